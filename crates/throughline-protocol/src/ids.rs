@@ -1,0 +1,231 @@
+//! Ids and their grammars. Every id that this host mints is ordered by time and ends in a random
+//! salt. The ordered part is the row's own key, so finding a row by its id needs no index.
+
+use std::fmt::{self, Write as _};
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use crate::{ApiError, Timestamp};
+
+/// Crockford's base 32, whose digits sort as their values do.
+const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const ORDERED_DIGITS: usize = 13;
+const SALT_DIGITS: usize = 12;
+const SALT_MASK: u64 = (1 << (5 * SALT_DIGITS)) - 1;
+
+fn write_parts(f: &mut fmt::Formatter<'_>, ordered: i64, salt: i64) -> fmt::Result {
+    let mut text = [0; ORDERED_DIGITS + SALT_DIGITS];
+    let mut rest = (u128::from(ordered.unsigned_abs()) << (5 * SALT_DIGITS))
+        | u128::from(salt.unsigned_abs() & SALT_MASK);
+    for digit in text.iter_mut().rev() {
+        *digit = DIGITS[(rest & 31) as usize];
+        rest >>= 5;
+    }
+    f.write_str(str::from_utf8(&text).map_err(|_| fmt::Error)?)
+}
+
+fn parse_parts(text: &str) -> Option<(i64, i64)> {
+    if text.len() != ORDERED_DIGITS + SALT_DIGITS {
+        return None;
+    }
+    let number = text.bytes().try_fold(0u128, |number, byte| {
+        Some(number << 5 | DIGITS.iter().position(|digit| *digit == byte)? as u128)
+    })?;
+    let ordered = i64::try_from(number >> (5 * SALT_DIGITS)).ok()?;
+    Some((ordered, (number as u64 & SALT_MASK) as i64))
+}
+
+fn is_unreserved(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"._~-".contains(&byte)
+}
+
+/// Whether `text` can name a workflow, a node or an entity.
+pub fn is_name(text: &str) -> bool {
+    (1..=128).contains(&text.len()) && text.bytes().all(|byte| is_unreserved(byte) || byte == b':')
+}
+
+/// Whether `text` can name a tenant here. The protocol also allows `~`, but a host must not mint
+/// ids that hold one, and a name of dots alone would not survive in a URL.
+pub fn is_tenant_name(text: &str) -> bool {
+    is_name(text) && !text.contains(['~', ':']) && !text.bytes().all(|byte| byte == b'.')
+}
+
+/// A place in a tenant's feed. Positions rise in commit order. They follow the clock and are not
+/// dense, so an event's id tells a customer nothing about how much else the tenant publishes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position(pub i64);
+
+impl Position {
+    /// Below every event.
+    pub const START: Self = Self(0);
+    /// Above every event.
+    pub const END: Self = Self(i64::MAX);
+
+    /// The position below the first one that a commit at `time` takes, unless the feed is
+    /// already further on.
+    pub fn floor_at(time: Timestamp) -> Self {
+        Self(time.millis() << 12)
+    }
+}
+
+/// An event's id: its position, and the salt of the commit that wrote it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventId {
+    pub position: Position,
+    pub salt: i64,
+}
+
+impl EventId {
+    /// Cuts a random number down to the bits that an id shows.
+    pub fn salt_from(random: u64) -> i64 {
+        (random & SALT_MASK) as i64
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (position, salt) = parse_parts(text.strip_prefix("evt_")?)?;
+        Some(Self { position: Position(position), salt })
+    }
+}
+
+impl fmt::Display for EventId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("evt_")?;
+        write_parts(f, self.position.0, self.salt)
+    }
+}
+
+/// The id of a run that this host minted, such as `acme/run_1kwr3…`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunId {
+    pub tenant: Arc<str>,
+    /// The run's row key, which rises with the time of creation.
+    pub key: i64,
+    pub salt: i64,
+}
+
+impl RunId {
+    /// The lowest key of a run created at `time`. The 20 bits below it are free.
+    pub fn key_floor_at(time: Timestamp) -> i64 {
+        time.millis().min(i64::MAX >> 21) << 20
+    }
+
+    /// The id as one path segment.
+    pub fn url_form(&self) -> String {
+        self.to_string().replace('/', "~2F")
+    }
+
+    /// The id of the interrupt that the event at `sequence` requests.
+    pub fn interrupt_id(&self, sequence: u32) -> String {
+        let mut id = self.to_string().replacen("/run_", "/int_", 1);
+        let _ = write!(id, "-{sequence}");
+        id
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.tenant)?;
+        f.write_str("/run_")?;
+        write_parts(f, self.key, self.salt)
+    }
+}
+
+impl Serialize for RunId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// A well-formed tenant-bound id that a client sent. It need not be one that this host minted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BoundId {
+    pub tenant: String,
+    pub local: String,
+}
+
+impl BoundId {
+    /// Parses the form that JSON holds, `tenant/local`.
+    pub fn parse(text: &str) -> Result<Self, ApiError> {
+        let fits = |part: &str, shortest| {
+            (shortest..=128).contains(&part.len()) && part.bytes().all(is_unreserved)
+        };
+        text.split_once('/')
+            .filter(|(tenant, local)| {
+                fits(tenant.strip_prefix("anon:").unwrap_or(tenant), 1) && fits(local, 16)
+            })
+            .map(|(tenant, local)| Self { tenant: tenant.to_owned(), local: local.to_owned() })
+            .ok_or_else(Self::malformed)
+    }
+
+    /// Parses a raw path segment, in which `~` or `%` and two hex digits stand for a byte.
+    pub fn parse_segment(segment: &str) -> Result<Self, ApiError> {
+        let mut decoded = String::with_capacity(segment.len());
+        let mut rest = segment;
+        while let Some((plain, escaped)) = rest.split_once(['~', '%']) {
+            let (hex, tail) = escaped.split_at_checked(2).ok_or_else(Self::malformed)?;
+            let byte = u8::from_str_radix(hex, 16).map_err(|_| Self::malformed())?;
+            decoded.push_str(plain);
+            decoded.push(char::from(byte));
+            rest = tail;
+        }
+        decoded.push_str(rest);
+        Self::parse(&decoded)
+    }
+
+    /// The run that this id would name, if it has the shape of one minted here.
+    pub fn to_run_id(&self) -> Option<RunId> {
+        let (key, salt) = parse_parts(self.local.strip_prefix("run_")?)?;
+        Some(RunId { tenant: self.tenant.as_str().into(), key, salt })
+    }
+
+    fn malformed() -> ApiError {
+        ApiError::invalid_field(
+            "runId",
+            "a run id reads `<tenant>/<id>`, and in a URL its slash is written `~2F`",
+        )
+    }
+}
+
+impl fmt::Display for BoundId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.tenant, self.local)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_id_reads_back_from_json_and_from_both_url_forms() {
+        let id = RunId { tenant: "acme".into(), key: i64::MAX, salt: EventId::salt_from(u64::MAX) };
+        let forms = [
+            BoundId::parse(&id.to_string()),
+            BoundId::parse_segment(&id.url_form()),
+            BoundId::parse_segment(&id.url_form().replace('~', "%")),
+        ];
+        for form in forms {
+            assert_eq!(form.unwrap().to_run_id(), Some(id.clone()));
+        }
+    }
+
+    #[test]
+    fn a_segment_is_decoded_once_and_then_checked() {
+        for bad in
+            ["r-0123456789abcdef", "acme~2Fshort", "acme%252Fr-0123456789abcdef", "a~2", "a~é1"]
+        {
+            assert!(BoundId::parse_segment(bad).is_err(), "{bad}");
+        }
+        let foreign = BoundId::parse_segment("anon~3Ax~2Fr-0123456789abcdef").unwrap();
+        assert_eq!((foreign.tenant.as_str(), foreign.to_run_id()), ("anon:x", None));
+    }
+
+    #[test]
+    fn event_ids_sort_by_position_whatever_their_salt() {
+        let id = |position, salt| EventId { position: Position(position), salt };
+        assert!(id(31, EventId::salt_from(u64::MAX)).to_string() < id(32, 0).to_string());
+        assert_eq!(EventId::parse(&id(1 << 53, 77).to_string()), Some(id(1 << 53, 77)));
+        assert_eq!(EventId::parse("evt_zzzzzzzzzzzzzzzzzzzzzzzzz"), None);
+    }
+}

@@ -1,0 +1,58 @@
+//! Wire types, ids and error codes of OpenWOP v2 and EEP. Nothing here does I/O.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
+
+pub mod eep;
+mod error;
+mod event;
+mod ids;
+pub mod json;
+mod run;
+mod scope;
+pub mod suggest;
+mod time;
+
+pub use error::{ApiError, ErrorCode, Failure};
+pub use event::{EventType, RunEvent};
+pub use ids::{BoundId, EventId, Position, RunId, is_name, is_tenant_name};
+pub use run::{InterruptKind, Owner, RunStatus, Subject};
+pub use scope::{Scope, Scopes};
+pub use time::Timestamp;
+
+/// Declares an enum whose variants each have one spelling on the wire.
+#[macro_export]
+macro_rules! wire_enum {
+    ($(#[$meta:meta])* $vis:vis enum $name:ident {
+        $($(#[$variant_meta:meta])* $variant:ident = $text:literal,)+
+    }) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        $vis enum $name {
+            $($(#[$variant_meta])* #[serde(rename = $text)] $variant,)+
+        }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+            pub const NAMES: &[&str] = &[$($text),+];
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                }
+            }
+
+            pub fn parse(text: &str) -> Option<Self> {
+                match text {
+                    $($text => Some(Self::$variant),)+
+                    _ => None,
+                }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.as_str())
+            }
+        }
+    };
+}

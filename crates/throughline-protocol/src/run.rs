@@ -1,0 +1,87 @@
+use serde::{Deserialize, Serialize};
+
+use crate::wire_enum;
+
+wire_enum! {
+    /// `pending` and `cancelling` are the protocol's; no run here is ever in either, since a run
+    /// starts, and is cancelled, in one commit.
+    pub enum RunStatus {
+        Pending = "pending",
+        Running = "running",
+        Paused = "paused",
+        WaitingApproval = "waiting-approval",
+        WaitingInput = "waiting-input",
+        WaitingExternal = "waiting-external",
+        Cancelling = "cancelling",
+        Completed = "completed",
+        Failed = "failed",
+        Cancelled = "cancelled",
+    }
+}
+
+impl RunStatus {
+    pub const WAITING: &[Self] =
+        &[Self::WaitingApproval, Self::WaitingInput, Self::WaitingExternal];
+
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed | Self::Cancelled)
+    }
+}
+
+wire_enum! {
+    pub enum InterruptKind {
+        Approval = "approval",
+        Clarification = "clarification",
+        ExternalEvent = "external-event",
+        Custom = "custom",
+    }
+}
+
+impl InterruptKind {
+    /// The status of a run that waits on an interrupt of this kind.
+    pub fn run_status(self) -> RunStatus {
+        match self {
+            Self::Approval | Self::Custom => RunStatus::WaitingApproval,
+            Self::Clarification => RunStatus::WaitingInput,
+            Self::ExternalEvent => RunStatus::WaitingExternal,
+        }
+    }
+}
+
+/// Who acted: the name of an API key in a tenant.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Subject {
+    pub issuer: String,
+    pub subject_id: String,
+    pub tenant: String,
+    pub lane: String,
+    pub kind: String,
+}
+
+impl Subject {
+    pub const API_KEY_ISSUER: &str = "urn:throughline:api-key";
+    pub const API_KEY_LANE: &str = "api-key";
+
+    pub fn api_key(tenant: &str, key_name: &str) -> Self {
+        Self {
+            issuer: Self::API_KEY_ISSUER.to_owned(),
+            subject_id: key_name.to_owned(),
+            tenant: tenant.to_owned(),
+            lane: Self::API_KEY_LANE.to_owned(),
+            kind: "user".to_owned(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owner {
+    pub tenant: String,
+    pub subject: Subject,
+}
+
+impl From<Subject> for Owner {
+    fn from(subject: Subject) -> Self {
+        Self { tenant: subject.tenant.clone(), subject }
+    }
+}

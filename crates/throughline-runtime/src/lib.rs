@@ -1,0 +1,1 @@
+//! Internal to Throughline: drives runs, timers and recovery

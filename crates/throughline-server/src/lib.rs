@@ -1,0 +1,1 @@
+//! Internal to Throughline: the HTTP routes

@@ -1,0 +1,1 @@
+//! Internal to Throughline: the storage contract and its SQLite implementation
