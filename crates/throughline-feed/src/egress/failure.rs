@@ -1,0 +1,36 @@
+//! Turns the HTTP client's errors into ones that are safe to store and to show.
+
+use std::error::Error;
+use std::{io, iter};
+
+use super::{EgressError, Fault};
+
+/// Classes a failed exchange with `host`. A path or a query may hold a secret, so the URL is dropped.
+pub(super) fn explain(host: &str, error: reqwest::Error) -> EgressError {
+    let error = error.without_url();
+    if let Some(from_resolver) = causes(&error).find_map(|c| c.downcast_ref::<EgressError>()) {
+        return from_resolver.clone();
+    }
+    let (fault, what) = if causes(&error).any(|cause| cause.is::<rustls::Error>()) {
+        (Fault::Tls, "TLS failed with")
+    } else if error.is_builder() {
+        (Fault::Blocked, "could not form a request to")
+    } else if error.is_connect() {
+        (Fault::Connect, "could not connect to")
+    } else {
+        (Fault::Connect, "no complete reply came from")
+    };
+    EgressError { fault, message: format!("{what} {host}: {}", root_cause(&error)) }
+}
+
+pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    causes(error).last().unwrap_or(error)
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        // `io::Error::source` skips the error that it wraps, and that is where a TLS error is.
+        Some(wrapper) => wrapper.get_ref().map(|inner| inner as &(dyn Error + 'static)),
+        None => error.source(),
+    })
+}

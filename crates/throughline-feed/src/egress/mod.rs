@@ -1,0 +1,60 @@
+//! The one way out. Every outbound request goes through an [`Egress`].
+
+mod address;
+mod client;
+mod failure;
+mod policy;
+mod resolver;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use http::{HeaderMap, Method, StatusCode};
+use url::Url;
+
+pub use client::GuardedClient;
+pub use policy::Policy;
+pub use resolver::Lookup;
+
+/// The network, as the runtime and the feed see it.
+#[async_trait]
+pub trait Egress: Send + Sync {
+    /// Sends one request, follows no redirect and retries nothing. The caller sets the time limit:
+    /// dropping the future closes the connection.
+    async fn send(&self, request: Request) -> Result<Response, EgressError>;
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+    /// Reading stops once the reply's body passes this many bytes.
+    pub body_limit: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Response {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// Nothing if the body was longer than the request's limit.
+    pub body: Option<Bytes>,
+}
+
+/// Why no reply came. The message names the host, and never the rest of the URL.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct EgressError {
+    pub fault: Fault,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// The guard refused the address or the scheme. Nothing was sent.
+    Blocked,
+    Dns,
+    Tls,
+    /// The connection could not be made, or broke before the reply was whole.
+    Connect,
+}

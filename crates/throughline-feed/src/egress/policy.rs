@@ -1,0 +1,121 @@
+//! Where a request may go. Nothing here touches the network.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use ipnet::IpNet;
+use url::{Host, Url};
+
+use super::address::special_kind;
+use super::{EgressError, Fault};
+
+const LOOPBACK: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
+const METADATA: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::new(169, 254, 169, 254))];
+
+/// Names whose addresses are known without asking DNS. Each covers its subdomains too.
+const WELL_KNOWN_NAMES: &[(&str, &[IpAddr])] = &[
+    ("localhost", LOOPBACK),
+    ("localhost.localdomain", LOOPBACK),
+    ("metadata.google.internal", METADATA),
+    ("metadata.goog", METADATA),
+    ("instance-data.ec2.internal", METADATA),
+];
+
+/// Permits `https` to public addresses, and both `http` and `https` to the allowed ranges.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    allowed: Vec<IpNet>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scheme {
+    Http,
+    Https,
+}
+
+impl Policy {
+    pub fn new(allowed: Vec<IpNet>) -> Self {
+        Self { allowed }
+    }
+
+    /// Refuses a URL that is known, without DNS, to be out of bounds. One that passes can still be
+    /// refused when it is called, by the addresses that its name has then.
+    pub fn check_url(&self, url: &Url) -> Result<(), EgressError> {
+        let scheme = self.check_scheme_and_literal(url)?;
+        let Some(name) = url.domain() else { return Ok(()) };
+        if let Some(addresses) = well_known_addresses(name) {
+            self.admit(scheme, name, addresses)?;
+        } else if scheme == Scheme::Http && self.allowed.is_empty() {
+            return Err(blocked(format!(
+                "refused to call {name} over plain http; use https, \
+                 or allow the range that it is in with --allow-egress CIDR"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The checks that a resolver cannot make: it sees no scheme, and a literal address skips it.
+    pub(super) fn check_scheme_and_literal(&self, url: &Url) -> Result<Scheme, EgressError> {
+        let scheme = match url.scheme() {
+            "http" => Scheme::Http,
+            "https" => Scheme::Https,
+            // The scheme goes unnamed: in `user:password@host` it is the user.
+            _ => return Err(blocked("the URL must start with https:// or http://".to_owned())),
+        };
+        let literal = match url.host() {
+            Some(Host::Ipv4(address)) => IpAddr::V4(address),
+            Some(Host::Ipv6(address)) => IpAddr::V6(address),
+            Some(Host::Domain(_)) | None => return Ok(scheme),
+        };
+        self.admit(scheme, url.host_str().unwrap_or_default(), &[literal])?;
+        Ok(scheme)
+    }
+
+    /// Those of a host's addresses that may be connected to, in their order and never none.
+    pub(super) fn admit(
+        &self,
+        scheme: Scheme,
+        host: &str,
+        addresses: &[IpAddr],
+    ) -> Result<Vec<IpAddr>, EgressError> {
+        // An IPv4-mapped address is only another spelling, so IPv4 ranges decide on it.
+        let addresses = addresses.iter().map(IpAddr::to_canonical);
+        let (admitted, refused): (Vec<_>, Vec<_>) =
+            addresses.partition(|&address| self.permits(scheme, address));
+        if !admitted.is_empty() {
+            return Ok(admitted);
+        }
+        // The refusal suggests an IPv4 address if there is one: local servers mostly listen there.
+        Err(match refused.into_iter().min_by_key(IpAddr::is_ipv6) {
+            Some(address) => refusal(host, address),
+            None => EgressError { fault: Fault::Dns, message: format!("{host} has no address") },
+        })
+    }
+
+    fn permits(&self, scheme: Scheme, address: IpAddr) -> bool {
+        self.allowed.iter().any(|range| range.contains(&address))
+            || (scheme == Scheme::Https && special_kind(address).is_none())
+    }
+}
+
+fn well_known_addresses(name: &str) -> Option<&'static [IpAddr]> {
+    let name = name.trim_end_matches('.');
+    WELL_KNOWN_NAMES.iter().find_map(|&(known, addresses)| {
+        let subdomain = name.strip_suffix(known)?;
+        (subdomain.is_empty() || subdomain.ends_with('.')).then_some(addresses)
+    })
+}
+
+fn refusal(host: &str, address: IpAddr) -> EgressError {
+    let remedy = format!("allow it with --allow-egress {}", IpNet::from(address));
+    blocked(match special_kind(address) {
+        Some(kind) => format!("refused to call {host}: {address} is {kind} address; {remedy}"),
+        None => format!("refused to call {host} over plain http; use https, or {remedy}"),
+    })
+}
+
+fn blocked(message: String) -> EgressError {
+    EgressError { fault: Fault::Blocked, message }
+}
+
+#[cfg(test)]
+mod tests;
