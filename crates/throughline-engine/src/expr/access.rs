@@ -1,0 +1,218 @@
+//! Members, items and slices, and the account of a path that leads nowhere.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use throughline_protocol::json::{Object, excerpt, kind};
+use throughline_protocol::suggest::did_you_mean;
+
+use super::ast::{Node, STEPS};
+use super::value::{self, expected, integer};
+use super::{Budget, ExprError, Result, StepView};
+
+const OUTCOME: &str = "outcome";
+const ERROR: &str = "error";
+
+/// A hint is looked for among this many keys, so that a huge object does not make failing slow.
+const MAX_HINT_CANDIDATES: usize = 1_000;
+
+/// A value, or why there is none. Only `default` and `is defined` accept the second.
+pub(super) type Found<'a> = Result<Cow<'a, Value>, Box<Absence<'a>>>;
+
+/// Holds what a message needs without writing it, since under `default` none is wanted.
+pub(super) enum Absence<'a> {
+    Name(&'a str),
+    Step,
+    Unsettled,
+    /// The step settled without such an output.
+    Output {
+        step: StepView<'a>,
+        key: Cow<'a, Value>,
+    },
+    Member {
+        of: &'a Node,
+        container: Cow<'a, Value>,
+        key: Cow<'a, Value>,
+    },
+    /// A filter such as `first` had nothing to pick from.
+    Empty {
+        filter: &'static str,
+    },
+}
+
+impl Absence<'_> {
+    pub fn is_under_skipped_step(&self) -> bool {
+        matches!(self, Self::Output { step: StepView::Skipped, .. })
+    }
+
+    pub fn into_error(self, path: &Node) -> ExprError {
+        const OFFER: &str = "give it a value with `| default(…)`";
+        let reason = match self {
+            Self::Name(name) => did_you_mean(name, ["inputs", STEPS, "run"]),
+            Self::Step => ": there is no such step".to_owned(),
+            Self::Unsettled => format!(": the step has not finished; {OFFER}"),
+            Self::Output { step: StepView::Completed(outputs), key } => {
+                format!(": the step has no such output{}", hint(&key, outputs, Some(OUTCOME)))
+            }
+            Self::Output { step: StepView::Failed(_), .. } => {
+                format!(": the step failed, so it has only `{OUTCOME}` and `{ERROR}`; {OFFER}")
+            }
+            Self::Output { .. } => format!(": the step was skipped; {OFFER}"),
+            Self::Member { of, container, key } => {
+                format!(": `{}` {}", excerpt(&of.to_string()), lack(&container, &key))
+            }
+            Self::Empty { filter } => format!(": `{filter}` was given nothing to pick from"),
+        };
+        ExprError::new(format!("`{}` is undefined{reason}", excerpt(&path.to_string())))
+    }
+}
+
+/// Completes a sentence about a container that has nothing at `key`.
+fn lack(container: &Value, key: &Value) -> String {
+    match container {
+        Value::Object(members) => format!("has no such member{}", hint(key, members, None)),
+        Value::Array(items) if key.is_number() => format!("has a length of {}", items.len()),
+        Value::String(_) if key.is_number() => "is shorter than that".to_owned(),
+        Value::Array(_) | Value::String(_) if key == "length" => {
+            format!("is {}; did you mean `| length`?", kind(container))
+        }
+        other => format!("is {}", kind(other)),
+    }
+}
+
+fn hint(key: &Value, members: &Object, also: Option<&str>) -> String {
+    let candidates = members.keys().take(MAX_HINT_CANDIDATES).map(String::as_str).chain(also);
+    key.as_str().map(|key| did_you_mean(key, candidates)).unwrap_or_default()
+}
+
+/// `container[key]`, where `of` is the node that gave the container.
+pub(super) fn member<'a>(
+    of: &'a Node,
+    container: Cow<'a, Value>,
+    key: Cow<'a, Value>,
+    budget: &mut Budget,
+) -> Result<Found<'a>> {
+    budget.spend_on_reading(&key)?;
+    let found = match &container {
+        Cow::Borrowed(container) => lookup(container, &key, budget)?,
+        Cow::Owned(container) => {
+            let found = lookup(container, &key, budget)?;
+            found.map(|member| budget.own(member)).transpose()?.map(Cow::Owned)
+        }
+    };
+    Ok(found.ok_or_else(|| Box::new(Absence::Member { of, container, key })))
+}
+
+pub(super) fn lookup<'a>(
+    container: &'a Value,
+    key: &Value,
+    budget: &mut Budget,
+) -> Result<Option<Cow<'a, Value>>> {
+    Ok(match (container, key) {
+        (Value::Object(members), Value::String(key)) => members.get(key).map(Cow::Borrowed),
+        // JSON writes numeric ids as keys in quotes.
+        (Value::Object(members), Value::Number(key)) => {
+            members.get(key.as_str()).map(Cow::Borrowed)
+        }
+        (Value::Array(items), Value::Number(_)) => {
+            nth(items.iter(), integer(key)?).map(Cow::Borrowed)
+        }
+        (Value::String(text), Value::Number(_)) => {
+            budget.spend_bytes(text.len())?;
+            nth(text.chars(), integer(key)?).map(|letter| Cow::Owned(letter.to_string().into()))
+        }
+        (_, Value::String(_) | Value::Number(_) | Value::Null) => None,
+        (_, other) => return Err(expected("a string or a number in `[ ]`", other)),
+    })
+}
+
+/// A negative index counts from the end.
+fn nth<T>(mut items: impl DoubleEndedIterator<Item = T>, index: i64) -> Option<T> {
+    match usize::try_from(index) {
+        Ok(index) => items.nth(index),
+        Err(_) => items.nth_back(usize::try_from(-(index + 1)).ok()?),
+    }
+}
+
+fn outcome(step: StepView) -> Value {
+    match step {
+        StepView::Completed(_) => "completed".into(),
+        StepView::Failed(_) => "failed".into(),
+        StepView::Skipped => "skipped".into(),
+        StepView::Unsettled => Value::Null,
+    }
+}
+
+/// One member of a settled step, without a copy of the others.
+pub(super) fn step_member<'a>(
+    step: StepView<'a>,
+    key: Cow<'a, Value>,
+    budget: &mut Budget,
+) -> Result<Found<'a>> {
+    budget.spend_on_reading(&key)?;
+    let found = match (step, value::string(&key)?) {
+        (_, OUTCOME) => Some(Cow::Owned(outcome(step))),
+        (StepView::Completed(outputs), name) => outputs.get(name).map(Cow::Borrowed),
+        (StepView::Failed(failure), ERROR) => Some(Cow::Owned(error(failure, budget)?)),
+        _ => None,
+    };
+    Ok(found.ok_or_else(|| Box::new(Absence::Output { step, key })))
+}
+
+/// A settled step as one object.
+pub(super) fn whole_step(step: StepView, budget: &mut Budget) -> Result<Value> {
+    let mut members = match step {
+        StepView::Completed(outputs) => {
+            budget.spend_on_members(outputs)?;
+            outputs.clone()
+        }
+        StepView::Failed(failure) => Object::from_iter([(ERROR.into(), error(failure, budget)?)]),
+        StepView::Skipped | StepView::Unsettled => Object::new(),
+    };
+    members.insert(OUTCOME.to_owned(), outcome(step));
+    Ok(members.into())
+}
+
+fn error(failure: &throughline_protocol::Failure, budget: &mut Budget) -> Result<Value> {
+    let error = serde_json::to_value(failure).map_err(|error| ExprError::new(error.to_string()))?;
+    budget.spend_on_copy(&error)?;
+    Ok(error)
+}
+
+/// Python's `[start:stop:step]`, on an array or on a string's characters.
+pub(super) fn slice(of: &Value, bounds: [Option<i64>; 3], budget: &mut Budget) -> Result<Value> {
+    match of {
+        Value::Array(items) => {
+            stride(items.iter(), items.len(), bounds)?.map(|item| budget.copy(item)).collect()
+        }
+        Value::String(text) => {
+            budget.spend_bytes(text.len())?;
+            Ok(stride(text.chars(), text.chars().count(), bounds)?.collect::<String>().into())
+        }
+        other => Err(expected("an array or a string", other)),
+    }
+}
+
+fn stride<T>(
+    mut items: impl DoubleEndedIterator<Item = T>,
+    length: usize,
+    [start, stop, step]: [Option<i64>; 3],
+) -> Result<impl Iterator<Item = T>> {
+    let step = i128::from(step.unwrap_or(1));
+    if step == 0 {
+        return Err(ExprError::new("a slice's step cannot be zero"));
+    }
+    // How many items come before `index`, from the end at which the walk begins.
+    let length = length as i128;
+    let distance = |index: i64| {
+        let index = i128::from(index) + if index < 0 { length } else { 0 };
+        if step > 0 { index } else { length - 1 - index }.clamp(0, length)
+    };
+    let (from, to) = (start.map_or(0, distance), stop.map_or(length, distance));
+    let gap = step.abs().min(length + 1);
+    let count = ((to - from).max(0) + gap - 1) / gap;
+    Ok((0..count).map_while(move |taken| {
+        let skipped = if taken == 0 { from } else { gap - 1 } as usize;
+        if step > 0 { items.nth(skipped) } else { items.nth_back(skipped) }
+    }))
+}

@@ -1,0 +1,154 @@
+//! The tree that is evaluated. Lowering bounds its depth, so every walk of it may recurse.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde_json::Value;
+
+use super::builtins::Builtin;
+use super::compare::Comparison;
+use super::operators::Operator;
+use super::{Expr, Read};
+
+pub(super) const STEPS: &str = "steps";
+
+#[derive(Debug)]
+pub(super) enum Node {
+    Literal(Value),
+    Name(String),
+    /// `steps[id]`.
+    Step(Box<Node>),
+    /// The item that a filter such as `map` or `select` is looking at.
+    Item,
+    Member {
+        of: Box<Node>,
+        key: Box<Node>,
+    },
+    /// The bounds are start, stop and step. One that was left out is null.
+    Slice {
+        of: Box<Node>,
+        bounds: Box<[Node; 3]>,
+    },
+    List(Vec<Node>),
+    Object(Vec<(Node, Node)>),
+    Not(Box<Node>),
+    Negate(Box<Node>),
+    And(Box<Node>, Box<Node>),
+    Or(Box<Node>, Box<Node>),
+    Operation(Box<Node>, Operator, Box<Node>),
+    /// A chain such as `a < b <= c`.
+    Compare(Box<Node>, Vec<(Comparison, Node)>),
+    If {
+        then: Box<Node>,
+        condition: Box<Node>,
+        otherwise: Box<Node>,
+    },
+    /// A filter, a test or a function, with one slot for each of its parameters.
+    Call {
+        builtin: &'static Builtin,
+        subject: Box<Node>,
+        arguments: Vec<Option<Node>>,
+    },
+    /// The value of `each` for every item.
+    Map {
+        list: Box<Node>,
+        each: Box<Node>,
+    },
+    /// The items for which `keep` is true.
+    Select {
+        list: Box<Node>,
+        keep: Box<Node>,
+    },
+}
+
+impl Node {
+    pub fn is_path(&self) -> bool {
+        match self {
+            Self::Name(_) | Self::Step(_) => true,
+            Self::Member { of, .. } => of.is_path(),
+            _ => false,
+        }
+    }
+
+    pub fn as_literal(&self) -> Option<&Value> {
+        match self {
+            Self::Literal(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn collect_reads(&self, reads: &mut Vec<Read>) {
+        let mut read = |root: &str, key: Option<&Self>| {
+            let member = key.and_then(Self::as_literal).and_then(Value::as_str);
+            reads.push(Read { root: root.to_owned(), member: member.map(str::to_owned) });
+        };
+        let children: Vec<&Self> = match self {
+            Self::Literal(_) | Self::Item => vec![],
+            Self::Name(root) => return read(root, None),
+            Self::Step(id) => {
+                read(STEPS, Some(id));
+                vec![id]
+            }
+            Self::Member { of, key } => match &**of {
+                Self::Name(root) => {
+                    read(root, Some(key));
+                    vec![key]
+                }
+                of => vec![of, key],
+            },
+            Self::Slice { of, bounds } => [&**of].into_iter().chain(&**bounds).collect(),
+            Self::List(items) => items.iter().collect(),
+            Self::Object(members) => members.iter().flat_map(|(key, value)| [key, value]).collect(),
+            Self::Not(operand) | Self::Negate(operand) => vec![operand],
+            Self::And(first, second)
+            | Self::Or(first, second)
+            | Self::Operation(first, _, second)
+            | Self::Map { list: first, each: second }
+            | Self::Select { list: first, keep: second } => vec![first, second],
+            Self::Compare(first, rest) => {
+                [&**first].into_iter().chain(rest.iter().map(|(_, next)| next)).collect()
+            }
+            Self::If { then, condition, otherwise } => vec![then, condition, otherwise],
+            Self::Call { subject, arguments, .. } => {
+                [&**subject].into_iter().chain(arguments.iter().flatten()).collect()
+            }
+        };
+        children.into_iter().for_each(|child| child.collect_reads(reads));
+    }
+}
+
+/// What the expressions read, each once, in the order of their text.
+pub(super) fn reads<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Vec<Read> {
+    let mut reads = Vec::new();
+    for expression in expressions {
+        expression.root.collect_reads(&mut reads);
+    }
+    let mut seen = HashSet::new();
+    reads.retain(|read| seen.insert(read.clone()));
+    reads
+}
+
+/// The node as a message names it: a path in full, and anything else in outline.
+impl fmt::Display for Node {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_word = |key: &str| {
+            key.starts_with(|first: char| !first.is_ascii_digit())
+                && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+        };
+        let access = |key: &Self| match key.as_literal().and_then(Value::as_str) {
+            Some(word) if is_word(word) => format!(".{word}"),
+            _ => format!("[{key}]"),
+        };
+        match self {
+            Self::Literal(value) => write!(out, "{value}"),
+            Self::Name(name) => out.write_str(name),
+            Self::Step(id) => write!(out, "{STEPS}{}", access(id)),
+            Self::Item => out.write_str("item"),
+            Self::Member { of, key } => write!(out, "{of}{}", access(key)),
+            Self::Call { builtin, subject, .. } if subject.is_path() => {
+                write!(out, "({subject} | {})", builtin.name)
+            }
+            _ => out.write_str("(…)"),
+        }
+    }
+}

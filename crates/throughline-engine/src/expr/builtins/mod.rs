@@ -1,0 +1,181 @@
+//! The filters, tests and functions, and how a call's arguments meet their parameters.
+
+mod json;
+mod lists;
+mod numbers;
+mod table;
+mod text;
+
+use std::borrow::Cow;
+
+use minijinja::machinery::ast::{CallArg, Expr};
+use serde_json::Value;
+use throughline_protocol::json::excerpt;
+use throughline_protocol::suggest::did_you_mean;
+
+use super::compare::Comparison;
+use super::{Budget, ExprError, Result, value};
+
+/// A parameter of this name is written as a path within an item. The filter is given the list of
+/// what that path holds in each item.
+pub(super) const ATTRIBUTE: &str = "attribute";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Filter,
+    Test,
+    Function,
+}
+
+impl Kind {
+    pub fn builtins(self) -> &'static [Builtin] {
+        match self {
+            Self::Filter => table::FILTERS,
+            Self::Test => table::TESTS,
+            Self::Function => table::FUNCTIONS,
+        }
+    }
+
+    fn get(self, name: &str) -> Option<&'static Builtin> {
+        let alias = table::ALIASES.iter().find(|(alias, _)| *alias == name);
+        let name = alias.map_or(name, |(_, name)| name);
+        self.builtins().iter().find(|builtin| builtin.name == name)
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Test => "test",
+            Self::Function => "function",
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Builtin {
+    pub name: &'static str,
+    pub parameters: &'static [&'static str],
+    /// How many of the first parameters must be given.
+    required: usize,
+    pub form: Form,
+}
+
+#[derive(Debug)]
+pub(super) enum Form {
+    Compute(fn(&Call, &mut Budget) -> Result<Value>),
+    /// Gives nothing for an empty subject, which is then undefined.
+    Pick(fn(&Call, &mut Budget) -> Result<Option<Value>>),
+    Check(fn(&Value) -> bool),
+    Compare(Comparison),
+    // The evaluator handles these three, since their subject may be undefined.
+    Default,
+    Defined(bool),
+    Marker,
+    // These two are lowered to nodes of their own.
+    Map,
+    Select {
+        by_attribute: bool,
+        keep: bool,
+    },
+}
+
+/// A call's values, with one argument slot for each parameter.
+pub(super) struct Call<'a> {
+    pub subject: &'a Value,
+    pub arguments: &'a [Option<Cow<'a, Value>>],
+}
+
+impl Call<'_> {
+    /// An argument that was left out is null.
+    fn argument(&self, index: usize) -> &Value {
+        self.arguments.get(index).and_then(Option::as_deref).unwrap_or(&Value::Null)
+    }
+
+    fn optional<'s, T>(
+        &'s self,
+        index: usize,
+        read: fn(&'s Value) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let argument = self.argument(index);
+        (!argument.is_null()).then(|| read(argument)).transpose()
+    }
+
+    /// The values that a list's items are judged by: their attribute at `index`, or themselves.
+    fn keys(&self, index: usize) -> Result<&[Value]> {
+        self.optional(index, value::list)?.map_or_else(|| value::list(self.subject), Ok)
+    }
+}
+
+impl Builtin {
+    /// Pays for the text that goes in. A filter pays for its own items, and for any text that can
+    /// be much longer than that.
+    pub fn run(&self, call: &Call, budget: &mut Budget) -> Result<Option<Value>> {
+        for input in call.arguments.iter().flatten().map(Cow::as_ref).chain([call.subject]) {
+            budget.spend_on_reading(input)?;
+        }
+        let result = match self.form {
+            Form::Compute(compute) => compute(call, budget).map(Some),
+            Form::Pick(pick) => pick(call, budget),
+            Form::Check(check) => Ok(Some(check(call.subject).into())),
+            Form::Compare(comparison) => comparison
+                .holds(call.subject, call.argument(0), budget)
+                .map(|holds| Some(holds.into())),
+            _ => Err(ExprError::new("cannot be used here")),
+        };
+        result.map_err(|error| ExprError::new(format!("`{}`: {error}", self.name)))
+    }
+
+    /// Puts each argument in its parameter's slot.
+    pub fn bind<'t, 's>(&self, arguments: &'t [CallArg<'s>]) -> Result<Vec<Option<&'t Expr<'s>>>> {
+        let mut slots = vec![None; self.parameters.len()];
+        for (position, argument) in arguments.iter().enumerate() {
+            let (index, value) = match argument {
+                CallArg::Pos(value) => (position, value),
+                CallArg::Kwarg(name, value) => (self.position_of(name)?, value),
+                _ => return Err(self.misuse("cannot take arguments spread with `*`")),
+            };
+            let slot = slots.get_mut(index).ok_or_else(|| self.misuse("has too many arguments"))?;
+            if slot.replace(value).is_some() {
+                return Err(self.misuse("is given an argument twice"));
+            }
+        }
+        let mut required = self.parameters.iter().zip(&slots).take(self.required);
+        match required.find(|(_, slot)| slot.is_none()) {
+            Some((parameter, _)) => Err(self.misuse(&format!("needs `{parameter}`"))),
+            None => Ok(slots),
+        }
+    }
+
+    fn position_of(&self, name: &str) -> Result<usize> {
+        self.parameters.iter().position(|parameter| *parameter == name).ok_or_else(|| {
+            let error = self.misuse(&format!("has no argument `{}`", excerpt(name)));
+            ExprError::new(error.message + &did_you_mean(name, self.parameters.iter().copied()))
+        })
+    }
+
+    pub fn misuse(&self, complaint: &str) -> ExprError {
+        ExprError::new(format!("`{}({})` {complaint}", self.name, self.parameters.join(", ")))
+    }
+}
+
+pub(super) fn find(kind: Kind, name: &str) -> Result<&'static Builtin> {
+    kind.get(name).ok_or_else(|| {
+        let names = kind.builtins().iter().map(|builtin| builtin.name);
+        let hint = other_spelling(name).unwrap_or_else(|| did_you_mean(name, names));
+        ExprError::new(format!("there is no {} `{}`{hint}", kind.noun(), excerpt(name)))
+    })
+}
+
+pub(super) fn no_methods(name: &str) -> ExprError {
+    let hint = other_spelling(name).unwrap_or_default();
+    ExprError::new(format!("values have no methods such as `.{}()`{hint}", excerpt(name)))
+}
+
+/// A hint for a builtin that exists, but is written another way.
+fn other_spelling(name: &str) -> Option<String> {
+    let name = if name == "len" { "length" } else { name };
+    [(Kind::Filter, "value | ", ""), (Kind::Test, "value is ", ""), (Kind::Function, "", "(…)")]
+        .into_iter()
+        .find(|(kind, ..)| kind.get(name).is_some())
+        .map(|(_, before, after)| format!("; did you mean `{before}{name}{after}`?"))
+}

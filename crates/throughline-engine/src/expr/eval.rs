@@ -1,0 +1,261 @@
+//! Walks the tree. A value stays borrowed from the scope until something builds on it.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use throughline_protocol::json::Object;
+
+use super::access::{self, Absence, Found};
+use super::ast::{Node, STEPS};
+use super::builtins::{ATTRIBUTE, Builtin, Call, Form};
+use super::compare::Comparison;
+use super::operators::Operator;
+use super::value::{self, is_true};
+use super::{Budget, ExprError, Result, Scope, StepView, number};
+
+/// What a path under a skipped step is, where no `default` covers it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum SkippedPaths {
+    Undefined,
+    Null,
+}
+
+pub(super) struct Evaluator<'a, 'b> {
+    scope: &'a dyn Scope,
+    budget: &'b mut Budget,
+    skipped: SkippedPaths,
+    item: &'a Value,
+}
+
+fn built<'a>(value: impl Into<Value>) -> Found<'a> {
+    Ok(Cow::Owned(value.into()))
+}
+
+impl<'a, 'b> Evaluator<'a, 'b> {
+    pub fn new(scope: &'a dyn Scope, budget: &'b mut Budget, skipped: SkippedPaths) -> Self {
+        Self { scope, budget, skipped, item: &Value::Null }
+    }
+
+    fn at<'c>(&'c mut self, item: &'c Value) -> Evaluator<'c, 'c> {
+        Evaluator { scope: self.scope, budget: self.budget, skipped: self.skipped, item }
+    }
+
+    /// The node's value, which must exist.
+    pub fn value(&mut self, node: &'a Node) -> Result<Cow<'a, Value>> {
+        self.find(node)?.or_else(|absence| {
+            if self.skipped == SkippedPaths::Null && absence.is_under_skipped_step() {
+                Ok(Cow::Owned(Value::Null))
+            } else {
+                Err(absence.into_error(node))
+            }
+        })
+    }
+
+    fn owned(&mut self, node: &'a Node) -> Result<Value> {
+        let value = self.value(node)?;
+        self.budget.own(value)
+    }
+
+    fn holds(&mut self, node: &'a Node) -> Result<bool> {
+        is_true(&*self.value(node)?, self.budget)
+    }
+
+    fn find(&mut self, node: &'a Node) -> Result<Found<'a>> {
+        self.budget.spend_operations(1)?;
+        match node {
+            Node::Literal(value) => Ok(Ok(Cow::Borrowed(value))),
+            Node::Item => Ok(Ok(Cow::Borrowed(self.item))),
+            Node::Name(name) => self.name(name),
+            Node::Step(id) => self.whole_step(id),
+            Node::Member { of, key } => self.member(of, key),
+            Node::Slice { of, bounds } => self.slice(of, bounds).map(built),
+            Node::List(items) => self.list(items).map(built),
+            Node::Object(members) => self.object(members).map(built),
+            Node::Not(operand) => self.holds(operand).map(|holds| built(!holds)),
+            Node::Negate(operand) => self.negate(operand).map(built),
+            Node::And(left, right) => self.short_circuit(left, false, right),
+            Node::Or(left, right) => self.short_circuit(left, true, right),
+            Node::Operation(left, operator, right) => {
+                self.operate(left, *operator, right).map(built)
+            }
+            Node::Compare(first, links) => self.compare(first, links).map(built),
+            Node::If { then, condition, otherwise } => {
+                let chosen = if self.holds(condition)? { then } else { otherwise };
+                self.find(chosen)
+            }
+            Node::Call { builtin, subject, arguments } => self.call(builtin, subject, arguments),
+            Node::Map { list, each } => self.map(list, each).map(built),
+            Node::Select { list, keep } => self.select(list, keep).map(built),
+        }
+    }
+
+    fn name(&self, name: &'a str) -> Result<Found<'a>> {
+        if name == STEPS {
+            return Err(ExprError::new(
+                "`steps` cannot be used whole; name one, as in `steps.order`",
+            ));
+        }
+        Ok(self.scope.name(name).map(Cow::Borrowed).ok_or_else(|| Box::new(Absence::Name(name))))
+    }
+
+    fn settled_step(&mut self, id: &'a Node) -> Result<Result<StepView<'a>, Box<Absence<'a>>>> {
+        let id = self.value(id)?;
+        self.budget.spend_on_reading(&id)?;
+        Ok(match self.scope.step(value::string(&id)?) {
+            None => Err(Box::new(Absence::Step)),
+            Some(StepView::Unsettled) => Err(Box::new(Absence::Unsettled)),
+            Some(step) => Ok(step),
+        })
+    }
+
+    fn whole_step(&mut self, id: &'a Node) -> Result<Found<'a>> {
+        match self.settled_step(id)? {
+            Ok(step) => access::whole_step(step, self.budget).map(built),
+            Err(absence) => Ok(Err(absence)),
+        }
+    }
+
+    fn member(&mut self, of: &'a Node, key: &'a Node) -> Result<Found<'a>> {
+        if let Node::Step(id) = of {
+            return match self.settled_step(id)? {
+                Ok(step) => access::step_member(step, self.value(key)?, self.budget),
+                Err(absence) => Ok(Err(absence)),
+            };
+        }
+        match self.find(of)? {
+            Ok(container) => access::member(of, container, self.value(key)?, self.budget),
+            absent => Ok(absent),
+        }
+    }
+
+    fn slice(&mut self, of: &'a Node, bounds: &'a [Node; 3]) -> Result<Value> {
+        let of = self.value(of)?;
+        let mut indexes = [None; 3];
+        for (index, bound) in indexes.iter_mut().zip(bounds) {
+            let bound = self.value(bound)?;
+            self.budget.spend_on_reading(&bound)?;
+            *index = (!bound.is_null()).then(|| value::integer(&bound)).transpose()?;
+        }
+        access::slice(&of, indexes, self.budget)
+    }
+
+    fn list(&mut self, items: &'a [Node]) -> Result<Value> {
+        items.iter().map(|item| self.owned(item)).collect()
+    }
+
+    fn object(&mut self, members: &'a [(Node, Node)]) -> Result<Object> {
+        let mut object = Object::with_capacity(members.len());
+        for (key, member) in members {
+            let key = match self.owned(key)? {
+                Value::String(key) => key,
+                Value::Number(key) => key.to_string(),
+                other => return Err(value::expected("a string as a key", &other)),
+            };
+            object.insert(key, self.owned(member)?);
+        }
+        Ok(object)
+    }
+
+    fn negate(&mut self, operand: &'a Node) -> Result<Value> {
+        let operand = self.value(operand)?;
+        number::to_value(&-number::decimal(&operand, self.budget)?)
+    }
+
+    /// Gives the left value itself if its truth is `decisive`, and otherwise the right one.
+    fn short_circuit(
+        &mut self,
+        left: &'a Node,
+        decisive: bool,
+        right: &'a Node,
+    ) -> Result<Found<'a>> {
+        let left = self.value(left)?;
+        if is_true(&left, self.budget)? == decisive {
+            Ok(Ok(left))
+        } else {
+            self.value(right).map(Ok)
+        }
+    }
+
+    fn operate(&mut self, left: &'a Node, operator: Operator, right: &'a Node) -> Result<Value> {
+        let (left, right) = (self.value(left)?, self.value(right)?);
+        operator.apply(&left, &right, self.budget)
+    }
+
+    fn compare(&mut self, first: &'a Node, links: &'a [(Comparison, Node)]) -> Result<bool> {
+        let mut left = self.value(first)?;
+        for (comparison, right) in links {
+            let right = self.value(right)?;
+            if !comparison.holds(&left, &right, self.budget)? {
+                return Ok(false);
+            }
+            left = right;
+        }
+        Ok(true)
+    }
+
+    fn call(
+        &mut self,
+        builtin: &'static Builtin,
+        subject: &'a Node,
+        arguments: &'a [Option<Node>],
+    ) -> Result<Found<'a>> {
+        match builtin.form {
+            Form::Default => self.default(subject, arguments),
+            Form::Defined(wanted) => self.find(subject).map(|found| built(found.is_ok() == wanted)),
+            Form::Marker => self.find(subject),
+            _ => self.apply(builtin, subject, arguments),
+        }
+    }
+
+    fn default(&mut self, subject: &'a Node, arguments: &'a [Option<Node>]) -> Result<Found<'a>> {
+        const EMPTY: &Value = &Value::String(String::new());
+        let argument = |index: usize| arguments.get(index).and_then(Option::as_ref);
+        if let Ok(value) = self.find(subject)? {
+            let replaces_false = argument(1).map_or(Ok(false), |flag| self.holds(flag))?;
+            if !replaces_false || is_true(&value, self.budget)? {
+                return Ok(Ok(value));
+            }
+        }
+        argument(0).map_or(Ok(Ok(Cow::Borrowed(EMPTY))), |fallback| self.find(fallback))
+    }
+
+    fn apply(
+        &mut self,
+        builtin: &'static Builtin,
+        subject: &'a Node,
+        arguments: &'a [Option<Node>],
+    ) -> Result<Found<'a>> {
+        let subject = self.value(subject)?;
+        let mut values = Vec::with_capacity(arguments.len());
+        for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
+            values.push(match argument {
+                Some(path) if *parameter == ATTRIBUTE => {
+                    Some(Cow::Owned(self.each(&subject, path)?))
+                }
+                Some(argument) => Some(self.value(argument)?),
+                None => None,
+            });
+        }
+        let result = builtin.run(&Call { subject: &subject, arguments: &values }, self.budget)?;
+        Ok(result.map(Cow::Owned).ok_or_else(|| Box::new(Absence::Empty { filter: builtin.name })))
+    }
+
+    fn map(&mut self, list: &'a Node, each: &'a Node) -> Result<Value> {
+        let list = self.value(list)?;
+        self.each(&list, each)
+    }
+
+    fn each(&mut self, list: &Value, node: &Node) -> Result<Value> {
+        value::list(list)?.iter().map(|item| self.at(item).owned(node)).collect()
+    }
+
+    fn select(&mut self, list: &'a Node, keep: &'a Node) -> Result<Vec<Value>> {
+        let mut kept = Vec::new();
+        for item in value::list(&*self.value(list)?)? {
+            if self.at(item).holds(keep)? {
+                kept.push(self.budget.copy(item)?);
+            }
+        }
+        Ok(kept)
+    }
+}

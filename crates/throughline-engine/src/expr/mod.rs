@@ -1,0 +1,122 @@
+//! The expression language: Jinja's expressions over JSON values.
+//!
+//! minijinja only parses. Its tree is lowered to ours and evaluated here, so that key order and
+//! exact numbers survive and all work is paid for from a [`Budget`]. Evaluation is pure. A message
+//! quotes the author's text and the names of members, but never a value, which could be a secret.
+
+mod access;
+mod ast;
+mod budget;
+mod builtins;
+mod compare;
+mod eval;
+mod lower;
+mod number;
+mod operators;
+mod syntax;
+mod template;
+#[cfg(test)]
+mod tests;
+mod url_template;
+mod value;
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use throughline_protocol::json::{Object, excerpt};
+
+use self::ast::Node;
+pub use self::budget::Budget;
+pub use self::compare::values_equal;
+use self::eval::{Evaluator, SkippedPaths};
+pub use self::template::Template;
+pub use self::url_template::UrlTemplate;
+
+type Result<T, E = ExprError> = std::result::Result<T, E>;
+
+/// The names that an expression can see.
+pub trait Scope {
+    /// A top-level name other than `steps`, such as `inputs` or `run`.
+    fn name(&self, name: &str) -> Option<&Value>;
+    /// A step of the workflow, or nothing if there is no such step.
+    fn step(&self, id: &str) -> Option<StepView<'_>>;
+}
+
+/// What `steps.<id>` holds.
+#[derive(Clone, Copy, Debug)]
+pub enum StepView<'a> {
+    Completed(&'a Object),
+    /// Holds the step's `error`.
+    Failed(&'a throughline_protocol::Failure),
+    Skipped,
+    /// Not settled: an `any_success` or `any_failed` step can start before some of its sources end.
+    Unsettled,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct ExprError {
+    pub message: String,
+}
+
+impl ExprError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+
+    /// Says which expression the fault is in, since one setting can hold many.
+    fn within(self, source: &str) -> Self {
+        Self::new(format!("in `{}`: {self}", excerpt(source)))
+    }
+}
+
+/// A name that an expression reads, as far as its text shows: `steps.order.body` reads the root
+/// `steps` and the member `order`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Read {
+    pub root: String,
+    /// Nothing if the root is used whole or indexed by a computed value.
+    pub member: Option<String>,
+}
+
+/// One expression, written with or without `{{ }}` around it.
+#[derive(Debug)]
+pub struct Expr {
+    source: Box<str>,
+    root: Node,
+}
+
+impl Expr {
+    pub fn parse(source: &str) -> Result<Self> {
+        syntax::expression(source)
+    }
+
+    /// Each read once, in the order of the text.
+    pub fn reads(&self) -> Vec<Read> {
+        ast::reads([self])
+    }
+
+    pub fn evaluate(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        let value = self.borrow(scope, budget, SkippedPaths::Undefined)?;
+        budget.own(value)
+    }
+
+    /// Whether the value is true by Jinja's rules.
+    pub fn test(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<bool> {
+        let value = self.borrow(scope, budget, SkippedPaths::Undefined)?;
+        value::is_true(&value, budget)
+    }
+
+    /// Evaluates without copying a result that the scope or the expression already holds.
+    fn borrow<'a>(
+        &'a self,
+        scope: &'a dyn Scope,
+        budget: &mut Budget,
+        skipped: SkippedPaths,
+    ) -> Result<Cow<'a, Value>> {
+        Evaluator::new(scope, budget, skipped).value(&self.root).map_err(|error| {
+            // A fault in a path names the path already.
+            if self.root.is_path() { error } else { error.within(&self.source) }
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! JSON values with expressions in their strings.
+
+use serde_json::Value;
+
+use super::ast::{self, Node};
+use super::eval::SkippedPaths;
+use super::syntax::{self, Part};
+use super::{Budget, Expr, Read, Result, Scope, value};
+
+/// A JSON value whose strings may hold `{{ … }}`. Keys are never templates.
+#[derive(Debug)]
+pub struct Template(Shape);
+
+#[derive(Debug)]
+enum Shape {
+    Constant(Value),
+    Whole(Expr),
+    Text(Vec<Part>),
+    Array(Vec<Template>),
+    Object(Vec<(String, Template)>),
+}
+
+impl Template {
+    /// A value that is used as it is.
+    pub fn constant(value: Value) -> Self {
+        Self(Shape::Constant(value))
+    }
+
+    /// One string. If it is one whole `{{ … }}`, spaces aside, it keeps the value's type.
+    pub fn parse(source: &str) -> Result<Self> {
+        let mut parts = syntax::parts(source)?;
+        Ok(Self(match syntax::take_whole(&mut parts) {
+            Some(Expr { root: Node::Literal(value), .. }) => Shape::Constant(value),
+            Some(expression) => Shape::Whole(expression),
+            None if source.contains("{{") => Shape::Text(parts),
+            None => Shape::Constant(source.into()),
+        }))
+    }
+
+    /// Gives a constant if every item is one.
+    pub fn array(items: Vec<Self>) -> Self {
+        if items.iter().all(|item| item.as_constant().is_some()) {
+            return Self::constant(items.into_iter().filter_map(Self::into_constant).collect());
+        }
+        Self(Shape::Array(items))
+    }
+
+    /// Gives a constant if every member is one.
+    pub fn object(members: Vec<(String, Self)>) -> Self {
+        if members.iter().all(|(_, member)| member.as_constant().is_some()) {
+            let constant = |(key, member): (String, Self)| Some((key, member.into_constant()?));
+            return Self::constant(members.into_iter().filter_map(constant).collect());
+        }
+        Self(Shape::Object(members))
+    }
+
+    pub fn as_constant(&self) -> Option<&Value> {
+        match &self.0 {
+            Shape::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    fn into_constant(self) -> Option<Value> {
+        match self.0 {
+            Shape::Constant(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Each read once, in the order of the text.
+    pub fn reads(&self) -> Vec<Read> {
+        ast::reads(self.expressions())
+    }
+
+    fn expressions(&self) -> Vec<&Expr> {
+        match &self.0 {
+            Shape::Constant(_) => vec![],
+            Shape::Whole(expression) => vec![expression],
+            Shape::Text(parts) => parts.iter().filter_map(Part::as_expression).collect(),
+            Shape::Array(items) => items.iter().flat_map(Self::expressions).collect(),
+            Shape::Object(members) => {
+                members.iter().flat_map(|(_, member)| member.expressions()).collect()
+            }
+        }
+    }
+
+    pub fn render(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        self.fill(scope, budget, SkippedPaths::Undefined)
+    }
+
+    /// Renders one of a workflow's outputs, where any path under a skipped step is null.
+    pub fn render_output(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        self.fill(scope, budget, SkippedPaths::Null)
+    }
+
+    fn fill(&self, scope: &dyn Scope, budget: &mut Budget, skipped: SkippedPaths) -> Result<Value> {
+        match &self.0 {
+            Shape::Constant(value) => budget.copy(value),
+            Shape::Whole(expression) => {
+                let value = expression.borrow(scope, budget, skipped)?;
+                budget.own(value)
+            }
+            Shape::Text(parts) => interpolate(parts, scope, budget, skipped).map(Value::from),
+            Shape::Array(items) => {
+                items.iter().map(|item| item.fill(scope, budget, skipped)).collect()
+            }
+            Shape::Object(members) => members
+                .iter()
+                .map(|(key, member)| {
+                    budget.spend_bytes(key.len())?;
+                    Ok((key.clone(), member.fill(scope, budget, skipped)?))
+                })
+                .collect(),
+        }
+    }
+}
+
+fn interpolate(
+    parts: &[Part],
+    scope: &dyn Scope,
+    budget: &mut Budget,
+    skipped: SkippedPaths,
+) -> Result<String> {
+    let mut out = String::new();
+    for part in parts {
+        match part {
+            Part::Text(text) => {
+                budget.spend_bytes(text.len())?;
+                out.push_str(text);
+            }
+            Part::Value(expression) => {
+                let value = expression.borrow(scope, budget, skipped)?;
+                out.push_str(&value::text(&value, budget)?);
+            }
+        }
+    }
+    Ok(out)
+}

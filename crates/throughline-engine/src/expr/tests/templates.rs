@@ -1,0 +1,128 @@
+//! Strings, JSON values and URLs with expressions in them.
+
+use serde_json::json;
+
+use super::{Fixture, check_with};
+use crate::expr::{Budget, Expr, Read, Template, UrlTemplate};
+
+#[test]
+fn strings() {
+    let table = r#"
+        {{ inputs.price }} => 1.10
+        \n {{inputs.empty}} \n => []
+        {{ inputs.count }}{{ inputs.count }} => "33"
+        {{ inputs.count }} {{ inputs.name }} => "3 Ada"
+        a {{ inputs.by_id }} {{ null }} {{ true }} {{ inputs.price }}\n => "a {\"7\":\"seven\"} null true 1.10\n"
+        {{ inputs.sneaky }}! => "{{ 1 + 1 }}!"
+        {# kept #} {#x ${#y} }} {% {{ 1 }} => "{# kept #} {#x ${#y} }} {% 1"
+        {"a": {"b": {{ inputs.count }}}} => "{\"a\": {\"b\": 3}}"
+        {{ '{{' }} x {{ '{% y %}' }} => "{{ x {% y %}"
+        {{ -1 }} => -1
+        {{-1}} => ! for a minus sign
+        a {{ 1 -}} b => ! not supported
+        a {% if b %} c {% endif %} => ! statements are not supported
+        a {{ b => ! is not closed
+        a {{ [b }} c => ! closes nothing
+        a {{ b + }} => ! in `b +`: unexpected end of input
+    "#;
+    check_with(table, |source| {
+        Template::parse(&source.replace("\\n", "\n"))?
+            .render(&Fixture::new(), &mut Budget::for_step())
+    });
+}
+
+#[test]
+fn in_outputs_only_a_skipped_step_is_null() {
+    let table = r#"
+        {{ steps.review.value.id }} => null
+        {{ steps.review.value.id | default('x') }} => "x"
+        {{ steps.review.id or steps.order.body.id }} => "o-1"
+        {{ [steps.review.id, steps.review.outcome, steps.review.id is defined] }} => [null,"skipped",false]
+        {{ steps.order.absent }} => ! is undefined
+        {{ steps.charge.body }} => ! the step failed
+    "#;
+    check_with(table, |source| {
+        Template::parse(source)?.render_output(&Fixture::new(), &mut Budget::for_step())
+    });
+}
+
+#[test]
+fn containers_keep_their_order_and_fold_to_constants() {
+    let parse = |source| Template::parse(source).unwrap();
+    let object = |last| {
+        let list = Template::array(vec![parse(" a\n"), parse(last)]);
+        Template::object(vec![("{{ z }}".into(), list), ("a".into(), parse(""))])
+    };
+    let wanted = r#"{"{{ z }}":[" a\n",3],"a":""}"#;
+    assert_eq!(object("{{ 3 }}").as_constant().unwrap().to_string(), wanted);
+
+    let computed = object("{{ inputs.count }}");
+    assert_eq!(computed.as_constant(), None);
+    assert_eq!(computed.reads(), [Read { root: "inputs".into(), member: Some("count".into()) }]);
+    let rendered = computed.render(&Fixture::new(), &mut Budget::for_step());
+    assert_eq!(rendered.unwrap().to_string(), wanted);
+}
+
+#[test]
+fn reads_name_each_root_and_its_member() {
+    let table = "
+        steps.a.body.x + steps['b'].y + steps.a.z => steps.a steps.b
+        steps[inputs.which].x => steps inputs.which
+        inputs | tojson ~ steps ~ null => inputs steps
+        a[0] if b.c else {d: [-e, not f]}[g:] => a b.c d e f g
+        a | selectattr('x', 'eq', b.c) | map(attribute='y', default=d) | join(e) => a b.c d e
+        range(a) or b < c < d => a b c d
+    ";
+    check_with(table, |source| {
+        let reads = Expr::parse(source)?.reads().into_iter().map(|read| match read.member {
+            Some(member) => format!("{}.{member}", read.root),
+            None => read.root,
+        });
+        Ok(reads.collect::<Vec<_>>().join(" "))
+    });
+    let url = UrlTemplate::parse("{{ a }}/{{ b }}").unwrap();
+    assert_eq!(url.reads().iter().map(|read| &read.root).collect::<Vec<_>>(), ["a", "b"]);
+}
+
+#[test]
+fn urls() {
+    let table = r#"
+        https://shop.test/a b?c=d => https://shop.test/a%20b?c=d
+        {{ inputs.base }}/orders/{{ 7 }} => https://shop.test/v1/orders/7
+        {{ inputs.base }}orders => https://shop.test/v1/orders
+        {{ 'https://shop.test/?page=2' }}&n=1 => https://shop.test/?page=2&n=1
+        {{ 'https://shop.test/#' }}/orders => ! a path cannot follow
+        {{ inputs.base }}{{ 'a/../b?c#d é%' }} => https://shop.test/v1/a%2F..%2Fb%3Fc%23d%20%C3%A9%25
+        https://shop.test/?q={{ 'a&b=c+' }} => https://shop.test/?q=a%26b%3Dc%2B
+        https://shop.test/{{ 'a/b?c=../d' | safe }} => https://shop.test/a/b?c=../d
+        https://shop.test/{{ 'a b' | urlencode }} => https://shop.test/a%20b
+        https://{{ 'eu' }}.shop.test:{{ 8443 }}/ => https://eu.shop.test:8443/
+        https://{{ 'other.test/' }}.shop.test/ => ! not valid
+        https://{{ '' }}/{{ 'other.test' }} => ! has no host
+        https://shop.test/a/../{{ '...' }}/{{ '%2e' }} => https://shop.test/.../%252e
+        https://shop.test/a/{{ '..' }} => ! may not be `.` or `..`
+        https://shop.test/a/{{ '.' }}{{ '.' }}/b => ! may not be `.` or `..`
+        https://shop.test/a/.{{ '' }}./b => ! a segment
+        https://shop.test/a/..{{ '' }} => ! a segment
+        https://shop.test/a/%{{ '2e' }}./b => ! a segment
+        https://shop.test/a/{{ 'b/../c' | safe }} => ! a segment
+        https://shop.test/a/{{ 'b\\%2E\t.\\c' | safe }} => ! a segment
+        https://shop.test/a/{{ '.. ' | safe }} => ! a segment
+        {{ 'file:///a' }} => ! must start with `http://` or `https://`
+        {{ 'shop.test' }}/a => ! must start with
+        {{ null }}/a => ! expected a string, found null
+    "#;
+    let fixture = Fixture::with_inputs(json!({"base": "https://shop.test/v1/"}));
+    check_with(table, |source| {
+        UrlTemplate::parse(source)?.render(&fixture, &mut Budget::for_step())
+    });
+}
+
+#[test]
+fn a_url_that_can_never_be_valid_is_refused_when_it_is_parsed() {
+    for source in
+        ["", "/orders", "ftp://shop.test", "https://", "https://a b/", "shop.test/{{ a }}"]
+    {
+        assert!(UrlTemplate::parse(source).is_err(), "{source}");
+    }
+}
