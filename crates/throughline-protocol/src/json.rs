@@ -46,6 +46,12 @@ fn members_size_within(members: &Object, depth: usize) -> Result<usize, String> 
     })
 }
 
+/// Compact JSON. The serialiser fails only on a map whose keys are not strings, and no type here
+/// has one.
+pub fn to_text(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}
+
 /// The value's type as a message names it, such as "a string".
 pub fn kind(value: &Value) -> &'static str {
     match value {

@@ -25,6 +25,12 @@ wire_enum! {
     }
 }
 
+impl Scope {
+    pub fn is_open_to_confined_keys(self) -> bool {
+        matches!(self, Self::ReadEvents | Self::ReadSubscriptions | Self::WriteSubscriptions)
+    }
+}
+
 /// A set of scopes. It is written as a comma-separated list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Scopes(u32);
@@ -32,13 +38,6 @@ pub struct Scopes(u32);
 impl Scopes {
     pub fn all() -> Self {
         Scope::ALL.iter().copied().collect()
-    }
-
-    /// The most that a key confined to some entities may hold.
-    pub fn of_confined_key() -> Self {
-        [Scope::ReadEvents, Scope::ReadSubscriptions, Scope::WriteSubscriptions]
-            .into_iter()
-            .collect()
     }
 
     pub fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {

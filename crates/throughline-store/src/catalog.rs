@@ -1,0 +1,81 @@
+use std::sync::Arc;
+
+use throughline_protocol::{Scope, Scopes, Timestamp};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TenantKey(pub i64);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tenant {
+    pub key: TenantKey,
+    pub name: Arc<str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EntityKey(pub i64);
+
+/// A source of events. Each workflow is one, under its id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entity {
+    pub key: EntityKey,
+    pub name: Arc<str>,
+}
+
+/// The SHA-256 of an API key. The key itself is never stored.
+pub type KeyHash = [u8; 32];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ApiKey {
+    pub id: String,
+    pub tenant: Tenant,
+    /// Who the key acts as. Several keys may share a name, which is how one is rotated.
+    pub name: String,
+    pub scopes: Scopes,
+    /// The entities that the key is confined to; empty if it is not confined.
+    pub sources: Vec<String>,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub revoked_at: Option<Timestamp>,
+}
+
+impl ApiKey {
+    /// A confined key can only read events and manage its subscriptions, whatever its scopes.
+    pub fn may(&self, scope: Scope) -> bool {
+        self.scopes.contains(scope) && (self.sources.is_empty() || scope.is_open_to_confined_keys())
+    }
+
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        self.revoked_at.is_none() && self.expires_at.is_none_or(|expiry| now < expiry)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct KeyFilter {
+    pub name: Option<String>,
+    /// A key's id.
+    pub after: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct WorkflowHead {
+    pub entity: Entity,
+    /// The revision that new runs start on; nothing once the workflow is deleted.
+    pub current: Option<u32>,
+    /// The highest revision so far.
+    pub latest: u32,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct RevisionId {
+    pub workflow: EntityKey,
+    pub number: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Revision {
+    /// The OpenWOP definition, as JSON.
+    pub definition: String,
+    /// The file as it was registered.
+    pub source: String,
+}

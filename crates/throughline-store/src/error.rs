@@ -1,0 +1,66 @@
+use throughline_protocol::{ApiError, ErrorCode, RunId};
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// Trying again can help. A commit that ends this way may or may not have happened.
+    #[error("the database is unavailable: {0}")]
+    Unavailable(String),
+    /// Trying again will not help.
+    #[error("the database holds damaged data: {0}")]
+    Damaged(String),
+}
+
+/// A precondition that did not hold. Nothing was written.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Conflict {
+    #[error("another request has used this idempotency key")]
+    ReceiptTaken,
+    /// The run or the workflow is not as the change expected, or a new id is already taken.
+    #[error("another change came first")]
+    Stale,
+    #[error("the run {0} is active in this scope")]
+    ScopeBusy(RunId),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum CommitError {
+    #[error(transparent)]
+    Conflict(#[from] Conflict),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// The cause goes to the operator's log, and the caller learns only whether to try again.
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        tracing::error!("{error}");
+        match error {
+            StoreError::Unavailable(_) => {
+                Self::new(ErrorCode::ServiceUnavailable, "the database is unavailable; try again")
+            }
+            StoreError::Damaged(_) => Self::new(
+                ErrorCode::InternalError,
+                "stored data cannot be read; see the host's log",
+            ),
+        }
+    }
+}
+
+impl From<CommitError> for ApiError {
+    fn from(error: CommitError) -> Self {
+        let conflict = match error {
+            CommitError::Store(error) => return error.into(),
+            CommitError::Conflict(conflict) => conflict,
+        };
+        let message = conflict.to_string();
+        match conflict {
+            Conflict::ReceiptTaken => Self::new(ErrorCode::IdempotencyInFlight, message),
+            Conflict::Stale => {
+                Self::new(ErrorCode::ServiceUnavailable, format!("{message}; try again"))
+            }
+            Conflict::ScopeBusy(run) => {
+                Self::new(ErrorCode::RunAlreadyActive, message).with("activeRunId", run.to_string())
+            }
+        }
+    }
+}

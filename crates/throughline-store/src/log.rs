@@ -1,0 +1,159 @@
+//! The log. One row, an [`Entry`], holds all that one change wrote for one source, so a run of
+//! several pure steps costs one row and one set of index entries.
+
+use std::sync::Arc;
+
+use throughline_protocol::{EventId, Position, Timestamp};
+
+use crate::{Entity, EntityKey, TenantKey};
+
+/// A page stops growing past this many bytes, though it always holds one entry.
+pub const PAGE_BYTES: usize = 1 << 20;
+
+/// The text of an entry: a line for each record, reading `kind TAB subject TAB payload`. The kind
+/// of a private record starts with `~`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lines {
+    pub(crate) text: String,
+    pub(crate) events: u32,
+}
+
+/// One record. No field holds a tab or a line break; compact JSON never does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line<'a> {
+    /// A private record takes no position or sequence, and is never served.
+    pub private: bool,
+    pub kind: &'a str,
+    /// For a run's record, its node; empty if there is none.
+    pub subject: &'a str,
+    pub payload: &'a str,
+}
+
+impl Lines {
+    pub fn push(&mut self, line: Line) {
+        let mark = if line.private { "~" } else { "" };
+        self.text.extend([mark, line.kind, "\t", line.subject, "\t", line.payload, "\n"]);
+        self.events += u32::from(!line.private);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
+        self.text.split_terminator('\n').map(|line| {
+            let (kind, rest) = line.split_once('\t').unwrap_or((line, ""));
+            let (subject, payload) = rest.split_once('\t').unwrap_or((rest, ""));
+            let private = kind.strip_prefix('~');
+            Line { private: private.is_some(), kind: private.unwrap_or(kind), subject, payload }
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    /// How many of the records are events.
+    pub fn events(&self) -> u32 {
+        self.events
+    }
+}
+
+impl<'a> FromIterator<Line<'a>> for Lines {
+    fn from_iter<I: IntoIterator<Item = Line<'a>>>(records: I) -> Self {
+        let mut lines = Self::default();
+        records.into_iter().for_each(|line| lines.push(line));
+        lines
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The position of the last event; the others take those just below it. An entry with no event
+    /// takes one position for itself.
+    pub position: Position,
+    /// The random part of its events' ids, and of its run's id.
+    pub salt: i64,
+    pub time: Timestamp,
+    pub source: Entity,
+    /// How many events the source had before this entry.
+    pub source_seq: i64,
+    pub run: Option<RunMark>,
+    pub lines: Lines,
+}
+
+/// Where an entry lies in its run's log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RunMark {
+    pub key: i64,
+    /// How many events the run had before this entry.
+    pub sequence: u32,
+}
+
+/// One event of an entry.
+#[derive(Clone, Copy, Debug)]
+pub struct Event<'a> {
+    pub entry: &'a Entry,
+    /// How many of the entry's events come before it.
+    pub offset: u32,
+    pub line: Line<'a>,
+}
+
+impl Entry {
+    /// Every stream that holds this entry.
+    pub fn streams(&self) -> impl Iterator<Item = Stream> {
+        let run = self.run.map(|run| Stream::Run(run.key));
+        [Stream::Tenant, Stream::Source(self.source.key)].into_iter().chain(run)
+    }
+
+    pub fn events(&self) -> impl Iterator<Item = Event<'_>> {
+        let public = self.lines.iter().filter(|line| !line.private);
+        public.zip(0..).map(|(line, offset)| Event { entry: self, offset, line })
+    }
+}
+
+impl Event<'_> {
+    pub fn position(&self) -> Position {
+        let later = i64::from(self.entry.lines.events) - i64::from(self.offset) - 1;
+        Position(self.entry.position.0 - later)
+    }
+
+    pub fn id(&self) -> EventId {
+        EventId { position: self.position(), salt: self.entry.salt }
+    }
+
+    /// The event's number in its run.
+    pub fn sequence(&self) -> u32 {
+        self.entry.run.map_or(0, |run| run.sequence) + self.offset
+    }
+}
+
+/// A part of a tenant's log that can be read in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stream {
+    Tenant,
+    Source(EntityKey),
+    /// A run, by its key.
+    Run(i64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Page {
+    pub entries: Vec<Entry>,
+    /// Whether the page was cut short of the stream's end.
+    pub more: bool,
+}
+
+/// An entry that has just become durable.
+#[derive(Clone, Debug)]
+pub struct Appended {
+    pub tenant: TenantKey,
+    /// The tenant's head before this entry, by which a listener can tell that it missed one.
+    pub follows: Position,
+    pub entry: Arc<Entry>,
+}
+
+/// Hears of commits, in order. These are hints: some may be lost. It must not block.
+pub trait LogListener: Send + Sync {
+    fn appended(&self, entries: &[Appended]);
+}

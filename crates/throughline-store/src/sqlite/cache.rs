@@ -1,0 +1,68 @@
+//! Keys and workflows, which nearly every request looks up.
+//!
+//! Only the serving process changes or removes either, so it can keep what it has found until its
+//! own writer says otherwise. What was not found is never kept, since another process may add keys.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+
+use crate::{ApiKey, KeyHash, Result, TenantKey, WorkflowHead};
+
+/// Past this a table starts over, which costs each of its users one read.
+const CAPACITY: usize = 20_000;
+
+#[derive(Default)]
+pub(super) struct Cache {
+    pub keys: Table<KeyHash, Arc<ApiKey>>,
+    pub workflows: Table<(TenantKey, String), WorkflowHead>,
+}
+
+impl Cache {
+    pub fn clear(&self) {
+        self.keys.clear();
+        self.workflows.clear();
+    }
+}
+
+/// The rows, and how often they have been cleared.
+pub(super) struct Table<K, V>(RwLock<(BTreeMap<K, V>, u64)>);
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self(RwLock::new((BTreeMap::new(), 0)))
+    }
+}
+
+impl<K: Ord, V: Clone> Table<K, V> {
+    pub async fn get_or(
+        &self,
+        key: K,
+        read: impl Future<Output = Result<Option<V>>>,
+    ) -> Result<Option<V>> {
+        let clears_before = {
+            let (rows, clears) = &*self.0.read();
+            if let Some(row) = rows.get(&key) {
+                return Ok(Some(row.clone()));
+            }
+            *clears
+        };
+        let found = read.await?;
+        let (rows, clears) = &mut *self.0.write();
+        // A read that overlapped a change may have seen the old row.
+        if let Some(row) = found.as_ref().filter(|_| *clears == clears_before) {
+            if rows.len() >= CAPACITY {
+                rows.clear();
+            }
+            rows.insert(key, row.clone());
+        }
+        Ok(found)
+    }
+
+    fn clear(&self) {
+        let (rows, clears) = &mut *self.0.write();
+        rows.clear();
+        *clears += 1;
+    }
+}

@@ -1,0 +1,255 @@
+//! Tenants, keys, entities and workflows.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use throughline_protocol::{Scopes, Timestamp};
+
+use super::apply::{Applied, Context, unless_stale};
+use super::{SqliteStore, sql_limit, unknown_word};
+use crate::{
+    ApiKey, CatalogStore, Conflict, Entity, EntityKey, KeyFilter, KeyHash, Result, Revision,
+    RevisionId, Tenant, TenantKey, WorkflowHead,
+};
+
+macro_rules! select_keys {
+    ($rest:literal) => {
+        concat!(
+            "SELECT t.key, t.name, k.id, k.name, scopes, sources, created_at, expires_at, revoked_at
+             FROM api_keys k JOIN tenants t ON t.key = k.tenant ",
+            $rest
+        )
+    };
+}
+
+macro_rules! select_workflows {
+    ($rest:literal) => {
+        concat!(
+            "SELECT e.key, e.name, current, latest, updated_at
+             FROM entities e JOIN workflows ON entity = e.key WHERE tenant = ? ",
+            $rest
+        )
+    };
+}
+
+#[async_trait]
+impl CatalogStore for SqliteStore {
+    async fn ensure_tenant(&self, name: &str) -> Result<Tenant> {
+        let name = name.to_owned();
+        let sql = "INSERT INTO tenants (name) VALUES (?)
+                   ON CONFLICT DO UPDATE SET name = name RETURNING key, name";
+        self.connections.write(move |db| db.query_row(sql, [name], |row| tenant_at(row, 0))).await
+    }
+
+    async fn tenant(&self, name: &str) -> Result<Option<Tenant>> {
+        let name = name.to_owned();
+        let find = move |db: &Connection| {
+            let mut select = db.prepare_cached("SELECT key, name FROM tenants WHERE name = ?")?;
+            select.query_row([name], |row| tenant_at(row, 0)).optional()
+        };
+        self.connections.read(find).await
+    }
+
+    async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
+        let find = move |db: &Connection| {
+            let mut select = db.prepare_cached(select_keys!("WHERE hash = ?"))?;
+            select.query_row([hash], key_from).map(Arc::new).optional()
+        };
+        self.shared.cache.keys.get_or(hash, self.connections.read(find)).await
+    }
+
+    async fn keys(&self, tenant: &Tenant, filter: KeyFilter, limit: usize) -> Result<Vec<ApiKey>> {
+        let tenant = tenant.key;
+        let sql = match filter.name {
+            Some(_) => select_keys!(
+                "WHERE tenant = ?1 AND k.name = ?2
+                 AND k.key > ifnull((SELECT key FROM api_keys WHERE id = ?3), 0) ORDER BY k.key LIMIT ?4"
+            ),
+            None => select_keys!(
+                "WHERE tenant = ?1
+                 AND k.key > ifnull((SELECT key FROM api_keys WHERE id = ?3), 0) ORDER BY k.key LIMIT ?4"
+            ),
+        };
+        let list = move |db: &Connection| {
+            let values = params![tenant.0, filter.name, filter.after, sql_limit(limit)];
+            db.prepare_cached(sql)?.query_map(values, key_from)?.collect()
+        };
+        self.connections.read(list).await
+    }
+
+    async fn has_keys(&self) -> Result<bool> {
+        self.connections.read(|db| db.prepare("SELECT 1 FROM api_keys")?.exists([])).await
+    }
+
+    async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>> {
+        let (tenant, name) = (tenant.key, name.to_owned());
+        self.connections.read(move |db| find_entity(db, tenant, &name)).await
+    }
+
+    async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
+        let read = async {
+            let (tenant, id) = (tenant.key, id.to_owned());
+            self.connections.read(move |db| find_workflow(db, tenant, &id)).await
+        };
+        self.shared.cache.workflows.get_or((tenant.key, id.to_owned()), read).await
+    }
+
+    async fn workflows(
+        &self,
+        tenant: &Tenant,
+        lowest: u32,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<WorkflowHead>> {
+        let (tenant, after) = (tenant.key, after.to_owned());
+        let sql = select_workflows!("AND name > ? AND current >= ? ORDER BY name LIMIT ?");
+        let list = move |db: &Connection| {
+            let values = params![tenant.0, after, lowest, sql_limit(limit)];
+            db.prepare_cached(sql)?.query_map(values, workflow_from)?.collect()
+        };
+        self.connections.read(list).await
+    }
+
+    async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Option<Revision>> {
+        let tenant = tenant.key;
+        let sql = "SELECT definition, source FROM revisions JOIN entities e ON e.key = workflow
+                   WHERE tenant = ? AND workflow = ? AND number = ?";
+        let find = move |db: &Connection| {
+            db.prepare_cached(sql)?
+                .query_row(params![tenant.0, id.workflow.0, id.number], |row| {
+                    Ok(Revision { definition: row.get(0)?, source: row.get(1)? })
+                })
+                .optional()
+        };
+        self.connections.read(find).await
+    }
+}
+
+pub(super) fn tenant_at(row: &Row, column: usize) -> rusqlite::Result<Tenant> {
+    Ok(Tenant { key: TenantKey(row.get(column)?), name: row.get(column + 1)? })
+}
+
+pub(super) fn entity_at(row: &Row, column: usize) -> rusqlite::Result<Entity> {
+    Ok(Entity { key: EntityKey(row.get(column)?), name: row.get(column + 1)? })
+}
+
+pub(super) fn time_at(row: &Row, column: usize) -> rusqlite::Result<Option<Timestamp>> {
+    Ok(row.get::<_, Option<i64>>(column)?.map(Timestamp::from_millis))
+}
+
+fn key_from(row: &Row) -> rusqlite::Result<ApiKey> {
+    let (scopes, sources): (String, String) = (row.get(4)?, row.get(5)?);
+    Ok(ApiKey {
+        tenant: tenant_at(row, 0)?,
+        id: row.get(2)?,
+        name: row.get(3)?,
+        scopes: Scopes::parse(scopes.split_terminator(','))
+            .map_err(|fault| unknown_word(4, fault))?,
+        sources: sources.split_terminator(',').map(str::to_owned).collect(),
+        created_at: Timestamp::from_millis(row.get(6)?),
+        expires_at: time_at(row, 7)?,
+        revoked_at: time_at(row, 8)?,
+    })
+}
+
+fn workflow_from(row: &Row) -> rusqlite::Result<WorkflowHead> {
+    Ok(WorkflowHead {
+        entity: entity_at(row, 0)?,
+        current: row.get(2)?,
+        latest: row.get(3)?,
+        updated_at: Timestamp::from_millis(row.get(4)?),
+    })
+}
+
+fn find_entity(db: &Connection, tenant: TenantKey, name: &str) -> rusqlite::Result<Option<Entity>> {
+    db.prepare_cached("SELECT key, name FROM entities WHERE tenant = ? AND name = ?")?
+        .query_row(params![tenant.0, name], |row| entity_at(row, 0))
+        .optional()
+}
+
+fn find_workflow(
+    db: &Connection,
+    tenant: TenantKey,
+    id: &str,
+) -> rusqlite::Result<Option<WorkflowHead>> {
+    let mut select = db.prepare_cached(select_workflows!("AND name = ?"))?;
+    select.query_row(params![tenant.0, id], workflow_from).optional()
+}
+
+pub(super) fn put_workflow(
+    db: &Connection,
+    Context { tenant, time }: Context,
+    id: &str,
+    expected_latest: Option<u32>,
+    number: u32,
+    revision: &Revision,
+) -> Applied {
+    let head = find_workflow(db, tenant.key, id)?;
+    if head.as_ref().map(|head| head.latest) != expected_latest {
+        return Ok(Err(Conflict::Stale));
+    }
+    let entity = match head {
+        Some(head) => head.entity.key.0,
+        None => db
+            .prepare_cached("INSERT INTO entities (tenant, name) VALUES (?, ?)")?
+            .insert(params![tenant.key.0, id])?,
+    };
+    db.prepare_cached("INSERT INTO revisions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?
+        .execute(params![entity, number, time.millis(), revision.definition, revision.source])?;
+    db.prepare_cached(
+        "INSERT INTO workflows VALUES (?1, ?2, ?2, ?3)
+         ON CONFLICT DO UPDATE SET current = ?2, latest = max(latest, ?2), updated_at = ?3",
+    )?
+    .execute(params![entity, number, time.millis()])?;
+    Ok(Ok(()))
+}
+
+pub(super) fn delete_workflow(db: &Connection, context: Context, id: &str) -> Applied {
+    db.prepare_cached(
+        "UPDATE workflows SET current = NULL, updated_at = ? WHERE current IS NOT NULL
+         AND entity = (SELECT key FROM entities WHERE tenant = ? AND name = ?)",
+    )?
+    .execute(params![context.time.millis(), context.tenant.key.0, id])
+    .map(unless_stale)
+}
+
+pub(super) fn add_key(
+    db: &Connection,
+    Context { tenant, time }: Context,
+    key: &ApiKey,
+    hash: KeyHash,
+    from_environment: bool,
+) -> Applied {
+    let added = db
+        .prepare_cached(
+            "INSERT INTO api_keys
+                 (tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+        )?
+        .execute(params![
+            tenant.key.0,
+            key.id,
+            hash,
+            key.name,
+            key.scopes.to_string(),
+            key.sources.join(","),
+            from_environment,
+            key.created_at.millis(),
+            key.expires_at.map(Timestamp::millis),
+        ])?;
+    if added > 0 && from_environment {
+        let sql = "UPDATE api_keys SET revoked_at = ?
+                   WHERE from_environment AND revoked_at IS NULL AND id <> ?";
+        db.execute(sql, params![time.millis(), key.id])?;
+    }
+    Ok(unless_stale(added))
+}
+
+pub(super) fn revoke_key(db: &Connection, context: Context, id: &str) -> Applied {
+    db.prepare_cached(
+        "UPDATE api_keys SET revoked_at = ifnull(revoked_at, ?) WHERE tenant = ? AND id = ?",
+    )?
+    .execute(params![context.time.millis(), context.tenant.key.0, id])
+    .map(unless_stale)
+}

@@ -1,0 +1,135 @@
+//! Where the store's work runs. A file has one writer thread and a few reading connections; a
+//! database in memory has one connection, used on the caller's thread.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use parking_lot::Mutex;
+use rusqlite::Connection;
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::writer::{Job, Writer};
+use crate::{Change, CommitError, Committed, Result, StoreError};
+
+/// The most changes that wait for the writer, and so the most in one transaction. Callers past
+/// this wait their turn.
+const QUEUE: usize = 1024;
+
+pub(super) enum Connections {
+    Inline(Box<Mutex<Writer>>),
+    Threaded(Threads),
+}
+
+/// The fields drop in order: the queue closes, the writer finishes, and then the lock goes.
+pub(super) struct Threads {
+    readers: Arc<Mutex<Vec<Connection>>>,
+    free_readers: Arc<Semaphore>,
+    queue: mpsc::Sender<Job>,
+    _writer: JoinOnDrop,
+    _lock: Option<File>,
+}
+
+struct JoinOnDrop(Option<JoinHandle<()>>);
+
+impl Drop for JoinOnDrop {
+    fn drop(&mut self) {
+        if let Some(thread) = self.0.take().filter(|t| t.thread().id() != thread::current().id()) {
+            let _ = thread.join();
+        }
+    }
+}
+
+fn stopped<E>(_: E) -> StoreError {
+    StoreError::Unavailable("the store has stopped".to_owned())
+}
+
+impl Connections {
+    pub fn inline(writer: Writer) -> Self {
+        Self::Inline(Box::new(Mutex::new(writer)))
+    }
+
+    pub fn threaded(
+        mut writer: Writer,
+        readers: Vec<Connection>,
+        lock: Option<File>,
+    ) -> io::Result<Self> {
+        let (queue, mut waiting) = mpsc::channel(QUEUE);
+        // Group commit: take whatever is waiting, and never wait for more.
+        let thread = thread::Builder::new().name("sqlite-writer".to_owned()).spawn(move || {
+            let mut jobs = Vec::new();
+            while waiting.blocking_recv_many(&mut jobs, QUEUE) > 0 {
+                writer.work(jobs.drain(..));
+            }
+        })?;
+        Ok(Self::Threaded(Threads {
+            free_readers: Arc::new(Semaphore::new(readers.len())),
+            readers: Arc::new(Mutex::new(readers)),
+            queue,
+            _writer: JoinOnDrop(Some(thread)),
+            _lock: lock,
+        }))
+    }
+
+    pub async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
+        let (reply, outcome) = oneshot::channel();
+        self.submit(Job::Commit(Box::new(change), reply)).await?;
+        outcome.await.map_err(stopped)?
+    }
+
+    /// Runs housekeeping in a transaction of its own, between batches.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        chore: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, outcome) = oneshot::channel();
+        let job = move |writer: &mut Writer| drop(reply.send(writer.alone(chore)));
+        self.submit(Job::Chore(Box::new(job))).await?;
+        Ok(outcome.await.map_err(stopped)??)
+    }
+
+    async fn submit(&self, job: Job) -> Result<()> {
+        match self {
+            Self::Inline(writer) => writer.lock().work([job]),
+            Self::Threaded(threads) => threads.queue.send(job).await.map_err(stopped)?,
+        }
+        Ok(())
+    }
+
+    /// Runs `query` against one moment of the database.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let threads = match self {
+            Self::Inline(writer) => return Ok(query(writer.lock().connection())?),
+            Self::Threaded(threads) => threads,
+        };
+        let permit = Arc::clone(&threads.free_readers).acquire_owned().await.map_err(stopped)?;
+        let readers = Arc::clone(&threads.readers);
+        let task = tokio::task::spawn_blocking(move || {
+            let connection = readers.lock().pop().ok_or(()).map_err(stopped)?;
+            let result = in_transaction(&connection, "BEGIN", || query(&connection));
+            readers.lock().push(connection);
+            drop(permit);
+            Ok(result?)
+        });
+        task.await.map_err(stopped)?
+    }
+}
+
+/// Like rusqlite's own transactions, but with statements that are prepared once.
+pub(super) fn in_transaction<T>(
+    connection: &Connection,
+    begin: &str,
+    work: impl FnOnce() -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    let execute = |sql| connection.prepare_cached(sql)?.execute([]);
+    execute(begin)?;
+    let result = work().and_then(|value| execute("COMMIT").map(|_| value));
+    if !connection.is_autocommit() {
+        execute("ROLLBACK")?;
+    }
+    result
+}

@@ -1,0 +1,202 @@
+//! The `log` table.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry as Slot;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use throughline_protocol::{Position, Timestamp};
+
+use super::SqliteStore;
+use super::apply::{Batch, Context};
+use super::catalog::entity_at;
+use crate::{
+    Appended, Entity, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result, RunMark, Stream,
+    Tenant, TenantKey,
+};
+
+macro_rules! select_entries {
+    ($rest:literal) => {
+        concat!(
+            "SELECT position, salt, time, e.key, e.name, source_seq, run, sequence, events, lines
+             FROM log l CROSS JOIN entities e ON e.key = source ",
+            $rest
+        )
+    };
+}
+
+macro_rules! select_positions {
+    ($column:literal) => {
+        concat!(
+            "SELECT position FROM log WHERE ",
+            $column,
+            " = ? AND position > ? ORDER BY position"
+        )
+    };
+}
+
+#[async_trait]
+impl LogStore for SqliteStore {
+    async fn read(
+        &self,
+        tenant: &Tenant,
+        streams: &[Stream],
+        after: Position,
+        limit: usize,
+    ) -> Result<Page> {
+        let (tenant, streams) = (tenant.key, streams.to_vec());
+        self.connections.read(move |db| page(db, tenant, &streams, after, limit)).await
+    }
+
+    async fn head(&self, tenant: &Tenant) -> Result<Position> {
+        let tenant = tenant.key;
+        self.connections.read(move |db| tenant_head(db, tenant)).await
+    }
+}
+
+/// Merges the streams in their indexes, and then reads only the rows that the page holds.
+fn page(
+    db: &Connection,
+    tenant: TenantKey,
+    streams: &[Stream],
+    after: Position,
+    limit: usize,
+) -> rusqlite::Result<Page> {
+    let mut positions = Vec::<i64>::new();
+    for stream in streams {
+        let (sql, key) = match *stream {
+            Stream::Tenant => (select_positions!("tenant"), tenant.0),
+            Stream::Source(source) => (select_positions!("source"), source.0),
+            Stream::Run(run) => (select_positions!("run"), run),
+        };
+        let mut select = db.prepare_cached(sql)?;
+        for position in
+            select.query_map([key, after.0], |row| row.get(0))?.take(limit.saturating_add(1))
+        {
+            positions.push(position?);
+        }
+    }
+    positions.sort_unstable();
+    positions.dedup();
+
+    let mut select = db.prepare_cached(select_entries!("WHERE position = ? AND l.tenant = ?"))?;
+    let (mut page, mut bytes) = (Page::default(), 0);
+    for position in positions {
+        if page.entries.len() >= limit || bytes >= PAGE_BYTES {
+            page.more = true;
+            break;
+        }
+        if let Some(entry) = select.query_row([position, tenant.0], entry_from).optional()? {
+            bytes += entry.lines.bytes();
+            page.entries.push(entry);
+        }
+    }
+    Ok(page)
+}
+
+pub(super) fn of_run(
+    db: &Connection,
+    run: i64,
+    from_sequence: u32,
+) -> rusqlite::Result<Vec<Entry>> {
+    db.prepare_cached(select_entries!("WHERE run = ? AND sequence + events > ? ORDER BY position"))?
+        .query_map(params![run, from_sequence], entry_from)?
+        .collect()
+}
+
+fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
+    let run = row.get::<_, Option<i64>>(6)?.zip(row.get(7)?);
+    Ok(Entry {
+        position: Position(row.get(0)?),
+        salt: row.get(1)?,
+        time: Timestamp::from_millis(row.get(2)?),
+        source: entity_at(row, 3)?,
+        source_seq: row.get(5)?,
+        run: run.map(|(key, sequence)| RunMark { key, sequence }),
+        lines: Lines { events: row.get(8)?, text: row.get(9)? },
+    })
+}
+
+fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Result<Position> {
+    db.prepare_cached("SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?")?
+        .query_row([tenant.0], |row| row.get(0).map(Position))
+}
+
+/// The ends of the log, as the writer remembers them. They follow from the newest rows, so keeping
+/// them costs no writes.
+#[derive(Default)]
+pub(super) struct Heads {
+    last: Option<Position>,
+    tenants: BTreeMap<TenantKey, Position>,
+    next_seqs: BTreeMap<EntityKey, i64>,
+}
+
+/// Past this many sources, the writer forgets them all and reads each again when it is next used.
+const REMEMBERED_SOURCES: usize = 100_000;
+
+pub(super) struct NewEntry {
+    pub salt: i64,
+    pub source: Entity,
+    pub run: Option<RunMark>,
+    pub lines: Lines,
+}
+
+pub(super) fn append(batch: &mut Batch, context: Context, new: NewEntry) -> rusqlite::Result<()> {
+    let NewEntry { salt, source, run, lines } = new;
+    let (db, heads, tenant, time) =
+        (batch.connection, &mut *batch.heads, context.tenant.key, context.time);
+    let last = match heads.last {
+        Some(last) => last,
+        None => db.query_row("SELECT ifnull(max(position), 0) FROM log", [], |row| {
+            row.get(0).map(Position)
+        })?,
+    };
+    let position = Position(last.max(Position::floor_at(time)).0 + i64::from(lines.events.max(1)));
+    heads.last = Some(position);
+
+    let head = remembered(heads.tenants.entry(tenant), || tenant_head(db, tenant))?;
+    let follows = std::mem::replace(head, position);
+    if heads.next_seqs.len() >= REMEMBERED_SOURCES {
+        heads.next_seqs.clear();
+    }
+    let next_seq = remembered(heads.next_seqs.entry(source.key), || next_seq(db, source.key))?;
+    let source_seq = std::mem::replace(next_seq, *next_seq + i64::from(lines.events));
+
+    db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+        params![
+            position.0,
+            salt,
+            time.millis(),
+            tenant.0,
+            source.key.0,
+            source_seq,
+            run.map(|run| run.key),
+            run.map(|run| run.sequence),
+            lines.events,
+            lines.text,
+        ],
+    )?;
+    let entry = Arc::new(Entry { position, salt, time, source, source_seq, run, lines });
+    batch.appended.push(Appended { tenant, follows, entry });
+    Ok(())
+}
+
+fn remembered<K: Ord, V>(
+    slot: Slot<'_, K, V>,
+    read: impl FnOnce() -> rusqlite::Result<V>,
+) -> rusqlite::Result<&mut V> {
+    Ok(match slot {
+        Slot::Occupied(known) => known.into_mut(),
+        Slot::Vacant(unknown) => unknown.insert(read()?),
+    })
+}
+
+fn next_seq(db: &Connection, source: EntityKey) -> rusqlite::Result<i64> {
+    db.prepare_cached(
+        "SELECT source_seq + events FROM log WHERE source = ? ORDER BY position DESC LIMIT 1",
+    )?
+    .query_row([source.0], |row| row.get(0))
+    .optional()
+    .map(Option::unwrap_or_default)
+}

@@ -1,0 +1,75 @@
+//! The store on SQLite: in a file, with every commit synced, or in memory.
+
+mod apply;
+mod cache;
+mod catalog;
+mod connections;
+mod log;
+mod open;
+mod receipts;
+mod runs;
+mod schema;
+mod writer;
+
+use std::path::Path;
+
+pub use open::OpenError;
+
+use crate::StoreError;
+use cache::Cache;
+use connections::Connections;
+
+pub struct SqliteStore {
+    connections: Connections,
+    shared: std::sync::Arc<Shared>,
+}
+
+/// What the writer and the readers both use.
+#[derive(Default)]
+struct Shared {
+    epoch: i64,
+    cache: Cache,
+    listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
+}
+
+/// Why a process opens a database file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// To run workflows. Only one process at a time may.
+    Serve,
+    /// To add keys, beside a server or without one.
+    Administer,
+}
+
+impl SqliteStore {
+    /// Opens the file, making and migrating it as needed.
+    pub fn open(path: &Path, role: Role) -> Result<Self, OpenError> {
+        open::file(path, role)
+    }
+
+    /// A store that lasts as long as this value. It does its work on the caller's thread, so a
+    /// test on one thread replays exactly.
+    pub fn in_memory() -> Result<Self, OpenError> {
+        open::memory()
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
+        match error.sqlite_error_code() {
+            None | Some(DatabaseCorrupt | NotADatabase) => Self::Damaged(error.to_string()),
+            Some(_) => Self::Unavailable(error.to_string()),
+        }
+    }
+}
+
+/// A count as SQLite takes it.
+fn sql_limit(limit: usize) -> i64 {
+    i64::try_from(limit).unwrap_or(i64::MAX)
+}
+
+/// The error for a stored word that this version does not know.
+fn unknown_word(column: usize, fault: String) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, fault.into())
+}

@@ -1,0 +1,118 @@
+use std::fs::{File, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags};
+
+use super::connections::Connections;
+use super::schema::{self, MIGRATIONS};
+use super::writer::Writer;
+use super::{Role, Shared, SqliteStore};
+
+/// Enough for a slow scan not to hold up lookups; more would only compete for the processor.
+const READERS: usize = 4;
+
+/// Why a database could not be opened. The caller names the file.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("another process is serving it; stop that one, or give this one another --db")]
+    InUse,
+    #[error(
+        "its format is version {found}, and this release knows up to {known}; upgrade Throughline"
+    )]
+    Newer { found: usize, known: usize },
+    #[error("it belongs to another program")]
+    Foreign,
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0}")]
+    Sqlite(String),
+}
+
+impl From<rusqlite::Error> for OpenError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error.to_string())
+    }
+}
+
+pub(super) fn memory() -> Result<SqliteStore, OpenError> {
+    let mut connection = Connection::open_in_memory()?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS);
+    connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+    schema::migrate(&mut connection, MIGRATIONS)?;
+    let shared = Arc::new(Shared::default());
+    let connections = Connections::inline(Writer::new(connection, Arc::clone(&shared)));
+    Ok(SqliteStore { connections, shared })
+}
+
+pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
+    create_private(path)?;
+    let path = path.canonicalize()?;
+    if path.is_dir() {
+        return Err(io::Error::from(ErrorKind::IsADirectory).into());
+    }
+    let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let version = schema::version(&connection, MIGRATIONS.len())?;
+    // An upgrade must not change the schema under a server that is still running.
+    let upgrades = (1..MIGRATIONS.len()).contains(&version);
+    let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
+
+    // FULL syncs the write-ahead log at each commit. Checkpoints come every 16 MiB, and the log
+    // keeps that size afterwards, because syncing a file that grows costs more.
+    connection.execute_batch(
+        "PRAGMA auto_vacuum = INCREMENTAL;
+         PRAGMA journal_mode = WAL;
+         PRAGMA synchronous = FULL;
+         PRAGMA fullfsync = ON;
+         PRAGMA wal_autocheckpoint = 4000;
+         PRAGMA journal_size_limit = 20000000;
+         PRAGMA cache_size = -8000;",
+    )?;
+    schema::migrate(&mut connection, MIGRATIONS)?;
+    let epoch = connection.query_row(
+        "UPDATE host SET epoch = epoch + ? RETURNING epoch",
+        [role == Role::Serve],
+        |row| row.get(0),
+    )?;
+
+    let readers = (0..READERS).map(|_| connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY));
+    let readers = readers.collect::<Result<_, _>>()?;
+    let shared = Arc::new(Shared { epoch, ..Shared::default() });
+    let writer = Writer::new(connection, Arc::clone(&shared));
+    Ok(SqliteStore { connections: Connections::threaded(writer, readers, lock)?, shared })
+}
+
+/// More than the store has, so that each is prepared once.
+const STATEMENTS: usize = 128;
+
+fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
+    let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.busy_timeout(Duration::from_secs(10))?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS);
+    Ok(connection)
+}
+
+/// Makes an empty file that only its owner can read, unless there is one.
+fn create_private(path: &Path) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    match options.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// The system releases the lock when the process ends, however it ends.
+fn lock(database: &Path) -> Result<File, OpenError> {
+    let mut path = PathBuf::from(database);
+    path.as_mut_os_string().push(".lock");
+    let file = OpenOptions::new().write(true).create(true).truncate(false).open(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(OpenError::InUse),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}

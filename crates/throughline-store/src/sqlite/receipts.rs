@@ -1,0 +1,67 @@
+//! Commits, and the replies that are kept with them.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use rusqlite::{Connection, OptionalExtension, params};
+use throughline_protocol::Timestamp;
+
+use super::apply::Context;
+use super::{SqliteStore, sql_limit};
+use crate::{
+    Change, ChangeStore, CommitError, Committed, Digest, LogListener, Receipt, Result, Tenant,
+    TenantKey,
+};
+
+#[async_trait]
+impl ChangeStore for SqliteStore {
+    async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
+        self.connections.commit(change).await
+    }
+
+    fn listen(&self, listener: Arc<dyn LogListener>) {
+        let _ = self.shared.listener.set(listener);
+    }
+
+    async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {
+        let tenant = tenant.key;
+        self.connections.read(move |connection| find(connection, tenant, slot)).await
+    }
+
+    async fn prune_receipts(&self, cutoff: Timestamp, limit: usize) -> Result<usize> {
+        // Keys ascend with time, so the oldest rows are the first, and no index on time is needed.
+        let sql = "DELETE FROM receipts
+                   WHERE key IN (SELECT key FROM receipts ORDER BY key LIMIT ?) AND created_at < ?";
+        let prune = move |connection: &Connection| {
+            connection.prepare_cached(sql)?.execute([sql_limit(limit), cutoff.millis()])
+        };
+        self.connections.write(prune).await
+    }
+}
+
+pub(super) fn find(
+    connection: &Connection,
+    tenant: TenantKey,
+    slot: Digest,
+) -> rusqlite::Result<Option<Receipt>> {
+    connection
+        .prepare_cached("SELECT request, reply FROM receipts WHERE tenant = ? AND slot = ?")?
+        .query_row(params![tenant.0, slot], |row| {
+            Ok(Receipt { slot, request: row.get(0)?, reply: row.get(1)? })
+        })
+        .optional()
+}
+
+pub(super) fn insert(
+    connection: &Connection,
+    context: Context,
+    receipt: &Receipt,
+) -> rusqlite::Result<()> {
+    let Receipt { slot, request, reply } = receipt;
+    connection
+        .prepare_cached(
+            "INSERT INTO receipts (tenant, slot, request, created_at, reply) VALUES (?, ?, ?, ?, ?)",
+        )?
+        .execute(params![context.tenant.key.0, slot, request, context.time.millis(), reply])
+        .map(drop)
+}

@@ -1,0 +1,87 @@
+//! The one writer. It puts every waiting change into one transaction, syncs once, and only then
+//! tells anyone.
+
+use std::sync::Arc;
+
+use rusqlite::Connection;
+use tokio::sync::oneshot;
+
+use super::Shared;
+use super::apply::Batch;
+use super::connections::in_transaction;
+use super::log::Heads;
+use crate::{Change, CommitError, Committed, StoreError};
+
+type Reply = oneshot::Sender<Result<Committed, CommitError>>;
+
+pub(super) enum Job {
+    Commit(Box<Change>, Reply),
+    Chore(Box<dyn FnOnce(&mut Writer) + Send>),
+}
+
+pub(super) struct Writer {
+    connection: Connection,
+    shared: Arc<Shared>,
+    heads: Heads,
+}
+
+impl Writer {
+    pub fn new(connection: Connection, shared: Arc<Shared>) -> Self {
+        Self { connection, shared, heads: Heads::default() }
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    pub fn work(&mut self, jobs: impl IntoIterator<Item = Job>) {
+        let (mut changes, mut replies, mut chores) = (Vec::new(), Vec::new(), Vec::new());
+        for job in jobs {
+            match job {
+                Job::Commit(change, reply) => {
+                    changes.push(*change);
+                    replies.push(reply);
+                }
+                Job::Chore(chore) => chores.push(chore),
+            }
+        }
+        if !changes.is_empty() {
+            self.commit(changes, replies);
+        }
+        chores.into_iter().for_each(|chore| chore(self));
+    }
+
+    pub fn alone<T>(
+        &self,
+        chore: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> rusqlite::Result<T> {
+        in_transaction(&self.connection, "BEGIN IMMEDIATE", || chore(&self.connection))
+    }
+
+    fn commit(&mut self, changes: Vec<Change>, replies: Vec<Reply>) {
+        let mut batch = Batch::new(&self.connection, &mut self.heads, self.shared.epoch);
+        let outcomes = in_transaction(&self.connection, "BEGIN IMMEDIATE", || {
+            changes.into_iter().map(|change| batch.apply(change)).collect::<Result<Vec<_>, _>>()
+        });
+        if batch.changed_catalog {
+            self.shared.cache.clear();
+        }
+        match outcomes {
+            Ok(outcomes) => {
+                if let Some(listener) = self.shared.listener.get() {
+                    listener.appended(&batch.appended);
+                }
+                for (reply, outcome) in replies.into_iter().zip(outcomes) {
+                    let _ = reply.send(outcome.map_err(CommitError::from));
+                }
+            }
+            Err(error) => {
+                self.heads = Heads::default();
+                let error = CommitError::from(StoreError::from(error));
+                for reply in replies {
+                    let _ = reply.send(Err(error.clone()));
+                }
+            }
+        }
+    }
+}
