@@ -1,3 +1,12 @@
 //! Workflow definitions, expressions, and the decisions that move a run.
 //!
 //! The engine is pure: it does no I/O, reads no clock and draws no randomness.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
+
+pub mod definition;
+pub mod expr;
+pub mod param;
+pub mod plan;
+pub mod run;
+mod steps;

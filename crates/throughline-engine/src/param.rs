@@ -1,0 +1,208 @@
+//! The settings of a step, and the types that they can have.
+
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use serde_json::Value;
+use throughline_protocol::Timestamp;
+use throughline_protocol::json::{self, Object, excerpt};
+use throughline_protocol::suggest::did_you_mean;
+
+use crate::expr::{Budget, ExprError, Scope, Template};
+
+/// A step's setting. A constant is checked when the workflow is registered, and a template by the
+/// same rule when the step starts.
+#[derive(Debug)]
+pub enum Param<T> {
+    Fixed(T),
+    Computed(Template),
+}
+
+impl<T: FromJson + Clone> Param<T> {
+    pub fn resolve(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<T, ExprError> {
+        match self {
+            Self::Fixed(value) => Ok(value.clone()),
+            Self::Computed(template) => {
+                T::from_json(template.render(scope, budget)?).map_err(ExprError::new)
+            }
+        }
+    }
+}
+
+/// A type that a step's setting can have.
+pub trait FromJson: Sized {
+    /// The error says what was expected and what was found.
+    fn from_json(value: Value) -> Result<Self, String>;
+}
+
+/// Any value as text: a string as it is, and anything else as JSON.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Text(pub String);
+
+/// The names and values of a query string or a form. A list repeats its name; null leaves it out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pairs(pub Vec<(String, String)>);
+
+/// At least one key name, none twice.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approvers(pub Vec<String>);
+
+/// How many approvers must agree: at least one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quorum(pub u32);
+
+fn expected(what: &str, found: &Value) -> String {
+    match found {
+        Value::String(text) => format!("expected {what}, found `{}`", excerpt(text)),
+        Value::Number(number) => format!("expected {what}, found {}", excerpt(number.as_str())),
+        other => format!("expected {what}, found {}", json::kind(other)),
+    }
+}
+
+fn text_of(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => json::to_text(&other),
+    }
+}
+
+fn members(value: Value) -> Result<Object, String> {
+    match value {
+        Value::Object(members) => Ok(members),
+        Value::Null => Ok(Object::new()),
+        other => Err(expected("names with their values", &other)),
+    }
+}
+
+impl FromJson for Text {
+    fn from_json(value: Value) -> Result<Self, String> {
+        Ok(Self(text_of(value)))
+    }
+}
+
+impl FromJson for Pairs {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let mut pairs = Vec::new();
+        for (name, member) in members(value)? {
+            let values = match member {
+                Value::Array(items) => items,
+                single => vec![single],
+            };
+            let present = values.into_iter().filter(|value| !value.is_null());
+            pairs.extend(present.map(|value| (name.clone(), text_of(value))));
+        }
+        Ok(Self(pairs))
+    }
+}
+
+impl FromJson for HeaderMap {
+    fn from_json(value: Value) -> Result<Self, String> {
+        /// The connection sets these, and a second copy could make one request read as two.
+        const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
+        let mut headers = Self::new();
+        for (name, text) in Pairs::from_json(value)?.0 {
+            let name = HeaderName::try_from(&name)
+                .map_err(|_| format!("`{}` cannot be a header's name", excerpt(&name)))?;
+            if FRAMING.contains(&name.as_str()) {
+                return Err(format!("the header `{name}` is set by the connection"));
+            }
+            let text = HeaderValue::try_from(text).map_err(|_| {
+                format!("the header `{name}` holds a line break or a control character")
+            })?;
+            headers.try_append(name, text).map_err(|_| "there are too many headers")?;
+        }
+        Ok(headers)
+    }
+}
+
+impl FromJson for Method {
+    fn from_json(value: Value) -> Result<Self, String> {
+        const NAMES: [&str; 7] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"];
+        let name = value.as_str().unwrap_or_default().to_ascii_uppercase();
+        name.parse().ok().filter(|_| NAMES.contains(&name.as_str())).ok_or_else(|| {
+            expected(&format!("one of {}", NAMES.join(", ")), &value) + &did_you_mean(&name, NAMES)
+        })
+    }
+}
+
+/// A bare number is refused, since it could mean seconds or milliseconds.
+impl FromJson for Duration {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let span = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
+        span.ok_or_else(|| expected("a duration with its unit, such as 500ms, 30s or 7d", &value))
+    }
+}
+
+impl FromJson for Timestamp {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let instant = value.as_str().and_then(|text| text.trim().parse().ok());
+        instant
+            .ok_or_else(|| expected("a time with its offset, such as 2030-01-31T09:00:00Z", &value))
+    }
+}
+
+impl FromJson for Approvers {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let items = match value {
+            Value::Array(items) => items,
+            single => vec![single],
+        };
+        let mut names = std::collections::BTreeSet::new();
+        for item in &items {
+            let name = item.as_str().filter(|name| !name.is_empty());
+            let name = name.ok_or_else(|| expected("the name of a key", item))?;
+            if !names.insert(name) {
+                return Err(format!("`{}` is listed twice", excerpt(name)));
+            }
+        }
+        if names.is_empty() {
+            return Err("expected at least one key's name, found an empty list".to_owned());
+        }
+        Ok(Self(items.into_iter().map(text_of).collect()))
+    }
+}
+
+impl FromJson for Quorum {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
+        count
+            .filter(|count| *count >= 1)
+            .map(Self)
+            .ok_or_else(|| expected("a whole number from 1 up", &value))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_repeats_its_name_and_null_leaves_it_out() {
+        let Pairs(pairs) =
+            Pairs::from_json(json!({"a": [1, "x"], "b": null, "c": {"d": true}})).unwrap();
+        let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        assert_eq!(pairs, ["a=1", "a=x", r#"c={"d":true}"#]);
+    }
+
+    #[test]
+    fn a_header_cannot_break_out_of_its_line_or_reframe_the_request() {
+        let refusal = |value| HeaderMap::from_json(value).unwrap_err();
+        assert!(refusal(json!({"x-note": "a\r\nx-admin: 1"})).contains("line break"));
+        assert!(refusal(json!({"Content-Length": 0})).contains("set by the connection"));
+        assert!(refusal(json!({"two words": 1})).contains("cannot be a header's name"));
+    }
+
+    #[test]
+    fn a_method_reads_in_any_case_and_a_slip_is_named() {
+        assert_eq!(Method::from_json(json!("post")), Ok(Method::POST));
+        assert!(Method::from_json(json!("POTS")).unwrap_err().ends_with("did you mean `POST`?"));
+    }
+
+    #[test]
+    fn a_duration_needs_its_unit() {
+        assert_eq!(Duration::from_json(json!("1h 30m")), Ok(Duration::from_secs(5400)));
+        assert!(Duration::from_json(json!(30)).unwrap_err().ends_with("30s or 7d, found 30"));
+    }
+}

@@ -1,0 +1,232 @@
+//! A workflow as the engine runs it: checked, indexed, and with every expression parsed.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::Value;
+use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
+
+use crate::expr::{Expr, Template, UrlTemplate};
+use crate::param::{Approvers, Pairs, Param, Quorum, Text};
+
+/// A node's place in [`Plan::nodes`].
+pub type NodeIndex = usize;
+
+#[derive(Debug)]
+pub struct Plan {
+    pub id: String,
+    /// In the order of the definition.
+    pub nodes: Vec<Node>,
+    /// Every node after all of its sources, and otherwise in the order of the definition.
+    pub order: Vec<NodeIndex>,
+    pub index_by_id: BTreeMap<String, NodeIndex>,
+    pub variables: Vec<Variable>,
+    /// Without these, a run's outputs are those of its completed sinks, merged.
+    pub outputs: Option<Vec<(String, Template)>>,
+    pub timeout: Option<Duration>,
+    pub configurable_schema: Option<Schema>,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub id: String,
+    pub type_id: String,
+    pub step: Step,
+    /// The input ports that the definition wires. Edges can add more.
+    pub ports: Vec<(String, Port)>,
+    pub incoming: Vec<Edge>,
+    /// The targets of the outgoing edges. A sink has none.
+    pub targets: Vec<NodeIndex>,
+    pub rule: TriggerRule,
+    /// A disabled node is skipped.
+    pub disabled: bool,
+    pub when: Option<Expr>,
+    pub retry: Retry,
+    /// For a call, the limit on each attempt. For a wait, the limit on the whole of it.
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Debug)]
+pub enum Port {
+    Static(Value),
+    Variable { name: String, optional: bool },
+    Connection { node: NodeIndex, output: String, optional: bool },
+    Expression(Expr),
+}
+
+#[derive(Debug)]
+pub struct Edge {
+    pub source: NodeIndex,
+    pub condition: Option<Condition>,
+    /// `sourceOutput` and `targetInput`, if the edge names either.
+    pub carries: Option<(String, String)>,
+}
+
+/// Decides whether an edge is taken. Each `path` leads into the source's outputs.
+#[derive(Debug)]
+pub enum Condition {
+    Equals { path: String, value: Value },
+    NotEquals { path: String, value: Value },
+    Contains { path: String, value: Value },
+    Regex { path: String, pattern: regex::Regex },
+    Truthy { path: String },
+    Falsy { path: String },
+    Expression(Expr),
+}
+
+wire_enum! {
+    #[derive(Default)]
+    pub enum TriggerRule {
+        #[default]
+        AllSuccess = "all_success",
+        AnySuccess = "any_success",
+        AllComplete = "all_complete",
+        NoneFailed = "none_failed",
+        AnyFailed = "any_failed",
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Retry {
+    /// How many attempts may fail, the first included.
+    pub attempts: u32,
+    /// The wait after the first failure, before jitter.
+    pub delay: Duration,
+    /// What each further wait is multiplied by.
+    pub factor: f64,
+    pub max_delay: Duration,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self {
+            attempts: 3,
+            delay: Duration::from_millis(500),
+            factor: 2.0,
+            max_delay: Duration::from_secs(300),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: String,
+    pub kind: VariableType,
+    pub required: bool,
+    pub default: Option<Value>,
+}
+
+wire_enum! {
+    pub enum VariableType {
+        String = "string",
+        Number = "number",
+        Boolean = "boolean",
+        Object = "object",
+        Array = "array",
+    }
+}
+
+impl VariableType {
+    pub fn admits(self, value: &Value) -> bool {
+        match self {
+            Self::String => value.is_string(),
+            Self::Number => value.is_number(),
+            Self::Boolean => value.is_boolean(),
+            Self::Object => value.is_object(),
+            Self::Array => value.is_array(),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Step {
+    Noop,
+    /// Outputs its ports, and then these values.
+    Identity(Vec<(String, Template)>),
+    Fail(Param<Text>),
+    Sleep(Sleep),
+    Http(Box<Http>),
+    Approval(Box<Approval>),
+    /// Any wait that is not an approval.
+    Interrupt(Box<Interrupt>),
+}
+
+#[derive(Debug)]
+pub enum Sleep {
+    For(Param<Duration>),
+    Until(Param<Timestamp>),
+    /// For as many milliseconds as the `delayMs` port gives.
+    ForPort,
+}
+
+#[derive(Debug)]
+pub struct Http {
+    pub url: UrlTemplate,
+    /// Without one, a request with a body is a `POST` and any other a `GET`.
+    pub method: Option<Param<http::Method>>,
+    pub headers: Param<http::HeaderMap>,
+    pub query: Param<Pairs>,
+    pub body: Option<Body>,
+    /// Statuses outside 2xx that complete the step.
+    pub accept_status: Vec<u16>,
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Json(Template),
+    Form(Param<Pairs>),
+    Text(Param<Text>),
+}
+
+#[derive(Debug)]
+pub struct Approval {
+    pub title: Param<Text>,
+    pub description: Option<Param<Text>>,
+    /// What is being decided on.
+    pub value: Option<Template>,
+    pub artifact_id: String,
+    pub artifact_type: String,
+    pub actions: Vec<Action>,
+    /// Key names. Without a list, any key with the scope may decide.
+    pub approvers: Option<Param<Approvers>>,
+    pub quorum: Param<Quorum>,
+    pub rejection_policy: RejectionPolicy,
+    pub required_if: Option<Expr>,
+    pub resume_schema: Option<Schema>,
+}
+
+wire_enum! {
+    pub enum Action {
+        Accept = "accept",
+        Reject = "reject",
+        Refine = "refine",
+        EditAccept = "edit-accept",
+        Ask = "ask",
+    }
+}
+
+wire_enum! {
+    #[derive(Default)]
+    pub enum RejectionPolicy {
+        #[default]
+        SingleVeto = "single-veto",
+        Majority = "majority",
+    }
+}
+
+#[derive(Debug)]
+pub struct Interrupt {
+    pub kind: InterruptKind,
+    /// The interrupt's `data`, in the shape that OpenWOP gives its kind.
+    pub data: Template,
+    pub resume_schema: Option<Schema>,
+    /// The schemas of a clarification's questions, by question id.
+    pub answer_schemas: BTreeMap<String, Schema>,
+}
+
+/// A compiled JSON Schema. It never fetches anything.
+#[derive(Debug)]
+pub struct Schema {
+    pub source: Value,
+    pub(crate) validator: jsonschema::Validator,
+}

@@ -1,0 +1,117 @@
+//! Cancel, pause, resume and recovery.
+
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunStatus};
+
+use super::Attempt;
+use super::facts::{
+    CallLost, DrainPolicy, Draining, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
+};
+use super::limits::MAX_LOST_CALLS;
+use super::state::{Pause, Phase};
+use super::turn::Turn;
+
+impl Turn<'_> {
+    pub(super) fn cancel(&mut self, reason: &Option<String>, by: &str) -> Result<(), ApiError> {
+        self.live_status()?;
+        self.cancel_started_steps("run-cancelled");
+        self.log(RunCancelled {
+            cancelled_by: by.to_owned(),
+            duration_ms: self.elapsed_ms(),
+            reason: reason.clone(),
+        });
+        Ok(())
+    }
+
+    pub(super) fn pause(
+        &mut self,
+        reason: &Option<String>,
+        policy: DrainPolicy,
+    ) -> Result<(), ApiError> {
+        self.require_status(RunStatus::Running, "paused")?;
+        if self.log_is_full() {
+            return Err(conflict(RunStatus::Running, "the run's log is full".to_owned()));
+        }
+        let reason = reason.clone();
+        if policy == DrainPolicy::DrainCurrentNode {
+            self.log(Draining { reason });
+            return Ok(());
+        }
+        let cut = self.run.state.nodes.iter().position(|node| node.phase == Phase::Running);
+        self.log(RunPaused {
+            drain_policy: policy,
+            reason,
+            interrupted_node_id: cut.map(|node| self.node_id(node)),
+            interrupted_attempt: cut.map(|node| self.node(node).starts),
+        });
+        Ok(())
+    }
+
+    pub(super) fn resume(&mut self, reason: &Option<String>) -> Result<(), ApiError> {
+        self.require_status(RunStatus::Paused, "resumed")?;
+        self.log_drained_pause();
+        self.log(RunResumed { reason: reason.clone() });
+        Ok(())
+    }
+
+    /// Logs a draining pause once no call is in flight. A sleep is no work, and is not waited for.
+    pub(super) fn finish_draining(&mut self) {
+        if self.run.calls_in_flight().next().is_none() {
+            self.log_drained_pause();
+        }
+    }
+
+    fn log_drained_pause(&mut self) {
+        if let Some(Pause::Draining(Draining { reason })) = &self.run.state.pause {
+            self.log(RunPaused {
+                drain_policy: DrainPolicy::DrainCurrentNode,
+                reason: reason.clone(),
+                interrupted_node_id: None,
+                interrupted_attempt: None,
+            });
+        }
+    }
+
+    pub(super) fn recover(&mut self, alive: &[Attempt]) {
+        if self.has_ended() {
+            return;
+        }
+        self.log(WorkflowRestored {
+            from_snapshot_seq: self.run.next_sequence().saturating_sub(1),
+        });
+        let lost: Vec<_> =
+            self.run.calls_in_flight().filter(|call| !alive.contains(call)).collect();
+        for Attempt { node, .. } in lost {
+            if self.node(node).lost_calls < MAX_LOST_CALLS {
+                self.log_at(node, CallLost {});
+            } else {
+                let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");
+                self.fail_step(
+                    node,
+                    Failure::permanent(ErrorCode::InternalError, "call-lost", message),
+                );
+            }
+        }
+    }
+
+    fn live_status(&self) -> Result<RunStatus, ApiError> {
+        match self.run.status() {
+            ended if ended.is_terminal() => {
+                let message = format!("the run has already ended as {ended}");
+                Err(ApiError::new(ErrorCode::RunTerminal, message)
+                    .with("runStatus", ended.as_str()))
+            }
+            live => Ok(live),
+        }
+    }
+
+    fn require_status(&self, needed: RunStatus, verb: &str) -> Result<(), ApiError> {
+        match self.live_status()? {
+            status if status == needed => Ok(()),
+            status => Err(conflict(status, format!("a run that is {status} cannot be {verb}"))),
+        }
+    }
+}
+
+fn conflict(status: RunStatus, message: String) -> ApiError {
+    ApiError::new(ErrorCode::RunStateConflict, message).with("runStatus", status.as_str())
+}

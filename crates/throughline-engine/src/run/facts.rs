@@ -1,0 +1,154 @@
+//! Everything that a run's log can hold. These payloads are both the wire format and the stored
+//! format, so a field may be added but never changed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use throughline_protocol::json::Object;
+use throughline_protocol::{
+    EventType, Failure, InterruptKind, Owner, Subject, Timestamp, wire_enum,
+};
+
+use crate::plan::Action;
+
+/// A stored record that this version cannot fold.
+#[derive(Debug, thiserror::Error)]
+#[error("a `{kind}` record cannot be read: {cause}")]
+pub struct UnreadableRecord {
+    pub kind: String,
+    pub cause: String,
+}
+
+macro_rules! facts {
+    (events: $($event:ident),+; private: $($private:ident = $name:literal),+;) => {
+        #[derive(Debug)]
+        pub(crate) enum Fact {
+            $($event($event),)+
+            $($private($private),)+
+        }
+
+        impl Fact {
+            /// The record's kind, and whether it is private.
+            pub fn kind(&self) -> (&'static str, bool) {
+                match self {
+                    $(Self::$event(_) => (EventType::$event.as_str(), false),)+
+                    $(Self::$private(_) => ($name, true),)+
+                }
+            }
+
+            pub fn payload(&self) -> String {
+                match self {
+                    $(Self::$event(payload) => throughline_protocol::json::to_text(payload),)+
+                    $(Self::$private(payload) => throughline_protocol::json::to_text(payload),)+
+                }
+            }
+
+            pub fn parse(kind: &str, payload: &str) -> Result<Self, UnreadableRecord> {
+                match (EventType::parse(kind), kind) {
+                    $((Some(EventType::$event), _) => serde_json::from_str(payload).map(Self::$event),)+
+                    $((None, $name) => serde_json::from_str(payload).map(Self::$private),)+
+                    (None, _) => Err(serde::de::Error::custom("the kind is unknown")),
+                }
+                .map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
+            }
+        }
+
+        $(impl From<$event> for Fact {
+            fn from(payload: $event) -> Self {
+                Self::$event(payload)
+            }
+        })+
+        $(impl From<$private> for Fact {
+            fn from(payload: $private) -> Self {
+                Self::$private(payload)
+            }
+        })+
+    };
+}
+
+facts! {
+    events:
+        RunStarted, RunCompleted, RunFailed, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
+        NodeStarted, NodeCompleted, NodeFailed, NodeRetried, NodeSkipped, NodeCancelled,
+        NodeSuspended, NodeResumed, InterruptRequested, InterruptResolved, CapBreached, LogAppended;
+    private:
+        Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
+        Draining = "draining";
+}
+
+/// Declares payloads with camel-case keys. A field marked `?` is left out when it is absent, as the
+/// protocol asks; one that is present and null stays so.
+macro_rules! payloads {
+    ($($(#[$meta:meta])* $name:ident {
+        $($field:ident: $type:ty,)* $(;$(? $optional:ident: $optional_type:ty,)+)?
+    })+) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub struct $name {
+            $(pub $field: $type,)*
+            $($(
+                #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+                pub $optional: Option<$optional_type>,
+            )+)?
+        }
+    )+};
+}
+
+fn present<'de, T, D>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    T: Deserialize<'de>,
+    D: serde::Deserializer<'de>,
+{
+    T::deserialize(deserializer).map(Some)
+}
+
+pub type InterruptRequest = InterruptRequested;
+
+payloads! {
+    RunStarted { workflow_id: String, owner: Owner, inputs: Value,; ?tags: Vec<String>, ?metadata: Object, }
+    RunCompleted { outputs: Object, duration_ms: u64,; ?skipped_terminals: Vec<String>, }
+    RunFailed { error: Failure, duration_ms: u64,; ?failed_node_id: String, }
+    RunCancelled { cancelled_by: String, duration_ms: u64,; ?reason: String, }
+    RunPaused {
+        drain_policy: DrainPolicy,;
+        ?reason: String, ?interrupted_node_id: String, ?interrupted_attempt: u32,
+    }
+    RunResumed { ; ?reason: String, }
+    WorkflowRestored { from_snapshot_seq: u32, }
+    NodeStarted { node_id: String, type_id: String, attempt: u32, }
+    NodeCompleted { node_id: String, outputs: Object, duration_ms: u64, }
+    NodeFailed { node_id: String, error: Failure, attempts: u32, }
+    NodeRetried { node_id: String, attempt: u32, delay_ms: u64, last_error: Failure, }
+    NodeSkipped { node_id: String, reason: String, }
+    NodeCancelled { node_id: String, reason: String, }
+    NodeSuspended { node_id: String, interrupt_id: String, kind: InterruptKind, key: String, }
+    NodeResumed { node_id: String, interrupt_id: String, }
+    /// What an interrupt asks for.
+    InterruptRequested { kind: InterruptKind, key: String, data: Value,; ?resume_schema: Value, ?timeout_ms: u64, }
+    InterruptResolved {
+        node_id: String, interrupt_id: String, kind: InterruptKind,;
+        ?resume_value: Value, ?resolved_by: Subject, ?action: String, ?decision: String,
+        ?reason: String, ?refine_feedback: Value, ?edited_artifact_data: Value,
+    }
+    CapBreached { kind: String, limit: u64, observed: u64,; ?node_id: String, }
+    LogAppended { level: String, message: String, node_id: String, fields: Object, }
+
+    /// The run's `configurable`, which `run.started` has no field for.
+    Configured { configurable: Value, }
+    SleepSet { until: Timestamp, }
+    /// The step's call was in flight in a process that is gone.
+    CallLost {}
+    /// A vote on an approval that did not decide it.
+    Vote { by: String, action: Action,; ?edited: Value, }
+    /// A pause that waits for calls in flight before `run.paused` is logged.
+    Draining { ; ?reason: String, }
+}
+
+wire_enum! {
+    #[derive(Default)]
+    pub enum DrainPolicy {
+        #[default]
+        DrainCurrentNode = "drain-current-node",
+        Immediate = "immediate",
+    }
+}

@@ -1,0 +1,32 @@
+//! The bounds on one run.
+
+use std::time::Duration;
+
+/// The ceiling on `recursionLimit`: how many steps a run may start. Retries do not count.
+pub const MAX_NODE_EXECUTIONS: u64 = 10_000;
+
+/// One step's outputs, a reply's body, or a run's outputs. Larger data belongs behind a URL.
+pub const MAX_OUTPUT_BYTES: usize = 4 << 20;
+
+/// A run's whole log, which is read into memory to move the run. Past this a step's outputs are
+/// refused; the few small events that end the run always fit.
+pub const MAX_LOG_BYTES: usize = 32 << 20;
+
+/// How often one step's call may be lost to a crash, so that a call which itself brings the host
+/// down cannot do so for ever. Lost calls do not use up the step's retries.
+pub const MAX_LOST_CALLS: u32 = 100;
+
+/// The time limit on an attempt at a call, unless the step sets its own.
+pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The longest `Retry-After` that is honoured, so that one wrong header cannot park a run for years.
+pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// One decision stops starting steps past this many bytes of records, or this many thousandths
+/// of a step's expression budget, and goes on in the next. That keeps commits small and lets other
+/// runs take their turn.
+pub(crate) const STRETCH_BYTES: usize = 1 << 20;
+pub(crate) const STRETCH_BUDGET_PERMILLE: u32 = 1_000;
+
+pub const MAX_TAGS: usize = 100;
+pub const MAX_TAG_CHARS: usize = 256;

@@ -1,0 +1,144 @@
+//! One run: its state as a fold of its log, and the decisions that extend the log.
+//!
+//! [`Run::start`] and [`Run::decide`] are the only ways to add records. Each goes on until the run
+//! needs a call, a timer or a person, and returns that whole stretch as one [`Decision`]. The
+//! caller commits it, and only then makes its calls. If the commit fails, the caller drops the
+//! `Run` and folds a new one from the log.
+
+mod conditions;
+mod control;
+pub(crate) mod facts;
+pub mod limits;
+mod options;
+mod schedule;
+pub(crate) mod scope;
+mod snapshot;
+pub(crate) mod state;
+mod timers;
+pub(crate) mod turn;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde_json::Value;
+use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
+
+pub use facts::{DrainPolicy, InterruptRequest, UnreadableRecord};
+pub use options::RunOptions;
+pub use snapshot::Snapshot;
+pub use state::{OpenInterrupt, Run};
+
+use crate::plan::NodeIndex;
+use turn::Turn;
+
+/// Something that happens to a run.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// Time has passed.
+    Tick,
+    /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
+    Recover {
+        alive: Vec<Attempt>,
+    },
+    CallEnded {
+        attempt: Attempt,
+        result: Result<Reply, Failure>,
+    },
+    Resolve(Resolution),
+    Cancel {
+        reason: Option<String>,
+        by: String,
+    },
+    Pause {
+        reason: Option<String>,
+        policy: DrainPolicy,
+    },
+    Resume {
+        reason: Option<String>,
+    },
+}
+
+/// One start of one step. A result that names an attempt which is no longer running is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Attempt {
+    pub node: NodeIndex,
+    /// From 0.
+    pub number: u32,
+}
+
+/// An answer to an interrupt.
+#[derive(Clone, Debug)]
+pub struct Resolution {
+    pub node_id: String,
+    /// Set when a token names the one interrupt that it is good for.
+    pub interrupt_id: Option<String>,
+    pub value: Value,
+    /// Nothing for someone who holds only a token.
+    pub by: Option<Subject>,
+}
+
+/// An HTTP request to make once the decision that asks for it is durable.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub attempt: Attempt,
+    pub method: http::Method,
+    pub url: url::Url,
+    pub headers: http::HeaderMap,
+    pub body: Bytes,
+    pub timeout: Duration,
+}
+
+/// What a [`Call`] got back.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    pub status: http::StatusCode,
+    pub headers: http::HeaderMap,
+    /// Nothing if it was longer than [`limits::MAX_OUTPUT_BYTES`].
+    pub body: Option<Bytes>,
+}
+
+/// A new line of a run's log.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// An event type, or the name of a private record.
+    pub kind: &'static str,
+    /// A private record is never served and takes no sequence number.
+    pub private: bool,
+    pub node: Option<NodeIndex>,
+    /// Compact JSON.
+    pub payload: String,
+}
+
+/// What to commit, and what to do after it.
+#[derive(Debug, Default)]
+pub struct Decision {
+    pub records: Vec<Record>,
+    pub calls: Vec<Call>,
+    /// When the run next needs an [`Input::Tick`].
+    pub wake_at: Option<Timestamp>,
+    /// Why the input was turned down. There can be records all the same, from timers that were due.
+    pub refusal: Option<ApiError>,
+}
+
+impl Run {
+    /// Timers that are due at `now` act first, so an input that comes late loses to them.
+    pub fn decide(&mut self, input: &Input, now: Timestamp) -> Decision {
+        let mut turn = Turn::new(self, now);
+        if let Input::Recover { alive } = input {
+            turn.recover(alive);
+        }
+        turn.fire_timers();
+        let accepted = match input {
+            Input::Tick | Input::Recover { .. } => Ok(()),
+            Input::CallEnded { attempt, result } => {
+                turn.end_call(*attempt, result);
+                Ok(())
+            }
+            Input::Resolve(resolution) => turn.resolve(resolution),
+            Input::Cancel { reason, by } => turn.cancel(reason, by),
+            Input::Pause { reason, policy } => turn.pause(reason, *policy),
+            Input::Resume { reason } => turn.resume(reason),
+        };
+        Decision { refusal: accepted.err(), ..turn.finish() }
+    }
+}

@@ -1,0 +1,242 @@
+//! What a run is created with, and the checks on it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use throughline_protocol::json::{self, Object, excerpt};
+use throughline_protocol::suggest::{did_you_mean, nearest};
+use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, Timestamp};
+
+use super::facts::{Configured, RunStarted};
+use super::limits::{MAX_NODE_EXECUTIONS, MAX_TAG_CHARS, MAX_TAGS};
+use super::turn::Turn;
+use super::{Decision, Run};
+use crate::plan::Plan;
+
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub inputs: Object,
+    pub tags: Option<Vec<String>>,
+    pub metadata: Option<Object>,
+    pub configurable: Option<Object>,
+}
+
+impl Run {
+    /// Begins a run. Options that the workflow does not take are refused, and nothing is decided.
+    pub fn start(
+        id: RunId,
+        plan: Arc<Plan>,
+        owner: Owner,
+        options: RunOptions,
+        now: Timestamp,
+    ) -> Result<(Self, Decision), ApiError> {
+        let RunOptions { inputs, tags, metadata, configurable } = options;
+        check_storable("inputs", Some(&inputs))?;
+        check_storable("metadata", metadata.as_ref())?;
+        check_storable("configurable", configurable.as_ref())?;
+        check_tags(tags.as_deref().unwrap_or_default())?;
+        let configurable =
+            configurable.map(|given| checked_configurable(&plan, given)).transpose()?;
+        check_inputs(&plan, &inputs)?;
+
+        let workflow_id = plan.id.clone();
+        let mut run = Self::empty(id, plan);
+        let mut turn = Turn::new(&mut run, now);
+        turn.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
+        if let Some(configurable) = configurable {
+            turn.log(Configured { configurable });
+        }
+        let decision = turn.finish();
+        Ok((run, decision))
+    }
+
+    pub(crate) fn execution_limit(&self) -> u64 {
+        self.run_option("recursionLimit").unwrap_or(u64::MAX).min(MAX_NODE_EXECUTIONS)
+    }
+
+    /// The shorter of the workflow's timeout and the run's own.
+    pub(crate) fn time_limit(&self) -> Option<Duration> {
+        let own = self.run_option("runTimeoutMs").map(Duration::from_millis);
+        own.into_iter().chain(self.plan.timeout).min()
+    }
+
+    pub(crate) fn retry_budget(&self) -> Option<u64> {
+        self.state.configurable.as_ref()?["budget"]["maxRetries"].as_u64()
+    }
+
+    fn run_option(&self, name: &str) -> Option<u64> {
+        self.state.configurable.as_ref()?["run"][name].as_u64()
+    }
+}
+
+/// The inputs with the workflow's defaults filled in, or nothing if none applies.
+pub(super) fn with_defaults(plan: &Plan, inputs: &Value) -> Option<Value> {
+    let mut filled: Option<Object> = None;
+    for variable in plan.variables.iter().filter(|variable| inputs[&variable.name].is_null()) {
+        if let Some(default) = &variable.default {
+            filled
+                .get_or_insert_with(|| inputs.as_object().cloned().unwrap_or_default())
+                .insert(variable.name.clone(), default.clone());
+        }
+    }
+    filled.map(Value::Object)
+}
+
+fn check_storable(field: &str, object: Option<&Object>) -> Result<(), ApiError> {
+    match object.map(json::storable_object_size) {
+        Some(Err(fault)) => Err(ApiError::invalid_field(field, format!("`{field}` {fault}"))),
+        _ => Ok(()),
+    }
+}
+
+fn check_tags(tags: &[String]) -> Result<(), ApiError> {
+    if tags.len() > MAX_TAGS || tags.iter().any(|tag| tag.chars().count() > MAX_TAG_CHARS) {
+        let message =
+            format!("a run has at most {MAX_TAGS} tags of {MAX_TAG_CHARS} characters each");
+        return Err(ApiError::invalid_field("tags", message));
+    }
+    Ok(())
+}
+
+/// Reports every declared input that is missing or mistyped. Null counts as missing. Inputs that
+/// the workflow does not declare are kept, as OpenWOP's are open, unless one looks like a slip for
+/// an input that was left out, whose default would then apply unnoticed.
+fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
+    /// Shorter names are all near one another.
+    const SHORTEST_SLIP: usize = 4;
+    let declared = |name: &str| plan.variables.iter().any(|variable| variable.name == name);
+    let undeclared: Vec<_> =
+        inputs.keys().map(String::as_str).filter(|given| !declared(given)).take(100).collect();
+    let mut faults = plan.variables.iter().filter_map(|variable| {
+        let (name, needed) = (&variable.name, variable.required && variable.default.is_none());
+        let fault = match inputs.get(name).filter(|value| !value.is_null()) {
+            Some(value) if variable.kind.admits(value) => return None,
+            Some(value) => format!(
+                "input `{name}` must be of type {}, not {}",
+                variable.kind,
+                json::kind(value)
+            ),
+            None => match nearest(name, undeclared.iter().copied())
+                .filter(|_| needed || name.len() >= SHORTEST_SLIP)
+            {
+                Some(given) => format!("there is no input `{given}`; did you mean `{name}`?"),
+                None if needed => format!("input `{name}` is required"),
+                None => return None,
+            },
+        };
+        Some((name, fault))
+    });
+    let Some((first, mut message)) = faults.next() else { return Ok(()) };
+    for (_, fault) in faults {
+        message = format!("{message}; {fault}");
+    }
+    Err(ApiError::invalid_field(&format!("inputs.{first}"), message))
+}
+
+#[derive(Clone, Copy)]
+enum Rule {
+    /// A whole number from this one up.
+    CountFrom(u64),
+    NumberUpTo(f64),
+    Text,
+    Anything,
+    /// Belongs to a family that this host does not advertise, so it could not be honoured.
+    Unsupported,
+}
+
+const SECTIONS: &[(&str, &[(&str, Rule)])] = &[
+    (
+        "run",
+        &[
+            ("recursionLimit", Rule::CountFrom(1)),
+            ("runTimeoutMs", Rule::CountFrom(1)),
+            ("maxLoopIterations", Rule::CountFrom(1)),
+            ("escalationThreshold", Rule::NumberUpTo(f64::MAX)),
+        ],
+    ),
+    (
+        "ai",
+        &[
+            ("provider", Rule::Unsupported),
+            ("credentialRef", Rule::Unsupported),
+            ("model", Rule::Text),
+            ("temperature", Rule::NumberUpTo(2.0)),
+            ("maxTokens", Rule::CountFrom(1)),
+            ("promptOverrides", Rule::Anything),
+            ("reasoningVerbosity", Rule::Text),
+            ("maxRefusals", Rule::CountFrom(0)),
+        ],
+    ),
+    ("distillation", &[("tokenBudget", Rule::CountFrom(1))]),
+    (
+        "budget",
+        &[
+            ("maxTokens", Rule::CountFrom(0)),
+            ("maxCostUsd", Rule::NumberUpTo(f64::MAX)),
+            ("maxToolCalls", Rule::CountFrom(0)),
+            ("maxRetries", Rule::CountFrom(0)),
+            ("modelAllow", Rule::Anything),
+            ("modelDeny", Rule::Anything),
+            ("thresholdPercent", Rule::NumberUpTo(100.0)),
+            ("onExhaustion", Rule::Text),
+        ],
+    ),
+];
+
+/// Checks `configurable` against the protocol and the workflow's own schema. Null sections, which
+/// the Python client sends, are dropped.
+fn checked_configurable(plan: &Plan, mut configurable: Object) -> Result<Value, ApiError> {
+    let invalid = |path: &str, fault: &str| {
+        let field = format!("configurable.{}", excerpt(path));
+        ApiError::invalid_field(&field, format!("`{field}` {fault}"))
+    };
+    configurable.retain(|_, section| !section.is_null());
+    if configurable.get("version").and_then(Value::as_u64) != Some(1) {
+        return Err(invalid("version", "must be 1"));
+    }
+    for (name, section) in configurable.iter_mut().filter(|(name, _)| *name != "version") {
+        let rules = SECTIONS.iter().find(|(known, _)| known == name).map(|(_, rules)| *rules);
+        if rules.is_none() && name != "extensions" {
+            let known = SECTIONS.iter().map(|(known, _)| *known).chain(["extensions"]);
+            return Err(invalid(name, &format!("is not a section{}", did_you_mean(name, known))));
+        }
+        let section = section.as_object_mut().ok_or_else(|| invalid(name, "must be an object"))?;
+        let Some(rules) = rules else { continue };
+        section.retain(|_, value| !value.is_null());
+        for (key, value) in section.iter() {
+            if name == "ai" && key == "mockProvider" {
+                let message = "this host has no mock provider";
+                return Err(ApiError::new(ErrorCode::MockProviderForbidden, message));
+            }
+            check_option(rules, key, value)
+                .map_err(|fault| invalid(&format!("{name}.{key}"), &fault))?;
+        }
+    }
+    let configurable = Value::Object(configurable);
+    if let Some(schema) = &plan.configurable_schema {
+        schema.check(&configurable).map_err(|fault| {
+            let message = format!("`configurable` does not fit the workflow's schema: {fault}");
+            ApiError::invalid_field("configurable", message)
+        })?;
+    }
+    Ok(configurable)
+}
+
+fn check_option(rules: &[(&str, Rule)], key: &str, value: &Value) -> Result<(), String> {
+    let Some((_, rule)) = rules.iter().find(|(known, _)| *known == key) else {
+        let known = rules.iter().map(|(known, _)| *known);
+        return Err(format!("is not an option{}", did_you_mean(key, known)));
+    };
+    match *rule {
+        Rule::CountFrom(least) if value.as_u64().is_none_or(|count| count < least) => {
+            Err(format!("must be a whole number from {least} up"))
+        }
+        Rule::NumberUpTo(most) if value.as_f64().is_none_or(|n| !(0.0..=most).contains(&n)) => {
+            Err("must be a number within its range".to_owned())
+        }
+        Rule::Text if !value.is_string() => Err("must be a string".to_owned()),
+        Rule::Unsupported => Err("needs a model provider, and this host has none".to_owned()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,208 @@
+//! Which step goes next, and when the run is over.
+
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ErrorCode, Failure};
+
+use super::conditions::{Arrival, arrival};
+use super::facts::{CapBreached, NodeSkipped, NodeStarted, RunCompleted};
+use super::scope::{RunScope, expression_failure};
+use super::state::{Phase, Run};
+use super::turn::Turn;
+use crate::expr::Budget;
+use crate::plan::{NodeIndex, TriggerRule};
+
+enum Verdict {
+    Wait,
+    Start,
+    Skip(&'static str),
+}
+
+impl Turn<'_> {
+    /// Starts or skips every step that can be decided, and ends the run if nothing is left.
+    /// Returns true if it stopped early because the turn has done enough.
+    pub(super) fn advance(&mut self) -> bool {
+        if self.has_ended() {
+            return false;
+        }
+        if self.run.state.pause.is_some() {
+            self.finish_draining();
+            return false;
+        }
+        self.end_if_doomed();
+        // Sources come before their targets, so one pass carries a result as far as it goes.
+        let plan = self.plan.clone();
+        let mut moved = false;
+        for &node in &plan.order {
+            if self.has_ended() {
+                return false;
+            }
+            if moved && self.has_done_enough() {
+                return true;
+            }
+            moved |= self.consider(node);
+        }
+        if !self.has_ended() && self.run.state.nodes.iter().all(|node| node.phase.is_settled()) {
+            self.complete_run();
+        }
+        false
+    }
+
+    /// Returns whether the step moved.
+    fn consider(&mut self, node: NodeIndex) -> bool {
+        let verdict = match self.node(node).phase {
+            Phase::Pending => self.evaluate(|run, budget| verdict(run, node, budget)),
+            Phase::Cut => Ok(Verdict::Start),
+            Phase::Backoff { due } if due <= self.now => Ok(Verdict::Start),
+            _ => Ok(Verdict::Wait),
+        };
+        match verdict {
+            Ok(Verdict::Wait) => return false,
+            Ok(Verdict::Skip(reason)) => {
+                let node_id = self.node_id(node);
+                self.log_at(node, NodeSkipped { node_id, reason: reason.to_owned() });
+            }
+            Ok(Verdict::Start) => self.start(node, None),
+            Err(failure) => self.start(node, Some(failure)),
+        }
+        true
+    }
+
+    /// `undecidable` is the fault in a condition that should have decided the step. It fails the
+    /// step, so that it is reported and can be routed like any other failure.
+    fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
+        let (attempt, limit) = (self.node(node).starts, self.run.execution_limit());
+        if attempt == 0 && self.run.state.executions >= limit {
+            let breach = CapBreached {
+                kind: "node-executions".to_owned(),
+                limit,
+                observed: limit + 1,
+                node_id: Some(self.node_id(node)),
+            };
+            let message = format!("the run may start at most {limit} steps");
+            return self.breach(breach, ErrorCode::RecursionLimitExceeded, message);
+        }
+        let type_id = self.plan.nodes[node].type_id.clone();
+        self.log_at(node, NodeStarted { node_id: self.node_id(node), type_id, attempt });
+        if let Err(failure) = undecidable.map_or_else(|| self.begin_step(node), Err) {
+            self.fail_step(node, failure);
+        }
+        self.end_if_unrouted(node);
+    }
+
+    /// Fails the run for the earliest failed step that no edge routes, or else for its deadline.
+    pub(super) fn end_if_doomed(&mut self) {
+        let nodes = &self.run.state.nodes;
+        let mut failed: Vec<_> = (0..nodes.len())
+            .filter(|node| matches!(nodes[*node].phase, Phase::Failed(_)))
+            .collect();
+        failed.sort_by_key(|node| nodes[*node].settled_sequence);
+        failed.into_iter().for_each(|node| self.end_if_unrouted(node));
+        self.end_if_overdue();
+    }
+
+    fn end_if_unrouted(&mut self, node: NodeIndex) {
+        if self.has_ended() {
+            return;
+        }
+        if let Phase::Failed(failure) = &self.node(node).phase {
+            let failure = failure.clone();
+            if !self.evaluate(|run, budget| is_routed(run, node, budget)) {
+                self.fail_run(failure, Some(node));
+            }
+        }
+    }
+
+    fn complete_run(&mut self) {
+        let outputs = self.evaluate(run_outputs).and_then(|outputs| {
+            self.admit("the run's output", json::storable_object_size(&outputs)).map(|()| outputs)
+        });
+        match outputs {
+            Ok(outputs) => self.log(RunCompleted {
+                outputs,
+                duration_ms: self.elapsed_ms(),
+                skipped_terminals: skipped_terminals(self.run),
+            }),
+            Err(failure) => self.fail_run(failure, None),
+        }
+    }
+}
+
+/// Decides a step that has not started, by its trigger rule and then by its `when`.
+fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, Failure> {
+    let node = &run.plan.nodes[index];
+    let all_settled =
+        node.incoming.iter().all(|edge| run.state.nodes[edge.source].phase.is_settled());
+    let fires_early = matches!(node.rule, TriggerRule::AnySuccess | TriggerRule::AnyFailed);
+    if !all_settled && !fires_early {
+        return Ok(Verdict::Wait);
+    }
+    let scope = RunScope::now(run);
+    let (mut completed, mut failed) = (0, 0);
+    for edge in &node.incoming {
+        match arrival(&scope, edge, budget)? {
+            Arrival::Completed => completed += 1,
+            Arrival::Failed => failed += 1,
+            Arrival::Skipped | Arrival::Unsettled => {}
+        }
+    }
+    let met = match node.rule {
+        _ if node.incoming.is_empty() => true,
+        TriggerRule::AllSuccess => completed == node.incoming.len(),
+        TriggerRule::AnySuccess => completed > 0,
+        TriggerRule::AllComplete => true,
+        TriggerRule::NoneFailed => failed == 0,
+        TriggerRule::AnyFailed => failed > 0,
+    };
+    if !met {
+        return Ok(if all_settled { Verdict::Skip("trigger-rule") } else { Verdict::Wait });
+    }
+    if node.disabled {
+        return Ok(Verdict::Skip("disabled"));
+    }
+    let wanted = node.when.as_ref().map_or(Ok(true), |when| when.test(&scope, budget));
+    Ok(match wanted.map_err(expression_failure("when"))? {
+        true => Verdict::Start,
+        false => Verdict::Skip("condition"),
+    })
+}
+
+/// Whether an edge carries this step's failure to a step that expects one.
+fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
+    let scope = RunScope::now(run);
+    let targets = run.plan.nodes[failed].targets.iter().map(|target| &run.plan.nodes[*target]);
+    targets
+        .filter(|target| matches!(target.rule, TriggerRule::AllComplete | TriggerRule::AnyFailed))
+        .filter(|target| !target.disabled)
+        .flat_map(|target| &target.incoming)
+        .any(|edge| edge.source == failed && arrival(&scope, edge, budget) == Ok(Arrival::Failed))
+}
+
+fn sinks(run: &Run) -> impl Iterator<Item = (&str, &Phase)> {
+    let nodes = run.plan.nodes.iter().zip(&run.state.nodes);
+    nodes.filter(|(node, _)| node.targets.is_empty()).map(|(node, state)| (&*node.id, &state.phase))
+}
+
+fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
+    let Some(declared) = &run.plan.outputs else {
+        let completed = sinks(run).filter_map(|(_, phase)| match phase {
+            Phase::Completed(outputs) => Some(outputs.clone()),
+            _ => None,
+        });
+        return Ok(completed.flatten().collect());
+    };
+    let scope = RunScope::now(run);
+    declared
+        .iter()
+        .map(|(name, template)| match template.render_output(&scope, budget) {
+            Ok(value) => Ok((name.clone(), value)),
+            Err(error) => Err(expression_failure(&format!("outputs.{name}"))(error)),
+        })
+        .collect()
+}
+
+/// Every sink, if no step failed and no sink completed.
+fn skipped_terminals(run: &Run) -> Option<Vec<String>> {
+    let any_failed = run.state.nodes.iter().any(|node| matches!(node.phase, Phase::Failed(_)));
+    let all_skipped = sinks(run).all(|(_, phase)| matches!(phase, Phase::Skipped));
+    (all_skipped && !any_failed).then(|| sinks(run).map(|(id, _)| id.to_owned()).collect())
+}

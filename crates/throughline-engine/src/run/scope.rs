@@ -1,0 +1,152 @@
+//! What a step can read of its run.
+
+use std::cell::OnceCell;
+
+use serde_json::{Value, json};
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ErrorCode, Failure};
+
+use super::conditions::{Arrival, arrival};
+use super::limits::MAX_OUTPUT_BYTES;
+use super::state::{Phase, Run};
+use crate::expr::{Budget, ExprError, Scope, StepView};
+use crate::plan::{NodeIndex, Port};
+
+pub(crate) struct RunScope<'a> {
+    run: &'a Run,
+    /// Steps that settled after this event read as unsettled.
+    horizon: u32,
+    about_run: OnceCell<Value>,
+}
+
+/// Turns the fault in one of a step's settings into the step's failure.
+pub(crate) fn expression_failure(setting: &str) -> impl FnOnce(ExprError) -> Failure {
+    move |error| {
+        let message = format!("`{setting}`: {error}");
+        Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message)
+    }
+}
+
+impl<'a> RunScope<'a> {
+    pub fn now(run: &'a Run) -> Self {
+        Self::as_of(run, u32::MAX)
+    }
+
+    fn as_of(run: &'a Run, horizon: u32) -> Self {
+        Self { run, horizon, about_run: OnceCell::new() }
+    }
+
+    /// The run as it was when `node` first started. Every attempt therefore sends the same request
+    /// under its one idempotency key, whatever has settled since.
+    pub fn of_step(run: &'a Run, node: NodeIndex) -> Self {
+        Self::as_of(run, run.state.nodes[node].first_sequence)
+    }
+
+    pub fn variables(&self) -> &'a Value {
+        self.run.variables()
+    }
+
+    pub fn view(&self, node: NodeIndex) -> StepView<'a> {
+        let state = &self.run.state.nodes[node];
+        match &state.phase {
+            _ if state.settled_sequence > self.horizon => StepView::Unsettled,
+            Phase::Completed(outputs) => StepView::Completed(outputs),
+            Phase::Failed(failure) => StepView::Failed(failure),
+            Phase::Skipped => StepView::Skipped,
+            _ => StepView::Unsettled,
+        }
+    }
+
+    fn outputs(&self, node: NodeIndex) -> Option<&'a Object> {
+        match self.view(node) {
+            StepView::Completed(outputs) => Some(outputs),
+            _ => None,
+        }
+    }
+
+    /// The values on a node's input ports: what its edges carry, and then what it wires itself.
+    pub fn ports(&self, index: NodeIndex, budget: &mut Budget) -> Result<Object, Failure> {
+        let node = &self.run.plan.nodes[index];
+        let mut ports = Ports::default();
+        for edge in &node.incoming {
+            if let (Some((from, to)), Some(outputs)) = (&edge.carries, self.outputs(edge.source))
+                && arrival(self, edge, budget)? == Arrival::Completed
+            {
+                ports.put(
+                    to,
+                    outputs.get(from).cloned().unwrap_or_else(|| outputs.clone().into()),
+                )?;
+            }
+        }
+        for (name, port) in &node.ports {
+            let value = self
+                .read(port, budget)
+                .map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
+            if let Some(value) = value {
+                ports.put(name, value)?;
+            }
+        }
+        Ok(ports.values)
+    }
+
+    fn read(&self, port: &Port, budget: &mut Budget) -> Result<Option<Value>, ExprError> {
+        let (found, optional, wanted) = match port {
+            Port::Static(value) => return Ok(Some(value.clone())),
+            Port::Expression(expression) => return expression.evaluate(self, budget).map(Some),
+            Port::Variable { name, optional } => (self.variables().get(name), optional, name),
+            Port::Connection { node, output, optional } => {
+                (self.outputs(*node).and_then(|outputs| outputs.get(output)), optional, output)
+            }
+        };
+        if found.is_none() && !optional {
+            return Err(ExprError::new(format!(
+                "`{wanted}` has no value, and the port is not optional"
+            )));
+        }
+        Ok(found.cloned())
+    }
+}
+
+/// Port values under a limit on their sum, since many ports can copy the same large output.
+#[derive(Default)]
+struct Ports {
+    values: Object,
+    size: usize,
+}
+
+impl Ports {
+    fn put(&mut self, name: &str, value: Value) -> Result<(), Failure> {
+        self.size += json::storable_size(&value).unwrap_or(MAX_OUTPUT_BYTES + 1);
+        if self.size > MAX_OUTPUT_BYTES {
+            let message =
+                format!("the step's inputs are larger than {} MiB", MAX_OUTPUT_BYTES >> 20);
+            return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "input-too-large", message));
+        }
+        self.values.insert(name.to_owned(), value);
+        Ok(())
+    }
+}
+
+impl Scope for RunScope<'_> {
+    fn name(&self, name: &str) -> Option<&Value> {
+        let Run { id, plan, state } = self.run;
+        match name {
+            "inputs" => Some(self.variables()),
+            "run" => Some(self.about_run.get_or_init(|| {
+                let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
+                json!({
+                    "id": id,
+                    "workflow": plan.id,
+                    "tenant": id.tenant,
+                    "started_at": state.started_at,
+                    "tags": tags.unwrap_or_default(),
+                })
+            })),
+            _ => None,
+        }
+    }
+
+    fn step(&self, id: &str) -> Option<StepView<'_>> {
+        self.run.plan.index_by_id.get(id).map(|node| self.view(*node))
+    }
+}

@@ -1,0 +1,93 @@
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+use throughline_protocol::json::Object;
+use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
+
+use super::state::{Pause, Phase, Run};
+
+/// OpenWOP's view of a run.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Snapshot<'a> {
+    run_id: &'a RunId,
+    workflow_id: &'a str,
+    status: RunStatus,
+    owner: Option<&'a Owner>,
+    event_log_schema_version: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current_node_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+    started_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    completed_at: Option<Timestamp>,
+    inputs: Option<&'a Value>,
+    variables: &'a Value,
+    node_states: NodeStates<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    configurable: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tags: Option<&'a Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    metadata: Option<&'a Object>,
+}
+
+#[derive(Debug)]
+struct NodeStates<'a>(&'a Run);
+
+#[derive(Serialize)]
+struct NodeSummary {
+    status: &'static str,
+    attempts: u32,
+}
+
+impl Serialize for NodeStates<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        for (node, state) in self.0.plan.nodes.iter().zip(&self.0.state.nodes) {
+            let status = match state.phase {
+                Phase::Pending => "pending",
+                Phase::Running | Phase::Cut => "running",
+                Phase::Backoff { .. } => "retrying",
+                Phase::Suspended(_) => "suspended",
+                Phase::Completed(_) => "completed",
+                Phase::Failed(_) => "failed",
+                Phase::Skipped => "skipped",
+                Phase::Cancelled => "cancelled",
+            };
+            map.serialize_entry(&node.id, &NodeSummary { status, attempts: state.starts })?;
+        }
+        map.end()
+    }
+}
+
+impl Run {
+    pub fn snapshot(&self) -> Snapshot<'_> {
+        let (started, end) = (self.state.started.as_ref(), self.state.end.as_ref());
+        Snapshot {
+            run_id: &self.id,
+            workflow_id: &self.plan.id,
+            status: self.status(),
+            owner: started.map(|started| &started.owner),
+            event_log_schema_version: RunEvent::LOG_SCHEMA_VERSION,
+            current_node_id: self.open_interrupts().next().map(|(node_id, _)| node_id),
+            error: end.and_then(|end| end.error.as_ref()).map(Failure::without_retryable),
+            started_at: self.state.started_at,
+            completed_at: end.map(|end| end.at),
+            inputs: started.map(|started| &started.inputs),
+            variables: self.variables(),
+            node_states: NodeStates(self),
+            configurable: self.state.configurable.as_ref(),
+            tags: started.and_then(|started| started.tags.as_ref()),
+            metadata: started.and_then(|started| started.metadata.as_ref()),
+        }
+    }
+
+    /// A strong entity tag for the snapshot. A pause that is still draining shows in the snapshot
+    /// before it has an event, so it marks the tag too.
+    pub fn etag(&self) -> String {
+        let draining = matches!(self.state.pause, Some(Pause::Draining(_)));
+        format!("\"{}{}\"", self.state.visible_sequence, if draining { "-paused" } else { "" })
+    }
+}

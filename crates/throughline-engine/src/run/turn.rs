@@ -1,0 +1,153 @@
+//! One decision in the making, and the ways in which steps and runs end.
+
+use std::sync::Arc;
+
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ErrorCode, Failure, Timestamp};
+
+use super::facts::{CapBreached, Fact, NodeCancelled, NodeCompleted, NodeFailed, RunFailed};
+use super::limits::{MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES};
+use super::state::{NodeState, Phase, Run};
+use super::{Call, Decision, Record};
+use crate::expr::Budget;
+use crate::plan::{NodeIndex, Plan};
+
+pub(crate) struct Turn<'a> {
+    pub run: &'a mut Run,
+    /// The run's plan, held apart so that it can be read while the run changes.
+    pub plan: Arc<Plan>,
+    pub now: Timestamp,
+    pub calls: Vec<Call>,
+    records: Vec<Record>,
+    log_bytes_before: usize,
+    spent_permille: u32,
+}
+
+impl<'a> Turn<'a> {
+    pub fn new(run: &'a mut Run, now: Timestamp) -> Self {
+        Self {
+            plan: Arc::clone(&run.plan),
+            log_bytes_before: run.state.log_bytes,
+            run,
+            now,
+            calls: Vec::new(),
+            records: Vec::new(),
+            spent_permille: 0,
+        }
+    }
+
+    /// Moves the run as far as it goes, and hands over the result.
+    pub fn finish(mut self) -> Decision {
+        let unfinished = self.advance();
+        let wake_at = if unfinished { Some(self.now) } else { self.run.next_deadline() };
+        // A step that started in this turn can have been cancelled in it too.
+        self.calls.retain(|call| self.run.awaits(call.attempt));
+        Decision { records: self.records, calls: self.calls, wake_at, refusal: None }
+    }
+
+    /// Logs a fact about the run as a whole.
+    pub fn log(&mut self, fact: impl Into<Fact>) {
+        self.append(None, fact.into());
+    }
+
+    /// Logs a fact about one step.
+    pub fn log_at(&mut self, node: NodeIndex, fact: impl Into<Fact>) {
+        self.append(Some(node), fact.into());
+    }
+
+    fn append(&mut self, node: Option<NodeIndex>, fact: Fact) {
+        let ((kind, private), payload) = (fact.kind(), fact.payload());
+        self.run.apply(node, fact, payload.len(), self.now);
+        self.records.push(Record { kind, private, node, payload });
+    }
+
+    pub fn node(&self, node: NodeIndex) -> &NodeState {
+        &self.run.state.nodes[node]
+    }
+
+    pub fn node_id(&self, node: NodeIndex) -> String {
+        self.plan.nodes[node].id.clone()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.run.state.end.is_some()
+    }
+
+    pub fn elapsed_ms(&self) -> u64 {
+        self.now.millis_since(self.run.state.started_at)
+    }
+
+    /// Evaluates expressions under a fresh budget, and counts what they use against this turn.
+    pub fn evaluate<T>(&mut self, work: impl FnOnce(&Run, &mut Budget) -> T) -> T {
+        let mut budget = Budget::for_step();
+        let result = work(self.run, &mut budget);
+        self.spent_permille += budget.spent_permille();
+        result
+    }
+
+    pub fn has_done_enough(&self) -> bool {
+        self.run.state.log_bytes - self.log_bytes_before > STRETCH_BYTES
+            || self.spent_permille > STRETCH_BUDGET_PERMILLE
+    }
+
+    pub fn log_is_full(&self) -> bool {
+        self.run.state.log_bytes >= MAX_LOG_BYTES
+    }
+
+    /// Checks that a value of the measured size can join the log. `what` names it in the message.
+    pub fn admit(&self, what: &str, size: Result<usize, String>) -> Result<(), Failure> {
+        let too_large =
+            |reason, message| Failure::permanent(ErrorCode::PayloadTooLarge, reason, message);
+        match size {
+            Err(fault) => Err(too_large("output-unstorable", format!("{what} {fault}"))),
+            Ok(size) if size > MAX_OUTPUT_BYTES => Err(too_large(
+                "output-too-large",
+                format!("{what} is larger than {} MiB", MAX_OUTPUT_BYTES >> 20),
+            )),
+            Ok(size) if self.run.state.log_bytes + size > MAX_LOG_BYTES => Err(too_large(
+                "log-too-large",
+                format!("{what} would take the run's log past {} MiB", MAX_LOG_BYTES >> 20),
+            )),
+            Ok(_) => Ok(()),
+        }
+    }
+
+    /// Completes a step, or fails it if its outputs cannot be stored.
+    pub fn complete_step(&mut self, node: NodeIndex, outputs: Object) {
+        if let Err(failure) = self.admit("the step's output", json::storable_object_size(&outputs))
+        {
+            return self.fail_step(node, failure);
+        }
+        let duration_ms = self.now.millis_since(self.node(node).first_started_at);
+        self.log_at(node, NodeCompleted { node_id: self.node_id(node), outputs, duration_ms });
+    }
+
+    pub fn fail_step(&mut self, node: NodeIndex, error: Failure) {
+        let attempts = self.node(node).starts;
+        self.log_at(node, NodeFailed { node_id: self.node_id(node), error, attempts });
+    }
+
+    pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
+        self.cancel_started_steps("run-failed");
+        let failed_node_id = node.map(|node| self.node_id(node));
+        self.log(RunFailed { error, duration_ms: self.elapsed_ms(), failed_node_id });
+    }
+
+    /// Fails the run for passing one of its limits.
+    pub fn breach(&mut self, breach: CapBreached, code: ErrorCode, message: String) {
+        let failure = Failure::permanent(code, &breach.kind, message).with("limit", breach.limit);
+        self.log(breach);
+        self.fail_run(failure, None);
+    }
+
+    /// Nothing may follow a terminal event, so every step under way is closed before it.
+    pub fn cancel_started_steps(&mut self, reason: &str) {
+        for node in 0..self.plan.nodes.len() {
+            let phase = &self.node(node).phase;
+            if !phase.is_settled() && !matches!(phase, Phase::Pending) {
+                let node_id = self.node_id(node);
+                self.log_at(node, NodeCancelled { node_id, reason: reason.to_owned() });
+            }
+        }
+    }
+}

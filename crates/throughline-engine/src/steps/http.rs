@@ -1,0 +1,180 @@
+//! The `http` step: the request that it asks for, and what it makes of the reply.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use bytes::Bytes;
+use data_encoding::HEXLOWER;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use throughline_protocol::json::{self, Object, excerpt};
+use throughline_protocol::{ErrorCode, Failure, RunId, Timestamp};
+
+use crate::expr::{Budget, Scope, StepView};
+use crate::plan::{Body, Http, NodeIndex, Step};
+use crate::run::limits::{DEFAULT_CALL_TIMEOUT, MAX_OUTPUT_BYTES};
+use crate::run::scope::{RunScope, expression_failure};
+use crate::run::turn::Turn;
+use crate::run::{Attempt, Call, Reply};
+
+impl Turn<'_> {
+    pub(super) fn begin_call(&mut self, node: NodeIndex, http: &Http) -> Result<(), Failure> {
+        let attempt = Attempt { node, number: self.node(node).starts - 1 };
+        let mut call = self.in_step(node, |scope, budget| render(attempt, http, scope, budget))?;
+        let step = &self.plan.nodes[node];
+        call.timeout = step.timeout.unwrap_or(call.timeout);
+        if let Ok(key) = HeaderValue::try_from(effect_key(&self.run.id, &step.id)) {
+            call.headers.entry("idempotency-key").or_insert(key);
+        }
+        self.calls.push(call);
+        Ok(())
+    }
+
+    pub(crate) fn end_call(&mut self, attempt: Attempt, result: &Result<Reply, Failure>) {
+        if !self.run.awaits(attempt) {
+            return;
+        }
+        let node = attempt.node;
+        let reply = match result {
+            Ok(reply) => reply,
+            Err(failure) => return self.retry_or_fail(node, failure.clone(), None),
+        };
+        let accepted = matches!(
+            &self.plan.nodes[node].step,
+            Step::Http(http) if http.accept_status.contains(&reply.status.as_u16())
+        );
+        if !reply.status.is_success() && !accepted {
+            return self.retry_or_fail(node, refusal(reply), retry_after(&reply.headers, self.now));
+        }
+        match outputs(reply) {
+            Ok(outputs) => self.complete_step(node, outputs),
+            Err(failure) => self.fail_step(node, failure),
+        }
+    }
+}
+
+/// The identity of a step's effect. It leaves the attempt out, so no retry or restart changes it.
+fn effect_key(run: &RunId, node_id: &str) -> String {
+    HEXLOWER.encode(&Sha256::digest(format!("{run}\n{node_id}"))[..16])
+}
+
+fn render(
+    attempt: Attempt,
+    http: &Http,
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<Call, Failure> {
+    const JSON: &str = "application/json";
+    let ports = scope.ports(attempt.node, budget)?;
+    let slots = UrlSlots { scope, wired: ports.get("variables") };
+    let mut url = http.url.render(&slots, budget).map_err(expression_failure("url"))?;
+    let query = http.query.resolve(scope, budget).map_err(expression_failure("query"))?;
+    if !query.0.is_empty() {
+        url.query_pairs_mut().extend_pairs(&query.0);
+    }
+    let content = match &http.body {
+        Some(Body::Json(template)) => {
+            let value = template.render(scope, budget).map_err(expression_failure("json"))?;
+            Some((JSON, json::to_text(&value)))
+        }
+        Some(Body::Form(fields)) => {
+            let fields = fields.resolve(scope, budget).map_err(expression_failure("form"))?;
+            let text =
+                form_urlencoded::Serializer::new(String::new()).extend_pairs(fields.0).finish();
+            Some(("application/x-www-form-urlencoded", text))
+        }
+        Some(Body::Text(text)) => {
+            let text = text.resolve(scope, budget).map_err(expression_failure("body"))?;
+            Some(("text/plain; charset=utf-8", text.0))
+        }
+        None => ports.get("body").map(|value| (JSON, json::to_text(value))),
+    };
+    let method = match &http.method {
+        Some(method) => method.resolve(scope, budget).map_err(expression_failure("method"))?,
+        None if content.is_some() => Method::POST,
+        None => Method::GET,
+    };
+    let mut headers = http.headers.resolve(scope, budget).map_err(expression_failure("headers"))?;
+    let body = content.map_or_else(Bytes::new, |(media_type, text)| {
+        headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
+        text.into()
+    });
+    Ok(Call { attempt, method, url, headers, body, timeout: DEFAULT_CALL_TIMEOUT })
+}
+
+/// OpenWOP's fetch node writes bare names in its URL, which come from its `variables` port or from
+/// the run's variables.
+struct UrlSlots<'a> {
+    scope: &'a RunScope<'a>,
+    wired: Option<&'a Value>,
+}
+
+impl Scope for UrlSlots<'_> {
+    fn name(&self, name: &str) -> Option<&Value> {
+        let wired = self.wired.and_then(|variables| variables.get(name));
+        wired.or_else(|| self.scope.name(name)).or_else(|| self.scope.variables().get(name))
+    }
+
+    fn step(&self, id: &str) -> Option<StepView<'_>> {
+        self.scope.step(id)
+    }
+}
+
+fn outputs(reply: &Reply) -> Result<Object, Failure> {
+    let Some(body) = &reply.body else {
+        let (status, limit) = (reply.status, MAX_OUTPUT_BYTES >> 20);
+        let message = format!("the server answered {status}, with a body larger than {limit} MiB");
+        let failure = Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message);
+        return Err(failure.with("status", status.as_u16()));
+    };
+    let headers = reply.headers.keys().map(|name| {
+        let values = reply.headers.get_all(name).iter();
+        let values: Vec<_> =
+            values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        (name.as_str().to_owned(), Value::from(values.join(", ")))
+    });
+    Ok(Object::from_iter([
+        ("status".to_owned(), reply.status.as_u16().into()),
+        ("headers".to_owned(), Value::Object(headers.collect())),
+        ("body".to_owned(), parse_body(&reply.headers, body)),
+    ]))
+}
+
+/// JSON if the reply is that and claims to be nothing else, null if it is empty, or else text.
+fn parse_body(headers: &HeaderMap, body: &[u8]) -> Value {
+    if body.is_empty() {
+        return Value::Null;
+    }
+    let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let text = String::from_utf8_lossy(body);
+    media_type
+        .is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json"))
+        .then(|| serde_json::from_str(text.trim_start_matches('\u{feff}')).ok())
+        .flatten()
+        .unwrap_or_else(|| text.into())
+}
+
+fn refusal(reply: &Reply) -> Failure {
+    let status = reply.status;
+    let transient = status.is_server_error()
+        || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS);
+    let make = if transient { Failure::transient } else { Failure::permanent };
+    let advice = if status.is_redirection() { "; redirects are not followed" } else { "" };
+    let failure = make(
+        ErrorCode::UpstreamUnavailable,
+        "http-status",
+        format!("the server answered {status}{advice}"),
+    );
+    let body = String::from_utf8_lossy(reply.body.as_deref().unwrap_or_default());
+    failure.with("status", status.as_u16()).with("body", excerpt(&body))
+}
+
+/// `Retry-After`, as seconds or as a date.
+fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
+    text.parse().map(Duration::from_secs).ok().or_else(|| {
+        let date = httpdate::parse_http_date(text).ok()?.duration_since(UNIX_EPOCH).ok()?;
+        Some((Timestamp::default() + date).since(now))
+    })
+}

@@ -1,0 +1,227 @@
+//! Steps that wait for someone outside: raising an interrupt, and the ways in which one ends.
+
+use serde_json::Value;
+use throughline_protocol::json::{self, Object, excerpt};
+use throughline_protocol::suggest::did_you_mean;
+use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
+
+use crate::expr::values_equal;
+use crate::plan::{Interrupt, NodeIndex, Schema, Step};
+use crate::run::facts::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
+use crate::run::scope::expression_failure;
+use crate::run::state::Phase;
+use crate::run::turn::Turn;
+use crate::run::{OpenInterrupt, Resolution, Run};
+
+impl Run {
+    /// The interrupt that a resolve or an inspection is aimed at. Once it is over, for whatever
+    /// reason, the answer is always `interrupt_already_resolved`.
+    pub fn find_interrupt(
+        &self,
+        node_id: &str,
+        interrupt_id: Option<&str>,
+    ) -> Result<(NodeIndex, &OpenInterrupt), ApiError> {
+        let Some(&node) = self.plan.index_by_id.get(node_id) else {
+            let hint = did_you_mean(node_id, self.plan.index_by_id.keys().map(String::as_str));
+            return Err(ApiError::not_found(format!(
+                "the run has no step `{}`{hint}",
+                excerpt(node_id)
+            )));
+        };
+        let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
+        let asks = matches!(self.plan.nodes[node].step, Step::Approval(_) | Step::Interrupt(_));
+        match (&self.state.end, &self.state.nodes[node].phase) {
+            (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
+            (None, Phase::Suspended(open)) if interrupt_id.is_none_or(|id| id == open.id) => {
+                Ok((node, open))
+            }
+            (None, phase) if asks && !matches!(phase, Phase::Pending) => {
+                Err(over(format!("step `{node_id}` is no longer waiting")))
+            }
+            (None, _) => {
+                Err(ApiError::not_found(format!("step `{node_id}` has no open interrupt")))
+            }
+        }
+    }
+}
+
+impl Turn<'_> {
+    pub(super) fn begin_interrupt(
+        &mut self,
+        node: NodeIndex,
+        step: &Interrupt,
+    ) -> Result<(), Failure> {
+        let data = self.in_step(node, |scope, budget| step.data.render(scope, budget));
+        let data = data.map_err(expression_failure("data"))?;
+        // Left unchecked, a correlation of the wrong type would match every event.
+        if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
+            let message = "`correlation` must be an object";
+            return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
+        }
+        self.suspend(node, step.kind, data, step.resume_schema.as_ref())
+    }
+
+    pub(super) fn suspend(
+        &mut self,
+        node: NodeIndex,
+        kind: InterruptKind,
+        data: Value,
+        schema: Option<&Schema>,
+    ) -> Result<(), Failure> {
+        self.admit("what the step asks", json::storable_size(&data))?;
+        let interrupt_id = self.run.id.interrupt_id(self.run.next_sequence());
+        let key = interrupt_id.clone();
+        let timeout = self.plan.nodes[node].timeout;
+        let request = InterruptRequest {
+            kind,
+            key: key.clone(),
+            data,
+            resume_schema: schema.map(|schema| schema.source.clone()),
+            timeout_ms: timeout
+                .map(|limit| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX).max(1)),
+        };
+        self.log_at(node, request);
+        self.log_at(node, NodeSuspended { node_id: self.node_id(node), interrupt_id, kind, key });
+        Ok(())
+    }
+
+    pub(crate) fn resolve(&mut self, resolution: &Resolution) -> Result<(), ApiError> {
+        let Resolution { node_id, interrupt_id, value, by } = resolution;
+        let (node, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref())?;
+        let open = open.clone();
+        json::storable_size(value)
+            .map_err(|fault| invalid_value(format!("`resumeValue` {fault}")))?;
+        let plan = self.plan.clone();
+        let step = match &plan.nodes[node].step {
+            Step::Approval(approval) => return self.vote(node, approval, &open, resolution),
+            Step::Interrupt(step) => step,
+            _ => return Err(ApiError::not_found("the step has no open interrupt")),
+        };
+        let mut outputs = match step.kind {
+            InterruptKind::Clarification => answers(step, &open.request.data, value)?,
+            InterruptKind::ExternalEvent => event(step, &open.request.data, value)?,
+            InterruptKind::Approval | InterruptKind::Custom => {
+                check_schema(step.resume_schema.as_ref(), "`resumeValue`", value)?;
+                Object::from_iter([("value".to_owned(), value.clone())])
+            }
+        };
+        outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
+        let resolved = self.resolved_by(node, &open, resolution);
+        self.resume_step(node, resolved, outputs);
+        Ok(())
+    }
+
+    /// A timeout always rejects.
+    pub(crate) fn expire_interrupt(&mut self, node: NodeIndex) {
+        let Phase::Suspended(open) = &self.node(node).phase else { return };
+        let (code, message) = match open.request.kind {
+            InterruptKind::Approval => {
+                (ErrorCode::ApprovalRejected, "nobody decided before the timeout")
+            }
+            _ => (ErrorCode::InterruptExpired, "no answer came before the timeout"),
+        };
+        let resolved = InterruptResolved {
+            action: Some("timeout".to_owned()),
+            decision: Some("rejected".to_owned()),
+            reason: Some("timeout".to_owned()),
+            ..self.resolved(node, open)
+        };
+        self.log_at(node, resolved);
+        self.fail_step(node, Failure::permanent(code, "timeout", message));
+    }
+
+    pub(super) fn resume_step(
+        &mut self,
+        node: NodeIndex,
+        resolved: InterruptResolved,
+        outputs: Object,
+    ) {
+        let interrupt_id = resolved.interrupt_id.clone();
+        self.log_at(node, resolved);
+        self.log_at(node, NodeResumed { node_id: self.node_id(node), interrupt_id });
+        self.complete_step(node, outputs);
+    }
+
+    pub(super) fn resolved_by(
+        &self,
+        node: NodeIndex,
+        open: &OpenInterrupt,
+        resolution: &Resolution,
+    ) -> InterruptResolved {
+        InterruptResolved {
+            resume_value: Some(resolution.value.clone()),
+            resolved_by: resolution.by.clone(),
+            ..self.resolved(node, open)
+        }
+    }
+
+    fn resolved(&self, node: NodeIndex, open: &OpenInterrupt) -> InterruptResolved {
+        InterruptResolved {
+            node_id: self.node_id(node),
+            interrupt_id: open.id.clone(),
+            kind: open.request.kind,
+            resume_value: None,
+            resolved_by: None,
+            action: None,
+            decision: None,
+            reason: None,
+            refine_feedback: None,
+            edited_artifact_data: None,
+        }
+    }
+}
+
+pub(super) fn invalid_value(message: impl Into<String>) -> ApiError {
+    ApiError::invalid_field("resumeValue", message)
+}
+
+pub(super) fn check_schema(
+    schema: Option<&Schema>,
+    what: &str,
+    value: &Value,
+) -> Result<(), ApiError> {
+    schema
+        .map_or(Ok(()), |schema| schema.check(value))
+        .map_err(|fault| invalid_value(format!("{what} does not fit its schema: {fault}")))
+}
+
+/// The outputs of an `input` step: `answers` by question id, and `value` if there is only one.
+fn answers(step: &Interrupt, data: &Value, value: &Value) -> Result<Object, ApiError> {
+    let shape =
+        || invalid_value(r#"`resumeValue` must read {"answers": [{"id": …, "answer": …}]}"#);
+    let questions = data["questions"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let ids = || questions.iter().filter_map(|question| question["id"].as_str());
+    let mut answers = Object::new();
+    for item in value["answers"].as_array().ok_or_else(shape)? {
+        let (id, answer) = item["id"].as_str().zip(item.get("answer")).ok_or_else(shape)?;
+        if !ids().any(|asked| asked == id) {
+            let hint = did_you_mean(id, ids());
+            return Err(invalid_value(format!("there is no question `{}`{hint}", excerpt(id))));
+        }
+        check_schema(step.answer_schemas.get(id), &format!("the answer to `{id}`"), answer)?;
+        if answers.insert(id.to_owned(), answer.clone()).is_some() {
+            return Err(invalid_value(format!("question `{id}` is answered twice")));
+        }
+    }
+    if let Some(id) = ids().find(|id| !answers.contains_key(*id)) {
+        return Err(invalid_value(format!("question `{id}` has no answer")));
+    }
+    check_schema(step.resume_schema.as_ref(), "`resumeValue`", value)?;
+    let only = answers.values().next().filter(|_| answers.len() == 1).cloned();
+    let only = only.map(|answer| ("value".to_owned(), answer));
+    Ok([("answers".to_owned(), answers.into())].into_iter().chain(only).collect())
+}
+
+/// The outputs of a `wait_for_event` step. The event comes bare or as `{eventPayload}`, and must
+/// hold every member of the correlation.
+fn event(step: &Interrupt, data: &Value, value: &Value) -> Result<Object, ApiError> {
+    let payload = value.get("eventPayload").unwrap_or(value);
+    for (key, expected) in data["correlation"].as_object().into_iter().flatten() {
+        if !payload.get(key).is_some_and(|found| values_equal(found, expected)) {
+            let message = format!("the event is not the awaited one: `{key}` must be {expected}");
+            return Err(invalid_value(message).with("reason", "correlation-mismatch"));
+        }
+    }
+    check_schema(step.resume_schema.as_ref(), "the event", payload)?;
+    Ok(Object::from_iter([("payload".to_owned(), payload.clone())]))
+}

@@ -1,0 +1,75 @@
+//! What each type of step does when it starts, and what it makes of a result.
+
+mod approval;
+mod http;
+mod interrupt;
+mod retry;
+mod sleep;
+
+use throughline_protocol::json::{Object, excerpt};
+use throughline_protocol::{ErrorCode, Failure};
+
+use crate::expr::{Budget, Template};
+use crate::plan::{NodeIndex, Step};
+use crate::run::scope::{RunScope, expression_failure};
+use crate::run::turn::Turn;
+
+impl Turn<'_> {
+    /// Does the work of a step whose `node.started` was just logged. An error fails the step.
+    pub(crate) fn begin_step(&mut self, node: NodeIndex) -> Result<(), Failure> {
+        let plan = self.plan.clone();
+        match &plan.nodes[node].step {
+            Step::Noop => self.complete_step(node, Object::new()),
+            Step::Identity(values) => {
+                let outputs =
+                    self.in_step(node, |scope, budget| identity(node, values, scope, budget))?;
+                self.complete_step(node, outputs);
+            }
+            Step::Fail(message) => {
+                let message = self.in_step(node, |scope, budget| {
+                    message.resolve(scope, budget).map_err(expression_failure("message"))
+                })?;
+                return Err(deliberate_failure(&message.0));
+            }
+            Step::Sleep(sleep) => self.begin_sleep(node, sleep)?,
+            Step::Http(http) => self.begin_call(node, http)?,
+            Step::Approval(approval) => self.begin_approval(node, approval)?,
+            Step::Interrupt(interrupt) => self.begin_interrupt(node, interrupt)?,
+        }
+        Ok(())
+    }
+
+    /// Evaluates a step's settings.
+    fn in_step<T>(&mut self, node: NodeIndex, work: impl FnOnce(&RunScope, &mut Budget) -> T) -> T {
+        self.evaluate(|run, budget| work(&RunScope::of_step(run, node), budget))
+    }
+}
+
+fn identity(
+    node: NodeIndex,
+    values: &[(String, Template)],
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<Object, Failure> {
+    let mut outputs = scope.ports(node, budget)?;
+    for (name, template) in values {
+        let value = template
+            .render(scope, budget)
+            .map_err(|error| expression_failure(&format!("values.{name}"))(error))?;
+        outputs.insert(name.clone(), value);
+    }
+    Ok(outputs)
+}
+
+/// The registry has no code for a workflow that fails on purpose. The nearest says that the run
+/// was not acceptable and that a retry will not help.
+fn deliberate_failure(message: &str) -> Failure {
+    /// A message is copied into the run's own failure and every snapshot of it.
+    const LONGEST: usize = 4096;
+    let message = match message {
+        "" => "the workflow reached a `fail` step".to_owned(),
+        long if long.len() > LONGEST => excerpt(long),
+        short => short.to_owned(),
+    };
+    Failure::permanent(ErrorCode::ValidationError, "fail-step", message)
+}

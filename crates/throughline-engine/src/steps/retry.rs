@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use throughline_protocol::Failure;
+
+use crate::plan::{NodeIndex, Retry};
+use crate::run::facts::NodeRetried;
+use crate::run::limits::MAX_RETRY_AFTER;
+use crate::run::turn::Turn;
+
+impl Turn<'_> {
+    /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
+    /// and fails the step if not.
+    pub(super) fn retry_or_fail(
+        &mut self,
+        node: NodeIndex,
+        error: Failure,
+        asked: Option<Duration>,
+    ) {
+        let (policy, state) = (self.plan.nodes[node].retry, self.node(node));
+        let retried: u64 = self.run.state.nodes.iter().map(|node| u64::from(node.failures)).sum();
+        let may_retry = error.retryable == Some(true)
+            && state.failures + 1 < policy.attempts
+            && self.run.retry_budget().is_none_or(|budget| retried < budget);
+        if !may_retry {
+            return self.fail_step(node, error);
+        }
+        // The run's id is random, so its hash serves as jitter without the engine drawing any.
+        let jitter = Sha256::digest(format!("{} {node} {}", self.run.id, state.failures))[0];
+        let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
+            .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
+        let retried = NodeRetried {
+            node_id: self.node_id(node),
+            attempt: state.starts,
+            delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
+            last_error: error,
+        };
+        self.log_at(node, retried);
+    }
+}
+
+/// The wait after `earlier_failures` + 1 failures. Jitter, from 0 to 1, adds up to a quarter, so a
+/// wait is never shorter than the one that was asked for.
+fn backoff(policy: Retry, earlier_failures: u32, jitter: f64) -> Duration {
+    let growth = policy.factor.powf(f64::from(earlier_failures));
+    let longest = policy.max_delay.max(policy.delay).as_secs_f64();
+    let seconds = (policy.delay.as_secs_f64() * growth).min(longest) * (1.0 + jitter / 4.0);
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn waits_double_up_to_the_longest_and_jitter_adds_at_most_a_quarter() {
+        let policy = Retry { max_delay: Duration::from_secs(3), ..Retry::default() };
+        let waits = |jitter| [0, 1, 2, 3, 99].map(|n| backoff(policy, n, jitter).as_millis());
+        assert_eq!(waits(0.0), [500, 1000, 2000, 3000, 3000]);
+        assert_eq!(waits(1.0), [625, 1250, 2500, 3750, 3750]);
+    }
+}
