@@ -1,1 +1,18 @@
-//! Internal to Throughline: drives runs, timers and recovery
+//! Drives runs: asks the engine, commits what it decides, and only then acts on it.
+//!
+//! A run is in memory only while a call or a request is under way for it. At any other time it is
+//! rows in the store, and a timer or a request loads it again.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
+
+mod background;
+mod calls;
+mod driver;
+mod fixtures;
+mod records;
+mod runs;
+mod workflows;
+
+pub use records::{fold_line, terminal_event};
+pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
+pub use workflows::{Registered, Registration, Workflows};

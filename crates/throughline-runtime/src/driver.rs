@@ -1,0 +1,296 @@
+//! One run in memory. Every input takes the same path: load, decide, commit, act.
+//!
+//! A driver lives as long as a request or a call holds it. Its state is only a cache of the log:
+//! after any commit that does not plainly succeed it is dropped, and the log is read again.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use throughline_engine::run::{Attempt, Call, Decision, Input, Run};
+use throughline_protocol::{ApiError, RunId, Timestamp};
+use throughline_store::{
+    Change, CommitError, Conflict, Entity, Expected, Lines, Progress, RunWrite, StoreError, Tenant,
+    TenantKey, Write,
+};
+use tokio::sync::oneshot;
+
+use crate::{NewRun, Outcome, ReceiptFor, Runtime, records};
+
+/// How often a change is decided afresh because another came first.
+const STALE_RETRIES: usize = 8;
+
+/// The waits between tries while the store is unavailable.
+const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
+
+pub(crate) type DriverKey = (TenantKey, i64, i64);
+
+pub(crate) struct Driver {
+    runtime: Arc<Runtime>,
+    tenant: Tenant,
+    id: RunId,
+    /// Calls that have ended. Whoever next has the turn commits them all at once.
+    results: Mutex<Vec<Input>>,
+    turn: tokio::sync::Mutex<Held>,
+}
+
+#[derive(Default)]
+struct Held {
+    loaded: Option<Loaded>,
+    /// The calls that this process has begun and whose end is not yet in the log. Dropping the
+    /// sender aborts the call.
+    calls: BTreeMap<Attempt, oneshot::Sender<()>>,
+    /// Results stay here until a commit that holds them succeeds.
+    results: Vec<Input>,
+    /// Whether a task is already trying to bring the run up to date.
+    mending: bool,
+}
+
+struct Loaded {
+    run: Run,
+    workflow: Entity,
+    expected: Expected,
+    /// As the store has it; nothing for a new run.
+    progress: Option<Progress>,
+}
+
+/// Decisions that commit together.
+struct Stretch {
+    loaded: Loaded,
+    now: Timestamp,
+    lines: Lines,
+    calls: Vec<Call>,
+    wake_at: Option<Timestamp>,
+}
+
+impl Stretch {
+    fn new(loaded: Loaded, now: Timestamp) -> Self {
+        Self { loaded, now, lines: Lines::default(), calls: Vec::new(), wake_at: None }
+    }
+
+    /// Returns the refusal, if the engine turns the input down.
+    fn decide(&mut self, input: &Input) -> Option<ApiError> {
+        let decision = self.loaded.run.decide(input, self.now);
+        self.add(decision)
+    }
+
+    fn add(&mut self, decision: Decision) -> Option<ApiError> {
+        records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
+        self.calls.extend(decision.calls);
+        self.wake_at = decision.wake_at;
+        decision.refusal
+    }
+}
+
+impl Driver {
+    /// The run's one driver in this process.
+    pub fn of(runtime: &Arc<Runtime>, tenant: &Tenant, id: &RunId) -> Arc<Self> {
+        let mut drivers = runtime.drivers.lock();
+        let slot = drivers.entry((tenant.key, id.key, id.salt)).or_default();
+        slot.upgrade().unwrap_or_else(|| {
+            let driver = Arc::new(Self {
+                runtime: Arc::clone(runtime),
+                tenant: tenant.clone(),
+                id: id.clone(),
+                results: Mutex::default(),
+                turn: tokio::sync::Mutex::default(),
+            });
+            *slot = Arc::downgrade(&driver);
+            driver
+        })
+    }
+
+    pub async fn create(
+        self: &Arc<Self>,
+        new: NewRun,
+        receipt: &ReceiptFor,
+    ) -> Result<Outcome, ApiError> {
+        let NewRun { id, workflow, owner, options, scope } = new;
+        let mut held = self.turn.lock().await;
+        let now = self.runtime.world.clock.now();
+        let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
+        let expected = Expected::New { revision: workflow.revision, scope };
+        let loaded = Loaded { run, workflow: workflow.entity, expected, progress: None };
+        let mut stretch = Stretch::new(loaded, now);
+        stretch.add(decision);
+        let committed = self.commit(&mut held, stretch, Some(receipt)).await;
+        if let Err(CommitError::Store(error)) = &committed {
+            self.mend_later(&mut held, error);
+        }
+        Ok(committed?)
+    }
+
+    pub async fn submit(
+        self: &Arc<Self>,
+        input: &Input,
+        receipt: &ReceiptFor,
+    ) -> Result<Outcome, ApiError> {
+        let mut held = self.turn.lock().await;
+        self.apply(&mut held, input, Some(receipt)).await?
+    }
+
+    /// Fires the timers that are due, and makes again the calls that were lost.
+    pub async fn tick(self: Arc<Self>) {
+        let mut held = self.turn.lock().await;
+        let _ = self.apply(&mut held, &Input::Tick, None).await;
+    }
+
+    /// The inner error is the engine's refusal. After the outer one, the run mends itself.
+    async fn apply(
+        self: &Arc<Self>,
+        held: &mut Held,
+        input: &Input,
+        receipt: Option<&ReceiptFor>,
+    ) -> Result<Result<Outcome, ApiError>, CommitError> {
+        let mut applied = self.apply_once(held, input, receipt).await;
+        for _ in 0..STALE_RETRIES {
+            if !matches!(applied, Err(CommitError::Conflict(Conflict::Stale))) {
+                break;
+            }
+            applied = self.apply_once(held, input, receipt).await;
+        }
+        match &applied {
+            Ok(_) => {}
+            Err(CommitError::Store(error @ StoreError::Damaged(_))) => {
+                tracing::error!(run = %self.id, "the run cannot go on: {error}");
+            }
+            Err(error) => self.mend_later(held, error),
+        }
+        applied
+    }
+
+    async fn apply_once(
+        self: &Arc<Self>,
+        held: &mut Held,
+        input: &Input,
+        receipt: Option<&ReceiptFor>,
+    ) -> Result<Result<Outcome, ApiError>, CommitError> {
+        let Some(mut stretch) = self.resume(held).await? else {
+            *held = Held::default();
+            return Ok(Err(ApiError::not_found("there is no such run")));
+        };
+        held.results.append(&mut self.results.lock());
+        for result in &held.results {
+            stretch.decide(result);
+        }
+        let is_idle_tick = matches!(input, Input::Tick) && !held.results.is_empty();
+        let refusal = if is_idle_tick { None } else { stretch.decide(input) };
+        let outcome = self.commit(held, stretch, receipt.filter(|_| refusal.is_none())).await?;
+        Ok(refusal.map_or(Ok(outcome), Err))
+    }
+
+    /// Begins a stretch, from memory or else from the log. A run that outlived its process, or
+    /// whose log holds a call that nobody is making, starts with its recovery.
+    async fn resume(&self, held: &mut Held) -> Result<Option<Stretch>, StoreError> {
+        let clock = self.runtime.world.clock;
+        if let Some(loaded) = held.loaded.take() {
+            return Ok(Some(Stretch::new(loaded, clock.now())));
+        }
+        let Some((row, run)) = self.runtime.load(&self.tenant, &self.id).await? else {
+            return Ok(None);
+        };
+        let has_lost_calls = run.calls_in_flight().any(|call| !held.calls.contains_key(&call));
+        let (expected, progress) = (Expected::Version(row.version), Some(row.progress));
+        let loaded = Loaded { run, workflow: row.workflow, expected, progress };
+        let mut stretch = Stretch::new(loaded, clock.now());
+        if row.orphaned || has_lost_calls {
+            stretch.decide(&Input::Recover { alive: held.calls.keys().copied().collect() });
+        }
+        Ok(Some(stretch))
+    }
+
+    async fn commit(
+        self: &Arc<Self>,
+        held: &mut Held,
+        stretch: Stretch,
+        receipt: Option<&ReceiptFor>,
+    ) -> Result<Outcome, CommitError> {
+        let Stretch { mut loaded, now, lines, calls, wake_at } = stretch;
+        let progress = Progress {
+            status: loaded.run.status(),
+            next_sequence: loaded.run.next_sequence(),
+            wake_at,
+            calling: loaded.run.calls_in_flight().next().is_some(),
+        };
+        let outcome = Outcome { status: progress.status, at: now };
+        let receipt = receipt.and_then(|receipt| receipt(outcome));
+        if !lines.is_empty() || loaded.progress != Some(progress) || receipt.is_some() {
+            let (id, workflow, expected) =
+                (self.id.clone(), loaded.workflow.clone(), loaded.expected);
+            let write = Write::Run(RunWrite { id, workflow, expected, progress, lines });
+            let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
+            self.runtime.world.store.commit(change).await?;
+            loaded.expected = expected.next();
+            loaded.progress = Some(progress);
+        }
+
+        held.results.clear();
+        held.calls.retain(|attempt, _| loaded.run.awaits(*attempt));
+        for call in calls.into_iter().filter(|call| loaded.run.awaits(call.attempt)) {
+            held.calls.insert(call.attempt, self.begin_call(call));
+        }
+        held.loaded = Some(loaded);
+        match wake_at {
+            Some(due) if due <= now => self.tick_later(),
+            Some(due) => self.runtime.alarm.ring_by(due),
+            None => {}
+        }
+        Ok(outcome)
+    }
+
+    fn begin_call(self: &Arc<Self>, call: Call) -> oneshot::Sender<()> {
+        let (keep, aborted) = oneshot::channel();
+        let driver = Arc::clone(self);
+        self.runtime.world.tasks.spawn(async move {
+            let attempt = call.attempt;
+            let result = tokio::select! {
+                biased;
+                _ = aborted => return,
+                result = driver.runtime.caller.call(driver.tenant.key, call) => result,
+            };
+            driver.results.lock().push(Input::CallEnded { attempt, result });
+            driver.tick().await;
+        });
+        keep
+    }
+
+    fn tick_later(self: &Arc<Self>) {
+        self.runtime.world.tasks.spawn(Arc::clone(self).tick());
+    }
+
+    /// After a failed commit, nobody knows whether it happened. This finds out by reading, and goes
+    /// on from whatever the log holds.
+    fn mend_later(self: &Arc<Self>, held: &mut Held, cause: &dyn std::error::Error) {
+        if std::mem::replace(&mut held.mending, true) {
+            return;
+        }
+        tracing::warn!(run = %self.id, "the run will be tried again: {cause}");
+        let driver = Arc::clone(self);
+        self.runtime.world.tasks.spawn(async move {
+            let mut backoff = FIRST_BACKOFF;
+            loop {
+                tokio::time::sleep(backoff).await;
+                backoff = LONGEST_BACKOFF.min(backoff * 2);
+                let mut held = driver.turn.lock().await;
+                let applied = driver.apply(&mut held, &Input::Tick, None).await;
+                if matches!(applied, Ok(_) | Err(CommitError::Store(StoreError::Damaged(_)))) {
+                    held.mending = false;
+                    return;
+                }
+            }
+        });
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        let mut drivers = self.runtime.drivers.lock();
+        let key = (self.tenant.key, self.id.key, self.id.salt);
+        // A successor may have taken the slot already.
+        if drivers.get(&key).is_some_and(|driver| driver.strong_count() == 0) {
+            drivers.remove(&key);
+        }
+    }
+}

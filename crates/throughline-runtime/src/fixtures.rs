@@ -1,0 +1,160 @@
+//! The workflows that OpenWOP's conformance scenarios start, as far as this host has their steps.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+/// Definitions as JSON, by id.
+pub(crate) fn all() -> BTreeMap<String, String> {
+    let fixtures = plain().into_iter().chain(routed()).chain(interrupted());
+    fixtures.map(Fixture::into_definition).collect()
+}
+
+fn plain() -> Vec<Fixture> {
+    let delay = |name, default: u32| {
+        Fixture::new(name, [wired(node("wait", "core.delay", json!({})), "delayMs")]).variable(
+            json!(
+                {"name": "delayMs", "type": "number", "required": true, "defaultValue": default}
+            ),
+        )
+    };
+    vec![
+        Fixture::new("noop", [noop("noop")]),
+        delay("delay", 1_000),
+        delay("cancellable", 30_000),
+        delay("run-duration-breach", 30_000),
+        Fixture::new("identity", [echo("echo")]).variable(payload()),
+        Fixture::new(
+            "failure",
+            [node("fail", "core.fail", json!({"message": "this workflow always fails"}))],
+        ),
+        Fixture::new("idempotent", [noop("noop")])
+            .variable(json!({"name": "nonce", "type": "string"})),
+        Fixture::chain("multi-node", &["a", "b", "c"]),
+        Fixture::chain("cap-breach", &["n1", "n2", "n3", "n4", "n5", "n6"]),
+    ]
+}
+
+fn routed() -> Vec<Fixture> {
+    let on_failure = || json!({"triggerRule": "any_failed"});
+    vec![
+        Fixture::new("error-route-only", [noop("start"), noop("on-fail")]).edge(
+            "start",
+            "on-fail",
+            on_failure(),
+        ),
+        Fixture::new("all-terminals-skipped", [echo("check"), noop("act")])
+            .edge("check", "act", json!({"condition": {"type": "truthy", "left": "payload.ok"}}))
+            .variable(payload()),
+        Fixture::new(
+            "approval-reject-routed",
+            [gate(json!({})), noop("on-accept"), noop("on-reject")],
+        )
+        .edge("gate", "on-accept", json!({}))
+        .edge("gate", "on-reject", on_failure()),
+    ]
+}
+
+fn interrupted() -> Vec<Fixture> {
+    let approval = |name, config| Fixture::new(name, [gate(config)]);
+    let questions = json!({"questions": [{"id": "q1", "question": "Which colour should it be?"}]});
+    let event = json!({
+        "kind": "external-event",
+        "timeoutMs": 60_000,
+        "data": {
+            "eventType": "order.completed",
+            "correlation": {"orderId": "fixture-order-1", "status": "completed"},
+        },
+    });
+    vec![
+        approval("approval", json!({})),
+        approval("approval-timeout", json!({"timeoutMs": 1_500})),
+        approval("approval-timeout-approve", json!({"timeoutMs": 1_500, "onTimeout": "approve"})),
+        approval("approval-refine", json!({"actions": ["accept", "reject", "refine"]})),
+        approval("approval-edit-accept", json!({"actions": ["accept", "reject", "edit-accept"]})),
+        approval("approval-approvers", json!({"approversList": ["conformance-approver"]})),
+        approval(
+            "interrupt-quorum",
+            json!({"requiredApprovals": 3, "rejectionPolicy": "majority"}),
+        ),
+        Fixture::new("clarification", [node("ask", "core.clarificationGate", questions)]),
+        Fixture::new(
+            "interrupt-external-event",
+            [node("wait-for-external", "core.interrupt", event)],
+        ),
+    ]
+}
+
+struct Fixture {
+    id: String,
+    nodes: Vec<Value>,
+    edges: Vec<Value>,
+    variables: Vec<Value>,
+}
+
+impl Fixture {
+    fn new(name: &str, nodes: impl IntoIterator<Item = Value>) -> Self {
+        let (id, nodes) = (format!("conformance-{name}"), nodes.into_iter().collect());
+        Self { id, nodes, edges: Vec::new(), variables: Vec::new() }
+    }
+
+    /// No-op steps, one after another.
+    fn chain(name: &str, ids: &[&str]) -> Self {
+        let fixture = Self::new(name, ids.iter().map(|id| noop(id)));
+        ids.array_windows().fold(fixture, |fixture, [from, to]| fixture.edge(from, to, json!({})))
+    }
+
+    fn edge(mut self, from: &str, to: &str, rest: Value) -> Self {
+        let ends = json!({"id": format!("{from}-{to}"), "sourceNodeId": from, "targetNodeId": to});
+        self.edges.push(merged(ends, rest));
+        self
+    }
+
+    fn variable(mut self, variable: Value) -> Self {
+        self.variables.push(variable);
+        self
+    }
+
+    fn into_definition(self) -> (String, String) {
+        let Self { id, nodes, edges, variables } = self;
+        let definition = json!({
+            "id": id, "name": id, "version": "1.0", "nodes": nodes, "edges": edges,
+            "triggers": [{"id": "manual", "type": "manual"}], "variables": variables,
+            "metadata": {"tags": ["conformance"]}, "settings": {"timeout": 0},
+        });
+        (id, definition.to_string())
+    }
+}
+
+fn node(id: &str, type_id: &str, config: Value) -> Value {
+    json!({"id": id, "typeId": type_id, "name": id, "position": {"x": 0, "y": 0}, "config": config, "inputs": {}})
+}
+
+fn noop(id: &str) -> Value {
+    node(id, "core.noop", json!({}))
+}
+
+fn echo(id: &str) -> Value {
+    wired(node(id, "core.identity", json!({})), "payload")
+}
+
+fn payload() -> Value {
+    json!({"name": "payload", "type": "object", "required": true, "defaultValue": {}})
+}
+
+fn gate(config: Value) -> Value {
+    let usual = json!({"title": "Go on?", "actions": ["accept", "reject"]});
+    node("gate", "core.approvalGate", merged(usual, config))
+}
+
+/// Gives the node a port that reads the variable of the same name.
+fn wired(node: Value, name: &str) -> Value {
+    merged(node, json!({"inputs": {name: {"type": "variable", "variableName": name}}}))
+}
+
+fn merged(mut base: Value, over: Value) -> Value {
+    if let (Value::Object(base), Value::Object(over)) = (&mut base, over) {
+        base.extend(over);
+    }
+    base
+}

@@ -1,0 +1,118 @@
+//! What the rest of the host can ask of runs.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use parking_lot::Mutex;
+use throughline_engine::run::{Input, Run, RunOptions};
+use throughline_feed::World;
+use throughline_protocol::{ApiError, ErrorCode, EventId, Owner, RunId, RunStatus, Timestamp};
+use throughline_store::{Receipt, RunRow, RunScope, StoreError, Tenant};
+
+use crate::background::{self, Alarm};
+use crate::calls::Caller;
+use crate::driver::{Driver, DriverKey};
+use crate::{Registered, Workflows, records};
+
+pub struct Runtime {
+    pub workflows: Workflows,
+    pub(crate) world: World,
+    pub(crate) caller: Caller,
+    pub(crate) alarm: Alarm,
+    /// The runs that are in memory.
+    pub(crate) drivers: Mutex<BTreeMap<DriverKey, Weak<Driver>>>,
+    last_run_key: Mutex<i64>,
+}
+
+pub struct NewRun {
+    /// From [`Runtime::new_run_id`].
+    pub id: RunId,
+    pub workflow: Registered,
+    pub owner: Owner,
+    pub options: RunOptions,
+    pub scope: Option<RunScope>,
+}
+
+/// Where an accepted request left its run.
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub status: RunStatus,
+    pub at: Timestamp,
+}
+
+/// Makes the receipt that commits together with a request's change, if the request has a key.
+pub type ReceiptFor = Box<dyn Fn(Outcome) -> Option<Receipt> + Send + Sync>;
+
+impl Runtime {
+    /// Starts the timers, and resumes the runs that an earlier process left in mid-call.
+    /// `with_fixtures` gives every tenant the conformance workflows.
+    pub fn start(world: &World, with_fixtures: bool) -> Arc<Self> {
+        let runtime = Arc::new(Self {
+            workflows: Workflows::new(world, with_fixtures),
+            world: world.clone(),
+            caller: Caller::new(world),
+            alarm: Alarm::default(),
+            drivers: Mutex::default(),
+            last_run_key: Mutex::default(),
+        });
+        background::start(&runtime);
+        runtime
+    }
+
+    /// Keys ascend by random steps, so that an id does not show how many runs there are.
+    pub fn new_run_id(&self, tenant: &Tenant) -> RunId {
+        let random = self.world.random.number();
+        let floor = RunId::key_floor_at(self.world.clock.now()) + (random >> 45) as i64;
+        let mut last = self.last_run_key.lock();
+        *last = floor.max(*last + 1 + (random & 0xff) as i64);
+        let salt = EventId::salt_from(self.world.random.number());
+        RunId { tenant: tenant.name.clone(), key: *last, salt }
+    }
+
+    /// Creates a run and takes it as far as it goes without waiting, in one commit.
+    pub async fn create(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        run: NewRun,
+        receipt: ReceiptFor,
+    ) -> Result<Outcome, ApiError> {
+        let driver = Driver::of(self, tenant, &run.id);
+        self.undisturbed(async move { driver.create(run, &receipt).await }).await
+    }
+
+    /// Cancels, pauses or resumes a run, or resolves one of its interrupts. Requests for one run
+    /// take turns, so of two that race, the second is judged by what the first left.
+    pub async fn submit(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        id: &RunId,
+        input: Input,
+        receipt: ReceiptFor,
+    ) -> Result<Outcome, ApiError> {
+        let driver = Driver::of(self, tenant, id);
+        self.undisturbed(async move { driver.submit(&input, &receipt).await }).await
+    }
+
+    /// The run as the store has it now.
+    pub async fn load(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+    ) -> Result<Option<(RunRow, Run)>, StoreError> {
+        let Some((row, log)) = self.world.store.run_with_log(tenant, id, 0).await? else {
+            return Ok(None);
+        };
+        let plan = self.workflows.plan(tenant, row.revision_id()).await?;
+        Ok(Some((row, records::fold(id.clone(), plan, &log)?)))
+    }
+
+    /// Runs `work` to its end even if the caller goes away, since a commit must be followed by the
+    /// calls that it promises.
+    async fn undisturbed(
+        &self,
+        work: impl Future<Output = Result<Outcome, ApiError>> + Send + 'static,
+    ) -> Result<Outcome, ApiError> {
+        let stopping = || Err(ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping"));
+        self.world.tasks.spawn(work).await.ok().flatten().unwrap_or_else(stopping)
+    }
+}

@@ -1,0 +1,224 @@
+//! Registered workflows and their revisions.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use throughline_engine::definition::{self, Workflow};
+use throughline_engine::plan::Plan;
+use throughline_feed::World;
+use throughline_protocol::ApiError;
+use throughline_protocol::json::{self, excerpt};
+use throughline_protocol::suggest::did_you_mean;
+use throughline_store::{
+    Change, CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant,
+    TenantKey, WorkflowHead, Write,
+};
+
+use crate::fixtures;
+
+/// Plans are kept until their definitions add up to this, and are then parsed again as needed.
+const CACHED_DEFINITION_BYTES: usize = 16 << 20;
+
+/// A tenant's copy of a fixture. Users' revisions count from 1.
+const FIXTURE_REVISION: u32 = 0;
+
+pub struct Workflows {
+    world: World,
+    /// Definitions by id; empty outside test mode.
+    fixtures: BTreeMap<String, String>,
+    plans: RwLock<Plans>,
+}
+
+#[derive(Default)]
+struct Plans {
+    by_revision: BTreeMap<(TenantKey, RevisionId), Arc<Plan>>,
+    bytes: usize,
+}
+
+/// The revision of a workflow that a new run starts on.
+#[derive(Clone, Debug)]
+pub struct Registered {
+    pub entity: Entity,
+    pub revision: u32,
+    pub plan: Arc<Plan>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Registration {
+    pub revision: u32,
+    /// Whether there was no such workflow before.
+    pub is_new: bool,
+}
+
+impl Workflows {
+    pub(crate) fn new(world: &World, with_fixtures: bool) -> Self {
+        let fixtures = if with_fixtures { fixtures::all() } else { BTreeMap::new() };
+        Self { world: world.clone(), fixtures, plans: RwLock::default() }
+    }
+
+    pub fn fixture_ids(&self) -> impl Iterator<Item = &str> {
+        self.fixtures.keys().map(String::as_str)
+    }
+
+    /// Makes `workflow` the current revision. The same file again keeps the revision that it has.
+    pub async fn register(
+        &self,
+        tenant: &Tenant,
+        workflow: &Workflow,
+        source: String,
+        receipt: impl Fn(Registration) -> Option<Receipt>,
+    ) -> Result<Registration, ApiError> {
+        let id = &workflow.plan.id;
+        let revision = Revision { definition: json::to_text(&workflow.definition), source };
+        // Each lost race is another registration's win, so the loop always makes progress.
+        loop {
+            let head = self.world.store.workflow(tenant, id).await?;
+            let current = head.as_ref().and_then(|head| self.current_of(head));
+            let (number, write) = match current {
+                Some(current) if self.revision(tenant, current).await? == revision => {
+                    (current.number, Write::Nothing)
+                }
+                _ => {
+                    let expected_latest = head.map(|head| head.latest);
+                    let number = expected_latest.unwrap_or(0).saturating_add(1);
+                    let (id, revision) = (id.clone(), revision.clone());
+                    (number, Write::PutWorkflow { id, expected_latest, number, revision })
+                }
+            };
+            let is_new = current.is_none() && !self.fixtures.contains_key(id);
+            let registration = Registration { revision: number, is_new };
+            match self.commit(tenant, write, receipt(registration)).await {
+                Err(CommitError::Conflict(Conflict::Stale)) => {}
+                committed => return Ok(committed.map(|()| registration)?),
+            }
+        }
+    }
+
+    /// No new run can start. Those under way go on, and every log stays.
+    pub async fn delete(
+        &self,
+        tenant: &Tenant,
+        id: &str,
+        receipt: Option<Receipt>,
+    ) -> Result<(), ApiError> {
+        self.head(tenant, id).await?;
+        match self.commit(tenant, Write::DeleteWorkflow { id: id.to_owned() }, receipt).await {
+            Err(CommitError::Conflict(Conflict::Stale)) => Err(self.unknown(tenant, id).await),
+            committed => Ok(committed?),
+        }
+    }
+
+    /// The workflow with its current revision, or `not_found`.
+    pub async fn head(
+        &self,
+        tenant: &Tenant,
+        id: &str,
+    ) -> Result<(WorkflowHead, RevisionId), ApiError> {
+        match self.find(tenant, id).await? {
+            Some(found) => Ok(found),
+            None => Err(self.unknown(tenant, id).await),
+        }
+    }
+
+    pub async fn current(&self, tenant: &Tenant, id: &str) -> Result<Registered, ApiError> {
+        let (head, revision) = self.head(tenant, id).await?;
+        let plan = self.plan(tenant, revision).await?;
+        Ok(Registered { entity: head.entity, revision: revision.number, plan })
+    }
+
+    /// By id, starting above `after`.
+    pub async fn list(
+        &self,
+        tenant: &Tenant,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<WorkflowHead>, ApiError> {
+        for id in self.fixtures.keys() {
+            self.find(tenant, id).await?;
+        }
+        let lowest = if self.fixtures.is_empty() { FIXTURE_REVISION + 1 } else { FIXTURE_REVISION };
+        Ok(self.world.store.workflows(tenant, lowest, after, limit).await?)
+    }
+
+    /// A revision that is known to exist.
+    pub async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Revision, StoreError> {
+        let missing =
+            || StoreError::Damaged(format!("revision {} of a workflow is missing", id.number));
+        self.world.store.revision(tenant, id).await?.ok_or_else(missing)
+    }
+
+    pub async fn plan(&self, tenant: &Tenant, id: RevisionId) -> Result<Arc<Plan>, StoreError> {
+        if let Some(plan) = self.plans.read().by_revision.get(&(tenant.key, id)) {
+            return Ok(Arc::clone(plan));
+        }
+        let stored = self.revision(tenant, id).await?.definition;
+        let plan = definition::plan_of_stored(&stored).map(Arc::new).map_err(|problems| {
+            let cause = problems.first().map_or("", |problem| &problem.message);
+            StoreError::Damaged(format!(
+                "revision {} of a workflow no longer loads: {cause}",
+                id.number
+            ))
+        })?;
+        let mut plans = self.plans.write();
+        if plans.bytes > CACHED_DEFINITION_BYTES {
+            *plans = Plans::default();
+        }
+        plans.bytes += stored.len();
+        plans.by_revision.insert((tenant.key, id), Arc::clone(&plan));
+        Ok(plan)
+    }
+
+    /// A fixture is stored for a tenant when it is first asked for.
+    async fn find(
+        &self,
+        tenant: &Tenant,
+        id: &str,
+    ) -> Result<Option<(WorkflowHead, RevisionId)>, CommitError> {
+        loop {
+            let head = self.world.store.workflow(tenant, id).await?;
+            let current = head.as_ref().and_then(|head| self.current_of(head));
+            let Some(fixture) = self.fixtures.get(id).filter(|_| current.is_none()) else {
+                return Ok(head.zip(current));
+            };
+            let write = Write::PutWorkflow {
+                id: id.to_owned(),
+                expected_latest: head.map(|head| head.latest),
+                number: FIXTURE_REVISION,
+                revision: Revision { definition: fixture.clone(), source: fixture.clone() },
+            };
+            match self.commit(tenant, write, None).await {
+                Ok(()) | Err(CommitError::Conflict(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// A fixture that test mode left in the database is hidden outside it.
+    fn current_of(&self, head: &WorkflowHead) -> Option<RevisionId> {
+        let number = head
+            .current
+            .filter(|number| *number != FIXTURE_REVISION || !self.fixtures.is_empty())?;
+        Some(RevisionId { workflow: head.entity.key, number })
+    }
+
+    async fn unknown(&self, tenant: &Tenant, id: &str) -> ApiError {
+        const CANDIDATES: usize = 500;
+        let known = self.world.store.workflows(tenant, FIXTURE_REVISION + 1, "", CANDIDATES).await;
+        let known = known.unwrap_or_default();
+        let hint =
+            did_you_mean(id, known.iter().map(|head| &*head.entity.name).chain(self.fixture_ids()));
+        ApiError::not_found(format!("there is no workflow `{}`{hint}", excerpt(id)))
+    }
+
+    async fn commit(
+        &self,
+        tenant: &Tenant,
+        write: Write,
+        receipt: Option<Receipt>,
+    ) -> Result<(), CommitError> {
+        let change =
+            Change { tenant: tenant.clone(), time: self.world.clock.now(), write, receipt };
+        self.world.store.commit(change).await.map(drop)
+    }
+}
