@@ -1,1 +1,25 @@
-//! Internal to Throughline: the HTTP routes
+//! The HTTP routes: OpenWOP, EEP, and the product's own under `/api/`.
+//!
+//! A handler makes its checks in the order that the protocol fixes, one line each, and then asks
+//! the runtime or the feed. No rule about runs or events lives here.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
+
+mod api;
+mod app;
+mod auth;
+mod call;
+mod cursor;
+mod eep;
+mod fields;
+mod idempotency;
+pub mod keys;
+mod listen;
+mod openwop;
+mod reply;
+mod routes;
+mod sse;
+
+pub use app::{App, Settings};
+pub use listen::serve;
+pub use routes::router;

@@ -1,0 +1,85 @@
+//! The interrupts that are waiting for an answer, each with a signed link.
+
+use std::cmp::Reverse;
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use throughline_engine::run::{OpenInterrupt, Run};
+use throughline_protocol::{RunStatus, Scope, Timestamp};
+use throughline_store::RunFilter;
+
+use crate::App;
+use crate::call::{Call, seconds_or_duration};
+use crate::cursor::page_body;
+use crate::openwop::tokens::{Intent, Token};
+use crate::reply::{Answer, Reply};
+
+/// `limit` counts runs, newest first. A run's open interrupts are always on one page.
+pub(super) async fn list(call: Call) -> Answer {
+    let caller = call.authorize(Scope::ApprovalsRespond).await?;
+    let (app, tenant) = (&call.app, caller.tenant());
+    let (cursors, limit) = (call.cursors(tenant), call.page_size(100, 1000)?);
+    let intent = call.parsed_query("intent", "`resolve` or `inspect`", Intent::parse)?;
+    let lifetime =
+        call.parsed_query("expires_in", "a number of seconds or a duration", seconds_or_duration)?;
+    let links = Links {
+        app,
+        intent: intent.unwrap_or(Intent::Resolve),
+        expire_by: lifetime.map_or(Timestamp::MAX, |span| app.world.clock.now() + span),
+    };
+
+    let (before, mut rows) = (cursors.given()?, Vec::new());
+    for status in RunStatus::WAITING {
+        let filter = RunFilter { workflow: None, status: Some(*status), before };
+        rows.extend(app.world.store.runs(tenant, filter, limit + 1).await?);
+    }
+    rows.sort_by_key(|row| Reverse(row.id.key));
+    rows.dedup_by_key(|row| row.id.key);
+    let next = cursors.end_page(&mut rows, limit, |row| row.id.key);
+    let mut items = Vec::new();
+    for row in rows {
+        if let Some((_, run)) = app.runtime.load(tenant, &row.id).await? {
+            items.extend(
+                run.open_interrupts()
+                    .map(|(node_id, open)| links.item(&run, node_id, open).to_string()),
+            );
+        }
+    }
+    Ok(Reply::raw(StatusCode::OK, page_body("approvals", items, next)).with_secret())
+}
+
+struct Links<'a> {
+    app: &'a App,
+    intent: Intent,
+    /// A link lasts as long as its interrupt, or until this if that is sooner.
+    expire_by: Timestamp,
+}
+
+impl Links<'_> {
+    fn item(&self, run: &Run, node_id: &str, open: &OpenInterrupt) -> Value {
+        let token = Token {
+            run_id: run.id().to_string(),
+            node_id: node_id.to_owned(),
+            interrupt_id: open.id.clone(),
+            expires_at: open.deadline().unwrap_or(Timestamp::MAX).min(self.expire_by),
+            intent: self.intent,
+        };
+        let token = token.sign(&self.app.world.vault);
+        let mut item = json!({
+            "runId": run.id(),
+            "workflowId": run.plan().id,
+            "nodeId": node_id,
+            "interruptId": open.id,
+            "kind": open.request.kind,
+            "title": throughline_protocol::json::excerpt(open.title().unwrap_or(node_id)),
+            "requestedAt": open.requested_at,
+            "votedBy": open.voters().collect::<Vec<_>>(),
+            "link": format!("{}/interrupts/{token}", self.app.base_url()),
+            "token": token,
+        });
+        if let Some(deadline) = open.deadline() {
+            item["timesOutAt"] = json!(deadline);
+        }
+        item
+    }
+}

@@ -1,0 +1,82 @@
+//! The keys of the caller's tenant.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use throughline_protocol::{ApiError, Scope, Scopes};
+use throughline_store::{ApiKey, CommitError, Conflict, KeyFilter, Write};
+
+use crate::call::Call;
+use crate::cursor::page_body;
+use crate::fields::Fields;
+use crate::keys::{KeyRequest, new_secret};
+use crate::reply::{Answer, Reply};
+
+pub(super) async fn create(call: Call) -> Answer {
+    let caller = call.authorize(Scope::Admin).await?;
+    let reply = call.once(caller.operation("createKey", ""), async |payload, ticket| {
+        let request = key_request(payload.json()?)?;
+        let world = &ticket.app.world;
+        let secret = new_secret(&world.random);
+        let new = request.grant(&ticket.tenant, &secret, world.clock.now())?;
+        let mut body = describe(&new.key);
+        body["key"] = secret.into();
+        let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
+        ticket.commit(new.into_write(false), &reply).await?;
+        Ok(reply)
+    });
+    Ok(reply.await?)
+}
+
+fn key_request(body: Value) -> Result<KeyRequest, ApiError> {
+    let mut fields = Fields::closed(body, &["name", "scopes", "sources", "expires_in"])?;
+    let scopes = match fields.optional::<Vec<String>>("scopes")? {
+        Some(names) => Scopes::parse(names.iter().map(String::as_str))
+            .map_err(|fault| ApiError::invalid_field("scopes", fault))?,
+        None => Scopes::all(),
+    };
+    let (name, sources) =
+        (fields.optional("name")?, fields.optional("sources")?.unwrap_or_default());
+    Ok(KeyRequest { name, scopes, sources, expires_in: fields.optional("expires_in")? })
+}
+
+pub(super) async fn list(call: Call) -> Answer {
+    let caller = call.authorize(Scope::Admin).await?;
+    let (cursors, limit) = (call.cursors(caller.tenant()), call.page_size(100, 1000)?);
+    let filter = KeyFilter { name: call.query("name").map(String::from), after: cursors.given()? };
+    let mut keys = call.app.world.store.keys(caller.tenant(), filter, limit + 1).await?;
+    let next = cursors.end_page(&mut keys, limit, |key| key.id.clone());
+    let items = keys.iter().map(|key| describe(key).to_string());
+    Ok(Reply::raw(StatusCode::OK, page_body("keys", items, next)))
+}
+
+pub(super) async fn revoke(call: Call) -> Answer {
+    let caller = call.authorize(Scope::Admin).await?;
+    let target = call.segment(2);
+    let id = target.clone();
+    let reply = call.once(caller.operation("revokeKey", &target), async move |_, ticket| {
+        let reply = Reply::no_content();
+        match ticket.commit(Write::RevokeKey { id }, &reply).await {
+            Err(CommitError::Conflict(Conflict::Stale)) => {
+                Err(ApiError::not_found("no key has that id; `GET /api/keys` lists them"))
+            }
+            committed => Ok(committed.map(|_| reply)?),
+        }
+    });
+    Ok(reply.await?)
+}
+
+fn describe(key: &ApiKey) -> Value {
+    let mut described = json!({
+        "id": key.id,
+        "name": key.name,
+        "scopes": key.scopes.iter().collect::<Vec<_>>(),
+        "sources": key.sources,
+        "created_at": key.created_at,
+    });
+    for (name, time) in [("expires_at", key.expires_at), ("revoked_at", key.revoked_at)] {
+        if time.is_some() {
+            described[name] = json!(time);
+        }
+    }
+    described
+}

@@ -1,0 +1,102 @@
+//! Starting a run and waiting for its end, in one request.
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use throughline_feed::Tail;
+use throughline_protocol::{ApiError, BoundId, Failure, Position, RunId, RunStatus, Scope};
+use throughline_runtime::terminal_event;
+use throughline_store::{StoreError, Stream, Tenant};
+
+use crate::App;
+use crate::auth::no_such_run;
+use crate::call::{Call, seconds_or_duration};
+use crate::fields::Fields;
+use crate::openwop::create::{OPTIONS, Start};
+use crate::reply::{Answer, Reply};
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(30);
+const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RunResult<'a> {
+    run_id: &'a RunId,
+    status: RunStatus,
+    #[serde(flatten)]
+    ending: Ending<'a>,
+}
+
+/// The part of a terminal event that the reply repeats.
+#[derive(Default, Serialize, Deserialize)]
+struct Ending<'a> {
+    #[serde(borrow, skip_serializing_if = "Option::is_none")]
+    outputs: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+}
+
+/// The receipt records only the run's id, so a retry waits on that same run.
+pub(super) async fn run(call: Call) -> Answer {
+    let caller = call.authorize(Scope::RunsCreate).await?;
+    caller.require(Scope::RunsRead)?;
+    let within_limit = |text: &str| seconds_or_duration(text).filter(|wait| *wait <= LONGEST_WAIT);
+    let wait =
+        call.parsed_query("timeout", "a number of seconds or a duration, up to 1h", within_limit)?;
+    let (app, tenant, target) = (&call.app, caller.tenant(), call.segment(2));
+    let start = Start::new(&call, &caller)?;
+    let mut id = start.id.clone();
+    let mut tail = app.feed.watch_run(tenant, id.key);
+
+    let (workflow_id, started) = (target.clone(), Reply::raw(StatusCode::CREATED, id.to_string()));
+    let started =
+        call.once(caller.operation("runWorkflow", &target), async move |payload, ticket| {
+            let fields = Fields::closed(payload.json()?, OPTIONS)?;
+            start.run(&workflow_id, fields, &ticket, move |_| started.clone()).await
+        });
+    let started = started.await?;
+    if !started.status.is_success() {
+        return Ok(started);
+    }
+    if started.is_replay {
+        id = caller.run_id(&BoundId::parse(&started.body)?)?;
+        tail = app.feed.tail(tenant, vec![Stream::Run(id.key)], Position::START);
+    }
+    let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), app, tenant, &id, tail).await?;
+    Ok(Reply { is_replay: started.is_replay, ..reply })
+}
+
+async fn result_within(
+    wait: Duration,
+    app: &App,
+    tenant: &Tenant,
+    id: &RunId,
+    mut tail: Tail,
+) -> Result<Reply, ApiError> {
+    if let Ok(ended) = tokio::time::timeout(wait, final_result(id, &mut tail)).await {
+        return Ok(ended?);
+    }
+    let status = app.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?.progress.status;
+    if status.is_terminal() {
+        return Ok(final_result(id, &mut tail).await?);
+    }
+    Ok(Reply::json(
+        StatusCode::ACCEPTED,
+        &RunResult { run_id: id, status, ending: Ending::default() },
+    ))
+}
+
+async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, StoreError> {
+    loop {
+        if let Some((status, payload)) =
+            tail.next().await?.last().and_then(|entry| terminal_event(entry))
+        {
+            let mut ending: Ending = serde_json::from_str(payload)
+                .map_err(|error| StoreError::Damaged(error.to_string()))?;
+            ending.error = ending.error.as_ref().map(Failure::without_retryable);
+            return Ok(Reply::ok(&RunResult { run_id, status, ending }));
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! One request, read piece by piece as its handler gets to each check.
+
+use std::borrow::Cow;
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequest, Request};
+use axum::http::header::{AsHeaderName, CONTENT_TYPE, IF_NONE_MATCH};
+use axum::http::{HeaderMap, Uri};
+use bytes::Bytes;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use parking_lot::Mutex;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use throughline_protocol::json::Object;
+use throughline_protocol::{ApiError, ErrorCode};
+
+use crate::App;
+
+pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(crate) struct Call {
+    pub app: Arc<App>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Mutex<Body>,
+}
+
+impl FromRequest<Arc<App>> for Call {
+    type Rejection = Infallible;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Infallible> {
+        let (parts, body) = request.into_parts();
+        Ok(Self {
+            app: Arc::clone(app),
+            uri: parts.uri,
+            headers: parts.headers,
+            body: Mutex::new(body),
+        })
+    }
+}
+
+impl Call {
+    pub fn path(&self) -> &str {
+        self.uri.path()
+    }
+
+    /// A segment of the path as it was sent, counted from 0.
+    pub fn raw_segment(&self, index: usize) -> &str {
+        self.path().split('/').nth(index + 1).unwrap_or_default()
+    }
+
+    pub fn segment(&self, index: usize) -> String {
+        percent_decode_str(self.raw_segment(index)).decode_utf8_lossy().into_owned()
+    }
+
+    pub fn header(&self, name: impl AsHeaderName) -> Option<Cow<'_, str>> {
+        self.headers.get(name).map(|value| String::from_utf8_lossy(value.as_bytes()))
+    }
+
+    pub fn query(&self, name: &str) -> Option<Cow<'_, str>> {
+        let mut pairs = form_urlencoded::parse(self.uri.query()?.as_bytes());
+        pairs.find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    /// A query parameter that `parse` accepts. `expected` completes "must be".
+    pub fn parsed_query<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        parse: impl FnOnce(&str) -> Option<T>,
+    ) -> Result<Option<T>, ApiError> {
+        let invalid = || ApiError::invalid_field(name, format!("`{name}` must be {expected}"));
+        self.query(name).map(|text| parse(&text).ok_or_else(invalid)).transpose()
+    }
+
+    /// `?limit=`, clamped to `most`.
+    pub fn page_size(&self, default: usize, most: usize) -> Result<usize, ApiError> {
+        let positive = |text: &str| whole_number(text).filter(|limit| *limit > 0);
+        let limit = self.parsed_query("limit", "a whole number from 1 up", positive)?;
+        Ok(limit.map_or(default, |limit| limit.min(most as u64) as usize))
+    }
+
+    /// Whether `If-None-Match` says that the client has this version.
+    pub fn already_has(&self, etag: &str) -> bool {
+        let lists =
+            self.headers.get_all(IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
+        lists
+            .flat_map(|list| list.split(','))
+            .map(|tag| tag.trim().trim_start_matches("W/"))
+            .any(|tag| tag == etag || tag == "*")
+    }
+
+    /// Reads the body. One that declares itself too large is refused before any of it is read.
+    pub async fn payload(&self) -> Result<Payload, ApiError> {
+        let too_large = || {
+            let message = format!("a request's body may have at most {} MiB", MAX_BODY_BYTES >> 20);
+            ApiError::new(ErrorCode::PayloadTooLarge, message).with("maxBytes", MAX_BODY_BYTES)
+        };
+        if self.body.lock().size_hint().lower() > MAX_BODY_BYTES as u64 {
+            return Err(too_large());
+        }
+        let mut body = std::mem::take(&mut *self.body.lock());
+        let read = Limited::new(&mut body, MAX_BODY_BYTES).collect();
+        let bytes = match tokio::time::timeout(BODY_TIMEOUT, read).await {
+            Ok(Ok(collected)) => collected.to_bytes(),
+            Ok(Err(error)) if error.is::<LengthLimitError>() => {
+                *self.body.lock() = body;
+                return Err(too_large());
+            }
+            _ => return Err(ApiError::invalid("the request's body did not arrive whole")),
+        };
+        let media_type = self.header(CONTENT_TYPE).map(|text| text.to_ascii_lowercase());
+        // curl sends the form type for any `-d`, so that type says nothing about the body.
+        let claims_other_type = media_type
+            .is_some_and(|text| !text.contains("json") && !text.contains("x-www-form-urlencoded"));
+        Ok(Payload { bytes, claims_other_type })
+    }
+}
+
+/// Many clients send their whole body before they read. Were it left unread, they would see a
+/// broken connection and not the refusal, so it is read and thrown away, within limits.
+impl Drop for Call {
+    fn drop(&mut self) {
+        const BYTES: usize = 64 << 20;
+        const TIME: Duration = Duration::from_secs(5);
+        let body = std::mem::take(self.body.get_mut());
+        if !body.is_end_stream() {
+            let mut body = Limited::new(body, BYTES);
+            let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
+            self.app.world.tasks.spawn(tokio::time::timeout(TIME, discard));
+        }
+    }
+}
+
+pub(crate) struct Payload {
+    pub bytes: Bytes,
+    claims_other_type: bool,
+}
+
+impl Payload {
+    /// The body as JSON, whatever its `Content-Type`. No body is an empty object.
+    pub fn json(&self) -> Result<Value, ApiError> {
+        let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
+        if text.trim_ascii().is_empty() {
+            return Ok(Object::new().into());
+        }
+        serde_json::from_slice(text).map_err(|error| match self.claims_other_type {
+            true => {
+                ApiError::new(ErrorCode::UnsupportedMediaType, "the body must be application/json")
+            }
+            false => ApiError::invalid(format!("the body is not valid JSON: {error}")),
+        })
+    }
+}
+
+/// Decimal digits of any length. A number too large to hold is above every real one.
+pub(crate) fn whole_number(text: &str) -> Option<u64> {
+    let is_digits = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    is_digits.then(|| text.parse().unwrap_or(u64::MAX))
+}
+
+/// A duration with its unit, or a bare number of seconds.
+pub(crate) fn seconds_or_duration(text: &str) -> Option<Duration> {
+    match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text).ok(),
+    }
+}

@@ -1,0 +1,279 @@
+//! `Idempotency-Key`: of all the requests with one key, exactly one takes effect.
+//!
+//! The guarantee rests on the receipt, which commits with the change under a unique key. The claim
+//! in memory only keeps rivals from starting, so a crash leaves nothing to expire or take over.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use parking_lot::Mutex;
+use sha2::{Digest as _, Sha256};
+use throughline_protocol::{ApiError, ErrorCode, json};
+use throughline_runtime::{Outcome, ReceiptFor};
+use throughline_store::{
+    Change, CommitError, Committed, Digest, Receipt, StoreError, Tenant, TenantKey, Write,
+};
+use tokio::sync::watch;
+
+use crate::App;
+use crate::auth::Caller;
+use crate::call::{Call, Payload};
+use crate::reply::{Reply, invites_retry};
+
+/// How long a loser waits for the winner's reply.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// A request, as far as it decides whether a second one is the same.
+pub(crate) struct Operation<'a> {
+    pub tenant: &'a Tenant,
+    /// A key's name, so that a retry may come with a rotated key.
+    pub caller: &'a str,
+    pub name: &'static str,
+    /// The ids in the path, decoded.
+    pub target: &'a str,
+}
+
+impl Caller {
+    pub fn operation<'a>(&'a self, name: &'static str, target: &'a str) -> Operation<'a> {
+        Operation { tenant: self.tenant(), caller: &self.key.name, name, target }
+    }
+}
+
+/// The right to execute a request. A success must commit [`Ticket::receipt`] with its change.
+#[derive(Clone)]
+pub(crate) struct Ticket {
+    pub app: Arc<App>,
+    pub tenant: Tenant,
+    /// Nothing if the request has no key.
+    identity: Option<Identity>,
+}
+
+#[derive(Clone, Copy)]
+struct Identity {
+    slot: Digest,
+    request: Digest,
+}
+
+impl Call {
+    pub fn idempotency_key(&self) -> Result<Option<String>, ApiError> {
+        self.header("idempotency-key")
+            .map(|key| check_key(&key).map(|()| key.into_owned()))
+            .transpose()
+    }
+
+    /// Reads the body and runs `work`, unless a request with the same key has or is.
+    pub async fn once<F>(
+        &self,
+        operation: Operation<'_>,
+        work: impl FnOnce(Payload, Ticket) -> F,
+    ) -> Result<Reply, ApiError>
+    where
+        F: Future<Output = Result<Reply, ApiError>> + Send + 'static,
+    {
+        let key = self.idempotency_key()?;
+        let payload = self.payload().await?;
+        let identity = key.map(|key| Identity::of(&operation, &key, &payload));
+        let ticket =
+            Ticket { app: Arc::clone(&self.app), tenant: operation.tenant.clone(), identity };
+        let Some(identity) = identity else { return work(payload, ticket).await };
+        let claim = match Claims::claim(&ticket, identity) {
+            Ok(claim) => claim,
+            Err(rival) => return ticket.wait_for(rival, identity).await,
+        };
+        let execution = work(payload, ticket.clone());
+        // The claim must last as long as the work, which a dropped connection does not stop.
+        let task = self.app.world.tasks.spawn(async move {
+            let reply = ticket.execute(execution).await;
+            drop(claim);
+            reply
+        });
+        let stopping = || Err(ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping"));
+        task.await.ok().flatten().unwrap_or_else(stopping)
+    }
+}
+
+pub(crate) fn check_key(key: &str) -> Result<(), ApiError> {
+    let is_unreserved = |byte: u8| byte.is_ascii_alphanumeric() || b"._~-".contains(&byte);
+    if (22..=128).contains(&key.len()) && key.bytes().all(is_unreserved) {
+        return Ok(());
+    }
+    let message = "an Idempotency-Key has 22 to 128 letters, digits or `._~-`; a UUID will do";
+    Err(ApiError::new(ErrorCode::IdempotencyKeyInvalid, message))
+}
+
+/// Each part is preceded by its length, so that no two lists of parts hash alike.
+pub(crate) fn digest(parts: &[&[u8]]) -> Digest {
+    let add = |hash: Sha256, part: &&[u8]| {
+        hash.chain_update((part.len() as u64).to_be_bytes()).chain_update(part)
+    };
+    let hash = parts.iter().fold(Sha256::new(), add).finalize();
+    std::array::from_fn(|index| hash[index])
+}
+
+impl Identity {
+    /// A JSON body counts as the same whatever its spacing and the order of its keys.
+    fn of(operation: &Operation, key: &str, payload: &Payload) -> Self {
+        let canonical = payload.json().map(|mut body| {
+            body.sort_all_objects();
+            json::to_text(&body)
+        });
+        let body = canonical.as_ref().map_or(&payload.bytes[..], String::as_bytes);
+        Self {
+            slot: digest(&[operation.name.as_bytes(), key.as_bytes()]),
+            request: digest(&[operation.caller.as_bytes(), operation.target.as_bytes(), body]),
+        }
+    }
+}
+
+/// Whether a refusal is kept as the key's answer. The others let the same key try again.
+fn is_final(code: ErrorCode) -> bool {
+    code != ErrorCode::ValidationError
+        && !invites_retry(code)
+        && !matches!(code.status(), 401 | 403 | 500..)
+}
+
+fn mismatch() -> ApiError {
+    ApiError::new(
+        ErrorCode::IdempotencyKeyMismatch,
+        "this Idempotency-Key belongs to a different request",
+    )
+}
+
+impl Ticket {
+    /// The stored form is a byte that says whether the body is sealed, the status, and the body.
+    pub fn receipt(&self, reply: &Reply) -> Option<Receipt> {
+        let (Identity { slot, request }, world) = (self.identity?, &self.app.world);
+        let mut stored = vec![u8::from(reply.holds_secret)];
+        stored.extend(reply.status.as_u16().to_be_bytes());
+        match reply.holds_secret {
+            true => stored.extend(world.vault.seal(reply.body.as_bytes(), &world.random)),
+            false => stored.extend(reply.body.as_bytes()),
+        }
+        Some(Receipt { slot, request, reply: stored })
+    }
+
+    /// For a reply that depends on where the change leaves a run.
+    pub fn receipt_for(
+        &self,
+        reply: impl Fn(Outcome) -> Reply + Send + Sync + 'static,
+    ) -> ReceiptFor {
+        let ticket = self.identity.map(|_| self.clone());
+        Box::new(move |outcome| ticket.as_ref()?.receipt(&reply(outcome)))
+    }
+
+    /// Commits `write` together with the receipt for `reply`.
+    pub async fn commit(&self, write: Write, reply: &Reply) -> Result<Committed, CommitError> {
+        let (world, receipt) = (&self.app.world, self.receipt(reply));
+        world
+            .store
+            .commit(Change { tenant: self.tenant.clone(), time: world.clock.now(), write, receipt })
+            .await
+    }
+
+    /// A ticket for one of the several changes that a request makes, so that a retry after a crash
+    /// can tell which of them are its own.
+    pub fn part(&self, index: usize) -> Self {
+        let identity = self.identity.map(|Identity { slot, request }| Identity {
+            slot: digest(&[&slot, &request, &(index as u64).to_be_bytes()]),
+            request,
+        });
+        Self { identity, ..self.clone() }
+    }
+
+    /// The stored reply to this key, if it has one.
+    pub async fn replay(&self) -> Result<Option<Reply>, ApiError> {
+        let Some(Identity { slot, request }) = self.identity else { return Ok(None) };
+        match self.app.world.store.receipt(&self.tenant, slot).await? {
+            Some(receipt) if receipt.request != request => Err(mismatch()),
+            Some(receipt) => Ok(Some(self.decode(&receipt.reply)?)),
+            None => Ok(None),
+        }
+    }
+
+    fn decode(&self, stored: &[u8]) -> Result<Reply, StoreError> {
+        let damaged = || StoreError::Damaged("a stored reply cannot be read".to_owned());
+        let (&[sealed, high, low], body) = stored.split_first_chunk().ok_or_else(damaged)?;
+        let body = if sealed == 0 { body.to_vec() } else { self.app.world.vault.open(body)? };
+        Ok(Reply {
+            status: StatusCode::from_u16(u16::from_be_bytes([high, low])).map_err(|_| damaged())?,
+            body: String::from_utf8(body).map_err(|_| damaged())?,
+            is_replay: true,
+            holds_secret: sealed != 0,
+        })
+    }
+
+    async fn execute(
+        &self,
+        work: impl Future<Output = Result<Reply, ApiError>>,
+    ) -> Result<Reply, ApiError> {
+        if let Some(reply) = self.replay().await? {
+            return Ok(reply);
+        }
+        let mut error = match work.await {
+            Ok(reply) => return Ok(reply),
+            Err(error) => error,
+        };
+        if is_final(error.code) {
+            let kept = self.commit(Write::Nothing, &Reply::error(&error)).await;
+            error = kept.err().map_or(error, ApiError::from);
+        }
+        // The store found the key taken, by a request that this process did not see.
+        if error.code == ErrorCode::IdempotencyInFlight {
+            return self.replay().await?.ok_or(error);
+        }
+        Err(error)
+    }
+
+    /// A loser never executes, and gets only what the store holds, which is always final.
+    async fn wait_for(&self, mut rival: Rival, identity: Identity) -> Result<Reply, ApiError> {
+        let still_running = tokio::time::timeout(PATIENCE, rival.ended.changed()).await.is_err();
+        match self.replay().await? {
+            Some(reply) => Ok(reply),
+            None if still_running && rival.request != identity.request => Err(mismatch()),
+            None => Err(ApiError::new(
+                ErrorCode::IdempotencyInFlight,
+                "another request with this Idempotency-Key has no final reply yet; send this one again",
+            )),
+        }
+    }
+}
+
+/// The keys whose requests are executing in this process.
+#[derive(Default)]
+pub(crate) struct Claims(Mutex<BTreeMap<(TenantKey, Digest), Rival>>);
+
+#[derive(Clone)]
+struct Rival {
+    request: Digest,
+    /// Closes when the claim ends.
+    ended: watch::Receiver<()>,
+}
+
+struct Claim {
+    app: Arc<App>,
+    key: (TenantKey, Digest),
+    _ended: watch::Sender<()>,
+}
+
+impl Claims {
+    fn claim(ticket: &Ticket, identity: Identity) -> Result<Claim, Rival> {
+        let key = (ticket.tenant.key, identity.slot);
+        match ticket.app.claims.0.lock().entry(key) {
+            Entry::Occupied(taken) => Err(taken.get().clone()),
+            Entry::Vacant(free) => {
+                let (sender, ended) = watch::channel(());
+                free.insert(Rival { request: identity.request, ended });
+                Ok(Claim { app: Arc::clone(&ticket.app), key, _ended: sender })
+            }
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.app.claims.0.lock().remove(&self.key);
+    }
+}

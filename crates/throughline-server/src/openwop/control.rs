@@ -1,0 +1,140 @@
+//! Cancel, pause and resume.
+
+use axum::http::{Method, StatusCode};
+use serde_json::{Value, json};
+use throughline_engine::run::{DrainPolicy, Input};
+use throughline_protocol::{ApiError, BoundId, RunId, RunStatus, Scope};
+use throughline_runtime::Outcome;
+use throughline_store::Write;
+
+use crate::auth::Caller;
+use crate::call::Call;
+use crate::fields::{Field, Fields};
+use crate::idempotency::Ticket;
+use crate::reply::{Answer, Reply};
+
+const MAX_RUN_IDS: usize = 100;
+const MAX_REASON_CHARS: usize = 512;
+
+impl Ticket {
+    /// Gives a run an input, and answers with what `reply` makes of the outcome.
+    pub(super) async fn submit(
+        &self,
+        id: &RunId,
+        input: Input,
+        reply: impl Fn(Outcome) -> Reply + Clone + Send + Sync + 'static,
+    ) -> Result<Reply, ApiError> {
+        self.app
+            .runtime
+            .submit(&self.tenant, id, input, self.receipt_for(reply.clone()))
+            .await
+            .map(reply)
+    }
+}
+
+pub(super) async fn cancel(call: Call) -> Answer {
+    let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
+    let (target, by) = (row.id.to_string(), caller.key.name.clone());
+    let reply = call.once(caller.operation("cancelRun", &target), async move |payload, ticket| {
+        let reason = Fields::open(payload.json()?)?.short_text("reason", MAX_REASON_CHARS)?;
+        let reply = Reply::ok(&json!({"runId": row.id, "status": RunStatus::Cancelled}));
+        ticket.submit(&row.id, Input::Cancel { reason, by }, move |_| reply.clone()).await
+    });
+    Ok(reply.await?)
+}
+
+pub(super) async fn bulk_cancel(call: Call) -> Answer {
+    let caller = call.authorize(Scope::RunsCancel).await?;
+    let canceller = caller.clone();
+    let reply = call.once(caller.operation("bulkCancelRuns", ""), async move |payload, ticket| {
+        let mut fields = Fields::closed(payload.json()?, &["runIds", "reason"])?;
+        let ids: Vec<String> = fields.required("runIds")?;
+        let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
+        if !(1..=MAX_RUN_IDS).contains(&ids.len()) {
+            let message = format!("`runIds` must list 1 to {MAX_RUN_IDS} runs");
+            return Err(ApiError::invalid_field("runIds", message).with("maxRunIds", MAX_RUN_IDS));
+        }
+        let mut results = Vec::new();
+        for (index, id) in ids.iter().enumerate() {
+            results.push(match cancel_entry(&canceller, id, &reason, &ticket.part(index)).await {
+                Ok(()) => json!({"runId": id, "ok": true, "status": RunStatus::Cancelled}),
+                Err(error) if error.code.status() >= 500 => return Err(error),
+                Err(error) => json!({"runId": id, "ok": false, "error": error}),
+            });
+        }
+        let reply = Reply::ok(&json!({"results": results}));
+        ticket.commit(Write::Nothing, &reply).await?;
+        Ok(reply)
+    });
+    Ok(reply.await?)
+}
+
+async fn cancel_entry(
+    caller: &Caller,
+    id: &str,
+    reason: &Option<String>,
+    ticket: &Ticket,
+) -> Result<(), ApiError> {
+    let id = caller.run_id(&BoundId::parse(id)?)?;
+    if ticket.replay().await?.is_none() {
+        let input = Input::Cancel { reason: reason.clone(), by: caller.key.name.clone() };
+        ticket.submit(&id, input, |_| Reply::no_content()).await?;
+    }
+    Ok(())
+}
+
+pub(super) async fn pause_or_resume(call: Call) -> Answer {
+    match call.run_segment().1 {
+        Some("pause") => pause(call).await,
+        Some("resume") => resume(call).await,
+        _ => Err(super::no_route(Method::POST, call).await),
+    }
+}
+
+async fn pause(call: Call) -> Answer {
+    let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
+    let target = row.id.to_string();
+    let reply = call.once(caller.operation("pauseRun", &target), async move |payload, ticket| {
+        let mut fields = Fields::closed(payload.json()?, &["reason", "drainPolicy"])?;
+        let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
+        let policy = fields.optional("drainPolicy")?.unwrap_or_default();
+        let reply = accepted(&row.id, RunStatus::Paused, "pausedAt");
+        ticket.submit(&row.id, Input::Pause { reason, policy }, reply).await
+    });
+    Ok(reply.await?)
+}
+
+async fn resume(call: Call) -> Answer {
+    let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
+    let target = row.id.to_string();
+    let reply = call.once(caller.operation("resumeRun", &target), async move |payload, ticket| {
+        let reason =
+            Fields::closed(payload.json()?, &["reason"])?.short_text("reason", MAX_REASON_CHARS)?;
+        let reply = accepted(&row.id, RunStatus::Running, "resumedAt");
+        ticket.submit(&row.id, Input::Resume { reason }, reply).await
+    });
+    Ok(reply.await?)
+}
+
+/// The protocol fixes `status` for each route, even if the run has already gone further.
+fn accepted(
+    id: &RunId,
+    status: RunStatus,
+    time_key: &'static str,
+) -> impl Fn(Outcome) -> Reply + Clone + use<> {
+    let id = id.clone();
+    move |outcome| {
+        Reply::json(
+            StatusCode::ACCEPTED,
+            &json!({"runId": id, "status": status, time_key: outcome.at}),
+        )
+    }
+}
+
+impl Field for DrainPolicy {
+    const EXPECTED: &str = "`drain-current-node` or `immediate`";
+
+    fn from_json(value: Value) -> Option<Self> {
+        Self::parse(value.as_str()?)
+    }
+}

@@ -1,0 +1,72 @@
+//! What this host offers. A family is listed only once it works.
+
+use axum::http::StatusCode;
+use axum::response::Response;
+use data_encoding::HEXLOWER;
+use serde_json::{Value, json};
+use throughline_engine::run::limits::MAX_NODE_EXECUTIONS;
+use throughline_protocol::{RunEvent, Scope, Subject};
+
+use super::runs::MAX_PAGE_SIZE;
+use super::version::VERSION;
+use crate::App;
+use crate::call::{Call, MAX_BODY_BYTES};
+use crate::idempotency::digest;
+use crate::reply::{Answer, Reply};
+
+pub(super) async fn document(call: Call) -> Response {
+    let reply = Reply::ok(&capabilities(&call.app));
+    let etag = format!("\"{}\"", HEXLOWER.encode(&digest(&[reply.body.as_bytes()])));
+    call.unless_unchanged(&etag, "public, max-age=60", || reply)
+}
+
+pub(super) async fn workflow(call: Call) -> Answer {
+    let caller = call.authorize(Scope::ManifestRead).await?;
+    let (tenant, workflows) = (caller.tenant(), &call.app.runtime.workflows);
+    let (_, revision) = workflows.head(tenant, &call.segment(1)).await?;
+    Ok(Reply::raw(StatusCode::OK, workflows.revision(tenant, revision).await?.definition))
+}
+
+fn capabilities(app: &App) -> Value {
+    let mut document = json!({
+        "protocolVersions": [VERSION],
+        "preferredVersion": VERSION,
+        "implementation": {"name": "throughline", "version": env!("CARGO_PKG_VERSION")},
+        "eventLogSchemaVersion": RunEvent::LOG_SCHEMA_VERSION,
+        "limits": {
+            "status": "stable",
+            "since": VERSION,
+            "witness": GATED,
+            // Each question is a step, and nothing else bounds how many a run may ask.
+            "clarificationRounds": MAX_NODE_EXECUTIONS,
+            "maxNodeExecutions": MAX_NODE_EXECUTIONS,
+            "maxRequestBodyBytes": MAX_BODY_BYTES,
+        },
+        "auth": experimental("seam-gated", json!({"lanes": [{
+            "lane": Subject::API_KEY_LANE,
+            "issuers": [Subject::API_KEY_ISSUER],
+            "revocation": "next-request",
+            "minimumAssurance": "bearer",
+        }]})),
+        "interrupt": experimental(GATED, json!({"tokenAlgs": ["hs256"], "refKinds": ["principal"]})),
+        "idempotency": experimental(GATED, json!({"crossRegion": "single-region"})),
+        "eventLog": experimental("claims-check", json!({})),
+        "runList": experimental(GATED, json!({"maxPageSize": MAX_PAGE_SIZE, "filters": ["workflowId", "status"]})),
+    });
+    if app.settings.test_mode {
+        document["fixtures"] = app.runtime.workflows.fixture_ids().collect();
+    }
+    document
+}
+
+const GATED: &str = "witnessable-gated";
+
+/// A host may rate a family no higher than the protocol does.
+fn experimental(witness: &str, mut facets: Value) -> Value {
+    for (key, value) in
+        [("status", "experimental"), ("since", VERSION), ("until", "2.1"), ("witness", witness)]
+    {
+        facets[key] = value.into();
+    }
+    facets
+}

@@ -1,0 +1,113 @@
+//! The three interrupt routes. Once an interrupt is over, for whatever reason, each of them answers
+//! `409 interrupt_already_resolved`.
+
+use serde_json::json;
+use throughline_engine::run::{Input, InterruptRequest, Resolution};
+use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
+use throughline_runtime::Outcome;
+use throughline_store::RunRow;
+
+use super::tokens::{Intent, Token};
+use crate::App;
+use crate::auth::no_such_run;
+use crate::call::{Call, Payload};
+use crate::fields::Fields;
+use crate::idempotency::{Operation, Ticket};
+use crate::reply::{Answer, Reply};
+
+pub(super) async fn resolve_by_run(call: Call) -> Answer {
+    let (caller, row) = call.authorize_run(Scope::ApprovalsRespond).await?;
+    let (node_id, by) = (call.segment(3), Some(caller.subject()));
+    let target = format!("{} {node_id}", row.id);
+    let reply = call.once(
+        caller.operation("resolveInterruptByRun", &target),
+        async move |payload, ticket| {
+            resolve(&ticket, &row.id, resolution(&payload, node_id, None, by)?).await
+        },
+    );
+    Ok(reply.await?)
+}
+
+pub(super) async fn inspect(call: Call) -> Answer {
+    let token = Token::verify(&call.segment(1), &call.app.world.vault)?;
+    let row = run_of(&call.app, &token).await?;
+    Ok(Reply::ok(&open_request(&call.app, &row, &token).await?).with_secret())
+}
+
+/// An API key is optional here. With one the answer has a name, as approvers and quorums need.
+pub(super) async fn resolve_by_token(call: Call) -> Answer {
+    let token = Token::verify(&call.segment(1), &call.app.world.vault)?;
+    if token.intent != Intent::Resolve {
+        return Err(ApiError::new(
+            ErrorCode::Forbidden,
+            "this token can only inspect the interrupt",
+        )
+        .into());
+    }
+    let mut by = None;
+    if call.has_credential() {
+        let caller = call.authorize(Scope::ApprovalsRespond).await?;
+        caller.run_id(&BoundId::parse(&token.run_id)?)?;
+        by = Some(caller.subject());
+    }
+    let row = run_of(&call.app, &token).await?;
+    let (tenant, target) = (row.tenant.clone(), token.interrupt_id.clone());
+    let name = by.as_ref().map(|by| by.subject_id.clone()).unwrap_or_default();
+    let operation = Operation {
+        tenant: &tenant,
+        caller: &name,
+        name: "resolveInterruptByToken",
+        target: &target,
+    };
+    let reply = call.once(operation, async move |payload, ticket| {
+        let resolution =
+            resolution(&payload, token.node_id.clone(), Some(token.interrupt_id.clone()), by)?;
+        if token.expires_at <= ticket.app.world.clock.now() {
+            open_request(&ticket.app, &row, &token).await?;
+        }
+        resolve(&ticket, &row.id, resolution).await
+    });
+    Ok(reply.await?)
+}
+
+fn resolution(
+    payload: &Payload,
+    node_id: String,
+    interrupt_id: Option<String>,
+    by: Option<Subject>,
+) -> Result<Resolution, ApiError> {
+    let value = Fields::closed(payload.json()?, &["resumeValue"])?.any("resumeValue")?;
+    Ok(Resolution { node_id, interrupt_id, value, by })
+}
+
+async fn resolve(ticket: &Ticket, id: &RunId, resolution: Resolution) -> Result<Reply, ApiError> {
+    let (run_id, node_id) = (id.clone(), resolution.node_id.clone());
+    let reply = move |outcome: Outcome| {
+        Reply::ok(&json!({"runId": run_id, "nodeId": node_id, "status": outcome.status}))
+    };
+    ticket.submit(id, Input::Resolve(resolution), reply).await
+}
+
+async fn run_of(app: &App, token: &Token) -> Result<RunRow, ApiError> {
+    let id = BoundId::parse(&token.run_id)?.to_run_id().ok_or_else(no_such_run)?;
+    let tenant = app.world.store.tenant(&id.tenant).await?.ok_or_else(no_such_run)?;
+    app.world.store.run(&tenant, &id).await?.ok_or_else(no_such_run)
+}
+
+/// What the token's interrupt asks. That it is over counts before the token's own expiry, since
+/// a new token would not help.
+async fn open_request(
+    app: &App,
+    row: &RunRow,
+    token: &Token,
+) -> Result<InterruptRequest, ApiError> {
+    let (_, run) = app.runtime.load(&row.tenant, &row.id).await?.ok_or_else(no_such_run)?;
+    let (_, open) = run.find_interrupt(&token.node_id, Some(&token.interrupt_id))?;
+    if token.expires_at <= app.world.clock.now() {
+        return Err(ApiError::new(
+            ErrorCode::InterruptExpired,
+            "the token has expired; ask for a new link",
+        ));
+    }
+    Ok(open.request.clone())
+}

@@ -1,0 +1,53 @@
+//! OpenWOP v2.
+
+mod control;
+pub(crate) mod create;
+mod discovery;
+mod interrupts;
+mod poll;
+mod runs;
+mod seams;
+mod stream;
+mod stream_mode;
+pub(crate) mod tokens;
+mod version;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::Method;
+use axum::routing::{get, post};
+use throughline_protocol::ApiError;
+use throughline_protocol::json::excerpt;
+
+pub(crate) use seams::Holds;
+pub(crate) use version::negotiate_version;
+
+use crate::App;
+use crate::call::Call;
+use crate::reply::Refusal;
+
+pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
+    let router = Router::new()
+        .route("/.well-known/openwop", get(discovery::document))
+        .route("/workflows/{id}", get(discovery::workflow))
+        .route("/runs", post(create::create).get(runs::list))
+        .route("/runs:bulk-cancel", post(control::bulk_cancel))
+        .route("/runs/{run}", get(runs::snapshot).post(control::pause_or_resume))
+        .route("/runs/{run}/cancel", post(control::cancel))
+        .route("/runs/{run}/events", get(stream::stream))
+        .route("/runs/{run}/events/poll", get(poll::poll))
+        .route("/runs/{run}/interrupts/{node}", post(interrupts::resolve_by_run))
+        .route("/interrupts/{token}", get(interrupts::inspect).post(interrupts::resolve_by_token));
+    match with_seams {
+        true => {
+            router.route("/conformance/seams/sample/test/idempotency/hold", post(seams::arm_hold))
+        }
+        false => router,
+    }
+}
+
+/// The registry has no code for a wrong method, so that is `not_found` too.
+pub(crate) async fn no_route(method: Method, call: Call) -> Refusal {
+    Refusal(ApiError::not_found(format!("there is no route {method} {}", excerpt(call.path()))))
+}

@@ -1,0 +1,68 @@
+//! Every route, and the layers around them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::http::{HeaderName, HeaderValue, Method};
+use axum::middleware::from_fn;
+use axum::routing::get;
+use serde_json::json;
+use tower_http::cors::{AllowOrigin, CorsLayer};
+
+use crate::reply::Reply;
+use crate::{App, api, eep, openwop};
+
+pub fn router(app: &Arc<App>) -> Router {
+    let mut router = openwop::routes(app.settings.test_mode)
+        .merge(api::routes())
+        .route("/healthz", get(async || Reply::ok(&json!({"status": "ok"}))))
+        .fallback(openwop::no_route)
+        .method_not_allowed_fallback(openwop::no_route)
+        .layer(from_fn(openwop::negotiate_version))
+        .merge(eep::routes());
+    if !app.settings.cors_origins.is_empty() {
+        router = router.layer(cors(&app.settings.cors_origins));
+    }
+    router.with_state(Arc::clone(app))
+}
+
+fn cors(origins: &[HeaderValue]) -> CorsLayer {
+    const REQUEST_HEADERS: &[&str] = &[
+        "accept",
+        "authorization",
+        "cache-control",
+        "content-type",
+        "eep-version",
+        "idempotency-key",
+        "if-none-match",
+        "last-event-id",
+        "openwop-client-version",
+        "openwop-dedup",
+        "openwop-force-engine-version",
+        "openwop-version",
+        "traceparent",
+        "tracestate",
+    ];
+    const RESPONSE_HEADERS: &[&str] = &[
+        "eep-version",
+        "etag",
+        "openwop-idempotent-replay",
+        "openwop-version",
+        "retry-after",
+        "www-authenticate",
+    ];
+    let names = |names: &[&'static str]| {
+        names.iter().copied().map(HeaderName::from_static).collect::<Vec<_>>()
+    };
+    let allowed = match origins.iter().any(|origin| origin == "*") {
+        true => AllowOrigin::any(),
+        false => AllowOrigin::list(origins.to_vec()),
+    };
+    CorsLayer::new()
+        .allow_origin(allowed)
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
+        .allow_headers(names(REQUEST_HEADERS))
+        .expose_headers(names(RESPONSE_HEADERS))
+        .max_age(Duration::from_secs(600))
+}

@@ -1,0 +1,138 @@
+//! Server-sent events. A stream is written by plain sequential code, which waits whenever its
+//! reader does, so a slow reader holds one chunk and delays nobody else.
+
+use std::fmt::{Display, Write as _};
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use futures_util::stream;
+use throughline_protocol::ApiError;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use crate::App;
+use crate::auth::Caller;
+
+/// Half of the 30 s after which clients give up on a silent stream.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+
+/// How soon a quiet stream ends once its key is revoked. No frame is ever sent after that.
+const KEY_CHECK: Duration = Duration::from_secs(1);
+
+const CHUNK_BYTES: usize = 64 << 10;
+
+/// Why a stream ends before its writer is done.
+pub(crate) enum Ended {
+    /// The reader has gone, or may no longer read.
+    Closed,
+    /// The connection is broken off, so that the reader cannot take it for the stream's end.
+    Failed,
+}
+
+impl<E: Into<ApiError>> From<E> for Ended {
+    fn from(error: E) -> Self {
+        // The conversion is what writes a store's error to the log.
+        drop(error.into());
+        Self::Failed
+    }
+}
+
+pub(crate) struct Outlet {
+    app: Arc<App>,
+    caller: Caller,
+    /// Nothing marks the proper end.
+    chunks: mpsc::Sender<Option<Bytes>>,
+    buffer: String,
+    last_sent: Instant,
+}
+
+/// Answers `200` with the stream that `write` produces.
+pub(crate) fn respond<F>(
+    app: &Arc<App>,
+    caller: Caller,
+    write: impl FnOnce(Outlet) -> F,
+) -> Response
+where
+    F: Future<Output = Result<(), Ended>> + Send + 'static,
+{
+    let (chunks, mut received) = mpsc::channel(1);
+    let end = chunks.clone();
+    let writing = write(Outlet {
+        app: Arc::clone(app),
+        caller,
+        chunks,
+        buffer: String::new(),
+        last_sent: Instant::now(),
+    });
+    app.world.tasks.spawn(async move {
+        if !matches!(writing.await, Err(Ended::Failed)) {
+            let _ = end.send(None).await;
+        }
+    });
+    let body = stream::poll_fn(move |context| {
+        received.poll_recv(context).map(|chunk| match chunk {
+            Some(chunk) => chunk.map(Ok),
+            None => Some(Err(io::Error::from(io::ErrorKind::ConnectionAborted))),
+        })
+    });
+    let headers = [
+        ("content-type", "text/event-stream"),
+        ("cache-control", "no-cache"),
+        // nginx holds a response back unless it is told not to.
+        ("x-accel-buffering", "no"),
+    ];
+    (headers, Body::from_stream(body)).into_response()
+}
+
+impl Outlet {
+    /// Adds a frame, which goes out with the next flush. None of its parts holds a line break.
+    pub fn frame(&mut self, id: Option<impl Display>, event: impl Display, data: impl Display) {
+        if let Some(id) = id {
+            let _ = writeln!(self.buffer, "id: {id}");
+        }
+        let _ = write!(self.buffer, "event: {event}\ndata: {data}\n\n");
+    }
+
+    pub async fn flush_if_full(&mut self) -> Result<(), Ended> {
+        if self.buffer.len() < CHUNK_BYTES { Ok(()) } else { self.flush().await }
+    }
+
+    pub async fn flush(&mut self) -> Result<(), Ended> {
+        if self.buffer.is_empty() {
+            return Ok(());
+        }
+        let room = self.chunks.reserve().await.map_err(|_| Ended::Closed)?;
+        self.check_key().await?;
+        room.send(Some(std::mem::take(&mut self.buffer).into()));
+        self.last_sent = Instant::now();
+        Ok(())
+    }
+
+    /// Flushes, and then keeps the connection alive until `news` comes.
+    pub async fn wait_for<T>(&mut self, news: impl Future<Output = T>) -> Result<T, Ended> {
+        let mut news = pin!(news);
+        loop {
+            if self.last_sent.elapsed() + KEY_CHECK / 2 >= KEEP_ALIVE {
+                let _ = write!(self.buffer, ": heartbeat {}\n\n", self.app.world.clock.now());
+            }
+            self.flush().await?;
+            tokio::select! {
+                biased;
+                () = self.chunks.closed() => return Err(Ended::Closed),
+                news = &mut news => return Ok(news),
+                () = tokio::time::sleep(KEY_CHECK) => self.check_key().await?,
+            }
+        }
+    }
+
+    async fn check_key(&self) -> Result<(), Ended> {
+        let checked = self.caller.check_again(&self.app).await;
+        checked
+            .map_err(|error| if error.code.status() == 401 { Ended::Closed } else { Ended::Failed })
+    }
+}
