@@ -1,1 +1,8 @@
-fn main() {}
+//! The `throughline` command.
+
+mod cli;
+mod host;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

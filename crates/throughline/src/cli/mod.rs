@@ -1,0 +1,90 @@
+//! The command line.
+
+mod keys;
+mod run;
+mod serve;
+mod terminal;
+mod validate;
+
+use std::net::IpAddr;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+use ipnet::IpNet;
+
+use crate::host::Database;
+use terminal::{printable, say_on_stderr};
+
+/// A durable workflow host and event publisher.
+#[derive(Parser)]
+#[command(name = "throughline", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start the host
+    Serve(Box<serve::Serve>),
+    /// Run a workflow file here, with no server
+    Run(run::Run),
+    /// Check workflow files, and report every problem
+    Validate(validate::Validate),
+    /// Manage API keys
+    #[command(subcommand)]
+    Keys(keys::Keys),
+}
+
+#[derive(Args)]
+struct DatabaseFlag {
+    /// A SQLite file, or :memory:
+    #[arg(long, env = "THROUGHLINE_DB", default_value = "throughline.db", hide_env_values = true)]
+    db: String,
+}
+
+impl DatabaseFlag {
+    /// Not done by clap, whose errors would repeat a URL with its password.
+    fn parse(&self) -> Result<Database> {
+        Database::parse(&self.db)
+    }
+}
+
+#[derive(Args)]
+struct EgressFlag {
+    /// A private range that calls may reach, over plain http too; repeatable
+    #[arg(long, env = "THROUGHLINE_ALLOW_EGRESS", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    allow_egress: Vec<IpNet>,
+}
+
+fn range(text: &str) -> Result<IpNet, &'static str> {
+    let text = text.trim();
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .map_err(|_| "expected an address or a range, such as 127.0.0.1 or 10.0.0.0/8")
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    execute(command).unwrap_or_else(|error| {
+        say_on_stderr(format_args!("error: {}", printable(&format!("{error:#}"))));
+        ExitCode::FAILURE
+    })
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    tokio::runtime::Runtime::new()?.block_on(async {
+        match command {
+            Command::Serve(serve) => serve.execute().await.map(|()| ExitCode::SUCCESS),
+            Command::Run(run) => run.execute().await,
+            Command::Validate(validate) => Ok(validate.execute()),
+            Command::Keys(keys) => keys.execute().await.map(|()| ExitCode::SUCCESS),
+        }
+    })
+}

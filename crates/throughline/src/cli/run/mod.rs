@@ -1,0 +1,188 @@
+//! `throughline run`: the production runtime on a database in memory.
+
+mod progress;
+mod prompt;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use throughline_engine::plan::{Plan, VariableType};
+use throughline_engine::run::{Input, RunOptions};
+use throughline_feed::{Feed, Tail};
+use throughline_protocol::json::Object;
+use throughline_protocol::{ErrorCode, EventType, RunId, RunStatus, Subject};
+use throughline_runtime::{NewRun, Runtime, terminal_event};
+use throughline_store::Tenant;
+
+use super::terminal::{printable, say, say_on_stderr};
+use super::{EgressFlag, validate};
+use crate::host::{DEFAULT_TENANT, Database, open_world};
+use prompt::{Prompt, typed_lines};
+
+/// The name under which the person at the terminal acts.
+const OPERATOR: &str = "terminal";
+
+#[derive(clap::Args)]
+pub struct Run {
+    /// A workflow in YAML or JSON
+    file: PathBuf,
+    /// An input; JSON if the workflow declares any type but string; repeatable
+    #[arg(long = "input", value_name = "NAME=VALUE")]
+    inputs: Vec<String>,
+    /// Print {runId, status, outputs, error} on one line, and no progress
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    egress: EgressFlag,
+}
+
+impl Run {
+    pub async fn execute(self) -> Result<ExitCode> {
+        let Some(workflow) = validate::load(&self.file) else { return Ok(ExitCode::FAILURE) };
+        let inputs = self
+            .inputs
+            .iter()
+            .map(|text| input(&workflow.plan, text))
+            .collect::<Result<Object>>()?;
+        let world = open_world(&Database::Memory, self.egress.allow_egress)?;
+        let (feed, runtime) = (Feed::start(&world), Runtime::start(&world, false));
+        let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
+        runtime.workflows.register(&tenant, &workflow, String::new(), |_| None).await?;
+
+        let id = runtime.new_run_id(&tenant);
+        let tail = feed.watch_run(&tenant, id.key);
+        let run = NewRun {
+            id: id.clone(),
+            workflow: runtime.workflows.current(&tenant, &workflow.plan.id).await?,
+            owner: Subject::api_key(DEFAULT_TENANT, OPERATOR).into(),
+            options: RunOptions { inputs, ..RunOptions::default() },
+            scope: None,
+        };
+        runtime.create(&tenant, run, Box::new(|_| None)).await?;
+        let (status, ending) =
+            Session { runtime, tenant, id: id.clone(), quiet: self.json }.attend(tail).await?;
+
+        if self.json {
+            let mut result = json!({"runId": id, "status": status});
+            for key in ["outputs", "error"].into_iter().filter(|key| !ending[key].is_null()) {
+                result[key] = ending[key].clone();
+            }
+            print_json(&result.to_string())?;
+        } else if status == RunStatus::Completed {
+            print_json(&format!("{:#}", ending["outputs"]))?;
+        }
+        Ok(if status == RunStatus::Completed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+/// JSON leaves some control characters bare, and their escapes mean the same to a parser.
+fn print_json(text: &str) -> std::io::Result<()> {
+    text.lines().try_for_each(|line| say(printable(line)))
+}
+
+fn input(plan: &Plan, text: &str) -> Result<(String, Value)> {
+    let (name, value) =
+        text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
+    let value = match plan
+        .variables
+        .iter()
+        .find(|variable| variable.name == name)
+        .map(|variable| variable.kind)
+    {
+        None | Some(VariableType::String) => value.into(),
+        Some(kind) => serde_json::from_str(value)
+            .with_context(|| format!("input `{name}` must be of type {kind}, written as JSON"))?,
+    };
+    Ok((name.to_owned(), value))
+}
+
+struct Session {
+    runtime: Arc<Runtime>,
+    tenant: Tenant,
+    id: RunId,
+    quiet: bool,
+}
+
+impl Session {
+    /// Shows the run's events and asks its questions. Returns the payload of its terminal event.
+    async fn attend(&self, mut tail: Tail) -> Result<(RunStatus, Value)> {
+        let (mut typed, mut prompt) = (None, None::<Prompt>);
+        loop {
+            let answer = async {
+                match &prompt {
+                    Some(_) => typed.get_or_insert_with(typed_lines).recv().await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                biased;
+                entries = tail.next() => {
+                    let mut asks_changed = false;
+                    for entry in entries? {
+                        entry.events().filter(|_| !self.quiet).for_each(|event| progress::show(event.line));
+                        if let Some((status, payload)) = terminal_event(&entry) {
+                            return Ok((status, serde_json::from_str(payload)?));
+                        }
+                        asks_changed |= entry.events().any(|event| concerns_an_interrupt(event.line.kind));
+                    }
+                    if asks_changed {
+                        prompt = self.next_prompt(prompt).await?;
+                    }
+                }
+                _ = tokio::signal::ctrl_c() => self.cancel("interrupted at the terminal").await?,
+                line = answer => prompt = self.answer(prompt, line).await?,
+            }
+        }
+    }
+
+    /// Keeps `current` while its interrupt is open, and otherwise asks the next question, if any.
+    async fn next_prompt(&self, current: Option<Prompt>) -> Result<Option<Prompt>> {
+        let (_, run) =
+            self.runtime.load(&self.tenant, &self.id).await?.context("the run is gone")?;
+        let current =
+            current.filter(|prompt| run.open_interrupts().any(|(_, open)| prompt.is_for(open)));
+        let first =
+            || run.open_interrupts().next().map(|(node_id, open)| Prompt::ask(node_id, open));
+        Ok(current.or_else(first))
+    }
+
+    async fn answer(&self, prompt: Option<Prompt>, line: Option<String>) -> Result<Option<Prompt>> {
+        let Some((mut prompt, line)) = prompt.zip(line) else {
+            self.cancel("the run needs an answer, and standard input has ended").await?;
+            return Ok(None);
+        };
+        match prompt.take_line(&line) {
+            Ok(None) => return Ok(Some(prompt)),
+            Ok(Some(resolution)) => self.submit(Input::Resolve(resolution)).await?,
+            Err(fault) => say_on_stderr(format_args!("  {}", printable(&fault))),
+        }
+        self.next_prompt(None).await
+    }
+
+    async fn cancel(&self, reason: &str) -> Result<()> {
+        self.submit(Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() })
+            .await
+    }
+
+    /// A refusal is shown, and the run goes on.
+    async fn submit(&self, input: Input) -> Result<()> {
+        match self.runtime.submit(&self.tenant, &self.id, input, Box::new(|_| None)).await {
+            Err(error) if error.code.status() >= 500 => return Err(error.into()),
+            Err(error) if error.code != ErrorCode::RunTerminal => {
+                say_on_stderr(format_args!("  {}", printable(&error.message)));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+fn concerns_an_interrupt(kind: &str) -> bool {
+    matches!(
+        EventType::parse(kind),
+        Some(EventType::InterruptRequested | EventType::InterruptResolved)
+    )
+}

@@ -1,0 +1,28 @@
+//! Writing for people.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+/// Users' text with every control character spelled out, so that it cannot move the cursor, clear
+/// the screen or turn the line round.
+pub fn printable(text: &str) -> String {
+    let is_direction = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c.is_control() || is_direction(c) {
+            true => shown.push_str(&format!("\\u{:04x}", u32::from(c))),
+            false => shown.push(c),
+        }
+    }
+    shown
+}
+
+/// Unlike `println!`, this does not panic on a closed pipe.
+pub fn say(line: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "{line}")
+}
+
+/// For progress and errors, whose loss there is nowhere to report.
+pub fn say_on_stderr(line: impl Display) {
+    let _ = writeln!(io::stderr(), "{line}");
+}

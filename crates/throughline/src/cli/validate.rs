@@ -1,0 +1,52 @@
+//! `throughline validate`
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use throughline_engine::definition::{self, MAX_SOURCE_BYTES, Problem, Severity, Workflow};
+
+use super::terminal::{printable, say, say_on_stderr};
+
+#[derive(clap::Args)]
+pub struct Validate {
+    /// Workflows in YAML or JSON
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+}
+
+impl Validate {
+    pub fn execute(&self) -> ExitCode {
+        let mut code = ExitCode::SUCCESS;
+        for path in &self.files {
+            match load(path) {
+                Some(_) => drop(say(format_args!("{}: ok", printable(&path.to_string_lossy())))),
+                None => code = ExitCode::FAILURE,
+            }
+        }
+        code
+    }
+}
+
+/// Reports the file's problems, and gives the workflow unless one of them is an error.
+pub fn load(path: &Path) -> Option<Workflow> {
+    let name = printable(&path.to_string_lossy());
+    let mut source = Vec::new();
+    let read = File::open(path)
+        .and_then(|file| file.take(MAX_SOURCE_BYTES as u64 + 1).read_to_end(&mut source));
+    if let Err(error) = read {
+        say_on_stderr(format_args!("{name}: error: cannot read the file: {error}"));
+        return None;
+    }
+    let loaded = definition::load(&source, None);
+    let problems = loaded.as_ref().map_or_else(|problems| problems, |workflow| &workflow.warnings);
+    for Problem { severity, line, column, message, hint, .. } in problems {
+        let severity = if *severity == Severity::Error { "error" } else { "warning" };
+        let (message, hint) = (printable(message), printable(hint));
+        say_on_stderr(format_args!(
+            "{name}:{line}:{column}: {severity}: {message}\n  hint: {hint}"
+        ));
+    }
+    loaded.ok()
+}
