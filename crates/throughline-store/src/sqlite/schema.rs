@@ -12,16 +12,17 @@ const APPLICATION_ID: i32 = 0x5448_5255;
 
 /// The file's version. It only reads, so a file that is refused stays untouched.
 pub(super) fn version(connection: &Connection, known: usize) -> Result<usize, OpenError> {
-    let (application, found, tables): (i32, u32, u32) = connection.query_row(
+    let (application, found, tables): (i32, i32, u32) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",
         [],
         |row| row.try_into(),
     )?;
-    match found as usize {
-        _ if application != APPLICATION_ID && (tables > 0 || found > 0) => Err(OpenError::Foreign),
-        found if found > known => Err(OpenError::Newer { found, known }),
-        found => Ok(found),
+    let is_blank = (application, found, tables) == (0, 0, 0);
+    match usize::try_from(found).ok().filter(|_| is_blank || application == APPLICATION_ID) {
+        None => Err(OpenError::Foreign),
+        Some(found) if found > known => Err(OpenError::Newer { found, known }),
+        Some(found) => Ok(found),
     }
 }
 
