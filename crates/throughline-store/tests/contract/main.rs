@@ -1,0 +1,29 @@
+//! What every [`Store`](throughline_store::Store) promises, tested through the trait alone.
+
+#![cfg(test)]
+
+/// Makes a test of each named function on each database. A new database is one more line here.
+macro_rules! on_every_database {
+    ($($test:ident),+ $(,)?) => {
+        on_every_database!(@on file: $($test)+);
+        on_every_database!(@on memory: $($test)+);
+    };
+    (@on $database:ident: $($test:ident)+) => {
+        mod $database {$(
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn $test() {
+                let (store, _resources) = crate::databases::$database().await;
+                super::$test(store).await;
+            }
+        )+}
+    };
+}
+
+mod changes;
+mod databases;
+mod keys;
+mod log;
+mod runs;
+mod sqlite_file;
+mod support;
+mod workflows;

@@ -1,0 +1,192 @@
+//! Short ways to write changes and to read their results.
+
+use std::sync::{Arc, Mutex};
+
+use throughline_protocol::{Position, RunId, RunStatus, Scopes, Timestamp};
+use throughline_store::*;
+
+/// Quotes, NUL, a line separator, an emoji and SQL's wildcards, none of which a store may touch.
+pub const AWKWARD: &str = "'\"\0\u{2028}\u{1f4b8}%_\\";
+
+/// An instant, in seconds from the start of a test.
+pub fn at(seconds: i64) -> Timestamp {
+    Timestamp::from_millis(1_800_000_000_000 + seconds * 1000)
+}
+
+pub fn event(payload: &str) -> Line<'_> {
+    Line { private: false, kind: "node.completed", subject: "step", payload }
+}
+
+pub fn private(payload: &str) -> Line<'_> {
+    Line { private: true, kind: "vote", subject: "", payload }
+}
+
+pub fn receipt(slot: u8) -> Receipt {
+    Receipt { slot: [slot; 16], request: [!slot; 16], reply: vec![slot, 0, 0xff] }
+}
+
+pub fn revision(text: &str) -> Revision {
+    Revision { definition: format!("definition of {text}"), source: format!("source of {text}") }
+}
+
+/// The payload of each event, in order.
+pub fn payloads(entries: &[Entry]) -> Vec<&str> {
+    entries.iter().flat_map(Entry::events).map(|event| event.line.payload).collect()
+}
+
+pub fn keys_of(runs: Result<Vec<RunRow>>) -> Vec<i64> {
+    runs.unwrap().iter().map(|run| run.id.key).collect()
+}
+
+/// The conflict, if there was one. Any other error fails the test.
+pub fn conflict(outcome: Result<Committed, CommitError>) -> Option<Conflict> {
+    outcome.err().map(|error| match error {
+        CommitError::Conflict(conflict) => conflict,
+        CommitError::Store(error) => panic!("{error}"),
+    })
+}
+
+/// One tenant's side of a store.
+#[derive(Clone)]
+pub struct Client {
+    pub store: Arc<dyn Store>,
+    pub tenant: Tenant,
+}
+
+impl Client {
+    pub async fn of(store: &Arc<dyn Store>, tenant: &str) -> Self {
+        Self { store: Arc::clone(store), tenant: store.ensure_tenant(tenant).await.unwrap() }
+    }
+
+    pub fn change(&self, write: Write) -> Change {
+        Change { tenant: self.tenant.clone(), time: at(0), write, receipt: None }
+    }
+
+    pub async fn write(&self, write: Write) -> Option<Conflict> {
+        conflict(self.store.commit(self.change(write)).await)
+    }
+
+    pub async fn put(&self, id: &str, latest: Option<u32>, number: u32) -> Option<Conflict> {
+        let revision = revision(&format!("{id} {number}"));
+        let id = id.to_owned();
+        self.write(Write::PutWorkflow { id, expected_latest: latest, number, revision }).await
+    }
+
+    /// The workflow's entity. The workflow is registered if it is new.
+    pub async fn workflow(&self, id: &str) -> Entity {
+        self.put(id, None, 1).await;
+        self.store.entity(&self.tenant, id).await.unwrap().unwrap()
+    }
+
+    /// A run that is not yet stored.
+    pub async fn run(&self, workflow: &str, key: i64) -> Run {
+        Run {
+            client: self.clone(),
+            id: RunId { tenant: self.tenant.name.clone(), key, salt: key + 1000 },
+            workflow: self.workflow(workflow).await,
+            expected: Expected::New { revision: 1, scope: None },
+            progress: Progress {
+                status: RunStatus::Running,
+                next_sequence: 0,
+                wake_at: None,
+                calling: false,
+            },
+            time: at(0),
+        }
+    }
+
+    pub fn key(&self, id: &str, name: &str) -> ApiKey {
+        ApiKey {
+            id: id.to_owned(),
+            tenant: self.tenant.clone(),
+            name: name.to_owned(),
+            scopes: Scopes::all(),
+            sources: Vec::new(),
+            created_at: at(0),
+            expires_at: None,
+            revoked_at: None,
+        }
+    }
+
+    pub async fn add_key(&self, key: &ApiKey, hash: u8) -> Option<Conflict> {
+        let (key, hash) = (key.clone(), [hash; 32]);
+        self.write(Write::AddKey { key, hash, from_environment: false }).await
+    }
+
+    pub async fn receipt(&self, slot: u8) -> Option<Receipt> {
+        self.store.receipt(&self.tenant, [slot; 16]).await.unwrap()
+    }
+
+    pub async fn page(&self, streams: &[Stream], after: Position, limit: usize) -> Page {
+        self.store.read(&self.tenant, streams, after, limit).await.unwrap()
+    }
+
+    /// The tenant's whole log.
+    pub async fn log(&self) -> Vec<Entry> {
+        let page = self.page(&[Stream::Tenant], Position::START, usize::MAX).await;
+        assert!(!page.more);
+        page.entries
+    }
+}
+
+/// A run as its writer sees it. The fields are what its next change will say.
+#[derive(Clone)]
+pub struct Run {
+    pub client: Client,
+    pub id: RunId,
+    pub workflow: Entity,
+    pub expected: Expected,
+    pub progress: Progress,
+    pub time: Timestamp,
+}
+
+impl Run {
+    /// The run's next change. The one after it will expect this one to have committed.
+    pub fn change(&mut self, lines: &[Line]) -> Change {
+        let lines: Lines = lines.iter().copied().collect();
+        self.progress.next_sequence += lines.events();
+        let Self { id, workflow, expected, progress, time, .. } = self.clone();
+        self.expected = expected.next();
+        let write = Write::Run(RunWrite { id, workflow, expected, progress, lines });
+        Change { time, ..self.client.change(write) }
+    }
+
+    /// Commits the next change, which must succeed.
+    pub async fn append(&mut self, lines: &[Line<'_>]) -> Committed {
+        let change = self.change(lines);
+        self.client.store.commit(change).await.unwrap()
+    }
+
+    /// Tries the next change, with a receipt in `slot` if one is given.
+    pub async fn attempt(mut self, payload: &str, slot: Option<u8>) -> Option<Conflict> {
+        let change = Change { receipt: slot.map(receipt), ..self.change(&[event(payload)]) };
+        conflict(self.client.store.commit(change).await)
+    }
+
+    pub async fn row(&self) -> Option<RunRow> {
+        self.client.store.run(&self.client.tenant, &self.id).await.unwrap()
+    }
+
+    pub async fn log_from(&self, sequence: u32) -> Vec<Entry> {
+        let Client { store, tenant } = &self.client;
+        store.run_with_log(tenant, &self.id, sequence).await.unwrap().unwrap().1
+    }
+}
+
+/// Keeps every hint that a store gives.
+#[derive(Default)]
+pub struct Hints(pub Mutex<Vec<Appended>>);
+
+impl Hints {
+    pub fn of(store: &Arc<dyn Store>) -> Arc<Self> {
+        let hints = Arc::<Self>::default();
+        store.listen(Arc::clone(&hints) as _);
+        hints
+    }
+}
+
+impl LogListener for Hints {
+    fn appended(&self, entries: &[Appended]) {
+        self.0.lock().unwrap().extend_from_slice(entries);
+    }
+}
