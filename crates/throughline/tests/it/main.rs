@@ -1,0 +1,4 @@
+//! End-to-end tests of the `throughline` binary.
+#![cfg(test)]
+
+mod support;

@@ -1,0 +1,91 @@
+//! A `throughline serve` of one test's own.
+
+use std::ops::Deref;
+use std::sync::Mutex;
+
+use super::{Client, Database, Outcome, Process, Workspace};
+
+/// Dereferences to a client with the admin key of the tenant `default`. Dropping it kills it.
+pub struct Host {
+    process: Mutex<Option<Process>>,
+    admin: Client,
+    flags: Vec<String>,
+    workspace: Workspace,
+    pub database: Database,
+}
+
+impl Host {
+    pub const ADMIN_KEY: &str = "the-admin-key-of-a-test";
+
+    /// A host whose steps may call a [`Mock`](super::Mock).
+    pub fn start() -> Self {
+        Self::with_flags(&["--allow-egress", "127.0.0.1/32"])
+    }
+
+    pub fn in_test_mode() -> Self {
+        Self::with_flags(&["--allow-egress", "127.0.0.1/32", "--test-mode"])
+    }
+
+    pub fn with_flags(flags: &[&str]) -> Self {
+        let host = Self {
+            process: Mutex::default(),
+            admin: Client::new("", Self::ADMIN_KEY),
+            flags: flags.iter().map(|flag| flag.to_string()).collect(),
+            workspace: Workspace::new(),
+            database: Database::new(),
+        };
+        host.restart();
+        host
+    }
+
+    /// `kill -9`
+    pub fn kill(&self) {
+        drop(self.process.lock().unwrap().take());
+    }
+
+    /// `kill -TERM`
+    pub fn stop(&self) -> Outcome {
+        let process = self.process.lock().unwrap().take().unwrap();
+        process.signal("TERM");
+        process.finish()
+    }
+
+    /// Kills the host if it runs, and starts it on the same data. Its clients follow it to its
+    /// new port.
+    pub fn restart(&self) {
+        self.kill();
+        let mut command = self.workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
+        command.args(self.database.flags()).args(&self.flags);
+        let mut process = Process::spawn(command.env("THROUGHLINE_API_KEY", Self::ADMIN_KEY));
+        let first_line = process.stdout.line().expect("the host did not start");
+        self.admin.move_to(first_line.rsplit(' ').next().unwrap());
+        *self.process.lock().unwrap() = Some(process);
+    }
+
+    /// Runs another command on this host's database.
+    pub fn command(&self, args: &[&str]) -> Outcome {
+        Process::spawn(self.workspace.command(args).args(self.database.flags())).finish()
+    }
+
+    /// A client with a key from `keys create`, which gets these flags.
+    pub fn key(&self, flags: &[&str]) -> Client {
+        self.admin
+            .with_api_key(self.command(&[&["keys", "create"], flags].concat()).succeeded().trim())
+    }
+
+    pub fn tenant(&self, name: &str) -> Client {
+        self.key(&["--tenant", name])
+    }
+
+    pub fn person(&self, name: &str) -> Client {
+        self.key(&["--name", name])
+    }
+}
+
+impl Deref for Host {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.admin
+    }
+}

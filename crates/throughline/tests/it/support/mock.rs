@@ -1,0 +1,147 @@
+//! An HTTP server on loopback for a host to call.
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::{HeaderMap, Method, Uri};
+use axum::response::Response;
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinHandle;
+
+use super::{RUNTIME, Value, wait};
+
+/// Records every request. One that the script does not answer is held, and comes out of
+/// [`Mock::next`] for the test to answer when it likes.
+pub struct Mock {
+    pub url: String,
+    shared: Arc<Shared>,
+    held: Mutex<mpsc::UnboundedReceiver<Held>>,
+    server: JoinHandle<std::io::Result<()>>,
+}
+
+type Script = Box<dyn FnMut(&Request) -> Option<Answer> + Send>;
+
+struct Shared {
+    script: Mutex<Script>,
+    requests: Mutex<Vec<Request>>,
+    held: mpsc::UnboundedSender<Held>,
+}
+
+impl Mock {
+    pub fn start() -> Self {
+        let (sender, held) = mpsc::unbounded_channel();
+        let script = Mutex::new(Box::new(|_: &Request| None) as Script);
+        let shared = Arc::new(Shared { script, requests: Mutex::default(), held: sender });
+        let listener = wait("a port", TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let router = Router::new().fallback(receive).with_state(Arc::clone(&shared));
+        let server = RUNTIME.spawn(async { axum::serve(listener, router).await });
+        Self { url, shared, held: held.into(), server }
+    }
+
+    /// Replaces the script, for the requests that come from now on.
+    pub fn script(&self, script: impl FnMut(&Request) -> Option<Answer> + Send + 'static) {
+        *self.shared.script.lock().unwrap() = Box::new(script);
+    }
+
+    #[track_caller]
+    pub fn next(&self) -> Held {
+        wait("a request to the mock", self.held.lock().unwrap().recv()).unwrap()
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.shared.requests.lock().unwrap().clone()
+    }
+}
+
+impl Drop for Mock {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+async fn receive(
+    State(shared): State<Arc<Shared>>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> Response {
+    let request = Request { line: format!("{method} {uri}"), headers, body };
+    shared.requests.lock().unwrap().push(request.clone());
+    if let Some(answer) = shared.script.lock().unwrap()(&request) {
+        return answer.0;
+    }
+    let (answer, answered) = oneshot::channel();
+    let _ = shared.held.send(Held { request, answer });
+    answered.await.unwrap_or_else(|_| Answer::broken()).0
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// Such as `GET /orders/7?full=1`.
+    pub line: String,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Request {
+    #[track_caller]
+    pub fn header(&self, name: &str) -> &str {
+        self.headers[name].to_str().unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap()
+    }
+}
+
+/// A request that waits for its answer. Dropping it breaks the connection.
+pub struct Held {
+    pub request: Request,
+    answer: oneshot::Sender<Answer>,
+}
+
+impl Held {
+    pub fn answer(self, answer: Answer) -> Request {
+        let _ = self.answer.send(answer);
+        self.request
+    }
+
+    /// Waits until the caller hangs up.
+    #[track_caller]
+    pub fn until_abandoned(mut self) {
+        wait("the caller to hang up", self.answer.closed());
+    }
+}
+
+pub struct Answer(Response);
+
+impl Answer {
+    pub fn status(status: u16) -> Self {
+        Self(Response::builder().status(status).body(Body::empty()).unwrap())
+    }
+
+    pub fn json(body: Value) -> Self {
+        Self::status(200).body("application/json", &body.to_string())
+    }
+
+    pub fn body(mut self, media_type: &str, body: &str) -> Self {
+        *self.0.body_mut() = body.to_owned().into();
+        self.header("content-type", media_type)
+    }
+
+    pub fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.0.headers_mut().insert(name, value.parse().unwrap());
+        self
+    }
+
+    fn broken() -> Self {
+        let failure = async { Err::<String, _>(std::io::Error::other("the test hung up")) };
+        Self(Response::new(Body::from_stream(futures_util::stream::once(failure))))
+    }
+}

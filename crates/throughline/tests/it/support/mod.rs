@@ -1,0 +1,81 @@
+//! Drives the real binary as its users do: through its command line and over HTTP.
+//!
+//! Every call blocks until the thing that it waits for happens, and fails the test if that takes
+//! longer than [`DEADLINE`]. Every response and every event is checked against the protocol on its
+//! way to the test.
+
+mod client;
+mod command;
+mod database;
+mod host;
+mod mock;
+mod reply;
+mod run;
+mod sse;
+pub mod wire;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Barrier, LazyLock};
+use std::time::Duration;
+
+pub use client::{Client, Pending};
+pub use command::{Outcome, Process, Workspace, repository};
+pub use database::Database;
+pub use host::Host;
+pub use mock::{Answer, Mock};
+pub use reply::Reply;
+pub use run::{Run, count, sequences, types};
+pub use serde_json::{Value, json};
+pub use sse::{Frame, Stream};
+use tokio::runtime::Runtime;
+
+/// Only a test that is about to fail waits this long.
+const DEADLINE: Duration = Duration::from_secs(40);
+
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
+
+#[track_caller]
+fn wait<T>(what: &str, future: impl Future<Output = T>) -> T {
+    match RUNTIME.block_on(async { tokio::time::timeout(DEADLINE, future).await }) {
+        Ok(result) => result,
+        Err(_) => panic!("gave up waiting for {what}"),
+    }
+}
+
+/// Runs `work` on `threads` threads that start together.
+pub fn at_once<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (start, work) = (&Barrier::new(threads), &work);
+    std::thread::scope(|scope| {
+        let spawn = |index| {
+            scope.spawn(move || {
+                start.wait();
+                work(index)
+            })
+        };
+        let running: Vec<_> = (0..threads).map(spawn).collect();
+        running.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
+}
+
+/// An `Idempotency-Key` that no other request has.
+pub fn fresh_key() -> String {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    format!("test-key-{:020}", NEXT.fetch_add(1, Ordering::Relaxed))
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    let Some(text) = value.as_str() else { panic!("{value} is not a string") };
+    text
+}
+
+#[track_caller]
+pub fn items(value: &Value) -> &[Value] {
+    let Some(items) = value.as_array() else { panic!("{value} is not an array") };
+    items
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in: {text}");
+}
