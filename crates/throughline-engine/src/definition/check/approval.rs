@@ -1,0 +1,108 @@
+//! The config of an approval gate.
+
+use super::node::Subject;
+use crate::definition::Form;
+use crate::definition::fields::{Fields, every, optional};
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+use crate::param::{Approvers, Param, Quorum, Text};
+use crate::plan::{Action, Approval, RejectionPolicy, Step};
+
+/// The members of an approval's `data` that have an effect here.
+pub const KEYS: &[&str] = &[
+    "title",
+    "description",
+    "actions",
+    "artifactId",
+    "artifactType",
+    "artifactData",
+    "approversList",
+    "requiredApprovals",
+    "rejectionPolicy",
+    "onTimeout",
+];
+
+impl Subject<'_> {
+    /// `data` is a gate's config, or the `data` of an interrupt of this kind.
+    pub fn approval(&self, data: &Fields) -> Option<Step> {
+        let (site, report) = (&self.site, self.site.checker.report);
+        let title = optional(data.get("title"), |title| site.text(title));
+        let description = optional(data.get("description"), |text| site.text(text));
+        let value = optional(data.get("artifactData"), |value| site.template(value));
+        let actions = optional(data.get("actions"), |listed| actions(listed, report));
+        let [artifact_id, artifact_type] = ["artifactId", "artifactType"]
+            .map(|key| data.get(key).and_then(|text| text.label(report)));
+        let rejection_policy = data.get("rejectionPolicy").and_then(|policy| {
+            policy.choice(RejectionPolicy::NAMES, RejectionPolicy::parse, report)
+        });
+        if let Some(wish) = data.get("onTimeout").filter(|wish| !wish.is("reject")) {
+            let hint = "route the failure with an `any_failed` edge to go on after a timeout";
+            report.warn(&wish.place, "`onTimeout` has no effect: a timeout always rejects", hint);
+        }
+        let required_if = optional(self.config.get("requiredIf"), |test| site.expression(test));
+        let resume_schema = self.resume_schema();
+        let (approvers, quorum) = self.voters(data)?;
+        let label = |key| self.vertex.tree.get(key).and_then(Tree::as_str);
+        let name = label("name").unwrap_or(self.vertex.id);
+        Some(Step::Approval(Box::new(Approval {
+            title: title?.unwrap_or_else(|| Param::Fixed(Text(name.to_owned()))),
+            description: description?,
+            value: value?,
+            artifact_id: artifact_id.unwrap_or(self.vertex.id).to_owned(),
+            artifact_type: artifact_type.or(label("artifactType")).unwrap_or("json").to_owned(),
+            actions: actions?.unwrap_or_else(|| vec![Action::Accept, Action::Reject]),
+            approvers,
+            quorum,
+            rejection_policy: rejection_policy.unwrap_or_default(),
+            required_if: required_if?,
+            resume_schema: resume_schema?,
+        })))
+    }
+
+    fn voters(&self, data: &Fields) -> Option<(Option<Param<Approvers>>, Param<Quorum>)> {
+        let site = &self.site;
+        // To OpenWOP an empty list admits anyone. In the short form it is more likely a slip.
+        let admits_anyone = |list: &Tree| {
+            site.checker.form == Form::OpenWop
+                && matches!(&list.shape, Shape::List(names) if names.is_empty())
+        };
+        let listed = data.get("approversList").filter(|list| !admits_anyone(list));
+        let approvers = optional(listed, |list| site.param(list));
+        let Some(tree) = data.get("requiredApprovals") else {
+            return Some((approvers?, Param::Fixed(Quorum(1))));
+        };
+        let (quorum, approvers) = (site.param(tree)?, approvers?);
+        // A list's length is known even where its names are computed.
+        let count = match (&approvers, listed.map(|list| &list.shape)) {
+            (Some(Param::Fixed(Approvers(names))), _) => Some(names.len()),
+            (_, Some(Shape::List(names))) => Some(names.len()),
+            _ => None,
+        };
+        if let (Param::Fixed(Quorum(needed)), Some(count)) = (&quorum, count)
+            && *needed as usize > count
+        {
+            let message =
+                format!("a quorum of {needed} is more than the {count} listed to approve");
+            let hint = format!("lower {}, or list more approvers", tree.subject());
+            return site.checker.report.refuse(&tree.place, message, hint);
+        }
+        Some((approvers, quorum))
+    }
+}
+
+fn actions(tree: &Tree, report: &Report) -> Option<Vec<Action>> {
+    let mut seen = Vec::new();
+    let actions = every(tree.one_or_many().iter().map(|item| {
+        let action = item.choice(Action::NAMES, Action::parse, report)?;
+        if seen.contains(&action) {
+            return report.refuse(&item.place, format!("`{action}` is listed twice"), "remove one");
+        }
+        seen.push(action);
+        Some(action)
+    }))?;
+    if actions.iter().all(|action| *action == Action::Ask) {
+        let message = "none of these actions can close the gate";
+        return report.refuse(&tree.place, message, "add `accept` or `reject`");
+    }
+    Some(actions)
+}

@@ -1,0 +1,271 @@
+//! The shape of a workflow: its nodes' ids, what its edges join, their order, and who comes
+//! before whom.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use throughline_protocol::is_name;
+use throughline_protocol::json::excerpt;
+
+use crate::definition::fields::{Fields, Layout};
+use crate::definition::report::Report;
+use crate::definition::tree::Tree;
+use crate::definition::{Form, MAX_EDGES, MAX_NODES, lacking};
+use crate::plan::NodeIndex;
+
+const EDGE: Layout = Layout::closed(
+    "an edge",
+    &[
+        "id",
+        "sourceNodeId",
+        "targetNodeId",
+        "sourceOutput",
+        "targetInput",
+        "triggerRule",
+        "condition",
+        "label",
+    ],
+)
+.lacking(&[("loopback", lacking::REFINE_LOOPS)]);
+
+#[derive(Default)]
+pub struct Graph<'a> {
+    pub nodes: Vec<Vertex<'a>>,
+    pub index_by_id: BTreeMap<&'a str, NodeIndex>,
+    /// Leaves out the nodes in a loop, and those after one.
+    pub order: Vec<NodeIndex>,
+    /// Some node's id could not be read, so a name that matches none may still be right.
+    has_nameless: bool,
+}
+
+pub struct Vertex<'a> {
+    pub tree: &'a Tree,
+    pub id: &'a str,
+    pub incoming: Vec<Link<'a>>,
+    pub targets: Vec<NodeIndex>,
+    /// Nothing if a fault in the graph leaves them in doubt.
+    ancestors: Option<NodeSet>,
+}
+
+pub struct Link<'a> {
+    pub source: NodeIndex,
+    pub fields: Fields<'a>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct NodeSet([u64; MAX_NODES.div_ceil(64)]);
+
+impl NodeSet {
+    fn contains(&self, node: NodeIndex) -> bool {
+        self.0[node / 64] & 1 << (node % 64) != 0
+    }
+
+    fn with(mut self, node: NodeIndex) -> Self {
+        self.0[node / 64] |= 1 << (node % 64);
+        self
+    }
+
+    fn union(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] | other.0[word]))
+    }
+}
+
+impl<'a> Graph<'a> {
+    /// Gives nothing only for a graph past the limits.
+    pub fn read(
+        nodes: Option<&'a Tree>,
+        edges: Option<&'a Tree>,
+        form: Form,
+        report: &'a Report,
+    ) -> Option<Self> {
+        let node_list = nodes.and_then(|nodes| nodes.list(report));
+        let edge_list = edges.and_then(|edges| edges.list(report));
+        for (list, most, what) in [(node_list, MAX_NODES, "steps"), (edge_list, MAX_EDGES, "edges")]
+        {
+            if let Some(excess) = list.and_then(|list| list.get(most)) {
+                let message = format!("a workflow has at most {most} {what}");
+                return report.refuse(
+                    &excess.key_place(),
+                    message,
+                    "split it into several workflows",
+                );
+            }
+        }
+        if let (Some(nodes), Some([])) = (nodes, node_list) {
+            report.error(&nodes.place, "a workflow needs at least one step", "add a step");
+        }
+        let mut graph = Self { has_nameless: node_list.is_none(), ..Self::default() };
+        for node in node_list.into_iter().flatten() {
+            graph.add_node(node, form, report);
+        }
+        let mut edges_are_known = edge_list.is_some();
+        for edge in edge_list.into_iter().flatten() {
+            edges_are_known &= graph.add_edge(edge, report).is_some();
+        }
+        if !edges_are_known {
+            graph.nodes.iter_mut().for_each(|node| node.ancestors = None);
+        }
+        graph.sort();
+        graph.report_loops(report);
+        Some(graph)
+    }
+
+    fn add_node(&mut self, tree: &'a Tree, form: Form, report: &Report) {
+        let id = tree.get("id").and_then(|id| Some((id.text(report)?, &id.place)));
+        match id {
+            None => self.has_nameless = true,
+            Some((id, place)) if self.index_by_id.contains_key(id) => {
+                report.error(
+                    place,
+                    format!("two nodes have the id `{}`", excerpt(id)),
+                    "rename one",
+                );
+            }
+            Some((id, place)) => {
+                if let Some((message, hint)) = fault_in_id(id, form) {
+                    report.error(place, message, hint);
+                }
+                self.index_by_id.insert(id, self.nodes.len());
+            }
+        }
+        self.nodes.push(Vertex {
+            tree,
+            id: id.map_or("", |(id, _)| id),
+            incoming: Vec::new(),
+            targets: Vec::new(),
+            ancestors: Some(NodeSet::default()),
+        });
+    }
+
+    /// Gives nothing if there is no telling which node the edge leads to.
+    fn add_edge(&mut self, tree: &'a Tree, report: &'a Report) -> Option<()> {
+        let fields = EDGE.read(tree, report)?;
+        fields.required("id");
+        fields.expect_text(&["id", "label"]);
+        let [source, target] = ["sourceNodeId", "targetNodeId"]
+            .map(|end| fields.required(end).and_then(|id| self.find(id, report)));
+        let target = target?;
+        match source {
+            // It is refused as a feature, and is not also a loop.
+            Some(_) if tree.get("loopback").and_then(|loopback| loopback.get("on")).is_some() => {}
+            Some(source) => {
+                self.nodes[source].targets.push(target);
+                self.nodes[target].incoming.push(Link { source, fields });
+            }
+            None => self.nodes[target].ancestors = None,
+        }
+        Some(())
+    }
+
+    /// The node that `id` names.
+    pub fn find(&self, id: &Tree, report: &Report) -> Option<NodeIndex> {
+        self.find_named(id.text(report)?, id, report)
+    }
+
+    pub fn find_named(&self, id: &str, at: &Tree, report: &Report) -> Option<NodeIndex> {
+        let found = self.index_by_id.get(id).copied();
+        if found.is_none() && !self.has_nameless {
+            let hint = report.hint_among(id, self.index_by_id.keys().copied());
+            report.error(&at.place, format!("there is no step `{}`", excerpt(id)), hint);
+        }
+        found
+    }
+
+    /// False only if `earlier` is known not to be among the ancestors of `node`.
+    pub fn may_precede(&self, earlier: NodeIndex, node: NodeIndex) -> bool {
+        self.nodes[node].ancestors.is_none_or(|ancestors| ancestors.contains(earlier))
+    }
+
+    /// Orders the nodes, and hands each one's ancestors on to its targets.
+    fn sort(&mut self) {
+        let mut waiting: Vec<_> = self.nodes.iter().map(|node| node.incoming.len()).collect();
+        let mut ready: BinaryHeap<_> =
+            (0..waiting.len()).filter(|node| waiting[*node] == 0).map(Reverse).collect();
+        while let Some(Reverse(node)) = ready.pop() {
+            self.order.push(node);
+            let lineage = self.nodes[node].ancestors.map(|ancestors| ancestors.with(node));
+            let mut targets = std::mem::take(&mut self.nodes[node].targets);
+            for &target in &targets {
+                let ancestors = &mut self.nodes[target].ancestors;
+                *ancestors = ancestors.zip(lineage).map(|(own, lineage)| own.union(lineage));
+                waiting[target] -= 1;
+                if waiting[target] == 0 {
+                    ready.push(Reverse(target));
+                }
+            }
+            targets.sort_unstable();
+            targets.dedup();
+            self.nodes[node].targets = targets;
+        }
+        for (node, _) in self.nodes.iter_mut().zip(waiting).filter(|(_, waiting)| *waiting > 0) {
+            node.ancestors = None;
+        }
+    }
+
+    /// Searches depth first against the edges. Loops that share a node are reported as one.
+    fn report_loops(&self, report: &Report) {
+        let mut visited = vec![false; self.nodes.len()];
+        self.order.iter().for_each(|node| visited[*node] = true);
+        let mut depth_on_trail = vec![None; self.nodes.len()];
+        let mut reported = NodeSet::default();
+        for start in 0..self.nodes.len() {
+            if std::mem::replace(&mut visited[start], true) {
+                continue;
+            }
+            // Each node on the way, with how many of its edges have been followed.
+            let mut trail = vec![(start, 0)];
+            depth_on_trail[start] = Some(0);
+            while let Some((node, followed)) = trail.last_mut() {
+                let Some(link) = self.nodes[*node].incoming.get(*followed) else {
+                    depth_on_trail[*node] = None;
+                    trail.pop();
+                    continue;
+                };
+                *followed += 1;
+                if let Some(depth) = depth_on_trail[link.source] {
+                    let members = || trail[depth..].iter().rev().map(|(node, _)| *node);
+                    if !members().any(|node| reported.contains(node)) {
+                        reported = members().fold(reported, NodeSet::with);
+                        self.report_loop(link, members(), report);
+                    }
+                } else if !std::mem::replace(&mut visited[link.source], true) {
+                    depth_on_trail[link.source] = Some(trail.len());
+                    trail.push((link.source, 0));
+                }
+            }
+        }
+    }
+
+    fn report_loop(&self, link: &Link, members: impl Iterator<Item = NodeIndex>, report: &Report) {
+        const MOST_NAMED: usize = 12;
+        let way = std::iter::once(link.source).chain(members);
+        let mut names: Vec<_> = way.map(|node| excerpt(self.nodes[node].id)).collect();
+        if names.len() > MOST_NAMED {
+            names.splice(MOST_NAMED - 2..names.len() - 1, ["…".to_owned()]);
+        }
+        let message = format!("these steps wait for each other in a loop: {}", names.join(" → "));
+        report.error(&link.fields.tree.place, message, "remove one of these dependencies");
+    }
+}
+
+/// In the short form an id must also do as a name in an expression.
+fn fault_in_id(id: &str, form: Form) -> Option<(String, String)> {
+    let is_identifier = |id: &str| {
+        is_name(id)
+            && !id.starts_with(|first: char| first.is_ascii_digit())
+            && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let underscored = id.replace('-', "_");
+    let hint = match form {
+        Form::OpenWop if is_name(id) => return None,
+        Form::OpenWop => "use up to 128 letters, digits and `._~:-`",
+        Form::Short if is_identifier(id) => return None,
+        Form::Short if is_identifier(&underscored) => {
+            let message =
+                format!("the step id `{id}` has a hyphen, which an expression reads as minus");
+            return Some((message, format!("rename it to `{underscored}`")));
+        }
+        Form::Short => "use up to 128 letters, digits and `_`, and do not start with a digit",
+    };
+    Some((format!("`{}` cannot be a step's id", excerpt(id)), hint.to_owned()))
+}

@@ -1,0 +1,126 @@
+//! The config of a fetch node.
+
+use http::HeaderMap;
+use serde_json::json;
+use throughline_protocol::json::excerpt;
+
+use super::millis;
+use super::node::Subject;
+use super::reads::ROOTS;
+use crate::definition::fields::{Layout, every, optional};
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+use crate::expr::UrlTemplate;
+use crate::param::{FromJson, Param};
+use crate::plan::{Body, Http, Retry, Step};
+
+pub const KEYS: &[&str] =
+    &["url", "method", "headers", "query", "json", "form", "body", "acceptStatus", "retry"];
+
+/// Each attempt adds to the run's log.
+const MAX_ATTEMPTS: u32 = 1_000;
+
+impl Subject<'_> {
+    pub fn http(&self) -> Option<Step> {
+        let Self { site, config, .. } = self;
+        let url = config.required("url").and_then(|url| self.url(url));
+        let method = optional(config.get("method"), |method| site.param(method));
+        let headers = optional(config.filled("headers"), |headers| self.headers(headers));
+        let query = optional(config.filled("query"), |query| self.pairs(query));
+        let body = config.at_most_one(&["json", "form", "body"]);
+        let body = body.map_or(Some(None), |(key, body)| self.body(key, body).map(Some));
+        let statuses = config.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default();
+        let accept_status = every(
+            statuses
+                .iter()
+                .map(|status| u16::try_from(status.count(100..=599, site.checker.report)?).ok()),
+        );
+        Some(Step::Http(Box::new(Http {
+            url: url?,
+            method: method?,
+            headers: headers?.unwrap_or(Param::Fixed(HeaderMap::new())),
+            query: query?.unwrap_or(Param::Fixed(Default::default())),
+            body: body?,
+            accept_status: accept_status?,
+        })))
+    }
+
+    /// Even where strings are not templates, a URL has OpenWOP's `{{name}}` slots.
+    fn url(&self, tree: &Tree) -> Option<UrlTemplate> {
+        const HINT: &str = "write one such as https://example.com/orders/{{ inputs.id }}";
+        let site = &self.site;
+        let source = tree.text(site.checker.report)?;
+        let url = site.parsed(tree, UrlTemplate::parse(source), HINT)?;
+        let (slots, reads): (Vec<_>, Vec<_>) = url.reads().into_iter().partition(|read| {
+            !site.templates && read.root != "secrets" && !ROOTS.contains(&read.root.as_str())
+        });
+        site.check_reads(tree, &reads);
+        if let Some(inputs) = site.checker.inputs.as_ref().filter(|_| !self.has_port("variables")) {
+            for slot in slots.iter().filter(|slot| !inputs.contains(slot.root.as_str())) {
+                let message =
+                    format!("no variable is declared for the slot `{}`", excerpt(&slot.root));
+                let hint = "declare it in `variables`, or wire the node's `variables` port";
+                site.checker.report.warn(&tree.place, message, hint);
+            }
+        }
+        Some(url)
+    }
+
+    /// A header's name is never computed, so it is checked even where its value is.
+    fn headers(&self, tree: &Tree) -> Option<Param<HeaderMap>> {
+        if let Shape::Map(members) = &tree.shape {
+            let names = members.iter().map(|(name, value)| {
+                self.site.constant::<HeaderMap>(&value.key_as_value(name), json!({ name: "" }))
+            });
+            if every(names).is_none() {
+                self.site.template(tree);
+                return None;
+            }
+        }
+        self.pairs(tree)
+    }
+
+    /// Names with their values: a map, or an expression that gives one.
+    fn pairs<T: FromJson>(&self, tree: &Tree) -> Option<Param<T>> {
+        if matches!(tree.shape, Shape::List(_)) {
+            tree.members(self.site.checker.report)?;
+        }
+        self.site.param(tree)
+    }
+
+    fn body(&self, key: &str, tree: &Tree) -> Option<Body> {
+        match (key, &tree.shape) {
+            ("json", _) => self.site.template(tree).map(Body::Json),
+            ("form", _) => self.pairs(tree).map(Body::Form),
+            (_, Shape::List(_) | Shape::Map(_)) => {
+                tree.mistyped("text", "use `json` or `form` to send data", self.site.checker.report)
+            }
+            _ => self.site.text(tree).map(Body::Text),
+        }
+    }
+}
+
+pub fn retry(tree: &Tree, report: &Report) -> Option<Retry> {
+    const RETRY: Layout =
+        Layout::open("`retry`", &["maxAttempts", "initialDelayMs", "maxDelayMs", "factor"]);
+    let fields = RETRY.read(tree, report)?;
+    let attempts =
+        fields.get("maxAttempts").and_then(|count| count.count(1..=MAX_ATTEMPTS, report));
+    let factor = fields.get("factor").and_then(|factor| factor.number(1.0..=100.0, report));
+    let [delay, max_delay] = ["initialDelayMs", "maxDelayMs"]
+        .map(|key| fields.get(key).and_then(|tree| Some((millis(tree, report)?, tree))));
+    if let (Some((first, first_tree)), Some((longest, tree))) = (delay, max_delay)
+        && longest < first
+    {
+        let message = format!("{} is shorter than {}", tree.subject(), first_tree.subject());
+        report.error(&tree.place, message, "the longest wait must be at least the first one");
+    }
+    let default = Retry::default();
+    let max_delay = max_delay.map_or(default.max_delay, |(span, _)| span);
+    Some(Retry {
+        attempts: attempts.unwrap_or(default.attempts),
+        delay: delay.map_or(default.delay.min(max_delay), |(span, _)| span),
+        factor: factor.unwrap_or(default.factor),
+        max_delay,
+    })
+}

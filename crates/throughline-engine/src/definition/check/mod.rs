@@ -1,0 +1,103 @@
+//! Checks an OpenWOP definition and builds its plan.
+//!
+//! A reader that gives nothing has reported why, or met a value whose problem was reported
+//! earlier. Each part reads all that it holds before it gives up, so that every problem is found.
+
+mod approval;
+mod edge;
+mod graph;
+mod http;
+mod interrupt;
+mod node;
+mod reads;
+mod root;
+mod site;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use self::graph::Graph;
+use self::site::Sight;
+use super::Form;
+use super::fields::{every, optional};
+use super::pattern::Patterns;
+use super::report::Report;
+use super::schema;
+use super::tree::Tree;
+use crate::expr::Template;
+use crate::plan::{Plan, Schema};
+
+/// Our member of `metadata.customProperties`, for what a definition has no other place for.
+pub const OWN_PROPERTIES: &str = "throughline";
+
+/// What the parts of one definition are checked against.
+struct Checker<'a> {
+    report: &'a Report,
+    form: Form,
+    graph: &'a Graph<'a>,
+    /// The names of the variables, unless some could not be read.
+    inputs: Option<BTreeSet<&'a str>>,
+    patterns: Patterns,
+}
+
+pub fn plan(
+    definition: &Tree,
+    form: Form,
+    registered_id: Option<&str>,
+    report: &Report,
+) -> Option<Plan> {
+    let root = root::LAYOUT.read(definition, report)?;
+    let id = root.required("id").and_then(|id| root::id(id, registered_id, report));
+    root::check_labels(&root, report);
+    root::check_triggers(&root, report);
+    let timeout = root.required("settings").and_then(|settings| root::timeout(settings, report));
+    let outputs = root.required("metadata").and_then(|metadata| root::outputs(metadata, report));
+    let declared = root.required("variables").and_then(|variables| variables.list(report));
+    let variables = declared.and_then(|declared| root::variables(declared, report));
+    let inputs = declared.and_then(|declared| {
+        declared.iter().map(|variable| variable.get("name")?.as_str()).collect()
+    });
+
+    let graph = Graph::read(root.required("nodes"), root.required("edges"), form, report)?;
+    let checker = Checker { report, form, graph: &graph, inputs, patterns: Patterns::default() };
+    let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
+    let outputs = optional(outputs, |outputs| checker.outputs(outputs));
+    let configurable_schema = optional(root.get("configurableSchema"), |tree| checker.schema(tree));
+    Some(Plan {
+        id: id?.to_owned(),
+        nodes: nodes?,
+        order: graph.order.clone(),
+        index_by_id: graph
+            .index_by_id
+            .iter()
+            .map(|(id, index)| ((*id).to_owned(), *index))
+            .collect(),
+        variables: variables?,
+        outputs: outputs?,
+        timeout,
+        configurable_schema: configurable_schema?,
+    })
+}
+
+impl Checker<'_> {
+    fn outputs(&self, outputs: &Tree) -> Option<Vec<(String, Template)>> {
+        self.site(Sight::Everything, true).named_templates(outputs)
+    }
+
+    fn schema(&self, tree: &Tree) -> Option<Schema> {
+        schema::compile(tree, &self.patterns, self.report)
+    }
+}
+
+/// A span that OpenWOP writes as a number of milliseconds.
+fn millis(tree: &Tree, report: &Report) -> Option<Duration> {
+    let hint = "write a number from 0 up, with no unit and no quotes";
+    let millis = tree.as_number().filter(|millis| *millis >= 0.0);
+    let millis = millis.or_else(|| tree.mistyped("a number of milliseconds", hint, report))?;
+    Some(Duration::from_millis(millis.ceil() as u64))
+}
+
+/// A time limit, where 0 means none.
+fn time_limit(tree: Option<&Tree>, report: &Report) -> Option<Duration> {
+    millis(tree?, report).filter(|limit| !limit.is_zero())
+}

@@ -1,0 +1,216 @@
+//! A node: its common keys, its ports, and the step types that need little checking.
+
+use super::Checker;
+use super::graph::Vertex;
+use super::site::{Sight, Site};
+use super::{millis, time_limit};
+use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::kinds::{Kind, StepType};
+use crate::definition::tree::Tree;
+use crate::definition::{Form, lacking};
+use crate::param::{Param, Text};
+use crate::plan::{Node, NodeIndex, Port, Retry, Sleep, Step};
+
+const NODE: Layout = Layout::closed(
+    "a node",
+    &[
+        "id",
+        "typeId",
+        "name",
+        "position",
+        "config",
+        "inputs",
+        "settings",
+        "disabled",
+        "outputRole",
+        "irreversibleEffect",
+        "artifactType",
+        "cardType",
+        "notes",
+        "groupId",
+    ],
+)
+.lacking(&[
+    ("compensation", lacking::COMPENSATION),
+    ("outputSensitivity", lacking::SENSITIVE),
+    ("credentialsRef", lacking::CREDENTIALS),
+    ("agent", lacking::AGENTS),
+]);
+
+const SETTINGS: Layout = Layout::open("`settings`", &["templates", "when"]);
+const SLEEP_KEYS: &[&str] = &["ms", "delayMs", "for", "until"];
+
+/// A node whose `config` is being read.
+pub struct Subject<'a> {
+    pub site: Site<'a>,
+    pub vertex: &'a Vertex<'a>,
+    pub config: Fields<'a>,
+}
+
+impl Subject<'_> {
+    /// Whether the node or an edge to it wires this input port.
+    pub fn has_port(&self, name: &str) -> bool {
+        let mut targets =
+            self.vertex.incoming.iter().filter_map(|link| link.fields.get("targetInput"));
+        self.vertex.tree.get("inputs").and_then(|ports| ports.get(name)).is_some()
+            || targets.any(|port| port.as_str() == Some(name))
+    }
+}
+
+fn config_keys(kind: Kind) -> Vec<&'static str> {
+    match kind {
+        Kind::Http => [super::http::KEYS, &["timeoutMs"]].concat(),
+        Kind::Approval => {
+            [super::approval::KEYS, &["requiredIf", "resumeSchema", "timeoutMs"]].concat()
+        }
+        Kind::Clarification => {
+            [super::interrupt::CLARIFICATION_KEYS, &["resumeSchema", "timeoutMs"]].concat()
+        }
+        Kind::Interrupt => vec!["kind", "data", "resumeSchema", "timeoutMs"],
+        Kind::Sleep => [SLEEP_KEYS, &["timeoutMs"]].concat(),
+        Kind::Identity => vec!["values"],
+        Kind::Fail => vec!["message"],
+        Kind::Noop => Vec::new(),
+    }
+}
+
+impl Checker<'_> {
+    pub fn node(&self, index: NodeIndex) -> Option<Node> {
+        let (report, vertex) = (self.report, &self.graph.nodes[index]);
+        let incoming = every(vertex.incoming.iter().map(|link| self.edge(link)));
+        let rule = self.trigger_rule(&vertex.incoming);
+        let fields = NODE.read(vertex.tree, report)?;
+        self.check_labels(&fields);
+        let disabled = fields.flag("disabled");
+        let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
+        let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
+        let site = self.site(Sight::Before(index), templates);
+        let when = settings.as_ref().and_then(|settings| settings.get("when"));
+        let when = optional(when, |when| site.expression(when));
+        let ports = fields.required("inputs").and_then(|ports| site.ports(ports));
+
+        let config = fields.required("config");
+        let step_type = StepType::read(fields.required("typeId")?, Form::OpenWop, report)?;
+        let keys = config_keys(step_type.kind);
+        let config = Layout::open("this step", &keys).read(config?, report)?;
+        let setting = |key| config.get(key).filter(|_| keys.contains(&key));
+        let timeout = time_limit(setting("timeoutMs"), report);
+        let retry = setting("retry")
+            .map_or(Some(Retry::default()), |retry| super::http::retry(retry, report));
+        let step = Subject { site, vertex, config }.step(step_type.kind);
+        Some(Node {
+            id: vertex.id.to_owned(),
+            type_id: step_type.type_id.to_owned(),
+            step: step?,
+            ports: ports?,
+            incoming: incoming?,
+            targets: vertex.targets.clone(),
+            rule,
+            disabled,
+            when: when?,
+            retry: retry?,
+            timeout,
+        })
+    }
+
+    /// Checks what describes a node and has no bearing on a run.
+    fn check_labels(&self, node: &Fields) {
+        const POSITION: Layout = Layout::closed("a position", &["x", "y"]);
+        node.required("id");
+        node.required("name");
+        node.expect_text(&["name", "artifactType", "cardType", "notes", "groupId"]);
+        node.flag("irreversibleEffect");
+        if let Some(role) = node.get("outputRole") {
+            role.one_of(&["primary", "secondary"], self.report);
+        }
+        if let Some(position) =
+            node.required("position").and_then(|at| POSITION.read(at, self.report))
+        {
+            let axes = ["x", "y"].into_iter().filter_map(|axis| position.required(axis));
+            for axis in axes.filter(|axis| axis.as_number().is_none()) {
+                axis.mistyped::<()>("a number", "write it with no quotes", self.report);
+            }
+        }
+    }
+}
+
+impl Site<'_> {
+    fn ports(&self, ports: &Tree) -> Option<Vec<(String, Port)>> {
+        let ports = ports.members(self.checker.report)?.iter();
+        every(ports.map(|(name, port)| Some((name.clone(), self.port(port)?))))
+    }
+
+    fn port(&self, tree: &Tree) -> Option<Port> {
+        let report = self.checker.report;
+        let Some(kind) = tree.get("type") else {
+            let hint = r#"wrap a constant as {"type": "static", "value": …}"#;
+            return tree.mistyped("a port with a `type`", hint, report);
+        };
+        let read = |keys| Layout::closed("this port", keys).read(tree, report);
+        match kind.one_of(&["static", "variable", "connection", "expression"], report)? {
+            "static" => Some(Port::Static(read(&["type", "value"])?.required("value")?.to_value())),
+            "variable" => {
+                let port = read(&["type", "variableName", "optional"])?;
+                let optional = port.flag("optional");
+                let name = port.required("variableName")?.label(report)?.to_owned();
+                Some(Port::Variable { name, optional })
+            }
+            "connection" => {
+                let port = read(&["type", "nodeId", "outputKey", "optional"])?;
+                let optional = port.flag("optional");
+                let output = port.required("outputKey").and_then(|key| key.label(report));
+                let id = port.required("nodeId")?;
+                let node = self.checker.graph.find(id, report)?;
+                self.check_sight(id, node);
+                Some(Port::Connection { node, output: output?.to_owned(), optional })
+            }
+            _ => {
+                let port = read(&["type", "expression"])?;
+                self.expression(port.required("expression")?).map(Port::Expression)
+            }
+        }
+    }
+}
+
+impl Subject<'_> {
+    fn step(&self, kind: Kind) -> Option<Step> {
+        let Self { site, config, .. } = self;
+        match kind {
+            Kind::Http => self.http(),
+            Kind::Approval => self.approval(config),
+            Kind::Clarification => self.clarification(config),
+            Kind::Interrupt => self.interrupt(),
+            Kind::Sleep => self.sleep().map(Step::Sleep),
+            Kind::Identity => {
+                let values = optional(config.get("values"), |values| site.named_templates(values));
+                Some(Step::Identity(values?.unwrap_or_default()))
+            }
+            Kind::Fail => {
+                let message = optional(config.get("message"), |message| site.text(message))?;
+                Some(Step::Fail(message.unwrap_or(Param::Fixed(Text(String::new())))))
+            }
+            Kind::Noop => Some(Step::Noop),
+        }
+    }
+
+    fn sleep(&self) -> Option<Sleep> {
+        let report = self.site.checker.report;
+        let configured = self.config.at_most_one(SLEEP_KEYS);
+        if self.has_port("delayMs") {
+            if let Some((key, unused)) = configured {
+                let message = format!("`{key}` has no effect, since the `delayMs` port is wired");
+                report.warn(&unused.key_place(), message, "keep one of them");
+            }
+            return Some(Sleep::ForPort);
+        }
+        match configured {
+            Some(("for", span)) => self.site.param(span).map(Sleep::For),
+            Some(("until", instant)) => self.site.param(instant).map(Sleep::Until),
+            Some((_, span)) => millis(span, report).map(Param::Fixed).map(Sleep::For),
+            None => {
+                let hint = "set `ms` in its config, or wire its `delayMs` port";
+                report.refuse(&self.config.tree.key_place(), "this delay has no length", hint)
+            }
+        }
+    }
+}

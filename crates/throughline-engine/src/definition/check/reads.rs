@@ -1,0 +1,130 @@
+//! Checks that what an expression reads will be there when it runs.
+
+use std::ops::Bound;
+
+use throughline_protocol::json::excerpt;
+
+use super::site::{Sight, Site};
+use crate::definition::tree::Tree;
+use crate::definition::{Form, lacking};
+use crate::expr::Read;
+use crate::plan::NodeIndex;
+
+pub const ROOTS: [&str; 3] = ["inputs", "steps", "run"];
+const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"];
+/// The names that loops would bring.
+const LOOP_ROOTS: [&str; 3] = ["item", "previous", "history"];
+
+impl Site<'_> {
+    pub fn check_reads(&self, tree: &Tree, reads: &[Read]) {
+        if reads.iter().any(|read| self.is_cut_at_a_hyphen(tree, read)) {
+            return;
+        }
+        let report = self.checker.report;
+        for Read { root, member } in reads {
+            match (root.as_str(), member.as_deref()) {
+                ("steps", Some(id)) => {
+                    if let Some(step) = self.checker.graph.find_named(id, tree, report) {
+                        self.check_sight(tree, step);
+                    }
+                }
+                ("steps", None) => {
+                    let message = "`steps` is read without naming a step";
+                    report.error(&tree.place, message, "name it, as in `steps.order.body`");
+                }
+                ("inputs", Some(name)) => self.check_input(tree, name),
+                ("run", Some("error")) => report.lacks(&tree.place, lacking::ON_FAILURE),
+                ("run", Some(name)) if !RUN_MEMBERS.contains(&name) => {
+                    let hint = report.hint_among(name, RUN_MEMBERS.into_iter());
+                    report.error(&tree.place, format!("`run` has no `{}`", excerpt(name)), hint);
+                }
+                ("inputs" | "run", _) => {}
+                ("secrets", _) => report.lacks(&tree.place, lacking::SECRETS),
+                (root, _) if LOOP_ROOTS.contains(&root) && report.lacks_a_feature() => {}
+                (root, _) => self.unknown_root(tree, root),
+            }
+        }
+    }
+
+    /// Any other step may or may not have run by then, so reading it would be a race.
+    pub fn check_sight(&self, tree: &Tree, step: NodeIndex) {
+        let graph = self.checker.graph;
+        let reader = match self.sight {
+            Sight::Everything => return,
+            Sight::Through(node) if node == step => return,
+            Sight::Before(node) | Sight::Through(node) => node,
+        };
+        if graph.may_precede(step, reader) {
+            return;
+        }
+        let (read, by) = (excerpt(graph.nodes[step].id), excerpt(graph.nodes[reader].id));
+        let hint = match self.checker.form {
+            _ if step == reader => "a step cannot read its own outputs".to_owned(),
+            _ if graph.may_precede(reader, step) => {
+                format!("`{read}` runs later; read an earlier step")
+            }
+            Form::Short => format!("add `{read}` to the `after` of `{by}`"),
+            Form::OpenWop => format!("add an edge from `{read}` to `{by}`"),
+        };
+        let message = format!("step `{read}` is read here, but does not come before `{by}`");
+        self.checker.report.error(&tree.place, message, hint);
+    }
+
+    /// OpenWOP's inputs are open, so only the short form must declare what it reads.
+    fn check_input(&self, tree: &Tree, name: &str) {
+        let report = self.checker.report;
+        let Some(inputs) = self.checker.inputs.as_ref() else { return };
+        if self.checker.form == Form::Short && !inputs.contains(name) {
+            let hint = match report.nearest(name, inputs.iter().copied()) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "declare it under `inputs`".to_owned(),
+            };
+            report.error(&tree.place, format!("there is no input `{}`", excerpt(name)), hint);
+        }
+    }
+
+    fn unknown_root(&self, tree: &Tree, root: &str) {
+        let report = self.checker.report;
+        let name = excerpt(root);
+        let hint = if self.checker.inputs.as_ref().is_some_and(|inputs| inputs.contains(root)) {
+            format!("did you mean `inputs.{name}`?")
+        } else if self.checker.graph.index_by_id.contains_key(root) {
+            format!("did you mean `steps.{name}`?")
+        } else if let Some(meant) = report.nearest(root, ROOTS) {
+            format!("did you mean `{meant}`?")
+        } else {
+            "an expression sees `inputs`, `steps` and `run`; put text in quotes".to_owned()
+        };
+        report.error(&tree.place, format!("an expression cannot see `{name}`"), hint);
+    }
+
+    /// `inputs.order-id` parses as a subtraction. That is one mistake, whatever its halves read.
+    fn is_cut_at_a_hyphen(&self, tree: &Tree, Read { root, member }: &Read) -> bool {
+        let Some(member) = member else { return false };
+        let start = format!("{member}-");
+        let from = (Bound::Included(start.as_str()), Bound::Unbounded);
+        let (steps, is_short) = (&self.checker.graph.index_by_id, self.checker.form == Form::Short);
+        let next = match (root.as_str(), &self.checker.inputs) {
+            ("steps", _) if !steps.contains_key(member.as_str()) => {
+                steps.range::<str, _>(from).next().map(|(id, _)| *id)
+            }
+            ("inputs", Some(inputs)) if is_short && !inputs.contains(member.as_str()) => {
+                inputs.range::<str, _>(from).next().copied()
+            }
+            _ => None,
+        };
+        let Some(whole) = next.filter(|name| name.starts_with(&start)) else { return false };
+        if root == "steps" && is_short {
+            // The step's id itself has been refused.
+            return true;
+        }
+        let message =
+            format!("an expression reads the hyphen after `{root}.{}` as minus", excerpt(member));
+        self.checker.report.error(
+            &tree.place,
+            message,
+            format!("write `{root}['{}']`", excerpt(whole)),
+        );
+        true
+    }
+}

@@ -1,0 +1,183 @@
+//! The parts of a definition that lie outside its graph.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use throughline_protocol::json::excerpt;
+
+use super::{OWN_PROPERTIES, time_limit};
+use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::lacking;
+use crate::definition::report::Report;
+use crate::definition::tree::Tree;
+use crate::plan::{Variable, VariableType};
+
+pub const LAYOUT: Layout = Layout::closed(
+    "a definition",
+    &[
+        "id",
+        "name",
+        "version",
+        "description",
+        "nodes",
+        "edges",
+        "triggers",
+        "variables",
+        "metadata",
+        "settings",
+        "configurableSchema",
+        "status",
+        "isActive",
+        "defaults",
+        "type",
+        "slug",
+        "tenantId",
+        "scopeId",
+        "groups",
+        "acceptsInheritedArtifacts",
+        "createdAt",
+        "updatedAt",
+    ],
+)
+.lacking(&[("channels", lacking::CHANNELS)]);
+
+const SETTINGS: Layout =
+    Layout::closed("`settings`", &["timeout", "maxRetries", "logLevel", "maxLoopbackIterations"])
+        .lacking(&[("compensation", lacking::COMPENSATION)]);
+
+const TRIGGER: Layout = Layout::closed(
+    "a trigger",
+    &["id", "type", "enabled", "config", "nodeId", "eventType", "name", "description"],
+);
+
+const TRIGGER_TYPES: &[&str] = &[
+    "manual",
+    "schedule",
+    "webhook",
+    "event",
+    "artifact",
+    "canvas",
+    "envelope",
+    "command",
+    "chat-message",
+    "channel-write",
+];
+
+const VARIABLE: Layout = Layout::closed(
+    "an input",
+    &["name", "type", "required", "defaultValue", "description", "format"],
+)
+.lacking(&[("sensitive", lacking::SENSITIVE)]);
+
+pub fn id<'a>(tree: &'a Tree, registered_id: Option<&str>, report: &Report) -> Option<&'a str> {
+    let id = tree.text(report)?;
+    if let Some(registered) = registered_id.filter(|registered| *registered != id) {
+        let (id, registered) = (excerpt(id), excerpt(registered));
+        let message =
+            format!("the workflow's id is `{id}`, but it is being registered as `{registered}`");
+        return report.refuse(&tree.place, message, "use the same id in both places");
+    }
+    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
+    let starts_well = id.starts_with(|first: char| first.is_ascii_lowercase());
+    if !starts_well || id.len() > 128 || !id.bytes().all(is_allowed) {
+        let hint = "use up to 128 lower-case letters, digits, `_` and `-`, starting with a letter";
+        return report.refuse(
+            &tree.place,
+            format!("`{}` cannot be a workflow's id", excerpt(id)),
+            hint,
+        );
+    }
+    Some(id)
+}
+
+/// Checks what describes the workflow and has no bearing on a run.
+pub fn check_labels(root: &Fields, report: &Report) {
+    if let Some(name) = root.required("name")
+        && name.label(report).is_some_and(|name| name.chars().count() > 256)
+    {
+        let hint = "shorten it, and say the rest in `description`";
+        report.error(&name.place, "`name` is longer than 256 characters", hint);
+    }
+    if let Some(version) = root.required("version") {
+        version.label(report);
+    }
+    if let Some(status) = root.get("status") {
+        status.one_of(&["active", "inactive", "draft", "archived"], report);
+    }
+    root.flag("isActive");
+    root.expect_text(&[
+        "description",
+        "type",
+        "slug",
+        "tenantId",
+        "scopeId",
+        "createdAt",
+        "updatedAt",
+    ]);
+}
+
+/// A trigger that is switched off never fires, so its type does not matter.
+pub fn check_triggers(root: &Fields, report: &Report) {
+    let triggers = root.required("triggers").and_then(|triggers| triggers.list(report));
+    for trigger in triggers.into_iter().flatten().filter_map(|tree| TRIGGER.read(tree, report)) {
+        trigger.required("id");
+        trigger.expect_text(&["id", "nodeId", "eventType", "name", "description"]);
+        let enabled = trigger.get("enabled").is_none() || trigger.flag("enabled");
+        let Some(kind) = trigger.required("type") else { continue };
+        match kind.one_of(TRIGGER_TYPES, report).filter(|_| enabled) {
+            None | Some("manual") => {}
+            Some("schedule") => report.lacks(&kind.place, lacking::SCHEDULES),
+            Some(_) => report.lacks(&kind.place, lacking::TRIGGERS),
+        }
+    }
+}
+
+pub fn timeout(settings: &Tree, report: &Report) -> Option<Duration> {
+    let settings = SETTINGS.read(settings, report)?;
+    for count in ["maxRetries", "maxLoopbackIterations"].iter().filter_map(|key| settings.get(key))
+    {
+        count.count(0..=u32::MAX, report);
+    }
+    settings.expect_text(&["logLevel"]);
+    time_limit(settings.get("timeout"), report)
+}
+
+/// Checks `metadata`, and finds the workflow's outputs in it.
+pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
+    metadata.members(report)?;
+    for tag in metadata.get("tags").and_then(|tags| tags.list(report)).into_iter().flatten() {
+        tag.text(report);
+    }
+    let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
+    Layout::closed("Throughline's section", &["outputs"]).read(own, report);
+    own.get("outputs")
+}
+
+pub fn variables(declared: &[Tree], report: &Report) -> Option<Vec<Variable>> {
+    let mut names = HashSet::new();
+    every(declared.iter().map(|tree| {
+        if let Some(name) = tree.get("name")
+            && let Some(repeated) = name.as_str().filter(|name| !names.insert(*name))
+        {
+            let message = format!("`{}` is declared twice", excerpt(repeated));
+            report.error(&name.place, message, "remove or rename one");
+        }
+        variable(&VARIABLE.read(tree, report)?, report)
+    }))
+}
+
+fn variable(fields: &Fields, report: &Report) -> Option<Variable> {
+    fields.expect_text(&["description", "format"]);
+    let name = fields.required("name").and_then(|name| name.label(report));
+    let required = fields.flag("required");
+    let kind = fields.required("type")?.choice(VariableType::NAMES, VariableType::parse, report)?;
+    let default = optional(fields.filled("defaultValue"), |default| {
+        let hint = match kind {
+            VariableType::String => "put it in quotes, or change `type`",
+            _ => "change the default, or change `type`",
+        };
+        let value = Some(default.to_value()).filter(|value| kind.admits(value));
+        value.or_else(|| default.mistyped(&format!("of type {kind}"), hint, report))
+    });
+    Some(Variable { name: name?.to_owned(), kind, required, default: default? })
+}

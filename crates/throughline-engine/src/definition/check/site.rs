@@ -1,0 +1,124 @@
+//! Reads expressions, templates and settings, as seen from one place in the graph.
+
+use serde_json::Value;
+
+use super::Checker;
+use crate::definition::fields::every;
+use crate::definition::lacking;
+use crate::definition::source::USE_PLAIN_SPACES;
+use crate::definition::tree::{Shape, Tree};
+use crate::expr::{Expr, ExprError, Template};
+use crate::param::{FromJson, Param, Text};
+use crate::plan::NodeIndex;
+
+const SEE_THE_SYNTAX: &str = "see docs/expressions.md for the syntax";
+
+/// The steps that an expression may read.
+#[derive(Clone, Copy)]
+pub enum Sight {
+    /// The ancestors of this node.
+    Before(NodeIndex),
+    /// This node and its ancestors.
+    Through(NodeIndex),
+    Everything,
+}
+
+pub struct Site<'a> {
+    pub checker: &'a Checker<'a>,
+    pub sight: Sight,
+    /// Whether strings are templates here.
+    pub templates: bool,
+}
+
+impl Checker<'_> {
+    pub fn site(&self, sight: Sight, templates: bool) -> Site<'_> {
+        Site { checker: self, sight, templates }
+    }
+}
+
+impl Site<'_> {
+    pub fn expression(&self, tree: &Tree) -> Option<Expr> {
+        let source = match &tree.shape {
+            Shape::Scalar(Value::String(source)) => source,
+            Shape::Scalar(Value::Bool(true)) => "true",
+            Shape::Scalar(Value::Bool(false)) => "false",
+            _ => {
+                let hint = "write one such as `inputs.total > 100`";
+                return tree.mistyped("an expression", hint, self.checker.report);
+            }
+        };
+        let expression = self.parsed(tree, Expr::parse(source), SEE_THE_SYNTAX)?;
+        self.check_reads(tree, &expression.reads());
+        Some(expression)
+    }
+
+    /// Reports the fault in an expression's text, if it has one.
+    pub fn parsed<T>(&self, tree: &Tree, result: Result<T, ExprError>, hint: &str) -> Option<T> {
+        let report = self.checker.report;
+        let fault = match result {
+            Ok(parsed) => return Some(parsed),
+            Err(fault) => fault.message,
+        };
+        if fault.contains("`callback_url`") {
+            report.lacks(&tree.place, lacking::CALLBACK_URL);
+        } else if fault.contains('\u{a0}') && fault.contains("unexpected character") {
+            self.refuse(tree, &fault, USE_PLAIN_SPACES);
+        } else {
+            self.refuse(tree, &fault, hint);
+        }
+        None
+    }
+
+    /// Reports a fault that comes as one sentence, which may end in its own advice.
+    fn refuse(&self, tree: &Tree, fault: &str, hint: &str) {
+        let advice = ["; did you mean ", "; write ", "; use "].map(|opening| fault.find(opening));
+        let (fault, hint) = match advice.into_iter().flatten().min() {
+            Some(end) => (&fault[..end], &fault[end + "; ".len()..]),
+            None => (fault, hint),
+        };
+        self.checker.report.error(&tree.place, fault, hint);
+    }
+
+    pub fn template(&self, tree: &Tree) -> Option<Template> {
+        match &tree.shape {
+            Shape::Scalar(Value::String(source)) if self.templates => {
+                let template = self.parsed(tree, Template::parse(source), SEE_THE_SYNTAX)?;
+                self.check_reads(tree, &template.reads());
+                Some(template)
+            }
+            Shape::Scalar(value) => Some(Template::constant(value.clone())),
+            Shape::List(items) => {
+                every(items.iter().map(|item| self.template(item))).map(Template::array)
+            }
+            Shape::Map(_) => self.named_templates(tree).map(Template::object),
+            Shape::Broken => None,
+        }
+    }
+
+    pub fn named_templates(&self, tree: &Tree) -> Option<Vec<(String, Template)>> {
+        let members = tree.members(self.checker.report)?.iter();
+        every(members.map(|(name, member)| Some((name.clone(), self.template(member)?))))
+    }
+
+    /// A constant is held to the rule that a computed value meets when its step starts.
+    pub fn param<T: FromJson>(&self, tree: &Tree) -> Option<Param<T>> {
+        let template = self.template(tree)?;
+        match template.as_constant() {
+            Some(value) => self.constant(tree, value.clone()).map(Param::Fixed),
+            None => Some(Param::Computed(template)),
+        }
+    }
+
+    pub fn constant<T: FromJson>(&self, tree: &Tree, value: Value) -> Option<T> {
+        let hint = "correct the value; docs/workflows.md says what each key takes";
+        T::from_json(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
+    }
+
+    /// A setting that people read. A number will do, but a list or a map is a slip of the syntax.
+    pub fn text(&self, tree: &Tree) -> Option<Param<Text>> {
+        match &tree.shape {
+            Shape::Scalar(value) if !value.is_null() => self.param(tree),
+            _ => tree.mistyped("text", "write the text in quotes", self.checker.report),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What a workflow can ask for and this version does not have. Each is refused by name, since a
+//! workflow that ran without it would not do what its author meant.
+
+#[derive(Clone, Copy)]
+pub struct Feature {
+    /// Completes "this version does not have …".
+    pub name: &'static str,
+    pub instead: &'static str,
+    /// The OpenWOP family that it belongs to.
+    pub family: Option<&'static str>,
+}
+
+const fn feature(name: &'static str, instead: &'static str) -> Feature {
+    Feature { name, instead, family: None }
+}
+
+const fn family(family: &'static str, name: &'static str, instead: &'static str) -> Feature {
+    Feature { name, instead, family: Some(family) }
+}
+
+const CALL_A_SERVICE: &str = "call a service that does this from an `http` step";
+const START_FROM_OUTSIDE: &str = "remove the trigger, and start runs through the API";
+const ROUTE_THE_FAILURE: &str =
+    "add a step with `trigger_rule: any_failed` after the steps that can fail";
+
+pub const SCRIPTS: Feature = feature("`script` steps", "compute values in a `set` step");
+pub const MODELS: Feature = family("aiProviders", "model calls", CALL_A_SERVICE);
+pub const CHILD_RUNS: Feature =
+    family("subWorkflow", "child workflows", "copy the child's steps into this workflow");
+pub const PUBLISHING: Feature =
+    feature("`publish` steps", "subscribe to the run's own events, or use an `http` step");
+pub const FOR_EACH: Feature = feature("`for_each` loops", "start one run for each item");
+pub const REPEAT: Feature = feature("`repeat` loops", "start one run for each pass");
+pub const COMPENSATION: Feature = family("compensation", "compensation", ROUTE_THE_FAILURE);
+pub const ON_FAILURE: Feature = feature("`on_failure`", ROUTE_THE_FAILURE);
+pub const SENSITIVE: Feature = feature(
+    "masking of sensitive values",
+    "keep the value out of the run: whoever can read a run sees its inputs and outputs",
+);
+pub const NOTIFY: Feature =
+    feature("`notify`", "subscribe to the run's `interrupt.requested` event");
+pub const REFINE_LOOPS: Feature =
+    family("loopback", "refine loops", "handle the `refine` action in a later step");
+pub const AT_MOST_ONCE: Feature =
+    feature("`at_most_once`", "have the server drop repeats by their `Idempotency-Key`");
+pub const CONCURRENCY: Feature =
+    feature("`concurrency` limits", "remove it, and limit runs where they are started");
+pub const SCHEDULES: Feature = family("scheduling", "schedule triggers", START_FROM_OUTSIDE);
+pub const TRIGGERS: Feature =
+    family("triggerBridge", "triggers other than `manual`", START_FROM_OUTSIDE);
+pub const CHANNELS: Feature = feature("channels", "pass values on as the outputs of steps");
+pub const SECRETS: Feature =
+    family("secrets", "secrets", "send the request through a proxy that adds the credential");
+pub const CREDENTIALS: Feature = family("credentials", "stored credentials", SECRETS.instead);
+pub const OAUTH: Feature = family("oauth", "credential interrupts", SECRETS.instead);
+pub const CALLBACK_URL: Feature =
+    feature("`callback_url`", "send `run.id`, and have the other side resolve the step with a key");
+pub const AGENTS: Feature = family("agents", "agents", CALL_A_SERVICE);
+pub const SUPERVISORS: Feature = family("multiAgent", "supervisors and dispatch", CALL_A_SERVICE);
+pub const CONVERSATIONS: Feature =
+    family("conversationPrimitive", "conversations", "ask each question in an `input` step");
+pub const MCP: Feature = family("mcp", "MCP nodes", CALL_A_SERVICE);
+pub const CHAINS: Feature =
+    family("workflowChainPacks", "chain packs", "write the chain out as a workflow of its own");
+
+/// The feature behind a step type, by its short name or its `typeId`.
+pub fn behind_type(name: &str) -> Option<Feature> {
+    Some(match name {
+        "script" => SCRIPTS,
+        "publish" => PUBLISHING,
+        "ai" => MODELS,
+        "workflow" | "core.subWorkflow" => CHILD_RUNS,
+        "core.dispatch" | "core.orchestrator.supervisor" => SUPERVISORS,
+        "core.channelWrite" => CHANNELS,
+        "core.conversationGate" => CONVERSATIONS,
+        "core.secret.witness" => SECRETS,
+        "core.conformance.mock-agent" => AGENTS,
+        "core.trigger.schedule" => SCHEDULES,
+        _ if name.starts_with("core.trigger.") => TRIGGERS,
+        _ if name.starts_with("core.ai.") => MODELS,
+        _ if name.starts_with("core.openwop.mcp.") => MCP,
+        _ => return None,
+    })
+}
+
+/// The feature behind a kind of interrupt.
+pub fn behind_interrupt(kind: &str) -> Option<Feature> {
+    match kind {
+        "credential" => Some(OAUTH),
+        "low-confidence" => Some(AGENTS),
+        _ => kind.starts_with("conversation.").then_some(CONVERSATIONS),
+    }
+}

@@ -1,0 +1,115 @@
+//! Turns a workflow file into a checked [`Plan`].
+//!
+//! `source` reads the text into a tree whose every value knows its place in the file. `short`
+//! rewrites the short form as an OpenWOP definition, and values keep their places through that.
+//! So `check`, which knows only the OpenWOP form, reports in the terms of the file as written.
+
+mod check;
+mod fields;
+mod kinds;
+mod lacking;
+mod pattern;
+mod report;
+mod schema;
+mod short;
+mod source;
+mod tree;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use self::report::Report;
+use self::tree::{Place, Tree};
+use crate::plan::Plan;
+
+/// The largest workflow file.
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// Every decision looks at each node and edge of its run, so both are bounded.
+pub const MAX_NODES: usize = 1_000;
+pub const MAX_EDGES: usize = 10_000;
+/// The longest list of problems.
+pub const MAX_PROBLEMS: usize = 100;
+
+/// A workflow that passed every check.
+#[derive(Debug)]
+pub struct Workflow {
+    /// The OpenWOP definition: the file itself, or what its short form stands for.
+    pub definition: Value,
+    pub plan: Plan,
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// Something wrong with a workflow file, and where.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    pub severity: Severity,
+    /// From 1.
+    pub line: usize,
+    /// From 1.
+    pub column: usize,
+    /// Such as `steps.pay.url`; empty for the file as a whole.
+    pub path: String,
+    pub message: String,
+    /// What to do about it.
+    pub hint: String,
+    /// The OpenWOP family that the file needs and this host lacks, if that is the problem.
+    #[serde(skip)]
+    pub missing_capability: Option<&'static str>,
+}
+
+/// Loads a file in JSON or YAML, in either form. `id` is the id that it is being registered
+/// under: a short form may then leave its own out, and one that differs is a problem.
+/// The error lists every problem, warnings too, in the order of the file.
+pub fn load(source: &[u8], id: Option<&str>) -> Result<Workflow, Vec<Problem>> {
+    let report = Report::default();
+    let loaded = source::read(source, &report).and_then(|file| {
+        let form = Form::of(&file, &report)?;
+        let definition = match form {
+            Form::Short => short::expand(&file, id, &report)?,
+            Form::OpenWop => file,
+        };
+        let plan = check::plan(&definition, form, id, &report)?;
+        Some((definition.to_value(), plan))
+    });
+    let ((definition, plan), warnings) = report.conclude(loaded)?;
+    Ok(Workflow { definition, plan, warnings })
+}
+
+/// Rebuilds the plan of a definition that [`load`] produced earlier, from its stored JSON.
+/// That can be longer than [`MAX_SOURCE_BYTES`], since it spells out what the file abbreviated.
+pub fn plan_of_stored(definition: &str) -> Result<Plan, Vec<Problem>> {
+    let report = Report::default();
+    let plan = source::parse(definition, &report)
+        .and_then(|definition| check::plan(&definition, Form::OpenWop, None, &report));
+    report.conclude(plan).map(|(plan, _)| plan)
+}
+
+/// How a file is written.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    Short,
+    OpenWop,
+}
+
+impl Form {
+    fn of(file: &Tree, report: &Report) -> Option<Self> {
+        let has = |key| file.get(key).is_some();
+        if has("steps") {
+            Some(Self::Short)
+        } else if has("chains") || has("dag") {
+            report.lacks(&Place::start(), lacking::CHAINS);
+            None
+        } else if has("nodes") || has("edges") {
+            Some(Self::OpenWop)
+        } else {
+            Some(Self::Short)
+        }
+    }
+}

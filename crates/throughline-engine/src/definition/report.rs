@@ -1,0 +1,131 @@
+//! Collects the problems of one file.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use throughline_protocol::suggest;
+
+use super::lacking::Feature;
+use super::tree::{Place, Position};
+use super::{MAX_PROBLEMS, Problem, Severity};
+
+/// The pairs of characters that all the suggestions for one file may compare. Without a bound, a
+/// file of many long names and many slips would cost their product.
+const SUGGESTION_WORK: usize = 20_000_000;
+
+/// Keyed so that problems come in the file's order, and one that aliases repeat is listed once.
+type Listing = RefCell<BTreeMap<(Position, String), Problem>>;
+
+#[derive(Default)]
+pub struct Report {
+    errors: Listing,
+    warnings: Listing,
+    suggestion_work: Cell<usize>,
+    lacks_a_feature: Cell<bool>,
+}
+
+impl Report {
+    pub fn error(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
+        self.add(Severity::Error, place, message.into(), hint.into(), None);
+    }
+
+    pub fn warn(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
+        self.add(Severity::Warning, place, message.into(), hint.into(), None);
+    }
+
+    /// Reports an error, and gives nothing in place of the value that was wanted.
+    pub fn refuse<T>(
+        &self,
+        place: &Place,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Option<T> {
+        self.error(place, message, hint);
+        None
+    }
+
+    pub fn lacks(&self, place: &Place, feature: Feature) {
+        self.lacks_a_feature.set(true);
+        let message = format!("this version of Throughline does not have {}", feature.name);
+        self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
+    }
+
+    pub fn lacks_a_feature(&self) -> bool {
+        self.lacks_a_feature.get()
+    }
+
+    fn add(
+        &self,
+        severity: Severity,
+        place: &Place,
+        message: String,
+        hint: String,
+        missing_capability: Option<&'static str>,
+    ) {
+        let mut listing = match severity {
+            Severity::Error => self.errors.borrow_mut(),
+            Severity::Warning => self.warnings.borrow_mut(),
+        };
+        let last = listing.keys().next_back().map(|(position, _)| *position);
+        if listing.len() == MAX_PROBLEMS && last <= Some(place.position) {
+            return;
+        }
+        let Position { line, column } = place.position;
+        listing.entry((place.position, message.clone())).or_insert_with(|| {
+            let path = place.path.to_string();
+            Problem { severity, line, column, path, message, hint, missing_capability }
+        });
+        if listing.len() > MAX_PROBLEMS {
+            listing.pop_last();
+        }
+    }
+
+    /// The candidate that `word` most nearly spells.
+    pub fn nearest<'a>(
+        &self,
+        word: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+    ) -> Option<&'a str> {
+        let affordable = candidates.into_iter().take_while(|candidate| {
+            let work = word.len().max(8).saturating_mul(candidate.len().max(8));
+            self.suggestion_work.update(|spent| spent.saturating_add(work));
+            self.suggestion_work.get() <= SUGGESTION_WORK
+        });
+        suggest::nearest(word, affordable)
+    }
+
+    /// A hint that names the likely word, or else the first few candidates.
+    pub fn hint_among<'a>(
+        &self,
+        word: &str,
+        candidates: impl Iterator<Item = &'a str> + Clone,
+    ) -> String {
+        const MOST: usize = 20;
+        if let Some(meant) = self.nearest(word, candidates.clone()) {
+            return format!("did you mean `{meant}`?");
+        }
+        let mut names: Vec<_> =
+            candidates.take(MOST + 1).map(throughline_protocol::json::excerpt).collect();
+        if let Some(beyond) = names.get_mut(MOST) {
+            "…".clone_into(beyond);
+        }
+        match names.is_empty() {
+            true => "remove it".to_owned(),
+            false => format!("use one of: {}", names.join(", ")),
+        }
+    }
+
+    /// The result with its warnings, or every problem if there was an error. Where the list is too
+    /// long, warnings give way to errors.
+    pub fn conclude<T>(self, result: Option<T>) -> Result<(T, Vec<Problem>), Vec<Problem>> {
+        let errors = self.errors.into_inner();
+        let result = result.filter(|_| errors.is_empty());
+        let all = errors.into_values().chain(self.warnings.into_inner().into_values());
+        let mut problems: Vec<_> = all.take(MAX_PROBLEMS).collect();
+        problems.sort_by_key(|problem| (problem.line, problem.column));
+        match result {
+            Some(result) => Ok((result, problems)),
+            None => Err(problems),
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Users' JSON Schemas, within bounds.
+//!
+//! The validator has no budget of its own. So a schema is weighed before it is compiled, with
+//! every `$ref` written out, and refused if that does not end or comes to too much. A check then
+//! costs at most that weight times the size of the value.
+
+use std::collections::BTreeSet;
+
+use jsonschema::PatternOptions;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use throughline_protocol::json::{self, MAX_DEPTH, excerpt};
+
+use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
+use super::report::Report;
+use super::tree::{Shape, Tree};
+use crate::plan::Schema;
+
+/// The values in a schema, with every `$ref` written out.
+const MAX_WEIGHT: usize = 10_000;
+/// The steps that one check may take.
+const MAX_WORK: usize = 200_000_000;
+/// To explain why no branch of an `anyOf` fits, the validator keeps every fault of every branch.
+const MAX_WORK_TO_EXPLAIN_BRANCHES: usize = 1_000_000;
+/// `unevaluatedProperties` and `unevaluatedItems` go through the rest of their schema again.
+const REEVALUATION_FACTOR: usize = 8;
+
+pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Schema> {
+    if !matches!(tree.shape, Shape::Map(_) | Shape::Scalar(Value::Bool(_))) {
+        return tree.mistyped("a JSON Schema", "write one such as `{type: string}`", report);
+    }
+    if tree.any(&Tree::is_broken) {
+        return None;
+    }
+    let source = tree.to_value();
+    let cost = Cost::of(&source)
+        .map_err(|(fault, hint)| {
+            report.error(&tree.key_place(), format!("this schema {fault}"), hint)
+        })
+        .ok()?;
+    for pattern in &cost.patterns {
+        patterns.admit(pattern, tree, report)?;
+    }
+    let built = jsonschema::options()
+        .offline()
+        .with_pattern_options(PatternOptions::regex().size_limit(MAX_COMPILED_BYTES))
+        .build(&source);
+    match built {
+        Ok(validator) => Some(Schema { source, validator }),
+        Err(fault) => {
+            let at = descend(tree, fault.instance_path().as_str());
+            let message =
+                format!("this is not a valid JSON Schema: {}", excerpt(&fault.to_string()));
+            report.refuse(&at.place, message, "correct it to JSON Schema 2020-12")
+        }
+    }
+}
+
+/// Follows a JSON pointer as far as it leads.
+fn descend<'a>(mut tree: &'a Tree, pointer: &str) -> &'a Tree {
+    for segment in pointer.split('/').skip(1) {
+        let child = match &tree.shape {
+            Shape::List(items) => segment.parse().ok().and_then(|index: usize| items.get(index)),
+            _ => tree.get(&segment.replace("~1", "/").replace("~0", "~")),
+        };
+        let Some(child) = child else { break };
+        tree = child;
+    }
+    tree
+}
+
+impl Schema {
+    /// The error says where the value first departs from the schema, and how.
+    pub fn check(&self, value: &Value) -> Result<(), String> {
+        let cost = Cost::of(&self.source).map_err(|(fault, _)| format!("the schema {fault}"))?;
+        json::storable_size(value).map_err(|fault| format!("the value {fault}"))?;
+        let size = Size::of(value);
+        if size.has_huge_number {
+            return Err(format!("the value {HUGE_NUMBER}"));
+        }
+        let work = cost.weight.saturating_mul(size.values + size.text_bytes / 64);
+        let matching = cost.states.saturating_mul(size.text_bytes);
+        // Arrays that differ only in their brackets hash alike, and are then compared in pairs.
+        let comparing =
+            cost.uniqueness_checks.saturating_mul(size.arrays).saturating_mul(size.values);
+        if work.saturating_add(matching).saturating_add(comparing) > MAX_WORK {
+            return Err("the value is too large to check against this schema".to_owned());
+        }
+        if cost.has_branches && work > MAX_WORK_TO_EXPLAIN_BRANCHES {
+            let unexplained = "the value does not fit, and is too large to say where";
+            return self
+                .validator
+                .is_valid(value)
+                .then_some(())
+                .ok_or_else(|| unexplained.to_owned());
+        }
+        self.validator.validate(value).map_err(|fault| {
+            let how = excerpt(&fault.masked_with("the value").to_string());
+            match fault.instance_path().as_str() {
+                "" => how,
+                pointer => format!("at `{}`, {how}", excerpt(pointer)),
+            }
+        })
+    }
+}
+
+const HUGE_NUMBER: &str = "holds a number too large to compare";
+
+#[derive(Default)]
+struct Size {
+    values: usize,
+    arrays: usize,
+    text_bytes: usize,
+    /// The validator compares numbers as 64-bit values.
+    has_huge_number: bool,
+}
+
+impl Size {
+    fn of(value: &Value) -> Self {
+        let mut size = Self::default();
+        let mut pending = vec![value];
+        while let Some(value) = pending.pop() {
+            size.values += 1;
+            match value {
+                Value::Null | Value::Bool(_) => {}
+                Value::Number(number) => {
+                    size.text_bytes += number.as_str().len();
+                    size.has_huge_number |= number.as_f64().is_none();
+                }
+                Value::String(text) => size.text_bytes += text.len(),
+                Value::Array(items) => {
+                    size.arrays += 1;
+                    pending.extend(items);
+                }
+                Value::Object(members) => {
+                    size.text_bytes += members.keys().map(String::len).sum::<usize>();
+                    pending.extend(members.values());
+                }
+            }
+        }
+        size
+    }
+}
+
+/// What is wrong with a schema, and what to do about it.
+type Refusal = (String, &'static str);
+
+/// What checking one value against a schema can cost.
+struct Cost<'a> {
+    root: &'a Value,
+    weight: usize,
+    /// Of all its patterns, counted wherever they apply.
+    states: usize,
+    patterns: BTreeSet<&'a str>,
+    uniqueness_checks: usize,
+    has_branches: bool,
+}
+
+impl<'a> Cost<'a> {
+    fn of(root: &'a Value) -> Result<Self, Refusal> {
+        if Size::of(root).has_huge_number {
+            return Err((HUGE_NUMBER.to_owned(), "use a number below 1e308"));
+        }
+        let mut cost = Self {
+            root,
+            weight: 0,
+            states: 0,
+            uniqueness_checks: 0,
+            patterns: BTreeSet::new(),
+            has_branches: false,
+        };
+        cost.add_schema(root, 1, MAX_DEPTH)?;
+        Ok(cost)
+    }
+
+    fn add_weight(&mut self, weight: usize) -> Result<(), Refusal> {
+        self.weight = self.weight.saturating_add(weight);
+        if self.weight > MAX_WEIGHT {
+            return Err(("is too large to check quickly".to_owned(), "simplify it"));
+        }
+        Ok(())
+    }
+
+    fn add_pattern(&mut self, pattern: &'a str, times: usize) -> Result<(), Refusal> {
+        self.states = self.states.saturating_add(pattern::states(pattern).saturating_mul(times));
+        self.patterns.insert(pattern);
+        self.add_weight(pattern.len() / 64)
+    }
+
+    /// `schema` is applied `times` over. An unknown keyword is taken to hold schemas, which can
+    /// only make the cost too high.
+    fn add_schema(&mut self, schema: &'a Value, times: usize, depth: usize) -> Result<(), Refusal> {
+        self.add_weight(times)?;
+        let keywords = match schema {
+            Value::Object(keywords) => Some(keywords),
+            Value::Array(_) => None,
+            _ => return Ok(()),
+        };
+        let depth = depth.checked_sub(1).ok_or_else(|| {
+            (
+                "refers to itself, or nests too deeply".to_owned(),
+                "write out the levels that you need",
+            )
+        })?;
+        let Some(keywords) = keywords else {
+            let mut items = schema.as_array().into_iter().flatten();
+            return items.try_for_each(|item| self.add_schema(item, times, depth));
+        };
+        let reevaluates = keywords.contains_key("unevaluatedProperties")
+            || keywords.contains_key("unevaluatedItems");
+        let times = if reevaluates { times * REEVALUATION_FACTOR } else { times };
+        for (keyword, value) in keywords {
+            self.has_branches |= matches!(keyword.as_str(), "anyOf" | "oneOf");
+            match (keyword.as_str(), value) {
+                ("$ref", Value::String(target)) => {
+                    self.add_weight(target.len() / 64)?;
+                    self.add_schema(self.resolve(target)?, times, depth)?;
+                }
+                ("$dynamicRef" | "$recursiveRef", _) => {
+                    return Err((format!("uses `{keyword}`"), POINT_WITHIN));
+                }
+                // It would change what the references inside it point to.
+                ("$id" | "id", Value::String(_)) if !std::ptr::eq(schema, self.root) => {
+                    return Err((format!("has an inner `{keyword}`"), "remove it"));
+                }
+                ("uniqueItems", Value::Bool(true)) => self.uniqueness_checks += times,
+                ("pattern", Value::String(pattern)) => self.add_pattern(pattern, times)?,
+                ("const" | "enum" | "default" | "examples", _) => {
+                    self.add_weight(Size::of(value).values.saturating_mul(times))?;
+                }
+                (
+                    "properties" | "patternProperties" | "dependentSchemas" | "dependentRequired"
+                    | "dependencies" | "$defs" | "definitions",
+                    Value::Object(named),
+                ) => {
+                    for (name, inner) in named {
+                        if keyword == "patternProperties" {
+                            self.add_pattern(name, times)?;
+                        }
+                        self.add_schema(inner, times, depth)?;
+                    }
+                }
+                _ => self.add_schema(value, times, depth)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve(&self, target: &str) -> Result<&'a Value, Refusal> {
+        let pointer = target
+            .strip_prefix('#')
+            .map(|fragment| percent_decode_str(fragment).decode_utf8_lossy());
+        pointer.and_then(|pointer| self.root.pointer(&pointer)).ok_or_else(|| {
+            (
+                format!("refers to `{}`, which is not a place inside it", excerpt(target)),
+                POINT_WITHIN,
+            )
+        })
+    }
+}
+
+const POINT_WITHIN: &str = "put the other schema under `$defs`, and use `$ref: \"#/$defs/name\"`";

@@ -1,0 +1,135 @@
+//! Rewrites the short form as an OpenWOP definition.
+//!
+//! This checks only what the rewriting loses: the short form's own keys and spellings. Values
+//! move over as they are, with their places, and are judged by the checker.
+
+mod step;
+
+use std::time::Duration;
+
+use throughline_protocol::json::MAX_DEPTH;
+
+use super::check::OWN_PROPERTIES;
+use super::fields::Layout;
+use super::report::Report;
+use super::tree::{Shape, Tree};
+use super::{lacking, source};
+use crate::param::FromJson;
+
+const ROOT: Layout = Layout::closed(
+    "a workflow",
+    &["id", "name", "description", "inputs", "steps", "outputs", "tags", "timeout", "triggers"],
+)
+.lacking(&[("concurrency", lacking::CONCURRENCY), ("on_failure", lacking::ON_FAILURE)]);
+
+const INPUT: Layout = Layout::closed("an input", &["type", "required", "default", "description"])
+    .lacking(&[("sensitive", lacking::SENSITIVE)]);
+
+/// `registered_id` serves if the file has no id of its own.
+pub fn expand(file: &Tree, registered_id: Option<&str>, report: &Report) -> Option<Tree> {
+    let root = ROOT.read(file, report)?;
+    let id = match (root.get("id"), registered_id) {
+        (None, Some(id)) => file.with_scalar(id),
+        _ => root.required("id").map_or_else(|| file.broken(), Tree::clone),
+    };
+    // The checker refuses an id that would not do as a name, and need not say so twice.
+    let default_name = || {
+        let id = id.as_str().filter(|id| throughline_protocol::is_name(id));
+        id.map_or_else(|| file.broken(), |id| file.with_scalar(id))
+    };
+    let name = root.get("name").cloned().unwrap_or_else(default_name);
+    let steps = root.required("steps");
+    let (nodes, edges) = steps
+        .and_then(|steps| step::nodes_and_edges(steps, report))
+        .unwrap_or_else(|| (file.broken(), file.with_list([])));
+    let variables = root.filled("inputs").map(|inputs| variables(inputs, report));
+    let triggers = root.filled("triggers").map(|triggers| self::triggers(triggers, report));
+    let outputs = root.filled("outputs").map(|outputs| {
+        let own = file.with_map([("outputs", Some(outputs.clone()))]);
+        file.with_map([(OWN_PROPERTIES, Some(own))])
+    });
+    let tags = root.filled("tags").map(|tags| tags.with_list(tags.one_or_many().to_vec()));
+    let timeout = root.get("timeout").map(|limit| time_limit(limit, report));
+    let definition = file.with_map([
+        ("id", Some(id)),
+        ("name", Some(name)),
+        ("version", Some(file.with_scalar("1.0.0"))),
+        ("description", root.filled("description").cloned()),
+        ("nodes", Some(nodes)),
+        ("edges", Some(edges)),
+        ("triggers", triggers.or_else(|| Some(file.with_list([])))),
+        ("variables", variables.or_else(|| Some(file.with_list([])))),
+        ("metadata", Some(file.with_map([("tags", tags), ("customProperties", outputs)]))),
+        ("settings", Some(file.with_map([("timeout", timeout.or(Some(file.with_scalar(0))))]))),
+    ]);
+    if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
+        source::too_deep(&deepest.place, report);
+    }
+    Some(definition)
+}
+
+fn variables(inputs: &Tree, report: &Report) -> Tree {
+    let Some(members) = inputs.members(report) else { return inputs.broken() };
+    inputs.with_list(members.iter().map(|(name, input)| {
+        let name = ("name", Some(input.key_as_value(name)));
+        if input.as_str().is_some() {
+            return input.with_map([name, ("type", Some(input.clone()))]);
+        }
+        let fields = match input.shape {
+            Shape::Map(_) => INPUT.read(input, report),
+            _ => input.mistyped("a type or a map", "write a type, such as `string`", report),
+        };
+        let Some(fields) = fields else {
+            return input.with_map([name, ("type", Some(input.broken()))]);
+        };
+        input.with_map([
+            name,
+            ("type", fields.get("type").cloned()),
+            ("required", fields.get("required").cloned()),
+            ("defaultValue", fields.filled("default").cloned()),
+            ("description", fields.filled("description").cloned()),
+        ])
+    }))
+}
+
+fn triggers(triggers: &Tree, report: &Report) -> Tree {
+    let Some(members) = triggers.members(report) else { return triggers.broken() };
+    triggers.with_list(members.iter().map(|(name, trigger)| {
+        // Any other type is refused whole, so its keys do not matter.
+        if trigger.get("type").is_some_and(|kind| kind.is("manual")) {
+            Layout::closed("a manual trigger", &["type"]).read(trigger, report);
+        }
+        match trigger.members(report) {
+            Some(_) => trigger.with_map([
+                ("id", Some(trigger.key_as_value(name))),
+                ("type", trigger.get("type").cloned()),
+            ]),
+            None => trigger.broken(),
+        }
+    }))
+}
+
+/// A duration as OpenWOP writes it, in milliseconds.
+fn millis(duration: &Tree, report: &Report) -> Tree {
+    let hint = match duration.as_str() {
+        Some(text) if text.contains("{{") => "write the duration out: this key takes no expression",
+        _ => "write it with its unit, such as 500ms, 30s or 7d",
+    };
+    let millis = whole_millis(duration).or_else(|| duration.mistyped("a duration", hint, report));
+    millis.map_or_else(|| duration.broken(), |millis| duration.with_scalar(millis))
+}
+
+fn whole_millis(duration: &Tree) -> Option<u64> {
+    let span = Duration::from_json(duration.as_str()?.into()).ok()?;
+    Some(u64::try_from(span.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX))
+}
+
+/// To OpenWOP a limit of 0 is no limit, which is the opposite of what `0s` says.
+fn time_limit(duration: &Tree, report: &Report) -> Tree {
+    let limit = millis(duration, report);
+    if limit.is(0) {
+        let message = format!("{} must be longer than zero", duration.subject());
+        report.error(&duration.place, message, "lengthen it, or leave the key out");
+    }
+    limit
+}

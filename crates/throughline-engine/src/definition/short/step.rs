@@ -1,0 +1,262 @@
+//! Rewrites the short form's steps as nodes and edges.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use throughline_protocol::InterruptKind;
+use throughline_protocol::json::excerpt;
+
+use super::{millis, time_limit, whole_millis};
+use crate::definition::fields::{Fields, Layout};
+use crate::definition::kinds::{Kind, StepType};
+use crate::definition::lacking::{self, Feature};
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+use crate::definition::{Form, MAX_EDGES};
+use crate::plan::TriggerRule;
+
+const COMMON_KEYS: &[&str] = &["type", "name", "after", "trigger_rule", "when", "retry", "timeout"];
+
+const LACKING: &[(&str, Feature)] = &[
+    ("for_each", lacking::FOR_EACH),
+    ("continue_on_error", lacking::FOR_EACH),
+    ("concurrency", lacking::CONCURRENCY),
+    ("repeat", lacking::REPEAT),
+    ("compensate", lacking::COMPENSATION),
+    ("sensitive", lacking::SENSITIVE),
+    ("notify", lacking::NOTIFY),
+    ("refine", lacking::REFINE_LOOPS),
+    ("at_most_once", lacking::AT_MOST_ONCE),
+];
+
+/// The keys of each type, beside the common ones.
+fn own_keys(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Http => {
+            &["url", "method", "headers", "query", "json", "form", "body", "accept_status"]
+        }
+        Kind::Approval => &[
+            "title",
+            "description",
+            "value",
+            "actions",
+            "approvers",
+            "quorum",
+            "rejection_policy",
+            "required_if",
+        ],
+        Kind::Clarification => &["question", "schema", "questions"],
+        Kind::Interrupt => &["event", "correlation", "schema"],
+        Kind::Sleep => &["for", "until"],
+        Kind::Identity => &["values"],
+        Kind::Fail => &["message"],
+        Kind::Noop => &[],
+    }
+}
+
+/// A key's name in a node's `config`.
+fn config_key(key: &'static str) -> &'static str {
+    match key {
+        "accept_status" => "acceptStatus",
+        "value" => "artifactData",
+        "approvers" => "approversList",
+        "quorum" => "requiredApprovals",
+        "rejection_policy" => "rejectionPolicy",
+        "required_if" => "requiredIf",
+        same => same,
+    }
+}
+
+type Config = Vec<(&'static str, Option<Tree>)>;
+
+pub fn nodes_and_edges(steps: &Tree, report: &Report) -> Option<(Tree, Tree)> {
+    let Shape::Map(members) = &steps.shape else {
+        let hint = "write each step under its id, as in `pay: {type: http, …}`";
+        return steps.mistyped("a map of steps", hint, report);
+    };
+    let mut edges = Vec::new();
+    let nodes = members.iter().enumerate().map(|(index, (id, step))| {
+        let id = step.key_as_value(id);
+        node(&id, index, step, &mut edges, report)
+    });
+    let nodes = steps.with_list(nodes);
+    Some((nodes, steps.with_list(edges)))
+}
+
+fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Report) -> Tree {
+    /// The distance between nodes on an editor's canvas.
+    const SPACING: usize = 120;
+    let step_type = step.get("type").and_then(|name| StepType::read(name, Form::Short, report));
+    let fields = read_keys(step, step_type, report);
+    let field = |key| fields.as_ref().and_then(|fields| fields.get(key)).cloned();
+    let mut config = step.with_map([]);
+    if let Some(fields) = &fields {
+        fields.required("type");
+        add_edges(id, fields, edges, report);
+        if let Some(step_type) = step_type {
+            config = step.with_map(self::config(step_type.kind, fields, report));
+        }
+    }
+    let is_template = |value: &Tree| {
+        value.as_str().is_some_and(|text| text.contains("{{") || text.contains("{%"))
+    };
+    let templates = config.any(&is_template).then(|| step.with_scalar(true));
+    let type_id = step_type.map_or_else(|| step.broken(), |known| step.with_scalar(known.type_id));
+    let position = [("x", 0), ("y", index * SPACING)];
+    let position = step.with_map(position.map(|(axis, at)| (axis, Some(step.with_scalar(at)))));
+    step.with_map([
+        ("id", Some(id.clone())),
+        ("typeId", Some(type_id)),
+        ("name", field("name").or_else(|| Some(id.clone()))),
+        ("position", Some(position)),
+        ("config", Some(config)),
+        ("inputs", Some(step.with_map([]))),
+        ("settings", Some(step.with_map([("templates", templates), ("when", field("when"))]))),
+    ])
+}
+
+/// Without a type there is no telling which keys are wrong, but for slips in the common ones.
+fn read_keys<'t>(
+    step: &'t Tree,
+    step_type: Option<&StepType>,
+    report: &'t Report,
+) -> Option<Fields<'t>> {
+    let Some(step_type) = step_type else {
+        return Layout::partial("a step", COMMON_KEYS).lacking(LACKING).read(step, report);
+    };
+    let what = format!("a step of type `{}`", step.get("type")?.as_str()?);
+    let keys = [own_keys(step_type.kind), COMMON_KEYS].concat();
+    Layout::closed(&what, &keys).lacking(LACKING).read(step, report)
+}
+
+fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Report) {
+    let sources = step.get("after").map(Tree::one_or_many).unwrap_or_default();
+    let rule = step.get("trigger_rule");
+    if let Some(rule) = rule.filter(|rule| sources.is_empty() && !rule.is_broken()) {
+        let message = "`trigger_rule` has nothing to decide on without `after`";
+        report.error(&rule.key_place(), message, "list the steps that it judges in `after`");
+    }
+    // Each edge gets a copy of these two, so neither may be long.
+    let target = target.with_scalar(target.as_str().map(excerpt));
+    let rule = rule.map(|rule| {
+        let name = rule.one_of(TriggerRule::NAMES, report);
+        name.map_or_else(|| rule.broken(), |name| rule.with_scalar(name))
+    });
+    let mut seen = HashSet::new();
+    for source in sources {
+        if let Some(name) = source.as_str().filter(|name| !seen.insert(*name)) {
+            report.error(
+                &source.place,
+                format!("`{}` is listed twice", excerpt(name)),
+                "remove one",
+            );
+            continue;
+        }
+        // One past the limit is enough for the checker to refuse.
+        if edges.len() > MAX_EDGES {
+            return;
+        }
+        edges.push(source.with_map([
+            ("id", Some(source.with_scalar(format!("e{}", edges.len() + 1)))),
+            ("sourceNodeId", Some(source.clone())),
+            ("targetNodeId", Some(target.clone())),
+            ("triggerRule", rule.clone()),
+        ]));
+    }
+}
+
+fn config(kind: Kind, step: &Fields, report: &Report) -> Config {
+    let mut config = match kind {
+        Kind::Clarification => vec![("questions", Some(questions(step, report)))],
+        Kind::Interrupt => external_event(step),
+        Kind::Sleep => sleep(step, report),
+        _ => own_keys(kind).iter().map(|key| (config_key(key), step.get(key).cloned())).collect(),
+    };
+    if kind == Kind::Approval && step.get("actions").is_none() {
+        let actions = ["accept", "reject"].map(|action| step.tree.with_scalar(action));
+        config.push(("actions", Some(step.tree.with_list(actions))));
+    }
+    let misplaced = |value: &Tree, message: &str| {
+        if !value.is_broken() {
+            report.error(&value.key_place(), message, format!("remove {}", value.subject()));
+        }
+    };
+    match (step.get("retry"), kind) {
+        (Some(policy), Kind::Http) => config.push(("retry", Some(retry(policy, report)))),
+        (Some(policy), _) => misplaced(policy, "only an `http` step is ever retried"),
+        (None, _) => {}
+    }
+    match (step.get("timeout"), kind) {
+        (Some(limit), Kind::Identity | Kind::Fail | Kind::Noop) => {
+            misplaced(limit, "this step never waits, so it cannot time out");
+        }
+        (limit, _) => config.push(("timeoutMs", limit.map(|limit| time_limit(limit, report)))),
+    }
+    config
+}
+
+fn retry(policy: &Tree, report: &Report) -> Tree {
+    const RETRY: Layout = Layout::closed("`retry`", &["attempts", "delay", "factor", "max_delay"]);
+    let fields = match policy.shape {
+        Shape::Scalar(Value::Number(_)) => {
+            return policy.with_map([("maxAttempts", Some(policy.clone()))]);
+        }
+        Shape::Map(_) => RETRY.read(policy, report),
+        _ => {
+            let hint = "write `retry: 5`, or `retry: {attempts: 5, delay: 1s}`";
+            policy.mistyped("a number of attempts or a map", hint, report)
+        }
+    };
+    let Some(fields) = fields else { return policy.broken() };
+    policy.with_map([
+        ("maxAttempts", fields.get("attempts").cloned()),
+        ("initialDelayMs", fields.get("delay").map(|delay| millis(delay, report))),
+        ("maxDelayMs", fields.get("max_delay").map(|delay| millis(delay, report))),
+        ("factor", fields.get("factor").cloned()),
+    ])
+}
+
+/// A single `question` gets the id `q1`.
+fn questions(step: &Fields, report: &Report) -> Tree {
+    match step.at_most_one(&["question", "questions"]) {
+        Some(("questions", questions)) => {
+            if let Some(schema) = step.get("schema").filter(|schema| !schema.is_broken()) {
+                let hint = "give each of the `questions` its own `schema`";
+                report.error(&schema.key_place(), "`schema` goes with a single `question`", hint);
+            }
+            questions.clone()
+        }
+        _ => {
+            let Some(question) = step.required("question") else { return step.tree.broken() };
+            question.with_list([question.with_map([
+                ("id", Some(question.with_scalar("q1"))),
+                ("question", Some(question.clone())),
+                ("schema", step.get("schema").cloned()),
+            ])])
+        }
+    }
+}
+
+fn external_event(step: &Fields) -> Config {
+    let event = step.required("event").map_or_else(|| step.tree.broken(), Tree::clone);
+    let correlation = step.get("correlation").map_or_else(|| step.tree.with_map([]), Tree::clone);
+    let data = step.tree.with_map([("eventType", Some(event)), ("correlation", Some(correlation))]);
+    vec![
+        ("kind", Some(step.tree.with_scalar(InterruptKind::ExternalEvent.as_str()))),
+        ("data", Some(data)),
+        ("resumeSchema", step.get("schema").cloned()),
+    ]
+}
+
+/// A fixed duration takes OpenWOP's own key, `ms`.
+fn sleep(step: &Fields, report: &Report) -> Config {
+    let Some((key, value)) = step.at_most_one(&["for", "until"]) else {
+        let hint = "add `for: 30s`, or `until` with a time";
+        report.error(&step.tree.key_place(), "a `sleep` step needs `for` or `until`", hint);
+        return vec![("for", Some(step.tree.broken()))];
+    };
+    match whole_millis(value).filter(|_| key == "for") {
+        Some(millis) => vec![("ms", Some(value.with_scalar(millis)))],
+        None => vec![(key, Some(value.clone()))],
+    }
+}

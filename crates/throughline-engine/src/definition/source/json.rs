@@ -1,0 +1,57 @@
+//! Cuts JSON into tokens. serde_json checks the syntax and reads each scalar; this only finds out
+//! where they are.
+
+use serde::de::IgnoredAny;
+use serde_json::{Deserializer, Value};
+
+use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
+use crate::definition::report::Report;
+use crate::definition::tree::Place;
+
+pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
+    if let Err(fault) = serde_json::from_str::<IgnoredAny>(text) {
+        let lines_before = text.split_inclusive('\n').take(fault.line().saturating_sub(1));
+        let offset = lines_before.map(str::len).sum::<usize>() + fault.column().saturating_sub(1);
+        return refuse(text, text.floor_char_boundary(offset), &fault, report);
+    }
+    let (mut tokens, mut cursor) = (Vec::new(), Cursor::new(text));
+    let mut rest = text;
+    loop {
+        rest = rest.trim_start_matches([' ', '\t', '\r', '\n', ',', ':']);
+        let offset = text.len() - rest.len();
+        let (kind, length) = match rest.chars().next() {
+            None => return Some(tokens),
+            Some('{') => (TokenKind::MapStart, 1),
+            Some('[') => (TokenKind::ListStart, 1),
+            Some('}' | ']') => (TokenKind::End, 1),
+            Some(_) => {
+                let mut scalars = Deserializer::from_str(rest).into_iter::<Value>();
+                match scalars.next()? {
+                    Ok(scalar) => (TokenKind::Typed(scalar), scalars.byte_offset()),
+                    Err(fault) => return refuse(text, offset, &fault, report),
+                }
+            }
+        };
+        tokens.push(Token { position: cursor.advance_to(offset), kind });
+        rest = rest.get(length..)?;
+    }
+}
+
+fn refuse<T>(text: &str, offset: usize, fault: &serde_json::Error, report: &Report) -> Option<T> {
+    let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
+    let said = fault.to_string();
+    let (cause, hint) = if after.starts_with(['/', '#']) {
+        ("it has a comment", "remove the comment, or write the workflow in YAML")
+    } else if after.starts_with(['}', ']']) && before.trim_end().ends_with(',') {
+        ("it has a trailing comma", "remove the comma before this bracket")
+    } else if after.starts_with('\u{a0}') {
+        ("it has a no-break space", USE_PLAIN_SPACES)
+    } else if after.starts_with("NaN") || after.starts_with("Infinity") {
+        ("JSON has no NaN or Infinity", "write a number, or null")
+    } else {
+        let cause = said.split(" at line ").next().unwrap_or_default();
+        (cause, "check the quotes, commas and brackets up to here")
+    };
+    let place = Place::at(Cursor::new(text).advance_to(offset));
+    report.refuse(&place, format!("the file is not valid JSON: {cause}"), hint)
+}

@@ -1,0 +1,143 @@
+//! Cuts YAML into tokens, and explains the ways in which YAML trips over `{{ … }}`.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+use throughline_protocol::json::excerpt;
+
+use super::build::{QUOTE_THE_EXPRESSION, too_deep};
+use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
+use crate::definition::report::Report;
+use crate::definition::tree::{Place, Position};
+
+pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
+    let mut tokens = Vec::new();
+    let mut anchors = HashMap::new();
+    let mut scalars = Vec::new();
+    let mut documents = 0;
+    for parsed in Parser::new_from_str(text) {
+        let (event, span) = parsed.map_err(|fault| explain(text, &fault, report)).ok()?;
+        let position = position_of(span.start);
+        if event.is_node() {
+            anchors.extend(event.anchor_id().map(|anchor| (anchor, tokens.len())));
+        }
+        let foreign_tag = event.tag().filter(|tag| !is_understood(tag));
+        if let Some(tag) = foreign_tag {
+            let place = Place::at(span.tag_start().map_or(position, position_of));
+            let message = format!("YAML reads `{}` as a tag", excerpt(&tag.original()));
+            report.error(&place, message, "quote the value; in a condition, write `not` for `!`");
+        }
+        let kind = match &event {
+            Event::DocumentStart { .. } => {
+                documents += 1;
+                continue;
+            }
+            // A file may end with `---`, which opens a document that holds nothing.
+            Event::Scalar { .. } if documents > 1 && span.is_empty() => continue,
+            _ if documents > 1 && event.is_node() => {
+                let message = "the file holds more than one YAML document";
+                return report.refuse(
+                    &Place::at(position),
+                    message,
+                    "keep one workflow in each file",
+                );
+            }
+            Event::Scalar { value, style, tag, .. } => {
+                scalars.extend(span.byte_range());
+                match (style, tag) {
+                    _ if foreign_tag.is_some() => TokenKind::Broken,
+                    (ScalarStyle::Plain { .. }, None) => TokenKind::Plain(value.to_string()),
+                    _ => TokenKind::Typed(value.as_ref().into()),
+                }
+            }
+            Event::MappingStart { .. } => {
+                let spelling = span.start.byte_offset().and_then(|offset| text.get(offset..));
+                match spelling.is_some_and(|spelling| spelling.starts_with("{{")) {
+                    true => TokenKind::UnquotedExpression,
+                    false => TokenKind::MapStart,
+                }
+            }
+            Event::SequenceStart { .. } => TokenKind::ListStart,
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => TokenKind::End,
+            Event::Alias { anchor_id, .. } => match anchors.get(anchor_id) {
+                Some(start) => TokenKind::Alias(*start),
+                None => {
+                    let message = "this alias has no anchor";
+                    return report.refuse(&Place::at(position), message, DEFINE_THE_ANCHOR);
+                }
+            },
+            _ => continue,
+        };
+        tokens.push(Token { position, kind });
+    }
+    warn_of_lost_expressions(text, scalars, report);
+    Some(tokens)
+}
+
+const DEFINE_THE_ANCHOR: &str = "define `&name` before `*name`, or quote text that starts with `*`";
+
+fn position_of(marker: Marker) -> Position {
+    Position { line: marker.line().max(1), column: marker.col() + 1 }
+}
+
+fn is_understood(tag: &Tag) -> bool {
+    matches!(tag.core_suffix(), Some("str" | "map" | "seq"))
+}
+
+/// In `title: Order #{{ inputs.id }}` the title is `Order`, and the rest is a comment.
+fn warn_of_lost_expressions(text: &str, scalars: Vec<Range<usize>>, report: &Report) {
+    let mut cursor = Cursor::new(text);
+    let mut offset = 0;
+    for scalar in scalars.into_iter().chain(std::iter::once(text.len()..text.len())) {
+        for line in text.get(offset..scalar.start).unwrap_or_default().split_inclusive('\n') {
+            if let Some((before, comment)) = line.split_once('#')
+                && comment.split(char::is_whitespace).next().is_some_and(|word| word.contains("{{"))
+            {
+                let place = Place::at(cursor.advance_to(offset + before.len()));
+                let message =
+                    format!("YAML takes `#{}` for a comment", excerpt(comment.trim_end()));
+                report.warn(&place, message, "put the whole value in quotes");
+            }
+            offset += line.len();
+        }
+        offset = offset.max(scalar.end);
+    }
+}
+
+fn explain(text: &str, fault: &ScanError, report: &Report) {
+    let place = Place::at(position_of(*fault.marker()));
+    let line = text.lines().nth(place.position.line - 1).unwrap_or_default();
+    // A key with a no-break space after its colon runs on, so the parser stops on a later line.
+    let has_glued_key = text.lines().take(place.position.line).any(|line| line.contains(":\u{a0}"));
+    let indentation = line.strip_suffix(line.trim_start()).unwrap_or_default();
+    let (cause, hint) = match fault.kind() {
+        ErrorKind::RecursionLimitExceeded => return too_deep(&place, report),
+        ErrorKind::UnknownAnchor => ("this alias has no anchor".to_owned(), DEFINE_THE_ANCHOR),
+        _ if indentation.contains('\t') => {
+            ("this line is indented with a tab".to_owned(), "indent with spaces")
+        }
+        _ if line.starts_with("```") => {
+            ("this line is a Markdown fence".to_owned(), "keep only what is between the fences")
+        }
+        _ if indentation.contains('\u{a0}') || has_glued_key => {
+            ("it has a no-break space here or above".to_owned(), USE_PLAIN_SPACES)
+        }
+        _ if has_unquoted_expression(line) => (fault.info(), QUOTE_THE_EXPRESSION),
+        _ => (fault.info(), "check the indentation, and quote any text that holds `: ` or ` #`"),
+    };
+    report.error(&place, format!("the file is not valid YAML: {cause}"), hint);
+}
+
+fn has_unquoted_expression(line: &str) -> bool {
+    let mut quote = None;
+    for (offset, character) in line.char_indices() {
+        match (quote, character) {
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '{') if line[offset..].starts_with("{{") => return true,
+            (Some(open), _) if open == character => quote = None,
+            _ => {}
+        }
+    }
+    false
+}

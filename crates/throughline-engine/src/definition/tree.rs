@@ -1,0 +1,190 @@
+//! A JSON value whose every part knows where it was written.
+
+use std::fmt;
+use std::rc::Rc;
+
+use serde_json::Value;
+use throughline_protocol::json::{self, excerpt};
+
+/// A line and a column, both from 1. Columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+/// The keys and indexes that lead to a value. Paths share their beginnings, so each costs little.
+#[derive(Clone, Default)]
+pub struct Path(Option<Rc<(Path, Segment)>>);
+
+enum Segment {
+    Key(String),
+    Index(usize),
+}
+
+impl Path {
+    pub fn key(&self, key: &str) -> Self {
+        Self(Some(Rc::new((self.clone(), Segment::Key(excerpt(key))))))
+    }
+
+    pub fn index(&self, index: usize) -> Self {
+        Self(Some(Rc::new((self.clone(), Segment::Index(index)))))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_deref() {
+            None => Ok(()),
+            Some((Self(None), Segment::Key(key))) => f.write_str(key),
+            Some((parent, Segment::Key(key))) => write!(f, "{parent}.{key}"),
+            Some((parent, Segment::Index(index))) => write!(f, "{parent}[{index}]"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub position: Position,
+    pub path: Path,
+}
+
+impl Place {
+    /// The file as a whole.
+    pub fn start() -> Self {
+        Self::at(Position { line: 1, column: 1 })
+    }
+
+    pub fn at(position: Position) -> Self {
+        Self { position, path: Path::default() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Tree {
+    pub place: Place,
+    /// Where the value's key is, or the value itself if it has none.
+    pub key_position: Position,
+    pub shape: Shape,
+}
+
+#[derive(Clone)]
+pub enum Shape {
+    Scalar(Value),
+    List(Vec<Tree>),
+    Map(Vec<(String, Tree)>),
+    /// Stands for a value whose problem is already reported. Whatever meets one stays silent, so
+    /// that one mistake makes one message.
+    Broken,
+}
+
+impl Tree {
+    pub fn key_place(&self) -> Place {
+        Place { position: self.key_position, path: self.place.path.clone() }
+    }
+
+    /// The value as a message names it: by the key that the user wrote.
+    pub fn subject(&self) -> String {
+        match self.place.path.0.as_deref() {
+            None => "the workflow".to_owned(),
+            Some((_, Segment::Key(key))) => format!("`{key}`"),
+            Some((_, Segment::Index(_))) => "this item".to_owned(),
+        }
+    }
+
+    /// What the value is, to follow "not" in a message.
+    pub fn describe(&self) -> String {
+        match &self.shape {
+            Shape::Scalar(Value::Null) | Shape::Broken => "empty".to_owned(),
+            Shape::Scalar(Value::String(text)) => format!("the text `{}`", excerpt(text)),
+            Shape::Scalar(other) => format!("`{}`", excerpt(&json::to_text(other))),
+            Shape::List(_) => "a list".to_owned(),
+            Shape::Map(_) => "a map".to_owned(),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        let Shape::Map(members) = &self.shape else { return None };
+        members.iter().find(|(name, _)| name == key).map(|(_, member)| member)
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.shape {
+            Shape::Scalar(value) => value.as_str(),
+            _ => None,
+        }
+    }
+
+    pub fn is(&self, wanted: impl Into<Value>) -> bool {
+        matches!(&self.shape, Shape::Scalar(value) if *value == wanted.into())
+    }
+
+    pub fn is_null(&self) -> bool {
+        self.is(Value::Null)
+    }
+
+    pub fn is_broken(&self) -> bool {
+        matches!(self.shape, Shape::Broken)
+    }
+
+    pub fn children(&self) -> impl Iterator<Item = &Self> {
+        let (items, members): (&[Self], &[(String, Self)]) = match &self.shape {
+            Shape::List(items) => (items, &[]),
+            Shape::Map(members) => (&[], members),
+            Shape::Scalar(_) | Shape::Broken => (&[], &[]),
+        };
+        items.iter().chain(members.iter().map(|(_, member)| member))
+    }
+
+    /// Whether this value, or any value inside it, passes the test.
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// The first list or map that lies inside `depth` others.
+    pub fn nested_past(&self, depth: usize) -> Option<&Self> {
+        match depth.checked_sub(1) {
+            None => matches!(self.shape, Shape::List(_) | Shape::Map(_)).then_some(self),
+            Some(depth) => self.children().find_map(|child| child.nested_past(depth)),
+        }
+    }
+
+    pub fn to_value(&self) -> Value {
+        match &self.shape {
+            Shape::Scalar(value) => value.clone(),
+            Shape::List(items) => items.iter().map(Self::to_value).collect(),
+            Shape::Map(members) => {
+                members.iter().map(|(key, member)| (key.clone(), member.to_value())).collect()
+            }
+            Shape::Broken => Value::Null,
+        }
+    }
+
+    /// Another value in this one's place. A problem with it is reported here.
+    pub fn with(&self, shape: Shape) -> Self {
+        Self { place: self.place.clone(), key_position: self.key_position, shape }
+    }
+
+    pub fn with_scalar(&self, value: impl Into<Value>) -> Self {
+        self.with(Shape::Scalar(value.into()))
+    }
+
+    pub fn with_list(&self, items: impl IntoIterator<Item = Self>) -> Self {
+        self.with(Shape::List(items.into_iter().collect()))
+    }
+
+    /// Leaves out the members that have no value.
+    pub fn with_map<'a>(&self, members: impl IntoIterator<Item = (&'a str, Option<Self>)>) -> Self {
+        let present = members.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?)));
+        self.with(Shape::Map(present.collect()))
+    }
+
+    pub fn broken(&self) -> Self {
+        self.with(Shape::Broken)
+    }
+
+    /// The value's key, as a value.
+    pub fn key_as_value(&self, key: &str) -> Self {
+        Self { place: self.key_place(), ..self.with_scalar(key) }
+    }
+}
