@@ -27,7 +27,7 @@ impl Run {
     }
 
     /// When a step's sleep or interrupt ends by itself.
-    fn wait_ends_at(&self, node: NodeIndex) -> Option<Timestamp> {
+    pub(crate) fn wait_ends_at(&self, node: NodeIndex) -> Option<Timestamp> {
         let state = &self.state.nodes[node];
         match &state.phase {
             Phase::Suspended(open) => open.deadline(),

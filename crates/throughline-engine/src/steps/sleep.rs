@@ -32,8 +32,8 @@ impl Turn<'_> {
             }
         })?;
         self.log_at(node, SleepSet { until });
-        if until <= self.now {
-            self.end_sleep(node, until);
+        if let Some(end) = self.run.wait_ends_at(node).filter(|end| *end <= self.now) {
+            self.end_sleep(node, end);
         }
         Ok(())
     }
