@@ -4,7 +4,7 @@ use serde_json::Value;
 use throughline_protocol::json::Object;
 use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
 
-use super::state::{Pause, Phase, Run};
+use super::state::{Phase, Run};
 
 /// OpenWOP's view of a run.
 #[derive(Debug, Serialize)]
@@ -84,10 +84,10 @@ impl Run {
         }
     }
 
-    /// A strong entity tag for the snapshot. A pause that is still draining shows in the snapshot
-    /// before it has an event, so it marks the tag too.
+    /// A strong entity tag for the snapshot. A pause shows in the snapshot from when it is asked
+    /// for, which can be before its event, so it marks the tag in that event's place.
     pub fn etag(&self) -> String {
-        let draining = matches!(self.state.pause, Some(Pause::Draining(_)));
-        format!("\"{}{}\"", self.state.visible_sequence, if draining { "-paused" } else { "" })
+        let paused = if self.status() == RunStatus::Paused { "-paused" } else { "" };
+        format!("\"{}{paused}\"", self.state.visible_sequence)
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct State {
     pub pause: Option<Pause>,
     pub end: Option<End>,
     pub next_sequence: u32,
-    /// The last event that could change a snapshot.
+    /// The last event that could change a snapshot, a pause aside.
     pub visible_sequence: u32,
     /// How many steps have started.
     pub executions: u64,
@@ -215,7 +215,10 @@ impl Run {
         self.state.log_bytes += size;
         if !private {
             self.state.next_sequence += 1;
-            if !matches!(fact, Fact::WorkflowRestored(_) | Fact::LogAppended(_)) {
+            if !matches!(
+                fact,
+                Fact::WorkflowRestored(_) | Fact::LogAppended(_) | Fact::RunPaused(_)
+            ) {
                 self.state.visible_sequence = sequence;
             }
         }
