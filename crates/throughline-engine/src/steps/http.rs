@@ -1,5 +1,6 @@
 //! The `http` step: the request that it asks for, and what it makes of the reply.
 
+use std::num::IntErrorKind;
 use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
@@ -173,8 +174,12 @@ fn refusal(reply: &Reply) -> Failure {
 /// `Retry-After`, as seconds or as a date.
 fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    text.parse().map(Duration::from_secs).ok().or_else(|| {
-        let date = httpdate::parse_http_date(text).ok()?.duration_since(UNIX_EPOCH).ok()?;
-        Some((Timestamp::default() + date).since(now))
-    })
+    match text.parse() {
+        Ok(seconds) => Some(Duration::from_secs(seconds)),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(Duration::MAX),
+        Err(_) => {
+            let date = httpdate::parse_http_date(text).ok()?.duration_since(UNIX_EPOCH).ok()?;
+            Some((Timestamp::default() + date).since(now))
+        }
+    }
 }
