@@ -1,0 +1,192 @@
+//! The `http` step: its request, its reply, its retries and its key.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde_json::json;
+use throughline_engine::run::{DrainPolicy, Input};
+use throughline_protocol::{ErrorCode, Failure, RunStatus};
+
+use crate::trial::*;
+
+const PAY: &str = "steps: {pay: {CALL}}";
+
+fn keys(trial: &Trial, step: &str) -> Vec<String> {
+    let calls = trial.calls_of(step).into_iter();
+    calls.map(|call| call.headers["idempotency-key"].to_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn exact_numbers_and_key_order_pass_from_a_reply_into_the_next_request() {
+    let mut trial = Trial::start(
+        "steps:
+          order: {CALL}
+          pay: {CALL, after: order, timeout: 5s, json: '{{ steps.order.body }}'}",
+    );
+    let body = r#"{"z":123456789012345678901234567890,"a":1.10,"nul":"\u0000"}"#;
+    trial.answer_with("order", reply(200, body));
+    let [order, pay] = &trial.calls[..] else { panic!("{:?}", trial.calls) };
+    assert_eq!((order.method.as_str(), order.timeout), ("GET", Duration::from_secs(30)));
+    assert_eq!((pay.method.as_str(), pay.timeout), ("POST", Duration::from_secs(5)));
+    assert_eq!(pay.body, body);
+}
+
+#[test]
+fn only_408_429_and_5xx_are_retried_and_other_refusals_fail_at_once() {
+    let outcomes: [(&str, &[u16]); 3] = [
+        ("completed", &[200, 204, 299, 410]),
+        ("retrying", &[408, 429, 500, 503, 599]),
+        ("failed", &[301, 304, 400, 404, 409]),
+    ];
+    for (expected, statuses) in outcomes {
+        for &status in statuses {
+            let mut trial = Trial::start("steps: {pay: {CALL, accept_status: [410]}}");
+            trial.answer("pay", status);
+            assert_eq!(trial.state("pay"), expected, "{status}");
+        }
+    }
+}
+
+#[test]
+fn a_transport_fault_is_retried_and_a_refused_address_is_not() {
+    for (failure, expected) in [
+        (Failure::transient(ErrorCode::UpstreamUnavailable, "connect", "reset"), "retrying"),
+        (Failure::permanent(ErrorCode::EgressDenied, "blocked", "private"), "failed"),
+    ] {
+        let mut trial = Trial::start(PAY);
+        let attempt = trial.attempt("pay");
+        trial.decide(Input::CallEnded { attempt, result: Err(failure) }).unwrap();
+        assert_eq!(trial.state("pay"), expected);
+    }
+}
+
+#[test]
+fn a_call_has_three_attempts_by_default() {
+    let mut trial = Trial::start(PAY);
+    trial.news();
+    for _ in 0..2 {
+        trial.answer("pay", 503);
+        trial.wake();
+        assert_eq!(trial.news(), "node.retried pay, node.started pay");
+    }
+    trial.answer("pay", 503);
+    assert_eq!(trial.news(), "node.failed pay, run.failed");
+    assert_eq!(trial.payload("node.failed", "pay")["attempts"], 3);
+}
+
+#[test]
+fn waits_grow_by_their_factor_up_to_the_longest_with_jitter_that_differs_by_run() {
+    let text = "steps: {pay: {CALL, retry: {attempts: 5, delay: 1s, factor: 3, max_delay: 10s}}}";
+    let waits_of = |run| {
+        let mut trial = Trial::numbered(run, load(text), Default::default()).unwrap();
+        [1_000, 3_000, 9_000, 10_000].map(|least| {
+            trial.answer("pay", 500);
+            trial.skip(least - 1).tick();
+            assert_eq!(trial.state("pay"), "retrying");
+            let wait = least - 1 + trial.wake();
+            assert!(wait <= least + least / 4, "{wait} ms for {least} ms");
+            assert_eq!(trial.payload("node.retried", "pay")["delayMs"], wait);
+            wait
+        })
+    };
+    assert_eq!(waits_of(1), waits_of(1));
+    assert_ne!(waits_of(1), waits_of(2));
+}
+
+#[test]
+fn retry_after_lengthens_a_wait_up_to_a_day_and_never_shortens_one() {
+    let (usual, day) = (1_000..=1_250, 86_400_000..=86_400_000);
+    for (header, expected) in [
+        ("120", 120_000..=120_000),
+        ("Tue, 01 Jan 2030 00:01:30 GMT", 90_000..=90_000),
+        ("31536000", day.clone()),
+        ("99999999999999999999999", day),
+        ("0", usual.clone()),
+        ("Mon, 31 Dec 2029 00:00:00 GMT", usual.clone()),
+        ("-5", usual.clone()),
+        ("soon", usual),
+    ] {
+        let mut trial = Trial::start("steps: {pay: {CALL, retry: {delay: 1s}}}");
+        let mut busy = reply(429, "");
+        busy.headers.insert("retry-after", header.parse().unwrap());
+        trial.answer_with("pay", busy);
+        let wait = trial.wake();
+        assert!(expected.contains(&wait), "{header} gave {wait} ms");
+    }
+}
+
+#[test]
+fn a_result_counts_once_and_only_for_its_own_attempt() {
+    let mut trial = Trial::start(PAY);
+    let first = trial.attempt("pay");
+    let repeat_first = |trial: &mut Trial| {
+        trial.news();
+        trial.decide(Input::CallEnded { attempt: first, result: Ok(reply(200, "")) }).unwrap();
+        assert_eq!(trial.news(), "");
+    };
+    trial.answer("pay", 503);
+    repeat_first(&mut trial);
+    trial.wake();
+    repeat_first(&mut trial);
+    trial.answer("pay", 201);
+    repeat_first(&mut trial);
+    assert_eq!(trial.outputs("pay")["status"], 201);
+}
+
+#[test]
+fn no_retry_pause_or_restart_changes_a_steps_key() {
+    let mut trial = Trial::start(PAY);
+    trial.answer("pay", 503);
+    trial.wake();
+    trial.pause(DrainPolicy::Immediate).unwrap();
+    trial.resume().unwrap();
+    trial.recover(vec![]);
+    // Keys outlive a release: a run that an upgrade resumes must send the key that it sent before.
+    assert_eq!(keys(&trial, "pay"), ["efe7d1fddbaf0e0ffbd82bef5687d9ef"; 4]);
+}
+
+#[test]
+fn keys_differ_by_run_and_by_step_and_a_users_own_is_kept() {
+    let text = "steps: {a: {CALL}, b: {CALL}, own: {CALL, headers: {Idempotency-Key: mine}}}";
+    let mut distinct = BTreeSet::new();
+    for run in [1, 2] {
+        let trial = Trial::numbered(run, load(text), Default::default()).unwrap();
+        distinct.extend([keys(&trial, "a"), keys(&trial, "b")]);
+        assert!(trial.calls_of("own")[0].headers.get_all("idempotency-key").iter().eq(["mine"]));
+    }
+    assert_eq!(distinct.len(), 4);
+}
+
+#[test]
+fn a_retry_sends_the_same_body_though_another_source_has_settled_since() {
+    let mut trial = Trial::start(
+        "steps:
+          a: {CALL}
+          b: {CALL}
+          pay:
+            {CALL, after: [a, b], trigger_rule: any_success, body: '{{ steps.b.status | default(0) }}'}",
+    );
+    trial.answer("a", 200);
+    trial.answer("pay", 503);
+    trial.answer("b", 200);
+    trial.wake();
+    assert!(trial.calls_of("pay").iter().map(|call| &call.body).eq(["0", "0"]));
+    trial.answer("pay", 200);
+    assert_eq!(trial.status(), RunStatus::Completed);
+}
+
+#[test]
+fn a_body_is_json_unless_it_is_not_or_says_that_it_is_not() {
+    for (media_type, body, expected) in [
+        ("application/problem+json", "\u{feff}[1]", json!([1])),
+        ("application/json", "{broken", json!("{broken")),
+        ("text/plain", "007", json!("007")),
+        ("text/plain", "[1]", json!("[1]")),
+        ("application/json", "", json!(null)),
+    ] {
+        let (mut trial, mut reply) = (Trial::start(PAY), reply(200, body));
+        reply.headers.insert("content-type", media_type.parse().unwrap());
+        trial.answer_with("pay", reply);
+        assert_eq!(trial.outputs("pay")["body"], expected);
+    }
+}

@@ -1,0 +1,120 @@
+//! What must hold after any decision about any run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use throughline_engine::plan::NodeIndex;
+use throughline_engine::run::{Call, Decision, Run};
+use throughline_protocol::{EventType, RunStatus, Timestamp, json};
+
+use crate::trial::Logged;
+
+pub struct Auditor {
+    /// The run as a reader of its log would know it.
+    folded: Run,
+    end: Option<RunStatus>,
+    events: u32,
+    is_paused: bool,
+    under_way: BTreeSet<String>,
+    settled: BTreeSet<String>,
+    latest_calls: BTreeMap<NodeIndex, Call>,
+    /// Each ETag with its snapshot, oldest first.
+    snapshots: Vec<(String, String)>,
+}
+
+impl Auditor {
+    pub fn of(run: &Run) -> Self {
+        Self {
+            folded: Run::empty(run.id().clone(), Arc::clone(run.plan())),
+            end: None,
+            events: 0,
+            is_paused: false,
+            under_way: BTreeSet::new(),
+            settled: BTreeSet::new(),
+            latest_calls: BTreeMap::new(),
+            snapshots: Vec::new(),
+        }
+    }
+
+    pub fn check(&mut self, run: &Run, records: &[Logged], decision: &Decision, now: Timestamp) {
+        for record in records {
+            self.record_is_in_place(record);
+            self.folded.fold(record.kind, &record.step, &record.payload, record.time).unwrap();
+        }
+        assert!(self.folded == *run, "the log folds to another state");
+        assert_eq!(run.next_sequence(), self.events);
+        assert_eq!(Some(run.status()).filter(|status| status.is_terminal()), self.end);
+        self.calls_are_announced_once_and_never_vary(run, &decision.calls);
+        self.etag_changes_exactly_with_the_snapshot(run);
+
+        let is_outstanding = run.calls_in_flight().next().is_some()
+            || decision.wake_at.is_some()
+            || run.open_interrupts().next().is_some()
+            || run.status() == RunStatus::Paused;
+        assert_eq!(is_outstanding, self.end.is_none(), "only a live run waits, and always does");
+        let spins = records.is_empty() && decision.wake_at.is_some_and(|due| due <= now);
+        assert!(!spins, "the run asks to be woken in the past, and has made no progress");
+    }
+
+    fn record_is_in_place(&mut self, record: &Logged) {
+        let Logged { kind, private, step, .. } = record;
+        assert_eq!(self.end, None, "{kind} follows the terminal event");
+        assert!(!self.settled.contains(step), "{kind} follows the end of {step}");
+        assert_eq!(self.events == 0, *kind == "run.started");
+        assert_eq!(*private, EventType::parse(kind).is_none());
+        let Some(event) = EventType::parse(kind) else { return };
+        self.events += 1;
+        match event {
+            EventType::RunPaused | EventType::RunResumed => {
+                assert_eq!(self.is_paused, event == EventType::RunResumed, "a stray {kind}");
+                self.is_paused = !self.is_paused;
+            }
+            EventType::NodeStarted => {
+                assert!(!self.is_paused, "{step} starts during a pause");
+                self.under_way.insert(step.clone());
+            }
+            EventType::NodeCompleted
+            | EventType::NodeFailed
+            | EventType::NodeCancelled
+            | EventType::NodeSkipped => {
+                let had_started = self.under_way.remove(step);
+                assert_eq!(had_started, event != EventType::NodeSkipped, "{kind} {step}");
+                self.settled.insert(step.clone());
+            }
+            _ => self.end = event.terminal_status(),
+        }
+        if self.end.is_some() {
+            assert!(self.under_way.is_empty(), "{kind} leaves {:?} open", self.under_way);
+        }
+    }
+
+    fn calls_are_announced_once_and_never_vary(&mut self, run: &Run, calls: &[Call]) {
+        for call in calls {
+            assert!(run.awaits(call.attempt), "nobody awaits {call:?}");
+            assert!(call.headers.contains_key("idempotency-key"));
+            if let Some(earlier) = self.latest_calls.insert(call.attempt.node, call.clone()) {
+                assert!(earlier.attempt < call.attempt, "{call:?} is made twice");
+                assert_eq!((&earlier.method, &earlier.url), (&call.method, &call.url));
+                assert_eq!((&earlier.headers, &earlier.body), (&call.headers, &call.body));
+            }
+        }
+        for awaited in run.calls_in_flight() {
+            let announced = self.latest_calls.get(&awaited.node).map(|call| call.attempt);
+            assert_eq!(announced, Some(awaited), "the run awaits a call that it never asked for");
+        }
+    }
+
+    fn etag_changes_exactly_with_the_snapshot(&mut self, run: &Run) {
+        let (etag, snapshot) = (run.etag(), json::to_text(&run.snapshot()));
+        match self.snapshots.last() {
+            Some((previous, shown)) if *shown == snapshot => {
+                assert_eq!(*previous, etag, "the ETag changed, and the snapshot did not");
+            }
+            _ => {
+                let is_reused = self.snapshots.iter().any(|(earlier, _)| *earlier == etag);
+                assert!(!is_reused, "the ETag {etag} stands for two snapshots");
+                self.snapshots.push((etag, snapshot));
+            }
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The bounds on one run, and on what it is started with.
+
+use serde_json::{Value, json};
+use throughline_engine::run::Reply;
+use throughline_engine::run::limits::{MAX_LOG_BYTES, MAX_LOST_CALLS, MAX_OUTPUT_BYTES};
+use throughline_protocol::json::MAX_DEPTH;
+use throughline_protocol::{ErrorCode, RunStatus};
+
+use crate::trial::*;
+
+fn nested(depth: usize) -> Value {
+    (0..depth).fold(json!(1), |inner, _| json!([inner]))
+}
+
+#[test]
+fn the_recursion_limit_counts_steps_that_start_and_neither_skips_nor_retries() {
+    let text = "steps:
+        skipped: {type: noop, when: '1 > 2'}
+        a: {CALL}
+        b: {type: noop, after: a}
+        c: {type: noop, after: b}";
+    let run_under = |limit: u32| {
+        let mut trial = Trial::of(load(text), configured("run", json!({"recursionLimit": limit})));
+        trial.answer("a", 503);
+        trial.wake();
+        trial.answer("a", 200);
+        trial
+    };
+    assert_eq!(run_under(3).status(), RunStatus::Completed);
+    let trial = run_under(2);
+    let breach = json!({"kind": "node-executions", "limit": 2, "observed": 3, "nodeId": "c"});
+    assert_eq!(trial.payload("cap.breached", ""), breach);
+    assert_eq!(trial.failure(""), "recursion_limit_exceeded node-executions");
+}
+
+#[test]
+fn the_retry_budget_is_shared_by_all_steps() {
+    let options = configured("budget", json!({"maxRetries": 1}));
+    let mut trial = Trial::of(load("steps: {a: {CALL}, b: {CALL}}"), options);
+    trial.answer("a", 503);
+    assert_eq!(trial.states(), "retrying running");
+    trial.answer("b", 503);
+    assert_eq!(trial.states(), "cancelled failed");
+}
+
+#[test]
+fn a_call_that_is_lost_again_and_again_fails_at_last() {
+    let mut trial = Trial::start("steps: {pay: {CALL}}");
+    for _ in 0..MAX_LOST_CALLS {
+        trial.recover(vec![]);
+    }
+    assert_eq!(trial.status(), RunStatus::Running);
+    trial.recover(vec![]);
+    assert_eq!(trial.failure(""), "internal_error call-lost");
+}
+
+#[test]
+fn a_reply_that_cannot_be_stored_fails_its_step_without_a_retry() {
+    for (reply, reason) in [
+        (Reply { body: None, ..reply(200, "") }, "output-too-large"),
+        (reply(200, &"x".repeat(MAX_OUTPUT_BYTES)), "output-too-large"),
+        (reply(200, &nested(MAX_DEPTH).to_string()), "output-unstorable"),
+    ] {
+        let mut trial = Trial::start("steps: {pay: {CALL}}");
+        trial.answer_with("pay", reply);
+        assert_eq!(trial.failure(""), format!("payload_too_large {reason}"));
+    }
+}
+
+#[test]
+fn the_deepest_answer_that_is_admitted_reads_back_from_the_log() {
+    let mut trial = Trial::start("steps: {gate: {type: approval}}");
+    let rejection = |depth| json!({"action": "reject", "feedback": nested(depth)});
+    assert_eq!(trial.resolve("gate", "ann", rejection(MAX_DEPTH)), Err(ErrorCode::ValidationError));
+    trial.resolve("gate", "ann", rejection(MAX_DEPTH - 1)).unwrap();
+    assert_eq!(trial.failure(""), "approval_rejected rejected");
+}
+
+#[test]
+fn large_outputs_come_over_several_decisions_until_the_log_is_full() {
+    let copies = (0..12).map(|index| {
+        format!("copy{index}: {{type: set, after: big, values: {{v: '{{{{ steps.big.body }}}}'}}}}")
+    });
+    let copies = copies.collect::<Vec<_>>().join(", ");
+    let mut trial = Trial::start(&format!("steps: {{big: {{CALL}}, {copies}}}"));
+    trial.answer_with("big", reply(200, &"x".repeat(3 << 20)));
+    while trial.status() == RunStatus::Running {
+        trial.news();
+        assert_eq!(trial.wake(), 0);
+        assert!(trial.news().matches("node.completed").count() <= 1);
+    }
+    assert_eq!(trial.failure(""), "payload_too_large log-too-large");
+    assert!(trial.log.iter().map(|record| record.payload.len()).sum::<usize>() <= MAX_LOG_BYTES);
+}
+
+#[test]
+fn a_missing_mistyped_or_misspelt_input_is_refused_by_name() {
+    let text = "
+        inputs: {order: {type: string, required: true}, amount: {type: number, default: 5}}
+        steps: {a: {type: set, values: {amount: '{{ inputs.amount }}'}}}";
+    let start = |inputs| Trial::numbered(1, load(text), with_inputs(inputs));
+    for (inputs, cause) in [
+        (json!({}), "input `order` is required"),
+        (json!({"order": 1}), "input `order` must be of type string, not a number"),
+        (json!({"order": "o", "amuont": 1}), "there is no input `amuont`; did you mean `amount`?"),
+    ] {
+        assert_eq!(start(inputs).err().unwrap().message, cause);
+    }
+    assert_eq!(start(json!({"order": "o"})).unwrap().outputs(""), json!({"amount": 5}));
+}

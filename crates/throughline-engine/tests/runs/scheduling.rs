@@ -1,0 +1,217 @@
+//! Trigger rules, skips, failures and concurrent branches.
+
+use serde_json::json;
+use throughline_protocol::RunStatus;
+
+use crate::trial::*;
+
+/// A step with this rule after two sources, each of which completes (`c`), fails (`f`) or is
+/// skipped (`s`). Another step routes the failures.
+fn join_after(rule: &str, sources: &str) -> Trial {
+    let source = |index: usize| match sources.as_bytes()[index] {
+        b'c' => "type: noop",
+        b'f' => "type: fail",
+        _ => "type: noop, when: '1 > 2'",
+    };
+    Trial::start(&format!(
+        "steps:
+          a: {{{}}}
+          b: {{{}}}
+          join: {{type: noop, after: [a, b], trigger_rule: {rule}}}
+          net: {{type: noop, after: [a, b], trigger_rule: all_complete}}",
+        source(0),
+        source(1),
+    ))
+}
+
+#[test]
+fn each_trigger_rule_starts_its_step_after_these_outcomes_and_skips_it_after_the_rest() {
+    let starts_after = [
+        ("all_success", "cc"),
+        ("any_success", "cc cf fc cs sc"),
+        ("all_complete", "cc cf fc cs sc ff fs sf ss"),
+        ("none_failed", "cc cs sc ss"),
+        ("any_failed", "cf fc ff fs sf"),
+    ];
+    for (rule, starting) in starts_after {
+        for sources in ["cc", "cf", "fc", "cs", "sc", "ff", "fs", "sf", "ss"] {
+            let trial = join_after(rule, sources);
+            let expected = if starting.contains(sources) { "completed" } else { "skipped" };
+            assert_eq!(trial.state("join"), expected, "{rule} after {sources}");
+            assert_eq!(trial.status(), RunStatus::Completed);
+        }
+    }
+}
+
+#[test]
+fn the_any_rules_fire_on_the_first_match_once_and_the_others_wait_for_every_source() {
+    for (rule, status, after_one, after_both) in [
+        ("any_success", 200, "completed", "completed"),
+        ("any_failed", 404, "completed", "completed"),
+        ("any_success", 404, "pending", "skipped"),
+        ("any_failed", 200, "pending", "skipped"),
+        ("all_success", 200, "pending", "completed"),
+        ("all_success", 404, "pending", "skipped"),
+        ("all_complete", 404, "pending", "completed"),
+        ("none_failed", 404, "pending", "skipped"),
+    ] {
+        let mut trial = Trial::start(&format!(
+            "steps:
+              a: {{CALL}}
+              b: {{CALL}}
+              join: {{type: noop, after: [a, b], trigger_rule: {rule}}}
+              net: {{type: noop, after: [a, b], trigger_rule: all_complete}}"
+        ));
+        trial.answer("b", status);
+        assert_eq!((&*trial.state("join"), trial.status()), (after_one, RunStatus::Running));
+        trial.answer("a", status);
+        assert_eq!((&*trial.state("join"), trial.status()), (after_both, RunStatus::Completed));
+    }
+}
+
+#[test]
+fn pure_steps_run_to_the_end_in_one_decision_whatever_their_order_in_the_file() {
+    let text = "
+        inputs: {n: number}
+        steps:
+          second: {type: set, after: first, values: {n: '{{ steps.first.n * 2 }}'}}
+          first: {type: set, values: {n: '{{ inputs.n + 1 }}'}}";
+    let mut trial = Trial::of(load(text), with_inputs(json!({"n": 20})));
+    assert_eq!(
+        trial.news(),
+        "run.started, node.started first, node.completed first, node.started second, \
+         node.completed second, run.completed"
+    );
+    assert_eq!(trial.outputs(""), json!({"n": 42}));
+}
+
+#[test]
+fn when_is_decided_after_the_rule_and_only_once() {
+    let mut trial = Trial::start(
+        "steps:
+          a: {CALL}
+          b: {CALL}
+          unmet: {type: noop, after: a, trigger_rule: any_failed, when: steps.a.no.such.path}
+          early: {type: noop, after: [a, b], trigger_rule: any_success, when: steps.a.body.go}",
+    );
+    trial.answer_with("a", reply(200, r#"{"go": false}"#));
+    assert_eq!(trial.states(), "completed running skipped skipped");
+    trial.answer("b", 200);
+    assert_eq!(trial.states(), "completed completed skipped skipped");
+}
+
+#[test]
+fn a_when_that_cannot_be_evaluated_fails_its_step_and_names_the_cause() {
+    let trial = Trial::start(
+        "steps: {a: {type: noop}, b: {type: noop, after: a, when: steps.a.total > 100}}",
+    );
+    assert_eq!(trial.failure("b"), "node_config_invalid expression");
+    let message = trial.payload("run.failed", "")["error"]["message"].to_string();
+    assert!(message.contains("`when`") && message.contains("total"), "{message}");
+}
+
+#[test]
+fn a_skip_spreads_until_a_rule_admits_it_and_reads_as_null_in_the_outputs() {
+    let trial = Trial::start(
+        "steps:
+          a: {type: set, values: {n: 1}, when: '1 > 2'}
+          b: {type: noop, after: a}
+          c: {type: noop, after: b, trigger_rule: any_success}
+          d:
+            type: set
+            after: c
+            trigger_rule: none_failed
+            values: {n: '{{ steps.a.n | default(5) }}', was: '{{ steps.a.outcome }}'}
+outputs: {a: '{{ steps.a.n.deeper }}', n: '{{ steps.d.n }}', was: '{{ steps.d.was }}'}",
+    );
+    assert_eq!(trial.states(), "skipped skipped skipped completed");
+    assert_eq!(trial.outputs(""), json!({"a": null, "n": 5, "was": "skipped"}));
+    assert_eq!(trial.payload("run.completed", "").get("skippedTerminals"), None);
+}
+
+#[test]
+fn a_run_whose_every_end_is_skipped_completes_and_lists_them() {
+    let text = "steps:
+        a: {type: noop}
+        z: {type: noop, after: a, trigger_rule: any_failed}
+        y: {type: noop, after: a}";
+    let workflow = load_edited(text, |definition| definition["nodes"][2]["disabled"] = true.into());
+    let trial = Trial::of(workflow, Default::default());
+    assert_eq!(trial.payload("run.completed", "")["skippedTerminals"], json!(["z", "y"]));
+}
+
+#[test]
+fn an_unrouted_failure_starts_nothing_further_and_closes_what_is_under_way() {
+    let mut trial = Trial::start(
+        "steps:
+          pay: {CALL}
+          mail: {CALL}
+          gate: {type: approval}
+          lenient: {type: noop, after: pay, trigger_rule: none_failed}",
+    );
+    trial.news();
+    trial.answer("pay", 404);
+    assert_eq!(
+        trial.news(),
+        "node.failed pay, node.cancelled mail, node.cancelled gate, run.failed"
+    );
+    assert_eq!(trial.payload("run.failed", "")["failedNodeId"], "pay");
+    assert_eq!(trial.failure(""), "upstream_unavailable http-status");
+}
+
+#[test]
+fn no_call_leaves_from_a_decision_that_also_fails_the_run() {
+    let trial = Trial::start("steps: {before: {CALL}, stop: {type: fail}, later: {CALL}}");
+    assert_eq!(trial.states(), "cancelled failed pending");
+    assert!(trial.calls.is_empty());
+}
+
+#[test]
+fn a_routed_failure_is_seen_by_its_handler_and_the_run_completes() {
+    let trial = Trial::start(
+        "steps:
+          stop: {type: fail, message: out of stock}
+          next: {type: noop, after: stop}
+          handle:
+            type: set
+            after: stop
+            trigger_rule: any_failed
+            values: {was: '{{ steps.stop.outcome }}', why: '{{ steps.stop.error.message }}'}",
+    );
+    assert_eq!(trial.states(), "failed skipped completed");
+    assert_eq!(trial.outputs(""), json!({"was": "failed", "why": "out of stock"}));
+}
+
+#[test]
+fn a_handler_that_fails_fails_the_run() {
+    let trial = Trial::start(
+        "steps: {a: {type: fail}, b: {type: fail, after: a, trigger_rule: any_failed}}",
+    );
+    assert_eq!(trial.payload("run.failed", "")["failedNodeId"], "b");
+}
+
+#[test]
+fn a_suspended_step_holds_back_only_what_depends_on_it() {
+    let mut trial = Trial::start(
+        "steps:
+          gate: {type: approval}
+          pay: {type: noop, after: gate}
+          fetch: {CALL}
+          nap: {type: sleep, after: fetch, for: 1s}
+          mail: {CALL, after: nap}",
+    );
+    assert_eq!(trial.states(), "suspended pending running pending pending");
+    trial.answer("fetch", 200);
+    trial.wake();
+    trial.answer("mail", 200);
+    assert_eq!(trial.states(), "suspended pending completed completed completed");
+    assert_eq!(trial.status(), RunStatus::WaitingApproval);
+    trial.vote("gate", "ann", "accept").unwrap();
+    assert_eq!(trial.status(), RunStatus::Completed);
+}
+
+#[test]
+fn an_output_that_cannot_be_evaluated_fails_the_run() {
+    let trial = Trial::start("{steps: {a: {type: noop}}, outputs: {id: '{{ steps.a.id }}'}}");
+    assert_eq!(trial.failure(""), "node_config_invalid expression");
+}

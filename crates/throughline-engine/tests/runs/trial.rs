@@ -1,0 +1,229 @@
+//! Plays the host for one run. Every decision in every test passes the [`Auditor`].
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use throughline_engine::definition::{self, Workflow};
+use throughline_engine::run::{
+    Attempt, Call, Decision, DrainPolicy, Input, Reply, Resolution, Run, RunOptions,
+};
+use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus, Subject, Timestamp};
+
+use crate::invariants::Auditor;
+
+pub const START: &str = "2030-01-01T00:00:00Z";
+
+/// The keys of a step that makes a call, for use inside braces.
+pub const CALL: &str = "type: http, url: 'https://shop.test/'";
+
+/// Loads a workflow. `CALL` in its text stands for [`CALL`].
+pub fn load(text: &str) -> Workflow {
+    definition::load(text.replace("CALL", CALL).as_bytes(), Some("trial"))
+        .unwrap_or_else(|problems| panic!("{problems:#?} in\n{text}"))
+}
+
+/// Loads a short form after editing the definition that it stands for.
+pub fn load_edited(text: &str, edit: impl FnOnce(&mut Value)) -> Workflow {
+    let mut definition = load(text).definition;
+    edit(&mut definition);
+    load(&definition.to_string())
+}
+
+pub fn with_inputs(inputs: Value) -> RunOptions {
+    RunOptions { inputs: inputs.as_object().unwrap().clone(), ..RunOptions::default() }
+}
+
+pub fn configured(section: &str, options: Value) -> RunOptions {
+    let configurable = json!({"version": 1, section: options}).as_object().cloned();
+    RunOptions { configurable, ..RunOptions::default() }
+}
+
+pub fn reply(status: u16, body: &str) -> Reply {
+    let (status, body) = (status.try_into().unwrap(), Some(body.to_owned().into()));
+    Reply { status, headers: http::HeaderMap::new(), body }
+}
+
+/// A record as a store would keep it.
+#[derive(Debug)]
+pub struct Logged {
+    pub kind: &'static str,
+    pub private: bool,
+    /// Empty for the run as a whole.
+    pub step: String,
+    pub payload: String,
+    pub time: Timestamp,
+}
+
+pub struct Trial {
+    pub run: Run,
+    pub now: Timestamp,
+    pub wake_at: Option<Timestamp>,
+    pub log: Vec<Logged>,
+    /// Every call that was ever asked for.
+    pub calls: Vec<Call>,
+    /// How many records [`Trial::news`] has reported.
+    reported: usize,
+    auditor: Auditor,
+}
+
+impl Trial {
+    pub fn start(text: &str) -> Self {
+        Self::of(load(text), RunOptions::default())
+    }
+
+    pub fn of(workflow: Workflow, options: RunOptions) -> Self {
+        Self::numbered(1, workflow, options).unwrap()
+    }
+
+    pub fn numbered(key: i64, workflow: Workflow, options: RunOptions) -> Result<Self, ApiError> {
+        let (id, now) = (RunId { tenant: "acme".into(), key, salt: 0 }, START.parse().unwrap());
+        let owner = Subject::api_key("acme", "ann").into();
+        let (run, decision) = Run::start(id, Arc::new(workflow.plan), owner, options, now)?;
+        let auditor = Auditor::of(&run);
+        let (log, calls) = Default::default();
+        let mut trial = Self { run, now, wake_at: None, log, calls, reported: 0, auditor };
+        trial.commit(decision)?;
+        Ok(trial)
+    }
+
+    pub fn decide(&mut self, input: Input) -> Result<(), ApiError> {
+        let is_due = self.wake_at.is_some_and(|due| due <= self.now);
+        let decision = self.run.decide(&input, self.now);
+        if is_due {
+            assert!(!decision.records.is_empty(), "the run was woken for nothing");
+        } else if decision.refusal.is_some() || matches!(input, Input::Tick) {
+            assert_eq!(decision.records, [], "{input:?} moved a run that had nothing due");
+        }
+        self.commit(decision)
+    }
+
+    fn commit(&mut self, decision: Decision) -> Result<(), ApiError> {
+        let (before, nodes) = (self.log.len(), &self.run.plan().nodes);
+        self.log.extend(decision.records.iter().map(|record| Logged {
+            kind: record.kind,
+            private: record.private,
+            step: record.node.map(|node| nodes[node].id.clone()).unwrap_or_default(),
+            payload: record.payload.clone(),
+            time: self.now,
+        }));
+        self.auditor.check(&self.run, &self.log[before..], &decision, self.now);
+        self.wake_at = decision.wake_at;
+        self.calls.extend(decision.calls);
+        decision.refusal.map_or(Ok(()), Err)
+    }
+
+    /// Lets time pass unnoticed, as it does while the host is down.
+    pub fn skip(&mut self, millis: u64) -> &mut Self {
+        self.now = self.now + Duration::from_millis(millis);
+        self
+    }
+
+    pub fn tick(&mut self) {
+        self.decide(Input::Tick).unwrap();
+    }
+
+    /// Goes on to the run's next timer, and returns how many milliseconds away it was.
+    pub fn wake(&mut self) -> u64 {
+        let wait = self.wake_at.expect("the run has no timer").millis_since(self.now);
+        self.skip(wait).tick();
+        wait
+    }
+
+    /// Forgets the run and folds it from its log. Only the calls in `alive` are still under way.
+    pub fn recover(&mut self, alive: Vec<Attempt>) {
+        self.run = Run::empty(self.run.id().clone(), Arc::clone(self.run.plan()));
+        for Logged { kind, step, payload, time, .. } in &self.log {
+            self.run.fold(kind, step, payload, *time).unwrap();
+        }
+        self.decide(Input::Recover { alive }).unwrap();
+    }
+
+    pub fn calls_of(&self, step: &str) -> Vec<&Call> {
+        let node = self.run.plan().index_by_id[step];
+        self.calls.iter().filter(|call| call.attempt.node == node).collect()
+    }
+
+    /// The step's latest call.
+    pub fn attempt(&self, step: &str) -> Attempt {
+        self.calls_of(step).last().expect("the step has made no call").attempt
+    }
+
+    pub fn answer_with(&mut self, step: &str, reply: Reply) {
+        self.decide(Input::CallEnded { attempt: self.attempt(step), result: Ok(reply) }).unwrap();
+    }
+
+    pub fn answer(&mut self, step: &str, status: u16) {
+        self.answer_with(step, reply(status, "{}"));
+    }
+
+    /// `by` is a key's name, or empty for someone who holds only a token.
+    pub fn resolve(&mut self, step: &str, by: &str, value: Value) -> Result<(), ErrorCode> {
+        let by = (!by.is_empty()).then(|| Subject::api_key("acme", by));
+        let resolution = Resolution { node_id: step.to_owned(), interrupt_id: None, value, by };
+        self.request(Input::Resolve(resolution))
+    }
+
+    pub fn vote(&mut self, step: &str, by: &str, action: &str) -> Result<(), ErrorCode> {
+        self.resolve(step, by, json!({"action": action}))
+    }
+
+    pub fn pause(&mut self, policy: DrainPolicy) -> Result<(), ErrorCode> {
+        self.request(Input::Pause { reason: None, policy })
+    }
+
+    pub fn resume(&mut self) -> Result<(), ErrorCode> {
+        self.request(Input::Resume { reason: None })
+    }
+
+    pub fn cancel(&mut self) -> Result<(), ErrorCode> {
+        self.request(Input::Cancel { reason: None, by: "ann".to_owned() })
+    }
+
+    fn request(&mut self, input: Input) -> Result<(), ErrorCode> {
+        self.decide(input).map_err(|refusal| refusal.code)
+    }
+
+    /// The events since this was last called, such as `node.completed pay, run.completed`.
+    pub fn news(&mut self) -> String {
+        let fresh = &self.log[std::mem::replace(&mut self.reported, self.log.len())..];
+        let events = fresh.iter().filter(|record| !record.private);
+        let events = events.map(|event| format!("{} {}", event.kind, event.step).trim().to_owned());
+        events.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The payload of the latest such record.
+    pub fn payload(&self, kind: &str, step: &str) -> Value {
+        let found = self.log.iter().rfind(|record| record.kind == kind && record.step == step);
+        serde_json::from_str(&found.unwrap_or_else(|| panic!("no {kind} {step}")).payload).unwrap()
+    }
+
+    /// A step's outputs, or the run's if `step` is empty.
+    pub fn outputs(&self, step: &str) -> Value {
+        let kind = if step.is_empty() { "run.completed" } else { "node.completed" };
+        self.payload(kind, step)["outputs"].take()
+    }
+
+    /// Why a step failed, or the run if `step` is empty: the code and the finer reason.
+    pub fn failure(&self, step: &str) -> String {
+        let kind = if step.is_empty() { "run.failed" } else { "node.failed" };
+        let error = self.payload(kind, step)["error"].take();
+        [&error["code"], &error["details"]["reason"]].map(|word| word.as_str().unwrap()).join(" ")
+    }
+
+    /// A step's status in the snapshot.
+    pub fn state(&self, step: &str) -> String {
+        let snapshot = serde_json::to_value(self.run.snapshot()).unwrap();
+        snapshot["nodeStates"][step]["status"].as_str().unwrap().to_owned()
+    }
+
+    /// Every step's status, in the order of the definition.
+    pub fn states(&self) -> String {
+        let states = self.run.plan().nodes.iter().map(|node| self.state(&node.id));
+        states.collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn status(&self) -> RunStatus {
+        self.run.status()
+    }
+}

@@ -1,0 +1,48 @@
+//! The `input` and `wait_for_event` steps.
+
+use serde_json::json;
+use throughline_protocol::{ErrorCode, RunStatus};
+
+use crate::trial::*;
+
+#[test]
+fn every_question_needs_one_answer_that_fits_its_schema() {
+    let mut trial = Trial::start(
+        "steps:
+          ask:
+            type: input
+            questions: [{id: size, question: Size, schema: {type: integer}}, {id: why, question: Why}]",
+    );
+    assert_eq!(trial.status(), RunStatus::WaitingInput);
+    let [size, why, wordy, other] =
+        [("size", json!(3)), ("why", json!("so")), ("size", json!("three")), ("who", json!(1))]
+            .map(|(id, answer)| json!({"id": id, "answer": answer}));
+    for answers in [
+        json!({"size": 3, "why": "so"}),
+        json!([size]),
+        json!([wordy, why]),
+        json!([size, why, why]),
+        json!([size, why, other]),
+    ] {
+        let refused = trial.resolve("ask", "ann", json!({"answers": answers}));
+        assert_eq!(refused, Err(ErrorCode::ValidationError), "{answers}");
+    }
+    trial.resolve("ask", "ann", json!({"answers": [why, size]})).unwrap();
+    assert_eq!(trial.outputs("ask")["answers"], json!({"size": 3, "why": "so"}));
+}
+
+#[test]
+fn only_an_event_that_holds_the_whole_correlation_ends_the_wait() {
+    let paid = json!({"order": 7, "state": "paid", "amount": 5});
+    for delivered in [paid.clone(), json!({"eventPayload": paid})] {
+        let mut trial = Trial::start(
+            "steps: {wait: {type: wait_for_event, event: paid, correlation: {order: 7, state: paid}}}",
+        );
+        assert_eq!(trial.status(), RunStatus::WaitingExternal);
+        for other in [json!({"order": 7}), json!({"order": "7", "state": "paid"}), json!(7)] {
+            assert_eq!(trial.resolve("wait", "", other), Err(ErrorCode::ValidationError));
+        }
+        trial.resolve("wait", "", delivered).unwrap();
+        assert_eq!(trial.outputs("wait")["payload"], paid);
+    }
+}
