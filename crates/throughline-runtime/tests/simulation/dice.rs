@@ -1,0 +1,27 @@
+//! Every choice that a simulation makes.
+
+use std::time::Duration;
+
+use throughline_feed::world::Random;
+
+#[derive(Clone)]
+pub struct Dice(pub Random);
+
+impl Dice {
+    pub fn below(&self, bound: u64) -> u64 {
+        self.0.number() % bound
+    }
+
+    pub fn chance(&self, percent: u64) -> bool {
+        self.below(100) < percent
+    }
+
+    pub fn pick<T: Copy>(&self, options: &[T]) -> T {
+        options[self.below(options.len() as u64) as usize]
+    }
+
+    /// Lets up to this many virtual milliseconds pass.
+    pub async fn dawdle(&self, most_millis: u64) {
+        tokio::time::sleep(Duration::from_millis(self.below(most_millis + 1))).await;
+    }
+}

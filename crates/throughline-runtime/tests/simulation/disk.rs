@@ -1,0 +1,158 @@
+//! A real store behind every fault that its contract allows.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use throughline_protocol::{Position, RunId, Timestamp};
+use throughline_store::sqlite::SqliteStore;
+use throughline_store::*;
+
+use crate::dice::Dice;
+
+pub struct Disk {
+    /// The truth, for a test to read without faults.
+    pub store: SqliteStore,
+    /// The percentage of operations that meet each kind of fault.
+    pub fault_rate: AtomicU64,
+    /// How often the host has started.
+    pub life: AtomicU32,
+    /// The life that last changed each run. A store in memory never sees a restart, so this stands
+    /// in for what a file records.
+    writers: Mutex<BTreeMap<i64, (Tenant, RunId, u32)>>,
+    hints: Arc<LossyHints>,
+    dice: Dice,
+}
+
+/// Passes hints on to the latest life's listener, and loses some on the way.
+#[derive(Default)]
+struct LossyHints {
+    listener: Mutex<Option<Arc<dyn LogListener>>>,
+    is_losing: Mutex<bool>,
+}
+
+impl LogListener for LossyHints {
+    fn appended(&self, entries: &[Appended]) {
+        if let Some(listener) = self.listener.lock().as_ref().filter(|_| !*self.is_losing.lock()) {
+            listener.appended(entries);
+        }
+    }
+}
+
+impl Disk {
+    pub fn new(dice: Dice) -> Self {
+        let (store, hints) = (SqliteStore::in_memory().unwrap(), Arc::<LossyHints>::default());
+        store.listen(Arc::clone(&hints) as _);
+        let (fault_rate, life, writers) = Default::default();
+        Self { store, fault_rate, life, writers, hints, dice }
+    }
+
+    fn strikes(&self) -> bool {
+        self.dice.chance(self.fault_rate.load(Relaxed))
+    }
+
+    async fn stumble(&self) -> Result<()> {
+        if self.strikes() {
+            self.dice.dawdle(self.dice.pick(&[2, 30, 400])).await;
+        }
+        if self.strikes() { Err(StoreError::Unavailable("injected".to_owned())) } else { Ok(()) }
+    }
+
+    /// A delay or a failure can come before the work, and another after it has taken effect.
+    async fn faultily<T, E: From<StoreError>>(
+        &self,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        self.stumble().await?;
+        let outcome = work.await;
+        self.stumble().await?;
+        outcome
+    }
+
+    fn dated(&self, row: RunRow) -> RunRow {
+        RunRow { orphaned: self.writers.lock()[&row.id.key].2 < self.life.load(Relaxed), ..row }
+    }
+}
+
+/// Implements a trait for [`Disk`]. The methods in brackets go to the store through the faults, and
+/// any that follow are written out.
+macro_rules! delegate {
+    ($contract:ident [$($method:ident($($name:ident: $type:ty),*) -> $output:ty;)*] $($own:tt)*) => {
+        #[async_trait]
+        impl $contract for Disk {
+            $(async fn $method(&self, $($name: $type),*) -> Result<$output> {
+                self.faultily(self.store.$method($($name),*)).await
+            })*
+            $($own)*
+        }
+    };
+}
+
+delegate! { CatalogStore [
+    ensure_tenant(name: &str) -> Tenant;
+    tenant(name: &str) -> Option<Tenant>;
+    key_by_hash(hash: KeyHash) -> Option<Arc<ApiKey>>;
+    keys(tenant: &Tenant, filter: KeyFilter, limit: usize) -> Vec<ApiKey>;
+    has_keys() -> bool;
+    entity(tenant: &Tenant, name: &str) -> Option<Entity>;
+    workflow(tenant: &Tenant, id: &str) -> Option<WorkflowHead>;
+    workflows(tenant: &Tenant, lowest: u32, after: &str, limit: usize) -> Vec<WorkflowHead>;
+    revision(tenant: &Tenant, id: RevisionId) -> Option<Revision>;
+]}
+
+delegate! { LogStore [
+    read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
+    head(tenant: &Tenant) -> Position;
+]}
+
+delegate! { ChangeStore [
+    receipt(tenant: &Tenant, slot: Digest) -> Option<Receipt>;
+    prune_receipts(cutoff: Timestamp, limit: usize) -> usize;
+]
+    async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
+        self.faultily(async {
+            *self.hints.is_losing.lock() = self.strikes();
+            let committed = self.store.commit(change.clone()).await?;
+            if let Write::Run(RunWrite { id, .. }) = change.write {
+                self.writers.lock().insert(id.key, (change.tenant, id, self.life.load(Relaxed)));
+            }
+            Ok(committed)
+        })
+        .await
+    }
+
+    fn listen(&self, listener: Arc<dyn LogListener>) {
+        *self.hints.listener.lock() = Some(listener);
+    }
+}
+
+delegate! { RunStore [
+    run(tenant: &Tenant, id: &RunId) -> Option<RunRow>;
+    runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
+    timers(after: (Timestamp, i64), limit: usize) -> Vec<RunRow>;
+]
+    async fn run_with_log(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+        from_sequence: u32,
+    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
+        let found = self.faultily(self.store.run_with_log(tenant, id, from_sequence)).await?;
+        Ok(found.map(|(row, log)| (self.dated(row), log)))
+    }
+
+    async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
+        self.faultily(async {
+            let (known, mut rows) = (self.writers.lock().clone(), Vec::new());
+            for (tenant, id, _) in known.range(after + 1..).map(|(_, run)| run) {
+                rows.extend(self.store.run(tenant, id).await?.map(|row| self.dated(row)));
+            }
+            rows.retain(|row| row.orphaned && row.progress.calling);
+            rows.truncate(limit);
+            Ok(rows)
+        })
+        .await
+    }
+}

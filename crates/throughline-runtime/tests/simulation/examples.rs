@@ -1,0 +1,122 @@
+//! Single behaviours of the runtime, on a disk that does not fail.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use throughline_protocol::{ErrorCode, RunId, RunStatus};
+use tokio::time::sleep;
+
+use crate::host::{Host, kinds};
+use crate::network::{Answer, CALL_TIMEOUT};
+
+async fn host_with(steps: &[&str]) -> Host {
+    let host = Host::new(0).await;
+    host.register("flow", "", steps).await;
+    host
+}
+
+/// Lets the clock run for longer than any of these workflows needs.
+async fn settle() {
+    sleep(Duration::from_secs(10)).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn pure_steps_take_one_commit() {
+    let host = host_with(&["a: type: noop", "b: type: noop, after: a"]).await;
+    let run = host.create("flow", None).await.unwrap();
+    assert_eq!((host.status(&run).await, host.log_of(&run).await.len()), (RunStatus::Completed, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_timer_fires_in_its_millisecond() {
+    let host =
+        host_with(&["a: type: sleep, for: 2345ms", "b: type: sleep, after: a, for: 7ms"]).await;
+    let run = host.create("flow", None).await.unwrap();
+    settle().await;
+    let log = host.log_of(&run).await;
+    assert!(log.iter().map(|entry| entry.time.millis_since(log[0].time)).eq([0, 2_345, 2_352]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_runs_that_fall_due_or_are_abandoned_together_all_go_on() {
+    let host = host_with(&["pay: CALL", "nap: type: sleep, after: pay, for: 5s"]).await;
+    *host.network.answers.lock() = &[Answer::Silence];
+    let mut runs = Vec::new();
+    for _ in 0..300 {
+        runs.push(host.create("flow", None).await.unwrap());
+    }
+    host.crash().await;
+    *host.network.answers.lock() = &[Answer::Status(200)];
+    host.restart(false);
+    settle().await;
+    for run in &runs {
+        assert_eq!(host.status(run).await, RunStatus::Completed);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_on_the_disk() {
+    let host = host_with(&["order: CALL", "review: type: approval, after: order"]).await;
+    // Whatever holds a run in memory holds the runtime too.
+    let holders = || Arc::strong_count(&host.runtime());
+    settle().await;
+    let idle = holders();
+    let run = host.create("flow", None).await.unwrap();
+    settle().await;
+    assert_eq!((host.status(&run).await, holders()), (RunStatus::WaitingApproval, idle));
+
+    let before = host.log_of(&run).await;
+    host.crash().await;
+    host.restart(false);
+    settle().await;
+    assert_eq!(host.log_of(&run).await, before);
+    assert_eq!(host.approve(&run, "ann").await.unwrap().status, RunStatus::Completed);
+    assert_eq!(kinds(&host.log_of(&run).await[before.len()..])[0], "workflow.restored");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_call_is_dropped_at_its_timeout_and_at_a_cancel() {
+    let host = host_with(&["pay: CALL, retry: {delay: 0s}"]).await;
+    *host.network.answers.lock() = &[Answer::Silence];
+    let run = host.create("flow", None).await.unwrap();
+    sleep(CALL_TIMEOUT + CALL_TIMEOUT / 4).await;
+    host.cancel(&run).await.unwrap();
+    settle().await;
+    let trace = host.network.trace.lock();
+    let spans = trace.iter().map(|call| call.ended.unwrap().since(call.began));
+    assert_eq!(spans.collect::<Vec<_>>(), [CALL_TIMEOUT, CALL_TIMEOUT / 4]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_whose_caller_goes_away_is_still_followed_by_its_call() {
+    let host = host_with(&["review: type: approval", "pay: CALL, after: review"]).await;
+    let run = host.create("flow", None).await.unwrap();
+    assert!(host.approve(&run, "ann").now_or_never().is_none());
+    settle().await;
+    assert_eq!(host.status(&run).await, RunStatus::Completed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_keeps_its_revision_through_a_new_one_a_deletion_and_a_restart() {
+    let host = host_with(&["review: type: approval"]).await;
+    let old = host.create("flow", None).await.unwrap();
+    host.register("flow", "", &["review: type: approval", "stop: type: fail, after: review"]).await;
+    let new = host.create("flow", None).await.unwrap();
+    host.runtime().workflows.delete(&host.tenant, "flow", None).await.unwrap();
+    host.crash().await;
+    host.restart(false);
+
+    assert_eq!(host.create("flow", None).await.unwrap_err().code, ErrorCode::NotFound);
+    assert_eq!(host.approve(&old, "ann").await.unwrap().status, RunStatus::Completed);
+    assert_eq!(host.approve(&new, "ann").await.unwrap().status, RunStatus::Failed);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_for_a_run_with_another_salt_is_not_found_and_moves_nothing() {
+    let host = host_with(&["review: type: approval"]).await;
+    let run = host.create("flow", None).await.unwrap();
+    let other = RunId { salt: run.salt ^ 1, ..run.clone() };
+    assert_eq!(host.cancel(&other).await.unwrap_err().code, ErrorCode::NotFound);
+    assert_eq!(host.status(&run).await, RunStatus::WaitingApproval);
+}

@@ -1,0 +1,12 @@
+//! The runtime on one thread and a paused clock, with a store and a network that a seed controls.
+
+#![cfg(test)]
+
+mod clients;
+mod dice;
+mod disk;
+mod examples;
+mod fixtures;
+mod host;
+mod network;
+mod seeded;
