@@ -9,6 +9,7 @@ use tokio::task::JoinHandle;
 use super::{RUNTIME, Reply, Stream, Value, wait};
 
 /// Each request has a connection of its own, so that none is left over from a killed host.
+#[expect(deprecated, reason = "reqwest needs a TLS provider, though no test uses TLS")]
 static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, Method, Uri};
 use axum::response::Response;
 use tokio::net::TcpListener;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use super::{RUNTIME, Value, wait};
@@ -26,7 +26,7 @@ type Script = Box<dyn FnMut(&Request) -> Option<Answer> + Send>;
 
 struct Shared {
     script: Mutex<Script>,
-    requests: Mutex<Vec<Request>>,
+    requests: watch::Sender<Vec<Request>>,
     held: mpsc::UnboundedSender<Held>,
 }
 
@@ -34,7 +34,7 @@ impl Mock {
     pub fn start() -> Self {
         let (sender, held) = mpsc::unbounded_channel();
         let script = Mutex::new(Box::new(|_: &Request| None) as Script);
-        let shared = Arc::new(Shared { script, requests: Mutex::default(), held: sender });
+        let shared = Arc::new(Shared { script, requests: watch::Sender::default(), held: sender });
         let listener = wait("a port", TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let router = Router::new().fallback(receive).with_state(Arc::clone(&shared));
@@ -52,8 +52,32 @@ impl Mock {
         wait("a request to the mock", self.held.lock().unwrap().recv()).unwrap()
     }
 
+    /// Waits until a request with this line has come, and goes on holding it.
+    #[track_caller]
+    pub fn until_received(&self, line: &str) {
+        let mut requests = self.shared.requests.subscribe();
+        let has_come = |requests: &Vec<Request>| requests.iter().any(|seen| seen.line == line);
+        wait(line, requests.wait_for(has_come)).unwrap();
+    }
+
+    /// Answers the held requests with this line, and makes that the script. After a crash there
+    /// is no telling which of them still has a caller.
+    pub fn answer_all(&self, line: &'static str, body: Value) {
+        let scripted = body.clone();
+        let mut script = self.shared.script.lock().unwrap();
+        *script =
+            Box::new(move |request| (request.line == line).then(|| Answer::json(scripted.clone())));
+        let mut queue = self.held.lock().unwrap();
+        for held in Vec::from_iter(std::iter::from_fn(|| queue.try_recv().ok())) {
+            match held.request.line == line {
+                true => drop(held.answer(Answer::json(body.clone()))),
+                false => drop(self.shared.held.send(held)),
+            }
+        }
+    }
+
     pub fn requests(&self) -> Vec<Request> {
-        self.shared.requests.lock().unwrap().clone()
+        self.shared.requests.borrow().clone()
     }
 }
 
@@ -71,12 +95,16 @@ async fn receive(
     body: String,
 ) -> Response {
     let request = Request { line: format!("{method} {uri}"), headers, body };
-    shared.requests.lock().unwrap().push(request.clone());
-    if let Some(answer) = shared.script.lock().unwrap()(&request) {
-        return answer.0;
-    }
+    shared.requests.send_modify(|requests| requests.push(request.clone()));
     let (answer, answered) = oneshot::channel();
-    let _ = shared.held.send(Held { request, answer });
+    {
+        // Locked until the request is queued, so that none slips past a change of script.
+        let mut script = shared.script.lock().unwrap();
+        match script(&request) {
+            Some(scripted) => return scripted.0,
+            None => drop(shared.held.send(Held { request, answer })),
+        }
+    }
     answered.await.unwrap_or_else(|_| Answer::broken()).0
 }
 

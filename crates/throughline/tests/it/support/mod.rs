@@ -24,7 +24,7 @@ pub use database::Database;
 pub use host::Host;
 pub use mock::{Answer, Mock};
 pub use reply::Reply;
-pub use run::{Run, count, sequences, types};
+pub use run::{Run, count, millis_between, sequences, types};
 pub use serde_json::{Value, json};
 pub use sse::{Frame, Stream};
 use tokio::runtime::Runtime;

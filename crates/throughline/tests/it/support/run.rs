@@ -186,3 +186,9 @@ pub fn sequences(events: &[Value]) -> Vec<u64> {
 pub fn count(events: &[Value], event_type: &str) -> usize {
     events.iter().filter(|event| event["type"] == event_type).count()
 }
+
+/// By the host's own clock.
+pub fn millis_between(earlier: &Value, later: &Value) -> u128 {
+    let time = |event: &Value| humantime::parse_rfc3339(text(&event["timestamp"])).unwrap();
+    time(later).duration_since(time(earlier)).unwrap().as_millis()
+}

@@ -1,0 +1,6 @@
+//! The command line.
+
+mod keys;
+mod run;
+mod serve;
+mod validate;

@@ -1,0 +1,34 @@
+//! `throughline validate`
+
+use crate::sources::REFUND;
+use crate::support::*;
+
+#[test]
+fn good_files_pass() {
+    let json = r#"{"id": "one", "steps": {"only": {"type": "noop"}}}"#;
+    let workspace = Workspace::new().with_file("refund.yaml", REFUND).with_file("one.json", json);
+    let outcome = workspace.run(&["validate", "refund.yaml", "one.json"]);
+    assert_eq!((outcome.succeeded(), &*outcome.stderr), ("refund.yaml: ok\none.json: ok\n", ""));
+}
+
+#[test]
+fn every_problem_of_every_file_has_its_line_and_a_hint() {
+    let bad =
+        "id: bad\nsteps:\n  a: {type: htpp}\n  b: {type: noop, after: c}\n  d: {type: sleep}\n";
+    let workspace = Workspace::new().with_file("bad.yaml", bad).with_file("good.yaml", REFUND);
+    let outcome = workspace.run(&["validate", "bad.yaml", "missing.yaml", "good.yaml"]);
+    for part in ["bad.yaml:3:", "bad.yaml:4:", "bad.yaml:5:", "`http`", "missing.yaml: error"] {
+        assert_contains(outcome.failed(), part);
+    }
+    assert_eq!(outcome.stderr.matches("hint: ").count(), 3);
+    assert_eq!(outcome.stdout, "good.yaml: ok\n");
+}
+
+#[test]
+fn a_template_that_yaml_took_for_a_comment_is_a_warning() {
+    let source = "id: w\nsteps:\n  gate:\n    type: approval\n    title: Order #{{ run.id }}\n";
+    let outcome = Workspace::new().with_file("w.yaml", source).run(&["validate", "w.yaml"]);
+    outcome.succeeded();
+    assert_contains(&outcome.stderr, "w.yaml:5:");
+    assert_contains(&outcome.stderr, "warning");
+}

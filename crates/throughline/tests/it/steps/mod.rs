@@ -1,0 +1,6 @@
+//! Each type of step, and how steps are scheduled.
+
+mod approval;
+mod http;
+mod scheduling;
+mod waits;
