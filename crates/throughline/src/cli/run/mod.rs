@@ -110,6 +110,8 @@ impl Session {
     /// Shows the run's events and asks its questions. Returns the payload of its terminal event.
     async fn attend(&self, mut tail: Tail) -> Result<(RunStatus, Value)> {
         let (mut typed, mut prompt) = (None, None::<Prompt>);
+        // Polled first and kept between turns, so that it listens before any progress shows.
+        let mut interrupted = Box::pin(tokio::signal::ctrl_c());
         loop {
             let answer = async {
                 match &prompt {
@@ -119,6 +121,10 @@ impl Session {
             };
             tokio::select! {
                 biased;
+                _ = &mut interrupted => {
+                    interrupted.set(tokio::signal::ctrl_c());
+                    self.cancel("interrupted at the terminal").await?;
+                }
                 entries = tail.next() => {
                     let mut asks_changed = false;
                     for entry in entries? {
@@ -132,7 +138,6 @@ impl Session {
                         prompt = self.next_prompt(prompt).await?;
                     }
                 }
-                _ = tokio::signal::ctrl_c() => self.cancel("interrupted at the terminal").await?,
                 line = answer => prompt = self.answer(prompt, line).await?,
             }
         }
