@@ -116,7 +116,8 @@ impl Call {
     /// The run's id as it was sent, and the action that follows it after a colon, if any.
     pub fn run_segment(&self) -> (&str, Option<&str>) {
         let segment = self.raw_segment(1);
-        match segment.rsplit_once(':') {
+        // An action ends the path. Anywhere else a colon is part of the id.
+        match segment.rsplit_once(':').filter(|_| self.raw_segment(2).is_empty()) {
             Some((id, action)) if action.bytes().all(|byte| byte.is_ascii_lowercase()) => {
                 (id, Some(action))
             }

@@ -15,6 +15,7 @@ fn the_links_of_a_new_run_lead_to_it_and_both_spellings_of_its_id_work() {
     assert_eq!(host.get(&url.replace("~2F", "%2F")).is(200)["runId"], id);
     host.get(&url.replace("default~2F", "")).invalid();
     host.get(&url.replace("~2F", "%252F")).invalid();
+    host.post(&format!("{url}:pause/cancel"), json!({})).invalid();
 }
 
 #[test]
