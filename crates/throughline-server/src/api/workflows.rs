@@ -15,13 +15,19 @@ pub(super) async fn register(call: Call) -> Answer {
     let caller = call.authorize(Scope::WorkflowsWrite).await?;
     let target = call.segment(2);
     let id = target.clone();
+    let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
     let reply =
         call.once(caller.operation("putWorkflow", &target), async move |payload, ticket| {
             let source = payload.bytes.clone();
             let loading = tokio::task::spawn_blocking(move || definition::load(&source, Some(&id)));
             let lost =
                 |_| ApiError::new(ErrorCode::InternalError, "the workflow could not be checked");
-            let workflow = loading.await.map_err(lost)?.map_err(refusal)?;
+            let workflow = loading.await.map_err(lost)?.map_err(refusal).map_err(|mut error| {
+                if is_form && !payload.bytes.contains(&b'\n') {
+                    error.message += "; `curl -d @FILE` drops line breaks, so use `--data-binary`";
+                }
+                error
+            })?;
             let reply = |Registration { revision, is_new }| {
                 let mut body = json!({"id": workflow.plan.id, "revision": revision});
                 if !workflow.warnings.is_empty() {

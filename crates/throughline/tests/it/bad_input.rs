@@ -40,6 +40,18 @@ fn a_bad_workflow_is_refused_with_its_cause_and_stores_nothing() {
 }
 
 #[test]
+fn a_file_whose_line_breaks_curl_has_dropped_gets_that_advice() {
+    let (host, workspace) = (Host::start(), Workspace::new().with_file("refund.yaml", REFUND));
+    let put = |flag| {
+        let mut curl = workspace.program("curl");
+        curl.args(["-sX", "PUT", "--oauth2-bearer", Host::ADMIN_KEY, flag, "@refund.yaml"]);
+        Process::spawn(curl.arg(host.url() + "/api/workflows/refund")).finish()
+    };
+    assert_contains(put("-d").succeeded(), "--data-binary");
+    assert_contains(put("--data-binary").succeeded(), r#""revision":1"#);
+}
+
+#[test]
 fn a_bad_revision_reports_every_problem_and_leaves_the_good_one() {
     let host = Host::start();
     host.register("test", NOOP);
