@@ -1,0 +1,63 @@
+"""The examples that need the shop do what their page says."""
+
+import json
+import subprocess
+import sys
+from http import HTTPStatus
+from pathlib import Path
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def succeed(*command, typed=""):
+    done = subprocess.run(command, input=typed, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def run(binary, example, *inputs, typed=""):
+    flags = [f"--input={text}" for text in inputs]
+    command = [binary, "run", EXAMPLES / example, "--allow-egress", "127.0.0.1", *flags]
+    return succeed(*command, typed=typed)
+
+
+def test_the_story_pays_once_through_two_crashes(binary):
+    told = succeed(sys.executable, EXAMPLES / "refund/story.py", binary)
+    last_line = told.stdout.splitlines()[-1]
+    assert last_line == "Requests to pay: 2. Idempotency keys: 1. Refunds paid: 1."
+    assert last_line in (EXAMPLES / "README.md").read_text()
+    assert 'run.completed: {"refund_id": "re_1"}' in told.stdout
+    assert told.stdout.count("workflow.restored") == 2
+    assert told.stderr == ""
+
+
+def test_only_the_large_refund_asks(binary, shop):
+    large = run(binary, "refund/refund.yaml", f"shop={shop.url}", "order_id=1001", typed="yes\n")
+    small = run(binary, "refund/refund.yaml", f"shop={shop.url}", "order_id=1002")
+    assert "Refund 250 for order 1001?" in large.stderr
+    assert json.loads(small.stdout) == {"refund_id": "re_2"}
+    assert [refund["amount"] for refund in shop.ledger.paid()] == [250, 40]
+
+
+def test_retries_against_the_shop_as_a_command(binary):
+    command = [sys.executable, EXAMPLES / "refund/shop.py", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as shop:
+        try:
+            url = shop.stdout.readline().split()[-1]
+            found = run(binary, "retries.yaml", f"shop={url}")
+            missing = run(binary, "retries.yaml", f"shop={url}", "item=teapot")
+        finally:
+            shop.kill()
+    assert json.loads(found.stdout) == {"in_stock": 12, "note": None}
+    assert found.stderr.count("will be tried again") == 2
+    note = "The stock is unknown: the server answered 404 Not Found"
+    assert json.loads(missing.stdout) == {"in_stock": None, "note": note}
+
+
+def test_the_shop_honours_idempotency_keys(shop):
+    refund = {"order": "1001", "amount": 250}
+    paid = shop.post("/refunds", "a", refund)
+    assert shop.post("/refunds", "a", refund) == paid
+    assert shop.post("/refunds", "a", {**refund, "amount": 1})[0] == HTTPStatus.CONFLICT
+    assert shop.post("/refunds", None, refund)[0] == HTTPStatus.BAD_REQUEST
+    assert shop.get("/refunds") == (HTTPStatus.OK, {"refunds": [paid[1]]})
