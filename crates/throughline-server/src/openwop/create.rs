@@ -51,7 +51,10 @@ fn refuse_what_is_not_offered(fields: &mut Fields, ticket: &Ticket) -> Result<()
     match fields.optional::<String>("mode")?.as_deref() {
         None => {}
         Some("eval") => {
-            return Err(ApiError::new(ErrorCode::CapabilityNotProvided, not_offered("evaluations")));
+            return Err(ApiError::new(
+                ErrorCode::CapabilityNotProvided,
+                not_offered("evaluations"),
+            ));
         }
         Some(_) => {
             return Err(ApiError::invalid_field("mode", "leave `mode` out for an ordinary run"));
