@@ -1,6 +1,7 @@
 //! The two protocols' envelopes around a stored event. Each displays as one line of JSON.
 
-use std::fmt;
+use std::borrow::Cow;
+use std::fmt::{self, Display};
 
 use throughline_protocol::eep::{CloudEvent, Publisher};
 use throughline_protocol::{RunEvent, RunId};
@@ -24,7 +25,7 @@ impl AsRunEvent<'_> {
     }
 }
 
-impl fmt::Display for AsRunEvent<'_> {
+impl Display for AsRunEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.envelope().fmt(f)
     }
@@ -33,17 +34,49 @@ impl fmt::Display for AsRunEvent<'_> {
 /// An event as EEP carries it.
 pub struct AsCloudEvent<'a> {
     pub publisher: &'a Publisher,
-    pub tenant: &'a Tenant,
+    /// The tenant whose log holds the event.
+    pub feed: &'a Tenant,
     pub event: Event<'a>,
+    pub subscription: Option<&'a str>,
 }
 
-impl fmt::Display for AsCloudEvent<'_> {
+impl Display for AsCloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { publisher, tenant, event } = self;
-        let entry = event.entry;
-        let key = entry.run.map_or(0, |run| run.key);
-        let run = RunId { tenant: tenant.name.clone(), key, salt: entry.salt };
-        let source = publisher.entity_did(&tenant.name, &entry.source.name);
-        CloudEvent { source: &source, event: AsRunEvent(&run, *event).envelope() }.fmt(f)
+        let Self { publisher, feed, event, subscription } = *self;
+        let line = &event.line;
+        let envelope = CloudEvent {
+            id: event.id(),
+            source: &publisher.entity_did(&feed.name, &event.entry.source.name),
+            kind: &eep_type(&event),
+            time: event.entry.time,
+            subscription,
+            subject: (!line.subject.is_empty()).then_some(&line.subject as _),
+            data: (!line.payload.is_empty()).then_some(&line.payload as _),
+        };
+        match run_of(feed, &event) {
+            None => envelope.fmt(f),
+            Some(run) => {
+                let (subject, data) = (format_args!("\"{run}\""), AsRunEvent(&run, event));
+                CloudEvent { subject: Some(&subject), data: Some(&data), ..envelope }.fmt(f)
+            }
+        }
     }
+}
+
+/// What the EEP type of a run's event starts with.
+pub(crate) const RUN_EVENT_PREFIX: &str = "dev.openwop.event.";
+
+pub fn eep_type<'a>(event: &Event<'a>) -> Cow<'a, str> {
+    match event.entry.run {
+        Some(_) => [RUN_EVENT_PREFIX, &event.line.kind.replace('-', "_")].concat().into(),
+        None => event.line.kind.into(),
+    }
+}
+
+pub(crate) fn run_of(feed: &Tenant, event: &Event) -> Option<RunId> {
+    event.entry.run.map(|run| RunId {
+        tenant: feed.name.clone(),
+        key: run.key,
+        salt: event.entry.salt,
+    })
 }

@@ -1,107 +1,136 @@
-//! Pages of past events. A cursor either resumes exactly or is refused as gone.
+//! Past events. A cursor either resumes exactly, or is refused as gone.
 
-use std::ops::ControlFlow;
-
+use throughline_protocol::json::excerpt;
 use throughline_protocol::{EventId, Position};
-use throughline_store::{Event, Store, StoreError, Stream};
+use throughline_store::{HeldEvent, StoreError};
 
-use crate::Viewer;
+use crate::{Events, Feed, Selection, TailError, Viewer, World};
 
 /// A page ends early past this many bytes of payloads, and then has a cursor like any other.
 const PAGE_BYTES: usize = 4 << 20;
 
+/// A selection of the feed, as one viewer sees it.
+pub struct History<'a> {
+    pub world: &'a World,
+    pub feed: &'a Feed,
+    pub viewer: &'a mut Viewer,
+    pub selection: &'a Selection,
+}
+
 #[derive(Clone, Copy, Debug)]
-pub struct Query<'a> {
-    /// An entity's name.
-    pub source: Option<&'a str>,
+pub struct Range<'a> {
     /// An event's id, exclusive.
     pub since: Option<&'a str>,
     /// An event's id, inclusive.
     pub until: Option<&'a str>,
-    pub limit: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
-    /// The id names no event that this viewer can see.
-    #[error("{id} is not among the retained events")]
-    Gone { id: String, oldest: Option<EventId> },
+    /// The cursor is pruned, hidden or unknown; the three cannot be told apart.
+    #[error("{cursor} is not among the retained events")]
+    Gone { cursor: String, oldest: Option<EventId> },
     #[error(transparent)]
     Store(#[from] StoreError),
 }
 
-/// Passes each event of the page to `emit`, and returns the cursor of the next page if there is
-/// a further event.
-pub async fn page(
-    store: &dyn Store,
-    viewer: Viewer<'_>,
-    query: Query<'_>,
-    mut emit: impl FnMut(Event),
-) -> Result<Option<EventId>, HistoryError> {
-    let history = History { store, viewer, streams: viewer.streams(store, query.source).await? };
-    let after = history.position_of(query.since).await?.unwrap_or(Position::START);
-    let until = history.position_of(query.until).await?.unwrap_or(Position::END);
-    let (mut count, mut bytes, mut last) = (0, 0, None);
-    let visit = |event: Event| {
-        if event.position() > until {
-            return ControlFlow::Break(None);
-        }
-        if count >= query.limit || bytes >= PAGE_BYTES {
-            return ControlFlow::Break(last);
-        }
-        (count, bytes, last) = (count + 1, bytes + event.line.payload.len(), Some(event.id()));
-        emit(event);
-        ControlFlow::Continue(())
-    };
-    Ok(history.scan(after, query.limit + 1, visit).await?.flatten())
-}
-
-struct History<'a> {
-    store: &'a dyn Store,
-    viewer: Viewer<'a>,
-    streams: Vec<Stream>,
-}
-
 impl History<'_> {
-    /// Visits the visible events above `after` until `visit` breaks. `wanted` is about how many
-    /// it will take.
-    async fn scan<T>(
-        &self,
-        after: Position,
-        mut wanted: usize,
-        mut visit: impl FnMut(Event) -> ControlFlow<T>,
-    ) -> Result<Option<T>, StoreError> {
-        let mut cursor = after;
+    /// Passes up to `limit` events to `emit`, and returns the cursor of the next page if there is
+    /// a further event.
+    pub async fn page(
+        &mut self,
+        range: Range<'_>,
+        limit: usize,
+        mut emit: impl FnMut(HeldEvent),
+    ) -> Result<Option<EventId>, HistoryError> {
+        let after = match range.since {
+            Some(cursor) => self.resume_point(cursor).await?,
+            None => Position::START,
+        };
+        let until = match range.until {
+            Some(cursor) => self.position_of(cursor).await?,
+            None => Position::END,
+        };
+        let mut events = self.feed.events(self.selection, after);
+        events.tail.read_by(limit.saturating_add(1).clamp(32, 1024));
+        let (mut count, mut bytes, mut last) = (0, 0, None);
         loop {
-            let page =
-                self.store.read(&self.viewer.0.tenant, &self.streams, cursor, wanted).await?;
-            let events = page.entries.iter().flat_map(|entry| entry.events());
-            let mut visible =
-                events.filter(|event| event.position() > after && self.viewer.sees(event));
-            if let ControlFlow::Break(found) = visible.try_for_each(&mut visit) {
-                return Ok(Some(found));
+            let held = match self.next_visible(&mut events, until).await {
+                Ok(Some(held)) => held,
+                Ok(None) => return Ok(None),
+                Err(TailError::Store(error)) => return Err(error.into()),
+                // The page so far is whole, and the next one will say what happened.
+                Err(TailError::Overtaken) if last.is_some() => return Ok(last),
+                Err(TailError::Overtaken) => match range.since {
+                    Some(cursor) => return Err(self.gone(cursor).await),
+                    None => continue,
+                },
+            };
+            if count >= limit || bytes >= PAGE_BYTES {
+                return Ok(last);
             }
-            match page.entries.last() {
-                Some(last) if page.more => cursor = last.position,
-                _ => return Ok(None),
-            }
-            wanted = wanted.max(256);
+            let event = held.get();
+            (count, bytes, last) = (count + 1, bytes + event.line.payload.len(), Some(event.id()));
+            emit(held);
         }
     }
 
-    /// A cursor is good for any of the viewer's queries, whichever entity its event came from.
-    async fn position_of(&self, cursor: Option<&str>) -> Result<Option<Position>, HistoryError> {
-        let Some(text) = cursor else { return Ok(None) };
-        if let Some(id) = EventId::parse(text) {
-            let just_before = Position(id.position.0 - 1);
-            let page =
-                self.store.read(&self.viewer.0.tenant, &[Stream::Tenant], just_before, 1).await?;
-            let mut events = page.entries.iter().flat_map(|entry| entry.events());
-            if events.any(|event| event.id() == id && self.viewer.sees(&event)) {
-                return Ok(Some(id.position));
+    /// Where a reader who has seen this event goes on. The newest pruned event will do too, since
+    /// nothing after it is missing, so a quiet source does not strand its readers.
+    pub async fn resume_point(&mut self, cursor: &str) -> Result<Position, HistoryError> {
+        let found = self.position_of(cursor).await;
+        if let (Err(HistoryError::Gone { .. }), Some(id)) = (&found, EventId::parse(cursor)) {
+            let Selection { feed, streams } = self.selection;
+            if self.world.store.read(feed, streams, Position::END, 0).await?.pruned == Some(id) {
+                return Ok(id.position);
             }
         }
-        let oldest = self.scan(Position::START, 1, |event| ControlFlow::Break(event.id())).await?;
-        Err(HistoryError::Gone { id: throughline_protocol::json::excerpt(text), oldest })
+        found
+    }
+
+    /// Any retained event that the viewer sees will do, whichever entity it came from.
+    async fn position_of(&mut self, cursor: &str) -> Result<Position, HistoryError> {
+        let feed = &self.selection.feed;
+        if let Some(id) = EventId::parse(cursor)
+            && let Some(held) = self.feed.event(feed, id).await?
+            && self.viewer.sees(feed, &held.get()).await?
+        {
+            return Ok(id.position);
+        }
+        Err(self.gone(cursor).await)
+    }
+
+    async fn gone(&mut self, cursor: &str) -> HistoryError {
+        let mut events = self.feed.events(self.selection, Position::START);
+        events.tail.read_by(32);
+        loop {
+            match self.next_visible(&mut events, Position::END).await {
+                Ok(held) => {
+                    return HistoryError::Gone {
+                        cursor: excerpt(cursor),
+                        oldest: held.map(|held| held.get().id()),
+                    };
+                }
+                Err(TailError::Store(error)) => return error.into(),
+                Err(TailError::Overtaken) => {}
+            }
+        }
+    }
+
+    async fn next_visible(
+        &mut self,
+        events: &mut Events,
+        until: Position,
+    ) -> Result<Option<HeldEvent>, TailError> {
+        while let Some(held) = events.ready().await? {
+            let event = held.get();
+            if event.position() > until {
+                break;
+            }
+            if self.viewer.sees(&self.selection.feed, &event).await? {
+                return Ok(Some(held));
+            }
+        }
+        Ok(None)
     }
 }

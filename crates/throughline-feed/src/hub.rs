@@ -48,6 +48,11 @@ impl Mailbox {
         std::mem::take(&mut self.mail.lock())
     }
 
+    pub fn has_mail(&self) -> bool {
+        let mail = self.mail.lock();
+        mail.behind || !mail.entries.is_empty()
+    }
+
     fn deliver(&self, entry: &Arc<Entry>) {
         let mut mail = self.mail.lock();
         if mail.behind {

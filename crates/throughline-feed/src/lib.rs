@@ -1,18 +1,25 @@
-//! Everything between a commit and its readers: tailing, visibility, and the one way out.
+//! Everything between a commit and its readers: tailing, visibility, webhooks, retention, and the
+//! one way out.
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
 pub mod egress;
 mod envelope;
+mod events;
+pub mod gates;
 pub mod history;
 mod hub;
+pub mod publish;
+pub mod retention;
 mod tail;
 mod vault;
 mod visibility;
+pub mod webhooks;
 pub mod world;
 
-pub use envelope::{AsCloudEvent, AsRunEvent};
-pub use tail::{Feed, Tail};
-pub use vault::Vault;
-pub use visibility::Viewer;
+pub use envelope::{AsCloudEvent, AsRunEvent, eep_type};
+pub use events::Events;
+pub use tail::{Feed, Tail, TailError};
+pub use vault::{Sealed, Vault};
+pub use visibility::{Barred, Selection, Viewer, check_entity_name, stored_gates};
 pub use world::World;

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_protocol::Position;
-use throughline_store::{Entry, Store, StoreError, Stream, Tenant};
+use throughline_protocol::{ApiError, ErrorCode, EventId, Position};
+use throughline_store::{Entry, HeldEvent, Store, StoreError, Stream, Tenant};
 
 use crate::World;
 use crate::hub::{Hub, Mailbox};
@@ -35,7 +35,16 @@ impl Feed {
         let mailbox = Arc::default();
         let number = self.hub.join(tenant, &streams, &mailbox);
         let (feed, tenant) = (self.clone(), tenant.clone());
-        Tail { feed, tenant, streams, number, mailbox, cursor: after, behind: true }
+        Tail {
+            feed,
+            tenant,
+            streams,
+            number,
+            mailbox,
+            cursor: after,
+            behind: true,
+            page_entries: PAGE_ENTRIES,
+        }
     }
 
     /// Yields every entry that the run commits after this call, and perhaps earlier ones too.
@@ -44,6 +53,23 @@ impl Feed {
         let mut tail = self.tail(tenant, vec![Stream::Run(run_key)], Position::START);
         tail.behind = false;
         tail
+    }
+
+    /// A cursor above every event that the tenant has had. It is never [`Position::START`], which
+    /// stands for the oldest retained event and so is never overtaken by retention.
+    pub async fn end(&self, tenant: &Tenant) -> Result<Position, StoreError> {
+        Ok(self.store.head(tenant).await?.max(Position(1)))
+    }
+
+    /// The event with this id, if it is still in the feed.
+    pub async fn event(
+        &self,
+        tenant: &Tenant,
+        id: EventId,
+    ) -> Result<Option<HeldEvent>, StoreError> {
+        let page = self.store.read(tenant, &[Stream::Tenant], id.position.previous(), 1).await?;
+        let entry = page.entries.into_iter().next().map(Arc::new);
+        Ok(entry.and_then(|entry| HeldEvent::all_of(&entry).find(|event| event.get().id() == id)))
     }
 
     async fn poll_heads(self) {
@@ -58,6 +84,26 @@ impl Feed {
     }
 }
 
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum TailError {
+    /// Retention took events that the reader had not reached. The tail can go on after them.
+    #[error("events were pruned before they were read")]
+    Overtaken,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<TailError> for ApiError {
+    fn from(error: TailError) -> Self {
+        match error {
+            TailError::Overtaken => {
+                Self::new(ErrorCode::ServiceUnavailable, format!("{error}; try again"))
+            }
+            TailError::Store(error) => error.into(),
+        }
+    }
+}
+
 pub struct Tail {
     feed: Feed,
     tenant: Tenant,
@@ -66,29 +112,49 @@ pub struct Tail {
     mailbox: Arc<Mailbox>,
     cursor: Position,
     behind: bool,
+    page_entries: usize,
 }
 
 impl Tail {
     /// Waits for at least one entry. Nothing is lost if this fails or is dropped.
-    pub async fn next(&mut self) -> Result<Vec<Arc<Entry>>, StoreError> {
+    pub async fn next(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
         loop {
             let entries = self.ready().await?;
             if !entries.is_empty() {
                 return Ok(entries);
             }
-            self.mailbox.arrived.notified().await;
+            self.stirred().await;
         }
     }
 
+    /// Waits until [`Tail::ready`] may have something.
+    pub async fn stirred(&self) {
+        match self.behind || self.mailbox.has_mail() {
+            true => tokio::task::yield_now().await,
+            false => self.mailbox.arrived.notified().await,
+        }
+    }
+
+    /// Sets how many entries one read of the store asks for.
+    pub fn read_by(&mut self, entries: usize) {
+        self.page_entries = entries;
+    }
+
     /// The next entries, or none if the reader has caught up.
-    pub async fn ready(&mut self) -> Result<Vec<Arc<Entry>>, StoreError> {
+    pub async fn ready(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
         // Whatever was in the mailbox is durable, so a read that begins after this sees it too.
         let mail = self.mailbox.take();
         self.behind |= mail.behind;
         let mut entries = mail.entries;
         if self.behind {
             let Self { feed, tenant, streams, cursor, .. } = &*self;
-            let page = feed.store.read(tenant, streams, *cursor, PAGE_ENTRIES).await?;
+            let page = feed.store.read(tenant, streams, *cursor, self.page_entries).await?;
+            if let Some(pruned) =
+                page.pruned.filter(|pruned| *cursor != Position::START && pruned.position > *cursor)
+            {
+                self.cursor = pruned.position;
+                return Err(TailError::Overtaken);
+            }
             self.behind = page.more;
             entries = page.entries.into_iter().map(Arc::new).collect();
         }

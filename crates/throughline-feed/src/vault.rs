@@ -6,9 +6,11 @@ use chacha20poly1305::aead::Aead;
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use data_encoding::{BASE64, HEXLOWER};
 use hmac::{Hmac, Mac};
+use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use throughline_store::StoreError;
 
+use crate::World;
 use crate::world::Random;
 
 const NONCE_BYTES: usize = 24;
@@ -72,6 +74,21 @@ impl Vault {
 impl fmt::Debug for Vault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Vault({})", self.key_id())
+    }
+}
+
+/// A secret text, in the form in which it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sealed(String);
+
+impl Sealed {
+    pub fn new(world: &World, secret: &str) -> Self {
+        Self(BASE64.encode(&world.vault.seal(secret.as_bytes(), &world.random)))
+    }
+
+    pub fn open(&self, vault: &Vault) -> Result<String, StoreError> {
+        let secret = vault.open(&BASE64.decode(self.0.as_bytes()).unwrap_or_default())?;
+        Ok(String::from_utf8_lossy(&secret).into_owned())
     }
 }
 

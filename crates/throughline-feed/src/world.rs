@@ -2,13 +2,16 @@
 //! clock, seeded randomness and its own network, and on one thread they then replay exactly.
 
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use throughline_protocol::Timestamp;
-use throughline_store::Store;
+use throughline_protocol::eep::Publisher;
+use throughline_protocol::{EventId, Timestamp};
+use throughline_store::{
+    Change, CommitError, Committed, Receipt, Store, StoreError, Tenant, Write,
+};
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -24,7 +27,22 @@ pub struct World {
     pub clock: Clock,
     pub random: Random,
     pub vault: Vault,
+    pub publisher: Publisher,
     pub tasks: Tasks,
+}
+
+impl World {
+    /// Commits a change that happens now.
+    pub async fn commit(
+        &self,
+        tenant: &Tenant,
+        write: Write,
+        receipt: Option<Receipt>,
+    ) -> Result<Committed, CommitError> {
+        self.store
+            .commit(Change { tenant: tenant.clone(), time: self.clock.now(), write, receipt })
+            .await
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +98,11 @@ impl Random {
         bytes
     }
 
+    /// The random part of an id.
+    pub fn salt(&self) -> i64 {
+        EventId::salt_from(self.number())
+    }
+
     pub fn number(&self) -> u64 {
         u64::from_le_bytes(self.bytes())
     }
@@ -102,6 +125,19 @@ impl Tasks {
         self.tracker.spawn(self.stopping.clone().run_until_cancelled_owned(work))
     }
 
+    /// Runs `work` to its end even if the caller goes away, for a commit that must be followed up.
+    pub async fn undisturbed<T, E>(
+        &self,
+        work: impl Future<Output = Result<T, E>> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<StoreError> + Send + 'static,
+    {
+        let stopping = || Err(StoreError::Unavailable("the host is stopping".to_owned()).into());
+        self.spawn(work).await.ok().flatten().unwrap_or_else(stopping)
+    }
+
     /// Tells every task to end.
     pub fn abort(&self) {
         self.stopping.cancel();
@@ -112,5 +148,22 @@ impl Tasks {
     pub async fn stop(&self) {
         self.abort();
         self.tracker.wait().await;
+    }
+}
+
+/// The waits between tries while the store is unavailable.
+#[derive(Debug)]
+pub struct Backoff(Duration);
+
+impl Default for Backoff {
+    fn default() -> Self {
+        Self(Duration::from_millis(50))
+    }
+}
+
+impl Backoff {
+    pub async fn wait(&mut self) {
+        tokio::time::sleep(self.0).await;
+        self.0 = Duration::from_secs(2).min(self.0 * 2);
     }
 }

@@ -25,7 +25,14 @@ fn client() -> GuardedClient {
 
 fn get(url: &str) -> Request {
     let (headers, body) = Default::default();
-    Request { method: Method::GET, url: url.parse().unwrap(), headers, body, body_limit: 8 }
+    Request {
+        method: Method::GET,
+        url: url.parse().unwrap(),
+        headers,
+        body,
+        body_limit: 8,
+        body_patience: None,
+    }
 }
 
 fn listen() -> (TcpListener, u16) {

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use throughline_feed::egress::{GuardedClient, Policy};
-use throughline_feed::history::{self, HistoryError, Query};
+use throughline_feed::history::{History, HistoryError, Range};
 use throughline_feed::world::{Clock, Random, Tasks};
-use throughline_feed::{Feed, Tail, Vault, Viewer, World};
+use throughline_feed::{Feed, Selection, Tail, Vault, Viewer, World};
+use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Position, RunId, RunStatus, Scope, Scopes, Timestamp};
 use throughline_store::sqlite::{Role, SqliteStore};
 use throughline_store::*;
@@ -38,14 +39,19 @@ impl Log {
     }
 
     fn feed(&self) -> Feed {
-        Feed::start(&World {
+        Feed::start(&self.world())
+    }
+
+    fn world(&self) -> World {
+        World {
             store: Arc::clone(&self.store),
             egress: Arc::new(GuardedClient::new(Policy::new(Vec::new())).unwrap()),
             clock: Clock::virtual_from(Timestamp::default()),
             random: Random::seeded(0),
             vault: Vault::new([0; 32]),
+            publisher: Publisher::new(&"http://localhost".parse().unwrap()),
             tasks: Tasks::default(),
-        })
+        }
     }
 
     /// A store has one listener, so a feed that starts after another hears nothing.
@@ -106,13 +112,29 @@ impl Log {
 
     async fn history(&self, key: &ApiKey, query: Query<'_>) -> Result<Listed, HistoryError> {
         let (mut words, mut ids) = (String::new(), Vec::new());
-        let emit = |event: Event| {
+        let emit = |held: HeldEvent| {
+            let event = held.get();
             words.push_str(event.line.payload);
             ids.push(event.id().to_string());
         };
-        let next = history::page(&*self.store, Viewer(key), query, emit).await?;
+        let (world, feed) = (&self.world(), &self.feed());
+        let viewer = &mut Viewer::of_key(world, key);
+        // A source that the key is refused has no events for it.
+        let nothing = Selection { feed: self.tenant.clone(), streams: Vec::new() };
+        let selection = &viewer.select(query.source, false).await.unwrap_or(nothing);
+        let range = Range { since: query.since, until: query.until };
+        let next =
+            History { world, feed, viewer, selection }.page(range, query.limit, emit).await?;
         Ok(Listed { words, ids, next: next.map(|id| id.to_string()) })
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Query<'a> {
+    source: Option<&'a str>,
+    since: Option<&'a str>,
+    until: Option<&'a str>,
+    limit: usize,
 }
 
 #[derive(Debug)]
@@ -338,7 +360,7 @@ async fn a_hidden_or_unknown_cursor_is_gone_and_the_oldest_visible_event_is_name
         let (since, until) = (Some(cursor.as_str()), Some(cursor.as_str()));
         for query in [Query { since, ..EVERYTHING }, Query { until, ..EVERYTHING }] {
             match log.history(&log.key(&["ship"]), query).await {
-                Err(HistoryError::Gone { id, oldest }) => {
+                Err(HistoryError::Gone { cursor: id, oldest }) => {
                     assert_eq!((&id, oldest), (cursor, Some(visible)))
                 }
                 other => panic!("{query:?} gave {other:?}"),

@@ -1,62 +1,115 @@
 //! EEP's names and its CloudEvents envelope.
 
-use std::fmt;
+use std::fmt::{self, Display};
+use std::sync::Arc;
 
-use crate::RunEvent;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use url::{Position, Url};
+
+use crate::{EventId, Timestamp};
 
 pub const VERSION: &str = "0.1";
 
-/// The `did:web` identity of a publisher, from which its entities' DIDs are rendered.
+/// What a DID cannot hold bare.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
+
+/// The identity of a host, from which URLs and DIDs are rendered. Only names are stored, so the
+/// public URL can change.
 #[derive(Clone, Debug)]
 pub struct Publisher {
-    did: String,
+    base_url: Arc<str>,
+    did: Arc<str>,
 }
 
 impl Publisher {
-    /// `authority` is the host and port of the public URL.
-    pub fn new(authority: &str) -> Self {
-        let host = authority.replace(':', "%3A").replace('[', "%5B").replace(']', "%5D");
-        Self { did: format!("did:web:{host}") }
+    pub fn new(public_url: &Url) -> Self {
+        let authority = &public_url[Position::BeforeHost..Position::AfterPort];
+        let path = public_url.path().trim_end_matches('/');
+        let did = format!(
+            "did:web:{}{}",
+            utf8_percent_encode(authority, ESCAPED),
+            path.replace('/', ":")
+        );
+        Self {
+            base_url: format!("{}://{authority}{path}", public_url.scheme()).into(),
+            did: did.into(),
+        }
+    }
+
+    /// The public URL, without a slash at its end.
+    pub fn base_url(&self) -> &str {
+        &self.base_url
+    }
+
+    /// What comes before a route's path in a link that stays on the request's origin.
+    pub fn base_path(&self) -> &str {
+        self.base_url.match_indices('/').nth(2).map_or("", |(start, _)| &self.base_url[start..])
+    }
+
+    pub fn did(&self) -> &str {
+        &self.did
     }
 
     pub fn entity_did(&self, tenant: &str, entity: &str) -> String {
-        format!("{}:u:{tenant}:{}", self.did, entity.replace(':', "%3A"))
+        format!("{}:u:{tenant}:{}", self.did, utf8_percent_encode(entity, ESCAPED))
     }
 
-    /// The name of the entity in `tenant` that `source` stands for: a name, or a DID of this
-    /// publisher. Any other DID gives nothing.
-    pub fn entity_name(&self, tenant: &str, source: &str) -> Option<String> {
-        if !source.starts_with("did:") {
-            return Some(source.to_owned());
-        }
-        // A DID pasted into a query string arrives with its `%3A` decoded.
-        let plain = |did: &str| did.replace("%3A", ":");
-        plain(source).strip_prefix(&plain(&self.entity_did(tenant, ""))).map(str::to_owned)
+    pub fn entity_url(&self, tenant: &str, entity: &str) -> String {
+        format!("{}/u/{tenant}/{entity}", self.base_url)
+    }
+
+    /// The DID that holding a key of this name proves.
+    pub fn key_did(&self, tenant: &str, name: &str) -> String {
+        format!("{}:k:{tenant}:{}", self.did, utf8_percent_encode(name, ESCAPED))
+    }
+
+    /// The tenant and the entity that `source` stands for: a name in `own_tenant`, or the DID or URL
+    /// of an entity of this host. Another host's gives nothing.
+    pub fn locate(&self, own_tenant: &str, source: &str) -> Option<(String, String)> {
+        // A DID pasted into a query string arrives decoded.
+        let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (prefix, separator) = match source {
+            did if did.starts_with("did:") => (format!("{}:u:", self.did), ':'),
+            url if url.contains("://") => (format!("{}/u/", self.base_url), '/'),
+            name => return Some((own_tenant.to_owned(), name.to_owned())),
+        };
+        let source = plain(source);
+        let (tenant, entity) = source.strip_prefix(&plain(&prefix))?.split_once(separator)?;
+        Some((tenant.to_owned(), entity.to_owned()))
     }
 }
 
-/// A run event as EEP carries it. It displays as one line of JSON.
-#[derive(Clone, Copy, Debug)]
+/// An event as EEP carries it. It displays as one line of JSON.
 pub struct CloudEvent<'a> {
-    /// The DID of the workflow's entity.
+    pub id: EventId,
+    /// An entity's DID.
     pub source: &'a str,
-    pub event: RunEvent<'a>,
+    pub kind: &'a str,
+    pub time: Timestamp,
+    pub subscription: Option<&'a str>,
+    /// These two display as JSON. The other fields have grammars that need no escaping.
+    pub subject: Option<&'a dyn Display>,
+    pub data: Option<&'a dyn Display>,
 }
 
-impl fmt::Display for CloudEvent<'_> {
+impl Display for CloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { source, event } = self;
-        let RunEvent { id, run, time, .. } = event;
-        let kind = event.kind.replace('-', "_");
+        let Self { id, source, kind, time, subscription, subject, data } = self;
+        write!(f, r#"{{"specversion":"1.0","id":"{id}","source":"{source}","type":"{kind}","#)?;
+        if let Some(subject) = subject {
+            write!(f, r#""subject":{subject},"#)?;
+        }
         write!(
             f,
-            concat!(
-                r#"{{"specversion":"1.0","id":"{}","source":"{}","type":"dev.openwop.event.{}","#,
-                r#""subject":"{}","time":"{}","datacontenttype":"application/json","#,
-                r#""eep_version":"{}","data":{}}}"#,
-            ),
-            id, source, kind, run, time, VERSION, event
-        )
+            r#""time":"{time}","datacontenttype":"application/json","eep_version":"{VERSION}""#
+        )?;
+        if let Some(subscription) = subscription {
+            write!(f, r#","eep_subscription_id":"{subscription}""#)?;
+        }
+        if let Some(data) = data {
+            write!(f, r#","data":{data}"#)?;
+        }
+        f.write_str("}")
     }
 }
 
@@ -65,13 +118,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_source_is_a_name_or_a_did_in_the_callers_tenant() {
-        let publisher = Publisher::new("127.0.0.1:7420");
-        let did = publisher.entity_did("acme", "refund");
-        assert_eq!(did, "did:web:127.0.0.1%3A7420:u:acme:refund");
-        for source in ["refund", &did, &did.replace("%3A", ":")] {
-            assert_eq!(publisher.entity_name("acme", source).as_deref(), Some("refund"));
+    fn a_source_is_a_name_a_did_or_a_url() {
+        let publisher = Publisher::new(&"http://127.0.0.1:7420/".parse().unwrap());
+        let did = publisher.entity_did("acme", "eu:orders");
+        assert_eq!(did, "did:web:127.0.0.1%3A7420:u:acme:eu%3Aorders");
+        for source in [&did, &did.replace("%3A", ":"), &publisher.entity_url("acme", "eu:orders")] {
+            assert_eq!(publisher.locate("mine", source), Some(("acme".into(), "eu:orders".into())));
         }
-        assert_eq!(publisher.entity_name("other", &did), None);
+        assert_eq!(publisher.locate("mine", "orders"), Some(("mine".into(), "orders".into())));
+        assert_eq!(publisher.locate("mine", "did:web:elsewhere.example:u:acme:orders"), None);
+    }
+
+    #[test]
+    fn a_path_in_the_public_url_is_part_of_every_name() {
+        let publisher = Publisher::new(&"https://example.com/hooks/".parse().unwrap());
+        assert_eq!(
+            (publisher.base_path(), publisher.did()),
+            ("/hooks", "did:web:example.com:hooks")
+        );
     }
 }

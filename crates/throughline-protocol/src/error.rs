@@ -12,6 +12,8 @@ wire_enum! {
         ValidationError = "validation_error",
         IdempotencyKeyInvalid = "idempotency_key_invalid",
         UnsupportedStreamMode = "unsupported_stream_mode",
+        WebhookUrlRejected = "webhook_url_rejected",
+        WebhookEndpointUnverified = "webhook_endpoint_unverified",
         Unauthenticated = "unauthenticated",
         CredentialRevoked = "credential_revoked",
         InterruptTokenInvalid = "interrupt_token_invalid",
@@ -50,6 +52,7 @@ impl ErrorCode {
         use ErrorCode::*;
         match self {
             ValidationError | IdempotencyKeyInvalid | UnsupportedStreamMode => 400,
+            WebhookUrlRejected | WebhookEndpointUnverified => 400,
             Unauthenticated | CredentialRevoked | InterruptTokenInvalid => 401,
             Forbidden | IdTenantMismatch | EgressDenied => 403,
             ForceEngineVersionForbidden | MockProviderForbidden => 403,

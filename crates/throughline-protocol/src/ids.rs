@@ -4,7 +4,7 @@
 use std::fmt::{self, Write as _};
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{ApiError, Timestamp};
 
@@ -53,7 +53,7 @@ pub fn is_tenant_name(text: &str) -> bool {
 
 /// A place in a tenant's feed. Positions rise in commit order. They follow the clock and are not
 /// dense, so an event's id tells a customer nothing about how much else the tenant publishes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position(pub i64);
 
 impl Position {
@@ -61,6 +61,11 @@ impl Position {
     pub const START: Self = Self(0);
     /// Above every event.
     pub const END: Self = Self(i64::MAX);
+
+    /// The position just below this one.
+    pub fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
 
     /// The position below the first one that a commit at `time` takes, unless the feed is
     /// already further on.
@@ -70,7 +75,7 @@ impl Position {
 }
 
 /// An event's id: its position, and the salt of the commit that wrote it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EventId {
     pub position: Position,
     pub salt: i64,
@@ -131,11 +136,38 @@ impl fmt::Display for RunId {
     }
 }
 
-impl Serialize for RunId {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
+/// The id of a subscription of either protocol. OpenWOP shows it after its tenant and a slash.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SubscriptionId {
+    pub key: i64,
+    pub salt: i64,
+}
+
+impl SubscriptionId {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (key, salt) = parse_parts(text.strip_prefix("sub_")?)?;
+        Some(Self { key, salt })
     }
 }
+
+impl fmt::Display for SubscriptionId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("sub_")?;
+        write_parts(f, self.key, self.salt)
+    }
+}
+
+macro_rules! serialize_as_text {
+    ($($id:ty),+) => {$(
+        impl Serialize for $id {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+    )+};
+}
+
+serialize_as_text!(EventId, RunId, SubscriptionId);
 
 /// A well-formed tenant-bound id that a client sent. It need not be one that this host minted.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -180,10 +212,7 @@ impl BoundId {
     }
 
     fn malformed() -> ApiError {
-        ApiError::invalid_field(
-            "runId",
-            "a run id reads `<tenant>/<id>`, and in a URL its slash is written `~2F`",
-        )
+        ApiError::invalid("an id reads `<tenant>/<id>`, and in a URL its slash is written `~2F`")
     }
 }
 

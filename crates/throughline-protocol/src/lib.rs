@@ -7,6 +7,7 @@ mod error;
 mod event;
 mod ids;
 pub mod json;
+pub mod pattern;
 mod run;
 mod scope;
 pub mod suggest;
@@ -14,7 +15,7 @@ mod time;
 
 pub use error::{ApiError, ErrorCode, Failure};
 pub use event::{EventType, RunEvent};
-pub use ids::{BoundId, EventId, Position, RunId, is_name, is_tenant_name};
+pub use ids::{BoundId, EventId, Position, RunId, SubscriptionId, is_name, is_tenant_name};
 pub use run::{InterruptKind, Owner, RunStatus, Subject};
 pub use scope::{Scope, Scopes};
 pub use time::Timestamp;

@@ -1,4 +1,4 @@
-//! Work that no request asks for: timers, recovery after a restart, and sweeping.
+//! Work that no request asks for: timers, and recovery after a restart.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -17,10 +17,6 @@ const POLL: Duration = Duration::from_secs(1);
 
 /// How many runs are woken at once.
 const BATCH: usize = 256;
-
-/// OpenWOP asks for a day.
-const RECEIPT_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
-const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Lets a commit bring the next look at the timers forward.
 #[derive(Default)]
@@ -45,7 +41,6 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
     let tasks = &runtime.world.tasks;
     tasks.spawn(recover(Arc::clone(runtime)));
     tasks.spawn(keep_time(Arc::clone(runtime)));
-    tasks.spawn(sweep_receipts(Arc::clone(runtime)));
 }
 
 async fn wake(runtime: &Arc<Runtime>, runs: &[RunRow]) {
@@ -106,14 +101,5 @@ async fn wake_due_runs(runtime: &Arc<Runtime>) -> Result<Option<Timestamp>, Stor
         after = (last.progress.wake_at.unwrap_or(now), last.id.key);
         wake(runtime, &runs).await;
         limit = BATCH.min(runs.len() * 16);
-    }
-}
-
-async fn sweep_receipts(runtime: Arc<Runtime>) {
-    let world = &runtime.world;
-    loop {
-        tokio::time::sleep(SWEEP_INTERVAL).await;
-        let cutoff = world.clock.now() - RECEIPT_RETENTION;
-        while world.store.prune_receipts(cutoff, BATCH).await.is_ok_and(|pruned| pruned == BATCH) {}
     }
 }

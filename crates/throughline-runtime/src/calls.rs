@@ -32,7 +32,14 @@ impl Caller {
         let _slot = slots.acquire().await;
 
         let Call { method, url, headers, body, timeout, .. } = call;
-        let request = Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES };
+        let request = Request {
+            method,
+            url,
+            headers,
+            body,
+            body_limit: MAX_OUTPUT_BYTES,
+            body_patience: None,
+        };
         let Ok(sent) = tokio::time::timeout(timeout, self.egress.send(request)).await else {
             let message = format!("no reply came within {}", humantime::format_duration(timeout));
             return Err(Failure::transient(ErrorCode::UpstreamUnavailable, "timeout", message));

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_engine::run::{Attempt, Call, Decision, Input, Run};
+use throughline_feed::world::Backoff;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
     Change, CommitError, Conflict, Entity, Expected, Lines, Progress, RunWrite, StoreError, Tenant,
@@ -20,10 +20,6 @@ use crate::{NewRun, Outcome, ReceiptFor, Runtime, records};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
-
-/// The waits between tries while the store is unavailable.
-const FIRST_BACKOFF: Duration = Duration::from_millis(50);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(2);
 
 pub(crate) type DriverKey = (TenantKey, i64, i64);
 
@@ -269,10 +265,9 @@ impl Driver {
         tracing::warn!(run = %self.id, "the run will be tried again: {cause}");
         let driver = Arc::clone(self);
         self.runtime.world.tasks.spawn(async move {
-            let mut backoff = FIRST_BACKOFF;
+            let mut backoff = Backoff::default();
             loop {
-                tokio::time::sleep(backoff).await;
-                backoff = LONGEST_BACKOFF.min(backoff * 2);
+                backoff.wait().await;
                 let mut held = driver.turn.lock().await;
                 let applied = driver.apply(&mut held, &Input::Tick, None).await;
                 if matches!(applied, Ok(_) | Err(CommitError::Store(StoreError::Damaged(_)))) {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use throughline_engine::run::{Input, Run, RunOptions};
 use throughline_feed::World;
-use throughline_protocol::{ApiError, ErrorCode, EventId, Owner, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, Owner, RunId, RunStatus, Timestamp};
 use throughline_store::{Receipt, RunRow, RunScope, StoreError, Tenant};
 
 use crate::background::{self, Alarm};
@@ -65,7 +65,7 @@ impl Runtime {
         let floor = RunId::key_floor_at(self.world.clock.now()) + (random >> 45) as i64;
         let mut last = self.last_run_key.lock();
         *last = floor.max(*last + 1 + (random & 0xff) as i64);
-        let salt = EventId::salt_from(self.world.random.number());
+        let salt = self.world.random.salt();
         RunId { tenant: tenant.name.clone(), key: *last, salt }
     }
 
@@ -77,7 +77,7 @@ impl Runtime {
         receipt: ReceiptFor,
     ) -> Result<Outcome, ApiError> {
         let driver = Driver::of(self, tenant, &run.id);
-        self.undisturbed(async move { driver.create(run, &receipt).await }).await
+        self.world.tasks.undisturbed(async move { driver.create(run, &receipt).await }).await
     }
 
     /// Cancels, pauses or resumes a run, or resolves one of its interrupts. Requests for one run
@@ -90,7 +90,7 @@ impl Runtime {
         receipt: ReceiptFor,
     ) -> Result<Outcome, ApiError> {
         let driver = Driver::of(self, tenant, id);
-        self.undisturbed(async move { driver.submit(&input, &receipt).await }).await
+        self.world.tasks.undisturbed(async move { driver.submit(&input, &receipt).await }).await
     }
 
     /// The run as the store has it now.
@@ -104,15 +104,5 @@ impl Runtime {
         };
         let plan = self.workflows.plan(tenant, row.revision_id()).await?;
         Ok(Some((row, records::fold(id.clone(), plan, &log)?)))
-    }
-
-    /// Runs `work` to its end even if the caller goes away, since a commit must be followed by the
-    /// calls that it promises.
-    async fn undisturbed(
-        &self,
-        work: impl Future<Output = Result<Outcome, ApiError>> + Send + 'static,
-    ) -> Result<Outcome, ApiError> {
-        let stopping = || Err(ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping"));
-        self.world.tasks.spawn(work).await.ok().flatten().unwrap_or_else(stopping)
     }
 }

@@ -11,8 +11,8 @@ use throughline_protocol::ApiError;
 use throughline_protocol::json::{self, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_store::{
-    Change, CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant,
-    TenantKey, WorkflowHead, Write,
+    CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant, TenantKey,
+    WorkflowHead, Write,
 };
 
 use crate::fixtures;
@@ -88,9 +88,9 @@ impl Workflows {
             };
             let is_new = current.is_none() && !self.fixtures.contains_key(id);
             let registration = Registration { revision: number, is_new };
-            match self.commit(tenant, write, receipt(registration)).await {
+            match self.world.commit(tenant, write, receipt(registration)).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => {}
-                committed => return Ok(committed.map(|()| registration)?),
+                committed => return Ok(committed.map(|_| registration)?),
             }
         }
     }
@@ -103,9 +103,10 @@ impl Workflows {
         receipt: Option<Receipt>,
     ) -> Result<(), ApiError> {
         self.head(tenant, id).await?;
-        match self.commit(tenant, Write::DeleteWorkflow { id: id.to_owned() }, receipt).await {
+        match self.world.commit(tenant, Write::DeleteWorkflow { id: id.to_owned() }, receipt).await
+        {
             Err(CommitError::Conflict(Conflict::Stale)) => Err(self.unknown(tenant, id).await),
-            committed => Ok(committed?),
+            committed => Ok(committed.map(drop)?),
         }
     }
 
@@ -187,8 +188,8 @@ impl Workflows {
                 number: FIXTURE_REVISION,
                 revision: Revision { definition: fixture.clone(), source: fixture.clone() },
             };
-            match self.commit(tenant, write, None).await {
-                Ok(()) | Err(CommitError::Conflict(_)) => {}
+            match self.world.commit(tenant, write, None).await {
+                Ok(_) | Err(CommitError::Conflict(_)) => {}
                 Err(error) => return Err(error),
             }
         }
@@ -209,16 +210,5 @@ impl Workflows {
         let hint =
             did_you_mean(id, known.iter().map(|head| &*head.entity.name).chain(self.fixture_ids()));
         ApiError::not_found(format!("there is no workflow `{}`{hint}", excerpt(id)))
-    }
-
-    async fn commit(
-        &self,
-        tenant: &Tenant,
-        write: Write,
-        receipt: Option<Receipt>,
-    ) -> Result<(), CommitError> {
-        let change =
-            Change { tenant: tenant.clone(), time: self.world.clock.now(), write, receipt };
-        self.world.store.commit(change).await.map(drop)
     }
 }

@@ -1,24 +1,68 @@
 //! What every handler shares.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::HeaderValue;
+use throughline_feed::retention::Retention;
+use throughline_feed::webhooks::Webhooks;
 use throughline_feed::{Feed, World};
-use throughline_protocol::eep::Publisher;
 use throughline_runtime::Runtime;
-use url::{Position, Url};
 
+use crate::eep::quota::{Meters, Quotas};
 use crate::idempotency::Claims;
 use crate::openwop::Holds;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Where clients reach this host: the base of links and DIDs.
-    pub public_url: Url,
     /// The origins whose pages may call the API; `*` for any.
     pub cors_origins: Vec<HeaderValue>,
-    /// Loads the conformance fixtures and mounts the seams.
+    pub retention: Retention,
+    /// The waits before a webhook's attempts 2 onward.
+    pub retry_schedule: Vec<Duration>,
+    pub quotas: Quotas,
+    /// Loads the conformance fixtures, mounts the seams, and lifts the protocols' floors.
     pub test_mode: bool,
+}
+
+const HOUR: Duration = Duration::from_secs(60 * 60);
+const DAY: Duration = HOUR.saturating_mul(24);
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            cors_origins: Vec::new(),
+            retention: Retention { events: 7 * DAY, attempts: 30 * DAY, runs: 30 * DAY },
+            retry_schedule: [5, 30, 2 * 60, 15 * 60, 60 * 60, 6 * 60 * 60]
+                .map(Duration::from_secs)
+                .into(),
+            quotas: Quotas { history: 6000, subscriptions: None, streams: None },
+            test_mode: false,
+        }
+    }
+}
+
+impl Settings {
+    /// Refuses what would break a promise of EEP's. The error names the flag.
+    pub fn check(&self) -> Result<(), &'static str> {
+        let first_waits = self
+            .retry_schedule
+            .get(..4)
+            .map(|waits| waits.iter().fold(Duration::ZERO, |sum, wait| sum.saturating_add(*wait)));
+        match () {
+            () if self.test_mode => Ok(()),
+            () if self.retention.events < DAY => Err(
+                "--event-retention must be at least 24h, as EEP requires; --test-mode allows less",
+            ),
+            () if self.retention.attempts < 30 * DAY => Err(
+                "--attempt-retention must be at least 30d, as EEP requires; --test-mode allows less",
+            ),
+            () if first_waits.is_none_or(|sum| sum > DAY) => Err(
+                "--retry-schedule must make five attempts within 24h, as EEP requires; --test-mode allows fewer",
+            ),
+            () => Ok(()),
+        }
+    }
 }
 
 pub struct App {
@@ -26,33 +70,26 @@ pub struct App {
     pub(crate) world: World,
     pub(crate) feed: Feed,
     pub(crate) runtime: Arc<Runtime>,
-    pub(crate) publisher: Publisher,
+    pub(crate) webhooks: Arc<Webhooks>,
     pub(crate) claims: Claims,
     pub(crate) holds: Holds,
+    pub(crate) meters: Meters,
 }
 
 impl App {
-    /// Starts the feed and the runtime on the world's store.
+    /// Starts the feed, the runtime, the webhook lanes and retention on the world's store.
     pub fn start(world: World, settings: Settings) -> Arc<Self> {
-        let authority = &settings.public_url[Position::BeforeHost..Position::AfterPort];
+        let feed = Feed::start(&world);
+        settings.retention.start(&world);
         Arc::new(Self {
-            publisher: Publisher::new(authority),
-            feed: Feed::start(&world),
             runtime: Runtime::start(&world, settings.test_mode),
+            webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),
             claims: Claims::default(),
             holds: Holds::default(),
+            meters: Meters::new(settings.quotas),
+            feed,
             settings,
             world,
         })
-    }
-
-    /// The public URL, without a slash at its end.
-    pub(crate) fn base_url(&self) -> &str {
-        self.settings.public_url[..Position::AfterPath].trim_end_matches('/')
-    }
-
-    /// What comes before a route's path in a link that stays on the request's origin.
-    pub(crate) fn base_path(&self) -> &str {
-        self.settings.public_url.path().trim_end_matches('/')
     }
 }

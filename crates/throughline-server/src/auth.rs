@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
@@ -13,7 +14,7 @@ use crate::{App, keys};
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub key: Arc<ApiKey>,
-    hash: KeyHash,
+    pub hash: KeyHash,
 }
 
 impl Caller {
@@ -37,15 +38,18 @@ impl Caller {
         Err(ApiError::new(ErrorCode::Forbidden, message).with("requiredScope", scope.as_str()))
     }
 
-    /// The run that a well-formed id names. Another tenant's id is refused unread, so the answer
-    /// cannot show whether it exists.
-    pub fn run_id(&self, id: &BoundId) -> Result<RunId, ApiError> {
-        if id.tenant != *self.tenant().name {
-            return Err(ApiError::new(
-                ErrorCode::IdTenantMismatch,
-                "the id belongs to another tenant",
-            ));
+    /// Another tenant's id is refused unread, so the answer cannot show whether it exists.
+    pub fn check_tenant(&self, id: &BoundId) -> Result<(), ApiError> {
+        match id.tenant == *self.tenant().name {
+            true => Ok(()),
+            false => {
+                Err(ApiError::new(ErrorCode::IdTenantMismatch, "the id belongs to another tenant"))
+            }
         }
+    }
+
+    pub fn run_id(&self, id: &BoundId) -> Result<RunId, ApiError> {
+        self.check_tenant(id)?;
         id.to_run_id().ok_or_else(no_such_run)
     }
 
@@ -57,6 +61,12 @@ impl Caller {
 
 pub(crate) fn no_such_run() -> ApiError {
     ApiError::not_found("there is no such run")
+}
+
+/// The hash of the key in `Authorization`.
+pub(crate) fn bearer_key(headers: &HeaderMap) -> Option<KeyHash> {
+    let (scheme, secret) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| keys::hash(secret.trim()))
 }
 
 impl App {
@@ -81,16 +91,18 @@ impl Call {
     }
 
     pub async fn authenticate(&self) -> Result<Caller, ApiError> {
-        let header = self.header(AUTHORIZATION).unwrap_or_default();
-        match header.split_once(' ') {
-            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => {
-                self.app.authenticate(keys::hash(secret.trim())).await
-            }
-            _ => Err(ApiError::new(
-                ErrorCode::Unauthenticated,
-                "send `Authorization: Bearer <API key>`",
-            )),
-        }
+        let missing =
+            || ApiError::new(ErrorCode::Unauthenticated, "send `Authorization: Bearer <API key>`");
+        self.app.authenticate(bearer_key(&self.headers).ok_or_else(missing)?).await
+    }
+
+    /// For streams, which a browser opens with no way to set a header.
+    pub async fn authorize_also_by_query(&self, scope: Scope) -> Result<Caller, ApiError> {
+        let Some(secret) = self.query("api_key").filter(|_| !self.has_credential()) else {
+            return self.authorize(scope).await;
+        };
+        let caller = self.app.authenticate(keys::hash(&secret)).await?;
+        caller.require(scope).map(|()| caller)
     }
 
     pub async fn authorize(&self, scope: Scope) -> Result<Caller, ApiError> {

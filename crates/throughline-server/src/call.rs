@@ -14,7 +14,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_protocol::json::{self, Object};
 use throughline_protocol::{ApiError, ErrorCode};
 
 use crate::App;
@@ -24,8 +24,9 @@ const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Call {
     pub app: Arc<App>,
+    pub body_limit: usize,
     uri: Uri,
-    headers: HeaderMap,
+    pub headers: HeaderMap,
     body: Mutex<Body>,
 }
 
@@ -36,6 +37,7 @@ impl FromRequest<Arc<App>> for Call {
         let (parts, body) = request.into_parts();
         Ok(Self {
             app: Arc::clone(app),
+            body_limit: MAX_BODY_BYTES,
             uri: parts.uri,
             headers: parts.headers,
             body: Mutex::new(body),
@@ -84,6 +86,11 @@ impl Call {
         Ok(limit.map_or(default, |limit| limit.min(most as u64) as usize))
     }
 
+    /// The same as EEP's reference has it, where a limit that makes no sense is the default.
+    pub fn lenient_page_size(&self, default: usize, most: usize) -> usize {
+        self.page_size(default, most).unwrap_or(default)
+    }
+
     /// Whether `If-None-Match` says that the client has this version.
     pub fn already_has(&self, etag: &str) -> bool {
         let lists =
@@ -97,14 +104,15 @@ impl Call {
     /// Reads the body. One that declares itself too large is refused before any of it is read.
     pub async fn payload(&self) -> Result<Payload, ApiError> {
         let too_large = || {
-            let message = format!("a request's body may have at most {} MiB", MAX_BODY_BYTES >> 20);
-            ApiError::new(ErrorCode::PayloadTooLarge, message).with("maxBytes", MAX_BODY_BYTES)
+            let message =
+                format!("a request's body may have at most {} MiB", self.body_limit >> 20);
+            ApiError::new(ErrorCode::PayloadTooLarge, message).with("maxBytes", self.body_limit)
         };
-        if self.body.lock().size_hint().lower() > MAX_BODY_BYTES as u64 {
+        if self.body.lock().size_hint().lower() > self.body_limit as u64 {
             return Err(too_large());
         }
         let mut body = std::mem::take(&mut *self.body.lock());
-        let read = Limited::new(&mut body, MAX_BODY_BYTES).collect();
+        let read = Limited::new(&mut body, self.body_limit).collect();
         let bytes = match tokio::time::timeout(BODY_TIMEOUT, read).await {
             Ok(Ok(collected)) => collected.to_bytes(),
             Ok(Err(error)) if error.is::<LengthLimitError>() => {
@@ -144,11 +152,10 @@ pub(crate) struct Payload {
 impl Payload {
     /// The body as JSON, whatever its `Content-Type`. No body is an empty object.
     pub fn json(&self) -> Result<Value, ApiError> {
-        let text = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
-        if text.trim_ascii().is_empty() {
+        if self.bytes.trim_ascii().is_empty() {
             return Ok(Object::new().into());
         }
-        serde_json::from_slice(text).map_err(|error| match self.claims_other_type {
+        json::parse(&self.bytes).map_err(|error| match self.claims_other_type {
             true => {
                 ApiError::new(ErrorCode::UnsupportedMediaType, "the body must be application/json")
             }

@@ -49,6 +49,17 @@ impl Fields {
         self.optional(name)?.ok_or_else(|| missing(name))
     }
 
+    /// A member of a change: nothing if it is absent, and `Some(None)` if it is null.
+    pub fn patch<T: Field, U>(
+        &mut self,
+        name: &str,
+        check: impl FnOnce(T) -> Result<U, ApiError>,
+    ) -> Result<Option<Option<U>>, ApiError> {
+        let is_present = self.0.contains_key(name);
+        let checked = self.optional(name)?.map(check).transpose()?;
+        Ok(is_present.then_some(checked))
+    }
+
     /// A member that must be there and may be anything, null too.
     pub fn any(&mut self, name: &str) -> Result<Value, ApiError> {
         self.0.swap_remove(name).ok_or_else(|| missing(name))
@@ -103,6 +114,22 @@ impl Field for Vec<String> {
     fn from_json(value: Value) -> Option<Self> {
         let Value::Array(items) = value else { return None };
         items.into_iter().map(String::from_json).collect()
+    }
+}
+
+impl Field for Value {
+    const EXPECTED: &str = "JSON";
+
+    fn from_json(value: Value) -> Option<Self> {
+        Some(value)
+    }
+}
+
+impl Field for bool {
+    const EXPECTED: &str = "true or false";
+
+    fn from_json(value: Value) -> Option<Self> {
+        value.as_bool()
     }
 }
 

@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use sha2::{Digest as _, Sha256};
 use throughline_protocol::{ApiError, ErrorCode, json};
 use throughline_runtime::{Outcome, ReceiptFor};
 use throughline_store::{
-    Change, CommitError, Committed, Digest, Receipt, StoreError, Tenant, TenantKey, Write,
+    CommitError, Committed, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
+    with_event_ids,
 };
 use tokio::sync::watch;
 
@@ -85,13 +85,12 @@ impl Call {
         };
         let execution = work(payload, ticket.clone());
         // The claim must last as long as the work, which a dropped connection does not stop.
-        let task = self.app.world.tasks.spawn(async move {
+        let claimed_work = async move {
             let reply = ticket.execute(execution).await;
             drop(claim);
             reply
-        });
-        let stopping = || Err(ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping"));
-        task.await.ok().flatten().unwrap_or_else(stopping)
+        };
+        self.app.world.tasks.undisturbed(claimed_work).await
     }
 }
 
@@ -104,22 +103,10 @@ pub(crate) fn check_key(key: &str) -> Result<(), ApiError> {
     Err(ApiError::new(ErrorCode::IdempotencyKeyInvalid, message))
 }
 
-/// Each part is preceded by its length, so that no two lists of parts hash alike.
-pub(crate) fn digest(parts: &[&[u8]]) -> Digest {
-    let add = |hash: Sha256, part: &&[u8]| {
-        hash.chain_update((part.len() as u64).to_be_bytes()).chain_update(part)
-    };
-    let hash = parts.iter().fold(Sha256::new(), add).finalize();
-    std::array::from_fn(|index| hash[index])
-}
-
 impl Identity {
     /// A JSON body counts as the same whatever its spacing and the order of its keys.
     fn of(operation: &Operation, key: &str, payload: &Payload) -> Self {
-        let canonical = payload.json().map(|mut body| {
-            body.sort_all_objects();
-            json::to_text(&body)
-        });
+        let canonical = payload.json().map(json::canonical);
         let body = canonical.as_ref().map_or(&payload.bytes[..], String::as_bytes);
         Self {
             slot: digest(&[operation.name.as_bytes(), key.as_bytes()]),
@@ -166,11 +153,15 @@ impl Ticket {
 
     /// Commits `write` together with the receipt for `reply`.
     pub async fn commit(&self, write: Write, reply: &Reply) -> Result<Committed, CommitError> {
-        let (world, receipt) = (&self.app.world, self.receipt(reply));
-        world
-            .store
-            .commit(Change { tenant: self.tenant.clone(), time: world.clock.now(), write, receipt })
-            .await
+        self.app.world.commit(&self.tenant, write, self.receipt(reply)).await
+    }
+
+    /// Commits new events, and puts their ids where `reply` has marks for them.
+    pub async fn publish(&self, write: Write, reply: Reply) -> Result<Reply, ApiError> {
+        let ids = self.commit(write, &reply).await?.events;
+        let body =
+            String::from_utf8_lossy(&with_event_ids(reply.body.as_bytes(), &ids)).into_owned();
+        Ok(Reply { body, ..reply })
     }
 
     /// A ticket for one of the several changes that a request makes, so that a retry after a crash

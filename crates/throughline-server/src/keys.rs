@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use data_encoding::{BASE32_DNSSEC, HEXLOWER};
 use sha2::{Digest, Sha256};
+use throughline_feed::check_entity_name;
 use throughline_feed::world::Random;
-use throughline_protocol::json::excerpt;
-use throughline_protocol::{ApiError, Scopes, Timestamp, is_name};
+use throughline_protocol::{ApiError, Scopes, Timestamp};
 use throughline_store::{ApiKey, KeyHash, Tenant, Write};
 
 const MAX_SOURCES: usize = 100;
@@ -46,13 +46,7 @@ impl KeyRequest {
             let message = format!("a key can be confined to at most {MAX_SOURCES} entities");
             return Err(ApiError::invalid_field("sources", message));
         }
-        match self.sources.iter().find(|source| !is_name(source)) {
-            Some(source) => {
-                let message = format!("`{}` cannot be an entity's name", excerpt(source));
-                Err(ApiError::invalid_field("sources", message))
-            }
-            None => Ok(()),
-        }
+        self.sources.iter().try_for_each(|source| check_entity_name(source))
     }
 
     /// The record of a key whose text is `secret`, and the write that stores it.

@@ -19,7 +19,9 @@ mod openwop;
 mod reply;
 mod routes;
 mod sse;
+mod subscriptions;
 
 pub use app::{App, Settings};
+pub use eep::quota::Quotas;
 pub use listen::serve;
 pub use routes::router;

@@ -20,7 +20,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .fallback(openwop::no_route)
         .method_not_allowed_fallback(openwop::no_route)
         .layer(from_fn(openwop::negotiate_version))
-        .merge(eep::routes());
+        .merge(eep::routes(app));
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));
     }
@@ -43,12 +43,15 @@ fn cors(origins: &[HeaderValue]) -> CorsLayer {
         "openwop-version",
         "traceparent",
         "tracestate",
+        "x-eep-proofs",
     ];
     const RESPONSE_HEADERS: &[&str] = &[
         "eep-version",
         "etag",
         "openwop-idempotent-replay",
         "openwop-version",
+        "ratelimit",
+        "ratelimit-policy",
         "retry-after",
         "www-authenticate",
     ];

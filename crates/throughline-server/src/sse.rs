@@ -98,6 +98,10 @@ impl Outlet {
         let _ = write!(self.buffer, "event: {event}\ndata: {data}\n\n");
     }
 
+    pub fn heartbeat(&mut self) {
+        let _ = write!(self.buffer, ": heartbeat {}\n\n", self.app.world.clock.now());
+    }
+
     pub async fn flush_if_full(&mut self) -> Result<(), Ended> {
         if self.buffer.len() < CHUNK_BYTES { Ok(()) } else { self.flush().await }
     }
@@ -118,7 +122,7 @@ impl Outlet {
         let mut news = pin!(news);
         loop {
             if self.last_sent.elapsed() + KEY_CHECK / 2 >= KEEP_ALIVE {
-                let _ = write!(self.buffer, ": heartbeat {}\n\n", self.app.world.clock.now());
+                self.heartbeat();
             }
             self.flush().await?;
             tokio::select! {

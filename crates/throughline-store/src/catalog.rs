@@ -21,6 +21,14 @@ pub struct Entity {
     pub name: Arc<str>,
 }
 
+/// What an operator has set for an entity. The store does not look into the texts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EntitySettings {
+    pub public: bool,
+    pub profile: Option<String>,
+    pub gates: Option<String>,
+}
+
 /// The SHA-256 of an API key. The key itself is never stored.
 pub type KeyHash = [u8; 32];
 

@@ -1,12 +1,25 @@
 //! A change is data with preconditions, never a callback, so that a store can put many into one
 //! transaction and send that transaction whole.
 
-use throughline_protocol::{Position, RunId, Timestamp};
+use sha2::{Digest as _, Sha256};
+use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
-use crate::{ApiKey, Entity, KeyHash, Lines, Progress, Revision, Tenant};
+use crate::{
+    ApiKey, Audience, Delivery, Entity, EntitySettings, Gap, KeyHash, LaneWrite, Lines, Progress,
+    Revision, SubscriptionWrite, Tenant,
+};
 
 /// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
 pub type Digest = [u8; 16];
+
+/// Each part is preceded by its length, so that no two lists of parts hash alike.
+pub fn digest(parts: &[&[u8]]) -> Digest {
+    let add = |hash: Sha256, part: &&[u8]| {
+        hash.chain_update((part.len() as u64).to_be_bytes()).chain_update(part)
+    };
+    let hash = parts.iter().fold(Sha256::new(), add).finalize();
+    std::array::from_fn(|index| hash[index])
+}
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -44,6 +57,61 @@ pub enum Write {
     RevokeKey {
         id: String,
     },
+    /// Makes the entity if it is new.
+    PutEntity {
+        name: String,
+        settings: EntitySettings,
+    },
+    /// Adds to the log of `feed`, which is another tenant's when the source is a public entity.
+    /// Each [`EVENT_ID_MARK`] in the receipt's reply is replaced by the next event's id.
+    Publish {
+        feed: Tenant,
+        events: Vec<NewEvent>,
+    },
+    /// Takes every entry up to `through` out of the feed, and notes who thereby misses events.
+    PruneFeed {
+        through: Position,
+        gaps: Vec<(SubscriptionId, Gap)>,
+    },
+    Subscription(Box<SubscriptionWrite>),
+    Lane(Box<LaneWrite>),
+    /// The subscription must not have ended.
+    Enqueue {
+        id: SubscriptionId,
+        deliveries: Vec<Delivery>,
+    },
+}
+
+/// Stands for an id that only the commit can give.
+pub const EVENT_ID_MARK: &str = "<event id>";
+
+/// An event that belongs to no run. It takes an entry of its own.
+#[derive(Clone, Debug)]
+pub struct NewEvent {
+    /// An entity's name. The entity is made if it is new.
+    pub source: String,
+    pub salt: i64,
+    /// Exactly one.
+    pub lines: Lines,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    /// The source must not be a workflow. An event whose key is known is not added again, and has
+    /// the id that it had before.
+    Application {
+        key: Option<EventKey>,
+    },
+    Notice(Audience),
+    Chat,
+}
+
+/// Kept as long as a receipt.
+#[derive(Clone, Copy, Debug)]
+pub struct EventKey {
+    pub slot: Digest,
+    pub content: Digest,
 }
 
 #[derive(Clone, Debug)]
@@ -93,8 +161,29 @@ pub struct Receipt {
     pub reply: Vec<u8>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+impl Receipt {
+    pub(crate) fn fill_in(&mut self, ids: &[EventId]) {
+        if !ids.is_empty() {
+            self.reply = with_event_ids(&self.reply, ids);
+        }
+    }
+}
+
+/// `text` with each [`EVENT_ID_MARK`] replaced by the next of `ids`.
+pub fn with_event_ids(mut text: &[u8], ids: &[EventId]) -> Vec<u8> {
+    let (mark, mut filled) = (EVENT_ID_MARK.as_bytes(), Vec::new());
+    for id in ids {
+        let Some(start) = text.windows(mark.len()).position(|window| window == mark) else { break };
+        filled.extend([&text[..start], id.to_string().as_bytes()].concat());
+        text = &text[start + mark.len()..];
+    }
+    [&filled, text].concat()
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Committed {
+    /// The id of each event of a [`Write::Publish`].
+    pub events: Vec<EventId>,
     /// The position of the change's last entry, if it has one.
     pub position: Option<Position>,
 }

@@ -20,6 +20,13 @@ pub enum Conflict {
     Stale,
     #[error("the run {0} is active in this scope")]
     ScopeBusy(RunId),
+    #[error("`{0}` is a workflow, and only its runs publish under that name")]
+    SourceIsWorkflow(String),
+    #[error("`{0}` is the source of published events, and cannot be a workflow too")]
+    SourceIsPublisher(String),
+    /// Holds the event's place in the change.
+    #[error("the idempotency_key of event {0} belongs to a different event")]
+    EventKeyReused(usize),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -58,6 +65,9 @@ impl From<CommitError> for ApiError {
             Conflict::Stale => {
                 Self::new(ErrorCode::ServiceUnavailable, format!("{message}; try again"))
             }
+            Conflict::SourceIsWorkflow(_) => Self::invalid_field("source", message),
+            Conflict::SourceIsPublisher(_) => Self::invalid_field("id", message),
+            Conflict::EventKeyReused(_) => Self::new(ErrorCode::IdempotencyKeyMismatch, message),
             Conflict::ScopeBusy(run) => {
                 Self::new(ErrorCode::RunAlreadyActive, message).with("activeRunId", run.to_string())
             }

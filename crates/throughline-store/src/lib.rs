@@ -15,24 +15,32 @@ mod error;
 mod log;
 mod runs;
 pub mod sqlite;
+mod subscriptions;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use throughline_protocol::{Position, RunId, Timestamp};
+use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 
 pub use catalog::*;
 pub use change::*;
 pub use error::*;
 pub use log::*;
 pub use runs::*;
+pub use subscriptions::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
 /// All that the rest of the host asks of a database.
-pub trait Store: ChangeStore + CatalogStore + RunStore + LogStore {}
+pub trait Store:
+    ChangeStore + CatalogStore + RunStore + LogStore + SubscriptionStore + RetentionStore
+{
+}
 
-impl<S: ChangeStore + CatalogStore + RunStore + LogStore> Store for S {}
+impl<S> Store for S where
+    S: ChangeStore + CatalogStore + RunStore + LogStore + SubscriptionStore + RetentionStore
+{
+}
 
 #[async_trait]
 pub trait ChangeStore: Send + Sync {
@@ -43,9 +51,6 @@ pub trait ChangeStore: Send + Sync {
     fn listen(&self, listener: Arc<dyn LogListener>);
 
     async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>>;
-
-    /// Deletes up to `limit` receipts made before `cutoff`, and returns how many.
-    async fn prune_receipts(&self, cutoff: Timestamp, limit: usize) -> Result<usize>;
 }
 
 /// Tenants, keys, entities and workflows. A change to any is in force at the next read.
@@ -54,14 +59,27 @@ pub trait CatalogStore: Send + Sync {
     /// Finds the tenant, or makes it.
     async fn ensure_tenant(&self, name: &str) -> Result<Tenant>;
     async fn tenant(&self, name: &str) -> Result<Option<Tenant>>;
+    /// By key, starting above `after`.
+    async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>>;
 
     /// Revoked and expired keys are found too.
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>>;
     /// Oldest first, starting after the key with the id `after`.
     async fn keys(&self, tenant: &Tenant, filter: KeyFilter, limit: usize) -> Result<Vec<ApiKey>>;
+    /// The newest keys of this name that are not revoked.
+    async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>>;
     async fn has_keys(&self) -> Result<bool>;
 
     async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>>;
+    /// Finds the entity, or makes it.
+    async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity>;
+    /// By name, starting above `after`.
+    async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>>;
+    async fn entity_settings(
+        &self,
+        tenant: &Tenant,
+        entity: EntityKey,
+    ) -> Result<Arc<EntitySettings>>;
 
     /// A deleted workflow is found too, with no current revision.
     async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>>;
@@ -103,7 +121,8 @@ pub trait RunStore: Send + Sync {
 
 #[async_trait]
 pub trait LogStore: Send + Sync {
-    /// The entries of these streams that end above `after`, merged in order.
+    /// The entries of these streams that end above `after`, merged in order. Entries that have
+    /// left the feed are found only in their run's stream.
     async fn read(
         &self,
         tenant: &Tenant,
@@ -112,6 +131,74 @@ pub trait LogStore: Send + Sync {
         limit: usize,
     ) -> Result<Page>;
 
-    /// The position of the tenant's newest entry.
+    /// The position of the newest entry that the tenant has had.
     async fn head(&self, tenant: &Tenant) -> Result<Position>;
+
+    /// An entity's chat messages below `before` that are still in the feed, newest first.
+    async fn chat(
+        &self,
+        tenant: &Tenant,
+        source: EntityKey,
+        before: Position,
+        limit: usize,
+    ) -> Result<Vec<Entry>>;
+}
+
+#[async_trait]
+pub trait SubscriptionStore: Send + Sync {
+    async fn subscription(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+    ) -> Result<Option<SubscriptionRow>>;
+
+    /// By key, starting above `after`.
+    async fn subscriptions(
+        &self,
+        filter: SubscriptionFilter,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<SubscriptionRow>>;
+
+    async fn agenda(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        limit: usize,
+        count_up_to: usize,
+    ) -> Result<Agenda>;
+
+    /// Newest first, each with its key.
+    async fn attempts(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        filter: AttemptFilter,
+        limit: usize,
+    ) -> Result<Vec<(i64, DeliveryAttempt)>>;
+
+    /// The newest gaps, oldest first. Deliveries that await an event which has left the feed count
+    /// as one.
+    async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>>;
+}
+
+/// Events leave the feed through [`Write::PruneFeed`].
+#[async_trait]
+pub trait RetentionStore: Send + Sync {
+    /// Deletes up to `limit` things from before `cutoff`, and returns how many.
+    async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<usize>;
+
+    /// Gives some unused space back to the system, and returns whether there is more to give.
+    async fn reclaim_space(&self) -> Result<bool>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expiring {
+    Receipts,
+    Attempts,
+    Gaps,
+    /// Such a subscription goes with all that is kept about it.
+    EndedSubscriptions,
+    /// Their entries go too, as soon as they have also left the feed.
+    EndedRuns,
 }

@@ -1,6 +1,7 @@
 //! The log. One row, an [`Entry`], holds all that one change wrote for one source, so a run of
 //! several pure steps costs one row and one set of index entries.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use throughline_protocol::{EventId, Position, Timestamp};
@@ -24,9 +25,18 @@ pub struct Line<'a> {
     /// A private record takes no position or sequence, and is never served.
     pub private: bool,
     pub kind: &'a str,
-    /// For a run's record, its node; empty if there is none.
+    /// For a run's record its node, and for any other its subject as JSON; empty if there is none.
     pub subject: &'a str,
     pub payload: &'a str,
+}
+
+impl<'a> Line<'a> {
+    fn parse(line: &'a str) -> Self {
+        let (kind, rest) = line.split_once('\t').unwrap_or((line, ""));
+        let (subject, payload) = rest.split_once('\t').unwrap_or((rest, ""));
+        let private = kind.strip_prefix('~');
+        Line { private: private.is_some(), kind: private.unwrap_or(kind), subject, payload }
+    }
 }
 
 impl Lines {
@@ -37,12 +47,7 @@ impl Lines {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
-        self.text.split_terminator('\n').map(|line| {
-            let (kind, rest) = line.split_once('\t').unwrap_or((line, ""));
-            let (subject, payload) = rest.split_once('\t').unwrap_or((rest, ""));
-            let private = kind.strip_prefix('~');
-            Line { private: private.is_some(), kind: private.unwrap_or(kind), subject, payload }
-        })
+        self.text.split_terminator('\n').map(Line::parse)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -79,7 +84,18 @@ pub struct Entry {
     /// How many events the source had before this entry.
     pub source_seq: i64,
     pub run: Option<RunMark>,
+    pub audience: Option<Box<Audience>>,
     pub lines: Lines,
+}
+
+/// The one subscriber who may see an entry.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Audience {
+    pub tenant: TenantKey,
+    /// A key's name.
+    pub name: String,
+    /// The key of the subscription that gets the entry whatever its patterns, and gets it alone.
+    pub addressee: Option<i64>,
 }
 
 /// Where an entry lies in its run's log.
@@ -102,8 +118,13 @@ pub struct Event<'a> {
 impl Entry {
     /// Every stream that holds this entry.
     pub fn streams(&self) -> impl Iterator<Item = Stream> {
-        let run = self.run.map(|run| Stream::Run(run.key));
-        [Stream::Tenant, Stream::Source(self.source.key)].into_iter().chain(run)
+        let narrowest = self.run.map_or(Stream::Published, |run| Stream::Run(run.key));
+        [Stream::Tenant, Stream::Source(self.source.key), narrowest].into_iter()
+    }
+
+    /// The id of its last event, if it has any.
+    pub fn last_event_id(&self) -> Option<EventId> {
+        (self.lines.events > 0).then_some(EventId { position: self.position, salt: self.salt })
     }
 
     pub fn events(&self) -> impl Iterator<Item = Event<'_>> {
@@ -112,7 +133,41 @@ impl Entry {
     }
 }
 
+/// An [`Event`] that keeps its entry alive.
+#[derive(Clone, Debug)]
+pub struct HeldEvent {
+    entry: Arc<Entry>,
+    offset: u32,
+    /// Where its line lies in the entry's text.
+    span: Range<usize>,
+}
+
+impl HeldEvent {
+    pub fn all_of(entry: &Arc<Entry>) -> impl Iterator<Item = Self> {
+        let spans = entry.lines.text.split_terminator('\n').scan(0, |next, line| {
+            let span = *next..*next + line.len();
+            *next = span.end + 1;
+            Some((!Line::parse(line).private).then_some(span))
+        });
+        spans.flatten().zip(0..).map(|(span, offset)| Self {
+            entry: Arc::clone(entry),
+            offset,
+            span,
+        })
+    }
+
+    pub fn get(&self) -> Event<'_> {
+        let line = Line::parse(&self.entry.lines.text[self.span.clone()]);
+        Event { entry: &self.entry, offset: self.offset, line }
+    }
+}
+
 impl Event<'_> {
+    /// The event's number among those of its source.
+    pub fn source_seq(&self) -> i64 {
+        self.entry.source_seq + i64::from(self.offset)
+    }
+
     pub fn position(&self) -> Position {
         let later = i64::from(self.entry.lines.events) - i64::from(self.offset) - 1;
         Position(self.entry.position.0 - later)
@@ -132,6 +187,8 @@ impl Event<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stream {
     Tenant,
+    /// The entries that belong to no run.
+    Published,
     Source(EntityKey),
     /// A run, by its key.
     Run(i64),
@@ -142,6 +199,9 @@ pub struct Page {
     pub entries: Vec<Entry>,
     /// Whether the page was cut short of the stream's end.
     pub more: bool,
+    /// The newest event of these streams that has left the feed. A reader whose cursor is below it
+    /// has missed something.
+    pub pruned: Option<EventId>,
 }
 
 /// An entry that has just become durable.

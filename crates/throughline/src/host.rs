@@ -11,8 +11,10 @@ use ipnet::IpNet;
 use throughline_feed::egress::{GuardedClient, Policy};
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_feed::{Vault, World};
+use throughline_protocol::eep::Publisher;
 use throughline_store::Store;
 use throughline_store::sqlite::{Role, SqliteStore};
+use url::Url;
 
 pub const DEFAULT_TENANT: &str = "default";
 
@@ -95,12 +97,17 @@ fn read_or_make_key(path: &Path) -> std::io::Result<String> {
 }
 
 /// The real clock, network and randomness around a database that is opened for serving.
-pub fn open_world(database: &Database, allow_egress: Vec<IpNet>) -> Result<World> {
+pub fn open_world(
+    database: &Database,
+    allow_egress: Vec<IpNet>,
+    public_url: &Url,
+) -> Result<World> {
     let store = database.open(Role::Serve)?;
     Ok(World {
         store,
         vault: database.vault()?,
         egress: Arc::new(GuardedClient::new(Policy::new(allow_egress))?),
+        publisher: Publisher::new(public_url),
         clock: Clock::System,
         random: Random::System,
         tasks: Tasks::default(),

@@ -39,11 +39,6 @@ impl Comparison {
     }
 }
 
-/// JSON equality, with numbers compared by value and objects in any key order.
-pub fn values_equal(left: &Value, right: &Value) -> bool {
-    equal(left, right, &mut Budget::unlimited()) == Ok(true)
-}
-
 fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool> {
     budget.spend_operations(1)?;
     match (left, right) {

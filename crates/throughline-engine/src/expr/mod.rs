@@ -27,10 +27,10 @@ use throughline_protocol::json::{Object, excerpt};
 
 use self::ast::Node;
 pub use self::budget::Budget;
-pub use self::compare::values_equal;
 use self::eval::{Evaluator, SkippedPaths};
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;
+pub use throughline_protocol::json::values_equal;
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
 

@@ -1,10 +1,9 @@
 //! Exact decimal numbers. A number stays the text that it came as until something computes with it.
 
-use std::cmp::Ordering;
-
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
 use serde_json::{Number, Value};
+pub(super) use throughline_protocol::json::{Scientific, compare_numbers as compare};
 
 use super::{Budget, ExprError, Result};
 
@@ -14,61 +13,6 @@ pub(super) const MAX_DIGITS: i64 = 400;
 /// The significant digits kept of a quotient that does not end.
 const QUOTIENT_DIGITS: u64 = 28;
 
-/// A number in scientific notation, which compares by value whatever its size or spelling.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Scientific {
-    /// -1, 0 or 1.
-    sign: i8,
-    /// The number is `0.digits` times ten to this power.
-    exponent: i128,
-    /// No zero at either end.
-    digits: String,
-}
-
-impl Scientific {
-    pub fn of(number: &Number) -> Self {
-        let text = number.as_str();
-        let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
-        let (mantissa, power) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        let significant = all.trim_start_matches('0');
-        if significant.is_empty() {
-            return Self::default();
-        }
-        let endless = if power.starts_with('-') { i128::MIN } else { i128::MAX };
-        let shift = significant.len() as i128 - fraction.len() as i128;
-        let exponent = power.parse().unwrap_or(endless).saturating_add(shift);
-        Self { sign, exponent, digits: significant.trim_end_matches('0').to_owned() }
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.exponent >= self.digits.len() as i128
-    }
-}
-
-impl Ord for Scientific {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.sign.cmp(&other.sign).then_with(|| {
-            let size = (self.exponent, &self.digits).cmp(&(other.exponent, &other.digits));
-            if self.sign < 0 { size.reverse() } else { size }
-        })
-    }
-}
-
-impl PartialOrd for Scientific {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-pub(super) fn compare(left: &Number, right: &Number) -> Ordering {
-    match (left.as_i64(), right.as_i64()) {
-        (Some(left), Some(right)) => left.cmp(&right),
-        _ => Scientific::of(left).cmp(&Scientific::of(right)),
-    }
-}
-
 pub(super) fn is_zero(number: &Number) -> bool {
     let mut mantissa = number.as_str().bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
     !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
@@ -76,15 +20,9 @@ pub(super) fn is_zero(number: &Number) -> bool {
 
 /// Reads an index or a count, where `2.0` is as good as `2`.
 pub(super) fn to_i64(number: &Number) -> Result<i64> {
-    let spelled_otherwise = || {
-        let Scientific { sign, exponent, digits } = Scientific::of(number);
-        let zeros = u32::try_from(exponent.checked_sub(digits.len() as i128)?).ok()?;
-        let digits = if sign == 0 { 0 } else { digits.parse::<i64>().ok()? };
-        digits.checked_mul(10_i64.checked_pow(zeros)?)?.checked_mul(sign.into())
-    };
     number
         .as_i64()
-        .or_else(spelled_otherwise)
+        .or_else(|| Scientific::of(number).to_i64())
         .ok_or_else(|| ExprError::new("expected a whole number that fits in 64 bits"))
 }
 

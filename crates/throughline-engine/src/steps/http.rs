@@ -151,7 +151,7 @@ fn parse_body(headers: &HeaderMap, body: &[u8]) -> Value {
     let text = String::from_utf8_lossy(body);
     media_type
         .is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json"))
-        .then(|| serde_json::from_str(text.trim_start_matches('\u{feff}')).ok())
+        .then(|| json::parse(text.as_bytes()).ok())
         .flatten()
         .unwrap_or_else(|| text.into())
 }

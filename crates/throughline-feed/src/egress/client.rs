@@ -11,6 +11,8 @@ use http::{HeaderValue, Method};
 use reqwest::{Client, ClientBuilder};
 use rustls::crypto::CryptoProvider;
 use tokio::sync::OnceCell;
+use tokio::time::timeout;
+use url::Url;
 
 use super::failure::{explain, root_cause};
 use super::policy::{Policy, Scheme};
@@ -86,6 +88,19 @@ impl Egress for GuardedClient {
         };
         exchange(client, request).await.map_err(|error| explain(&host, error))
     }
+
+    /// An `https` name that does not resolve yet may do so later, and passes.
+    async fn check(&self, url: &Url) -> Result<(), EgressError> {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        self.policy.check_url(url)?;
+        let Some(name) = url.domain() else { return Ok(()) };
+        let scheme = self.policy.check_scheme_and_literal(url)?;
+        let found = timeout(PATIENCE, self.lookup.addresses(name)).await.ok().and_then(Result::ok);
+        match self.policy.admit(scheme, name, &found.unwrap_or_default()) {
+            Err(error) if error.fault == Fault::Blocked || scheme == Scheme::Http => Err(error),
+            _ => Ok(()),
+        }
+    }
 }
 
 fn builder(resolver: GuardedResolver) -> ClientBuilder {
@@ -124,7 +139,7 @@ async fn https_client(resolver: GuardedResolver) -> Result<Client, SetupError> {
 }
 
 async fn exchange(client: &Client, request: Request) -> reqwest::Result<Response> {
-    let Request { method, url, mut headers, body, body_limit } = request;
+    let Request { method, url, mut headers, body, body_limit, body_patience } = request;
 
     // Tenants share connections, so only the body itself may say where a request ends.
     headers.remove(TRANSFER_ENCODING);
@@ -135,7 +150,11 @@ async fn exchange(client: &Client, request: Request) -> reqwest::Result<Response
     }
 
     let mut reply = client.request(method, url).headers(headers).body(body).send().await?;
-    let body = read_body(&mut reply, body_limit).await?;
+    let reading = read_body(&mut reply, body_limit);
+    let body = match body_patience {
+        Some(patience) => timeout(patience, reading).await.ok().and_then(Result::ok).flatten(),
+        None => reading.await?,
+    };
     Ok(Response { status: reply.status(), headers: std::mem::take(reply.headers_mut()), body })
 }
 

@@ -6,6 +6,8 @@ mod failure;
 mod policy;
 mod resolver;
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode};
@@ -21,6 +23,11 @@ pub trait Egress: Send + Sync {
     /// Sends one request, follows no redirect and retries nothing. The caller sets the time limit:
     /// dropping the future closes the connection.
     async fn send(&self, request: Request) -> Result<Response, EgressError>;
+
+    /// Refuses a URL that a request would be refused for now. It sends nothing.
+    async fn check(&self, _url: &Url) -> Result<(), EgressError> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -31,13 +38,15 @@ pub struct Request {
     pub body: Bytes,
     /// Reading stops once the reply's body passes this many bytes.
     pub body_limit: usize,
+    /// If set, the status counts even if the body breaks off or takes longer than this.
+    pub body_patience: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    /// Nothing if the body was longer than the request's limit.
+    /// Nothing if the body was longer than the request's limit, or outlasted its patience.
     pub body: Option<Bytes>,
 }
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use throughline_protocol::{Position, RunId, Timestamp};
+use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::*;
 
@@ -96,6 +96,11 @@ delegate! { CatalogStore [
     key_by_hash(hash: KeyHash) -> Option<Arc<ApiKey>>;
     keys(tenant: &Tenant, filter: KeyFilter, limit: usize) -> Vec<ApiKey>;
     has_keys() -> bool;
+    tenants(after: TenantKey, limit: usize) -> Vec<Tenant>;
+    keys_named(tenant: &Tenant, name: &str) -> Arc<[ApiKey]>;
+    ensure_entity(tenant: &Tenant, name: &str) -> Entity;
+    entities(tenant: &Tenant, after: &str, limit: usize) -> Vec<Entity>;
+    entity_settings(tenant: &Tenant, entity: EntityKey) -> Arc<EntitySettings>;
     entity(tenant: &Tenant, name: &str) -> Option<Entity>;
     workflow(tenant: &Tenant, id: &str) -> Option<WorkflowHead>;
     workflows(tenant: &Tenant, lowest: u32, after: &str, limit: usize) -> Vec<WorkflowHead>;
@@ -105,11 +110,25 @@ delegate! { CatalogStore [
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
     head(tenant: &Tenant) -> Position;
+    chat(tenant: &Tenant, source: EntityKey, before: Position, limit: usize) -> Vec<Entry>;
+]}
+
+delegate! { SubscriptionStore [
+    subscription(tenant: &Tenant, id: SubscriptionId) -> Option<SubscriptionRow>;
+    subscriptions(filter: SubscriptionFilter, after: i64, limit: usize) -> Vec<SubscriptionRow>;
+    agenda(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> Agenda;
+    attempts(tenant: &Tenant, id: SubscriptionId, filter: AttemptFilter, limit: usize)
+        -> Vec<(i64, DeliveryAttempt)>;
+    gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;
+]}
+
+delegate! { RetentionStore [
+    prune(what: Expiring, cutoff: Timestamp, limit: usize) -> usize;
+    reclaim_space() -> bool;
 ]}
 
 delegate! { ChangeStore [
     receipt(tenant: &Tenant, slot: Digest) -> Option<Receipt>;
-    prune_receipts(cutoff: Timestamp, limit: usize) -> usize;
 ]
     async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
         self.faultily(async {

@@ -9,6 +9,7 @@ use throughline_engine::definition;
 use throughline_engine::run::{Input, Resolution, RunOptions};
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_feed::{Vault, World};
+use throughline_protocol::eep::Publisher;
 use throughline_protocol::{ApiError, RunId, RunStatus, Subject};
 use throughline_runtime::{NewRun, Outcome, Runtime};
 use throughline_store::*;
@@ -42,7 +43,8 @@ impl Host {
         });
         let (store, egress) = (Arc::clone(&disk) as _, Arc::clone(&network) as _);
         let (vault, tasks) = (Vault::new([0; 32]), Tasks::default());
-        let world = World { store, egress, clock, random, vault, tasks };
+        let publisher = Publisher::new(&"http://localhost".parse().unwrap());
+        let world = World { store, egress, clock, random, vault, publisher, tasks };
         let runtime = Runtime::start(&world, false);
         let tenant = disk.store.ensure_tenant("acme").await.unwrap();
         Self { disk, network, tenant, dice, process: Mutex::new((world, runtime)) }

@@ -74,7 +74,7 @@ impl Links<'_> {
             "title": throughline_protocol::json::excerpt(open.title().unwrap_or(node_id)),
             "requestedAt": open.requested_at,
             "votedBy": open.voters().collect::<Vec<_>>(),
-            "link": format!("{}/interrupts/{token}", self.app.base_url()),
+            "link": format!("{}/interrupts/{token}", self.app.world.publisher.base_url()),
             "token": token,
         });
         if let Some(deadline) = open.deadline() {

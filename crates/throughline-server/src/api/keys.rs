@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use throughline_protocol::{ApiError, Scope, Scopes};
 use throughline_store::{ApiKey, CommitError, Conflict, KeyFilter, Write};
 
+use crate::App;
 use crate::call::Call;
 use crate::cursor::page_body;
 use crate::fields::Fields;
@@ -18,7 +19,7 @@ pub(super) async fn create(call: Call) -> Answer {
         let world = &ticket.app.world;
         let secret = new_secret(&world.random);
         let new = request.grant(&ticket.tenant, &secret, world.clock.now())?;
-        let mut body = describe(&new.key);
+        let mut body = describe(&ticket.app, &new.key);
         body["key"] = secret.into();
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
         ticket.commit(new.into_write(false), &reply).await?;
@@ -45,7 +46,7 @@ pub(super) async fn list(call: Call) -> Answer {
     let filter = KeyFilter { name: call.query("name").map(String::from), after: cursors.given()? };
     let mut keys = call.app.world.store.keys(caller.tenant(), filter, limit + 1).await?;
     let next = cursors.end_page(&mut keys, limit, |key| key.id.clone());
-    let items = keys.iter().map(|key| describe(key).to_string());
+    let items = keys.iter().map(|key| describe(&call.app, key).to_string());
     Ok(Reply::raw(StatusCode::OK, page_body("keys", items, next)))
 }
 
@@ -65,10 +66,11 @@ pub(super) async fn revoke(call: Call) -> Answer {
     Ok(reply.await?)
 }
 
-fn describe(key: &ApiKey) -> Value {
+fn describe(app: &App, key: &ApiKey) -> Value {
     let mut described = json!({
         "id": key.id,
         "name": key.name,
+        "did": app.world.publisher.key_did(&key.tenant.name, &key.name),
         "scopes": key.scopes.iter().collect::<Vec<_>>(),
         "sources": key.sources,
         "created_at": key.created_at,

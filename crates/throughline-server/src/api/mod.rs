@@ -1,6 +1,7 @@
 //! The product's own routes, for what the protocols leave to the host.
 
 mod approvals;
+mod events;
 mod keys;
 mod run_and_wait;
 mod workflows;
@@ -8,12 +9,18 @@ mod workflows;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::{delete, get, post, put};
+use axum::routing::{delete, get, patch, post, put};
 
 use crate::App;
+use crate::subscriptions::{Door, change, create};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
-    Router::new()
+    Door::Api
+        .routes("/api/subscriptions")
+        .route("/api/subscriptions", post(Door::Api.handler(create::create_as_operator)))
+        .route("/api/subscriptions/{id}", patch(Door::Api.handler(change::patch)))
+        .route("/api/subscriptions/{id}/test", post(Door::Api.handler(change::send_test_event)))
+        .route("/api/events", post(events::publish))
         .route("/api/workflows", get(workflows::list))
         .route(
             "/api/workflows/{id}",

@@ -76,11 +76,11 @@ async fn result_within(
     mut tail: Tail,
 ) -> Result<Reply, ApiError> {
     if let Ok(ended) = tokio::time::timeout(wait, final_result(id, &mut tail)).await {
-        return Ok(ended?);
+        return ended;
     }
     let status = app.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?.progress.status;
     if status.is_terminal() {
-        return Ok(final_result(id, &mut tail).await?);
+        return final_result(id, &mut tail).await;
     }
     Ok(Reply::json(
         StatusCode::ACCEPTED,
@@ -88,7 +88,7 @@ async fn result_within(
     ))
 }
 
-async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, StoreError> {
+async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, ApiError> {
     loop {
         if let Some((status, payload)) =
             tail.next().await?.last().and_then(|entry| terminal_event(entry))

@@ -3,45 +3,38 @@
 use std::fmt::Write as _;
 
 use axum::http::StatusCode;
-use throughline_feed::history::{self, Query};
-use throughline_feed::{AsCloudEvent, Viewer};
+use throughline_feed::AsCloudEvent;
+use throughline_feed::history::{History, Range};
 use throughline_protocol::Scope;
 
 use super::Problem;
-use crate::call::{Call, whole_number};
+use crate::call::Call;
 use crate::reply::Reply;
-
-const DEFAULT_LIMIT: u64 = 100;
-const MAX_LIMIT: u64 = 1000;
 
 pub(super) async fn page(call: Call) -> Result<Reply, Problem> {
     let caller = call.authorize(Scope::ReadEvents).await?;
-    let (publisher, tenant, viewer) = (&call.app.publisher, caller.tenant(), Viewer(&caller.key));
-    let source = call.query("source").map(|source| {
-        let name = publisher.entity_name(&tenant.name, &source).filter(|name| viewer.reaches(name));
-        name.ok_or_else(|| {
-            Problem::new(
-                StatusCode::FORBIDDEN,
-                "access_forbidden",
-                "this key cannot read that source",
-            )
-        })
-    });
-    let (source, since, until) = (source.transpose()?, call.query("since"), call.query("until"));
-    // As in the protocol's reference, a limit that makes no sense is the default.
-    let limit = call.query("limit").and_then(|text| whole_number(&text)).filter(|limit| *limit > 0);
-    let query = Query {
-        source: source.as_deref(),
-        since: since.as_deref(),
-        until: until.as_deref(),
-        limit: limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT) as usize,
-    };
+    let (app, world) = (&call.app, &call.app.world);
+    app.meters.history.take(app, &caller)?;
+    let viewer = &mut call.viewer(&caller)?;
+    let selection = &viewer.select(call.query("source").as_deref(), false).await?;
+    let (since, until) = (call.query("since"), call.query("until"));
+    let range = Range { since: since.as_deref(), until: until.as_deref() };
 
     let (mut body, mut comma) = (String::from(r#"{"events":["#), "");
-    let next = history::page(&*call.app.world.store, viewer, query, |event| {
-        let _ = write!(body, "{comma}{}", AsCloudEvent { publisher, tenant, event });
+    let mut history = History { world, feed: &app.feed, viewer, selection };
+    let next = history.page(range, call.lenient_page_size(100, 1000), |held| {
+        let event = AsCloudEvent {
+            publisher: &world.publisher,
+            feed: &selection.feed,
+            event: held.get(),
+            subscription: None,
+        };
+        let _ = write!(body, "{comma}{event}");
         comma = ",";
     });
-    let next = next.await?.map(|id| format!(r#","next_cursor":"{id}""#)).unwrap_or_default();
-    Ok(Reply::raw(StatusCode::OK, format!("{body}]{next}}}")))
+    match next.await? {
+        Some(id) => body += &format!(r#"],"next_cursor":"{id}"}}"#),
+        None => body += "]}",
+    }
+    Ok(Reply::raw(StatusCode::OK, body))
 }

@@ -1,33 +1,78 @@
-//! EEP: the tenant's feed as CloudEvents.
+//! EEP: the feed as CloudEvents.
 
 mod history;
 mod problem;
+pub(crate) mod quota;
+mod stream;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
+use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, Method, StatusCode};
-use axum::middleware::{Next, from_fn};
+use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
+use throughline_feed::{Viewer, gates};
+use throughline_protocol::ApiError;
 use throughline_protocol::eep::VERSION;
-use throughline_protocol::json::excerpt;
+use throughline_protocol::json::{self, excerpt};
+
+pub(crate) use problem::Problem;
 
 use crate::App;
+use crate::auth::Caller;
 use crate::call::Call;
-use problem::Problem;
+use crate::reply::Reply;
+use crate::subscriptions::{Door, change, create};
 
-pub(crate) fn routes() -> Router<Arc<App>> {
-    Router::new()
+pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
+    const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
+    Door::Eep
+        .routes("/eep/subscriptions")
+        .route("/eep/subscribe", post(subscribe))
+        .route("/eep/subscribe/{id}", Door::Eep.one_subscription())
+        .route("/eep/subscriptions/{id}/test", post(send_test_event))
         .route("/eep/events", get(history::page))
+        .route("/eep/stream", get(stream::stream))
+        .route(
+            "/eep/schemas/delivery-log.json",
+            get(([(CONTENT_TYPE, "application/schema+json")], LOG_SCHEMA)),
+        )
         .route("/eep/{*rest}", any(no_route))
         .method_not_allowed_fallback(no_route)
         .route_layer(from_fn(negotiate_version))
+        .route_layer(from_fn_with_state(Arc::clone(app), quota::report))
+}
+
+async fn subscribe(call: Call) -> Result<Reply, Problem> {
+    quota::count_subscription(&call).await?;
+    Ok(create::subscribe(call, Door::Eep).await?)
+}
+
+async fn send_test_event(call: Call) -> Result<Reply, Problem> {
+    quota::count_subscription(&call).await?;
+    Ok(change::send_test_event(call, Door::Eep).await?)
 }
 
 async fn no_route(method: Method, call: Call) -> Problem {
     Problem::from(crate::openwop::no_route(method, call).await.0)
+}
+
+impl Call {
+    /// The proofs that the request presents to gates.
+    fn proofs(&self) -> Result<Vec<serde_json::Value>, ApiError> {
+        let Some(header) = self.header("x-eep-proofs") else { return Ok(Vec::new()) };
+        let proofs = json::parse(header.as_bytes())
+            .map_err(|error| error.to_string())
+            .and_then(gates::parse_proofs);
+        proofs.map_err(|fault| ApiError::invalid(format!("X-EEP-Proofs: {fault}")))
+    }
+
+    fn viewer(&self, caller: &Caller) -> Result<Viewer, ApiError> {
+        Ok(Viewer::of_key(&self.app.world, &caller.key).presenting(self.proofs()?, None))
+    }
 }
 
 /// A client that names no version gets this one.

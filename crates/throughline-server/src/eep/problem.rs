@@ -8,13 +8,15 @@ use throughline_feed::history::HistoryError;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;
 
+use super::quota::Reading;
 use crate::reply::{Reply, invites_retry, status_of};
 
 #[derive(Debug)]
 pub(crate) struct Problem {
     status: StatusCode,
-    document: Value,
+    document: Box<Value>,
     retry_after_seconds: Option<u64>,
+    reading: Option<Box<Reading>>,
 }
 
 impl Problem {
@@ -33,19 +35,44 @@ impl Problem {
             "error": error,
             "message": message,
         });
-        Self { status, document, retry_after_seconds: None }
+        Self { status, document: Box::new(document), retry_after_seconds: None, reading: None }
     }
 
     pub fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.document[key] = value.into();
         self
     }
+
+    /// For a refusal by a quota.
+    pub(super) fn with_reading(self, reading: Reading) -> Self {
+        Self {
+            retry_after_seconds: Some(reading.seconds_left()),
+            reading: Some(Box::new(reading)),
+            ..self
+        }
+    }
+
+    /// A gate's refusal, whose shape EEP closes.
+    pub fn of_gate(document: Value) -> Self {
+        Self {
+            status: StatusCode::FORBIDDEN,
+            document: Box::new(document),
+            retry_after_seconds: None,
+            reading: None,
+        }
+    }
 }
 
 impl From<ApiError> for Problem {
-    fn from(ApiError { code, message, .. }: ApiError) -> Self {
+    fn from(ApiError { code, message, details }: ApiError) -> Self {
+        if let Some(document) = details.and_then(|mut details| details.swap_remove("gate")) {
+            return Self::of_gate(document);
+        }
         let error = match code {
-            ErrorCode::ValidationError => "invalid_request",
+            ErrorCode::ValidationError
+            | ErrorCode::WebhookUrlRejected
+            | ErrorCode::WebhookEndpointUnverified => "invalid_request",
+            ErrorCode::RunStateConflict => "conflict",
             ErrorCode::Unauthenticated | ErrorCode::CredentialRevoked => "unauthorized",
             ErrorCode::Forbidden => "insufficient_scope",
             other => other.as_str(),
@@ -77,6 +104,9 @@ impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let retry_after = self.retry_after_seconds.map(|seconds| [(RETRY_AFTER, seconds)]);
         let media_type = [(CONTENT_TYPE, "application/problem+json")];
-        (retry_after, media_type, Reply::json(self.status, &self.document)).into_response()
+        let mut response =
+            (retry_after, media_type, Reply::json(self.status, &self.document)).into_response();
+        self.reading.inspect(|reading| reading.write(response.headers_mut()));
+        response
     }
 }

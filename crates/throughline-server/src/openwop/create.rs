@@ -5,12 +5,12 @@ use serde_json::json;
 use throughline_engine::run::RunOptions;
 use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus, Scope};
 use throughline_runtime::{NewRun, Outcome};
-use throughline_store::RunScope;
+use throughline_store::{RunScope, digest};
 
 use crate::auth::Caller;
 use crate::call::Call;
 use crate::fields::Fields;
-use crate::idempotency::{Ticket, digest};
+use crate::idempotency::Ticket;
 use crate::reply::{Answer, Reply};
 
 /// The fields that say how a run starts.
@@ -29,7 +29,7 @@ pub(super) async fn create(call: Call) -> Answer {
         let mut fields = Fields::closed(payload.json()?, &known)?;
         refuse_what_is_not_offered(&mut fields, &ticket)?;
         let workflow_id: String = fields.required("workflowId")?;
-        let (id, base) = (start.id.clone(), ticket.app.base_path().to_owned());
+        let (id, base) = (start.id.clone(), ticket.app.world.publisher.base_path().to_owned());
         start.run(&workflow_id, fields, &ticket, move |outcome| created(&id, &base, outcome)).await
     });
     Ok(reply.await?)

@@ -5,13 +5,15 @@ use axum::response::Response;
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
 use throughline_engine::run::limits::MAX_NODE_EXECUTIONS;
+use throughline_feed::webhooks::signing::ROTATION_OVERLAP;
 use throughline_protocol::{RunEvent, Scope, Subject};
+use throughline_store::digest;
 
 use super::runs::MAX_PAGE_SIZE;
 use super::version::VERSION;
+use super::webhooks;
 use crate::App;
 use crate::call::{Call, MAX_BODY_BYTES};
-use crate::idempotency::digest;
 use crate::reply::{Answer, Reply};
 
 pub(super) async fn document(call: Call) -> Response {
@@ -50,6 +52,7 @@ fn capabilities(app: &App) -> Value {
         }]})),
         "interrupt": experimental(GATED, json!({"tokenAlgs": ["hs256"], "refKinds": ["principal"]})),
         "idempotency": experimental(GATED, json!({"crossRegion": "single-region"})),
+        "webhooks": experimental(GATED, webhook_facets(app)),
         "eventLog": experimental("claims-check", json!({})),
         "runList": experimental(GATED, json!({"maxPageSize": MAX_PAGE_SIZE, "filters": ["workflowId", "status"]})),
     });
@@ -57,6 +60,21 @@ fn capabilities(app: &App) -> Value {
         document["fixtures"] = app.runtime.workflows.fixture_ids().collect();
     }
     document
+}
+
+fn webhook_facets(app: &App) -> Value {
+    let (schedule, retention) = (&app.settings.retry_schedule, app.settings.retention);
+    let backoff = match schedule.first() {
+        None => "none",
+        Some(first) if schedule.iter().all(|wait| wait == first) => "fixed",
+        Some(_) => "exponential",
+    };
+    json!({
+        "signatureAlgorithms": webhooks::ALGORITHMS,
+        "retryPolicy": {"maxAttempts": schedule.len() + 1, "backoff": backoff},
+        "deadLetter": {"retentionDays": (retention.attempts.as_secs() / 86_400).max(1), "maxPageSize": webhooks::MAX_PAGE_SIZE},
+        "secretRotation": {"overlapSeconds": ROTATION_OVERLAP.as_secs()},
+    })
 }
 
 const GATED: &str = "witnessable-gated";

@@ -47,7 +47,7 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
     let mut by = None;
     if call.has_credential() {
         let caller = call.authorize(Scope::ApprovalsRespond).await?;
-        caller.run_id(&BoundId::parse(&token.run_id)?)?;
+        caller.check_tenant(&BoundId::parse(&token.run_id)?)?;
         by = Some(caller.subject());
     }
     let row = run_of(&call.app, &token).await?;

@@ -11,12 +11,13 @@ mod stream;
 mod stream_mode;
 pub(crate) mod tokens;
 mod version;
+pub(crate) mod webhooks;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::http::Method;
-use axum::routing::{get, post};
+use axum::routing::{delete, get, post};
 use throughline_protocol::ApiError;
 use throughline_protocol::json::excerpt;
 
@@ -38,6 +39,10 @@ pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
         .route("/runs/{run}/events", get(stream::stream))
         .route("/runs/{run}/events/poll", get(poll::poll))
         .route("/runs/{run}/interrupts/{node}", post(interrupts::resolve_by_run))
+        .route("/webhooks", post(webhooks::register))
+        .route("/webhooks/{hook}", delete(webhooks::unregister))
+        .route("/webhooks/{hook}/rotate-secret", post(webhooks::rotate_secret))
+        .route("/webhooks/{hook}/dead-letters", get(webhooks::dead_letters))
         .route("/interrupts/{token}", get(interrupts::inspect).post(interrupts::resolve_by_token));
     match with_seams {
         true => {

@@ -44,7 +44,8 @@ pub(super) async fn stream(call: Call) -> Answer<Response> {
     Ok(sse::respond(&call.app, caller, |outlet| {
         let batch = buffer.map(|millis| Batch::new(Duration::from_millis(millis)));
         let owes_snapshot = state.is_some() && after.is_some();
-        Writer { outlet, id: row.id, modes, after, state, owes_snapshot, batch }.follow(tail)
+        Writer { outlet, id: row.id, modes, after, state, owes_snapshot, batch }
+            .follow(tail, row.progress.next_sequence)
     }))
 }
 
@@ -71,10 +72,16 @@ struct Writer {
 }
 
 impl Writer {
-    async fn follow(mut self, mut tail: Tail) -> Result<(), Ended> {
+    /// `known` is how many events the run had when the stream opened. If retention takes the log
+    /// while it is being read, the stream is broken off, and the client's return gets a `404`.
+    async fn follow(mut self, mut tail: Tail, known: u32) -> Result<(), Ended> {
+        let mut expected = 0;
         loop {
             let mut entries = tail.ready().await?;
             if entries.is_empty() {
+                if expected < known {
+                    return Err(Ended::Failed);
+                }
                 self.send_baseline();
                 entries = match self.batch.as_ref().and_then(|batch| batch.due) {
                     Some(due) => self
@@ -86,6 +93,10 @@ impl Writer {
                 };
             }
             for entry in &entries {
+                if entry.run.is_none_or(|run| run.sequence != expected) {
+                    return Err(Ended::Failed);
+                }
+                expected += entry.lines.events();
                 self.take(entry).await?;
                 if terminal_event(entry).is_some() {
                     self.send_batch();

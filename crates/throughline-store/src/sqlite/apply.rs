@@ -5,7 +5,7 @@ use rusqlite::Connection;
 use throughline_protocol::Timestamp;
 
 use super::log::Heads;
-use super::{catalog, receipts, runs};
+use super::{catalog, deliveries, entities, publish, receipts, retention, runs, subscriptions};
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
 /// The outer error fails the whole batch; the inner one fails only its change.
@@ -37,7 +37,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn apply(&mut self, change: Change) -> Applied<Committed> {
-        let Change { tenant, time, write, receipt } = change;
+        let Change { tenant, time, write, mut receipt } = change;
         let (connection, context) = (self.connection, Context { tenant: &tenant, time });
         if let Some(receipt) = &receipt
             && receipts::find(connection, tenant.key, receipt.slot)?.is_some()
@@ -45,7 +45,15 @@ impl<'a> Batch<'a> {
             return Ok(Err(Conflict::ReceiptTaken));
         }
         let entries_before = self.appended.len();
-        self.changed_catalog |= !matches!(write, Write::Nothing | Write::Run(_));
+        self.changed_catalog |= matches!(
+            write,
+            Write::PutWorkflow { .. }
+                | Write::DeleteWorkflow { .. }
+                | Write::AddKey { .. }
+                | Write::RevokeKey { .. }
+                | Write::PutEntity { .. }
+        );
+        let mut ids = Vec::new();
         let written = match write {
             Write::Nothing => Ok(()),
             Write::Run(run) => runs::write(self, context, run)?,
@@ -57,14 +65,30 @@ impl<'a> Batch<'a> {
                 catalog::add_key(connection, context, &key, hash, from_environment)?
             }
             Write::RevokeKey { id } => catalog::revoke_key(connection, context, &id)?,
+            Write::PutEntity { name, settings } => {
+                Ok(entities::put_settings(connection, tenant.key, &name, &settings)?)
+            }
+            Write::Publish { feed, events } => {
+                publish::write(self, Context { tenant: &feed, time }, events)?
+                    .map(|published| ids = published)
+            }
+            Write::PruneFeed { through, gaps } => {
+                Ok(retention::prune_feed(connection, context, through, &gaps)?)
+            }
+            Write::Subscription(write) => subscriptions::write(self, context, *write)?,
+            Write::Lane(write) => deliveries::write_lane(connection, context, *write)?,
+            Write::Enqueue { id, deliveries } => {
+                deliveries::enqueue(connection, context, id, &deliveries)?
+            }
         };
         if let Err(conflict) = written {
             return Ok(Err(conflict));
         }
-        if let Some(receipt) = receipt {
-            receipts::insert(connection, context, &receipt)?;
+        if let Some(receipt) = &mut receipt {
+            receipt.fill_in(&ids);
+            receipts::insert(connection, context, receipt)?;
         }
         let last = self.appended[entries_before..].last();
-        Ok(Ok(Committed { position: last.map(|appended| appended.entry.position) }))
+        Ok(Ok(Committed { events: ids, position: last.map(|appended| appended.entry.position) }))
     }
 }

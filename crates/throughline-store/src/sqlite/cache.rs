@@ -1,14 +1,15 @@
-//! Keys and workflows, which nearly every request looks up.
+//! Keys, workflows and entities' settings, which nearly every request looks up.
 //!
-//! Only the serving process changes or removes either, so it can keep what it has found until its
+//! Only the serving process changes or removes any, so it can keep what it has found until its
 //! own writer says otherwise. What was not found is never kept, since another process may add keys.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 
-use crate::{ApiKey, KeyHash, Result, TenantKey, WorkflowHead};
+use crate::{ApiKey, EntityKey, EntitySettings, KeyHash, Result, TenantKey, WorkflowHead};
 
 /// Past this a table starts over, which costs each of its users one read.
 const CAPACITY: usize = 20_000;
@@ -16,12 +17,29 @@ const CAPACITY: usize = 20_000;
 #[derive(Default)]
 pub(super) struct Cache {
     pub keys: Table<KeyHash, Arc<ApiKey>>,
+    pub keys_named: Table<(TenantKey, String), NamedKeys>,
+    pub entity_settings: Table<(TenantKey, EntityKey), Arc<EntitySettings>>,
     pub workflows: Table<(TenantKey, String), WorkflowHead>,
+}
+
+/// Another process can add to such a list, so it is trusted only briefly.
+#[derive(Clone)]
+pub(super) struct NamedKeys {
+    pub keys: Arc<[ApiKey]>,
+    pub read_at: Instant,
+}
+
+impl NamedKeys {
+    pub fn is_fresh(&self) -> bool {
+        self.read_at.elapsed() < Duration::from_millis(250)
+    }
 }
 
 impl Cache {
     pub fn clear(&self) {
         self.keys.clear();
+        self.keys_named.clear();
+        self.entity_settings.clear();
         self.workflows.clear();
     }
 }
@@ -41,9 +59,18 @@ impl<K: Ord, V: Clone> Table<K, V> {
         key: K,
         read: impl Future<Output = Result<Option<V>>>,
     ) -> Result<Option<V>> {
+        self.get_if_or(key, |_| true, read).await
+    }
+
+    pub async fn get_if_or(
+        &self,
+        key: K,
+        is_usable: impl Fn(&V) -> bool,
+        read: impl Future<Output = Result<Option<V>>>,
+    ) -> Result<Option<V>> {
         let clears_before = {
             let (rows, clears) = &*self.0.read();
-            if let Some(row) = rows.get(&key) {
+            if let Some(row) = rows.get(&key).filter(|row| is_usable(row)) {
                 return Ok(Some(row.clone()));
             }
             *clears

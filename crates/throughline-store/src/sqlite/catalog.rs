@@ -1,16 +1,18 @@
 //! Tenants, keys, entities and workflows.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use throughline_protocol::{Scopes, Timestamp};
 
 use super::apply::{Applied, Context, unless_stale};
-use super::{SqliteStore, sql_limit, unknown_word};
+use super::cache::NamedKeys;
+use super::{SqliteStore, entities, sql_limit, unknown_word};
 use crate::{
-    ApiKey, CatalogStore, Conflict, Entity, EntityKey, KeyFilter, KeyHash, Result, Revision,
-    RevisionId, Tenant, TenantKey, WorkflowHead,
+    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result,
+    Revision, RevisionId, Tenant, TenantKey, WorkflowHead,
 };
 
 macro_rules! select_keys {
@@ -51,6 +53,16 @@ impl CatalogStore for SqliteStore {
         self.connections.read(find).await
     }
 
+    async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>> {
+        let list = move |db: &Connection| {
+            let mut select = db.prepare_cached(
+                "SELECT key, name FROM tenants WHERE key > ? ORDER BY key LIMIT ?",
+            )?;
+            select.query_map([after.0, sql_limit(limit)], |row| tenant_at(row, 0))?.collect()
+        };
+        self.connections.read(list).await
+    }
+
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
         let find = move |db: &Connection| {
             let mut select = db.prepare_cached(select_keys!("WHERE hash = ?"))?;
@@ -78,13 +90,62 @@ impl CatalogStore for SqliteStore {
         self.connections.read(list).await
     }
 
+    async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
+        let sql = select_keys!(
+            "WHERE tenant = ? AND k.name = ? AND revoked_at IS NULL ORDER BY k.key DESC LIMIT 100"
+        );
+        let read = async {
+            let (values, read_at) = ((tenant.key.0, name.to_owned()), Instant::now());
+            let list = move |db: &Connection| {
+                db.prepare_cached(sql)?.query_map(values, key_from)?.collect()
+            };
+            let keys: Arc<[_]> = self.connections.read(list).await?;
+            Ok((!keys.is_empty()).then_some(NamedKeys { keys, read_at }))
+        };
+        let table = &self.shared.cache.keys_named;
+        let found =
+            table.get_if_or((tenant.key, name.to_owned()), NamedKeys::is_fresh, read).await?;
+        Ok(found.map(|found| found.keys).unwrap_or_default())
+    }
+
     async fn has_keys(&self) -> Result<bool> {
         self.connections.read(|db| db.prepare("SELECT 1 FROM api_keys")?.exists([])).await
     }
 
     async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>> {
         let (tenant, name) = (tenant.key, name.to_owned());
-        self.connections.read(move |db| find_entity(db, tenant, &name)).await
+        self.connections.read(move |db| entities::find(db, tenant, &name)).await
+    }
+
+    async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
+        if let Some(entity) = self.entity(tenant, name).await? {
+            return Ok(entity);
+        }
+        let (tenant, name) = (tenant.key, name.to_owned());
+        self.connections.write(move |db| entities::ensure(db, tenant, &name)).await
+    }
+
+    async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>> {
+        let (tenant, after) = (tenant.key, after.to_owned());
+        self.connections.read(move |db| entities::list(db, tenant, &after, limit)).await
+    }
+
+    async fn entity_settings(
+        &self,
+        tenant: &Tenant,
+        entity: EntityKey,
+    ) -> Result<Arc<EntitySettings>> {
+        let tenant = tenant.key;
+        let read = self
+            .connections
+            .read(move |db| entities::settings(db, tenant, entity).map(Arc::new).map(Some));
+        Ok(self
+            .shared
+            .cache
+            .entity_settings
+            .get_or((tenant, entity), read)
+            .await?
+            .unwrap_or_default())
     }
 
     async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
@@ -162,12 +223,6 @@ fn workflow_from(row: &Row) -> rusqlite::Result<WorkflowHead> {
     })
 }
 
-fn find_entity(db: &Connection, tenant: TenantKey, name: &str) -> rusqlite::Result<Option<Entity>> {
-    db.prepare_cached("SELECT key, name FROM entities WHERE tenant = ? AND name = ?")?
-        .query_row(params![tenant.0, name], |row| entity_at(row, 0))
-        .optional()
-}
-
 fn find_workflow(
     db: &Connection,
     tenant: TenantKey,
@@ -189,12 +244,10 @@ pub(super) fn put_workflow(
     if head.as_ref().map(|head| head.latest) != expected_latest {
         return Ok(Err(Conflict::Stale));
     }
-    let entity = match head {
-        Some(head) => head.entity.key.0,
-        None => db
-            .prepare_cached("INSERT INTO entities (tenant, name) VALUES (?, ?)")?
-            .insert(params![tenant.key.0, id])?,
-    };
+    if entities::role(db, tenant.key, id)? == entities::Role::Publisher {
+        return Ok(Err(Conflict::SourceIsPublisher(id.to_owned())));
+    }
+    let entity = entities::ensure(db, tenant.key, id)?.key.0;
     db.prepare_cached("INSERT INTO revisions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING")?
         .execute(params![entity, number, time.millis(), revision.definition, revision.source])?;
     db.prepare_cached(

@@ -89,6 +89,11 @@ impl Connections {
         Ok(outcome.await.map_err(stopped)??)
     }
 
+    /// Copies the write-ahead log into the file and empties it, which is when the file shrinks.
+    pub async fn checkpoint(&self) -> Result<()> {
+        self.submit(Job::Chore(Box::new(|writer| writer.checkpoint()))).await
+    }
+
     async fn submit(&self, job: Job) -> Result<()> {
         match self {
             Self::Inline(writer) => writer.lock().work([job]),

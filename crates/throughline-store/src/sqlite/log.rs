@@ -6,20 +6,21 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use throughline_protocol::{Position, Timestamp};
+use throughline_protocol::{EventId, Position, Timestamp};
 
-use super::SqliteStore;
 use super::apply::{Batch, Context};
 use super::catalog::entity_at;
+use super::{SqliteStore, retention, sql_limit};
 use crate::{
-    Appended, Entity, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result, RunMark, Stream,
-    Tenant, TenantKey,
+    Appended, Audience, Entity, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result,
+    RunMark, Stream, Tenant, TenantKey,
 };
 
 macro_rules! select_entries {
     ($rest:literal) => {
         concat!(
-            "SELECT position, salt, time, e.key, e.name, source_seq, run, sequence, events, lines
+            "SELECT position, salt, time, e.key, e.name, source_seq, run, sequence, events, lines,
+                    audience_tenant, audience_name, addressee
              FROM log l CROSS JOIN entities e ON e.key = source ",
             $rest
         )
@@ -27,11 +28,11 @@ macro_rules! select_entries {
 }
 
 macro_rules! select_positions {
-    ($column:literal) => {
+    ($condition:literal) => {
         concat!(
             "SELECT position FROM log WHERE ",
-            $column,
-            " = ? AND position > ? ORDER BY position"
+            $condition,
+            " AND position > ? ORDER BY position"
         )
     };
 }
@@ -53,6 +54,22 @@ impl LogStore for SqliteStore {
         let tenant = tenant.key;
         self.connections.read(move |db| tenant_head(db, tenant)).await
     }
+
+    async fn chat(
+        &self,
+        tenant: &Tenant,
+        source: EntityKey,
+        before: Position,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
+        let sql = select_entries!(
+            "WHERE chat AND source = ? AND position < ? AND l.tenant = ? ORDER BY position DESC LIMIT ?"
+        );
+        let values = [source.0, before.0, tenant.key.0, sql_limit(limit)];
+        self.connections
+            .read(move |db| db.prepare_cached(sql)?.query_map(values, entry_from)?.collect())
+            .await
+    }
 }
 
 /// Merges the streams in their indexes, and then reads only the rows that the page holds.
@@ -63,25 +80,31 @@ fn page(
     after: Position,
     limit: usize,
 ) -> rusqlite::Result<Page> {
-    let mut positions = Vec::<i64>::new();
+    const OF_RUNS: &str = select_positions!("tenant = ? AND run IS NOT NULL");
+    const PUBLISHED: &str = select_positions!("tenant = ? AND run IS NULL");
+    let (mut positions, mut pruned) = (Vec::<i64>::new(), None);
     for stream in streams {
-        let (sql, key) = match *stream {
-            Stream::Tenant => (select_positions!("tenant"), tenant.0),
-            Stream::Source(source) => (select_positions!("source"), source.0),
-            Stream::Run(run) => (select_positions!("run"), run),
+        let (queries, key): (&[_], _) = match *stream {
+            Stream::Tenant => (&[OF_RUNS, PUBLISHED], tenant.0),
+            Stream::Published => (&[PUBLISHED], tenant.0),
+            Stream::Source(source) => (&[select_positions!("source = ?")], source.0),
+            Stream::Run(run) => (&[select_positions!("run = ?")], run),
         };
-        let mut select = db.prepare_cached(sql)?;
-        for position in
-            select.query_map([key, after.0], |row| row.get(0))?.take(limit.saturating_add(1))
-        {
-            positions.push(position?);
+        let (floor, newest_pruned) = retention::floor_of(db, tenant, *stream)?;
+        pruned = pruned.max(newest_pruned);
+        for sql in queries {
+            let mut select = db.prepare_cached(sql)?;
+            let found = select.query_map([key, after.max(floor).0], |row| row.get(0))?;
+            for position in found.take(limit.saturating_add(1)) {
+                positions.push(position?);
+            }
         }
     }
     positions.sort_unstable();
     positions.dedup();
 
     let mut select = db.prepare_cached(select_entries!("WHERE position = ? AND l.tenant = ?"))?;
-    let (mut page, mut bytes) = (Page::default(), 0);
+    let (mut page, mut bytes) = (Page { pruned, ..Page::default() }, 0);
     for position in positions {
         if page.entries.len() >= limit || bytes >= PAGE_BYTES {
             page.more = true;
@@ -107,7 +130,16 @@ pub(super) fn of_run(
 
 fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
     let run = row.get::<_, Option<i64>>(6)?.zip(row.get(7)?);
+    let audience = match row.get::<_, Option<i64>>(10)? {
+        Some(tenant) => Some(Box::new(Audience {
+            tenant: TenantKey(tenant),
+            name: row.get(11)?,
+            addressee: row.get(12)?,
+        })),
+        None => None,
+    };
     Ok(Entry {
+        audience,
         position: Position(row.get(0)?),
         salt: row.get(1)?,
         time: Timestamp::from_millis(row.get(2)?),
@@ -119,7 +151,12 @@ fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
 }
 
 fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Result<Position> {
-    db.prepare_cached("SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?")?
+    db.prepare_cached(
+        "SELECT max(floor,
+                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NOT NULL),
+                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NULL))
+         FROM tenants WHERE key = ?1",
+    )?
         .query_row([tenant.0], |row| row.get(0).map(Position))
 }
 
@@ -139,18 +176,22 @@ pub(super) struct NewEntry {
     pub salt: i64,
     pub source: Entity,
     pub run: Option<RunMark>,
+    pub audience: Option<Box<Audience>>,
+    pub chat: bool,
     pub lines: Lines,
 }
 
-pub(super) fn append(batch: &mut Batch, context: Context, new: NewEntry) -> rusqlite::Result<()> {
-    let NewEntry { salt, source, run, lines } = new;
+pub(super) fn append(
+    batch: &mut Batch,
+    context: Context,
+    new: NewEntry,
+) -> rusqlite::Result<EventId> {
+    let NewEntry { salt, source, run, audience, chat, lines } = new;
     let (db, heads, tenant, time) =
         (batch.connection, &mut *batch.heads, context.tenant.key, context.time);
     let last = match heads.last {
         Some(last) => last,
-        None => db.query_row("SELECT ifnull(max(position), 0) FROM log", [], |row| {
-            row.get(0).map(Position)
-        })?,
+        None => last_position(db)?,
     };
     let position = Position(last.max(Position::floor_at(time)).0 + i64::from(lines.events.max(1)));
     heads.last = Some(position);
@@ -163,8 +204,8 @@ pub(super) fn append(batch: &mut Batch, context: Context, new: NewEntry) -> rusq
     let next_seq = remembered(heads.next_seqs.entry(source.key), || next_seq(db, source.key))?;
     let source_seq = std::mem::replace(next_seq, *next_seq + i64::from(lines.events));
 
-    db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-        params![
+    db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .execute(params![
             position.0,
             salt,
             time.millis(),
@@ -174,15 +215,18 @@ pub(super) fn append(batch: &mut Batch, context: Context, new: NewEntry) -> rusq
             run.map(|run| run.key),
             run.map(|run| run.sequence),
             lines.events,
+            chat,
+            audience.as_ref().map(|audience| audience.tenant.0),
+            audience.as_ref().map(|audience| &audience.name),
+            audience.as_ref().and_then(|audience| audience.addressee),
             lines.text,
-        ],
-    )?;
-    let entry = Arc::new(Entry { position, salt, time, source, source_seq, run, lines });
+        ])?;
+    let entry = Arc::new(Entry { position, salt, time, source, source_seq, run, audience, lines });
     batch.appended.push(Appended { tenant, follows, entry });
-    Ok(())
+    Ok(EventId { position, salt })
 }
 
-fn remembered<K: Ord, V>(
+pub(super) fn remembered<K: Ord, V>(
     slot: Slot<'_, K, V>,
     read: impl FnOnce() -> rusqlite::Result<V>,
 ) -> rusqlite::Result<&mut V> {
@@ -192,11 +236,22 @@ fn remembered<K: Ord, V>(
     })
 }
 
+fn last_position(db: &Connection) -> rusqlite::Result<Position> {
+    let sql = "SELECT max(max(floor), (SELECT ifnull(max(position), 0) FROM log)) FROM tenants";
+    db.query_row(sql, [], |row| row.get(0).map(Position))
+}
+
 fn next_seq(db: &Connection, source: EntityKey) -> rusqlite::Result<i64> {
     db.prepare_cached(
-        "SELECT source_seq + events FROM log WHERE source = ? ORDER BY position DESC LIMIT 1",
+        "SELECT max(pruned_events, ifnull(
+             (SELECT source_seq + events FROM log WHERE source = ?1 ORDER BY position DESC LIMIT 1), 0))
+         FROM entities WHERE key = ?1",
     )?
     .query_row([source.0], |row| row.get(0))
-    .optional()
-    .map(Option::unwrap_or_default)
+}
+
+/// The id in two columns from `column`, unless they are null.
+pub(super) fn event_id_at(row: &Row, column: usize) -> rusqlite::Result<Option<EventId>> {
+    let parts = row.get::<_, Option<i64>>(column)?.zip(row.get(column + 1)?);
+    Ok(parts.map(|(position, salt)| EventId { position: Position(position), salt }))
 }

@@ -4,11 +4,16 @@ mod apply;
 mod cache;
 mod catalog;
 mod connections;
+mod deliveries;
+mod entities;
 mod log;
 mod open;
+mod publish;
 mod receipts;
+mod retention;
 mod runs;
 mod schema;
+mod subscriptions;
 mod writer;
 
 use std::path::Path;
@@ -72,4 +77,13 @@ fn sql_limit(limit: usize) -> i64 {
 /// The error for a stored word that this version does not know.
 fn unknown_word(column: usize, fault: String) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, fault.into())
+}
+
+fn word_at<T>(
+    row: &rusqlite::Row,
+    column: usize,
+    parse: fn(&str) -> Option<T>,
+) -> rusqlite::Result<T> {
+    let word = row.get_ref(column)?.as_str()?;
+    parse(word).ok_or_else(|| unknown_word(column, word.to_owned()))
 }

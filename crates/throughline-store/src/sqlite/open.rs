@@ -14,6 +14,9 @@ use super::{Role, Shared, SqliteStore};
 /// Enough for a slow scan not to hold up lookups; more would only compete for the processor.
 const READERS: usize = 4;
 
+/// How long to wait for another process, such as one that is adding a key.
+pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+
 /// Why a database could not be opened. The caller names the file.
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -89,7 +92,7 @@ const STATEMENTS: usize = 128;
 
 fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    connection.busy_timeout(Duration::from_secs(10))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(STATEMENTS);
     Ok(connection)
 }

@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, params};
-use throughline_protocol::Timestamp;
 
+use super::SqliteStore;
 use super::apply::Context;
-use super::{SqliteStore, sql_limit};
 use crate::{
     Change, ChangeStore, CommitError, Committed, Digest, LogListener, Receipt, Result, Tenant,
     TenantKey,
@@ -26,16 +25,6 @@ impl ChangeStore for SqliteStore {
     async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {
         let tenant = tenant.key;
         self.connections.read(move |connection| find(connection, tenant, slot)).await
-    }
-
-    async fn prune_receipts(&self, cutoff: Timestamp, limit: usize) -> Result<usize> {
-        // Keys ascend with time, so the oldest rows are the first, and no index on time is needed.
-        let sql = "DELETE FROM receipts
-                   WHERE key IN (SELECT key FROM receipts ORDER BY key LIMIT ?) AND created_at < ?";
-        let prune = move |connection: &Connection| {
-            connection.prepare_cached(sql)?.execute([sql_limit(limit), cutoff.millis()])
-        };
-        self.connections.write(prune).await
     }
 }
 

@@ -7,7 +7,7 @@ use throughline_protocol::{RunId, RunStatus, Timestamp};
 use super::apply::{Applied, Batch, Context};
 use super::catalog::{entity_at, tenant_at, time_at};
 use super::log::{self, NewEntry};
-use super::{SqliteStore, sql_limit, unknown_word};
+use super::{SqliteStore, sql_limit, word_at};
 use crate::{
     Conflict, Entry, Expected, Progress, Result, RunFilter, RunMark, RunRow, RunScope, RunStore,
     RunWrite, Tenant, TenantKey,
@@ -122,7 +122,6 @@ fn find(
 
 fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
     let tenant = tenant_at(row, 2)?;
-    let status = row.get_ref(8)?.as_str()?;
     Ok(RunRow {
         id: RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? },
         tenant,
@@ -130,7 +129,7 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
         revision: row.get(6)?,
         version: row.get(7)?,
         progress: Progress {
-            status: RunStatus::parse(status).ok_or_else(|| unknown_word(8, status.to_owned()))?,
+            status: word_at(row, 8, RunStatus::parse)?,
             next_sequence: row.get(9)?,
             wake_at: time_at(row, 10)?,
             calling: row.get(11)?,
@@ -192,7 +191,14 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     }
     if !lines.is_empty() {
         let run = RunMark { key: id.key, sequence: next_sequence.saturating_sub(lines.events()) };
-        let entry = NewEntry { salt: id.salt, source: workflow, run: Some(run), lines };
+        let entry = NewEntry {
+            salt: id.salt,
+            source: workflow,
+            run: Some(run),
+            audience: None,
+            chat: false,
+            lines,
+        };
         log::append(batch, context, entry)?;
     }
     Ok(Ok(()))

@@ -2,6 +2,7 @@
 //! tells anyone.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rusqlite::Connection;
 use tokio::sync::oneshot;
@@ -10,6 +11,7 @@ use super::Shared;
 use super::apply::Batch;
 use super::connections::in_transaction;
 use super::log::Heads;
+use super::open::BUSY_TIMEOUT;
 use crate::{Change, CommitError, Committed, StoreError};
 
 type Reply = oneshot::Sender<Result<Committed, CommitError>>;
@@ -56,6 +58,15 @@ impl Writer {
         chore: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<T> {
         in_transaction(&self.connection, "BEGIN IMMEDIATE", || chore(&self.connection))
+    }
+
+    /// A long read can keep this from finishing, and then the next one does the rest.
+    pub fn checkpoint(&self) {
+        let _ = self.connection.busy_timeout(Duration::from_millis(20));
+        if let Err(error) = self.connection.pragma_update(None, "wal_checkpoint", "TRUNCATE") {
+            tracing::warn!("the database could not be compacted: {error}");
+        }
+        let _ = self.connection.busy_timeout(BUSY_TIMEOUT);
     }
 
     fn commit(&mut self, changes: Vec<Change>, replies: Vec<Reply>) {

@@ -60,6 +60,7 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
         source: run.workflow.clone(),
         source_seq: 0,
         run: Some(RunMark { key: 1, sequence: 0 }),
+        audience: None,
         lines: Lines::from_iter([event("a"), event("b")]),
     };
     let stored = store.run_with_log(&acme.tenant, &run.id, 0).await.unwrap();
@@ -225,7 +226,7 @@ async fn pruning_frees_old_receipts_a_few_at_a_time(store: Arc<dyn Store>) {
         keep(slot).await.unwrap();
     }
     for pruned in [2, 1, 0] {
-        assert_eq!(store.prune_receipts(at(3), 2).await.unwrap(), pruned);
+        assert_eq!(store.prune(Expiring::Receipts, at(3), 2).await.unwrap(), pruned);
     }
     for slot in 0..5 {
         let taken = (slot >= 3).then_some(Conflict::ReceiptTaken);

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod delivery_flags;
 mod keys;
 mod run;
 mod serve;

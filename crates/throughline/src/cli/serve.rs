@@ -6,11 +6,13 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use http::HeaderValue;
 use throughline_feed::World;
+use throughline_feed::webhooks::Webhooks;
 use throughline_server::keys::{self, KeyRequest};
 use throughline_server::{App, Settings};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
+use super::delivery_flags::DeliveryFlags;
 use super::keys::add_key;
 use super::terminal::say;
 use super::{DatabaseFlag, EgressFlag};
@@ -37,7 +39,9 @@ pub struct Serve {
     /// An origin whose pages may call the API, or * for any; repeatable
     #[arg(long, env = "THROUGHLINE_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     cors_origin: Vec<HeaderValue>,
-    /// Load the conformance fixtures and mount the test seams; never for production
+    #[command(flatten)]
+    delivery: DeliveryFlags,
+    /// Load the conformance fixtures, mount the test seams and lift the protocols' floors; never for production
     #[arg(long, env = "THROUGHLINE_TEST_MODE", value_parser = BoolishValueParser::new())]
     test_mode: bool,
 }
@@ -58,6 +62,12 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
 impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
+        let settings = Settings {
+            cors_origins: self.cors_origin,
+            test_mode: self.test_mode,
+            ..self.delivery.into()
+        };
+        settings.check().map_err(anyhow::Error::msg)?;
         // Every stream and call holds a descriptor, and the usual soft limit is only 1,024.
         let _ = rlimit::increase_nofile_limit(1 << 20);
         let stop = stop_signal()?;
@@ -66,13 +76,15 @@ impl Serve {
             .await
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
         let address = listener.local_addr()?;
-        let world = open_world(&database, self.egress.allow_egress)?;
+        let public_url = self.public_url.map_or_else(|| default_url(address), Ok)?;
+        let world = open_world(&database, self.egress.allow_egress, &public_url)?;
+        ensure!(
+            Webhooks::can_open_secrets(&world).await?,
+            "the secrets in {database} were sealed under another master key; restore its .key file, or set THROUGHLINE_MASTER_KEY"
+        );
         let new_key = ensure_admin_key(&world).await?;
 
-        let public_url = self.public_url.map_or_else(|| default_url(address), Ok)?;
         let greeting = greeting(address, &public_url, &database, new_key.as_deref());
-        let settings =
-            Settings { public_url, cors_origins: self.cors_origin, test_mode: self.test_mode };
         if settings.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."

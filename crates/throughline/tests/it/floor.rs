@@ -14,6 +14,10 @@ fn capabilities_root_closed() {
         ("eventLog", "crossEngineOrdering:object"),
         ("runList", "maxPageSize*:positive filters:array"),
         ("auth", "lanes*:array"),
+        (
+            "webhooks",
+            "signatureAlgorithms*:array retryPolicy:object deadLetter:object secretRotation:object",
+        ),
         ("limits", "clarificationRounds*:count maxNodeExecutions:count maxRequestBodyBytes:count"),
     ];
     let mut root = "protocolVersions*:array preferredVersion*:text eventLogSchemaVersion*:count \

@@ -9,10 +9,6 @@ use super::Call;
 use crate::expr::value::{self, Layout};
 use crate::expr::{Budget, ExprError, Result};
 
-/// serde_json parses the string under this key as a document of its own, with a fresh limit on
-/// depth, so a chain of them would overflow the stack.
-const NESTED_DOCUMENT_KEY: &str = "$serde_json::private::RawValue";
-
 pub(super) fn tojson(call: &Call, budget: &mut Budget) -> Result<Value> {
     let indented = value::is_true(call.argument(0), budget)?;
     let layout = if indented { Layout::Indented } else { Layout::Compact };
@@ -23,7 +19,7 @@ pub(super) fn fromjson(call: &Call, budget: &mut Budget) -> Result<Value> {
     let text = value::string(call.subject)?;
     Survey(budget)
         .deserialize(&mut serde_json::Deserializer::from_str(text))
-        .and_then(|()| serde_json::from_str(text))
+        .and_then(|()| throughline_protocol::json::parse(text.as_bytes()))
         .map_err(|error| {
             // The parser's own words for a fault in the data can quote that data.
             let (line, column) = (error.line(), error.column());
@@ -70,8 +66,8 @@ impl<'de> Visitor<'de> for Survey<'_> {
         Ok(())
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
-        if text == NESTED_DOCUMENT_KEY { Err(E::custom("a reserved key")) } else { Ok(()) }
+    fn visit_str<E>(self, _: &str) -> Result<(), E> {
+        Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {

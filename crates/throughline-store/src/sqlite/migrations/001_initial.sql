@@ -8,8 +8,15 @@ CREATE TABLE host (
 INSERT INTO host VALUES (1, 0);
 
 CREATE TABLE tenants (
-    key  INTEGER PRIMARY KEY,
-    name TEXT NOT NULL UNIQUE
+    key   INTEGER PRIMARY KEY,
+    name  TEXT NOT NULL UNIQUE,
+    -- Entries up to here have left the feed. Those of a run stay in the log as long as the run.
+    floor INTEGER NOT NULL DEFAULT 0,
+    -- The ids of the newest event that has left the feed, and of the newest that had no run.
+    pruned_position    INTEGER,
+    pruned_salt        INTEGER,
+    published_position INTEGER,
+    published_salt     INTEGER
 ) STRICT;
 
 CREATE TABLE api_keys (
@@ -29,10 +36,23 @@ CREATE TABLE api_keys (
 CREATE INDEX api_keys_by_name ON api_keys (tenant, name);
 
 CREATE TABLE entities (
-    key    INTEGER PRIMARY KEY,
-    tenant INTEGER NOT NULL,
-    name   TEXT NOT NULL,
+    key       INTEGER PRIMARY KEY,
+    tenant    INTEGER NOT NULL,
+    name      TEXT NOT NULL,
+    -- Whether an application has published under this name, which no workflow can then take.
+    publishes INTEGER NOT NULL DEFAULT 0,
+    -- How many of its events have left the feed, and the id of the newest.
+    pruned_events   INTEGER NOT NULL DEFAULT 0,
+    pruned_position INTEGER,
+    pruned_salt     INTEGER,
     UNIQUE (tenant, name)
+) STRICT;
+
+CREATE TABLE entity_settings (
+    entity  INTEGER PRIMARY KEY,
+    public  INTEGER NOT NULL,
+    profile TEXT,
+    gates   TEXT
 ) STRICT;
 
 CREATE TABLE workflows (
@@ -69,6 +89,7 @@ CREATE TABLE runs (
 ) STRICT;
 CREATE INDEX runs_by_tenant ON runs (tenant);
 CREATE INDEX runs_by_workflow ON runs (workflow);
+CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
 -- A run that completes in its first commit enters none of these.
 CREATE INDEX runs_by_status ON runs (tenant, status) WHERE status <> 'completed';
 CREATE INDEX runs_by_timer ON runs (wake_at) WHERE wake_at IS NOT NULL;
@@ -86,9 +107,17 @@ CREATE TABLE log (
     run        INTEGER,
     sequence   INTEGER,
     events     INTEGER NOT NULL,
+    chat       INTEGER NOT NULL,
+    -- Set if only one subscriber may see the entry.
+    audience_tenant INTEGER,
+    audience_name   TEXT,
+    addressee       INTEGER,
     lines      TEXT NOT NULL
 ) STRICT;
-CREATE INDEX log_by_tenant ON log (tenant);
+-- An entry is in one of these two, so a tenant's whole feed is their merge.
+CREATE INDEX log_of_runs ON log (tenant) WHERE run IS NOT NULL;
+CREATE INDEX log_published ON log (tenant) WHERE run IS NULL;
+CREATE INDEX log_of_chat ON log (source) WHERE chat;
 CREATE INDEX log_by_source ON log (source);
 CREATE INDEX log_by_run ON log (run) WHERE run IS NOT NULL;
 
@@ -100,4 +129,79 @@ CREATE TABLE receipts (
     created_at INTEGER NOT NULL,
     reply      BLOB NOT NULL,
     UNIQUE (tenant, slot)
+) STRICT;
+
+CREATE TABLE subscriptions (
+    key      INTEGER PRIMARY KEY,
+    salt     INTEGER NOT NULL,
+    tenant   INTEGER NOT NULL,
+    owner    TEXT NOT NULL,
+    -- The tenant whose log it reads, and the entity there; null for every run of the tenant.
+    feed     INTEGER NOT NULL,
+    source   INTEGER,
+    identity BLOB,
+    revision INTEGER NOT NULL,
+    ended_at INTEGER,
+    terms    TEXT NOT NULL
+) STRICT;
+CREATE INDEX subscriptions_by_tenant ON subscriptions (tenant);
+CREATE INDEX subscriptions_by_owner ON subscriptions (tenant, owner);
+CREATE INDEX subscriptions_by_source ON subscriptions (feed, source) WHERE ended_at IS NULL;
+CREATE UNIQUE INDEX subscriptions_by_identity ON subscriptions (tenant, identity)
+    WHERE identity IS NOT NULL AND ended_at IS NULL;
+CREATE INDEX subscriptions_by_end ON subscriptions (ended_at) WHERE ended_at IS NOT NULL;
+
+-- Apart from the terms, because deliveries rewrite this all the time.
+CREATE TABLE lanes (
+    subscription INTEGER PRIMARY KEY,
+    version      INTEGER NOT NULL,
+    cursor       INTEGER NOT NULL,
+    failures     INTEGER NOT NULL,
+    resumes      INTEGER NOT NULL,
+    -- Event ids, comma-separated.
+    unanswered   TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE deliveries (
+    key          INTEGER PRIMARY KEY,
+    subscription INTEGER NOT NULL,
+    position     INTEGER NOT NULL,
+    salt         INTEGER NOT NULL,
+    redelivery   INTEGER NOT NULL,
+    attempts     INTEGER NOT NULL,
+    due          INTEGER NOT NULL
+) STRICT;
+CREATE INDEX deliveries_by_due ON deliveries (subscription, due);
+
+CREATE TABLE attempts (
+    key          INTEGER PRIMARY KEY,
+    subscription INTEGER NOT NULL,
+    position     INTEGER NOT NULL,
+    salt         INTEGER NOT NULL,
+    number       INTEGER NOT NULL,
+    redelivery   INTEGER NOT NULL,
+    time         INTEGER NOT NULL,
+    millis       INTEGER NOT NULL,
+    verdict      TEXT NOT NULL,
+    status_code  INTEGER,
+    error_class  TEXT,
+    -- A dead letter outlasts its event, so it keeps these of it.
+    event_type   TEXT,
+    run          INTEGER
+) STRICT;
+CREATE INDEX attempts_by_subscription ON attempts (subscription);
+CREATE INDEX attempts_by_event ON attempts (position);
+CREATE INDEX attempts_unsuccessful ON attempts (subscription, verdict) WHERE verdict <> 'delivered';
+
+CREATE TABLE gaps (
+    subscription   INTEGER NOT NULL,
+    reason         TEXT NOT NULL,
+    cursor         INTEGER NOT NULL,
+    first_position INTEGER NOT NULL,
+    first_salt     INTEGER NOT NULL,
+    last_position  INTEGER NOT NULL,
+    last_salt      INTEGER NOT NULL,
+    events         INTEGER NOT NULL,
+    time           INTEGER NOT NULL,
+    PRIMARY KEY (subscription, reason, cursor)
 ) STRICT;

@@ -1,6 +1,10 @@
 //! Users' JSON: the shapes that are stored, and small helpers for describing it.
 
+mod compare;
+
 use serde_json::Value;
+
+pub use compare::{Scientific, canonical, compare_numbers, values_equal};
 
 pub type Object = serde_json::Map<String, Value>;
 
@@ -10,6 +14,41 @@ pub const MAX_DEPTH: usize = 64;
 
 /// serde_json reads an object whose first key starts like this as one of its own types.
 const RESERVED_KEY_PREFIX: &str = "$serde_json::private::";
+
+/// Parses JSON from outside. A reserved key is refused before the parser can act on it: it would
+/// turn an object into a number, or start a new document with a fresh limit on depth.
+pub fn parse(text: &[u8]) -> serde_json::Result<Value> {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let is_reserved = |key: &[u8]| {
+        matches!(key.get(1), Some(b'$' | b'\\'))
+            && serde_json::from_slice(key)
+                .is_ok_and(|key: String| key.starts_with(RESERVED_KEY_PREFIX))
+    };
+    if quoted_keys(text).any(is_reserved) {
+        return Err(serde::de::Error::custom(format!(
+            "a key starts with the reserved `{RESERVED_KEY_PREFIX}`"
+        )));
+    }
+    serde_json::from_slice(text)
+}
+
+/// Each string that a colon follows, as it is written.
+fn quoted_keys(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        loop {
+            text = &text[text.iter().position(|byte| *byte == b'"')?..];
+            let mut end = 1;
+            while *text.get(end)? != b'"' {
+                end += if text[end] == b'\\' { 2 } else { 1 };
+            }
+            let (string, rest) = text.split_at(end + 1);
+            text = rest;
+            if rest.trim_ascii_start().starts_with(b":") {
+                return Some(string);
+            }
+        }
+    })
+}
 
 /// Checks that `value` will read back unchanged, and returns about its size as compact JSON.
 /// The error completes a sentence whose subject is the value.
@@ -28,7 +67,7 @@ fn size_within(value: &Value, depth: usize) -> Result<usize, String> {
     match value {
         Value::Null | Value::Bool(_) => Ok(5),
         Value::Number(number) => Ok(number.as_str().len()),
-        Value::String(text) => Ok(text.len() + 2),
+        Value::String(text) => Ok(quoted_size(text)),
         Value::Array(items) => {
             let depth = inner()?;
             items.iter().try_fold(2, |size, item| Ok(size + size_within(item, depth)? + 1))
@@ -37,12 +76,21 @@ fn size_within(value: &Value, depth: usize) -> Result<usize, String> {
     }
 }
 
+fn quoted_size(text: &str) -> usize {
+    let size = |byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => 2,
+        ..0x20 => 6,
+        _ => 1,
+    };
+    text.bytes().map(size).sum::<usize>() + 2
+}
+
 fn members_size_within(members: &Object, depth: usize) -> Result<usize, String> {
     members.iter().try_fold(2, |size, (key, member)| {
         if key.starts_with(RESERVED_KEY_PREFIX) {
             return Err(format!("has a key that starts with the reserved `{RESERVED_KEY_PREFIX}`"));
         }
-        Ok(size + key.len() + size_within(member, depth)? + 4)
+        Ok(size + quoted_size(key) + size_within(member, depth)? + 2)
     })
 }
 
@@ -78,6 +126,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_reserved_key_is_refused_however_it_is_spelled_and_is_harmless_as_a_value() {
+        for text in [
+            r#"[{"$serde_json::private::Number": "1"}]"#,
+            r#"{"a\"": {"\u0024serde_json::private::RawValue" :"1"}}"#,
+        ] {
+            assert!(parse(text.as_bytes()).unwrap_err().to_string().contains("reserved"), "{text}");
+        }
+        let text = r#"{"$ref":"$serde_json::private::Number"}"#;
+        assert_eq!(parse(text.as_bytes()).unwrap().to_string(), text);
+    }
+
+    #[test]
+    fn a_size_counts_the_escapes_that_are_stored() {
+        let value = json!("a\"\n\u{1}é");
+        assert_eq!(storable_size(&value), Ok(value.to_string().len()));
+    }
 
     #[test]
     fn refuses_what_would_not_read_back() {

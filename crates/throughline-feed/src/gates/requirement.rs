@@ -1,0 +1,171 @@
+//! The requirements that can be verified: how each is written, met and explained.
+
+use std::collections::BTreeSet;
+
+use throughline_protocol::Timestamp;
+use throughline_protocol::json::excerpt;
+
+use super::credential::{FORMAT, Wanted};
+use super::field::Field;
+use super::issuers::Issuers;
+use super::proofs::Evidence;
+
+const MAX_REQUIREMENTS: usize = 10;
+const MAX_NESTING: usize = 3;
+const MAX_DIDS: usize = 1000;
+
+const VERIFIED: &[&str] = &["allowlist", "credential", "combined"];
+/// EEP's other types, apart from `x-*`.
+const UNVERIFIED: &[&str] = &[
+    "payment",
+    "identity",
+    "agreement",
+    "data_request",
+    "trust",
+    "connection",
+    "capability",
+    "reciprocal",
+];
+
+#[derive(Debug)]
+pub(super) enum Requirement {
+    Allowlist(BTreeSet<String>),
+    Credential(Wanted),
+    All(Vec<Requirement>),
+    Any(Vec<Requirement>),
+}
+
+impl Requirement {
+    /// A tier's `requirements`.
+    pub fn parse_list(field: &Field, issuers: &Issuers) -> Result<Vec<Self>, String> {
+        field
+            .items(0..=MAX_REQUIREMENTS)?
+            .iter()
+            .map(|item| Self::parse(item, issuers, 0))
+            .collect()
+    }
+
+    /// `depth` counts the `combined` requirements around this one.
+    fn parse(field: &Field, issuers: &Issuers, depth: usize) -> Result<Self, String> {
+        let kind = field.required("type")?;
+        let name = kind.text()?;
+        if UNVERIFIED.contains(&name) || name.starts_with("x-") {
+            return Err(kind.error(format!(
+                "`{}` requirements cannot be verified here; use `{}`",
+                excerpt(name),
+                VERIFIED.join("` or `")
+            )));
+        }
+        match kind.one_of("requirement type", VERIFIED)? {
+            "allowlist" => Self::allowlist(field),
+            "credential" => Self::credential(field, issuers),
+            _ => Self::combined(field, issuers, depth),
+        }
+    }
+
+    fn allowlist(field: &Field) -> Result<Self, String> {
+        field.only(&["type", "dids"])?;
+        let dids = field.required("dids")?.items(1..=MAX_DIDS)?;
+        dids.iter().map(did).collect::<Result<_, _>>().map(Self::Allowlist)
+    }
+
+    fn credential(field: &Field, issuers: &Issuers) -> Result<Self, String> {
+        field.only(&["type", "credential_type", "issuer", "accepted_formats"])?;
+        let kind = field.required("credential_type")?.text_within(1..=256)?;
+        let ids = issuers.ids();
+        if ids.is_empty() {
+            return Err(field.error("a credential cannot be verified without its issuer's public key in `gates.issuers`"));
+        }
+        let issuer = field.optional("issuer").map(|id| id.one_of("issuer", &ids)).transpose()?;
+        if let Some(formats) = field.optional("accepted_formats") {
+            for format in formats.items(1..=3)? {
+                if format.text()? != FORMAT {
+                    return Err(format.error(format!("only `{FORMAT}` can be verified here")));
+                }
+            }
+        }
+        Ok(Self::Credential(Wanted { kind: kind.to_owned(), issuer: issuer.map(str::to_owned) }))
+    }
+
+    fn combined(field: &Field, issuers: &Issuers, depth: usize) -> Result<Self, String> {
+        if depth >= MAX_NESTING {
+            return Err(field.error(format!("`combined` nests deeper than {MAX_NESTING} levels")));
+        }
+        field.only(&["type", "combine_mode", "requirements", "recommended_collection_order"])?;
+        if let Some(order) = field.optional("recommended_collection_order") {
+            for kind in order.items(0..=MAX_REQUIREMENTS)? {
+                kind.one_of("requirement type", VERIFIED)?;
+            }
+        }
+        let mode = field.required("combine_mode")?.one_of("mode", &["all", "any"])?;
+        let parts = field.required("requirements")?.items(2..=MAX_REQUIREMENTS)?;
+        let parts = parts
+            .iter()
+            .map(|part| Self::parse(part, issuers, depth + 1))
+            .collect::<Result<_, _>>()?;
+        Ok(if mode == "any" { Self::Any(parts) } else { Self::All(parts) })
+    }
+
+    pub fn is_met(&self, evidence: &Evidence, now: Timestamp) -> bool {
+        match self {
+            Self::Allowlist(dids) => evidence.did.is_some_and(|did| dids.contains(did)),
+            Self::Credential(wanted) => {
+                evidence.credentials.iter().any(|held| held.is(wanted) && held.is_valid_at(now))
+            }
+            Self::All(parts) => parts.iter().all(|part| part.is_met(evidence, now)),
+            Self::Any(parts) => parts.iter().any(|part| part.is_met(evidence, now)),
+        }
+    }
+
+    /// The requirement's `type`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Allowlist(_) => "allowlist",
+            Self::Credential(_) => "credential",
+            Self::All(_) | Self::Any(_) => "combined",
+        }
+    }
+
+    /// What the claimant lacks, as a noun phrase. It names no member of an allowlist.
+    pub fn lack(&self, evidence: &Evidence, now: Timestamp) -> String {
+        let list = |parts: &[Self], joint| {
+            let unmet = parts.iter().filter(|part| !part.is_met(evidence, now));
+            format!(
+                "[{}]",
+                unmet.map(|part| part.lack(evidence, now)).collect::<Vec<_>>().join(joint)
+            )
+        };
+        match self {
+            Self::Allowlist(_) => match evidence.did {
+                Some(did) => format!("a place on the owner's allowlist for `{did}`"),
+                None => "an API key whose DID is on the owner's allowlist".to_owned(),
+            },
+            Self::Credential(wanted) => match evidence.shortfall(wanted, now) {
+                Some(cause) => format!("{wanted} (one that was sent {cause})"),
+                None => wanted.to_string(),
+            },
+            Self::All(parts) => list(parts, " and "),
+            Self::Any(parts) => list(parts, " or "),
+        }
+    }
+}
+
+/// Members are compared exactly, so text that no DID could equal is a mistake.
+fn did(field: &Field) -> Result<String, String> {
+    let text = field.text()?;
+    let is_did = text.strip_prefix("did:").and_then(|rest| rest.split_once(':')).is_some_and(
+        |(method, id)| {
+            !method.is_empty()
+                && !id.is_empty()
+                && method.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit())
+                && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:%".contains(&byte))
+        },
+    );
+    match is_did {
+        true => Ok(text.to_owned()),
+        false => Err(field.error(format!(
+            "`{}` is not a DID; one reads like `did:web:example.com`",
+            excerpt(text)
+        ))),
+    }
+}

@@ -1,0 +1,57 @@
+//! Asks an endpoint whether it wants webhooks, so that nobody can aim them at a stranger.
+//! An error says why the endpoint failed, and never repeats what it answered.
+
+use std::time::Duration;
+
+use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
+use serde_json::json;
+use throughline_protocol::json;
+use url::Url;
+
+use super::courier::{get, post, send, standard_headers};
+use super::signing::{Message, Signer};
+use crate::World;
+use crate::egress::Response;
+
+/// EEP's intent verification. `topic` is the source's DID.
+pub async fn verify_intent(
+    world: &World,
+    url: &Url,
+    topic: &str,
+    lease: Option<Duration>,
+) -> Result<(), String> {
+    let challenge = HEXLOWER.encode(&world.random.bytes::<16>());
+    let mut url = url.clone();
+    url.query_pairs_mut()
+        .extend_pairs([
+            ("hub.mode", "subscribe"),
+            ("hub.topic", topic),
+            ("hub.challenge", &challenge),
+        ])
+        .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
+    let response = send(world, get(url)).await.map_err(|(_, cause)| cause)?;
+    let echoes =
+        response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
+    judge(&response, response.status == 200, echoes, "`hub.challenge` as its body")
+}
+
+/// OpenWOP's endpoint verification, for a subscription with Standard Webhooks.
+pub async fn verify_endpoint(world: &World, url: &Url, secret: &str) -> Result<(), String> {
+    let challenge = BASE64URL_NOPAD.encode(&world.random.bytes::<24>());
+    let body = json!({"type": "openwop.webhook.verification", "challenge": challenge}).to_string();
+    let id = format!("msg_{}", HEXLOWER.encode(&world.random.bytes::<16>()));
+    let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
+    let headers = standard_headers(message, Signer::of(secret).standard(message));
+    let response = send(world, post(url, headers, body)).await.map_err(|(_, cause)| cause)?;
+    let answer = response.body.as_ref().and_then(|body| json::parse(body).ok());
+    let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
+    judge(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
+}
+
+fn judge(response: &Response, is_accepted: bool, echoes: bool, wanted: &str) -> Result<(), String> {
+    match (is_accepted, echoes) {
+        (true, true) => Ok(()),
+        (true, false) => Err(format!("the endpoint did not answer with {wanted}")),
+        (false, _) => Err(format!("the endpoint answered the challenge with {}", response.status)),
+    }
+}

@@ -1,0 +1,75 @@
+//! The changes of state that nobody asks for: a lease's warning and end, and automatic pauses.
+//!
+//! Each is saved like a request's change, with its notice in the same commit. If a request came
+//! first, the save fails, and the lane decides again by the new terms.
+
+use throughline_protocol::Timestamp;
+use throughline_store::CommitError;
+
+use super::Lane;
+use crate::Barred;
+use crate::webhooks::{Along, Notice, Reason, Status, Subscription};
+
+/// EEP pauses a subscription once this many events in a row have used up their attempts.
+const FAILURES_TO_PAUSE: u32 = 5;
+
+impl Lane<'_> {
+    pub(super) fn lease_deadline(&self) -> Option<Timestamp> {
+        let terms = &self.subscription.terms;
+        terms
+            .lease
+            .filter(|_| !terms.status.has_ended())
+            .map(|lease| lease.warn_at.unwrap_or(lease.expires_at))
+    }
+
+    pub(super) async fn keep_lease(&mut self) -> Result<(), CommitError> {
+        let now = self.webhooks.world.clock.now();
+        if self.lease_deadline().is_none_or(|deadline| now < deadline) {
+            return Ok(());
+        }
+        let mut changed = self.subscription.clone();
+        match &mut changed.terms.lease {
+            Some(lease) if now < lease.expires_at => {
+                lease.warn_at = None;
+                self.save(changed, Notice::Expiring).await
+            }
+            _ => {
+                changed.end(Status::Expired, None);
+                self.save(changed, Notice::Expired).await
+            }
+        }
+    }
+
+    /// OpenWOP has no way to resume a webhook, so its failures only become dead letters.
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.books.failures() >= FAILURES_TO_PAUSE && !self.subscription.is_openwop()
+    }
+
+    /// Waits for the books, so that whoever hears of the pause finds its cause in the log.
+    pub(super) async fn pause_if_exhausted(&mut self) -> Result<(), CommitError> {
+        match self.route.is_some() && self.is_exhausted() && self.books.are_balanced() {
+            true => self.pause(Reason::DeliveryFailures).await,
+            false => Ok(()),
+        }
+    }
+
+    pub(super) async fn pause_as_barred(&mut self, barred: Barred) -> Result<(), CommitError> {
+        match barred {
+            Barred::NoKey => self.pause(Reason::NoLiveKey).await,
+            Barred::Gate(_) => self.pause(Reason::TierNotMet).await,
+        }
+    }
+
+    async fn pause(&mut self, reason: Reason) -> Result<(), CommitError> {
+        let mut changed = self.subscription.clone();
+        changed.pause(Some(reason));
+        self.save(changed, Notice::Paused).await?;
+        tracing::warn!("the subscription {} is paused: {reason}", self.subscription.wire_id());
+        Ok(())
+    }
+
+    async fn save(&mut self, changed: Subscription, notice: Notice) -> Result<(), CommitError> {
+        let notice = changed.notice(notice, &self.webhooks.world.random);
+        self.webhooks.save(&changed, Along { notice, ..Along::default() }).await
+    }
+}

@@ -1,0 +1,320 @@
+//! The task that delivers to one subscription. Lanes share nothing, so a slow endpoint costs only
+//! its own subscriber time.
+
+mod books;
+mod lifecycle;
+mod pace;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use throughline_protocol::{SubscriptionId, Timestamp};
+use throughline_store::{
+    CommitError, Delivery, DeliveryAttempt, GapReason, HeldEvent, StoreError, Tenant, Verdict,
+};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::courier::Courier;
+use super::{Sieve, Status, Subscription, Webhooks};
+use crate::world::Backoff;
+use crate::{Events, TailError};
+use books::{Books, Job, MAX_WAITING};
+use pace::Pace;
+
+/// How many events a lane looks at before it lets other tasks run.
+const STRIDE: usize = 512;
+
+/// Deadlines follow the system's clock, which can be set, so a long sleep is taken in parts.
+const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+
+struct Lane<'a> {
+    webhooks: &'a Arc<Webhooks>,
+    subscription: Subscription,
+    /// Nothing unless the subscription is active and has an endpoint.
+    route: Option<Route>,
+    nudges: watch::Receiver<()>,
+    books: Books,
+    pace: Pace,
+    flights: JoinSet<(Job, DeliveryAttempt)>,
+}
+
+/// What it takes to send, for one revision of the terms.
+struct Route {
+    events: Events,
+    sieve: Sieve,
+    courier: Arc<Courier>,
+}
+
+/// Runs until the subscription has ended and its last attempt is in the log.
+pub(super) async fn run(
+    webhooks: &Arc<Webhooks>,
+    tenant: Tenant,
+    id: SubscriptionId,
+    nudges: watch::Receiver<()>,
+) {
+    let mut backoff = Backoff::default();
+    let subscription = loop {
+        match webhooks.find(&tenant, id).await {
+            Ok(Some(subscription)) => break subscription,
+            Ok(None) => return,
+            Err(error) => tracing::warn!("the deliveries of {id} will start later: {error}"),
+        }
+        backoff.wait().await;
+    };
+    let books = Books::open(&webhooks.world, &subscription.row);
+    let mut lane = Lane {
+        webhooks,
+        subscription,
+        route: None,
+        nudges,
+        books,
+        pace: Pace::new(),
+        flights: JoinSet::new(),
+    };
+    lane.nudges.mark_changed();
+    loop {
+        let advanced = lane.advance().await;
+        lane.books.write();
+        match advanced {
+            Ok(()) if lane.subscription.terms.status.has_ended() && lane.is_idle() => return,
+            Ok(()) => backoff = Backoff::default(),
+            Err(error) => {
+                if let CommitError::Store(error) = error {
+                    tracing::warn!("the deliveries of {id} will go on later: {error}");
+                    backoff.wait().await;
+                }
+                lane.nudges.mark_changed();
+            }
+        }
+        lane.wait().await;
+    }
+}
+
+impl Lane<'_> {
+    async fn advance(&mut self) -> Result<(), CommitError> {
+        if self.is_nudged() {
+            self.reload().await?;
+        }
+        self.keep_lease().await?;
+        self.pause_if_exhausted().await?;
+        self.dispatch().await
+    }
+
+    async fn wait(&mut self) {
+        let (wake_at, takes_events) = (self.wake_at(), self.has_room() && self.takes_new_events());
+        let events = self.route.as_ref().filter(|_| takes_events).map(|route| &route.events);
+        tokio::select! {
+            biased;
+            () = self.books.written() => {}
+            Some(Ok(landed)) = self.flights.join_next() => self.land(landed),
+            _ = self.nudges.changed() => self.nudges.mark_changed(),
+            () = or_never(events.map(Events::stirred)) => {}
+            () = or_never(wake_at.map(tokio::time::sleep_until)) => {}
+        }
+        while let Some(Ok(landed)) = self.flights.try_join_next() {
+            self.land(landed);
+        }
+    }
+
+    fn is_nudged(&self) -> bool {
+        self.nudges.has_changed().unwrap_or(false)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.flights.is_empty() && self.books.are_balanced()
+    }
+
+    async fn reload(&mut self) -> Result<(), StoreError> {
+        let (world, row) = (&self.webhooks.world, &self.subscription.row);
+        self.nudges.mark_unchanged();
+        self.route = None;
+        match self.webhooks.find(&row.tenant, row.id).await? {
+            Some(subscription) => self.subscription = subscription,
+            None => self.subscription.end(Status::Cancelled, None),
+        }
+        let subscription = &self.subscription;
+        self.books.adopt(&subscription.terms);
+        if subscription.terms.status == Status::Active
+            && let Some(courier) = Courier::of(world, subscription)?
+        {
+            let events = self.webhooks.feed.events(&subscription.selection(), self.books.cursor());
+            self.route = Some(Route {
+                events,
+                sieve: Sieve::new(world, subscription)?,
+                courier: Arc::new(courier),
+            });
+        }
+        Ok(())
+    }
+
+    /// Strict order and a failing endpoint both mean one request at a time, each in the books
+    /// before the next begins.
+    fn has_room(&self) -> bool {
+        let has_slot = match self.subscription.terms.ordered || self.pace.is_failing() {
+            true => self.is_idle(),
+            false => self.flights.len() < self.pace.width() && self.books.have_room(),
+        };
+        has_slot
+            && self.route.is_some()
+            && self.pace.held_until().is_none()
+            && !self.is_exhausted()
+            && !self.is_nudged()
+    }
+
+    fn takes_new_events(&self) -> bool {
+        match self.books.waiting() {
+            0 => true,
+            _ if self.subscription.terms.ordered => false,
+            waiting => waiting < MAX_WAITING || !self.pace.is_failing(),
+        }
+    }
+
+    fn wake_at(&self) -> Option<Instant> {
+        // Read first: if the cap lifts during this function, the lane then wakes at once.
+        let held_until = self.pace.held_until();
+        let retry =
+            self.books.next_waiting().filter(|_| self.has_room()).map(|job| job.delivery.due);
+        let now = self.webhooks.world.clock.now();
+        let deadline = retry.into_iter().chain(self.lease_deadline()).min();
+        let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
+        deadline.into_iter().chain(held_until).min()
+    }
+
+    /// Starts as many attempts as there is room for, due retries first.
+    async fn dispatch(&mut self) -> Result<(), CommitError> {
+        let mut owner_is_checked = false;
+        for _ in 0..STRIDE {
+            if !self.has_room() {
+                break;
+            }
+            let (job, held) = match self.next_job().await? {
+                Next::Nothing => break,
+                Next::Passed => continue,
+                Next::Candidate(job, held) => (job, held),
+            };
+            let Some(route) = &mut self.route else { break };
+            if !std::mem::replace(&mut owner_is_checked, true)
+                && let Some(barred) = route.sieve.check_owner().await?
+            {
+                return self.pause_as_barred(barred).await;
+            }
+            let is_visible =
+                route.sieve.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
+            // Nothing is awaited between this check and the start of the attempt.
+            if self.nudges.has_changed().unwrap_or(false) {
+                break;
+            }
+            if job.key.is_none() {
+                route.events.advance();
+            }
+            match (is_visible, job.key) {
+                (true, _) => {
+                    self.flights.spawn(attempt(Arc::clone(&route.courier), job, held));
+                    self.books.begin(job);
+                    self.pace.sent(self.subscription.terms.rate_limit);
+                }
+                (false, Some(_)) => self.books.give_up(job, GapReason::Skipped),
+                (false, None) => self.books.pass_over(job.delivery.event.position),
+            }
+        }
+        Ok(())
+    }
+
+    async fn next_job(&mut self) -> Result<Next, StoreError> {
+        let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
+        if let Some(job) = self.books.next_waiting().filter(|job| job.delivery.due <= now) {
+            let Some(held) =
+                self.webhooks.feed.event(&self.subscription.row.feed, job.delivery.event).await?
+            else {
+                self.books.give_up(job, GapReason::Pruned);
+                return Ok(Next::Passed);
+            };
+            return Ok(Next::Candidate(job, held));
+        }
+        let Some(route) = self.route.as_mut().filter(|_| takes_new_events) else {
+            return Ok(Next::Nothing);
+        };
+        let held = match route.events.peek().await {
+            Ok(Some(held)) => held.clone(),
+            Ok(None) => return Ok(Next::Nothing),
+            // Retention has recorded the gap.
+            Err(TailError::Overtaken) => return Ok(Next::Passed),
+            Err(TailError::Store(error)) => return Err(error),
+        };
+        let event = held.get().id();
+        if !route.sieve.selects(&held.get()).await? {
+            route.events.advance();
+            self.books.pass_over(event.position);
+            return Ok(Next::Passed);
+        }
+        Ok(Next::Candidate(
+            Job {
+                key: None,
+                delivery: Delivery { event, redelivery: false, attempts: 0, due: now },
+            },
+            held,
+        ))
+    }
+
+    fn land(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
+        let mut retry_at = None;
+        if attempt.verdict == Verdict::Delivered {
+            self.pace.succeeded();
+        } else {
+            self.pace.failed(attempt.event);
+            retry_at = self
+                .webhooks
+                .schedule
+                .get(job.delivery.attempts as usize)
+                .map(|wait| self.after_jitter(*wait));
+            attempt.verdict =
+                if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
+        }
+        attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
+        self.books.finish(job, attempt, retry_at);
+    }
+
+    /// Adds up to a tenth, so that retries which failed together do not return together.
+    fn after_jitter(&self, wait: Duration) -> Timestamp {
+        let world = &self.webhooks.world;
+        world.clock.now() + wait + wait / 1000 * (world.random.number() % 101) as u32
+    }
+}
+
+enum Next {
+    Nothing,
+    /// Something was dealt with that needs no request.
+    Passed,
+    Candidate(Job, HeldEvent),
+}
+
+/// The verdict is `Failed` for any failure; the lane knows whether it was the last.
+async fn attempt(courier: Arc<Courier>, job: Job, held: HeldEvent) -> (Job, DeliveryAttempt) {
+    let (event, time, began) = (held.get(), courier.world.clock.now(), Instant::now());
+    let answer = courier.deliver(event, time).await;
+    let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
+    let attempt = DeliveryAttempt {
+        event: event.id(),
+        number: job.delivery.attempts + 1,
+        redelivery: job.delivery.redelivery,
+        time,
+        millis: u32::try_from(began.elapsed().as_millis()).unwrap_or(u32::MAX),
+        verdict: if is_delivered { Verdict::Delivered } else { Verdict::Failed },
+        answer,
+        dead_letter: event
+            .entry
+            .run
+            .filter(|_| !is_delivered)
+            .map(|run| (event.line.kind.to_owned(), run.key)),
+    };
+    (job, attempt)
+}
+
+async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
+    match future {
+        Some(future) => future.await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,163 @@
+//! Subscriptions of both protocols, and the lanes that deliver to them.
+//!
+//! Delivery is at least once. Each matching event is delivered, or ends in the delivery log as
+//! undeliverable, or is counted in a gap.
+
+pub mod challenge;
+mod courier;
+mod filter;
+mod lane;
+mod sieve;
+pub mod signing;
+mod subscription;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use throughline_protocol::SubscriptionId;
+use throughline_store::{
+    CommitError, Gap, GapReason, NewEvent, Receipt, StoreError, SubscriptionFilter,
+    SubscriptionWrite, Tenant, Write,
+};
+use tokio::sync::watch;
+
+pub use filter::Filter;
+pub use sieve::{Selector, Sieve};
+pub use subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
+
+use crate::world::Backoff;
+use crate::{Feed, TailError, World};
+
+pub struct Webhooks {
+    world: World,
+    feed: Feed,
+    /// The waits before attempts 2 onward.
+    schedule: Vec<Duration>,
+    /// How to tell each lane that its subscription has changed.
+    lanes: Mutex<BTreeMap<SubscriptionId, watch::Sender<()>>>,
+}
+
+/// What commits together with a subscription's new terms.
+#[derive(Debug, Default)]
+pub struct Along {
+    pub notice: Option<NewEvent>,
+    pub gap: Option<Gap>,
+    pub receipt: Option<Receipt>,
+}
+
+impl Webhooks {
+    /// Starts a lane for each subscription that has not ended.
+    pub fn start(world: &World, feed: &Feed, schedule: Vec<Duration>) -> Arc<Self> {
+        let webhooks = Arc::new(Self {
+            world: world.clone(),
+            feed: feed.clone(),
+            schedule,
+            lanes: Mutex::default(),
+        });
+        world.tasks.spawn(Arc::clone(&webhooks).open_lanes());
+        webhooks
+    }
+
+    /// Whether the world's master key is the one that the stored secrets were sealed under.
+    pub async fn can_open_secrets(world: &World) -> Result<bool, StoreError> {
+        for row in world.store.subscriptions(SubscriptionFilter::Live, 0, 100).await? {
+            if let Some(secrets) = Subscription::from_row(row)?.terms.secrets {
+                return Ok(secrets.open(&world.vault).is_ok());
+            }
+        }
+        Ok(true)
+    }
+
+    pub async fn find(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+    ) -> Result<Option<Subscription>, StoreError> {
+        self.world.store.subscription(tenant, id).await?.map(Subscription::from_row).transpose()
+    }
+
+    /// Writes the subscription's terms, unless they have changed since it was read.
+    pub async fn save(
+        self: &Arc<Self>,
+        subscription: &Subscription,
+        along: Along,
+    ) -> Result<(), CommitError> {
+        let Along { notice, gap, receipt } = along;
+        let row = subscription.to_row(self.world.clock.now());
+        let write = Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap }));
+        self.commit(subscription, write, receipt).await
+    }
+
+    /// Commits a change that the subscription's lane must know of. Once this returns, the lane
+    /// starts no attempt before it has read the change.
+    pub async fn commit(
+        self: &Arc<Self>,
+        subscription: &Subscription,
+        write: Write,
+        receipt: Option<Receipt>,
+    ) -> Result<(), CommitError> {
+        let (webhooks, tenant, id) =
+            (Arc::clone(self), subscription.row.tenant.clone(), subscription.row.id);
+        let work = async move {
+            let committed = webhooks.world.commit(&tenant, write, receipt).await;
+            // Even a commit that reports a failure may have happened.
+            webhooks.nudge(&tenant, id);
+            committed.map(drop)
+        };
+        self.world.tasks.undisturbed(work).await
+    }
+
+    /// Moves a paused subscription to the feed's end, and returns what it will therefore miss.
+    pub async fn skip_backlog(
+        &self,
+        subscription: &mut Subscription,
+    ) -> Result<Option<Gap>, StoreError> {
+        let end = self.feed.end(&subscription.row.feed).await?;
+        let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
+        let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
+        loop {
+            match events.ready().await {
+                Ok(Some(held)) if held.get().position() <= end => tally.add(&held.get()).await?,
+                Ok(_) => break,
+                // Those are in a gap already.
+                Err(TailError::Overtaken) => {}
+                Err(TailError::Store(error)) => return Err(error),
+            }
+        }
+        subscription.terms.skip_to = end;
+        Ok(tally.gap)
+    }
+
+    fn nudge(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {
+        let mut lanes = self.lanes.lock();
+        let open = || {
+            let (sender, nudges) = watch::channel(());
+            let (webhooks, tenant) = (Arc::clone(self), tenant.clone());
+            self.world.tasks.spawn(async move {
+                lane::run(&webhooks, tenant, id, nudges).await;
+                webhooks.lanes.lock().remove(&id);
+            });
+            sender
+        };
+        lanes.entry(id).or_insert_with(open).send_replace(());
+    }
+
+    async fn open_lanes(self: Arc<Self>) {
+        let (mut after, mut backoff) = (0, Backoff::default());
+        loop {
+            match self.world.store.subscriptions(SubscriptionFilter::Live, after, 256).await {
+                Ok(rows) => {
+                    let Some(last) = rows.last() else { return };
+                    after = last.id.key;
+                    rows.iter().for_each(|row| self.nudge(&row.tenant, row.id));
+                }
+                Err(error) => {
+                    tracing::warn!("webhooks will be started again: {error}");
+                    backoff.wait().await;
+                }
+            }
+        }
+    }
+}

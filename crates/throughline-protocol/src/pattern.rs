@@ -1,0 +1,87 @@
+//! EEP's event types, and the patterns that select them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::excerpt;
+
+const LONGEST: usize = 256;
+
+fn is_segment(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_lowercase())
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
+}
+
+fn is_dotted_name(text: &str) -> bool {
+    text.len() <= LONGEST && text.split('.').all(is_segment)
+}
+
+pub fn check_event_type(text: &str) -> Result<(), String> {
+    match text.split_once('.') {
+        Some((first, _)) if is_dotted_name(text) && !first.contains('_') => Ok(()),
+        _ => Err(format!(
+            "`{}` is not an event type; one reads like `com.example.invoice.paid`, in lower case, with `_` for `-`",
+            excerpt(text)
+        )),
+    }
+}
+
+/// A type without its reverse domain, which is taken to be its first two segments. A type with no
+/// more than those has no domain.
+pub fn without_domain(event_type: &str) -> &str {
+    event_type.splitn(3, '.').nth(2).unwrap_or(event_type)
+}
+
+/// A name, or `a.b.*` for `a.b` and everything below it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Pattern(String);
+
+impl Pattern {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        match is_dotted_name(text.strip_suffix(".*").unwrap_or(text)) {
+            true => Ok(Self(text.to_owned())),
+            false => Err(format!(
+                "`{}` is not a pattern; one is a type in lower case, or its start and `.*`, like `com.example.*`",
+                excerpt(text)
+            )),
+        }
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        match self.0.strip_suffix(".*") {
+            Some(stem) => {
+                name.strip_prefix(stem).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+            }
+            None => name == self.0,
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_covers_its_stem_and_whole_segments_below_it() {
+        let pattern = Pattern::parse("a.b.*").unwrap();
+        let matched =
+            ["a.b", "a.b.c", "a.b.c_d.e", "a.bc", "a", "x.a.b"].map(|name| pattern.matches(name));
+        assert_eq!(matched, [true, true, true, false, false, false]);
+        assert!(!Pattern::parse("a.b").unwrap().matches("a.b.c"));
+    }
+
+    #[test]
+    fn refuses_what_the_grammars_leave_out() {
+        for bad in ["*", "*.x", "a.*.b", "a.b*", "A.b", "a-b.c", "a..b", "", "a.1b"] {
+            assert!(Pattern::parse(bad).is_err(), "{bad}");
+            assert!(check_event_type(bad).is_err(), "{bad}");
+        }
+        assert!(check_event_type("paid").is_err() && check_event_type("a_b.c").is_err());
+        assert!(check_event_type("invoice.past_due").is_ok());
+    }
+}

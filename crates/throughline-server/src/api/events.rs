@@ -1,0 +1,67 @@
+//! Publishing an application's events.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use throughline_feed::World;
+use throughline_feed::publish::{MAX_BATCH, Publication};
+use throughline_protocol::{ApiError, Scope};
+use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
+
+use crate::call::Call;
+use crate::fields::Fields;
+use crate::reply::{Answer, Reply};
+
+/// Room for a full batch of events of several kilobytes each.
+const MAX_BODY_BYTES: usize = 8 << 20;
+
+pub(super) async fn publish(mut call: Call) -> Answer {
+    call.body_limit = MAX_BODY_BYTES;
+    let caller = call.authorize(Scope::EventsPublish).await?;
+    let reply = call.once(caller.operation("publishEvents", ""), async |payload, ticket| {
+        let event = |body| new_event(&ticket.app.world, &ticket.tenant, body);
+        let (events, reply) = match payload.json()? {
+            Value::Array(batch) if (1..=MAX_BATCH).contains(&batch.len()) => {
+                let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
+                let checked = batch
+                    .into_iter()
+                    .enumerate()
+                    .map(|(index, body)| event(body).map_err(|error| in_batch(error, index)));
+                (checked.collect::<Result<_, _>>()?, reply)
+            }
+            Value::Array(_) => {
+                return Err(ApiError::invalid(format!("a batch has 1 to {MAX_BATCH} events"))
+                    .with("maxEvents", MAX_BATCH));
+            }
+            body => (vec![event(body)?], json!({"id": EVENT_ID_MARK})),
+        };
+        ticket
+            .publish(
+                Write::Publish { feed: ticket.tenant.clone(), events },
+                Reply::json(StatusCode::CREATED, &reply),
+            )
+            .await
+    });
+    Ok(reply.await?)
+}
+
+fn new_event(world: &World, tenant: &Tenant, body: Value) -> Result<NewEvent, ApiError> {
+    let mut fields =
+        Fields::closed(body, &["source", "type", "data", "subject", "idempotency_key"])?;
+    let located = world.publisher.locate(&tenant.name, &fields.required::<String>("source")?);
+    let (_, source) = located.filter(|(owner, _)| **owner == *tenant.name).ok_or_else(|| {
+        ApiError::invalid_field("source", "`source` must be an entity of this key's tenant")
+    })?;
+    let publication = Publication {
+        source,
+        kind: fields.required("type")?,
+        data: fields.optional("data")?,
+        subject: fields.optional("subject")?,
+        idempotency_key: fields.optional("idempotency_key")?,
+    };
+    publication.check(&world.random)
+}
+
+fn in_batch(error: ApiError, index: usize) -> ApiError {
+    ApiError { message: format!("event {index}: {error}; nothing was published"), ..error }
+        .with("index", index)
+}

@@ -1,0 +1,57 @@
+//! Every attempt at a delivery. An event with no attempt and in no gap has not been sent yet.
+
+use serde_json::{Value, json};
+use throughline_protocol::{ApiError, EventId, Scope, SubscriptionId};
+use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};
+
+use super::Door;
+use super::view::{self, MAX_GAPS};
+use crate::call::Call;
+use crate::reply::Reply;
+
+/// The newest attempts, listed oldest first. The cursor leads to the ones before them.
+pub(super) async fn page(call: Call, door: Door) -> Result<Reply, ApiError> {
+    let (caller, subscription) = door.open(&call, Scope::ReadSubscriptions).await?;
+    let (store, tenant, id) = (&call.app.world.store, caller.tenant(), subscription.row.id);
+    let (cursors, limit) = (call.cursors(tenant), call.lenient_page_size(100, 1000));
+    let filter = AttemptFilter {
+        event: call.parsed_query("event_id", "an event's id", EventId::parse)?,
+        verdict: call.parsed_query(
+            "status",
+            &format!("one of {}", Verdict::NAMES.join(", ")),
+            Verdict::parse,
+        )?,
+        before: cursors.given()?,
+    };
+    let mut attempts = store.attempts(tenant, id, filter, limit + 1).await?;
+    let next = cursors.end_page(&mut attempts, limit, |(key, _)| *key);
+    attempts.sort_by_key(|(key, attempt)| (attempt.time, *key));
+    let mut page = json!({
+        "subscription_id": id,
+        "attempts": attempts.iter().map(|(_, attempt)| entry(id, attempt)).collect::<Value>(),
+        "gaps": view::gaps(&store.gaps(tenant, id, MAX_GAPS).await?),
+    });
+    if let Some(next) = next {
+        page["next_cursor"] = next.into();
+    }
+    Ok(Reply::ok(&page))
+}
+
+fn entry(id: SubscriptionId, attempt: &DeliveryAttempt) -> Value {
+    let mut entry = json!({
+        "subscription_id": id,
+        "event_id": attempt.event,
+        "attempt": attempt.number,
+        "timestamp": attempt.time,
+        "response_time_ms": attempt.millis,
+        "final_status": attempt.verdict,
+    });
+    match attempt.answer {
+        Ok(status) => entry["status_code"] = status.into(),
+        Err(class) => entry["error_class"] = class.as_str().into(),
+    }
+    if attempt.redelivery {
+        entry["redelivery"] = true.into();
+    }
+    entry
+}

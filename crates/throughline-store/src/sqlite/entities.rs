@@ -1,0 +1,88 @@
+//! Entities and their settings.
+
+use rusqlite::{Connection, OptionalExtension, Result, params};
+
+use super::catalog::entity_at;
+use super::sql_limit;
+use crate::{Entity, EntityKey, EntitySettings, TenantKey};
+
+/// Who may write to an entity. Whichever comes first keeps the other out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    Unclaimed,
+    Workflow,
+    Publisher,
+}
+
+pub(super) fn find(db: &Connection, tenant: TenantKey, name: &str) -> Result<Option<Entity>> {
+    db.prepare_cached("SELECT key, name FROM entities WHERE tenant = ? AND name = ?")?
+        .query_row(params![tenant.0, name], |row| entity_at(row, 0))
+        .optional()
+}
+
+pub(super) fn ensure(db: &Connection, tenant: TenantKey, name: &str) -> Result<Entity> {
+    if let Some(entity) = find(db, tenant, name)? {
+        return Ok(entity);
+    }
+    let mut insert = db.prepare_cached("INSERT INTO entities (tenant, name) VALUES (?, ?)")?;
+    Ok(Entity { key: EntityKey(insert.insert(params![tenant.0, name])?), name: name.into() })
+}
+
+pub(super) fn role(db: &Connection, tenant: TenantKey, name: &str) -> Result<Role> {
+    let sql =
+        "SELECT publishes, entity IS NOT NULL FROM entities LEFT JOIN workflows ON entity = key
+               WHERE tenant = ? AND name = ?";
+    let found = db
+        .prepare_cached(sql)?
+        .query_row(params![tenant.0, name], |row| row.try_into())
+        .optional()?;
+    Ok(match found {
+        Some((true, _)) => Role::Publisher,
+        Some((_, true)) => Role::Workflow,
+        _ => Role::Unclaimed,
+    })
+}
+
+pub(super) fn claim_for_publishing(db: &Connection, entity: EntityKey) -> Result<()> {
+    db.prepare_cached("UPDATE entities SET publishes = 1 WHERE key = ?")?
+        .execute([entity.0])
+        .map(drop)
+}
+
+pub(super) fn list(
+    db: &Connection,
+    tenant: TenantKey,
+    after: &str,
+    limit: usize,
+) -> Result<Vec<Entity>> {
+    db.prepare_cached(
+        "SELECT key, name FROM entities WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?",
+    )?
+    .query_map(params![tenant.0, after, sql_limit(limit)], |row| entity_at(row, 0))?
+    .collect()
+}
+
+pub(super) fn settings(
+    db: &Connection,
+    tenant: TenantKey,
+    entity: EntityKey,
+) -> Result<EntitySettings> {
+    let sql = "SELECT public, profile, gates FROM entity_settings JOIN entities ON key = entity
+               WHERE entity = ? AND tenant = ?";
+    let found = db.prepare_cached(sql)?.query_row([entity.0, tenant.0], |row| {
+        Ok(EntitySettings { public: row.get(0)?, profile: row.get(1)?, gates: row.get(2)? })
+    });
+    found.optional().map(Option::unwrap_or_default)
+}
+
+pub(super) fn put_settings(
+    db: &Connection,
+    tenant: TenantKey,
+    name: &str,
+    settings: &EntitySettings,
+) -> Result<()> {
+    let EntitySettings { public, profile, gates } = settings;
+    db.prepare_cached("INSERT OR REPLACE INTO entity_settings VALUES (?, ?, ?, ?)")?
+        .execute(params![ensure(db, tenant, name)?.key.0, public, profile, gates])
+        .map(drop)
+}

@@ -1,0 +1,172 @@
+//! A subscription is a cursor into the feed, plus a row for each delivery that awaits a retry.
+//!
+//! Requests change its terms and its lane changes its progress. Each has a version of its own, so
+//! a busy lane never holds up a request.
+
+use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp, wire_enum};
+
+use crate::{Digest, Entity, EntityKey, NewEvent, Tenant, TenantKey};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SubscriptionRow {
+    pub id: SubscriptionId,
+    pub tenant: Tenant,
+    /// A key's name.
+    pub owner: String,
+    /// The tenant whose log it reads.
+    pub feed: Tenant,
+    /// Nothing for one that follows every run of the tenant.
+    pub source: Option<Entity>,
+    /// Unique among the tenant's subscriptions that have not ended.
+    pub identity: Option<Digest>,
+    /// How many times the terms have been written; 0 before the first.
+    pub revision: u32,
+    pub ended_at: Option<Timestamp>,
+    /// Everything else about it. The store does not look into this.
+    pub terms: String,
+    pub lane: LaneState,
+}
+
+/// How far a subscription's deliveries have come.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LaneState {
+    /// How many times this has been written since the subscription was made.
+    pub version: u32,
+    /// Every event up to here was passed over, has a logged attempt, or is in `unanswered`.
+    pub cursor: Position,
+    /// Events whose first attempt was in flight.
+    pub unanswered: Vec<EventId>,
+    /// Events in a row that used up their attempts.
+    pub failures: u32,
+    /// How many of the subscription's resumes `failures` has been reset for.
+    pub resumes: u32,
+}
+
+/// Writes the terms as the revision after `row.revision`, which must be the stored one. A new
+/// subscription's lane starts as `row.lane`. An ended one loses its waiting deliveries.
+#[derive(Clone, Debug)]
+pub struct SubscriptionWrite {
+    pub row: SubscriptionRow,
+    /// Joins the log of the subscription's feed.
+    pub notice: Option<NewEvent>,
+    pub gap: Option<Gap>,
+}
+
+/// Writes `state` as the version after `state.version`, which must be the stored one.
+#[derive(Clone, Debug)]
+pub struct LaneWrite {
+    pub id: SubscriptionId,
+    pub state: LaneState,
+    /// The keys of deliveries to remove.
+    pub settled: Vec<i64>,
+    /// Deliveries to add, unless the subscription has ended.
+    pub waiting: Vec<Delivery>,
+    /// The rest commits even if these cannot be written.
+    pub attempts: Vec<DeliveryAttempt>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delivery {
+    pub event: EventId,
+    pub redelivery: bool,
+    /// How many have failed so far.
+    pub attempts: u32,
+    pub due: Timestamp,
+}
+
+/// A subscription's waiting deliveries.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Agenda {
+    /// The earliest, each with its key.
+    pub first: Vec<(i64, Delivery)>,
+    /// How many there are in all, counted no further than was asked.
+    pub waiting: usize,
+}
+
+wire_enum! {
+    pub enum Verdict {
+        Delivered = "delivered",
+        Failed = "failed",
+        /// The last attempt of the schedule failed.
+        Undeliverable = "undeliverable",
+    }
+}
+
+wire_enum! {
+    /// Why no response came.
+    pub enum ErrorClass {
+        Timeout = "timeout",
+        Connect = "connect",
+        Dns = "dns",
+        Tls = "tls",
+        Blocked = "blocked",
+    }
+}
+
+/// A row of the delivery log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DeliveryAttempt {
+    pub event: EventId,
+    /// From 1.
+    pub number: u32,
+    pub redelivery: bool,
+    pub time: Timestamp,
+    pub millis: u32,
+    pub verdict: Verdict,
+    /// The response's status.
+    pub answer: Result<u16, ErrorClass>,
+    /// For an undeliverable event of a run, its type and the run's key.
+    pub dead_letter: Option<(String, i64)>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AttemptFilter {
+    pub event: Option<EventId>,
+    pub verdict: Option<Verdict>,
+    /// Only attempts whose key is below this one.
+    pub before: Option<i64>,
+}
+
+wire_enum! {
+    pub enum GapReason {
+        Skipped = "skipped",
+        Pruned = "pruned",
+    }
+}
+
+/// Matching events that a subscription will never get. Gaps with the same reason and cursor merge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub reason: GapReason,
+    /// Where the subscription stood.
+    pub cursor: Position,
+    pub first: EventId,
+    pub last: EventId,
+    pub events: u64,
+}
+
+impl Gap {
+    /// Takes one more event into `gap`, or begins it.
+    pub fn widen(gap: &mut Option<Self>, reason: GapReason, cursor: Position, event: EventId) {
+        let gap = gap.get_or_insert(Self { reason, cursor, first: event, last: event, events: 0 });
+        (gap.first, gap.last, gap.events) =
+            (gap.first.min(event), gap.last.max(event), gap.events + 1);
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum SubscriptionFilter {
+    /// Those of every tenant that have not ended.
+    Live,
+    OfTenant(TenantKey),
+    OfOwner(TenantKey, String),
+    /// The one that has not ended.
+    WithIdentity(TenantKey, Digest),
+    /// Those that have not ended, read this source of this feed, and have a cursor below `position`.
+    Behind {
+        feed: TenantKey,
+        source: Option<EntityKey>,
+        position: Position,
+    },
+}

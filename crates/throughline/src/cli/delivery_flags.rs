@@ -1,0 +1,58 @@
+//! The flags of `serve` for retention, retries and quotas.
+
+use std::time::Duration;
+
+use clap::value_parser;
+use throughline_feed::retention::Retention;
+use throughline_server::{Quotas, Settings};
+
+/// The defaults are those of [`Settings`]; the help repeats them for people.
+#[derive(clap::Args)]
+pub struct DeliveryFlags {
+    /// How long events stay in the feed [default: 7d]
+    #[arg(long, env = "THROUGHLINE_EVENT_RETENTION", value_name = "DURATION", value_parser = span)]
+    event_retention: Option<Duration>,
+    /// How long attempts stay in the delivery log [default: 30d]
+    #[arg(long, env = "THROUGHLINE_ATTEMPT_RETENTION", value_name = "DURATION", value_parser = span)]
+    attempt_retention: Option<Duration>,
+    /// How long a run is kept after its end [default: 30d]
+    #[arg(long, env = "THROUGHLINE_RUN_RETENTION", value_name = "DURATION", value_parser = span)]
+    run_retention: Option<Duration>,
+    /// The waits before a webhook's attempts 2 onward [default: 5s,30s,2m,15m,1h,6h]
+    #[arg(long, env = "THROUGHLINE_RETRY_SCHEDULE", value_name = "LIST", value_delimiter = ',', value_parser = span)]
+    retry_schedule: Option<Vec<Duration>>,
+    /// History queries a key may make in an hour [default: 6000]
+    #[arg(long, env = "THROUGHLINE_HISTORY_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    history_quota: Option<u32>,
+    /// EEP subscribe calls and test events a key may make in a day [default: no limit]
+    #[arg(long, env = "THROUGHLINE_SUBSCRIPTION_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    subscription_quota: Option<u32>,
+    /// EEP streams and sockets a key may have open at once [default: no limit]
+    #[arg(long, env = "THROUGHLINE_STREAM_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    stream_quota: Option<u32>,
+}
+
+fn span(text: &str) -> Result<Duration, &'static str> {
+    let span = humantime::parse_duration(text.trim()).ok().filter(|span| span.as_millis() > 0);
+    span.ok_or("expected a duration above zero with its unit, such as 500ms, 30s or 7d")
+}
+
+impl From<DeliveryFlags> for Settings {
+    fn from(flags: DeliveryFlags) -> Self {
+        let usual = Self::default();
+        Self {
+            retention: Retention {
+                events: flags.event_retention.unwrap_or(usual.retention.events),
+                attempts: flags.attempt_retention.unwrap_or(usual.retention.attempts),
+                runs: flags.run_retention.unwrap_or(usual.retention.runs),
+            },
+            retry_schedule: flags.retry_schedule.unwrap_or(usual.retry_schedule),
+            quotas: Quotas {
+                history: flags.history_quota.unwrap_or(usual.quotas.history),
+                subscriptions: flags.subscription_quota,
+                streams: flags.stream_quota,
+            },
+            ..usual
+        }
+    }
+}
