@@ -1,6 +1,7 @@
 """The examples that need the shop do what their page says."""
 
 import json
+import shlex
 import subprocess
 import sys
 from http import HTTPStatus
@@ -61,3 +62,15 @@ def test_the_shop_honours_idempotency_keys(shop):
     assert shop.post("/refunds", "a", {**refund, "amount": 1})[0] == HTTPStatus.CONFLICT
     assert shop.post("/refunds", None, refund)[0] == HTTPStatus.BAD_REQUEST
     assert shop.get("/refunds") == (HTTPStatus.OK, {"refunds": [paid[1]]})
+
+
+def test_the_embedded_shop_prints_commands_that_work(binary):
+    example = Path(binary).parent / "examples" / "embedded"
+    with subprocess.Popen([example], stdout=subprocess.PIPE, text=True) as shop:
+        try:
+            _, order, read = (shop.stdout.readline() for _ in range(3))
+            published = succeed(*shlex.split(order)).stdout.split()[-1]
+            [event] = json.loads(succeed(*shlex.split(read)).stdout)["events"]
+        finally:
+            shop.kill()
+    assert (event["id"], event["data"]) == (published, {"total": 120})

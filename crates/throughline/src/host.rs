@@ -2,23 +2,27 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write as _};
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use data_encoding::BASE64;
 use ipnet::IpNet;
 use throughline_feed::egress::{GuardedClient, Policy};
+use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_feed::{Vault, World};
+use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
-use throughline_store::Store;
+use throughline_server::keys::KeyRequest;
 use throughline_store::sqlite::{Role, SqliteStore};
+use throughline_store::{Change, Store};
 use url::Url;
 
 pub const DEFAULT_TENANT: &str = "default";
 
-const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
+pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Database {
@@ -47,10 +51,10 @@ impl Database {
         Ok(Arc::new(opened.with_context(|| format!("cannot open the database {self}"))?))
     }
 
-    /// From the environment, or else from a file beside the database, which is made if need be.
-    fn vault(&self) -> Result<Vault> {
-        let (text, origin) = match (std::env::var(MASTER_KEY_VARIABLE), self) {
-            (Ok(text), _) if !text.is_empty() => (text, MASTER_KEY_VARIABLE.to_owned()),
+    /// The key that was given, or else one from a file beside the database, made if need be.
+    fn vault(&self, master_key: Option<&str>) -> Result<Vault> {
+        let (text, origin) = match (master_key, self) {
+            (Some(text), _) => (text.to_owned(), format!("the master key ({MASTER_KEY_VARIABLE})")),
             (_, Self::Memory) => return Ok(Vault::new(Random::System.bytes())),
             (_, Self::File(database)) => {
                 let path = database.with_added_extension("key");
@@ -97,19 +101,50 @@ fn read_or_make_key(path: &Path) -> std::io::Result<String> {
 }
 
 /// The real clock, network and randomness around a database that is opened for serving.
-pub fn open_world(
+pub async fn open_world(
     database: &Database,
+    master_key: Option<&str>,
     allow_egress: Vec<IpNet>,
     public_url: &Url,
 ) -> Result<World> {
     let store = database.open(Role::Serve)?;
-    Ok(World {
+    let world = World {
         store,
-        vault: database.vault()?,
+        vault: database.vault(master_key)?,
         egress: Arc::new(GuardedClient::new(Policy::new(allow_egress))?),
         publisher: Publisher::new(public_url),
         clock: Clock::System,
         random: Random::System,
         tasks: Tasks::default(),
-    })
+    };
+    ensure!(
+        Webhooks::can_open_secrets(&world).await?,
+        "the secrets in {database} were sealed under another master key; restore its .key file, or set {MASTER_KEY_VARIABLE}"
+    );
+    Ok(world)
+}
+
+pub async fn add_key(
+    store: &dyn Store,
+    tenant: &str,
+    request: KeyRequest,
+    secret: &str,
+    from_environment: bool,
+) -> Result<(), ApiError> {
+    let (tenant, time) = (store.ensure_tenant(tenant).await?, Clock::System.now());
+    let write = request.grant(&tenant, secret, time)?.into_write(from_environment);
+    store.commit(Change { tenant, time, write, receipt: None }).await?;
+    Ok(())
+}
+
+pub fn web_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("expected a URL such as https://example.com")
+}
+
+pub fn address_range(text: &str) -> Result<IpNet, &'static str> {
+    let text = text.trim();
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .map_err(|_| "expected an address or a range, such as 127.0.0.1 or 10.0.0.0/8")
 }

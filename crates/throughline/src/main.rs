@@ -1,8 +1,5 @@
 //! The `throughline` command.
 
-mod cli;
-mod host;
-
 fn main() -> std::process::ExitCode {
-    cli::main()
+    throughline::command_line()
 }

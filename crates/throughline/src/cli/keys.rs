@@ -3,15 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Error, Result, ensure};
-use throughline_feed::world::{Clock, Random};
+use throughline_feed::world::Random;
 use throughline_protocol::{Scopes, is_tenant_name};
 use throughline_server::keys::{KeyRequest, new_secret};
 use throughline_store::sqlite::Role;
-use throughline_store::{Change, Store};
 
 use super::DatabaseFlag;
 use super::terminal::say;
-use crate::host::{DEFAULT_TENANT, Database};
+use crate::host::{DEFAULT_TENANT, Database, add_key};
 
 #[derive(clap::Subcommand)]
 pub enum Keys {
@@ -58,17 +57,4 @@ impl Keys {
         add_key(&*database.open(Role::Administer)?, &tenant, request, &secret, false).await?;
         Ok(say(secret)?)
     }
-}
-
-pub async fn add_key(
-    store: &dyn Store,
-    tenant: &str,
-    request: KeyRequest,
-    secret: &str,
-    from_environment: bool,
-) -> Result<()> {
-    let (tenant, time) = (store.ensure_tenant(tenant).await?, Clock::System.now());
-    let write = request.grant(&tenant, secret, time)?.into_write(from_environment);
-    store.commit(Change { tenant, time, write, receipt: None }).await?;
-    Ok(())
 }

@@ -7,14 +7,13 @@ mod serve;
 mod terminal;
 mod validate;
 
-use std::net::IpAddr;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use ipnet::IpNet;
 
-use crate::host::Database;
+use crate::host::{Database, address_range};
 use terminal::{printable, say_on_stderr};
 
 /// A durable workflow host and event publisher.
@@ -55,17 +54,11 @@ impl DatabaseFlag {
 #[derive(Args)]
 struct EgressFlag {
     /// A private range that calls may reach, over plain http too; repeatable
-    #[arg(long, env = "THROUGHLINE_ALLOW_EGRESS", value_name = "CIDR", value_delimiter = ',', value_parser = range)]
+    #[arg(long, env = "THROUGHLINE_ALLOW_EGRESS", value_name = "CIDR", value_delimiter = ',', value_parser = address_range)]
     allow_egress: Vec<IpNet>,
 }
 
-fn range(text: &str) -> Result<IpNet, &'static str> {
-    let text = text.trim();
-    text.parse()
-        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-        .map_err(|_| "expected an address or a range, such as 127.0.0.1 or 10.0.0.0/8")
-}
-
+/// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     tracing_subscriber::fmt()

@@ -6,17 +6,15 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use http::HeaderValue;
 use throughline_feed::World;
-use throughline_feed::webhooks::Webhooks;
 use throughline_server::keys::{self, KeyRequest};
 use throughline_server::{App, Settings};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
 use super::delivery_flags::DeliveryFlags;
-use super::keys::add_key;
 use super::terminal::say;
 use super::{DatabaseFlag, EgressFlag};
-use crate::host::{DEFAULT_TENANT, Database, open_world};
+use crate::host::{DEFAULT_TENANT, Database, MASTER_KEY_VARIABLE, add_key, open_world, web_url};
 
 const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 
@@ -46,11 +44,6 @@ pub struct Serve {
     test_mode: bool,
 }
 
-fn web_url(text: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("expected a URL such as https://example.com")
-}
-
 /// An origin as a browser spells it, however it was typed.
 fn origin(text: &str) -> Result<HeaderValue, &'static str> {
     if text.trim() == "*" {
@@ -77,11 +70,10 @@ impl Serve {
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
         let address = listener.local_addr()?;
         let public_url = self.public_url.map_or_else(|| default_url(address), Ok)?;
-        let world = open_world(&database, self.egress.allow_egress, &public_url)?;
-        ensure!(
-            Webhooks::can_open_secrets(&world).await?,
-            "the secrets in {database} were sealed under another master key; restore its .key file, or set THROUGHLINE_MASTER_KEY"
-        );
+        let master_key = std::env::var(MASTER_KEY_VARIABLE).ok().filter(|key| !key.is_empty());
+        let world =
+            open_world(&database, master_key.as_deref(), self.egress.allow_egress, &public_url)
+                .await?;
         let new_key = ensure_admin_key(&world).await?;
 
         let greeting = greeting(address, &public_url, &database, new_key.as_deref());

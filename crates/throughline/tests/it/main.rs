@@ -6,6 +6,7 @@ mod bad_input;
 mod commands;
 mod crashes;
 mod discovery;
+mod embedding;
 mod examples;
 mod fixtures;
 mod floor;

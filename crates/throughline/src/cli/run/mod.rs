@@ -47,8 +47,13 @@ impl Run {
             .iter()
             .map(|text| input(&workflow.plan, text))
             .collect::<Result<Object>>()?;
-        let world =
-            open_world(&Database::Memory, self.egress.allow_egress, &"http://localhost".parse()?)?;
+        let world = open_world(
+            &Database::Memory,
+            None,
+            self.egress.allow_egress,
+            &"http://localhost".parse()?,
+        )
+        .await?;
         let (feed, runtime) = (Feed::start(&world), Runtime::start(&world, false));
         let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
         runtime.workflows.register(&tenant, &workflow, String::new(), |_| None).await?;

@@ -35,7 +35,7 @@ const DEADLINE: Duration = Duration::from_secs(40);
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 #[track_caller]
-fn wait<T>(what: &str, future: impl Future<Output = T>) -> T {
+pub fn wait<T>(what: &str, future: impl Future<Output = T>) -> T {
     match RUNTIME.block_on(async { tokio::time::timeout(DEADLINE, future).await }) {
         Ok(result) => result,
         Err(_) => panic!("gave up waiting for {what}"),

@@ -1,0 +1,222 @@
+//! The public API.
+
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use serde_json::Value;
+use throughline_feed::World;
+use throughline_feed::publish::{MAX_BATCH, Publication};
+use throughline_protocol::{ApiError, json};
+use throughline_server::keys::{KeyRequest, new_secret};
+use throughline_server::{App, Settings};
+use throughline_store::{Tenant, Write};
+
+use crate::host::{self, DEFAULT_TENANT, Database};
+
+/// A running host, acting in the tenant `default`. Clones share it.
+#[derive(Clone)]
+pub struct Throughline {
+    app: Arc<App>,
+    world: World,
+    tenant: Tenant,
+}
+
+/// The settings of a host that is not yet started. No environment variable affects them.
+#[must_use]
+pub struct Builder {
+    public_url: String,
+    database: String,
+    master_key: Option<String>,
+    allow_egress: Vec<String>,
+}
+
+impl Builder {
+    /// Where to keep the data, in the form that `--db` takes. The default, `:memory:`, keeps
+    /// nothing past the end of the process.
+    pub fn database(self, database: impl Into<String>) -> Self {
+        Self { database: database.into(), ..self }
+    }
+
+    /// The base64 of 32 bytes, which encrypts secrets and signs tokens. Without it, a SQLite
+    /// database keeps one in a file beside it.
+    pub fn master_key(self, key: impl Into<String>) -> Self {
+        Self { master_key: Some(key.into()), ..self }
+    }
+
+    /// Lets webhooks and steps reach a private address or range, such as `10.0.0.0/8`.
+    pub fn allow_egress(mut self, range: impl Into<String>) -> Self {
+        self.allow_egress.push(range.into());
+        self
+    }
+
+    /// Opens the database and starts delivering, on the current Tokio runtime.
+    pub async fn start(self) -> Result<Throughline, Error> {
+        let start = async {
+            let public_url = host::web_url(&self.public_url)
+                .map_err(anyhow::Error::msg)
+                .context("the public URL")?;
+            let range = |text: &String| {
+                host::address_range(text).map_err(|fault| anyhow!("`{text}`: {fault}"))
+            };
+            let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
+            let database = Database::parse(&self.database)?;
+            let world =
+                host::open_world(&database, self.master_key.as_deref(), ranges, &public_url)
+                    .await?;
+            let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
+            anyhow::Ok(Throughline {
+                app: App::start(world.clone(), Settings::default()),
+                world,
+                tenant,
+            })
+        };
+        start.await.map_err(|error| Error { message: format!("{error:#}"), is_transient: false })
+    }
+}
+
+impl Throughline {
+    /// `public_url` is where clients will reach [`Throughline::router`], with the path that you
+    /// nest it under. Links and DIDs are made from it.
+    pub fn builder(public_url: impl Into<String>) -> Builder {
+        Builder {
+            public_url: public_url.into(),
+            database: ":memory:".to_owned(),
+            master_key: None,
+            allow_egress: Vec::new(),
+        }
+    }
+
+    /// Every route of the stand-alone host. Each checks its own API key.
+    pub fn router(&self) -> axum::Router {
+        throughline_server::router(&self.app)
+    }
+
+    /// Publishes an event, and returns its id once it is stored.
+    pub async fn publish(&self, event: Event) -> Result<String, Error> {
+        Ok(self.publish_all([event]).await?.concat())
+    }
+
+    /// Publishes up to 1,000 events, all or none, and returns their ids in order.
+    pub async fn publish_all(
+        &self,
+        events: impl IntoIterator<Item = Event>,
+    ) -> Result<Vec<String>, Error> {
+        let events: Vec<_> = events.into_iter().take(MAX_BATCH + 1).collect();
+        if events.len() > MAX_BATCH {
+            return Err(Error::of(ApiError::invalid(format!(
+                "a batch has at most {MAX_BATCH} events"
+            ))));
+        }
+        let check = |event: Event| event.into_publication()?.check(&self.world.random);
+        let events = events.into_iter().map(check).collect::<Result<_, _>>().map_err(Error::of)?;
+        let write = Write::Publish { feed: self.tenant.clone(), events };
+        let committed = self.world.commit(&self.tenant, write, None).await.map_err(Error::of)?;
+        Ok(committed.events.iter().map(ToString::to_string).collect())
+    }
+
+    /// Makes an API key, and returns its text, which cannot be read again. With `sources`, the key
+    /// can only read those entities' events and manage its own subscriptions. With none, it can do
+    /// anything.
+    pub async fn create_key(&self, name: &str, sources: &[&str]) -> Result<String, Error> {
+        let sources = sources.iter().map(ToString::to_string).collect();
+        let request = KeyRequest { name: Some(name.to_owned()), sources, ..KeyRequest::admin() };
+        let secret = new_secret(&self.world.random);
+        host::add_key(&*self.world.store, DEFAULT_TENANT, request, &secret, false)
+            .await
+            .map_err(Error::of)?;
+        Ok(secret)
+    }
+
+    /// Stops deliveries, runs and streams. The next start goes on from where they were. The
+    /// database is closed once every clone and router has been dropped too.
+    pub async fn shutdown(self) {
+        self.world.tasks.stop().await;
+    }
+}
+
+impl fmt::Debug for Throughline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Throughline").field(&self.world.publisher.base_url()).finish()
+    }
+}
+
+/// An event to publish. It is checked when it is published.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Event {
+    publication: Publication,
+    data: Option<Value>,
+}
+
+impl Event {
+    /// `source` names an entity, which is made on first use. `event_type` reads like
+    /// `com.example.invoice.paid`.
+    pub fn new(source: impl Into<String>, event_type: impl Into<String>) -> Self {
+        Self {
+            publication: Publication {
+                source: source.into(),
+                kind: event_type.into(),
+                ..Publication::default()
+            },
+            data: None,
+        }
+    }
+
+    /// The event's content, which must be a JSON object.
+    pub fn data(self, data: Value) -> Self {
+        Self { data: Some(data), ..self }
+    }
+
+    /// What the event is about, such as an invoice's number.
+    pub fn subject(mut self, subject: impl Into<String>) -> Self {
+        self.publication.subject = Some(subject.into());
+        self
+    }
+
+    /// For a day, publishing the same event under this key again adds nothing and returns the
+    /// first id.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.publication.idempotency_key = Some(key.into());
+        self
+    }
+
+    fn into_publication(self) -> Result<Publication, ApiError> {
+        match self.data {
+            None => Ok(self.publication),
+            Some(Value::Object(data)) => Ok(Publication { data: Some(data), ..self.publication }),
+            Some(other) => Err(ApiError::invalid(format!(
+                "`data` must be an object, not {}",
+                json::kind(&other)
+            ))),
+        }
+    }
+}
+
+/// Why a call failed. It displays as one line.
+#[derive(Clone, Debug)]
+pub struct Error {
+    message: String,
+    is_transient: bool,
+}
+
+impl Error {
+    /// Whether the database was unavailable. The call may or may not have taken effect, and one
+    /// with an idempotency key is safe to repeat. After any other error, nothing has changed.
+    pub fn is_transient(&self) -> bool {
+        self.is_transient
+    }
+
+    fn of(error: impl Into<ApiError>) -> Self {
+        let ApiError { code, message, .. } = error.into();
+        Self { message, is_transient: code.status() >= 500 }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,34 @@
+//! Throughline inside your own [axum] application: mount its routes, and publish events with a
+//! function call. Subscribers get all that the stand-alone host gives them.
+//!
+//! ```
+//! use serde_json::json;
+//! use throughline::{Event, Throughline};
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), throughline::Error> {
+//! let host = Throughline::builder("https://shop.example/hooks").start().await?;
+//! let app = axum::Router::new().nest("/hooks", host.router());
+//!
+//! let customer_key = host.create_key("acme", &["acme"]).await?;
+//! let event = Event::new("acme", "com.example.invoice.paid").data(json!({"total": 120}));
+//! let id = host.publish(event).await?;
+//! # assert!(id.starts_with("evt_"));
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! This crate turns on serde_json's `arbitrary_precision` and `preserve_order`, and Cargo then
+//! does so for your whole build.
+
+#![warn(missing_docs)]
+
+mod cli;
+mod embed;
+mod host;
+
+pub use embed::{Builder, Error, Event, Throughline};
+
+/// The binary's `main`. It is not part of the API.
+#[doc(hidden)]
+pub use cli::main as command_line;

@@ -1,0 +1,124 @@
+//! The library, mounted under a prefix in an application of the test's own.
+
+use axum::Router;
+use axum::routing::get;
+use throughline::{Builder, Event, Throughline};
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+use crate::support::*;
+
+struct Application {
+    host: Throughline,
+    url: String,
+    server: JoinHandle<std::io::Result<()>>,
+}
+
+impl Application {
+    fn start(configure: impl FnOnce(Builder) -> Builder) -> Self {
+        wait("the application", async {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url = format!("http://{}/hooks", listener.local_addr().unwrap());
+            let host = configure(Throughline::builder(&url)).start().await.unwrap();
+            let app = Router::new().route("/", get(async || "mine")).nest("/hooks", host.router());
+            Self { host, url, server: tokio::spawn(async { axum::serve(listener, app).await }) }
+        })
+    }
+
+    fn client(&self, name: &str, sources: &[&str]) -> Client {
+        Client::new(&self.url, &wait("a key", self.host.create_key(name, sources)).unwrap())
+    }
+
+    fn publish(&self, event: Event) -> Result<String, throughline::Error> {
+        wait("a commit", self.host.publish(event))
+    }
+
+    fn stop(self) {
+        self.server.abort();
+        let _ = wait("the server", self.server);
+        wait("the host", self.host.shutdown());
+    }
+}
+
+fn paid(source: &str) -> Event {
+    Event::new(source, "com.example.invoice.paid")
+}
+
+#[test]
+fn an_event_published_in_process_reaches_history_and_a_webhook() {
+    let app = Application::start(|builder| builder.allow_egress("127.0.0.1"));
+    let (admin, customer) = (app.client("ops", &[]), app.client("acme", &["acme"]));
+    let endpoint = Mock::start();
+    let terms =
+        json!({"source": "acme", "types": ["com.example.*"], "url": endpoint.url, "owner": "acme"});
+    admin.post("/api/subscriptions", terms).is(201);
+
+    app.publish(paid("globex")).unwrap();
+    let id = app.publish(paid("acme").subject("7").data(json!({"total": 120}))).unwrap();
+
+    let history = customer.get("/eep/events").is(200);
+    let [event] = items(&history["events"]) else { panic!("{history}") };
+    assert_eq!(
+        json!([event["id"], event["subject"], event["data"]]),
+        json!([id, "7", {"total": 120}])
+    );
+    assert!(text(&event["source"]).ends_with(":hooks:u:default:acme"), "{event}");
+    assert_eq!(endpoint.next().answer(Answer::status(200)).json()["id"], id);
+}
+
+#[test]
+fn workflows_run_under_the_prefix_and_link_back_into_it() {
+    let app = Application::start(|builder| builder);
+    let admin = app.client("ops", &[]);
+    admin.put("/api/workflows/hello", crate::sources::NOOP).is(201);
+    let created = admin.post("/runs", json!({"workflowId": "hello"})).is(201);
+    let path = text(&created["statusUrl"]).strip_prefix("/hooks").unwrap();
+    assert_eq!(admin.get(path).is(200)["status"], "completed");
+}
+
+#[test]
+fn a_bad_event_is_refused_with_its_cause_and_takes_its_batch_with_it() {
+    let app = Application::start(|builder| builder);
+    let error =
+        wait("a refusal", app.host.publish_all([paid("acme"), paid("acme").data(json!([1]))]))
+            .unwrap_err();
+    assert_eq!(
+        (error.to_string().as_str(), error.is_transient()),
+        ("`data` must be an object, not an array", false)
+    );
+    assert_contains(
+        &app.publish(Event::new("acme", "Paid")).unwrap_err().to_string(),
+        "not an event type",
+    );
+    assert_eq!(app.client("ops", &[]).get("/eep/events").is(200)["events"], json!([]));
+}
+
+#[test]
+fn a_durable_database_keeps_events_and_their_keys_across_a_restart() {
+    let database = Database::new();
+    let start = || Application::start(|builder| builder.database(&database.flags()[1]));
+    let (first, event) = (start(), paid("acme").idempotency_key("invoice 7"));
+    let id = first.publish(event.clone()).unwrap();
+    first.stop();
+
+    let second = start();
+    assert_eq!(second.publish(event).unwrap(), id);
+    assert_eq!(items(&second.client("ops", &[]).get("/eep/events").is(200)["events"]).len(), 1);
+}
+
+#[test]
+fn a_bad_setting_is_one_line() {
+    let refusal = |builder: Builder| wait("a refusal", builder.start()).unwrap_err().to_string();
+    assert_eq!(
+        refusal(Throughline::builder("shop")),
+        "the public URL: expected a URL such as https://example.com"
+    );
+    assert_contains(
+        &refusal(Throughline::builder("http://shop").allow_egress("lan")),
+        "`lan`: expected an address",
+    );
+    assert_contains(
+        &refusal(Throughline::builder("http://shop").master_key("short")),
+        "base64 of 32 bytes",
+    );
+}
