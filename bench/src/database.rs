@@ -1,0 +1,79 @@
+//! A pass's own database, which is removed when it is dropped.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+use url::Url;
+
+pub enum Database {
+    Sqlite(TempDir),
+    Postgres { server: Url, name: String, empty_bytes: u64 },
+}
+
+impl Database {
+    pub fn sqlite(parent: &Path) -> Result<Self> {
+        let directory = TempDir::with_prefix_in("throughline-bench-", parent)
+            .with_context(|| format!("cannot make a directory in {}", parent.display()))?;
+        Ok(Self::Sqlite(directory))
+    }
+
+    pub fn postgres(server: &str) -> Result<Self> {
+        let server = Url::parse(server).context("--db must be a postgres:// URL")?;
+        let name = format!("throughline_bench_{:016x}", rand::random::<u64>());
+        psql(&server, &format!("CREATE DATABASE {name}"))?;
+        let empty_bytes = postgres_bytes(&server, &name)?;
+        Ok(Self::Postgres { server, name, empty_bytes })
+    }
+
+    /// What the host takes as `--db`.
+    pub fn location(&self) -> OsString {
+        match self {
+            Self::Sqlite(directory) => directory.path().join("throughline.db").into(),
+            Self::Postgres { server, name, .. } => {
+                let mut url = server.clone();
+                url.set_path(name);
+                url.as_str().into()
+            }
+        }
+    }
+
+    /// All that the host has stored, its schema included.
+    pub fn bytes(&self) -> Result<u64> {
+        match self {
+            Self::Sqlite(directory) => {
+                directory.path().read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
+            }
+            Self::Postgres { server, name, empty_bytes } => {
+                Ok(postgres_bytes(server, name)?.saturating_sub(*empty_bytes))
+            }
+        }
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        if let Self::Postgres { server, name, .. } = self
+            && let Err(error) = psql(server, &format!("DROP DATABASE {name} WITH (FORCE)"))
+        {
+            eprintln!("warning: the database {name} is left behind: {error:#}");
+        }
+    }
+}
+
+fn postgres_bytes(server: &Url, name: &str) -> Result<u64> {
+    Ok(psql(server, &format!("SELECT pg_database_size('{name}')"))?.trim().parse()?)
+}
+
+fn psql(server: &Url, statement: &str) -> Result<String> {
+    let output = Command::new("psql")
+        .args(["--no-psqlrc", "--no-password", "--tuples-only"])
+        .args(["--dbname", server.as_str(), "--command", statement])
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run psql")?;
+    ensure!(output.status.success(), "psql could not run {statement}");
+    Ok(String::from_utf8(output.stdout)?)
+}

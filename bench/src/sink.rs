@@ -1,0 +1,175 @@
+//! A loopback endpoint that notes what the host sends to it.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::hash::{DefaultHasher, Hasher};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body_util::{BodyExt, Empty};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use memchr::memmem::Finder;
+use parking_lot::Mutex;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::JoinSet;
+
+use crate::PATIENCE;
+
+/// Stands for an idempotency key or an event's id, so that noting one allocates nothing. A
+/// collision would fail a check as a repeat.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key(u64);
+
+impl Key {
+    pub fn of(text: impl AsRef<[u8]>) -> Self {
+        let mut hasher = DefaultHasher::new();
+        hasher.write(text.as_ref());
+        Self(hasher.finish())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Answers steps, and tells them apart by their idempotency keys.
+    Service,
+    /// Answers deliveries, and tells them apart by their events' ids.
+    Subscriber,
+    /// Never answers, and tells requests apart by their paths.
+    Hanging,
+}
+
+impl Role {
+    fn key<B>(self, request: &Request<B>) -> Option<Key> {
+        let header = |name| request.headers().get(name).map(|value| value.as_bytes());
+        let text = match self {
+            Self::Service => header("idempotency-key")?,
+            Self::Subscriber => header("webhook-id")?.strip_prefix(b"msg_")?,
+            Self::Hanging => request.uri().path().as_bytes(),
+        };
+        Some(Key::of(text))
+    }
+}
+
+pub struct Sink {
+    address: SocketAddr,
+    endpoint: Arc<Endpoint>,
+    /// Dropping it closes the port and every connection.
+    _server: JoinSet<()>,
+}
+
+struct Endpoint {
+    role: Role,
+    payload: Finder<'static>,
+    tally: Mutex<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    arrivals: HashMap<Key, Instant>,
+    repeats: usize,
+    /// Requests without a key or without the payload.
+    malformed: usize,
+}
+
+impl Sink {
+    /// The body of every request must hold `payload`.
+    pub fn start(role: Role, payload: &str) -> Result<Self> {
+        /// Room for every lane to connect at once.
+        const BACKLOG: u32 = 4096;
+        let socket = TcpSocket::new_v4()?;
+        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let (address, payload) = (socket.local_addr()?, Finder::new(payload).into_owned());
+        let endpoint = Arc::new(Endpoint { role, payload, tally: Mutex::default() });
+        let mut server = JoinSet::new();
+        server.spawn(serve(socket.listen(BACKLOG)?, Arc::clone(&endpoint)));
+        Ok(Self { address, endpoint, _server: server })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}/", self.address)
+    }
+
+    pub fn arrival(&self, key: Key) -> Result<Instant> {
+        let tally = self.endpoint.tally.lock();
+        tally.arrivals.get(&key).copied().context("a published event was not delivered")
+    }
+
+    /// Waits for `count` distinct keys, for as long as new ones keep coming.
+    pub async fn wait_for(&self, count: usize) -> Result<()> {
+        let (mut seen, mut last_news) = (0, Instant::now());
+        loop {
+            let arrived = self.distinct()?;
+            if arrived >= count {
+                return Ok(());
+            }
+            if arrived > seen {
+                (seen, last_news) = (arrived, Instant::now());
+            }
+            ensure!(last_news.elapsed() < PATIENCE, "only {arrived} of {count} requests arrived");
+            // Arrivals carry their own times, so this delay is in no figure.
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+
+    /// No request fails in a pass, so the host has no cause to send one twice.
+    pub fn expect_exactly(&self, count: usize) -> Result<()> {
+        let (arrived, repeats) = (self.distinct()?, self.endpoint.tally.lock().repeats);
+        ensure!(
+            arrived == count && repeats == 0,
+            "the sink expected {count} distinct requests, and got {arrived} and {repeats} repeats"
+        );
+        Ok(())
+    }
+
+    fn distinct(&self) -> Result<usize> {
+        let Tally { arrivals, malformed, .. } = &*self.endpoint.tally.lock();
+        ensure!(*malformed == 0, "{malformed} requests to the sink lacked their key or payload");
+        Ok(arrivals.len())
+    }
+}
+
+async fn serve(listener: TcpListener, endpoint: Arc<Endpoint>) {
+    let mut connections = JoinSet::new();
+    loop {
+        let socket = match listener.accept().await {
+            Ok((socket, _)) => socket,
+            Err(error) => return eprintln!("error: the sink cannot accept a connection: {error}"),
+        };
+        let _ = socket.set_nodelay(true);
+        let endpoint = Arc::clone(&endpoint);
+        connections.spawn(async move {
+            let service = service_fn(|request| endpoint.answer(request));
+            http1::Builder::new().serve_connection(TokioIo::new(socket), service).await
+        });
+        while connections.try_join_next().is_some() {}
+    }
+}
+
+impl Endpoint {
+    async fn answer(&self, request: Request<Incoming>) -> hyper::Result<Response<Empty<Bytes>>> {
+        let key = self.role.key(&request);
+        let body = request.into_body().collect().await?.to_bytes();
+        self.tally.lock().note(key.filter(|_| self.payload.find(&body).is_some()));
+        if self.role == Role::Hanging {
+            std::future::pending::<()>().await;
+        }
+        Ok(Response::new(Empty::new()))
+    }
+}
+
+impl Tally {
+    fn note(&mut self, key: Option<Key>) {
+        match key.map(|key| self.arrivals.entry(key)) {
+            Some(Entry::Vacant(entry)) => drop(entry.insert_entry(Instant::now())),
+            Some(Entry::Occupied(_)) => self.repeats += 1,
+            None => self.malformed += 1,
+        }
+    }
+}
