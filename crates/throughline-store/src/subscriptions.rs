@@ -43,7 +43,7 @@ pub struct LaneState {
 }
 
 /// Writes the terms as the revision after `row.revision`, which must be the stored one. A new
-/// subscription's lane starts as `row.lane`. An ended one loses its waiting deliveries.
+/// subscription's lane starts at `row.lane.cursor`. An ended one loses its waiting deliveries.
 #[derive(Clone, Debug)]
 pub struct SubscriptionWrite {
     pub row: SubscriptionRow,

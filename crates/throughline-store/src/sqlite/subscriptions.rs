@@ -167,13 +167,14 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrit
             .execute(params![
                 id.key, id.salt, tenant, owner, feed.key.0, source, identity, ended_at, terms
             ])?,
-        _ => db
-            .prepare_cached(
+        _ => {
+            db.prepare_cached(
                 "UPDATE OR IGNORE subscriptions
                  SET revision = revision + 1, owner = ?, identity = ?, ended_at = ?, terms = ?
-                 WHERE key = ? AND tenant = ? AND revision = ?",
+                 WHERE key = ? AND salt = ? AND tenant = ? AND revision = ?",
             )?
-            .execute(params![owner, identity, ended_at, terms, id.key, tenant, revision])?,
+            .execute(params![owner, identity, ended_at, terms, id.key, id.salt, tenant, revision])?
+        }
     };
     if rows == 0 {
         return Ok(Err(Conflict::Stale));
