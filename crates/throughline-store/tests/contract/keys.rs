@@ -17,6 +17,7 @@ on_every_database!(
     only_its_own_tenant_revokes_a_key,
     a_key_from_the_environment_retires_the_one_before,
     keys_list_oldest_first_by_tenant_and_name,
+    a_names_keys_are_those_not_revoked_newest_first,
 );
 
 async fn revoke(client: &Client, id: &str, time: Timestamp) -> Option<Conflict> {
@@ -139,4 +140,24 @@ async fn keys_list_oldest_first_by_tenant_and_name(store: Arc<dyn Store>) {
             "{filter:?}"
         );
     }
+}
+
+async fn a_names_keys_are_those_not_revoked_newest_first(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let named = async || store.keys_named(&acme.tenant, "ann").await.unwrap().to_vec();
+    globex.add_key(&globex.key("foreign", "ann"), 1).await;
+    acme.add_key(&acme.key("other", "Ann"), 2).await;
+    assert_eq!(named().await, []);
+
+    let expired = ApiKey { expires_at: Some(at(-1)), ..acme.key("z-first", "ann") };
+    acme.add_key(&expired, 3).await;
+    assert_eq!(named().await, std::slice::from_ref(&expired));
+    let rotated = acme.key("a-second", "ann");
+    acme.add_key(&rotated, 4).await;
+    assert_eq!(named().await, [rotated.clone(), expired]);
+
+    revoke(&acme, "z-first", at(1)).await;
+    assert_eq!(named().await, [rotated]);
+    revoke(&acme, "a-second", at(1)).await;
+    assert_eq!(named().await, []);
 }

@@ -21,9 +21,15 @@ macro_rules! on_every_database {
 
 mod changes;
 mod databases;
+mod deliveries;
+mod entities;
 mod keys;
 mod log;
+mod publish;
+mod retention;
 mod runs;
 mod sqlite_file;
+mod sqlite_retention;
+mod subscriptions;
 mod support;
 mod workflows;

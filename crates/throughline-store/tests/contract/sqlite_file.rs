@@ -13,23 +13,23 @@ use throughline_store::*;
 
 use crate::support::*;
 
-struct Database(TempDir);
+pub struct Database(TempDir);
 
 impl Database {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
 
-    fn path(&self) -> PathBuf {
+    pub fn path(&self) -> PathBuf {
         self.0.path().join("test.db")
     }
 
-    async fn open(&self, role: Role) -> Client {
+    pub async fn open(&self, role: Role) -> Client {
         let store: Arc<dyn Store> = Arc::new(SqliteStore::open(&self.path(), role).unwrap());
         Client::of(&store, "acme").await
     }
 
-    fn execute(&self, sql: &str) {
+    pub fn execute(&self, sql: &str) {
         Connection::open(self.path()).unwrap().execute_batch(sql).unwrap();
     }
 

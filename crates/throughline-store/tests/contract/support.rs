@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use throughline_protocol::{Position, RunId, RunStatus, Scopes, Timestamp};
+use throughline_protocol::{EventId, Position, RunId, RunStatus, Scopes, Timestamp};
 use throughline_store::*;
 
 /// Quotes, NUL, a line separator, an emoji and SQL's wildcards, none of which a store may touch.
@@ -21,6 +21,13 @@ pub fn private(payload: &str) -> Line<'_> {
     Line { private: true, kind: "vote", subject: "", payload }
 }
 
+/// An application's event.
+pub fn news(source: &str, payload: &str) -> NewEvent {
+    let lines = [Line { private: false, kind: "com.shop.order.paid", subject: "", payload }];
+    let origin = Origin::Application { key: None };
+    NewEvent { source: source.to_owned(), salt: 77, lines: lines.into_iter().collect(), origin }
+}
+
 pub fn receipt(slot: u8) -> Receipt {
     Receipt { slot: [slot; 16], request: [!slot; 16], reply: vec![slot, 0, 0xff] }
 }
@@ -32,6 +39,10 @@ pub fn revision(text: &str) -> Revision {
 /// The payload of each event, in order.
 pub fn payloads(entries: &[Entry]) -> Vec<&str> {
     entries.iter().flat_map(Entry::events).map(|event| event.line.payload).collect()
+}
+
+pub fn ids_of(entries: &[Entry]) -> Vec<EventId> {
+    entries.iter().flat_map(Entry::events).map(|event| event.id()).collect()
 }
 
 pub fn keys_of(runs: Result<Vec<RunRow>>) -> Vec<i64> {
@@ -64,6 +75,33 @@ impl Client {
 
     pub async fn write(&self, write: Write) -> Option<Conflict> {
         conflict(self.store.commit(self.change(write)).await)
+    }
+
+    /// Commits at this time, which must succeed.
+    pub async fn write_at(&self, time: Timestamp, write: Write) -> Committed {
+        self.store.commit(Change { time, ..self.change(write) }).await.unwrap()
+    }
+
+    pub fn publication(&self, events: impl Into<Vec<NewEvent>>) -> Write {
+        Write::Publish { feed: self.tenant.clone(), events: events.into() }
+    }
+
+    pub async fn publish<const N: usize>(&self, events: [NewEvent; N]) -> [EventId; N] {
+        self.write_at(at(0), self.publication(events)).await.events.try_into().unwrap()
+    }
+
+    /// The ids of some new events, in order.
+    pub async fn events<const N: usize>(&self) -> [EventId; N] {
+        self.publish(std::array::from_fn(|_| news("orders", "{}"))).await
+    }
+
+    pub async fn prune_feed(&self, through: Position) {
+        self.write_at(at(0), Write::PruneFeed { through, gaps: Vec::new() }).await;
+    }
+
+    /// The entity, which is made if it is new.
+    pub async fn entity(&self, name: &str) -> Entity {
+        self.store.ensure_entity(&self.tenant, name).await.unwrap()
     }
 
     pub async fn put(&self, id: &str, latest: Option<u32>, number: u32) -> Option<Conflict> {

@@ -1,0 +1,83 @@
+//! What only a file can show of retention and the delivery log.
+
+use std::fs;
+
+use throughline_protocol::{Position, RunStatus};
+use throughline_store::sqlite::Role;
+use throughline_store::*;
+
+use crate::sqlite_file::Database;
+use crate::subscriptions::{Subscriber, attempt, gap, retry};
+use crate::support::*;
+
+#[tokio::test]
+async fn an_emptied_log_goes_on_from_its_end_after_reopening() {
+    let database = Database::new();
+    let acme = database.open(Role::Serve).await;
+    let batch = acme.publication([news("orders", "1"), news("orders", "2")]);
+    let pruned = acme.write_at(at(100), batch).await.events[1];
+    let mut run = acme.run("pay", 1).await;
+    run.progress.status = RunStatus::Completed;
+    let head = run.append(&[event("a"), event("b"), event("c")]).await.position.unwrap();
+    acme.prune_feed(head).await;
+    assert_eq!(acme.store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+    drop((acme, run));
+
+    let acme = database.open(Role::Serve).await;
+    let hints = Hints::of(&acme.store);
+    assert_eq!(acme.store.head(&acme.tenant).await.unwrap(), head);
+    assert_eq!(acme.page(&[Stream::Published], Position::START, 9).await.pruned, Some(pruned));
+    acme.events::<1>().await;
+    acme.run("pay", 2).await.append(&[event("d")]).await;
+    let log = acme.page(&[Stream::Tenant], head, 9).await.entries;
+    assert!(log.iter().map(|entry| entry.source_seq).eq([2, 3]));
+    assert_eq!(hints.0.lock().unwrap()[0].follows, head);
+}
+
+#[tokio::test]
+async fn pruning_gives_space_back_while_the_file_is_open() {
+    let database = Database::new();
+    let acme = database.open(Role::Serve).await;
+    let bytes = || -> u64 {
+        let files = fs::read_dir(database.path().parent().unwrap()).unwrap();
+        files.map(|file| file.unwrap().metadata().unwrap().len()).sum()
+    };
+    let payload = "x".repeat(64 << 10);
+    let batch = acme.publication(vec![news("orders", &payload); 128]);
+    let through = acme.write_at(at(0), batch).await.position.unwrap();
+    acme.publish([news("orders", "kept")]).await;
+    assert!(!acme.store.reclaim_space().await.unwrap());
+    assert!(bytes() > 8 << 20);
+
+    acme.prune_feed(through).await;
+    while acme.store.reclaim_space().await.unwrap() {}
+    // The writer takes its chores in order, so this one follows the checkpoint.
+    acme.store.prune(Expiring::Receipts, at(0), 1).await.unwrap();
+    assert!(bytes() < 1 << 20, "{} bytes are left", bytes());
+    assert_eq!(payloads(&acme.log().await), ["kept"]);
+}
+
+#[tokio::test]
+async fn a_lanes_progress_commits_though_its_log_cannot_be_written() {
+    let database = Database::new();
+    let acme = database.open(Role::Serve).await;
+    let ([a, b, c], mut subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
+    subscriber.enqueue(&[retry(a, 1)]).await;
+    let settled = vec![subscriber.agenda(1, 1).await.first[0].0];
+    database.execute(
+        "CREATE TRIGGER full BEFORE INSERT ON attempts BEGIN SELECT raise(ABORT, 'full'); END",
+    );
+    let progress = subscriber.advance(|write| {
+        (write.state.cursor, write.settled) = (c.position, settled);
+        (write.waiting, write.gaps) = (vec![retry(b, 5)], vec![gap(c)]);
+        write.attempts = vec![attempt(a, Verdict::Delivered), attempt(b, Verdict::Failed)];
+    });
+    progress.await;
+    assert_eq!((subscriber.row.lane.cursor, subscriber.attempts().await), (c.position, vec![]));
+    assert_eq!(subscriber.waiting().await, [retry(b, 5)]);
+    assert_eq!(subscriber.gaps().await, [gap(c)]);
+
+    database.execute("DROP TRIGGER full");
+    subscriber.advance(|write| write.attempts = vec![attempt(b, Verdict::Delivered)]).await;
+    assert_eq!(subscriber.attempts().await, [attempt(b, Verdict::Delivered)]);
+}
