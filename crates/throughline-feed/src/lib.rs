@@ -21,5 +21,7 @@ pub use envelope::{AsCloudEvent, AsRunEvent, eep_type};
 pub use events::Events;
 pub use tail::{Feed, Tail, TailError};
 pub use vault::{Sealed, Vault};
-pub use visibility::{Barred, Selection, Viewer, check_entity_name, stored_gates};
+pub use visibility::{
+    Barred, Selection, Viewer, check_entity_name, is_exempt_from_gates, reaches, stored_gates,
+};
 pub use world::World;

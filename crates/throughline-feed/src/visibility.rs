@@ -215,17 +215,13 @@ impl Viewer {
     ) -> Result<Result<Sight, Barred>, StoreError> {
         let settings = self.world.store.entity_settings(feed, entity.key).await?;
         let is_own = feed.key == self.tenant.key;
-        let reaches = |key: &&ApiKey| match key.sources.is_empty() {
-            true => is_own || settings.public,
-            false => is_own && key.sources.iter().any(|source| *source == *entity.name),
-        };
-        let keys: Vec<_> = self.usable_keys().filter(reaches).collect();
+        let keys: Vec<_> =
+            self.usable_keys().filter(|key| reaches(key, feed, entity, &settings)).collect();
         if keys.is_empty() {
             return Ok(Err(Barred::NoKey));
         }
         let runs = is_own && keys.iter().any(|key| key.scopes.contains(Scope::RunsRead));
-        // An admin can rewrite the gates, so they would hold nothing back.
-        if is_own && keys.iter().any(|key| key.may(Scope::Admin)) {
+        if keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
             return Ok(Ok(Sight { runs, access: None }));
         }
         Ok(self.pass_gates(entity.key, settings)?.map(|access| Sight { runs, access }))
@@ -256,6 +252,20 @@ impl Viewer {
         self.verdicts.insert(entity, (settings, Arc::clone(&access)));
         Ok(Ok(Some(access)))
     }
+}
+
+/// Whether an entity of `owner` is within a key's reach, scopes and gates aside.
+pub fn reaches(key: &ApiKey, owner: &Tenant, entity: &Entity, settings: &EntitySettings) -> bool {
+    let is_own = key.tenant.key == owner.key;
+    match key.sources.is_empty() {
+        true => is_own || settings.public,
+        false => is_own && key.sources.iter().any(|source| *source == *entity.name),
+    }
+}
+
+/// The owner's admins can rewrite the gates, so those would hold nothing back.
+pub fn is_exempt_from_gates(key: &ApiKey, owner: &Tenant) -> bool {
+    key.tenant.key == owner.key && key.may(Scope::Admin)
 }
 
 /// Gates as [`EntitySettings`] holds them.

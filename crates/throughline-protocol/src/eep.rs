@@ -50,6 +50,10 @@ impl Publisher {
         &self.did
     }
 
+    pub fn is_own_did(&self, did: &str) -> bool {
+        plain(did) == plain(&self.did)
+    }
+
     pub fn entity_did(&self, tenant: &str, entity: &str) -> String {
         format!("{}:u:{tenant}:{}", self.did, utf8_percent_encode(entity, ESCAPED))
     }
@@ -66,8 +70,6 @@ impl Publisher {
     /// The tenant and the entity that `source` stands for: a name in `own_tenant`, or the DID or URL
     /// of an entity of this host. Another host's gives nothing.
     pub fn locate(&self, own_tenant: &str, source: &str) -> Option<(String, String)> {
-        // A DID pasted into a query string arrives decoded.
-        let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let (prefix, separator) = match source {
             did if did.starts_with("did:") => (format!("{}:u:", self.did), ':'),
             url if url.contains("://") => (format!("{}/u/", self.base_url), '/'),
@@ -77,6 +79,11 @@ impl Publisher {
         let (tenant, entity) = source.strip_prefix(&plain(&prefix))?.split_once(separator)?;
         Some((tenant.to_owned(), entity.to_owned()))
     }
+}
+
+/// A DID pasted into a query string arrives decoded, so names are compared that way.
+fn plain(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 /// An event as EEP carries it. It displays as one line of JSON.

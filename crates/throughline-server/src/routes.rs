@@ -46,8 +46,10 @@ fn cors(origins: &[HeaderValue]) -> CorsLayer {
         "x-eep-proofs",
     ];
     const RESPONSE_HEADERS: &[&str] = &[
+        "eep-entity-did",
         "eep-version",
         "etag",
+        "link",
         "openwop-idempotent-replay",
         "openwop-version",
         "ratelimit",

@@ -1,6 +1,7 @@
 //! The product's own routes, for what the protocols leave to the host.
 
 mod approvals;
+mod entities;
 mod events;
 mod keys;
 mod run_and_wait;
@@ -21,6 +22,8 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/subscriptions/{id}", patch(Door::Api.handler(change::patch)))
         .route("/api/subscriptions/{id}/test", post(Door::Api.handler(change::send_test_event)))
         .route("/api/events", post(events::publish))
+        .route("/api/entities", get(entities::list))
+        .route("/api/entities/{name}", get(entities::show).put(entities::replace))
         .route("/api/workflows", get(workflows::list))
         .route(
             "/api/workflows/{id}",

@@ -1,6 +1,7 @@
 //! EEP: the feed as CloudEvents.
 
 mod history;
+mod layer1;
 mod problem;
 pub(crate) mod quota;
 mod stream;
@@ -19,6 +20,7 @@ use throughline_protocol::ApiError;
 use throughline_protocol::eep::VERSION;
 use throughline_protocol::json::{self, excerpt};
 
+pub(crate) use layer1::Profile;
 pub(crate) use problem::Problem;
 
 use crate::App;
@@ -31,6 +33,7 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
     Door::Eep
         .routes("/eep/subscriptions")
+        .merge(layer1::routes())
         .route("/eep/subscribe", post(subscribe))
         .route("/eep/subscribe/{id}", Door::Eep.one_subscription())
         .route("/eep/subscriptions/{id}/test", post(send_test_event))

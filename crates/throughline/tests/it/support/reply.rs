@@ -68,7 +68,10 @@ impl Reply {
     pub(super) fn check(&self, path: &str) {
         let challenge = self.header("www-authenticate");
         assert_eq!(challenge, (self.status == 401).then_some("Bearer"), "{self:#?}");
-        if path.starts_with("/eep/") { self.check_eep() } else { self.check_openwop() }
+        const EEP: [&str; 5] = ["eep", "u", "resolve", "health", "did.json"];
+        let is_eep = path.split(['/', '?']).nth(1).is_some_and(|first| EEP.contains(&first))
+            || ["/.well-known/eep.json", "/.well-known/did.json"].contains(&path);
+        if is_eep { self.check_eep() } else { self.check_openwop() }
     }
 
     fn check_openwop(&self) {

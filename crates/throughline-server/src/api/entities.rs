@@ -1,0 +1,111 @@
+//! The entities of the caller's tenant: each one's profile, visibility and gates.
+
+use axum::http::StatusCode;
+use serde_json::{Value, json};
+use throughline_feed::check_entity_name;
+use throughline_feed::gates::Gates;
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ApiError, Scope};
+use throughline_store::{EntitySettings, StoreError, Tenant, Write};
+
+use crate::App;
+use crate::call::Call;
+use crate::cursor::page_body;
+use crate::eep::Profile;
+use crate::fields::Fields;
+use crate::reply::{Answer, Reply};
+
+/// Profiles and gates can be large, so a page leaves them out.
+pub(super) async fn list(call: Call) -> Answer {
+    let caller = call.authorize(Scope::Admin).await?;
+    let (tenant, store) = (caller.tenant(), &call.app.world.store);
+    let (cursors, limit) = (call.cursors(tenant), call.page_size(100, 1000)?);
+    let after: String = cursors.given()?.unwrap_or_default();
+    let mut entities = store.entities(tenant, &after, limit + 1).await?;
+    let next = cursors.end_page(&mut entities, limit, |entity| entity.name.clone());
+    let mut items = Vec::new();
+    for entity in entities {
+        let settings = store.entity_settings(tenant, entity.key).await?;
+        items.push(summary(&call.app, tenant, &entity.name, &settings).to_string());
+    }
+    Ok(Reply::raw(StatusCode::OK, page_body("entities", items, next)))
+}
+
+pub(super) async fn show(call: Call) -> Answer {
+    let caller = call.authorize(Scope::Admin).await?;
+    let (tenant, name, store) = (caller.tenant(), call.segment(2), &call.app.world.store);
+    let entity = store.entity(tenant, &name).await?.ok_or_else(|| {
+        ApiError::not_found("no entity has that name; `GET /api/entities` lists them")
+    })?;
+    let settings = store.entity_settings(tenant, entity.key).await?;
+    Ok(Reply::ok(&describe(&call.app, tenant, &name, &settings)?))
+}
+
+/// What the body leaves out is cleared, so an entity is public only if its last `PUT` said so.
+pub(super) async fn replace(call: Call) -> Answer {
+    let caller = call.authorize(Scope::Admin).await?;
+    let target = call.segment(2);
+    check_entity_name(&target).map_err(|error| ApiError::invalid_field("name", error.message))?;
+    let name = target.clone();
+    let reply = call.once(caller.operation("putEntity", &target), async move |payload, ticket| {
+        let (app, tenant) = (&ticket.app, &ticket.tenant);
+        let settings = settings(payload.json()?)?;
+        let status = match app.world.store.entity(tenant, &name).await? {
+            Some(_) => StatusCode::OK,
+            None => StatusCode::CREATED,
+        };
+        let reply = Reply::json(status, &describe(app, tenant, &name, &settings)?);
+        ticket.commit(Write::PutEntity { name, settings }, &reply).await?;
+        Ok(reply)
+    });
+    Ok(reply.await?)
+}
+
+fn settings(body: Value) -> Result<EntitySettings, ApiError> {
+    let mut fields = Fields::closed(body, &["profile", "visibility", "gates"])?;
+    let public = match fields.optional::<String>("visibility")?.as_deref() {
+        None | Some("private") => false,
+        Some("public") => true,
+        Some(_) => {
+            let message = "`visibility` must be `private` or `public`";
+            return Err(ApiError::invalid_field("visibility", message));
+        }
+    };
+    let profile = fields.optional::<Object>("profile")?.map(Profile::check).transpose();
+    let profile = profile.map_err(|fault| ApiError::invalid_field("profile", fault))?;
+    let gates = fields.optional::<Value>("gates")?;
+    if let Some(gates) = &gates {
+        Gates::parse(gates).map_err(|fault| ApiError::invalid_field("gates", fault))?;
+    }
+    Ok(EntitySettings {
+        public,
+        profile: profile.map(|profile| json::to_text(profile.members())),
+        gates: gates.as_ref().map(json::to_text),
+    })
+}
+
+fn summary(app: &App, tenant: &Tenant, name: &str, settings: &EntitySettings) -> Value {
+    let publisher = &app.world.publisher;
+    json!({
+        "name": name,
+        "did": publisher.entity_did(&tenant.name, name),
+        "url": publisher.entity_url(&tenant.name, name),
+        "visibility": if settings.public { "public" } else { "private" },
+        "gated": settings.gates.is_some(),
+    })
+}
+
+/// The gates are shown as they were saved, with their issuers and allowlists.
+fn describe(
+    app: &App,
+    tenant: &Tenant,
+    name: &str,
+    settings: &EntitySettings,
+) -> Result<Value, StoreError> {
+    let mut described = summary(app, tenant, name, settings);
+    for (key, text) in [("profile", &settings.profile), ("gates", &settings.gates)] {
+        described[key] = serde_json::from_str(text.as_deref().unwrap_or("null"))
+            .map_err(|error| StoreError::Damaged(format!("an entity's {key}: {error}")))?;
+    }
+    Ok(described)
+}
