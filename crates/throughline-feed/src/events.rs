@@ -49,6 +49,11 @@ impl Events {
         Ok(self.advance())
     }
 
+    /// Whether the next event has yet to be read from the feed, and so may be of any age.
+    pub fn is_drained(&self) -> bool {
+        self.unread.is_empty()
+    }
+
     /// Waits until there may be an event.
     pub async fn stirred(&self) {
         match self.unread.is_empty() {

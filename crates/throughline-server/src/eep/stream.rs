@@ -81,7 +81,12 @@ impl Writer {
         loop {
             self.viewer.look_again();
             for _ in 0..EVENTS_PER_LOOK {
+                let begins_batch = self.events.is_drained();
                 let Some(held) = self.events.ready().await? else { break };
+                // No event may be judged by gates that were replaced before it was published.
+                if begins_batch {
+                    self.viewer.look_again();
+                }
                 let (event, feed) = (held.get(), &self.feed);
                 let kind = eep_type(&event);
                 // The specification's examples leave the domain out of their patterns.

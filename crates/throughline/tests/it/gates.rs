@@ -272,6 +272,26 @@ fn a_subscription_pauses_while_its_tier_is_lost_and_misses_nothing() {
 }
 
 #[test]
+fn a_reader_who_stalls_gets_nothing_that_was_published_after_they_were_shut_out() {
+    let shop = Shop::open();
+    let ada = Reader::of(&shop.host, "ada");
+    shop.gate(allowlist(&ada));
+    let start = shop.publish(ORDER);
+    // More than the sockets between the two can hold.
+    let data = json!({"padding": "x".repeat(200_000)});
+    let bulky = json!({"source": "shop", "type": "com.shop.order.bulky", "data": data});
+    for _ in 0..4 {
+        shop.host.post("/api/events", json!(vec![&bulky; 30])).is(201);
+    }
+    let mut stream = ada.client.with("last-event-id", text(&start)).stream(&shop.events("stream"));
+    stream.next().unwrap();
+    shop.gate(auditor());
+    shop.publish(AUDIT);
+    shop.publish(ORDER);
+    assert!(stream.until(ORDER).iter().all(|frame| frame.event != AUDIT));
+}
+
+#[test]
 fn the_profile_is_checked_before_a_304_and_the_way_in_stays_open() {
     let shop = Shop::open();
     let (ada, stranger) = (Reader::of(&shop.host, "ada"), shop.host.anonymous());
