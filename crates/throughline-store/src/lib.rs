@@ -134,6 +134,9 @@ pub trait LogStore: Send + Sync {
     /// The position of the newest entry that the tenant has had.
     async fn head(&self, tenant: &Tenant) -> Result<Position>;
 
+    /// How many events an entity has had, pruned ones too, which is the number of its next one.
+    async fn next_seq(&self, tenant: &Tenant, source: EntityKey) -> Result<i64>;
+
     /// An entity's chat messages below `before` that are still in the feed, newest first.
     async fn chat(
         &self,

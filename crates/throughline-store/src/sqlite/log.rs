@@ -55,6 +55,10 @@ impl LogStore for SqliteStore {
         self.connections.read(move |db| tenant_head(db, tenant)).await
     }
 
+    async fn next_seq(&self, _: &Tenant, source: EntityKey) -> Result<i64> {
+        self.connections.read(move |db| next_seq(db, source)).await
+    }
+
     async fn chat(
         &self,
         tenant: &Tenant,
