@@ -9,6 +9,7 @@ mod events;
 pub mod gates;
 pub mod history;
 mod hub;
+pub mod numbered;
 pub mod publish;
 pub mod retention;
 mod tail;
