@@ -3,6 +3,7 @@
 mod history;
 mod layer1;
 mod problem;
+mod pulse;
 pub(crate) mod quota;
 mod stream;
 
@@ -39,6 +40,7 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/eep/subscriptions/{id}/test", post(send_test_event))
         .route("/eep/events", get(history::page))
         .route("/eep/stream", get(stream::stream))
+        .route("/eep/pulse", get(pulse::open))
         .route(
             "/eep/schemas/delivery-log.json",
             get(([(CONTENT_TYPE, "application/schema+json")], LOG_SCHEMA)),

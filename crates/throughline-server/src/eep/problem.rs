@@ -43,6 +43,10 @@ impl Problem {
         self
     }
 
+    pub(super) fn document(&self) -> &Value {
+        &self.document
+    }
+
     /// For a refusal by a quota.
     pub(super) fn with_reading(self, reading: Reading) -> Self {
         Self {

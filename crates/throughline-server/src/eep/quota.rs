@@ -31,6 +31,7 @@ pub struct Quotas {
 
 pub(crate) struct Meters {
     pub history: Meter,
+    pub chat: Meter,
     subscriptions: Option<Meter>,
     open_streams: Mutex<BTreeMap<KeyHash, u32>>,
 }
@@ -40,6 +41,7 @@ impl Meters {
         const HOUR: Duration = Duration::from_secs(60 * 60);
         Self {
             history: Meter::new("history", quotas.history, HOUR),
+            chat: Meter::new("chat", 60, HOUR / 60),
             subscriptions: quotas
                 .subscriptions
                 .map(|quota| Meter::new("subscriptions", quota, 24 * HOUR)),

@@ -15,6 +15,7 @@ mod gates;
 mod history;
 mod idempotency;
 mod outcomes;
+mod pulse;
 mod runs;
 mod samples;
 mod steps;

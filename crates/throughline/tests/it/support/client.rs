@@ -33,6 +33,10 @@ impl Client {
         self.url.lock().unwrap().clone()
     }
 
+    pub fn headers(&self) -> &HeaderMap {
+        &self.headers
+    }
+
     pub(super) fn move_to(&self, url: &str) {
         *self.url.lock().unwrap() = url.to_owned();
     }

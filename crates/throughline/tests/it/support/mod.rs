@@ -30,7 +30,7 @@ pub use sse::{Frame, Stream};
 use tokio::runtime::Runtime;
 
 /// Only a test that is about to fail waits this long.
-const DEADLINE: Duration = Duration::from_secs(40);
+pub const DEADLINE: Duration = Duration::from_secs(40);
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 

@@ -1,0 +1,154 @@
+//! A host in memory, and a client of its `/eep/pulse`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use hyper::server::conn::http1;
+use hyper_util::rt::TokioIo;
+use hyper_util::service::TowerToHyperService;
+use serde_json::{Value, json};
+use throughline_feed::egress::{GuardedClient, Policy};
+use throughline_feed::publish::host_event;
+use throughline_feed::world::{Clock, Random, Tasks};
+use throughline_feed::{Vault, World};
+use throughline_protocol::eep::Publisher;
+use throughline_protocol::{EventId, Scopes, Timestamp};
+use throughline_store::sqlite::SqliteStore;
+use throughline_store::{EntitySettings, Origin, Tenant, Write};
+use tokio::io::DuplexStream;
+use tokio_tungstenite::WebSocketStream;
+use tungstenite::Message;
+
+use crate::keys::{KeyRequest, new_secret};
+use crate::{App, Settings};
+
+/// A batch of events does not fit, so the host waits whenever a test does not read.
+const PIPE_BYTES: usize = 1024;
+
+pub struct Rig {
+    pub world: World,
+    app: Arc<App>,
+    tenant: Tenant,
+}
+
+impl Rig {
+    pub async fn start() -> Self {
+        let world = World {
+            store: Arc::new(SqliteStore::in_memory().unwrap()),
+            egress: Arc::new(GuardedClient::new(Policy::new(Vec::new())).unwrap()),
+            clock: Clock::virtual_from(Timestamp::from_millis(1_800_000_000_000)),
+            random: Random::seeded(0),
+            vault: Vault::new([0; 32]),
+            publisher: Publisher::new(&"http://host".parse().unwrap()),
+            tasks: Tasks::default(),
+        };
+        let tenant = world.store.ensure_tenant("acme").await.unwrap();
+        Self { app: App::start(world.clone(), Settings::default()), world, tenant }
+    }
+
+    /// A key that may only read events.
+    pub async fn key(&self, tenant: &str, name: &str, seconds: Option<u64>) -> String {
+        let tenant = self.world.store.ensure_tenant(tenant).await.unwrap();
+        let secret = new_secret(&self.world.random);
+        let request = KeyRequest {
+            name: Some(name.to_owned()),
+            scopes: Scopes::parse(["read:events"]).unwrap(),
+            sources: Vec::new(),
+            expires_in: seconds.map(Duration::from_secs),
+        };
+        let key = request.grant(&tenant, &secret, self.world.clock.now()).unwrap();
+        self.world.commit(&tenant, key.into_write(false), None).await.unwrap();
+        secret
+    }
+
+    pub async fn connect(&self, key: &str) -> Client {
+        let (near, far) = tokio::io::duplex(PIPE_BYTES);
+        let service = TowerToHyperService::new(crate::router(&self.app));
+        let connection = http1::Builder::new().serve_connection(TokioIo::new(far), service);
+        self.world.tasks.spawn(connection.with_upgrades());
+        let url = format!("ws://host/eep/pulse?api_key={key}");
+        let mut client = Client(tokio_tungstenite::client_async(url, near).await.unwrap().0);
+        client.expect("connected").await;
+        client
+    }
+
+    pub async fn reader(&self) -> Client {
+        self.connect(&self.key("acme", "reader", None).await).await
+    }
+
+    pub async fn publish(&self, source: &str, kind: &str, count: usize) -> Vec<EventId> {
+        let origin = Origin::Application { key: None };
+        let event = |_| host_event(source, kind, &json!({}), origin.clone(), &self.world.random);
+        let events = (0..count).map(event).collect();
+        self.commit(Write::Publish { feed: self.tenant.clone(), events }).await
+    }
+
+    pub async fn prune(&self, through: EventId) {
+        self.commit(Write::PruneFeed { through: through.position, gaps: Vec::new() }).await;
+    }
+
+    pub async fn configure(&self, name: &str, settings: EntitySettings) {
+        self.commit(Write::PutEntity { name: name.to_owned(), settings }).await;
+    }
+
+    async fn commit(&self, write: Write) -> Vec<EventId> {
+        self.world.commit(&self.tenant, write, None).await.unwrap().events
+    }
+}
+
+pub struct Client(pub WebSocketStream<DuplexStream>);
+
+impl Client {
+    /// `name` is the type and the action, as in `system/replay`.
+    pub async fn send(&mut self, name: &str, data: Value) {
+        let (kind, action) = name.split_once('/').unwrap();
+        let frame = json!({"v": 1, "type": kind, "action": action, "data": data});
+        self.0.send(Message::text(frame.to_string())).await.unwrap();
+    }
+
+    /// The next frame, or `{"close": code}`.
+    pub async fn any(&mut self) -> Value {
+        match self.0.next().await.unwrap().unwrap() {
+            Message::Close(frame) => json!({"close": u16::from(frame.unwrap().code)}),
+            message => serde_json::from_slice(&message.into_data()).unwrap(),
+        }
+    }
+
+    /// The same, but for pings.
+    pub async fn next(&mut self) -> Value {
+        for _ in 0..1000 {
+            let frame = self.any().await;
+            if frame["action"] != "ping" {
+                return frame;
+            }
+        }
+        panic!("nothing but pings came for hours")
+    }
+
+    pub async fn expect(&mut self, action: &str) -> Value {
+        let frame = self.next().await;
+        assert_eq!(frame["action"], action, "{frame}");
+        frame
+    }
+
+    pub async fn ask(&mut self, name: &str, data: Value, answer: &str) -> Value {
+        self.send(name, data).await;
+        self.expect(answer).await
+    }
+
+    pub async fn subscribe(&mut self, source: &str) -> Value {
+        self.ask("system/subscribe", json!({"source_did": source}), "subscribed").await["data"]
+            .take()
+    }
+
+    /// Reads the events from `seq` on. Returns the next number, and the frame that follows them.
+    pub async fn events_from(&mut self, mut seq: i64) -> (i64, Value) {
+        loop {
+            let frame = self.next().await;
+            let Some(number) = frame.get("seq") else { return (seq, frame) };
+            assert_eq!(*number, seq);
+            seq += 1;
+        }
+    }
+}
