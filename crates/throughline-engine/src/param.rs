@@ -40,8 +40,15 @@ pub trait FromJson: Sized {
 pub struct Text(pub String);
 
 /// The names and values of a query string or a form. A list repeats its name; null leaves it out.
+/// A name is held once, since a long one with a long list would otherwise cost their product.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pairs(pub Vec<(String, String)>);
+pub struct Pairs(Vec<(String, Vec<String>)>);
+
+impl Pairs {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().flat_map(|(name, values)| values.iter().map(move |value| (&**name, &**value)))
+    }
+}
 
 /// At least one key name, none twice.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,7 +96,7 @@ impl FromJson for Pairs {
                 single => vec![single],
             };
             let present = values.into_iter().filter(|value| !value.is_null());
-            pairs.extend(present.map(|value| (name.clone(), text_of(value))));
+            pairs.push((name, present.map(text_of).collect()));
         }
         Ok(Self(pairs))
     }
@@ -100,16 +107,18 @@ impl FromJson for HeaderMap {
         /// The connection sets these, and a second copy could make one request read as two.
         const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
         let mut headers = Self::new();
-        for (name, text) in Pairs::from_json(value)?.0 {
+        for (name, texts) in Pairs::from_json(value)?.0 {
             let name = HeaderName::try_from(&name)
                 .map_err(|_| format!("`{}` cannot be a header's name", excerpt(&name)))?;
             if FRAMING.contains(&name.as_str()) {
                 return Err(format!("the header `{name}` is set by the connection"));
             }
-            let text = HeaderValue::try_from(text).map_err(|_| {
-                format!("the header `{name}` holds a line break or a control character")
-            })?;
-            headers.try_append(name, text).map_err(|_| "there are too many headers")?;
+            for text in texts {
+                let text = HeaderValue::try_from(text).map_err(|_| {
+                    format!("the header `{name}` holds a line break or a control character")
+                })?;
+                headers.try_append(&name, text).map_err(|_| "there are too many headers")?;
+            }
         }
         Ok(headers)
     }
@@ -180,8 +189,7 @@ mod tests {
 
     #[test]
     fn a_list_repeats_its_name_and_null_leaves_it_out() {
-        let Pairs(pairs) =
-            Pairs::from_json(json!({"a": [1, "x"], "b": null, "c": {"d": true}})).unwrap();
+        let pairs = Pairs::from_json(json!({"a": [1, "x"], "b": null, "c": {"d": true}})).unwrap();
         let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}={value}")).collect();
         assert_eq!(pairs, ["a=1", "a=x", r#"c={"d":true}"#]);
     }

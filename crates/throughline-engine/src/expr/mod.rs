@@ -34,6 +34,11 @@ pub use throughline_protocol::json::values_equal;
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
 
+/// The value as compact JSON.
+pub(crate) fn json_text(value: &Value, budget: &mut Budget) -> Result<String> {
+    value::to_json(value, value::Layout::Compact, budget)
+}
+
 /// The names that an expression can see.
 pub trait Scope {
     /// A top-level name other than `steps`, such as `inputs` or `run`.

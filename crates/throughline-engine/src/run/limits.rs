@@ -8,6 +8,9 @@ pub const MAX_NODE_EXECUTIONS: u64 = 10_000;
 /// One step's outputs, a reply's body, or a run's outputs. Larger data belongs behind a URL.
 pub const MAX_OUTPUT_BYTES: usize = 4 << 20;
 
+/// A call's URL, headers and body together. The largest output fits, with room to wrap it.
+pub const MAX_REQUEST_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
+
 /// A run's whole log, which is read into memory to move the run. Past this a step's outputs are
 /// refused; the few small events that end the run always fit.
 pub const MAX_LOG_BYTES: usize = 32 << 20;

@@ -12,9 +12,10 @@ use sha2::{Digest, Sha256};
 use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure, RunId, Timestamp};
 
-use crate::expr::{Budget, Scope, StepView};
+use crate::expr::{Budget, Scope, StepView, json_text};
+use crate::param::Pairs;
 use crate::plan::{Body, Http, NodeIndex, Step};
-use crate::run::limits::{DEFAULT_CALL_TIMEOUT, MAX_OUTPUT_BYTES};
+use crate::run::limits::{DEFAULT_CALL_TIMEOUT, MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::turn::Turn;
 use crate::run::{Attempt, Call, Reply};
@@ -71,18 +72,21 @@ fn render(
     let slots = UrlSlots { scope, wired: ports.get("variables") };
     let mut url = http.url.render(&slots, budget).map_err(expression_failure("url"))?;
     let query = http.query.resolve(scope, budget).map_err(expression_failure("query"))?;
-    if !query.0.is_empty() {
-        url.query_pairs_mut().extend_pairs(&query.0);
+    if query.iter().next().is_some() {
+        check_size(size_of_pairs(&query))?;
+        url.query_pairs_mut().extend_pairs(query.iter());
     }
     let content = match &http.body {
         Some(Body::Json(template)) => {
-            let value = template.render(scope, budget).map_err(expression_failure("json"))?;
-            Some((JSON, json::to_text(&value)))
+            let text = template.render(scope, budget).and_then(|value| json_text(&value, budget));
+            Some((JSON, text.map_err(expression_failure("json"))?))
         }
         Some(Body::Form(fields)) => {
             let fields = fields.resolve(scope, budget).map_err(expression_failure("form"))?;
-            let text =
-                form_urlencoded::Serializer::new(String::new()).extend_pairs(fields.0).finish();
+            check_size(size_of_pairs(&fields))?;
+            let text = form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(fields.iter())
+                .finish();
             Some(("application/x-www-form-urlencoded", text))
         }
         Some(Body::Text(text)) => {
@@ -101,7 +105,22 @@ fn render(
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
         text.into()
     });
+    let head: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+    check_size(url.as_str().len() + head + body.len())?;
     Ok(Call { attempt, method, url, headers, body, timeout: DEFAULT_CALL_TIMEOUT })
+}
+
+/// The least that the pairs take once they are encoded.
+fn size_of_pairs(pairs: &Pairs) -> usize {
+    pairs.iter().map(|(name, value)| name.len() + value.len()).sum()
+}
+
+fn check_size(bytes: usize) -> Result<(), Failure> {
+    if bytes > MAX_REQUEST_BYTES {
+        let message = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
+        return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "request-too-large", message));
+    }
+    Ok(())
 }
 
 /// OpenWOP's fetch node writes bare names in its URL, which come from its `variables` port or from

@@ -108,3 +108,19 @@ fn a_missing_mistyped_or_misspelt_input_is_refused_by_name() {
     }
     assert_eq!(start(json!({"order": "o"})).unwrap().outputs(""), json!({"amount": 5}));
 }
+
+#[test]
+fn a_request_that_is_too_large_is_never_built() {
+    // Written out, these pairs would take 6 GB.
+    let pairs = json!({"k".repeat(60_000): vec![0; 100_000]});
+    let inputs = json!({"pairs": pairs, "text": "x".repeat(3 << 20)});
+    let thrice = "{{ inputs.text }}".repeat(3);
+    let repeated = ["query", "form", "headers"].map(|key| (key, "{{ inputs.pairs }}"));
+    for (key, value) in repeated.into_iter().chain([("body", &*thrice), ("json", &*thrice)]) {
+        let text = format!(
+            "{{inputs: {{pairs: object, text: string}}, steps: {{a: {{CALL, {key}: '{value}'}}}}}}"
+        );
+        let trial = Trial::of(load(&text), with_inputs(inputs.clone()));
+        assert_eq!(trial.failure(""), "payload_too_large request-too-large", "{key}");
+    }
+}
