@@ -8,8 +8,14 @@ use throughline_protocol::json::Object;
 
 use super::{ExprError, Result};
 
-/// The densest output of 4 MiB, a list of digits, holds half as many values as this.
 const MAX_OPERATIONS: usize = 1 << 22;
+
+/// A value takes about 100 bytes of memory however short it is, so this bounds what a step holds.
+/// Ordinary JSON of 4 MiB, the largest output, comes to less.
+const MAX_VALUES: usize = 1 << 20;
+
+/// An object's own tables take as much room as this many values.
+pub(super) const VALUES_PER_OBJECT: usize = 2;
 
 /// Sixteen times the largest output.
 const MAX_BYTES: usize = 64 << 20;
@@ -19,31 +25,47 @@ const MAX_BYTES: usize = 64 << 20;
 pub struct Budget {
     /// One for each node evaluated, and for each value visited, built or copied.
     operations_left: usize,
+    /// The values and keys that may still be built or copied.
+    values_left: usize,
     /// The text that may still be searched, built or copied.
     bytes_left: usize,
 }
 
 impl Budget {
     pub fn for_step() -> Self {
-        Self { operations_left: MAX_OPERATIONS, bytes_left: MAX_BYTES }
+        Self { operations_left: MAX_OPERATIONS, values_left: MAX_VALUES, bytes_left: MAX_BYTES }
     }
 
     /// For work that is linear in data which the caller has already bounded.
     pub(super) fn unlimited() -> Self {
-        Self { operations_left: usize::MAX, bytes_left: usize::MAX }
+        Self { operations_left: usize::MAX, values_left: usize::MAX, bytes_left: usize::MAX }
     }
 
     /// How much has been used, in thousandths of the whole.
     pub fn spent_permille(&self) -> u32 {
         let share =
             |left: usize, whole: usize| whole.saturating_sub(left) as u64 * 1000 / whole as u64;
-        share(self.operations_left, MAX_OPERATIONS).max(share(self.bytes_left, MAX_BYTES)) as u32
+        share(self.operations_left, MAX_OPERATIONS)
+            .max(share(self.values_left, MAX_VALUES))
+            .max(share(self.bytes_left, MAX_BYTES)) as u32
     }
 
     pub(super) fn spend_operations(&mut self, count: usize) -> Result<()> {
         self.operations_left = self.operations_left.checked_sub(count).ok_or_else(|| {
             ExprError::new(format!(
                 "the step's expressions exceed their budget of {MAX_OPERATIONS} operations"
+            ))
+        })?;
+        Ok(())
+    }
+
+    /// Pays for making `count` values. A refusal leaves none, so every later request fails too.
+    pub(super) fn spend_values(&mut self, count: usize) -> Result<()> {
+        self.spend_operations(count)?;
+        let left = std::mem::take(&mut self.values_left);
+        self.values_left = left.checked_sub(count).ok_or_else(|| {
+            ExprError::new(format!(
+                "the step's expressions exceed their budget of {MAX_VALUES} values built or copied"
             ))
         })?;
         Ok(())
@@ -62,6 +84,10 @@ impl Budget {
     /// Pays for a look at `value`, but not at the values inside it.
     pub(super) fn spend_on_reading(&mut self, value: &Value) -> Result<()> {
         self.spend_operations(1)?;
+        self.spend_on_text(value)
+    }
+
+    fn spend_on_text(&mut self, value: &Value) -> Result<()> {
         match value {
             Value::String(text) => self.spend_bytes(text.len()),
             Value::Number(number) => self.spend_bytes(number.as_str().len()),
@@ -70,17 +96,17 @@ impl Budget {
     }
 
     pub(super) fn spend_on_copy(&mut self, value: &Value) -> Result<()> {
-        self.spend_on_reading(value)?;
+        self.spend_values(1)?;
         match value {
             Value::Array(items) => items.iter().try_for_each(|item| self.spend_on_copy(item)),
             Value::Object(members) => self.spend_on_members(members),
-            _ => Ok(()),
+            scalar => self.spend_on_text(scalar),
         }
     }
 
     pub(super) fn spend_on_members(&mut self, members: &Object) -> Result<()> {
+        self.spend_values(VALUES_PER_OBJECT + members.len())?;
         members.iter().try_for_each(|(key, member)| {
-            self.spend_operations(1)?;
             self.spend_bytes(key.len())?;
             self.spend_on_copy(member)
         })

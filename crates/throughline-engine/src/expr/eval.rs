@@ -7,6 +7,7 @@ use throughline_protocol::json::Object;
 
 use super::access::{self, Absence, Found};
 use super::ast::{Node, STEPS};
+use super::budget::VALUES_PER_OBJECT;
 use super::builtins::{ATTRIBUTE, Builtin, Call, Form};
 use super::compare::Comparison;
 use super::operators::Operator;
@@ -140,10 +141,12 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     fn list(&mut self, items: &'a [Node]) -> Result<Value> {
+        self.budget.spend_values(items.len())?;
         items.iter().map(|item| self.owned(item)).collect()
     }
 
     fn object(&mut self, members: &'a [(Node, Node)]) -> Result<Object> {
+        self.budget.spend_values(VALUES_PER_OBJECT + members.len())?;
         let mut object = Object::with_capacity(members.len());
         for (key, member) in members {
             let key = match self.owned(key)? {
@@ -246,7 +249,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     fn each(&mut self, list: &Value, node: &Node) -> Result<Value> {
-        value::list(list)?.iter().map(|item| self.at(item).owned(node)).collect()
+        let items = value::list(list)?;
+        self.budget.spend_values(items.len())?;
+        items.iter().map(|item| self.at(item).owned(node)).collect()
     }
 
     fn select(&mut self, list: &'a Node, keep: &'a Node) -> Result<Vec<Value>> {

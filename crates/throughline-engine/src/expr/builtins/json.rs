@@ -6,6 +6,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::Call;
+use crate::expr::budget::VALUES_PER_OBJECT;
 use crate::expr::value::{self, Layout};
 use crate::expr::{Budget, ExprError, Result};
 
@@ -23,7 +24,7 @@ pub(super) fn fromjson(call: &Call, budget: &mut Budget) -> Result<Value> {
         .map_err(|error| {
             // The parser's own words for a fault in the data can quote that data.
             let (line, column) = (error.line(), error.column());
-            budget.spend_operations(1).err().unwrap_or_else(|| {
+            budget.spend_values(1).err().unwrap_or_else(|| {
                 ExprError::new(format!(
                     "cannot read the text as JSON at line {line}, column {column}"
                 ))
@@ -38,7 +39,7 @@ impl<'de> DeserializeSeed<'de> for Survey<'_> {
     type Value = ();
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        self.0.spend_operations(1).map_err(de::Error::custom)?;
+        self.0.spend_values(1).map_err(de::Error::custom)?;
         deserializer.deserialize_any(self)
     }
 }
@@ -77,6 +78,7 @@ impl<'de> Visitor<'de> for Survey<'_> {
 
     /// Any number but a 64-bit integer also arrives here, as a map that holds its text.
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.0.spend_values(VALUES_PER_OBJECT).map_err(de::Error::custom)?;
         while members.next_key_seed(Survey(self.0))?.is_some() {
             members.next_value_seed(Survey(self.0))?;
         }

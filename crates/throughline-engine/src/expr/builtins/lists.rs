@@ -149,7 +149,7 @@ pub(super) fn batch(call: &Call, budget: &mut Budget) -> Result<Value> {
     let size = usize::try_from(value::integer(call.argument(0))?).ok().filter(|size| *size > 0);
     let size = size.ok_or_else(|| ExprError::new("the size must be at least 1"))?;
     let batches = value::list(call.subject)?.chunks(size);
-    budget.spend_operations(batches.len())?;
+    budget.spend_values(batches.len())?;
     batches.map(|batch| copies(batch, budget)).collect()
 }
 
@@ -174,7 +174,7 @@ pub(super) fn contains(call: &Call, budget: &mut Budget) -> Result<Value> {
 
 pub(super) fn keys(call: &Call, budget: &mut Budget) -> Result<Value> {
     let members = value::object(call.subject)?;
-    budget.spend_operations(members.len())?;
+    budget.spend_values(members.len())?;
     members.keys().map(|key| budget.spend_bytes(key.len()).map(|()| key.as_str())).collect()
 }
 
@@ -184,7 +184,7 @@ pub(super) fn values(call: &Call, budget: &mut Budget) -> Result<Value> {
 
 pub(super) fn items(call: &Call, budget: &mut Budget) -> Result<Value> {
     let members = value::object(call.subject)?;
-    budget.spend_operations(members.len())?;
+    budget.spend_values(members.len())?;
     budget.spend_on_members(members)?;
     Ok(members.iter().map(|(key, member)| vec![key.as_str().into(), member.clone()]).collect())
 }

@@ -102,6 +102,6 @@ pub(super) fn range(call: &Call, budget: &mut Budget) -> Result<Value> {
     }
     let span = if (start < stop) == (step > 0) { start.abs_diff(stop) } else { 0 };
     let length = generated_length(span.div_ceil(step.unsigned_abs()))?;
-    budget.spend_operations(length)?;
+    budget.spend_values(length)?;
     Ok(std::iter::successors(Some(start), |last| last.checked_add(step)).take(length).collect())
 }

@@ -56,7 +56,7 @@ pub(super) fn split(call: &Call, budget: &mut Budget) -> Result<Value> {
         (Some(separator), None) => Box::new(text.split(separator)),
         (Some(separator), Some(limit)) => Box::new(text.splitn(limit.saturating_add(1), separator)),
     };
-    pieces.map(|piece| budget.spend_operations(1).map(|()| piece)).collect()
+    pieces.map(|piece| budget.spend_values(1).map(|()| piece)).collect()
 }
 
 /// The result, with its `end`, is never longer than `length`.

@@ -21,7 +21,7 @@ fn work_past_the_budget_is_refused() {
         {inputs.text: range(1000)} | urlencode => ! 64 MiB
         inputs.digits in range(1000) => ! 64 MiB
         range(1000) | select('eq', 1 / 3 + 1 / 3 + 1 / 3 + 1 / 3 + 1 / 3 + 1 / 3 + 1 / 3 + 1 / 3 + 1 / 3) => ! operations
-        range(1000) | select('in', inputs.text | split('a')) => ! operations
+        range(1000) | select('in', inputs.text | split('a')) => ! values built
         9 ** 999999999 => ! overflows
         0.1 ** 999999999 => ! over 400 digits
         inputs.digits * 2 => ! over 400 digits
@@ -44,9 +44,26 @@ fn text_that_doubles_at_each_filter_is_stopped() {
 }
 
 #[test]
+fn every_way_of_making_values_is_paid_for() {
+    let table = "
+        [inputs.list] * 2 => ! values built
+        [[{'a': 0}] * 10000] * 25 => ! values built
+        inputs.list | map('string') | list => ! values built
+        inputs.list | batch(1) => ! values built
+        inputs.text | split(',') + inputs.text | split(',') => ! values built
+        ('[' ~ inputs.text | replace('0', '{}') ~ '0]') | fromjson => ! values built
+        range(20) | map(attribute='x', default=range(100000)) => ! values built
+    ";
+    let inputs = json!({"list": vec![0; 600_000], "text": "0,".repeat(600_000)});
+    let fixture = Fixture::with_inputs(inputs);
+    check_with(table, |source| fixture.evaluate(source).map(|_| "a value"));
+}
+
+#[test]
 fn the_largest_outputs_can_be_passed_on() {
-    let densest = Value::from(vec![0; 2 << 20]);
-    for (inputs, permille) in [(densest, 500), (Value::from("a".repeat(4 << 20)), 62)] {
+    let row = json!({"id": 1_000_000, "name": "Ada Lovelace", "paid": true});
+    let rows = Value::from(vec![row.clone(); (4 << 20) / (row.to_string().len() + 1)]);
+    for (inputs, permille) in [(rows, 734), (Value::from("a".repeat(4 << 20)), 62)] {
         let (fixture, mut budget) = (Fixture::with_inputs(inputs), Budget::for_step());
         let passed = Template::parse("{{ inputs }}").unwrap().render(&fixture, &mut budget);
         assert!(passed.unwrap() == fixture.inputs);
