@@ -65,12 +65,30 @@ pub struct Edge {
 /// Decides whether an edge is taken. Each `path` leads into the source's outputs.
 #[derive(Debug)]
 pub enum Condition {
-    Equals { path: String, value: Value },
-    NotEquals { path: String, value: Value },
-    Contains { path: String, value: Value },
-    Regex { path: String, pattern: regex::Regex },
-    Truthy { path: String },
-    Falsy { path: String },
+    Equals {
+        path: String,
+        value: Value,
+    },
+    NotEquals {
+        path: String,
+        value: Value,
+    },
+    Contains {
+        path: String,
+        value: Value,
+    },
+    /// At worst, a match visits each of the `states` for each byte of the text.
+    Regex {
+        path: String,
+        pattern: regex::Regex,
+        states: usize,
+    },
+    Truthy {
+        path: String,
+    },
+    Falsy {
+        path: String,
+    },
     Expression(Expr),
 }
 

@@ -71,7 +71,7 @@ impl Budget {
         Ok(())
     }
 
-    pub(super) fn spend_bytes(&mut self, count: usize) -> Result<()> {
+    pub(crate) fn spend_bytes(&mut self, count: usize) -> Result<()> {
         self.bytes_left = self.bytes_left.checked_sub(count).ok_or_else(|| {
             let mebibytes = MAX_BYTES >> 20;
             ExprError::new(format!(
@@ -104,7 +104,7 @@ impl Budget {
         }
     }
 
-    pub(super) fn spend_on_members(&mut self, members: &Object) -> Result<()> {
+    pub(crate) fn spend_on_members(&mut self, members: &Object) -> Result<()> {
         self.spend_values(VALUES_PER_OBJECT + members.len())?;
         members.iter().try_for_each(|(key, member)| {
             self.spend_bytes(key.len())?;
@@ -112,7 +112,7 @@ impl Budget {
         })
     }
 
-    pub(super) fn copy(&mut self, value: &Value) -> Result<Value> {
+    pub(crate) fn copy(&mut self, value: &Value) -> Result<Value> {
         self.spend_on_copy(value)?;
         Ok(value.clone())
     }

@@ -39,7 +39,7 @@ impl Comparison {
     }
 }
 
-fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool> {
+pub(crate) fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<bool> {
     budget.spend_operations(1)?;
     match (left, right) {
         (Value::Number(_), Value::Number(_)) => order(left, right, budget).map(Ordering::is_eq),

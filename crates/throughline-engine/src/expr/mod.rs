@@ -27,6 +27,7 @@ use throughline_protocol::json::{Object, excerpt};
 
 use self::ast::Node;
 pub use self::budget::Budget;
+pub(crate) use self::compare::equal;
 use self::eval::{Evaluator, SkippedPaths};
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;

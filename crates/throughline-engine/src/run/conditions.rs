@@ -5,7 +5,7 @@ use throughline_protocol::Failure;
 use throughline_protocol::json::Object;
 
 use super::scope::{RunScope, expression_failure};
-use crate::expr::{Budget, StepView, values_equal};
+use crate::expr::{Budget, ExprError, StepView, equal};
 use crate::plan::{Condition, Edge};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,27 +34,48 @@ pub(crate) fn arrival(
         StepView::Skipped => return Ok(Arrival::Skipped),
         StepView::Unsettled => return Ok(Arrival::Unsettled),
     };
+    let Some(condition) = &edge.condition else { return Ok(arrival) };
+    let taken =
+        holds(condition, outputs, scope, budget).map_err(expression_failure("condition"))?;
+    Ok(if taken { arrival } else { Arrival::Skipped })
+}
+
+/// Every comparison is paid for, since thousands of edges can look at the same large output.
+fn holds(
+    condition: &Condition,
+    outputs: &Object,
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<bool, ExprError> {
     let at = |path: &str| follow(outputs, path);
-    let equals = |path, value| at(path).is_some_and(|found| values_equal(found, value));
-    let holds = match &edge.condition {
-        None => true,
-        Some(Condition::Equals { path, value }) => equals(path, value),
-        Some(Condition::NotEquals { path, value }) => !equals(path, value),
-        Some(Condition::Contains { path, value }) => match (at(path), value) {
-            (Some(Value::String(text)), Value::String(part)) => text.contains(part.as_str()),
-            (Some(Value::Array(items)), _) => items.iter().any(|item| values_equal(item, value)),
-            _ => false,
-        },
-        Some(Condition::Regex { path, pattern }) => {
-            at(path).and_then(Value::as_str).is_some_and(|text| pattern.is_match(text))
+    let mut equals = |path, value| at(path).map_or(Ok(false), |found| equal(found, value, budget));
+    match condition {
+        Condition::Equals { path, value } => equals(path, value),
+        Condition::NotEquals { path, value } => equals(path, value).map(|same| !same),
+        Condition::Contains { path, value } => contains(at(path), value, budget),
+        Condition::Regex { path, pattern, states } => {
+            let Some(text) = at(path).and_then(Value::as_str) else { return Ok(false) };
+            budget.spend_bytes(text.len().saturating_mul(*states))?;
+            Ok(pattern.is_match(text))
         }
-        Some(Condition::Truthy { path }) => is_truthy_in_javascript(at(path)),
-        Some(Condition::Falsy { path }) => !is_truthy_in_javascript(at(path)),
-        Some(Condition::Expression(expression)) => {
-            expression.test(scope, budget).map_err(expression_failure("condition"))?
+        Condition::Truthy { path } => is_truthy_in_javascript(at(path), budget),
+        Condition::Falsy { path } => is_truthy_in_javascript(at(path), budget).map(|is| !is),
+        Condition::Expression(expression) => expression.test(scope, budget),
+    }
+}
+
+fn contains(whole: Option<&Value>, part: &Value, budget: &mut Budget) -> Result<bool, ExprError> {
+    match (whole, part) {
+        (Some(Value::String(text)), Value::String(part)) => {
+            budget.spend_bytes(text.len())?;
+            Ok(text.contains(part.as_str()))
         }
-    };
-    Ok(if holds { arrival } else { Arrival::Skipped })
+        (Some(Value::Array(items)), _) => {
+            let mut verdicts = items.iter().map(|item| equal(item, part, budget));
+            verdicts.find(|verdict| *verdict != Ok(false)).unwrap_or(Ok(false))
+        }
+        _ => Ok(false),
+    }
 }
 
 /// Follows a dot path. A missing segment gives nothing, and is no error.
@@ -68,12 +89,15 @@ fn follow<'a>(outputs: &'a Object, path: &str) -> Option<&'a Value> {
 }
 
 /// OpenWOP's `truthy` is JavaScript's, in which an empty list or object is true.
-fn is_truthy_in_javascript(value: Option<&Value>) -> bool {
-    match value {
+fn is_truthy_in_javascript(value: Option<&Value>, budget: &mut Budget) -> Result<bool, ExprError> {
+    Ok(match value {
         None | Some(Value::Null) => false,
         Some(Value::Bool(flag)) => *flag,
-        Some(Value::Number(number)) => number.as_f64() != Some(0.0),
+        Some(Value::Number(number)) => {
+            budget.spend_bytes(number.as_str().len())?;
+            number.as_f64() != Some(0.0)
+        }
         Some(Value::String(text)) => !text.is_empty(),
         Some(Value::Array(_) | Value::Object(_)) => true,
-    }
+    })
 }

@@ -72,10 +72,11 @@ impl<'a> RunScope<'a> {
             if let (Some((from, to)), Some(outputs)) = (&edge.carries, self.outputs(edge.source))
                 && arrival(self, edge, budget)? == Arrival::Completed
             {
-                ports.put(
-                    to,
-                    outputs.get(from).cloned().unwrap_or_else(|| outputs.clone().into()),
-                )?;
+                let carried = match outputs.get(from) {
+                    Some(output) => budget.copy(output),
+                    None => budget.spend_on_members(outputs).map(|()| outputs.clone().into()),
+                };
+                ports.put(to, carried.map_err(expression_failure(&format!("inputs.{to}")))?)?;
             }
         }
         for (name, port) in &node.ports {
@@ -91,7 +92,7 @@ impl<'a> RunScope<'a> {
 
     fn read(&self, port: &Port, budget: &mut Budget) -> Result<Option<Value>, ExprError> {
         let (found, optional, wanted) = match port {
-            Port::Static(value) => return Ok(Some(value.clone())),
+            Port::Static(value) => return budget.copy(value).map(Some),
             Port::Expression(expression) => return expression.evaluate(self, budget).map(Some),
             Port::Variable { name, optional } => (self.variables().get(name), optional, name),
             Port::Connection { node, output, optional } => {
@@ -103,7 +104,7 @@ impl<'a> RunScope<'a> {
                 "`{wanted}` has no value, and the port is not optional"
             )));
         }
-        Ok(found.cloned())
+        found.map(|value| budget.copy(value)).transpose()
     }
 }
 

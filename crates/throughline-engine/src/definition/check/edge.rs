@@ -4,6 +4,7 @@ use super::Checker;
 use super::graph::Link;
 use super::site::Sight;
 use crate::definition::fields::{Layout, optional};
+use crate::definition::pattern::states;
 use crate::definition::tree::Tree;
 use crate::plan::{Condition, Edge, NodeIndex, TriggerRule};
 
@@ -60,10 +61,10 @@ impl Checker<'_> {
             "equals" => Condition::Equals { value: right()?.to_value(), path: path? },
             "notEquals" => Condition::NotEquals { value: right()?.to_value(), path: path? },
             "contains" => Condition::Contains { value: right()?.to_value(), path: path? },
-            _ => Condition::Regex {
-                pattern: self.patterns.compile(right()?, self.report)?,
-                path: path?,
-            },
+            _ => {
+                let pattern = self.patterns.compile(right()?, self.report)?;
+                Condition::Regex { states: states(pattern.as_str()).max(1), pattern, path: path? }
+            }
         })
     }
 }
