@@ -28,9 +28,6 @@ impl Turn<'_> {
         policy: DrainPolicy,
     ) -> Result<(), ApiError> {
         self.require_status(RunStatus::Running, "paused")?;
-        if self.log_is_full() {
-            return Err(conflict(RunStatus::Running, "the run's log is full".to_owned()));
-        }
         let reason = reason.clone();
         if policy == DrainPolicy::DrainCurrentNode {
             self.log(Draining { reason });

@@ -11,8 +11,8 @@ pub const MAX_OUTPUT_BYTES: usize = 4 << 20;
 /// A call's URL, headers and body together. The largest output fits, with room to wrap it.
 pub const MAX_REQUEST_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 
-/// A run's whole log, which is read into memory to move the run. Past this a step's outputs are
-/// refused; the few small events that end the run always fit.
+/// A run's whole log, which is read into memory to move the run. Outputs that would pass this
+/// are refused, and a run whose log passes it in any other way fails.
 pub const MAX_LOG_BYTES: usize = 32 << 20;
 
 /// How often one step's call may be lost to a crash, so that a call which itself brings the host

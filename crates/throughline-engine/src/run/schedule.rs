@@ -89,7 +89,7 @@ impl Turn<'_> {
         self.end_if_unrouted(node);
     }
 
-    /// Fails the run for the earliest failed step that no edge routes, or else for its deadline.
+    /// Fails the run for the earliest failed step that no edge routes, or else for a limit.
     pub(super) fn end_if_doomed(&mut self) {
         let nodes = &self.run.state.nodes;
         let mut failed: Vec<_> = (0..nodes.len())
@@ -98,6 +98,7 @@ impl Turn<'_> {
         failed.sort_by_key(|node| nodes[*node].settled_sequence);
         failed.into_iter().for_each(|node| self.end_if_unrouted(node));
         self.end_if_overdue();
+        self.end_if_log_is_full();
     }
 
     fn end_if_unrouted(&mut self, node: NodeIndex) {

@@ -90,8 +90,14 @@ impl<'a> Turn<'a> {
             || self.spent_permille > STRETCH_BUDGET_PERMILLE
     }
 
-    pub fn log_is_full(&self) -> bool {
-        self.run.state.log_bytes >= MAX_LOG_BYTES
+    /// Outputs are measured before they are logged. This stops all else that can fill a log, such
+    /// as retries, questions and the feedback of rejections.
+    pub fn end_if_log_is_full(&mut self) {
+        if !self.has_ended() && self.run.state.log_bytes > MAX_LOG_BYTES {
+            let message = format!("the run's log has passed {} MiB", MAX_LOG_BYTES >> 20);
+            let failure = Failure::permanent(ErrorCode::PayloadTooLarge, "log-too-large", message);
+            self.fail_run(failure, None);
+        }
     }
 
     /// Checks that a value of the measured size can join the log. `what` names it in the message.

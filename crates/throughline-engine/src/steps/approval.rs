@@ -63,7 +63,8 @@ impl Turn<'_> {
             edited: ballot.edited.cloned(),
         };
         if !decides(&vote, &open.votes, quorum, step.rejection_policy) {
-            return self.note(node, vote, &ballot, open);
+            self.note(node, vote, &ballot, open);
+            return Ok(());
         }
         let resolved = InterruptResolved {
             action: Some(ballot.action.to_string()),
@@ -87,16 +88,7 @@ impl Turn<'_> {
     }
 
     /// Records a question, or a vote that does not decide. The gate stays open.
-    fn note(
-        &mut self,
-        node: NodeIndex,
-        vote: Vote,
-        ballot: &Ballot,
-        open: &OpenInterrupt,
-    ) -> Result<(), ApiError> {
-        if self.log_is_full() {
-            return Err(ApiError::new(ErrorCode::PayloadTooLarge, "the run's log is full"));
-        }
+    fn note(&mut self, node: NodeIndex, vote: Vote, ballot: &Ballot, open: &OpenInterrupt) {
         if ballot.action == Action::Ask {
             let asked_by = Some(vote.by).filter(|name| !name.is_empty());
             let question = LogAppended {
@@ -116,7 +108,6 @@ impl Turn<'_> {
         } else if !open.votes.contains(&vote) {
             self.log_at(node, vote);
         }
-        Ok(())
     }
 }
 

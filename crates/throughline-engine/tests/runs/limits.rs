@@ -124,3 +124,16 @@ fn a_request_that_is_too_large_is_never_built() {
         assert_eq!(trial.failure(""), "payload_too_large request-too-large", "{key}");
     }
 }
+
+#[test]
+fn a_run_whose_log_fills_with_anything_but_outputs_fails() {
+    let gates: Vec<_> = (0..8).map(|index| format!("gate{index}")).collect();
+    let steps: String = gates.iter().map(|id| format!("{id}: {{type: approval}}, ")).collect();
+    let last = format!("{{type: noop, trigger_rule: all_complete, after: [{}]}}", gates.join(", "));
+    let mut trial = Trial::start(&format!("steps: {{{steps} last: {last}}}"));
+    // Feedback is logged with the answer, and again with the step's failure.
+    let rejection = json!({"action": "reject", "feedback": "x".repeat(MAX_LOG_BYTES / 8)});
+    let taken = gates.iter().filter(|id| trial.resolve(id, "ann", rejection.clone()).is_ok());
+    assert_eq!(taken.count(), 4);
+    assert_eq!(trial.failure(""), "payload_too_large log-too-large");
+}
