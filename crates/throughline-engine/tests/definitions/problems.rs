@@ -1,6 +1,6 @@
 //! One mistake in the short form makes one problem, at its line and under its own name.
 
-use crate::{assert_reads, only_problem, refused, summary};
+use crate::{assert_reads, loaded, only_problem, refused, summary};
 
 /// The step under test starts on line 5, and its keys on line 6.
 fn with_step(keys: &str) -> String {
@@ -14,6 +14,22 @@ fn check_steps(cases: &[(&str, &str)]) {
     for (keys, expected) in cases {
         assert_reads(&summary(&only_problem(with_step(keys))), expected);
     }
+}
+
+fn check_warnings(cases: &[(&str, &str)]) {
+    for (keys, expected) in cases {
+        let warnings = loaded(&with_step(keys)).warnings;
+        assert_eq!(warnings.len(), 1, "{keys}\n{warnings:#?}");
+        assert_reads(&summary(&warnings[0]), expected);
+    }
+}
+
+#[test]
+fn any_step_takes_a_retry_and_a_timeout() {
+    check_warnings(&[
+        ("type: fail; retry: 3", "7:5 [steps.s.retry] …no effect: only an `http` step"),
+        ("type: noop; timeout: 1s", "7:5 [steps.s.timeout] …no effect: this step never waits"),
+    ]);
 }
 
 #[test]
@@ -45,8 +61,7 @@ fn common_keys() {
         ("type: noop; trigger_rule: any_failed", "7:5 …without `after`"),
         ("type: noop; when:", "7:5 [steps.s.when] `when` must be an expression, not empty"),
         ("type: noop; when: inputs.order && 1", "7:11 [steps.s.when] …| write `and` for `&&`"),
-        ("type: noop; retry: 3", "7:5 [steps.s.retry] only an `http` step is ever retried"),
-        ("type: noop; timeout: 1s", "7:5 [steps.s.timeout] this step never waits"),
+        ("type: noop; timeout: soon", "7:14 [steps.s.timeout] `timeout` must be a duration"),
         ("type: approval; timeout: 30", "7:14 [steps.s.timeout] `timeout` must be a duration…unit"),
         ("type: approval; timeout: 0s", "7:14 …longer than zero"),
         ("type: approval; timeout: '{{ inputs.order }}'", "7:14 …takes no expression"),

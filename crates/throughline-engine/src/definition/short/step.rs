@@ -176,21 +176,23 @@ fn config(kind: Kind, step: &Fields, report: &Report) -> Config {
         let actions = ["accept", "reject"].map(|action| step.tree.with_scalar(action));
         config.push(("actions", Some(step.tree.with_list(actions))));
     }
-    let misplaced = |value: &Tree, message: &str| {
+    // Any step takes these two, so that they can be shared, but only some have a use for them.
+    let idle = |value: &Tree, why: &str| {
         if !value.is_broken() {
-            report.error(&value.key_place(), message, format!("remove {}", value.subject()));
+            let message = format!("{} has no effect: {why}", value.subject());
+            report.warn(&value.key_place(), message, "remove it");
         }
     };
-    match (step.get("retry"), kind) {
-        (Some(policy), Kind::Http) => config.push(("retry", Some(retry(policy, report)))),
-        (Some(policy), _) => misplaced(policy, "only an `http` step is ever retried"),
+    match (step.get("retry").map(|policy| retry(policy, report)), kind) {
+        (policy, Kind::Http) => config.push(("retry", policy)),
+        (Some(policy), _) => idle(&policy, "only an `http` step is ever retried"),
         (None, _) => {}
     }
-    match (step.get("timeout"), kind) {
+    match (step.get("timeout").map(|limit| time_limit(limit, report)), kind) {
         (Some(limit), Kind::Identity | Kind::Fail | Kind::Noop) => {
-            misplaced(limit, "this step never waits, so it cannot time out");
+            idle(&limit, "this step never waits");
         }
-        (limit, _) => config.push(("timeoutMs", limit.map(|limit| time_limit(limit, report)))),
+        (limit, _) => config.push(("timeoutMs", limit)),
     }
     config
 }
