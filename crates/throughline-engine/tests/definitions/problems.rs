@@ -135,7 +135,6 @@ fn waiting_steps() {
         ("type: approval; actions: [ask]", "7:14 …can close the gate"),
         ("type: approval; rejection_policy: most", "7:23 …single-veto, majority"),
         ("type: approval; title: [a]", "7:12 [steps.s.title] `title` must be text"),
-        ("type: input", "5:3 [steps.s] …needs `question`"),
         ("type: input; question: a; questions: []", "8:5 …cannot go with `question`"),
         ("type: input; questions: [{id: a, question: a}]; schema: {}", "8:5 …a single `question`"),
         (
@@ -146,7 +145,6 @@ fn waiting_steps() {
             "type: input; question: a; schema: {minimum: x}",
             "8:23 [steps.s.schema.minimum] …not a valid JSON Schema",
         ),
-        ("type: wait_for_event", "5:3 [steps.s] …needs `event`"),
         (
             "type: wait_for_event; event: e; correlation: x",
             "8:18 [steps.s.correlation] …must be a map",
@@ -265,4 +263,15 @@ fn a_mistake_that_aliases_repeat_is_reported_once() {
     let source =
         "id: w\nsteps:\n  a: &call {type: http, url: nope}\n  b: *call\n  c: {<<: *call}\n";
     assert_reads(&summary(&only_problem(source)), "3:30 [steps.a.url]");
+}
+
+#[test]
+fn another_word_for_a_key_is_one_problem_that_names_ours() {
+    check_steps(&[
+        ("type: input; prompt: Why?", "7:5 …did you mean `question`?"),
+        ("type: approval; prompt: Pay?", "7:5 …did you mean `title`?"),
+        ("type: wait_for_event; event_type: paid", "7:5 …did you mean `event`?"),
+        ("type: wait_for_event; match: {a: 1}", "7:5 …did you mean `correlation`?"),
+        ("type: fail; error: no", "7:5 …did you mean `message`?"),
+    ]);
 }

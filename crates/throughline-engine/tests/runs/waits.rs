@@ -46,3 +46,12 @@ fn only_an_event_that_holds_the_whole_correlation_ends_the_wait() {
         assert_eq!(trial.outputs("wait")["payload"], paid);
     }
 }
+
+#[test]
+fn a_wait_that_does_not_say_what_it_is_for_goes_by_its_name() {
+    let trial = Trial::start(
+        "steps: {paid: {type: wait_for_event}, ask: {type: input, name: Size}, gate: {type: approval}}",
+    );
+    let titles: Vec<_> = trial.run.open_interrupts().flat_map(|(_, open)| open.title()).collect();
+    assert_eq!(titles, ["paid", "Size", "gate"]);
+}

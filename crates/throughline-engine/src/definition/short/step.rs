@@ -89,12 +89,13 @@ fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Re
     let step_type = step.get("type").and_then(|name| StepType::read(name, Form::Short, report));
     let fields = read_keys(step, step_type, report);
     let field = |key| fields.as_ref().and_then(|fields| fields.get(key)).cloned();
+    let name = field("name").unwrap_or_else(|| id.clone());
     let mut config = step.with_map([]);
     if let Some(fields) = &fields {
         fields.required("type");
         add_edges(id, fields, edges, report);
         if let Some(step_type) = step_type {
-            config = step.with_map(self::config(step_type.kind, fields, report));
+            config = step.with_map(self::config(step_type.kind, fields, &name, report));
         }
     }
     let is_template = |value: &Tree| {
@@ -107,7 +108,7 @@ fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Re
     step.with_map([
         ("id", Some(id.clone())),
         ("typeId", Some(type_id)),
-        ("name", field("name").or_else(|| Some(id.clone()))),
+        ("name", Some(name)),
         ("position", Some(position)),
         ("config", Some(config)),
         ("inputs", Some(step.with_map([]))),
@@ -165,10 +166,11 @@ fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Repor
     }
 }
 
-fn config(kind: Kind, step: &Fields, report: &Report) -> Config {
+/// A wait that does not say what it is for goes by the step's `name`.
+fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
     let mut config = match kind {
-        Kind::Clarification => vec![("questions", Some(questions(step, report)))],
-        Kind::Interrupt => external_event(step),
+        Kind::Clarification => vec![("questions", Some(questions(step, name, report)))],
+        Kind::Interrupt => external_event(step, name),
         Kind::Sleep => sleep(step, report),
         _ => own_keys(kind).iter().map(|key| (config_key(key), step.get(key).cloned())).collect(),
     };
@@ -219,7 +221,7 @@ fn retry(policy: &Tree, report: &Report) -> Tree {
 }
 
 /// A single `question` gets the id `q1`.
-fn questions(step: &Fields, report: &Report) -> Tree {
+fn questions(step: &Fields, name: &Tree, report: &Report) -> Tree {
     match step.at_most_one(&["question", "questions"]) {
         Some(("questions", questions)) => {
             if let Some(schema) = step.get("schema").filter(|schema| !schema.is_broken()) {
@@ -229,7 +231,7 @@ fn questions(step: &Fields, report: &Report) -> Tree {
             questions.clone()
         }
         _ => {
-            let Some(question) = step.required("question") else { return step.tree.broken() };
+            let question = step.get("question").unwrap_or(name);
             question.with_list([question.with_map([
                 ("id", Some(question.with_scalar("q1"))),
                 ("question", Some(question.clone())),
@@ -239,8 +241,8 @@ fn questions(step: &Fields, report: &Report) -> Tree {
     }
 }
 
-fn external_event(step: &Fields) -> Config {
-    let event = step.required("event").map_or_else(|| step.tree.broken(), Tree::clone);
+fn external_event(step: &Fields, name: &Tree) -> Config {
+    let event = step.get("event").unwrap_or(name).clone();
     let correlation = step.get("correlation").map_or_else(|| step.tree.with_map([]), Tree::clone);
     let data = step.tree.with_map([("eventType", Some(event)), ("correlation", Some(correlation))]);
     vec![
