@@ -42,11 +42,15 @@ const TYPES: &[StepType] = &[
 ];
 
 impl StepType {
+    pub fn with_type_id(type_id: &str) -> Option<&'static Self> {
+        TYPES.iter().find(|known| known.type_id == type_id)
+    }
+
     /// Only the short form takes a short name.
     pub fn read(tree: &Tree, form: Form, report: &Report) -> Option<&'static Self> {
         let name = tree.text(report)?;
         let by_short_name = TYPES.iter().find(|known| known.short_name == Some(name));
-        let by_type_id = TYPES.iter().find(|known| known.type_id == name);
+        let by_type_id = Self::with_type_id(name);
         if let Some(found) = by_type_id.or(by_short_name.filter(|_| form == Form::Short)) {
             return Some(found);
         }

@@ -78,21 +78,25 @@ impl Node {
     }
 
     fn collect_reads(&self, reads: &mut Vec<Read>) {
-        let mut read = |root: &str, key: Option<&Self>| {
-            let member = key.and_then(Self::as_literal).and_then(Value::as_str);
-            reads.push(Read { root: root.to_owned(), member: member.map(str::to_owned) });
+        let word = |key: Option<&Self>| key?.as_literal()?.as_str().map(str::to_owned);
+        let mut read = |root: &str, member, output| {
+            reads.push(Read { root: root.to_owned(), member: word(member), output: word(output) });
         };
         let children: Vec<&Self> = match self {
             Self::Literal(_) | Self::Item => vec![],
-            Self::Name(root) => return read(root, None),
+            Self::Name(root) => return read(root, None, None),
             Self::Step(id) => {
-                read(STEPS, Some(id));
+                read(STEPS, Some(id), None);
                 vec![id]
             }
             Self::Member { of, key } => match &**of {
                 Self::Name(root) => {
-                    read(root, Some(key));
+                    read(root, Some(key), None);
                     vec![key]
+                }
+                Self::Step(id) => {
+                    read(STEPS, Some(id), Some(key));
+                    vec![id, key]
                 }
                 of => vec![of, key],
             },

@@ -77,12 +77,14 @@ impl ExprError {
 }
 
 /// A name that an expression reads, as far as its text shows: `steps.order.body` reads the root
-/// `steps` and the member `order`.
+/// `steps`, the member `order` and the output `body`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Read {
     pub root: String,
     /// Nothing if the root is used whole or indexed by a computed value.
     pub member: Option<String>,
+    /// Only under a step.
+    pub output: Option<String>,
 }
 
 /// One expression, written with or without `{{ }}` around it.

@@ -13,7 +13,7 @@ fn line_of(steps: usize, edges: usize) -> String {
         spare -= extra;
         let after: Vec<_> = (step - 1 - extra..step).map(|source| format!("s{source}")).collect();
         let after = after.join(", ");
-        source += &format!("  s{step}: {{type: noop, after: [{after}], when: steps.s0.x}}\n");
+        source += &format!("  s{step}: {{type: noop, after: [{after}], when: steps.s0.outcome}}\n");
     }
     source
 }

@@ -184,11 +184,15 @@ fn a_mistake_is_reported_under_openwops_names() {
         ("/nodes/0/inputs", later, "[nodes[0].inputs.p.nodeId] …does not come before `a`"),
         ("/edges/0/targetNodeId", json!("c"), "[edges[0].targetNodeId] there is no step `c`"),
         ("/edges/-", back, "in a loop: a → b → a"),
-        ("/edges/0/condition", json!({"type": "equals", "left": "x"}), "a condition needs `right`"),
+        (
+            "/edges/0/condition",
+            json!({"type": "equals", "left": "error"}),
+            "a condition needs `right`",
+        ),
         ("/edges/0/condition", json!({"expression": "steps.b.x"}), "does not come before `a`"),
         (
             "/edges/0/condition",
-            json!({"type": "regex", "left": "x", "right": "(?=a)"}),
+            json!({"type": "regex", "left": "error", "right": "(?=a)"}),
             "[edges[0].condition.right] this is not a regular expression: look-around",
         ),
         (
@@ -249,4 +253,19 @@ fn the_protocols_own_fixtures_load_unchanged() {
         assert_eq!(workflow.warnings, []);
     }
     assert_eq!(only_problem(read("subworkflow-parent")).missing_capability, Some("subWorkflow"));
+}
+
+#[test]
+fn a_condition_or_a_port_that_names_no_output_of_its_source_gets_a_warning() {
+    let call = node("a", "core.openwop.http.fetch", json!({"url": "https://x.test"}));
+    let mut keep = node("b", "core.identity", json!({}));
+    keep["inputs"]["p"] = json!({"type": "connection", "nodeId": "a", "outputKey": "attempts"});
+    let condition = json!({"type": "equals", "left": "statusCode", "right": 200});
+    let edge = json!({"id": "e", "sourceNodeId": "a", "targetNodeId": "b", "condition": condition});
+    let warnings = loaded(&definition(json!([call, keep]), json!([edge])).to_string()).warnings;
+    let messages: Vec<_> = warnings.iter().map(|warning| &warning.message).collect();
+    assert_eq!(
+        messages,
+        ["step `a` has no output `attempts`", "step `a` has no output `statusCode`"]
+    );
 }

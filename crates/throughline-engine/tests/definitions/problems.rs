@@ -46,9 +46,9 @@ fn common_keys() {
             "type: noop; colour: red",
             "7:5 [steps.s.colour] …no key `colour` | use one of: type, name",
         ),
-        ("type: noop; needs: first; when: steps.first.x", "7:5 …did you mean `after`?"),
+        ("type: noop; needs: first; when: steps.first.outcome", "7:5 …did you mean `after`?"),
         (
-            "type: noop; after: frist; when: steps.first.x",
+            "type: noop; after: frist; when: steps.first.outcome",
             "7:12 [steps.s.after] there is no step `frist`…`first`?",
         ),
         ("type: noop; after: [first, first]", "7:20 [steps.s.after[1]] `first` is listed twice"),
@@ -72,7 +72,7 @@ fn common_keys() {
 fn reads() {
     check_steps(&[
         (
-            "type: noop; when: steps.first.x",
+            "type: noop; when: steps.first.outcome",
             "7:11 …does not come before `s` | add `first` to the `after`",
         ),
         ("type: noop; when: steps.s.x", "7:11 …cannot read its own outputs"),
@@ -197,7 +197,7 @@ fn graphs() {
             "3:3 [steps.get-it] …has a hyphen…| rename it to `get_it`",
         ),
         (
-            "id: w\nsteps:\n  a: {type: noop, after: c}\n  b: {type: noop, after: a}\n  c: {type: noop, after: [b, a]}\n  d: {type: noop, after: c, when: steps.a.x}",
+            "id: w\nsteps:\n  a: {type: noop, after: c}\n  b: {type: noop, after: a}\n  c: {type: noop, after: [b, a]}\n  d: {type: noop, after: c, when: steps.a.outcome}",
             "4:26 [steps.b.after] …in a loop: a → b → c → a",
         ),
     ];
@@ -274,4 +274,23 @@ fn another_word_for_a_key_is_one_problem_that_names_ours() {
         ("type: wait_for_event; match: {a: 1}", "7:5 …did you mean `correlation`?"),
         ("type: fail; error: no", "7:5 …did you mean `message`?"),
     ]);
+}
+
+#[test]
+fn a_read_of_an_output_that_the_step_never_has_gets_a_warning() {
+    let warnings = |step: &str, read: &str| {
+        let source =
+            format!("{{id: w, steps: {{a: {{{step}}}}}, outputs: {{o: '{{{{ {read} }}}}'}}}}");
+        loaded(&source).warnings.iter().map(summary).collect::<String>()
+    };
+    let call = "type: http, url: 'https://x.test'";
+    for (step, read, expected) in [
+        (call, "steps.a.bdy.id", "step `a` has no output `bdy` | did you mean `body`?"),
+        ("type: approval", "steps.a.approved | default(false)", "use one of: action, decided_by"),
+        ("type: set, values: {total: 1}", "steps.a.totl", "did you mean `total`?"),
+        ("type: set, values: {outcome: won}", "steps.a.outcome", "how the step ended"),
+    ] {
+        assert_reads(&warnings(step, read), expected);
+    }
+    assert_eq!(warnings(call, "[steps.a.body.any, steps.a.outcome, steps.a.error, steps.a]"), "");
 }

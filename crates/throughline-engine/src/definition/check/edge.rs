@@ -53,6 +53,10 @@ impl Checker<'_> {
             return site.expression(fields.required("expression")?).map(Condition::Expression);
         }
         let path = fields.required("left").and_then(|left| left.label(self.report));
+        let output = path.and_then(|path| path.split('.').next()).filter(|name| *name != "error");
+        if let Some((left, output)) = fields.get("left").zip(output) {
+            self.check_output(left, source, output);
+        }
         let path = path.map(str::to_owned);
         let right = || fields.required("right");
         Some(match kind {

@@ -9,6 +9,7 @@ mod graph;
 mod http;
 mod interrupt;
 mod node;
+mod outputs;
 mod reads;
 mod root;
 mod site;
@@ -37,6 +38,8 @@ struct Checker<'a> {
     graph: &'a Graph<'a>,
     /// The names of the variables, unless some could not be read.
     inputs: Option<BTreeSet<&'a str>>,
+    /// The names of each node's outputs, where they are known.
+    outputs: Vec<Option<BTreeSet<&'a str>>>,
     patterns: Patterns,
 }
 
@@ -59,7 +62,14 @@ pub fn plan(
     });
 
     let graph = Graph::read(root.required("nodes"), root.required("edges"), form, report)?;
-    let checker = Checker { report, form, graph: &graph, inputs, patterns: Patterns::default() };
+    let checker = Checker {
+        report,
+        form,
+        graph: &graph,
+        inputs,
+        outputs: graph.nodes.iter().map(outputs::names).collect(),
+        patterns: Patterns::default(),
+    };
     let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
     let outputs = optional(outputs, |outputs| checker.outputs(outputs));
     let configurable_schema = optional(root.get("configurableSchema"), |tree| checker.schema(tree));

@@ -161,7 +161,9 @@ impl Site<'_> {
                 let output = port.required("outputKey").and_then(|key| key.label(report));
                 let id = port.required("nodeId")?;
                 let node = self.checker.graph.find(id, report)?;
-                self.check_sight(id, node);
+                if self.check_sight(id, node) {
+                    self.checker.check_output(port.get("outputKey")?, node, output?);
+                }
                 Some(Port::Connection { node, output: output?.to_owned(), optional })
             }
             _ => {

@@ -21,11 +21,14 @@ impl Site<'_> {
             return;
         }
         let report = self.checker.report;
-        for Read { root, member } in reads {
+        for Read { root, member, output } in reads {
             match (root.as_str(), member.as_deref()) {
                 ("steps", Some(id)) => {
-                    if let Some(step) = self.checker.graph.find_named(id, tree, report) {
-                        self.check_sight(tree, step);
+                    if let Some(step) = self.checker.graph.find_named(id, tree, report)
+                        && self.check_sight(tree, step)
+                        && let Some(name) = output
+                    {
+                        self.checker.check_step_member(tree, step, name);
                     }
                 }
                 ("steps", None) => {
@@ -47,15 +50,16 @@ impl Site<'_> {
     }
 
     /// Any other step may or may not have run by then, so reading it would be a race.
-    pub fn check_sight(&self, tree: &Tree, step: NodeIndex) {
+    /// Returns whether the step may be read.
+    pub fn check_sight(&self, tree: &Tree, step: NodeIndex) -> bool {
         let graph = self.checker.graph;
         let reader = match self.sight {
-            Sight::Everything => return,
-            Sight::Through(node) if node == step => return,
+            Sight::Everything => return true,
+            Sight::Through(node) if node == step => return true,
             Sight::Before(node) | Sight::Through(node) => node,
         };
         if graph.may_precede(step, reader) {
-            return;
+            return true;
         }
         let (read, by) = (excerpt(graph.nodes[step].id), excerpt(graph.nodes[reader].id));
         let hint = match self.checker.form {
@@ -68,6 +72,7 @@ impl Site<'_> {
         };
         let message = format!("step `{read}` is read here, but does not come before `{by}`");
         self.checker.report.error(&tree.place, message, hint);
+        false
     }
 
     /// OpenWOP's inputs are open, so only the short form must declare what it reads.
@@ -99,7 +104,7 @@ impl Site<'_> {
     }
 
     /// `inputs.order-id` parses as a subtraction. That is one mistake, whatever its halves read.
-    fn is_cut_at_a_hyphen(&self, tree: &Tree, Read { root, member }: &Read) -> bool {
+    fn is_cut_at_a_hyphen(&self, tree: &Tree, Read { root, member, .. }: &Read) -> bool {
         let Some(member) = member else { return false };
         let start = format!("{member}-");
         let from = (Bound::Included(start.as_str()), Bound::Unbounded);

@@ -58,7 +58,10 @@ fn containers_keep_their_order_and_fold_to_constants() {
 
     let computed = object("{{ inputs.count }}");
     assert_eq!(computed.as_constant(), None);
-    assert_eq!(computed.reads(), [Read { root: "inputs".into(), member: Some("count".into()) }]);
+    assert_eq!(
+        computed.reads(),
+        [Read { root: "inputs".into(), member: Some("count".into()), output: None }]
+    );
     let rendered = computed.render(&Fixture::new(), &mut Budget::for_step());
     assert_eq!(rendered.unwrap().to_string(), wanted);
 }
@@ -66,17 +69,17 @@ fn containers_keep_their_order_and_fold_to_constants() {
 #[test]
 fn reads_name_each_root_and_its_member() {
     let table = "
-        steps.a.body.x + steps['b'].y + steps.a.z => steps.a steps.b
-        steps[inputs.which].x => steps inputs.which
+        steps.a.body.x + steps['b'].y + steps.a.z => steps.a.body steps.b.y steps.a.z
+        steps[inputs.which].x => steps.x inputs.which
         inputs | tojson ~ steps ~ null => inputs steps
         a[0] if b.c else {d: [-e, not f]}[g:] => a b.c d e f g
         a | selectattr('x', 'eq', b.c) | map(attribute='y', default=d) | join(e) => a b.c d e
         range(a) or b < c < d => a b c d
     ";
     check_with(table, |source| {
-        let reads = Expr::parse(source)?.reads().into_iter().map(|read| match read.member {
-            Some(member) => format!("{}.{member}", read.root),
-            None => read.root,
+        let reads = Expr::parse(source)?.reads().into_iter().map(|read| {
+            let path = [Some(read.root), read.member, read.output];
+            path.into_iter().flatten().collect::<Vec<_>>().join(".")
         });
         Ok(reads.collect::<Vec<_>>().join(" "))
     });
