@@ -41,7 +41,7 @@ impl Run {
     }
 
     /// The first instant at which the run has lasted longer than its limit.
-    fn overdue_at(&self) -> Option<Timestamp> {
+    pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
         self.time_limit().map(|limit| self.state.started_at + limit + Duration::from_millis(1))
     }
 }

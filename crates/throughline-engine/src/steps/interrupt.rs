@@ -3,7 +3,7 @@
 use serde_json::Value;
 use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::suggest::did_you_mean;
-use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
+use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
 use crate::expr::values_equal;
 use crate::plan::{Interrupt, NodeIndex, Schema, Step};
@@ -15,11 +15,13 @@ use crate::run::{OpenInterrupt, Resolution, Run};
 
 impl Run {
     /// The interrupt that a resolve or an inspection is aimed at. Once it is over, for whatever
-    /// reason, the answer is always `interrupt_already_resolved`.
+    /// reason, the answer is always `interrupt_already_resolved`. It is over from its deadline or
+    /// the run's, even if that timer has yet to fire.
     pub fn find_interrupt(
         &self,
         node_id: &str,
         interrupt_id: Option<&str>,
+        now: Timestamp,
     ) -> Result<(NodeIndex, &OpenInterrupt), ApiError> {
         let Some(&node) = self.plan.index_by_id.get(node_id) else {
             let hint = did_you_mean(node_id, self.plan.index_by_id.keys().map(String::as_str));
@@ -33,7 +35,11 @@ impl Run {
         match (&self.state.end, &self.state.nodes[node].phase) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Phase::Suspended(open)) if interrupt_id.is_none_or(|id| id == open.id) => {
-                Ok((node, open))
+                let mut deadlines = open.deadline().into_iter().chain(self.overdue_at());
+                match deadlines.any(|deadline| deadline <= now) {
+                    true => Err(over(format!("step `{node_id}` has timed out"))),
+                    false => Ok((node, open)),
+                }
             }
             (None, phase) if asks && !matches!(phase, Phase::Pending) => {
                 Err(over(format!("step `{node_id}` is no longer waiting")))
@@ -87,7 +93,7 @@ impl Turn<'_> {
 
     pub(crate) fn resolve(&mut self, resolution: &Resolution) -> Result<(), ApiError> {
         let Resolution { node_id, interrupt_id, value, by } = resolution;
-        let (node, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref())?;
+        let (node, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
         let open = open.clone();
         json::storable_size(value)
             .map_err(|fault| invalid_value(format!("`resumeValue` {fault}")))?;

@@ -112,3 +112,19 @@ fn downtime_does_not_change_which_deadline_fails_the_run() {
         assert_eq!(trial.payload("run.failed", "")["failedNodeId"], cause);
     }
 }
+
+#[test]
+fn an_interrupt_is_over_at_a_deadline_whose_timer_has_not_fired() {
+    for text in [
+        "steps: {gate: {type: approval, timeout: 2s}}",
+        "{timeout: 1999ms, steps: {gate: {type: approval}}}",
+    ] {
+        let mut trial = Trial::start(text);
+        let mut refusal_after = |millis| {
+            trial.skip(millis);
+            trial.run.find_interrupt("gate", None, trial.now).err().map(|error| error.code)
+        };
+        assert_eq!(refusal_after(1_999), None);
+        assert_eq!(refusal_after(1), Some(ErrorCode::InterruptAlreadyResolved));
+    }
+}

@@ -102,8 +102,9 @@ async fn open_request(
     token: &Token,
 ) -> Result<InterruptRequest, ApiError> {
     let (_, run) = app.runtime.load(&row.tenant, &row.id).await?.ok_or_else(no_such_run)?;
-    let (_, open) = run.find_interrupt(&token.node_id, Some(&token.interrupt_id))?;
-    if token.expires_at <= app.world.clock.now() {
+    let now = app.world.clock.now();
+    let (_, open) = run.find_interrupt(&token.node_id, Some(&token.interrupt_id), now)?;
+    if token.expires_at <= now {
         return Err(ApiError::new(
             ErrorCode::InterruptExpired,
             "the token has expired; ask for a new link",
