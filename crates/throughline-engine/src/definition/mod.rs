@@ -27,6 +27,7 @@ pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Every decision looks at each node and edge of its run, so both are bounded.
 pub const MAX_NODES: usize = 1_000;
 pub const MAX_EDGES: usize = 10_000;
+const MAX_ID_CHARS: usize = 128;
 /// The longest list of problems.
 pub const MAX_PROBLEMS: usize = 100;
 
@@ -68,14 +69,33 @@ pub struct Problem {
 /// under: a short form may then leave its own out, and one that differs is a problem.
 /// The error lists every problem, warnings too, in the order of the file.
 pub fn load(source: &[u8], id: Option<&str>) -> Result<Workflow, Vec<Problem>> {
+    load_as(source, id, id)
+}
+
+/// [`load`] for a file on disk. A short form with no id takes one from `stem`, its file's name.
+pub fn load_named(source: &[u8], stem: &str) -> Result<Workflow, Vec<Problem>> {
+    let from_a_letter = stem.trim_start_matches(|first: char| !first.is_ascii_alphabetic());
+    let fitted = from_a_letter.chars().take(MAX_ID_CHARS).map(|character| match character {
+        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => character.to_ascii_lowercase(),
+        _ => '-',
+    });
+    let id: String = fitted.collect();
+    load_as(source, Some(if id.is_empty() { "workflow" } else { &id }), None)
+}
+
+fn load_as(
+    source: &[u8],
+    default_id: Option<&str>,
+    registered_id: Option<&str>,
+) -> Result<Workflow, Vec<Problem>> {
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
         let form = Form::of(&file, &report)?;
         let definition = match form {
-            Form::Short => short::expand(&file, id, &report)?,
+            Form::Short => short::expand(&file, default_id, &report)?,
             Form::OpenWop => file,
         };
-        let plan = check::plan(&definition, form, id, &report)?;
+        let plan = check::plan(&definition, form, registered_id, &report)?;
         Some((definition.to_value(), plan))
     });
     let ((definition, plan), warnings) = report.conclude(loaded)?;

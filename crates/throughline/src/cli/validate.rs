@@ -39,7 +39,8 @@ pub fn load(path: &Path) -> Option<Workflow> {
         say_on_stderr(format_args!("{name}: error: cannot read the file: {error}"));
         return None;
     }
-    let loaded = definition::load(&source, None);
+    let loaded =
+        definition::load_named(&source, &path.file_stem().unwrap_or_default().to_string_lossy());
     let problems = loaded.as_ref().map_or_else(|problems| problems, |workflow| &workflow.warnings);
     for Problem { severity, line, column, message, hint, .. } in problems {
         let severity = if *severity == Severity::Error { "error" } else { "warning" };

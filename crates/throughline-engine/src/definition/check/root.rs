@@ -7,9 +7,9 @@ use throughline_protocol::json::excerpt;
 
 use super::{OWN_PROPERTIES, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};
-use crate::definition::lacking;
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
+use crate::definition::{MAX_ID_CHARS, lacking};
 use crate::plan::{Variable, VariableType};
 
 pub const LAYOUT: Layout = Layout::closed(
@@ -79,7 +79,7 @@ pub fn id<'a>(tree: &'a Tree, registered_id: Option<&str>, report: &Report) -> O
     }
     let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
     let starts_well = id.starts_with(|first: char| first.is_ascii_lowercase());
-    if !starts_well || id.len() > 128 || !id.bytes().all(is_allowed) {
+    if !starts_well || id.len() > MAX_ID_CHARS || !id.bytes().all(is_allowed) {
         let hint = "use up to 128 lower-case letters, digits, `_` and `-`, starting with a letter";
         return report.refuse(
             &tree.place,

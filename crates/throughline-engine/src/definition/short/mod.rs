@@ -25,10 +25,10 @@ const ROOT: Layout = Layout::closed(
 const INPUT: Layout = Layout::closed("an input", &["type", "required", "default", "description"])
     .lacking(&[("sensitive", lacking::SENSITIVE)]);
 
-/// `registered_id` serves if the file has no id of its own.
-pub fn expand(file: &Tree, registered_id: Option<&str>, report: &Report) -> Option<Tree> {
+/// `default_id` serves if the file has no id of its own.
+pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<Tree> {
     let root = ROOT.read(file, report)?;
-    let id = match (root.get("id"), registered_id) {
+    let id = match (root.get("id"), default_id) {
         (None, Some(id)) => file.with_scalar(id),
         _ => root.required("id").map_or_else(|| file.broken(), Tree::clone),
     };

@@ -3,9 +3,9 @@
 use crate::sources::{ASLEEP, CALL, GATE, REFUND};
 use crate::support::*;
 
-/// Starts `throughline run` on a file that holds `source` and, on its last line, an id.
+/// Starts `throughline run` on a file that holds `source`.
 fn start(source: &str, args: &[&str]) -> (Process, Workspace) {
-    let workspace = Workspace::new().with_file("w.yaml", format!("{source}\nid: w"));
+    let workspace = Workspace::new().with_file("w.yaml", source);
     (workspace.spawn(&[&["run", "w.yaml"], args].concat()), workspace)
 }
 
@@ -126,4 +126,19 @@ fn egress_is_guarded_here_too() {
         "--allow-egress",
     );
     assert_eq!(mock.requests().len(), 0);
+}
+
+#[test]
+fn a_file_with_no_id_goes_by_its_name() {
+    let source = "steps: {me: {type: set, values: {id: '{{ run.workflow }}'}}}";
+    for (name, first_line, id) in [
+        ("refund.yaml", "", "refund"),
+        ("01 Pay Day.v2.yaml", "", "pay-day-v2"),
+        ("7.yaml", "", "workflow"),
+        ("draft.yaml", "id: own", "own"),
+    ] {
+        let workspace = Workspace::new().with_file(name, format!("{first_line}\n{source}"));
+        workspace.run(&["validate", name]).succeeded();
+        assert_eq!(parsed(workspace.run(&["run", name]).succeeded()), json!({"id": id}));
+    }
 }
