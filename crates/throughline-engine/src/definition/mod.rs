@@ -104,6 +104,9 @@ fn load_as(
 
 /// Rebuilds the plan of a definition that [`load`] produced earlier, from its stored JSON.
 /// That can be longer than [`MAX_SOURCE_BYTES`], since it spells out what the file abbreviated.
+///
+/// Every check runs again, and a revision that fails one strands its runs. So a check of the
+/// OpenWOP form may never become stricter: make a new one a warning, or apply it only in [`load`].
 pub fn plan_of_stored(definition: &str) -> Result<Plan, Vec<Problem>> {
     let report = Report::default();
     let plan = source::parse(definition, &report)

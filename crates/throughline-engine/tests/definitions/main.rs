@@ -7,6 +7,7 @@ mod problems;
 mod reading;
 mod schemas;
 mod short_form;
+mod stored;
 
 use serde_json::{Value, json};
 use throughline_engine::definition::{Problem, Severity, Workflow, load, plan_of_stored};

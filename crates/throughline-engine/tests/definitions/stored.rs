@@ -1,0 +1,18 @@
+//! A revision that is already in someone's database must load in every later release.
+//!
+//! `stored.json` is frozen. If this fails, change the new check and not the file. A new step type
+//! or key gets a file of its own.
+
+use std::collections::BTreeSet;
+
+use throughline_engine::definition::plan_of_stored;
+
+#[test]
+fn a_stored_definition_with_every_step_type_still_loads() {
+    let plan = plan_of_stored(include_str!("stored.json")).unwrap();
+    let types: BTreeSet<_> = plan.nodes.iter().map(|node| node.type_id.as_str()).collect();
+    let expected = "core.approvalGate core.clarificationGate core.conformance.hold core.delay \
+        core.fail core.flow.noop core.identity core.interrupt core.noop core.openwop.http.fetch";
+    assert_eq!(types, expected.split(' ').collect());
+    assert_eq!(plan.nodes.iter().map(|node| node.incoming.len()).sum::<usize>(), 13);
+}
