@@ -107,6 +107,7 @@ def test_it_discovers_the_host_and_reads_a_workflow(client):
     capabilities = client.discovery_capabilities()
     assert (capabilities.preferredVersion, capabilities.eventLogSchemaVersion) == ("2.0", 3)
     assert {"interrupt", "idempotency", "eventLog", "runList"} <= capabilities.families.keys()
+    assert "post" in client.discovery_openapi()["paths"]["/runs"]
     nodes = client.workflows_get("refund")["nodes"]
     assert [node["id"] for node in nodes] == ["order", "review", "pay"]
 

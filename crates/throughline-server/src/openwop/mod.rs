@@ -4,6 +4,7 @@ mod control;
 pub(crate) mod create;
 mod discovery;
 mod interrupts;
+mod openapi;
 mod poll;
 mod runs;
 mod seams;
@@ -31,6 +32,7 @@ use crate::reply::Refusal;
 pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
     let router = Router::new()
         .route("/.well-known/openwop", get(discovery::document))
+        .route("/openapi.json", get(openapi::document))
         .route("/workflows/{id}", get(discovery::workflow))
         .route("/runs", post(create::create).get(runs::list))
         .route("/runs:bulk-cancel", post(control::bulk_cancel))
