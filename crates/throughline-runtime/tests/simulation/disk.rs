@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::*;
@@ -17,6 +18,10 @@ pub struct Disk {
     pub store: SqliteStore,
     /// The percentage of operations that meet each kind of fault.
     pub fault_rate: AtomicU64,
+    /// How many milliseconds each operation takes before it takes effect.
+    pub latency: AtomicU64,
+    /// How often each operation has been asked for.
+    pub calls: Mutex<BTreeMap<&'static str, usize>>,
     /// How often the host has started.
     pub life: AtomicU32,
     /// The life that last changed each run. A store in memory never sees a restart, so this stands
@@ -31,10 +36,12 @@ pub struct Disk {
 struct LossyHints {
     listener: Mutex<Option<Arc<dyn LogListener>>>,
     is_losing: Mutex<bool>,
+    journal: Mutex<Vec<Arc<Entry>>>,
 }
 
 impl LogListener for LossyHints {
     fn appended(&self, entries: &[Appended]) {
+        self.journal.lock().extend(entries.iter().map(|appended| Arc::clone(&appended.entry)));
         if let Some(listener) = self.listener.lock().as_ref().filter(|_| !*self.is_losing.lock()) {
             listener.appended(entries);
         }
@@ -45,8 +52,13 @@ impl Disk {
     pub fn new(dice: Dice) -> Self {
         let (store, hints) = (SqliteStore::in_memory().unwrap(), Arc::<LossyHints>::default());
         store.listen(Arc::clone(&hints) as _);
-        let (fault_rate, life, writers) = Default::default();
-        Self { store, fault_rate, life, writers, hints, dice }
+        let (fault_rate, latency, calls, life, writers) = Default::default();
+        Self { store, fault_rate, latency, calls, life, writers, hints, dice }
+    }
+
+    /// Every entry that was ever committed, pruned or not.
+    pub fn journal(&self) -> MutexGuard<'_, Vec<Arc<Entry>>> {
+        self.hints.journal.lock()
     }
 
     fn strikes(&self) -> bool {
@@ -63,8 +75,13 @@ impl Disk {
     /// A delay or a failure can come before the work, and another after it has taken effect.
     async fn faultily<T, E: From<StoreError>>(
         &self,
+        operation: &'static str,
         work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
+        *self.calls.lock().entry(operation).or_default() += 1;
+        if let millis @ 1.. = self.latency.load(Relaxed) {
+            tokio::time::sleep(Duration::from_millis(millis)).await;
+        }
         self.stumble().await?;
         let outcome = work.await;
         self.stumble().await?;
@@ -83,7 +100,7 @@ macro_rules! delegate {
         #[async_trait]
         impl $contract for Disk {
             $(async fn $method(&self, $($name: $type),*) -> Result<$output> {
-                self.faultily(self.store.$method($($name),*)).await
+                self.faultily(stringify!($method), self.store.$method($($name),*)).await
             })*
             $($own)*
         }
@@ -110,6 +127,7 @@ delegate! { CatalogStore [
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
     head(tenant: &Tenant) -> Position;
+    next_seq(tenant: &Tenant, source: EntityKey) -> i64;
     chat(tenant: &Tenant, source: EntityKey, before: Position, limit: usize) -> Vec<Entry>;
 ]}
 
@@ -131,7 +149,7 @@ delegate! { ChangeStore [
     receipt(tenant: &Tenant, slot: Digest) -> Option<Receipt>;
 ]
     async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
-        self.faultily(async {
+        self.faultily("commit", async {
             *self.hints.is_losing.lock() = self.strikes();
             let committed = self.store.commit(change.clone()).await?;
             if let Write::Run(RunWrite { id, .. }) = change.write {
@@ -158,12 +176,12 @@ delegate! { RunStore [
         id: &RunId,
         from_sequence: u32,
     ) -> Result<Option<(RunRow, Vec<Entry>)>> {
-        let found = self.faultily(self.store.run_with_log(tenant, id, from_sequence)).await?;
+        let found = self.faultily("run_with_log", self.store.run_with_log(tenant, id, from_sequence)).await?;
         Ok(found.map(|(row, log)| (self.dated(row), log)))
     }
 
     async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
-        self.faultily(async {
+        self.faultily("abandoned_runs", async {
             let (known, mut rows) = (self.writers.lock().clone(), Vec::new());
             for (tenant, id, _) in known.range(after + 1..).map(|(_, run)| run) {
                 rows.extend(self.store.run(tenant, id).await?.map(|row| self.dated(row)));

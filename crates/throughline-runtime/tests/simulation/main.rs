@@ -1,4 +1,5 @@
-//! The runtime on one thread and a paused clock, with a store and a network that a seed controls.
+//! The runtime and the webhook lanes on one thread and a paused clock, with a store and a network
+//! that a seed controls.
 
 #![cfg(test)]
 
@@ -8,5 +9,6 @@ mod disk;
 mod examples;
 mod fixtures;
 mod host;
+mod lanes;
 mod network;
 mod seeded;

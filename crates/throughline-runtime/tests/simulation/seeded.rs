@@ -68,14 +68,14 @@ fn simulate(seed: u64) -> History {
     })
 }
 
-fn for_each_seed(seeds: Range<u64>, mut test: impl FnMut(u64)) {
+pub fn for_each_seed(seeds: Range<u64>, mut test: impl FnMut(u64)) {
     for seed in seeds {
         let passed = catch_unwind(AssertUnwindSafe(|| test(seed))).is_ok();
         assert!(passed, "seed {seed} failed; replay it with SIMULATION_SEEDS={seed}..{}", seed + 1);
     }
 }
 
-fn chosen_seeds() -> Option<Range<u64>> {
+pub fn chosen_seeds() -> Option<Range<u64>> {
     let text = std::env::var("SIMULATION_SEEDS").ok()?;
     let (first, end) = text.split_once("..").expect("SIMULATION_SEEDS is a range, such as 0..9");
     Some(first.parse().unwrap()..end.parse().unwrap())

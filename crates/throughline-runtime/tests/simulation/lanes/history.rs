@@ -1,0 +1,219 @@
+//! All that can be observed of one simulation, and the promises that it must have kept.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde_json::Value;
+use throughline_protocol::{EventId, Position, Timestamp};
+use throughline_store::{DeliveryAttempt, Entry, ErrorClass, Event, Gap, GapReason, Verdict};
+
+use super::endpoints::Post;
+use crate::network::Answer;
+
+#[derive(Debug)]
+pub struct History {
+    pub has_crashed: bool,
+    pub is_pruned: bool,
+    /// Every entry that was committed.
+    pub log: Vec<Arc<Entry>>,
+    pub posts: Vec<Post>,
+    pub stories: Vec<Story>,
+}
+
+/// What one subscriber asked for and did, and what the store says of it at the end.
+#[derive(Debug, Default)]
+pub struct Story {
+    pub owner: &'static str,
+    /// Nothing for every run of the tenant.
+    pub source: Option<&'static str>,
+    pub kind: &'static str,
+    pub is_ordered: bool,
+    /// The feed's end when the subscription was asked for, and when it was acknowledged.
+    pub started_above: Position,
+    pub owed_above: Position,
+    pub has_skipped: bool,
+    /// Each with whether it was acknowledged.
+    pub redeliveries: Vec<(EventId, bool)>,
+    /// The parts of the trace in which it was known to be paused or cancelled.
+    pub silences: Vec<Range<usize>>,
+    /// When the owner's last key ended, and the part of the trace until the next came.
+    pub lockouts: Vec<(Timestamp, Range<usize>)>,
+    pub attempts: Vec<DeliveryAttempt>,
+    pub gaps: Vec<Gap>,
+    pub has_ended: bool,
+    pub waiting: usize,
+}
+
+impl Story {
+    fn is_in_a_gap(&self, event: EventId) -> bool {
+        self.gaps.iter().any(|gap| (gap.first..=gap.last).contains(&event))
+    }
+
+    /// How often the log shows the event as delivered or undeliverable.
+    fn endings(&self, event: EventId, redelivery: bool) -> usize {
+        let rows = self.attempts.iter().filter(|row| row.verdict != Verdict::Failed);
+        rows.filter(|row| (row.event, row.redelivery) == (event, redelivery)).count()
+    }
+}
+
+impl History {
+    pub fn check(&self) {
+        for story in &self.stories {
+            self.each_event_is_delivered_or_undeliverable_or_in_a_gap(story);
+            self.each_gap_has_a_cause(story);
+            self.only_committed_matching_events_are_sent(story);
+            self.nothing_is_sent_in_a_pause_or_without_a_key(story);
+            self.the_log_holds_each_attempt_once(story);
+            self.each_delivery_follows_the_schedule_to_one_end(story);
+            self.strict_order_holds(story);
+        }
+    }
+
+    /// Words for the hard things that happened.
+    pub fn highlights(&self) -> BTreeSet<String> {
+        let notices = self.events().filter(|event| event.line.kind.ends_with(".paused"));
+        let data = notices.map(|event| serde_json::from_str::<Value>(event.line.payload).unwrap());
+        let mut words: BTreeSet<_> =
+            data.map(|data| data["reason"].as_str().unwrap().to_owned()).collect();
+        for story in &self.stories {
+            let rows = story.attempts.iter().flat_map(|row| {
+                let class = row.answer.err().map(ErrorClass::as_str);
+                [Some(row.verdict.as_str()), class, row.redelivery.then_some("redelivery")]
+            });
+            let is_repeated = self.posts_to(story).count() > story.attempts.len();
+            let flags = [story.has_ended.then_some("cancelled"), is_repeated.then_some("repeated")];
+            let reasons = story.gaps.iter().map(|gap| gap.reason.as_str());
+            words.extend(rows.chain(flags).flatten().chain(reasons).map(str::to_owned));
+        }
+        words
+    }
+
+    fn events(&self) -> impl Iterator<Item = Event<'_>> {
+        self.log.iter().flat_map(|entry| entry.events())
+    }
+
+    fn matching(&self, story: &Story, above: Position) -> BTreeSet<EventId> {
+        let matches = |event: &Event| {
+            event.position() > above
+                && event.line.kind == story.kind
+                && story.source.is_none_or(|source| source == &*event.entry.source.name)
+        };
+        self.events().filter(matches).map(|event| event.id()).collect()
+    }
+
+    fn posts_to(&self, story: &Story) -> impl Iterator<Item = &Post> {
+        self.posts.iter().filter(|post| post.to == story.owner)
+    }
+
+    fn each_event_is_delivered_or_undeliverable_or_in_a_gap(&self, story: &Story) {
+        assert_eq!(story.waiting, 0, "a delivery is stuck: {story:#?}");
+        if story.has_ended {
+            return;
+        }
+        let mut missed = self.matching(story, story.owed_above);
+        missed.retain(|event| story.endings(*event, false) == 0);
+        for event in &missed {
+            assert!(story.is_in_a_gap(*event), "{event} is lost in silence: {story:#?}");
+        }
+        let reported: u64 = story.gaps.iter().map(|gap| gap.events).sum();
+        assert!(reported >= missed.len() as u64, "the gaps count too few: {story:#?}");
+        for (event, _) in
+            story.redeliveries.iter().filter(|(_, was_acknowledged)| *was_acknowledged)
+        {
+            let has_ended = story.endings(*event, true) > 0;
+            assert!(
+                has_ended || story.is_in_a_gap(*event),
+                "{event} is not redelivered: {story:#?}"
+            );
+        }
+    }
+
+    fn each_gap_has_a_cause(&self, story: &Story) {
+        let matching = self.matching(story, story.started_above);
+        for gap in &story.gaps {
+            let has_cause = match gap.reason {
+                GapReason::Skipped => story.has_skipped,
+                GapReason::Pruned => self.is_pruned,
+            };
+            let is_its = matching.contains(&gap.first) && matching.contains(&gap.last);
+            assert!(has_cause && is_its, "a false gap: {story:#?}");
+        }
+    }
+
+    fn only_committed_matching_events_are_sent(&self, story: &Story) {
+        let matching = self.matching(story, story.started_above);
+        for post in self.posts_to(story) {
+            assert!(post.was_committed && matching.contains(&post.event), "uncalled for: {post:?}");
+        }
+    }
+
+    /// An event from before a key's end may be on its way already, and a later one may not.
+    fn nothing_is_sent_in_a_pause_or_without_a_key(&self, story: &Story) {
+        let times: BTreeMap<_, _> =
+            self.events().map(|event| (event.id(), event.entry.time)).collect();
+        for (index, post) in
+            self.posts.iter().enumerate().filter(|(_, post)| post.to == story.owner)
+        {
+            let is_stopped = story.silences.iter().any(|silence| silence.contains(&index));
+            assert!(!is_stopped, "sent in a pause or after a cancel: {post:?}");
+            let mut lockouts = story.lockouts.iter().filter(|(_, posts)| posts.contains(&index));
+            assert!(
+                lockouts.all(|(since, _)| times[&post.event] <= *since),
+                "sent without a key: {post:?}"
+            );
+        }
+    }
+
+    /// A crash can lose a row, and nothing can invent one.
+    fn the_log_holds_each_attempt_once(&self, story: &Story) {
+        let answer_to = |post: &Post| match post.answer {
+            Some(Answer::Status(status)) => Ok(status),
+            Some(Answer::Reset) => Err(ErrorClass::Connect),
+            Some(Answer::Silence) | None => Err(ErrorClass::Timeout),
+        };
+        let mut unlogged: Vec<_> = self.posts_to(story).collect();
+        for row in &story.attempts {
+            let is_its = |post: &&Post| {
+                (post.event, post.began, answer_to(post)) == (row.event, row.time, row.answer)
+                    && post.was_accepted() == (row.verdict == Verdict::Delivered)
+            };
+            let found = unlogged.iter().position(is_its);
+            unlogged.remove(found.unwrap_or_else(|| panic!("no request stands behind {row:?}")));
+        }
+        assert!(self.has_crashed || unlogged.is_empty(), "not in the log: {unlogged:#?}");
+    }
+
+    /// Since the log is whole without a crash, this also shows that nothing is then sent twice.
+    fn each_delivery_follows_the_schedule_to_one_end(&self, story: &Story) {
+        for event in self.matching(story, story.started_above) {
+            let rows = story.attempts.iter().filter(|row| row.event == event && !row.redelivery);
+            let rows: Vec<_> = rows.collect();
+            assert!(
+                rows.iter().map(|row| row.number as usize).eq(1..=rows.len()),
+                "repeated: {rows:#?}"
+            );
+            for ([row, next], seconds) in rows.array_windows().zip([1, 3, u64::MAX]) {
+                let wait = next.time.millis_since(row.time) - u64::from(row.millis);
+                assert!(
+                    row.verdict == Verdict::Failed && wait / 1000 >= seconds,
+                    "off schedule: {rows:#?}"
+                );
+            }
+            let is_last =
+                |row: &&DeliveryAttempt| row.number == 3 && row.verdict != Verdict::Delivered;
+            assert!(rows.iter().all(|row| is_last(row) == (row.verdict == Verdict::Undeliverable)));
+            let asked = story.redeliveries.iter().filter(|(asked, _)| *asked == event).count();
+            assert!(story.endings(event, true) <= asked, "{event} is redelivered unasked");
+        }
+    }
+
+    fn strict_order_holds(&self, story: &Story) {
+        let posts: Vec<_> = self.posts_to(story).filter(|_| story.is_ordered).collect();
+        let is_in_order = posts.is_sorted_by_key(|post| post.event);
+        assert!(
+            is_in_order && posts.iter().all(|post| post.beside == 0),
+            "out of order: {posts:#?}"
+        );
+    }
+}
