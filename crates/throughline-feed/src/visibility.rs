@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use throughline_protocol::json::excerpt;
-use throughline_protocol::{ApiError, ErrorCode, Scope, is_name};
+use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, is_name};
 use throughline_store::{
     ApiKey, Entity, EntityKey, EntitySettings, Event, StoreError, Stream, Tenant,
 };
@@ -30,6 +30,8 @@ pub struct Viewer {
     /// The scope that opens the route by which they read.
     door: Scope,
     keys: Arc<[ApiKey]>,
+    /// Keys are judged as of this moment, so that all answers until the next look agree.
+    looked_at: Timestamp,
     proofs: Vec<Value>,
     tier: Option<String>,
     sights: BTreeMap<EntityKey, Option<Sight>>,
@@ -85,6 +87,7 @@ impl Viewer {
             name: name.to_owned(),
             door,
             keys: Arc::default(),
+            looked_at: world.clock.now(),
             proofs: Vec::new(),
             tier: None,
             sights: BTreeMap::new(),
@@ -98,6 +101,7 @@ impl Viewer {
 
     /// Brings in what has changed about entities. A long-lived viewer calls this before each batch.
     pub fn look_again(&mut self) {
+        self.looked_at = self.world.clock.now();
         self.sights.clear();
     }
 
@@ -111,11 +115,7 @@ impl Viewer {
     pub async fn sees(&mut self, feed: &Tenant, event: &Event<'_>) -> Result<bool, StoreError> {
         let entry = event.entry;
         if !self.sights.contains_key(&entry.source.key) {
-            let sight = self.sight(feed, &entry.source).await?.ok();
-            if self.sights.len() >= REMEMBERED_ENTITIES {
-                self.sights.clear();
-            }
-            self.sights.insert(entry.source.key, sight);
+            self.look_at(feed, &entry.source).await?;
         }
         let Some(Some(sight)) = self.sights.get(&entry.source.key) else { return Ok(false) };
         Ok(match &entry.audience {
@@ -137,7 +137,7 @@ impl Viewer {
         source: Option<&Entity>,
     ) -> Result<Option<Barred>, StoreError> {
         Ok(match source {
-            Some(entity) => self.sight(feed, entity).await?.err(),
+            Some(entity) => self.look_at(feed, entity).await?,
             None => {
                 (!self.usable_keys().any(|key| key.may(Scope::RunsRead))).then_some(Barred::NoKey)
             }
@@ -204,8 +204,25 @@ impl Viewer {
     }
 
     fn usable_keys(&self) -> impl Iterator<Item = &ApiKey> {
-        let now = self.world.clock.now();
-        self.keys.iter().filter(move |key| key.is_live(now) && key.may(self.door))
+        self.keys.iter().filter(|key| key.is_live(self.looked_at) && key.may(self.door))
+    }
+
+    /// Remembers what the viewer sees of an entity. Were [`Viewer::sees`] to look afresh after
+    /// [`Viewer::barred`], a reader who was shut out in between would pass over events unawares.
+    async fn look_at(
+        &mut self,
+        feed: &Tenant,
+        entity: &Entity,
+    ) -> Result<Option<Barred>, StoreError> {
+        let (sight, barred) = match self.sight(feed, entity).await? {
+            Ok(sight) => (Some(sight), None),
+            Err(barred) => (None, Some(barred)),
+        };
+        if self.sights.len() >= REMEMBERED_ENTITIES {
+            self.sights.clear();
+        }
+        self.sights.insert(entity.key, sight);
+        Ok(barred)
     }
 
     async fn sight(
