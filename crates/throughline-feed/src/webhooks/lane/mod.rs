@@ -184,7 +184,7 @@ impl Lane<'_> {
 
     /// Starts as many attempts as there is room for, due retries first.
     async fn dispatch(&mut self) -> Result<(), CommitError> {
-        let mut owner_is_checked = false;
+        let mut owner_checked_at = None;
         for _ in 0..STRIDE {
             if !self.has_room() {
                 break;
@@ -195,10 +195,12 @@ impl Lane<'_> {
                 Next::Candidate(job, held) => (job, held),
             };
             let Some(route) = &mut self.route else { break };
-            if !std::mem::replace(&mut owner_is_checked, true)
-                && let Some(barred) = route.sieve.check_owner().await?
-            {
-                return self.pause_as_barred(barred).await;
+            // One check serves for all that came before it. A later event may follow a revocation.
+            if owner_checked_at.is_none_or(|checked| checked <= held.get().entry.time) {
+                owner_checked_at = Some(self.webhooks.world.clock.now());
+                if let Some(barred) = route.sieve.check_owner().await? {
+                    return self.pause_as_barred(barred).await;
+                }
             }
             let is_visible =
                 route.sieve.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
