@@ -135,7 +135,9 @@ impl Lane<'_> {
             None => self.subscription.end(Status::Cancelled, None),
         }
         let subscription = &self.subscription;
-        self.books.adopt(&subscription.terms);
+        if self.books.adopt(&subscription.terms) {
+            self.pace.forget_failures();
+        }
         if subscription.terms.status == Status::Active
             && let Some(courier) = Courier::of(world, subscription)?
         {

@@ -51,6 +51,10 @@ impl Pace {
 
     pub fn succeeded(&mut self) {
         self.width = WIDEST.min(self.width + 1);
+        self.forget_failures();
+    }
+
+    pub fn forget_failures(&mut self) {
         self.streak.clear();
     }
 
