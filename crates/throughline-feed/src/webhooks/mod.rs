@@ -134,14 +134,27 @@ impl Webhooks {
         let mut lanes = self.lanes.lock();
         let open = || {
             let (sender, nudges) = watch::channel(());
-            let (webhooks, tenant) = (Arc::clone(self), tenant.clone());
-            self.world.tasks.spawn(async move {
-                lane::run(&webhooks, tenant, id, nudges).await;
-                webhooks.lanes.lock().remove(&id);
-            });
+            self.world.tasks.spawn(Arc::clone(self).keep_lane(tenant.clone(), id, nudges));
             sender
         };
         lanes.entry(id).or_insert_with(open).send_replace(());
+    }
+
+    /// A nudge that comes while the lane is closing opens it again.
+    async fn keep_lane(
+        self: Arc<Self>,
+        tenant: Tenant,
+        id: SubscriptionId,
+        mut nudges: watch::Receiver<()>,
+    ) {
+        loop {
+            lane::run(&self, &tenant, id, &mut nudges).await;
+            let mut lanes = self.lanes.lock();
+            if !nudges.has_changed().unwrap_or(false) {
+                lanes.remove(&id);
+                return;
+            }
+        }
     }
 
     async fn open_lanes(self: Arc<Self>) {

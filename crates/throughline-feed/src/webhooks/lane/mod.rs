@@ -34,7 +34,7 @@ struct Lane<'a> {
     subscription: Subscription,
     /// Nothing unless the subscription is active and has an endpoint.
     route: Option<Route>,
-    nudges: watch::Receiver<()>,
+    nudges: &'a mut watch::Receiver<()>,
     books: Books,
     pace: Pace,
     flights: JoinSet<(Job, DeliveryAttempt)>,
@@ -50,13 +50,14 @@ struct Route {
 /// Runs until the subscription has ended and its last attempt is in the log.
 pub(super) async fn run(
     webhooks: &Arc<Webhooks>,
-    tenant: Tenant,
+    tenant: &Tenant,
     id: SubscriptionId,
-    nudges: watch::Receiver<()>,
+    nudges: &mut watch::Receiver<()>,
 ) {
     let mut backoff = Backoff::default();
     let subscription = loop {
-        match webhooks.find(&tenant, id).await {
+        nudges.mark_unchanged();
+        match webhooks.find(tenant, id).await {
             Ok(Some(subscription)) => break subscription,
             Ok(None) => return,
             Err(error) => tracing::warn!("the deliveries of {id} will start later: {error}"),
