@@ -8,6 +8,7 @@ mod crashes;
 mod discovery;
 mod embedding;
 mod entities;
+mod events;
 mod examples;
 mod fixtures;
 mod floor;

@@ -97,6 +97,19 @@ impl Client {
         Stream::of(wait(path, async { request.send().await }).unwrap())
     }
 
+    /// [`Client::stream`], where the host may refuse.
+    #[track_caller]
+    pub fn try_stream(&self, path: &str) -> Result<Stream, Box<Reply>> {
+        let request = self.request("GET", path);
+        let response = wait(path, async { request.send().await }).unwrap();
+        if response.status() == 200 {
+            return Ok(Stream::of(response));
+        }
+        let reply = wait(path, Reply::read(response)).unwrap();
+        reply.check(path);
+        Err(reply.into())
+    }
+
     fn request(&self, method: &str, path: &str) -> RequestBuilder {
         let method = Method::try_from(method).unwrap();
         HTTP.request(method, self.url() + path).headers(self.headers.clone())

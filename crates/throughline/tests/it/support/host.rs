@@ -1,5 +1,6 @@
 //! A `throughline serve` of one test's own.
 
+use std::ffi::OsStr;
 use std::ops::Deref;
 use std::sync::Mutex;
 
@@ -53,9 +54,14 @@ impl Host {
     /// Kills the host if it runs, and starts it on the same data. Its clients follow it to its
     /// new port.
     pub fn restart(&self) {
+        self.restart_with(&self.flags);
+    }
+
+    /// [`Host::restart`], with these flags in place of its own until the next restart.
+    pub fn restart_with(&self, flags: &[impl AsRef<OsStr>]) {
         self.kill();
         let mut command = self.workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
-        command.args(self.database.flags()).args(&self.flags);
+        command.args(self.database.flags()).args(flags);
         let mut process = Process::spawn(command.env("THROUGHLINE_API_KEY", Self::ADMIN_KEY));
         let first_line = process.stdout.line().expect("the host did not start");
         self.admin.move_to(first_line.rsplit(' ').next().unwrap());

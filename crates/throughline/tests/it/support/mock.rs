@@ -55,9 +55,14 @@ impl Mock {
     /// Waits until a request with this line has come, and goes on holding it.
     #[track_caller]
     pub fn until_received(&self, line: &str) {
+        self.until(line, |requests| requests.iter().any(|seen| seen.line == line));
+    }
+
+    /// Waits until the requests so far pass `test`.
+    #[track_caller]
+    pub fn until(&self, what: &str, test: impl Fn(&[Request]) -> bool) {
         let mut requests = self.shared.requests.subscribe();
-        let has_come = |requests: &Vec<Request>| requests.iter().any(|seen| seen.line == line);
-        wait(line, requests.wait_for(has_come)).unwrap();
+        wait(what, requests.wait_for(|requests| test(requests))).unwrap();
     }
 
     /// Answers the held requests with this line, and makes that the script. After a crash there
@@ -165,6 +170,20 @@ impl Answer {
 
     pub fn header(mut self, name: &'static str, value: &str) -> Self {
         self.0.headers_mut().insert(name, value.parse().unwrap());
+        self
+    }
+
+    /// A body that goes on for as long as the caller reads it.
+    pub fn without_end(mut self) -> Self {
+        let chunk = Ok::<_, std::convert::Infallible>("x".repeat(4096));
+        *self.0.body_mut() = Body::from_stream(futures_util::stream::repeat(chunk));
+        self
+    }
+
+    /// A body that never begins.
+    pub fn stalled(mut self) -> Self {
+        let silence = futures_util::stream::pending::<std::io::Result<String>>();
+        *self.0.body_mut() = Body::from_stream(silence);
         self
     }
 

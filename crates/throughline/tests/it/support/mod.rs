@@ -16,13 +16,13 @@ pub mod wire;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Barrier, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use client::{Client, Pending};
 pub use command::{Outcome, Process, Workspace, repository};
 pub use database::Database;
 pub use host::Host;
-pub use mock::{Answer, Mock};
+pub use mock::{Answer, Mock, Request};
 pub use reply::Reply;
 pub use run::{Run, count, millis_between, sequences, types};
 pub use serde_json::{Value, json};
@@ -40,6 +40,19 @@ pub fn wait<T>(what: &str, future: impl Future<Output = T>) -> T {
         Ok(result) => result,
         Err(_) => panic!("gave up waiting for {what}"),
     }
+}
+
+/// Asks until `probe` finds something. It is for a change of which the product gives no signal.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    while start.elapsed() < DEADLINE {
+        match probe() {
+            Some(found) => return found,
+            None => std::thread::sleep(Duration::from_millis(25)),
+        }
+    }
+    panic!("gave up waiting for {what}")
 }
 
 /// Runs `work` on `threads` threads that start together.

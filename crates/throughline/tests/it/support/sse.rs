@@ -54,8 +54,8 @@ impl Stream {
         self.collect()
     }
 
-    /// The lines up to the next empty one.
-    fn block(&mut self) -> Option<String> {
+    /// The lines up to the next empty one, whether they are a frame or a comment.
+    pub fn block(&mut self) -> Option<String> {
         loop {
             if let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") {
                 return Some(String::from_utf8(self.unread.drain(..end + 2).collect()).unwrap());

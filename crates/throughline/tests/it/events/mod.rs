@@ -1,0 +1,18 @@
+//! Publishing events, and every way in which they reach a subscriber.
+
+mod catch_up;
+mod delivery_log;
+mod endpoints;
+mod history;
+mod kit;
+mod leases;
+mod openwop;
+mod operator;
+mod owners;
+mod pausing;
+mod publishing;
+mod redelivery;
+mod retention;
+mod secrets;
+mod stream;
+mod subscribing;

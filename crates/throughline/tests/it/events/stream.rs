@@ -1,0 +1,155 @@
+//! `GET /eep/stream`
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use super::kit::*;
+
+const STREAM: &str = "/eep/stream";
+
+fn take(stream: &mut Stream, count: usize) -> Vec<String> {
+    stream.take(count).map(|frame| frame.id.unwrap()).collect()
+}
+
+#[test]
+fn a_frame_is_a_later_event_with_the_connections_id() {
+    let host = publisher();
+    publish(&host);
+    let mut stream = host.stream(STREAM);
+    let id = publish_with(&host, json!({"data": {"note": "two\n\nlines"}}));
+    let frame = stream.next().unwrap();
+    assert_eq!((frame.id, &*frame.event), (Some(id), PAID));
+    assert!(frame.data["eep_subscription_id"].is_string());
+    assert_eq!(merged(frame.data, json!({"eep_subscription_id": null})), history(&host, "")[1]);
+}
+
+#[test]
+fn the_source_the_patterns_and_the_key_narrow_it() {
+    let host = publisher();
+    let mut streams = [
+        (host.stream("/eep/stream?source=shop"), [0, 2, 3].as_slice()),
+        (host.stream(&format!("/eep/stream?source={SHOP_DID}&events={PAID}")), &[0, 3]),
+        (host.stream("/eep/stream?events=com.shop.cart.*,com.shop.order.paid"), &[0, 1, 2, 3]),
+        (host.stream("/eep/stream?events=order.*"), &[0, 1, 3]),
+        (customer(&host, "ada", "shop").stream(STREAM), &[0, 2, 3]),
+    ];
+    publish(&host.tenant("other"));
+    let events = [
+        json!({}),
+        json!({"source": "depot"}),
+        json!({"type": "com.shop.cart.emptied"}),
+        json!({}),
+    ];
+    let published = events.map(|fields| publish_with(&host, fields));
+    for (stream, wanted) in &mut streams {
+        let wanted: Vec<_> = wanted.iter().map(|index| &*published[*index]).collect();
+        assert_eq!(take(stream, wanted.len()), wanted);
+    }
+    host.get("/eep/stream?events=*").refused(400, "invalid_request").saying("`*`");
+    customer(&host, "bo", "depot").get("/eep/stream?source=shop").is(403);
+}
+
+#[test]
+fn a_replay_meets_live_events_with_no_seam() {
+    let host = publisher();
+    let (cursor, _) = (publish(&host), publish_many(&host, 1000));
+    host.restart();
+    let seen = at_once(6, |thread| match thread {
+        0..3 => (0..20).flat_map(|_| publish_many(&host, 5)).collect(),
+        _ => take(&mut host.with("last-event-id", &cursor).stream(STREAM), 1300),
+    });
+    let first_page = ids(&history(&host, &format!("limit=1000&since={cursor}")));
+    let rest = ids(&history(&host, &format!("limit=1000&since={}", first_page[999])));
+    let all = [first_page, rest].concat();
+    assert!(seen[3..].iter().all(|reader| *reader == all));
+}
+
+#[test]
+fn the_header_wins_over_the_parameter() {
+    let host = publisher();
+    let published = publish_many(&host, 3);
+    let path = format!("/eep/stream?last_event_id={}", published[0]);
+    assert_eq!(take(&mut host.stream(&path), 2), published[1..]);
+    assert_eq!(
+        take(&mut host.with("last-event-id", &published[1]).stream(&path), 1),
+        published[2..]
+    );
+}
+
+#[test]
+fn a_cursor_that_is_gone_is_410_before_the_stream_opens() {
+    let host = publisher();
+    let (ada, pruned) = (customer(&host, "ada", "shop"), publish_many(&host, 2));
+    prune_feed(&host);
+    let hidden = publish_with(&host, json!({"source": "depot"}));
+    let kept = publish(&host);
+    for cursor in [&pruned[0], &hidden, "evt_never"] {
+        let reply = ada.with("last-event-id", cursor).get(STREAM);
+        let problem = reply.refused(410, "retention_window_exceeded").json();
+        assert_eq!(problem["oldest_retained_event_id"], kept);
+    }
+    assert_eq!(take(&mut ada.with("last-event-id", &pruned[1]).stream(STREAM), 1), [kept]);
+}
+
+#[test]
+fn a_browser_may_put_its_key_in_the_query_of_this_route_alone() {
+    let host = publisher();
+    let (browser, key) = (host.anonymous(), Host::ADMIN_KEY);
+    browser.get(STREAM).refused(401, "unauthorized");
+    browser.get("/eep/stream?api_key=wrong").refused(401, "unauthorized");
+    browser.get(&format!("/eep/events?api_key={key}")).refused(401, "unauthorized");
+    host.key(&["--scopes", "runs:read"]).get(STREAM).refused(403, "insufficient_scope");
+    let mut stream = browser.stream(&format!("/eep/stream?api_key={key}"));
+    let id = publish(&host);
+    assert_eq!(take(&mut stream, 1), [id]);
+}
+
+#[test]
+fn a_quiet_stream_has_a_heartbeat_every_fifteen_seconds() {
+    let host = publisher();
+    let mut stream = host.stream(STREAM);
+    let mut beat = || json!(stream.block().unwrap().strip_prefix(": heartbeat ").unwrap().trim());
+    let (first, second) = (beat(), beat());
+    // Clients give up on a stream that is silent for 30 s.
+    assert!((14..30).contains(&span(&first, &second).as_secs()), "{first} and {second}");
+}
+
+#[test]
+fn revoking_a_key_ends_its_streams_before_another_event() {
+    let host = publisher();
+    let ada = customer(&host, "ada", "shop");
+    let (mut busy, quiet) = (ada.stream(STREAM), ada.stream("/eep/stream?events=com.depot.*"));
+    let id = publish(&host);
+    assert_eq!(take(&mut busy, 1), [id]);
+    revoke(&host, "ada");
+    publish(&host);
+    assert_eq!((busy.rest(), quiet.rest()), (vec![], vec![]));
+}
+
+#[test]
+fn a_reader_that_takes_nothing_is_cut_off_and_can_resume() {
+    let host = publisher_with(&["--stream-quota", "1"]);
+    let address = host.url().replace("http://", "");
+    let mut slow = TcpStream::connect(&address).unwrap();
+    let request = format!("GET /eep/stream?api_key={} HTTP/1.1", Host::ADMIN_KEY);
+    write!(slow, "{request}\r\nhost: {address}\r\n\r\n").unwrap();
+    slow.read_exact(&mut [0]).unwrap();
+    let mut prompt = customer(&host, "ada", "shop").stream("/eep/stream?events=com.shop.closed");
+
+    // This is more than the buffers of a socket hold.
+    let bulky = json!({"data": {"text": "x".repeat(1_000_000)}});
+    let published: Vec<_> = (0..12).map(|_| publish_with(&host, bulky.clone())).collect();
+    let last = publish_with(&host, json!({"type": "com.shop.closed"}));
+    assert_eq!(take(&mut prompt, 1), [&*last]);
+
+    // The key's one place is free again once the host has let the reader go.
+    let returning = host.with("last-event-id", &published[11]);
+    let mut resumed = eventually("the cut", || {
+        returning.try_stream(STREAM).inspect_err(|reply| drop(reply.is(429))).ok()
+    });
+    assert_eq!(take(&mut resumed, 1), [&*last]);
+    let mut taken = Vec::new();
+    let _ = slow.read_to_end(&mut taken);
+    let taken = String::from_utf8_lossy(&taken);
+    assert!(taken.contains(&published[0]) && !taken.contains(&last));
+}
