@@ -11,6 +11,20 @@ need() {
   fi
 }
 
+# Installs a Debian package unless the command succeeds, or stops with advice if it may not:
+# need_package NAME COMMAND...
+need_package() {
+  local package=$1 install=(env DEBIAN_FRONTEND=noninteractive apt-get)
+  shift
+  "$@" >/dev/null 2>&1 && return
+  ((EUID == 0)) || install=(sudo --non-interactive "${install[@]}")
+  if "${install[@]}" --version >/dev/null 2>&1; then
+    echo "installing $package" >&2
+    "${install[@]}" update -qq && "${install[@]}" install -qq --no-install-recommends "$package" || true
+  fi
+  need "$package; on Debian, apt-get install $package" "$@"
+}
+
 need_toolchains() {
   need "Rust 1.95 or later; see https://rustup.rs" cargo --version
   need "a C compiler, for SQLite; on Debian, apt-get install build-essential" "${CC:-cc}" --version

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use throughline_protocol::{Position, SubscriptionId, Timestamp};
 use throughline_store::{
-    CommitError, Entry, Expiring, Gap, GapReason, StoreError, Stream, SubscriptionFilter, Tenant,
-    TenantKey, Write,
+    CommitError, Conflict, Entry, Expiring, Gap, GapReason, StoreError, Stream, SubscriptionFilter,
+    Tenant, TenantKey, Write,
 };
 
 use crate::World;
@@ -105,8 +105,11 @@ async fn prune_batch(
         oldest(BATCH).await?.entries.into_iter().take_while(|entry| entry.time < cutoff).collect();
     let Some(through) = entries.last().map(|entry| entry.position) else { return Ok(false) };
     let gaps = gaps_left_by(world, tenant, &entries, through).await?;
-    world.commit(tenant, Write::PruneFeed { through, gaps }, None).await?;
-    Ok(true)
+    match world.commit(tenant, Write::PruneFeed { through, gaps }, None).await {
+        // Another node is sweeping this tenant.
+        Err(CommitError::Conflict(Conflict::Stale)) => Ok(false),
+        pruned => pruned.map(|_| true),
+    }
 }
 
 async fn gaps_left_by(

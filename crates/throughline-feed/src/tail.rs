@@ -5,15 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_protocol::{ApiError, ErrorCode, EventId, Position};
-use throughline_store::{Entry, HeldEvent, Store, StoreError, Stream, Tenant};
+use throughline_store::{Entry, HeldEvent, LogListener, Page, Store, StoreError, Stream, Tenant};
 
 use crate::World;
-use crate::hub::{Hub, Mailbox};
+use crate::hub::{Hub, Mailbox, Span};
+use crate::world::Tasks;
 
 /// The longest that a lost hint can delay a reader.
 const HEAD_POLL: Duration = Duration::from_secs(1);
 
 const PAGE_ENTRIES: usize = 256;
+
+/// Past this many full pages in a row, readers are better off reading only their own streams.
+const RELAY_PAGES: usize = 8;
 
 #[derive(Clone)]
 pub struct Feed {
@@ -27,6 +31,7 @@ impl Feed {
         let feed = Self { hub: Arc::default(), store: Arc::clone(&world.store) };
         world.store.listen(Arc::clone(&feed.hub) as _);
         world.tasks.spawn(feed.clone().poll_heads());
+        world.tasks.spawn(feed.clone().start_relays(world.tasks.clone()));
         feed
     }
 
@@ -77,9 +82,29 @@ impl Feed {
             tokio::time::sleep(HEAD_POLL).await;
             for tenant in self.hub.tenants_with_readers() {
                 if let Ok(head) = self.store.head(&tenant).await {
-                    self.hub.saw_head(tenant.key, head);
+                    self.hub.advanced(tenant.key, head);
                 }
             }
+        }
+    }
+
+    async fn start_relays(self, tasks: Tasks) {
+        loop {
+            let (tenant, span) = self.hub.next_to_relay().await;
+            tasks.spawn(self.clone().relay(tenant, span));
+        }
+    }
+
+    /// Reads, once for all of a tenant's readers, the entries that came without a hint.
+    async fn relay(self, tenant: Tenant, first: Span) {
+        let (mut lacking, mut full_pages) = (Some(first), 0);
+        while let Some(span) = lacking {
+            let read = self.store.read(&tenant, &[Stream::Tenant], span.after, PAGE_ENTRIES).await;
+            let is_unbroken = |page: &Page| page.pruned.is_none_or(|id| id.position <= span.after);
+            let page = read.ok().filter(|page| is_unbroken(page) && full_pages < RELAY_PAGES);
+            full_pages =
+                if page.as_ref().is_some_and(|page| page.more) { full_pages + 1 } else { 0 };
+            lacking = self.hub.relayed(tenant.key, span, page);
         }
     }
 }

@@ -32,6 +32,14 @@ pub struct World {
 }
 
 impl World {
+    /// Ends every task, and hands this node's work to the others, if there are any.
+    pub async fn stop(&self) {
+        self.tasks.stop().await;
+        if let Some(cluster) = self.store.cluster() {
+            cluster.leave().await;
+        }
+    }
+
     /// Commits a change that happens now.
     pub async fn commit(
         &self,

@@ -13,7 +13,8 @@ use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_feed::{Feed, Selection, Tail, Vault, Viewer, World};
 use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Position, RunId, RunStatus, Scope, Scopes, Timestamp};
-use throughline_store::sqlite::{Role, SqliteStore};
+use throughline_store::Role;
+use throughline_store::sqlite::SqliteStore;
 use throughline_store::*;
 use tokio::time::{Instant, timeout};
 
@@ -93,7 +94,14 @@ impl Log {
         let progress = Progress { status, next_sequence, wake_at: None, calling: false };
         let (workflow, salt) = (self.entity(source).await, id.salt);
         let expected = Expected::New { revision: 1, scope: None };
-        let write = Write::Run(RunWrite { id, workflow, expected, progress, lines });
+        let write = Write::Run(RunWrite {
+            id,
+            workflow,
+            expected,
+            progress,
+            lines,
+            elsewhere: Default::default(),
+        });
         EventId { position: self.commit(write).await.unwrap().position.unwrap(), salt }
     }
 

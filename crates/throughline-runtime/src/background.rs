@@ -1,19 +1,22 @@
-//! Work that no request asks for: timers, and recovery after a restart.
+//! Work that no request asks for: timers, and recovery after a restart or the end of another node.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use throughline_protocol::Timestamp;
-use throughline_store::{RunRow, StoreError};
-use tokio::sync::Notify;
+use throughline_store::{RunRow, Signal, StoreError};
+use tokio::sync::{Notify, broadcast};
 
 use crate::Runtime;
 use crate::driver::Driver;
 
 /// The longest that a timer can be late through a lost hint or a change of the system's clock.
 const POLL: Duration = Duration::from_secs(1);
+
+/// A timer belongs to the node that set it. If that node lives but is this late, any other fires it.
+const PEER_GRACE: Duration = Duration::from_secs(2);
 
 /// How many runs are woken at once.
 const BATCH: usize = 256;
@@ -39,7 +42,11 @@ impl Alarm {
 
 pub(crate) fn start(runtime: &Arc<Runtime>) {
     let tasks = &runtime.world.tasks;
-    tasks.spawn(recover(Arc::clone(runtime)));
+    let look = Arc::new(Notify::new());
+    if let Some(cluster) = runtime.world.store.cluster() {
+        tasks.spawn(heed(Arc::clone(runtime), cluster.signals(), Arc::clone(&look)));
+    }
+    tasks.spawn(keep_recovering(Arc::clone(runtime), look));
     tasks.spawn(keep_time(Arc::clone(runtime)));
 }
 
@@ -48,15 +55,36 @@ async fn wake(runtime: &Arc<Runtime>, runs: &[RunRow]) {
     join_all(ticks.map(|tick| runtime.world.tasks.spawn(tick))).await;
 }
 
+async fn heed(runtime: Arc<Runtime>, mut signals: broadcast::Receiver<Signal>, look: Arc<Notify>) {
+    while let Some(signal) = Signal::next(&mut signals).await {
+        match signal {
+            Signal::Run(tenant, id) => Driver::of(&runtime, &tenant, &id).tick_later(),
+            Signal::Everything => {
+                let drivers: Vec<_> = runtime.drivers.lock().values().cloned().collect();
+                drivers.iter().filter_map(Weak::upgrade).for_each(|driver| driver.tick_later());
+            }
+            Signal::LookForWork => look.notify_one(),
+            Signal::Subscription(..) => {}
+        }
+    }
+}
+
+async fn keep_recovering(runtime: Arc<Runtime>, look: Arc<Notify>) {
+    loop {
+        recover(&runtime).await;
+        look.notified().await;
+    }
+}
+
 /// Only runs that were in mid-call need this. A waiting run stays on disk until its wait ends.
-async fn recover(runtime: Arc<Runtime>) {
+async fn recover(runtime: &Arc<Runtime>) {
     let mut after = 0;
     loop {
         match runtime.world.store.abandoned_runs(after, BATCH).await {
             Ok(runs) => {
                 let Some(last) = runs.last() else { return };
                 after = last.id.key;
-                wake(&runtime, &runs).await;
+                wake(runtime, &runs).await;
             }
             Err(error) => {
                 tracing::warn!("recovery will be tried again: {error}");
@@ -99,7 +127,10 @@ async fn wake_due_runs(runtime: &Arc<Runtime>) -> Result<Option<Timestamp>, Stor
             return Ok(waiting.first().and_then(|row| row.progress.wake_at));
         };
         after = (last.progress.wake_at.unwrap_or(now), last.id.key);
-        wake(runtime, &runs).await;
         limit = BATCH.min(runs.len() * 16);
+        runs.retain(|row| {
+            row.holders.writer.is_none() || row.progress.wake_at <= Some(now - PEER_GRACE)
+        });
+        wake(runtime, &runs).await;
     }
 }

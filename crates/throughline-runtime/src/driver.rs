@@ -1,13 +1,17 @@
 //! One run in memory. Every input takes the same path: load, decide, commit, act.
 //!
 //! A driver lives as long as a request or a call holds it. Its state is only a cache of the log:
-//! after any commit that does not plainly succeed it is dropped, and the log is read again.
+//! after any commit that does not plainly succeed it is dropped, and the log is read again. In a
+//! cluster it is also dropped for every input but a call's result, which needs no fresh state
+//! because it either commits at the expected version or changes nothing.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_engine::run::{Attempt, Call, Decision, Input, Run};
+use throughline_feed::World;
 use throughline_feed::world::Backoff;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
@@ -16,10 +20,15 @@ use throughline_store::{
 };
 use tokio::sync::oneshot;
 
+use crate::elsewhere::ForeignCalls;
 use crate::{NewRun, Outcome, ReceiptFor, Runtime, records};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
+
+/// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
+/// It is well below the lease.
+const SLOW_COMMIT: Duration = Duration::from_secs(2);
 
 pub(crate) type DriverKey = (TenantKey, i64, i64);
 
@@ -50,6 +59,7 @@ struct Loaded {
     expected: Expected,
     /// As the store has it; nothing for a new run.
     progress: Option<Progress>,
+    foreign_calls: ForeignCalls,
 }
 
 /// Decisions that commit together.
@@ -108,7 +118,13 @@ impl Driver {
         let now = self.runtime.world.clock.now();
         let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
         let expected = Expected::New { revision: workflow.revision, scope };
-        let loaded = Loaded { run, workflow: workflow.entity, expected, progress: None };
+        let loaded = Loaded {
+            run,
+            workflow: workflow.entity,
+            expected,
+            progress: None,
+            foreign_calls: ForeignCalls::default(),
+        };
         let mut stretch = Stretch::new(loaded, now);
         stretch.add(decision);
         let committed = self.commit(&mut held, stretch, Some(receipt)).await;
@@ -123,14 +139,26 @@ impl Driver {
         input: &Input,
         receipt: &ReceiptFor,
     ) -> Result<Outcome, ApiError> {
-        let mut held = self.turn.lock().await;
+        let mut held = self.fresh_turn().await;
         self.apply(&mut held, input, Some(receipt)).await?
     }
 
     /// Fires the timers that are due, and makes again the calls that were lost.
     pub async fn tick(self: Arc<Self>) {
+        let mut held = self.fresh_turn().await;
+        let _ = self.apply(&mut held, &Input::Tick, None).await;
+    }
+
+    /// Goes on from what this process last committed.
+    async fn go_on(self: Arc<Self>) {
         let mut held = self.turn.lock().await;
         let _ = self.apply(&mut held, &Input::Tick, None).await;
+    }
+
+    async fn fresh_turn(&self) -> tokio::sync::MutexGuard<'_, Held> {
+        let mut held = self.turn.lock().await;
+        held.loaded.take_if(|_| self.runtime.world.store.cluster().is_some());
+        held
     }
 
     /// The inner error is the engine's refusal. After the outer one, the run mends itself.
@@ -187,12 +215,14 @@ impl Driver {
         let Some((row, run)) = self.runtime.load(&self.tenant, &self.id).await? else {
             return Ok(None);
         };
-        let has_lost_calls = run.calls_in_flight().any(|call| !held.calls.contains_key(&call));
+        let foreign_calls = ForeignCalls::of(&run, &row.holders);
+        let alive: Vec<_> = held.calls.keys().copied().chain(foreign_calls.attempts()).collect();
+        let has_lost_calls = run.calls_in_flight().any(|call| !alive.contains(&call));
         let (expected, progress) = (Expected::Version(row.version), Some(row.progress));
-        let loaded = Loaded { run, workflow: row.workflow, expected, progress };
+        let loaded = Loaded { run, workflow: row.workflow, expected, progress, foreign_calls };
         let mut stretch = Stretch::new(loaded, clock.now());
         if row.orphaned || has_lost_calls {
-            stretch.decide(&Input::Recover { alive: held.calls.keys().copied().collect() });
+            stretch.decide(&Input::Recover { alive });
         }
         Ok(Some(stretch))
     }
@@ -203,7 +233,7 @@ impl Driver {
         stretch: Stretch,
         receipt: Option<&ReceiptFor>,
     ) -> Result<Outcome, CommitError> {
-        let Stretch { mut loaded, now, lines, calls, wake_at } = stretch;
+        let Stretch { mut loaded, now, lines, mut calls, wake_at } = stretch;
         let progress = Progress {
             status: loaded.run.status(),
             next_sequence: loaded.run.next_sequence(),
@@ -215,7 +245,8 @@ impl Driver {
         if !lines.is_empty() || loaded.progress != Some(progress) || receipt.is_some() {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
-            let write = Write::Run(RunWrite { id, workflow, expected, progress, lines });
+            let elsewhere = loaded.foreign_calls.settle(&loaded.run);
+            let write = Write::Run(RunWrite { id, workflow, expected, progress, lines, elsewhere });
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
             self.runtime.world.store.commit(change).await?;
             loaded.expected = expected.next();
@@ -223,17 +254,31 @@ impl Driver {
         }
 
         held.results.clear();
+        if !calls.is_empty() && self.may_have_lost(&loaded, now).await {
+            calls.clear();
+            self.tick_later();
+        }
         held.calls.retain(|attempt, _| loaded.run.awaits(*attempt));
         for call in calls.into_iter().filter(|call| loaded.run.awaits(call.attempt)) {
             held.calls.insert(call.attempt, self.begin_call(call));
         }
         held.loaded = Some(loaded);
         match wake_at {
-            Some(due) if due <= now => self.tick_later(),
+            Some(due) if due <= now => self.go_on_later(),
             Some(due) => self.runtime.alarm.ring_by(due),
             None => {}
         }
         Ok(outcome)
+    }
+
+    /// Keeps a node that wakes from a freeze from starting calls that another has long since made.
+    async fn may_have_lost(&self, loaded: &Loaded, decided_at: Timestamp) -> bool {
+        let World { store, clock, .. } = &self.runtime.world;
+        if store.cluster().is_none() || clock.now().since(decided_at) < SLOW_COMMIT {
+            return false;
+        }
+        let stored = store.run(&self.tenant, &self.id).await;
+        !matches!((stored, loaded.expected), (Ok(Some(row)), Expected::Version(version)) if row.version == version)
     }
 
     fn begin_call(self: &Arc<Self>, call: Call) -> oneshot::Sender<()> {
@@ -247,12 +292,16 @@ impl Driver {
                 result = driver.runtime.caller.call(driver.tenant.key, call) => result,
             };
             driver.results.lock().push(Input::CallEnded { attempt, result });
-            driver.tick().await;
+            driver.go_on().await;
         });
         keep
     }
 
-    fn tick_later(self: &Arc<Self>) {
+    fn go_on_later(self: &Arc<Self>) {
+        self.runtime.world.tasks.spawn(Arc::clone(self).go_on());
+    }
+
+    pub fn tick_later(self: &Arc<Self>) {
         self.runtime.world.tasks.spawn(Arc::clone(self).tick());
     }
 

@@ -8,6 +8,7 @@
 mod background;
 mod calls;
 mod driver;
+mod elsewhere;
 mod fixtures;
 mod records;
 mod runs;

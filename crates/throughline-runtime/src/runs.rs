@@ -59,12 +59,16 @@ impl Runtime {
         runtime
     }
 
-    /// Keys ascend by random steps, so that an id does not show how many runs there are.
+    /// Keys ascend by random steps, so that an id does not show how many runs there are. In a
+    /// cluster the lowest byte is the node's, so that two nodes do not pick the same key.
     pub fn new_run_id(&self, tenant: &Tenant) -> RunId {
         let random = self.world.random.number();
         let floor = RunId::key_floor_at(self.world.clock.now()) + (random >> 45) as i64;
         let mut last = self.last_run_key.lock();
         *last = floor.max(*last + 1 + (random & 0xff) as i64);
+        if let Some(cluster) = self.world.store.cluster() {
+            *last = (*last | 0xff) + 1 + (cluster.node().0 & 0xff);
+        }
         let salt = self.world.random.salt();
         RunId { tenant: tenant.name.clone(), key: *last, salt }
     }

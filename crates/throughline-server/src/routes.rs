@@ -10,13 +10,15 @@ use axum::routing::get;
 use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::reply::Reply;
+use crate::call::Call;
+use crate::reply::{Answer, Reply};
 use crate::{App, api, eep, openwop};
 
 pub fn router(app: &Arc<App>) -> Router {
     let mut router = openwop::routes(app.settings.test_mode)
         .merge(api::routes())
         .route("/healthz", get(async || Reply::ok(&json!({"status": "ok"}))))
+        .route("/readyz", get(ready))
         .fallback(openwop::no_route)
         .method_not_allowed_fallback(openwop::no_route)
         .layer(from_fn(openwop::negotiate_version))
@@ -25,6 +27,16 @@ pub fn router(app: &Arc<App>) -> Router {
         router = router.layer(cors(&app.settings.cors_origins));
     }
     router.with_state(Arc::clone(app))
+}
+
+/// Unlike `/healthz`, this asks the database.
+async fn ready(call: Call) -> Answer {
+    let store = &call.app.world.store;
+    match store.cluster() {
+        Some(cluster) => cluster.check_ready().await?,
+        None => drop(store.has_keys().await?),
+    }
+    Ok(Reply::ok(&json!({"status": "ready"})))
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {

@@ -5,8 +5,8 @@ use sha2::{Digest as _, Sha256};
 use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::{
-    ApiKey, Audience, Delivery, Entity, EntitySettings, Gap, KeyHash, LaneWrite, Lines, Progress,
-    Revision, SubscriptionWrite, Tenant,
+    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Gap, KeyHash, LaneWrite, Lines,
+    Progress, Revision, RunMark, SubscriptionWrite, Tenant,
 };
 
 /// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
@@ -28,6 +28,17 @@ pub struct Change {
     pub write: Write,
     /// Stored with the write. Its slot must be free.
     pub receipt: Option<Receipt>,
+}
+
+impl Change {
+    /// The tenant whose log takes the change's entries.
+    pub(crate) fn feed(&self) -> &Tenant {
+        match &self.write {
+            Write::Publish { feed, .. } => feed,
+            Write::Subscription(write) => &write.row.feed,
+            _ => &self.tenant,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -69,6 +80,7 @@ pub enum Write {
         events: Vec<NewEvent>,
     },
     /// Takes every entry up to `through` out of the feed, and notes who thereby misses events.
+    /// No gap may begin at an event that has already left, since another sweep has then counted it.
     PruneFeed {
         through: Position,
         gaps: Vec<(SubscriptionId, Gap)>,
@@ -121,6 +133,14 @@ pub struct RunWrite {
     pub expected: Expected,
     pub progress: Progress,
     pub lines: Lines,
+    pub elsewhere: Elsewhere,
+}
+
+impl RunWrite {
+    pub(crate) fn mark(&self) -> RunMark {
+        let sequence = self.progress.next_sequence.saturating_sub(self.lines.events());
+        RunMark { key: self.id.key, sequence }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -10,6 +10,30 @@ pub enum StoreError {
     Damaged(String),
 }
 
+/// Why a database could not be opened. The caller names the database.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("another process is serving it; stop that one, or give this one another --db")]
+    InUse,
+    #[error(
+        "its format is version {found}, and this release knows up to {known}; upgrade Throughline"
+    )]
+    Newer { found: usize, known: usize },
+    #[error("it belongs to another program")]
+    Foreign,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("{0}")]
+    Database(String),
+}
+
+impl From<StoreError> for OpenError {
+    fn from(error: StoreError) -> Self {
+        let (StoreError::Unavailable(cause) | StoreError::Damaged(cause)) = error;
+        Self::Database(cause)
+    }
+}
+
 /// A precondition that did not hold. Nothing was written.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Conflict {

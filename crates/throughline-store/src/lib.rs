@@ -1,4 +1,4 @@
-//! The storage contract, and its implementation on SQLite.
+//! The storage contract, and its implementations on SQLite and PostgreSQL.
 //!
 //! A store keeps records and never interprets them. Every implementation promises that:
 //!
@@ -9,10 +9,13 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+mod cache;
 mod catalog;
 mod change;
+mod cluster;
 mod error;
 mod log;
+pub mod postgres;
 mod runs;
 pub mod sqlite;
 mod subscriptions;
@@ -24,12 +27,22 @@ use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 
 pub use catalog::*;
 pub use change::*;
+pub use cluster::*;
 pub use error::*;
 pub use log::*;
 pub use runs::*;
 pub use subscriptions::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// Why a process opens a database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// To run workflows. Only one process at a time may serve a SQLite file.
+    Serve,
+    /// To add keys, beside a server or without one.
+    Administer,
+}
 
 /// All that the rest of the host asks of a database.
 pub trait Store:
@@ -51,6 +64,11 @@ pub trait ChangeStore: Send + Sync {
     fn listen(&self, listener: Arc<dyn LogListener>);
 
     async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>>;
+
+    /// Nothing if this is the only process that can serve the database.
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        None
+    }
 }
 
 /// Tenants, keys, entities and workflows. A change to any is in force at the next read.

@@ -216,4 +216,7 @@ pub struct Appended {
 /// Hears of commits, in order. These are hints: some may be lost. It must not block.
 pub trait LogListener: Send + Sync {
     fn appended(&self, entries: &[Appended]);
+
+    /// Another node has taken the tenant's log as far as `head`.
+    fn advanced(&self, _tenant: TenantKey, _head: Position) {}
 }

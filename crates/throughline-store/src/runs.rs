@@ -1,6 +1,6 @@
 use throughline_protocol::{RunId, RunStatus, Timestamp};
 
-use crate::{Entity, EntityKey, RevisionId, Tenant};
+use crate::{Entity, EntityKey, Holders, RevisionId, Tenant};
 
 /// What is kept about a run beside its log: enough to find it, and to know when to wake it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,8 +12,9 @@ pub struct RunRow {
     /// How many changes the run has had.
     pub version: u32,
     pub progress: Progress,
-    /// Whether the process that last changed the run is gone.
+    /// Whether the process that last changed the run, or one that was making a call for it, is gone.
     pub orphaned: bool,
+    pub holders: Holders,
 }
 
 impl RunRow {

@@ -12,7 +12,8 @@ use throughline_server::keys::{KeyRequest, new_secret};
 use throughline_server::{App, Settings};
 use throughline_store::{Tenant, Write};
 
-use crate::host::{self, DEFAULT_TENANT, Database};
+use crate::database::Database;
+use crate::host::{self, DEFAULT_TENANT};
 
 /// A running host, acting in the tenant `default`. Clones share it.
 #[derive(Clone)]
@@ -39,7 +40,7 @@ impl Builder {
     }
 
     /// The base64 of 32 bytes, which encrypts secrets and signs tokens. Without it, a SQLite
-    /// database keeps one in a file beside it.
+    /// database keeps one in a file beside it. PostgreSQL requires it.
     pub fn master_key(self, key: impl Into<String>) -> Self {
         Self { master_key: Some(key.into()), ..self }
     }
@@ -131,7 +132,7 @@ impl Throughline {
     /// Stops deliveries, runs and streams. The next start goes on from where they were. The
     /// database is closed once every clone and router has been dropped too.
     pub async fn shutdown(self) {
-        self.world.tasks.stop().await;
+        self.world.stop().await;
     }
 }
 

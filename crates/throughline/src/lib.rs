@@ -24,6 +24,7 @@
 #![warn(missing_docs)]
 
 mod cli;
+mod database;
 mod embed;
 mod host;
 

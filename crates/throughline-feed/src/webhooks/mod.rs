@@ -18,10 +18,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_protocol::SubscriptionId;
 use throughline_store::{
-    CommitError, Gap, GapReason, NewEvent, Receipt, StoreError, SubscriptionFilter,
+    CommitError, Gap, GapReason, NewEvent, Receipt, Signal, StoreError, SubscriptionFilter,
     SubscriptionWrite, Tenant, Write,
 };
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 pub use filter::Filter;
 pub use sieve::{Selector, Sieve};
@@ -29,6 +29,9 @@ pub use subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
 
 use crate::world::Backoff;
 use crate::{Feed, TailError, World};
+
+/// How many lanes are opened at a time.
+const PAGE: usize = 256;
 
 pub struct Webhooks {
     world: World,
@@ -48,7 +51,7 @@ pub struct Along {
 }
 
 impl Webhooks {
-    /// Starts a lane for each subscription that has not ended.
+    /// Starts a lane for each subscription that has not ended, or in a cluster for each that it can claim.
     pub fn start(world: &World, feed: &Feed, schedule: Vec<Duration>) -> Arc<Self> {
         let webhooks = Arc::new(Self {
             world: world.clone(),
@@ -56,7 +59,12 @@ impl Webhooks {
             schedule,
             lanes: Mutex::default(),
         });
-        world.tasks.spawn(Arc::clone(&webhooks).open_lanes());
+        match world.store.cluster() {
+            None => world.tasks.spawn(Arc::clone(&webhooks).open_lanes()),
+            Some(cluster) => {
+                world.tasks.spawn(Arc::clone(&webhooks).share_lanes(cluster.signals()))
+            }
+        };
         webhooks
     }
 
@@ -157,10 +165,41 @@ impl Webhooks {
         }
     }
 
+    async fn share_lanes(self: Arc<Self>, mut signals: broadcast::Receiver<Signal>) {
+        let (mut signal, mut may_hold_unknown_lanes) = (Some(Signal::LookForWork), false);
+        while let Some(current) = signal {
+            match current {
+                Signal::Subscription(tenant, id) => self.nudge(&tenant, id),
+                Signal::Everything => may_hold_unknown_lanes = true,
+                // A claim that reports a failure may have happened.
+                Signal::LookForWork if self.claim_lanes().await.is_err() => {
+                    may_hold_unknown_lanes = true
+                }
+                Signal::LookForWork if std::mem::take(&mut may_hold_unknown_lanes) => {
+                    Arc::clone(&self).open_lanes().await;
+                }
+                Signal::LookForWork | Signal::Run(..) => {}
+            }
+            signal = Signal::next(&mut signals).await;
+        }
+    }
+
+    async fn claim_lanes(self: &Arc<Self>) -> Result<(), StoreError> {
+        while let Some(cluster) = self.world.store.cluster() {
+            let claimed = cluster.claim_lanes(PAGE).await?;
+            claimed.iter().for_each(|(tenant, id)| self.nudge(tenant, *id));
+            if claimed.len() < PAGE {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A lane that another node holds closes again at once.
     async fn open_lanes(self: Arc<Self>) {
         let (mut after, mut backoff) = (0, Backoff::default());
         loop {
-            match self.world.store.subscriptions(SubscriptionFilter::Live, after, 256).await {
+            match self.world.store.subscriptions(SubscriptionFilter::Live, after, PAGE).await {
                 Ok(rows) => {
                     let Some(last) = rows.last() else { return };
                     after = last.id.key;

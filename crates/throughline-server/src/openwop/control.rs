@@ -76,11 +76,15 @@ async fn cancel_entry(
     ticket: &Ticket,
 ) -> Result<(), ApiError> {
     let id = caller.run_id(&BoundId::parse(id)?)?;
-    if ticket.replay().await?.is_none() {
-        let input = Input::Cancel { reason: reason.clone(), by: caller.key.name.clone() };
-        ticket.submit(&id, input, |_| Reply::no_content()).await?;
+    if ticket.replay().await?.is_some() {
+        return Ok(());
     }
-    Ok(())
+    let input = Input::Cancel { reason: reason.clone(), by: caller.key.name.clone() };
+    match ticket.submit(&id, input, |_| Reply::no_content()).await {
+        Ok(_) => Ok(()),
+        // The same request may have cancelled it just now, on another node.
+        Err(error) => ticket.replay().await?.map(drop).ok_or(error),
+    }
 }
 
 pub(super) async fn pause_or_resume(call: Call) -> Answer {

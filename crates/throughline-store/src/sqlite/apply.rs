@@ -73,7 +73,7 @@ impl<'a> Batch<'a> {
                     .map(|published| ids = published)
             }
             Write::PruneFeed { through, gaps } => {
-                Ok(retention::prune_feed(connection, context, through, &gaps)?)
+                retention::prune_feed(connection, context, through, &gaps)?
             }
             Write::Subscription(write) => subscriptions::write(self, context, *write)?,
             Write::Lane(write) => deliveries::write_lane(connection, context, *write)?,

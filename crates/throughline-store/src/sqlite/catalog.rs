@@ -8,8 +8,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use throughline_protocol::{Scopes, Timestamp};
 
 use super::apply::{Applied, Context, unless_stale};
-use super::cache::NamedKeys;
 use super::{SqliteStore, entities, sql_limit, unknown_word};
+use crate::cache::NamedKeys;
 use crate::{
     ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result,
     Revision, RevisionId, Tenant, TenantKey, WorkflowHead,

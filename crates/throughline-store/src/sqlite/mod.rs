@@ -1,7 +1,6 @@
 //! The store on SQLite: in a file, with every commit synced, or in memory.
 
 mod apply;
-mod cache;
 mod catalog;
 mod connections;
 mod deliveries;
@@ -18,10 +17,10 @@ mod writer;
 
 use std::path::Path;
 
-pub use open::OpenError;
+pub(crate) use open::open_for_copy;
 
-use crate::StoreError;
-use cache::Cache;
+use crate::cache::Cache;
+use crate::{OpenError, Role, StoreError};
 use connections::Connections;
 
 pub struct SqliteStore {
@@ -35,15 +34,6 @@ struct Shared {
     epoch: i64,
     cache: Cache,
     listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
-}
-
-/// Why a process opens a database file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// To run workflows. Only one process at a time may.
-    Serve,
-    /// To add keys, beside a server or without one.
-    Administer,
 }
 
 impl SqliteStore {

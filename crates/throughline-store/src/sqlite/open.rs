@@ -9,7 +9,8 @@ use rusqlite::{Connection, OpenFlags};
 use super::connections::Connections;
 use super::schema::{self, MIGRATIONS};
 use super::writer::Writer;
-use super::{Role, Shared, SqliteStore};
+use super::{Shared, SqliteStore};
+use crate::{OpenError, Role};
 
 /// Enough for a slow scan not to hold up lookups; more would only compete for the processor.
 const READERS: usize = 4;
@@ -17,26 +18,9 @@ const READERS: usize = 4;
 /// How long to wait for another process, such as one that is adding a key.
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Why a database could not be opened. The caller names the file.
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    #[error("another process is serving it; stop that one, or give this one another --db")]
-    InUse,
-    #[error(
-        "its format is version {found}, and this release knows up to {known}; upgrade Throughline"
-    )]
-    Newer { found: usize, known: usize },
-    #[error("it belongs to another program")]
-    Foreign,
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("{0}")]
-    Sqlite(String),
-}
-
 impl From<rusqlite::Error> for OpenError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error.to_string())
+        Self::Database(error.to_string())
     }
 }
 
@@ -85,6 +69,20 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
     let shared = Arc::new(Shared { epoch, ..Shared::default() });
     let writer = Writer::new(connection, Arc::clone(&shared));
     Ok(SqliteStore { connections: Connections::threaded(writer, readers, lock)?, shared })
+}
+
+/// A connection to a file that exists, brought up to date, and the lock that keeps hosts away from it.
+pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError> {
+    let path = path.canonicalize()?;
+    let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    if schema::version(&connection, MIGRATIONS.len())? == 0 {
+        return Err(OpenError::Database("it is empty".to_owned()));
+    }
+    let lock = lock(&path)?;
+    schema::migrate(&mut connection, MIGRATIONS)?;
+    // One snapshot, since keys can be added meanwhile.
+    connection.execute_batch("BEGIN")?;
+    Ok((connection, lock))
 }
 
 /// More than the store has, so that each is prepared once.

@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, params};
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
-use super::apply::Context;
+use super::apply::{Applied, Context};
 use super::log::event_id_at;
 use super::{SqliteStore, deliveries, sql_limit};
-use crate::{Expiring, Gap, Result, RetentionStore, Stream, TenantKey};
+use crate::{Conflict, Expiring, Gap, Result, RetentionStore, Stream, TenantKey};
 
 /// Free pages are used again, so only a file that is more than an eighth empty is worth shrinking.
 const SLACK_DIVISOR: u32 = 8;
@@ -119,9 +119,12 @@ pub(super) fn prune_feed(
     context: Context,
     through: Position,
     gaps: &[(SubscriptionId, Gap)],
-) -> rusqlite::Result<()> {
+) -> Applied {
     let tenant = context.tenant.key;
     let (floor, mut newest) = floor_of(db, tenant, Stream::Tenant)?;
+    if gaps.iter().any(|(_, gap)| gap.first.position <= floor) {
+        return Ok(Err(Conflict::Stale));
+    }
     let (_, mut newest_published) = floor_of(db, tenant, Stream::Published)?;
     let range = [tenant.0, floor.0, through.0];
 
@@ -165,5 +168,5 @@ pub(super) fn prune_feed(
          AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run)",
     )?
     .execute(range)?;
-    gaps.iter().try_for_each(|(id, gap)| deliveries::add_gap(db, id.key, gap, context.time))
+    gaps.iter().try_for_each(|(id, gap)| deliveries::add_gap(db, id.key, gap, context.time)).map(Ok)
 }

@@ -9,7 +9,7 @@ use super::catalog::{entity_at, tenant_at, time_at};
 use super::log::{self, NewEntry};
 use super::{SqliteStore, sql_limit, word_at};
 use crate::{
-    Conflict, Entry, Expected, Progress, Result, RunFilter, RunMark, RunRow, RunScope, RunStore,
+    Conflict, Entry, Expected, Holders, Progress, Result, RunFilter, RunRow, RunScope, RunStore,
     RunWrite, Tenant, TenantKey,
 };
 
@@ -135,11 +135,13 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
             calling: row.get(11)?,
         },
         orphaned: row.get::<_, i64>(12)? != epoch,
+        holders: Holders::default(),
     })
 }
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
-    let RunWrite { id, workflow, expected, progress, lines } = write;
+    let run = write.mark();
+    let RunWrite { id, workflow, expected, progress, lines, .. } = write;
     let Progress { status, next_sequence, wake_at, calling } = progress;
     let (db, tenant) = (batch.connection, context.tenant);
     let wake_at = wake_at.map(Timestamp::millis);
@@ -190,7 +192,6 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         return Ok(Err(Conflict::Stale));
     }
     if !lines.is_empty() {
-        let run = RunMark { key: id.key, sequence: next_sequence.saturating_sub(lines.events()) };
         let entry = NewEntry {
             salt: id.salt,
             source: workflow,
@@ -213,7 +214,7 @@ fn rival_in_scope(
     let Some(scope) = scope.filter(|scope| scope.exclusive) else { return Ok(None) };
     db.prepare_cached(
         "SELECT key, salt FROM runs INDEXED BY runs_by_scope
-         WHERE tenant = ? AND scope = ? AND ended_at IS NULL",
+         WHERE tenant = ? AND scope = ? AND ended_at IS NULL ORDER BY key",
     )?
     .query_row(params![tenant.key.0, scope.digest], |row| {
         Ok(RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? })

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::OpenError;
+use crate::OpenError;
 
 /// A released migration is never edited: a change to the schema is a new file at the end.
 pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/001_initial.sql")];

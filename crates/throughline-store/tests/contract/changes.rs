@@ -52,6 +52,7 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
         version: 1,
         progress: run.progress,
         orphaned: false,
+        holders: Holders::default(),
     };
     let entry = Entry {
         position: committed.position.unwrap(),

@@ -7,6 +7,7 @@ macro_rules! on_every_database {
     ($($test:ident),+ $(,)?) => {
         on_every_database!(@on file: $($test)+);
         on_every_database!(@on memory: $($test)+);
+        on_every_database!(@on postgres: $($test)+);
     };
     (@on $database:ident: $($test:ident)+) => {
         mod $database {$(

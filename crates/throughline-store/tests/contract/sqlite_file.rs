@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use futures_util::future::join_all;
 use rusqlite::Connection;
 use tempfile::TempDir;
-use throughline_store::sqlite::{OpenError, Role, SqliteStore};
+use throughline_store::sqlite::SqliteStore;
 use throughline_store::*;
 
 use crate::support::*;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use throughline_protocol::{Position, RunStatus};
-use throughline_store::sqlite::Role;
+use throughline_store::Role;
 use throughline_store::*;
 
 use crate::sqlite_file::Database;

@@ -185,7 +185,14 @@ impl Run {
         self.progress.next_sequence += lines.events();
         let Self { id, workflow, expected, progress, time, .. } = self.clone();
         self.expected = expected.next();
-        let write = Write::Run(RunWrite { id, workflow, expected, progress, lines });
+        let write = Write::Run(RunWrite {
+            id,
+            workflow,
+            expected,
+            progress,
+            lines,
+            elsewhere: Default::default(),
+        });
         Change { time, ..self.client.change(write) }
     }
 

@@ -6,11 +6,11 @@ use anyhow::{Error, Result, ensure};
 use throughline_feed::world::Random;
 use throughline_protocol::{Scopes, is_tenant_name};
 use throughline_server::keys::{KeyRequest, new_secret};
-use throughline_store::sqlite::Role;
 
 use super::DatabaseFlag;
 use super::terminal::say;
-use crate::host::{DEFAULT_TENANT, Database, add_key};
+use crate::database::Database;
+use crate::host::{DEFAULT_TENANT, add_key};
 
 #[derive(clap::Subcommand)]
 pub enum Keys {
@@ -44,7 +44,7 @@ impl Keys {
         let Self::Create(Create { database, tenant, name, scopes, sources, expires_in }) = self;
         let database = database.parse()?;
         ensure!(
-            database != Database::Memory,
+            !matches!(database, Database::Memory),
             "a host on :memory: gets further keys from POST /api/keys"
         );
         ensure!(is_tenant_name(&tenant), "a tenant's name has 1 to 128 letters, digits or `._-`");
@@ -54,7 +54,7 @@ impl Keys {
         request.check()?;
 
         let secret = new_secret(&Random::System);
-        add_key(&*database.open(Role::Administer)?, &tenant, request, &secret, false).await?;
+        add_key(&*database.administer().await?, &tenant, request, &secret, false).await?;
         Ok(say(secret)?)
     }
 }

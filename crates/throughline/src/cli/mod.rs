@@ -2,6 +2,7 @@
 
 mod delivery_flags;
 mod keys;
+mod migrate_db;
 mod run;
 mod serve;
 mod terminal;
@@ -13,7 +14,8 @@ use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use ipnet::IpNet;
 
-use crate::host::{Database, address_range};
+use crate::database::{Database, MASTER_KEY_VARIABLE};
+use crate::host::address_range;
 use terminal::{printable, say_on_stderr};
 
 /// A durable workflow host and event publisher.
@@ -35,11 +37,13 @@ enum Command {
     /// Manage API keys
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Copy a SQLite database into PostgreSQL
+    MigrateDb(migrate_db::MigrateDb),
 }
 
 #[derive(Args)]
 struct DatabaseFlag {
-    /// A SQLite file, or :memory:
+    /// A SQLite file, a postgres:// URL, or :memory:
     #[arg(long, env = "THROUGHLINE_DB", default_value = "throughline.db", hide_env_values = true)]
     db: String,
 }
@@ -49,6 +53,10 @@ impl DatabaseFlag {
     fn parse(&self) -> Result<Database> {
         Database::parse(&self.db)
     }
+}
+
+fn given_master_key() -> Option<String> {
+    std::env::var(MASTER_KEY_VARIABLE).ok().filter(|key| !key.is_empty())
 }
 
 #[derive(Args)]
@@ -79,6 +87,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Run(run) => run.execute().await,
             Command::Validate(validate) => Ok(validate.execute()),
             Command::Keys(keys) => keys.execute().await.map(|()| ExitCode::SUCCESS),
+            Command::MigrateDb(migrate) => migrate.execute().await.map(|()| ExitCode::SUCCESS),
         }
     })
 }

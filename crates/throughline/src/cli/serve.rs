@@ -13,15 +13,17 @@ use url::Url;
 
 use super::delivery_flags::DeliveryFlags;
 use super::terminal::say;
-use super::{DatabaseFlag, EgressFlag};
-use crate::host::{DEFAULT_TENANT, Database, MASTER_KEY_VARIABLE, add_key, open_world, web_url};
+use super::{DatabaseFlag, EgressFlag, given_master_key};
+use crate::database::Database;
+use crate::host::{DEFAULT_TENANT, add_key, open_world, web_url};
 
 const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 
 #[derive(clap::Args)]
 #[command(
     after_help = "THROUGHLINE_API_KEY sets the key named admin, and THROUGHLINE_MASTER_KEY the key \
-                        that signs tokens and encrypts secrets. Both are made on the first start if not set."
+                        that signs tokens and encrypts secrets. Both are made on the first start if not set, except that \
+                        PostgreSQL requires the second."
 )]
 pub struct Serve {
     /// The address and port to listen on
@@ -70,7 +72,7 @@ impl Serve {
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
         let address = listener.local_addr()?;
         let public_url = self.public_url.map_or_else(|| default_url(address), Ok)?;
-        let master_key = std::env::var(MASTER_KEY_VARIABLE).ok().filter(|key| !key.is_empty());
+        let master_key = given_master_key();
         let world =
             open_world(&database, master_key.as_deref(), self.egress.allow_egress, &public_url)
                 .await?;
@@ -88,7 +90,7 @@ impl Serve {
             () = throughline_server::serve(listener, router, &world.tasks) => {}
             () = stop => {}
         }
-        world.tasks.stop().await;
+        world.stop().await;
         Ok(())
     }
 }
@@ -129,7 +131,13 @@ async fn ensure_admin_key(world: &World) -> Result<Option<String>> {
         "{API_KEY_VARIABLE} must be ASCII, with no spaces"
     );
     match store.key_by_hash(keys::hash(&given)).await? {
-        None => add_key(store, DEFAULT_TENANT, KeyRequest::admin(), &given, true).await?,
+        None => {
+            let added = add_key(store, DEFAULT_TENANT, KeyRequest::admin(), &given, true).await;
+            // A node that starts at the same moment may have added it.
+            if store.key_by_hash(keys::hash(&given)).await?.is_none() {
+                added?;
+            }
+        }
         Some(key) if key.is_live(world.clock.now()) => {}
         Some(_) => tracing::warn!(
             "the key in {API_KEY_VARIABLE} was revoked or has expired, and stays so; set a new one"
@@ -142,7 +150,7 @@ fn greeting(address: SocketAddr, url: &Url, database: &Database, new_key: Option
     let url = url.as_str().trim_end_matches('/');
     let storage = match database {
         Database::Memory => "in memory, and lost when it stops".to_owned(),
-        Database::File(_) => format!("in {database}"),
+        Database::File(_) | Database::Postgres(_) => format!("in {database}"),
     };
     let key = new_key.map_or_else(String::new, |key| {
         format!(

@@ -96,7 +96,11 @@ fn a_bad_event_is_refused_with_its_cause_and_takes_its_batch_with_it() {
 #[test]
 fn a_durable_database_keeps_events_and_their_keys_across_a_restart() {
     let database = Database::new();
-    let start = || Application::start(|builder| builder.database(&database.flags()[1]));
+    let start = || {
+        Application::start(|builder| {
+            builder.database(database.name()).master_key(database.master_key())
+        })
+    };
     let (first, event) = (start(), paid("acme").idempotency_key("invoice 7"));
     let id = first.publish(event.clone()).unwrap();
     first.stop();

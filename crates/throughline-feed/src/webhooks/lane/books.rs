@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 use throughline_store::{
     Agenda, CommitError, Delivery, DeliveryAttempt, Gap, GapReason, LaneState, LaneWrite,
-    SubscriptionRow, Tenant, Verdict, Write,
+    StoreError, SubscriptionRow, Tenant, Verdict, Write,
 };
 use tokio::task::JoinHandle;
 
@@ -48,11 +48,14 @@ pub(super) struct Books {
     /// Rows of the agenda that are in flight, or settled but not yet removed.
     taken: BTreeSet<i64>,
     writing: Option<JoinHandle<Option<Written>>>,
+    /// Whether another node has taken the lane, so that nothing more can be written.
+    is_void: bool,
 }
 
 struct Written {
     settled: Vec<i64>,
     agenda: Option<Agenda>,
+    is_refused: bool,
 }
 
 impl Books {
@@ -72,6 +75,7 @@ impl Books {
             agenda_is_stale: true,
             taken: BTreeSet::new(),
             writing: None,
+            is_void: false,
         }
     }
 
@@ -105,6 +109,14 @@ impl Books {
     /// Whether the store knows all that has happened, and the agenda all that the store holds.
     pub fn are_balanced(&self) -> bool {
         !self.is_dirty && !self.agenda_is_stale && self.writing.is_none()
+    }
+
+    pub fn void(&mut self) {
+        self.is_void = true;
+    }
+
+    pub fn are_void(&self) -> bool {
+        self.is_void
     }
 
     pub fn have_room(&self) -> bool {
@@ -204,9 +216,10 @@ impl Books {
             None => None,
         };
         self.writing = None;
-        let Some(Written { settled, agenda }) = written else {
+        let Some(Written { settled, agenda, is_refused }) = written else {
             return std::future::pending().await;
         };
+        self.is_void |= is_refused;
         for key in settled {
             self.taken.remove(&key);
         }
@@ -235,14 +248,13 @@ async fn write_and_read(
     reread: bool,
 ) -> Written {
     let mut backoff = Backoff::default();
-    if let Some(write) = &write {
-        // Only this lane writes the version, so a conflict means that an earlier try got through.
-        while let Err(CommitError::Store(error)) =
-            world.commit(&tenant, Write::Lane(Box::new(write.clone())), None).await
-        {
-            tracing::warn!("the deliveries of {id} will be recorded later: {error}");
-            backoff.wait().await;
+    while let Some(write) = &write {
+        match try_to_write(&world, &tenant, write).await {
+            Ok(true) => break,
+            Ok(false) => return Written { settled: Vec::new(), agenda: None, is_refused: true },
+            Err(error) => tracing::warn!("the deliveries of {id} will be recorded later: {error}"),
         }
+        backoff.wait().await;
     }
     let mut agenda = None;
     while reread && agenda.is_none() {
@@ -251,5 +263,27 @@ async fn write_and_read(
             Err(_) => backoff.wait().await,
         }
     }
-    Written { settled: write.map(|write| write.settled).unwrap_or_default(), agenda }
+    Written {
+        settled: write.map(|write| write.settled).unwrap_or_default(),
+        agenda,
+        is_refused: false,
+    }
+}
+
+/// False if the lane has been with another node. Otherwise only this lane writes the version, so a
+/// conflict means that an earlier try got through.
+async fn try_to_write(
+    world: &World,
+    tenant: &Tenant,
+    write: &LaneWrite,
+) -> Result<bool, StoreError> {
+    let committed = world.commit(tenant, Write::Lane(Box::new(write.clone())), None).await;
+    match (committed, world.store.cluster()) {
+        (Err(CommitError::Store(error)), _) => Err(error),
+        (Err(CommitError::Conflict(_)), Some(cluster)) => {
+            let held = cluster.held_lane(tenant, write.id).await?;
+            Ok(held.is_some_and(|held| held.version == write.state.version.wrapping_add(1)))
+        }
+        _ => Ok(true),
+    }
 }

@@ -47,7 +47,8 @@ struct Route {
     courier: Arc<Courier>,
 }
 
-/// Runs until the subscription has ended and its last attempt is in the log.
+/// Runs until the subscription has ended and its last attempt is in the log, or until another node
+/// holds the lane.
 pub(super) async fn run(
     webhooks: &Arc<Webhooks>,
     tenant: &Tenant,
@@ -57,7 +58,7 @@ pub(super) async fn run(
     let mut backoff = Backoff::default();
     let subscription = loop {
         nudges.mark_unchanged();
-        match webhooks.find(tenant, id).await {
+        match find_if_held(webhooks, tenant, id).await {
             Ok(Some(subscription)) => break subscription,
             Ok(None) => return,
             Err(error) => tracing::warn!("the deliveries of {id} will start later: {error}"),
@@ -77,6 +78,10 @@ pub(super) async fn run(
     lane.nudges.mark_changed();
     loop {
         let advanced = lane.advance().await;
+        if lane.books.are_void() {
+            // The lane may have come back to this node since.
+            return lane.nudges.mark_changed();
+        }
         lane.books.write();
         match advanced {
             Ok(()) if lane.subscription.terms.status.has_ended() && lane.is_idle() => return,
@@ -93,10 +98,26 @@ pub(super) async fn run(
     }
 }
 
+/// The lane is asked for first, so that the state which is read is not that of an earlier holder.
+async fn find_if_held(
+    webhooks: &Webhooks,
+    tenant: &Tenant,
+    id: SubscriptionId,
+) -> Result<Option<Subscription>, StoreError> {
+    match webhooks.world.store.cluster() {
+        Some(cluster) if cluster.held_lane(tenant, id).await?.is_none() => Ok(None),
+        _ => webhooks.find(tenant, id).await,
+    }
+}
+
 impl Lane<'_> {
     async fn advance(&mut self) -> Result<(), CommitError> {
         if self.is_nudged() {
+            self.consult_cluster().await?;
             self.reload().await?;
+        }
+        if self.books.are_void() {
+            return Ok(());
         }
         self.keep_lease().await?;
         self.pause_if_exhausted().await?;
@@ -125,6 +146,20 @@ impl Lane<'_> {
 
     fn is_idle(&self) -> bool {
         self.flights.is_empty() && self.books.are_balanced()
+    }
+
+    /// Finds out whether another node has taken the lane or changed its terms. Its nudge can come
+    /// after the reply to that change.
+    async fn consult_cluster(&mut self) -> Result<(), StoreError> {
+        let Some(cluster) = self.webhooks.world.store.cluster() else { return Ok(()) };
+        let row = &self.subscription.row;
+        match cluster.held_lane(&row.tenant, row.id).await? {
+            Some(held) if held.revision == row.revision => return Ok(()),
+            Some(_) => {}
+            None => self.books.void(),
+        }
+        self.nudges.mark_changed();
+        Ok(())
     }
 
     async fn reload(&mut self) -> Result<(), StoreError> {
@@ -187,7 +222,7 @@ impl Lane<'_> {
 
     /// Starts as many attempts as there is room for, due retries first.
     async fn dispatch(&mut self) -> Result<(), CommitError> {
-        let mut owner_checked_at = None;
+        let mut checked_at = None;
         for _ in 0..STRIDE {
             if !self.has_room() {
                 break;
@@ -197,13 +232,15 @@ impl Lane<'_> {
                 Next::Passed => continue,
                 Next::Candidate(job, held) => (job, held),
             };
-            let Some(route) = &mut self.route else { break };
             // One check serves for all that came before it. A later event may follow a revocation.
-            if owner_checked_at.is_none_or(|checked| checked <= held.get().entry.time) {
-                owner_checked_at = Some(self.webhooks.world.clock.now());
-                if let Some(barred) = route.sieve.check_owner().await? {
-                    return self.pause_as_barred(barred).await;
-                }
+            let needs_check = checked_at.is_none_or(|checked| checked <= held.get().entry.time);
+            if needs_check {
+                checked_at = Some(self.webhooks.world.clock.now());
+                self.consult_cluster().await?;
+            }
+            let Some(route) = &mut self.route else { break };
+            if needs_check && let Some(barred) = route.sieve.check_owner().await? {
+                return self.pause_as_barred(barred).await;
             }
             let is_visible =
                 route.sieve.viewer.sees(&self.subscription.row.feed, &held.get()).await?;

@@ -183,14 +183,15 @@ async fn the_rate_cap_spaces_retries_too_and_saves_up_no_burst() {
     station
         .endpoints
         .behave(|post| (Status(if post.event.position.0 % 4 == 0 { 503 } else { 200 }), 120));
-    for _ in 0..2 {
+    // The first round ends in failed retries, so the second waits for its first answer.
+    for first_wait in [50, 120] {
         station.endpoints.trace.lock().clear();
         station.publish(40).await;
         pass(30_000).await;
         let posts = station.endpoints.posts("ann");
         let waits = posts.array_windows().map(|[post, next]| next.began.millis_since(post.began));
         let waits: Vec<_> = waits.collect();
-        assert_eq!((posts.len(), &waits[..39]), (50, &[50; 39][..]));
+        assert_eq!((posts.len(), waits[0], &waits[1..39]), (50, first_wait, &[50; 38][..]));
         assert!(waits.iter().all(|wait| *wait >= 50), "{waits:?}");
     }
 }

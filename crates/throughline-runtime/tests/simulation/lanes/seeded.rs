@@ -40,6 +40,7 @@ async fn run(station: &Station, key: i64) -> Write {
         expected: Expected::New { revision: 1, scope: None },
         progress: Progress { status, next_sequence: 4, wake_at: None, calling: false },
         lines: lines.into_iter().collect(),
+        elsewhere: Default::default(),
     })
 }
 

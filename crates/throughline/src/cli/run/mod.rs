@@ -19,7 +19,8 @@ use throughline_store::Tenant;
 
 use super::terminal::{printable, say, say_on_stderr};
 use super::{EgressFlag, validate};
-use crate::host::{DEFAULT_TENANT, Database, open_world};
+use crate::database::Database;
+use crate::host::{DEFAULT_TENANT, open_world};
 use prompt::{Prompt, typed_lines};
 
 /// The name under which the person at the terminal acts.

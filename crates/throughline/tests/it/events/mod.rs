@@ -4,7 +4,7 @@ mod catch_up;
 mod delivery_log;
 mod endpoints;
 mod history;
-mod kit;
+pub mod kit;
 mod leases;
 mod openwop;
 mod operator;

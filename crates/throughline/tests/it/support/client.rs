@@ -1,6 +1,7 @@
 //! Requests to a host.
 
 use std::sync::{Arc, LazyLock, Mutex};
+use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder};
@@ -127,6 +128,13 @@ impl Pending {
     pub fn reply(mut self) -> Reply {
         let reply = wait(&self.path, &mut self.task);
         self.checked(reply.unwrap())
+    }
+
+    /// Nothing if the connection breaks or the reply is later than this.
+    pub fn reply_within(mut self, patience: Duration) -> Option<Reply> {
+        let reply =
+            wait(&self.path, async { tokio::time::timeout(patience, &mut self.task).await });
+        Some(self.checked(Ok(reply.ok()?.unwrap().ok()?)))
     }
 
     /// The reply that comes first, and the other request.

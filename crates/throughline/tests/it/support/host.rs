@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::ops::Deref;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::{Client, Database, Outcome, Process, Workspace};
 
@@ -12,7 +12,7 @@ pub struct Host {
     admin: Client,
     flags: Vec<String>,
     workspace: Workspace,
-    pub database: Database,
+    pub database: Arc<Database>,
 }
 
 impl Host {
@@ -28,20 +28,33 @@ impl Host {
     }
 
     pub fn with_flags(flags: &[&str]) -> Self {
+        Self::on(Database::new(), flags)
+    }
+
+    /// Hosts that are given the same PostgreSQL database are nodes of one cluster.
+    pub fn on(database: impl Into<Arc<Database>>, flags: &[&str]) -> Self {
         let host = Self {
             process: Mutex::default(),
             admin: Client::new("", Self::ADMIN_KEY),
             flags: flags.iter().map(|flag| flag.to_string()).collect(),
             workspace: Workspace::new(),
-            database: Database::new(),
+            database: database.into(),
         };
         host.restart();
         host
     }
 
-    /// `kill -9`
+    /// `kill -9`. The nodes of a cluster then wait for the lease to end, but a lone host does not.
     pub fn kill(&self) {
-        drop(self.process.lock().unwrap().take());
+        let was_running = self.process.lock().unwrap().take().is_some();
+        if was_running && Arc::strong_count(&self.database) == 1 {
+            self.database.end_leases();
+        }
+    }
+
+    /// `name` is as `kill` takes it, such as `STOP`.
+    pub fn signal(&self, name: &str) {
+        self.process.lock().unwrap().as_ref().unwrap().signal(name);
     }
 
     /// `kill -TERM`
@@ -61,7 +74,7 @@ impl Host {
     pub fn restart_with(&self, flags: &[impl AsRef<OsStr>]) {
         self.kill();
         let mut command = self.workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
-        command.args(self.database.flags()).args(flags);
+        self.database.lead(&mut command).args(flags);
         let mut process = Process::spawn(command.env("THROUGHLINE_API_KEY", Self::ADMIN_KEY));
         let first_line = process.stdout.line().expect("the host did not start");
         self.admin.move_to(first_line.rsplit(' ').next().unwrap());
@@ -70,7 +83,7 @@ impl Host {
 
     /// Runs another command on this host's database.
     pub fn command(&self, args: &[&str]) -> Outcome {
-        Process::spawn(self.workspace.command(args).args(self.database.flags())).finish()
+        Process::spawn(self.database.lead(&mut self.workspace.command(args))).finish()
     }
 
     /// A client with a key from `keys create`, which gets these flags.

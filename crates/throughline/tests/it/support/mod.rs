@@ -22,7 +22,7 @@ pub use client::{Client, Pending};
 pub use command::{Outcome, Process, Workspace, repository};
 pub use database::Database;
 pub use host::Host;
-pub use mock::{Answer, Mock, Request};
+pub use mock::{Answer, Held, Mock, Request};
 pub use reply::Reply;
 pub use run::{Run, count, millis_between, sequences, types};
 pub use serde_json::{Value, json};

@@ -1,7 +1,7 @@
 //! Keys, workflows and entities' settings, which nearly every request looks up.
 //!
-//! Only the serving process changes or removes any, so it can keep what it has found until its
-//! own writer says otherwise. What was not found is never kept, since another process may add keys.
+//! A store keeps what it has found until it learns of a change. What was not found is never kept,
+//! since another process may add keys.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::{ApiKey, EntityKey, EntitySettings, KeyHash, Result, TenantKey, Workf
 const CAPACITY: usize = 20_000;
 
 #[derive(Default)]
-pub(super) struct Cache {
+pub(crate) struct Cache {
     pub keys: Table<KeyHash, Arc<ApiKey>>,
     pub keys_named: Table<(TenantKey, String), NamedKeys>,
     pub entity_settings: Table<(TenantKey, EntityKey), Arc<EntitySettings>>,
@@ -24,7 +24,7 @@ pub(super) struct Cache {
 
 /// Another process can add to such a list, so it is trusted only briefly.
 #[derive(Clone)]
-pub(super) struct NamedKeys {
+pub(crate) struct NamedKeys {
     pub keys: Arc<[ApiKey]>,
     pub read_at: Instant,
 }
@@ -45,7 +45,7 @@ impl Cache {
 }
 
 /// The rows, and how often they have been cleared.
-pub(super) struct Table<K, V>(RwLock<(BTreeMap<K, V>, u64)>);
+pub(crate) struct Table<K, V>(RwLock<(BTreeMap<K, V>, u64)>);
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {

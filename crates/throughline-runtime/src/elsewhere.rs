@@ -1,0 +1,33 @@
+//! A run's calls that other nodes are making. Any node may change any run, and must then leave
+//! those calls with their nodes.
+
+use std::collections::BTreeMap;
+
+use throughline_engine::run::{Attempt, Run};
+use throughline_store::{Elsewhere, Holders, NodeId};
+
+#[derive(Default)]
+pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
+
+impl ForeignCalls {
+    pub fn of(run: &Run, holders: &Holders) -> Self {
+        let held = |call| Some((call, holders.of_call(number_of(call))?));
+        Self(run.calls_in_flight().filter_map(held).collect())
+    }
+
+    pub fn attempts(&self) -> impl Iterator<Item = Attempt> {
+        self.0.keys().copied()
+    }
+
+    /// Forgets the calls that the run no longer awaits, and says what the store must know.
+    pub fn settle(&mut self, run: &Run) -> Elsewhere {
+        let ended = self.0.extract_if(.., |call, _| !run.awaits(*call));
+        let tell = ended.map(|(_, node)| node).collect();
+        let calls = self.0.iter().map(|(call, node)| (number_of(*call), *node)).collect();
+        Elsewhere { calls, tell }
+    }
+}
+
+fn number_of(call: Attempt) -> u64 {
+    call.node as u64
+}

@@ -1,0 +1,230 @@
+//! Tenants, keys, entities and workflows.
+//!
+//! What was found is cached. Before it is used, the node asks whether the catalog has changed, so a
+//! change on any node is in force at the next request. Requests that come together share the question.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use async_trait::async_trait;
+use throughline_protocol::Scopes;
+
+use super::PostgresStore;
+use super::columns::{Columns, damaged};
+use super::database::args;
+use crate::cache::{Cache, NamedKeys};
+use crate::{
+    ApiKey, CatalogStore, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result, Revision,
+    RevisionId, Tenant, TenantKey, WorkflowHead,
+};
+
+#[derive(Default)]
+pub(super) struct CatalogCache {
+    cache: Cache,
+    /// When the catalog's version was last asked for, and the answer.
+    last_check: tokio::sync::Mutex<Option<(Instant, Result<i64>)>>,
+}
+
+impl PostgresStore {
+    async fn current_cache(&self) -> Result<&Cache> {
+        let (CatalogCache { cache, last_check }, wanted_at) = (&self.catalog, Instant::now());
+        let mut last_check = last_check.lock().await;
+        if let Some((asked_at, answer)) = &*last_check
+            && *asked_at > wanted_at
+        {
+            return answer.clone().map(|_| cache);
+        }
+        let asked_at = Instant::now();
+        let answer = self
+            .database()
+            .one("SELECT version FROM throughline.catalog", &[], |row| row.next())
+            .await;
+        if !matches!((&*last_check, &answer), (Some((_, Ok(before))), Ok(now)) if before == now) {
+            cache.clear();
+        }
+        // A failure also answers those who came while it was awaited, so none waits out a second one.
+        *last_check =
+            Some((if answer.is_ok() { asked_at } else { Instant::now() }, answer.clone()));
+        answer.map(|_| cache)
+    }
+}
+
+macro_rules! select_keys {
+    ($rest:literal) => {
+        concat!(
+            "SELECT k.id, t.key, t.name, k.name, scopes, sources, created_at, expires_at, revoked_at
+             FROM throughline.api_keys k JOIN throughline.tenants t ON t.key = k.tenant ",
+            $rest
+        )
+    };
+}
+
+macro_rules! select_workflows {
+    ($rest:literal) => {
+        concat!(
+            "SELECT e.key, e.name, current, latest, updated_at FROM throughline.entities e
+             JOIN throughline.workflows w ON (w.tenant, w.entity) = (e.tenant, e.key) WHERE e.tenant = $1 ",
+            $rest
+        )
+    };
+}
+
+#[async_trait]
+impl CatalogStore for PostgresStore {
+    async fn ensure_tenant(&self, name: &str) -> Result<Tenant> {
+        self.database()
+            .one("SELECT throughline.ensure_tenant($1), $1", args![name], |row| row.tenant())
+            .await
+    }
+
+    async fn tenant(&self, name: &str) -> Result<Option<Tenant>> {
+        let sql = "SELECT key, name FROM throughline.tenants WHERE name = $1";
+        self.database().first(sql, args![name], |row| row.tenant()).await
+    }
+
+    async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>> {
+        let sql = "SELECT key, name FROM throughline.tenants WHERE key > $1 ORDER BY key LIMIT $2";
+        self.database().all(sql, args![after.0, limit], |row| row.tenant()).await
+    }
+
+    async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
+        let read = async {
+            self.database()
+                .first(select_keys!("WHERE hash = $1"), args![&hash[..]], |row| {
+                    key_from(row).map(Arc::new)
+                })
+                .await
+        };
+        self.current_cache().await?.keys.get_or(hash, read).await
+    }
+
+    async fn keys(&self, tenant: &Tenant, filter: KeyFilter, limit: usize) -> Result<Vec<ApiKey>> {
+        let sql = select_keys!(
+            "WHERE tenant = $1 AND ($2 IS NULL OR k.name = $2)
+             AND k.key > coalesce((SELECT key FROM throughline.api_keys WHERE id = $3), 0) ORDER BY k.key LIMIT $4"
+        );
+        self.database()
+            .all(
+                sql,
+                args![tenant.key.0, filter.name.as_deref(), filter.after.as_deref(), limit],
+                key_from,
+            )
+            .await
+    }
+
+    async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
+        let sql = select_keys!(
+            "WHERE tenant = $1 AND k.name = $2 AND revoked_at IS NULL ORDER BY k.key DESC LIMIT 100"
+        );
+        let read = async {
+            let keys = self.database().all(sql, args![tenant.key.0, name], key_from).await?;
+            Ok(Some(NamedKeys { keys: keys.into(), read_at: Instant::now() }))
+        };
+        let found = self
+            .current_cache()
+            .await?
+            .keys_named
+            .get_or((tenant.key, name.to_owned()), read)
+            .await?;
+        Ok(found.map(|found| found.keys).unwrap_or_default())
+    }
+
+    async fn has_keys(&self) -> Result<bool> {
+        self.database()
+            .one("SELECT EXISTS (SELECT FROM throughline.api_keys)", &[], |row| row.next())
+            .await
+    }
+
+    async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>> {
+        let sql = "SELECT key, name FROM throughline.entities WHERE tenant = $1 AND name = $2";
+        self.database().first(sql, args![tenant.key.0, name], |row| row.entity()).await
+    }
+
+    async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
+        self.database()
+            .one("SELECT throughline.ensure_entity($1, $2), $2", args![tenant.key.0, name], |row| {
+                row.entity()
+            })
+            .await
+    }
+
+    async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>> {
+        let sql = "SELECT key, name FROM throughline.entities WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
+        self.database().all(sql, args![tenant.key.0, after, limit], |row| row.entity()).await
+    }
+
+    async fn entity_settings(
+        &self,
+        tenant: &Tenant,
+        entity: EntityKey,
+    ) -> Result<Arc<EntitySettings>> {
+        let sql = "SELECT public, profile, gates FROM throughline.entity_settings WHERE tenant = $1 AND entity = $2";
+        let settings = |row: &mut Columns| {
+            Ok(EntitySettings {
+                public: row.next()?,
+                profile: row.optional_utf8()?,
+                gates: row.optional_utf8()?,
+            })
+        };
+        let read = async {
+            let found = self.database().first(sql, args![tenant.key.0, entity.0], settings).await?;
+            Ok(Some(Arc::new(found.unwrap_or_default())))
+        };
+        Ok(self
+            .current_cache()
+            .await?
+            .entity_settings
+            .get_or((tenant.key, entity), read)
+            .await?
+            .unwrap_or_default())
+    }
+
+    async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
+        let read = async {
+            self.database()
+                .first(select_workflows!("AND name = $2"), args![tenant.key.0, id], workflow_from)
+                .await
+        };
+        self.current_cache().await?.workflows.get_or((tenant.key, id.to_owned()), read).await
+    }
+
+    async fn workflows(
+        &self,
+        tenant: &Tenant,
+        lowest: u32,
+        after: &str,
+        limit: usize,
+    ) -> Result<Vec<WorkflowHead>> {
+        let sql = select_workflows!("AND name > $2 AND current >= $3 ORDER BY name LIMIT $4");
+        self.database().all(sql, args![tenant.key.0, after, lowest, limit], workflow_from).await
+    }
+
+    async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Option<Revision>> {
+        let sql = "SELECT definition, source FROM throughline.revisions WHERE tenant = $1 AND workflow = $2 AND number = $3";
+        let revision =
+            |row: &mut Columns| Ok(Revision { definition: row.utf8()?, source: row.utf8()? });
+        self.database().first(sql, args![tenant.key.0, id.workflow.0, id.number], revision).await
+    }
+}
+
+fn key_from(row: &mut Columns) -> Result<ApiKey> {
+    Ok(ApiKey {
+        id: row.next()?,
+        tenant: row.tenant()?,
+        name: row.next()?,
+        scopes: Scopes::parse(row.next::<&str>()?.split_terminator(',')).map_err(damaged)?,
+        sources: row.next::<&str>()?.split_terminator(',').map(str::to_owned).collect(),
+        created_at: row.time()?,
+        expires_at: row.optional_time()?,
+        revoked_at: row.optional_time()?,
+    })
+}
+
+fn workflow_from(row: &mut Columns) -> Result<WorkflowHead> {
+    Ok(WorkflowHead {
+        entity: row.entity()?,
+        current: row.optional_count()?,
+        latest: row.count()?,
+        updated_at: row.time()?,
+    })
+}

@@ -1,0 +1,204 @@
+//! A change as the JSON that `commit_batch` takes. Its keys are the names of columns.
+
+use std::collections::BTreeMap;
+
+use data_encoding::HEXLOWER;
+use serde_json::{Value, json};
+use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
+
+use super::database::storable;
+use crate::{
+    Change, Conflict, Delivery, DeliveryAttempt, ErrorClass, Expected, Gap, LaneWrite, Lines,
+    NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant, Write,
+};
+
+pub(super) fn encode(change: &Change) -> String {
+    let Change { tenant, time, write, receipt } = change;
+    let mut encoded = match write {
+        Write::Nothing => json!({"kind": "nothing"}),
+        Write::Run(write) => run(write, *time),
+        Write::PutWorkflow { id, expected_latest, number, revision } => json!({
+            "kind": "put_workflow", "name": storable(id), "expected_latest": expected_latest,
+            "revision": {"number": number, "definition": bytea(&revision.definition), "source": bytea(&revision.source)},
+        }),
+        Write::DeleteWorkflow { id } => json!({"kind": "delete_workflow", "name": storable(id)}),
+        Write::AddKey { key, hash, from_environment } => json!({"kind": "add_key", "key": {
+            "id": storable(&key.id), "hash": bytea(hash), "name": storable(&key.name), "scopes": key.scopes.to_string(),
+            "sources": storable(&key.sources.join(",")), "from_environment": from_environment,
+            "created_at": key.created_at.millis(), "expires_at": key.expires_at.map(Timestamp::millis),
+        }}),
+        Write::RevokeKey { id } => json!({"kind": "revoke_key", "id": storable(id)}),
+        Write::PutEntity { name, settings } => json!({
+            "kind": "put_entity", "name": storable(name),
+            "settings": {"public": settings.public, "profile": settings.profile.as_ref().map(bytea),
+                         "gates": settings.gates.as_ref().map(bytea)},
+        }),
+        Write::Publish { feed, events } => {
+            json!({"kind": "publish", "feed": feed.key.0, "entries": entries(events)})
+        }
+        Write::PruneFeed { through, gaps } => json!({
+            "kind": "prune_feed", "through": through, "gaps": gaps.iter().map(|(id, missed)| gap(*id, missed)).collect::<Value>(),
+        }),
+        Write::Subscription(write) => subscription(write),
+        Write::Lane(write) => lane(tenant, write),
+        Write::Enqueue { id, deliveries: waiting } => {
+            json!({"kind": "enqueue", "key": id.key, "salt": id.salt, "waiting": deliveries(waiting)})
+        }
+    };
+    encoded["tenant"] = tenant.key.0.into();
+    encoded["time"] = time.millis().into();
+    encoded["floor"] = Position::floor_at(*time).0.into();
+    if let Some(Receipt { slot, request, reply }) = receipt {
+        encoded["receipt"] =
+            json!({"slot": bytea(slot), "request": bytea(request), "reply": bytea(reply)});
+    }
+    encoded.to_string()
+}
+
+/// The inverse of what the functions in `001_writes.sql` return.
+pub(super) fn conflict(text: &str, tenant: &Tenant) -> Option<Conflict> {
+    let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
+    Some(match name {
+        "receipt" => Conflict::ReceiptTaken,
+        "stale" => Conflict::Stale,
+        "workflow" => Conflict::SourceIsWorkflow(rest.to_owned()),
+        "publisher" => Conflict::SourceIsPublisher(rest.to_owned()),
+        "key" => Conflict::EventKeyReused(rest.parse().ok()?),
+        "scope" => {
+            let (key, salt) = rest.split_once(' ')?;
+            Conflict::ScopeBusy(RunId {
+                tenant: tenant.name.clone(),
+                key: key.parse().ok()?,
+                salt: salt.parse().ok()?,
+            })
+        }
+        _ => return None,
+    })
+}
+
+pub(super) fn bytea(bytes: impl AsRef<[u8]>) -> String {
+    let mut text = "\\x".to_owned();
+    HEXLOWER.encode_append(bytes.as_ref(), &mut text);
+    text
+}
+
+fn entry(salt: i64, lines: &Lines) -> Value {
+    json!({"salt": salt, "events": lines.events, "lines": bytea(&lines.text), "chat": false})
+}
+
+fn run(write: &RunWrite, time: Timestamp) -> Value {
+    let RunWrite { id, workflow, progress, lines, elsewhere, .. } = write;
+    let mut encoded = json!({"kind": "run", "run": {
+        "key": id.key, "salt": id.salt, "status": progress.status, "next_sequence": progress.next_sequence,
+        "wake_at": progress.wake_at.map(Timestamp::millis), "calling": progress.calling,
+        "ended_at": progress.status.is_terminal().then_some(time.millis()), "version": 0,
+    }});
+    match write.expected {
+        Expected::Version(version) => encoded["run"]["version"] = version.into(),
+        Expected::New { revision, scope } => {
+            encoded["run"]["workflow"] = workflow.key.0.into();
+            encoded["run"]["revision"] = revision.into();
+            encoded["run"]["scope"] = scope.map(|scope| bytea(scope.digest)).into();
+            if scope.is_some_and(|scope| scope.exclusive) {
+                encoded["exclusive"] = true.into();
+            }
+        }
+    }
+    if !elsewhere.calls.is_empty() {
+        encoded["run"]["call_numbers"] =
+            elsewhere.calls.iter().map(|(call, _)| call.cast_signed()).collect();
+        encoded["run"]["call_nodes"] = elsewhere.calls.iter().map(|(_, node)| node.0).collect();
+    }
+    if !elsewhere.tell.is_empty() {
+        encoded["tell"] = elsewhere.tell.iter().map(|node| node.0).collect();
+    }
+    if !lines.is_empty() {
+        let mut entry = entry(id.salt, lines);
+        entry["source"] = workflow.key.0.into();
+        entry["run"] = id.key.into();
+        entry["sequence"] = write.mark().sequence.into();
+        encoded["entries"] = vec![entry].into();
+    }
+    encoded
+}
+
+fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>) -> Value {
+    let mut contents = BTreeMap::new();
+    let encode = |NewEvent { source, salt, lines, origin }: &NewEvent| {
+        let mut entry = entry(*salt, lines);
+        entry["name"] = storable(source).into();
+        match origin {
+            Origin::Chat => entry["chat"] = true.into(),
+            Origin::Notice(audience) => {
+                entry["audience_tenant"] = audience.tenant.0.into();
+                entry["audience_name"] = storable(&audience.name).into();
+                entry["addressee"] = audience.addressee.into();
+            }
+            Origin::Application { key } => {
+                entry["application"] = true.into();
+                if let Some(key) = key {
+                    entry["key"] = json!({"slot": bytea(key.slot), "request": bytea(key.content)});
+                    if *contents.entry(key.slot).or_insert(key.content) != key.content {
+                        entry["repeats_another"] = true.into();
+                    }
+                }
+            }
+        }
+        entry
+    };
+    events.into_iter().map(encode).collect()
+}
+
+fn subscription(SubscriptionWrite { row, notice, gap: missed }: &SubscriptionWrite) -> Value {
+    json!({
+        "kind": "subscription", "feed": row.feed.key.0, "cursor": row.lane.cursor, "entries": entries(notice),
+        "gaps": missed.iter().map(|missed| gap(row.id, missed)).collect::<Value>(),
+        "subscription": {
+            "key": row.id.key, "salt": row.id.salt, "feed": row.feed.key.0, "source": row.source.as_ref().map(|source| source.key.0),
+            "revision": row.revision, "ended_at": row.ended_at.map(Timestamp::millis), "owner": storable(&row.owner),
+            "identity": row.identity.map(bytea), "terms": bytea(&row.terms),
+        },
+    })
+}
+
+fn lane(tenant: &Tenant, write: &LaneWrite) -> Value {
+    let LaneWrite { id, state, settled, waiting, attempts, gaps } = write;
+    let attempt = |DeliveryAttempt {
+                       event,
+                       number,
+                       redelivery,
+                       time,
+                       millis,
+                       verdict,
+                       answer,
+                       dead_letter,
+                   }: &DeliveryAttempt| {
+        json!({
+            "tenant": tenant.key.0, "subscription": id.key, "position": event.position, "salt": event.salt, "number": number,
+            "redelivery": redelivery, "time": time.millis(), "millis": millis, "verdict": verdict,
+            "status_code": answer.ok(), "error_class": answer.err().map(ErrorClass::as_str),
+            "event_type": dead_letter.as_ref().map(|(event_type, _)| event_type), "run": dead_letter.as_ref().map(|(_, run)| run),
+        })
+    };
+    json!({
+        "kind": "lane", "salt": id.salt, "settled": settled, "waiting": deliveries(waiting),
+        "attempts": attempts.iter().map(attempt).collect::<Value>(),
+        "gaps": gaps.iter().map(|missed| gap(*id, missed)).collect::<Value>(),
+        "lane": {
+            "subscription": id.key, "version": state.version, "cursor": state.cursor, "failures": state.failures,
+            "resumes": state.resumes, "unanswered": state.unanswered.iter().map(EventId::to_string).collect::<Vec<_>>().join(","),
+        },
+    })
+}
+
+fn deliveries(waiting: &[Delivery]) -> Value {
+    let encode = |Delivery { event, redelivery, attempts, due }: &Delivery| json!({"position": event.position, "salt": event.salt, "redelivery": redelivery, "attempts": attempts, "due": due.millis()});
+    waiting.iter().map(encode).collect()
+}
+
+fn gap(id: SubscriptionId, Gap { reason, cursor, first, last, events }: &Gap) -> Value {
+    json!({
+        "subscription": id.key, "reason": reason, "cursor": cursor, "events": events,
+        "first_position": first.position, "first_salt": first.salt, "last_position": last.position, "last_salt": last.salt,
+    })
+}

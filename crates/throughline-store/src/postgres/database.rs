@@ -1,0 +1,274 @@
+//! Connections, and one statement at a time over them.
+
+use std::error::Error as _;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use tokio::time::timeout;
+use tokio_postgres::Row;
+use tokio_postgres::error::{Severity, SqlState};
+use tokio_postgres::types::{ToSql, Type};
+
+use super::columns::Columns;
+use super::{Address, schema, tls};
+use crate::{NodeId, OpenError, Result, StoreError};
+
+const READ_CONNECTIONS: usize = 8;
+
+/// For the writer and the heartbeat, which must never wait behind reads.
+const RESERVED_CONNECTIONS: usize = 2;
+
+/// How long to wait for a connection.
+pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// Longer than the server's lock timeout, so this is reached only if the server is silent.
+const STATEMENT_TIMEOUT: Duration = Duration::from_secs(6);
+
+pub(super) struct Database {
+    reads: Pool,
+    reserved: Pool,
+    /// This process's id as a writer and, if it serves, as a node.
+    pub id: NodeId,
+    /// The number of a batch whose outcome is unknown, or 0.
+    unsettled: AtomicI64,
+}
+
+/// Why a statement gave no rows.
+#[derive(Debug)]
+pub(super) struct Failure {
+    pub fate: Fate,
+    message: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Fate {
+    NotSent,
+    RolledBack(SqlState),
+    /// The connection broke, or was given up.
+    Unknown,
+}
+
+impl From<Failure> for StoreError {
+    fn from(failure: Failure) -> Self {
+        Self::Unavailable(failure.message)
+    }
+}
+
+impl From<Failure> for OpenError {
+    fn from(failure: Failure) -> Self {
+        Self::Database(failure.message)
+    }
+}
+
+impl From<tokio_postgres::Error> for Failure {
+    /// Takes only the server's main message, since its details can quote users' data.
+    fn from(error: tokio_postgres::Error) -> Self {
+        let refusal = error.as_db_error();
+        let rolled_back =
+            refusal.filter(|refusal| refusal.parsed_severity() == Some(Severity::Error));
+        let message = match (refusal, error.source()) {
+            (Some(refusal), _) => refusal.message().to_owned(),
+            (None, Some(cause)) => format!("{error}: {cause}"),
+            (None, None) => error.to_string(),
+        };
+        Self {
+            fate: rolled_back
+                .map_or(Fate::Unknown, |refusal| Fate::RolledBack(refusal.code().clone())),
+            message,
+        }
+    }
+}
+
+impl Database {
+    pub async fn connect(address: &Address) -> Result<Self, OpenError> {
+        let connector = tls::connector(address)?;
+        let pool = |size| {
+            let manager = Manager::new(address.config.clone(), connector.clone());
+            Pool::builder(manager)
+                .max_size(size)
+                .build()
+                .map_err(|error| OpenError::Database(error.to_string()))
+        };
+        let (reads, reserved) = (pool(READ_CONNECTIONS)?, pool(RESERVED_CONNECTIONS)?);
+        let client = connection(&reserved).await?;
+        schema::migrate(&client, schema::MIGRATIONS).await?;
+        let row = client
+            .query_typed_one("SELECT nextval('throughline.node_ids')", &[])
+            .await
+            .map_err(Failure::from)?;
+        let id = NodeId(Columns::of(&row).next()?);
+        Ok(Self { reads, reserved, id, unsettled: AtomicI64::new(0) })
+    }
+
+    /// Runs a statement that is safe to repeat, after any batch that came before it has its outcome.
+    pub async fn rows(&self, sql: &str, args: &[Arg]) -> Result<Vec<Row>> {
+        if self.unsettled.load(Ordering::SeqCst) != 0 {
+            self.settle(&self.reads).await?;
+        }
+        match run(&self.reads, sql, args, STATEMENT_TIMEOUT).await {
+            // A connection can die unnoticed while it is idle.
+            Err(failure) if failure.fate == Fate::Unknown && failure.message != SILENT => {
+                self.drop_idle_connections();
+                Ok(run(&self.reads, sql, args, STATEMENT_TIMEOUT).await?)
+            }
+            rows => Ok(rows?),
+        }
+    }
+
+    pub async fn all<T>(
+        &self,
+        sql: &str,
+        args: &[Arg],
+        read: impl Fn(&mut Columns) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.rows(sql, args).await?.iter().map(|row| read(&mut Columns::of(row))).collect()
+    }
+
+    pub async fn first<T>(
+        &self,
+        sql: &str,
+        args: &[Arg],
+        read: impl Fn(&mut Columns) -> Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, args, read).await?.into_iter().next())
+    }
+
+    pub async fn one<T>(
+        &self,
+        sql: &str,
+        args: &[Arg],
+        read: impl Fn(&mut Columns) -> Result<T>,
+    ) -> Result<T> {
+        self.first(sql, args, read)
+            .await?
+            .ok_or_else(|| StoreError::Damaged("a row is missing".to_owned()))
+    }
+
+    /// Runs a statement once, on a connection that reads cannot take.
+    pub async fn run_reserved(
+        &self,
+        sql: &str,
+        args: &[Arg],
+        patience: Option<Duration>,
+    ) -> Result<Vec<Row>, Failure> {
+        let rows = run(&self.reserved, sql, args, patience.unwrap_or(STATEMENT_TIMEOUT)).await;
+        if rows.as_ref().is_err_and(|failure| failure.fate == Fate::Unknown) {
+            self.drop_idle_connections();
+        }
+        rows
+    }
+
+    /// Notes that a batch may yet commit, and tries to end the doubt. Returns true only if it is now
+    /// certain that the batch did not commit and never will.
+    pub async fn call_off(&self, batch: i64) -> bool {
+        let in_doubt_before = self.unsettled.swap(batch, Ordering::SeqCst) != 0;
+        self.settle(&self.reserved).await.is_ok_and(|called_off| called_off && !in_doubt_before)
+    }
+
+    async fn settle(&self, pool: &Pool) -> Result<bool> {
+        let batch = self.unsettled.load(Ordering::SeqCst);
+        let rows = run(
+            pool,
+            "SELECT throughline.advance_writer($1, $2)",
+            args![self.id.0, batch],
+            STATEMENT_TIMEOUT,
+        )
+        .await?;
+        let _ = self.unsettled.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
+        rows.first().map_or(Ok(false), |row| Columns::of(row).next())
+    }
+
+    /// What broke one connection has most likely broken the others.
+    fn drop_idle_connections(&self) {
+        for pool in [&self.reads, &self.reserved] {
+            pool.retain(|_, _| false);
+        }
+    }
+}
+
+const SILENT: &str = "the server did not answer in time";
+
+pub(super) async fn connection(pool: &Pool) -> Result<Object, Failure> {
+    let not_sent = |message| Failure { fate: Fate::NotSent, message };
+    match timeout(CONNECT_TIMEOUT, pool.get()).await {
+        Ok(Ok(client)) => Ok(client),
+        Ok(Err(PoolError::Backend(error))) => Err(not_sent(Failure::from(error).message)),
+        Ok(Err(error)) => Err(not_sent(error.to_string())),
+        Err(_) => Err(not_sent(SILENT.to_owned())),
+    }
+}
+
+async fn run(
+    pool: &Pool,
+    sql: &str,
+    args: &[Arg],
+    patience: Duration,
+) -> Result<Vec<Row>, Failure> {
+    let client = connection(pool).await?;
+    let args: Vec<_> = args.iter().map(Arg::typed).collect();
+    let failure = match timeout(patience, client.query_typed(sql, &args)).await {
+        Ok(Ok(rows)) => return Ok(rows),
+        Ok(Err(error)) => Failure::from(error),
+        Err(_) => Failure { fate: Fate::Unknown, message: SILENT.to_owned() },
+    };
+    if failure.fate == Fate::Unknown {
+        drop(Object::take(client));
+    }
+    Err(failure)
+}
+
+/// A statement's parameter. Its type goes with it, so that no statement has to be prepared.
+pub(super) enum Arg {
+    Number(Option<i64>),
+    Numbers(Vec<i64>),
+    Flag(bool),
+    Text(Option<String>),
+    Bytes(Vec<u8>),
+}
+
+macro_rules! args {
+    ($($value:expr),* $(,)?) => { &[$($crate::postgres::database::Arg::from($value)),*] };
+}
+pub(super) use args;
+
+impl Arg {
+    fn typed(&self) -> (&(dyn ToSql + Sync), Type) {
+        match self {
+            Self::Number(number) => (number, Type::INT8),
+            Self::Numbers(numbers) => (numbers, Type::INT8_ARRAY),
+            Self::Flag(flag) => (flag, Type::BOOL),
+            Self::Text(text) => (text, Type::TEXT),
+            Self::Bytes(bytes) => (bytes, Type::BYTEA),
+        }
+    }
+}
+
+/// PostgreSQL's text cannot hold NUL. No stored name has one, so a name that does must only find
+/// nothing, and not fail its statement.
+pub(super) fn storable(text: &str) -> String {
+    text.replace('\0', "\u{1}")
+}
+
+macro_rules! arg_from {
+    ($($type:ty: $convert:expr;)+) => {$(
+        impl From<$type> for Arg {
+            fn from(value: $type) -> Self {
+                $convert(value)
+            }
+        }
+    )+};
+}
+
+arg_from! {
+    i64: |number| Arg::Number(Some(number));
+    Option<i64>: Arg::Number;
+    u32: |number: u32| Arg::Number(Some(number.into()));
+    // A count, kept where adding to it in SQL cannot overflow.
+    usize: |count: usize| Arg::Number(Some(count.min(1 << 40) as i64));
+    Vec<i64>: Arg::Numbers;
+    bool: Arg::Flag;
+    &str: |text| Arg::Text(Some(storable(text)));
+    Option<&str>: |text: Option<&str>| Arg::Text(text.map(storable));
+    &[u8]: |bytes: &[u8]| Arg::Bytes(bytes.to_vec());
+}

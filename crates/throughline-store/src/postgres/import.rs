@@ -1,0 +1,261 @@
+//! Copies a SQLite database into an empty PostgreSQL one, keeping every key, position and id.
+//!
+//! The copy is one transaction, so one that is interrupted leaves nothing and can be run again.
+
+use std::path::Path;
+use std::pin::pin;
+
+use bytes::Bytes;
+use futures_util::SinkExt;
+use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use throughline_protocol::EventId;
+use tokio_postgres::Transaction;
+use tokio_postgres::types::Type;
+
+use super::changes::bytea;
+use super::database::Failure;
+use super::{Address, schema, tls};
+use crate::{OpenError, sqlite};
+
+const CHUNK_BYTES: usize = 256 << 10;
+
+/// A table, the columns that are filled, and the query that gives them. Node 0 never has a lease, so
+/// the first node to start takes over every call and lane.
+const TABLES: &[(&str, &str, &str)] = &[
+    ("tenants", "key, name", "SELECT key, name FROM tenants"),
+    (
+        "heads",
+        "tenant, position, floor, pruned_position, pruned_salt, published_position, published_salt",
+        "SELECT key, max(floor,
+                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = t.key AND run IS NOT NULL),
+                    (SELECT ifnull(max(position), 0) FROM log WHERE tenant = t.key AND run IS NULL)),
+                floor, pruned_position, pruned_salt, published_position, published_salt FROM tenants t",
+    ),
+    (
+        "api_keys",
+        "key, tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at, revoked_at",
+        "SELECT key, tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at, revoked_at FROM api_keys",
+    ),
+    (
+        "entities",
+        "key, tenant, name, publishes, pruned_position, pruned_salt, next_seq",
+        "SELECT key, tenant, name, publishes, pruned_position, pruned_salt, max(pruned_events, ifnull(
+                    (SELECT source_seq + events FROM log WHERE source = e.key ORDER BY position DESC LIMIT 1), 0))
+         FROM entities e",
+    ),
+    (
+        "entity_settings",
+        "tenant, entity, public, profile, gates",
+        "SELECT tenant, entity, public, CAST(profile AS BLOB), CAST(gates AS BLOB)
+         FROM entity_settings JOIN entities ON key = entity",
+    ),
+    (
+        "workflows",
+        "tenant, entity, current, latest, updated_at",
+        "SELECT tenant, entity, current, latest, updated_at FROM workflows JOIN entities ON key = entity",
+    ),
+    (
+        "revisions",
+        "tenant, workflow, number, created_at, definition, source",
+        "SELECT tenant, workflow, number, created_at, CAST(definition AS BLOB), CAST(source AS BLOB)
+         FROM revisions JOIN entities ON key = workflow",
+    ),
+    (
+        "runs",
+        "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, node",
+        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, 0 FROM runs",
+    ),
+    (
+        "log",
+        "position, salt, time, tenant, source, source_seq, run, sequence, events, chat, audience_tenant, audience_name, addressee, lines",
+        "SELECT position, salt, time, tenant, source, source_seq, run, sequence, events, chat, audience_tenant,
+                audience_name, addressee, CAST(lines AS BLOB) FROM log",
+    ),
+    (
+        "receipts",
+        "tenant, slot, request, created_at, reply, event_positions, event_salts",
+        "SELECT tenant, slot, request, created_at, reply FROM receipts",
+    ),
+    (
+        "subscriptions",
+        "key, salt, tenant, owner, feed, source, identity, revision, ended_at, terms",
+        "SELECT key, salt, tenant, owner, feed, source, identity, revision, ended_at, CAST(terms AS BLOB)
+         FROM subscriptions",
+    ),
+    (
+        "lanes",
+        "tenant, subscription, version, cursor, failures, resumes, unanswered, node",
+        "SELECT tenant, subscription, version, cursor, failures, resumes, unanswered, 0
+         FROM lanes JOIN subscriptions ON key = subscription",
+    ),
+    (
+        "deliveries",
+        "tenant, subscription, key, position, salt, redelivery, attempts, due",
+        "SELECT tenant, subscription, d.key, position, d.salt, redelivery, attempts, due
+         FROM deliveries d CROSS JOIN subscriptions s ON s.key = subscription",
+    ),
+    (
+        "attempts",
+        "tenant, subscription, key, position, salt, number, redelivery, time, millis, verdict, status_code, error_class, event_type, run",
+        "SELECT tenant, subscription, a.key, position, a.salt, number, redelivery, time, millis, verdict,
+                status_code, error_class, event_type, run FROM attempts a CROSS JOIN subscriptions s ON s.key = subscription",
+    ),
+    (
+        "gaps",
+        "tenant, subscription, reason, cursor, first_position, first_salt, last_position, last_salt, events, time",
+        "SELECT tenant, subscription, reason, cursor, first_position, first_salt, last_position, last_salt, events, time
+         FROM gaps JOIN subscriptions ON key = subscription",
+    ),
+];
+
+const TABLES_WITH_COUNTERS: [&str; 5] =
+    ["tenants", "api_keys", "entities", "deliveries", "attempts"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    #[error("cannot read the source: {0}")]
+    Source(OpenError),
+    #[error("cannot write the target: {0}")]
+    Target(OpenError),
+    #[error("the target already holds other data; give it an empty database")]
+    NotEmpty,
+}
+
+impl From<rusqlite::Error> for ImportError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Source(error.into())
+    }
+}
+
+impl From<tokio_postgres::Error> for ImportError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Target(Failure::from(error).into())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Imported {
+    Rows(u64),
+    /// The target is a finished copy of this very source.
+    Already,
+}
+
+/// `progress` is told the table, the rows copied so far, and the rows in all. No host may be serving
+/// the file, and none can start to until this returns.
+pub async fn import(
+    from: &Path,
+    to: &Address,
+    master_key_id: &str,
+    mut progress: impl FnMut(&str, u64, u64),
+) -> Result<Imported, ImportError> {
+    let (source, _lock) = sqlite::open_for_copy(from).map_err(ImportError::Source)?;
+    let (mut client, connection) =
+        to.config.connect(tls::connector(to).map_err(ImportError::Target)?).await?;
+    tokio::spawn(connection);
+    schema::migrate(&client, schema::MIGRATIONS).await.map_err(ImportError::Target)?;
+
+    let sql = "SELECT epoch || ' ' || (SELECT ifnull(max(position), 0) FROM log) || ' '
+                      || (SELECT ifnull(group_concat(id), '') FROM (SELECT id FROM api_keys ORDER BY key DESC LIMIT 1)) FROM host";
+    let fingerprint: String = source.query_row(sql, [], |row| row.get(0))?;
+    let target = client.transaction().await?;
+    target
+        .batch_execute("SET LOCAL search_path = throughline; LOCK host, tenants IN EXCLUSIVE MODE")
+        .await?;
+    let found = target
+        .query_typed_one("SELECT copied_from, EXISTS (SELECT FROM tenants) FROM host", &[])
+        .await?;
+    match (found.try_get::<_, Option<&str>>(0)?, found.try_get(1)?) {
+        (Some(earlier), _) if earlier == fingerprint => return Ok(Imported::Already),
+        (_, true) => return Err(ImportError::NotEmpty),
+        (_, false) => {}
+    }
+
+    let count = |query| {
+        source.query_row(&format!("SELECT count(*) FROM ({query})"), [], |row| {
+            row.get(0).map(i64::unsigned_abs)
+        })
+    };
+    let (total, mut copied) =
+        (TABLES.iter().map(|(_, _, query)| count(query)).sum::<Result<u64, _>>()?, 0);
+    for &(table, columns, query) in TABLES {
+        let before = copied;
+        copied += copy(&source, &target, (table, columns, query), |rows| {
+            progress(table, before + rows, total)
+        })
+        .await?;
+    }
+    for table in TABLES_WITH_COUNTERS {
+        target
+            .batch_execute(&format!(
+                "SELECT setval(pg_get_serial_sequence('{table}', 'key'), max(key)) FROM {table}"
+            ))
+            .await?;
+    }
+    let sql = "UPDATE host SET copied_from = $1, master_key_id = $2";
+    target.execute_typed(sql, &[(&fingerprint, Type::TEXT), (&master_key_id, Type::TEXT)]).await?;
+    target
+        .batch_execute("ANALYZE runs, log, receipts, attempts, entities, subscriptions, lanes")
+        .await?;
+    target.commit().await?;
+    Ok(Imported::Rows(copied))
+}
+
+async fn copy(
+    source: &Connection,
+    target: &Transaction<'_>,
+    (table, columns, query): (&str, &str, &str),
+    mut progress: impl FnMut(u64),
+) -> Result<u64, ImportError> {
+    let mut sink = pin!(target.copy_in(&format!("COPY {table} ({columns}) FROM STDIN")).await?);
+    let mut select = source.prepare(query)?;
+    let (width, mut rows) = (select.column_count(), select.query([])?);
+    let (mut chunk, mut count) = (String::new(), 0);
+    while let Some(row) = rows.next()? {
+        let mut fields = (0..width)
+            .map(|column| row.get_ref(column).map(field))
+            .collect::<Result<Vec<_>, _>>()?;
+        if table == "receipts" {
+            fields.splice(4.., reply_fields(row.get_ref(4)?));
+        }
+        chunk.extend([fields.join("\t").as_str(), "\n"]);
+        count += 1;
+        if chunk.len() >= CHUNK_BYTES {
+            sink.send(Bytes::from(std::mem::take(&mut chunk))).await?;
+            progress(count);
+        }
+    }
+    sink.send(Bytes::from(chunk)).await?;
+    progress(count);
+    Ok(sink.finish().await?)
+}
+
+/// A value in the text format of `COPY`.
+fn field(value: ValueRef) -> String {
+    match value {
+        ValueRef::Null => "\\N".to_owned(),
+        ValueRef::Integer(number) => number.to_string(),
+        ValueRef::Real(number) => number.to_string(),
+        ValueRef::Blob(bytes) => format!("\\{}", bytea(bytes)),
+        ValueRef::Text(text) => {
+            let text = super::database::storable(&String::from_utf8_lossy(text));
+            text.replace('\\', "\\\\")
+                .replace('\n', "\\n")
+                .replace('\r', "\\r")
+                .replace('\t', "\\t")
+        }
+    }
+}
+
+/// SQLite keeps an event's id under its key as text, and PostgreSQL as numbers.
+fn reply_fields(reply: ValueRef) -> [String; 3] {
+    let null = || field(ValueRef::Null);
+    match reply.as_blob().ok().and_then(|bytes| EventId::parse(str::from_utf8(bytes).ok()?)) {
+        Some(id) => [
+            field(ValueRef::Blob(b"")),
+            format!("{{{}}}", id.position.0),
+            format!("{{{}}}", id.salt),
+        ],
+        None => [field(reply), null(), null()],
+    }
+}

@@ -1,0 +1,116 @@
+//! Reading the log.
+
+use async_trait::async_trait;
+use throughline_protocol::Position;
+
+use super::PostgresStore;
+use super::columns::Columns;
+use super::database::args;
+use crate::{
+    Audience, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result, RunMark, Stream, Tenant,
+    TenantKey,
+};
+
+/// The columns that [`entry_from`] reads, of a row named `l`.
+macro_rules! entry_columns {
+    () => {
+        "l.position, l.salt, l.time, l.source,
+         (SELECT name FROM throughline.entities WHERE tenant = l.tenant AND key = l.source),
+         l.source_seq, l.run, l.sequence, l.audience_tenant, l.audience_name, l.addressee, l.events, l.lines"
+    };
+}
+pub(super) use entry_columns;
+
+#[async_trait]
+impl LogStore for PostgresStore {
+    async fn read(
+        &self,
+        tenant: &Tenant,
+        streams: &[Stream],
+        after: Position,
+        limit: usize,
+    ) -> Result<Page> {
+        let (mut sources, mut runs) = (Vec::new(), Vec::new());
+        for stream in streams {
+            match stream {
+                Stream::Source(source) => sources.push(source.0),
+                Stream::Run(run) => runs.push(*run),
+                Stream::Tenant | Stream::Published => {}
+            }
+        }
+        let (whole, published) =
+            (streams.contains(&Stream::Tenant), streams.contains(&Stream::Published));
+        let sql = concat!(
+            "SELECT ",
+            entry_columns!(),
+            " FROM throughline.read_log($1, $2, $3, $4, $5, $6, $7, $8) l"
+        );
+        let rows = self
+            .database()
+            .rows(
+                sql,
+                args![tenant.key.0, whole, published, sources, runs, after.0, limit, PAGE_BYTES],
+            )
+            .await?;
+
+        let (mut rows, mut page) = (rows.iter().map(Columns::of), Page::default());
+        page.pruned =
+            rows.next().filter(Columns::has_number).map(|mut row| row.event_id()).transpose()?;
+        for mut row in rows {
+            match row.has_number() {
+                true => page.entries.push(entry_from(&mut row)?),
+                false => page.more = true,
+            }
+        }
+        Ok(page)
+    }
+
+    async fn head(&self, tenant: &Tenant) -> Result<Position> {
+        let sql = "SELECT position FROM throughline.heads WHERE tenant = $1";
+        self.database().one(sql, args![tenant.key.0], |row| row.next().map(Position)).await
+    }
+
+    async fn next_seq(&self, tenant: &Tenant, source: EntityKey) -> Result<i64> {
+        let sql = "SELECT next_seq FROM throughline.entities WHERE tenant = $1 AND key = $2";
+        let found =
+            self.database().first(sql, args![tenant.key.0, source.0], |row| row.next()).await?;
+        Ok(found.unwrap_or_default())
+    }
+
+    async fn chat(
+        &self,
+        tenant: &Tenant,
+        source: EntityKey,
+        before: Position,
+        limit: usize,
+    ) -> Result<Vec<Entry>> {
+        let sql = concat!(
+            "SELECT ",
+            entry_columns!(),
+            " FROM throughline.log l WHERE chat AND tenant = $1 AND source = $2 AND position < $3 ORDER BY position DESC LIMIT $4"
+        );
+        self.database().all(sql, args![tenant.key.0, source.0, before.0, limit], entry_from).await
+    }
+}
+
+pub(super) fn entry_from(row: &mut Columns) -> Result<Entry> {
+    let (id, time, source, source_seq) = (row.event_id()?, row.time()?, row.entity()?, row.next()?);
+    let run = row
+        .next::<Option<i64>>()?
+        .zip(row.optional_count()?)
+        .map(|(key, sequence)| RunMark { key, sequence });
+    let (audience, addressee) = (row.next::<Option<i64>>()?.zip(row.next()?), row.next()?);
+    let audience = audience
+        .map(|(tenant, name)| Box::new(Audience { tenant: TenantKey(tenant), name, addressee }));
+    let lines = Lines { events: row.count()?, text: row.utf8()? };
+    Ok(Entry {
+        position: id.position,
+        salt: id.salt,
+        time,
+        source,
+        source_seq,
+        run,
+        audience,
+        lines,
+    })
+}

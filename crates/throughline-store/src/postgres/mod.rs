@@ -1,0 +1,83 @@
+//! The store on PostgreSQL, which any number of nodes can share.
+//!
+//! Every operation is one statement that needs nothing from its session, so it works behind a pooler
+//! in transaction mode, and a node that freezes holds no lock. Everything is in the schema
+//! `throughline`.
+
+mod address;
+mod catalog;
+mod changes;
+mod columns;
+mod database;
+mod import;
+mod log;
+mod node;
+mod retention;
+mod runs;
+mod schema;
+mod subscriptions;
+mod tls;
+mod writer;
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::sync::{broadcast, mpsc};
+use tokio_util::task::AbortOnDropHandle;
+
+pub use address::Address;
+pub use import::{ImportError, Imported, import};
+pub use node::LEASE;
+
+use crate::{LogListener, OpenError, Role, Signal};
+use catalog::CatalogCache;
+use database::{Database, args};
+
+pub struct PostgresStore {
+    shared: Arc<Shared>,
+    queue: mpsc::Sender<writer::Job>,
+    catalog: CatalogCache,
+    _writer: AbortOnDropHandle<()>,
+    /// The heartbeat and the listener. A process that only administers has neither.
+    membership: parking_lot::Mutex<Vec<AbortOnDropHandle<()>>>,
+}
+
+/// What the store and its tasks all use.
+struct Shared {
+    database: Database,
+    listener: OnceLock<Arc<dyn LogListener>>,
+    signals: broadcast::Sender<Signal>,
+}
+
+impl PostgresStore {
+    /// Connects, making and migrating the schema as needed. To serve is to join as a node.
+    pub async fn open(address: &Address, role: Role) -> Result<Self, OpenError> {
+        let database = Database::connect(address).await?;
+        let shared = Arc::new(Shared {
+            database,
+            listener: OnceLock::new(),
+            signals: broadcast::Sender::new(1024),
+        });
+        let membership = match role {
+            Role::Serve => node::join(&shared, address).await?,
+            Role::Administer => Vec::new(),
+        };
+        let (queue, writer) = writer::start(&shared);
+        Ok(Self {
+            shared,
+            queue,
+            catalog: CatalogCache::default(),
+            _writer: writer,
+            membership: membership.into(),
+        })
+    }
+
+    /// Whether the database is for the master key with this id. The first one given is recorded.
+    pub async fn claim_master_key(&self, key_id: &str) -> crate::Result<bool> {
+        let sql = "UPDATE throughline.host SET master_key_id = coalesce(master_key_id, $1) RETURNING master_key_id = $1";
+        self.database().one(sql, args![key_id], |row| row.next()).await
+    }
+
+    fn database(&self) -> &Database {
+        &self.shared.database
+    }
+}

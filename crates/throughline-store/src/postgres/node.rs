@@ -1,0 +1,238 @@
+//! Being one node among several: the lease, and hearing from the others.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use futures_util::{StreamExt, stream};
+use throughline_protocol::{Position, RunId, SubscriptionId};
+use tokio::sync::{Notify, broadcast};
+use tokio::time::{sleep, timeout};
+use tokio_postgres::AsyncMessage;
+use tokio_postgres_rustls::MakeRustlsConnect;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::columns::Columns;
+use super::database::{CONNECT_TIMEOUT, args};
+use super::{Address, PostgresStore, Shared, tls};
+use crate::{Cluster, HeldLane, NodeId, OpenError, Result, Signal, Tenant, TenantKey};
+
+/// A node that has not renewed its lease for this long, by the database's clock, has lost its work.
+/// Others look for such work at each of their own heartbeats, so it moves within the sum of the two.
+pub const LEASE: Duration = Duration::from_secs(6);
+const HEARTBEAT: Duration = Duration::from_secs(1);
+
+/// Short enough that a heartbeat on a dead connection can be tried again within the lease.
+const HEARTBEAT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Takes a lease, and starts the tasks that renew it and listen.
+pub(super) async fn join(
+    shared: &Arc<Shared>,
+    address: &Address,
+) -> Result<Vec<AbortOnDropHandle<()>>, OpenError> {
+    beat(shared).await?;
+    let prompt = Arc::new(Notify::new());
+    let beating = tokio::spawn(keep_beating(Arc::clone(shared), Arc::clone(&prompt)));
+    let listening = tokio::spawn(keep_listening(
+        Arc::clone(shared),
+        address.clone(),
+        tls::connector(address)?,
+        prompt,
+    ));
+    Ok([beating, listening].map(AbortOnDropHandle::new).into())
+}
+
+async fn keep_beating(shared: Arc<Shared>, prompt: Arc<Notify>) {
+    let mut was_away = false;
+    loop {
+        let _ = timeout(HEARTBEAT, prompt.notified()).await;
+        match beat(&shared).await {
+            Ok(mut signals) => {
+                // A heartbeat whose reply was lost took its nudges with it.
+                if std::mem::take(&mut was_away) {
+                    tracing::info!("the database is back");
+                    signals.push(Signal::Everything);
+                }
+                for signal in signals.into_iter().chain([Signal::LookForWork]) {
+                    let _ = shared.signals.send(signal);
+                }
+            }
+            Err(error) if !std::mem::replace(&mut was_away, true) => tracing::warn!("{error}"),
+            Err(_) => {}
+        }
+        // However many notifications come, they prompt only so many heartbeats.
+        sleep(Duration::from_millis(10)).await;
+    }
+}
+
+async fn beat(shared: &Shared) -> Result<Vec<Signal>> {
+    let sql = "SELECT DISTINCT kind, tenant, coalesce((SELECT name FROM throughline.tenants WHERE key = n.tenant), ''), key, salt
+               FROM throughline.heartbeat($1, $2) n";
+    let (database, millis) = (&shared.database, LEASE.as_millis() as i64);
+    let signal = |row: &mut Columns| {
+        let (kind, tenant, key, salt): (&str, _, _, _) =
+            (row.next()?, row.tenant()?, row.next()?, row.next()?);
+        Ok(match kind {
+            "run" => Signal::Run(tenant.clone(), RunId { tenant: tenant.name, key, salt }),
+            "subscription" => Signal::Subscription(tenant, SubscriptionId { key, salt }),
+            _ => Signal::Everything,
+        })
+    };
+    let rows =
+        database.run_reserved(sql, args![database.id.0, millis], Some(HEARTBEAT_PATIENCE)).await?;
+    rows.iter().map(|row| signal(&mut Columns::of(row))).collect()
+}
+
+/// Notifications only shorten waits, so nothing here is retried in a hurry or reported as an error.
+async fn keep_listening(
+    shared: Arc<Shared>,
+    address: Address,
+    connector: MakeRustlsConnect,
+    prompt: Arc<Notify>,
+) {
+    let mut has_said = false;
+    loop {
+        let pause = match listen(&shared, &address, &connector, &prompt).await {
+            Some(Deaf) => {
+                if !std::mem::replace(&mut has_said, true) {
+                    tracing::info!(
+                        "notifications do not reach this node, as behind a pooler; it will poll for other nodes' events"
+                    );
+                }
+                Duration::from_secs(60)
+            }
+            None => HEARTBEAT,
+        };
+        sleep(pause).await;
+    }
+}
+
+struct Deaf;
+
+/// Runs until the connection breaks. It first tries a channel of its own, because behind a pooler
+/// `LISTEN` would leave some shared connection receiving every notification.
+async fn listen(
+    shared: &Shared,
+    address: &Address,
+    connector: &MakeRustlsConnect,
+    prompt: &Notify,
+) -> Option<Deaf> {
+    let (client, mut connection) =
+        timeout(CONNECT_TIMEOUT, address.config.connect(connector.clone())).await.ok()?.ok()?;
+    let (trial, heard) = (format!("throughline_{}", shared.database.id.0), Notify::new());
+    let receive = async {
+        let mut messages = stream::poll_fn(|context| connection.poll_message(context));
+        while let Some(Ok(message)) = messages.next().await {
+            match message {
+                AsyncMessage::Notification(note) if note.channel() == trial => heard.notify_one(),
+                AsyncMessage::Notification(note) => take_hint(shared, note.payload(), prompt),
+                _ => {}
+            }
+        }
+    };
+    let subscribe = async {
+        client.batch_execute(&format!("LISTEN {trial}")).await.ok()?;
+        shared.database.rows("SELECT pg_notify($1, '')", args![trial.as_str()]).await.ok()?;
+        if timeout(HEARTBEAT_PATIENCE, heard.notified()).await.is_err() {
+            return Some(Deaf);
+        }
+        client.batch_execute("LISTEN throughline").await.ok()?;
+        std::future::pending().await
+    };
+    tokio::select! {
+        () = receive => None,
+        outcome = subscribe => outcome,
+    }
+}
+
+/// A hint is the sender's id, `tenant:head` for each tenant that it moved, and `nudge` if a node may
+/// have work waiting.
+fn take_hint(shared: &Shared, hint: &str, prompt: &Notify) {
+    let mut words = hint.split(' ');
+    if words.next().and_then(|sender| sender.parse().ok()) == Some(shared.database.id.0) {
+        return;
+    }
+    for word in words {
+        let head = word
+            .split_once(':')
+            .and_then(|(tenant, head)| tenant.parse().ok().zip(head.parse().ok()));
+        match (head, shared.listener.get()) {
+            (Some((tenant, head)), Some(listener)) => {
+                listener.advanced(TenantKey(tenant), Position(head))
+            }
+            (Some(_), None) => {}
+            (None, _) => prompt.notify_one(),
+        }
+    }
+}
+
+#[async_trait]
+impl Cluster for PostgresStore {
+    fn node(&self) -> NodeId {
+        self.database().id
+    }
+
+    fn signals(&self) -> broadcast::Receiver<Signal> {
+        self.shared.signals.subscribe()
+    }
+
+    async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
+        let sql = "WITH free AS (
+                       SELECT l.tenant, s.key, s.salt FROM throughline.lanes l
+                       JOIN throughline.subscriptions s ON (s.tenant, s.key) = (l.tenant, l.subscription)
+                       WHERE ended_at IS NULL AND node <> ALL ($1 || ARRAY(SELECT id FROM throughline.live_nodes))
+                       LIMIT $2 FOR UPDATE OF l SKIP LOCKED
+                   )
+                   UPDATE throughline.lanes l SET node = $1, version = version + 1 FROM free
+                   WHERE (l.tenant, l.subscription) = (free.tenant, free.key)
+                   RETURNING l.tenant, (SELECT name FROM throughline.tenants WHERE key = l.tenant), free.key, free.salt";
+        // Not safe to repeat unseen: lanes claimed by a try whose reply was lost would never start.
+        let rows = self
+            .database()
+            .run_reserved(sql, args![self.database().id.0, limit], Some(HEARTBEAT_PATIENCE))
+            .await?;
+        let claimed = |mut row: Columns| {
+            Ok((row.tenant()?, SubscriptionId { key: row.next()?, salt: row.next()? }))
+        };
+        rows.iter().map(Columns::of).map(claimed).collect()
+    }
+
+    async fn held_lane(&self, tenant: &Tenant, id: SubscriptionId) -> Result<Option<HeldLane>> {
+        let sql = "SELECT (SELECT revision FROM throughline.subscriptions WHERE key = $2), version
+                   FROM throughline.lanes WHERE tenant = $1 AND subscription = $2 AND node = $3";
+        let held =
+            |row: &mut Columns| Ok(HeldLane { revision: row.count()?, version: row.count()? });
+        self.database().first(sql, args![tenant.key.0, id.key, self.database().id.0], held).await
+    }
+
+    async fn check_ready(&self) -> Result<()> {
+        let sql =
+            "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'";
+        let is_writable: bool = self.database().one(sql, &[], |row| row.next()).await?;
+        is_writable
+            .then_some(())
+            .ok_or_else(|| crate::StoreError::Unavailable("it is read-only".to_owned()))
+    }
+
+    async fn leave(&self) {
+        let tasks = std::mem::take(&mut *self.membership.lock());
+        for task in tasks {
+            task.abort();
+            let _ = task.await;
+        }
+        // Calling off every batch first means that none can commit after the others have looked.
+        let sql = "WITH called_off AS (SELECT throughline.advance_writer($1, $2)),
+                        gone AS (DELETE FROM throughline.nodes WHERE id = $1)
+                   SELECT pg_notify('throughline', $1 || ' nudge') FROM called_off";
+        if let Err(failure) = self
+            .database()
+            .run_reserved(sql, args![self.database().id.0, i64::MAX], Some(HEARTBEAT_PATIENCE))
+            .await
+        {
+            tracing::warn!(
+                "this node's work moves when its lease ends, since {}",
+                crate::StoreError::from(failure)
+            );
+        }
+    }
+}

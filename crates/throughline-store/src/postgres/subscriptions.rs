@@ -1,0 +1,204 @@
+//! Reading subscriptions, and what their lanes have written.
+
+use async_trait::async_trait;
+use throughline_protocol::{EventId, Position, SubscriptionId};
+
+use super::PostgresStore;
+use super::columns::Columns;
+use super::database::{Arg, args};
+use crate::{
+    Agenda, AttemptFilter, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
+    Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore, Tenant, Verdict,
+};
+
+macro_rules! select_subscriptions {
+    ($condition:literal) => {
+        concat!(
+            "SELECT s.key, s.salt, s.tenant, (SELECT name FROM throughline.tenants WHERE key = s.tenant), owner,
+                    feed, (SELECT name FROM throughline.tenants WHERE key = feed),
+                    source, (SELECT name FROM throughline.entities WHERE tenant = feed AND key = source),
+                    identity, revision, ended_at, terms, version, cursor, unanswered, failures, resumes
+             FROM throughline.subscriptions s JOIN throughline.lanes l ON (l.tenant, l.subscription) = (s.tenant, s.key)
+             WHERE ",
+            $condition,
+            " AND s.key > $1 ORDER BY s.key LIMIT $2"
+        )
+    };
+}
+
+/// Confines a table to the subscription whose tenant, key and salt are the first three parameters.
+macro_rules! of_subscription {
+    () => {
+        " WHERE tenant = $1 AND subscription = $2
+          AND EXISTS (SELECT FROM throughline.subscriptions WHERE tenant = $1 AND key = $2 AND salt = $3) "
+    };
+}
+
+#[async_trait]
+impl SubscriptionStore for PostgresStore {
+    async fn subscription(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+    ) -> Result<Option<SubscriptionRow>> {
+        let sql = select_subscriptions!("s.tenant = $3 AND s.key = $4 AND s.salt = $5");
+        self.database()
+            .first(sql, args![i64::MIN, 1_i64, tenant.key.0, id.key, id.salt], row_from)
+            .await
+    }
+
+    async fn subscriptions(
+        &self,
+        filter: SubscriptionFilter,
+        after: i64,
+        limit: usize,
+    ) -> Result<Vec<SubscriptionRow>> {
+        let (sql, rest): (_, Vec<Arg>) = match filter {
+            SubscriptionFilter::Live => (select_subscriptions!("ended_at IS NULL"), vec![]),
+            SubscriptionFilter::OfTenant(tenant) => {
+                (select_subscriptions!("s.tenant = $3"), vec![tenant.0.into()])
+            }
+            SubscriptionFilter::OfOwner(tenant, owner) => (
+                select_subscriptions!("s.tenant = $3 AND owner = $4"),
+                vec![tenant.0.into(), owner.as_str().into()],
+            ),
+            SubscriptionFilter::WithIdentity(tenant, identity) => (
+                select_subscriptions!("s.tenant = $3 AND identity = $4 AND ended_at IS NULL"),
+                vec![tenant.0.into(), identity[..].into()],
+            ),
+            SubscriptionFilter::Behind { feed, source, position } => (
+                select_subscriptions!(
+                    "feed = $3 AND (source = $4 OR $4 IS NULL AND source IS NULL) AND ended_at IS NULL AND cursor < $5"
+                ),
+                vec![feed.0.into(), source.map(|source| source.0).into(), position.0.into()],
+            ),
+        };
+        let args: Vec<_> = [after.into(), limit.into()].into_iter().chain(rest).collect();
+        self.database().all(sql, &args, row_from).await
+    }
+
+    async fn agenda(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        limit: usize,
+        count_up_to: usize,
+    ) -> Result<Agenda> {
+        let sql = concat!(
+            "SELECT waiting, first.* FROM (SELECT count(*) AS waiting FROM (SELECT FROM throughline.deliveries", of_subscription!(), "LIMIT $5) counted) total
+             LEFT JOIN (SELECT key, position, salt, redelivery, attempts, due FROM throughline.deliveries", of_subscription!(),
+            "ORDER BY due, key LIMIT $4) first ON true ORDER BY due, key"
+        );
+        let mut agenda = Agenda::default();
+        for row in self
+            .database()
+            .rows(sql, args![tenant.key.0, id.key, id.salt, limit, count_up_to])
+            .await?
+        {
+            let mut row = Columns::of(&row);
+            agenda.waiting = row.count()?;
+            if row.has_number() {
+                let (key, event) = (row.next()?, row.event_id()?);
+                agenda.first.push((
+                    key,
+                    Delivery {
+                        event,
+                        redelivery: row.next()?,
+                        attempts: row.count()?,
+                        due: row.time()?,
+                    },
+                ));
+            }
+        }
+        Ok(agenda)
+    }
+
+    async fn attempts(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+        filter: AttemptFilter,
+        limit: usize,
+    ) -> Result<Vec<(i64, DeliveryAttempt)>> {
+        let sql = concat!(
+            "SELECT key, position, salt, number, redelivery, time, millis, verdict, status_code, error_class, event_type, run
+             FROM throughline.attempts", of_subscription!(),
+            "AND key < $4 AND ($5 IS NULL OR verdict = $5) AND ($6 IS NULL OR position = $6 AND salt = $7) ORDER BY key DESC LIMIT $8"
+        );
+        let (before, verdict) =
+            (filter.before.unwrap_or(i64::MAX), filter.verdict.map(Verdict::as_str));
+        let (position, salt) = filter.event.map(|event| (event.position.0, event.salt)).unzip();
+        let read = |row: &mut Columns| Ok((row.next()?, attempt_from(row)?));
+        self.database()
+            .all(
+                sql,
+                args![tenant.key.0, id.key, id.salt, before, verdict, position, salt, limit],
+                read,
+            )
+            .await
+    }
+
+    async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>> {
+        let sql = concat!(
+            "(SELECT reason, cursor, first_position, first_salt, last_position, last_salt, events FROM throughline.gaps",
+            of_subscription!(),
+            "ORDER BY last_position DESC LIMIT $4)
+             UNION ALL
+             SELECT 'pruned', 0, (min(id))[1], (min(id))[2], (max(id))[1], (max(id))[2], count(*)
+             FROM (SELECT ARRAY[position, salt] AS id FROM throughline.deliveries", of_subscription!(),
+            "AND position <= (SELECT floor FROM throughline.heads h JOIN throughline.subscriptions s ON feed = h.tenant WHERE key = $2)
+             ) stranded HAVING count(*) > 0"
+        );
+        let read = |row: &mut Columns| {
+            let (reason, cursor) = (row.word(GapReason::parse)?, Position(row.next()?));
+            Ok(Gap {
+                reason,
+                cursor,
+                first: row.event_id()?,
+                last: row.event_id()?,
+                events: row.count()?,
+            })
+        };
+        let mut gaps =
+            self.database().all(sql, args![tenant.key.0, id.key, id.salt, limit], read).await?;
+        gaps.sort_by_key(|gap| gap.first);
+        Ok(gaps)
+    }
+}
+
+fn row_from(row: &mut Columns) -> Result<SubscriptionRow> {
+    Ok(SubscriptionRow {
+        id: SubscriptionId { key: row.next()?, salt: row.next()? },
+        tenant: row.tenant()?,
+        owner: row.next()?,
+        feed: row.tenant()?,
+        source: row.optional_entity()?,
+        identity: row.digest()?,
+        revision: row.count()?,
+        ended_at: row.optional_time()?,
+        terms: row.utf8()?,
+        lane: LaneState {
+            version: row.count()?,
+            cursor: Position(row.next()?),
+            unanswered: row.next::<&str>()?.split(',').filter_map(EventId::parse).collect(),
+            failures: row.count()?,
+            resumes: row.count()?,
+        },
+    })
+}
+
+fn attempt_from(row: &mut Columns) -> Result<DeliveryAttempt> {
+    Ok(DeliveryAttempt {
+        event: row.event_id()?,
+        number: row.count()?,
+        redelivery: row.next()?,
+        time: row.time()?,
+        millis: row.count()?,
+        verdict: row.word(Verdict::parse)?,
+        answer: match row.optional_count()? {
+            Some(status) => row.next::<Option<&str>>().map(|_| Ok(status))?,
+            None => Err(row.word(ErrorClass::parse)?),
+        },
+        dead_letter: row.next::<Option<String>>()?.zip(row.next()?),
+    })
+}

@@ -1,0 +1,263 @@
+//! The node's one writer. It sends whatever changes are waiting as one statement, and never waits
+//! for more.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use throughline_protocol::{EventId, Position};
+use tokio::sync::{mpsc, oneshot};
+use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::columns::{Columns, damaged};
+use super::database::{Arg, Failure, Fate, args};
+use super::{PostgresStore, Shared, changes};
+use crate::{
+    Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
+    EntityKey, Entry, LogListener, NewEvent, Origin, Receipt, Result, StoreError, Tenant, Write,
+};
+
+/// The most changes that wait for the writer. Callers past this wait their turn.
+const QUEUE: usize = 1024;
+
+/// A batch takes no further change past this size, so that it holds its tenants' heads briefly.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// How often a batch that certainly did not commit is sent.
+const TRIES: usize = 3;
+
+pub(super) struct Job {
+    change: Change,
+    encoded: String,
+    reply: oneshot::Sender<Result<Committed, CommitError>>,
+}
+
+#[async_trait]
+impl ChangeStore for PostgresStore {
+    async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
+        let stopped = || StoreError::Unavailable("the store has stopped".to_owned());
+        let (reply, outcome) = oneshot::channel();
+        self.queue
+            .send(Job { encoded: changes::encode(&change), change, reply })
+            .await
+            .map_err(|_| stopped())?;
+        outcome.await.map_err(|_| stopped())?
+    }
+
+    fn listen(&self, listener: Arc<dyn LogListener>) {
+        let _ = self.shared.listener.set(listener);
+    }
+
+    fn cluster(&self) -> Option<&dyn Cluster> {
+        Some(self)
+    }
+
+    async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {
+        let sql =
+            "SELECT request, reply, coalesce(event_positions, '{}'), coalesce(event_salts, '{}')
+                   FROM throughline.receipts WHERE tenant = $1 AND slot = $2";
+        let read = |row: &mut Columns| {
+            let mut receipt =
+                Receipt { slot, request: row.digest()?.unwrap_or_default(), reply: row.next()? };
+            let ids = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
+            let ids: Vec<_> = ids
+                .map(|(position, salt)| EventId { position: Position(position), salt })
+                .collect();
+            // The receipt of an event's own key is its id alone.
+            if receipt.reply.is_empty() && !ids.is_empty() {
+                receipt.reply = EVENT_ID_MARK.into();
+            }
+            receipt.fill_in(&ids);
+            Ok(receipt)
+        };
+        self.database().first(sql, args![tenant.key.0, &slot[..]], read).await
+    }
+}
+
+pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHandle<()>) {
+    let (queue, mut waiting) = mpsc::channel::<Job>(QUEUE);
+    let mut writer = Writer { shared: Arc::clone(shared), batches: 0 };
+    let work = async move {
+        while let Some(first) = waiting.recv().await {
+            let (mut bytes, mut jobs) = (first.encoded.len(), vec![first]);
+            while bytes < BATCH_BYTES
+                && let Ok(job) = waiting.try_recv()
+            {
+                bytes += job.encoded.len();
+                jobs.push(job);
+            }
+            // Those who waited through an outage fail with it, and do not each wait out another.
+            if let Some(outage) = writer.commit(jobs).await {
+                while let Ok(job) = waiting.try_recv() {
+                    let _ = job.reply.send(Err(outage.clone().into()));
+                }
+            }
+        }
+    };
+    (queue, AbortOnDropHandle::new(tokio::spawn(work)))
+}
+
+struct Writer {
+    shared: Arc<Shared>,
+    batches: i64,
+}
+
+impl Writer {
+    /// Returns the error if the database could not be reached.
+    async fn commit(&mut self, jobs: Vec<Job>) -> Option<StoreError> {
+        let failure = match self.send(&jobs).await {
+            Ok(rows) => {
+                self.answer(jobs, &rows);
+                return None;
+            }
+            Err(failure) => failure,
+        };
+        let is_bad_data = matches!(&failure.fate, Fate::RolledBack(state) if matches!(state.code().get(..2), Some("22" | "23" | "54")));
+        if is_bad_data && jobs.len() > 1 {
+            // One change is at fault, and must not fail its neighbours.
+            for job in jobs {
+                Box::pin(self.commit(vec![job])).await;
+            }
+            return None;
+        }
+        let is_outage = !matches!(failure.fate, Fate::RolledBack(_));
+        let error = StoreError::from(failure);
+        for job in jobs {
+            let _ = job.reply.send(Err(error.clone().into()));
+        }
+        is_outage.then_some(error)
+    }
+
+    async fn send(&mut self, jobs: &[Job]) -> Result<Vec<Row>, Failure> {
+        let database = &self.shared.database;
+        let tenants: BTreeSet<_> = jobs
+            .iter()
+            .flat_map(|job| [&job.change.tenant, job.change.feed()])
+            .map(|tenant| tenant.key.0)
+            .collect();
+        let changes = jobs.iter().map(|job| job.encoded.as_str()).collect::<Vec<_>>().join(",");
+        let mut args = [
+            database.id.0.into(),
+            0_i64.into(),
+            Vec::from_iter(tenants).into(),
+            Arg::Text(Some(format!("[{changes}]"))),
+        ];
+        let mut tries = 0;
+        loop {
+            (self.batches, tries) = (self.batches + 1, tries + 1);
+            args[1] = self.batches.into();
+            let failure = match database
+                .run_reserved(
+                    "SELECT * FROM throughline.commit_batch($1, $2, $3, $4::jsonb)",
+                    &args,
+                    None,
+                )
+                .await
+            {
+                Ok(rows) => return Ok(rows),
+                Err(failure) => failure,
+            };
+            let may_retry = match &failure.fate {
+                Fate::Unknown => database.call_off(self.batches).await,
+                Fate::RolledBack(state) => {
+                    [SqlState::T_R_DEADLOCK_DETECTED, SqlState::T_R_SERIALIZATION_FAILURE]
+                        .contains(state)
+                }
+                Fate::NotSent => false,
+            };
+            if !may_retry || tries == TRIES {
+                return Err(failure);
+            }
+        }
+    }
+
+    /// Tells the listener first, as the contract asks, and then each caller.
+    fn answer(&self, jobs: Vec<Job>, rows: &[Row]) {
+        let (mut results, mut appended, mut answers) =
+            (Results::read(rows), Vec::new(), Vec::new());
+        for Job { change, reply, .. } in jobs {
+            let outcome = results
+                .as_mut()
+                .map_err(|error| error.clone().into())
+                .and_then(|results| results.take(change, &mut appended));
+            answers.push((reply, outcome));
+        }
+        if let Some(listener) = self.shared.listener.get() {
+            listener.appended(&appended);
+        }
+        for (reply, outcome) in answers {
+            let _ = reply.send(outcome);
+        }
+    }
+}
+
+/// What `commit_batch` returned, taken in the order of the changes.
+struct Results {
+    conflicts: std::vec::IntoIter<Option<String>>,
+    /// Position, salt, follows, source and source seq.
+    entries: [std::vec::IntoIter<Option<i64>>; 5],
+}
+
+impl Results {
+    fn read(rows: &[Row]) -> Result<Self> {
+        let mut row = Columns::of(rows.first().ok_or_else(|| damaged("a commit had no result"))?);
+        let conflicts = row.next::<Vec<_>>()?.into_iter();
+        let mut column = || row.next::<Vec<_>>().map(Vec::into_iter);
+        Ok(Self { conflicts, entries: [column()?, column()?, column()?, column()?, column()?] })
+    }
+
+    fn take(
+        &mut self,
+        change: Change,
+        appended: &mut Vec<Appended>,
+    ) -> Result<Committed, CommitError> {
+        if let Some(text) = self.conflicts.next().flatten() {
+            return Err(changes::conflict(&text, &change.tenant)
+                .ok_or_else(|| damaged(text))?
+                .into());
+        }
+        let (tenant, time) = (change.feed().key, change.time);
+        let of_event = |NewEvent { source, lines, origin, .. }| {
+            let audience =
+                if let Origin::Notice(audience) = origin { Some(Box::new(audience)) } else { None };
+            (source.into(), None, audience, lines)
+        };
+        let is_publish = matches!(change.write, Write::Publish { .. });
+        let drafts: Vec<(Arc<str>, _, _, _)> = match change.write {
+            Write::Run(write) if !write.lines.is_empty() => {
+                vec![(write.workflow.name.clone(), Some(write.mark()), None, write.lines)]
+            }
+            Write::Publish { events, .. } => events.into_iter().map(of_event).collect(),
+            Write::Subscription(write) => write.notice.into_iter().map(of_event).collect(),
+            _ => Vec::new(),
+        };
+        let mut committed = Committed::default();
+        for (name, run, audience, lines) in drafts {
+            let [Some(position), Some(salt), follows, source, source_seq] =
+                self.entries.each_mut().map(|column| column.next().flatten())
+            else {
+                return Err(damaged("a commit's result is short").into());
+            };
+            let position = Position(position);
+            committed.events.extend(is_publish.then_some(EventId { position, salt }));
+            if let (Some(follows), Some(key), Some(source_seq)) = (follows, source, source_seq) {
+                let source = Entity { key: EntityKey(key), name };
+                let entry = Arc::new(Entry {
+                    position,
+                    salt,
+                    time,
+                    source,
+                    source_seq,
+                    run,
+                    audience,
+                    lines,
+                });
+                appended.push(Appended { tenant, follows: Position(follows), entry });
+                committed.position = Some(position);
+            }
+        }
+        Ok(committed)
+    }
+}

@@ -1,0 +1,128 @@
+//! What `--db` names, and the master key that goes with it.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write as _};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Error, Result, bail, ensure};
+use data_encoding::BASE64;
+use throughline_feed::Vault;
+use throughline_feed::world::Random;
+use throughline_store::postgres::{Address, PostgresStore};
+use throughline_store::sqlite::SqliteStore;
+use throughline_store::{Role, Store};
+
+pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
+
+#[derive(Clone, Debug)]
+pub enum Database {
+    Memory,
+    File(PathBuf),
+    Postgres(Box<Address>),
+}
+
+impl Database {
+    pub fn parse(text: &str) -> Result<Self> {
+        match text {
+            ":memory:" => Ok(Self::Memory),
+            "" => bail!("the database's path is empty"),
+            url if Address::is_url(url) => {
+                Ok(Self::Postgres(Address::parse(url).map_err(Error::msg)?.into()))
+            }
+            // Such a text may hold a password, so it is not repeated.
+            other if other.contains("://") || other.contains("password=") => {
+                bail!("the database must be a SQLite file's path, a postgres:// URL or :memory:")
+            }
+            path => Ok(Self::File(path.into())),
+        }
+    }
+
+    /// Opens it beside any host that serves it.
+    pub async fn administer(&self) -> Result<Arc<dyn Store>> {
+        self.open(Role::Administer).await
+    }
+
+    /// Opens it to serve, with the master key that was given or else the database's own.
+    pub async fn serve(&self, master_key: Option<&str>) -> Result<(Arc<dyn Store>, Vault)> {
+        let Self::Postgres(address) = self else {
+            return Ok((self.open(Role::Serve).await?, self.vault(master_key)?));
+        };
+        let vault = self.vault(master_key)?;
+        let store =
+            PostgresStore::open(address, Role::Serve).await.with_context(|| self.cannot_open())?;
+        ensure!(
+            store.claim_master_key(&vault.key_id()).await?,
+            "{self} was set up with another master key; give every node the same {MASTER_KEY_VARIABLE}"
+        );
+        Ok((Arc::new(store), vault))
+    }
+
+    async fn open(&self, role: Role) -> Result<Arc<dyn Store>> {
+        fn shared(store: impl Store + 'static) -> Arc<dyn Store> {
+            Arc::new(store)
+        }
+        let opened = match self {
+            Self::Memory => SqliteStore::in_memory().map(shared),
+            Self::File(path) => SqliteStore::open(path, role).map(shared),
+            Self::Postgres(address) => PostgresStore::open(address, role).await.map(shared),
+        };
+        opened.with_context(|| self.cannot_open())
+    }
+
+    fn cannot_open(&self) -> String {
+        format!("cannot open the database {self}")
+    }
+
+    /// The key that was given, or else one from a file beside the database, made if need be.
+    pub fn vault(&self, master_key: Option<&str>) -> Result<Vault> {
+        const ADVICE: &str = "the base64 of 32 bytes; `openssl rand -base64 32` makes one";
+        let (text, origin) = match (master_key, self) {
+            (Some(text), _) => (text.to_owned(), format!("the master key ({MASTER_KEY_VARIABLE})")),
+            (_, Self::Memory) => return Ok(Vault::new(Random::System.bytes())),
+            (_, Self::Postgres(_)) => {
+                bail!("PostgreSQL needs {MASTER_KEY_VARIABLE}, the same on every node: {ADVICE}")
+            }
+            (_, Self::File(database)) => {
+                let path = key_file(database);
+                let origin = path.display().to_string();
+                let text = read_or_make_key(&path);
+                (text.with_context(|| format!("cannot use the master key {origin}"))?, origin)
+            }
+        };
+        Vault::parse(&text).with_context(|| format!("{origin} must be {ADVICE}"))
+    }
+}
+
+pub fn key_file(database: &Path) -> PathBuf {
+    database.with_added_extension("key")
+}
+
+impl std::fmt::Display for Database {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Memory => f.write_str(":memory:"),
+            Self::File(path) => path.display().fmt(f),
+            Self::Postgres(address) => address.fmt(f),
+        }
+    }
+}
+
+/// The key appears whole and synced or not at all, and only its owner can read it.
+fn read_or_make_key(path: &Path) -> std::io::Result<String> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        found => return found,
+    }
+    let text = BASE64.encode(&Random::System.bytes::<32>());
+    let path = std::path::absolute(path)?;
+    let directory = path.parent().unwrap_or(&path);
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    writeln!(file, "{text}")?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(&path)?;
+    if cfg!(unix) {
+        File::open(directory)?.sync_all()?;
+    }
+    Ok(text)
+}

@@ -1,0 +1,125 @@
+//! Three nodes under load, through every fault in turn, against a ledger that the clients keep.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use throughline_testbed::{Postgres, Relay};
+
+use super::{database_on, live_nodes, node_through};
+use crate::events::kit::*;
+
+const STEPS: [&str; 3] = ["one", "two", "three"];
+
+const WORKFLOW: &str = "
+inputs: {url: {type: string}}
+steps:
+  one: {type: http, url: '{{ inputs.url }}/one'}
+  nap: {type: sleep, after: one, for: 20ms}
+  two: {type: http, after: nap, url: '{{ inputs.url }}/two'}
+  three: {type: http, after: two, url: '{{ inputs.url }}/three'}";
+
+/// What was acknowledged.
+#[derive(Default)]
+struct Ledger {
+    /// Each run's id, by the name that its calls carry.
+    runs: BTreeMap<String, String>,
+    events: Vec<String>,
+}
+
+/// Sends a request under one key to one node after another, until one acknowledges it.
+fn insist(nodes: &[Host], first: usize, path: &str, body: Value) -> Value {
+    let (key, mut turn) = (fresh_key(), first);
+    eventually(path, || {
+        turn += 1;
+        let request = nodes[turn % nodes.len()].keyed(&key).begin("POST", path, body.to_string());
+        let reply = request.reply_within(Duration::from_secs(1))?;
+        (![409, 503].contains(&reply.status)).then(|| reply.is(201))
+    })
+}
+
+#[test]
+fn nothing_acknowledged_is_lost_or_done_twice() {
+    let server = Postgres::start(&[], &[]);
+    let (relay, database) = (Relay::to(server.port()), database_on(&server));
+    let nodes = at_once(3, |_| node_through(relay.port, &database));
+    let (shop, endpoint) = (Mock::start(), Endpoint::healthy());
+    shop.script(|_| Some(Answer::status(200)));
+    nodes[0].register("test", WORKFLOW);
+    publish(&nodes[0]);
+    Subscription::new(&nodes[0], &endpoint);
+
+    let (ledger, is_over, start) =
+        (Mutex::new(Ledger::default()), AtomicBool::new(false), Instant::now());
+    let client = |client: usize| {
+        let goes_on = |_: &usize| !is_over.load(Ordering::SeqCst) && start.elapsed() < 3 * DEADLINE;
+        for round in (0..500).take_while(goes_on) {
+            let name = format!("{client}-{round}");
+            let create =
+                json!({"workflowId": "test", "inputs": {"url": format!("{}/{name}", shop.url)}});
+            let run = insist(&nodes, client + round, "/runs", create);
+            let published = insist(&nodes, client + round + 1, "/api/events", event(json!({})));
+            let mut ledger = ledger.lock().unwrap();
+            ledger.runs.insert(name, text(&run["runId"]).to_owned());
+            ledger.events.push(text(&published["id"]).to_owned());
+        }
+    };
+    let more_load = || {
+        let acknowledged = || ledger.lock().unwrap().runs.len();
+        let goal = acknowledged() + 12;
+        eventually("more acknowledgements", || (acknowledged() >= goal).then_some(()));
+    };
+    let mut calls_before_the_thaw = 0;
+    std::thread::scope(|scope| {
+        scope.spawn(|| at_once(4, client));
+        more_load();
+        nodes[0].restart();
+        more_load();
+        server.restart();
+        more_load();
+        for _ in 0..3 {
+            relay.cut();
+            more_load();
+        }
+        nodes[1].signal("STOP");
+        more_load();
+        eventually("the end of two leases", || (live_nodes(&database) == 2).then_some(()));
+        more_load();
+        calls_before_the_thaw = shop.requests().len();
+        nodes[1].signal("CONT");
+        more_load();
+        is_over.store(true, Ordering::SeqCst);
+    });
+
+    let Ledger { runs, events } = ledger.into_inner().unwrap();
+    for id in runs.values() {
+        let run = nodes[2].run_named(id);
+        assert_eq!(run.steps_with("node.completed"), ["one", "nap", "two", "three"], "{id}");
+    }
+    assert_eq!(
+        database.postgres().sql("SELECT count(*) FROM throughline.runs"),
+        runs.len().to_string()
+    );
+    assert_same_ids(&ids(&history(&nodes[2], "source=shop&limit=1000"))[1..], &events);
+    let events = BTreeSet::from_iter(events);
+    eventually("every event", || (BTreeSet::from_iter(endpoint.ids()) == events).then_some(()));
+    check_calls(&shop.requests(), calls_before_the_thaw);
+}
+
+/// A step's call proves that the step before it is recorded, so that one may not be called again.
+/// The exception is a request that was already on its way out of the node that froze.
+fn check_calls(calls: &[Request], before_the_thaw: usize) {
+    let (mut reached, mut keys, mut late) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
+    for (index, call) in calls.iter().enumerate() {
+        let key = call.header("idempotency-key");
+        assert_eq!(*keys.entry(&call.line).or_insert(key), key);
+        let (run, step) = call.line.rsplit_once('/').unwrap();
+        let step = STEPS.iter().position(|name| *name == step).unwrap();
+        let furthest = reached.entry(run).or_insert(step);
+        let may_be_late = index >= before_the_thaw;
+        assert!(step >= *furthest || may_be_late && late.insert(run), "{} ran again", call.line);
+        *furthest = step.max(*furthest);
+    }
+    assert_eq!(BTreeSet::from_iter(keys.values()).len(), keys.len());
+}

@@ -1,0 +1,88 @@
+//! `throughline migrate-db`
+
+use std::sync::Arc;
+
+use throughline_testbed::Postgres;
+
+use super::{FLAGS, database_on, node};
+use crate::events::kit::signatures::passes_eep;
+use crate::events::kit::*;
+use crate::sources::{CALL, GATE, NOOP};
+
+/// A host on SQLite, and an empty database that has the same master key.
+fn source_and_target() -> (Host, Arc<Database>) {
+    let (source, target) = (Database::sqlite(), database_on(&Postgres::shared()));
+    std::fs::write(source.name() + ".key", target.master_key()).unwrap();
+    (Host::on(source, &FLAGS), target)
+}
+
+fn migrate(workspace: &Workspace, from: &Host, to: &Database) -> Process {
+    workspace.spawn(&["migrate-db", "--from", &from.database.name(), "--to", &to.name()])
+}
+
+#[test]
+fn waiting_runs_cursors_ids_and_secrets_carry_over() {
+    let ((old, target), shop, endpoint) =
+        (source_and_target(), Mock::start(), Endpoint::answering(500));
+    let awkward = json!({"data": {"text": "\0 \t \n \\ \u{1f4b8}"}, "idempotency_key": "order 7"});
+    let cursor = publish_with(&old, awkward.clone());
+    let (customer, subscription) =
+        (customer(&old, "acme", "shop"), Subscription::new(&old, &endpoint));
+    publish(&old);
+    subscription.until_logged(2);
+    subscription.act("/pause").is(200);
+    let backlog = publish(&old);
+    old.register("gate", GATE);
+    let (key, create) = (fresh_key(), json!({"workflowId": "gate"}));
+    let waiting = old.keyed(&key).create(create.clone());
+    let link = waiting.link("");
+    let calling = old.launch(CALL, json!({"url": shop.url}));
+    let _lost = shop.next();
+    let (events, attempts, log) = (history(&old, ""), subscription.log(""), waiting.log());
+    old.kill();
+
+    let outcome = migrate(&Workspace::new(), &old, &target).finish();
+    assert_contains(outcome.succeeded(), "Copied");
+    assert_contains(&outcome.stderr, "copying log");
+    let new = node(&target);
+
+    assert!(history(&new, "").starts_with(&events));
+    assert_eq!(publish_with(&new, awkward), cursor);
+    assert_eq!(new.keyed(&key).create(create).id, waiting.id);
+    assert_eq!(waiting.by(&new).log(), log);
+    new.post(&link, json!({"resumeValue": {"action": "accept"}})).is(200);
+    assert_eq!(waiting.by(&new).status(), "completed");
+    shop.next().answer(Answer::status(200));
+    assert_eq!(calling.by(&new).outputs()["status"], 200);
+
+    let subscription = subscription.by(&new);
+    assert_eq!(subscription.log(""), attempts);
+    endpoint.answer(204);
+    subscription.act("/resume").is(200);
+    assert!(passes_eep(&endpoint.receive_event(&backlog), subscription.secret()));
+    let later = publish(&new);
+    let customer = new.with("authorization", customer.headers()["authorization"].to_str().unwrap());
+    assert_eq!(ids(&history(&customer, &format!("since={backlog}"))), [later]);
+    new.tenant("newcomer").launch(NOOP, json!({})).ended();
+}
+
+#[test]
+fn an_interrupted_copy_can_be_run_again() {
+    let ((old, target), workspace) = (source_and_target(), Workspace::new());
+    let published = publish_many(&old, 10);
+    migrate(&workspace, &old, &target).finish().failed_in_one_line(&["another process"]);
+    old.stop().succeeded();
+
+    // Makes the schema, so that the copy can be stopped at one of its last tables.
+    workspace.run(&["keys", "create", "--db", &target.name()]).succeeded();
+    migrate(&workspace, &old, &target).finish().failed_in_one_line(&["empty database"]);
+    target.postgres().sql("TRUNCATE throughline.tenants, throughline.heads, throughline.api_keys");
+    let obstacle = target.postgres().hold("LOCK throughline.attempts");
+    let mut interrupted = migrate(&workspace, &old, &target);
+    interrupted.stderr.until("copying deliveries");
+    drop((interrupted, obstacle));
+
+    assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "Copied");
+    assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "already holds");
+    assert_eq!(ids(&history(&node(&target), "")), published);
+}

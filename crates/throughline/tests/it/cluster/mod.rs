@@ -1,0 +1,48 @@
+//! Several nodes on one PostgreSQL database, whatever database the other tests use.
+
+mod chaos;
+mod connecting;
+mod migrate_db;
+mod outages;
+mod requests;
+mod takeover;
+
+use std::sync::Arc;
+
+use throughline_testbed::Postgres;
+
+use crate::events::kit::*;
+
+const FLAGS: [&str; 7] = [
+    "--test-mode",
+    "--allow-egress",
+    "127.0.0.1/32",
+    "--public-url",
+    "https://events.example",
+    "--retry-schedule",
+    "50ms,1h",
+];
+
+fn database_on(server: &Postgres) -> Arc<Database> {
+    Arc::new(Database::on(server))
+}
+
+fn node(database: &Arc<Database>) -> Host {
+    Host::on(Arc::clone(database), &FLAGS)
+}
+
+/// A node that reaches its database through a proxy on this port.
+fn node_through(port: u16, database: &Arc<Database>) -> Host {
+    let url = database.postgres().url_through(port);
+    Host::on(Arc::clone(database), &[&FLAGS[..], &["--db", &url]].concat())
+}
+
+/// Nodes that all start at the same moment, on an empty database.
+fn cluster<const N: usize>() -> [Host; N] {
+    let database = database_on(&Postgres::shared());
+    at_once(N, |_| node(&database)).try_into().ok().unwrap()
+}
+
+fn live_nodes(database: &Database) -> usize {
+    database.postgres().sql("SELECT count(*) FROM throughline.live_nodes").parse().unwrap()
+}

@@ -1,0 +1,94 @@
+//! The database goes away, or a connection to it breaks at the worst moment.
+
+use throughline_testbed::{Postgres, Relay};
+
+use super::{database_on, node, node_through};
+use crate::events::kit::*;
+use crate::sources::{CALL, NOOP};
+
+#[test]
+fn while_the_database_is_away_requests_get_503_and_then_the_node_recovers() {
+    let server = Postgres::start(&[], &[]);
+    let (host, shop, endpoint) = (node(&database_on(&server)), Mock::start(), Endpoint::healthy());
+    publish(&host);
+    Subscription::new(&host, &endpoint);
+    let run = host.launch(CALL, json!({"url": shop.url}));
+    let (call, stream) = (shop.next(), run.stream("?streamMode=debug"));
+    assert_eq!(host.anonymous().get("/readyz").status, 200);
+
+    server.crash();
+    call.answer(Answer::json(json!("kept through the outage")));
+    let create = host.keyed(&fresh_key());
+    let refused = [
+        create.post("/runs", json!({"workflowId": "test", "inputs": {"url": shop.url}})),
+        run.get(""),
+        host.post("/api/events", event(json!({}))),
+        host.get("/eep/events"),
+        host.anonymous().get("/readyz"),
+    ];
+    for reply in refused {
+        assert!(reply.status == 503 && reply.header("retry-after").is_some(), "{reply:#?}");
+    }
+    assert_eq!(host.anonymous().get("/healthz").status, 200);
+
+    server.restart();
+    eventually("readiness", || (host.anonymous().get("/readyz").status == 200).then_some(()));
+    assert_eq!(run.outputs()["body"], "kept through the outage");
+    assert_eq!(Vec::from_iter(stream.map(|frame| frame.data)), run.log());
+    assert_eq!(shop.requests().len(), 1);
+    endpoint.receive_event(&publish(&host));
+    assert!(
+        !create
+            .post("/runs", json!({"workflowId": "test", "inputs": {"url": shop.url}}))
+            .is_replay()
+    );
+}
+
+fn behind_a_relay() -> (Host, Relay) {
+    let server = Postgres::shared();
+    let relay = Relay::to(server.port());
+    (node_through(relay.port, &database_on(&server)), relay)
+}
+
+#[test]
+fn a_commit_whose_reply_is_lost_is_found_by_reading() {
+    let ((host, relay), shop) = (behind_a_relay(), Mock::start());
+    host.register("test", CALL);
+    let (client, body) =
+        (host.keyed(&fresh_key()), json!({"workflowId": "test", "inputs": {"url": shop.url}}));
+    let lost = relay.lose_reply_to("commit_batch");
+    assert_eq!(client.post("/runs", body.clone()).status, 503);
+    lost.recv().unwrap();
+
+    // The run goes on without its creator, and so does a result whose commit is also in doubt.
+    let call = shop.next();
+    let lost = relay.lose_reply_to("commit_batch");
+    call.answer(Answer::status(200));
+    lost.recv().unwrap();
+    let again = client.post("/runs", body);
+    assert!(again.is_replay());
+    assert_eq!(host.run_ids(), [text(&again.json()["runId"])]);
+    assert_eq!(host.run_named(&host.run_ids()[0]).steps_with("node.completed"), ["call"]);
+    assert_eq!(shop.requests().len(), 1);
+}
+
+#[test]
+fn a_commit_that_is_held_up_on_its_way_is_called_off_and_sent_again() {
+    let (host, relay) = behind_a_relay();
+    host.register("test", NOOP);
+    let stranded = relay.strand("commit_batch");
+    let id = publish(&host);
+    assert_contains(&stranded.recv().unwrap().deliver(), "called off");
+    assert_eq!(ids(&history(&host, "")), [id]);
+}
+
+#[test]
+fn connections_that_were_cut_while_idle_cost_no_request() {
+    let (host, relay) = behind_a_relay();
+    for _ in 0..5 {
+        let run = host.launch(NOOP, json!({}));
+        assert_eq!(run.status(), "completed");
+        relay.cut();
+    }
+    assert_eq!(host.run_ids().len(), 5);
+}
