@@ -58,6 +58,10 @@ pub struct Approvers(pub Vec<String>);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Quorum(pub u32);
 
+/// A whole number from 1 to `MOST`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Count<const MOST: u32>(pub u32);
+
 fn expected(what: &str, found: &Value) -> String {
     match found {
         Value::String(text) => format!("expected {what}, found `{}`", excerpt(text)),
@@ -178,6 +182,16 @@ impl FromJson for Quorum {
             .filter(|count| *count >= 1)
             .map(Self)
             .ok_or_else(|| expected("a whole number from 1 up", &value))
+    }
+}
+
+impl<const MOST: u32> FromJson for Count<MOST> {
+    fn from_json(value: Value) -> Result<Self, String> {
+        let count = value.as_u64().and_then(|count| u32::try_from(count).ok());
+        count
+            .filter(|count| (1..=MOST).contains(count))
+            .map(Self)
+            .ok_or_else(|| expected(&format!("a whole number from 1 to {MOST}"), &value))
     }
 }
 

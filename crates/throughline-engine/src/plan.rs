@@ -7,7 +7,8 @@ use serde_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
 use crate::expr::{Expr, Template, UrlTemplate};
-use crate::param::{Approvers, Pairs, Param, Quorum, Text};
+use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
+use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
 
 /// A node's place in [`Plan::nodes`].
 pub type NodeIndex = usize;
@@ -44,6 +45,24 @@ pub struct Node {
     pub retry: Retry,
     /// For a call, the limit on each attempt. For a wait, the limit on the whole of it.
     pub timeout: Option<Duration>,
+    pub looping: Option<Box<Loop>>,
+}
+
+/// Does a step's work once for each pass. The step's `retry` and `timeout` apply to each.
+#[derive(Debug)]
+pub enum Loop {
+    ForEach {
+        items: Template,
+        concurrency: Param<Count<MAX_CONCURRENCY>>,
+        continues_on_error: bool,
+    },
+    Repeat {
+        /// Tested after each pass. Without it there are `max` passes.
+        condition: Option<Expr>,
+        max: Param<Count<MAX_PASSES>>,
+        /// The wait between passes.
+        delay: Duration,
+    },
 }
 
 #[derive(Debug)]
@@ -167,6 +186,13 @@ pub enum Step {
     Approval(Box<Approval>),
     /// Any wait that is not an approval.
     Interrupt(Box<Interrupt>),
+}
+
+impl Step {
+    /// Whether its work is a [`Call`](crate::run::Call).
+    pub fn makes_a_call(&self) -> bool {
+        matches!(self, Self::Http(_))
+    }
 }
 
 #[derive(Debug)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_engine::run::{Call, Reply};
+use throughline_engine::run::{Answer, Call, Effect, Reply};
 use throughline_feed::World;
 use throughline_feed::egress::{Egress, EgressError, Fault, Request};
 use throughline_protocol::{ErrorCode, Failure};
@@ -26,12 +26,13 @@ impl Caller {
         Self { egress: Arc::clone(&world.egress), slots: Mutex::default() }
     }
 
-    pub async fn call(&self, tenant: TenantKey, call: Call) -> Result<Reply, Failure> {
+    pub async fn call(&self, tenant: TenantKey, call: Call) -> Result<Answer, Failure> {
         let fresh = || Arc::new(Semaphore::new(CALLS_PER_TENANT));
         let slots = Arc::clone(self.slots.lock().entry(tenant).or_insert_with(fresh));
         let _slot = slots.acquire().await;
 
-        let Call { method, url, headers, body, timeout, .. } = call;
+        let Call { effect: Effect::Http(request), timeout, .. } = call;
+        let throughline_engine::run::Request { method, url, headers, body } = request;
         let request = Request {
             method,
             url,
@@ -45,7 +46,11 @@ impl Caller {
             return Err(Failure::transient(ErrorCode::UpstreamUnavailable, "timeout", message));
         };
         let response = sent.map_err(failure)?;
-        Ok(Reply { status: response.status, headers: response.headers, body: response.body })
+        Ok(Answer::Http(Reply {
+            status: response.status,
+            headers: response.headers,
+            body: response.body,
+        }))
     }
 }
 

@@ -8,8 +8,8 @@ use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 use throughline_store::{Entry, Line, Lines, StoreError};
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
-    for Record { kind, private, node, payload } in records {
-        let subject = node.map_or("", |node| &plan.nodes[node].id);
+    for Record { kind, private, unit, payload } in records {
+        let subject = &unit.map(|unit| plan.id_of(unit)).unwrap_or_default();
         lines.push(Line { private: *private, kind, subject, payload });
     }
 }

@@ -28,6 +28,13 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("match", "correlation"),
     ("error", "message"),
     ("reason", "message"),
+    ("foreach", "for_each"),
+    ("loop", "for_each"),
+    ("with_items", "for_each"),
+    ("parallelism", "concurrency"),
+    ("max_parallel", "concurrency"),
+    ("interval", "delay"),
+    ("every", "delay"),
     ("jobs", "steps"),
     ("tasks", "steps"),
 ];

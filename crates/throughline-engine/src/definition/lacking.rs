@@ -29,8 +29,6 @@ pub const CHILD_RUNS: Feature =
     family("subWorkflow", "child workflows", "copy the child's steps into this workflow");
 pub const PUBLISHING: Feature =
     feature("`publish` steps", "subscribe to the run's own events, or use an `http` step");
-pub const FOR_EACH: Feature = feature("`for_each` loops", "start one run for each item");
-pub const REPEAT: Feature = feature("`repeat` loops", "start one run for each pass");
 pub const COMPENSATION: Feature = family("compensation", "compensation", ROUTE_THE_FAILURE);
 pub const ON_FAILURE: Feature = feature("`on_failure`", ROUTE_THE_FAILURE);
 pub const SENSITIVE: Feature = feature(

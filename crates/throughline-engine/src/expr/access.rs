@@ -48,6 +48,7 @@ impl Absence<'_> {
     pub fn into_error(self, path: &Node) -> ExprError {
         const OFFER: &str = "give it a value with `| default(…)`";
         let reason = match self {
+            Self::Name("previous") => format!(": the first pass has none; {OFFER}"),
             Self::Name(name) => did_you_mean(name, ["inputs", STEPS, "run"]),
             Self::Step => ": there is no such step".to_owned(),
             Self::Unsettled => format!(": the step has not finished; {OFFER}"),

@@ -20,6 +20,12 @@ enum Shape {
     Object(Vec<(String, Template)>),
 }
 
+impl From<Expr> for Template {
+    fn from(expression: Expr) -> Self {
+        Self(Shape::Whole(expression))
+    }
+}
+
 impl Template {
     /// A value that is used as it is.
     pub fn constant(value: Value) -> Self {

@@ -33,12 +33,12 @@ impl Turn<'_> {
             self.log(Draining { reason });
             return Ok(());
         }
-        let cut = self.run.state.nodes.iter().position(|node| node.phase == Phase::Running);
+        let cut = self.run.units().find(|(_, work)| work.phase == Phase::Running);
         self.log(RunPaused {
             drain_policy: policy,
             reason,
-            interrupted_node_id: cut.map(|node| self.node_id(node)),
-            interrupted_attempt: cut.map(|node| self.node(node).starts),
+            interrupted_node_id: cut.map(|(unit, _)| self.node_id(unit)),
+            interrupted_attempt: cut.map(|(_, work)| work.starts),
         });
         Ok(())
     }
@@ -77,13 +77,13 @@ impl Turn<'_> {
         });
         let lost: Vec<_> =
             self.run.calls_in_flight().filter(|call| !alive.contains(call)).collect();
-        for Attempt { node, .. } in lost {
-            if self.node(node).lost_calls < MAX_LOST_CALLS {
-                self.log_at(node, CallLost {});
+        for Attempt { unit, .. } in lost {
+            if self.work(unit).lost_calls < MAX_LOST_CALLS {
+                self.log_at(unit, CallLost {});
             } else {
                 let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");
                 self.fail_step(
-                    node,
+                    unit,
                     Failure::permanent(ErrorCode::InternalError, "call-lost", message),
                 );
             }

@@ -72,7 +72,7 @@ facts! {
         NodeSuspended, NodeResumed, InterruptRequested, InterruptResolved, CapBreached, LogAppended;
     private:
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
-        Draining = "draining";
+        Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed";
 }
 
 /// Declares payloads with camel-case keys. A field marked `?` is left out when it is absent, as the
@@ -142,6 +142,10 @@ payloads! {
     Vote { by: String, action: Action,; ?edited: Value, }
     /// A pause that waits for calls in flight before `run.paused` is logged.
     Draining { ; ?reason: String, }
+    /// The terms of a loop. `limit` is the most passes that it can have.
+    LoopBegan { limit: u32, concurrency: u32,; ?items: Vec<Value>, }
+    PassStarted {}
+    PassCompleted { outputs: Object, }
 }
 
 wire_enum! {

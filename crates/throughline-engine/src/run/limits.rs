@@ -2,11 +2,21 @@
 
 use std::time::Duration;
 
-/// The ceiling on `recursionLimit`: how many steps a run may start. Retries do not count.
+/// The ceiling on `recursionLimit`: how many steps a run may start. Retries and the passes of
+/// a loop do not count.
 pub const MAX_NODE_EXECUTIONS: u64 = 10_000;
 
 /// One step's outputs, a reply's body, or a run's outputs. Larger data belongs behind a URL.
 pub const MAX_OUTPUT_BYTES: usize = 4 << 20;
+
+/// A loop's items, and likewise its results. The log holds the results twice.
+pub const MAX_LOOP_BYTES: usize = 12 << 20;
+
+/// The passes of one loop.
+pub const MAX_PASSES: u32 = 100_000;
+
+/// The passes of one loop that are under way together. Every decision looks at each of them.
+pub const MAX_CONCURRENCY: u32 = 1_000;
 
 /// A call's URL, headers and body together. The largest output fits, with room to wrap it.
 pub const MAX_REQUEST_BYTES: usize = 2 * MAX_OUTPUT_BYTES;

@@ -5,10 +5,13 @@
 //! caller commits it, and only then makes its calls. If the commit fails, the caller drops the
 //! `Run` and folds a new one from the log.
 
+mod call;
 mod conditions;
 mod control;
 pub(crate) mod facts;
+mod fold;
 pub mod limits;
+mod loops;
 mod options;
 mod schedule;
 pub(crate) mod scope;
@@ -16,19 +19,18 @@ mod snapshot;
 pub(crate) mod state;
 mod timers;
 pub(crate) mod turn;
+mod unit;
 
-use std::time::Duration;
-
-use bytes::Bytes;
 use serde_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
+pub use call::{Answer, Call, Effect, Reply, Request};
 pub use facts::{DrainPolicy, InterruptRequest, UnreadableRecord};
 pub use options::RunOptions;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
+pub use unit::{Attempt, Unit};
 
-use crate::plan::NodeIndex;
 use turn::Turn;
 
 /// Something that happens to a run.
@@ -42,7 +44,7 @@ pub enum Input {
     },
     CallEnded {
         attempt: Attempt,
-        result: Result<Reply, Failure>,
+        result: Result<Answer, Failure>,
     },
     Resolve(Resolution),
     Cancel {
@@ -58,14 +60,6 @@ pub enum Input {
     },
 }
 
-/// One start of one step. A result that names an attempt which is no longer running is dropped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Attempt {
-    pub node: NodeIndex,
-    /// From 0.
-    pub number: u32,
-}
-
 /// An answer to an interrupt.
 #[derive(Clone, Debug)]
 pub struct Resolution {
@@ -77,26 +71,6 @@ pub struct Resolution {
     pub by: Option<Subject>,
 }
 
-/// An HTTP request to make once the decision that asks for it is durable.
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub attempt: Attempt,
-    pub method: http::Method,
-    pub url: url::Url,
-    pub headers: http::HeaderMap,
-    pub body: Bytes,
-    pub timeout: Duration,
-}
-
-/// What a [`Call`] got back.
-#[derive(Clone, Debug)]
-pub struct Reply {
-    pub status: http::StatusCode,
-    pub headers: http::HeaderMap,
-    /// Nothing if it was longer than [`limits::MAX_OUTPUT_BYTES`].
-    pub body: Option<Bytes>,
-}
-
 /// A new line of a run's log.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
@@ -104,7 +78,8 @@ pub struct Record {
     pub kind: &'static str,
     /// A private record is never served and takes no sequence number.
     pub private: bool,
-    pub node: Option<NodeIndex>,
+    /// Nothing for a record of the run as a whole.
+    pub unit: Option<Unit>,
     /// Compact JSON.
     pub payload: String,
 }

@@ -3,6 +3,7 @@
 use throughline_protocol::json::{self, Object};
 use throughline_protocol::{ErrorCode, Failure};
 
+use super::Unit;
 use super::conditions::{Arrival, arrival};
 use super::facts::{CapBreached, NodeSkipped, NodeStarted, RunCompleted};
 use super::scope::{RunScope, expression_failure};
@@ -41,59 +42,79 @@ impl Turn<'_> {
             }
             moved |= self.consider(node);
         }
-        if !self.has_ended() && self.run.state.nodes.iter().all(|node| node.phase.is_settled()) {
-            self.complete_run();
+        if self.has_ended() {
+            return false;
         }
-        false
+        if self.run.state.nodes.iter().all(|node| node.work.phase.is_settled()) {
+            self.complete_run();
+            return false;
+        }
+        self.has_passes_left
     }
 
     /// Returns whether the step moved.
     fn consider(&mut self, node: NodeIndex) -> bool {
-        let verdict = match self.node(node).phase {
-            Phase::Pending => self.evaluate(|run, budget| verdict(run, node, budget)),
-            Phase::Cut => Ok(Verdict::Start),
-            Phase::Backoff { due } if due <= self.now => Ok(Verdict::Start),
+        let unit = Unit::whole(node);
+        let verdict = match self.work(unit) {
+            work if matches!(work.phase, Phase::Pending) => {
+                self.evaluate(|run, budget| verdict(run, node, budget))
+            }
+            work if work.is_due(self.now) => Ok(Verdict::Start),
             _ => Ok(Verdict::Wait),
         };
+        let mut moved = !matches!(verdict, Ok(Verdict::Wait));
         match verdict {
-            Ok(Verdict::Wait) => return false,
+            Ok(Verdict::Wait) => {}
             Ok(Verdict::Skip(reason)) => {
-                let node_id = self.node_id(node);
-                self.log_at(node, NodeSkipped { node_id, reason: reason.to_owned() });
+                let node_id = self.node_id(unit);
+                self.log_at(unit, NodeSkipped { node_id, reason: reason.to_owned() });
             }
             Ok(Verdict::Start) => self.start(node, None),
             Err(failure) => self.start(node, Some(failure)),
         }
-        true
+        if self.run.is_looping(node) {
+            let plan = self.plan.clone();
+            let looping = plan.nodes[node].looping.as_deref();
+            moved |= looping.is_some_and(|looping| self.advance_loop(node, looping));
+        }
+        if moved {
+            self.end_if_unrouted(node);
+        }
+        moved
     }
 
     /// `undecidable` is the fault in a condition that should have decided the step. It fails the
     /// step, so that it is reported and can be routed like any other failure.
     fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
-        let (attempt, limit) = (self.node(node).starts, self.run.execution_limit());
+        let (unit, plan) = (Unit::whole(node), self.plan.clone());
+        let (attempt, limit) = (self.work(unit).starts, self.run.execution_limit());
         if attempt == 0 && self.run.state.executions >= limit {
             let breach = CapBreached {
                 kind: "node-executions".to_owned(),
                 limit,
                 observed: limit + 1,
-                node_id: Some(self.node_id(node)),
+                node_id: Some(self.node_id(unit)),
             };
             let message = format!("the run may start at most {limit} steps");
             return self.breach(breach, ErrorCode::RecursionLimitExceeded, message);
         }
-        let type_id = self.plan.nodes[node].type_id.clone();
-        self.log_at(node, NodeStarted { node_id: self.node_id(node), type_id, attempt });
-        if let Err(failure) = undecidable.map_or_else(|| self.begin_step(node), Err) {
-            self.fail_step(node, failure);
+        let type_id = plan.nodes[node].type_id.clone();
+        self.log_at(unit, NodeStarted { node_id: self.node_id(unit), type_id, attempt });
+        let begun = match (undecidable, &plan.nodes[node].looping) {
+            (Some(failure), _) => Err(failure),
+            (None, Some(looping)) => self.begin_loop(node, looping),
+            (None, None) => self.begin_work(unit),
+        };
+        if let Err(failure) = begun {
+            self.fail_step(unit, failure);
         }
-        self.end_if_unrouted(node);
     }
 
     /// Fails the run for the earliest failed step that no edge routes, or else for a limit.
     pub(super) fn end_if_doomed(&mut self) {
         let nodes = &self.run.state.nodes;
         let mut failed: Vec<_> = (0..nodes.len())
-            .filter(|node| matches!(nodes[*node].phase, Phase::Failed(_)))
+            .filter(|node| matches!(nodes[*node].work.phase, Phase::Failed(_)))
             .collect();
         failed.sort_by_key(|node| nodes[*node].settled_sequence);
         failed.into_iter().for_each(|node| self.end_if_unrouted(node));
@@ -105,7 +126,7 @@ impl Turn<'_> {
         if self.has_ended() {
             return;
         }
-        if let Phase::Failed(failure) = &self.node(node).phase {
+        if let Phase::Failed(failure) = &self.work(Unit::whole(node)).phase {
             let failure = failure.clone();
             if !self.evaluate(|run, budget| is_routed(run, node, budget)) {
                 self.fail_run(failure, Some(node));
@@ -132,7 +153,7 @@ impl Turn<'_> {
 fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, Failure> {
     let node = &run.plan.nodes[index];
     let all_settled =
-        node.incoming.iter().all(|edge| run.state.nodes[edge.source].phase.is_settled());
+        node.incoming.iter().all(|edge| run.state.nodes[edge.source].work.phase.is_settled());
     let fires_early = matches!(node.rule, TriggerRule::AnySuccess | TriggerRule::AnyFailed);
     if !all_settled && !fires_early {
         return Ok(Verdict::Wait);
@@ -180,7 +201,9 @@ fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
 
 fn sinks(run: &Run) -> impl Iterator<Item = (&str, &Phase)> {
     let nodes = run.plan.nodes.iter().zip(&run.state.nodes);
-    nodes.filter(|(node, _)| node.targets.is_empty()).map(|(node, state)| (&*node.id, &state.phase))
+    nodes
+        .filter(|(node, _)| node.targets.is_empty())
+        .map(|(node, state)| (&*node.id, &state.work.phase))
 }
 
 fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
@@ -203,7 +226,7 @@ fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
 
 /// Every sink, if no step failed and no sink completed.
 fn skipped_terminals(run: &Run) -> Option<Vec<String>> {
-    let any_failed = run.state.nodes.iter().any(|node| matches!(node.phase, Phase::Failed(_)));
+    let any_failed = run.state.nodes.iter().any(|node| matches!(node.work.phase, Phase::Failed(_)));
     let all_skipped = sinks(run).all(|(_, phase)| matches!(phase, Phase::Skipped));
     (all_skipped && !any_failed).then(|| sinks(run).map(|(id, _)| id.to_owned()).collect())
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use throughline_protocol::json::{self, Object};
 use throughline_protocol::{ErrorCode, Failure};
 
+use super::Unit;
 use super::conditions::{Arrival, arrival};
 use super::limits::MAX_OUTPUT_BYTES;
 use super::state::{Phase, Run};
@@ -16,7 +17,10 @@ pub(crate) struct RunScope<'a> {
     run: &'a Run,
     /// Steps that settled after this event read as unsettled.
     horizon: u32,
+    /// The unit whose settings are being read, if any.
+    unit: Option<Unit>,
     about_run: OnceCell<Value>,
+    index: OnceCell<Value>,
 }
 
 /// Turns the fault in one of a step's settings into the step's failure.
@@ -29,17 +33,17 @@ pub(crate) fn expression_failure(setting: &str) -> impl FnOnce(ExprError) -> Fai
 
 impl<'a> RunScope<'a> {
     pub fn now(run: &'a Run) -> Self {
-        Self::as_of(run, u32::MAX)
+        Self::as_of(run, u32::MAX, None)
     }
 
-    fn as_of(run: &'a Run, horizon: u32) -> Self {
-        Self { run, horizon, about_run: OnceCell::new() }
+    fn as_of(run: &'a Run, horizon: u32, unit: Option<Unit>) -> Self {
+        Self { run, horizon, unit, about_run: OnceCell::new(), index: OnceCell::new() }
     }
 
-    /// The run as it was when `node` first started. Every attempt therefore sends the same request
-    /// under its one idempotency key, whatever has settled since.
-    pub fn of_step(run: &'a Run, node: NodeIndex) -> Self {
-        Self::as_of(run, run.state.nodes[node].first_sequence)
+    /// The run as it was when the unit's step first started. Every attempt therefore sends the same
+    /// request under its one idempotency key, whatever has settled since.
+    pub fn of_unit(run: &'a Run, unit: Unit) -> Self {
+        Self::as_of(run, run.state.nodes[unit.node].first_sequence, Some(unit))
     }
 
     pub fn variables(&self) -> &'a Value {
@@ -48,7 +52,7 @@ impl<'a> RunScope<'a> {
 
     pub fn view(&self, node: NodeIndex) -> StepView<'a> {
         let state = &self.run.state.nodes[node];
-        match &state.phase {
+        match &state.work.phase {
             _ if state.settled_sequence > self.horizon => StepView::Unsettled,
             Phase::Completed(outputs) => StepView::Completed(outputs),
             Phase::Failed(failure) => StepView::Failed(failure),
@@ -64,9 +68,10 @@ impl<'a> RunScope<'a> {
         }
     }
 
-    /// The values on a node's input ports: what its edges carry, and then what it wires itself.
-    pub fn ports(&self, index: NodeIndex, budget: &mut Budget) -> Result<Object, Failure> {
-        let node = &self.run.plan.nodes[index];
+    /// The values on the unit's input ports: what its edges carry, and then what it wires itself.
+    pub fn ports(&self, budget: &mut Budget) -> Result<Object, Failure> {
+        let Some(unit) = self.unit else { return Ok(Object::new()) };
+        let node = &self.run.plan.nodes[unit.node];
         let mut ports = Ports::default();
         for edge in &node.incoming {
             if let (Some((from, to)), Some(outputs)) = (&edge.carries, self.outputs(edge.source))
@@ -88,6 +93,18 @@ impl<'a> RunScope<'a> {
             }
         }
         Ok(ports.values)
+    }
+
+    /// What a pass of a loop sees.
+    fn of_pass(&self, name: &str) -> Option<&Value> {
+        let Unit { node, pass } = self.unit?;
+        let (pass, passes) = (pass? as usize, self.run.state.nodes[node].passes.as_ref()?);
+        match name {
+            "item" => passes.items.get(pass),
+            "index" => Some(self.index.get_or_init(|| pass.into())),
+            "previous" => passes.results.get(pass.checked_sub(1)?),
+            _ => None,
+        }
     }
 
     fn read(&self, port: &Port, budget: &mut Budget) -> Result<Option<Value>, ExprError> {
@@ -143,7 +160,7 @@ impl Scope for RunScope<'_> {
                     "tags": tags.unwrap_or_default(),
                 })
             })),
-            _ => None,
+            _ => self.of_pass(name),
         }
     }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 use throughline_protocol::json::Object;
 use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
 
+use super::loops::Progress;
 use super::state::{Phase, Run};
 
 /// OpenWOP's view of a run.
@@ -40,13 +41,15 @@ struct NodeStates<'a>(&'a Run);
 struct NodeSummary {
     status: &'static str,
     attempts: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passes: Option<Progress>,
 }
 
 impl Serialize for NodeStates<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         for (node, state) in self.0.plan.nodes.iter().zip(&self.0.state.nodes) {
-            let status = match state.phase {
+            let status = match state.work.phase {
                 Phase::Pending => "pending",
                 Phase::Running | Phase::Cut => "running",
                 Phase::Backoff { .. } => "retrying",
@@ -56,7 +59,9 @@ impl Serialize for NodeStates<'_> {
                 Phase::Skipped => "skipped",
                 Phase::Cancelled => "cancelled",
             };
-            map.serialize_entry(&node.id, &NodeSummary { status, attempts: state.starts })?;
+            let passes = state.passes.as_ref().map(|passes| passes.progress());
+            let summary = NodeSummary { status, attempts: state.work.starts, passes };
+            map.serialize_entry(&node.id, &summary)?;
         }
         map.end()
     }
@@ -88,6 +93,9 @@ impl Run {
     /// for, which can be before its event, so it marks the tag in that event's place.
     pub fn etag(&self) -> String {
         let paused = if self.status() == RunStatus::Paused { "-paused" } else { "" };
-        format!("\"{}{paused}\"", self.state.visible_sequence)
+        match (self.state.visible_sequence, self.state.visible_passes) {
+            (sequence, 0) => format!("\"{sequence}{paused}\""),
+            (sequence, passes) => format!("\"{sequence}.{passes}{paused}\""),
+        }
     }
 }

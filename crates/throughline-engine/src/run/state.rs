@@ -1,5 +1,4 @@
-//! A run's state. [`Run::apply`] is the only code that changes it, whether a record is new or read
-//! back, so the live state and the fold of the log cannot differ.
+//! A run's state, and what can be asked of it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,12 +7,10 @@ use serde_json::Value;
 use throughline_protocol::json::Object;
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
-use super::Attempt;
-use super::facts::{
-    DrainPolicy, Draining, Fact, InterruptRequest, RunStarted, UnreadableRecord, Vote,
-};
-use super::options::with_defaults;
-use crate::plan::{NodeIndex, Plan, Step};
+use super::facts::{Draining, InterruptRequest, RunStarted, Vote};
+use super::loops::Passes;
+use super::{Attempt, Unit};
+use crate::plan::{NodeIndex, Plan};
 
 #[derive(Debug)]
 pub struct Run {
@@ -35,8 +32,11 @@ pub(crate) struct State {
     pub next_sequence: u32,
     /// The last event that could change a snapshot, a pause aside.
     pub visible_sequence: u32,
+    /// How often a pass has changed the snapshot, which it can do with no event.
+    pub visible_passes: u32,
     /// How many steps have started.
     pub executions: u64,
+    pub retries: u64,
     pub log_bytes: usize,
 }
 
@@ -55,15 +55,44 @@ pub(crate) struct End {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NodeState {
+    /// The step as a whole.
+    pub work: Work,
+    pub round: u32,
+    pub first_sequence: u32,
+    pub settled_sequence: u32,
+    /// From when a loop has its terms.
+    pub passes: Option<Box<Passes>>,
+}
+
+/// The state of one [`Unit`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Work {
     pub phase: Phase,
     pub starts: u32,
     /// Attempts that failed and were retried.
     pub failures: u32,
     pub lost_calls: u32,
     pub first_started_at: Timestamp,
-    pub first_sequence: u32,
-    pub settled_sequence: u32,
     pub sleep_until: Option<Timestamp>,
+}
+
+impl Work {
+    pub fn start(&mut self, time: Timestamp) {
+        if self.starts == 0 {
+            self.first_started_at = time;
+        }
+        self.starts += 1;
+        self.phase = Phase::Running;
+    }
+
+    /// Whether its next attempt should start.
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        match self.phase {
+            Phase::Cut => true,
+            Phase::Backoff { due } => due <= now,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -93,6 +122,7 @@ impl Phase {
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpenInterrupt {
     pub id: String,
+    pub(crate) node_id: String,
     pub request: InterruptRequest,
     pub requested_at: Timestamp,
     /// Each voter's latest vote.
@@ -129,23 +159,6 @@ impl Run {
         Self { id, plan, state: State { nodes, ..State::default() } }
     }
 
-    /// Takes in the next stored record. `node_id` is empty for a record of the run as a whole.
-    pub fn fold(
-        &mut self,
-        kind: &str,
-        node_id: &str,
-        payload: &str,
-        time: Timestamp,
-    ) -> Result<(), UnreadableRecord> {
-        let node = self.plan.index_by_id.get(node_id).copied();
-        if node.is_none() && !node_id.is_empty() {
-            let cause = format!("the workflow has no step `{node_id}`");
-            return Err(UnreadableRecord { kind: kind.to_owned(), cause });
-        }
-        self.apply(node, Fact::parse(kind, payload)?, payload.len(), time);
-        Ok(())
-    }
-
     pub fn id(&self) -> &RunId {
         &self.id
     }
@@ -173,135 +186,84 @@ impl Run {
 
     /// The open interrupts with their node ids, in the order of the definition.
     pub fn open_interrupts(&self) -> impl Iterator<Item = (&str, &OpenInterrupt)> {
-        self.plan.nodes.iter().zip(&self.state.nodes).filter_map(|(node, state)| {
-            match &state.phase {
-                Phase::Suspended(open) => Some((node.id.as_str(), &**open)),
-                _ => None,
-            }
+        self.units().filter_map(|(_, work)| match &work.phase {
+            Phase::Suspended(open) => Some((open.node_id.as_str(), &**open)),
+            _ => None,
         })
     }
 
     /// The calls that the log says are in flight.
     pub fn calls_in_flight(&self) -> impl Iterator<Item = Attempt> {
-        (0..self.state.nodes.len()).filter_map(|node| self.call_at(node))
+        let calling = self.units().filter(|(unit, work)| self.is_calling(*unit, work));
+        calling.map(|(unit, work)| self.attempt_of(unit, work))
     }
 
     pub fn awaits(&self, attempt: Attempt) -> bool {
-        self.call_at(attempt.node) == Some(attempt)
+        let unit = attempt.unit;
+        self.find_work(unit).is_some_and(|work| {
+            self.is_calling(unit, work) && self.attempt_of(unit, work) == attempt
+        })
     }
 
-    fn call_at(&self, node: NodeIndex) -> Option<Attempt> {
-        let state = self.state.nodes.get(node)?;
-        let is_call = matches!(self.plan.nodes[node].step, Step::Http(_));
-        (is_call && matches!(state.phase, Phase::Running))
-            .then(|| Attempt { node, number: state.starts.saturating_sub(1) })
+    fn is_calling(&self, unit: Unit, work: &Work) -> bool {
+        let node = &self.plan.nodes[unit.node];
+        matches!(work.phase, Phase::Running)
+            && node.step.makes_a_call()
+            && unit.pass.is_some() == node.looping.is_some()
+    }
+
+    pub(crate) fn latest_attempt(&self, unit: Unit) -> Attempt {
+        self.attempt_of(unit, self.work(unit))
+    }
+
+    fn attempt_of(&self, unit: Unit, work: &Work) -> Attempt {
+        let round = self.state.nodes[unit.node].round;
+        Attempt { unit, round, number: work.starts.saturating_sub(1) }
+    }
+
+    /// Every step, each followed by its passes that are under way.
+    pub(crate) fn units(&self) -> impl Iterator<Item = (Unit, &Work)> {
+        self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
+            let passes = state.passes.iter().flat_map(|passes| &passes.under_way);
+            let passes = passes.map(move |(pass, work)| (Unit::pass(node, *pass), work));
+            std::iter::once((Unit::whole(node), &state.work)).chain(passes)
+        })
+    }
+
+    /// A pass has a state of its own only while it is under way.
+    pub(crate) fn find_work(&self, unit: Unit) -> Option<&Work> {
+        let state = self.state.nodes.get(unit.node)?;
+        match unit.pass {
+            Some(pass) => state.passes.as_ref()?.under_way.get(&pass),
+            None => Some(&state.work),
+        }
+    }
+
+    /// For a unit that is known to be under way.
+    pub(crate) fn work(&self, unit: Unit) -> &Work {
+        self.find_work(unit).unwrap_or(&self.state.nodes[unit.node].work)
+    }
+
+    pub(crate) fn has_started(&self, unit: Unit) -> bool {
+        let state = &self.state.nodes[unit.node];
+        match unit.pass {
+            Some(pass) if self.is_looping(unit.node) => {
+                state.passes.as_ref().is_some_and(|passes| pass < passes.started())
+            }
+            _ => !matches!(state.work.phase, Phase::Pending),
+        }
+    }
+
+    /// Whether the step is a loop that is under way.
+    pub(crate) fn is_looping(&self, node: NodeIndex) -> bool {
+        let state = &self.state.nodes[node];
+        state.passes.is_some() && !state.work.phase.is_settled()
     }
 
     /// What expressions see as `inputs`, and a snapshot as `variables`.
     pub(crate) fn variables(&self) -> &Value {
         let given = self.state.started.as_ref().map(|started| &started.inputs);
         self.state.defaulted_inputs.as_ref().or(given).unwrap_or(&Value::Null)
-    }
-
-    pub(crate) fn apply(
-        &mut self,
-        node: Option<NodeIndex>,
-        fact: Fact,
-        size: usize,
-        time: Timestamp,
-    ) {
-        let sequence = self.state.next_sequence;
-        let (_, private) = fact.kind();
-        self.state.log_bytes += size;
-        if !private {
-            self.state.next_sequence += 1;
-            if !matches!(
-                fact,
-                Fact::WorkflowRestored(_) | Fact::LogAppended(_) | Fact::RunPaused(_)
-            ) {
-                self.state.visible_sequence = sequence;
-            }
-        }
-        match node {
-            Some(node) => self.apply_to_node(node, fact, sequence, time),
-            None => self.apply_to_run(fact, time),
-        }
-    }
-
-    fn apply_to_run(&mut self, fact: Fact, time: Timestamp) {
-        let state = &mut self.state;
-        let end = |status, error| Some(End { status, at: time, error });
-        match fact {
-            Fact::RunStarted(started) => {
-                state.defaulted_inputs = with_defaults(&self.plan, &started.inputs);
-                state.started = Some(started);
-                state.started_at = time;
-            }
-            Fact::Configured(configured) => state.configurable = Some(configured.configurable),
-            Fact::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
-            Fact::RunPaused(paused) => {
-                state.pause = Some(Pause::Paused);
-                if paused.drain_policy == DrainPolicy::Immediate {
-                    let running =
-                        state.nodes.iter_mut().filter(|node| node.phase == Phase::Running);
-                    running.for_each(|node| node.phase = Phase::Cut);
-                }
-            }
-            Fact::RunResumed(_) => state.pause = None,
-            Fact::RunCompleted(_) => state.end = end(RunStatus::Completed, None),
-            Fact::RunFailed(failed) => state.end = end(RunStatus::Failed, Some(failed.error)),
-            Fact::RunCancelled(_) => state.end = end(RunStatus::Cancelled, None),
-            _ => {}
-        }
-    }
-
-    fn apply_to_node(&mut self, index: NodeIndex, fact: Fact, sequence: u32, time: Timestamp) {
-        let node = &mut self.state.nodes[index];
-        node.phase = match fact {
-            Fact::NodeStarted(_) => {
-                if node.starts == 0 {
-                    self.state.executions += 1;
-                    node.first_started_at = time;
-                    node.first_sequence = sequence;
-                }
-                node.starts += 1;
-                Phase::Running
-            }
-            Fact::SleepSet(sleep) => {
-                node.sleep_until = Some(sleep.until);
-                Phase::Running
-            }
-            Fact::CallLost(_) => {
-                node.lost_calls += 1;
-                Phase::Cut
-            }
-            Fact::NodeRetried(retried) => {
-                node.failures += 1;
-                Phase::Backoff { due: time + Duration::from_millis(retried.delay_ms) }
-            }
-            Fact::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
-                id: self.id.interrupt_id(sequence),
-                request,
-                requested_at: time,
-                votes: Vec::new(),
-            })),
-            Fact::Vote(vote) => {
-                if let Phase::Suspended(open) = &mut node.phase {
-                    open.votes.retain(|earlier| earlier.by != vote.by);
-                    open.votes.push(vote);
-                }
-                return;
-            }
-            Fact::InterruptResolved(_) => Phase::Running,
-            Fact::NodeCompleted(completed) => Phase::Completed(completed.outputs),
-            Fact::NodeFailed(failed) => Phase::Failed(failed.error),
-            Fact::NodeSkipped(_) => Phase::Skipped,
-            Fact::NodeCancelled(_) => Phase::Cancelled,
-            _ => return,
-        };
-        if node.phase.is_settled() {
-            node.settled_sequence = sequence;
-        }
     }
 }
 

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use throughline_protocol::{ErrorCode, Timestamp};
 
+use super::Unit;
 use super::facts::CapBreached;
-use super::state::{Phase, Run};
+use super::state::{Phase, Run, Work};
 use super::turn::Turn;
-use crate::plan::NodeIndex;
 
 impl Run {
     /// A paused run starts no retry and does not time out until it is resumed.
@@ -15,26 +15,25 @@ impl Run {
         if self.state.end.is_some() {
             return None;
         }
-        let waits = (0..self.state.nodes.len()).filter_map(|node| self.wait_ends_at(node));
+        let waits = self.units().filter_map(|(unit, work)| self.wait_ends_at(unit, work));
         if self.state.pause.is_some() {
             return waits.min();
         }
-        let retries = self.state.nodes.iter().filter_map(|node| match node.phase {
+        let starts = self.units().filter_map(|(unit, work)| match work.phase {
             Phase::Backoff { due } => Some(due),
+            Phase::Running if unit.pass.is_none() => self.next_pass_at(unit.node),
             _ => None,
         });
-        waits.chain(retries).chain(self.overdue_at()).min()
+        waits.chain(starts).chain(self.overdue_at()).min()
     }
 
-    /// When a step's sleep or interrupt ends by itself.
-    pub(crate) fn wait_ends_at(&self, node: NodeIndex) -> Option<Timestamp> {
-        let state = &self.state.nodes[node];
-        match &state.phase {
+    /// When a unit's sleep or interrupt ends by itself.
+    pub(crate) fn wait_ends_at(&self, unit: Unit, work: &Work) -> Option<Timestamp> {
+        match &work.phase {
             Phase::Suspended(open) => open.deadline(),
             Phase::Running => {
-                let limit =
-                    self.plan.nodes[node].timeout.map(|limit| state.first_started_at + limit);
-                state.sleep_until.map(|until| until.min(limit.unwrap_or(until)))
+                let (until, limit) = (work.sleep_until?, self.plan.nodes[unit.node].timeout);
+                Some(limit.map_or(until, |limit| until.min(work.first_started_at + limit)))
             }
             _ => None,
         }
@@ -56,15 +55,17 @@ impl Turn<'_> {
         let horizon = self.run.overdue_at().map_or(self.now, |overdue| overdue.min(self.now));
         let paused = self.run.state.pause.is_some();
         let horizon = if paused { self.now } else { horizon };
-        let mut due: Vec<_> = (0..self.plan.nodes.len())
-            .filter_map(|node| Some((self.run.wait_ends_at(node)?, node)))
+        let mut due: Vec<_> = self
+            .run
+            .units()
+            .filter_map(|(unit, work)| Some((self.run.wait_ends_at(unit, work)?, unit)))
             .filter(|(at, _)| *at <= horizon)
             .collect();
         due.sort_unstable();
-        for (at, node) in due {
-            match self.node(node).phase {
-                Phase::Suspended(_) => self.expire_interrupt(node),
-                _ => self.end_sleep(node, at),
+        for (at, unit) in due {
+            match self.work(unit).phase {
+                Phase::Suspended(_) => self.expire_interrupt(unit),
+                _ => self.end_sleep(unit, at),
             }
         }
         if !paused {

@@ -5,10 +5,14 @@ use std::sync::Arc;
 use throughline_protocol::json::{self, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use super::facts::{CapBreached, Fact, NodeCancelled, NodeCompleted, NodeFailed, RunFailed};
-use super::limits::{MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES};
-use super::state::{NodeState, Phase, Run};
-use super::{Call, Decision, Record};
+use super::facts::{
+    CapBreached, Fact, NodeCancelled, NodeCompleted, NodeFailed, PassCompleted, RunFailed,
+};
+use super::limits::{
+    MAX_LOG_BYTES, MAX_LOOP_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES,
+};
+use super::state::{Phase, Run, Work};
+use super::{Call, Decision, Record, Unit};
 use crate::expr::Budget;
 use crate::plan::{NodeIndex, Plan};
 
@@ -18,6 +22,8 @@ pub(crate) struct Turn<'a> {
     pub plan: Arc<Plan>,
     pub now: Timestamp,
     pub calls: Vec<Call>,
+    /// Whether a loop stopped short because the turn had done enough.
+    pub has_passes_left: bool,
     records: Vec<Record>,
     log_bytes_before: usize,
     spent_permille: u32,
@@ -31,6 +37,7 @@ impl<'a> Turn<'a> {
             run,
             now,
             calls: Vec::new(),
+            has_passes_left: false,
             records: Vec::new(),
             spent_permille: 0,
         }
@@ -50,23 +57,23 @@ impl<'a> Turn<'a> {
         self.append(None, fact.into());
     }
 
-    /// Logs a fact about one step.
-    pub fn log_at(&mut self, node: NodeIndex, fact: impl Into<Fact>) {
-        self.append(Some(node), fact.into());
+    /// Logs a fact about one unit.
+    pub fn log_at(&mut self, unit: Unit, fact: impl Into<Fact>) {
+        self.append(Some(unit), fact.into());
     }
 
-    fn append(&mut self, node: Option<NodeIndex>, fact: Fact) {
+    fn append(&mut self, unit: Option<Unit>, fact: Fact) {
         let ((kind, private), payload) = (fact.kind(), fact.payload());
-        self.run.apply(node, fact, payload.len(), self.now);
-        self.records.push(Record { kind, private, node, payload });
+        self.run.apply(unit, fact, payload.len(), self.now);
+        self.records.push(Record { kind, private, unit, payload });
     }
 
-    pub fn node(&self, node: NodeIndex) -> &NodeState {
-        &self.run.state.nodes[node]
+    pub fn work(&self, unit: Unit) -> &Work {
+        self.run.work(unit)
     }
 
-    pub fn node_id(&self, node: NodeIndex) -> String {
-        self.plan.nodes[node].id.clone()
+    pub fn node_id(&self, unit: Unit) -> String {
+        self.plan.id_of(unit).into_owned()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -83,6 +90,11 @@ impl<'a> Turn<'a> {
         let result = work(self.run, &mut budget);
         self.spent_permille += budget.spent_permille();
         result
+    }
+
+    /// A pass can be too small for the budget to notice, and there can be very many.
+    pub fn count_pass(&mut self) {
+        self.spent_permille += 1;
     }
 
     pub fn has_done_enough(&self) -> bool {
@@ -102,13 +114,22 @@ impl<'a> Turn<'a> {
 
     /// Checks that a value of the measured size can join the log. `what` names it in the message.
     pub fn admit(&self, what: &str, size: Result<usize, String>) -> Result<(), Failure> {
+        self.admit_up_to(MAX_OUTPUT_BYTES, what, size)
+    }
+
+    pub fn admit_up_to(
+        &self,
+        limit: usize,
+        what: &str,
+        size: Result<usize, String>,
+    ) -> Result<(), Failure> {
         let too_large =
             |reason, message| Failure::permanent(ErrorCode::PayloadTooLarge, reason, message);
         match size {
             Err(fault) => Err(too_large("output-unstorable", format!("{what} {fault}"))),
-            Ok(size) if size > MAX_OUTPUT_BYTES => Err(too_large(
+            Ok(size) if size > limit => Err(too_large(
                 "output-too-large",
-                format!("{what} is larger than {} MiB", MAX_OUTPUT_BYTES >> 20),
+                format!("{what} is larger than {} MiB", limit >> 20),
             )),
             Ok(size) if self.run.state.log_bytes + size > MAX_LOG_BYTES => Err(too_large(
                 "log-too-large",
@@ -118,24 +139,29 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Completes a step, or fails it if its outputs cannot be stored.
-    pub fn complete_step(&mut self, node: NodeIndex, outputs: Object) {
-        if let Err(failure) = self.admit("the step's output", json::storable_object_size(&outputs))
-        {
-            return self.fail_step(node, failure);
+    /// Completes a unit, or fails it if its outputs cannot be stored.
+    pub fn complete_step(&mut self, unit: Unit, outputs: Object) {
+        let is_loop = unit.pass.is_none() && self.run.is_looping(unit.node);
+        let limit = if is_loop { MAX_LOOP_BYTES } else { MAX_OUTPUT_BYTES };
+        let size = json::storable_object_size(&outputs);
+        if let Err(failure) = self.admit_up_to(limit, "the step's output", size) {
+            return self.fail_step(unit, failure);
         }
-        let duration_ms = self.now.millis_since(self.node(node).first_started_at);
-        self.log_at(node, NodeCompleted { node_id: self.node_id(node), outputs, duration_ms });
+        if unit.pass.is_some() {
+            return self.log_at(unit, PassCompleted { outputs });
+        }
+        let duration_ms = self.now.millis_since(self.work(unit).first_started_at);
+        self.log_at(unit, NodeCompleted { node_id: self.node_id(unit), outputs, duration_ms });
     }
 
-    pub fn fail_step(&mut self, node: NodeIndex, error: Failure) {
-        let attempts = self.node(node).starts;
-        self.log_at(node, NodeFailed { node_id: self.node_id(node), error, attempts });
+    pub fn fail_step(&mut self, unit: Unit, error: Failure) {
+        let attempts = self.work(unit).starts;
+        self.log_at(unit, NodeFailed { node_id: self.node_id(unit), error, attempts });
     }
 
     pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
         self.cancel_started_steps("run-failed");
-        let failed_node_id = node.map(|node| self.node_id(node));
+        let failed_node_id = node.map(|node| self.node_id(Unit::whole(node)));
         self.log(RunFailed { error, duration_ms: self.elapsed_ms(), failed_node_id });
     }
 
@@ -148,11 +174,11 @@ impl<'a> Turn<'a> {
 
     /// Nothing may follow a terminal event, so every step under way is closed before it.
     pub fn cancel_started_steps(&mut self, reason: &str) {
-        for node in 0..self.plan.nodes.len() {
-            let phase = &self.node(node).phase;
+        for unit in (0..self.plan.nodes.len()).map(Unit::whole) {
+            let phase = &self.work(unit).phase;
             if !phase.is_settled() && !matches!(phase, Phase::Pending) {
-                let node_id = self.node_id(node);
-                self.log_at(node, NodeCancelled { node_id, reason: reason.to_owned() });
+                let node_id = self.node_id(unit);
+                self.log_at(unit, NodeCancelled { node_id, reason: reason.to_owned() });
             }
         }
     }

@@ -7,11 +7,11 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject}
 
 use super::interrupt::{check_schema, invalid_value};
 use crate::expr::{Budget, values_equal};
-use crate::plan::{Action, Approval, NodeIndex, RejectionPolicy};
+use crate::plan::{Action, Approval, RejectionPolicy};
 use crate::run::facts::{InterruptResolved, LogAppended, Vote};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::turn::Turn;
-use crate::run::{OpenInterrupt, Resolution};
+use crate::run::{OpenInterrupt, Resolution, Unit};
 
 enum Opening {
     /// `required_if` is false. Holds the value that passes through.
@@ -28,25 +28,21 @@ struct Ballot<'a> {
 }
 
 impl Turn<'_> {
-    pub(super) fn begin_approval(
-        &mut self,
-        node: NodeIndex,
-        step: &Approval,
-    ) -> Result<(), Failure> {
-        match self.in_step(node, |scope, budget| opening(node, step, scope, budget))? {
+    pub(super) fn begin_approval(&mut self, unit: Unit, step: &Approval) -> Result<(), Failure> {
+        match self.in_step(unit, |scope, budget| opening(step, scope, budget))? {
             Opening::NotRequired(value) => {
-                self.complete_step(node, outputs(Action::Accept, None, None, value));
+                self.complete_step(unit, outputs(Action::Accept, None, None, value));
                 Ok(())
             }
             Opening::Ask(data) => {
-                self.suspend(node, InterruptKind::Approval, data, step.resume_schema.as_ref())
+                self.suspend(unit, InterruptKind::Approval, data, step.resume_schema.as_ref())
             }
         }
     }
 
     pub(super) fn vote(
         &mut self,
-        node: NodeIndex,
+        unit: Unit,
         step: &Approval,
         open: &OpenInterrupt,
         resolution: &Resolution,
@@ -63,7 +59,7 @@ impl Turn<'_> {
             edited: ballot.edited.cloned(),
         };
         if !decides(&vote, &open.votes, quorum, step.rejection_policy) {
-            self.note(node, vote, &ballot, open);
+            self.note(unit, vote, &ballot, open);
             return Ok(());
         }
         let resolved = InterruptResolved {
@@ -75,20 +71,20 @@ impl Turn<'_> {
             },
             refine_feedback: ballot.feedback.filter(|_| ballot.action == Action::Refine).cloned(),
             edited_artifact_data: vote.edited,
-            ..self.resolved_by(node, open, resolution)
+            ..self.resolved_by(unit, open, resolution)
         };
         if ballot.action == Action::Reject {
-            self.log_at(node, resolved);
-            self.fail_step(node, rejection(voter, ballot.feedback));
+            self.log_at(unit, resolved);
+            self.fail_step(unit, rejection(voter, ballot.feedback));
         } else {
             let value = ballot.edited.unwrap_or(&data["artifactData"]).clone();
-            self.resume_step(node, resolved, outputs(ballot.action, voter, ballot.feedback, value));
+            self.resume_step(unit, resolved, outputs(ballot.action, voter, ballot.feedback, value));
         }
         Ok(())
     }
 
     /// Records a question, or a vote that does not decide. The gate stays open.
-    fn note(&mut self, node: NodeIndex, vote: Vote, ballot: &Ballot, open: &OpenInterrupt) {
+    fn note(&mut self, unit: Unit, vote: Vote, ballot: &Ballot, open: &OpenInterrupt) {
         if ballot.action == Action::Ask {
             let asked_by = Some(vote.by).filter(|name| !name.is_empty());
             let question = LogAppended {
@@ -98,28 +94,23 @@ impl Turn<'_> {
                     .and_then(Value::as_str)
                     .unwrap_or("a question was asked")
                     .to_owned(),
-                node_id: self.node_id(node),
+                node_id: self.node_id(unit),
                 fields: Object::from_iter([
                     ("action".to_owned(), Action::Ask.as_str().into()),
                     ("askedBy".to_owned(), asked_by.into()),
                 ]),
             };
-            self.log_at(node, question);
+            self.log_at(unit, question);
         } else if !open.votes.contains(&vote) {
-            self.log_at(node, vote);
+            self.log_at(unit, vote);
         }
     }
 }
 
-fn opening(
-    node: NodeIndex,
-    step: &Approval,
-    scope: &RunScope,
-    budget: &mut Budget,
-) -> Result<Opening, Failure> {
+fn opening(step: &Approval, scope: &RunScope, budget: &mut Budget) -> Result<Opening, Failure> {
     let value = match &step.value {
         Some(value) => Some(value.render(scope, budget).map_err(expression_failure("value"))?),
-        None => scope.ports(node, budget)?.into_values().next(),
+        None => scope.ports(budget)?.into_values().next(),
     };
     if let Some(required_if) = &step.required_if
         && !required_if.test(scope, budget).map_err(expression_failure("required_if"))?

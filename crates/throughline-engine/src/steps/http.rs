@@ -4,71 +4,45 @@ use std::num::IntErrorKind;
 use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
-use data_encoding::HEXLOWER;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use throughline_protocol::json::{self, Object, excerpt};
-use throughline_protocol::{ErrorCode, Failure, RunId, Timestamp};
+use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::expr::{Budget, Scope, StepView, json_text};
 use crate::param::Pairs;
-use crate::plan::{Body, Http, NodeIndex, Step};
-use crate::run::limits::{DEFAULT_CALL_TIMEOUT, MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
+use crate::plan::{Body, Http, Step};
+use crate::run::limits::{MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::turn::Turn;
-use crate::run::{Attempt, Call, Reply};
+use crate::run::{Reply, Request, Unit};
 
 impl Turn<'_> {
-    pub(super) fn begin_call(&mut self, node: NodeIndex, http: &Http) -> Result<(), Failure> {
-        let attempt = Attempt { node, number: self.node(node).starts - 1 };
-        let mut call = self.in_step(node, |scope, budget| render(attempt, http, scope, budget))?;
-        let step = &self.plan.nodes[node];
-        call.timeout = step.timeout.unwrap_or(call.timeout);
-        if let Ok(key) = HeaderValue::try_from(effect_key(&self.run.id, &step.id)) {
-            call.headers.entry("idempotency-key").or_insert(key);
-        }
-        self.calls.push(call);
-        Ok(())
-    }
-
-    pub(crate) fn end_call(&mut self, attempt: Attempt, result: &Result<Reply, Failure>) {
-        if !self.run.awaits(attempt) {
-            return;
-        }
-        let node = attempt.node;
-        let reply = match result {
-            Ok(reply) => reply,
-            Err(failure) => return self.retry_or_fail(node, failure.clone(), None),
-        };
+    pub(super) fn take_reply(&mut self, unit: Unit, reply: &Reply) {
         let accepted = matches!(
-            &self.plan.nodes[node].step,
+            &self.plan.nodes[unit.node].step,
             Step::Http(http) if http.accept_status.contains(&reply.status.as_u16())
         );
         if !reply.status.is_success() && !accepted {
-            return self.retry_or_fail(node, refusal(reply), retry_after(&reply.headers, self.now));
+            return self.retry_or_fail(unit, refusal(reply), retry_after(&reply.headers, self.now));
         }
         match outputs(reply) {
-            Ok(outputs) => self.complete_step(node, outputs),
-            Err(failure) => self.fail_step(node, failure),
+            Ok(outputs) => self.complete_step(unit, outputs),
+            Err(failure) => self.fail_step(unit, failure),
         }
     }
 }
 
-/// The identity of a step's effect. It leaves the attempt out, so no retry or restart changes it.
-fn effect_key(run: &RunId, node_id: &str) -> String {
-    HEXLOWER.encode(&Sha256::digest(format!("{run}\n{node_id}"))[..16])
-}
-
-fn render(
-    attempt: Attempt,
+/// `key` is sent as the `Idempotency-Key`, unless the step sets its own.
+pub(super) fn render(
     http: &Http,
+    key: String,
     scope: &RunScope,
     budget: &mut Budget,
-) -> Result<Call, Failure> {
+) -> Result<Request, Failure> {
     const JSON: &str = "application/json";
-    let ports = scope.ports(attempt.node, budget)?;
+    let ports = scope.ports(budget)?;
     let slots = UrlSlots { scope, wired: ports.get("variables") };
     let mut url = http.url.render(&slots, budget).map_err(expression_failure("url"))?;
     let query = http.query.resolve(scope, budget).map_err(expression_failure("query"))?;
@@ -107,7 +81,10 @@ fn render(
     });
     let head: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
     check_size(url.as_str().len() + head + body.len())?;
-    Ok(Call { attempt, method, url, headers, body, timeout: DEFAULT_CALL_TIMEOUT })
+    if let Ok(key) = HeaderValue::try_from(key) {
+        headers.entry("idempotency-key").or_insert(key);
+    }
+    Ok(Request { method, url, headers, body })
 }
 
 /// The least that the pairs take once they are encoded.

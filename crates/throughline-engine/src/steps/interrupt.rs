@@ -6,12 +6,12 @@ use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
 use crate::expr::values_equal;
-use crate::plan::{Interrupt, NodeIndex, Schema, Step};
+use crate::plan::{Interrupt, Schema, Step};
 use crate::run::facts::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
 use crate::run::scope::expression_failure;
 use crate::run::state::Phase;
 use crate::run::turn::Turn;
-use crate::run::{OpenInterrupt, Resolution, Run};
+use crate::run::{OpenInterrupt, Resolution, Run, Unit};
 
 impl Run {
     /// The interrupt that a resolve or an inspection is aimed at. Once it is over, for whatever
@@ -22,8 +22,8 @@ impl Run {
         node_id: &str,
         interrupt_id: Option<&str>,
         now: Timestamp,
-    ) -> Result<(NodeIndex, &OpenInterrupt), ApiError> {
-        let Some(&node) = self.plan.index_by_id.get(node_id) else {
+    ) -> Result<(Unit, &OpenInterrupt), ApiError> {
+        let Some(unit) = self.plan.unit_named(node_id) else {
             let hint = did_you_mean(node_id, self.plan.index_by_id.keys().map(String::as_str));
             return Err(ApiError::not_found(format!(
                 "the run has no step `{}`{hint}",
@@ -31,17 +31,23 @@ impl Run {
             )));
         };
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
-        let asks = matches!(self.plan.nodes[node].step, Step::Approval(_) | Step::Interrupt(_));
-        match (&self.state.end, &self.state.nodes[node].phase) {
+        let asks =
+            matches!(self.plan.nodes[unit.node].step, Step::Approval(_) | Step::Interrupt(_));
+        match (&self.state.end, self.find_work(unit).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
-            (None, Phase::Suspended(open)) if interrupt_id.is_none_or(|id| id == open.id) => {
+            (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
                 let mut deadlines = open.deadline().into_iter().chain(self.overdue_at());
                 match deadlines.any(|deadline| deadline <= now) {
                     true => Err(over(format!("step `{node_id}` has timed out"))),
-                    false => Ok((node, open)),
+                    false => Ok((unit, open)),
                 }
             }
-            (None, phase) if asks && !matches!(phase, Phase::Pending) => {
+            (None, _) if asks && unit.pass.is_none() && self.is_looping(unit.node) => {
+                let message =
+                    format!("step `{node_id}` is a loop; name a pass, as in `{node_id}:0`");
+                Err(ApiError::not_found(message))
+            }
+            (None, _) if asks && self.has_started(unit) => {
                 Err(over(format!("step `{node_id}` is no longer waiting")))
             }
             (None, _) => {
@@ -52,24 +58,20 @@ impl Run {
 }
 
 impl Turn<'_> {
-    pub(super) fn begin_interrupt(
-        &mut self,
-        node: NodeIndex,
-        step: &Interrupt,
-    ) -> Result<(), Failure> {
-        let data = self.in_step(node, |scope, budget| step.data.render(scope, budget));
+    pub(super) fn begin_interrupt(&mut self, unit: Unit, step: &Interrupt) -> Result<(), Failure> {
+        let data = self.in_step(unit, |scope, budget| step.data.render(scope, budget));
         let data = data.map_err(expression_failure("data"))?;
         // Left unchecked, a correlation of the wrong type would match every event.
         if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
             let message = "`correlation` must be an object";
             return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
         }
-        self.suspend(node, step.kind, data, step.resume_schema.as_ref())
+        self.suspend(unit, step.kind, data, step.resume_schema.as_ref())
     }
 
     pub(super) fn suspend(
         &mut self,
-        node: NodeIndex,
+        unit: Unit,
         kind: InterruptKind,
         data: Value,
         schema: Option<&Schema>,
@@ -77,7 +79,7 @@ impl Turn<'_> {
         self.admit("what the step asks", json::storable_size(&data))?;
         let interrupt_id = self.run.id.interrupt_id(self.run.next_sequence());
         let key = interrupt_id.clone();
-        let timeout = self.plan.nodes[node].timeout;
+        let timeout = self.plan.nodes[unit.node].timeout;
         let request = InterruptRequest {
             kind,
             key: key.clone(),
@@ -86,20 +88,20 @@ impl Turn<'_> {
             timeout_ms: timeout
                 .map(|limit| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX).max(1)),
         };
-        self.log_at(node, request);
-        self.log_at(node, NodeSuspended { node_id: self.node_id(node), interrupt_id, kind, key });
+        self.log_at(unit, request);
+        self.log_at(unit, NodeSuspended { node_id: self.node_id(unit), interrupt_id, kind, key });
         Ok(())
     }
 
     pub(crate) fn resolve(&mut self, resolution: &Resolution) -> Result<(), ApiError> {
         let Resolution { node_id, interrupt_id, value, by } = resolution;
-        let (node, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
+        let (unit, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
         let open = open.clone();
         json::storable_size(value)
             .map_err(|fault| invalid_value(format!("`resumeValue` {fault}")))?;
         let plan = self.plan.clone();
-        let step = match &plan.nodes[node].step {
-            Step::Approval(approval) => return self.vote(node, approval, &open, resolution),
+        let step = match &plan.nodes[unit.node].step {
+            Step::Approval(approval) => return self.vote(unit, approval, &open, resolution),
             Step::Interrupt(step) => step,
             _ => return Err(ApiError::not_found("the step has no open interrupt")),
         };
@@ -112,14 +114,14 @@ impl Turn<'_> {
             }
         };
         outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
-        let resolved = self.resolved_by(node, &open, resolution);
-        self.resume_step(node, resolved, outputs);
+        let resolved = self.resolved_by(unit, &open, resolution);
+        self.resume_step(unit, resolved, outputs);
         Ok(())
     }
 
     /// A timeout always rejects.
-    pub(crate) fn expire_interrupt(&mut self, node: NodeIndex) {
-        let Phase::Suspended(open) = &self.node(node).phase else { return };
+    pub(crate) fn expire_interrupt(&mut self, unit: Unit) {
+        let Phase::Suspended(open) = &self.work(unit).phase else { return };
         let (code, message) = match open.request.kind {
             InterruptKind::Approval => {
                 (ErrorCode::ApprovalRejected, "nobody decided before the timeout")
@@ -130,40 +132,35 @@ impl Turn<'_> {
             action: Some("timeout".to_owned()),
             decision: Some("rejected".to_owned()),
             reason: Some("timeout".to_owned()),
-            ..self.resolved(node, open)
+            ..self.resolved(unit, open)
         };
-        self.log_at(node, resolved);
-        self.fail_step(node, Failure::permanent(code, "timeout", message));
+        self.log_at(unit, resolved);
+        self.fail_step(unit, Failure::permanent(code, "timeout", message));
     }
 
-    pub(super) fn resume_step(
-        &mut self,
-        node: NodeIndex,
-        resolved: InterruptResolved,
-        outputs: Object,
-    ) {
+    pub(super) fn resume_step(&mut self, unit: Unit, resolved: InterruptResolved, outputs: Object) {
         let interrupt_id = resolved.interrupt_id.clone();
-        self.log_at(node, resolved);
-        self.log_at(node, NodeResumed { node_id: self.node_id(node), interrupt_id });
-        self.complete_step(node, outputs);
+        self.log_at(unit, resolved);
+        self.log_at(unit, NodeResumed { node_id: self.node_id(unit), interrupt_id });
+        self.complete_step(unit, outputs);
     }
 
     pub(super) fn resolved_by(
         &self,
-        node: NodeIndex,
+        unit: Unit,
         open: &OpenInterrupt,
         resolution: &Resolution,
     ) -> InterruptResolved {
         InterruptResolved {
             resume_value: Some(resolution.value.clone()),
             resolved_by: resolution.by.clone(),
-            ..self.resolved(node, open)
+            ..self.resolved(unit, open)
         }
     }
 
-    fn resolved(&self, node: NodeIndex, open: &OpenInterrupt) -> InterruptResolved {
+    fn resolved(&self, unit: Unit, open: &OpenInterrupt) -> InterruptResolved {
         InterruptResolved {
-            node_id: self.node_id(node),
+            node_id: self.node_id(unit),
             interrupt_id: open.id.clone(),
             kind: open.request.kind,
             resume_value: None,

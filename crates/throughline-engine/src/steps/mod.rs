@@ -1,6 +1,7 @@
 //! What each type of step does when it starts, and what it makes of a result.
 
 mod approval;
+mod call;
 mod http;
 mod interrupt;
 mod retry;
@@ -10,48 +11,52 @@ use throughline_protocol::json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
 
 use crate::expr::{Budget, Template};
-use crate::plan::{NodeIndex, Step};
+use crate::plan::Step;
+use crate::run::Unit;
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::turn::Turn;
 
 impl Turn<'_> {
-    /// Does the work of a step whose `node.started` was just logged. An error fails the step.
-    pub(crate) fn begin_step(&mut self, node: NodeIndex) -> Result<(), Failure> {
+    /// Does the work of a unit whose start was just logged. An error fails the unit.
+    pub(crate) fn begin_work(&mut self, unit: Unit) -> Result<(), Failure> {
         let plan = self.plan.clone();
-        match &plan.nodes[node].step {
-            Step::Noop => self.complete_step(node, Object::new()),
+        match &plan.nodes[unit.node].step {
+            Step::Noop => self.complete_step(unit, Object::new()),
             Step::Identity(values) => {
                 let outputs =
-                    self.in_step(node, |scope, budget| identity(node, values, scope, budget))?;
-                self.complete_step(node, outputs);
+                    self.in_step(unit, |scope, budget| identity(values, scope, budget))?;
+                self.complete_step(unit, outputs);
             }
             Step::Fail(message) => {
-                let message = self.in_step(node, |scope, budget| {
+                let message = self.in_step(unit, |scope, budget| {
                     message.resolve(scope, budget).map_err(expression_failure("message"))
                 })?;
                 return Err(deliberate_failure(&message.0));
             }
-            Step::Sleep(sleep) => self.begin_sleep(node, sleep)?,
-            Step::Http(http) => self.begin_call(node, http)?,
-            Step::Approval(approval) => self.begin_approval(node, approval)?,
-            Step::Interrupt(interrupt) => self.begin_interrupt(node, interrupt)?,
+            Step::Sleep(sleep) => self.begin_sleep(unit, sleep)?,
+            Step::Http(http) => self.begin_call(unit, http)?,
+            Step::Approval(approval) => self.begin_approval(unit, approval)?,
+            Step::Interrupt(interrupt) => self.begin_interrupt(unit, interrupt)?,
         }
         Ok(())
     }
 
     /// Evaluates a step's settings.
-    fn in_step<T>(&mut self, node: NodeIndex, work: impl FnOnce(&RunScope, &mut Budget) -> T) -> T {
-        self.evaluate(|run, budget| work(&RunScope::of_step(run, node), budget))
+    pub(crate) fn in_step<T>(
+        &mut self,
+        unit: Unit,
+        work: impl FnOnce(&RunScope, &mut Budget) -> T,
+    ) -> T {
+        self.evaluate(|run, budget| work(&RunScope::of_unit(run, unit), budget))
     }
 }
 
 fn identity(
-    node: NodeIndex,
     values: &[(String, Template)],
     scope: &RunScope,
     budget: &mut Budget,
 ) -> Result<Object, Failure> {
-    let mut outputs = scope.ports(node, budget)?;
+    let mut outputs = scope.ports(budget)?;
     for (name, template) in values {
         let value = template
             .render(scope, budget)

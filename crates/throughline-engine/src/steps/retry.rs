@@ -3,7 +3,8 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use throughline_protocol::Failure;
 
-use crate::plan::{NodeIndex, Retry};
+use crate::plan::Retry;
+use crate::run::Unit;
 use crate::run::facts::NodeRetried;
 use crate::run::limits::MAX_RETRY_AFTER;
 use crate::run::turn::Turn;
@@ -11,31 +12,26 @@ use crate::run::turn::Turn;
 impl Turn<'_> {
     /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
     /// and fails the step if not.
-    pub(super) fn retry_or_fail(
-        &mut self,
-        node: NodeIndex,
-        error: Failure,
-        asked: Option<Duration>,
-    ) {
-        let (policy, state) = (self.plan.nodes[node].retry, self.node(node));
-        let retried: u64 = self.run.state.nodes.iter().map(|node| u64::from(node.failures)).sum();
+    pub(super) fn retry_or_fail(&mut self, unit: Unit, error: Failure, asked: Option<Duration>) {
+        let (policy, state) = (self.plan.nodes[unit.node].retry, self.work(unit));
         let may_retry = error.retryable == Some(true)
             && state.failures + 1 < policy.attempts
-            && self.run.retry_budget().is_none_or(|budget| retried < budget);
+            && self.run.retry_budget().is_none_or(|budget| self.run.state.retries < budget);
         if !may_retry {
-            return self.fail_step(node, error);
+            return self.fail_step(unit, error);
         }
+        let node_id = self.node_id(unit);
         // The run's id is random, so its hash serves as jitter without the engine drawing any.
-        let jitter = Sha256::digest(format!("{} {node} {}", self.run.id, state.failures))[0];
+        let jitter = Sha256::digest(format!("{} {node_id} {}", self.run.id, state.failures))[0];
         let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
             .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
         let retried = NodeRetried {
-            node_id: self.node_id(node),
+            node_id,
             attempt: state.starts,
             delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
             last_error: error,
         };
-        self.log_at(node, retried);
+        self.log_at(unit, retried);
     }
 }
 

@@ -7,6 +7,7 @@ mod problems;
 mod reading;
 mod schemas;
 mod short_form;
+mod step_keys;
 mod stored;
 
 use serde_json::{Value, json};

@@ -217,8 +217,6 @@ fn a_feature_that_is_not_built_is_refused_by_name() {
         (with_step("type: publish"), "`publish` steps", None),
         (with_step("type: approval; notify: {type: noop}"), "`notify`", None),
         (with_step("type: approval; refine: {to: first}"), "refine loops", Some("loopback")),
-        (step("for_each: '[1]'; json: '{{ item }}'"), "`for_each`", None),
-        (step("repeat: {max: 2}"), "`repeat`", None),
         (step("compensate: {type: noop}"), "compensation", Some("compensation")),
         (step("sensitive: true"), "sensitive values", None),
         (step("at_most_once: true"), "`at_most_once`", None),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
-use throughline_engine::run::{DrainPolicy, Input};
+use throughline_engine::run::{Answer, DrainPolicy, Input};
 use throughline_protocol::{ErrorCode, Failure, RunStatus};
 
 use crate::trial::*;
@@ -13,7 +13,9 @@ const PAY: &str = "steps: {pay: {CALL}}";
 
 fn keys(trial: &Trial, step: &str) -> Vec<String> {
     let calls = trial.calls_of(step).into_iter();
-    calls.map(|call| call.headers["idempotency-key"].to_str().unwrap().to_owned()).collect()
+    calls
+        .map(|call| request(call).headers["idempotency-key"].to_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -26,9 +28,9 @@ fn exact_numbers_and_key_order_pass_from_a_reply_into_the_next_request() {
     let body = r#"{"z":123456789012345678901234567890,"a":1.10,"nul":"\u0000"}"#;
     trial.answer_with("order", reply(200, body));
     let [order, pay] = &trial.calls[..] else { panic!("{:?}", trial.calls) };
-    assert_eq!((order.method.as_str(), order.timeout), ("GET", Duration::from_secs(30)));
-    assert_eq!((pay.method.as_str(), pay.timeout), ("POST", Duration::from_secs(5)));
-    assert_eq!(pay.body, body);
+    assert_eq!((request(order).method.as_str(), order.timeout), ("GET", Duration::from_secs(30)));
+    assert_eq!((request(pay).method.as_str(), pay.timeout), ("POST", Duration::from_secs(5)));
+    assert_eq!(request(pay).body, body);
 }
 
 #[test]
@@ -121,7 +123,9 @@ fn a_result_counts_once_and_only_for_its_own_attempt() {
     let first = trial.attempt("pay");
     let repeat_first = |trial: &mut Trial| {
         trial.news();
-        trial.decide(Input::CallEnded { attempt: first, result: Ok(reply(200, "")) }).unwrap();
+        trial
+            .decide(Input::CallEnded { attempt: first, result: Ok(Answer::Http(reply(200, ""))) })
+            .unwrap();
         assert_eq!(trial.news(), "");
     };
     trial.answer("pay", 503);
@@ -152,7 +156,13 @@ fn keys_differ_by_run_and_by_step_and_a_users_own_is_kept() {
     for run in [1, 2] {
         let trial = Trial::numbered(run, load(text), Default::default()).unwrap();
         distinct.extend([keys(&trial, "a"), keys(&trial, "b")]);
-        assert!(trial.calls_of("own")[0].headers.get_all("idempotency-key").iter().eq(["mine"]));
+        assert!(
+            request(trial.calls_of("own")[0])
+                .headers
+                .get_all("idempotency-key")
+                .iter()
+                .eq(["mine"])
+        );
     }
     assert_eq!(distinct.len(), 4);
 }
@@ -170,7 +180,7 @@ fn a_retry_sends_the_same_body_though_another_source_has_settled_since() {
     trial.answer("pay", 503);
     trial.answer("b", 200);
     trial.wake();
-    assert!(trial.calls_of("pay").iter().map(|call| &call.body).eq(["0", "0"]));
+    assert_eq!(trial.bodies("pay"), ["0", "0"]);
     trial.answer("pay", 200);
     assert_eq!(trial.status(), RunStatus::Completed);
 }

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throughline_engine::plan::NodeIndex;
-use throughline_engine::run::{Call, Decision, Run};
+use throughline_engine::run::{Call, Decision, Run, Unit};
 use throughline_protocol::{EventType, RunStatus, Timestamp, json};
 
-use crate::trial::Logged;
+use crate::trial::{Logged, request};
 
 pub struct Auditor {
     /// The run as a reader of its log would know it.
@@ -17,7 +16,7 @@ pub struct Auditor {
     is_paused: bool,
     under_way: BTreeSet<String>,
     settled: BTreeSet<String>,
-    latest_calls: BTreeMap<NodeIndex, Call>,
+    latest_calls: BTreeMap<Unit, Call>,
     /// Each ETag with its snapshot, oldest first.
     snapshots: Vec<(String, String)>,
 }
@@ -60,11 +59,21 @@ impl Auditor {
         let Logged { kind, private, step, .. } = record;
         assert_eq!(self.end, None, "{kind} follows the terminal event");
         assert!(!self.settled.contains(step), "{kind} follows the end of {step}");
+        let looping = self.folded.plan().unit_named(step).filter(|unit| unit.pass.is_some());
+        let looping = looping.map(|pass| &self.folded.plan().nodes[pass.node].id);
+        if let Some(looping) = looping {
+            assert!(self.under_way.contains(looping), "{kind} {step} lies outside its loop");
+            assert!(*kind != "pass" || !self.is_paused, "{step} starts during a pause");
+            if matches!(*kind, "passed" | "node.failed") {
+                self.settled.insert(step.clone());
+            }
+        }
         assert_eq!(self.events == 0, *kind == "run.started");
         assert_eq!(*private, EventType::parse(kind).is_none());
         let Some(event) = EventType::parse(kind) else { return };
         self.events += 1;
         match event {
+            _ if looping.is_some() => {}
             EventType::RunPaused | EventType::RunResumed => {
                 assert_eq!(self.is_paused, event == EventType::RunResumed, "a stray {kind}");
                 self.is_paused = !self.is_paused;
@@ -91,15 +100,16 @@ impl Auditor {
     fn calls_are_announced_once_and_never_vary(&mut self, run: &Run, calls: &[Call]) {
         for call in calls {
             assert!(run.awaits(call.attempt), "nobody awaits {call:?}");
-            assert!(call.headers.contains_key("idempotency-key"));
-            if let Some(earlier) = self.latest_calls.insert(call.attempt.node, call.clone()) {
+            assert!(request(call).headers.contains_key("idempotency-key"));
+            if let Some(earlier) = self.latest_calls.insert(call.attempt.unit, call.clone()) {
                 assert!(earlier.attempt < call.attempt, "{call:?} is made twice");
-                assert_eq!((&earlier.method, &earlier.url), (&call.method, &call.url));
-                assert_eq!((&earlier.headers, &earlier.body), (&call.headers, &call.body));
+                assert_eq!(earlier.effect, call.effect);
             }
         }
+        let mut slots = BTreeSet::new();
         for awaited in run.calls_in_flight() {
-            let announced = self.latest_calls.get(&awaited.node).map(|call| call.attempt);
+            assert!(slots.insert(awaited.slot()), "two calls in flight share a slot");
+            let announced = self.latest_calls.get(&awaited.unit).map(|call| call.attempt);
             assert_eq!(announced, Some(awaited), "the run awaits a call that it never asked for");
         }
     }

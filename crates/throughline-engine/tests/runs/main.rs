@@ -8,6 +8,7 @@ mod conditions;
 mod control;
 mod invariants;
 mod limits;
+mod loops;
 mod properties;
 mod scheduling;
 mod timers;

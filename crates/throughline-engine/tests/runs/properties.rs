@@ -10,7 +10,7 @@ use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 use throughline_engine::definition::Workflow;
 use throughline_engine::plan::TriggerRule;
-use throughline_engine::run::{DrainPolicy, Input, RunOptions};
+use throughline_engine::run::{Answer, DrainPolicy, Input, RunOptions};
 use throughline_protocol::{ErrorCode, EventType, Failure, RunStatus};
 
 use crate::trial::*;
@@ -26,6 +26,12 @@ const UNTIMED_STEPS: &[&str] = &[
     "type: sleep, for: 300ms",
     "type: approval",
     "type: wait_for_event, event: paid",
+    "CALL, for_each: [a, b, c], concurrency: 2, body: '{{ item }}', retry: 2",
+    "CALL, for_each: [a, b, c], concurrency: 3, continue_on_error: true, retry: 2",
+    "CALL, repeat: {max: 2, delay: 100ms}, body: '{{ previous.status | default(0) }}'",
+    "type: approval, for_each: [a, b], concurrency: 2",
+    "type: sleep, for: 200ms, for_each: [a, b, c], concurrency: 2",
+    "type: set, for_each: [], values: {a: '{{ item }}'}",
 ];
 
 const OTHER_STEPS: &[&str] = &[
@@ -33,6 +39,8 @@ const OTHER_STEPS: &[&str] = &[
     "type: approval, timeout: 700ms",
     "type: approval, quorum: 2, rejection_policy: majority, actions: [accept, reject, ask]",
     "type: input, question: Why, timeout: 1s",
+    "type: approval, timeout: 700ms, for_each: [a, b, c], concurrency: 2, continue_on_error: true",
+    "CALL, repeat: {while: 'previous.status == 201', max: 3}",
     "type: noop, when: 'run.tags[5] > 1'",
 ];
 
@@ -110,7 +118,7 @@ enum Happening {
     Pause(DrainPolicy),
     Resume,
     Cancel,
-    /// The bits say which steps' calls live on.
+    /// The bits say which calls live on.
     Recover(u16),
 }
 
@@ -157,7 +165,8 @@ fn befall(trial: &mut Trial, happening: &Happening) {
                 _ => trial.run.calls_in_flight().collect(),
             };
             let fault = Failure::transient(ErrorCode::UpstreamUnavailable, "connect", "reset");
-            let result = if status == 0 { Err(fault) } else { Ok(reply(status, "[1e400]")) };
+            let result =
+                if status == 0 { Err(fault) } else { Ok(Answer::Http(reply(status, "[1e400]"))) };
             if !attempts.is_empty() {
                 trial.decide(Input::CallEnded { attempt: *pick.get(&attempts), result }).unwrap();
             }
@@ -177,7 +186,8 @@ fn befall(trial: &mut Trial, happening: &Happening) {
         Happening::Resume => _ = trial.resume(),
         Happening::Cancel => _ = trial.cancel(),
         Happening::Recover(alive) => {
-            let calls = trial.run.calls_in_flight().filter(|call| alive >> call.node & 1 == 1);
+            let calls =
+                trial.run.calls_in_flight().filter(|call| alive >> (call.slot() % 13) & 1 == 1);
             trial.recover(calls.collect());
         }
     }
@@ -187,8 +197,7 @@ fn befall(trial: &mut Trial, happening: &Happening) {
 /// of `refusing` say which are told no.
 fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
     let plan = trial.run.plan().clone();
-    let calling = trial.run.calls_in_flight().map(|call| plan.nodes[call.node].id.clone());
-    let (calling, asking) = (calling.collect::<Vec<_>>(), open_steps(trial));
+    let (calling, asking) = (trial.calling(), open_steps(trial));
     let waiting = [&calling[..], &asking].concat();
     let Some(step) = waiting.get(choose(waiting.len().max(1))) else {
         return if trial.status() == RunStatus::Paused {
@@ -197,7 +206,8 @@ fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
             _ = trial.wake()
         };
     };
-    let is_refused = refusing >> plan.index_by_id[step] & 1 == 1;
+    let unit = plan.unit_named(step).unwrap();
+    let is_refused = refusing >> ((unit.node + unit.pass.unwrap_or(0) as usize) % 16) & 1 == 1;
     if calling.contains(step) {
         return trial.answer(step, if is_refused { 503 } else { 200 });
     }
@@ -207,7 +217,7 @@ fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
 }
 
 fn finish(trial: &mut Trial, refusing: u16) {
-    for _ in 0..200 {
+    for _ in 0..500 {
         if trial.status().is_terminal() {
             return;
         }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use throughline_engine::definition::{self, Workflow};
 use throughline_engine::run::{
-    Attempt, Call, Decision, DrainPolicy, Input, Reply, Resolution, Run, RunOptions,
+    Answer, Attempt, Call, Decision, DrainPolicy, Effect, Input, Reply, Request, Resolution, Run,
+    RunOptions,
 };
-use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus, Subject, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
 
 use crate::invariants::Auditor;
 
@@ -42,6 +43,11 @@ pub fn configured(section: &str, options: Value) -> RunOptions {
 pub fn reply(status: u16, body: &str) -> Reply {
     let (status, body) = (status.try_into().unwrap(), Some(body.to_owned().into()));
     Reply { status, headers: http::HeaderMap::new(), body }
+}
+
+pub fn request(call: &Call) -> &Request {
+    let Effect::Http(request) = &call.effect;
+    request
 }
 
 /// A record as a store would keep it.
@@ -99,11 +105,11 @@ impl Trial {
     }
 
     fn commit(&mut self, decision: Decision) -> Result<(), ApiError> {
-        let (before, nodes) = (self.log.len(), &self.run.plan().nodes);
+        let (before, plan) = (self.log.len(), self.run.plan());
         self.log.extend(decision.records.iter().map(|record| Logged {
             kind: record.kind,
             private: record.private,
-            step: record.node.map(|node| nodes[node].id.clone()).unwrap_or_default(),
+            step: record.unit.map(|unit| plan.id_of(unit).into_owned()).unwrap_or_default(),
             payload: record.payload.clone(),
             time: self.now,
         }));
@@ -140,8 +146,24 @@ impl Trial {
     }
 
     pub fn calls_of(&self, step: &str) -> Vec<&Call> {
-        let node = self.run.plan().index_by_id[step];
-        self.calls.iter().filter(|call| call.attempt.node == node).collect()
+        let unit = self.run.plan().unit_named(step).unwrap();
+        self.calls.iter().filter(|call| call.attempt.unit == unit).collect()
+    }
+
+    /// The body of each request that a step or a pass has asked for.
+    pub fn bodies(&self, step: &str) -> Vec<&str> {
+        let bodies = self.calls_of(step).into_iter().map(|call| &request(call).body);
+        bodies.map(|body| str::from_utf8(body).unwrap()).collect()
+    }
+
+    /// The steps and passes whose calls are in flight.
+    pub fn calling(&self) -> Vec<String> {
+        let calls = self.run.calls_in_flight();
+        calls.map(|call| self.run.plan().id_of(call.unit).into_owned()).collect()
+    }
+
+    pub fn end_call(&mut self, step: &str, result: Result<Answer, Failure>) {
+        self.decide(Input::CallEnded { attempt: self.attempt(step), result }).unwrap();
     }
 
     /// The step's latest call.
@@ -150,7 +172,7 @@ impl Trial {
     }
 
     pub fn answer_with(&mut self, step: &str, reply: Reply) {
-        self.decide(Input::CallEnded { attempt: self.attempt(step), result: Ok(reply) }).unwrap();
+        self.end_call(step, Ok(Answer::Http(reply)));
     }
 
     pub fn answer(&mut self, step: &str, status: u16) {
@@ -213,8 +235,11 @@ impl Trial {
 
     /// A step's status in the snapshot.
     pub fn state(&self, step: &str) -> String {
-        let snapshot = serde_json::to_value(self.run.snapshot()).unwrap();
-        snapshot["nodeStates"][step]["status"].as_str().unwrap().to_owned()
+        self.snapshot()["nodeStates"][step]["status"].as_str().unwrap().to_owned()
+    }
+
+    pub fn snapshot(&self) -> Value {
+        serde_json::to_value(self.run.snapshot()).unwrap()
     }
 
     /// Every step's status, in the order of the definition.

@@ -52,7 +52,11 @@ impl Subject<'_> {
         let source = tree.text(site.checker.report)?;
         let url = site.parsed(tree, UrlTemplate::parse(source), HINT)?;
         let (slots, reads): (Vec<_>, Vec<_>) = url.reads().into_iter().partition(|read| {
-            !site.templates && read.root != "secrets" && !ROOTS.contains(&read.root.as_str())
+            let root = read.root.as_str();
+            !site.templates
+                && root != "secrets"
+                && !ROOTS.contains(&root)
+                && !site.names.contains(&root)
         });
         site.check_reads(tree, &reads);
         if let Some(inputs) = site.checker.inputs.as_ref().filter(|_| !self.has_port("variables")) {

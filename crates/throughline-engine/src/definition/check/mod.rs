@@ -8,6 +8,7 @@ mod edge;
 mod graph;
 mod http;
 mod interrupt;
+mod looping;
 mod node;
 mod outputs;
 mod reads;

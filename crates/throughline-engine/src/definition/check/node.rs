@@ -1,9 +1,11 @@
 //! A node: its common keys, its ports, and the step types that need little checking.
 
+use std::ops::Bound;
+
 use super::Checker;
 use super::graph::Vertex;
 use super::site::{Sight, Site};
-use super::{millis, time_limit};
+use super::{looping, millis, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::Tree;
@@ -37,7 +39,7 @@ const NODE: Layout = Layout::closed(
     ("agent", lacking::AGENTS),
 ]);
 
-const SETTINGS: Layout = Layout::open("`settings`", &["templates", "when"]);
+const SETTINGS: Layout = Layout::open("`settings`", &["templates", "when", "forEach", "repeat"]);
 const SLEEP_KEYS: &[&str] = &["ms", "delayMs", "for", "until"];
 
 /// A node whose `config` is being read.
@@ -87,6 +89,11 @@ impl Checker<'_> {
         let site = self.site(Sight::Before(index), templates);
         let when = settings.as_ref().and_then(|settings| settings.get("when"));
         let when = optional(when, |when| site.expression(when));
+        let looping = settings.as_ref().map_or(Some(None), |settings| site.looping(settings));
+        if matches!(looping, Some(Some(_))) {
+            self.check_room_after_id(vertex);
+        }
+        let site = site.seeing(looping::names(vertex.tree));
         let ports = fields.required("inputs").and_then(|ports| site.ports(ports));
 
         let config = fields.required("config");
@@ -110,7 +117,24 @@ impl Checker<'_> {
             when: when?,
             retry: retry?,
             timeout,
+            looping: looping?,
         })
+    }
+
+    /// A node's passes are named by its id, a colon and a number.
+    fn check_room_after_id(&self, vertex: &Vertex) {
+        const LONGEST: usize = 100;
+        let Some(id) = vertex.tree.get("id") else { return };
+        let prefix = format!("{}:", vertex.id);
+        let from = (Bound::Included(prefix.as_str()), Bound::Unbounded);
+        let next = self.graph.index_by_id.range::<str, _>(from).next();
+        if let Some((other, _)) = next.filter(|(other, _)| other.starts_with(&prefix)) {
+            let message = format!("the id `{other}` could be taken for a part of this step");
+            self.report.error(&id.place, message, "rename one of the two");
+        } else if vertex.id.len() > LONGEST {
+            let message = format!("the id of this step can have at most {LONGEST} characters");
+            self.report.error(&id.place, message, "shorten it");
+        }
     }
 
     /// Checks what describes a node and has no bearing on a run.

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
-use super::Checker;
 use super::graph::Vertex;
+use super::{Checker, looping};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::{Shape, Tree};
 use crate::plan::NodeIndex;
@@ -17,6 +17,11 @@ use crate::plan::NodeIndex;
 pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
     const APPROVAL: &[&str] = &["action", "decided_by", "feedback", "value"];
     const CLARIFICATION: &[&str] = &["answers", "value", "resolved_by"];
+    match looping::names(node.tree) {
+        [] => {}
+        ["item", ..] => return Some(["results", "errors"].into()),
+        _ => return Some(["results"].into()),
+    }
     let config = node.tree.get("config")?;
     let names = match StepType::with_type_id(node.tree.get("typeId")?.as_str()?)?.kind {
         Kind::Http => &["status", "headers", "body"],

@@ -12,8 +12,12 @@ use crate::plan::NodeIndex;
 
 pub const ROOTS: [&str; 3] = ["inputs", "steps", "run"];
 const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"];
-/// The names that loops would bring.
-const LOOP_ROOTS: [&str; 3] = ["item", "previous", "history"];
+/// The names that only some places see, each with where that is.
+const LOCAL_NAMES: &[(&str, &str)] = &[
+    ("item", "only the keys of a step with `for_each` see it, and not its `when`"),
+    ("index", "only the keys of a step with `for_each` or `repeat` see it, and not its `when`"),
+    ("previous", "only the keys of a step with `repeat` see it, and not its `when`"),
+];
 
 impl Site<'_> {
     pub fn check_reads(&self, tree: &Tree, reads: &[Read]) {
@@ -43,7 +47,8 @@ impl Site<'_> {
                 }
                 ("inputs" | "run", _) => {}
                 ("secrets", _) => report.lacks(&tree.place, lacking::SECRETS),
-                (root, _) if LOOP_ROOTS.contains(&root) && report.lacks_a_feature() => {}
+                (root, _) if self.names.contains(&root) => {}
+                ("history", _) if report.lacks_a_feature() => {}
                 (root, _) => self.unknown_root(tree, root),
             }
         }
@@ -95,7 +100,11 @@ impl Site<'_> {
             format!("did you mean `inputs.{name}`?")
         } else if self.checker.graph.index_by_id.contains_key(root) {
             format!("did you mean `steps.{name}`?")
-        } else if let Some(meant) = report.nearest(root, ROOTS) {
+        } else if let Some((_, place)) = LOCAL_NAMES.iter().find(|(local, _)| *local == root) {
+            (*place).to_owned()
+        } else if let Some(meant) =
+            report.nearest(root, ROOTS.into_iter().chain(self.names.iter().copied()))
+        {
             format!("did you mean `{meant}`?")
         } else {
             "an expression sees `inputs`, `steps` and `run`; put text in quotes".to_owned()

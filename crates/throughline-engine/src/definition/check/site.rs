@@ -23,20 +23,28 @@ pub enum Sight {
     Everything,
 }
 
+#[derive(Clone)]
 pub struct Site<'a> {
     pub checker: &'a Checker<'a>,
     pub sight: Sight,
     /// Whether strings are templates here.
     pub templates: bool,
+    /// What can be read here beside the roots that every expression sees.
+    pub names: Vec<&'static str>,
 }
 
 impl Checker<'_> {
     pub fn site(&self, sight: Sight, templates: bool) -> Site<'_> {
-        Site { checker: self, sight, templates }
+        Site { checker: self, sight, templates, names: Vec::new() }
     }
 }
 
 impl Site<'_> {
+    /// The same place, with more names in view.
+    pub fn seeing(&self, names: &[&'static str]) -> Self {
+        Self { names: [&self.names, names].concat(), ..self.clone() }
+    }
+
     pub fn expression(&self, tree: &Tree) -> Option<Expr> {
         let source = match &tree.shape {
             Shape::Scalar(Value::String(source)) => source,

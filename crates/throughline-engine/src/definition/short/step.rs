@@ -6,7 +6,7 @@ use serde_json::Value;
 use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
-use super::{millis, time_limit, whole_millis};
+use super::{looping, millis, time_limit, whole_millis};
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::lacking::{self, Feature};
@@ -15,13 +15,21 @@ use crate::definition::tree::{Shape, Tree};
 use crate::definition::{Form, MAX_EDGES};
 use crate::plan::TriggerRule;
 
-const COMMON_KEYS: &[&str] = &["type", "name", "after", "trigger_rule", "when", "retry", "timeout"];
+const COMMON_KEYS: &[&str] = &[
+    "type",
+    "name",
+    "after",
+    "trigger_rule",
+    "when",
+    "retry",
+    "timeout",
+    "for_each",
+    "concurrency",
+    "continue_on_error",
+    "repeat",
+];
 
 const LACKING: &[(&str, Feature)] = &[
-    ("for_each", lacking::FOR_EACH),
-    ("continue_on_error", lacking::FOR_EACH),
-    ("concurrency", lacking::CONCURRENCY),
-    ("repeat", lacking::REPEAT),
     ("compensate", lacking::COMPENSATION),
     ("sensitive", lacking::SENSITIVE),
     ("notify", lacking::NOTIFY),
@@ -102,6 +110,12 @@ fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Re
         value.as_str().is_some_and(|text| text.contains("{{") || text.contains("{%"))
     };
     let templates = config.any(&is_template).then(|| step.with_scalar(true));
+    let settings = step.with_map([
+        ("templates", templates),
+        ("when", field("when")),
+        ("forEach", fields.as_ref().and_then(|fields| looping::for_each(fields, report))),
+        ("repeat", fields.as_ref().and_then(|fields| looping::repeat(fields, report))),
+    ]);
     let type_id = step_type.map_or_else(|| step.broken(), |known| step.with_scalar(known.type_id));
     let position = [("x", 0), ("y", index * SPACING)];
     let position = step.with_map(position.map(|(axis, at)| (axis, Some(step.with_scalar(at)))));
@@ -112,7 +126,7 @@ fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Re
         ("position", Some(position)),
         ("config", Some(config)),
         ("inputs", Some(step.with_map([]))),
-        ("settings", Some(step.with_map([("templates", templates), ("when", field("when"))]))),
+        ("settings", Some(settings)),
     ])
 }
 

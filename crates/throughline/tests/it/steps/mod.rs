@@ -2,5 +2,6 @@
 
 mod approval;
 mod http;
+mod loops;
 mod scheduling;
 mod waits;

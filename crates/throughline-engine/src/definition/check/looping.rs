@@ -1,0 +1,74 @@
+//! A node's `settings.forEach` and `settings.repeat`.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::millis;
+use super::site::Site;
+use crate::definition::fields::{Fields, Layout, optional};
+use crate::definition::tree::{Shape, Tree};
+use crate::expr::Template;
+use crate::param::{Count, Param};
+use crate::plan::Loop;
+
+const FOR_EACH: Layout = Layout::closed("`forEach`", &["items", "concurrency", "continueOnError"]);
+const REPEAT: Layout = Layout::closed("`repeat`", &["while", "max", "delayMs"]);
+
+/// The most passes of a `repeat` that sets no `max`.
+const DEFAULT_MAX: u32 = 100;
+
+/// What the passes of a node's loop see.
+pub fn names(node: &Tree) -> &'static [&'static str] {
+    let has = |key| node.get("settings").is_some_and(|settings| settings.get(key).is_some());
+    match (has("forEach"), has("repeat")) {
+        (true, true) => &["item", "previous", "index"],
+        (true, false) => &["item", "index"],
+        (false, true) => &["previous", "index"],
+        (false, false) => &[],
+    }
+}
+
+impl Site<'_> {
+    pub fn looping(&self, settings: &Fields) -> Option<Option<Box<Loop>>> {
+        let site = Site { templates: true, ..self.clone() };
+        let looping = match settings.at_most_one(&["forEach", "repeat"]) {
+            Some(("forEach", tree)) => site.for_each(tree)?,
+            Some((_, tree)) => site.repeat(tree)?,
+            None => return Some(None),
+        };
+        Some(Some(Box::new(looping)))
+    }
+
+    fn for_each(&self, tree: &Tree) -> Option<Loop> {
+        let fields = FOR_EACH.read(tree, self.checker.report)?;
+        let items = fields.required("items").and_then(|items| match items.shape {
+            Shape::List(_) => self.template(items),
+            Shape::Scalar(Value::String(_)) => self.expression(items).map(Template::from),
+            _ => {
+                let hint = "write one such as `steps.list.body.records`";
+                items.mistyped("a list, or an expression that gives one", hint, self.checker.report)
+            }
+        });
+        let concurrency = optional(fields.get("concurrency"), |count| self.param(count));
+        let continues_on_error = fields.flag("continueOnError");
+        let concurrency = concurrency?.unwrap_or(Param::Fixed(Count(1)));
+        Some(Loop::ForEach { items: items?, concurrency, continues_on_error })
+    }
+
+    fn repeat(&self, tree: &Tree) -> Option<Loop> {
+        let report = self.checker.report;
+        let fields = REPEAT.read(tree, report)?;
+        let after_a_pass = self.seeing(&["previous", "index"]);
+        let condition = optional(fields.get("while"), |test| after_a_pass.expression(test));
+        let max = optional(fields.get("max"), |count| self.param(count));
+        let delay = optional(fields.get("delayMs"), |delay| millis(delay, report));
+        let (condition, max) = (condition?, max?);
+        if condition.is_none() && max.is_none() {
+            let hint = "add `while` with a condition on `previous`, or `max` with a count";
+            return report.refuse(&tree.key_place(), "`repeat` does not say when to stop", hint);
+        }
+        let max = max.unwrap_or(Param::Fixed(Count(DEFAULT_MAX)));
+        Some(Loop::Repeat { condition, max, delay: delay?.unwrap_or(Duration::ZERO) })
+    }
+}

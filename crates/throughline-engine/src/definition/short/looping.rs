@@ -1,0 +1,37 @@
+//! Rewrites `for_each` and `repeat` as a node's settings.
+
+use super::millis;
+use crate::definition::fields::{Fields, Layout};
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+
+pub fn for_each(step: &Fields, report: &Report) -> Option<Tree> {
+    let Some(items) = step.get("for_each") else {
+        let strays = ["concurrency", "continue_on_error"].iter().filter_map(|key| step.get(key));
+        for stray in strays.filter(|stray| !stray.is_broken()) {
+            let message = format!("{} goes with `for_each`", stray.subject());
+            report.error(&stray.key_place(), message, "add `for_each`, or remove this key");
+        }
+        return None;
+    };
+    Some(items.with_map([
+        ("items", Some(items.clone())),
+        ("concurrency", step.get("concurrency").cloned()),
+        ("continueOnError", step.get("continue_on_error").cloned()),
+    ]))
+}
+
+pub fn repeat(step: &Fields, report: &Report) -> Option<Tree> {
+    const REPEAT: Layout = Layout::closed("`repeat`", &["while", "max", "delay"]);
+    let terms = step.get("repeat")?;
+    let fields = match terms.shape {
+        Shape::Map(_) => REPEAT.read(terms, report),
+        _ => terms.mistyped("a map", "write `repeat: {while: …, max: 100}`", report),
+    };
+    let Some(fields) = fields else { return Some(terms.broken()) };
+    Some(terms.with_map([
+        ("while", fields.get("while").cloned()),
+        ("max", fields.get("max").cloned()),
+        ("delayMs", fields.get("delay").map(|delay| millis(delay, report))),
+    ]))
+}

@@ -1,0 +1,184 @@
+//! [`Run::apply`] is the only code that changes a run's state, whether a record is new or read
+//! back, so the live state and the fold of the log cannot differ.
+
+use std::time::Duration;
+
+use throughline_protocol::{RunStatus, Timestamp};
+
+use super::Unit;
+use super::facts::{DrainPolicy, Fact, UnreadableRecord};
+use super::loops::Passes;
+use super::options::with_defaults;
+use super::state::{End, OpenInterrupt, Pause, Phase, Run, Work};
+use crate::plan::NodeIndex;
+
+/// What a pass's record takes beside its payload, which can be next to nothing.
+const PASS_RECORD_BYTES: usize = 32;
+
+impl Run {
+    /// Takes in the next stored record. `node_id` is empty for a record of the run as a whole.
+    pub fn fold(
+        &mut self,
+        kind: &str,
+        node_id: &str,
+        payload: &str,
+        time: Timestamp,
+    ) -> Result<(), UnreadableRecord> {
+        let unit = self.plan.unit_named(node_id);
+        if unit.is_none() && !node_id.is_empty() {
+            let cause = format!("the workflow has no step `{node_id}`");
+            return Err(UnreadableRecord { kind: kind.to_owned(), cause });
+        }
+        self.apply(unit, Fact::parse(kind, payload)?, payload.len(), time);
+        Ok(())
+    }
+
+    pub(crate) fn apply(&mut self, unit: Option<Unit>, fact: Fact, size: usize, time: Timestamp) {
+        let state = &mut self.state;
+        let (sequence, (_, private)) = (state.next_sequence, fact.kind());
+        state.log_bytes += size;
+        state.next_sequence += u32::from(!private);
+        state.retries += u64::from(matches!(fact, Fact::NodeRetried(_)));
+        if let Some(Unit { node, pass: Some(pass) }) = unit {
+            return self.apply_to_pass(node, pass, fact, size, sequence, time);
+        }
+        if !private && changes_the_snapshot(&fact) {
+            state.visible_sequence = sequence;
+        }
+        match unit {
+            Some(Unit { node, .. }) => self.apply_to_node(node, fact, sequence, time),
+            None => self.apply_to_run(fact, time),
+        }
+    }
+
+    fn apply_to_run(&mut self, fact: Fact, time: Timestamp) {
+        let state = &mut self.state;
+        let end = |status, error| Some(End { status, at: time, error });
+        match fact {
+            Fact::RunStarted(started) => {
+                state.defaulted_inputs = with_defaults(&self.plan, &started.inputs);
+                state.started = Some(started);
+                state.started_at = time;
+            }
+            Fact::Configured(configured) => state.configurable = Some(configured.configurable),
+            Fact::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
+            Fact::RunPaused(paused) => {
+                state.pause = Some(Pause::Paused);
+                if paused.drain_policy == DrainPolicy::Immediate {
+                    self.cut_attempts();
+                }
+            }
+            Fact::RunResumed(_) => state.pause = None,
+            Fact::RunCompleted(_) => state.end = end(RunStatus::Completed, None),
+            Fact::RunFailed(failed) => state.end = end(RunStatus::Failed, Some(failed.error)),
+            Fact::RunCancelled(_) => state.end = end(RunStatus::Cancelled, None),
+            _ => {}
+        }
+    }
+
+    /// A loop goes on where it was, so only its passes are cut.
+    fn cut_attempts(&mut self) {
+        let cut = |work: &mut Work| {
+            if work.phase == Phase::Running {
+                work.phase = Phase::Cut;
+            }
+        };
+        for node in &mut self.state.nodes {
+            match &mut node.passes {
+                Some(passes) => passes.under_way.values_mut().for_each(cut),
+                None => cut(&mut node.work),
+            }
+        }
+    }
+
+    fn apply_to_node(&mut self, index: NodeIndex, fact: Fact, sequence: u32, time: Timestamp) {
+        let node = &mut self.state.nodes[index];
+        node.work.phase = match fact {
+            Fact::NodeStarted(_) => {
+                if node.work.starts == 0 {
+                    self.state.executions += 1;
+                    node.first_sequence = sequence;
+                }
+                return node.work.start(time);
+            }
+            Fact::LoopBegan(terms) => return node.passes = Some(Box::new(Passes::new(terms))),
+            Fact::NodeCompleted(completed) => Phase::Completed(completed.outputs),
+            Fact::NodeFailed(failed) => Phase::Failed(failed.error),
+            Fact::NodeSkipped(_) => Phase::Skipped,
+            Fact::NodeCancelled(_) => Phase::Cancelled,
+            other => return self.apply_to_work(Unit::whole(index), other, sequence, time),
+        };
+        node.settled_sequence = sequence;
+        if let Some(passes) = &mut node.passes {
+            passes.close();
+        }
+    }
+
+    fn apply_to_pass(
+        &mut self,
+        node: NodeIndex,
+        pass: u32,
+        fact: Fact,
+        size: usize,
+        sequence: u32,
+        time: Timestamp,
+    ) {
+        self.state.log_bytes += PASS_RECORD_BYTES;
+        self.state.visible_passes += u32::from(matches!(
+            fact,
+            Fact::PassCompleted(_)
+                | Fact::NodeFailed(_)
+                | Fact::InterruptRequested(_)
+                | Fact::InterruptResolved(_)
+        ));
+        let passes = self.state.nodes[node].passes.as_mut();
+        if let Some(fact) = passes.and_then(|passes| passes.apply(pass, fact, size, time)) {
+            self.apply_to_work(Unit::pass(node, pass), fact, sequence, time);
+        }
+    }
+
+    /// What can happen to any unit between its start and its end.
+    fn apply_to_work(&mut self, unit: Unit, fact: Fact, sequence: u32, time: Timestamp) {
+        let node = &mut self.state.nodes[unit.node];
+        let work = match (unit.pass, &mut node.passes) {
+            (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
+            _ => Some(&mut node.work),
+        };
+        let Some(work) = work else { return };
+        work.phase = match fact {
+            Fact::SleepSet(sleep) => {
+                work.sleep_until = Some(sleep.until);
+                Phase::Running
+            }
+            Fact::CallLost(_) => {
+                work.lost_calls += 1;
+                Phase::Cut
+            }
+            Fact::NodeRetried(retried) => {
+                work.failures += 1;
+                Phase::Backoff { due: time + Duration::from_millis(retried.delay_ms) }
+            }
+            Fact::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
+                id: self.id.interrupt_id(sequence),
+                node_id: self.plan.id_of(unit).into_owned(),
+                request,
+                requested_at: time,
+                votes: Vec::new(),
+            })),
+            Fact::Vote(vote) => {
+                if let Phase::Suspended(open) = &mut work.phase {
+                    open.votes.retain(|earlier| earlier.by != vote.by);
+                    open.votes.push(vote);
+                }
+                return;
+            }
+            Fact::InterruptResolved(_) => Phase::Running,
+            _ => return,
+        };
+    }
+}
+
+/// A pause is marked in the ETag by itself.
+fn changes_the_snapshot(event: &Fact) -> bool {
+    !matches!(event, Fact::WorkflowRestored(_) | Fact::LogAppended(_) | Fact::RunPaused(_))
+}

@@ -1,0 +1,58 @@
+//! The unit of work. A plain step is one unit, and a loop is one more for each of its passes.
+//! Units start, retry, wait and end in the same way, whichever they are.
+
+use std::borrow::Cow;
+
+use crate::plan::{NodeIndex, Plan};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unit {
+    pub node: NodeIndex,
+    /// From 0; nothing for the step as a whole.
+    pub pass: Option<u32>,
+}
+
+impl Unit {
+    pub const fn whole(node: NodeIndex) -> Self {
+        Self { node, pass: None }
+    }
+
+    pub const fn pass(node: NodeIndex, pass: u32) -> Self {
+        Self { node, pass: Some(pass) }
+    }
+}
+
+/// One start of one unit. A result that names an attempt which is no longer running is dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Attempt {
+    pub unit: Unit,
+    /// How often a refine loop has sent the step back.
+    pub round: u32,
+    /// From 0.
+    pub number: u32,
+}
+
+impl Attempt {
+    /// No two calls that a run has in flight together share a slot.
+    pub fn slot(self) -> u64 {
+        let Unit { node, pass } = self.unit;
+        pass.map_or(0, |pass| u64::from(pass) + 1) << 32 | node as u64
+    }
+}
+
+impl Plan {
+    /// The unit's `nodeId` in records and routes: `sync` for a step, and `sync:17` for a pass.
+    pub fn id_of(&self, unit: Unit) -> Cow<'_, str> {
+        let id = &self.nodes[unit.node].id;
+        unit.pass.map_or(Cow::Borrowed(id), |pass| Cow::Owned(format!("{id}:{pass}")))
+    }
+
+    pub fn unit_named(&self, id: &str) -> Option<Unit> {
+        if let Some(node) = self.index_by_id.get(id) {
+            return Some(Unit::whole(*node));
+        }
+        let (step, pass) = id.rsplit_once(':')?;
+        let node = *self.index_by_id.get(step)?;
+        self.nodes[node].looping.as_ref().and(pass.parse().ok()).map(|pass| Unit::pass(node, pass))
+    }
+}
