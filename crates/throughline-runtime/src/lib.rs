@@ -9,6 +9,7 @@ mod background;
 mod calls;
 mod driver;
 mod elsewhere;
+pub mod executors;
 mod fixtures;
 mod records;
 mod runs;

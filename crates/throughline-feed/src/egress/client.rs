@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderValue, Method};
 use reqwest::{Client, ClientBuilder};
@@ -17,7 +18,7 @@ use url::Url;
 use super::failure::{explain, root_cause};
 use super::policy::{Policy, Scheme};
 use super::resolver::{GuardedResolver, Lookup, SystemLookup};
-use super::{Egress, EgressError, Fault, Request, Response};
+use super::{Cut, Egress, EgressError, Fault, Opened, Request, Response};
 
 const USER_AGENT: &str = concat!("Throughline/", env!("CARGO_PKG_VERSION"));
 
@@ -62,6 +63,16 @@ impl GuardedClient {
         Ok(Self { policy, lookup, http, https: OnceCell::new() })
     }
 
+    /// The client that may reach `url`, and the host to name in errors.
+    async fn client_for(&self, url: &Url) -> Result<(&Client, String), EgressError> {
+        let host = url.host_str().unwrap_or_default().to_owned();
+        let client = match self.policy.check_scheme_and_literal(url)? {
+            Scheme::Http => &self.http,
+            Scheme::Https => self.https(&host).await?,
+        };
+        Ok((client, host))
+    }
+
     async fn https(&self, host: &str) -> Result<&Client, EgressError> {
         let build = || {
             let (policy, lookup) = (self.policy.clone(), self.lookup.clone());
@@ -81,12 +92,19 @@ impl GuardedClient {
 #[async_trait]
 impl Egress for GuardedClient {
     async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        let host = request.url.host_str().unwrap_or_default().to_owned();
-        let client = match self.policy.check_scheme_and_literal(&request.url)? {
-            Scheme::Http => &self.http,
-            Scheme::Https => self.https(&host).await?,
-        };
+        let (client, host) = self.client_for(&request.url).await?;
         exchange(client, request).await.map_err(|error| explain(&host, error))
+    }
+
+    async fn open(&self, request: Request) -> Result<Opened, EgressError> {
+        let (client, host) = self.client_for(&request.url).await?;
+        let mut reply = begin(client, request).await.map_err(|error| explain(&host, error))?;
+        let (status, headers) = (reply.status(), std::mem::take(reply.headers_mut()));
+        let pieces = stream::try_unfold(reply, |mut reply| async move {
+            Ok(reply.chunk().await?.map(|piece| (piece, reply)))
+        });
+        let body = pieces.map(move |piece| piece.map_err(|e| Cut::Failed(explain(&host, e))));
+        Ok(Opened { status, headers, body: body.boxed() })
     }
 
     /// An `https` name that does not resolve yet may do so later, and passes.
@@ -138,8 +156,8 @@ async fn https_client(resolver: GuardedResolver) -> Result<Client, SetupError> {
     Ok(tokio::task::spawn_blocking(|| builder.build()).await??)
 }
 
-async fn exchange(client: &Client, request: Request) -> reqwest::Result<Response> {
-    let Request { method, url, mut headers, body, body_limit, body_patience } = request;
+async fn begin(client: &Client, request: Request) -> reqwest::Result<reqwest::Response> {
+    let Request { method, url, mut headers, body, .. } = request;
 
     // Tenants share connections, so only the body itself may say where a request ends.
     headers.remove(TRANSFER_ENCODING);
@@ -149,7 +167,12 @@ async fn exchange(client: &Client, request: Request) -> reqwest::Result<Response
         headers.insert(CONTENT_LENGTH, HeaderValue::from(body.len()));
     }
 
-    let mut reply = client.request(method, url).headers(headers).body(body).send().await?;
+    client.request(method, url).headers(headers).body(body).send().await
+}
+
+async fn exchange(client: &Client, request: Request) -> reqwest::Result<Response> {
+    let Request { body_limit, body_patience, .. } = request;
+    let mut reply = begin(client, request).await?;
     let reading = read_body(&mut reply, body_limit);
     let body = match body_patience {
         Some(patience) => timeout(patience, reading).await.ok().and_then(Result::ok).flatten(),

@@ -5,17 +5,21 @@ mod client;
 mod failure;
 mod policy;
 mod resolver;
+mod streaming;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use http::{HeaderMap, Method, StatusCode};
+use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
 pub use client::GuardedClient;
 pub use policy::Policy;
 pub use resolver::Lookup;
+pub use streaming::{Cut, Opened, Streaming};
 
 /// The network, as the runtime and the feed see it.
 #[async_trait]
@@ -23,6 +27,13 @@ pub trait Egress: Send + Sync {
     /// Sends one request, follows no redirect and retries nothing. The caller sets the time limit:
     /// dropping the future closes the connection.
     async fn send(&self, request: Request) -> Result<Response, EgressError>;
+
+    /// Like `send`, but returns at the reply's head. Call it through [`Streaming::open`]. A network
+    /// that does not stream gives its body in one piece.
+    async fn open(&self, request: Request) -> Result<Opened, EgressError> {
+        let Response { status, headers, body } = self.send(request).await?;
+        Ok(Opened { status, headers, body: stream::iter([body.ok_or(Cut::TooLong)]).boxed() })
+    }
 
     /// Refuses a URL that a request would be refused for now. It sends nothing.
     async fn check(&self, _url: &Url) -> Result<(), EgressError> {
@@ -66,4 +77,17 @@ pub enum Fault {
     Tls,
     /// The connection could not be made, or broke before the reply was whole.
     Connect,
+}
+
+/// A step's failure. Another attempt may mend any fault but the guard's refusal.
+impl From<EgressError> for Failure {
+    fn from(EgressError { fault, message }: EgressError) -> Self {
+        let reason = match fault {
+            Fault::Blocked => return Self::permanent(ErrorCode::EgressDenied, "blocked", message),
+            Fault::Dns => "dns",
+            Fault::Tls => "tls",
+            Fault::Connect => "connect",
+        };
+        Self::transient(ErrorCode::UpstreamUnavailable, reason, message)
+    }
 }

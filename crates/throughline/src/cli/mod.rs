@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 use ipnet::IpNet;
+use throughline_runtime::executors::script;
 
 use crate::database::{Database, MASTER_KEY_VARIABLE};
 use crate::host::address_range;
@@ -68,6 +69,9 @@ struct EgressFlag {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq([script::WORKER_COMMAND]) {
+        return script::serve_as_worker();
+    }
     let command = Cli::parse().command;
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)

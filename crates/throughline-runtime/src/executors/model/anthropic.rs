@@ -1,0 +1,69 @@
+//! Anthropic's messages.
+
+use serde_json::{Value, json};
+
+use super::reading::{Answer, End};
+use super::{Question, schema};
+
+pub(super) const BASE_URL: &str = "https://api.anthropic.com";
+pub(super) const VERSION: &str = "2023-06-01";
+
+/// The API wants a limit, and every one of its models allows this much.
+const DEFAULT_MAX_TOKENS: u64 = 4096;
+
+/// A member that is null is not sent.
+pub(super) fn body(question: &Question) -> Value {
+    let format = |schema| json!({"format": {"type": "json_schema", "schema": schema}});
+    json!({
+        "model": question.model,
+        "system": question.system,
+        "messages": question.messages,
+        "max_tokens": question.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "temperature": question.temperature,
+        "stop_sequences": Some(&question.stop).filter(|stop| !stop.is_empty()),
+        "output_config": question.schema.as_ref().map(schema::narrowed).map(format),
+        "stream": true,
+    })
+}
+
+/// Takes one event. Those of other types, such as pings and thinking, are no part of the answer.
+pub(super) fn take(event: &Value, answer: &mut Answer) {
+    let delta = &event["delta"];
+    match event["type"].as_str().unwrap_or_default() {
+        "message_start" => {
+            answer.name_model(&event["message"]["model"]);
+            count(&event["message"]["usage"], answer);
+        }
+        "content_block_start" => {
+            answer.content += event["content_block"]["text"].as_str().unwrap_or_default();
+        }
+        "content_block_delta" => answer.content += delta["text"].as_str().unwrap_or_default(),
+        "message_delta" => {
+            count(&event["usage"], answer);
+            answer.refusal += delta["stop_details"]["explanation"].as_str().unwrap_or_default();
+            answer.end = match delta["stop_reason"].as_str() {
+                None => return,
+                Some("end_turn" | "stop_sequence") => Some(End::Whole),
+                Some("max_tokens" | "model_context_window_exceeded") => Some(End::Truncated),
+                Some("refusal") => Some(End::Refused),
+                Some(other) => Some(End::Other(other.to_owned())),
+            };
+        }
+        "message_stop" => answer.is_over = true,
+        _ => {}
+    }
+}
+
+/// Each count is a running total, and one that an event leaves out stays as it was.
+fn count(usage: &Value, answer: &mut Answer) {
+    if !usage.is_object() {
+        return;
+    }
+    let names = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
+    for (name, part) in names.into_iter().zip(&mut answer.input_parts) {
+        *part = usage[name].as_u64().unwrap_or(*part);
+    }
+    let total = answer.usage.get_or_insert_default();
+    total.input_tokens = answer.input_parts.into_iter().fold(0, u64::saturating_add);
+    total.output_tokens = usage["output_tokens"].as_u64().unwrap_or(total.output_tokens);
+}

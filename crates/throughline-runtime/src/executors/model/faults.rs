@@ -1,0 +1,148 @@
+//! Says what went wrong with a model call, and whether asking again can help.
+
+use http::StatusCode;
+use serde_json::Value;
+use throughline_feed::egress::{Cut, EgressError, Streaming};
+use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnavailable};
+use throughline_protocol::Failure;
+use throughline_protocol::json::{self, excerpt};
+
+use super::{MAX_STREAM_BYTES, Question};
+use crate::executors::mask::Mask;
+
+/// How much of a body that is no answer is read, to find out what it is.
+pub(super) const QUOTED_BYTES: usize = 16 << 10;
+
+/// The names of errors that no wait mends, even under a 429.
+const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "billing_error"];
+
+pub(super) fn of_cut(cut: Cut, question: &Question) -> Failure {
+    match cut {
+        Cut::Failed(error) => error.into(),
+        Cut::TooLong => too_large(MAX_STREAM_BYTES.min(question.output_limit)),
+        Cut::TooLate => {
+            let limit = humantime::format_duration(question.timeout);
+            let message = format!("the model did not finish within {limit}");
+            Failure::transient(UpstreamUnavailable, "timeout", message)
+        }
+    }
+}
+
+pub(super) async fn of_status(reply: &mut Streaming, mask: &Mask) -> Failure {
+    let mut body = Vec::new();
+    while body.len() < QUOTED_BYTES
+        && let Ok(Some(piece)) = reply.next().await
+    {
+        body.extend(piece.iter().take(QUOTED_BYTES - body.len()));
+    }
+    let (status, complaint) = (reply.status(), Complaint::read(&body, mask));
+    let advice = if status.is_redirection() { "; redirects are not followed" } else { "" };
+    let mut failure =
+        complaint.failure(status, &format!("the provider answered {}{advice}", status.as_u16()));
+    // Both providers may say outright whether to try again.
+    let told = reply.headers().get("x-should-retry").and_then(|v| v.to_str().ok()?.parse().ok());
+    failure.retryable = told.or(failure.retryable);
+    failure.with("status", status.as_u16())
+}
+
+/// An error in the middle of a stream. It is classed by the status that it would have had.
+pub(super) fn of_event(data: &str, mask: &Mask) -> Failure {
+    let complaint = Complaint::read(data.as_bytes(), mask);
+    let status = complaint.names.iter().find_map(|name| match name.as_str() {
+        "rate_limit_error" | "rate_limit_exceeded" => Some(StatusCode::TOO_MANY_REQUESTS),
+        "invalid_request_error"
+        | "authentication_error"
+        | "permission_error"
+        | "not_found_error"
+        | "request_too_large" => Some(StatusCode::BAD_REQUEST),
+        number => number.parse().ok(),
+    });
+    complaint.failure(status.unwrap_or(StatusCode::BAD_GATEWAY), "the provider broke off")
+}
+
+pub(super) fn no_stream(start: &[u8], mask: &Mask) -> Failure {
+    let said = Complaint::read(start, mask).text;
+    let message = saying("the reply is not an event stream; check the base URL", &said);
+    Failure::permanent(UpstreamUnavailable, "not-a-stream", message)
+}
+
+pub(super) fn garbled(data: &str, mask: &Mask) -> Failure {
+    let message = saying("an event of the stream is not JSON", &quote(data, mask));
+    Failure::transient(UpstreamUnavailable, "stream-garbled", message)
+}
+
+pub(super) fn cut_short(cause: Option<&EgressError>) -> Failure {
+    let cause = cause.map_or("", |error| &error.message);
+    let message = saying("the stream ended before the model had finished", cause);
+    Failure::transient(UpstreamUnavailable, "stream-cut", message)
+}
+
+pub(super) fn unfinished(reason: &str, mask: &Mask) -> Failure {
+    let message = saying("the model stopped without a whole answer", &quote(reason, mask));
+    Failure::transient(UpstreamUnavailable, "unfinished", message)
+}
+
+pub(super) fn refused(explanation: &str, mask: &Mask) -> Failure {
+    let message = saying("the model refused", &quote(explanation, mask));
+    Failure::permanent(UpstreamUnavailable, "refusal", message)
+}
+
+pub(super) fn truncated() -> Failure {
+    let message = "the answer was cut off at the token limit; raise it, or ask for less";
+    Failure::permanent(UpstreamUnavailable, "truncated", message)
+}
+
+pub(super) fn too_large(limit: usize) -> Failure {
+    let message = format!("the model's answer takes more than {limit} bytes");
+    Failure::permanent(PayloadTooLarge, "output-too-large", message)
+}
+
+/// What a provider said about an error.
+struct Complaint {
+    text: String,
+    /// Its `code` and its `type`, as far as it gave them.
+    names: Vec<String>,
+}
+
+impl Complaint {
+    fn read(body: &[u8], mask: &Mask) -> Self {
+        let Ok(value) = json::parse(body) else {
+            // The body may have been cut in the middle of a secret, which a stream holds back.
+            let mut masked = mask.stream();
+            let text = masked.push(&String::from_utf8_lossy(body));
+            let whole = if body.len() < QUOTED_BYTES { text + &masked.finish() } else { text };
+            return Self { text: excerpt(whole.trim()), names: Vec::new() };
+        };
+        let error = value.get("error").unwrap_or(&value);
+        let plain = |value: &Value| match value {
+            Value::String(text) => quote(text, mask),
+            other => quote(&json::to_text(other), mask),
+        };
+        let names = [&error["code"], &error["type"]].into_iter().filter(|name| !name.is_null());
+        Self {
+            text: plain(error.get("message").unwrap_or(error)),
+            names: names.map(plain).collect(),
+        }
+    }
+
+    fn failure(self, status: StatusCode, what: &str) -> Failure {
+        let message = saying(what, &self.text);
+        let failure = match status.as_u16() {
+            _ if self.names.iter().any(|name| OUT_OF_CREDIT.contains(&name.as_str())) => {
+                Failure::permanent(UpstreamUnavailable, "out-of-credit", message)
+            }
+            429 => Failure::transient(RateLimited, "rate-limited", message),
+            408 | 409 | 500.. => Failure::transient(UpstreamUnavailable, "provider-error", message),
+            _ => Failure::permanent(UpstreamUnavailable, "provider-error", message),
+        };
+        self.names.into_iter().take(1).fold(failure, |it, name| it.with("providerCode", name))
+    }
+}
+
+fn quote(text: &str, mask: &Mask) -> String {
+    excerpt(mask.text(text).trim())
+}
+
+fn saying(what: &str, said: &str) -> String {
+    if said.is_empty() { what.to_owned() } else { format!("{what}: {said}") }
+}

@@ -1,0 +1,129 @@
+//! Reads a provider's event stream into an answer. Only a stated end makes an answer whole.
+
+use std::num::NonZero;
+
+use http::header::CONTENT_TYPE;
+use serde_json::Value;
+use sse_core::{MessageEvent, SseDecoder, SseEvent};
+use throughline_feed::egress::{Cut, Streaming};
+use throughline_protocol::{Failure, json};
+
+use super::{Finish, Provider, Question, Usage, anthropic, faults, openai};
+use crate::executors::mask::Mask;
+
+/// What the stream has said so far, unmasked.
+#[derive(Default)]
+pub(super) struct Answer {
+    pub content: String,
+    pub refusal: String,
+    pub model: Option<String>,
+    pub usage: Option<Usage>,
+    /// Anthropic counts fresh input, cache reads and cache writes apart.
+    pub input_parts: [u64; 3],
+    pub end: Option<End>,
+    /// Whether the stream has said that nothing follows.
+    pub is_over: bool,
+}
+
+pub(super) enum End {
+    Whole,
+    Truncated,
+    Refused,
+    Other(String),
+}
+
+impl Answer {
+    pub fn name_model(&mut self, name: &Value) {
+        if self.model.is_none() {
+            self.model = name.as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+        }
+    }
+
+    pub async fn read(
+        &mut self,
+        reply: &mut Streaming,
+        question: &Question,
+        mask: &Mask,
+        sink: &mut (impl FnMut(&str) + Send),
+    ) -> Result<Finish, Failure> {
+        let mut show = |text: String| {
+            if !text.is_empty() {
+                sink(&text);
+            }
+        };
+        let longest_event = NonZero::<usize>::MIN.saturating_add(super::MAX_STREAM_BYTES / 8);
+        let (mut decoder, mut masked) = (SseDecoder::with_limit(longest_event), mask.stream());
+        // The start of the body, for as long as it has shown no sign of being an event stream.
+        let mut foreign = Some(Vec::new());
+        while !self.is_over {
+            let mut piece = match reply.next().await {
+                Ok(Some(piece)) => piece,
+                Ok(None) => break,
+                // All that can still be missing is the usage, which is not worth a second answer.
+                Err(_) if self.end.is_some() => break,
+                Err(Cut::Failed(error)) => return Err(faults::cut_short(Some(&error))),
+                Err(cut) => return Err(faults::of_cut(cut, question)),
+            };
+            if let Some(start) = &mut foreign {
+                start.extend(piece.iter().take(faults::QUOTED_BYTES - start.len()));
+            }
+            let known = self.content.len();
+            while !self.is_over
+                && let Some(event) = decoder.next(&mut piece)
+            {
+                let event = event.map_err(|_| faults::of_cut(Cut::TooLong, question))?;
+                if let SseEvent::Message(event) = event {
+                    foreign = None;
+                    self.take(&event, question.provider, mask)?;
+                }
+            }
+            if self.content.len() + self.refusal.len() > question.output_limit {
+                return Err(faults::too_large(question.output_limit));
+            }
+            show(masked.push(&self.content[known..]));
+        }
+        let media_type = reply.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let claims_stream = media_type.is_some_and(|name| name.contains("event-stream"));
+        if let Some(start) = foreign.filter(|_| !claims_stream) {
+            return Err(faults::no_stream(&start, mask));
+        }
+        let finish = self.finish(question, mask)?;
+        show(masked.finish());
+        Ok(finish)
+    }
+
+    fn take(&mut self, event: &MessageEvent, from: Provider, mask: &Mask) -> Result<(), Failure> {
+        let data = event.data.trim();
+        if data.is_empty() || event.event == "ping" {
+            return Ok(());
+        }
+        if data == "[DONE]" {
+            // Some servers give no finish reason, and mark the end with this alone.
+            self.end.get_or_insert(End::Whole);
+            self.is_over = true;
+            return Ok(());
+        }
+        let parsed = json::parse(data.as_bytes());
+        if event.event == "error" || parsed.as_ref().is_ok_and(|value| !value["error"].is_null()) {
+            return Err(faults::of_event(data, mask));
+        }
+        let value = parsed.map_err(|_| faults::garbled(data, mask))?;
+        match from {
+            Provider::OpenAi => openai::take(&value, self),
+            Provider::Anthropic => anthropic::take(&value, self),
+        }
+        Ok(())
+    }
+
+    fn finish(&self, question: &Question, mask: &Mask) -> Result<Finish, Failure> {
+        match &self.end {
+            _ if !self.refusal.is_empty() => Err(faults::refused(&self.refusal, mask)),
+            None => Err(faults::cut_short(None)),
+            Some(End::Whole) => Ok(Finish::Stop),
+            Some(End::Truncated) if question.accept_truncated => Ok(Finish::Length),
+            Some(End::Truncated) => Err(faults::truncated()),
+            Some(End::Refused) => Err(faults::refused("", mask)),
+            Some(End::Other(reason)) => Err(faults::unfinished(reason, mask)),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! One script in one QuickJS runtime. Time is limited by whoever calls this.
+
+use std::thread;
+
+use rquickjs::context::EvalOptions;
+use rquickjs::function::Rest;
+use rquickjs::{Coerced, Context, Ctx, FromJs, Function, Persistent, Runtime, Value};
+use serde::{Deserialize, Serialize};
+use throughline_protocol::json::{self, excerpt};
+use throughline_protocol::{ErrorCode, Failure};
+
+use super::{Script, bad_output, lost, not_an_object};
+
+/// Enough to work on the largest output of another step.
+pub const MEMORY_BYTES: usize = 128 << 20;
+
+/// Code is compiled in the host when it is registered, so this bounds the time that takes.
+pub const MAX_CODE_BYTES: usize = 128 << 10;
+
+/// A few thousand nested calls.
+const STACK_BYTES: usize = 2 << 20;
+
+/// QuickJS looks at its stack between calls, so the thread's must be well above its limit.
+pub(super) const THREAD_STACK_BYTES: usize = 2 * STACK_BYTES;
+
+/// The name by which a stack trace knows the user's code.
+const FILE_NAME: &str = "code";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Job {
+    code: String,
+    names: Vec<String>,
+    /// A JSON array, with a value for each name.
+    values: String,
+    pub output_limit: usize,
+}
+
+impl From<Script> for Job {
+    fn from(Script { code, with, output_limit, .. }: Script) -> Self {
+        let (names, values): (Vec<_>, Vec<_>) = with.into_iter().unzip();
+        Self { code, names, values: json::to_text(&values), output_limit }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SyntaxError {
+    /// Counts from 1 within the code. Nothing if the fault is in a name, or in no one line.
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+/// Compiles `code` as it would be with these names in `with`, and runs none of it.
+pub fn check(code: &str, names: &[&str]) -> Result<(), SyntaxError> {
+    let refusal = |message| SyntaxError { line: None, message };
+    if code.len() > MAX_CODE_BYTES {
+        return Err(refusal(format!("the code is longer than {} KiB", MAX_CODE_BYTES >> 10)));
+    }
+    let compile = |ctx: Ctx| {
+        // The whole text is compiled before its first statement runs, and that one ends it.
+        let fault = |code, names: &[&str]| {
+            let _ = evaluate(&ctx, format!("throw 0;{}", function(code, names)));
+            let thrown = ctx.catch();
+            (!thrown.is_int()).then(|| Thrown::read(thrown, code))
+        };
+        let is_word = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
+        };
+        if let Some(name) = names.iter().find(|name| !is_word(name) || fault("", &[name]).is_some())
+        {
+            return Err(refusal(format!("`{}` cannot be a name in JavaScript", excerpt(name))));
+        }
+        fault(code, names)
+            .map_or(Ok(()), |Thrown { line, text }| Err(SyntaxError { line, message: text }))
+    };
+    in_sandbox(|sandbox| sandbox.context.with(compile))
+        .unwrap_or_else(|failure| Err(refusal(failure.message)))
+}
+
+/// Runs a job in this process. `stop` is asked now and then, and rarely during costly built-ins.
+pub(super) fn run_until(
+    job: &Job,
+    stop: impl FnMut() -> bool + Send + 'static,
+) -> Result<String, Failure> {
+    in_sandbox(|sandbox| {
+        sandbox.context.runtime().set_interrupt_handler(Some(Box::new(stop)));
+        sandbox.run(job)
+    })?
+}
+
+/// Waits for `work` on a thread of its own, since the caller's stack may be too small.
+fn in_sandbox<T: Send>(work: impl FnOnce(&Sandbox) -> T + Send) -> Result<T, Failure> {
+    thread::scope(|scope| {
+        let roomy = thread::Builder::new().stack_size(THREAD_STACK_BYTES);
+        let working = roomy.spawn_scoped(scope, || Sandbox::new().map(|sandbox| work(&sandbox)));
+        working.map_err(lost)?.join().map_err(|_| lost("it panicked"))?.map_err(lost)
+    })
+}
+
+pub(super) struct Sandbox {
+    /// Declared first, because it must be dropped before its runtime.
+    storable: Persistent<Function<'static>>,
+    context: Context,
+}
+
+impl Sandbox {
+    pub fn new() -> rquickjs::Result<Self> {
+        let runtime = Runtime::new()?;
+        runtime.set_memory_limit(MEMORY_BYTES);
+        runtime.set_max_stack_size(STACK_BYTES);
+        let context = Context::full(&runtime)?;
+        let storable = context.with(|ctx| {
+            ctx.eval(include_str!("storable.js")).map(|f: Function| Persistent::save(&ctx, f))
+        })?;
+        Ok(Self { storable, context })
+    }
+
+    /// Returns the script's result as JSON.
+    pub fn run(&self, job: &Job) -> Result<String, Failure> {
+        self.context.with(|ctx| {
+            let result = call(&ctx, job).map_err(|_| failure(ctx.catch(), &job.code))?;
+            let text = self.stringify(&ctx, result).map_err(|_| {
+                let thrown = ctx.catch();
+                match thrown.as_string().and_then(|refusal| refusal.to_string().ok()) {
+                    Some(what) => bad_output(format!("{}, which JSON cannot hold", excerpt(&what))),
+                    None => failure(thrown, &job.code),
+                }
+            })?;
+            match text {
+                None => Err(not_an_object("nothing")),
+                Some(text) if text.len() > job.output_limit => {
+                    let (size, limit) = (text.len(), job.output_limit);
+                    let message = format!("the script's result takes {size} bytes, over {limit}");
+                    Err(Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message))
+                }
+                Some(text) => Ok(text),
+            }
+        })
+    }
+
+    fn stringify<'js>(
+        &self,
+        ctx: &Ctx<'js>,
+        result: Value<'js>,
+    ) -> rquickjs::Result<Option<String>> {
+        let text = ctx.json_stringify_replacer(result, self.storable.clone().restore(ctx)?)?;
+        text.map(|text| text.to_string()).transpose()
+    }
+}
+
+/// The code starts on the first line, so that its lines keep their numbers.
+fn function(code: &str, names: &[impl std::borrow::Borrow<str>]) -> String {
+    format!("(function ({}) {{{code}\n}})", names.join(", "))
+}
+
+fn evaluate<'js>(ctx: &Ctx<'js>, source: String) -> rquickjs::Result<Function<'js>> {
+    let mut options = EvalOptions::default();
+    options.filename = Some(FILE_NAME.to_owned());
+    ctx.eval_with_options(source, options)
+}
+
+fn call<'js>(ctx: &Ctx<'js>, job: &Job) -> rquickjs::Result<Value<'js>> {
+    let values = Vec::<Value>::from_js(ctx, ctx.json_parse(job.values.as_str())?)?;
+    evaluate(ctx, function(&job.code, &job.names))?.call((Rest(values),))
+}
+
+fn failure(thrown: Value, code: &str) -> Failure {
+    // With no memory left for an error, QuickJS throws null.
+    let was_null = thrown.is_null();
+    let Thrown { line, text } = Thrown::read(thrown, code);
+    let (reason, text) = if was_null || text.contains("InternalError: out of memory") {
+        ("script-memory", format!("it needs more than {} MiB of memory", MEMORY_BYTES >> 20))
+    } else {
+        ("script-error", text)
+    };
+    let place = line.map(|line| format!(" at line {line}")).unwrap_or_default();
+    let message = format!("the script failed{place}: {text}");
+    let failure = Failure::permanent(ErrorCode::NodeConfigInvalid, reason, message);
+    line.into_iter().fold(failure, |failure, line| failure.with("line", line))
+}
+
+struct Thrown {
+    line: Option<usize>,
+    text: String,
+}
+
+impl Thrown {
+    /// Only an `Error` knows its line. A fault in the closing brace, which is not the user's, is
+    /// put on the code's last line.
+    fn read(thrown: Value, code: &str) -> Self {
+        let stack = thrown.as_exception().and_then(|error| error.stack()).unwrap_or_default();
+        let line_of = |frame: &str| {
+            let (_, place) = frame.rsplit_once(&format!("{FILE_NAME}:"))?;
+            place.split([':', ')']).next()?.parse::<usize>().ok()
+        };
+        let last_line = code.trim_end().lines().count().max(1);
+        let line = stack.lines().find_map(line_of).map(|line| line.min(last_line));
+        let text = if thrown.is_object() && !thrown.is_error() {
+            let json = thrown.ctx().json_stringify(&thrown).ok().flatten();
+            json.and_then(|text| text.to_string().ok())
+        } else {
+            thrown.get::<Coerced<String>>().ok().map(|text| text.0)
+        };
+        Self { line, text: excerpt(text.as_deref().unwrap_or("it threw what cannot be shown")) }
+    }
+}
