@@ -11,7 +11,7 @@ pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
 
 impl ForeignCalls {
     pub fn of(run: &Run, holders: &Holders) -> Self {
-        let held = |call| Some((call, holders.of_call(number_of(call))?));
+        let held = |call| Some((call, holders.of_call(call.slot())?));
         Self(run.calls_in_flight().filter_map(held).collect())
     }
 
@@ -23,11 +23,7 @@ impl ForeignCalls {
     pub fn settle(&mut self, run: &Run) -> Elsewhere {
         let ended = self.0.extract_if(.., |call, _| !run.awaits(*call));
         let tell = ended.map(|(_, node)| node).collect();
-        let calls = self.0.iter().map(|(call, node)| (number_of(*call), *node)).collect();
+        let calls = self.0.iter().map(|(call, node)| (call.slot(), *node)).collect();
         Elsewhere { calls, tell }
     }
-}
-
-fn number_of(call: Attempt) -> u64 {
-    call.node as u64
 }
