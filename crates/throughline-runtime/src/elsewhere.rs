@@ -11,7 +11,7 @@ pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
 
 impl ForeignCalls {
     pub fn of(run: &Run, holders: &Holders) -> Self {
-        let held = |call| Some((call, holders.of_call(call.slot())?));
+        let held = |call: Attempt| Some((call, holders.of_call(call.slot())?));
         Self(run.calls_in_flight().filter_map(held).collect())
     }
 
