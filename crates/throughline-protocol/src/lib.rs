@@ -57,3 +57,10 @@ macro_rules! wire_enum {
         }
     };
 }
+
+/// Whether the text can follow a dot in an expression, as the name of a secret does.
+pub fn is_identifier(text: &str) -> bool {
+    text.len() <= 128
+        && text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}

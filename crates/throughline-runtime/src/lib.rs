@@ -13,8 +13,10 @@ pub mod executors;
 mod fixtures;
 mod records;
 mod runs;
+mod secrets;
 mod workflows;
 
 pub use records::{fold_line, terminal_event};
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
+pub use secrets::Secrets;
 pub use workflows::{Registered, Registration, Workflows};

@@ -73,6 +73,15 @@ pub enum Write {
         name: String,
         settings: EntitySettings,
     },
+    /// Makes the secret, or replaces it.
+    PutSecret {
+        name: String,
+        sealed: Vec<u8>,
+    },
+    /// The secret must exist.
+    DeleteSecret {
+        name: String,
+    },
     /// Adds to the log of `feed`, which is another tenant's when the source is a public entity.
     /// Each [`EVENT_ID_MARK`] in the receipt's reply is replaced by the next event's id.
     Publish {

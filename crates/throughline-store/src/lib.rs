@@ -17,6 +17,7 @@ mod error;
 mod log;
 pub mod postgres;
 mod runs;
+mod secrets;
 pub mod sqlite;
 mod subscriptions;
 
@@ -31,6 +32,7 @@ pub use cluster::*;
 pub use error::*;
 pub use log::*;
 pub use runs::*;
+pub use secrets::*;
 pub use subscriptions::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
@@ -46,12 +48,18 @@ pub enum Role {
 
 /// All that the rest of the host asks of a database.
 pub trait Store:
-    ChangeStore + CatalogStore + RunStore + LogStore + SubscriptionStore + RetentionStore
+    ChangeStore + CatalogStore + RunStore + LogStore + SubscriptionStore + RetentionStore + SecretStore
 {
 }
 
 impl<S> Store for S where
-    S: ChangeStore + CatalogStore + RunStore + LogStore + SubscriptionStore + RetentionStore
+    S: ChangeStore
+        + CatalogStore
+        + RunStore
+        + LogStore
+        + SubscriptionStore
+        + RetentionStore
+        + SecretStore
 {
 }
 

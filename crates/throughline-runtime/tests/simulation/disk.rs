@@ -124,6 +124,11 @@ delegate! { CatalogStore [
     revision(tenant: &Tenant, id: RevisionId) -> Option<Revision>;
 ]}
 
+delegate! { SecretStore [
+    secret(tenant: TenantKey, name: &str) -> Option<Vec<u8>>;
+    secrets(tenant: TenantKey, after: &str, limit: usize) -> Vec<Secret>;
+]}
+
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
     head(tenant: &Tenant) -> Position;

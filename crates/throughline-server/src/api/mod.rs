@@ -5,6 +5,7 @@ mod entities;
 mod events;
 mod keys;
 mod run_and_wait;
+mod secrets;
 mod workflows;
 
 use std::sync::Arc;
@@ -31,6 +32,8 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         )
         .route("/api/workflows/{id}/run", post(run_and_wait::run))
         .route("/api/approvals", get(approvals::list))
+        .route("/api/secrets", get(secrets::list))
+        .route("/api/secrets/{name}", put(secrets::put).delete(secrets::delete))
         .route("/api/keys", post(keys::create).get(keys::list))
         .route("/api/keys/{id}", delete(keys::revoke))
 }

@@ -33,6 +33,10 @@ pub(super) fn encode(change: &Change) -> String {
             "settings": {"public": settings.public, "profile": settings.profile.as_ref().map(bytea),
                          "gates": settings.gates.as_ref().map(bytea)},
         }),
+        Write::PutSecret { name, sealed } => {
+            json!({"kind": "put_secret", "name": storable(name), "sealed": bytea(sealed)})
+        }
+        Write::DeleteSecret { name } => json!({"kind": "delete_secret", "name": storable(name)}),
         Write::Publish { feed, events } => {
             json!({"kind": "publish", "feed": feed.key.0, "entries": entries(events)})
         }

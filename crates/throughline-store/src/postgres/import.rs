@@ -51,6 +51,11 @@ const TABLES: &[(&str, &str, &str)] = &[
          FROM entity_settings JOIN entities ON key = entity",
     ),
     (
+        "secrets",
+        "tenant, name, updated_at, sealed",
+        "SELECT tenant, name, updated_at, sealed FROM secrets",
+    ),
+    (
         "workflows",
         "tenant, entity, current, latest, updated_at",
         "SELECT tenant, entity, current, latest, updated_at FROM workflows JOIN entities ON key = entity",

@@ -15,6 +15,7 @@ mod node;
 mod retention;
 mod runs;
 mod schema;
+mod secrets;
 mod subscriptions;
 mod tls;
 mod writer;

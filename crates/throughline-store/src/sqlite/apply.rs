@@ -5,7 +5,9 @@ use rusqlite::Connection;
 use throughline_protocol::Timestamp;
 
 use super::log::Heads;
-use super::{catalog, deliveries, entities, publish, receipts, retention, runs, subscriptions};
+use super::{
+    catalog, deliveries, entities, publish, receipts, retention, runs, secrets, subscriptions,
+};
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
 /// The outer error fails the whole batch; the inner one fails only its change.
@@ -68,6 +70,8 @@ impl<'a> Batch<'a> {
             Write::PutEntity { name, settings } => {
                 Ok(entities::put_settings(connection, tenant.key, &name, &settings)?)
             }
+            Write::PutSecret { name, sealed } => secrets::put(connection, context, &name, &sealed)?,
+            Write::DeleteSecret { name } => secrets::delete(connection, context, &name)?,
             Write::Publish { feed, events } => {
                 publish::write(self, Context { tenant: &feed, time }, events)?
                     .map(|published| ids = published)

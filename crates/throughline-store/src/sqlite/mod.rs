@@ -12,6 +12,7 @@ mod receipts;
 mod retention;
 mod runs;
 mod schema;
+mod secrets;
 mod subscriptions;
 mod writer;
 

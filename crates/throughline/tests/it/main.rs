@@ -21,6 +21,7 @@ mod pulse;
 mod runs;
 mod samples;
 mod steps;
+mod stored_secrets;
 mod streams;
 mod support;
 mod tokens;

@@ -69,6 +69,8 @@ BEGIN
                 WHEN 'subscription' THEN conflict := write_subscription(t, at, me, c);
                 WHEN 'enqueue' THEN conflict := enqueue(t, me, c);
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
+                WHEN 'put_secret' THEN conflict := put_secret(t, at, c);
+                WHEN 'delete_secret' THEN conflict := delete_secret(t, c);
                 WHEN 'nothing' THEN NULL;
                 ELSE
                     changed_catalog := true;

@@ -97,6 +97,14 @@ CREATE TABLE entity_settings (
     PRIMARY KEY (tenant, entity)
 );
 
+CREATE TABLE secrets (
+    tenant     bigint NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    updated_at bigint NOT NULL,
+    sealed     bytea NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+
 CREATE TABLE workflows (
     tenant     bigint NOT NULL,
     entity     bigint NOT NULL,

@@ -110,6 +110,19 @@ BEGIN
     RETURN NULL;
 END $$;
 
+CREATE FUNCTION put_secret(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO secrets VALUES (t, c->>'name', at, (c->>'sealed')::bytea)
+    ON CONFLICT (tenant, name) DO UPDATE SET updated_at = at, sealed = excluded.sealed;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION delete_secret(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM secrets WHERE tenant = t AND name = c->>'name';
+    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
+END $$;
+
 -- The entries themselves are added by `commit_batch`, like those of any other write.
 CREATE FUNCTION admit_events(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE

@@ -55,6 +55,14 @@ CREATE TABLE entity_settings (
     gates   TEXT
 ) STRICT;
 
+CREATE TABLE secrets (
+    tenant     INTEGER NOT NULL,
+    name       TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    sealed     BLOB NOT NULL,
+    PRIMARY KEY (tenant, name)
+) STRICT;
+
 CREATE TABLE workflows (
     entity     INTEGER PRIMARY KEY,
     current    INTEGER,

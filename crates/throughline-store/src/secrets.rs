@@ -1,0 +1,22 @@
+//! Secrets by name. A store is given only what is already sealed.
+
+use async_trait::async_trait;
+use throughline_protocol::Timestamp;
+
+use crate::{Result, TenantKey};
+
+/// Nothing here is cached, so a change on any node is in force at the next read.
+#[async_trait]
+pub trait SecretStore: Send + Sync {
+    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<Vec<u8>>>;
+
+    /// By name, starting above `after`.
+    async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>>;
+}
+
+/// All that may be told of a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Secret {
+    pub name: String,
+    pub updated_at: Timestamp,
+}
