@@ -189,7 +189,8 @@ pub(super) fn add_gap(
 ) -> Result<()> {
     let Gap { reason, cursor, first, last, events } = gap;
     db.prepare_cached(
-        "INSERT INTO gaps VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE SET
+        "INSERT INTO gaps SELECT key, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 FROM subscriptions WHERE key = ?1
+         ON CONFLICT DO UPDATE SET
              first_salt = iif(?4 < first_position, ?5, first_salt), first_position = min(first_position, ?4),
              last_salt = iif(?6 > last_position, ?7, last_salt), last_position = max(last_position, ?6),
              events = events + ?8, time = ?9",

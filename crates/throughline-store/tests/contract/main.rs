@@ -21,8 +21,10 @@ macro_rules! on_every_database {
 }
 
 mod changes;
+mod cluster;
 mod databases;
 mod deliveries;
+mod differential;
 mod entities;
 mod keys;
 mod log;

@@ -11,6 +11,7 @@ use crate::support::*;
 on_every_database!(
     each_stream_names_its_newest_pruned_event,
     a_floor_never_falls_and_moves_no_other_tenants,
+    two_sweeps_count_a_gap_once,
     an_entry_without_events_is_no_pruned_event,
     the_log_goes_on_from_its_end_after_all_of_it_is_pruned,
     a_reader_beside_the_pruning_is_told_of_all_that_it_misses,
@@ -87,6 +88,17 @@ async fn a_floor_never_falls_and_moves_no_other_tenants(store: Arc<dyn Store>) {
     assert_eq!((ids_of(&page.entries), page.pruned), (vec![theirs], None));
     let foreign = Stream::Source(acme.entity("pay").await.key);
     assert_eq!(globex.page(&[foreign], Position::START, 9).await, Page::default());
+}
+
+async fn two_sweeps_count_a_gap_once(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let ([missed], subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
+    let gaps = vec![(subscriber.row.id, gap(missed))];
+    let sweep = Write::PruneFeed { through: missed.position, gaps };
+    for outcome in [None, Some(Conflict::Stale)] {
+        assert_eq!(acme.write(sweep.clone()).await, outcome);
+        assert_eq!(subscriber.gaps().await, [gap(missed)]);
+    }
 }
 
 async fn an_entry_without_events_is_no_pruned_event(store: Arc<dyn Store>) {

@@ -1,0 +1,154 @@
+//! Operations on a store, over so few names and keys that they often collide.
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::{collection, option};
+use throughline_protocol::RunStatus;
+use throughline_store::Expiring;
+
+pub const TENANTS: usize = 2;
+pub const NAMES: &[&str] = &["orders", "refund", "Refund", "z-sync"];
+pub const RUNS: i64 = 6;
+pub const SUBSCRIPTIONS: i64 = 3;
+pub const SLOTS: u8 = 12;
+
+#[derive(Clone, Debug)]
+pub enum Operation {
+    /// At a time in seconds, with a receipt in a slot.
+    Commit(i64, Option<u8>, Edit),
+    Read {
+        streams: Vec<Reading>,
+        after: Index,
+        limit: usize,
+    },
+    /// Of whatever is older than a time in seconds.
+    Expire(Expiring, i64),
+}
+
+/// A write. One that is `stale` names a version other than the stored one.
+#[derive(Clone, Debug)]
+pub enum Edit {
+    /// Sources, each with an idempotency key and its content.
+    Publish(Vec<(&'static str, Option<(u8, u8)>)>),
+    PutWorkflow {
+        name: &'static str,
+        stale: bool,
+    },
+    DeleteWorkflow(&'static str),
+    AddKey {
+        id: u8,
+        hash: u8,
+        from_environment: bool,
+    },
+    RevokeKey(u8),
+    Run(RunEdit),
+    Subscribe {
+        key: i64,
+        stale: bool,
+        identity: Option<u8>,
+        ends: bool,
+        notice: bool,
+    },
+    Lane {
+        key: i64,
+        stale: bool,
+        event: Index,
+        settles: bool,
+        waits: Option<i64>,
+    },
+    Enqueue {
+        key: i64,
+        event: Index,
+        due: i64,
+    },
+    PruneFeed {
+        through: Index,
+        missed_by: Option<i64>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct RunEdit {
+    pub key: i64,
+    pub stale: bool,
+    /// Whether each record is private.
+    pub records: Vec<bool>,
+    pub status: RunStatus,
+    pub wake_at: Option<i64>,
+    /// Whether the run's scope is exclusive, if it has one.
+    pub scope: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Reading {
+    Tenant,
+    Published,
+    Source(&'static str),
+    Run(i64),
+}
+
+pub fn operation() -> impl Strategy<Value = Operation> {
+    use Expiring::*;
+    let reading = prop_oneof![
+        Just(Reading::Tenant),
+        Just(Reading::Published),
+        select(NAMES).prop_map(Reading::Source),
+        (1..=RUNS).prop_map(Reading::Run),
+    ];
+    prop_oneof![
+        12 => (seconds(), option::weighted(0.15, 0..SLOTS), edit())
+            .prop_map(|(time, slot, edit)| Operation::Commit(time, slot, edit)),
+        3 => (collection::vec(reading, 1..3), any::<Index>(), 1..6_usize)
+            .prop_map(|(streams, after, limit)| Operation::Read { streams, after, limit }),
+        1 => (select(&[Receipts, Attempts, Gaps, EndedSubscriptions, EndedRuns]), seconds())
+            .prop_map(|(what, cutoff)| Operation::Expire(what, cutoff)),
+    ]
+}
+
+/// Time goes back as well as forward, as a clock can.
+fn seconds() -> impl Strategy<Value = i64> {
+    0..20_i64
+}
+
+fn rarely() -> impl Strategy<Value = bool> {
+    prop::bool::weighted(0.15)
+}
+
+fn edit() -> impl Strategy<Value = Edit> {
+    let (key, event) = (1..=SUBSCRIPTIONS, any::<Index>);
+    let news = (select(NAMES), option::of((0..SLOTS, 0..2_u8)));
+    prop_oneof![
+        5 => collection::vec(news, 1..4).prop_map(Edit::Publish),
+        1 => (select(NAMES), rarely()).prop_map(|(name, stale)| Edit::PutWorkflow { name, stale }),
+        1 => select(NAMES).prop_map(Edit::DeleteWorkflow),
+        1 => (0..4_u8, 0..6_u8, rarely())
+            .prop_map(|(id, hash, from_environment)| Edit::AddKey { id, hash, from_environment }),
+        1 => (0..4_u8).prop_map(Edit::RevokeKey),
+        6 => run_edit().prop_map(Edit::Run),
+        2 => (key.clone(), rarely(), option::of(0..2_u8), rarely(), rarely()).prop_map(
+            |(key, stale, identity, ends, notice)| Edit::Subscribe { key, stale, identity, ends, notice }
+        ),
+        3 => (key.clone(), rarely(), event(), any::<bool>(), option::of(seconds())).prop_map(
+            |(key, stale, event, settles, waits)| Edit::Lane { key, stale, event, settles, waits }
+        ),
+        1 => (key.clone(), event(), seconds())
+            .prop_map(|(key, event, due)| Edit::Enqueue { key, event, due }),
+        1 => (event(), option::of(key))
+            .prop_map(|(through, missed_by)| Edit::PruneFeed { through, missed_by }),
+    ]
+}
+
+fn run_edit() -> impl Strategy<Value = RunEdit> {
+    use RunStatus::*;
+    let status = select(&[Running, Running, Running, Paused, Completed, Failed]);
+    let records = collection::vec(rarely(), 0..4);
+    (1..=RUNS, rarely(), records, status, option::of(seconds()), option::of(any::<bool>()))
+        .prop_map(|(key, stale, records, status, wake_at, scope)| RunEdit {
+            key,
+            stale,
+            records,
+            status,
+            wake_at,
+            scope,
+        })
+}

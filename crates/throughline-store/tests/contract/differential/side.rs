@@ -1,0 +1,190 @@
+//! Performs operations on one store, and writes its answers as text.
+
+use std::sync::Arc;
+
+use proptest::sample::Index;
+use throughline_protocol::{EventId, Position};
+use throughline_store::*;
+
+use super::operation::*;
+use crate::subscriptions::{Subscriber, attempt, gap, retry};
+use crate::support::*;
+
+const ALL: usize = 1000;
+
+pub struct Side {
+    /// Each with the ids of the events that it has published.
+    tenants: Vec<(Client, Vec<EventId>)>,
+}
+
+impl Side {
+    pub async fn on(store: &Arc<dyn Store>) -> Self {
+        let mut tenants = Vec::new();
+        for number in 0..TENANTS {
+            let client = Client::of(store, &format!("tenant{number}")).await;
+            let first = client.events::<1>().await.to_vec();
+            tenants.push((client, first));
+        }
+        Self { tenants }
+    }
+
+    pub async fn perform(&mut self, tenant: usize, operation: &Operation) -> String {
+        let (client, events) = &mut self.tenants[tenant];
+        match operation {
+            Operation::Commit(time, slot, edit) => {
+                let write = write(client, events, *time, edit).await;
+                let receipt = slot.map(receipt);
+                let change = Change { time: at(*time), receipt, ..client.change(write) };
+                let outcome = client.store.commit(change).await;
+                assert!(!matches!(outcome, Err(CommitError::Store(_))), "{outcome:?}");
+                events.extend(outcome.iter().flat_map(|committed| &committed.events));
+                format!("{outcome:?}")
+            }
+            Operation::Read { streams, after, limit } => {
+                let mut wanted = Vec::new();
+                for reading in streams {
+                    wanted.push(match reading {
+                        Reading::Tenant => Stream::Tenant,
+                        Reading::Published => Stream::Published,
+                        Reading::Source(name) => Stream::Source(client.entity(name).await.key),
+                        Reading::Run(key) => Stream::Run(own(client, *key)),
+                    });
+                }
+                format!("{:?}", client.page(&wanted, after.get(events).position, *limit).await)
+            }
+            Operation::Expire(what, cutoff) => {
+                client.store.prune(*what, at(*cutoff), ALL).await.unwrap().to_string()
+            }
+        }
+    }
+
+    /// All that can be read about a tenant.
+    pub async fn contents(&self, tenant: usize) -> Vec<String> {
+        let client = &self.tenants[tenant].0;
+        let Client { store, tenant } = client;
+        let mut texts = vec![
+            format!("{:?}", client.page(&[Stream::Tenant], Position::START, ALL).await),
+            format!("{:?}", store.head(tenant).await),
+            format!("{:?}", store.entities(tenant, "", ALL).await),
+            format!("{:?}", store.workflows(tenant, 0, "", ALL).await),
+            format!("{:?}", store.keys(tenant, KeyFilter::default(), ALL).await),
+            format!("{:?}", store.runs(tenant, RunFilter::default(), ALL).await),
+            format!("{:?}", store.timers((at(-1), 0), ALL).await),
+            format!("{:?}", store.subscriptions(SubscriptionFilter::Live, 0, ALL).await),
+        ];
+        for slot in 0..SLOTS {
+            texts.push(format!("{:?}", client.receipt(slot).await));
+        }
+        for key in 1..=RUNS {
+            let id = client.run("flow", own(client, key)).await.id;
+            texts.push(format!("{:?}", store.run_with_log(tenant, &id, 1).await));
+        }
+        for key in 1..=SUBSCRIPTIONS {
+            let reader = subscriber(client, key).await;
+            let kept = (reader.waiting().await, reader.attempts().await, reader.gaps().await);
+            texts.push(format!("{:?} {kept:?}", reader.read().await));
+        }
+        texts
+    }
+}
+
+/// Runs and subscriptions have keys that no other tenant's have.
+fn own(client: &Client, key: i64) -> i64 {
+    key + if client.tenant.name.ends_with('0') { 0 } else { 100 }
+}
+
+/// The subscription as it is stored, or else a draft of it.
+async fn subscriber(client: &Client, key: i64) -> Subscriber {
+    let mut subscriber = Subscriber::draft(client, own(client, key)).await;
+    if let Some(row) = subscriber.read().await {
+        subscriber.row = row;
+    }
+    subscriber
+}
+
+async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> Write {
+    let pick = |index: &Index| *index.get(events);
+    match edit {
+        Edit::Publish(list) => {
+            let key =
+                |(slot, content)| EventKey { slot: [slot + SLOTS; 16], content: [content; 16] };
+            let event = |&(source, slot): &(_, Option<_>)| NewEvent {
+                origin: Origin::Application { key: slot.map(key) },
+                ..news(source, AWKWARD)
+            };
+            client.publication(list.iter().map(event).collect::<Vec<_>>())
+        }
+        Edit::PutWorkflow { name, stale } => {
+            let head = client.store.workflow(&client.tenant, name).await.unwrap();
+            let latest = head.map(|head| head.latest);
+            let number = latest.unwrap_or(0) + 1;
+            let expected_latest = if *stale { Some(number) } else { latest };
+            Write::PutWorkflow {
+                id: (*name).into(),
+                expected_latest,
+                number,
+                revision: revision(AWKWARD),
+            }
+        }
+        Edit::DeleteWorkflow(name) => Write::DeleteWorkflow { id: (*name).into() },
+        &Edit::AddKey { id, hash, from_environment } => {
+            let key = client.key(&format!("key{}", own(client, id.into())), "ann");
+            Write::AddKey { key, hash: [hash; 32], from_environment }
+        }
+        &Edit::RevokeKey(id) => Write::RevokeKey { id: format!("key{}", own(client, id.into())) },
+        Edit::Run(edit) => run_write(client, edit).await,
+        &Edit::Subscribe { key, stale, identity, ends, notice } => {
+            let mut row = subscriber(client, key).await.row;
+            row.revision += u32::from(stale);
+            row.identity = identity.map(|identity| [identity; 16]);
+            row.ended_at = row.ended_at.or(ends.then(|| at(time)));
+            let audience = Audience {
+                tenant: client.tenant.key,
+                name: "ann".into(),
+                addressee: Some(row.id.key),
+            };
+            let notice = notice
+                .then(|| NewEvent { origin: Origin::Notice(audience), ..news("orders", "{}") });
+            Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap: None }))
+        }
+        Edit::Lane { key, stale, event, settles, waits } => {
+            let (subscriber, event) = (subscriber(client, *key).await, pick(event));
+            let settled = subscriber.agenda(usize::from(*settles), 0).await.first;
+            subscriber.lane_write(|write| {
+                write.state.version += u32::from(*stale);
+                write.state.cursor = event.position;
+                write.settled = settled.iter().map(|(key, _)| *key).collect();
+                write.waiting.extend(waits.map(|due| retry(event, due)));
+                write
+                    .attempts
+                    .push(DeliveryAttempt { time: at(time), ..attempt(event, Verdict::Failed) });
+            })
+        }
+        Edit::Enqueue { key, event, due } => {
+            let id = subscriber(client, *key).await.row.id;
+            Write::Enqueue { id, deliveries: vec![retry(pick(event), *due)] }
+        }
+        Edit::PruneFeed { through, missed_by } => {
+            let mut gaps = Vec::new();
+            if let Some(key) = missed_by {
+                let missed = Gap { cursor: Position::START, ..gap(pick(through)) };
+                gaps.push((subscriber(client, *key).await.row.id, missed));
+            }
+            Write::PruneFeed { through: pick(through).position, gaps }
+        }
+    }
+}
+
+async fn run_write(client: &Client, edit: &RunEdit) -> Write {
+    let mut run = client.run("flow", own(client, edit.key)).await;
+    let scope = edit.scope.map(|exclusive| RunScope { digest: [1; 16], exclusive });
+    run.expected = Expected::New { revision: 1, scope };
+    // A run that has ended takes no further change.
+    if let Some(row) = run.row().await.filter(|row| !row.progress.status.is_terminal()) {
+        run.expected = Expected::Version(row.version + u32::from(edit.stale));
+        run.progress = row.progress;
+    }
+    (run.progress.status, run.progress.wake_at) = (edit.status, edit.wake_at.map(at));
+    let line = |is_private: &bool| if *is_private { private("1") } else { event(AWKWARD) };
+    run.change(&edit.records.iter().map(line).collect::<Vec<_>>()).write
+}
