@@ -18,6 +18,15 @@ pub enum Param<T> {
     Computed(Template),
 }
 
+impl<T> Param<T> {
+    pub fn template(&self) -> Option<&Template> {
+        match self {
+            Self::Fixed(_) => None,
+            Self::Computed(template) => Some(template),
+        }
+    }
+}
+
 impl<T: FromJson + Clone> Param<T> {
     pub fn resolve(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<T, ExprError> {
         match self {
@@ -62,7 +71,7 @@ pub struct Quorum(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Count<const MOST: u32>(pub u32);
 
-fn expected(what: &str, found: &Value) -> String {
+pub(crate) fn expected(what: &str, found: &Value) -> String {
     match found {
         Value::String(text) => format!("expected {what}, found `{}`", excerpt(text)),
         Value::Number(number) => format!("expected {what}, found {}", excerpt(number.as_str())),

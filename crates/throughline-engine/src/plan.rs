@@ -1,11 +1,15 @@
 //! A workflow as the engine runs it: checked, indexed, and with every expression parsed.
 
+mod ai;
+
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
+pub use self::ai::{Ai, Messages};
 use crate::expr::{Expr, Template, UrlTemplate};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
 use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
@@ -183,6 +187,8 @@ pub enum Step {
     Fail(Param<Text>),
     Sleep(Sleep),
     Http(Box<Http>),
+    Script(Script),
+    Ai(Box<Ai>),
     Approval(Box<Approval>),
     /// Any wait that is not an approval.
     Interrupt(Box<Interrupt>),
@@ -191,7 +197,7 @@ pub enum Step {
 impl Step {
     /// Whether its work is a [`Call`](crate::run::Call).
     pub fn makes_a_call(&self) -> bool {
-        matches!(self, Self::Http(_))
+        matches!(self, Self::Http(_) | Self::Script(_) | Self::Ai(_))
     }
 }
 
@@ -213,6 +219,14 @@ pub struct Http {
     pub body: Option<Body>,
     /// Statuses outside 2xx that complete the step.
     pub accept_status: Vec<u16>,
+    /// Those that the request reads.
+    pub secrets: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Script {
+    pub code: Arc<str>,
+    pub with: Vec<(String, Template)>,
 }
 
 #[derive(Debug)]

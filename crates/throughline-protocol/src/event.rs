@@ -24,6 +24,8 @@ wire_enum! {
         InterruptResolved = "interrupt.resolved",
         CapBreached = "cap.breached",
         LogAppended = "log.appended",
+        OutputChunk = "output.chunk",
+        ProviderUsage = "provider.usage",
     }
 }
 
@@ -31,7 +33,16 @@ impl EventType {
     /// Whether the `updates` stream mode carries this type.
     pub fn is_update(self) -> bool {
         use EventType::*;
-        !matches!(self, WorkflowRestored | NodeStarted | NodeRetried | CapBreached | LogAppended)
+        !matches!(
+            self,
+            WorkflowRestored
+                | NodeStarted
+                | NodeRetried
+                | CapBreached
+                | LogAppended
+                | OutputChunk
+                | ProviderUsage
+        )
     }
 
     /// The status that this event ends its run with, if it is a terminal event.

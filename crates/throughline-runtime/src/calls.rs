@@ -1,16 +1,21 @@
-//! Makes the HTTP calls of steps.
+//! Hands each effect to its executor, and masks the secrets in what comes back.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_engine::run::{Answer, Call, Effect, Reply};
+use throughline_engine::run::{self, Answer, Call, Effect, Reply};
 use throughline_feed::World;
-use throughline_feed::egress::{Egress, EgressError, Fault, Request};
-use throughline_protocol::{ErrorCode, Failure};
+use throughline_feed::egress::{Egress, Request, Response};
+use throughline_protocol::{ErrorCode, Failure, RunId};
 use throughline_store::TenantKey;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::executors::mask::Mask;
+use crate::executors::model;
+use crate::executors::script::Scripts;
 
 /// How many calls a tenant may have open. Further ones wait their turn, and their timeouts start
 /// only then, so one tenant's slow endpoint cannot use up the host's sockets.
@@ -18,21 +23,61 @@ const CALLS_PER_TENANT: usize = 1024;
 
 pub(crate) struct Caller {
     egress: Arc<dyn Egress>,
+    scripts: Scripts,
     slots: Mutex<BTreeMap<TenantKey, Arc<Semaphore>>>,
 }
 
 impl Caller {
-    pub fn new(world: &World) -> Self {
-        Self { egress: Arc::clone(&world.egress), slots: Mutex::default() }
+    pub fn new(world: &World, scripts: Scripts) -> Self {
+        Self { egress: Arc::clone(&world.egress), scripts, slots: Mutex::default() }
     }
 
-    pub async fn call(&self, tenant: TenantKey, call: Call) -> Result<Answer, Failure> {
+    /// `sink` gets a model's answer as it comes.
+    pub async fn call(
+        &self,
+        tenant: TenantKey,
+        run: &RunId,
+        Call { effect, timeout, .. }: Call,
+        mask: &Mask,
+        mut sink: impl FnMut(&str) + Send,
+    ) -> Result<Answer, Failure> {
+        match effect {
+            Effect::Http(request) => {
+                let _slot = self.slot(tenant).await;
+                let sent = self.send(request, timeout).await;
+                let Response { status, mut headers, body } = sent.map_err(|f| mask.failure(f))?;
+                mask.headers(&mut headers);
+                Ok(Answer::Http(Reply { status, headers, body: body.map(|body| mask.body(body)) }))
+            }
+            Effect::Script(program) => {
+                self.scripts.run(run, program, timeout).await.map(Answer::Script)
+            }
+            Effect::Ai(question) => {
+                let _slot = self.slot(tenant).await;
+                let sink = |text: &str| {
+                    if question.streams {
+                        sink(text);
+                    }
+                };
+                Ok(Answer::Ai(
+                    model::ask(&*self.egress, &question, timeout, mask, sink).await.into(),
+                ))
+            }
+            Effect::Sealed(_) => {
+                let message = "the call was made without its secrets";
+                Err(Failure::permanent(ErrorCode::InternalError, "sealed", message))
+            }
+        }
+    }
+
+    async fn slot(&self, tenant: TenantKey) -> Option<OwnedSemaphorePermit> {
         let fresh = || Arc::new(Semaphore::new(CALLS_PER_TENANT));
         let slots = Arc::clone(self.slots.lock().entry(tenant).or_insert_with(fresh));
-        let _slot = slots.acquire().await;
+        slots.acquire_owned().await.ok()
+    }
 
-        let Call { effect: Effect::Http(request), timeout, .. } = call;
-        let throughline_engine::run::Request { method, url, headers, body } = request;
+    async fn send(&self, request: run::Request, timeout: Duration) -> Result<Response, Failure> {
+        let run::Request { method, url, headers, body } = request;
         let request = Request {
             method,
             url,
@@ -45,21 +90,6 @@ impl Caller {
             let message = format!("no reply came within {}", humantime::format_duration(timeout));
             return Err(Failure::transient(ErrorCode::UpstreamUnavailable, "timeout", message));
         };
-        let response = sent.map_err(failure)?;
-        Ok(Answer::Http(Reply {
-            status: response.status,
-            headers: response.headers,
-            body: response.body,
-        }))
+        Ok(sent?)
     }
-}
-
-fn failure(EgressError { fault, message }: EgressError) -> Failure {
-    let reason = match fault {
-        Fault::Blocked => return Failure::permanent(ErrorCode::EgressDenied, "blocked", message),
-        Fault::Dns => "dns",
-        Fault::Tls => "tls",
-        Fault::Connect => "connect",
-    };
-    Failure::transient(ErrorCode::UpstreamUnavailable, reason, message)
 }

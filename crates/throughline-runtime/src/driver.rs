@@ -5,6 +5,8 @@
 //! cluster it is also dropped for every input but a call's result, which needs no fresh state
 //! because it either commits at the expected version or changes nothing.
 
+mod calling;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,7 +38,7 @@ pub(crate) struct Driver {
     runtime: Arc<Runtime>,
     tenant: Tenant,
     id: RunId,
-    /// Calls that have ended. Whoever next has the turn commits them all at once.
+    /// What calls have brought. Whoever next has the turn commits them all at once.
     results: Mutex<Vec<Input>>,
     turn: tokio::sync::Mutex<Held>,
 }
@@ -289,7 +291,7 @@ impl Driver {
             let result = tokio::select! {
                 biased;
                 _ = aborted => return,
-                result = driver.runtime.caller.call(driver.tenant.key, call) => result,
+                result = driver.make_call(call) => result,
             };
             driver.results.lock().push(Input::CallEnded { attempt, result });
             driver.go_on().await;

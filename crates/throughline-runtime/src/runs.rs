@@ -12,6 +12,7 @@ use throughline_store::{Receipt, RunRow, RunScope, StoreError, Tenant};
 use crate::background::{self, Alarm};
 use crate::calls::Caller;
 use crate::driver::{Driver, DriverKey};
+use crate::executors::script::Scripts;
 use crate::{Registered, Workflows, records};
 
 pub struct Runtime {
@@ -46,11 +47,11 @@ pub type ReceiptFor = Box<dyn Fn(Outcome) -> Option<Receipt> + Send + Sync>;
 impl Runtime {
     /// Starts the timers, and resumes the runs that an earlier process left in mid-call.
     /// `with_fixtures` gives every tenant the conformance workflows.
-    pub fn start(world: &World, with_fixtures: bool) -> Arc<Self> {
+    pub fn start(world: &World, with_fixtures: bool, scripts: Scripts) -> Arc<Self> {
         let runtime = Arc::new(Self {
             workflows: Workflows::new(world, with_fixtures),
             world: world.clone(),
-            caller: Caller::new(world),
+            caller: Caller::new(world, scripts),
             alarm: Alarm::default(),
             drivers: Mutex::default(),
             last_run_key: Mutex::default(),

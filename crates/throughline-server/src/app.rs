@@ -8,6 +8,7 @@ use throughline_feed::retention::Retention;
 use throughline_feed::webhooks::Webhooks;
 use throughline_feed::{Feed, World};
 use throughline_runtime::Runtime;
+use throughline_runtime::executors::script::Scripts;
 
 use crate::eep::quota::{Meters, Quotas};
 use crate::idempotency::Claims;
@@ -21,6 +22,7 @@ pub struct Settings {
     /// The waits before a webhook's attempts 2 onward.
     pub retry_schedule: Vec<Duration>,
     pub quotas: Quotas,
+    pub scripts: Scripts,
     /// Loads the conformance fixtures, mounts the seams, and lifts the protocols' floors.
     pub test_mode: bool,
 }
@@ -37,6 +39,7 @@ impl Default for Settings {
                 .map(Duration::from_secs)
                 .into(),
             quotas: Quotas { history: 6000, subscriptions: None, streams: None },
+            scripts: Scripts::on_threads(),
             test_mode: false,
         }
     }
@@ -82,7 +85,7 @@ impl App {
         let feed = Feed::start(&world);
         settings.retention.start(&world);
         Arc::new(Self {
-            runtime: Runtime::start(&world, settings.test_mode),
+            runtime: Runtime::start(&world, settings.test_mode, settings.scripts.clone()),
             webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),
             claims: Claims::default(),
             holds: Holds::default(),

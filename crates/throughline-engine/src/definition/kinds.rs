@@ -9,6 +9,8 @@ use super::{Form, lacking};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Http,
+    Script,
+    Ai,
     Approval,
     Clarification,
     Interrupt,
@@ -28,8 +30,13 @@ const fn named(short_name: &'static str, type_id: &'static str, kind: Kind) -> S
     StepType { kind, type_id, short_name: Some(short_name) }
 }
 
+/// A chat node that must have a schema.
+pub const STRUCTURED_OUTPUT: &str = "core.ai.structuredOutput";
+
 const TYPES: &[StepType] = &[
     named("http", "core.openwop.http.fetch", Kind::Http),
+    named("script", "private.throughline.script", Kind::Script),
+    named("ai", "core.ai.chatCompletion", Kind::Ai),
     named("approval", "core.approvalGate", Kind::Approval),
     named("input", "core.clarificationGate", Kind::Clarification),
     named("wait_for_event", "core.interrupt", Kind::Interrupt),
@@ -37,6 +44,7 @@ const TYPES: &[StepType] = &[
     named("set", "core.identity", Kind::Identity),
     named("fail", "core.fail", Kind::Fail),
     named("noop", "core.noop", Kind::Noop),
+    StepType { kind: Kind::Ai, type_id: STRUCTURED_OUTPUT, short_name: None },
     StepType { kind: Kind::Identity, type_id: "core.flow.noop", short_name: None },
     StepType { kind: Kind::Sleep, type_id: "core.conformance.hold", short_name: None },
 ];

@@ -23,8 +23,7 @@ const START_FROM_OUTSIDE: &str = "remove the trigger, and start runs through the
 const ROUTE_THE_FAILURE: &str =
     "add a step with `trigger_rule: any_failed` after the steps that can fail";
 
-pub const SCRIPTS: Feature = feature("`script` steps", "compute values in a `set` step");
-pub const MODELS: Feature = family("aiProviders", "model calls", CALL_A_SERVICE);
+pub const MODELS: Feature = family("aiProviders", "model calls other than chat", CALL_A_SERVICE);
 pub const CHILD_RUNS: Feature =
     family("subWorkflow", "child workflows", "copy the child's steps into this workflow");
 pub const PUBLISHING: Feature =
@@ -47,8 +46,11 @@ pub const SCHEDULES: Feature = family("scheduling", "schedule triggers", START_F
 pub const TRIGGERS: Feature =
     family("triggerBridge", "triggers other than `manual`", START_FROM_OUTSIDE);
 pub const CHANNELS: Feature = feature("channels", "pass values on as the outputs of steps");
-pub const SECRETS: Feature =
-    family("secrets", "secrets", "send the request through a proxy that adds the credential");
+pub const SECRETS: Feature = family(
+    "secrets",
+    "secrets by reference",
+    "read a stored secret as `secrets.NAME` in the request",
+);
 pub const CREDENTIALS: Feature = family("credentials", "stored credentials", SECRETS.instead);
 pub const OAUTH: Feature = family("oauth", "credential interrupts", SECRETS.instead);
 pub const CALLBACK_URL: Feature =
@@ -64,9 +66,7 @@ pub const CHAINS: Feature =
 /// The feature behind a step type, by its short name or its `typeId`.
 pub fn behind_type(name: &str) -> Option<Feature> {
     Some(match name {
-        "script" => SCRIPTS,
         "publish" => PUBLISHING,
-        "ai" => MODELS,
         "workflow" | "core.subWorkflow" => CHILD_RUNS,
         "core.dispatch" | "core.orchestrator.supervisor" => SUPERVISORS,
         "core.channelWrite" => CHANNELS,

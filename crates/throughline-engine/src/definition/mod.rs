@@ -18,6 +18,7 @@ mod tree;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::check::script::{CompileScript, ScriptError};
 use self::report::Report;
 use self::tree::{Place, Tree};
 use crate::plan::Plan;
@@ -68,25 +69,41 @@ pub struct Problem {
 /// Loads a file in JSON or YAML, in either form. `id` is the id that it is being registered
 /// under: a short form may then leave its own out, and one that differs is a problem.
 /// The error lists every problem, warnings too, in the order of the file.
+///
+/// The engine holds no JavaScript, so this takes scripts on trust. A host uses [`load_compiling`].
 pub fn load(source: &[u8], id: Option<&str>) -> Result<Workflow, Vec<Problem>> {
-    load_as(source, id, id)
+    load_compiling(source, id, |_, _| Ok(()))
 }
 
-/// [`load`] for a file on disk. A short form with no id takes one from `stem`, its file's name.
-pub fn load_named(source: &[u8], stem: &str) -> Result<Workflow, Vec<Problem>> {
+/// [`load`], with a problem for each script that does not compile.
+pub fn load_compiling(
+    source: &[u8],
+    id: Option<&str>,
+    compile: CompileScript,
+) -> Result<Workflow, Vec<Problem>> {
+    load_as(source, id, id, compile)
+}
+
+/// [`load_compiling`] for a file on disk. A short form with no id takes one from `stem`, its file's name.
+pub fn load_named(
+    source: &[u8],
+    stem: &str,
+    compile: CompileScript,
+) -> Result<Workflow, Vec<Problem>> {
     let from_a_letter = stem.trim_start_matches(|first: char| !first.is_ascii_alphabetic());
     let fitted = from_a_letter.chars().take(MAX_ID_CHARS).map(|character| match character {
         'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => character.to_ascii_lowercase(),
         _ => '-',
     });
     let id: String = fitted.collect();
-    load_as(source, Some(if id.is_empty() { "workflow" } else { &id }), None)
+    load_as(source, Some(if id.is_empty() { "workflow" } else { &id }), None, compile)
 }
 
 fn load_as(
     source: &[u8],
     default_id: Option<&str>,
     registered_id: Option<&str>,
+    compile: CompileScript,
 ) -> Result<Workflow, Vec<Problem>> {
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
@@ -95,6 +112,7 @@ fn load_as(
             Form::Short => short::expand(&file, default_id, &report)?,
             Form::OpenWop => file,
         };
+        check::script::compile_all(&definition, compile, &report);
         let plan = check::plan(&definition, form, registered_id, &report)?;
         Some((definition.to_value(), plan))
     });

@@ -1,10 +1,14 @@
 //! Work that the engine asks the host for, and what comes back.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use throughline_protocol::json::Object;
 
 use super::Attempt;
+use super::model::{ModelReply, Question};
 
 /// To be made once the decision that asks for it is durable.
 #[derive(Clone, Debug)]
@@ -17,12 +21,28 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Http(Request),
+    Script(Program),
+    Ai(Box<Question>),
+    /// One of the others, which needs these secrets. [`Run::unseal`](super::Run::unseal) gives it.
+    Sealed(Vec<String>),
 }
 
 /// What an [`Effect`] of the same name got back.
 #[derive(Clone, Debug)]
 pub enum Answer {
     Http(Reply),
+    Script(Object),
+    Ai(Box<ModelReply>),
+}
+
+/// A JavaScript function, in strict mode, and what to call it with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Program {
+    /// The function's body.
+    pub code: Arc<str>,
+    pub names: Vec<String>,
+    /// A JSON array, with a value for each name.
+    pub values: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]

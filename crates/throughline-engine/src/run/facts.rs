@@ -8,6 +8,7 @@ use throughline_protocol::{
     EventType, Failure, InterruptKind, Owner, Subject, Timestamp, wire_enum,
 };
 
+use super::model::Provider;
 use crate::plan::Action;
 
 /// A stored record that this version cannot fold.
@@ -69,7 +70,8 @@ facts! {
     events:
         RunStarted, RunCompleted, RunFailed, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
         NodeStarted, NodeCompleted, NodeFailed, NodeRetried, NodeSkipped, NodeCancelled,
-        NodeSuspended, NodeResumed, InterruptRequested, InterruptResolved, CapBreached, LogAppended;
+        NodeSuspended, NodeResumed, InterruptRequested, InterruptResolved, CapBreached, LogAppended,
+        OutputChunk, ProviderUsage;
     private:
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed";
@@ -132,6 +134,11 @@ payloads! {
     }
     CapBreached { kind: String, limit: u64, observed: u64,; ?node_id: String, }
     LogAppended { level: String, message: String, node_id: String, fields: Object, }
+    OutputChunk { node_id: String, run_id: String, chunk: String, is_last: bool,; ?meta: Value, }
+    ProviderUsage {
+        node_id: String, provider: Provider, model: String,
+        input_tokens: u64, output_tokens: u64, total_tokens: u64,
+    }
 
     /// The run's `configurable`, which `run.started` has no field for.
     Configured { configurable: Value, }

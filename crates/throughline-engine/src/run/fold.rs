@@ -39,6 +39,9 @@ impl Run {
         state.log_bytes += size;
         state.next_sequence += u32::from(!private);
         state.retries += u64::from(matches!(fact, Fact::NodeRetried(_)));
+        if let Fact::ProviderUsage(usage) = &fact {
+            state.tokens = state.tokens.saturating_add(usage.total_tokens);
+        }
         if let Some(Unit { node, pass: Some(pass) }) = unit {
             return self.apply_to_pass(node, pass, fact, size, sequence, time);
         }
@@ -172,6 +175,10 @@ impl Run {
                 }
                 return;
             }
+            Fact::OutputChunk(piece) => {
+                work.streamed = if piece.is_last { 0 } else { work.streamed + piece.chunk.len() };
+                return;
+            }
             Fact::InterruptResolved(_) => Phase::Running,
             _ => return,
         };
@@ -180,5 +187,12 @@ impl Run {
 
 /// A pause is marked in the ETag by itself.
 fn changes_the_snapshot(event: &Fact) -> bool {
-    !matches!(event, Fact::WorkflowRestored(_) | Fact::LogAppended(_) | Fact::RunPaused(_))
+    !matches!(
+        event,
+        Fact::WorkflowRestored(_)
+            | Fact::LogAppended(_)
+            | Fact::RunPaused(_)
+            | Fact::OutputChunk(_)
+            | Fact::ProviderUsage(_)
+    )
 }

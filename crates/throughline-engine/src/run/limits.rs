@@ -31,6 +31,8 @@ pub const MAX_LOST_CALLS: u32 = 100;
 
 /// The time limit on an attempt at a call, unless the step sets its own.
 pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
+pub const DEFAULT_SCRIPT_TIMEOUT: Duration = Duration::from_secs(5);
+pub const DEFAULT_MODEL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 /// The longest `Retry-After` that is honoured, so that one wrong header cannot park a run for years.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);

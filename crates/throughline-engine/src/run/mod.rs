@@ -12,6 +12,7 @@ pub(crate) mod facts;
 mod fold;
 pub mod limits;
 mod loops;
+pub mod model;
 mod options;
 mod schedule;
 pub(crate) mod scope;
@@ -24,7 +25,7 @@ mod unit;
 use serde_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
-pub use call::{Answer, Call, Effect, Reply, Request};
+pub use call::{Answer, Call, Effect, Program, Reply, Request};
 pub use facts::{DrainPolicy, InterruptRequest, UnreadableRecord};
 pub use options::RunOptions;
 pub use snapshot::Snapshot;
@@ -41,6 +42,12 @@ pub enum Input {
     /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
     Recover {
         alive: Vec<Attempt>,
+    },
+    /// More of a model's answer, of which `offset` bytes came before.
+    Streamed {
+        attempt: Attempt,
+        offset: usize,
+        text: String,
     },
     CallEnded {
         attempt: Attempt,
@@ -105,6 +112,10 @@ impl Run {
         turn.fire_timers();
         let accepted = match input {
             Input::Tick | Input::Recover { .. } => Ok(()),
+            Input::Streamed { attempt, offset, text } => {
+                turn.take_piece(*attempt, *offset, text);
+                Ok(())
+            }
             Input::CallEnded { attempt, result } => {
                 turn.end_call(*attempt, result);
                 Ok(())

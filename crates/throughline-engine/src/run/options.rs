@@ -13,6 +13,7 @@ use super::limits::{MAX_NODE_EXECUTIONS, MAX_TAG_CHARS, MAX_TAGS};
 use super::turn::Turn;
 use super::{Decision, Run};
 use crate::plan::Plan;
+use crate::steps::check_model_options;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
@@ -214,6 +215,7 @@ fn checked_configurable(plan: &Plan, mut configurable: Object) -> Result<Value, 
         }
     }
     let configurable = Value::Object(configurable);
+    check_model_options(plan, &configurable)?;
     if let Some(schema) = &plan.configurable_schema {
         schema.check(&configurable).map_err(|fault| {
             let message = format!("`configurable` does not fit the workflow's schema: {fault}");
@@ -236,7 +238,7 @@ fn check_option(rules: &[(&str, Rule)], key: &str, value: &Value) -> Result<(), 
             Err("must be a number within its range".to_owned())
         }
         Rule::Text if !value.is_string() => Err("must be a string".to_owned()),
-        Rule::Unsupported => Err("needs a model provider, and this host has none".to_owned()),
+        Rule::Unsupported => Err("cannot be set for a run; set it on the `ai` step".to_owned()),
         _ => Ok(()),
     }
 }

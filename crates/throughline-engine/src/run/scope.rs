@@ -12,6 +12,7 @@ use super::limits::MAX_OUTPUT_BYTES;
 use super::state::{Phase, Run};
 use crate::expr::{Budget, ExprError, Scope, StepView};
 use crate::plan::{NodeIndex, Port};
+use crate::steps::SECRETS;
 
 pub(crate) struct RunScope<'a> {
     run: &'a Run,
@@ -21,6 +22,7 @@ pub(crate) struct RunScope<'a> {
     unit: Option<Unit>,
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
+    secrets: Option<&'a Value>,
 }
 
 /// Turns the fault in one of a step's settings into the step's failure.
@@ -37,13 +39,24 @@ impl<'a> RunScope<'a> {
     }
 
     fn as_of(run: &'a Run, horizon: u32, unit: Option<Unit>) -> Self {
-        Self { run, horizon, unit, about_run: OnceCell::new(), index: OnceCell::new() }
+        Self {
+            run,
+            horizon,
+            unit,
+            about_run: OnceCell::new(),
+            index: OnceCell::new(),
+            secrets: None,
+        }
     }
 
     /// The run as it was when the unit's step first started. Every attempt therefore sends the same
     /// request under its one idempotency key, whatever has settled since.
     pub fn of_unit(run: &'a Run, unit: Unit) -> Self {
         Self::as_of(run, run.state.nodes[unit.node].first_sequence, Some(unit))
+    }
+
+    pub fn with_secrets(self, secrets: &'a Value) -> Self {
+        Self { secrets: Some(secrets), ..self }
     }
 
     pub fn variables(&self) -> &'a Value {
@@ -61,7 +74,7 @@ impl<'a> RunScope<'a> {
         }
     }
 
-    fn outputs(&self, node: NodeIndex) -> Option<&'a Object> {
+    pub fn outputs(&self, node: NodeIndex) -> Option<&'a Object> {
         match self.view(node) {
             StepView::Completed(outputs) => Some(outputs),
             _ => None,
@@ -150,6 +163,7 @@ impl Scope for RunScope<'_> {
         let Run { id, plan, state } = self.run;
         match name {
             "inputs" => Some(self.variables()),
+            SECRETS => self.secrets,
             "run" => Some(self.about_run.get_or_init(|| {
                 let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
                 json!({

@@ -37,6 +37,8 @@ pub(crate) struct State {
     /// How many steps have started.
     pub executions: u64,
     pub retries: u64,
+    /// What all its model calls have used.
+    pub tokens: u64,
     pub log_bytes: usize,
 }
 
@@ -74,6 +76,8 @@ pub(crate) struct Work {
     pub lost_calls: u32,
     pub first_started_at: Timestamp,
     pub sleep_until: Option<Timestamp>,
+    /// The bytes of a model's answer that are logged as chunks, until the last chunk.
+    pub streamed: usize,
 }
 
 impl Work {

@@ -2,11 +2,13 @@
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
-use throughline_protocol::Failure;
+use throughline_protocol::{ErrorCode, Failure};
 
-use super::http;
-use crate::plan::Http;
-use crate::run::limits::DEFAULT_CALL_TIMEOUT;
+use super::{ai, http, script};
+use crate::expr::Budget;
+use crate::plan::Step;
+use crate::run::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
+use crate::run::scope::RunScope;
 use crate::run::turn::Turn;
 use crate::run::{Answer, Attempt, Call, Effect, Run, Unit};
 
@@ -20,15 +22,44 @@ impl Run {
         }
         HEXLOWER.encode(&Sha256::digest(identity)[..16])
     }
+
+    pub(super) fn effect(
+        &self,
+        attempt: Attempt,
+        scope: &RunScope,
+        budget: &mut Budget,
+    ) -> Result<Effect, Failure> {
+        let node = &self.plan.nodes[attempt.unit.node];
+        Ok(match &node.step {
+            Step::Http(step) => {
+                Effect::Http(http::render(step, self.effect_key(attempt), scope, budget)?)
+            }
+            Step::Script(step) => Effect::Script(script::program(step, scope, budget)?),
+            Step::Ai(step) => Effect::Ai(ai::question(self, node, step, scope, budget)?.into()),
+            _ => {
+                let message = "the step makes no call";
+                return Err(Failure::permanent(ErrorCode::InternalError, "no-call", message));
+            }
+        })
+    }
 }
 
 impl Turn<'_> {
-    pub(super) fn begin_call(&mut self, unit: Unit, step: &Http) -> Result<(), Failure> {
-        let attempt = self.run.latest_attempt(unit);
-        let key = self.run.effect_key(attempt);
-        let request = self.in_step(unit, |scope, budget| http::render(step, key, scope, budget))?;
-        let timeout = self.plan.nodes[unit.node].timeout.unwrap_or(DEFAULT_CALL_TIMEOUT);
-        self.calls.push(Call { attempt, timeout, effect: Effect::Http(request) });
+    pub(super) fn begin_call(&mut self, unit: Unit) -> Result<(), Failure> {
+        let (attempt, plan) = (self.run.latest_attempt(unit), self.plan.clone());
+        let node = &plan.nodes[unit.node];
+        let effect = match node.step.secrets() {
+            [] => self.evaluate(|run, budget| {
+                run.effect(attempt, &RunScope::of_unit(run, unit), budget)
+            })?,
+            names => Effect::Sealed(names.to_vec()),
+        };
+        let timeout = node.timeout.unwrap_or(match node.step {
+            Step::Script(_) => DEFAULT_SCRIPT_TIMEOUT,
+            Step::Ai(_) => DEFAULT_MODEL_TIMEOUT,
+            _ => DEFAULT_CALL_TIMEOUT,
+        });
+        self.calls.push(Call { attempt, timeout, effect });
         Ok(())
     }
 
@@ -38,6 +69,8 @@ impl Turn<'_> {
         }
         match result {
             Ok(Answer::Http(reply)) => self.take_reply(attempt.unit, reply),
+            Ok(Answer::Script(outputs)) => self.complete_step(attempt.unit, outputs.clone()),
+            Ok(Answer::Ai(reply)) => self.take_model_reply(attempt.unit, reply),
             Err(failure) => self.retry_or_fail(attempt.unit, failure.clone(), None),
         }
     }

@@ -92,7 +92,7 @@ fn size_of_pairs(pairs: &Pairs) -> usize {
     pairs.iter().map(|(name, value)| name.len() + value.len()).sum()
 }
 
-fn check_size(bytes: usize) -> Result<(), Failure> {
+pub(super) fn check_size(bytes: usize) -> Result<(), Failure> {
     if bytes > MAX_REQUEST_BYTES {
         let message = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
         return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "request-too-large", message));
@@ -168,7 +168,7 @@ fn refusal(reply: &Reply) -> Failure {
 }
 
 /// `Retry-After`, as seconds or as a date.
-fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+pub(super) fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     match text.parse() {
         Ok(seconds) => Some(Duration::from_secs(seconds)),

@@ -1,15 +1,20 @@
 //! What each type of step does when it starts, and what it makes of a result.
 
+mod ai;
 mod approval;
 mod call;
 mod http;
 mod interrupt;
 mod retry;
+mod script;
+mod secrets;
 mod sleep;
 
 use throughline_protocol::json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
 
+pub(crate) use self::ai::check_model_options;
+pub(crate) use self::secrets::SECRETS;
 use crate::expr::{Budget, Template};
 use crate::plan::Step;
 use crate::run::Unit;
@@ -34,7 +39,8 @@ impl Turn<'_> {
                 return Err(deliberate_failure(&message.0));
             }
             Step::Sleep(sleep) => self.begin_sleep(unit, sleep)?,
-            Step::Http(http) => self.begin_call(unit, http)?,
+            Step::Http(_) | Step::Script(_) => self.begin_call(unit)?,
+            Step::Ai(_) => self.begin_ai(unit)?,
             Step::Approval(approval) => self.begin_approval(unit, approval)?,
             Step::Interrupt(interrupt) => self.begin_interrupt(unit, interrupt)?,
         }

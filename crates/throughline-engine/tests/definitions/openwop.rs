@@ -215,7 +215,7 @@ fn a_missing_family_is_named() {
     let cases = [
         ("/edges/-", back, Some("loopback")),
         ("/nodes/0/typeId", json!("core.subWorkflow"), Some("subWorkflow")),
-        ("/nodes/0/typeId", json!("core.ai.chatCompletion"), Some("aiProviders")),
+        ("/nodes/0/typeId", json!("core.ai.toolCalling"), Some("aiProviders")),
         ("/nodes/0/compensation", json!({"nodeTypeId": "core.noop"}), Some("compensation")),
         ("/settings/compensation", json!({"order": "reverse"}), Some("compensation")),
         ("/triggers/-", json!({"id": "t", "type": "schedule"}), Some("scheduling")),

@@ -211,8 +211,7 @@ fn a_feature_that_is_not_built_is_refused_by_name() {
     let step = |keys: &str| with_step(&format!("type: http; url: https://x; {keys}"));
     let root = |line: &str| format!("{}{line}\n", with_step("type: noop"));
     let cases = [
-        (with_step("type: script; code: x"), "`script` steps", None),
-        (with_step("type: ai; prompt: x"), "model calls", Some("aiProviders")),
+        (with_step("type: core.ai.toolCalling"), "model calls", Some("aiProviders")),
         (with_step("type: workflow"), "child workflows", Some("subWorkflow")),
         (with_step("type: publish"), "`publish` steps", None),
         (with_step("type: approval; notify: {type: noop}"), "`notify`", None),
@@ -220,7 +219,6 @@ fn a_feature_that_is_not_built_is_refused_by_name() {
         (step("compensate: {type: noop}"), "compensation", Some("compensation")),
         (step("sensitive: true"), "sensitive values", None),
         (step("at_most_once: true"), "`at_most_once`", None),
-        (step("headers: {a: '{{ secrets.key }}'}"), "secrets", Some("secrets")),
         (step(r#"body: "{{ callback_url('first') }}""#), "`callback_url`", None),
         (root("concurrency: {limit: 1}"), "`concurrency`", None),
         (root("on_failure: {type: noop}"), "`on_failure`", None),

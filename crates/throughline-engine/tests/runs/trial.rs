@@ -46,7 +46,7 @@ pub fn reply(status: u16, body: &str) -> Reply {
 }
 
 pub fn request(call: &Call) -> &Request {
-    let Effect::Http(request) = &call.effect;
+    let Effect::Http(request) = &call.effect else { panic!("{call:?} is no request") };
     request
 }
 

@@ -1,5 +1,5 @@
-//! What carries out a step's effect. Each takes a plain request, and knows nothing of the engine.
+//! What carries out a step's effect. Each takes a plain request, and knows nothing of runs.
 
-pub mod mask;
-pub mod model;
+pub(crate) mod mask;
+pub(crate) mod model;
 pub mod script;

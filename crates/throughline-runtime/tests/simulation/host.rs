@@ -11,6 +11,7 @@ use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_feed::{Vault, World};
 use throughline_protocol::eep::Publisher;
 use throughline_protocol::{ApiError, RunId, RunStatus, Subject};
+use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Outcome, Runtime};
 use throughline_store::*;
 
@@ -45,7 +46,7 @@ impl Host {
         let (vault, tasks) = (Vault::new([0; 32]), Tasks::default());
         let publisher = Publisher::new(&"http://localhost".parse().unwrap());
         let world = World { store, egress, clock, random, vault, publisher, tasks };
-        let runtime = Runtime::start(&world, false);
+        let runtime = Runtime::start(&world, false, Scripts::inline());
         let tenant = disk.store.ensure_tenant("acme").await.unwrap();
         Self { disk, network, tenant, dice, process: Mutex::new((world, runtime)) }
     }
@@ -65,7 +66,7 @@ impl Host {
     pub fn restart(&self, with_fixtures: bool) {
         self.disk.life.fetch_add(1, Relaxed);
         let world = World { tasks: Tasks::default(), ..self.world() };
-        let runtime = Runtime::start(&world, with_fixtures);
+        let runtime = Runtime::start(&world, with_fixtures, Scripts::inline());
         *self.process.lock() = (world, runtime);
     }
 

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use throughline_engine::definition::{self, Problem, Severity};
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::Registration;
+use throughline_runtime::executors::script;
 use throughline_store::{RevisionId, StoreError};
 
 use crate::call::Call;
@@ -19,7 +20,9 @@ pub(super) async fn register(call: Call) -> Answer {
     let reply =
         call.once(caller.operation("putWorkflow", &target), async move |payload, ticket| {
             let source = payload.bytes.clone();
-            let loading = tokio::task::spawn_blocking(move || definition::load(&source, Some(&id)));
+            let loading = tokio::task::spawn_blocking(move || {
+                definition::load_compiling(&source, Some(&id), script::compile)
+            });
             let lost =
                 |_| ApiError::new(ErrorCode::InternalError, "the workflow could not be checked");
             let workflow = loading.await.map_err(lost)?.map_err(refusal).map_err(|mut error| {

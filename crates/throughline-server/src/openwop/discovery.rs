@@ -54,6 +54,7 @@ fn capabilities(app: &App) -> Value {
         "idempotency": experimental(GATED, json!({"crossRegion": "single-region"})),
         "webhooks": experimental(GATED, webhook_facets(app)),
         "eventLog": experimental("claims-check", json!({})),
+        "providerUsage": experimental(GATED, json!({"costEstimates": false})),
         "runList": experimental(GATED, json!({"maxPageSize": MAX_PAGE_SIZE, "filters": ["workflowId", "status"]})),
     });
     if app.settings.test_mode {

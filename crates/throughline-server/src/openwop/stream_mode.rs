@@ -17,7 +17,7 @@ impl Mode {
             Self::Updates | Self::Values => {
                 EventType::parse(kind).is_some_and(EventType::is_update)
             }
-            Self::Messages => kind == "output.chunk",
+            Self::Messages => kind == EventType::OutputChunk.as_str(),
             Self::Debug => true,
         }
     }

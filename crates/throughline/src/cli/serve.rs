@@ -6,6 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use http::HeaderValue;
 use throughline_feed::World;
+use throughline_runtime::executors::script::Scripts;
 use throughline_server::keys::{self, KeyRequest};
 use throughline_server::{App, Settings};
 use tokio::net::{TcpListener, TcpSocket};
@@ -59,6 +60,7 @@ impl Serve {
         let database = self.database.parse()?;
         let settings = Settings {
             cors_origins: self.cors_origin,
+            scripts: Scripts::in_own_workers()?,
             test_mode: self.test_mode,
             ..self.delivery.into()
         };

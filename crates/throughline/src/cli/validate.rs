@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use throughline_engine::definition::{self, MAX_SOURCE_BYTES, Problem, Severity, Workflow};
+use throughline_runtime::executors::script;
 
 use super::terminal::{printable, say, say_on_stderr};
 
@@ -39,8 +40,8 @@ pub fn load(path: &Path) -> Option<Workflow> {
         say_on_stderr(format_args!("{name}: error: cannot read the file: {error}"));
         return None;
     }
-    let loaded =
-        definition::load_named(&source, &path.file_stem().unwrap_or_default().to_string_lossy());
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let loaded = definition::load_named(&source, &stem, script::compile);
     let problems = loaded.as_ref().map_or_else(|problems| problems, |workflow| &workflow.warnings);
     for Problem { severity, line, column, message, hint, .. } in problems {
         let severity = if *severity == Severity::Error { "error" } else { "warning" };

@@ -13,6 +13,7 @@ fn capabilities_root_closed() {
         ("idempotency", "crossRegion:text multiRegion:any"),
         ("eventLog", "crossEngineOrdering:object"),
         ("runList", "maxPageSize*:positive filters:array"),
+        ("providerUsage", "costEstimates:flag currency:text"),
         ("auth", "lanes*:array"),
         (
             "webhooks",

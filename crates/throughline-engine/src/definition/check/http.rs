@@ -4,9 +4,9 @@ use http::HeaderMap;
 use serde_json::json;
 use throughline_protocol::json::excerpt;
 
-use super::millis;
 use super::node::Subject;
 use super::reads::ROOTS;
+use super::{millis, secrets};
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
@@ -35,12 +35,21 @@ impl Subject<'_> {
                 .iter()
                 .map(|status| u16::try_from(status.count(100..=599, site.checker.report)?).ok()),
         );
+        let (url, body) = (url?, body?);
+        let headers = headers?.unwrap_or(Param::Fixed(HeaderMap::new()));
+        let query = query?.unwrap_or(Param::Fixed(Default::default()));
+        let content = body.as_ref().and_then(|body| match body {
+            Body::Json(template) => Some(template),
+            Body::Form(fields) => fields.template(),
+            Body::Text(text) => text.template(),
+        });
         Some(Step::Http(Box::new(Http {
-            url: url?,
+            secrets: secrets::names(url.reads(), [headers.template(), query.template(), content]),
+            url,
             method: method?,
-            headers: headers?.unwrap_or(Param::Fixed(HeaderMap::new())),
-            query: query?.unwrap_or(Param::Fixed(Default::default())),
-            body: body?,
+            headers,
+            query,
+            body,
             accept_status: accept_status?,
         })))
     }
@@ -48,15 +57,12 @@ impl Subject<'_> {
     /// Even where strings are not templates, a URL has OpenWOP's `{{name}}` slots.
     fn url(&self, tree: &Tree) -> Option<UrlTemplate> {
         const HINT: &str = "write one such as https://example.com/orders/{{ inputs.id }}";
-        let site = &self.site;
+        let site = self.site.seeing_secrets();
         let source = tree.text(site.checker.report)?;
         let url = site.parsed(tree, UrlTemplate::parse(source), HINT)?;
         let (slots, reads): (Vec<_>, Vec<_>) = url.reads().into_iter().partition(|read| {
             let root = read.root.as_str();
-            !site.templates
-                && root != "secrets"
-                && !ROOTS.contains(&root)
-                && !site.names.contains(&root)
+            !site.templates && !ROOTS.contains(&root) && !site.names.contains(&root)
         });
         site.check_reads(tree, &reads);
         if let Some(inputs) = site.checker.inputs.as_ref().filter(|_| !self.has_port("variables")) {
@@ -77,7 +83,7 @@ impl Subject<'_> {
                 self.site.constant::<HeaderMap>(&value.key_as_value(name), json!({ name: "" }))
             });
             if every(names).is_none() {
-                self.site.template(tree);
+                self.site.seeing_secrets().template(tree);
                 return None;
             }
         }
@@ -89,17 +95,17 @@ impl Subject<'_> {
         if matches!(tree.shape, Shape::List(_)) {
             tree.members(self.site.checker.report)?;
         }
-        self.site.param(tree)
+        self.site.seeing_secrets().param(tree)
     }
 
     fn body(&self, key: &str, tree: &Tree) -> Option<Body> {
         match (key, &tree.shape) {
-            ("json", _) => self.site.template(tree).map(Body::Json),
+            ("json", _) => self.site.seeing_secrets().template(tree).map(Body::Json),
             ("form", _) => self.pairs(tree).map(Body::Form),
             (_, Shape::List(_) | Shape::Map(_)) => {
                 tree.mistyped("text", "use `json` or `form` to send data", self.site.checker.report)
             }
-            _ => self.site.text(tree).map(Body::Text),
+            _ => self.site.seeing_secrets().text(tree).map(Body::Text),
         }
     }
 }

@@ -3,6 +3,7 @@
 //! A reader that gives nothing has reported why, or met a value whose problem was reported
 //! earlier. Each part reads all that it holds before it gives up, so that every problem is found.
 
+mod ai;
 mod approval;
 mod edge;
 mod graph;
@@ -13,6 +14,8 @@ mod node;
 mod outputs;
 mod reads;
 mod root;
+pub mod script;
+mod secrets;
 mod site;
 
 use std::collections::BTreeSet;

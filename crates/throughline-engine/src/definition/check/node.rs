@@ -62,6 +62,8 @@ impl Subject<'_> {
 fn config_keys(kind: Kind) -> Vec<&'static str> {
     match kind {
         Kind::Http => [super::http::KEYS, &["timeoutMs"]].concat(),
+        Kind::Script => [super::script::KEYS, &["timeoutMs"]].concat(),
+        Kind::Ai => [super::ai::KEYS, &["timeoutMs"]].concat(),
         Kind::Approval => {
             [super::approval::KEYS, &["requiredIf", "resumeSchema", "timeoutMs"]].concat()
         }
@@ -102,8 +104,11 @@ impl Checker<'_> {
         let config = Layout::open("this step", &keys).read(config?, report)?;
         let setting = |key| config.get(key).filter(|_| keys.contains(&key));
         let timeout = time_limit(setting("timeoutMs"), report);
-        let retry = setting("retry")
-            .map_or(Some(Retry::default()), |retry| super::http::retry(retry, report));
+        let retry = match (setting("retry"), setting("retryOnInvalidJson")) {
+            (Some(retry), _) => super::http::retry(retry, report),
+            (None, Some(count)) => super::ai::retries(count, report),
+            (None, None) => Some(Retry::default()),
+        };
         let step = Subject { site, vertex, config }.step(step_type.kind);
         Some(Node {
             id: vertex.id.to_owned(),
@@ -203,6 +208,8 @@ impl Subject<'_> {
         let Self { site, config, .. } = self;
         match kind {
             Kind::Http => self.http(),
+            Kind::Script => self.script(),
+            Kind::Ai => self.ai(),
             Kind::Approval => self.approval(config),
             Kind::Clarification => self.clarification(config),
             Kind::Interrupt => self.interrupt(),

@@ -13,7 +13,7 @@ use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::{Shape, Tree};
 use crate::plan::NodeIndex;
 
-/// Nothing if a fault in the node leaves them in doubt.
+/// Nothing for a script, or if a fault in the node leaves them in doubt.
 pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
     const APPROVAL: &[&str] = &["action", "decided_by", "feedback", "value"];
     const CLARIFICATION: &[&str] = &["answers", "value", "resolved_by"];
@@ -23,8 +23,13 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         _ => return Some(["results"].into()),
     }
     let config = node.tree.get("config")?;
-    let names = match StepType::with_type_id(node.tree.get("typeId")?.as_str()?)?.kind {
+    let names: &[&str] = match StepType::with_type_id(node.tree.get("typeId")?.as_str()?)?.kind {
         Kind::Http => &["status", "headers", "body"],
+        Kind::Script => return None,
+        Kind::Ai if config.get("outputSchema").is_some() => {
+            &["content", "data", "usage", "finishReason", "model"]
+        }
+        Kind::Ai => &["content", "usage", "finishReason", "model"],
         Kind::Approval => APPROVAL,
         Kind::Clarification => CLARIFICATION,
         Kind::Interrupt => match InterruptKind::parse(config.get("kind")?.as_str()?)? {

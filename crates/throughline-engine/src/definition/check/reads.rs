@@ -9,6 +9,7 @@ use crate::definition::tree::Tree;
 use crate::definition::{Form, lacking};
 use crate::expr::Read;
 use crate::plan::NodeIndex;
+use crate::steps::SECRETS;
 
 pub const ROOTS: [&str; 3] = ["inputs", "steps", "run"];
 const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"];
@@ -46,7 +47,7 @@ impl Site<'_> {
                     report.error(&tree.place, format!("`run` has no `{}`", excerpt(name)), hint);
                 }
                 ("inputs" | "run", _) => {}
-                ("secrets", _) => report.lacks(&tree.place, lacking::SECRETS),
+                (SECRETS, name) => self.check_secret(tree, name),
                 (root, _) if self.names.contains(&root) => {}
                 ("history", _) if report.lacks_a_feature() => {}
                 (root, _) => self.unknown_root(tree, root),

@@ -3,6 +3,7 @@
 //! This checks only what the rewriting loses: the short form's own keys and spellings. Values
 //! move over as they are, with their places, and are judged by the checker.
 
+mod ai;
 mod looping;
 mod step;
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
-use super::{looping, millis, time_limit, whole_millis};
+use super::{ai, looping, millis, time_limit, whole_millis};
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::lacking::{self, Feature};
@@ -43,6 +43,8 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Http => {
             &["url", "method", "headers", "query", "json", "form", "body", "accept_status"]
         }
+        Kind::Script => &["code", "with"],
+        Kind::Ai => ai::KEYS,
         Kind::Approval => &[
             "title",
             "description",
@@ -186,6 +188,7 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         Kind::Clarification => vec![("questions", Some(questions(step, name, report)))],
         Kind::Interrupt => external_event(step, name),
         Kind::Sleep => sleep(step, report),
+        Kind::Ai => ai::config(step, report),
         _ => own_keys(kind).iter().map(|key| (config_key(key), step.get(key).cloned())).collect(),
     };
     if kind == Kind::Approval && step.get("actions").is_none() {
@@ -200,8 +203,8 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         }
     };
     match (step.get("retry").map(|policy| retry(policy, report)), kind) {
-        (policy, Kind::Http) => config.push(("retry", policy)),
-        (Some(policy), _) => idle(&policy, "only an `http` step is ever retried"),
+        (policy, Kind::Http | Kind::Ai) => config.push(("retry", policy)),
+        (Some(policy), _) => idle(&policy, "only `http` and `ai` steps take it"),
         (None, _) => {}
     }
     match (step.get("timeout").map(|limit| time_limit(limit, report)), kind) {

@@ -98,7 +98,7 @@ impl Mask {
 
     /// Masks the message and the details, except the `reason`, which is the host's own word.
     pub fn failure(&self, mut failure: Failure) -> Failure {
-        failure.message = self.text(&failure.message).into_owned();
+        failure.message = self.quoting(&failure.message);
         for (name, detail) in failure.details.iter_mut().flat_map(|details| details.iter_mut()) {
             if name != "reason" {
                 self.json(detail);
@@ -110,6 +110,16 @@ impl Mask {
     /// For a text that comes in pieces.
     pub fn stream(&self) -> MaskedStream<'_> {
         MaskedStream { mask: self, held: String::new(), hidden: 0 }
+    }
+
+    /// A message, whose quotations may have been cut short in the middle of a secret.
+    fn quoting(&self, message: &str) -> String {
+        let masked = self.text(message);
+        let parts = masked.split_inclusive('…').map(|part| match part.strip_suffix('…') {
+            Some(cut) => self.stream().push(cut) + "…",
+            None => part.to_owned(),
+        });
+        parts.collect()
     }
 
     fn strings(&self, value: &mut Value) -> bool {

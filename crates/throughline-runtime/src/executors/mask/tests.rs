@@ -155,3 +155,11 @@ fn headers_and_failures_are_masked() {
     );
     assert!(!format!("{mask:?}").contains("Hunter2"));
 }
+
+#[test]
+fn a_failure_that_quotes_the_start_of_a_long_secret_loses_it() {
+    let secret = "0123456789".repeat(30);
+    let message = format!("found `{}`, and more…", json::excerpt(&format!("key {secret}")));
+    let failure = Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message);
+    assert_eq!(Mask::new([secret]).failure(failure).message, "found `key …`, and more…");
+}

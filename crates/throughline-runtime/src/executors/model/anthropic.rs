@@ -1,9 +1,10 @@
 //! Anthropic's messages.
 
 use serde_json::{Value, json};
+use throughline_engine::run::model::Question;
 
 use super::reading::{Answer, End};
-use super::{Question, schema};
+use super::schema;
 
 pub(super) const BASE_URL: &str = "https://api.anthropic.com";
 pub(super) const VERSION: &str = "2023-06-01";

@@ -1,13 +1,15 @@
 //! Says what went wrong with a model call, and whether asking again can help.
 
+use std::time::Duration;
+
 use http::StatusCode;
 use serde_json::Value;
+use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_feed::egress::{Cut, EgressError, Streaming};
 use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnavailable};
 use throughline_protocol::Failure;
 use throughline_protocol::json::{self, excerpt};
 
-use super::{MAX_STREAM_BYTES, Question};
 use crate::executors::mask::Mask;
 
 /// How much of a body that is no answer is read, to find out what it is.
@@ -16,12 +18,12 @@ pub(super) const QUOTED_BYTES: usize = 16 << 10;
 /// The names of errors that no wait mends, even under a 429.
 const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "billing_error"];
 
-pub(super) fn of_cut(cut: Cut, question: &Question) -> Failure {
+pub(super) fn of_cut(cut: Cut, timeout: Duration) -> Failure {
     match cut {
         Cut::Failed(error) => error.into(),
-        Cut::TooLong => too_large(MAX_STREAM_BYTES.min(question.output_limit)),
+        Cut::TooLong => too_large(),
         Cut::TooLate => {
-            let limit = humantime::format_duration(question.timeout);
+            let limit = humantime::format_duration(timeout);
             let message = format!("the model did not finish within {limit}");
             Failure::transient(UpstreamUnavailable, "timeout", message)
         }
@@ -87,13 +89,8 @@ pub(super) fn refused(explanation: &str, mask: &Mask) -> Failure {
     Failure::permanent(UpstreamUnavailable, "refusal", message)
 }
 
-pub(super) fn truncated() -> Failure {
-    let message = "the answer was cut off at the token limit; raise it, or ask for less";
-    Failure::permanent(UpstreamUnavailable, "truncated", message)
-}
-
-pub(super) fn too_large(limit: usize) -> Failure {
-    let message = format!("the model's answer takes more than {limit} bytes");
+pub(super) fn too_large() -> Failure {
+    let message = format!("the model's answer is larger than {} MiB", MAX_OUTPUT_BYTES >> 20);
     Failure::permanent(PayloadTooLarge, "output-too-large", message)
 }
 

@@ -1,10 +1,11 @@
 //! OpenAI's chat completions, as it and the servers that copy it speak them.
 
 use serde_json::{Value, json};
+use throughline_engine::run::model::{Question, Usage};
 use url::Url;
 
 use super::reading::{Answer, End};
-use super::{Question, Usage, schema};
+use super::schema;
 
 pub(super) const BASE_URL: &str = "https://api.openai.com/v1";
 

@@ -1,14 +1,17 @@
 //! Reads a provider's event stream into an answer. Only a stated end makes an answer whole.
 
 use std::num::NonZero;
+use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use serde_json::Value;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
+use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
+use throughline_engine::run::model::{Finish, Provider, Usage};
 use throughline_feed::egress::{Cut, Streaming};
 use throughline_protocol::{Failure, json};
 
-use super::{Finish, Provider, Question, Usage, anthropic, faults, openai};
+use super::{anthropic, faults, openai};
 use crate::executors::mask::Mask;
 
 /// What the stream has said so far, unmasked.
@@ -42,7 +45,8 @@ impl Answer {
     pub async fn read(
         &mut self,
         reply: &mut Streaming,
-        question: &Question,
+        provider: Provider,
+        timeout: Duration,
         mask: &Mask,
         sink: &mut (impl FnMut(&str) + Send),
     ) -> Result<Finish, Failure> {
@@ -62,7 +66,7 @@ impl Answer {
                 // All that can still be missing is the usage, which is not worth a second answer.
                 Err(_) if self.end.is_some() => break,
                 Err(Cut::Failed(error)) => return Err(faults::cut_short(Some(&error))),
-                Err(cut) => return Err(faults::of_cut(cut, question)),
+                Err(cut) => return Err(faults::of_cut(cut, timeout)),
             };
             if let Some(start) = &mut foreign {
                 start.extend(piece.iter().take(faults::QUOTED_BYTES - start.len()));
@@ -71,14 +75,14 @@ impl Answer {
             while !self.is_over
                 && let Some(event) = decoder.next(&mut piece)
             {
-                let event = event.map_err(|_| faults::of_cut(Cut::TooLong, question))?;
+                let event = event.map_err(|_| faults::too_large())?;
                 if let SseEvent::Message(event) = event {
                     foreign = None;
-                    self.take(&event, question.provider, mask)?;
+                    self.take(&event, provider, mask)?;
                 }
             }
-            if self.content.len() + self.refusal.len() > question.output_limit {
-                return Err(faults::too_large(question.output_limit));
+            if self.content.len() + self.refusal.len() > MAX_OUTPUT_BYTES {
+                return Err(faults::too_large());
             }
             show(masked.push(&self.content[known..]));
         }
@@ -87,7 +91,7 @@ impl Answer {
         if let Some(start) = foreign.filter(|_| !claims_stream) {
             return Err(faults::no_stream(&start, mask));
         }
-        let finish = self.finish(question, mask)?;
+        let finish = self.finish(mask)?;
         show(masked.finish());
         Ok(finish)
     }
@@ -115,13 +119,12 @@ impl Answer {
         Ok(())
     }
 
-    fn finish(&self, question: &Question, mask: &Mask) -> Result<Finish, Failure> {
+    fn finish(&self, mask: &Mask) -> Result<Finish, Failure> {
         match &self.end {
             _ if !self.refusal.is_empty() => Err(faults::refused(&self.refusal, mask)),
             None => Err(faults::cut_short(None)),
             Some(End::Whole) => Ok(Finish::Stop),
-            Some(End::Truncated) if question.accept_truncated => Ok(Finish::Length),
-            Some(End::Truncated) => Err(faults::truncated()),
+            Some(End::Truncated) => Ok(Finish::Length),
             Some(End::Refused) => Err(faults::refused("", mask)),
             Some(End::Other(reason)) => Err(faults::unfinished(reason, mask)),
         }

@@ -6,31 +6,18 @@ mod sandbox;
 mod worker;
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use throughline_engine::run::Program;
 use throughline_protocol::json::{self, Object};
 use throughline_protocol::{ErrorCode, Failure, RunId};
 use tokio_util::sync::CancellationToken;
 
 use lanes::Lanes;
 use pool::Pool;
-use sandbox::Job;
-pub use sandbox::{MAX_CODE_BYTES, MEMORY_BYTES, SyntaxError, check};
+pub use sandbox::compile;
 pub use worker::{WORKER_COMMAND, serve_as_worker};
-
-#[derive(Clone, Debug)]
-pub struct Script {
-    /// The body of a function, in strict mode, that returns an object.
-    pub code: String,
-    /// The function's parameters.
-    pub with: Object,
-    /// Waiting for a turn does not count.
-    pub timeout: Duration,
-    /// The most bytes that the result may take as JSON.
-    pub output_limit: usize,
-}
 
 /// Where a host's scripts run. Nothing is started before the first script. Clones share it.
 #[derive(Clone)]
@@ -44,16 +31,12 @@ enum Place {
 
 impl Scripts {
     /// In processes of this same program, which must answer [`WORKER_COMMAND`] by calling
-    /// [`serve_as_worker`].
+    /// [`serve_as_worker`]. One is killed the moment that its script is late or unwanted.
     pub fn in_own_workers() -> io::Result<Self> {
         // On Linux this stays the running version even after an upgrade replaces the file.
         let linux = cfg!(target_os = "linux").then(|| Ok("/proc/self/exe".into()));
-        linux.unwrap_or_else(std::env::current_exe).map(Self::in_workers)
-    }
-
-    /// In processes of `program`. One is killed the moment that its script is late or unwanted.
-    pub fn in_workers(program: PathBuf) -> Self {
-        Self(Arc::new(Place::Workers(Pool::new(program))))
+        let program = linux.unwrap_or_else(std::env::current_exe)?;
+        Ok(Self(Arc::new(Place::Workers(Pool::new(program)))))
     }
 
     /// On threads, for a host inside another program. A late script fails on time, but one that is
@@ -67,9 +50,14 @@ impl Scripts {
         Self(Arc::new(Place::Inline))
     }
 
-    /// Tenants take turns, and so do a tenant's runs. Dropping the future stops the script.
-    pub async fn run(&self, run: &RunId, script: Script) -> Result<Object, Failure> {
-        let (timeout, job) = (script.timeout, Job::from(script));
+    /// Tenants take turns, and so do a tenant's runs. Waiting for a turn does not count against
+    /// `timeout`. Dropping the future stops the script.
+    pub(crate) async fn run(
+        &self,
+        run: &RunId,
+        job: Program,
+        timeout: Duration,
+    ) -> Result<Object, Failure> {
         let text = match &*self.0 {
             Place::Workers(pool) => pool.run(run, &job, timeout).await,
             Place::Threads(lanes) => run_on_thread(lanes, run, job, timeout).await,
@@ -92,7 +80,7 @@ impl std::fmt::Debug for Scripts {
 async fn run_on_thread(
     lanes: &Lanes,
     run: &RunId,
-    job: Job,
+    job: Program,
     timeout: Duration,
 ) -> Result<String, Failure> {
     let turn = lanes.slow.enter(run).await;

@@ -8,13 +8,14 @@ use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use throughline_engine::run::Program;
+use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_protocol::{Failure, RunId, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
 
 use super::lanes::Lanes;
-use super::sandbox::Job;
 use super::{WORKER_COMMAND, late, lost};
 
 /// How long a script may stay in the quick lane. Most take a hundredth of this.
@@ -44,7 +45,12 @@ impl Pool {
     /// killed, and starts again when its turn comes: it has no effects, so nobody can tell.
     ///
     /// Only a worker whose script was quick is used again. Any other may hold much memory.
-    pub async fn run(&self, run: &RunId, job: &Job, limit: Duration) -> Result<String, Failure> {
+    pub async fn run(
+        &self,
+        run: &RunId,
+        job: &Program,
+        limit: Duration,
+    ) -> Result<String, Failure> {
         let quick_turn = self.lanes.quick.enter(run).await;
         let mut worker = self.worker().await?;
         let process = worker.process.id();
@@ -139,11 +145,11 @@ impl Worker {
     }
 
     /// The outer error is the worker's, and the inner one the script's.
-    async fn run(&mut self, job: &Job) -> Result<Result<String, Failure>, Failure> {
+    async fn run(&mut self, job: &Program) -> Result<Result<String, Failure>, Failure> {
         let line = json::to_text(job) + "\n";
         self.jobs.write_all(line.as_bytes()).await.map_err(lost)?;
         // Quoting at most doubles the result, and a failure's message is short.
-        let longest = job.output_limit.saturating_mul(2).saturating_add(16 << 10);
+        let longest = 2 * MAX_OUTPUT_BYTES + (16 << 10);
         serde_json::from_slice(&self.read_line(longest).await.map_err(lost)?).map_err(lost)
     }
 

@@ -5,17 +5,19 @@ use std::thread;
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Rest;
 use rquickjs::{Coerced, Context, Ctx, FromJs, Function, Persistent, Runtime, Value};
-use serde::{Deserialize, Serialize};
-use throughline_protocol::json::{self, excerpt};
+use throughline_engine::definition::ScriptError;
+use throughline_engine::run::Program;
+use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
+use throughline_protocol::json::excerpt;
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::{Script, bad_output, lost, not_an_object};
+use super::{bad_output, lost, not_an_object};
 
 /// Enough to work on the largest output of another step.
-pub const MEMORY_BYTES: usize = 128 << 20;
+const MEMORY_BYTES: usize = 128 << 20;
 
 /// Code is compiled in the host when it is registered, so this bounds the time that takes.
-pub const MAX_CODE_BYTES: usize = 128 << 10;
+const MAX_CODE_BYTES: usize = 128 << 10;
 
 /// A few thousand nested calls.
 const STACK_BYTES: usize = 2 << 20;
@@ -26,34 +28,15 @@ pub(super) const THREAD_STACK_BYTES: usize = 2 * STACK_BYTES;
 /// The name by which a stack trace knows the user's code.
 const FILE_NAME: &str = "code";
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Job {
-    code: String,
-    names: Vec<String>,
-    /// A JSON array, with a value for each name.
-    values: String,
-    pub output_limit: usize,
-}
-
-impl From<Script> for Job {
-    fn from(Script { code, with, output_limit, .. }: Script) -> Self {
-        let (names, values): (Vec<_>, Vec<_>) = with.into_iter().unzip();
-        Self { code, names, values: json::to_text(&values), output_limit }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct SyntaxError {
-    /// Counts from 1 within the code. Nothing if the fault is in a name, or in no one line.
-    pub line: Option<usize>,
-    pub message: String,
-}
-
 /// Compiles `code` as it would be with these names in `with`, and runs none of it.
-pub fn check(code: &str, names: &[&str]) -> Result<(), SyntaxError> {
-    let refusal = |message| SyntaxError { line: None, message };
+pub fn compile(code: &str, names: &[&str]) -> Result<(), ScriptError> {
+    let refusal = |line, message: &str| ScriptError::Code { line, message: message.to_owned() };
     if code.len() > MAX_CODE_BYTES {
-        return Err(refusal(format!("the code is longer than {} KiB", MAX_CODE_BYTES >> 10)));
+        return Err(refusal(None, &format!("it is longer than {} KiB", MAX_CODE_BYTES >> 10)));
+    }
+    if let Some((before, _)) = code.split_once('\0') {
+        let line = before.split('\n').count();
+        return Err(refusal(Some(line), "it holds a NUL character; write that as `\\0`"));
     }
     let compile = |ctx: Ctx| {
         // The whole text is compiled before its first statement runs, and that one ends it.
@@ -65,20 +48,19 @@ pub fn check(code: &str, names: &[&str]) -> Result<(), SyntaxError> {
         let is_word = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
         };
-        if let Some(name) = names.iter().find(|name| !is_word(name) || fault("", &[name]).is_some())
-        {
-            return Err(refusal(format!("`{}` cannot be a name in JavaScript", excerpt(name))));
+        let is_unfit = |name: &&str| !is_word(name) || fault("", &[name]).is_some();
+        if let Some(index) = names.iter().position(is_unfit) {
+            return Err(ScriptError::Name(index));
         }
-        fault(code, names)
-            .map_or(Ok(()), |Thrown { line, text }| Err(SyntaxError { line, message: text }))
+        fault(code, names).map_or(Ok(()), |Thrown { line, text }| Err(refusal(line, &text)))
     };
     in_sandbox(|sandbox| sandbox.context.with(compile))
-        .unwrap_or_else(|failure| Err(refusal(failure.message)))
+        .unwrap_or_else(|failure| Err(refusal(None, &failure.message)))
 }
 
 /// Runs a job in this process. `stop` is asked now and then, and rarely during costly built-ins.
 pub(super) fn run_until(
-    job: &Job,
+    job: &Program,
     stop: impl FnMut() -> bool + Send + 'static,
 ) -> Result<String, Failure> {
     in_sandbox(|sandbox| {
@@ -115,7 +97,7 @@ impl Sandbox {
     }
 
     /// Returns the script's result as JSON.
-    pub fn run(&self, job: &Job) -> Result<String, Failure> {
+    pub fn run(&self, job: &Program) -> Result<String, Failure> {
         self.context.with(|ctx| {
             let result = call(&ctx, job).map_err(|_| failure(ctx.catch(), &job.code))?;
             let text = self.stringify(&ctx, result).map_err(|_| {
@@ -127,9 +109,9 @@ impl Sandbox {
             })?;
             match text {
                 None => Err(not_an_object("nothing")),
-                Some(text) if text.len() > job.output_limit => {
-                    let (size, limit) = (text.len(), job.output_limit);
-                    let message = format!("the script's result takes {size} bytes, over {limit}");
+                Some(text) if text.len() > MAX_OUTPUT_BYTES => {
+                    let limit = MAX_OUTPUT_BYTES >> 20;
+                    let message = format!("the script's result is larger than {limit} MiB");
                     Err(Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message))
                 }
                 Some(text) => Ok(text),
@@ -158,7 +140,7 @@ fn evaluate<'js>(ctx: &Ctx<'js>, source: String) -> rquickjs::Result<Function<'j
     ctx.eval_with_options(source, options)
 }
 
-fn call<'js>(ctx: &Ctx<'js>, job: &Job) -> rquickjs::Result<Value<'js>> {
+fn call<'js>(ctx: &Ctx<'js>, job: &Program) -> rquickjs::Result<Value<'js>> {
     let values = Vec::<Value>::from_js(ctx, ctx.json_parse(job.values.as_str())?)?;
     evaluate(ctx, function(&job.code, &job.names))?.call((Rest(values),))
 }

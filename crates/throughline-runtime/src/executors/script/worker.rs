@@ -6,9 +6,10 @@ use std::process::{self, ExitCode};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
+use throughline_engine::run::Program;
 use throughline_protocol::json;
 
-use super::sandbox::{Job, Sandbox, THREAD_STACK_BYTES};
+use super::sandbox::{Sandbox, THREAD_STACK_BYTES};
 
 /// The argument that a worker is started with.
 pub const WORKER_COMMAND: &str = "script-worker";
@@ -41,7 +42,7 @@ fn answer_all(inbox: &Receiver<String>) -> io::Result<()> {
         // Made ahead of the job, and freed after the answer, so that neither delays it.
         let sandbox = Sandbox::new().map_err(io::Error::other)?;
         let Ok(line) = inbox.recv() else { return Ok(()) };
-        let job: Job = serde_json::from_str(&line)?;
+        let job: Program = serde_json::from_str(&line)?;
         answers.write_all((json::to_text(&sandbox.run(&job)) + "\n").as_bytes())?;
     }
 }

@@ -2,6 +2,7 @@
 
 mod progress;
 mod prompt;
+mod secrets;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -14,6 +15,7 @@ use throughline_engine::run::{Input, RunOptions};
 use throughline_feed::{Feed, Tail};
 use throughline_protocol::json::Object;
 use throughline_protocol::{ErrorCode, EventType, RunId, RunStatus, Subject};
+use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Runtime, terminal_event};
 use throughline_store::Tenant;
 
@@ -55,8 +57,10 @@ impl Run {
             &"http://localhost".parse()?,
         )
         .await?;
-        let (feed, runtime) = (Feed::start(&world), Runtime::start(&world, false));
+        let feed = Feed::start(&world);
+        let runtime = Runtime::start(&world, false, Scripts::in_own_workers()?);
         let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
+        secrets::from_environment(&world, &tenant, &workflow.plan).await?;
         runtime.workflows.register(&tenant, &workflow, String::new(), |_| None).await?;
 
         let id = runtime.new_run_id(&tenant);

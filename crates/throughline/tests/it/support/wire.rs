@@ -19,7 +19,7 @@ const CODES: &[(u16, &str)] = &[
     (415, "unsupported_media_type"),
     (422, "fork_point_invalid capability_required capability_not_provided residency_unavailable"),
     (422, "approval_rejected node_config_invalid run_timeout recursion_limit_exceeded"),
-    (422, "loop_limit_exceeded"),
+    (422, "loop_limit_exceeded budget_exhausted"),
     (426, "client_version_unsupported"),
     (429, "rate_limited"),
     (500, "internal_error"),
@@ -69,6 +69,13 @@ fn payload_shape(event_type: &str) -> &'static str {
         }
         "cap.breached" => "kind*:text limit*:count observed*:count nodeId:text",
         "log.appended" => "level*:text message*:text nodeId:text fields:object",
+        "output.chunk" => {
+            "nodeId*:text runId*:bound chunk*:text isLast*:flag channel:text meta:object"
+        }
+        "provider.usage" => {
+            "provider*:text model*:text inputTokens*:count outputTokens*:count totalTokens:count \
+             nodeId:text"
+        }
         other => panic!("the event type `{other}` has no shape here"),
     }
 }

@@ -1,0 +1,81 @@
+//! The config of a script node.
+
+use super::node::Subject;
+use crate::definition::fields::optional;
+use crate::definition::kinds::{Kind, StepType};
+use crate::definition::report::Report;
+use crate::definition::tree::{Place, Shape, Tree};
+use crate::plan::{Script, Step};
+
+pub const KEYS: &[&str] = &["code", "with"];
+
+/// Compiles JavaScript as the body of a function with these parameters, and runs none of it.
+pub type CompileScript = fn(code: &str, names: &[&str]) -> Result<(), ScriptError>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ScriptError {
+    /// This parameter cannot be a name in JavaScript.
+    Name(usize),
+    /// `line` counts from 1 within the code.
+    Code { line: Option<usize>, message: String },
+}
+
+impl Subject<'_> {
+    pub fn script(&self) -> Option<Step> {
+        let Self { site, config, .. } = self;
+        let code = config.required("code").and_then(|code| code.label(site.checker.report));
+        let with = optional(config.filled("with"), |with| site.named_templates(with));
+        Some(Step::Script(Script { code: code?.into(), with: with?.unwrap_or_default() }))
+    }
+}
+
+/// Compiles the code of every script node under `tree`.
+pub fn compile_all(tree: &Tree, compile: CompileScript, report: &Report) {
+    let Some(type_id) = tree.get("typeId").and_then(Tree::as_str) else {
+        return tree.children().for_each(|child| compile_all(child, compile, report));
+    };
+    let is_script = StepType::with_type_id(type_id).is_some_and(|known| known.kind == Kind::Script);
+    if let Some(config) = tree.get("config").filter(|_| is_script) {
+        compile_one(config, compile, report);
+    }
+}
+
+fn compile_one(config: &Tree, compile: CompileScript, report: &Report) -> Option<()> {
+    let tree = config.get("code")?;
+    let with = match config.get("with").map(|with| &with.shape) {
+        Some(Shape::Map(members)) => members.as_slice(),
+        _ => &[],
+    };
+    let (code, names) = (tree.as_str()?, Vec::from_iter(with.iter().map(|(name, _)| &**name)));
+    match compile(code, &names).err()? {
+        ScriptError::Name(index) => {
+            let (_, value) = with.get(index)?;
+            let message = format!("{} cannot be a name in JavaScript", value.subject());
+            report.refuse(
+                &value.key_place(),
+                message,
+                "use letters, digits and `_`, and no keyword",
+            )
+        }
+        ScriptError::Code { line, message } => {
+            let at = line.map(|line| format!(" at its line {line}")).unwrap_or_default();
+            let hint = match code.contains("{{") {
+                true => "code is never a template; pass values in through `with`",
+                false => "write the body of a function, which ends as in `return {total}`",
+            };
+            let place = place_of_line(tree, code, line.unwrap_or(1));
+            report.refuse(&place, format!("the script does not compile{at}: {message}"), hint)
+        }
+    }
+}
+
+/// Code that starts below its key is taken for a block, whose lines are the file's. A block's place
+/// is that of its first line with anything on it.
+fn place_of_line(tree: &Tree, code: &str, line: usize) -> Place {
+    let mut place = tree.place.clone();
+    if place.position.line > tree.key_position.line {
+        let blank = code.lines().take_while(|line| line.is_empty()).count();
+        place.position.line += line.saturating_sub(blank + 1);
+    }
+    place
+}

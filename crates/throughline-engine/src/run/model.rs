@@ -1,0 +1,106 @@
+//! A question for a language model, and what comes of it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value};
+use throughline_protocol::{Failure, wire_enum};
+
+wire_enum! {
+    /// A wire format. Many servers besides OpenAI's speak the first.
+    pub enum Provider {
+        OpenAi = "openai",
+        Anthropic = "anthropic",
+    }
+}
+
+impl Provider {
+    /// The secrets that hold the key and the base URL of a step that sets neither.
+    pub fn default_secrets(self) -> [&'static str; 2] {
+        match self {
+            Self::OpenAi => ["OPENAI_API_KEY", "OPENAI_BASE_URL"],
+            Self::Anthropic => ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"],
+        }
+    }
+}
+
+wire_enum! {
+    pub enum Role {
+        System = "system",
+        User = "user",
+        Assistant = "assistant",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    pub content: String,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ApiKey(pub String);
+
+impl fmt::Debug for ApiKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ApiKey(..)")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    pub provider: Provider,
+    /// As the provider's SDK takes it: with `/v1` for OpenAI, and with or without for Anthropic.
+    /// The provider's own by default.
+    pub base_url: Option<url::Url>,
+    pub api_key: Option<ApiKey>,
+    pub model: String,
+    pub system: Option<String>,
+    /// Those of the user and the assistant.
+    pub messages: Vec<Message>,
+    /// Asked of the provider, as far as it can follow it. The engine checks the answer.
+    pub schema: Option<Value>,
+    pub max_tokens: Option<u64>,
+    pub temperature: Option<Number>,
+    pub stop: Vec<String>,
+    /// Whether the text is wanted as it comes, in [`Input::Streamed`](super::Input::Streamed).
+    pub streams: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct ModelReply {
+    pub provider: Provider,
+    /// As the provider names it, or else as it was asked for.
+    pub model: String,
+    /// Nothing if the server did not count. A refusal or half an answer is billed too.
+    pub usage: Option<Usage>,
+    /// The reply's headers if its status was an error, for their `Retry-After`.
+    pub headers: http::HeaderMap,
+    pub result: Result<Completion, Failure>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Completion {
+    pub content: String,
+    pub finish: Finish,
+}
+
+wire_enum! {
+    pub enum Finish {
+        Stop = "stop",
+        Length = "length",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    /// Includes those that were read from a cache or written to one.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}

@@ -1,0 +1,116 @@
+//! What a run's `configurable` says about its model calls.
+
+use serde_json::Value;
+use throughline_protocol::json::excerpt;
+use throughline_protocol::{ApiError, ErrorCode, Failure};
+
+use crate::plan::{Plan, Step};
+use crate::run::facts::CapBreached;
+use crate::run::model::ModelReply;
+use crate::run::turn::Turn;
+use crate::run::{Run, Unit};
+
+/// Refuses an option that the workflow's model calls would not keep to.
+pub(crate) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(), ApiError> {
+    if !plan.nodes.iter().any(|node| matches!(node.step, Step::Ai(_))) {
+        return Ok(());
+    }
+    let budget = &configurable["budget"];
+    let is_no_list = |names: &Value| {
+        !names.is_null() && !names.as_array().is_some_and(|all| all.iter().all(Value::is_string))
+    };
+    let (path, fault) = if !budget["maxCostUsd"].is_null() {
+        ("budget.maxCostUsd", "cannot be kept, since this host knows no prices; use `maxTokens`")
+    } else if budget["onExhaustion"].as_str().is_some_and(|then| then != "fail") {
+        ("budget.onExhaustion", "can only be `fail` on this host")
+    } else if is_no_list(&budget["modelAllow"]) {
+        ("budget.modelAllow", "must be a list of models' names")
+    } else if is_no_list(&budget["modelDeny"]) {
+        ("budget.modelDeny", "must be a list of models' names")
+    } else if !configurable["ai"]["promptOverrides"].is_null() {
+        ("ai.promptOverrides", "is not supported; take the prompt from an input")
+    } else {
+        return Ok(());
+    };
+    let field = format!("configurable.{path}");
+    Err(ApiError::invalid_field(&field, format!("`{field}` {fault}")))
+}
+
+impl Run {
+    fn option(&self, section: &str, name: &str) -> &Value {
+        self.state.configurable.as_ref().map_or(&Value::Null, |options| &options[section][name])
+    }
+
+    pub(super) fn model_option(&self, name: &str) -> &Value {
+        self.option("ai", name)
+    }
+
+    fn token_budget(&self) -> Option<u64> {
+        self.option("budget", "maxTokens").as_u64()
+    }
+
+    pub(super) fn check_model_allowed(&self, model: &str) -> Result<(), Failure> {
+        let lists = |name| {
+            let patterns = self.option("budget", name).as_array()?;
+            Some(patterns.iter().filter_map(Value::as_str).any(|pattern| matches(pattern, model)))
+        };
+        if lists("modelDeny") == Some(true) || lists("modelAllow") == Some(false) {
+            let message = format!("the run's budget does not allow the model `{}`", excerpt(model));
+            return Err(Failure::permanent(ErrorCode::Forbidden, "model-denied", message));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_tokens_left(&self) -> Result<(), Failure> {
+        match self.token_budget() {
+            Some(limit) if self.state.tokens >= limit => {
+                let message = format!("nothing is left of the run's budget of {limit} tokens");
+                Err(Failure::permanent(ErrorCode::BudgetExhausted, BREACH, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A budget that counted nothing would never run out.
+    pub(super) fn check_counted(&self, reply: &ModelReply) -> Result<(), Failure> {
+        if reply.usage.is_none() && self.token_budget().is_some() {
+            let message = "the server did not count its tokens, so the run's budget cannot be kept";
+            return Err(Failure::permanent(ErrorCode::UpstreamUnavailable, "uncounted", message));
+        }
+        Ok(())
+    }
+}
+
+const BREACH: &str = "budget-tokens";
+
+impl Turn<'_> {
+    pub(super) fn end_if_overspent(&mut self, unit: Unit) {
+        let observed = self.run.state.tokens;
+        if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
+            let node_id = Some(self.node_id(unit));
+            let message = format!("the run has used {observed} tokens, and its budget is {limit}");
+            let breach = CapBreached { kind: BREACH.to_owned(), limit, observed, node_id };
+            self.breach(breach, ErrorCode::BudgetExhausted, message);
+        }
+    }
+}
+
+/// `*` stands for any text.
+fn matches(pattern: &str, name: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let rest = parts.next().and_then(|first| name.strip_prefix(first));
+    let Some(last) = parts.next_back() else { return rest == Some("") };
+    let rest = rest.and_then(|rest| rest.strip_suffix(last));
+    rest.and_then(|rest| parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)))
+        .is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_star_stands_for_any_text() {
+        let patterns = ["a-big-1", "*", "a-*", "*-1", "a*big*1", "a", "a-big-1*1", "*1*big*"];
+        let matched = patterns.map(|pattern| super::matches(pattern, "a-big-1"));
+        assert_eq!(matched, [true, true, true, true, true, false, false, false]);
+    }
+}
