@@ -72,8 +72,13 @@ impl Log {
 
     async fn entity(&self, name: &str) -> Entity {
         let revision = Revision { definition: String::new(), source: String::new() };
-        let put =
-            Write::PutWorkflow { id: name.into(), expected_latest: None, number: 1, revision };
+        let put = Write::PutWorkflow {
+            id: name.into(),
+            expected_latest: None,
+            number: 1,
+            revision,
+            triggers: Vec::new(),
+        };
         let _ = self.commit(put).await;
         self.store.entity(&self.tenant, name).await.unwrap().unwrap()
     }
@@ -101,6 +106,8 @@ impl Log {
             progress,
             lines,
             elsewhere: Default::default(),
+            firing: None,
+            queueing: None,
         });
         EventId { position: self.commit(write).await.unwrap().position.unwrap(), salt }
     }

@@ -248,7 +248,16 @@ impl Driver {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
             let elsewhere = loaded.foreign_calls.settle(&loaded.run);
-            let write = Write::Run(RunWrite { id, workflow, expected, progress, lines, elsewhere });
+            let write = Write::Run(RunWrite {
+                id,
+                workflow,
+                expected,
+                progress,
+                lines,
+                elsewhere,
+                firing: None,
+                queueing: None,
+            });
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
             self.runtime.world.store.commit(change).await?;
             loaded.expected = expected.next();

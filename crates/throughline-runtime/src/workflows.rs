@@ -83,7 +83,16 @@ impl Workflows {
                     let expected_latest = head.map(|head| head.latest);
                     let number = expected_latest.unwrap_or(0).saturating_add(1);
                     let (id, revision) = (id.clone(), revision.clone());
-                    (number, Write::PutWorkflow { id, expected_latest, number, revision })
+                    (
+                        number,
+                        Write::PutWorkflow {
+                            id,
+                            expected_latest,
+                            number,
+                            revision,
+                            triggers: Vec::new(),
+                        },
+                    )
                 }
             };
             let is_new = current.is_none() && !self.fixtures.contains_key(id);
@@ -187,6 +196,7 @@ impl Workflows {
                 expected_latest: head.map(|head| head.latest),
                 number: FIXTURE_REVISION,
                 revision: Revision { definition: fixture.clone(), source: fixture.clone() },
+                triggers: Vec::new(),
             };
             match self.world.commit(tenant, write, None).await {
                 Ok(_) | Err(CommitError::Conflict(_)) => {}

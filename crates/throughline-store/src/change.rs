@@ -4,9 +4,11 @@
 use sha2::{Digest as _, Sha256};
 use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
+use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Gap, KeyHash, LaneWrite, Lines,
-    Progress, Revision, RunMark, SubscriptionWrite, Tenant,
+    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Firing, Gap, KeyHash, LaneWrite,
+    Lines, NewTrigger, Progress, Queueing, Revision, RunMark, SubscriptionWrite, Tenant,
+    TriggerStep,
 };
 
 /// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
@@ -39,6 +41,23 @@ impl Change {
             _ => &self.tenant,
         }
     }
+
+    /// What the change does to queues. That comes after all its runs are written, since it can
+    /// raise the version of any of them.
+    pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {
+        let runs = match &self.write {
+            Write::Run(run) => std::slice::from_ref(run),
+            _ => &[],
+        };
+        let of_run = |run: &RunWrite| {
+            Some(QueueWrite {
+                workflow: run.workflow.key,
+                run: run.id.key,
+                queueing: run.queueing?,
+            })
+        };
+        runs.iter().filter_map(of_run).collect()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -53,11 +72,14 @@ pub enum Write {
         expected_latest: Option<u32>,
         number: u32,
         revision: Revision,
+        triggers: Vec<NewTrigger>,
     },
-    /// The workflow must have a current revision.
+    /// The workflow must have a current revision. Its triggers go with it.
     DeleteWorkflow {
         id: String,
     },
+    /// Passes over occasions that start no run.
+    StepTrigger(TriggerStep),
     /// A key from the environment revokes those that came from there before it.
     AddKey {
         key: ApiKey,
@@ -143,6 +165,9 @@ pub struct RunWrite {
     pub progress: Progress,
     pub lines: Lines,
     pub elsewhere: Elsewhere,
+    /// Only for a new run.
+    pub firing: Option<Firing>,
+    pub queueing: Option<Queueing>,
 }
 
 impl RunWrite {

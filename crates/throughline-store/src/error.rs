@@ -44,6 +44,8 @@ pub enum Conflict {
     Stale,
     #[error("the run {0} is active in this scope")]
     ScopeBusy(RunId),
+    #[error("this delivery has already started the run {0}")]
+    Delivered(RunId),
     #[error("`{0}` is a workflow, and only its runs publish under that name")]
     SourceIsWorkflow(String),
     #[error("`{0}` is the source of published events, and cannot be a workflow too")]
@@ -92,7 +94,7 @@ impl From<CommitError> for ApiError {
             Conflict::SourceIsWorkflow(_) => Self::invalid_field("source", message),
             Conflict::SourceIsPublisher(_) => Self::invalid_field("id", message),
             Conflict::EventKeyReused(_) => Self::new(ErrorCode::IdempotencyKeyMismatch, message),
-            Conflict::ScopeBusy(run) => {
+            Conflict::ScopeBusy(run) | Conflict::Delivered(run) => {
                 Self::new(ErrorCode::RunAlreadyActive, message).with("activeRunId", run.to_string())
             }
         }

@@ -16,10 +16,12 @@ mod cluster;
 mod error;
 mod log;
 pub mod postgres;
+mod queue;
 mod runs;
 mod secrets;
 pub mod sqlite;
 mod subscriptions;
+mod triggers;
 
 use std::sync::Arc;
 
@@ -31,9 +33,11 @@ pub use change::*;
 pub use cluster::*;
 pub use error::*;
 pub use log::*;
+pub use queue::*;
 pub use runs::*;
 pub use secrets::*;
 pub use subscriptions::*;
+pub use triggers::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -48,7 +52,14 @@ pub enum Role {
 
 /// All that the rest of the host asks of a database.
 pub trait Store:
-    ChangeStore + CatalogStore + RunStore + LogStore + SubscriptionStore + RetentionStore + SecretStore
+    ChangeStore
+    + CatalogStore
+    + RunStore
+    + LogStore
+    + SubscriptionStore
+    + RetentionStore
+    + SecretStore
+    + TriggerStore
 {
 }
 
@@ -60,6 +71,7 @@ impl<S> Store for S where
         + SubscriptionStore
         + RetentionStore
         + SecretStore
+        + TriggerStore
 {
 }
 

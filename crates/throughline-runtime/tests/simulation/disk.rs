@@ -129,6 +129,20 @@ delegate! { SecretStore [
     secrets(tenant: TenantKey, after: &str, limit: usize) -> Vec<Secret>;
 ]}
 
+delegate! { TriggerStore [
+    triggers(tenant: &Tenant, workflow: EntityKey) -> Vec<TriggerRow>;
+    trigger_agenda(after: (Timestamp, i64), limit: usize) -> Vec<TriggerRow>;
+]
+    async fn trigger_stirred(&self) {
+        loop {
+            self.store.trigger_stirred().await;
+            if !self.strikes() {
+                return;
+            }
+        }
+    }
+}
+
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
     head(tenant: &Tenant) -> Position;

@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use super::database::storable;
+use super::triggers::{encode_new, encode_queue_write, encode_step};
 use crate::{
-    Change, Conflict, Delivery, DeliveryAttempt, ErrorClass, Expected, Gap, LaneWrite, Lines,
-    NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant, Write,
+    Change, Conflict, Delivery, DeliveryAttempt, ErrorClass, Expected, Firing, Gap, LaneWrite,
+    Lines, NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant, Write,
 };
 
 pub(super) fn encode(change: &Change) -> String {
@@ -17,11 +18,13 @@ pub(super) fn encode(change: &Change) -> String {
     let mut encoded = match write {
         Write::Nothing => json!({"kind": "nothing"}),
         Write::Run(write) => run(write, *time),
-        Write::PutWorkflow { id, expected_latest, number, revision } => json!({
+        Write::PutWorkflow { id, expected_latest, number, revision, triggers } => json!({
             "kind": "put_workflow", "name": storable(id), "expected_latest": expected_latest,
             "revision": {"number": number, "definition": bytea(&revision.definition), "source": bytea(&revision.source)},
+            "triggers": triggers.iter().map(encode_new).collect::<Value>(),
         }),
         Write::DeleteWorkflow { id } => json!({"kind": "delete_workflow", "name": storable(id)}),
+        Write::StepTrigger(step) => json!({"kind": "step_trigger", "step": encode_step(*step)}),
         Write::AddKey { key, hash, from_environment } => json!({"kind": "add_key", "key": {
             "id": storable(&key.id), "hash": bytea(hash), "name": storable(&key.name), "scopes": key.scopes.to_string(),
             "sources": storable(&key.sources.join(",")), "from_environment": from_environment,
@@ -49,6 +52,10 @@ pub(super) fn encode(change: &Change) -> String {
             json!({"kind": "enqueue", "key": id.key, "salt": id.salt, "waiting": deliveries(waiting)})
         }
     };
+    let queue_writes = change.queue_writes();
+    if !queue_writes.is_empty() {
+        encoded["queue"] = queue_writes.into_iter().map(encode_queue_write).collect();
+    }
     encoded["tenant"] = tenant.key.0.into();
     encoded["time"] = time.millis().into();
     encoded["floor"] = Position::floor_at(*time).0.into();
@@ -62,20 +69,22 @@ pub(super) fn encode(change: &Change) -> String {
 /// The inverse of what the functions in `001_writes.sql` return.
 pub(super) fn conflict(text: &str, tenant: &Tenant) -> Option<Conflict> {
     let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
+    let run = || {
+        let (key, salt) = rest.split_once(' ')?;
+        Some(RunId {
+            tenant: tenant.name.clone(),
+            key: key.parse().ok()?,
+            salt: salt.parse().ok()?,
+        })
+    };
     Some(match name {
         "receipt" => Conflict::ReceiptTaken,
         "stale" => Conflict::Stale,
         "workflow" => Conflict::SourceIsWorkflow(rest.to_owned()),
         "publisher" => Conflict::SourceIsPublisher(rest.to_owned()),
         "key" => Conflict::EventKeyReused(rest.parse().ok()?),
-        "scope" => {
-            let (key, salt) = rest.split_once(' ')?;
-            Conflict::ScopeBusy(RunId {
-                tenant: tenant.name.clone(),
-                key: key.parse().ok()?,
-                salt: salt.parse().ok()?,
-            })
-        }
+        "scope" => Conflict::ScopeBusy(run()?),
+        "delivered" => Conflict::Delivered(run()?),
         _ => return None,
     })
 }
@@ -107,6 +116,11 @@ fn run(write: &RunWrite, time: Timestamp) -> Value {
                 encoded["exclusive"] = true.into();
             }
         }
+    }
+    match write.firing {
+        Some(Firing::Step(step)) => encoded["step"] = encode_step(step),
+        Some(Firing::Delivery(delivery)) => encoded["run"]["delivery"] = bytea(delivery).into(),
+        None => {}
     }
     if !elsewhere.calls.is_empty() {
         encoded["run"]["call_numbers"] =

@@ -68,8 +68,19 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
     (
         "runs",
-        "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, node",
-        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, 0 FROM runs",
+        "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery, node",
+        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery, 0 FROM runs",
+    ),
+    (
+        "triggers",
+        "key, tenant, workflow, name, revision, terms, source, mark, due_at, node",
+        "SELECT key, tenant, workflow, name, revision, terms, source, mark, due_at, 0 FROM triggers",
+    ),
+    (
+        "queue",
+        "tenant, key, run, workflow, lane, per_lane, total, stage",
+        "SELECT tenant, q.key, run, workflow, lane, per_lane, total, stage
+         FROM queue q CROSS JOIN entities e ON e.key = workflow",
     ),
     (
         "log",
@@ -114,8 +125,8 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
 ];
 
-const TABLES_WITH_COUNTERS: [&str; 5] =
-    ["tenants", "api_keys", "entities", "deliveries", "attempts"];
+const TABLES_WITH_COUNTERS: [&str; 7] =
+    ["tenants", "api_keys", "entities", "triggers", "queue", "deliveries", "attempts"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {

@@ -18,11 +18,12 @@ mod schema;
 mod secrets;
 mod subscriptions;
 mod tls;
+mod triggers;
 mod writer;
 
 use std::sync::{Arc, OnceLock};
 
-use tokio::sync::{broadcast, mpsc};
+use tokio::sync::{Notify, broadcast, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
 pub use address::Address;
@@ -47,6 +48,7 @@ struct Shared {
     database: Database,
     listener: OnceLock<Arc<dyn LogListener>>,
     signals: broadcast::Sender<Signal>,
+    trigger_stirred: Notify,
 }
 
 impl PostgresStore {
@@ -57,6 +59,7 @@ impl PostgresStore {
             database,
             listener: OnceLock::new(),
             signals: broadcast::Sender::new(1024),
+            trigger_stirred: Notify::new(),
         });
         let membership = match role {
             Role::Serve => node::join(&shared, address).await?,

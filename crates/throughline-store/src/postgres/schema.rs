@@ -11,6 +11,7 @@ use crate::OpenError;
 pub(super) const MIGRATIONS: &[&str] = &[concat!(
     include_str!("migrations/001_tables.sql"),
     include_str!("migrations/001_writes.sql"),
+    include_str!("migrations/001_triggers.sql"),
     include_str!("migrations/001_commit.sql"),
     include_str!("migrations/001_upkeep.sql"),
 )];

@@ -187,6 +187,9 @@ impl Writer {
         if let Some(listener) = self.shared.listener.get() {
             listener.appended(&appended);
         }
+        if results.is_ok_and(|results| results.has_stirred) {
+            self.shared.trigger_stirred.notify_one();
+        }
         for (reply, outcome) in answers {
             let _ = reply.send(outcome);
         }
@@ -198,6 +201,7 @@ struct Results {
     conflicts: std::vec::IntoIter<Option<String>>,
     /// Position, salt, follows, source and source seq.
     entries: [std::vec::IntoIter<Option<i64>>; 5],
+    has_stirred: bool,
 }
 
 impl Results {
@@ -205,7 +209,8 @@ impl Results {
         let mut row = Columns::of(rows.first().ok_or_else(|| damaged("a commit had no result"))?);
         let conflicts = row.next::<Vec<_>>()?.into_iter();
         let mut column = || row.next::<Vec<_>>().map(Vec::into_iter);
-        Ok(Self { conflicts, entries: [column()?, column()?, column()?, column()?, column()?] })
+        let entries = [column()?, column()?, column()?, column()?, column()?];
+        Ok(Self { conflicts, entries, has_stirred: row.next()? })
     }
 
     fn take(

@@ -6,7 +6,8 @@ use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    catalog, deliveries, entities, publish, receipts, retention, runs, secrets, subscriptions,
+    catalog, deliveries, entities, publish, queue, receipts, retention, runs, secrets,
+    subscriptions, triggers,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
@@ -39,6 +40,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn apply(&mut self, change: Change) -> Applied<Committed> {
+        let queue_writes = change.queue_writes();
         let Change { tenant, time, write, mut receipt } = change;
         let (connection, context) = (self.connection, Context { tenant: &tenant, time });
         if let Some(receipt) = &receipt
@@ -59,10 +61,12 @@ impl<'a> Batch<'a> {
         let written = match write {
             Write::Nothing => Ok(()),
             Write::Run(run) => runs::write(self, context, run)?,
-            Write::PutWorkflow { id, expected_latest, number, revision } => {
-                catalog::put_workflow(connection, context, &id, expected_latest, number, &revision)?
+            Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
+                let contents = (&revision, &triggers[..]);
+                catalog::put_workflow(connection, context, &id, expected_latest, number, contents)?
             }
             Write::DeleteWorkflow { id } => catalog::delete_workflow(connection, context, &id)?,
+            Write::StepTrigger(step) => triggers::step(connection, context, step)?,
             Write::AddKey { key, hash, from_environment } => {
                 catalog::add_key(connection, context, &key, hash, from_environment)?
             }
@@ -88,6 +92,7 @@ impl<'a> Batch<'a> {
         if let Err(conflict) = written {
             return Ok(Err(conflict));
         }
+        queue_writes.into_iter().try_for_each(|write| queue::write(self, context, write))?;
         if let Some(receipt) = &mut receipt {
             receipt.fill_in(&ids);
             receipts::insert(connection, context, receipt)?;

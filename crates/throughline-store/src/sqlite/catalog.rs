@@ -8,11 +8,11 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use throughline_protocol::{Scopes, Timestamp};
 
 use super::apply::{Applied, Context, unless_stale};
-use super::{SqliteStore, entities, sql_limit, unknown_word};
+use super::{SqliteStore, entities, sql_limit, triggers, unknown_word};
 use crate::cache::NamedKeys;
 use crate::{
-    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result,
-    Revision, RevisionId, Tenant, TenantKey, WorkflowHead,
+    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
+    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead,
 };
 
 macro_rules! select_keys {
@@ -238,7 +238,7 @@ pub(super) fn put_workflow(
     id: &str,
     expected_latest: Option<u32>,
     number: u32,
-    revision: &Revision,
+    (revision, triggers): (&Revision, &[NewTrigger]),
 ) -> Applied {
     let head = find_workflow(db, tenant.key, id)?;
     if head.as_ref().map(|head| head.latest) != expected_latest {
@@ -255,10 +255,15 @@ pub(super) fn put_workflow(
          ON CONFLICT DO UPDATE SET current = ?2, latest = max(latest, ?2), updated_at = ?3",
     )?
     .execute(params![entity, number, time.millis()])?;
-    Ok(Ok(()))
+    triggers::replace(db, tenant, RevisionId { workflow: EntityKey(entity), number }, triggers)
+        .map(Ok)
 }
 
 pub(super) fn delete_workflow(db: &Connection, context: Context, id: &str) -> Applied {
+    db.prepare_cached(
+        "DELETE FROM triggers WHERE workflow = (SELECT key FROM entities WHERE tenant = ? AND name = ?)",
+    )?
+    .execute(params![context.tenant.key.0, id])?;
     db.prepare_cached(
         "UPDATE workflows SET current = NULL, updated_at = ? WHERE current IS NOT NULL
          AND entity = (SELECT key FROM entities WHERE tenant = ? AND name = ?)",

@@ -154,7 +154,7 @@ fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
     })
 }
 
-fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Result<Position> {
+pub(super) fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Result<Position> {
     db.prepare_cached(
         "SELECT max(floor,
                     (SELECT ifnull(max(position), 0) FROM log WHERE tenant = ?1 AND run IS NOT NULL),

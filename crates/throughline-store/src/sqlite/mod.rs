@@ -8,12 +8,14 @@ mod entities;
 mod log;
 mod open;
 mod publish;
+mod queue;
 mod receipts;
 mod retention;
 mod runs;
 mod schema;
 mod secrets;
 mod subscriptions;
+mod triggers;
 mod writer;
 
 use std::path::Path;
@@ -34,6 +36,7 @@ pub struct SqliteStore {
 struct Shared {
     epoch: i64,
     cache: Cache,
+    trigger_stirred: tokio::sync::Notify,
     listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
 }
 

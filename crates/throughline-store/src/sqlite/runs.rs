@@ -7,10 +7,10 @@ use throughline_protocol::{RunId, RunStatus, Timestamp};
 use super::apply::{Applied, Batch, Context};
 use super::catalog::{entity_at, tenant_at, time_at};
 use super::log::{self, NewEntry};
-use super::{SqliteStore, sql_limit, word_at};
+use super::{SqliteStore, sql_limit, triggers, word_at};
 use crate::{
-    Conflict, Entry, Expected, Holders, Progress, Result, RunFilter, RunRow, RunScope, RunStore,
-    RunWrite, Tenant, TenantKey,
+    Conflict, Entry, Expected, Firing, Holders, Progress, Result, RunFilter, RunRow, RunScope,
+    RunStore, RunWrite, Tenant, TenantKey,
 };
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
@@ -141,7 +141,7 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
     let run = write.mark();
-    let RunWrite { id, workflow, expected, progress, lines, .. } = write;
+    let RunWrite { id, workflow, expected, progress, lines, firing, .. } = write;
     let Progress { status, next_sequence, wake_at, calling } = progress;
     let (db, tenant) = (batch.connection, context.tenant);
     let wake_at = wake_at.map(Timestamp::millis);
@@ -152,8 +152,13 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
             if let Some(active) = rival_in_scope(db, tenant, scope)? {
                 return Ok(Err(Conflict::ScopeBusy(active)));
             }
+            if let Some(firing) = firing
+                && let Err(conflict) = triggers::check(db, tenant, firing)?
+            {
+                return Ok(Err(conflict));
+            }
             db.prepare_cached(
-                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             )?
             .execute(params![
                 id.key,
@@ -168,6 +173,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
                 calling,
                 batch.epoch,
                 ended_at,
+                firing.and_then(Firing::delivery),
             ])?
         }
         Expected::Version(version) => db
@@ -190,6 +196,9 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     };
     if rows == 0 {
         return Ok(Err(Conflict::Stale));
+    }
+    if let Some(step) = firing.and_then(Firing::step) {
+        triggers::move_mark(db, context, step)?;
     }
     if !lines.is_empty() {
         let entry = NewEntry {

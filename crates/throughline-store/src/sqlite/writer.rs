@@ -7,11 +7,11 @@ use std::time::Duration;
 use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::Shared;
 use super::apply::Batch;
 use super::connections::in_transaction;
 use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
+use super::{Shared, triggers};
 use crate::{Change, CommitError, Committed, StoreError};
 
 type Reply = oneshot::Sender<Result<Committed, CommitError>>;
@@ -72,13 +72,17 @@ impl Writer {
     fn commit(&mut self, changes: Vec<Change>, replies: Vec<Reply>) {
         let mut batch = Batch::new(&self.connection, &mut self.heads, self.shared.epoch);
         let outcomes = in_transaction(&self.connection, "BEGIN IMMEDIATE", || {
-            changes.into_iter().map(|change| batch.apply(change)).collect::<Result<Vec<_>, _>>()
+            let outcomes = changes.into_iter().map(|change| batch.apply(change));
+            Ok((outcomes.collect::<Result<Vec<_>, _>>()?, triggers::stir(&batch)?))
         });
         if batch.changed_catalog {
             self.shared.cache.clear();
         }
         match outcomes {
-            Ok(outcomes) => {
+            Ok((outcomes, has_stirred)) => {
+                if has_stirred {
+                    self.shared.trigger_stirred.notify_one();
+                }
                 if let Some(listener) = self.shared.listener.get() {
                     listener.appended(&batch.appended);
                 }

@@ -107,7 +107,14 @@ impl Client {
     pub async fn put(&self, id: &str, latest: Option<u32>, number: u32) -> Option<Conflict> {
         let revision = revision(&format!("{id} {number}"));
         let id = id.to_owned();
-        self.write(Write::PutWorkflow { id, expected_latest: latest, number, revision }).await
+        self.write(Write::PutWorkflow {
+            id,
+            expected_latest: latest,
+            number,
+            revision,
+            triggers: Vec::new(),
+        })
+        .await
     }
 
     /// The workflow's entity. The workflow is registered if it is new.
@@ -130,6 +137,8 @@ impl Client {
                 calling: false,
             },
             time: at(0),
+            firing: None,
+            queueing: None,
         }
     }
 
@@ -176,6 +185,9 @@ pub struct Run {
     pub expected: Expected,
     pub progress: Progress,
     pub time: Timestamp,
+    /// These two go with the next change alone.
+    pub firing: Option<Firing>,
+    pub queueing: Option<Queueing>,
 }
 
 impl Run {
@@ -192,6 +204,8 @@ impl Run {
             progress,
             lines,
             elsewhere: Default::default(),
+            firing: self.firing.take(),
+            queueing: self.queueing.take(),
         });
         Change { time, ..self.client.change(write) }
     }

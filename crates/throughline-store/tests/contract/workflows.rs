@@ -30,7 +30,13 @@ async fn stored(client: &Client, workflow: &Entity, number: u32) -> Option<Revis
 }
 
 async fn put_text(client: &Client, latest: Option<u32>, number: u32, revision: Revision) {
-    let write = Write::PutWorkflow { id: "pay".into(), expected_latest: latest, number, revision };
+    let write = Write::PutWorkflow {
+        id: "pay".into(),
+        expected_latest: latest,
+        number,
+        revision,
+        triggers: Vec::new(),
+    };
     assert_eq!(client.write(write).await, None);
 }
 

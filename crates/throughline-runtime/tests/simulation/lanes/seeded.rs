@@ -41,6 +41,8 @@ async fn run(station: &Station, key: i64) -> Write {
         progress: Progress { status, next_sequence: 4, wake_at: None, calling: false },
         lines: lines.into_iter().collect(),
         elsewhere: Default::default(),
+        firing: None,
+        queueing: None,
     })
 }
 

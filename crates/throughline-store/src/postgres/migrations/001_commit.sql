@@ -6,10 +6,11 @@
 --
 -- `conflicts` has an element for each change. The other results have one for each entry of a change
 -- that succeeded; `follows` is null for an event whose key was known, and which was not added again.
+-- `stirred` says that a trigger has become due.
 CREATE FUNCTION commit_batch(
     me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
     OUT conflicts text[], OUT positions bigint[], OUT salts bigint[], OUT follows bigint[],
-    OUT sources bigint[], OUT source_seqs bigint[]
+    OUT sources bigint[], OUT source_seqs bigint[], OUT stirred boolean
 ) LANGUAGE plpgsql
 SET search_path = throughline
 SET lock_timeout = '4s'
@@ -69,13 +70,14 @@ BEGIN
                 WHEN 'subscription' THEN conflict := write_subscription(t, at, me, c);
                 WHEN 'enqueue' THEN conflict := enqueue(t, me, c);
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
+                WHEN 'step_trigger' THEN conflict := step_trigger(t, at, me, c->'step');
                 WHEN 'put_secret' THEN conflict := put_secret(t, at, c);
                 WHEN 'delete_secret' THEN conflict := delete_secret(t, c);
                 WHEN 'nothing' THEN NULL;
                 ELSE
                     changed_catalog := true;
                     conflict := CASE c->>'kind'
-                        WHEN 'put_workflow' THEN put_workflow(t, at, c)
+                        WHEN 'put_workflow' THEN put_workflow(t, at, me, c)
                         WHEN 'delete_workflow' THEN delete_workflow(t, at, c)
                         WHEN 'add_key' THEN add_key(t, at, c)
                         WHEN 'revoke_key' THEN revoke_key(t, at, c)
@@ -87,6 +89,9 @@ BEGIN
         conflicts := array_append(conflicts, conflict);
         CONTINUE WHEN conflict IS NOT NULL;
 
+        IF c ? 'queue' THEN
+            PERFORM write_queue(t, at, me, q) FROM jsonb_populate_recordset(NULL::queue, c->'queue') q;
+        END IF;
         first_entry := cardinality(positions) + 1;
         h := array_position(tenant_keys, feed);
         FOR i IN 0 .. coalesce(jsonb_array_length(c->'entries'), 0) - 1 LOOP
@@ -150,6 +155,10 @@ BEGIN
 
     -- Each counter is written once, since every update of a row would lengthen the way to it.
     INSERT INTO log SELECT * FROM unnest(entries);
+    stirred := EXISTS (SELECT FROM triggers WHERE tenant = ANY (tenant_keys) AND due_at IS NULL);
+    IF stirred THEN
+        stirred := stir_triggers(me, entries);
+    END IF;
     FOR i IN 1 .. cardinality(source_keys) LOOP
         UPDATE entities SET next_seq = next_seqs[i] WHERE tenant = source_tenants[i] AND key = source_keys[i];
     END LOOP;

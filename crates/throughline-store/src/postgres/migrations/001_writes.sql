@@ -34,6 +34,16 @@ BEGIN
                 RETURN format('scope %s %s', rival.key, rival.salt);
             END IF;
         END IF;
+        IF r.delivery IS NOT NULL THEN
+            SELECT * INTO rival FROM runs WHERE tenant = t AND delivery = r.delivery;
+            IF FOUND THEN
+                RETURN format('delivered %s %s', rival.key, rival.salt);
+            END IF;
+        ELSIF c ? 'step' THEN
+            IF NOT can_step(t, c->'step') THEN
+                RETURN 'stale';
+            END IF;
+        END IF;
         r.tenant := t;
         r.version := 1;
         r.node := me;
@@ -42,6 +52,9 @@ BEGIN
     IF NOT FOUND THEN
         RETURN 'stale';
     END IF;
+    IF c ? 'step' THEN
+        PERFORM step_trigger(t, (c->'time')::bigint, me, c->'step');
+    END IF;
     IF c ? 'tell' THEN
         INSERT INTO nudges
         SELECT value::bigint, 'run', t, r.key, r.salt FROM jsonb_array_elements(c->'tell');
@@ -49,7 +62,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION put_workflow(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION put_workflow(t bigint, at bigint, me bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     r revisions := jsonb_populate_record(NULL::revisions, c->'revision');
     head record;
@@ -68,11 +81,14 @@ BEGIN
     INSERT INTO workflows AS w VALUES (t, r.workflow, r.number, r.number, at)
     ON CONFLICT (tenant, entity) DO UPDATE
     SET current = r.number, latest = greatest(w.latest, r.number), updated_at = at;
+    PERFORM replace_triggers(t, me, r.workflow, r.number, c->'triggers');
     RETURN NULL;
 END $$;
 
 CREATE FUNCTION delete_workflow(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
+    DELETE FROM triggers
+    WHERE tenant = t AND workflow = (SELECT key FROM entities WHERE tenant = t AND name = c->>'name');
     UPDATE workflows SET current = NULL, updated_at = at
     WHERE tenant = t AND current IS NOT NULL
       AND entity = (SELECT key FROM entities WHERE tenant = t AND name = c->>'name');

@@ -93,7 +93,9 @@ CREATE TABLE runs (
     calling       INTEGER NOT NULL,
     -- The epoch of the process that last changed the run.
     epoch         INTEGER NOT NULL,
-    ended_at      INTEGER
+    ended_at      INTEGER,
+    -- Stands for the webhook delivery that started the run.
+    delivery      BLOB
 ) STRICT;
 CREATE INDEX runs_by_tenant ON runs (tenant);
 CREATE INDEX runs_by_workflow ON runs (workflow);
@@ -101,8 +103,40 @@ CREATE INDEX runs_by_end ON runs (ended_at) WHERE ended_at IS NOT NULL;
 -- A run that completes in its first commit enters none of these.
 CREATE INDEX runs_by_status ON runs (tenant, status) WHERE status <> 'completed';
 CREATE INDEX runs_by_timer ON runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE UNIQUE INDEX runs_by_delivery ON runs (tenant, delivery) WHERE delivery IS NOT NULL;
 CREATE INDEX runs_calling ON runs (epoch) WHERE calling;
 CREATE INDEX runs_by_scope ON runs (tenant, scope) WHERE scope IS NOT NULL AND ended_at IS NULL;
+
+CREATE TABLE triggers (
+    key      INTEGER PRIMARY KEY,
+    tenant   INTEGER NOT NULL,
+    workflow INTEGER NOT NULL,
+    name     TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    terms    BLOB NOT NULL,
+    -- The entity whose events it reads, 0 for all that belong to no run, or null for a schedule.
+    source   INTEGER,
+    -- A position in the feed, or a schedule's next time.
+    mark     INTEGER NOT NULL,
+    due_at   INTEGER,
+    UNIQUE (workflow, name)
+) STRICT;
+CREATE INDEX triggers_by_due ON triggers (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX triggers_idle ON triggers (tenant, source) WHERE due_at IS NULL;
+
+-- The live runs of workflows that limit them, in the order in which they came.
+CREATE TABLE queue (
+    key      INTEGER PRIMARY KEY,
+    run      INTEGER NOT NULL UNIQUE,
+    workflow INTEGER NOT NULL,
+    lane     BLOB NOT NULL,
+    per_lane INTEGER NOT NULL,
+    total    INTEGER,
+    -- 0 while it waits for its lane, 1 while it waits for the total, and then 2.
+    stage    INTEGER NOT NULL
+) STRICT;
+CREATE INDEX queue_by_lane ON queue (workflow, lane, stage);
+CREATE INDEX queue_by_stage ON queue (workflow, stage);
 
 -- One writer orders all tenants, so a position is unique in the file and serves as the row id.
 CREATE TABLE log (

@@ -124,6 +124,7 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 expected_latest,
                 number,
                 revision: revision(AWKWARD),
+                triggers: Vec::new(),
             }
         }
         Edit::DeleteWorkflow(name) => Write::DeleteWorkflow { id: (*name).into() },

@@ -1,0 +1,166 @@
+//! The `triggers` table, and the deliveries that have started a run.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use throughline_protocol::{RunId, Timestamp};
+
+use super::apply::{Applied, Batch, Context, unless_stale};
+use super::catalog::{entity_at, tenant_at, time_at};
+use super::{SqliteStore, entities, log, sql_limit};
+use crate::triggers::ANY_PUBLISHED;
+use crate::{
+    Awaits, Conflict, EntityKey, Firing, Mark, NewTrigger, Result, RevisionId, Tenant, TriggerRow,
+    TriggerStep, TriggerStore,
+};
+
+macro_rules! select_triggers {
+    ($rest:literal) => {
+        concat!(
+            "SELECT g.key, t.key, t.name, e.key, e.name, revision, g.name, source, mark, due_at
+             FROM triggers g CROSS JOIN tenants t ON t.key = g.tenant
+             CROSS JOIN entities e ON e.key = workflow WHERE ",
+            $rest
+        )
+    };
+}
+
+#[async_trait]
+impl TriggerStore for SqliteStore {
+    async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
+        let sql = select_triggers!("workflow = ? AND g.tenant = ? ORDER BY g.key");
+        self.list_triggers(sql, [workflow.0, tenant.key.0]).await
+    }
+
+    async fn trigger_agenda(
+        &self,
+        after: (Timestamp, i64),
+        limit: usize,
+    ) -> Result<Vec<TriggerRow>> {
+        let sql = select_triggers!(
+            "due_at IS NOT NULL AND (due_at, g.key) > (?, ?) ORDER BY due_at, g.key LIMIT ?"
+        );
+        self.list_triggers(sql, [after.0.millis(), after.1, sql_limit(limit)]).await
+    }
+
+    async fn trigger_stirred(&self) {
+        self.shared.trigger_stirred.notified().await;
+    }
+}
+
+impl SqliteStore {
+    async fn list_triggers(
+        &self,
+        sql: &'static str,
+        values: impl Params + Send + 'static,
+    ) -> Result<Vec<TriggerRow>> {
+        let list = move |db: &Connection| {
+            db.prepare_cached(sql)?.query_map(values, trigger_from)?.collect()
+        };
+        self.connections.read(list).await
+    }
+}
+
+fn trigger_from(row: &Row) -> rusqlite::Result<TriggerRow> {
+    Ok(TriggerRow {
+        key: row.get(0)?,
+        tenant: tenant_at(row, 1)?,
+        workflow: entity_at(row, 3)?,
+        revision: row.get(5)?,
+        name: row.get(6)?,
+        mark: Mark::from_columns(row.get(7)?, row.get(8)?),
+        due: time_at(row, 9)?,
+        is_a_peers: false,
+    })
+}
+
+/// Makes these the workflow's triggers.
+pub(super) fn replace(
+    db: &Connection,
+    tenant: &Tenant,
+    RevisionId { workflow, number }: RevisionId,
+    triggers: &[NewTrigger],
+) -> rusqlite::Result<()> {
+    for NewTrigger { name, terms, awaits } in triggers {
+        let keep = "UPDATE triggers SET revision = ? WHERE workflow = ? AND name = ? AND terms = ?";
+        if db.prepare_cached(keep)?.execute(params![number, workflow.0, name, terms])? > 0 {
+            continue;
+        }
+        let (source, mark) = match awaits {
+            Awaits::Time(time) => (None, time.millis()),
+            Awaits::Events(source) => {
+                let source = source.as_ref().map(|name| entities::ensure(db, tenant.key, name));
+                let source = source.transpose()?.map_or(ANY_PUBLISHED, |entity| entity.key.0);
+                (Some(source), log::tenant_head(db, tenant.key)?.0)
+            }
+        };
+        let due = source.is_none().then_some(mark);
+        db.prepare_cached("REPLACE INTO triggers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
+            .execute(params![tenant.key.0, workflow.0, name, number, terms, source, mark, due])?;
+    }
+    db.prepare_cached("DELETE FROM triggers WHERE workflow = ? AND revision <> ?")?
+        .execute(params![workflow.0, number])
+        .map(drop)
+}
+
+/// The conflict that a new run meets, if its occasion is already dealt with. Nothing is written.
+pub(super) fn check(db: &Connection, tenant: &Tenant, firing: Firing) -> Applied {
+    match firing {
+        Firing::Delivery(delivery) => {
+            let sql = "SELECT key, salt FROM runs WHERE tenant = ? AND delivery = ?";
+            let id = |row: &Row| {
+                Ok(RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? })
+            };
+            let earlier = db.prepare_cached(sql)?.query_row(params![tenant.key.0, delivery], id);
+            Ok(earlier.optional()?.map_or(Ok(()), |run| Err(Conflict::Delivered(run))))
+        }
+        Firing::Step(TriggerStep { key, revision, from, .. }) => {
+            let sql = "SELECT 1 FROM triggers
+                       WHERE key = ? AND tenant = ? AND workflow = ? AND revision = ? AND mark = ?";
+            let values =
+                params![key, tenant.key.0, revision.workflow.0, revision.number, from.number()];
+            Ok(unless_stale(db.prepare_cached(sql)?.exists(values)?.into()))
+        }
+    }
+}
+
+pub(super) fn step(db: &Connection, context: Context, step: TriggerStep) -> Applied {
+    if let Err(conflict) = check(db, context.tenant, Firing::Step(step))? {
+        return Ok(Err(conflict));
+    }
+    move_mark(db, context, step).map(Ok)
+}
+
+/// For a step that [`check`] has passed.
+pub(super) fn move_mark(
+    db: &Connection,
+    context: Context,
+    step: TriggerStep,
+) -> rusqlite::Result<()> {
+    let sql = "UPDATE triggers AS g SET mark = ?2, due_at = CASE
+                   WHEN source IS NULL THEN ?2
+                   WHEN EXISTS (SELECT 1 FROM log WHERE source = g.source AND position > ?2 AND events > 0) THEN ?3
+                   WHEN source = 0 AND EXISTS (
+                       SELECT 1 FROM log WHERE tenant = g.tenant AND run IS NULL AND position > ?2
+                   ) THEN ?3
+               END WHERE key = ?1";
+    db.prepare_cached(sql)?.execute([step.key, step.to.number(), context.time.millis()]).map(drop)
+}
+
+/// Makes due the triggers that read what the batch has added, and returns whether there were any.
+pub(super) fn stir(batch: &Batch) -> rusqlite::Result<bool> {
+    let mut sources = BTreeMap::new();
+    for appended in batch.appended.iter().filter(|appended| appended.entry.lines.events() > 0) {
+        let (tenant, entry) = (appended.tenant.0, &appended.entry);
+        sources.insert((tenant, entry.source.key.0), entry.time);
+        if entry.run.is_none() {
+            sources.insert((tenant, ANY_PUBLISHED), entry.time);
+        }
+    }
+    let sql = "UPDATE triggers SET due_at = ? WHERE tenant = ? AND source = ? AND due_at IS NULL";
+    sources.into_iter().try_fold(false, |any, ((tenant, source), time)| {
+        Ok(batch.connection.prepare_cached(sql)?.execute([time.millis(), tenant, source])? > 0
+            || any)
+    })
+}

@@ -1,0 +1,125 @@
+//! Where each schedule and each reader of events stands. A webhook needs no row.
+//!
+//! A trigger has a mark, and the only way to start its run is to move that mark in the same change.
+//! Of any number of nodes that try, one therefore succeeds.
+
+use async_trait::async_trait;
+use throughline_protocol::{Position, Timestamp};
+
+use crate::{Digest, Entity, EntityKey, Result, RevisionId, Stream, Tenant};
+
+#[async_trait]
+pub trait TriggerStore: Send + Sync {
+    /// By key.
+    async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>>;
+
+    /// Triggers of every tenant that have a due time, earliest first, starting above `after`, which
+    /// is a time and a trigger's key.
+    async fn trigger_agenda(
+        &self,
+        after: (Timestamp, i64),
+        limit: usize,
+    ) -> Result<Vec<TriggerRow>>;
+
+    /// Waits until a commit of this process has brought events to a trigger that had none waiting.
+    /// This is a hint, for one waiter.
+    async fn trigger_stirred(&self);
+}
+
+/// A trigger of a revision that is being made current.
+#[derive(Clone, Debug)]
+pub struct NewTrigger {
+    pub name: String,
+    /// Stands for what it waits for. A trigger keeps its mark while its name and this stay the same.
+    pub terms: Digest,
+    pub awaits: Awaits,
+}
+
+#[derive(Clone, Debug)]
+pub enum Awaits {
+    Time(Timestamp),
+    /// Those of the entity with this name, which is made if it is new, or else all that belong to
+    /// no run. The mark starts at the feed's end.
+    Events(Option<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TriggerRow {
+    pub key: i64,
+    pub tenant: Tenant,
+    pub workflow: Entity,
+    pub revision: u32,
+    pub name: String,
+    pub mark: Mark,
+    /// A schedule's mark. A reader of events has one while any lie above its mark.
+    pub due: Option<Timestamp>,
+    /// Whether another live node last moved the mark, or brought the events.
+    pub is_a_peers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mark {
+    /// The first time that is not yet dealt with.
+    Time(Timestamp),
+    /// The last position that is.
+    Feed(Stream, Position),
+}
+
+/// Moves a trigger's mark. The trigger must be at `from`, and `revision` current.
+#[derive(Clone, Copy, Debug)]
+pub struct TriggerStep {
+    pub key: i64,
+    pub revision: RevisionId,
+    pub from: Mark,
+    pub to: Mark,
+}
+
+/// What keeps a trigger from starting two runs for one occasion.
+#[derive(Clone, Copy, Debug)]
+pub enum Firing {
+    Step(TriggerStep),
+    /// Stands for a webhook's delivery. No other run that is still kept may have it.
+    Delivery(Digest),
+}
+
+impl TriggerRow {
+    pub fn revision_id(&self) -> RevisionId {
+        RevisionId { workflow: self.workflow.key, number: self.revision }
+    }
+
+    /// The step to `to`. The row then reads as if that step had committed.
+    pub fn step(&mut self, to: Mark) -> TriggerStep {
+        let from = std::mem::replace(&mut self.mark, to);
+        TriggerStep { key: self.key, revision: self.revision_id(), from, to }
+    }
+}
+
+/// The `source` of a trigger that reads all that belongs to no run. A schedule's is null.
+pub(crate) const ANY_PUBLISHED: i64 = 0;
+
+impl Mark {
+    pub(crate) fn from_columns(source: Option<i64>, mark: i64) -> Self {
+        match source {
+            None => Self::Time(Timestamp::from_millis(mark)),
+            Some(ANY_PUBLISHED) => Self::Feed(Stream::Published, Position(mark)),
+            Some(source) => Self::Feed(Stream::Source(EntityKey(source)), Position(mark)),
+        }
+    }
+
+    pub(crate) fn number(self) -> i64 {
+        match self {
+            Self::Time(time) => time.millis(),
+            Self::Feed(_, position) => position.0,
+        }
+    }
+}
+
+impl Firing {
+    pub(crate) fn step(self) -> Option<TriggerStep> {
+        if let Self::Step(step) = self { Some(step) } else { None }
+    }
+
+    pub(crate) fn delivery(self) -> Option<Digest> {
+        if let Self::Delivery(delivery) = self { Some(delivery) } else { None }
+    }
+}

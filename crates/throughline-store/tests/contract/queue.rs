@@ -1,0 +1,81 @@
+//! The queue of a workflow that limits its runs.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use throughline_protocol::{RunStatus, Timestamp};
+use throughline_store::*;
+
+use crate::support::*;
+
+on_every_database!(
+    runs_are_admitted_in_the_order_of_their_commits,
+    a_key_holds_back_only_its_own_runs_and_the_total_holds_all,
+    runs_that_come_together_do_not_pass_the_limit,
+    a_change_decided_before_the_admission_cannot_lose_it,
+);
+
+fn limits(lane: u8, per_lane: u32, total: Option<u32>) -> Limits {
+    Limits { lane: [lane; 16], per_lane, total }
+}
+
+async fn join(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
+    let mut run = client.run(workflow, key).await;
+    (run.queueing, run.progress.status) = (Some(Queueing::Join(limits)), RunStatus::Pending);
+    run.append(&[event("1")]).await;
+    run
+}
+
+async fn end(run: &mut Run) {
+    run.expected = Expected::Version(run.row().await.unwrap().version);
+    (run.queueing, run.progress.status) = (Some(Queueing::Leave), RunStatus::Cancelled);
+    run.append(&[event("2")]).await;
+}
+
+/// The runs that are admitted and have not ended, by key.
+async fn admitted(store: &Arc<dyn Store>) -> Vec<i64> {
+    keys_of(store.timers((Timestamp::default(), 0), 99).await)
+}
+
+async fn runs_are_admitted_in_the_order_of_their_commits(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let mut runs = Vec::new();
+    for key in [5, 4, 3, 2, 1] {
+        runs.push(join(&acme, "pay", key, limits(0, 2, None)).await);
+    }
+    for (index, expected) in [(2, &[4, 5][..]), (0, &[2, 4]), (3, &[1, 4]), (1, &[1])] {
+        end(&mut runs[index]).await;
+        assert_eq!(admitted(&store).await, expected);
+    }
+}
+
+async fn a_key_holds_back_only_its_own_runs_and_the_total_holds_all(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let mut runs = Vec::new();
+    for (key, lane) in (1..).zip(*b"aabcd") {
+        runs.push(join(&acme, "pay", key, limits(lane, 1, Some(2))).await);
+    }
+    assert_eq!(admitted(&store).await, [1, 3]);
+    for (index, expected) in [(0, [2, 3]), (3, [2, 3]), (2, [2, 5])] {
+        end(&mut runs[index]).await;
+        assert_eq!(admitted(&store).await, expected);
+    }
+    join(&acme, "ship", 6, limits(b'a', 1, Some(2))).await;
+    join(&globex, "pay", 7, limits(b'a', 1, Some(2))).await;
+    assert_eq!(admitted(&store).await, [2, 5, 6, 7]);
+}
+
+async fn runs_that_come_together_do_not_pass_the_limit(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    join_all((1..=24).map(|key| join(&acme, "pay", key, limits(0, 3, None)))).await;
+    assert_eq!(admitted(&store).await.len(), 3);
+}
+
+async fn a_change_decided_before_the_admission_cannot_lose_it(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let mut first = join(&acme, "pay", 1, limits(0, 1, None)).await;
+    let second = join(&acme, "pay", 2, limits(0, 1, None)).await;
+    end(&mut first).await;
+    assert_eq!(second.attempt("late", None).await, Some(Conflict::Stale));
+    assert_eq!(admitted(&store).await, [2]);
+}

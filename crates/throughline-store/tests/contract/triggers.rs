@@ -1,0 +1,150 @@
+//! Triggers' marks, and deliveries.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use throughline_protocol::{Position, RunStatus, Timestamp};
+use throughline_store::*;
+
+use crate::support::*;
+
+on_every_database!(
+    of_the_runs_that_would_take_one_step_only_one_is_made,
+    a_run_that_is_refused_leaves_the_mark,
+    a_reader_is_due_exactly_while_events_lie_above_its_mark,
+    a_new_revision_keeps_the_marks_whose_terms_are_the_same,
+    the_agenda_is_in_the_order_of_due_times,
+    a_delivery_is_known_for_as_long_as_its_run,
+);
+
+fn timed(name: &str, terms: u8, second: i64) -> NewTrigger {
+    NewTrigger { name: name.to_owned(), terms: [terms; 16], awaits: Awaits::Time(at(second)) }
+}
+
+fn reading(name: &str, source: Option<&str>) -> NewTrigger {
+    let awaits = Awaits::Events(source.map(str::to_owned));
+    NewTrigger { name: name.to_owned(), terms: [0; 16], awaits }
+}
+
+impl Client {
+    async fn arm(&self, number: u32, triggers: &[NewTrigger]) {
+        let (id, revision, triggers) = ("pay".to_owned(), revision("pay"), triggers.to_vec());
+        let expected_latest = Some(number - 1).filter(|latest| *latest > 0);
+        self.write_at(
+            at(0),
+            Write::PutWorkflow { id, expected_latest, number, revision, triggers },
+        )
+        .await;
+    }
+
+    async fn triggers(&self) -> Vec<TriggerRow> {
+        self.store.triggers(&self.tenant, self.entity("pay").await.key).await.unwrap()
+    }
+
+    async fn due_triggers(&self) -> Vec<String> {
+        let due = self.triggers().await.into_iter().filter(|row| row.due.is_some());
+        due.map(|row| row.name).collect()
+    }
+
+    async fn fired(&self, key: i64, firing: Firing) -> Run {
+        Run { firing: Some(firing), ..self.run("pay", key).await }
+    }
+
+    async fn read_through(&self, index: usize, position: Position) {
+        let mut row = self.triggers().await.remove(index);
+        let Mark::Feed(stream, _) = row.mark else { panic!("{row:?}") };
+        self.write_at(at(0), Write::StepTrigger(row.step(Mark::Feed(stream, position)))).await;
+    }
+}
+
+async fn of_the_runs_that_would_take_one_step_only_one_is_made(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    acme.arm(1, &[timed("nightly", 0, 5)]).await;
+    let step = acme.triggers().await[0].step(Mark::Time(at(9)));
+    assert_eq!(globex.write(Write::StepTrigger(step)).await, Some(Conflict::Stale));
+    let rivals = join_all((1..=8).map(|key| acme.fired(key, Firing::Step(step)))).await;
+    let conflicts = join_all(rivals.into_iter().map(|run| run.attempt("1", None))).await;
+    assert_eq!(conflicts.into_iter().flatten().collect::<Vec<_>>(), vec![Conflict::Stale; 7]);
+    assert_eq!(keys_of(store.runs(&acme.tenant, RunFilter::default(), 9).await).len(), 1);
+    let row = acme.triggers().await.remove(0);
+    assert_eq!((row.mark, row.due), (Mark::Time(at(9)), Some(at(9))));
+}
+
+async fn a_run_that_is_refused_leaves_the_mark(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    acme.arm(1, &[timed("nightly", 0, 5)]).await;
+    acme.run("pay", 1).await.append(&[event("1")]).await;
+    let step = acme.triggers().await[0].step(Mark::Time(at(9)));
+    let same_key = acme.fired(1, Firing::Step(step)).await;
+    assert_eq!(same_key.attempt("2", None).await, Some(Conflict::Stale));
+    assert_eq!(acme.triggers().await[0].mark, Mark::Time(at(5)));
+}
+
+async fn a_reader_is_due_exactly_while_events_lie_above_its_mark(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let [earlier] = acme.events().await;
+    let triggers =
+        [reading("orders", Some("orders")), reading("any", None), reading("own", Some("pay"))];
+    acme.arm(1, &triggers).await;
+    assert_eq!(acme.triggers().await[1].mark, Mark::Feed(Stream::Published, earlier.position));
+    globex.events::<1>().await;
+    assert_eq!(acme.due_triggers().await, [""; 0]);
+
+    let [first, second] = acme.events().await;
+    store.trigger_stirred().await;
+    for position in [first.position, second.position] {
+        assert_eq!(acme.due_triggers().await, ["orders", "any"]);
+        acme.read_through(0, position).await;
+        acme.read_through(1, position).await;
+    }
+    acme.run("pay", 1).await.append(&[event("1")]).await;
+    assert_eq!(acme.due_triggers().await, ["own"]);
+    acme.publish([news("other", "{}")]).await;
+    assert_eq!(acme.due_triggers().await, ["any", "own"]);
+}
+
+async fn a_new_revision_keeps_the_marks_whose_terms_are_the_same(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let orders = reading("orders", Some("orders"));
+    acme.arm(
+        1,
+        &[orders.clone(), timed("kept", 1, 1), timed("changed", 1, 1), timed("gone", 1, 1)],
+    )
+    .await;
+    acme.events::<1>().await;
+    let mut before = acme.triggers().await;
+    acme.arm(2, &[orders, timed("kept", 1, 2), timed("changed", 2, 2)]).await;
+    let after = acme.triggers().await;
+    assert_eq!(after[0], TriggerRow { revision: 2, ..before[0].clone() });
+    let marks: Vec<_> = after[1..].iter().map(|row| (&*row.name, row.mark)).collect();
+    assert_eq!(marks, [("kept", Mark::Time(at(1))), ("changed", Mark::Time(at(2)))]);
+    let decided_earlier = Write::StepTrigger(before[1].step(Mark::Time(at(9))));
+    assert_eq!(acme.write(decided_earlier).await, Some(Conflict::Stale));
+
+    acme.write(Write::DeleteWorkflow { id: "pay".to_owned() }).await;
+    assert_eq!(acme.triggers().await, []);
+}
+
+async fn the_agenda_is_in_the_order_of_due_times(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    acme.arm(1, &[timed("c", 0, 7), reading("idle", None), timed("a", 0, 3)]).await;
+    globex.arm(1, &[timed("b", 0, 3)]).await;
+    let names = |rows: &[TriggerRow]| rows.iter().map(|row| &*row.name).collect::<String>();
+    let first = store.trigger_agenda((Timestamp::default(), 0), 1).await.unwrap();
+    let rest = store.trigger_agenda((at(3), first[0].key), 9).await.unwrap();
+    assert_eq!([names(&first), names(&rest)], ["a", "bc"]);
+    assert_eq!(rest[0], globex.triggers().await[0]);
+}
+
+async fn a_delivery_is_known_for_as_long_as_its_run(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let delivery = Firing::Delivery([7; 16]);
+    let mut first = acme.fired(1, delivery).await;
+    first.progress.status = RunStatus::Completed;
+    first.append(&[event("1")]).await;
+    let repeat = acme.fired(2, delivery).await;
+    assert_eq!(repeat.clone().attempt("2", None).await, Some(Conflict::Delivered(first.id)));
+    assert_eq!(globex.fired(3, delivery).await.attempt("3", None).await, None);
+    store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap();
+    assert_eq!(repeat.attempt("2", None).await, None);
+}
