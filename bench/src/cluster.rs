@@ -15,6 +15,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::client::{Connection, Reply, Request};
 use crate::database::Database;
+use crate::usage::{Usage, cpu_of};
 use crate::{Options, PATIENCE};
 
 pub struct Cluster {
@@ -95,6 +96,11 @@ impl Cluster {
                 peak_kib: most.peak_kib.max(node.status_kib("VmHWM:")?),
             })
         })
+    }
+
+    pub fn usage(&self) -> Result<Usage> {
+        let host_cpu = self.nodes.iter().map(|node| cpu_of(node.0.id())).sum::<Result<_>>()?;
+        Ok(Usage { host_cpu, ..self.database.usage()? })
     }
 
     /// Stops the nodes as an operator would, and returns the bytes that they leave on disk.

@@ -8,6 +8,8 @@ use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 use url::Url;
 
+use crate::usage::{Usage, cpu_of};
+
 pub enum Database {
     Sqlite(TempDir),
     Postgres { server: Url, name: String, empty_bytes: u64 },
@@ -38,6 +40,20 @@ impl Database {
                 url.as_str().into()
             }
         }
+    }
+
+    /// The database's part of the usage. SQLite's work is the host's own.
+    pub fn usage(&self) -> Result<Usage> {
+        let Self::Postgres { server, name, .. } = self else { return Ok(Usage::default()) };
+        let wal_bytes = psql(server, "SELECT pg_current_wal_lsn() - '0/0'")?.trim().parse()?;
+        let local = format!(
+            "SELECT pid FROM pg_stat_activity WHERE datname = '{name}'
+             AND coalesce(client_addr << '127.0.0.0/8' OR client_addr = '::1', true)"
+        );
+        let processes = psql(server, &local)?;
+        let times = processes.split_whitespace().filter_map(|id| cpu_of(id.parse().ok()?).ok());
+        let database_cpu = times.reduce(|sum, time| sum + time);
+        Ok(Usage { database_cpu, wal_bytes: Some(wal_bytes), ..Usage::default() })
     }
 
     /// All that the host has stored, its schema included.

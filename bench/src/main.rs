@@ -6,6 +6,7 @@ mod database;
 mod load;
 mod report;
 mod sink;
+mod usage;
 mod workloads;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Parser, ValueEnum, value_parser};
+use throughline_testbed::Postgres;
 use tokio::signal::unix::{SignalKind, signal};
 
 use cluster::Cluster;
@@ -41,17 +43,20 @@ struct Options {
     /// The length of a pass, after its warm-up
     #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u64).range(1..=600))]
     seconds: u64,
-    /// Concurrent clients; w3 and backlog always have one
+    /// Concurrent clients; some workloads always have one
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=4096))]
     clients: u32,
     /// The size of the backlog
     #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = value_parser!(u32).range(1..=10_000_000))]
     events: u32,
     /// A PostgreSQL server on which each pass may make and drop a database [default: SQLite]
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", group = "server")]
     db: Option<String>,
+    /// Starts a PostgreSQL server with its default settings, under TMPDIR, and uses that
+    #[arg(long, group = "server")]
+    postgres: bool,
     /// Hosts to start on that database
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "db", value_parser = value_parser!(u32).range(1..=16))]
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "server", value_parser = value_parser!(u32).range(1..=16))]
     nodes: u32,
 }
 
@@ -64,7 +69,11 @@ impl Options {
 /// One thread carries the clients and the sinks, which leaves the rest of the machine to the host.
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
-    let options = Options::parse();
+    let mut options = Options::parse();
+    let server = options.postgres.then(|| Postgres::start(&[], &[]));
+    if let Some(server) = &server {
+        options.db = Some(format!("postgres://postgres@127.0.0.1:{}/postgres", server.port()));
+    }
     // The hanging endpoints hold thousands of connections open.
     rlimit::increase_nofile_limit(1 << 16)?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -104,12 +113,15 @@ async fn measure(workload: Workload, options: &Options) -> Result<Vec<Pass>> {
         eprintln!("{workload}: pass {number} of {}", options.passes);
         let cluster = Cluster::start(options).await.context("cannot start the host")?;
         let memory_at_start = cluster.memory()?;
+        let usage_at_start = cluster.usage()?;
         let work = workload.run(&cluster, options).await?;
+        let usage = cluster.usage()? - usage_at_start;
         let memory_at_end = cluster.memory()?;
         let idle = if workload == Workload::Idle { memory_at_end } else { memory_at_start };
         let disk_bytes = cluster.stop().await?;
         passes.push(Pass {
             work,
+            usage,
             idle_kib: idle.now_kib,
             peak_kib: memory_at_end.peak_kib,
             disk_bytes,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::Options;
 use crate::load::Sample;
+use crate::usage::Usage;
 use crate::workloads::Workload;
 
 /// What a workload measured. A figure that does not apply to it is absent.
@@ -41,6 +42,7 @@ impl Work {
 
 pub struct Pass {
     pub work: Work,
+    pub usage: Usage,
     pub idle_kib: u64,
     pub peak_kib: u64,
     pub disk_bytes: u64,
@@ -52,21 +54,46 @@ struct Column {
     figure: fn(&Pass) -> Option<f64>,
 }
 
-const COLUMNS: [Column; 6] = [
-    Column { title: "Runs or deliveries/s", decimals: 0, figure: |pass| pass.work.per_second },
+const COLUMNS: [Column; 9] = [
+    Column { title: "Jobs/s", decimals: 0, figure: |pass| pass.work.per_second },
     Column { title: "p50 ms", decimals: 2, figure: |pass| pass.work.p50.map(millis) },
     Column { title: "p99 ms", decimals: 2, figure: |pass| pass.work.p99.map(millis) },
     Column { title: "Idle MiB", decimals: 1, figure: |pass| Some(pass.idle_kib as f64 / 1024.0) },
     Column { title: "Peak MiB", decimals: 1, figure: |pass| Some(pass.peak_kib as f64 / 1024.0) },
-    Column { title: "Disk KB a run or event", decimals: 2, figure: kilobytes_each },
+    Column { title: "Disk KB a job", decimals: 2, figure: |pass| pass.kilobytes(pass.disk_bytes) },
+    Column {
+        title: "WAL KB a job",
+        decimals: 2,
+        figure: |pass| pass.kilobytes(pass.usage.wal_bytes?),
+    },
+    Column {
+        title: "Host CPU µs a job",
+        decimals: 0,
+        figure: |pass| pass.micros(pass.usage.host_cpu),
+    },
+    Column {
+        title: "Database CPU µs a job",
+        decimals: 0,
+        figure: |pass| pass.micros(pass.usage.database_cpu?),
+    },
 ];
 
 fn millis(duration: Duration) -> f64 {
     duration.as_secs_f64() * 1000.0
 }
 
-fn kilobytes_each(pass: &Pass) -> Option<f64> {
-    (pass.work.stored > 0).then(|| pass.disk_bytes as f64 / 1000.0 / pass.work.stored as f64)
+impl Pass {
+    fn each(&self, total: f64) -> Option<f64> {
+        (self.work.stored > 0).then(|| total / self.work.stored as f64)
+    }
+
+    fn kilobytes(&self, bytes: u64) -> Option<f64> {
+        self.each(bytes as f64 / 1000.0)
+    }
+
+    fn micros(&self, time: Duration) -> Option<f64> {
+        self.each(time.as_secs_f64() * 1e6)
+    }
 }
 
 impl Column {

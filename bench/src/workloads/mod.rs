@@ -2,6 +2,7 @@
 
 mod deliveries;
 mod runs;
+mod steps;
 mod subscription;
 
 use std::fmt::{self, Display};
@@ -31,13 +32,19 @@ pub enum Workload {
     Hanging,
     /// Drain the events that were published while a subscription was paused
     Backlog,
+    /// One client runs a for_each of 1,000 HTTP calls, 20 at a time
+    Loop1k,
+    /// loop1k with 10,000 items
+    Loop10k,
+    /// One client runs a chain of 100 trivial scripts
+    Scripts,
 }
 
 impl Workload {
     pub fn clients(self, options: &Options) -> u32 {
         match self {
             Self::Idle => 0,
-            Self::W3 | Self::Backlog => 1,
+            Self::W3 | Self::Backlog | Self::Loop1k | Self::Loop10k | Self::Scripts => 1,
             _ => options.clients,
         }
     }
@@ -57,6 +64,9 @@ impl Workload {
             Self::W4 => deliveries::throughput(cluster, clients, duration).await,
             Self::Hanging => deliveries::beside_hanging(cluster, clients, duration).await,
             Self::Backlog => deliveries::backlog(cluster, options.events as usize).await,
+            Self::Loop1k => steps::for_each(cluster, clients, duration, 1000).await,
+            Self::Loop10k => steps::for_each(cluster, clients, duration, 10_000).await,
+            Self::Scripts => steps::scripts(cluster, clients, duration).await,
         }
     }
 }

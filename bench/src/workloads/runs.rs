@@ -69,7 +69,11 @@ async fn register(cluster: &Cluster, mut step: Value) -> Result<()> {
         steps[&id] = step.clone();
         step["after"] = id.into();
     }
-    let request = cluster.request(Method::PUT, "/api/workflows/bench", json!({"steps": steps}))?;
+    put_workflow(cluster, json!({"steps": steps})).await
+}
+
+pub(super) async fn put_workflow(cluster: &Cluster, workflow: Value) -> Result<()> {
+    let request = cluster.request(Method::PUT, "/api/workflows/bench", workflow)?;
     cluster.call(request, StatusCode::CREATED).await?;
     Ok(())
 }
@@ -93,7 +97,7 @@ async fn run_and_wait(
     .await
 }
 
-async fn measure(
+pub(super) async fn measure(
     clients: &mut [Connection],
     duration: Duration,
     run: impl AsyncFn(&mut Connection) -> Result<()>,
