@@ -155,7 +155,7 @@ fn the_manuals_workflows_load() {
     let workflows: Vec<_> = blocks
         .filter(|(_, text)| text.starts_with("id: ") || text.starts_with("{\"id\""))
         .collect();
-    assert_eq!(workflows.len(), 3);
+    assert_eq!(workflows.len(), 4);
     for (_, source) in workflows {
         assert_eq!(loaded(source).warnings, []);
     }

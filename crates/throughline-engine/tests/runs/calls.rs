@@ -1,11 +1,11 @@
-//! The `http` step: its request, its reply, its retries and its key.
+//! Calls: their requests, their replies, their retries and their keys.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
-use throughline_engine::run::{Answer, DrainPolicy, Input};
-use throughline_protocol::{ErrorCode, Failure, RunStatus};
+use throughline_engine::run::{Answer, DrainPolicy, Input, Run, RunOptions};
+use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus, Subject};
 
 use crate::trial::*;
 
@@ -199,4 +199,17 @@ fn a_body_is_json_unless_it_is_not_or_says_that_it_is_not() {
         trial.answer_with("pay", reply);
         assert_eq!(trial.outputs("pay")["body"], expected);
     }
+}
+
+#[test]
+fn a_piece_of_a_models_answer_is_logged_once_however_often_it_is_handed_in() {
+    let plan = load("steps: {ask: {type: ai, model: m, prompt: Hi}}").plan.into();
+    let (id, now) = (RunId { tenant: "acme".into(), key: 1, salt: 0 }, START.parse().unwrap());
+    let owner = Subject::api_key("acme", "ann").into();
+    let (mut run, started) = Run::start(id, plan, owner, RunOptions::default(), now).unwrap();
+    let attempt = started.calls[0].attempt;
+    let logged = [(0, "é"), (0, "é"), (2, "b"), (0, "é"), (2, "b")].map(|(offset, text)| {
+        run.decide(&Input::Streamed { attempt, offset, text: text.to_owned() }, now).records.len()
+    });
+    assert_eq!(logged, [1, 0, 1, 0, 0]);
 }

@@ -77,6 +77,15 @@ fn workflows_run_under_the_prefix_and_link_back_into_it() {
 }
 
 #[test]
+fn a_script_runs_in_the_process_and_a_late_one_is_stopped() {
+    let app = Application::start(|builder| builder);
+    let client = app.client("ops", &[]);
+    let run = |keys| client.launch(&format!("steps: {{js: {{type: script, {keys}}}}}"), json!({}));
+    assert_eq!(run("code: 'for (;;);', timeout: 50ms").error()["details"]["reason"], "timeout");
+    assert_eq!(run("code: 'return {a: 6 * 7}'").outputs(), json!({"a": 42}));
+}
+
+#[test]
 fn a_bad_event_is_refused_with_its_cause_and_takes_its_batch_with_it() {
     let app = Application::start(|builder| builder);
     let error =

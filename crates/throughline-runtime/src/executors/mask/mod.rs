@@ -143,19 +143,21 @@ impl Mask {
     }
 
     fn other_values(&self, value: &mut Value) -> bool {
-        let spells_secret = |value: &Value| {
+        let spelt = |value: &Value| {
             let text = json::to_text(value);
-            let spells = |form: &String| !MARKER.contains(form) && text.contains(form);
-            !value.is_string() && self.forms.iter().any(spells)
+            self.forms.iter().filter(move |form| !MARKER.contains(*form) && text.contains(*form))
         };
-        if !spells_secret(value) {
+        if value.is_string() || spelt(value).next().is_none() {
             return false;
         }
-        in_children(value, |child| self.other_values(child));
-        if spells_secret(value) {
+        let changed = in_children(value, |child| self.other_values(child));
+        // Without punctuation, a container spells it only by chance, as `["a\nope"]` does `nope`.
+        let is_scalar = !value.is_array() && !value.is_object();
+        let is_secret = spelt(value).any(|form| is_scalar || form.contains(['{', '[', ',', ':']));
+        if is_secret {
             *value = MARKER.into();
         }
-        true
+        changed || is_secret
     }
 
     fn is_in(&self, bytes: &[u8]) -> bool {
@@ -170,7 +172,7 @@ impl Mask {
         }
         for reading in Reading::all(bytes) {
             for form in &self.forms {
-                let starts = memmem::find_iter(&reading.text, form);
+                let starts = starts(&reading.text, form.as_bytes());
                 found.extend(starts.map(|at| reading.source(at)..reading.source(at + form.len())));
             }
         }
@@ -222,6 +224,17 @@ impl MaskedStream<'_> {
         self.held.drain(..length);
         String::from_utf8_lossy(&masked).into_owned()
     }
+}
+
+/// Enough of the places where `form` starts to cover all of them. Of those that overlap a match it
+/// takes only the last, so that a secret which repeats itself costs no more than another.
+fn starts<'a>(text: &'a [u8], form: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let (forward, backward) = (memmem::Finder::new(form), memmem::FinderRev::new(form));
+    std::iter::successors(forward.find(text), move |at| {
+        let (next, end) = (at + 1, at + form.len());
+        let overlapping = backward.rfind(&text[next..text.len().min(end + form.len() - 1)]);
+        overlapping.map(|last| next + last).or_else(|| Some(end + forward.find(&text[end..])?))
+    })
 }
 
 /// Puts one marker for each group of ranges that overlap, and leaves out the first `hidden` bytes.

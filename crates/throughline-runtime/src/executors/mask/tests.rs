@@ -110,6 +110,7 @@ fn a_stream_holds_back_only_what_could_begin_a_secret() {
 fn secrets_that_overlap_leave_nothing_of_either() {
     let mask = Mask::new(["abcdef", "defghi", "cd", " padded\n", "", " "]);
     assert_eq!(mask.text("<abcdefghi> <padded>"), "<[REDACTED]> <[REDACTED]>");
+    assert_eq!(Mask::new(["abab"]).text("<ababababab>"), "<[REDACTED]>");
 }
 
 #[test]

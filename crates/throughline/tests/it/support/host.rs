@@ -57,6 +57,11 @@ impl Host {
         self.process.lock().unwrap().as_ref().unwrap().signal(name);
     }
 
+    /// The id of its process.
+    pub fn id(&self) -> u32 {
+        self.process.lock().unwrap().as_ref().unwrap().id()
+    }
+
     /// `kill -TERM`
     pub fn stop(&self) -> Outcome {
         let process = self.process.lock().unwrap().take().unwrap();

@@ -145,10 +145,34 @@ impl Held {
         self.request
     }
 
+    /// Answers with an event stream that the test writes piece by piece.
+    pub fn stream(self) -> Pieces {
+        let (sender, mut pieces) = mpsc::unbounded_channel();
+        let body = futures_util::stream::poll_fn(move |context| pieces.poll_recv(context));
+        let mut answer = Answer::status(200).header("content-type", "text/event-stream");
+        *answer.0.body_mut() = Body::from_stream(body);
+        self.answer(answer);
+        Pieces(sender)
+    }
+
     /// Waits until the caller hangs up.
     #[track_caller]
     pub fn until_abandoned(mut self) {
         wait("the caller to hang up", self.answer.closed());
+    }
+}
+
+/// A body under way. Dropping it ends the body.
+pub struct Pieces(mpsc::UnboundedSender<std::io::Result<String>>);
+
+impl Pieces {
+    pub fn send(&self, piece: String) {
+        self.0.send(Ok(piece)).unwrap();
+    }
+
+    #[track_caller]
+    pub fn until_abandoned(self) {
+        wait("the caller to hang up", self.0.closed());
     }
 }
 
