@@ -4,8 +4,10 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+pub mod channel;
 pub mod definition;
 pub mod expr;
+pub mod flow;
 pub mod param;
 pub mod plan;
 pub mod run;

@@ -10,7 +10,9 @@ use serde_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
 pub use self::ai::{Ai, Messages};
+use crate::channel::Write;
 use crate::expr::{Expr, Template, UrlTemplate};
+use crate::flow::{Flow, Sensitivity, Ties};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
 use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
 
@@ -20,9 +22,9 @@ pub type NodeIndex = usize;
 #[derive(Debug)]
 pub struct Plan {
     pub id: String,
-    /// In the order of the definition.
+    /// In the order of the definition, and then the inline steps.
     pub nodes: Vec<Node>,
-    /// Every node after all of its sources, and otherwise in the order of the definition.
+    /// Every node of the graph after all of its sources, and otherwise in the order of the definition.
     pub order: Vec<NodeIndex>,
     pub index_by_id: BTreeMap<String, NodeIndex>,
     pub variables: Vec<Variable>,
@@ -30,6 +32,7 @@ pub struct Plan {
     pub outputs: Option<Vec<(String, Template)>>,
     pub timeout: Option<Duration>,
     pub configurable_schema: Option<Schema>,
+    pub flow: Flow,
 }
 
 #[derive(Debug)]
@@ -50,6 +53,8 @@ pub struct Node {
     /// For a call, the limit on each attempt. For a wait, the limit on the whole of it.
     pub timeout: Option<Duration>,
     pub looping: Option<Box<Loop>>,
+    pub sensitive: Sensitivity,
+    pub ties: Ties,
 }
 
 /// Does a step's work once for each pass. The step's `retry` and `timeout` apply to each.
@@ -67,6 +72,8 @@ pub enum Loop {
         /// The wait between passes.
         delay: Duration,
     },
+    /// A pass for each that `owner` completed, from its last to its first.
+    Undo { owner: NodeIndex },
 }
 
 #[derive(Debug)]
@@ -186,6 +193,7 @@ pub enum Step {
     Identity(Vec<(String, Template)>),
     Fail(Param<Text>),
     Sleep(Sleep),
+    Write(Box<Write>),
     Http(Box<Http>),
     Script(Script),
     Ai(Box<Ai>),
@@ -219,6 +227,7 @@ pub struct Http {
     pub body: Option<Body>,
     /// Statuses outside 2xx that complete the step.
     pub accept_status: Vec<u16>,
+    pub at_most_once: bool,
     /// Those that the request reads.
     pub secrets: Vec<String>,
 }

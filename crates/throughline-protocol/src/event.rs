@@ -22,6 +22,12 @@ wire_enum! {
         NodeResumed = "node.resumed",
         InterruptRequested = "interrupt.requested",
         InterruptResolved = "interrupt.resolved",
+        CompensationRequested = "compensation.requested",
+        CompensationStarted = "compensation.started",
+        CompensationCompleted = "compensation.completed",
+        CompensationFailed = "compensation.failed",
+        WorkflowLoopbackLimit = "workflow.loopback-limit",
+        ChannelWritten = "channel.written",
         CapBreached = "cap.breached",
         LogAppended = "log.appended",
         OutputChunk = "output.chunk",
@@ -35,7 +41,13 @@ impl EventType {
         use EventType::*;
         !matches!(
             self,
-            WorkflowRestored
+            CompensationRequested
+                | CompensationStarted
+                | CompensationCompleted
+                | CompensationFailed
+                | WorkflowLoopbackLimit
+                | ChannelWritten
+                | WorkflowRestored
                 | NodeStarted
                 | NodeRetried
                 | CapBreached

@@ -3,8 +3,7 @@ use serde::{Deserialize, Serialize};
 use crate::wire_enum;
 
 wire_enum! {
-    /// `pending` and `cancelling` are the protocol's; no run here is ever in either, since a run
-    /// starts, and is cancelled, in one commit.
+    /// A run is `cancelling` only while it undoes its steps. No run here is ever `pending`.
     pub enum RunStatus {
         Pending = "pending",
         Running = "running",

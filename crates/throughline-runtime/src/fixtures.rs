@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 /// Definitions as JSON, by id.
 pub(crate) fn all() -> BTreeMap<String, String> {
-    let fixtures = plain().into_iter().chain(routed()).chain(interrupted());
+    let fixtures = plain().into_iter().chain(routed()).chain(interrupted()).chain(refined());
     fixtures.map(Fixture::into_definition).collect()
 }
 
@@ -83,6 +83,22 @@ fn interrupted() -> Vec<Fixture> {
             [node("wait-for-external", "core.interrupt", event)],
         ),
     ]
+}
+
+fn refined() -> Vec<Fixture> {
+    let fixture = |name, rounds: u32, on_exhausted| {
+        let nodes = [
+            node("draft", "core.identity", json!({})),
+            gate(json!({"actions": ["accept", "reject", "refine"]})),
+            noop("apply"),
+        ];
+        let loopback = json!({"loopback": {
+            "on": "refine", "maxIterations": rounds, "onExhausted": on_exhausted, "historyInput": "rounds",
+        }});
+        let forward = Fixture::new(name, nodes).edge("draft", "gate", json!({}));
+        forward.edge("gate", "apply", json!({})).edge("gate", "draft", loopback)
+    };
+    vec![fixture("loopback-refine", 2, "withdraw"), fixture("loopback-refine-fail", 1, "fail")]
 }
 
 struct Fixture {

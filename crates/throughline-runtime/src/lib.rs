@@ -14,6 +14,7 @@ mod fixtures;
 mod records;
 mod runs;
 mod secrets;
+pub mod tokens;
 mod workflows;
 
 pub use records::{fold_line, terminal_event};

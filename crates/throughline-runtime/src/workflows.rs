@@ -16,6 +16,7 @@ use throughline_store::{
 };
 
 use crate::fixtures;
+use crate::tokens::SignedLinks;
 
 /// Plans are kept until their definitions add up to this, and are then parsed again as needed.
 const CACHED_DEFINITION_BYTES: usize = 16 << 20;
@@ -163,13 +164,14 @@ impl Workflows {
             return Ok(Arc::clone(plan));
         }
         let stored = self.revision(tenant, id).await?.definition;
-        let plan = definition::plan_of_stored(&stored).map(Arc::new).map_err(|problems| {
+        let plan = definition::plan_of_stored(&stored).map_err(|problems| {
             let cause = problems.first().map_or("", |problem| &problem.message);
             StoreError::Damaged(format!(
                 "revision {} of a workflow no longer loads: {cause}",
                 id.number
             ))
         })?;
+        let plan = Arc::new(plan.with_links(Arc::new(SignedLinks::new(&self.world))));
         let mut plans = self.plans.write();
         if plans.bytes > CACHED_DEFINITION_BYTES {
             *plans = Plans::default();

@@ -35,6 +35,10 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("max_parallel", "concurrency"),
     ("interval", "delay"),
     ("every", "delay"),
+    ("undo", "compensate"),
+    ("rollback", "compensate"),
+    ("compensation", "compensate"),
+    ("on_error", "on_failure"),
     ("jobs", "steps"),
     ("tasks", "steps"),
 ];

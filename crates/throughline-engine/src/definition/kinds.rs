@@ -16,6 +16,7 @@ pub enum Kind {
     Interrupt,
     Sleep,
     Identity,
+    Write,
     Fail,
     Noop,
 }
@@ -42,6 +43,7 @@ const TYPES: &[StepType] = &[
     named("wait_for_event", "core.interrupt", Kind::Interrupt),
     named("sleep", "core.delay", Kind::Sleep),
     named("set", "core.identity", Kind::Identity),
+    named("write", "core.channelWrite", Kind::Write),
     named("fail", "core.fail", Kind::Fail),
     named("noop", "core.noop", Kind::Noop),
     StepType { kind: Kind::Ai, type_id: STRUCTURED_OUTPUT, short_name: None },

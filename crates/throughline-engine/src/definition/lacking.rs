@@ -20,32 +20,24 @@ const fn family(family: &'static str, name: &'static str, instead: &'static str)
 
 const CALL_A_SERVICE: &str = "call a service that does this from an `http` step";
 const START_FROM_OUTSIDE: &str = "remove the trigger, and start runs through the API";
-const ROUTE_THE_FAILURE: &str =
-    "add a step with `trigger_rule: any_failed` after the steps that can fail";
 
 pub const MODELS: Feature = family("aiProviders", "model calls other than chat", CALL_A_SERVICE);
 pub const CHILD_RUNS: Feature =
     family("subWorkflow", "child workflows", "copy the child's steps into this workflow");
 pub const PUBLISHING: Feature =
     feature("`publish` steps", "subscribe to the run's own events, or use an `http` step");
-pub const COMPENSATION: Feature = family("compensation", "compensation", ROUTE_THE_FAILURE);
-pub const ON_FAILURE: Feature = feature("`on_failure`", ROUTE_THE_FAILURE);
+pub const APPROVED_COMPENSATION: Feature =
+    feature("compensation that waits for approval", "remove `requiresApproval`");
 pub const SENSITIVE: Feature = feature(
-    "masking of sensitive values",
-    "keep the value out of the run: whoever can read a run sees its inputs and outputs",
+    "sensitive inputs or channels",
+    "keep the value in a secret, or fetch it in a step that is `sensitive`",
 );
-pub const NOTIFY: Feature =
-    feature("`notify`", "subscribe to the run's `interrupt.requested` event");
-pub const REFINE_LOOPS: Feature =
-    family("loopback", "refine loops", "handle the `refine` action in a later step");
-pub const AT_MOST_ONCE: Feature =
-    feature("`at_most_once`", "have the server drop repeats by their `Idempotency-Key`");
 pub const CONCURRENCY: Feature =
     feature("`concurrency` limits", "remove it, and limit runs where they are started");
 pub const SCHEDULES: Feature = family("scheduling", "schedule triggers", START_FROM_OUTSIDE);
 pub const TRIGGERS: Feature =
     family("triggerBridge", "triggers other than `manual`", START_FROM_OUTSIDE);
-pub const CHANNELS: Feature = feature("channels", "pass values on as the outputs of steps");
+pub const CHANNEL_ACCESS: Feature = feature("limits on who uses a channel", "remove `access`");
 pub const SECRETS: Feature = family(
     "secrets",
     "secrets by reference",
@@ -53,8 +45,6 @@ pub const SECRETS: Feature = family(
 );
 pub const CREDENTIALS: Feature = family("credentials", "stored credentials", SECRETS.instead);
 pub const OAUTH: Feature = family("oauth", "credential interrupts", SECRETS.instead);
-pub const CALLBACK_URL: Feature =
-    feature("`callback_url`", "send `run.id`, and have the other side resolve the step with a key");
 pub const AGENTS: Feature = family("agents", "agents", CALL_A_SERVICE);
 pub const SUPERVISORS: Feature = family("multiAgent", "supervisors and dispatch", CALL_A_SERVICE);
 pub const CONVERSATIONS: Feature =
@@ -69,7 +59,6 @@ pub fn behind_type(name: &str) -> Option<Feature> {
         "publish" => PUBLISHING,
         "workflow" | "core.subWorkflow" => CHILD_RUNS,
         "core.dispatch" | "core.orchestrator.supervisor" => SUPERVISORS,
-        "core.channelWrite" => CHANNELS,
         "core.conversationGate" => CONVERSATIONS,
         "core.secret.witness" => SECRETS,
         "core.conformance.mock-agent" => AGENTS,

@@ -21,7 +21,6 @@ pub struct Report {
     errors: Listing,
     warnings: Listing,
     suggestion_work: Cell<usize>,
-    lacks_a_feature: Cell<bool>,
 }
 
 impl Report {
@@ -45,13 +44,8 @@ impl Report {
     }
 
     pub fn lacks(&self, place: &Place, feature: Feature) {
-        self.lacks_a_feature.set(true);
         let message = format!("this version of Throughline does not have {}", feature.name);
         self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
-    }
-
-    pub fn lacks_a_feature(&self) -> bool {
-        self.lacks_a_feature.get()
     }
 
     fn add(

@@ -8,7 +8,7 @@ use super::ast::{Node, STEPS};
 use super::builtins::{self, ATTRIBUTE, Builtin, Form, Kind};
 use super::compare::Comparison;
 use super::operators::Operator;
-use super::{Budget, ExprError, Result, number};
+use super::{Budget, CALLBACK_URL, ExprError, Result, number};
 
 /// Each operator, member and filter in a chain is one level, and the evaluator recurses on each.
 const MAX_DEPTH: usize = 64;
@@ -64,6 +64,7 @@ impl Lowering<'_> {
                 inner.applied(Kind::Test, test.name, Some(&test.expr), &test.args)
             }
             ast::Expr::Call(call) => match &call.expr {
+                ast::Expr::Var(function) if function.id == CALLBACK_URL => callback(&call.args),
                 ast::Expr::Var(function) => {
                     inner.applied(Kind::Function, function.id, None, &call.args)
                 }
@@ -241,6 +242,15 @@ fn name(word: &str) -> Node {
         "null" | "none" => Node::Literal(Value::Null),
         _ => Node::Name(word.to_owned()),
     }
+}
+
+fn callback(arguments: &[CallArg]) -> Result<Node> {
+    let id = match arguments {
+        [CallArg::Pos(id)] => quoted(id).ok(),
+        _ => None,
+    };
+    let misuse = || ExprError::new("`callback_url` takes one step; write its id in quotes");
+    Ok(member(Node::Name(CALLBACK_URL.to_owned()), Node::Literal(id.ok_or_else(misuse)?.into())))
 }
 
 fn member(of: Node, key: Node) -> Node {

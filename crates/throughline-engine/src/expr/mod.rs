@@ -35,6 +35,9 @@ pub use throughline_protocol::json::values_equal;
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
 
+/// `callback_url('step')` reads the member `step` of the scope's value of this name.
+pub(crate) const CALLBACK_URL: &str = "callback_url";
+
 /// The value as compact JSON.
 pub(crate) fn json_text(value: &Value, budget: &mut Budget) -> Result<String> {
     value::to_json(value, value::Layout::Compact, budget)

@@ -12,11 +12,13 @@ use super::turn::Turn;
 
 impl Turn<'_> {
     pub(super) fn cancel(&mut self, reason: &Option<String>, by: &str) -> Result<(), ApiError> {
-        self.live_status()?;
-        self.cancel_started_steps("run-cancelled");
-        self.log(RunCancelled {
+        let status = self.live_status()?;
+        if self.run.failure().is_some() {
+            return Err(conflict(status, "the run has failed, and is winding down".to_owned()));
+        }
+        self.cancel_run(RunCancelled {
             cancelled_by: by.to_owned(),
-            duration_ms: self.elapsed_ms(),
+            duration_ms: 0,
             reason: reason.clone(),
         });
         Ok(())
@@ -28,12 +30,18 @@ impl Turn<'_> {
         policy: DrainPolicy,
     ) -> Result<(), ApiError> {
         self.require_status(RunStatus::Running, "paused")?;
+        if self.is_ending() {
+            let message = "a run that is winding down cannot be paused".to_owned();
+            return Err(conflict(self.run.status(), message));
+        }
         let reason = reason.clone();
         if policy == DrainPolicy::DrainCurrentNode {
             self.log(Draining { reason });
             return Ok(());
         }
-        let cut = self.run.units().find(|(_, work)| work.phase == Phase::Running);
+        let cut = self.run.units().find(|(unit, work)| {
+            work.phase == Phase::Running && !self.plan.is_at_most_once(unit.node)
+        });
         self.log(RunPaused {
             drain_policy: policy,
             reason,
@@ -48,6 +56,13 @@ impl Turn<'_> {
         self.log_drained_pause();
         self.log(RunResumed { reason: reason.clone() });
         Ok(())
+    }
+
+    pub(super) fn lift_pause(&mut self) {
+        if self.run.state.pause.is_some() {
+            self.log_drained_pause();
+            self.log(RunResumed { reason: Some("to wind down".to_owned()) });
+        }
     }
 
     /// Logs a draining pause once no call is in flight. A sleep is no work, and is not waited for.
@@ -78,7 +93,9 @@ impl Turn<'_> {
         let lost: Vec<_> =
             self.run.calls_in_flight().filter(|call| !alive.contains(call)).collect();
         for Attempt { unit, .. } in lost {
-            if self.work(unit).lost_calls < MAX_LOST_CALLS {
+            if self.plan.is_at_most_once(unit.node) {
+                self.ask_what_happened(unit, "the host stopped before a reply came");
+            } else if self.work(unit).lost_calls < MAX_LOST_CALLS {
                 self.log_at(unit, CallLost {});
             } else {
                 let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");

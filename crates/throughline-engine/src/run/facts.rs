@@ -9,6 +9,7 @@ use throughline_protocol::{
 };
 
 use super::model::Provider;
+use crate::channel::Reducer;
 use crate::plan::Action;
 
 /// A stored record that this version cannot fold.
@@ -70,10 +71,13 @@ facts! {
     events:
         RunStarted, RunCompleted, RunFailed, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
         NodeStarted, NodeCompleted, NodeFailed, NodeRetried, NodeSkipped, NodeCancelled,
+        CompensationRequested, CompensationStarted, CompensationCompleted, CompensationFailed,
+        WorkflowLoopbackLimit, ChannelWritten,
         NodeSuspended, NodeResumed, InterruptRequested, InterruptResolved, CapBreached, LogAppended,
         OutputChunk, ProviderUsage;
     private:
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
+        Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed";
 }
 
@@ -118,7 +122,9 @@ payloads! {
     RunResumed { ; ?reason: String, }
     WorkflowRestored { from_snapshot_seq: u32, }
     NodeStarted { node_id: String, type_id: String, attempt: u32, }
-    NodeCompleted { node_id: String, outputs: Object, duration_ms: u64, }
+    NodeCompleted { node_id: String, outputs: Object, duration_ms: u64,; ?loopback: Rearmed, }
+    /// Marks the completion of a gate that sends work back.
+    Rearmed { edge_id: String, target_node_id: String, round: u32, rearmed: Vec<String>, }
     NodeFailed { node_id: String, error: Failure, attempts: u32, }
     NodeRetried { node_id: String, attempt: u32, delay_ms: u64, last_error: Failure, }
     NodeSkipped { node_id: String, reason: String, }
@@ -132,6 +138,14 @@ payloads! {
         ?resume_value: Value, ?resolved_by: Subject, ?action: String, ?decision: String,
         ?reason: String, ?refine_feedback: Value, ?edited_artifact_data: Value,
     }
+    CompensationRequested { compensation_id: String, ordering_model: String, }
+    CompensationStarted { compensation_id: String, ordering_model: String, }
+    CompensationCompleted { compensation_id: String, ordering_model: String, }
+    CompensationFailed {
+        compensation_id: String, ordering_model: String, node_id: String, attempt: u32, reason: String,
+    }
+    WorkflowLoopbackLimit { node_id: String, iterations: u32, limit: u32, }
+    ChannelWritten { channel: String, value: Value, reducer: Reducer, node_id: String, written_at: Timestamp, }
     CapBreached { kind: String, limit: u64, observed: u64,; ?node_id: String, }
     LogAppended { level: String, message: String, node_id: String, fields: Object, }
     OutputChunk { node_id: String, run_id: String, chunk: String, is_last: bool,; ?meta: Value, }
@@ -151,6 +165,11 @@ payloads! {
     Draining { ; ?reason: String, }
     /// The terms of a loop. `limit` is the most passes that it can have.
     LoopBegan { limit: u32, concurrency: u32,; ?items: Vec<Value>, }
+    /// The terminal event that will follow once the run has wound down.
+    Ending { unwinds: bool,; ?failed: RunFailed, ?cancelled: RunCancelled, }
+    /// The true outputs of the `node.completed` that comes next.
+    Withheld { outputs: Object, }
+    EarlyCallback { payload: Value, }
     PassStarted {}
     PassCompleted { outputs: Object, }
 }

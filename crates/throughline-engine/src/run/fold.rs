@@ -42,11 +42,15 @@ impl Run {
         if let Fact::ProviderUsage(usage) = &fact {
             state.tokens = state.tokens.saturating_add(usage.total_tokens);
         }
+        self.follow_unwinding(unit, &fact, time);
+        if let (Some(unit), Fact::ChannelWritten(written)) = (unit, &fact) {
+            self.reduce(unit, written.value.clone(), time);
+        }
         if let Some(Unit { node, pass: Some(pass) }) = unit {
             return self.apply_to_pass(node, pass, fact, size, sequence, time);
         }
         if !private && changes_the_snapshot(&fact) {
-            state.visible_sequence = sequence;
+            self.state.visible_sequence = sequence;
         }
         match unit {
             Some(Unit { node, .. }) => self.apply_to_node(node, fact, sequence, time),
@@ -71,6 +75,7 @@ impl Run {
                     self.cut_attempts();
                 }
             }
+            Fact::Ending(ending) => state.ending = Some(Box::new(ending)),
             Fact::RunResumed(_) => state.pause = None,
             Fact::RunCompleted(_) => state.end = end(RunStatus::Completed, None),
             Fact::RunFailed(failed) => state.end = end(RunStatus::Failed, Some(failed.error)),
@@ -79,15 +84,17 @@ impl Run {
         }
     }
 
-    /// A loop goes on where it was, so only its passes are cut.
+    /// A loop goes on where it was, so only its passes are cut. A call that may not be made again
+    /// is left to end.
     fn cut_attempts(&mut self) {
         let cut = |work: &mut Work| {
             if work.phase == Phase::Running {
                 work.phase = Phase::Cut;
             }
         };
-        for node in &mut self.state.nodes {
+        for (index, node) in self.state.nodes.iter_mut().enumerate() {
             match &mut node.passes {
+                _ if self.plan.is_at_most_once(index) => {}
                 Some(passes) => passes.under_way.values_mut().for_each(cut),
                 None => cut(&mut node.work),
             }
@@ -95,17 +102,25 @@ impl Run {
     }
 
     fn apply_to_node(&mut self, index: NodeIndex, fact: Fact, sequence: u32, time: Timestamp) {
-        let node = &mut self.state.nodes[index];
+        let (node, planned) = (&mut self.state.nodes[index], &self.plan.nodes[index]);
+        let sends_back = matches!(&fact, Fact::NodeCompleted(gate) if gate.loopback.is_some());
         node.work.phase = match fact {
             Fact::NodeStarted(_) => {
                 if node.work.starts == 0 {
                     self.state.executions += 1;
                     node.first_sequence = sequence;
+                    if planned.step.makes_a_call() || planned.looping.is_some() {
+                        node.channels.clone_from(&self.state.channels);
+                    }
                 }
                 return node.work.start(time);
             }
             Fact::LoopBegan(terms) => return node.passes = Some(Box::new(Passes::new(terms))),
-            Fact::NodeCompleted(completed) => Phase::Completed(completed.outputs),
+            Fact::Withheld(withheld) => return node.withheld = Some(withheld.outputs),
+            Fact::EarlyCallback(early) => return node.early_callbacks.push(early.payload),
+            Fact::NodeCompleted(completed) => {
+                Phase::Completed(node.withheld.take().unwrap_or(completed.outputs))
+            }
             Fact::NodeFailed(failed) => Phase::Failed(failed.error),
             Fact::NodeSkipped(_) => Phase::Skipped,
             Fact::NodeCancelled(_) => Phase::Cancelled,
@@ -113,7 +128,11 @@ impl Run {
         };
         node.settled_sequence = sequence;
         if let Some(passes) = &mut node.passes {
-            passes.close();
+            passes.close(planned.ties.compensation.is_some());
+        }
+        node.channels = None;
+        if sends_back {
+            self.rearm(index);
         }
     }
 
@@ -191,6 +210,7 @@ fn changes_the_snapshot(event: &Fact) -> bool {
         event,
         Fact::WorkflowRestored(_)
             | Fact::LogAppended(_)
+            | Fact::CapBreached(_)
             | Fact::RunPaused(_)
             | Fact::OutputChunk(_)
             | Fact::ProviderUsage(_)

@@ -25,6 +25,18 @@ pub const MAX_REQUEST_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 /// are refused, and a run whose log passes it in any other way fails.
 pub const MAX_LOG_BYTES: usize = 32 << 20;
 
+/// What a run that is ending may add to that, so that a full log does not stop its compensation.
+pub const ENDING_LOG_BYTES: usize = 8 << 20;
+
+/// The ceiling on a refine loop's rounds.
+pub const MAX_ROUNDS: u32 = 100;
+
+/// The outputs that `history` keeps of one round. It gives only the size of larger ones.
+pub const MAX_HISTORY_ENTRY_BYTES: usize = 256 << 10;
+
+/// The callbacks that are kept for a wait which has not begun.
+pub const MAX_EARLY_CALLBACKS: usize = 16;
+
 /// How often one step's call may be lost to a crash, so that a call which itself brings the host
 /// down cannot do so for ever. Lost calls do not use up the step's retries.
 pub const MAX_LOST_CALLS: u32 = 100;

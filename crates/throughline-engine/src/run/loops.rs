@@ -31,7 +31,7 @@ pub(crate) struct Passes {
     /// One for each pass that has started; null until it completes.
     pub results: Vec<Value>,
     errors: BTreeMap<u32, Failure>,
-    completed: u32,
+    pub completed: u32,
     failed: u32,
     bytes: usize,
     last_ended_at: Timestamp,
@@ -81,9 +81,13 @@ impl Passes {
         None
     }
 
-    /// Lets go of all but the counts, once the step has settled.
-    pub fn close(&mut self) {
-        *self = Self { completed: self.completed, failed: self.failed, ..Self::default() };
+    /// Lets go of all but the counts, once the step has settled, and what undoing it would read.
+    pub fn close(&mut self, may_be_undone: bool) {
+        let Self { completed, failed, items, results, .. } = std::mem::take(self);
+        (self.completed, self.failed) = (completed, failed);
+        if may_be_undone {
+            (self.items, self.results) = (items, results);
+        }
     }
 
     pub(super) fn progress(&self) -> Progress {
@@ -115,10 +119,23 @@ impl Passes {
             Loop::ForEach { continues_on_error: true, .. } => return None,
             Loop::ForEach { .. } => "item",
             Loop::Repeat { .. } => "pass",
+            Loop::Undo { .. } => return self.fault_in_undoing(),
         };
         let (index, error) = self.errors.first_key_value()?;
         let message = format!("{noun} {index}: {}", error.message);
         Some(Failure { message, ..error.clone() }.with("index", *index))
+    }
+
+    /// Every pass is tried first. The failure then names the owner's passes that are not undone.
+    fn fault_in_undoing(&self) -> Option<Failure> {
+        const MOST_NAMED: usize = 100;
+        let is_over = self.completed + self.failed == self.limit;
+        let error = self.errors.values().next().filter(|_| is_over)?;
+        let indexes = self.errors.keys().filter_map(|pass| self.items.get(*pass as usize).cloned());
+        let (failed, all, cause) = (self.failed, self.limit, &error.message);
+        let message = format!("{failed} of {all} passes were not undone; the first: {cause}");
+        let indexes = Value::from_iter(indexes.take(MOST_NAMED));
+        Some(Failure { message, ..error.clone() }.with("indexes", indexes))
     }
 }
 
@@ -139,6 +156,12 @@ impl Run {
         is_between.then(|| passes.last_ended_at + *delay)
     }
 
+    pub(super) fn has_failed_pass(&self, node: NodeIndex) -> bool {
+        let passes = self.state.nodes[node].passes.as_ref();
+        let looping = self.plan.nodes[node].looping.as_deref();
+        passes.zip(looping).is_some_and(|(passes, looping)| passes.fault(looping).is_some())
+    }
+
     fn next_in_loop(
         &self,
         node: NodeIndex,
@@ -148,7 +171,7 @@ impl Run {
     ) -> Result<Next, Failure> {
         let Some(passes) = &self.state.nodes[node].passes else { return Ok(Next::Wait) };
         if let Some(failure) = passes.fault(looping) {
-            return Err(failure);
+            return if self.awaits_outcome(node) { Ok(Next::Wait) } else { Err(failure) };
         }
         if passes.under_way.len() >= passes.concurrency as usize {
             return Ok(Next::Wait);
@@ -189,13 +212,7 @@ impl Turn<'_> {
     /// Starts the passes that are due, and ends the loop if none is left. Returns whether it moved.
     pub(super) fn advance_loop(&mut self, node: NodeIndex, looping: &Loop) -> bool {
         let (whole, now, logged) = (Unit::whole(node), self.now, self.run.state.log_bytes);
-        let passes = self.run.state.nodes[node].passes.as_ref();
-        if passes.is_some_and(|passes| passes.fault(looping).is_none()) {
-            let under_way = passes.into_iter().flat_map(|passes| &passes.under_way);
-            let due = under_way.filter(|(_, work)| work.is_due(now));
-            let due: Vec<_> = due.map(|(pass, _)| *pass).collect();
-            due.into_iter().for_each(|pass| self.start_pass(node, pass));
-        }
+        self.restart_passes(node);
         loop {
             let moved = self.run.state.log_bytes > logged;
             match self.evaluate(|run, budget| run.next_in_loop(node, looping, now, budget)) {
@@ -211,6 +228,19 @@ impl Turn<'_> {
                 Err(failure) => self.fail_step(whole, failure),
             }
             return true;
+        }
+    }
+
+    /// A loop that is stopping makes again only the calls whose outcome it must know.
+    pub(super) fn restart_passes(&mut self, node: NodeIndex) {
+        let (is_stopping, must_know) = (self.run.is_stopping(node), self.run.awaits_outcome(node));
+        let passes = self.run.state.nodes[node].passes.iter().flat_map(|passes| &passes.under_way);
+        let due = passes.filter(|(_, work)| match is_stopping {
+            true => must_know && work.phase == Phase::Cut,
+            false => work.is_due(self.now),
+        });
+        for pass in Vec::from_iter(due.map(|(pass, _)| *pass)) {
+            self.start_pass(node, pass);
         }
     }
 
@@ -236,6 +266,13 @@ fn terms(looping: &Loop, scope: &RunScope, budget: &mut Budget) -> Result<LoopBe
         Loop::Repeat { max, .. } => {
             let limit = max.resolve(scope, budget).map_err(expression_failure("repeat.max"))?.0;
             Ok(LoopBegan { limit, concurrency: 1, items: None })
+        }
+        Loop::Undo { owner } => {
+            let results = scope.passes_of(*owner).into_iter().flat_map(|passes| &passes.results);
+            let completed = results.enumerate().filter(|(_, result)| !result.is_null());
+            let mut items = Vec::from_iter(completed.map(|(index, _)| Value::from(index)));
+            items.reverse();
+            Ok(LoopBegan { limit: items.len() as u32, concurrency: 1, items: Some(items) })
         }
     }
 }

@@ -6,14 +6,17 @@
 //! `Run` and folds a new one from the log.
 
 mod call;
+mod compensation;
 mod conditions;
 mod control;
+mod ending;
 pub(crate) mod facts;
 mod fold;
 pub mod limits;
 mod loops;
 pub mod model;
 mod options;
+mod refine;
 mod schedule;
 pub(crate) mod scope;
 mod snapshot;
@@ -21,11 +24,13 @@ pub(crate) mod state;
 mod timers;
 pub(crate) mod turn;
 mod unit;
+mod withhold;
 
 use serde_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
 pub use call::{Answer, Call, Effect, Program, Reply, Request};
+pub use compensation::{CompensationStatus, ORDERING_MODEL};
 pub use facts::{DrainPolicy, InterruptRequest, UnreadableRecord};
 pub use options::RunOptions;
 pub use snapshot::Snapshot;
@@ -54,6 +59,11 @@ pub enum Input {
         result: Result<Answer, Failure>,
     },
     Resolve(Resolution),
+    /// What was sent to a wait's callback URL.
+    Callback {
+        node_id: String,
+        payload: Value,
+    },
     Cancel {
         reason: Option<String>,
         by: String,
@@ -121,6 +131,7 @@ impl Run {
                 Ok(())
             }
             Input::Resolve(resolution) => turn.resolve(resolution),
+            Input::Callback { node_id, payload } => turn.take_callback(node_id, payload),
             Input::Cancel { reason, by } => turn.cancel(reason, by),
             Input::Pause { reason, policy } => turn.pause(reason, *policy),
             Input::Resume { reason } => turn.resume(reason),

@@ -19,12 +19,18 @@ enum Verdict {
 }
 
 impl Turn<'_> {
-    /// Starts or skips every step that can be decided, and ends the run if nothing is left.
-    /// Returns true if it stopped early because the turn has done enough.
+    /// Moves the run as far as it goes. Returns true if it stopped early because the turn has done
+    /// enough.
     pub(super) fn advance(&mut self) -> bool {
-        if self.has_ended() {
-            return false;
+        let unfinished = !self.is_ending() && self.go_forward();
+        match self.run.state.ending.clone().filter(|_| !self.has_ended()) {
+            Some(ending) => self.wind_down(*ending),
+            None => unfinished && !self.has_ended(),
         }
+    }
+
+    /// Starts or skips every step that can be decided, and ends the run if nothing is left.
+    fn go_forward(&mut self) -> bool {
         if self.run.state.pause.is_some() {
             self.finish_draining();
             return false;
@@ -34,26 +40,37 @@ impl Turn<'_> {
         let plan = self.plan.clone();
         let mut moved = false;
         for &node in &plan.order {
-            if self.has_ended() {
+            if self.is_ending() {
                 return false;
             }
             if moved && self.has_done_enough() {
                 return true;
             }
             moved |= self.consider(node);
+            moved |= !self.is_ending() && self.attend_notification(node);
         }
-        if self.has_ended() {
+        if self.is_ending() {
             return false;
         }
-        if self.run.state.nodes.iter().all(|node| node.work.phase.is_settled()) {
+        if plan.order.iter().all(|node| self.run.state.nodes[*node].work.phase.is_settled()) {
             self.complete_run();
             return false;
         }
         self.has_passes_left
     }
 
+    /// A notification runs while its step waits, and no longer. Returns whether it moved on.
+    fn attend_notification(&mut self, owner: NodeIndex) -> bool {
+        let Some(node) = self.plan.nodes[owner].ties.notification else { return false };
+        if matches!(self.work(Unit::whole(owner)).phase, Phase::Suspended(_)) {
+            return self.consider(node);
+        }
+        self.cancel_if_started(node, "wait-over");
+        false
+    }
+
     /// Returns whether the step moved.
-    fn consider(&mut self, node: NodeIndex) -> bool {
+    pub(super) fn consider(&mut self, node: NodeIndex) -> bool {
         let unit = Unit::whole(node);
         let verdict = match self.work(unit) {
             work if matches!(work.phase, Phase::Pending) => {
@@ -88,7 +105,7 @@ impl Turn<'_> {
     fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
         let (unit, plan) = (Unit::whole(node), self.plan.clone());
         let (attempt, limit) = (self.work(unit).starts, self.run.execution_limit());
-        if attempt == 0 && self.run.state.executions >= limit {
+        if attempt == 0 && self.run.state.executions >= limit && !plan.is_inline(node) {
             let breach = CapBreached {
                 kind: "node-executions".to_owned(),
                 limit,
@@ -123,7 +140,7 @@ impl Turn<'_> {
     }
 
     fn end_if_unrouted(&mut self, node: NodeIndex) {
-        if self.has_ended() {
+        if self.is_ending() || self.plan.is_inline(node) {
             return;
         }
         if let Phase::Failed(failure) = &self.work(Unit::whole(node)).phase {
@@ -199,17 +216,21 @@ fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
         .any(|edge| edge.source == failed && arrival(&scope, edge, budget) == Ok(Arrival::Failed))
 }
 
-fn sinks(run: &Run) -> impl Iterator<Item = (&str, &Phase)> {
-    let nodes = run.plan.nodes.iter().zip(&run.state.nodes);
-    nodes
-        .filter(|(node, _)| node.targets.is_empty())
-        .map(|(node, state)| (&*node.id, &state.work.phase))
+fn sinks(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
+    steps(run).filter(|(node, _)| run.plan.nodes[*node].targets.is_empty())
+}
+
+/// The nodes of the graph, in the order of the definition.
+fn steps(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
+    run.state.nodes.iter().map(|node| &node.work.phase).enumerate().take(run.plan.order.len())
 }
 
 fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
     let Some(declared) = &run.plan.outputs else {
-        let completed = sinks(run).filter_map(|(_, phase)| match phase {
-            Phase::Completed(outputs) => Some(outputs.clone()),
+        let completed = sinks(run).filter_map(|(node, phase)| match phase {
+            Phase::Completed(outputs) => {
+                run.masked(node, outputs).or_else(|| Some(outputs.clone()))
+            }
             _ => None,
         });
         return Ok(completed.flatten().collect());
@@ -226,7 +247,8 @@ fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
 
 /// Every sink, if no step failed and no sink completed.
 fn skipped_terminals(run: &Run) -> Option<Vec<String>> {
-    let any_failed = run.state.nodes.iter().any(|node| matches!(node.work.phase, Phase::Failed(_)));
+    let any_failed = steps(run).any(|(_, phase)| matches!(phase, Phase::Failed(_)));
     let all_skipped = sinks(run).all(|(_, phase)| matches!(phase, Phase::Skipped));
-    (all_skipped && !any_failed).then(|| sinks(run).map(|(id, _)| id.to_owned()).collect())
+    (all_skipped && !any_failed)
+        .then(|| sinks(run).map(|(node, _)| run.plan.nodes[node].id.clone()).collect())
 }

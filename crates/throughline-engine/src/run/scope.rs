@@ -9,9 +9,11 @@ use throughline_protocol::{ErrorCode, Failure};
 use super::Unit;
 use super::conditions::{Arrival, arrival};
 use super::limits::MAX_OUTPUT_BYTES;
+use super::loops::Passes;
 use super::state::{Phase, Run};
-use crate::expr::{Budget, ExprError, Scope, StepView};
-use crate::plan::{NodeIndex, Port};
+use crate::expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
+use crate::flow::Role;
+use crate::plan::{Loop, NodeIndex, Port};
 use crate::steps::SECRETS;
 
 pub(crate) struct RunScope<'a> {
@@ -22,6 +24,8 @@ pub(crate) struct RunScope<'a> {
     unit: Option<Unit>,
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
+    link: OnceCell<Value>,
+    callback_urls: OnceCell<Value>,
     secrets: Option<&'a Value>,
 }
 
@@ -45,6 +49,8 @@ impl<'a> RunScope<'a> {
             unit,
             about_run: OnceCell::new(),
             index: OnceCell::new(),
+            link: OnceCell::new(),
+            callback_urls: OnceCell::new(),
             secrets: None,
         }
     }
@@ -105,16 +111,42 @@ impl<'a> RunScope<'a> {
                 ports.put(name, value)?;
             }
         }
+        let refinement = self.run.plan.refinement_around(unit.node);
+        let port = refinement.filter(|refinement| refinement.target == unit.node);
+        if let Some(name) = port.and_then(|refinement| refinement.history_port.as_ref())
+            && let Some(history) = self.run.history(unit.node)
+        {
+            ports.put(name, budget.copy(history).map_err(expression_failure("history"))?)?;
+        }
         Ok(ports.values)
+    }
+
+    pub(super) fn passes_of(&self, node: NodeIndex) -> Option<&'a Passes> {
+        self.run.state.nodes[node].passes.as_deref()
+    }
+
+    /// Where a notification's step can be answered.
+    fn link(&self) -> Option<&Value> {
+        let Run { id, plan, state } = self.run;
+        let Role::Notification { owner } = plan.nodes[self.unit?.node].ties.role else {
+            return None;
+        };
+        let Phase::Suspended(open) = &state.nodes[owner].work.phase else { return None };
+        let links = plan.flow.links.as_ref()?;
+        Some(self.link.get_or_init(|| links.to_interrupt(id, &open.node_id, open).into()))
     }
 
     /// What a pass of a loop sees.
     fn of_pass(&self, name: &str) -> Option<&Value> {
         let Unit { node, pass } = self.unit?;
-        let (pass, passes) = (pass? as usize, self.run.state.nodes[node].passes.as_ref()?);
+        let (mut pass, mut passes) = (pass? as usize, self.passes_of(node)?);
+        if let Some(Loop::Undo { owner }) = self.run.plan.nodes[node].looping.as_deref() {
+            (pass, passes) = (passes.items.get(pass)?.as_u64()? as usize, self.passes_of(*owner)?);
+        }
         match name {
             "item" => passes.items.get(pass),
             "index" => Some(self.index.get_or_init(|| pass.into())),
+            "result" => passes.results.get(pass),
             "previous" => passes.results.get(pass.checked_sub(1)?),
             _ => None,
         }
@@ -166,14 +198,30 @@ impl Scope for RunScope<'_> {
             SECRETS => self.secrets,
             "run" => Some(self.about_run.get_or_init(|| {
                 let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
-                json!({
+                let mut about = json!({
                     "id": id,
                     "workflow": plan.id,
                     "tenant": id.tenant,
                     "started_at": state.started_at,
                     "tags": tags.unwrap_or_default(),
-                })
+                });
+                if state.ending.is_some() {
+                    let failure = self.run.failure();
+                    about["error"] = json!(failure.map(|failed| failed.error.without_retryable()));
+                    about["failed_step"] = json!(failure.map(|failed| &failed.failed_node_id));
+                }
+                about
             })),
+            "link" => self.link(),
+            "history" => self.run.history(self.unit?.node),
+            "channels" => {
+                let at_start =
+                    self.unit.and_then(|unit| state.nodes[unit.node].channels.as_deref());
+                at_start.or(state.channels.as_deref())
+            }
+            CALLBACK_URL => {
+                Some(self.callback_urls.get_or_init(|| self.run.callback_urls().into()))
+            }
             _ => self.of_pass(name),
         }
     }

@@ -4,8 +4,10 @@ use serde_json::Value;
 use throughline_protocol::json::Object;
 use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
 
+use super::CompensationStatus;
 use super::loops::Progress;
 use super::state::{Phase, Run};
+use crate::flow::Role;
 
 /// OpenWOP's view of a run.
 #[derive(Debug, Serialize)]
@@ -25,7 +27,10 @@ pub struct Snapshot<'a> {
     completed_at: Option<Timestamp>,
     inputs: Option<&'a Value>,
     variables: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    channels: Option<&'a Value>,
     node_states: NodeStates<'a>,
+    compensation_status: CompensationStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     configurable: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,6 +46,9 @@ struct NodeStates<'a>(&'a Run);
 struct NodeSummary {
     status: &'static str,
     attempts: u32,
+    /// How often it has been sent back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    round: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     passes: Option<Progress>,
 }
@@ -50,6 +58,7 @@ impl Serialize for NodeStates<'_> {
         let mut map = serializer.serialize_map(None)?;
         for (node, state) in self.0.plan.nodes.iter().zip(&self.0.state.nodes) {
             let status = match state.work.phase {
+                Phase::Pending if node.ties.role != Role::Step => continue,
                 Phase::Pending => "pending",
                 Phase::Running | Phase::Cut => "running",
                 Phase::Backoff { .. } => "retrying",
@@ -60,7 +69,8 @@ impl Serialize for NodeStates<'_> {
                 Phase::Cancelled => "cancelled",
             };
             let passes = state.passes.as_ref().map(|passes| passes.progress());
-            let summary = NodeSummary { status, attempts: state.work.starts, passes };
+            let round = Some(state.round).filter(|round| *round > 0);
+            let summary = NodeSummary { status, attempts: state.work.starts, round, passes };
             map.serialize_entry(&node.id, &summary)?;
         }
         map.end()
@@ -82,20 +92,26 @@ impl Run {
             completed_at: end.map(|end| end.at),
             inputs: started.map(|started| &started.inputs),
             variables: self.variables(),
+            channels: self.state.channels.as_deref(),
             node_states: NodeStates(self),
+            compensation_status: self.compensation_status(),
             configurable: self.state.configurable.as_ref(),
             tags: started.and_then(|started| started.tags.as_ref()),
             metadata: started.and_then(|started| started.metadata.as_ref()),
         }
     }
 
-    /// A strong entity tag for the snapshot. A pause shows in the snapshot from when it is asked
-    /// for, which can be before its event, so it marks the tag in that event's place.
+    /// A strong entity tag for the snapshot. A pause or a cancellation shows in the snapshot from
+    /// when it is asked for, which can be before its event, so it marks the tag in that event's place.
     pub fn etag(&self) -> String {
-        let paused = if self.status() == RunStatus::Paused { "-paused" } else { "" };
+        let mark = match self.status() {
+            RunStatus::Paused => "-paused",
+            RunStatus::Cancelling => "-cancelling",
+            _ => "",
+        };
         match (self.state.visible_sequence, self.state.visible_passes) {
-            (sequence, 0) => format!("\"{sequence}{paused}\""),
-            (sequence, passes) => format!("\"{sequence}.{passes}{paused}\""),
+            (sequence, 0) => format!("\"{sequence}{mark}\""),
+            (sequence, passes) => format!("\"{sequence}.{passes}{mark}\""),
         }
     }
 }

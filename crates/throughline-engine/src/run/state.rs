@@ -1,5 +1,6 @@
 //! A run's state, and what can be asked of it.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,7 +8,8 @@ use serde_json::Value;
 use throughline_protocol::json::Object;
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
-use super::facts::{Draining, InterruptRequest, RunStarted, Vote};
+use super::compensation::Unwinding;
+use super::facts::{Draining, Ending, InterruptRequest, RunStarted, Vote};
 use super::loops::Passes;
 use super::{Attempt, Unit};
 use crate::plan::{NodeIndex, Plan};
@@ -28,7 +30,13 @@ pub(crate) struct State {
     pub configurable: Option<Value>,
     pub nodes: Vec<NodeState>,
     pub pause: Option<Pause>,
+    /// From when the run goes forward no more, if it then has something left to do.
+    pub ending: Option<Box<Ending>>,
+    pub unwinding: Option<Unwinding>,
     pub end: Option<End>,
+    /// The earlier rounds of each refine loop, by its gate.
+    pub histories: BTreeMap<NodeIndex, Value>,
+    pub channels: Option<Arc<Value>>,
     pub next_sequence: u32,
     /// The last event that could change a snapshot, a pause aside.
     pub visible_sequence: u32,
@@ -64,6 +72,10 @@ pub(crate) struct NodeState {
     pub settled_sequence: u32,
     /// From when a loop has its terms.
     pub passes: Option<Box<Passes>>,
+    pub withheld: Option<Object>,
+    pub early_callbacks: Vec<Value>,
+    /// The channels as they were when a call or a loop first started, until it settles.
+    pub channels: Option<Arc<Value>>,
 }
 
 /// The state of one [`Unit`].
@@ -160,7 +172,8 @@ impl Run {
     /// A run with an empty log, ready for [`Run::fold`].
     pub fn empty(id: RunId, plan: Arc<Plan>) -> Self {
         let nodes = vec![NodeState::default(); plan.nodes.len()];
-        Self { id, plan, state: State { nodes, ..State::default() } }
+        let channels = plan.initial_channels();
+        Self { id, plan, state: State { nodes, channels, ..State::default() } }
     }
 
     pub fn id(&self) -> &RunId {
@@ -179,7 +192,14 @@ impl Run {
             (None, None) => self
                 .open_interrupts()
                 .next()
-                .map_or(RunStatus::Running, |(_, open)| open.request.kind.run_status()),
+                .map_or(self.status_while_moving(), |(_, open)| open.request.kind.run_status()),
+        }
+    }
+
+    fn status_while_moving(&self) -> RunStatus {
+        match self.state.ending.as_ref().is_some_and(|ending| ending.cancelled.is_some()) {
+            true => RunStatus::Cancelling,
+            false => RunStatus::Running,
         }
     }
 

@@ -19,9 +19,12 @@ impl Run {
         if self.state.pause.is_some() {
             return waits.min();
         }
-        let starts = self.units().filter_map(|(unit, work)| match work.phase {
+        let going_on = self.units().filter(|(unit, work)| {
+            (unit.pass.is_none() || work.phase != Phase::Running) && !self.is_stopping(unit.node)
+        });
+        let starts = going_on.filter_map(|(unit, work)| match work.phase {
             Phase::Backoff { due } => Some(due),
-            Phase::Running if unit.pass.is_none() => self.next_pass_at(unit.node),
+            Phase::Running => self.next_pass_at(unit.node),
             _ => None,
         });
         waits.chain(starts).chain(self.overdue_at()).min()
@@ -39,9 +42,10 @@ impl Run {
         }
     }
 
-    /// The first instant at which the run has lasted longer than its limit.
+    /// The first instant at which the run has lasted longer than its limit. Winding down has none.
     pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
-        self.time_limit().map(|limit| self.state.started_at + limit + Duration::from_millis(1))
+        let limit = self.time_limit().filter(|_| self.state.ending.is_none());
+        limit.map(|limit| self.state.started_at + limit + Duration::from_millis(1))
     }
 }
 

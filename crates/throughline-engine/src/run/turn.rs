@@ -1,4 +1,4 @@
-//! One decision in the making, and the ways in which steps and runs end.
+//! One decision in the making, and the ways in which steps end.
 
 use std::sync::Arc;
 
@@ -6,15 +6,16 @@ use throughline_protocol::json::{self, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::facts::{
-    CapBreached, Fact, NodeCancelled, NodeCompleted, NodeFailed, PassCompleted, RunFailed,
+    CapBreached, Fact, NodeCompleted, NodeFailed, PassCompleted, Rearmed, Withheld,
 };
 use super::limits::{
-    MAX_LOG_BYTES, MAX_LOOP_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES,
+    ENDING_LOG_BYTES, MAX_LOG_BYTES, MAX_LOOP_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE,
+    STRETCH_BYTES,
 };
-use super::state::{Phase, Run, Work};
+use super::state::{Run, Work};
 use super::{Call, Decision, Record, Unit};
 use crate::expr::Budget;
-use crate::plan::{NodeIndex, Plan};
+use crate::plan::{Loop, Plan};
 
 pub(crate) struct Turn<'a> {
     pub run: &'a mut Run,
@@ -27,6 +28,12 @@ pub(crate) struct Turn<'a> {
     records: Vec<Record>,
     log_bytes_before: usize,
     spent_permille: u32,
+}
+
+impl Run {
+    pub(super) fn log_limit(&self) -> usize {
+        MAX_LOG_BYTES + if self.state.ending.is_some() { ENDING_LOG_BYTES } else { 0 }
+    }
 }
 
 impl<'a> Turn<'a> {
@@ -59,7 +66,9 @@ impl<'a> Turn<'a> {
 
     /// Logs a fact about one unit.
     pub fn log_at(&mut self, unit: Unit, fact: impl Into<Fact>) {
-        self.append(Some(unit), fact.into());
+        let mut fact = fact.into();
+        self.run.strip(unit, &mut fact);
+        self.append(Some(unit), fact);
     }
 
     fn append(&mut self, unit: Option<Unit>, fact: Fact) {
@@ -105,7 +114,7 @@ impl<'a> Turn<'a> {
     /// Outputs are measured before they are logged. This stops all else that can fill a log, such
     /// as retries, questions and the feedback of rejections.
     pub fn end_if_log_is_full(&mut self) {
-        if !self.has_ended() && self.run.state.log_bytes > MAX_LOG_BYTES {
+        if !self.is_ending() && self.run.state.log_bytes > MAX_LOG_BYTES {
             let message = format!("the run's log has passed {} MiB", MAX_LOG_BYTES >> 20);
             let failure = Failure::permanent(ErrorCode::PayloadTooLarge, "log-too-large", message);
             self.fail_run(failure, None);
@@ -131,7 +140,7 @@ impl<'a> Turn<'a> {
                 "output-too-large",
                 format!("{what} is larger than {} MiB", limit >> 20),
             )),
-            Ok(size) if self.run.state.log_bytes + size > MAX_LOG_BYTES => Err(too_large(
+            Ok(size) if self.run.state.log_bytes + size > self.run.log_limit() => Err(too_large(
                 "log-too-large",
                 format!("{what} would take the run's log past {} MiB", MAX_LOG_BYTES >> 20),
             )),
@@ -141,6 +150,19 @@ impl<'a> Turn<'a> {
 
     /// Completes a unit, or fails it if its outputs cannot be stored.
     pub fn complete_step(&mut self, unit: Unit, outputs: Object) {
+        self.complete_marked(unit, outputs, None);
+    }
+
+    pub(super) fn complete_marked(
+        &mut self,
+        unit: Unit,
+        outputs: Object,
+        loopback: Option<Rearmed>,
+    ) {
+        // Nothing reads what undoing a pass gives, and it must not fill the log before all are undone.
+        let looping = self.plan.nodes[unit.node].looping.as_deref();
+        let outputs =
+            if matches!(looping, Some(Loop::Undo { .. })) { Object::new() } else { outputs };
         let is_loop = unit.pass.is_none() && self.run.is_looping(unit.node);
         let limit = if is_loop { MAX_LOOP_BYTES } else { MAX_OUTPUT_BYTES };
         let size = json::storable_object_size(&outputs);
@@ -151,7 +173,15 @@ impl<'a> Turn<'a> {
             return self.log_at(unit, PassCompleted { outputs });
         }
         let duration_ms = self.now.millis_since(self.work(unit).first_started_at);
-        self.log_at(unit, NodeCompleted { node_id: self.node_id(unit), outputs, duration_ms });
+        let outputs = match self.run.masked(unit.node, &outputs) {
+            Some(masked) => {
+                self.log_at(unit, Withheld { outputs });
+                masked
+            }
+            None => outputs,
+        };
+        let node_id = self.node_id(unit);
+        self.log_at(unit, NodeCompleted { node_id, outputs, duration_ms, loopback });
     }
 
     pub fn fail_step(&mut self, unit: Unit, error: Failure) {
@@ -159,27 +189,10 @@ impl<'a> Turn<'a> {
         self.log_at(unit, NodeFailed { node_id: self.node_id(unit), error, attempts });
     }
 
-    pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
-        self.cancel_started_steps("run-failed");
-        let failed_node_id = node.map(|node| self.node_id(Unit::whole(node)));
-        self.log(RunFailed { error, duration_ms: self.elapsed_ms(), failed_node_id });
-    }
-
     /// Fails the run for passing one of its limits.
     pub fn breach(&mut self, breach: CapBreached, code: ErrorCode, message: String) {
         let failure = Failure::permanent(code, &breach.kind, message).with("limit", breach.limit);
         self.log(breach);
         self.fail_run(failure, None);
-    }
-
-    /// Nothing may follow a terminal event, so every step under way is closed before it.
-    pub fn cancel_started_steps(&mut self, reason: &str) {
-        for unit in (0..self.plan.nodes.len()).map(Unit::whole) {
-            let phase = &self.work(unit).phase;
-            if !phase.is_settled() && !matches!(phase, Phase::Pending) {
-                let node_id = self.node_id(unit);
-                self.log_at(unit, NodeCancelled { node_id, reason: reason.to_owned() });
-            }
-        }
     }
 }

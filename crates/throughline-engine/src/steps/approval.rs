@@ -34,7 +34,8 @@ impl Turn<'_> {
                 self.complete_step(unit, outputs(Action::Accept, None, None, value));
                 Ok(())
             }
-            Opening::Ask(data) => {
+            Opening::Ask(mut data) => {
+                self.run.show_rounds(unit.node, &mut data);
                 self.suspend(unit, InterruptKind::Approval, data, step.resume_schema.as_ref())
             }
         }
@@ -50,7 +51,7 @@ impl Turn<'_> {
         let data = &open.request.data;
         let quorum = data["requiredApprovals"].as_u64().unwrap_or(1);
         let voter = eligible_voter(data, quorum, resolution.by.as_ref())?;
-        let ballot = Ballot::parse(step, &resolution.value)?;
+        let ballot = Ballot::parse(data, &resolution.value)?;
         check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
 
         let vote = Vote {
@@ -78,7 +79,12 @@ impl Turn<'_> {
             self.fail_step(unit, rejection(voter, ballot.feedback));
         } else {
             let value = ballot.edited.unwrap_or(&data["artifactData"]).clone();
-            self.resume_step(unit, resolved, outputs(ballot.action, voter, ballot.feedback, value));
+            let (outputs, plan) =
+                (outputs(ballot.action, voter, ballot.feedback, value), self.plan.clone());
+            match plan.refinement_closed_by(unit.node).filter(|_| ballot.action == Action::Refine) {
+                Some(refinement) => self.send_back(refinement, resolved, outputs),
+                None => self.resume_step(unit, resolved, outputs),
+            }
         }
         Ok(())
     }
@@ -187,11 +193,10 @@ fn decides(vote: &Vote, earlier: &[Vote], quorum: u64, policy: RejectionPolicy) 
 }
 
 impl<'a> Ballot<'a> {
-    fn parse(step: &Approval, value: &'a Value) -> Result<Self, ApiError> {
-        let offered = || step.actions.iter().map(|action| action.as_str());
+    fn parse(data: &Value, value: &'a Value) -> Result<Self, ApiError> {
+        let offered = || data["actions"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let name = value["action"].as_str().unwrap_or_default();
-        let Some(action) = Action::parse(name).filter(|action| step.actions.contains(action))
-        else {
+        let Some(action) = Action::parse(name).filter(|_| offered().any(|own| own == name)) else {
             let list = offered().collect::<Vec<_>>().join(", ");
             let hint = did_you_mean(name, offered());
             return Err(invalid_value(format!(

@@ -31,8 +31,8 @@ impl Run {
             )));
         };
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
-        let asks =
-            matches!(self.plan.nodes[unit.node].step, Step::Approval(_) | Step::Interrupt(_));
+        let asks = self.plan.is_at_most_once(unit.node)
+            || matches!(self.plan.nodes[unit.node].step, Step::Approval(_) | Step::Interrupt(_));
         match (&self.state.end, self.find_work(unit).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
@@ -66,7 +66,9 @@ impl Turn<'_> {
             let message = "`correlation` must be an object";
             return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
         }
-        self.suspend(unit, step.kind, data, step.resume_schema.as_ref())
+        self.suspend(unit, step.kind, data, step.resume_schema.as_ref())?;
+        self.use_early_callback(unit);
+        Ok(())
     }
 
     pub(super) fn suspend(
@@ -79,7 +81,9 @@ impl Turn<'_> {
         self.admit("what the step asks", json::storable_size(&data))?;
         let interrupt_id = self.run.id.interrupt_id(self.run.next_sequence());
         let key = interrupt_id.clone();
-        let timeout = self.plan.nodes[unit.node].timeout;
+        // The timeout of a call limits its attempts, and not a question about one.
+        let node = &self.plan.nodes[unit.node];
+        let timeout = node.timeout.filter(|_| !node.step.makes_a_call());
         let request = InterruptRequest {
             kind,
             key: key.clone(),
@@ -103,6 +107,7 @@ impl Turn<'_> {
         let step = match &plan.nodes[unit.node].step {
             Step::Approval(approval) => return self.vote(unit, approval, &open, resolution),
             Step::Interrupt(step) => step,
+            Step::Http(_) => return self.settle_doubt(unit, &open, resolution),
             _ => return Err(ApiError::not_found("the step has no open interrupt")),
         };
         let mut outputs = match step.kind {
@@ -139,10 +144,14 @@ impl Turn<'_> {
     }
 
     pub(super) fn resume_step(&mut self, unit: Unit, resolved: InterruptResolved, outputs: Object) {
+        self.log_resumption(unit, resolved);
+        self.complete_step(unit, outputs);
+    }
+
+    pub(crate) fn log_resumption(&mut self, unit: Unit, resolved: InterruptResolved) {
         let interrupt_id = resolved.interrupt_id.clone();
         self.log_at(unit, resolved);
         self.log_at(unit, NodeResumed { node_id: self.node_id(unit), interrupt_id });
-        self.complete_step(unit, outputs);
     }
 
     pub(super) fn resolved_by(

@@ -3,12 +3,15 @@
 mod ai;
 mod approval;
 mod call;
+mod callback;
+mod doubt;
 mod http;
 mod interrupt;
 mod retry;
 mod script;
 mod secrets;
 mod sleep;
+mod write;
 
 use throughline_protocol::json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
@@ -38,6 +41,7 @@ impl Turn<'_> {
                 })?;
                 return Err(deliberate_failure(&message.0));
             }
+            Step::Write(write) => self.write(unit, write)?,
             Step::Sleep(sleep) => self.begin_sleep(unit, sleep)?,
             Step::Http(_) | Step::Script(_) => self.begin_call(unit)?,
             Step::Ai(_) => self.begin_ai(unit)?,

@@ -3,6 +3,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use throughline_protocol::Failure;
 
+use super::doubt::leaves_doubt;
 use crate::plan::Retry;
 use crate::run::Unit;
 use crate::run::facts::NodeRetried;
@@ -13,6 +14,9 @@ impl Turn<'_> {
     /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
     /// and fails the step if not.
     pub(super) fn retry_or_fail(&mut self, unit: Unit, error: Failure, asked: Option<Duration>) {
+        if self.plan.is_at_most_once(unit.node) && leaves_doubt(&error) {
+            return self.ask_what_happened(unit, &error.message);
+        }
         let (policy, state) = (self.plan.nodes[unit.node].retry, self.work(unit));
         let may_retry = error.retryable == Some(true)
             && state.failures + 1 < policy.attempts

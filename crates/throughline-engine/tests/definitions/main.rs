@@ -1,6 +1,7 @@
 //! Loading workflow files: what they become, and what is said about faulty ones.
 #![cfg(test)]
 
+mod flow;
 mod limits;
 mod openwop;
 mod problems;

@@ -210,19 +210,12 @@ fn a_mistake_is_reported_under_openwops_names() {
 
 #[test]
 fn a_missing_family_is_named() {
-    let loopback = json!({"on": "refine", "maxIterations": 2});
-    let back = json!({"id": "f", "sourceNodeId": "b", "targetNodeId": "a", "loopback": loopback});
     let cases = [
-        ("/edges/-", back, Some("loopback")),
         ("/nodes/0/typeId", json!("core.subWorkflow"), Some("subWorkflow")),
         ("/nodes/0/typeId", json!("core.ai.toolCalling"), Some("aiProviders")),
-        ("/nodes/0/compensation", json!({"nodeTypeId": "core.noop"}), Some("compensation")),
-        ("/settings/compensation", json!({"order": "reverse"}), Some("compensation")),
         ("/triggers/-", json!({"id": "t", "type": "schedule"}), Some("scheduling")),
         ("/chains", json!([]), Some("workflowChainPacks")),
-        ("/nodes/0/outputSensitivity", json!({"k": true}), None),
         ("/variables/-", json!({"name": "n", "type": "string", "sensitive": true}), None),
-        ("/channels", json!({"c": {"reducer": "append"}}), None),
     ];
     for (pointer, value, family) in cases {
         let problem = only_problem(changed(&[(pointer, value)]));

@@ -27,7 +27,7 @@ fn check_warnings(cases: &[(&str, &str)]) {
 #[test]
 fn any_step_takes_a_retry_and_a_timeout() {
     check_warnings(&[
-        ("type: fail; retry: 3", "7:5 [steps.s.retry] …no effect: only an `http` step"),
+        ("type: fail; retry: 3", "7:5 [steps.s.retry] …no effect: only `http` and `ai` steps"),
         ("type: noop; timeout: 1s", "7:5 [steps.s.timeout] …no effect: this step never waits"),
     ]);
 }
@@ -208,20 +208,12 @@ fn graphs() {
 
 #[test]
 fn a_feature_that_is_not_built_is_refused_by_name() {
-    let step = |keys: &str| with_step(&format!("type: http; url: https://x; {keys}"));
     let root = |line: &str| format!("{}{line}\n", with_step("type: noop"));
     let cases = [
         (with_step("type: core.ai.toolCalling"), "model calls", Some("aiProviders")),
         (with_step("type: workflow"), "child workflows", Some("subWorkflow")),
         (with_step("type: publish"), "`publish` steps", None),
-        (with_step("type: approval; notify: {type: noop}"), "`notify`", None),
-        (with_step("type: approval; refine: {to: first}"), "refine loops", Some("loopback")),
-        (step("compensate: {type: noop}"), "compensation", Some("compensation")),
-        (step("sensitive: true"), "sensitive values", None),
-        (step("at_most_once: true"), "`at_most_once`", None),
-        (step(r#"body: "{{ callback_url('first') }}""#), "`callback_url`", None),
         (root("concurrency: {limit: 1}"), "`concurrency`", None),
-        (root("on_failure: {type: noop}"), "`on_failure`", None),
         (root("triggers: {t: {type: schedule, cron: x}}"), "schedule", Some("scheduling")),
         (root("triggers: {t: {type: webhook}}"), "other than `manual`", Some("triggerBridge")),
     ];

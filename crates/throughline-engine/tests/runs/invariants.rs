@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::Value;
 use throughline_engine::run::{Call, Decision, Run, Unit};
 use throughline_protocol::{EventType, RunStatus, Timestamp, json};
 
@@ -59,6 +60,7 @@ impl Auditor {
         let Logged { kind, private, step, .. } = record;
         assert_eq!(self.end, None, "{kind} follows the terminal event");
         assert!(!self.settled.contains(step), "{kind} follows the end of {step}");
+        let payload: Value = serde_json::from_str(&record.payload).unwrap();
         let looping = self.folded.plan().unit_named(step).filter(|unit| unit.pass.is_some());
         let looping = looping.map(|pass| &self.folded.plan().nodes[pass.node].id);
         if let Some(looping) = looping {
@@ -92,6 +94,11 @@ impl Auditor {
             }
             _ => self.end = event.terminal_status(),
         }
+        for step in payload["loopback"]["rearmed"].as_array().into_iter().flatten() {
+            let is_its_own = |id: &String| id.split(':').next() == step.as_str();
+            assert!(!self.under_way.iter().any(is_its_own), "{step} is sent back while under way");
+            self.settled.retain(|id| !is_its_own(id));
+        }
         if self.end.is_some() {
             assert!(self.under_way.is_empty(), "{kind} leaves {:?} open", self.under_way);
         }
@@ -103,7 +110,10 @@ impl Auditor {
             assert!(request(call).headers.contains_key("idempotency-key"));
             if let Some(earlier) = self.latest_calls.insert(call.attempt.unit, call.clone()) {
                 assert!(earlier.attempt < call.attempt, "{call:?} is made twice");
-                assert_eq!(earlier.effect, call.effect);
+                assert_eq!(
+                    earlier.effect == call.effect,
+                    earlier.attempt.round == call.attempt.round
+                );
             }
         }
         let mut slots = BTreeSet::new();

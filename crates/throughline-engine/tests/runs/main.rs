@@ -3,14 +3,21 @@
 #![cfg(test)]
 
 mod approvals;
+mod at_most_once;
+mod callbacks;
 mod calls;
+mod channels;
+mod compensation;
 mod conditions;
 mod control;
 mod invariants;
 mod limits;
 mod loops;
+mod notify;
 mod properties;
+mod refine;
 mod scheduling;
+mod sensitive;
 mod timers;
 mod trial;
 mod waits;

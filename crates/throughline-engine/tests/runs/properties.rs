@@ -42,6 +42,12 @@ const OTHER_STEPS: &[&str] = &[
     "type: approval, timeout: 700ms, for_each: [a, b, c], concurrency: 2, continue_on_error: true",
     "CALL, repeat: {while: 'previous.status == 201', max: 3}",
     "type: noop, when: 'run.tags[5] > 1'",
+    "CALL, compensate: {CALL, retry: 2}",
+    "CALL, sensitive: true, at_most_once: true, compensate: {CALL, at_most_once: true}",
+    "CALL, for_each: [a, b, c], concurrency: 3, compensate: {CALL, body: '{{ item }}'}",
+    "CALL, repeat: {max: 3, delay: 100ms}, at_most_once: true, compensate: {type: fail}",
+    "type: noop, compensate: {type: approval, timeout: 700ms}",
+    "type: approval, timeout: 700ms, notify: {CALL, body: '{{ link }}'}",
 ];
 
 #[derive(Clone, Debug)]
@@ -152,6 +158,18 @@ fn answer(action: &str) -> Value {
     json!({"action": action, "answers": [{"id": "q1", "answer": null}]})
 }
 
+/// Answers an open step, or what a call that is in doubt asks.
+fn respond(trial: &mut Trial, step: &str, by: &str, action: &str) {
+    let outcome = match action {
+        "accept" => "succeeded",
+        "reject" => "failed",
+        _ => "resend",
+    };
+    if trial.resolve(step, by, answer(action)).is_err() {
+        _ = trial.resolve(step, by, json!({"answers": [{"id": "outcome", "answer": outcome}]}));
+    }
+}
+
 fn open_steps(trial: &Trial) -> Vec<String> {
     trial.run.open_interrupts().map(|(step, _)| step.to_owned()).collect()
 }
@@ -174,7 +192,7 @@ fn befall(trial: &mut Trial, happening: &Happening) {
         Happening::Resolve(pick, by, action) => {
             let mut steps = open_steps(trial);
             steps.push(pick.get(&trial.run.plan().nodes).id.clone());
-            _ = trial.resolve(&pick.get(&steps).clone(), by, answer(action));
+            respond(trial, pick.get(&steps).as_str(), by, action);
         }
         Happening::Wake if trial.wake_at.is_some() => _ = trial.wake(),
         Happening::Wake | Happening::Tick => trial.tick(),
@@ -212,7 +230,7 @@ fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
         return trial.answer(step, if is_refused { 503 } else { 200 });
     }
     for by in ["ann", "bob"] {
-        _ = trial.resolve(step, by, answer(if is_refused { "reject" } else { "accept" }));
+        respond(trial, step, by, if is_refused { "reject" } else { "accept" });
     }
 }
 
@@ -248,6 +266,23 @@ proptest! {
         let ends = trial.log.iter().map(|record| EventType::parse(record.kind)?.terminal_status());
         let ends: Vec<_> = ends.enumerate().filter(|(_, end)| end.is_some()).collect();
         prop_assert_eq!(ends, [(trial.log.len() - 1, Some(trial.status()))]);
+
+        // Whatever completed is undone, and no call that could be undone is left in doubt.
+        let has = |kinds: &[&str], id: &str| {
+            trial.log.iter().any(|record| record.step == id && kinds.contains(&record.kind))
+        };
+        for node in trial.run.plan().nodes.iter().filter(|node| node.ties.compensation.is_some()) {
+            let passes = (0..3).map(|pass| format!("{}:{pass}", node.id));
+            let units = Vec::from_iter(passes.chain([node.id.clone()]));
+            let had_effect = units.iter().any(|id| has(&["passed", "node.completed"], id));
+            let is_owed = had_effect && trial.status() != RunStatus::Completed;
+            prop_assert_eq!(has(&["node.started"], &format!("{}:compensate", node.id)), is_owed);
+            for id in &units {
+                let mut own = trial.log.iter().rev().filter(|record| record.step == *id);
+                let last = own.find(|record| record.kind != "node.cancelled").map(|last| last.kind);
+                prop_assert!(!matches!(last, Some("node.started" | "pass" | "lost")), "{}", id);
+            }
+        }
     }
 
     #[test]

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use throughline_engine::definition::{self, Workflow};
+use throughline_engine::flow::Links;
 use throughline_engine::run::{
-    Answer, Attempt, Call, Decision, DrainPolicy, Effect, Input, Reply, Request, Resolution, Run,
-    RunOptions,
+    Answer, Attempt, Call, Decision, DrainPolicy, Effect, Input, OpenInterrupt, Reply, Request,
+    Resolution, Run, RunOptions,
 };
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
 
@@ -50,6 +51,19 @@ pub fn request(call: &Call) -> &Request {
     request
 }
 
+#[derive(Debug)]
+struct PlainLinks;
+
+impl Links for PlainLinks {
+    fn to_interrupt(&self, _: &RunId, node_id: &str, open: &OpenInterrupt) -> String {
+        format!("https://host.test/{node_id}-at{}", &open.id[open.id.rfind('-').unwrap()..])
+    }
+
+    fn to_callback(&self, _: &RunId, node_id: &str) -> String {
+        format!("https://host.test/token-of-{node_id}")
+    }
+}
+
 /// A record as a store would keep it.
 #[derive(Debug)]
 pub struct Logged {
@@ -85,7 +99,13 @@ impl Trial {
     pub fn numbered(key: i64, workflow: Workflow, options: RunOptions) -> Result<Self, ApiError> {
         let (id, now) = (RunId { tenant: "acme".into(), key, salt: 0 }, START.parse().unwrap());
         let owner = Subject::api_key("acme", "ann").into();
-        let (run, decision) = Run::start(id, Arc::new(workflow.plan), owner, options, now)?;
+        let (run, decision) = Run::start(
+            id,
+            Arc::new(workflow.plan.with_links(Arc::new(PlainLinks))),
+            owner,
+            options,
+            now,
+        )?;
         let auditor = Auditor::of(&run);
         let (log, calls) = Default::default();
         let mut trial = Self { run, now, wake_at: None, log, calls, reported: 0, auditor };
@@ -190,6 +210,21 @@ impl Trial {
         self.resolve(step, by, json!({"action": action}))
     }
 
+    pub fn refine(&mut self, step: &str, text: &str) -> Result<(), ErrorCode> {
+        let feedback = json!({"scope": "whole", "text": text});
+        self.resolve(step, "ann", json!({"action": "refine", "refineFeedback": feedback}))
+    }
+
+    pub fn call_back(&mut self, step: &str, payload: Value) -> Result<(), ErrorCode> {
+        self.request(Input::Callback { node_id: step.to_owned(), payload })
+    }
+
+    /// Everything that a reader can be served.
+    pub fn served(&self) -> String {
+        let events = self.log.iter().filter(|record| !record.private);
+        events.fold(self.snapshot().to_string(), |text, event| text + &event.payload)
+    }
+
     pub fn pause(&mut self, policy: DrainPolicy) -> Result<(), ErrorCode> {
         self.request(Input::Pause { reason: None, policy })
     }
@@ -244,7 +279,8 @@ impl Trial {
 
     /// Every step's status, in the order of the definition.
     pub fn states(&self) -> String {
-        let states = self.run.plan().nodes.iter().map(|node| self.state(&node.id));
+        let plan = self.run.plan();
+        let states = plan.nodes[..plan.order.len()].iter().map(|node| self.state(&node.id));
         states.collect::<Vec<_>>().join(" ")
     }
 

@@ -11,7 +11,7 @@ use throughline_store::RunFilter;
 use crate::App;
 use crate::call::{Call, seconds_or_duration};
 use crate::cursor::page_body;
-use crate::openwop::tokens::{Intent, Token};
+use crate::openwop::tokens::{Intent, SignedLinks, Token};
 use crate::reply::{Answer, Reply};
 
 /// `limit` counts runs, newest first. A run's open interrupts are always on one page.
@@ -57,14 +57,9 @@ struct Links<'a> {
 
 impl Links<'_> {
     fn item(&self, run: &Run, node_id: &str, open: &OpenInterrupt) -> Value {
-        let token = Token {
-            run_id: run.id().to_string(),
-            node_id: node_id.to_owned(),
-            interrupt_id: open.id.clone(),
-            expires_at: open.deadline().unwrap_or(Timestamp::MAX).min(self.expire_by),
-            intent: self.intent,
-        };
-        let token = token.sign(&self.app.world.vault);
+        let token = Token::new(run.id(), node_id, open);
+        let expires_at = token.expires_at.min(self.expire_by);
+        let token = Token { expires_at, intent: self.intent, ..token }.sign(&self.app.world.vault);
         let mut item = json!({
             "runId": run.id(),
             "workflowId": run.plan().id,
@@ -74,7 +69,7 @@ impl Links<'_> {
             "title": throughline_protocol::json::excerpt(open.title().unwrap_or(node_id)),
             "requestedAt": open.requested_at,
             "votedBy": open.voters().collect::<Vec<_>>(),
-            "link": format!("{}/interrupts/{token}", self.app.world.publisher.base_url()),
+            "link": SignedLinks::new(&self.app.world).carrying(&token),
             "token": token,
         });
         if let Some(deadline) = open.deadline() {

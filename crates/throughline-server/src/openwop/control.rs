@@ -37,8 +37,9 @@ pub(super) async fn cancel(call: Call) -> Answer {
     let (target, by) = (row.id.to_string(), caller.key.name.clone());
     let reply = call.once(caller.operation("cancelRun", &target), async move |payload, ticket| {
         let reason = Fields::open(payload.json()?)?.short_text("reason", MAX_REASON_CHARS)?;
-        let reply = Reply::ok(&json!({"runId": row.id, "status": RunStatus::Cancelled}));
-        ticket.submit(&row.id, Input::Cancel { reason, by }, move |_| reply.clone()).await
+        let id = row.id.clone();
+        let reply = move |outcome| Reply::ok(&json!({"runId": id, "status": cancelled(outcome)}));
+        ticket.submit(&row.id, Input::Cancel { reason, by }, reply).await
     });
     Ok(reply.await?)
 }
@@ -57,7 +58,7 @@ pub(super) async fn bulk_cancel(call: Call) -> Answer {
         let mut results = Vec::new();
         for (index, id) in ids.iter().enumerate() {
             results.push(match cancel_entry(&canceller, id, &reason, &ticket.part(index)).await {
-                Ok(()) => json!({"runId": id, "ok": true, "status": RunStatus::Cancelled}),
+                Ok(entry) => json!({"runId": id, "ok": true, "status": entry.body}),
                 Err(error) if error.code.status() >= 500 => return Err(error),
                 Err(error) => json!({"runId": id, "ok": false, "error": error}),
             });
@@ -69,21 +70,28 @@ pub(super) async fn bulk_cancel(call: Call) -> Answer {
     Ok(reply.await?)
 }
 
+/// A run that is undoing its steps is `cancelling`, even while one of them waits for an answer.
+fn cancelled(outcome: Outcome) -> RunStatus {
+    if outcome.status.is_terminal() { RunStatus::Cancelled } else { RunStatus::Cancelling }
+}
+
+/// The reply's body is the entry's status.
 async fn cancel_entry(
     caller: &Caller,
     id: &str,
     reason: &Option<String>,
     ticket: &Ticket,
-) -> Result<(), ApiError> {
+) -> Result<Reply, ApiError> {
     let id = caller.run_id(&BoundId::parse(id)?)?;
-    if ticket.replay().await?.is_some() {
-        return Ok(());
+    if let Some(earlier) = ticket.replay().await? {
+        return Ok(earlier);
     }
     let input = Input::Cancel { reason: reason.clone(), by: caller.key.name.clone() };
-    match ticket.submit(&id, input, |_| Reply::no_content()).await {
-        Ok(_) => Ok(()),
+    let reply = |outcome| Reply::raw(StatusCode::OK, cancelled(outcome).to_string());
+    match ticket.submit(&id, input, reply).await {
+        Ok(reply) => Ok(reply),
         // The same request may have cancelled it just now, on another node.
-        Err(error) => ticket.replay().await?.map(drop).ok_or(error),
+        Err(error) => ticket.replay().await?.ok_or(error),
     }
 }
 

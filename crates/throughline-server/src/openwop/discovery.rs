@@ -4,7 +4,8 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
-use throughline_engine::run::limits::MAX_NODE_EXECUTIONS;
+use throughline_engine::run::ORDERING_MODEL;
+use throughline_engine::run::limits::{MAX_HISTORY_ENTRY_BYTES, MAX_NODE_EXECUTIONS, MAX_ROUNDS};
 use throughline_feed::webhooks::signing::ROTATION_OVERLAP;
 use throughline_protocol::{RunEvent, Scope, Subject};
 use throughline_store::digest;
@@ -53,6 +54,8 @@ fn capabilities(app: &App) -> Value {
         "interrupt": experimental(GATED, json!({"tokenAlgs": ["hs256"], "refKinds": ["principal"]})),
         "idempotency": experimental(GATED, json!({"crossRegion": "single-region"})),
         "webhooks": experimental(GATED, webhook_facets(app)),
+        "compensation": experimental(GATED, json!({"profileVersion": "1", "orderingModels": [ORDERING_MODEL]})),
+        "loopback": experimental(GATED, json!({"maxIterations": MAX_ROUNDS, "maxHistoryEntryBytes": MAX_HISTORY_ENTRY_BYTES})),
         "eventLog": experimental("claims-check", json!({})),
         "providerUsage": experimental(GATED, json!({"costEstimates": false})),
         "runList": experimental(GATED, json!({"maxPageSize": MAX_PAGE_SIZE, "filters": ["workflowId", "status"]})),

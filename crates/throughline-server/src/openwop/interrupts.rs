@@ -1,13 +1,13 @@
-//! The three interrupt routes. Once an interrupt is over, for whatever reason, each of them answers
+//! The three interrupt routes, and callbacks. Once an interrupt is over, for whatever reason, each of them answers
 //! `409 interrupt_already_resolved`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use throughline_engine::run::{Input, InterruptRequest, Resolution};
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_runtime::Outcome;
 use throughline_store::RunRow;
 
-use super::tokens::{Intent, Token};
+use super::tokens::{CallbackToken, Intent, Token};
 use crate::App;
 use crate::auth::no_such_run;
 use crate::call::{Call, Payload};
@@ -30,7 +30,7 @@ pub(super) async fn resolve_by_run(call: Call) -> Answer {
 
 pub(super) async fn inspect(call: Call) -> Answer {
     let token = Token::verify(&call.segment(1), &call.app.world.vault)?;
-    let row = run_of(&call.app, &token).await?;
+    let row = run_of(&call.app, &token.run_id).await?;
     Ok(Reply::ok(&open_request(&call.app, &row, &token).await?).with_secret())
 }
 
@@ -50,7 +50,7 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
         caller.check_tenant(&BoundId::parse(&token.run_id)?)?;
         by = Some(caller.subject());
     }
-    let row = run_of(&call.app, &token).await?;
+    let row = run_of(&call.app, &token.run_id).await?;
     let (tenant, target) = (row.tenant.clone(), token.interrupt_id.clone());
     let name = by.as_ref().map(|by| by.subject_id.clone()).unwrap_or_default();
     let operation = Operation {
@@ -68,6 +68,30 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
         resolve(&ticket, &row.id, resolution).await
     });
     Ok(reply.await?)
+}
+
+/// The sender knows nothing of this host, so the body is the event itself, and its headers, such
+/// as an `Idempotency-Key`, mean nothing here.
+pub(super) async fn callback(call: Call) -> Answer {
+    let CallbackToken { run_id, node_id } =
+        CallbackToken::verify(&call.segment(1), &call.app.world.vault)?;
+    let row = run_of(&call.app, &run_id).await?;
+    let payload = callback_payload(&call).await?;
+    let input = Input::Callback { node_id, payload };
+    call.app.runtime.submit(&row.tenant, &row.id, input, Box::new(|_| None)).await?;
+    Ok(Reply::ok(&json!({"received": true})))
+}
+
+/// JSON, or the fields of a form. curl calls any body a form, so one that opens as JSON is JSON.
+async fn callback_payload(call: &Call) -> Result<Value, ApiError> {
+    let payload = call.payload().await?;
+    let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
+    if !is_form || matches!(payload.bytes.trim_ascii().first(), Some(b'{' | b'[')) {
+        return payload.json();
+    }
+    Ok(form_urlencoded::parse(&payload.bytes)
+        .map(|(name, value)| (name, value.into_owned()))
+        .collect())
 }
 
 fn resolution(
@@ -88,8 +112,8 @@ async fn resolve(ticket: &Ticket, id: &RunId, resolution: Resolution) -> Result<
     ticket.submit(id, Input::Resolve(resolution), reply).await
 }
 
-async fn run_of(app: &App, token: &Token) -> Result<RunRow, ApiError> {
-    let id = BoundId::parse(&token.run_id)?.to_run_id().ok_or_else(no_such_run)?;
+async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
+    let id = BoundId::parse(id)?.to_run_id().ok_or_else(no_such_run)?;
     let tenant = app.world.store.tenant(&id.tenant).await?.ok_or_else(no_such_run)?;
     app.world.store.run(&tenant, &id).await?.ok_or_else(no_such_run)
 }

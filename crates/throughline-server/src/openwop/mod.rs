@@ -10,7 +10,6 @@ mod runs;
 mod seams;
 mod stream;
 mod stream_mode;
-pub(crate) mod tokens;
 mod version;
 pub(crate) mod webhooks;
 
@@ -23,6 +22,7 @@ use throughline_protocol::ApiError;
 use throughline_protocol::json::excerpt;
 
 pub(crate) use seams::Holds;
+pub(crate) use throughline_runtime::tokens;
 pub(crate) use version::negotiate_version;
 
 use crate::App;
@@ -38,6 +38,8 @@ pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
         .route("/runs:bulk-cancel", post(control::bulk_cancel))
         .route("/runs/{run}", get(runs::snapshot).post(control::pause_or_resume))
         .route("/runs/{run}/cancel", post(control::cancel))
+        .route("/runs/{run}/compensation", get(runs::compensation))
+        .route("/callbacks/{token}", post(interrupts::callback))
         .route("/runs/{run}/events", get(stream::stream))
         .route("/runs/{run}/events/poll", get(poll::poll))
         .route("/runs/{run}/interrupts/{node}", post(interrupts::resolve_by_run))

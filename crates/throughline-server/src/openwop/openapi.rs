@@ -67,6 +67,7 @@ const OPERATIONS: &[Operation] = &[
         "status",
     ]),
     operation("get /runs/{runId}", "getRun", READ, 200, "The run's snapshot"),
+    operation("get /runs/{runId}/compensation", "getRunCompensation", READ, 200, "What is undone"),
     operation("get /runs/{runId}/events", STREAM, READ, 200, "The events above `Last-Event-ID`")
         .query(&["streamMode", "bufferMs", "resumable"]),
     operation("get /runs/{runId}/events/poll", "pollRunEvents", READ, 200, "The next events")

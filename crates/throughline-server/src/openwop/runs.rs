@@ -24,6 +24,12 @@ pub(super) async fn snapshot(call: Call) -> Answer<Response> {
     Ok(call.unless_unchanged(&run.etag(), "private, no-cache", || Reply::ok(&run.snapshot())))
 }
 
+pub(super) async fn compensation(call: Call) -> Answer {
+    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
+    let (_, run) = call.app.runtime.load(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
+    Ok(Reply::ok(&run.compensation()))
+}
+
 pub(super) async fn list(call: Call) -> Answer {
     let caller = call.authorize(Scope::RunsRead).await?;
     let (tenant, store) = (caller.tenant(), &call.app.world.store);

@@ -119,5 +119,5 @@ fn each_route_in_the_openapi_document_is_served_under_the_scope_that_it_names() 
             served += 1;
         }
     }
-    assert_eq!(served, 19);
+    assert_eq!(served, 20);
 }

@@ -15,6 +15,8 @@ fn capabilities_root_closed() {
         ("runList", "maxPageSize*:positive filters:array"),
         ("providerUsage", "costEstimates:flag currency:text"),
         ("auth", "lanes*:array"),
+        ("compensation", "profileVersion:text orderingModels:array manualIntervention:flag"),
+        ("loopback", "maxIterations*:positive maxHistoryEntryBytes*:positive"),
         (
             "webhooks",
             "signatureAlgorithms*:array retryPolicy:object deadLetter:object secretRotation:object",

@@ -13,6 +13,7 @@ mod events;
 mod examples;
 mod fixtures;
 mod floor;
+mod flow;
 mod gates;
 mod history;
 mod idempotency;

@@ -10,7 +10,7 @@ use throughline_protocol::json::excerpt;
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
-use crate::definition::{Form, MAX_EDGES, MAX_NODES, lacking};
+use crate::definition::{Form, MAX_EDGES, MAX_NODES};
 use crate::plan::NodeIndex;
 
 const EDGE: Layout = Layout::closed(
@@ -24,9 +24,9 @@ const EDGE: Layout = Layout::closed(
         "triggerRule",
         "condition",
         "label",
+        "loopback",
     ],
-)
-.lacking(&[("loopback", lacking::REFINE_LOOPS)]);
+);
 
 #[derive(Default)]
 pub struct Graph<'a> {
@@ -34,6 +34,8 @@ pub struct Graph<'a> {
     pub index_by_id: BTreeMap<&'a str, NodeIndex>,
     /// Leaves out the nodes in a loop, and those after one.
     pub order: Vec<NodeIndex>,
+    /// The edges that lead back, each with its target. They are no part of the order.
+    pub loopbacks: Vec<(NodeIndex, Link<'a>)>,
     /// Some node's id could not be read, so a name that matches none may still be right.
     has_nameless: bool,
 }
@@ -45,6 +47,14 @@ pub struct Vertex<'a> {
     pub targets: Vec<NodeIndex>,
     /// Nothing if a fault in the graph leaves them in doubt.
     ancestors: Option<NodeSet>,
+}
+
+impl<'a> Vertex<'a> {
+    /// A node that no edge reaches or leaves.
+    pub fn apart(tree: &'a Tree, id: &'a str) -> Self {
+        let ancestors = Some(NodeSet::default());
+        Self { tree, id, incoming: Vec::new(), targets: Vec::new(), ancestors }
+    }
 }
 
 pub struct Link<'a> {
@@ -128,13 +138,7 @@ impl<'a> Graph<'a> {
                 self.index_by_id.insert(id, self.nodes.len());
             }
         }
-        self.nodes.push(Vertex {
-            tree,
-            id: id.map_or("", |(id, _)| id),
-            incoming: Vec::new(),
-            targets: Vec::new(),
-            ancestors: Some(NodeSet::default()),
-        });
+        self.nodes.push(Vertex::apart(tree, id.map_or("", |(id, _)| id)));
     }
 
     /// Gives nothing if there is no telling which node the edge leads to.
@@ -146,8 +150,9 @@ impl<'a> Graph<'a> {
             .map(|end| fields.required(end).and_then(|id| self.find(id, report)));
         let target = target?;
         match source {
-            // It is refused as a feature, and is not also a loop.
-            Some(_) if tree.get("loopback").and_then(|loopback| loopback.get("on")).is_some() => {}
+            Some(source) if tree.get("loopback").is_some() => {
+                self.loopbacks.push((target, Link { source, fields }));
+            }
             Some(source) => {
                 self.nodes[source].targets.push(target);
                 self.nodes[target].incoming.push(Link { source, fields });
@@ -174,6 +179,11 @@ impl<'a> Graph<'a> {
     /// False only if `earlier` is known not to be among the ancestors of `node`.
     pub fn may_precede(&self, earlier: NodeIndex, node: NodeIndex) -> bool {
         self.nodes[node].ancestors.is_none_or(|ancestors| ancestors.contains(earlier))
+    }
+
+    /// Whether every node's ancestors are known.
+    pub fn is_sound(&self) -> bool {
+        self.nodes.iter().all(|node| node.ancestors.is_some())
     }
 
     /// Orders the nodes, and hands each one's ancestors on to its targets.

@@ -14,8 +14,18 @@ use crate::expr::UrlTemplate;
 use crate::param::{FromJson, Param};
 use crate::plan::{Body, Http, Retry, Step};
 
-pub const KEYS: &[&str] =
-    &["url", "method", "headers", "query", "json", "form", "body", "acceptStatus", "retry"];
+pub const KEYS: &[&str] = &[
+    "url",
+    "method",
+    "headers",
+    "query",
+    "json",
+    "form",
+    "body",
+    "acceptStatus",
+    "atMostOnce",
+    "retry",
+];
 
 /// Each attempt adds to the run's log.
 const MAX_ATTEMPTS: u32 = 1_000;
@@ -29,6 +39,7 @@ impl Subject<'_> {
         let query = optional(config.filled("query"), |query| self.pairs(query));
         let body = config.at_most_one(&["json", "form", "body"]);
         let body = body.map_or(Some(None), |(key, body)| self.body(key, body).map(Some));
+        let at_most_once = config.flag("atMostOnce");
         let statuses = config.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default();
         let accept_status = every(
             statuses
@@ -51,6 +62,7 @@ impl Subject<'_> {
             query,
             body,
             accept_status: accept_status?,
+            at_most_once,
         })))
     }
 

@@ -5,24 +5,31 @@
 
 mod ai;
 mod approval;
+mod callbacks;
+mod channels;
+mod compensation;
 mod edge;
 mod graph;
 mod http;
+mod inline;
 mod interrupt;
 mod looping;
 mod node;
 mod outputs;
 mod reads;
+mod refine;
 mod root;
 pub mod script;
 mod secrets;
+mod sensitive;
 mod site;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use self::graph::Graph;
-use self::site::Sight;
+use self::site::{Sight, Site};
 use super::Form;
 use super::fields::{every, optional};
 use super::pattern::Patterns;
@@ -30,7 +37,8 @@ use super::report::Report;
 use super::schema;
 use super::tree::Tree;
 use crate::expr::Template;
-use crate::plan::{Plan, Schema};
+use crate::flow::{Flow, Refinement, Role};
+use crate::plan::{NodeIndex, Plan, Schema};
 
 /// Our member of `metadata.customProperties`, for what a definition has no other place for.
 pub const OWN_PROPERTIES: &str = "throughline";
@@ -45,6 +53,10 @@ struct Checker<'a> {
     /// The names of each node's outputs, where they are known.
     outputs: Vec<Option<BTreeSet<&'a str>>>,
     patterns: Patterns,
+    channels: Option<&'a Tree>,
+    refinements: Vec<Refinement>,
+    /// The waits that have been named in `callback_url` so far.
+    callbacks: RefCell<BTreeSet<NodeIndex>>,
 }
 
 pub fn plan(
@@ -66,26 +78,40 @@ pub fn plan(
     });
 
     let graph = Graph::read(root.required("nodes"), root.required("edges"), form, report)?;
-    let checker = Checker {
+    let mut checker = Checker {
         report,
         form,
         graph: &graph,
         inputs,
         outputs: graph.nodes.iter().map(outputs::names).collect(),
         patterns: Patterns::default(),
+        channels: definition.get("channels"),
+        refinements: refine::refinements(&graph, report),
+        callbacks: RefCell::default(),
     };
     let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
     let outputs = optional(outputs, |outputs| checker.outputs(outputs));
     let configurable_schema = optional(root.get("configurableSchema"), |tree| checker.schema(tree));
+    let policy = definition.get("settings").and_then(|settings| settings.get("compensation"));
+    let unwinds_on = optional(policy, |policy| compensation::triggers(policy, report));
+    let inline = checker.inline_steps(policy, root::own_property(definition, "onFailure"));
+    let channels = checker.channels();
+    let nodes = checker.attach(nodes?, inline?);
+    checker.check_gates(&nodes);
+    let flow = Flow {
+        on_failure: nodes.iter().position(|node| node.ties.role == Role::OnFailure),
+        unwinds_on: unwinds_on?.unwrap_or_default(),
+        refinements: checker.refinements,
+        callbacks: checker.callbacks.take().into_iter().collect(),
+        channels: channels?,
+        links: None,
+    };
     Some(Plan {
         id: id?.to_owned(),
-        nodes: nodes?,
+        index_by_id: nodes.iter().zip(0..).map(|(node, index)| (node.id.clone(), index)).collect(),
+        nodes,
         order: graph.order.clone(),
-        index_by_id: graph
-            .index_by_id
-            .iter()
-            .map(|(id, index)| ((*id).to_owned(), *index))
-            .collect(),
+        flow,
         variables: variables?,
         outputs: outputs?,
         timeout,
@@ -95,7 +121,7 @@ pub fn plan(
 
 impl Checker<'_> {
     fn outputs(&self, outputs: &Tree) -> Option<Vec<(String, Template)>> {
-        self.site(Sight::Everything, true).named_templates(outputs)
+        Site { is_shown: true, ..self.site(Sight::Everything, true) }.named_templates(outputs)
     }
 
     fn schema(&self, tree: &Tree) -> Option<Schema> {

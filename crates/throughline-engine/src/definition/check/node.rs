@@ -10,6 +10,7 @@ use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::Tree;
 use crate::definition::{Form, lacking};
+use crate::flow::{Sensitivity, Ties};
 use crate::param::{Param, Text};
 use crate::plan::{Node, NodeIndex, Port, Retry, Sleep, Step};
 
@@ -30,16 +31,16 @@ const NODE: Layout = Layout::closed(
         "cardType",
         "notes",
         "groupId",
+        "compensation",
+        "outputSensitivity",
     ],
 )
-.lacking(&[
-    ("compensation", lacking::COMPENSATION),
-    ("outputSensitivity", lacking::SENSITIVE),
-    ("credentialsRef", lacking::CREDENTIALS),
-    ("agent", lacking::AGENTS),
-]);
+.lacking(&[("credentialsRef", lacking::CREDENTIALS), ("agent", lacking::AGENTS)]);
 
-const SETTINGS: Layout = Layout::open("`settings`", &["templates", "when", "forEach", "repeat"]);
+const SETTINGS: Layout = Layout::open(
+    "`settings`",
+    &["templates", "when", "forEach", "repeat", "sensitive", "compensate", "notify"],
+);
 const SLEEP_KEYS: &[&str] = &["ms", "delayMs", "for", "until"];
 
 /// A node whose `config` is being read.
@@ -73,6 +74,7 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
         Kind::Interrupt => vec!["kind", "data", "resumeSchema", "timeoutMs"],
         Kind::Sleep => [SLEEP_KEYS, &["timeoutMs"]].concat(),
         Kind::Identity => vec!["values"],
+        Kind::Write => super::channels::WRITE_KEYS.to_vec(),
         Kind::Fail => vec!["message"],
         Kind::Noop => Vec::new(),
     }
@@ -80,7 +82,17 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
 
 impl Checker<'_> {
     pub fn node(&self, index: NodeIndex) -> Option<Node> {
-        let (report, vertex) = (self.report, &self.graph.nodes[index]);
+        let refinement = self.refinement_around(index);
+        let names: &[_] = if refinement.is_some() { &["history"] } else { &[] };
+        let site = self.site(Sight::Before(index), false);
+        let mut node = self.node_at(&self.graph.nodes[index], site, names)?;
+        node.ties.refinement = refinement;
+        Some(node)
+    }
+
+    /// All of the node but its `when` also sees `names`.
+    pub fn node_at(&self, vertex: &Vertex, site: Site, names: &[&'static str]) -> Option<Node> {
+        let report = self.report;
         let incoming = every(vertex.incoming.iter().map(|link| self.edge(link)));
         let rule = self.trigger_rule(&vertex.incoming);
         let fields = NODE.read(vertex.tree, report)?;
@@ -88,9 +100,10 @@ impl Checker<'_> {
         let disabled = fields.flag("disabled");
         let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
         let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
-        let site = self.site(Sight::Before(index), templates);
+        let site = Site { templates, ..site };
         let when = settings.as_ref().and_then(|settings| settings.get("when"));
         let when = optional(when, |when| site.expression(when));
+        let site = site.seeing(names);
         let looping = settings.as_ref().map_or(Some(None), |settings| site.looping(settings));
         if matches!(looping, Some(Some(_))) {
             self.check_room_after_id(vertex);
@@ -98,6 +111,7 @@ impl Checker<'_> {
         let site = site.seeing(looping::names(vertex.tree));
         let ports = fields.required("inputs").and_then(|ports| site.ports(ports));
 
+        let sensitive = self.sensitivity(vertex);
         let config = fields.required("config");
         let step_type = StepType::read(fields.required("typeId")?, Form::OpenWop, report)?;
         let keys = config_keys(step_type.kind);
@@ -109,7 +123,12 @@ impl Checker<'_> {
             (None, Some(count)) => super::ai::retries(count, report),
             (None, None) => Some(Retry::default()),
         };
-        let step = Subject { site, vertex, config }.step(step_type.kind);
+        let is_shown = match step_type.kind {
+            Kind::Identity => sensitive == Sensitivity::None,
+            Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
+            kind => matches!(kind, Kind::Write | Kind::Fail),
+        };
+        let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(step_type.kind);
         Some(Node {
             id: vertex.id.to_owned(),
             type_id: step_type.type_id.to_owned(),
@@ -123,11 +142,13 @@ impl Checker<'_> {
             retry: retry?,
             timeout,
             looping: looping?,
+            sensitive,
+            ties: Ties { is_irreversible: fields.flag("irreversibleEffect"), ..Ties::default() },
         })
     }
 
-    /// A node's passes are named by its id, a colon and a number.
-    fn check_room_after_id(&self, vertex: &Vertex) {
+    /// A node's passes and inline steps are named by its id, a colon and more.
+    pub fn check_room_after_id(&self, vertex: &Vertex) {
         const LONGEST: usize = 100;
         let Some(id) = vertex.tree.get("id") else { return };
         let prefix = format!("{}:", vertex.id);
@@ -148,7 +169,6 @@ impl Checker<'_> {
         node.required("id");
         node.required("name");
         node.expect_text(&["name", "artifactType", "cardType", "notes", "groupId"]);
-        node.flag("irreversibleEffect");
         if let Some(role) = node.get("outputRole") {
             role.one_of(&["primary", "secondary"], self.report);
         }
@@ -222,6 +242,7 @@ impl Subject<'_> {
                 let message = optional(config.get("message"), |message| site.text(message))?;
                 Some(Step::Fail(message.unwrap_or(Param::Fixed(Text(String::new())))))
             }
+            Kind::Write => self.write(),
             Kind::Noop => Some(Step::Noop),
         }
     }

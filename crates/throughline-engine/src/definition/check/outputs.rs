@@ -39,7 +39,7 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
             InterruptKind::Custom => &["value", "resolved_by"],
         },
         Kind::Sleep => &["sleptMs"],
-        Kind::Fail | Kind::Noop => &[],
+        Kind::Write | Kind::Fail | Kind::Noop => &[],
         Kind::Identity => return ports_and_values(node, config),
     };
     Some(names.iter().copied().collect())

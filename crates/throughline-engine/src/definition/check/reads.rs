@@ -4,19 +4,26 @@ use std::ops::Bound;
 
 use throughline_protocol::json::excerpt;
 
+use super::inline::RUN_ERROR;
 use super::site::{Sight, Site};
+use crate::definition::Form;
 use crate::definition::tree::Tree;
-use crate::definition::{Form, lacking};
-use crate::expr::Read;
+use crate::expr::{CALLBACK_URL, Read};
 use crate::plan::NodeIndex;
 use crate::steps::SECRETS;
 
-pub const ROOTS: [&str; 3] = ["inputs", "steps", "run"];
+pub const ROOTS: [&str; 5] = ["inputs", "steps", "run", "channels", CALLBACK_URL];
 const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"];
 /// The names that only some places see, each with where that is.
 const LOCAL_NAMES: &[(&str, &str)] = &[
     ("item", "only the keys of a step with `for_each` see it, and not its `when`"),
     ("index", "only the keys of a step with `for_each` or `repeat` see it, and not its `when`"),
+    ("result", "only the `compensate` of a loop sees it, and not its `when`"),
+    ("link", "only a step's `notify` sees it, and not its `when`"),
+    (
+        "history",
+        "only the steps that an approval's `refine` sends back see it, and not their `when`",
+    ),
     ("previous", "only the keys of a step with `repeat` see it, and not its `when`"),
 ];
 
@@ -31,9 +38,11 @@ impl Site<'_> {
                 ("steps", Some(id)) => {
                     if let Some(step) = self.checker.graph.find_named(id, tree, report)
                         && self.check_sight(tree, step)
-                        && let Some(name) = output
                     {
-                        self.checker.check_step_member(tree, step, name);
+                        self.check_exposure(tree, step, output.as_deref());
+                        if let Some(name) = output {
+                            self.checker.check_step_member(tree, step, name);
+                        }
                     }
                 }
                 ("steps", None) => {
@@ -41,15 +50,22 @@ impl Site<'_> {
                     report.error(&tree.place, message, "name it, as in `steps.order.body`");
                 }
                 ("inputs", Some(name)) => self.check_input(tree, name),
-                ("run", Some("error")) => report.lacks(&tree.place, lacking::ON_FAILURE),
+                ("run", Some(name @ ("error" | "failed_step"))) => {
+                    if !self.names.contains(&RUN_ERROR) {
+                        let hint =
+                            "read it in `on_failure` or `compensate`, or read a step's `error`";
+                        report.error(&tree.place, format!("`run` has no `{name}` yet"), hint);
+                    }
+                }
                 ("run", Some(name)) if !RUN_MEMBERS.contains(&name) => {
                     let hint = report.hint_among(name, RUN_MEMBERS.into_iter());
                     report.error(&tree.place, format!("`run` has no `{}`", excerpt(name)), hint);
                 }
-                ("inputs" | "run", _) => {}
+                ("channels", Some(name)) => _ = self.find_channel(tree, name),
+                (CALLBACK_URL, id) => self.check_callback(tree, id),
+                ("inputs" | "run" | "channels", _) => {}
                 (SECRETS, name) => self.check_secret(tree, name),
                 (root, _) if self.names.contains(&root) => {}
-                ("history", _) if report.lacks_a_feature() => {}
                 (root, _) => self.unknown_root(tree, root),
             }
         }

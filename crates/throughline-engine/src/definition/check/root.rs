@@ -37,13 +37,14 @@ pub const LAYOUT: Layout = Layout::closed(
         "acceptsInheritedArtifacts",
         "createdAt",
         "updatedAt",
+        "channels",
     ],
-)
-.lacking(&[("channels", lacking::CHANNELS)]);
+);
 
-const SETTINGS: Layout =
-    Layout::closed("`settings`", &["timeout", "maxRetries", "logLevel", "maxLoopbackIterations"])
-        .lacking(&[("compensation", lacking::COMPENSATION)]);
+const SETTINGS: Layout = Layout::closed(
+    "`settings`",
+    &["timeout", "maxRetries", "logLevel", "maxLoopbackIterations", "compensation"],
+);
 
 const TRIGGER: Layout = Layout::closed(
     "a trigger",
@@ -149,8 +150,12 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
         tag.text(report);
     }
     let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
-    Layout::closed("Throughline's section", &["outputs"]).read(own, report);
+    Layout::closed("Throughline's section", &["outputs", "onFailure"]).read(own, report);
     own.get("outputs")
+}
+
+pub fn own_property<'a>(definition: &'a Tree, key: &str) -> Option<&'a Tree> {
+    definition.get("metadata")?.get("customProperties")?.get(OWN_PROPERTIES)?.get(key)
 }
 
 pub fn variables(declared: &[Tree], report: &Report) -> Option<Vec<Variable>> {

@@ -38,6 +38,9 @@ pub fn compile_all(tree: &Tree, compile: CompileScript, report: &Report) {
     if let Some(config) = tree.get("config").filter(|_| is_script) {
         compile_one(config, compile, report);
     }
+    if let Some(with_inline_steps) = tree.get("settings") {
+        compile_all(with_inline_steps, compile, report);
+    }
 }
 
 fn compile_one(config: &Tree, compile: CompileScript, report: &Report) -> Option<()> {

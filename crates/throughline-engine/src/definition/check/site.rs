@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::Checker;
 use crate::definition::fields::every;
-use crate::definition::lacking;
 use crate::definition::source::USE_PLAIN_SPACES;
 use crate::definition::tree::{Shape, Tree};
 use crate::expr::{Expr, ExprError, Template};
@@ -31,11 +30,13 @@ pub struct Site<'a> {
     pub templates: bool,
     /// What can be read here beside the roots that every expression sees.
     pub names: Vec<&'static str>,
+    /// Whether what is computed here shows in an event.
+    pub is_shown: bool,
 }
 
 impl Checker<'_> {
     pub fn site(&self, sight: Sight, templates: bool) -> Site<'_> {
-        Site { checker: self, sight, templates, names: Vec::new() }
+        Site { checker: self, sight, templates, names: Vec::new(), is_shown: false }
     }
 }
 
@@ -56,20 +57,17 @@ impl Site<'_> {
             }
         };
         let expression = self.parsed(tree, Expr::parse(source), SEE_THE_SYNTAX)?;
-        self.check_reads(tree, &expression.reads());
+        Self { is_shown: false, ..self.clone() }.check_reads(tree, &expression.reads());
         Some(expression)
     }
 
     /// Reports the fault in an expression's text, if it has one.
     pub fn parsed<T>(&self, tree: &Tree, result: Result<T, ExprError>, hint: &str) -> Option<T> {
-        let report = self.checker.report;
         let fault = match result {
             Ok(parsed) => return Some(parsed),
             Err(fault) => fault.message,
         };
-        if fault.contains("`callback_url`") {
-            report.lacks(&tree.place, lacking::CALLBACK_URL);
-        } else if fault.contains('\u{a0}') && fault.contains("unexpected character") {
+        if fault.contains('\u{a0}') && fault.contains("unexpected character") {
             self.refuse(tree, &fault, USE_PLAIN_SPACES);
         } else {
             self.refuse(tree, &fault, hint);

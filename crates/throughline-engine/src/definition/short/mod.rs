@@ -4,6 +4,7 @@
 //! move over as they are, with their places, and are judged by the checker.
 
 mod ai;
+mod flow;
 mod looping;
 mod step;
 
@@ -20,9 +21,21 @@ use crate::param::FromJson;
 
 const ROOT: Layout = Layout::closed(
     "a workflow",
-    &["id", "name", "description", "inputs", "steps", "outputs", "tags", "timeout", "triggers"],
+    &[
+        "id",
+        "name",
+        "description",
+        "inputs",
+        "steps",
+        "outputs",
+        "tags",
+        "timeout",
+        "on_failure",
+        "channels",
+        "triggers",
+    ],
 )
-.lacking(&[("concurrency", lacking::CONCURRENCY), ("on_failure", lacking::ON_FAILURE)]);
+.lacking(&[("concurrency", lacking::CONCURRENCY)]);
 
 const INPUT: Layout = Layout::closed("an input", &["type", "required", "default", "description"])
     .lacking(&[("sensitive", lacking::SENSITIVE)]);
@@ -46,12 +59,18 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         .unwrap_or_else(|| (file.broken(), file.with_list([])));
     let variables = root.filled("inputs").map(|inputs| variables(inputs, report));
     let triggers = root.filled("triggers").map(|triggers| self::triggers(triggers, report));
-    let outputs = root.filled("outputs").map(|outputs| {
-        let own = file.with_map([("outputs", Some(outputs.clone()))]);
-        file.with_map([(OWN_PROPERTIES, Some(own))])
-    });
+    let own = file.with_map([
+        ("outputs", root.filled("outputs").cloned()),
+        ("onFailure", root.filled("on_failure").map(|step| flow::inline(step, report))),
+    ]);
+    let has_own = own.children().next().is_some();
+    let custom = has_own.then(|| file.with_map([(OWN_PROPERTIES, Some(own))]));
     let tags = root.filled("tags").map(|tags| tags.with_list(tags.one_or_many().to_vec()));
     let timeout = root.get("timeout").map(|limit| time_limit(limit, report));
+    let settings = file.with_map([
+        ("timeout", timeout.or(Some(file.with_scalar(0)))),
+        ("compensation", steps.and_then(flow::compensation_policy)),
+    ]);
     let definition = file.with_map([
         ("id", Some(id)),
         ("name", Some(name)),
@@ -61,8 +80,9 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         ("edges", Some(edges)),
         ("triggers", triggers.or_else(|| Some(file.with_list([])))),
         ("variables", variables.or_else(|| Some(file.with_list([])))),
-        ("metadata", Some(file.with_map([("tags", tags), ("customProperties", outputs)]))),
-        ("settings", Some(file.with_map([("timeout", timeout.or(Some(file.with_scalar(0))))]))),
+        ("metadata", Some(file.with_map([("tags", tags), ("customProperties", custom)]))),
+        ("settings", Some(settings)),
+        ("channels", root.filled("channels").map(|channels| flow::channels(channels, report))),
     ]);
     if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
         source::too_deep(&deepest.place, report);

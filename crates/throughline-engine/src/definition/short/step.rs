@@ -6,10 +6,9 @@ use serde_json::Value;
 use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
-use super::{ai, looping, millis, time_limit, whole_millis};
+use super::{ai, flow, looping, millis, time_limit, whole_millis};
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::lacking::{self, Feature};
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
 use crate::definition::{Form, MAX_EDGES};
@@ -27,22 +26,24 @@ const COMMON_KEYS: &[&str] = &[
     "concurrency",
     "continue_on_error",
     "repeat",
-];
-
-const LACKING: &[(&str, Feature)] = &[
-    ("compensate", lacking::COMPENSATION),
-    ("sensitive", lacking::SENSITIVE),
-    ("notify", lacking::NOTIFY),
-    ("refine", lacking::REFINE_LOOPS),
-    ("at_most_once", lacking::AT_MOST_ONCE),
+    "sensitive",
+    "compensate",
 ];
 
 /// The keys of each type, beside the common ones.
 fn own_keys(kind: Kind) -> &'static [&'static str] {
     match kind {
-        Kind::Http => {
-            &["url", "method", "headers", "query", "json", "form", "body", "accept_status"]
-        }
+        Kind::Http => &[
+            "url",
+            "method",
+            "headers",
+            "query",
+            "json",
+            "form",
+            "body",
+            "accept_status",
+            "at_most_once",
+        ],
         Kind::Script => &["code", "with"],
         Kind::Ai => ai::KEYS,
         Kind::Approval => &[
@@ -59,8 +60,18 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Interrupt => &["event", "correlation", "schema"],
         Kind::Sleep => &["for", "until"],
         Kind::Identity => &["values"],
+        Kind::Write => &["channel", "value"],
         Kind::Fail => &["message"],
         Kind::Noop => &[],
+    }
+}
+
+/// The keys that only some types have, and that are no part of a node's `config`.
+fn flow_keys(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Approval => &["notify", "refine"],
+        Kind::Clarification | Kind::Interrupt => &["notify"],
+        _ => &[],
     }
 }
 
@@ -68,6 +79,7 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
 fn config_key(key: &'static str) -> &'static str {
     match key {
         "accept_status" => "acceptStatus",
+        "at_most_once" => "atMostOnce",
         "value" => "artifactData",
         "approvers" => "approversList",
         "quorum" => "requiredApprovals",
@@ -93,13 +105,15 @@ pub fn nodes_and_edges(steps: &Tree, report: &Report) -> Option<(Tree, Tree)> {
     Some((nodes, steps.with_list(edges)))
 }
 
-fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Report) -> Tree {
+pub fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Report) -> Tree {
     /// The distance between nodes on an editor's canvas.
     const SPACING: usize = 120;
     let step_type = step.get("type").and_then(|name| StepType::read(name, Form::Short, report));
     let fields = read_keys(step, step_type, report);
     let field = |key| fields.as_ref().and_then(|fields| fields.get(key)).cloned();
     let name = field("name").unwrap_or_else(|| id.clone());
+    let own_field =
+        |key| step_type.filter(|known| flow_keys(known.kind).contains(&key)).and(field(key));
     let mut config = step.with_map([]);
     if let Some(fields) = &fields {
         fields.required("type");
@@ -108,15 +122,20 @@ fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Re
             config = step.with_map(self::config(step_type.kind, fields, &name, report));
         }
     }
+    edges.extend(own_field("refine").and_then(|terms| flow::loopback(id, &terms, report)));
     let is_template = |value: &Tree| {
         value.as_str().is_some_and(|text| text.contains("{{") || text.contains("{%"))
     };
     let templates = config.any(&is_template).then(|| step.with_scalar(true));
+    let (sensitive, sensitive_outputs) = flow::sensitivity(field("sensitive"), report);
     let settings = step.with_map([
         ("templates", templates),
         ("when", field("when")),
         ("forEach", fields.as_ref().and_then(|fields| looping::for_each(fields, report))),
         ("repeat", fields.as_ref().and_then(|fields| looping::repeat(fields, report))),
+        ("sensitive", sensitive),
+        ("compensate", field("compensate").map(|inline| flow::inline(&inline, report))),
+        ("notify", own_field("notify").map(|inline| flow::inline(&inline, report))),
     ]);
     let type_id = step_type.map_or_else(|| step.broken(), |known| step.with_scalar(known.type_id));
     let position = [("x", 0), ("y", index * SPACING)];
@@ -129,6 +148,7 @@ fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report: &Re
         ("config", Some(config)),
         ("inputs", Some(step.with_map([]))),
         ("settings", Some(settings)),
+        ("outputSensitivity", sensitive_outputs),
     ])
 }
 
@@ -139,11 +159,11 @@ fn read_keys<'t>(
     report: &'t Report,
 ) -> Option<Fields<'t>> {
     let Some(step_type) = step_type else {
-        return Layout::partial("a step", COMMON_KEYS).lacking(LACKING).read(step, report);
+        return Layout::partial("a step", COMMON_KEYS).read(step, report);
     };
     let what = format!("a step of type `{}`", step.get("type")?.as_str()?);
-    let keys = [own_keys(step_type.kind), COMMON_KEYS].concat();
-    Layout::closed(&what, &keys).lacking(LACKING).read(step, report)
+    let keys = [own_keys(step_type.kind), flow_keys(step_type.kind), COMMON_KEYS].concat();
+    Layout::closed(&what, &keys).read(step, report)
 }
 
 fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Report) {
@@ -188,11 +208,16 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         Kind::Clarification => vec![("questions", Some(questions(step, name, report)))],
         Kind::Interrupt => external_event(step, name),
         Kind::Sleep => sleep(step, report),
+        Kind::Write => {
+            let required = |key| Some(step.required(key).cloned().unwrap_or(step.tree.broken()));
+            vec![("channelName", required("channel")), ("value", required("value"))]
+        }
         Kind::Ai => ai::config(step, report),
         _ => own_keys(kind).iter().map(|key| (config_key(key), step.get(key).cloned())).collect(),
     };
     if kind == Kind::Approval && step.get("actions").is_none() {
-        let actions = ["accept", "reject"].map(|action| step.tree.with_scalar(action));
+        let actions = ["accept", "reject"].into_iter().chain(step.get("refine").map(|_| "refine"));
+        let actions = actions.map(|action| step.tree.with_scalar(action));
         config.push(("actions", Some(step.tree.with_list(actions))));
     }
     // Any step takes these two, so that they can be shared, but only some have a use for them.
@@ -208,7 +233,7 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         (None, _) => {}
     }
     match (step.get("timeout").map(|limit| time_limit(limit, report)), kind) {
-        (Some(limit), Kind::Identity | Kind::Fail | Kind::Noop) => {
+        (Some(limit), Kind::Identity | Kind::Write | Kind::Fail | Kind::Noop) => {
             idle(&limit, "this step never waits");
         }
         (limit, _) => config.push(("timeoutMs", limit)),

@@ -10,6 +10,7 @@ use throughline_protocol::{ErrorCode, Failure};
 pub(crate) use self::limits::check_model_options;
 pub(super) use self::question::question;
 use super::http::retry_after;
+use crate::flow::Sensitivity;
 use crate::plan::{Ai, Schema, Step};
 use crate::run::facts::{OutputChunk, ProviderUsage};
 use crate::run::model::{Completion, Finish, ModelReply};
@@ -25,7 +26,8 @@ impl Turn<'_> {
 
     /// A piece comes again if the outcome of its commit was unknown, and its offset shows that.
     pub(crate) fn take_piece(&mut self, attempt: Attempt, offset: usize, text: &str) {
-        if self.run.awaits(attempt) && self.work(attempt.unit).streamed == offset {
+        let is_shown = self.plan.nodes[attempt.unit.node].sensitive == Sensitivity::None;
+        if is_shown && self.run.awaits(attempt) && self.work(attempt.unit).streamed == offset {
             self.log_chunk(attempt.unit, text, false, None);
         }
     }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use throughline_engine::plan::{Plan, VariableType};
 use throughline_engine::run::{Input, RunOptions};
@@ -168,7 +168,7 @@ impl Session {
     async fn answer(&self, prompt: Option<Prompt>, line: Option<String>) -> Result<Option<Prompt>> {
         let Some((mut prompt, line)) = prompt.zip(line) else {
             self.cancel("the run needs an answer, and standard input has ended").await?;
-            return Ok(None);
+            return self.next_prompt(None).await;
         };
         match prompt.take_line(&line) {
             Ok(None) => return Ok(Some(prompt)),
@@ -178,7 +178,11 @@ impl Session {
         self.next_prompt(None).await
     }
 
+    /// A run that is already winding down cannot be hurried, so it is left as it is.
     async fn cancel(&self, reason: &str) -> Result<()> {
+        let (_, run) =
+            self.runtime.load(&self.tenant, &self.id).await?.context("the run is gone")?;
+        ensure!(!run.is_winding_down(), "{reason}, before the run had wound down");
         self.submit(Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() })
             .await
     }

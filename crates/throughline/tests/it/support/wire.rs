@@ -34,7 +34,7 @@ const SNAPSHOT: &str = "runId*:bound workflowId*:text owner*:owner status*:statu
     eventLogSchemaVersion*:count currentNodeId:text error:run-error startedAt:time \
     completedAt:time engineVersion:count inputs:object variables:object channels:object \
     nodeStates:object configurable:object tags:array metadata:object parentRunId:bound \
-    metrics:object extensions:object";
+    compensationStatus*:text metrics:object extensions:object";
 
 const STATUSES: &str = "pending running paused waiting-approval waiting-input waiting-external \
     cancelling completed failed cancelled";
@@ -54,7 +54,7 @@ fn payload_shape(event_type: &str) -> &'static str {
         "run.resumed" => "reason:text",
         "workflow.restored" => "fromSnapshotSeq:count engineVersion:count",
         "node.started" => "nodeId*:text typeId*:text attempt:count",
-        "node.completed" => "nodeId*:text outputs:object durationMs:count",
+        "node.completed" => "nodeId*:text outputs:object durationMs:count loopback:object",
         "node.failed" => "nodeId*:text error*:error attempts:positive",
         "node.retried" => "nodeId*:text attempt*:positive delayMs:count lastError:error",
         "node.skipped" | "node.cancelled" => "nodeId*:text reason:text",
@@ -67,6 +67,14 @@ fn payload_shape(event_type: &str) -> &'static str {
             "nodeId*:text interruptId*:bound kind:text resumeValue:any resolvedBy:subject \
              action:text decision:text reason:text refineFeedback:object editedArtifactData:any"
         }
+        "compensation.requested" | "compensation.started" | "compensation.completed" => {
+            "compensationId*:text orderingModel:text"
+        }
+        "compensation.failed" => {
+            "compensationId*:text nodeId:text attempt:count orderingModel:text reason*:text"
+        }
+        "workflow.loopback-limit" => "nodeId*:text iterations*:count limit:count",
+        "channel.written" => "channel*:text value*:any reducer*:text nodeId:text writtenAt*:time",
         "cap.breached" => "kind*:text limit*:count observed*:count nodeId:text",
         "log.appended" => "level*:text message*:text nodeId:text fields:object",
         "output.chunk" => {
@@ -86,7 +94,7 @@ fn interrupt_data_shape(kind: &str) -> &'static str {
             "artifactId*:text artifactType*:text title*:text actions*:array description:text \
              artifactData:any requiredApprovals:positive rejectionPolicy:text approversList:array \
              approverGroupRefs:array approverRoleRefs:array audience:any \
-             overrideBypassesQuorum:any onTimeout:text"
+             overrideBypassesQuorum:any onTimeout:text loopback:object"
         }
         "clarification" => "questions*:array contextType:text form:object",
         "external-event" => "eventType*:text correlation*:object",

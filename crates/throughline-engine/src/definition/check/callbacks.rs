@@ -1,0 +1,30 @@
+//! The argument of `callback_url`.
+
+use throughline_protocol::InterruptKind;
+use throughline_protocol::json::excerpt;
+
+use super::looping;
+use super::site::Site;
+use crate::definition::tree::Tree;
+
+impl Site<'_> {
+    /// Any step may name a wait, wherever that lies in the graph.
+    pub fn check_callback(&self, tree: &Tree, id: Option<&str>) {
+        let (graph, report) = (self.checker.graph, self.checker.report);
+        let Some(id) = id else {
+            let hint = "write its id in quotes, as in `callback_url('paid')`";
+            return report.error(&tree.place, "`callback_url` does not name a step", hint);
+        };
+        let Some(step) = graph.find_named(id, tree, report) else { return };
+        let (node, id) = (graph.nodes[step].tree, excerpt(id));
+        let kind = node.get("config").and_then(|config| config.get("kind"));
+        if !kind.is_some_and(|kind| kind.is(InterruptKind::ExternalEvent.as_str())) {
+            let message = format!("step `{id}` takes no callback");
+            report.error(&tree.place, message, "name a `wait_for_event` step");
+        } else if !looping::names(node).is_empty() {
+            let message = format!("step `{id}` is a loop, so it has no one callback");
+            report.error(&tree.place, message, "loop over a child workflow that holds the wait");
+        }
+        self.checker.callbacks.borrow_mut().insert(step);
+    }
+}

@@ -1,0 +1,98 @@
+//! A workflow's channels, and the config of the node that writes to one.
+
+use std::collections::BTreeMap;
+
+use throughline_protocol::json::excerpt;
+
+use super::node::Subject;
+use super::site::Site;
+use super::{Checker, time_limit};
+use crate::channel::{Channel, MAX_ENTRIES, Reducer, Write};
+use crate::definition::fields::{Layout, every, optional};
+use crate::definition::lacking;
+use crate::definition::tree::{Shape, Tree};
+use crate::plan::Step;
+
+pub const WRITE_KEYS: &[&str] = &["channelName", "reducer", "value", "ttlMs"];
+
+const CHANNEL: Layout = Layout::closed(
+    "a channel",
+    &[
+        "reducer",
+        "schema",
+        "default",
+        "maxSize",
+        "ttlMs",
+        "options",
+        "schemaVersion",
+        "compatibleWith",
+        "access",
+    ],
+)
+.lacking(&[("sensitive", lacking::SENSITIVE)]);
+
+impl Checker<'_> {
+    pub fn channels(&self) -> Option<BTreeMap<String, Channel>> {
+        let declared = optional(self.channels, |channels| channels.members(self.report))?;
+        let read = |(name, tree): &(String, Tree)| Some((name.clone(), self.channel(tree)?));
+        every(declared.into_iter().flatten().map(read)).map(BTreeMap::from_iter)
+    }
+
+    fn channel(&self, tree: &Tree) -> Option<Channel> {
+        let report = self.report;
+        let fields = CHANNEL.read(tree, report)?;
+        if let Some(access) = fields.get("access").filter(|access| !access.is("public")) {
+            report.lacks(&access.place, lacking::CHANNEL_ACCESS);
+        }
+        let schema = optional(fields.get("schema"), |schema| self.schema(schema));
+        let max_size = fields.get("maxSize").and_then(|size| size.count(1..=MAX_ENTRIES, report));
+        let ttl = time_limit(fields.get("ttlMs"), report);
+        let reducer = fields.required("reducer")?.choice(Reducer::NAMES, Reducer::parse, report)?;
+        let initial = optional(fields.filled("default"), |default| {
+            Some(default.to_value()).filter(|value| reducer.starts_from(value)).or_else(|| {
+                let wanted = format!("a value like `{}`", reducer.empty());
+                default.mistyped(&wanted, "change the default, or the reducer", report)
+            })
+        });
+        let initial = initial?.unwrap_or_else(|| reducer.empty());
+        Some(Channel { reducer, initial, schema: schema?, max_size, ttl })
+    }
+}
+
+impl Site<'_> {
+    /// The declaration of the channel that `tree` names.
+    pub fn find_channel(&self, tree: &Tree, name: &str) -> Option<&Tree> {
+        let declared = match self.checker.channels.map(|channels| &channels.shape) {
+            Some(Shape::Map(members)) => members.as_slice(),
+            Some(_) => return None,
+            None => &[],
+        };
+        let found = declared.iter().find(|(known, _)| known == name).map(|(_, channel)| channel);
+        found.or_else(|| {
+            let report = self.checker.report;
+            let hint = match report.nearest(name, declared.iter().map(|(known, _)| &**known)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => "declare it under `channels`".to_owned(),
+            };
+            report.refuse(&tree.place, format!("there is no channel `{}`", excerpt(name)), hint)
+        })
+    }
+}
+
+impl Subject<'_> {
+    pub fn write(&self) -> Option<Step> {
+        let (site, config, report) = (&self.site, &self.config, self.site.checker.report);
+        let value = optional(config.get("value"), |value| site.template(value));
+        let ttl = time_limit(config.get("ttlMs"), report);
+        let name = config.required("channelName")?;
+        let channel = name.label(report)?;
+        let declared = site.find_channel(name, channel)?.get("reducer").and_then(Tree::as_str);
+        if let Some((own, declared)) = config.get("reducer").zip(declared)
+            && !own.is(declared)
+        {
+            let message = format!("the channel's reducer is `{}`", excerpt(declared));
+            report.error(&own.place, message, "remove `reducer` from the step");
+        }
+        Some(Step::Write(Box::new(Write { channel: channel.to_owned(), value: value?, ttl })))
+    }
+}

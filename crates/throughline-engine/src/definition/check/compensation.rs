@@ -1,0 +1,114 @@
+//! OpenWOP's own way to declare compensation: a workflow's policy, and a node's inverse action.
+
+use super::Checker;
+use super::graph::Vertex;
+use super::inline::setting;
+use crate::definition::fields::{Layout, every};
+use crate::definition::kinds::{Kind, StepType};
+use crate::definition::lacking;
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+use crate::flow::UnwindTrigger;
+use crate::run::ORDERING_MODEL;
+
+/// The keys of a policy of which this host has one value.
+const FIXED: [(&str, &str); 5] = [
+    ("profileVersion", "1"),
+    ("orderingModel", ORDERING_MODEL),
+    ("exhaustedDisposition", "record-outcome"),
+    ("approvalScope", "declared"),
+    ("onParentCancel", "continue"),
+];
+
+const INVERSE: Layout = Layout::closed(
+    "`compensation`",
+    &["nodeTypeId", "inputMapping", "retry", "waiveRequiresApproval"],
+)
+.lacking(&[("requiresApproval", lacking::APPROVED_COMPENSATION)]);
+
+const RETRY: Layout = Layout::closed("`retry`", &["maxAttempts", "backoffMs"]);
+
+pub fn triggers(policy: &Tree, report: &Report) -> Option<Vec<UnwindTrigger>> {
+    let keys = [&["triggers", "retry", "timeoutMs"][..], &FIXED.map(|(key, _)| key)].concat();
+    let fields = Layout::closed("a compensation policy", &keys).read(policy, report)?;
+    for (key, only) in FIXED {
+        fields.get(key).and_then(|value| value.one_of(&[only], report));
+    }
+    let listed = fields.required("triggers")?.list(report)?.iter();
+    every(listed.map(|name| name.choice(UnwindTrigger::NAMES, UnwindTrigger::parse, report)))
+}
+
+impl Checker<'_> {
+    /// The inline step that undoes a node, however it is declared.
+    pub fn inverse_of(&self, node: &Vertex, policy: Option<&Tree>) -> Option<Tree> {
+        let (inline, declared) = (setting(node.tree, "compensate"), node.tree.get("compensation"));
+        let place = declared.or(inline).filter(|step| !step.is_broken())?.key_place();
+        if policy.is_none() {
+            let message = "this never runs, since the workflow has no `settings.compensation`";
+            self.report.warn(&place, message, r#"add {"triggers": ["node-failure"]} there"#);
+        }
+        match (inline, declared) {
+            (Some(_), Some(_)) => {
+                let message = "`compensation` cannot go with `settings.compensate`";
+                self.report.refuse(&place, message, "keep one of them")
+            }
+            (_, Some(declared)) => self.inverse_action(declared, policy),
+            _ => inline.cloned(),
+        }
+    }
+
+    /// `inputMapping` is the inverse node's config.
+    fn inverse_action(&self, tree: &Tree, policy: Option<&Tree>) -> Option<Tree> {
+        let fields = INVERSE.read(tree, self.report)?;
+        let type_id = fields.required("nodeTypeId")?;
+        let mut config = match fields.get("inputMapping") {
+            Some(mapping) => with_expressions(mapping).members(self.report)?.to_vec(),
+            None => Vec::new(),
+        };
+        let step_type = type_id.as_str().and_then(StepType::with_type_id);
+        if step_type.is_some_and(|known| known.kind == Kind::Http) {
+            let by_policy = |key| policy.and_then(|policy| policy.get(key));
+            let retry = fields.get("retry").or(by_policy("retry"));
+            let retry = retry.and_then(|retry| RETRY.read(retry, self.report)).map(|retry| {
+                retry.tree.with_map([
+                    ("maxAttempts", retry.get("maxAttempts").cloned()),
+                    ("initialDelayMs", retry.get("backoffMs").cloned()),
+                ])
+            });
+            for (key, value) in [("retry", retry), ("timeoutMs", by_policy("timeoutMs").cloned())] {
+                let value = value.filter(|_| config.iter().all(|(own, _)| own != key));
+                config.extend(value.map(|value| (key.to_owned(), value)));
+            }
+        }
+        Some(tree.with_map([
+            ("typeId", Some(type_id.clone())),
+            ("config", Some(tree.with(Shape::Map(config)))),
+            ("settings", Some(tree.with_map([("templates", Some(tree.with_scalar(true)))]))),
+        ]))
+    }
+}
+
+/// Rewrites `${nodes.ID.output.PATH}` and `${inputs.NAME}` as expressions.
+fn with_expressions(tree: &Tree) -> Tree {
+    match (&tree.shape, tree.as_str()) {
+        (Shape::List(items), _) => tree.with_list(items.iter().map(with_expressions)),
+        (Shape::Map(members), _) => tree
+            .with_map(members.iter().map(|(key, value)| (&**key, Some(with_expressions(value))))),
+        (_, Some(mut rest)) => {
+            let mut text = String::new();
+            while let Some((before, opened)) = rest.split_once("${")
+                && let Some((path, after)) = opened.split_once('}')
+            {
+                let output = path.strip_prefix("nodes.").and_then(|id| id.split_once(".output"));
+                text += &match output {
+                    Some((id, within)) => format!("{before}{{{{ steps['{id}']{within} }}}}"),
+                    None if path.starts_with('{') => format!("{before}${{{path}}}"),
+                    None => format!("{before}{{{{ {path} }}}}"),
+                };
+                rest = after;
+            }
+            tree.with_scalar(text + rest)
+        }
+        _ => tree.clone(),
+    }
+}

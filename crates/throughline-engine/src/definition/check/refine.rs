@@ -1,0 +1,117 @@
+//! `loopback` edges, and the regions that they send back.
+
+use throughline_protocol::json::excerpt;
+
+use super::Checker;
+use super::graph::{Graph, Link};
+use crate::definition::fields::Layout;
+use crate::definition::report::Report;
+use crate::flow::Refinement;
+use crate::plan::{Action, Node, NodeIndex, Step};
+use crate::run::limits::MAX_ROUNDS;
+
+const LOOPBACK: Layout =
+    Layout::closed("`loopback`", &["on", "maxIterations", "onExhausted", "historyInput"]);
+
+/// One for each loopback of the graph. A fault is reported and leaves the region in place, so that
+/// reads of `history` are not faults too.
+pub fn refinements(graph: &Graph, report: &Report) -> Vec<Refinement> {
+    let mut is_taken = vec![false; graph.nodes.len()];
+    let read = |(target, link): &(NodeIndex, Link)| {
+        let refinement = refinement(graph, *target, link, report);
+        if graph.is_sound()
+            && let Some((message, hint)) = fault_in_region(graph, &refinement, &mut is_taken)
+        {
+            report.error(&link.fields.tree.place, message, hint);
+        }
+        refinement
+    };
+    graph.loopbacks.iter().map(read).collect()
+}
+
+fn refinement(graph: &Graph, target: NodeIndex, link: &Link, report: &Report) -> Refinement {
+    let (gate, edge) = (link.source, &link.fields);
+    for key in ["condition", "sourceOutput", "targetInput", "triggerRule"] {
+        if let Some(stray) = edge.get(key) {
+            report.error(
+                &stray.key_place(),
+                format!("a loopback cannot have `{key}`"),
+                "remove it",
+            );
+        }
+    }
+    let terms = edge.get("loopback").and_then(|terms| LOOPBACK.read(terms, report));
+    let terms = terms.as_ref();
+    terms.and_then(|terms| terms.required("on")?.one_of(&["refine"], report));
+    let max_rounds =
+        terms.and_then(|terms| terms.required("maxIterations")?.count(1..=MAX_ROUNDS, report));
+    let on_exhausted =
+        terms.and_then(|terms| terms.get("onExhausted")?.one_of(&["withdraw", "fail"], report));
+    let history_port = terms.and_then(|terms| terms.get("historyInput")?.label(report));
+    let is_between = |node| graph.may_precede(target, node) && graph.may_precede(node, gate);
+    let is_inside = |node: &NodeIndex| [target, gate].contains(node) || is_between(*node);
+    Refinement {
+        edge_id: edge.get("id").and_then(|id| id.as_str()).unwrap_or_default().to_owned(),
+        gate,
+        target,
+        region: (0..graph.nodes.len()).filter(is_inside).collect(),
+        max_rounds: max_rounds.unwrap_or(1),
+        fails_when_exhausted: on_exhausted == Some("fail"),
+        history_port: history_port.map(str::to_owned),
+    }
+}
+
+fn fault_in_region(
+    graph: &Graph,
+    Refinement { gate, target, region, .. }: &Refinement,
+    is_taken: &mut [bool],
+) -> Option<(String, String)> {
+    let id = |node: &NodeIndex| excerpt(graph.nodes[*node].id);
+    let (gate_id, target_id) = (id(gate), id(target));
+    if !graph.may_precede(*target, *gate) {
+        let message = format!("`{target_id}` does not come before `{gate_id}`");
+        return Some((message, "send the work back to an earlier step".to_owned()));
+    }
+    for node in region {
+        if std::mem::replace(&mut is_taken[*node], true) {
+            let message = format!("two approvals can send `{}` back", id(node));
+            return Some((message, "let each approval send back steps of its own".to_owned()));
+        }
+        let mut targets = graph.nodes[*node].targets.iter().filter(|_| node != gate);
+        if let Some(outside) = targets.find(|next| region.binary_search(next).is_err()) {
+            let (node, outside) = (id(node), id(outside));
+            let message = format!("`{outside}` follows `{node}`, which `{gate_id}` can send back");
+            let hint = format!("let it follow `{gate_id}` in place of `{node}`; it can read both");
+            return Some((message, hint));
+        }
+    }
+    None
+}
+
+impl Checker<'_> {
+    pub fn refinement_around(&self, node: NodeIndex) -> Option<usize> {
+        self.refinements.iter().position(|loop_| loop_.region.binary_search(&node).is_ok())
+    }
+
+    /// Checks that each loopback starts at a gate that can take it.
+    pub fn check_gates(&mut self, nodes: &[Node]) {
+        for (refinement, (_, link)) in self.refinements.iter_mut().zip(&self.graph.loopbacks) {
+            let (gate, place) = (&nodes[refinement.gate], &link.fields.tree.place);
+            match &gate.step {
+                _ if gate.looping.is_some() => {
+                    let message = "a loop cannot send work back";
+                    self.report.error(place, message, "loop over a child workflow that does");
+                }
+                Step::Approval(gate) if gate.actions.contains(&Action::Refine) => {
+                    // To withdraw the only action that decides would leave the gate open for ever.
+                    refinement.fails_when_exhausted |=
+                        gate.actions.iter().all(|own| matches!(own, Action::Refine | Action::Ask));
+                }
+                _ => {
+                    let message = "only an approval that offers `refine` can send work back";
+                    self.report.error(place, message, "add `refine` to its `actions`");
+                }
+            }
+        }
+    }
+}

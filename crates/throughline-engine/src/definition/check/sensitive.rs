@@ -1,0 +1,53 @@
+//! Which outputs are sensitive, and a warning where one is copied to a place that readers see.
+
+use throughline_protocol::json::excerpt;
+
+use super::Checker;
+use super::graph::Vertex;
+use super::inline::setting;
+use super::outputs;
+use super::site::Site;
+use crate::definition::tree::Tree;
+use crate::flow::Sensitivity;
+use crate::plan::NodeIndex;
+
+impl Checker<'_> {
+    /// A name that matches no output is an error, since the output that was meant would be shown.
+    pub fn sensitivity(&self, vertex: &Vertex) -> Sensitivity {
+        let report = self.report;
+        let flags = vertex.tree.get("outputSensitivity").and_then(|flags| flags.members(report));
+        let (known, mut names) = (outputs::names(vertex), Vec::new());
+        for (name, flag) in flags.into_iter().flatten() {
+            if let Some(known) = known.as_ref().filter(|known| !known.contains(name.as_str())) {
+                let message = format!("the step has no output `{}`", excerpt(name));
+                let hint = report.hint_among(name, known.iter().copied());
+                report.error(&flag.key_place(), message, hint);
+            }
+            names.extend((flag.flag(report) == Some(true)).then(|| name.clone()));
+        }
+        match setting(vertex.tree, "sensitive").and_then(|all| all.flag(report)) {
+            Some(true) => Sensitivity::All,
+            _ if names.is_empty() => Sensitivity::None,
+            _ => Sensitivity::Outputs(names),
+        }
+    }
+}
+
+impl Site<'_> {
+    /// `tree` reads `output` of `step`, or all of its outputs.
+    pub fn check_exposure(&self, tree: &Tree, step: NodeIndex, output: Option<&str>) {
+        let vertex = &self.checker.graph.nodes[step];
+        let flags = vertex.tree.get("outputSensitivity");
+        let is_named = flags.is_some_and(|flags| match output {
+            Some(output) => flags.get(output).is_some_and(|flag| flag.is(true)),
+            None => flags.children().any(|flag| flag.is(true)),
+        });
+        let is_whole = setting(vertex.tree, "sensitive").is_some_and(|all| all.is(true));
+        if self.is_shown && (is_named || is_whole) && !matches!(output, Some("outcome" | "error")) {
+            let id = excerpt(vertex.id);
+            let message = format!("what this reads of the sensitive step `{id}` shows in events");
+            let hint = "keep it only if whoever can read the run may see the result";
+            self.checker.report.warn(&tree.place, message, hint);
+        }
+    }
+}

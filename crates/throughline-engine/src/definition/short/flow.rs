@@ -1,0 +1,94 @@
+//! Rewrites inline steps, `refine`, `sensitive` and `channels`.
+
+use super::{step, time_limit};
+use crate::definition::fields::Layout;
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+use crate::flow::UnwindTrigger;
+
+/// How often an approver may send the work back, unless the step says.
+const DEFAULT_ROUNDS: u32 = 5;
+
+/// A node without what places it in the graph.
+pub fn inline(tree: &Tree, report: &Report) -> Tree {
+    if !matches!(tree.shape, Shape::Map(_)) {
+        let hint = "write the step out here, as in `{type: http, url: …}`";
+        return tree.mistyped("a step", hint, report).unwrap_or_else(|| tree.broken());
+    }
+    let mut own = Vec::new();
+    for (key, value) in tree.members(report).into_iter().flatten() {
+        if matches!(key.as_str(), "after" | "trigger_rule" | "refine") {
+            let message = format!("an inline step cannot have `{key}`");
+            report.error(&value.key_place(), message, "remove it");
+        } else {
+            own.push((key.clone(), value.clone()));
+        }
+    }
+    let name = tree.with_scalar(tree.subject().trim_matches('`'));
+    let node = step::node(&name, 0, &tree.with(Shape::Map(own)), &mut Vec::new(), report);
+    let kept = ["typeId", "name", "config", "settings", "outputSensitivity"];
+    tree.with_map(kept.map(|key| (key, node.get(key).cloned())))
+}
+
+/// A workflow with any `compensate` undoes its steps however it fails or is stopped.
+pub fn compensation_policy(steps: &Tree) -> Option<Tree> {
+    let triggers =
+        steps.with_list(UnwindTrigger::NAMES.iter().map(|name| steps.with_scalar(*name)));
+    let is_needed = steps.children().any(|step| step.get("compensate").is_some());
+    is_needed.then(|| steps.with_map([("triggers", Some(triggers))]))
+}
+
+pub fn loopback(gate: &Tree, terms: &Tree, report: &Report) -> Option<Tree> {
+    const REFINE: Layout = Layout::closed("`refine`", &["to", "max_rounds", "on_exhausted"]);
+    let fields = match terms.shape {
+        Shape::Map(_) => REFINE.read(terms, report),
+        _ => terms.mistyped("a map", "write `refine: {to: draft, max_rounds: 5}`", report),
+    }?;
+    let rounds = fields.get("max_rounds").cloned();
+    let loopback = terms.with_map([
+        ("on", Some(terms.with_scalar("refine"))),
+        ("maxIterations", rounds.or_else(|| Some(terms.with_scalar(DEFAULT_ROUNDS)))),
+        ("onExhausted", fields.get("on_exhausted").cloned()),
+    ]);
+    let target = fields.required("to")?;
+    Some(target.with_map([
+        ("id", Some(terms.with_scalar(format!("refine-{}", gate.as_str()?)))),
+        ("sourceNodeId", Some(gate.clone())),
+        ("targetNodeId", Some(target.clone())),
+        ("loopback", Some(loopback)),
+    ]))
+}
+
+/// `sensitive` as a flag for all outputs, or else as a map of those that it names.
+pub fn sensitivity(tree: Option<Tree>, report: &Report) -> (Option<Tree>, Option<Tree>) {
+    let names_outputs = |tree: &&Tree| matches!(tree.shape, Shape::List(_));
+    let Some(listed) = tree.as_ref().filter(names_outputs) else { return (tree, None) };
+    let mut flags: Vec<(String, Tree)> = Vec::new();
+    for item in listed.children() {
+        if let Some(name) = item.text(report) {
+            flags.push((name.to_owned(), item.with_scalar(true)));
+        }
+    }
+    (None, Some(listed.with(Shape::Map(flags))))
+}
+
+pub fn channels(channels: &Tree, report: &Report) -> Tree {
+    const CHANNEL: Layout =
+        Layout::closed("a channel", &["reducer", "default", "schema", "max_size", "ttl"]);
+    let Some(members) = channels.members(report) else { return channels.broken() };
+    channels.with_map(members.iter().map(|(name, channel)| {
+        let rewritten = match channel.as_str() {
+            Some(_) => Some(channel.with_map([("reducer", Some(channel.clone()))])),
+            None => CHANNEL.read(channel, report).map(|fields| {
+                channel.with_map([
+                    ("reducer", fields.get("reducer").cloned()),
+                    ("default", fields.filled("default").cloned()),
+                    ("schema", fields.get("schema").cloned()),
+                    ("maxSize", fields.get("max_size").cloned()),
+                    ("ttlMs", fields.get("ttl").map(|ttl| time_limit(ttl, report))),
+                ])
+            }),
+        };
+        (name.as_str(), rewritten.or_else(|| Some(channel.broken())))
+    }))
+}

@@ -1,0 +1,147 @@
+//! How a run fails or is cancelled. Nothing may follow its terminal event, so it first learns the
+//! outcome of the calls that it may have to undo, then undoes its steps, and then runs `on_failure`.
+
+use throughline_protocol::Failure;
+
+use super::Unit;
+use super::facts::{Ending, NodeCancelled, RunCancelled, RunFailed};
+use super::state::{Phase, Run, Work};
+use super::turn::Turn;
+use crate::flow::UnwindTrigger;
+use crate::plan::{NodeIndex, Step};
+
+impl Run {
+    /// Whether the run has failed or been cancelled, and has more to do before it says so.
+    pub fn is_winding_down(&self) -> bool {
+        self.state.ending.is_some() && self.state.end.is_none()
+    }
+
+    /// Whether the step can be undone and has a call out, which may yet turn out to have had its
+    /// effect. To abort that call would leave the effect in place, with nobody knowing.
+    pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
+        let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
+        let is_out =
+            |work: &Work| matches!(work.phase, Phase::Running | Phase::Cut | Phase::Suspended(_));
+        node.ties.compensation.is_some()
+            && matches!(node.step, Step::Http(_))
+            && match &state.passes {
+                Some(passes) => passes.under_way.values().any(is_out),
+                None => is_out(&state.work),
+            }
+    }
+
+    /// Whether the step only sees its calls out, and begins no retry or pass.
+    pub(super) fn is_stopping(&self, node: NodeIndex) -> bool {
+        (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.has_failed_pass(node)
+    }
+
+    pub(super) fn failure(&self) -> Option<&RunFailed> {
+        self.state.ending.as_ref()?.failed.as_ref()
+    }
+}
+
+impl Turn<'_> {
+    /// Whether the run goes forward no more, whether or not it has its terminal event.
+    pub fn is_ending(&self) -> bool {
+        self.has_ended() || self.run.state.ending.is_some()
+    }
+
+    /// A failure that names no step counts as a limit's. Once the run is ending, a further one
+    /// changes nothing.
+    pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
+        let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
+        let failed_node_id = node.map(|node| self.node_id(Unit::whole(node)));
+        let failed = RunFailed { error, duration_ms: 0, failed_node_id };
+        self.end(trigger, Some(failed), None);
+    }
+
+    pub(super) fn cancel_run(&mut self, cancelled: RunCancelled) {
+        self.end(UnwindTrigger::RunCancel, None, Some(cancelled));
+    }
+
+    fn end(
+        &mut self,
+        trigger: UnwindTrigger,
+        failed: Option<RunFailed>,
+        cancelled: Option<RunCancelled>,
+    ) {
+        if self.is_ending() {
+            return;
+        }
+        let may_unwind = self.plan.flow.unwinds_on.contains(&trigger);
+        let mut ending = Ending { unwinds: false, failed, cancelled };
+        for node in 0..self.plan.nodes.len() {
+            let is_awaited = may_unwind && self.run.awaits_outcome(node);
+            if !is_awaited {
+                self.cancel_if_started(node, ending.reason());
+            }
+            ending.unwinds |= is_awaited || (may_unwind && self.run.can_undo(node));
+        }
+        if ending.unwinds || (ending.failed.is_some() && self.plan.flow.on_failure.is_some()) {
+            self.lift_pause();
+            self.log(ending);
+        } else {
+            self.log_end(ending);
+        }
+    }
+
+    /// Takes a run that is ending as far as it goes. Returns true if it stopped early because the
+    /// turn has done enough.
+    pub(super) fn wind_down(&mut self, ending: Ending) -> bool {
+        if self.run.state.log_bytes > self.run.log_limit() {
+            (0..self.plan.nodes.len())
+                .for_each(|node| self.cancel_if_started(node, "log-too-large"));
+        } else if ending.unwinds && !(self.see_calls_out(ending.reason()) && self.unwind()) {
+            return self.has_passes_left;
+        } else if let Some(node) = self.plan.flow.on_failure.filter(|_| ending.failed.is_some()) {
+            self.consider(node);
+            if !self.work(Unit::whole(node)).phase.is_settled() {
+                return self.has_passes_left;
+            }
+        }
+        self.log_end(ending);
+        false
+    }
+
+    /// Returns whether every step has settled. A call that was cut short is made again, under its
+    /// key, since nothing else can tell whether it had its effect.
+    fn see_calls_out(&mut self, reason: &str) -> bool {
+        let mut all_settled = true;
+        for &node in &self.plan.clone().order {
+            if self.run.is_looping(node) {
+                self.restart_passes(node);
+            } else if self.work(Unit::whole(node)).phase == Phase::Cut {
+                self.consider(node);
+            }
+            match self.run.awaits_outcome(node) {
+                true => all_settled = false,
+                false => self.cancel_if_started(node, reason),
+            }
+        }
+        all_settled
+    }
+
+    fn log_end(&mut self, Ending { failed, cancelled, .. }: Ending) {
+        let duration_ms = self.elapsed_ms();
+        if let Some(failed) = failed {
+            self.log(RunFailed { duration_ms, ..failed });
+        } else if let Some(cancelled) = cancelled {
+            self.log(RunCancelled { duration_ms, ..cancelled });
+        }
+    }
+
+    pub(crate) fn cancel_if_started(&mut self, node: NodeIndex, reason: &str) {
+        let unit = Unit::whole(node);
+        let phase = &self.work(unit).phase;
+        if !phase.is_settled() && !matches!(phase, Phase::Pending) {
+            let node_id = self.node_id(unit);
+            self.log_at(unit, NodeCancelled { node_id, reason: reason.to_owned() });
+        }
+    }
+}
+
+impl Ending {
+    fn reason(&self) -> &'static str {
+        if self.failed.is_some() { "run-failed" } else { "run-cancelled" }
+    }
+}

@@ -1,0 +1,87 @@
+//! `at_most_once`: a call that may have had its effect is sent again only if a person says so.
+
+use serde_json::{Value, json};
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
+
+use super::interrupt::invalid_value;
+use crate::plan::{NodeIndex, Plan, Step};
+use crate::run::facts::NodeRetried;
+use crate::run::turn::Turn;
+use crate::run::{OpenInterrupt, Resolution, Unit};
+
+const OUTCOMES: [&str; 3] = ["succeeded", "failed", "resend"];
+
+impl Plan {
+    pub(crate) fn is_at_most_once(&self, node: NodeIndex) -> bool {
+        matches!(&self.nodes[node].step, Step::Http(http) if http.at_most_once)
+    }
+}
+
+/// Whether the server may have acted on a call that ended in this way.
+pub(super) fn leaves_doubt(error: &Failure) -> bool {
+    let detail = |name| error.details.as_ref().and_then(|details| details.get(name));
+    let was_turned_away = detail("reason").is_some_and(|reason| reason == "dns")
+        || matches!(detail("status").and_then(Value::as_u64), Some(408 | 429));
+    error.retryable == Some(true) && !was_turned_away
+}
+
+impl Turn<'_> {
+    pub(crate) fn ask_what_happened(&mut self, unit: Unit, cause: &str) {
+        let question = format!(
+            "The call of `{}` may have had its effect: {cause}. Answer succeeded, failed or resend",
+            self.node_id(unit)
+        );
+        let data = json!({"contextType": "call-outcome", "questions": [
+            {"id": "outcome", "question": question, "schema": {"type": "string", "enum": OUTCOMES}},
+            {"id": "body", "question": "If it succeeded, what is the body that later steps should read?"},
+        ]});
+        if let Err(failure) = self.suspend(unit, InterruptKind::Clarification, data, None) {
+            self.fail_step(unit, failure);
+        }
+    }
+
+    pub(super) fn settle_doubt(
+        &mut self,
+        unit: Unit,
+        open: &OpenInterrupt,
+        resolution: &Resolution,
+    ) -> Result<(), ApiError> {
+        let answers = resolution.value["answers"].as_array().map(Vec::as_slice).unwrap_or_default();
+        let answer = |id| answers.iter().find(|item| item["id"] == id).map(|item| &item["answer"]);
+        let outcome = answer("outcome").and_then(Value::as_str);
+        let Some(outcome) = outcome.filter(|outcome| OUTCOMES.contains(outcome)) else {
+            let choices = OUTCOMES.join(", ");
+            return Err(invalid_value(format!(
+                "the answer to `outcome` must be one of: {choices}"
+            )));
+        };
+        let resolved = self.resolved_by(unit, open, resolution);
+        if outcome == "succeeded" {
+            self.resume_step(unit, resolved, outputs(answer("body")));
+            return Ok(());
+        }
+        self.log_resumption(unit, resolved);
+        let message = "a person said that the call did not have its effect";
+        let error = Failure::permanent(ErrorCode::UpstreamUnavailable, "declared-failed", message);
+        if outcome == "failed" {
+            self.fail_step(unit, error);
+        } else {
+            let (node_id, attempt) = (self.node_id(unit), self.work(unit).starts);
+            self.log_at(unit, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
+        }
+        Ok(())
+    }
+}
+
+/// A body that is typed into a form comes as text, and is read as a reply's would be.
+fn outputs(body: Option<&Value>) -> Object {
+    let body = match body {
+        None => Value::Null,
+        Some(Value::String(text)) if text.is_empty() => Value::Null,
+        Some(Value::String(text)) => json::parse(text.as_bytes()).unwrap_or(text.as_str().into()),
+        Some(other) => other.clone(),
+    };
+    let members = [("status", Value::Null), ("headers", json!({})), ("body", body)];
+    members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}

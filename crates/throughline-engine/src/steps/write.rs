@@ -1,0 +1,64 @@
+//! The `write` step, and a run's channels.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ErrorCode, Failure, Timestamp};
+
+use crate::channel::Write;
+use crate::plan::{Plan, Step};
+use crate::run::facts::ChannelWritten;
+use crate::run::scope::expression_failure;
+use crate::run::turn::Turn;
+use crate::run::{Run, Unit};
+
+impl Plan {
+    /// Each channel before any write; nothing if there are none.
+    pub(crate) fn initial_channels(&self) -> Option<Arc<Value>> {
+        let channels = &self.flow.channels;
+        let initial = channels.iter().map(|(name, channel)| (name, channel.initial.clone()));
+        (!channels.is_empty()).then(|| Arc::new(initial.collect()))
+    }
+}
+
+impl Run {
+    pub(crate) fn reduce(&mut self, unit: Unit, value: Value, time: Timestamp) {
+        if let Step::Write(write) = &self.plan.nodes[unit.node].step
+            && let Some(channel) = self.plan.flow.channels.get(&write.channel)
+            && let Some(channels) = &mut self.state.channels
+            && let Some(held) = Arc::make_mut(channels).get_mut(&write.channel)
+        {
+            channel.reduce(held, value, write, time);
+        }
+    }
+}
+
+impl Turn<'_> {
+    pub(super) fn write(&mut self, unit: Unit, write: &Write) -> Result<(), Failure> {
+        let value = self.in_step(unit, |scope, budget| match &write.value {
+            Some(value) => value.render(scope, budget).map_err(expression_failure("value")),
+            None => Ok(scope.ports(budget)?.into_values().next().unwrap_or_default()),
+        })?;
+        self.admit("the value", json::storable_size(&value))?;
+        let name = &write.channel;
+        if let Some((channel, held)) =
+            self.plan.flow.channels.get(name).zip(self.run.state.channels.as_ref())
+        {
+            channel.check(&held[name], &value).map_err(|fault| {
+                let message = format!("the value for the channel `{name}` {fault}");
+                Failure::permanent(ErrorCode::ValidationError, "channel-write", message)
+            })?;
+            let written = ChannelWritten {
+                channel: name.clone(),
+                value,
+                reducer: channel.reducer,
+                node_id: self.node_id(unit),
+                written_at: self.now,
+            };
+            self.log_at(unit, written);
+        }
+        self.complete_step(unit, Object::new());
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! Calls that are never sent again unasked.
+
+use serde_json::{Value, json};
+use throughline_engine::run::DrainPolicy;
+use throughline_protocol::{ErrorCode, Failure, RunStatus};
+
+use crate::trial::*;
+
+const WIRE: &str = "steps: {wire: {CALL, at_most_once: true, timeout: 1s}}";
+
+fn say(trial: &mut Trial, outcome: &str, body: Value) -> Result<(), ErrorCode> {
+    let answers = json!([{"id": "outcome", "answer": outcome}, {"id": "body", "answer": body}]);
+    trial.resolve("wire", "ann", json!({"answers": answers}))
+}
+
+fn crashed() -> Trial {
+    let mut trial = Trial::start(WIRE);
+    trial.recover(Vec::new());
+    trial.recover(Vec::new());
+    assert_eq!((trial.status(), trial.calls.len()), (RunStatus::WaitingInput, 1));
+    assert_eq!(trial.wake_at, None);
+    trial
+}
+
+#[test]
+fn after_a_crash_a_person_says_what_happened() {
+    for body in [json!({"id": 7}), json!(r#"{"id": 7}"#)] {
+        let mut trial = crashed();
+        assert_eq!(say(&mut trial, "maybe", Value::Null), Err(ErrorCode::ValidationError));
+        say(&mut trial, "succeeded", body).unwrap();
+        assert_eq!(trial.outputs(""), json!({"status": null, "headers": {}, "body": {"id": 7}}));
+    }
+    let mut trial = crashed();
+    say(&mut trial, "failed", Value::Null).unwrap();
+    assert_eq!(trial.failure(""), "upstream_unavailable declared-failed");
+
+    let mut trial = crashed();
+    say(&mut trial, "resend", Value::Null).unwrap();
+    assert_eq!(say(&mut trial, "resend", Value::Null), Err(ErrorCode::InterruptAlreadyResolved));
+    trial.answer("wire", 200);
+    assert_eq!((trial.status(), trial.calls.len()), (RunStatus::Completed, 2));
+}
+
+#[test]
+fn only_a_call_that_was_plainly_turned_away_is_retried() {
+    let by_status = [(429, "retrying"), (408, "retrying"), (500, "suspended"), (402, "failed")];
+    for (status, state) in by_status {
+        let mut trial = Trial::start(WIRE);
+        trial.answer("wire", status);
+        assert_eq!(trial.states(), state, "{status}");
+    }
+    for (reason, state) in [("dns", "retrying"), ("timeout", "suspended"), ("connect", "suspended")]
+    {
+        let mut trial = Trial::start(WIRE);
+        trial.end_call("wire", Err(Failure::transient(ErrorCode::UpstreamUnavailable, reason, "")));
+        assert_eq!(trial.states(), state, "{reason}");
+    }
+}
+
+#[test]
+fn a_pause_does_not_cut_it_short() {
+    let mut trial = Trial::start(WIRE);
+    trial.pause(DrainPolicy::Immediate).unwrap();
+    trial.answer("wire", 200);
+    trial.resume().unwrap();
+    assert_eq!((trial.status(), trial.calls.len()), (RunStatus::Completed, 1));
+}

@@ -1,0 +1,70 @@
+//! `callback_url`, and callbacks that come early, late or twice.
+
+use serde_json::json;
+use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
+use throughline_protocol::{ErrorCode, RunStatus};
+
+use crate::trial::*;
+
+const PAY: &str = r#"
+steps:
+  pay: {CALL, body: "{{ callback_url('paid') }}"}
+  paid:
+    {type: wait_for_event, after: pay, correlation: {id: '{{ steps.pay.body.id }}'}, schema: {type: object}}
+"#;
+
+fn pay(trial: &mut Trial) {
+    trial.answer_with("pay", reply(200, r#"{"id": 7, "hook": "https://host.test/token-of-paid"}"#));
+}
+
+#[test]
+fn the_first_early_callback_that_matches_ends_the_wait_as_it_begins() {
+    let mut trial = Trial::start(PAY);
+    assert_eq!(trial.bodies("pay"), ["https://host.test/token-of-paid"]);
+    trial.news();
+    for payload in [json!({"id": 6}), json!({"id": 7, "n": 1}), json!({"id": 7, "n": 2})] {
+        trial.call_back("paid", payload).unwrap();
+    }
+    assert_eq!(trial.news(), "");
+    trial.recover(Vec::new());
+    pay(&mut trial);
+    assert_eq!(trial.outputs("")["payload"], json!({"id": 7, "n": 1}));
+}
+
+#[test]
+fn a_callback_is_judged_once_the_wait_has_begun_and_only_its_repeat_is_taken_later() {
+    let mut trial = Trial::start(PAY);
+    trial.call_back("paid", json!({"id": 6})).unwrap();
+    pay(&mut trial);
+    assert_eq!(trial.status(), RunStatus::WaitingExternal);
+    assert_eq!(trial.call_back("paid", json!({"id": 6})), Err(ErrorCode::ValidationError));
+    let payload = json!({"id": 7, "eventPayload": "the sender's own"});
+    trial.call_back("paid", payload.clone()).unwrap();
+    assert_eq!(trial.outputs("")["payload"], payload);
+    assert_eq!(trial.call_back("paid", payload), Ok(()));
+    assert_eq!(trial.call_back("paid", json!({"id": 7})), Err(ErrorCode::InterruptAlreadyResolved));
+}
+
+#[test]
+fn what_is_kept_is_checked_and_bounded() {
+    let mut trial = Trial::start(PAY);
+    assert_eq!(trial.call_back("paid", json!([])), Err(ErrorCode::ValidationError));
+    assert_eq!(trial.call_back("pay", json!({})), Err(ErrorCode::NotFound));
+    for id in (0..MAX_EARLY_CALLBACKS).flat_map(|id| [id, id]) {
+        trial.call_back("paid", json!({"id": id})).unwrap();
+    }
+    assert_eq!(trial.call_back("paid", json!({"id": -1})), Err(ErrorCode::RunStateConflict));
+    trial.cancel().unwrap();
+    assert_eq!(trial.call_back("paid", json!({})), Err(ErrorCode::InterruptAlreadyResolved));
+}
+
+#[test]
+fn a_reply_that_repeats_the_url_does_not_show_its_token() {
+    let mut trial = Trial::start(PAY);
+    pay(&mut trial);
+    assert_eq!(
+        trial.outputs("pay")["body"],
+        json!({"id": 7, "hook": "https://host.test/[REDACTED]"})
+    );
+    assert!(!trial.served().contains("token-of"));
+}

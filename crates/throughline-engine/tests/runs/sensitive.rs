@@ -1,0 +1,41 @@
+//! Outputs that later steps read and no reader sees.
+
+use serde_json::json;
+
+use crate::trial::*;
+
+#[test]
+fn a_later_step_reads_the_value_even_after_a_crash_and_nothing_served_holds_it() {
+    for (sensitive, status) in [("true", json!("[REDACTED]")), ("[body]", json!(200))] {
+        let mut trial = Trial::start(&format!(
+            "steps:
+               login: {{CALL, sensitive: {sensitive}}}
+               use: {{CALL, after: login, body: '{{{{ steps.login.body.token }}}}', sensitive: true}}"
+        ));
+        trial.answer_with("login", reply(503, "hunter2 is stale"));
+        trial.wake();
+        trial.answer_with("login", reply(200, r#"{"token": "hunter2"}"#));
+        trial.recover(Vec::new());
+        assert_eq!(trial.bodies("use"), ["hunter2"; 2]);
+        trial.answer_with("use", reply(200, "hunter2"));
+        assert_eq!(trial.outputs("login")["status"], status);
+        assert_eq!(trial.outputs("")["body"], "[REDACTED]");
+        assert!(!trial.served().contains("hunter2"));
+    }
+}
+
+#[test]
+fn an_answer_and_the_results_of_a_loop_are_withheld_too() {
+    let mut trial = Trial::start(
+        "steps:
+           ask: {type: input, sensitive: true}
+           each: {CALL, after: ask, for_each: '[steps.ask.value] * 2', body: '{{ item }}',
+                  continue_on_error: true, sensitive: true}",
+    );
+    trial.resolve("ask", "ann", json!({"answers": [{"id": "q1", "answer": "hunter2"}]})).unwrap();
+    trial.answer_with("each:0", reply(200, "hunter2"));
+    trial.answer_with("each:1", reply(400, "hunter2"));
+    assert_eq!(trial.bodies("each:1"), ["hunter2"]);
+    assert_eq!(trial.outputs(""), json!({"results": "[REDACTED]", "errors": "[REDACTED]"}));
+    assert!(!trial.served().contains("hunter2"));
+}

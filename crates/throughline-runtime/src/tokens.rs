@@ -1,0 +1,116 @@
+//! Signed tokens, each of which lets its holder see or answer one interrupt, and the URLs
+//! that carry them.
+
+use data_encoding::BASE64URL_NOPAD;
+use serde::{Deserialize, Serialize};
+use throughline_engine::flow::Links;
+use throughline_engine::run::OpenInterrupt;
+use throughline_feed::{Vault, World};
+use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp, json, wire_enum};
+
+const PURPOSE: &str = "interrupt token";
+const CALLBACK_PURPOSE: &str = "callback token";
+
+wire_enum! {
+    pub enum Intent {
+        Resolve = "resolve",
+        Inspect = "inspect",
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    pub run_id: String,
+    pub node_id: String,
+    pub interrupt_id: String,
+    pub expires_at: Timestamp,
+    pub intent: Intent,
+}
+
+impl Token {
+    /// A token that resolves the interrupt, and lasts as long as it does.
+    pub fn new(run: &RunId, node_id: &str, open: &OpenInterrupt) -> Self {
+        Self {
+            run_id: run.to_string(),
+            node_id: node_id.to_owned(),
+            interrupt_id: open.id.clone(),
+            expires_at: open.deadline().unwrap_or(Timestamp::MAX),
+            intent: Intent::Resolve,
+        }
+    }
+
+    /// `ow2.hs256.<kid>.<payload>.<mac>`
+    pub fn sign(&self, vault: &Vault) -> String {
+        let payload = BASE64URL_NOPAD.encode(json::to_text(self).as_bytes());
+        let signed = format!("hs256.{}.{payload}", vault.key_id());
+        format!("ow2.{signed}.{}", vault.sign(PURPOSE, &signed))
+    }
+
+    /// The MAC covers the algorithm and the key's id, so a wrong one of either fails with it.
+    pub fn verify(text: &str, vault: &Vault) -> Result<Self, ApiError> {
+        let read = || {
+            let (signed, mac) = text.strip_prefix("ow2.")?.rsplit_once('.')?;
+            let (_, payload) =
+                signed.rsplit_once('.').filter(|_| vault.verify(PURPOSE, signed, mac))?;
+            serde_json::from_slice(&BASE64URL_NOPAD.decode(payload.as_bytes()).ok()?).ok()
+        };
+        read().ok_or_else(not_issued)
+    }
+}
+
+/// Names a wait for the whole of its run. It is short, since providers limit a URL's length.
+pub struct CallbackToken {
+    pub run_id: String,
+    pub node_id: String,
+}
+
+impl CallbackToken {
+    fn sign(&self, vault: &Vault) -> String {
+        let named = BASE64URL_NOPAD.encode(format!("{} {}", self.run_id, self.node_id).as_bytes());
+        format!("{named}.{}", vault.sign(CALLBACK_PURPOSE, &named))
+    }
+
+    pub fn verify(text: &str, vault: &Vault) -> Result<Self, ApiError> {
+        let read = || {
+            let (named, mac) = text.split_once('.')?;
+            let named = vault.verify(CALLBACK_PURPOSE, named, mac).then_some(named)?;
+            let named = String::from_utf8(BASE64URL_NOPAD.decode(named.as_bytes()).ok()?).ok()?;
+            let (run_id, node_id) = named.split_once(' ')?;
+            Some(Self { run_id: run_id.to_owned(), node_id: node_id.to_owned() })
+        };
+        read().ok_or_else(not_issued)
+    }
+}
+
+fn not_issued() -> ApiError {
+    ApiError::new(ErrorCode::InterruptTokenInvalid, "this host did not issue that token")
+}
+
+#[derive(Debug)]
+pub struct SignedLinks {
+    vault: Vault,
+    base_url: String,
+}
+
+impl SignedLinks {
+    pub fn new(world: &World) -> Self {
+        Self { vault: world.vault.clone(), base_url: world.publisher.base_url().to_string() }
+    }
+
+    /// Where the holder of this signed [`Token`] answers.
+    pub fn carrying(&self, token: &str) -> String {
+        format!("{}/interrupts/{token}", self.base_url)
+    }
+}
+
+impl Links for SignedLinks {
+    fn to_interrupt(&self, run: &RunId, node_id: &str, open: &OpenInterrupt) -> String {
+        self.carrying(&Token::new(run, node_id, open).sign(&self.vault))
+    }
+
+    fn to_callback(&self, run: &RunId, node_id: &str) -> String {
+        let token = CallbackToken { run_id: run.to_string(), node_id: node_id.to_owned() };
+        format!("{}/callbacks/{}", self.base_url, token.sign(&self.vault))
+    }
+}
