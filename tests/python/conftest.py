@@ -1,13 +1,14 @@
-"""A real host and the example's shop, each on a free loopback port."""
+"""A real host, the example's shop and a webhook receiver, each on a free loopback port."""
 
 import os
-import threading
 from pathlib import Path
 
 import pytest
+from host import Host, serving
 from openwop_client import OpenwopClient
+from receiver import Receiver
 from shop import Shop
-from story import WORKFLOW, Host
+from story import WORKFLOW
 
 ROOT = Path(__file__).parents[2]
 
@@ -28,10 +29,14 @@ def binary():
 
 @pytest.fixture
 def shop():
-    with Shop() as shop:
-        threading.Thread(target=shop.serve_forever, args=[0.01], daemon=True).start()
+    with serving(Shop()) as shop:
         yield shop
-        shop.shutdown()
+
+
+@pytest.fixture
+def receiver():
+    with serving(Receiver()) as receiver:
+        yield receiver
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from decimal import Decimal
 import pytest
 import toon_format
 from eep_discovery import parse_link_header, validate_manifest
+from host import DIRECT
 from markdown_it import MarkdownIt
-from story import DIRECT
 
 TEXTS = [
     *["", " ", "plain words", " lead", "trail ", "true", "null", "42", "-1", "05", "1e3", "-"],

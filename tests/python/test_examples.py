@@ -1,4 +1,4 @@
-"""The examples that need the shop do what their page says."""
+"""The examples that need a server of their own do what their page says."""
 
 import json
 import shlex
@@ -30,6 +30,13 @@ def test_the_story_pays_once_through_two_crashes(binary):
     assert 'run.completed: {"refund_id": "re_1"}' in told.stdout
     assert told.stdout.count("workflow.restored") == 2
     assert told.stderr == ""
+
+
+def test_the_subscriber_catches_up_as_its_page_shows(binary):
+    told = succeed(sys.executable, EXAMPLES / "catch_up/outage.py", binary)
+    last_line = told.stdout.splitlines()[-1]
+    assert last_line == "Published: 14. Received: 11. Reported as pruned: 3. Unaccounted for: 0."
+    assert f"```text\n{told.stdout}```" in (EXAMPLES / "catch_up/README.md").read_text()
 
 
 def test_only_the_large_refund_asks(binary, shop):

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use throughline_protocol::Position;
+use throughline_protocol::{Position, RunStatus};
 use throughline_store::*;
 
 use crate::support::*;
 
 on_every_database!(
     events_are_numbered_in_their_run_their_source_and_their_tenant,
+    the_next_seq_counts_every_event_that_an_entity_has_had,
     positions_rise_though_the_clock_goes_back,
     a_reader_beside_many_writers_misses_nothing,
     hints_come_in_order_and_each_names_the_one_before,
@@ -38,6 +39,35 @@ async fn events_are_numbered_in_their_run_their_source_and_their_tenant(store: A
     assert!(events.is_sorted_by(|earlier, later| earlier.position() < later.position()));
     assert_eq!(events.last().map(Event::position), last);
     assert_eq!(Some(store.head(&acme.tenant).await.unwrap()), last);
+}
+
+async fn the_next_seq_counts_every_event_that_an_entity_has_had(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let mut run = acme.run("pay", 1).await;
+    let sources = [acme.entity("orders").await.key, run.workflow.key];
+    let next_seqs = async || {
+        let counts = join_all(sources.map(|source| store.next_seq(&acme.tenant, source))).await;
+        counts.into_iter().map(Result::unwrap).collect::<Vec<_>>()
+    };
+    assert_eq!(next_seqs().await, [0, 0]);
+
+    let [first, _] = acme.events().await;
+    globex.events::<5>().await;
+    run.append(&[event("a"), private("p"), event("b"), event("c")]).await;
+    assert_eq!(next_seqs().await, [2, 3]);
+    run.progress.status = RunStatus::Completed;
+    let head = run.append(&[private("q")]).await.position.unwrap();
+    assert_eq!(next_seqs().await, [2, 3], "a private record is no event");
+
+    for through in [first.position, head] {
+        acme.prune_feed(through).await;
+        assert_eq!(next_seqs().await, [2, 3], "pruned events still count");
+    }
+    assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+    assert_eq!(next_seqs().await, [2, 3], "with no row left");
+
+    acme.events::<1>().await;
+    assert_eq!((acme.log().await[0].source_seq, next_seqs().await), (2, vec![3, 3]));
 }
 
 async fn positions_rise_though_the_clock_goes_back(store: Arc<dyn Store>) {

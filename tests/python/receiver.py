@@ -1,0 +1,32 @@
+"""A webhook endpoint that passes both protocols' challenges, and leaves the judging to a test."""
+
+import json
+import queue
+from http import HTTPStatus
+from typing import NamedTuple
+
+from endpoint import Endpoint, Headers, Reply
+from host import PATIENCE_SECONDS
+
+
+class Delivery(NamedTuple):
+    headers: Headers
+    body: bytes
+
+
+class Receiver(Endpoint):
+    def __init__(self) -> None:
+        super().__init__()
+        self.deliveries: queue.Queue[Delivery] = queue.Queue()
+        self.verifications: list[Delivery] = []
+
+    def receive(self, headers: Headers, body: bytes) -> Reply:
+        message = json.loads(body)
+        if message.get("type") == "openwop.webhook.verification":
+            self.verifications.append(Delivery(headers, body))
+            return HTTPStatus.OK, json.dumps({"challenge": message["challenge"]}).encode()
+        self.deliveries.put(Delivery(headers, body))
+        return HTTPStatus.OK, b""
+
+    def next(self) -> Delivery:
+        return self.deliveries.get(timeout=PATIENCE_SECONDS)
