@@ -136,6 +136,7 @@ wire_enum! {
 }
 
 /// Matching events that a subscription will never get. Gaps with the same reason and cursor merge.
+/// One does not expire before its lane has passed it, since its subscriber may still be away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gap {
     pub reason: GapReason,

@@ -8,7 +8,7 @@ use super::database::args;
 use crate::{Expiring, Result, RetentionStore};
 
 macro_rules! delete_oldest {
-    ($table:literal, $time:literal) => {
+    ($table:literal, $time:literal $(, $unless:literal)?) => {
         concat!(
             "WITH deleted AS (DELETE FROM throughline.",
             $table,
@@ -16,7 +16,9 @@ macro_rules! delete_oldest {
             $table,
             " WHERE ",
             $time,
-            " < $1 ORDER BY ",
+            " < $1",
+            $(" AND NOT ", $unless,)?
+            " ORDER BY ",
             $time,
             " LIMIT $2 FOR UPDATE SKIP LOCKED)) RETURNING 1) SELECT count(*) FROM deleted"
         )
@@ -29,7 +31,12 @@ impl RetentionStore for PostgresStore {
         let sql = match what {
             Expiring::Receipts => delete_oldest!("receipts", "created_at"),
             Expiring::Attempts => delete_oldest!("attempts", "time"),
-            Expiring::Gaps => delete_oldest!("gaps", "time"),
+            Expiring::Gaps => delete_oldest!(
+                "gaps",
+                "time",
+                "EXISTS (SELECT FROM throughline.lanes l WHERE l.tenant = gaps.tenant
+                         AND l.subscription = gaps.subscription AND l.cursor < gaps.last_position)"
+            ),
             Expiring::EndedSubscriptions => "SELECT throughline.prune_subscriptions($1, $2)",
             Expiring::EndedRuns => "SELECT throughline.prune_runs($1, $2)",
         };

@@ -32,7 +32,8 @@ impl RetentionStore for SqliteStore {
                 .prepare_cached("DELETE FROM attempts WHERE time < ? AND key IN (SELECT key FROM attempts ORDER BY key LIMIT ?)")?
                 .execute(values),
             Expiring::Gaps => db
-                .prepare_cached("DELETE FROM gaps WHERE rowid IN (SELECT rowid FROM gaps WHERE time < ? LIMIT ?)")?
+                .prepare_cached("DELETE FROM gaps WHERE rowid IN (SELECT g.rowid FROM gaps g LEFT JOIN lanes l USING (subscription)
+                                 WHERE time < ? AND (l.cursor < last_position) IS NOT TRUE LIMIT ?)")?
                 .execute(values),
             Expiring::EndedSubscriptions => prune_subscriptions(db, values),
             Expiring::EndedRuns => prune_runs(db, values),

@@ -230,7 +230,11 @@ async fn attempts_and_gaps_each_expire_on_their_own(store: Arc<dyn Store>) {
     assert!(subscriber.attempts().await.iter().map(|attempt| attempt.time).eq([4, 5, 6].map(at)));
     assert_eq!(subscriber.gaps().await.len(), 5);
 
-    assert_eq!(expire(&store, Expiring::Gaps, 5).await, 3);
+    assert_eq!(expire(&store, Expiring::Gaps, 5).await, 0, "its lane has passed none");
+    subscriber.advance(|write| write.state.cursor = ids[2].position).await;
+    assert_eq!(expire(&store, Expiring::Gaps, 5).await, 2);
+    subscriber.advance(|write| write.state.cursor = ids[4].position).await;
+    assert_eq!(expire(&store, Expiring::Gaps, 5).await, 1);
     assert_eq!(subscriber.gaps().await, [Gap { events: 2, ..gap(ids[0]) }, gap(ids[4])]);
     assert_eq!(subscriber.attempts().await.len(), 3);
 }

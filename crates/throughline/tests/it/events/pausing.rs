@@ -68,6 +68,20 @@ fn what_retention_takes_from_a_backlog_is_a_gap() {
 }
 
 #[test]
+fn a_gap_waits_for_a_subscriber_who_is_away_for_longer_than_the_log_is_kept() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let subscription = Subscription::new(&host, &endpoint);
+    subscription.act("/pause").is(200);
+    let lost = publish_many(&host, 3);
+    prune_feed(&host);
+    // An ended subscription is the last thing that this sweep takes.
+    let ended = Subscription::with(&host, &endpoint, json!({"source_did": "depot"}));
+    ended.delete().is(204);
+    outlive(&host, "--attempt-retention", || ended.get("").status == 404);
+    assert_eq!(subscription.act("/resume").is(200)["gaps"], json!([gap("pruned", &lost)]));
+}
+
+#[test]
 fn an_event_pruned_while_it_awaits_a_retry_is_a_gap() {
     let (host, endpoint) = (publisher(), Endpoint::holding());
     let subscription = Subscription::new(&host, &endpoint);
