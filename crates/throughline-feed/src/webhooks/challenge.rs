@@ -8,10 +8,9 @@ use serde_json::json;
 use throughline_protocol::json;
 use url::Url;
 
-use super::courier::{get, post, send, standard_headers};
+use super::courier::{Answer, get, post, send, standard_headers};
 use super::signing::{Message, Signer};
 use crate::World;
-use crate::egress::Response;
 
 /// EEP's intent verification. `topic` is the source's DID.
 pub async fn verify_intent(
@@ -29,7 +28,7 @@ pub async fn verify_intent(
             ("hub.challenge", &challenge),
         ])
         .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
-    let response = send(world, get(url)).await.map_err(|(_, cause)| cause)?;
+    let response = send(&*world.egress, get(url)).await.map_err(|(_, cause)| cause)?;
     let echoes =
         response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
     judge(&response, response.status == 200, echoes, "`hub.challenge` as its body")
@@ -42,13 +41,14 @@ pub async fn verify_endpoint(world: &World, url: &Url, secret: &str) -> Result<(
     let id = format!("msg_{}", HEXLOWER.encode(&world.random.bytes::<16>()));
     let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
     let headers = standard_headers(message, Signer::of(secret).standard(message));
-    let response = send(world, post(url, headers, body)).await.map_err(|(_, cause)| cause)?;
+    let response =
+        send(&*world.egress, post(url, headers, body)).await.map_err(|(_, cause)| cause)?;
     let answer = response.body.as_ref().and_then(|body| json::parse(body).ok());
     let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
     judge(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
 }
 
-fn judge(response: &Response, is_accepted: bool, echoes: bool, wanted: &str) -> Result<(), String> {
+fn judge(response: &Answer, is_accepted: bool, echoes: bool, wanted: &str) -> Result<(), String> {
     match (is_accepted, echoes) {
         (true, true) => Ok(()),
         (true, false) => Err(format!("the endpoint did not answer with {wanted}")),

@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use throughline_protocol::{Timestamp, eep};
 use throughline_store::{ErrorClass, Event, StoreError, Tenant};
+use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::signing::{Message, Signer};
 use super::{Selector, Subscription};
-use crate::egress::{Fault, Request, Response};
+use crate::egress::{Cut, Egress, Fault, Request, Streaming};
 use crate::envelope::run_of;
 use crate::{AsCloudEvent, AsRunEvent, World};
 
@@ -20,6 +21,12 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 /// A reply's body is read only so that its connection can be used again, or to find a challenge.
 const BODY_BYTES: usize = 16 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) struct Answer {
+    pub status: StatusCode,
+    /// Nothing if it was too long or too slow, or broke off.
+    pub body: Option<Vec<u8>>,
+}
 
 pub(super) struct Courier {
     pub world: World,
@@ -57,9 +64,8 @@ impl Courier {
             Some(standard_headers) => self.render_openwop(event, time, standard_headers),
             None => self.render_eep(event, time),
         };
-        let response =
-            send(&self.world, post(&self.url, headers, body)).await.map_err(|(class, _)| class)?;
-        Ok(response.status.as_u16())
+        let answer = send(&*self.world.egress, post(&self.url, headers, body)).await;
+        answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class)
     }
 
     fn render_eep(&self, event: Event, time: Timestamp) -> (Headers, String) {
@@ -110,14 +116,7 @@ pub(super) fn standard_headers(message: Message, signature: String) -> Headers {
 
 pub(super) fn get(url: Url) -> Request {
     let (headers, body) = (HeaderMap::new(), Default::default());
-    Request {
-        method: Method::GET,
-        url,
-        headers,
-        body,
-        body_limit: BODY_BYTES,
-        body_patience: Some(BODY_PATIENCE),
-    }
+    Request { method: Method::GET, url, headers, body, body_limit: BODY_BYTES, body_patience: None }
 }
 
 /// Every header's value is an id, a number or a signature, and so fit for a header.
@@ -132,20 +131,73 @@ pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
     request
 }
 
+/// The status is the answer, whatever then becomes of the body.
 pub(super) async fn send(
-    world: &World,
+    egress: &dyn Egress,
     request: Request,
-) -> Result<Response, (ErrorClass, String)> {
-    let late = |_| (ErrorClass::Timeout, format!("no answer came within {} s", TIMEOUT.as_secs()));
-    tokio::time::timeout(TIMEOUT, world.egress.send(request)).await.map_err(late)?.map_err(
-        |error| {
-            let class = match error.fault {
-                Fault::Blocked => ErrorClass::Blocked,
-                Fault::Dns => ErrorClass::Dns,
-                Fault::Tls => ErrorClass::Tls,
-                Fault::Connect => ErrorClass::Connect,
-            };
-            (class, error.message)
-        },
-    )
+) -> Result<Answer, (ErrorClass, String)> {
+    let reply = Streaming::open(egress, request, Instant::now() + TIMEOUT).await;
+    let reply = reply.map_err(cause_of)?;
+    let status = reply.status();
+    Ok(Answer { status, body: timeout(BODY_PATIENCE, body_of(reply)).await.ok().flatten() })
+}
+
+async fn body_of(mut reply: Streaming) -> Option<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(piece) = reply.next().await.ok()? {
+        body.extend_from_slice(&piece);
+    }
+    Some(body)
+}
+
+fn cause_of(cut: Cut) -> (ErrorClass, String) {
+    let Cut::Failed(error) = cut else {
+        return (ErrorClass::Timeout, format!("no answer came within {} s", TIMEOUT.as_secs()));
+    };
+    let class = match error.fault {
+        Fault::Blocked => ErrorClass::Blocked,
+        Fault::Dns => ErrorClass::Dns,
+        Fault::Tls => ErrorClass::Tls,
+        Fault::Connect => ErrorClass::Connect,
+    };
+    (class, error.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use futures_util::{StreamExt, stream};
+
+    use super::*;
+    use crate::egress::{EgressError, Opened, Response};
+
+    /// Answers `200` after this long, and never sends the body.
+    struct Stalling(Duration);
+
+    #[async_trait]
+    impl Egress for Stalling {
+        async fn send(&self, _: Request) -> Result<Response, EgressError> {
+            std::future::pending().await
+        }
+
+        async fn open(&self, _: Request) -> Result<Opened, EgressError> {
+            tokio::time::sleep(self.0).await;
+            let body = stream::pending().boxed();
+            Ok(Opened { status: StatusCode::OK, headers: HeaderMap::new(), body })
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_status_that_comes_in_time_counts_though_its_body_never_does() {
+        for (head_millis, expected, millis_in_all) in [
+            (0, Ok(200), 1000),
+            (9999, Ok(200), 10_000),
+            (10_001, Err(ErrorClass::Timeout), 10_000),
+        ] {
+            let (endpoint, began) = (Stalling(Duration::from_millis(head_millis)), Instant::now());
+            let answer = send(&endpoint, get("https://hook.test".parse().unwrap())).await;
+            let outcome = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
+            assert_eq!((outcome, began.elapsed().as_millis()), (expected, millis_in_all));
+        }
+    }
 }
