@@ -28,7 +28,7 @@ pub struct Range<'a> {
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     /// The cursor is pruned, hidden or unknown; the three cannot be told apart.
-    #[error("{cursor} is not among the retained events")]
+    #[error("`{cursor}` is not among the retained events")]
     Gone { cursor: String, oldest: Option<EventId> },
     #[error(transparent)]
     Store(#[from] StoreError),

@@ -130,6 +130,11 @@ impl Viewer {
         })
     }
 
+    /// After [`Viewer::sees`] has said no: whether that went for all of the entity's events.
+    pub fn was_barred_from(&self, entity: &Entity) -> bool {
+        matches!(self.sights.get(&entity.key), Some(None))
+    }
+
     /// Why the viewer can see nothing of an entity or, with none, of the tenant's runs.
     pub async fn barred(
         &mut self,

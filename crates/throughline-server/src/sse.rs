@@ -13,7 +13,7 @@ use bytes::Bytes;
 use futures_util::stream;
 use throughline_protocol::ApiError;
 use tokio::sync::mpsc;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 
 use crate::App;
 use crate::auth::Caller;
@@ -49,6 +49,7 @@ pub(crate) struct Outlet {
     chunks: mpsc::Sender<Option<Bytes>>,
     buffer: String,
     last_sent: Instant,
+    last_checked: Instant,
 }
 
 /// Answers `200` with the stream that `write` produces.
@@ -68,6 +69,7 @@ where
         chunks,
         buffer: String::new(),
         last_sent: Instant::now(),
+        last_checked: Instant::now(),
     });
     app.world.tasks.spawn(async move {
         if !matches!(writing.await, Err(Ended::Failed)) {
@@ -110,7 +112,7 @@ impl Outlet {
         if self.buffer.is_empty() {
             return Ok(());
         }
-        let room = self.chunks.reserve().await.map_err(|_| Ended::Closed)?;
+        let room = self.chunks.clone().reserve_owned().await.map_err(|_| Ended::Closed)?;
         self.check_key().await?;
         room.send(Some(std::mem::take(&mut self.buffer).into()));
         self.last_sent = Instant::now();
@@ -128,14 +130,21 @@ impl Outlet {
             tokio::select! {
                 biased;
                 () = self.chunks.closed() => return Err(Ended::Closed),
+                // Ahead of the news, of which there may be a flood that yields no frame.
+                () = sleep_until(self.last_checked + KEY_CHECK) => {
+                    // Nothing is about to be sent, so the database may be away for now.
+                    if let Err(Ended::Closed) = self.check_key().await {
+                        return Err(Ended::Closed);
+                    }
+                }
                 news = &mut news => return Ok(news),
-                () = tokio::time::sleep(KEY_CHECK) => self.check_key().await?,
             }
         }
     }
 
-    async fn check_key(&self) -> Result<(), Ended> {
+    async fn check_key(&mut self) -> Result<(), Ended> {
         let checked = self.caller.check_again(&self.app).await;
+        self.last_checked = Instant::now();
         checked
             .map_err(|error| if error.code.status() == 401 { Ended::Closed } else { Ended::Failed })
     }

@@ -6,6 +6,8 @@ mod problem;
 mod pulse;
 pub(crate) mod quota;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

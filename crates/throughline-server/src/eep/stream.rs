@@ -76,6 +76,7 @@ struct Writer {
 
 impl Writer {
     /// A reader whom retention overtakes is cut off, and learns why from the `410` on its return.
+    /// So is one who loses the entity, since going on would move its cursor past what it missed.
     async fn follow(mut self, mut outlet: Outlet) -> Result<(), Ended> {
         outlet.heartbeat();
         loop {
@@ -93,9 +94,10 @@ impl Writer {
                 let matches = |pattern: &Pattern| {
                     pattern.matches(&kind) || pattern.matches(without_domain(&kind))
                 };
-                if self.patterns.as_ref().is_none_or(|patterns| patterns.iter().any(matches))
-                    && self.viewer.sees(feed, &event).await?
-                {
+                if self.patterns.as_ref().is_some_and(|patterns| !patterns.iter().any(matches)) {
+                    continue;
+                }
+                if self.viewer.sees(feed, &event).await? {
                     let data = AsCloudEvent {
                         publisher: &self.world.publisher,
                         feed,
@@ -104,6 +106,8 @@ impl Writer {
                     };
                     outlet.frame(Some(event.id()), kind, data);
                     outlet.flush_if_full().await?;
+                } else if self.viewer.was_barred_from(&event.entry.source) {
+                    return outlet.flush().await;
                 }
             }
             outlet.wait_for(self.events.stirred()).await?;

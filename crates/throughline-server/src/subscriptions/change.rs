@@ -110,7 +110,7 @@ impl Change {
     }
 }
 
-/// The reply lists every gap, so that the subscriber learns here what the backlog will lack.
+/// The reply lists the gaps, so that the subscriber learns here what the backlog will lack.
 async fn resumed(
     app: &App,
     door: Door,

@@ -5,8 +5,6 @@ mod chat;
 mod frame;
 mod holder;
 mod session;
-#[cfg(test)]
-mod tests;
 mod wire;
 
 use axum::extract::ws::WebSocketUpgrade;

@@ -1,4 +1,4 @@
-//! A host in memory, and a client of its `/eep/pulse`.
+//! A host in memory, and clients of its `/eep/pulse` and `/eep/stream`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Scopes, Timestamp};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::{EntitySettings, Origin, Tenant, Write};
-use tokio::io::DuplexStream;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream, Lines};
 use tokio_tungstenite::WebSocketStream;
 use tungstenite::Message;
 
@@ -62,15 +62,29 @@ impl Rig {
         secret
     }
 
-    pub async fn connect(&self, key: &str) -> Client {
+    fn pipe(&self) -> DuplexStream {
         let (near, far) = tokio::io::duplex(PIPE_BYTES);
         let service = TowerToHyperService::new(crate::router(&self.app));
         let connection = http1::Builder::new().serve_connection(TokioIo::new(far), service);
         self.world.tasks.spawn(connection.with_upgrades());
+        near
+    }
+
+    pub async fn connect(&self, key: &str) -> Client {
         let url = format!("ws://host/eep/pulse?api_key={key}");
-        let mut client = Client(tokio_tungstenite::client_async(url, near).await.unwrap().0);
+        let mut client = Client(tokio_tungstenite::client_async(url, self.pipe()).await.unwrap().0);
         client.expect("connected").await;
         client
+    }
+
+    /// In HTTP/1.0, whose body is not cut into chunks.
+    pub async fn stream(&self, query: &str, proofs: &Value) -> Stream {
+        let mut pipe = self.pipe();
+        let request = format!("GET /eep/stream?{query} HTTP/1.0\r\nx-eep-proofs: {proofs}\r\n\r\n");
+        pipe.write_all(request.as_bytes()).await.unwrap();
+        let mut lines = BufReader::new(pipe).lines();
+        assert_eq!(lines.next_line().await.unwrap().unwrap(), "HTTP/1.0 200 OK");
+        Stream(lines)
     }
 
     pub async fn reader(&self) -> Client {
@@ -94,6 +108,20 @@ impl Rig {
 
     async fn commit(&self, write: Write) -> Vec<EventId> {
         self.world.commit(&self.tenant, write, None).await.unwrap().events
+    }
+}
+
+pub struct Stream(Lines<BufReader<DuplexStream>>);
+
+impl Stream {
+    /// The next event's id, or nothing at the stream's end.
+    pub async fn next(&mut self) -> Option<EventId> {
+        for _ in 0..1000 {
+            if let Some(id) = self.0.next_line().await.unwrap()?.strip_prefix("id: ") {
+                return Some(EventId::parse(id).unwrap());
+            }
+        }
+        panic!("nothing but heartbeats came for hours")
     }
 }
 
