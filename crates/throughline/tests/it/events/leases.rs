@@ -80,4 +80,6 @@ fn an_expired_subscription_gets_nothing_and_cannot_come_back() {
     let delivery = endpoint.receive_event(&publish(&host));
     assert!(signatures::passes_eep(&delivery, successor.secret()));
     assert!(!endpoint.ids().contains(&missed));
+    successor.redeliver(&[&missed]).is(202);
+    endpoint.receive_event(&missed);
 }
