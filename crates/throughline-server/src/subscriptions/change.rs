@@ -96,6 +96,7 @@ impl Change {
                 subscription.require(LIVE, "renewed")?;
                 subscription.terms.lease = Some(Lease::new(world.clock.now(), lease));
                 options.apply(world, subscription)?;
+                check_if_active(app, subscription).await?;
                 status = StatusCode::CREATED;
             }
             Self::Patch { url, types, owner, options } => {
@@ -170,6 +171,11 @@ async fn patched(
             )));
         }
     }
+    check_if_active(app, subscription).await
+}
+
+/// A paused subscription's terms are checked when it is resumed, so they can be mended in steps.
+async fn check_if_active(app: &App, subscription: &Subscription) -> Result<(), ApiError> {
     match subscription.terms.status {
         Status::Active => terms::check_owner(&app.world, subscription).await,
         _ => Ok(()),

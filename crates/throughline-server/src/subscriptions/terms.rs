@@ -57,6 +57,10 @@ impl Options {
     }
 
     pub fn apply(self, world: &World, subscription: &mut Subscription) -> Result<(), ApiError> {
+        // A tier is one entity's, and such a webhook follows every workflow.
+        if subscription.is_openwop() && matches!(self.tier, Some(Some(_))) {
+            return Err(ApiError::invalid_field("tier", "an OpenWOP webhook has no tier"));
+        }
         let terms = &mut subscription.terms;
         match (&mut terms.selector, self.filter) {
             (Selector::Eep { filter, .. }, Some(given)) => *filter = given,

@@ -272,6 +272,19 @@ fn a_subscription_pauses_while_its_tier_is_lost_and_misses_nothing() {
 }
 
 #[test]
+fn a_renewal_whose_proofs_miss_the_tier_is_refused_and_changes_nothing() {
+    let (shop, endpoint) = (Shop::open(), endpoint());
+    let ada = Reader::of(&shop.host, "ada").client;
+    shop.gate(auditor());
+    let [good, forged] = [Issuer::trusted(), Issuer::from_seed(2)].map(|by| by.issue(json!({})));
+    shop.subscribe(&ada, &endpoint, json!({"tier": "audit", "gate_proofs": good})).is(201);
+    let renewal = shop.subscribe(&ada, &endpoint, json!({"gate_proofs": forged}));
+    renewal.refused(403, "access_forbidden");
+    let audit = shop.publish(AUDIT);
+    assert_eq!(next_delivery(&endpoint)["id"], audit);
+}
+
+#[test]
 fn a_reader_who_stalls_gets_nothing_that_was_published_after_they_were_shut_out() {
     let shop = Shop::open();
     let ada = Reader::of(&shop.host, "ada");

@@ -34,6 +34,17 @@ fn delivery_of(endpoint: &Endpoint, event: &Value) -> Request {
     endpoint.receive_event(text(&event["eventId"]))
 }
 
+#[test]
+fn a_webhook_takes_none_of_the_options_that_would_drop_its_events() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let webhook = under_api(&host, &register(&host, &endpoint, json!({})).is(201));
+    let filter = json!({"conditions": [{"path": "subject", "op": "exists"}]});
+    for (option, value) in [("filter", filter), ("tier", json!("gold"))] {
+        webhook.patch(json!({option: value})).invalid().saying(option);
+        webhook.patch(json!({option: null})).is(200);
+    }
+}
+
 /// The floor scenario `webhook-durable-delivery`.
 #[test]
 fn webhook_durable_delivery() {
