@@ -5,7 +5,7 @@ use std::fmt::Write as _;
 use axum::http::StatusCode;
 use throughline_feed::AsCloudEvent;
 use throughline_feed::history::{History, Range};
-use throughline_protocol::Scope;
+use throughline_protocol::{ApiError, Scope};
 
 use super::Problem;
 use crate::call::Call;
@@ -13,6 +13,10 @@ use crate::reply::Reply;
 
 pub(super) async fn page(call: Call) -> Result<Reply, Problem> {
     let caller = call.authorize(Scope::ReadEvents).await?;
+    // Other lists take this name. Were it ignored, a client would read the first page for ever.
+    if call.query("cursor").is_some() {
+        return Err(ApiError::invalid("history takes its `next_cursor` as `since`").into());
+    }
     let (app, world) = (&call.app, &call.app.world);
     app.meters.history.take(app, &caller)?;
     let viewer = &mut call.viewer(&caller)?;

@@ -12,6 +12,10 @@ use crate::reply::Reply;
 /// The newest attempts, listed oldest first. The cursor leads to the ones before them.
 pub(super) async fn page(call: Call, door: Door) -> Result<Reply, ApiError> {
     let (caller, subscription) = door.open(&call, Scope::ReadSubscriptions).await?;
+    // History takes this name. Were it ignored, a client would read the first page for ever.
+    if call.query("since").is_some() {
+        return Err(ApiError::invalid("the delivery log takes its `next_cursor` as `cursor`"));
+    }
     let (store, tenant, id) = (&call.app.world.store, caller.tenant(), subscription.row.id);
     let (cursors, limit) = (call.cursors(tenant), call.lenient_page_size(100, 1000));
     let filter = AttemptFilter {

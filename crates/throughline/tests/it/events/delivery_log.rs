@@ -53,9 +53,12 @@ fn pages_go_from_the_newest_back_and_filters_narrow_them() {
     assert_eq!(pages("status=undeliverable"), [&all[3..4]]);
     assert_eq!(pages(&format!("event_id={}&limit=2", published[1])), [&all[2..4], &all[1..2]]);
     assert!(pages(&format!("event_id={}&status=failed", published[0]))[0].is_empty());
-    for (query, cause) in
-        [("status=lost", "delivered"), ("cursor=7", "cursor"), ("event_id=7", "event_id")]
-    {
+    for (query, cause) in [
+        ("status=lost", "delivered"),
+        ("cursor=7", "cursor"),
+        ("since=7", "`cursor`"),
+        ("event_id=7", "event_id"),
+    ] {
         let reply = subscription.get(&format!("/delivery-log?{query}"));
         reply.refused(400, "invalid_request").saying(cause);
     }

@@ -26,6 +26,8 @@ fn a_cursor_comes_only_while_events_remain() {
     assert_eq!(page(&format!("until={}&limit=2", all[2])), ending_at(1));
     assert_eq!(page(&format!("until={}&limit=3", all[2])), (all[..3].to_vec(), None));
     assert_eq!(page(&format!("since={}&until={}", all[5], all[2])), (vec![], None));
+    let misnamed = host.get(&format!("/eep/events?cursor={}", all[99]));
+    misnamed.refused(400, "invalid_request").saying("`since`");
 }
 
 #[test]
