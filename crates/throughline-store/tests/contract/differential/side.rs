@@ -62,6 +62,9 @@ impl Side {
     pub async fn contents(&self, tenant: usize) -> Vec<String> {
         let client = &self.tenants[tenant].0;
         let Client { store, tenant } = client;
+        // Two tenants' positions may coincide on one database and not on the other.
+        let mut live = store.subscriptions(SubscriptionFilter::Live, 0, ALL).await.unwrap();
+        live.retain(|row| row.tenant == *tenant);
         let mut texts = vec![
             format!("{:?}", client.page(&[Stream::Tenant], Position::START, ALL).await),
             format!("{:?}", store.head(tenant).await),
@@ -70,7 +73,7 @@ impl Side {
             format!("{:?}", store.keys(tenant, KeyFilter::default(), ALL).await),
             format!("{:?}", store.runs(tenant, RunFilter::default(), ALL).await),
             format!("{:?}", store.timers((at(-1), 0), ALL).await),
-            format!("{:?}", store.subscriptions(SubscriptionFilter::Live, 0, ALL).await),
+            format!("{live:?}"),
         ];
         for slot in 0..SLOTS {
             texts.push(format!("{:?}", client.receipt(slot).await));
