@@ -153,5 +153,5 @@ def test_it_reads_refusals_and_takes_other_families_as_absent(client, host):
     run_id = client.runs_create(NAP).runId
     assert refusal(OpenwopClient(host.url, "wrong").runs_get, run_id) == (401, "unauthenticated")
     assert refusal(client.workflows_get, "unknown") == (404, "not_found")
-    assert client.runs_compensation(run_id) is None
+    assert client.runs_compensation(run_id).status == "none"
     assert client.runs_eval_summary(run_id) is None
