@@ -15,6 +15,10 @@ use throughline_store::{Role, Store};
 
 pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
 
+/// What shows that a text was meant as a URL or a connection string, however it was mistyped.
+const URL_SIGNS: [&str; 6] =
+    ["://", "password=", "postgres:", "postgresql:", "postgres//", "postgresql//"];
+
 #[derive(Clone, Debug)]
 pub enum Database {
     Memory,
@@ -27,11 +31,11 @@ impl Database {
         match text {
             ":memory:" => Ok(Self::Memory),
             "" => bail!("the database's path is empty"),
-            url if Address::is_url(url) => {
-                Ok(Self::Postgres(Address::parse(url).map_err(Error::msg)?.into()))
+            url if Address::is_url(url.trim()) => {
+                Ok(Self::Postgres(Address::parse(url.trim()).map_err(Error::msg)?.into()))
             }
             // Such a text may hold a password, so it is not repeated.
-            other if other.contains("://") || other.contains("password=") => {
+            other if URL_SIGNS.iter().any(|sign| other.contains(sign)) => {
                 bail!("the database must be a SQLite file's path, a postgres:// URL or :memory:")
             }
             path => Ok(Self::File(path.into())),

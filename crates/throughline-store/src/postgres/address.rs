@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 
 use super::tls::Verification;
 
@@ -31,19 +31,25 @@ impl Address {
         if base.matches('@').count() > 1 || query.contains('@') {
             return Err(MALFORMED);
         }
-        let (mut mode, mut root_certificates, mut others) = (None, None, Vec::new());
+        let (mut mode, mut root, mut others) = (None, None, Vec::new());
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
                 Some(("sslmode", value)) => mode = Some(value),
-                Some(("sslrootcert", "system")) => mode = mode.or(Some("verify-full")),
-                Some(("sslrootcert", path)) => {
-                    root_certificates =
-                        Some(percent_decode_str(path).decode_utf8_lossy().into_owned().into())
-                }
+                Some(("sslrootcert", value)) => root = Some(value),
                 _ => others.push(parameter),
             }
         }
-        let (ssl_mode, verification) = match mode.unwrap_or("prefer") {
+        let mode = mode.unwrap_or(if root == Some("system") { "verify-full" } else { "prefer" });
+        // Anyone can get a certificate that the system trusts, so only its name proves anything.
+        if matches!((mode, root), ("verify-ca", None))
+            || root == Some("system") && mode != "verify-full"
+        {
+            return Err("the database URL needs sslmode=verify-full, or a file as its sslrootcert");
+        }
+        let root_certificates: Option<PathBuf> = root
+            .filter(|root| *root != "system")
+            .map(|path| percent_decode_str(path).decode_utf8_lossy().into_owned().into());
+        let (ssl_mode, verification) = match mode {
             "disable" => (SslMode::Disable, Verification::None),
             "allow" | "prefer" => (SslMode::Prefer, Verification::None),
             "require" if root_certificates.is_none() => (SslMode::Require, Verification::None),
@@ -56,12 +62,17 @@ impl Address {
             }
         };
 
-        let mut config: Config =
-            format!("{base}?{}", others.join("&")).parse().map_err(|_| MALFORMED)?;
+        base.parse::<Config>().map_err(|_| MALFORMED)?;
+        let mut config: Config = format!("{base}?{}", others.join("&")).parse().map_err(|_| {
+            "the database URL has a parameter that is unknown or has a bad value; \
+             sslcert, sslkey, passfile and service are not supported"
+        })?;
         if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
             return Err("the database URL has no host; for a socket, add ?host= and its directory");
         }
         config.ssl_mode(ssl_mode).keepalives_idle(Duration::from_secs(15));
+        // A standby's reads are stale, and a connection to one would outlast the failover.
+        config.target_session_attrs(TargetSessionAttrs::ReadWrite);
         if config.get_application_name().is_none() {
             config.application_name("throughline");
         }
@@ -111,6 +122,20 @@ mod tests {
                 Address::parse(url).unwrap_err().starts_with("the database URL must read"),
                 "{url}"
             );
+        }
+    }
+
+    #[test]
+    fn a_parameter_that_cannot_be_honoured_is_refused() {
+        for (query, cause) in [
+            ("sslmode=verify-ca", "needs sslmode=verify-full"),
+            ("sslmode=require&sslrootcert=system", "needs sslmode=verify-full"),
+            ("sslrootcert=system&sslmode=verify-ca", "needs sslmode=verify-full"),
+            ("sslcert=client.pem", "has a parameter"),
+            ("connect_timeout=soon", "has a parameter"),
+        ] {
+            let refusal = Address::parse(&format!("postgres://db/x?{query}")).unwrap_err();
+            assert!(refusal.contains(cause), "{query}: {refusal}");
         }
     }
 

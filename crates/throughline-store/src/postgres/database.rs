@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use deadpool_postgres::{Manager, Object, Pool, PoolError};
 use tokio::time::timeout;
-use tokio_postgres::Row;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
+use tokio_postgres::{Client, Row};
 
 use super::columns::Columns;
 use super::{Address, schema, tls};
@@ -92,6 +92,7 @@ impl Database {
         };
         let (reads, reserved) = (pool(READ_CONNECTIONS)?, pool(RESERVED_CONNECTIONS)?);
         let client = connection(&reserved).await?;
+        check_isolation(&client).await?;
         schema::migrate(&client, schema::MIGRATIONS).await?;
         let row = client
             .query_typed_one("SELECT nextval('throughline.node_ids')", &[])
@@ -184,6 +185,19 @@ impl Database {
         for pool in [&self.reads, &self.reserved] {
             pool.retain(|_, _| false);
         }
+    }
+}
+
+/// A batch must see what was committed while it waited for its locks.
+async fn check_isolation(client: &Client) -> Result<(), OpenError> {
+    let sql = "SELECT current_setting('transaction_isolation')";
+    let row = client.query_typed_one(sql, &[]).await.map_err(Failure::from)?;
+    match Columns::of(&row).next()? {
+        "read committed" | "read uncommitted" => Ok(()),
+        other => Err(OpenError::Database(format!(
+            "its transactions are {other}; run \
+             ALTER ROLE CURRENT_USER SET default_transaction_isolation = 'read committed'"
+        ))),
     }
 }
 

@@ -1,7 +1,5 @@
 //! `throughline migrate-db`
 
-use std::path::PathBuf;
-
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use throughline_store::postgres::{Imported, import};
@@ -17,7 +15,7 @@ use crate::database::{Database, MASTER_KEY_VARIABLE, key_file};
 pub struct MigrateDb {
     /// The SQLite database
     #[arg(long, value_name = "FILE")]
-    from: PathBuf,
+    from: String,
     /// An empty PostgreSQL database
     #[arg(long, value_name = "URL")]
     to: String,
@@ -28,14 +26,24 @@ impl MigrateDb {
         let Database::Postgres(target) = Database::parse(&self.to)? else {
             bail!("--to must be a postgres:// URL");
         };
-        ensure!(self.from.is_file(), "there is no database at {}", self.from.display());
-        let (given, key_file) = (given_master_key(), key_file(&self.from));
+        let Ok(Database::File(from)) = Database::parse(&self.from) else {
+            bail!("--from must be a SQLite file's path");
+        };
+        ensure!(from.is_file(), "there is no database at {}", from.display());
+        let (given, key_file) = (given_master_key(), key_file(&from));
         ensure!(
             given.is_some() || key_file.exists(),
             "there is no {}; set {MASTER_KEY_VARIABLE} to the key that the host ran with",
             key_file.display()
         );
-        let vault = Database::File(self.from.clone()).vault(given.as_deref())?;
+        let source = Database::File(from.clone());
+        let vault = source.vault(given.as_deref())?;
+        // The copy records its key, and nodes with any other are refused.
+        ensure!(
+            !key_file.exists() || source.vault(None)?.key_id() == vault.key_id(),
+            "{MASTER_KEY_VARIABLE} is not the key in {}; unset it, or move that file if the host did not run with it",
+            key_file.display()
+        );
 
         let style =
             ProgressStyle::with_template("{msg:16} {wide_bar} {human_pos}/{human_len} rows")?;
@@ -48,7 +56,7 @@ impl MigrateDb {
             bar.set_length(total);
             bar.set_position(copied);
         };
-        let imported = import(&self.from, &target, &vault.key_id(), progress).await;
+        let imported = import(&from, &target, &vault.key_id(), progress).await;
         bar.finish_and_clear();
 
         let done = match imported? {

@@ -3,7 +3,7 @@
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use throughline_testbed::{PgBouncer, Postgres};
 
-use super::{database_on, node, node_through};
+use super::{database_on, node, node_through, set_default};
 use crate::events::kit::*;
 use crate::sources::{CALL, GATE};
 
@@ -28,6 +28,8 @@ fn a_bad_url_or_master_key_is_one_line_with_no_password() {
         (url.replace(Postgres::PASSWORD, "hunter2"), "password authentication failed"),
         (url.replace(Postgres::PASSWORD, "hunter@2"), "percent-encoded"),
         (url.replace("postgres://", "mysql://"), "postgres:// URL"),
+        (url.replace("postgres://", "postgres:/"), "postgres:// URL"),
+        (url.replace("postgres://", "postgres//"), "postgres:// URL"),
         (format!("{url}_misspelt"), "does not exist"),
         (format!("{url}?sslmode=always"), "sslmode must be"),
         (format!("{url}?sslmode=require"), "TLS"),
@@ -46,6 +48,19 @@ fn a_schema_of_another_program_is_left_alone() {
     let database = database_on(&Postgres::shared());
     database.postgres().sql("CREATE SCHEMA throughline; CREATE TABLE throughline.notes ()");
     refused(&database.name(), &database.master_key(), "another program");
+}
+
+#[test]
+fn a_stricter_isolation_level_is_refused_with_its_remedy() {
+    let database = database_on(&Postgres::shared());
+    set_default(&database, "default_transaction_isolation = 'repeatable read'");
+    refused(&database.name(), &database.master_key(), "SET default_transaction_isolation");
+}
+
+#[test]
+fn a_url_from_a_file_may_end_in_a_line_break() {
+    let database = database_on(&Postgres::shared());
+    Workspace::new().run(&["keys", "create", "--db", &(database.name() + "\r\n")]).succeeded();
 }
 
 fn authority() -> CertifiedIssuer<'static, KeyPair> {

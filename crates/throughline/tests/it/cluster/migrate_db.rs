@@ -86,3 +86,22 @@ fn an_interrupted_copy_can_be_run_again() {
     assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "already holds");
     assert_eq!(ids(&history(&node(&target), "")), published);
 }
+
+#[test]
+fn a_master_key_that_the_source_did_not_use_is_refused() {
+    let ((old, target), workspace) = (source_and_target(), Workspace::new());
+    old.stop().succeeded();
+    let mut command =
+        workspace.command(&["migrate-db", "--from", &old.database.name(), "--to", &target.name()]);
+    command.env("THROUGHLINE_MASTER_KEY", old.database.master_key());
+    Process::spawn(&mut command).finish().failed_in_one_line(&["is not the key in", "test.db.key"]);
+    assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "Copied");
+}
+
+#[test]
+fn a_url_given_as_the_source_is_not_repeated() {
+    let url = "postgres://app:hunter2@127.0.0.1/shop";
+    let outcome = Workspace::new().run(&["migrate-db", "--from", url, "--to", url]);
+    outcome.failed_in_one_line(&["--from must be"]);
+    assert!(!outcome.stderr.contains("hunter2"));
+}

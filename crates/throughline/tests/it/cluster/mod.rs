@@ -46,3 +46,9 @@ fn cluster<const N: usize>() -> [Host; N] {
 fn live_nodes(database: &Database) -> usize {
     database.postgres().sql("SELECT count(*) FROM throughline.live_nodes").parse().unwrap()
 }
+
+/// Changes a setting for the connections that nodes make from now on.
+fn set_default(database: &Database, setting: &str) {
+    let name = database.postgres().sql("SELECT current_database()");
+    database.postgres().sql(&format!("ALTER ROLE app IN DATABASE {name} SET {setting}"));
+}

@@ -2,7 +2,7 @@
 
 use throughline_testbed::{Postgres, Relay};
 
-use super::{database_on, node, node_through};
+use super::{database_on, node, node_through, set_default};
 use crate::events::kit::*;
 use crate::sources::{CALL, NOOP};
 
@@ -91,4 +91,18 @@ fn connections_that_were_cut_while_idle_cost_no_request() {
         relay.cut();
     }
     assert_eq!(host.run_ids().len(), 5);
+}
+
+#[test]
+fn a_database_that_comes_back_read_only_is_used_again_once_it_takes_writes() {
+    let (host, relay) = behind_a_relay();
+    let readiness = |status| (host.anonymous().get("/readyz").status == status).then_some(());
+    set_default(&host.database, "default_transaction_read_only = on");
+    relay.cut();
+    eventually("a refusal", || readiness(503));
+    assert_eq!(host.post("/api/events", event(json!({}))).status, 503);
+
+    set_default(&host.database, "default_transaction_read_only = off");
+    eventually("readiness", || readiness(200));
+    publish(&host);
 }
