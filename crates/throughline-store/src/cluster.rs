@@ -21,7 +21,8 @@ pub trait Cluster: Send + Sync {
     fn signals(&self) -> broadcast::Receiver<Signal>;
 
     /// Takes up to `limit` lanes that no live node holds. A node also holds the lane of each
-    /// subscription that it makes, and only the holder can write a lane.
+    /// subscription that it makes, and only the holder can write a lane. A
+    /// [`Signal::Subscription`] follows for each lane taken, even if this call fails.
     async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>>;
 
     /// Nothing unless this node holds the lane.

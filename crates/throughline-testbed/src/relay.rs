@@ -19,8 +19,14 @@ struct Shared {
 
 struct Trap {
     text: &'static str,
-    after_the_reply: bool,
+    fault: Fault,
     sprung: Sender<Stranded>,
+}
+
+enum Fault {
+    LoseReply,
+    Strand,
+    Stall,
 }
 
 /// A message whose sender's connection broke before it reached the server.
@@ -40,6 +46,12 @@ impl Stranded {
             reply.extend(self.replies.recv().unwrap());
         }
         String::from_utf8_lossy(&reply).into_owned()
+    }
+
+    fn deliver_all_but_the_end(&mut self) {
+        const SYNC: &[u8] = b"S\0\0\0\x04";
+        self.server.write_all(self.message.strip_suffix(SYNC).unwrap()).unwrap();
+        self.message = SYNC.to_vec();
     }
 }
 
@@ -68,17 +80,23 @@ impl Relay {
 
     /// The next message that holds `text` is carried out, and its reply is lost with the connection.
     pub fn lose_reply_to(&self, text: &'static str) -> Receiver<Stranded> {
-        self.set_trap(text, true)
+        self.set_trap(text, Fault::LoseReply)
     }
 
     /// The next message that holds `text` is kept back, and its connection breaks.
     pub fn strand(&self, text: &'static str) -> Receiver<Stranded> {
-        self.set_trap(text, false)
+        self.set_trap(text, Fault::Strand)
     }
 
-    fn set_trap(&self, text: &'static str, after_the_reply: bool) -> Receiver<Stranded> {
+    /// The next message that holds `text` arrives without its last bytes, and then its connection
+    /// falls silent, as when a node freezes in the middle of an exchange.
+    pub fn stall(&self, text: &'static str) -> Receiver<Stranded> {
+        self.set_trap(text, Fault::Stall)
+    }
+
+    fn set_trap(&self, text: &'static str, fault: Fault) -> Receiver<Stranded> {
         let (sprung, receiver) = mpsc::channel();
-        *self.shared.trap.lock().unwrap() = Some(Trap { text, after_the_reply, sprung });
+        *self.shared.trap.lock().unwrap() = Some(Trap { text, fault, sprung });
         receiver
     }
 }
@@ -109,10 +127,14 @@ impl Shared {
             let (sender, replies) = mpsc::channel();
             *diverted.lock().unwrap() = Some(sender);
             let mut stranded = Stranded { message, server, replies };
-            if trap.after_the_reply {
-                stranded.deliver();
+            match trap.fault {
+                Fault::LoseReply => drop(stranded.deliver()),
+                Fault::Strand => {}
+                Fault::Stall => stranded.deliver_all_but_the_end(),
             }
-            let _ = client.shutdown(Shutdown::Both);
+            if !matches!(trap.fault, Fault::Stall) {
+                let _ = client.shutdown(Shutdown::Both);
+            }
             let _ = trap.sprung.send(stranded);
             return;
         }

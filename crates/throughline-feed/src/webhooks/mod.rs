@@ -166,19 +166,16 @@ impl Webhooks {
     }
 
     async fn share_lanes(self: Arc<Self>, mut signals: broadcast::Receiver<Signal>) {
-        let (mut signal, mut may_hold_unknown_lanes) = (Some(Signal::LookForWork), false);
+        let mut signal = Some(Signal::LookForWork);
         while let Some(current) = signal {
             match current {
                 Signal::Subscription(tenant, id) => self.nudge(&tenant, id),
-                Signal::Everything => may_hold_unknown_lanes = true,
-                // A claim that reports a failure may have happened.
-                Signal::LookForWork if self.claim_lanes().await.is_err() => {
-                    may_hold_unknown_lanes = true
+                Signal::Everything => Arc::clone(&self).open_lanes().await,
+                Signal::LookForWork => {
+                    // The next heartbeat brings another try.
+                    let _ = self.claim_lanes().await;
                 }
-                Signal::LookForWork if std::mem::take(&mut may_hold_unknown_lanes) => {
-                    Arc::clone(&self).open_lanes().await;
-                }
-                Signal::LookForWork | Signal::Run(..) => {}
+                Signal::Run(..) => {}
             }
             signal = Signal::next(&mut signals).await;
         }

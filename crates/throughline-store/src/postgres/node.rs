@@ -30,7 +30,7 @@ pub(super) async fn join(
     shared: &Arc<Shared>,
     address: &Address,
 ) -> Result<Vec<AbortOnDropHandle<()>>, OpenError> {
-    beat(shared).await?;
+    beat(shared, 0).await?;
     let prompt = Arc::new(Notify::new());
     let beating = tokio::spawn(keep_beating(Arc::clone(shared), Arc::clone(&prompt)));
     let listening = tokio::spawn(keep_listening(
@@ -44,9 +44,9 @@ pub(super) async fn join(
 
 async fn keep_beating(shared: Arc<Shared>, prompt: Arc<Notify>) {
     let mut was_away = false;
-    loop {
+    for number in 1.. {
         let _ = timeout(HEARTBEAT, prompt.notified()).await;
-        match beat(&shared).await {
+        match beat(&shared, number).await {
             Ok(mut signals) => {
                 // A heartbeat whose reply was lost took its nudges with it.
                 if std::mem::take(&mut was_away) {
@@ -65,9 +65,9 @@ async fn keep_beating(shared: Arc<Shared>, prompt: Arc<Notify>) {
     }
 }
 
-async fn beat(shared: &Shared) -> Result<Vec<Signal>> {
+async fn beat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
     let sql = "SELECT DISTINCT kind, tenant, coalesce((SELECT name FROM throughline.tenants WHERE key = n.tenant), ''), key, salt
-               FROM throughline.heartbeat($1, $2) n";
+               FROM throughline.heartbeat($1, $2, $3) n";
     let (database, millis) = (&shared.database, LEASE.as_millis() as i64);
     let signal = |row: &mut Columns| {
         let (kind, tenant, key, salt): (&str, _, _, _) =
@@ -78,8 +78,9 @@ async fn beat(shared: &Shared) -> Result<Vec<Signal>> {
             _ => Signal::Everything,
         })
     };
-    let rows =
-        database.run_reserved(sql, args![database.id.0, millis], Some(HEARTBEAT_PATIENCE)).await?;
+    let rows = database
+        .run_reserved(sql, args![database.id.0, number, millis], Some(HEARTBEAT_PATIENCE))
+        .await?;
     rows.iter().map(|row| signal(&mut Columns::of(row))).collect()
 }
 
@@ -136,7 +137,9 @@ async fn listen(
         if timeout(HEARTBEAT_PATIENCE, heard.notified()).await.is_err() {
             return Some(Deaf);
         }
-        client.batch_execute("LISTEN throughline").await.ok()?;
+        // While the server waits to notify a frozen node, it keeps a snapshot that holds back vacuum.
+        let sql = format!("SET tcp_user_timeout = {}; LISTEN throughline", LEASE.as_millis());
+        client.batch_execute(&sql).await.ok()?;
         std::future::pending().await
     };
     tokio::select! {
@@ -177,16 +180,18 @@ impl Cluster for PostgresStore {
     }
 
     async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
+        // The nudges start the lanes even if the reply is lost, however late the claim arrives.
         let sql = "WITH free AS (
                        SELECT l.tenant, s.key, s.salt FROM throughline.lanes l
                        JOIN throughline.subscriptions s ON (s.tenant, s.key) = (l.tenant, l.subscription)
                        WHERE ended_at IS NULL AND node <> ALL ($1 || ARRAY(SELECT id FROM throughline.live_nodes))
                        LIMIT $2 FOR UPDATE OF l SKIP LOCKED
+                   ), nudged AS (
+                       INSERT INTO throughline.nudges SELECT $1, 'subscription', * FROM free
                    )
                    UPDATE throughline.lanes l SET node = $1, version = version + 1 FROM free
                    WHERE (l.tenant, l.subscription) = (free.tenant, free.key)
                    RETURNING l.tenant, (SELECT name FROM throughline.tenants WHERE key = l.tenant), free.key, free.salt";
-        // Not safe to repeat unseen: lanes claimed by a try whose reply was lost would never start.
         let rows = self
             .database()
             .run_reserved(sql, args![self.database().id.0, limit], Some(HEARTBEAT_PATIENCE))
@@ -220,14 +225,9 @@ impl Cluster for PostgresStore {
             task.abort();
             let _ = task.await;
         }
-        // Calling off every batch first means that none can commit after the others have looked.
-        let sql = "WITH called_off AS (SELECT throughline.advance_writer($1, $2)),
-                        gone AS (DELETE FROM throughline.nodes WHERE id = $1)
-                   SELECT pg_notify('throughline', $1 || ' nudge') FROM called_off";
-        if let Err(failure) = self
-            .database()
-            .run_reserved(sql, args![self.database().id.0, i64::MAX], Some(HEARTBEAT_PATIENCE))
-            .await
+        let (database, sql) = (self.database(), "SELECT throughline.leave($1)");
+        if let Err(failure) =
+            database.run_reserved(sql, args![database.id.0], Some(HEARTBEAT_PATIENCE)).await
         {
             tracing::warn!(
                 "this node's work moves when its lease ends, since {}",

@@ -149,11 +149,7 @@ impl Writer {
             (self.batches, tries) = (self.batches + 1, tries + 1);
             args[1] = self.batches.into();
             let failure = match database
-                .run_reserved(
-                    "SELECT * FROM throughline.commit_batch($1, $2, $3, $4::jsonb)",
-                    &args,
-                    None,
-                )
+                .run_reserved("CALL throughline.commit_batch($1, $2, $3, $4::jsonb)", &args, None)
                 .await
             {
                 Ok(rows) => return Ok(rows),

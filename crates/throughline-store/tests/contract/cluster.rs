@@ -53,6 +53,28 @@ async fn a_node_that_has_left_commits_nothing_more() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_first_node_back_from_an_outage_leaves_the_others_their_work() {
+    let ([gone], database) = nodes().await;
+    cluster(&gone).leave().await;
+    // The seconds left on the leases of nodes 11, 12 and 13 when 11 sends a heartbeat.
+    for (seconds_left, live) in [
+        ([-20.0, -20.5, -60.0], "11 12"),
+        ([0.5, -0.2, -60.0], "11 12"),
+        ([5.0, -0.2, -60.0], "11"),
+        ([-1.0, -1.0, 5.0], "11 13"),
+    ] {
+        let found = database.sql(&format!(
+            "BEGIN; SET search_path = throughline;
+             INSERT INTO nodes SELECT 10 + n, now() + s * interval '1s'
+             FROM unnest(ARRAY{seconds_left:?}) WITH ORDINALITY AS leases (s, n);
+             DO 'BEGIN PERFORM heartbeat(11, 1, 6000); END';
+             SELECT string_agg(id::text, ' ' ORDER BY id) FROM live_nodes"
+        ));
+        assert_eq!(found, live, "{seconds_left:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_call_stays_with_its_node_whoever_writes_the_run() {
     let ([caller, writer, watcher], _database) = nodes().await;
     let mut run = caller.run("refund", 1).await;

@@ -7,7 +7,21 @@
 -- `conflicts` has an element for each change. The other results have one for each entry of a change
 -- that succeeded; `follows` is null for an event whose key was known, and which was not added again.
 -- `stirred` says that a trigger has become due.
-CREATE FUNCTION commit_batch(
+CREATE PROCEDURE commit_batch(
+    me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
+    INOUT conflicts text[] = NULL, INOUT positions bigint[] = NULL, INOUT salts bigint[] = NULL,
+    INOUT follows bigint[] = NULL, INOUT sources bigint[] = NULL, INOUT source_seqs bigint[] = NULL,
+    INOUT stirred boolean = NULL
+) LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, stirred
+    FROM throughline.apply_batch(me, batch_number, tenant_keys, changes);
+    -- Left to itself, the server would hold the locks until it had sent the results to the node.
+    COMMIT;
+END $$;
+
+-- Apart from `commit_batch`, since a routine with settings of its own cannot commit.
+CREATE FUNCTION apply_batch(
     me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
     OUT conflicts text[], OUT positions bigint[], OUT salts bigint[], OUT follows bigint[],
     OUT sources bigint[], OUT source_seqs bigint[], OUT stirred boolean

@@ -74,23 +74,31 @@ END $$;
 
 -- Renews the node's lease and hands it its nudges. One of the kind `lapsed` says that the lease had
 -- run out, so that others may have taken its work.
-CREATE FUNCTION heartbeat(me bigint, lease_millis bigint) RETURNS SETOF nudges
+--
+-- Heartbeats are numbered as batches are, under the negative of the node's id. One that arrives after
+-- a later one does nothing, since nobody would hear of the nudges that it took.
+CREATE FUNCTION heartbeat(me bigint, beat_number bigint, lease_millis bigint) RETURNS SETOF nudges
 LANGUAGE plpgsql SET search_path = throughline SET lock_timeout = '1s' AS $$
 DECLARE
     lease interval := lease_millis * interval '1 millisecond';
+    -- A lease that ends before this has missed several heartbeats.
+    overdue timestamptz := now() + lease / 2;
     expired_at timestamptz := (SELECT expires_at FROM nodes WHERE id = me);
 BEGIN
+    IF NOT advance_writer(-me, beat_number) THEN
+        RAISE 'this heartbeat was called off';
+    END IF;
     INSERT INTO nodes VALUES (me, now() + lease) ON CONFLICT (id) DO UPDATE SET expires_at = now() + lease;
-    IF expired_at IS NULL OR expired_at <= now() THEN
-        RETURN QUERY SELECT me, 'lapsed', 0::bigint, 0::bigint, 0::bigint;
-        -- If every lease ran out together, it was the database that was away, and the other nodes get
-        -- a moment to come back before their work is taken.
-        UPDATE nodes SET expires_at = now() + lease / 2 WHERE id IN (
-            SELECT id FROM nodes
-            WHERE id <> me AND expires_at BETWEEN expired_at - lease / 2 AND now()
-              AND NOT EXISTS (SELECT FROM live_nodes WHERE id <> me)
+    -- If all the nodes fell silent together, it was the database that was away, and the others get a
+    -- moment to come back before their work is taken.
+    IF expired_at <= overdue AND NOT EXISTS (SELECT FROM nodes WHERE id <> me AND expires_at > overdue) THEN
+        UPDATE nodes SET expires_at = overdue WHERE id IN (
+            SELECT id FROM nodes WHERE expires_at > expired_at - lease / 2 AND expires_at < overdue
             FOR UPDATE SKIP LOCKED
         );
+    END IF;
+    IF expired_at IS NULL OR expired_at <= now() THEN
+        RETURN QUERY SELECT me, 'lapsed', 0::bigint, 0::bigint, 0::bigint;
         DELETE FROM nodes WHERE id IN (
             SELECT id FROM nodes WHERE expires_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED
         );
@@ -100,6 +108,16 @@ BEGIN
         DELETE FROM nudges WHERE node NOT IN (SELECT id FROM nodes);
     END IF;
     RETURN QUERY DELETE FROM nudges WHERE node = me RETURNING *;
+END $$;
+
+-- Calls off every batch and heartbeat first, so that none can commit after the others have looked.
+CREATE FUNCTION leave(me bigint) RETURNS void LANGUAGE plpgsql SET search_path = throughline AS $$
+DECLARE
+    highest bigint := 9223372036854775807;
+BEGIN
+    PERFORM advance_writer(me, highest), advance_writer(-me, highest);
+    DELETE FROM nodes WHERE id = me;
+    PERFORM pg_notify('throughline', me || ' nudge');
 END $$;
 
 -- Locks heads as a batch does, so that a floor cannot move between the two deletes.

@@ -2,6 +2,7 @@
 
 mod chaos;
 mod connecting;
+mod latecomers;
 mod migrate_db;
 mod outages;
 mod requests;

@@ -79,3 +79,24 @@ fn sigterm_gives_up_the_lease_at_once() {
     assert_eq!(heir.database.postgres().sql("SELECT count(*) FROM throughline.nodes"), "1");
     work.is_taken_over();
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_database_stops_notifying_a_frozen_node() {
+    let [frozen] = cluster();
+    let database = frozen.database.postgres();
+    let listeners = |count| {
+        let sql = "SELECT count(*) FROM pg_stat_activity
+                   WHERE datname = current_database() AND query LIKE '%LISTEN throughline'";
+        (database.sql(sql) == count).then_some(())
+    };
+    eventually("a listener", || listeners("1"));
+    frozen.signal("STOP");
+    // More than the sockets' buffers take.
+    database.sql(
+        "SELECT count(pg_notify('throughline', n || repeat('x', 7000))) FROM generate_series(1, 3000) n",
+    );
+    eventually("the listener's end", || listeners("0"));
+    frozen.signal("CONT");
+    eventually("a new listener", || listeners("1"));
+}
