@@ -4,7 +4,7 @@ use std::error::Error as _;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Object, Pool, PoolError};
+use deadpool_postgres::{Hook, Manager, Object, Pool, PoolError};
 use tokio::time::timeout;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
@@ -87,6 +87,7 @@ impl Database {
             let manager = Manager::new(address.config.clone(), connector.clone());
             Pool::builder(manager)
                 .max_size(size)
+                .post_create(end_abandoned_statements())
                 .build()
                 .map_err(|error| OpenError::Database(error.to_string()))
         };
@@ -104,8 +105,9 @@ impl Database {
 
     /// Runs a statement that is safe to repeat, after any batch that came before it has its outcome.
     pub async fn rows(&self, sql: &str, args: &[Arg]) -> Result<Vec<Row>> {
-        if self.unsettled.load(Ordering::SeqCst) != 0 {
-            self.settle(&self.reads).await?;
+        let unsettled = self.unsettled.load(Ordering::SeqCst);
+        if unsettled != 0 {
+            self.settle(&self.reads, unsettled).await?;
         }
         match run(&self.reads, sql, args, STATEMENT_TIMEOUT).await {
             // A connection can die unnoticed while it is idle.
@@ -160,22 +162,19 @@ impl Database {
         rows
     }
 
-    /// Notes that a batch may yet commit, and tries to end the doubt. Returns true only if it is now
-    /// certain that the batch did not commit and never will.
+    /// Ends the doubt about a batch, or else leaves that to the next read. Returns true only if it
+    /// is now certain that the batch did not commit and never will.
     pub async fn call_off(&self, batch: i64) -> bool {
-        let in_doubt_before = self.unsettled.swap(batch, Ordering::SeqCst) != 0;
-        self.settle(&self.reserved).await.is_ok_and(|called_off| called_off && !in_doubt_before)
+        self.settle(&self.reserved, batch).await.unwrap_or_else(|_| {
+            self.unsettled.store(batch, Ordering::SeqCst);
+            false
+        })
     }
 
-    async fn settle(&self, pool: &Pool) -> Result<bool> {
-        let batch = self.unsettled.load(Ordering::SeqCst);
-        let rows = run(
-            pool,
-            "SELECT throughline.advance_writer($1, $2)",
-            args![self.id.0, batch],
-            STATEMENT_TIMEOUT,
-        )
-        .await?;
+    /// Makes the outcome of this batch final, and that of every earlier one.
+    async fn settle(&self, pool: &Pool, batch: i64) -> Result<bool> {
+        let sql = "SELECT throughline.advance_writer($1, $2)";
+        let rows = run(pool, sql, args![self.id.0, batch], STATEMENT_TIMEOUT).await?;
         let _ = self.unsettled.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
         rows.first().map_or(Ok(false), |row| Columns::of(row).next())
     }
@@ -186,6 +185,19 @@ impl Database {
             pool.retain(|_, _| false);
         }
     }
+}
+
+/// Unless asked to look, a server that waits for a lock does not notice that its client has gone, and
+/// statements that were given up would in time take all its connections. Cancelling them is no way
+/// out: that can crash PgBouncer 1.18, and show a commit before a synchronous replica has it.
+fn end_abandoned_statements() -> Hook {
+    Hook::async_fn(|client, _| {
+        Box::pin(async {
+            // Not every operating system lets the server do this.
+            let _ = client.batch_execute("SET client_connection_check_interval = '1s'").await;
+            Ok(())
+        })
+    })
 }
 
 /// A batch must see what was committed while it waited for its locks.

@@ -53,3 +53,9 @@ fn set_default(database: &Database, setting: &str) {
     let name = database.postgres().sql("SELECT current_database()");
     database.postgres().sql(&format!("ALTER ROLE app IN DATABASE {name} SET {setting}"));
 }
+
+fn blocked_statements(database: &Database) -> usize {
+    let sql = "SELECT count(*) FROM pg_stat_activity
+               WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    database.postgres().sql(sql).parse().unwrap()
+}

@@ -2,7 +2,7 @@
 
 use throughline_testbed::{Postgres, Relay};
 
-use super::{database_on, node, node_through, set_default};
+use super::{blocked_statements, database_on, node, node_through, set_default};
 use crate::events::kit::*;
 use crate::sources::{CALL, NOOP};
 
@@ -77,7 +77,11 @@ fn a_commit_that_is_held_up_on_its_way_is_called_off_and_sent_again() {
     let (host, relay) = behind_a_relay();
     host.register("test", NOOP);
     let stranded = relay.strand("commit_batch");
-    let id = publish(&host);
+    let id = std::thread::scope(|scope| {
+        // Reads that overlap the doubt must not keep the node from learning the outcome.
+        scope.spawn(|| eventually("the event", || history(&host, "").pop()));
+        publish(&host)
+    });
     assert_contains(&stranded.recv().unwrap().deliver(), "called off");
     assert_eq!(ids(&history(&host, "")), [id]);
 }
@@ -105,4 +109,21 @@ fn a_database_that_comes_back_read_only_is_used_again_once_it_takes_writes() {
     set_default(&host.database, "default_transaction_read_only = off");
     eventually("readiness", || readiness(200));
     publish(&host);
+}
+
+#[test]
+fn requests_that_wait_on_another_clients_lock_get_503_and_leave_no_statement_behind() {
+    let database = database_on(&Postgres::shared());
+    let host = node(&database);
+    let obstacles = (database.block_writes(), database.postgres().hold("LOCK throughline.secrets"));
+    let statuses = at_once(2, |index| match index {
+        0 => host.get("/api/secrets").status,
+        _ => host.post("/api/events", event(json!({}))).status,
+    });
+    assert_eq!(statuses, [503; 2]);
+    eventually("the statements' end", || (blocked_statements(&database) == 0).then_some(()));
+
+    drop(obstacles);
+    let published = publish(&host);
+    assert_eq!(ids(&history(&host, "")), [published]);
 }
