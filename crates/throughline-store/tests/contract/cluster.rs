@@ -44,6 +44,21 @@ async fn a_lane_moves_only_when_its_node_is_gone_and_then_to_one_other() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_lane_does_not_move_in_the_middle_of_a_change_to_its_subscription() {
+    let ([gone, heir], database) = nodes().await;
+    Subscriber::stored(&gone, 1).await;
+    cluster(&gone).leave().await;
+    let change = database.hold(
+        "SET search_path = throughline; SELECT nudge_lane(tenant, 0, s) FROM subscriptions s",
+    );
+    assert_eq!(cluster(&heir).claim_lanes(10).await.unwrap(), []);
+
+    drop(change);
+    database.sql("SELECT FROM throughline.lanes FOR UPDATE");
+    assert_eq!(cluster(&heir).claim_lanes(10).await.unwrap().len(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_node_that_has_left_commits_nothing_more() {
     let ([gone, other], _database) = nodes().await;
     cluster(&gone).leave().await;

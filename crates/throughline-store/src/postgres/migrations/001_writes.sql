@@ -232,10 +232,16 @@ BEGIN
     RETURN NULL;
 END $$;
 
+-- Keeps the lane from moving until the commit. A node that took it meanwhile would read the old terms,
+-- and the nudge would go to the holder before it.
 CREATE FUNCTION nudge_lane(t bigint, me bigint, s subscriptions) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    holder bigint;
 BEGIN
-    INSERT INTO nudges SELECT node, 'subscription', t, s.key, s.salt FROM lanes
-    WHERE tenant = t AND subscription = s.key AND node <> me;
+    SELECT node INTO holder FROM lanes WHERE tenant = t AND subscription = s.key FOR SHARE;
+    IF holder <> me THEN
+        INSERT INTO nudges VALUES (holder, 'subscription', t, s.key, s.salt);
+    END IF;
 END $$;
 
 CREATE FUNCTION write_subscription(t bigint, at bigint, me bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
