@@ -12,7 +12,7 @@ use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
 use throughline_server::keys::KeyRequest;
-use throughline_store::{Change, Store};
+use throughline_store::{Change, CommitError, Conflict, Receipt, Store, digest};
 use url::Url;
 
 use crate::database::{Database, MASTER_KEY_VARIABLE};
@@ -50,10 +50,35 @@ pub async fn add_key(
     secret: &str,
     from_environment: bool,
 ) -> Result<(), ApiError> {
+    store.commit(key_change(store, tenant, request, secret, from_environment).await?).await?;
+    Ok(())
+}
+
+/// Returns false if the database has a key. Of nodes that start together, the receipt lets one win.
+pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiError> {
+    if store.has_keys().await? {
+        return Ok(false);
+    }
+    let change = key_change(store, DEFAULT_TENANT, KeyRequest::admin(), secret, false).await?;
+    let slot = digest(&[b"the first key"]);
+    let receipt = Some(Receipt { slot, request: slot, reply: Vec::new() });
+    match store.commit(Change { receipt, ..change }).await {
+        Ok(_) => Ok(true),
+        Err(CommitError::Conflict(Conflict::ReceiptTaken)) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
+
+async fn key_change(
+    store: &dyn Store,
+    tenant: &str,
+    request: KeyRequest,
+    secret: &str,
+    from_environment: bool,
+) -> Result<Change, ApiError> {
     let (tenant, time) = (store.ensure_tenant(tenant).await?, Clock::System.now());
     let write = request.grant(&tenant, secret, time)?.into_write(from_environment);
-    store.commit(Change { tenant, time, write, receipt: None }).await?;
-    Ok(())
+    Ok(Change { tenant, time, write, receipt: None })
 }
 
 pub fn web_url(text: &str) -> Result<Url, &'static str> {

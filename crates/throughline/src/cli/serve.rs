@@ -16,7 +16,7 @@ use super::delivery_flags::DeliveryFlags;
 use super::terminal::say;
 use super::{DatabaseFlag, EgressFlag, given_master_key};
 use crate::database::Database;
-use crate::host::{DEFAULT_TENANT, add_key, open_world, web_url};
+use crate::host::{DEFAULT_TENANT, add_first_key, add_key, open_world, web_url};
 
 const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 
@@ -121,12 +121,8 @@ async fn ensure_admin_key(world: &World) -> Result<Option<String>> {
     let store = &*world.store;
     let given = std::env::var(API_KEY_VARIABLE).unwrap_or_default().trim().to_owned();
     if given.is_empty() {
-        if store.has_keys().await? {
-            return Ok(None);
-        }
         let secret = keys::new_secret(&world.random);
-        add_key(store, DEFAULT_TENANT, KeyRequest::admin(), &secret, false).await?;
-        return Ok(Some(secret));
+        return Ok(add_first_key(store, &secret).await?.then_some(secret));
     }
     ensure!(
         given.bytes().all(|byte| byte.is_ascii_graphic()),

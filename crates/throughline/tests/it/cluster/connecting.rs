@@ -3,7 +3,7 @@
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use throughline_testbed::{PgBouncer, Postgres};
 
-use super::{database_on, node, node_through, set_default};
+use super::{blocked_statements, database_on, node, node_through, set_default};
 use crate::events::kit::*;
 use crate::sources::{CALL, GATE};
 
@@ -41,6 +41,23 @@ fn a_bad_url_or_master_key_is_one_line_with_no_password() {
     refused(&url, &Database::new().master_key(), "another master key");
     server.crash();
     refused(&url, &key, "refused");
+}
+
+#[test]
+fn of_nodes_that_start_together_with_no_key_one_makes_it() {
+    let (database, workspace) = (database_on(&Postgres::shared()), Workspace::new());
+    drop(node(&database));
+    database.postgres().sql("TRUNCATE throughline.api_keys");
+    // Holds each node between its look for a key and its commit.
+    let obstacle = database.block_writes();
+    let mut command = workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
+    let nodes = [(); 2].map(|()| Process::spawn(database.lead(&mut command)));
+    eventually("two commits", || (blocked_statements(&database) == 2).then_some(()));
+    drop(obstacle);
+
+    let shown = nodes.map(|mut node| node.stdout.until("Next,").contains("the admin key"));
+    assert_ne!(shown[0], shown[1]);
+    assert_eq!(database.postgres().sql("SELECT count(*) FROM throughline.api_keys"), "1");
 }
 
 #[test]
