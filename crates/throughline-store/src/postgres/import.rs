@@ -175,9 +175,10 @@ pub async fn import(
                       || (SELECT ifnull(group_concat(id), '') FROM (SELECT id FROM api_keys ORDER BY key DESC LIMIT 1)) FROM host";
     let fingerprint: String = source.query_row(sql, [], |row| row.get(0))?;
     let target = client.transaction().await?;
-    target
-        .batch_execute("SET LOCAL search_path = throughline; LOCK host, tenants IN EXCLUSIVE MODE")
-        .await?;
+    let sql = "SET LOCAL search_path = throughline; SET LOCAL statement_timeout = 0;
+               SELECT set_config(name, 'on', true) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
+               LOCK host, tenants IN EXCLUSIVE MODE";
+    target.batch_execute(sql).await?;
     let found = target
         .query_typed_one("SELECT copied_from, EXISTS (SELECT FROM tenants) FROM host", &[])
         .await?;
@@ -273,5 +274,22 @@ fn reply_fields(reply: ValueRef) -> [String; 3] {
             format!("{{{}}}", id.salt),
         ],
         None => [field(reply), null(), null()],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_table_of_a_tenants_data_is_copied_with_its_counter() {
+        const OF_THE_CLUSTER: [&str; 5] = ["host", "catalog", "nodes", "writers", "nudges"];
+        for definition in schema::MIGRATIONS.concat().split("CREATE TABLE ").skip(1) {
+            let (name, rest) = definition.split_once(' ').unwrap();
+            let is_copied = TABLES.iter().any(|(table, ..)| *table == name);
+            assert_ne!(is_copied, OF_THE_CLUSTER.contains(&name), "{name}");
+            let has_counter = rest.split("\nCREATE ").next().unwrap().contains("AS IDENTITY");
+            assert_eq!(has_counter, TABLES_WITH_COUNTERS.contains(&name), "{name}");
+        }
     }
 }

@@ -105,3 +105,18 @@ fn a_url_given_as_the_source_is_not_repeated() {
     outcome.failed_in_one_line(&["--from must be"]);
     assert!(!outcome.stderr.contains("hunter2"));
 }
+
+#[test]
+fn a_named_secret_carries_over() {
+    let ((old, target), shop) = (source_and_target(), Mock::start());
+    old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame"}"#);
+    old.stop().succeeded();
+    migrate(&Workspace::new(), &old, &target).finish().succeeded();
+
+    let source = "
+inputs: {url: {type: string}}
+steps: {call: {type: http, url: '{{ inputs.url }}', headers: {x-token: '{{ secrets.TOKEN }}'}}}";
+    let new = node(&target);
+    new.launch(source, json!({"url": shop.url}));
+    assert_eq!(shop.next().answer(Answer::status(200)).header("x-token"), "open-sesame");
+}
