@@ -33,8 +33,18 @@ pub enum Edit {
     PutWorkflow {
         name: &'static str,
         stale: bool,
+        triggers: Vec<Awaiting>,
     },
     DeleteWorkflow(&'static str),
+    /// Moves a mark to the event, or to the time in seconds.
+    StepTrigger {
+        workflow: &'static str,
+        trigger: Index,
+        event: Index,
+        time: i64,
+    },
+    /// With no value, deletes it.
+    Secret(&'static str, Option<u8>),
     AddKey {
         id: u8,
         hash: u8,
@@ -68,6 +78,12 @@ pub enum Edit {
 }
 
 #[derive(Clone, Debug)]
+pub enum Awaiting {
+    Second(i64),
+    Events(Option<&'static str>),
+}
+
+#[derive(Clone, Debug)]
 pub struct RunEdit {
     pub key: i64,
     pub stale: bool,
@@ -77,6 +93,8 @@ pub struct RunEdit {
     pub wake_at: Option<i64>,
     /// Whether the run's scope is exclusive, if it has one.
     pub scope: Option<bool>,
+    /// The lane of a run that queues, the limit of that lane, and the total.
+    pub limits: Option<(u8, u32, Option<u32>)>,
 }
 
 #[derive(Clone, Debug)]
@@ -117,9 +135,18 @@ fn rarely() -> impl Strategy<Value = bool> {
 fn edit() -> impl Strategy<Value = Edit> {
     let (key, event) = (1..=SUBSCRIPTIONS, any::<Index>);
     let news = (select(NAMES), option::of((0..SLOTS, 0..2_u8)));
+    let awaiting = prop_oneof![
+        seconds().prop_map(Awaiting::Second),
+        option::of(select(NAMES)).prop_map(Awaiting::Events),
+    ];
     prop_oneof![
         5 => collection::vec(news, 1..4).prop_map(Edit::Publish),
-        1 => (select(NAMES), rarely()).prop_map(|(name, stale)| Edit::PutWorkflow { name, stale }),
+        2 => (select(NAMES), rarely(), collection::vec(awaiting, 0..4))
+            .prop_map(|(name, stale, triggers)| Edit::PutWorkflow { name, stale, triggers }),
+        2 => (select(NAMES), any::<Index>(), event(), seconds()).prop_map(
+            |(workflow, trigger, event, time)| Edit::StepTrigger { workflow, trigger, event, time }
+        ),
+        1 => (select(NAMES), option::of(any::<u8>())).prop_map(|(name, value)| Edit::Secret(name, value)),
         1 => select(NAMES).prop_map(Edit::DeleteWorkflow),
         1 => (0..4_u8, 0..6_u8, rarely())
             .prop_map(|(id, hash, from_environment)| Edit::AddKey { id, hash, from_environment }),
@@ -142,13 +169,23 @@ fn run_edit() -> impl Strategy<Value = RunEdit> {
     use RunStatus::*;
     let status = select(&[Running, Running, Running, Paused, Completed, Failed]);
     let records = collection::vec(rarely(), 0..4);
-    (1..=RUNS, rarely(), records, status, option::of(seconds()), option::of(any::<bool>()))
-        .prop_map(|(key, stale, records, status, wake_at, scope)| RunEdit {
+    let (scope, limits) = (any::<bool>(), (0..2_u8, 1..3_u32, option::of(1..4_u32)));
+    (
+        1..=RUNS,
+        rarely(),
+        records,
+        status,
+        option::of(seconds()),
+        option::of(scope),
+        option::of(limits),
+    )
+        .prop_map(|(key, stale, records, status, wake_at, scope, limits)| RunEdit {
             key,
             stale,
             records,
             status,
             wake_at,
             scope,
+            limits,
         })
 }

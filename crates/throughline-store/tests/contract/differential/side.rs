@@ -75,6 +75,15 @@ impl Side {
             format!("{:?}", store.timers((at(-1), 0), ALL).await),
             format!("{live:?}"),
         ];
+        for name in NAMES {
+            texts.push(format!("{:?}", store.secret(tenant.key, name).await));
+            // A trigger's key is the database's choice.
+            let rows = triggers(client, name).await.into_iter();
+            texts.push(format!(
+                "{:?}",
+                Vec::from_iter(rows.map(|row| TriggerRow { key: 0, ..row }))
+            ));
+        }
         for slot in 0..SLOTS {
             texts.push(format!("{:?}", client.receipt(slot).await));
         }
@@ -105,6 +114,20 @@ async fn subscriber(client: &Client, key: i64) -> Subscriber {
     subscriber
 }
 
+async fn triggers(client: &Client, workflow: &str) -> Vec<TriggerRow> {
+    client.store.triggers(&client.tenant, client.entity(workflow).await.key).await.unwrap()
+}
+
+fn new_trigger((number, awaiting): (usize, &Awaiting)) -> NewTrigger {
+    let (terms, awaits) = match *awaiting {
+        Awaiting::Second(second) => (digest(&[]), Awaits::Time(at(second))),
+        Awaiting::Events(source) => {
+            (digest(&[source.unwrap_or("*").as_bytes()]), Awaits::Events(source.map(Into::into)))
+        }
+    };
+    NewTrigger { name: format!("trigger{number}"), terms, awaits }
+}
+
 async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> Write {
     let pick = |index: &Index| *index.get(events);
     match edit {
@@ -117,7 +140,7 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
             };
             client.publication(list.iter().map(event).collect::<Vec<_>>())
         }
-        Edit::PutWorkflow { name, stale } => {
+        Edit::PutWorkflow { name, stale, triggers } => {
             let head = client.store.workflow(&client.tenant, name).await.unwrap();
             let latest = head.map(|head| head.latest);
             let number = latest.unwrap_or(0) + 1;
@@ -127,10 +150,25 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 expected_latest,
                 number,
                 revision: revision(AWKWARD),
-                triggers: Vec::new(),
+                triggers: triggers.iter().enumerate().map(new_trigger).collect(),
             }
         }
         Edit::DeleteWorkflow(name) => Write::DeleteWorkflow { id: (*name).into() },
+        Edit::StepTrigger { workflow, trigger, event, time } => {
+            let rows = triggers(client, workflow).await;
+            if rows.is_empty() {
+                return Write::Nothing;
+            }
+            let mut row = trigger.get(&rows).clone();
+            Write::StepTrigger(row.step(match row.mark {
+                Mark::Time(_) => Mark::Time(at(*time)),
+                Mark::Feed(stream, from) => Mark::Feed(stream, from.max(pick(event).position)),
+            }))
+        }
+        &Edit::Secret(name, Some(byte)) => {
+            Write::PutSecret { name: name.into(), sealed: vec![byte] }
+        }
+        &Edit::Secret(name, None) => Write::DeleteSecret { name: name.into() },
         &Edit::AddKey { id, hash, from_environment } => {
             let key = client.key(&format!("key{}", own(client, id.into())), "ann");
             Write::AddKey { key, hash: [hash; 32], from_environment }
@@ -183,10 +221,16 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
     let mut run = client.run("flow", own(client, edit.key)).await;
     let scope = edit.scope.map(|exclusive| RunScope { digest: [1; 16], exclusive });
     run.expected = Expected::New { revision: 1, scope };
+    run.queueing = edit.limits.map(|(lane, per_lane, total)| {
+        Queueing::Join(Limits { lane: [lane; 16], per_lane, total })
+    });
     // A run that has ended takes no further change.
     if let Some(row) = run.row().await.filter(|row| !row.progress.status.is_terminal()) {
         run.expected = Expected::Version(row.version + u32::from(edit.stale));
-        run.progress = row.progress;
+        (run.progress, run.queueing) = (row.progress, None);
+    }
+    if edit.status.is_terminal() {
+        run.queueing = Some(Queueing::Leave);
     }
     (run.progress.status, run.progress.wake_at) = (edit.status, edit.wake_at.map(at));
     let line = |is_private: &bool| if *is_private { private("1") } else { event(AWKWARD) };
