@@ -24,13 +24,9 @@ impl Postgres {
 
     /// One for the whole test process. No test stops it, so it has no need to sync.
     pub fn shared() -> Self {
-        // SCRAM is slow in a build that is not optimised.
-        const ACCESS: &str =
-            "host all postgres 127.0.0.1/32 trust\nhost all app 127.0.0.1/32 password";
         const SETTINGS: [&str; 4] =
             ["fsync=off", "full_page_writes=off", "autovacuum=off", "max_connections=500"];
-        static SHARED: LazyLock<Postgres> =
-            LazyLock::new(|| Postgres::start(&SETTINGS, &[("pg_hba.conf", ACCESS)]));
+        static SHARED: LazyLock<Postgres> = LazyLock::new(|| Postgres::start(&SETTINGS, &[]));
         SHARED.clone()
     }
 
@@ -46,9 +42,10 @@ impl Postgres {
             "--no-sync",
         ]);
         output_of(&mut initdb);
+        // SCRAM is so slow in a build that is not optimised that a busy machine times out on it.
         home.write(
             "data/pg_hba.conf",
-            "host all postgres 127.0.0.1/32 trust\nhost all app 127.0.0.1/32 scram-sha-256",
+            "host all postgres 127.0.0.1/32 trust\nhost all app 127.0.0.1/32 password",
         );
         for (name, content) in files {
             home.write(&format!("data/{name}"), content);
