@@ -13,7 +13,9 @@ fn while_the_database_is_away_requests_get_503_and_then_the_node_recovers() {
     publish(&host);
     Subscription::new(&host, &endpoint);
     let run = host.launch(CALL, json!({"url": shop.url}));
-    let (call, stream) = (shop.next(), run.stream("?streamMode=debug"));
+    let (call, mut stream) = (shop.next(), run.stream("?streamMode=debug"));
+    // Only a stream that has caught up can do without the database.
+    let mut frames = stream.until("node.started");
     assert_eq!(host.anonymous().get("/readyz").status, 200);
 
     server.crash();
@@ -34,7 +36,8 @@ fn while_the_database_is_away_requests_get_503_and_then_the_node_recovers() {
     server.restart();
     eventually("readiness", || (host.anonymous().get("/readyz").status == 200).then_some(()));
     assert_eq!(run.outputs()["body"], "kept through the outage");
-    assert_eq!(Vec::from_iter(stream.map(|frame| frame.data)), run.log());
+    frames.extend(stream);
+    assert_eq!(Vec::from_iter(frames.into_iter().map(|frame| frame.data)), run.log());
     assert_eq!(shop.requests().len(), 1);
     endpoint.receive_event(&publish(&host));
     assert!(
