@@ -7,6 +7,7 @@ from openwop_client import (
     BulkCancelRunsRequest,
     CancelRunRequest,
     CreateRunRequest,
+    ForkRunRequest,
     OpenwopClient,
     PauseRunRequest,
     ResolveInterruptRequest,
@@ -103,10 +104,30 @@ def test_streams_polls_and_the_feed_give_the_same_events(client, host, shop):
     assert [event["id"] for event in feed] == [event.eventId for event in polled]
 
 
+def test_it_replays_branches_and_compares_runs(client, shop):
+    run_id = start_refund(client, shop, order="1002")
+    until(client.runs_events(run_id), "run.completed")
+    effects = client.runs_effects(run_id).effects
+    assert [(effect.nodeId, effect.state) for effect in effects][-1] == ("pay", "completed")
+    assert all(seam.guarded for seam in client.host_effect_seams().seams)
+    assert client.runs_ancestry(run_id).parent is None
+
+    replay = client.runs_fork(run_id, ForkRunRequest(fromSeq=0, mode="replay"))
+    until(client.runs_events(replay.runId), "run.completed")
+    assert client.runs_diff(run_id, replay.runId).eventDiffs == []
+    assert len(shop.ledger.paid()) == 1
+
+    branch = client.runs_fork(run_id, ForkRunRequest(fromSeq=1, mode="branch"))
+    until(client.runs_events(branch.runId), "run.completed")
+    assert client.runs_diff(run_id, branch.runId).divergedAtSeq is not None
+    assert len(shop.ledger.paid()) == 2
+
+
 def test_it_discovers_the_host_and_reads_a_workflow(client):
     capabilities = client.discovery_capabilities()
     assert (capabilities.preferredVersion, capabilities.eventLogSchemaVersion) == ("2.0", 3)
-    assert {"interrupt", "idempotency", "eventLog", "runList"} <= capabilities.families.keys()
+    core_standard = {"interrupt", "replay", "webhooks", "idempotency", "eventLog"}
+    assert core_standard | {"runList", "subWorkflow"} <= capabilities.families.keys()
     assert "post" in client.discovery_openapi()["paths"]["/runs"]
     nodes = client.workflows_get("refund")["nodes"]
     assert [node["id"] for node in nodes] == ["order", "review", "pay"]

@@ -1,6 +1,7 @@
 //! A workflow as the engine runs it: checked, indexed, and with every expression parsed.
 
 mod ai;
+mod joint;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use serde_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
 pub use self::ai::{Ai, Messages};
+pub use self::joint::{Child, Publish};
 use crate::channel::Write;
 use crate::expr::{Expr, Template, UrlTemplate};
 use crate::flow::{Flow, Sensitivity, Ties};
@@ -197,6 +199,8 @@ pub enum Step {
     Http(Box<Http>),
     Script(Script),
     Ai(Box<Ai>),
+    Publish(Box<Publish>),
+    Child(Box<Child>),
     Approval(Box<Approval>),
     /// Any wait that is not an approval.
     Interrupt(Box<Interrupt>),
@@ -205,7 +209,10 @@ pub enum Step {
 impl Step {
     /// Whether its work is a [`Call`](crate::run::Call).
     pub fn makes_a_call(&self) -> bool {
-        matches!(self, Self::Http(_) | Self::Script(_) | Self::Ai(_))
+        matches!(
+            self,
+            Self::Http(_) | Self::Script(_) | Self::Ai(_) | Self::Publish(_) | Self::Child(_)
+        )
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use throughline_protocol::ApiError;
 use throughline_protocol::json::{self, Object};
-use throughline_protocol::pattern::check_event_type;
+use throughline_protocol::pattern::check_published_type;
 use throughline_store::{EventKey, Line, Lines, NewEvent, Origin, digest};
 
 use crate::check_entity_name;
@@ -14,9 +14,6 @@ pub const MAX_BATCH: usize = 1000;
 
 const MAX_DATA_BYTES: usize = 1 << 20;
 const MAX_TEXT_CHARS: usize = 256;
-
-/// The host speaks under these, so a subscriber can trust what it gets from them.
-const RESERVED_TYPES: [&str; 2] = ["dev.openwop.", "com.eep."];
 
 /// An application's event, not yet checked.
 #[derive(Clone, Debug, Default)]
@@ -33,15 +30,7 @@ impl Publication {
     pub fn check(self, random: &Random) -> Result<NewEvent, ApiError> {
         let Self { source, kind, data, subject, idempotency_key } = self;
         check_entity_name(&source)?;
-        check_event_type(&kind).map_err(|fault| ApiError::invalid_field("type", fault))?;
-        if let Some(prefix) =
-            RESERVED_TYPES.iter().find(|prefix| format!("{kind}.").starts_with(**prefix))
-        {
-            return Err(ApiError::invalid_field(
-                "type",
-                format!("the types `{prefix}*` are the host's own"),
-            ));
-        }
+        check_published_type(&kind).map_err(|fault| ApiError::invalid_field("type", fault))?;
         for (field, text) in [("subject", &subject), ("idempotency_key", &idempotency_key)] {
             if text
                 .as_ref()

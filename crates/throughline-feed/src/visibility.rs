@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use throughline_protocol::json::excerpt;
-use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp, is_name};
+use throughline_protocol::pattern::check_source_name;
+use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_store::{
     ApiKey, Entity, EntityKey, EntitySettings, Event, StoreError, Stream, Tenant,
 };
@@ -300,12 +301,5 @@ pub fn stored_gates(text: &str) -> Result<Gates, StoreError> {
 
 /// A name of dots alone would not survive in a URL, and one that starts with `did:` reads as a DID.
 pub fn check_entity_name(name: &str) -> Result<(), ApiError> {
-    if is_name(name) && !name.starts_with("did:") && name.bytes().any(|byte| byte != b'.') {
-        return Ok(());
-    }
-    let message = format!(
-        "`{}` cannot name an entity; a name has 1 to 128 letters, digits or `._~:-`",
-        excerpt(name)
-    );
-    Err(ApiError::invalid_field("source", message))
+    check_source_name(name).map_err(|fault| ApiError::invalid_field("source", fault))
 }

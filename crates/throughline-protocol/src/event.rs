@@ -20,6 +20,9 @@ wire_enum! {
         NodeCancelled = "node.cancelled",
         NodeSuspended = "node.suspended",
         NodeResumed = "node.resumed",
+        NodeDispatched = "node.dispatched",
+        VariableChanged = "variable.changed",
+        ReplayDiverged = "replay.diverged",
         InterruptRequested = "interrupt.requested",
         InterruptResolved = "interrupt.resolved",
         CompensationRequested = "compensation.requested",
@@ -50,6 +53,8 @@ impl EventType {
                 | WorkflowRestored
                 | NodeStarted
                 | NodeRetried
+                | VariableChanged
+                | ReplayDiverged
                 | CapBreached
                 | LogAppended
                 | OutputChunk

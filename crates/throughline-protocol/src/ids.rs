@@ -4,7 +4,7 @@
 use std::fmt::{self, Write as _};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{ApiError, Timestamp};
 
@@ -168,6 +168,14 @@ macro_rules! serialize_as_text {
 }
 
 serialize_as_text!(EventId, RunId, SubscriptionId);
+
+impl<'de> Deserialize<'de> for RunId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let id =
+            BoundId::parse(&String::deserialize(deserializer)?).ok().and_then(|id| id.to_run_id());
+        id.ok_or_else(|| serde::de::Error::custom("expected the id of a run"))
+    }
+}
 
 /// A well-formed tenant-bound id that a client sent. It need not be one that this host minted.
 #[derive(Clone, Debug, PartialEq, Eq)]

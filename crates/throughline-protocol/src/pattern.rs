@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::is_name;
 use crate::json::excerpt;
 
 const LONGEST: usize = 256;
@@ -25,6 +26,27 @@ pub fn check_event_type(text: &str) -> Result<(), String> {
             excerpt(text)
         )),
     }
+}
+
+/// For the type of an application's event.
+pub fn check_published_type(text: &str) -> Result<(), String> {
+    /// The host speaks under these, so a subscriber can trust what it gets from them.
+    const RESERVED: [&str; 2] = ["dev.openwop.", "com.eep."];
+    check_event_type(text)?;
+    match RESERVED.iter().find(|prefix| format!("{text}.").starts_with(**prefix)) {
+        Some(prefix) => Err(format!("the types `{prefix}*` are the host's own")),
+        None => Ok(()),
+    }
+}
+
+pub fn check_source_name(name: &str) -> Result<(), String> {
+    if is_name(name) && !name.starts_with("did:") && name.bytes().any(|byte| byte != b'.') {
+        return Ok(());
+    }
+    Err(format!(
+        "`{}` cannot name an entity; a name has 1 to 128 letters, digits or `._~:-`",
+        excerpt(name)
+    ))
 }
 
 /// A type without its reverse domain, which is taken to be its first two segments. A type with no

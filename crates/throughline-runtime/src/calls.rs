@@ -63,9 +63,9 @@ impl Caller {
                     model::ask(&*self.egress, &question, timeout, mask, sink).await.into(),
                 ))
             }
-            Effect::Sealed(_) => {
-                let message = "the call was made without its secrets";
-                Err(Failure::permanent(ErrorCode::InternalError, "sealed", message))
+            Effect::Sealed(_) | Effect::Publish(_) | Effect::Child(_) => {
+                let message = "only the run's driver can make this call";
+                Err(Failure::permanent(ErrorCode::InternalError, "no-executor", message))
             }
         }
     }

@@ -6,6 +6,8 @@
 //! because it either commits at the expected version or changes nothing.
 
 mod calling;
+mod errands;
+mod joint;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,8 +19,7 @@ use throughline_feed::World;
 use throughline_feed::world::Backoff;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Conflict, Entity, Expected, Lines, Progress, RunWrite, StoreError, Tenant,
-    TenantKey, Write,
+    Change, CommitError, Entity, Expected, Lines, Progress, RunWrite, StoreError, Tenant, TenantKey,
 };
 use tokio::sync::oneshot;
 
@@ -40,6 +41,7 @@ pub(crate) struct Driver {
     id: RunId,
     /// What calls have brought. Whoever next has the turn commits them all at once.
     results: Mutex<Vec<Input>>,
+    prepared: Mutex<joint::Prepared>,
     turn: tokio::sync::Mutex<Held>,
 }
 
@@ -53,6 +55,7 @@ struct Held {
     results: Vec<Input>,
     /// Whether a task is already trying to bring the run up to date.
     mending: bool,
+    is_on_errands: bool,
 }
 
 struct Loaded {
@@ -70,12 +73,20 @@ struct Stretch {
     now: Timestamp,
     lines: Lines,
     calls: Vec<Call>,
+    joined: Vec<Attempt>,
     wake_at: Option<Timestamp>,
 }
 
 impl Stretch {
     fn new(loaded: Loaded, now: Timestamp) -> Self {
-        Self { loaded, now, lines: Lines::default(), calls: Vec::new(), wake_at: None }
+        Self {
+            loaded,
+            now,
+            lines: Lines::default(),
+            calls: Vec::new(),
+            joined: Vec::new(),
+            wake_at: None,
+        }
     }
 
     /// Returns the refusal, if the engine turns the input down.
@@ -87,6 +98,7 @@ impl Stretch {
     fn add(&mut self, decision: Decision) -> Option<ApiError> {
         records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
         self.calls.extend(decision.calls);
+        self.joined.extend(decision.joined);
         self.wake_at = decision.wake_at;
         decision.refusal
     }
@@ -103,6 +115,7 @@ impl Driver {
                 tenant: tenant.clone(),
                 id: id.clone(),
                 results: Mutex::default(),
+                prepared: Mutex::default(),
                 turn: tokio::sync::Mutex::default(),
             });
             *slot = Arc::downgrade(&driver);
@@ -172,7 +185,8 @@ impl Driver {
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
         let mut applied = self.apply_once(held, input, receipt).await;
         for _ in 0..STALE_RETRIES {
-            if !matches!(applied, Err(CommitError::Conflict(Conflict::Stale))) {
+            if !matches!(&applied, Err(CommitError::Conflict(conflict)) if self.clear_conflict(held, conflict))
+            {
                 break;
             }
             applied = self.apply_once(held, input, receipt).await;
@@ -235,20 +249,16 @@ impl Driver {
         stretch: Stretch,
         receipt: Option<&ReceiptFor>,
     ) -> Result<Outcome, CommitError> {
-        let Stretch { mut loaded, now, lines, mut calls, wake_at } = stretch;
-        let progress = Progress {
-            status: loaded.run.status(),
-            next_sequence: loaded.run.next_sequence(),
-            wake_at,
-            calling: loaded.run.calls_in_flight().next().is_some(),
-        };
+        let Stretch { mut loaded, now, lines, mut calls, joined, wake_at } = stretch;
+        let wake_at = errands::with_reminder(&loaded.run, wake_at, now);
+        let progress = records::progress_of(&loaded.run, wake_at);
         let outcome = Outcome { status: progress.status, at: now };
         let receipt = receipt.and_then(|receipt| receipt(outcome));
         if !lines.is_empty() || loaded.progress != Some(progress) || receipt.is_some() {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
             let elsewhere = loaded.foreign_calls.settle(&loaded.run);
-            let write = Write::Run(RunWrite {
+            let own = RunWrite {
                 id,
                 workflow,
                 expected,
@@ -257,14 +267,17 @@ impl Driver {
                 elsewhere,
                 firing: None,
                 queueing: None,
-            });
+            };
+            let write = self.join(own, &joined);
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
-            self.runtime.world.store.commit(change).await?;
+            loaded.run.name_events(&self.runtime.world.store.commit(change).await?.events);
             loaded.expected = expected.next();
             loaded.progress = Some(progress);
         }
 
         held.results.clear();
+        self.settle_prepared(&loaded.run, &joined);
+        self.run_errands_later(held, &loaded.run);
         if !calls.is_empty() && self.may_have_lost(&loaded, now).await {
             calls.clear();
             self.tick_later();

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 /// Definitions as JSON, by id.
 pub(crate) fn all() -> BTreeMap<String, String> {
-    let fixtures = plain().into_iter().chain(routed()).chain(interrupted()).chain(refined());
+    let fixtures =
+        plain().into_iter().chain(routed()).chain(interrupted()).chain(refined()).chain(nested());
     fixtures.map(Fixture::into_definition).collect()
 }
 
@@ -99,6 +100,33 @@ fn refined() -> Vec<Fixture> {
         forward.edge("gate", "apply", json!({})).edge("gate", "draft", loopback)
     };
     vec![fixture("loopback-refine", 2, "withdraw"), fixture("loopback-refine-fail", 1, "fail")]
+}
+
+fn nested() -> Vec<Fixture> {
+    let child = |id, name: &str, rest| {
+        node(
+            id,
+            "core.subWorkflow",
+            merged(json!({"workflowId": format!("conformance-{name}")}), rest),
+        )
+    };
+    let mapping = json!({"outputMapping": {"childOutcome": "childResult"}});
+    let steps = [
+        noop("parent-start"),
+        child("subwf-call", "subworkflow-child", mapping),
+        noop("parent-end"),
+    ];
+    let waiting = "interrupt-parent-child-cancel-child";
+    vec![
+        Fixture::new("subworkflow-parent", steps)
+            .edge("parent-start", "subwf-call", json!({}))
+            .edge("subwf-call", "parent-end", json!({})),
+        Fixture::chain("subworkflow-child", &["child-n1", "child-n2"]).variable(
+            json!({"name": "childResult", "type": "string", "defaultValue": "child-completed"}),
+        ),
+        Fixture::new("interrupt-parent-child-cancel", [child("spawn-child", waiting, json!({}))]),
+        Fixture::new(waiting, [merged(gate(json!({})), json!({"id": "child-gate"}))]),
+    ]
 }
 
 struct Fixture {

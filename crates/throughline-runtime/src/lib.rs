@@ -11,12 +11,14 @@ mod driver;
 mod elsewhere;
 pub mod executors;
 mod fixtures;
+mod forks;
 mod records;
 mod runs;
 mod secrets;
 pub mod tokens;
 mod workflows;
 
+pub use forks::{Forking, Recorded};
 pub use records::{fold_line, terminal_event};
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
 pub use secrets::Secrets;

@@ -3,14 +3,42 @@
 use std::sync::Arc;
 
 use throughline_engine::plan::Plan;
-use throughline_engine::run::{Record, Run};
+use throughline_engine::run::{Decision, Record, Run};
 use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
-use throughline_store::{Entry, Line, Lines, StoreError};
+use throughline_store::{
+    Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
+};
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
     for Record { kind, private, unit, payload } in records {
         let subject = &unit.map(|unit| plan.id_of(unit)).unwrap_or_default();
         lines.push(Line { private: *private, kind, subject, payload });
+    }
+}
+
+pub(crate) fn progress_of(run: &Run, wake_at: Option<Timestamp>) -> Progress {
+    let calling = run.calls_in_flight().next().is_some();
+    Progress { status: run.status(), next_sequence: run.next_sequence(), wake_at, calling }
+}
+
+/// For a decision that no driver made, and that asks for no call.
+pub(crate) fn write_of(
+    run: &Run,
+    workflow: &Entity,
+    expected: Expected,
+    decision: &Decision,
+) -> RunWrite {
+    let mut lines = Lines::default();
+    push_records(&mut lines, run.plan(), &decision.records);
+    RunWrite {
+        id: run.id().clone(),
+        workflow: workflow.clone(),
+        expected,
+        progress: progress_of(run, decision.wake_at),
+        lines,
+        elsewhere: Elsewhere::default(),
+        firing: None,
+        queueing: None,
     }
 }
 
@@ -30,6 +58,6 @@ pub fn fold_line(run: &mut Run, line: Line, time: Timestamp) -> Result<(), Store
 
 /// If the entry ends its run: how, and the payload of the terminal event.
 pub fn terminal_event(entry: &Entry) -> Option<(RunStatus, &str)> {
-    let line = entry.lines.iter().last()?;
+    let line = entry.events().last()?.line;
     Some((EventType::parse(line.kind)?.terminal_status()?, line.payload))
 }

@@ -6,14 +6,14 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use throughline_engine::run::{Input, Run, RunOptions};
 use throughline_feed::World;
-use throughline_protocol::{ApiError, Owner, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp};
 use throughline_store::{Receipt, RunRow, RunScope, StoreError, Tenant};
 
 use crate::background::{self, Alarm};
 use crate::calls::Caller;
 use crate::driver::{Driver, DriverKey};
 use crate::executors::script::Scripts;
-use crate::{Registered, Workflows, records};
+use crate::{Registered, Workflows};
 
 pub struct Runtime {
     pub workflows: Workflows,
@@ -81,6 +81,15 @@ impl Runtime {
         run: NewRun,
         receipt: ReceiptFor,
     ) -> Result<Outcome, ApiError> {
+        for child in run.workflow.plan.children() {
+            self.workflows.head(tenant, child).await.map_err(|error| match error.code {
+                ErrorCode::NotFound => ApiError::new(
+                    ErrorCode::NodeConfigInvalid,
+                    format!("a step starts a child, and {error}"),
+                ),
+                _ => error,
+            })?;
+        }
         let driver = Driver::of(self, tenant, &run.id);
         self.world.tasks.undisturbed(async move { driver.create(run, &receipt).await }).await
     }
@@ -98,16 +107,29 @@ impl Runtime {
         self.world.tasks.undisturbed(async move { driver.submit(&input, &receipt).await }).await
     }
 
+    /// Gives a callback to its run or, if that has been retried, to the latest retry.
+    pub async fn call_back(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        mut id: RunId,
+        input: Input,
+    ) -> Result<Outcome, ApiError> {
+        loop {
+            let refusal = match self.submit(tenant, &id, input.clone(), Box::new(|_| None)).await {
+                Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
+                answered => return answered,
+            };
+            let stored = self.load(tenant, &id).await?;
+            id = stored.and_then(|(_, run)| run.retried_as().cloned()).ok_or(refusal)?;
+        }
+    }
+
     /// The run as the store has it now.
     pub async fn load(
         &self,
         tenant: &Tenant,
         id: &RunId,
     ) -> Result<Option<(RunRow, Run)>, StoreError> {
-        let Some((row, log)) = self.world.store.run_with_log(tenant, id, 0).await? else {
-            return Ok(None);
-        };
-        let plan = self.workflows.plan(tenant, row.revision_id()).await?;
-        Ok(Some((row, records::fold(id.clone(), plan, &log)?)))
+        Ok(self.recorded(tenant, id).await?.map(|recorded| (recorded.row, recorded.run)))
     }
 }

@@ -6,9 +6,9 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Firing, Gap, KeyHash, LaneWrite,
-    Lines, NewTrigger, Progress, Queueing, Revision, RunMark, SubscriptionWrite, Tenant,
-    TriggerStep,
+    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Firing, Gap, JointWrite,
+    KeyHash, LaneWrite, Lines, NewTrigger, Progress, Queueing, Revision, RunMark,
+    SubscriptionWrite, Tenant, TriggerStep,
 };
 
 /// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
@@ -47,6 +47,7 @@ impl Change {
     pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {
         let runs = match &self.write {
             Write::Run(run) => std::slice::from_ref(run),
+            Write::Joint(write) => &write.runs,
             _ => &[],
         };
         let of_run = |run: &RunWrite| {
@@ -65,6 +66,7 @@ pub enum Write {
     /// Only the receipt.
     Nothing,
     Run(RunWrite),
+    Joint(JointWrite),
     /// Makes `number` the current revision. `expected_latest` is the workflow's highest revision,
     /// or nothing if there is no such workflow yet.
     PutWorkflow {
@@ -236,7 +238,7 @@ pub fn with_event_ids(mut text: &[u8], ids: &[EventId]) -> Vec<u8> {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Committed {
-    /// The id of each event of a [`Write::Publish`].
+    /// The id of each event of a [`Write::Publish`] or a [`Write::Joint`].
     pub events: Vec<EventId>,
     /// The position of the change's last entry, if it has one.
     pub position: Option<Position>,

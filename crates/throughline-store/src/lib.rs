@@ -14,6 +14,7 @@ mod catalog;
 mod change;
 mod cluster;
 mod error;
+mod joint;
 mod log;
 pub mod postgres;
 mod queue;
@@ -32,6 +33,7 @@ pub use catalog::*;
 pub use change::*;
 pub use cluster::*;
 pub use error::*;
+pub use joint::*;
 pub use log::*;
 pub use queue::*;
 pub use runs::*;
@@ -137,7 +139,8 @@ pub trait CatalogStore: Send + Sync {
 pub trait RunStore: Send + Sync {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>>;
 
-    /// A run with its log, from the entry that holds the event `from_sequence`.
+    /// A run with its log, from the entry that holds the event `from_sequence`. No other read finds
+    /// an [`Inheritance`].
     async fn run_with_log(
         &self,
         tenant: &Tenant,

@@ -31,7 +31,7 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn parse(line: &'a str) -> Self {
+    pub(crate) fn parse(line: &'a str) -> Self {
         let (kind, rest) = line.split_once('\t').unwrap_or((line, ""));
         let (subject, payload) = rest.split_once('\t').unwrap_or((rest, ""));
         let private = kind.strip_prefix('~');

@@ -22,10 +22,6 @@ const CALL_A_SERVICE: &str = "call a service that does this from an `http` step"
 const START_FROM_OUTSIDE: &str = "remove the trigger, and start runs through the API";
 
 pub const MODELS: Feature = family("aiProviders", "model calls other than chat", CALL_A_SERVICE);
-pub const CHILD_RUNS: Feature =
-    family("subWorkflow", "child workflows", "copy the child's steps into this workflow");
-pub const PUBLISHING: Feature =
-    feature("`publish` steps", "subscribe to the run's own events, or use an `http` step");
 pub const APPROVED_COMPENSATION: Feature =
     feature("compensation that waits for approval", "remove `requiresApproval`");
 pub const SENSITIVE: Feature = feature(
@@ -56,8 +52,6 @@ pub const CHAINS: Feature =
 /// The feature behind a step type, by its short name or its `typeId`.
 pub fn behind_type(name: &str) -> Option<Feature> {
     Some(match name {
-        "publish" => PUBLISHING,
-        "workflow" | "core.subWorkflow" => CHILD_RUNS,
         "core.dispatch" | "core.orchestrator.supervisor" => SUPERVISORS,
         "core.conversationGate" => CONVERSATIONS,
         "core.secret.witness" => SECRETS,

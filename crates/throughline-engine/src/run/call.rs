@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use throughline_protocol::EventId;
 use throughline_protocol::json::Object;
 
-use super::Attempt;
 use super::model::{ModelReply, Question};
+use super::{Attempt, ChildRequest, ChildStart};
 
 /// To be made once the decision that asks for it is durable.
 #[derive(Clone, Debug)]
@@ -23,6 +24,9 @@ pub enum Effect {
     Http(Request),
     Script(Program),
     Ai(Box<Question>),
+    /// These two take effect in the commit that takes their answer; see [`Decision::joined`](super::Decision::joined).
+    Publish(Box<Publication>),
+    Child(Box<ChildRequest>),
     /// One of the others, which needs these secrets. [`Run::unseal`](super::Run::unseal) gives it.
     Sealed(Vec<String>),
 }
@@ -33,6 +37,17 @@ pub enum Answer {
     Http(Reply),
     Script(Object),
     Ai(Box<ModelReply>),
+    /// A provisional id, until [`Run::name_events`](super::Run::name_events) gives the real one.
+    Published(EventId),
+    Child(ChildStart),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Publication {
+    pub source: String,
+    pub kind: String,
+    pub subject: Option<String>,
+    pub data: Option<Object>,
 }
 
 /// A JavaScript function, in strict mode, and what to call it with.

@@ -20,6 +20,7 @@ impl Turn<'_> {
             cancelled_by: by.to_owned(),
             duration_ms: 0,
             reason: reason.clone(),
+            parent_run_id: self.run.parent().filter(|parent| parent.to_string() == by).cloned(),
         });
         Ok(())
     }

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use throughline_protocol::json::Object;
 use throughline_protocol::{
-    EventType, Failure, InterruptKind, Owner, Subject, Timestamp, wire_enum,
+    EventType, Failure, InterruptKind, Owner, RunId, Subject, Timestamp, wire_enum,
 };
 
+use super::ForkMode;
 use super::model::Provider;
 use crate::channel::Reducer;
 use crate::plan::Action;
@@ -33,7 +34,7 @@ macro_rules! facts {
             pub fn kind(&self) -> (&'static str, bool) {
                 match self {
                     $(Self::$event(_) => (EventType::$event.as_str(), false),)+
-                    $(Self::$private(_) => ($name, true),)+
+                    $(Self::$private(_) => ($private::KIND, true),)+
                 }
             }
 
@@ -59,6 +60,9 @@ macro_rules! facts {
                 Self::$event(payload)
             }
         })+
+        $(impl $private {
+            pub const KIND: &str = $name;
+        })+
         $(impl From<$private> for Fact {
             fn from(payload: $private) -> Self {
                 Self::$private(payload)
@@ -73,11 +77,14 @@ facts! {
         NodeStarted, NodeCompleted, NodeFailed, NodeRetried, NodeSkipped, NodeCancelled,
         CompensationRequested, CompensationStarted, CompensationCompleted, CompensationFailed,
         WorkflowLoopbackLimit, ChannelWritten,
+        NodeDispatched, VariableChanged, ReplayDiverged,
         NodeSuspended, NodeResumed, InterruptRequested, InterruptResolved, CapBreached, LogAppended,
         OutputChunk, ProviderUsage;
     private:
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
         Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
+        ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
+        Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed";
 }
 
@@ -114,7 +121,7 @@ payloads! {
     RunStarted { workflow_id: String, owner: Owner, inputs: Value,; ?tags: Vec<String>, ?metadata: Object, }
     RunCompleted { outputs: Object, duration_ms: u64,; ?skipped_terminals: Vec<String>, }
     RunFailed { error: Failure, duration_ms: u64,; ?failed_node_id: String, }
-    RunCancelled { cancelled_by: String, duration_ms: u64,; ?reason: String, }
+    RunCancelled { cancelled_by: String, duration_ms: u64,; ?reason: String, ?parent_run_id: RunId, }
     RunPaused {
         drain_policy: DrainPolicy,;
         ?reason: String, ?interrupted_node_id: String, ?interrupted_attempt: u32,
@@ -131,6 +138,9 @@ payloads! {
     NodeCancelled { node_id: String, reason: String, }
     NodeSuspended { node_id: String, interrupt_id: String, kind: InterruptKind, key: String, }
     NodeResumed { node_id: String, interrupt_id: String, }
+    NodeDispatched { child_run_id: RunId, child_workflow_id: String, }
+    VariableChanged { name: String, next: Value, node_id: String, }
+    ReplayDiverged { source_run_id: RunId, at_sequence: u32, divergence_kind: String,; ?divergence_point: String, }
     /// What an interrupt asks for.
     InterruptRequested { kind: InterruptKind, key: String, data: Value,; ?resume_schema: Value, ?timeout_ms: u64, }
     InterruptResolved {
@@ -170,6 +180,24 @@ payloads! {
     /// The true outputs of the `node.completed` that comes next.
     Withheld { outputs: Object, }
     EarlyCallback { payload: Value, }
+    ChildOf { parent: RunId, depth: u32, }
+    ChildEnded {}
+    /// The run's first `through` errands are done. This can follow the terminal event.
+    ErrandsRun { through: usize, }
+    /// Ends what a fork inherited, and gives its options. `original` is the run that a replay plays.
+    Forked {
+        mode: ForkMode, source: RunId,;
+        ?original: RunId, ?tags: Vec<String>, ?metadata: Object, ?configurable: Value,
+    }
+    /// A unit that was under way in a fork's source starts again. In a retry it can keep the
+    /// identity that its call had, and the child that it had started.
+    Reopened { ; ?identity: Identity, ?child: RunId, }
+    /// The step started only to report a fault in a condition, so no fork may do its work unasked.
+    Undecided {}
+    /// All that a request can show of which run sent it.
+    Identity { run: RunId, started_at: Timestamp, }
+    /// This follows the terminal event.
+    RetriedAs { run: RunId, }
     PassStarted {}
     PassCompleted { outputs: Object, }
 }

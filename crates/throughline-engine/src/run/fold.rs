@@ -43,6 +43,7 @@ impl Run {
             state.tokens = state.tokens.saturating_add(usage.total_tokens);
         }
         self.follow_unwinding(unit, &fact, time);
+        self.follow_lineage(unit, &fact, sequence);
         if let (Some(unit), Fact::ChannelWritten(written)) = (unit, &fact) {
             self.reduce(unit, written.value.clone(), time);
         }
@@ -77,7 +78,11 @@ impl Run {
             }
             Fact::Ending(ending) => state.ending = Some(Box::new(ending)),
             Fact::RunResumed(_) => state.pause = None,
-            Fact::RunCompleted(_) => state.end = end(RunStatus::Completed, None),
+            Fact::Forked(fork) => self.apply_fork(fork, time),
+            Fact::RunCompleted(completed) => {
+                state.end = end(RunStatus::Completed, None);
+                state.lineage.completion = Some(completed);
+            }
             Fact::RunFailed(failed) => state.end = end(RunStatus::Failed, Some(failed.error)),
             Fact::RunCancelled(_) => state.end = end(RunStatus::Cancelled, None),
             _ => {}
@@ -115,6 +120,7 @@ impl Run {
                 }
                 return node.work.start(time);
             }
+            Fact::Undecided(_) => return node.work.is_undecided = true,
             Fact::LoopBegan(terms) => return node.passes = Some(Box::new(Passes::new(terms))),
             Fact::Withheld(withheld) => return node.withheld = Some(withheld.outputs),
             Fact::EarlyCallback(early) => return node.early_callbacks.push(early.payload),
@@ -161,6 +167,9 @@ impl Run {
 
     /// What can happen to any unit between its start and its end.
     fn apply_to_work(&mut self, unit: Unit, fact: Fact, sequence: u32, time: Timestamp) {
+        if let Fact::Reopened(earlier) = fact {
+            return self.reopen(unit, earlier, time);
+        }
         let node = &mut self.state.nodes[unit.node];
         let work = match (unit.pass, &mut node.passes) {
             (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
@@ -198,7 +207,8 @@ impl Run {
                 work.streamed = if piece.is_last { 0 } else { work.streamed + piece.chunk.len() };
                 return;
             }
-            Fact::InterruptResolved(_) => Phase::Running,
+            Fact::NodeDispatched(dispatched) => Phase::Delegated(dispatched.child_run_id),
+            Fact::InterruptResolved(_) | Fact::ChildEnded(_) => Phase::Running,
             _ => return,
         };
     }
@@ -212,6 +222,7 @@ fn changes_the_snapshot(event: &Fact) -> bool {
             | Fact::LogAppended(_)
             | Fact::CapBreached(_)
             | Fact::RunPaused(_)
+            | Fact::NodeDispatched(_)
             | Fact::OutputChunk(_)
             | Fact::ProviderUsage(_)
     )

@@ -12,6 +12,9 @@ pub const MAX_OUTPUT_BYTES: usize = 4 << 20;
 /// A loop's items, and likewise its results. The log holds the results twice.
 pub const MAX_LOOP_BYTES: usize = 12 << 20;
 
+/// How many generations of children a run may have.
+pub const MAX_CHILD_DEPTH: u32 = 8;
+
 /// The passes of one loop.
 pub const MAX_PASSES: u32 = 100_000;
 

@@ -12,7 +12,9 @@ mod control;
 mod ending;
 pub(crate) mod facts;
 mod fold;
+mod fork;
 pub mod limits;
+mod lineage;
 mod loops;
 pub mod model;
 mod options;
@@ -29,9 +31,11 @@ mod withhold;
 use serde_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
-pub use call::{Answer, Call, Effect, Program, Reply, Request};
+pub use call::{Answer, Call, Effect, Program, Publication, Reply, Request};
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
 pub use facts::{DrainPolicy, InterruptRequest, UnreadableRecord};
+pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, Past};
+pub use lineage::{ChildReport, ChildRequest, ChildStart};
 pub use options::RunOptions;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
@@ -57,6 +61,11 @@ pub enum Input {
     CallEnded {
         attempt: Attempt,
         result: Result<Answer, Failure>,
+    },
+    ChildEnded(Box<ChildReport>),
+    /// The last of what [`Run::errands`] gives.
+    ErrandsRun {
+        through: usize,
     },
     Resolve(Resolution),
     /// What was sent to a wait's callback URL.
@@ -106,6 +115,8 @@ pub struct Record {
 pub struct Decision {
     pub records: Vec<Record>,
     pub calls: Vec<Call>,
+    /// The calls whose event or child must commit together with these records.
+    pub joined: Vec<Attempt>,
     /// When the run next needs an [`Input::Tick`].
     pub wake_at: Option<Timestamp>,
     /// Why the input was turned down. There can be records all the same, from timers that were due.
@@ -128,6 +139,14 @@ impl Run {
             }
             Input::CallEnded { attempt, result } => {
                 turn.end_call(*attempt, result);
+                Ok(())
+            }
+            Input::ChildEnded(report) => {
+                turn.take_report(report);
+                Ok(())
+            }
+            Input::ErrandsRun { through } => {
+                turn.note_errands(*through);
                 Ok(())
             }
             Input::Resolve(resolution) => turn.resolve(resolution),

@@ -23,6 +23,32 @@ pub struct RunOptions {
     pub configurable: Option<Object>,
 }
 
+impl RunOptions {
+    /// Checks all but the inputs, and gives `configurable` as it is kept.
+    pub(super) fn check_labels(&self, plan: &Plan) -> Result<Option<Value>, ApiError> {
+        check_storable("metadata", self.metadata.as_ref())?;
+        check_storable("configurable", self.configurable.as_ref())?;
+        check_tags(self.tags.as_deref().unwrap_or_default())?;
+        self.configurable.clone().map(|given| checked_configurable(plan, given)).transpose()
+    }
+}
+
+impl Turn<'_> {
+    /// Logs the records that open a run.
+    pub(super) fn open(&mut self, owner: Owner, options: RunOptions) -> Result<(), ApiError> {
+        check_storable("inputs", Some(&options.inputs))?;
+        let configurable = options.check_labels(&self.plan)?;
+        check_inputs(&self.plan, &options.inputs)?;
+        let (workflow_id, RunOptions { inputs, tags, metadata, .. }) =
+            (self.plan.id.clone(), options);
+        self.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
+        if let Some(configurable) = configurable {
+            self.log(Configured { configurable });
+        }
+        Ok(())
+    }
+}
+
 impl Run {
     /// Begins a run. Options that the workflow does not take are refused, and nothing is decided.
     pub fn start(
@@ -32,22 +58,9 @@ impl Run {
         options: RunOptions,
         now: Timestamp,
     ) -> Result<(Self, Decision), ApiError> {
-        let RunOptions { inputs, tags, metadata, configurable } = options;
-        check_storable("inputs", Some(&inputs))?;
-        check_storable("metadata", metadata.as_ref())?;
-        check_storable("configurable", configurable.as_ref())?;
-        check_tags(tags.as_deref().unwrap_or_default())?;
-        let configurable =
-            configurable.map(|given| checked_configurable(&plan, given)).transpose()?;
-        check_inputs(&plan, &inputs)?;
-
-        let workflow_id = plan.id.clone();
         let mut run = Self::empty(id, plan);
         let mut turn = Turn::new(&mut run, now);
-        turn.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
-        if let Some(configurable) = configurable {
-            turn.log(Configured { configurable });
-        }
+        turn.open(owner, options)?;
         let decision = turn.finish();
         Ok((run, decision))
     }

@@ -5,7 +5,7 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use super::Unit;
 use super::conditions::{Arrival, arrival};
-use super::facts::{CapBreached, NodeSkipped, NodeStarted, RunCompleted};
+use super::facts::{CapBreached, NodeSkipped, NodeStarted, RunCompleted, Undecided};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
 use super::turn::Turn;
@@ -118,7 +118,10 @@ impl Turn<'_> {
         let type_id = plan.nodes[node].type_id.clone();
         self.log_at(unit, NodeStarted { node_id: self.node_id(unit), type_id, attempt });
         let begun = match (undecidable, &plan.nodes[node].looping) {
-            (Some(failure), _) => Err(failure),
+            (Some(failure), _) => {
+                self.log_at(unit, Undecided {});
+                Err(failure)
+            }
             (None, Some(looping)) => self.begin_loop(node, looping),
             (None, None) => self.begin_work(unit),
         };
@@ -206,7 +209,7 @@ fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, 
 }
 
 /// Whether an edge carries this step's failure to a step that expects one.
-fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
+pub(super) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
     let scope = RunScope::now(run);
     let targets = run.plan.nodes[failed].targets.iter().map(|target| &run.plan.nodes[*target]);
     targets

@@ -8,6 +8,7 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use super::Unit;
 use super::conditions::{Arrival, arrival};
+use super::facts::Identity;
 use super::limits::MAX_OUTPUT_BYTES;
 use super::loops::Passes;
 use super::state::{Phase, Run};
@@ -24,6 +25,7 @@ pub(crate) struct RunScope<'a> {
     unit: Option<Unit>,
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
+    earlier_variables: OnceCell<Option<Value>>,
     link: OnceCell<Value>,
     callback_urls: OnceCell<Value>,
     secrets: Option<&'a Value>,
@@ -49,6 +51,7 @@ impl<'a> RunScope<'a> {
             unit,
             about_run: OnceCell::new(),
             index: OnceCell::new(),
+            earlier_variables: OnceCell::new(),
             link: OnceCell::new(),
             callback_urls: OnceCell::new(),
             secrets: None,
@@ -65,8 +68,9 @@ impl<'a> RunScope<'a> {
         Self { secrets: Some(secrets), ..self }
     }
 
-    pub fn variables(&self) -> &'a Value {
-        self.run.variables()
+    pub fn variables(&self) -> &Value {
+        let earlier = self.earlier_variables.get_or_init(|| self.run.variables_at(self.horizon));
+        earlier.as_ref().unwrap_or(self.run.variables())
     }
 
     pub fn view(&self, node: NodeIndex) -> StepView<'a> {
@@ -127,7 +131,7 @@ impl<'a> RunScope<'a> {
 
     /// Where a notification's step can be answered.
     fn link(&self) -> Option<&Value> {
-        let Run { id, plan, state } = self.run;
+        let Run { id, plan, state, .. } = self.run;
         let Role::Notification { owner } = plan.nodes[self.unit?.node].ties.role else {
             return None;
         };
@@ -192,17 +196,18 @@ impl Ports {
 
 impl Scope for RunScope<'_> {
     fn name(&self, name: &str) -> Option<&Value> {
-        let Run { id, plan, state } = self.run;
+        let Run { plan, state, .. } = self.run;
         match name {
             "inputs" => Some(self.variables()),
             SECRETS => self.secrets,
             "run" => Some(self.about_run.get_or_init(|| {
                 let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
+                let Identity { run: id, started_at } = self.run.identity_of(self.unit);
                 let mut about = json!({
                     "id": id,
                     "workflow": plan.id,
                     "tenant": id.tenant,
-                    "started_at": state.started_at,
+                    "started_at": started_at,
                     "tags": tags.unwrap_or_default(),
                 });
                 if state.ending.is_some() {
@@ -219,9 +224,9 @@ impl Scope for RunScope<'_> {
                     self.unit.and_then(|unit| state.nodes[unit.node].channels.as_deref());
                 at_start.or(state.channels.as_deref())
             }
-            CALLBACK_URL => {
-                Some(self.callback_urls.get_or_init(|| self.run.callback_urls().into()))
-            }
+            CALLBACK_URL => Some(self.callback_urls.get_or_init(|| {
+                self.run.callback_urls(&self.run.identity_of(self.unit).run).into()
+            })),
             _ => self.of_pass(name),
         }
     }

@@ -37,6 +37,8 @@ pub struct Snapshot<'a> {
     tags: Option<&'a Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metadata: Option<&'a Object>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_run_id: Option<&'a RunId>,
 }
 
 #[derive(Debug)]
@@ -60,7 +62,7 @@ impl Serialize for NodeStates<'_> {
             let status = match state.work.phase {
                 Phase::Pending if node.ties.role != Role::Step => continue,
                 Phase::Pending => "pending",
-                Phase::Running | Phase::Cut => "running",
+                Phase::Running | Phase::Cut | Phase::Delegated(_) => "running",
                 Phase::Backoff { .. } => "retrying",
                 Phase::Suspended(_) => "suspended",
                 Phase::Completed(_) => "completed",
@@ -98,6 +100,7 @@ impl Run {
             configurable: self.state.configurable.as_ref(),
             tags: started.and_then(|started| started.tags.as_ref()),
             metadata: started.and_then(|started| started.metadata.as_ref()),
+            parent_run_id: self.state.lineage.fork.as_ref().map(|fork| &fork.source),
         }
     }
 

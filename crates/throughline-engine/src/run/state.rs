@@ -9,7 +9,8 @@ use throughline_protocol::json::Object;
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::compensation::Unwinding;
-use super::facts::{Draining, Ending, InterruptRequest, RunStarted, Vote};
+use super::facts::{Draining, Ending, InterruptRequest, Reopened, RunStarted, Vote};
+use super::lineage::Lineage;
 use super::loops::Passes;
 use super::{Attempt, Unit};
 use crate::plan::{NodeIndex, Plan};
@@ -19,6 +20,8 @@ pub struct Run {
     pub(crate) id: RunId,
     pub(crate) plan: Arc<Plan>,
     pub(crate) state: State,
+    /// By salt, the units whose result holds a provisional event id. No stored log has one.
+    pub(crate) unnamed_events: BTreeMap<i64, Unit>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -37,6 +40,7 @@ pub(crate) struct State {
     /// The earlier rounds of each refine loop, by its gate.
     pub histories: BTreeMap<NodeIndex, Value>,
     pub channels: Option<Arc<Value>>,
+    pub lineage: Lineage,
     pub next_sequence: u32,
     /// The last event that could change a snapshot, a pause aside.
     pub visible_sequence: u32,
@@ -88,6 +92,9 @@ pub(crate) struct Work {
     pub lost_calls: u32,
     pub first_started_at: Timestamp,
     pub sleep_until: Option<Timestamp>,
+    /// What it keeps from the run that this one retries.
+    pub earlier: Option<Box<Reopened>>,
+    pub is_undecided: bool,
     /// The bytes of a model's answer that are logged as chunks, until the last chunk.
     pub streamed: usize,
 }
@@ -122,6 +129,8 @@ pub(crate) enum Phase {
         due: Timestamp,
     },
     Suspended(Box<OpenInterrupt>),
+    /// It waits for this child.
+    Delegated(RunId),
     Completed(Object),
     Failed(Failure),
     Skipped,
@@ -173,7 +182,12 @@ impl Run {
     pub fn empty(id: RunId, plan: Arc<Plan>) -> Self {
         let nodes = vec![NodeState::default(); plan.nodes.len()];
         let channels = plan.initial_channels();
-        Self { id, plan, state: State { nodes, channels, ..State::default() } }
+        Self {
+            id,
+            plan,
+            state: State { nodes, channels, ..State::default() },
+            unnamed_events: BTreeMap::new(),
+        }
     }
 
     pub fn id(&self) -> &RunId {

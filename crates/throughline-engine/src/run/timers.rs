@@ -30,10 +30,13 @@ impl Run {
         waits.chain(starts).chain(self.overdue_at()).min()
     }
 
-    /// When a unit's sleep or interrupt ends by itself.
+    /// When a unit's sleep, interrupt or wait for a child ends by itself.
     pub(crate) fn wait_ends_at(&self, unit: Unit, work: &Work) -> Option<Timestamp> {
         match &work.phase {
             Phase::Suspended(open) => open.deadline(),
+            Phase::Delegated(_) => {
+                Some(work.first_started_at + self.plan.nodes[unit.node].timeout?)
+            }
             Phase::Running => {
                 let (until, limit) = (work.sleep_until?, self.plan.nodes[unit.node].timeout);
                 Some(limit.map_or(until, |limit| until.min(work.first_started_at + limit)))
@@ -69,6 +72,7 @@ impl Turn<'_> {
         for (at, unit) in due {
             match self.work(unit).phase {
                 Phase::Suspended(_) => self.expire_interrupt(unit),
+                Phase::Delegated(_) => self.give_up_on_child(unit),
                 _ => self.end_sleep(unit, at),
             }
         }

@@ -13,7 +13,7 @@ use super::limits::{
     STRETCH_BYTES,
 };
 use super::state::{Run, Work};
-use super::{Call, Decision, Record, Unit};
+use super::{Attempt, Call, Decision, Record, Unit};
 use crate::expr::Budget;
 use crate::plan::{Loop, Plan};
 
@@ -23,6 +23,7 @@ pub(crate) struct Turn<'a> {
     pub plan: Arc<Plan>,
     pub now: Timestamp,
     pub calls: Vec<Call>,
+    pub joined: Vec<Attempt>,
     /// Whether a loop stopped short because the turn had done enough.
     pub has_passes_left: bool,
     records: Vec<Record>,
@@ -44,6 +45,7 @@ impl<'a> Turn<'a> {
             run,
             now,
             calls: Vec::new(),
+            joined: Vec::new(),
             has_passes_left: false,
             records: Vec::new(),
             spent_permille: 0,
@@ -52,11 +54,27 @@ impl<'a> Turn<'a> {
 
     /// Moves the run as far as it goes, and hands over the result.
     pub fn finish(mut self) -> Decision {
-        let unfinished = self.advance();
+        let unfinished =
+            if self.run.unnamed_events.is_empty() { self.advance() } else { !self.has_ended() };
+        self.hand_over(unfinished)
+    }
+
+    /// Hands over what is logged, and leaves the run's next move to its next tick.
+    pub fn stand_by(self) -> Decision {
+        self.hand_over(true)
+    }
+
+    fn hand_over(mut self, unfinished: bool) -> Decision {
         let wake_at = if unfinished { Some(self.now) } else { self.run.next_deadline() };
         // A step that started in this turn can have been cancelled in it too.
         self.calls.retain(|call| self.run.awaits(call.attempt));
-        Decision { records: self.records, calls: self.calls, wake_at, refusal: None }
+        Decision {
+            records: self.records,
+            calls: self.calls,
+            joined: self.joined,
+            wake_at,
+            refusal: None,
+        }
     }
 
     /// Logs a fact about the run as a whole.

@@ -29,9 +29,11 @@ impl Run {
     /// A provider often repeats the callback URL in its reply, and whoever read it could forge
     /// the callback.
     fn without_callback_tokens(&self, outputs: &Object) -> Option<Object> {
-        let urls = Some(self.callback_urls()).filter(|urls| !urls.is_empty())?;
+        let runs = self.state.lineage.sources.iter().chain([&self.id]);
+        let urls = runs.flat_map(|run| self.callback_urls(run).into_values());
+        let urls = Some(Vec::from_iter(urls)).filter(|urls| !urls.is_empty())?;
         let text = json::to_text(outputs);
-        let tokens = urls.values().filter_map(|url| url.as_str()?.rsplit('/').next());
+        let tokens = urls.iter().filter_map(|url| url.as_str()?.rsplit('/').next());
         let found: Vec<_> = tokens.filter(|token| text.contains(token)).collect();
         if found.is_empty() {
             return None;

@@ -4,7 +4,7 @@ use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::{ai, http, script};
+use super::{ai, http, publish, script};
 use crate::expr::Budget;
 use crate::plan::Step;
 use crate::run::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
@@ -16,7 +16,8 @@ impl Run {
     /// The identity of an effect. It leaves out the attempt's number, so no retry or restart
     /// changes it.
     pub fn effect_key(&self, Attempt { unit, round, .. }: Attempt) -> String {
-        let mut identity = format!("{}\n{}", self.id, self.plan.id_of(unit));
+        let mut identity =
+            format!("{}\n{}", self.identity_of(Some(unit)).run, self.plan.id_of(unit));
         if round > 0 {
             identity += &format!("\n{round}");
         }
@@ -36,6 +37,12 @@ impl Run {
             }
             Step::Script(step) => Effect::Script(script::program(step, scope, budget)?),
             Step::Ai(step) => Effect::Ai(ai::question(self, node, step, scope, budget)?.into()),
+            Step::Publish(step) => {
+                Effect::Publish(publish::publication(step, scope, budget)?.into())
+            }
+            Step::Child(step) => {
+                Effect::Child(self.child_request(attempt.unit, step, scope, budget)?.into())
+            }
             _ => {
                 let message = "the step makes no call";
                 return Err(Failure::permanent(ErrorCode::InternalError, "no-call", message));
@@ -71,6 +78,8 @@ impl Turn<'_> {
             Ok(Answer::Http(reply)) => self.take_reply(attempt.unit, reply),
             Ok(Answer::Script(outputs)) => self.complete_step(attempt.unit, outputs.clone()),
             Ok(Answer::Ai(reply)) => self.take_model_reply(attempt.unit, reply),
+            Ok(Answer::Published(id)) => self.take_published(attempt, *id),
+            Ok(Answer::Child(start)) => self.take_child(attempt, start),
             Err(failure) => self.retry_or_fail(attempt.unit, failure.clone(), None),
         }
     }

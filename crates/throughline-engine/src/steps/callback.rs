@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use throughline_protocol::json::{self, Object};
-use throughline_protocol::{ApiError, ErrorCode};
+use throughline_protocol::{ApiError, ErrorCode, RunId};
 
 use super::interrupt::{check_schema, invalid_value};
 use crate::expr::values_equal;
@@ -15,11 +15,11 @@ use crate::run::{Resolution, Run, Unit};
 
 impl Run {
     /// The URL of each wait that has one, by step id.
-    pub(crate) fn callback_urls(&self) -> Object {
+    pub(crate) fn callback_urls(&self, run: &RunId) -> Object {
         let flow = &self.plan.flow;
         let Some(links) = &flow.links else { return Object::new() };
         let ids = flow.callbacks.iter().map(|node| &self.plan.nodes[*node].id);
-        ids.map(|id| (id.clone(), links.to_callback(&self.id, id).into())).collect()
+        ids.map(|id| (id.clone(), links.to_callback(run, id).into())).collect()
     }
 }
 

@@ -4,9 +4,11 @@ mod ai;
 mod approval;
 mod call;
 mod callback;
+mod child;
 mod doubt;
 mod http;
 mod interrupt;
+mod publish;
 mod retry;
 mod script;
 mod secrets;
@@ -43,7 +45,9 @@ impl Turn<'_> {
             }
             Step::Write(write) => self.write(unit, write)?,
             Step::Sleep(sleep) => self.begin_sleep(unit, sleep)?,
-            Step::Http(_) | Step::Script(_) => self.begin_call(unit)?,
+            Step::Http(_) | Step::Script(_) | Step::Publish(_) | Step::Child(_) => {
+                self.begin_call(unit)?
+            }
             Step::Ai(_) => self.begin_ai(unit)?,
             Step::Approval(approval) => self.begin_approval(unit, approval)?,
             Step::Interrupt(interrupt) => self.begin_interrupt(unit, interrupt)?,

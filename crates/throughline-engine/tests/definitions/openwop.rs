@@ -211,7 +211,7 @@ fn a_mistake_is_reported_under_openwops_names() {
 #[test]
 fn a_missing_family_is_named() {
     let cases = [
-        ("/nodes/0/typeId", json!("core.subWorkflow"), Some("subWorkflow")),
+        ("/nodes/0/typeId", json!("core.dispatch"), Some("multiAgent")),
         ("/nodes/0/typeId", json!("core.ai.toolCalling"), Some("aiProviders")),
         ("/triggers/-", json!({"id": "t", "type": "schedule"}), Some("scheduling")),
         ("/chains", json!([]), Some("workflowChainPacks")),
@@ -239,13 +239,13 @@ fn the_protocols_own_fixtures_load_unchanged() {
         "interrupt-external-event",
         "multi-node",
         "subworkflow-child",
+        "subworkflow-parent",
     ] {
         let (source, workflow) = (read(name), loaded(&read(name)));
         let original: Value = serde_json::from_str(&source).unwrap();
         assert_eq!(workflow.definition.to_string(), original.to_string());
         assert_eq!(workflow.warnings, []);
     }
-    assert_eq!(only_problem(read("subworkflow-parent")).missing_capability, Some("subWorkflow"));
 }
 
 #[test]

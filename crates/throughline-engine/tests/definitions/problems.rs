@@ -211,8 +211,6 @@ fn a_feature_that_is_not_built_is_refused_by_name() {
     let root = |line: &str| format!("{}{line}\n", with_step("type: noop"));
     let cases = [
         (with_step("type: core.ai.toolCalling"), "model calls", Some("aiProviders")),
-        (with_step("type: workflow"), "child workflows", Some("subWorkflow")),
-        (with_step("type: publish"), "`publish` steps", None),
         (root("concurrency: {limit: 1}"), "`concurrency`", None),
         (root("triggers: {t: {type: schedule, cron: x}}"), "schedule", Some("scheduling")),
         (root("triggers: {t: {type: webhook}}"), "other than `manual`", Some("triggerBridge")),

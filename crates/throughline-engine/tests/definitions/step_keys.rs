@@ -43,3 +43,27 @@ fn a_read_of_one_passs_output_from_a_whole_loop_gets_a_warning() {
     let warning = summary(&loaded(&source).warnings[0]);
     assert_reads(&warning, "7:14 …has no output `sleptMs` | use one of: errors, results");
 }
+
+#[test]
+fn a_mistake_in_an_event_or_a_child_is_named() {
+    assert_problems(
+        "publish",
+        &[
+            ("name: Tell", "…`event`"),
+            ("event: {source: shop}", "5:…`type`"),
+            ("event: {source: 'a b', type: order.paid}", "5:21 …cannot name an entity"),
+            ("event: {source: shop, type: Order-Paid}", "5:33 …is not an event type"),
+            ("event: {source: shop, type: com.eep.test}", "5:33 …the host's own"),
+            ("event: {source: shop, type: order.paid, data: [1]}", "5:51 …must be a map"),
+        ],
+    );
+    assert_problems(
+        "workflow",
+        &[
+            ("name: Sub", "…`workflow`"),
+            ("workflow: '{{ run.id }}'", "5:15 …cannot be a workflow's id |…no expression"),
+            ("workflow: w; on_child_failure: absorbe", "6:23 …did you mean `absorb`?"),
+            ("workflow: w; inputs: {a: '{{ steps.none.body }}'}", "6:…`none`"),
+        ],
+    );
+}

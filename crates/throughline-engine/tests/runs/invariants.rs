@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde_json::Value;
-use throughline_engine::run::{Call, Decision, Run, Unit};
-use throughline_protocol::{EventType, RunStatus, Timestamp, json};
+use throughline_engine::run::{Call, Decision, Effect, Run, Unit};
+use throughline_protocol::{EventType, RunId, RunStatus, Timestamp, json};
 
-use crate::trial::{Logged, request};
+use crate::trial::Logged;
 
 pub struct Auditor {
     /// The run as a reader of its log would know it.
@@ -17,6 +17,7 @@ pub struct Auditor {
     is_paused: bool,
     under_way: BTreeSet<String>,
     settled: BTreeSet<String>,
+    children: Vec<RunId>,
     latest_calls: BTreeMap<Unit, Call>,
     /// Each ETag with its snapshot, oldest first.
     snapshots: Vec<(String, String)>,
@@ -31,16 +32,21 @@ impl Auditor {
             is_paused: false,
             under_way: BTreeSet::new(),
             settled: BTreeSet::new(),
+            children: Vec::new(),
             latest_calls: BTreeMap::new(),
             snapshots: Vec::new(),
         }
     }
 
-    pub fn check(&mut self, run: &Run, records: &[Logged], decision: &Decision, now: Timestamp) {
+    pub fn follow(&mut self, records: &[Logged]) {
         for record in records {
             self.record_is_in_place(record);
             self.folded.fold(record.kind, &record.step, &record.payload, record.time).unwrap();
         }
+    }
+
+    pub fn check(&mut self, run: &Run, records: &[Logged], decision: &Decision, now: Timestamp) {
+        self.follow(records);
         assert!(self.folded == *run, "the log folds to another state");
         assert_eq!(run.next_sequence(), self.events);
         assert_eq!(Some(run.status()).filter(|status| status.is_terminal()), self.end);
@@ -49,6 +55,7 @@ impl Auditor {
 
         let is_outstanding = run.calls_in_flight().next().is_some()
             || decision.wake_at.is_some()
+            || self.children.iter().any(|child| run.unit_awaiting(child).is_some())
             || run.open_interrupts().next().is_some()
             || run.status() == RunStatus::Paused;
         assert_eq!(is_outstanding, self.end.is_none(), "only a live run waits, and always does");
@@ -61,6 +68,12 @@ impl Auditor {
         assert_eq!(self.end, None, "{kind} follows the terminal event");
         assert!(!self.settled.contains(step), "{kind} follows the end of {step}");
         let payload: Value = serde_json::from_str(&record.payload).unwrap();
+        self.children.extend(serde_json::from_value::<RunId>(payload["childRunId"].clone()).ok());
+        if *kind == "reopened" {
+            let notification = format!("{step}:notify");
+            self.under_way.remove(&notification);
+            self.settled.remove(&notification);
+        }
         let looping = self.folded.plan().unit_named(step).filter(|unit| unit.pass.is_some());
         let looping = looping.map(|pass| &self.folded.plan().nodes[pass.node].id);
         if let Some(looping) = looping {
@@ -107,7 +120,9 @@ impl Auditor {
     fn calls_are_announced_once_and_never_vary(&mut self, run: &Run, calls: &[Call]) {
         for call in calls {
             assert!(run.awaits(call.attempt), "nobody awaits {call:?}");
-            assert!(request(call).headers.contains_key("idempotency-key"));
+            if let Effect::Http(request) = &call.effect {
+                assert!(request.headers.contains_key("idempotency-key"));
+            }
             if let Some(earlier) = self.latest_calls.insert(call.attempt.unit, call.clone()) {
                 assert!(earlier.attempt < call.attempt, "{call:?} is made twice");
                 assert_eq!(

@@ -286,6 +286,45 @@ proptest! {
     }
 
     #[test]
+    fn any_run_replays_exactly_and_any_branch_or_retry_of_it_ends(
+        steps in graphs([UNTIMED_STEPS, OTHER_STEPS].concat()),
+        routes_all in prop::bool::weighted(0.2),
+        timeout in weighted(0.2, 1..3_000),
+        during in vec(happenings(), 0..30),
+        refusing in any::<u16>(),
+        from in any::<Index>(),
+    ) {
+        let mut source = Trial::of(workflow(&steps, routes_all), configured("run", json!({"runTimeoutMs": timeout})));
+        during.iter().for_each(|happening| befall(&mut source, happening));
+        prop_assert!(source.replay(0).run.status().is_terminal());
+        finish(&mut source, refusing);
+        let from = from.index(source.run.next_sequence() as usize) as u64;
+        source.assert_replays(0);
+        source.assert_replays(from);
+
+        let mut branch = source.branch(from);
+        finish(&mut branch, refusing);
+        branch.assert_replays(0);
+
+        let was_undone = source.log.iter().any(|record| record.kind == "compensation.requested");
+        let retry = source.retry();
+        prop_assert_eq!(retry.is_ok(), source.status() == RunStatus::Failed && !was_undone);
+        let Ok(mut retry) = retry else { return Ok(()) };
+        finish(&mut retry, 0);
+        retry.assert_replays(0);
+        for call in retry.calls.iter().filter(|call| !source.run.plan().is_inline(call.attempt.unit.node)) {
+            let step = source.run.plan().id_of(call.attempt.unit);
+            let records = || source.log.iter().filter(|record| record.step == step);
+            prop_assert!(!records().any(|record| matches!(record.kind, "passed" | "node.completed")), "{} is repeated", step);
+            // Unless the source heard a no for each call, the retry must send the very same one.
+            let refusals = records().filter(|record| record.payload.contains(r#""status":404"#) || record.payload.contains("declared-failed"));
+            if source.calls_of(&step).len() > refusals.filter(|record| record.kind != "interrupt.requested").count() {
+                prop_assert_eq!(&source.calls_of(&step)[0].effect, &call.effect);
+            }
+        }
+    }
+
+    #[test]
     fn the_same_answers_give_the_same_outcome_in_any_order_through_pauses_and_crashes(
         steps in graphs(UNTIMED_STEPS.to_vec()),
         routes_all in any::<bool>(),

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use throughline_engine::definition::{self, Workflow};
 use throughline_engine::flow::Links;
 use throughline_engine::run::{
-    Answer, Attempt, Call, Decision, DrainPolicy, Effect, Input, OpenInterrupt, Reply, Request,
-    Resolution, Run, RunOptions,
+    Answer, Attempt, Call, Decision, DrainPolicy, Effect, Fork, Input, OpenInterrupt, Reply,
+    Request, Resolution, Run, RunOptions,
 };
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
 
@@ -111,6 +111,32 @@ impl Trial {
         let mut trial = Self { run, now, wake_at: None, log, calls, reported: 0, auditor };
         trial.commit(decision)?;
         Ok(trial)
+    }
+
+    /// A fork of this run, after its first tick.
+    pub fn go_on_as(&self, Fork { inherited, run, decision }: Fork) -> Self {
+        let log = Vec::from_iter(inherited.iter().map(|past| Logged {
+            kind: self.log.iter().find(|record| record.kind == past.kind).unwrap().kind,
+            private: past.private,
+            step: past.unit.map(|unit| run.plan().id_of(unit).into_owned()).unwrap_or_default(),
+            payload: past.payload.to_string(),
+            time: past.time,
+        }));
+        let mut auditor = Auditor::of(&run);
+        auditor.follow(&log);
+        let mut fork = Self {
+            run,
+            wake_at: None,
+            reported: log.len(),
+            log,
+            calls: Vec::new(),
+            auditor,
+            ..*self
+        };
+        fork.commit(decision).unwrap();
+        let first = fork.run.decide(&Input::Tick, fork.now);
+        fork.commit(first).unwrap();
+        fork
     }
 
     pub fn decide(&mut self, input: Input) -> Result<(), ApiError> {

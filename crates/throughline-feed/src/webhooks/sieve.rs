@@ -121,7 +121,8 @@ impl Sieve {
     }
 }
 
-/// If the run's first event is gone, its tags are unknown, and it is better sent than dropped.
+/// The tags are in a run's first record in the feed, which for a fork is a private one. If that is
+/// gone, an event is better sent than dropped.
 async fn shares_a_tag(
     world: &World,
     feed: &Tenant,
@@ -134,13 +135,9 @@ async fn shares_a_tag(
         tags: Vec<String>,
     }
     let page = world.store.read(feed, &[Stream::Run(run)], Position::START, 1).await?;
-    let first = page
-        .entries
-        .iter()
-        .flat_map(|entry| entry.events())
-        .next()
-        .filter(|event| event.sequence() == 0);
-    let started = first.and_then(|event| serde_json::from_str::<Started>(event.line.payload).ok());
+    let first = page.entries.first().and_then(|entry| entry.lines.iter().next());
+    let first = first.filter(|line| matches!(line.kind, "run.started" | "forked"));
+    let started = first.and_then(|line| serde_json::from_str::<Started>(line.payload).ok());
     Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))
 }
 

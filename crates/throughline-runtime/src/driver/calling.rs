@@ -29,6 +29,11 @@ struct Pieces {
 impl Driver {
     pub(super) async fn make_call(self: &Arc<Self>, mut call: Call) -> Result<Answer, Failure> {
         let (attempt, mut mask) = (call.attempt, Mask::default());
+        match &call.effect {
+            Effect::Publish(event) => return self.prepare_event(&call, event),
+            Effect::Child(request) => return self.prepare_child(&call, request).await,
+            _ => {}
+        }
         if let Effect::Sealed(names) = &call.effect {
             let secrets = self.reveal(names).await.map_err(unreadable)?;
             mask = Mask::new(secrets.values().filter_map(|value| value.as_str()));

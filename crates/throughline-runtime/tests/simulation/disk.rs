@@ -171,8 +171,13 @@ delegate! { ChangeStore [
         self.faultily("commit", async {
             *self.hints.is_losing.lock() = self.strikes();
             let committed = self.store.commit(change.clone()).await?;
-            if let Write::Run(RunWrite { id, .. }) = change.write {
-                self.writers.lock().insert(id.key, (change.tenant, id, self.life.load(Relaxed)));
+            let runs = match change.write {
+                Write::Run(run) => vec![run],
+                Write::Joint(write) => write.runs,
+                _ => Vec::new(),
+            };
+            for RunWrite { id, .. } in runs {
+                self.writers.lock().insert(id.key, (change.tenant.clone(), id, self.life.load(Relaxed)));
             }
             Ok(committed)
         })

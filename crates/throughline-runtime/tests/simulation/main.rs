@@ -7,6 +7,7 @@ mod clients;
 mod dice;
 mod disk;
 mod examples;
+mod families;
 mod fixtures;
 mod host;
 mod lanes;

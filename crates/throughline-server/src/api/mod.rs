@@ -14,6 +14,7 @@ use axum::Router;
 use axum::routing::{delete, get, patch, post, put};
 
 use crate::App;
+use crate::openwop::fork;
 use crate::subscriptions::{Door, change, create};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
@@ -31,6 +32,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
             put(workflows::register).get(workflows::show).delete(workflows::delete),
         )
         .route("/api/workflows/{id}/run", post(run_and_wait::run))
+        .route("/api/runs/{run}/retry", post(fork::retry))
         .route("/api/approvals", get(approvals::list))
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::put).delete(secrets::delete))

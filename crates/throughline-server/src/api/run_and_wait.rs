@@ -91,7 +91,7 @@ async fn result_within(
 async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, ApiError> {
     loop {
         if let Some((status, payload)) =
-            tail.next().await?.last().and_then(|entry| terminal_event(entry))
+            tail.next().await?.iter().rev().find_map(|entry| terminal_event(entry))
         {
             let mut ending: Ending = serde_json::from_str(payload)
                 .map_err(|error| StoreError::Damaged(error.to_string()))?;

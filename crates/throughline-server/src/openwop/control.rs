@@ -95,9 +95,11 @@ async fn cancel_entry(
     }
 }
 
-pub(super) async fn pause_or_resume(call: Call) -> Answer {
+/// The actions that follow a run's id after a colon.
+pub(super) async fn act(call: Call) -> Answer {
     match call.run_segment().1 {
         Some("pause") => pause(call).await,
+        Some("fork") => super::fork::fork(call).await,
         Some("resume") => resume(call).await,
         _ => Err(super::no_route(Method::POST, call).await),
     }

@@ -12,7 +12,7 @@ use throughline_store::digest;
 
 use super::runs::MAX_PAGE_SIZE;
 use super::version::VERSION;
-use super::webhooks;
+use super::{effects, fork, webhooks};
 use crate::App;
 use crate::call::{Call, MAX_BODY_BYTES};
 use crate::reply::{Answer, Reply};
@@ -56,6 +56,8 @@ fn capabilities(app: &App) -> Value {
         "webhooks": experimental(GATED, webhook_facets(app)),
         "compensation": experimental(GATED, json!({"profileVersion": "1", "orderingModels": [ORDERING_MODEL]})),
         "loopback": experimental(GATED, json!({"maxIterations": MAX_ROUNDS, "maxHistoryEntryBytes": MAX_HISTORY_ENTRY_BYTES})),
+        "replay": experimental(GATED, replay_facets(app)),
+        "subWorkflow": experimental("claims-check", json!({"inputMapping": true})),
         "eventLog": experimental("claims-check", json!({})),
         "providerUsage": experimental(GATED, json!({"costEstimates": false})),
         "runList": experimental(GATED, json!({"maxPageSize": MAX_PAGE_SIZE, "filters": ["workflowId", "status"]})),
@@ -64,6 +66,14 @@ fn capabilities(app: &App) -> Value {
         document["fixtures"] = app.runtime.workflows.fixture_ids().collect();
     }
     document
+}
+
+fn replay_facets(app: &App) -> Value {
+    let mut facets = json!({"modes": fork::MODES, "effectSeamsManifest": effects::MANIFEST_PATH});
+    if let days @ 1.. = app.settings.retention.runs.as_secs() / 86_400 {
+        facets["retention"] = json!({"days": days});
+    }
+    facets
 }
 
 fn webhook_facets(app: &App) -> Value {

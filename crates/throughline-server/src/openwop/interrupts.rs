@@ -78,7 +78,7 @@ pub(super) async fn callback(call: Call) -> Answer {
     let row = run_of(&call.app, &run_id).await?;
     let payload = callback_payload(&call).await?;
     let input = Input::Callback { node_id, payload };
-    call.app.runtime.submit(&row.tenant, &row.id, input, Box::new(|_| None)).await?;
+    call.app.runtime.call_back(&row.tenant, row.id, input).await?;
     Ok(Reply::ok(&json!({"received": true})))
 }
 

@@ -1,8 +1,12 @@
 //! OpenWOP v2.
 
+mod ancestry;
 mod control;
 pub(crate) mod create;
+mod diff;
 mod discovery;
+mod effects;
+pub(crate) mod fork;
 mod interrupts;
 mod openapi;
 mod poll;
@@ -36,10 +40,13 @@ pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
         .route("/workflows/{id}", get(discovery::workflow))
         .route("/runs", post(create::create).get(runs::list))
         .route("/runs:bulk-cancel", post(control::bulk_cancel))
-        .route("/runs/{run}", get(runs::snapshot).post(control::pause_or_resume))
+        .route("/runs/{run}", get(runs::snapshot).post(control::act))
         .route("/runs/{run}/cancel", post(control::cancel))
         .route("/runs/{run}/compensation", get(runs::compensation))
         .route("/callbacks/{token}", post(interrupts::callback))
+        .route("/runs/{run}/ancestry", get(ancestry::ancestry))
+        .route("/runs/{run}/effects", get(effects::ledger))
+        .route(effects::MANIFEST_PATH, get(effects::manifest))
         .route("/runs/{run}/events", get(stream::stream))
         .route("/runs/{run}/events/poll", get(poll::poll))
         .route("/runs/{run}/interrupts/{node}", post(interrupts::resolve_by_run))

@@ -42,6 +42,7 @@ impl Operation {
 
 const READ: &[Scope] = &[Scope::RunsRead];
 const CANCEL: &[Scope] = &[Scope::RunsCancel];
+const FORK: &[Scope] = &[Scope::RunsCreate, Scope::RunsRead];
 const WEBHOOKS: &[Scope] = &[Scope::WebhooksManage];
 const STREAM: &str = "streamRunEvents";
 
@@ -80,6 +81,13 @@ const OPERATIONS: &[Operation] = &[
         .body("reason:string drainPolicy:string"),
     operation("post /runs/{runId}:resume", "resumeRun", CANCEL, 202, "The run goes on")
         .body("reason:string"),
+    operation("post /runs/{runId}:fork", "forkRun", FORK, 201, "The new run's id and link")
+        .body("*mode:string fromSeq:integer runOptionsOverlay:object"),
+    operation("get /runs/{runId}:diff", "diffRuns", READ, 200, "Where two runs differ")
+        .query(&["against"]),
+    operation("get /runs/{runId}/effects", "getRunEffects", READ, 200, "Each attempt at an effect"),
+    operation("get /runs/{runId}/ancestry", "getRunAncestry", READ, 200, "The run's parent"),
+    operation("get /host/effect-seams", "getEffectSeams", READ, 200, "The ways out of a run"),
     operation(
         "post /runs/{runId}/interrupts/{nodeId}",
         "resolveInterruptByRun",

@@ -16,6 +16,9 @@ pub(super) const MAX_PAGE_SIZE: usize = 100;
 const PAGE_BYTES: usize = 4 << 20;
 
 pub(super) async fn snapshot(call: Call) -> Answer<Response> {
+    if call.run_segment().1 == Some("diff") {
+        return Ok(super::diff::diff(call).await?.into_response());
+    }
     if call.run_segment().1.is_some() && call.raw_segment(1).contains(['~', '%']) {
         return Ok(super::no_route(Method::GET, call).await.into_response());
     }

@@ -5,6 +5,7 @@
 //! case of its own: a live run waits, and an ended run closes without a frame.
 
 use std::fmt::{Display, Write as _};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
@@ -12,7 +13,7 @@ use throughline_engine::run::Run;
 use throughline_feed::{AsRunEvent, Tail};
 use throughline_protocol::{ApiError, EventType, Position, RunId, Scope, json};
 use throughline_runtime::{fold_line, terminal_event};
-use throughline_store::{Entry, Event, Stream};
+use throughline_store::{Entry, Event, RunRow, Store, Stream};
 use tokio::time::Instant;
 
 use super::stream_mode::{CHUNK, Modes, SNAPSHOT};
@@ -40,13 +41,36 @@ pub(super) async fn stream(call: Call) -> Answer<Response> {
         }
         false => None,
     };
-    let tail = call.app.feed.tail(&row.tenant, vec![Stream::Run(row.id.key)], Position::START);
-    Ok(sse::respond(&call.app, caller, |outlet| {
+    let mut tail = call.app.feed.tail(&row.tenant, vec![Stream::Run(row.id.key)], Position::START);
+    let (store, known) = (Arc::clone(&call.app.world.store), row.progress.next_sequence);
+    Ok(sse::respond(&call.app, caller, |outlet| async move {
         let batch = buffer.map(|millis| Batch::new(Duration::from_millis(millis)));
         let owes_snapshot = state.is_some() && after.is_some();
+        let first = first_entries(&mut tail, &*store, &row).await?;
         Writer { outlet, id: row.id, modes, after, state, owes_snapshot, batch }
-            .follow(tail, row.progress.next_sequence)
+            .follow(first, tail, known)
+            .await
     }))
+}
+
+/// The start of the log. What a fork inherited is in no feed, and comes before the tail's entries.
+async fn first_entries(
+    tail: &mut Tail,
+    store: &dyn Store,
+    row: &RunRow,
+) -> Result<Vec<Arc<Entry>>, Ended> {
+    let own = tail.ready().await?;
+    if own.first().and_then(|entry| entry.run).is_some_and(|run| run.sequence == 0) {
+        return Ok(own);
+    }
+    let (_, log) = store.run_with_log(&row.tenant, &row.id, 0).await?.ok_or(Ended::Failed)?;
+    let until = own.first().map_or(Position::END, |entry| entry.position);
+    Ok(log
+        .into_iter()
+        .take_while(|entry| entry.position < until)
+        .map(Arc::new)
+        .chain(own)
+        .collect())
 }
 
 fn cursor(call: &Call) -> Result<Option<u64>, ApiError> {
@@ -74,10 +98,14 @@ struct Writer {
 impl Writer {
     /// `known` is how many events the run had when the stream opened. If retention takes the log
     /// while it is being read, the stream is broken off, and the client's return gets a `404`.
-    async fn follow(mut self, mut tail: Tail, known: u32) -> Result<(), Ended> {
+    async fn follow(
+        mut self,
+        mut entries: Vec<Arc<Entry>>,
+        mut tail: Tail,
+        known: u32,
+    ) -> Result<(), Ended> {
         let mut expected = 0;
         loop {
-            let mut entries = tail.ready().await?;
             if entries.is_empty() {
                 if expected < known {
                     return Err(Ended::Failed);
@@ -111,6 +139,7 @@ impl Writer {
             {
                 self.send_batch();
             }
+            entries = tail.ready().await?;
         }
     }
 

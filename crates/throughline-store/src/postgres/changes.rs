@@ -9,8 +9,8 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 use super::database::storable;
 use super::triggers::{encode_new, encode_queue_write, encode_step};
 use crate::{
-    Change, Conflict, Delivery, DeliveryAttempt, ErrorClass, Expected, Firing, Gap, LaneWrite,
-    Lines, NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant, Write,
+    Change, Conflict, Delivery, DeliveryAttempt, ErrorClass, Expected, Firing, Gap, JointWrite,
+    LaneWrite, Lines, NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant, Write,
 };
 
 pub(super) fn encode(change: &Change) -> String {
@@ -18,6 +18,7 @@ pub(super) fn encode(change: &Change) -> String {
     let mut encoded = match write {
         Write::Nothing => json!({"kind": "nothing"}),
         Write::Run(write) => run(write, *time),
+        Write::Joint(write) => joint(write, *time),
         Write::PutWorkflow { id, expected_latest, number, revision, triggers } => json!({
             "kind": "put_workflow", "name": storable(id), "expected_latest": expected_latest,
             "revision": {"number": number, "definition": bytea(&revision.definition), "source": bytea(&revision.source)},
@@ -137,6 +138,29 @@ fn run(write: &RunWrite, time: Timestamp) -> Value {
         entry["sequence"] = write.mark().sequence.into();
         encoded["entries"] = vec![entry].into();
     }
+    encoded
+}
+
+fn joint(JointWrite { events, runs, inheritances }: &JointWrite, time: Timestamp) -> Value {
+    let inherited = inheritances
+        .iter()
+        .map(|(run, inheritance)| json!({"run": run, "lines": bytea(&inheritance.lines.text)}));
+    let mut encoded = json!({"kind": "joint", "entries": entries(events), "inheritances": inherited.collect::<Value>()});
+    let mut parts = Vec::new();
+    for write in runs {
+        let mut part = run(write, time);
+        if let (Some(entries), Some(entry)) =
+            (encoded["entries"].as_array_mut(), part.pointer_mut("/entries/0"))
+        {
+            entry["marks"] = json!(write.lines.marks(events.iter().map(|event| event.salt)));
+            entries.push(entry.take());
+        }
+        if !write.elsewhere.tell.is_empty() {
+            encoded["tell"] = true.into();
+        }
+        parts.push(part);
+    }
+    encoded["runs"] = parts.into();
     encoded
 }
 

@@ -89,6 +89,11 @@ const TABLES: &[(&str, &str, &str)] = &[
                 audience_name, addressee, CAST(lines AS BLOB) FROM log",
     ),
     (
+        "inheritances",
+        "tenant, run, lines",
+        "SELECT tenant, run, CAST(lines AS BLOB) FROM inheritances JOIN runs ON key = run",
+    ),
+    (
         "receipts",
         "tenant, slot, request, created_at, reply, event_positions, event_salts",
         "SELECT tenant, slot, request, created_at, reply FROM receipts",

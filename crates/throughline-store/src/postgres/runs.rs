@@ -7,7 +7,9 @@ use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
 use super::log::{entry_columns, entry_from};
-use crate::{Entry, Holders, NodeId, Progress, Result, RunFilter, RunRow, RunStore, Tenant};
+use crate::{
+    Entry, Holders, Inheritance, NodeId, Progress, Result, RunFilter, RunRow, RunStore, Tenant,
+};
 
 /// The columns that [`PostgresStore::run_from`] reads, of a row named `r`.
 macro_rules! run_columns {
@@ -55,7 +57,16 @@ impl RunStore for PostgresStore {
         let (runs, entries): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let mut log: Vec<_> = entries.into_iter().flatten().collect();
         log.sort_by_key(|entry| entry.position);
-        Ok(runs.into_iter().next().map(|run| (run, log)))
+        let Some(run) = runs.into_iter().next() else { return Ok(None) };
+        if !Inheritance::is_needed(&run, &log, from_sequence) {
+            return Ok(Some((run, log)));
+        }
+        // It never changes, and is missing only if the run has been deleted since the first read.
+        let sql = "SELECT lines FROM throughline.inheritances WHERE tenant = $1 AND run = $2";
+        let text =
+            self.database().first(sql, args![tenant.key.0, id.key], |row| row.utf8()).await?;
+        let log = text.map(|text| Inheritance::before(&text, &run, log, from_sequence));
+        Ok(log.map(|log| (run, log)))
     }
 
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {

@@ -12,6 +12,7 @@ pub(super) const MIGRATIONS: &[&str] = &[concat!(
     include_str!("migrations/001_tables.sql"),
     include_str!("migrations/001_writes.sql"),
     include_str!("migrations/001_triggers.sql"),
+    include_str!("migrations/001_joint.sql"),
     include_str!("migrations/001_commit.sql"),
     include_str!("migrations/001_upkeep.sql"),
 )];

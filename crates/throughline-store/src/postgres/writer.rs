@@ -16,7 +16,8 @@ use super::database::{Arg, Failure, Fate, args};
 use super::{PostgresStore, Shared, changes};
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
-    EntityKey, Entry, LogListener, NewEvent, Origin, Receipt, Result, StoreError, Tenant, Write,
+    EntityKey, Entry, LogListener, NewEvent, Origin, Receipt, Result, RunWrite, StoreError, Tenant,
+    Write,
 };
 
 /// The most changes that wait for the writer. Callers past this wait their turn.
@@ -225,24 +226,33 @@ impl Results {
                 if let Origin::Notice(audience) = origin { Some(Box::new(audience)) } else { None };
             (source.into(), None, audience, lines)
         };
-        let is_publish = matches!(change.write, Write::Publish { .. });
+        let is_publish = matches!(change.write, Write::Publish { .. } | Write::Joint(_));
+        let of_run = |write: RunWrite| {
+            let (name, mark) = (write.workflow.name.clone(), write.mark());
+            (!write.lines.is_empty()).then_some((name, Some(mark), None, write.lines))
+        };
         let drafts: Vec<(Arc<str>, _, _, _)> = match change.write {
-            Write::Run(write) if !write.lines.is_empty() => {
-                vec![(write.workflow.name.clone(), Some(write.mark()), None, write.lines)]
+            Write::Run(write) => of_run(write).into_iter().collect(),
+            Write::Joint(write) => {
+                let runs = write.runs.into_iter().filter_map(of_run);
+                write.events.into_iter().map(of_event).chain(runs).collect()
             }
             Write::Publish { events, .. } => events.into_iter().map(of_event).collect(),
             Write::Subscription(write) => write.notice.into_iter().map(of_event).collect(),
             _ => Vec::new(),
         };
         let mut committed = Committed::default();
-        for (name, run, audience, lines) in drafts {
+        for (name, run, audience, mut lines) in drafts {
             let [Some(position), Some(salt), follows, source, source_seq] =
                 self.entries.each_mut().map(|column| column.next().flatten())
             else {
                 return Err(damaged("a commit's result is short").into());
             };
             let position = Position(position);
-            committed.events.extend(is_publish.then_some(EventId { position, salt }));
+            match run {
+                Some(_) => lines.fill_in(&committed.events),
+                None => committed.events.extend(is_publish.then_some(EventId { position, salt })),
+            }
             if let (Some(follows), Some(key), Some(source_seq)) = (follows, source, source_seq) {
                 let source = Entity { key: EntityKey(key), name };
                 let entry = Arc::new(Entry {

@@ -6,7 +6,7 @@ use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    catalog, deliveries, entities, publish, queue, receipts, retention, runs, secrets,
+    catalog, deliveries, entities, joint, publish, queue, receipts, retention, runs, secrets,
     subscriptions, triggers,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
@@ -61,6 +61,7 @@ impl<'a> Batch<'a> {
         let written = match write {
             Write::Nothing => Ok(()),
             Write::Run(run) => runs::write(self, context, run)?,
+            Write::Joint(write) => joint::write(self, context, write)?.map(|added| ids = added),
             Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
                 let contents = (&revision, &triggers[..]);
                 catalog::put_workflow(connection, context, &id, expected_latest, number, contents)?

@@ -5,6 +5,7 @@ mod catalog;
 mod connections;
 mod deliveries;
 mod entities;
+mod joint;
 mod log;
 mod open;
 mod publish;

@@ -89,6 +89,7 @@ fn prune_runs(db: &Connection, values: [i64; 2]) -> rusqlite::Result<usize> {
         "DELETE FROM log WHERE run = ? AND position <= (SELECT floor FROM tenants WHERE key = ?)";
     for run in &runs {
         db.prepare_cached(sql)?.execute(*run)?;
+        db.prepare_cached("DELETE FROM inheritances WHERE run = ?")?.execute([run.0])?;
     }
     Ok(runs.len())
 }

@@ -7,7 +7,7 @@ use throughline_protocol::{RunId, RunStatus, Timestamp};
 use super::apply::{Applied, Batch, Context};
 use super::catalog::{entity_at, tenant_at, time_at};
 use super::log::{self, NewEntry};
-use super::{SqliteStore, sql_limit, triggers, word_at};
+use super::{SqliteStore, joint, sql_limit, triggers, word_at};
 use crate::{
     Conflict, Entry, Expected, Firing, Holders, Progress, Result, RunFilter, RunRow, RunScope,
     RunStore, RunWrite, Tenant, TenantKey,
@@ -42,8 +42,9 @@ impl RunStore for SqliteStore {
     ) -> Result<Option<(RunRow, Vec<Entry>)>> {
         let (epoch, tenant, id) = (self.shared.epoch, tenant.key, id.clone());
         let load = move |db: &Connection| {
-            let row = find(db, epoch, tenant, &id)?;
-            row.map(|row| Ok((row, log::of_run(db, id.key, from_sequence)?))).transpose()
+            let Some(row) = find(db, epoch, tenant, &id)? else { return Ok(None) };
+            let own = log::of_run(db, id.key, from_sequence)?;
+            joint::with_inheritance(db, &row, own, from_sequence).map(|log| Some((row, log)))
         };
         self.connections.read(load).await
     }

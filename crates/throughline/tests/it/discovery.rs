@@ -41,7 +41,7 @@ fn an_unknown_route_is_404_in_the_envelope_with_or_without_a_key() {
         ("POST", run.path("")),
         ("POST", run.path(":explode")),
         ("GET", run.path(":pause")),
-        ("GET", run.path("/ancestry")),
+        ("GET", run.path("/annotations")),
         ("GET", "/eep/nothing".to_owned()),
     ];
     for (method, path) in routes {
@@ -119,5 +119,5 @@ fn each_route_in_the_openapi_document_is_served_under_the_scope_that_it_names() 
             served += 1;
         }
     }
-    assert_eq!(served, 20);
+    assert_eq!(served, 25);
 }

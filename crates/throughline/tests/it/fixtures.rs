@@ -8,8 +8,9 @@ fn discovery_lists_the_fixtures_and_every_tenant_is_served_them() {
     let names = "all-terminals-skipped approval approval-approvers approval-edit-accept \
         approval-refine approval-reject-routed approval-timeout approval-timeout-approve \
         cancellable cap-breach clarification delay error-route-only failure idempotent identity \
-        interrupt-external-event interrupt-quorum loopback-refine loopback-refine-fail \
-        multi-node noop run-duration-breach";
+        interrupt-external-event interrupt-parent-child-cancel \
+        interrupt-parent-child-cancel-child interrupt-quorum loopback-refine loopback-refine-fail \
+        multi-node noop run-duration-breach subworkflow-child subworkflow-parent";
     let ids: Vec<_> = names.split(' ').map(|name| format!("conformance-{name}")).collect();
     assert_eq!(host.get("/.well-known/openwop").is(200)["fixtures"], json!(ids));
     let other = host.tenant("other");

@@ -1,5 +1,5 @@
 //! The floor scenarios of the profiles `openwop-discovery-core` and `openwop-core-standard`, each
-//! under its own name. `effect-seam-manifest` needs forks and `webhook-durable-delivery` webhooks.
+//! under its own name. `webhook-durable-delivery` is in `events/openwop.rs`.
 
 use crate::support::*;
 
@@ -14,6 +14,8 @@ fn capabilities_root_closed() {
         ("eventLog", "crossEngineOrdering:object"),
         ("runList", "maxPageSize*:positive filters:array"),
         ("providerUsage", "costEstimates:flag currency:text"),
+        ("replay", "modes*:array effectSeamsManifest*:text retention:object"),
+        ("subWorkflow", "inputMapping:flag"),
         ("auth", "lanes*:array"),
         ("compensation", "profileVersion:text orderingModels:array manualIntervention:flag"),
         ("loopback", "maxIterations*:positive maxHistoryEntryBytes*:positive"),
@@ -34,7 +36,7 @@ fn capabilities_root_closed() {
         assert_eq!(record["status"] == "stable", record["until"].is_null());
         assert_eq!(record["since"], "2.0");
         let witness = match family {
-            "eventLog" => "claims-check",
+            "eventLog" | "subWorkflow" => "claims-check",
             "auth" => "seam-gated",
             _ => "witnessable-gated",
         };
@@ -80,6 +82,32 @@ fn interrupt_token_scheme() {
         holder.post(&path, body).refused(401, "interrupt_token_invalid");
     }
     holder.get(&link).is(200);
+}
+
+#[test]
+fn effect_seam_manifest() {
+    let host = Host::start();
+    let replay = host.anonymous().get(DISCOVERY).is(200)["replay"].take();
+    assert_eq!(replay["modes"], json!(["replay", "branch"]));
+    let path = text(&replay["effectSeamsManifest"]);
+    assert_eq!(path, "/host/effect-seams");
+    host.anonymous().get(path).refused(401, "unauthenticated");
+
+    let manifest = host.get(path).is(200);
+    wire::check(&manifest, "manifestVersion*:text host*:object seams*:array");
+    wire::check(&manifest["host"], "name*:text build*:object");
+    let summed = std::process::Command::new("sha256sum")
+        .arg(env!("CARGO_BIN_EXE_throughline"))
+        .output()
+        .unwrap();
+    let id = str::from_utf8(&summed.stdout[..64]).unwrap();
+    assert_eq!(manifest["host"]["build"], json!({"kind": "artifact-sha256", "id": id}));
+    for seam in items(&manifest["seams"]) {
+        wire::check(seam, "seam*:text kind*:text guarded*:flag guardedBy*:text branchReFires:flag");
+        assert_eq!(seam["guarded"], true);
+    }
+    let kinds = Vec::from_iter(items(&manifest["seams"]).iter().map(|seam| text(&seam["kind"])));
+    assert_eq!(kinds, ["http", "provider-sdk", "queue", "queue", "webhook-fanout"]);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod examples;
 mod fixtures;
 mod floor;
 mod flow;
+mod forks;
 mod gates;
 mod history;
 mod idempotency;

@@ -25,6 +25,11 @@ fn published_definitions_run_unchanged() {
     assert_eq!(start("delay", json!({"delayMs": 20})).outputs(), json!({"sleptMs": 20}));
     assert_eq!(start("multi-node", json!({})).steps_with("node.completed"), ["a", "b", "c"]);
 
+    start("subworkflow-child", json!({})).outputs();
+    let parent = start("subworkflow-parent", json!({}));
+    parent.outputs();
+    assert_eq!(parent.snapshot()["variables"]["childOutcome"], "child-completed");
+
     let approval = start("approval", json!({})).suspended();
     approval.decide("gate", "accept").is(200);
     assert_eq!(approval.outputs()["action"], "accept");

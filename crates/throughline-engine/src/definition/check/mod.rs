@@ -13,6 +13,7 @@ mod graph;
 mod http;
 mod inline;
 mod interrupt;
+mod joint;
 mod looping;
 mod node;
 mod outputs;

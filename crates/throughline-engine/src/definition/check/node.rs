@@ -75,6 +75,8 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
         Kind::Sleep => [SLEEP_KEYS, &["timeoutMs"]].concat(),
         Kind::Identity => vec!["values"],
         Kind::Write => super::channels::WRITE_KEYS.to_vec(),
+        Kind::Publish => vec!["event"],
+        Kind::Child => super::joint::CHILD_KEYS.to_vec(),
         Kind::Fail => vec!["message"],
         Kind::Noop => Vec::new(),
     }
@@ -126,7 +128,7 @@ impl Checker<'_> {
         let is_shown = match step_type.kind {
             Kind::Identity => sensitive == Sensitivity::None,
             Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
-            kind => matches!(kind, Kind::Write | Kind::Fail),
+            kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish | Kind::Child),
         };
         let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(step_type.kind);
         Some(Node {
@@ -243,6 +245,8 @@ impl Subject<'_> {
                 Some(Step::Fail(message.unwrap_or(Param::Fixed(Text(String::new())))))
             }
             Kind::Write => self.write(),
+            Kind::Publish => self.publish(),
+            Kind::Child => self.child(),
             Kind::Noop => Some(Step::Noop),
         }
     }

@@ -39,6 +39,8 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
             InterruptKind::Custom => &["value", "resolved_by"],
         },
         Kind::Sleep => &["sleptMs"],
+        Kind::Publish => &["id"],
+        Kind::Child => super::joint::CHILD_OUTPUTS,
         Kind::Write | Kind::Fail | Kind::Noop => &[],
         Kind::Identity => return ports_and_values(node, config),
     };

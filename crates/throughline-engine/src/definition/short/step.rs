@@ -61,6 +61,8 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Sleep => &["for", "until"],
         Kind::Identity => &["values"],
         Kind::Write => &["channel", "value"],
+        Kind::Publish => &["event"],
+        Kind::Child => &["workflow", "inputs", "on_child_failure", "propagate_cancellation"],
         Kind::Fail => &["message"],
         Kind::Noop => &[],
     }
@@ -85,6 +87,9 @@ fn config_key(key: &'static str) -> &'static str {
         "quorum" => "requiredApprovals",
         "rejection_policy" => "rejectionPolicy",
         "required_if" => "requiredIf",
+        "workflow" => "workflowId",
+        "on_child_failure" => "onChildFailure",
+        "propagate_cancellation" => "propagateCancellation",
         same => same,
     }
 }
@@ -215,6 +220,9 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         Kind::Ai => ai::config(step, report),
         _ => own_keys(kind).iter().map(|key| (config_key(key), step.get(key).cloned())).collect(),
     };
+    if kind == Kind::Child && step.required("workflow").is_none() {
+        config.push(("workflowId", Some(step.tree.broken())));
+    }
     if kind == Kind::Approval && step.get("actions").is_none() {
         let actions = ["accept", "reject"].into_iter().chain(step.get("refine").map(|_| "refine"));
         let actions = actions.map(|action| step.tree.with_scalar(action));
@@ -233,7 +241,7 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         (None, _) => {}
     }
     match (step.get("timeout").map(|limit| time_limit(limit, report)), kind) {
-        (Some(limit), Kind::Identity | Kind::Write | Kind::Fail | Kind::Noop) => {
+        (Some(limit), Kind::Identity | Kind::Write | Kind::Publish | Kind::Fail | Kind::Noop) => {
             idle(&limit, "this step never waits");
         }
         (limit, _) => config.push(("timeoutMs", limit)),

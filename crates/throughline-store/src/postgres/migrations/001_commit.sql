@@ -79,6 +79,7 @@ BEGIN
         IF conflict IS NULL THEN
             CASE c->>'kind'
                 WHEN 'run' THEN conflict := write_run(t, me, c);
+                WHEN 'joint' THEN conflict := write_joint(t, me, c);
                 WHEN 'publish' THEN conflict := admit_events(feed, c);
                 WHEN 'lane' THEN conflict := write_lane(t, at, me, c);
                 WHEN 'subscription' THEN conflict := write_subscription(t, at, me, c);
@@ -123,6 +124,9 @@ BEGIN
             END IF;
 
             entry := jsonb_populate_record(NULL::log, e);
+            IF e ? 'marks' THEN
+                entry.lines := with_event_ids(entry.lines, e->'marks', positions[first_entry:]);
+            END IF;
             IF entry.source IS NULL THEN
                 entry.source := ensure_entity(feed, e->>'name');
             END IF;

@@ -215,6 +215,14 @@ CREATE INDEX log_by_run ON log (tenant, run, position) WHERE run IS NOT NULL;
 CREATE INDEX log_published ON log (tenant, position) WHERE run IS NULL;
 CREATE INDEX log_of_chat ON log (tenant, source, position) WHERE chat;
 
+-- The start of a fork's log, which is in no feed.
+CREATE TABLE inheritances (
+    tenant bigint NOT NULL,
+    run    bigint NOT NULL,
+    lines  bytea NOT NULL,
+    PRIMARY KEY (tenant, run)
+);
+
 CREATE TABLE receipts (
     tenant     bigint NOT NULL,
     created_at bigint NOT NULL,

@@ -133,6 +133,7 @@ BEGIN
         DELETE FROM runs WHERE tenant = r.tenant AND key = r.key;
         CONTINUE WHEN NOT FOUND;
         pruned := pruned + 1;
+        DELETE FROM inheritances WHERE tenant = r.tenant AND run = r.key;
         DELETE FROM log WHERE tenant = r.tenant AND run = r.key
             AND position + 0 <= (SELECT floor FROM heads WHERE tenant = r.tenant);
     END LOOP;

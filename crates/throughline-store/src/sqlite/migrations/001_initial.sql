@@ -163,6 +163,12 @@ CREATE INDEX log_of_chat ON log (source) WHERE chat;
 CREATE INDEX log_by_source ON log (source);
 CREATE INDEX log_by_run ON log (run) WHERE run IS NOT NULL;
 
+-- The start of a fork's log, which is in no feed.
+CREATE TABLE inheritances (
+    run   INTEGER PRIMARY KEY,
+    lines TEXT NOT NULL
+) STRICT;
+
 CREATE TABLE receipts (
     key        INTEGER PRIMARY KEY,
     tenant     INTEGER NOT NULL,

@@ -36,6 +36,9 @@ fn waiting_runs_cursors_ids_and_secrets_carry_over() {
     let (key, create) = (fresh_key(), json!({"workflowId": "gate"}));
     let waiting = old.keyed(&key).create(create.clone());
     let link = waiting.link("");
+    let branch = waiting.post(":fork", json!({"mode": "branch", "fromSeq": 2})).is(201);
+    let branch = old.run_named(text(&branch["runId"])).suspended();
+    let inherited = branch.log();
     let calling = old.launch(CALL, json!({"url": shop.url}));
     let _lost = shop.next();
     let (events, attempts, log) = (history(&old, ""), subscription.log(""), waiting.log());
@@ -50,6 +53,7 @@ fn waiting_runs_cursors_ids_and_secrets_carry_over() {
     assert_eq!(publish_with(&new, awkward), cursor);
     assert_eq!(new.keyed(&key).create(create).id, waiting.id);
     assert_eq!(waiting.by(&new).log(), log);
+    assert_eq!(branch.by(&new).log(), inherited);
     new.post(&link, json!({"resumeValue": {"action": "accept"}})).is(200);
     assert_eq!(waiting.by(&new).status(), "completed");
     shop.next().answer(Answer::status(200));

@@ -75,6 +75,8 @@ fn payload_shape(event_type: &str) -> &'static str {
         }
         "workflow.loopback-limit" => "nodeId*:text iterations*:count limit:count",
         "channel.written" => "channel*:text value*:any reducer*:text nodeId:text writtenAt*:time",
+        "node.dispatched" => "childRunId*:bound childWorkflowId*:text childStatus:text",
+        "variable.changed" => "name*:text previous:any next:any nodeId:text",
         "cap.breached" => "kind*:text limit*:count observed*:count nodeId:text",
         "log.appended" => "level*:text message*:text nodeId:text fields:object",
         "output.chunk" => {
@@ -137,7 +139,7 @@ pub fn check_event(event: &Value) {
     if event_type == "interrupt.requested" {
         check(&payload["data"], interrupt_data_shape(text(&payload["kind"])));
     }
-    if event_type.starts_with("node.") || event_type == "interrupt.resolved" {
+    if payload_shape(event_type).starts_with("nodeId*") {
         assert_eq!(event["nodeId"], payload["nodeId"], "{event}");
     }
 }

@@ -1,0 +1,41 @@
+//! A branch goes its own way from a point in its source's log, and makes its calls under new keys.
+
+use throughline_protocol::{ApiError, RunId, Timestamp};
+
+use super::{Fork, ForkMode, History};
+use crate::run::facts::{Reopened, RunStarted};
+use crate::run::turn::Turn;
+use crate::run::{Run, RunOptions};
+
+impl<'a> History<'a> {
+    /// Each option of `overlay` that is set replaces the source's. Its inputs are not read.
+    pub fn branch(
+        &self,
+        id: RunId,
+        from_sequence: u64,
+        overlay: RunOptions,
+        now: Timestamp,
+    ) -> Result<Fork<'a>, ApiError> {
+        let (cut, plan) = (self.cut_at(from_sequence)?, &self.run.plan);
+        let mut fork = self.forked(ForkMode::Branch);
+        fork.configurable = overlay.check_labels(plan)?.or(fork.configurable);
+        fork.tags = overlay.tags.or(fork.tags);
+        fork.metadata = overlay.metadata.or(fork.metadata);
+
+        let inherited = if from_sequence == 0 { Vec::new() } else { self.log[..cut].to_vec() };
+        let mut run = Run::of_log(id, plan, &inherited)?;
+        let afresh = |(unit, _)| (unit, Reopened { identity: None, child: None });
+        let under_way = run.under_way().map(afresh).collect();
+        let mut turn = Turn::new(&mut run, now);
+        if let Some(started) = self.run.state.started.as_ref().filter(|_| inherited.is_empty()) {
+            let (tags, metadata) = (fork.tags.clone(), fork.metadata.clone());
+            turn.log(RunStarted { tags, metadata, ..started.clone() });
+            for past in self.log[1..cut].iter().filter(|past| past.unit.is_none()) {
+                turn.log(past.fact()?);
+            }
+        }
+        turn.take_over(fork, under_way);
+        let decision = turn.stand_by();
+        Ok(Fork { inherited, run, decision })
+    }
+}

@@ -1,0 +1,96 @@
+//! The effect ledger: each attempt of a run at changing the world, and what is known of it.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use throughline_protocol::{ErrorCode, Failure, RunId, Timestamp, wire_enum};
+
+use super::History;
+use crate::plan::Step;
+use crate::run::facts::{Fact, NodeFailed, NodeRetried, UnreadableRecord};
+use crate::run::{Attempt, Run};
+
+wire_enum! {
+    pub enum EffectState {
+        /// Under way, or ended in a way that does not tell whether it had its effect.
+        Claimed = "claimed",
+        Completed = "completed",
+        /// It is known to have had no effect.
+        Released = "released",
+    }
+}
+
+#[derive(Debug)]
+pub struct EffectAttempt {
+    pub attempt: Attempt,
+    /// The same for every attempt at one effect.
+    pub key: String,
+    pub state: EffectState,
+    pub at: Timestamp,
+    pub(super) child: Option<RunId>,
+}
+
+impl History<'_> {
+    /// Oldest first. What a fork inherited is in its source's ledger, so a replay's is empty.
+    pub fn ledger(&self) -> Result<Vec<EffectAttempt>, UnreadableRecord> {
+        let (mut ledger, mut open) = (Vec::<EffectAttempt>::new(), BTreeMap::new());
+        if self.run.state.lineage.is_replay() {
+            return Ok(ledger);
+        }
+        let (inherited, own) = self.log.split_at(self.own_start().unwrap_or(0));
+        let mut run = Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?;
+        for past in own {
+            let fact = past.fact()?;
+            let is_start = matches!(fact, Fact::NodeStarted(_) | Fact::PassStarted(_));
+            let state = match &fact {
+                Fact::NodeCompleted(_) | Fact::PassCompleted(_) | Fact::NodeDispatched(_) => {
+                    Some(EffectState::Completed)
+                }
+                Fact::NodeFailed(NodeFailed { error, .. })
+                | Fact::NodeRetried(NodeRetried { last_error: error, .. }) => {
+                    Some(if had_no_effect(error) {
+                        EffectState::Released
+                    } else {
+                        EffectState::Claimed
+                    })
+                }
+                _ => None,
+            };
+            if let (Some(state), Some(unit)) = (state, past.unit)
+                && let Some(effect) =
+                    open.remove(&unit).and_then(|place: usize| ledger.get_mut(place))
+            {
+                effect.state = state;
+                if let Fact::NodeDispatched(dispatched) = &fact {
+                    effect.child = Some(dispatched.child_run_id.clone());
+                }
+            }
+            run.apply(past.unit, fact, past.payload.len(), past.time);
+            let attempt = past.unit.filter(|_| is_start).map(|unit| run.latest_attempt(unit));
+            if let Some(attempt) = attempt.filter(|attempt| run.has_effect(*attempt)) {
+                open.insert(attempt.unit, ledger.len());
+                let (key, state) = (run.effect_key(attempt), EffectState::Claimed);
+                ledger.push(EffectAttempt { attempt, key, state, at: past.time, child: None });
+            }
+        }
+        Ok(ledger)
+    }
+}
+
+impl Run {
+    /// A script is a call too, but can reach nothing.
+    fn has_effect(&self, attempt: Attempt) -> bool {
+        self.awaits(attempt) && !matches!(self.plan.nodes[attempt.unit.node].step, Step::Script(_))
+    }
+}
+
+/// Whether the call was never sent, or was turned away. A 408 can come in the middle of the work,
+/// and a 409 can mean that the same key is being served.
+fn had_no_effect(error: &Failure) -> bool {
+    let detail = |name| error.details.as_ref().and_then(|details| details.get(name));
+    match (detail("status").and_then(Value::as_u64), detail("reason").and_then(Value::as_str)) {
+        (Some(status), _) => (400..500).contains(&status) && !matches!(status, 408 | 409),
+        (None, Some("dns" | "request-too-large" | "input-too-large" | "declared-failed")) => true,
+        _ => matches!(error.code, ErrorCode::NodeConfigInvalid | ErrorCode::EgressDenied),
+    }
+}

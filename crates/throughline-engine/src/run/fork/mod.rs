@@ -1,0 +1,200 @@
+//! Runs that are made from another's log: replays, branches and retries.
+
+mod branch;
+mod ledger;
+mod replay;
+mod retry;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp, wire_enum};
+
+pub use self::ledger::{EffectAttempt, EffectState};
+use super::facts::{Fact, Forked, Identity, Reopened, RunResumed, UnreadableRecord};
+use super::state::{NodeState, Pause, Phase, Run, Work};
+use super::turn::Turn;
+use super::{Decision, Record, Unit};
+use crate::plan::Plan;
+
+wire_enum! {
+    pub enum ForkMode {
+        Replay = "replay",
+        Branch = "branch",
+        Retry = "retry",
+    }
+}
+
+/// A record with its time.
+#[derive(Clone, Debug)]
+pub struct Past<'a> {
+    pub kind: &'a str,
+    pub private: bool,
+    pub unit: Option<Unit>,
+    pub payload: Cow<'a, str>,
+    pub time: Timestamp,
+}
+
+/// A run with the log that it was folded from.
+pub struct History<'a> {
+    run: &'a Run,
+    /// Without the private records that follow the terminal event.
+    log: Vec<Past<'a>>,
+}
+
+pub struct Fork<'a> {
+    /// The start of the new run's log, which no feed may carry.
+    pub inherited: Vec<Past<'a>>,
+    pub run: Run,
+    /// What follows that start. It makes no call: a live fork moves at its first tick.
+    pub decision: Decision,
+}
+
+impl Past<'_> {
+    fn of(Record { kind, private, unit, payload }: Record, time: Timestamp) -> Self {
+        Self { kind, private, unit, payload: payload.into(), time }
+    }
+
+    fn event(&self) -> Option<EventType> {
+        EventType::parse(self.kind)
+    }
+
+    fn fact(&self) -> Result<Fact, UnreadableRecord> {
+        Fact::parse(self.kind, &self.payload)
+    }
+}
+
+impl From<UnreadableRecord> for ApiError {
+    fn from(error: UnreadableRecord) -> Self {
+        Self::new(ErrorCode::InternalError, error.to_string())
+    }
+}
+
+impl<'a> History<'a> {
+    pub fn new(run: &'a Run, log: impl IntoIterator<Item = Past<'a>>) -> Self {
+        let mut log = Vec::from_iter(log);
+        while run.state.end.is_some() && log.pop_if(|past| past.private).is_some() {}
+        Self { run, log }
+    }
+
+    /// How many records come before the event `sequence`. The records that open a run go together,
+    /// so there is no cut before the second event.
+    fn cut_at(&self, sequence: u64) -> Result<usize, ApiError> {
+        let events = u64::from(self.run.next_sequence());
+        if sequence >= events {
+            let message = format!("the run has no event {sequence}; its last is {}", events - 1);
+            return Err(ApiError::new(ErrorCode::ForkPointInvalid, message));
+        }
+        let mut places = self.log.iter().enumerate().filter(|(_, past)| !past.private);
+        Ok(places.nth(sequence.max(1) as usize).map_or(self.log.len(), |(place, _)| place))
+    }
+
+    /// Where the records that the run made itself begin, if it is a fork.
+    fn own_start(&self) -> Option<usize> {
+        self.log.iter().rposition(|past| past.kind == Forked::KIND)
+    }
+
+    fn forked(&self, mode: ForkMode) -> Forked {
+        let started = self.run.state.started.as_ref();
+        Forked {
+            mode,
+            source: self.run.id.clone(),
+            original: None,
+            tags: started.and_then(|started| started.tags.clone()),
+            metadata: started.and_then(|started| started.metadata.clone()),
+            configurable: self.run.state.configurable.clone(),
+        }
+    }
+}
+
+impl Run {
+    fn of_log(id: RunId, plan: &Arc<Plan>, log: &[Past]) -> Result<Self, UnreadableRecord> {
+        let mut run = Self::empty(id, Arc::clone(plan));
+        log.iter().try_for_each(|past| run.recall(past))?;
+        Ok(run)
+    }
+
+    fn recall(&mut self, past: &Past) -> Result<(), UnreadableRecord> {
+        self.apply(past.unit, past.fact()?, past.payload.len(), past.time);
+        Ok(())
+    }
+
+    /// The units that have started and not ended. A loop counts by its passes.
+    fn under_way(&self) -> impl Iterator<Item = (Unit, &Work)> {
+        self.units().filter(|(unit, work)| {
+            let is_loop = unit.pass.is_none() && self.is_looping(unit.node);
+            !is_loop && !work.phase.is_settled() && work.phase != Phase::Pending
+        })
+    }
+
+    /// A branch or a retry has its own options, time limit and budget of retries.
+    pub(super) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
+        let state = &mut self.state;
+        if fork.mode != ForkMode::Replay {
+            (state.started_at, state.retries) = (time, 0);
+            state.pause.take_if(|pause| *pause != Pause::Paused);
+            state.configurable.clone_from(&fork.configurable);
+            if let Some(started) = &mut state.started {
+                started.tags.clone_from(&fork.tags);
+                started.metadata.clone_from(&fork.metadata);
+            }
+        }
+        state.lineage.begin_fork(fork);
+    }
+
+    /// The unit starts again as if for the first time, though its attempts go on counting. A wait
+    /// will have a new link, so its notification is sent again too.
+    pub(super) fn reopen(&mut self, unit: Unit, earlier: Reopened, time: Timestamp) {
+        let node = &mut self.state.nodes[unit.node];
+        node.withheld = None;
+        let work = match (unit.pass, &mut node.passes) {
+            (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
+            _ => Some(&mut node.work),
+        };
+        if let Some(work) = work {
+            let (starts, earlier) = (work.starts, Some(earlier.into()));
+            *work = Work {
+                phase: if work.is_undecided { Phase::Pending } else { Phase::Cut },
+                starts,
+                first_started_at: time,
+                earlier,
+                ..Work::default()
+            };
+        }
+        if let Some(notification) = self.plan.nodes[unit.node].ties.notification {
+            self.state.nodes[notification] =
+                NodeState { round: node.round, ..NodeState::default() };
+        }
+    }
+
+    /// The run in whose name a unit acts: this one, unless it repeats a call of an earlier one.
+    pub(crate) fn identity_of(&self, unit: Option<Unit>) -> Identity {
+        let earlier =
+            unit.and_then(|unit| self.find_work(unit)?.earlier.as_ref()?.identity.clone());
+        earlier
+            .unwrap_or_else(|| Identity { run: self.id.clone(), started_at: self.state.started_at })
+    }
+}
+
+impl Turn<'_> {
+    /// Goes on from an inherited log, in which these units were under way.
+    fn take_over(&mut self, fork: Forked, under_way: Vec<(Unit, Reopened)>) {
+        self.log(fork);
+        if self.run.state.pause.is_some() {
+            self.log(RunResumed { reason: Some("forked".to_owned()) });
+        }
+        // A notification comes after its step, and is no longer under way if that was reopened.
+        for (unit, reopened) in under_way {
+            let is_in_doubt = reopened.identity.is_some();
+            if self.work(Unit::whole(unit.node)).phase != Phase::Pending {
+                self.log_at(unit, reopened);
+            }
+            if is_in_doubt
+                && self.plan.is_at_most_once(unit.node)
+                && !self.plan.is_inline(unit.node)
+            {
+                self.ask_what_happened(unit, "the run that made it failed without learning of it");
+            }
+        }
+    }
+}

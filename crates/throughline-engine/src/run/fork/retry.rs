@@ -1,0 +1,152 @@
+//! A retry inherits its source's log without the ending, and starts again what was left unfinished.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Timestamp};
+
+use super::{EffectState, Fork, ForkMode, History, Past};
+use crate::expr::Budget;
+use crate::plan::{Loop, NodeIndex};
+use crate::run::facts::{Ending, Fact, Reopened, RetriedAs};
+use crate::run::schedule::is_routed;
+use crate::run::state::Phase;
+use crate::run::turn::Turn;
+use crate::run::{ChildRequest, Decision, Run, Unit};
+
+impl<'a> History<'a> {
+    /// The retry must commit together with [`Run::hand_over_to`], so that there is only one. With
+    /// `parent` it is a child, and may also take up a run that its parent cancelled.
+    pub fn retry(
+        &self,
+        id: RunId,
+        parent: Option<&ChildRequest>,
+        now: Timestamp,
+    ) -> Result<Fork<'a>, ApiError> {
+        self.run.check_retriable(parent.is_some())?;
+        let inherited = self.without_ending();
+        let mut run = Run::of_log(id, &self.run.plan, &inherited)?;
+        let under_way = self.what_to_keep(&run)?;
+        let mut turn = Turn::new(&mut run, now);
+        turn.take_over(self.forked(ForkMode::Retry), under_way);
+        if let Some(request) = parent {
+            turn.log(request.tie());
+        }
+        let decision = turn.stand_by();
+        Ok(Fork { inherited, run, decision })
+    }
+
+    /// The log as if no step had been cancelled, and none had failed the run or reported that.
+    fn without_ending(&self) -> Vec<Past<'a>> {
+        let (source, plan) = (self.run, &self.run.plan);
+        let unfinished = BTreeSet::from_iter(
+            plan.order.iter().copied().filter(|node| source.was_cut_short(*node)),
+        );
+        // Read backwards, a step's first start ends its latest round. Earlier ones are kept whole.
+        let (mut last_round, mut kept) = (unfinished, Vec::new());
+        for past in self.log.iter().rev() {
+            let is_ending = match (past.unit, past.event()) {
+                (None, Some(event)) => {
+                    event == EventType::CapBreached || event.terminal_status().is_some()
+                }
+                (None, None) => past.kind == Ending::KIND,
+                (Some(unit), _) if Some(unit.node) == plan.flow.on_failure => true,
+                (Some(unit), Some(event)) if last_round.contains(&unit.node) => match event {
+                    EventType::NodeFailed if unit.pass.is_some() => {
+                        !continues_on_error(source, unit.node)
+                    }
+                    EventType::NodeFailed | EventType::NodeCancelled => true,
+                    EventType::NodeStarted => {
+                        if matches!(past.fact(), Ok(Fact::NodeStarted(started)) if started.attempt == 0)
+                        {
+                            last_round.remove(&unit.node);
+                        }
+                        false
+                    }
+                    _ => false,
+                },
+                _ => false,
+            };
+            kept.extend((!is_ending).then(|| past.clone()));
+        }
+        kept.reverse();
+        kept
+    }
+
+    /// For each unit that starts again, what stops it from doing its work twice: the identity that
+    /// its call had, unless every attempt is known to have had no effect, and its child.
+    fn what_to_keep(&self, run: &Run) -> Result<Vec<(Unit, Reopened)>, ApiError> {
+        let mut tried = BTreeMap::new();
+        for effect in self.ledger()? {
+            let (is_in_doubt, child) =
+                tried.entry((effect.attempt.unit, effect.attempt.round)).or_insert((false, None));
+            *is_in_doubt |= effect.state != EffectState::Released;
+            *child = effect.child.or(child.take());
+        }
+        let own = self.run.identity_of(None);
+        let keep = run.under_way().map(|(unit, work)| {
+            let (is_in_doubt, child) =
+                tried.remove(&(unit, run.latest_attempt(unit).round)).unwrap_or_default();
+            let earlier = work.earlier.as_deref();
+            let identity = earlier.and_then(|earlier| earlier.identity.clone());
+            let identity = identity.or_else(|| is_in_doubt.then(|| own.clone()));
+            let child = child.or_else(|| earlier?.child.clone());
+            (unit, Reopened { identity, child })
+        });
+        Ok(keep.collect())
+    }
+}
+
+fn continues_on_error(run: &Run, node: NodeIndex) -> bool {
+    let looping = run.plan.nodes[node].looping.as_deref();
+    matches!(looping, Some(Loop::ForEach { continues_on_error: true, .. }))
+}
+
+impl Run {
+    /// Records which run retries this one.
+    pub fn hand_over_to(&mut self, retry: RunId, now: Timestamp) -> Decision {
+        let mut turn = Turn::new(self, now);
+        turn.log(RetriedAs { run: retry });
+        turn.finish()
+    }
+
+    fn check_retriable(&self, by_parent: bool) -> Result<(), ApiError> {
+        let status = self.status();
+        let conflict = |reason: &str, message: String| {
+            let error = ApiError::new(ErrorCode::RunStateConflict, message);
+            error.with("runStatus", status.as_str()).with("reason", reason)
+        };
+        if status != RunStatus::Failed && !(by_parent && status == RunStatus::Cancelled) {
+            return Err(conflict(
+                "not-failed",
+                format!("a run that is {status} cannot be retried"),
+            ));
+        }
+        if self.state.lineage.is_replay() {
+            return Err(conflict(
+                "replay",
+                "a replay cannot be retried; retry its source".to_owned(),
+            ));
+        }
+        if let Some(successor) = self.retried_as() {
+            let message =
+                format!("the run has been retried as {successor}; if that failed, retry it");
+            return Err(
+                conflict("superseded", message).with("successorRunId", successor.to_string())
+            );
+        }
+        if self.state.unwinding.is_some() {
+            let message = "the run has undone its steps, so only a new run can do them again";
+            return Err(conflict("compensated", message.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// A failure that an edge routes is a result like any other.
+    fn was_cut_short(&self, node: NodeIndex) -> bool {
+        match self.state.nodes[node].work.phase {
+            Phase::Cancelled => true,
+            Phase::Failed(_) => !is_routed(self, node, &mut Budget::for_step()),
+            _ => false,
+        }
+    }
+}

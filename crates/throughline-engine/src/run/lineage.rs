@@ -1,0 +1,215 @@
+//! A run's ties to other runs: its parent, its children, the run that it was forked from and the
+//! one that retries it.
+//!
+//! What a run owes to another follows from its log, as [errands](Run::errands). Each may be done
+//! twice without harm, and stays owed until a record says that it was done.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use throughline_protocol::json::Object;
+use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
+
+use super::facts::{ChildOf, ErrandsRun, Fact, Forked, RunCompleted};
+use super::state::{Phase, Run};
+use super::turn::Turn;
+use super::{Decision, ForkMode, Input, RunOptions, Unit};
+use crate::plan::{Plan, Step};
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Lineage {
+    parent: Option<ChildOf>,
+    pub fork: Option<Forked>,
+    /// Every run that this one inherits from, oldest first.
+    pub sources: Vec<RunId>,
+    pub retried_as: Option<RunId>,
+    pub completion: Option<RunCompleted>,
+    /// Every errand that the run has had, and how many of them are done.
+    errands: Vec<Errand>,
+    errands_run: usize,
+    /// The sequence, name and earlier value of each change to a variable.
+    assignments: Vec<(u32, String, Option<Value>)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Errand {
+    Report(RunId),
+    Cancel(RunId),
+}
+
+/// The run that a `workflow` step asks for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ChildRequest {
+    pub workflow_id: String,
+    pub inputs: Object,
+    pub owner: Owner,
+    pub parent: RunId,
+    pub depth: u32,
+    /// In a retry, the child that the step had before. Its work must not be done again.
+    pub predecessor: Option<RunId>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ChildStart {
+    /// The child commits with the decision that takes this.
+    New(RunId),
+    /// The predecessor has done the work.
+    Completed(Box<ChildReport>),
+}
+
+/// How a run ended, for its parent.
+#[derive(Clone, Debug)]
+pub struct ChildReport {
+    pub id: RunId,
+    pub status: RunStatus,
+    pub(crate) outputs: Object,
+    pub(crate) variables: Value,
+    pub(crate) error: Option<Failure>,
+    pub(crate) skipped_terminals: Option<Vec<String>>,
+}
+
+impl Lineage {
+    pub fn depth(&self) -> u32 {
+        self.parent.as_ref().map_or(0, |parent| parent.depth)
+    }
+
+    pub fn is_replay(&self) -> bool {
+        self.fork.as_ref().is_some_and(|fork| fork.mode == ForkMode::Replay)
+    }
+
+    /// A fork is nobody's child, and owes nothing of what its source did.
+    pub fn begin_fork(&mut self, fork: Forked) {
+        let Self { assignments, mut sources, .. } = std::mem::take(self);
+        sources.push(fork.source.clone());
+        *self = Self { fork: Some(fork), sources, assignments, ..Self::default() };
+    }
+}
+
+impl ChildRequest {
+    pub(super) fn tie(&self) -> ChildOf {
+        ChildOf { parent: self.parent.clone(), depth: self.depth }
+    }
+}
+
+impl Run {
+    /// Begins a child, which starts no step before its first [`Input::Tick`].
+    pub fn start_child(
+        id: RunId,
+        plan: Arc<Plan>,
+        request: &ChildRequest,
+        now: Timestamp,
+    ) -> Result<(Self, Decision), ApiError> {
+        let mut run = Self::empty(id, plan);
+        let mut turn = Turn::new(&mut run, now);
+        let options = RunOptions { inputs: request.inputs.clone(), ..RunOptions::default() };
+        turn.open(request.owner.clone(), options)?;
+        turn.log(request.tie());
+        let decision = turn.stand_by();
+        Ok((run, decision))
+    }
+
+    pub fn parent(&self) -> Option<&RunId> {
+        self.state.lineage.parent.as_ref().map(|tie| &tie.parent)
+    }
+
+    pub fn retried_as(&self) -> Option<&RunId> {
+        self.state.lineage.retried_as.as_ref()
+    }
+
+    /// Nothing while the run is live.
+    pub fn report(&self) -> Option<ChildReport> {
+        let (end, completion) = (self.state.end.as_ref()?, self.state.lineage.completion.as_ref());
+        Some(ChildReport {
+            id: self.id.clone(),
+            status: end.status,
+            outputs: completion.map(|done| done.outputs.clone()).unwrap_or_default(),
+            variables: self.variables().clone(),
+            error: end.error.as_ref().map(Failure::without_retryable),
+            skipped_terminals: completion.and_then(|done| done.skipped_terminals.clone()),
+        })
+    }
+
+    pub fn has_errands(&self) -> bool {
+        let lineage = &self.state.lineage;
+        lineage.errands.len() > lineage.errands_run && !lineage.is_replay()
+    }
+
+    /// The inputs that this run owes to others, and the input that tells it that they have them.
+    pub fn errands(&self) -> (Vec<(RunId, Input)>, Input) {
+        let Lineage { errands, errands_run, .. } = &self.state.lineage;
+        let owed = errands.iter().skip(*errands_run).filter(|_| self.has_errands());
+        let owed = owed.filter_map(|errand| match errand {
+            Errand::Report(parent) => {
+                Some((parent.clone(), Input::ChildEnded(self.report()?.into())))
+            }
+            Errand::Cancel(child) => {
+                let (reason, by) = (Some("parent-cancelled".to_owned()), self.id.to_string());
+                Some((child.clone(), Input::Cancel { reason, by }))
+            }
+        });
+        (owed.collect(), Input::ErrandsRun { through: errands.len() })
+    }
+
+    /// The variables as they were at an event, if any has changed since.
+    pub(super) fn variables_at(&self, sequence: u32) -> Option<Value> {
+        let assignments = self.state.lineage.assignments.iter().rev();
+        let mut later = assignments.take_while(|(at, ..)| *at > sequence).peekable();
+        later.peek()?;
+        let mut variables = self.variables().as_object()?.clone();
+        for (_, name, previous) in later {
+            match previous {
+                Some(value) => variables.insert(name.clone(), value.clone()),
+                None => variables.shift_remove(name),
+            };
+        }
+        Some(variables.into())
+    }
+
+    /// Follows the records that concern other runs, before the rest of the state takes them in.
+    pub(super) fn follow_lineage(&mut self, unit: Option<Unit>, fact: &Fact, sequence: u32) {
+        let lineage = &mut self.state.lineage;
+        match (fact, unit) {
+            (Fact::ChildOf(tie), _) => lineage.parent = Some(tie.clone()),
+            (Fact::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
+            (Fact::ErrandsRun(done), _) => lineage.errands_run = done.through,
+            (Fact::RunCancelled(cancelled), _) if cancelled.parent_run_id.is_some() => {}
+            (Fact::RunCompleted(_) | Fact::RunFailed(_) | Fact::RunCancelled(_), _) => {
+                let parent = lineage.parent.as_ref().map(|tie| tie.parent.clone());
+                lineage.errands.extend(parent.map(Errand::Report));
+            }
+            (Fact::NodeFailed(_) | Fact::NodeCancelled(_), Some(unit)) => {
+                self.abandon_children(unit)
+            }
+            (Fact::VariableChanged(change), _) => {
+                let mut variables = self.variables().as_object().cloned().unwrap_or_default();
+                let previous = variables.insert(change.name.clone(), change.next.clone());
+                self.state.defaulted_inputs = Some(variables.into());
+                self.state.lineage.assignments.push((sequence, change.name.clone(), previous));
+            }
+            _ => {}
+        }
+    }
+
+    /// A unit ends while it, or a pass of it, still waits for a child.
+    fn abandon_children(&mut self, ended: Unit) {
+        let step = &self.plan.nodes[ended.node].step;
+        if !matches!(step, Step::Child(child) if child.propagates_cancellation) {
+            return;
+        }
+        let within = |unit: Unit| unit == ended || Unit::whole(unit.node) == ended;
+        let children = self.units().filter_map(|(unit, work)| match &work.phase {
+            Phase::Delegated(child) if within(unit) => Some(Errand::Cancel(child.clone())),
+            _ => None,
+        });
+        let children: Vec<_> = children.collect();
+        self.state.lineage.errands.extend(children);
+    }
+}
+
+impl Turn<'_> {
+    pub(super) fn note_errands(&mut self, through: usize) {
+        if through > self.run.state.lineage.errands_run {
+            self.log(ErrandsRun { through });
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The `workflow` step: the child that it asks for, and what it makes of the child's end.
+
+use serde_json::Value;
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
+
+use crate::expr::Budget;
+use crate::plan::{Child, Plan, Step};
+use crate::run::facts::{ChildEnded, NodeDispatched, VariableChanged};
+use crate::run::limits::MAX_CHILD_DEPTH;
+use crate::run::scope::{RunScope, expression_failure};
+use crate::run::state::Phase;
+use crate::run::turn::Turn;
+use crate::run::{Attempt, ChildReport, ChildRequest, ChildStart, Run, Unit};
+
+impl Plan {
+    /// The workflows that its steps can start.
+    pub fn children(&self) -> impl Iterator<Item = &str> {
+        self.nodes.iter().filter(|node| !node.disabled).filter_map(|node| match &node.step {
+            Step::Child(child) => Some(child.workflow_id.as_str()),
+            _ => None,
+        })
+    }
+}
+
+impl Run {
+    pub(super) fn child_request(
+        &self,
+        unit: Unit,
+        step: &Child,
+        scope: &RunScope,
+        budget: &mut Budget,
+    ) -> Result<ChildRequest, Failure> {
+        let depth = self.state.lineage.depth() + 1;
+        let Some(started) = self.state.started.as_ref().filter(|_| depth <= MAX_CHILD_DEPTH) else {
+            let message = format!("child workflows nest at most {MAX_CHILD_DEPTH} deep");
+            let code = ErrorCode::RecursionLimitExceeded;
+            return Err(
+                Failure::permanent(code, "child-depth", message).with("limit", MAX_CHILD_DEPTH)
+            );
+        };
+        let mut inputs = scope.ports(budget)?;
+        for (name, variable) in &step.input_mapping {
+            if let Some(value) = scope.variables().get(variable) {
+                inputs.insert(
+                    name.clone(),
+                    budget.copy(value).map_err(expression_failure("inputMapping"))?,
+                );
+            }
+        }
+        for (name, template) in &step.inputs {
+            let value = template.render(scope, budget);
+            let value =
+                value.map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
+            inputs.insert(name.clone(), value);
+        }
+        Ok(ChildRequest {
+            workflow_id: step.workflow_id.clone(),
+            inputs,
+            owner: started.owner.clone(),
+            parent: self.id.clone(),
+            depth,
+            predecessor: self.work(unit).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
+        })
+    }
+
+    /// The unit that waits for this child, if one still does.
+    pub fn unit_awaiting(&self, child: &RunId) -> Option<Unit> {
+        let waits = |phase: &Phase| matches!(phase, Phase::Delegated(id) if id == child);
+        self.units().find(|(_, work)| waits(&work.phase)).map(|(unit, _)| unit)
+    }
+}
+
+impl Turn<'_> {
+    pub(super) fn take_child(&mut self, attempt: Attempt, start: &ChildStart) {
+        let Step::Child(step) = &self.plan.nodes[attempt.unit.node].step else { return };
+        let dispatched = |id: &RunId| NodeDispatched {
+            child_run_id: id.clone(),
+            child_workflow_id: step.workflow_id.clone(),
+        };
+        match start {
+            ChildStart::New(id) => {
+                self.log_at(attempt.unit, dispatched(id));
+                self.joined.push(attempt);
+            }
+            ChildStart::Completed(report) => {
+                self.log_at(attempt.unit, dispatched(&report.id));
+                self.take_report(report);
+            }
+        }
+    }
+
+    /// A report that nobody awaits changes nothing, so a child may send it twice.
+    pub(crate) fn take_report(&mut self, report: &ChildReport) {
+        let (plan, Some(unit)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
+            return;
+        };
+        let Step::Child(step) = &plan.nodes[unit.node].step else { return };
+        self.log_at(unit, ChildEnded {});
+        let outcome = match report.status {
+            RunStatus::Completed => self.map_outputs(unit, step, report),
+            _ if step.absorbs_failure => Ok(()),
+            _ => Err(child_failure(step, report)),
+        };
+        match outcome {
+            Ok(()) => self.complete_step(unit, outputs(report)),
+            Err(failure) => self.fail_step(unit, failure),
+        }
+    }
+
+    fn map_outputs(
+        &mut self,
+        unit: Unit,
+        step: &Child,
+        report: &ChildReport,
+    ) -> Result<(), Failure> {
+        let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
+            Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
+        });
+        let mut sizes = mapped.clone().map(|(_, value)| json::storable_size(value));
+        self.admit(
+            "what `outputMapping` copies",
+            sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
+        )?;
+        for (name, value) in mapped {
+            let node_id = self.node_id(unit);
+            self.log_at(unit, VariableChanged { name: name.clone(), next: value.clone(), node_id });
+        }
+        Ok(())
+    }
+
+    pub(crate) fn give_up_on_child(&mut self, unit: Unit) {
+        let message = "the child run did not end within the step's timeout";
+        self.fail_step(unit, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
+    }
+}
+
+fn outputs(report: &ChildReport) -> Object {
+    let error = report.error.as_ref().and_then(|error| serde_json::to_value(error).ok());
+    let members = [
+        ("childRunId", Some(report.id.to_string().into())),
+        ("childStatus", Some(report.status.as_str().into())),
+        ("outputs", Some(report.outputs.clone().into())),
+        ("childError", error),
+        ("childSkippedTerminals", report.skipped_terminals.clone().map(Value::from)),
+    ];
+    members.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+/// It keeps the child's code, so that a parent can route on why its child failed.
+fn child_failure(step: &Child, report: &ChildReport) -> Failure {
+    let workflow = &step.workflow_id;
+    let failure = match &report.error {
+        Some(error) => {
+            let message = format!("`{workflow}` failed: {}", error.message);
+            Failure::permanent(error.code, "child-failed", message)
+        }
+        None => {
+            let message = format!("the run of `{workflow}` was cancelled");
+            Failure::permanent(ErrorCode::RunTerminal, "child-cancelled", message)
+        }
+    };
+    failure.with("childRunId", report.id.to_string())
+}

@@ -1,0 +1,71 @@
+//! The `publish` step. Its event commits with its result, and only that commit knows the event's id.
+//! So the result holds a provisional id, and the run stands still until it is told the real one.
+
+use serde_json::Value;
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{EventId, Failure};
+
+use crate::expr::{Budget, ExprError};
+use crate::plan::Publish;
+use crate::run::scope::{RunScope, expression_failure};
+use crate::run::state::Phase;
+use crate::run::turn::Turn;
+use crate::run::{Attempt, Publication, Run};
+
+const ID: &str = "id";
+
+pub(super) fn publication(
+    step: &Publish,
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<Publication, Failure> {
+    let source = step.source.resolve(scope, budget).map_err(expression_failure("event.source"))?;
+    let kind = step.kind.resolve(scope, budget).map_err(expression_failure("event.type"))?;
+    let subject = step.subject.as_ref().map(|subject| subject.resolve(scope, budget));
+    let subject = subject.transpose().map_err(expression_failure("event.subject"))?;
+    let data = step.data.as_ref().map_or(Ok(Value::Null), |data| data.render(scope, budget));
+    let data = data.and_then(|data| match data {
+        Value::Null => Ok(None),
+        Value::Object(members) => Ok(Some(members)),
+        other => Err(ExprError::new(format!("expected an object, found {}", json::kind(&other)))),
+    });
+    Ok(Publication {
+        source: source.0,
+        kind: kind.0,
+        subject: subject.map(|subject| subject.0),
+        data: data.map_err(expression_failure("event.data"))?,
+    })
+}
+
+impl Turn<'_> {
+    pub(super) fn take_published(&mut self, attempt: Attempt, provisional: EventId) {
+        let outputs = Object::from_iter([(ID.to_owned(), provisional.to_string().into())]);
+        if let Err(failure) = self.admit("the step's output", json::storable_object_size(&outputs))
+        {
+            return self.fail_step(attempt.unit, failure);
+        }
+        self.joined.push(attempt);
+        self.run.unnamed_events.insert(provisional.salt, attempt.unit);
+        self.complete_step(attempt.unit, outputs);
+    }
+}
+
+impl Run {
+    /// Takes the ids that a commit gave to the run's events, as its log now has them.
+    pub fn name_events(&mut self, ids: &[EventId]) {
+        for id in ids {
+            let Some(unit) = self.unnamed_events.remove(&id.salt) else { continue };
+            let node = &mut self.state.nodes[unit.node];
+            let named = match (unit.pass, &mut node.passes, &mut node.work.phase) {
+                (None, _, Phase::Completed(outputs)) => outputs.get_mut(ID),
+                (Some(pass), Some(passes), _) => {
+                    passes.results.get_mut(pass as usize).and_then(|outputs| outputs.get_mut(ID))
+                }
+                _ => None,
+            };
+            if let Some(named) = named {
+                *named = id.to_string().into();
+            }
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! The steps whose effect commits with their record: `publish` and `workflow`.
+
+use std::sync::Arc;
+
+use serde_json::json;
+use throughline_engine::run::{
+    Answer, ChildRequest, ChildStart, DrainPolicy, Effect, Input, Run, RunOptions,
+};
+use throughline_protocol::{EventId, Position, RunId, RunStatus};
+
+use crate::trial::*;
+
+#[test]
+fn nothing_reads_a_provisional_id() {
+    let mut trial = Trial::start(
+        "steps:
+  tell: {type: publish, event: {source: shop, type: order.paid}}
+  next: {CALL, after: tell, body: '{{ steps.tell.id }}'}",
+    );
+    let (attempt, now) = (trial.attempt("tell"), trial.now);
+    let [provisional, real] =
+        [0, 99].map(|position| EventId { position: Position(position), salt: 7 });
+    let published = Input::CallEnded { attempt, result: Ok(Answer::Published(provisional)) };
+    let decision = trial.run.decide(&published, now);
+    assert_eq!(
+        (decision.joined, decision.records.len(), decision.wake_at),
+        (vec![attempt], 1, Some(now))
+    );
+    let again = trial.run.decide(&published, now);
+    assert!(again.joined.is_empty() && again.records.is_empty());
+
+    trial.run.name_events(&[real]);
+    assert_eq!(request(&trial.run.decide(&Input::Tick, now).calls[0]).body, real.to_string());
+}
+
+#[test]
+fn an_event_is_not_published_by_a_run_whose_time_is_up() {
+    let mut trial = Trial::start(
+        "timeout: 1s\nsteps: {tell: {type: publish, event: {source: shop, type: order.paid}}}",
+    );
+    let result = Ok(Answer::Published(EventId { position: Position::START, salt: 7 }));
+    let (input, late) =
+        (Input::CallEnded { attempt: trial.attempt("tell"), result }, trial.skip(2_000).now);
+    assert_eq!(trial.run.decide(&input, late).joined, []);
+}
+
+fn child_id(key: i64) -> RunId {
+    RunId { tenant: "acme".into(), key, salt: 0 }
+}
+
+impl Trial {
+    /// Answers the step's request for a child with the run `key`.
+    fn dispatch(&mut self, step: &str, key: i64) -> ChildRequest {
+        let Effect::Child(request) = self.calls_of(step)[0].effect.clone() else {
+            panic!("no child")
+        };
+        self.end_call(step, Ok(Answer::Child(ChildStart::New(child_id(key)))));
+        *request
+    }
+
+    /// Runs a child of pure steps to its end, and gives its parent what it owes, twice.
+    fn run_child(&mut self, key: i64, request: &ChildRequest, text: &str) {
+        let (mut child, _) =
+            Run::start_child(child_id(key), Arc::new(load(text).plan), request, self.now).unwrap();
+        child.decide(&Input::Tick, self.now);
+        let (errands, done) = child.errands();
+        let [(parent, report)] = &errands[..] else { panic!("{errands:?}") };
+        assert_eq!(parent, self.run.id());
+        (0..2).for_each(|_| self.decide(report.clone()).unwrap());
+        child.decide(&done, self.now);
+        assert!(!child.has_errands());
+    }
+
+    fn children_to_cancel(&self) -> Vec<i64> {
+        let cancels = self
+            .run
+            .errands()
+            .0
+            .into_iter()
+            .filter(|(_, input)| matches!(input, Input::Cancel { .. }));
+        cancels.map(|(child, _)| child.key).collect()
+    }
+}
+
+#[test]
+fn a_waiting_parent_has_no_call_and_starts_no_second_child_after_a_pause_or_a_crash() {
+    let mut parent =
+        Trial::start("steps: {sub: {type: workflow, workflow: child, on_child_failure: absorb}}");
+    let request = parent.dispatch("sub", 10);
+    assert_eq!((parent.calling(), parent.wake_at), (vec![], None));
+    parent.pause(DrainPolicy::Immediate).unwrap();
+    parent.recover(Vec::new());
+    parent.resume().unwrap();
+    parent.run_child(10, &request, "steps: {no: {type: fail, message: Sold out}}");
+    let outputs = parent.outputs("sub");
+    assert_eq!(
+        (&outputs["childStatus"], &outputs["childError"]["message"]),
+        (&json!("failed"), &json!("Sold out"))
+    );
+    assert_eq!((parent.status(), parent.calls.len()), (RunStatus::Completed, 1));
+    parent.assert_replays(0);
+}
+
+#[test]
+fn mappings_copy_what_is_set_and_change_no_request_that_is_under_way() {
+    let text = "
+inputs: {state: string}
+steps:
+  sub: {type: workflow, workflow: child}
+  beside: {CALL, body: '{{ inputs.state }}'}
+  later: {CALL, after: sub, body: '{{ inputs.state }}'}";
+    let workflow = load_edited(text, |definition| {
+        let config = &mut definition["nodes"][0]["config"];
+        config["inputMapping"] = json!({"before": "state", "colour": "unset"});
+        config["outputMapping"] = json!({"state": "colour", "echo": "seen", "never": "unset"});
+    });
+    let mut parent = Trial::of(workflow, with_inputs(json!({"state": "old"})));
+    let request = parent.dispatch("sub", 10);
+    assert_eq!(json!(request.inputs), json!({"before": "old"}));
+    let child = "
+inputs: {before: string, colour: {type: string, default: red}}
+steps: {only: {type: set, values: {seen: '{{ inputs.before }}'}}}";
+    parent.run_child(10, &request, child);
+    assert_eq!(parent.snapshot()["variables"], json!({"state": "red", "echo": "old"}));
+    parent.recover(Vec::new());
+    assert_eq!((parent.bodies("beside"), parent.bodies("later")), (vec!["old"; 2], vec!["red"; 2]));
+}
+
+#[test]
+fn a_child_is_cancelled_whenever_its_step_stops_waiting() {
+    let text = "
+steps:
+  each: {type: workflow, workflow: child, for_each: [a, b, c], concurrency: 3}
+  slow: {type: workflow, workflow: child, timeout: 1s}
+  kept: {type: workflow, workflow: child, propagate_cancellation: false}
+  last: {type: workflow, workflow: child}
+  net: {type: noop, after: [each, slow], trigger_rule: all_complete}";
+    let mut parent = Trial::of(load(text), RunOptions::default());
+    let steps = ["each:0", "each:1", "each:2", "slow", "kept", "last"];
+    let requests =
+        Vec::from_iter(steps.into_iter().zip(10..).map(|(step, key)| parent.dispatch(step, key)));
+
+    parent.run_child(11, &requests[1], "steps: {no: {type: fail}}");
+    assert_eq!(parent.children_to_cancel(), [10, 12]);
+    let (_, first_are_done) = parent.run.errands();
+    assert_eq!((parent.wake(), &*parent.failure("slow")), (1_000, "run_timeout timeout"));
+    parent.decide(first_are_done).unwrap();
+    parent.cancel().unwrap();
+    parent.recover(Vec::new());
+    assert_eq!(parent.children_to_cancel(), [13, 15]);
+    assert!(!parent.replay(0).run.has_errands());
+}

@@ -1,0 +1,157 @@
+//! Replays, branches and retries. Each is made whole in one commit, and needs its source no more.
+
+use std::sync::Arc;
+
+use throughline_engine::run::{ChildRequest, Fork, History, Past, Run, RunOptions};
+use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp};
+use throughline_store::{
+    Change, CommitError, Conflict, Entry, Expected, Inheritance, JointWrite, Line, Lines, RunRow,
+    StoreError, Tenant, Write,
+};
+
+use crate::driver::Driver;
+use crate::{Outcome, ReceiptFor, Runtime, records};
+
+#[derive(Clone)]
+pub enum Forking {
+    Replay { from_sequence: u64 },
+    Branch { from_sequence: u64, overlay: Box<RunOptions> },
+    Retry,
+}
+
+/// A run as the store has it, with its log.
+pub struct Recorded {
+    pub row: RunRow,
+    pub run: Run,
+    pub log: Vec<Entry>,
+}
+
+impl Recorded {
+    pub fn history(&self) -> History<'_> {
+        History::new(
+            &self.run,
+            self.log.iter().flat_map(|entry| {
+                entry.lines.iter().map(|Line { private, kind, subject, payload }| {
+                    let unit = self.run.plan().unit_named(subject);
+                    Past { kind, private, unit, payload: payload.into(), time: entry.time }
+                })
+            }),
+        )
+    }
+
+    fn fork(self, id: RunId, forking: Forking, now: Timestamp) -> Result<JointWrite, ApiError> {
+        let fork = match forking {
+            Forking::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
+            Forking::Branch { from_sequence, overlay } => {
+                self.history().branch(id, from_sequence, *overlay, now)
+            }
+            Forking::Retry => return self.retry(id, None, now),
+        };
+        Ok(self.creation_of(fork?))
+    }
+
+    /// The new run comes first in the write. The source's new version keeps out a second retry.
+    pub(crate) fn retry(
+        mut self,
+        id: RunId,
+        parent: Option<&ChildRequest>,
+        now: Timestamp,
+    ) -> Result<JointWrite, ApiError> {
+        let mut write = self.creation_of(self.history().retry(id.clone(), parent, now)?);
+        let mut handing_over = self.run.hand_over_to(id, now);
+        handing_over.wake_at = self.row.progress.wake_at;
+        let expected = Expected::Version(self.row.version);
+        write.runs.push(records::write_of(&self.run, &self.row.workflow, expected, &handing_over));
+        Ok(write)
+    }
+
+    fn creation_of(&self, Fork { inherited, run, decision }: Fork) -> JointWrite {
+        let mut inheritance = Inheritance::default();
+        for Past { kind, private, unit, payload, time } in &inherited {
+            let subject = &unit.map(|unit| run.plan().id_of(unit)).unwrap_or_default();
+            inheritance.push(
+                *time,
+                &Lines::from_iter([Line { private: *private, kind, subject, payload }]),
+            );
+        }
+        let expected = Expected::New { revision: self.row.revision, scope: None };
+        JointWrite {
+            events: Vec::new(),
+            runs: vec![records::write_of(&run, &self.row.workflow, expected, &decision)],
+            inheritances: Vec::from_iter(
+                (!inheritance.is_empty()).then(|| (run.id().key, inheritance)),
+            ),
+        }
+    }
+}
+
+impl Runtime {
+    pub async fn recorded(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+    ) -> Result<Option<Recorded>, StoreError> {
+        let Some((row, log)) = self.world.store.run_with_log(tenant, id, 0).await? else {
+            return Ok(None);
+        };
+        let plan = self.workflows.plan(tenant, row.revision_id()).await?;
+        Ok(Some(Recorded { run: records::fold(id.clone(), plan, &log)?, row, log }))
+    }
+
+    /// Makes the run `id` from `source`, on the revision that the source has.
+    pub async fn fork(
+        self: &Arc<Self>,
+        source: RunRow,
+        id: RunId,
+        forking: Forking,
+        receipt: ReceiptFor,
+    ) -> Result<Outcome, ApiError> {
+        if !matches!(forking, Forking::Replay { .. }) {
+            self.workflows.head(&source.tenant, &source.workflow.name).await?;
+        }
+        let runtime = Arc::clone(self);
+        self.world
+            .tasks
+            .undisturbed(async move { runtime.make_fork(&source, &id, &forking, &receipt).await })
+            .await
+    }
+
+    async fn make_fork(
+        self: &Arc<Self>,
+        source: &RunRow,
+        id: &RunId,
+        forking: &Forking,
+        receipt: &ReceiptFor,
+    ) -> Result<Outcome, ApiError> {
+        /// An ended run changes only to note its errands or its retry.
+        const TRIES: usize = 4;
+        let tenant = &source.tenant;
+        for _ in 0..TRIES {
+            let gone = || ApiError::not_found("there is no such run");
+            let recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
+            let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
+            // A replay evaluates all of its run's expressions again.
+            let made =
+                tokio::task::spawn_blocking(move || recorded.fork(own_id, forking, time)).await;
+            let write = made.map_err(|_| {
+                ApiError::new(ErrorCode::InternalError, "the fork could not be made")
+            })??;
+            let outcome = Outcome { status: write.runs[0].progress.status, at: time };
+            let change = Change {
+                tenant: tenant.clone(),
+                time,
+                write: Write::Joint(write),
+                receipt: receipt(outcome),
+            };
+            match self.world.store.commit(change).await {
+                Err(CommitError::Conflict(Conflict::Stale)) => continue,
+                committed => committed?,
+            };
+            if !outcome.status.is_terminal() {
+                Driver::of(self, tenant, id).tick_later();
+            }
+            return Ok(outcome);
+        }
+        Err(CommitError::from(Conflict::Stale).into())
+    }
+}

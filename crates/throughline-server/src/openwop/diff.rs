@@ -1,0 +1,93 @@
+//! Comparing two runs, event by event.
+
+use serde_json::{Value, json};
+use throughline_feed::AsRunEvent;
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ApiError, BoundId, Scope};
+use throughline_runtime::Recorded;
+use throughline_store::{Entry, Event};
+
+use crate::auth::no_such_run;
+use crate::call::Call;
+use crate::reply::{Answer, Reply};
+
+/// The members of payloads that are ids or times of one run, and would differ between any two.
+const RUN_SPECIFIC: &[&str] = &[
+    "runId",
+    "interruptId",
+    "key",
+    "compensationId",
+    "childRunId",
+    "durationMs",
+    "delayMs",
+    "writtenAt",
+];
+
+/// The members of a snapshot that are compared.
+const STATE: &[&str] = &["status", "error", "variables", "channels", "nodeStates"];
+
+pub(super) async fn diff(call: Call) -> Answer {
+    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
+    let (runtime, tenant) = (&call.app.runtime, caller.tenant());
+    let a = runtime.recorded(tenant, &id).await?.ok_or_else(no_such_run)?;
+    let missing = || ApiError::invalid_field("against", "`against` must name the other run");
+    let against =
+        caller.run_id(&BoundId::parse_segment(&call.query("against").ok_or_else(missing)?)?)?;
+    let b = runtime.recorded(tenant, &against).await?.ok_or_else(no_such_run)?;
+
+    let differences = event_differences(&a, &b);
+    Ok(Reply::ok(&json!({
+        "a": id,
+        "b": against,
+        "divergedAtSeq": differences.first().map(|first| &first["seq"]),
+        "eventDiffs": differences,
+        "stateDiff": state_differences(&a, &b),
+        "truncated": !(a.run.status().is_terminal() && b.run.status().is_terminal()),
+    })))
+}
+
+fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Value> {
+    let [mut ours, mut theirs] = [a, b].map(|side| side.log.iter().flat_map(Entry::events));
+    let mut differences = Vec::new();
+    for sequence in 0_u32.. {
+        let (one, other) = (ours.next(), theirs.next());
+        let op = match (&one, &other) {
+            (None, None) => break,
+            (Some(one), Some(other)) if are_alike(one, other) => continue,
+            (Some(_), Some(_)) => "changed",
+            (Some(_), None) => "removed",
+            (None, Some(_)) => "added",
+        };
+        let mut difference = json!({"seq": sequence, "op": op});
+        for (key, side, event) in [("aEvent", a, one), ("bEvent", b, other)] {
+            if let Some(event) = event {
+                difference[key] =
+                    serde_json::from_str(&AsRunEvent(&side.row.id, event).to_string())
+                        .unwrap_or_default();
+            }
+        }
+        differences.push(difference);
+    }
+    differences
+}
+
+fn are_alike(Event { line: one, .. }: &Event, Event { line: other, .. }: &Event) -> bool {
+    (one.kind, one.subject) == (other.kind, other.subject)
+        && (one.payload == other.payload
+            || json::values_equal(&essence(one.payload), &essence(other.payload)))
+}
+
+fn essence(payload: &str) -> Value {
+    let mut members: Object = serde_json::from_str(payload).unwrap_or_default();
+    members.retain(|name, _| !RUN_SPECIFIC.contains(&name.as_str()));
+    if let Some(Value::Object(outputs)) = members.get_mut("outputs") {
+        outputs.shift_remove("childRunId");
+    }
+    members.into()
+}
+
+fn state_differences(a: &Recorded, b: &Recorded) -> Object {
+    let [a, b] = [a, b].map(|side| json!(side.run.snapshot()));
+    let differing = STATE.iter().filter(|key| !json::values_equal(&a[key], &b[key]));
+    differing.map(|key| ((*key).to_owned(), json!({"a": a[key], "b": b[key]}))).collect()
+}
