@@ -12,3 +12,4 @@ pub mod param;
 pub mod plan;
 pub mod run;
 mod steps;
+pub mod trigger;

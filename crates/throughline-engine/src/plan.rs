@@ -17,6 +17,7 @@ use crate::expr::{Expr, Template, UrlTemplate};
 use crate::flow::{Flow, Sensitivity, Ties};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
 use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
+use crate::trigger::{Concurrency, Trigger};
 
 /// A node's place in [`Plan::nodes`].
 pub type NodeIndex = usize;
@@ -35,6 +36,9 @@ pub struct Plan {
     pub timeout: Option<Duration>,
     pub configurable_schema: Option<Schema>,
     pub flow: Flow,
+    /// Those that can fire.
+    pub triggers: Vec<Trigger>,
+    pub concurrency: Option<Concurrency>,
 }
 
 #[derive(Debug)]

@@ -60,6 +60,7 @@ pub struct Subject {
 
 impl Subject {
     pub const API_KEY_ISSUER: &str = "urn:throughline:api-key";
+    pub const TRIGGER_ISSUER: &str = "urn:throughline:trigger";
     pub const API_KEY_LANE: &str = "api-key";
 
     pub fn api_key(tenant: &str, key_name: &str) -> Self {
@@ -70,6 +71,12 @@ impl Subject {
             lane: Self::API_KEY_LANE.to_owned(),
             kind: "user".to_owned(),
         }
+    }
+
+    /// A trigger acts for the key that registered it, and so is in that lane.
+    pub fn trigger(tenant: &str, name: &str) -> Self {
+        let (issuer, kind) = (Self::TRIGGER_ISSUER.to_owned(), "workload".to_owned());
+        Self { issuer, kind, ..Self::api_key(tenant, name) }
     }
 }
 

@@ -13,13 +13,13 @@ use crate::Runtime;
 use crate::driver::Driver;
 
 /// The longest that a timer can be late through a lost hint or a change of the system's clock.
-const POLL: Duration = Duration::from_secs(1);
+pub(crate) const POLL: Duration = Duration::from_secs(1);
 
 /// A timer belongs to the node that set it. If that node lives but is this late, any other fires it.
-const PEER_GRACE: Duration = Duration::from_secs(2);
+pub(crate) const PEER_GRACE: Duration = Duration::from_secs(2);
 
 /// How many runs are woken at once.
-const BATCH: usize = 256;
+pub(crate) const BATCH: usize = 256;
 
 /// Lets a commit bring the next look at the timers forward.
 #[derive(Default)]

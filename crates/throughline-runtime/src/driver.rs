@@ -19,12 +19,13 @@ use throughline_feed::World;
 use throughline_feed::world::Backoff;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Entity, Expected, Lines, Progress, RunWrite, StoreError, Tenant, TenantKey,
+    Change, CommitError, Entity, Expected, Firing, Lines, Progress, RunWrite, StoreError, Tenant,
+    TenantKey,
 };
 use tokio::sync::oneshot;
 
 use crate::elsewhere::ForeignCalls;
-use crate::{NewRun, Outcome, ReceiptFor, Runtime, records};
+use crate::{NewRun, Outcome, ReceiptFor, Runtime, queue, records};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
@@ -75,6 +76,7 @@ struct Stretch {
     calls: Vec<Call>,
     joined: Vec<Attempt>,
     wake_at: Option<Timestamp>,
+    firing: Option<Firing>,
 }
 
 impl Stretch {
@@ -86,6 +88,7 @@ impl Stretch {
             calls: Vec::new(),
             joined: Vec::new(),
             wake_at: None,
+            firing: None,
         }
     }
 
@@ -123,15 +126,20 @@ impl Driver {
         })
     }
 
+    /// The inner error is the engine's refusal.
     pub async fn create(
         self: &Arc<Self>,
         new: NewRun,
+        firing: Option<Firing>,
         receipt: &ReceiptFor,
-    ) -> Result<Outcome, ApiError> {
+    ) -> Result<Result<Outcome, ApiError>, CommitError> {
         let NewRun { id, workflow, owner, options, scope } = new;
         let mut held = self.turn.lock().await;
         let now = self.runtime.world.clock.now();
-        let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
+        let (run, decision) = match Run::start(id, workflow.plan, owner, options, now) {
+            Ok(started) => started,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
         let expected = Expected::New { revision: workflow.revision, scope };
         let loaded = Loaded {
             run,
@@ -140,13 +148,13 @@ impl Driver {
             progress: None,
             foreign_calls: ForeignCalls::default(),
         };
-        let mut stretch = Stretch::new(loaded, now);
+        let mut stretch = Stretch { firing, ..Stretch::new(loaded, now) };
         stretch.add(decision);
         let committed = self.commit(&mut held, stretch, Some(receipt)).await;
         if let Err(CommitError::Store(error)) = &committed {
             self.mend_later(&mut held, error);
         }
-        Ok(committed?)
+        committed.map(Ok)
     }
 
     pub async fn submit(
@@ -240,6 +248,9 @@ impl Driver {
         if row.orphaned || has_lost_calls {
             stretch.decide(&Input::Recover { alive });
         }
+        if queue::is_admitted(row.progress) {
+            stretch.decide(&Input::Admit);
+        }
         Ok(Some(stretch))
     }
 
@@ -249,7 +260,7 @@ impl Driver {
         stretch: Stretch,
         receipt: Option<&ReceiptFor>,
     ) -> Result<Outcome, CommitError> {
-        let Stretch { mut loaded, now, lines, mut calls, joined, wake_at } = stretch;
+        let Stretch { mut loaded, now, lines, mut calls, joined, wake_at, firing } = stretch;
         let wake_at = errands::with_reminder(&loaded.run, wake_at, now);
         let progress = records::progress_of(&loaded.run, wake_at);
         let outcome = Outcome { status: progress.status, at: now };
@@ -258,21 +269,17 @@ impl Driver {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
             let elsewhere = loaded.foreign_calls.settle(&loaded.run);
-            let own = RunWrite {
-                id,
-                workflow,
-                expected,
-                progress,
-                lines,
-                elsewhere,
-                firing: None,
-                queueing: None,
-            };
+            let queueing = queue::queueing(&loaded.run, expected);
+            let own =
+                RunWrite { id, workflow, expected, progress, lines, elsewhere, firing, queueing };
             let write = self.join(own, &joined);
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
             loaded.run.name_events(&self.runtime.world.store.commit(change).await?.events);
             loaded.expected = expected.next();
             loaded.progress = Some(progress);
+            if queueing.is_some() {
+                self.runtime.alarm.ring_by(now);
+            }
         }
 
         held.results.clear();
@@ -286,7 +293,8 @@ impl Driver {
         for call in calls.into_iter().filter(|call| loaded.run.awaits(call.attempt)) {
             held.calls.insert(call.attempt, self.begin_call(call));
         }
-        held.loaded = Some(loaded);
+        // The store can admit a queued run at any time, so no copy of one is current.
+        held.loaded = Some(loaded).filter(|loaded| !loaded.run.is_queued());
         match wake_at {
             Some(due) if due <= now => self.go_on_later(),
             Some(due) => self.runtime.alarm.ring_by(due),

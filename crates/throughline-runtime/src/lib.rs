@@ -12,14 +12,17 @@ mod elsewhere;
 pub mod executors;
 mod fixtures;
 mod forks;
+mod queue;
 mod records;
 mod runs;
 mod secrets;
 pub mod tokens;
+mod triggers;
 mod workflows;
 
 pub use forks::{Forking, Recorded};
 pub use records::{fold_line, terminal_event};
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
 pub use secrets::Secrets;
+pub use triggers::{Delivered, Hook, HookRequest};
 pub use workflows::{Registered, Registration, Workflows};

@@ -9,6 +9,8 @@ use throughline_store::{
     Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
 };
 
+use crate::queue;
+
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
     for Record { kind, private, unit, payload } in records {
         let subject = &unit.map(|unit| plan.id_of(unit)).unwrap_or_default();
@@ -38,7 +40,7 @@ pub(crate) fn write_of(
         lines,
         elsewhere: Elsewhere::default(),
         firing: None,
-        queueing: None,
+        queueing: queue::queueing(run, expected),
     }
 }
 

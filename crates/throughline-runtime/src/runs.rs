@@ -91,7 +91,7 @@ impl Runtime {
             })?;
         }
         let driver = Driver::of(self, tenant, &run.id);
-        self.world.tasks.undisturbed(async move { driver.create(run, &receipt).await }).await
+        self.world.tasks.undisturbed(async move { driver.create(run, None, &receipt).await? }).await
     }
 
     /// Cancels, pauses or resumes a run, or resolves one of its interrupts. Requests for one run

@@ -15,8 +15,8 @@ use throughline_store::{
     WorkflowHead, Write,
 };
 
-use crate::fixtures;
 use crate::tokens::SignedLinks;
+use crate::{fixtures, triggers};
 
 /// Plans are kept until their definitions add up to this, and are then parsed again as needed.
 const CACHED_DEFINITION_BYTES: usize = 16 << 20;
@@ -84,16 +84,8 @@ impl Workflows {
                     let expected_latest = head.map(|head| head.latest);
                     let number = expected_latest.unwrap_or(0).saturating_add(1);
                     let (id, revision) = (id.clone(), revision.clone());
-                    (
-                        number,
-                        Write::PutWorkflow {
-                            id,
-                            expected_latest,
-                            number,
-                            revision,
-                            triggers: Vec::new(),
-                        },
-                    )
+                    let triggers = triggers::rows_of(&workflow.plan, self.world.clock.now());
+                    (number, Write::PutWorkflow { id, expected_latest, number, revision, triggers })
                 }
             };
             let is_new = current.is_none() && !self.fixtures.contains_key(id);
@@ -133,9 +125,21 @@ impl Workflows {
     }
 
     pub async fn current(&self, tenant: &Tenant, id: &str) -> Result<Registered, ApiError> {
-        let (head, revision) = self.head(tenant, id).await?;
+        match self.registered(tenant, id).await? {
+            Some(workflow) => Ok(workflow),
+            None => Err(self.unknown(tenant, id).await),
+        }
+    }
+
+    /// The same for a caller who may not learn which workflows there are.
+    pub(crate) async fn registered(
+        &self,
+        tenant: &Tenant,
+        id: &str,
+    ) -> Result<Option<Registered>, ApiError> {
+        let Some((head, revision)) = self.find(tenant, id).await? else { return Ok(None) };
         let plan = self.plan(tenant, revision).await?;
-        Ok(Registered { entity: head.entity, revision: revision.number, plan })
+        Ok(Some(Registered { entity: head.entity, revision: revision.number, plan }))
     }
 
     /// By id, starting above `after`.

@@ -80,12 +80,14 @@ pub struct App {
 }
 
 impl App {
-    /// Starts the feed, the runtime, the webhook lanes and retention on the world's store.
+    /// Starts the feed, the runtime, its triggers, the webhook lanes and retention on the world's store.
     pub fn start(world: World, settings: Settings) -> Arc<Self> {
         let feed = Feed::start(&world);
         settings.retention.start(&world);
+        let runtime = Runtime::start(&world, settings.test_mode, settings.scripts.clone());
+        runtime.start_triggers();
         Arc::new(Self {
-            runtime: Runtime::start(&world, settings.test_mode, settings.scripts.clone()),
+            runtime,
             webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),
             claims: Claims::default(),
             holds: Holds::default(),

@@ -68,6 +68,10 @@ impl Call {
         pairs.find(|(key, _)| key == name).map(|(_, value)| value)
     }
 
+    pub fn raw_query(&self) -> &str {
+        self.uri.query().unwrap_or_default()
+    }
+
     /// A query parameter that `parse` accepts. `expected` completes "must be".
     pub fn parsed_query<T>(
         &self,

@@ -12,6 +12,7 @@ mod call;
 mod cursor;
 mod eep;
 mod fields;
+mod hooks;
 mod idempotency;
 pub mod keys;
 mod listen;

@@ -6,17 +6,18 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::from_fn;
-use axum::routing::get;
+use axum::routing::{any, get};
 use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use crate::call::Call;
 use crate::reply::{Answer, Reply};
-use crate::{App, api, eep, openwop};
+use crate::{App, api, eep, hooks, openwop};
 
 pub fn router(app: &Arc<App>) -> Router {
     let mut router = openwop::routes(app.settings.test_mode)
         .merge(api::routes())
+        .route("/hooks/{tenant}/{workflow}/{trigger}", any(hooks::receive))
         .route("/healthz", get(async || Reply::ok(&json!({"status": "ok"}))))
         .route("/readyz", get(ready))
         .fallback(openwop::no_route)

@@ -136,7 +136,7 @@ pub struct NewEvent {
     /// An entity's name. The entity is made if it is new.
     pub source: String,
     pub salt: i64,
-    /// Exactly one.
+    /// Exactly one event, which private records may follow.
     pub lines: Lines,
     pub origin: Origin,
 }

@@ -5,6 +5,7 @@ use throughline_protocol::json::excerpt;
 use super::report::Report;
 use super::tree::Tree;
 use super::{Form, lacking};
+use crate::trigger::TriggerType;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -21,6 +22,7 @@ pub enum Kind {
     Write,
     Fail,
     Noop,
+    Trigger(TriggerType),
 }
 
 pub struct StepType {
@@ -31,6 +33,10 @@ pub struct StepType {
 
 const fn named(short_name: &'static str, type_id: &'static str, kind: Kind) -> StepType {
     StepType { kind, type_id, short_name: Some(short_name) }
+}
+
+const fn trigger(type_id: &'static str, kind: TriggerType) -> StepType {
+    StepType { kind: Kind::Trigger(kind), type_id, short_name: None }
 }
 
 /// A chat node that must have a schema.
@@ -53,6 +59,9 @@ const TYPES: &[StepType] = &[
     StepType { kind: Kind::Ai, type_id: STRUCTURED_OUTPUT, short_name: None },
     StepType { kind: Kind::Identity, type_id: "core.flow.noop", short_name: None },
     StepType { kind: Kind::Sleep, type_id: "core.conformance.hold", short_name: None },
+    trigger("core.trigger.schedule", TriggerType::Schedule),
+    trigger("core.trigger.webhook", TriggerType::Webhook),
+    trigger("core.trigger.event", TriggerType::Event),
 ];
 
 impl StepType {

@@ -19,7 +19,6 @@ const fn family(family: &'static str, name: &'static str, instead: &'static str)
 }
 
 const CALL_A_SERVICE: &str = "call a service that does this from an `http` step";
-const START_FROM_OUTSIDE: &str = "remove the trigger, and start runs through the API";
 
 pub const MODELS: Feature = family("aiProviders", "model calls other than chat", CALL_A_SERVICE);
 pub const APPROVED_COMPENSATION: Feature =
@@ -28,11 +27,11 @@ pub const SENSITIVE: Feature = feature(
     "sensitive inputs or channels",
     "keep the value in a secret, or fetch it in a step that is `sensitive`",
 );
-pub const CONCURRENCY: Feature =
-    feature("`concurrency` limits", "remove it, and limit runs where they are started");
-pub const SCHEDULES: Feature = family("scheduling", "schedule triggers", START_FROM_OUTSIDE);
-pub const TRIGGERS: Feature =
-    family("triggerBridge", "triggers other than `manual`", START_FROM_OUTSIDE);
+pub const TRIGGERS: Feature = family(
+    "triggerBridge",
+    "triggers other than `schedule`, `webhook` and `event`",
+    "use one of those, or start runs through the API",
+);
 pub const CHANNEL_ACCESS: Feature = feature("limits on who uses a channel", "remove `access`");
 pub const SECRETS: Feature = family(
     "secrets",
@@ -56,7 +55,6 @@ pub fn behind_type(name: &str) -> Option<Feature> {
         "core.conversationGate" => CONVERSATIONS,
         "core.secret.witness" => SECRETS,
         "core.conformance.mock-agent" => AGENTS,
-        "core.trigger.schedule" => SCHEDULES,
         _ if name.starts_with("core.trigger.") => TRIGGERS,
         _ if name.starts_with("core.ai.") => MODELS,
         _ if name.starts_with("core.openwop.mcp.") => MCP,

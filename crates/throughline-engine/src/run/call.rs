@@ -10,6 +10,7 @@ use throughline_protocol::json::Object;
 
 use super::model::{ModelReply, Question};
 use super::{Attempt, ChildRequest, ChildStart};
+use crate::trigger::Chain;
 
 /// To be made once the decision that asks for it is durable.
 #[derive(Clone, Debug)]
@@ -48,6 +49,7 @@ pub struct Publication {
     pub kind: String,
     pub subject: Option<String>,
     pub data: Option<Object>,
+    pub chain: Chain,
 }
 
 /// A JavaScript function, in strict mode, and what to call it with.

@@ -85,6 +85,7 @@ facts! {
         Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
         ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
+        Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed";
 }
 
@@ -198,6 +199,11 @@ payloads! {
     Identity { run: RunId, started_at: Timestamp, }
     /// This follows the terminal event.
     RetriedAs { run: RunId, }
+    /// The run waits for its turn among those with this key.
+    Queued { key: String, }
+    Admitted {}
+    /// The run exists to report this, and so does any fork of it.
+    Unstartable { error: Failure, }
     PassStarted {}
     PassCompleted { outputs: Object, }
 }

@@ -9,6 +9,7 @@ use super::Unit;
 use super::facts::{DrainPolicy, Fact, UnreadableRecord};
 use super::loops::Passes;
 use super::options::with_defaults;
+use super::queue::Place;
 use super::state::{End, OpenInterrupt, Pause, Phase, Run, Work};
 use crate::plan::NodeIndex;
 
@@ -69,6 +70,11 @@ impl Run {
                 state.started_at = time;
             }
             Fact::Configured(configured) => state.configurable = Some(configured.configurable),
+            Fact::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
+            Fact::Queued(queued) => {
+                state.place = Some(Place { key: queued.key, admitted_at: None })
+            }
+            Fact::Admitted(_) => self.admit(time),
             Fact::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
             Fact::RunPaused(paused) => {
                 state.pause = Some(Pause::Paused);

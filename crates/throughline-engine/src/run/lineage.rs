@@ -15,6 +15,7 @@ use super::state::{Phase, Run};
 use super::turn::Turn;
 use super::{Decision, ForkMode, Input, RunOptions, Unit};
 use crate::plan::{Plan, Step};
+use crate::trigger::Chain;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Lineage {
@@ -45,6 +46,7 @@ pub struct ChildRequest {
     pub owner: Owner,
     pub parent: RunId,
     pub depth: u32,
+    pub chain: Chain,
     /// In a retry, the child that the step had before. Its work must not be done again.
     pub predecessor: Option<RunId>,
 }
@@ -101,7 +103,8 @@ impl Run {
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
         let mut turn = Turn::new(&mut run, now);
-        let options = RunOptions { inputs: request.inputs.clone(), ..RunOptions::default() };
+        let (inputs, metadata) = (request.inputs.clone(), request.chain.as_metadata());
+        let options = RunOptions { inputs, metadata, ..RunOptions::default() };
         turn.open(request.owner.clone(), options)?;
         turn.log(request.tie());
         let decision = turn.stand_by();

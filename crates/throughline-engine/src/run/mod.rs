@@ -18,6 +18,7 @@ mod lineage;
 mod loops;
 pub mod model;
 mod options;
+mod queue;
 mod refine;
 mod schedule;
 pub(crate) mod scope;
@@ -48,6 +49,8 @@ use turn::Turn;
 pub enum Input {
     /// Time has passed.
     Tick,
+    /// It is the run's turn under its workflow's `concurrency`.
+    Admit,
     /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
     Recover {
         alive: Vec<Attempt>,
@@ -133,6 +136,10 @@ impl Run {
         turn.fire_timers();
         let accepted = match input {
             Input::Tick | Input::Recover { .. } => Ok(()),
+            Input::Admit => {
+                turn.leave_queue();
+                Ok(())
+            }
             Input::Streamed { attempt, offset, text } => {
                 turn.take_piece(*attempt, *offset, text);
                 Ok(())

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde_json::Value;
 use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::suggest::{did_you_mean, nearest};
-use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
-use super::facts::{Configured, RunStarted};
+use super::facts::{Configured, RunStarted, Unstartable};
 use super::limits::{MAX_NODE_EXECUTIONS, MAX_TAG_CHARS, MAX_TAGS};
 use super::turn::Turn;
 use super::{Decision, Run};
@@ -21,6 +21,8 @@ pub struct RunOptions {
     pub tags: Option<Vec<String>>,
     pub metadata: Option<Object>,
     pub configurable: Option<Object>,
+    /// Makes a run that starts no step and fails with this, for a fault that no caller can be told.
+    pub failure: Option<Failure>,
 }
 
 impl RunOptions {
@@ -38,12 +40,18 @@ impl Turn<'_> {
     pub(super) fn open(&mut self, owner: Owner, options: RunOptions) -> Result<(), ApiError> {
         check_storable("inputs", Some(&options.inputs))?;
         let configurable = options.check_labels(&self.plan)?;
-        check_inputs(&self.plan, &options.inputs)?;
-        let (workflow_id, RunOptions { inputs, tags, metadata, .. }) =
+        if options.failure.is_none() {
+            check_inputs(&self.plan, &options.inputs)?;
+        }
+        let (workflow_id, RunOptions { inputs, tags, metadata, failure, .. }) =
             (self.plan.id.clone(), options);
         self.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
         if let Some(configurable) = configurable {
             self.log(Configured { configurable });
+        }
+        match failure {
+            Some(error) => self.log(Unstartable { error }),
+            None => self.join_queue()?,
         }
         Ok(())
     }

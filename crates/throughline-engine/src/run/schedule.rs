@@ -31,6 +31,14 @@ impl Turn<'_> {
 
     /// Starts or skips every step that can be decided, and ends the run if nothing is left.
     fn go_forward(&mut self) -> bool {
+        if let Some(error) = self.run.state.unstartable.clone() {
+            self.fail_run(error, None);
+            return false;
+        }
+        if self.run.is_queued() {
+            self.end_if_log_is_full();
+            return false;
+        }
         if self.run.state.pause.is_some() {
             self.finish_draining();
             return false;

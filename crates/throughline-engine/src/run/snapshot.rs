@@ -108,6 +108,7 @@ impl Run {
     /// when it is asked for, which can be before its event, so it marks the tag in that event's place.
     pub fn etag(&self) -> String {
         let mark = match self.status() {
+            RunStatus::Pending => "-pending",
             RunStatus::Paused => "-paused",
             RunStatus::Cancelling => "-cancelling",
             _ => "",

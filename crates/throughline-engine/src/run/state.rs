@@ -12,6 +12,7 @@ use super::compensation::Unwinding;
 use super::facts::{Draining, Ending, InterruptRequest, Reopened, RunStarted, Vote};
 use super::lineage::Lineage;
 use super::loops::Passes;
+use super::queue::Place;
 use super::{Attempt, Unit};
 use crate::plan::{NodeIndex, Plan};
 
@@ -31,6 +32,9 @@ pub(crate) struct State {
     /// The inputs over the workflow's defaults, where any default applies.
     pub defaulted_inputs: Option<Value>,
     pub configurable: Option<Value>,
+    pub unstartable: Option<Failure>,
+    /// In the queue of a workflow that has one.
+    pub place: Option<Place>,
     pub nodes: Vec<NodeState>,
     pub pause: Option<Pause>,
     /// From when the run goes forward no more, if it then has something left to do.
@@ -202,6 +206,7 @@ impl Run {
     pub fn status(&self) -> RunStatus {
         match (&self.state.end, &self.state.pause) {
             (Some(end), _) => end.status,
+            _ if self.is_queued() => RunStatus::Pending,
             (None, Some(_)) => RunStatus::Paused,
             (None, None) => self
                 .open_interrupts()

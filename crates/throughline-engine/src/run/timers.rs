@@ -12,7 +12,7 @@ use super::turn::Turn;
 impl Run {
     /// A paused run starts no retry and does not time out until it is resumed.
     pub(super) fn next_deadline(&self) -> Option<Timestamp> {
-        if self.state.end.is_some() {
+        if self.state.end.is_some() || self.is_queued() {
             return None;
         }
         let waits = self.units().filter_map(|(unit, work)| self.wait_ends_at(unit, work));
@@ -48,7 +48,7 @@ impl Run {
     /// The first instant at which the run has lasted longer than its limit. Winding down has none.
     pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
         let limit = self.time_limit().filter(|_| self.state.ending.is_none());
-        limit.map(|limit| self.state.started_at + limit + Duration::from_millis(1))
+        limit.map(|limit| self.under_way_since() + limit + Duration::from_millis(1))
     }
 }
 
@@ -56,7 +56,7 @@ impl Turn<'_> {
     /// Ends the waits that are due, earliest first, so that downtime does not change which of two
     /// deadlines wins.
     pub(super) fn fire_timers(&mut self) {
-        if self.has_ended() {
+        if self.has_ended() || self.run.is_queued() {
             return;
         }
         let horizon = self.run.overdue_at().map_or(self.now, |overdue| overdue.min(self.now));

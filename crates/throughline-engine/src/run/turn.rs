@@ -65,7 +65,8 @@ impl<'a> Turn<'a> {
     }
 
     fn hand_over(mut self, unfinished: bool) -> Decision {
-        let wake_at = if unfinished { Some(self.now) } else { self.run.next_deadline() };
+        let can_go_on = unfinished && !self.run.is_queued();
+        let wake_at = if can_go_on { Some(self.now) } else { self.run.next_deadline() };
         // A step that started in this turn can have been cancelled in it too.
         self.calls.retain(|call| self.run.awaits(call.attempt));
         Decision {

@@ -38,7 +38,7 @@ impl Run {
             Step::Script(step) => Effect::Script(script::program(step, scope, budget)?),
             Step::Ai(step) => Effect::Ai(ai::question(self, node, step, scope, budget)?.into()),
             Step::Publish(step) => {
-                Effect::Publish(publish::publication(step, scope, budget)?.into())
+                Effect::Publish(publish::publication(self, step, scope, budget)?.into())
             }
             Step::Child(step) => {
                 Effect::Child(self.child_request(attempt.unit, step, scope, budget)?.into())

@@ -60,6 +60,7 @@ impl Run {
             owner: started.owner.clone(),
             parent: self.id.clone(),
             depth,
+            chain: self.chain(),
             predecessor: self.work(unit).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
     }

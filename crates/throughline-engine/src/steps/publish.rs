@@ -15,6 +15,7 @@ use crate::run::{Attempt, Publication, Run};
 const ID: &str = "id";
 
 pub(super) fn publication(
+    run: &Run,
     step: &Publish,
     scope: &RunScope,
     budget: &mut Budget,
@@ -34,6 +35,7 @@ pub(super) fn publication(
         kind: kind.0,
         subject: subject.map(|subject| subject.0),
         data: data.map_err(expression_failure("event.data"))?,
+        chain: run.chain(),
     })
 }
 

@@ -10,6 +10,7 @@ mod schemas;
 mod short_form;
 mod step_keys;
 mod stored;
+mod triggers;
 
 use serde_json::{Value, json};
 use throughline_engine::definition::{Problem, Severity, Workflow, load, plan_of_stored};

@@ -213,7 +213,7 @@ fn a_missing_family_is_named() {
     let cases = [
         ("/nodes/0/typeId", json!("core.dispatch"), Some("multiAgent")),
         ("/nodes/0/typeId", json!("core.ai.toolCalling"), Some("aiProviders")),
-        ("/triggers/-", json!({"id": "t", "type": "schedule"}), Some("scheduling")),
+        ("/triggers/-", json!({"id": "t", "type": "artifact"}), Some("triggerBridge")),
         ("/chains", json!([]), Some("workflowChainPacks")),
         ("/variables/-", json!({"name": "n", "type": "string", "sensitive": true}), None),
     ];

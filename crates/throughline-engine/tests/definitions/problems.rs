@@ -211,9 +211,8 @@ fn a_feature_that_is_not_built_is_refused_by_name() {
     let root = |line: &str| format!("{}{line}\n", with_step("type: noop"));
     let cases = [
         (with_step("type: core.ai.toolCalling"), "model calls", Some("aiProviders")),
-        (root("concurrency: {limit: 1}"), "`concurrency`", None),
-        (root("triggers: {t: {type: schedule, cron: x}}"), "schedule", Some("scheduling")),
-        (root("triggers: {t: {type: webhook}}"), "other than `manual`", Some("triggerBridge")),
+        (root("triggers: {t: {type: canvas}}"), "triggers other than", Some("triggerBridge")),
+        (with_step("type: core.trigger.form"), "triggers other than", Some("triggerBridge")),
     ];
     for (source, feature, family) in cases {
         let problem = only_problem(source);

@@ -57,7 +57,7 @@ impl Auditor {
             || decision.wake_at.is_some()
             || self.children.iter().any(|child| run.unit_awaiting(child).is_some())
             || run.open_interrupts().next().is_some()
-            || run.status() == RunStatus::Paused;
+            || matches!(run.status(), RunStatus::Paused | RunStatus::Pending);
         assert_eq!(is_outstanding, self.end.is_none(), "only a live run waits, and always does");
         let spins = records.is_empty() && decision.wake_at.is_some_and(|due| due <= now);
         assert!(!spins, "the run asks to be woken in the past, and has made no progress");

@@ -12,7 +12,7 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus};
 use throughline_store::{Conflict, Expected, JointWrite, RunWrite, Write};
 
 use super::{Driver, Held};
-use crate::records;
+use crate::{records, triggers};
 
 /// How long a parent stays in memory after starting a child, so that a loop of quick children does
 /// not read its log again for each.
@@ -26,9 +26,10 @@ impl Driver {
         call: &Call,
         event: &run::Publication,
     ) -> Result<Answer, Failure> {
-        let run::Publication { source, kind, subject, data } = event.clone();
+        let run::Publication { source, kind, subject, data, chain } = event.clone();
         let publication = Publication { source, kind, data, subject, idempotency_key: None };
-        let event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
+        let mut event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
+        triggers::pass_on(&chain, &mut event.lines);
         let id = event.provisional_id();
         let write = JointWrite { events: vec![event], ..JointWrite::default() };
         self.prepared.lock().insert(call.attempt, (call.clone(), write));

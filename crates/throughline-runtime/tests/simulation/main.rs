@@ -13,3 +13,4 @@ mod host;
 mod lanes;
 mod network;
 mod seeded;
+mod triggers;

@@ -33,6 +33,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         )
         .route("/api/workflows/{id}/run", post(run_and_wait::run))
         .route("/api/runs/{run}/retry", post(fork::retry))
+        .route("/api/workflows/{id}/triggers", get(crate::hooks::list))
         .route("/api/approvals", get(approvals::list))
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::put).delete(secrets::delete))

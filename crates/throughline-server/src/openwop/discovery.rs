@@ -47,7 +47,7 @@ fn capabilities(app: &App) -> Value {
         },
         "auth": experimental("seam-gated", json!({"lanes": [{
             "lane": Subject::API_KEY_LANE,
-            "issuers": [Subject::API_KEY_ISSUER],
+            "issuers": [Subject::API_KEY_ISSUER, Subject::TRIGGER_ISSUER],
             "revocation": "next-request",
             "minimumAssurance": "bearer",
         }]})),

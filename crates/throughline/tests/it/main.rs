@@ -27,6 +27,7 @@ mod stored_secrets;
 mod streams;
 mod support;
 mod tokens;
+mod triggers;
 mod users_json;
 mod workflows;
 

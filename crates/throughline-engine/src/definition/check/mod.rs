@@ -8,6 +8,7 @@ mod approval;
 mod callbacks;
 mod channels;
 mod compensation;
+mod concurrency;
 mod edge;
 mod graph;
 mod http;
@@ -24,6 +25,7 @@ pub mod script;
 mod secrets;
 mod sensitive;
 mod site;
+pub mod triggers;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -69,16 +71,17 @@ pub fn plan(
     let root = root::LAYOUT.read(definition, report)?;
     let id = root.required("id").and_then(|id| root::id(id, registered_id, report));
     root::check_labels(&root, report);
-    root::check_triggers(&root, report);
     let timeout = root.required("settings").and_then(|settings| root::timeout(settings, report));
     let outputs = root.required("metadata").and_then(|metadata| root::outputs(metadata, report));
     let declared = root.required("variables").and_then(|variables| variables.list(report));
     let variables = declared.and_then(|declared| root::variables(declared, report));
-    let inputs = declared.and_then(|declared| {
-        declared.iter().map(|variable| variable.get("name")?.as_str()).collect()
-    });
+    let triggers = root.required("triggers");
 
     let graph = Graph::read(root.required("nodes"), root.required("edges"), form, report)?;
+    let inputs = declared.and_then(|declared| {
+        let names = declared.iter().map(|variable| variable.get("name")?.as_str());
+        names.chain(graph.nodes.iter().flat_map(triggers::nodes::inputs).map(Some)).collect()
+    });
     let mut checker = Checker {
         report,
         form,
@@ -97,6 +100,9 @@ pub fn plan(
     let unwinds_on = optional(policy, |policy| compensation::triggers(policy, report));
     let inline = checker.inline_steps(policy, root::own_property(definition, "onFailure"));
     let channels = checker.channels();
+    let triggers = triggers.and_then(|listed| checker.triggers(listed, variables.as_deref()));
+    let limits = root::own_property(definition, "concurrency");
+    let concurrency = optional(limits, |limits| checker.concurrency(limits));
     let nodes = checker.attach(nodes?, inline?);
     checker.check_gates(&nodes);
     let flow = Flow {
@@ -113,6 +119,8 @@ pub fn plan(
         nodes,
         order: graph.order.clone(),
         flow,
+        triggers: triggers?,
+        concurrency: concurrency?,
         variables: variables?,
         outputs: outputs?,
         timeout,

@@ -5,6 +5,7 @@ use std::ops::Bound;
 use super::Checker;
 use super::graph::Vertex;
 use super::site::{Sight, Site};
+use super::triggers::nodes;
 use super::{looping, millis, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::kinds::{Kind, StepType};
@@ -79,6 +80,7 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
         Kind::Child => super::joint::CHILD_KEYS.to_vec(),
         Kind::Fail => vec!["message"],
         Kind::Noop => Vec::new(),
+        Kind::Trigger(kind) => nodes::config_keys(kind).to_vec(),
     }
 }
 
@@ -248,6 +250,7 @@ impl Subject<'_> {
             Kind::Publish => self.publish(),
             Kind::Child => self.child(),
             Kind::Noop => Some(Step::Noop),
+            Kind::Trigger(kind) => nodes::step(kind),
         }
     }
 

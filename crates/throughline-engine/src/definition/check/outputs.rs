@@ -8,6 +8,7 @@ use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
 use super::graph::Vertex;
+use super::triggers::nodes;
 use super::{Checker, looping};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::{Shape, Tree};
@@ -43,6 +44,7 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         Kind::Child => super::joint::CHILD_OUTPUTS,
         Kind::Write | Kind::Fail | Kind::Noop => &[],
         Kind::Identity => return ports_and_values(node, config),
+        Kind::Trigger(_) => return Some(nodes::inputs(node).collect()),
     };
     Some(names.iter().copied().collect())
 }

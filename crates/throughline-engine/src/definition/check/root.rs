@@ -46,24 +46,6 @@ const SETTINGS: Layout = Layout::closed(
     &["timeout", "maxRetries", "logLevel", "maxLoopbackIterations", "compensation"],
 );
 
-const TRIGGER: Layout = Layout::closed(
-    "a trigger",
-    &["id", "type", "enabled", "config", "nodeId", "eventType", "name", "description"],
-);
-
-const TRIGGER_TYPES: &[&str] = &[
-    "manual",
-    "schedule",
-    "webhook",
-    "event",
-    "artifact",
-    "canvas",
-    "envelope",
-    "command",
-    "chat-message",
-    "channel-write",
-];
-
 const VARIABLE: Layout = Layout::closed(
     "an input",
     &["name", "type", "required", "defaultValue", "description", "format"],
@@ -117,22 +99,6 @@ pub fn check_labels(root: &Fields, report: &Report) {
     ]);
 }
 
-/// A trigger that is switched off never fires, so its type does not matter.
-pub fn check_triggers(root: &Fields, report: &Report) {
-    let triggers = root.required("triggers").and_then(|triggers| triggers.list(report));
-    for trigger in triggers.into_iter().flatten().filter_map(|tree| TRIGGER.read(tree, report)) {
-        trigger.required("id");
-        trigger.expect_text(&["id", "nodeId", "eventType", "name", "description"]);
-        let enabled = trigger.get("enabled").is_none() || trigger.flag("enabled");
-        let Some(kind) = trigger.required("type") else { continue };
-        match kind.one_of(TRIGGER_TYPES, report).filter(|_| enabled) {
-            None | Some("manual") => {}
-            Some("schedule") => report.lacks(&kind.place, lacking::SCHEDULES),
-            Some(_) => report.lacks(&kind.place, lacking::TRIGGERS),
-        }
-    }
-}
-
 pub fn timeout(settings: &Tree, report: &Report) -> Option<Duration> {
     let settings = SETTINGS.read(settings, report)?;
     for count in ["maxRetries", "maxLoopbackIterations"].iter().filter_map(|key| settings.get(key))
@@ -150,7 +116,8 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
         tag.text(report);
     }
     let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
-    Layout::closed("Throughline's section", &["outputs", "onFailure"]).read(own, report);
+    Layout::closed("Throughline's section", &["outputs", "onFailure", "concurrency"])
+        .read(own, report);
     own.get("outputs")
 }
 

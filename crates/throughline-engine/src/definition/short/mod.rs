@@ -7,6 +7,7 @@ mod ai;
 mod flow;
 mod looping;
 mod step;
+mod triggers;
 
 use std::time::Duration;
 
@@ -33,9 +34,9 @@ const ROOT: Layout = Layout::closed(
         "on_failure",
         "channels",
         "triggers",
+        "concurrency",
     ],
-)
-.lacking(&[("concurrency", lacking::CONCURRENCY)]);
+);
 
 const INPUT: Layout = Layout::closed("an input", &["type", "required", "default", "description"])
     .lacking(&[("sensitive", lacking::SENSITIVE)]);
@@ -58,10 +59,11 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         .and_then(|steps| step::nodes_and_edges(steps, report))
         .unwrap_or_else(|| (file.broken(), file.with_list([])));
     let variables = root.filled("inputs").map(|inputs| variables(inputs, report));
-    let triggers = root.filled("triggers").map(|triggers| self::triggers(triggers, report));
+    let triggers = root.filled("triggers").map(|triggers| triggers::expand(triggers, report));
     let own = file.with_map([
         ("outputs", root.filled("outputs").cloned()),
         ("onFailure", root.filled("on_failure").map(|step| flow::inline(step, report))),
+        ("concurrency", root.filled("concurrency").cloned()),
     ]);
     let has_own = own.children().next().is_some();
     let custom = has_own.then(|| file.with_map([(OWN_PROPERTIES, Some(own))]));
@@ -111,23 +113,6 @@ fn variables(inputs: &Tree, report: &Report) -> Tree {
             ("defaultValue", fields.filled("default").cloned()),
             ("description", fields.filled("description").cloned()),
         ])
-    }))
-}
-
-fn triggers(triggers: &Tree, report: &Report) -> Tree {
-    let Some(members) = triggers.members(report) else { return triggers.broken() };
-    triggers.with_list(members.iter().map(|(name, trigger)| {
-        // Any other type is refused whole, so its keys do not matter.
-        if trigger.get("type").is_some_and(|kind| kind.is("manual")) {
-            Layout::closed("a manual trigger", &["type"]).read(trigger, report);
-        }
-        match trigger.members(report) {
-            Some(_) => trigger.with_map([
-                ("id", Some(trigger.key_as_value(name))),
-                ("type", trigger.get("type").cloned()),
-            ]),
-            None => trigger.broken(),
-        }
     }))
 }
 

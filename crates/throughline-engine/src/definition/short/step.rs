@@ -7,6 +7,7 @@ use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
 use super::{ai, flow, looping, millis, time_limit, whole_millis};
+use crate::definition::check::triggers::nodes;
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::report::Report;
@@ -65,6 +66,7 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Child => &["workflow", "inputs", "on_child_failure", "propagate_cancellation"],
         Kind::Fail => &["message"],
         Kind::Noop => &[],
+        Kind::Trigger(kind) => nodes::config_keys(kind),
     }
 }
 
@@ -241,7 +243,15 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
         (None, _) => {}
     }
     match (step.get("timeout").map(|limit| time_limit(limit, report)), kind) {
-        (Some(limit), Kind::Identity | Kind::Write | Kind::Publish | Kind::Fail | Kind::Noop) => {
+        (
+            Some(limit),
+            Kind::Identity
+            | Kind::Write
+            | Kind::Publish
+            | Kind::Fail
+            | Kind::Noop
+            | Kind::Trigger(_),
+        ) => {
             idle(&limit, "this step never waits");
         }
         (limit, _) => config.push(("timeoutMs", limit)),

@@ -196,5 +196,6 @@ impl Turn<'_> {
                 self.ask_what_happened(unit, "the run that made it failed without learning of it");
             }
         }
+        self.queue_again();
     }
 }

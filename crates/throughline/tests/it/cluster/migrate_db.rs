@@ -10,13 +10,13 @@ use crate::events::kit::*;
 use crate::sources::{CALL, GATE, NOOP};
 
 /// A host on SQLite, and an empty database that has the same master key.
-fn source_and_target() -> (Host, Arc<Database>) {
+pub(super) fn source_and_target() -> (Host, Arc<Database>) {
     let (source, target) = (Database::sqlite(), database_on(&Postgres::shared()));
     std::fs::write(source.name() + ".key", target.master_key()).unwrap();
     (Host::on(source, &FLAGS), target)
 }
 
-fn migrate(workspace: &Workspace, from: &Host, to: &Database) -> Process {
+pub(super) fn migrate(workspace: &Workspace, from: &Host, to: &Database) -> Process {
     workspace.spawn(&["migrate-db", "--from", &from.database.name(), "--to", &to.name()])
 }
 

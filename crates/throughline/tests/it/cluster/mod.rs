@@ -7,6 +7,7 @@ mod migrate_db;
 mod outages;
 mod requests;
 mod takeover;
+mod triggers;
 
 use std::sync::Arc;
 

@@ -1,0 +1,52 @@
+//! The limits on a workflow's concurrent runs.
+
+use super::Checker;
+use super::site::Sight;
+use crate::definition::fields::{Layout, optional};
+use crate::definition::tree::Tree;
+use crate::expr::Template;
+use crate::param::{Param, Text};
+use crate::trigger::Concurrency;
+
+const CONCURRENCY: Layout = Layout::closed("`concurrency`", &["key", "limit", "total"]);
+
+/// Admitting a run counts those that hold a place.
+const MAX_LIMIT: u32 = 10_000;
+
+impl Checker<'_> {
+    /// A map, or a number that is the limit.
+    pub(super) fn concurrency(&self, tree: &Tree) -> Option<Concurrency> {
+        let report = self.report;
+        let count = |tree: &Tree| tree.count(1..=MAX_LIMIT, report);
+        if tree.as_number().is_some() {
+            return Some(Concurrency { key: None, limit: count(tree)?, total: None });
+        }
+        let fields = CONCURRENCY.read(tree, report)?;
+        if let Some(total) = fields.get("total").filter(|_| fields.get("key").is_none()) {
+            let hint = "without a `key`, `limit` counts all the workflow's runs";
+            report.error(&total.key_place(), "`total` goes with `key`", hint);
+        }
+        let key = optional(fields.get("key"), |key| self.concurrency_key(key));
+        let total = optional(fields.get("total"), count);
+        Some(Concurrency { limit: count(fields.required("limit")?)?, key: key?, total: total? })
+    }
+
+    /// An expression, or text with expressions in it.
+    fn concurrency_key(&self, tree: &Tree) -> Option<Param<Text>> {
+        let site = self.site(Sight::Everything, true);
+        let key = match tree.text(self.report)?.contains("{{") {
+            true => site.template(tree)?,
+            false => Template::from(site.expression(tree)?),
+        };
+        let reads = key.reads();
+        if reads.is_empty() || reads.iter().any(|read| read.root != "inputs") {
+            let hint = "write one such as `inputs.customer`, or leave `key` out";
+            return self.report.refuse(
+                &tree.place,
+                "`key` must read `inputs`, and nothing else",
+                hint,
+            );
+        }
+        Some(Param::Computed(key))
+    }
+}

@@ -1,0 +1,306 @@
+//! A definition's triggers.
+
+pub mod nodes;
+mod webhook;
+
+use std::collections::BTreeSet;
+
+use jiff::tz::TimeZone;
+use throughline_protocol::json::excerpt;
+use throughline_protocol::pattern::{Pattern, check_source_name};
+
+use super::Checker;
+use super::site::{Sight, Site};
+use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::report::Report;
+use crate::definition::tree::{Shape, Tree};
+use crate::definition::{Form, lacking};
+use crate::expr::{CALLBACK_URL, Expr, Read, Template};
+use crate::plan::Variable;
+use crate::trigger::{Cron, EventFilter, Missed, Occasion, Schedule, Trigger, TriggerType};
+
+/// Each is a row that a registration writes, and may be work for every event of its source.
+const MAX_TRIGGERS: usize = 32;
+
+const TRIGGER: Layout = Layout::closed(
+    "a trigger",
+    &["id", "type", "enabled", "config", "nodeId", "eventType", "name", "description"],
+);
+
+/// OpenWOP's other types, which belong to products that this host is not.
+const OTHER_TYPES: &[&str] =
+    &["artifact", "canvas", "envelope", "command", "chat-message", "channel-write"];
+
+fn keys(kind: TriggerType) -> &'static [&'static str] {
+    match kind {
+        TriggerType::Schedule => &["cron", "timezone", "missed", "when", "inputs"],
+        TriggerType::Webhook => &["verify", "dedupe", "methods", "when", "inputs"],
+        TriggerType::Event => &["source", "types", "when", "inputs"],
+    }
+}
+
+/// What an expression finds under `trigger`.
+fn members(kind: TriggerType) -> &'static [&'static str] {
+    match kind {
+        TriggerType::Schedule => {
+            &["name", "fired_at", "scheduled_for", "local_time", "late", "cron", "timezone"]
+        }
+        TriggerType::Webhook => &["name", "fired_at", "method", "headers", "query", "body"],
+        TriggerType::Event => {
+            &["name", "fired_at", "id", "source", "type", "subject", "time", "data"]
+        }
+    }
+}
+
+/// The reader of one trigger's settings.
+struct Settings<'a> {
+    site: Site<'a>,
+    report: &'a Report,
+    kind: TriggerType,
+    config: Fields<'a>,
+}
+
+impl Checker<'_> {
+    /// Those that the definition lists, and those that its trigger nodes stand for.
+    pub(super) fn triggers(
+        &self,
+        listed: &Tree,
+        inputs: Option<&[Variable]>,
+    ) -> Option<Vec<Trigger>> {
+        let report = self.report;
+        let implied: Vec<_> = self.graph.nodes.iter().filter_map(nodes::as_trigger).collect();
+        let listed = listed.list(report)?.iter().filter(|trigger| {
+            let names_node = |node: &Tree| trigger.get("nodeId").is_some_and(|id| same(id, node));
+            !implied.iter().filter_map(|node| node.get("id")).any(names_node)
+        });
+        let all: Vec<_> = listed.chain(&implied).filter_map(|tree| self.live(tree)).collect();
+        if let Some((extra, _)) = all.get(MAX_TRIGGERS) {
+            let message = format!("a workflow may have at most {MAX_TRIGGERS} triggers");
+            return report.refuse(&extra.tree.key_place(), message, "split the workflow");
+        }
+        let mut names = BTreeSet::new();
+        every(all.iter().map(|(trigger, kind)| {
+            let name = name(trigger.get("id")?, &mut names, report);
+            self.trigger(name, trigger, *kind, inputs)
+        }))
+    }
+
+    /// Nothing for one that never fires: a manual one, or one that is switched off.
+    fn live<'t>(&'t self, tree: &'t Tree) -> Option<(Fields<'t>, TriggerType)> {
+        let trigger = TRIGGER.read(tree, self.report)?;
+        trigger.required("id");
+        trigger.expect_text(&["id", "nodeId", "eventType", "name", "description"]);
+        let enabled = trigger.get("enabled").is_none() || trigger.flag("enabled");
+        let written = trigger.required("type")?;
+        if written.as_str().is_some_and(|name| OTHER_TYPES.contains(&name)) {
+            if enabled {
+                self.report.lacks(&written.place, lacking::TRIGGERS);
+            }
+            return None;
+        }
+        let name = written.one_of(&[TriggerType::NAMES, &["manual"]].concat(), self.report);
+        let name = name.filter(|_| enabled)?;
+        Some((trigger, TriggerType::parse(name)?))
+    }
+
+    fn trigger(
+        &self,
+        name: Option<&str>,
+        trigger: &Fields,
+        kind: TriggerType,
+        declared: Option<&[Variable]>,
+    ) -> Option<Trigger> {
+        let (report, what) = (self.report, format!("a trigger of type `{kind}`"));
+        let empty = trigger.tree.with_map([]);
+        let config = trigger.get("config").unwrap_or(&empty);
+        let config = Layout::closed(&what, keys(kind)).read(config, report)?;
+        let site = self.site(Sight::Everything, true).seeing(&["trigger"]);
+        let settings = Settings { site, report, kind, config };
+        let occasion = match kind {
+            TriggerType::Schedule => settings.schedule().map(Box::new).map(Occasion::Schedule),
+            TriggerType::Webhook => settings.webhook().map(Occasion::Webhook),
+            TriggerType::Event => settings.events(trigger.get("eventType")).map(Occasion::Event),
+        };
+        let when = optional(settings.config.get("when"), |when| settings.expression(when));
+        let inputs = settings.inputs(declared);
+        Some(Trigger { name: name?.to_owned(), occasion: occasion?, when: when?, inputs: inputs? })
+    }
+}
+
+fn same(one: &Tree, other: &Tree) -> bool {
+    one.as_str().is_some_and(|text| other.is(text))
+}
+
+/// A name is a part of a webhook's URL.
+fn name<'t>(id: &'t Tree, taken: &mut BTreeSet<&'t str>, report: &Report) -> Option<&'t str> {
+    let name = id.as_str()?;
+    if !throughline_protocol::is_name(name) || name.starts_with('.') {
+        let message = format!("`{}` cannot be a trigger's name", excerpt(name));
+        return report.refuse(&id.place, message, "use up to 128 letters, digits, `_` and `-`");
+    }
+    if !taken.insert(name) {
+        return report.refuse(&id.place, format!("two triggers are named `{name}`"), "rename one");
+    }
+    Some(name)
+}
+
+impl Settings<'_> {
+    fn schedule(&self) -> Option<Schedule> {
+        let Self { config, report, .. } = self;
+        let cron = config.required("cron").and_then(|tree| {
+            let line = tree.text(report)?;
+            let hint = "write minute, hour, day, month and weekday, as in `30 2 * * *`";
+            let refuse = |fault| {
+                report.error(
+                    &tree.place,
+                    format!("`{}` is no cron line: {fault}", excerpt(line)),
+                    hint,
+                );
+            };
+            Cron::parse(line).map_err(refuse).ok()
+        });
+        let zone = optional(config.get("timezone"), |tree| zone(tree, report));
+        let missed = optional(config.get("missed"), |tree| {
+            tree.choice(Missed::NAMES, Missed::parse, report)
+        });
+        let (zone, missed) = (zone?.unwrap_or(TimeZone::UTC), missed?.unwrap_or_default());
+        Some(Schedule { cron: cron?, zone, missed })
+    }
+
+    /// `event_type` is OpenWOP's own place for a single type.
+    fn events(&self, event_type: Option<&Tree>) -> Option<EventFilter> {
+        let Self { config, report, .. } = self;
+        let source = optional(config.get("source"), |tree| {
+            let name = tree.text(report)?;
+            if check_source_name(name).is_err() {
+                let message = format!("`{}` is not an entity's name", excerpt(name));
+                return report.refuse(
+                    &tree.place,
+                    message,
+                    "name a source or a workflow of this tenant",
+                );
+            }
+            Some(name.to_owned())
+        });
+        let listed = event_type.filter(|_| config.get("types").is_none());
+        let listed = listed.or_else(|| config.required("types"))?;
+        if listed.one_or_many().is_empty() {
+            return report.refuse(
+                &listed.place,
+                "`types` is empty",
+                "list a type, or `com.example.*`",
+            );
+        }
+        let types = every(listed.one_or_many().iter().map(|tree| {
+            let text = tree.text(report)?;
+            if text.starts_with("dev.openwop.") && matches!(source, Some(None)) {
+                let message = "a run's events are found only under their workflow";
+                return report.refuse(&tree.place, message, "give the workflow's id as `source`");
+            }
+            let refuse = |fault| report.error(&tree.place, fault, "write `_` for `-`");
+            Pattern::parse(text).map_err(refuse).ok()
+        }));
+        Some(EventFilter { source: source?, types: types? })
+    }
+
+    fn expression(&self, tree: &Tree) -> Option<Expr> {
+        let expression = self.site.expression(tree)?;
+        self.check_reads(tree, &expression.reads());
+        Some(expression)
+    }
+
+    fn template(&self, tree: &Tree) -> Option<Template> {
+        let template = self.site.template(tree)?;
+        self.check_reads(tree, &template.reads());
+        Some(template)
+    }
+
+    fn check_reads(&self, tree: &Tree, reads: &[Read]) {
+        let members = members(self.kind);
+        for Read { root, member, .. } in reads {
+            match (root.as_str(), member.as_deref()) {
+                ("trigger", Some(name)) if !members.contains(&name) => {
+                    let hint = self.report.hint_among(name, members.iter().copied());
+                    self.report.error(
+                        &tree.place,
+                        format!("`trigger` has no `{}`", excerpt(name)),
+                        hint,
+                    );
+                }
+                ("inputs" | "steps" | "run" | "channels" | CALLBACK_URL, _) => {
+                    let message =
+                        format!("a trigger cannot see `{root}`, since there is no run yet");
+                    self.report.error(&tree.place, message, "read `trigger`");
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// A map of templates, or one template that gives the whole map.
+    fn inputs(&self, declared: Option<&[Variable]>) -> Option<Template> {
+        let (report, declared) = (self.report, declared.unwrap_or_default());
+        let given = self.config.filled("inputs");
+        let members = match given.map(|tree| (tree, &tree.shape)) {
+            Some((tree, Shape::Scalar(_)))
+                if tree.as_str().is_some_and(|text| text.contains("{{")) =>
+            {
+                return self.template(tree);
+            }
+            Some((tree, _)) => tree.members(report)?,
+            None => &[],
+        };
+        let is_given = |name: &str| members.iter().any(|(given, _)| given == name);
+        let mut left_out: Vec<_> = declared.iter().filter(|input| !is_given(&input.name)).collect();
+        let templates = every(members.iter().map(|(name, tree)| {
+            let template = self.template(tree)?;
+            let checker = self.site.checker;
+            let is_unknown =
+                checker.inputs.as_ref().is_some_and(|known| !known.contains(name.as_str()));
+            if is_unknown && checker.form == Form::Short {
+                let meant = report.nearest(name, left_out.iter().map(|input| input.name.as_str()));
+                left_out.retain(|input| Some(input.name.as_str()) != meant);
+                let hint = meant.map_or("declare it under `inputs`".to_owned(), |meant| {
+                    format!("did you mean `{meant}`?")
+                });
+                report.error(
+                    &tree.key_place(),
+                    format!("there is no input `{}`", excerpt(name)),
+                    hint,
+                );
+            }
+            let input = declared.iter().find(|input| input.name == *name);
+            if let Some((input, value)) = input.zip(template.as_constant())
+                && !input.kind.admits(value)
+            {
+                tree.mistyped::<()>(&format!("of type {}", input.kind), "change the value", report);
+            }
+            Some((name.clone(), template))
+        }));
+        for input in left_out.iter().filter(|input| input.required && input.default.is_none()) {
+            let message =
+                format!("this trigger does not give the input `{}`", excerpt(&input.name));
+            report.error(
+                &self.config.tree.key_place(),
+                message,
+                "set it under the trigger's `inputs`",
+            );
+        }
+        templates.map(Template::object)
+    }
+}
+
+fn zone(tree: &Tree, report: &Report) -> Option<TimeZone> {
+    let name = tree.text(report)?;
+    TimeZone::get(name).ok().filter(|zone| !zone.is_unknown()).or_else(|| {
+        let zones: Vec<_> = jiff::tz::db().available().map(|zone| zone.to_string()).collect();
+        let city = format!("/{}", name.replace(' ', "_").to_lowercase());
+        let meant =
+            zones.iter().map(String::as_str).find(|zone| zone.to_lowercase().ends_with(&city));
+        let hint = match meant.or_else(|| report.nearest(name, zones.iter().map(String::as_str))) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "use a name such as `Europe/Berlin` or `UTC`".to_owned(),
+        };
+        report.refuse(&tree.place, format!("there is no time zone `{}`", excerpt(name)), hint)
+    })
+}

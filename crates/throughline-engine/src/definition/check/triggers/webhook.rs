@@ -1,0 +1,105 @@
+//! The settings of a webhook trigger.
+
+use http::{HeaderName, Method};
+use throughline_protocol::is_identifier;
+
+use super::Settings;
+use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::tree::{Shape, Tree};
+use crate::expr::Expr;
+use crate::trigger::{Scheme, Verify, Webhook};
+
+const VERIFY: Layout = Layout::closed("`verify`", &["scheme", "secret", "header"]);
+
+/// Enough for a rotation. Each is a read of the store for every request.
+const MAX_SECRETS: usize = 4;
+
+/// Where a scheme puts its signature, and the name that its sender keeps for a delivery's retries.
+fn conventions(scheme: Scheme) -> Option<(&'static str, &'static str)> {
+    match scheme {
+        Scheme::Standard => Some((
+            "webhook-signature",
+            "trigger.headers['webhook-id'] if 'webhook-id' in trigger.headers else trigger.headers['svix-id']",
+        )),
+        Scheme::Stripe => Some(("stripe-signature", "trigger.body.id")),
+        Scheme::GitHub => Some(("x-hub-signature-256", "trigger.headers['x-github-delivery']")),
+        Scheme::Hmac => None,
+    }
+}
+
+impl Settings<'_> {
+    pub(super) fn webhook(&self) -> Option<Webhook> {
+        let Self { config, report, site, .. } = self;
+        let methods = optional(config.get("methods"), |methods| {
+            every(methods.one_or_many().iter().map(|tree| site.constant(tree, tree.to_value())))
+        });
+        let verify = match config.get("verify") {
+            Some(tree) if tree.is("none") => Some(None),
+            Some(tree) => self.verify(tree).map(Some),
+            None => {
+                let hint = "add `verify: {scheme: …, secret: …}`, or `verify: none` to let anyone start a run";
+                report.refuse(&config.tree.key_place(), "a webhook needs `verify`", hint)
+            }
+        };
+        let dedupe = match config.get("dedupe") {
+            Some(tree) if tree.is(false) => None,
+            Some(tree) => Some(self.dedupe(tree)?),
+            None => {
+                let usual = verify.as_ref()?.as_ref().and_then(|verify| conventions(verify.scheme));
+                usual.and_then(|(_, name)| Expr::parse(name).ok())
+            }
+        };
+        let methods = methods?.filter(|methods| !methods.is_empty()).unwrap_or(vec![Method::POST]);
+        Some(Webhook { methods, verify: verify?, dedupe })
+    }
+
+    fn dedupe(&self, tree: &Tree) -> Option<Expr> {
+        let name = self.expression(tree)?;
+        if name.reads().is_empty() {
+            let message = "`dedupe` is the same for every request, so only the first would count";
+            return self.report.refuse(&tree.place, message, "read an id, as in `trigger.body.id`");
+        }
+        Some(name)
+    }
+
+    fn verify(&self, tree: &Tree) -> Option<Verify> {
+        let report = self.report;
+        if !matches!(tree.shape, Shape::Map(_) | Shape::Broken) {
+            let hint = "write `verify: {scheme: …, secret: …}`";
+            return report.refuse(&tree.place, "`verify` must be a map or `none`", hint);
+        }
+        let verify = VERIFY.read(tree, report)?;
+        let secrets = verify.required("secret").and_then(|secrets| {
+            if !(1..=MAX_SECRETS).contains(&secrets.one_or_many().len()) {
+                let message = format!("`secret` names 1 to {MAX_SECRETS} secrets");
+                return report.refuse(&secrets.place, message, "name the secrets that are in use");
+            }
+            every(secrets.one_or_many().iter().map(|tree| self.secret_name(tree)))
+        });
+        let scheme = verify.required("scheme")?.choice(Scheme::NAMES, Scheme::parse, report)?;
+        Some(Verify { scheme, header: self.header(&verify, scheme)?, secrets: secrets? })
+    }
+
+    fn header(&self, verify: &Fields, scheme: Scheme) -> Option<HeaderName> {
+        if let Some((usual, _)) = conventions(scheme).filter(|_| verify.get("header").is_none()) {
+            return Some(HeaderName::from_static(usual));
+        }
+        let tree = verify.required("header")?;
+        let hint = "write one such as `X-Signature`";
+        let name = HeaderName::try_from(tree.text(self.report)?).ok();
+        name.or_else(|| tree.mistyped("a header's name", hint, self.report))
+    }
+
+    /// `NAME`, `secrets.NAME` or `{{ secrets.NAME }}`. What is refused is not quoted, since it may
+    /// be the secret itself.
+    fn secret_name(&self, tree: &Tree) -> Option<String> {
+        let text = tree.as_str().unwrap_or_default().trim();
+        let bare = text.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(text);
+        let name = bare.trim().strip_prefix("secrets.").unwrap_or(text);
+        if !is_identifier(name) || text.starts_with("whsec_") {
+            let hint = "store the value with `PUT /api/secrets/NAME`, and write `NAME` here";
+            return self.report.refuse(&tree.place, "`secret` must be the name of a secret", hint);
+        }
+        Some(name.to_owned())
+    }
+}

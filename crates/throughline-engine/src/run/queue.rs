@@ -1,0 +1,85 @@
+//! A run's wait for its turn under its workflow's `concurrency`. Whose turn it is depends on other
+//! runs, so the store decides that, and the run is told with [`Input::Admit`](super::Input::Admit).
+
+use throughline_protocol::{ApiError, Timestamp};
+
+use super::Run;
+use super::facts::{Admitted, Queued};
+use super::scope::RunScope;
+use super::state::Phase;
+use super::turn::Turn;
+use crate::param::Text;
+
+const MAX_KEY_BYTES: usize = 1024;
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Place {
+    pub key: String,
+    pub admitted_at: Option<Timestamp>,
+}
+
+impl Run {
+    /// The key under which the run waits, for as long as it does.
+    pub fn queued_under(&self) -> Option<&str> {
+        let state = &self.state;
+        let place =
+            state.place.as_ref().filter(|_| state.ending.is_none() && state.end.is_none())?;
+        place.admitted_at.is_none().then_some(&place.key)
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.queued_under().is_some()
+    }
+
+    /// When its time limit began to count.
+    pub(super) fn under_way_since(&self) -> Timestamp {
+        let admitted_at = self.state.place.as_ref().and_then(|place| place.admitted_at);
+        admitted_at.unwrap_or(self.state.started_at)
+    }
+
+    /// The time limits of what a fork starts again count from now too.
+    pub(super) fn admit(&mut self, time: Timestamp) {
+        if let Some(place) = &mut self.state.place {
+            place.admitted_at = Some(time);
+        }
+        for node in &mut self.state.nodes {
+            let passes = node.passes.iter_mut().flat_map(|passes| passes.under_way.values_mut());
+            for work in passes.chain([&mut node.work]).filter(|work| work.phase == Phase::Cut) {
+                work.first_started_at = time;
+            }
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// Does nothing if the workflow has no limit.
+    pub(super) fn join_queue(&mut self) -> Result<(), ApiError> {
+        let plan = self.plan.clone();
+        let Some(concurrency) = &plan.concurrency else { return Ok(()) };
+        let refusal =
+            |fault| ApiError::invalid_field("inputs", format!("the `concurrency` key: {fault}"));
+        let key = match &concurrency.key {
+            Some(key) => self.evaluate(|run, budget| key.resolve(&RunScope::now(run), budget)),
+            None => Ok(Text(String::new())),
+        };
+        let Text(key) = key.map_err(|error| refusal(error.message))?;
+        if key.len() > MAX_KEY_BYTES {
+            return Err(refusal(format!("it is longer than {MAX_KEY_BYTES} bytes")));
+        }
+        self.log(Queued { key });
+        Ok(())
+    }
+
+    /// A fork waits for a turn of its own.
+    pub(super) fn queue_again(&mut self) {
+        if let Some(place) = &self.run.state.place {
+            self.log(Queued { key: place.key.clone() });
+        }
+    }
+
+    pub(super) fn leave_queue(&mut self) {
+        if self.run.is_queued() {
+            self.log(Admitted {});
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! What starts a workflow's runs beside a request, and how many of them may go on at once.
+
+mod chain;
+mod schedule;
+
+use serde_json::Value;
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::pattern::Pattern;
+use throughline_protocol::{ApiError, wire_enum};
+
+pub use self::chain::{Chain, Verdict};
+pub use self::schedule::{Cron, Missed, Schedule, Tick};
+use crate::expr::{Budget, Expr, ExprError, Scope, StepView, Template};
+use crate::param::{Param, Text};
+
+#[derive(Debug)]
+pub struct Trigger {
+    pub name: String,
+    pub occasion: Occasion,
+    pub when: Option<Expr>,
+    pub inputs: Template,
+}
+
+#[derive(Debug)]
+pub enum Occasion {
+    Schedule(Box<Schedule>),
+    Webhook(Webhook),
+    Event(EventFilter),
+}
+
+wire_enum! {
+    pub enum TriggerType {
+        Schedule = "schedule",
+        Webhook = "webhook",
+        Event = "event",
+    }
+}
+
+impl Occasion {
+    pub fn kind(&self) -> TriggerType {
+        match self {
+            Self::Schedule(_) => TriggerType::Schedule,
+            Self::Webhook(_) => TriggerType::Webhook,
+            Self::Event(_) => TriggerType::Event,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Webhook {
+    pub methods: Vec<http::Method>,
+    /// Nothing if anyone who knows the URL may start a run.
+    pub verify: Option<Verify>,
+    /// Names a delivery, so that a repeat of it can be told.
+    pub dedupe: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Verify {
+    pub scheme: Scheme,
+    /// The names of secrets, any of which may have signed.
+    pub secrets: Vec<String>,
+    /// Where the signature is.
+    pub header: http::HeaderName,
+}
+
+wire_enum! {
+    pub enum Scheme {
+        Standard = "standard",
+        Stripe = "stripe",
+        GitHub = "github",
+        Hmac = "hmac",
+    }
+}
+
+#[derive(Debug)]
+pub struct EventFilter {
+    /// An entity's name. Without one, whatever applications publish.
+    pub source: Option<String>,
+    pub types: Vec<Pattern>,
+}
+
+/// The limits on a workflow's runs that have begun and not ended.
+#[derive(Debug)]
+pub struct Concurrency {
+    /// Without one, all runs share a key.
+    pub key: Option<Param<Text>>,
+    /// For each key.
+    pub limit: u32,
+    /// For all keys together.
+    pub total: Option<u32>,
+}
+
+/// What `trigger` holds, as all that an expression sees.
+struct Firing<'a>(&'a Value);
+
+impl Scope for Firing<'_> {
+    fn name(&self, name: &str) -> Option<&Value> {
+        (name == "trigger").then_some(self.0)
+    }
+
+    fn step(&self, _: &str) -> Option<StepView<'_>> {
+        None
+    }
+}
+
+fn fault_in(key: &str) -> impl FnOnce(ExprError) -> ApiError {
+    move |error| ApiError::invalid(format!("the trigger's `{key}`: {error}"))
+}
+
+impl Trigger {
+    /// The inputs of the run that a firing starts, or nothing if `when` passes it over.
+    pub fn inputs_for(&self, firing: &Value) -> Result<Option<Object>, ApiError> {
+        let (scope, budget) = (&Firing(firing), &mut Budget::for_step());
+        let wanted = self.when.as_ref().map_or(Ok(true), |when| when.test(scope, budget));
+        if !wanted.map_err(fault_in("when"))? {
+            return Ok(None);
+        }
+        match self.inputs.render(scope, budget).map_err(fault_in("inputs"))? {
+            Value::Object(inputs) => Ok(Some(inputs)),
+            other => {
+                let fault = format!("expected names with values, found {}", json::kind(&other));
+                Err(fault_in("inputs")(ExprError::new(fault)))
+            }
+        }
+    }
+}
+
+impl Webhook {
+    /// What the delivery's repeats have in common. An empty name is refused, since every delivery
+    /// without one would otherwise pass for a repeat of the first.
+    pub fn delivery_name(&self, firing: &Value) -> Result<Option<String>, ApiError> {
+        let Some(dedupe) = &self.dedupe else { return Ok(None) };
+        let name = dedupe.evaluate(&Firing(firing), &mut Budget::for_step());
+        match name.map_err(fault_in("dedupe"))? {
+            name if name.is_null() || name == "" => {
+                Err(fault_in("dedupe")(ExprError::new("it is empty for this request")))
+            }
+            name => Ok(Some(json::canonical(name))),
+        }
+    }
+}

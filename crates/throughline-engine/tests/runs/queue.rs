@@ -1,0 +1,73 @@
+//! A run's wait for its turn, and a run that is made only to fail.
+
+use serde_json::json;
+use throughline_engine::run::{Input, RunOptions};
+use throughline_protocol::{ErrorCode, Failure, RunStatus};
+
+use crate::trial::*;
+
+const LIMITED: &str = "concurrency: 1\ntimeout: 10s\nsteps: {pay: {CALL}}";
+
+impl Trial {
+    /// Checks that only its turn moves the run, and gives it that.
+    #[track_caller]
+    fn wait_for_its_turn(&mut self) {
+        self.skip(60_000).tick();
+        self.recover(Vec::new());
+        assert_eq!((self.status(), self.wake_at, self.calls.len()), (RunStatus::Pending, None, 0));
+        self.decide(Input::Admit).unwrap();
+    }
+}
+
+#[test]
+fn the_timeout_counts_from_a_runs_turn() {
+    let mut trial = Trial::start(LIMITED);
+    trial.wait_for_its_turn();
+    trial.skip(1_000).decide(Input::Admit).unwrap();
+    assert_eq!(trial.calling(), ["pay"]);
+    assert_eq!(trial.wake(), 9_001);
+    assert_eq!(trial.snapshot()["error"]["code"], "run_timeout");
+}
+
+#[test]
+fn a_live_fork_waits_for_a_turn_of_its_own() {
+    let mut source = Trial::start(LIMITED);
+    assert_eq!(source.replay(0).run.status(), RunStatus::Failed);
+    source.wait_for_its_turn();
+    source.answer("pay", 400);
+    source.assert_replays(0);
+    for mut fork in [source.retry().unwrap(), source.branch(0), source.branch(3)] {
+        fork.wait_for_its_turn();
+        fork.answer("pay", 200);
+        assert_eq!(fork.status(), RunStatus::Completed);
+        fork.assert_replays(0);
+    }
+}
+
+#[test]
+fn a_callback_that_comes_before_the_runs_turn_is_kept() {
+    let mut trial = Trial::start(
+        "concurrency: 1
+steps: {url: {type: set, values: {to: \"{{ callback_url('paid') }}\"}}, paid: {type: wait_for_event, after: url}}",
+    );
+    trial.call_back("paid", json!({"n": 1})).unwrap();
+    trial.wait_for_its_turn();
+    assert_eq!(trial.outputs("paid")["payload"], json!({"n": 1}));
+}
+
+#[test]
+fn a_run_that_cannot_start_tells_on_failure_and_no_fork_of_it_starts_either() {
+    let workflow =
+        load(&format!("{LIMITED}\non_failure: {{CALL, body: '{{{{ run.error.message }}}}'}}"));
+    let failure =
+        Some(Failure::permanent(ErrorCode::ValidationError, "trigger-inputs", "no order"));
+    let mut trial = Trial::of(workflow, RunOptions { failure, ..RunOptions::default() });
+    let [alert] = trial.calling().try_into().unwrap();
+    assert_eq!(trial.bodies(&alert), ["no order"]);
+    trial.answer(&alert, 200);
+    assert_eq!(trial.status(), RunStatus::Failed);
+    trial.assert_replays(0);
+    for fork in [trial.retry().unwrap(), trial.branch(0)] {
+        assert_eq!(fork.calling(), [alert.as_str()]);
+    }
+}

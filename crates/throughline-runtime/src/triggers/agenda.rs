@@ -1,0 +1,83 @@
+//! The one task that finds the triggers which are due.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use throughline_engine::trigger::Occasion;
+use throughline_protocol::Timestamp;
+use throughline_store::{CommitError, Mark, StoreError, TriggerRow};
+
+use super::Armed;
+use crate::background::{BATCH, PEER_GRACE, POLL};
+use crate::{Registered, Runtime};
+
+pub(super) async fn keep(runtime: Arc<Runtime>) {
+    let world = &runtime.world;
+    loop {
+        let latest = world.clock.now() + POLL;
+        let next = pass(&runtime).await.unwrap_or_else(|error| {
+            tracing::warn!("triggers will be tried again: {error}");
+            latest
+        });
+        tokio::select! {
+            biased;
+            () = world.store.trigger_stirred() => {}
+            () = world.clock.sleep_until(next.min(latest)) => {}
+        }
+    }
+}
+
+/// Gives each due trigger one turn, so that a long backlog delays no other. Returns when there may
+/// next be something to do.
+async fn pass(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
+    let (world, mut after, mut limit) = (&runtime.world, (Timestamp::default(), 0), 1);
+    let (now, mut next) = (world.clock.now(), Timestamp::MAX);
+    loop {
+        let rows = world.store.trigger_agenda(after, limit).await?;
+        let (mut turns, mut is_last) = (Vec::new(), rows.len() < limit);
+        for row in rows {
+            let due = row.due.unwrap_or(Timestamp::MAX);
+            after = (due, row.key);
+            if due > now {
+                (next, is_last) = (next.min(due), true);
+            } else if !row.is_a_peers || due + PEER_GRACE <= now {
+                turns.push(world.tasks.spawn(turn(Arc::clone(runtime), row)));
+            }
+        }
+        if join_all(turns).await.into_iter().any(|moved| matches!(moved, Ok(Some(true)))) {
+            next = now;
+        }
+        if is_last {
+            return Ok(next);
+        }
+        limit = BATCH.min(limit * 16);
+    }
+}
+
+/// Returns whether the trigger moved.
+async fn turn(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
+    let (workflow, trigger) = (Arc::clone(&row.workflow.name), row.name.clone());
+    let moved = fire(&runtime, row).await;
+    // A conflict means that another node or a new revision came first.
+    if let Err(CommitError::Store(error)) = &moved {
+        tracing::warn!(%workflow, trigger, "the trigger will be tried again: {error}");
+    }
+    moved.is_ok()
+}
+
+async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError> {
+    let plan = runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
+    let workflow = Registered { entity: row.workflow.clone(), revision: row.revision, plan };
+    let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
+    let armed =
+        Armed::named(runtime, row.tenant.clone(), workflow, &row.name).ok_or_else(unknown)?;
+    match (&armed.trigger().occasion, row.mark) {
+        (Occasion::Schedule(schedule), Mark::Time(due)) => {
+            armed.keep_time(schedule, row, due).await
+        }
+        (Occasion::Event(filter), Mark::Feed(stream, after)) => {
+            armed.read_events(filter, row, stream, after).await
+        }
+        _ => Err(unknown().into()),
+    }
+}

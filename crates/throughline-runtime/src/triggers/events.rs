@@ -1,0 +1,124 @@
+//! An event trigger's turn: one page of the feed, and one run for each event that matches.
+
+use futures_util::future::join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use throughline_engine::trigger::{Chain, EventFilter, Verdict};
+use throughline_feed::{AsCloudEvent, eep_type};
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ErrorCode, EventId, Failure, Position};
+use throughline_store::{
+    CommitError, Entry, Event, Line, Lines, Mark, StoreError, Stream, TriggerRow,
+};
+
+use tokio::task::coop::unconstrained;
+
+use super::{Armed, Inputs};
+
+const PAGE_ENTRIES: usize = 128;
+
+/// The kind of the private record that holds a chain.
+const CHAIN: &str = "chain";
+
+impl Armed {
+    pub(super) async fn read_events(
+        &self,
+        filter: &EventFilter,
+        mut row: TriggerRow,
+        stream: Stream,
+        after: Position,
+    ) -> Result<(), CommitError> {
+        let page =
+            self.runtime.world.store.read(&self.tenant, &[stream], after, PAGE_ENTRIES).await?;
+        let mut step_to = |position| row.step(Mark::Feed(stream, position));
+        let (mut steps, mut reached) = (Vec::new(), after);
+        if let Some(newest) = page.pruned.filter(|pruned| pruned.position > after) {
+            reached = newest.position;
+            steps.push((step_to(reached), Some((json!({}), Err(overtaken(newest))))));
+        }
+        let events = page.entries.iter().flat_map(Entry::events);
+        let wanted: Vec<_> =
+            events.filter(|event| event.position() > after && wants(filter, event)).collect();
+        for event in wanted {
+            if let Some(run) = self.run_for(event).await? {
+                reached = event.position();
+                steps.push((step_to(reached), Some(run)));
+            }
+        }
+        let end = page.entries.last().map_or(reached, |entry| entry.position);
+        if end > reached || steps.is_empty() {
+            steps.push((step_to(end), None));
+        }
+        // They reach the store in order and share its syncs. Each starts where the one before it
+        // ends, so if one fails the rest are refused, and the next turn reads their events again.
+        // A step that the scheduler made to yield would lose its place in that order.
+        let taken = steps.into_iter().map(|(step, run)| self.take(step, run));
+        unconstrained(join_all(taken)).await.into_iter().collect()
+    }
+
+    async fn run_for(&self, event: Event<'_>) -> Result<Option<(Value, Inputs)>, StoreError> {
+        let publisher = &self.runtime.world.publisher;
+        let envelope = AsCloudEvent { publisher, feed: &self.tenant, event, subscription: None };
+        let mut envelope: Value = serde_json::from_str(&envelope.to_string())
+            .map_err(|error| StoreError::Damaged(format!("the event {}: {error}", event.id())))?;
+        let mut members = json!({"source": event.entry.source.name});
+        for key in ["id", "type", "subject", "time", "data"] {
+            members[key] = envelope[key].take();
+        }
+        let Some(inputs) = self.inputs_for(members) else { return Ok(None) };
+
+        let link = format!("{}/{}", self.workflow.entity.name, self.trigger().name);
+        let mut chain = self.chain_behind(event.entry).await?;
+        let inputs = match chain.extend(link) {
+            Verdict::Fire => inputs,
+            Verdict::Fail(failure) => Err(failure),
+            Verdict::Ignore => return Ok(None),
+        };
+        Ok(Some((json!({"event": event.id(), "chain": chain}), inputs)))
+    }
+
+    /// A run has its chain in its first record, and an event that a step published in its own entry.
+    async fn chain_behind(&self, entry: &Entry) -> Result<Chain, StoreError> {
+        #[derive(Deserialize)]
+        struct Started {
+            metadata: Object,
+        }
+        let Some(run) = entry.run else {
+            let line = entry.lines.iter().find(|line| line.private && line.kind == CHAIN);
+            return Ok(line
+                .and_then(|line| serde_json::from_str(line.payload).ok())
+                .unwrap_or_default());
+        };
+        let (store, streams) = (&self.runtime.world.store, [Stream::Run(run.key)]);
+        let start = store.read(&self.tenant, &streams, Position::START, 1).await?;
+        let first = start.entries.first().and_then(|entry| entry.lines.iter().next());
+        let started = first.and_then(|line| serde_json::from_str::<Started>(line.payload).ok());
+        Ok(started.map(|started| Chain::of(&started.metadata)).unwrap_or_default())
+    }
+}
+
+/// Keeps a run's chain with an event that it publishes.
+pub(crate) fn pass_on(chain: &Chain, event: &mut Lines) {
+    if !chain.is_empty() {
+        event.push(Line {
+            private: true,
+            kind: CHAIN,
+            subject: "",
+            payload: &json::to_text(chain),
+        });
+    }
+}
+
+/// A notice is for one subscriber's eyes.
+fn wants(filter: &EventFilter, event: &Event) -> bool {
+    let kind = eep_type(event);
+    event.entry.audience.is_none() && filter.types.iter().any(|pattern| pattern.matches(&kind))
+}
+
+fn overtaken(newest: EventId) -> Failure {
+    let message = format!(
+        "events up to {newest} left the feed before this trigger read them, and started no run"
+    );
+    Failure::permanent(ErrorCode::NotFound, "events-pruned", message)
+        .with("through", newest.to_string())
+}

@@ -1,0 +1,153 @@
+//! A request to a webhook trigger.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::{HeaderMap, Method};
+use serde_json::{Value, json};
+use throughline_engine::trigger::{Occasion, Verify, Webhook};
+use throughline_protocol::json::{self, Object};
+use throughline_protocol::{ApiError, ErrorCode, RunId, is_name};
+use throughline_store::{CommitError, Conflict, Firing, digest};
+
+use super::{Armed, signature};
+use crate::{Runtime, Secrets};
+
+/// A run's inputs are in its events, so these never reach a workflow, and nor does a signature.
+const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
+
+pub struct HookRequest {
+    pub method: Method,
+    pub headers: HeaderMap,
+    pub query: String,
+    pub body: Bytes,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Delivered {
+    Started(RunId),
+    /// Holds the run that the first delivery started.
+    Repeated(RunId),
+    /// The trigger's `when` is false.
+    Ignored,
+}
+
+/// A webhook trigger of a workflow's current revision.
+pub struct Hook(Armed);
+
+/// One answer for whatever is missing, since the caller has no key.
+fn no_hook() -> ApiError {
+    ApiError::not_found("there is no webhook that takes this method at this address")
+}
+
+impl Runtime {
+    pub async fn hook(
+        self: &Arc<Self>,
+        tenant: &str,
+        workflow: &str,
+        trigger: &str,
+    ) -> Result<Hook, ApiError> {
+        if !is_name(tenant) || !is_name(workflow) {
+            return Err(no_hook());
+        }
+        let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_hook)?;
+        let workflow = self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_hook)?;
+        Armed::named(self, tenant, workflow, trigger).map(Hook).ok_or_else(no_hook)
+    }
+}
+
+impl Hook {
+    /// A run is durable before this returns it. After an error the sender may try again.
+    pub async fn receive(self, request: HookRequest) -> Result<Delivered, ApiError> {
+        let tasks = self.0.runtime.world.tasks.clone();
+        tasks.undisturbed(async move { self.deliver(&request).await }).await
+    }
+
+    async fn deliver(&self, request: &HookRequest) -> Result<Delivered, ApiError> {
+        let (Self(armed), trigger) = (self, self.0.trigger());
+        let webhook = match &trigger.occasion {
+            Occasion::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
+            _ => return Err(no_hook()),
+        };
+        if let Some(verify) = &webhook.verify {
+            self.verify(verify, request).await?;
+        }
+        let firing = armed.firing(members(webhook, request)?);
+        let Some(inputs) = trigger.inputs_for(&firing)? else { return Ok(Delivered::Ignored) };
+        let delivery = webhook.delivery_name(&firing)?.map(|name| {
+            let parts = [&*armed.workflow.entity.name, &trigger.name, &name];
+            Firing::Delivery(digest(&parts.map(str::as_bytes)))
+        });
+        match armed.create(delivery, &json!({}), Ok(inputs)).await {
+            Err(CommitError::Conflict(Conflict::Delivered(run))) => Ok(Delivered::Repeated(run)),
+            created => created?.map(Delivered::Started),
+        }
+    }
+
+    async fn verify(&self, verify: &Verify, request: &HookRequest) -> Result<(), ApiError> {
+        let (world, mut values) = (&self.0.runtime.world, Vec::new());
+        let secrets = Secrets::new(world);
+        for name in &verify.secrets {
+            values.extend(secrets.reveal(self.0.tenant.key, name).await?);
+        }
+        if values.is_empty() {
+            let message = "this webhook's secret is not set; store it with `PUT /api/secrets/NAME`";
+            return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
+        }
+        signature::check(verify, &values, request, world.clock.now())
+            .map_err(|fault| ApiError::new(ErrorCode::Unauthenticated, fault))
+    }
+}
+
+fn members(webhook: &Webhook, request: &HookRequest) -> Result<Value, ApiError> {
+    let is_kept = |name: &&http::HeaderName| {
+        let is_ours = webhook.verify.as_ref().is_some_and(|verify| verify.header == *name);
+        !is_ours && !CREDENTIALS.contains(&name.as_str()) && !name.as_str().contains("signature")
+    };
+    let headers = request.headers.keys().filter(is_kept).map(|name| {
+        let values = request.headers.get_all(name).iter();
+        let values: Vec<_> =
+            values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+        (name.to_string(), values.join(", ").into())
+    });
+    let (headers, query) = (headers.collect::<Object>(), form(request.query.as_bytes()));
+    let mut members =
+        json!({"method": request.method.as_str(), "headers": headers, "query": query});
+    members["body"] = body(request)?;
+    Ok(members)
+}
+
+/// JSON whatever the request calls it, since `curl -d` calls everything a form.
+fn body(request: &HookRequest) -> Result<Value, ApiError> {
+    let media_type =
+        request.headers.get(http::header::CONTENT_TYPE).and_then(|text| text.to_str().ok());
+    let claims = |part| media_type.is_some_and(|text| text.to_ascii_lowercase().contains(part));
+    match json::parse(&request.body) {
+        _ if request.body.is_empty() => Ok(Value::Null),
+        Ok(body) if claims("json") || body.is_object() || body.is_array() => Ok(body),
+        Err(error) if claims("json") => {
+            Err(ApiError::invalid(format!("the body is not valid JSON: {error}")))
+        }
+        _ if claims("x-www-form-urlencoded") => Ok(form(&request.body).into()),
+        _ => match str::from_utf8(&request.body) {
+            Ok(text) => Ok(text.into()),
+            Err(_) => Err(ApiError::new(
+                ErrorCode::UnsupportedMediaType,
+                "the body must be text in UTF-8",
+            )),
+        },
+    }
+}
+
+/// A name that comes more than once has a list.
+fn form(text: &[u8]) -> Object {
+    let mut fields = Object::new();
+    for (name, value) in url::form_urlencoded::parse(text) {
+        match fields.entry(name).or_insert(Value::Null) {
+            first @ Value::Null => *first = value.into(),
+            Value::Array(values) => values.push(value.into()),
+            single => *single = vec![single.take(), value.into()].into(),
+        }
+    }
+    fields
+}

@@ -1,0 +1,150 @@
+//! Starts runs that no client asks for.
+//!
+//! Each run commits together with what marks its occasion as dealt with, so a crash or a second
+//! node can neither repeat it nor lose it. Between firings a trigger is at most a row.
+
+mod agenda;
+mod events;
+mod hooks;
+mod schedules;
+mod signature;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use throughline_engine::plan::Plan;
+use throughline_engine::run::RunOptions;
+use throughline_engine::trigger::{Occasion, Trigger};
+use throughline_protocol::json::Object;
+use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp};
+use throughline_store::{
+    Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerStep, Write, digest,
+};
+
+pub(crate) use self::events::pass_on;
+pub use self::hooks::{Delivered, Hook, HookRequest};
+use crate::driver::Driver;
+use crate::{NewRun, ReceiptFor, Registered, Runtime};
+
+/// The rows of a revision that becomes current at `now`.
+pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
+    let row = |trigger: &Trigger| {
+        let (terms, awaits) = match &trigger.occasion {
+            Occasion::Webhook(_) => return None,
+            Occasion::Schedule(schedule) => (
+                digest(&[schedule.cron.line.as_bytes(), schedule.zone_name().as_bytes()]),
+                Awaits::Time(schedule.next_after(now)),
+            ),
+            Occasion::Event(filter) => (
+                digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]),
+                Awaits::Events(filter.source.clone()),
+            ),
+        };
+        Some(NewTrigger { name: trigger.name.clone(), terms, awaits })
+    };
+    plan.triggers.iter().filter_map(row).collect()
+}
+
+impl Runtime {
+    /// Begins to fire schedules and to read events for their triggers.
+    pub fn start_triggers(self: &Arc<Self>) {
+        self.world.tasks.spawn(agenda::keep(Arc::clone(self)));
+    }
+}
+
+/// One trigger of one revision.
+struct Armed {
+    runtime: Arc<Runtime>,
+    tenant: Tenant,
+    workflow: Registered,
+    index: usize,
+}
+
+/// What an occasion comes to: a run's inputs, or why the run can only fail.
+type Inputs = Result<Object, Failure>;
+
+impl Armed {
+    fn named(
+        runtime: &Arc<Runtime>,
+        tenant: Tenant,
+        workflow: Registered,
+        name: &str,
+    ) -> Option<Self> {
+        let index = workflow.plan.triggers.iter().position(|trigger| trigger.name == name)?;
+        Some(Self { runtime: Arc::clone(runtime), tenant, workflow, index })
+    }
+
+    fn trigger(&self) -> &Trigger {
+        &self.workflow.plan.triggers[self.index]
+    }
+
+    /// What expressions see as `trigger`.
+    fn firing(&self, mut members: Value) -> Value {
+        members["name"] = self.trigger().name.as_str().into();
+        members["fired_at"] = json!(self.runtime.world.clock.now());
+        members
+    }
+
+    /// Nothing if the trigger's `when` passes the occasion over.
+    fn inputs_for(&self, members: Value) -> Option<Inputs> {
+        self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()
+    }
+
+    /// `about` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.
+    async fn create(
+        &self,
+        firing: Option<Firing>,
+        about: &Value,
+        inputs: Inputs,
+    ) -> Result<Result<RunId, ApiError>, CommitError> {
+        let Self { runtime, tenant, workflow, .. } = self;
+        let mut trigger =
+            json!({"name": self.trigger().name, "type": self.trigger().occasion.kind()});
+        about
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| trigger[key] = value.clone());
+        let metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
+        let options = match inputs {
+            Ok(inputs) => RunOptions { inputs, metadata, ..RunOptions::default() },
+            Err(failure) => {
+                RunOptions { failure: Some(failure), metadata, ..RunOptions::default() }
+            }
+        };
+        let id = runtime.new_run_id(tenant);
+        let owner = Subject::trigger(&tenant.name, &self.trigger().name).into();
+        let run =
+            NewRun { id: id.clone(), workflow: workflow.clone(), owner, options, scope: None };
+        let no_receipt: ReceiptFor = Box::new(|_| None);
+        let created = Driver::of(runtime, tenant, &id).create(run, firing, &no_receipt).await?;
+        Ok(created.map(|_| id))
+    }
+
+    /// Takes the step, with a run if there are inputs. Nobody is there to be refused, so inputs
+    /// that the workflow does not take make a run that fails and says why.
+    async fn take(
+        &self,
+        step: TriggerStep,
+        run: Option<(Value, Inputs)>,
+    ) -> Result<(), CommitError> {
+        let Some((about, inputs)) = run else {
+            return self
+                .runtime
+                .world
+                .commit(&self.tenant, Write::StepTrigger(step), None)
+                .await
+                .map(drop);
+        };
+        let firing = Some(Firing::Step(step));
+        if let Err(refusal) = self.create(firing, &about, inputs).await? {
+            let failed = self.create(firing, &about, Err(unusable(refusal))).await?;
+            failed.map_err(|refusal| StoreError::Damaged(refusal.message))?;
+        }
+        Ok(())
+    }
+}
+
+fn unusable(refusal: ApiError) -> Failure {
+    Failure::permanent(refusal.code, "trigger-inputs", refusal.message)
+}

@@ -1,0 +1,41 @@
+//! A schedule's turn.
+
+use serde_json::json;
+use throughline_engine::trigger::{Schedule, Tick};
+use throughline_protocol::Timestamp;
+use throughline_store::{CommitError, Mark, TriggerRow};
+
+use super::Armed;
+
+impl Armed {
+    pub(super) async fn keep_time(
+        &self,
+        schedule: &Schedule,
+        mut row: TriggerRow,
+        due: Timestamp,
+    ) -> Result<(), CommitError> {
+        // A clock that is set back must not take the mark back with it.
+        let now = self.runtime.world.clock.now().max(due);
+        let tick = schedule.tick(due, now);
+        let run = tick.and_then(|Tick { at, is_late }| {
+            let inputs = self.inputs_for(json!({
+                "scheduled_for": at,
+                "local_time": schedule.local_time(at),
+                "late": is_late,
+                "cron": schedule.cron.line,
+                "timezone": schedule.zone_name(),
+            }))?;
+            let mut about = json!({"scheduled_for": at});
+            if at != due {
+                about["missed_since"] = json!(due);
+            }
+            Some((about, inputs))
+        });
+        self.take(row.step(Mark::Time(schedule.next_after(now))), run).await?;
+        if tick.is_none_or(|tick| tick.at != due) {
+            let (workflow, trigger) = (&row.workflow.name, &row.name);
+            tracing::warn!(%workflow, trigger, "the schedule has missed times since {due}");
+        }
+        Ok(())
+    }
+}

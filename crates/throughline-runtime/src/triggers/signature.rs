@@ -1,0 +1,197 @@
+//! The signatures on inbound webhooks. Each is HMAC-SHA256 over the very bytes that arrived.
+
+use std::time::Duration;
+
+use data_encoding::{BASE64_NOPAD, HEXLOWER_PERMISSIVE};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+use throughline_engine::trigger::{Scheme, Verify};
+use throughline_protocol::Timestamp;
+
+use super::HookRequest;
+
+/// How far a signed time may be from ours. It is what the senders' own libraries allow.
+const TOLERANCE: Duration = Duration::from_secs(5 * 60);
+
+/// What a request says of itself.
+struct Claim<'a> {
+    /// Signed before the body.
+    prefix: String,
+    seconds: Option<&'a str>,
+    signatures: Vec<&'a str>,
+}
+
+/// The error is for the sender, and says nothing of the secrets.
+pub(super) fn check(
+    verify: &Verify,
+    secrets: &[String],
+    request: &HookRequest,
+    now: Timestamp,
+) -> Result<(), String> {
+    let Claim { prefix, seconds, signatures } = claim(verify, request)?;
+    let signatures: Vec<_> = signatures.into_iter().filter_map(decode).collect();
+    let mut keys = secrets.iter().flat_map(|secret| keys(verify.scheme, secret));
+    let has_signed = |key: Vec<u8>| {
+        Hmac::<Sha256>::new_from_slice(&key).is_ok_and(|mac| {
+            let mac = mac.chain_update(&prefix).chain_update(&request.body);
+            signatures.iter().any(|given| mac.clone().verify_slice(given).is_ok())
+        })
+    };
+    if !keys.any(has_signed) {
+        return Err("the signature does not match the body and the secret".to_owned());
+    }
+    let is_recent = |seconds: &str| {
+        let seconds = seconds.parse::<i64>().unwrap_or(0);
+        (now - TOLERANCE..=now + TOLERANCE)
+            .contains(&Timestamp::from_millis(seconds.saturating_mul(1000)))
+    };
+    match seconds.is_none_or(is_recent) {
+        true => Ok(()),
+        false => Err("the signed time is more than 5 minutes from this host's".to_owned()),
+    }
+}
+
+fn claim<'a>(verify: &Verify, request: &'a HookRequest) -> Result<Claim<'a>, String> {
+    let find = |name: &str| request.headers.get(name)?.to_str().ok();
+    // Svix sends Standard Webhooks' headers under a prefix of its own.
+    let header = |name: &str| {
+        let found =
+            find(name).or_else(|| find(&format!("svix-{}", name.strip_prefix("webhook-")?)));
+        found.ok_or_else(|| format!("the header `{name}` is missing"))
+    };
+    let signed = header(verify.header.as_str())?;
+    Ok(match verify.scheme {
+        Scheme::Standard => {
+            let (id, seconds) = (header("webhook-id")?, header("webhook-timestamp")?);
+            let signatures =
+                signed.split(' ').filter_map(|token| token.strip_prefix("v1,")).collect();
+            Claim { prefix: format!("{id}.{seconds}."), seconds: Some(seconds), signatures }
+        }
+        Scheme::Stripe => {
+            let values =
+                |key| signed.split(',').filter_map(move |part| part.trim().strip_prefix(key));
+            let seconds = values("t=").next().ok_or("the signature has no time")?;
+            Claim {
+                prefix: format!("{seconds}."),
+                seconds: Some(seconds),
+                signatures: values("v1=").collect(),
+            }
+        }
+        Scheme::GitHub | Scheme::Hmac => {
+            let signatures = vec![signed.strip_prefix("sha256=").unwrap_or(signed)];
+            Claim { prefix: String::new(), seconds: None, signatures }
+        }
+    })
+}
+
+/// Standard Webhooks takes the bytes that a secret encodes, and some of its senders take its text.
+/// No sender's secret has space around it, and one that was read from a file often does.
+fn keys(scheme: Scheme, secret: &str) -> impl Iterator<Item = Vec<u8>> {
+    let secret = secret.trim();
+    let encoded =
+        (scheme == Scheme::Standard).then(|| secret.strip_prefix("whsec_").unwrap_or(secret));
+    let decoded = encoded.and_then(base64).filter(|key| !key.is_empty());
+    decoded.into_iter().chain([secret.as_bytes().to_vec()])
+}
+
+/// A signature's length tells hex from base64.
+fn decode(signature: &str) -> Option<Vec<u8>> {
+    match signature.len() {
+        64 => HEXLOWER_PERMISSIVE.decode(signature.as_bytes()).ok(),
+        _ => base64(signature),
+    }
+}
+
+fn base64(text: &str) -> Option<Vec<u8>> {
+    BASE64_NOPAD.decode(text.trim_end_matches('=').as_bytes()).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const NOW: i64 = 1_800_000_000;
+    const BODY: &str = r#"{"id": "evt_1", "object": "event"}"#;
+    const SECRET: &str = "whsec_dGhlIHNlY3JldCBvZiBhIHRlc3QsIDMyIGJ5dGVzLiE=";
+
+    // Made with the Python packages `standardwebhooks` and `stripe`, and with `openssl dgst`.
+    const STANDARD: &str = "v1,DCBH/MOFC6R/9f9qggdcrVXFcsWY05d6/iSyAeIVprY=";
+    const STRIPE: &str = "8923b918aba8508028855b20f36eabe0bfd38dcda09901f7b3b635d87e4ec76c";
+    const HEX: &str = "2bcd49c2edfd84908e335f36563ea7a74fc2c5809672a4fb63f899ebc5fef81a";
+    const BASE64: &str = "K81Jwu39hJCOM182Vj6np0/CxYCWcqT7Y/iZ68X++Bo=";
+
+    struct Case {
+        scheme: Scheme,
+        /// The signature's is the first.
+        headers: Vec<(&'static str, String)>,
+    }
+
+    impl Case {
+        fn check(&self, secrets: &[&str], body: &str, now: i64) -> Result<(), String> {
+            let header = self.headers[0].0.replace("svix", "webhook").parse().unwrap();
+            let verify = Verify { scheme: self.scheme, secrets: Vec::new(), header };
+            let headers = self
+                .headers
+                .iter()
+                .map(|(name, text)| (name.parse().unwrap(), text.parse().unwrap()));
+            let (method, query, body) = (http::Method::POST, String::new(), body.to_owned().into());
+            let request = HookRequest { method, headers: headers.collect(), query, body };
+            let secrets: Vec<_> = secrets.iter().map(|secret| secret.to_string()).collect();
+            check(&verify, &secrets, &request, Timestamp::from_millis(now * 1000))
+        }
+    }
+
+    fn cases() -> [Case; 6] {
+        let standard = |[signature, id, time]: [&'static str; 3]| {
+            let tokens = format!("v1a,other v1,{BASE64} {STANDARD}");
+            let headers =
+                vec![(signature, tokens), (id, "msg_1".to_owned()), (time, NOW.to_string())];
+            Case { scheme: Scheme::Standard, headers }
+        };
+        let one = |scheme, name, text| Case { scheme, headers: vec![(name, text)] };
+        [
+            standard(["webhook-signature", "webhook-id", "webhook-timestamp"]),
+            standard(["svix-signature", "svix-id", "svix-timestamp"]),
+            one(Scheme::Stripe, "stripe-signature", format!("t={NOW},v1={HEX},v1={STRIPE},v0=00")),
+            one(Scheme::GitHub, "x-hub-signature-256", format!("sha256={HEX}")),
+            one(Scheme::Hmac, "x-signature", HEX.to_uppercase()),
+            one(Scheme::Hmac, "x-shopify-hmac-sha256", BASE64.to_owned()),
+        ]
+    }
+
+    #[test]
+    fn a_signature_holds_for_its_body_under_any_of_the_secrets() {
+        for case in cases() {
+            assert_eq!(case.check(&["another", &format!("{SECRET}\n")], BODY, NOW), Ok(()));
+            assert!(case.check(&["another"], BODY, NOW).is_err());
+            assert!(case.check(&[SECRET], &BODY.replace(' ', ""), NOW).is_err());
+        }
+    }
+
+    #[test]
+    fn no_header_can_be_changed_or_emptied() {
+        for mut case in cases() {
+            for index in 0..case.headers.len() {
+                let right = case.headers[index].1.clone();
+                for wrong in [
+                    String::new(),
+                    right.replace(['1', '8'], "2"),
+                    right[..right.len() / 2].to_owned(),
+                ] {
+                    case.headers[index].1 = wrong;
+                    assert!(case.check(&[SECRET], BODY, NOW).is_err(), "{:?}", case.headers);
+                }
+                case.headers[index].1 = right;
+            }
+        }
+    }
+
+    #[test]
+    fn a_signed_time_is_good_for_five_minutes_either_way() {
+        for case in &cases()[..3] {
+            let passes =
+                [-301, -300, 300, 301].map(|skew| case.check(&[SECRET], BODY, NOW + skew).is_ok());
+            assert_eq!(passes, [false, true, true, false]);
+        }
+    }
+}

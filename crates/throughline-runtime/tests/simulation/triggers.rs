@@ -1,0 +1,151 @@
+//! Schedules, event triggers and queues, through crashes and on a disk that fails.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use throughline_feed::publish::Publication;
+use throughline_protocol::{EventId, RunStatus};
+use throughline_store::{Change, ChangeStore, Write};
+use tokio::time::sleep;
+
+use crate::host::Host;
+
+const HOUR: Duration = Duration::from_secs(3600);
+const ON_ORDERS: &str = "inputs: {n: number}
+triggers: {t: {type: event, source: shop, types: shop.paid, inputs: {n: '{{ trigger.data.n }}'}}}";
+
+impl Host {
+    async fn with_triggers(seed: u64, root_keys: &str, step: &str) -> Self {
+        let host = Self::new(seed).await;
+        host.register("flow", root_keys, &[step]).await;
+        host.runtime().start_triggers();
+        host
+    }
+
+    async fn be_down_for(&self, span: Duration) {
+        self.crash().await;
+        sleep(span).await;
+        self.restart(false);
+        self.runtime().start_triggers();
+    }
+
+    async fn write_without_faults(&self, write: Write) -> Vec<EventId> {
+        let (tenant, time) = (self.tenant.clone(), self.world().clock.now());
+        self.disk.store.commit(Change { tenant, time, write, receipt: None }).await.unwrap().events
+    }
+
+    async fn publish(&self, kind: &str, n: u64) -> EventId {
+        let (source, kind, data) =
+            ("shop".into(), kind.into(), json!({"n": n}).as_object().cloned());
+        let event = Publication { source, kind, data, ..Publication::default() };
+        let events = vec![event.check(&self.world().random).unwrap()];
+        self.write_without_faults(Write::Publish { feed: self.tenant.clone(), events }).await[0]
+    }
+
+    /// A member of the payload of each event of one type, in the order of their commits.
+    fn logged(&self, kind: &str, pointer: &str) -> Vec<Value> {
+        let journal = self.disk.journal();
+        let lines = journal.iter().flat_map(|entry| entry.lines.iter());
+        let payloads =
+            lines.filter(|line| line.kind == kind).map(|line| line.payload.parse::<Value>());
+        payloads.filter_map(|payload| payload.unwrap().pointer(pointer).cloned()).collect()
+    }
+
+    fn fired_for(&self) -> Vec<Value> {
+        self.logged("run.started", "/metadata/trigger/scheduled_for")
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schedule_fires_once_for_each_time_through_faults_and_crashes() {
+    for seed in 0..8 {
+        let minutely = "triggers: {t: {type: schedule, cron: '* * * * *'}}";
+        let host = Host::with_triggers(seed, minutely, "a: type: noop").await;
+        host.disk.fault_rate.store(25, Relaxed);
+        let end = tokio::time::Instant::now() + Duration::from_secs(7 * 60 + 30);
+        while tokio::time::Instant::now() + Duration::from_secs(25) < end {
+            host.dice.dawdle(10_000).await;
+            host.be_down_for(Duration::from_millis(host.dice.below(5_000))).await;
+        }
+        tokio::time::sleep_until(end).await;
+        let times: Vec<_> =
+            (1..=7).map(|minute| format!("2030-01-01T00:0{minute}:00.000Z")).collect();
+        assert_eq!(host.fired_for(), times, "seed {seed}");
+        host.crash().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn after_days_of_downtime_a_schedule_fires_once_or_not_at_all() {
+    let [caught_up, next] = ["2030-01-03T01:30:00.000Z", "2030-01-04T01:30:00.000Z"];
+    for (missed, expected) in [("once", &[caught_up, next][..]), ("skip", &[next])] {
+        let nightly = "type: schedule, cron: 30 2 * * *, timezone: Europe/Berlin";
+        let root = format!("triggers: {{t: {{{nightly}, missed: {missed}}}}}");
+        let host = Host::with_triggers(0, &root, "a: type: noop").await;
+        host.be_down_for(73 * HOUR + HOUR / 2 - Duration::from_secs(10)).await;
+        sleep(Duration::from_secs(20)).await;
+        assert_eq!(host.fired_for(), expected);
+        host.crash().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_event_starts_one_run_and_they_take_turns_in_order() {
+    for seed in 0..12 {
+        let host =
+            Host::with_triggers(seed, &format!("{ON_ORDERS}\nconcurrency: 1"), "a: CALL").await;
+        host.disk.fault_rate.store(host.dice.pick(&[0, 10, 25]), Relaxed);
+        for n in 0..20 {
+            host.publish("shop.paid", n).await;
+            host.publish("shop.viewed", n).await;
+            host.dice.dawdle(host.dice.pick(&[0, 0, 300])).await;
+            if host.dice.chance(15) {
+                host.be_down_for(Duration::from_millis(host.dice.below(500))).await;
+            }
+        }
+        host.disk.fault_rate.store(0, Relaxed);
+        sleep(Duration::from_secs(60)).await;
+        host.crash().await;
+        assert_eq!(host.logged("run.started", "/inputs/n"), Vec::from_iter(0..20), "seed {seed}");
+
+        let (mut came, mut turns) = (Vec::new(), Vec::new());
+        for entry in host.disk.journal().iter() {
+            for line in entry.lines.iter() {
+                match line.kind {
+                    "run.started" => came.extend([entry.run.unwrap().key; 2]),
+                    "admitted" | "run.completed" => turns.push(entry.run.unwrap().key),
+                    _ => {}
+                }
+            }
+        }
+        assert_eq!(turns, came, "seed {seed}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn events_that_retention_took_first_are_reported_by_a_failed_run() {
+    let host = Host::with_triggers(0, ON_ORDERS, "a: type: noop").await;
+    host.crash().await;
+    let lost = host.publish("shop.paid", 1).await;
+    host.publish("shop.paid", 2).await;
+    host.write_without_faults(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
+    host.be_down_for(HOUR).await;
+    sleep(Duration::from_secs(5)).await;
+    assert_eq!(host.logged("run.failed", "/error/details/through"), [lost.to_string()]);
+    assert_eq!(host.logged("run.started", "/inputs"), [json!({}), json!({"n": 2})]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_in_the_queue_does_not_count_against_the_timeout() {
+    let host =
+        Host::with_triggers(0, "concurrency: 1\ntimeout: 15s", "a: type: sleep, for: 10s").await;
+    let mut runs = Vec::new();
+    for _ in 0..3 {
+        runs.push(host.create("flow", None).await.unwrap());
+    }
+    sleep(Duration::from_secs(19)).await;
+    assert_eq!(host.status(&runs[2]).await, RunStatus::Pending);
+    sleep(Duration::from_millis(11_100)).await;
+    assert_eq!(host.status(&runs[2]).await, RunStatus::Completed);
+}
