@@ -2,6 +2,7 @@
 
 mod ai;
 mod joint;
+mod published;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
 pub use self::ai::{Ai, Messages};
 pub use self::joint::{Child, Publish};
+pub use self::published::{Dialect, MergeMode, Operator, Predicate, Route, Transform};
 use crate::channel::Write;
 use crate::expr::{Expr, Template, UrlTemplate};
 use crate::flow::{Flow, Sensitivity, Ties};
@@ -46,6 +48,7 @@ pub struct Node {
     pub id: String,
     pub type_id: String,
     pub step: Step,
+    pub dialect: Option<Dialect>,
     /// The input ports that the definition wires. Edges can add more.
     pub ports: Vec<(String, Port)>,
     pub incoming: Vec<Edge>,
@@ -197,6 +200,7 @@ pub enum Step {
     Noop,
     /// Outputs its ports, and then these values.
     Identity(Vec<(String, Template)>),
+    Transform(Box<Transform>),
     Fail(Param<Text>),
     Sleep(Sleep),
     Write(Box<Write>),

@@ -33,7 +33,34 @@ fn plain() -> Vec<Fixture> {
             .variable(json!({"name": "nonce", "type": "string"})),
         Fixture::chain("multi-node", &["a", "b", "c"]),
         Fixture::chain("cap-breach", &["n1", "n2", "n3", "n4", "n5", "n6"]),
+        channel_ttl(),
+        compensate_unwind(),
     ]
+}
+
+/// Three writes have expired by the time of the fourth.
+fn channel_ttl() -> Fixture {
+    let write = |value: &str| {
+        let config =
+            json!({"channelName": "events", "reducer": "append", "ttlMs": 200, "value": value});
+        node(&format!("write-{value}"), "core.channelWrite", config)
+    };
+    let wait = node("ttl-wait", "core.delay", json!({"ms": 300}));
+    Fixture::new("channel-ttl", [write("a"), write("b"), write("c"), wait, write("d")]).in_line()
+}
+
+/// Each effect, and each inverse, publishes an event, which the effect ledger records.
+fn compensate_unwind() -> Fixture {
+    const PUBLISH: &str = "private.throughline.publish";
+    let config = |kind: &str| json!({"event": {"source": "conformance-effects", "type": format!("com.example.effect.{kind}")}});
+    let effect = |id| {
+        let inverse = json!({"nodeTypeId": PUBLISH, "inputMapping": config("undone")});
+        merged(node(id, PUBLISH, config("done")), json!({"compensation": inverse}))
+    };
+    let nodes = [effect("e1"), effect("e2"), effect("e3"), node("fail", "core.fail", json!({}))];
+    let policy = json!({"orderingModel": "reverse-completion", "triggers": ["node-failure"]});
+    let settings = json!({"timeout": 30_000, "compensation": policy});
+    Fixture { settings, ..Fixture::new("compensate-unwind", nodes).in_line() }
 }
 
 fn routed() -> Vec<Fixture> {
@@ -134,18 +161,30 @@ struct Fixture {
     nodes: Vec<Value>,
     edges: Vec<Value>,
     variables: Vec<Value>,
+    settings: Value,
 }
 
 impl Fixture {
     fn new(name: &str, nodes: impl IntoIterator<Item = Value>) -> Self {
         let (id, nodes) = (format!("conformance-{name}"), nodes.into_iter().collect());
-        Self { id, nodes, edges: Vec::new(), variables: Vec::new() }
+        Self {
+            id,
+            nodes,
+            edges: Vec::new(),
+            variables: Vec::new(),
+            settings: json!({"timeout": 0}),
+        }
     }
 
     /// No-op steps, one after another.
     fn chain(name: &str, ids: &[&str]) -> Self {
-        let fixture = Self::new(name, ids.iter().map(|id| noop(id)));
-        ids.array_windows().fold(fixture, |fixture, [from, to]| fixture.edge(from, to, json!({})))
+        Self::new(name, ids.iter().map(|id| noop(id))).in_line()
+    }
+
+    fn in_line(self) -> Self {
+        let ids = self.nodes.iter().filter_map(|node| node["id"].as_str().map(str::to_owned));
+        let ids: Vec<_> = ids.collect();
+        ids.array_windows().fold(self, |fixture, [from, to]| fixture.edge(from, to, json!({})))
     }
 
     fn edge(mut self, from: &str, to: &str, rest: Value) -> Self {
@@ -160,11 +199,11 @@ impl Fixture {
     }
 
     fn into_definition(self) -> (String, String) {
-        let Self { id, nodes, edges, variables } = self;
+        let Self { id, nodes, edges, variables, settings } = self;
         let definition = json!({
             "id": id, "name": id, "version": "1.0", "nodes": nodes, "edges": edges,
             "triggers": [{"id": "manual", "type": "manual"}], "variables": variables,
-            "metadata": {"tags": ["conformance"]}, "settings": {"timeout": 0},
+            "metadata": {"tags": ["conformance"]}, "settings": settings,
         });
         (id, definition.to_string())
     }

@@ -141,10 +141,11 @@ impl Tree {
         self.choice(names, |name| names.iter().copied().find(|known| *known == name), report)
     }
 
-    /// Whether the value asks for nothing: `false`, or a map of nothing but `false`.
+    /// Whether the value asks for nothing: `false`, or a map or list of nothing but `false`.
     fn is_off(&self) -> bool {
         self.is(false)
-            || matches!(self.shape, Shape::Map(_)) && self.children().all(|child| child.is(false))
+            || matches!(self.shape, Shape::Map(_) | Shape::List(_))
+                && self.children().all(|child| child.is(false))
     }
 }
 

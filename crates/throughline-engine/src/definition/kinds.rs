@@ -23,6 +23,19 @@ pub enum Kind {
     Fail,
     Noop,
     Trigger(TriggerType),
+    Transform(TransformType),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum TransformType {
+    If,
+    Filter,
+    Switch,
+    Router,
+    Merge,
+    Iterator,
+    Numeric,
+    Text,
 }
 
 pub struct StepType {
@@ -64,29 +77,68 @@ const TYPES: &[StepType] = &[
     trigger("core.trigger.event", TriggerType::Event),
 ];
 
+const fn published(type_id: &'static str, kind: Kind) -> StepType {
+    StepType { kind, type_id, short_name: None }
+}
+
+/// Types whose settings and outputs are those of a published pack, and not the short form's.
+const PUBLISHED: &[StepType] = &[
+    published("core.flow.if", Kind::Transform(TransformType::If)),
+    published("core.conditional", Kind::Transform(TransformType::If)),
+    published("core.flow.filter", Kind::Transform(TransformType::Filter)),
+    published("core.flow.switch", Kind::Transform(TransformType::Switch)),
+    published("core.flow.router", Kind::Transform(TransformType::Router)),
+    published("core.parallel", Kind::Transform(TransformType::Router)),
+    published("core.flow.merge", Kind::Transform(TransformType::Merge)),
+    published("core.flow.iterator", Kind::Transform(TransformType::Iterator)),
+    published("core.loop", Kind::Transform(TransformType::Iterator)),
+    published("core.flow.aggregate-numeric", Kind::Transform(TransformType::Numeric)),
+    published("core.flow.aggregate-text", Kind::Transform(TransformType::Text)),
+    published("core.flow.stop-and-error", Kind::Fail),
+    published("core.flow.wait", Kind::Sleep),
+    published("core.chat.approvalGate", Kind::Approval),
+    published("core.hitl.approval-request", Kind::Approval),
+    published("core.hitl.ask-user", Kind::Clarification),
+    published("core.hitl.form-request", Kind::Clarification),
+];
+
 impl StepType {
     pub fn with_type_id(type_id: &str) -> Option<&'static Self> {
-        TYPES.iter().find(|known| known.type_id == type_id)
+        TYPES.iter().chain(PUBLISHED).find(|known| known.type_id == type_id)
+    }
+
+    pub fn short_names() -> impl Iterator<Item = (&'static str, Kind)> + Clone {
+        TYPES.iter().filter_map(|known| Some((known.short_name?, known.kind)))
     }
 
     /// Only the short form takes a short name.
     pub fn read(tree: &Tree, form: Form, report: &Report) -> Option<&'static Self> {
         let name = tree.text(report)?;
+        if form == Form::Short && PUBLISHED.iter().any(|known| known.type_id == name) {
+            let message = format!("`{name}` is a type of the OpenWOP form only");
+            let hint = "use `when`, `set`, `approval`, `input`, `sleep` or `fail` here";
+            return report.refuse(&tree.place, message, hint);
+        }
         let by_short_name = TYPES.iter().find(|known| known.short_name == Some(name));
         let by_type_id = Self::with_type_id(name);
         if let Some(found) = by_type_id.or(by_short_name.filter(|_| form == Form::Short)) {
             return Some(found);
         }
         if let Some(feature) = lacking::behind_type(name) {
-            report.lacks(&tree.place, feature);
+            report.lacks_type(&tree.place, name, feature);
             return None;
         }
         let hint = if let Some(meant) = by_short_name {
             format!("did you mean `{}`?", meant.type_id)
         } else if form == Form::Short && !name.contains('.') {
-            report.hint_among(name, TYPES.iter().filter_map(|known| known.short_name))
+            report.hint_among(name, Self::short_names().map(|(name, _)| name))
         } else {
-            report.hint_among(name, TYPES.iter().map(|known| known.type_id))
+            match report.nearest(name, TYPES.iter().chain(PUBLISHED).map(|known| known.type_id)) {
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => {
+                    "docs/openwop-form.md lists the types; `http` can call a service".to_owned()
+                }
+            }
         };
         report.refuse(&tree.place, format!("there is no step type `{}`", excerpt(name)), hint)
     }

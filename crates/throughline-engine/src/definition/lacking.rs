@@ -45,8 +45,19 @@ pub const SUPERVISORS: Feature = family("multiAgent", "supervisors and dispatch"
 pub const CONVERSATIONS: Feature =
     family("conversationPrimitive", "conversations", "ask each question in an `input` step");
 pub const MCP: Feature = family("mcp", "MCP nodes", CALL_A_SERVICE);
-pub const CHAINS: Feature =
-    family("workflowChainPacks", "chain packs", "write the chain out as a workflow of its own");
+pub const SUB_CHAINS: Feature = family(
+    "workflowChainPacks",
+    "chains within chains",
+    "import each chain, and name the inner one's workflow as the node's `workflowId`",
+);
+pub const SENSITIVE_PARAMETERS: Feature = feature("sensitive parameters", SECRETS.instead);
+pub const NODE_PACKS: Feature =
+    family("packs", "packs of node types", "write the node's code in a `script` step");
+const APPROVER_SET: Feature =
+    feature("groups or roles of approvers", "list the names of their keys");
+/// Without these a gate would admit more people than its author meant.
+pub const APPROVER_SETS: &[(&str, Feature)] =
+    &[("approverGroupRefs", APPROVER_SET), ("approverRoleRefs", APPROVER_SET)];
 
 /// The feature behind a step type, by its short name or its `typeId`.
 pub fn behind_type(name: &str) -> Option<Feature> {

@@ -1,9 +1,11 @@
 //! Turns a workflow file into a checked [`Plan`].
 //!
 //! `source` reads the text into a tree whose every value knows its place in the file. `short`
-//! rewrites the short form as an OpenWOP definition, and values keep their places through that.
-//! So `check`, which knows only the OpenWOP form, reports in the terms of the file as written.
+//! rewrites the short form as an OpenWOP definition, as `chain` does a pack, and values keep their
+//! places through that. So `check`, which knows only the OpenWOP form, reports in the terms of the
+//! file as written.
 
+mod chain;
 mod check;
 mod fields;
 mod kinds;
@@ -18,8 +20,10 @@ mod tree;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use self::chain::ChainChoice;
 pub use self::check::script::{CompileScript, ScriptError};
 use self::report::Report;
+pub use self::short::schema::editor_schema;
 use self::tree::{Place, Tree};
 use crate::plan::Plan;
 
@@ -72,52 +76,63 @@ pub struct Problem {
 ///
 /// The engine holds no JavaScript, so this takes scripts on trust. A host uses [`load_compiling`].
 pub fn load(source: &[u8], id: Option<&str>) -> Result<Workflow, Vec<Problem>> {
-    load_compiling(source, id, |_, _| Ok(()))
+    load_compiling(source, id, &ChainChoice::default(), |_, _| Ok(()))
 }
 
-/// [`load`], with a problem for each script that does not compile.
+/// [`load`], with a problem for each script that does not compile. `choice` is for a chain pack.
 pub fn load_compiling(
     source: &[u8],
     id: Option<&str>,
+    choice: &ChainChoice,
     compile: CompileScript,
 ) -> Result<Workflow, Vec<Problem>> {
-    load_as(source, id, id, compile)
+    load_as(source, id, id, choice, compile)
 }
 
 /// [`load_compiling`] for a file on disk. A short form with no id takes one from `stem`, its file's name.
 pub fn load_named(
     source: &[u8],
     stem: &str,
+    choice: &ChainChoice,
     compile: CompileScript,
 ) -> Result<Workflow, Vec<Problem>> {
-    let from_a_letter = stem.trim_start_matches(|first: char| !first.is_ascii_alphabetic());
+    load_as(source, Some(&id_like(stem)), None, choice, compile)
+}
+
+/// The workflow id that comes nearest to a name.
+fn id_like(name: &str) -> String {
+    let from_a_letter = name.trim_start_matches(|first: char| !first.is_ascii_alphabetic());
     let fitted = from_a_letter.chars().take(MAX_ID_CHARS).map(|character| match character {
         'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => character.to_ascii_lowercase(),
         _ => '-',
     });
     let id: String = fitted.collect();
-    load_as(source, Some(if id.is_empty() { "workflow" } else { &id }), None, compile)
+    if id.is_empty() { "workflow".to_owned() } else { id }
 }
 
 fn load_as(
     source: &[u8],
     default_id: Option<&str>,
     registered_id: Option<&str>,
+    choice: &ChainChoice,
     compile: CompileScript,
 ) -> Result<Workflow, Vec<Problem>> {
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
-        let form = Form::of(&file, &report)?;
-        let definition = match form {
-            Form::Short => short::expand(&file, default_id, &report)?,
-            Form::OpenWop => file,
-        };
+        let (definition, form) = expand(file, default_id, choice, &report)?;
         check::script::compile_all(&definition, compile, &report);
         let plan = check::plan(&definition, form, registered_id, &report)?;
         Some((definition.to_value(), plan))
     });
     let ((definition, plan), warnings) = report.conclude(loaded)?;
     Ok(Workflow { definition, plan, warnings })
+}
+
+/// A file in JSON or YAML as the loader reads it, before any check of what it holds.
+pub fn json_of(source: &[u8]) -> Result<Value, Vec<Problem>> {
+    let report = Report::default();
+    let file = source::read(source, &report).map(|file| file.to_value());
+    report.conclude(file).map(|(file, _)| file)
 }
 
 /// Rebuilds the plan of a definition that [`load`] produced earlier, from its stored JSON.
@@ -139,18 +154,24 @@ enum Form {
     OpenWop,
 }
 
-impl Form {
-    fn of(file: &Tree, report: &Report) -> Option<Self> {
-        let has = |key| file.get(key).is_some();
-        if has("steps") {
-            Some(Self::Short)
-        } else if has("chains") || has("dag") {
-            report.lacks(&Place::start(), lacking::CHAINS);
-            None
-        } else if has("nodes") || has("edges") {
-            Some(Self::OpenWop)
-        } else {
-            Some(Self::Short)
-        }
+/// The definition that a file stands for, and the form whose rules it is held to.
+fn expand(
+    file: Tree,
+    default_id: Option<&str>,
+    choice: &ChainChoice,
+    report: &Report,
+) -> Option<(Tree, Form)> {
+    let has = |key| file.get(key).is_some();
+    if !has("steps") && (has("chains") || has("dag")) {
+        return Some((chain::expand(&file, default_id, choice, report)?, Form::OpenWop));
+    }
+    chain::refuse_choice(choice, report);
+    if has("steps") || !(has("nodes") || has("edges")) {
+        Some((short::expand(&file, default_id, report)?, Form::Short))
+    } else if has("engines") {
+        report.lacks(&Place::start(), lacking::NODE_PACKS);
+        None
+    } else {
+        Some((file, Form::OpenWop))
     }
 }

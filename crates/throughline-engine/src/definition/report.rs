@@ -48,6 +48,12 @@ impl Report {
         self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
     }
 
+    pub fn lacks_type(&self, place: &Place, type_id: &str, feature: Feature) {
+        let (name, type_id) = (feature.name, throughline_protocol::json::excerpt(type_id));
+        let message = format!("this version of Throughline does not have {name} (`{type_id}`)");
+        self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
+    }
+
     fn add(
         &self,
         severity: Severity,

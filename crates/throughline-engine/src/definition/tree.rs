@@ -169,6 +169,16 @@ impl Tree {
         self.with(Shape::Scalar(value.into()))
     }
 
+    pub fn with_value(&self, value: &Value) -> Self {
+        match value {
+            Value::Array(items) => self.with_list(items.iter().map(|item| self.with_value(item))),
+            Value::Object(members) => self.with_map(
+                members.iter().map(|(key, member)| (key.as_str(), Some(self.with_value(member)))),
+            ),
+            scalar => self.with_scalar(scalar.clone()),
+        }
+    }
+
     pub fn with_list(&self, items: impl IntoIterator<Item = Self>) -> Self {
         self.with(Shape::List(items.into_iter().collect()))
     }

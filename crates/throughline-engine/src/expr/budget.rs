@@ -50,7 +50,7 @@ impl Budget {
             .max(share(self.bytes_left, MAX_BYTES)) as u32
     }
 
-    pub(super) fn spend_operations(&mut self, count: usize) -> Result<()> {
+    pub(crate) fn spend_operations(&mut self, count: usize) -> Result<()> {
         self.operations_left = self.operations_left.checked_sub(count).ok_or_else(|| {
             ExprError::new(format!(
                 "the step's expressions exceed their budget of {MAX_OPERATIONS} operations"

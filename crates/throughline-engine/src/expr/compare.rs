@@ -69,7 +69,7 @@ pub(crate) fn equal(left: &Value, right: &Value, budget: &mut Budget) -> Result<
     }
 }
 
-fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Ordering> {
+pub(crate) fn order(left: &Value, right: &Value, budget: &mut Budget) -> Result<Ordering> {
     match (left, right) {
         (Value::Number(left), Value::Number(right)) => {
             budget.spend_bytes(left.as_str().len() + right.as_str().len())?;

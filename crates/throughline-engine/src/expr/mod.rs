@@ -27,7 +27,7 @@ use throughline_protocol::json::{Object, excerpt};
 
 use self::ast::Node;
 pub use self::budget::Budget;
-pub(crate) use self::compare::equal;
+pub(crate) use self::compare::{equal, order};
 use self::eval::{Evaluator, SkippedPaths};
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;

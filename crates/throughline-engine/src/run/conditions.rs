@@ -64,7 +64,11 @@ fn holds(
     }
 }
 
-fn contains(whole: Option<&Value>, part: &Value, budget: &mut Budget) -> Result<bool, ExprError> {
+pub(crate) fn contains(
+    whole: Option<&Value>,
+    part: &Value,
+    budget: &mut Budget,
+) -> Result<bool, ExprError> {
     match (whole, part) {
         (Some(Value::String(text)), Value::String(part)) => {
             budget.spend_bytes(text.len())?;
@@ -81,15 +85,24 @@ fn contains(whole: Option<&Value>, part: &Value, budget: &mut Budget) -> Result<
 /// Follows a dot path. A missing segment gives nothing, and is no error.
 fn follow<'a>(outputs: &'a Object, path: &str) -> Option<&'a Value> {
     let mut segments = path.split('.');
-    let first = outputs.get(segments.next()?)?;
-    segments.try_fold(first, |value, segment| match value {
+    descend(outputs.get(segments.next()?)?, segments)
+}
+
+pub(crate) fn descend<'a, 'p>(
+    from: &'a Value,
+    mut segments: impl Iterator<Item = &'p str>,
+) -> Option<&'a Value> {
+    segments.try_fold(from, |value, segment| match value {
         Value::Array(items) => items.get(segment.parse::<usize>().ok()?),
         other => other.get(segment),
     })
 }
 
 /// OpenWOP's `truthy` is JavaScript's, in which an empty list or object is true.
-fn is_truthy_in_javascript(value: Option<&Value>, budget: &mut Budget) -> Result<bool, ExprError> {
+pub(crate) fn is_truthy_in_javascript(
+    value: Option<&Value>,
+    budget: &mut Budget,
+) -> Result<bool, ExprError> {
     Ok(match value {
         None | Some(Value::Null) => false,
         Some(Value::Bool(flag)) => *flag,

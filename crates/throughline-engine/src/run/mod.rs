@@ -7,7 +7,7 @@
 
 mod call;
 mod compensation;
-mod conditions;
+pub(crate) mod conditions;
 mod control;
 mod ending;
 pub(crate) mod facts;

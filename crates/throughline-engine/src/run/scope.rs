@@ -125,6 +125,29 @@ impl<'a> RunScope<'a> {
         Ok(ports.values)
     }
 
+    /// What reaches a published node on its main port. Chains seldom wire that port, and mean the
+    /// node to read its sources' outputs, or with no source the run's inputs.
+    pub fn arriving(&self, port: &str, budget: &mut Budget) -> Result<Value, Failure> {
+        let mut ports = self.ports(budget)?;
+        if let Some(wired) = ports.remove(port).or_else(|| ports.remove("input")) {
+            return Ok(wired);
+        }
+        let incoming = self.unit.map_or(&[][..], |unit| &self.run.plan.nodes[unit.node].incoming);
+        let mut sources =
+            Vec::from_iter(self.variables().as_object().filter(|_| incoming.is_empty()));
+        for edge in incoming {
+            if arrival(self, edge, budget)? == Arrival::Completed {
+                sources.extend(self.outputs(edge.source));
+            }
+        }
+        let mut merged = Object::new();
+        for outputs in sources {
+            budget.spend_on_members(outputs).map_err(expression_failure("inputs"))?;
+            merged.extend(outputs.clone());
+        }
+        Ok(merged.remove(port).unwrap_or_else(|| merged.into()))
+    }
+
     pub(super) fn passes_of(&self, node: NodeIndex) -> Option<&'a Passes> {
         self.run.state.nodes[node].passes.as_deref()
     }

@@ -31,10 +31,12 @@ impl Turn<'_> {
     pub(super) fn begin_approval(&mut self, unit: Unit, step: &Approval) -> Result<(), Failure> {
         match self.in_step(unit, |scope, budget| opening(step, scope, budget))? {
             Opening::NotRequired(value) => {
-                self.complete_step(unit, outputs(Action::Accept, None, None, value));
+                let outputs = outputs(Action::Accept.as_str(), None, None, value);
+                self.complete_step(unit, self.in_dialect(unit, outputs));
                 Ok(())
             }
             Opening::Ask(mut data) => {
+                self.ask_in_dialect(unit, &mut data)?;
                 self.run.show_rounds(unit.node, &mut data);
                 self.suspend(unit, InterruptKind::Approval, data, step.resume_schema.as_ref())
             }
@@ -74,13 +76,13 @@ impl Turn<'_> {
             edited_artifact_data: vote.edited,
             ..self.resolved_by(unit, open, resolution)
         };
-        if ballot.action == Action::Reject {
+        if ballot.action == Action::Reject && !self.reports_refusal(unit) {
             self.log_at(unit, resolved);
             self.fail_step(unit, rejection(voter, ballot.feedback));
         } else {
             let value = ballot.edited.unwrap_or(&data["artifactData"]).clone();
-            let (outputs, plan) =
-                (outputs(ballot.action, voter, ballot.feedback, value), self.plan.clone());
+            let outputs = outputs(ballot.action.as_str(), voter, ballot.feedback, value);
+            let (outputs, plan) = (self.in_dialect(unit, outputs), self.plan.clone());
             match plan.refinement_closed_by(unit.node).filter(|_| ballot.action == Action::Refine) {
                 Some(refinement) => self.send_back(refinement, resolved, outputs),
                 None => self.resume_step(unit, resolved, outputs),
@@ -225,9 +227,14 @@ impl<'a> Ballot<'a> {
     }
 }
 
-fn outputs(action: Action, by: Option<&str>, feedback: Option<&Value>, value: Value) -> Object {
+pub(super) fn outputs(
+    action: &str,
+    by: Option<&str>,
+    feedback: Option<&Value>,
+    value: Value,
+) -> Object {
     Object::from_iter([
-        ("action".to_owned(), action.as_str().into()),
+        ("action".to_owned(), action.into()),
         ("decided_by".to_owned(), by.into()),
         ("feedback".to_owned(), feedback.cloned().unwrap_or_default()),
         ("value".to_owned(), value),

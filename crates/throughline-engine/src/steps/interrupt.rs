@@ -5,6 +5,7 @@ use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
+use super::approval;
 use crate::expr::values_equal;
 use crate::plan::{Interrupt, Schema, Step};
 use crate::run::facts::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
@@ -12,6 +13,9 @@ use crate::run::scope::expression_failure;
 use crate::run::state::Phase;
 use crate::run::turn::Turn;
 use crate::run::{OpenInterrupt, Resolution, Run, Unit};
+
+/// The `action` of a wait that nobody ended in time.
+const TIMEOUT: &str = "timeout";
 
 impl Run {
     /// The interrupt that a resolve or an inspection is aimed at. Once it is over, for whatever
@@ -60,7 +64,8 @@ impl Run {
 impl Turn<'_> {
     pub(super) fn begin_interrupt(&mut self, unit: Unit, step: &Interrupt) -> Result<(), Failure> {
         let data = self.in_step(unit, |scope, budget| step.data.render(scope, budget));
-        let data = data.map_err(expression_failure("data"))?;
+        let mut data = data.map_err(expression_failure("data"))?;
+        self.ask_in_dialect(unit, &mut data)?;
         // Left unchecked, a correlation of the wrong type would match every event.
         if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
             let message = "`correlation` must be an object";
@@ -120,7 +125,7 @@ impl Turn<'_> {
         };
         outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
         let resolved = self.resolved_by(unit, &open, resolution);
-        self.resume_step(unit, resolved, outputs);
+        self.resume_step(unit, resolved, self.in_dialect(unit, outputs));
         Ok(())
     }
 
@@ -134,11 +139,16 @@ impl Turn<'_> {
             _ => (ErrorCode::InterruptExpired, "no answer came before the timeout"),
         };
         let resolved = InterruptResolved {
-            action: Some("timeout".to_owned()),
+            action: Some(TIMEOUT.to_owned()),
             decision: Some("rejected".to_owned()),
             reason: Some("timeout".to_owned()),
             ..self.resolved(unit, open)
         };
+        if self.reports_refusal(unit) {
+            let value = open.request.data["artifactData"].clone();
+            let outputs = self.in_dialect(unit, approval::outputs(TIMEOUT, None, None, value));
+            return self.resume_step(unit, resolved, outputs);
+        }
         self.log_at(unit, resolved);
         self.fail_step(unit, Failure::permanent(code, "timeout", message));
     }

@@ -5,6 +5,7 @@ mod approval;
 mod call;
 mod callback;
 mod child;
+mod dialect;
 mod doubt;
 mod http;
 mod interrupt;
@@ -13,6 +14,7 @@ mod retry;
 mod script;
 mod secrets;
 mod sleep;
+mod transform;
 mod write;
 
 use throughline_protocol::json::{Object, excerpt};
@@ -35,6 +37,11 @@ impl Turn<'_> {
             Step::Identity(values) => {
                 let outputs =
                     self.in_step(unit, |scope, budget| identity(values, scope, budget))?;
+                self.complete_step(unit, outputs);
+            }
+            Step::Transform(step) => {
+                let outputs =
+                    self.in_step(unit, |scope, budget| transform::outputs(step, scope, budget))?;
                 self.complete_step(unit, outputs);
             }
             Step::Fail(message) => {

@@ -49,6 +49,7 @@ impl Turn<'_> {
                 .fail_step(unit, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
         }
         let slept = at.millis_since(state.first_started_at);
-        self.complete_step(unit, Object::from_iter([("sleptMs".to_owned(), slept.into())]));
+        let outputs = Object::from_iter([("sleptMs".to_owned(), slept.into())]);
+        self.complete_step(unit, self.in_dialect(unit, outputs));
     }
 }

@@ -1,8 +1,10 @@
 //! Loading workflow files: what they become, and what is said about faulty ones.
 #![cfg(test)]
 
+mod chains;
 mod flow;
 mod limits;
+mod manual;
 mod openwop;
 mod problems;
 mod reading;

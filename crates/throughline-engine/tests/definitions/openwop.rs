@@ -214,7 +214,7 @@ fn a_missing_family_is_named() {
         ("/nodes/0/typeId", json!("core.dispatch"), Some("multiAgent")),
         ("/nodes/0/typeId", json!("core.ai.toolCalling"), Some("aiProviders")),
         ("/triggers/-", json!({"id": "t", "type": "artifact"}), Some("triggerBridge")),
-        ("/chains", json!([]), Some("workflowChainPacks")),
+        ("/engines", json!({}), Some("packs")),
         ("/variables/-", json!({"name": "n", "type": "string", "sensitive": true}), None),
     ];
     for (pointer, value, family) in cases {

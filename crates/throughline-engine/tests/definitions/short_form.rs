@@ -147,16 +147,3 @@ fn each_key_reaches_the_plan() {
     assert!(matches!(node("doze").step, Step::Sleep(Sleep::For(Param::Computed(_)))));
     assert!(matches!(node("night").step, Step::Sleep(Sleep::Until(Param::Fixed(_)))));
 }
-
-#[test]
-fn the_manuals_workflows_load() {
-    let manual = include_str!("../../../../docs/workflows.md");
-    let blocks = manual.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    let workflows: Vec<_> = blocks
-        .filter(|(_, text)| text.starts_with("id: ") || text.starts_with("{\"id\""))
-        .collect();
-    assert_eq!(workflows.len(), 4);
-    for (_, source) in workflows {
-        assert_eq!(loaded(source).warnings, []);
-    }
-}

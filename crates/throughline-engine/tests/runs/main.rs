@@ -17,6 +17,7 @@ mod limits;
 mod loops;
 mod notify;
 mod properties;
+mod published;
 mod queue;
 mod refine;
 mod scheduling;

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use throughline_engine::definition::{self, Problem, Severity};
+use throughline_engine::definition::{self, ChainChoice, Problem, Severity};
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::Registration;
 use throughline_runtime::executors::script;
@@ -14,14 +14,15 @@ use crate::reply::{Answer, Reply};
 
 pub(super) async fn register(call: Call) -> Answer {
     let caller = call.authorize(Scope::WorkflowsWrite).await?;
-    let target = call.segment(2);
-    let id = target.clone();
+    let (id, choice) = (call.segment(2), chain_choice(&call));
+    // The same pack with other parameters is another request.
+    let target = json!([id, choice.id, choice.parameters]).to_string();
     let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
     let reply =
         call.once(caller.operation("putWorkflow", &target), async move |payload, ticket| {
             let source = payload.bytes.clone();
             let loading = tokio::task::spawn_blocking(move || {
-                definition::load_compiling(&source, Some(&id), script::compile)
+                definition::load_compiling(&source, Some(&id), &choice, script::compile)
             });
             let lost =
                 |_| ApiError::new(ErrorCode::InternalError, "the workflow could not be checked");
@@ -49,6 +50,13 @@ pub(super) async fn register(call: Call) -> Answer {
                 .map(reply)
         });
     Ok(reply.await?)
+}
+
+fn chain_choice(call: &Call) -> ChainChoice {
+    let parameters = call.query_pairs().filter_map(|(key, value)| {
+        Some((key.strip_prefix("params.")?.to_owned(), value.into_owned()))
+    });
+    ChainChoice { id: call.query("chain").map(Into::into), parameters: parameters.collect() }
 }
 
 /// The message names the first few problems, and `details.problems` all of them.

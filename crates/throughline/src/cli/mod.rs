@@ -35,6 +35,8 @@ enum Command {
     Run(run::Run),
     /// Check workflow files, and report every problem
     Validate(validate::Validate),
+    /// Print the JSON Schema of a workflow file, for editors
+    Schema,
     /// Manage API keys
     #[command(subcommand)]
     Keys(keys::Keys),
@@ -90,6 +92,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.execute().await.map(|()| ExitCode::SUCCESS),
             Command::Run(run) => run.execute().await,
             Command::Validate(validate) => Ok(validate.execute()),
+            Command::Schema => validate::print_schema(),
             Command::Keys(keys) => keys.execute().await.map(|()| ExitCode::SUCCESS),
             Command::MigrateDb(migrate) => migrate.execute().await.map(|()| ExitCode::SUCCESS),
         }

@@ -5,7 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use throughline_engine::definition::{self, MAX_SOURCE_BYTES, Problem, Severity, Workflow};
+use throughline_engine::definition::{
+    self, ChainChoice, MAX_SOURCE_BYTES, Problem, Severity, Workflow,
+};
 use throughline_runtime::executors::script;
 
 use super::terminal::{printable, say, say_on_stderr};
@@ -15,13 +17,30 @@ pub struct Validate {
     /// Workflows in YAML or JSON
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+    #[command(flatten)]
+    chain: ChainFlags,
+}
+
+#[derive(clap::Args)]
+pub struct ChainFlags {
+    /// The chain to take from a pack that has several
+    #[arg(long, value_name = "ID")]
+    chain: Option<String>,
+    /// A chain's parameter; JSON if it is not a string; repeatable
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
+    parameters: Vec<(String, String)>,
+}
+
+fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it must read NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 impl Validate {
     pub fn execute(&self) -> ExitCode {
         let mut code = ExitCode::SUCCESS;
         for path in &self.files {
-            match load(path) {
+            match load(path, &self.chain) {
                 Some(_) => drop(say(format_args!("{}: ok", printable(&path.to_string_lossy())))),
                 None => code = ExitCode::FAILURE,
             }
@@ -30,8 +49,13 @@ impl Validate {
     }
 }
 
+pub fn print_schema() -> anyhow::Result<ExitCode> {
+    say(format_args!("{:#}", definition::editor_schema()))?;
+    Ok(ExitCode::SUCCESS)
+}
+
 /// Reports the file's problems, and gives the workflow unless one of them is an error.
-pub fn load(path: &Path) -> Option<Workflow> {
+pub fn load(path: &Path, flags: &ChainFlags) -> Option<Workflow> {
     let name = printable(&path.to_string_lossy());
     let mut source = Vec::new();
     let read = File::open(path)
@@ -41,7 +65,8 @@ pub fn load(path: &Path) -> Option<Workflow> {
         return None;
     }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let loaded = definition::load_named(&source, &stem, script::compile);
+    let choice = ChainChoice { id: flags.chain.clone(), parameters: flags.parameters.clone() };
+    let loaded = definition::load_named(&source, &stem, &choice, script::compile);
     let problems = loaded.as_ref().map_or_else(|problems| problems, |workflow| &workflow.warnings);
     for Problem { severity, line, column, message, hint, .. } in problems {
         let severity = if *severity == Severity::Error { "error" } else { "warning" };

@@ -7,8 +7,8 @@ fn discovery_lists_the_fixtures_and_every_tenant_is_served_them() {
     let host = Host::in_test_mode();
     let names = "all-terminals-skipped approval approval-approvers approval-edit-accept \
         approval-refine approval-reject-routed approval-timeout approval-timeout-approve \
-        cancellable cap-breach clarification delay error-route-only failure idempotent identity \
-        interrupt-external-event interrupt-parent-child-cancel \
+        cancellable cap-breach channel-ttl clarification compensate-unwind delay error-route-only \
+        failure idempotent identity interrupt-external-event interrupt-parent-child-cancel \
         interrupt-parent-child-cancel-child interrupt-quorum loopback-refine loopback-refine-fail \
         multi-node noop run-duration-breach subworkflow-child subworkflow-parent";
     let ids: Vec<_> = names.split(' ').map(|name| format!("conformance-{name}")).collect();
@@ -101,6 +101,29 @@ fn multi_node() {
         Host::in_test_mode().fixture("multi-node").steps_with("node.completed"),
         ["a", "b", "c"]
     );
+}
+
+#[test]
+fn channel_ttl() {
+    let host = Host::in_test_mode();
+    let run = host.fixture("channel-ttl");
+    run.outputs();
+    let entries = run.snapshot()["channels"]["events"].take();
+    assert_eq!((entries.as_array().unwrap().len(), &entries[0]["value"]), (1, &json!("d")));
+}
+
+#[test]
+fn compensate_unwind() {
+    let host = Host::in_test_mode();
+    let run = host.fixture("compensate-unwind");
+    run.error();
+    let steps = |route: &str, list: &str| {
+        let reply = run.get(route).is(200);
+        let ids = reply[list].as_array().unwrap().iter().map(|entry| text(&entry["nodeId"]));
+        ids.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(steps("/compensation", "attempts"), "e3 e2 e1");
+    assert_eq!(steps("/effects", "effects"), "e1 e2 e3 e3:compensate e2:compensate e1:compensate");
 }
 
 fn limited(host: &Host, fixture: &str, limits: Value) -> Run {

@@ -1,5 +1,5 @@
 //! Definitions that the OpenWOP project publishes run unchanged. They are not in this repository:
-//! `THROUGHLINE_SAMPLES` names a directory that holds the files of its conformance fixtures.
+//! `THROUGHLINE_SAMPLES` names a directory that holds its fixtures and `release-comms.pack.json`.
 
 use std::path::PathBuf;
 
@@ -38,4 +38,40 @@ fn published_definitions_run_unchanged() {
     let event = json!({"orderId": "fixture-order-1", "status": "completed"});
     host.anonymous().post(&waiting.link(""), json!({"resumeValue": event})).is(200);
     assert_eq!(waiting.outputs()["payload"], event);
+}
+
+#[test]
+fn a_published_chain_runs_from_its_event_to_its_approval() {
+    let Some(directory) = std::env::var_os("THROUGHLINE_SAMPLES").map(PathBuf::from) else {
+        return;
+    };
+    let pack = std::fs::read_to_string(directory.join("release-comms.pack.json")).unwrap();
+    let (host, model) = (Host::start(), Mock::start());
+    let import = |chain: &str| {
+        let parameters = "params.triggerEventName=com.acme.release.cut&params.provider=openai";
+        host.put(&format!("/api/workflows/notes?{parameters}&chain=release.{chain}"), &pack)
+    };
+    import("internal-announce&params.slackChannel=ops")
+        .invalid()
+        .saying("core.openwop.integration.slack-message");
+    assert_eq!(import("notes-from-changelog&params.product=Anvil").is(201).get("warnings"), None);
+
+    let secret = json!({"value": model.url}).to_string();
+    host.put("/api/secrets/OPENAI_BASE_URL", &secret);
+    let data = json!({"changelog": "fix: no more sparks"});
+    let event = json!({"source": "ci", "type": "com.acme.release.cut", "data": data});
+    host.post("/api/events", event).is(201);
+    let choice = json!({"index": 0, "delta": {"content": "Safer."}, "finish_reason": "stop"});
+    let stream = format!("data: {}\n\ndata: [DONE]\n\n", json!({"choices": [choice]}));
+    let asked = model.next().answer(Answer::status(200).body("text/event-stream", &stream));
+    assert_contains(&asked.body, "release notes for Anvil");
+    assert_contains(&asked.body, "no more sparks");
+
+    let run = host.run_named(&host.run_ids()[0]).suspended();
+    run.decide("gate", "accept").is(200);
+    let outputs = run.outputs();
+    assert_eq!(
+        (&outputs["approved"], text(&outputs["artifact"]["content"])),
+        (&json!(true), "Safer.")
+    );
 }

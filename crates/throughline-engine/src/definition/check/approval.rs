@@ -17,6 +17,7 @@ pub const KEYS: &[&str] = &[
     "artifactType",
     "artifactData",
     "approversList",
+    "approverRefs",
     "requiredApprovals",
     "rejectionPolicy",
     "onTimeout",
@@ -66,7 +67,12 @@ impl Subject<'_> {
             site.checker.form == Form::OpenWop
                 && matches!(&list.shape, Shape::List(names) if names.is_empty())
         };
-        let listed = data.get("approversList").filter(|list| !admits_anyone(list));
+        let named =
+            data.at_most_one(&["approversList", "approverRefs"]).map(|(key, list)| match key {
+                "approverRefs" => without_blanks(list),
+                _ => list.clone(),
+            });
+        let listed = named.as_ref().filter(|list| !admits_anyone(list));
         let approvers = optional(listed, |list| site.param(list));
         let Some(tree) = data.get("requiredApprovals") else {
             return Some((approvers?, Param::Fixed(Quorum(1))));
@@ -88,6 +94,12 @@ impl Subject<'_> {
         }
         Some((approvers, quorum))
     }
+}
+
+/// Chains name an approver by a parameter, and leave it blank to admit anyone.
+fn without_blanks(names: &Tree) -> Tree {
+    let is_named = |name: &&Tree| name.as_str().is_none_or(|name| !name.trim().is_empty());
+    names.with_list(names.one_or_many().iter().filter(is_named).cloned())
 }
 
 fn actions(tree: &Tree, report: &Report) -> Option<Vec<Action>> {

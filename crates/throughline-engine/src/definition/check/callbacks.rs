@@ -1,10 +1,9 @@
 //! The argument of `callback_url`.
 
-use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
-use super::looping;
 use super::site::Site;
+use super::{dialect, looping};
 use crate::definition::tree::Tree;
 
 impl Site<'_> {
@@ -17,8 +16,7 @@ impl Site<'_> {
         };
         let Some(step) = graph.find_named(id, tree, report) else { return };
         let (node, id) = (graph.nodes[step].tree, excerpt(id));
-        let kind = node.get("config").and_then(|config| config.get("kind"));
-        if !kind.is_some_and(|kind| kind.is(InterruptKind::ExternalEvent.as_str())) {
+        if !dialect::waits_for_an_event(node) {
             let message = format!("step `{id}` takes no callback");
             report.error(&tree.place, message, "name a `wait_for_event` step");
         } else if !looping::names(node).is_empty() {

@@ -9,8 +9,8 @@ use super::site::Site;
 use super::{Checker, time_limit};
 use crate::channel::{Channel, MAX_ENTRIES, Reducer, Write};
 use crate::definition::fields::{Layout, every, optional};
-use crate::definition::lacking;
 use crate::definition::tree::{Shape, Tree};
+use crate::definition::{Form, lacking};
 use crate::plan::Step;
 
 pub const WRITE_KEYS: &[&str] = &["channelName", "reducer", "value", "ttlMs"];
@@ -30,6 +30,26 @@ const CHANNEL: Layout = Layout::closed(
     ],
 )
 .lacking(&[("sensitive", lacking::SENSITIVE)]);
+
+/// In the OpenWOP form, a write that names a reducer declares its channel.
+pub fn declared_or_implied(definition: &Tree, form: Form) -> Option<Tree> {
+    let declared = definition.get("channels");
+    let mut members = match declared.map(|channels| &channels.shape) {
+        None if form == Form::OpenWop => Vec::new(),
+        Some(Shape::Map(members)) if form == Form::OpenWop => members.clone(),
+        _ => return declared.cloned(),
+    };
+    let configs = definition.get("nodes")?.children().filter_map(|node| node.get("config"));
+    for config in configs {
+        if let Some(name) = config.get("channelName").and_then(Tree::as_str)
+            && let Some(reducer) = config.get("reducer")
+            && members.iter().all(|(known, _)| known != name)
+        {
+            members.push((name.to_owned(), config.with_map([("reducer", Some(reducer.clone()))])));
+        }
+    }
+    Some(declared.unwrap_or(definition).with(Shape::Map(members)))
+}
 
 impl Checker<'_> {
     pub fn channels(&self) -> Option<BTreeMap<String, Channel>> {

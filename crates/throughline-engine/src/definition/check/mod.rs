@@ -9,6 +9,7 @@ mod callbacks;
 mod channels;
 mod compensation;
 mod concurrency;
+mod dialect;
 mod edge;
 mod graph;
 mod http;
@@ -25,6 +26,7 @@ pub mod script;
 mod secrets;
 mod sensitive;
 mod site;
+mod transform;
 pub mod triggers;
 
 use std::cell::RefCell;
@@ -82,6 +84,7 @@ pub fn plan(
         let names = declared.iter().map(|variable| variable.get("name")?.as_str());
         names.chain(graph.nodes.iter().flat_map(triggers::nodes::inputs).map(Some)).collect()
     });
+    let channels = channels::declared_or_implied(definition, form);
     let mut checker = Checker {
         report,
         form,
@@ -89,7 +92,7 @@ pub fn plan(
         inputs,
         outputs: graph.nodes.iter().map(outputs::names).collect(),
         patterns: Patterns::default(),
-        channels: definition.get("channels"),
+        channels: channels.as_ref(),
         refinements: refine::refinements(&graph, report),
         callbacks: RefCell::default(),
     };

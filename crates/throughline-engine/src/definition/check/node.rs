@@ -6,7 +6,7 @@ use super::Checker;
 use super::graph::Vertex;
 use super::site::{Sight, Site};
 use super::triggers::nodes;
-use super::{looping, millis, time_limit};
+use super::{dialect, looping, millis, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::Tree;
@@ -81,6 +81,7 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
         Kind::Fail => vec!["message"],
         Kind::Noop => Vec::new(),
         Kind::Trigger(kind) => nodes::config_keys(kind).to_vec(),
+        Kind::Transform(kind) => super::transform::keys(kind).to_vec(),
     }
 }
 
@@ -99,6 +100,7 @@ impl Checker<'_> {
         let report = self.report;
         let incoming = every(vertex.incoming.iter().map(|link| self.edge(link)));
         let rule = self.trigger_rule(&vertex.incoming);
+        self.warn_of_ignored_refusals(vertex);
         let fields = NODE.read(vertex.tree, report)?;
         self.check_labels(&fields);
         let disabled = fields.flag("disabled");
@@ -118,8 +120,14 @@ impl Checker<'_> {
         let sensitive = self.sensitivity(vertex);
         let config = fields.required("config");
         let step_type = StepType::read(fields.required("typeId")?, Form::OpenWop, report)?;
-        let keys = config_keys(step_type.kind);
-        let config = Layout::open("this step", &keys).read(config?, report)?;
+        let dialect = dialect::of(vertex.tree);
+        let (kind, translated) = match dialect {
+            Some(dialect) => dialect::translate(dialect, vertex.tree, config?, report)?,
+            None => (step_type.kind, config?.clone()),
+        };
+        let keys = config_keys(kind);
+        let config = Layout::open("this step", &keys).lacking(lacking::APPROVER_SETS);
+        let config = config.read(&translated, report)?;
         let setting = |key| config.get(key).filter(|_| keys.contains(&key));
         let timeout = time_limit(setting("timeoutMs"), report);
         let retry = match (setting("retry"), setting("retryOnInvalidJson")) {
@@ -127,16 +135,17 @@ impl Checker<'_> {
             (None, Some(count)) => super::ai::retries(count, report),
             (None, None) => Some(Retry::default()),
         };
-        let is_shown = match step_type.kind {
-            Kind::Identity => sensitive == Sensitivity::None,
+        let is_shown = match kind {
+            Kind::Identity | Kind::Transform(_) => sensitive == Sensitivity::None,
             Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
             kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish | Kind::Child),
         };
-        let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(step_type.kind);
+        let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(kind);
         Some(Node {
             id: vertex.id.to_owned(),
             type_id: step_type.type_id.to_owned(),
             step: step?,
+            dialect,
             ports: ports?,
             incoming: incoming?,
             targets: vertex.targets.clone(),
@@ -251,6 +260,7 @@ impl Subject<'_> {
             Kind::Child => self.child(),
             Kind::Noop => Some(Step::Noop),
             Kind::Trigger(kind) => nodes::step(kind),
+            Kind::Transform(kind) => self.transform(kind),
         }
     }
 

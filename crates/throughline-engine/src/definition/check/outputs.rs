@@ -9,7 +9,7 @@ use throughline_protocol::json::excerpt;
 
 use super::graph::Vertex;
 use super::triggers::nodes;
-use super::{Checker, looping};
+use super::{Checker, dialect, looping, transform};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::{Shape, Tree};
 use crate::plan::NodeIndex;
@@ -22,6 +22,9 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         [] => {}
         ["item", ..] => return Some(["results", "errors"].into()),
         _ => return Some(["results"].into()),
+    }
+    if let Some(dialect) = dialect::of(node.tree) {
+        return Some(dialect.outputs().iter().copied().collect());
     }
     let config = node.tree.get("config")?;
     let names: &[&str] = match StepType::with_type_id(node.tree.get("typeId")?.as_str()?)?.kind {
@@ -43,6 +46,7 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         Kind::Publish => &["id"],
         Kind::Child => super::joint::CHILD_OUTPUTS,
         Kind::Write | Kind::Fail | Kind::Noop => &[],
+        Kind::Transform(kind) => transform::outputs(kind),
         Kind::Identity => return ports_and_values(node, config),
         Kind::Trigger(_) => return Some(nodes::inputs(node).collect()),
     };

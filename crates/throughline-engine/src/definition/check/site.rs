@@ -116,7 +116,7 @@ impl Site<'_> {
     }
 
     pub fn constant<T: FromJson>(&self, tree: &Tree, value: Value) -> Option<T> {
-        let hint = "correct the value; docs/workflows.md says what each key takes";
+        let hint = "correct the value; docs/steps.md says what each key takes";
         T::from_json(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
     }
 

@@ -6,6 +6,7 @@
 mod ai;
 mod flow;
 mod looping;
+pub mod schema;
 mod step;
 mod triggers;
 

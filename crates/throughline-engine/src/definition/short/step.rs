@@ -65,8 +65,8 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Publish => &["event"],
         Kind::Child => &["workflow", "inputs", "on_child_failure", "propagate_cancellation"],
         Kind::Fail => &["message"],
-        Kind::Noop => &[],
         Kind::Trigger(kind) => nodes::config_keys(kind),
+        Kind::Noop | Kind::Transform(_) => &[],
     }
 }
 
@@ -169,8 +169,11 @@ fn read_keys<'t>(
         return Layout::partial("a step", COMMON_KEYS).read(step, report);
     };
     let what = format!("a step of type `{}`", step.get("type")?.as_str()?);
-    let keys = [own_keys(step_type.kind), flow_keys(step_type.kind), COMMON_KEYS].concat();
-    Layout::closed(&what, &keys).read(step, report)
+    Layout::closed(&what, &keys(step_type.kind)).read(step, report)
+}
+
+pub fn keys(kind: Kind) -> Vec<&'static str> {
+    [own_keys(kind), flow_keys(kind), COMMON_KEYS].concat()
 }
 
 fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Report) {

@@ -32,19 +32,23 @@ const OPERATOR: &str = "terminal";
 pub struct Run {
     /// A workflow in YAML or JSON
     file: PathBuf,
-    /// An input; JSON if the workflow declares any type but string; repeatable
+    /// An input; JSON if the workflow declares any type but string, or as NAME:=JSON; repeatable
     #[arg(long = "input", value_name = "NAME=VALUE")]
     inputs: Vec<String>,
     /// Print {runId, status, outputs, error} on one line, and no progress
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    chain: validate::ChainFlags,
+    #[command(flatten)]
     egress: EgressFlag,
 }
 
 impl Run {
     pub async fn execute(self) -> Result<ExitCode> {
-        let Some(workflow) = validate::load(&self.file) else { return Ok(ExitCode::FAILURE) };
+        let Some(workflow) = validate::load(&self.file, &self.chain) else {
+            return Ok(ExitCode::FAILURE);
+        };
         let inputs = self
             .inputs
             .iter()
@@ -97,6 +101,11 @@ fn print_json(text: &str) -> std::io::Result<()> {
 fn input(plan: &Plan, text: &str) -> Result<(String, Value)> {
     let (name, value) =
         text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
+    if let Some(name) = name.strip_suffix(':') {
+        let value = serde_json::from_str(value)
+            .with_context(|| format!("input `{name}` must be JSON, since it is given with `:=`"))?;
+        return Ok((name.to_owned(), value));
+    }
     let value = match plan
         .variables
         .iter()

@@ -1,5 +1,6 @@
 //! What steers a run beside its edges.
 
 mod callbacks;
+mod chains;
 mod compensation;
 mod refine;

@@ -1,0 +1,311 @@
+# The short form as a JSON Schema, for editors. It must accept every file that loads.
+$schema: "http://json-schema.org/draft-07/schema#"
+title: Throughline workflow
+type: object
+required: [steps]
+additionalProperties: false
+properties:
+  id: {type: string, pattern: "^[a-z][a-z0-9_-]*$", maxLength: 128, description: By default the id that it is registered under}
+  name: {type: string, maxLength: 256}
+  description: {type: [string, "null"]}
+  tags: {type: [array, string, "null"], items: {type: string}}
+  inputs: {type: [object, "null"], additionalProperties: {$ref: "#/definitions/input"}}
+  steps:
+    type: object
+    minProperties: 1
+    propertyNames: {pattern: "^[A-Za-z_][A-Za-z0-9_]*$"}
+    additionalProperties: &step {$ref: "#/definitions/step"}
+  outputs: {type: [object, "null"], description: What a completed run gives}
+  timeout: &duration {type: string, pattern: "^\\s*[0-9].*[^0-9\\s]\\s*$", description: "A duration, such as 500ms, 30s or 7d"}
+  on_failure: {anyOf: [*step, {type: "null"}], description: A step that runs once if the run fails}
+  channels: {type: [object, "null"], additionalProperties: {$ref: "#/definitions/channel"}}
+  triggers: {type: [object, "null"], additionalProperties: {$ref: "#/definitions/trigger"}}
+  concurrency:
+    description: How many runs may go on at once; the others queue
+    type: [integer, object, "null"]
+    minimum: 1
+    required: [limit]
+    additionalProperties: false
+    properties:
+      key: {type: string, description: An expression over the inputs; runs with the same value share the limit}
+      limit: {type: integer, minimum: 1}
+      total: {type: integer, minimum: 1, description: The limit over all keys}
+
+definitions:
+  input:
+    anyOf:
+      - &input_type {enum: [string, number, boolean, object, array]}
+      - type: object
+        required: [type]
+        additionalProperties: false
+        properties:
+          type: *input_type
+          required: {type: boolean}
+          default: {}
+          description: {type: [string, "null"]}
+
+  channel:
+    anyOf:
+      - &reducer {enum: [replace, append, feedback, merge, counter, votes, message]}
+      - type: object
+        required: [reducer]
+        additionalProperties: false
+        properties:
+          reducer: *reducer
+          default: {}
+          schema: &schema {type: [object, boolean], description: A JSON Schema}
+          max_size: {type: integer, minimum: 1}
+          ttl: *duration
+
+  trigger:
+    type: object
+    required: [type]
+    properties:
+      type: {enum: [manual, schedule, webhook, event]}
+    allOf:
+      - if: {required: [type], properties: {type: {const: manual}}}
+        then:
+          additionalProperties: false
+          properties: &any_trigger
+            type: {}
+            enabled: {type: boolean}
+            description: {type: string}
+      - if: {required: [type], properties: {type: {const: schedule}}}
+        then:
+          required: [cron]
+          additionalProperties: false
+          properties:
+            <<: *any_trigger
+            when: &condition {type: [string, boolean], description: "A condition, such as inputs.total > 100"}
+            inputs: &trigger_inputs {type: [object, string, "null"], description: "The run's inputs, computed from `trigger`"}
+            cron: {type: string, description: "Minute, hour, day, month and weekday, as in 30 2 * * *"}
+            timezone: {type: string, description: "Such as Europe/Berlin; by default UTC"}
+            missed: {enum: [skip, once], description: What to do about times that passed while the host was down}
+      - if: {required: [type], properties: {type: {const: webhook}}}
+        then:
+          required: [verify]
+          additionalProperties: false
+          properties:
+            <<: *any_trigger
+            when: *condition
+            inputs: *trigger_inputs
+            methods: &names {type: [string, array], items: {type: string}}
+            dedupe: {type: [string, boolean], description: An expression that names a delivery}
+            verify:
+              anyOf:
+                - const: none
+                - type: object
+                  required: [scheme, secret]
+                  additionalProperties: false
+                  properties:
+                    scheme: {enum: [standard, stripe, github, hmac]}
+                    secret: {<<: *names, description: The name of a stored secret}
+                    header: {type: string}
+      - if: {required: [type], properties: {type: {const: event}}}
+        then:
+          required: [types]
+          additionalProperties: false
+          properties:
+            <<: *any_trigger
+            when: *condition
+            inputs: *trigger_inputs
+            source: {type: string, description: An entity's name or a workflow's id}
+            types: {<<: *names, description: "Event types, or patterns such as com.shop.*"}
+
+  step:
+    type: object
+    required: [type]
+    properties:
+      type:
+        anyOf:
+          - enum: [http, script, ai, approval, input, wait_for_event, sleep, set, write, publish, workflow, fail, noop]
+          - {type: string, pattern: "^(core|private)\\.", description: An OpenWOP typeId}
+    allOf:
+      - if: {required: [type], properties: {type: {const: noop}}}
+        then:
+          description: Does nothing
+          additionalProperties: false
+          properties: &any_step
+            type: {}
+            name: {type: string}
+            after: {<<: *names, description: The steps to wait for}
+            trigger_rule: {enum: [all_success, any_success, all_complete, none_failed, any_failed], description: Which outcomes of those steps start this one}
+            when: *condition
+            timeout: *duration
+            retry:
+              type: [integer, object]
+              minimum: 1
+              additionalProperties: false
+              properties:
+                attempts: {type: integer, minimum: 1, description: The first included}
+                delay: *duration
+                factor: {type: number, minimum: 1}
+                max_delay: *duration
+            for_each: {type: [string, array], description: "A list; each pass sees `item` and `index`"}
+            concurrency: &count {type: [integer, string], minimum: 1}
+            continue_on_error: {type: boolean, description: "Goes on past a failed pass, and lists it in `errors`"}
+            repeat:
+              type: object
+              additionalProperties: false
+              properties:
+                while: {<<: *condition, description: "Tested after each pass; sees `previous`"}
+                max: *count
+                delay: *duration
+            sensitive: {type: [boolean, array], items: {type: string}, description: Keeps outputs out of events}
+            compensate: *step
+      - if: {required: [type], properties: {type: {const: http}}}
+        then:
+          description: Calls a URL
+          required: [url]
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            url: {type: string}
+            method: {type: string, examples: [GET, POST, PUT, PATCH, DELETE, HEAD, OPTIONS]}
+            headers: &pairs {type: [object, string, "null"]}
+            query: *pairs
+            json: {description: The body as JSON}
+            form: *pairs
+            body: {description: The body as text}
+            accept_status: {type: [integer, array], items: {type: integer}, description: Statuses outside 2xx that complete the step}
+            at_most_once: {type: boolean, description: Asks a person before sending a call again}
+      - if: {required: [type], properties: {type: {const: script}}}
+        then:
+          description: Runs JavaScript
+          required: [code]
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            code: {type: string, description: The body of a function that returns an object}
+            with: {type: [object, "null"], description: The variables that the code sees}
+      - if: {required: [type], properties: {type: {const: ai}}}
+        then:
+          description: Asks a language model
+          required: [model]
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            provider: {type: string, examples: [openai, anthropic]}
+            model: &text {type: [string, number, boolean]}
+            base_url: {type: string}
+            api_key: {<<: *text, examples: ["{{ secrets.NAME }}"]}
+            system: *text
+            prompt: *text
+            messages: {type: [array, string], description: "A list of {role, content}"}
+            schema: *schema
+            max_tokens: *count
+            temperature: {type: [number, string], minimum: 0, maximum: 2}
+            stop: *names
+            accept_truncated: {type: boolean}
+            stream: {type: boolean}
+      - if: {required: [type], properties: {type: {const: approval}}}
+        then:
+          description: Waits for a person's decision
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            title: *text
+            description: *text
+            value: {description: What is being decided on}
+            actions:
+              anyOf:
+                - &action {enum: [accept, reject, refine, edit-accept, ask]}
+                - {type: array, items: *action}
+            approvers: {<<: *names, description: The names of the API keys that may decide}
+            quorum: *count
+            rejection_policy: {enum: [single-veto, majority]}
+            required_if: *condition
+            notify: *step
+            refine:
+              description: Lets the approver send the work back to an earlier step
+              type: object
+              required: [to]
+              additionalProperties: false
+              properties:
+                to: {type: string}
+                max_rounds: {type: integer, minimum: 1}
+                on_exhausted: {enum: [withdraw, fail]}
+      - if: {required: [type], properties: {type: {const: input}}}
+        then:
+          description: Waits for a person's answers
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            question: {type: string}
+            schema: *schema
+            questions:
+              type: array
+              items:
+                type: object
+                required: [id, question]
+                additionalProperties: false
+                properties: {id: {type: string}, question: {type: string}, schema: *schema}
+            notify: *step
+      - if: {required: [type], properties: {type: {const: wait_for_event}}}
+        then:
+          description: Waits for a callback
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            event: {type: string}
+            correlation: {type: [object, string], description: Members that the event must hold}
+            schema: *schema
+            notify: *step
+      - if: {required: [type], properties: {type: {const: sleep}}}
+        then:
+          description: Waits for a time
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            for: {type: string, description: "A duration, such as 30s"}
+            until: {type: string, description: "A time, such as 2030-01-31T09:00:00Z"}
+      - if: {required: [type], properties: {type: {const: set}}}
+        then:
+          description: Gives names to values
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            values: {type: object}
+      - if: {required: [type], properties: {type: {const: write}}}
+        then:
+          description: Adds a value to a channel
+          required: [channel, value]
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            channel: {type: string}
+            value: {}
+      - if: {required: [type], properties: {type: {const: publish}}}
+        then:
+          description: Adds an event to the feed
+          required: [event]
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            event:
+              type: object
+              required: [source, type]
+              additionalProperties: false
+              properties:
+                source: {type: string}
+                type: {type: string}
+                subject: {type: [string, number, boolean, "null"]}
+                data: *pairs
+      - if: {required: [type], properties: {type: {const: workflow}}}
+        then:
+          description: Runs another workflow and waits for its end
+          required: [workflow]
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            workflow: {type: string}
+            inputs: {type: [object, "null"]}
+            on_child_failure: {enum: [fail-parent, absorb]}
+            propagate_cancellation: {type: boolean}
+      - if: {required: [type], properties: {type: {const: fail}}}
+        then:
+          description: Fails on purpose
+          additionalProperties: false
+          properties:
+            <<: *any_step
+            message: *text

@@ -1,0 +1,234 @@
+//! The published nodes that only compute. Those that branch give a label, and leave the routing to
+//! the conditions of their edges.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+use throughline_protocol::Failure;
+use throughline_protocol::json::{self, Object, excerpt};
+
+use crate::expr::{Budget, Expr, ExprError, Scope, StepView, equal, json_text, order};
+use crate::plan::{MergeMode, Operator, Predicate, Transform};
+use crate::run::conditions::{contains, descend, is_truthy_in_javascript};
+use crate::run::scope::{RunScope, expression_failure};
+
+type Result<T, E = ExprError> = std::result::Result<T, E>;
+
+pub(super) fn outputs(
+    step: &Transform,
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<Object, Failure> {
+    let port = match step {
+        Transform::Merge { .. } => "inputs",
+        Transform::Iterator => "array",
+        Transform::Numeric { .. } | Transform::Text { .. } => "items",
+        _ => "value",
+    };
+    let mut apart = Object::new();
+    if matches!(step, Transform::Merge { .. }) {
+        apart = scope.ports(budget)?;
+    }
+    // The lists to merge can also come one to a port.
+    let value = match apart.is_empty() || apart.contains_key(port) {
+        true => scope.arriving(port, budget)?,
+        false => apart.into_values().collect(),
+    };
+    apply(step, value, budget).map_err(expression_failure(&format!("inputs.{port}")))
+}
+
+fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> {
+    Ok(match step {
+        Transform::If(predicate) => {
+            let matched = predicate.holds(&value, budget)?;
+            let branch = if matched { "then" } else { "else" };
+            object([("branch", branch.into()), ("matched", matched.into()), ("value", value)])
+        }
+        Transform::Filter(predicate) => {
+            let passed = predicate.holds(&value, budget)?;
+            object([("passed", passed.into()), ("value", passed.then_some(value).into())])
+        }
+        Transform::Switch { cases, default } => {
+            let as_json = json_text(&value, budget)?;
+            let case = value.as_str().and_then(|text| cases.get(text)).or(cases.get(&as_json));
+            let label = case.or(default.as_ref()).map(String::as_str);
+            object([("label", label.into()), ("matched", label.is_some().into()), ("value", value)])
+        }
+        Transform::Router { routes, takes_all, default } => {
+            let mut branches = Vec::new();
+            for route in routes {
+                let holds = |test: &Predicate| test.holds(&value, budget);
+                if (*takes_all || branches.is_empty())
+                    && route.predicate.as_ref().map_or(Ok(true), holds)?
+                {
+                    branches.push(route.label.as_str());
+                }
+            }
+            if branches.is_empty() {
+                branches.extend(default.as_deref());
+            }
+            object([("branches", branches.into()), ("value", value)])
+        }
+        Transform::Merge { mode, key_path } => {
+            let lists = list(value)?.into_iter().map(list).collect::<Result<_>>()?;
+            object([("merged", merge(lists, *mode, key_path, budget)?.into())])
+        }
+        Transform::Iterator => {
+            let items = list(value)?;
+            let total = items.len();
+            let numbered = items.into_iter().enumerate().map(|(index, item)| {
+                let place = object([("index", index.into()), ("total", total.into())]);
+                budget.spend_on_members(&place)?;
+                Ok(Value::Object(object([("item", item)]).into_iter().chain(place).collect()))
+            });
+            object([("items", numbered.collect::<Result<_>>()?), ("total", total.into())])
+        }
+        Transform::Numeric { path, formula } => aggregate(&list(value)?, path, formula, budget)?,
+        Transform::Text { pieces, separator } => {
+            let items = list(value)?;
+            budget.spend_bytes(separator.len().saturating_mul(items.len()))?;
+            let texts = items.iter().map(|item| fill(pieces, item, budget));
+            let text = texts.collect::<Result<Vec<_>>>()?.join(separator);
+            object([("text", text.into()), ("count", items.len().into())])
+        }
+    })
+}
+
+fn object<const N: usize>(members: [(&str, Value); N]) -> Object {
+    members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+fn list(value: Value) -> Result<Vec<Value>> {
+    match value {
+        Value::Array(items) => Ok(items),
+        other => Err(ExprError::new(format!("expected a list, found {}", json::kind(&other)))),
+    }
+}
+
+/// An empty path is the value itself.
+fn at<'a>(value: &'a Value, path: &str, budget: &mut Budget) -> Result<Option<&'a Value>> {
+    budget.spend_operations(1)?;
+    budget.spend_bytes(path.len())?;
+    Ok(if path.is_empty() { Some(value) } else { descend(value, path.split('.')) })
+}
+
+impl Predicate {
+    fn holds(&self, value: &Value, budget: &mut Budget) -> Result<bool> {
+        let (found, operand) = (at(value, &self.path, budget)?, &self.operand);
+        let (text, affix) = (found.and_then(Value::as_str), operand.as_str().unwrap_or_default());
+        let present = found.filter(|found| !found.is_null());
+        let mut ordered = |wanted: fn(Ordering) -> bool| match present {
+            None => Ok(false),
+            Some(found) if json::kind(found) == json::kind(operand) => {
+                order(found, operand, budget).map(wanted)
+            }
+            Some(found) => Err(ExprError::new(format!(
+                "cannot compare {} at `{}` with {}",
+                json::kind(found),
+                excerpt(&self.path),
+                json::kind(operand)
+            ))),
+        };
+        match self.operator {
+            Operator::Less => ordered(Ordering::is_lt),
+            Operator::AtMost => ordered(Ordering::is_le),
+            Operator::Greater => ordered(Ordering::is_gt),
+            Operator::AtLeast => ordered(Ordering::is_ge),
+            Operator::Equal | Operator::NotEqual => {
+                let same = found.map_or(Ok(false), |found| equal(found, operand, budget))?;
+                Ok(same == (self.operator == Operator::Equal))
+            }
+            Operator::In => found.map_or(Ok(false), |found| contains(Some(operand), found, budget)),
+            Operator::Contains => contains(found, operand, budget),
+            Operator::StartsWith => Ok(text.is_some_and(|text| text.starts_with(affix))),
+            Operator::EndsWith => Ok(text.is_some_and(|text| text.ends_with(affix))),
+            Operator::Regex => {
+                let Some((text, (pattern, states))) = text.zip(self.pattern.as_ref()) else {
+                    return Ok(false);
+                };
+                budget.spend_bytes(text.len().saturating_mul(*states))?;
+                Ok(pattern.is_match(text))
+            }
+            Operator::Exists => Ok(present.is_some()),
+            Operator::NotExists => Ok(present.is_none()),
+            Operator::Truthy => is_truthy_in_javascript(found, budget),
+            Operator::Falsy => is_truthy_in_javascript(found, budget).map(|is| !is),
+        }
+    }
+}
+
+fn merge(
+    lists: Vec<Vec<Value>>,
+    mode: MergeMode,
+    key_path: &str,
+    budget: &mut Budget,
+) -> Result<Vec<Value>> {
+    let mut lists = lists.into_iter();
+    match mode {
+        MergeMode::Append => return Ok(lists.flatten().collect()),
+        MergeMode::ChooseBranch => {
+            return Ok(lists.find(|items| !items.is_empty()).unwrap_or_default());
+        }
+        MergeMode::ByKey | MergeMode::ByPosition => {}
+    }
+    let (mut rows, mut row_by_key) = (Vec::<Object>::new(), BTreeMap::new());
+    for (position, item) in lists.flat_map(|items| items.into_iter().enumerate()) {
+        let mut row = position;
+        if mode == MergeMode::ByKey {
+            let keyless = || ExprError::new(format!("an item has no `{}`", excerpt(key_path)));
+            let key = json_text(at(&item, key_path, budget)?.ok_or_else(keyless)?, budget)?;
+            row = *row_by_key.entry(key).or_insert(rows.len());
+        }
+        let Value::Object(members) = item else {
+            let found = json::kind(&item);
+            return Err(ExprError::new(format!("only objects can be combined, not {found}")));
+        };
+        match rows.get_mut(row) {
+            Some(row) => row.extend(members),
+            None => rows.push(members),
+        }
+    }
+    Ok(rows.into_iter().map(Value::Object).collect())
+}
+
+struct Numbers(Value);
+
+impl Scope for Numbers {
+    fn name(&self, _: &str) -> Option<&Value> {
+        Some(&self.0)
+    }
+
+    fn step(&self, _: &str) -> Option<StepView<'_>> {
+        None
+    }
+}
+
+/// Items that have no number at the path are left out.
+fn aggregate(items: &[Value], path: &str, formula: &Expr, budget: &mut Budget) -> Result<Object> {
+    let mut numbers = Vec::new();
+    for item in items {
+        numbers.extend(at(item, path, budget)?.filter(|found| found.is_number()).cloned());
+    }
+    let count = numbers.len();
+    let result = (count > 0).then(|| formula.evaluate(&Numbers(numbers.into()), budget));
+    Ok(object([("result", result.transpose()?.into()), ("count", count.into())]))
+}
+
+fn fill(pieces: &[(String, Option<String>)], item: &Value, budget: &mut Budget) -> Result<String> {
+    let mut filled = String::new();
+    for (text, path) in pieces {
+        budget.spend_bytes(text.len())?;
+        filled.push_str(text);
+        let found = path.as_ref().map(|path| at(item, path, budget)).transpose()?.flatten();
+        match found {
+            None | Some(Value::Null) => {}
+            Some(Value::String(text)) => {
+                budget.spend_bytes(text.len())?;
+                filled.push_str(text);
+            }
+            Some(other) => filled.push_str(&json_text(other, budget)?),
+        }
+    }
+    Ok(filled)
+}
