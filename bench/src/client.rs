@@ -4,8 +4,11 @@ use std::net::SocketAddr;
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use http::StatusCode;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http::header::{CONTENT_TYPE, HOST};
+use http::{HeaderValue, Method, StatusCode};
 use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use serde::Deserialize;
@@ -15,6 +18,20 @@ use crate::PATIENCE;
 
 /// Built once and cloned for each use; the clones share its bytes.
 pub type Request = http::Request<Full<Bytes>>;
+
+pub fn request(method: Method, path: &str, json: impl Into<Bytes>) -> Result<Request> {
+    let request = http::Request::builder()
+        .method(method)
+        .uri(path)
+        .header(HOST, HeaderValue::from_static("localhost"))
+        .header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    Ok(request.body(Full::new(json.into()))?)
+}
+
+/// A few at a time, so that no listener's queue overflows.
+pub async fn connect(addresses: impl Iterator<Item = SocketAddr>) -> Result<Vec<Connection>> {
+    stream::iter(addresses).map(Connection::open).buffered(64).try_collect().await
+}
 
 pub struct Connection(http1::SendRequest<Full<Bytes>>);
 
@@ -38,6 +55,39 @@ impl Connection {
             tokio::time::timeout(PATIENCE, exchange).await.context("the host did not answer")??;
         ensure!(status == expected, "expected {expected}, and got {status}: {}", reply.text());
         Ok(reply)
+    }
+
+    /// Returns once the stream's head has come.
+    pub async fn follow(mut self, request: Request) -> Result<EventStream> {
+        self.0.ready().await?;
+        let (head, body) = self.0.send_request(request).await?.into_parts();
+        ensure!(head.status == StatusCode::OK, "a stream was refused with {}", head.status);
+        Ok(EventStream { body, unread: Vec::new(), _connection: self })
+    }
+}
+
+/// Server-sent events. The socket is read only while a frame is awaited.
+pub struct EventStream {
+    body: Incoming,
+    unread: Vec<u8>,
+    _connection: Connection,
+}
+
+impl EventStream {
+    /// The id of the next frame that has one.
+    pub async fn next_id(&mut self) -> Result<Vec<u8>> {
+        loop {
+            while let Some(end) = memchr::memmem::find(&self.unread, b"\n\n") {
+                let mut lines = self.unread[..end].split(|byte| *byte == b'\n');
+                let id = lines.find_map(|line| line.strip_prefix(b"id: ")).map(<[u8]>::to_vec);
+                self.unread.drain(..end + 2);
+                if let Some(id) = id {
+                    return Ok(id);
+                }
+            }
+            let frame = self.body.frame().await.context("the stream ended")??;
+            self.unread.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+        }
     }
 }
 

@@ -1,72 +1,129 @@
 //! The host's processes, on a fresh database.
 
-use std::io::{BufRead, BufReader};
 use std::net::SocketAddr;
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use data_encoding::{BASE64, HEXLOWER};
 use futures_util::future::try_join_all;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use http::header::AUTHORIZATION;
 use http::{HeaderValue, Method, StatusCode};
-use rustix::process::{Pid, Signal, kill_process};
 
-use crate::client::{Connection, Reply, Request};
+use crate::client::{self, Connection, Reply, Request};
 use crate::database::Database;
-use crate::usage::{Usage, cpu_of};
-use crate::{Options, PATIENCE};
+use crate::process::{Memory, Process};
+use crate::usage::Usage;
 
 pub struct Cluster {
     /// Before the database, so that they are dropped before it.
-    nodes: Vec<Node>,
-    addresses: Vec<SocketAddr>,
-    authorization: HeaderValue,
+    nodes: Vec<(Process, SocketAddr)>,
     database: Database,
+    binary: PathBuf,
+    api_key: String,
+    master_key: String,
+    /// What the nodes before a restart had used.
+    earlier_cpu: Duration,
+    earlier_peak_kib: u64,
 }
 
-/// Resident memory.
-#[derive(Clone, Copy, Default)]
-pub struct Memory {
-    pub now_kib: u64,
-    pub peak_kib: u64,
+/// The credential of a tenant other than the first.
+pub struct Tenant(HeaderValue);
+
+impl Tenant {
+    pub fn sign(&self, mut request: Request) -> Request {
+        request.headers_mut().insert(AUTHORIZATION, self.0.clone());
+        request
+    }
 }
 
 impl Cluster {
     /// Returns once every node has answered a request.
-    pub async fn start(options: &Options) -> Result<Self> {
-        let database = match &options.db {
-            Some(server) => Database::postgres(server)?,
-            None => Database::sqlite(&options.dir)?,
+    pub async fn start(binary: PathBuf, database: Database, nodes: usize) -> Result<Self> {
+        let mut cluster = Self {
+            nodes: Vec::new(),
+            database,
+            binary,
+            api_key: HEXLOWER.encode(&rand::random::<[u8; 32]>()),
+            master_key: BASE64.encode(&rand::random::<[u8; 32]>()),
+            earlier_cpu: Duration::ZERO,
+            earlier_peak_kib: 0,
         };
-        let api_key = HEXLOWER.encode(&rand::random::<[u8; 32]>());
-        let mut command = serve_command(&options.binary, &database, &api_key);
-        let authorization = format!("Bearer {api_key}").try_into()?;
-        let mut cluster =
-            Self { nodes: Vec::new(), addresses: Vec::new(), authorization, database };
-        for _ in 0..options.nodes {
-            let child = command.spawn().with_context(|| options.binary.display().to_string())?;
-            let mut node = Node(child);
-            cluster.addresses.push(node.address().await?);
-            cluster.nodes.push(node);
-        }
-        for mut connection in cluster.connect(options.nodes).await? {
-            connection.send(cluster.get("/api/workflows")?, StatusCode::OK).await?;
-        }
+        cluster.launch(nodes, &[]).await?;
         Ok(cluster)
     }
 
+    /// Kills every node, and starts as many with these flags.
+    pub async fn restart(&mut self, flags: &[&str]) -> Result<()> {
+        (self.earlier_cpu, self.earlier_peak_kib) = (self.host_cpu()?, self.memory()?.peak_kib);
+        let nodes = std::mem::take(&mut self.nodes).len();
+        self.launch(nodes, flags).await
+    }
+
+    /// Restarts with every kind of data kept for this long.
+    pub async fn retain_for(&mut self, span: Duration) -> Result<()> {
+        let flags = ["event", "attempt", "run"]
+            .map(|kind| format!("--{kind}-retention={}ms", span.as_millis()));
+        self.restart(&["--test-mode", &flags[0], &flags[1], &flags[2]]).await
+    }
+
+    async fn launch(&mut self, nodes: usize, flags: &[&str]) -> Result<()> {
+        let mut command = self.command();
+        command
+            .args(["serve", "--listen", "127.0.0.1:0", "--allow-egress", "127.0.0.1"])
+            // The nodes of a cluster go by one name.
+            .args(["--public-url", "http://localhost"])
+            .args(flags);
+        for _ in 0..nodes {
+            let mut node = Process::start(&mut command)?;
+            // The host picks a free port and names it in its first line.
+            let line = node.first_line().await?;
+            let address = line.split_once("http://").and_then(|(_, address)| address.parse().ok());
+            let address = address.with_context(|| format!("there is no address in {line:?}"))?;
+            self.nodes.push((node, address));
+        }
+        for mut connection in self.connect(nodes).await? {
+            connection.send(self.get("/api/workflows")?, StatusCode::OK).await?;
+        }
+        Ok(())
+    }
+
+    /// Every setting that is not named has its default, whatever the caller's environment says.
+    fn command(&self) -> Command {
+        let mut command = Command::new(&self.binary);
+        for (name, _) in std::env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"THROUGHLINE_") {
+                command.env_remove(name);
+            }
+        }
+        command
+            .env("THROUGHLINE_DB", self.database.location())
+            .env("THROUGHLINE_API_KEY", &self.api_key)
+            .env("THROUGHLINE_MASTER_KEY", &self.master_key)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped());
+        command
+    }
+
+    pub fn add_tenant(&self, name: &str) -> Result<Tenant> {
+        let made = self.command().args(["keys", "create", "--tenant", name]).output()?;
+        ensure!(made.status.success(), "cannot make a key: {}", made.stderr.escape_ascii());
+        Ok(Tenant(format!("Bearer {}", str::from_utf8(&made.stdout)?.trim()).try_into()?))
+    }
+
     /// Connections that are spread evenly over the nodes.
-    pub async fn connect(&self, count: u32) -> Result<Vec<Connection>> {
-        let addresses = self.addresses.iter().cycle().take(count as usize);
-        try_join_all(addresses.copied().map(Connection::open)).await
+    pub async fn connect(&self, count: usize) -> Result<Vec<Connection>> {
+        client::connect(self.nodes.iter().map(|(_, address)| *address).cycle().take(count)).await
     }
 
     /// Sends one request on a connection of its own.
     pub async fn call(&self, request: Request, expected: StatusCode) -> Result<Reply> {
-        let address = self.addresses.first().context("there is no node")?;
-        Connection::open(*address).await?.send(request, expected).await
+        self.connect_one().await?.send(request, expected).await
+    }
+
+    pub async fn connect_one(&self) -> Result<Connection> {
+        self.connect(1).await?.pop().context("there is no node")
     }
 
     pub fn get(&self, path: &str) -> Result<Request> {
@@ -79,96 +136,34 @@ impl Cluster {
 
     /// A request that any node accepts.
     pub fn request(&self, method: Method, path: &str, json: impl ToString) -> Result<Request> {
-        let request = http::Request::builder()
-            .method(method)
-            .uri(path)
-            .header(HOST, HeaderValue::from_static("localhost"))
-            .header(AUTHORIZATION, &self.authorization)
-            .header(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        Ok(request.body(json.to_string().into())?)
+        let first_tenant = Tenant(format!("Bearer {}", self.api_key).try_into()?);
+        Ok(first_tenant.sign(client::request(method, path, json.to_string())?))
     }
 
     /// The most that any one node has.
     pub fn memory(&self) -> Result<Memory> {
-        self.nodes.iter().try_fold(Memory::default(), |most, node| {
-            Ok(Memory {
-                now_kib: most.now_kib.max(node.status_kib("VmRSS:")?),
-                peak_kib: most.peak_kib.max(node.status_kib("VmHWM:")?),
-            })
+        let earlier = Memory { now_kib: 0, peak_kib: self.earlier_peak_kib };
+        self.nodes.iter().try_fold(earlier, |most, (node, _)| {
+            let Memory { now_kib, peak_kib } = node.memory()?;
+            Ok(Memory { now_kib: most.now_kib.max(now_kib), peak_kib: most.peak_kib.max(peak_kib) })
         })
     }
 
-    pub fn usage(&self) -> Result<Usage> {
-        let host_cpu = self.nodes.iter().map(|node| cpu_of(node.0.id())).sum::<Result<_>>()?;
-        Ok(Usage { host_cpu, ..self.database.usage()? })
+    fn host_cpu(&self) -> Result<Duration> {
+        self.nodes.iter().try_fold(self.earlier_cpu, |sum, (node, _)| Ok(sum + node.cpu()?))
     }
 
-    /// Stops the nodes as an operator would, and returns the bytes that they leave on disk.
-    pub async fn stop(mut self) -> Result<u64> {
-        try_join_all(self.nodes.iter_mut().map(Node::stop)).await?;
+    pub fn usage(&self) -> Result<Usage> {
+        Ok(Usage { host_cpu: self.host_cpu()?, ..self.database.usage()? })
+    }
+
+    pub fn disk_bytes(&self) -> Result<u64> {
         self.database.bytes()
     }
-}
 
-/// Every setting that is not named here has its default, whatever the caller's environment says.
-fn serve_command(binary: &Path, database: &Database, api_key: &str) -> Command {
-    let mut command = Command::new(binary);
-    for (name, _) in std::env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"THROUGHLINE_") {
-            command.env_remove(name);
-        }
-    }
-    command
-        .args(["serve", "--listen", "127.0.0.1:0", "--allow-egress", "127.0.0.1"])
-        // The nodes of a cluster go by one name.
-        .args(["--public-url", "http://localhost"])
-        .env("THROUGHLINE_DB", database.location())
-        .env("THROUGHLINE_API_KEY", api_key)
-        .env("THROUGHLINE_MASTER_KEY", BASE64.encode(&rand::random::<[u8; 32]>()))
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped());
-    command
-}
-
-/// One process, which is killed when it is dropped.
-struct Node(Child);
-
-impl Node {
-    /// The host picks a free port and names it in its first line.
-    async fn address(&mut self) -> Result<SocketAddr> {
-        let stdout = self.0.stdout.take().context("its output is not piped")?;
-        let reading = tokio::task::spawn_blocking(|| BufReader::new(stdout).lines().next());
-        let line = tokio::time::timeout(PATIENCE, reading).await.context("it stayed silent")??;
-        let line = line.context("it exited")??;
-        let address = line.split_once("http://").and_then(|(_, address)| address.parse().ok());
-        address.with_context(|| format!("there is no address in {line:?}"))
-    }
-
-    fn status_kib(&self, label: &str) -> Result<u64> {
-        let path = format!("/proc/{}/status", self.0.id());
-        let status =
-            std::fs::read_to_string(&path).with_context(|| format!("cannot read {path}"))?;
-        let value = status.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"));
-        Ok(value.context("the host has exited")?.trim().parse()?)
-    }
-
-    async fn stop(&mut self) -> Result<()> {
-        kill_process(Pid::from_child(&self.0), Signal::TERM)?;
-        let asked = Instant::now();
-        loop {
-            if let Some(status) = self.0.try_wait()? {
-                ensure!(status.success(), "the host stopped with {status}");
-                return Ok(());
-            }
-            ensure!(asked.elapsed() < PATIENCE, "the host did not stop on SIGTERM");
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    }
-}
-
-impl Drop for Node {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+    /// Returns the bytes that the nodes leave on disk.
+    pub async fn stop(mut self) -> Result<u64> {
+        try_join_all(self.nodes.iter_mut().map(|(node, _)| node.stop())).await?;
+        self.disk_bytes()
     }
 }

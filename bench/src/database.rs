@@ -17,9 +17,7 @@ pub enum Database {
 
 impl Database {
     pub fn sqlite(parent: &Path) -> Result<Self> {
-        let directory = TempDir::with_prefix_in("throughline-bench-", parent)
-            .with_context(|| format!("cannot make a directory in {}", parent.display()))?;
-        Ok(Self::Sqlite(directory))
+        scratch_directory(parent).map(Self::Sqlite)
     }
 
     pub fn postgres(server: &str) -> Result<Self> {
@@ -59,9 +57,7 @@ impl Database {
     /// All that the host has stored, its schema included.
     pub fn bytes(&self) -> Result<u64> {
         match self {
-            Self::Sqlite(directory) => {
-                directory.path().read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
-            }
+            Self::Sqlite(directory) => bytes_under(directory.path()),
             Self::Postgres { server, name, empty_bytes } => {
                 Ok(postgres_bytes(server, name)?.saturating_sub(*empty_bytes))
             }
@@ -76,6 +72,18 @@ impl Drop for Database {
         {
             eprintln!("warning: the database {name} is left behind: {error:#}");
         }
+    }
+}
+
+pub fn scratch_directory(parent: &Path) -> Result<TempDir> {
+    TempDir::with_prefix_in("throughline-bench-", parent)
+        .with_context(|| format!("cannot make a directory in {}", parent.display()))
+}
+
+pub fn bytes_under(path: &Path) -> Result<u64> {
+    match path.is_dir() {
+        true => path.read_dir()?.map(|entry| bytes_under(&entry?.path())).sum(),
+        false => Ok(path.metadata()?.len()),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Clients that repeat a job, each on its own connection. The first failed job ends the load.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -32,6 +33,29 @@ pub async fn closed_loop<T>(
         Ok(samples)
     };
     clients.iter_mut().map(repeat).collect::<FuturesUnordered<_>>().try_concat().await
+}
+
+/// The clients share the job, which they do at least this often.
+pub async fn repeat(
+    clients: &mut [Connection],
+    times: usize,
+    job: &impl AsyncFn(&mut Connection) -> Result<()>,
+) -> Result<usize> {
+    let each = times.div_ceil(clients.len());
+    let repeat = async |client: &mut Connection| {
+        for _ in 0..each {
+            job(client).await?;
+        }
+        anyhow::Ok(())
+    };
+    clients.iter_mut().map(repeat).collect::<FuturesUnordered<_>>().try_collect::<()>().await?;
+    Ok(each * clients.len())
+}
+
+/// Hands out the items in turn, for ever.
+pub fn in_turn<T: Clone>(items: Vec<T>) -> impl Fn() -> T {
+    let turn = Cell::new(0);
+    move || items[turn.replace(turn.get() + 1) % items.len()].clone()
 }
 
 /// One job is due each `interval`, and the clients take turns. A job counts as started when it was

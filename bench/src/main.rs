@@ -1,10 +1,15 @@
 //! Measures a Throughline host from outside, over HTTP. The README describes the method.
 
+mod case;
+mod chart;
 mod client;
 mod cluster;
 mod database;
 mod load;
+mod process;
+mod ratios;
 mod report;
+mod restate;
 mod sink;
 mod usage;
 mod workloads;
@@ -14,13 +19,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::{Parser, ValueEnum, value_parser};
+use clap::{Parser, value_parser};
 use throughline_testbed::Postgres;
 use tokio::signal::unix::{SignalKind, signal};
 
-use cluster::Cluster;
-use report::{Pass, Table};
-use workloads::Workload;
+use case::{Case, Side};
+use report::Results;
 
 /// How long a reply, a delivery, a start or a stop may take before the pass fails.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -29,35 +33,39 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[derive(Parser)]
 #[command(args_override_self = true)]
 struct Options {
-    /// What to measure [default: everything]
-    workloads: Vec<Workload>,
+    /// A workload from bench/README.md, on SQLite unless @postgres or @restate follows
+    #[arg(value_name = "CASE", default_values = ["idle", "w1", "w1-protocol", "w2", "w3", "w4"])]
+    cases: Vec<Case>,
     /// The throughline binary
     #[arg(long, value_name = "PATH")]
     binary: PathBuf,
     /// Where to make each pass's temporary directory
     #[arg(long, value_name = "PATH", default_value_os_t = std::env::temp_dir())]
     dir: PathBuf,
-    /// Passes of each workload, each on a fresh database
+    /// Passes of each case, each on fresh data
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = value_parser!(u32).range(1..=100))]
     passes: u32,
     /// The length of a pass, after its warm-up
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u64).range(1..=600))]
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u64).range(1..=3600))]
     seconds: u64,
     /// Concurrent clients; some workloads always have one
-    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u32).range(1..=4096))]
-    clients: u32,
-    /// The size of the backlog
-    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = value_parser!(u32).range(1..=10_000_000))]
-    events: u32,
-    /// A PostgreSQL server on which each pass may make and drop a database [default: SQLite]
-    #[arg(long, value_name = "URL", group = "server")]
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u16).range(1..=4096))]
+    clients: u16,
+    /// How many events or runs the workloads that store a million have
+    #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = value_parser!(u32).range(1000..=10_000_000))]
+    size: u32,
+    /// A PostgreSQL server on which a pass may make and drop a database [default: a throwaway one, under TMPDIR]
+    #[arg(long, value_name = "URL")]
     db: Option<String>,
-    /// Starts a PostgreSQL server with its default settings, under TMPDIR, and uses that
-    #[arg(long, group = "server")]
-    postgres: bool,
-    /// Hosts to start on that database
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "server", value_parser = value_parser!(u32).range(1..=16))]
-    nodes: u32,
+    /// Hosts to start on PostgreSQL
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u8).range(1..=16))]
+    nodes: u8,
+    /// Where bench/compare has installed Restate
+    #[arg(long, value_name = "PATH")]
+    restate: Option<PathBuf>,
+    /// Draws the rates of runs as an SVG file
+    #[arg(long, value_name = "PATH")]
+    chart: Option<PathBuf>,
 }
 
 impl Options {
@@ -70,62 +78,44 @@ impl Options {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
     let mut options = Options::parse();
-    let server = options.postgres.then(|| Postgres::start(&[], &[]));
+    let needs_server = options.cases.iter().any(|case| case.side == Side::Postgres);
+    let server = (needs_server && options.db.is_none()).then(|| Postgres::start(&[], &[]));
     if let Some(server) = &server {
         options.db = Some(format!("postgres://postgres@127.0.0.1:{}/postgres", server.port()));
     }
-    // The hanging endpoints hold thousands of connections open.
+    // Streams and hanging endpoints hold thousands of connections open.
     rlimit::increase_nofile_limit(1 << 16)?;
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     // Dropping a pass ends its hosts and removes its data.
-    tokio::select! {
-        code = measure_all(&options) => Ok(code),
-        _ = interrupt.recv() => Ok(ExitCode::FAILURE),
-        _ = terminate.recv() => Ok(ExitCode::FAILURE),
+    let results = tokio::select! {
+        results = measure_all(&options) => results,
+        _ = interrupt.recv() => return Ok(ExitCode::FAILURE),
+        _ = terminate.recv() => return Ok(ExitCode::FAILURE),
+    };
+    print!("{}\n{results}{}", report::caption(&options), ratios::table(&results));
+    if let Some(path) = &options.chart {
+        std::fs::write(path, chart::draw(&results)).context("cannot write the chart")?;
     }
+    Ok(if results.has_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// A workload that fails a check gets no figures, and the others still run.
-async fn measure_all(options: &Options) -> ExitCode {
-    let workloads = match options.workloads.as_slice() {
-        [] => Workload::value_variants(),
-        chosen => chosen,
-    };
-    let (mut table, mut code) = (Table::new(options), ExitCode::SUCCESS);
-    for &workload in workloads {
-        match measure(workload, options).await {
-            Ok(passes) => table.add(workload, workload.clients(options), &passes),
-            Err(error) => {
-                eprintln!("error: {workload} failed: {error:#}");
-                table.add_failure(workload);
-                code = ExitCode::FAILURE;
+/// The cases take turns, so that a slow spell of the machine falls on all of them. One that fails a
+/// check gets no figures, and the others still run.
+async fn measure_all(options: &Options) -> Results {
+    let mut results = Results::new(options);
+    for number in 1..=options.passes {
+        for row in &mut results.rows {
+            let Some(passes) = &mut row.passes else { continue };
+            eprintln!("{}: pass {number} of {}", row.case, options.passes);
+            match row.case.pass(options).await {
+                Ok(pass) => passes.push(pass),
+                Err(error) => {
+                    eprintln!("error: {} failed: {error:#}", row.case);
+                    row.passes = None;
+                }
             }
         }
     }
-    print!("{table}");
-    code
-}
-
-async fn measure(workload: Workload, options: &Options) -> Result<Vec<Pass>> {
-    let mut passes = Vec::new();
-    for number in 1..=options.passes {
-        eprintln!("{workload}: pass {number} of {}", options.passes);
-        let cluster = Cluster::start(options).await.context("cannot start the host")?;
-        let memory_at_start = cluster.memory()?;
-        let usage_at_start = cluster.usage()?;
-        let work = workload.run(&cluster, options).await?;
-        let usage = cluster.usage()? - usage_at_start;
-        let memory_at_end = cluster.memory()?;
-        let idle = if workload == Workload::Idle { memory_at_end } else { memory_at_start };
-        let disk_bytes = cluster.stop().await?;
-        passes.push(Pass {
-            work,
-            usage,
-            idle_kib: idle.now_kib,
-            peak_kib: memory_at_end.peak_kib,
-            disk_bytes,
-        });
-    }
-    Ok(passes)
+    results
 }

@@ -4,9 +4,9 @@ use std::fmt::{self, Display};
 use std::time::Duration;
 
 use crate::Options;
+use crate::case::Case;
 use crate::load::Sample;
 use crate::usage::Usage;
-use crate::workloads::Workload;
 
 /// What a workload measured. A figure that does not apply to it is absent.
 #[derive(Default)]
@@ -14,8 +14,11 @@ pub struct Work {
     pub per_second: Option<f64>,
     pub p50: Option<Duration>,
     pub p99: Option<Duration>,
-    /// The runs or events in the database, those of the warm-up included.
+    /// The runs or events in the database, those of the warm-up included. Zero if they differ in
+    /// kind or some were pruned, so that no cost can be given for one.
     pub stored: usize,
+    /// Figures of this workload alone, each with its name and unit.
+    pub others: Vec<(&'static str, f64)>,
 }
 
 impl Work {
@@ -36,6 +39,7 @@ impl Work {
             p50: percentile(50),
             p99: percentile(99),
             stored,
+            others: Vec::new(),
         }
     }
 }
@@ -48,38 +52,32 @@ pub struct Pass {
     pub disk_bytes: u64,
 }
 
-struct Column {
-    title: &'static str,
-    decimals: usize,
-    figure: fn(&Pass) -> Option<f64>,
-}
+pub type Figure = fn(&Pass) -> Option<f64>;
 
-const COLUMNS: [Column; 9] = [
-    Column { title: "Jobs/s", decimals: 0, figure: |pass| pass.work.per_second },
-    Column { title: "p50 ms", decimals: 2, figure: |pass| pass.work.p50.map(millis) },
-    Column { title: "p99 ms", decimals: 2, figure: |pass| pass.work.p99.map(millis) },
-    Column { title: "Idle MiB", decimals: 1, figure: |pass| Some(pass.idle_kib as f64 / 1024.0) },
-    Column { title: "Peak MiB", decimals: 1, figure: |pass| Some(pass.peak_kib as f64 / 1024.0) },
-    Column { title: "Disk KB a job", decimals: 2, figure: |pass| pass.kilobytes(pass.disk_bytes) },
-    Column {
-        title: "WAL KB a job",
-        decimals: 2,
-        figure: |pass| pass.kilobytes(pass.usage.wal_bytes?),
-    },
-    Column {
-        title: "Host CPU µs a job",
-        decimals: 0,
-        figure: |pass| pass.micros(pass.usage.host_cpu),
-    },
-    Column {
-        title: "Database CPU µs a job",
-        decimals: 0,
-        figure: |pass| pass.micros(pass.usage.database_cpu?),
-    },
+pub const RATE: Figure = |pass| pass.work.per_second;
+pub const P50: Figure = |pass| pass.work.p50.map(millis);
+pub const P99: Figure = |pass| pass.work.p99.map(millis);
+pub const PEAK: Figure = |pass| Some(mebibytes(pass.peak_kib));
+
+/// Each with its title and its decimals.
+const COLUMNS: [(&str, usize, Figure); 9] = [
+    ("Jobs/s", 0, RATE),
+    ("p50 ms", 2, P50),
+    ("p99 ms", 2, P99),
+    ("Idle MiB", 1, |pass| Some(mebibytes(pass.idle_kib))),
+    ("Peak MiB", 1, PEAK),
+    ("Disk KB a job", 2, |pass| pass.kilobytes(pass.disk_bytes)),
+    ("WAL KB a job", 2, |pass| pass.kilobytes(pass.usage.wal_bytes?)),
+    ("Host CPU µs a job", 0, |pass| pass.micros(pass.usage.host_cpu)),
+    ("Database CPU µs a job", 0, |pass| pass.micros(pass.usage.database_cpu?)),
 ];
 
-fn millis(duration: Duration) -> f64 {
+pub fn millis(duration: Duration) -> f64 {
     duration.as_secs_f64() * 1000.0
+}
+
+pub fn mebibytes(kib: u64) -> f64 {
+    kib as f64 / 1024.0
 }
 
 impl Pass {
@@ -96,55 +94,100 @@ impl Pass {
     }
 }
 
-impl Column {
-    fn cell(&self, passes: &[Pass]) -> String {
-        let mut figures: Vec<_> = passes.iter().filter_map(self.figure).collect();
+/// One figure over a case's passes.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub min: f64,
+    pub median: f64,
+    pub max: f64,
+}
+
+impl Spread {
+    fn of(passes: &[Pass], figure: impl Fn(&Pass) -> Option<f64>) -> Option<Self> {
+        let mut figures: Vec<_> = passes.iter().filter_map(figure).collect();
         figures.sort_by(f64::total_cmp);
-        let decimals = self.decimals;
-        match figures.as_slice() {
-            [] => String::new(),
-            [only] => format!("{only:.decimals$}"),
-            [min, .., max] => {
-                let median = figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2]);
-                format!("{median:.decimals$} ({min:.decimals$}–{max:.decimals$})")
-            }
+        let (min, max) = (*figures.first()?, *figures.last()?);
+        let median = figures[(figures.len() - 1) / 2].midpoint(figures[figures.len() / 2]);
+        Some(Self { min, median, max })
+    }
+
+    fn cell(self, decimals: usize) -> String {
+        let Self { min, median, max } = self;
+        match min < max {
+            true => format!("{median:.decimals$} ({min:.decimals$}–{max:.decimals$})"),
+            false => format!("{median:.decimals$}"),
         }
     }
 }
 
-/// Displays as Markdown.
-pub struct Table {
-    caption: String,
-    rows: Vec<String>,
+pub struct Row {
+    pub case: Case,
+    clients: usize,
+    /// Nothing once a pass has failed.
+    pub passes: Option<Vec<Pass>>,
 }
 
-impl Table {
+/// Displays as a Markdown table.
+pub struct Results {
+    pub rows: Vec<Row>,
+}
+
+impl Results {
     pub fn new(options: &Options) -> Self {
-        let Options { passes, seconds, nodes, events, .. } = options;
-        let database = if options.db.is_some() { "PostgreSQL" } else { "SQLite" };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let caption = format!(
-            "{database}; nodes: {nodes}; cores: {cores}; passes: {passes} of {seconds} s; backlog: \
-             {events} events.\nEach cell is the median (min–max) of the passes. Memory is one node's."
-        );
-        Self { caption, rows: Vec::new() }
+        let row = |&case: &Case| Row {
+            case,
+            clients: case.workload.clients(options),
+            passes: Some(Vec::new()),
+        };
+        Self { rows: options.cases.iter().map(row).collect() }
     }
 
-    pub fn add(&mut self, workload: Workload, clients: u32, passes: &[Pass]) {
-        let cells = COLUMNS.map(|column| column.cell(passes)).join(" | ");
-        self.rows.push(format!("| {workload} | {clients} | {cells} |"));
+    pub fn has_failure(&self) -> bool {
+        self.rows.iter().any(|row| row.passes.is_none())
     }
 
-    pub fn add_failure(&mut self, workload: Workload) {
-        self.rows.push(format!("| {workload} | FAILED |{}", " |".repeat(COLUMNS.len())));
+    /// Nothing unless the case with this name was measured.
+    pub fn spread(&self, case: &str, figure: Figure) -> Option<Spread> {
+        let row = self.rows.iter().find(|row| row.case.to_string() == case)?;
+        Spread::of(row.passes.as_ref()?, figure)
     }
 }
 
-impl Display for Table {
+pub fn caption(Options { passes, seconds, nodes, size, .. }: &Options) -> String {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    format!(
+        "Cores: {cores}; passes: {passes} of {seconds} s; size: {size}; nodes on PostgreSQL: {nodes}.\n\
+         Each cell is the median (min–max) of the passes. Memory is one node's.\n"
+    )
+}
+
+impl Display for Results {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n", self.caption)?;
-        writeln!(f, "| Workload | Clients | {} |", COLUMNS.map(|column| column.title).join(" | "))?;
-        writeln!(f, "|---|---:|{}", "---:|".repeat(COLUMNS.len()))?;
-        self.rows.iter().try_for_each(|row| writeln!(f, "{row}"))
+        writeln!(
+            f,
+            "| Case | Clients | {} | Also |",
+            COLUMNS.map(|(title, ..)| title).join(" | ")
+        )?;
+        writeln!(f, "|---|---:|{}---|", "---:|".repeat(COLUMNS.len()))?;
+        for Row { case, clients, passes } in &self.rows {
+            let Some(passes) = passes else {
+                writeln!(f, "| {case} | FAILED |{}", " |".repeat(COLUMNS.len() + 1))?;
+                continue;
+            };
+            let cells = COLUMNS.map(|(_, decimals, figure)| {
+                Spread::of(passes, figure).map(|spread| spread.cell(decimals)).unwrap_or_default()
+            });
+            writeln!(f, "| {case} | {clients} | {} | {} |", cells.join(" | "), others(passes))?;
+        }
+        Ok(())
     }
+}
+
+fn others(passes: &[Pass]) -> String {
+    let names = passes.iter().take(1).flat_map(|pass| &pass.work.others);
+    let cells = names.enumerate().filter_map(|(index, (name, _))| {
+        let spread = Spread::of(passes, |pass| Some(pass.work.others.get(index)?.1))?;
+        Some(format!("{name}: {}", spread.cell(1)))
+    });
+    cells.collect::<Vec<_>>().join("; ")
 }

@@ -58,7 +58,7 @@ impl Role {
 }
 
 pub struct Sink {
-    address: SocketAddr,
+    pub address: SocketAddr,
     endpoint: Arc<Endpoint>,
     /// Dropping it closes the port and every connection.
     _server: JoinSet<()>,

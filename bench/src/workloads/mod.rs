@@ -1,8 +1,13 @@
-//! The workloads, by name.
+//! The workloads, by name. The README describes each.
 
 mod deliveries;
-mod runs;
+mod events;
+mod flood;
+mod readers;
+pub mod runs;
+mod soak;
 mod steps;
+mod stored;
 mod subscription;
 
 use std::fmt::{self, Display};
@@ -16,43 +21,45 @@ use crate::report::Work;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Workload {
-    /// No load, for the memory at rest
     Idle,
-    /// Start a run of three no-op steps and wait for its end, in one request
     W1,
-    /// w1 by OpenWOP: create the run, then read its event stream to the end
     W1Protocol,
-    /// w1 with each step posting a small JSON body to a sink
     W2,
-    /// w1 with one client
+    W2Tenants,
     W3,
-    /// Publish 1 KB events, one a request, to one subscribed endpoint
     W4,
-    /// 200 events a second to a healthy endpoint, beside 100 that never answer
+    W4Entities,
+    Direct,
     Hanging,
-    /// Drain the events that were published while a subscription was paused
     Backlog,
-    /// One client runs a for_each of 1,000 HTTP calls, 20 at a time
+    Sse,
+    History,
+    Streams,
+    Waiting,
+    Stored,
+    StoredTenth,
+    Soak,
+    Flood,
     Loop1k,
-    /// loop1k with 10,000 items
     Loop10k,
-    /// One client runs a chain of 100 trivial scripts
     Scripts,
 }
 
 impl Workload {
-    pub fn clients(self, options: &Options) -> u32 {
+    pub fn clients(self, options: &Options) -> usize {
+        use Workload::*;
         match self {
-            Self::Idle => 0,
-            Self::W3 | Self::Backlog | Self::Loop1k | Self::Loop10k | Self::Scripts => 1,
-            _ => options.clients,
+            Idle => 0,
+            W3 | Backlog | History | Loop1k | Loop10k | Scripts => 1,
+            Streams => 10_000,
+            _ => options.clients.into(),
         }
     }
 
-    /// One pass, with all its checks.
-    pub async fn run(self, cluster: &Cluster, options: &Options) -> Result<Work> {
-        let clients = &mut cluster.connect(self.clients(options)).await?;
-        let duration = options.duration();
+    pub async fn run(self, cluster: &mut Cluster, options: &Options) -> Result<Work> {
+        let mut connections = cluster.connect(self.clients(options)).await?;
+        let (clients, duration) = (&mut connections[..], options.duration());
+        let size = options.size as usize;
         match self {
             Self::Idle => {
                 tokio::time::sleep(duration).await;
@@ -60,10 +67,25 @@ impl Workload {
             }
             Self::W1 | Self::W3 => runs::no_ops(cluster, clients, duration).await,
             Self::W1Protocol => runs::no_ops_by_protocol(cluster, clients, duration).await,
-            Self::W2 => runs::http_calls(cluster, clients, duration).await,
-            Self::W4 => deliveries::throughput(cluster, clients, duration).await,
+            Self::W2 => runs::http_calls(cluster, clients, duration, 1).await,
+            Self::W2Tenants => runs::http_calls(cluster, clients, duration, 20).await,
+            Self::W4 => deliveries::throughput(cluster, clients.len(), duration, 1).await,
+            Self::W4Entities => {
+                deliveries::throughput(cluster, clients.len(), duration, 5000).await
+            }
+            Self::Direct => deliveries::direct(clients.len(), duration).await,
             Self::Hanging => deliveries::beside_hanging(cluster, clients, duration).await,
-            Self::Backlog => deliveries::backlog(cluster, options.events as usize).await,
+            Self::Backlog => deliveries::backlog(cluster, size).await,
+            Self::Sse => readers::live(cluster, clients, duration).await,
+            Self::History => readers::history(cluster, size).await,
+            Self::Streams => readers::open_streams(cluster, connections).await,
+            Self::Waiting => stored::waiting(cluster, clients, size).await,
+            Self::Stored => stored::under_retention(cluster, clients, duration, size).await,
+            Self::StoredTenth => {
+                stored::under_retention(cluster, clients, duration, size / 10).await
+            }
+            Self::Soak => soak::soak(cluster, clients.len(), duration).await,
+            Self::Flood => flood::beside_flood(cluster, clients, duration).await,
             Self::Loop1k => steps::for_each(cluster, clients, duration, 1000).await,
             Self::Loop10k => steps::for_each(cluster, clients, duration, 10_000).await,
             Self::Scripts => steps::scripts(cluster, clients, duration).await,

@@ -7,9 +7,9 @@ use http::{Method, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::client::Connection;
+use crate::client::{Connection, Request};
 use crate::cluster::Cluster;
-use crate::load::{WARM_UP, closed_loop};
+use crate::load::{WARM_UP, closed_loop, in_turn};
 use crate::report::Work;
 use crate::sink::{Role, Sink};
 
@@ -20,22 +20,28 @@ pub async fn no_ops(
     clients: &mut [Connection],
     duration: Duration,
 ) -> Result<Work> {
-    register(cluster, json!({"type": "noop"})).await?;
-    run_and_wait(cluster, clients, duration).await
+    put_workflow(cluster, no_op_chain()).await?;
+    measure(clients, duration, runner(run_request(cluster)?)).await
 }
 
+/// The tenants take turns, run by run.
 pub async fn http_calls(
     cluster: &Cluster,
     clients: &mut [Connection],
     duration: Duration,
+    tenants: usize,
 ) -> Result<Work> {
-    let body = json!({"order": "A-1001", "amount": 42});
-    let sink = Sink::start(Role::Service, &body.to_string())?;
-    register(cluster, json!({"type": "http", "method": "POST", "url": sink.url(), "json": body}))
-        .await?;
-    let work = run_and_wait(cluster, clients, duration).await?;
-    sink.expect_exactly(work.stored * STEPS)?;
-    Ok(work)
+    let service = Service::start()?;
+    let mut requests = Vec::new();
+    for number in 0..tenants {
+        let tenant = cluster.add_tenant(&format!("tenant-{number}"))?;
+        let put = put_request(cluster, service.chain())?;
+        cluster.call(tenant.sign(put), StatusCode::CREATED).await?;
+        requests.push(tenant.sign(run_request(cluster)?));
+    }
+    let next = in_turn(requests);
+    let run = async |client: &mut Connection| expect_completed(client, next()).await;
+    service.checked(measure(clients, duration, run).await?)
 }
 
 pub async fn no_ops_by_protocol(
@@ -48,7 +54,7 @@ pub async fn no_ops_by_protocol(
     struct Created<'a> {
         events_url: &'a str,
     }
-    register(cluster, json!({"type": "noop"})).await?;
+    put_workflow(cluster, no_op_chain()).await?;
     let create = cluster.post("/runs", json!({"workflowId": "bench"}))?;
     measure(clients, duration, async |client| {
         let created = client.send(create.clone(), StatusCode::CREATED).await?;
@@ -61,43 +67,74 @@ pub async fn no_ops_by_protocol(
     .await
 }
 
-/// Registers the workflow `bench`, a chain of copies of this step.
-async fn register(cluster: &Cluster, mut step: Value) -> Result<()> {
+/// What the steps call.
+pub struct Service {
+    pub sink: Sink,
+    pub body: Value,
+}
+
+impl Service {
+    pub fn start() -> Result<Self> {
+        let body = json!({"order": "A-1001", "amount": 42});
+        Ok(Self { sink: Sink::start(Role::Service, &body.to_string())?, body })
+    }
+
+    pub fn chain(&self) -> Value {
+        chain_of(
+            json!({"type": "http", "method": "POST", "url": self.sink.url(), "json": self.body}),
+        )
+    }
+
+    /// Each step of each run must have called once.
+    pub fn checked(&self, work: Work) -> Result<Work> {
+        self.sink.expect_exactly(work.stored * STEPS).map(|()| work)
+    }
+}
+
+pub fn no_op_chain() -> Value {
+    chain_of(json!({"type": "noop"}))
+}
+
+fn chain_of(mut step: Value) -> Value {
     let mut steps = json!({});
     for number in 1..=STEPS {
         let id = format!("step_{number}");
         steps[&id] = step.clone();
         step["after"] = id.into();
     }
-    put_workflow(cluster, json!({"steps": steps})).await
+    json!({"steps": steps})
 }
 
-pub(super) async fn put_workflow(cluster: &Cluster, workflow: Value) -> Result<()> {
-    let request = cluster.request(Method::PUT, "/api/workflows/bench", workflow)?;
-    cluster.call(request, StatusCode::CREATED).await?;
-    Ok(())
+/// Every workload names its workflow `bench`.
+pub fn put_request(cluster: &Cluster, workflow: Value) -> Result<Request> {
+    cluster.request(Method::PUT, "/api/workflows/bench", workflow)
 }
 
-async fn run_and_wait(
-    cluster: &Cluster,
-    clients: &mut [Connection],
-    duration: Duration,
-) -> Result<Work> {
+pub async fn put_workflow(cluster: &Cluster, workflow: Value) -> Result<()> {
+    cluster.call(put_request(cluster, workflow)?, StatusCode::CREATED).await.map(drop)
+}
+
+pub fn run_request(cluster: &Cluster) -> Result<Request> {
+    cluster.post("/api/workflows/bench/run", "{}")
+}
+
+/// The job of one run, to its end.
+pub fn runner(request: Request) -> impl AsyncFn(&mut Connection) -> Result<()> {
+    async move |client| expect_completed(client, request.clone()).await
+}
+
+pub async fn expect_completed(client: &mut Connection, request: Request) -> Result<()> {
     #[derive(Deserialize)]
     struct Ended<'a> {
         status: &'a str,
     }
-    let request = cluster.post("/api/workflows/bench/run", "{}")?;
-    measure(clients, duration, async |client| {
-        let reply = client.send(request.clone(), StatusCode::OK).await?;
-        let Ended { status } = reply.json()?;
-        ensure!(status == "completed", "a run did not complete: {}", reply.text());
-        Ok(())
-    })
-    .await
+    let reply = client.send(request, StatusCode::OK).await?;
+    let Ended { status } = reply.json()?;
+    ensure!(status == "completed", "a run did not complete: {}", reply.text());
+    Ok(())
 }
 
-pub(super) async fn measure(
+pub async fn measure(
     clients: &mut [Connection],
     duration: Duration,
     run: impl AsyncFn(&mut Connection) -> Result<()>,

@@ -8,12 +8,10 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::events::EVENT_TYPE;
 use crate::PATIENCE;
 use crate::cluster::Cluster;
 use crate::sink::{Key, Sink};
-
-pub const SOURCE: &str = "shop";
-pub const EVENT_TYPE: &str = "com.example.order.placed";
 
 pub struct Subscription<'a> {
     cluster: &'a Cluster,
@@ -34,12 +32,12 @@ struct Attempt<'a> {
 }
 
 impl<'a> Subscription<'a> {
-    pub async fn create(cluster: &'a Cluster, url: &str) -> Result<Self> {
+    pub async fn create(cluster: &'a Cluster, source: &str, url: &str) -> Result<Self> {
         #[derive(Deserialize)]
         struct Created<'a> {
             id: &'a str,
         }
-        let terms = json!({"source": SOURCE, "types": [EVENT_TYPE], "url": url});
+        let terms = json!({"source": source, "types": [EVENT_TYPE], "url": url});
         let request = cluster.post("/api/subscriptions", terms)?;
         let reply = cluster.call(request, StatusCode::CREATED).await?;
         Ok(Self { cluster, path: format!("/api/subscriptions/{}", reply.json::<Created>()?.id) })
@@ -59,20 +57,6 @@ impl<'a> Subscription<'a> {
         Ok(())
     }
 
-    /// Checks that the delivery log has one row for each of the `count` events at the sink.
-    pub async fn expect_logged(&self, sink: &Sink, count: usize) -> Result<()> {
-        let start = Instant::now();
-        loop {
-            let logged = self.read_log(sink).await?;
-            if logged == count {
-                return Ok(());
-            }
-            ensure!(start.elapsed() < PATIENCE, "the log has {logged} of {count} attempts");
-            // An attempt is logged after its answer, so the last rows may still be on their way.
-            tokio::time::sleep(Duration::from_millis(200)).await;
-        }
-    }
-
     /// Counts the rows. Each must be a success, of an event of its own that the sink has seen.
     async fn read_log(&self, sink: &Sink) -> Result<usize> {
         let first_page = format!("{}/delivery-log?limit=1000", self.path);
@@ -89,5 +73,22 @@ impl<'a> Subscription<'a> {
             next_page = next_cursor.map(|cursor| format!("{first_page}&cursor={cursor}"));
         }
         Ok(events.len())
+    }
+}
+
+/// Checks that the delivery logs have one row for each of the `count` events at the sink.
+pub async fn expect_logged(all: &[Subscription<'_>], sink: &Sink, count: usize) -> Result<()> {
+    let start = Instant::now();
+    loop {
+        let mut logged = 0;
+        for subscription in all {
+            logged += subscription.read_log(sink).await?;
+        }
+        if logged == count {
+            return Ok(());
+        }
+        ensure!(start.elapsed() < PATIENCE, "the log has {logged} of {count} attempts");
+        // An attempt is logged after its answer, so the last rows may still be on their way.
+        tokio::time::sleep(Duration::from_millis(200)).await;
     }
 }

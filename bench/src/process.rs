@@ -1,0 +1,71 @@
+//! A process that the benchmark started, as the kernel counts it.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::PATIENCE;
+use crate::usage::cpu_of;
+
+/// It is killed when it is dropped.
+pub struct Process(Child);
+
+/// Resident memory.
+#[derive(Clone, Copy, Default)]
+pub struct Memory {
+    pub now_kib: u64,
+    pub peak_kib: u64,
+}
+
+impl Process {
+    pub fn start(command: &mut Command) -> Result<Self> {
+        let child = command.spawn();
+        Ok(Self(child.with_context(|| format!("cannot run {}", command.get_program().display()))?))
+    }
+
+    /// Its output must be piped.
+    pub async fn first_line(&mut self) -> Result<String> {
+        let stdout = self.0.stdout.take().context("its output is not piped")?;
+        let reading = tokio::task::spawn_blocking(|| BufReader::new(stdout).lines().next());
+        let line = tokio::time::timeout(PATIENCE, reading).await.context("it stayed silent")??;
+        Ok(line.context("it exited")??)
+    }
+
+    pub fn memory(&self) -> Result<Memory> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
+        let kib = |label| -> Result<u64> {
+            let value =
+                status.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"));
+            Ok(value.context("the process has exited")?.trim().parse()?)
+        };
+        Ok(Memory { now_kib: kib("VmRSS:")?, peak_kib: kib("VmHWM:")? })
+    }
+
+    pub fn cpu(&self) -> Result<Duration> {
+        cpu_of(self.0.id())
+    }
+
+    /// Stops it as an operator would.
+    pub async fn stop(&mut self) -> Result<()> {
+        kill_process(Pid::from_child(&self.0), Signal::TERM)?;
+        let asked = Instant::now();
+        loop {
+            if let Some(status) = self.0.try_wait()? {
+                ensure!(status.success(), "the process stopped with {status}");
+                return Ok(());
+            }
+            ensure!(asked.elapsed() < PATIENCE, "the process did not stop on SIGTERM");
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,51 @@
+//! One tenant's runs, while another tenant sends all that the host will take.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use http::StatusCode;
+
+use super::events::{BATCH, Event};
+use super::runs::{Service, put_request, put_workflow, run_request, runner};
+use crate::client::Connection;
+use crate::cluster::Cluster;
+use crate::load::{closed_loop, steady};
+use crate::report::Work;
+
+const FLOODING_RUNNERS: usize = 512;
+const FLOODING_PUBLISHERS: usize = 16;
+
+/// A hundred runs a second.
+const INTERVAL: Duration = Duration::from_millis(10);
+
+pub async fn beside_flood(
+    cluster: &Cluster,
+    clients: &mut [Connection],
+    duration: Duration,
+) -> Result<Work> {
+    let (calm_service, flooded_service) = (Service::start()?, Service::start()?);
+    put_workflow(cluster, calm_service.chain()).await?;
+    let flooder = cluster.add_tenant("flooder")?;
+    let put = flooder.sign(put_request(cluster, flooded_service.chain())?);
+    cluster.call(put, StatusCode::CREATED).await?;
+
+    let calm_run = runner(run_request(cluster)?);
+    let flood_run = runner(flooder.sign(run_request(cluster)?));
+    let batch = flooder.sign(Event::random().batch(cluster)?);
+    let publish = async |client: &mut Connection| {
+        client.send(batch.clone(), StatusCode::CREATED).await.map(drop)
+    };
+    let runners = &mut cluster.connect(FLOODING_RUNNERS).await?;
+    let publishers = &mut cluster.connect(FLOODING_PUBLISHERS).await?;
+    let (calm, runs, batches) = tokio::try_join!(
+        steady(clients, duration, INTERVAL, &calm_run),
+        closed_loop(runners, duration, &flood_run),
+        closed_loop(publishers, duration, &publish),
+    )?;
+    let rate = |count: usize| count as f64 / duration.as_secs_f64();
+    let others = vec![
+        ("the flood's runs/s", rate(runs.len())),
+        ("its events/s", rate(batches.len() * BATCH)),
+    ];
+    Ok(Work { others, stored: 0, ..calm_service.checked(Work::of(&calm, calm.len()))? })
+}
