@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::connections::Connections;
@@ -25,8 +26,7 @@ impl From<rusqlite::Error> for OpenError {
 }
 
 pub(super) fn memory() -> Result<SqliteStore, OpenError> {
-    let mut connection = Connection::open_in_memory()?;
-    connection.set_prepared_statement_cache_capacity(STATEMENTS);
+    let mut connection = keeping_statements(Connection::open_in_memory()?)?;
     connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     schema::migrate(&mut connection, MIGRATIONS)?;
     let shared = Arc::new(Shared::default());
@@ -91,7 +91,13 @@ const STATEMENTS: usize = 128;
 fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
+    keeping_statements(connection)
+}
+
+fn keeping_statements(connection: Connection) -> Result<Connection, OpenError> {
     connection.set_prepared_statement_cache_capacity(STATEMENTS);
+    // Or SQLite would plan many a statement again for each new set of values.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)
 }
 
@@ -115,5 +121,23 @@ fn lock(database: &Path) -> Result<File, OpenError> {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => Err(OpenError::InUse),
         Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rusqlite::StatementStatus;
+
+    use super::*;
+
+    #[test]
+    fn a_statement_is_planned_once_whatever_its_values() {
+        let mut db = keeping_statements(Connection::open_in_memory().unwrap()).unwrap();
+        schema::migrate(&mut db, MIGRATIONS).unwrap();
+        let mut select = db.prepare("SELECT position FROM log WHERE run = ? LIMIT ?").unwrap();
+        for value in 1..4 {
+            assert!(!select.exists([value, value]).unwrap());
+        }
+        assert_eq!(select.get_status(StatementStatus::RePrepare), 0);
     }
 }
