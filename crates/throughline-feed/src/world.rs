@@ -130,7 +130,16 @@ impl Tasks {
         &self,
         work: impl Future<Output = T> + Send + 'static,
     ) -> JoinHandle<Option<T>> {
-        self.tracker.spawn(self.stopping.clone().run_until_cancelled_owned(work))
+        self.tracker.spawn(self.until_stopped(work))
+    }
+
+    /// For work that something else drives.
+    pub fn until_stopped<F: Future>(
+        &self,
+        work: F,
+    ) -> impl Future<Output = Option<F::Output>> + use<F> {
+        // Unboxed, the future would be held twice over, and there is one for each stream and lane.
+        self.stopping.clone().run_until_cancelled_owned(Box::pin(work))
     }
 
     /// Runs `work` to its end even if the caller goes away, for a commit that must be followed up.

@@ -2,17 +2,19 @@
 //! reader does, so a slow reader holds one chunk and delays nobody else.
 
 use std::fmt::{Display, Write as _};
+use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use axum::body::Body;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use throughline_protocol::ApiError;
-use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
 use crate::App;
@@ -28,7 +30,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 
 /// Why a stream ends before its writer is done.
 pub(crate) enum Ended {
-    /// The reader has gone, or may no longer read.
+    /// The reader may no longer read.
     Closed,
     /// The connection is broken off, so that the reader cannot take it for the stream's end.
     Failed,
@@ -45,8 +47,8 @@ impl<E: Into<ApiError>> From<E> for Ended {
 pub(crate) struct Outlet {
     app: Arc<App>,
     caller: Caller,
-    /// Nothing marks the proper end.
-    chunks: mpsc::Sender<Option<Bytes>>,
+    /// On its way to the connection.
+    chunk: Arc<Mutex<Option<Bytes>>>,
     buffer: String,
     last_sent: Instant,
     last_checked: Instant,
@@ -61,26 +63,27 @@ pub(crate) fn respond<F>(
 where
     F: Future<Output = Result<(), Ended>> + Send + 'static,
 {
-    let (chunks, mut received) = mpsc::channel(1);
-    let end = chunks.clone();
-    let writing = write(Outlet {
+    let chunk = Arc::<Mutex<Option<Bytes>>>::default();
+    let writing = app.world.tasks.until_stopped(write(Outlet {
         app: Arc::clone(app),
         caller,
-        chunks,
+        chunk: Arc::clone(&chunk),
         buffer: String::new(),
         last_sent: Instant::now(),
         last_checked: Instant::now(),
-    });
-    app.world.tasks.spawn(async move {
-        if !matches!(writing.await, Err(Ended::Failed)) {
-            let _ = end.send(None).await;
+    }));
+    let mut writing = Box::pin(async move {
+        if matches!(writing.await, Some(Ok(()) | Err(Ended::Closed))) {
+            return None;
         }
+        // What was written so far goes out while this is pending.
+        tokio::task::yield_now().await;
+        Some(Err(io::Error::from(io::ErrorKind::ConnectionAborted)))
     });
-    let body = stream::poll_fn(move |context| {
-        received.poll_recv(context).map(|chunk| match chunk {
-            Some(chunk) => chunk.map(Ok),
-            None => Some(Err(io::Error::from(io::ErrorKind::ConnectionAborted))),
-        })
+    // The connection drives the writer, and does so only when it has room for a chunk.
+    let body = stream::poll_fn(move |context| match writing.as_mut().poll(context) {
+        Poll::Pending => chunk.lock().take().map_or(Poll::Pending, |chunk| Some(Ok(chunk)).into()),
+        ended => ended,
     });
     let headers = [
         ("content-type", "text/event-stream"),
@@ -88,7 +91,7 @@ where
         // nginx holds a response back unless it is told not to.
         ("x-accel-buffering", "no"),
     ];
-    (headers, Body::from_stream(body)).into_response()
+    (headers, Body::from_stream(body.fuse())).into_response()
 }
 
 impl Outlet {
@@ -112,9 +115,11 @@ impl Outlet {
         if self.buffer.is_empty() {
             return Ok(());
         }
-        let room = self.chunks.clone().reserve_owned().await.map_err(|_| Ended::Closed)?;
         self.check_key().await?;
-        room.send(Some(std::mem::take(&mut self.buffer).into()));
+        *self.chunk.lock() = Some(std::mem::take(&mut self.buffer).into());
+        // The connection needs no wake-up, since it is being given a chunk.
+        poll_fn(|_| if self.chunk.lock().is_some() { Poll::Pending } else { Poll::Ready(()) })
+            .await;
         self.last_sent = Instant::now();
         Ok(())
     }
@@ -129,7 +134,6 @@ impl Outlet {
             self.flush().await?;
             tokio::select! {
                 biased;
-                () = self.chunks.closed() => return Err(Ended::Closed),
                 // Ahead of the news, of which there may be a flood that yields no frame.
                 () = sleep_until(self.last_checked + KEY_CHECK) => {
                     // Nothing is about to be sent, so the database may be away for now.
