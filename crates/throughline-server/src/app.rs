@@ -13,6 +13,7 @@ use throughline_runtime::executors::script::Scripts;
 use crate::eep::quota::{Meters, Quotas};
 use crate::idempotency::Claims;
 use crate::openwop::Holds;
+use crate::parsers::Parsers;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -77,6 +78,7 @@ pub struct App {
     pub(crate) claims: Claims,
     pub(crate) holds: Holds,
     pub(crate) meters: Meters,
+    pub(crate) parsers: Parsers,
 }
 
 impl App {
@@ -92,6 +94,7 @@ impl App {
             claims: Claims::default(),
             holds: Holds::default(),
             meters: Meters::new(settings.quotas),
+            parsers: Parsers::default(),
             feed,
             settings,
             world,

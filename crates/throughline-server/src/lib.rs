@@ -17,6 +17,7 @@ mod idempotency;
 pub mod keys;
 mod listen;
 mod openwop;
+mod parsers;
 mod reply;
 mod routes;
 mod sse;

@@ -42,6 +42,15 @@ impl Change {
         }
     }
 
+    /// The size of what it adds to the log, which is the bulk of any large change.
+    pub(crate) fn bytes(&self) -> usize {
+        match &self.write {
+            Write::Run(run) => run.lines.bytes(),
+            Write::Publish { events, .. } => events.iter().map(|event| event.lines.bytes()).sum(),
+            _ => 0,
+        }
+    }
+
     /// What the change does to queues. That comes after all its runs are written, since it can
     /// raise the version of any of them.
     pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {

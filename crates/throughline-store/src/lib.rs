@@ -23,6 +23,7 @@ mod secrets;
 pub mod sqlite;
 mod subscriptions;
 mod triggers;
+mod turns;
 
 use std::sync::Arc;
 

@@ -1,5 +1,7 @@
 //! Publishing an application's events.
 
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use throughline_feed::World;
@@ -7,7 +9,7 @@ use throughline_feed::publish::{MAX_BATCH, Publication};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
 
-use crate::call::Call;
+use crate::call::{Call, Payload};
 use crate::fields::Fields;
 use crate::reply::{Answer, Reply};
 
@@ -18,22 +20,9 @@ pub(super) async fn publish(mut call: Call) -> Answer {
     call.body_limit = MAX_BODY_BYTES;
     let caller = call.authorize(Scope::EventsPublish).await?;
     let reply = call.once(caller.operation("publishEvents", ""), async |payload, ticket| {
-        let event = |body| new_event(&ticket.app.world, &ticket.tenant, body);
-        let (events, reply) = match payload.json()? {
-            Value::Array(batch) if (1..=MAX_BATCH).contains(&batch.len()) => {
-                let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
-                let checked = batch
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, body)| event(body).map_err(|error| in_batch(error, index)));
-                (checked.collect::<Result<_, _>>()?, reply)
-            }
-            Value::Array(_) => {
-                return Err(ApiError::invalid(format!("a batch has 1 to {MAX_BATCH} events"))
-                    .with("maxEvents", MAX_BATCH));
-            }
-            body => (vec![event(body)?], json!({"id": EVENT_ID_MARK})),
-        };
+        let (app, tenant) = (Arc::clone(&ticket.app), ticket.tenant.clone());
+        let (size, read) = (payload.bytes.len(), move || new_events(&app.world, &tenant, &payload));
+        let (events, reply) = ticket.app.parsers.run(ticket.tenant.key, size, read).await??;
         ticket
             .publish(
                 Write::Publish { feed: ticket.tenant.clone(), events },
@@ -42,6 +31,28 @@ pub(super) async fn publish(mut call: Call) -> Answer {
             .await
     });
     Ok(reply.await?)
+}
+
+/// The events, and the reply with marks for their ids.
+fn new_events(
+    world: &World,
+    tenant: &Tenant,
+    payload: &Payload,
+) -> Result<(Vec<NewEvent>, Value), ApiError> {
+    let event = |body| new_event(world, tenant, body);
+    match payload.json()? {
+        Value::Array(batch) if (1..=MAX_BATCH).contains(&batch.len()) => {
+            let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
+            let checked = batch
+                .into_iter()
+                .enumerate()
+                .map(|(index, body)| event(body).map_err(|error| in_batch(error, index)));
+            Ok((checked.collect::<Result<_, _>>()?, reply))
+        }
+        Value::Array(_) => Err(ApiError::invalid(format!("a batch has 1 to {MAX_BATCH} events"))
+            .with("maxEvents", MAX_BATCH)),
+        body => Ok((vec![event(body)?], json!({"id": EVENT_ID_MARK}))),
+    }
 }
 
 fn new_event(world: &World, tenant: &Tenant, body: Value) -> Result<NewEvent, ApiError> {

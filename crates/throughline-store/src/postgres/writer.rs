@@ -14,17 +14,15 @@ use tokio_util::task::AbortOnDropHandle;
 use super::columns::{Columns, damaged};
 use super::database::{Arg, Failure, Fate, args};
 use super::{PostgresStore, Shared, changes};
+use crate::turns::Turns;
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
     EntityKey, Entry, LogListener, NewEvent, Origin, Receipt, Result, RunWrite, StoreError, Tenant,
     Write,
 };
 
-/// The most changes that wait for the writer. Callers past this wait their turn.
+/// The most changes on their way to the writer. Callers past this wait.
 const QUEUE: usize = 1024;
-
-/// A batch takes no further change past this size, so that it holds its tenants' heads briefly.
-const BATCH_BYTES: usize = 1 << 20;
 
 /// How often a batch that certainly did not commit is sent.
 const TRIES: usize = 3;
@@ -81,17 +79,20 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
     let (queue, mut waiting) = mpsc::channel::<Job>(QUEUE);
     let mut writer = Writer { shared: Arc::clone(shared), batches: 0 };
     let work = async move {
-        while let Some(first) = waiting.recv().await {
-            let (mut bytes, mut jobs) = (first.encoded.len(), vec![first]);
-            while bytes < BATCH_BYTES
-                && let Ok(job) = waiting.try_recv()
-            {
-                bytes += job.encoded.len();
-                jobs.push(job);
+        let mut turns = Turns::new();
+        loop {
+            while turns.has_room() {
+                match if turns.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
+                {
+                    Some(job) => turns.push(job.change.tenant.key, job.encoded.len(), job),
+                    None if turns.is_empty() => return,
+                    None => break,
+                }
             }
             // Those who waited through an outage fail with it, and do not each wait out another.
-            if let Some(outage) = writer.commit(jobs).await {
-                while let Ok(job) = waiting.try_recv() {
+            if let Some(outage) = writer.commit(turns.next_batch()).await {
+                let queued = std::iter::from_fn(|| waiting.try_recv().ok());
+                for job in turns.drain().chain(queued) {
                     let _ = job.reply.send(Err(outage.clone().into()));
                 }
             }

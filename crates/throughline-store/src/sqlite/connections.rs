@@ -13,8 +13,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::writer::{Job, Writer};
 use crate::{Change, CommitError, Committed, Result, StoreError};
 
-/// The most changes that wait for the writer, and so the most in one transaction. Callers past
-/// this wait their turn.
+/// The most jobs on their way to the writer. Callers past this wait.
 const QUEUE: usize = 1024;
 
 pub(super) enum Connections {
@@ -51,18 +50,13 @@ impl Connections {
     }
 
     pub fn threaded(
-        mut writer: Writer,
+        writer: Writer,
         readers: Vec<Connection>,
         lock: Option<File>,
     ) -> io::Result<Self> {
-        let (queue, mut waiting) = mpsc::channel(QUEUE);
-        // Group commit: take whatever is waiting, and never wait for more.
-        let thread = thread::Builder::new().name("sqlite-writer".to_owned()).spawn(move || {
-            let mut jobs = Vec::new();
-            while waiting.blocking_recv_many(&mut jobs, QUEUE) > 0 {
-                writer.work(jobs.drain(..));
-            }
-        })?;
+        let (queue, waiting) = mpsc::channel(QUEUE);
+        let thread = thread::Builder::new().name("sqlite-writer".to_owned());
+        let thread = thread.spawn(move || writer.serve(waiting))?;
         Ok(Self::Threaded(Threads {
             free_readers: Arc::new(Semaphore::new(readers.len())),
             readers: Arc::new(Mutex::new(readers)),

@@ -1,17 +1,18 @@
-//! The one writer. It puts every waiting change into one transaction, syncs once, and only then
+//! The one writer. It puts the waiting changes into one transaction, syncs once, and only then
 //! tells anyone.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::Connection;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
 use super::apply::Batch;
 use super::connections::in_transaction;
 use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
 use super::{Shared, triggers};
+use crate::turns::Turns;
 use crate::{Change, CommitError, Committed, StoreError};
 
 type Reply = oneshot::Sender<Result<Committed, CommitError>>;
@@ -34,6 +35,26 @@ impl Writer {
 
     pub fn connection(&self) -> &Connection {
         &self.connection
+    }
+
+    /// Group commit: it takes what is waiting, and never waits for more.
+    pub fn serve(mut self, mut waiting: mpsc::Receiver<Job>) {
+        let mut turns = Turns::new();
+        loop {
+            let mut chores = Vec::new();
+            while turns.has_room() {
+                let is_idle = turns.is_empty() && chores.is_empty();
+                match if is_idle { waiting.blocking_recv() } else { waiting.try_recv().ok() } {
+                    Some(Job::Commit(change, reply)) => {
+                        turns.push(change.tenant.key, change.bytes(), Job::Commit(change, reply))
+                    }
+                    Some(chore) => chores.push(chore),
+                    None if is_idle => return,
+                    None => break,
+                }
+            }
+            self.work(turns.next_batch().into_iter().chain(chores));
+        }
     }
 
     pub fn work(&mut self, jobs: impl IntoIterator<Item = Job>) {
