@@ -15,10 +15,18 @@ fn is_segment(text: &str) -> bool {
 }
 
 fn is_dotted_name(text: &str) -> bool {
-    text.len() <= LONGEST && text.split('.').all(is_segment)
+    text.split('.').all(is_segment)
+}
+
+fn check_length(name: &str) -> Result<(), String> {
+    match name.len() <= LONGEST {
+        true => Ok(()),
+        false => Err(format!("`{}` is longer than a type's {LONGEST} characters", excerpt(name))),
+    }
 }
 
 pub fn check_event_type(text: &str) -> Result<(), String> {
+    check_length(text)?;
     match text.split_once('.') {
         Some((first, _)) if is_dotted_name(text) && !first.contains('_') => Ok(()),
         _ => Err(format!(
@@ -61,7 +69,9 @@ pub struct Pattern(String);
 
 impl Pattern {
     pub fn parse(text: &str) -> Result<Self, String> {
-        match is_dotted_name(text.strip_suffix(".*").unwrap_or(text)) {
+        let stem = text.strip_suffix(".*").unwrap_or(text);
+        check_length(stem)?;
+        match is_dotted_name(stem) {
             true => Ok(Self(text.to_owned())),
             false => Err(format!(
                 "`{}` is not a pattern; one is a type in lower case, or its start and `.*`, like `com.example.*`",
@@ -87,6 +97,17 @@ impl Pattern {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_that_is_too_long_is_refused_as_that() {
+        let longest = format!("a.{}", "b".repeat(LONGEST - 2));
+        assert!(
+            check_event_type(&longest).is_ok() && Pattern::parse(&format!("{longest}.*")).is_ok()
+        );
+        let too_long = longest + "b";
+        assert!(check_event_type(&too_long).unwrap_err().ends_with("256 characters"));
+        assert!(Pattern::parse(&too_long).unwrap_err().ends_with("256 characters"));
+    }
 
     #[test]
     fn a_wildcard_covers_its_stem_and_whole_segments_below_it() {
