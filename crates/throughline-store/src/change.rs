@@ -44,9 +44,15 @@ impl Change {
 
     /// The size of what it adds to the log, which is the bulk of any large change.
     pub(crate) fn bytes(&self) -> usize {
+        let of_events = |events: &[NewEvent]| events.iter().map(|event| event.lines.bytes()).sum();
         match &self.write {
             Write::Run(run) => run.lines.bytes(),
-            Write::Publish { events, .. } => events.iter().map(|event| event.lines.bytes()).sum(),
+            Write::Publish { events, .. } => of_events(events),
+            Write::Joint(JointWrite { events, runs, inheritances }) => {
+                let inherited = inheritances.iter().map(|(_, inheritance)| &inheritance.lines);
+                let lines = runs.iter().map(|run| &run.lines).chain(inherited);
+                lines.map(Lines::bytes).fold(of_events(events), usize::saturating_add)
+            }
             _ => 0,
         }
     }
