@@ -43,13 +43,14 @@ pub struct AsCloudEvent<'a> {
 impl Display for AsCloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { publisher, feed, event, subscription } = *self;
-        let line = &event.line;
+        let (line, trace) = (&event.line, event.entry.lines.trace());
         let envelope = CloudEvent {
             id: event.id(),
             source: &publisher.entity_did(&feed.name, &event.entry.source.name),
             kind: &eep_type(&event),
             time: event.entry.time,
             subscription,
+            trace: trace.as_ref(),
             subject: (!line.subject.is_empty()).then_some(&line.subject as _),
             data: (!line.payload.is_empty()).then_some(&line.payload as _),
         };

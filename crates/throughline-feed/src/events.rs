@@ -38,6 +38,11 @@ impl Events {
         Ok(self.unread.front())
     }
 
+    /// Of the next event, if that has been read already.
+    pub(crate) fn next_position(&self) -> Option<Position> {
+        self.unread.front().map(|held| held.get().position())
+    }
+
     /// Passes the event that [`Events::peek`] gave.
     pub fn advance(&mut self) -> Option<HeldEvent> {
         self.unread.pop_front()

@@ -13,6 +13,7 @@ pub mod numbered;
 pub mod publish;
 pub mod retention;
 mod tail;
+pub mod telemetry;
 mod vault;
 mod visibility;
 pub mod webhooks;

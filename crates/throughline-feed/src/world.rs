@@ -16,9 +16,12 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+pub use tokio_util::task::task_tracker::TaskTrackerToken as Busy;
 
 use crate::Vault;
 use crate::egress::Egress;
+use crate::telemetry::Telemetry;
+use crate::telemetry::metrics::RunCounts;
 
 #[derive(Clone)]
 pub struct World {
@@ -29,6 +32,7 @@ pub struct World {
     pub vault: Vault,
     pub publisher: Publisher,
     pub tasks: Tasks,
+    pub telemetry: Arc<Telemetry>,
 }
 
 impl World {
@@ -47,9 +51,15 @@ impl World {
         write: Write,
         receipt: Option<Receipt>,
     ) -> Result<Committed, CommitError> {
-        self.store
-            .commit(Change { tenant: tenant.clone(), time: self.clock.now(), write, receipt })
-            .await
+        self.apply(Change { tenant: tenant.clone(), time: self.clock.now(), write, receipt }).await
+    }
+
+    /// Commits a change, and counts it.
+    pub async fn apply(&self, change: Change) -> Result<Committed, CommitError> {
+        let (runs, began) = (RunCounts::of(&change.write), Instant::now());
+        let result = self.store.commit(change).await;
+        self.telemetry.metrics.count_commit(&result, runs, began.elapsed());
+        result
     }
 }
 
@@ -122,6 +132,9 @@ impl Random {
 pub struct Tasks {
     tracker: TaskTracker,
     stopping: CancellationToken,
+    /// What a drain waits for. It is closed once the drain has begun.
+    under_way: TaskTracker,
+    draining: CancellationToken,
 }
 
 impl Tasks {
@@ -153,6 +166,28 @@ impl Tasks {
     {
         let stopping = || Err(StoreError::Unavailable("the host is stopping".to_owned()).into());
         self.spawn(work).await.ok().flatten().unwrap_or_else(stopping)
+    }
+
+    /// Marks work that is better finished than repeated. A drain waits until this is dropped.
+    pub fn busy(&self) -> Busy {
+        self.under_way.token()
+    }
+
+    /// Whether the host is about to stop, so that no work should begin which another can do.
+    pub fn is_draining(&self) -> bool {
+        self.under_way.is_closed()
+    }
+
+    /// Waits until a drain begins. Each waiter has a token of its own, so that polls share no lock.
+    pub fn draining(&self) -> impl Future<Output = ()> + use<> {
+        self.draining.child_token().cancelled_owned()
+    }
+
+    /// Waits until nothing is [busy](Tasks::busy).
+    pub async fn drain(&self) {
+        self.under_way.close();
+        self.draining.cancel();
+        self.under_way.wait().await;
     }
 
     /// Tells every task to end.

@@ -52,6 +52,7 @@ impl Log {
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://localhost".parse().unwrap()),
             tasks: Tasks::default(),
+            telemetry: Arc::default(),
         }
     }
 

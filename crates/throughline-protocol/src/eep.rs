@@ -6,7 +6,7 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::{Position, Url};
 
-use crate::{EventId, Timestamp};
+use crate::{EventId, Timestamp, TraceContext};
 
 pub const VERSION: &str = "0.1";
 
@@ -94,6 +94,7 @@ pub struct CloudEvent<'a> {
     pub kind: &'a str,
     pub time: Timestamp,
     pub subscription: Option<&'a str>,
+    pub trace: Option<&'a TraceContext>,
     /// These two display as JSON. The other fields have grammars that need no escaping.
     pub subject: Option<&'a dyn Display>,
     pub data: Option<&'a dyn Display>,
@@ -101,7 +102,7 @@ pub struct CloudEvent<'a> {
 
 impl Display for CloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, source, kind, time, subscription, subject, data } = self;
+        let Self { id, source, kind, time, subscription, trace, subject, data } = self;
         write!(f, r#"{{"specversion":"1.0","id":"{id}","source":"{source}","type":"{kind}","#)?;
         if let Some(subject) = subject {
             write!(f, r#""subject":{subject},"#)?;
@@ -112,6 +113,12 @@ impl Display for CloudEvent<'_> {
         )?;
         if let Some(subscription) = subscription {
             write!(f, r#","eep_subscription_id":"{subscription}""#)?;
+        }
+        if let Some(trace) = trace {
+            write!(f, r#","traceparent":"{trace}""#)?;
+            if let Some(state) = &trace.state {
+                write!(f, r#","tracestate":{}"#, crate::json::to_text(state))?;
+            }
         }
         if let Some(data) = data {
             write!(f, r#","data":{data}"#)?;

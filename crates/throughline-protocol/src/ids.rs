@@ -72,6 +72,11 @@ impl Position {
     pub fn floor_at(time: Timestamp) -> Self {
         Self(time.millis() << 12)
     }
+
+    /// About when a commit took this position.
+    pub fn time(self) -> Timestamp {
+        Timestamp::from_millis(self.0 >> 12)
+    }
 }
 
 /// An event's id: its position, and the salt of the commit that wrote it.

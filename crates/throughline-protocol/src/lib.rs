@@ -12,6 +12,7 @@ mod run;
 mod scope;
 pub mod suggest;
 mod time;
+mod trace;
 
 pub use error::{ApiError, ErrorCode, Failure};
 pub use event::{EventType, RunEvent};
@@ -19,6 +20,7 @@ pub use ids::{BoundId, EventId, Position, RunId, SubscriptionId, is_name, is_ten
 pub use run::{InterruptKind, Owner, RunStatus, Subject};
 pub use scope::{Scope, Scopes};
 pub use time::Timestamp;
+pub use trace::TraceContext;
 
 /// Declares an enum whose variants each have one spelling on the wire.
 #[macro_export]

@@ -9,7 +9,8 @@ use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::{self, Answer, Call, Effect, Reply};
 use throughline_feed::World;
 use throughline_feed::egress::{Egress, Request, Response};
-use throughline_protocol::{ErrorCode, Failure, RunId};
+use throughline_feed::telemetry::Traced;
+use throughline_protocol::{ErrorCode, Failure, RunId, TraceContext};
 use throughline_store::TenantKey;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -38,13 +39,15 @@ impl Caller {
         tenant: TenantKey,
         run: &RunId,
         Call { effect, timeout, .. }: Call,
+        trace: Option<&TraceContext>,
         mask: &Mask,
         mut sink: impl FnMut(&str) + Send,
     ) -> Result<Answer, Failure> {
+        let egress = Traced(&*self.egress, trace);
         match effect {
             Effect::Http(request) => {
                 let _slot = self.slot(tenant).await;
-                let sent = self.send(request, timeout).await;
+                let sent = Self::send(&egress, request, timeout).await;
                 let Response { status, mut headers, body } = sent.map_err(|f| mask.failure(f))?;
                 mask.headers(&mut headers);
                 Ok(Answer::Http(Reply { status, headers, body: body.map(|body| mask.body(body)) }))
@@ -59,9 +62,7 @@ impl Caller {
                         sink(text);
                     }
                 };
-                Ok(Answer::Ai(
-                    model::ask(&*self.egress, &question, timeout, mask, sink).await.into(),
-                ))
+                Ok(Answer::Ai(model::ask(&egress, &question, timeout, mask, sink).await.into()))
             }
             Effect::Sealed(_) | Effect::Publish(_) | Effect::Child(_) => {
                 let message = "only the run's driver can make this call";
@@ -76,7 +77,11 @@ impl Caller {
         slots.acquire_owned().await.ok()
     }
 
-    async fn send(&self, request: run::Request, timeout: Duration) -> Result<Response, Failure> {
+    async fn send(
+        egress: &dyn Egress,
+        request: run::Request,
+        timeout: Duration,
+    ) -> Result<Response, Failure> {
         let run::Request { method, url, headers, body } = request;
         let request = Request {
             method,
@@ -86,7 +91,7 @@ impl Caller {
             body_limit: MAX_OUTPUT_BYTES,
             body_patience: None,
         };
-        let Ok(sent) = tokio::time::timeout(timeout, self.egress.send(request)).await else {
+        let Ok(sent) = tokio::time::timeout(timeout, egress.send(request)).await else {
             let message = format!("no reply came within {}", humantime::format_duration(timeout));
             return Err(Failure::transient(ErrorCode::UpstreamUnavailable, "timeout", message));
         };

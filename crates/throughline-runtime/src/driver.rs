@@ -25,7 +25,8 @@ use throughline_store::{
 use tokio::sync::oneshot;
 
 use crate::elsewhere::ForeignCalls;
-use crate::{NewRun, Outcome, ReceiptFor, Runtime, queue, records};
+use crate::trace::RunTrace;
+use crate::{NewRun, Outcome, ReceiptFor, Recorded, Runtime, queue, records};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
@@ -66,6 +67,7 @@ struct Loaded {
     /// As the store has it; nothing for a new run.
     progress: Option<Progress>,
     foreign_calls: ForeignCalls,
+    trace: Option<Box<RunTrace>>,
 }
 
 /// Decisions that commit together.
@@ -133,7 +135,7 @@ impl Driver {
         firing: Option<Firing>,
         receipt: &ReceiptFor,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
-        let NewRun { id, workflow, owner, options, scope } = new;
+        let NewRun { id, workflow, owner, options, scope, trace } = new;
         let mut held = self.turn.lock().await;
         let now = self.runtime.world.clock.now();
         let (run, decision) = match Run::start(id, workflow.plan, owner, options, now) {
@@ -142,6 +144,7 @@ impl Driver {
         };
         let expected = Expected::New { revision: workflow.revision, scope };
         let loaded = Loaded {
+            trace: RunTrace::new(&self.runtime.world, &run, trace),
             run,
             workflow: workflow.entity,
             expected,
@@ -236,14 +239,18 @@ impl Driver {
         if let Some(loaded) = held.loaded.take() {
             return Ok(Some(Stretch::new(loaded, clock.now())));
         }
-        let Some((row, run)) = self.runtime.load(&self.tenant, &self.id).await? else {
+        let Some(Recorded { row, run, log }) =
+            self.runtime.recorded(&self.tenant, &self.id).await?
+        else {
             return Ok(None);
         };
         let foreign_calls = ForeignCalls::of(&run, &row.holders);
         let alive: Vec<_> = held.calls.keys().copied().chain(foreign_calls.attempts()).collect();
         let has_lost_calls = run.calls_in_flight().any(|call| !alive.contains(&call));
         let (expected, progress) = (Expected::Version(row.version), Some(row.progress));
-        let loaded = Loaded { run, workflow: row.workflow, expected, progress, foreign_calls };
+        let trace = RunTrace::resume(&self.runtime.world, &run, &log);
+        let loaded =
+            Loaded { run, workflow: row.workflow, expected, progress, foreign_calls, trace };
         let mut stretch = Stretch::new(loaded, clock.now());
         if row.orphaned || has_lost_calls {
             stretch.decide(&Input::Recover { alive });
@@ -269,12 +276,15 @@ impl Driver {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
             let elsewhere = loaded.foreign_calls.settle(&loaded.run);
+            let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &lines, now));
             let queueing = queue::queueing(&loaded.run, expected);
             let own =
                 RunWrite { id, workflow, expected, progress, lines, elsewhere, firing, queueing };
-            let write = self.join(own, &joined);
+            let mut write = self.join(own, &joined);
+            loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
-            loaded.run.name_events(&self.runtime.world.store.commit(change).await?.events);
+            loaded.run.name_events(&self.runtime.world.apply(change).await?.events);
+            spans.into_iter().flatten().for_each(|span| self.runtime.world.export(span));
             loaded.expected = expected.next();
             loaded.progress = Some(progress);
             if queueing.is_some() {
@@ -291,7 +301,10 @@ impl Driver {
         }
         held.calls.retain(|attempt, _| loaded.run.awaits(*attempt));
         for call in calls.into_iter().filter(|call| loaded.run.awaits(call.attempt)) {
-            held.calls.insert(call.attempt, self.begin_call(call));
+            let unit = call.attempt.unit;
+            let trace = loaded.trace.as_ref().map(|trace| trace.for_call(&loaded.run, unit));
+            let may_wait = !loaded.run.plan().is_at_most_once(unit.node);
+            held.calls.insert(call.attempt, self.begin_call(call, trace, may_wait));
         }
         // The store can admit a queued run at any time, so no copy of one is current.
         held.loaded = Some(loaded).filter(|loaded| !loaded.run.is_queued());
@@ -311,22 +324,6 @@ impl Driver {
         }
         let stored = store.run(&self.tenant, &self.id).await;
         !matches!((stored, loaded.expected), (Ok(Some(row)), Expected::Version(version)) if row.version == version)
-    }
-
-    fn begin_call(self: &Arc<Self>, call: Call) -> oneshot::Sender<()> {
-        let (keep, aborted) = oneshot::channel();
-        let driver = Arc::clone(self);
-        self.runtime.world.tasks.spawn(async move {
-            let attempt = call.attempt;
-            let result = tokio::select! {
-                biased;
-                _ = aborted => return,
-                result = driver.make_call(call) => result,
-            };
-            driver.results.lock().push(Input::CallEnded { attempt, result });
-            driver.go_on().await;
-        });
-        keep
     }
 
     fn go_on_later(self: &Arc<Self>) {

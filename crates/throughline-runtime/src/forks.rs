@@ -31,10 +31,12 @@ impl Recorded {
         History::new(
             &self.run,
             self.log.iter().flat_map(|entry| {
-                entry.lines.iter().map(|Line { private, kind, subject, payload }| {
-                    let unit = self.run.plan().unit_named(subject);
-                    Past { kind, private, unit, payload: payload.into(), time: entry.time }
-                })
+                entry.lines.iter().filter(|line| !line.is_trace()).map(
+                    |Line { private, kind, subject, payload }| {
+                        let unit = self.run.plan().unit_named(subject);
+                        Past { kind, private, unit, payload: payload.into(), time: entry.time }
+                    },
+                )
             }),
         )
     }
@@ -143,7 +145,7 @@ impl Runtime {
                 write: Write::Joint(write),
                 receipt: receipt(outcome),
             };
-            match self.world.store.commit(change).await {
+            match self.world.apply(change).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => continue,
                 committed => committed?,
             };

@@ -9,6 +9,7 @@ mod background;
 mod calls;
 mod driver;
 mod elsewhere;
+mod erasure;
 pub mod executors;
 mod fixtures;
 mod forks;
@@ -17,6 +18,7 @@ mod records;
 mod runs;
 mod secrets;
 pub mod tokens;
+mod trace;
 mod triggers;
 mod workflows;
 

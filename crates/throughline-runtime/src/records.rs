@@ -54,6 +54,9 @@ pub(crate) fn fold(id: RunId, plan: Arc<Plan>, log: &[Entry]) -> Result<Run, Sto
 
 /// Takes one stored line into a run's state.
 pub fn fold_line(run: &mut Run, line: Line, time: Timestamp) -> Result<(), StoreError> {
+    if line.is_trace() {
+        return Ok(());
+    }
     run.fold(line.kind, line.subject, line.payload, time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use throughline_engine::run::{Input, Run, RunOptions};
 use throughline_feed::World;
-use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp, TraceContext};
 use throughline_store::{Receipt, RunRow, RunScope, StoreError, Tenant};
 
 use crate::background::{self, Alarm};
@@ -32,6 +32,7 @@ pub struct NewRun {
     pub owner: Owner,
     pub options: RunOptions,
     pub scope: Option<RunScope>,
+    pub trace: Option<TraceContext>,
 }
 
 /// Where an accepted request left its run.

@@ -9,9 +9,11 @@ use throughline_feed::webhooks::Webhooks;
 use throughline_feed::{Feed, World};
 use throughline_runtime::Runtime;
 use throughline_runtime::executors::script::Scripts;
+use throughline_store::KeyHash;
 
 use crate::eep::quota::{Meters, Quotas};
 use crate::idempotency::Claims;
+use crate::load::Load;
 use crate::openwop::Holds;
 use crate::parsers::Parsers;
 
@@ -23,6 +25,10 @@ pub struct Settings {
     /// The waits before a webhook's attempts 2 onward.
     pub retry_schedule: Vec<Duration>,
     pub quotas: Quotas,
+    /// How many requests a tenant may have under way before more are shed.
+    pub max_requests: u32,
+    /// The hash of a token that opens `/metrics` and nothing else.
+    pub metrics_token: Option<KeyHash>,
     pub scripts: Scripts,
     /// Loads the conformance fixtures, mounts the seams, and lifts the protocols' floors.
     pub test_mode: bool,
@@ -39,7 +45,10 @@ impl Default for Settings {
             retry_schedule: [5, 30, 2 * 60, 15 * 60, 60 * 60, 6 * 60 * 60]
                 .map(Duration::from_secs)
                 .into(),
-            quotas: Quotas { history: 6000, subscriptions: None, streams: None },
+            quotas: Quotas { history: 6000, subscriptions: None, streams: None, requests: None },
+            // Several times what the store takes in one batch, so a burst that it can absorb is not shed.
+            max_requests: 4096,
+            metrics_token: None,
             scripts: Scripts::on_threads(),
             test_mode: false,
         }
@@ -77,6 +86,7 @@ pub struct App {
     pub(crate) webhooks: Arc<Webhooks>,
     pub(crate) claims: Claims,
     pub(crate) holds: Holds,
+    pub(crate) load: Load,
     pub(crate) meters: Meters,
     pub(crate) parsers: Parsers,
 }
@@ -93,6 +103,7 @@ impl App {
             webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),
             claims: Claims::default(),
             holds: Holds::default(),
+            load: Load::default(),
             meters: Meters::new(settings.quotas),
             parsers: Parsers::default(),
             feed,

@@ -93,7 +93,12 @@ impl Call {
     pub async fn authenticate(&self) -> Result<Caller, ApiError> {
         let missing =
             || ApiError::new(ErrorCode::Unauthenticated, "send `Authorization: Bearer <API key>`");
-        self.app.authenticate(bearer_key(&self.headers).ok_or_else(missing)?).await
+        self.admit(bearer_key(&self.headers).ok_or_else(missing)?).await
+    }
+
+    async fn admit(&self, hash: KeyHash) -> Result<Caller, ApiError> {
+        let caller = self.app.authenticate(hash).await?;
+        self.take_place(caller.tenant().key).map(|()| caller)
     }
 
     /// For streams, which a browser opens with no way to set a header.
@@ -101,7 +106,7 @@ impl Call {
         let Some(secret) = self.query("api_key").filter(|_| !self.has_credential()) else {
             return self.authorize(scope).await;
         };
-        let caller = self.app.authenticate(keys::hash(&secret)).await?;
+        let caller = self.admit(keys::hash(&secret)).await?;
         caller.require(scope).map(|()| caller)
     }
 

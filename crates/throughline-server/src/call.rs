@@ -15,9 +15,10 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use throughline_protocol::json::{self, Object};
-use throughline_protocol::{ApiError, ErrorCode};
+use throughline_protocol::{ApiError, ErrorCode, TraceContext};
 
 use crate::App;
+use crate::load::Place;
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -28,6 +29,8 @@ pub(crate) struct Call {
     uri: Uri,
     pub headers: HeaderMap,
     body: Mutex<Body>,
+    /// Its share of its tenant's load, once the tenant is known.
+    pub place: Mutex<Option<Place>>,
 }
 
 impl FromRequest<Arc<App>> for Call {
@@ -41,6 +44,7 @@ impl FromRequest<Arc<App>> for Call {
             uri: parts.uri,
             headers: parts.headers,
             body: Mutex::new(body),
+            place: Mutex::default(),
         })
     }
 }
@@ -65,6 +69,12 @@ impl Call {
 
     pub fn query_pairs(&self) -> form_urlencoded::Parse<'_> {
         form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
+    }
+
+    pub fn trace(&self) -> Option<TraceContext> {
+        let parent = self.header("traceparent")?;
+        let states = self.headers.get_all("tracestate").iter().filter_map(|v| v.to_str().ok());
+        TraceContext::parse(&parent, &Vec::from_iter(states).join(","))
     }
 
     pub fn query(&self, name: &str) -> Option<Cow<'_, str>> {

@@ -13,7 +13,8 @@ use crate::reply::{Answer, Reply};
 pub(crate) async fn receive(method: Method, call: Call) -> Answer {
     let hook = call.app.runtime.hook(&call.segment(1), &call.segment(2), &call.segment(3)).await?;
     let (query, body) = (call.raw_query().to_owned(), call.payload().await?.bytes);
-    let request = HookRequest { method, headers: call.headers.clone(), query, body };
+    let request =
+        HookRequest { method, headers: call.headers.clone(), query, body, trace: call.trace() };
     Ok(match hook.receive(request).await? {
         Delivered::Started(run) => Reply::json(StatusCode::ACCEPTED, &json!({"runId": run})),
         Delivered::Repeated(run) => Reply::ok(&json!({"runId": run, "duplicate": true})),

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use throughline_protocol::{ApiError, ErrorCode, json};
+use throughline_protocol::{ApiError, ErrorCode, TraceContext, json};
 use throughline_runtime::{Outcome, ReceiptFor};
 use throughline_store::{
     CommitError, Committed, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
@@ -49,6 +49,7 @@ pub(crate) struct Ticket {
     pub tenant: Tenant,
     /// Nothing if the request has no key.
     identity: Option<Identity>,
+    trace: Option<TraceContext>,
 }
 
 #[derive(Clone, Copy)]
@@ -76,8 +77,12 @@ impl Call {
         let key = self.idempotency_key()?;
         let payload = self.payload().await?;
         let identity = key.map(|key| Identity::of(&operation, &key, &payload));
-        let ticket =
-            Ticket { app: Arc::clone(&self.app), tenant: operation.tenant.clone(), identity };
+        let ticket = Ticket {
+            app: Arc::clone(&self.app),
+            tenant: operation.tenant.clone(),
+            identity,
+            trace: self.trace(),
+        };
         let Some(identity) = identity else { return work(payload, ticket).await };
         let claim = match Claims::claim(&ticket, identity) {
             Ok(claim) => claim,
@@ -157,7 +162,10 @@ impl Ticket {
     }
 
     /// Commits new events, and puts their ids where `reply` has marks for them.
-    pub async fn publish(&self, write: Write, reply: Reply) -> Result<Reply, ApiError> {
+    pub async fn publish(&self, mut write: Write, reply: Reply) -> Result<Reply, ApiError> {
+        if let (Write::Publish { events, .. }, Some(trace)) = (&mut write, &self.trace) {
+            events.iter_mut().for_each(|event| event.lines.end_with_trace(trace));
+        }
         let ids = self.commit(write, &reply).await?.events;
         let body =
             String::from_utf8_lossy(&with_event_ids(reply.body.as_bytes(), &ids)).into_owned();

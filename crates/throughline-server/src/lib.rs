@@ -16,14 +16,22 @@ mod hooks;
 mod idempotency;
 pub mod keys;
 mod listen;
+mod load;
 mod openwop;
+mod operations;
 mod parsers;
 mod reply;
 mod routes;
 mod sse;
 mod subscriptions;
+mod tls;
 
 pub use app::{App, Settings};
 pub use eep::quota::Quotas;
 pub use listen::serve;
+pub use load::RateLimit;
 pub use routes::router;
+pub use tls::Tls;
+
+/// The tenant of the host's operator.
+pub const DEFAULT_TENANT: &str = "default";

@@ -6,38 +6,27 @@ use std::time::Duration;
 use axum::Router;
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::from_fn;
-use axum::routing::{any, get};
-use serde_json::json;
+use axum::routing::any;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::call::Call;
-use crate::reply::{Answer, Reply};
-use crate::{App, api, eep, hooks, openwop};
+use crate::{App, api, eep, hooks, load, openwop, operations};
 
 pub fn router(app: &Arc<App>) -> Router {
-    let mut router = openwop::routes(app.settings.test_mode)
+    let router = openwop::routes(app.settings.test_mode)
         .merge(api::routes())
-        .route("/hooks/{tenant}/{workflow}/{trigger}", any(hooks::receive))
-        .route("/healthz", get(async || Reply::ok(&json!({"status": "ok"}))))
-        .route("/readyz", get(ready))
+        .route("/hooks/{tenant}/{workflow}/{trigger}", any(hooks::receive));
+    let mut router = operations::add_routes(load::limit_rate(router, app))
         .fallback(openwop::no_route)
         .method_not_allowed_fallback(openwop::no_route)
         .layer(from_fn(openwop::negotiate_version))
         .merge(eep::routes(app));
+    if tracing::enabled!(tracing::Level::DEBUG) {
+        router = router.layer(from_fn(operations::log_request));
+    }
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));
     }
     router.with_state(Arc::clone(app))
-}
-
-/// Unlike `/healthz`, this asks the database.
-async fn ready(call: Call) -> Answer {
-    let store = &call.app.world.store;
-    match store.cluster() {
-        Some(cluster) => cluster.check_ready().await?,
-        None => drop(store.has_keys().await?),
-    }
-    Ok(Reply::ok(&json!({"status": "ready"})))
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {

@@ -6,8 +6,8 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Firing, Gap, JointWrite,
-    KeyHash, LaneWrite, Lines, NewTrigger, Progress, Queueing, Revision, RunMark,
+    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Erasure, Firing, Gap,
+    JointWrite, KeyHash, LaneWrite, Lines, NewTrigger, Progress, Queueing, Revision, RunMark,
     SubscriptionWrite, Tenant, TriggerStep,
 };
 
@@ -53,6 +53,9 @@ impl Change {
                 let lines = runs.iter().map(|run| &run.lines).chain(inherited);
                 lines.map(Lines::bytes).fold(of_events(events), usize::saturating_add)
             }
+            Write::Erase(erasure) => {
+                erasure.tombstones.iter().map(|(_, lines)| lines.bytes()).sum()
+            }
             _ => 0,
         }
     }
@@ -60,11 +63,6 @@ impl Change {
     /// What the change does to queues. That comes after all its runs are written, since it can
     /// raise the version of any of them.
     pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {
-        let runs = match &self.write {
-            Write::Run(run) => std::slice::from_ref(run),
-            Write::Joint(write) => &write.runs,
-            _ => &[],
-        };
         let of_run = |run: &RunWrite| {
             Some(QueueWrite {
                 workflow: run.workflow.key,
@@ -72,7 +70,7 @@ impl Change {
                 queueing: run.queueing?,
             })
         };
-        runs.iter().filter_map(of_run).collect()
+        self.write.runs().iter().filter_map(of_run).collect()
     }
 }
 
@@ -82,6 +80,7 @@ pub enum Write {
     Nothing,
     Run(RunWrite),
     Joint(JointWrite),
+    Erase(Box<Erasure>),
     /// Makes `number` the current revision. `expected_latest` is the workflow's highest revision,
     /// or nothing if there is no such workflow yet.
     PutWorkflow {
@@ -140,6 +139,16 @@ pub enum Write {
         id: SubscriptionId,
         deliveries: Vec<Delivery>,
     },
+}
+
+impl Write {
+    pub fn runs(&self) -> &[RunWrite] {
+        match self {
+            Self::Run(run) => std::slice::from_ref(run),
+            Self::Joint(write) => &write.runs,
+            _ => &[],
+        }
+    }
 }
 
 /// Stands for an id that only the commit can give.

@@ -13,6 +13,7 @@ mod cache;
 mod catalog;
 mod change;
 mod cluster;
+mod erasure;
 mod error;
 mod joint;
 mod log;
@@ -22,6 +23,7 @@ mod runs;
 mod secrets;
 pub mod sqlite;
 mod subscriptions;
+mod trace;
 mod triggers;
 mod turns;
 
@@ -33,6 +35,7 @@ use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 pub use catalog::*;
 pub use change::*;
 pub use cluster::*;
+pub use erasure::*;
 pub use error::*;
 pub use joint::*;
 pub use log::*;
@@ -152,6 +155,10 @@ pub trait RunStore: Send + Sync {
     /// Newest first.
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>>;
 
+    /// The runs of the same workflow that have an [`Inheritance`], and whose log has the text of
+    /// this run's id anywhere in it. Oldest first.
+    async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>>;
+
     /// Runs of every tenant that have a timer, earliest first, starting above `after`, which is a
     /// time and a run's key.
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>>;
@@ -235,6 +242,9 @@ pub trait RetentionStore: Send + Sync {
 
     /// Gives some unused space back to the system, and returns whether there is more to give.
     async fn reclaim_space(&self) -> Result<bool>;
+
+    /// Takes what has been [erased](Write::Erase) out of the database's files, as far as it can.
+    async fn scrub(&self) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -147,6 +147,15 @@ impl PostgresDatabase {
             .collect()
     }
 
+    /// Restores a dump that is made with these flags, both as the role `app`.
+    pub fn dump_into(&self, empty: &Self, flags: &[&str]) {
+        let file = format!("{}.sql", self.name);
+        let run =
+            |name, args: &[&str]| output_of(self.server.0.home.command(program(name)).args(args));
+        run("pg_dump", &[flags, &["--file", &file, &self.url()]].concat());
+        run("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", &file, &empty.url()]);
+    }
+
     /// Runs a statement in a transaction that stays open until the result is dropped.
     pub fn hold(&self, sql: &str) -> impl Send + use<> {
         let mut psql = self.server.psql(&self.name);

@@ -11,13 +11,12 @@ use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
+pub use throughline_server::DEFAULT_TENANT;
 use throughline_server::keys::KeyRequest;
 use throughline_store::{Change, CommitError, Conflict, Receipt, Store, digest};
 use url::Url;
 
 use crate::database::{Database, MASTER_KEY_VARIABLE};
-
-pub const DEFAULT_TENANT: &str = "default";
 
 /// The real clock, network and randomness around a database that is opened for serving.
 pub async fn open_world(
@@ -35,6 +34,7 @@ pub async fn open_world(
         clock: Clock::System,
         random: Random::System,
         tasks: Tasks::default(),
+        telemetry: Arc::default(),
     };
     ensure!(
         Webhooks::can_open_secrets(&world).await?,

@@ -13,7 +13,7 @@ use crate::run::{OpenInterrupt, Resolution, Unit};
 const OUTCOMES: [&str; 3] = ["succeeded", "failed", "resend"];
 
 impl Plan {
-    pub(crate) fn is_at_most_once(&self, node: NodeIndex) -> bool {
+    pub fn is_at_most_once(&self, node: NodeIndex) -> bool {
         matches!(&self.nodes[node].step, Step::Http(http) if http.at_most_once)
     }
 }

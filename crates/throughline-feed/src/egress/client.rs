@@ -136,7 +136,7 @@ fn builder(resolver: GuardedResolver) -> ClientBuilder {
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
-fn crypto_provider() -> CryptoProvider {
+pub fn crypto_provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 

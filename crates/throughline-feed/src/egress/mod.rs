@@ -16,7 +16,7 @@ use http::{HeaderMap, Method, StatusCode};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-pub use client::GuardedClient;
+pub use client::{GuardedClient, crypto_provider};
 pub use policy::Policy;
 pub use resolver::Lookup;
 pub use streaming::{Cut, Opened, Streaming};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use throughline_protocol::{Timestamp, eep};
+use throughline_protocol::{Timestamp, TraceContext, eep};
 use throughline_store::{ErrorClass, Event, StoreError, Tenant};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -13,6 +13,7 @@ use super::signing::{Message, Signer};
 use super::{Selector, Subscription};
 use crate::egress::{Cut, Egress, Fault, Request, Streaming};
 use crate::envelope::run_of;
+use crate::telemetry::{Span, SpanKind, Traced, run_span_id};
 use crate::{AsCloudEvent, AsRunEvent, World};
 
 /// Both protocols give an endpoint this long to answer.
@@ -64,8 +65,42 @@ impl Courier {
             Some(standard_headers) => self.render_openwop(event, time, standard_headers),
             None => self.render_eep(event, time),
         };
-        let answer = send(&*self.world.egress, post(&self.url, headers, body)).await;
-        answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class)
+        let (world, cause) = (&self.world, event.entry.lines.trace());
+        let recorded = cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
+        let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
+        let egress = Traced(&*world.egress, own.as_ref().or(cause.as_ref()));
+        let answer = send(&egress, post(&self.url, headers, body)).await;
+        let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
+        if let Some((cause, own)) = cause.zip(own) {
+            world.export(self.span(own.span, cause, event, time, answer));
+        }
+        answer
+    }
+
+    fn span(
+        &self,
+        id: u64,
+        cause: TraceContext,
+        event: Event,
+        start: Timestamp,
+        answer: Result<u16, ErrorClass>,
+    ) -> Span {
+        let run = event.entry.run.map(|run| run_span_id(run.key, event.entry.salt));
+        let outcome = answer.map_or_else(|class| class.to_string(), |status| status.to_string());
+        Span {
+            context: cause.within(run.unwrap_or(cause.span)),
+            id,
+            name: "throughline.delivery".to_owned(),
+            kind: SpanKind::Client,
+            start,
+            end: self.world.clock.now(),
+            attributes: vec![
+                ("throughline.subscription_id", self.wire_id.clone()),
+                ("throughline.event_id", event.id().to_string()),
+                ("throughline.answer", outcome),
+            ],
+            has_failed: !answer.is_ok_and(|status| (200..300).contains(&status)),
+        }
     }
 
     fn render_eep(&self, event: Event, time: Timestamp) -> (Headers, String) {

@@ -3,6 +3,7 @@
 //! Delivery is at least once. Each matching event is delivered, or ends in the delivery log as
 //! undeliverable, or is counted in a gap.
 
+mod backlog;
 pub mod challenge;
 mod courier;
 mod filter;
@@ -13,6 +14,7 @@ mod subscription;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -23,10 +25,12 @@ use throughline_store::{
 };
 use tokio::sync::{broadcast, watch};
 
+pub use backlog::Backlog;
 pub use filter::Filter;
 pub use sieve::{Selector, Sieve};
 pub use subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
 
+use self::backlog::Standing;
 use crate::world::Backoff;
 use crate::{Feed, TailError, World};
 
@@ -38,8 +42,15 @@ pub struct Webhooks {
     feed: Feed,
     /// The waits before attempts 2 onward.
     schedule: Vec<Duration>,
-    /// How to tell each lane that its subscription has changed.
-    lanes: Mutex<BTreeMap<SubscriptionId, watch::Sender<()>>>,
+    lanes: Mutex<BTreeMap<SubscriptionId, OpenLane>>,
+    /// How many runs this process has erased.
+    erasures: AtomicU64,
+}
+
+struct OpenLane {
+    /// Tells the lane that its subscription has changed.
+    nudges: watch::Sender<()>,
+    standing: Arc<Standing>,
 }
 
 /// What commits together with a subscription's new terms.
@@ -58,6 +69,7 @@ impl Webhooks {
             feed: feed.clone(),
             schedule,
             lanes: Mutex::default(),
+            erasures: AtomicU64::default(),
         });
         match world.store.cluster() {
             None => world.tasks.spawn(Arc::clone(&webhooks).open_lanes()),
@@ -138,14 +150,26 @@ impl Webhooks {
         Ok(tally.gap)
     }
 
+    /// Has each lane read again the events that it has read ahead, before it sends one of a run.
+    pub fn note_erasure(&self) {
+        self.erasures.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        self.lanes.lock().values().fold(Backlog::default(), |sum, lane| sum.with(&lane.standing))
+    }
+
     fn nudge(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {
         let mut lanes = self.lanes.lock();
         let open = || {
             let (sender, nudges) = watch::channel(());
-            self.world.tasks.spawn(Arc::clone(self).keep_lane(tenant.clone(), id, nudges));
-            sender
+            let standing = Arc::default();
+            let lane =
+                Arc::clone(self).keep_lane(tenant.clone(), id, nudges, Arc::clone(&standing));
+            self.world.tasks.spawn(lane);
+            OpenLane { nudges: sender, standing }
         };
-        lanes.entry(id).or_insert_with(open).send_replace(());
+        lanes.entry(id).or_insert_with(open).nudges.send_replace(());
     }
 
     /// A nudge that comes while the lane is closing opens it again.
@@ -154,9 +178,10 @@ impl Webhooks {
         tenant: Tenant,
         id: SubscriptionId,
         mut nudges: watch::Receiver<()>,
+        standing: Arc<Standing>,
     ) {
         loop {
-            lane::run(&self, &tenant, id, &mut nudges).await;
+            lane::run(&self, &tenant, id, &mut nudges, &standing).await;
             let mut lanes = self.lanes.lock();
             if !nudges.has_changed().unwrap_or(false) {
                 lanes.remove(&id);

@@ -74,6 +74,7 @@ impl Sieve {
         Ok(self.selects(event).await? && self.viewer.sees(&self.feed, event).await?)
     }
 
+    /// An erased event has lost what a filter or a tag would go by, and is better sent than dropped.
     pub(super) async fn selects(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
         let entry = event.entry;
         if self.source.as_ref().is_some_and(|source| source.key != entry.source.key) {
@@ -92,12 +93,14 @@ impl Sieve {
                     subscription: None,
                 };
                 Ok(types.iter().any(|pattern| pattern.matches(&kind))
-                    && filter.as_ref().is_none_or(|filter| filter.admits(&envelope().to_string())))
+                    && filter.as_ref().is_none_or(|filter| {
+                        event.is_erased() || filter.admits(&envelope().to_string())
+                    }))
             }
             (Selector::OpenWop { events, tags, .. }, Some(run))
                 if events.iter().any(|kind| kind == event.line.kind) =>
             {
-                if tags.is_empty() {
+                if tags.is_empty() || event.is_erased() {
                     return Ok(true);
                 }
                 if let Some(shares) = self.tagged.get(&run.key) {

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
+use throughline_feed::telemetry::metrics::{CallKind, CallOutcome};
 use throughline_protocol::json::Object;
-use throughline_protocol::{ErrorCode, Failure};
+use throughline_protocol::{ErrorCode, Failure, TraceContext};
 use throughline_store::StoreError;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use super::Driver;
 use crate::Secrets;
@@ -27,7 +28,53 @@ struct Pieces {
 }
 
 impl Driver {
-    pub(super) async fn make_call(self: &Arc<Self>, mut call: Call) -> Result<Answer, Failure> {
+    /// Dropping the result aborts the call. A host that is about to stop leaves a call that `may_wait`
+    /// to its successor; any other would then be in doubt, and so is still made.
+    pub(super) fn begin_call(
+        self: &Arc<Self>,
+        call: Call,
+        trace: Option<TraceContext>,
+        may_wait: bool,
+    ) -> oneshot::Sender<()> {
+        let (keep, aborted) = oneshot::channel();
+        let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
+        let busy = (!may_wait || !tasks.is_draining()).then(|| tasks.busy());
+        tasks.spawn(async move {
+            let (attempt, mut kind) = (call.attempt, None);
+            let result = tokio::select! {
+                biased;
+                _ = aborted => return,
+                result = driver.make_call(call, trace, &mut kind), if busy.is_some() => result,
+            };
+            if let Some(kind) = kind {
+                driver.count_call(kind, &result);
+            }
+            driver.results.lock().push(Input::CallEnded { attempt, result });
+            driver.go_on().await;
+            drop(busy);
+        });
+        keep
+    }
+
+    fn count_call(&self, kind: CallKind, result: &Result<Answer, Failure>) {
+        let outcome = match result {
+            Ok(Answer::Http(reply)) if !reply.status.is_success() => CallOutcome::BadStatus,
+            Ok(Answer::Ai(reply)) if reply.result.is_err() => CallOutcome::Failed,
+            Ok(_) => CallOutcome::Succeeded,
+            Err(_) => CallOutcome::Failed,
+        };
+        self.runtime.world.telemetry.metrics.calls.of(kind).of(outcome).add(1);
+        tracing::debug!(run = %self.id, %kind, %outcome, "a call ended");
+    }
+
+    /// Sets `kind` as soon as it is known, which for a sealed call is once it has been rendered.
+    async fn make_call(
+        self: &Arc<Self>,
+        mut call: Call,
+        trace: Option<TraceContext>,
+        kind: &mut Option<CallKind>,
+    ) -> Result<Answer, Failure> {
+        *kind = kind_of(&call.effect);
         let (attempt, mut mask) = (call.attempt, Mask::default());
         match &call.effect {
             Effect::Publish(event) => return self.prepare_event(&call, event),
@@ -39,6 +86,7 @@ impl Driver {
             mask = Mask::new(secrets.values().filter_map(|value| value.as_str()));
             let unsealed = self.unseal(attempt, secrets).await;
             call.effect = unsealed.map_err(|failure| mask.failure(failure))?;
+            *kind = kind_of(&call.effect);
         }
         let pieces = Pieces::default();
         let sink = |text: &str| {
@@ -47,7 +95,7 @@ impl Driver {
         };
         let result = tokio::select! {
             biased;
-            result = self.runtime.caller.call(self.tenant.key, &self.id, call, &mask, sink) => result,
+            result = self.runtime.caller.call(self.tenant.key, &self.id, call, trace.as_ref(), &mask, sink) => result,
             never = self.relay(attempt, &pieces) => match never {},
         };
         self.hand_over(attempt, &pieces);
@@ -95,6 +143,17 @@ impl Driver {
                 text: std::mem::take(text),
             });
         }
+    }
+}
+
+fn kind_of(effect: &Effect) -> Option<CallKind> {
+    match effect {
+        Effect::Http(_) => Some(CallKind::Http),
+        Effect::Ai(_) => Some(CallKind::Ai),
+        Effect::Script(_) => Some(CallKind::Script),
+        Effect::Publish(_) => Some(CallKind::Publish),
+        Effect::Child(_) => Some(CallKind::Workflow),
+        Effect::Sealed(_) => None,
     }
 }
 

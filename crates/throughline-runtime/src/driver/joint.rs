@@ -180,7 +180,7 @@ impl Driver {
             };
             is_cleared = true;
             if *conflict == Conflict::Stale {
-                held.calls.insert(call.attempt, self.begin_call(call));
+                held.calls.insert(call.attempt, self.begin_call(call, None, true));
             } else {
                 let result = Err(unpublishable(ApiError::invalid(conflict.to_string())));
                 held.results.push(Input::CallEnded { attempt: call.attempt, result });

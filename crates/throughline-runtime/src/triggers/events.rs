@@ -34,7 +34,7 @@ impl Armed {
         let (mut steps, mut reached) = (Vec::new(), after);
         if let Some(newest) = page.pruned.filter(|pruned| pruned.position > after) {
             reached = newest.position;
-            steps.push((step_to(reached), Some((json!({}), Err(overtaken(newest))))));
+            steps.push((step_to(reached), Some((json!({}), Err(overtaken(newest)))), None));
         }
         let events = page.entries.iter().flat_map(Entry::events);
         let wanted: Vec<_> =
@@ -42,17 +42,17 @@ impl Armed {
         for event in wanted {
             if let Some(run) = self.run_for(event).await? {
                 reached = event.position();
-                steps.push((step_to(reached), Some(run)));
+                steps.push((step_to(reached), Some(run), event.entry.lines.trace()));
             }
         }
         let end = page.entries.last().map_or(reached, |entry| entry.position);
         if end > reached || steps.is_empty() {
-            steps.push((step_to(end), None));
+            steps.push((step_to(end), None, None));
         }
         // They reach the store in order and share its syncs. Each starts where the one before it
         // ends, so if one fails the rest are refused, and the next turn reads their events again.
         // A step that the scheduler made to yield would lose its place in that order.
-        let taken = steps.into_iter().map(|(step, run)| self.take(step, run));
+        let taken = steps.into_iter().map(|(step, run, trace)| self.take(step, run, trace));
         unconstrained(join_all(taken)).await.into_iter().collect()
     }
 

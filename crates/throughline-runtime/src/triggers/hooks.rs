@@ -7,7 +7,7 @@ use http::{HeaderMap, Method};
 use serde_json::{Value, json};
 use throughline_engine::trigger::{Occasion, Verify, Webhook};
 use throughline_protocol::json::{self, Object};
-use throughline_protocol::{ApiError, ErrorCode, RunId, is_name};
+use throughline_protocol::{ApiError, ErrorCode, RunId, TraceContext, is_name};
 use throughline_store::{CommitError, Conflict, Firing, digest};
 
 use super::{Armed, signature};
@@ -21,6 +21,7 @@ pub struct HookRequest {
     pub headers: HeaderMap,
     pub query: String,
     pub body: Bytes,
+    pub trace: Option<TraceContext>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,7 +79,7 @@ impl Hook {
             let parts = [&*armed.workflow.entity.name, &trigger.name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
         });
-        match armed.create(delivery, &json!({}), Ok(inputs)).await {
+        match armed.create(delivery, &json!({}), Ok(inputs), request.trace.clone()).await {
             Err(CommitError::Conflict(Conflict::Delivered(run))) => Ok(Delivered::Repeated(run)),
             created => created?.map(Delivered::Started),
         }

@@ -16,7 +16,7 @@ use throughline_engine::plan::Plan;
 use throughline_engine::run::RunOptions;
 use throughline_engine::trigger::{Occasion, Trigger};
 use throughline_protocol::json::Object;
-use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp};
+use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
 use throughline_store::{
     Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerStep, Write, digest,
 };
@@ -96,6 +96,7 @@ impl Armed {
         firing: Option<Firing>,
         about: &Value,
         inputs: Inputs,
+        trace: Option<TraceContext>,
     ) -> Result<Result<RunId, ApiError>, CommitError> {
         let Self { runtime, tenant, workflow, .. } = self;
         let mut trigger =
@@ -114,8 +115,14 @@ impl Armed {
         };
         let id = runtime.new_run_id(tenant);
         let owner = Subject::trigger(&tenant.name, &self.trigger().name).into();
-        let run =
-            NewRun { id: id.clone(), workflow: workflow.clone(), owner, options, scope: None };
+        let run = NewRun {
+            id: id.clone(),
+            workflow: workflow.clone(),
+            owner,
+            options,
+            scope: None,
+            trace,
+        };
         let no_receipt: ReceiptFor = Box::new(|_| None);
         let created = Driver::of(runtime, tenant, &id).create(run, firing, &no_receipt).await?;
         Ok(created.map(|_| id))
@@ -127,6 +134,7 @@ impl Armed {
         &self,
         step: TriggerStep,
         run: Option<(Value, Inputs)>,
+        trace: Option<TraceContext>,
     ) -> Result<(), CommitError> {
         let Some((about, inputs)) = run else {
             return self
@@ -137,8 +145,8 @@ impl Armed {
                 .map(drop);
         };
         let firing = Some(Firing::Step(step));
-        if let Err(refusal) = self.create(firing, &about, inputs).await? {
-            let failed = self.create(firing, &about, Err(unusable(refusal))).await?;
+        if let Err(refusal) = self.create(firing, &about, inputs, trace.clone()).await? {
+            let failed = self.create(firing, &about, Err(unusable(refusal)), trace).await?;
             failed.map_err(|refusal| StoreError::Damaged(refusal.message))?;
         }
         Ok(())

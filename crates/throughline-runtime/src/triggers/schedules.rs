@@ -31,7 +31,7 @@ impl Armed {
             }
             Some((about, inputs))
         });
-        self.take(row.step(Mark::Time(schedule.next_after(now))), run).await?;
+        self.take(row.step(Mark::Time(schedule.next_after(now))), run, None).await?;
         if tick.is_none_or(|tick| tick.at != due) {
             let (workflow, trigger) = (&row.workflow.name, &row.name);
             tracing::warn!(%workflow, trigger, "the schedule has missed times since {due}");

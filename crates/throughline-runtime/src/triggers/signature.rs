@@ -135,7 +135,8 @@ mod tests {
                 .iter()
                 .map(|(name, text)| (name.parse().unwrap(), text.parse().unwrap()));
             let (method, query, body) = (http::Method::POST, String::new(), body.to_owned().into());
-            let request = HookRequest { method, headers: headers.collect(), query, body };
+            let request =
+                HookRequest { method, headers: headers.collect(), query, body, trace: None };
             let secrets: Vec<_> = secrets.iter().map(|secret| secret.to_string()).collect();
             check(&verify, &secrets, &request, Timestamp::from_millis(now * 1000))
         }

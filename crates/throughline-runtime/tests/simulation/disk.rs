@@ -162,6 +162,7 @@ delegate! { SubscriptionStore [
 delegate! { RetentionStore [
     prune(what: Expiring, cutoff: Timestamp, limit: usize) -> usize;
     reclaim_space() -> bool;
+    scrub() -> ();
 ]}
 
 delegate! { ChangeStore [
@@ -192,6 +193,7 @@ delegate! { ChangeStore [
 delegate! { RunStore [
     run(tenant: &Tenant, id: &RunId) -> Option<RunRow>;
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
+    forks_naming(run: &RunRow) -> Vec<RunId>;
     timers(after: (Timestamp, i64), limit: usize) -> Vec<RunRow>;
 ]
     async fn run_with_log(

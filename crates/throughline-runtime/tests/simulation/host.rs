@@ -45,7 +45,16 @@ impl Host {
         let (store, egress) = (Arc::clone(&disk) as _, Arc::clone(&network) as _);
         let (vault, tasks) = (Vault::new([0; 32]), Tasks::default());
         let publisher = Publisher::new(&"http://localhost".parse().unwrap());
-        let world = World { store, egress, clock, random, vault, publisher, tasks };
+        let world = World {
+            store,
+            egress,
+            clock,
+            random,
+            vault,
+            publisher,
+            tasks,
+            telemetry: Arc::default(),
+        };
         let runtime = Runtime::start(&world, false, Scripts::inline());
         let tenant = disk.store.ensure_tenant("acme").await.unwrap();
         Self { disk, network, tenant, dice, process: Mutex::new((world, runtime)) }
@@ -89,7 +98,7 @@ impl Host {
         let receipt =
             slot.map(|slot| Receipt { slot, request: slot, reply: id.to_string().into() });
         let (owner, options) = (Subject::api_key("acme", "ann").into(), RunOptions::default());
-        let run = NewRun { id: id.clone(), workflow, owner, options, scope: None };
+        let run = NewRun { id: id.clone(), workflow, owner, options, scope: None, trace: None };
         runtime.create(&self.tenant, run, Box::new(move |_| receipt.clone())).await?;
         Ok(id)
     }

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod entities;
+mod erasure;
 mod events;
 mod keys;
 mod run_and_wait;
@@ -32,6 +33,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
             put(workflows::register).get(workflows::show).delete(workflows::delete),
         )
         .route("/api/workflows/{id}/run", post(run_and_wait::run))
+        .route("/api/runs/{run}", delete(erasure::erase_run))
         .route("/api/runs/{run}/retry", post(fork::retry))
         .route("/api/workflows/{id}/triggers", get(crate::hooks::list))
         .route("/api/approvals", get(approvals::list))

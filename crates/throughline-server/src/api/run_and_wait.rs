@@ -8,9 +8,8 @@ use serde_json::value::RawValue;
 use throughline_feed::Tail;
 use throughline_protocol::{ApiError, BoundId, Failure, Position, RunId, RunStatus, Scope};
 use throughline_runtime::terminal_event;
-use throughline_store::{StoreError, Stream, Tenant};
+use throughline_store::{StoreError, Stream, TOMBSTONE, Tenant};
 
-use crate::App;
 use crate::auth::no_such_run;
 use crate::call::{Call, seconds_or_duration};
 use crate::fields::Fields;
@@ -64,21 +63,23 @@ pub(super) async fn run(call: Call) -> Answer {
         id = caller.run_id(&BoundId::parse(&started.body)?)?;
         tail = app.feed.tail(tenant, vec![Stream::Run(id.key)], Position::START);
     }
-    let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), app, tenant, &id, tail).await?;
+    let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), &call, tenant, &id, tail).await?;
     Ok(Reply { is_replay: started.is_replay, ..reply })
 }
 
 async fn result_within(
     wait: Duration,
-    app: &App,
+    call: &Call,
     tenant: &Tenant,
     id: &RunId,
     mut tail: Tail,
 ) -> Result<Reply, ApiError> {
-    if let Ok(ended) = tokio::time::timeout(wait, final_result(id, &mut tail)).await {
+    let ending = tokio::time::timeout(wait, final_result(id, &mut tail));
+    if let Some(Ok(ended)) = call.idle_until(ending).await {
         return ended;
     }
-    let status = app.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?.progress.status;
+    let status =
+        call.app.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?.progress.status;
     if status.is_terminal() {
         return final_result(id, &mut tail).await;
     }
@@ -93,6 +94,9 @@ async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, ApiError
         if let Some((status, payload)) =
             tail.next().await?.iter().rev().find_map(|entry| terminal_event(entry))
         {
+            if payload == TOMBSTONE {
+                return Err(no_such_run());
+            }
             let mut ending: Ending = serde_json::from_str(payload)
                 .map_err(|error| StoreError::Damaged(error.to_string()))?;
             ending.error = ending.error.as_ref().map(Failure::without_retryable);

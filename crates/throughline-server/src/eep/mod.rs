@@ -34,7 +34,7 @@ use crate::subscriptions::{Door, change, create};
 
 pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
-    Door::Eep
+    let router = Door::Eep
         .routes("/eep/subscriptions")
         .merge(layer1::routes())
         .route("/eep/subscribe", post(subscribe))
@@ -48,7 +48,8 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
             get(([(CONTENT_TYPE, "application/schema+json")], LOG_SCHEMA)),
         )
         .route("/eep/{*rest}", any(no_route))
-        .method_not_allowed_fallback(no_route)
+        .method_not_allowed_fallback(no_route);
+    crate::load::limit_rate(router, app)
         .route_layer(from_fn(negotiate_version))
         .route_layer(from_fn_with_state(Arc::clone(app), quota::report))
 }

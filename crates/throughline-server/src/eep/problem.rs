@@ -56,6 +56,20 @@ impl Problem {
         }
     }
 
+    /// A quota's refusal, in OpenWOP's envelope and with the same headers.
+    pub fn into_rate_limited(self) -> Response {
+        let message = self.document["message"].as_str().unwrap_or_default();
+        let reply = Reply::error(&ApiError::new(ErrorCode::RateLimited, message));
+        self.with_headers(reply)
+    }
+
+    fn with_headers(&self, reply: impl IntoResponse) -> Response {
+        let retry_after = self.retry_after_seconds.map(|seconds| [(RETRY_AFTER, seconds)]);
+        let mut response = (retry_after, reply).into_response();
+        self.reading.as_ref().inspect(|reading| reading.write(response.headers_mut()));
+        response
+    }
+
     /// A gate's refusal, whose shape EEP closes.
     pub fn of_gate(document: Value) -> Self {
         Self {
@@ -106,11 +120,7 @@ impl From<HistoryError> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let retry_after = self.retry_after_seconds.map(|seconds| [(RETRY_AFTER, seconds)]);
         let media_type = [(CONTENT_TYPE, "application/problem+json")];
-        let mut response =
-            (retry_after, media_type, Reply::json(self.status, &self.document)).into_response();
-        self.reading.inspect(|reading| reading.write(response.headers_mut()));
-        response
+        self.with_headers((media_type, Reply::json(self.status, &self.document)))
     }
 }

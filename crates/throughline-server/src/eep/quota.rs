@@ -15,9 +15,9 @@ use throughline_protocol::{Scope, Timestamp};
 use throughline_store::KeyHash;
 
 use super::Problem;
-use crate::App;
 use crate::auth::{Caller, bearer_key};
 use crate::call::Call;
+use crate::{App, RateLimit};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Quotas {
@@ -27,11 +27,14 @@ pub struct Quotas {
     pub subscriptions: Option<u32>,
     /// Streams and sockets open at once.
     pub streams: Option<u32>,
+    /// Requests of any kind.
+    pub requests: Option<RateLimit>,
 }
 
 pub(crate) struct Meters {
     pub history: Meter,
     pub chat: Meter,
+    pub requests: Option<Meter>,
     subscriptions: Option<Meter>,
     open_streams: Mutex<BTreeMap<KeyHash, u32>>,
 }
@@ -45,6 +48,9 @@ impl Meters {
             subscriptions: quotas
                 .subscriptions
                 .map(|quota| Meter::new("subscriptions", quota, 24 * HOUR)),
+            requests: quotas
+                .requests
+                .map(|rate| Meter::new("requests", rate.requests, rate.window)),
             open_streams: Mutex::default(),
         }
     }

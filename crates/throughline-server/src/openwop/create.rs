@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use serde_json::json;
 use throughline_engine::run::RunOptions;
-use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus, Scope};
+use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus, Scope, TraceContext};
 use throughline_runtime::{NewRun, Outcome};
 use throughline_store::{RunScope, digest};
 
@@ -72,6 +72,7 @@ pub(crate) struct Start {
     caller: Caller,
     /// Whether the run must have its `scopeId` to itself.
     exclusive: bool,
+    trace: Option<TraceContext>,
 }
 
 impl Start {
@@ -88,7 +89,7 @@ impl Start {
             ));
         }
         let id = call.app.runtime.new_run_id(caller.tenant());
-        Ok(Self { id, caller: caller.clone(), exclusive: dedup.is_some() })
+        Ok(Self { id, caller: caller.clone(), exclusive: dedup.is_some(), trace: call.trace() })
     }
 
     pub async fn run(
@@ -98,7 +99,7 @@ impl Start {
         ticket: &Ticket,
         reply: impl Fn(Outcome) -> Reply + Clone + Send + Sync + 'static,
     ) -> Result<Reply, ApiError> {
-        let Self { id, caller, exclusive } = self;
+        let Self { id, caller, exclusive, trace } = self;
         let options = RunOptions {
             inputs: fields.optional("inputs")?.unwrap_or_default(),
             tags: fields.optional("tags")?,
@@ -110,7 +111,7 @@ impl Start {
         let scope = scope.map(|scope| RunScope { digest: digest(&[scope.as_bytes()]), exclusive });
         let runtime = &ticket.app.runtime;
         let workflow = runtime.workflows.current(&ticket.tenant, workflow_id).await?;
-        let run = NewRun { id, workflow, owner: caller.subject().into(), options, scope };
+        let run = NewRun { id, workflow, owner: caller.subject().into(), options, scope, trace };
         runtime.create(&ticket.tenant, run, ticket.receipt_for(reply.clone())).await.map(reply)
     }
 }

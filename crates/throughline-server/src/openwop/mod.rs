@@ -27,7 +27,7 @@ use throughline_protocol::json::excerpt;
 
 pub(crate) use seams::Holds;
 pub(crate) use throughline_runtime::tokens;
-pub(crate) use version::negotiate_version;
+pub(crate) use version::{VERSION, negotiate_version};
 
 use crate::App;
 use crate::call::Call;

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use throughline_feed::AsRunEvent;
 use throughline_protocol::Scope;
 use throughline_store::{Entry, RunRow};
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
 use crate::auth::no_such_run;
 use crate::call::{Call, whole_number};
@@ -28,10 +28,10 @@ pub(super) async fn poll(call: Call) -> Answer {
         let (row, log) =
             call.app.world.store.run_with_log(&tenant, &id, from).await?.ok_or_else(no_such_run)?;
         let has_news = row.progress.next_sequence > from || row.progress.status.is_terminal();
-        if has_news || Instant::now() >= deadline {
+        if has_news || Instant::now() >= deadline || call.app.world.tasks.is_draining() {
             return Ok(reply(&row, &log, from));
         }
-        if let Ok(changed) = tokio::time::timeout_at(deadline, changes.next()).await {
+        if let Some(Ok(changed)) = call.idle_until(timeout_at(deadline, changes.next())).await {
             changed?;
         }
         caller.check_again(&call.app).await?;

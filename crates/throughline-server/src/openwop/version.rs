@@ -8,7 +8,7 @@ use throughline_protocol::{ApiError, ErrorCode};
 use crate::call::whole_number;
 use crate::reply::Refusal;
 
-pub(super) const VERSION: &str = "2.0";
+pub(crate) const VERSION: &str = "2.0";
 const HEADER: &str = "openwop-version";
 
 /// Refuses a version that this host does not speak, and stamps every response with the one it does.

@@ -9,8 +9,9 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 use super::database::storable;
 use super::triggers::{encode_new, encode_queue_write, encode_step};
 use crate::{
-    Change, Conflict, Delivery, DeliveryAttempt, ErrorClass, Expected, Firing, Gap, JointWrite,
-    LaneWrite, Lines, NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant, Write,
+    Change, Conflict, Delivery, DeliveryAttempt, Erasure, ErrorClass, Expected, Firing, Gap,
+    JointWrite, LaneWrite, Lines, NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant,
+    Write,
 };
 
 pub(super) fn encode(change: &Change) -> String {
@@ -19,6 +20,7 @@ pub(super) fn encode(change: &Change) -> String {
         Write::Nothing => json!({"kind": "nothing"}),
         Write::Run(write) => run(write, *time),
         Write::Joint(write) => joint(write, *time),
+        Write::Erase(erasure) => erase(erasure),
         Write::PutWorkflow { id, expected_latest, number, revision, triggers } => json!({
             "kind": "put_workflow", "name": storable(id), "expected_latest": expected_latest,
             "revision": {"number": number, "definition": bytea(&revision.definition), "source": bytea(&revision.source)},
@@ -94,6 +96,12 @@ pub(super) fn bytea(bytes: impl AsRef<[u8]>) -> String {
     let mut text = "\\x".to_owned();
     HEXLOWER.encode_append(bytes.as_ref(), &mut text);
     text
+}
+
+fn erase(Erasure { id, version, tombstones }: &Erasure) -> Value {
+    let tombstones =
+        tombstones.iter().map(|(at, lines)| json!({"position": at, "lines": bytea(&lines.text)}));
+    json!({"kind": "erase", "key": id.key, "salt": id.salt, "version": version, "tombstones": tombstones.collect::<Value>()})
 }
 
 fn entry(salt: i64, lines: &Lines) -> Value {

@@ -47,4 +47,9 @@ impl RetentionStore for PostgresStore {
     async fn reclaim_space(&self) -> Result<bool> {
         Ok(false)
     }
+
+    /// And this.
+    async fn scrub(&self) -> Result<()> {
+        Ok(())
+    }
 }

@@ -69,6 +69,22 @@ impl RunStore for PostgresStore {
         Ok(log.map(|log| (run, log)))
     }
 
+    async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>> {
+        let sql = "SELECT r.key, r.salt FROM throughline.inheritances i
+                   JOIN throughline.runs r ON r.tenant = $1 AND r.key = i.run
+                   WHERE i.tenant = $1 AND r.workflow = $2 AND (position($3::bytea IN i.lines) > 0 OR EXISTS (
+                       SELECT FROM throughline.log l
+                       WHERE l.tenant = $1 AND l.run = r.key AND position($3::bytea IN l.lines) > 0))
+                   ORDER BY r.key";
+        let name = run.id.to_string();
+        let id = |row: &mut Columns| {
+            Ok(RunId { tenant: run.id.tenant.clone(), key: row.next()?, salt: row.next()? })
+        };
+        self.database()
+            .all(sql, args![run.tenant.key.0, run.workflow.key.0, name.as_bytes()], id)
+            .await
+    }
+
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {
         let sql = select_runs!(
             "tenant = $1 AND ($2 IS NULL OR workflow = $2) AND ($3 IS NULL OR status = $3) AND key < $4 ORDER BY key DESC LIMIT $5"

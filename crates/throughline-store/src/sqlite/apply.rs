@@ -6,8 +6,8 @@ use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    catalog, deliveries, entities, joint, publish, queue, receipts, retention, runs, secrets,
-    subscriptions, triggers,
+    catalog, deliveries, entities, erasure, joint, publish, queue, receipts, retention, runs,
+    secrets, subscriptions, triggers,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
@@ -62,6 +62,7 @@ impl<'a> Batch<'a> {
             Write::Nothing => Ok(()),
             Write::Run(run) => runs::write(self, context, run)?,
             Write::Joint(write) => joint::write(self, context, write)?.map(|added| ids = added),
+            Write::Erase(erasure) => erasure::erase(connection, context, &erasure)?,
             Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
                 let contents = (&revision, &triggers[..]);
                 catalog::put_workflow(connection, context, &id, expected_latest, number, contents)?

@@ -1,10 +1,12 @@
 //! The store on SQLite: in a file, with every commit synced, or in memory.
 
 mod apply;
+mod backup;
 mod catalog;
 mod connections;
 mod deliveries;
 mod entities;
+mod erasure;
 mod joint;
 mod log;
 mod open;
@@ -21,6 +23,7 @@ mod writer;
 
 use std::path::Path;
 
+pub use backup::back_up;
 pub(crate) use open::open_for_copy;
 
 use crate::cache::Cache;

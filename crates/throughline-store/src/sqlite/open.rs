@@ -47,12 +47,14 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
     let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
 
     // FULL syncs the write-ahead log at each commit. Checkpoints come every 16 MiB, and the log
-    // keeps that size afterwards, because syncing a file that grows costs more.
+    // keeps that size afterwards, because syncing a file that grows costs more. A row that moves
+    // between pages leaves no copy, which an erasure could not find.
     connection.execute_batch(
         "PRAGMA auto_vacuum = INCREMENTAL;
          PRAGMA journal_mode = WAL;
          PRAGMA synchronous = FULL;
          PRAGMA fullfsync = ON;
+         PRAGMA secure_delete = FAST;
          PRAGMA wal_autocheckpoint = 4000;
          PRAGMA journal_size_limit = 20000000;
          PRAGMA cache_size = -8000;",
@@ -88,7 +90,7 @@ pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError
 /// More than the store has, so that each is prepared once.
 const STATEMENTS: usize = 128;
 
-fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
+pub(super) fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     keeping_statements(connection)

@@ -63,6 +63,12 @@ impl RetentionStore for SqliteStore {
         }
         Ok(has_more)
     }
+
+    async fn scrub(&self) -> Result<()> {
+        self.connections.checkpoint().await?;
+        // Chores are done in order, so this waits for the checkpoint.
+        self.connections.write(|_| Ok(())).await
+    }
 }
 
 fn prune_subscriptions(db: &Connection, values: [i64; 2]) -> rusqlite::Result<usize> {
@@ -85,13 +91,16 @@ fn prune_runs(db: &Connection, values: [i64; 2]) -> rusqlite::Result<usize> {
         .prepare_cached(sql)?
         .query_map(values, |row| row.try_into())?
         .collect::<Result<_, _>>()?;
+    runs.iter().try_for_each(|(run, tenant)| release_log(db, *run, *tenant))?;
+    Ok(runs.len())
+}
+
+/// Deletes the part of a deleted run's log that is not in the feed.
+pub(super) fn release_log(db: &Connection, run: i64, tenant: i64) -> rusqlite::Result<()> {
     let sql =
         "DELETE FROM log WHERE run = ? AND position <= (SELECT floor FROM tenants WHERE key = ?)";
-    for run in &runs {
-        db.prepare_cached(sql)?.execute(*run)?;
-        db.prepare_cached("DELETE FROM inheritances WHERE run = ?")?.execute([run.0])?;
-    }
-    Ok(runs.len())
+    db.prepare_cached(sql)?.execute([run, tenant])?;
+    db.prepare_cached("DELETE FROM inheritances WHERE run = ?")?.execute([run]).map(drop)
 }
 
 /// Where a stream begins, and the newest of its events that has left the feed.

@@ -49,6 +49,18 @@ impl RunStore for SqliteStore {
         self.connections.read(load).await
     }
 
+    async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>> {
+        let sql = "SELECT r.key, r.salt FROM inheritances i CROSS JOIN runs r ON r.key = i.run
+                   WHERE r.workflow = ?1 AND (instr(i.lines, ?2)
+                       OR EXISTS (SELECT 1 FROM log l WHERE l.run = r.key AND instr(l.lines, ?2)))
+                   ORDER BY i.run";
+        let (values, tenant) = ((run.workflow.key.0, run.id.to_string()), run.id.tenant.clone());
+        let id = move |row: &Row| {
+            Ok(RunId { tenant: tenant.clone(), key: row.get(0)?, salt: row.get(1)? })
+        };
+        self.connections.read(move |db| db.prepare(sql)?.query_map(values, id)?.collect()).await
+    }
+
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {
         let sql = match filter {
             RunFilter { status: Some(status), .. } if status != RunStatus::Completed => {

@@ -26,6 +26,7 @@ mod databases;
 mod deliveries;
 mod differential;
 mod entities;
+mod erasure;
 mod joint;
 mod keys;
 mod log;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::value_parser;
 use throughline_feed::retention::Retention;
-use throughline_server::{Quotas, Settings};
+use throughline_server::{Quotas, RateLimit, Settings};
 
 /// The defaults are those of [`Settings`]; the help repeats them for people.
 #[derive(clap::Args)]
@@ -30,6 +30,24 @@ pub struct DeliveryFlags {
     /// EEP streams and sockets a key may have open at once [default: no limit]
     #[arg(long, env = "THROUGHLINE_STREAM_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     stream_quota: Option<u32>,
+    /// Requests a key may make in a window, such as 100/1s or 6000/1m [default: no limit]
+    #[arg(long, env = "THROUGHLINE_RATE_LIMIT", value_name = "N/WINDOW", value_parser = rate)]
+    rate_limit: Option<RateLimit>,
+    /// Requests a tenant may have under way before more are shed [default: 4096]
+    #[arg(long, env = "THROUGHLINE_MAX_REQUESTS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_requests: Option<u32>,
+}
+
+/// EEP's refusal can name a wait of one second to one day.
+fn rate(text: &str) -> Result<RateLimit, &'static str> {
+    let parse = |(requests, window): (&str, &str)| {
+        let requests = requests.trim().parse().ok().filter(|requests| *requests > 0)?;
+        let window = span(window).or_else(|_| span(&format!("1{}", window.trim()))).ok()?;
+        (1..=86_400).contains(&window.as_secs()).then_some(RateLimit { requests, window })
+    };
+    text.split_once('/')
+        .and_then(parse)
+        .ok_or("expected a count and a window of 1s to 1d, such as 100/1s")
 }
 
 fn span(text: &str) -> Result<Duration, &'static str> {
@@ -51,7 +69,9 @@ impl From<DeliveryFlags> for Settings {
                 history: flags.history_quota.unwrap_or(usual.quotas.history),
                 subscriptions: flags.subscription_quota,
                 streams: flags.stream_quota,
+                requests: flags.rate_limit,
             },
+            max_requests: flags.max_requests.unwrap_or(usual.max_requests),
             ..usual
         }
     }

@@ -1,10 +1,14 @@
 //! The command line.
 
+mod backup;
 mod delivery_flags;
 mod keys;
+mod logging;
 mod migrate_db;
+mod otel;
 mod run;
 mod serve;
+mod signals;
 mod terminal;
 mod validate;
 
@@ -40,6 +44,8 @@ enum Command {
     /// Manage API keys
     #[command(subcommand)]
     Keys(keys::Keys),
+    /// Copy a SQLite database to a file, while its host runs
+    Backup(backup::Backup),
     /// Copy a SQLite database into PostgreSQL
     MigrateDb(migrate_db::MigrateDb),
 }
@@ -75,13 +81,16 @@ pub fn main() -> ExitCode {
         return script::serve_as_worker();
     }
     let command = Cli::parse().command;
-    tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    let log = match &command {
+        Command::Serve(serve) => serve.log,
+        _ => logging::LogFlags::default(),
+    };
+    log.start();
     execute(command).unwrap_or_else(|error| {
-        say_on_stderr(format_args!("error: {}", printable(&format!("{error:#}"))));
+        match log.is_json() {
+            true => tracing::error!("{error:#}"),
+            false => say_on_stderr(format_args!("error: {}", printable(&format!("{error:#}")))),
+        }
         ExitCode::FAILURE
     })
 }
@@ -94,6 +103,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Validate(validate) => Ok(validate.execute()),
             Command::Schema => validate::print_schema(),
             Command::Keys(keys) => keys.execute().await.map(|()| ExitCode::SUCCESS),
+            Command::Backup(backup) => backup.execute().map(|()| ExitCode::SUCCESS),
             Command::MigrateDb(migrate) => migrate.execute().await.map(|()| ExitCode::SUCCESS),
         }
     })

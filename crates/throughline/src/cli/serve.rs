@@ -1,20 +1,26 @@
 //! `throughline serve`
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use http::HeaderValue;
 use throughline_feed::World;
+use throughline_feed::world::Tasks;
 use throughline_runtime::executors::script::Scripts;
 use throughline_server::keys::{self, KeyRequest};
-use throughline_server::{App, Settings};
+use throughline_server::{App, Settings, Tls};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
 use super::delivery_flags::DeliveryFlags;
+use super::logging::LogFlags;
+use super::signals::{Stops, reload_on_hangup};
 use super::terminal::say;
-use super::{DatabaseFlag, EgressFlag, given_master_key};
+use super::{DatabaseFlag, EgressFlag, given_master_key, otel};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_first_key, add_key, open_world, web_url};
 
@@ -24,7 +30,8 @@ const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 #[command(
     after_help = "THROUGHLINE_API_KEY sets the key named admin, and THROUGHLINE_MASTER_KEY the key \
                         that signs tokens and encrypts secrets. Both are made on the first start if not set, except that \
-                        PostgreSQL requires the second."
+                        PostgreSQL requires the second. THROUGHLINE_METRICS_TOKEN opens /metrics alone, and \
+                        OTEL_EXPORTER_OTLP_ENDPOINT turns traces on."
 )]
 pub struct Serve {
     /// The address and port to listen on
@@ -42,6 +49,17 @@ pub struct Serve {
     cors_origin: Vec<HeaderValue>,
     #[command(flatten)]
     delivery: DeliveryFlags,
+    /// Serve https with this PEM certificate chain; SIGHUP reads it again
+    #[arg(long, env = "THROUGHLINE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, env = "THROUGHLINE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// How long requests, calls and deliveries get to finish when the host stops
+    #[arg(long, env = "THROUGHLINE_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "8s", value_parser = humantime::parse_duration)]
+    shutdown_timeout: Duration,
+    #[command(flatten)]
+    pub log: LogFlags,
     /// Load the conformance fixtures, mount the test seams and lift the protocols' floors; never for production
     #[arg(long, env = "THROUGHLINE_TEST_MODE", value_parser = BoolishValueParser::new())]
     test_mode: bool,
@@ -58,43 +76,75 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
 impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
+        let metrics_token = variable("THROUGHLINE_METRICS_TOKEN");
         let settings = Settings {
+            metrics_token: (!metrics_token.is_empty()).then(|| keys::hash(&metrics_token)),
             cors_origins: self.cors_origin,
             scripts: Scripts::in_own_workers()?,
             test_mode: self.test_mode,
             ..self.delivery.into()
         };
         settings.check().map_err(anyhow::Error::msg)?;
+        let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::load(chain, key));
+        let tls = tls.transpose().map_err(anyhow::Error::msg)?.map(Arc::new);
+        let (exporter, telemetry) = otel::start()?;
         // Every stream and call holds a descriptor, and the usual soft limit is only 1,024.
         let _ = rlimit::increase_nofile_limit(1 << 20);
-        let stop = stop_signal()?;
+        let stops = Stops::heed()?;
         // The port comes first, so that a start which fails cannot use up the key shown only once.
         let listener = bind(&self.listen)
             .await
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
         let address = listener.local_addr()?;
-        let public_url = self.public_url.map_or_else(|| default_url(address), Ok)?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let public_url = self.public_url.map_or_else(|| default_url(scheme, address), Ok)?;
         let master_key = given_master_key();
         let world =
             open_world(&database, master_key.as_deref(), self.egress.allow_egress, &public_url)
                 .await?;
+        let world = World { telemetry, ..world };
         let new_key = ensure_admin_key(&world).await?;
 
-        let greeting = greeting(address, &public_url, &database, new_key.as_deref());
+        let greeting =
+            greeting(&format!("{scheme}://{address}"), &public_url, &database, new_key.as_deref());
         if settings.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."
             );
         }
-        let router = throughline_server::router(&App::start(world.clone(), settings));
+        if let Some(tls) = &tls {
+            reload_on_hangup(Arc::clone(tls), &world.tasks)?;
+        }
+        let app = App::start(world.clone(), settings);
         let _ = say(greeting);
         tokio::select! {
-            () = throughline_server::serve(listener, router, &world.tasks) => {}
-            () = stop => {}
+            () = throughline_server::serve(listener, app, tls) => {}
+            () = drain_when_told(stops, &world.tasks, self.shutdown_timeout) => {}
         }
         world.stop().await;
+        if let Some(exporter) = exporter {
+            exporter.finish().await;
+        }
         Ok(())
     }
+}
+
+/// A second signal ends the wait.
+async fn drain_when_told(mut stops: Stops, tasks: &Tasks, patience: Duration) {
+    stops.next().await;
+    let is_drained = tokio::select! {
+        drained = tokio::time::timeout(patience, tasks.drain()) => drained.is_ok(),
+        () = stops.next() => false,
+    };
+    if !is_drained {
+        tracing::warn!(
+            "stopping with work under way; its calls and deliveries will be made again (--shutdown-timeout)"
+        );
+    }
+}
+
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_default().trim().to_owned()
 }
 
 async fn bind(address: &str) -> std::io::Result<TcpListener> {
@@ -109,17 +159,17 @@ async fn bind(address: &str) -> std::io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-fn default_url(address: SocketAddr) -> Result<Url, url::ParseError> {
+fn default_url(scheme: &str, address: SocketAddr) -> Result<Url, url::ParseError> {
     match address.ip().is_unspecified() {
-        true => Url::parse(&format!("http://localhost:{}", address.port())),
-        false => Url::parse(&format!("http://{address}")),
+        true => Url::parse(&format!("{scheme}://localhost:{}", address.port())),
+        false => Url::parse(&format!("{scheme}://{address}")),
     }
 }
 
 /// Returns a key only if it was made here, in which case this is the one chance to show it.
 async fn ensure_admin_key(world: &World) -> Result<Option<String>> {
     let store = &*world.store;
-    let given = std::env::var(API_KEY_VARIABLE).unwrap_or_default().trim().to_owned();
+    let given = variable(API_KEY_VARIABLE);
     if given.is_empty() {
         let secret = keys::new_secret(&world.random);
         return Ok(add_first_key(store, &secret).await?.then_some(secret));
@@ -144,7 +194,7 @@ async fn ensure_admin_key(world: &World) -> Result<Option<String>> {
     Ok(None)
 }
 
-fn greeting(address: SocketAddr, url: &Url, database: &Database, new_key: Option<&str>) -> String {
+fn greeting(address: &str, url: &Url, database: &Database, new_key: Option<&str>) -> String {
     let url = url.as_str().trim_end_matches('/');
     let storage = match database {
         Database::Memory => "in memory, and lost when it stops".to_owned(),
@@ -156,7 +206,7 @@ fn greeting(address: SocketAddr, url: &Url, database: &Database, new_key: Option
         )
     });
     format!(
-        r#"Throughline is listening on http://{address}
+        r#"Throughline is listening on {address}
 Its data is {storage}.
 
 {key}Next, register a workflow and run it:
@@ -166,22 +216,4 @@ Its data is {storage}.
   curl -X POST {url}/api/workflows/hello/run -H "Authorization: Bearer ${API_KEY_VARIABLE}"
 "#
     )
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

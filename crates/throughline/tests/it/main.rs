@@ -18,6 +18,7 @@ mod forks;
 mod gates;
 mod history;
 mod idempotency;
+mod operations;
 mod outcomes;
 mod pulse;
 mod runs;

@@ -130,6 +130,15 @@ impl Books {
         Some(Job { key: Some(*key), delivery: *delivery })
     }
 
+    /// The oldest event that is in flight or awaits one of the next retries. A redelivery is old by
+    /// choice, and is left out.
+    pub fn oldest_owed(&self) -> Option<Position> {
+        let waiting = self.agenda.first.iter().map(|(_, delivery)| delivery);
+        let retries = waiting.chain(&self.draft.waiting).filter(|delivery| !delivery.redelivery);
+        let events = retries.map(|delivery| &delivery.event).chain(&self.draft.state.unanswered);
+        events.map(|event| event.position).min()
+    }
+
     pub fn pass_over(&mut self, position: Position) {
         self.draft.state.cursor = position;
         self.passes += 1;

@@ -2,6 +2,7 @@
 //! its own subscriber time.
 
 mod books;
+mod freshness;
 mod lifecycle;
 mod pace;
 
@@ -16,11 +17,13 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::backlog::Standing;
 use super::courier::Courier;
 use super::{Sieve, Status, Subscription, Webhooks};
-use crate::world::Backoff;
+use crate::world::{Backoff, Busy};
 use crate::{Events, TailError};
 use books::{Books, Job, MAX_WAITING};
+use freshness::Freshness;
 use pace::Pace;
 
 /// How many events a lane looks at before it lets other tasks run.
@@ -38,11 +41,14 @@ struct Lane<'a> {
     books: Books,
     pace: Pace,
     flights: JoinSet<(Job, DeliveryAttempt)>,
+    /// Held from the start of an attempt until all are in the books.
+    busy: Option<Busy>,
 }
 
 /// What it takes to send, for one revision of the terms.
 struct Route {
     events: Events,
+    freshness: Freshness,
     sieve: Sieve,
     courier: Arc<Courier>,
 }
@@ -54,6 +60,7 @@ pub(super) async fn run(
     tenant: &Tenant,
     id: SubscriptionId,
     nudges: &mut watch::Receiver<()>,
+    standing: &Standing,
 ) {
     let mut backoff = Backoff::default();
     let subscription = loop {
@@ -74,6 +81,7 @@ pub(super) async fn run(
         books,
         pace: Pace::new(),
         flights: JoinSet::new(),
+        busy: None,
     };
     lane.nudges.mark_changed();
     loop {
@@ -83,6 +91,10 @@ pub(super) async fn run(
             return lane.nudges.mark_changed();
         }
         lane.books.write();
+        lane.report(standing);
+        if lane.is_idle() {
+            lane.busy = None;
+        }
         match advanced {
             Ok(()) if lane.subscription.terms.status.has_ended() && lane.is_idle() => return,
             Ok(()) => backoff = Backoff::default(),
@@ -121,7 +133,25 @@ impl Lane<'_> {
         }
         self.keep_lease().await?;
         self.pause_if_exhausted().await?;
-        self.dispatch().await
+        self.dispatch().await?;
+        self.look_ahead().await
+    }
+
+    /// A lane that its rate limit holds back has nothing in flight by which to tell its backlog.
+    async fn look_ahead(&mut self) -> Result<(), CommitError> {
+        if let Some(route) = self.route.as_mut().filter(|_| self.pace.held_until().is_some())
+            && let Err(TailError::Store(error)) = route.events.peek().await
+        {
+            return Err(error.into());
+        }
+        Ok(())
+    }
+
+    fn report(&self, standing: &Standing) {
+        let oldest = self.route.as_ref().and_then(|route| {
+            self.books.oldest_owed().into_iter().chain(route.events.next_position()).min()
+        });
+        standing.set(oldest, self.subscription.terms.status == Status::Paused);
     }
 
     async fn wait(&mut self) {
@@ -180,6 +210,7 @@ impl Lane<'_> {
             let events = self.webhooks.feed.events(&subscription.selection(), self.books.cursor());
             self.route = Some(Route {
                 events,
+                freshness: Freshness::now(self.webhooks),
                 sieve: Sieve::new(world, subscription)?,
                 courier: Arc::new(courier),
             });
@@ -199,6 +230,7 @@ impl Lane<'_> {
             && self.pace.held_until().is_none()
             && !self.is_exhausted()
             && !self.is_nudged()
+            && !self.webhooks.world.tasks.is_draining()
     }
 
     fn takes_new_events(&self) -> bool {
@@ -253,6 +285,7 @@ impl Lane<'_> {
             }
             match (is_visible, job.key) {
                 (true, _) => {
+                    self.busy.get_or_insert_with(|| self.webhooks.world.tasks.busy());
                     self.flights.spawn(attempt(Arc::clone(&route.courier), job, held));
                     self.books.begin(job);
                     self.pace.sent(self.subscription.terms.rate_limit);
@@ -285,6 +318,12 @@ impl Lane<'_> {
             Err(TailError::Overtaken) => return Ok(Next::Passed),
             Err(TailError::Store(error)) => return Err(error),
         };
+        if route.freshness.may_be_erased(held.get().entry, self.webhooks) {
+            let (selection, cursor) = (self.subscription.selection(), self.books.cursor());
+            route.events = self.webhooks.feed.events(&selection, cursor);
+            route.freshness = Freshness::now(self.webhooks);
+            return Ok(Next::Passed);
+        }
         let event = held.get().id();
         if !route.sieve.selects(&held.get()).await? {
             route.events.advance();
@@ -314,6 +353,16 @@ impl Lane<'_> {
             attempt.verdict =
                 if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
         }
+        self.webhooks.world.telemetry.metrics.deliveries.of(attempt.verdict).add(1);
+        tracing::debug!(
+            subscription = %self.subscription.wire_id(),
+            event = %attempt.event,
+            attempt = attempt.number,
+            outcome = %attempt.verdict,
+            status = attempt.answer.ok(),
+            error = attempt.answer.err().map(|class| class.as_str()),
+            "a delivery was attempted"
+        );
         attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
         self.books.finish(job, attempt, retry_at);
     }

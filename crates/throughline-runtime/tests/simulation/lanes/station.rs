@@ -51,7 +51,16 @@ impl Station {
         let (store, egress) = (Arc::clone(&disk) as _, Arc::clone(&endpoints) as _);
         let (vault, tasks) = (Vault::new([0; 32]), Tasks::default());
         let publisher = Publisher::new(&"http://localhost".parse().unwrap());
-        let world = World { store, egress, clock, random, vault, publisher, tasks };
+        let world = World {
+            store,
+            egress,
+            clock,
+            random,
+            vault,
+            publisher,
+            tasks,
+            telemetry: Arc::default(),
+        };
         let schedule: Vec<_> = schedule.iter().copied().map(Duration::from_secs).collect();
         let webhooks = Webhooks::start(&world, &Feed::start(&world), schedule.clone());
         let tenant = disk.store.ensure_tenant("acme").await.unwrap();

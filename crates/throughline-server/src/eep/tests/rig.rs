@@ -42,6 +42,7 @@ impl Rig {
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://host".parse().unwrap()),
             tasks: Tasks::default(),
+            telemetry: Arc::default(),
         };
         let tenant = world.store.ensure_tenant("acme").await.unwrap();
         Self { app: App::start(world.clone(), Settings::default()), world, tenant }

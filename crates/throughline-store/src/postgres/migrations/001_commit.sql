@@ -88,6 +88,7 @@ BEGIN
                 WHEN 'step_trigger' THEN conflict := step_trigger(t, at, me, c->'step');
                 WHEN 'put_secret' THEN conflict := put_secret(t, at, c);
                 WHEN 'delete_secret' THEN conflict := delete_secret(t, c);
+                WHEN 'erase' THEN conflict := erase_run(t, c);
                 WHEN 'nothing' THEN NULL;
                 ELSE
                     changed_catalog := true;

@@ -139,6 +139,24 @@ BEGIN
     RETURN CASE WHEN NOT FOUND THEN 'stale' END;
 END $$;
 
+CREATE FUNCTION erase_run(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    run_key bigint := c->'key';
+    tombstone log;
+BEGIN
+    DELETE FROM runs WHERE tenant = t AND key = run_key AND salt = (c->'salt')::bigint
+        AND version = (c->'version')::bigint AND ended_at IS NOT NULL;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    DELETE FROM inheritances WHERE tenant = t AND run = run_key;
+    DELETE FROM log WHERE tenant = t AND run = run_key AND position + 0 <= (SELECT floor FROM heads WHERE tenant = t);
+    FOR tombstone IN SELECT * FROM jsonb_populate_recordset(NULL::log, c->'tombstones') LOOP
+        UPDATE log SET lines = tombstone.lines WHERE tenant = t AND position = tombstone.position AND run = run_key;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
 -- The entries themselves are added by `commit_batch`, like those of any other write.
 CREATE FUNCTION admit_events(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE

@@ -75,6 +75,7 @@ impl Run {
             owner: Subject::api_key(DEFAULT_TENANT, OPERATOR).into(),
             options: RunOptions { inputs, ..RunOptions::default() },
             scope: None,
+            trace: None,
         };
         runtime.create(&tenant, run, Box::new(|_| None)).await?;
         let (status, ending) =

@@ -70,7 +70,7 @@ fn flags_are_also_variables_and_memory_leaves_no_file() {
 
 #[test]
 fn a_stop_does_not_wait_for_open_streams() {
-    let host = Host::start();
+    let host = Host::with_flags(&["--shutdown-timeout", "1h"]);
     let _stream = host.launch(GATE, json!({})).stream("");
     let outcome = host.stop();
     assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));

@@ -7,6 +7,8 @@ mod frames;
 mod keys;
 mod socket;
 
+pub use socket::Socket;
+
 use crate::support::*;
 
 /// The DID of the entity `shop` on a [`host`].

@@ -38,7 +38,10 @@ impl Workspace {
         let mut command = Command::new(program);
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_uppercase();
-            if upper.starts_with("THROUGHLINE_") || upper.ends_with("_PROXY") {
+            if upper.starts_with("THROUGHLINE_")
+                || upper.starts_with("OTEL_")
+                || upper.ends_with("_PROXY")
+            {
                 command.env_remove(name);
             }
         }

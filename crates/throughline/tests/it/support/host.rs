@@ -11,6 +11,7 @@ pub struct Host {
     process: Mutex<Option<Process>>,
     admin: Client,
     flags: Vec<String>,
+    variables: Vec<(String, String)>,
     workspace: Workspace,
     pub database: Arc<Database>,
 }
@@ -33,10 +34,19 @@ impl Host {
 
     /// Hosts that are given the same PostgreSQL database are nodes of one cluster.
     pub fn on(database: impl Into<Arc<Database>>, flags: &[&str]) -> Self {
+        Self::with_variables(database, flags, &[])
+    }
+
+    pub fn with_variables(
+        database: impl Into<Arc<Database>>,
+        flags: &[&str],
+        variables: &[(&str, &str)],
+    ) -> Self {
         let host = Self {
             process: Mutex::default(),
             admin: Client::new("", Self::ADMIN_KEY),
             flags: flags.iter().map(|flag| flag.to_string()).collect(),
+            variables: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             workspace: Workspace::new(),
             database: database.into(),
         };
@@ -62,10 +72,15 @@ impl Host {
         self.process.lock().unwrap().as_ref().unwrap().id()
     }
 
-    /// `kill -TERM`
+    /// `kill -TERM`. Unless a flag says otherwise, the host gives its calls one second.
     pub fn stop(&self) -> Outcome {
+        self.signal("TERM");
+        self.finish()
+    }
+
+    /// Waits for the process to end.
+    pub fn finish(&self) -> Outcome {
         let process = self.process.lock().unwrap().take().unwrap();
-        process.signal("TERM");
         process.finish()
     }
 
@@ -80,6 +95,7 @@ impl Host {
         self.kill();
         let mut command = self.workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
         self.database.lead(&mut command).args(flags);
+        command.env("THROUGHLINE_SHUTDOWN_TIMEOUT", "1s").envs(self.variables.clone());
         let mut process = Process::spawn(command.env("THROUGHLINE_API_KEY", Self::ADMIN_KEY));
         let first_line = process.stdout.line().expect("the host did not start");
         self.admin.move_to(first_line.rsplit(' ').next().unwrap());

@@ -1,0 +1,117 @@
+//! Spans, and passing a trace on. A run's span can begin in one process and end in another, so a
+//! span is made whole at its end, and its id follows from the log.
+
+use async_trait::async_trait;
+use http::HeaderValue;
+use throughline_protocol::{Timestamp, TraceContext};
+use throughline_store::digest;
+use tokio::sync::mpsc;
+
+use crate::World;
+use crate::egress::{Egress, EgressError, Opened, Request, Response};
+use crate::world::Random;
+
+pub struct Span {
+    /// Names the parent. A context that names this very span makes it a root.
+    pub context: TraceContext,
+    pub id: u64,
+    pub name: String,
+    pub kind: SpanKind,
+    pub start: Timestamp,
+    pub end: Timestamp,
+    /// Ids and outcomes, and never users' data.
+    pub attributes: Vec<(&'static str, String)>,
+    pub has_failed: bool,
+}
+
+/// Numbered as in OTLP.
+#[derive(Clone, Copy)]
+pub enum SpanKind {
+    Internal = 1,
+    Client = 3,
+}
+
+pub fn span_id(parts: &[&[u8]]) -> u64 {
+    (u128::from_be_bytes(digest(parts)) as u64).max(1)
+}
+
+pub fn run_span_id(key: i64, salt: i64) -> u64 {
+    span_id(&[&key.to_be_bytes(), &salt.to_be_bytes()])
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sampler {
+    /// The share of traces to record, from 0 to 1.
+    pub ratio: f64,
+    /// Whether a caller's decision stands instead.
+    pub follows_caller: bool,
+}
+
+impl Sampler {
+    fn picks(self, trace: u128) -> bool {
+        // Only the last seven bytes of an id are sure to be random.
+        const IDS: u64 = 1 << 56;
+        trace as u64 % IDS < (self.ratio * IDS as f64) as u64
+    }
+}
+
+pub struct Tracer {
+    pub(super) sampler: Sampler,
+    pub(super) spans: mpsc::Sender<Span>,
+}
+
+impl Tracer {
+    /// A new trace, whose root is the span `root`.
+    pub fn begin(&self, root: u64, random: &Random) -> TraceContext {
+        let trace = u128::from_be_bytes(random.bytes()).max(1);
+        TraceContext { trace, span: root, flags: self.sampler.picks(trace).into(), state: None }
+    }
+
+    pub(super) fn records(&self, context: &TraceContext) -> bool {
+        match self.sampler.follows_caller {
+            true => context.flags & TraceContext::SAMPLED != 0,
+            false => self.sampler.picks(context.trace),
+        }
+    }
+}
+
+impl World {
+    /// Never waits: a span for which there is no room is dropped.
+    pub fn export(&self, span: Span) {
+        if let Some(tracer) = &self.telemetry.tracer
+            && tracer.spans.try_send(span).is_err()
+        {
+            self.telemetry.metrics.spans_dropped.add(1);
+        }
+    }
+}
+
+/// The network, with a trace context on each request that has none of its own.
+pub struct Traced<'a>(pub &'a dyn Egress, pub Option<&'a TraceContext>);
+
+impl Traced<'_> {
+    fn mark(&self, mut request: Request) -> Request {
+        if let Some(context) = self.1.filter(|_| !request.headers.contains_key("traceparent")) {
+            let parent = context.to_string();
+            for (name, text) in
+                [("traceparent", Some(&*parent)), ("tracestate", context.state.as_deref())]
+            {
+                if let Some(value) = text.and_then(|text| HeaderValue::from_str(text).ok()) {
+                    request.headers.entry(name).or_insert(value);
+                }
+            }
+        }
+        request
+    }
+}
+
+#[async_trait]
+impl Egress for Traced<'_> {
+    async fn send(&self, request: Request) -> Result<Response, EgressError> {
+        self.0.send(self.mark(request)).await
+    }
+
+    async fn open(&self, request: Request) -> Result<Opened, EgressError> {
+        self.0.open(self.mark(request)).await
+    }
+}

@@ -1,0 +1,32 @@
+//! A lane reads ahead of what it sends, and a run can be erased in between.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use throughline_protocol::Timestamp;
+use throughline_store::Entry;
+
+use crate::webhooks::Webhooks;
+
+/// Nothing tells a node of another's erasures, so in a cluster it trusts a read for only this long.
+const TRUSTED: Duration = Duration::from_secs(1);
+
+/// When a lane began to read.
+pub(super) struct Freshness {
+    erasures: u64,
+    since: Timestamp,
+}
+
+impl Freshness {
+    pub fn now(webhooks: &Webhooks) -> Self {
+        let erasures = webhooks.erasures.load(Ordering::SeqCst);
+        Self { erasures, since: webhooks.world.clock.now() }
+    }
+
+    pub fn may_be_erased(&self, entry: &Entry, webhooks: &Webhooks) -> bool {
+        let now = Self::now(webhooks);
+        let is_old = now.since.since(self.since.max(entry.time)) > TRUSTED;
+        entry.run.is_some()
+            && (now.erasures != self.erasures || is_old && webhooks.world.store.cluster().is_some())
+    }
+}

@@ -1,0 +1,71 @@
+//! Deleting a run's data on request.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::json;
+use throughline_protocol::{ApiError, ErrorCode, RunId};
+use throughline_store::{Entry, Erasure, Receipt, RunRow, StoreError, Tenant, Write};
+
+use crate::Runtime;
+
+/// How many forks one refusal names.
+const FORKS: usize = 100;
+
+impl Runtime {
+    /// Refuses while the run can still change, or while a fork holds a copy of its log. It never
+    /// folds the log, so a run that is damaged can be erased too.
+    pub async fn erase(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        id: &RunId,
+        receipt: Option<Receipt>,
+    ) -> Result<(), ApiError> {
+        let stored = self.world.store.run_with_log(tenant, id, 0).await?;
+        let (row, log) = stored.ok_or_else(|| ApiError::not_found("there is no such run"))?;
+        if !row.progress.status.is_terminal() {
+            let message = "the run has not ended; cancel it first";
+            return Err(ApiError::new(ErrorCode::RunStateConflict, message));
+        }
+        if row.progress.wake_at.is_some() {
+            let message = "the run has yet to tell its parent or children of its end; try again";
+            return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
+        }
+        let forks = self.forks_of(&row).await?;
+        if !forks.is_empty() {
+            let message = "forks or retries hold copies of this run's log; delete those first";
+            return Err(
+                ApiError::new(ErrorCode::RunStateConflict, message).with("forks", json!(forks))
+            );
+        }
+        let erasure = Erasure::of(row.id, row.version, &log);
+        self.world.commit(tenant, Write::Erase(Box::new(erasure)), receipt).await?;
+        Ok(self.world.store.scrub().await?)
+    }
+
+    async fn forks_of(&self, source: &RunRow) -> Result<Vec<RunId>, StoreError> {
+        let (store, mut forks) = (&self.world.store, Vec::new());
+        for id in store.forks_naming(source).await? {
+            let stored = store.run_with_log(&source.tenant, &id, 0).await?;
+            if stored.is_some_and(|(_, log)| descends_from(&log, &source.id)) {
+                forks.push(id);
+            }
+            if forks.len() == FORKS {
+                break;
+            }
+        }
+        Ok(forks)
+    }
+}
+
+fn descends_from(log: &[Entry], ancestor: &RunId) -> bool {
+    #[derive(Deserialize)]
+    struct Forked {
+        source: RunId,
+    }
+    let lines = log.iter().flat_map(|entry| entry.lines.iter());
+    lines
+        .filter(|line| line.private && line.kind == "forked")
+        .filter_map(|line| serde_json::from_str::<Forked>(line.payload).ok())
+        .any(|forked| forked.source == *ancestor)
+}

@@ -1,0 +1,143 @@
+//! A run's part in a trace. Each of its entries carries the context, and its spans are a fold of
+//! its log, so the trace goes on in whichever process next has the run.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use throughline_engine::run::{Run, Unit};
+use throughline_feed::World;
+use throughline_feed::telemetry::{Span, SpanKind, run_span_id, span_id};
+use throughline_protocol::{EventType, Timestamp, TraceContext};
+use throughline_store::{Entry, Expected, Line, Lines, Write};
+
+pub(crate) struct RunTrace {
+    /// As the caller gave it.
+    context: TraceContext,
+    /// Nothing unless the trace is exported. The context is then passed on unchanged.
+    recording: Option<Recording>,
+}
+
+struct Recording {
+    run: Open,
+    /// By node id. A step's span takes in all of its attempts.
+    steps: BTreeMap<String, Open>,
+    records: u64,
+}
+
+struct Open {
+    id: u64,
+    name: String,
+    start: Timestamp,
+}
+
+impl RunTrace {
+    /// A run that was given no context starts a trace only if spans are exported.
+    pub fn new(world: &World, run: &Run, given: Option<TraceContext>) -> Option<Box<Self>> {
+        let (telemetry, id) = (&world.telemetry, || run_span_id(run.id().key, run.id().salt));
+        let context =
+            given.or_else(|| Some(telemetry.tracer.as_ref()?.begin(id(), &world.random)))?;
+        let recording = telemetry.recording(&context).map(|_| Recording {
+            run: Open { id: id(), name: "openwop.run".to_owned(), start: world.clock.now() },
+            steps: BTreeMap::new(),
+            records: 0,
+        });
+        Some(Box::new(Self { context, recording }))
+    }
+
+    pub fn resume(world: &World, run: &Run, log: &[Entry]) -> Option<Box<Self>> {
+        let mut trace = Self::new(world, run, log.iter().rev().find_map(|e| e.lines.trace()))?;
+        for entry in log {
+            trace.follow(run, &entry.lines, entry.time);
+        }
+        Some(trace)
+    }
+
+    /// Takes in an entry, and returns the spans that it ends.
+    pub fn follow(&mut self, run: &Run, lines: &Lines, time: Timestamp) -> Vec<Span> {
+        let Some(recording) = &mut self.recording else { return Vec::new() };
+        let mut spans = Vec::new();
+        let mut end = |open: &Open, context, line: Line, node: Option<&str>| {
+            let mut attributes = vec![
+                ("openwop.run_id", run.id().to_string()),
+                ("openwop.workflow_id", run.plan().id.to_string()),
+                ("openwop.event", line.kind.to_owned()),
+            ];
+            attributes.extend(node.map(|node| ("openwop.node_id", node.to_owned())));
+            let (id, name, start) = (open.id, open.name.clone(), open.start);
+            let (kind, has_failed) = (SpanKind::Internal, line.kind.ends_with(".failed"));
+            spans.push(Span { context, id, name, kind, start, end: time, attributes, has_failed });
+        };
+        for line in lines.iter().filter(|line| !line.is_trace()) {
+            recording.records += 1;
+            let within_run = || self.context.within(recording.run.id);
+            match EventType::parse(line.kind) {
+                Some(EventType::RunStarted) => recording.run.start = time,
+                None if line.kind == "forked" => recording.run.start = time,
+                Some(EventType::NodeStarted) => {
+                    let id = span_id(&[
+                        &recording.run.id.to_be_bytes(),
+                        &recording.records.to_be_bytes(),
+                    ]);
+                    let open = || Open { id, name: step_span_name(line), start: time };
+                    recording.steps.entry(line.subject.to_owned()).or_insert_with(open);
+                }
+                Some(
+                    EventType::NodeCompleted | EventType::NodeFailed | EventType::NodeCancelled,
+                ) => {
+                    if let Some(open) = recording.steps.remove(line.subject) {
+                        end(&open, within_run(), line, Some(line.subject));
+                    }
+                }
+                Some(kind) if kind.terminal_status().is_some() => {
+                    for (node, open) in std::mem::take(&mut recording.steps) {
+                        end(&open, within_run(), line, Some(&node));
+                    }
+                    end(&recording.run, self.context.clone(), line, None);
+                }
+                _ => {}
+            }
+        }
+        spans
+    }
+
+    /// Puts the context into the run's own entry, and into the events and children that commit with it.
+    pub fn mark(&self, write: &mut Write) {
+        match write {
+            Write::Run(own) => own.lines.end_with_trace(&self.context),
+            Write::Joint(joint) => {
+                let Some((own, others)) = joint.runs.split_first_mut() else { return };
+                own.lines.end_with_trace(&self.context);
+                let children =
+                    others.iter_mut().filter(|run| matches!(run.expected, Expected::New { .. }));
+                let events = joint.events.iter_mut().map(|event| &mut event.lines);
+                let context = self.within("");
+                for lines in children.map(|child| &mut child.lines).chain(events) {
+                    lines.end_with_trace(&context);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn for_call(&self, run: &Run, unit: Unit) -> TraceContext {
+        self.within(&run.plan().id_of(unit))
+    }
+
+    /// Within the step's span if it has one, and else within the run's.
+    fn within(&self, node: &str) -> TraceContext {
+        match &self.recording {
+            Some(spans) => self.context.within(spans.steps.get(node).unwrap_or(&spans.run).id),
+            None => self.context.clone(),
+        }
+    }
+}
+
+fn step_span_name(started: Line) -> String {
+    #[derive(Default, Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Started {
+        type_id: String,
+    }
+    let Started { type_id } = serde_json::from_str(started.payload).unwrap_or_default();
+    format!("openwop.node.{type_id}")
+}

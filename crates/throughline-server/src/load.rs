@@ -1,0 +1,124 @@
+//! Two limits on requests: how many a key may make in a window, and how many a tenant may have
+//! under way. Each node counts its own, in memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use parking_lot::RwLock;
+use throughline_feed::telemetry::metrics::Surface;
+use throughline_protocol::{ApiError, ErrorCode};
+use throughline_store::TenantKey;
+
+use crate::auth::bearer_key;
+use crate::call::Call;
+use crate::operations::surface_of;
+use crate::{App, keys};
+
+#[derive(Clone, Copy, Debug)]
+pub struct RateLimit {
+    pub requests: u32,
+    pub window: Duration,
+}
+
+#[derive(Default)]
+pub(crate) struct Load {
+    under_way: RwLock<BTreeMap<TenantKey, Arc<AtomicU32>>>,
+    waiting: Arc<AtomicU32>,
+}
+
+/// Counts as one request until it is dropped.
+pub(crate) struct Place(Arc<AtomicU32>);
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Load {
+    fn take(&self, tenant: TenantKey, most: u32) -> Option<Place> {
+        let known = self.under_way.read().get(&tenant).cloned();
+        let place = Place(
+            known.unwrap_or_else(|| self.under_way.write().entry(tenant).or_default().clone()),
+        );
+        (place.0.fetch_add(1, Relaxed) < most).then_some(place)
+    }
+
+    fn wait(&self) -> Place {
+        self.waiting.fetch_add(1, Relaxed);
+        Place(Arc::clone(&self.waiting))
+    }
+
+    pub fn waiting(&self) -> u32 {
+        self.waiting.load(Relaxed)
+    }
+
+    pub fn under_way(&self) -> u64 {
+        self.under_way.read().values().map(|count| u64::from(count.load(Relaxed))).sum()
+    }
+}
+
+impl Call {
+    /// Counts the request as its tenant's load until its handler returns, which for a stream is as
+    /// soon as it is open.
+    pub fn take_place(&self, tenant: TenantKey) -> Result<(), ApiError> {
+        let App { load, settings, world, .. } = &*self.app;
+        let mut place = self.place.lock();
+        if place.is_none() {
+            *place = Some(load.take(tenant, settings.max_requests).ok_or_else(|| {
+                world.telemetry.metrics.shed.add(1);
+                let message = "this tenant has too many requests under way; try again";
+                ApiError::new(ErrorCode::ServiceUnavailable, message)
+            })?);
+        }
+        Ok(())
+    }
+
+    /// Waits for `news`, and is no load from now on. Nothing if the host begins to stop first.
+    pub async fn idle_until<T>(&self, news: impl Future<Output = T>) -> Option<T> {
+        self.place.lock().take();
+        // News that is there already costs none of this.
+        let stop = async {
+            let _waiting = self.app.load.wait();
+            self.app.world.tasks.draining().await;
+        };
+        tokio::select! {
+            biased;
+            news = news => Some(news),
+            () = stop => None,
+        }
+    }
+}
+
+/// Puts the routes that `router` has so far under the rate limit. Without one it adds nothing.
+pub(crate) fn limit_rate(router: Router<Arc<App>>, app: &Arc<App>) -> Router<Arc<App>> {
+    match app.meters.requests {
+        Some(_) => router.route_layer(from_fn_with_state(Arc::clone(app), count_request)),
+        None => router,
+    }
+}
+
+/// Only live keys are counted, so that made-up ones take no memory.
+async fn count_request(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let in_query = || {
+        let mut pairs = form_urlencoded::parse(request.uri().query()?.as_bytes());
+        pairs.find(|(name, _)| name == "api_key").map(|(_, secret)| keys::hash(&secret))
+    };
+    let counted = app.meters.requests.as_ref().zip(bearer_key(request.headers()).or_else(in_query));
+    if let Some((meter, hash)) = counted
+        && let Ok(caller) = app.authenticate(hash).await
+        && let Err(problem) = meter.take(&app, &caller)
+    {
+        return match surface_of(request.uri().path()) {
+            Surface::Eep => problem.into_response(),
+            _ => problem.into_rate_limited(),
+        };
+    }
+    next.run(request).await
+}

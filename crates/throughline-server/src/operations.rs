@@ -1,0 +1,112 @@
+//! What an operator's tools ask: health, readiness and metrics. Also the log of requests.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use serde_json::json;
+use throughline_feed::telemetry::metrics::Surface;
+use throughline_protocol::{ApiError, ErrorCode, Scope, eep};
+use tokio::time::Instant;
+
+use crate::auth::bearer_key;
+use crate::call::Call;
+use crate::eep::Problem;
+use crate::reply::{Answer, Refusal, Reply};
+use crate::{App, DEFAULT_TENANT, openwop};
+
+pub(crate) fn add_routes(router: Router<Arc<App>>) -> Router<Arc<App>> {
+    router
+        .route("/healthz", get(async || Reply::ok(&json!({"status": "ok"}))))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
+}
+
+/// Unlike `/healthz`, this asks the database.
+async fn ready(call: Call) -> Answer {
+    let world = &call.app.world;
+    match world.store.cluster() {
+        _ if world.tasks.is_draining() => return Err(stopping().into()),
+        Some(cluster) => cluster.check_ready().await?,
+        None => drop(world.store.has_keys().await?),
+    }
+    Ok(Reply::ok(&json!({"status": "ready"})))
+}
+
+/// The counts are of all tenants together, so they are the operator's alone. With the token, a
+/// scrape needs no database and cannot be shed.
+async fn metrics(call: Call) -> Answer<Response> {
+    let App { settings, world, webhooks, load, .. } = &*call.app;
+    if settings.metrics_token.is_none() || settings.metrics_token != bearer_key(&call.headers) {
+        let caller = call.authorize(Scope::Admin).await?;
+        if &*caller.tenant().name != DEFAULT_TENANT {
+            let message = "metrics are for THROUGHLINE_METRICS_TOKEN, and admins of `default`";
+            return Err(ApiError::new(ErrorCode::Forbidden, message).into());
+        }
+    }
+    let (mut page, backlog) = (world.telemetry.metrics.page(), webhooks.backlog());
+    let age = backlog.oldest.map(|oldest| world.clock.now().since(oldest)).unwrap_or_default();
+    page.gauge(
+        "backlog_age_seconds",
+        "The age of the oldest event that an active subscription waits for.",
+        age.as_secs_f64(),
+    );
+    page.gauge("subscriptions", "Subscriptions that this node holds.", backlog.lanes);
+    page.gauge("subscriptions_paused", "Those of them that are paused.", backlog.paused);
+    page.gauge("requests_under_way", "Requests that count as load.", load.under_way());
+    page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.0).into_response())
+}
+
+pub(crate) fn surface_of(path: &str) -> Surface {
+    match path.split('/').nth(1).unwrap_or_default() {
+        "api" => Surface::Api,
+        "eep" | "u" | "resolve" | "did.json" | "health" => Surface::Eep,
+        ".well-known" if path.ends_with(".json") => Surface::Eep,
+        "hooks" => Surface::Hooks,
+        "console" => Surface::Console,
+        "healthz" | "readyz" | "metrics" => Surface::Probes,
+        _ => Surface::OpenWop,
+    }
+}
+
+fn stopping() -> ApiError {
+    ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping; try again")
+}
+
+pub(crate) fn refuse_as_stopping(surface: Surface) -> Response {
+    match surface {
+        Surface::Eep => {
+            ([("eep-version", eep::VERSION)], Problem::from(stopping())).into_response()
+        }
+        _ => ([("openwop-version", openwop::VERSION)], Refusal(stopping())).into_response(),
+    }
+}
+
+/// A path can hold a token, so of its segments only short, plain words are kept.
+fn route_of(path: &str) -> String {
+    let is_word = |segment: &str| {
+        segment.len() <= 16 && segment.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'-' | b'.'))
+    };
+    let segments =
+        path.split('/').take(8).map(|segment| if is_word(segment) { segment } else { "*" });
+    Vec::from_iter(segments).join("/")
+}
+
+pub(crate) async fn log_request(request: Request, next: Next) -> Response {
+    let route = route_of(request.uri().path());
+    let (method, began) = (request.method().clone(), Instant::now());
+    let response = next.run(request).await;
+    tracing::debug!(
+        %method,
+        route,
+        status = response.status().as_u16(),
+        millis = began.elapsed().as_millis() as u64,
+        "a request was answered"
+    );
+    response
+}

@@ -1,0 +1,35 @@
+//! Erasing a run. Its events keep their places in the feed, so no cursor or number is left
+//! pointing at nothing.
+
+use throughline_protocol::{Position, RunId};
+
+use crate::{Entry, Event, Line, Lines};
+
+/// The payload of an event whose run was erased.
+pub const TOMBSTONE: &str = r#"{"erased":true}"#;
+
+/// Deletes a run that has ended and is at `version`, with all that only the run holds.
+#[derive(Clone, Debug)]
+pub struct Erasure {
+    pub id: RunId,
+    pub version: u32,
+    /// The new text of each of its entries.
+    pub(crate) tombstones: Vec<(Position, Lines)>,
+}
+
+impl Erasure {
+    /// `log` is the run's whole log at `version`.
+    pub fn of(id: RunId, version: u32, log: &[Entry]) -> Self {
+        let tombstone = |entry: &Entry| {
+            let events = entry.events().map(|event| Line { payload: TOMBSTONE, ..event.line });
+            (entry.position, events.collect())
+        };
+        Self { id, version, tombstones: log.iter().map(tombstone).collect() }
+    }
+}
+
+impl Event<'_> {
+    pub fn is_erased(&self) -> bool {
+        self.entry.run.is_some() && self.line.payload == TOMBSTONE
+    }
+}

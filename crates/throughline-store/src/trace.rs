@@ -1,0 +1,33 @@
+//! An entry's trace context is its last record, a private one. So it commits with the events that
+//! it explains, and whoever delivers those needs no further read.
+
+use throughline_protocol::TraceContext;
+
+use crate::{Line, Lines};
+
+const KIND: &str = "trace";
+
+impl Line<'_> {
+    pub fn is_trace(&self) -> bool {
+        self.private && self.kind == KIND
+    }
+}
+
+impl Lines {
+    /// No record may follow this one.
+    pub fn end_with_trace(&mut self, context: &TraceContext) {
+        if !self.is_empty() {
+            let subject = context.state.as_deref().unwrap_or_default();
+            self.push(Line { private: true, kind: KIND, subject, payload: &context.to_string() });
+        }
+    }
+
+    pub fn trace(&self) -> Option<TraceContext> {
+        // No JSON starts this way, so an entry without a context is known by four bytes.
+        let text = self.text.strip_suffix('\n')?;
+        let start = text.len().checked_sub(TraceContext::BYTES + 1)?;
+        text.as_bytes()[start..].starts_with(b"\t00-").then_some(())?;
+        let line = text.rsplit('\n').next().map(Line::parse).filter(Line::is_trace)?;
+        TraceContext::parse(line.payload, line.subject)
+    }
+}

@@ -1,0 +1,45 @@
+//! Erasing a run.
+
+use std::sync::Arc;
+
+use throughline_protocol::{Position, RunStatus};
+use throughline_store::*;
+
+use crate::support::*;
+
+on_every_database!(an_erased_runs_events_stay_in_the_feed_as_tombstones);
+
+async fn erase(client: &Client, run: &Run, version: u32) -> Option<Conflict> {
+    let erasure = Erasure::of(run.row().await.unwrap().id, version, &run.log_from(0).await);
+    client.write(Write::Erase(Box::new(erasure))).await
+}
+
+async fn an_erased_runs_events_stay_in_the_feed_as_tombstones(store: Arc<dyn Store>) {
+    let (acme, stranger) = (Client::of(&store, "acme").await, Client::of(&store, "other").await);
+    let (mut run, mut neighbour) = (acme.run("pay", 1).await, acme.run("pay", 2).await);
+    let pruned = run.append(&[event("a")]).await.position.unwrap();
+    acme.prune_feed(pruned).await;
+    neighbour.append(&[event("kept")]).await;
+    assert_eq!(erase(&acme, &run, 1).await, Some(Conflict::Stale));
+    run.append(&[private("b")]).await;
+    run.progress.status = RunStatus::Completed;
+    run.append(&[event("c"), private("d"), event("e")]).await;
+    assert_eq!(erase(&acme, &run, 2).await, Some(Conflict::Stale));
+    assert_eq!(erase(&stranger, &run, 3).await, Some(Conflict::Stale));
+    let before = acme.log().await;
+    assert_eq!(payloads(&before), ["kept", "c", "e"]);
+
+    assert_eq!(erase(&acme, &run, 3).await, None);
+    store.scrub().await.unwrap();
+    let after = acme.log().await;
+    assert_eq!(payloads(&after), ["kept", TOMBSTONE, TOMBSTONE]);
+    assert!(after.iter().flat_map(|entry| entry.lines.iter()).all(|line| !line.private));
+    let places = |log: &[Entry]| {
+        let events = log.iter().flat_map(Entry::events);
+        Vec::from_iter(events.map(|event| (event.id(), event.source_seq(), event.sequence())))
+    };
+    assert_eq!((places(&after), run.row().await), (places(&before), None));
+    assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, after[1..]);
+    acme.prune_feed(after[2].position).await;
+    assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, []);
+}
