@@ -119,8 +119,9 @@ impl RunTrace {
         }
     }
 
+    /// A loop's passes have no spans of their own.
     pub fn for_call(&self, run: &Run, unit: Unit) -> TraceContext {
-        self.within(&run.plan().id_of(unit))
+        self.within(&run.plan().nodes[unit.node].id)
     }
 
     /// Within the step's span if it has one, and else within the run's.

@@ -150,6 +150,17 @@ fn exported_spans_form_one_tree_under_the_callers_across_a_crash() {
 }
 
 #[test]
+fn the_calls_of_a_loop_are_within_its_steps_span() {
+    let (collector, shop) = (answering(), answering());
+    let source =
+        format!("steps: {{each: {{type: http, for_each: '[1, 2]', url: '{}'}}}}", shop.url);
+    let host = exporting(&collector, &[]);
+    traced(&host).launch(&source, json!({})).outputs();
+    let within = PARENT.replace(CALLER, text(&span_of(&collector, "each")["spanId"]));
+    assert_eq!(Vec::from_iter(shop.requests().iter().map(context_of)), [[&*within, STATE]; 2]);
+}
+
+#[test]
 fn a_run_with_no_context_is_a_root_an_unsampled_one_is_silent_and_a_stop_sends_the_rest() {
     let collector = answering();
     let host = exporting(&collector, &[("OTEL_BSP_SCHEDULE_DELAY", "3600000")]);
