@@ -24,7 +24,8 @@ async fn every_fixture_loads_as_a_users_file_would_and_starts() {
             panic!("{id}: {problems:#?}");
         }
         let status = host.status(&host.create(id, None).await.unwrap()).await;
-        assert_eq!(status == RunStatus::Failed, id == "conformance-failure", "{id} is {status}");
+        let must_fail = ["conformance-failure", "conformance-compensate-unwind"].contains(&id);
+        assert_eq!(status == RunStatus::Failed, must_fail, "{id} is {status}");
     }
 }
 
