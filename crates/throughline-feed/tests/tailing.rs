@@ -109,6 +109,7 @@ impl Log {
             elsewhere: Default::default(),
             firing: None,
             queueing: None,
+            tags: Vec::new(),
         });
         EventId { position: self.commit(write).await.unwrap().position.unwrap(), salt }
     }

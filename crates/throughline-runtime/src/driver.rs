@@ -278,8 +278,18 @@ impl Driver {
             let elsewhere = loaded.foreign_calls.settle(&loaded.run);
             let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &lines, now));
             let queueing = queue::queueing(&loaded.run, expected);
-            let own =
-                RunWrite { id, workflow, expected, progress, lines, elsewhere, firing, queueing };
+            let tags = records::tags_of(&loaded.run, expected);
+            let own = RunWrite {
+                id,
+                workflow,
+                expected,
+                progress,
+                lines,
+                elsewhere,
+                firing,
+                queueing,
+                tags,
+            };
             let mut write = self.join(own, &joined);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };

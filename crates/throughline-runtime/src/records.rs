@@ -6,7 +6,8 @@ use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, Record, Run};
 use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 use throughline_store::{
-    Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
+    Digest, Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
+    tag_digest,
 };
 
 use crate::queue;
@@ -41,6 +42,15 @@ pub(crate) fn write_of(
         elsewhere: Elsewhere::default(),
         firing: None,
         queueing: queue::queueing(run, expected),
+        tags: tags_of(run, expected),
+    }
+}
+
+/// A run's tags never change, so only its first write carries them.
+pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
+    match expected {
+        Expected::New { .. } => run.tags().iter().map(|tag| tag_digest(tag)).collect(),
+        Expected::Version(_) => Vec::new(),
     }
 }
 

@@ -23,6 +23,10 @@ pub fn digest(parts: &[&[u8]]) -> Digest {
     std::array::from_fn(|index| hash[index])
 }
 
+pub fn tag_digest(tag: &str) -> Digest {
+    digest(&[tag.as_bytes()])
+}
+
 #[derive(Clone, Debug)]
 pub struct Change {
     pub tenant: Tenant,
@@ -194,6 +198,8 @@ pub struct RunWrite {
     /// Only for a new run.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
+    /// What a new run can be found by. A later change's are ignored.
+    pub tags: Vec<Digest>,
 }
 
 impl RunWrite {

@@ -155,6 +155,15 @@ pub trait RunStore: Send + Sync {
     /// Newest first.
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>>;
 
+    /// The runs that were made with this tag and whose key is below `before`, newest first.
+    async fn runs_tagged(
+        &self,
+        tenant: &Tenant,
+        tag: Digest,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<RunRow>>;
+
     /// The runs of the same workflow that have an [`Inheritance`], and whose log has the text of
     /// this run's id anywhere in it. Oldest first.
     async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>>;
@@ -179,6 +188,16 @@ pub trait LogStore: Send + Sync {
         after: Position,
         limit: usize,
     ) -> Result<Page>;
+
+    /// The positions of a stream's entries below `before`, highest first. The lowest of them may
+    /// have left the feed.
+    async fn positions_before(
+        &self,
+        tenant: &Tenant,
+        stream: Stream,
+        before: Position,
+        limit: usize,
+    ) -> Result<Vec<Position>>;
 
     /// The position of the newest entry that the tenant has had.
     async fn head(&self, tenant: &Tenant) -> Result<Position>;

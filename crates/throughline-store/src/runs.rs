@@ -12,6 +12,7 @@ pub struct RunRow {
     /// How many changes the run has had.
     pub version: u32,
     pub progress: Progress,
+    pub ended_at: Option<Timestamp>,
     /// Whether the process that last changed the run, or one that was making a call for it, is gone.
     pub orphaned: bool,
     pub holders: Holders,

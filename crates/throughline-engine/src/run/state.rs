@@ -202,6 +202,10 @@ impl Run {
         &self.plan
     }
 
+    pub fn tags(&self) -> &[String] {
+        self.state.started.as_ref().and_then(|started| started.tags.as_deref()).unwrap_or_default()
+    }
+
     /// A run counts as waiting while any interrupt is open, even if other branches still move.
     pub fn status(&self) -> RunStatus {
         match (&self.state.end, &self.state.pause) {

@@ -145,6 +145,8 @@ delegate! { TriggerStore [
 
 delegate! { LogStore [
     read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
+    positions_before(tenant: &Tenant, stream: Stream, before: Position, limit: usize)
+        -> Vec<Position>;
     head(tenant: &Tenant) -> Position;
     next_seq(tenant: &Tenant, source: EntityKey) -> i64;
     chat(tenant: &Tenant, source: EntityKey, before: Position, limit: usize) -> Vec<Entry>;
@@ -193,6 +195,7 @@ delegate! { ChangeStore [
 delegate! { RunStore [
     run(tenant: &Tenant, id: &RunId) -> Option<RunRow>;
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
+    runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
     forks_naming(run: &RunRow) -> Vec<RunId>;
     timers(after: (Timestamp, i64), limit: usize) -> Vec<RunRow>;
 ]

@@ -124,6 +124,9 @@ fn run(write: &RunWrite, time: Timestamp) -> Value {
             if scope.is_some_and(|scope| scope.exclusive) {
                 encoded["exclusive"] = true.into();
             }
+            if !write.tags.is_empty() {
+                encoded["tags"] = write.tags.iter().map(bytea).collect();
+            }
         }
     }
     match write.firing {

@@ -71,6 +71,7 @@ const TABLES: &[(&str, &str, &str)] = &[
         "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery, node",
         "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery, 0 FROM runs",
     ),
+    ("run_tags", "tenant, run, tag", "SELECT tenant, run, tag FROM run_tags"),
     (
         "triggers",
         "key, tenant, workflow, name, revision, terms, source, mark, due_at, node",

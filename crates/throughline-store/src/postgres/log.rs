@@ -65,6 +65,31 @@ impl LogStore for PostgresStore {
         Ok(page)
     }
 
+    async fn positions_before(
+        &self,
+        tenant: &Tenant,
+        stream: Stream,
+        before: Position,
+        limit: usize,
+    ) -> Result<Vec<Position>> {
+        // A range over the pair, unlike an equality, can only be served by the index that has both.
+        let (rest, key) = match stream {
+            Stream::Tenant => ("position < $3 ORDER BY", 0),
+            Stream::Published => ("run IS NULL AND position < $3 ORDER BY", 0),
+            Stream::Source(source) => {
+                ("(source, position) < ($2, $3) AND source >= $2 ORDER BY source DESC,", source.0)
+            }
+            Stream::Run(run) => {
+                ("(run, position) < ($2, $3) AND run >= $2 ORDER BY run DESC,", run)
+            }
+        };
+        let sql = format!(
+            "SELECT position FROM throughline.log WHERE tenant = $1 AND {rest} position DESC LIMIT $4"
+        );
+        let read = |row: &mut Columns| row.next().map(Position);
+        self.database().all(&sql, args![tenant.key.0, key, before.0, limit], read).await
+    }
+
     async fn head(&self, tenant: &Tenant) -> Result<Position> {
         let sql = "SELECT position FROM throughline.heads WHERE tenant = $1";
         self.database().one(sql, args![tenant.key.0], |row| row.next().map(Position)).await

@@ -8,7 +8,8 @@ use super::columns::Columns;
 use super::database::args;
 use super::log::{entry_columns, entry_from};
 use crate::{
-    Entry, Holders, Inheritance, NodeId, Progress, Result, RunFilter, RunRow, RunStore, Tenant,
+    Digest, Entry, Holders, Inheritance, NodeId, Progress, Result, RunFilter, RunRow, RunStore,
+    Tenant,
 };
 
 /// The columns that [`PostgresStore::run_from`] reads, of a row named `r`.
@@ -16,7 +17,7 @@ macro_rules! run_columns {
     () => {
         "r.tenant, (SELECT name FROM throughline.tenants WHERE key = r.tenant), r.key, r.salt, r.workflow,
          (SELECT name FROM throughline.entities WHERE tenant = r.tenant AND key = r.workflow),
-         r.revision, r.version, r.status, r.next_sequence, r.wake_at, r.calling,
+         r.revision, r.version, r.status, r.next_sequence, r.wake_at, r.calling, r.ended_at,
          ARRAY(SELECT id FROM throughline.live_nodes), r.node, coalesce(r.call_numbers, '{}'), coalesce(r.call_nodes, '{}')"
     };
 }
@@ -99,6 +100,24 @@ impl RunStore for PostgresStore {
             .await
     }
 
+    async fn runs_tagged(
+        &self,
+        tenant: &Tenant,
+        tag: Digest,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        let sql = select_runs!(
+            "tenant = $1 AND key = ANY (ARRAY(SELECT run FROM throughline.run_tags
+                                              WHERE tenant = $1 AND (tag, run) < ($2, $3) AND tag >= $2
+                                              ORDER BY tag DESC, run DESC LIMIT $4))
+             ORDER BY key + 0 DESC"
+        );
+        self.database()
+            .all(sql, args![tenant.key.0, &tag[..], before, limit], |row| self.run_from(row))
+            .await
+    }
+
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
         let sql = select_runs!(
             "wake_at IS NOT NULL AND (wake_at, key) > ($1, $2) ORDER BY wake_at, key LIMIT $3"
@@ -130,6 +149,7 @@ impl PostgresStore {
             wake_at: row.optional_time()?,
             calling: row.next()?,
         };
+        let ended_at = row.optional_time()?;
         let (live, writer, me): (Vec<i64>, i64, _) =
             (row.next()?, row.next()?, self.database().id.0);
         let peer = |node| (node != me && live.contains(&node)).then_some(NodeId(node));
@@ -144,6 +164,16 @@ impl PostgresStore {
             writer: peer(writer),
             calls: calls.into_iter().map(|(call, node)| (call, peer(node))).collect(),
         };
-        Ok(RunRow { id, tenant, workflow, revision, version, progress, orphaned, holders })
+        Ok(RunRow {
+            id,
+            tenant,
+            workflow,
+            revision,
+            version,
+            progress,
+            ended_at,
+            orphaned,
+            holders,
+        })
     }
 }

@@ -50,6 +50,17 @@ impl LogStore for SqliteStore {
         self.connections.read(move |db| page(db, tenant, &streams, after, limit)).await
     }
 
+    async fn positions_before(
+        &self,
+        tenant: &Tenant,
+        stream: Stream,
+        before: Position,
+        limit: usize,
+    ) -> Result<Vec<Position>> {
+        let tenant = tenant.key;
+        self.connections.read(move |db| positions_before(db, tenant, stream, before, limit)).await
+    }
+
     async fn head(&self, tenant: &Tenant) -> Result<Position> {
         let tenant = tenant.key;
         self.connections.read(move |db| tenant_head(db, tenant)).await
@@ -120,6 +131,34 @@ fn page(
         }
     }
     Ok(page)
+}
+
+fn positions_before(
+    db: &Connection,
+    tenant: TenantKey,
+    stream: Stream,
+    before: Position,
+    limit: usize,
+) -> rusqlite::Result<Vec<Position>> {
+    let (conditions, key): (&[_], _) = match stream {
+        Stream::Tenant => (&["tenant = ?1 AND run IS NOT NULL", "tenant = ?1 AND run IS NULL"], 0),
+        Stream::Published => (&["tenant = ?1 AND run IS NULL"], 0),
+        Stream::Source(source) => (&["source = ?2 AND +tenant = ?1"], source.0),
+        Stream::Run(run) => (&["run = ?2 AND +tenant = ?1"], run),
+    };
+    let mut positions = Vec::new();
+    for condition in conditions {
+        let mut select = db.prepare_cached(&format!(
+            "SELECT position FROM log WHERE {condition} AND position < ?3 ORDER BY position DESC LIMIT ?4"
+        ))?;
+        let values = [tenant.0, key, before.0, sql_limit(limit)];
+        for position in select.query_map(values, |row| row.get(0).map(Position))? {
+            positions.push(position?);
+        }
+    }
+    positions.sort_unstable_by(|one, other| other.cmp(one));
+    positions.truncate(limit);
+    Ok(positions)
 }
 
 pub(super) fn of_run(

@@ -9,8 +9,8 @@ use super::catalog::{entity_at, tenant_at, time_at};
 use super::log::{self, NewEntry};
 use super::{SqliteStore, joint, sql_limit, triggers, word_at};
 use crate::{
-    Conflict, Entry, Expected, Firing, Holders, Progress, Result, RunFilter, RunRow, RunScope,
-    RunStore, RunWrite, Tenant, TenantKey,
+    Conflict, Digest, Entry, Expected, Firing, Holders, Progress, Result, RunFilter, RunRow,
+    RunScope, RunStore, RunWrite, Tenant, TenantKey,
 };
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
@@ -18,7 +18,7 @@ macro_rules! select_runs {
     ($index:literal, $rest:literal) => {
         concat!(
             "SELECT r.key, salt, t.key, t.name, e.key, e.name, revision, version, status,
-                    next_sequence, wake_at, calling, epoch
+                    next_sequence, wake_at, calling, epoch, ended_at
              FROM runs r ",
             $index,
             " CROSS JOIN tenants t ON t.key = r.tenant CROSS JOIN entities e ON e.key = workflow ",
@@ -91,6 +91,22 @@ impl RunStore for SqliteStore {
         self.list_runs(sql, values).await
     }
 
+    async fn runs_tagged(
+        &self,
+        tenant: &Tenant,
+        tag: Digest,
+        before: i64,
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        let sql = select_runs!(
+            "",
+            "WHERE r.key IN (SELECT run FROM run_tags WHERE tenant = ? AND tag = ? AND run < ?
+                             ORDER BY run DESC LIMIT ?)
+             ORDER BY r.key DESC"
+        );
+        self.list_runs(sql, (tenant.key.0, tag, before, sql_limit(limit))).await
+    }
+
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
         let sql = select_runs!(
             "INDEXED BY runs_by_timer",
@@ -147,6 +163,7 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
             wake_at: time_at(row, 10)?,
             calling: row.get(11)?,
         },
+        ended_at: time_at(row, 13)?,
         orphaned: row.get::<_, i64>(12)? != epoch,
         holders: Holders::default(),
     })
@@ -154,7 +171,7 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
     let run = write.mark();
-    let RunWrite { id, workflow, expected, progress, lines, firing, .. } = write;
+    let RunWrite { id, workflow, expected, progress, lines, firing, tags, .. } = write;
     let Progress { status, next_sequence, wake_at, calling } = progress;
     let (db, tenant) = (batch.connection, context.tenant);
     let wake_at = wake_at.map(Timestamp::millis);
@@ -209,6 +226,10 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     };
     if rows == 0 {
         return Ok(Err(Conflict::Stale));
+    }
+    for tag in tags.iter().filter(|_| matches!(expected, Expected::New { .. })) {
+        db.prepare_cached("INSERT INTO run_tags VALUES (?, ?, ?) ON CONFLICT DO NOTHING")?
+            .execute(params![tenant.key.0, tag, id.key])?;
     }
     if let Some(step) = firing.and_then(Firing::step) {
         triggers::move_mark(db, context, step)?;

@@ -15,6 +15,7 @@ on_every_database!(
     a_reader_beside_many_writers_misses_nothing,
     hints_come_in_order_and_each_names_the_one_before,
     streams_merge_in_order_at_every_page_size,
+    each_stream_can_be_walked_backwards,
     a_cursor_inside_an_entry_gives_that_entry,
     a_page_is_cut_by_size_but_holds_at_least_one_entry,
     a_private_record_is_kept_but_is_no_event,
@@ -165,6 +166,26 @@ async fn streams_merge_in_order_at_every_page_size(store: Arc<dyn Store>) {
             assert_eq!(payloads(&seen).join(" "), expected, "{streams:?} by {limit}");
         }
     }
+}
+
+async fn each_stream_can_be_walked_backwards(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let mut runs = [acme.run("pay", 1).await, acme.run("pay", 2).await];
+    for turn in 0..4 {
+        runs[turn % 2].append(&[event("a"), event("b")]).await;
+        acme.publish([news(["shop", "bank"][turn % 2], "1")]).await;
+        globex.publish([news("shop", "2")]).await;
+    }
+    let (log, shop) = (acme.log().await, Stream::Source(acme.entity("shop").await.key));
+    for stream in [Stream::Tenant, Stream::Published, shop, Stream::Run(1)] {
+        for (before, limit) in [(Position::END, 99), (Position::END, 1), (log[5].position, 3)] {
+            let held = log.iter().rev().filter(|entry| entry.streams().any(|own| own == stream));
+            let below = held.map(|entry| entry.position).filter(|position| *position < before);
+            let found = store.positions_before(&acme.tenant, stream, before, limit).await.unwrap();
+            assert_eq!(found, Vec::from_iter(below.take(limit)), "{stream:?} by {limit}");
+        }
+    }
+    assert_eq!(store.positions_before(&globex.tenant, shop, Position::END, 9).await.unwrap(), []);
 }
 
 async fn a_cursor_inside_an_entry_gives_that_entry(store: Arc<dyn Store>) {

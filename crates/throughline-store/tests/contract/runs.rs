@@ -11,6 +11,7 @@ on_every_database!(
     a_run_is_found_only_by_its_whole_id,
     every_filter_lists_its_runs_newest_first,
     a_run_is_listed_under_its_latest_status_alone,
+    a_tag_finds_its_runs_until_they_expire,
     timers_come_earliest_first_and_page_through_ties,
     a_change_moves_or_clears_its_timer,
     the_calls_of_a_living_process_are_not_abandoned,
@@ -70,6 +71,36 @@ async fn a_run_is_listed_under_its_latest_status_alone(store: Arc<dyn Store>) {
             assert_eq!(listed.len(), usize::from(status == latest), "{latest} under {status}");
         }
     }
+}
+
+async fn a_tag_finds_its_runs_until_they_expire(store: Arc<dyn Store>) {
+    let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
+    let tagged = [
+        (&acme, 1, vec!["eu", AWKWARD, "eu"]),
+        (&acme, 2, vec![]),
+        (&globex, 3, vec!["eu"]),
+        (&acme, 4, vec!["eu", "us"]),
+    ];
+    for (client, key, tags) in tagged {
+        let mut run = Run { tags, time: at(key), ..client.run("pay", key).await };
+        run.append(&[]).await;
+        assert_eq!(run.row().await.unwrap().ended_at, None);
+        (run.tags, run.progress.status) = (vec!["later"], RunStatus::Completed);
+        run.append(&[]).await;
+        assert_eq!(run.row().await.unwrap().ended_at, Some(at(key)));
+    }
+    let find = async |tag, before, limit| {
+        keys_of(store.runs_tagged(&acme.tenant, tag_digest(tag), before, limit).await)
+    };
+    assert_eq!(find("eu", i64::MAX, 9).await, [4, 1]);
+    assert_eq!(find("eu", i64::MAX, 1).await, [4]);
+    assert_eq!(find("eu", 4, 9).await, [1]);
+    assert_eq!(find(AWKWARD, i64::MAX, 9).await, [1]);
+    assert!(find("later", i64::MAX, 9).await.is_empty());
+
+    store.prune(Expiring::EndedRuns, at(2), 9).await.unwrap();
+    acme.run("pay", 1).await.append(&[]).await;
+    assert_eq!(find("eu", i64::MAX, 9).await, [4]);
 }
 
 async fn timers_come_earliest_first_and_page_through_ties(store: Arc<dyn Store>) {

@@ -137,6 +137,7 @@ impl Client {
                 calling: false,
             },
             time: at(0),
+            tags: Vec::new(),
             firing: None,
             queueing: None,
         }
@@ -185,6 +186,7 @@ pub struct Run {
     pub expected: Expected,
     pub progress: Progress,
     pub time: Timestamp,
+    pub tags: Vec<&'static str>,
     /// These two go with the next change alone.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
@@ -206,6 +208,7 @@ impl Run {
             elsewhere: Default::default(),
             firing: self.firing.take(),
             queueing: self.queueing.take(),
+            tags: self.tags.iter().map(|tag| tag_digest(tag)).collect(),
         });
         Change { time, ..self.client.change(write) }
     }

@@ -43,6 +43,7 @@ async fn run(station: &Station, key: i64) -> Write {
         elsewhere: Default::default(),
         firing: None,
         queueing: None,
+        tags: Vec::new(),
     })
 }
 

@@ -154,6 +154,15 @@ CREATE UNIQUE INDEX runs_by_delivery ON runs (tenant, delivery) WHERE delivery I
 CREATE INDEX runs_calling ON runs (key) WHERE calling;
 CREATE INDEX runs_by_scope ON runs (tenant, scope, key) WHERE scope IS NOT NULL AND ended_at IS NULL;
 
+-- A row for each tag of each run, by the tag's digest.
+CREATE TABLE run_tags (
+    tenant bigint NOT NULL,
+    run    bigint NOT NULL,
+    tag    bytea NOT NULL,
+    PRIMARY KEY (tenant, tag, run)
+);
+CREATE INDEX run_tags_by_run ON run_tags (tenant, run);
+
 CREATE TABLE triggers (
     tenant   bigint NOT NULL,
     workflow bigint NOT NULL,

@@ -134,6 +134,7 @@ BEGIN
         CONTINUE WHEN NOT FOUND;
         pruned := pruned + 1;
         DELETE FROM inheritances WHERE tenant = r.tenant AND run = r.key;
+        DELETE FROM run_tags WHERE tenant = r.tenant AND run = r.key;
         DELETE FROM log WHERE tenant = r.tenant AND run = r.key
             AND position + 0 <= (SELECT floor FROM heads WHERE tenant = r.tenant);
     END LOOP;

@@ -55,6 +55,9 @@ BEGIN
     IF c ? 'step' THEN
         PERFORM step_trigger(t, (c->'time')::bigint, me, c->'step');
     END IF;
+    IF c ? 'tags' THEN
+        INSERT INTO run_tags SELECT DISTINCT t, r.key, value::bytea FROM jsonb_array_elements_text(c->'tags');
+    END IF;
     IF c ? 'tell' THEN
         INSERT INTO nudges
         SELECT value::bigint, 'run', t, r.key, r.salt FROM jsonb_array_elements(c->'tell');

@@ -107,6 +107,15 @@ CREATE UNIQUE INDEX runs_by_delivery ON runs (tenant, delivery) WHERE delivery I
 CREATE INDEX runs_calling ON runs (epoch) WHERE calling;
 CREATE INDEX runs_by_scope ON runs (tenant, scope) WHERE scope IS NOT NULL AND ended_at IS NULL;
 
+-- A row for each tag of each run, by the tag's digest.
+CREATE TABLE run_tags (
+    tenant INTEGER NOT NULL,
+    tag    BLOB NOT NULL,
+    run    INTEGER NOT NULL,
+    PRIMARY KEY (tenant, tag, run)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX run_tags_by_run ON run_tags (run);
+
 CREATE TABLE triggers (
     key      INTEGER PRIMARY KEY,
     tenant   INTEGER NOT NULL,
