@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::header::{CONTENT_TYPE, HOST};
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
@@ -49,7 +49,8 @@ impl Connection {
         let exchange = async {
             self.0.ready().await?;
             let (head, body) = self.0.send_request(request).await?.into_parts();
-            hyper::Result::Ok((head.status, Reply(body.collect().await?.to_bytes())))
+            let body = body.collect().await?.to_bytes();
+            hyper::Result::Ok((head.status, Reply { headers: head.headers, body }))
         };
         let (status, reply) =
             tokio::time::timeout(PATIENCE, exchange).await.context("the host did not answer")??;
@@ -91,15 +92,19 @@ impl EventStream {
     }
 }
 
-pub struct Reply(Bytes);
+pub struct Reply {
+    pub headers: HeaderMap,
+    body: Bytes,
+}
 
 impl Reply {
     /// Reads the fields that `T` names, and skips the rest without building them.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T> {
-        serde_json::from_slice(&self.0).with_context(|| format!("unexpected reply {}", self.text()))
+        serde_json::from_slice(&self.body)
+            .with_context(|| format!("unexpected reply {}", self.text()))
     }
 
     pub fn text(&self) -> &str {
-        str::from_utf8(&self.0).unwrap_or("(not UTF-8)")
+        str::from_utf8(&self.body).unwrap_or("(not UTF-8)")
     }
 }

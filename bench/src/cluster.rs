@@ -21,7 +21,7 @@ pub struct Cluster {
     nodes: Vec<(Process, SocketAddr)>,
     database: Database,
     binary: PathBuf,
-    api_key: String,
+    pub api_key: String,
     master_key: String,
     /// What the nodes before a restart had used.
     earlier_cpu: Duration,

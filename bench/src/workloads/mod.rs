@@ -1,5 +1,6 @@
 //! The workloads, by name. The README describes each.
 
+mod console;
 mod deliveries;
 mod events;
 mod flood;
@@ -43,6 +44,7 @@ pub enum Workload {
     Loop1k,
     Loop10k,
     Scripts,
+    Console,
 }
 
 impl Workload {
@@ -88,6 +90,7 @@ impl Workload {
             Self::Flood => flood::beside_flood(cluster, clients, duration).await,
             Self::Loop1k => steps::for_each(cluster, clients, duration, 1000).await,
             Self::Loop10k => steps::for_each(cluster, clients, duration, 10_000).await,
+            Self::Console => console::pages(cluster, clients, duration, size).await,
             Self::Scripts => steps::scripts(cluster, clients, duration).await,
         }
     }

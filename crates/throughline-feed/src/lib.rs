@@ -11,6 +11,7 @@ pub mod history;
 mod hub;
 pub mod numbered;
 pub mod publish;
+pub mod recent;
 pub mod retention;
 mod tail;
 pub mod telemetry;

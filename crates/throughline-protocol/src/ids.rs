@@ -120,6 +120,11 @@ impl RunId {
         time.millis().min(i64::MAX >> 21) << 20
     }
 
+    /// The inverse of [`RunId::key_floor_at`].
+    pub fn created_at(&self) -> Timestamp {
+        Timestamp::from_millis(self.key >> 20)
+    }
+
     /// The id as one path segment.
     pub fn url_form(&self) -> String {
         self.to_string().replace('/', "~2F")

@@ -9,6 +9,7 @@ mod api;
 mod app;
 mod auth;
 mod call;
+mod console;
 mod cursor;
 mod eep;
 mod fields;

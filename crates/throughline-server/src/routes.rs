@@ -9,7 +9,7 @@ use axum::middleware::from_fn;
 use axum::routing::any;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::{App, api, eep, hooks, load, openwop, operations};
+use crate::{App, api, console, eep, hooks, load, openwop, operations};
 
 pub fn router(app: &Arc<App>) -> Router {
     let router = openwop::routes(app.settings.test_mode)
@@ -26,7 +26,8 @@ pub fn router(app: &Arc<App>) -> Router {
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));
     }
-    router.with_state(Arc::clone(app))
+    let api = router.with_state(Arc::clone(app));
+    api.clone().merge(console::routes(app, api))
 }
 
 fn cors(origins: &[HeaderValue]) -> CorsLayer {

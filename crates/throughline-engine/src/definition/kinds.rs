@@ -102,6 +102,12 @@ const PUBLISHED: &[StepType] = &[
     published("core.hitl.form-request", Kind::Clarification),
 ];
 
+/// What the short form calls a type, or else the last part of its id.
+pub fn short_type_name(type_id: &str) -> &str {
+    let short_name = StepType::with_type_id(type_id).and_then(|known| known.short_name);
+    short_name.or(type_id.rsplit('.').next()).unwrap_or(type_id)
+}
+
 impl StepType {
     pub fn with_type_id(type_id: &str) -> Option<&'static Self> {
         TYPES.iter().chain(PUBLISHED).find(|known| known.type_id == type_id)

@@ -22,6 +22,7 @@ use serde_json::Value;
 
 pub use self::chain::ChainChoice;
 pub use self::check::script::{CompileScript, ScriptError};
+pub use self::kinds::short_type_name;
 use self::report::Report;
 pub use self::short::schema::editor_schema;
 use self::tree::{Place, Tree};

@@ -27,6 +27,16 @@ struct Ballot<'a> {
     edited: Option<&'a Value>,
 }
 
+impl OpenInterrupt {
+    /// Whether an answer from this key, or with none from a token alone, would be taken.
+    pub fn check_voter(&self, by: Option<&Subject>) -> Result<(), ApiError> {
+        match self.request.kind {
+            InterruptKind::Approval => eligible_voter(&self.request.data, by).map(drop),
+            _ => Ok(()),
+        }
+    }
+}
+
 impl Turn<'_> {
     pub(super) fn begin_approval(&mut self, unit: Unit, step: &Approval) -> Result<(), Failure> {
         match self.in_step(unit, |scope, budget| opening(step, scope, budget))? {
@@ -51,8 +61,8 @@ impl Turn<'_> {
         resolution: &Resolution,
     ) -> Result<(), ApiError> {
         let data = &open.request.data;
-        let quorum = data["requiredApprovals"].as_u64().unwrap_or(1);
-        let voter = eligible_voter(data, quorum, resolution.by.as_ref())?;
+        let quorum = quorum_of(data);
+        let voter = eligible_voter(data, resolution.by.as_ref())?;
         let ballot = Ballot::parse(data, &resolution.value)?;
         check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
 
@@ -155,17 +165,17 @@ fn opening(step: &Approval, scope: &RunScope, budget: &mut Budget) -> Result<Ope
     Ok(Opening::Ask(data))
 }
 
+fn quorum_of(data: &Value) -> u64 {
+    data["requiredApprovals"].as_u64().unwrap_or(1)
+}
+
 /// The name that a vote counts under. It comes from the credential, never from `decidedBy`.
 /// A token alone has no name, so it serves only where it does not matter who decides.
-fn eligible_voter<'a>(
-    data: &Value,
-    quorum: u64,
-    by: Option<&'a Subject>,
-) -> Result<Option<&'a str>, ApiError> {
+fn eligible_voter<'a>(data: &Value, by: Option<&'a Subject>) -> Result<Option<&'a str>, ApiError> {
     let forbidden = |message: String| Err(ApiError::new(ErrorCode::Forbidden, message));
     let approvers = data["approversList"].as_array();
     match by.map(|subject| subject.subject_id.as_str()) {
-        None if approvers.is_some() || quorum > 1 => {
+        None if approvers.is_some() || quorum_of(data) > 1 => {
             forbidden("this approval counts who decides; send an approver's API key too".to_owned())
         }
         Some(name) if approvers.is_some_and(|names| names.iter().all(|listed| listed != name)) => {

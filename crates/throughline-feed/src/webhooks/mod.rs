@@ -11,6 +11,7 @@ mod lane;
 mod sieve;
 pub mod signing;
 mod subscription;
+mod unsent;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -29,6 +30,7 @@ pub use backlog::Backlog;
 pub use filter::Filter;
 pub use sieve::{Selector, Sieve};
 pub use subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
+pub use unsent::Unsent;
 
 use self::backlog::Standing;
 use crate::world::Backoff;

@@ -1,6 +1,7 @@
 //! The three interrupt routes, and callbacks. Once an interrupt is over, for whatever reason, each of them answers
 //! `409 interrupt_already_resolved`.
 
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use throughline_engine::run::{Input, InterruptRequest, Resolution};
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
@@ -28,10 +29,14 @@ pub(super) async fn resolve_by_run(call: Call) -> Answer {
     Ok(reply.await?)
 }
 
-pub(super) async fn inspect(call: Call) -> Answer {
+/// The same address serves people, whose browsers are sent on to the console's page for it.
+pub(super) async fn inspect(call: Call) -> Answer<Response> {
+    if let Some(page) = crate::console::page_behind_link(&call) {
+        return Ok(page);
+    }
     let token = Token::verify(&call.segment(1), &call.app.world.vault)?;
     let row = run_of(&call.app, &token.run_id).await?;
-    Ok(Reply::ok(&open_request(&call.app, &row, &token).await?).with_secret())
+    Ok(Reply::ok(&open_request(&call.app, &row, &token).await?).with_secret().into_response())
 }
 
 /// An API key is optional here. With one the answer has a name, as approvers and quorums need.
@@ -112,7 +117,7 @@ async fn resolve(ticket: &Ticket, id: &RunId, resolution: Resolution) -> Result<
     ticket.submit(id, Input::Resolve(resolution), reply).await
 }
 
-async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
+pub(crate) async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
     let id = BoundId::parse(id)?.to_run_id().ok_or_else(no_such_run)?;
     let tenant = app.world.store.tenant(&id.tenant).await?.ok_or_else(no_such_run)?;
     app.world.store.run(&tenant, &id).await?.ok_or_else(no_such_run)

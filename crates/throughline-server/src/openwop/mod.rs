@@ -7,7 +7,7 @@ mod diff;
 mod discovery;
 mod effects;
 pub(crate) mod fork;
-mod interrupts;
+pub(crate) mod interrupts;
 mod openapi;
 mod poll;
 mod runs;

@@ -74,12 +74,16 @@ impl Door {
     /// A caller with `scope`, or one whom the operator's door lets in without it.
     async fn admit(self, call: &Call, scope: Scope) -> Result<Caller, ApiError> {
         let caller = call.authenticate().await?;
-        let is_excused = self == Self::Api
-            && (caller.key.may(Scope::Admin) || caller.key.may(Scope::WebhooksManage));
-        if is_excused { Ok(caller) } else { caller.require(scope).map(|()| caller) }
+        self.lets_in(&caller, scope).map(|()| caller)
     }
 
-    fn reaches(self, caller: &Caller, scope: Scope, subscription: &Subscription) -> bool {
+    pub fn lets_in(self, caller: &Caller, scope: Scope) -> Result<(), ApiError> {
+        let is_excused = self == Self::Api
+            && (caller.key.may(Scope::Admin) || caller.key.may(Scope::WebhooksManage));
+        if is_excused { Ok(()) } else { caller.require(scope) }
+    }
+
+    pub fn reaches(self, caller: &Caller, scope: Scope, subscription: &Subscription) -> bool {
         let (key, row) = (&caller.key, &subscription.row);
         let is_within = |source: &String| {
             row.feed == row.tenant
@@ -128,10 +132,15 @@ async fn show(call: Call, door: Door) -> Result<Reply, ApiError> {
     Ok(Reply::ok(&door.view(&call.app, &subscription)))
 }
 
-/// Oldest first. Cancelled ones are left out unless `?status=` asks for them.
-async fn list(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let caller = door.admit(&call, Scope::ReadSubscriptions).await?;
-    let (tenant, limit) = (caller.tenant(), call.page_size(1000, 1000)?);
+/// A page and the cursor of the next, oldest first. Cancelled ones are left out unless `?status=`
+/// asks for them.
+pub(crate) async fn find_page(
+    call: &Call,
+    door: Door,
+    most: usize,
+) -> Result<(Vec<Subscription>, Option<String>), ApiError> {
+    let caller = door.admit(call, Scope::ReadSubscriptions).await?;
+    let (tenant, limit) = (caller.tenant(), call.page_size(most, most)?);
     let status = call.parsed_query(
         "status",
         &format!("one of {}", Status::NAMES.join(", ")),
@@ -160,6 +169,11 @@ async fn list(call: Call, door: Door) -> Result<Reply, ApiError> {
         }
     }
     let next = cursors.end_page(&mut found, limit, |subscription| subscription.row.id.key);
+    Ok((found, next))
+}
+
+async fn list(call: Call, door: Door) -> Result<Reply, ApiError> {
+    let (found, next) = find_page(&call, door, 1000).await?;
     let views: Vec<_> =
         found.iter().map(|subscription| door.view(&call.app, subscription)).collect();
     let mut page = json!({"subscriptions": views, "count": views.len()});

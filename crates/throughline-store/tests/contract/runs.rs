@@ -101,6 +101,11 @@ async fn a_tag_finds_its_runs_until_they_expire(store: Arc<dyn Store>) {
     store.prune(Expiring::EndedRuns, at(2), 9).await.unwrap();
     acme.run("pay", 1).await.append(&[]).await;
     assert_eq!(find("eu", i64::MAX, 9).await, [4]);
+
+    let erasure = Erasure::of(acme.run("pay", 4).await.id, 2, &[]);
+    assert_eq!(acme.write(Write::Erase(erasure.into())).await, None);
+    acme.run("pay", 4).await.append(&[]).await;
+    assert!(find("eu", i64::MAX, 9).await.is_empty());
 }
 
 async fn timers_come_earliest_first_and_page_through_ties(store: Arc<dyn Store>) {

@@ -209,7 +209,9 @@ fn greeting(address: &str, url: &Url, database: &Database, new_key: Option<&str>
         r#"Throughline is listening on {address}
 Its data is {storage}.
 
-{key}Next, register a workflow and run it:
+{key}The console is at {url}/console
+
+Next, register a workflow and run it:
 
   curl -X PUT {url}/api/workflows/hello -H "Authorization: Bearer ${API_KEY_VARIABLE}" \
     -d 'steps: {{greet: {{type: set, values: {{text: Hello}}}}}}'

@@ -86,6 +86,16 @@ fn a_script_runs_in_the_process_and_a_late_one_is_stopped() {
 }
 
 #[test]
+fn the_console_works_under_the_prefix() {
+    let app = Application::start(|builder| builder);
+    let admin = app.client("ops", &[]);
+    admin.register("hello", crate::sources::NOOP);
+    let browser = crate::console::Browser::of(&admin);
+    let run = browser.act("/workflows/hello", &[]);
+    assert_contains(&browser.page(&run), &format!("/hooks/console{run}?step=only"));
+}
+
+#[test]
 fn a_bad_event_is_refused_with_its_cause_and_takes_its_batch_with_it() {
     let app = Application::start(|builder| builder);
     let error =

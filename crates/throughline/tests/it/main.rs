@@ -5,6 +5,7 @@ mod access;
 mod bad_input;
 mod cluster;
 mod commands;
+mod console;
 mod crashes;
 mod discovery;
 mod embedding;

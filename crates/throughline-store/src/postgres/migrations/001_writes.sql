@@ -153,6 +153,7 @@ BEGIN
         RETURN 'stale';
     END IF;
     DELETE FROM inheritances WHERE tenant = t AND run = run_key;
+    DELETE FROM run_tags WHERE tenant = t AND run = run_key;
     DELETE FROM log WHERE tenant = t AND run = run_key AND position + 0 <= (SELECT floor FROM heads WHERE tenant = t);
     FOR tombstone IN SELECT * FROM jsonb_populate_recordset(NULL::log, c->'tombstones') LOOP
         UPDATE log SET lines = tombstone.lines WHERE tenant = t AND position = tombstone.position AND run = run_key;

@@ -33,7 +33,7 @@ fn waiting_runs_cursors_ids_and_secrets_carry_over() {
     subscription.act("/pause").is(200);
     let backlog = publish(&old);
     old.register("gate", GATE);
-    let (key, create) = (fresh_key(), json!({"workflowId": "gate"}));
+    let (key, create) = (fresh_key(), json!({"workflowId": "gate", "tags": ["eu"]}));
     let waiting = old.keyed(&key).create(create.clone());
     let link = waiting.link("");
     let branch = waiting.post(":fork", json!({"mode": "branch", "fromSeq": 2})).is(201);
@@ -54,6 +54,8 @@ fn waiting_runs_cursors_ids_and_secrets_carry_over() {
     assert_eq!(new.keyed(&key).create(create).id, waiting.id);
     assert_eq!(waiting.by(&new).log(), log);
     assert_eq!(branch.by(&new).log(), inherited);
+    let tagged = crate::console::Browser::of(&new).page("/runs?q=eu");
+    assert_contains(&tagged, waiting.id.trim_start_matches("default/"));
     new.post(&link, json!({"resumeValue": {"action": "accept"}})).is(200);
     assert_eq!(waiting.by(&new).status(), "completed");
     shop.next().answer(Answer::status(200));

@@ -14,6 +14,7 @@ use super::{RUNTIME, Reply, Stream, Value, wait};
 static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
+    let builder = builder.redirect(reqwest::redirect::Policy::none());
     builder.tls_certs_only([]).build().unwrap()
 });
 

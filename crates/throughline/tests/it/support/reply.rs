@@ -68,10 +68,22 @@ impl Reply {
     pub(super) fn check(&self, path: &str) {
         let challenge = self.header("www-authenticate");
         assert_eq!(challenge, (self.status == 401).then_some("Bearer"), "{self:#?}");
+        if path.starts_with("/console") {
+            return self.check_console();
+        }
         const EEP: [&str; 5] = ["eep", "u", "resolve", "health", "did.json"];
         let is_eep = path.split(['/', '?']).nth(1).is_some_and(|first| EEP.contains(&first))
             || ["/.well-known/eep.json", "/.well-known/did.json"].contains(&path);
         if is_eep { self.check_eep() } else { self.check_openwop() }
+    }
+
+    fn check_console(&self) {
+        let policy = self.header("content-security-policy").unwrap_or_default();
+        assert!(policy.starts_with("default-src 'none';"), "{self:#?}");
+        assert_contains(policy, "frame-ancestors 'none'");
+        let mut sources = policy.split(';').flat_map(|rule| rule.split_whitespace().skip(1));
+        assert!(sources.all(|source| ["'none'", "'self'"].contains(&source)), "{policy}");
+        assert_eq!(self.header("x-content-type-options"), Some("nosniff"));
     }
 
     fn check_openwop(&self) {

@@ -1,0 +1,89 @@
+//! A run as its readers may know it, which can say what each step was given.
+//!
+//! The log does not hold a step's inputs, so they are worked out again. The fold leaves out what
+//! events withhold, so no expression can bring that back.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use throughline_protocol::json::Object;
+use throughline_protocol::{RunId, Timestamp};
+
+use super::facts::{UnreadableRecord, Withheld};
+use super::scope::RunScope;
+use super::{Run, Unit};
+use crate::expr::{Budget, Template};
+use crate::flow::Sensitivity;
+use crate::plan::{NodeIndex, Plan, Port, Step};
+
+/// An expression that reads anything else, such as a secret, a link or a loop's item, is shown as
+/// it was written.
+const OPEN_NAMES: [&str; 5] = ["inputs", "steps", "run", "channels", "history"];
+
+/// Its state differs from the true one, so it must decide nothing.
+pub struct Inspection(Run);
+
+impl Inspection {
+    pub fn empty(id: RunId, plan: Arc<Plan>) -> Self {
+        Self(Run::empty(id, plan))
+    }
+
+    /// As [`Run::fold`].
+    pub fn fold(
+        &mut self,
+        kind: &str,
+        node_id: &str,
+        payload: &str,
+        time: Timestamp,
+    ) -> Result<(), UnreadableRecord> {
+        if kind == Withheld::KIND { Ok(()) } else { self.0.fold(kind, node_id, payload, time) }
+    }
+
+    pub fn run(&self) -> &Run {
+        &self.0
+    }
+
+    /// The `config` of the node's `definition`, with its expressions filled in as of its start, and
+    /// then its ports. Nothing for a sensitive step.
+    pub fn inputs(&self, index: NodeIndex, definition: &Value) -> Option<Object> {
+        let mut config = definition["config"].as_object().cloned().unwrap_or_default();
+        let plan = &self.0.plan;
+        let node = plan.nodes.get(index).filter(|node| node.sensitive == Sensitivity::None)?;
+        if self.0.state.nodes[index].work.starts == 0 {
+            return Some(config);
+        }
+        let (scope, budget) =
+            (RunScope::of_unit(&self.0, Unit::whole(index)), &mut Budget::for_step());
+        for (name, setting) in &mut config {
+            let is_code = name == "code" && matches!(node.step, Step::Script(_));
+            if definition["settings"]["templates"] == true && !is_code {
+                fill_in(setting, &scope, budget);
+            }
+        }
+        let may_hold_a_callback_url = !plan.flow.callbacks.is_empty()
+            && node.ports.iter().any(|(_, port)| matches!(port, Port::Expression(_)));
+        if !may_hold_a_callback_url {
+            config.extend(scope.ports(budget).unwrap_or_default());
+        }
+        Some(config)
+    }
+}
+
+fn fill_in(setting: &mut Value, scope: &RunScope, budget: &mut Budget) {
+    match setting {
+        Value::Array(items) => items.iter_mut().for_each(|item| fill_in(item, scope, budget)),
+        Value::Object(members) => {
+            members.values_mut().for_each(|member| fill_in(member, scope, budget))
+        }
+        Value::String(text) => {
+            let is_open = |template: &Template| {
+                template.reads().iter().all(|read| OPEN_NAMES.contains(&read.root.as_str()))
+            };
+            let template = Template::parse(text).ok().filter(is_open);
+            if let Some(value) = template.and_then(|template| template.render(scope, budget).ok()) {
+                *setting = value;
+            }
+        }
+        _ => {}
+    }
+}

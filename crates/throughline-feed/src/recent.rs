@@ -1,0 +1,54 @@
+//! History from its newest end, for people. Programs read forwards, where no event can be missed.
+
+use std::sync::Arc;
+
+use throughline_protocol::Position;
+use throughline_store::{Event, HeldEvent, StoreError, Stream};
+
+use crate::history::History;
+
+/// How many entries a page looks through for each event that it may hold.
+const ENTRIES_PER_EVENT: usize = 2;
+
+impl History<'_> {
+    /// Passes up to `limit` events below `before` to `emit`, newest first, and returns where to go
+    /// on if there may be more. Events that the viewer does not see can leave a page short.
+    pub async fn recent(
+        &mut self,
+        before: Position,
+        limit: usize,
+        mut emit: impl FnMut(Event),
+    ) -> Result<Option<Position>, StoreError> {
+        let (store, feed) = (&self.world.store, &self.selection.feed);
+        let most = limit.saturating_mul(ENTRIES_PER_EVENT);
+        let mut positions = Vec::new();
+        for stream in &self.selection.streams {
+            positions.extend(store.positions_before(feed, *stream, before, most).await?);
+        }
+        positions.sort_unstable_by(|one, other| other.cmp(one));
+        positions.truncate(most);
+        let go_on = positions.last().copied().filter(|_| positions.len() == most);
+        // `before` can lie inside an entry, whose own position is that of its last event.
+        let around = store.read(feed, &self.selection.streams, before.previous(), 1).await?;
+        positions.splice(..0, around.entries.first().map(|entry| entry.position));
+
+        let (mut count, mut lowest) = (0, before);
+        for position in positions {
+            let page = store.read(feed, &[Stream::Tenant], position.previous(), 1).await?;
+            let entry = page.entries.into_iter().find(|entry| entry.position == position);
+            // It has left the feed, and so has everything below it.
+            let Some(entry) = entry.map(Arc::new) else { return Ok(None) };
+            for held in Vec::from_iter(HeldEvent::all_of(&entry)).iter().rev() {
+                let event = held.get();
+                if event.position() < before && self.viewer.sees(feed, &event).await? {
+                    if count == limit {
+                        return Ok(Some(lowest));
+                    }
+                    (count, lowest) = (count + 1, event.position());
+                    emit(event);
+                }
+            }
+        }
+        Ok(go_on.map(|last_entry| last_entry.min(lowest)))
+    }
+}

@@ -1,0 +1,67 @@
+//! What a subscription has yet to be sent. A backlog is only a cursor, so it must be counted.
+
+use throughline_protocol::Timestamp;
+use throughline_store::{Delivery, GapReason, StoreError};
+
+use super::{Sieve, Subscription, Webhooks};
+use crate::TailError;
+
+/// Large events end a count early: it reads no more than this for each event that it may look at.
+const BYTES_PER_EVENT: usize = 4096;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Unsent {
+    /// Those not yet tried, and those that await a retry or a redelivery.
+    pub events: u64,
+    /// Whether the count stopped short, so that there may be more.
+    pub is_partial: bool,
+    /// When the oldest of the counted ones was published, or asked for again.
+    pub since: Option<Timestamp>,
+}
+
+impl Webhooks {
+    /// Looks at no more than `most` events of the feed, and as many waiting deliveries.
+    pub async fn unsent(
+        &self,
+        subscription: &Subscription,
+        most: usize,
+    ) -> Result<Unsent, StoreError> {
+        let Subscription { row, terms } = subscription;
+        if terms.url.is_none() || terms.status.has_ended() {
+            return Ok(Unsent::default());
+        }
+        let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
+        // A run's entry holds several events.
+        events.tail.read_by(most.div_ceil(4).min(256));
+        let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
+        let (mut looked_at, mut bytes, mut is_caught_up) = (0, 0, false);
+        while looked_at < most && bytes < most * BYTES_PER_EVENT && !is_caught_up {
+            match events.ready().await {
+                Ok(Some(held)) => {
+                    bytes += held.get().line.payload.len();
+                    tally.add(&held.get()).await?;
+                }
+                Ok(None) => is_caught_up = true,
+                Err(TailError::Overtaken) => {}
+                Err(TailError::Store(error)) => return Err(error),
+            }
+            looked_at += 1;
+        }
+
+        let agenda = self.world.store.agenda(&row.tenant, row.id, most, most).await?;
+        let (again, retries): (Vec<Delivery>, Vec<Delivery>) =
+            agenda.first.iter().map(|(_, delivery)| *delivery).partition(|one| one.redelivery);
+        let ids = retries.iter().map(|retry| retry.event).chain(tally.gap.map(|gap| gap.first));
+        let oldest = match ids.chain(row.lane.unanswered.iter().copied()).min() {
+            Some(id) => self.feed.event(&row.feed, id).await?.map(|held| held.get().entry.time),
+            None => None,
+        };
+        let now = self.world.clock.now();
+        Ok(Unsent {
+            events: tally.gap.map_or(0, |gap| gap.events)
+                + (agenda.waiting + row.lane.unanswered.len()) as u64,
+            is_partial: !is_caught_up || agenda.waiting >= most,
+            since: again.iter().map(|delivery| delivery.due.min(now)).chain(oldest).min(),
+        })
+    }
+}

@@ -1,0 +1,30 @@
+//! The files that are built into the binary.
+
+use std::sync::LazyLock;
+
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::{StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use data_encoding::HEXLOWER;
+use throughline_store::digest;
+
+const FILES: [(&str, &str, &str); 3] = [
+    ("console.css", "text/css; charset=utf-8", include_str!("assets/console.css")),
+    ("console.js", "text/javascript; charset=utf-8", include_str!("assets/console.js")),
+    ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+];
+
+/// Pages put this in each file's query, so that a browser can keep the file for good.
+pub(super) static VERSION: LazyLock<String> =
+    LazyLock::new(|| HEXLOWER.encode(&digest(&FILES.map(|(.., text)| text.as_bytes()))[..6]));
+
+/// During an upgrade, a node can be asked for another node's version.
+pub(super) async fn serve(uri: Uri) -> Response {
+    let name = uri.path().rsplit('/').next();
+    let Some((_, media_type, text)) = FILES.into_iter().find(|(own, ..)| Some(*own) == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let is_current = uri.query() == Some(VERSION.as_str());
+    let lifetime = if is_current { "max-age=31536000, immutable" } else { "no-cache" };
+    ([(CONTENT_TYPE, media_type), (CACHE_CONTROL, lifetime)], text).into_response()
+}

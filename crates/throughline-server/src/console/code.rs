@@ -1,0 +1,92 @@
+//! JSON and YAML in colour. The result is pieces of plain text, which a template escapes.
+
+use serde::Serialize;
+
+use super::show::shortened;
+
+/// The most that a page shows of one value or file.
+const MAX_CHARS: usize = 64 << 10;
+
+pub(super) struct Code {
+    /// Each with its class, which is empty for plain text.
+    pub pieces: Vec<(&'static str, String)>,
+    pub is_cut: bool,
+}
+
+impl Code {
+    pub fn json(value: &impl Serialize) -> Self {
+        Self::of(&serde_json::to_string_pretty(value).unwrap_or_default(), json_piece)
+    }
+
+    pub fn source(text: &str) -> Self {
+        let is_json = text.trim_start().starts_with(['{', '[']);
+        Self::of(text.trim_end(), if is_json { json_piece } else { yaml_piece })
+    }
+
+    /// `piece` gives the class and length of what a text starts with, and is told what came before.
+    fn of(whole: &str, piece: fn(&str, &str) -> (&'static str, usize)) -> Self {
+        let (text, mut pieces, mut start) = (shortened(whole, MAX_CHARS), Vec::new(), 0);
+        while let Some(first) = text[start..].chars().next() {
+            let (class, length) = piece(&text[..start], &text[start..]);
+            let end = start + length.max(first.len_utf8());
+            match pieces.last_mut() {
+                Some((last, own)) if *last == class => String::push_str(own, &text[start..end]),
+                _ => pieces.push((class, text[start..end].to_owned())),
+            }
+            start = end;
+        }
+        Self { pieces, is_cut: text != whole }
+    }
+}
+
+fn length_while(text: &str, holds: impl Fn(char) -> bool) -> usize {
+    text.find(|letter| !holds(letter)).unwrap_or(text.len())
+}
+
+fn json_piece(_: &str, text: &str) -> (&'static str, usize) {
+    let Some(rest) = text.strip_prefix('"') else {
+        let length =
+            length_while(text, |letter| letter.is_alphanumeric() || "+-.".contains(letter));
+        return (if length > 0 { "literal" } else { "" }, length);
+    };
+    let mut is_escaped = false;
+    let end = rest.find(|letter| {
+        let closes = letter == '"' && !is_escaped;
+        is_escaped = letter == '\\' && !is_escaped;
+        closes
+    });
+    let length = end.map_or(text.len(), |end| end + 2);
+    (if text[length..].starts_with(':') { "key" } else { "string" }, length)
+}
+
+fn yaml_piece(before: &str, text: &str) -> (&'static str, usize) {
+    let begins_word = before.is_empty() || before.ends_with([' ', '\n', '{']);
+    if begins_word && text.starts_with('#') {
+        return ("comment", length_while(text, |letter| letter != '\n'));
+    }
+    if text.starts_with("{{") {
+        let end = text.find(['}', '\n']).unwrap_or(text.len());
+        return ("string", end + if text[end..].starts_with("}}") { 2 } else { 0 });
+    }
+    let length = length_while(text, |letter| letter.is_alphanumeric() || letter == '_');
+    let after = text[length..].strip_prefix(':');
+    let is_key = after.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace));
+    (if begins_word && is_key { "key" } else { "" }, length)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pieces_are_the_text_whatever_it_holds() {
+        for text in [r#"{"a\"é": "\\", "b": [-1e3, "open"#, "é: {{ ü }} # ß\nb: {{", "{\"", "#"]
+        {
+            let code = Code::source(text);
+            assert_eq!(code.pieces.iter().map(|(_, piece)| &**piece).collect::<String>(), text);
+        }
+        let code = Code::source(r#"{"a\"":"b"}"#);
+        assert_eq!(code.pieces[1], ("key", r#""a\"""#.to_owned()));
+        assert!(Code::source(&"é".repeat(MAX_CHARS + 1)).is_cut);
+    }
+}

@@ -1,0 +1,150 @@
+//! What surrounds every page, and the page for a refusal.
+
+use askama::Template;
+use axum::response::{IntoResponse, Response};
+use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
+
+use super::assets;
+use super::visit::{Visit, encoded, render_refused, root, see_other};
+use crate::reply::status_of;
+use crate::subscriptions::Door;
+
+#[derive(Default)]
+pub(super) struct Frame {
+    pub root: String,
+    pub version: &'static str,
+    /// Empty without a session, as are the next three.
+    pub csrf: String,
+    pub name: String,
+    /// The entities that the key is confined to, or else its tenant.
+    pub realm: String,
+    pub tabs: Vec<Tab>,
+    pub notice: Option<&'static str>,
+}
+
+pub(super) struct Tab {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub is_current: bool,
+}
+
+impl Frame {
+    pub fn of(visit: &Visit) -> Self {
+        let caller = visit.caller().ok();
+        let manages = |caller| Door::Api.lets_in(caller, Scope::ReadSubscriptions).is_ok();
+        let sections = [
+            ("runs", "Runs", visit.may(Scope::RunsRead)),
+            ("approvals", "Approvals", visit.may(Scope::ApprovalsRespond)),
+            ("workflows", "Workflows", visit.may(Scope::ManifestRead)),
+            ("events", "Events", visit.may(Scope::ReadEvents)),
+            ("subscriptions", "Subscriptions", caller.is_some_and(manages)),
+        ];
+        let tab = |(name, title, is_open): (&'static str, _, bool)| {
+            is_open.then(|| Tab { name, title, is_current: visit.call.raw_segment(1) == name })
+        };
+        let realm = caller.map(|caller| match caller.key.sources.as_slice() {
+            [] => caller.tenant().name.to_string(),
+            sources => sources.join(", "),
+        });
+        let (session, notice) = (visit.session.as_ref(), visit.query(Notice::PARAMETER));
+        Self {
+            root: root(&visit.app),
+            version: assets::VERSION.as_str(),
+            csrf: session.map(|session| session.form_token(&visit.app)).unwrap_or_default(),
+            name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
+            realm: realm.unwrap_or_default(),
+            tabs: sections.into_iter().filter_map(tab).collect(),
+            notice: notice.as_deref().and_then(Notice::parse).map(Notice::text),
+        }
+    }
+
+    pub fn offers(&self, section: &str) -> bool {
+        self.tabs.iter().any(|tab| tab.name == section)
+    }
+}
+
+wire_enum! {
+    /// What an action did. An address names one, and so cannot put words of its own on a page.
+    pub enum Notice {
+        Paused = "paused",
+        Resumed = "resumed",
+        Cancelled = "cancelled",
+        Forked = "forked",
+        Redelivered = "redelivered",
+        Unavailable = "unavailable",
+        Tested = "tested",
+    }
+}
+
+impl Notice {
+    pub const PARAMETER: &str = "done";
+
+    /// A path that shows this notice.
+    pub fn on(self, path: &str) -> String {
+        format!("{path}?{}={self}", Self::PARAMETER)
+    }
+
+    fn text(self) -> &'static str {
+        match self {
+            Self::Paused => "Paused.",
+            Self::Resumed => "Resumed.",
+            Self::Cancelled => "The run was cancelled.",
+            Self::Forked => "This is the new run.",
+            Self::Redelivered => "Queued to be sent again.",
+            Self::Unavailable => {
+                "Not all could be queued: an event has expired or no longer matches."
+            }
+            Self::Tested => "A test event is on its way.",
+        }
+    }
+}
+
+/// The links at the foot of a list.
+pub(super) struct Pager {
+    pub first: Option<String>,
+    pub next: Option<String>,
+}
+
+impl Pager {
+    pub fn new(visit: &Visit, next_cursor: Option<&str>) -> Self {
+        Self {
+            first: visit.query("cursor").map(|_| visit.link_with("cursor", None)),
+            next: next_cursor.map(|cursor| visit.link_with("cursor", Some(cursor))),
+        }
+    }
+}
+
+/// Enough of a visit to answer it if its handler fails.
+pub(super) struct Refusals {
+    pub frame: Frame,
+    pub here: String,
+    pub is_post: bool,
+}
+
+#[derive(Template)]
+#[template(path = "refusal.html")]
+struct Refusal<'a> {
+    frame: Frame,
+    heading: &'static str,
+    error: &'a ApiError,
+    back: String,
+}
+
+impl Refusals {
+    pub fn explain(self, error: &ApiError) -> Response {
+        let Self { frame, here, is_post } = self;
+        if matches!(error.code, ErrorCode::Unauthenticated | ErrorCode::CredentialRevoked) {
+            return see_other(format!("{}/login?next={}", frame.root, encoded(&here)));
+        }
+        let heading = match error.code.status() {
+            500.. => "Something went wrong",
+            _ if is_post => "That was not done",
+            403 => "This key cannot see that",
+            404 => "Not found",
+            _ => "That cannot be shown",
+        };
+        let back = if is_post && !here.ends_with("/logout") { here } else { frame.root.clone() };
+        render_refused(&Refusal { frame, heading, error, back }, Some(error))
+            .unwrap_or_else(|_| status_of(error.code).into_response())
+    }
+}

@@ -1,0 +1,210 @@
+//! Lays a workflow out from left to right, for a template to draw as SVG.
+//!
+//! Each step goes in the column after its latest source. An edge that skips columns takes a narrow
+//! place of its own in each, so that it never runs behind a step.
+
+use std::fmt::Write as _;
+
+use throughline_engine::definition::short_type_name;
+use throughline_engine::plan::{NodeIndex, Plan};
+
+use super::show::{State, shortened};
+
+pub(super) const STEP_WIDTH: i32 = 164;
+pub(super) const STEP_HEIGHT: i32 = 54;
+const PASSAGE_HEIGHT: i32 = 4;
+const COLUMN_GAP: i32 = 44;
+const ROW_GAP: i32 = 16;
+const MARGIN: i32 = 12;
+
+/// How far below the graph a loopback runs.
+const LOOP_DROP: i32 = 20;
+
+/// Past this many steps and passages, or this many edges, a drawing helps nobody.
+const MAX_PLACES: usize = 600;
+
+pub(super) struct Graph {
+    pub width: i32,
+    pub height: i32,
+    pub steps: Vec<Step>,
+    pub edges: Vec<Edge>,
+}
+
+pub(super) struct Step {
+    pub index: NodeIndex,
+    pub x: i32,
+    pub y: i32,
+    pub id: String,
+    pub label: String,
+    pub caption: String,
+    /// Only in a run.
+    pub state: Option<State>,
+    pub link: Option<String>,
+    pub is_selected: bool,
+}
+
+pub(super) struct Edge {
+    pub path: String,
+    pub ends: [NodeIndex; 2],
+    /// Whether it has a condition, or leads back.
+    pub is_dashed: bool,
+    pub is_taken: bool,
+}
+
+/// A step, or an edge's way through a column.
+struct Place {
+    column: usize,
+    height: i32,
+    sources: Vec<usize>,
+    /// Of its middle.
+    y: i32,
+}
+
+impl Place {
+    fn left(&self) -> i32 {
+        MARGIN + self.column as i32 * (STEP_WIDTH + COLUMN_GAP)
+    }
+}
+
+impl Graph {
+    /// Nothing if it is too large to draw.
+    pub fn of(plan: &Plan) -> Option<Self> {
+        let (mut places, mut routes) = (Vec::<Place>::new(), Vec::new());
+        let mut place_of = vec![0_usize; plan.nodes.len()];
+        for &index in &plan.order {
+            let incoming = &plan.nodes[index].incoming;
+            let after = incoming.iter().map(|edge| places[place_of[edge.source]].column + 1);
+            let (column, mut sources) = (after.max().unwrap_or(0), Vec::new());
+            for edge in incoming {
+                let mut route = vec![place_of[edge.source]];
+                for column in places[route[0]].column + 1..column {
+                    let sources = Vec::from_iter(route.last().copied());
+                    route.push(places.len());
+                    places.push(Place { column, height: PASSAGE_HEIGHT, sources, y: 0 });
+                }
+                sources.extend(route.last());
+                routes.push((route, [edge.source, index], edge.condition.is_some()));
+                if places.len().max(routes.len()) > MAX_PLACES {
+                    return None;
+                }
+            }
+            place_of[index] = places.len();
+            places.push(Place { column, height: STEP_HEIGHT, sources, y: 0 });
+        }
+        if places.len() > MAX_PLACES {
+            return None;
+        }
+        let mut bottom = stack(&mut places);
+
+        let mut edges = Vec::new();
+        for (route, ends, is_dashed) in routes {
+            let route = route.iter().chain([&place_of[ends[1]]]).map(|place| &places[*place]);
+            edges.push(Edge { path: path_along(route), ends, is_dashed, is_taken: false });
+        }
+        for refinement in &plan.flow.refinements {
+            let ends = [refinement.gate, refinement.target];
+            bottom += LOOP_DROP;
+            let path = path_back(ends.map(|node| &places[place_of[node]]), bottom);
+            edges.push(Edge { path, ends, is_dashed: true, is_taken: false });
+        }
+        let step = |&index: &NodeIndex| {
+            let (node, place) = (&plan.nodes[index], &places[place_of[index]]);
+            let repeats = if node.looping.is_some() { " loop" } else { "" };
+            Step {
+                index,
+                x: place.left(),
+                y: place.y - STEP_HEIGHT / 2,
+                id: node.id.clone(),
+                label: shortened(&node.id, 15),
+                caption: format!("{}{repeats}", shortened(short_type_name(&node.type_id), 14)),
+                state: None,
+                link: None,
+                is_selected: false,
+            }
+        };
+        let steps = plan.order.iter().map(step).collect();
+        let width = places.iter().map(Place::left).max()? + STEP_WIDTH + MARGIN;
+        Some(Self { width, height: bottom + MARGIN, steps, edges })
+    }
+}
+
+/// Puts each place as near the mean of its sources as its neighbours allow, and returns the bottom.
+fn stack(places: &mut [Place]) -> i32 {
+    for column in 0..=places.iter().map(|place| place.column).max().unwrap_or(0) {
+        let wanted = |place: &Place| {
+            let sum: i32 = place.sources.iter().map(|source| places[*source].y).sum();
+            sum / place.sources.len().max(1) as i32
+        };
+        let members = places.iter().enumerate().filter(|(_, place)| place.column == column);
+        let mut members: Vec<_> = members.map(|(index, place)| (wanted(place), index)).collect();
+        members.sort_unstable();
+        let (mut free, mut pushed) = (i32::MIN / 2, 0);
+        for &(wanted, index) in &members {
+            let place = &mut places[index];
+            place.y = wanted.max(free + place.height / 2);
+            free = place.y + place.height / 2 + ROW_GAP;
+            pushed += place.y - wanted;
+        }
+        for &(_, index) in &members {
+            places[index].y -= pushed / members.len() as i32;
+        }
+    }
+    let top = places.iter().map(|place| place.y - place.height / 2).min().unwrap_or(0);
+    places.iter_mut().for_each(|place| place.y += MARGIN - top);
+    places.iter().map(|place| place.y + place.height / 2).max().unwrap_or(0)
+}
+
+fn path_along<'a>(mut route: impl Iterator<Item = &'a Place>) -> String {
+    let Some(mut last) = route.next() else { return String::new() };
+    let mut path = format!("M{} {}", last.left() + STEP_WIDTH, last.y);
+    for place in route {
+        let (x, y, bend) = (place.left(), place.y, place.left() - COLUMN_GAP / 2);
+        let _ = write!(path, "H{}C{bend} {} {} {y} {x} {y}", x - COLUMN_GAP, last.y, bend - 8);
+        last = place;
+    }
+    path
+}
+
+/// Down the gap after the gate, under everything, and up the gap before the target.
+fn path_back([gate, target]: [&Place; 2], depth: i32) -> String {
+    let (right, left) = (gate.left() + STEP_WIDTH, target.left());
+    let [from, to] = [gate.y, target.y].map(|y| y + STEP_HEIGHT / 3);
+    format!("M{right} {from}h{0}V{depth}H{1}V{to}H{left}", MARGIN - 2, left - MARGIN + 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use throughline_engine::definition;
+
+    use super::*;
+
+    fn graph(steps: &str) -> Option<Graph> {
+        Graph::of(
+            &definition::load(format!("steps: {{{steps}}}").as_bytes(), Some("w")).unwrap().plan,
+        )
+    }
+
+    #[test]
+    fn steps_follow_their_sources_and_never_overlap() {
+        let graph = graph(
+            "a: {type: noop}, b: {type: noop, after: a}, c: {type: noop, after: a},
+             d: {type: noop, after: [a, b, c]}, e: {type: noop}",
+        );
+        let Graph { steps, edges, width, height } = graph.unwrap();
+        let step = |index| steps.iter().find(|step| step.index == index).unwrap();
+        assert_eq!(edges.len(), 5);
+        assert!(edges.iter().all(|edge| step(edge.ends[0]).x + STEP_WIDTH < step(edge.ends[1]).x));
+        for (number, one) in steps.iter().enumerate() {
+            assert!(one.y >= 0 && one.y + STEP_HEIGHT <= height && one.x + STEP_WIDTH <= width);
+            let is_apart = |other: &Step| one.x != other.x || (one.y - other.y).abs() > STEP_HEIGHT;
+            assert!(steps[..number].iter().all(is_apart), "{}", one.id);
+        }
+    }
+
+    #[test]
+    fn a_graph_with_too_many_passages_is_not_drawn() {
+        let step = |n| format!("s{n}: {{type: noop, after: [first, s{}]}}, ", n - 1);
+        let chain: String = (1..50).map(step).collect();
+        assert!(graph(&format!("{chain} first: {{type: noop}}, s0: {{type: noop}}")).is_none());
+    }
+}

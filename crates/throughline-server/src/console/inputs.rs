@@ -1,0 +1,79 @@
+//! Form fields for typed values: a workflow's inputs, and the answers to a step's questions.
+
+use serde_json::Value;
+use throughline_protocol::{ApiError, json};
+
+use super::show::{Choice, text};
+use super::visit::Form;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Control {
+    Line,
+    Lines,
+    Number,
+    Json,
+    /// Each choice's value is JSON.
+    Select,
+}
+
+pub(super) struct Input {
+    pub name: String,
+    pub label: String,
+    pub help: String,
+    pub placeholder: String,
+    pub is_required: bool,
+    pub control: Control,
+    pub choices: Vec<Choice>,
+    /// What was typed, or else what it starts with.
+    pub typed: String,
+}
+
+impl Input {
+    /// `schema` is read for its `type`, `enum` and `description`. Without a type the value is text.
+    pub fn new(name: String, label: &str, schema: &Value, form: &Form) -> Self {
+        let typed = form.filled(&name);
+        let choice = |value: &Value| Choice::new(&value.to_string(), &plain(value), typed);
+        let (control, choices) = match (schema["enum"].as_array(), schema["type"].as_str()) {
+            (Some(values), _) => (Control::Select, values.iter().map(choice).collect()),
+            (_, Some("boolean")) => {
+                (Control::Select, vec![choice(&true.into()), choice(&false.into())])
+            }
+            (_, Some("number" | "integer")) => (Control::Number, Vec::new()),
+            (_, None | Some("string")) => (Control::Line, Vec::new()),
+            _ => (Control::Json, Vec::new()),
+        };
+        Self {
+            typed: typed.unwrap_or_default().to_owned(),
+            name,
+            label: label.to_owned(),
+            help: text(&schema["description"]),
+            placeholder: String::new(),
+            is_required: false,
+            control,
+            choices,
+        }
+    }
+
+    /// Nothing if it was left empty. Whether the value fits is for the API to say.
+    pub fn value(&self) -> Result<Option<Value>, ApiError> {
+        let invalid = |fault: String| ApiError::invalid(format!("“{}” {fault}", self.label));
+        match (self.control, json::parse(self.typed.as_bytes())) {
+            _ if self.typed.is_empty() => Ok(None),
+            (Control::Line | Control::Lines, _) => Ok(Some(self.typed.clone().into())),
+            (_, Ok(value)) => Ok(Some(value)),
+            (Control::Number, Err(_)) => Err(invalid("must be a number, such as 12.5".to_owned())),
+            (_, Err(error)) => Err(invalid(format!("is not valid JSON: {error}"))),
+        }
+    }
+}
+
+/// A value as someone who knows no JSON would write it.
+pub(super) fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(true) => "Yes".to_owned(),
+        Value::Bool(false) => "No".to_owned(),
+        Value::Null => "None".to_owned(),
+        other => other.to_string(),
+    }
+}

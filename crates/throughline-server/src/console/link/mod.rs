@@ -1,0 +1,223 @@
+//! The page behind a signed link. Opening it changes nothing, and its form goes to the API's route
+//! for that link, which alone says who may decide.
+
+mod answer;
+mod subject;
+
+use askama::Template;
+use axum::http::header::{ACCEPT, AUTHORIZATION, CACHE_CONTROL, VARY};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use throughline_protocol::{ApiError, ErrorCode, EventType, Scope};
+use throughline_runtime::Recorded;
+use throughline_runtime::tokens::{Intent, Token};
+use throughline_store::{Entry, Event};
+
+use self::answer::Answers;
+use self::subject::Subject;
+use super::frame::Frame;
+use super::show::{State, When, local_id, text};
+use super::visit::{Shown, Visit, encoded, render_refused, root, see_other};
+use crate::auth::no_such_run;
+use crate::call::Call;
+use crate::openwop::interrupts::run_of;
+
+/// How many of the questions that were asked about a request its page shows.
+const SHOWN_QUESTIONS: usize = 20;
+
+/// For a browser that has opened `/interrupts/{token}`. Programs ask for JSON, or for anything.
+pub(crate) fn page_behind_link(call: &Call) -> Option<Response> {
+    let is_browser = call.header(ACCEPT)?.trim_start().starts_with("text/html");
+    let page = || see_other(format!("{}/link/{}", root(&call.app), call.raw_segment(1)));
+    is_browser.then(|| ([(VARY, "accept"), (CACHE_CONTROL, "no-store")], page()).into_response())
+}
+
+#[derive(Default, Template)]
+#[template(path = "link.html")]
+struct Page<'a> {
+    frame: Frame,
+    /// Nothing once the link has expired.
+    subject: Option<Subject>,
+    outcome: Option<Outcome>,
+    asked: Option<When>,
+    deadline: Option<When>,
+    questions: Vec<(String, String)>,
+    /// Who has voted, for a visitor who could list that anyway.
+    voters: Vec<String>,
+    answers: Option<Answers>,
+    /// Where to log in, if the visitor must be someone else to decide.
+    login: Option<String>,
+    run: Option<String>,
+    error: Option<&'a ApiError>,
+}
+
+struct Outcome {
+    state: State,
+    by: String,
+    when: Option<When>,
+    remark: String,
+}
+
+impl Outcome {
+    fn new(label: &str, like: &str, remark: &str) -> Self {
+        let state = State { label: label.to_owned(), ..State::of(like) };
+        Self { state, by: String::new(), when: None, remark: remark.to_owned() }
+    }
+
+    fn of(visit: &Visit, event: &Event, resolved: &Value) -> Self {
+        let (label, like) = match resolved["action"].as_str() {
+            Some("accept") => ("Approved", "completed"),
+            Some("edit-accept") => ("Approved with changes", "completed"),
+            Some("reject") => ("Rejected", "failed"),
+            Some("refine") => ("Sent back for changes", "paused"),
+            Some("timeout") => ("Timed out", "expired"),
+            _ => ("Answered", "completed"),
+        };
+        let comments = [&resolved["resumeValue"]["feedback"], &resolved["refineFeedback"]["text"]];
+        Self {
+            by: text(&resolved["resolvedBy"]["subjectId"]),
+            when: Some(When::new(event.entry.time, visit.now)),
+            ..Self::new(
+                label,
+                like,
+                comments.into_iter().find_map(Value::as_str).unwrap_or_default(),
+            )
+        }
+    }
+}
+
+/// The interrupt that a link names, whether or not it is still open.
+struct Linked {
+    token: Token,
+    recorded: Recorded,
+    request: Value,
+    sequence: u32,
+}
+
+impl Linked {
+    async fn open(visit: &Visit) -> Result<Self, ApiError> {
+        let token = Token::verify(&visit.call.segment(2), &visit.app.world.vault)?;
+        let row = run_of(&visit.app, &token.run_id).await?;
+        let recorded = visit.app.runtime.recorded(&row.tenant, &row.id).await?;
+        let recorded = recorded.ok_or_else(no_such_run)?;
+        let found = payloads(&recorded, &token, EventType::InterruptRequested)
+            .find(|(event, _)| row.id.interrupt_id(event.sequence()) == token.interrupt_id);
+        let (sequence, request) =
+            found.map(|(event, request)| (event.sequence(), request)).ok_or_else(no_such_run)?;
+        Ok(Self { token, recorded, request, sequence })
+    }
+
+    /// Whether the visitor's key can count as a name here. Any other key is left out of the
+    /// request, since the link may do without.
+    fn knows(&self, visit: &Visit) -> bool {
+        let caller = visit.authorize(Scope::ApprovalsRespond);
+        caller.is_ok_and(|caller| *caller.tenant() == self.recorded.row.tenant)
+    }
+
+    fn outcome(&self, visit: &Visit) -> Outcome {
+        let mut resolutions = payloads(&self.recorded, &self.token, EventType::InterruptResolved);
+        match resolutions.find(|(_, resolved)| resolved["interruptId"] == self.token.interrupt_id) {
+            Some((event, resolved)) => Outcome::of(visit, &event, &resolved),
+            None => {
+                Outcome::new("No longer needed", "cancelled", "It closed before anyone decided.")
+            }
+        }
+    }
+
+    fn questions(&self) -> Vec<(String, String)> {
+        let notes = payloads(&self.recorded, &self.token, EventType::LogAppended);
+        let asked = notes.filter(|(event, note)| {
+            event.sequence() > self.sequence && note["fields"]["action"] == "ask"
+        });
+        let question =
+            |(_, note): (Event, Value)| (text(&note["fields"]["askedBy"]), text(&note["message"]));
+        asked.take(SHOWN_QUESTIONS).map(question).collect()
+    }
+}
+
+/// The events of one type that the link's step has had.
+fn payloads<'a>(
+    recorded: &'a Recorded,
+    token: &'a Token,
+    kind: EventType,
+) -> impl Iterator<Item = (Event<'a>, Value)> {
+    let events = recorded.log.iter().flat_map(Entry::events);
+    events
+        .filter(move |event| {
+            event.line.kind == kind.as_str() && event.line.subject == token.node_id
+        })
+        .filter_map(|event| Some((event, serde_json::from_str(event.line.payload).ok()?)))
+}
+
+pub(super) async fn show(visit: Visit) -> Shown {
+    page(&visit, None).await
+}
+
+async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
+    let mut page = Page { frame: visit.frame(), ..Page::default() };
+    let linked = match Linked::open(visit).await {
+        Ok(linked) => linked,
+        Err(error) if error.code.status() >= 500 => return Err(error),
+        Err(error) => {
+            let remark = match error.code {
+                ErrorCode::NotFound => "What it was about is no longer kept.",
+                _ => "Check that all of it was copied, or ask for a new one.",
+            };
+            page.outcome = Some(Outcome::new("This link does not work", "expired", remark));
+            return render_refused(&page, Some(&error));
+        }
+    };
+    let Linked { token, recorded, request, .. } = &linked;
+    let (is_known, has_expired) = (linked.knows(visit), token.expires_at <= visit.now);
+    let may_read =
+        visit.authorize(Scope::RunsRead).is_ok_and(|own| *own.tenant() == recorded.row.tenant);
+    page.run = may_read.then(|| local_id(&token.run_id).to_owned());
+    page.subject = (!has_expired).then(|| Subject::of(request, &token.node_id));
+    match recorded.run.find_interrupt(&token.node_id, Some(&token.interrupt_id), visit.now) {
+        Err(_) if has_expired => {
+            let Outcome { state, when, .. } = linked.outcome(visit);
+            page.outcome = Some(Outcome { state, when, by: String::new(), remark: String::new() });
+        }
+        Err(_) => page.outcome = Some(linked.outcome(visit)),
+        Ok(_) if has_expired => {
+            page.outcome =
+                Some(Outcome::new("This link has expired", "expired", "Ask for a new one."));
+        }
+        Ok((_, open)) => {
+            page.asked = Some(When::new(open.requested_at, visit.now));
+            page.deadline = open.deadline().map(|deadline| When::new(deadline, visit.now));
+            page.questions = linked.questions();
+            page.voters = open.voters().filter(|_| is_known).map(str::to_owned).collect();
+            let voter = visit.caller().ok().filter(|_| is_known).map(|caller| caller.subject());
+            match (token.intent, open.check_voter(voter.as_ref())) {
+                (Intent::Inspect, _) => {}
+                (Intent::Resolve, Ok(())) => {
+                    page.answers = Some(Answers::new(request, &visit.form))
+                }
+                (Intent::Resolve, Err(_)) => {
+                    let here = format!("{}{}", page.frame.root, visit.path());
+                    page.login = Some(format!("{}/login?next={}", page.frame.root, encoded(&here)));
+                }
+            }
+        }
+    }
+    page.error = error;
+    render_refused(&page, error)
+}
+
+pub(super) async fn decide(mut visit: Visit) -> Shown {
+    match submit(&mut visit).await {
+        Ok(()) => Ok(visit.go_to(visit.path())),
+        Err(error) => page(&visit, Some(&error)).await,
+    }
+}
+
+async fn submit(visit: &mut Visit) -> Result<(), ApiError> {
+    let linked = Linked::open(visit).await?;
+    if !linked.knows(visit) {
+        visit.call.headers.remove(AUTHORIZATION);
+    }
+    let value = Answers::new(&linked.request, &visit.form).resume_value(&visit.form)?;
+    let path = format!("/interrupts/{}", visit.call.raw_segment(2));
+    visit.post(&path, json!({"resumeValue": value})).await.map(drop)
+}

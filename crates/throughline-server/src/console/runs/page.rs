@@ -1,0 +1,246 @@
+//! One run: its graph, its timeline, one of its steps, and its events.
+
+use std::time::Duration;
+
+use askama::Template;
+use serde_json::Value;
+use throughline_engine::plan::{NodeIndex, Plan};
+use throughline_engine::run::{Inspection, Run};
+use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
+use throughline_runtime::tokens::Token;
+use throughline_store::{Entry, Event, RunRow};
+
+use super::run_id;
+use super::step::{Fault, Panel, payload, status_in};
+use super::timeline::{self, Bar};
+use crate::auth::no_such_run;
+use crate::console::code::Code;
+use crate::console::frame::Frame;
+use crate::console::graph::Graph;
+use crate::console::show::{State, When, duration, local_id, run_name, shortened, text};
+use crate::console::visit::{Shown, Visit, encoded, render};
+
+const SHOWN_EVENTS: usize = 200;
+const SHOWN_WAITS: usize = 10;
+
+#[derive(Template)]
+#[template(path = "run.html")]
+struct Page {
+    frame: Frame,
+    id: String,
+    workflow: String,
+    revision: u32,
+    state: State,
+    is_live: bool,
+    started: When,
+    duration: String,
+    owner: String,
+    /// Each with its form in a query.
+    tags: Vec<(String, String)>,
+    /// How other runs stand to this one, and their ids.
+    relatives: Vec<(&'static str, String)>,
+    offers: Offers,
+    once: String,
+    error: Option<Fault>,
+    failed_step: String,
+    waits: Vec<Wait>,
+    graph: Option<Graph>,
+    timeline: Vec<Line>,
+    panel: Option<Panel>,
+    inputs: Code,
+    outputs: Option<Code>,
+    event_count: usize,
+    events: Vec<Logged>,
+}
+
+struct Offers {
+    pause: bool,
+    resume: bool,
+    cancel: bool,
+    retry: bool,
+    fork: bool,
+    workflow: bool,
+}
+
+struct Wait {
+    title: String,
+    step: String,
+    since: When,
+    token: Option<String>,
+}
+
+struct Line {
+    id: String,
+    link: String,
+    state: State,
+    duration: String,
+    bars: Vec<Bar>,
+    is_selected: bool,
+}
+
+struct Logged {
+    sequence: u32,
+    offset: String,
+    kind: String,
+    step: String,
+    payload: String,
+}
+
+async fn load(visit: &Visit) -> Result<(RunRow, Inspection, Vec<Entry>), ApiError> {
+    let tenant = visit.authorize(Scope::RunsRead)?.tenant();
+    let id = run_id(visit, visit.call.raw_segment(2))?;
+    let found = visit.app.world.store.run_with_log(tenant, &id, 0).await?;
+    let (row, log) = found.ok_or_else(no_such_run)?;
+    let plan = visit.app.runtime.workflows.plan(tenant, row.revision_id()).await?;
+    let mut inspection = Inspection::empty(id, plan);
+    for entry in &log {
+        for line in entry.lines.iter() {
+            inspection.fold(line.kind, line.subject, line.payload, entry.time)?;
+        }
+    }
+    Ok((row, inspection, log))
+}
+
+pub(in crate::console) async fn show(visit: Visit) -> Shown {
+    let (row, inspection, log) = load(&visit).await?;
+    let (run, events) = (inspection.run(), Vec::from_iter(log.iter().flat_map(Entry::events)));
+    let (plan, snapshot) = (run.plan(), serde_json::to_value(run.snapshot()).unwrap_or_default());
+    let summary = |index: NodeIndex| &snapshot["nodeStates"][&plan.nodes[index].id];
+    let status = |index| status_in(&row, summary(index));
+    let stories = timeline::stories(plan, &events);
+    let start = events.first().map_or(visit.now, |event| event.entry.time);
+    let end = row.ended_at.unwrap_or(visit.now);
+
+    let inline = (0..plan.nodes.len()).filter(|node| plan.is_inline(*node));
+    let listed = plan.order.iter().copied().chain(inline.filter(|node| !summary(*node).is_null()));
+    let listed: Vec<_> = listed.collect();
+    let selected = selection(&visit, plan, &listed, status);
+    let link = |index: NodeIndex| visit.link_with("step", Some(&plan.nodes[index].id));
+    let took = |index: NodeIndex| stories[index].duration(end).map(duration);
+    let line = |&index: &NodeIndex| Line {
+        id: plan.nodes[index].id.clone(),
+        link: link(index),
+        state: State::of(status(index)),
+        duration: took(index).unwrap_or_else(|| status(index).to_owned()),
+        bars: stories[index].bars(start, end),
+        is_selected: selected == Some(index),
+    };
+    let timeline = listed.iter().map(line).collect();
+
+    let mut graph = Graph::of(plan);
+    for step in graph.iter_mut().flat_map(|graph| &mut graph.steps) {
+        let index = step.index;
+        let detail = took(index).unwrap_or_else(|| status(index).to_owned());
+        step.caption = shortened(&format!("{} · {detail}", step.caption), 21);
+        (step.state, step.link) = (Some(State::of(status(index))), Some(link(index)));
+        step.is_selected = selected == Some(index);
+    }
+    for edge in graph.iter_mut().flat_map(|graph| &mut graph.edges) {
+        edge.is_taken = edge.ends.iter().all(|node| !stories[*node].attempts.is_empty());
+    }
+    let panel = match selected {
+        Some(node) => Some(
+            Panel::new(&visit, (&row, &inspection), node, &stories[node], summary(node)).await?,
+        ),
+        None => None,
+    };
+
+    let is_ending = |event: &&Event| {
+        EventType::parse(event.line.kind).is_some_and(|kind| kind.terminal_status().is_some())
+    };
+    let ending = events.last().filter(is_ending).map(payload).unwrap_or_default();
+    let started = When::of_json(&snapshot["startedAt"], visit.now);
+    let started = started.unwrap_or_else(|| When::new(start, visit.now));
+    let logged = |event: &Event| Logged::new(event, event.entry.time.since(start));
+    render(&Page {
+        frame: visit.frame(),
+        id: run_name(&row.id),
+        workflow: plan.id.clone(),
+        revision: row.revision,
+        state: State::of(run.status().as_str()),
+        is_live: !run.status().is_terminal(),
+        duration: duration(end.since(started.at)),
+        started,
+        owner: text(&snapshot["owner"]["subject"]["subjectId"]),
+        tags: run.tags().iter().map(|tag| (tag.clone(), encoded(tag))).collect(),
+        relatives: relatives(run, &snapshot),
+        offers: Offers::new(&visit, run, &snapshot),
+        once: visit.new_idempotency_key(),
+        error: Fault::of(&ending["error"]),
+        failed_step: text(&ending["failedNodeId"]),
+        waits: waits(&visit, run),
+        graph,
+        timeline,
+        panel,
+        inputs: Code::json(&snapshot["variables"]),
+        outputs: ending.get("outputs").map(Code::json),
+        event_count: events.len(),
+        events: events[events.len().saturating_sub(SHOWN_EVENTS)..].iter().map(logged).collect(),
+    })
+}
+
+/// The step that was asked for, or else the one that most needs a look.
+fn selection<'a>(
+    visit: &Visit,
+    plan: &Plan,
+    listed: &[NodeIndex],
+    status: impl Fn(NodeIndex) -> &'a str,
+) -> Option<NodeIndex> {
+    const URGENCY: [&str; 5] = ["completed", "running", "retrying", "suspended", "failed"];
+    let asked = visit.query("step").and_then(|id| plan.index_by_id.get(&id).copied());
+    let urgency = |node: &NodeIndex| URGENCY.iter().position(|name| *name == status(*node));
+    asked.or_else(|| listed.iter().copied().max_by_key(urgency))
+}
+
+fn relatives(run: &Run, snapshot: &Value) -> Vec<(&'static str, String)> {
+    let source = snapshot["parentRunId"].as_str().map(|id| local_id(id).to_owned());
+    let relatives = [
+        ("Parent", run.parent().map(run_name)),
+        ("Forked from", source),
+        ("Retried as", run.retried_as().map(run_name)),
+    ];
+    relatives.into_iter().filter_map(|(relation, id)| Some((relation, id?))).collect()
+}
+
+fn waits(visit: &Visit, run: &Run) -> Vec<Wait> {
+    let may_answer = visit.may(Scope::ApprovalsRespond);
+    let waits = run.open_interrupts().take(SHOWN_WAITS).map(|(step, open)| Wait {
+        title: shortened(open.title().unwrap_or(step), 200),
+        step: step.to_owned(),
+        since: When::new(open.requested_at, visit.now),
+        token: may_answer.then(|| Token::new(run.id(), step, open).sign(&visit.app.world.vault)),
+    });
+    waits.collect()
+}
+
+impl Offers {
+    fn new(visit: &Visit, run: &Run, snapshot: &Value) -> Self {
+        let (status, fork) = (run.status(), visit.may(Scope::RunsCreate));
+        let cancel = visit.may(Scope::RunsCancel)
+            && !status.is_terminal()
+            && status != RunStatus::Cancelling;
+        Self {
+            pause: cancel && status == RunStatus::Running,
+            resume: cancel && status == RunStatus::Paused,
+            cancel,
+            retry: fork
+                && status == RunStatus::Failed
+                && run.retried_as().is_none()
+                && snapshot["compensationStatus"] == "none",
+            fork,
+            workflow: visit.may(Scope::ManifestRead),
+        }
+    }
+}
+
+impl Logged {
+    fn new(event: &Event, offset: Duration) -> Self {
+        Self {
+            sequence: event.sequence(),
+            offset: duration(offset),
+            kind: event.line.kind.to_owned(),
+            step: event.line.subject.to_owned(),
+            payload: shortened(event.line.payload, 400),
+        }
+    }
+}

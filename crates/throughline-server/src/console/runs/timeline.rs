@@ -1,0 +1,112 @@
+//! When each step of a run was doing what, from the run's events.
+
+use std::time::Duration;
+
+use throughline_engine::plan::Plan;
+use throughline_protocol::{EventType, Timestamp};
+use throughline_store::Event;
+
+/// A step with more stretches than this shows its latest.
+const MAX_BARS: usize = 24;
+
+/// A stretch of an attempt in which it worked, or waited for someone.
+#[derive(Clone, Copy)]
+pub(super) struct Stretch {
+    pub from: Timestamp,
+    pub to: Option<Timestamp>,
+    /// A state's name. While the stretch lasts it is what the step is doing, and then how it ended.
+    pub state: &'static str,
+}
+
+pub(super) struct Attempt<'a> {
+    pub started: Event<'a>,
+    pub ended: Option<Event<'a>>,
+    pub state: &'static str,
+}
+
+#[derive(Default)]
+pub(super) struct Story<'a> {
+    /// Those of its passes too.
+    pub events: Vec<Event<'a>>,
+    pub attempts: Vec<Attempt<'a>>,
+    stretches: Vec<Stretch>,
+}
+
+/// A story for each node of the plan.
+pub(super) fn stories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<Story<'a>> {
+    let mut stories: Vec<_> = plan.nodes.iter().map(|_| Story::default()).collect();
+    for event in events {
+        if let Some(unit) = plan.unit_named(event.line.subject) {
+            stories[unit.node].events.push(*event);
+            if unit.pass.is_none() {
+                stories[unit.node].follow(*event);
+            }
+        }
+    }
+    stories
+}
+
+impl<'a> Story<'a> {
+    fn follow(&mut self, event: Event<'a>) {
+        let time = event.entry.time;
+        let (ending, next) = match EventType::parse(event.line.kind) {
+            Some(EventType::NodeStarted) => (Some("interrupted"), Some("running")),
+            Some(EventType::NodeSuspended) => (None, Some("suspended")),
+            Some(EventType::NodeResumed) => (None, Some("running")),
+            Some(EventType::NodeCompleted) => (Some("completed"), None),
+            Some(EventType::NodeFailed | EventType::NodeRetried) => (Some("failed"), None),
+            Some(EventType::NodeCancelled) => (Some("cancelled"), None),
+            _ => return,
+        };
+        if let Some(stretch) = self.stretches.last_mut().filter(|last| last.to.is_none()) {
+            stretch.to = Some(time);
+            if stretch.state != "suspended" {
+                stretch.state = ending.unwrap_or("completed");
+            }
+        }
+        if let Some(attempt) = self.attempts.last_mut().filter(|last| last.ended.is_none()) {
+            attempt.state = ending.or(next).unwrap_or(attempt.state);
+            attempt.ended = ending.map(|_| event);
+        }
+        if event.line.kind == EventType::NodeStarted.as_str() {
+            self.attempts.push(Attempt { started: event, ended: None, state: "running" });
+        }
+        self.stretches.extend(next.map(|state| Stretch { from: time, to: None, state }));
+    }
+
+    /// From its first start to its last end, or to `end` if it is still going.
+    pub fn duration(&self, end: Timestamp) -> Option<Duration> {
+        let (first, last) = self.stretches.first().zip(self.stretches.last())?;
+        Some(last.to.unwrap_or(end).since(first.from))
+    }
+
+    /// Its stretches as hundredths of the time from `start` to `end`. An instant shows only if it
+    /// is all that there is to show.
+    pub fn bars(&self, start: Timestamp, end: Timestamp) -> Vec<Bar> {
+        let share = |time: Timestamp| {
+            Bar::SCALE * time.millis_since(start) as f64 / end.millis_since(start).max(1) as f64
+        };
+        let has_waited = self.stretches.iter().any(|stretch| stretch.state == "suspended");
+        let shown = self.stretches.iter().filter(|stretch| {
+            !has_waited || stretch.state == "suspended" || stretch.to != Some(stretch.from)
+        });
+        let bar = |stretch: &Stretch| {
+            let (left, right) = (share(stretch.from), share(stretch.to.unwrap_or(end)));
+            let tone = crate::console::show::State::of(stretch.state).tone;
+            Bar { left, width: (right - left).max(Bar::THINNEST), tone }
+        };
+        shown.rev().take(MAX_BARS).map(bar).collect()
+    }
+}
+
+pub(super) struct Bar {
+    pub left: f64,
+    pub width: f64,
+    pub tone: &'static str,
+}
+
+impl Bar {
+    const THINNEST: f64 = 1.0;
+    /// Leaves room for an instant at the very end.
+    const SCALE: f64 = 100.0 - Self::THINNEST;
+}

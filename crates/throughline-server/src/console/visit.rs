@@ -1,0 +1,214 @@
+//! One request to the console: who makes it, what their form says, and the way to the API.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{FromRequest, Request};
+use axum::http::header::{AUTHORIZATION, LOCATION};
+use axum::http::{Method, StatusCode};
+use axum::response::{Html, IntoResponse, Response};
+use data_encoding::HEXLOWER;
+use http_body_util::BodyExt;
+use serde_json::Value;
+use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
+use tower::ServiceExt;
+
+use super::Console;
+use super::frame::{Frame, Notice, Refusals};
+use super::session::{self, Session};
+use crate::App;
+use crate::auth::Caller;
+use crate::call::Call;
+
+/// What a handler returns.
+pub(super) type Shown = Result<Response, ApiError>;
+
+pub(super) struct Visit {
+    /// It bears the session's key and no other, so the API's checks apply to it as they are.
+    pub call: Call,
+    pub app: Arc<App>,
+    pub session: Option<Session>,
+    pub form: Form,
+    pub now: Timestamp,
+    is_post: bool,
+    api: Router,
+}
+
+impl Visit {
+    /// The visit, and whether it may go on.
+    pub async fn begin(console: Console, request: Request) -> (Self, Result<(), ApiError>) {
+        let Console { app, api } = console;
+        let is_post = request.method() == Method::POST;
+        let Ok(call) = Call::from_request(request, &app).await;
+        let (now, form) = (app.world.clock.now(), Form::default());
+        let mut visit = Self { call, app, session: None, form, now, is_post, api };
+        let admitted = visit.admit().await;
+        (visit, admitted)
+    }
+
+    async fn admit(&mut self) -> Result<(), ApiError> {
+        self.call.headers.remove(AUTHORIZATION);
+        self.session = Session::resume(&self.call).await?;
+        if let Some(session) = &self.session {
+            self.call.headers.insert(AUTHORIZATION, session.authorization.clone());
+            if let Some(meter) = &self.app.meters.requests {
+                let message = "this key has made too many requests; wait a moment";
+                let taken = meter.take(&self.app, &session.caller);
+                taken.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
+            }
+            self.call.take_place(session.caller.tenant().key)?;
+        }
+        if self.is_post {
+            self.form = Form::parse(&self.call.payload().await?.bytes);
+            session::check_form(self)?;
+        }
+        Ok(())
+    }
+
+    pub fn caller(&self) -> Result<&Caller, ApiError> {
+        let nobody = || ApiError::new(ErrorCode::Unauthenticated, "log in first");
+        self.session.as_ref().map(|session| &session.caller).ok_or_else(nobody)
+    }
+
+    pub fn authorize(&self, scope: Scope) -> Result<&Caller, ApiError> {
+        let caller = self.caller()?;
+        caller.require(scope).map(|()| caller)
+    }
+
+    /// For choosing what to offer. The API decides what is allowed.
+    pub fn may(&self, scope: Scope) -> bool {
+        self.authorize(scope).is_ok()
+    }
+
+    /// A parameter of the query. A form sends its empty fields too, which count as absent.
+    pub fn query(&self, name: &str) -> Option<String> {
+        self.call.query(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// This page's path below the console's root.
+    pub fn path(&self) -> &str {
+        self.call.path().strip_prefix("/console").unwrap_or_default()
+    }
+
+    /// This page, with one parameter set or removed.
+    pub fn link_with(&self, name: &str, value: Option<&str>) -> String {
+        let kept = form_urlencoded::parse(self.call.raw_query().as_bytes())
+            .filter(|(key, text)| key != name && key != Notice::PARAMETER && !text.is_empty());
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
+        let link = format!("{}{}?{}", root(&self.app), self.path(), query.finish());
+        link.trim_end_matches('?').to_owned()
+    }
+
+    pub fn frame(&self) -> Frame {
+        Frame::of(self)
+    }
+
+    pub fn refusals(&self) -> Refusals {
+        let here = self.link_with(Notice::PARAMETER, None);
+        Refusals { frame: self.frame(), here, is_post: self.is_post }
+    }
+
+    /// Goes on to a path below the console's root.
+    pub fn go_to(&self, path: &str) -> Response {
+        see_other(format!("{}{path}", root(&self.app)))
+    }
+
+    /// For a form that must take effect once, however often it is sent.
+    pub fn new_idempotency_key(&self) -> String {
+        HEXLOWER.encode(&self.app.world.random.bytes::<16>())
+    }
+
+    pub async fn get(&self, path: &str) -> Result<Value, ApiError> {
+        self.send(Method::GET, path, Body::empty()).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<Value, ApiError> {
+        self.send(Method::POST, path, body.to_string().into()).await
+    }
+
+    async fn send(&self, method: Method, path: &str, body: Body) -> Result<Value, ApiError> {
+        let mut request = Request::builder().method(method).uri(path);
+        if let Some(authorization) = self.call.headers.get(AUTHORIZATION) {
+            request = request.header(AUTHORIZATION, authorization);
+        }
+        if let Some(key) = self.form.filled("once") {
+            request = request.header("idempotency-key", key);
+        }
+        let request = request.body(body).map_err(|error| ApiError::invalid(error.to_string()))?;
+        // The API counts the request as load itself.
+        self.call.place.lock().take();
+        let Ok(response) = self.api.clone().oneshot(request).await;
+        let status = response.status();
+        let bytes = response.into_body().collect().await.map(|body| body.to_bytes());
+        let reply = serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
+        if status.is_success() { Ok(reply) } else { Err(refusal(status, &reply)) }
+    }
+}
+
+/// Both protocols' errors have these two members, though not the same codes.
+fn refusal(status: StatusCode, reply: &Value) -> ApiError {
+    let with_status = || ErrorCode::ALL.iter().copied().find(|code| code.status() == status);
+    let code = reply["error"].as_str().and_then(ErrorCode::parse).or_else(with_status);
+    let message = reply["message"].as_str().unwrap_or(status.as_str());
+    ApiError::new(code.unwrap_or(ErrorCode::InternalError), message)
+}
+
+/// The console's path as browsers see it.
+pub(super) fn root(app: &App) -> String {
+    format!("{}/console", app.world.publisher.base_path())
+}
+
+pub(super) fn see_other(location: String) -> Response {
+    (StatusCode::SEE_OTHER, [(LOCATION, location)]).into_response()
+}
+
+pub(super) fn render(page: &impl Template) -> Shown {
+    let failed = |error: askama::Error| ApiError::new(ErrorCode::InternalError, error.to_string());
+    Ok(Html(page.render().map_err(failed)?).into_response())
+}
+
+/// A form again, beside what was wrong with it.
+pub(super) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> Shown {
+    let status = match error.map(|error| crate::reply::status_of(error.code)) {
+        // That status would call for HTTP's own authentication.
+        Some(StatusCode::UNAUTHORIZED) => StatusCode::FORBIDDEN,
+        status => status.unwrap_or(StatusCode::OK),
+    };
+    Ok((status, render(page)?).into_response())
+}
+
+/// Text as a value in a query.
+pub(super) fn encoded(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
+}
+
+#[derive(Default)]
+pub(super) struct Form(Vec<(String, String)>);
+
+impl Form {
+    /// Browsers send each line break as CR LF.
+    fn parse(body: &[u8]) -> Self {
+        let fields = form_urlencoded::parse(body);
+        Self(fields.map(|(name, text)| (name.into_owned(), text.replace("\r\n", "\n"))).collect())
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(own, _)| own == name).map(|(_, text)| text.as_str())
+    }
+
+    pub fn filled(&self, name: &str) -> Option<&str> {
+        self.all(name).next().filter(|text| !text.trim().is_empty())
+    }
+
+    /// Which button was pressed.
+    pub fn action(&self) -> &str {
+        self.filled("action").unwrap_or_default()
+    }
+
+    pub fn unknown_action() -> ApiError {
+        ApiError::invalid_field("action", "this page has no such action")
+    }
+}

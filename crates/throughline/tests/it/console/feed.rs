@@ -1,0 +1,104 @@
+//! Events and subscriptions, for an operator and for one customer.
+
+use super::*;
+use crate::sources::NOOP;
+
+fn publish(host: &Client, source: &str, kind: &str, count: usize) -> Vec<String> {
+    let events = vec![json!({"source": source, "type": format!("com.example.{kind}.paid")}); count];
+    let reply = host.post("/api/events", events.into()).is(201);
+    items(&reply["ids"]).iter().map(|id| text(id).to_owned()).collect()
+}
+
+fn subscribe(host: &Client, source: &str, url: &str) -> String {
+    let terms =
+        json!({"source": source, "types": ["com.example.order.*"], "url": url, "owner": source});
+    format!("/subscriptions/{}", text(&host.post("/api/subscriptions", terms).is(201)["id"]))
+}
+
+fn customer(host: &Host, name: &str) -> Client {
+    host.key(&["--name", name, "--source", name])
+}
+
+#[test]
+fn history_pages_backwards_through_exactly_what_the_api_shows() {
+    let host = Host::start();
+    host.register("test", NOOP);
+    publish(&host, "acme", "order", 30);
+    for _ in 0..60 {
+        host.start_run("test", json!({}));
+    }
+    publish(&host, "globex", "order", 2);
+    let readers = [
+        (Client::clone(&host), 272),
+        (host.key(&["--scopes", "read:events"]), 32),
+        (host.key(&["--scopes", "read:events", "--source", "acme", "--source", "test"]), 30),
+    ];
+    for (reader, count) in readers {
+        let history = reader.get("/eep/events?limit=1000").is(200);
+        let expected: Vec<_> =
+            items(&history["events"]).iter().rev().map(|event| text(&event["id"])).collect();
+        let pages = Browser::of(&reader).pages("/events").concat();
+        assert_eq!(all_between(&pages, r#"href="/console/events/"#, "?"), expected);
+        assert_eq!(expected.len(), count);
+    }
+}
+
+#[test]
+fn a_confined_key_reaches_only_its_own_entity() {
+    let (host, endpoint) = (Host::start(), Mock::start());
+    let run = host.launch(NOOP, json!({}));
+    let (acme, _globex) = (Browser::of(&customer(&host, "acme")), customer(&host, "globex"));
+    let foreign_event = publish(&host, "globex", "order", 1).remove(0);
+    let [own, foreign] = ["acme", "globex"].map(|source| subscribe(&host, source, &endpoint.url));
+    assert_eq!(destination(&acme.get("")), "/events");
+    for path in ["/events", "/subscriptions", &own] {
+        assert_lacks(&acme.page(path), "globex");
+    }
+    for path in [
+        "/runs",
+        &page_of(&run),
+        "/workflows",
+        "/workflows/test",
+        "/approvals",
+        "/events?source=globex",
+    ] {
+        assert_refused(&acme.get(path), 403, "confined");
+    }
+    assert_refused(&acme.get(&format!("/events/{foreign_event}")), 404, "may not see it");
+    assert_refused(&acme.get(&foreign), 404, "no such subscription");
+    for action in ["pause", "resume", "test", "redeliver"] {
+        assert_refused(&acme.submit(&foreign, &[("action", action)]), 404, "no such subscription");
+    }
+    let asked = acme.act(&own, &[("action", "redeliver"), ("event", &foreign_event)]);
+    assert_contains(&acme.page(&asked), "Not all could be queued");
+
+    acme.act(&own, &[("action", "test")]);
+    assert_eq!(
+        endpoint.next().answer(Answer::status(200)).json()["type"],
+        "com.eep.subscription.test"
+    );
+}
+
+#[test]
+fn the_backlog_counts_matching_events_and_a_skip_leaves_a_gap() {
+    let (host, endpoint) = (Host::start(), Mock::start());
+    let _acme = customer(&host, "acme");
+    let (admin, path) = (Browser::of(&host), subscribe(&host, "acme", &endpoint.url));
+    let backlog = || between(&admin.page(&path), r#"id="backlog">"#, "<");
+    admin.act(&path, &[("action", "pause")]);
+    assert_eq!(backlog(), "0");
+    publish(&host, "acme", "invoice", 40);
+    publish(&host, "acme", "order", 110);
+    assert_eq!(backlog(), "110");
+    assert_contains(&admin.page("/subscriptions"), ">60+<");
+
+    admin.act(&path, &[("action", "skip")]);
+    assert_contains(&admin.page(&path), "110 events were skipped");
+    assert_eq!(backlog(), "0");
+    publish(&host, "acme", "order", 1);
+    endpoint.next().answer(Answer::status(500));
+    eventually("the attempt", || {
+        admin.page(&path).contains("500 Internal Server Error").then_some(())
+    });
+    assert_eq!(backlog(), "1", "a delivery that awaits its retry");
+}

@@ -1,0 +1,112 @@
+//! The console, as a browser without scripts would use it. `tests/python` has a real one.
+
+mod escaping;
+mod feed;
+mod links;
+mod runs;
+mod sessions;
+
+use crate::support::*;
+
+/// A visitor, with or without a session.
+#[derive(Clone)]
+pub struct Browser {
+    client: Client,
+    csrf: String,
+}
+
+impl Browser {
+    pub fn anonymous(host: &Client) -> Self {
+        Self { client: host.anonymous(), csrf: String::new() }
+    }
+
+    /// Logs in with the client's key.
+    #[track_caller]
+    pub fn of(holder: &Client) -> Self {
+        let anonymous = Self::anonymous(holder);
+        let reply = anonymous.submit("/login", &[("key", key_of(holder))]);
+        let cookie = reply.header("set-cookie").unwrap().split(';').next().unwrap();
+        let browser = anonymous.with("cookie", cookie);
+        Self { csrf: between(&browser.page("/login"), r#"name="csrf" value=""#, "\""), ..browser }
+    }
+
+    fn with(&self, header: &str, value: &str) -> Self {
+        Self { client: self.client.with(header, value), ..self.clone() }
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.client.get(&format!("/console{path}"))
+    }
+
+    #[track_caller]
+    pub fn page(&self, path: &str) -> String {
+        let reply = self.get(path);
+        assert_eq!(reply.status, 200, "{path}: {}", reply.text);
+        reply.text
+    }
+
+    pub fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        let mut body = form_urlencoded::Serializer::new(String::new());
+        let body = body.extend_pairs(fields).append_pair("csrf", &self.csrf).finish();
+        let client = self.client.with("content-type", "application/x-www-form-urlencoded");
+        client.send("POST", &format!("/console{path}"), body)
+    }
+
+    /// Submits a form that must be taken, and returns the path that it leads to.
+    #[track_caller]
+    pub fn act(&self, path: &str, fields: &[(&str, &str)]) -> String {
+        destination(&self.submit(path, fields))
+    }
+
+    /// Every page of a list, by its links.
+    fn pages(&self, path: &str) -> Vec<String> {
+        let next = |page: &String| {
+            let link = page
+                .contains(r#"rel="next""#)
+                .then(|| between(page, r#"rel="next" href="/console"#, "\""));
+            link.map(|link| self.page(&link.replace("&#38;", "&")))
+        };
+        std::iter::successors(Some(self.page(path)), next).collect()
+    }
+}
+
+fn key_of(holder: &Client) -> &str {
+    holder.headers()["authorization"].to_str().unwrap().strip_prefix("Bearer ").unwrap()
+}
+
+#[track_caller]
+fn destination(reply: &Reply) -> String {
+    assert_eq!(reply.status, 303, "{}", reply.text);
+    reply.header("location").unwrap().split_once("/console").unwrap().1.to_owned()
+}
+
+#[track_caller]
+fn between(text: &str, start: &str, end: &str) -> String {
+    assert_contains(text, start);
+    all_between(text, start, end).swap_remove(0)
+}
+
+fn all_between(text: &str, start: &str, end: &str) -> Vec<String> {
+    text.split(start).skip(1).map(|rest| rest.split(end).next().unwrap().to_owned()).collect()
+}
+
+#[track_caller]
+fn assert_refused(reply: &Reply, status: u16, words: &str) {
+    assert_eq!(reply.status, status, "{}", reply.text);
+    assert_contains(&reply.text, words);
+}
+
+#[track_caller]
+fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "`{part}` is in: {text}");
+}
+
+fn page_of(run: &Run) -> String {
+    format!("/runs/{}", run.id.split_once('/').unwrap().1)
+}
+
+/// The page that a browser reaches by the run's signed link.
+fn link_page(host: &Client, run: &Run, query: &str) -> String {
+    let browser = host.anonymous().with("accept", "text/html,application/xhtml+xml,*/*;q=0.8");
+    destination(&browser.get(&run.link(query)))
+}

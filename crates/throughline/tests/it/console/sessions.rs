@@ -1,0 +1,170 @@
+//! Logging in, forged forms, and what a key's scopes open.
+
+use super::*;
+use crate::sources::ASLEEP;
+
+const SECTIONS: [&str; 5] = ["/runs", "/approvals", "/workflows", "/events", "/subscriptions"];
+
+#[test]
+fn a_login_sets_a_guarded_cookie_and_leads_back_to_the_page() {
+    let host = Host::start();
+    let visitor = Browser::anonymous(&host);
+    for section in SECTIONS {
+        let login = format!("/login?next=%2Fconsole%2F{}", &section[1..]);
+        assert_eq!(destination(&visitor.get(section)), login);
+    }
+    assert_eq!(host.get("/console/runs").status, 303, "a header is no session");
+    let wrong = visitor.submit("/login", &[("key", "a-guess")]);
+    assert_refused(&wrong, 403, "The API key is not known.");
+    assert_eq!(wrong.header("set-cookie"), None);
+
+    let log_in = |next| visitor.submit("/login", &[("key", Host::ADMIN_KEY), ("next", next)]);
+    let reply = log_in("/console/runs?q=eu");
+    assert_eq!(destination(&reply), "/runs?q=eu");
+    let (value, attributes) = reply.header("set-cookie").unwrap().split_once("; ").unwrap();
+    assert_eq!(attributes, "Path=/console; Max-Age=43200; HttpOnly; SameSite=Lax");
+    assert_lacks(value, Host::ADMIN_KEY);
+    for elsewhere in [
+        "https://example.com/console/",
+        "//example.com",
+        "/console.example.com",
+        "/console/\r\na: b",
+    ] {
+        assert_eq!(log_in(elsewhere).header("location"), Some("/console"));
+    }
+    assert_eq!(visitor.with("cookie", &format!("{value}A")).get("/runs").status, 303);
+    host.restart();
+    assert_eq!(destination(&visitor.with("cookie", value).get("")), "/runs");
+}
+
+#[test]
+fn a_session_ends_with_its_key_or_a_logout() {
+    let host = Host::start();
+    let key = host.post("/api/keys", json!({"name": "ann"})).is(201);
+    let ann = Browser::of(&host.with_api_key(text(&key["key"])));
+    assert_contains(
+        ann.submit("/logout", &[]).header("set-cookie").unwrap(),
+        "=; Path=/console; Max-Age=0",
+    );
+    ann.page("/runs");
+    assert!(host.delete(&format!("/api/keys/{}", text(&key["id"]))).status < 300);
+    assert_contains(&destination(&ann.get("/runs")), "/login");
+}
+
+#[test]
+fn a_form_needs_its_own_sessions_token_and_this_origin() {
+    let host = Host::start();
+    let run = host.launch(ASLEEP, json!({}));
+    let (admin, other) = (Browser::of(&host), Browser::of(&host));
+    let forged = [
+        Browser { csrf: String::new(), ..admin.clone() },
+        Browser { csrf: other.csrf, ..admin.clone() },
+        admin.with("sec-fetch-site", "same-site"),
+        admin.with("origin", "https://example.com"),
+        admin.with("origin", "null"),
+    ];
+    for browser in forged {
+        for path in
+            [&*page_of(&run), "/workflows/test", "/logout", "/subscriptions/sub_1", "/link/x"]
+        {
+            assert_refused(&browser.submit(path, &[("action", "cancel")]), 403, "another site");
+        }
+    }
+    let from_elsewhere = Browser::anonymous(&host).with("sec-fetch-site", "cross-site");
+    assert_refused(
+        &from_elsewhere.submit("/login", &[("key", Host::ADMIN_KEY)]),
+        403,
+        "another site",
+    );
+    admin.page(&format!("{}?action=cancel&csrf={}", page_of(&run), admin.csrf));
+    assert_eq!((run.status().as_str(), host.run_ids().len()), ("running", 1));
+    admin.client.get("/runs").refused(401, "unauthenticated");
+
+    admin.with("origin", &host.url()).act(&page_of(&run), &[("action", "cancel")]);
+    assert_eq!(run.status(), "cancelled");
+}
+
+#[test]
+fn a_key_gets_the_pages_and_actions_of_its_scopes_and_tenant() {
+    let host = Host::start();
+    let run = host.launch(ASLEEP, json!({}));
+    let reader = Browser::of(&host.key(&["--scopes", "runs:read"]));
+    let page = reader.page(&page_of(&run));
+    assert_lacks(&page, r#"name="action""#);
+    assert_contains(&page, "Shown to keys with the scope manifest:read");
+    for section in &SECTIONS[1..] {
+        assert_lacks(&page, &format!("/console{section}"));
+        assert_refused(&reader.get(section), 403, "lacks the scope");
+    }
+    for action in ["cancel", "pause", "retry", "replay"] {
+        assert_refused(
+            &reader.submit(&page_of(&run), &[("action", action)]),
+            403,
+            "lacks the scope",
+        );
+    }
+    assert_refused(&reader.submit("/workflows/test", &[]), 403, "runs:create");
+
+    let stranger = Browser::of(&host.tenant("other"));
+    assert_refused(&stranger.get(&page_of(&run)), 404, "no such run");
+    assert_refused(&stranger.submit(&page_of(&run), &[("action", "cancel")]), 404, "no such run");
+    assert_contains(&stranger.page(&format!("/runs?q={}", run.id)), "No run matches");
+    assert_eq!(run.status(), "running");
+}
+
+#[test]
+fn every_address_is_under_the_public_urls_path() {
+    let host = Host::with_flags(&["--public-url", "https://flows.example/base/"]);
+    let run = host.launch(crate::sources::GATE, json!({})).suspended();
+    let login = Browser::anonymous(&host).submit("/login", &[("key", Host::ADMIN_KEY)]);
+    assert_eq!(login.header("location"), Some("/base/console"));
+    let cookie = login.header("set-cookie").unwrap();
+    assert!(cookie.contains("Path=/base/console;") && cookie.ends_with("; Secure"), "{cookie}");
+
+    let admin = Browser::of(&host);
+    let details =
+        [&*page_of(&run), "/workflows/test", &link_page(&host, &run, "")].map(str::to_owned);
+    for path in SECTIONS.into_iter().chain(details.iter().map(String::as_str)) {
+        let page = admin.page(path);
+        for address in
+            ["href=\"", "src=\"", "action=\""].iter().flat_map(|at| all_between(&page, at, "\""))
+        {
+            assert!(
+                address.starts_with(['#', '?']) || address.starts_with("/base/console"),
+                "{address}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wrong_address_gets_a_page_that_says_so() {
+    let host = Host::start();
+    host.register("test", ASLEEP);
+    let admin = Browser::of(&host);
+    for path in [
+        "/nothing",
+        "/runs/run_x",
+        "/workflows/%00",
+        "/events/%ff",
+        "/subscriptions/x",
+        "/workflows/test?revision=9",
+    ] {
+        assert_refused(&admin.get(path), 404, "Not found");
+    }
+    for path in
+        ["/runs?status=done", "/runs?cursor=x", "/approvals?cursor=%26", "/events?source=%00"]
+    {
+        assert_refused(&admin.get(path), 400, "That cannot be shown");
+    }
+    assert_contains(&admin.page("/runs?workflow=%00&q=%00"), "No run matches");
+}
+
+#[test]
+fn pages_count_against_the_keys_rate_limit() {
+    let host = Host::with_flags(&["--rate-limit", "3/1h"]);
+    let admin = Browser::of(&host);
+    host.get("/runs").is(200);
+    admin.page("/runs");
+    assert_refused(&admin.get("/runs"), 429, "too many requests");
+}
