@@ -62,8 +62,10 @@ impl RunStore for PostgresStore {
         if !Inheritance::is_needed(&run, &log, from_sequence) {
             return Ok(Some((run, log)));
         }
-        // It never changes, and is missing only if the run has been deleted since the first read.
-        let sql = "SELECT lines FROM throughline.inheritances WHERE tenant = $1 AND run = $2";
+        // It never changes, but the run may have been deleted since the first read.
+        let sql = "SELECT coalesce(i.lines, '') FROM throughline.runs r
+                   LEFT JOIN throughline.inheritances i ON i.tenant = $1 AND i.run = $2
+                   WHERE r.tenant = $1 AND r.key = $2";
         let text =
             self.database().first(sql, args![tenant.key.0, id.key], |row| row.utf8()).await?;
         let log = text.map(|text| Inheritance::before(&text, &run, log, from_sequence));
