@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use throughline_protocol::{Timestamp, TraceContext, eep};
+use throughline_protocol::{Timestamp, TraceContext};
 use throughline_store::{ErrorClass, Event, StoreError, Tenant};
 use tokio::time::{Instant, timeout};
 use url::Url;
@@ -107,10 +107,7 @@ impl Courier {
         let (publisher, feed) = (&self.world.publisher, &self.feed);
         let body =
             AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) }.to_string();
-        let message = Message { id: &format!("msg_{}", event.id()), time, body: body.as_bytes() };
-        let mut headers = standard_headers(message, self.signer.eep(message));
-        headers.push(("eep-version", eep::VERSION.to_owned()));
-        (headers, body)
+        (self.signer.eep_headers(event.id(), time, body.as_bytes()), body)
     }
 
     fn render_openwop(

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use data_encoding::{BASE64, HEXLOWER};
 use serde::{Deserialize, Serialize};
-use throughline_protocol::Timestamp;
+use throughline_protocol::{EventId, Timestamp, eep};
 use throughline_store::StoreError;
 
+use super::courier::{Headers, standard_headers};
 use crate::vault::{Sealed, hmac_sha256};
 use crate::world::Random;
 use crate::{Vault, World};
@@ -81,8 +82,16 @@ impl Message<'_> {
 }
 
 impl Signer {
-    pub(super) fn of(secret: &str) -> Self {
+    pub fn of(secret: &str) -> Self {
         Self { current: secret.to_owned(), previous: None }
+    }
+
+    /// The headers of an event's delivery over EEP, but for its media type.
+    pub fn eep_headers(&self, id: EventId, time: Timestamp, body: &[u8]) -> Headers {
+        let message = Message { id: &format!("msg_{id}"), time, body };
+        let mut headers = standard_headers(message, self.eep(message));
+        headers.push(("eep-version", eep::VERSION.to_owned()));
+        headers
     }
 
     /// EEP keys the MAC with the secret's text, and Standard Webhooks with its decoded bytes. With

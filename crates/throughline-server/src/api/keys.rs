@@ -71,7 +71,7 @@ fn describe(app: &App, key: &ApiKey) -> Value {
         "id": key.id,
         "name": key.name,
         "did": app.world.publisher.key_did(&key.tenant.name, &key.name),
-        "scopes": key.scopes.iter().collect::<Vec<_>>(),
+        "scopes": key.scopes.iter().filter(|scope| key.may(*scope)).collect::<Vec<_>>(),
         "sources": key.sources,
         "created_at": key.created_at,
     });

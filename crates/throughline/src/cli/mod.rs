@@ -1,8 +1,9 @@
 //! The command line.
 
 mod backup;
+mod client;
+mod completions;
 mod delivery_flags;
-mod keys;
 mod logging;
 mod migrate_db;
 mod otel;
@@ -41,9 +42,10 @@ enum Command {
     Validate(validate::Validate),
     /// Print the JSON Schema of a workflow file, for editors
     Schema,
-    /// Manage API keys
-    #[command(subcommand)]
-    Keys(keys::Keys),
+    #[command(flatten)]
+    Client(Box<client::Command>),
+    /// Print a shell's completions
+    Completions(completions::Completions),
     /// Copy a SQLite database to a file, while its host runs
     Backup(backup::Backup),
     /// Copy a SQLite database into PostgreSQL
@@ -102,8 +104,9 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Run(run) => run.execute().await,
             Command::Validate(validate) => Ok(validate.execute()),
             Command::Schema => validate::print_schema(),
-            Command::Keys(keys) => keys.execute().await.map(|()| ExitCode::SUCCESS),
             Command::Backup(backup) => backup.execute().map(|()| ExitCode::SUCCESS),
+            Command::Client(command) => Ok(command.execute().await),
+            Command::Completions(shell) => shell.execute().map(|()| ExitCode::SUCCESS),
             Command::MigrateDb(migrate) => migrate.execute().await.map(|()| ExitCode::SUCCESS),
         }
     })

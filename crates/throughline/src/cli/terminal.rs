@@ -22,6 +22,11 @@ pub fn say(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{line}")
 }
 
+/// JSON leaves some control characters bare, and their escapes mean the same to a parser.
+pub fn say_json(text: &str) -> io::Result<()> {
+    text.lines().try_for_each(|line| say(printable(line)))
+}
+
 /// For progress and errors, whose loss there is nowhere to report.
 pub fn say_on_stderr(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");

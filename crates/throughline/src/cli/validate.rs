@@ -25,10 +25,10 @@ pub struct Validate {
 pub struct ChainFlags {
     /// The chain to take from a pack that has several
     #[arg(long, value_name = "ID")]
-    chain: Option<String>,
+    pub chain: Option<String>,
     /// A chain's parameter; JSON if it is not a string; repeatable
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
-    parameters: Vec<(String, String)>,
+    pub parameters: Vec<(String, String)>,
 }
 
 fn parameter(text: &str) -> Result<(String, String), &'static str> {
@@ -56,6 +56,10 @@ pub fn print_schema() -> anyhow::Result<ExitCode> {
 
 /// Reports the file's problems, and gives the workflow unless one of them is an error.
 pub fn load(path: &Path, flags: &ChainFlags) -> Option<Workflow> {
+    load_with_source(path, flags).map(|(workflow, _)| workflow)
+}
+
+pub fn load_with_source(path: &Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
     let name = printable(&path.to_string_lossy());
     let mut source = Vec::new();
     let read = File::open(path)
@@ -75,5 +79,5 @@ pub fn load(path: &Path, flags: &ChainFlags) -> Option<Workflow> {
             "{name}:{line}:{column}: {severity}: {message}\n  hint: {hint}"
         ));
     }
-    loaded.ok()
+    Some((loaded.ok()?, source))
 }

@@ -111,8 +111,7 @@ fn tests() {
 
 #[test]
 fn the_manual_describes_every_builtin() {
-    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/expressions.md");
-    let manual = std::fs::read_to_string(manual).unwrap();
+    let manual = include_str!("manual.md");
     for builtin in [Kind::Filter, Kind::Test, Kind::Function].into_iter().flat_map(Kind::builtins) {
         let follower = if builtin.parameters.is_empty() { '`' } else { '(' };
         assert!(manual.contains(&format!("`{}{follower}", builtin.name)), "{}", builtin.name);

@@ -1,6 +1,6 @@
 //! `throughline run`: the production runtime on a database in memory.
 
-mod progress;
+pub(super) mod progress;
 mod prompt;
 mod secrets;
 
@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use throughline_engine::plan::{Plan, VariableType};
+use throughline_engine::plan::VariableType;
 use throughline_engine::run::{Input, RunOptions};
 use throughline_feed::{Feed, Tail};
 use throughline_protocol::json::Object;
@@ -19,7 +19,7 @@ use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Runtime, terminal_event};
 use throughline_store::Tenant;
 
-use super::terminal::{printable, say, say_on_stderr};
+use super::terminal::{printable, say_json, say_on_stderr};
 use super::{EgressFlag, validate};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, open_world};
@@ -49,11 +49,12 @@ impl Run {
         let Some(workflow) = validate::load(&self.file, &self.chain) else {
             return Ok(ExitCode::FAILURE);
         };
-        let inputs = self
-            .inputs
-            .iter()
-            .map(|text| input(&workflow.plan, text))
-            .collect::<Result<Object>>()?;
+        let declared = |name: &str| {
+            let variable = workflow.plan.variables.iter().find(|variable| variable.name == name);
+            variable.map(|variable| variable.kind)
+        };
+        let inputs =
+            self.inputs.iter().map(|text| input(declared, text)).collect::<Result<Object>>()?;
         let world = open_world(
             &Database::Memory,
             None,
@@ -82,24 +83,28 @@ impl Run {
             Session { runtime, tenant, id: id.clone(), quiet: self.json }.attend(tail).await?;
 
         if self.json {
-            let mut result = json!({"runId": id, "status": status});
-            for key in ["outputs", "error"].into_iter().filter(|key| !ending[key].is_null()) {
-                result[key] = ending[key].clone();
-            }
-            print_json(&result.to_string())?;
+            say_json(&result(&id.to_string(), status, &ending).to_string())?;
         } else if status == RunStatus::Completed {
-            print_json(&format!("{:#}", ending["outputs"]))?;
+            say_json(&format!("{:#}", ending["outputs"]))?;
         }
         Ok(if status == RunStatus::Completed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
-/// JSON leaves some control characters bare, and their escapes mean the same to a parser.
-fn print_json(text: &str) -> std::io::Result<()> {
-    text.lines().try_for_each(|line| say(printable(line)))
+/// What `--json` prints of a run whose terminal event has the payload `ending`.
+pub fn result(id: &str, status: RunStatus, ending: &Value) -> Value {
+    let mut result = json!({"runId": id, "status": status});
+    for key in ["outputs", "error"].into_iter().filter(|key| !ending[key].is_null()) {
+        result[key] = ending[key].clone();
+    }
+    result
 }
 
-fn input(plan: &Plan, text: &str) -> Result<(String, Value)> {
+/// Reads one `--input`. `declared` gives the type that the workflow has for a name.
+pub fn input(
+    declared: impl Fn(&str) -> Option<VariableType>,
+    text: &str,
+) -> Result<(String, Value)> {
     let (name, value) =
         text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
     if let Some(name) = name.strip_suffix(':') {
@@ -107,12 +112,7 @@ fn input(plan: &Plan, text: &str) -> Result<(String, Value)> {
             .with_context(|| format!("input `{name}` must be JSON, since it is given with `:=`"))?;
         return Ok((name.to_owned(), value));
     }
-    let value = match plan
-        .variables
-        .iter()
-        .find(|variable| variable.name == name)
-        .map(|variable| variable.kind)
-    {
+    let value = match declared(name) {
         None | Some(VariableType::String) => value.into(),
         Some(kind) => serde_json::from_str(value)
             .with_context(|| format!("input `{name}` must be of type {kind}, written as JSON"))?,

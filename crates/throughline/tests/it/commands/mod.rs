@@ -1,5 +1,6 @@
 //! The command line.
 
+mod client;
 mod keys;
 mod run;
 mod serve;

@@ -1,0 +1,182 @@
+//! `throughline approvals`
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::connection::{Client, Request};
+use super::failure::{Exit, Failure, Result};
+use super::listing::{Extent, Listing, next_cursor};
+use super::runs::Run;
+use super::{given, items, json_argument, text};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// List the steps that wait for an answer
+    List(Extent),
+    /// Show what a step asks, and its link for a browser
+    Show(Wait),
+    /// Accept, under the key's name
+    Accept {
+        #[command(flatten)]
+        wait: Wait,
+        /// A remark for the run
+        #[arg(long)]
+        feedback: Option<String>,
+        /// Accept this value in place of the one shown
+        #[arg(long, value_name = "JSON", value_parser = json_argument)]
+        edit: Option<Value>,
+    },
+    /// Reject, under the key's name
+    Reject {
+        #[command(flatten)]
+        wait: Wait,
+        /// A remark for the run
+        #[arg(long)]
+        feedback: Option<String>,
+    },
+    /// Send the work back to be done again
+    Refine {
+        #[command(flatten)]
+        wait: Wait,
+        /// What to change
+        #[arg(long)]
+        feedback: String,
+    },
+    /// Answer any wait with its `resumeValue`, such as that of an input or wait_for_event step
+    Answer {
+        #[command(flatten)]
+        wait: Wait,
+        /// The `resumeValue`
+        #[arg(long, value_name = "JSON", value_parser = json_argument)]
+        value: Value,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Wait {
+    run: Run,
+    /// Which step, if several of the run's are waiting
+    #[arg(long)]
+    step: Option<String>,
+}
+
+const LIST: Listing = Listing {
+    member: "approvals",
+    cursor: "cursor",
+    columns: &[
+        ("RUN", "/runId"),
+        ("STEP", "/nodeId"),
+        ("KIND", "/kind"),
+        ("ASKED", "/requestedAt"),
+        ("TITLE", "/title"),
+    ],
+    if_empty: "Nothing is waiting for an answer.",
+};
+
+fn all_open() -> Request {
+    Request::new(Method::GET, "approvals", &["api", "approvals"])
+}
+
+impl Action {
+    pub async fn execute(self, client: &Client) -> Result {
+        let (wait, answer) = match self {
+            Self::List(extent) => return LIST.print(client, all_open(), extent).await,
+            Self::Show(wait) => return wait.show(client).await,
+            Self::Accept { wait, feedback, edit } => {
+                let mut answer = given(json!({"action": "accept", "feedback": feedback}));
+                if let Some(edited) = edit {
+                    (answer["action"], answer["editedArtifactData"]) =
+                        ("edit-accept".into(), edited);
+                }
+                (wait, answer)
+            }
+            Self::Reject { wait, feedback } => {
+                (wait, given(json!({"action": "reject", "feedback": feedback})))
+            }
+            Self::Refine { wait, feedback } => {
+                let asked = json!({"scope": "whole", "text": feedback});
+                (wait, json!({"action": "refine", "refineFeedback": asked}))
+            }
+            Self::Answer { wait, value } => (wait, value),
+        };
+        wait.resolve(client, answer).await
+    }
+}
+
+impl Wait {
+    async fn resolve(&self, client: &Client, answer: Value) -> Result {
+        let step = match &self.step {
+            Some(step) => step.clone(),
+            None => text(&self.find(client).await?["nodeId"]).to_owned(),
+        };
+        let path = ["runs", &self.run.segment(), "interrupts", &step];
+        let request = Request::new(Method::POST, "approvals", &path);
+        let reply = client.send(request.json(&json!({"resumeValue": answer}))).await?;
+        client
+            .screen
+            .done(&reply, &format!("Answered {step}. The run is {}.", text(&reply["status"])))
+    }
+
+    async fn show(&self, client: &Client) -> Result {
+        let mut open = self.find(client).await?;
+        let asked = Request::new(Method::GET, "approvals", &["interrupts", text(&open["token"])]);
+        open["request"] = client.send(asked).await?;
+        let fields = [
+            ("Run", "/runId"),
+            ("Workflow", "/workflowId"),
+            ("Step", "/nodeId"),
+            ("Title", "/title"),
+            ("Description", "/request/data/description"),
+            ("Value", "/request/data/artifactData"),
+            ("Questions", "/request/data/questions"),
+            ("Must match", "/request/data/correlation"),
+            ("Actions", "/request/data/actions"),
+            ("Approvers", "/request/data/approversList"),
+            ("Voted", "/votedBy"),
+            ("Times out", "/timesOutAt"),
+            ("Link", "/link"),
+        ];
+        client.screen.record(&open, &fields)?;
+        let (verb, value) = match text(&open["kind"]) {
+            "approval" => ("accept", ""),
+            "clarification" => {
+                ("answer", r#" --value '{"answers": [{"id": ID, "answer": JSON}]}'"#)
+            }
+            _ => ("answer", " --value JSON"),
+        };
+        let (run, step) = (&self.run, text(&open["nodeId"]));
+        client
+            .screen
+            .note(&format!("To {verb}: throughline approvals {verb} {run} --step {step}{value}"));
+        Ok(())
+    }
+
+    /// Looks in the list of approvals, since an approver's key may not be able to read runs.
+    async fn find(&self, client: &Client) -> Result<Value> {
+        let (run, mut request) = (self.run.to_string(), all_open().query("limit", Some(1000)));
+        let is_meant = |open: &&Value| {
+            open["runId"] == run && self.step.as_ref().is_none_or(|step| open["nodeId"] == *step)
+        };
+        loop {
+            let page = client.send(request.clone()).await?;
+            let found: Vec<_> = items(&page["approvals"]).iter().filter(is_meant).collect();
+            match (found.as_slice(), next_cursor(&page)) {
+                ([only], _) => return Ok((*only).clone()),
+                ([], Some(next)) => request = request.query("cursor", Some(next)),
+                ([], None) => {
+                    let place = self.step.as_ref().map(|step| format!(" at {step}"));
+                    return Err(Failure::new(
+                        Exit::NotFound,
+                        format!("{run} is not waiting for an answer{}", place.unwrap_or_default()),
+                        format!("`throughline runs show {run}` gives its state"),
+                    ));
+                }
+                (several, _) => {
+                    let steps = Vec::from_iter(several.iter().map(|open| text(&open["nodeId"])));
+                    let message = format!("several steps are waiting: {}", steps.join(", "));
+                    return Err(Failure::invalid(message, "name one with --step"));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! Requests to the host. Each change carries an `Idempotency-Key` that all its attempts share, so
+//! trying again never does it twice.
+
+use std::cell::Cell;
+use std::error::Error;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use data_encoding::HEXLOWER;
+use http::Method;
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use reqwest::Response;
+use serde_json::Value;
+use throughline_feed::egress::crypto_provider;
+use throughline_feed::world::{Backoff, Random};
+use url::Url;
+
+use super::failure::{Exit, Failure, Result};
+use super::screen::Screen;
+use super::{Flags, variable};
+use crate::host::web_url;
+
+pub const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
+const DEFAULT_URL: &str = "http://127.0.0.1:7420";
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// More than two of a stream's heartbeats.
+const SILENCE: Duration = Duration::from_secs(40);
+/// A request that takes longer than this gets a spinner.
+const NOTICEABLE: Duration = Duration::from_millis(700);
+/// The largest replies are whole logs of runs.
+const MAX_REPLY_BYTES: usize = 256 << 20;
+
+pub struct Client {
+    pub screen: Screen,
+    pub retry_for: Duration,
+    http: reqwest::Client,
+    base: Url,
+    key: String,
+    /// With a count of the changes so far, it makes each change's `Idempotency-Key`.
+    change_name: String,
+    changes: Cell<u32>,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    method: Method,
+    path: Vec<String>,
+    query: Vec<(String, String)>,
+    body: Option<(&'static str, Vec<u8>)>,
+    last_event_id: Option<String>,
+    topic: &'static str,
+}
+
+impl Request {
+    /// `topic` is the group of commands that a refusal's hint leads to.
+    pub fn new(method: Method, topic: &'static str, path: &[&str]) -> Self {
+        let path = path.iter().map(|segment| segment.to_string()).collect();
+        Self { method, path, query: Vec::new(), body: None, last_event_id: None, topic }
+    }
+
+    pub fn query(mut self, name: &str, value: Option<impl ToString>) -> Self {
+        self.query.retain(|(known, _)| known != name);
+        self.query.extend(value.map(|value| (name.to_owned(), value.to_string())));
+        self
+    }
+
+    /// Resumes a stream.
+    pub fn after(self, cursor: Option<impl ToString>) -> Self {
+        Self { last_event_id: cursor.map(|cursor| cursor.to_string()), ..self }
+    }
+
+    pub fn json(self, body: &Value) -> Self {
+        self.body("application/json", body.to_string().into())
+    }
+
+    pub fn body(self, media_type: &'static str, bytes: Vec<u8>) -> Self {
+        Self { body: Some((media_type, bytes)), ..self }
+    }
+}
+
+/// An attempt that failed.
+struct Setback {
+    failure: Failure,
+    /// The least wait before another attempt, if one could help.
+    retry_after: Option<Duration>,
+    may_have_acted: bool,
+}
+
+impl From<Failure> for Setback {
+    fn from(failure: Failure) -> Self {
+        Self { failure, retry_after: None, may_have_acted: false }
+    }
+}
+
+impl Client {
+    pub(super) fn new(flags: Flags) -> Result<Self> {
+        let url = flags.url.as_deref().filter(|url| !url.trim().is_empty()).unwrap_or(DEFAULT_URL);
+        let is_bare = |url: &Url| !url.authority().contains('@') && url.query().is_none();
+        // The text may hold a password, so it is not repeated.
+        let base = web_url(url).ok().filter(is_bare).ok_or_else(|| {
+            Failure::invalid(
+                "the host's URL must begin with http:// or https://, and have no user or query",
+                format!("set THROUGHLINE_URL or --url to an address such as {DEFAULT_URL}"),
+            )
+        })?;
+        let key = variable(API_KEY_VARIABLE)
+            .filter(|key| key.bytes().all(|byte| byte.is_ascii_graphic()))
+            .ok_or_else(|| {
+                Failure::new(
+                    Exit::Denied,
+                    format!("{API_KEY_VARIABLE} holds no key"),
+                    "export the one that `throughline serve` printed, or one from `throughline keys create --db DB`",
+                )
+            })?;
+        let fresh_name = || HEXLOWER.encode(&Random::System.bytes::<12>());
+        Ok(Self {
+            screen: Screen::new(flags.json),
+            retry_for: flags.retry_for,
+            http: http_client(&base)?,
+            base,
+            key,
+            change_name: flags.idempotency_key.unwrap_or_else(fresh_name),
+            changes: Cell::new(0),
+        })
+    }
+
+    /// The reply's body, which is null if it has none.
+    pub async fn send(&self, request: Request) -> Result<Value> {
+        self.send_within(request, self.retry_for).await
+    }
+
+    pub async fn send_within(&self, request: Request, patience: Duration) -> Result<Value> {
+        let change = (request.method != Method::GET).then(|| {
+            let number = self.changes.replace(self.changes.get() + 1);
+            format!("throughline-cli.{}.{number:06}", self.change_name)
+        });
+        let attempt = async || {
+            let response = self.begin(&request, change.as_deref()).await?;
+            let is_empty = response.status() == http::StatusCode::NO_CONTENT;
+            match self.read(response).await? {
+                body if body.is_object() || is_empty => Ok(body),
+                _ => Err(Failure::foreign(format!("{} did not answer in JSON", self.base)).into()),
+            }
+        };
+        self.persist(patience, change.is_some(), attempt).await
+    }
+
+    /// A response whose body is still to be read. It tries for as long as `patience`.
+    pub async fn open(&self, request: &Request, patience: Duration) -> Result<Response> {
+        self.persist(patience, false, async || self.begin(request, None).await).await
+    }
+
+    async fn persist<T>(
+        &self,
+        patience: Duration,
+        is_change: bool,
+        attempt: impl AsyncFn() -> Result<T, Setback>,
+    ) -> Result<T> {
+        let (mut backoff, mut first_failed, mut is_in_doubt) = (Backoff::default(), None, false);
+        loop {
+            let mut attempt = pin!(attempt());
+            let outcome = match tokio::time::timeout(NOTICEABLE, &mut attempt).await {
+                Ok(outcome) => outcome,
+                Err(_) => self.screen.waiting_for("the host", attempt).await,
+            };
+            let Setback { failure, retry_after, may_have_acted } = match outcome {
+                Ok(done) => return Ok(done),
+                Err(setback) => setback,
+            };
+            let Some(wait) = retry_after else { return Err(failure) };
+            is_in_doubt |= is_change && may_have_acted;
+            let is_first = first_failed.is_none();
+            let spent = first_failed.get_or_insert_with(Instant::now).elapsed();
+            if spent.saturating_add(wait) >= patience {
+                return Err(if is_in_doubt { self.in_doubt(failure) } else { failure });
+            }
+            if is_first {
+                self.screen.warn(&format!("{}; trying again", failure.message));
+            }
+            tokio::join!(backoff.wait(), tokio::time::sleep(wait));
+        }
+    }
+
+    pub fn in_doubt(&self, failure: Failure) -> Failure {
+        failure.with_hint(format!(
+            "the change may have been made; to make it once, repeat the command with --idempotency-key {}",
+            self.change_name
+        ))
+    }
+
+    async fn begin(&self, request: &Request, change: Option<&str>) -> Result<Response, Setback> {
+        let mut builder =
+            self.http.request(request.method.clone(), self.url_of(request)?).bearer_auth(&self.key);
+        if let Some(change) = change {
+            builder = builder.header("idempotency-key", change);
+        }
+        if let Some(cursor) = &request.last_event_id {
+            builder = builder.header("last-event-id", cursor);
+        }
+        if let Some((media_type, bytes)) = &request.body {
+            builder = builder.header(CONTENT_TYPE, *media_type).body(bytes.clone());
+        }
+        let response = builder.send().await.map_err(|error| self.broken(&error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let asked = response.headers().get(RETRY_AFTER);
+        let seconds = asked.and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
+        let body = self.read(response).await?;
+        let may_have_acted = status.is_server_error() || body["error"] == "idempotency_in_flight";
+        let may_pass = may_have_acted || status == http::StatusCode::TOO_MANY_REQUESTS;
+        Err(Setback {
+            failure: Failure::refusal(status, &body, request.topic),
+            retry_after: may_pass.then(|| Duration::from_secs(seconds.unwrap_or(0).into())),
+            may_have_acted,
+        })
+    }
+
+    /// Null for a body that is not JSON.
+    async fn read(&self, mut response: Response) -> Result<Value, Setback> {
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(&error))? {
+            if bytes.len() + chunk.len() > MAX_REPLY_BYTES {
+                let message = format!("the reply has more than {} MiB", MAX_REPLY_BYTES >> 20);
+                return Err(Failure::foreign(message).into());
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+    }
+
+    fn broken(&self, error: &reqwest::Error) -> Setback {
+        let what = if error.is_connect() { "cannot reach" } else { "no whole answer came from" };
+        let failure = Failure::new(
+            Exit::Unavailable,
+            format!("{what} {}: {}", self.base, cause(error)),
+            "start a host with `throughline serve`, or set THROUGHLINE_URL to where one runs",
+        );
+        Setback { failure, retry_after: Some(Duration::ZERO), may_have_acted: !error.is_connect() }
+    }
+
+    fn url_of(&self, request: &Request) -> Result<Url> {
+        // A URL drops these, and would then name another route.
+        let vanishes = |name: &&String| {
+            matches!(name.as_str(), "" | "." | "..") || name.contains(char::is_control)
+        };
+        if let Some(name) = request.path.iter().find(vanishes) {
+            let hint = format!("`throughline {} list` shows what there is", request.topic);
+            return Err(Failure::invalid(format!("`{name}` cannot be a name or an id"), hint));
+        }
+        let mut url = self.base.clone();
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(&request.path);
+        }
+        if !request.query.is_empty() {
+            url.query_pairs_mut().extend_pairs(&request.query);
+        }
+        Ok(url)
+    }
+}
+
+/// It uses no proxy and follows no redirect, so a key or an event goes only where it was sent.
+pub fn http_client(url: &Url) -> Result<reqwest::Client> {
+    let _ = crypto_provider().install_default();
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("throughline/", env!("CARGO_PKG_VERSION")))
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(SILENCE);
+    // Plain HTTP has to work on a system that has no certificates.
+    let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
+    builder.build().map_err(|error| {
+        let hint = "install the system's certificates, or name a file of them in SSL_CERT_FILE";
+        Failure::new(Exit::Failed, format!("cannot set up TLS: {}", cause(&error)), hint)
+    })
+}
+
+pub fn cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+pub fn change_name(text: &str) -> Result<String, &'static str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._~-".contains(c);
+    match (1..=100).contains(&text.len()) && text.chars().all(is_plain) {
+        true => Ok(text.to_owned()),
+        false => Err("expected up to 100 letters, digits or `._~-`"),
+    }
+}

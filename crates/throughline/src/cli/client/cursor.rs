@@ -1,0 +1,66 @@
+//! Where a tail has got to, and the file that keeps it between commands.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
+
+use serde_json::json;
+use throughline_protocol::{EventId, Timestamp};
+
+use super::failure::{Exit, Failure, Result};
+use super::text;
+
+/// More than a cursor needs. A longer file is someone else's, and is left alone.
+const MAX_FILE_BYTES: u64 = 256;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cursor {
+    After(EventId),
+    /// Stands in until there is an event to name: every retained event from this time on.
+    From(Timestamp),
+}
+
+impl Cursor {
+    /// Nothing if the file is missing or empty.
+    pub fn load(path: &Path) -> Result<Option<Self>> {
+        let mut bytes = Vec::new();
+        match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            Err(error) => return Err(unusable(path, &error)),
+            Ok(0) => return Ok(None),
+            Ok(_) => {}
+        }
+        let saved = String::from_utf8_lossy(&bytes);
+        let saved = saved.trim_start_matches('\u{feff}').trim();
+        let time = || serde_json::from_value(saved.into()).ok().map(Self::From);
+        EventId::parse(saved).map(Self::After).or_else(time).map(Some).ok_or_else(|| {
+            let message = format!("{} holds something other than a cursor", path.display());
+            Failure::invalid(message, "give --cursor a file of its own")
+        })
+    }
+
+    /// Replaces the file whole, so that it holds a cursor whenever the command is killed.
+    pub fn save(self, path: &Path) -> Result {
+        let saved = match self {
+            Self::After(id) => json!(id),
+            Self::From(time) => json!(time),
+        };
+        let write = || -> io::Result<()> {
+            // The target of a link is what gets replaced, and never a device such as /dev/null.
+            let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+            if path.exists() && !path.is_file() {
+                return Err(io::Error::other("it is not a regular file"));
+            }
+            let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+            writeln!(file, "{}", text(&saved))?;
+            file.as_file().sync_data()?;
+            Ok(file.persist(&path).map(drop)?)
+        };
+        write().map_err(|error| unusable(path, &error))
+    }
+}
+
+fn unusable(path: &Path, error: &io::Error) -> Failure {
+    let message = format!("cannot keep the cursor in {}: {error}", path.display());
+    Failure::new(Exit::Failed, message, "give --cursor a file in a directory that you can write to")
+}

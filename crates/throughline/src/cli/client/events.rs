@@ -1,0 +1,200 @@
+//! `throughline events`
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use http::Method;
+use serde_json::{Value, json};
+use throughline_feed::publish::MAX_BATCH;
+
+use super::connection::{Client, Request};
+use super::failure::{Exit, Failure, Result};
+use super::listing::{Extent, Listing};
+use super::table::Column;
+use super::tail::Tail;
+use super::{given, items, json_argument, text};
+
+/// A batch closes past this size, so that with one more line it still fits a request.
+const BATCH_BYTES: usize = 4 << 20;
+const MAX_LINE_BYTES: u64 = 3 << 20;
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// Publish an event, or a file of them, and print each id
+    Publish {
+        /// The entity that it comes from, which is made if it is new
+        #[arg(required_unless_present = "file")]
+        source: Option<String>,
+        /// Such as com.example.invoice.paid
+        #[arg(value_name = "TYPE", required_unless_present = "file")]
+        kind: Option<String>,
+        /// An object
+        #[arg(long, value_name = "JSON", value_parser = json_argument)]
+        data: Option<Value>,
+        /// What it is about
+        #[arg(long)]
+        subject: Option<String>,
+        /// One {source, type, data} to a line; - is standard input
+        #[arg(long, conflicts_with_all = ["source", "kind", "data", "subject"])]
+        file: Option<PathBuf>,
+    },
+    /// List past events, oldest first
+    List {
+        /// Only this entity's or workflow's
+        #[arg(long)]
+        source: Option<String>,
+        /// Start after this event
+        #[arg(long, value_name = "ID")]
+        since: Option<String>,
+        /// End with this event
+        #[arg(long, value_name = "ID")]
+        until: Option<String>,
+        #[command(flatten)]
+        extent: Extent,
+    },
+    /// Print events as they come, and forward them if asked
+    Tail(Box<Tail>),
+}
+
+pub const COLUMNS: &[Column] = &[
+    ("EVENT", "/id"),
+    ("TIME", "/time"),
+    ("SOURCE", "/entity"),
+    ("TYPE", "/type"),
+    ("DATA", "/data"),
+];
+
+const LIST: Listing = Listing {
+    member: "events",
+    cursor: "since",
+    columns: COLUMNS,
+    if_empty: "There are no such events. `throughline events publish SOURCE TYPE` makes one.",
+};
+
+pub fn history(source: Option<&str>) -> Request {
+    Request::new(Method::GET, "events", &["eep", "events"]).query("source", source)
+}
+
+/// Adds the entity's name for a table, where its DID would take most of the line.
+pub fn name_entity(client: &Client, event: &mut Value) {
+    if !client.screen.json && event.is_object() {
+        let name = text(&event["source"]).rsplit(':').next().unwrap_or_default();
+        event["entity"] = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into();
+    }
+}
+
+impl Action {
+    pub async fn execute(self, client: &Client) -> Result {
+        match self {
+            Self::Publish { file: Some(path), .. } => publish_file(client, &path).await,
+            Self::Publish { source, kind, data, subject, file: None } => {
+                let mut event = given(json!({"source": source, "type": kind, "subject": subject}));
+                if let Some(data) = data {
+                    event["data"] = data;
+                }
+                let reply = client.send(publication(&event)).await?;
+                client.screen.done(&reply, text(&reply["id"]))
+            }
+            Self::List { source, since, until, extent } => {
+                let request =
+                    history(source.as_deref()).query("since", since).query("until", until);
+                let prepare = |page: &mut Value| {
+                    let events = page["events"].as_array_mut().into_iter().flatten();
+                    events.for_each(|event| name_entity(client, event));
+                };
+                LIST.print_with(client, request, extent, prepare).await
+            }
+            Self::Tail(tail) => tail.execute(client).await,
+        }
+    }
+}
+
+fn publication(body: &Value) -> Request {
+    Request::new(Method::POST, "events", &["api", "events"]).json(body)
+}
+
+/// Each batch is stored whole or not at all, so a failure can say exactly how far the file got.
+async fn publish_file(client: &Client, path: &Path) -> Result {
+    let mut file = EventFile::open(path)?;
+    let mut published = 0;
+    loop {
+        let lines_done = file.lines_read;
+        let sent = match file.next_batch() {
+            Ok(batch) if batch.is_empty() => break,
+            Ok(batch) => client.send(publication(&batch.into())).await,
+            Err(failure) => Err(failure),
+        };
+        let reply = sent.map_err(|failure| match failure.exit {
+            Exit::Invalid if published > 0 => failure.with_hint(format!(
+                "the first {lines_done} lines were published; mend the rest, and publish only those"
+            )),
+            Exit::Unavailable if published > 0 => client.in_doubt(failure),
+            _ if published > 0 => Failure {
+                message: format!("after the first {lines_done} lines: {}", failure.message),
+                ..failure
+            },
+            _ => failure,
+        })?;
+        for id in items(&reply["ids"]) {
+            client.screen.done(&json!({"id": id}), text(id))?;
+            published += 1;
+        }
+        client.screen.working(&format!("{published} events published"));
+    }
+    client.screen.note(&format!("Events published: {published}."));
+    Ok(())
+}
+
+struct EventFile {
+    reader: Box<dyn BufRead>,
+    name: String,
+    lines_read: usize,
+}
+
+impl EventFile {
+    fn open(path: &Path) -> Result<Self> {
+        let (reader, name): (Box<dyn BufRead>, _) = match path.to_str() {
+            Some("-") => (Box::new(io::stdin().lock()), "standard input".to_owned()),
+            _ => {
+                let name = path.display().to_string();
+                let file = File::open(path).map_err(|error| {
+                    Failure::invalid(format!("cannot read {name}: {error}"), "check the path")
+                })?;
+                (Box::new(BufReader::new(file)), name)
+            }
+        };
+        Ok(Self { reader, name, lines_read: 0 })
+    }
+
+    /// Empty at the end of the file.
+    fn next_batch(&mut self) -> Result<Vec<Value>> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while batch.len() < MAX_BATCH && bytes < BATCH_BYTES {
+            let mut line = String::new();
+            let read = self.reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut line);
+            match read.map_err(|error| self.fault(&error.to_string()))? {
+                0 => break,
+                length if length as u64 == MAX_LINE_BYTES => {
+                    return Err(self.fault("it is too long"));
+                }
+                length => bytes += length,
+            }
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if !line.is_empty() {
+                batch.push(json_argument(line).map_err(|fault| self.fault(&fault))?);
+            } else if batch.is_empty() {
+                bytes = 0;
+            }
+            self.lines_read += 1;
+        }
+        Ok(batch)
+    }
+
+    fn fault(&self, what: &str) -> Failure {
+        Failure::invalid(
+            format!("{}, line {}: {what}", self.name, self.lines_read + 1),
+            r#"write each event on one line, in UTF-8, as {"source": …, "type": …, "data": {…}}"#,
+        )
+    }
+}

@@ -1,0 +1,63 @@
+//! Hands tailed events to a developer's endpoint, signed as the host signs its webhooks.
+
+use http::header::CONTENT_TYPE;
+use serde_json::Value;
+use throughline_feed::webhooks::signing::{Signer, new_secret, standard_key};
+use throughline_feed::world::{Backoff, Clock, Random};
+use throughline_protocol::EventId;
+use url::Url;
+
+use super::connection::{cause, http_client};
+use super::failure::{Failure, Result};
+use super::screen::Screen;
+use super::variable;
+
+const SECRET_VARIABLE: &str = "THROUGHLINE_WEBHOOK_SECRET";
+
+pub struct Forwarder {
+    http: reqwest::Client,
+    url: Url,
+    signer: Signer,
+}
+
+impl Forwarder {
+    pub fn new(screen: &Screen, url: &Url) -> Result<Self> {
+        let secret = variable(SECRET_VARIABLE).unwrap_or_else(|| {
+            let secret = new_secret(&Random::System);
+            screen
+                .warn(&format!("{SECRET_VARIABLE} is not set, so events are signed with {secret}"));
+            secret
+        });
+        if standard_key(&secret).is_none() {
+            return Err(Failure::invalid(
+                format!("{SECRET_VARIABLE} must be whsec_ and the base64 of 24 to 64 bytes"),
+                "unset it to have one made",
+            ));
+        }
+        Ok(Self { http: http_client(url)?, url: url.clone(), signer: Signer::of(&secret) })
+    }
+
+    /// Tries until the endpoint accepts it, so a handler can be mended and restarted meanwhile.
+    pub async fn deliver(&self, screen: &Screen, id: EventId, event: &Value) {
+        let (body, mut backoff, mut told) = (event.to_string(), Backoff::default(), None);
+        loop {
+            let mut request =
+                self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
+            for (name, value) in self.signer.eep_headers(id, Clock::System.now(), body.as_bytes()) {
+                request = request.header(name, value);
+            }
+            let fault = match request.body(body.clone()).send().await {
+                Ok(response) if response.status().is_success() => return,
+                Ok(response) => format!("the endpoint answered {}", response.status()),
+                Err(error) => format!("the endpoint did not answer: {}", cause(&error)),
+            };
+            if told.as_ref() != Some(&fault) {
+                screen.warn(&format!(
+                    "{fault}; trying until it takes {id}. To skip that, tail again with --since {id}"
+                ));
+                told = Some(fault);
+            }
+            backoff.wait().await;
+        }
+    }
+}

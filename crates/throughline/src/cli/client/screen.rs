@@ -1,0 +1,101 @@
+//! All that a client command writes. Results go to standard output and the rest to standard error,
+//! and every text passes through [`printable`] on its way.
+
+use std::cell::OnceCell;
+use std::fmt::Display;
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use console::{Term, style};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::Value;
+
+use super::failure::Result;
+use super::table::{cell, coloured};
+use crate::cli::terminal::{printable, say, say_json, say_on_stderr};
+
+pub struct Screen {
+    pub json: bool,
+    /// Of standard output, if that is a terminal.
+    pub width: Option<usize>,
+    /// Drawn only on a terminal, and cleared when the command ends.
+    spinner: OnceCell<ProgressBar>,
+}
+
+impl Screen {
+    pub fn new(json: bool) -> Self {
+        let width = io::stdout().is_terminal().then(|| usize::from(Term::stdout().size().1));
+        Self { json, width, spinner: OnceCell::new() }
+    }
+
+    /// Says what long work is going on, in place of what it said before.
+    pub fn working(&self, message: &str) {
+        let spinner = self.spinner.get_or_init(|| {
+            let look = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}");
+            let look = look.unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let spinner = ProgressBar::new_spinner().with_style(look);
+            spinner.enable_steady_tick(Duration::from_millis(120));
+            spinner
+        });
+        spinner.set_message(printable(message));
+    }
+
+    /// Shows a spinner, unless one already tells of the larger work.
+    pub async fn waiting_for<T>(&self, what: &str, work: impl Future<Output = T>) -> T {
+        if self.spinner.get().is_none() {
+            self.working(&format!("Waiting for {what}"));
+        }
+        work.await
+    }
+
+    /// For a person, so `--json` leaves it out.
+    pub fn note(&self, line: &str) {
+        if !self.json {
+            self.above_spinner(|| say_on_stderr(printable(line)));
+        }
+    }
+
+    pub fn warn(&self, line: &str) {
+        let label = style("warning:").for_stderr().yellow();
+        self.above_spinner(|| say_on_stderr(format_args!("{label} {}", printable(line))));
+    }
+
+    /// The outcome of a change: the host's reply for `--json`, and otherwise `line`.
+    pub fn done(&self, reply: &Value, line: &str) -> Result {
+        if self.json { self.document(reply) } else { self.print(printable(line)) }
+    }
+
+    /// JSON, which is indented unless it is for `--json`.
+    pub fn document(&self, value: &Value) -> Result {
+        let text = if self.json { value.to_string() } else { format!("{value:#}") };
+        Ok(self.above_spinner(|| say_json(&text))?)
+    }
+
+    /// One line for each field that `value` has. A field is a label and a JSON pointer.
+    pub fn record(&self, value: &Value, fields: &[(&str, &str)]) -> Result {
+        if self.json {
+            return self.document(value);
+        }
+        let width = fields.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        for (label, pointer) in fields {
+            let shown = value.pointer(pointer).map(cell).unwrap_or_default();
+            if !matches!(shown.as_str(), "" | "{}") {
+                let (label, shown) = (format!("{label:width$}"), coloured(pointer, &shown));
+                self.print(format_args!("{}  {shown}", style(label).bold()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `line` must already be printable.
+    pub fn print(&self, line: impl Display) -> Result {
+        Ok(self.above_spinner(|| say(line))?)
+    }
+
+    fn above_spinner<T>(&self, write: impl FnOnce() -> T) -> T {
+        match self.spinner.get() {
+            Some(spinner) => spinner.suspend(write),
+            None => write(),
+        }
+    }
+}

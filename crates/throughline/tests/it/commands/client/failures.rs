@@ -1,0 +1,102 @@
+//! What a command does when the way to the host fails, or is set up wrongly.
+
+use super::Shell;
+use crate::sources::NOOP;
+use crate::support::*;
+
+/// Has the host carry out a request that came to a mock, as a proxy would.
+fn pass_on(host: &Host, request: &Request) -> Value {
+    host.keyed(request.header("idempotency-key")).post("/runs", request.json()).is(201)
+}
+
+fn repeating_flag(outcome: &Outcome) -> String {
+    let said = &outcome.exited(6, &["may have been made"]).stderr;
+    said.split_once("command with ").unwrap().1.trim().to_owned()
+}
+
+#[test]
+fn a_change_whose_reply_is_lost_is_sent_again_and_made_once() {
+    let (host, proxy) = (Host::start(), Mock::start());
+    host.register("test", NOOP);
+    let shell = Shell::at(&proxy.url);
+    let starting = shell.spawn("runs start test --retry-for 1m");
+    pass_on(&host, &proxy.next().request);
+    pass_on(&host, &proxy.next().answer(Answer::status(502)));
+    let last = proxy.next();
+    let reply = pass_on(&host, &last.request);
+    last.answer(Answer::json(reply));
+    assert_eq!([starting.finish().succeeded().trim()], host.run_ids()[..]);
+}
+
+#[test]
+fn a_change_left_in_doubt_says_how_to_repeat_it_safely() {
+    let (host, proxy) = (Host::start(), Mock::start());
+    host.register("test", NOOP);
+    let shell = Shell::at(&proxy.url);
+    let starting = shell.spawn("runs start test --retry-for 0s");
+    let first = pass_on(&host, &proxy.next().request);
+    let flag = repeating_flag(&starting.finish());
+    assert_eq!(Shell::of(&host).ok(&format!("runs start test {flag}")), first["runId"]);
+    assert_eq!(host.run_ids().len(), 1);
+}
+
+#[test]
+fn a_file_that_stops_halfway_can_be_published_again_without_doubles() {
+    let (host, proxy) = (Host::start(), Mock::start());
+    let lines = format!("{}\n", json!({"source": "shop", "type": "com.shop.paid"})).repeat(1001);
+    let shell = Shell::at(&proxy.url).with_file("events", &lines);
+    let publishing = shell.spawn("events publish --file events --retry-for 0s");
+    let first = proxy.next();
+    let keyed = host.keyed(first.request.header("idempotency-key"));
+    let reply = keyed.post("/api/events", first.request.json()).is(201);
+    first.answer(Answer::json(reply));
+    proxy.next().answer(Answer::status(429));
+
+    let flag = repeating_flag(&publishing.finish());
+    let direct = Shell { url: host.url(), ..shell };
+    let ids = direct.ok(&format!("events publish --file events {flag}"));
+    assert_eq!((ids.lines().count(), direct.ok("events list --all").lines().count()), (1001, 1001));
+}
+
+#[test]
+fn a_wait_longer_than_its_patience_is_not_begun() {
+    let proxy = Mock::start();
+    proxy.script(|_| {
+        let refusal = json!({"error": "rate_limited", "message": "slow \u{1b}[2J down"});
+        Some(
+            Answer::status(429)
+                .header("retry-after", "3600")
+                .body("application/json", &refusal.to_string()),
+        )
+    });
+    Shell::at(&proxy.url)
+        .run("runs start test")
+        .exited(6, &["slow \\u001b[2J down", "--retry-for"]);
+    assert_eq!(proxy.requests().len(), 1);
+}
+
+#[test]
+fn a_server_that_is_no_host_is_named_as_the_cause() {
+    let (other, elsewhere) = (Mock::start(), Mock::start());
+    let (shell, location) = (Shell::at(&format!("{}/mounted/", other.url)), elsewhere.url.clone());
+    other.script(|_| Some(Answer::status(200).body("text/html", "<p>Welcome")));
+    for line in ["runs list", "events tail"] {
+        shell.run(line).exited(6, &["THROUGHLINE_URL"]);
+    }
+    other.script(move |_| Some(Answer::status(307).header("location", &location)));
+    shell.run("keys list").exited(6, &["307"]);
+    assert_eq!(other.requests()[0].line, "GET /mounted/runs?limit=100");
+    assert!(elsewhere.requests().is_empty());
+}
+
+#[test]
+fn bad_settings_and_names_send_nothing() {
+    let server = Mock::start();
+    let shell = Shell::at(&server.url);
+    shell.with_key("").run("runs list").exited(3, &["THROUGHLINE_API_KEY"]);
+    let with_password = Shell::at(&server.url.replace("//", "//me:hunter2@")).run("runs list");
+    assert!(!with_password.exited(2, &["THROUGHLINE_URL"]).stderr.contains("hunter2"));
+    shell.run("workflows delete ..").exited(2, &["cannot be a name"]);
+    assert_eq!(shell.run("runs show 17").code, Some(2));
+    assert!(server.requests().is_empty());
+}

@@ -1,0 +1,58 @@
+//! `subscriptions`
+
+use super::Shell;
+use crate::events::kit::signatures::passes_standard;
+use crate::events::kit::*;
+
+/// The new subscription's id and secret.
+fn subscribe(shell: &Shell, endpoint: &Endpoint) -> [String; 2] {
+    let made = shell
+        .json(&format!("subscriptions create shop {} --type com.shop.* --verify", endpoint.url));
+    ["id", "secret"].map(|key| text(&made[key]).to_owned())
+}
+
+#[test]
+fn a_subscription_is_made_tested_changed_and_deleted() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let shell = Shell::of(&host);
+    let [id, secret] = subscribe(&shell, &endpoint);
+    let test = || endpoint.receive_event(&shell.ok(&format!("subscriptions test {id}")));
+    assert!(passes_standard(&test(), &secret));
+    let rotated = shell.ok(&format!("subscriptions rotate-secret {id} --overlap 0s"));
+    assert!(passes_standard(&test(), &rotated) && !passes_standard(&test(), &secret));
+
+    let changed = shell.json(&format!("subscriptions update {id} --ordered --rate-limit 5"));
+    assert_eq!((&changed["ordered"], &changed["rate_limit"]), (&json!(true), &json!(5)));
+    let cleared = shell.json(&format!("subscriptions update {id} --rate-limit 0"));
+    assert_eq!((&cleared["ordered"], &cleared["rate_limit"]), (&json!(true), &Value::Null));
+    assert_eq!(shell.json(&format!("subscriptions show {id}"))["types"], json!(["com.shop.*"]));
+    assert_contains(&shell.ok("subscriptions list"), &format!("{id}\tadmin\tactive\tshop"));
+    shell.ok(&format!("subscriptions delete {id}"));
+    assert_eq!(shell.ok("subscriptions list"), "");
+}
+
+#[test]
+fn a_skipped_backlog_is_reported_and_can_be_redelivered() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let shell = Shell::of(&host);
+    let [id, _] = subscribe(&shell, &endpoint);
+    shell.ok(&format!("subscriptions pause {id}"));
+    let ids = publish_many(&host, 3);
+    let resumed = shell.run(&format!("subscriptions resume {id} --skip-backlog"));
+    assert_contains(
+        &resumed.stderr,
+        &format!("skipped and never sent: 3, from {} to {}", ids[0], ids[2]),
+    );
+
+    let log = Subscription::under_api(&host, &id);
+    let partly = shell.run(&format!("subscriptions redeliver {id} {} evt_unknown", ids[0]));
+    assert_eq!(partly.exited(4, &["evt_unknown"]).stdout.trim(), ids[0]);
+    log.until_logged(1);
+    assert_eq!(
+        shell.ok(&format!("subscriptions redeliver {id} --since {}", ids[0])),
+        ids[1..].join("\n")
+    );
+    let mut attempts = log.until_logged(3);
+    attempts.reverse();
+    assert_eq!(shell.rows(&format!("subscriptions log {id}")), attempts);
+}
