@@ -4,6 +4,7 @@ GET  /orders/ID    the order, with its total
 GET  /stock/ITEM   the count in stock; the warehouse is busy for two requests in three
 POST /refunds      pays once for each Idempotency-Key
 GET  /refunds      the refunds that were paid
+POST /webhooks     prints the event
 """
 
 import argparse
@@ -62,6 +63,9 @@ class Shop(ThreadingHTTPServer):
                 return HTTPStatus.NOT_FOUND, {"error": f"there is no {path}"}
 
     def post(self, path: str, key: str | None, body: object) -> Reply:
+        if path == "/webhooks":
+            print(f"shop: got the event {json.dumps(body)}", flush=True)
+            return HTTPStatus.OK, {}
         if path != "/refunds":
             return HTTPStatus.NOT_FOUND, {"error": f"there is no {path}"}
         match body:
