@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::header::Entry;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use serde_json::Value;
 use throughline_protocol::Timestamp;
@@ -119,6 +120,7 @@ impl FromJson for HeaderMap {
     fn from_json(value: Value) -> Result<Self, String> {
         /// The connection sets these, and a second copy could make one request read as two.
         const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
+        const TOO_MANY: &str = "there are too many headers";
         let mut headers = Self::new();
         for (name, texts) in Pairs::from_json(value)?.0 {
             let name = HeaderName::try_from(&name)
@@ -126,12 +128,22 @@ impl FromJson for HeaderMap {
             if FRAMING.contains(&name.as_str()) {
                 return Err(format!("the header `{name}` is set by the connection"));
             }
-            for text in texts {
-                let text = HeaderValue::try_from(text).map_err(|_| {
+            let values: Result<Vec<_>, _> = texts.into_iter().map(HeaderValue::try_from).collect();
+            let mut values = values
+                .map_err(|_| {
                     format!("the header `{name}` holds a line break or a control character")
-                })?;
-                headers.try_append(&name, text).map_err(|_| "there are too many headers")?;
-            }
+                })?
+                .into_iter();
+            let Some(first) = values.next() else { continue };
+            // The name is looked up once, since it can be long and its values many.
+            let mut header = match headers.try_entry(name).map_err(|_| TOO_MANY)? {
+                Entry::Vacant(place) => place.try_insert_entry(first).map_err(|_| TOO_MANY)?,
+                Entry::Occupied(mut header) => {
+                    header.append(first);
+                    header
+                }
+            };
+            values.for_each(|value| header.append(value));
         }
         Ok(headers)
     }

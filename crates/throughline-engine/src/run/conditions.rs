@@ -114,3 +114,21 @@ pub(crate) fn is_truthy_in_javascript(
         Some(Value::Array(_) | Value::Object(_)) => true,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_search_pays_for_a_long_number_at_each_item() {
+        let digits: Value = "9".repeat(100_000).parse().unwrap();
+        let search = |items| {
+            let mut budget = Budget::for_step();
+            budget.spend_bytes(63 << 20).unwrap();
+            contains(Some(&json!(vec![0; items])), &digits, &mut budget).ok()
+        };
+        assert_eq!([search(2), search(20)], [Some(false), None]);
+    }
+}

@@ -102,28 +102,24 @@ fn a_condition_decides_which_failures_an_edge_routes() {
 
 #[test]
 fn a_comparison_past_the_steps_budget_fails_the_edges_target() {
-    let digits: Value = "9".repeat(100_000).parse().unwrap();
-    for (kind, right, body) in [
-        ("regex", json!("a[ab]{2000}c"), json!("ab".repeat(50_000))),
-        ("contains", digits, json!(vec![0; 1_000])),
-    ] {
-        let condition = json!({"type": kind, "left": "body", "right": right});
-        let mut trial = across("steps: {a: {CALL}, b: {type: noop, after: a}}", condition);
-        trial.answer_with("a", reply(200, &body.to_string()));
-        assert_eq!(trial.failure("b"), "node_config_invalid expression", "{kind}");
-    }
+    let condition = json!({"type": "regex", "left": "body", "right": "a[ab]{2000}c"});
+    let mut trial = across("steps: {a: {CALL}, b: {type: noop, after: a}}", condition);
+    trial.answer_with("a", reply(200, &"ab".repeat(50_000)));
+    assert_eq!(trial.failure("b"), "node_config_invalid expression");
 }
 
 #[test]
 fn copies_onto_ports_count_towards_the_end_of_a_decision() {
-    let text = "{inputs: {list: array}, steps: {a: {CALL}, b: {CALL}, c: {CALL}, d: {CALL}}}";
-    let workflow = load_edited(text, |definition| {
+    let steps: String = (0..60).map(|index| format!("s{index}: {{CALL}}, ")).collect();
+    let text = format!("{{inputs: {{list: array}}, steps: {{{steps}}}}}");
+    let workflow = load_edited(&text, |definition| {
         for node in definition["nodes"].as_array_mut().unwrap() {
             node["inputs"] = json!({"unused": {"type": "variable", "variableName": "list"}});
         }
     });
-    let mut trial = Trial::of(workflow, with_inputs(json!({"list": vec![0; 400_000]})));
-    assert_eq!(trial.states(), "running running running pending");
+    // Each copy takes a fiftieth of a budget.
+    let mut trial = Trial::of(workflow, with_inputs(json!({"list": vec![false; 21_000]})));
+    assert_eq!(trial.calls.len(), 51);
     assert_eq!(trial.wake(), 0);
-    assert_eq!(trial.calls.len(), 4);
+    assert_eq!(trial.calls.len(), 60);
 }

@@ -111,15 +111,14 @@ fn a_missing_mistyped_or_misspelt_input_is_refused_by_name() {
 
 #[test]
 fn a_request_that_is_too_large_is_never_built() {
-    // Written out, these pairs would take 6 GB.
-    let pairs = json!({"k".repeat(60_000): vec![0; 100_000]});
-    let inputs = json!({"pairs": pairs, "text": "x".repeat(3 << 20)});
-    let thrice = "{{ inputs.text }}".repeat(3);
-    let repeated = ["query", "form", "headers"].map(|key| (key, "{{ inputs.pairs }}"));
-    for (key, value) in repeated.into_iter().chain([("body", &*thrice), ("json", &*thrice)]) {
-        let text = format!(
-            "{{inputs: {{pairs: object, text: string}}, steps: {{a: {{CALL, {key}: '{value}'}}}}}}"
-        );
+    // Written out, the pairs would take 6 GB, and the text 9 MB.
+    let inputs = json!({"text": "k".repeat(60_000)});
+    let pairs = "{{ { inputs.text: [0] * 100000 } }}";
+    let text = &*"{{ inputs.text }}".repeat(150);
+    let repeated = ["query", "form", "headers"].map(|key| (key, pairs));
+    for (key, value) in repeated.into_iter().chain([("body", text), ("json", text)]) {
+        let text =
+            format!("{{inputs: {{text: string}}, steps: {{a: {{CALL, {key}: '{value}'}}}}}}");
         let trial = Trial::of(load(&text), with_inputs(inputs.clone()));
         assert_eq!(trial.failure(""), "payload_too_large request-too-large", "{key}");
     }
