@@ -68,3 +68,30 @@ fn a_reply_that_repeats_the_url_does_not_show_its_token() {
     );
     assert!(!trial.served().contains("token-of"));
 }
+
+#[test]
+fn neither_does_an_error_that_quotes_all_or_most_of_it() {
+    let url = "https://host.test/token-of-paid";
+    // An error quotes 200 characters, so the second loses the token's last.
+    for padding in [0, 201 - url.len()] {
+        let mut trial = Trial::start(PAY);
+        let body = "x".repeat(padding) + url;
+        trial.answer_with("pay", reply(503, &body));
+        trial.wake();
+        trial.answer_with("pay", reply(400, &body));
+        assert_eq!(trial.status(), RunStatus::Failed);
+        assert!(trial.served().contains("https://host.test/[REDACTED]"));
+        assert!(!trial.served().contains("token-of"));
+        trial.assert_replays(0);
+    }
+}
+
+#[test]
+fn neither_does_a_callback_that_repeats_it() {
+    let mut trial = Trial::start(PAY);
+    pay(&mut trial);
+    trial.call_back("paid", json!({"id": 7, "to": "https://host.test/token-of-paid"})).unwrap();
+    assert_eq!(trial.status(), RunStatus::Completed);
+    assert!(!trial.served().contains("token-of"));
+    trial.assert_replays(0);
+}

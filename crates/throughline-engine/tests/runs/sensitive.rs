@@ -1,6 +1,7 @@
 //! Outputs that later steps read and no reader sees.
 
 use serde_json::json;
+use throughline_protocol::{ErrorCode, Failure};
 
 use crate::trial::*;
 
@@ -38,4 +39,21 @@ fn an_answer_and_the_results_of_a_loop_are_withheld_too() {
     assert_eq!(trial.bodies("each:1"), ["hunter2"]);
     assert_eq!(trial.outputs(""), json!({"results": "[REDACTED]", "errors": "[REDACTED]"}));
     assert!(!trial.served().contains("hunter2"));
+}
+
+#[test]
+fn an_error_does_not_quote_what_a_script_threw_or_an_approver_said() {
+    let mut script = Trial::start("steps: {a: {type: script, code: 'return {}', sensitive: true}}");
+    let thrown = "the script failed at line 1: Error: hunter2";
+    let thrown = Failure::permanent(ErrorCode::NodeConfigInvalid, "script-error", thrown);
+    script.end_call("a", Err(thrown));
+    let mut gate = Trial::start("steps: {a: {type: approval, sensitive: true}}");
+    gate.resolve("a", "ann", json!({"action": "reject", "feedback": "hunter2"})).unwrap();
+    for (trial, fault) in
+        [(script, "the script failed at line 1"), (gate, "the approval was rejected by `ann`")]
+    {
+        assert_eq!(trial.snapshot()["error"]["message"], format!("{fault}: [REDACTED]"));
+        assert!(!trial.served().contains("hunter2"));
+        trial.assert_replays(0);
+    }
 }
