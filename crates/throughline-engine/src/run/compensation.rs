@@ -90,12 +90,29 @@ impl Run {
         self.plan.nodes[node].ties.compensation.is_some() && self.has_had_effect(node)
     }
 
-    /// A loop that failed or was cancelled has still had the effect of its completed passes.
     fn has_had_effect(&self, node: NodeIndex) -> bool {
+        self.own_effects(node).next().is_some()
+    }
+
+    /// The step if it has completed, or else its completed passes: a loop that failed or was
+    /// cancelled has still had their effect. What a branch borrowed is left out.
+    pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = Unit> {
         let state = &self.state.nodes[node];
-        match &state.passes {
-            Some(passes) => passes.completed > 0,
-            None => matches!(state.work.phase, Phase::Completed(_)),
+        let is_done = state.passes.is_none() && matches!(state.work.phase, Phase::Completed(_));
+        let results = state.passes.as_ref().map_or(&[][..], |passes| &passes.results);
+        let passes = results.iter().enumerate().filter(|(_, result)| !result.is_null());
+        let passes = passes.map(move |(pass, _)| Unit::pass(node, pass as u32));
+        let done = is_done.then(|| Unit::whole(node)).into_iter().chain(passes);
+        done.filter(|unit| !self.state.lineage.borrowed.contains(unit))
+    }
+
+    /// A source may still rely on its steps, or have undone them itself, so a branch that fails
+    /// must not. One that begins in the middle of the undoing is meant to finish it.
+    pub(super) fn leave_undoing_to_source(&mut self) {
+        if self.state.unwinding.is_none() {
+            let undoable = self.plan.order.iter().filter(|node| self.can_undo(**node));
+            let done = Vec::from_iter(undoable.flat_map(|node| self.own_effects(*node)));
+            self.state.lineage.borrowed.extend(done);
         }
     }
 

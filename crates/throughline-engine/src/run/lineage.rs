@@ -4,6 +4,7 @@
 //! What a run owes to another follows from its log, as [errands](Run::errands). Each may be done
 //! twice without harm, and stays owed until a record says that it was done.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -23,6 +24,8 @@ pub(crate) struct Lineage {
     pub fork: Option<Forked>,
     /// Every run that this one inherits from, oldest first.
     pub sources: Vec<RunId>,
+    /// The completed work that a branch began with. It is its source's to undo.
+    pub borrowed: BTreeSet<Unit>,
     pub retried_as: Option<RunId>,
     pub completion: Option<RunCompleted>,
     /// Every errand that the run has had, and how many of them are done.
@@ -81,9 +84,9 @@ impl Lineage {
 
     /// A fork is nobody's child, and owes nothing of what its source did.
     pub fn begin_fork(&mut self, fork: Forked) {
-        let Self { assignments, mut sources, .. } = std::mem::take(self);
+        let Self { assignments, mut sources, borrowed, .. } = std::mem::take(self);
         sources.push(fork.source.clone());
-        *self = Self { fork: Some(fork), sources, assignments, ..Self::default() };
+        *self = Self { fork: Some(fork), sources, borrowed, assignments, ..Self::default() };
     }
 }
 

@@ -268,10 +268,8 @@ fn terms(looping: &Loop, scope: &RunScope, budget: &mut Budget) -> Result<LoopBe
             Ok(LoopBegan { limit, concurrency: 1, items: None })
         }
         Loop::Undo { owner } => {
-            let results = scope.passes_of(*owner).into_iter().flat_map(|passes| &passes.results);
-            let completed = results.enumerate().filter(|(_, result)| !result.is_null());
-            let mut items = Vec::from_iter(completed.map(|(index, _)| Value::from(index)));
-            items.reverse();
+            let passes = scope.run.own_effects(*owner).rev().filter_map(|unit| unit.pass);
+            let items = Vec::from_iter(passes.map(Value::from));
             Ok(LoopBegan { limit: items.len() as u32, concurrency: 1, items: Some(items) })
         }
     }

@@ -18,7 +18,7 @@ use crate::plan::{Loop, NodeIndex, Port};
 use crate::steps::SECRETS;
 
 pub(crate) struct RunScope<'a> {
-    run: &'a Run,
+    pub(super) run: &'a Run,
     /// Steps that settled after this event read as unsettled.
     horizon: u32,
     /// The unit whose settings are being read, if any.
@@ -148,7 +148,7 @@ impl<'a> RunScope<'a> {
         Ok(merged.remove(port).unwrap_or_else(|| merged.into()))
     }
 
-    pub(super) fn passes_of(&self, node: NodeIndex) -> Option<&'a Passes> {
+    fn passes_of(&self, node: NodeIndex) -> Option<&'a Passes> {
         self.run.state.nodes[node].passes.as_deref()
     }
 

@@ -200,3 +200,24 @@ fn the_openwop_form_unwinds_only_on_the_triggers_of_its_policy() {
     assert_eq!(unwinding(&failed), "partial, buy failed, buy succeeded");
     assert_eq!(failed.run.compensation()["plan"][1]["irreversibleEffect"], true);
 }
+
+#[test]
+fn a_branch_undoes_its_own_steps_and_passes_and_none_of_its_sources() {
+    let mut source = Trial::start(
+        "steps:
+           hotel: {CALL, compensate: {CALL}}
+           seats: {CALL, after: hotel, for_each: [a, b], compensate: {CALL, body: '{{ item }}'}}
+           gate: {type: approval}",
+    );
+    source.answer("hotel", 200);
+    source.answer("seats:0", 200);
+    source.vote("gate", "ann", "accept").unwrap();
+    let mut branch = source.branch(u64::from(source.run.next_sequence()) - 1);
+    branch.answer("seats:1", 200);
+    branch.cancel().unwrap();
+    assert_eq!(branch.bodies("seats:compensate:0"), ["b"]);
+    branch.answer("seats:compensate:0", 200);
+    assert_eq!(branch.status(), RunStatus::Cancelled);
+    assert_eq!(branch.calls.len(), 2);
+    branch.assert_replays(0);
+}

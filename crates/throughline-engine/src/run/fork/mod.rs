@@ -129,6 +129,9 @@ impl Run {
 
     /// A branch or a retry has its own options, time limit and budget of retries.
     pub(super) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
+        if fork.mode == ForkMode::Branch {
+            self.leave_undoing_to_source();
+        }
         let state = &mut self.state;
         if fork.mode != ForkMode::Replay {
             (state.started_at, state.retries) = (time, 0);
