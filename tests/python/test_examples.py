@@ -39,6 +39,12 @@ def test_the_subscriber_catches_up_as_its_page_shows(binary):
     assert f"```text\n{told.stdout}```" in (EXAMPLES / "catch_up/README.md").read_text()
 
 
+def test_the_tour_of_the_jobs_goes_as_its_page_shows(binary):
+    told = succeed(sys.executable, EXAMPLES / "jobs/tour.py", binary)
+    assert f"```text\n{told.stdout}```" in (EXAMPLES / "jobs/README.md").read_text()
+    assert told.stderr == ""
+
+
 def test_only_the_large_refund_asks(binary, shop):
     large = run(binary, "refund/refund.yaml", f"shop={shop.url}", "order_id=1001", typed="yes\n")
     small = run(binary, "refund/refund.yaml", f"shop={shop.url}", "order_id=1002")

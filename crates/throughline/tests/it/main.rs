@@ -19,6 +19,7 @@ mod forks;
 mod gates;
 mod history;
 mod idempotency;
+mod jobs;
 mod operations;
 mod outcomes;
 mod pulse;

@@ -1,10 +1,10 @@
 //! Each type of step, and how steps are scheduled.
 
-mod ai;
+pub mod ai;
 mod approval;
 mod http;
 mod loops;
 mod scheduling;
 mod script;
-mod secrets;
+pub mod secrets;
 mod waits;

@@ -3,7 +3,7 @@
 mod events;
 mod limits;
 mod schedules;
-mod webhooks;
+pub mod webhooks;
 
 use crate::support::*;
 

@@ -8,7 +8,7 @@ use ring::hmac;
 use super::*;
 
 const HOOK: &str = "/hooks/default/refund/in";
-const SECRET: &str = "whsec_c2VjcmV0IG9mIGEgdGVzdCwgMjQgYnl0ZXM=";
+pub const SECRET: &str = "whsec_c2VjcmV0IG9mIGEgdGVzdCwgMjQgYnl0ZXM=";
 
 fn workflow(keys: &str) -> String {
     format!(
@@ -28,7 +28,7 @@ fn mac(key: &[u8], text: &str) -> Vec<u8> {
 }
 
 /// A sender of one delivery, with no key.
-fn signing(host: &Client, scheme: &str, id: &str, body: &str) -> Client {
+pub fn signing(host: &Client, scheme: &str, id: &str, body: &str) -> Client {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs().to_string();
     let hex = |text: &str| HEXLOWER.encode(&mac(SECRET.as_bytes(), text));
     let sender = host.anonymous().with("content-type", "application/json");

@@ -2,7 +2,7 @@
 
 mod budgets;
 mod faults;
-mod providers;
+pub mod providers;
 mod requests;
 mod streaming;
 
