@@ -28,8 +28,8 @@ need_package() {
 need_toolchains() {
   need "Rust 1.95 or later; see https://rustup.rs" cargo --version
   need "a C compiler, for SQLite; on Debian, apt-get install build-essential" "${CC:-cc}" --version
-  need "Python 3.10 or later with venv; on Debian, apt-get install python3-venv" \
-    python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 10))'
+  need "Python 3.11 or later with venv; on Debian, apt-get install python3-venv" \
+    python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))'
 }
 
 # Puts an environment with these requirements first on the PATH: use_venv NAME REQUIREMENTS

@@ -18,6 +18,7 @@ mod idempotency;
 pub mod keys;
 mod listen;
 mod load;
+mod openapi;
 mod openwop;
 mod operations;
 mod parsers;

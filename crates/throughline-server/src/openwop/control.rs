@@ -3,7 +3,7 @@
 use axum::http::{Method, StatusCode};
 use serde_json::{Value, json};
 use throughline_engine::run::{DrainPolicy, Input};
-use throughline_protocol::{ApiError, BoundId, RunId, RunStatus, Scope};
+use throughline_protocol::{ApiError, BoundId, RunId, RunStatus, Scope, wire_enum};
 use throughline_runtime::Outcome;
 use throughline_store::Write;
 
@@ -95,13 +95,21 @@ async fn cancel_entry(
     }
 }
 
-/// The actions that follow a run's id after a colon.
+wire_enum! {
+    /// What a `POST` may name after a run's id and a colon.
+    enum Action {
+        Pause = "pause",
+        Resume = "resume",
+        Fork = "fork",
+    }
+}
+
 pub(super) async fn act(call: Call) -> Answer {
-    match call.run_segment().1 {
-        Some("pause") => pause(call).await,
-        Some("fork") => super::fork::fork(call).await,
-        Some("resume") => resume(call).await,
-        _ => Err(super::no_route(Method::POST, call).await),
+    match call.run_segment().1.and_then(Action::parse) {
+        Some(Action::Pause) => pause(call).await,
+        Some(Action::Resume) => resume(call).await,
+        Some(Action::Fork) => super::fork::fork(call).await,
+        None => Err(super::no_action(Method::POST, call, Action::NAMES).await),
     }
 }
 

@@ -8,7 +8,6 @@ mod discovery;
 mod effects;
 pub(crate) mod fork;
 pub(crate) mod interrupts;
-mod openapi;
 mod poll;
 mod runs;
 mod seams;
@@ -36,7 +35,7 @@ use crate::reply::Refusal;
 pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
     let router = Router::new()
         .route("/.well-known/openwop", get(discovery::document))
-        .route("/openapi.json", get(openapi::document))
+        .route("/openapi.json", get(crate::openapi::document))
         .route("/workflows/{id}", get(discovery::workflow))
         .route("/runs", post(create::create).get(runs::list))
         .route("/runs:bulk-cancel", post(control::bulk_cancel))
@@ -61,6 +60,11 @@ pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
         }
         false => router,
     }
+}
+
+/// For an unknown action after a run's id. It lists those that the method has.
+async fn no_action(method: Method, call: Call, actions: &[&str]) -> Refusal {
+    Refusal(no_route(method, call).await.0.with("supported", actions))
 }
 
 /// The registry has no code for a wrong method, so that is `not_found` too.

@@ -2,7 +2,7 @@
 
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use throughline_protocol::{RunStatus, Scope, json};
+use throughline_protocol::{RunStatus, Scope, json, wire_enum};
 use throughline_store::RunFilter;
 
 use crate::auth::no_such_run;
@@ -15,12 +15,19 @@ pub(super) const MAX_PAGE_SIZE: usize = 100;
 /// A page ends early past this size, with a cursor like any other.
 const PAGE_BYTES: usize = 4 << 20;
 
+wire_enum! {
+    /// What a `GET` may name after a run's id and a colon.
+    enum View {
+        Diff = "diff",
+    }
+}
+
 pub(super) async fn snapshot(call: Call) -> Answer<Response> {
-    if call.run_segment().1 == Some("diff") {
+    if call.run_segment().1.and_then(View::parse) == Some(View::Diff) {
         return Ok(super::diff::diff(call).await?.into_response());
     }
     if call.run_segment().1.is_some() && call.raw_segment(1).contains(['~', '%']) {
-        return Ok(super::no_route(Method::GET, call).await.into_response());
+        return Ok(super::no_action(Method::GET, call, View::NAMES).await.into_response());
     }
     let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
     let (_, run) = call.app.runtime.load(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;

@@ -95,29 +95,3 @@ fn a_star_grants_any_origin() {
     let host = Host::with_flags(&["--cors-origin", "*"]);
     assert_eq!(preflight(&host, ORIGIN, "/runs").header(ALLOW_ORIGIN), Some("*"));
 }
-
-#[test]
-fn each_route_in_the_openapi_document_is_served_under_the_scope_that_it_names() {
-    let host = Host::start();
-    let document = host.anonymous().get("/openapi.json").is(200);
-    assert_eq!(document["openapi"], "3.1.0");
-    let outsider = host.key(&["--scopes", "events:publish"]);
-    let mut served = 0;
-    for (template, operations) in document["paths"].as_object().unwrap() {
-        for (method, operation) in operations.as_object().unwrap() {
-            let path = template.replace(['{', '}'], "");
-            let reply = outsider.send(&method.to_uppercase(), &path, "");
-            match &operation["security"][0]["apiKey"][0] {
-                Value::Null if path.contains("token") => {
-                    reply.refused(401, "interrupt_token_invalid");
-                }
-                Value::Null => assert_eq!(reply.status, 200, "{path}"),
-                scope => {
-                    assert_eq!(reply.refused(403, "forbidden").details()["requiredScope"], *scope);
-                }
-            }
-            served += 1;
-        }
-    }
-    assert_eq!(served, 25);
-}

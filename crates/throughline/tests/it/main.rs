@@ -20,6 +20,7 @@ mod gates;
 mod history;
 mod idempotency;
 mod jobs;
+mod openapi;
 mod operations;
 mod outcomes;
 mod pulse;

@@ -152,8 +152,8 @@ impl Pending {
 
     fn checked(&self, reply: reqwest::Result<Reply>) -> Reply {
         let reply = reply.unwrap();
-        // A CORS preflight is not a protocol request.
-        if self.method != "OPTIONS" {
+        // A CORS preflight is not a protocol request, and the reply to a `HEAD` has no body.
+        if !["OPTIONS", "HEAD"].contains(&self.method.as_str()) {
             reply.check(&self.path);
         }
         reply

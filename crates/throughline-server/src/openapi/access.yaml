@@ -1,0 +1,114 @@
+tags: [{name: Keys and secrets}]
+each: {tags: [Keys and secrets], responses: {default: $Refused}}
+
+paths:
+  /api/keys:
+    post:
+      operationId: createKey
+      summary: Make a key
+      security: [apiKey: [admin]]
+      parameters: [$idempotencyKey]
+      requestBody:
+        json:
+          type: object
+          additionalProperties: false
+          properties:
+            name:
+              description: By default its id. Keys that share a name share votes and subscriptions
+              type: string
+              minLength: 1
+              maxLength: 256
+            scopes: {type: array, minItems: 1, items: $Scope, description: By default all}
+            sources:
+              description: Confines the key to these entities
+              type: array
+              maxItems: 100
+              items: $Name
+            expires_in: $Duration
+      responses:
+        "201":
+          description: The key, whose text is shown this once
+          json: {allOf: [$Key], required: [key], properties: {key: {type: string}}}
+    get:
+      operationId: listKeys
+      summary: The tenant's keys, revoked ones too
+      security: [apiKey: [admin]]
+      parameters: [{name: name, in: query, schema: {type: string}}, $limit, $cursor]
+      responses:
+        "200":
+          description: A page of up to 1,000; 100 by default
+          json:
+            type: object
+            required: [keys]
+            properties: {keys: {type: array, items: $Key}, nextCursor: $NextCursor}
+
+  /api/keys/{keyId}:
+    delete:
+      operationId: revokeKey
+      summary: Revoke a key
+      security: [apiKey: [admin]]
+      parameters: [{name: keyId, in: path, required: true, schema: {type: string}}, $idempotencyKey]
+      responses:
+        "204": {description: "It is refused from its next request on, and its streams end"}
+
+  /api/secrets:
+    get:
+      operationId: listSecrets
+      summary: The names of the secrets. No route gives a value
+      security: [apiKey: [secrets:write]]
+      parameters: [$limit, $cursor]
+      responses:
+        "200":
+          description: A page of up to 1,000; 100 by default
+          json:
+            type: object
+            required: [secrets]
+            properties:
+              secrets:
+                type: array
+                items:
+                  type: object
+                  required: [name, updated_at]
+                  additionalProperties: false
+                  properties: {name: $SecretName, updated_at: $Time}
+              nextCursor: $NextCursor
+
+  /api/secrets/{secretName}:
+    parameters: [{name: secretName, in: path, required: true, schema: $SecretName}]
+    put:
+      operationId: putSecret
+      summary: Store a secret
+      security: [apiKey: [secrets:write]]
+      parameters: [$idempotencyKey]
+      requestBody:
+        required: true
+        json:
+          type: object
+          required: [value]
+          additionalProperties: false
+          properties: {value: {type: string, description: Up to 64 KiB}}
+      responses:
+        "204": {description: It is in force at the next use}
+    delete:
+      operationId: deleteSecret
+      summary: Delete a secret
+      security: [apiKey: [secrets:write]]
+      parameters: [$idempotencyKey]
+      responses:
+        "204": {description: It is gone}
+
+components:
+  schemas:
+    SecretName: {type: string, pattern: "^[A-Za-z_][A-Za-z0-9_]{0,127}$"}
+    Key:
+      type: object
+      required: [id, name, did, scopes, sources, created_at]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        did: {type: string}
+        scopes: {type: array, items: $Scope}
+        sources: {type: array, items: $Name}
+        created_at: $Time
+        expires_at: $Time
+        revoked_at: $Time

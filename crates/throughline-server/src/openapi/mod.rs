@@ -1,0 +1,128 @@
+//! `GET /openapi.json`, joined on first use from the YAML files beside this one.
+//!
+//! Each file is a part of an OpenAPI 3.1 document, with three shorthands:
+//!
+//! - The text `$Name` refers to the component of that name, whatever its kind and file.
+//! - `json: SCHEMA` in a response or a request's body stands for its `content`.
+//! - What a file has under `each` is added to every operation in that file.
+//!
+//! Tests hold the document to the router, and take each route's scopes from it.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use throughline_protocol::{ApiError, ErrorCode, RunStatus, Scope};
+
+use crate::call::Call;
+use crate::reply::{Answer, Reply};
+
+const PARTS: &[&str] = &[
+    include_str!("common.yaml"),
+    include_str!("workflows.yaml"),
+    include_str!("runs.yaml"),
+    include_str!("interrupts.yaml"),
+    include_str!("forks.yaml"),
+    include_str!("webhooks.yaml"),
+    include_str!("publishing.yaml"),
+    include_str!("subscriptions.yaml"),
+    include_str!("eep-events.yaml"),
+    include_str!("eep-subscriptions.yaml"),
+    include_str!("eep-discovery.yaml"),
+    include_str!("access.yaml"),
+    include_str!("host.yaml"),
+];
+
+const TEST_MODE_PART: &str = include_str!("test-mode.yaml");
+
+type Joined = Result<Value, String>;
+
+pub(crate) async fn document(call: Call) -> Answer {
+    static USUAL: LazyLock<Joined> = LazyLock::new(|| join(PARTS));
+    static IN_TEST_MODE: LazyLock<Joined> =
+        LazyLock::new(|| join(&[PARTS, &[TEST_MODE_PART]].concat()));
+    let joined = if call.app.settings.test_mode { &IN_TEST_MODE } else { &USUAL };
+    let mut document =
+        Joined::clone(joined).map_err(|fault| ApiError::new(ErrorCode::InternalError, fault))?;
+    document["servers"] = json!([{"url": call.app.world.publisher.base_url()}]);
+    Ok(Reply::ok(&document))
+}
+
+fn join(parts: &[&str]) -> Joined {
+    let mut document = json!({});
+    for part in parts {
+        merge(&mut document, read(part)?)?;
+    }
+    let from_code = json!({
+        "info": {"version": env!("CARGO_PKG_VERSION")},
+        "components": {"schemas": {
+            "ErrorCode": {"enum": ErrorCode::NAMES},
+            "RunStatus": {"enum": RunStatus::NAMES},
+            "Scope": {"enum": Scope::NAMES},
+        }},
+    });
+    merge(&mut document, from_code)?;
+    let references = references(&document["components"])?;
+    expand(&mut document, &references)?;
+    Ok(document)
+}
+
+fn read(yaml: &str) -> Joined {
+    let mut part: Value = serde_saphyr::from_str(yaml).map_err(|error| error.to_string())?;
+    let Some(each) = part.as_object_mut().and_then(|part| part.shift_remove("each")) else {
+        return Ok(part);
+    };
+    let operations = children(&mut part["paths"]).flat_map(children);
+    for operation in operations.filter(|member| member.get("operationId").is_some()) {
+        merge(operation, each.clone())?;
+    }
+    Ok(part)
+}
+
+/// Lists are joined and maps merged. No other value may be given twice.
+fn merge(whole: &mut Value, part: Value) -> Result<(), String> {
+    match (whole, part) {
+        (whole @ Value::Null, part) => *whole = part,
+        (Value::Array(whole), Value::Array(part)) => whole.extend(part),
+        (Value::Object(whole), Value::Object(part)) => {
+            for (key, value) in part {
+                merge(whole.entry(&key).or_insert(Value::Null), value)
+                    .map_err(|fault| format!("{key}: {fault}"))?;
+            }
+        }
+        _ => return Err("given twice".to_owned()),
+    }
+    Ok(())
+}
+
+/// Where each component is, by its name.
+fn references(components: &Value) -> Result<BTreeMap<String, String>, String> {
+    let mut references = BTreeMap::new();
+    for (kind, members) in components.as_object().into_iter().flatten() {
+        for (name, _) in members.as_object().into_iter().flatten() {
+            if references.insert(name.clone(), format!("#/components/{kind}/{name}")).is_some() {
+                return Err(format!("two components are named {name}"));
+            }
+        }
+    }
+    Ok(references)
+}
+
+fn expand(value: &mut Value, references: &BTreeMap<String, String>) -> Result<(), String> {
+    children(value).try_for_each(|child| expand(child, references))?;
+    if let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) {
+        let target = references.get(name).ok_or_else(|| format!("no component is named {name}"))?;
+        *value = json!({"$ref": target});
+    } else if let Some(schema) = value.as_object_mut().and_then(|map| map.shift_remove("json")) {
+        value["content"] = json!({"application/json": {"schema": schema}});
+    }
+    Ok(())
+}
+
+fn children(value: &mut Value) -> Box<dyn Iterator<Item = &mut Value> + '_> {
+    match value {
+        Value::Array(items) => Box::new(items.iter_mut()),
+        Value::Object(members) => Box::new(members.values_mut()),
+        _ => Box::new(std::iter::empty()),
+    }
+}

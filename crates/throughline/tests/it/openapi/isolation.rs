@@ -1,0 +1,263 @@
+//! Every route in the document, with each key that must not reach another's things.
+//!
+//! The intruders' keys have the owner's name, so nothing but what is under test sets them apart.
+
+use super::estate::{Estate, PRIVATE, Request};
+use super::{Operation, operations};
+use crate::events::kit::PAID;
+use crate::support::*;
+
+/// They say nothing about any tenant. A route gets no exemption by its document alone.
+const PUBLIC: [&str; 10] = [
+    "/.well-known/did.json",
+    "/.well-known/eep.json",
+    "/.well-known/openwop",
+    "/did.json",
+    "/eep/schemas/delivery-log.json",
+    "/health",
+    "/healthz",
+    "/openapi.json",
+    "/readyz",
+    "/u",
+];
+
+const OPEN_TO_CONFINED_KEYS: [&str; 3] =
+    ["read:events", "read:subscriptions", "write:subscriptions"];
+
+/// Added to a token, so that its signature fails.
+const FORGED: &str = "forged";
+
+struct Scene {
+    host: Host,
+    estate: Estate,
+    operations: Vec<Operation>,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let host = Host::in_test_mode();
+        Self { estate: Estate::of(&host, 0), operations: operations(&host), host }
+    }
+
+    /// A key of the owner's name in the owner's tenant, and its id.
+    fn namesake(&self, mut terms: Value) -> (Client, String) {
+        terms["name"] = "admin".into();
+        let made = self.host.post("/api/keys", terms).is(201);
+        (self.host.with_api_key(text(&made["key"])), text(&made["id"]).to_owned())
+    }
+
+    /// With every scope, but only for the entity `elsewhere`.
+    fn confined(&self) -> Client {
+        self.host.put("/api/entities/elsewhere", "").is(201);
+        self.namesake(json!({"sources": ["elsewhere"]})).0
+    }
+
+    /// Sends each request of each operation as the intruder, and checks that nothing leaked or
+    /// changed. `allowed` gives the statuses, and learns whether the request names anything owned.
+    fn walk<'a>(
+        &self,
+        intruder: impl Fn(&Operation) -> Vec<&'a Client>,
+        allowed: impl Fn(&Operation, bool) -> &'static [u16],
+    ) {
+        let before = self.as_the_owner_sees_it();
+        // A `PUT` gives another tenant a thing of the same name, which later requests would find.
+        let (puts, others): (Vec<_>, Vec<_>) =
+            self.operations.iter().partition(|operation| operation.method == "PUT");
+        for operation in others.into_iter().chain(puts) {
+            for request in self.estate.requests(operation) {
+                let request = self.without_credentials(request);
+                let asked = format!("{} {}", request.path, request.body);
+                let names_any = self.estate.names().any(|name| asked.contains(name));
+                let allowed = match operation.grants.is_empty() || asked.contains(FORGED) {
+                    true if PUBLIC.contains(&operation.template.as_str()) => &[200],
+                    true => &[401],
+                    false => allowed(operation, names_any),
+                };
+                for client in intruder(operation) {
+                    let (status, answer) = send(client, operation, &request);
+                    let context = format!("{} {asked}: {status} {answer}", request.method);
+                    assert!(allowed.contains(&status), "expected {allowed:?} from {context}");
+                    let unasked = self.estate.names().filter(|name| !asked.contains(name));
+                    for word in unasked.chain([PRIVATE]) {
+                        assert!(!answer.contains(word), "`{word}` leaked from {context}");
+                    }
+                }
+            }
+        }
+        for (after, before) in self.as_the_owner_sees_it().iter().zip(&before) {
+            assert_eq!(after, before);
+        }
+    }
+
+    /// A link's token and a hook's signature are credentials of their own, which no key replaces.
+    fn without_credentials(&self, mut request: Request) -> Request {
+        for token in &self.estate.tokens {
+            request.path = request.path.replace(token, &format!("{token}{FORGED}"));
+        }
+        Request { signature: "0".repeat(64), ..request }
+    }
+
+    /// The reply of every route that reads. A hook's `GET` does not, and counts move by themselves.
+    fn as_the_owner_sees_it(&self) -> Vec<(String, String)> {
+        let reads = self.operations.iter().filter(|operation| {
+            operation.method == "GET"
+                && !operation.grants.is_empty()
+                && operation.id != "getMetrics"
+        });
+        let read = |operation| {
+            let request = self.estate.requests(operation).swap_remove(0);
+            (request.path.clone(), send(&self.host, operation, &request).1)
+        };
+        reads.map(read).collect()
+    }
+
+    /// The owner's, which are all that there are.
+    fn scopes(&self) -> Vec<Value> {
+        items(&self.host.get("/api/keys?name=admin").is(200)["keys"][0]["scopes"]).to_vec()
+    }
+}
+
+/// The status and the body. An open stream is left unread.
+fn send(client: &Client, operation: &Operation, request: &Request) -> (u16, String) {
+    let client = client.with("x-mac", &request.signature);
+    let reply = match operation.is_stream().then(|| client.try_stream(&request.path)) {
+        Some(Ok(_)) => return (200, String::new()),
+        Some(Err(refusal)) => *refusal,
+        None => client.send(&request.method, &request.path, &request.body),
+    };
+    (reply.status, reply.text)
+}
+
+/// `426` is how the socket's route says that the key would do.
+const ADMITTED: &[u16] = &[200, 201, 202, 204, 426];
+
+/// `410` is for a cursor, and `400` for a source that a body names.
+const OUT_OF_REACH: &[u16] = &[400, 403, 404, 410];
+
+/// Without this, the refusals in the other tests might be of requests that could never succeed.
+#[test]
+fn each_request_succeeds_with_no_more_than_the_scopes_in_the_document() {
+    let scene = Scene::new();
+    for (index, operation) in scene.operations.iter().enumerate() {
+        let changed = (operation.method != "GET").then(|| Estate::of(&scene.host, index + 1));
+        let client = match operation.grants.iter().find(|scopes| !scopes.is_empty()) {
+            Some(scopes) => scene.namesake(json!({"scopes": scopes})).0,
+            None => scene.host.anonymous(),
+        };
+        for request in changed.as_ref().unwrap_or(&scene.estate).requests(operation) {
+            let (status, answer) = send(&client, operation, &request);
+            assert!(ADMITTED.contains(&status), "{request:?}: {status} {answer}");
+        }
+    }
+}
+
+#[test]
+fn a_request_without_a_key_reaches_nothing() {
+    let scene = Scene::new();
+    let nobody = scene.host.anonymous();
+    scene.walk(
+        |_| vec![&nobody],
+        |operation, _| if operation.needs_key() { &[401] } else { &[404] },
+    );
+}
+
+#[test]
+fn a_revoked_key_reaches_nothing() {
+    let scene = Scene::new();
+    let (revoked, id) = scene.namesake(json!({}));
+    revoked.get("/runs").is(200);
+    scene.host.delete(&format!("/api/keys/{id}")).is(204);
+    scene.walk(|_| vec![&revoked], |_, _| &[401]);
+}
+
+#[test]
+fn no_other_scope_stands_in_for_a_missing_one() {
+    let scene = Scene::new();
+    let (all, mut keys) = (scene.scopes(), std::collections::BTreeMap::new());
+    for lacking in scene.operations.iter().flat_map(ways_to_fall_short) {
+        let scopes = Vec::from_iter(
+            all.iter().filter(|scope| lacking.iter().all(|name| name != text(scope))),
+        );
+        keys.entry(lacking).or_insert_with(|| scene.namesake(json!({"scopes": scopes})).0);
+    }
+    scene.walk(
+        |operation| ways_to_fall_short(operation).iter().map(|lacking| &keys[lacking]).collect(),
+        |operation, _| if operation.needs_key() { &[403] } else { &[404] },
+    );
+}
+
+/// Each way to take one scope out of every set that would do.
+fn ways_to_fall_short(operation: &Operation) -> Vec<Vec<String>> {
+    let mut ways = vec![Vec::new()];
+    for scopes in operation.grants.iter().filter(|scopes| !scopes.is_empty()) {
+        let longer = ways.iter().flat_map(|way| {
+            scopes.iter().map(move |scope| [way.as_slice(), std::slice::from_ref(scope)].concat())
+        });
+        ways = longer.collect();
+    }
+    ways
+}
+
+#[test]
+fn another_tenants_admin_reaches_only_its_own_tenant() {
+    let scene = Scene::new();
+    let other = scene.host.key(&["--tenant", "other", "--name", "admin"]);
+    scene.walk(
+        |_| vec![&other],
+        |operation, names_any| match operation.id.as_str() {
+            "getMetrics" => &[403],
+            // They answer for each id, or with what the caller has under that name.
+            "bulkCancelRuns" | "listRuns" => &[200],
+            _ if names_any && operation.method != "PUT" => OUT_OF_REACH,
+            _ => ADMITTED,
+        },
+    );
+}
+
+#[test]
+fn an_id_with_its_tenant_changed_finds_nothing() {
+    let scene = Scene::new();
+    let other = scene.host.key(&["--tenant", "other", "--name", "admin"]);
+    for operation in &scene.operations {
+        let mut request = scene.estate.requests(operation).swap_remove(0);
+        if request.path.contains("default~2F") {
+            request.path = request.path.replace("default~2F", "other~2F");
+            assert_eq!(send(&other, operation, &request).0, 404, "{request:?}");
+        }
+    }
+}
+
+#[test]
+fn a_confined_key_reaches_only_its_own_entity() {
+    let scene = Scene::new();
+    let confined = scene.confined();
+    let is_open = |scopes: &Vec<String>| {
+        scopes.iter().all(|scope| OPEN_TO_CONFINED_KEYS.contains(&scope.as_str()))
+    };
+    scene.walk(
+        |_| vec![&confined],
+        |operation, names_any| match (operation.grants.iter().any(is_open), names_any) {
+            (false, _) if names_any => &[403, 404],
+            (false, _) => &[403],
+            (true, true) => OUT_OF_REACH,
+            (true, false) => ADMITTED,
+        },
+    );
+}
+
+/// The walks leave streams unread. `pulse` has the same test for the socket.
+#[test]
+fn a_stream_of_everything_carries_only_what_its_key_reaches() {
+    let scene = Scene::new();
+    let other = scene.host.tenant("other");
+    let confined = scene.confined();
+    for (label, reader, publisher) in [(1, &other, &other), (2, &confined, &*scene.host)] {
+        let publish =
+            || publisher.post("/api/events", json!({"source": "elsewhere", "type": PAID})).is(201);
+        publish();
+        let mut stream = reader.stream("/eep/stream");
+        Estate::of(&scene.host, label);
+        let own = publish();
+        assert_eq!(stream.next().unwrap().data["id"], own["id"]);
+    }
+}
