@@ -1,6 +1,7 @@
 //! The command line.
 
 mod backup;
+mod check;
 mod client;
 mod completions;
 mod delivery_flags;
@@ -48,6 +49,8 @@ enum Command {
     Completions(completions::Completions),
     /// Copy a SQLite database to a file, while its host runs
     Backup(backup::Backup),
+    /// Probe any OpenWOP v2 host or EEP publisher, and report each requirement
+    Check(Box<check::Check>),
     /// Copy a SQLite database into PostgreSQL
     MigrateDb(migrate_db::MigrateDb),
 }
@@ -103,6 +106,7 @@ fn execute(command: Command) -> Result<ExitCode> {
             Command::Serve(serve) => serve.execute().await.map(|()| ExitCode::SUCCESS),
             Command::Run(run) => run.execute().await,
             Command::Validate(validate) => Ok(validate.execute()),
+            Command::Check(check) => check.execute().await,
             Command::Schema => validate::print_schema(),
             Command::Backup(backup) => backup.execute().map(|()| ExitCode::SUCCESS),
             Command::Client(command) => Ok(command.execute().await),

@@ -1,0 +1,88 @@
+//! What a probe can conclude.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    Pass,
+    /// Nothing was wrong, but the case that matters never came about.
+    PartialWitness,
+    Fail,
+    /// A SHOULD was not followed.
+    Observed,
+    /// The check lacked something, so the requirement was not judged.
+    Blocked,
+    /// The target does not claim the feature.
+    Inapplicable,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 6] = [
+        Self::Pass,
+        Self::PartialWitness,
+        Self::Fail,
+        Self::Observed,
+        Self::Blocked,
+        Self::Inapplicable,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "executed-pass",
+            Self::PartialWitness => "partial-witness",
+            Self::Fail => "fail",
+            Self::Observed => "observed",
+            Self::Blocked => "blocked",
+            Self::Inapplicable => "inapplicable",
+        }
+    }
+}
+
+/// A request and its reply, as text.
+#[derive(Clone)]
+pub struct Evidence {
+    pub request: String,
+    pub reply: String,
+}
+
+#[derive(Clone)]
+pub struct Finding {
+    pub outcome: Outcome,
+    pub detail: String,
+    pub evidence: Vec<Evidence>,
+}
+
+/// Part of a probe. An error ends the probe with that finding.
+pub type Step<T> = Result<T, Finding>;
+
+/// A pass says what it saw.
+pub type Verdict = Step<&'static str>;
+
+impl Finding {
+    pub fn of(verdict: Verdict) -> Self {
+        verdict.map_or_else(|finding| finding, |seen| Self::new(Outcome::Pass, seen))
+    }
+
+    pub fn new(outcome: Outcome, detail: impl Into<String>) -> Self {
+        Self { outcome, detail: detail.into(), evidence: Vec::new() }
+    }
+
+    pub fn partial(detail: impl Into<String>) -> Self {
+        Self::new(Outcome::PartialWitness, detail)
+    }
+
+    pub fn fail(detail: impl Into<String>) -> Self {
+        Self::new(Outcome::Fail, detail)
+    }
+
+    pub fn blocked(detail: impl Into<String>) -> Self {
+        Self::new(Outcome::Blocked, detail)
+    }
+
+    pub fn inapplicable(detail: impl Into<String>) -> Self {
+        Self::new(Outcome::Inapplicable, detail)
+    }
+
+    pub fn showing(mut self, evidence: Evidence) -> Self {
+        self.evidence.push(evidence);
+        self
+    }
+}

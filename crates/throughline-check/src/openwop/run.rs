@@ -1,0 +1,121 @@
+//! Runs of the conformance fixtures.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::exchange::Exchange;
+use crate::finding::{Outcome, Step};
+use crate::session::{PATIENCE, Request, Session};
+use crate::unique;
+
+pub const NOOP: &str = "conformance-noop";
+pub const CANCELLABLE: &str = "conformance-cancellable";
+pub const APPROVAL: &str = "conformance-approval";
+
+pub fn creation(fixture: &str) -> Request {
+    Request::post("/runs", json!({"workflowId": fixture}))
+}
+
+/// The reply to a create that should have worked.
+pub fn created(reply: Exchange) -> Step<Exchange> {
+    if matches!(reply.status, 404 | 422) {
+        let workflow = reply.request.body()["workflowId"].as_str().unwrap_or_default();
+        let detail = format!("the host cannot run the conformance fixture {workflow}");
+        return Err(reply.finding(Outcome::Blocked, detail));
+    }
+    reply.expect_status(201, "a valid create")
+}
+
+/// A tenant-bound id as one segment of a path.
+pub fn segment(id: &str) -> String {
+    let spell = |byte: u8| match byte.is_ascii_alphanumeric() || b"._-".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("~{byte:02X}"),
+    };
+    id.bytes().map(spell).collect()
+}
+
+#[derive(Clone)]
+pub struct Run<'a> {
+    session: &'a Session,
+    pub id: String,
+}
+
+impl<'a> Run<'a> {
+    pub async fn create(session: &'a Session, request: Request) -> Step<Self> {
+        let reply = created(session.send(request).await?)?;
+        let run = Self { session, id: reply.string("runId")?.to_owned() };
+        if reply.request.body()["workflowId"] != NOOP {
+            session.afterwards(Request::post(run.path("/cancel"), json!({})));
+        }
+        reply.require(run.id.contains('/'), "a `runId` must start with its tenant and a slash")?;
+        Ok(run)
+    }
+
+    pub fn tenant(&self) -> &str {
+        self.id.split('/').next().unwrap_or_default()
+    }
+
+    /// A run of the same tenant that does not exist.
+    pub fn unknown_twin(&self) -> Self {
+        Self { session: self.session, id: format!("{}/{}", self.tenant(), unique()) }
+    }
+
+    /// A run of a tenant that does not exist.
+    pub fn foreign_twin(&self) -> Self {
+        Self { session: self.session, id: format!("check-{}/{}", unique(), unique()) }
+    }
+
+    pub fn path(&self, rest: &str) -> String {
+        format!("/runs/{}{rest}", segment(&self.id))
+    }
+
+    pub async fn post(&self, rest: &str, body: Value) -> Step<Exchange> {
+        self.session.send(Request::post(self.path(rest), body)).await
+    }
+
+    pub async fn snapshot(&self) -> Step<Exchange> {
+        self.session.send(Request::get(self.path(""))).await?.expect_status(200, "a run's snapshot")
+    }
+
+    pub async fn cancel(&self) -> Step<Exchange> {
+        self.post("/cancel", json!({})).await?.expect_status(200, "a cancel of a live run")
+    }
+
+    pub async fn poll(&self, after: Option<u64>) -> Step<Exchange> {
+        self.session.send(self.polling(after)).await?.expect_status(200, "a poll")
+    }
+
+    fn polling(&self, after: Option<u64>) -> Request {
+        let cursor = after.map(|after| format!("&afterSequence={after}")).unwrap_or_default();
+        Request::get(self.path(&format!("/events/poll?timeout=1{cursor}")))
+    }
+
+    pub async fn last_sequence(&self) -> Step<u64> {
+        let page = self.poll(None).await?;
+        let last = page.json["lastSequence"].as_u64();
+        last.ok_or_else(|| page.fail("a poll of a run with events must have its `lastSequence`"))
+    }
+
+    pub async fn until_status(&self, status: &str) -> Step<Exchange> {
+        self.until_status_within(status, PATIENCE).await
+    }
+
+    pub async fn until_status_within(&self, status: &str, patience: Duration) -> Step<Exchange> {
+        let (awaited, read) = (format!("the run to be `{status}`"), Request::get(self.path("")));
+        self.session.until(&awaited, patience, read, |run| run.json["status"] == status).await
+    }
+
+    /// Gives the poll that shows such an event, and the event.
+    pub async fn until_logged(&self, kind: &str) -> Step<(Exchange, Value)> {
+        let find = |page: &Exchange| {
+            page.json["events"].as_array()?.iter().find(|event| event["type"] == kind).cloned()
+        };
+        let (awaited, read) = (format!("the event `{kind}`"), self.polling(None));
+        let page =
+            self.session.until(&awaited, PATIENCE, read, |page| find(page).is_some()).await?;
+        let event = find(&page).unwrap_or_default();
+        Ok((page, event))
+    }
+}
