@@ -88,10 +88,10 @@ impl Clock {
         }
     }
 
-    /// The span is fixed when the sleep begins, so a caller that must notice the system's clock
-    /// being set sleeps in short spans.
-    pub async fn sleep_until(&self, instant: Timestamp) {
-        tokio::time::sleep(instant.since(self.now())).await;
+    /// The span is fixed when the sleep begins. It has a limit, because the system's clock may have
+    /// been set back since `instant` was worked out.
+    pub async fn sleep_until(&self, instant: Timestamp, at_most: Duration) {
+        tokio::time::sleep(instant.since(self.now()).min(at_most)).await;
     }
 }
 

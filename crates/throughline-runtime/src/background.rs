@@ -109,7 +109,7 @@ async fn keep_time(runtime: Arc<Runtime>) {
         tokio::select! {
             biased;
             () = alarm.ring.notified() => {}
-            () = clock.sleep_until(next) => {}
+            () = clock.sleep_until(next, POLL) => {}
         }
     }
 }

@@ -22,7 +22,7 @@ pub(super) async fn keep(runtime: Arc<Runtime>) {
         tokio::select! {
             biased;
             () = world.store.trigger_stirred() => {}
-            () = world.clock.sleep_until(next.min(latest)) => {}
+            () = world.clock.sleep_until(next.min(latest), POLL) => {}
         }
     }
 }
