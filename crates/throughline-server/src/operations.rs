@@ -29,11 +29,10 @@ pub(crate) fn add_routes(router: Router<Arc<App>>) -> Router<Arc<App>> {
 /// Unlike `/healthz`, this asks the database.
 async fn ready(call: Call) -> Answer {
     let world = &call.app.world;
-    match world.store.cluster() {
-        _ if world.tasks.is_draining() => return Err(stopping().into()),
-        Some(cluster) => cluster.check_ready().await?,
-        None => drop(world.store.has_keys().await?),
+    if world.tasks.is_draining() {
+        return Err(stopping().into());
     }
+    world.store.check_writable().await?;
     Ok(Reply::ok(&json!({"status": "ready"})))
 }
 

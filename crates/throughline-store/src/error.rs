@@ -21,6 +21,8 @@ pub enum OpenError {
     Newer { found: usize, known: usize },
     #[error("it belongs to another program")]
     Foreign,
+    #[error("it is damaged ({0}); restore a backup, or give another --db")]
+    Damaged(String),
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error("{0}")]

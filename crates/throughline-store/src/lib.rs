@@ -95,6 +95,9 @@ pub trait ChangeStore: Send + Sync {
     fn cluster(&self) -> Option<&dyn Cluster> {
         None
     }
+
+    /// Fails while the database cannot take changes.
+    async fn check_writable(&self) -> Result<()>;
 }
 
 /// Tenants, keys, entities and workflows. A change to any is in force at the next read.

@@ -169,6 +169,7 @@ delegate! { RetentionStore [
 
 delegate! { ChangeStore [
     receipt(tenant: &Tenant, slot: Digest) -> Option<Receipt>;
+    check_writable() -> ();
 ]
     async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
         self.faultily("commit", async {

@@ -53,6 +53,10 @@ impl ChangeStore for PostgresStore {
         Some(self)
     }
 
+    async fn check_writable(&self) -> Result<()> {
+        self.check_ready().await
+    }
+
     async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {
         let sql =
             "SELECT request, reply, coalesce(event_positions, '{}'), coalesce(event_salts, '{}')

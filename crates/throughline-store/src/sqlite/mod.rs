@@ -4,6 +4,7 @@ mod apply;
 mod backup;
 mod catalog;
 mod connections;
+mod damage;
 mod deliveries;
 mod entities;
 mod erasure;
@@ -40,6 +41,7 @@ pub struct SqliteStore {
 struct Shared {
     epoch: i64,
     cache: Cache,
+    last_batch_failed: std::sync::atomic::AtomicBool,
     trigger_stirred: tokio::sync::Notify,
     listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
 }

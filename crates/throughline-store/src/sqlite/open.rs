@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use rusqlite::ErrorCode::{DatabaseCorrupt, NotADatabase};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
 use super::connections::Connections;
 use super::schema::{self, MIGRATIONS};
 use super::writer::Writer;
-use super::{Shared, SqliteStore};
+use super::{Shared, SqliteStore, damage};
 use crate::{OpenError, Role};
 
 /// Enough for a slow scan not to hold up lookups; more would only compete for the processor.
@@ -21,7 +22,10 @@ pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl From<rusqlite::Error> for OpenError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Database(error.to_string())
+        match error.sqlite_error_code() {
+            Some(DatabaseCorrupt | NotADatabase) => Self::Damaged(error.to_string()),
+            _ => Self::Database(error.to_string()),
+        }
     }
 }
 
@@ -35,13 +39,14 @@ pub(super) fn memory() -> Result<SqliteStore, OpenError> {
 }
 
 pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
+    damage::refuse_if_emptied(path)?;
     create_private(path)?;
     let path = path.canonicalize()?;
     if path.is_dir() {
         return Err(io::Error::from(ErrorKind::IsADirectory).into());
     }
     let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    let version = schema::version(&connection, MIGRATIONS.len())?;
+    let version = damage::checked_version(&connection)?;
     // An upgrade must not change the schema under a server that is still running.
     let upgrades = (1..MIGRATIONS.len()).contains(&version);
     let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
@@ -75,9 +80,10 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
 
 /// A connection to a file that exists, brought up to date, and the lock that keeps hosts away from it.
 pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError> {
+    damage::refuse_if_emptied(path)?;
     let path = path.canonicalize()?;
     let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    if schema::version(&connection, MIGRATIONS.len())? == 0 {
+    if damage::checked_version(&connection)? == 0 {
         return Err(OpenError::Database("it is empty".to_owned()));
     }
     let lock = lock(&path)?;

@@ -1,6 +1,7 @@
 //! Commits, and the replies that are kept with them.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -20,6 +21,16 @@ impl ChangeStore for SqliteStore {
 
     fn listen(&self, listener: Arc<dyn LogListener>) {
         let _ = self.shared.listener.set(listener);
+    }
+
+    /// After a failed batch it tries a write of its own, since a host that is not ready may be sent
+    /// no other.
+    async fn check_writable(&self) -> Result<()> {
+        if self.shared.last_batch_failed.load(Ordering::Relaxed) {
+            let rewrite = "UPDATE host SET epoch = epoch + 1; UPDATE host SET epoch = epoch - 1";
+            return self.connections.write(move |db| db.execute_batch(rewrite)).await;
+        }
+        self.connections.read(|db| db.prepare("SELECT 1 FROM host")?.exists([]).map(drop)).await
     }
 
     async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {

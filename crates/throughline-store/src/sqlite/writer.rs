@@ -2,6 +2,7 @@
 //! tells anyone.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rusqlite::Connection;
@@ -96,6 +97,7 @@ impl Writer {
             let outcomes = changes.into_iter().map(|change| batch.apply(change));
             Ok((outcomes.collect::<Result<Vec<_>, _>>()?, triggers::stir(&batch)?))
         });
+        self.shared.last_batch_failed.store(outcomes.is_err(), Ordering::Relaxed);
         if batch.changed_catalog {
             self.shared.cache.clear();
         }
