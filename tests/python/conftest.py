@@ -1,9 +1,11 @@
 """A real host, the example's shop and a webhook receiver, each on a free loopback port."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from crashes.machine import Machine
 from host import Host, serving
 from openwop_client import OpenwopClient
 from receiver import Receiver
@@ -25,6 +27,12 @@ def binary():
     path = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "throughline"
     assert path.exists(), "run `cargo build` first"
     return str(path)
+
+
+@pytest.fixture
+def machine():
+    with closing(Machine()) as machine:
+        yield machine
 
 
 @pytest.fixture
