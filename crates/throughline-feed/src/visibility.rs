@@ -189,7 +189,7 @@ impl Viewer {
         let (feed, names) = match source {
             Some(source) => self.locate(source).await.map(|(feed, name)| (feed, vec![name]))?,
             None if self.keys.iter().any(|key| key.sources.is_empty()) => {
-                let sees_runs = self.keys.iter().any(|key| key.scopes.contains(Scope::RunsRead));
+                let sees_runs = self.keys.iter().any(|key| key.may(Scope::RunsRead));
                 let stream = if sees_runs { Stream::Tenant } else { Stream::Published };
                 return Ok(Selection { feed: self.tenant.clone(), streams: vec![stream] });
             }
@@ -243,7 +243,7 @@ impl Viewer {
         if keys.is_empty() {
             return Ok(Err(Barred::NoKey));
         }
-        let runs = is_own && keys.iter().any(|key| key.scopes.contains(Scope::RunsRead));
+        let runs = is_own && keys.iter().any(|key| key.may(Scope::RunsRead));
         if keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
             return Ok(Ok(Sight { runs, access: None }));
         }

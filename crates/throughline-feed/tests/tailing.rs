@@ -114,6 +114,20 @@ impl Log {
         EventId { position: self.commit(write).await.unwrap().position.unwrap(), salt }
     }
 
+    /// Commits an application's event, which a confined key may see.
+    async fn publish(&self, source: &str, word: &str) {
+        let lines = [Line { private: false, kind: "k", subject: "", payload: word }];
+        let event = NewEvent {
+            source: source.into(),
+            salt: 7,
+            lines: lines.into_iter().collect(),
+            origin: Origin::Application { key: None },
+        };
+        self.commit(Write::Publish { feed: self.tenant.clone(), events: vec![event] })
+            .await
+            .unwrap();
+    }
+
     fn key(&self, sources: &[&str]) -> ApiKey {
         ApiKey {
             id: "k".to_owned(),
@@ -294,17 +308,17 @@ async fn nothing_is_lost_when_next_is_dropped_while_it_reads_or_waits() {
     }
 }
 
-/// The events `a` to `h`, among private records and another tenant's event.
+/// The events `a` to `h`, among private records and another tenant's event. `pay` is a workflow.
 async fn mixed_history() -> (Log, Vec<String>) {
     let log = Log::new().await;
     log.append("pay", "a ~p b c").await;
-    log.append("ship", "d").await;
+    log.publish("ship", "d").await;
     log.of_another_tenant().await.append("pay", "x").await;
-    for (source, words) in
-        [("pay", "~p"), ("pay", "e f"), ("mail", "g"), ("ship", "h"), ("pay", "~p")]
-    {
-        log.append(source, words).await;
-    }
+    log.append("pay", "~p").await;
+    log.append("pay", "e f").await;
+    log.publish("mail", "g").await;
+    log.publish("ship", "h").await;
+    log.append("pay", "~p").await;
     let ids = log.history(&log.key(&[]), EVERYTHING).await.unwrap().ids;
     (log, ids)
 }
@@ -312,11 +326,12 @@ async fn mixed_history() -> (Log, Vec<String>) {
 #[tokio::test]
 async fn pages_of_any_size_join_up_and_have_a_cursor_only_while_events_remain() {
     let (log, _) = mixed_history().await;
-    let cases: [(&[&str], _, _); 6] = [
+    let cases: [(&[&str], _, _); 7] = [
         (&[], None, "abcdefgh"),
         (&[], Some("pay"), "abcef"),
         (&[], Some("unknown"), ""),
-        (&["mail", "pay", "unknown"], None, "abcefg"),
+        (&["mail", "pay", "ship", "unknown"], None, "dgh"),
+        (&["mail", "pay"], Some("pay"), ""),
         (&["mail", "pay"], Some("mail"), "g"),
         (&["mail", "pay"], Some("ship"), ""),
     ];
@@ -365,7 +380,7 @@ async fn a_hidden_or_unknown_cursor_is_gone_and_the_oldest_visible_event_is_name
     let visible = EventId::parse(&ids[3]).unwrap();
     let cursors = [
         ids[0].clone(),
-        log.append("ship", "~p").await.to_string(),
+        log.append("pay", "~p").await.to_string(),
         log.of_another_tenant().await.append("ship", "x").await.to_string(),
         EventId { salt: visible.salt + 1, ..visible }.to_string(),
         EventId { position: Position::START, ..visible }.to_string(),
@@ -390,9 +405,10 @@ async fn a_hidden_or_unknown_cursor_is_gone_and_the_oldest_visible_event_is_name
 async fn a_key_that_may_not_read_runs_sees_none_of_their_events() {
     let (log, ids) = mixed_history().await;
     let key = ApiKey { scopes: Scopes::from_iter([Scope::ReadEvents]), ..log.key(&[]) };
-    assert_eq!(log.history(&key, EVERYTHING).await.unwrap().words, "");
+    assert_eq!(log.history(&key, EVERYTHING).await.unwrap().words, "dgh");
     let refusal = log.history(&key, Query { since: Some(&ids[0]), ..EVERYTHING }).await;
-    assert!(matches!(refusal, Err(HistoryError::Gone { oldest: None, .. })), "{refusal:?}");
+    let Err(HistoryError::Gone { oldest, .. }) = refusal else { panic!("{refusal:?}") };
+    assert_eq!(oldest, EventId::parse(&ids[3]));
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::PAGE_SIZE;
 use super::frame::{Frame, Pager};
-use super::show::{State, When, text};
+use super::show::{State, When, in_written_order, text};
 use super::visit::{Shown, Visit, encoded, render};
 
 /// A loop can have an interrupt open in each of its passes.
@@ -36,7 +36,7 @@ pub(super) async fn list(visit: Visit) -> Shown {
     let path = format!("/api/approvals?limit={PAGE_SIZE}{}", cursor.unwrap_or_default());
     let page = visit.get(&path).await?;
     let item = |open: &Value| Item {
-        title: text(&open["title"]),
+        title: in_written_order(&text(&open["title"])),
         state: State::of(match open["kind"].as_str() {
             Some("clarification") => "waiting-input",
             Some("external-event") => "waiting-external",

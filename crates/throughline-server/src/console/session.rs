@@ -125,6 +125,10 @@ pub(super) async fn log_in(visit: Visit) -> Shown {
         Ok(_) if key.len() > MAX_KEY_BYTES => {
             Err(ApiError::invalid(format!("a key of over {MAX_KEY_BYTES} bytes fits no cookie")))
         }
+        Ok(_) if would_drop_cookie(&visit) => Err(ApiError::invalid(format!(
+            "this host's logins work only over https; go to {}/console",
+            world.publisher.base_url()
+        ))),
         checked => checked,
     };
     if let Some(error) = checked.as_ref().err() {
@@ -137,6 +141,15 @@ pub(super) async fn log_in(visit: Visit) -> Shown {
     let cookie = BASE64URL_NOPAD.encode(&world.vault.seal(contents.as_bytes(), &world.random));
     let next = next.strip_prefix(&root(&visit.app)).filter(|path| is_below_root(path));
     Ok(with_cookie(&visit.app, &cookie, LIFETIME, visit.go_to(next.unwrap_or_default())))
+}
+
+/// A browser keeps a `Secure` cookie from plain `http` only if that is on its own machine.
+fn would_drop_cookie(visit: &Visit) -> bool {
+    let is_local =
+        |host: &str| ["localhost", "127.", "[::1]"].iter().any(|local| host.starts_with(local));
+    let origin = visit.call.header(ORIGIN).unwrap_or_default();
+    visit.app.world.publisher.base_url().starts_with("https:")
+        && origin.strip_prefix("http://").is_some_and(|host| !is_local(host))
 }
 
 fn is_below_root(path: &str) -> bool {

@@ -82,6 +82,11 @@ pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
+/// For what a person decides on. A mark that turns text round could make 1900 read as 0091.
+pub(super) fn in_written_order(text: &str) -> String {
+    text.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "\u{fffd}")
+}
+
 /// A run's id without its tenant, as the console's paths have it.
 pub(super) fn local_id(id: &str) -> &str {
     id.rsplit('/').next().unwrap_or(id)

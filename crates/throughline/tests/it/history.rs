@@ -123,7 +123,9 @@ fn run_events_are_hidden_from_a_key_that_may_not_read_runs() {
     let host = Host::start();
     let log = host.launch(GATE, json!({})).suspended().log();
     assert_eq!(run_events(&host.key(&["--scopes", "read:events,runs:read"]), ""), log);
-    for key in [host.key(&["--scopes", "read:events"]), host.key(&["--source", "another"])] {
+    // A confined key may not read runs, even those of a workflow that has its entity's name.
+    for flags in [["--scopes", "read:events"], ["--source", "another"], ["--source", "test"]] {
+        let key = host.key(&flags);
         assert_eq!(key.get("/eep/events").is(200), json!({"events": []}));
         let hidden = key.get(&format!("/eep/events?since={}", text(&log[0]["eventId"]))).is(410);
         assert_eq!(hidden["oldest_retained_event_id"], Value::Null);

@@ -172,7 +172,9 @@ async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
     let may_read =
         visit.authorize(Scope::RunsRead).is_ok_and(|own| *own.tenant() == recorded.row.tenant);
     page.run = may_read.then(|| local_id(&token.run_id).to_owned());
-    page.subject = (!has_expired).then(|| Subject::of(request, &token.node_id));
+    let mut ends = payloads(recorded, token, EventType::InterruptResolved).map(|(_, end)| end);
+    let end = ends.find(|end| end["interruptId"] == token.interrupt_id).unwrap_or_default();
+    page.subject = (!has_expired).then(|| Subject::of(request, &end, &token.node_id));
     match recorded.run.find_interrupt(&token.node_id, Some(&token.interrupt_id), visit.now) {
         Err(_) if has_expired => {
             let Outcome { state, when, .. } = linked.outcome(visit);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::console::inputs::plain;
-use crate::console::show::{capitalised, shortened, text};
+use crate::console::show::{capitalised, in_written_order, shortened, text};
 
 /// A value with more parts than this is also given whole, as JSON.
 const MAX_FACTS: usize = 200;
@@ -18,12 +18,16 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    /// `request` is the payload of an `interrupt.requested`.
-    pub fn of(request: &Value, step: &str) -> Self {
-        let data = &request["data"];
+    /// `request` is the payload of an `interrupt.requested`, and `end` that of its
+    /// `interrupt.resolved`, or null. What was edited or answered takes the place of what was asked.
+    pub fn of(request: &Value, end: &Value, step: &str) -> Self {
+        let (data, answers) = (&request["data"], answers_in(end));
         let (title, value) = match request["kind"].as_str() {
+            Some("approval") if end["action"] == "edit-accept" => {
+                (text(&data["title"]), end.get("editedArtifactData"))
+            }
             Some("approval") => (text(&data["title"]), data.get("artifactData")),
-            Some("clarification") => ("Your answer is needed".to_owned(), None),
+            Some("clarification") => ("Your answer is needed".to_owned(), Some(&answers)),
             Some("external-event") => {
                 (format!("Waiting for {}", text(&data["eventType"])), data.get("correlation"))
             }
@@ -34,8 +38,22 @@ impl Subject {
         let whole = value.filter(|_| facts.len() > MAX_FACTS).map(Value::to_string);
         facts.truncate(MAX_FACTS);
         let quorum = data["requiredApprovals"].as_u64().unwrap_or(1);
-        Self { title, description: text(&data["description"]), facts, whole, quorum }
+        let fact =
+            |(label, value): &(String, String)| (in_written_order(label), in_written_order(value));
+        Self {
+            title: in_written_order(&title),
+            description: in_written_order(&text(&data["description"])),
+            facts: facts.iter().map(fact).collect(),
+            whole: whole.as_deref().map(in_written_order),
+            quorum,
+        }
     }
+}
+
+/// By their questions' ids.
+fn answers_in(end: &Value) -> Value {
+    let answers = end["resumeValue"]["answers"].as_array().into_iter().flatten();
+    answers.map(|given| (text(&given["id"]), given["answer"].clone())).collect()
 }
 
 fn flatten(label: &str, value: &Value, facts: &mut Vec<(String, String)>) {

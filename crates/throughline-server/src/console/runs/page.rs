@@ -17,7 +17,9 @@ use crate::auth::no_such_run;
 use crate::console::code::Code;
 use crate::console::frame::Frame;
 use crate::console::graph::Graph;
-use crate::console::show::{State, When, duration, local_id, run_name, shortened, text};
+use crate::console::show::{
+    State, When, duration, in_written_order, local_id, run_name, shortened, text,
+};
 use crate::console::visit::{Shown, Visit, encoded, render};
 
 const SHOWN_EVENTS: usize = 200;
@@ -205,7 +207,7 @@ fn relatives(run: &Run, snapshot: &Value) -> Vec<(&'static str, String)> {
 fn waits(visit: &Visit, run: &Run) -> Vec<Wait> {
     let may_answer = visit.may(Scope::ApprovalsRespond);
     let waits = run.open_interrupts().take(SHOWN_WAITS).map(|(step, open)| Wait {
-        title: shortened(open.title().unwrap_or(step), 200),
+        title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
         step: step.to_owned(),
         since: When::new(open.requested_at, visit.now),
         token: may_answer.then(|| Token::new(run.id(), step, open).sign(&visit.app.world.vault)),

@@ -233,11 +233,16 @@ impl Client {
 
     fn broken(&self, error: &reqwest::Error) -> Setback {
         let what = if error.is_connect() { "cannot reach" } else { "no whole answer came from" };
-        let failure = Failure::new(
-            Exit::Unavailable,
-            format!("{what} {}: {}", self.base, cause(error)),
-            "start a host with `throughline serve`, or set THROUGHLINE_URL to where one runs",
-        );
+        let message = format!("{what} {}: {}", self.base, cause(error));
+        let hint = match message.contains("certificate") {
+            true => {
+                "use the name on the host's certificate, and set SSL_CERT_FILE to its CA's file"
+            }
+            false => {
+                "start a host with `throughline serve`, or set THROUGHLINE_URL to where one runs"
+            }
+        };
+        let failure = Failure::new(Exit::Unavailable, message, hint);
         Setback { failure, retry_after: Some(Duration::ZERO), may_have_acted: !error.is_connect() }
     }
 

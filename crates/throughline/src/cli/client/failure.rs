@@ -72,7 +72,7 @@ impl Failure {
             }
             (409, code) if code != "idempotency_in_flight" => {
                 let shows = if topic == "approvals" { "runs" } else { topic };
-                (Exit::Conflict, format!("`throughline {shows} show` gives its present state"))
+                (Exit::Conflict, format!("`throughline {shows} show ID` gives its present state"))
             }
             (410, "retention_window_exceeded") => {
                 message = format!("the cursor is gone, so events may have been missed: {message}");

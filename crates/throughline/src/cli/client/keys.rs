@@ -72,6 +72,8 @@ const LIST: Listing = Listing {
     if_empty: "There are no such keys. `throughline keys create` makes one.",
 };
 
+const DEFAULT_FILE: &str = "throughline.db";
+
 fn all_keys(method: Method) -> Request {
     Request::new(method, "keys", &["api", "keys"])
 }
@@ -86,6 +88,12 @@ impl Action {
             Self::Create(create) => match create.database(&flags) {
                 None => create.through(&Client::new(flags)?).await,
                 Some(database) => {
+                    let is_guess = create.db.is_none() && database == DEFAULT_FILE;
+                    if is_guess && !std::path::Path::new(DEFAULT_FILE).exists() {
+                        Screen::new(flags.json).note(
+                            "This key is for a new throughline.db here. For a running host, name its database with --db.",
+                        );
+                    }
                     let made = create.in_database(&database).await;
                     let key =
                         made.map_err(|error| Failure::new(Exit::Failed, format!("{error:#}"), ""))?;
@@ -109,7 +117,7 @@ impl Create {
             return self.db.clone();
         }
         let is_local = self.tenant.is_some() || variable(API_KEY_VARIABLE).is_none();
-        variable("THROUGHLINE_DB").or(is_local.then(|| "throughline.db".to_owned()))
+        variable("THROUGHLINE_DB").or(is_local.then(|| DEFAULT_FILE.to_owned()))
     }
 
     async fn through(self, client: &Client) -> Result {

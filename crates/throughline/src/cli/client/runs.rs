@@ -241,6 +241,7 @@ async fn show(client: &Client, run: &Run) -> Result {
         ("Workflow", "/workflowId"),
         ("Status", "/status"),
         ("Error", "/error/message"),
+        ("Details", "/error/details"),
         ("Waits at", "/currentNodeId"),
         ("Parent", "/parentRunId"),
         ("Started by", "/owner/subject/subjectId"),

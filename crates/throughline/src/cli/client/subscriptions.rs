@@ -195,8 +195,16 @@ impl Action {
             Self::Create { source, endpoint, verify, terms } => {
                 let body =
                     terms.added_to(json!({"source": source, "url": endpoint, "verify": verify}));
-                screen
-                    .record(&client.send(request(Method::POST, &[]).json(&body)).await?, FIELDS)?;
+                let created = client.send(request(Method::POST, &[]).json(&body)).await;
+                let advise = |failure: Failure| {
+                    match failure.exit {
+                    Exit::Denied => failure.with_hint(
+                        "this takes a live admin key; other keys subscribe with POST /eep/subscribe",
+                    ),
+                    _ => failure,
+                }
+                };
+                screen.record(&created.map_err(advise)?, FIELDS)?;
                 screen.note("Keep the secret. It is not shown again.");
                 Ok(())
             }
@@ -218,7 +226,14 @@ impl Action {
                 screen.done(&reply, &format!("Resumed {id}."))
             }
             Self::Test { id } => {
-                let reply = post(&id, "test", json!({})).await?;
+                let reply = match post(&id, "test", json!({})).await {
+                    // An owner who is no admin has EEP's route.
+                    Err(failure) if failure.exit == Exit::Denied => {
+                        let path = ["eep", "subscriptions", &id, "test"];
+                        client.send(Request::new(Method::POST, "subscriptions", &path)).await?
+                    }
+                    reply => reply?,
+                };
                 screen.note(&format!("`throughline subscriptions log {id}` shows how it went."));
                 screen.done(&reply, text(&reply["event_id"]))
             }

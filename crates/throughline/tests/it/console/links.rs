@@ -104,6 +104,20 @@ steps:
     let second = link_page(&host, &run, "");
     visitor.act(&second, &[("action", "edit-accept"), ("edited", "Dear all")]);
     assert_eq!(run.outputs()["value"], "Dear all");
+    let page = visitor.page(&second);
+    assert_contains(&page, "Dear all");
+    assert_lacks(&page, "Hello");
+}
+
+#[test]
+fn no_text_can_turn_round_what_an_approver_reads() {
+    let (host, _run, link) = waiting(
+        r#"steps: {gate: {type: approval, title: "Pay \u202e 1900?", description: "\u202e", value: {"\u202e": "\u202e"}}}"#,
+    );
+    for page in [Browser::anonymous(&host).page(&link), Browser::of(&host).page("/approvals")] {
+        assert_contains(&page, "Pay \u{fffd} 1900?");
+        assert_lacks(&page, "\u{202e}");
+    }
 }
 
 #[test]
@@ -127,4 +141,5 @@ steps:
     assert_refused(&answer("0"), 400, r#"value="007""#);
     assert_eq!(answer("2").status, 303);
     assert_eq!(run.outputs()["answers"], json!({"name": "007", "count": 2, "size": "large"}));
+    assert_contains(&Browser::anonymous(&host).page(&link), "large");
 }

@@ -113,6 +113,14 @@ fn a_key_gets_the_pages_and_actions_of_its_scopes_and_tenant() {
 }
 
 #[test]
+fn a_login_whose_cookie_the_browser_would_drop_says_where_to_go() {
+    let host = Host::with_flags(&["--public-url", "https://flows.example"]);
+    let browser = Browser::anonymous(&host).with("host", "node-1").with("origin", "http://node-1");
+    let login = browser.submit("/login", &[("key", Host::ADMIN_KEY)]);
+    assert_refused(&login, 400, "flows.example/console");
+}
+
+#[test]
 fn every_address_is_under_the_public_urls_path() {
     let host = Host::with_flags(&["--public-url", "https://flows.example/base/"]);
     let run = host.launch(crate::sources::GATE, json!({})).suspended();

@@ -32,6 +32,19 @@ fn a_subscription_is_made_tested_changed_and_deleted() {
 }
 
 #[test]
+fn a_customer_can_test_its_own_subscription() {
+    let (host, endpoint) = (publisher(), Endpoint::healthy());
+    let admin = Shell::of(&host);
+    let customer = admin.with_key(&admin.ok("keys create --name ann --source shop"));
+    let create =
+        format!("subscriptions create shop {} --type com.shop.* --owner ann", endpoint.url);
+    customer.run(&create).exited(3, &["/eep/subscribe"]);
+    let made = admin.json(&create);
+    let event = customer.ok(&format!("subscriptions test {}", text(&made["id"])));
+    assert!(passes_standard(&endpoint.receive_event(&event), text(&made["secret"])));
+}
+
+#[test]
 fn a_skipped_backlog_is_reported_and_can_be_redelivered() {
     let (host, endpoint) = (publisher(), Endpoint::healthy());
     let shell = Shell::of(&host);
