@@ -2,6 +2,8 @@
 //!
 //! It uses only the protocols' routes and conformance fixtures. All probes run at once under one
 //! deadline, keys go to the target's address and nowhere else, and no report holds a key.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
 
 mod eep;
 mod exchange;

@@ -1,3 +1,5 @@
+//! Error codes, refused requests, and the failures of steps and runs.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -1,3 +1,5 @@
+//! The types of a run's events, and OpenWOP's envelope around one.
+
 use std::fmt;
 
 use crate::{EventId, RunId, RunStatus, Timestamp, wire_enum};

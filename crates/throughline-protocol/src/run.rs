@@ -1,3 +1,5 @@
+//! A run's statuses, the kinds of its waits, and who acts on it.
+
 use serde::{Deserialize, Serialize};
 
 use crate::wire_enum;

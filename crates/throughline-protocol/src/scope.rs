@@ -1,3 +1,5 @@
+//! What a key may do.
+
 use std::fmt;
 
 use crate::suggest::did_you_mean;

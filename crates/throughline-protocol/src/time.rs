@@ -1,3 +1,5 @@
+//! Instants, and their form on the wire.
+
 use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;

@@ -1,4 +1,4 @@
-//! The HTTP routes: OpenWOP, EEP, and the product's own under `/api/`.
+//! The HTTP routes: OpenWOP, EEP, the product's own under `/api/`, and the console.
 //!
 //! A handler makes its checks in the order that the protocol fixes, one line each, and then asks
 //! the runtime or the feed. No rule about runs or events lives here.

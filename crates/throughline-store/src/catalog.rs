@@ -1,3 +1,5 @@
+//! The records of tenants, keys, entities and workflows.
+
 use std::sync::Arc;
 
 use throughline_protocol::{Scope, Scopes, Timestamp};

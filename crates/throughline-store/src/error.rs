@@ -1,3 +1,5 @@
+//! How opening, reading and committing can fail.
+
 use throughline_protocol::{ApiError, ErrorCode, RunId};
 
 #[derive(Clone, Debug, thiserror::Error)]

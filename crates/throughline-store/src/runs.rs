@@ -1,3 +1,5 @@
+//! A run's row, and the filter for lists of them.
+
 use throughline_protocol::{RunId, RunStatus, Timestamp};
 
 use crate::{Entity, EntityKey, Holders, RevisionId, Tenant};

@@ -1,3 +1,5 @@
+//! PgBouncer in front of a test's PostgreSQL.
+
 use crate::Postgres;
 use crate::server::{Home, Server, find, free_port};
 

@@ -1,3 +1,5 @@
+//! A PostgreSQL server, and the databases on it.
+
 use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};

@@ -1,3 +1,5 @@
+//! A TCP relay that a test can cut.
+
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::mpsc::{self, Receiver, Sender};

@@ -1,3 +1,5 @@
+//! A run's state, as `GET /runs/{runId}` shows it.
+
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::Value;

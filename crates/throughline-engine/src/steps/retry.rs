@@ -1,3 +1,5 @@
+//! Whether a failed attempt is made again, and after how long.
+
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};

@@ -1,3 +1,5 @@
+//! The `sleep` step.
+
 use std::time::Duration;
 
 use serde_json::Value;

@@ -1,3 +1,5 @@
+//! Agreeing on the protocol's version.
+
 use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::middleware::Next;

@@ -1,3 +1,5 @@
+//! Erasing a run, with the space that it took overwritten.
+
 use rusqlite::{Connection, params};
 
 use super::apply::{Applied, Context};

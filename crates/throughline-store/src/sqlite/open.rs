@@ -1,3 +1,5 @@
+//! Opening a file: its lock, its settings and its connections.
+
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};

@@ -1,3 +1,5 @@
+//! The policy as a pure function of URLs and addresses.
+
 use super::*;
 
 fn allowing(ranges: &str) -> Policy {

@@ -1,3 +1,5 @@
+//! Which configurations are refused, and in what words.
+
 use super::*;
 use crate::gates::parse_proofs;
 

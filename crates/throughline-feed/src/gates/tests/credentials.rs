@@ -1,3 +1,5 @@
+//! Which credentials are admitted, and why the others are not.
+
 use ring::hmac;
 
 use super::*;

@@ -1,3 +1,5 @@
+//! What a caller's tiers open, and the denial when they open too little.
+
 use throughline_protocol::pattern::without_domain;
 
 use super::*;

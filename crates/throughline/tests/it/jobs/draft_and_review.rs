@@ -1,3 +1,5 @@
+//! A model writes a draft, and a person sends it back or lets it go.
+
 use super::*;
 use crate::steps::ai::providers::openai;
 

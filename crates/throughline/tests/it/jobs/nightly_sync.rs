@@ -1,3 +1,5 @@
+//! A schedule starts a loop over thousands of records.
+
 use std::collections::BTreeSet;
 
 use super::*;

@@ -1,3 +1,5 @@
+//! A help desk's webhook starts a refund.
+
 use super::*;
 use crate::triggers::webhooks::{SECRET, signing};
 

@@ -1,3 +1,5 @@
+//! Backing up, and restoring.
+
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

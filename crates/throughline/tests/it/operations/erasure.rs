@@ -1,3 +1,5 @@
+//! Erasing a run's data.
+
 use super::*;
 use crate::pulse::Socket;
 use crate::sources::{GATE, NOOP};

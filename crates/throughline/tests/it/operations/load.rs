@@ -1,3 +1,5 @@
+//! Rate limits, and shedding a tenant's flood.
+
 use super::*;
 use crate::sources::ASLEEP;
 

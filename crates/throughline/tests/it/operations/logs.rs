@@ -1,3 +1,5 @@
+//! The host's log.
+
 use super::*;
 
 const SECRET: &str = "the-value-of-a-secret";

@@ -1,3 +1,5 @@
+//! `/metrics`.
+
 use super::*;
 use crate::sources::{ASLEEP, CALL};
 

@@ -1,3 +1,5 @@
+//! What a stop lets finish, and what it leaves to the next process.
+
 use super::*;
 use crate::sources::{ASLEEP, CALL};
 

@@ -1,3 +1,5 @@
+//! Serving TLS.
+
 use std::fs;
 use std::path::Path;
 

@@ -1,3 +1,5 @@
+//! Passing a trace on, and exporting its spans.
+
 use super::*;
 use crate::sources::NOOP;
 
