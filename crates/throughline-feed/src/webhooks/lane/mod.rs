@@ -2,6 +2,8 @@
 //! its own subscriber time.
 
 mod books;
+mod dispatch;
+mod flight;
 mod freshness;
 mod lifecycle;
 mod pace;
@@ -9,10 +11,8 @@ mod pace;
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_protocol::{SubscriptionId, Timestamp};
-use throughline_store::{
-    CommitError, Delivery, DeliveryAttempt, GapReason, HeldEvent, StoreError, Tenant, Verdict,
-};
+use throughline_protocol::SubscriptionId;
+use throughline_store::{CommitError, DeliveryAttempt, StoreError, Tenant};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -25,9 +25,6 @@ use crate::{Events, TailError};
 use books::{Books, Job, MAX_WAITING};
 use freshness::Freshness;
 use pace::Pace;
-
-/// How many events a lane looks at before it lets other tasks run.
-const STRIDE: usize = 512;
 
 /// Deadlines follow the system's clock, which can be set, so a long sleep is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -251,156 +248,6 @@ impl Lane<'_> {
         let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
         deadline.into_iter().chain(held_until).min()
     }
-
-    /// Starts as many attempts as there is room for, due retries first.
-    async fn dispatch(&mut self) -> Result<(), CommitError> {
-        let mut checked_at = None;
-        for _ in 0..STRIDE {
-            if !self.has_room() {
-                break;
-            }
-            let (job, held) = match self.next_job().await? {
-                Next::Nothing => break,
-                Next::Passed => continue,
-                Next::Candidate(job, held) => (job, held),
-            };
-            // One check serves for all that came before it. A later event may follow a revocation.
-            let needs_check = checked_at.is_none_or(|checked| checked <= held.get().entry.time);
-            if needs_check {
-                checked_at = Some(self.webhooks.world.clock.now());
-                self.consult_cluster().await?;
-            }
-            let Some(route) = &mut self.route else { break };
-            if needs_check && let Some(barred) = route.sieve.check_owner().await? {
-                return self.pause_as_barred(barred).await;
-            }
-            let is_visible =
-                route.sieve.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
-            // Nothing is awaited between this check and the start of the attempt.
-            if self.nudges.has_changed().unwrap_or(false) {
-                break;
-            }
-            if job.key.is_none() {
-                route.events.advance();
-            }
-            match (is_visible, job.key) {
-                (true, _) => {
-                    self.busy.get_or_insert_with(|| self.webhooks.world.tasks.busy());
-                    self.flights.spawn(attempt(Arc::clone(&route.courier), job, held));
-                    self.books.begin(job);
-                    self.pace.sent(self.subscription.terms.rate_limit);
-                }
-                (false, Some(_)) => self.books.give_up(job, GapReason::Skipped),
-                (false, None) => self.books.pass_over(job.delivery.event.position),
-            }
-        }
-        Ok(())
-    }
-
-    async fn next_job(&mut self) -> Result<Next, StoreError> {
-        let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
-        if let Some(job) = self.books.next_waiting().filter(|job| job.delivery.due <= now) {
-            let Some(held) =
-                self.webhooks.feed.event(&self.subscription.row.feed, job.delivery.event).await?
-            else {
-                self.books.give_up(job, GapReason::Pruned);
-                return Ok(Next::Passed);
-            };
-            return Ok(Next::Candidate(job, held));
-        }
-        let Some(route) = self.route.as_mut().filter(|_| takes_new_events) else {
-            return Ok(Next::Nothing);
-        };
-        let held = match route.events.peek().await {
-            Ok(Some(held)) => held.clone(),
-            Ok(None) => return Ok(Next::Nothing),
-            // Retention has recorded the gap.
-            Err(TailError::Overtaken) => return Ok(Next::Passed),
-            Err(TailError::Store(error)) => return Err(error),
-        };
-        if route.freshness.may_be_erased(held.get().entry, self.webhooks) {
-            let (selection, cursor) = (self.subscription.selection(), self.books.cursor());
-            route.events = self.webhooks.feed.events(&selection, cursor);
-            route.freshness = Freshness::now(self.webhooks);
-            return Ok(Next::Passed);
-        }
-        let event = held.get().id();
-        if !route.sieve.selects(&held.get()).await? {
-            route.events.advance();
-            self.books.pass_over(event.position);
-            return Ok(Next::Passed);
-        }
-        Ok(Next::Candidate(
-            Job {
-                key: None,
-                delivery: Delivery { event, redelivery: false, attempts: 0, due: now },
-            },
-            held,
-        ))
-    }
-
-    fn land(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
-        let mut retry_at = None;
-        if attempt.verdict == Verdict::Delivered {
-            self.pace.succeeded();
-        } else {
-            self.pace.failed(attempt.event);
-            retry_at = self
-                .webhooks
-                .schedule
-                .get(job.delivery.attempts as usize)
-                .map(|wait| self.after_jitter(*wait));
-            attempt.verdict =
-                if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
-        }
-        self.webhooks.world.telemetry.metrics.deliveries.of(attempt.verdict).add(1);
-        tracing::debug!(
-            subscription = %self.subscription.wire_id(),
-            event = %attempt.event,
-            attempt = attempt.number,
-            outcome = %attempt.verdict,
-            status = attempt.answer.ok(),
-            error = attempt.answer.err().map(|class| class.as_str()),
-            "a delivery was attempted"
-        );
-        attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
-        self.books.finish(job, attempt, retry_at);
-    }
-
-    /// Adds up to a tenth, so that retries which failed together do not return together.
-    fn after_jitter(&self, wait: Duration) -> Timestamp {
-        let world = &self.webhooks.world;
-        world.clock.now() + wait + wait / 1000 * (world.random.number() % 101) as u32
-    }
-}
-
-enum Next {
-    Nothing,
-    /// Something was dealt with that needs no request.
-    Passed,
-    Candidate(Job, HeldEvent),
-}
-
-/// The verdict is `Failed` for any failure; the lane knows whether it was the last.
-async fn attempt(courier: Arc<Courier>, job: Job, held: HeldEvent) -> (Job, DeliveryAttempt) {
-    let (event, time, began) = (held.get(), courier.world.clock.now(), Instant::now());
-    let answer = courier.deliver(event, time).await;
-    let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
-    let attempt = DeliveryAttempt {
-        event: event.id(),
-        number: job.delivery.attempts + 1,
-        redelivery: job.delivery.redelivery,
-        time,
-        millis: u32::try_from(began.elapsed().as_millis()).unwrap_or(u32::MAX),
-        verdict: if is_delivered { Verdict::Delivered } else { Verdict::Failed },
-        answer,
-        dead_letter: event
-            .entry
-            .run
-            .filter(|_| !is_delivered)
-            .map(|run| (event.line.kind.to_owned(), run.key)),
-    };
-    (job, attempt)
 }
 
 async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {

@@ -1,0 +1,110 @@
+//! What a lane sends next, and the last checks before it does.
+
+use std::sync::Arc;
+
+use throughline_store::{CommitError, Delivery, GapReason, HeldEvent, StoreError};
+
+use super::Lane;
+use super::books::Job;
+use super::flight::attempt;
+use super::freshness::Freshness;
+use crate::TailError;
+
+/// How many events a lane looks at before it lets other tasks run.
+const STRIDE: usize = 512;
+
+enum Next {
+    Nothing,
+    /// Something was dealt with that needs no request.
+    Passed,
+    Candidate(Job, HeldEvent),
+}
+
+impl Lane<'_> {
+    /// Starts as many attempts as there is room for, due retries first.
+    pub(super) async fn dispatch(&mut self) -> Result<(), CommitError> {
+        let mut checked_at = None;
+        for _ in 0..STRIDE {
+            if !self.has_room() {
+                break;
+            }
+            let (job, held) = match self.next_job().await? {
+                Next::Nothing => break,
+                Next::Passed => continue,
+                Next::Candidate(job, held) => (job, held),
+            };
+            // One check serves for all that came before it. A later event may follow a revocation.
+            let needs_check = checked_at.is_none_or(|checked| checked <= held.get().entry.time);
+            if needs_check {
+                checked_at = Some(self.webhooks.world.clock.now());
+                self.consult_cluster().await?;
+            }
+            let Some(route) = &mut self.route else { break };
+            if needs_check && let Some(barred) = route.sieve.check_owner().await? {
+                return self.pause_as_barred(barred).await;
+            }
+            let is_visible =
+                route.sieve.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
+            // Nothing is awaited between this check and the start of the attempt.
+            if self.nudges.has_changed().unwrap_or(false) {
+                break;
+            }
+            if job.key.is_none() {
+                route.events.advance();
+            }
+            match (is_visible, job.key) {
+                (true, _) => {
+                    self.busy.get_or_insert_with(|| self.webhooks.world.tasks.busy());
+                    self.flights.spawn(attempt(Arc::clone(&route.courier), job, held));
+                    self.books.begin(job);
+                    self.pace.sent(self.subscription.terms.rate_limit);
+                }
+                (false, Some(_)) => self.books.give_up(job, GapReason::Skipped),
+                (false, None) => self.books.pass_over(job.delivery.event.position),
+            }
+        }
+        Ok(())
+    }
+
+    async fn next_job(&mut self) -> Result<Next, StoreError> {
+        let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
+        if let Some(job) = self.books.next_waiting().filter(|job| job.delivery.due <= now) {
+            let Some(held) =
+                self.webhooks.feed.event(&self.subscription.row.feed, job.delivery.event).await?
+            else {
+                self.books.give_up(job, GapReason::Pruned);
+                return Ok(Next::Passed);
+            };
+            return Ok(Next::Candidate(job, held));
+        }
+        let Some(route) = self.route.as_mut().filter(|_| takes_new_events) else {
+            return Ok(Next::Nothing);
+        };
+        let held = match route.events.peek().await {
+            Ok(Some(held)) => held.clone(),
+            Ok(None) => return Ok(Next::Nothing),
+            // Retention has recorded the gap.
+            Err(TailError::Overtaken) => return Ok(Next::Passed),
+            Err(TailError::Store(error)) => return Err(error),
+        };
+        if route.freshness.may_be_erased(held.get().entry, self.webhooks) {
+            let (selection, cursor) = (self.subscription.selection(), self.books.cursor());
+            route.events = self.webhooks.feed.events(&selection, cursor);
+            route.freshness = Freshness::now(self.webhooks);
+            return Ok(Next::Passed);
+        }
+        let event = held.get().id();
+        if !route.sieve.selects(&held.get()).await? {
+            route.events.advance();
+            self.books.pass_over(event.position);
+            return Ok(Next::Passed);
+        }
+        Ok(Next::Candidate(
+            Job {
+                key: None,
+                delivery: Delivery { event, redelivery: false, attempts: 0, due: now },
+            },
+            held,
+        ))
+    }
+}
