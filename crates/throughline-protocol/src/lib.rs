@@ -11,6 +11,7 @@ pub mod pattern;
 mod run;
 mod scope;
 pub mod suggest;
+pub mod text;
 mod time;
 mod trace;
 

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may reach.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
@@ -9,6 +10,9 @@ use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
 
 use crate::call::Call;
 use crate::{App, keys};
+
+/// How soon a quiet stream or socket ends once its key is revoked. Nothing is ever sent after that.
+pub(crate) const KEY_CHECK: Duration = Duration::from_secs(1);
 
 /// The holder of a live API key.
 #[derive(Clone)]

@@ -19,12 +19,10 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::App;
 use crate::auth::Caller;
+use crate::auth::KEY_CHECK;
 
 /// Half of the 30 s after which clients give up on a silent stream.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
-
-/// How soon a quiet stream ends once its key is revoked. No frame is ever sent after that.
-const KEY_CHECK: Duration = Duration::from_secs(1);
 
 const CHUNK_BYTES: usize = 64 << 10;
 

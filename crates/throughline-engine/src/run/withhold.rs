@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use throughline_protocol::Failure;
 use throughline_protocol::json::{self, Object};
+use throughline_protocol::text::REDACTED;
 
 use super::Unit;
 use super::facts::{Fact, NodeFailed, NodeRetried};
@@ -13,16 +14,13 @@ use super::state::Run;
 use crate::flow::Sensitivity;
 use crate::plan::NodeIndex;
 
-/// What stands where a value is withheld.
-const MARKER: &str = "[REDACTED]";
-
 impl Run {
     /// A step's outputs as a reader sees them, if that differs from what they are.
     pub(super) fn masked(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
         let sensitive = &self.plan.nodes[node].sensitive;
         let masked = outputs.keys().any(|name| sensitive.covers(name)).then(|| {
             let shown = |(name, value): (&String, &Value)| {
-                (name.clone(), if sensitive.covers(name) { MARKER.into() } else { value.clone() })
+                (name.clone(), if sensitive.covers(name) { REDACTED.into() } else { value.clone() })
             };
             outputs.iter().map(shown).collect()
         });
@@ -38,7 +36,7 @@ impl Run {
         let text = json::to_text(shown);
         let tokens = urls.iter().filter_map(|url| url.as_str()?.rsplit('/').next());
         let found: Vec<_> = tokens.filter(|token| text.contains(first_half(token))).collect();
-        let masked = found.iter().fold(text.clone(), |text, token| text.replace(token, MARKER));
+        let masked = found.iter().fold(text.clone(), |text, token| text.replace(token, REDACTED));
         let masked = found.iter().fold(masked, |text, token| without_cut_token(&text, token));
         (masked != text).then(|| serde_json::from_str(&masked).ok())?
     }
@@ -84,7 +82,7 @@ fn without_cut_token(text: &str, token: &str) -> String {
     let hide = |piece: &str| {
         let before = piece.strip_suffix('…')?;
         let start = before.rfind(first_half(token))?;
-        token.starts_with(&before[start..]).then(|| format!("{}{MARKER}…", &before[..start]))
+        token.starts_with(&before[start..]).then(|| format!("{}{REDACTED}…", &before[..start]))
     };
     text.split_inclusive('…').map(|piece| hide(piece).unwrap_or_else(|| piece.into())).collect()
 }
@@ -106,11 +104,11 @@ fn drop_quotes(error: &mut Failure) {
     for (name, detail) in error.details.iter_mut().flat_map(|details| details.iter_mut()) {
         match name.as_str() {
             "reason" => may_quote = !UNQUOTING.iter().any(|reason| detail == reason),
-            "body" | "content" | "feedback" if !detail.is_null() => *detail = MARKER.into(),
+            "body" | "content" | "feedback" if !detail.is_null() => *detail = REDACTED.into(),
             _ => {}
         }
     }
     if let Some((fault, _)) = error.message.split_once(": ").filter(|_| may_quote) {
-        error.message = format!("{fault}: {MARKER}");
+        error.message = format!("{fault}: {REDACTED}");
     }
 }

@@ -1,8 +1,7 @@
 //! JSON and YAML in colour. The result is pieces of plain text, which a template escapes.
 
 use serde::Serialize;
-
-use super::show::shortened;
+use throughline_protocol::text::shortened;
 
 /// The most that a page shows of one value or file.
 const MAX_CHARS: usize = 64 << 10;

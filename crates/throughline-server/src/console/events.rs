@@ -4,13 +4,14 @@ use askama::Template;
 use serde_json::Value;
 use throughline_feed::history::History;
 use throughline_feed::{AsCloudEvent, Selection, Viewer, eep_type};
+use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, ErrorCode, EventId, Position, RunId, Scope};
 use throughline_store::{Event, Tenant};
 
 use super::PAGE_SIZE;
 use super::code::Code;
 use super::frame::{Frame, Pager};
-use super::show::{When, run_name, shortened};
+use super::show::{When, run_name};
 use super::visit::{Shown, Visit, encoded, render};
 
 #[derive(Template)]

@@ -7,8 +7,9 @@ use std::fmt::Write as _;
 
 use throughline_engine::definition::short_type_name;
 use throughline_engine::plan::{NodeIndex, Plan};
+use throughline_protocol::text::shortened;
 
-use super::show::{State, shortened};
+use super::show::State;
 
 pub(super) const STEP_WIDTH: i32 = 164;
 pub(super) const STEP_HEIGHT: i32 = 54;

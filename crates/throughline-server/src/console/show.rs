@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use throughline_protocol::text::is_direction_mark;
 use throughline_protocol::{RunId, Timestamp};
 
 /// An instant, and how far it is from now.
@@ -70,21 +71,14 @@ pub(super) fn capitalised(text: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-pub(super) fn shortened(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
 /// A member of an API's reply that is text.
 pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-/// For what a person decides on. A mark that turns text round could make 1900 read as 0091.
+/// For what a person decides on.
 pub(super) fn in_written_order(text: &str) -> String {
-    text.replace(|c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), "\u{fffd}")
+    text.replace(is_direction_mark, "\u{fffd}")
 }
 
 /// A run's id without its tenant, as the console's paths have it.

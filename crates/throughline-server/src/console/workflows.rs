@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use throughline_engine::plan::Plan;
 use throughline_engine::trigger::Occasion;
 use throughline_protocol::json::Object;
+use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EntityKey, Mark, RevisionId, RunFilter, Tenant};
 
@@ -14,7 +15,7 @@ use super::frame::{Frame, Pager};
 use super::graph::Graph;
 use super::inputs::{Input, plain};
 use super::runs::Row;
-use super::show::{When, local_id, shortened, text};
+use super::show::{When, local_id, text};
 use super::visit::{Shown, Visit, render, render_refused};
 
 const RECENT_RUNS: usize = 8;

@@ -25,6 +25,10 @@ use crate::database::{Database, MASTER_KEY_VARIABLE};
 use crate::host::address_range;
 use terminal::{printable, say_on_stderr};
 
+const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
+const DATABASE_VARIABLE: &str = "THROUGHLINE_DB";
+const DEFAULT_DATABASE: &str = "throughline.db";
+
 /// A durable workflow host and event publisher.
 #[derive(Parser)]
 #[command(name = "throughline", version)]
@@ -58,7 +62,7 @@ enum Command {
 #[derive(Args)]
 struct DatabaseFlag {
     /// A SQLite file, a postgres:// URL, or :memory:
-    #[arg(long, env = "THROUGHLINE_DB", default_value = "throughline.db", hide_env_values = true)]
+    #[arg(long, env = DATABASE_VARIABLE, default_value = DEFAULT_DATABASE, hide_env_values = true)]
     db: String,
 }
 
@@ -67,6 +71,12 @@ impl DatabaseFlag {
     fn parse(&self) -> Result<Database> {
         Database::parse(&self.db)
     }
+}
+
+/// A variable's value. One that is blank counts as unset.
+fn variable(name: &str) -> Option<String> {
+    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
 }
 
 fn given_master_key() -> Option<String> {

@@ -25,8 +25,7 @@ pub fn start() -> Result<(Option<Exporter>, Arc<Telemetry>)> {
 
 fn setting(name: &str) -> Option<Setting> {
     let name = format!("OTEL_{name}");
-    let value = std::env::var(&name).ok()?.trim().to_owned();
-    (!value.is_empty()).then_some((name, value))
+    super::variable(&name).map(|value| (name, value))
 }
 
 fn word(setting: Option<Setting>) -> Option<String> {

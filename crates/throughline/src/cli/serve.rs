@@ -20,11 +20,9 @@ use super::delivery_flags::DeliveryFlags;
 use super::logging::LogFlags;
 use super::signals::{Stops, reload_on_hangup};
 use super::terminal::say;
-use super::{DatabaseFlag, EgressFlag, given_master_key, otel};
+use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlag, given_master_key, otel, variable};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_first_key, add_key, open_world, web_url};
-
-const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 
 #[derive(clap::Args)]
 #[command(
@@ -76,9 +74,8 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
 impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
-        let metrics_token = variable("THROUGHLINE_METRICS_TOKEN");
         let settings = Settings {
-            metrics_token: (!metrics_token.is_empty()).then(|| keys::hash(&metrics_token)),
+            metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
             cors_origins: self.cors_origin,
             scripts: Scripts::in_own_workers()?,
             test_mode: self.test_mode,
@@ -143,10 +140,6 @@ async fn drain_when_told(mut stops: Stops, tasks: &Tasks, patience: Duration) {
     }
 }
 
-fn variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_default().trim().to_owned()
-}
-
 async fn bind(address: &str) -> std::io::Result<TcpListener> {
     /// Room for a burst of clients that all reconnect after a restart.
     const BACKLOG: u32 = 4096;
@@ -169,11 +162,10 @@ fn default_url(scheme: &str, address: SocketAddr) -> Result<Url, url::ParseError
 /// Returns a key only if it was made here, in which case this is the one chance to show it.
 async fn ensure_admin_key(world: &World) -> Result<Option<String>> {
     let store = &*world.store;
-    let given = variable(API_KEY_VARIABLE);
-    if given.is_empty() {
+    let Some(given) = variable(API_KEY_VARIABLE) else {
         let secret = keys::new_secret(&world.random);
         return Ok(add_first_key(store, &secret).await?.then_some(secret));
-    }
+    };
     ensure!(
         given.bytes().all(|byte| byte.is_ascii_graphic()),
         "{API_KEY_VARIABLE} must be ASCII, with no spaces"

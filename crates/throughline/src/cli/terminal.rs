@@ -3,13 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use throughline_protocol::text::is_direction_mark;
+
 /// Users' text with every control character spelled out, so that it cannot move the cursor, clear
 /// the screen or turn the line round.
 pub fn printable(text: &str) -> String {
-    let is_direction = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        match c.is_control() || is_direction(c) {
+        match c.is_control() || is_direction_mark(c) {
             true => shown.push_str(&format!("\\u{:04x}", u32::from(c))),
             false => shown.push(c),
         }

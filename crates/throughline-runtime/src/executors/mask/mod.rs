@@ -17,11 +17,9 @@ use memchr::memmem;
 use serde_json::Value;
 use throughline_protocol::Failure;
 use throughline_protocol::json::{self, Object};
+use throughline_protocol::text::REDACTED;
 
 use reading::Reading;
-
-/// What stands where a secret was.
-pub const MARKER: &str = "[REDACTED]";
 
 /// Less base64 than this would match ordinary words. A secret of four bytes has this much.
 const SHORTEST_BASE64: usize = 4;
@@ -91,7 +89,7 @@ impl Mask {
         }
         for value in headers.values_mut() {
             if let Cow::Owned(masked) = self.bytes(value.as_bytes()) {
-                *value = masked.try_into().unwrap_or(HeaderValue::from_static(MARKER));
+                *value = masked.try_into().unwrap_or(HeaderValue::from_static(REDACTED));
             }
         }
     }
@@ -145,7 +143,7 @@ impl Mask {
     fn other_values(&self, value: &mut Value) -> bool {
         let spelt = |value: &Value| {
             let text = json::to_text(value);
-            self.forms.iter().filter(move |form| !MARKER.contains(*form) && text.contains(*form))
+            self.forms.iter().filter(move |form| !REDACTED.contains(*form) && text.contains(*form))
         };
         if value.is_string() || spelt(value).next().is_none() {
             return false;
@@ -155,7 +153,7 @@ impl Mask {
         let is_scalar = !value.is_array() && !value.is_object();
         let is_secret = spelt(value).any(|form| is_scalar || form.contains(['{', '[', ',', ':']));
         if is_secret {
-            *value = MARKER.into();
+            *value = REDACTED.into();
         }
         changed || is_secret
     }
@@ -244,7 +242,7 @@ fn replace(bytes: &[u8], found: &[Range<usize>], mut hidden: usize) -> (Vec<u8>,
     for range in found {
         if let Some(before) = bytes.get(hidden..range.start) {
             masked.extend_from_slice(before);
-            masked.extend_from_slice(MARKER.as_bytes());
+            masked.extend_from_slice(REDACTED.as_bytes());
         }
         hidden = hidden.max(range.end);
     }

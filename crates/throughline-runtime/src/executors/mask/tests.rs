@@ -78,7 +78,7 @@ fn base64_is_masked_at_every_alignment_in_both_alphabets_and_when_escaped_again(
             standard,
         ] {
             let masked = mask.text(&text);
-            let (left, right) = masked.split_once(MARKER).expect(&text);
+            let (left, right) = masked.split_once(REDACTED).expect(&text);
             assert!(left.len() <= 4 && right.len() <= 6, "{masked}");
             assert_eq!(streamed(&mask, text.split_inclusive(|_| true)), masked);
         }

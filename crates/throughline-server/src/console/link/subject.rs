@@ -1,9 +1,10 @@
 //! What is being decided, laid out for someone who knows no JSON. Nothing of it is left out.
 
 use serde_json::Value;
+use throughline_protocol::text::shortened;
 
 use crate::console::inputs::plain;
-use crate::console::show::{capitalised, in_written_order, shortened, text};
+use crate::console::show::{capitalised, in_written_order, text};
 
 /// A value with more parts than this is also given whole, as JSON.
 const MAX_FACTS: usize = 200;

@@ -2,13 +2,14 @@
 
 use askama::Template;
 use serde::Deserialize;
+use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, BoundId, Failure, Position, RunStatus, Scope};
 use throughline_store::{Entry, RunFilter, RunRow, Stream, Tenant, tag_digest};
 
 use super::run_id;
 use crate::console::PAGE_SIZE;
 use crate::console::frame::{Frame, Pager};
-use crate::console::show::{Choice, State, When, duration, run_name, shortened};
+use crate::console::show::{Choice, State, When, duration, run_name};
 use crate::console::visit::{Shown, Visit, encoded, render};
 
 /// How many rows each look at an index takes. A search that is not over by then offers to go on.

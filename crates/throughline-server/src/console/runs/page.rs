@@ -6,6 +6,7 @@ use askama::Template;
 use serde_json::Value;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_engine::run::{Inspection, Run};
+use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
 use throughline_runtime::tokens::Token;
 use throughline_store::{Entry, Event, RunRow};
@@ -17,9 +18,7 @@ use crate::auth::no_such_run;
 use crate::console::code::Code;
 use crate::console::frame::Frame;
 use crate::console::graph::Graph;
-use crate::console::show::{
-    State, When, duration, in_written_order, local_id, run_name, shortened, text,
-};
+use crate::console::show::{State, When, duration, in_written_order, local_id, run_name, text};
 use crate::console::visit::{Shown, Visit, encoded, render};
 
 const SHOWN_EVENTS: usize = 200;

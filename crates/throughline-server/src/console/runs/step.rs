@@ -5,12 +5,13 @@ use throughline_engine::definition::short_type_name;
 use throughline_engine::flow::Role;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_engine::run::Inspection;
+use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, Scope};
 use throughline_store::{Event, RunRow};
 
 use super::timeline::{Attempt, Story};
 use crate::console::code::Code;
-use crate::console::show::{State, When, capitalised, duration, local_id, shortened, text};
+use crate::console::show::{State, When, capitalised, duration, local_id, text};
 use crate::console::visit::Visit;
 
 /// The panel lists this many of the latest attempts, and as many faults of a loop's passes.

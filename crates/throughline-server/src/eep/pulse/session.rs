@@ -15,12 +15,10 @@ use super::chat;
 use super::frame::{Frame, Refusal, Request};
 use super::holder::Holder;
 use super::wire::{End, Wire};
+use crate::auth::KEY_CHECK;
 use crate::fields::Fields;
 
 const PING: Duration = Duration::from_secs(15);
-
-/// How soon a quiet socket closes once its key is revoked. No event is ever sent after that.
-const KEY_CHECK: Duration = Duration::from_secs(1);
 
 pub(super) async fn serve(mut wire: Wire, holder: Holder) {
     let connection = format!("ws_{}", HEXLOWER.encode(&holder.app.world.random.bytes::<12>()));

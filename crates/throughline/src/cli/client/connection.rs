@@ -15,12 +15,12 @@ use throughline_feed::egress::crypto_provider;
 use throughline_feed::world::{Backoff, Random};
 use url::Url;
 
+use super::Flags;
 use super::failure::{Exit, Failure, Result};
 use super::screen::Screen;
-use super::{Flags, variable};
+use crate::cli::{API_KEY_VARIABLE, variable};
 use crate::host::web_url;
 
-pub const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 const DEFAULT_URL: &str = "http://127.0.0.1:7420";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);

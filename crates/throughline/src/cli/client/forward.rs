@@ -10,7 +10,7 @@ use url::Url;
 use super::connection::{cause, http_client};
 use super::failure::{Failure, Result};
 use super::screen::Screen;
-use super::variable;
+use crate::cli::variable;
 
 const SECRET_VARIABLE: &str = "THROUGHLINE_WEBHOOK_SECRET";
 

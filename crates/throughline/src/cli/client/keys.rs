@@ -9,11 +9,12 @@ use throughline_feed::world::Random;
 use throughline_protocol::{Scopes, is_tenant_name};
 use throughline_server::keys::{KeyRequest, new_secret};
 
-use super::connection::{API_KEY_VARIABLE, Client, Request};
+use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};
 use super::listing::{Extent, Listing};
 use super::screen::Screen;
-use super::{Flags, given, text, variable};
+use super::{Flags, given, text};
+use crate::cli::{API_KEY_VARIABLE, DATABASE_VARIABLE, DEFAULT_DATABASE, variable};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_key};
 
@@ -72,8 +73,6 @@ const LIST: Listing = Listing {
     if_empty: "There are no such keys. `throughline keys create` makes one.",
 };
 
-const DEFAULT_FILE: &str = "throughline.db";
-
 fn all_keys(method: Method) -> Request {
     Request::new(method, "keys", &["api", "keys"])
 }
@@ -88,10 +87,10 @@ impl Action {
             Self::Create(create) => match create.database(&flags) {
                 None => create.through(&Client::new(flags)?).await,
                 Some(database) => {
-                    let is_guess = create.db.is_none() && database == DEFAULT_FILE;
-                    if is_guess && !std::path::Path::new(DEFAULT_FILE).exists() {
+                    let is_guess = create.db.is_none() && database == DEFAULT_DATABASE;
+                    if is_guess && !std::path::Path::new(DEFAULT_DATABASE).exists() {
                         Screen::new(flags.json).note(
-                            "This key is for a new throughline.db here. For a running host, name its database with --db.",
+                            &format!("This key is for a new {DEFAULT_DATABASE} here. For a running host, name its database with --db."),
                         );
                     }
                     let made = create.in_database(&database).await;
@@ -117,7 +116,7 @@ impl Create {
             return self.db.clone();
         }
         let is_local = self.tenant.is_some() || variable(API_KEY_VARIABLE).is_none();
-        variable("THROUGHLINE_DB").or(is_local.then(|| DEFAULT_FILE.to_owned()))
+        variable(DATABASE_VARIABLE).or(is_local.then(|| DEFAULT_DATABASE.to_owned()))
     }
 
     async fn through(self, client: &Client) -> Result {

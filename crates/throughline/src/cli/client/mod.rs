@@ -91,12 +91,6 @@ impl Command {
     }
 }
 
-/// A variable's value. One that is blank counts as unset.
-fn variable(name: &str) -> Option<String> {
-    let value = std::env::var_os(name)?.to_string_lossy().trim().to_owned();
-    (!value.is_empty()).then_some(value)
-}
-
 /// For clap, which would otherwise take the text for a JSON string.
 fn json_argument(text: &str) -> Result<Value, String> {
     serde_json::from_str(text).map_err(|error| format!("expected JSON: {error}"))
