@@ -1,13 +1,14 @@
 //! What `--db` names, and the master key that goes with it.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write as _};
+use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
 use data_encoding::BASE64;
 use throughline_feed::Vault;
+use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::Random;
 use throughline_store::postgres::{Address, PostgresStore};
 use throughline_store::sqlite::SqliteStore;
@@ -49,10 +50,25 @@ impl Database {
 
     /// Opens it to serve, with the master key that was given or else the database's own.
     pub async fn serve(&self, master_key: Option<&str>) -> Result<(Arc<dyn Store>, Vault)> {
-        let Self::Postgres(address) = self else {
-            return Ok((self.open(Role::Serve).await?, self.vault(master_key)?));
+        let (store, vault) = match self {
+            Self::Postgres(address) => self.join_cluster(address, self.vault(master_key)?).await?,
+            _ => {
+                let store = self.open(Role::Serve).await?;
+                if master_key.is_none() {
+                    self.ensure_key_file(&*store).await?;
+                }
+                (store, self.vault(master_key)?)
+            }
         };
-        let vault = self.vault(master_key)?;
+        self.check_master_key(&*store, &vault).await?;
+        Ok((store, vault))
+    }
+
+    async fn join_cluster(
+        &self,
+        address: &Address,
+        vault: Vault,
+    ) -> Result<(Arc<dyn Store>, Vault)> {
         let store =
             PostgresStore::open(address, Role::Serve).await.with_context(|| self.cannot_open())?;
         ensure!(
@@ -60,6 +76,26 @@ impl Database {
             "{self} was set up with another master key; give every node the same {MASTER_KEY_VARIABLE}"
         );
         Ok((Arc::new(store), vault))
+    }
+
+    /// A new key is checked before it is kept, so that a refused start leaves no wrong one behind.
+    async fn ensure_key_file(&self, store: &dyn Store) -> Result<()> {
+        let Self::File(database) = self else { return Ok(()) };
+        let path = key_file(database);
+        if !path.try_exists().with_context(|| cannot_use_key(&path))? {
+            let key = Random::System.bytes();
+            self.check_master_key(store, &Vault::new(key)).await?;
+            write_key(&path, &key).with_context(|| cannot_use_key(&path))?;
+        }
+        Ok(())
+    }
+
+    async fn check_master_key(&self, store: &dyn Store, vault: &Vault) -> Result<()> {
+        ensure!(
+            Webhooks::can_open_secrets(store, vault).await?,
+            "the secrets in {self} were sealed under another master key; restore its .key file, or set {MASTER_KEY_VARIABLE}"
+        );
+        Ok(())
     }
 
     async fn open(&self, role: Role) -> Result<Arc<dyn Store>> {
@@ -78,7 +114,7 @@ impl Database {
         format!("cannot open the database {self}")
     }
 
-    /// The key that was given, or else one from a file beside the database, made if need be.
+    /// The key that was given, or else the one in the file beside the database.
     pub fn vault(&self, master_key: Option<&str>) -> Result<Vault> {
         const ADVICE: &str = "the base64 of 32 bytes; `openssl rand -base64 32` makes one";
         let (text, origin) = match (master_key, self) {
@@ -89,9 +125,8 @@ impl Database {
             }
             (_, Self::File(database)) => {
                 let path = key_file(database);
-                let origin = path.display().to_string();
-                let text = read_or_make_key(&path);
-                (text.with_context(|| format!("cannot use the master key {origin}"))?, origin)
+                let text = fs::read_to_string(&path).with_context(|| cannot_use_key(&path))?;
+                (text, path.display().to_string())
             }
         };
         Vault::parse(&text).with_context(|| format!("{origin} must be {ADVICE}"))
@@ -112,21 +147,20 @@ impl std::fmt::Display for Database {
     }
 }
 
+fn cannot_use_key(path: &Path) -> String {
+    format!("cannot use the master key {}", path.display())
+}
+
 /// The key appears whole and synced or not at all, and only its owner can read it.
-fn read_or_make_key(path: &Path) -> std::io::Result<String> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        found => return found,
-    }
-    let text = BASE64.encode(&Random::System.bytes::<32>());
+fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
     let path = std::path::absolute(path)?;
     let directory = path.parent().unwrap_or(&path);
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    writeln!(file, "{text}")?;
+    writeln!(file, "{}", BASE64.encode(key))?;
     file.as_file().sync_all()?;
     file.persist_noclobber(&path)?;
     if cfg!(unix) {
         File::open(directory)?.sync_all()?;
     }
-    Ok(text)
+    Ok(())
 }

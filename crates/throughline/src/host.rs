@@ -3,11 +3,10 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ipnet::IpNet;
 use throughline_feed::World;
 use throughline_feed::egress::{GuardedClient, Policy};
-use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
@@ -16,7 +15,7 @@ use throughline_server::keys::KeyRequest;
 use throughline_store::{Change, CommitError, Conflict, Receipt, Store, digest};
 use url::Url;
 
-use crate::database::{Database, MASTER_KEY_VARIABLE};
+use crate::database::Database;
 
 /// The real clock, network and randomness around a database that is opened for serving.
 pub async fn open_world(
@@ -26,7 +25,7 @@ pub async fn open_world(
     public_url: &Url,
 ) -> Result<World> {
     let (store, vault) = database.serve(master_key).await?;
-    let world = World {
+    Ok(World {
         store,
         vault,
         egress: Arc::new(GuardedClient::new(Policy::new(allow_egress))?),
@@ -35,12 +34,7 @@ pub async fn open_world(
         random: Random::System,
         tasks: Tasks::default(),
         telemetry: Arc::default(),
-    };
-    ensure!(
-        Webhooks::can_open_secrets(&world).await?,
-        "the secrets in {database} were sealed under another master key; restore its .key file, or set {MASTER_KEY_VARIABLE}"
-    );
-    Ok(world)
+    })
 }
 
 pub async fn add_key(

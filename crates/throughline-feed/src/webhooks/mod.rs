@@ -21,7 +21,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_protocol::SubscriptionId;
 use throughline_store::{
-    CommitError, Gap, GapReason, NewEvent, Receipt, Signal, StoreError, SubscriptionFilter,
+    CommitError, Gap, GapReason, NewEvent, Receipt, Signal, Store, StoreError, SubscriptionFilter,
     SubscriptionWrite, Tenant, Write,
 };
 use tokio::sync::{broadcast, watch};
@@ -34,7 +34,7 @@ pub use unsent::Unsent;
 
 use self::backlog::Standing;
 use crate::world::Backoff;
-use crate::{Feed, TailError, World};
+use crate::{Feed, TailError, Vault, World};
 
 /// How many lanes are opened at a time.
 const PAGE: usize = 256;
@@ -82,11 +82,11 @@ impl Webhooks {
         webhooks
     }
 
-    /// Whether the world's master key is the one that the stored secrets were sealed under.
-    pub async fn can_open_secrets(world: &World) -> Result<bool, StoreError> {
-        for row in world.store.subscriptions(SubscriptionFilter::Live, 0, 100).await? {
+    /// Whether this master key is the one that the stored secrets were sealed under.
+    pub async fn can_open_secrets(store: &dyn Store, vault: &Vault) -> Result<bool, StoreError> {
+        for row in store.subscriptions(SubscriptionFilter::Live, 0, 100).await? {
             if let Some(secrets) = Subscription::from_row(row)?.terms.secrets {
-                return Ok(secrets.open(&world.vault).is_ok());
+                return Ok(secrets.open(vault).is_ok());
             }
         }
         Ok(true)

@@ -64,7 +64,12 @@ fn a_backup_taken_amid_writes_restores_to_one_moment() {
     let all = ids(&history(&host, "source=busy&limit=1000"));
     host.kill();
 
-    fs::copy(key, restored.name() + ".key").unwrap();
+    let restored_key = restored.name() + ".key";
+    host.command(&["serve", "--listen", "127.0.0.1:0", "--db", &restored.name()])
+        .failed_in_one_line(&["another master key", ".key"]);
+    assert!(!fs::exists(&restored_key).unwrap(), "the refused start left a wrong key");
+
+    fs::copy(key, restored_key).unwrap();
     let heir = Host::on(restored, &LOOPBACK);
     let kept = ids(&history(&heir, "source=busy&limit=1000"));
     assert!(all.starts_with(&kept) && (BATCH..all.len()).contains(&kept.len()));
