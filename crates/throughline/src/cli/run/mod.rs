@@ -180,11 +180,15 @@ impl Session {
             self.cancel("the run needs an answer, and standard input has ended").await?;
             return self.next_prompt(None).await;
         };
-        match prompt.take_line(&line) {
+        let fault = match prompt.take_line(&line) {
             Ok(None) => return Ok(Some(prompt)),
-            Ok(Some(resolution)) => self.submit(Input::Resolve(resolution)).await?,
-            Err(fault) => say_on_stderr(format_args!("  {}", printable(&fault))),
-        }
+            Ok(Some(resolution)) => {
+                let refusal = self.submit(Input::Resolve(resolution)).await?;
+                refusal.map(|refusal| prompt.reword(&refusal))
+            }
+            Err(fault) => Some(fault),
+        };
+        show_fault(fault);
         self.next_prompt(None).await
     }
 
@@ -193,20 +197,23 @@ impl Session {
         let (_, run) =
             self.runtime.load(&self.tenant, &self.id).await?.context("the run is gone")?;
         ensure!(!run.is_winding_down(), "{reason}, before the run had wound down");
-        self.submit(Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() })
-            .await
+        let cancel = Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() };
+        self.submit(cancel).await.map(show_fault)
     }
 
-    /// A refusal is shown, and the run goes on.
-    async fn submit(&self, input: Input) -> Result<()> {
+    /// Returns the message of a refusal, after which the run goes on.
+    async fn submit(&self, input: Input) -> Result<Option<String>> {
         match self.runtime.submit(&self.tenant, &self.id, input, Box::new(|_| None)).await {
-            Err(error) if error.code.status() >= 500 => return Err(error.into()),
-            Err(error) if error.code != ErrorCode::RunTerminal => {
-                say_on_stderr(format_args!("  {}", printable(&error.message)));
-            }
-            _ => {}
+            Err(error) if error.code.status() >= 500 => Err(error.into()),
+            Err(error) if error.code != ErrorCode::RunTerminal => Ok(Some(error.message)),
+            _ => Ok(None),
         }
-        Ok(())
+    }
+}
+
+fn show_fault(fault: Option<String>) {
+    if let Some(fault) = fault {
+        say_on_stderr(format_args!("  {}", printable(&fault)));
     }
 }
 

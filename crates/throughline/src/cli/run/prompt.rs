@@ -68,6 +68,17 @@ impl Prompt {
         }))
     }
 
+    /// A refusal names a question by its id, and the person has seen only its text.
+    pub fn reword(&self, refusal: &str) -> String {
+        let questions = self.data()["questions"].as_array().into_iter().flatten();
+        let reworded = questions.filter_map(|question| {
+            let id = format!("`{}`", question["id"].as_str()?);
+            let text = format!("\"{}\"", question["question"].as_str()?);
+            Some((refusal.find(&id)?, refusal.replacen(&id, &text, 1)))
+        });
+        reworded.min().map_or_else(|| refusal.to_owned(), |(_, first)| first)
+    }
+
     fn data(&self) -> &Value {
         &self.open.request.data
     }

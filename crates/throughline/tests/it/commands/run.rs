@@ -105,6 +105,24 @@ outputs: {name: '{{ steps.name.value }}', by: '{{ steps.gate.decided_by }}'}";
 }
 
 #[test]
+fn a_refused_answer_names_its_question_as_it_was_asked() {
+    let source = "
+steps:
+  name: {type: input, question: Which name?, schema: {type: string, minLength: 1}}
+  size:
+    type: input
+    after: name
+    questions:
+      - {id: w, question: How wide?, schema: {type: integer}}
+      - {id: h, question: How high?, schema: {type: integer}}";
+    let outcome = run(source, &[], &["", "blue", "1", "1.5", "1", "2"]);
+    outcome.succeeded();
+    for question in ["Which name?", "How high?"] {
+        assert_contains(&outcome.stderr, &format!("the answer to \"{question}\" does not fit"));
+    }
+}
+
+#[test]
 fn a_rejection_or_no_answer_exits_1() {
     assert_contains(run(GATE, &[], &["no too much"]).failed(), "too much");
     assert_contains(run(GATE, &[], &[]).failed(), "standard input has ended");
