@@ -35,7 +35,8 @@ pub struct Numbered {
     /// Read from `events`, and not yet passed.
     ahead: Vec<HeldEvent>,
     next_seq: i64,
-    /// The source is known to have had this many events. A reader who runs out sooner has missed some.
+    /// The source is known to have had this many events. A reader who runs out sooner has missed
+    /// some.
     known_events: i64,
 }
 

@@ -100,7 +100,8 @@ impl RunTrace {
         spans
     }
 
-    /// Puts the context into the run's own entry, and into the events and children that commit with it.
+    /// Puts the context into the run's own entry, and into the events and children that commit with
+    /// it.
     pub fn mark(&self, write: &mut Write) {
         match write {
             Write::Run(own) => own.lines.end_with_trace(&self.context),

@@ -29,7 +29,8 @@ pub struct Plan {
     pub id: String,
     /// In the order of the definition, and then the inline steps.
     pub nodes: Vec<Node>,
-    /// Every node of the graph after all of its sources, and otherwise in the order of the definition.
+    /// Every node of the graph after all of its sources, and otherwise in the order of the
+    /// definition.
     pub order: Vec<NodeIndex>,
     pub index_by_id: BTreeMap<String, NodeIndex>,
     pub variables: Vec<Variable>,

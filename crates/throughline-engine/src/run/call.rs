@@ -25,7 +25,8 @@ pub enum Effect {
     Http(Request),
     Script(Program),
     Ai(Box<Question>),
-    /// These two take effect in the commit that takes their answer; see [`Decision::joined`](super::Decision::joined).
+    /// These two take effect in the commit that takes their answer; see
+    /// [`Decision::joined`](super::Decision::joined).
     Publish(Box<Publication>),
     Child(Box<ChildRequest>),
     /// One of the others, which needs these secrets. [`Run::unseal`](super::Run::unseal) gives it.

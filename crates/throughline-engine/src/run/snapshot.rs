@@ -107,7 +107,8 @@ impl Run {
     }
 
     /// A strong entity tag for the snapshot. A pause or a cancellation shows in the snapshot from
-    /// when it is asked for, which can be before its event, so it marks the tag in that event's place.
+    /// when it is asked for, which can be before its event, so it marks the tag in that event's
+    /// place.
     pub fn etag(&self) -> String {
         let mark = match self.status() {
             RunStatus::Pending => "-pending",

@@ -178,7 +178,8 @@ impl<'a> Turn<'a> {
         outputs: Object,
         loopback: Option<Rearmed>,
     ) {
-        // Nothing reads what undoing a pass gives, and it must not fill the log before all are undone.
+        // Nothing reads what undoing a pass gives, and it must not fill the log before all are
+        // undone.
         let looping = self.plan.nodes[unit.node].looping.as_deref();
         let outputs =
             if matches!(looping, Some(Loop::Undo { .. })) { Object::new() } else { outputs };

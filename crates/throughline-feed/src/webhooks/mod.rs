@@ -64,7 +64,8 @@ pub struct Along {
 }
 
 impl Webhooks {
-    /// Starts a lane for each subscription that has not ended, or in a cluster for each that it can claim.
+    /// Starts a lane for each subscription that has not ended, or in a cluster for each that it can
+    /// claim.
     pub fn start(world: &World, feed: &Feed, schedule: Vec<Duration>) -> Arc<Self> {
         let webhooks = Arc::new(Self {
             world: world.clone(),

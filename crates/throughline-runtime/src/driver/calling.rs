@@ -28,8 +28,8 @@ struct Pieces {
 }
 
 impl Driver {
-    /// Dropping the result aborts the call. A host that is about to stop leaves a call that `may_wait`
-    /// to its successor; any other would then be in doubt, and so is still made.
+    /// Dropping the result aborts the call. A host that is about to stop leaves a call that
+    /// `may_wait` to its successor; any other would then be in doubt, and so is still made.
     pub(super) fn begin_call(
         self: &Arc<Self>,
         call: Call,

@@ -1,5 +1,5 @@
-//! The three interrupt routes, and callbacks. Once an interrupt is over, for whatever reason, each of them answers
-//! `409 interrupt_already_resolved`.
+//! The three interrupt routes, and callbacks. Once an interrupt is over, for whatever reason, each
+//! of them answers `409 interrupt_already_resolved`.
 
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};

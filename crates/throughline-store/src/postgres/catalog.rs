@@ -1,7 +1,8 @@
 //! Tenants, keys, entities and workflows.
 //!
 //! What was found is cached. Before it is used, the node asks whether the catalog has changed, so a
-//! change on any node is in force at the next request. Requests that come together share the question.
+//! change on any node is in force at the next request. Requests that come together share the
+//! question.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -42,7 +43,8 @@ impl PostgresStore {
         if !matches!((&*last_check, &answer), (Some((_, Ok(before))), Ok(now)) if before == now) {
             cache.clear();
         }
-        // A failure also answers those who came while it was awaited, so none waits out a second one.
+        // A failure also answers those who came while it was awaited, so none waits out a second
+        // one.
         *last_check =
             Some((if answer.is_ok() { asked_at } else { Instant::now() }, answer.clone()));
         answer.map(|_| cache)

@@ -80,7 +80,8 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
     Ok(SqliteStore { connections: Connections::threaded(writer, readers, lock)?, shared })
 }
 
-/// A connection to a file that exists, brought up to date, and the lock that keeps hosts away from it.
+/// A connection to a file that exists, brought up to date, and the lock that keeps hosts away from
+/// it.
 pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError> {
     damage::refuse_if_emptied(path)?;
     let path = path.canonicalize()?;
