@@ -18,8 +18,7 @@ use throughline_protocol::ApiError;
 use tokio::time::{Instant, sleep_until};
 
 use crate::App;
-use crate::auth::Caller;
-use crate::auth::KEY_CHECK;
+use crate::auth::{Caller, KEY_CHECK};
 
 /// Half of the 30 s after which clients give up on a silent stream.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
