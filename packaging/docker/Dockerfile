@@ -1,4 +1,4 @@
-# Untested: this has never been built, for want of a Docker engine.
+# Untested: this has never been built.
 # From the repository's root: docker build -f packaging/docker/Dockerfile -t throughline .
 
 FROM rust:1.95-bookworm AS build
