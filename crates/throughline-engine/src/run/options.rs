@@ -1,5 +1,6 @@
 //! What a run is created with, and the checks on it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -121,15 +122,25 @@ fn check_tags(tags: &[String]) -> Result<(), ApiError> {
     Ok(())
 }
 
-/// Reports every declared input that is missing or mistyped. Null counts as missing. Inputs that
+/// Reports the declared inputs that are missing or mistyped. Null counts as missing. Inputs that
 /// the workflow does not declare are kept, as OpenWOP's are open, unless one looks like a slip for
 /// an input that was left out, whose default would then apply unnoticed.
 fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
     /// Shorter names are all near one another.
     const SHORTEST_SLIP: usize = 4;
-    let declared = |name: &str| plan.variables.iter().any(|variable| variable.name == name);
-    let undeclared: Vec<_> =
-        inputs.keys().map(String::as_str).filter(|given| !declared(given)).take(100).collect();
+    /// A comparison costs the product of two names' lengths. This many take milliseconds.
+    const SLIP_WORK: usize = 20_000_000;
+    const MOST_NAMED: usize = 100;
+    let declared: BTreeSet<_> = plan.variables.iter().map(|variable| &variable.name).collect();
+    let undeclared = inputs.keys().filter(|given| !declared.contains(given));
+    let undeclared: Vec<_> = undeclared.map(String::as_str).take(MOST_NAMED).collect();
+    let length = |name: &str| name.len().max(16);
+    let undeclared_length: usize = undeclared.iter().copied().map(length).sum();
+    let mut work_left = SLIP_WORK;
+    let mut slip_for = |name: &str| {
+        work_left = work_left.checked_sub(length(name).saturating_mul(undeclared_length))?;
+        nearest(name, undeclared.iter().copied())
+    };
     let mut faults = plan.variables.iter().filter_map(|variable| {
         let (name, needed) = (&variable.name, variable.required && variable.default.is_none());
         let fault = match inputs.get(name).filter(|value| !value.is_null()) {
@@ -139,9 +150,7 @@ fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
                 variable.kind,
                 json::kind(value)
             ),
-            None => match nearest(name, undeclared.iter().copied())
-                .filter(|_| needed || name.len() >= SHORTEST_SLIP)
-            {
+            None => match slip_for(name).filter(|_| needed || name.len() >= SHORTEST_SLIP) {
                 Some(given) => format!("there is no input `{given}`; did you mean `{name}`?"),
                 None if needed => format!("input `{name}` is required"),
                 None => return None,
@@ -150,7 +159,7 @@ fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
         Some((name, fault))
     });
     let Some((first, mut message)) = faults.next() else { return Ok(()) };
-    for (_, fault) in faults {
+    for (_, fault) in faults.take(MOST_NAMED - 1) {
         message = format!("{message}; {fault}");
     }
     Err(ApiError::invalid_field(&format!("inputs.{first}"), message))

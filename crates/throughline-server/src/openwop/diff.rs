@@ -1,9 +1,11 @@
 //! Comparing two runs, event by event.
 
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use throughline_feed::AsRunEvent;
 use throughline_protocol::json::{self, Object};
-use throughline_protocol::{ApiError, BoundId, Scope};
+use throughline_protocol::{ApiError, BoundId, RunId, Scope};
 use throughline_runtime::Recorded;
 use throughline_store::{Entry, Event};
 
@@ -35,21 +37,44 @@ pub(super) async fn diff(call: Call) -> Answer {
         caller.run_id(&BoundId::parse_segment(&call.query("against").ok_or_else(missing)?)?)?;
     let b = runtime.recorded(tenant, &against).await?.ok_or_else(no_such_run)?;
 
-    let differences = event_differences(&a, &b);
-    Ok(Reply::ok(&json!({
-        "a": id,
-        "b": against,
-        "divergedAtSeq": differences.first().map(|first| &first["seq"]),
-        "eventDiffs": differences,
-        "stateDiff": state_differences(&a, &b),
-        "truncated": !(a.run.status().is_terminal() && b.run.status().is_terminal()),
-    })))
+    let event_diffs = event_differences(&a, &b);
+    Ok(Reply::ok(&Diff {
+        a: id,
+        b: against,
+        diverged_at_seq: event_diffs.first().map(|first| first.seq),
+        event_diffs,
+        state_diff: state_differences(&a, &b),
+        truncated: !(a.run.status().is_terminal() && b.run.status().is_terminal()),
+    }))
 }
 
-fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Value> {
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Diff {
+    a: RunId,
+    b: RunId,
+    diverged_at_seq: Option<u32>,
+    event_diffs: Vec<Difference>,
+    state_diff: Object,
+    truncated: bool,
+}
+
+/// The events stay text, since two whole logs would take many times their size as values.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Difference {
+    seq: u32,
+    op: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    a_event: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    b_event: Option<Box<RawValue>>,
+}
+
+fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Difference> {
     let [mut ours, mut theirs] = [a, b].map(|side| side.log.iter().flat_map(Entry::events));
     let mut differences = Vec::new();
-    for sequence in 0_u32.. {
+    for seq in 0_u32.. {
         let (one, other) = (ours.next(), theirs.next());
         let op = match (&one, &other) {
             (None, None) => break,
@@ -58,15 +83,10 @@ fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Value> {
             (Some(_), None) => "removed",
             (None, Some(_)) => "added",
         };
-        let mut difference = json!({"seq": sequence, "op": op});
-        for (key, side, event) in [("aEvent", a, one), ("bEvent", b, other)] {
-            if let Some(event) = event {
-                difference[key] =
-                    serde_json::from_str(&AsRunEvent(&side.row.id, event).to_string())
-                        .unwrap_or_default();
-            }
-        }
-        differences.push(difference);
+        let [a_event, b_event] = [(a, one), (b, other)].map(|(side, event)| {
+            RawValue::from_string(AsRunEvent(&side.row.id, event?).to_string()).ok()
+        });
+        differences.push(Difference { seq, op, a_event, b_event });
     }
     differences
 }
