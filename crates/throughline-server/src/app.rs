@@ -15,7 +15,6 @@ use crate::eep::quota::{Meters, Quotas};
 use crate::idempotency::Claims;
 use crate::load::Load;
 use crate::openwop::Holds;
-use crate::parsers::Parsers;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -27,6 +26,8 @@ pub struct Settings {
     pub quotas: Quotas,
     /// How many requests a tenant may have under way before more are shed.
     pub max_requests: u32,
+    /// How many connections may be open before more are refused.
+    pub max_connections: u32,
     /// The hash of a token that opens `/metrics` and nothing else.
     pub metrics_token: Option<KeyHash>,
     pub scripts: Scripts,
@@ -48,6 +49,7 @@ impl Default for Settings {
             quotas: Quotas { history: 6000, subscriptions: None, streams: None, requests: None },
             // Several times what the store takes in one batch, so a burst that it can absorb is not shed.
             max_requests: 4096,
+            max_connections: 50_000,
             metrics_token: None,
             scripts: Scripts::on_threads(),
             test_mode: false,
@@ -88,7 +90,6 @@ pub struct App {
     pub(crate) holds: Holds,
     pub(crate) load: Load,
     pub(crate) meters: Meters,
-    pub(crate) parsers: Parsers,
 }
 
 impl App {
@@ -105,7 +106,6 @@ impl App {
             holds: Holds::default(),
             load: Load::default(),
             meters: Meters::new(settings.quotas),
-            parsers: Parsers::default(),
             feed,
             settings,
             world,

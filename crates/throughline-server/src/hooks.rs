@@ -12,7 +12,9 @@ use crate::reply::{Answer, Reply};
 /// Takes no key. The trigger's own `verify` decides who may call it.
 pub(crate) async fn receive(method: Method, call: Call) -> Answer {
     let hook = call.app.runtime.hook(&call.segment(1), &call.segment(2), &call.segment(3)).await?;
-    let (query, body) = (call.raw_query().to_owned(), call.payload().await?.bytes);
+    let payload = call.payload().await?;
+    payload.make_room().await;
+    let (query, body) = (call.raw_query().to_owned(), payload.bytes().clone());
     let request =
         HookRequest { method, headers: call.headers.clone(), query, body, trace: call.trace() };
     Ok(match hook.receive(request).await? {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use throughline_protocol::{ApiError, ErrorCode, TraceContext, json};
+use throughline_protocol::{ApiError, ErrorCode, TraceContext};
 use throughline_runtime::{Outcome, ReceiptFor};
 use throughline_store::{
     CommitError, Committed, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
@@ -76,7 +76,10 @@ impl Call {
     {
         let key = self.idempotency_key()?;
         let payload = self.payload().await?;
-        let identity = key.map(|key| Identity::of(&operation, &key, &payload));
+        let identity = match key {
+            Some(key) => Some(Identity::of(&operation, &key, &payload).await?),
+            None => None,
+        };
         let ticket = Ticket {
             app: Arc::clone(&self.app),
             tenant: operation.tenant.clone(),
@@ -110,13 +113,15 @@ pub(crate) fn check_key(key: &str) -> Result<(), ApiError> {
 
 impl Identity {
     /// A JSON body counts as the same whatever its spacing and the order of its keys.
-    fn of(operation: &Operation, key: &str, payload: &Payload) -> Self {
-        let canonical = payload.json().map(json::canonical);
-        let body = canonical.as_ref().map_or(&payload.bytes[..], String::as_bytes);
-        Self {
-            slot: digest(&[operation.name.as_bytes(), key.as_bytes()]),
-            request: digest(&[operation.caller.as_bytes(), operation.target.as_bytes(), body]),
-        }
+    async fn of(operation: &Operation<'_>, key: &str, payload: &Payload) -> Result<Self, ApiError> {
+        let (caller, target) = (operation.caller.to_owned(), operation.target.to_owned());
+        let request = payload.read(move |text| {
+            let canonical = text.canonical();
+            let body = canonical.as_ref().map_or(&text.bytes[..], String::as_bytes);
+            digest(&[caller.as_bytes(), target.as_bytes(), body])
+        });
+        let slot = digest(&[operation.name.as_bytes(), key.as_bytes()]);
+        Ok(Self { slot, request: request.await? })
     }
 }
 

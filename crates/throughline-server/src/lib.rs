@@ -21,7 +21,6 @@ mod load;
 mod openapi;
 mod openwop;
 mod operations;
-mod parsers;
 mod reply;
 mod routes;
 mod sse;

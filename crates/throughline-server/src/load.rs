@@ -1,22 +1,23 @@
-//! Two limits on requests: how many a key may make in a window, and how many a tenant may have
-//! under way. Each node counts its own, in memory.
+//! Three limits on requests: how many a key may make in a window, how many a tenant may have under
+//! way, and how much their bodies may hold. Each node counts its own, in memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use parking_lot::RwLock;
 use throughline_feed::telemetry::metrics::Surface;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::TenantKey;
 
 use crate::auth::bearer_key;
-use crate::call::Call;
+use crate::call::{Call, Parser};
 use crate::operations::surface_of;
 use crate::{App, keys};
 
@@ -26,55 +27,131 @@ pub struct RateLimit {
     pub window: Duration,
 }
 
+/// The bodies of a tenant's requests under way, together. Requests with no key share one such room.
+const BODY_ROOM_BYTES: usize = 128 << 20;
+
+/// A body of up to this takes no room, so ordinary requests pass while large ones are shed.
+const SMALL_BODY_BYTES: usize = 16 << 10;
+
 #[derive(Default)]
 pub(crate) struct Load {
-    under_way: RwLock<BTreeMap<TenantKey, Arc<AtomicU32>>>,
-    waiting: Arc<AtomicU32>,
+    tenants: RwLock<BTreeMap<TenantKey, Arc<Account>>>,
+    keyless: Arc<Account>,
+    waiting: Arc<Account>,
+}
+
+/// What a tenant has under way, or all the senders with no key.
+#[derive(Default)]
+pub(crate) struct Account {
+    requests: AtomicUsize,
+    body_bytes: AtomicUsize,
+    pub parser: Arc<Parser>,
 }
 
 /// Counts as one request until it is dropped.
-pub(crate) struct Place(Arc<AtomicU32>);
+pub(crate) struct Place(Arc<Account>);
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.0.fetch_sub(1, Relaxed);
+        self.0.requests.fetch_sub(1, Relaxed);
     }
 }
 
 impl Load {
     fn take(&self, tenant: TenantKey, most: u32) -> Option<Place> {
-        let known = self.under_way.read().get(&tenant).cloned();
-        let place = Place(
-            known.unwrap_or_else(|| self.under_way.write().entry(tenant).or_default().clone()),
-        );
-        (place.0.fetch_add(1, Relaxed) < most).then_some(place)
+        let known = self.tenants.read().get(&tenant).cloned();
+        let place =
+            Place(known.unwrap_or_else(|| self.tenants.write().entry(tenant).or_default().clone()));
+        (place.0.requests.fetch_add(1, Relaxed) < most as usize).then_some(place)
     }
 
     fn wait(&self) -> Place {
-        self.waiting.fetch_add(1, Relaxed);
+        self.waiting.requests.fetch_add(1, Relaxed);
         Place(Arc::clone(&self.waiting))
     }
 
-    pub fn waiting(&self) -> u32 {
-        self.waiting.load(Relaxed)
+    pub fn waiting(&self) -> usize {
+        self.waiting.requests.load(Relaxed)
     }
 
-    pub fn under_way(&self) -> u64 {
-        self.under_way.read().values().map(|count| u64::from(count.load(Relaxed))).sum()
+    pub fn under_way(&self) -> usize {
+        self.tenants.read().values().map(|account| account.requests.load(Relaxed)).sum()
+    }
+
+    pub fn body_bytes(&self) -> usize {
+        let tenants = self.tenants.read();
+        tenants.values().chain([&self.keyless]).map(|one| one.body_bytes.load(Relaxed)).sum()
+    }
+}
+
+/// A body so far. Unless it is small, it counts against its sender's room until it is dropped.
+#[derive(Default)]
+pub(crate) struct BodyBuffer {
+    bytes: Vec<u8>,
+    account: Option<Arc<Account>>,
+}
+
+impl BodyBuffer {
+    pub fn extend(&mut self, call: &Call, piece: &[u8]) -> Result<(), ApiError> {
+        let counted = if self.account.is_some() { self.bytes.len() } else { 0 };
+        self.bytes.extend_from_slice(piece);
+        if self.bytes.len() <= SMALL_BODY_BYTES {
+            return Ok(());
+        }
+        let account = self.account.get_or_insert_with(|| call.account());
+        let added = self.bytes.len() - counted;
+        if account.body_bytes.fetch_add(added, Relaxed) + added <= BODY_ROOM_BYTES {
+            return Ok(());
+        }
+        let room = BODY_ROOM_BYTES >> 20;
+        Err(call.app.shed(format!("the bodies under way have passed {room} MiB; try again")))
+    }
+}
+
+impl AsRef<[u8]> for BodyBuffer {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+impl From<BodyBuffer> for Bytes {
+    fn from(mut buffer: BodyBuffer) -> Self {
+        match buffer.account {
+            Some(_) => Self::from_owner(buffer),
+            None => std::mem::take(&mut buffer.bytes).into(),
+        }
+    }
+}
+
+impl Drop for BodyBuffer {
+    fn drop(&mut self) {
+        if let Some(account) = &self.account {
+            account.body_bytes.fetch_sub(self.bytes.len(), Relaxed);
+        }
+    }
+}
+
+impl App {
+    /// Counts a request as refused for load.
+    pub(crate) fn shed(&self, message: impl Into<String>) -> ApiError {
+        self.world.telemetry.metrics.shed.add(1);
+        ApiError::new(ErrorCode::ServiceUnavailable, message)
     }
 }
 
 impl Call {
+    pub fn account(&self) -> Arc<Account> {
+        Arc::clone(self.place.lock().as_ref().map_or(&self.app.load.keyless, |place| &place.0))
+    }
+
     /// Counts the request as its tenant's load until its handler returns, which for a stream is as
     /// soon as it is open.
     pub fn take_place(&self, tenant: TenantKey) -> Result<(), ApiError> {
-        let App { load, settings, world, .. } = &*self.app;
+        let App { load, settings, .. } = &*self.app;
         let mut place = self.place.lock();
         if place.is_none() {
             *place = Some(load.take(tenant, settings.max_requests).ok_or_else(|| {
-                world.telemetry.metrics.shed.add(1);
-                let message = "this tenant has too many requests under way; try again";
-                ApiError::new(ErrorCode::ServiceUnavailable, message)
+                self.app.shed("this tenant has too many requests under way; try again")
             })?);
         }
         Ok(())

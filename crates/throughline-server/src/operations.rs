@@ -57,6 +57,7 @@ async fn metrics(call: Call) -> Answer<Response> {
     page.gauge("subscriptions", "Subscriptions that this node holds.", backlog.lanes);
     page.gauge("subscriptions_paused", "Those of them that are paused.", backlog.paused);
     page.gauge("requests_under_way", "Requests that count as load.", load.under_way());
+    page.gauge("request_body_bytes", "What the large bodies under way hold.", load.body_bytes());
     page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.0).into_response())
 }
@@ -73,16 +74,15 @@ pub(crate) fn surface_of(path: &str) -> Surface {
     }
 }
 
-fn stopping() -> ApiError {
+pub(crate) fn stopping() -> ApiError {
     ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping; try again")
 }
 
-pub(crate) fn refuse_as_stopping(surface: Surface) -> Response {
+/// A refusal from outside the router, in the form that the surface's own have.
+pub(crate) fn refuse(surface: Surface, error: ApiError) -> Response {
     match surface {
-        Surface::Eep => {
-            ([("eep-version", eep::VERSION)], Problem::from(stopping())).into_response()
-        }
-        _ => ([("openwop-version", openwop::VERSION)], Refusal(stopping())).into_response(),
+        Surface::Eep => ([("eep-version", eep::VERSION)], Problem::from(error)).into_response(),
+        _ => ([("openwop-version", openwop::VERSION)], Refusal(error)).into_response(),
     }
 }
 

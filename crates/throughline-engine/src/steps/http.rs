@@ -134,22 +134,27 @@ fn outputs(reply: &Reply) -> Result<Object, Failure> {
     Ok(Object::from_iter([
         ("status".to_owned(), reply.status.as_u16().into()),
         ("headers".to_owned(), Value::Object(headers.collect())),
-        ("body".to_owned(), parse_body(&reply.headers, body)),
+        ("body".to_owned(), parse_body(&reply.headers, body)?),
     ]))
 }
 
 /// JSON if the reply is that and claims to be nothing else, null if it is empty, or else text.
-fn parse_body(headers: &HeaderMap, body: &[u8]) -> Value {
+fn parse_body(headers: &HeaderMap, body: &[u8]) -> Result<Value, Failure> {
     if body.is_empty() {
-        return Value::Null;
+        return Ok(Value::Null);
     }
     let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let text = String::from_utf8_lossy(body);
-    media_type
-        .is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json"))
-        .then(|| json::parse(text.as_bytes()).ok())
-        .flatten()
-        .unwrap_or_else(|| text.into())
+    if media_type.is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json")) {
+        if let Ok(value) = json::parse(text.as_bytes()) {
+            return Ok(value);
+        }
+        json::check_values(body).map_err(|fault| {
+            let message = format!("the reply's body {fault}");
+            Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message)
+        })?;
+    }
+    Ok(text.into())
 }
 
 fn refusal(reply: &Reply) -> Failure {

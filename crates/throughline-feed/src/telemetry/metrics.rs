@@ -228,7 +228,7 @@ impl Metrics {
             ("calls_total", &self.calls, "Attempts at steps' calls."),
             ("deliveries_total", &self.deliveries, "Attempts at webhooks."),
             ("requests_total", &self.requests, "HTTP requests answered."),
-            ("requests_shed_total", &self.shed, "Requests refused as a tenant's overload."),
+            ("requests_shed_total", &self.shed, "Requests refused as overload."),
             ("spans_dropped_total", &self.spans_dropped, "Spans that no collector took."),
         ];
         for (name, series, help) in counters {

@@ -1,10 +1,12 @@
 //! Users' JSON: the shapes that are stored, and small helpers for describing it.
 
 mod compare;
+mod unparsed;
 
 use serde_json::Value;
 
 pub use compare::{Scientific, canonical, compare_numbers, values_equal};
+pub use unparsed::{check_values, items, size_outside_strings};
 
 pub type Object = serde_json::Map<String, Value>;
 
@@ -18,7 +20,8 @@ const RESERVED_KEY_PREFIX: &str = "$serde_json::private::";
 /// Parses JSON from outside. A reserved key is refused before the parser can act on it: it would
 /// turn an object into a number, or start a new document with a fresh limit on depth.
 pub fn parse(text: &[u8]) -> serde_json::Result<Value> {
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let text = without_bom(text);
+    check_values(text).map_err(|fault| serde::de::Error::custom(format!("it {fault}")))?;
     let is_reserved = |key: &[u8]| {
         matches!(key.get(1), Some(b'$' | b'\\'))
             && serde_json::from_slice(key)
@@ -30,6 +33,10 @@ pub fn parse(text: &[u8]) -> serde_json::Result<Value> {
         )));
     }
     serde_json::from_slice(text)
+}
+
+fn without_bom(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// Each string that a colon follows, as it is written.

@@ -49,7 +49,7 @@ pub(super) async fn replace(call: Call) -> Answer {
     let name = target.clone();
     let reply = call.once(caller.operation("putEntity", &target), async move |payload, ticket| {
         let (app, tenant) = (&ticket.app, &ticket.tenant);
-        let settings = settings(payload.json()?)?;
+        let settings = settings(payload.json().await?)?;
         let status = match app.world.store.entity(tenant, &name).await? {
             Some(_) => StatusCode::OK,
             None => StatusCode::CREATED,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 use throughline_feed::World;
-use throughline_feed::publish::{MAX_BATCH, Publication};
+use throughline_feed::publish::Publication;
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
 
-use crate::call::{Call, Payload};
+use crate::call::{Call, Text};
 use crate::fields::Fields;
 use crate::reply::{Answer, Reply};
 
@@ -21,8 +21,8 @@ pub(super) async fn publish(mut call: Call) -> Answer {
     let caller = call.authorize(Scope::EventsPublish).await?;
     let reply = call.once(caller.operation("publishEvents", ""), async |payload, ticket| {
         let (app, tenant) = (Arc::clone(&ticket.app), ticket.tenant.clone());
-        let (size, read) = (payload.bytes.len(), move || new_events(&app.world, &tenant, &payload));
-        let (events, reply) = ticket.app.parsers.run(ticket.tenant.key, size, read).await??;
+        let (events, reply) =
+            payload.read(move |text| new_events(&app.world, &tenant, text)).await??;
         ticket
             .publish(
                 Write::Publish { feed: ticket.tenant.clone(), events },
@@ -37,22 +37,17 @@ pub(super) async fn publish(mut call: Call) -> Answer {
 fn new_events(
     world: &World,
     tenant: &Tenant,
-    payload: &Payload,
+    text: &Text,
 ) -> Result<(Vec<NewEvent>, Value), ApiError> {
     let event = |body| new_event(world, tenant, body);
-    match payload.json()? {
-        Value::Array(batch) if (1..=MAX_BATCH).contains(&batch.len()) => {
-            let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
-            let checked = batch
-                .into_iter()
-                .enumerate()
-                .map(|(index, body)| event(body).map_err(|error| in_batch(error, index)));
-            Ok((checked.collect::<Result<_, _>>()?, reply))
-        }
-        Value::Array(_) => Err(ApiError::invalid(format!("a batch has 1 to {MAX_BATCH} events"))
-            .with("maxEvents", MAX_BATCH)),
-        body => Ok((vec![event(body)?], json!({"id": EVENT_ID_MARK}))),
-    }
+    let Some(batch) = text.batch()? else {
+        return Ok((vec![event(text.json()?)?], json!({"id": EVENT_ID_MARK})));
+    };
+    let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
+    let checked = batch
+        .enumerate()
+        .map(|(index, body)| body.and_then(event).map_err(|error| in_batch(error, index)));
+    Ok((checked.collect::<Result<_, _>>()?, reply))
 }
 
 fn new_event(world: &World, tenant: &Tenant, body: Value) -> Result<NewEvent, ApiError> {

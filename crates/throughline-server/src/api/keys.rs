@@ -15,7 +15,7 @@ use crate::reply::{Answer, Reply};
 pub(super) async fn create(call: Call) -> Answer {
     let caller = call.authorize(Scope::Admin).await?;
     let reply = call.once(caller.operation("createKey", ""), async |payload, ticket| {
-        let request = key_request(payload.json()?)?;
+        let request = key_request(payload.json().await?)?;
         let world = &ticket.app.world;
         let secret = new_secret(&world.random);
         let new = request.grant(&ticket.tenant, &secret, world.clock.now())?;

@@ -52,7 +52,7 @@ pub(super) async fn run(call: Call) -> Answer {
     let (workflow_id, started) = (target.clone(), Reply::raw(StatusCode::CREATED, id.to_string()));
     let started =
         call.once(caller.operation("runWorkflow", &target), async move |payload, ticket| {
-            let fields = Fields::closed(payload.json()?, OPTIONS)?;
+            let fields = Fields::closed(payload.json().await?, OPTIONS)?;
             start.run(&workflow_id, fields, &ticket, move |_| started.clone()).await
         });
     let started = started.await?;

@@ -17,7 +17,7 @@ pub(super) async fn put(call: Call) -> Answer {
     // can test guesses at the value against it.
     let target = call.app.world.vault.sign("secret's receipt", &name);
     let reply = call.once(caller.operation("putSecret", &target), async move |payload, ticket| {
-        let value: String = Fields::closed(payload.json()?, &["value"])?.required("value")?;
+        let value: String = Fields::closed(payload.json().await?, &["value"])?.required("value")?;
         let (reply, secrets) = (Reply::no_content(), Secrets::new(&ticket.app.world));
         secrets.put(&ticket.tenant, &name, &value, ticket.receipt(&reply)).await?;
         Ok(reply)

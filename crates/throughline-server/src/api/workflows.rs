@@ -20,14 +20,11 @@ pub(super) async fn register(call: Call) -> Answer {
     let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
     let reply =
         call.once(caller.operation("putWorkflow", &target), async move |payload, ticket| {
-            let source = payload.bytes.clone();
-            let loading = tokio::task::spawn_blocking(move || {
-                definition::load_compiling(&source, Some(&id), &choice, script::compile)
+            let loading = payload.read_apart(move |source| {
+                definition::load_compiling(&source.bytes, Some(&id), &choice, script::compile)
             });
-            let lost =
-                |_| ApiError::new(ErrorCode::InternalError, "the workflow could not be checked");
-            let workflow = loading.await.map_err(lost)?.map_err(refusal).map_err(|mut error| {
-                if is_form && !payload.bytes.contains(&b'\n') {
+            let workflow = loading.await?.map_err(refusal).map_err(|mut error| {
+                if is_form && !payload.bytes().contains(&b'\n') {
                     error.message += "; `curl -d @FILE` drops line breaks, so use `--data-binary`";
                 }
                 error
@@ -39,7 +36,7 @@ pub(super) async fn register(call: Call) -> Answer {
                 }
                 Reply::json(if is_new { StatusCode::CREATED } else { StatusCode::OK }, &body)
             };
-            let source = String::from_utf8_lossy(&payload.bytes).into_owned();
+            let source = String::from_utf8_lossy(payload.bytes()).into_owned();
             let receipt = |registration| ticket.receipt(&reply(registration));
             ticket
                 .app

@@ -61,7 +61,7 @@ impl Visit {
             self.call.take_place(session.caller.tenant().key)?;
         }
         if self.is_post {
-            self.form = Form::parse(&self.call.payload().await?.bytes);
+            self.form = Form::parse(self.call.payload().await?.bytes());
             session::check_form(self)?;
         }
         Ok(())

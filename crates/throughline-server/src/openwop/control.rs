@@ -36,7 +36,7 @@ pub(super) async fn cancel(call: Call) -> Answer {
     let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
     let (target, by) = (row.id.to_string(), caller.key.name.clone());
     let reply = call.once(caller.operation("cancelRun", &target), async move |payload, ticket| {
-        let reason = Fields::open(payload.json()?)?.short_text("reason", MAX_REASON_CHARS)?;
+        let reason = Fields::open(payload.json().await?)?.short_text("reason", MAX_REASON_CHARS)?;
         let id = row.id.clone();
         let reply = move |outcome| Reply::ok(&json!({"runId": id, "status": cancelled(outcome)}));
         ticket.submit(&row.id, Input::Cancel { reason, by }, reply).await
@@ -48,7 +48,7 @@ pub(super) async fn bulk_cancel(call: Call) -> Answer {
     let caller = call.authorize(Scope::RunsCancel).await?;
     let canceller = caller.clone();
     let reply = call.once(caller.operation("bulkCancelRuns", ""), async move |payload, ticket| {
-        let mut fields = Fields::closed(payload.json()?, &["runIds", "reason"])?;
+        let mut fields = Fields::closed(payload.json().await?, &["runIds", "reason"])?;
         let ids: Vec<String> = fields.required("runIds")?;
         let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
         if !(1..=MAX_RUN_IDS).contains(&ids.len()) {
@@ -117,7 +117,7 @@ async fn pause(call: Call) -> Answer {
     let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
     let target = row.id.to_string();
     let reply = call.once(caller.operation("pauseRun", &target), async move |payload, ticket| {
-        let mut fields = Fields::closed(payload.json()?, &["reason", "drainPolicy"])?;
+        let mut fields = Fields::closed(payload.json().await?, &["reason", "drainPolicy"])?;
         let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
         let policy = fields.optional("drainPolicy")?.unwrap_or_default();
         let reply = accepted(&row.id, RunStatus::Paused, "pausedAt");
@@ -130,8 +130,8 @@ async fn resume(call: Call) -> Answer {
     let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
     let target = row.id.to_string();
     let reply = call.once(caller.operation("resumeRun", &target), async move |payload, ticket| {
-        let reason =
-            Fields::closed(payload.json()?, &["reason"])?.short_text("reason", MAX_REASON_CHARS)?;
+        let reason = Fields::closed(payload.json().await?, &["reason"])?
+            .short_text("reason", MAX_REASON_CHARS)?;
         let reply = accepted(&row.id, RunStatus::Running, "resumedAt");
         ticket.submit(&row.id, Input::Resume { reason }, reply).await
     });

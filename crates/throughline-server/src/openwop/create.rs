@@ -26,7 +26,7 @@ pub(super) async fn create(call: Call) -> Answer {
     let reply = call.once(caller.operation("createRun", ""), async move |payload, ticket| {
         ticket.app.holds.serve(&ticket.tenant, key).await;
         let known = [&["workflowId", "tenantId", "mode"], OPTIONS, NOT_OFFERED].concat();
-        let mut fields = Fields::closed(payload.json()?, &known)?;
+        let mut fields = Fields::closed(payload.json().await?, &known)?;
         refuse_what_is_not_offered(&mut fields, &ticket)?;
         let workflow_id: String = fields.required("workflowId")?;
         let (id, base) = (start.id.clone(), ticket.app.world.publisher.base_path().to_owned());

@@ -72,7 +72,7 @@ async fn make(
     let source = call.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
     let target = id.to_string();
     let reply = call.once(caller.operation(operation, &target), async move |payload, ticket| {
-        commit(source, read(payload.json()?)?, &ticket).await
+        commit(source, read(payload.json().await?)?, &ticket).await
     });
     Ok(reply.await?)
 }

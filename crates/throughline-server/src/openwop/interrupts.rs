@@ -23,7 +23,7 @@ pub(super) async fn resolve_by_run(call: Call) -> Answer {
     let reply = call.once(
         caller.operation("resolveInterruptByRun", &target),
         async move |payload, ticket| {
-            resolve(&ticket, &row.id, resolution(&payload, node_id, None, by)?).await
+            resolve(&ticket, &row.id, resolution(&payload, node_id, None, by).await?).await
         },
     );
     Ok(reply.await?)
@@ -66,7 +66,8 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
     };
     let reply = call.once(operation, async move |payload, ticket| {
         let resolution =
-            resolution(&payload, token.node_id.clone(), Some(token.interrupt_id.clone()), by)?;
+            resolution(&payload, token.node_id.clone(), Some(token.interrupt_id.clone()), by)
+                .await?;
         if token.expires_at <= ticket.app.world.clock.now() {
             open_request(&ticket.app, &row, &token).await?;
         }
@@ -81,31 +82,30 @@ pub(super) async fn callback(call: Call) -> Answer {
     let CallbackToken { run_id, node_id } =
         CallbackToken::verify(&call.segment(1), &call.app.world.vault)?;
     let row = run_of(&call.app, &run_id).await?;
-    let payload = callback_payload(&call).await?;
-    let input = Input::Callback { node_id, payload };
+    let body = call.payload().await?;
+    let input = Input::Callback { node_id, payload: callback_payload(&call, &body).await? };
     call.app.runtime.call_back(&row.tenant, row.id, input).await?;
     Ok(Reply::ok(&json!({"received": true})))
 }
 
 /// JSON, or the fields of a form. curl calls any body a form, so one that opens as JSON is JSON.
-async fn callback_payload(call: &Call) -> Result<Value, ApiError> {
-    let payload = call.payload().await?;
+async fn callback_payload(call: &Call, payload: &Payload) -> Result<Value, ApiError> {
     let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
-    if !is_form || matches!(payload.bytes.trim_ascii().first(), Some(b'{' | b'[')) {
-        return payload.json();
+    if !is_form || matches!(payload.bytes().trim_ascii().first(), Some(b'{' | b'[')) {
+        return payload.json().await;
     }
-    Ok(form_urlencoded::parse(&payload.bytes)
+    Ok(form_urlencoded::parse(payload.bytes())
         .map(|(name, value)| (name, value.into_owned()))
         .collect())
 }
 
-fn resolution(
+async fn resolution(
     payload: &Payload,
     node_id: String,
     interrupt_id: Option<String>,
     by: Option<Subject>,
 ) -> Result<Resolution, ApiError> {
-    let value = Fields::closed(payload.json()?, &["resumeValue"])?.any("resumeValue")?;
+    let value = Fields::closed(payload.json().await?, &["resumeValue"])?.any("resumeValue")?;
     Ok(Resolution { node_id, interrupt_id, value, by })
 }
 

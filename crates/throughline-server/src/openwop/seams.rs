@@ -57,7 +57,7 @@ impl Holds {
 pub(super) async fn arm_hold(call: Call) -> Answer {
     let caller = call.authorize(Scope::RunsCreate).await?;
     let reply = call.once(caller.operation("armIdempotencyHold", ""), async |payload, ticket| {
-        let mut fields = Fields::closed(payload.json()?, &["key", "holdMs"])?;
+        let mut fields = Fields::closed(payload.json().await?, &["key", "holdMs"])?;
         let (key, millis): (String, u64) = (fields.required("key")?, fields.required("holdMs")?);
         check_key(&key).map_err(|error| ApiError::invalid_field("key", error.message))?;
         if !(1..=LONGEST_HOLD_MS).contains(&millis) {

@@ -29,7 +29,7 @@ pub(super) async fn register(call: Call) -> Answer {
     let owner = caller.key.name.clone();
     let reply = call.once(caller.operation("registerWebhook", ""), async move |payload, ticket| {
         let (app, tenant, world) = (&ticket.app, &ticket.tenant, &ticket.app.world);
-        let mut fields = Fields::closed(payload.json()?, &["url", "events", "secret", "tags", "signatureAlgorithms"])?;
+        let mut fields = Fields::closed(payload.json().await?, &["url", "events", "secret", "tags", "signatureAlgorithms"])?;
         let (url, events) = (fields.required::<String>("url")?, event_types("events", fields.required("events")?)?);
         let tags = bounded("tags", fields.optional("tags")?.unwrap_or_default())?;
         let algorithms: Option<Vec<String>> = fields.optional("signatureAlgorithms")?;
@@ -158,7 +158,7 @@ pub(super) async fn rotate_secret(call: Call) -> Answer {
         async move |payload, ticket| {
             unless_deleted(&subscription)?;
             let secret: String =
-                Fields::closed(payload.json()?, &["secret"])?.required("secret")?;
+                Fields::closed(payload.json().await?, &["secret"])?.required("secret")?;
             if !matches!(
                 subscription.terms.selector,
                 Selector::OpenWop { standard_headers: true, .. }

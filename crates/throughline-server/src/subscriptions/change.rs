@@ -221,7 +221,7 @@ async fn handle(
     let (caller, subscription) = door.open(&call, Scope::WriteSubscriptions).await?;
     let id = subscription.row.id;
     call.once(caller.operation(name, &format!("{door:?} {id}")), async move |payload, ticket| {
-        parse(Fields::closed(payload.json()?, known)?)?.commit(&ticket, door, id).await
+        parse(Fields::closed(payload.json().await?, known)?)?.commit(&ticket, door, id).await
     })
     .await
 }
@@ -265,8 +265,10 @@ pub(crate) async fn patch(call: Call, door: Door) -> Result<Reply, ApiError> {
     call.once(
         caller.operation("patchSubscription", &id.to_string()),
         async move |payload, ticket| {
-            let mut fields =
-                Fields::closed(payload.json()?, &[&["url", "types", "owner"], OPTIONS].concat())?;
+            let mut fields = Fields::closed(
+                payload.json().await?,
+                &[&["url", "types", "owner"], OPTIONS].concat(),
+            )?;
             if fields.has("url") || fields.has("owner") {
                 is_admin?;
             }

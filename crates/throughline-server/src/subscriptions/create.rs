@@ -39,7 +39,7 @@ pub(crate) async fn subscribe(call: Call, door: Door) -> Result<Reply, ApiError>
             "lease_seconds",
         ];
         let (app, mut fields) =
-            (&ticket.app, Fields::closed(payload.json()?, &[FIELDS, OPTIONS].concat())?);
+            (&ticket.app, Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?);
         let source: String = fields.required("source_did")?;
         let types =
             terms::patterns("event_types", &fields.required::<Vec<String>>("event_types")?)?;
@@ -100,7 +100,7 @@ pub(crate) async fn create_as_operator(call: Call, door: Door) -> Result<Reply, 
     let operator = caller.clone();
     call.once(caller.operation("createSubscription", ""), async move |payload, ticket| {
         const FIELDS: &[&str] = &["source", "types", "url", "owner", "verify", "secret"];
-        let mut fields = Fields::closed(payload.json()?, &[FIELDS, OPTIONS].concat())?;
+        let mut fields = Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?;
         let (source, url): (String, String) = (fields.required("source")?, fields.required("url")?);
         let types = terms::patterns("types", &fields.required::<Vec<String>>("types")?)?;
         let owner = fields.optional("owner")?.unwrap_or_else(|| operator.key.name.clone());

@@ -37,7 +37,7 @@ pub(super) async fn redeliver(call: Call, door: Door) -> Result<Reply, ApiError>
     let id = subscription.row.id;
     call.once(caller.operation("redeliver", &id.to_string()), async move |payload, ticket| {
         let known: &[_] = if door == Door::Api { &["event_ids", "since", "until"] } else { &["event_ids"] };
-        let wanted = Wanted::take(Fields::closed(payload.json()?, known)?)?;
+        let wanted = Wanted::take(Fields::closed(payload.json().await?, known)?)?;
         subscription.require(&[Status::Active], "sent events again")?;
         if subscription.terms.url.is_none() {
             return Err(ApiError::invalid("this subscription is read over SSE; resume the stream from a cursor instead"));

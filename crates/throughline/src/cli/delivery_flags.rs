@@ -36,6 +36,9 @@ pub struct DeliveryFlags {
     /// Requests a tenant may have under way before more are shed [default: 4096]
     #[arg(long, env = "THROUGHLINE_MAX_REQUESTS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_requests: Option<u32>,
+    /// Connections that may be open before more are refused [default: 50000]
+    #[arg(long, env = "THROUGHLINE_MAX_CONNECTIONS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_connections: Option<u32>,
 }
 
 /// EEP's refusal can name a wait of one second to one day.
@@ -72,6 +75,7 @@ impl From<DeliveryFlags> for Settings {
                 requests: flags.rate_limit,
             },
             max_requests: flags.max_requests.unwrap_or(usual.max_requests),
+            max_connections: flags.max_connections.unwrap_or(usual.max_connections),
             ..usual
         }
     }

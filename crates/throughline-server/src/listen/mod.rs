@@ -1,5 +1,7 @@
 //! Accepts connections, counts their requests, and winds them down when the host stops.
 
+mod places;
+
 use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
@@ -21,7 +23,9 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 
-use crate::{App, Tls, operations, router};
+use self::places::Places;
+use crate::operations::{refuse, stopping, surface_of};
+use crate::{App, Tls, router};
 
 /// How long a connection may take to send a request's head, or stay idle. It is above the 60 s of
 /// common proxies, so that they are the ones to close an idle connection.
@@ -32,28 +36,20 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(20);
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// How long a connection past the limit may stay, to ask and be refused.
+const SPARE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// A request's line and headers: twice the largest proofs, which are the largest header.
+const MAX_HEAD_BYTES: usize = 64 << 10;
+
 /// Serves until the future is dropped. Connections end when the world's tasks are stopped.
 pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) {
-    let (router, tasks) = (TowerToHyperService::new(router(&app)), &app.world.tasks);
+    let door = Door::new(app, tls);
     loop {
         match listener.accept().await {
             Ok((socket, _)) => {
                 let _ = socket.set_nodelay(true);
-                let mut socket = TimeoutWriter::new(socket);
-                socket.set_timeout(Some(STALL_TIMEOUT));
-                let (app, router) = (Arc::clone(&app), router.clone());
-                let connection = Connection { app, router, is_streaming: AtomicBool::new(false) };
-                match &tls {
-                    None => drop(tasks.spawn(connection.serve(Box::pin(socket)))),
-                    Some(tls) => {
-                        let handshake = Box::pin(tls.acceptor().accept(Box::pin(socket)));
-                        tasks.spawn(async move {
-                            if let Ok(Ok(socket)) = timeout(HANDSHAKE_TIMEOUT, handshake).await {
-                                connection.serve(Box::new(socket)).await;
-                            }
-                        });
-                    }
-                }
+                door.admit(socket).await;
             }
             // Most likely the process is out of file descriptors, until some connection closes.
             Err(error) => {
@@ -64,9 +60,47 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) 
     }
 }
 
+struct Door {
+    app: Arc<App>,
+    router: TowerToHyperService<Router>,
+    tls: Option<Arc<Tls>>,
+    places: Places,
+}
+
+impl Door {
+    fn new(app: Arc<App>, tls: Option<Arc<Tls>>) -> Self {
+        let places = Places::new(app.settings.max_connections);
+        Self { router: TowerToHyperService::new(router(&app)), app, tls, places }
+    }
+
+    /// Returns once the connection has a place and a task.
+    async fn admit(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
+        let Some(socket) = self.places.seat(socket).await else { return };
+        let (app, router, is_spare) = (Arc::clone(&self.app), self.router.clone(), socket.is_spare);
+        let connection = Connection { app, router, is_spare, is_streaming: AtomicBool::new(false) };
+        let mut socket = TimeoutWriter::new(socket);
+        socket.set_timeout(Some(STALL_TIMEOUT));
+        let tasks = &self.app.world.tasks;
+        match &self.tls {
+            None => drop(tasks.spawn(connection.serve(Box::pin(socket)))),
+            Some(tls) => {
+                let patience = if is_spare { SPARE_TIMEOUT } else { HANDSHAKE_TIMEOUT };
+                let handshake = Box::pin(tls.acceptor().accept(Box::pin(socket)));
+                tasks.spawn(async move {
+                    if let Ok(Ok(socket)) = timeout(patience, handshake).await {
+                        connection.serve(Box::new(socket)).await;
+                    }
+                });
+            }
+        }
+    }
+}
+
 struct Connection {
     app: Arc<App>,
     router: TowerToHyperService<Router>,
+    /// Whether it is past the limit, and so may make one request, of which only a probe is served.
+    is_spare: bool,
     /// Whether its latest response is an event stream.
     is_streaming: AtomicBool,
 }
@@ -81,8 +115,9 @@ impl Connection {
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(IDLE_TIMEOUT)
-                .keep_alive(busy.is_some())
+                .header_read_timeout(if self.is_spare { SPARE_TIMEOUT } else { IDLE_TIMEOUT })
+                .max_header_size(MAX_HEAD_BYTES)
+                .keep_alive(busy.is_some() && !self.is_spare)
                 .serve_connection(TokioIo::new(socket), service)
                 .with_upgrades()
         );
@@ -99,15 +134,19 @@ impl Connection {
 
     async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
         let (world, path) = (&self.app.world, request.uri().path());
-        let surface = operations::surface_of(path);
+        let surface = surface_of(path);
         self.is_streaming.store(false, SeqCst);
-        let mut response = match surface != Surface::Probes && world.tasks.is_draining() {
-            true => operations::refuse_as_stopping(surface),
-            false => self.router.call(request).await?,
+        let is_probe = surface == Surface::Probes;
+        let mut response = if !is_probe && world.tasks.is_draining() {
+            refuse(surface, stopping())
+        } else if !is_probe && self.is_spare {
+            refuse(surface, self.app.shed("the host has too many connections open; try again"))
+        } else {
+            self.router.call(request).await?
         };
         if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {
             match world.tasks.is_draining() {
-                true => response = operations::refuse_as_stopping(surface),
+                true => response = refuse(surface, stopping()),
                 false => self.is_streaming.store(true, SeqCst),
             }
         }

@@ -1,27 +1,25 @@
 //! One request, read piece by piece as its handler gets to each check.
 
+mod body;
+mod payload;
+
 use std::borrow::Cow;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::{FromRequest, Request};
-use axum::http::header::{AsHeaderName, CONTENT_TYPE, IF_NONE_MATCH};
+use axum::http::header::{AsHeaderName, IF_NONE_MATCH};
 use axum::http::{HeaderMap, Uri};
-use bytes::Bytes;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
-use throughline_protocol::{ApiError, ErrorCode, TraceContext};
+use throughline_protocol::{ApiError, TraceContext};
 
+pub(crate) use self::body::MAX_BODY_BYTES;
+pub(crate) use self::payload::{Parser, Payload, Text};
 use crate::App;
 use crate::load::Place;
-
-pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Call {
     pub app: Arc<App>,
@@ -116,68 +114,6 @@ impl Call {
             .flat_map(|list| list.split(','))
             .map(|tag| tag.trim().trim_start_matches("W/"))
             .any(|tag| tag == etag || tag == "*")
-    }
-
-    /// Reads the body. One that declares itself too large is refused before any of it is read.
-    pub async fn payload(&self) -> Result<Payload, ApiError> {
-        let too_large = || {
-            let message =
-                format!("a request's body may have at most {} MiB", self.body_limit >> 20);
-            ApiError::new(ErrorCode::PayloadTooLarge, message).with("maxBytes", self.body_limit)
-        };
-        if self.body.lock().size_hint().lower() > self.body_limit as u64 {
-            return Err(too_large());
-        }
-        let mut body = std::mem::take(&mut *self.body.lock());
-        let read = Limited::new(&mut body, self.body_limit).collect();
-        let bytes = match tokio::time::timeout(BODY_TIMEOUT, read).await {
-            Ok(Ok(collected)) => collected.to_bytes(),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => {
-                *self.body.lock() = body;
-                return Err(too_large());
-            }
-            _ => return Err(ApiError::invalid("the request's body did not arrive whole")),
-        };
-        let media_type = self.header(CONTENT_TYPE).map(|text| text.to_ascii_lowercase());
-        // curl sends the form type for any `-d`, so that type says nothing about the body.
-        let claims_other_type = media_type
-            .is_some_and(|text| !text.contains("json") && !text.contains("x-www-form-urlencoded"));
-        Ok(Payload { bytes, claims_other_type })
-    }
-}
-
-/// Many clients send their whole body before they read. Were it left unread, they would see a
-/// broken connection and not the refusal, so it is read and thrown away, within limits.
-impl Drop for Call {
-    fn drop(&mut self) {
-        const BYTES: usize = 64 << 20;
-        const TIME: Duration = Duration::from_secs(5);
-        let body = std::mem::take(self.body.get_mut());
-        if !body.is_end_stream() {
-            let mut body = Limited::new(body, BYTES);
-            let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
-            self.app.world.tasks.spawn(tokio::time::timeout(TIME, discard));
-        }
-    }
-}
-
-pub(crate) struct Payload {
-    pub bytes: Bytes,
-    claims_other_type: bool,
-}
-
-impl Payload {
-    /// The body as JSON, whatever its `Content-Type`. No body is an empty object.
-    pub fn json(&self) -> Result<Value, ApiError> {
-        if self.bytes.trim_ascii().is_empty() {
-            return Ok(Object::new().into());
-        }
-        json::parse(&self.bytes).map_err(|error| match self.claims_other_type {
-            true => {
-                ApiError::new(ErrorCode::UnsupportedMediaType, "the body must be application/json")
-            }
-            false => ApiError::invalid(format!("the body is not valid JSON: {error}")),
-        })
     }
 }
 

@@ -1,0 +1,72 @@
+//! A request's body: read within bounds on its size, its time and its sender's share of memory.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
+use axum::http::header::CONTENT_TYPE;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Limited};
+use throughline_protocol::{ApiError, ErrorCode};
+
+use super::{Call, Payload};
+use crate::load::BodyBuffer;
+
+pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+impl Call {
+    /// Reads the body. One that declares itself too large is refused before any of it is read.
+    pub async fn payload(&self) -> Result<Payload, ApiError> {
+        if self.body.lock().size_hint().lower() > self.body_limit as u64 {
+            return Err(self.too_large());
+        }
+        let mut body = std::mem::take(&mut *self.body.lock());
+        let Ok(read) = tokio::time::timeout(BODY_TIMEOUT, self.read(&mut body)).await else {
+            let message =
+                format!("a request's body must arrive within {}s", BODY_TIMEOUT.as_secs());
+            return Err(ApiError::invalid(message));
+        };
+        let bytes = read.inspect_err(|_| *self.body.lock() = body)?;
+        let media_type = self.header(CONTENT_TYPE).map(|text| text.to_ascii_lowercase());
+        // curl sends the form type for any `-d`, so that type says nothing about the body.
+        let claims_other_type = media_type
+            .is_some_and(|text| !text.contains("json") && !text.contains("x-www-form-urlencoded"));
+        Ok(Payload::new(bytes, claims_other_type, Arc::clone(&self.account().parser)))
+    }
+
+    /// Each piece is copied, since one that was kept would keep the whole buffer that it was read
+    /// into, and a piece can be a single byte.
+    async fn read(&self, body: &mut Body) -> Result<Bytes, ApiError> {
+        let mut buffer = BodyBuffer::default();
+        while let Some(frame) = body.frame().await {
+            let broken = |_| ApiError::invalid("the request's body did not arrive whole");
+            let Ok(piece) = frame.map_err(broken)?.into_data() else { continue };
+            if buffer.as_ref().len() + piece.len() > self.body_limit {
+                return Err(self.too_large());
+            }
+            buffer.extend(self, &piece)?;
+        }
+        Ok(buffer.into())
+    }
+
+    fn too_large(&self) -> ApiError {
+        let message = format!("a request's body may have at most {} MiB", self.body_limit >> 20);
+        ApiError::new(ErrorCode::PayloadTooLarge, message).with("maxBytes", self.body_limit)
+    }
+}
+
+/// Many clients send their whole body before they read. Were it left unread, they would see a
+/// broken connection and not the refusal, so it is read and thrown away, within limits.
+impl Drop for Call {
+    fn drop(&mut self) {
+        const BYTES: usize = 64 << 20;
+        const TIME: Duration = Duration::from_secs(5);
+        let body = std::mem::take(self.body.get_mut());
+        if !body.is_end_stream() {
+            let mut body = Limited::new(body, BYTES);
+            let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
+            self.app.world.tasks.spawn(tokio::time::timeout(TIME, discard));
+        }
+    }
+}
