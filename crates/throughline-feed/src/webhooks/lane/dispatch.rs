@@ -80,19 +80,23 @@ impl Lane<'_> {
         let Some(route) = self.route.as_mut().filter(|_| takes_new_events) else {
             return Ok(Next::Nothing);
         };
-        let held = match route.events.peek().await {
-            Ok(Some(held)) => held.clone(),
+        let mut next = route.events.peek().await.map(Option::<&_>::cloned);
+        if let Ok(Some(held)) = &next
+            && route.freshness.may_be_erased(held.get().entry, self.webhooks)
+        {
+            let (selection, cursor) = (self.subscription.selection(), self.books.cursor());
+            route.events = self.webhooks.feed.events(&selection, cursor);
+            route.freshness = Freshness::now(self.webhooks);
+            // This is used however long it takes, or a slow store would stop the lane.
+            next = route.events.peek().await.map(Option::<&_>::cloned);
+        }
+        let held = match next {
+            Ok(Some(held)) => held,
             Ok(None) => return Ok(Next::Nothing),
             // Retention has recorded the gap.
             Err(TailError::Overtaken) => return Ok(Next::Passed),
             Err(TailError::Store(error)) => return Err(error),
         };
-        if route.freshness.may_be_erased(held.get().entry, self.webhooks) {
-            let (selection, cursor) = (self.subscription.selection(), self.books.cursor());
-            route.events = self.webhooks.feed.events(&selection, cursor);
-            route.freshness = Freshness::now(self.webhooks);
-            return Ok(Next::Passed);
-        }
         let event = held.get().id();
         if !route.sieve.selects(&held.get()).await? {
             route.events.advance();

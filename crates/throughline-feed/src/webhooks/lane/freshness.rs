@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use throughline_protocol::Timestamp;
 use throughline_store::Entry;
+use tokio::time::Instant;
 
 use crate::webhooks::Webhooks;
 
@@ -14,18 +14,19 @@ const TRUSTED: Duration = Duration::from_secs(1);
 /// When a lane began to read.
 pub(super) struct Freshness {
     erasures: u64,
-    since: Timestamp,
+    /// Not the time of day, which can be set back.
+    since: Instant,
 }
 
 impl Freshness {
     pub fn now(webhooks: &Webhooks) -> Self {
         let erasures = webhooks.erasures.load(Ordering::SeqCst);
-        Self { erasures, since: webhooks.world.clock.now() }
+        Self { erasures, since: Instant::now() }
     }
 
     pub fn may_be_erased(&self, entry: &Entry, webhooks: &Webhooks) -> bool {
         let now = Self::now(webhooks);
-        let is_old = now.since.since(self.since.max(entry.time)) > TRUSTED;
+        let is_old = now.since - self.since > TRUSTED;
         entry.run.is_some()
             && (now.erasures != self.erasures || is_old && webhooks.world.store.cluster().is_some())
     }
