@@ -1,225 +1,172 @@
-//! A real store behind every fault that its contract allows.
+//! The database that all nodes share: the real SQLite store, in memory. Nodes reach it through a
+//! [`Link`](crate::link::Link), which has the faults.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-use async_trait::async_trait;
+use futures_util::FutureExt;
 use parking_lot::{Mutex, MutexGuard};
-use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{SubscriptionId, Timestamp};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::*;
 
+use crate::chronicle::{Chronicle, Sight};
 use crate::dice::Dice;
+use crate::leases::Leases;
+use crate::life::Life;
+use crate::network::Exchange;
+
+/// Checks each commit and call at the moment at which it happens.
+pub trait Witness: Send + Sync {
+    fn committed(&self, node: NodeId, change: &Change, appended: &[Appended]);
+    fn called(&self, call: &Exchange, earlier: &[Exchange], leases: &Leases);
+    fn answered(&self, call: &Exchange);
+}
 
 pub struct Disk {
     /// The truth, for a test to read without faults.
     pub store: SqliteStore,
+    pub is_shared: bool,
+    pub leases: Mutex<Leases>,
     /// The percentage of operations that meet each kind of fault.
     pub fault_rate: AtomicU64,
+    /// The percentage of wake-ups that are lost on top of that.
+    pub hint_loss: AtomicU64,
     /// How many milliseconds each operation takes before it takes effect.
     pub latency: AtomicU64,
     /// How often each operation has been asked for.
     pub calls: Mutex<BTreeMap<&'static str, usize>>,
-    /// How often the host has started.
-    pub life: AtomicU32,
-    /// The life that last changed each run. A store in memory never sees a restart, so this stands
-    /// in for what a file records.
-    writers: Mutex<BTreeMap<i64, (Tenant, RunId, u32)>>,
-    hints: Arc<LossyHints>,
-    dice: Dice,
+    pub witness: OnceLock<Arc<dyn Witness>>,
+    pub chronicle: Arc<Chronicle>,
+    pub dice: Dice,
+    lives: Mutex<Vec<Arc<Life>>>,
+    journal: Arc<Journal>,
 }
 
-/// Passes hints on to the latest life's listener, and loses some on the way.
 #[derive(Default)]
-struct LossyHints {
-    listener: Mutex<Option<Arc<dyn LogListener>>>,
-    is_losing: Mutex<bool>,
-    journal: Mutex<Vec<Arc<Entry>>>,
+struct Journal {
+    all: Mutex<Vec<Arc<Entry>>>,
+    unannounced: Mutex<Vec<Appended>>,
 }
 
-impl LogListener for LossyHints {
+impl LogListener for Journal {
     fn appended(&self, entries: &[Appended]) {
-        self.journal.lock().extend(entries.iter().map(|appended| Arc::clone(&appended.entry)));
-        if let Some(listener) = self.listener.lock().as_ref().filter(|_| !*self.is_losing.lock()) {
-            listener.appended(entries);
-        }
+        self.all.lock().extend(entries.iter().map(|appended| Arc::clone(&appended.entry)));
+        self.unannounced.lock().extend_from_slice(entries);
     }
 }
 
+/// The store in memory never waits, so nothing can come between an operation and its bookkeeping.
+pub fn at_once<T>(operation: impl Future<Output = T>) -> T {
+    tokio::task::unconstrained(operation).now_or_never().unwrap()
+}
+
 impl Disk {
-    pub fn new(dice: Dice) -> Self {
-        let (store, hints) = (SqliteStore::in_memory().unwrap(), Arc::<LossyHints>::default());
-        store.listen(Arc::clone(&hints) as _);
-        let (fault_rate, latency, calls, life, writers) = Default::default();
-        Self { store, fault_rate, latency, calls, life, writers, hints, dice }
+    pub fn new(is_shared: bool, dice: Dice, chronicle: Arc<Chronicle>) -> Self {
+        let (store, journal) = (SqliteStore::in_memory().unwrap(), Arc::<Journal>::default());
+        store.listen(Arc::clone(&journal) as _);
+        let (leases, fault_rate, hint_loss, latency, calls, witness, lives) = Default::default();
+        Self {
+            store,
+            is_shared,
+            leases,
+            fault_rate,
+            hint_loss,
+            latency,
+            calls,
+            witness,
+            chronicle,
+            dice,
+            lives,
+            journal,
+        }
     }
 
     /// Every entry that was ever committed, pruned or not.
     pub fn journal(&self) -> MutexGuard<'_, Vec<Arc<Entry>>> {
-        self.hints.journal.lock()
+        self.journal.all.lock()
     }
 
-    fn strikes(&self) -> bool {
+    pub fn begin_life(&self) -> Arc<Life> {
+        let mut lives = self.lives.lock();
+        let life = Arc::new(Life::new(NodeId(lives.len() as i64 + 1), &self.chronicle));
+        self.leases.lock().join(life.id, !self.is_shared);
+        lives.push(Arc::clone(&life));
+        life
+    }
+
+    /// Whether any process has ended or lost its lease.
+    pub fn has_lost_a_node(&self) -> bool {
+        let leases = self.leases.lock();
+        self.lives.lock().iter().any(|life| life.is_dead() || leases.has_lapsed(life.id))
+    }
+
+    pub fn strikes(&self) -> bool {
         self.dice.chance(self.fault_rate.load(Relaxed))
     }
 
-    async fn stumble(&self) -> Result<()> {
-        if self.strikes() {
-            self.dice.dawdle(self.dice.pick(&[2, 30, 400])).await;
-        }
-        if self.strikes() { Err(StoreError::Unavailable("injected".to_owned())) } else { Ok(()) }
+    pub fn loses_hint(&self) -> bool {
+        let is_lost = self.strikes() || self.dice.chance(self.hint_loss.load(Relaxed));
+        is_lost.then(|| self.chronicle.count(Sight::LostWakeUp)).is_some()
     }
 
-    /// A delay or a failure can come before the work, and another after it has taken effect.
-    async fn faultily<T, E: From<StoreError>>(
-        &self,
-        operation: &'static str,
-        work: impl Future<Output = Result<T, E>>,
-    ) -> Result<T, E> {
-        *self.calls.lock().entry(operation).or_default() += 1;
-        if let millis @ 1.. = self.latency.load(Relaxed) {
-            tokio::time::sleep(Duration::from_millis(millis)).await;
+    pub fn commit(&self, me: NodeId, change: Change) -> Result<Committed, CommitError> {
+        let outcome = match &change.write {
+            Write::Lane(lane) if self.is_shared && !self.leases.lock().holds_lane(me, lane.id) => {
+                Err(Conflict::Stale.into())
+            }
+            _ => at_once(self.store.commit(change.clone())),
+        };
+        if let Err(CommitError::Conflict(Conflict::Stale)) = outcome {
+            self.chronicle.count(Sight::StaleWrite);
         }
-        self.stumble().await?;
-        let outcome = work.await;
-        self.stumble().await?;
-        outcome
+        let committed = outcome?;
+        let appended = std::mem::take(&mut *self.journal.unannounced.lock());
+        self.leases.lock().follow(me, &change);
+        self.chronicle.count(Sight::Commit);
+        self.witness.get().inspect(|witness| witness.committed(me, &change, &appended));
+        self.announce(me, &appended);
+        Ok(committed)
     }
 
-    fn dated(&self, row: RunRow) -> RunRow {
-        RunRow { orphaned: self.writers.lock()[&row.id.key].2 < self.life.load(Relaxed), ..row }
-    }
-}
-
-/// Implements a trait for [`Disk`]. The methods in brackets go to the store through the faults, and
-/// any that follow are written out.
-macro_rules! delegate {
-    ($contract:ident [$($method:ident($($name:ident: $type:ty),*) -> $output:ty;)*] $($own:tt)*) => {
-        #[async_trait]
-        impl $contract for Disk {
-            $(async fn $method(&self, $($name: $type),*) -> Result<$output> {
-                self.faultily(stringify!($method), self.store.$method($($name),*)).await
-            })*
-            $($own)*
-        }
-    };
-}
-
-delegate! { CatalogStore [
-    ensure_tenant(name: &str) -> Tenant;
-    tenant(name: &str) -> Option<Tenant>;
-    key_by_hash(hash: KeyHash) -> Option<Arc<ApiKey>>;
-    keys(tenant: &Tenant, filter: KeyFilter, limit: usize) -> Vec<ApiKey>;
-    has_keys() -> bool;
-    tenants(after: TenantKey, limit: usize) -> Vec<Tenant>;
-    keys_named(tenant: &Tenant, name: &str) -> Arc<[ApiKey]>;
-    ensure_entity(tenant: &Tenant, name: &str) -> Entity;
-    entities(tenant: &Tenant, after: &str, limit: usize) -> Vec<Entity>;
-    entity_settings(tenant: &Tenant, entity: EntityKey) -> Arc<EntitySettings>;
-    entity(tenant: &Tenant, name: &str) -> Option<Entity>;
-    workflow(tenant: &Tenant, id: &str) -> Option<WorkflowHead>;
-    workflows(tenant: &Tenant, lowest: u32, after: &str, limit: usize) -> Vec<WorkflowHead>;
-    revision(tenant: &Tenant, id: RevisionId) -> Option<Revision>;
-]}
-
-delegate! { SecretStore [
-    secret(tenant: TenantKey, name: &str) -> Option<Vec<u8>>;
-    secrets(tenant: TenantKey, after: &str, limit: usize) -> Vec<Secret>;
-]}
-
-delegate! { TriggerStore [
-    triggers(tenant: &Tenant, workflow: EntityKey) -> Vec<TriggerRow>;
-    trigger_agenda(after: (Timestamp, i64), limit: usize) -> Vec<TriggerRow>;
-]
-    async fn trigger_stirred(&self) {
-        loop {
-            self.store.trigger_stirred().await;
-            if !self.strikes() {
-                return;
+    /// The writer hears of the entries themselves, and the others only of how far they go.
+    fn announce(&self, writer: NodeId, appended: &[Appended]) {
+        for life in self.lives.lock().iter().filter(|life| life.hears_hints()) {
+            let is_nudged = self.leases.lock().has_nudges(life.id);
+            if (appended.is_empty() && !is_nudged) || self.loses_hint() {
+                continue;
+            }
+            match (life.listener.get(), appended.last()) {
+                (Some(listener), _) if life.id == writer => listener.appended(appended),
+                (Some(listener), Some(last)) => listener.advanced(last.tenant, last.entry.position),
+                _ => {}
+            }
+            if is_nudged {
+                life.prompt.notify_one();
             }
         }
     }
-}
 
-delegate! { LogStore [
-    read(tenant: &Tenant, streams: &[Stream], after: Position, limit: usize) -> Page;
-    positions_before(tenant: &Tenant, stream: Stream, before: Position, limit: usize)
-        -> Vec<Position>;
-    head(tenant: &Tenant) -> Position;
-    next_seq(tenant: &Tenant, source: EntityKey) -> i64;
-    chat(tenant: &Tenant, source: EntityKey, before: Position, limit: usize) -> Vec<Entry>;
-]}
-
-delegate! { SubscriptionStore [
-    subscription(tenant: &Tenant, id: SubscriptionId) -> Option<SubscriptionRow>;
-    subscriptions(filter: SubscriptionFilter, after: i64, limit: usize) -> Vec<SubscriptionRow>;
-    agenda(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> Agenda;
-    attempts(tenant: &Tenant, id: SubscriptionId, filter: AttemptFilter, limit: usize)
-        -> Vec<(i64, DeliveryAttempt)>;
-    gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;
-]}
-
-delegate! { RetentionStore [
-    prune(what: Expiring, cutoff: Timestamp, limit: usize) -> usize;
-    reclaim_space() -> bool;
-    scrub() -> ();
-]}
-
-delegate! { ChangeStore [
-    receipt(tenant: &Tenant, slot: Digest) -> Option<Receipt>;
-    check_writable() -> ();
-]
-    async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
-        self.faultily("commit", async {
-            *self.hints.is_losing.lock() = self.strikes();
-            let committed = self.store.commit(change.clone()).await?;
-            let runs = match change.write {
-                Write::Run(run) => vec![run],
-                Write::Joint(write) => write.runs,
-                _ => Vec::new(),
+    /// Taking a lane raises its version, which shuts out whatever its last holder still writes.
+    pub fn claim_lanes(&self, me: NodeId, limit: usize) -> Vec<(Tenant, SubscriptionId)> {
+        let (free, mut claimed) = (self.leases.lock().free_lanes(me), Vec::new());
+        for (tenant, id) in free {
+            let row = at_once(self.store.subscription(&tenant, id)).unwrap();
+            let Some(row) = row.filter(|row| row.ended_at.is_none() && claimed.len() < limit)
+            else {
+                continue;
             };
-            for RunWrite { id, .. } in runs {
-                self.writers.lock().insert(id.key, (change.tenant.clone(), id, self.life.load(Relaxed)));
-            }
-            Ok(committed)
-        })
-        .await
-    }
-
-    fn listen(&self, listener: Arc<dyn LogListener>) {
-        *self.hints.listener.lock() = Some(listener);
-    }
-}
-
-delegate! { RunStore [
-    run(tenant: &Tenant, id: &RunId) -> Option<RunRow>;
-    runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
-    runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
-    forks_naming(run: &RunRow) -> Vec<RunId>;
-    timers(after: (Timestamp, i64), limit: usize) -> Vec<RunRow>;
-]
-    async fn run_with_log(
-        &self,
-        tenant: &Tenant,
-        id: &RunId,
-        from_sequence: u32,
-    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
-        let found = self.faultily("run_with_log", self.store.run_with_log(tenant, id, from_sequence)).await?;
-        Ok(found.map(|(row, log)| (self.dated(row), log)))
-    }
-
-    async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
-        self.faultily("abandoned_runs", async {
-            let (known, mut rows) = (self.writers.lock().clone(), Vec::new());
-            for (tenant, id, _) in known.range(after + 1..).map(|(_, run)| run) {
-                rows.extend(self.store.run(tenant, id).await?.map(|row| self.dated(row)));
-            }
-            rows.retain(|row| row.orphaned && row.progress.calling);
-            rows.truncate(limit);
-            Ok(rows)
-        })
-        .await
+            let (settled, waiting, attempts, gaps) = Default::default();
+            let write = LaneWrite { id, state: row.lane, settled, waiting, attempts, gaps };
+            let (write, time) = (Write::Lane(write.into()), Timestamp::default());
+            let change = Change { tenant: tenant.clone(), time, write, receipt: None };
+            at_once(self.store.commit(change)).unwrap();
+            self.leases.lock().take_lane(me, &tenant, id);
+            self.chronicle.note(|| format!("node {} takes the lane of {}", me.0, row.owner));
+            self.chronicle.count(Sight::LaneTakenOver);
+            claimed.push((tenant, id));
+        }
+        claimed
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use throughline_protocol::{ErrorCode, RunId, RunStatus};
+use throughline_store::{RunFilter, RunStore};
 use tokio::time::sleep;
 
 use crate::host::{Host, kinds};
@@ -48,7 +49,7 @@ async fn many_runs_that_fall_due_or_are_abandoned_together_all_go_on() {
     }
     host.crash().await;
     *host.network.answers.lock() = &[Answer::Status(200)];
-    host.restart(false);
+    host.restart();
     settle().await;
     for run in &runs {
         assert_eq!(host.status(run).await, RunStatus::Completed);
@@ -68,7 +69,7 @@ async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_on_the_disk() {
 
     let before = host.log_of(&run).await;
     host.crash().await;
-    host.restart(false);
+    host.restart();
     settle().await;
     assert_eq!(host.log_of(&run).await, before);
     assert_eq!(host.approve(&run, "ann").await.unwrap().status, RunStatus::Completed);
@@ -105,7 +106,7 @@ async fn a_run_keeps_its_revision_through_a_new_one_a_deletion_and_a_restart() {
     let new = host.create("flow", None).await.unwrap();
     host.runtime().workflows.delete(&host.tenant, "flow", None).await.unwrap();
     host.crash().await;
-    host.restart(false);
+    host.restart();
 
     assert_eq!(host.create("flow", None).await.unwrap_err().code, ErrorCode::NotFound);
     assert_eq!(host.approve(&old, "ann").await.unwrap().status, RunStatus::Completed);
@@ -119,4 +120,21 @@ async fn a_request_for_a_run_with_another_salt_is_not_found_and_moves_nothing() 
     let other = RunId { salt: run.salt ^ 1, ..run.clone() };
     assert_eq!(host.cancel(&other).await.unwrap_err().code, ErrorCode::NotFound);
     assert_eq!(host.status(&run).await, RunStatus::WaitingApproval);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_parent_that_waits_for_its_child_is_only_rows() {
+    let host = Host::new(0).await;
+    host.register("child", "", &["review: type: approval"]).await;
+    host.register("parent", "", &["sub: type: workflow, workflow: child"]).await;
+    let parent = host.create("parent", None).await.unwrap();
+    sleep(Duration::from_secs(1)).await;
+    let rows = host.disk.store.runs(&host.tenant, RunFilter::default(), 9).await.unwrap();
+    assert!(rows.iter().all(|row| row.progress.wake_at.is_none() && !row.progress.calling));
+
+    let loads = || host.disk.calls.lock()["run_with_log"];
+    let before = loads();
+    host.approve(&rows[0].id, "ann").await.unwrap();
+    sleep(Duration::from_millis(1)).await;
+    assert_eq!((host.status(&parent).await, loads() - before), (RunStatus::Completed, 2));
 }

@@ -7,7 +7,8 @@ use crate::host::Host;
 
 async fn restart(host: &Host, with_fixtures: bool) {
     host.crash().await;
-    host.restart(with_fixtures);
+    host.setup.lock().has_fixtures = with_fixtures;
+    host.restart();
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,89 +1,193 @@
-//! A runtime that can be crashed and started again on the same disk.
+//! One or more nodes on one disk, each of which can be crashed and started again.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use throughline_engine::definition;
 use throughline_engine::run::{Input, Resolution, RunOptions};
-use throughline_feed::world::{Clock, Random, Tasks};
-use throughline_feed::{Vault, World};
+use throughline_feed::retention::Retention;
+use throughline_feed::webhooks::Webhooks;
+use throughline_feed::world::{Clock, Random};
+use throughline_feed::{Feed, Vault, World};
 use throughline_protocol::eep::Publisher;
-use throughline_protocol::{ApiError, RunId, RunStatus, Subject};
+use throughline_protocol::{ApiError, RunId, RunStatus, Subject, Timestamp};
 use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Outcome, Runtime};
 use throughline_store::*;
 
+use crate::chronicle::Chronicle;
 use crate::dice::Dice;
 use crate::disk::Disk;
-use crate::network::{Answer, Network, call_keys};
+use crate::endpoints::Endpoints;
+use crate::life::Life;
+use crate::link::Link;
+use crate::network::{Network, Wire, expand};
+
+/// What each node runs when it starts.
+#[derive(Clone, Default)]
+pub struct Setup {
+    /// How many nodes there are beside the first. With none, the host is as it is on SQLite.
+    pub peers: usize,
+    pub has_runtime: bool,
+    pub has_fixtures: bool,
+    pub has_triggers: bool,
+    /// The lanes' waits between attempts, in seconds. Without it there are no lanes.
+    pub schedule: Option<Vec<u64>>,
+    pub retention: Option<Retention>,
+    pub is_traced: bool,
+}
+
+pub struct Node {
+    pub life: Arc<Life>,
+    pub world: World,
+    pub feed: Feed,
+    runtime: Option<Arc<Runtime>>,
+    pub webhooks: Option<Arc<Webhooks>>,
+}
+
+impl Node {
+    /// Does a request's work, which fails if the process ends first.
+    pub async fn serve<T, E: From<StoreError>>(
+        &self,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        let hung_up = || Err(StoreError::Unavailable("the node has ended".to_owned()).into());
+        self.life.tasks.until_stopped(work).await.unwrap_or_else(hung_up)
+    }
+}
 
 pub struct Host {
     pub disk: Arc<Disk>,
     pub network: Arc<Network>,
+    pub endpoints: Arc<Endpoints>,
+    pub chronicle: Arc<Chronicle>,
     pub tenant: Tenant,
     pub dice: Dice,
-    process: Mutex<(World, Arc<Runtime>)>,
+    pub setup: Mutex<Setup>,
+    clock: Clock,
+    nodes: Mutex<Vec<Arc<Node>>>,
 }
 
 impl Host {
-    /// Until a test says otherwise, the disk never fails and every call is answered with 200.
+    /// One node with a runtime and no lanes.
     pub async fn new(seed: u64) -> Self {
-        let random = Random::seeded(seed);
-        let dice = Dice(random.clone());
+        Self::start(seed, Setup { has_runtime: true, ..Setup::default() }).await
+    }
+
+    /// Until a test says otherwise, nothing fails.
+    pub async fn start(seed: u64, setup: Setup) -> Self {
+        let (dice, peers) = (Dice(Random::seeded(seed)), setup.peers);
         let clock = Clock::virtual_from("2030-01-01T00:00:00Z".parse().unwrap());
-        let disk = Arc::new(Disk::new(dice.clone()));
-        let network = Arc::new(Network {
-            answers: Mutex::new(&[Answer::Status(200)]),
-            slowest_millis: dice.pick(&[0, 20, 600]),
-            trace: Mutex::default(),
-            disk: Arc::clone(&disk),
+        let chronicle = Arc::new(Chronicle::new(setup.is_traced));
+        let disk = Arc::new(Disk::new(peers > 0, dice.clone(), Arc::clone(&chronicle)));
+        let host = Self {
+            network: Arc::new(Network::new(&disk, clock)),
+            endpoints: Arc::new(Endpoints::new(&disk, clock)),
+            tenant: disk.store.ensure_tenant("acme").await.unwrap(),
+            setup: Mutex::new(setup),
+            nodes: Mutex::default(),
+            disk,
+            chronicle,
+            dice,
             clock,
-            dice: dice.clone(),
-        });
-        let (store, egress) = (Arc::clone(&disk) as _, Arc::clone(&network) as _);
-        let (vault, tasks) = (Vault::new([0; 32]), Tasks::default());
-        let publisher = Publisher::new(&"http://localhost".parse().unwrap());
+        };
+        *host.nodes.lock() = (0..=peers).map(|_| host.start_node()).collect();
+        host
+    }
+
+    fn start_node(&self) -> Arc<Node> {
+        let (life, setup) = (self.disk.begin_life(), self.setup.lock().clone());
+        let (network, endpoints) = (Arc::clone(&self.network), Arc::clone(&self.endpoints));
         let world = World {
-            store,
-            egress,
-            clock,
-            random,
-            vault,
-            publisher,
-            tasks,
+            store: Link::open(&self.disk, &life),
+            egress: Arc::new(Wire { life: Arc::clone(&life), network, endpoints }),
+            clock: self.clock,
+            random: self.dice.0.clone(),
+            vault: Vault::new([0; 32]),
+            publisher: Publisher::new(&"http://localhost".parse().unwrap()),
+            tasks: life.tasks.clone(),
             telemetry: Arc::default(),
         };
-        let runtime = Runtime::start(&world, false, Scripts::inline());
-        let tenant = disk.store.ensure_tenant("acme").await.unwrap();
-        Self { disk, network, tenant, dice, process: Mutex::new((world, runtime)) }
+        self.chronicle.note(|| format!("node {} starts", life.id.0));
+        let feed = Feed::start(&world);
+        let start_runtime = || Runtime::start(&world, setup.has_fixtures, Scripts::inline());
+        let runtime = setup.has_runtime.then(start_runtime);
+        runtime.iter().filter(|_| setup.has_triggers).for_each(Runtime::start_triggers);
+        let webhooks = setup.schedule.map(|seconds| {
+            Webhooks::start(&world, &feed, seconds.into_iter().map(Duration::from_secs).collect())
+        });
+        setup.retention.inspect(|retention| retention.start(&world));
+        Arc::new(Node { life, world, feed, runtime, webhooks })
+    }
+
+    pub fn node_at(&self, place: usize) -> Arc<Node> {
+        Arc::clone(&self.nodes.lock()[place])
+    }
+
+    /// Any node that has not ended, as a load balancer would pick it. It may be frozen.
+    pub fn node(&self) -> Arc<Node> {
+        let nodes = self.nodes.lock();
+        let up = Vec::from_iter(nodes.iter().filter(|node| !node.life.is_dead()));
+        Arc::clone(if up.is_empty() { &nodes[0] } else { self.dice.pick(&up) })
     }
 
     pub fn world(&self) -> World {
-        self.process.lock().0.clone()
+        self.node().world.clone()
     }
 
     pub fn runtime(&self) -> Arc<Runtime> {
-        Arc::clone(&self.process.lock().1)
+        self.node().runtime.clone().unwrap()
     }
 
+    pub fn webhooks(&self) -> Arc<Webhooks> {
+        self.node().webhooks.clone().unwrap()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub fn prunes(&self) -> bool {
+        self.setup.lock().retention.is_some()
+    }
+
+    /// Starts the sweepers, on the nodes that run and on every later one.
+    pub fn retain_events_for(&self, events: Duration) {
+        let day = Duration::from_hours(24);
+        let retention = Retention { events, attempts: day, runs: day };
+        self.setup.lock().retention = Some(retention);
+        self.nodes.lock().iter().for_each(|node| retention.start(&node.world));
+    }
+
+    /// Of the first node.
     pub async fn crash(&self) {
-        self.world().tasks.stop().await;
+        let life = &self.node_at(0).life;
+        life.die();
+        life.tasks.stop().await;
     }
 
-    pub fn restart(&self, with_fixtures: bool) {
-        self.disk.life.fetch_add(1, Relaxed);
-        let world = World { tasks: Tasks::default(), ..self.world() };
-        let runtime = Runtime::start(&world, with_fixtures, Scripts::inline());
-        *self.process.lock() = (world, runtime);
+    pub fn restart(&self) {
+        self.restart_at(0);
     }
 
-    /// Registers steps, one to a line as `id: keys`. `CALL` stands for a call to the network.
+    pub fn restart_at(&self, place: usize) {
+        let node = self.start_node();
+        self.nodes.lock()[place] = node;
+    }
+
+    /// Commits behind the faults.
+    pub async fn write(&self, write: Write) -> Committed {
+        let change = Change { tenant: self.tenant.clone(), time: self.now(), write, receipt: None };
+        self.disk.commit(self.node().life.id, change).unwrap()
+    }
+
+    /// Registers steps, one to a line as `id: keys`. See [`expand`] for the keys.
     pub async fn register(&self, id: &str, root_keys: &str, steps: &[&str]) {
         let steps = steps.iter().map(|step| {
             let (id, keys) = step.split_once(": ").unwrap();
-            format!("  {id}: {{{}}}\n", keys.replace("CALL", &call_keys(id)))
+            format!("  {id}: {{{}}}\n", expand(id, keys))
         });
         let source = format!("{root_keys}\nsteps:\n{}", steps.collect::<String>());
         let workflow = definition::load(source.as_bytes(), Some(id)).unwrap();
@@ -92,7 +196,17 @@ impl Host {
 
     /// Starts a run. With a `slot`, the run's id is kept there as the request's receipt.
     pub async fn create(&self, workflow: &str, slot: Option<Digest>) -> Result<RunId, ApiError> {
-        let runtime = self.runtime();
+        let node = self.node();
+        let runtime = node.runtime.as_ref().unwrap();
+        node.serve(self.create_on(runtime, workflow, slot)).await
+    }
+
+    async fn create_on(
+        &self,
+        runtime: &Arc<Runtime>,
+        workflow: &str,
+        slot: Option<Digest>,
+    ) -> Result<RunId, ApiError> {
         let workflow = runtime.workflows.current(&self.tenant, workflow).await?;
         let id = runtime.new_run_id(&self.tenant);
         let receipt =
@@ -113,8 +227,17 @@ impl Host {
 
     /// Accepts the approval of the step `review`.
     pub async fn approve(&self, id: &RunId, by: &str) -> Result<Outcome, ApiError> {
-        let (node_id, value) = ("review".to_owned(), json!({"action": "accept"}));
-        let by = Some(Subject::api_key("acme", by));
+        self.resolve(id, "review", json!({"action": "accept"}), by).await
+    }
+
+    pub async fn resolve(
+        &self,
+        id: &RunId,
+        step: &str,
+        value: Value,
+        by: &str,
+    ) -> Result<Outcome, ApiError> {
+        let (node_id, by) = (step.to_owned(), Some(Subject::api_key("acme", by)));
         self.submit(id, Input::Resolve(Resolution { node_id, interrupt_id: None, value, by })).await
     }
 

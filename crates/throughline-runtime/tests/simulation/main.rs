@@ -1,16 +1,23 @@
-//! The runtime and the webhook lanes on one thread and a paused clock, with a store and a network
-//! that a seed controls.
+//! The production runtime, feed and webhook lanes on one thread and a paused clock, with a store and
+//! a network that a seed controls. See docs/simulation.md.
 
 #![cfg(test)]
 
-mod clients;
+// What stands in for the world.
+mod chronicle;
 mod dice;
 mod disk;
-mod examples;
-mod families;
-mod fixtures;
+mod endpoints;
 mod host;
-mod lanes;
+mod leases;
+mod life;
+mod link;
 mod network;
-mod seeded;
+
+// The tests: single behaviours, and then whole histories.
+mod examples;
+mod fixtures;
+mod lanes;
 mod triggers;
+
+mod seeded;

@@ -1,18 +1,23 @@
 //! The other end of every call. It opens no socket, and keeps a trace of what it was sent.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use serde_json::json;
 use throughline_feed::egress::{Egress, EgressError, Fault, Request, Response};
 use throughline_feed::world::Clock;
 use throughline_protocol::{BoundId, RunId, Timestamp};
-use throughline_store::{CatalogStore, RunStore};
+use throughline_store::NodeId;
 
-use crate::dice::Dice;
+use crate::chronicle::{Chronicle, Sight};
 use crate::disk::Disk;
+use crate::endpoints::Endpoints;
+use crate::life::{Edge, Life};
+
+/// How long a step waits for an answer, unless it has a longer timeout of its own.
+pub const CALL_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
@@ -21,30 +26,51 @@ pub enum Answer {
     Silence,
 }
 
+impl Answer {
+    /// Travels to the process that asked.
+    pub async fn reach(
+        self,
+        life: &Life,
+        chronicle: &Chronicle,
+        body: Option<String>,
+    ) -> Result<Response, EgressError> {
+        if self != Self::Status(200) {
+            chronicle.count(Sight::FailedRequest);
+        }
+        life.cross(Edge::BeforeAnswer).await;
+        match self {
+            Self::Status(status) => Ok(Response {
+                status: status.try_into().unwrap(),
+                headers: http::HeaderMap::new(),
+                body: body.map(Into::into),
+            }),
+            Self::Reset => Err(EgressError { fault: Fault::Connect, message: "reset".into() }),
+            Self::Silence => std::future::pending().await,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Exchange {
+    /// Its place in the trace. The answer repeats it, so a step's output names its call.
+    pub number: usize,
     pub run: RunId,
     pub step: String,
     pub key: String,
-    pub life: u32,
+    pub node: NodeId,
     pub began: Timestamp,
-    /// How many of the step's attempts were durable when the call arrived.
-    pub committed_attempts: usize,
-    /// Whether an earlier call of the step was still open then.
-    pub overlaps: bool,
-    /// When the answer was given, or the caller hung up.
+    /// When the answer arrived, or the caller hung up.
     pub ended: Option<Timestamp>,
     pub answer: Option<Answer>,
 }
 
 pub struct Network {
-    /// Each call gets one of these, after up to `slowest_millis`.
+    /// Each call gets one of these, after up to `slowest_millis`, or 4 s for a step named `slow…`.
     pub answers: Mutex<&'static [Answer]>,
-    pub slowest_millis: u64,
+    slowest_millis: u64,
     pub trace: Mutex<Vec<Exchange>>,
-    pub disk: Arc<Disk>,
-    pub clock: Clock,
-    pub dice: Dice,
+    disk: Arc<Disk>,
+    clock: Clock,
 }
 
 /// Marks the end of an exchange, however it ends.
@@ -57,59 +83,87 @@ impl Drop for Line<'_> {
 }
 
 impl Network {
-    /// A call names its step in its path, and its run in its body.
-    async fn accept(&self, request: &Request) -> Line<'_> {
-        let step = request.url.path().trim_start_matches('/').to_owned();
-        let run = BoundId::parse(str::from_utf8(&request.body).unwrap()).unwrap();
-        let (run, store) = (run.to_run_id().unwrap(), &self.disk.store);
-        let tenant = store.tenant(&run.tenant).await.unwrap().unwrap();
-        let stored = store.run_with_log(&tenant, &run, 0).await.unwrap();
-        let lines = stored.iter().flat_map(|(_, log)| log).flat_map(|entry| entry.lines.iter());
-        let starts = lines.filter(|line| line.kind == "node.started" && line.subject == step);
+    /// Until a test says otherwise, it answers every call with 200.
+    pub fn new(disk: &Arc<Disk>, clock: Clock) -> Self {
+        Self {
+            answers: Mutex::new(&[Answer::Status(200)]),
+            slowest_millis: disk.dice.pick(&[0, 20, 600]),
+            trace: Mutex::default(),
+            disk: Arc::clone(disk),
+            clock,
+        }
+    }
 
+    /// A call names its step in its path, and its run in its body.
+    fn accept(&self, node: NodeId, request: &Request, answer: Answer) -> Line<'_> {
+        let run = BoundId::parse(str::from_utf8(&request.body).unwrap()).unwrap();
         let mut trace = self.trace.lock();
-        let mut open = trace.iter().filter(|earlier| earlier.ended.is_none());
-        let exchange = Exchange {
-            committed_attempts: starts.count(),
-            overlaps: open.any(|earlier| earlier.run == run && earlier.step == step),
-            key: format!("{:?}", request.headers["idempotency-key"]),
-            life: self.disk.life.load(Relaxed),
+        let call = Exchange {
+            number: trace.len(),
+            run: run.to_run_id().unwrap(),
+            step: request.url.path().trim_start_matches('/').to_owned(),
+            key: request.headers["idempotency-key"].to_str().unwrap().to_owned(),
+            node,
             began: self.clock.now(),
             ended: None,
             answer: None,
-            run,
-            step,
         };
-        trace.push(exchange);
+        let Disk { chronicle, witness, leases, .. } = &*self.disk;
+        chronicle.count(Sight::Call);
+        chronicle.note(|| {
+            let Exchange { number, run, step, .. } = &call;
+            format!("node {} makes call {number}, {step} of {run}, for {answer:?}", node.0)
+        });
+        witness.get().inspect(|witness| witness.called(&call, &trace, &leases.lock()));
+        trace.push(call);
         Line(self, trace.len() - 1)
     }
-}
 
-#[async_trait]
-impl Egress for Network {
-    async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        let line = self.accept(&request).await;
-        let answer = self.dice.pick(*self.answers.lock());
-        self.dice.dawdle(self.slowest_millis).await;
-        let result = match answer {
-            Answer::Status(status) => Ok(Response {
-                status: status.try_into().unwrap(),
-                headers: http::HeaderMap::new(),
-                body: Some(self.dice.below(1000).to_string().into()),
-            }),
-            Answer::Reset => Err(EgressError { fault: Fault::Connect, message: "reset".into() }),
-            Answer::Silence => std::future::pending().await,
-        };
-        self.trace.lock()[line.1].answer = Some(answer);
+    async fn send(&self, life: &Life, request: Request) -> Result<Response, EgressError> {
+        let Disk { dice, chronicle, witness, .. } = &*self.disk;
+        let (answer, slowest) = (dice.pick(*self.answers.lock()), self.slowest_millis);
+        let line = self.accept(life.id, &request, answer);
+        dice.dawdle(if request.url.path().starts_with("/slow") { 4_000 } else { slowest }).await;
+        // As a careless server would, it repeats the credentials that it was given.
+        let echo = request.headers.get("authorization").map(|value| value.to_str().unwrap());
+        let body = json!({"call": line.1, "echo": echo}).to_string();
+        let result = answer.reach(life, chronicle, Some(body)).await;
+        let mut trace = self.trace.lock();
+        trace[line.1].answer = Some(answer);
+        witness.get().inspect(|witness| witness.answered(&trace[line.1]));
+        drop(trace);
         result
     }
 }
 
-/// How long a step waits for an answer.
-pub const CALL_TIMEOUT: Duration = Duration::from_secs(1);
+/// One process's way out.
+pub struct Wire {
+    pub life: Arc<Life>,
+    pub network: Arc<Network>,
+    pub endpoints: Arc<Endpoints>,
+}
 
-/// The keys of a step that calls this network, for use inside braces.
-pub fn call_keys(step: &str) -> String {
-    let (body, millis) = ("{{ run.id }}", CALL_TIMEOUT.as_millis());
-    format!("type: http, url: 'https://shop.test/{step}', body: '{body}', timeout: {millis}ms")
+#[async_trait]
+impl Egress for Wire {
+    async fn send(&self, request: Request) -> Result<Response, EgressError> {
+        match request.url.host_str() {
+            _ if self.life.is_dead() => std::future::pending().await,
+            Some("subscriber.test") => self.endpoints.send(&self.life, request).await,
+            _ => self.network.send(&self.life, request).await,
+        }
+    }
+}
+
+/// Writes out a step's keys. `CALL` stands for a call to this network, and `UNDO` for a compensation
+/// that makes one.
+pub fn expand(step: &str, keys: &str) -> String {
+    let call = |path: String, has_timeout: bool| {
+        let timeout = format!(", timeout: {}ms", CALL_TIMEOUT.as_millis());
+        let timeout = if has_timeout { "" } else { &timeout };
+        format!("type: http, url: 'https://shop.test/{path}', body: '{{{{ run.id }}}}'{timeout}")
+    };
+    let pass = if keys.contains("for_each") { ":{{ index }}" } else { "" };
+    let undo = call(format!("{step}:compensate"), false);
+    keys.replace("CALL", &call(format!("{step}{pass}"), keys.contains("timeout")))
+        .replace("UNDO", &format!("compensate: {{{undo}, retry: {{delay: 100ms}}}}"))
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use throughline_feed::publish::Publication;
 use throughline_protocol::{EventId, RunStatus};
-use throughline_store::{Change, ChangeStore, Write};
+use throughline_store::Write;
 use tokio::time::sleep;
 
-use crate::host::Host;
+use crate::host::{Host, Setup};
 
 const HOUR: Duration = Duration::from_secs(3600);
 const ON_ORDERS: &str = "inputs: {n: number}
@@ -17,30 +17,24 @@ triggers: {t: {type: event, source: shop, types: shop.paid, inputs: {n: '{{ trig
 
 impl Host {
     async fn with_triggers(seed: u64, root_keys: &str, step: &str) -> Self {
-        let host = Self::new(seed).await;
+        let setup = Setup { has_runtime: true, has_triggers: true, ..Setup::default() };
+        let host = Self::start(seed, setup).await;
         host.register("flow", root_keys, &[step]).await;
-        host.runtime().start_triggers();
         host
     }
 
     async fn be_down_for(&self, span: Duration) {
         self.crash().await;
         sleep(span).await;
-        self.restart(false);
-        self.runtime().start_triggers();
+        self.restart();
     }
 
-    async fn write_without_faults(&self, write: Write) -> Vec<EventId> {
-        let (tenant, time) = (self.tenant.clone(), self.world().clock.now());
-        self.disk.store.commit(Change { tenant, time, write, receipt: None }).await.unwrap().events
-    }
-
-    async fn publish(&self, kind: &str, n: u64) -> EventId {
+    async fn announce(&self, kind: &str, n: u64) -> EventId {
         let (source, kind, data) =
             ("shop".into(), kind.into(), json!({"n": n}).as_object().cloned());
         let event = Publication { source, kind, data, ..Publication::default() };
         let events = vec![event.check(&self.world().random).unwrap()];
-        self.write_without_faults(Write::Publish { feed: self.tenant.clone(), events }).await[0]
+        self.write(Write::Publish { feed: self.tenant.clone(), events }).await.events[0]
     }
 
     /// A member of the payload of each event of one type, in the order of their commits.
@@ -97,8 +91,8 @@ async fn each_event_starts_one_run_and_they_take_turns_in_order() {
             Host::with_triggers(seed, &format!("{ON_ORDERS}\nconcurrency: 1"), "a: CALL").await;
         host.disk.fault_rate.store(host.dice.pick(&[0, 10, 25]), Relaxed);
         for n in 0..20 {
-            host.publish("shop.paid", n).await;
-            host.publish("shop.viewed", n).await;
+            host.announce("shop.paid", n).await;
+            host.announce("shop.viewed", n).await;
             host.dice.dawdle(host.dice.pick(&[0, 0, 300])).await;
             if host.dice.chance(15) {
                 host.be_down_for(Duration::from_millis(host.dice.below(500))).await;
@@ -127,9 +121,9 @@ async fn each_event_starts_one_run_and_they_take_turns_in_order() {
 async fn events_that_retention_took_first_are_reported_by_a_failed_run() {
     let host = Host::with_triggers(0, ON_ORDERS, "a: type: noop").await;
     host.crash().await;
-    let lost = host.publish("shop.paid", 1).await;
-    host.publish("shop.paid", 2).await;
-    host.write_without_faults(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
+    let lost = host.announce("shop.paid", 1).await;
+    host.announce("shop.paid", 2).await;
+    host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
     host.be_down_for(HOUR).await;
     sleep(Duration::from_secs(5)).await;
     assert_eq!(host.logged("run.failed", "/error/details/through"), [lost.to_string()]);

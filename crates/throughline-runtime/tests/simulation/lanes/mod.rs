@@ -1,9 +1,7 @@
 //! Webhook lanes and retention, below the HTTP layer.
 
 mod costs;
-mod endpoints;
-mod history;
+mod erasure;
+pub mod hooks;
 mod lifecycle;
 mod pacing;
-mod seeded;
-mod station;

@@ -1,106 +1,29 @@
-//! A publisher that can be crashed and started again on the same disk.
+//! Keys, events and subscriptions on a simulated host.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use serde_json::json;
 use throughline_feed::publish::host_event;
-use throughline_feed::retention::Retention;
 use throughline_feed::webhooks::signing::{Secrets, new_secret};
-use throughline_feed::webhooks::{Along, Selector, Status, Subscription, Terms, Webhooks};
-use throughline_feed::world::{Clock, Random, Tasks};
-use throughline_feed::{Feed, Vault, World};
-use throughline_protocol::eep::Publisher;
+use throughline_feed::webhooks::{Along, Selector, Status, Subscription, Terms};
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Scope, Scopes, SubscriptionId, Timestamp};
 use throughline_store::*;
 
-use super::endpoints::Endpoints;
-use crate::dice::Dice;
-use crate::disk::Disk;
+use crate::host::{Host, Setup};
 
 pub const PAID: &str = "com.shop.order.paid";
 pub const VIEWED: &str = "com.shop.order.viewed";
-
-pub const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Lets this many virtual milliseconds pass.
 pub async fn pass(millis: u64) {
     tokio::time::sleep(Duration::from_millis(millis)).await;
 }
 
-pub struct Station {
-    pub disk: Arc<Disk>,
-    pub endpoints: Arc<Endpoints>,
-    pub tenant: Tenant,
-    pub dice: Dice,
-    schedule: Vec<Duration>,
-    process: Mutex<(World, Arc<Webhooks>)>,
-    retention: Mutex<Option<Retention>>,
-}
-
-impl Station {
-    /// `schedule` is in seconds. Until a test says otherwise, nothing fails and nothing is pruned.
-    pub async fn new(seed: u64, schedule: &[u64]) -> Self {
-        let random = Random::seeded(seed);
-        let dice = Dice(random.clone());
-        let clock = Clock::virtual_from("2030-01-01T00:00:00Z".parse().unwrap());
-        let disk = Arc::new(Disk::new(dice.clone()));
-        let endpoints = Arc::new(Endpoints::new(&disk, clock));
-        let (store, egress) = (Arc::clone(&disk) as _, Arc::clone(&endpoints) as _);
-        let (vault, tasks) = (Vault::new([0; 32]), Tasks::default());
-        let publisher = Publisher::new(&"http://localhost".parse().unwrap());
-        let world = World {
-            store,
-            egress,
-            clock,
-            random,
-            vault,
-            publisher,
-            tasks,
-            telemetry: Arc::default(),
-        };
-        let schedule: Vec<_> = schedule.iter().copied().map(Duration::from_secs).collect();
-        let webhooks = Webhooks::start(&world, &Feed::start(&world), schedule.clone());
-        let tenant = disk.store.ensure_tenant("acme").await.unwrap();
-        let (process, retention) = (Mutex::new((world, webhooks)), Mutex::default());
-        Self { disk, endpoints, tenant, dice, schedule, process, retention }
-    }
-
-    pub fn world(&self) -> World {
-        self.process.lock().0.clone()
-    }
-
-    pub fn webhooks(&self) -> Arc<Webhooks> {
-        Arc::clone(&self.process.lock().1)
-    }
-
-    pub fn now(&self) -> Timestamp {
-        self.process.lock().0.clock.now()
-    }
-
-    /// Starts the sweepers, in this life and in every later one.
-    pub fn retain_events_for(&self, events: Duration) {
-        let retention = Retention { events, attempts: DAY, runs: DAY };
-        self.retention.lock().insert(retention).start(&self.world());
-    }
-
-    pub async fn crash(&self) {
-        self.world().tasks.stop().await;
-    }
-
-    pub fn restart(&self) {
-        let world = World { tasks: Tasks::default(), ..self.world() };
-        let webhooks = Webhooks::start(&world, &Feed::start(&world), self.schedule.clone());
-        self.retention.lock().inspect(|retention| retention.start(&world));
-        *self.process.lock() = (world, webhooks);
-    }
-
-    /// Commits behind the faults.
-    pub async fn write(&self, write: Write) -> Committed {
-        let change = Change { tenant: self.tenant.clone(), time: self.now(), write, receipt: None };
-        self.disk.store.commit(change).await.unwrap()
+impl Host {
+    /// One node with lanes and no runtime. `schedule` is in seconds.
+    pub async fn for_lanes(schedule: &[u64]) -> Self {
+        Self::start(0, Setup { schedule: Some(schedule.to_vec()), ..Setup::default() }).await
     }
 
     /// Adds a key that may subscribe, and returns its id.
@@ -162,20 +85,20 @@ impl Station {
 
     pub async fn save(&self, draft: &Subscription) -> Hook<'_> {
         self.webhooks().save(draft, Along::default()).await.unwrap();
-        Hook { station: self, id: draft.row.id }
+        Hook { host: self, id: draft.row.id }
     }
 }
 
 /// One subscription. Its changes go the way of a request, and its reads go behind the faults.
 #[derive(Clone, Copy)]
 pub struct Hook<'a> {
-    pub station: &'a Station,
+    pub host: &'a Host,
     pub id: SubscriptionId,
 }
 
 impl Hook<'_> {
     pub async fn stored(self) -> Subscription {
-        let row = self.station.disk.store.subscription(&self.station.tenant, self.id).await;
+        let row = self.host.disk.store.subscription(&self.host.tenant, self.id).await;
         Subscription::from_row(row.unwrap().unwrap()).unwrap()
     }
 
@@ -185,25 +108,25 @@ impl Hook<'_> {
 
     /// The delivery log, oldest first.
     pub async fn attempts(self) -> Vec<DeliveryAttempt> {
-        let Station { disk, tenant, .. } = self.station;
+        let Host { disk, tenant, .. } = self.host;
         let found =
             disk.store.attempts(tenant, self.id, AttemptFilter::default(), usize::MAX).await;
         found.unwrap().into_iter().rev().map(|(_, attempt)| attempt).collect()
     }
 
     pub async fn waiting(self) -> usize {
-        let Station { disk, tenant, .. } = self.station;
+        let Host { disk, tenant, .. } = self.host;
         disk.store.agenda(tenant, self.id, 0, usize::MAX).await.unwrap().waiting
     }
 
     pub async fn gaps(self) -> Vec<Gap> {
-        self.station.disk.store.gaps(&self.station.tenant, self.id, usize::MAX).await.unwrap()
+        self.host.disk.store.gaps(&self.host.tenant, self.id, usize::MAX).await.unwrap()
     }
 
     pub async fn change(self, edit: impl FnOnce(&mut Subscription)) -> Result<(), CommitError> {
         let mut subscription = self.stored().await;
         edit(&mut subscription);
-        self.station.webhooks().save(&subscription, Along::default()).await
+        self.host.webhooks().save(&subscription, Along::default()).await
     }
 
     pub async fn pause(self) -> Result<(), CommitError> {
@@ -219,15 +142,16 @@ impl Hook<'_> {
     }
 
     pub async fn resume_and_skip(self) -> Result<(), CommitError> {
-        let (webhooks, mut subscription) = (self.station.webhooks(), self.stored().await);
-        let gap = webhooks.skip_backlog(&mut subscription).await?;
+        let (node, mut subscription) = (self.host.node(), self.stored().await);
+        let webhooks = node.webhooks.as_ref().unwrap();
+        let gap = node.serve(webhooks.skip_backlog(&mut subscription)).await?;
         subscription.resume();
         webhooks.save(&subscription, Along { gap, ..Along::default() }).await
     }
 
     pub async fn redeliver(self, event: EventId) -> Result<(), CommitError> {
-        let delivery = Delivery { event, redelivery: true, attempts: 0, due: self.station.now() };
+        let delivery = Delivery { event, redelivery: true, attempts: 0, due: self.host.now() };
         let write = Write::Enqueue { id: self.id, deliveries: vec![delivery] };
-        self.station.webhooks().commit(&self.stored().await, write, None).await
+        self.host.webhooks().commit(&self.stored().await, write, None).await
     }
 }

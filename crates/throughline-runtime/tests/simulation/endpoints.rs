@@ -3,13 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
-use throughline_feed::egress::{Egress, EgressError, Fault, Request, Response};
+use throughline_feed::egress::{EgressError, Request, Response};
 use throughline_feed::world::Clock;
 use throughline_protocol::{EventId, Timestamp};
+use throughline_store::NodeId;
 
+use crate::chronicle::Sight;
 use crate::disk::Disk;
+use crate::life::Life;
 use crate::network::Answer;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,10 +20,11 @@ pub struct Post {
     pub to: String,
     pub event: EventId,
     pub body: String,
+    pub node: NodeId,
+    /// Whether that node had ever lost its lease, and so perhaps the lane.
+    pub is_from_a_lapsed_node: bool,
     pub began: Timestamp,
-    /// Whether the event was durable when the request arrived.
-    pub was_committed: bool,
-    /// How many earlier requests to this endpoint were still open then.
+    /// How many earlier requests to this endpoint were still open then, on nodes with a lease.
     pub beside: usize,
     /// When the answer was given, or the caller hung up.
     pub ended: Option<Timestamp>,
@@ -77,46 +80,45 @@ impl Endpoints {
         self.posts(to).iter().map(|post| post.event).collect()
     }
 
-    fn accept(&self, request: &Request) -> Post {
+    fn accept(&self, node: NodeId, request: &Request) -> Post {
         let to = request.url.path().trim_start_matches('/').to_owned();
         let message = request.headers["webhook-id"].to_str().unwrap();
         let event = EventId::parse(&message[message.rfind("evt_").unwrap()..]).unwrap();
-        let is_open = |earlier: &&Post| earlier.ended.is_none() && earlier.to == to;
+        let leases = self.disk.leases.lock();
+        let is_open = |earlier: &&Post| {
+            earlier.ended.is_none() && earlier.to == to && !leases.has_lapsed(earlier.node)
+        };
         let beside = self.trace.lock().iter().filter(is_open).count();
         let journal = self.disk.journal();
         let entry = journal.get(journal.partition_point(|entry| entry.position < event.position));
+        let is_committed = entry.is_some_and(|entry| entry.events().any(|its| its.id() == event));
+        assert!(is_committed, "an event is sent before its commit: {event}");
         Post {
-            was_committed: entry.is_some_and(|entry| entry.events().any(|its| its.id() == event)),
             body: String::from_utf8(request.body.to_vec()).unwrap(),
             began: self.clock.now(),
             ended: None,
             answer: None,
+            is_from_a_lapsed_node: leases.has_lapsed(node),
+            node,
             to,
             event,
             beside,
         }
     }
-}
 
-#[async_trait]
-impl Egress for Endpoints {
-    async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        let post = self.accept(&request);
+    pub async fn send(&self, life: &Life, request: Request) -> Result<Response, EgressError> {
+        let (post, chronicle) = (self.accept(life.id, &request), &self.disk.chronicle);
         let (answer, millis) = self.behaviour.lock()(&post);
+        chronicle.count(Sight::Post);
+        chronicle.note(|| {
+            format!("node {} posts {} to {}, for {answer:?}", life.id.0, post.event, post.to)
+        });
         let line = Line(self, self.trace.lock().len());
         self.trace.lock().push(post);
         if millis > 0 {
             tokio::time::sleep(Duration::from_millis(millis)).await;
         }
-        let result = match answer {
-            Answer::Status(status) => Ok(Response {
-                status: status.try_into().unwrap(),
-                headers: http::HeaderMap::new(),
-                body: None,
-            }),
-            Answer::Reset => Err(EgressError { fault: Fault::Connect, message: "reset".into() }),
-            Answer::Silence => std::future::pending().await,
-        };
+        let result = answer.reach(life, chronicle, None).await;
         self.trace.lock()[line.1].answer = Some(answer);
         result
     }

@@ -1,28 +1,31 @@
-//! All that can be observed of one simulation, and the promises that it must have kept.
+//! What became of the subscriptions, and the promises that their lanes must have kept.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde_json::Value;
 use throughline_protocol::{EventId, Position, Timestamp};
 use throughline_store::{DeliveryAttempt, Entry, ErrorClass, Event, Gap, GapReason, Verdict};
 
-use super::endpoints::Post;
+use super::publisher::DATA;
+use super::subscribers::Subscriber;
+use crate::chronicle::{Chronicle, Sight};
+use crate::endpoints::Post;
+use crate::host::Host;
 use crate::network::Answer;
 
-#[derive(Debug)]
-pub struct History {
-    pub has_crashed: bool,
-    pub is_pruned: bool,
+pub struct Deliveries {
+    is_cluster: bool,
+    has_lost_a_node: bool,
+    is_pruned: bool,
     /// Every entry that was committed.
-    pub log: Vec<Arc<Entry>>,
-    pub posts: Vec<Post>,
-    pub stories: Vec<Story>,
+    log: Vec<Arc<Entry>>,
+    posts: Vec<Post>,
+    stories: Vec<Story>,
 }
 
 /// What one subscriber asked for and did, and what the store says of it at the end.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Story {
     pub owner: &'static str,
     /// Nothing for every run of the tenant.
@@ -35,8 +38,8 @@ pub struct Story {
     pub has_skipped: bool,
     /// Each with whether it was acknowledged.
     pub redeliveries: Vec<(EventId, bool)>,
-    /// The parts of the trace in which it was known to be paused or cancelled.
-    pub silences: Vec<Range<usize>>,
+    /// When a pause or a cancel was acknowledged, and the part of the trace for which it held.
+    pub silences: Vec<(Timestamp, Range<usize>)>,
     /// When the owner's last key ended, and the part of the trace until the next came.
     pub lockouts: Vec<(Timestamp, Range<usize>)>,
     pub attempts: Vec<DeliveryAttempt>,
@@ -57,12 +60,30 @@ impl Story {
     }
 }
 
-impl History {
+impl Deliveries {
+    pub async fn observe(host: &Host, subscribers: &[Subscriber<'_>]) -> Self {
+        let mut stories = Vec::new();
+        for subscriber in subscribers {
+            stories.push(subscriber.catch_up().await);
+        }
+        let (log, posts) = (host.disk.journal().clone(), host.endpoints.trace.lock().clone());
+        let (is_cluster, has_lost_a_node) = (host.disk.is_shared, host.disk.has_lost_a_node());
+        Self { is_cluster, has_lost_a_node, is_pruned: host.prunes(), log, posts, stories }
+    }
+
+    /// Whether the lanes have nothing left to do.
+    pub fn are_at_rest(&self) -> bool {
+        let is_done = |story: &Story| {
+            story.waiting == 0 && self.missed(story).iter().all(|event| story.is_in_a_gap(*event))
+        };
+        self.posts.iter().all(|post| post.ended.is_some()) && self.stories.iter().all(is_done)
+    }
+
     pub fn check(&self) {
         for story in &self.stories {
             self.each_event_is_delivered_or_undeliverable_or_in_a_gap(story);
             self.each_gap_has_a_cause(story);
-            self.only_committed_matching_events_are_sent(story);
+            self.only_matching_events_are_sent_and_their_data_is_intact(story);
             self.nothing_is_sent_in_a_pause_or_without_a_key(story);
             self.the_log_holds_each_attempt_once(story);
             self.each_delivery_follows_the_schedule_to_one_end(story);
@@ -70,23 +91,26 @@ impl History {
         }
     }
 
-    /// Words for the hard things that happened.
-    pub fn highlights(&self) -> BTreeSet<String> {
-        let notices = self.events().filter(|event| event.line.kind.ends_with(".paused"));
-        let data = notices.map(|event| serde_json::from_str::<Value>(event.line.payload).unwrap());
-        let mut words: BTreeSet<_> =
-            data.map(|data| data["reason"].as_str().unwrap().to_owned()).collect();
+    pub fn count_sights(&self, chronicle: &Chronicle) {
         for story in &self.stories {
             let rows = story.attempts.iter().flat_map(|row| {
-                let class = row.answer.err().map(ErrorClass::as_str);
-                [Some(row.verdict.as_str()), class, row.redelivery.then_some("redelivery")]
+                [
+                    (row.verdict == Verdict::Undeliverable, Sight::Undeliverable),
+                    (row.answer == Err(ErrorClass::Timeout), Sight::DeliveryTimedOut),
+                    (row.redelivery, Sight::Redelivery),
+                ]
             });
-            let is_repeated = self.posts_to(story).count() > story.attempts.len();
-            let flags = [story.has_ended.then_some("cancelled"), is_repeated.then_some("repeated")];
-            let reasons = story.gaps.iter().map(|gap| gap.reason.as_str());
-            words.extend(rows.chain(flags).flatten().chain(reasons).map(str::to_owned));
+            let gaps = story.gaps.iter().map(|gap| match gap.reason {
+                GapReason::Skipped => (true, Sight::SkippedGap),
+                GapReason::Pruned => (true, Sight::PrunedGap),
+            });
+            let others = [
+                (story.has_ended, Sight::SubscriptionCancelled),
+                (self.posts_to(story).count() > story.attempts.len(), Sight::RepeatedDelivery),
+            ];
+            let seen = rows.chain(gaps).chain(others).filter(|(is_seen, _)| *is_seen);
+            seen.for_each(|(_, sight)| chronicle.count(sight));
         }
-        words
     }
 
     fn events(&self) -> impl Iterator<Item = Event<'_>> {
@@ -106,13 +130,19 @@ impl History {
         self.posts.iter().filter(|post| post.to == story.owner)
     }
 
+    /// The events that are owed, and that the log shows as neither delivered nor undeliverable.
+    fn missed(&self, story: &Story) -> BTreeSet<EventId> {
+        let mut missed = self.matching(story, story.owed_above);
+        missed.retain(|event| !story.has_ended && story.endings(*event, false) == 0);
+        missed
+    }
+
     fn each_event_is_delivered_or_undeliverable_or_in_a_gap(&self, story: &Story) {
         assert_eq!(story.waiting, 0, "a delivery is stuck: {story:#?}");
         if story.has_ended {
             return;
         }
-        let mut missed = self.matching(story, story.owed_above);
-        missed.retain(|event| story.endings(*event, false) == 0);
+        let missed = self.missed(story);
         for event in &missed {
             assert!(story.is_in_a_gap(*event), "{event} is lost in silence: {story:#?}");
         }
@@ -141,21 +171,25 @@ impl History {
         }
     }
 
-    fn only_committed_matching_events_are_sent(&self, story: &Story) {
+    fn only_matching_events_are_sent_and_their_data_is_intact(&self, story: &Story) {
         let matching = self.matching(story, story.started_above);
         for post in self.posts_to(story) {
-            assert!(post.was_committed && matching.contains(&post.event), "uncalled for: {post:?}");
+            assert!(matching.contains(&post.event), "uncalled for: {post:?}");
+            assert!(story.source.is_none() || post.body.contains(DATA), "altered data: {post:?}");
         }
     }
 
-    /// An event from before a key's end may be on its way already, and a later one may not.
+    /// An event from before a key's end may be on its way already, and a later one may not. The same
+    /// goes for a pause that another node took.
     fn nothing_is_sent_in_a_pause_or_without_a_key(&self, story: &Story) {
         let times: BTreeMap<_, _> =
             self.events().map(|event| (event.id(), event.entry.time)).collect();
         for (index, post) in
             self.posts.iter().enumerate().filter(|(_, post)| post.to == story.owner)
         {
-            let is_stopped = story.silences.iter().any(|silence| silence.contains(&index));
+            let is_stopped = story.silences.iter().any(|(since, posts)| {
+                posts.contains(&index) && (!self.is_cluster || times[&post.event] > *since)
+            });
             assert!(!is_stopped, "sent in a pause or after a cancel: {post:?}");
             let mut lockouts = story.lockouts.iter().filter(|(_, posts)| posts.contains(&index));
             assert!(
@@ -165,7 +199,7 @@ impl History {
         }
     }
 
-    /// A crash can lose a row, and nothing can invent one.
+    /// A node that ends or loses its lease can lose a row, and nothing can invent one.
     fn the_log_holds_each_attempt_once(&self, story: &Story) {
         let answer_to = |post: &Post| match post.answer {
             Some(Answer::Status(status)) => Ok(status),
@@ -181,7 +215,7 @@ impl History {
             let found = unlogged.iter().position(is_its);
             unlogged.remove(found.unwrap_or_else(|| panic!("no request stands behind {row:?}")));
         }
-        assert!(self.has_crashed || unlogged.is_empty(), "not in the log: {unlogged:#?}");
+        assert!(self.has_lost_a_node || unlogged.is_empty(), "not in the log: {unlogged:#?}");
     }
 
     /// Since the log is whole without a crash, this also shows that nothing is then sent twice.
@@ -208,8 +242,10 @@ impl History {
         }
     }
 
+    /// A node that wakes from a freeze may still send what it was about to send.
     fn strict_order_holds(&self, story: &Story) {
-        let posts: Vec<_> = self.posts_to(story).filter(|_| story.is_ordered).collect();
+        let is_bound = |post: &&Post| story.is_ordered && !post.is_from_a_lapsed_node;
+        let posts: Vec<_> = self.posts_to(story).filter(is_bound).collect();
         let is_in_order = posts.is_sorted_by_key(|post| post.event);
         assert!(
             is_in_order && posts.iter().all(|post| post.beside == 0),

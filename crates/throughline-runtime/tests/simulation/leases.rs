@@ -1,0 +1,117 @@
+//! Which node holds what. A store in memory knows of one process only, so this stands in for the
+//! `nodes` and `nudges` tables and the `node` columns on PostgreSQL, and for a SQLite file's epoch.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use throughline_protocol::{RunId, SubscriptionId};
+use throughline_store::postgres::LEASE;
+use throughline_store::{Change, Holders, NodeId, RunRow, Signal, Tenant, Write};
+use tokio::time::Instant;
+
+#[derive(Default)]
+pub struct Leases {
+    /// When each lease ends. That of a host on its own never does.
+    ends: BTreeMap<NodeId, Option<Instant>>,
+    /// The nodes that came back after their lease had ended.
+    returned: BTreeSet<NodeId>,
+    runs: BTreeMap<i64, HeldRun>,
+    lanes: BTreeMap<SubscriptionId, (Tenant, NodeId)>,
+    nudges: Vec<(NodeId, Signal)>,
+}
+
+struct HeldRun {
+    tenant: Tenant,
+    id: RunId,
+    is_calling: bool,
+    writer: NodeId,
+    calls: Vec<(u64, NodeId)>,
+}
+
+impl Leases {
+    pub fn join(&mut self, node: NodeId, is_alone: bool) {
+        if is_alone {
+            self.ends.clear();
+        }
+        self.ends.insert(node, (!is_alone).then(|| Instant::now() + LEASE));
+    }
+
+    pub fn leave(&mut self, node: NodeId) {
+        self.ends.remove(&node);
+    }
+
+    /// Renews a lease, and hands over the node's nudges.
+    pub fn beat(&mut self, node: NodeId) -> Vec<Signal> {
+        let lapse = (!self.is_live(node)).then_some(Signal::Everything);
+        self.returned.extend(lapse.is_some().then_some(node));
+        self.join(node, false);
+        let nudges = self.nudges.extract_if(.., |(to, _)| *to == node);
+        lapse.into_iter().chain(nudges.map(|(_, signal)| signal)).collect()
+    }
+
+    pub fn is_live(&self, node: NodeId) -> bool {
+        self.ends.get(&node).is_some_and(|end| end.is_none_or(|end| Instant::now() < end))
+    }
+
+    /// Whether others have ever had the right to take the node's work.
+    pub fn has_lapsed(&self, node: NodeId) -> bool {
+        !self.is_live(node) || self.returned.contains(&node)
+    }
+
+    pub fn has_nudges(&self, node: NodeId) -> bool {
+        self.nudges.iter().any(|(to, _)| *to == node)
+    }
+
+    /// Takes in a change that `me` has committed.
+    pub fn follow(&mut self, me: NodeId, Change { tenant, write, .. }: &Change) {
+        for run in write.runs() {
+            let told = |node: &NodeId| (*node, Signal::Run(tenant.clone(), run.id.clone()));
+            self.nudges.extend(run.elsewhere.tell.iter().map(told));
+            let (tenant, id, calls) = (tenant.clone(), run.id.clone(), run.elsewhere.calls.clone());
+            let held = HeldRun { tenant, id, is_calling: run.progress.calling, writer: me, calls };
+            self.runs.insert(run.id.key, held);
+        }
+        let id = match write {
+            Write::Subscription(write) => write.row.id,
+            Write::Enqueue { id, .. } => *id,
+            _ => return,
+        };
+        let (_, holder) = self.lanes.entry(id).or_insert_with(|| (tenant.clone(), me));
+        if *holder != me {
+            self.nudges.push((*holder, Signal::Subscription(tenant.clone(), id)));
+        }
+    }
+
+    /// The row as `me` reads it.
+    pub fn view(&self, me: NodeId, row: RunRow) -> RunRow {
+        let held = &self.runs[&row.id.key];
+        let peer = |node| (node != me && self.is_live(node)).then_some(node);
+        let calls = held.calls.iter().map(|(call, node)| (*call, peer(*node))).collect();
+        let holders = Holders { writer: peer(held.writer), calls };
+        RunRow { orphaned: self.is_orphaned(me, held), holders, ..row }
+    }
+
+    pub fn abandoned_runs(&self, me: NodeId, after: i64, limit: usize) -> Vec<(Tenant, RunId)> {
+        let held = self.runs.range(after + 1..).map(|(_, held)| held);
+        let abandoned = held.filter(|held| held.is_calling && self.is_orphaned(me, held));
+        abandoned.take(limit).map(|held| (held.tenant.clone(), held.id.clone())).collect()
+    }
+
+    fn is_orphaned(&self, me: NodeId, held: &HeldRun) -> bool {
+        let mut holders = held.calls.iter().map(|(_, node)| *node).chain([held.writer]);
+        holders.any(|node| node != me && !self.is_live(node))
+    }
+
+    pub fn holds_lane(&self, me: NodeId, id: SubscriptionId) -> bool {
+        self.lanes.get(&id).is_some_and(|(_, holder)| *holder == me)
+    }
+
+    pub fn free_lanes(&self, me: NodeId) -> Vec<(Tenant, SubscriptionId)> {
+        let free = self.lanes.iter().filter(|(_, (_, node))| *node != me && !self.is_live(*node));
+        free.map(|(id, (tenant, _))| (tenant.clone(), *id)).collect()
+    }
+
+    pub fn take_lane(&mut self, me: NodeId, tenant: &Tenant, id: SubscriptionId) {
+        self.lanes.insert(id, (tenant.clone(), me));
+        self.nudges.push((me, Signal::Subscription(tenant.clone(), id)));
+    }
+}

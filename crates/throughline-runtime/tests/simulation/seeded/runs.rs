@@ -1,0 +1,169 @@
+//! What became of the runs, and the promises that can be judged only once all have ended.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+use throughline_protocol::{EventId, RunStatus};
+use throughline_store::{Entry, Line, Progress, RunFilter, RunRow, RunStore};
+
+use super::clients::Promises;
+use super::workflows::CHILDREN;
+use crate::chronicle::Sight;
+use crate::host::Host;
+use crate::lanes::hooks::PAID;
+use crate::network::Answer;
+
+pub struct Runs {
+    /// By key.
+    rows: BTreeMap<i64, RunRow>,
+    /// Every entry that was committed.
+    log: Vec<Arc<Entry>>,
+    has_triggers: bool,
+}
+
+fn text_at(line: Line, pointer: &str) -> Option<String> {
+    Some(line.payload.parse::<Value>().unwrap().pointer(pointer)?.as_str()?.to_owned())
+}
+
+fn is_at_rest(row: &RunRow) -> bool {
+    let Progress { status, wake_at, calling, .. } = row.progress;
+    status.is_terminal() && wake_at.is_none() && !calling
+}
+
+impl Runs {
+    pub async fn observe(host: &Host) -> Self {
+        let rows = host.disk.store.runs(&host.tenant, RunFilter::default(), usize::MAX).await;
+        Self {
+            rows: rows.unwrap().into_iter().map(|row| (row.id.key, row)).collect(),
+            log: host.disk.journal().clone(),
+            has_triggers: host.setup.lock().has_triggers,
+        }
+    }
+
+    pub fn are_at_rest(&self) -> bool {
+        self.rows.values().all(is_at_rest) && self.unanswered_events().is_empty()
+    }
+
+    pub async fn check(&self, host: &Host, promises: &[Promises]) {
+        for row in self.rows.values() {
+            assert!(is_at_rest(row), "a run never comes to rest: {row:?}");
+            let (_, folded) = host.runtime().load(&host.tenant, &row.id).await.unwrap().unwrap();
+            let stored = (row.progress.status, row.progress.next_sequence);
+            assert_eq!((folded.status(), folded.next_sequence()), stored, "a run is not its log");
+            self.what_was_done_is_undone_in_reverse(row);
+            self.a_parent_ends_as_its_children_did(host, row);
+        }
+        self.each_run_was_asked_for_once(promises);
+        promises.iter().for_each(|told| self.acknowledged_requests_took_effect(told));
+        assert_eq!(self.unanswered_events(), [], "a trigger passes over events in silence");
+        self.queued_runs_take_turns_in_order();
+        let calls = host.network.trace.lock();
+        assert_eq!(calls.iter().find(|call| call.ended.is_none()), None, "a call outlives its run");
+    }
+
+    fn lines<'a>(&'a self, row: &RunRow, kind: &'a str) -> impl Iterator<Item = Line<'a>> {
+        let key = row.id.key;
+        let own = self.log.iter().filter(move |entry| entry.run.is_some_and(|run| run.key == key));
+        own.flat_map(|entry| entry.lines.iter()).filter(move |line| line.kind == kind)
+    }
+
+    /// The lines of one kind in the runs that the trigger started, each with its run's key.
+    fn triggered<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (i64, Line<'a>)> {
+        let own = self.log.iter().filter(|entry| &*entry.source.name == "echo");
+        let lines =
+            own.flat_map(|entry| entry.lines.iter().map(|line| (entry.run.unwrap().key, line)));
+        lines.filter(move |(_, line)| line.kind == kind)
+    }
+
+    fn children<'a>(&'a self, row: &'a RunRow) -> impl Iterator<Item = &'a RunRow> {
+        self.lines(row, "node.dispatched").map(|line| {
+            let id = text_at(line, "/childRunId").unwrap();
+            self.rows.values().find(|row| row.id.to_string() == id).expect("a child is not stored")
+        })
+    }
+
+    fn each_run_was_asked_for_once(&self, promises: &[Promises]) {
+        let children = self.rows.values().flat_map(|row| self.children(row)).map(|row| row.id.key);
+        let triggered = self.triggered("run.started").map(|(key, _)| key);
+        let asked = promises.iter().map(|told| told.run.key).chain(children).chain(triggered);
+        let mut asked = Vec::from_iter(asked);
+        asked.sort_unstable();
+        assert!(self.rows.keys().eq(&asked), "a run is lost or doubled: {:#?}", self.rows);
+    }
+
+    fn acknowledged_requests_took_effect(&self, told: &Promises) {
+        let row = &self.rows[&told.run.key];
+        let is_cancelled = row.progress.status == RunStatus::Cancelled;
+        assert!(is_cancelled || !told.is_cancelled, "an acknowledged cancel is lost: {told:?}");
+        let reviews = self.lines(row, "interrupt.resolved").filter(|line| line.subject == "review");
+        let resolvers =
+            reviews.map(|line| text_at(line, "/resolvedBy/subjectId").unwrap_or_default());
+        let resolvers = Vec::from_iter(resolvers);
+        assert!(
+            resolvers.len() <= 1 && (told.approved_by.is_empty() || resolvers == told.approved_by),
+            "an approval has the wrong winner: {resolvers:?}, {told:?}"
+        );
+    }
+
+    fn what_was_done_is_undone_in_reverse(&self, row: &RunRow) {
+        let has_to_undo =
+            &*row.workflow.name == "saga" && row.progress.status != RunStatus::Completed;
+        let done = self.lines(row, "node.completed").map(|line| line.subject);
+        let mut owed =
+            Vec::from_iter(done.filter(|step| has_to_undo && ["book", "pay"].contains(step)));
+        owed.reverse();
+        let started = self.lines(row, "node.started");
+        let mut undone =
+            Vec::from_iter(started.filter_map(|line| line.subject.strip_suffix(":compensate")));
+        undone.dedup();
+        assert_eq!(undone, owed, "the wrong steps of {} are undone", row.id);
+    }
+
+    /// So no fault of the store or of a node fails a parent.
+    fn a_parent_ends_as_its_children_did(&self, host: &Host, row: &RunRow) {
+        let (name, status) = (&*row.workflow.name, row.progress.status);
+        let ends = Vec::from_iter(self.children(row).map(|child| child.progress.status));
+        let is_explained = match (name, status) {
+            ("parent", RunStatus::Completed) => {
+                host.chronicle.count(Sight::FamilyCompleted);
+                ends == [status; CHILDREN]
+            }
+            ("child", RunStatus::Completed) => ends == [status],
+            ("parent" | "child", RunStatus::Failed) => ends.contains(&status),
+            ("leaf", RunStatus::Failed) => self.lines(row, "node.failed").any(|line| {
+                line.subject == "pay" && *host.network.answers.lock() != [Answer::Status(200)]
+            }),
+            _ => true,
+        };
+        assert!(is_explained, "{} is {status}, and its children are {ends:?}", row.id);
+    }
+
+    /// The events that have neither started a run nor been reported as pruned.
+    fn unanswered_events(&self) -> Vec<EventId> {
+        let ids = |kind, pointer| {
+            self.triggered(kind)
+                .filter_map(move |(_, line)| EventId::parse(&text_at(line, pointer)?))
+        };
+        let fired = Vec::from_iter(ids("run.started", "/metadata/trigger/event"));
+        assert!(fired.is_sorted_by(|a, b| a < b), "a trigger fires twice or out of order");
+        let pruned = Vec::from_iter(ids("run.failed", "/error/details/through"));
+        // A report covers the events from the last that fired before it.
+        let is_reported = |event: &EventId| {
+            let next_fired = fired.iter().find(|fired| *fired > event);
+            pruned
+                .iter()
+                .any(|through| through >= event && next_fired.is_none_or(|next| through < next))
+        };
+        let invoices = self.log.iter().filter(|entry| &*entry.source.name == "invoices");
+        let paid =
+            invoices.flat_map(|entry| entry.events()).filter(|event| event.line.kind == PAID);
+        let owed = paid.map(|event| event.id()).filter(|_| self.has_triggers);
+        owed.filter(|event| !fired.contains(event) && !is_reported(event)).collect()
+    }
+
+    fn queued_runs_take_turns_in_order(&self) {
+        let keys = |kind| Vec::from_iter(self.triggered(kind).map(|(key, _)| key));
+        assert_eq!(keys("admitted"), keys("queued"), "a run jumps its queue");
+    }
+}

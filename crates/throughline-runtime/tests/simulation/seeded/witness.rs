@@ -1,0 +1,260 @@
+//! The invariants that are checked at each commit and each call. The auditor reads the log as an
+//! outsider would, and shares no code with the engine's fold.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use throughline_protocol::{EventType, Position, RunStatus, Timestamp};
+use throughline_store::{Appended, Change, EntityKey, Entry, Line, NodeId};
+
+use super::workflows::SECRET;
+use crate::chronicle::{Chronicle, Sight};
+use crate::disk::Witness;
+use crate::leases::Leases;
+use crate::network::Answer::{Reset, Status};
+use crate::network::{CALL_TIMEOUT, Exchange};
+
+/// A record of this kind, whose payload holds this text, is a sight.
+const SIGHTS: &[(&str, &str, Sight)] = &[
+    ("run.started", "", Sight::Run),
+    ("run.completed", "", Sight::Completed),
+    ("run.failed", "", Sight::Failed),
+    ("run.failed", "events-pruned", Sight::TriggerOvertaken),
+    ("run.cancelled", "", Sight::Cancelled),
+    ("run.cancelled", "parentRunId", Sight::ChildCancelled),
+    ("cap.breached", "", Sight::RunTimedOut),
+    ("lost", "", Sight::CallLost),
+    ("workflow.restored", "", Sight::Restored),
+    ("draining", "", Sight::DrainingPause),
+    ("node.retried", "", Sight::Retry),
+    ("compensation.started", "", Sight::Compensation),
+    ("interrupt.requested", "call-outcome", Sight::Doubt),
+    (".paused", "delivery_failures", Sight::PausedForFailures),
+    (".paused", "no_live_key", Sight::PausedWithoutKey),
+];
+
+pub struct Auditor {
+    chronicle: Arc<Chronicle>,
+    ledger: Mutex<Ledger>,
+}
+
+#[derive(Default)]
+struct Ledger {
+    head: Position,
+    events_by_source: BTreeMap<EntityKey, i64>,
+    runs: BTreeMap<i64, Run>,
+    keys: BTreeSet<String>,
+    /// The run that has its turn in the one queue there is.
+    admitted: Option<i64>,
+}
+
+#[derive(Default)]
+struct Run {
+    events: u32,
+    end: Option<RunStatus>,
+    /// Whether a pause has ever cut its calls short.
+    was_cut: bool,
+    steps: BTreeMap<String, Step>,
+}
+
+/// A step, or one pass of a loop.
+#[derive(Debug, Default)]
+struct Step {
+    starts: usize,
+    resends: usize,
+    is_settled: bool,
+    retry_at: Timestamp,
+    sleeps_until: Timestamp,
+    /// When its interrupt times out.
+    deadline: Option<Timestamp>,
+    calls: Vec<Call>,
+}
+
+#[derive(Debug)]
+struct Call {
+    number: usize,
+    /// How often the step had started when this was made.
+    start: usize,
+    has_succeeded: bool,
+}
+
+impl Auditor {
+    pub fn new(chronicle: &Arc<Chronicle>) -> Self {
+        Self { chronicle: Arc::clone(chronicle), ledger: Mutex::default() }
+    }
+
+    fn record(&self, node: NodeId, entry: &Entry, line: Line) {
+        let Line { private, kind, subject, payload } = line;
+        self.chronicle.note(|| {
+            let run = entry.run.map(|run| format!(" run {}", run.key)).unwrap_or_default();
+            let (position, source) = (entry.position.0, &entry.source.name);
+            format!("node {} commits {position} {source}{run}: {kind} {subject} {payload}", node.0)
+        });
+        if !private {
+            self.chronicle.count(Sight::Event);
+        }
+        let seen =
+            SIGHTS.iter().filter(|(its, text, _)| kind.ends_with(its) && payload.contains(text));
+        seen.for_each(|(.., sight)| self.chronicle.count(*sight));
+        assert!(!payload.contains(SECRET), "a secret is in the log: {line:?}");
+    }
+}
+
+impl Witness for Auditor {
+    fn committed(&self, node: NodeId, change: &Change, appended: &[Appended]) {
+        let ledger = &mut *self.ledger.lock();
+        for Appended { entry, .. } in appended {
+            entry.lines.iter().for_each(|line| self.record(node, entry, line));
+            ledger.append(entry);
+        }
+        for write in change.write.runs() {
+            let (run, stored) = (&ledger.runs[&write.id.key], write.progress);
+            let end = Some(stored.status).filter(|status| status.is_terminal());
+            assert_eq!((end, stored.next_sequence), (run.end, run.events), "a row belies its log");
+        }
+        a_published_event_commits_with_its_step(appended);
+    }
+
+    fn called(&self, call: &Exchange, earlier: &[Exchange], leases: &Leases) {
+        let Ledger { runs, keys, .. } = &mut *self.ledger.lock();
+        let run = runs.entry(call.run.key).or_default();
+        let step = run.steps.entry(call.step.clone()).or_default();
+        assert!(step.calls.len() < step.starts, "a call comes before its commit: {call:?}");
+        let may_be_sent = call.step != "charge" || step.calls.len() <= step.resends;
+        assert!(may_be_sent, "an at_most_once call is repeated unasked: {call:?}");
+
+        if let Some(last) = step.calls.last().map(|last| &earlier[last.number]) {
+            assert_eq!(call.key, last.key, "a step's key changes: {call:?}");
+            let has_failed = match last.answer {
+                Some(answer) => matches!(answer, Status(503) | Reset),
+                None => last.ended >= Some(last.began + CALL_TIMEOUT),
+            };
+            // So no fault of the store loses a reply, or cuts a call short in order to repeat it.
+            let has_lapsed = leases.has_lapsed(last.node) || leases.has_lapsed(call.node);
+            let has_cause = has_failed || run.was_cut || has_lapsed;
+            assert!(has_cause, "a call is repeated without a cause: {last:?}, {call:?}");
+            // Word of a pause takes a while to reach another node.
+            let may_overlap = last.node != call.node && (run.was_cut || has_lapsed);
+            assert!(last.ended.is_some() || may_overlap, "two calls overlap: {last:?}, {call:?}");
+        } else {
+            assert!(keys.insert(call.key.clone()), "two steps share a key: {call:?}");
+        }
+        step.calls.push(Call { number: call.number, start: step.starts, has_succeeded: false });
+    }
+
+    fn answered(&self, call: &Exchange) {
+        if call.answer != Some(Status(200)) {
+            return;
+        }
+        let mut ledger = self.ledger.lock();
+        let step = ledger.runs.get_mut(&call.run.key).unwrap().steps.get_mut(&call.step).unwrap();
+        if step.calls.iter().any(|other| other.has_succeeded) {
+            self.chronicle.count(Sight::DuplicateResult);
+        }
+        let own = step.calls.iter_mut().find(|own| own.number == call.number).unwrap();
+        own.has_succeeded = true;
+        if own.start < step.starts {
+            self.chronicle.count(Sight::LateResult);
+        }
+    }
+}
+
+impl Ledger {
+    fn append(&mut self, entry: &Entry) {
+        let events = entry.lines.events();
+        let first = entry.events().next().map_or(entry.position, |event| event.position());
+        assert!(first > self.head, "the feed grows elsewhere than at its end: {entry:?}");
+        self.head = entry.position;
+        let of_source = self.events_by_source.entry(entry.source.key).or_default();
+        assert_eq!(entry.source_seq, *of_source, "an entity's numbers have a gap: {entry:?}");
+        *of_source += i64::from(events);
+
+        let Some(mark) = entry.run else { return };
+        let run = self.runs.entry(mark.key).or_default();
+        assert_eq!(mark.sequence, run.events, "a run's numbers have a gap: {entry:?}");
+        run.events += events;
+        for line in entry.lines.iter() {
+            run.read(line, entry.time);
+            if line.kind == "admitted" {
+                assert_eq!(self.admitted.replace(mark.key), None, "two runs have one turn");
+            }
+        }
+        self.admitted.take_if(|key| *key == mark.key && run.end.is_some());
+    }
+}
+
+impl Run {
+    fn read(&mut self, line: Line, time: Timestamp) {
+        assert!(self.end.is_none() || line.private, "an event follows a run's end: {line:?}");
+        self.end = self.end.or(EventType::parse(line.kind).and_then(EventType::terminal_status));
+        self.was_cut |= line.kind == "run.paused" && line.payload.contains(r#""immediate""#);
+        if !line.subject.is_empty() {
+            self.steps.entry(line.subject.to_owned()).or_default().read(line, time);
+        }
+    }
+}
+
+impl Step {
+    fn read(&mut self, line: Line, time: Timestamp) {
+        let field =
+            |pointer| line.payload.parse::<Value>().unwrap().pointer_mut(pointer).map(Value::take);
+        let after = |pointer| Some(time + Duration::from_millis(field(pointer)?.as_u64()?));
+        match line.kind {
+            "node.started" | "pass" => {
+                assert!(!self.is_settled, "a settled step starts again: {line:?}");
+                assert!(time >= self.retry_at, "an early retry: {line:?}");
+                self.starts += 1;
+            }
+            "node.retried" => {
+                self.retry_at = after("/delayMs").unwrap();
+                self.resends += usize::from(line.payload.contains("declared-failed"));
+            }
+            "sleep" => {
+                self.sleeps_until = serde_json::from_value(field("/until").unwrap()).unwrap()
+            }
+            "interrupt.requested" => self.deadline = after("/timeoutMs"),
+            "interrupt.resolved" => {
+                let is_due = self.deadline.take().is_some_and(|deadline| time >= deadline);
+                let is_timeout = line.payload.contains(r#""action":"timeout""#);
+                assert_eq!(
+                    is_timeout, is_due,
+                    "the wrong side wins a race with a timeout: {line:?}"
+                );
+            }
+            "node.completed" | "passed" => {
+                self.settle(line);
+                assert!(time >= self.sleeps_until, "a sleep ends early: {line:?}");
+                if let Some(number) = field("/outputs/body/call") {
+                    let call = self.calls.iter().find(|call| number == call.number);
+                    let counts = |call: &Call| call.has_succeeded && call.start == self.starts;
+                    assert!(
+                        call.is_some_and(counts),
+                        "a stale result is taken: {line:?}, {self:?}"
+                    );
+                }
+            }
+            "node.failed" | "node.skipped" | "node.cancelled" => self.settle(line),
+            _ => {}
+        }
+    }
+
+    fn settle(&mut self, line: Line) {
+        assert!(!std::mem::replace(&mut self.is_settled, true), "a step ends twice: {line:?}");
+    }
+}
+
+fn a_published_event_commits_with_its_step(appended: &[Appended]) {
+    let events = || appended.iter().flat_map(|appended| appended.entry.events());
+    let published = Vec::from_iter(events().filter(|event| event.line.kind == "order.paid"));
+    let told = Vec::from_iter(events().filter(|event| {
+        let Line { kind, subject, .. } = event.line;
+        (kind, subject) == ("node.completed", "announce")
+    }));
+    assert_eq!(told.len(), published.len(), "an event and its step commit apart");
+    for (step, event) in told.iter().zip(published) {
+        assert!(step.line.payload.contains(&event.id().to_string()), "a step names another event");
+    }
+}
