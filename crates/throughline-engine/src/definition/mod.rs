@@ -11,6 +11,7 @@ mod fields;
 mod kinds;
 mod lacking;
 mod pattern;
+pub mod reference;
 mod report;
 mod schema;
 mod short;
@@ -23,6 +24,7 @@ use serde_json::Value;
 pub use self::chain::ChainChoice;
 pub use self::check::script::{CompileScript, ScriptError};
 pub use self::kinds::short_type_name;
+use self::reference::{Named, Reference};
 use self::report::Report;
 pub use self::short::schema::editor_schema;
 use self::tree::{Place, Tree};
@@ -44,6 +46,8 @@ pub struct Workflow {
     pub definition: Value,
     pub plan: Plan,
     pub warnings: Vec<Problem>,
+    /// In the order of the file.
+    pub references: Vec<Reference>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -66,6 +70,9 @@ pub struct Problem {
     pub message: String,
     /// What to do about it.
     pub hint: String,
+    /// What the file names and its tenant lacks, if that is the problem.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Named>,
     /// The OpenWOP family that the file needs and this host lacks, if that is the problem.
     #[serde(skip)]
     pub missing_capability: Option<&'static str>,
@@ -125,8 +132,9 @@ fn load_as(
         let plan = check::plan(&definition, form, registered_id, &report)?;
         Some((definition.to_value(), plan))
     });
+    let references = report.references();
     let ((definition, plan), warnings) = report.conclude(loaded)?;
-    Ok(Workflow { definition, plan, warnings })
+    Ok(Workflow { definition, plan, warnings, references })
 }
 
 /// A file in JSON or YAML as the loader reads it, before any check of what it holds.

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use throughline_protocol::suggest;
 
 use super::lacking::Feature;
+use super::reference::{Kind, Named, Reference};
 use super::tree::{Place, Position};
 use super::{MAX_PROBLEMS, Problem, Severity};
 
@@ -20,6 +21,7 @@ type Listing = RefCell<BTreeMap<(Position, String), Problem>>;
 pub struct Report {
     errors: Listing,
     warnings: Listing,
+    references: RefCell<BTreeMap<Named, Place>>,
     suggestion_work: Cell<usize>,
 }
 
@@ -54,6 +56,28 @@ impl Report {
         self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
     }
 
+    /// Notes that the file names something outside itself.
+    pub fn refer(&self, place: &Place, kind: Kind, name: &str) {
+        let mut references = self.references.borrow_mut();
+        let named = Named { kind, name: name.to_owned() };
+        let first = references.entry(named).or_insert_with(|| place.clone());
+        if place.position < first.position {
+            *first = place.clone();
+        }
+    }
+
+    pub fn references(&self) -> Vec<Reference> {
+        let mut noted = Vec::from_iter(self.references.take());
+        noted.sort_by_key(|(_, place)| place.position);
+        let reference = |(to, Place { position: Position { line, column }, path })| Reference {
+            to,
+            line,
+            column,
+            path: path.to_string(),
+        };
+        noted.into_iter().map(reference).collect()
+    }
+
     fn add(
         &self,
         severity: Severity,
@@ -73,7 +97,16 @@ impl Report {
         let Position { line, column } = place.position;
         listing.entry((place.position, message.clone())).or_insert_with(|| {
             let path = place.path.to_string();
-            Problem { severity, line, column, path, message, hint, missing_capability }
+            Problem {
+                severity,
+                line,
+                column,
+                path,
+                message,
+                hint,
+                missing: None,
+                missing_capability,
+            }
         });
         if listing.len() > MAX_PROBLEMS {
             listing.pop_last();

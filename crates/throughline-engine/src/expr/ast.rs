@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::builtins::Builtin;
+use super::builtins::{Builtin, Form};
 use super::compare::Comparison;
 use super::operators::Operator;
 use super::{Expr, Read};
@@ -80,7 +80,8 @@ impl Node {
     fn collect_reads(&self, reads: &mut Vec<Read>) {
         let word = |key: Option<&Self>| key?.as_literal()?.as_str().map(str::to_owned);
         let mut read = |root: &str, member, output| {
-            reads.push(Read { root: root.to_owned(), member: word(member), output: word(output) });
+            let (member, output) = (word(member), word(output));
+            reads.push(Read { root: root.to_owned(), member, output, is_optional: false });
         };
         let children: Vec<&Self> = match self {
             Self::Literal(_) | Self::Item => vec![],
@@ -117,7 +118,23 @@ impl Node {
                 [&**subject].into_iter().chain(arguments.iter().flatten()).collect()
             }
         };
-        children.into_iter().for_each(|child| child.collect_reads(reads));
+        for child in children {
+            let start = reads.len();
+            child.collect_reads(reads);
+            if self.may_do_without(child) {
+                reads[start..].iter_mut().for_each(|read| read.is_optional = true);
+            }
+        }
+    }
+
+    fn may_do_without(&self, child: &Self) -> bool {
+        match self {
+            Self::If { condition: needed, .. } | Self::And(needed, _) | Self::Or(needed, _) => {
+                !std::ptr::eq(child, &**needed)
+            }
+            Self::Call { builtin, .. } => matches!(builtin.form, Form::Default | Form::Defined(_)),
+            _ => false,
+        }
     }
 }
 

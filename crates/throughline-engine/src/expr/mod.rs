@@ -88,6 +88,8 @@ pub struct Read {
     pub member: Option<String>,
     /// Only under a step.
     pub output: Option<String>,
+    /// Whether the expression may have a value without it, as under `default` or in a branch.
+    pub is_optional: bool,
 }
 
 /// One expression, written with or without `{{ }}` around it.

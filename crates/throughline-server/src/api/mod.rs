@@ -5,6 +5,7 @@ mod entities;
 mod erasure;
 mod events;
 mod keys;
+mod references;
 mod run_and_wait;
 mod secrets;
 mod workflows;

@@ -8,6 +8,7 @@ use throughline_runtime::Registration;
 use throughline_runtime::executors::script;
 use throughline_store::{RevisionId, StoreError};
 
+use super::references;
 use crate::call::Call;
 use crate::cursor::page_body;
 use crate::reply::{Answer, Reply};
@@ -18,6 +19,7 @@ pub(super) async fn register(call: Call) -> Answer {
     // The same pack with other parameters is another request.
     let target = json!([id, choice.id, choice.parameters]).to_string();
     let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
+    let author = caller.clone();
     let reply =
         call.once(caller.operation("putWorkflow", &target), async move |payload, ticket| {
             let loading = payload.read_apart(move |source| {
@@ -29,10 +31,11 @@ pub(super) async fn register(call: Call) -> Answer {
                 }
                 error
             })?;
+            let warnings = references::warnings(&ticket.app, &author, &workflow).await?;
             let reply = |Registration { revision, is_new }| {
                 let mut body = json!({"id": workflow.plan.id, "revision": revision});
-                if !workflow.warnings.is_empty() {
-                    body["warnings"] = json!(workflow.warnings);
+                if !warnings.is_empty() {
+                    body["warnings"] = json!(warnings);
                 }
                 Reply::json(if is_new { StatusCode::CREATED } else { StatusCode::OK }, &body)
             };

@@ -171,7 +171,15 @@ components:
         revision: {type: integer}
         warnings:
           type: array
-          items: {type: object, required: [severity, line, column, path, message, hint]}
+          items:
+            type: object
+            required: [severity, line, column, path, message, hint]
+            properties:
+              missing:
+                description: What the file names and the tenant lacks, if that is the warning
+                type: object
+                required: [kind, name]
+                properties: {kind: {enum: [workflow, secret, source, key]}, name: {type: string}}
     Trigger:
       type: object
       required: [name, type]

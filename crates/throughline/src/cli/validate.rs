@@ -1,5 +1,6 @@
 //! `throughline validate`
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -74,10 +75,13 @@ pub fn load_with_source(path: &Path, flags: &ChainFlags) -> Option<(Workflow, Ve
     let problems = loaded.as_ref().map_or_else(|problems| problems, |workflow| &workflow.warnings);
     for Problem { severity, line, column, message, hint, .. } in problems {
         let severity = if *severity == Severity::Error { "error" } else { "warning" };
-        let (message, hint) = (printable(message), printable(hint));
-        say_on_stderr(format_args!(
-            "{name}:{line}:{column}: {severity}: {message}\n  hint: {hint}"
-        ));
+        report(path, format_args!("{line}:{column}: {severity}"), message, hint);
     }
     Some((loaded.ok()?, source))
+}
+
+/// `heading` is the line, the column and the severity.
+pub fn report(path: &Path, heading: impl Display, message: &str, hint: &str) {
+    let [name, message, hint] = [&path.to_string_lossy(), message, hint].map(printable);
+    say_on_stderr(format_args!("{name}:{heading}: {message}\n  hint: {hint}"));
 }

@@ -25,6 +25,7 @@ mod openapi;
 mod operations;
 mod outcomes;
 mod pulse;
+mod references;
 mod runs;
 mod samples;
 mod steps;

@@ -3,6 +3,7 @@
 use super::node::Subject;
 use crate::definition::Form;
 use crate::definition::fields::{Fields, every, optional};
+use crate::definition::reference::Kind;
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
 use crate::param::{Approvers, Param, Quorum, Text};
@@ -74,6 +75,12 @@ impl Subject<'_> {
             });
         let listed = named.as_ref().filter(|list| !admits_anyone(list));
         let approvers = optional(listed, |list| site.param(list));
+        for approver in listed.into_iter().flat_map(Tree::one_or_many) {
+            let is_literal = |name: &&str| !(site.templates && name.contains("{{"));
+            if let Some(name) = approver.as_str().filter(is_literal) {
+                site.checker.report.refer(&approver.place, Kind::Key, name);
+            }
+        }
         let Some(tree) = data.get("requiredApprovals") else {
             return Some((approvers?, Param::Fixed(Quorum(1))));
         };

@@ -6,6 +6,7 @@ use throughline_protocol::json::excerpt;
 use super::looping;
 use super::node::Subject;
 use crate::definition::fields::{Layout, every, optional};
+use crate::definition::reference::Kind;
 use crate::definition::tree::{Shape, Tree};
 use crate::expr::Template;
 use crate::plan::{Child, Publish, Step};
@@ -94,6 +95,7 @@ impl Subject<'_> {
                 "write the id itself; it takes no expression",
             );
         }
+        report.refer(&tree.place, Kind::Workflow, id);
         Some(id.to_owned())
     }
 

@@ -33,7 +33,7 @@ impl Site<'_> {
             return;
         }
         let report = self.checker.report;
-        for Read { root, member, output } in reads {
+        for read @ Read { root, member, output, .. } in reads {
             match (root.as_str(), member.as_deref()) {
                 ("steps", Some(id)) => {
                     if let Some(step) = self.checker.graph.find_named(id, tree, report)
@@ -64,7 +64,7 @@ impl Site<'_> {
                 ("channels", Some(name)) => _ = self.find_channel(tree, name),
                 (CALLBACK_URL, id) => self.check_callback(tree, id),
                 ("inputs" | "run" | "channels", _) => {}
-                (SECRETS, name) => self.check_secret(tree, name),
+                (SECRETS, _) => self.check_secret(tree, read),
                 (root, _) if self.names.contains(&root) => {}
                 (root, _) => self.unknown_root(tree, root),
             }

@@ -6,6 +6,7 @@ use throughline_protocol::is_identifier;
 use throughline_protocol::json::excerpt;
 
 use super::site::Site;
+use crate::definition::reference::Kind;
 use crate::definition::tree::Tree;
 use crate::expr::{Read, Template};
 use crate::steps::SECRETS;
@@ -17,8 +18,8 @@ impl Site<'_> {
     }
 
     /// A secret is named outright, so that no data can choose which one is sent.
-    pub fn check_secret(&self, tree: &Tree, name: Option<&str>) {
-        let (message, hint) = match name {
+    pub fn check_secret(&self, tree: &Tree, read: &Read) {
+        let (message, hint) = match read.member.as_deref() {
             _ if !self.names.contains(&SECRETS) => (
                 "a secret cannot be read here".to_owned(),
                 "read it in the request of an `http` step, or in the `api_key` or `base_url` of \
@@ -32,7 +33,8 @@ impl Site<'_> {
                 format!("`{}` cannot be a secret's name", excerpt(name)),
                 "use letters, digits and `_`",
             ),
-            Some(_) => return,
+            Some(_) if read.is_optional => return,
+            Some(name) => return self.checker.report.refer(&tree.place, Kind::Secret, name),
         };
         self.checker.report.error(&tree.place, message, hint);
     }

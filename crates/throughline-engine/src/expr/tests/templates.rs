@@ -60,7 +60,12 @@ fn containers_keep_their_order_and_fold_to_constants() {
     assert_eq!(computed.as_constant(), None);
     assert_eq!(
         computed.reads(),
-        [Read { root: "inputs".into(), member: Some("count".into()), output: None }]
+        [Read {
+            root: "inputs".into(),
+            member: Some("count".into()),
+            output: None,
+            is_optional: false
+        }]
     );
     let rendered = computed.render(&Fixture::new(), &mut Budget::for_step());
     assert_eq!(rendered.unwrap().to_string(), wanted);

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use http::Method;
-use serde_json::json;
+use serde_json::{Value, json};
+use throughline_engine::definition::reference::Named;
 
 use super::connection::{Client, Request};
 use super::failure::{Failure, Result};
@@ -11,7 +12,7 @@ use super::listing::{Extent, Listing};
 use super::table::Table;
 use super::{items, text};
 use crate::cli::terminal::printable;
-use crate::cli::validate::{ChainFlags, load_with_source};
+use crate::cli::validate::{ChainFlags, load_with_source, report};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -93,16 +94,37 @@ async fn put(client: &Client, files: &[PathBuf], chain: &ChainFlags) -> Result {
     let checked: Vec<_> = checked.into_iter().collect::<Option<_>>().ok_or_else(|| {
         Failure::invalid("nothing was registered", "mend the errors above, and try again")
     })?;
-    for (workflow, source) in checked {
+    let ids: Vec<_> = checked.iter().map(|(workflow, _)| workflow.plan.id.clone()).collect();
+    for (path, (workflow, source)) in files.iter().zip(checked) {
         let id = &workflow.plan.id;
         let mut put = request(Method::PUT, id).query("chain", chain.chain.as_ref());
         for (name, value) in &chain.parameters {
             put = put.query(&format!("params.{name}"), Some(value));
         }
-        let reply = client.send(put.body("application/yaml", source)).await?;
+        let mut reply = client.send(put.body("application/yaml", source)).await?;
+        drop_warnings_met_by(&ids, &mut reply);
+        // The others were printed when the file was checked.
+        for warning in items(&reply["warnings"]).iter().filter(|it| it.get("missing").is_some()) {
+            let [line, column] = ["line", "column"].map(|key| warning[key].as_u64().unwrap_or(1));
+            let heading = format_args!("{line}:{column}: warning");
+            report(path, heading, text(&warning["message"]), text(&warning["hint"]));
+        }
         client.screen.done(&reply, &format!("{id} is at revision {}.", reply["revision"]))?;
     }
     Ok(())
+}
+
+/// A file may name one that the same command registers after it.
+fn drop_warnings_met_by(ids: &[String], reply: &mut Value) {
+    let Some(reply) = reply.as_object_mut() else { return };
+    let Some(Value::Array(warnings)) = reply.get_mut("warnings") else { return };
+    warnings.retain(|warning| {
+        let missing = serde_json::from_value::<Named>(warning["missing"].clone());
+        !missing.is_ok_and(|missing| ids.iter().any(|id| missing.is_met_by(id)))
+    });
+    if warnings.is_empty() {
+        reply.remove("warnings");
+    }
 }
 
 async fn show(client: &Client, request: Request) -> Result {

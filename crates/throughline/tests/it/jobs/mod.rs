@@ -18,6 +18,9 @@ fn hosting(id: &str, services: &[&str]) -> (Host, Mock) {
         set(&host, &format!("{}_URL", service.to_uppercase()), &format!("{}/{service}", mock.url));
     }
     let registered = host.put(&format!("/api/workflows/{id}"), &shipped(id)).is(201);
-    assert_eq!(registered.get("warnings"), None);
+    // Each test sets the other secrets that it needs.
+    for warning in registered.get("warnings").map_or(&[][..], items) {
+        assert_eq!(warning["missing"]["kind"], "secret", "{warning}");
+    }
     (host, mock)
 }

@@ -12,6 +12,7 @@ use throughline_protocol::pattern::{Pattern, check_source_name};
 use super::Checker;
 use super::site::{Sight, Site};
 use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::reference::Kind;
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
 use crate::definition::{Form, lacking};
@@ -180,6 +181,7 @@ impl Settings<'_> {
                     "name a source or a workflow of this tenant",
                 );
             }
+            report.refer(&tree.place, Kind::Source, name);
             Some(name.to_owned())
         });
         let listed = event_type.filter(|_| config.get("types").is_none());

@@ -5,6 +5,7 @@ use throughline_protocol::is_identifier;
 
 use super::Settings;
 use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::reference::Kind;
 use crate::definition::tree::{Shape, Tree};
 use crate::expr::Expr;
 use crate::trigger::{Scheme, Verify, Webhook};
@@ -100,6 +101,7 @@ impl Settings<'_> {
             let hint = "store the value with `PUT /api/secrets/NAME`, and write `NAME` here";
             return self.report.refuse(&tree.place, "`secret` must be the name of a secret", hint);
         }
+        self.report.refer(&tree.place, Kind::Secret, name);
         Some(name.to_owned())
     }
 }

@@ -139,3 +139,23 @@ fn a_list_goes_on_through_pages_and_says_when_it_stops_short() {
     let ids = column(&shell.rows("runs list --all"), "runId");
     assert!(ids.len() == 104 && ids.is_sorted_by(|newer, older| newer > older), "{ids:?}");
 }
+
+#[test]
+fn put_warns_of_a_missing_workflow_unless_the_same_command_brings_it() {
+    let host = Host::start();
+    let calling = |other| format!("steps:\n  call: {{type: workflow, workflow: {other}}}\n");
+    let shell = Shell::of(&host)
+        .with_file("ping.yaml", &calling("pong"))
+        .with_file("pong.yaml", &calling("ping"))
+        .with_file("slip.yaml", &(calling("pnog") + "name: Slip #{{ 1 }}"));
+    let together = shell.run("workflows put ping.yaml pong.yaml --json");
+    assert_eq!(json_lines(together.succeeded())[0], json!({"id": "ping", "revision": 1}));
+    assert_eq!(together.stderr, "");
+
+    let slip = shell.run("workflows put slip.yaml");
+    assert_eq!(slip.succeeded(), "slip is at revision 1.\n");
+    let warning =
+        "slip.yaml:2:36: warning: there is no workflow `pnog`\n  hint: did you mean `pong`?";
+    assert_contains(&slip.stderr, warning);
+    assert_eq!(slip.stderr.matches("for a comment").count(), 1, "{slip:#?}");
+}
