@@ -1,0 +1,1 @@
+"""Databases as earlier versions left them, and the means to freeze another."""
