@@ -146,7 +146,7 @@ impl Estate {
             .collect()
     }
 
-    fn parameter(&self, operation: &Operation, name: &str) -> Option<String> {
+    pub fn parameter(&self, operation: &Operation, name: &str) -> Option<String> {
         let [waiting, running, paused, failed] = &self.runs;
         let value = match (name, operation.id.as_str()) {
             ("runId", "pauseRun") | ("against", _) => running,

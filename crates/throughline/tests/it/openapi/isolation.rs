@@ -2,8 +2,9 @@
 //!
 //! The intruders' keys have the owner's name, so nothing but what is under test sets them apart.
 
-use super::estate::{Estate, PRIVATE, Request};
-use super::{Operation, operations};
+use super::Operation;
+use super::estate::{Estate, Request};
+use super::scene::{FORGED, Scene, send};
 use crate::events::kit::PAID;
 use crate::support::*;
 
@@ -21,37 +22,7 @@ const PUBLIC: [&str; 10] = [
     "/u",
 ];
 
-const OPEN_TO_CONFINED_KEYS: [&str; 3] =
-    ["read:events", "read:subscriptions", "write:subscriptions"];
-
-/// Added to a token, so that its signature fails.
-const FORGED: &str = "forged";
-
-struct Scene {
-    host: Host,
-    estate: Estate,
-    operations: Vec<Operation>,
-}
-
 impl Scene {
-    fn new() -> Self {
-        let host = Host::in_test_mode();
-        Self { estate: Estate::of(&host, 0), operations: operations(&host), host }
-    }
-
-    /// A key of the owner's name in the owner's tenant, and its id.
-    fn namesake(&self, mut terms: Value) -> (Client, String) {
-        terms["name"] = "admin".into();
-        let made = self.host.post("/api/keys", terms).is(201);
-        (self.host.with_api_key(text(&made["key"])), text(&made["id"]).to_owned())
-    }
-
-    /// With every scope, but only for the entity `elsewhere`.
-    fn confined(&self) -> Client {
-        self.host.put("/api/entities/elsewhere", "").is(201);
-        self.namesake(json!({"sources": ["elsewhere"]})).0
-    }
-
     /// Sends each request of each operation as the intruder, and checks that nothing leaked or
     /// changed. `allowed` gives the statuses, and learns whether the request names anything owned.
     fn walk<'a>(
@@ -77,10 +48,7 @@ impl Scene {
                     let (status, answer) = send(client, operation, &request);
                     let context = format!("{} {asked}: {status} {answer}", request.method);
                     assert!(allowed.contains(&status), "expected {allowed:?} from {context}");
-                    let unasked = self.estate.names().filter(|name| !asked.contains(name));
-                    for word in unasked.chain([PRIVATE]) {
-                        assert!(!answer.contains(word), "`{word}` leaked from {context}");
-                    }
+                    self.assert_no_leak(&asked, &answer);
                 }
             }
         }
@@ -96,36 +64,6 @@ impl Scene {
         }
         Request { signature: "0".repeat(64), ..request }
     }
-
-    /// The reply of every route that reads. A hook's `GET` does not, and counts move by themselves.
-    fn as_the_owner_sees_it(&self) -> Vec<(String, String)> {
-        let reads = self.operations.iter().filter(|operation| {
-            operation.method == "GET"
-                && !operation.grants.is_empty()
-                && operation.id != "getMetrics"
-        });
-        let read = |operation| {
-            let request = self.estate.requests(operation).swap_remove(0);
-            (request.path.clone(), send(&self.host, operation, &request).1)
-        };
-        reads.map(read).collect()
-    }
-
-    /// The owner's, which are all that there are.
-    fn scopes(&self) -> Vec<Value> {
-        items(&self.host.get("/api/keys?name=admin").is(200)["keys"][0]["scopes"]).to_vec()
-    }
-}
-
-/// The status and the body. An open stream is left unread.
-fn send(client: &Client, operation: &Operation, request: &Request) -> (u16, String) {
-    let client = client.with("x-mac", &request.signature);
-    let reply = match operation.is_stream().then(|| client.try_stream(&request.path)) {
-        Some(Ok(_)) => return (200, String::new()),
-        Some(Err(refusal)) => *refusal,
-        None => client.send(&request.method, &request.path, &request.body),
-    };
-    (reply.status, reply.text)
 }
 
 /// `426` is how the socket's route says that the key would do.
@@ -173,29 +111,11 @@ fn a_revoked_key_reaches_nothing() {
 #[test]
 fn no_other_scope_stands_in_for_a_missing_one() {
     let scene = Scene::new();
-    let (all, mut keys) = (scene.scopes(), std::collections::BTreeMap::new());
-    for lacking in scene.operations.iter().flat_map(ways_to_fall_short) {
-        let scopes = Vec::from_iter(
-            all.iter().filter(|scope| lacking.iter().all(|name| name != text(scope))),
-        );
-        keys.entry(lacking).or_insert_with(|| scene.namesake(json!({"scopes": scopes})).0);
-    }
+    let keys = scene.keys_that_fall_short();
     scene.walk(
-        |operation| ways_to_fall_short(operation).iter().map(|lacking| &keys[lacking]).collect(),
+        |operation| operation.ways_to_fall_short().iter().map(|lacking| &keys[lacking]).collect(),
         |operation, _| if operation.needs_key() { &[403] } else { &[404] },
     );
-}
-
-/// Each way to take one scope out of every set that would do.
-fn ways_to_fall_short(operation: &Operation) -> Vec<Vec<String>> {
-    let mut ways = vec![Vec::new()];
-    for scopes in operation.grants.iter().filter(|scopes| !scopes.is_empty()) {
-        let longer = ways.iter().flat_map(|way| {
-            scopes.iter().map(move |scope| [way.as_slice(), std::slice::from_ref(scope)].concat())
-        });
-        ways = longer.collect();
-    }
-    ways
 }
 
 #[test]
@@ -231,12 +151,9 @@ fn an_id_with_its_tenant_changed_finds_nothing() {
 fn a_confined_key_reaches_only_its_own_entity() {
     let scene = Scene::new();
     let confined = scene.confined();
-    let is_open = |scopes: &Vec<String>| {
-        scopes.iter().all(|scope| OPEN_TO_CONFINED_KEYS.contains(&scope.as_str()))
-    };
     scene.walk(
         |_| vec![&confined],
-        |operation, names_any| match (operation.grants.iter().any(is_open), names_any) {
+        |operation, names_any| match (operation.is_open_to_confined_keys(), names_any) {
             (false, _) if names_any => &[403, 404],
             (false, _) => &[403],
             (true, true) => OUT_OF_REACH,

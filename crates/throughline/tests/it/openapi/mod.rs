@@ -1,10 +1,15 @@
 //! The served OpenAPI document, and the tests that walk every route in it.
 
+mod console;
 mod estate;
 mod isolation;
 mod router;
+mod scene;
 
 use crate::support::*;
+
+const OPEN_TO_CONFINED_KEYS: [&str; 3] =
+    ["read:events", "read:subscriptions", "write:subscriptions"];
 
 /// One method of one path.
 struct Operation {
@@ -26,6 +31,25 @@ impl Operation {
 
     fn needs_key(&self) -> bool {
         !self.grants.is_empty() && self.grants.iter().all(|scopes| !scopes.is_empty())
+    }
+
+    fn is_open_to_confined_keys(&self) -> bool {
+        let is_open = |scope: &String| OPEN_TO_CONFINED_KEYS.contains(&scope.as_str());
+        self.grants.iter().any(|scopes| scopes.iter().all(is_open))
+    }
+
+    /// Each way to take one scope out of every set that would do.
+    fn ways_to_fall_short(&self) -> Vec<Vec<String>> {
+        let mut ways = vec![Vec::new()];
+        for scopes in self.grants.iter().filter(|scopes| !scopes.is_empty()) {
+            let longer = ways.iter().flat_map(|way| {
+                scopes
+                    .iter()
+                    .map(move |scope| [way.as_slice(), std::slice::from_ref(scope)].concat())
+            });
+            ways = longer.collect();
+        }
+        ways
     }
 }
 

@@ -18,11 +18,11 @@ const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OP
 /// Routes that are there only to give their `404` in EEP's form.
 const DEAD_ENDS: [&str; 3] = ["/eep/{}", "/u/{}", "/u/{}/{}/{}"];
 
-/// The document leaves out the console's pages, and says so.
-const CONSOLE: &str = "/console";
+/// The document leaves out the console's pages, and says so. `console` walks them.
+pub const CONSOLE: &str = "/console";
 
 /// The router's paths, each with its methods. axum tells them only through `Debug`.
-fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> {
+pub fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> {
     let dump = wait("a router", async {
         let world = World {
             store: Arc::new(SqliteStore::in_memory().unwrap()),
@@ -58,7 +58,7 @@ fn by_route_id(dump: &str) -> BTreeMap<&str, &str> {
 }
 
 /// The path with `{}` for each parameter.
-fn unnamed(path: &str) -> String {
+pub fn unnamed(path: &str) -> String {
     Vec::from_iter(path.split(['{', '}']).step_by(2)).join("{}")
 }
 

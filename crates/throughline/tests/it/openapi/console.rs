@@ -1,0 +1,195 @@
+//! Every route of the console, with each visitor who must not reach another's things.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Operation;
+use super::estate::Estate;
+use super::router::{CONSOLE, routes_of_router, unnamed};
+use super::scene::{FORGED, Scene};
+use crate::console::Browser;
+use crate::support::*;
+
+/// Each request, and the operation of the API whose scopes it needs. Braces name a thing of the
+/// [`Estate`], and a `POST` sends its query as a form.
+const PAGES: &[(&str, &str)] = &[
+    ("GET /runs", "listRuns"),
+    ("GET /runs?q={runId}", "listRuns"),
+    ("GET /runs?workflow={workflowId}", "listRuns"),
+    ("GET /runs/{runId}", "getRun"),
+    ("GET /runs/{runId}?step=gate", "getRun"),
+    ("POST /runs/{runId}?action=pause", "pauseRun"),
+    ("POST /runs/{runId}?action=resume", "resumeRun"),
+    ("POST /runs/{runId}?action=cancel", "cancelRun"),
+    ("POST /runs/{runId}?action=retry", "retryRun"),
+    ("POST /runs/{runId}?action=replay", "forkRun"),
+    ("GET /workflows", "listWorkflows"),
+    ("GET /workflows/{workflowId}", "getWorkflowRevision"),
+    ("POST /workflows/{workflowId}", "createRun"),
+    ("GET /approvals", "listApprovals"),
+    ("GET /link/{token}", "inspectInterruptByToken"),
+    ("POST /link/{token}?action=accept", "resolveInterruptByToken"),
+    ("GET /events", "eepListEvents"),
+    ("GET /events?source={source}", "eepListEvents"),
+    ("GET /events/{event_id}", "eepListEvents"),
+    ("GET /subscriptions", "listSubscriptions"),
+    ("GET /subscriptions/{subscriptionId}", "getSubscription"),
+    // It takes either of two routes, and the scopes of a pause include those of both.
+    ("POST /subscriptions/{subscriptionId}?action=test", "pauseSubscription"),
+    ("POST /subscriptions/{subscriptionId}?action=redeliver&event={event_id}", "redeliver"),
+    ("POST /subscriptions/{subscriptionId}?action=pause", "pauseSubscription"),
+    ("POST /subscriptions/{subscriptionId}?action=resume", "resumeSubscription"),
+];
+
+/// They show nothing of any tenant, whoever asks.
+const PUBLIC: [&str; 6] =
+    ["GET ", "GET /", "GET /login", "POST /login", "POST /logout", "GET /assets/{}"];
+
+/// Takes every method, only to say that there is no such page.
+const DEAD_END: &str = "/{}";
+
+/// Stands for a `303` that leads to the login.
+const TO_LOGIN: u16 = 0;
+
+impl Scene {
+    fn pages(&self) -> impl Iterator<Item = (&'static str, &Operation)> {
+        let named = |id| self.operations.iter().find(|operation| operation.id == id).unwrap();
+        PAGES.iter().map(move |(page, id)| (*page, named(*id)))
+    }
+
+    /// As the walk of the API does. `allowed` learns whether the request names anything owned.
+    fn walk_console<'a>(
+        &self,
+        intruder: impl Fn(&Operation) -> Vec<&'a Browser>,
+        allowed: impl Fn(&Operation, bool) -> &'static [u16],
+    ) {
+        let before = self.as_the_owner_sees_it();
+        for (page, operation) in self.pages() {
+            let token = &self.estate.tokens[0];
+            let asked =
+                filled(page, operation, &self.estate).replace(token, &format!("{token}{FORGED}"));
+            let allowed = match asked.contains(FORGED) {
+                true => &[403],
+                false => allowed(operation, page.contains('{')),
+            };
+            for browser in intruder(operation) {
+                let (status, answer) = visit(browser, &asked);
+                assert!(allowed.contains(&status), "{asked}: {status}, not {allowed:?}: {answer}");
+                self.assert_no_leak(&asked, &answer);
+            }
+        }
+        let (_, first) = self.pages().next().unwrap();
+        for browser in intruder(first) {
+            for page in PUBLIC.iter().chain(&["GET /nothing"]) {
+                self.assert_no_leak(page, &visit(browser, &page.replace("{}", "console.js")).1);
+            }
+        }
+        assert_eq!(self.as_the_owner_sees_it(), before);
+    }
+}
+
+/// The console names a thing without its tenant.
+fn filled(page: &str, operation: &Operation, estate: &Estate) -> String {
+    let piece = |(index, piece): (usize, &str)| match index % 2 {
+        0 => piece.to_owned(),
+        _ => estate.parameter(operation, piece).unwrap().replace("default~2F", ""),
+    };
+    page.split(['{', '}']).enumerate().map(piece).collect()
+}
+
+/// The status, and the page with the address that it leads to.
+fn visit(browser: &Browser, request: &str) -> (u16, String) {
+    let reply = match request.split_once(' ').unwrap() {
+        ("GET", path) => browser.get(path),
+        (_, path) => {
+            let (path, form) = path.split_once('?').unwrap_or((path, ""));
+            browser
+                .submit(path, &Vec::from_iter(form.split('&').filter_map(|it| it.split_once('='))))
+        }
+    };
+    let location = reply.header("location").unwrap_or_default();
+    let status = if location.starts_with("/console/login") { TO_LOGIN } else { reply.status };
+    (status, format!("{location} {}", reply.text))
+}
+
+#[test]
+fn the_walk_has_every_route_of_the_console_and_no_other() {
+    let mut served = BTreeSet::new();
+    for (path, methods) in routes_of_router(true) {
+        if let Some(path) = path.strip_prefix(CONSOLE).filter(|path| *path != DEAD_END) {
+            served.extend(methods.iter().map(|method| format!("{method} {path}")));
+        }
+    }
+    let route = |page: &str| unnamed(page.split('?').next().unwrap());
+    let walked = PAGES.iter().map(|(page, _)| *page).chain(PUBLIC).map(route).collect();
+    assert_eq!(served, walked, "list each of the console's routes in `PAGES`");
+}
+
+/// Without this, the refusals in the other tests might be of requests that could never succeed.
+#[test]
+fn each_request_succeeds_with_the_scopes_of_its_operation() {
+    let scene = Scene::new();
+    for (index, (page, operation)) in scene.pages().enumerate() {
+        let changed = page.starts_with("POST").then(|| Estate::of(&scene.host, index + 1));
+        let browser = match operation.grants.iter().find(|scopes| !scopes.is_empty()) {
+            Some(scopes) => {
+                // The form that starts a run is read by its workflow's inputs.
+                let also = (operation.id == "createRun").then_some("manifest:read");
+                let scopes = Vec::from_iter(scopes.iter().map(String::as_str).chain(also));
+                Browser::of(&scene.namesake(json!({"scopes": scopes})).0)
+            }
+            None => Browser::anonymous(&scene.host),
+        };
+        let asked = filled(page, operation, changed.as_ref().unwrap_or(&scene.estate));
+        let (status, answer) = visit(&browser, &asked);
+        let leads_on = changed.is_some() || page.ends_with("?q={runId}");
+        assert_eq!(status, if leads_on { 303 } else { 200 }, "{asked}: {answer}");
+    }
+}
+
+#[test]
+fn no_session_and_that_of_a_revoked_key_reach_only_the_login() {
+    let scene = Scene::new();
+    let (key, id) = scene.namesake(json!({}));
+    let visitors = [Browser::anonymous(&scene.host), Browser::of(&key)];
+    visitors[1].page("/runs");
+    scene.host.delete(&format!("/api/keys/{id}")).is(204);
+    scene.walk_console(|_| visitors.iter().collect(), |_, _| &[TO_LOGIN]);
+}
+
+#[test]
+fn no_other_scope_stands_in_for_a_missing_one() {
+    let scene = Scene::new();
+    let keys = scene.keys_that_fall_short();
+    let browsers =
+        BTreeMap::from_iter(keys.iter().map(|(lacking, key)| (lacking, Browser::of(key))));
+    scene.walk_console(
+        |operation| operation.ways_to_fall_short().iter().map(|way| &browsers[way]).collect(),
+        |_, _| &[403],
+    );
+}
+
+#[test]
+fn another_tenants_admin_reaches_only_its_own_tenant() {
+    let scene = Scene::new();
+    let other = Browser::of(&scene.host.key(&["--tenant", "other", "--name", "admin"]));
+    scene.walk_console(
+        |_| vec![&other],
+        |operation, names_any| {
+            if names_any && operation.id != "listRuns" { &[404] } else { &[200] }
+        },
+    );
+}
+
+#[test]
+fn a_confined_key_reaches_only_its_own_entity() {
+    let scene = Scene::new();
+    let confined = Browser::of(&scene.confined());
+    scene.walk_console(
+        |_| vec![&confined],
+        |operation, names_any| match (operation.is_open_to_confined_keys(), names_any) {
+            (false, _) => &[403],
+            (true, true) => &[403, 404],
+            (true, false) => &[200],
+        },
+    );
+}

@@ -1,0 +1,86 @@
+//! An owner's things on a host, and the keys that must not reach them.
+
+use std::collections::BTreeMap;
+
+use super::estate::{Estate, PRIVATE, Request};
+use super::{Operation, operations};
+use crate::support::*;
+
+/// Added to a token, so that its signature fails.
+pub const FORGED: &str = "forged";
+
+pub struct Scene {
+    pub host: Host,
+    pub estate: Estate,
+    pub operations: Vec<Operation>,
+}
+
+impl Scene {
+    pub fn new() -> Self {
+        let host = Host::in_test_mode();
+        Self { estate: Estate::of(&host, 0), operations: operations(&host), host }
+    }
+
+    /// A key of the owner's name in the owner's tenant, and its id.
+    pub fn namesake(&self, mut terms: Value) -> (Client, String) {
+        terms["name"] = "admin".into();
+        let made = self.host.post("/api/keys", terms).is(201);
+        (self.host.with_api_key(text(&made["key"])), text(&made["id"]).to_owned())
+    }
+
+    /// With every scope, but only for the entity `elsewhere`.
+    pub fn confined(&self) -> Client {
+        self.host.put("/api/entities/elsewhere", "").is(201);
+        self.namesake(json!({"sources": ["elsewhere"]})).0
+    }
+
+    /// For each of the operations' ways to fall short, a key with every other scope.
+    pub fn keys_that_fall_short(&self) -> BTreeMap<Vec<String>, Client> {
+        let (all, mut keys) = (self.scopes(), BTreeMap::new());
+        for lacking in self.operations.iter().flat_map(Operation::ways_to_fall_short) {
+            let scopes = Vec::from_iter(
+                all.iter().filter(|scope| lacking.iter().all(|name| name != text(scope))),
+            );
+            keys.entry(lacking).or_insert_with(|| self.namesake(json!({"scopes": scopes})).0);
+        }
+        keys
+    }
+
+    /// An answer may repeat what was asked.
+    #[track_caller]
+    pub fn assert_no_leak(&self, asked: &str, answer: &str) {
+        for word in self.estate.names().filter(|name| !asked.contains(name)).chain([PRIVATE]) {
+            assert!(!answer.contains(word), "`{word}` leaked from {asked}: {answer}");
+        }
+    }
+
+    /// The reply of every route that reads. A hook's `GET` does not, and counts move by themselves.
+    pub fn as_the_owner_sees_it(&self) -> Vec<(String, String)> {
+        let reads = self.operations.iter().filter(|operation| {
+            operation.method == "GET"
+                && !operation.grants.is_empty()
+                && operation.id != "getMetrics"
+        });
+        let read = |operation| {
+            let request = self.estate.requests(operation).swap_remove(0);
+            (request.path.clone(), send(&self.host, operation, &request).1)
+        };
+        reads.map(read).collect()
+    }
+
+    /// The owner's, which are all that there are.
+    fn scopes(&self) -> Vec<Value> {
+        items(&self.host.get("/api/keys?name=admin").is(200)["keys"][0]["scopes"]).to_vec()
+    }
+}
+
+/// The status and the body. An open stream is left unread.
+pub fn send(client: &Client, operation: &Operation, request: &Request) -> (u16, String) {
+    let client = client.with("x-mac", &request.signature);
+    let reply = match operation.is_stream().then(|| client.try_stream(&request.path)) {
+        Some(Ok(_)) => return (200, String::new()),
+        Some(Err(refusal)) => *refusal,
+        None => client.send(&request.method, &request.path, &request.body),
+    };
+    (reply.status, reply.text)
+}
