@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::header::Entry;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use serde_json::Value;
+use serde_json::{Number, Value};
 use throughline_protocol::Timestamp;
 use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::suggest::did_you_mean;
@@ -74,6 +74,10 @@ pub struct Count<const MOST: u32>(pub u32);
 
 pub(crate) fn expected(what: &str, found: &Value) -> String {
     match found {
+        // Shown bare, it would look like just what was expected.
+        Value::String(text) if text.parse::<Number>().is_ok() || text.parse::<bool>().is_ok() => {
+            format!("expected {what}, found the text `{}`", excerpt(text))
+        }
         Value::String(text) => format!("expected {what}, found `{}`", excerpt(text)),
         Value::Number(number) => format!("expected {what}, found {}", excerpt(number.as_str())),
         other => format!("expected {what}, found {}", json::kind(other)),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
@@ -26,8 +26,13 @@ pub(super) fn connector(address: &Address) -> Result<MakeRustlsConnect, OpenErro
     let certificates = match (address.verification, &address.root_certificates) {
         (Verification::None, _) => Vec::new(),
         (_, None) => rustls_native_certs::load_native_certs().certs,
-        (_, Some(path)) => CertificateDer::pem_file_iter(path)
-            .and_then(Iterator::collect)
+        (_, Some(path)) => std::fs::read(path)
+            .map_err(pem::Error::Io)
+            .and_then(|text| {
+                // Some editors put a byte order mark in front.
+                let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+                CertificateDer::pem_slice_iter(text).collect()
+            })
             .map_err(|error| OpenError::Database(format!("cannot read sslrootcert: {error}")))?,
     };
     let mut roots = RootCertStore::empty();

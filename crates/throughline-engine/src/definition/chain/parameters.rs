@@ -60,7 +60,7 @@ impl<'a> Parameters<'a> {
             && let Err(fault) = schema.check(&parameters.values().into())
         {
             let message = format!("the parameters do not fit the chain's schema: {fault}");
-            report.error(&place, message, "correct the value that is given");
+            report.error(&place, message, "correct the value that is given, or else its `default`");
         }
         Some(parameters)
     }

@@ -122,7 +122,9 @@ async fn publish_file(client: &Client, path: &Path) -> Result {
         let lines_done = file.lines_read;
         let sent = match file.next_batch() {
             Ok(batch) if batch.is_empty() => break,
-            Ok(batch) => client.send(publication(&batch.into())).await,
+            Ok(batch) => {
+                client.send(publication(&batch.into())).await.map_err(|it| file.locate(it))
+            }
             Err(failure) => Err(failure),
         };
         let reply = sent.map_err(|failure| match failure.exit {
@@ -150,6 +152,8 @@ struct EventFile {
     reader: Box<dyn BufRead>,
     name: String,
     lines_read: usize,
+    /// The line of each event in the last batch.
+    batch_lines: Vec<usize>,
 }
 
 impl EventFile {
@@ -164,12 +168,13 @@ impl EventFile {
                 (Box::new(BufReader::new(file)), name)
             }
         };
-        Ok(Self { reader, name, lines_read: 0 })
+        Ok(Self { reader, name, lines_read: 0, batch_lines: Vec::new() })
     }
 
     /// Empty at the end of the file.
     fn next_batch(&mut self) -> Result<Vec<Value>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
+        self.batch_lines.clear();
         while batch.len() < MAX_BATCH && bytes < BATCH_BYTES {
             let mut line = String::new();
             let read = self.reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut line);
@@ -182,7 +187,9 @@ impl EventFile {
             }
             let line = line.trim_start_matches('\u{feff}').trim();
             if !line.is_empty() {
-                batch.push(json_argument(line).map_err(|fault| self.fault(&fault))?);
+                batch
+                    .push(json_argument(line).map_err(|fault| self.fault(&explain(line, &fault)))?);
+                self.batch_lines.push(self.lines_read + 1);
             } else if batch.is_empty() {
                 bytes = 0;
             }
@@ -191,10 +198,37 @@ impl EventFile {
         Ok(batch)
     }
 
+    /// The host names a refused event by its place in the batch, and knows of no earlier batch.
+    fn locate(&self, failure: Failure) -> Failure {
+        let located = || {
+            let (index, fault) = failure.message.strip_prefix("event ")?.split_once(": ")?;
+            let line = self.batch_lines.get(index.parse::<usize>().ok()?)?;
+            let fault = fault.trim_end_matches("; nothing was published");
+            Some(format!("{}, line {line}: {fault}", self.name))
+        };
+        match located() {
+            Some(message) => {
+                Failure::invalid(message, "nothing was published; mend it, and try again")
+            }
+            None => failure,
+        }
+    }
+
     fn fault(&self, what: &str) -> Failure {
         Failure::invalid(
             format!("{}, line {}: {what}", self.name, self.lines_read + 1),
             r#"write each event on one line, in UTF-8, as {"source": …, "type": …, "data": {…}}"#,
         )
+    }
+}
+
+/// The parser sees one line at a time, so its own count of lines would mislead.
+fn explain(line: &str, fault: &str) -> String {
+    if line.starts_with('[') {
+        "it opens a JSON array; `jq -c '.[]'` turns one into lines".to_owned()
+    } else if line.contains("}\r{") {
+        "the file's lines end in a lone CR; save it with LF or CRLF".to_owned()
+    } else {
+        fault.replace(" at line 1 column ", " at column ")
     }
 }

@@ -51,7 +51,12 @@ impl Action {
                 return Err(Failure::invalid(message, HOW_TO_GIVE));
             }
             Self::Set { name, .. } => {
-                (one(Method::PUT, &name).json(&json!({"value": read_value(&name)?})), name, "Set")
+                let value = read_value(&name)?;
+                // It is never shown again, and a stray space makes every signature wrong.
+                if value.trim() != value {
+                    client.screen.warn("the value starts or ends with white space, which is kept");
+                }
+                (one(Method::PUT, &name).json(&json!({"value": value})), name, "Set")
             }
             Self::Delete { name } => (one(Method::DELETE, &name), name, "Deleted"),
         };

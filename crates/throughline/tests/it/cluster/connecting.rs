@@ -102,6 +102,7 @@ fn sslmode_decides_what_is_encrypted_and_verified() {
     let database = database_on(&Postgres::start(&["ssl=on", "fsync=off"], &files));
     let workspace = Workspace::new()
         .with_file("ca.pem", issuer.pem())
+        .with_file("windows.pem", format!("\u{feff}{}", issuer.pem().replace('\n', "\r\n")))
         .with_file("other.pem", authority().pem());
 
     for (host, query, refusal) in [
@@ -109,6 +110,7 @@ fn sslmode_decides_what_is_encrypted_and_verified() {
         ("127.0.0.1", "sslmode=disable", Some("no encryption")),
         ("127.0.0.1", "sslmode=require", None),
         ("127.0.0.1", "sslmode=verify-ca&sslrootcert=ca.pem", None),
+        ("127.0.0.1", "sslmode=verify-ca&sslrootcert=windows.pem", None),
         ("127.0.0.1", "sslmode=verify-ca&sslrootcert=other.pem", Some("certificate")),
         ("127.0.0.1", "sslmode=verify-full&sslrootcert=ca.pem", Some("not valid for name")),
         ("localhost", "sslmode=verify-full&sslrootcert=ca.pem", None),

@@ -52,7 +52,9 @@ fn a_secret_comes_from_standard_input_and_never_from_an_argument() {
 
     let mut setting = shell.spawn("secrets set TOKEN");
     setting.type_line("\u{feff} two\nlines \r");
-    assert_eq!(setting.finish().succeeded(), "Set TOKEN.\n");
+    let set = setting.finish();
+    assert_eq!(set.succeeded(), "Set TOKEN.\n");
+    assert_contains(&set.stderr, "warning: the value starts or ends with white space");
     let call = format!(
         "type: http, method: POST, url: '{}', json: {{token: '{{{{ secrets.TOKEN }}}}'}}",
         shop.url

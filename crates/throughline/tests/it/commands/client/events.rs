@@ -21,6 +21,24 @@ fn published_data_comes_back_exactly() {
 }
 
 #[test]
+fn a_faulty_file_gets_its_line_and_its_cause() {
+    let host = publisher();
+    let good = event(json!({}));
+    for (content, fault) in [
+        (format!("{good}\n\n{{\"type\": \"a.b\"}}\n"), "f, line 3: `source` is required\n"),
+        (format!("{good}\n{{\"a\": 1,}}\n"), "line 2: expected JSON: trailing comma at column 9"),
+        (format!("[\n{good}\n]\n"), "line 1: it opens a JSON array"),
+        (format!("{good}\r{good}\r"), "line 1: the file's lines end in a lone CR"),
+    ] {
+        Shell::of(&host)
+            .with_file("f", &content)
+            .run("events publish --file f")
+            .exited(2, &[fault]);
+    }
+    assert_eq!(Shell::of(&host).ok("events list"), "");
+}
+
+#[test]
 fn a_file_goes_in_batches_and_a_fault_says_how_far_it_got() {
     let host = publisher();
     let lines = format!("{}\r\n", event(json!({}))).repeat(1001);
