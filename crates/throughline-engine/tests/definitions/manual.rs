@@ -1,29 +1,11 @@
 //! The manual's examples, and the schema for editors.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
 use throughline_engine::definition::{editor_schema, json_of};
+use throughline_testbed::manual::{repository, workflows, workflows_in};
 
 use super::*;
-
-fn files_under(directory: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
-    entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
-}
-
-fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
-
-/// The fenced blocks of a page that hold a whole workflow.
-fn workflows_in(page: &str) -> Vec<String> {
-    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'));
-    let is_whole = |text: &str| {
-        text.lines().any(|line| line.starts_with("steps:")) || text.contains("\"nodes\": [")
-    };
-    blocks.filter(|(_, text)| is_whole(text)).map(|(_, text)| text.to_owned()).collect()
-}
 
 fn fits_the_schema(source: &str) -> Result<(), String> {
     static SCHEMA: std::sync::LazyLock<jsonschema::Validator> =
@@ -34,27 +16,17 @@ fn fits_the_schema(source: &str) -> Result<(), String> {
 
 #[test]
 fn every_workflow_in_the_docs_and_examples_loads_cleanly_and_fits_the_schema() {
-    let mut count = 0;
-    let files = ["docs", "examples"].into_iter().flat_map(|at| files_under(&repository().join(at)));
-    for path in files.chain([repository().join("README.md")]) {
-        let text = || std::fs::read_to_string(&path).unwrap();
-        let sources = match path.extension().and_then(|extension| extension.to_str()) {
-            Some("md") => workflows_in(&text()),
-            Some("yaml") => vec![text()],
-            _ => continue,
-        };
-        for source in sources {
-            let id = json_of(source.as_bytes()).unwrap()["id"].take();
-            let loaded = load(source.as_bytes(), Some(id.as_str().unwrap_or("example")));
-            let problems = loaded.map_or_else(|problems| problems, |workflow| workflow.warnings);
-            assert_eq!(problems, [], "{path:?}\n{source}");
-            if !source.starts_with('{') {
-                assert_eq!(fits_the_schema(&source), Ok(()), "{path:?}\n{source}");
-            }
-            count += 1;
+    let workflows = workflows();
+    for (path, source) in &workflows {
+        let id = json_of(source.as_bytes()).unwrap()["id"].take();
+        let loaded = load(source.as_bytes(), Some(id.as_str().unwrap_or("example")));
+        let problems = loaded.map_or_else(|problems| problems, |workflow| workflow.warnings);
+        assert_eq!(problems, [], "{path:?}\n{source}");
+        if !source.starts_with('{') {
+            assert_eq!(fits_the_schema(source), Ok(()), "{path:?}\n{source}");
         }
     }
-    assert!(count > 20, "{count}");
+    assert!(workflows.len() > 20, "{}", workflows.len());
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod invariants;
 mod joint;
 mod limits;
 mod loops;
+mod mutants;
 mod notify;
 mod properties;
 mod published;

@@ -35,8 +35,9 @@ impl Scientific {
     /// Nothing unless it is whole and fits.
     pub fn to_i64(&self) -> Option<i64> {
         let zeros = u32::try_from(self.exponent.checked_sub(self.digits.len() as i128)?).ok()?;
-        let digits = if self.sign == 0 { 0 } else { self.digits.parse::<i64>().ok()? };
-        digits.checked_mul(10_i64.checked_pow(zeros)?)?.checked_mul(self.sign.into())
+        let digits = if self.sign == 0 { 0 } else { self.digits.parse::<i128>().ok()? };
+        let size = digits.checked_mul(10_i128.checked_pow(zeros)?)?;
+        i64::try_from(size * i128::from(self.sign)).ok()
     }
 
     pub fn is_whole(&self) -> bool {

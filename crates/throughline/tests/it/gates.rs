@@ -9,27 +9,27 @@ use crate::support::*;
 const ORDER: &str = "com.shop.order.paid";
 const AUDIT: &str = "com.shop.audit.read";
 const PROFILE: &str = "/u/default/shop";
-const ISSUER: &str = "did:web:issuer.example";
+pub const ISSUER: &str = "did:web:issuer.example";
 const NOTHING: Value = Value::Null;
 
-struct Issuer(Ed25519KeyPair);
+pub struct Issuer(Ed25519KeyPair);
 
 impl Issuer {
     fn from_seed(seed: u8) -> Self {
         Self(Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap())
     }
 
-    fn trusted() -> Self {
+    pub fn trusted() -> Self {
         Self::from_seed(1)
     }
 
-    fn jwk(&self) -> Value {
+    pub fn jwk(&self) -> Value {
         let x = BASE64URL_NOPAD.encode(self.0.public_key().as_ref());
         json!({"kty": "OKP", "crv": "Ed25519", "x": x})
     }
 
     /// Proofs that hold one `Auditor` credential, with these further claims.
-    fn issue(&self, mut claims: Value) -> Value {
+    pub fn issue(&self, mut claims: Value) -> Value {
         claims["iss"] = ISSUER.into();
         claims["vc"] = json!({"type": ["VerifiableCredential", "Auditor"]});
         let encode = |part: Value| BASE64URL_NOPAD.encode(part.to_string().as_bytes());
@@ -43,7 +43,7 @@ fn allowlist(reader: &Reader) -> Value {
     json!({"type": "allowlist", "dids": [reader.did]})
 }
 
-fn auditor() -> Value {
+pub fn auditor() -> Value {
     json!({"type": "credential", "credential_type": "Auditor", "issuer": ISSUER})
 }
 

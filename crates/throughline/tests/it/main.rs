@@ -24,6 +24,7 @@ mod jobs;
 mod openapi;
 mod operations;
 mod outcomes;
+mod parsers;
 mod pulse;
 mod references;
 mod runs;

@@ -1,0 +1,10 @@
+//! The parsers, on random and on nearly valid input. Those of workflow files and expressions are
+//! tested in the engine. `PROPTEST_CASES` asks for a longer search.
+
+mod names;
+mod over_http;
+mod settings;
+mod signed;
+
+/// For a parser that the test calls itself.
+const CASES: u32 = 500;
