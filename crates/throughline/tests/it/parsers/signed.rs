@@ -73,5 +73,7 @@ fn a_credential_holds_only_as_it_was_issued() {
     };
     let credential = text(&issued["credential"]);
     assert!(admits(credential));
-    check(CASES / 5, near_text(&[credential]), |text| assert!(!admits(&text)));
+    check(CASES / 5, near_text(&[credential]), |text| {
+        assert_eq!(admits(&text), text.trim() == credential);
+    });
 }
