@@ -120,6 +120,10 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
         match token {
             Ok((Token::VariableEnd, span)) => return Ok(Some(span.start_offset as usize)),
             _ if count == MAX_TOKENS => return Err(too_long()),
+            // The cut can fall inside the `}}`.
+            Ok((_, span)) if is_cut && span.end_offset as usize == window.len() => {
+                return Err(too_long());
+            }
             Ok((Token::ParenOpen | Token::BracketOpen | Token::BraceOpen, _)) => brackets += 1,
             Ok((token @ (Token::ParenClose | Token::BracketClose | Token::BraceClose), _)) => {
                 let unopened =
