@@ -13,6 +13,7 @@ mod erasure;
 pub mod executors;
 mod fixtures;
 mod forks;
+mod plans;
 mod queue;
 mod records;
 mod runs;

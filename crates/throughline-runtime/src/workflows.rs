@@ -3,23 +3,20 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::RwLock;
-use throughline_engine::definition::{self, Workflow};
+use throughline_engine::definition::Workflow;
 use throughline_engine::plan::Plan;
 use throughline_feed::World;
 use throughline_protocol::ApiError;
 use throughline_protocol::json::{self, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_store::{
-    CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant, TenantKey,
-    WorkflowHead, Write,
+    CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant, WorkflowHead,
+    Write,
 };
 
+use crate::plans::Plans;
 use crate::tokens::SignedLinks;
 use crate::{fixtures, triggers};
-
-/// Plans are kept until their definitions add up to this, and are then parsed again as needed.
-const CACHED_DEFINITION_BYTES: usize = 16 << 20;
 
 /// A tenant's copy of a fixture. Users' revisions count from 1.
 const FIXTURE_REVISION: u32 = 0;
@@ -28,13 +25,7 @@ pub struct Workflows {
     world: World,
     /// Definitions by id; empty outside test mode.
     fixtures: BTreeMap<String, String>,
-    plans: RwLock<Plans>,
-}
-
-#[derive(Default)]
-struct Plans {
-    by_revision: BTreeMap<(TenantKey, RevisionId), Arc<Plan>>,
-    bytes: usize,
+    plans: Plans,
 }
 
 /// The revision of a workflow that a new run starts on.
@@ -55,7 +46,7 @@ pub struct Registration {
 impl Workflows {
     pub(crate) fn new(world: &World, with_fixtures: bool) -> Self {
         let fixtures = if with_fixtures { fixtures::all() } else { BTreeMap::new() };
-        Self { world: world.clone(), fixtures, plans: RwLock::default() }
+        Self { world: world.clone(), fixtures, plans: Plans::default() }
     }
 
     pub fn fixture_ids(&self) -> impl Iterator<Item = &str> {
@@ -164,25 +155,11 @@ impl Workflows {
     }
 
     pub async fn plan(&self, tenant: &Tenant, id: RevisionId) -> Result<Arc<Plan>, StoreError> {
-        if let Some(plan) = self.plans.read().by_revision.get(&(tenant.key, id)) {
-            return Ok(Arc::clone(plan));
+        if let Some(plan) = self.plans.get(tenant.key, id) {
+            return Ok(plan);
         }
         let stored = self.revision(tenant, id).await?.definition;
-        let plan = definition::plan_of_stored(&stored).map_err(|problems| {
-            let cause = problems.first().map_or("", |problem| &problem.message);
-            StoreError::Damaged(format!(
-                "revision {} of a workflow no longer loads: {cause}",
-                id.number
-            ))
-        })?;
-        let plan = Arc::new(plan.with_links(Arc::new(SignedLinks::new(&self.world))));
-        let mut plans = self.plans.write();
-        if plans.bytes > CACHED_DEFINITION_BYTES {
-            *plans = Plans::default();
-        }
-        plans.bytes += stored.len();
-        plans.by_revision.insert((tenant.key, id), Arc::clone(&plan));
-        Ok(plan)
+        self.plans.load(tenant.key, id, stored, SignedLinks::new(&self.world)).await
     }
 
     /// A fixture is stored for a tenant when it is first asked for.

@@ -15,13 +15,16 @@ pub const MAX_COMPILED_BYTES: usize = 1 << 20;
 
 /// Counts the patterns of one workflow.
 #[derive(Default)]
-pub struct Patterns(Cell<usize>);
+pub struct Patterns {
+    count: Cell<usize>,
+    bytes: Cell<usize>,
+}
 
 impl Patterns {
     /// Makes room for a pattern that is written at `tree`.
     pub fn admit(&self, pattern: &str, tree: &Tree, report: &Report) -> Option<()> {
-        self.0.update(|count| count + 1);
-        if self.0.get() == MAX_PATTERNS + 1 {
+        self.count.update(|count| count + 1);
+        if self.count.get() == MAX_PATTERNS + 1 {
             let message = format!("a workflow has at most {MAX_PATTERNS} regular expressions");
             report.error(&tree.place, message, "use plainer checks for some of them");
         }
@@ -29,7 +32,13 @@ impl Patterns {
             let hint = "shorten it, or lower the counts in its `{ }`";
             return report.refuse(&tree.place, "a regular expression here is too large", hint);
         }
-        (self.0.get() <= MAX_PATTERNS).then_some(())
+        self.bytes.update(|bytes| bytes + compiled_bytes(pattern));
+        (self.count.get() <= MAX_PATTERNS).then_some(())
+    }
+
+    /// About how much memory they take once compiled.
+    pub fn bytes(&self) -> usize {
+        self.bytes.get()
     }
 
     pub fn compile(&self, tree: &Tree, report: &Report) -> Option<Regex> {
@@ -50,6 +59,12 @@ impl Patterns {
             })
             .ok()
     }
+}
+
+/// A class that spans Unicode, such as `\p{L}`, takes fifty times the room of any other item.
+fn compiled_bytes(pattern: &str) -> usize {
+    let is_wide = [r"\p", r"\P", r"\w", r"\W"].iter().any(|class| pattern.contains(class));
+    (states(pattern) * if is_wide { 50 << 10 } else { 1 << 10 }).min(MAX_COMPILED_BYTES)
 }
 
 /// About how many states a pattern has: its length, with each counted repetition written out.

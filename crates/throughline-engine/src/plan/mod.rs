@@ -42,6 +42,8 @@ pub struct Plan {
     /// Those that can fire.
     pub triggers: Vec<Trigger>,
     pub concurrency: Option<Concurrency>,
+    /// About how much memory its regular expressions take, which their text does not show.
+    pub pattern_bytes: usize,
 }
 
 #[derive(Debug)]

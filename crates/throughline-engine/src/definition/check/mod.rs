@@ -128,6 +128,7 @@ pub fn plan(
         outputs: outputs?,
         timeout,
         configurable_schema: configurable_schema?,
+        pattern_bytes: checker.patterns.bytes(),
     })
 }
 

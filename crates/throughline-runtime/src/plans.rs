@@ -1,0 +1,109 @@
+//! The plans of stored revisions, kept within a bound on their memory.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::{Mutex, RwLock};
+use throughline_engine::definition::{self, Problem};
+use throughline_engine::plan::Plan;
+use throughline_protocol::json;
+use throughline_store::{RevisionId, StoreError, TenantKey};
+use tokio::runtime::{Handle, RuntimeFlavor};
+
+use crate::tokens::SignedLinks;
+
+/// Plans are kept until they take about this much, and are then loaded again as needed.
+const KEPT_BYTES: usize = 256 << 20;
+
+/// What a byte of a definition, outside its strings, can come to once it is parsed.
+const BYTES_PER_STRUCTURE_BYTE: usize = 50;
+
+#[derive(Default)]
+pub(crate) struct Plans {
+    kept: RwLock<Kept>,
+    /// A tenant loads one at a time, so that a crowd of runs loads their plan once.
+    turns: Mutex<BTreeMap<TenantKey, Arc<tokio::sync::Mutex<()>>>>,
+}
+
+#[derive(Default)]
+struct Kept {
+    by_revision: BTreeMap<(TenantKey, RevisionId), Arc<Plan>>,
+    bytes: usize,
+}
+
+impl Kept {
+    fn insert(&mut self, key: (TenantKey, RevisionId), plan: Arc<Plan>, bytes: usize) {
+        if self.bytes + bytes > KEPT_BYTES {
+            *self = Self::default();
+        }
+        self.bytes += bytes;
+        self.by_revision.insert(key, plan);
+    }
+}
+
+impl Plans {
+    pub fn get(&self, tenant: TenantKey, id: RevisionId) -> Option<Arc<Plan>> {
+        self.kept.read().by_revision.get(&(tenant, id)).cloned()
+    }
+
+    pub async fn load(
+        &self,
+        tenant: TenantKey,
+        id: RevisionId,
+        stored: String,
+        links: SignedLinks,
+    ) -> Result<Arc<Plan>, StoreError> {
+        let line = Arc::clone(self.turns.lock().entry(tenant).or_default());
+        let turn = line.lock_owned().await;
+        if let Some(plan) = self.get(tenant, id) {
+            return Ok(plan);
+        }
+        let (loaded, _turn) = apart(move || (weighed_plan(&stored), turn)).await?;
+        let (plan, bytes) = loaded.map_err(|problems| {
+            let (number, cause) = (id.number, problems.first().map_or("", |first| &first.message));
+            StoreError::Damaged(format!("revision {number} of a workflow no longer loads: {cause}"))
+        })?;
+        let plan = Arc::new(plan.with_links(Arc::new(links)));
+        self.kept.write().insert((tenant, id), Arc::clone(&plan), bytes);
+        Ok(plan)
+    }
+}
+
+/// The plan, and about how much memory it takes.
+fn weighed_plan(stored: &str) -> Result<(Plan, usize), Vec<Problem>> {
+    let plan = definition::plan_of_stored(stored)?;
+    let values = json::size_outside_strings(stored.as_bytes()) * BYTES_PER_STRUCTURE_BYTE;
+    let bytes = stored.len() + values + plan.pattern_bytes;
+    Ok((plan, bytes))
+}
+
+/// A load can take a second, so it leaves the threads that serve requests. A runtime of one thread
+/// does it in place, which keeps the order of its tasks repeatable.
+async fn apart<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, StoreError> {
+    if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
+        return Ok(work());
+    }
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| StoreError::Unavailable(format!("a workflow was not loaded: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn how_many_are_kept(schema: &Value) -> usize {
+        let file = json!({"id": "a", "steps": {"a": {"type": "input", "schema": schema}}});
+        let workflow = definition::load(file.to_string().as_bytes(), None).unwrap();
+        KEPT_BYTES / weighed_plan(&workflow.definition.to_string()).unwrap().1
+    }
+
+    #[test]
+    fn a_plan_weighs_what_its_patterns_take_however_short_they_are() {
+        assert!(how_many_are_kept(&json!({"pattern": "^[A-Z]{2}$"})) > 5000);
+        assert!(how_many_are_kept(&json!({"pattern": r"\p{L}{20}"})) < 300);
+    }
+}
