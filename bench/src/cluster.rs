@@ -142,8 +142,12 @@ impl Cluster {
 
     /// The most that any one node has.
     pub fn memory(&self) -> Result<Memory> {
-        let earlier = Memory { now_kib: 0, peak_kib: self.earlier_peak_kib };
-        self.nodes.iter().try_fold(earlier, |most, (node, _)| {
+        let memory = self.memory_since_restart()?;
+        Ok(Memory { peak_kib: memory.peak_kib.max(self.earlier_peak_kib), ..memory })
+    }
+
+    pub fn memory_since_restart(&self) -> Result<Memory> {
+        self.nodes.iter().try_fold(Memory::default(), |most, (node, _)| {
             let Memory { now_kib, peak_kib } = node.memory()?;
             Ok(Memory { now_kib: most.now_kib.max(now_kib), peak_kib: most.peak_kib.max(peak_kib) })
         })

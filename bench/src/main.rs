@@ -94,6 +94,7 @@ async fn main() -> Result<ExitCode> {
         _ = terminate.recv() => return Ok(ExitCode::FAILURE),
     };
     print!("{}\n{results}{}", report::caption(&options), ratios::table(&results));
+    print!("{}", workloads::growth::tables(&results));
     if let Some(path) = &options.chart {
         std::fs::write(path, chart::draw(&results)).context("cannot write the chart")?;
     }

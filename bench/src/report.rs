@@ -7,6 +7,7 @@ use crate::Options;
 use crate::case::Case;
 use crate::load::Sample;
 use crate::usage::Usage;
+use crate::workloads::growth::Cost;
 
 /// What a workload measured. A figure that does not apply to it is absent.
 #[derive(Default)]
@@ -19,6 +20,8 @@ pub struct Work {
     pub stored: usize,
     /// Figures of this workload alone, each with its name and unit.
     pub others: Vec<(&'static str, f64)>,
+    /// For each kind of input, the cost at its usual size and at ten times that.
+    pub growth: Vec<[Cost; 2]>,
 }
 
 impl Work {
@@ -39,7 +42,7 @@ impl Work {
             p50: percentile(50),
             p99: percentile(99),
             stored,
-            others: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -103,7 +106,7 @@ pub struct Spread {
 }
 
 impl Spread {
-    fn of(passes: &[Pass], figure: impl Fn(&Pass) -> Option<f64>) -> Option<Self> {
+    pub fn of(passes: &[Pass], figure: impl Fn(&Pass) -> Option<f64>) -> Option<Self> {
         let mut figures: Vec<_> = passes.iter().filter_map(figure).collect();
         figures.sort_by(f64::total_cmp);
         let (min, max) = (*figures.first()?, *figures.last()?);

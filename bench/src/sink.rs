@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use http::{Request, Response};
-use http_body_util::{BodyExt, Empty};
+use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -67,6 +67,7 @@ pub struct Sink {
 struct Endpoint {
     role: Role,
     payload: Finder<'static>,
+    reply: Bytes,
     tally: Mutex<Tally>,
 }
 
@@ -81,12 +82,21 @@ struct Tally {
 impl Sink {
     /// The body of every request must hold `payload`.
     pub fn start(role: Role, payload: &str) -> Result<Self> {
+        Self::listen(role, payload, Bytes::new())
+    }
+
+    /// A service whose every reply has this body.
+    pub fn answering(reply: String) -> Result<Self> {
+        Self::listen(Role::Service, "", reply.into())
+    }
+
+    fn listen(role: Role, payload: &str, reply: Bytes) -> Result<Self> {
         /// Room for every lane to connect at once.
         const BACKLOG: u32 = 4096;
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
         let (address, payload) = (socket.local_addr()?, Finder::new(payload).into_owned());
-        let endpoint = Arc::new(Endpoint { role, payload, tally: Mutex::default() });
+        let endpoint = Arc::new(Endpoint { role, payload, reply, tally: Mutex::default() });
         let mut server = JoinSet::new();
         server.spawn(serve(socket.listen(BACKLOG)?, Arc::clone(&endpoint)));
         Ok(Self { address, endpoint, _server: server })
@@ -153,14 +163,14 @@ async fn serve(listener: TcpListener, endpoint: Arc<Endpoint>) {
 }
 
 impl Endpoint {
-    async fn answer(&self, request: Request<Incoming>) -> hyper::Result<Response<Empty<Bytes>>> {
+    async fn answer(&self, request: Request<Incoming>) -> hyper::Result<Response<Full<Bytes>>> {
         let key = self.role.key(&request);
         let body = request.into_body().collect().await?.to_bytes();
         self.tally.lock().note(key.filter(|_| self.payload.find(&body).is_some()));
         if self.role == Role::Hanging {
             std::future::pending::<()>().await;
         }
-        Ok(Response::new(Empty::new()))
+        Ok(Response::new(Full::new(self.reply.clone())))
     }
 }
 

@@ -4,6 +4,7 @@ mod console;
 mod deliveries;
 mod events;
 mod flood;
+pub mod growth;
 mod readers;
 pub mod runs;
 mod soak;
@@ -45,6 +46,7 @@ pub enum Workload {
     Loop10k,
     Scripts,
     Console,
+    Growth,
 }
 
 impl Workload {
@@ -52,7 +54,7 @@ impl Workload {
         use Workload::*;
         match self {
             Idle => 0,
-            W3 | Backlog | History | Loop1k | Loop10k | Scripts => 1,
+            W3 | Backlog | History | Loop1k | Loop10k | Scripts | Growth => 1,
             Streams => 10_000,
             _ => options.clients.into(),
         }
@@ -91,6 +93,7 @@ impl Workload {
             Self::Loop1k => steps::for_each(cluster, clients, duration, 1000).await,
             Self::Loop10k => steps::for_each(cluster, clients, duration, 10_000).await,
             Self::Console => console::pages(cluster, clients, duration, size).await,
+            Self::Growth => growth::measure(cluster).await,
             Self::Scripts => steps::scripts(cluster, clients, duration).await,
         }
     }
