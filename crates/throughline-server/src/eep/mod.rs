@@ -7,7 +7,7 @@ mod pulse;
 pub(crate) mod quota;
 mod stream;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 use std::sync::Arc;
 

@@ -1,6 +1,8 @@
 //! Accepts connections, counts their requests, and winds them down when the host stops.
 
 mod places;
+#[cfg(test)]
+mod tests;
 
 use std::convert::Infallible;
 use std::pin::pin;

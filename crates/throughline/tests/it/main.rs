@@ -21,6 +21,7 @@ mod gates;
 mod history;
 mod idempotency;
 mod jobs;
+mod limits;
 mod openapi;
 mod operations;
 mod outcomes;

@@ -3,5 +3,5 @@
 
 mod pulse_access;
 mod pulse_flow;
-mod rig;
+pub mod rig;
 mod stream;

@@ -1,0 +1,117 @@
+//! Heads, bodies that are still on their way, the number of connections, and WebSocket frames.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+
+use tungstenite::Message;
+use tungstenite::protocol::frame::Frame;
+use tungstenite::protocol::frame::coding::{Data, OpCode};
+
+use super::*;
+use crate::pulse::Socket;
+
+/// A connection that has sent `words`, or as much of them as the host took.
+fn saying(host: &Host, words: &str) -> TcpStream {
+    let mut stream = TcpStream::connect(host.url().replace("http://", "")).unwrap();
+    stream.set_read_timeout(Some(DEADLINE)).unwrap();
+    stream.set_write_timeout(Some(DEADLINE)).unwrap();
+    let _ = stream.write_all(words.as_bytes());
+    stream
+}
+
+fn status(stream: impl Read) -> u16 {
+    let line = BufReader::new(stream).lines().next().unwrap().unwrap();
+    line.split(' ').nth(1).unwrap().parse().unwrap()
+}
+
+fn post(path: &str, framing: &str) -> String {
+    let key = Host::ADMIN_KEY;
+    format!("POST {path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {key}\r\n{framing}\r\n\r\n")
+}
+
+#[test]
+fn heads() {
+    let (host, [bytes, headers]) = (Capped::start(), stated("A request's line and headers"));
+    let ask =
+        |headers: String| status(saying(&host, &format!("GET /healthz HTTP/1.1\r\n{headers}\r\n")));
+    let long = |size| ask(format!("a: {}\r\n", letters(size - 30)));
+    assert_eq!([bytes, bytes + 1, 16 << 20].map(long), [200, 431, 431]);
+    assert_eq!([headers, headers + 1].map(|count| ask("a: b\r\n".repeat(count))), [200, 431]);
+}
+
+#[test]
+fn a_body_is_refused_as_soon_as_it_is_known_to_be_too_large() {
+    let (host, [bytes]) = (Capped::start(), stated("A body"));
+    assert_eq!(status(saying(&host, &post("/runs", "content-length: 99999999999999"))), 413);
+    for size in [16, 1 << 16] {
+        let chunks = format!("{size:x}\r\n{}\r\n", letters(size)).repeat(bytes / size + 1);
+        let unfinished = post("/runs", "transfer-encoding: chunked") + &chunks;
+        assert_eq!(status(saying(&host, &unfinished)), 413);
+    }
+}
+
+#[test]
+fn unfinished_bodies_fill_only_their_own_tenants_room() {
+    let (host, [bytes]) = (Capped::start(), stated("A body"));
+    let ([room, small], other) = (stated("A tenant's bodies under way"), host.tenant("other"));
+    let unfinished = post("/runs", &format!("content-length: {bytes}")) + &letters(bytes - 1);
+    let held = Vec::from_iter((0..room / bytes).map(|_| saying(&host, &unfinished)));
+    // A request that comes while they are still being read could take the room of one.
+    eventually("the bodies to be read", || {
+        let taken = format!("throughline_request_body_bytes {}\n", held.len() * (bytes - 1));
+        host.get("/metrics").text.contains(&taken).then_some(())
+    });
+    let large = event(json!({"data": {"a": letters(small)}}));
+    let shed = host.post("/api/events", large.clone());
+    shed.refused(503, "service_unavailable").saying("bodies under way");
+    assert_eq!(shed.header("retry-after"), Some("1"));
+    publish(&host);
+    other.post("/api/events", large.clone()).is(201);
+
+    drop(held);
+    eventually("room", || (host.post("/api/events", large.clone()).status == 201).then_some(()));
+}
+
+#[test]
+fn past_the_limit_on_connections_only_probes_are_served() {
+    let host = Capped::with_flags(&["--max-connections", "3"]);
+    let open = (Socket::open(&host), host.stream("/eep/stream"), saying(&host, ""));
+    for path in ["/runs", "/eep/events"] {
+        let shed = host.get(path);
+        shed.refused(503, "service_unavailable").saying("too many connections");
+        assert_eq!(shed.header("retry-after"), Some("1"));
+    }
+    host.get("/readyz").is(200);
+
+    drop(open);
+    eventually("all three places", || {
+        let _two = [saying(&host, ""), saying(&host, "")];
+        (host.get("/runs").status == 200).then_some(())
+    });
+}
+
+#[test]
+fn websocket_messages() {
+    let (host, [bytes]) = (Capped::start(), stated("A message, in one frame or many"));
+    let ping = r#"{"v": 1, "type": "system", "action": "ping"}"#;
+    let mut socket = Socket::open(&host);
+    socket.send_text(&(ping.to_owned() + &" ".repeat(bytes - ping.len())));
+    socket.expect("system/pong");
+    for (piece, data) in [(bytes, Data::Text), (1, Data::Continue)] {
+        let unfinished = Frame::message(letters(piece), OpCode::Data(data), false);
+        socket.0.send(Message::Frame(unfinished)).unwrap();
+    }
+    assert_eq!(socket.closed(), 1009);
+
+    // The head of a frame of a tebibyte, and its mask.
+    let mut socket = Socket::open(&host);
+    let head = [&[0x81, 0xff][..], &(1_u64 << 40).to_be_bytes(), &[0; 4]].concat();
+    socket.0.get_mut().write_all(&head).unwrap();
+    assert_eq!(socket.closed(), 1009);
+
+    let (mut socket, [entities]) = (Socket::open(&host), stated("Entities on one socket"));
+    for name in names("shop", entities) {
+        socket.subscribe(&name);
+    }
+    socket.refused("system/subscribe", json!({"source_did": "other"}), "too_many_channels");
+}

@@ -1,0 +1,159 @@
+//! Bodies, and the fields in them.
+
+use super::*;
+
+fn event_of(data: &str) -> String {
+    format!(r#"{{"source": "shop", "type": "{PAID}", "data": {data}}}"#)
+}
+
+fn run_of(input: &str) -> String {
+    format!(r#"{{"workflowId": "test", "inputs": {{"a": {input}}}}}"#)
+}
+
+#[test]
+fn bodies() {
+    let host = Capped::start();
+    host.register(
+        "test",
+        "{triggers: {in: {type: webhook, verify: none}}, steps: {a: {type: noop}}}",
+    );
+    let ([body], [batch]) = (stated("A body"), stated("A body of `POST /api/events`"));
+    let ([file], [data]) = (stated("A file"), stated("An event's `data`"));
+    for (limit, method, path, text) in [
+        (body, "POST", "/runs", run_of("1")),
+        (body, "POST", "/hooks/default/test/in", "{}".to_owned()),
+        (file, "PUT", "/api/workflows/large", NOOP.to_owned()),
+        (batch, "POST", "/api/events", event_of("{}")),
+    ] {
+        holds(limit, 413, "MiB", |size| {
+            host.send(method, path, text.clone() + &" ".repeat(size - text.len()))
+        });
+    }
+    holds(data, 413, "`data`", |size| {
+        host.send("POST", "/api/events", event_of(&json!({"a": letters(size - 8)}).to_string()))
+    });
+}
+
+#[test]
+fn deep_json() {
+    let (host, [levels]) = (Capped::start(), stated("Nesting of any JSON that is kept"));
+    host.register("test", NOOP);
+    let event = event_of(r#"{"a": VALUE}"#);
+    let batch = format!("[{event}]");
+    for (path, body) in [("/runs", run_of("VALUE")), ("/api/events", event), ("/api/events", batch)]
+    {
+        let send = |levels| {
+            host.keyed(&fresh_key()).send("POST", path, body.replace("VALUE", &nested(levels - 1)))
+        };
+        holds(levels, 400, "nests deeper", send);
+        send(500_000).invalid().saying("recursion limit");
+    }
+}
+
+/// Parsed whole, any of these would take more than the cap.
+#[test]
+fn a_batch_is_parsed_one_event_at_a_time() {
+    let (host, [bytes]) = (Capped::start(), stated("A body of `POST /api/events`"));
+    let send = |body: &str| host.keyed(&fresh_key()).send("POST", "/api/events", body);
+    let brackets = |count| format!(r#"{{"a": [{}]}}"#, vec![nested(50); count].join(","));
+    send(&zeros(bytes)).invalid().saying("a batch has");
+    send(&event_of(&brackets(bytes / 102))).refused(413, "payload_too_large");
+    let batch = format!("[{}]", vec![event_of(&brackets(50)); 1000].join(","));
+    assert_eq!(items(&host.send("POST", "/api/events", batch).is(201)["ids"]).len(), 1000);
+}
+
+#[test]
+fn bodies_of_many_values_take_turns() {
+    let (host, [bytes]) = (Capped::start(), stated("A body"));
+    host.register("test", NOOP);
+    let body = run_of(&zeros(bytes / 2));
+    for reply in at_once(24, |_| host.send("POST", "/runs", &body)) {
+        reply.is(201);
+    }
+}
+
+#[test]
+fn the_fields_of_runs_keys_and_secrets() {
+    let host = Capped::start();
+    host.register("test", crate::sources::ASLEEP);
+    let create =
+        |tags: Vec<String>| host.post("/runs", json!({"workflowId": "test", "tags": tags}));
+    let [tags, tag] = stated("A run's tags; one tag");
+    holds(tags, 400, "tags", |count| create(names("t", count)));
+    holds(tag, 400, "tags", |size| create(vec![letters(size)]));
+
+    let run = host.start_run("test", json!({}));
+    let ([reason], [runs]) =
+        (stated("The reason for a cancel, pause or resume"), stated("Runs in a bulk cancel"));
+    holds(reason, 400, "`reason`", |size| run.post("/cancel", json!({"reason": letters(size)})));
+    holds(runs, 400, "`runIds`", |count| {
+        host.post("/runs:bulk-cancel", json!({"runIds": vec![&run.id; count]}))
+    });
+    let [hours, poll] = stated("Waiting for a run's end; in a poll");
+    holds(poll, 400, "`timeout`", |seconds| run.get(&format!("/events/poll?timeout={seconds}")));
+    host.register("test", NOOP);
+    holds(hours * 3600, 400, "`timeout`", |seconds| {
+        host.post(&format!("/api/workflows/test/run?timeout={seconds}"), json!({}))
+    });
+    let [buffer] = stated("A stream's `bufferMs`");
+    holds(buffer, 400, "`bufferMs`", |millis| run.get(&format!("/events?bufferMs={millis}")));
+
+    let [name] = stated("The name of a workflow, entity, trigger or secret");
+    for (kind, body) in [("workflows", NOOP), ("entities", "{}"), ("secrets", r#"{"value":"a"}"#)] {
+        holds(name, 400, "128", |size| host.put(&format!("/api/{kind}/{}", letters(size)), body));
+    }
+    holds(stated::<1>("A secret's value")[0], 400, "KiB", |size| {
+        host.put("/api/secrets/KEY", &json!({"value": letters(size)}).to_string())
+    });
+    let [name, sources] = stated("A key's name; its `sources`");
+    holds(name, 400, "name", |size| host.post("/api/keys", json!({"name": letters(size)})));
+    holds(sources, 400, "entities", |count| {
+        host.post("/api/keys", json!({"name": "a", "sources": names("s", count)}))
+    });
+}
+
+#[test]
+fn the_fields_of_events_and_subscriptions() {
+    let (host, endpoint) = (Capped::start(), Endpoint::healthy());
+    holds(stated::<1>("Events in a batch")[0], 400, "a batch has", |count| {
+        host.post("/api/events", vec![event(json!({})); count].into())
+    });
+    let [length] = stated("An event's `type`, `subject` and `idempotency_key`");
+    for field in ["type", "subject", "idempotency_key"] {
+        holds(length, 400, field, |size| {
+            host.post("/api/events", event(json!({field: format!("a.b.c.{}", letters(size - 6))})))
+        });
+    }
+
+    let subscribe = |fields| host.post("/eep/subscribe", subscribe_request(&endpoint.url, fields));
+    holds(stated::<1>("Patterns of a subscription or a stream")[0], 400, "patterns", |count| {
+        subscribe(json!({"event_types": names("com.shop.order.t", count)}))
+    });
+    let url = |size| format!("{}/{}", endpoint.url, letters(size - endpoint.url.len() - 1));
+    let webhook = |fields| {
+        let usual = json!({"url": endpoint.url, "events": ["run.completed"]});
+        host.post("/webhooks", merged(usual, fields))
+    };
+    let [url_bytes, secret] = stated("A subscription's URL; its secret");
+    holds(url_bytes, 400, "URL", |size| subscribe(json!({"delivery_url": url(size)})));
+    holds(secret, 400, "secret", |size| webhook(json!({"secret": letters(size)})));
+    holds(
+        stated::<1>("An OpenWOP webhook's `events`, and its `tags`")[0],
+        400,
+        "`tags`",
+        |count| webhook(json!({"tags": names("t", count)})),
+    );
+    let [entries, entry] = stated("A subscription's `metadata`");
+    holds(entries, 400, "metadata", |count| {
+        let metadata: Value = names("m", count).into_iter().map(|name| (name, "a")).collect();
+        subscribe(json!({"metadata": metadata}))
+    });
+    holds(entry, 400, "metadata", |size| subscribe(json!({"metadata": {"a": letters(size)}})));
+    let filter = |conditions, segments| {
+        let condition = json!({"path": vec!["data"; segments].join("."), "op": "eq", "value": 1});
+        subscribe(json!({"filter": {"match": "all", "conditions": vec![condition; conditions]}}))
+    };
+    let [conditions, segments, _] = stated("A `filter`");
+    holds(conditions, 400, "conditions", |count| filter(count, 2));
+    holds(segments, 400, "segments", |count| filter(1, count));
+}

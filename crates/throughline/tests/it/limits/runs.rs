@@ -1,0 +1,101 @@
+//! What shows only in a run: costly expressions and scripts, and what endpoints answer.
+
+use super::*;
+use crate::sources::CALL;
+
+#[track_caller]
+fn fails(run: &Run, reason: &str, cause: &str) {
+    let error = run.error();
+    assert_eq!(error["details"]["reason"], reason, "{error}");
+    assert_contains(text(&error["message"]), cause);
+}
+
+fn launch(host: &Host, step: Value) -> Run {
+    host.launch(&json!({"steps": {"a": step}}).to_string(), json!({}))
+}
+
+#[test]
+fn an_expression_past_its_budget_fails_its_step() {
+    let host = Capped::start();
+    let set = |expression: &str| {
+        launch(&host, json!({"type": "set", "values": {"a": format!("{{{{ {expression} }}}}")}}))
+    };
+    let [most] = stated("An array made by `range` or `*`");
+    assert_eq!(set(&format!("range({most}) | length")).outputs()["a"], most);
+    let [_, values, _] = stated("A step's [budget](expressions.md#the-budget)");
+    let growing =
+        |times| format!("'a'{}", format!(" | replace('a', '{}')", letters(50)).repeat(times));
+    for (expression, reason, cause) in [
+        (format!("range({most} + 1)"), "expression", most.to_string()),
+        ("[0] * 10000000000".into(), "expression", most.to_string()),
+        (format!("[range({most})] * {most}"), "expression", values.to_string()),
+        (growing(20), "expression", "MiB".into()),
+        (growing(4), "output-too-large", "MiB".into()),
+        ("0.1 ** 1000000000".into(), "expression", "digits".into()),
+    ] {
+        fails(&set(&expression), reason, &cause);
+    }
+}
+
+#[test]
+fn a_script_that_asks_too_much_fails_its_step() {
+    let host = Capped::start();
+    let [bytes] = stated("A script's memory");
+    let memory = format!("{} MiB", bytes >> 20);
+    for (code, timeout, reason, cause) in [
+        ("return {a: new ArrayBuffer(2e9)}", "30s", "script-memory", &*memory),
+        ("for (const all = [];;) all.push(new ArrayBuffer(1e6))", "30s", "script-memory", &memory),
+        ("const again = () => [again()]; again()", "30s", "script-error", "stack"),
+        ("return {a: Array(9).fill('a'.repeat(1e6))}", "30s", "output-too-large", "MiB"),
+        ("/(a+)+b/.test('a'.repeat(99))", "200ms", "timeout", "200ms"),
+    ] {
+        let step = json!({"type": "script", "code": code, "timeout": timeout});
+        fails(&launch(&host, step), reason, cause);
+    }
+}
+
+#[test]
+fn a_reply_that_cannot_be_kept_fails_its_step() {
+    let (host, mock) = (Capped::start(), Mock::start());
+    let answered = |answer| {
+        let run = host.launch(CALL, json!({"url": mock.url}));
+        mock.next().answer(answer);
+        run
+    };
+    let json = |body: String| answered(Answer::status(200).body("application/json", &body));
+    let [bytes] = stated("A step's outputs, a reply's body, a model's answer, a run's outputs");
+    fails(&answered(Answer::status(200).without_end()), "output-too-large", "MiB");
+    fails(&json(zeros(bytes + 3)), "output-too-large", "MiB");
+    // It grows sixfold when it is escaped.
+    fails(&json("\0".repeat(bytes)), "output-too-large", "MiB");
+    fails(&json(nested(100)), "output-unstorable", "nests deeper");
+    let brackets = format!("[{}]", vec![nested(50); bytes / 102].join(","));
+    fails(&json(brackets), "output-too-large", "values");
+}
+
+#[test]
+fn an_endpoints_endless_reply_is_not_read() {
+    let (host, endpoint) = (Capped::start(), Endpoint::holding());
+    endpoint.on_delivery(|_| Some(Answer::status(200).without_end()));
+    Subscription::new(&host, &endpoint);
+    publish_many(&host, 100);
+    endpoint.receive(100);
+
+    endpoint.script(|_| Some(Answer::status(200).without_end()));
+    let request = subscribe_request(&format!("{}/other", endpoint.url), json!({}));
+    assert_eq!(host.post("/eep/subscribe", request).is(201)["status"], "rejected");
+}
+
+#[test]
+fn a_value_that_is_too_costly_to_check_does_not_fit() {
+    let host = Capped::start();
+    let arrays = Vec::from_iter((0..20_000).map(|number| [number]));
+    for (schema, value, cause) in [
+        (json!({"pattern": "^(a+)+$"}), json!(letters(100_000) + "b"), "does not match"),
+        (json!({"pattern": "[ab]{4000}c"}), json!(letters(500_000)), "too large to check"),
+        (json!({"uniqueItems": true}), json!(arrays), "too large to check"),
+    ] {
+        let run = launch(&host, json!({"type": "wait_for_event", "schema": schema})).suspended();
+        run.resolve("a", json!({"eventPayload": value})).invalid().saying(cause);
+    }
+}
