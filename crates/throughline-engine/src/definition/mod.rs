@@ -22,7 +22,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::chain::ChainChoice;
-pub use self::check::script::{CompileScript, ScriptError};
+pub use self::check::steps::script::{CompileScript, ScriptError};
 pub use self::kinds::short_type_name;
 use self::reference::{Named, Reference};
 use self::report::Report;
@@ -128,7 +128,7 @@ fn load_as(
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
         let (definition, form) = expand(file, default_id, choice, &report)?;
-        check::script::compile_all(&definition, compile, &report);
+        check::steps::script::compile_all(&definition, compile, &report);
         let plan = check::plan(&definition, form, registered_id, &report)?;
         Some((definition.to_value(), plan))
     });

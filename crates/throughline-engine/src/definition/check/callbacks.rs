@@ -2,8 +2,9 @@
 
 use throughline_protocol::json::excerpt;
 
+use super::looping;
 use super::site::Site;
-use super::{dialect, looping};
+use super::steps::dialect;
 use crate::definition::tree::Tree;
 
 impl Site<'_> {

@@ -3,30 +3,23 @@
 //! A reader that gives nothing has reported why, or met a value whose problem was reported
 //! earlier. Each part reads all that it holds before it gives up, so that every problem is found.
 
-mod ai;
-mod approval;
 mod callbacks;
 mod channels;
 mod compensation;
 mod concurrency;
-mod dialect;
 mod edge;
 mod graph;
-mod http;
 mod inline;
-mod interrupt;
-mod joint;
 mod looping;
 mod node;
 mod outputs;
 mod reads;
 mod refine;
 mod root;
-pub mod script;
 mod secrets;
 mod sensitive;
 mod site;
-mod transform;
+pub mod steps;
 pub mod triggers;
 
 use std::cell::RefCell;

@@ -5,8 +5,9 @@ use std::ops::Bound;
 use super::Checker;
 use super::graph::Vertex;
 use super::site::{Sight, Site};
+use super::steps::{ai, approval, dialect, http, interrupt, joint, script, transform};
 use super::triggers::nodes;
-use super::{dialect, looping, millis, time_limit};
+use super::{looping, millis, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::Tree;
@@ -63,25 +64,23 @@ impl Subject<'_> {
 
 fn config_keys(kind: Kind) -> Vec<&'static str> {
     match kind {
-        Kind::Http => [super::http::KEYS, &["timeoutMs"]].concat(),
-        Kind::Script => [super::script::KEYS, &["timeoutMs"]].concat(),
-        Kind::Ai => [super::ai::KEYS, &["timeoutMs"]].concat(),
-        Kind::Approval => {
-            [super::approval::KEYS, &["requiredIf", "resumeSchema", "timeoutMs"]].concat()
-        }
+        Kind::Http => [http::KEYS, &["timeoutMs"]].concat(),
+        Kind::Script => [script::KEYS, &["timeoutMs"]].concat(),
+        Kind::Ai => [ai::KEYS, &["timeoutMs"]].concat(),
+        Kind::Approval => [approval::KEYS, &["requiredIf", "resumeSchema", "timeoutMs"]].concat(),
         Kind::Clarification => {
-            [super::interrupt::CLARIFICATION_KEYS, &["resumeSchema", "timeoutMs"]].concat()
+            [interrupt::CLARIFICATION_KEYS, &["resumeSchema", "timeoutMs"]].concat()
         }
         Kind::Interrupt => vec!["kind", "data", "resumeSchema", "timeoutMs"],
         Kind::Sleep => [SLEEP_KEYS, &["timeoutMs"]].concat(),
         Kind::Identity => vec!["values"],
         Kind::Write => super::channels::WRITE_KEYS.to_vec(),
         Kind::Publish => vec!["event"],
-        Kind::Child => super::joint::CHILD_KEYS.to_vec(),
+        Kind::Child => joint::CHILD_KEYS.to_vec(),
         Kind::Fail => vec!["message"],
         Kind::Noop => Vec::new(),
         Kind::Trigger(kind) => nodes::config_keys(kind).to_vec(),
-        Kind::Transform(kind) => super::transform::keys(kind).to_vec(),
+        Kind::Transform(kind) => transform::keys(kind).to_vec(),
     }
 }
 
@@ -131,8 +130,8 @@ impl Checker<'_> {
         let setting = |key| config.get(key).filter(|_| keys.contains(&key));
         let timeout = time_limit(setting("timeoutMs"), report);
         let retry = match (setting("retry"), setting("retryOnInvalidJson")) {
-            (Some(retry), _) => super::http::retry(retry, report),
-            (None, Some(count)) => super::ai::retries(count, report),
+            (Some(retry), _) => http::retry(retry, report),
+            (None, Some(count)) => ai::retries(count, report),
             (None, None) => Some(Retry::default()),
         };
         let is_shown = match kind {

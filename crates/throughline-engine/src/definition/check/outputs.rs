@@ -8,8 +8,9 @@ use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
 use super::graph::Vertex;
+use super::steps::{dialect, joint, transform};
 use super::triggers::nodes;
-use super::{Checker, dialect, looping, transform};
+use super::{Checker, looping};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::{Shape, Tree};
 use crate::plan::NodeIndex;
@@ -44,7 +45,7 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         },
         Kind::Sleep => &["sleptMs"],
         Kind::Publish => &["id"],
-        Kind::Child => super::joint::CHILD_OUTPUTS,
+        Kind::Child => joint::CHILD_OUTPUTS,
         Kind::Write | Kind::Fail | Kind::Noop => &[],
         Kind::Transform(kind) => transform::outputs(kind),
         Kind::Identity => return ports_and_values(node, config),

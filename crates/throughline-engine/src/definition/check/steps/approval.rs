@@ -1,7 +1,7 @@
 //! The config of an approval gate.
 
-use super::node::Subject;
 use crate::definition::Form;
+use crate::definition::check::node::Subject;
 use crate::definition::fields::{Fields, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::report::Report;

@@ -4,9 +4,9 @@ use serde_json::Value;
 use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
-use super::Checker;
-use super::graph::Vertex;
-use super::inline::setting;
+use crate::definition::check::Checker;
+use crate::definition::check::graph::Vertex;
+use crate::definition::check::inline::setting;
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::Kind;
 use crate::definition::report::Report;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::node::Subject;
+use crate::definition::check::node::Subject;
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::kinds::TransformType;
 use crate::definition::pattern::states;

@@ -1,7 +1,7 @@
 //! The config of a chat node.
 
-use super::node::Subject;
-use super::secrets;
+use crate::definition::check::node::Subject;
+use crate::definition::check::secrets;
 use crate::definition::fields::optional;
 use crate::definition::kinds::STRUCTURED_OUTPUT;
 use crate::definition::report::Report;

@@ -4,9 +4,9 @@ use http::HeaderMap;
 use serde_json::json;
 use throughline_protocol::json::excerpt;
 
-use super::node::Subject;
-use super::reads::ROOTS;
-use super::{millis, secrets};
+use crate::definition::check::node::Subject;
+use crate::definition::check::reads::ROOTS;
+use crate::definition::check::{millis, secrets};
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};

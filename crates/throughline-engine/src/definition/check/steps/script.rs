@@ -1,6 +1,6 @@
 //! The config of a script node.
 
-use super::node::Subject;
+use crate::definition::check::node::Subject;
 use crate::definition::fields::optional;
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::report::Report;

@@ -3,8 +3,8 @@
 use throughline_protocol::is_name;
 use throughline_protocol::json::excerpt;
 
-use super::looping;
-use super::node::Subject;
+use crate::definition::check::looping;
+use crate::definition::check::node::Subject;
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::tree::{Shape, Tree};

@@ -7,7 +7,7 @@ use throughline_protocol::InterruptKind;
 use throughline_protocol::json::excerpt;
 
 use super::approval;
-use super::node::Subject;
+use crate::definition::check::node::Subject;
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::lacking;
 use crate::definition::tree::{Shape, Tree};

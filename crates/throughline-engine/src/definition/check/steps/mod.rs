@@ -1,0 +1,10 @@
+//! The config of each type of step that has much to check.
+
+pub mod ai;
+pub mod approval;
+pub mod dialect;
+pub mod http;
+pub mod interrupt;
+pub mod joint;
+pub mod script;
+pub mod transform;
