@@ -1,43 +1,29 @@
 //! End-to-end tests of the `throughline` binary.
 #![cfg(test)]
 
-mod access;
-mod bad_input;
+mod api;
 mod check;
 mod cluster;
 mod commands;
 mod console;
 mod crashes;
-mod discovery;
 mod embedding;
-mod entities;
 mod events;
 mod examples;
-mod fixtures;
-mod floor;
 mod flow;
 mod forks;
 mod gates;
-mod history;
-mod idempotency;
-mod jobs;
 mod limits;
 mod openapi;
+mod openwop;
 mod operations;
 mod outcomes;
 mod parsers;
 mod pulse;
-mod references;
-mod runs;
-mod samples;
 mod steps;
-mod stored_secrets;
-mod streams;
 mod support;
-mod tokens;
 mod triggers;
 mod users_json;
-mod workflows;
 
 /// Workflows that many topics need.
 mod sources {

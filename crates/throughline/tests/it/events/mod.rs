@@ -3,9 +3,11 @@
 mod catch_up;
 mod delivery_log;
 mod endpoints;
+mod entities;
 mod history;
 pub mod kit;
 mod leases;
+mod of_runs;
 mod openwop;
 mod operator;
 mod owners;

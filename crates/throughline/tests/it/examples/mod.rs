@@ -1,5 +1,7 @@
 //! The examples do what their page says. Those that need the shop are tested in `tests/python`.
 
+mod jobs;
+
 use crate::support::*;
 
 fn run_example(name: &str, args: &[&str], typed: &[&str]) -> Value {
