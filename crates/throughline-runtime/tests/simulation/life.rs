@@ -46,7 +46,14 @@ struct Health {
     is_dead: bool,
     frozen_until: Option<Instant>,
     cut_off_until: Option<Instant>,
-    trap: Option<(Edge, Blow)>,
+    trap: Option<Trap>,
+}
+
+/// A blow that falls when the process comes to the edge, after it has passed there a few times.
+pub struct Trap {
+    pub blow: Blow,
+    pub edge: Edge,
+    pub passes: u64,
 }
 
 fn ahead(instant: Option<Instant>) -> Option<Instant> {
@@ -76,9 +83,8 @@ impl Life {
         self.tasks.abort();
     }
 
-    /// The blow falls when the process next comes to the edge.
-    pub fn set_trap(&self, edge: Edge, blow: Blow) {
-        self.health.lock().trap = Some((edge, blow));
+    pub fn set_trap(&self, trap: Trap) {
+        self.health.lock().trap = Some(trap);
     }
 
     pub fn has_trap(&self) -> bool {
@@ -88,12 +94,16 @@ impl Life {
     /// Lets the blow fall now, unless it already has.
     pub fn force_trap(&self) {
         let trap = self.health.lock().trap.take();
-        trap.inspect(|(_, blow)| self.suffer(*blow, None));
+        trap.inspect(|trap| self.suffer(trap.blow, None));
     }
 
     pub fn touch(&self, edge: Edge) {
-        let trap = self.health.lock().trap.take_if(|(at, _)| *at == edge);
-        trap.inspect(|(_, blow)| self.suffer(*blow, Some(edge)));
+        let trap = self.health.lock().trap.take_if(|trap| {
+            let is_sprung = trap.edge == edge && trap.passes == 0;
+            trap.passes = trap.passes.saturating_sub(u64::from(trap.edge == edge));
+            is_sprung
+        });
+        trap.inspect(|trap| self.suffer(trap.blow, Some(edge)));
     }
 
     /// Returns when the process runs, which for a dead one is never.

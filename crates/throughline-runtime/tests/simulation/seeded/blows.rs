@@ -8,7 +8,7 @@ use tokio::time::{sleep, timeout};
 use crate::chronicle::Sight;
 use crate::host::Host;
 use crate::lanes::hooks::pass;
-use crate::life::{Blow, Edge};
+use crate::life::{Blow, Edge, Trap};
 
 /// Returns once every node is up and well again.
 pub async fn rain(host: &Host, pace: u64) {
@@ -38,8 +38,10 @@ async fn strike(host: &Host, place: usize) {
     let freeze = Blow::Freeze(span);
     let blow =
         dice.pick(&[Blow::Crash, Blow::Crash, Blow::Crash, freeze, freeze, Blow::CutOff(span)]);
-    node.life
-        .set_trap(dice.pick(&[Edge::BeforeCommit, Edge::AfterCommit, Edge::BeforeAnswer]), blow);
+    let edge = dice.pick(&[Edge::BeforeCommit, Edge::AfterCommit, Edge::BeforeAnswer]);
+    // Without these, most blows would fall on the first commit of a burst.
+    let passes = dice.below(if edge == Edge::BeforeAnswer { 2 } else { dice.pick(&[1, 8, 24]) });
+    node.life.set_trap(Trap { blow, edge, passes });
     for _ in 0..dice.pick(&[0, 10, 10, 30]) {
         if node.life.has_trap() {
             pass(200).await;

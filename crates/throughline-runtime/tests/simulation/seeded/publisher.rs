@@ -10,9 +10,9 @@ use crate::lanes::hooks::{PAID, VIEWED};
 /// What a careless JSON library would round, reorder or cut short.
 pub const DATA: &str = r#"{"z":18446744073709551617,"a":"\u0000é"}"#;
 
-pub async fn publish(host: &Host, pace: u64) {
+pub async fn publish(host: &Host, batches: usize, pace: u64) {
     let (dice, mut acknowledged) = (&host.dice, Vec::new());
-    for batch in 0..dice.pick(&[2, 8, 16]) {
+    for batch in 0..batches {
         dice.dawdle(dice.pick(&[0, 300, pace])).await;
         let source = dice.pick(&["orders", "orders", "invoices"]);
         let publications = Vec::from_iter((0..=dice.below(3)).map(|number| Publication {

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 use super::deliveries::Deliveries;
 use super::readers::Readers;
 use super::runs::Runs;
-use super::subscribers::{INTERESTS, Subscriber, weather};
+use super::subscribers::{INTERESTS, Subscriber, outage, weather};
 use super::witness::Auditor;
 use super::{blows, clients, publisher, workflows};
 use crate::dice::Dice;
@@ -55,7 +55,10 @@ pub async fn live(host: &Host) {
     let _ = disk.witness.set(Arc::new(Auditor::new(chronicle)));
     let menu = dice.pick(workflows::MENUS);
     let jobs = Vec::from_iter((0..2 + dice.below(3)).map(|_| dice.pick(menu)));
-    let interests = Vec::from_iter(INTERESTS.into_iter().filter(|_| dice.chance(45)));
+    let has_outage = dice.chance(7);
+    let interests = Vec::from_iter(INTERESTS.into_iter().filter(|_| has_outage || dice.chance(45)));
+    let is_busy = has_outage || host.setup.lock().has_triggers;
+    let batches = if is_busy { 16 } else { dice.pick(&[2, 6, 12]) };
     workflows::register(host, &jobs).await;
 
     // The milliseconds that people and faults let pass between their acts.
@@ -74,8 +77,8 @@ pub async fn live(host: &Host) {
             biased;
             join_all(jobs.into_iter().zip(0..).map(client)),
             join_all(interests.into_iter().map(subscriber)),
-            publisher::publish(host, pace),
-            weather(host, pace),
+            publisher::publish(host, batches, pace),
+            async { if has_outage { outage(host, pace).await } else { weather(host, pace).await } },
             blows::rain(host, pace),
         )
     };

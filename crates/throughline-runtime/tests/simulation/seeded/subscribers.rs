@@ -28,18 +28,20 @@ const MOODS: [&[Answer]; 4] = [
     &[Answer::Status(500)],
 ];
 
-/// Changes how the endpoints behave three times, or has them down for the whole storm.
+/// Changes how the endpoints behave, three times.
 pub async fn weather(host: &Host, pace: u64) {
-    if host.dice.chance(20) {
-        host.endpoints.answer(Answer::Status(500), 5);
-        return pass(3 * pace + 8_000).await;
-    }
     for _ in 0..3 {
         let (dice, mood) = (host.dice.clone(), host.dice.pick(&MOODS));
         let slowest = dice.pick(&[1, 50, 1_500]);
         host.endpoints.behave(move |_| (dice.pick(mood), dice.below(slowest)));
         host.dice.dawdle(3 * pace).await;
     }
+}
+
+/// Has the endpoints down for long enough that many events in a row use up their attempts.
+pub async fn outage(host: &Host, pace: u64) {
+    host.endpoints.answer(Answer::Status(500), 5);
+    pass(4 * pace + 8_000).await;
 }
 
 /// One subscriber, who notes in the story what it was promised.

@@ -9,8 +9,15 @@ use crate::host::Host;
 const ALL: &[&str] = &["refund", "fan", "hurried", "saga", "patient", "once", "vote", "parent"];
 
 /// A seed's clients choose their workflows from one of these.
-pub const MENUS: &[&[&str]] =
-    &[ALL, ALL, ALL, &["refund", "fan", "vote"], &["patient", "once"], &["patient"]];
+pub const MENUS: &[&[&str]] = &[
+    ALL,
+    ALL,
+    ALL,
+    &["refund", "fan", "vote"],
+    &["patient", "once"],
+    &["patient"],
+    &["parent", "saga"],
+];
 
 /// The value of the secret `SHOP`.
 pub const SECRET: &str = "hunter2-hunter2";
