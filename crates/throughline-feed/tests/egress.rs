@@ -108,6 +108,23 @@ async fn an_allowed_host_gets_the_request_and_its_reply_comes_back() {
 }
 
 #[tokio::test]
+async fn a_urls_user_and_password_go_as_basic_authentication_unless_a_header_says_otherwise() {
+    for (own, sent) in [(None, "Basic YW5uOnBAc3M="), (Some("Bearer own"), "Bearer own")] {
+        let (port, server) = serve_reply(OK);
+        let mut request = get(&format!("http://ann:p%40ss@127.0.0.1:{port}/path#fragment"));
+        request.headers.extend(own.map(|own| (http::header::AUTHORIZATION, own.parse().unwrap())));
+        client().send(request).await.unwrap();
+
+        let request = server.join().unwrap();
+        let mut lines: Vec<_> = request.lines().filter(|line| !line.starts_with("user-")).collect();
+        lines.sort_unstable();
+        let (authorization, host) =
+            (format!("authorization: {sent}"), format!("host: 127.0.0.1:{port}"));
+        assert_eq!(lines, ["", "GET /path HTTP/1.1", "accept: */*", &authorization, &host]);
+    }
+}
+
+#[tokio::test]
 async fn a_refused_host_is_never_connected_to() {
     let (listener, port) = listen();
     let client = GuardedClient::new(Policy::default()).unwrap();

@@ -3,24 +3,25 @@
 use std::error::Error;
 use std::{io, iter};
 
+use hyper_util::client::legacy::Error as PoolError;
+
 use super::{EgressError, Fault};
 
-/// Classes a failed exchange with `host`. A path or a query may hold a secret, so the URL is dropped.
-pub(super) fn explain(host: &str, error: reqwest::Error) -> EgressError {
-    let error = error.without_url();
-    if let Some(from_resolver) = causes(&error).find_map(|c| c.downcast_ref::<EgressError>()) {
+/// Classes a failed exchange with `host`. A path or a query may hold a secret, and neither is named.
+pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError {
+    if let Some(from_resolver) = causes(error).find_map(|c| c.downcast_ref::<EgressError>()) {
         return from_resolver.clone();
     }
-    let (fault, what) = if causes(&error).any(|cause| cause.is::<rustls::Error>()) {
+    let (fault, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
         (Fault::Tls, "TLS failed with")
-    } else if error.is_builder() {
+    } else if error.is::<http::Error>() {
         (Fault::Blocked, "could not form a request to")
-    } else if error.is_connect() {
+    } else if error.downcast_ref().is_some_and(PoolError::is_connect) {
         (Fault::Connect, "could not connect to")
     } else {
         (Fault::Connect, "no complete reply came from")
     };
-    EgressError { fault, message: format!("{what} {host}: {}", root_cause(&error)) }
+    EgressError { fault, message: format!("{what} {host}: {}", root_cause(error)) }
 }
 
 pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

@@ -4,6 +4,7 @@ mod address;
 mod client;
 mod failure;
 mod policy;
+mod pool;
 mod resolver;
 mod streaming;
 
@@ -16,8 +17,9 @@ use http::{HeaderMap, Method, StatusCode};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-pub use client::{GuardedClient, crypto_provider};
+pub use client::GuardedClient;
 pub use policy::Policy;
+pub use pool::crypto_provider;
 pub use resolver::Lookup;
 pub use streaming::{Cut, Opened, Streaming};
 

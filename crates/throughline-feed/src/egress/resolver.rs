@@ -4,9 +4,12 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use async_trait::async_trait;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use futures_util::future::BoxFuture;
+use hyper_util::client::legacy::connect::dns::Name;
+use tower::Service;
 
 use super::policy::{Policy, Scheme};
 use super::{EgressError, Fault};
@@ -34,8 +37,16 @@ pub(super) struct GuardedResolver {
     pub lookup: Arc<dyn Lookup>,
 }
 
-impl Resolve for GuardedResolver {
-    fn resolve(&self, name: Name) -> Resolving {
+impl Service<Name> for GuardedResolver {
+    type Response = Box<dyn Iterator<Item = SocketAddr> + Send>;
+    type Error = EgressError;
+    type Future = BoxFuture<'static, Result<Self::Response, EgressError>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), EgressError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Self::Future {
         let Self { scheme, policy, lookup } = self.clone();
         Box::pin(async move {
             let host = name.as_str();
@@ -45,7 +56,7 @@ impl Resolve for GuardedResolver {
             })?;
             let admitted = policy.admit(scheme, host, &found)?;
             // The connector replaces port 0 with the URL's.
-            Ok(Box::new(admitted.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
+            Ok(Box::new(admitted.into_iter().map(|address| SocketAddr::new(address, 0))) as _)
         })
     }
 }

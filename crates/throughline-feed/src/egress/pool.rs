@@ -1,0 +1,79 @@
+//! Kept connections. A pool knows of no proxy and follows no redirect, either of which would take a
+//! request to an address that was never checked.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Uri;
+use http_body_util::Full;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::crypto::CryptoProvider;
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::net::TcpStream;
+use tower::BoxError;
+use tower::timeout::Timeout;
+use tower::util::BoxCloneSyncService;
+
+use super::resolver::GuardedResolver;
+
+/// The pool goes on with a connection attempt when its request finds a free connection first, and
+/// the caller's time limit does not reach that attempt.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Under the minute after which common load balancers drop an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Enough for a busy endpoint to reuse its connections, without a burst pinning descriptors.
+const IDLE_CONNECTIONS_PER_HOST: usize = 256;
+
+/// A peer that has vanished is noticed after three of these, however long the call may take.
+const PROBE_INTERVAL: Duration = Duration::from_secs(15);
+
+type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+
+pub(super) type Pool = Client<Connector, Full<Bytes>>;
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
+pub fn crypto_provider() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// It trusts nobody, and so loads no certificates.
+pub(super) fn for_http(resolver: GuardedResolver) -> Result<Pool, rustls::Error> {
+    let tls = ClientConfig::builder_with_provider(crypto_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(RootCertStore::empty());
+    Ok(pool(resolver, tls.with_no_client_auth()))
+}
+
+/// Blocks while it loads the system's certificates.
+pub(super) fn for_https(resolver: GuardedResolver) -> Result<Pool, rustls::Error> {
+    // If an embedding program has chosen a provider, that one serves.
+    let provider = CryptoProvider::get_default().cloned();
+    let tls =
+        ClientConfig::builder_with_provider(provider.unwrap_or_else(|| crypto_provider().into()))
+            .with_safe_default_protocol_versions()?
+            .with_platform_verifier()?;
+    Ok(pool(resolver, tls.with_no_client_auth()))
+}
+
+fn pool(resolver: GuardedResolver, mut tls: ClientConfig) -> Pool {
+    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    let mut tcp = HttpConnector::new_with_resolver(resolver);
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    // This one is shared among a name's addresses, so that a silent one leaves time for the next.
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    tcp.set_keepalive(Some(PROBE_INTERVAL));
+    tcp.set_keepalive_interval(Some(PROBE_INTERVAL));
+    tcp.set_keepalive_retries(Some(3));
+    Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST)
+        .build(Connector::new(Timeout::new(HttpsConnector::from((tcp, tls)), CONNECT_TIMEOUT)))
+}
