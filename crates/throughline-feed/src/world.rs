@@ -156,16 +156,15 @@ impl Tasks {
     }
 
     /// Runs `work` to its end even if the caller goes away, for a commit that must be followed up.
-    pub async fn undisturbed<T, E>(
-        &self,
-        work: impl Future<Output = Result<T, E>> + Send + 'static,
-    ) -> Result<T, E>
+    pub fn undisturbed<T, E, F>(&self, work: F) -> impl Future<Output = Result<T, E>> + use<T, E, F>
     where
+        F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,
         E: From<StoreError> + Send + 'static,
     {
         let stopping = || Err(StoreError::Unavailable("the host is stopping".to_owned()).into());
-        self.spawn(work).await.ok().flatten().unwrap_or_else(stopping)
+        let task = self.spawn(work);
+        async move { task.await.ok().flatten().unwrap_or_else(stopping) }
     }
 
     /// Marks work that is better finished than repeated. A drain waits until this is dropped.

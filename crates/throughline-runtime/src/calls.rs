@@ -53,7 +53,7 @@ impl Caller {
                 Ok(Answer::Http(Reply { status, headers, body: body.map(|body| mask.body(body)) }))
             }
             Effect::Script(program) => {
-                self.scripts.run(run, program, timeout).await.map(Answer::Script)
+                Box::pin(self.scripts.run(run, program, timeout)).await.map(Answer::Script)
             }
             Effect::Ai(question) => {
                 let _slot = self.slot(tenant).await;
@@ -62,7 +62,8 @@ impl Caller {
                         sink(text);
                     }
                 };
-                Ok(Answer::Ai(model::ask(&egress, &question, timeout, mask, sink).await.into()))
+                let asking = Box::pin(model::ask(&egress, &question, timeout, mask, sink));
+                Ok(Answer::Ai(asking.await.into()))
             }
             Effect::Sealed(_) | Effect::Publish(_) | Effect::Child(_) => {
                 let message = "only the run's driver can make this call";

@@ -68,6 +68,7 @@ impl Driver {
     }
 
     /// Sets `kind` as soon as it is known, which for a sealed call is once it has been rendered.
+    /// The rarer paths are boxed, or every call would carry and copy the room that they need.
     async fn make_call(
         self: &Arc<Self>,
         mut call: Call,
@@ -78,13 +79,13 @@ impl Driver {
         let (attempt, mut mask) = (call.attempt, Mask::default());
         match &call.effect {
             Effect::Publish(event) => return self.prepare_event(&call, event),
-            Effect::Child(request) => return self.prepare_child(&call, request).await,
+            Effect::Child(request) => return Box::pin(self.prepare_child(&call, request)).await,
             _ => {}
         }
         if let Effect::Sealed(names) = &call.effect {
             let secrets = self.reveal(names).await.map_err(unreadable)?;
             mask = Mask::new(secrets.values().filter_map(|value| value.as_str()));
-            let unsealed = self.unseal(attempt, secrets).await;
+            let unsealed = Box::pin(self.unseal(attempt, secrets)).await;
             call.effect = unsealed.map_err(|failure| mask.failure(failure))?;
             *kind = kind_of(&call.effect);
         }

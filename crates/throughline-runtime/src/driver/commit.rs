@@ -17,7 +17,8 @@ const SLOW_COMMIT: Duration = Duration::from_secs(2);
 
 /// Decisions that commit together.
 pub(super) struct Stretch {
-    loaded: Loaded,
+    /// Boxed, since it is large and passes through several futures for each commit.
+    loaded: Box<Loaded>,
     now: Timestamp,
     lines: Lines,
     calls: Vec<Call>,
@@ -27,7 +28,7 @@ pub(super) struct Stretch {
 }
 
 impl Stretch {
-    pub fn new(loaded: Loaded, now: Timestamp) -> Self {
+    pub fn new(loaded: Box<Loaded>, now: Timestamp) -> Self {
         Self {
             loaded,
             now,

@@ -44,7 +44,7 @@ pub(crate) struct Driver {
 
 #[derive(Default)]
 struct Held {
-    loaded: Option<Loaded>,
+    loaded: Option<Box<Loaded>>,
     /// The calls that this process has begun and whose end is not yet in the log. Dropping the
     /// sender aborts the call.
     calls: BTreeMap<Attempt, oneshot::Sender<()>>,
@@ -107,7 +107,7 @@ impl Driver {
             progress: None,
             foreign_calls: ForeignCalls::default(),
         };
-        let mut stretch = Stretch::new(loaded, now);
+        let mut stretch = Stretch::new(Box::new(loaded), now);
         stretch.firing = firing;
         stretch.add(decision);
         let committed = self.commit(&mut held, stretch, Some(receipt)).await;
@@ -197,7 +197,7 @@ impl Driver {
             return Ok(Some(Stretch::new(loaded, clock.now())));
         }
         let Some(Recorded { row, run, log }) =
-            self.runtime.recorded(&self.tenant, &self.id).await?
+            Box::pin(self.runtime.recorded(&self.tenant, &self.id)).await?
         else {
             return Ok(None);
         };
@@ -208,7 +208,7 @@ impl Driver {
         let trace = RunTrace::resume(&self.runtime.world, &run, &log);
         let loaded =
             Loaded { run, workflow: row.workflow, expected, progress, foreign_calls, trace };
-        let mut stretch = Stretch::new(loaded, clock.now());
+        let mut stretch = Stretch::new(Box::new(loaded), clock.now());
         if row.orphaned || has_lost_calls {
             stretch.decide(&Input::Recover { alive });
         }
