@@ -52,9 +52,10 @@ impl History<'_> {
             None => Position::END,
         };
         let mut events = self.feed.events(self.selection, after);
-        events.tail.read_by(limit.saturating_add(1).clamp(32, 1024));
         let (mut count, mut bytes, mut last) = (0, 0, None);
         loop {
+            // What the page still lacks, and one more to tell whether it is the last.
+            events.tail.read_by((limit - count).saturating_add(1).clamp(32, 1024));
             let held = match self.next_visible(&mut events, until).await {
                 Ok(Some(held)) => held,
                 Ok(None) => return Ok(None),

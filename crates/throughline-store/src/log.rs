@@ -42,7 +42,9 @@ impl<'a> Line<'a> {
 impl Lines {
     pub fn push(&mut self, line: Line) {
         let mark = if line.private { "~" } else { "" };
-        self.text.extend([mark, line.kind, "\t", line.subject, "\t", line.payload, "\n"]);
+        let parts = [mark, line.kind, "\t", line.subject, "\t", line.payload, "\n"];
+        self.text.reserve(parts.iter().map(|part| part.len()).sum());
+        self.text.extend(parts);
         self.events += u32::from(!line.private);
     }
 
@@ -144,10 +146,10 @@ pub struct HeldEvent {
 
 impl HeldEvent {
     pub fn all_of(entry: &Arc<Entry>) -> impl Iterator<Item = Self> {
-        let spans = entry.lines.text.split_terminator('\n').scan(0, |next, line| {
-            let span = *next..*next + line.len();
-            *next = span.end + 1;
-            Some((!Line::parse(line).private).then_some(span))
+        let text = entry.lines.text.as_bytes();
+        let spans = memchr::memchr_iter(b'\n', text).scan(0, |next, end| {
+            let span = std::mem::replace(next, end + 1)..end;
+            Some((text[span.start] != b'~').then_some(span))
         });
         spans.flatten().zip(0..).map(|(span, offset)| Self {
             entry: Arc::clone(entry),

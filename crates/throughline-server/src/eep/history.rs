@@ -11,6 +11,8 @@ use super::Problem;
 use crate::call::Call;
 use crate::reply::Reply;
 
+const USUAL_EVENT_BYTES: usize = 2 << 10;
+
 pub(super) async fn page(call: Call) -> Result<Reply, Problem> {
     let caller = call.authorize(Scope::ReadEvents).await?;
     // Other lists take this name. Were it ignored, a client would read the first page for ever.
@@ -26,7 +28,10 @@ pub(super) async fn page(call: Call) -> Result<Reply, Problem> {
 
     let (mut body, mut comma) = (String::from(r#"{"events":["#), "");
     let mut history = History { world, feed: &app.feed, viewer, selection };
-    let next = history.page(range, call.lenient_page_size(100, 1000), |held| {
+    let limit = call.lenient_page_size(100, 1000);
+    // Room that is never written costs nothing, whereas growing would copy the page several times.
+    body.reserve(limit * USUAL_EVENT_BYTES);
+    let next = history.page(range, limit, |held| {
         let event = AsCloudEvent {
             publisher: &world.publisher,
             feed: &selection.feed,

@@ -5,7 +5,7 @@ use std::collections::btree_map::Entry as Slot;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 use throughline_protocol::{EventId, Position, Timestamp};
 
 use super::apply::{Batch, Context};
@@ -118,14 +118,18 @@ fn page(
     positions.sort_unstable();
     positions.dedup();
 
-    let mut select = db.prepare_cached(select_entries!("WHERE position = ? AND l.tenant = ?"))?;
+    // One statement for each stretch of neighbours, since stepping costs far less than seeking.
+    let mut select = db.prepare_cached(select_entries!(
+        "WHERE position BETWEEN ? AND ? AND +l.tenant = ? ORDER BY position"
+    ))?;
     let (mut page, mut bytes) = (Page { pruned, ..Page::default() }, 0);
-    for position in positions {
-        if page.entries.len() >= limit || bytes >= PAGE_BYTES {
-            page.more = true;
-            break;
-        }
-        if let Some(entry) = select.query_row([position, tenant.0], entry_from).optional()? {
+    for stretch in positions.chunk_by(|one, next| one + 1 == *next) {
+        let mut rows = select.query([stretch[0], stretch[stretch.len() - 1], tenant.0])?;
+        while let Some(row) = rows.next()? {
+            if page.entries.len() >= limit || bytes >= PAGE_BYTES {
+                return Ok(Page { more: true, ..page });
+            }
+            let entry = entry_from(row)?;
             bytes += entry.lines.bytes();
             page.entries.push(entry);
         }
