@@ -1,6 +1,6 @@
 //! One tenant's runs, while another tenant sends all that the host will take.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use http::StatusCode;
@@ -9,7 +9,7 @@ use super::events::{BATCH, Event};
 use super::runs::{Service, put_request, put_workflow, run_request, runner};
 use crate::client::Connection;
 use crate::cluster::Cluster;
-use crate::load::{closed_loop, steady};
+use crate::load::{WARM_UP, closed_loop, steady};
 use crate::report::Work;
 
 const FLOODING_RUNNERS: usize = 512;
@@ -37,7 +37,8 @@ pub async fn beside_flood(
     };
     let runners = &mut cluster.connect(FLOODING_RUNNERS).await?;
     let publishers = &mut cluster.connect(FLOODING_PUBLISHERS).await?;
-    let (calm, runs, batches) = tokio::try_join!(
+    let (duration, timed_from) = (WARM_UP + duration, Instant::now() + WARM_UP);
+    let (mut calm, runs, batches) = tokio::try_join!(
         steady(clients, duration, INTERVAL, &calm_run),
         closed_loop(runners, duration, &flood_run),
         closed_loop(publishers, duration, &publish),
@@ -47,5 +48,7 @@ pub async fn beside_flood(
         ("the flood's runs/s", rate(runs.len())),
         ("its events/s", rate(batches.len() * BATCH)),
     ];
-    Ok(Work { others, stored: 0, ..calm_service.checked(Work::of(&calm, calm.len()))? })
+    let stored = calm.len();
+    calm.retain(|run| run.started >= timed_from);
+    Ok(Work { others, stored: 0, ..calm_service.checked(Work::of(&calm, stored))? })
 }

@@ -3,8 +3,13 @@
 //!
 //! This is self-clocked fair queueing: a change's place is the work that its tenant will have had
 //! by its end, and a tenant that was idle starts level with the change last served.
+//!
+//! Order alone would still make each commit of a calm tenant wait out one batch of the flood, and a
+//! run has several. So while a calm tenant is about, the flood gets small batches, and rests after
+//! each for as long as it took.
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use crate::TenantKey;
 
@@ -15,6 +20,18 @@ const OVERHEAD: u64 = 2 << 10;
 /// change that is larger than this goes alone.
 const BATCH: u64 = 512 << 10;
 
+/// What a batch takes of a flood that is held back.
+const HELD_BATCH: u64 = BATCH / 4;
+
+/// How long a tenant counts as about after its last change.
+const PRESENCE: Duration = Duration::from_secs(1);
+
+/// A batch that took longer met a slow disk or an outage, which is no reason to rest.
+const LONGEST_REST: Duration = Duration::from_millis(100);
+
+/// How long to wait before asking again, when all that waits is resting.
+pub(crate) const PAUSE: Duration = Duration::from_micros(250);
+
 /// Past this many, further changes wait outside, in the order in which they came.
 const CAPACITY: usize = 16 << 10;
 
@@ -24,11 +41,28 @@ pub(crate) struct Turns<J> {
     /// The place of each tenant's last change, while that is still waiting.
     last_places: BTreeMap<TenantKey, u64>,
     served: u64,
+    /// The last tenant to be served that was not flooding, and when.
+    calm: Option<(TenantKey, Instant)>,
+    flood: Flood,
+}
+
+/// A tenant floods while more than a batch of its changes wait.
+#[derive(Clone, Copy, PartialEq)]
+enum Flood {
+    /// There is none, or nobody whom it would delay.
+    Unchecked,
+    ServedSince(Instant),
+    RestingUntil(Instant),
 }
 
 impl<J> Turns<J> {
     pub fn new() -> Self {
-        Self { waiting: BTreeMap::new(), last_places: BTreeMap::new(), served: 0 }
+        let (waiting, last_places) = Default::default();
+        Self { waiting, last_places, served: 0, calm: None, flood: Flood::Unchecked }
+    }
+
+    pub fn holds_back_a_flood(&self) -> bool {
+        self.flood != Flood::Unchecked
     }
 
     pub fn is_empty(&self) -> bool {
@@ -46,20 +80,49 @@ impl<J> Turns<J> {
         self.waiting.insert((*place, tenant), (cost, job));
     }
 
-    /// A tenant's changes keep their order.
-    pub fn next_batch(&mut self) -> Vec<J> {
-        let (mut batch, mut total) = (Vec::new(), 0);
-        while let Some(next) = self.waiting.first_entry()
-            && (batch.is_empty() || total + next.get().0 <= BATCH)
-        {
-            let ((place, tenant), (cost, job)) = next.remove_entry();
+    /// A tenant's changes keep their order. The batch is empty if all that waits is resting. Ask
+    /// for the next as soon as this one is written.
+    pub fn next_batch(&mut self, now: Instant) -> Vec<J> {
+        let floods = self.last_places.iter().filter(|(_, last)| **last > self.served + BATCH);
+        let floods: Vec<_> = floods.map(|(tenant, _)| *tenant).collect();
+        self.flood = self.next_phase(&floods, now);
+        let is_resting = matches!(self.flood, Flood::RestingUntil(_));
+        let room = if self.holds_back_a_flood() && !is_resting { HELD_BATCH } else { BATCH };
+
+        let (mut chosen, mut total) = (Vec::new(), 0);
+        for (&(place, tenant), &(cost, _)) in &self.waiting {
+            let is_flooding = floods.binary_search(&tenant).is_ok();
+            if is_flooding && is_resting {
+                continue;
+            }
+            if !chosen.is_empty() && total + cost > room {
+                break;
+            }
+            if !is_flooding {
+                self.calm = Some((tenant, now));
+            }
             if self.last_places.get(&tenant) == Some(&place) {
                 self.last_places.remove(&tenant);
             }
-            (self.served, total) = (place, total + cost);
-            batch.push(job);
+            (self.served, total) = (self.served.max(place), total + cost);
+            chosen.push((place, tenant));
+        }
+        let batch = chosen.iter().filter_map(|key| self.waiting.remove(key));
+        let batch = batch.map(|(_, job)| job).collect();
+        if self.is_empty() {
+            self.flood = Flood::Unchecked;
         }
         batch
+    }
+
+    fn next_phase(&self, floods: &[TenantKey], now: Instant) -> Flood {
+        let is_about = |(tenant, seen)| now < seen + PRESENCE && !floods.contains(&tenant);
+        match self.flood {
+            _ if floods.is_empty() || !self.calm.is_some_and(is_about) => Flood::Unchecked,
+            Flood::ServedSince(began) => Flood::RestingUntil(now + LONGEST_REST.min(now - began)),
+            Flood::RestingUntil(end) if now < end => self.flood,
+            _ => Flood::ServedSince(now),
+        }
     }
 
     pub fn drain(&mut self) -> impl Iterator<Item = J> + use<J> {
@@ -81,38 +144,64 @@ mod tests {
         turns
     }
 
+    /// A clock that moves a millisecond each time that it is read.
+    fn ticking() -> impl FnMut() -> Instant {
+        let mut now = Instant::now();
+        move || {
+            now += Duration::from_millis(1);
+            now
+        }
+    }
+
     #[test]
     fn a_change_is_in_the_next_batch_however_many_of_another_tenant_wait() {
-        let mut turns = flooded(100, 5000);
-        turns.next_batch();
-        turns.push(OTHER, 100, usize::MAX);
-        assert!(turns.next_batch().contains(&usize::MAX));
+        let (mut turns, mut now) = (flooded(100, 5000), ticking());
+        for _ in 0..10 {
+            turns.next_batch(now());
+            turns.push(OTHER, 100, usize::MAX);
+            assert!(turns.next_batch(now()).contains(&usize::MAX));
+        }
     }
 
     #[test]
     fn a_small_change_does_not_wait_for_a_large_one() {
-        let mut turns = flooded(1 << 20, 3);
-        assert_eq!(turns.next_batch(), [0]);
+        let (mut turns, mut now) = (flooded(1 << 20, 3), ticking());
+        assert_eq!(turns.next_batch(now()), [0]);
         turns.push(OTHER, 100, 9);
-        assert_eq!([turns.next_batch(), turns.next_batch()], [[9], [1]]);
+        assert_eq!([turns.next_batch(now()), turns.next_batch(now())], [[9], [1]]);
     }
 
     #[test]
     fn small_changes_do_not_starve_a_large_one() {
-        let mut turns = flooded(1 << 20, 1);
+        let (mut turns, mut now) = (flooded(1 << 20, 1), ticking());
         let overtaken = (0..1000).position(|_| {
             turns.push(OTHER, 0, 9);
-            turns.next_batch() == [0]
+            turns.next_batch(now()).contains(&0)
         });
         assert_eq!(overtaken, Some(512));
     }
 
     #[test]
-    fn a_tenants_changes_keep_their_order_and_leave_nothing_behind() {
-        let mut turns = Turns::new();
+    fn a_flood_rests_as_long_as_its_batch_took_while_another_tenant_is_about() {
+        let (mut turns, start) = (flooded(1 << 20, 9), Instant::now());
+        let at = |millis| start + Duration::from_millis(millis);
+        turns.push(OTHER, 100, 99);
+        assert_eq!([turns.next_batch(at(0)), turns.next_batch(at(1))], [[99], [0]]);
+        assert!(turns.next_batch(at(21)).is_empty());
+        turns.push(OTHER, 100, 99);
+        assert_eq!(turns.next_batch(at(22)), [99]);
+        assert!(turns.next_batch(at(40)).is_empty());
+        assert_eq!(turns.next_batch(at(41)), [1]);
+        assert_eq!([turns.next_batch(at(1022)), turns.next_batch(at(1042))], [[2], [3]]);
+    }
+
+    #[test]
+    fn a_tenant_that_is_alone_never_rests_and_its_changes_keep_their_order() {
+        let (mut turns, mut now) = (flooded(0, 1), ticking());
+        turns.next_batch(now());
         (0..1000).for_each(|number| turns.push(FLOODER, number % 7 * 100_000, number));
-        let batches = std::iter::from_fn(|| (!turns.is_empty()).then(|| turns.next_batch()));
-        assert!(batches.flatten().eq(0..1000));
+        let batches = std::iter::repeat_with(|| turns.next_batch(now()));
+        assert!(batches.take_while(|batch| !batch.is_empty()).flatten().eq(0..1000));
         assert!(turns.last_places.is_empty());
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::columns::{Columns, damaged};
 use super::database::{Arg, Failure, Fate, args};
 use super::{PostgresStore, Shared, changes};
-use crate::turns::Turns;
+use crate::turns::{PAUSE, Turns};
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
     EntityKey, Entry, LogListener, NewEvent, Origin, Receipt, Result, RunWrite, StoreError, Tenant,
@@ -93,8 +93,11 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
                     None => break,
                 }
             }
-            // Those who waited through an outage fail with it, and do not each wait out another.
-            if let Some(outage) = writer.commit(turns.next_batch()).await {
+            let batch = turns.next_batch(std::time::Instant::now());
+            if batch.is_empty() {
+                tokio::time::sleep(PAUSE).await;
+            } else if let Some(outage) = writer.commit(batch).await {
+                // Those who waited through an outage fail with it, and do not each wait out another.
                 let queued = std::iter::from_fn(|| waiting.try_recv().ok());
                 for job in turns.drain().chain(queued) {
                     let _ = job.reply.send(Err(outage.clone().into()));

@@ -53,18 +53,18 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
     let upgrades = (1..MIGRATIONS.len()).contains(&version);
     let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
 
-    // FULL syncs the write-ahead log at each commit. Checkpoints come every 16 MiB, and the log
-    // keeps that size afterwards, because syncing a file that grows costs more. A row that moves
-    // between pages leaves no copy, which an erasure could not find.
+    // FULL syncs the write-ahead log at each commit. The log keeps its size after a checkpoint,
+    // because syncing a file that grows costs more. A row that moves between pages leaves no copy,
+    // which an erasure could not find. Keys ascend, so a small cache holds the pages
+    // that are written.
     connection.execute_batch(
         "PRAGMA auto_vacuum = INCREMENTAL;
          PRAGMA journal_mode = WAL;
          PRAGMA synchronous = FULL;
          PRAGMA fullfsync = ON;
          PRAGMA secure_delete = FAST;
-         PRAGMA wal_autocheckpoint = 4000;
          PRAGMA journal_size_limit = 20000000;
-         PRAGMA cache_size = -8000;",
+         PRAGMA cache_size = -1500;",
     )?;
     schema::migrate(&mut connection, MIGRATIONS)?;
     let epoch = connection.query_row(

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 use tokio::sync::{mpsc, oneshot};
@@ -13,8 +13,13 @@ use super::connections::in_transaction;
 use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
 use super::{Shared, triggers};
-use crate::turns::Turns;
+use crate::turns::{PAUSE, Turns};
 use crate::{Change, CommitError, Committed, StoreError};
+
+/// The write-ahead log is copied into the file every 16 MiB. No commit is made meanwhile, so beside
+/// a flood it is copied in smaller steps.
+const CHECKPOINT_PAGES: i64 = 4000;
+const CHECKPOINT_PAGES_IN_A_FLOOD: i64 = 250;
 
 type Reply = oneshot::Sender<Result<Committed, CommitError>>;
 
@@ -40,7 +45,7 @@ impl Writer {
 
     /// Group commit: it takes what is waiting, and never waits for more.
     pub fn serve(mut self, mut waiting: mpsc::Receiver<Job>) {
-        let mut turns = Turns::new();
+        let (mut turns, mut checkpoint_pages) = (Turns::new(), None);
         loop {
             let mut chores = Vec::new();
             while turns.has_room() {
@@ -54,7 +59,18 @@ impl Writer {
                     None => break,
                 }
             }
-            self.work(turns.next_batch().into_iter().chain(chores));
+            let batch = turns.next_batch(Instant::now());
+            if batch.is_empty() && chores.is_empty() {
+                std::thread::sleep(PAUSE);
+            }
+            let pages = match turns.holds_back_a_flood() {
+                true => CHECKPOINT_PAGES_IN_A_FLOOD,
+                false => CHECKPOINT_PAGES,
+            };
+            if checkpoint_pages.replace(pages) != Some(pages) {
+                let _ = self.connection.pragma_update(None, "wal_autocheckpoint", pages);
+            }
+            self.work(batch.into_iter().chain(chores));
         }
     }
 
