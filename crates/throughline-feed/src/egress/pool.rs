@@ -71,6 +71,9 @@ fn pool(resolver: GuardedResolver, mut tls: ClientConfig) -> Pool {
     tcp.set_keepalive(Some(PROBE_INTERVAL));
     tcp.set_keepalive_interval(Some(PROBE_INTERVAL));
     tcp.set_keepalive_retries(Some(3));
+    // No probe is sent while data awaits its acknowledgement.
+    #[cfg(target_os = "linux")]
+    tcp.set_tcp_user_timeout(Some(CONNECT_TIMEOUT));
     Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
