@@ -124,9 +124,13 @@ impl FromJson for HeaderMap {
     fn from_json(value: Value) -> Result<Self, String> {
         /// The connection sets these, and a second copy could make one request read as two.
         const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
-        const TOO_MANY: &str = "there are too many headers";
-        let mut headers = Self::new();
-        for (name, texts) in Pairs::from_json(value)?.0 {
+        /// Far below what a map can hold, which panics when the host's own headers overflow it.
+        const MOST: usize = 1000;
+        let (Pairs(pairs), mut headers) = (Pairs::from_json(value)?, Self::new());
+        if pairs.len() > MOST {
+            return Err(format!("there are too many headers; a call may have {MOST}"));
+        }
+        for (name, texts) in pairs {
             let name = HeaderName::try_from(&name)
                 .map_err(|_| format!("`{}` cannot be a header's name", excerpt(&name)))?;
             if FRAMING.contains(&name.as_str()) {
@@ -140,8 +144,8 @@ impl FromJson for HeaderMap {
                 .into_iter();
             let Some(first) = values.next() else { continue };
             // The name is looked up once, since it can be long and its values many.
-            let mut header = match headers.try_entry(name).map_err(|_| TOO_MANY)? {
-                Entry::Vacant(place) => place.try_insert_entry(first).map_err(|_| TOO_MANY)?,
+            let mut header = match headers.entry(name) {
+                Entry::Vacant(place) => place.insert_entry(first),
                 Entry::Occupied(mut header) => {
                     header.append(first);
                     header

@@ -15,6 +15,15 @@ fn each(names: Vec<String>, value: &Value) -> Value {
 }
 
 #[test]
+fn a_calls_headers() {
+    let (host, [most]) = (Capped::start(), stated("A call's headers"));
+    holds(most, 400, "too many headers", |count| {
+        let headers = each((0..count).map(|number| format!("h{number}")).collect(), &json!("a"));
+        put_step(&host, json!({"type": "http", "url": "http://127.0.0.1/", "headers": headers}))
+    });
+}
+
+#[test]
 fn aliases_and_nesting() {
     let (host, [bytes, _]) = (Capped::start(), stated("What its YAML aliases stand for"));
     let set = |values: String| put(&host, format!("steps:\n a:\n  type: set\n  values:\n{values}"));
