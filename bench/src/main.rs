@@ -34,7 +34,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[command(args_override_self = true)]
 struct Options {
     /// A workload from bench/README.md, on SQLite unless @postgres or @restate follows
-    #[arg(value_name = "CASE", default_values = ["idle", "w1", "w1-protocol", "w2", "w3", "w4"])]
+    #[arg(value_name = "CASE", default_values = ["idle", "w1", "w1-protocol", "w2", "w3", "w4", "direct"])]
     cases: Vec<Case>,
     /// The throughline binary
     #[arg(long, value_name = "PATH")]

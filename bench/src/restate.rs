@@ -21,6 +21,7 @@ use crate::{Options, PATIENCE};
 
 const INGRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8080);
 const ADMIN: SocketAddr = SocketAddr::new(INGRESS.ip(), 9070);
+const FIRST_RUNS: usize = 200;
 
 /// Memory is the server's alone, and processor time that of the server and the service.
 pub async fn pass(workload: Workload, installed: &Path, options: &Options) -> Result<Pass> {
@@ -35,7 +36,7 @@ pub async fn pass(workload: Workload, installed: &Path, options: &Options) -> Re
     let deployment = json!({"uri": format!("http://127.0.0.1:{}", service.first_line().await?)});
     once_it_answers(ADMIN, "/deployments", &deployment, StatusCode::CREATED).await?;
     // Its partitions start one by one, and a run's id picks the partition.
-    for number in 0..200 {
+    for number in 0..FIRST_RUNS {
         let path = format!("/NoOps/first-{number}/run");
         once_it_answers(INGRESS, &path, &json!({}), StatusCode::OK).await?;
     }
@@ -46,7 +47,10 @@ pub async fn pass(workload: Workload, installed: &Path, options: &Options) -> Re
     let usage = Usage { host_cpu: cpu()? - cpu_at_start, ..Usage::default() };
     let peak_kib = server.memory()?.peak_kib;
     server.stop().await?;
-    Ok(Pass { work, usage, idle_kib, peak_kib, disk_bytes: bytes_under(data.path())? })
+    // The first runs are on the disk too, and their share is left out.
+    let (measured, all) = (work.stored as u64, (work.stored + FIRST_RUNS) as u64);
+    let disk_bytes = bytes_under(data.path())? * measured / all;
+    Ok(Pass { work, usage, idle_kib, peak_kib, disk_bytes })
 }
 
 fn server_command(installed: &Path, data: &Path) -> Command {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::events::{Event, entity};
 use super::runs::{no_op_chain, put_workflow, run_request, runner};
@@ -15,6 +15,8 @@ use crate::sink::Role;
 const RUN_INTERVAL: Duration = Duration::from_millis(1);
 const EVENT_INTERVAL: Duration = Duration::from_millis(2);
 const LOOKS: u32 = 120;
+/// The growth from the second quarter to the last that still counts as level.
+const LEVEL: f64 = 1.1;
 
 /// Compares the disk's use in the second quarter of the time with that in the last.
 pub async fn soak(cluster: &mut Cluster, clients: usize, duration: Duration) -> Result<Work> {
@@ -49,8 +51,16 @@ pub async fn soak(cluster: &mut Cluster, clients: usize, duration: Duration) -> 
     healthy.wait_for(events.len()).await?;
     healthy.expect_exactly(events.len())?;
 
-    let peaks =
-        sizes.chunks(sizes.len() / 4).map(|sizes| sizes.iter().copied().fold(0.0, f64::max));
+    let peak = |quarter: usize| {
+        sizes
+            .iter()
+            .skip(sizes.len() / 4 * quarter)
+            .take(sizes.len() / 4)
+            .copied()
+            .fold(0.0, f64::max)
+    };
+    let peaks @ [second, _, last] = [1, 2, 3].map(peak);
+    ensure!(last <= second * LEVEL, "the disk's use grew from {second:.1} to {last:.1} MiB");
     let names = ["most MiB on disk in the second quarter", "in the third", "in the last"];
-    Ok(Work { others: names.into_iter().zip(peaks.skip(1)).collect(), ..Work::of(&runs, 0) })
+    Ok(Work { others: names.into_iter().zip(peaks).collect(), ..Work::of(&runs, 0) })
 }

@@ -30,7 +30,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Enough for a busy endpoint to reuse its connections, without a burst pinning descriptors.
 const IDLE_CONNECTIONS_PER_HOST: usize = 256;
 
-/// A peer that has vanished is noticed after three of these, however long the call may take.
+/// Probes find a peer that has vanished within a minute, however long the call may take.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
 type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
