@@ -25,6 +25,8 @@ need_package() {
   need "$package; on Debian, apt-get install $package" "$@"
 }
 
+has_postgresql() { command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb'; }
+
 need_toolchains() {
   need "Rust 1.95 or later; see https://rustup.rs" cargo --version
   need "a C compiler, for SQLite; on Debian, apt-get install build-essential" "${CC:-cc}" --version
