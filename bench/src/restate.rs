@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::client::{self, Connection};
 use crate::database::{bytes_under, scratch_directory};
 use crate::process::Process;
-use crate::report::{Pass, Work};
+use crate::report::{Pass, Work, mebibytes};
 use crate::usage::Usage;
 use crate::workloads::Workload;
 use crate::workloads::runs::{Service, expect_completed, measure};
@@ -43,7 +43,8 @@ pub async fn pass(workload: Workload, installed: &Path, options: &Options) -> Re
 
     let cpu = || anyhow::Ok(server.cpu()? + service.cpu()?);
     let (idle_kib, cpu_at_start) = (server.memory()?.now_kib, cpu()?);
-    let work = run(workload, options).await?;
+    let mut work = run(workload, options).await?;
+    work.others.push(("the service's peak MiB", mebibytes(service.memory()?.peak_kib)));
     let usage = Usage { host_cpu: cpu()? - cpu_at_start, ..Usage::default() };
     let peak_kib = server.memory()?.peak_kib;
     server.stop().await?;

@@ -33,14 +33,14 @@ impl Events {
                 break;
             }
             let events = entries.iter().flat_map(HeldEvent::all_of);
-            self.unread.extend(events.filter(|event| event.get().position() > self.after));
+            self.unread.extend(events.filter(|event| event.position() > self.after));
         }
         Ok(self.unread.front())
     }
 
     /// Of the next event, if that has been read already.
     pub(crate) fn next_position(&self) -> Option<Position> {
-        self.unread.front().map(|held| held.get().position())
+        self.unread.front().map(HeldEvent::position)
     }
 
     /// Passes the event that [`Events::peek`] gave.

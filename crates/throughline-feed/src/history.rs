@@ -1,5 +1,6 @@
 //! Past events. A cursor either resumes exactly, or is refused as gone.
 
+use futures_util::future::join;
 use throughline_protocol::json::excerpt;
 use throughline_protocol::{EventId, Position};
 use throughline_store::{HeldEvent, StoreError};
@@ -8,6 +9,9 @@ use crate::{Events, Feed, Selection, TailError, Viewer, World};
 
 /// A page ends early past this many bytes of payloads, and then has a cursor like any other.
 const PAGE_BYTES: usize = 4 << 20;
+
+/// The most entries in one read. A page takes several, so that reading and emitting overlap.
+const READ_ENTRIES: usize = 256;
 
 /// A selection of the feed, as one viewer sees it.
 pub struct History<'a> {
@@ -53,27 +57,36 @@ impl History<'_> {
         };
         let mut events = self.feed.events(self.selection, after);
         let (mut count, mut bytes, mut last) = (0, 0, None);
-        loop {
+        let mut taken = Vec::new();
+        let cursor = loop {
             // What the page still lacks, and one more to tell whether it is the last.
-            events.tail.read_by((limit - count).saturating_add(1).clamp(32, 1024));
-            let held = match self.next_visible(&mut events, until).await {
+            events.tail.read_by((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
+            let must_read = events.is_drained();
+            let next = self.next_visible(&mut events, until);
+            let next = match must_read {
+                true => join(next, async { taken.drain(..).for_each(&mut emit) }).await.0,
+                false => next.await,
+            };
+            let held = match next {
                 Ok(Some(held)) => held,
-                Ok(None) => return Ok(None),
+                Ok(None) => break None,
                 Err(TailError::Store(error)) => return Err(error.into()),
                 // The page so far is whole, and the next one will say what happened.
-                Err(TailError::Overtaken) if last.is_some() => return Ok(last),
+                Err(TailError::Overtaken) if last.is_some() => break last,
                 Err(TailError::Overtaken) => match range.since {
                     Some(cursor) => return Err(self.gone(cursor).await),
                     None => continue,
                 },
             };
             if count >= limit || bytes >= PAGE_BYTES {
-                return Ok(last);
+                break last;
             }
             let event = held.get();
             (count, bytes, last) = (count + 1, bytes + event.line.payload.len(), Some(event.id()));
-            emit(held);
-        }
+            taken.push(held);
+        };
+        taken.into_iter().for_each(emit);
+        Ok(cursor)
     }
 
     /// Where a reader who has seen this event goes on. The newest pruned event will do too, since
@@ -124,11 +137,10 @@ impl History<'_> {
         until: Position,
     ) -> Result<Option<HeldEvent>, TailError> {
         while let Some(held) = events.ready().await? {
-            let event = held.get();
-            if event.position() > until {
+            if held.position() > until {
                 break;
             }
-            if self.viewer.sees(&self.selection.feed, &event).await? {
+            if self.viewer.sees(&self.selection.feed, &held.get()).await? {
                 return Ok(Some(held));
             }
         }

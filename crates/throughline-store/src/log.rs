@@ -118,6 +118,11 @@ pub struct Event<'a> {
 }
 
 impl Entry {
+    fn position_at(&self, offset: u32) -> Position {
+        let later = i64::from(self.lines.events) - i64::from(offset) - 1;
+        Position(self.position.0 - later)
+    }
+
     /// Every stream that holds this entry.
     pub fn streams(&self) -> impl Iterator<Item = Stream> {
         let narrowest = self.run.map_or(Stream::Published, |run| Stream::Run(run.key));
@@ -162,6 +167,10 @@ impl HeldEvent {
         let line = Line::parse(&self.entry.lines.text[self.span.clone()]);
         Event { entry: &self.entry, offset: self.offset, line }
     }
+
+    pub fn position(&self) -> Position {
+        self.entry.position_at(self.offset)
+    }
 }
 
 impl Event<'_> {
@@ -171,8 +180,7 @@ impl Event<'_> {
     }
 
     pub fn position(&self) -> Position {
-        let later = i64::from(self.entry.lines.events) - i64::from(self.offset) - 1;
-        Position(self.entry.position.0 - later)
+        self.entry.position_at(self.offset)
     }
 
     pub fn id(&self) -> EventId {

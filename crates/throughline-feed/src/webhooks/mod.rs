@@ -142,7 +142,7 @@ impl Webhooks {
         let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
         loop {
             match events.ready().await {
-                Ok(Some(held)) if held.get().position() <= end => tally.add(&held.get()).await?,
+                Ok(Some(held)) if held.position() <= end => tally.add(&held.get()).await?,
                 Ok(_) => break,
                 // Those are in a gap already.
                 Err(TailError::Overtaken) => {}

@@ -84,7 +84,7 @@ pub(super) async fn history(holder: &mut Holder, mut data: Fields) -> Result<Fra
     let Holder { app, caller, .. } = &*holder;
     app.meters.history.take(app, caller)?;
     let before = match before {
-        Some(id) => find(holder, &source, &id).await?.get().position(),
+        Some(id) => find(holder, &source, &id).await?.position(),
         None => Position::END,
     };
 
