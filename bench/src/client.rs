@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result, ensure};
-use bytes::Bytes;
+use bytes::{Buf, Bytes, BytesMut};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::header::{CONTENT_TYPE, HOST};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
@@ -63,14 +63,14 @@ impl Connection {
         self.0.ready().await?;
         let (head, body) = self.0.send_request(request).await?.into_parts();
         ensure!(head.status == StatusCode::OK, "a stream was refused with {}", head.status);
-        Ok(EventStream { body, unread: Vec::new(), _connection: self })
+        Ok(EventStream { body, unread: BytesMut::new(), _connection: self })
     }
 }
 
 /// Server-sent events. The socket is read only while a frame is awaited.
 pub struct EventStream {
     body: Incoming,
-    unread: Vec<u8>,
+    unread: BytesMut,
     _connection: Connection,
 }
 
@@ -81,7 +81,7 @@ impl EventStream {
             while let Some(end) = memchr::memmem::find(&self.unread, b"\n\n") {
                 let mut lines = self.unread[..end].split(|byte| *byte == b'\n');
                 let id = lines.find_map(|line| line.strip_prefix(b"id: ")).map(<[u8]>::to_vec);
-                self.unread.drain(..end + 2);
+                self.unread.advance(end + 2);
                 if let Some(id) = id {
                     return Ok(id);
                 }

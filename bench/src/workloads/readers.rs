@@ -43,7 +43,28 @@ pub async fn live(
     Ok(Work::of(&published, count))
 }
 
+/// One reader catches up on the same events twice: by pages, and then by a resumed stream.
 pub async fn history(cluster: &Cluster, events: usize) -> Result<Work> {
+    let published = Event::random().publish_many(cluster, events).await?;
+    let start = Instant::now();
+    let (first_id, paged) = read_pages(cluster).await?;
+    let per_second = Some(paged.len() as f64 / start.elapsed().as_secs_f64());
+    ensure!(paged == published, "history does not hold the published events in their order");
+
+    let start = Instant::now();
+    let resume = cluster.get(&format!("/eep/stream?last_event_id={first_id}"))?;
+    let mut stream = cluster.connect_one().await?.follow(resume).await?;
+    for expected in &published[1..] {
+        let id = timeout(PATIENCE, stream.next_id()).await.context("frames are missing")??;
+        ensure!(Key::of(id) == *expected, "a resumed stream had another event");
+    }
+    let streamed = (published.len() - 1) as f64 / start.elapsed().as_secs_f64();
+    let others = vec![("events/s by a resumed stream", streamed)];
+    Ok(Work { per_second, stored: paged.len(), others, ..Work::default() })
+}
+
+/// The id of the oldest event, and the keys of them all.
+async fn read_pages(cluster: &Cluster) -> Result<(String, Vec<Key>)> {
     #[derive(Deserialize)]
     struct Page<'a> {
         #[serde(borrow)]
@@ -55,18 +76,16 @@ pub async fn history(cluster: &Cluster, events: usize) -> Result<Work> {
         id: &'a str,
     }
     const FIRST_PAGE: &str = "/eep/events?limit=1000";
-    let published = Event::random().publish_many(cluster, events).await?;
     let (mut reader, mut read) = (cluster.connect_one().await?, Vec::new());
-    let (start, mut next_page) = (Instant::now(), Some(FIRST_PAGE.to_owned()));
+    let (mut first_id, mut next_page) = (None, Some(FIRST_PAGE.to_owned()));
     while let Some(path) = next_page {
         let reply = reader.send(cluster.get(&path)?, StatusCode::OK).await?;
         let Page { events, next_cursor } = reply.json()?;
+        first_id = first_id.or_else(|| events.first().map(|event| event.id.to_owned()));
         read.extend(events.iter().map(|event| Key::of(event.id)));
         next_page = next_cursor.map(|cursor| format!("{FIRST_PAGE}&since={cursor}"));
     }
-    let per_second = Some(read.len() as f64 / start.elapsed().as_secs_f64());
-    ensure!(read == published, "history does not hold the published events in their order");
-    Ok(Work { per_second, stored: read.len(), ..Work::default() })
+    Ok((first_id.context("history is empty")?, read))
 }
 
 /// Opens a stream on each connection, and publishes one event to them all.
