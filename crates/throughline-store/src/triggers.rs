@@ -51,7 +51,7 @@ pub struct TriggerRow {
     pub revision: u32,
     pub name: String,
     pub mark: Mark,
-    /// A schedule's mark. A reader of events has one while any lie above its mark.
+    /// A schedule's mark. A reader of events has one while any, even pruned, lie above its mark.
     pub due: Option<Timestamp>,
     /// Whether another live node last moved the mark, or brought the events.
     pub is_a_peers: bool,

@@ -132,7 +132,8 @@ pub(super) fn step(db: &Connection, context: Context, step: TriggerStep) -> Appl
     move_mark(db, context, step).map(Ok)
 }
 
-/// For a step that [`check`] has passed.
+/// For a step that [`check`] has passed. Events that were pruned above the new mark keep the
+/// trigger due, since it has yet to report them.
 pub(super) fn move_mark(
     db: &Connection,
     context: Context,
@@ -144,6 +145,8 @@ pub(super) fn move_mark(
                    WHEN source = 0 AND EXISTS (
                        SELECT 1 FROM log WHERE tenant = g.tenant AND run IS NULL AND position > ?2
                    ) THEN ?3
+                   WHEN ?2 < (SELECT pruned_position FROM entities WHERE key = g.source) THEN ?3
+                   WHEN source = 0 AND ?2 < (SELECT published_position FROM tenants WHERE key = g.tenant) THEN ?3
                END WHERE key = ?1";
     db.prepare_cached(sql)?.execute([step.key, step.to.number(), context.time.millis()]).map(drop)
 }

@@ -12,6 +12,7 @@ on_every_database!(
     of_the_runs_that_would_take_one_step_only_one_is_made,
     a_run_that_is_refused_leaves_the_mark,
     a_reader_is_due_exactly_while_events_lie_above_its_mark,
+    a_reader_stays_due_until_it_has_passed_what_was_pruned,
     a_new_revision_keeps_the_marks_whose_terms_are_the_same,
     the_agenda_is_in_the_order_of_due_times,
     a_delivery_is_known_for_as_long_as_its_run,
@@ -101,6 +102,18 @@ async fn a_reader_is_due_exactly_while_events_lie_above_its_mark(store: Arc<dyn 
     assert_eq!(acme.due_triggers().await, ["own"]);
     acme.publish([news("other", "{}")]).await;
     assert_eq!(acme.due_triggers().await, ["any", "own"]);
+}
+
+async fn a_reader_stays_due_until_it_has_passed_what_was_pruned(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    acme.arm(1, &[reading("orders", Some("orders")), reading("any", None)]).await;
+    let [read, unread] = acme.events().await;
+    acme.prune_feed(unread.position).await;
+    for (mark, due) in [(read, &["orders", "any"][..]), (unread, &[])] {
+        acme.read_through(0, mark.position).await;
+        acme.read_through(1, mark.position).await;
+        assert_eq!(acme.due_triggers().await, due);
+    }
 }
 
 async fn a_new_revision_keeps_the_marks_whose_terms_are_the_same(store: Arc<dyn Store>) {

@@ -32,6 +32,7 @@ BEGIN
 END $$;
 
 -- The batch's own entries are not yet in the log, and `stir_triggers` sees to those.
+-- Events that were pruned above the new mark keep the trigger due, since it has yet to report them.
 CREATE FUNCTION step_trigger(t bigint, at bigint, me bigint, step jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     moved bigint := step->'to';
@@ -41,6 +42,8 @@ BEGIN
     END IF;
     UPDATE triggers g SET mark = moved, node = me, due_at = CASE
         WHEN source IS NULL THEN moved
+        WHEN moved < (SELECT pruned_position FROM entities WHERE tenant = t AND key = g.source) THEN at
+        WHEN source = 0 AND moved < (SELECT published_position FROM heads WHERE tenant = t) THEN at
         WHEN source = 0 THEN (SELECT at FROM log WHERE tenant = t AND run IS NULL AND position > moved
                               ORDER BY position LIMIT 1)
         ELSE (SELECT at FROM log l WHERE tenant = t AND (l.source, position) > (g.source, moved) AND l.source <= g.source
