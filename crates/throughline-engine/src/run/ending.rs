@@ -18,7 +18,7 @@ impl Run {
 
     /// Whether the step can be undone and has a call out, which may yet turn out to have had its
     /// effect. To abort that call would leave the effect in place, with nobody knowing.
-    pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
+    pub(crate) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
         let is_out =
             |work: &Work| matches!(work.phase, Phase::Running | Phase::Cut | Phase::Suspended(_));

@@ -45,9 +45,11 @@ impl Run {
         }
     }
 
-    /// The first instant at which the run has lasted longer than its limit. Winding down has none.
+    /// The first instant at which the run has lasted longer than its limit. There is none while it
+    /// is paused or winds down.
     pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
-        let limit = self.time_limit().filter(|_| self.state.ending.is_none());
+        let is_going_on = self.state.pause.is_none() && self.state.ending.is_none();
+        let limit = self.time_limit().filter(|_| is_going_on);
         limit.map(|limit| self.under_way_since() + limit + Duration::from_millis(1))
     }
 }
@@ -60,8 +62,6 @@ impl Turn<'_> {
             return;
         }
         let horizon = self.run.overdue_at().map_or(self.now, |overdue| overdue.min(self.now));
-        let paused = self.run.state.pause.is_some();
-        let horizon = if paused { self.now } else { horizon };
         let mut due: Vec<_> = self
             .run
             .units()
@@ -76,7 +76,7 @@ impl Turn<'_> {
                 _ => self.end_sleep(unit, at),
             }
         }
-        if !paused {
+        if self.run.state.pause.is_none() {
             self.end_if_doomed();
         }
     }

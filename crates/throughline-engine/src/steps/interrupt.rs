@@ -40,7 +40,9 @@ impl Run {
         match (&self.state.end, self.find_work(unit).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
-                let mut deadlines = open.deadline().into_iter().chain(self.overdue_at());
+                // A run that is out of time still waits to learn whether it must undo a call.
+                let overdue_at = self.overdue_at().filter(|_| !self.awaits_outcome(unit.node));
+                let mut deadlines = open.deadline().into_iter().chain(overdue_at);
                 match deadlines.any(|deadline| deadline <= now) {
                     true => Err(over(format!("step `{node_id}` has timed out"))),
                     false => Ok((unit, open)),

@@ -65,3 +65,28 @@ fn a_pause_does_not_cut_it_short() {
     trial.resume().unwrap();
     assert_eq!((trial.status(), trial.calls.len()), (RunStatus::Completed, 1));
 }
+
+#[test]
+fn a_paused_run_takes_the_answer_after_its_time_limit() {
+    let mut trial =
+        Trial::start("{timeout: 1s, steps: {wire: {CALL, at_most_once: true}, mail: {CALL}}}");
+    trial.pause(DrainPolicy::DrainCurrentNode).unwrap();
+    trial.recover(Vec::new());
+    say(trial.skip(60_000), "succeeded", Value::Null).unwrap();
+    assert_eq!((trial.status(), trial.state("wire").as_str()), (RunStatus::Paused, "completed"));
+    trial.resume().unwrap();
+    assert_eq!(trial.failure(""), "run_timeout run-duration");
+}
+
+#[test]
+fn the_question_about_a_call_that_can_be_undone_outlasts_the_time_limit() {
+    let mut trial = Trial::start(
+        "{timeout: 1s, steps: {wire: {CALL, at_most_once: true, compensate: {type: noop}}}}",
+    );
+    trial.recover(Vec::new());
+    trial.skip(60_000);
+    assert!(trial.run.find_interrupt("wire", None, trial.now).is_ok());
+    say(&mut trial, "succeeded", Value::Null).unwrap();
+    assert_eq!(trial.failure(""), "run_timeout run-duration");
+    assert_eq!(trial.run.compensation()["status"], "completed");
+}

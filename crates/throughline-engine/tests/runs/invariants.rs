@@ -52,6 +52,10 @@ impl Auditor {
         assert_eq!(Some(run.status()).filter(|status| status.is_terminal()), self.end);
         self.calls_are_announced_once_and_never_vary(run, &decision.calls);
         self.etag_changes_exactly_with_the_snapshot(run);
+        for (step, _) in run.open_interrupts() {
+            let refusal = run.find_interrupt(step, None, now).err();
+            assert!(refusal.is_none(), "{step} is listed as waiting, and says {refusal:?}");
+        }
 
         let is_outstanding = run.calls_in_flight().next().is_some()
             || decision.wake_at.is_some()
