@@ -10,6 +10,7 @@ use data_encoding::BASE64;
 use throughline_feed::Vault;
 use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::Random;
+use throughline_runtime::Secrets;
 use throughline_store::postgres::{Address, PostgresStore};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::{Role, Store};
@@ -50,16 +51,14 @@ impl Database {
 
     /// Opens it to serve, with the master key that was given or else the database's own.
     pub async fn serve(&self, master_key: Option<&str>) -> Result<(Arc<dyn Store>, Vault)> {
-        let (store, vault) = match self {
-            Self::Postgres(address) => self.join_cluster(address, self.vault(master_key)?).await?,
-            _ => {
-                let store = self.open(Role::Serve).await?;
-                if master_key.is_none() {
-                    self.ensure_key_file(&*store).await?;
-                }
-                (store, self.vault(master_key)?)
-            }
-        };
+        if let Self::Postgres(address) = self {
+            return self.join_cluster(address, self.vault(master_key)?).await;
+        }
+        let store = self.open(Role::Serve).await?;
+        if master_key.is_none() {
+            self.ensure_key_file(&*store).await?;
+        }
+        let vault = self.vault(master_key)?;
         self.check_master_key(&*store, &vault).await?;
         Ok((store, vault))
     }
@@ -92,7 +91,8 @@ impl Database {
 
     async fn check_master_key(&self, store: &dyn Store, vault: &Vault) -> Result<()> {
         ensure!(
-            Webhooks::can_open_secrets(store, vault).await?,
+            Webhooks::can_open_secrets(store, vault).await?
+                && Secrets::can_open(store, vault).await?,
             "the secrets in {self} were sealed under another master key; restore its .key file, or set {MASTER_KEY_VARIABLE}"
         );
         Ok(())

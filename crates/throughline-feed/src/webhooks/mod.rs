@@ -85,12 +85,17 @@ impl Webhooks {
 
     /// Whether this master key is the one that the stored secrets were sealed under.
     pub async fn can_open_secrets(store: &dyn Store, vault: &Vault) -> Result<bool, StoreError> {
-        for row in store.subscriptions(SubscriptionFilter::Live, 0, 100).await? {
-            if let Some(secrets) = Subscription::from_row(row)?.terms.secrets {
-                return Ok(secrets.open(vault).is_ok());
+        let mut after = 0;
+        loop {
+            let rows = store.subscriptions(SubscriptionFilter::Live, after, 100).await?;
+            let Some(last) = rows.last() else { return Ok(true) };
+            after = last.id.key;
+            for row in rows {
+                if let Some(secrets) = Subscription::from_row(row)?.terms.secrets {
+                    return Ok(secrets.open(vault).is_ok());
+                }
             }
         }
-        Ok(true)
     }
 
     pub async fn find(

@@ -80,6 +80,27 @@ fn a_backup_taken_amid_writes_restores_to_one_moment() {
 }
 
 #[test]
+fn a_secret_of_any_tenant_keeps_a_host_from_starting_without_its_master_key() {
+    let host = Host::on(Database::sqlite(), &[]);
+    host.tenant("other").put("/api/secrets/token", r#"{"value": "from-before"}"#).is(204);
+    host.kill();
+    let path = host.database.name() + ".key";
+    let key = fs::read(&path).unwrap();
+    let is_refused = || {
+        host.command(&["serve", "--listen", "127.0.0.1:0"])
+            .failed_in_one_line(&["another master key"]);
+    };
+    fs::remove_file(&path).unwrap();
+    is_refused();
+    fs::write(&path, "A".repeat(43) + "=").unwrap();
+    is_refused();
+
+    fs::write(&path, key).unwrap();
+    host.restart();
+    host.get("/readyz").is(200);
+}
+
+#[test]
 fn postgres_is_left_to_pg_dump_whose_copy_restores() {
     let server = Postgres::shared();
     let (host, restored) = (Host::on(Database::on(&server), &LOOPBACK), Database::on(&server));
