@@ -1,9 +1,11 @@
 //! One call of a run, from the commit that asked for it to the input that ends it.
 
 use std::convert::Infallible;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
 use throughline_feed::telemetry::metrics::{CallKind, CallOutcome};
@@ -44,7 +46,8 @@ impl Driver {
             let result = tokio::select! {
                 biased;
                 _ = aborted => return,
-                result = driver.make_call(call, trace, &mut kind), if busy.is_some() => result,
+                result = AssertUnwindSafe(driver.make_call(call, trace, &mut kind)).catch_unwind(),
+                    if busy.is_some() => result.unwrap_or_else(|_| Err(crashed())),
             };
             if let Some(kind) = kind {
                 driver.count_call(kind, &result);
@@ -156,6 +159,12 @@ fn kind_of(effect: &Effect) -> Option<CallKind> {
         Effect::Child(_) => Some(CallKind::Workflow),
         Effect::Sealed(_) => None,
     }
+}
+
+/// Without an ending, the run would wait for a call that panicked until the next restart.
+fn crashed() -> Failure {
+    let message = "the call met a fault in the host; see the host's log";
+    Failure::transient(ErrorCode::InternalError, "call-crashed", message)
 }
 
 /// The cause can name the database, so it goes to the operator and not into the run.

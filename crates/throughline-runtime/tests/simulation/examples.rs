@@ -90,6 +90,20 @@ async fn a_silent_call_is_dropped_at_its_timeout_and_at_a_cancel() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_call_that_panics_ends_like_one_that_was_cut_off() {
+    for (step, calls, status) in [
+        ("pay: CALL, retry: {attempts: 2, delay: 0s}", 2, RunStatus::Failed),
+        ("pay: CALL, at_most_once: true", 1, RunStatus::WaitingInput),
+    ] {
+        let host = host_with(&[step]).await;
+        *host.network.answers.lock() = &[Answer::Panic];
+        let run = host.create("flow", None).await.unwrap();
+        settle().await;
+        assert_eq!((host.status(&run).await, host.network.trace.lock().len()), (status, calls));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_request_whose_caller_goes_away_is_still_followed_by_its_call() {
     let host = host_with(&["review: type: approval", "pay: CALL, after: review"]).await;
     let run = host.create("flow", None).await.unwrap();

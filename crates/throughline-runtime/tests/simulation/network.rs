@@ -24,6 +24,8 @@ pub enum Answer {
     Status(u16),
     Reset,
     Silence,
+    /// A bug in the host's own client.
+    Panic,
 }
 
 impl Answer {
@@ -46,6 +48,7 @@ impl Answer {
             }),
             Self::Reset => Err(EgressError { fault: Fault::Connect, message: "reset".into() }),
             Self::Silence => std::future::pending().await,
+            Self::Panic => panic!("a bug in the client"),
         }
     }
 }

@@ -203,7 +203,7 @@ impl Deliveries {
     fn the_log_holds_each_attempt_once(&self, story: &Story) {
         let answer_to = |post: &Post| match post.answer {
             Some(Answer::Status(status)) => Ok(status),
-            Some(Answer::Reset) => Err(ErrorClass::Connect),
+            Some(Answer::Reset | Answer::Panic) => Err(ErrorClass::Connect),
             Some(Answer::Silence) | None => Err(ErrorClass::Timeout),
         };
         let mut unlogged: Vec<_> = self.posts_to(story).collect();
