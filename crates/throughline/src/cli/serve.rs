@@ -74,7 +74,7 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
 impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
-        let settings = Settings {
+        let mut settings = Settings {
             metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
             cors_origins: self.cors_origin,
             scripts: Scripts::in_own_workers()?,
@@ -85,8 +85,7 @@ impl Serve {
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::load(chain, key));
         let tls = tls.transpose().map_err(anyhow::Error::msg)?.map(Arc::new);
         let (exporter, telemetry) = otel::start()?;
-        // Every stream and call holds a descriptor, and the usual soft limit is only 1,024.
-        let _ = rlimit::increase_nofile_limit(1 << 20);
+        let room = make_room_for_connections();
         let stops = Stops::heed()?;
         // The port comes first, so that a start which fails cannot use up the key shown only once.
         let listener = bind(&self.listen)
@@ -104,6 +103,10 @@ impl Serve {
 
         let greeting =
             greeting(&format!("{scheme}://{address}"), &public_url, &database, new_key.as_deref());
+        if room < settings.max_connections {
+            tracing::info!("the limit on open files leaves room for {room} connections");
+            settings.max_connections = room;
+        }
         if settings.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."
@@ -124,6 +127,13 @@ impl Serve {
         }
         Ok(())
     }
+}
+
+/// Raises the limit on open files, which is usually only 1,024, and returns how many connections
+/// fit. A quarter is kept back for the database, calls and deliveries.
+fn make_room_for_connections() -> u32 {
+    let files = rlimit::increase_nofile_limit(1 << 20).unwrap_or(u64::MAX);
+    u32::try_from(files - files / 4).unwrap_or(u32::MAX)
 }
 
 /// A second signal ends the wait.

@@ -91,6 +91,23 @@ fn past_the_limit_on_connections_only_probes_are_served() {
 }
 
 #[test]
+fn connections_leave_a_quarter_of_the_open_files_to_the_host() {
+    let workspace = Workspace::new();
+    let mut shell = workspace.program("sh");
+    let serve = r#"ulimit -n 200 && exec "$0" serve --listen 127.0.0.1:0"#;
+    let mut host = Process::spawn(shell.args(["-c", serve, Workspace::BINARY]));
+    let url = host.stdout.line().unwrap().rsplit(' ').next().unwrap().to_owned();
+    let ask = |connection: &mut TcpStream| {
+        connection.set_read_timeout(Some(DEADLINE)).unwrap();
+        connection.write_all(b"GET /.well-known/openwop HTTP/1.1\r\nhost: a\r\n\r\n").unwrap();
+        status(connection)
+    };
+    let connect = |_| TcpStream::connect(url.replace("http://", "")).unwrap();
+    let mut open = Vec::from_iter((0..151).map(connect));
+    assert_eq!([150, 149].map(|index| ask(&mut open[index])), [503, 200]);
+}
+
+#[test]
 fn websocket_messages() {
     let (host, [bytes]) = (Capped::start(), stated("A message, in one frame or many"));
     let ping = r#"{"v": 1, "type": "system", "action": "ping"}"#;
