@@ -26,7 +26,8 @@ impl Vault {
 
     /// From the base64 of 32 bytes.
     pub fn parse(text: &str) -> Option<Self> {
-        BASE64.decode(text.trim().as_bytes()).ok()?.try_into().ok().map(Self)
+        let text = text.trim_start_matches('\u{feff}').trim();
+        BASE64.decode(text.as_bytes()).ok()?.try_into().ok().map(Self)
     }
 
     /// Tells master keys apart, and reveals nothing of them.

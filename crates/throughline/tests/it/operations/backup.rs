@@ -85,7 +85,7 @@ fn a_secret_of_any_tenant_keeps_a_host_from_starting_without_its_master_key() {
     host.tenant("other").put("/api/secrets/token", r#"{"value": "from-before"}"#).is(204);
     host.kill();
     let path = host.database.name() + ".key";
-    let key = fs::read(&path).unwrap();
+    let key = fs::read_to_string(&path).unwrap();
     let is_refused = || {
         host.command(&["serve", "--listen", "127.0.0.1:0"])
             .failed_in_one_line(&["another master key"]);
@@ -95,7 +95,8 @@ fn a_secret_of_any_tenant_keeps_a_host_from_starting_without_its_master_key() {
     fs::write(&path, "A".repeat(43) + "=").unwrap();
     is_refused();
 
-    fs::write(&path, key).unwrap();
+    // As an editor on Windows would save it.
+    fs::write(&path, format!("\u{feff}{}\r\n", key.trim())).unwrap();
     host.restart();
     host.get("/readyz").is(200);
 }
