@@ -18,7 +18,7 @@ impl Run {
 
     /// Whether the step can be undone and has a call out, which may yet turn out to have had its
     /// effect. To abort that call would leave the effect in place, with nobody knowing.
-    pub(crate) fn awaits_outcome(&self, index: NodeIndex) -> bool {
+    pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
         let is_out =
             |work: &Work| matches!(work.phase, Phase::Running | Phase::Cut | Phase::Suspended(_));
@@ -28,6 +28,11 @@ impl Run {
                 Some(passes) => passes.under_way.values().any(is_out),
                 None => is_out(&state.work),
             }
+    }
+
+    /// Whether the run would wait for the step even once it is out of time.
+    pub(crate) fn outlasts_time_limit(&self, node: NodeIndex) -> bool {
+        self.plan.flow.unwinds_on.contains(&UnwindTrigger::CapBreach) && self.awaits_outcome(node)
     }
 
     /// Whether the step only sees its calls out, and begins no retry or pass.

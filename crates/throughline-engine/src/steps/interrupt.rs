@@ -40,8 +40,7 @@ impl Run {
         match (&self.state.end, self.find_work(unit).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
-                // A run that is out of time still waits to learn whether it must undo a call.
-                let overdue_at = self.overdue_at().filter(|_| !self.awaits_outcome(unit.node));
+                let overdue_at = self.overdue_at().filter(|_| !self.outlasts_time_limit(unit.node));
                 let mut deadlines = open.deadline().into_iter().chain(overdue_at);
                 match deadlines.any(|deadline| deadline <= now) {
                     true => Err(over(format!("step `{node_id}` has timed out"))),

@@ -1,7 +1,7 @@
 //! Calls that are never sent again unasked.
 
 use serde_json::{Value, json};
-use throughline_engine::run::DrainPolicy;
+use throughline_engine::run::{DrainPolicy, RunOptions};
 use throughline_protocol::{ErrorCode, Failure, RunStatus};
 
 use crate::trial::*;
@@ -79,14 +79,18 @@ fn a_paused_run_takes_the_answer_after_its_time_limit() {
 }
 
 #[test]
-fn the_question_about_a_call_that_can_be_undone_outlasts_the_time_limit() {
-    let mut trial = Trial::start(
-        "{timeout: 1s, steps: {wire: {CALL, at_most_once: true, compensate: {type: noop}}}}",
-    );
-    trial.recover(Vec::new());
-    trial.skip(60_000);
-    assert!(trial.run.find_interrupt("wire", None, trial.now).is_ok());
-    say(&mut trial, "succeeded", Value::Null).unwrap();
-    assert_eq!(trial.failure(""), "run_timeout run-duration");
-    assert_eq!(trial.run.compensation()["status"], "completed");
+fn the_question_outlasts_the_time_limit_only_if_the_call_would_then_be_undone() {
+    let text = "{timeout: 1s, steps: {wire: {CALL, at_most_once: true, compensate: {type: noop}}}}";
+    let undone_only_on_failure = load_edited(text, |definition| {
+        definition["settings"]["compensation"] = json!({"triggers": ["node-failure"]});
+    });
+    for (workflow, outlasts) in [(load(text), true), (undone_only_on_failure, false)] {
+        let mut trial = Trial::of(workflow, RunOptions::default());
+        trial.recover(Vec::new());
+        trial.skip(60_000);
+        assert_eq!(trial.run.find_interrupt("wire", None, trial.now).is_ok(), outlasts);
+        assert_eq!(say(&mut trial, "succeeded", Value::Null).is_ok(), outlasts);
+        assert_eq!(trial.failure(""), "run_timeout run-duration");
+        assert_eq!(trial.run.compensation()["status"] == "completed", outlasts);
+    }
 }
