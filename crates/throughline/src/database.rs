@@ -51,14 +51,16 @@ impl Database {
 
     /// Opens it to serve, with the master key that was given or else the database's own.
     pub async fn serve(&self, master_key: Option<&str>) -> Result<(Arc<dyn Store>, Vault)> {
-        if let Self::Postgres(address) = self {
-            return self.join_cluster(address, self.vault(master_key)?).await;
-        }
-        let store = self.open(Role::Serve).await?;
-        if master_key.is_none() {
-            self.ensure_key_file(&*store).await?;
-        }
-        let vault = self.vault(master_key)?;
+        let (store, vault) = match self {
+            Self::Postgres(address) => self.join_cluster(address, self.vault(master_key)?).await?,
+            _ => {
+                let store = self.open(Role::Serve).await?;
+                if master_key.is_none() {
+                    self.ensure_key_file(&*store).await?;
+                }
+                (store, self.vault(master_key)?)
+            }
+        };
         self.check_master_key(&*store, &vault).await?;
         Ok((store, vault))
     }
@@ -89,7 +91,7 @@ impl Database {
         Ok(())
     }
 
-    async fn check_master_key(&self, store: &dyn Store, vault: &Vault) -> Result<()> {
+    pub async fn check_master_key(&self, store: &dyn Store, vault: &Vault) -> Result<()> {
         ensure!(
             Webhooks::can_open_secrets(store, vault).await?
                 && Secrets::can_open(store, vault).await?,

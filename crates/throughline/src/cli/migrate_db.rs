@@ -44,6 +44,10 @@ impl MigrateDb {
             "{MASTER_KEY_VARIABLE} is not the key in {}; unset it, or move that file if the host did not run with it",
             key_file.display()
         );
+        // Opening an empty file would make a database of it, where the copy must refuse it.
+        if !key_file.exists() && from.metadata()?.len() > 0 {
+            source.check_master_key(&*source.administer().await?, &vault).await?;
+        }
 
         let style =
             ProgressStyle::with_template("{msg:16} {wide_bar} {human_pos}/{human_len} rows")?;

@@ -105,6 +105,23 @@ fn a_master_key_that_the_source_did_not_use_is_refused() {
 }
 
 #[test]
+fn without_a_key_file_the_master_key_must_open_the_secrets() {
+    let ((old, target), workspace) = (source_and_target(), Workspace::new().with_file("empty", ""));
+    old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame"}"#).is(204);
+    old.stop().succeeded();
+    let from = old.database.name();
+    std::fs::remove_file(from.clone() + ".key").unwrap();
+    let copy = |from: &str, key: String| {
+        let mut command =
+            workspace.command(&["migrate-db", "--from", from, "--to", &target.name()]);
+        Process::spawn(command.env("THROUGHLINE_MASTER_KEY", key)).finish()
+    };
+    copy(&from, old.database.master_key()).failed_in_one_line(&["another master key"]);
+    copy("empty", target.master_key()).failed_in_one_line(&["it is empty"]);
+    assert_contains(copy(&from, target.master_key()).succeeded(), "Copied");
+}
+
+#[test]
 fn a_url_given_as_the_source_is_not_repeated() {
     let url = "postgres://app:hunter2@127.0.0.1/shop";
     let outcome = Workspace::new().run(&["migrate-db", "--from", url, "--to", url]);
