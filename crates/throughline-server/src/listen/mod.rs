@@ -26,6 +26,7 @@ use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 
 use self::places::Places;
+pub use self::places::SPARE_PLACES;
 use crate::operations::{refuse, stopping, surface_of};
 use crate::{App, Tls, router};
 

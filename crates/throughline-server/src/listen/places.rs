@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// The connections past the limit that may be open to hear so. Further ones wait to be accepted.
-const SPARE_PLACES: usize = 64;
+pub const SPARE_PLACES: usize = 64;
 
 pub(super) struct Places {
     regular: Arc<Semaphore>,

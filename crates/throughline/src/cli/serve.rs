@@ -12,7 +12,7 @@ use throughline_feed::World;
 use throughline_feed::world::Tasks;
 use throughline_runtime::executors::script::Scripts;
 use throughline_server::keys::{self, KeyRequest};
-use throughline_server::{App, Settings, Tls};
+use throughline_server::{App, SPARE_PLACES, Settings, Tls};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
@@ -103,10 +103,11 @@ impl Serve {
 
         let greeting =
             greeting(&format!("{scheme}://{address}"), &public_url, &database, new_key.as_deref());
-        if room < settings.max_connections {
-            tracing::info!("the limit on open files leaves room for {room} connections");
-            settings.max_connections = room;
+        let wanted = settings.max_connections;
+        if room < wanted && wanted != Settings::default().max_connections {
+            tracing::warn!("the limit on open files lowers --max-connections to {room}");
         }
+        settings.max_connections = wanted.min(room);
         if settings.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."
@@ -133,7 +134,8 @@ impl Serve {
 /// fit. A quarter is kept back for the database, calls and deliveries.
 fn make_room_for_connections() -> u32 {
     let files = rlimit::increase_nofile_limit(1 << 20).unwrap_or(u64::MAX);
-    u32::try_from(files - files / 4).unwrap_or(u32::MAX)
+    let places = (files - files / 4).saturating_sub(SPARE_PLACES as u64).max(1);
+    u32::try_from(places).unwrap_or(u32::MAX)
 }
 
 /// A second signal ends the wait.

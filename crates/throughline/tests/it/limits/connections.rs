@@ -94,7 +94,7 @@ fn past_the_limit_on_connections_only_probes_are_served() {
 fn connections_leave_a_quarter_of_the_open_files_to_the_host() {
     let workspace = Workspace::new();
     let mut shell = workspace.program("sh");
-    let serve = r#"ulimit -n 200 && exec "$0" serve --listen 127.0.0.1:0"#;
+    let serve = r#"ulimit -n 200 && exec "$0" serve --listen 127.0.0.1:0 --max-connections 99"#;
     let mut host = Process::spawn(shell.args(["-c", serve, Workspace::BINARY]));
     let url = host.stdout.line().unwrap().rsplit(' ').next().unwrap().to_owned();
     let ask = |connection: &mut TcpStream| {
@@ -103,8 +103,11 @@ fn connections_leave_a_quarter_of_the_open_files_to_the_host() {
         status(connection)
     };
     let connect = |_| TcpStream::connect(url.replace("http://", "")).unwrap();
-    let mut open = Vec::from_iter((0..151).map(connect));
-    assert_eq!([150, 149].map(|index| ask(&mut open[index])), [503, 200]);
+    // Of 150 files, 64 go to the connections that are being turned away.
+    let mut open = Vec::from_iter((0..86).map(connect));
+    assert_eq!(ask(&mut open[85]), 200);
+    assert_eq!(ask(&mut connect(86)), 503);
+    host.stderr.until("lowers --max-connections to 86");
 }
 
 #[test]
