@@ -1,11 +1,11 @@
 //! Secrets by name. A value is sealed under the master key, and opened only for a call or for the
 //! check of a signature.
 
-use throughline_feed::{Vault, World};
+use throughline_feed::World;
 use throughline_protocol::ApiError;
 use throughline_protocol::json::excerpt;
 use throughline_store::{
-    CommitError, Conflict, Digest, Receipt, Store, StoreError, Tenant, TenantKey, Write, digest,
+    CommitError, Conflict, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
 };
 
 /// Room for a private key with its chain of certificates.
@@ -17,25 +17,6 @@ pub struct Secrets(World);
 impl Secrets {
     pub fn new(world: &World) -> Self {
         Self(world.clone())
-    }
-
-    /// Whether this master key opens any stored secret, or there is none to open.
-    pub async fn can_open(store: &dyn Store, vault: &Vault) -> Result<bool, StoreError> {
-        const PAGE: usize = 100;
-        let (mut after, mut has_secrets) = (TenantKey(0), false);
-        loop {
-            let tenants = store.tenants(after, PAGE).await?;
-            for tenant in &tenants {
-                for secret in store.secrets(tenant.key, "", PAGE).await? {
-                    match store.secret(tenant.key, &secret.name).await? {
-                        Some(sealed) if vault.open(&sealed).is_ok() => return Ok(true),
-                        sealed => has_secrets |= sealed.is_some(),
-                    }
-                }
-            }
-            let Some(last) = tenants.last() else { return Ok(!has_secrets) };
-            after = last.key;
-        }
     }
 
     /// The value as it is now, whichever node set it. Nothing if the tenant has no such secret.

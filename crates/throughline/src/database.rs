@@ -1,21 +1,17 @@
 //! What `--db` names, and the master key that goes with it.
 
-use std::fs::{self, File};
-use std::io::Write as _;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use data_encoding::BASE64;
 use throughline_feed::Vault;
-use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::Random;
-use throughline_runtime::Secrets;
 use throughline_store::postgres::{Address, PostgresStore};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::{Role, Store};
 
-pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
+use crate::master_key::{self, MASTER_KEY_VARIABLE, key_file, write_key};
 
 /// What shows that a text was meant as a URL or a connection string, however it was mistyped.
 const URL_SIGNS: [&str; 6] =
@@ -93,8 +89,7 @@ impl Database {
 
     pub async fn check_master_key(&self, store: &dyn Store, vault: &Vault) -> Result<()> {
         ensure!(
-            Webhooks::can_open_secrets(store, vault).await?
-                && Secrets::can_open(store, vault).await?,
+            master_key::fits(vault, store).await?,
             "the secrets in {self} were sealed under another master key; restore its .key file, or set {MASTER_KEY_VARIABLE}"
         );
         Ok(())
@@ -135,10 +130,6 @@ impl Database {
     }
 }
 
-pub fn key_file(database: &Path) -> PathBuf {
-    database.with_added_extension("key")
-}
-
 impl std::fmt::Display for Database {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -151,18 +142,4 @@ impl std::fmt::Display for Database {
 
 fn cannot_use_key(path: &Path) -> String {
     format!("cannot use the master key {}", path.display())
-}
-
-/// The key appears whole and synced or not at all, and only its owner can read it.
-fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
-    let path = std::path::absolute(path)?;
-    let directory = path.parent().unwrap_or(&path);
-    let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    writeln!(file, "{}", BASE64.encode(key))?;
-    file.as_file().sync_all()?;
-    file.persist_noclobber(&path)?;
-    if cfg!(unix) {
-        File::open(directory)?.sync_all()?;
-    }
-    Ok(())
 }

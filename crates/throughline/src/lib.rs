@@ -27,6 +27,7 @@ mod cli;
 mod database;
 mod embed;
 mod host;
+mod master_key;
 
 pub use embed::{Builder, Error, Event, Throughline};
 

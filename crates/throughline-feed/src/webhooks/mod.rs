@@ -21,7 +21,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_protocol::SubscriptionId;
 use throughline_store::{
-    CommitError, Gap, GapReason, NewEvent, Receipt, Signal, Store, StoreError, SubscriptionFilter,
+    CommitError, Gap, GapReason, NewEvent, Receipt, Signal, StoreError, SubscriptionFilter,
     SubscriptionWrite, Tenant, Write,
 };
 use tokio::sync::{broadcast, watch};
@@ -34,7 +34,7 @@ pub use unsent::Unsent;
 
 use self::backlog::Standing;
 use crate::world::Backoff;
-use crate::{Feed, TailError, Vault, World};
+use crate::{Feed, TailError, World};
 
 /// How many lanes are opened at a time.
 const PAGE: usize = 256;
@@ -81,21 +81,6 @@ impl Webhooks {
             }
         };
         webhooks
-    }
-
-    /// Whether this master key is the one that the stored secrets were sealed under.
-    pub async fn can_open_secrets(store: &dyn Store, vault: &Vault) -> Result<bool, StoreError> {
-        let mut after = 0;
-        loop {
-            let rows = store.subscriptions(SubscriptionFilter::Live, after, 100).await?;
-            let Some(last) = rows.last() else { return Ok(true) };
-            after = last.id.key;
-            for row in rows {
-                if let Some(secrets) = Subscription::from_row(row)?.terms.secrets {
-                    return Ok(secrets.open(vault).is_ok());
-                }
-            }
-        }
     }
 
     pub async fn find(

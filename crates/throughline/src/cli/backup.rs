@@ -8,7 +8,8 @@ use throughline_store::sqlite::back_up;
 
 use super::terminal::say;
 use super::{DatabaseFlag, given_master_key};
-use crate::database::{Database, MASTER_KEY_VARIABLE, key_file};
+use crate::database::Database;
+use crate::master_key::{MASTER_KEY_VARIABLE, key_file};
 
 #[derive(clap::Args)]
 #[command(

@@ -6,7 +6,8 @@ use throughline_store::postgres::{Imported, import};
 
 use super::given_master_key;
 use super::terminal::{say, say_on_stderr};
-use crate::database::{Database, MASTER_KEY_VARIABLE, key_file};
+use crate::database::Database;
+use crate::master_key::{MASTER_KEY_VARIABLE, key_file};
 
 #[derive(clap::Args)]
 #[command(

@@ -21,8 +21,9 @@ use clap::{Args, Parser, Subcommand};
 use ipnet::IpNet;
 use throughline_runtime::executors::script;
 
-use crate::database::{Database, MASTER_KEY_VARIABLE};
+use crate::database::Database;
 use crate::host::address_range;
+use crate::master_key::MASTER_KEY_VARIABLE;
 use terminal::{printable, say_on_stderr};
 
 const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";

@@ -102,6 +102,18 @@ fn a_secret_of_any_tenant_keeps_a_host_from_starting_without_its_master_key() {
 }
 
 #[test]
+fn a_damaged_secret_does_not_put_the_right_master_key_in_doubt() {
+    let (host, endpoint) = (Host::on(Database::sqlite(), &LOOPBACK), Endpoint::healthy());
+    host.put("/api/secrets/token", r#"{"value": "from-before"}"#).is(204);
+    Subscription::new(&host, &endpoint);
+    host.kill();
+    let database = rusqlite::Connection::open(host.database.name()).unwrap();
+    assert_eq!(database.execute("UPDATE secrets SET sealed = x'00'", []), Ok(1));
+    host.restart();
+    host.put("/api/secrets/token", r#"{"value": "anew"}"#).is(204);
+}
+
+#[test]
 fn postgres_is_left_to_pg_dump_whose_copy_restores() {
     let server = Postgres::shared();
     let (host, restored) = (Host::on(Database::on(&server), &LOOPBACK), Database::on(&server));

@@ -1,0 +1,62 @@
+//! The master key's file, and the check of a key against what a database holds.
+
+use std::fs::File;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use data_encoding::BASE64;
+use throughline_feed::Vault;
+use throughline_feed::webhooks::Subscription;
+use throughline_store::{Store, StoreError, SubscriptionFilter, TenantKey};
+
+pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
+
+pub fn key_file(database: &Path) -> PathBuf {
+    database.with_added_extension("key")
+}
+
+/// The key appears whole and synced or not at all, and only its owner can read it.
+pub fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let directory = path.parent().unwrap_or(&path);
+    let mut file = tempfile::NamedTempFile::new_in(directory)?;
+    writeln!(file, "{}", BASE64.encode(key))?;
+    file.as_file().sync_all()?;
+    file.persist_noclobber(&path)?;
+    if cfg!(unix) {
+        File::open(directory)?.sync_all()?;
+    }
+    Ok(())
+}
+
+/// Whether the key opens any secret, a subscription's or a named one, or there is none to open. One
+/// that opens is proof, so a damaged one beside it does not keep a host from starting.
+pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> {
+    const PAGE: usize = 100;
+    let (mut after, mut has_secrets) = (0, false);
+    loop {
+        let rows = store.subscriptions(SubscriptionFilter::Live, after, PAGE).await?;
+        let Some(last) = rows.last() else { break };
+        after = last.id.key;
+        for row in rows {
+            match Subscription::from_row(row)?.terms.secrets {
+                Some(sealed) if sealed.open(vault).is_ok() => return Ok(true),
+                sealed => has_secrets |= sealed.is_some(),
+            }
+        }
+    }
+    let mut after = TenantKey(0);
+    loop {
+        let tenants = store.tenants(after, PAGE).await?;
+        let Some(last) = tenants.last() else { return Ok(!has_secrets) };
+        after = last.key;
+        for tenant in tenants {
+            for secret in store.secrets(tenant.key, "", PAGE).await? {
+                match store.secret(tenant.key, &secret.name).await? {
+                    Some(sealed) if vault.open(&sealed).is_ok() => return Ok(true),
+                    sealed => has_secrets |= sealed.is_some(),
+                }
+            }
+        }
+    }
+}
