@@ -52,6 +52,11 @@ impl SqliteStore {
         open::file(path, role)
     }
 
+    /// One moment of a database that no host is serving, only to be read.
+    pub fn snapshot(path: &Path) -> Result<Self, OpenError> {
+        open::snapshot(path)
+    }
+
     /// A store that lasts as long as this value. It does its work on the caller's thread, so a
     /// test on one thread replays exactly.
     pub fn in_memory() -> Result<Self, OpenError> {

@@ -35,9 +35,17 @@ pub(super) fn memory() -> Result<SqliteStore, OpenError> {
     let mut connection = keeping_statements(Connection::open_in_memory()?)?;
     connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     schema::migrate(&mut connection, MIGRATIONS)?;
+    Ok(inline(connection))
+}
+
+pub(super) fn snapshot(path: &Path) -> Result<SqliteStore, OpenError> {
+    open_for_copy(path).map(|(connection, _lock)| inline(connection))
+}
+
+fn inline(connection: Connection) -> SqliteStore {
     let shared = Arc::new(Shared::default());
     let connections = Connections::inline(Writer::new(connection, Arc::clone(&shared)));
-    Ok(SqliteStore { connections, shared })
+    SqliteStore { connections, shared }
 }
 
 pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {

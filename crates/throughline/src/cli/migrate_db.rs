@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use throughline_store::postgres::{Imported, import};
+use throughline_store::postgres::{ImportError, Imported, import};
+use throughline_store::sqlite::SqliteStore;
 
 use super::given_master_key;
 use super::terminal::{say, say_on_stderr};
@@ -45,10 +46,9 @@ impl MigrateDb {
             "{MASTER_KEY_VARIABLE} is not the key in {}; unset it, or move that file if the host did not run with it",
             key_file.display()
         );
-        // Opening an empty file would make a database of it, where the copy must refuse it.
-        if !key_file.exists() && from.metadata()?.len() > 0 {
-            source.check_master_key(&*source.administer().await?, &vault).await?;
-        }
+        let snapshot = SqliteStore::snapshot(&from).map_err(ImportError::Source)?;
+        source.check_master_key(&snapshot, &vault).await?;
+        drop(snapshot);
 
         let style =
             ProgressStyle::with_template("{msg:16} {wide_bar} {human_pos}/{human_len} rows")?;

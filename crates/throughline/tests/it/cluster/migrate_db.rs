@@ -105,20 +105,38 @@ fn a_master_key_that_the_source_did_not_use_is_refused() {
 }
 
 #[test]
-fn without_a_key_file_the_master_key_must_open_the_secrets() {
-    let ((old, target), workspace) = (source_and_target(), Workspace::new().with_file("empty", ""));
+fn the_master_key_must_open_the_secrets_wherever_it_comes_from() {
+    let ((old, target), workspace) = (source_and_target(), Workspace::new());
     old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame"}"#).is(204);
     old.stop().succeeded();
     let from = old.database.name();
+    std::fs::write(from.clone() + ".key", old.database.master_key()).unwrap();
+    migrate(&workspace, &old, &target).finish().failed_in_one_line(&["another master key"]);
+
     std::fs::remove_file(from.clone() + ".key").unwrap();
-    let copy = |from: &str, key: String| {
+    let copy = |key: String| {
         let mut command =
-            workspace.command(&["migrate-db", "--from", from, "--to", &target.name()]);
+            workspace.command(&["migrate-db", "--from", &from, "--to", &target.name()]);
         Process::spawn(command.env("THROUGHLINE_MASTER_KEY", key)).finish()
     };
-    copy(&from, old.database.master_key()).failed_in_one_line(&["another master key"]);
-    copy("empty", target.master_key()).failed_in_one_line(&["it is empty"]);
-    assert_contains(copy(&from, target.master_key()).succeeded(), "Copied");
+    copy(old.database.master_key()).failed_in_one_line(&["another master key"]);
+    assert_contains(copy(target.master_key()).succeeded(), "Copied");
+}
+
+#[test]
+fn a_source_with_no_tables_is_refused_and_left_as_it_is() {
+    let (target, workspace) = (database_on(&Postgres::shared()), Workspace::new());
+    // Only the second gives the file a header.
+    for sql in ["", "VACUUM"] {
+        let source = Database::sqlite();
+        rusqlite::Connection::open(source.name()).unwrap().execute_batch(sql).unwrap();
+        let before = source.contents();
+        let mut command =
+            workspace.command(&["migrate-db", "--from", &source.name(), "--to", &target.name()]);
+        let outcome = Process::spawn(command.env("THROUGHLINE_MASTER_KEY", target.master_key()));
+        outcome.finish().failed_in_one_line(&["it is empty"]);
+        assert_eq!(source.contents(), before);
+    }
 }
 
 #[test]
