@@ -38,7 +38,7 @@ pub struct DeliveryFlags {
     max_requests: Option<u32>,
     /// Connections that may be open before more are refused [default: 50000]
     #[arg(long, env = "THROUGHLINE_MAX_CONNECTIONS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_connections: Option<u32>,
+    pub max_connections: Option<u32>,
 }
 
 /// EEP's refusal can name a wait of one second to one day.

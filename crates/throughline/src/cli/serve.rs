@@ -74,6 +74,7 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
 impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
+        let wanted_connections = self.delivery.max_connections;
         let mut settings = Settings {
             metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
             cors_origins: self.cors_origin,
@@ -103,11 +104,10 @@ impl Serve {
 
         let greeting =
             greeting(&format!("{scheme}://{address}"), &public_url, &database, new_key.as_deref());
-        let wanted = settings.max_connections;
-        if room < wanted && wanted != Settings::default().max_connections {
+        if wanted_connections.is_some_and(|wanted| room < wanted) {
             tracing::warn!("the limit on open files lowers --max-connections to {room}");
         }
-        settings.max_connections = wanted.min(room);
+        settings.max_connections = settings.max_connections.min(room);
         if settings.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."

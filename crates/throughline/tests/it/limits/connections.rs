@@ -94,7 +94,7 @@ fn past_the_limit_on_connections_only_probes_are_served() {
 fn connections_leave_a_quarter_of_the_open_files_to_the_host() {
     let workspace = Workspace::new();
     let mut shell = workspace.program("sh");
-    let serve = r#"ulimit -n 200 && exec "$0" serve --listen 127.0.0.1:0 --max-connections 99"#;
+    let serve = r#"ulimit -n 200 && exec "$0" serve --listen 127.0.0.1:0 --max-connections 50000"#;
     let mut host = Process::spawn(shell.args(["-c", serve, Workspace::BINARY]));
     let url = host.stdout.line().unwrap().rsplit(' ').next().unwrap().to_owned();
     let ask = |connection: &mut TcpStream| {
