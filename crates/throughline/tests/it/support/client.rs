@@ -7,7 +7,7 @@ use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder};
 use tokio::task::JoinHandle;
 
-use super::{RUNTIME, Reply, Stream, Value, wait};
+use super::{DEADLINE, RUNTIME, Reply, Stream, Value, wait, wait_within};
 
 /// Each request has a connection of its own, so that none is left over from a killed host.
 #[expect(deprecated, reason = "reqwest needs a TLS provider, though no test uses TLS")]
@@ -89,7 +89,8 @@ impl Client {
     pub fn begin(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Pending {
         let request = self.request(method, path).body(body.as_ref().to_vec());
         let task = RUNTIME.spawn(async { Reply::read(request.send().await?).await });
-        Pending { task, method: method.to_owned(), path: path.to_owned() }
+        let deadline = deadline_for(body.as_ref());
+        Pending { task, deadline, method: method.to_owned(), path: path.to_owned() }
     }
 
     /// Opens an event stream, and returns as soon as it has its `200`.
@@ -118,16 +119,23 @@ impl Client {
     }
 }
 
+/// A build that is not optimised spends seconds on a few megabytes of JSON, on cores that other tests
+/// share. The usual deadline would make a bulky request a test of speed.
+fn deadline_for(body: &[u8]) -> Duration {
+    if body.len() > 64 << 10 { 10 * DEADLINE } else { DEADLINE }
+}
+
 /// A request that has no reply yet. Dropping it closes its connection.
 pub struct Pending {
     task: JoinHandle<reqwest::Result<Reply>>,
+    deadline: Duration,
     method: String,
     path: String,
 }
 
 impl Pending {
     pub fn reply(mut self) -> Reply {
-        let reply = wait(&self.path, &mut self.task);
+        let reply = wait_within(self.deadline, &self.path, &mut self.task);
         self.checked(reply.unwrap())
     }
 

@@ -29,14 +29,20 @@ pub use serde_json::{Value, json};
 pub use sse::{Frame, Stream};
 use tokio::runtime::Runtime;
 
-/// Only a test that is about to fail waits this long.
+/// Only a test that is about to fail waits this long. It is under the minute after which the host
+/// wakes of itself, so that a lost wake-up fails.
 pub const DEADLINE: Duration = Duration::from_secs(40);
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 #[track_caller]
 pub fn wait<T>(what: &str, future: impl Future<Output = T>) -> T {
-    match RUNTIME.block_on(async { tokio::time::timeout(DEADLINE, future).await }) {
+    wait_within(DEADLINE, what, future)
+}
+
+#[track_caller]
+fn wait_within<T>(deadline: Duration, what: &str, future: impl Future<Output = T>) -> T {
+    match RUNTIME.block_on(async { tokio::time::timeout(deadline, future).await }) {
         Ok(result) => result,
         Err(_) => panic!("gave up waiting for {what}"),
     }
