@@ -35,6 +35,7 @@ SET jit = off
 AS $$
 DECLARE
     c jsonb;
+    drafts jsonb;
     e jsonb;
     t bigint;
     feed bigint;
@@ -110,8 +111,10 @@ BEGIN
         END IF;
         first_entry := cardinality(positions) + 1;
         h := array_position(tenant_keys, feed);
-        FOR i IN 0 .. coalesce(jsonb_array_length(c->'entries'), 0) - 1 LOOP
-            e := c->'entries'->i;
+        -- Taken out once, since `->` copies the whole array.
+        drafts := c->'entries';
+        FOR i IN 0 .. coalesce(jsonb_array_length(drafts), 0) - 1 LOOP
+            e := drafts->i;
             IF e ? 'key' THEN
                 SELECT * INTO known FROM receipts WHERE tenant = feed AND slot = (e->'key'->>'slot')::bytea;
                 IF FOUND THEN
