@@ -20,7 +20,7 @@ pub enum Job {
 /// What is counted, how many are usual, and the job for a number of them.
 type Kind = (&'static str, usize, fn(usize) -> Result<Job>);
 
-pub const KINDS: [Kind; 13] = [
+pub const KINDS: [Kind; 14] = [
     ("Events in a batch", 100, |count| Ok(Job::Publish(vec![event(10); count].into()))),
     ("Records in an event", 1000, |count| Ok(Job::Publish(event(count)))),
     ("Steps in a file", 100, |count| Ok(Job::Register(chain(count)))),
@@ -45,6 +45,10 @@ pub const KINDS: [Kind; 13] = [
     ("Records in an endpoint's reply", 1000, reply),
     ("Passes of a loop", 1000, |count| {
         let step = json!({"type": "set", "for_each": format!("range({count})"), "values": {"a": "{{ item }}"}});
+        Ok(run(counting(step, "{{ steps.a.results | length }}"), json!({}), count))
+    }),
+    ("Events that a loop publishes at once", 100, |count| {
+        let step = json!({"type": "publish", "for_each": format!("range({count})"), "concurrency": count, "event": event(10)});
         Ok(run(counting(step, "{{ steps.a.results | length }}"), json!({}), count))
     }),
 ];
