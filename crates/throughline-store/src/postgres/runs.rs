@@ -43,9 +43,15 @@ impl RunStore for PostgresStore {
         id: &RunId,
         from_sequence: u32,
     ) -> Result<Option<(RunRow, Vec<Entry>)>> {
+        // The start is sought from the end, so that a reader who keeps up does not pay for the whole
+        // log. The range on `run` keeps that search off the index of the whole feed.
         let sql = concat!(
             "SELECT ", run_columns!(), ", ", entry_columns!(),
-            " FROM throughline.runs r LEFT JOIN throughline.log l ON l.tenant = $1 AND l.run = $2 AND l.sequence + l.events > $4
+            " FROM throughline.runs r LEFT JOIN throughline.log l
+              ON l.tenant = $1 AND l.run = $2 AND l.sequence + l.events > $4 AND l.position > CASE WHEN $4 = 0 THEN 0 ELSE coalesce((
+                  SELECT position FROM throughline.log
+                  WHERE tenant = $1 AND run BETWEEN $2 AND $2 AND sequence + events <= $4
+                  ORDER BY run DESC, position DESC LIMIT 1), 0) END
               WHERE r.tenant = $1 AND r.key = $2 AND r.salt = $3"
         );
         let read = |row: &mut Columns| {

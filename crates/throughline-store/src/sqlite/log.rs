@@ -165,14 +165,22 @@ fn positions_before(
     Ok(positions)
 }
 
+/// Reads back from the end, so that a reader who keeps up does not pay for the whole log.
 pub(super) fn of_run(
     db: &Connection,
     run: i64,
     from_sequence: u32,
 ) -> rusqlite::Result<Vec<Entry>> {
-    db.prepare_cached(select_entries!("WHERE run = ? AND sequence + events > ? ORDER BY position"))?
-        .query_map(params![run, from_sequence], entry_from)?
-        .collect()
+    let is_before = |entry: &Entry| {
+        entry.run.is_some_and(|run| run.sequence + entry.lines.events <= from_sequence)
+    };
+    let mut log = db
+        .prepare_cached(select_entries!("WHERE run = ? ORDER BY position DESC"))?
+        .query_map([run], entry_from)?
+        .take_while(|entry| !entry.as_ref().is_ok_and(is_before))
+        .collect::<rusqlite::Result<Vec<_>>>()?;
+    log.reverse();
+    Ok(log)
 }
 
 fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
