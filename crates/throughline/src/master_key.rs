@@ -30,7 +30,8 @@ pub fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
 }
 
 /// Whether the key opens any secret, a subscription's or a named one, or there is none to open. One
-/// that opens is proof, so a damaged one beside it does not keep a host from starting.
+/// that opens is proof, so a damaged one beside it does not keep a host from starting. A page of each
+/// tenant's named secrets is tried.
 pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> {
     const PAGE: usize = 100;
     let (mut after, mut has_secrets) = (0, false);

@@ -52,7 +52,7 @@ impl SqliteStore {
         open::file(path, role)
     }
 
-    /// One moment of a database that no host is serving, only to be read.
+    /// One moment of a database that no host was serving, brought up to date. It is not for changes.
     pub fn snapshot(path: &Path) -> Result<Self, OpenError> {
         open::snapshot(path)
     }
