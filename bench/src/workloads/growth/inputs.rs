@@ -20,7 +20,7 @@ pub enum Job {
 /// What is counted, how many are usual, and the job for a number of them.
 type Kind = (&'static str, usize, fn(usize) -> Result<Job>);
 
-pub const KINDS: [Kind; 14] = [
+pub const KINDS: [Kind; 15] = [
     ("Events in a batch", 100, |count| Ok(Job::Publish(vec![event(10); count].into()))),
     ("Records in an event", 1000, |count| Ok(Job::Publish(event(count)))),
     ("Steps in a file", 100, |count| Ok(Job::Register(chain(count)))),
@@ -51,6 +51,7 @@ pub const KINDS: [Kind; 14] = [
         let step = json!({"type": "publish", "for_each": format!("range({count})"), "concurrency": count, "event": event(10)});
         Ok(run(counting(step, "{{ steps.a.results | length }}"), json!({}), count))
     }),
+    ("Children that a loop starts at once, under a limit", 100, children),
 ];
 
 const LENGTH: &str = "{{ inputs.records | length }}";
@@ -137,6 +138,20 @@ fn checked_records(count: usize) -> Result<Job> {
     });
     let configurable = json!({"version": 1, "extensions": {"records": records(count)}});
     Ok(run(workflow.to_string(), json!({"configurable": configurable}), count))
+}
+
+/// The workflow is its own child, and a child has none.
+fn children(count: usize) -> Result<Job> {
+    let workflow = json!({
+        "inputs": {"children": "number", "customer": {"type": "string", "default": "ada"}},
+        "concurrency": {"key": "inputs.customer", "limit": 10_000, "total": 10_000},
+        "steps": {"a": {
+            "type": "workflow", "workflow": "growth", "inputs": {"children": 0},
+            "for_each": "range(inputs.children)", "concurrency": count,
+        }},
+        "outputs": {"count": "{{ steps.a.results | length }}"},
+    });
+    Ok(run(workflow.to_string(), json!({"inputs": {"children": count}}), count))
 }
 
 fn reply(count: usize) -> Result<Job> {

@@ -94,7 +94,7 @@ impl<'a> Batch<'a> {
         if let Err(conflict) = written {
             return Ok(Err(conflict));
         }
-        queue_writes.into_iter().try_for_each(|write| queue::write(self, context, write))?;
+        queue::write(self, context, queue_writes)?;
         if let Some(receipt) = &mut receipt {
             receipt.fill_in(&ids);
             receipts::insert(connection, context, receipt)?;

@@ -14,7 +14,7 @@ on_every_database!(
     an_inheritance_goes_with_its_run,
 );
 
-fn part(run: &mut Run, lines: &[Line]) -> RunWrite {
+pub fn part(run: &mut Run, lines: &[Line]) -> RunWrite {
     let Write::Run(write) = run.change(lines).write else { unreachable!() };
     write
 }

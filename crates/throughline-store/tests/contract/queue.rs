@@ -6,12 +6,14 @@ use futures_util::future::join_all;
 use throughline_protocol::{RunStatus, Timestamp};
 use throughline_store::*;
 
+use crate::joint::part;
 use crate::support::*;
 
 on_every_database!(
     runs_are_admitted_in_the_order_of_their_commits,
     a_key_holds_back_only_its_own_runs_and_the_total_holds_all,
     runs_that_come_together_do_not_pass_the_limit,
+    the_runs_of_one_change_take_the_places_that_are_left,
     a_change_decided_before_the_admission_cannot_lose_it,
 );
 
@@ -69,6 +71,31 @@ async fn runs_that_come_together_do_not_pass_the_limit(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     join_all((1..=24).map(|key| join(&acme, "pay", key, limits(0, 3, None)))).await;
     assert_eq!(admitted(&store).await.len(), 3);
+}
+
+async fn the_runs_of_one_change_take_the_places_that_are_left(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let mut first = join(&acme, "pay", 1, limits(b'a', 2, None)).await;
+    let mut runs = Vec::new();
+    let newcomers = [
+        ("pay", b'a', None),
+        ("pay", b'a', None),
+        ("pay", b'b', Some(4)),
+        ("ship", b'a', Some(1)),
+        ("pay", b'c', Some(4)),
+        ("pay", b'b', Some(4)),
+        ("ship", b'a', Some(1)),
+    ];
+    for (key, (workflow, lane, total)) in (2..).zip(newcomers) {
+        let mut run = acme.run(workflow, key).await;
+        let joins = Queueing::Join(limits(lane, 2, total));
+        (run.queueing, run.progress.status) = (Some(joins), RunStatus::Pending);
+        runs.push(part(&mut run, &[event("1")]));
+    }
+    acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
+    assert_eq!(admitted(&store).await, [1, 2, 4, 5, 6]);
+    end(&mut first).await;
+    assert_eq!(admitted(&store).await, [2, 3, 4, 5, 6]);
 }
 
 async fn a_change_decided_before_the_admission_cannot_lose_it(store: Arc<dyn Store>) {

@@ -107,7 +107,7 @@ BEGIN
         CONTINUE WHEN conflict IS NOT NULL;
 
         IF c ? 'queue' THEN
-            PERFORM write_queue(t, at, me, q) FROM jsonb_populate_recordset(NULL::queue, c->'queue') q;
+            PERFORM write_queue(t, at, me, c->'queue');
         END IF;
         first_entry := cardinality(positions) + 1;
         h := array_position(tenant_keys, feed);

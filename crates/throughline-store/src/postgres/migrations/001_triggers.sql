@@ -70,36 +70,66 @@ BEGIN
     RETURN stirred;
 END $$;
 
--- A run that leaves comes with no lane.
-CREATE FUNCTION write_queue(t bigint, at bigint, me bigint, q queue) RETURNS void LANGUAGE plpgsql AS $$
+-- A run that leaves comes with no lane. All of a change's runs join and leave before any is admitted,
+-- so that places are counted once.
+CREATE FUNCTION write_queue(t bigint, at bigint, me bigint, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    q queue;
+    moved queue[] := '{}';
+BEGIN
+    FOR q IN SELECT * FROM jsonb_populate_recordset(NULL::queue, list) LOOP
+        IF q.lane IS NULL THEN
+            DELETE FROM queue WHERE tenant = t AND run = q.run RETURNING * INTO q;
+        ELSE
+            INSERT INTO queue (tenant, run, workflow, lane, per_lane, total, stage)
+            VALUES (t, q.run, q.workflow, q.lane, q.per_lane, q.total, 0);
+        END IF;
+        IF FOUND THEN
+            moved := array_append(moved, q);
+        END IF;
+    END LOOP;
+    PERFORM pass_lane(t, workflow, lane) FROM (SELECT DISTINCT workflow, lane FROM unnest(moved)) lanes;
+    PERFORM pass_total(t, at, me, workflow) FROM (SELECT DISTINCT workflow FROM unnest(moved)) workflows;
+END $$;
+
+-- Gives the free places of a key to those who wait for it. Each search starts after the last run that
+-- passed, since the index keeps its old entry until after the commit.
+CREATE FUNCTION pass_lane(t bigint, w bigint, l bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     front queue;
+    taken bigint;
 BEGIN
-    IF q.lane IS NULL THEN
-        DELETE FROM queue WHERE tenant = t AND run = q.run RETURNING * INTO q;
-    ELSE
-        INSERT INTO queue (tenant, run, workflow, lane, per_lane, total, stage)
-        VALUES (t, q.run, q.workflow, q.lane, q.per_lane, q.total, 0);
-    END IF;
-    IF NOT FOUND THEN
-        RETURN;
-    END IF;
     LOOP
         SELECT * INTO front FROM queue
-        WHERE tenant = t AND workflow = q.workflow AND lane = q.lane AND stage = 0 ORDER BY key LIMIT 1;
+        WHERE tenant = t AND workflow = w AND lane = l AND stage = 0 AND key > coalesce(front.key, 0)
+        ORDER BY key LIMIT 1;
         EXIT WHEN NOT FOUND;
-        EXIT WHEN front.per_lane <= (
-            SELECT count(*) FROM queue WHERE tenant = t AND workflow = q.workflow AND lane = q.lane AND stage > 0
-        );
-        UPDATE queue SET stage = 1 WHERE tenant = t AND run = front.run;
-    END LOOP;
-    LOOP
-        SELECT * INTO front FROM queue WHERE tenant = t AND workflow = q.workflow AND stage = 1 ORDER BY key LIMIT 1;
-        EXIT WHEN NOT FOUND;
-        IF front.total IS NOT NULL THEN
-            EXIT WHEN front.total <= (SELECT count(*) FROM queue WHERE tenant = t AND workflow = q.workflow AND stage = 2);
+        IF taken IS NULL THEN
+            SELECT count(*) INTO taken FROM queue WHERE tenant = t AND workflow = w AND lane = l AND stage > 0;
         END IF;
+        EXIT WHEN front.per_lane <= taken;
+        UPDATE queue SET stage = 1 WHERE tenant = t AND run = front.run;
+        taken := taken + 1;
+    END LOOP;
+END $$;
+
+-- The same for the total, which admits them. Places are not counted until a run has a total.
+CREATE FUNCTION pass_total(t bigint, at bigint, me bigint, w bigint) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    front queue;
+    taken bigint;
+BEGIN
+    LOOP
+        SELECT * INTO front FROM queue
+        WHERE tenant = t AND workflow = w AND stage = 1 AND key > coalesce(front.key, 0)
+        ORDER BY key LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        IF taken IS NULL AND front.total IS NOT NULL THEN
+            SELECT count(*) INTO taken FROM queue WHERE tenant = t AND workflow = w AND stage = 2;
+        END IF;
+        EXIT WHEN front.total <= taken;
         UPDATE queue SET stage = 2 WHERE tenant = t AND run = front.run;
         UPDATE runs SET version = version + 1, wake_at = at, node = me WHERE tenant = t AND key = front.run;
+        taken := taken + 1;
     END LOOP;
 END $$;
