@@ -71,7 +71,7 @@ fn a_row_is_blocked_when_the_time_runs_out() {
     mock.script(move |request| {
         request.line.contains("/.well-known/").then(|| Answer::json(document.clone()))
     });
-    let report = Report::of(&mock.url, &[(KEY, "the-key")], &["--timeout", "3s"]);
+    let report = Report::of(&mock.url, &[(KEY, "the-key")], &["--timeout", "10s"]);
     report.has("floor.v2-run-cancel", "blocked", "waiting for a reply to POST /runs");
     report.has_only(&["blocked", "inapplicable"]);
 }

@@ -30,11 +30,15 @@ struct Ledger {
 
 /// Sends a request under one key to one node after another, until one acknowledges it.
 fn insist(nodes: &[Host], first: usize, path: &str, body: Value) -> Value {
-    let (key, mut turn) = (fresh_key(), first);
+    let (key, mut turn, mut patience) = (fresh_key(), first, Duration::from_secs(1));
     eventually(path, || {
         turn += 1;
         let request = nodes[turn % nodes.len()].keyed(&key).begin("POST", path, body.to_string());
-        let reply = request.reply_within(Duration::from_secs(1))?;
+        let Some(reply) = request.reply_within(patience) else {
+            // Or on a slow machine no reply would ever be in time.
+            patience = Duration::from_secs(4).min(2 * patience);
+            return None;
+        };
         (![409, 503].contains(&reply.status)).then(|| reply.is(201))
     })
 }

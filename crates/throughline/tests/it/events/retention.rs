@@ -76,11 +76,16 @@ fn a_live_run_outlasts_every_retention_and_goes_on() {
 #[test]
 fn an_event_is_kept_for_its_whole_span() {
     let host = publisher_with(&["--event-retention", "2s"]);
-    publish(&host);
-    let old = history(&host, "").remove(0);
+    // The host's own clock, read from a new event that has not yet been swept.
+    let now = || {
+        eventually("an event", || {
+            publish(&host);
+            Some(history(&host, "").pop()?["time"].take())
+        })
+    };
+    let published = now();
     eventually("the sweep", || history(&host, "").is_empty().then_some(()));
-    publish(&host);
-    assert!(span(&old["time"], &history(&host, "")[0]["time"]).as_secs() >= 2);
+    assert!(span(&published, &now()).as_secs() >= 2);
 }
 
 #[test]

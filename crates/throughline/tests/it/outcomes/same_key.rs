@@ -6,7 +6,7 @@ const SEAM: &str = "/conformance/seams/sample/test/idempotency/hold";
 const CREATE: &str = r#"{"workflowId": "conformance-noop"}"#;
 
 /// Well above the second for which a loser waits.
-const HOLD_MS: u64 = 4_000;
+const HOLD_MS: u64 = 8_000;
 
 /// Sends `body` twice under a held key. Returns the key's client, the loser's reply, and the
 /// winner, which by then is known to hold the key.

@@ -135,9 +135,15 @@ fn any_other_status_fails_at_once_unless_it_is_accepted() {
 fn a_timeout_ends_each_attempt() {
     let (host, mock) = (Host::start(), Mock::start());
     let run = call(&host, &mock, "timeout: 300ms, retry: {attempts: 2, delay: 1ms}");
-    mock.next().until_abandoned();
     assert_contains(text(&run.error()["message"]), "300ms");
     assert_eq!(run.until("node.failed")["attempts"], 2);
+}
+
+#[test]
+fn a_timeout_hangs_up() {
+    let (host, mock) = (Host::start(), Mock::start());
+    call(&host, &mock, "timeout: 10s");
+    mock.next().until_abandoned();
 }
 
 #[test]

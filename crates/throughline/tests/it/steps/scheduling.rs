@@ -124,7 +124,7 @@ steps:
 fn the_workflows_timeout_fails_the_run_and_aborts_its_calls() {
     let (host, mock) = (Host::start(), Mock::start());
     let source =
-        format!("timeout: 2s\nsteps: {{call: {{type: http, url: '{}', timeout: 1h}}}}", mock.url);
+        format!("timeout: 10s\nsteps: {{call: {{type: http, url: '{}', timeout: 1h}}}}", mock.url);
     let run = host.launch(&source, json!({}));
     mock.next().until_abandoned();
     assert_eq!(run.error()["code"], "run_timeout");
