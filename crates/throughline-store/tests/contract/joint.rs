@@ -14,11 +14,6 @@ on_every_database!(
     an_inheritance_goes_with_its_run,
 );
 
-pub fn part(run: &mut Run, lines: &[Line]) -> RunWrite {
-    let Write::Run(write) = run.change(lines).write else { unreachable!() };
-    write
-}
-
 async fn a_run_learns_the_ids_of_the_events_that_commit_with_it(store: Arc<dyn Store>) {
     let (hints, acme) = (Hints::of(&store), Client::of(&store, "acme").await);
     let (mut parent, mut child) = (acme.run("pay", 1).await, acme.run("ship", 2).await);

@@ -6,7 +6,6 @@ use futures_util::future::join_all;
 use throughline_protocol::{RunStatus, Timestamp};
 use throughline_store::*;
 
-use crate::joint::part;
 use crate::support::*;
 
 on_every_database!(

@@ -252,3 +252,9 @@ impl LogListener for Hints {
         self.0.lock().unwrap().extend_from_slice(entries);
     }
 }
+
+/// The run's next change, as a part of a joint one.
+pub fn part(run: &mut Run, lines: &[Line]) -> RunWrite {
+    let Write::Run(write) = run.change(lines).write else { unreachable!() };
+    write
+}

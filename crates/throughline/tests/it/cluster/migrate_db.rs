@@ -20,6 +20,13 @@ pub(super) fn migrate(workspace: &Workspace, from: &Host, to: &Database) -> Proc
     workspace.spawn(&["migrate-db", "--from", &from.database.name(), "--to", &to.name()])
 }
 
+fn migrate_with_key(from: &Database, to: &Database, master_key: &str) -> Outcome {
+    let workspace = Workspace::new();
+    let mut command =
+        workspace.command(&["migrate-db", "--from", &from.name(), "--to", &to.name()]);
+    Process::spawn(command.env("THROUGHLINE_MASTER_KEY", master_key)).finish()
+}
+
 #[test]
 fn waiting_runs_cursors_ids_and_secrets_carry_over() {
     let ((old, target), shop, endpoint) =
@@ -97,10 +104,8 @@ fn an_interrupted_copy_can_be_run_again() {
 fn a_master_key_that_the_source_did_not_use_is_refused() {
     let ((old, target), workspace) = (source_and_target(), Workspace::new());
     old.stop().succeeded();
-    let mut command =
-        workspace.command(&["migrate-db", "--from", &old.database.name(), "--to", &target.name()]);
-    command.env("THROUGHLINE_MASTER_KEY", old.database.master_key());
-    Process::spawn(&mut command).finish().failed_in_one_line(&["is not the key in", "test.db.key"]);
+    migrate_with_key(&old.database, &target, &old.database.master_key())
+        .failed_in_one_line(&["is not the key in", "test.db.key"]);
     assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "Copied");
 }
 
@@ -109,32 +114,26 @@ fn the_master_key_must_open_the_secrets_wherever_it_comes_from() {
     let ((old, target), workspace) = (source_and_target(), Workspace::new());
     old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame"}"#).is(204);
     old.stop().succeeded();
-    let from = old.database.name();
-    std::fs::write(from.clone() + ".key", old.database.master_key()).unwrap();
+    let key_file = old.database.name() + ".key";
+    std::fs::write(&key_file, old.database.master_key()).unwrap();
     migrate(&workspace, &old, &target).finish().failed_in_one_line(&["another master key"]);
 
-    std::fs::remove_file(from.clone() + ".key").unwrap();
-    let copy = |key: String| {
-        let mut command =
-            workspace.command(&["migrate-db", "--from", &from, "--to", &target.name()]);
-        Process::spawn(command.env("THROUGHLINE_MASTER_KEY", key)).finish()
-    };
+    std::fs::remove_file(key_file).unwrap();
+    let copy = |key: String| migrate_with_key(&old.database, &target, &key);
     copy(old.database.master_key()).failed_in_one_line(&["another master key"]);
     assert_contains(copy(target.master_key()).succeeded(), "Copied");
 }
 
 #[test]
 fn a_source_with_no_tables_is_refused_and_left_as_it_is() {
-    let (target, workspace) = (database_on(&Postgres::shared()), Workspace::new());
+    let target = database_on(&Postgres::shared());
     // Only the second gives the file a header.
     for sql in ["", "VACUUM"] {
         let source = Database::sqlite();
         rusqlite::Connection::open(source.name()).unwrap().execute_batch(sql).unwrap();
         let before = source.contents();
-        let mut command =
-            workspace.command(&["migrate-db", "--from", &source.name(), "--to", &target.name()]);
-        let outcome = Process::spawn(command.env("THROUGHLINE_MASTER_KEY", target.master_key()));
-        outcome.finish().failed_in_one_line(&["it is empty"]);
+        migrate_with_key(&source, &target, &target.master_key())
+            .failed_in_one_line(&["it is empty"]);
         assert_eq!(source.contents(), before);
     }
 }
