@@ -4,7 +4,7 @@
 //! every `$ref` written out, and refused if that does not end or comes to too much. A check then
 //! costs at most that weight times the size of the value.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use jsonschema::PatternOptions;
 use percent_encoding::percent_decode_str;
@@ -33,13 +33,14 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
         return None;
     }
     let source = tree.to_value();
+    let written = |part| locate(tree, &source, part).unwrap_or(tree);
     let cost = Cost::of(&source)
-        .map_err(|(fault, hint)| {
-            report.error(&tree.key_place(), format!("this schema {fault}"), hint)
+        .map_err(|Refusal { part, fault, hint }| {
+            report.error(&written(part).key_place(), format!("this schema {fault}"), hint)
         })
         .ok()?;
-    for pattern in &cost.patterns {
-        patterns.admit(pattern, tree, report)?;
+    for (pattern, part) in &cost.patterns {
+        patterns.admit(pattern, written(part), report)?;
     }
     let built = jsonschema::options()
         .offline()
@@ -53,6 +54,20 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
                 format!("this is not a valid JSON Schema: {}", excerpt(&fault.to_string()));
             report.refuse(&at.place, message, "correct it to JSON Schema 2020-12")
         }
+    }
+}
+
+/// Where `part` was written. It is a reference into `source`, which is the value of `tree`.
+fn locate<'a>(tree: &'a Tree, source: &Value, part: &Value) -> Option<&'a Tree> {
+    match &tree.shape {
+        _ if std::ptr::eq(source, part) => Some(tree),
+        Shape::List(items) => {
+            items.iter().zip(source.as_array()?).find_map(|(item, value)| locate(item, value, part))
+        }
+        Shape::Map(members) => {
+            members.iter().find_map(|(key, member)| locate(member, source.get(key)?, part))
+        }
+        Shape::Scalar(_) | Shape::Broken => None,
     }
 }
 
@@ -72,7 +87,8 @@ fn descend<'a>(mut tree: &'a Tree, pointer: &str) -> &'a Tree {
 impl Schema {
     /// The error says where the value first departs from the schema, and how.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        let cost = Cost::of(&self.source).map_err(|(fault, _)| format!("the schema {fault}"))?;
+        let cost = Cost::of(&self.source)
+            .map_err(|Refusal { fault, .. }| format!("the schema {fault}"))?;
         json::storable_size(value).map_err(|fault| format!("the value {fault}"))?;
         let size = Size::of(value);
         if size.has_huge_number {
@@ -143,7 +159,20 @@ impl Size {
 }
 
 /// What is wrong with a schema, and what to do about it.
-type Refusal = (String, &'static str);
+struct Refusal<'a> {
+    /// The root, if no one part is to blame.
+    part: &'a Value,
+    fault: String,
+    hint: &'static str,
+}
+
+fn refuse<'a, T>(
+    part: &'a Value,
+    fault: impl Into<String>,
+    hint: &'static str,
+) -> Result<T, Refusal<'a>> {
+    Err(Refusal { part, fault: fault.into(), hint })
+}
 
 /// What checking one value against a schema can cost.
 struct Cost<'a> {
@@ -151,57 +180,66 @@ struct Cost<'a> {
     weight: usize,
     /// Of all its patterns, counted wherever they apply.
     states: usize,
-    patterns: BTreeSet<&'a str>,
+    /// Each with the first part that has it.
+    patterns: BTreeMap<&'a str, &'a Value>,
     uniqueness_checks: usize,
     has_branches: bool,
 }
 
 impl<'a> Cost<'a> {
-    fn of(root: &'a Value) -> Result<Self, Refusal> {
+    fn of(root: &'a Value) -> Result<Self, Refusal<'a>> {
         if Size::of(root).has_huge_number {
-            return Err((HUGE_NUMBER.to_owned(), "use a number below 1e308"));
+            return refuse(root, HUGE_NUMBER, "use a number below 1e308");
         }
         let mut cost = Self {
             root,
             weight: 0,
             states: 0,
             uniqueness_checks: 0,
-            patterns: BTreeSet::new(),
+            patterns: BTreeMap::new(),
             has_branches: false,
         };
         cost.add_schema(root, 1, MAX_DEPTH)?;
         Ok(cost)
     }
 
-    fn add_weight(&mut self, weight: usize) -> Result<(), Refusal> {
+    fn add_weight(&mut self, weight: usize) -> Result<(), Refusal<'a>> {
         self.weight = self.weight.saturating_add(weight);
         if self.weight > MAX_WEIGHT {
-            return Err(("is too large to check quickly".to_owned(), "simplify it"));
+            return refuse(self.root, "is too large to check quickly", "simplify it");
         }
         Ok(())
     }
 
-    fn add_pattern(&mut self, pattern: &'a str, times: usize) -> Result<(), Refusal> {
+    fn add_pattern(
+        &mut self,
+        pattern: &'a str,
+        part: &'a Value,
+        times: usize,
+    ) -> Result<(), Refusal<'a>> {
         self.states = self.states.saturating_add(pattern::states(pattern).saturating_mul(times));
-        self.patterns.insert(pattern);
+        self.patterns.entry(pattern).or_insert(part);
         self.add_weight(pattern.len() / 64)
     }
 
     /// `schema` is applied `times` over. An unknown keyword is taken to hold schemas, which can
     /// only make the cost too high.
-    fn add_schema(&mut self, schema: &'a Value, times: usize, depth: usize) -> Result<(), Refusal> {
+    fn add_schema(
+        &mut self,
+        schema: &'a Value,
+        times: usize,
+        depth: usize,
+    ) -> Result<(), Refusal<'a>> {
         self.add_weight(times)?;
         let keywords = match schema {
             Value::Object(keywords) => Some(keywords),
             Value::Array(_) => None,
             _ => return Ok(()),
         };
-        let depth = depth.checked_sub(1).ok_or_else(|| {
-            (
-                "refers to itself, or nests too deeply".to_owned(),
-                "write out the levels that you need",
-            )
-        })?;
+        let Some(depth) = depth.checked_sub(1) else {
+            let hint = "write out the levels that you need";
+            return refuse(self.root, "refers to itself, or nests too deeply", hint);
+        };
         let Some(keywords) = keywords else {
             let mut items = schema.as_array().into_iter().flatten();
             return items.try_for_each(|item| self.add_schema(item, times, depth));
@@ -214,17 +252,24 @@ impl<'a> Cost<'a> {
             match (keyword.as_str(), value) {
                 ("$ref", Value::String(target)) => {
                     self.add_weight(target.len() / 64)?;
-                    self.add_schema(self.resolve(target)?, times, depth)?;
+                    let Some(inner) = self.resolve(target) else {
+                        let fault = format!(
+                            "refers to `{}`, which is not a place inside it",
+                            excerpt(target)
+                        );
+                        return refuse(value, fault, POINT_WITHIN);
+                    };
+                    self.add_schema(inner, times, depth)?;
                 }
                 ("$dynamicRef" | "$recursiveRef", _) => {
-                    return Err((format!("uses `{keyword}`"), POINT_WITHIN));
+                    return refuse(value, format!("uses `{keyword}`"), POINT_WITHIN);
                 }
                 // It would change what the references inside it point to.
                 ("$id" | "id", Value::String(_)) if !std::ptr::eq(schema, self.root) => {
-                    return Err((format!("has an inner `{keyword}`"), "remove it"));
+                    return refuse(value, format!("has an inner `{keyword}`"), "remove it");
                 }
                 ("uniqueItems", Value::Bool(true)) => self.uniqueness_checks += times,
-                ("pattern", Value::String(pattern)) => self.add_pattern(pattern, times)?,
+                ("pattern", Value::String(pattern)) => self.add_pattern(pattern, value, times)?,
                 ("const" | "enum" | "default" | "examples", _) => {
                     self.add_weight(Size::of(value).values.saturating_mul(times))?;
                 }
@@ -235,7 +280,7 @@ impl<'a> Cost<'a> {
                 ) => {
                     for (name, inner) in named {
                         if keyword == "patternProperties" {
-                            self.add_pattern(name, times)?;
+                            self.add_pattern(name, inner, times)?;
                         }
                         self.add_schema(inner, times, depth)?;
                     }
@@ -246,16 +291,8 @@ impl<'a> Cost<'a> {
         Ok(())
     }
 
-    fn resolve(&self, target: &str) -> Result<&'a Value, Refusal> {
-        let pointer = target
-            .strip_prefix('#')
-            .map(|fragment| percent_decode_str(fragment).decode_utf8_lossy());
-        pointer.and_then(|pointer| self.root.pointer(&pointer)).ok_or_else(|| {
-            (
-                format!("refers to `{}`, which is not a place inside it", excerpt(target)),
-                POINT_WITHIN,
-            )
-        })
+    fn resolve(&self, target: &str) -> Option<&'a Value> {
+        self.root.pointer(&percent_decode_str(target.strip_prefix('#')?).decode_utf8_lossy())
     }
 }
 

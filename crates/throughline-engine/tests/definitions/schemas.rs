@@ -86,6 +86,26 @@ fn a_schema_that_could_fetch_recurse_or_stall_is_refused() {
 }
 
 #[test]
+fn a_fault_within_a_schema_is_reported_at_its_own_line() {
+    let faults = [
+        ("$ref", "#/nowhere"),
+        ("$dynamicRef", "#a"),
+        ("$id", "urn:example:inner"),
+        ("pattern", "((a{100}){100}){100}"),
+        ("pattern", "(unclosed"),
+        ("minimum", "several"),
+    ];
+    for (keyword, fault) in faults {
+        let part = json!({"title": "b", keyword: fault});
+        let schema = json!({"properties": {"a": {"$ref": "#/$defs/b"}}, "$defs": {"b": {"allOf": [{}, part]}}});
+        let file = format!("{:#}", file_with(schema).parse::<Value>().unwrap());
+        let problem = only_problem(&file);
+        assert_reads(file.lines().nth(problem.line - 1).unwrap(), fault);
+        assert_eq!(problem.path, format!("configurableSchema.$defs.b.allOf[1].{keyword}"));
+    }
+}
+
+#[test]
 fn the_deepest_schema_fits_the_stack() {
     let nested = (0..61).fold(json!({"type": "string"}), |inner, _| json!({"items": inner}));
     let value = (0..61).fold(json!(1), |inner, _| json!([inner]));
