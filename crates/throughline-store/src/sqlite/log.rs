@@ -165,22 +165,20 @@ fn positions_before(
     Ok(positions)
 }
 
-/// Reads back from the end, so that a reader who keeps up does not pay for the whole log.
+/// The start is sought from the end, so that a reader who keeps up does not pay for the whole log.
 pub(super) fn of_run(
     db: &Connection,
     run: i64,
     from_sequence: u32,
 ) -> rusqlite::Result<Vec<Entry>> {
-    let is_before = |entry: &Entry| {
-        entry.run.is_some_and(|run| run.sequence + entry.lines.events <= from_sequence)
-    };
-    let mut log = db
-        .prepare_cached(select_entries!("WHERE run = ? ORDER BY position DESC"))?
-        .query_map([run], entry_from)?
-        .take_while(|entry| !entry.as_ref().is_ok_and(is_before))
-        .collect::<rusqlite::Result<Vec<_>>>()?;
-    log.reverse();
-    Ok(log)
+    db.prepare_cached(select_entries!(
+        "WHERE run = ?1 AND sequence + events > ?2 AND position > CASE WHEN ?2 = 0 THEN 0 ELSE ifnull((
+             SELECT position FROM log WHERE run = ?1 AND sequence + events <= ?2
+             ORDER BY position DESC LIMIT 1), 0) END
+         ORDER BY position"
+    ))?
+    .query_map(params![run, from_sequence], entry_from)?
+    .collect()
 }
 
 fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
