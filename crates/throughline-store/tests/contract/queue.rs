@@ -13,6 +13,7 @@ on_every_database!(
     a_key_holds_back_only_its_own_runs_and_the_total_holds_all,
     runs_that_come_together_do_not_pass_the_limit,
     the_runs_of_one_change_take_the_places_that_are_left,
+    places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers,
     a_change_decided_before_the_admission_cannot_lose_it,
 );
 
@@ -27,9 +28,13 @@ async fn join(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run 
     run
 }
 
-async fn end(run: &mut Run) {
+async fn mark_as_leaving(run: &mut Run) {
     run.expected = Expected::Version(run.row().await.unwrap().version);
     (run.queueing, run.progress.status) = (Some(Queueing::Leave), RunStatus::Cancelled);
+}
+
+async fn end(run: &mut Run) {
+    mark_as_leaving(run).await;
     run.append(&[event("2")]).await;
 }
 
@@ -95,6 +100,27 @@ async fn the_runs_of_one_change_take_the_places_that_are_left(store: Arc<dyn Sto
     assert_eq!(admitted(&store).await, [1, 2, 4, 5, 6]);
     end(&mut first).await;
     assert_eq!(admitted(&store).await, [2, 3, 4, 5, 6]);
+}
+
+async fn places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers(
+    store: Arc<dyn Store>,
+) {
+    let (acme, limits) = (Client::of(&store, "acme").await, limits(0, 2, None));
+    let mut earlier = Vec::new();
+    for key in 1..=3 {
+        earlier.push(join(&acme, "pay", key, limits).await);
+    }
+    let mut runs = Vec::new();
+    for (key, leaver) in [4, 5].into_iter().zip(&mut earlier) {
+        mark_as_leaving(leaver).await;
+        let mut run = acme.run("pay", key).await;
+        (run.queueing, run.progress.status) = (Some(Queueing::Join(limits)), RunStatus::Pending);
+        runs.extend([part(leaver, &[event("2")]), part(&mut run, &[event("1")])]);
+    }
+    acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
+    assert_eq!(admitted(&store).await, [3, 4]);
+    end(&mut earlier[2]).await;
+    assert_eq!(admitted(&store).await, [4, 5]);
 }
 
 async fn a_change_decided_before_the_admission_cannot_lose_it(store: Arc<dyn Store>) {
