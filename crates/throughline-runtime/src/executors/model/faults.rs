@@ -10,6 +10,7 @@ use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnav
 use throughline_protocol::Failure;
 use throughline_protocol::json::{self, excerpt};
 
+use super::MAX_STREAM_BYTES;
 use crate::executors::mask::Mask;
 
 /// How much of a body that is no answer is read, to find out what it is.
@@ -21,7 +22,11 @@ const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "billing_error"];
 pub(super) fn of_cut(cut: Cut, timeout: Duration) -> Failure {
     match cut {
         Cut::Failed(error) => error.into(),
-        Cut::TooLong => too_large(),
+        Cut::TooLong => {
+            let message =
+                format!("the model's stream is longer than {} MiB", MAX_STREAM_BYTES >> 20);
+            Failure::permanent(PayloadTooLarge, "output-too-large", message)
+        }
         Cut::TooLate => {
             let limit = humantime::format_duration(timeout);
             let message = format!("the model did not finish within {limit}");
