@@ -57,6 +57,21 @@ async fn many_runs_that_fall_due_or_are_abandoned_together_all_go_on() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn calls_past_a_tenants_limit_wait_and_then_get_their_whole_timeout() {
+    let keys = "CALL, for_each: range(600), concurrency: 600, retry: {attempts: 1}";
+    let host = host_with(&[&format!("pay: {keys}, continue_on_error: true")]).await;
+    *host.network.answers.lock() = &[Answer::Silence];
+    for _ in 0..2 {
+        host.create("flow", None).await.unwrap();
+    }
+    settle().await;
+    let (calls, timeout) = (host.network.trace.lock().clone(), CALL_TIMEOUT.as_millis() as u64);
+    let waited = calls.iter().filter(|call| call.began.millis_since(calls[0].began) >= timeout);
+    assert_eq!((calls.len(), waited.count()), (1200, 1200 - 1024));
+    assert!(calls.iter().all(|call| call.ended.unwrap().millis_since(call.began) == timeout));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_on_the_disk() {
     let host = host_with(&["order: CALL", "review: type: approval, after: order"]).await;
     // Whatever holds a run in memory holds the runtime too.

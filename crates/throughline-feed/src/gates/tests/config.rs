@@ -72,6 +72,10 @@ fn a_mistake_is_named_with_its_path() {
         (open(json!({"access": "*"})), "open.access: must be an array, not a string"),
         (open(json!({"access": ["a.*.b"]})), "open.access[0]: `a.*.b` is not an access pattern"),
         (open(json!({"label": "x".repeat(129)})), "open.label: must have at most 128 characters"),
+        (
+            open(json!({"metadata": Value::from_iter((0..21).map(|n| (n.to_string(), n)))})),
+            "metadata: must have at most 20 entries",
+        ),
         (open(json!({"metadata": {"a": "x".repeat(1 << 20)}})), "gates: is larger than 1 MiB"),
     ] {
         assert_error(&with(base.clone(), changes), expected);

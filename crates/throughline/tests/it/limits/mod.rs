@@ -1,6 +1,6 @@
-//! Input past a limit is refused clearly, by a host under a cap on memory that goes on serving. Each
-//! limit is read from the manual's table. Slow and idle connections are tested in the server's crate,
-//! on a paused clock.
+//! Input past a limit is refused clearly, by a host under a cap on memory that goes on serving. These
+//! tests read their limits from the manual's table. Other limits are tested beside their features, and
+//! those that need a paused clock in the server's and the runtime's crates.
 #![cfg(target_os = "linux")]
 
 mod connections;

@@ -98,6 +98,11 @@ fn the_fields_of_runs_keys_and_secrets() {
     let [buffer] = stated("A stream's `bufferMs`");
     holds(buffer, 400, "`bufferMs`", |millis| run.get(&format!("/events?bufferMs={millis}")));
 
+    host.register("test", "{inputs: {a: {type: string}}, concurrency: {limit: 1, key: '{{ inputs.a }}'}, steps: {a: {type: noop}}}");
+    holds(stated::<1>("A run's `concurrency.key`")[0], 400, "`concurrency` key", |size| {
+        host.send("POST", "/runs", run_of(&json!(letters(size)).to_string()))
+    });
+
     let [name] = stated("The name of a workflow, entity, trigger or secret");
     for (kind, body) in [("workflows", NOOP), ("entities", "{}"), ("secrets", r#"{"value":"a"}"#)] {
         holds(name, 400, "128", |size| host.put(&format!("/api/{kind}/{}", letters(size)), body));
@@ -156,4 +161,18 @@ fn the_fields_of_events_and_subscriptions() {
     let [conditions, segments, _] = stated("A `filter`");
     holds(conditions, 400, "conditions", |count| filter(count, 2));
     holds(segments, 400, "segments", |count| filter(1, count));
+}
+
+#[test]
+fn a_subscription_whose_deliveries_pile_up_takes_no_more_redeliveries() {
+    // Within the test, no delivery ends or runs out of attempts.
+    let (host, endpoint) =
+        (Capped::with_flags(&["--retry-schedule", "1h,1h,1h,1h"]), Endpoint::holding());
+    let (since, events) = (publish(&host), publish_many(&host, 1000));
+    let subscription = Subscription::by_operator(&host, &endpoint.url, json!({}));
+    let [most] = stated("A subscription's waiting deliveries");
+    for _ in 0..most / events.len() {
+        subscription.post("/redeliver", json!({"since": since})).is(202);
+    }
+    subscription.redeliver(&[since]).refused(503, "service_unavailable").saying("waiting");
 }

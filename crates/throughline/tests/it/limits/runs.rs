@@ -74,6 +74,40 @@ fn a_reply_that_cannot_be_kept_fails_its_step() {
 }
 
 #[test]
+fn a_models_stream_that_is_all_framing_fails_its_step() {
+    let (host, mock) = (Capped::start(), Mock::start());
+    let [bytes] = stated("A model's stream, with its framing");
+    let run =
+        launch(&host, json!({"type": "ai", "base_url": mock.url, "model": "a", "prompt": "Hi"}));
+    let (pieces, comment) = (mock.next().stream(), format!(": {}\n\n", letters(1 << 16)));
+    pieces.send(comment.repeat(bytes / comment.len() + 1));
+    fails(&run, "output-too-large", &format!("stream is longer than {} MiB", bytes >> 20));
+}
+
+#[test]
+fn ports_that_copy_one_input_count_together() {
+    const INPUT_BYTES: usize = 1 << 19;
+    let (host, [bytes]) = (Capped::start(), stated("A step's input ports"));
+    let copy = |times| {
+        let port = json!({"type": "variable", "variableName": "text"});
+        let inputs: Value =
+            names("p", times).into_iter().map(|name| (name, port.clone())).collect();
+        let definition = json!({
+            "id": "test", "name": "Test", "version": "1.0.0",
+            "nodes": [{
+                "id": "a", "typeId": "core.identity", "name": "A", "position": {"x": 0, "y": 0},
+                "config": {}, "inputs": inputs,
+            }],
+            "edges": [], "triggers": [], "variables": [{"name": "text", "type": "string"}],
+            "metadata": {}, "settings": {},
+        });
+        host.launch(&definition.to_string(), json!({"text": letters(INPUT_BYTES)}))
+    };
+    assert_eq!(text(&copy(bytes / INPUT_BYTES - 1).outputs()["p0"]).len(), INPUT_BYTES);
+    fails(&copy(bytes / INPUT_BYTES + 1), "input-too-large", &format!("{} MiB", bytes >> 20));
+}
+
+#[test]
 fn an_endpoints_endless_reply_is_not_read() {
     let (host, endpoint) = (Capped::start(), Endpoint::holding());
     endpoint.on_delivery(|_| Some(Answer::status(200).without_end()));
