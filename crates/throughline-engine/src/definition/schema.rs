@@ -14,7 +14,7 @@ use throughline_protocol::json::{self, MAX_DEPTH, excerpt};
 use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
 use super::report::Report;
 use super::tree::{Shape, Tree};
-use crate::plan::Schema;
+use crate::plan::{Schema, SchemaCost};
 
 /// The values in a schema, with every `$ref` written out.
 const MAX_WEIGHT: usize = 10_000;
@@ -34,12 +34,12 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
     }
     let source = tree.to_value();
     let written = |part| locate(tree, &source, part).unwrap_or(tree);
-    let cost = Cost::of(&source)
+    let Survey { cost, patterns: found, .. } = Survey::of(&source)
         .map_err(|Refusal { part, fault, hint }| {
             report.error(&written(part).key_place(), format!("this schema {fault}"), hint)
         })
         .ok()?;
-    for (pattern, part) in &cost.patterns {
+    for (pattern, part) in found {
         patterns.admit(pattern, written(part), report)?;
     }
     let built = jsonschema::options()
@@ -47,7 +47,7 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
         .with_pattern_options(PatternOptions::regex().size_limit(MAX_COMPILED_BYTES))
         .build(&source);
     match built {
-        Ok(validator) => Some(Schema { source, validator }),
+        Ok(validator) => Some(Schema { source, validator, cost }),
         Err(fault) => {
             let at = descend(tree, fault.instance_path().as_str());
             let message =
@@ -87,8 +87,7 @@ fn descend<'a>(mut tree: &'a Tree, pointer: &str) -> &'a Tree {
 impl Schema {
     /// The error says where the value first departs from the schema, and how.
     pub fn check(&self, value: &Value) -> Result<(), String> {
-        let cost = Cost::of(&self.source)
-            .map_err(|Refusal { fault, .. }| format!("the schema {fault}"))?;
+        let cost = self.cost;
         json::storable_size(value).map_err(|fault| format!("the value {fault}"))?;
         let size = Size::of(value);
         if size.has_huge_number {
@@ -174,38 +173,27 @@ fn refuse<'a, T>(
     Err(Refusal { part, fault: fault.into(), hint })
 }
 
-/// What checking one value against a schema can cost.
-struct Cost<'a> {
+/// One walk through a schema, with every `$ref` followed.
+struct Survey<'a> {
     root: &'a Value,
-    weight: usize,
-    /// Of all its patterns, counted wherever they apply.
-    states: usize,
+    cost: SchemaCost,
     /// Each with the first part that has it.
     patterns: BTreeMap<&'a str, &'a Value>,
-    uniqueness_checks: usize,
-    has_branches: bool,
 }
 
-impl<'a> Cost<'a> {
+impl<'a> Survey<'a> {
     fn of(root: &'a Value) -> Result<Self, Refusal<'a>> {
         if Size::of(root).has_huge_number {
             return refuse(root, HUGE_NUMBER, "use a number below 1e308");
         }
-        let mut cost = Self {
-            root,
-            weight: 0,
-            states: 0,
-            uniqueness_checks: 0,
-            patterns: BTreeMap::new(),
-            has_branches: false,
-        };
-        cost.add_schema(root, 1, MAX_DEPTH)?;
-        Ok(cost)
+        let mut survey = Self { root, cost: SchemaCost::default(), patterns: BTreeMap::new() };
+        survey.add_schema(root, 1, MAX_DEPTH)?;
+        Ok(survey)
     }
 
     fn add_weight(&mut self, weight: usize) -> Result<(), Refusal<'a>> {
-        self.weight = self.weight.saturating_add(weight);
-        if self.weight > MAX_WEIGHT {
+        self.cost.weight = self.cost.weight.saturating_add(weight);
+        if self.cost.weight > MAX_WEIGHT {
             return refuse(self.root, "is too large to check quickly", "simplify it");
         }
         Ok(())
@@ -217,7 +205,8 @@ impl<'a> Cost<'a> {
         part: &'a Value,
         times: usize,
     ) -> Result<(), Refusal<'a>> {
-        self.states = self.states.saturating_add(pattern::states(pattern).saturating_mul(times));
+        self.cost.states =
+            self.cost.states.saturating_add(pattern::states(pattern).saturating_mul(times));
         self.patterns.entry(pattern).or_insert(part);
         self.add_weight(pattern.len() / 64)
     }
@@ -248,7 +237,7 @@ impl<'a> Cost<'a> {
             || keywords.contains_key("unevaluatedItems");
         let times = if reevaluates { times * REEVALUATION_FACTOR } else { times };
         for (keyword, value) in keywords {
-            self.has_branches |= matches!(keyword.as_str(), "anyOf" | "oneOf");
+            self.cost.has_branches |= matches!(keyword.as_str(), "anyOf" | "oneOf");
             match (keyword.as_str(), value) {
                 ("$ref", Value::String(target)) => {
                     self.add_weight(target.len() / 64)?;
@@ -268,7 +257,7 @@ impl<'a> Cost<'a> {
                 ("$id" | "id", Value::String(_)) if !std::ptr::eq(schema, self.root) => {
                     return refuse(value, format!("has an inner `{keyword}`"), "remove it");
                 }
-                ("uniqueItems", Value::Bool(true)) => self.uniqueness_checks += times,
+                ("uniqueItems", Value::Bool(true)) => self.cost.uniqueness_checks += times,
                 ("pattern", Value::String(pattern)) => self.add_pattern(pattern, value, times)?,
                 ("const" | "enum" | "default" | "examples", _) => {
                     self.add_weight(Size::of(value).values.saturating_mul(times))?;

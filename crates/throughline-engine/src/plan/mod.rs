@@ -314,4 +314,15 @@ pub struct Interrupt {
 pub struct Schema {
     pub source: Value,
     pub(crate) validator: jsonschema::Validator,
+    pub(crate) cost: SchemaCost,
+}
+
+/// What checking one value against a schema can cost.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SchemaCost {
+    pub weight: usize,
+    /// Of all its patterns, counted wherever they apply.
+    pub states: usize,
+    pub uniqueness_checks: usize,
+    pub has_branches: bool,
 }
