@@ -21,9 +21,15 @@ fn limits(lane: u8, per_lane: u32, total: Option<u32>) -> Limits {
     Limits { lane: [lane; 16], per_lane, total }
 }
 
-async fn join(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
+/// A run whose first change will join the queue.
+async fn newcomer(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
     let mut run = client.run(workflow, key).await;
     (run.queueing, run.progress.status) = (Some(Queueing::Join(limits)), RunStatus::Pending);
+    run
+}
+
+async fn join(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
+    let mut run = newcomer(client, workflow, key, limits).await;
     run.append(&[event("1")]).await;
     run
 }
@@ -91,9 +97,7 @@ async fn the_runs_of_one_change_take_the_places_that_are_left(store: Arc<dyn Sto
         ("ship", b'a', Some(1)),
     ];
     for (key, (workflow, lane, total)) in (2..).zip(newcomers) {
-        let mut run = acme.run(workflow, key).await;
-        let joins = Queueing::Join(limits(lane, 2, total));
-        (run.queueing, run.progress.status) = (Some(joins), RunStatus::Pending);
+        let mut run = newcomer(&acme, workflow, key, limits(lane, 2, total)).await;
         runs.push(part(&mut run, &[event("1")]));
     }
     acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
@@ -113,8 +117,7 @@ async fn places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers(
     let mut runs = Vec::new();
     for (key, leaver) in [4, 5].into_iter().zip(&mut earlier) {
         mark_as_leaving(leaver).await;
-        let mut run = acme.run("pay", key).await;
-        (run.queueing, run.progress.status) = (Some(Queueing::Join(limits)), RunStatus::Pending);
+        let mut run = newcomer(&acme, "pay", key, limits).await;
         runs.extend([part(leaver, &[event("2")]), part(&mut run, &[event("1")])]);
     }
     acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
