@@ -1,10 +1,8 @@
 //! A workload, and what it is run on.
 
 use std::fmt::{self, Display};
-use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use clap::ValueEnum;
 
 use crate::cluster::Cluster;
 use crate::database::Database;
@@ -25,19 +23,8 @@ pub enum Side {
     Restate,
 }
 
-const SUFFIXES: [(Side, &str); 2] = [(Side::Postgres, "@postgres"), (Side::Restate, "@restate")];
-
-impl FromStr for Case {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let suffixed =
-            SUFFIXES.iter().find_map(|(side, end)| Some((text.strip_suffix(end)?, *side)));
-        let (name, side) = suffixed.unwrap_or((text, Side::Sqlite));
-        let unknown = |_| format!("there is no workload {name}; bench/README.md lists them");
-        Ok(Self { workload: Workload::from_str(name, true).map_err(unknown)?, side })
-    }
-}
+pub const SUFFIXES: [(Side, &str); 2] =
+    [(Side::Postgres, "@postgres"), (Side::Restate, "@restate")];
 
 impl Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -53,7 +40,7 @@ impl Case {
             Side::Sqlite => (Database::sqlite(&options.dir)?, 1),
             Side::Postgres => {
                 let server = options.db.as_deref().context("there is no PostgreSQL server")?;
-                (Database::postgres(server)?, options.nodes.into())
+                (Database::postgres(server)?, self.workload.nodes().unwrap_or(options.nodes.into()))
             }
             Side::Restate => {
                 let installed = options.restate.as_deref().context("run it by bench/compare")?;
@@ -63,7 +50,8 @@ impl Case {
         let started = Cluster::start(options.binary.clone(), database, nodes).await;
         let mut cluster = started.context("cannot start the host")?;
         let (memory_at_start, usage_at_start) = (cluster.memory()?, cluster.usage()?);
-        let work = self.workload.run(&mut cluster, options).await?;
+        let watchdog = cluster.watchdog.clone();
+        let work = watchdog.guard(self.workload.run(&mut cluster, options)).await?;
         let (memory_at_end, usage) = (cluster.memory()?, cluster.usage()? - usage_at_start);
         let idle = if self.workload == Workload::Idle { memory_at_end } else { memory_at_start };
         let disk_bytes = cluster.stop().await?;

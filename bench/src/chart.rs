@@ -10,7 +10,15 @@ const THEIRS: &str = "#9aa3b2";
 type Bar = (&'static str, &'static str, &'static str);
 
 /// Each group has a scale of its own.
-const GROUPS: [(&str, &[Bar]); 2] = [
+const GROUPS: [(&str, &[Bar]); 3] = [
+    (
+        "Runs a second: fetch 20 KB of records, post them on, and post a count",
+        &[
+            ("records-20k", "Throughline, SQLite", OURS),
+            ("records-20k@postgres", "Throughline, PostgreSQL", OURS),
+            ("records-20k@restate", "Restate", THEIRS),
+        ],
+    ),
     (
         "Runs a second: three HTTP steps",
         &[

@@ -15,6 +15,7 @@ use crate::client::{self, Connection, Reply, Request};
 use crate::database::Database;
 use crate::process::{Memory, Process};
 use crate::usage::Usage;
+use crate::watchdog::Watchdog;
 
 pub struct Cluster {
     /// Before the database, so that they are dropped before it.
@@ -23,9 +24,10 @@ pub struct Cluster {
     binary: PathBuf,
     pub api_key: String,
     master_key: String,
-    /// What the nodes before a restart had used.
+    /// What the nodes that have gone had used.
     earlier_cpu: Duration,
     earlier_peak_kib: u64,
+    pub watchdog: Watchdog,
 }
 
 /// The credential of a tenant other than the first.
@@ -49,6 +51,7 @@ impl Cluster {
             master_key: BASE64.encode(&rand::random::<[u8; 32]>()),
             earlier_cpu: Duration::ZERO,
             earlier_peak_kib: 0,
+            watchdog: Watchdog::default(),
         };
         cluster.launch(nodes, &[]).await?;
         Ok(cluster)
@@ -58,7 +61,21 @@ impl Cluster {
     pub async fn restart(&mut self, flags: &[&str]) -> Result<()> {
         (self.earlier_cpu, self.earlier_peak_kib) = (self.host_cpu()?, self.memory()?.peak_kib);
         let nodes = std::mem::take(&mut self.nodes).len();
+        self.watch_nodes();
         self.launch(nodes, flags).await
+    }
+
+    /// Sends the last node SIGTERM, and returns once it has gone.
+    pub async fn stop_one(&mut self) -> Result<()> {
+        self.earlier_peak_kib = self.memory()?.peak_kib;
+        let (mut node, _) = self.nodes.pop().context("there is no node")?;
+        self.earlier_cpu += node.cpu()?;
+        self.watch_nodes();
+        node.stop().await
+    }
+
+    fn watch_nodes(&self) {
+        self.watchdog.watch(self.nodes.iter().map(|(node, _)| node.id()).collect());
     }
 
     /// Restarts with every kind of data kept for this long.
@@ -82,8 +99,9 @@ impl Cluster {
             let address = line.split_once("http://").and_then(|(_, address)| address.parse().ok());
             let address = address.with_context(|| format!("there is no address in {line:?}"))?;
             self.nodes.push((node, address));
+            self.watch_nodes();
         }
-        for mut connection in self.connect(nodes).await? {
+        for mut connection in self.connect_to_each().await? {
             connection.send(self.get("/api/workflows")?, StatusCode::OK).await?;
         }
         Ok(())
@@ -115,6 +133,10 @@ impl Cluster {
     /// Connections that are spread evenly over the nodes.
     pub async fn connect(&self, count: usize) -> Result<Vec<Connection>> {
         client::connect(self.nodes.iter().map(|(_, address)| *address).cycle().take(count)).await
+    }
+
+    pub async fn connect_to_each(&self) -> Result<Vec<Connection>> {
+        self.connect(self.nodes.len()).await
     }
 
     /// Sends one request on a connection of its own.

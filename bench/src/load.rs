@@ -52,6 +52,23 @@ pub async fn repeat(
     Ok(each * clients.len())
 }
 
+/// The clients do the job exactly this often, each taking the next turn when it is free.
+pub async fn share<T>(
+    clients: &mut [Connection],
+    times: usize,
+    job: &impl AsyncFn(&mut Connection) -> Result<T>,
+) -> Result<Vec<Sample<T>>> {
+    let taken = Cell::new(0);
+    let repeat = async |client: &mut Connection| {
+        let mut samples = Vec::new();
+        while taken.replace(taken.get() + 1) < times {
+            samples.push(sample(Instant::now(), job(client)).await?);
+        }
+        Ok(samples)
+    };
+    clients.iter_mut().map(repeat).collect::<FuturesUnordered<_>>().try_concat().await
+}
+
 /// Hands out the items in turn, for ever.
 pub fn in_turn<T: Clone>(items: Vec<T>) -> impl Fn() -> T {
     let turn = Cell::new(0);

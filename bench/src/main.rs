@@ -5,13 +5,16 @@ mod chart;
 mod client;
 mod cluster;
 mod database;
+mod lists;
 mod load;
 mod process;
 mod ratios;
 mod report;
 mod restate;
+mod selection;
 mod sink;
 mod usage;
+mod watchdog;
 mod workloads;
 
 use std::path::PathBuf;
@@ -19,12 +22,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use clap::builder::ArgPredicate;
 use clap::{Parser, value_parser};
 use throughline_testbed::Postgres;
 use tokio::signal::unix::{SignalKind, signal};
 
 use case::{Case, Side};
 use report::Results;
+use selection::Selection;
 
 /// How long a reply, a delivery, a start or a stop may take before the pass fails.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -33,9 +38,10 @@ const PATIENCE: Duration = Duration::from_secs(60);
 #[derive(Parser)]
 #[command(args_override_self = true)]
 struct Options {
-    /// A workload from bench/README.md, on SQLite unless @postgres or @restate follows
-    #[arg(value_name = "CASE", default_values = ["idle", "w1", "w1-protocol", "w2", "w3", "w4", "direct"])]
-    cases: Vec<Case>,
+    /// A workload or a group from bench/README.md, on SQLite unless @postgres or @restate follows
+    #[arg(value_name = "CASE", default_value = "basic")]
+    #[arg(default_value_if("restate", ArgPredicate::IsPresent, "compared"))]
+    selections: Vec<Selection>,
     /// The throughline binary
     #[arg(long, value_name = "PATH")]
     binary: PathBuf,
@@ -51,7 +57,7 @@ struct Options {
     /// Concurrent clients; some workloads always have one
     #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u16).range(1..=4096))]
     clients: u16,
-    /// How many events or runs the workloads that store a million have
+    /// How many events or runs the workloads that store a million have. The heavy ones scale with it
     #[arg(long, value_name = "N", default_value_t = 1_000_000, value_parser = value_parser!(u32).range(1000..=10_000_000))]
     size: u32,
     /// A PostgreSQL server on which a pass may make and drop a database [default: a throwaway one, under TMPDIR]
@@ -69,6 +75,10 @@ struct Options {
 }
 
 impl Options {
+    fn cases(&self) -> impl Iterator<Item = Case> {
+        self.selections.iter().flat_map(|selection| selection.0.iter().copied())
+    }
+
     fn duration(&self) -> Duration {
         Duration::from_secs(self.seconds)
     }
@@ -78,7 +88,7 @@ impl Options {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
     let mut options = Options::parse();
-    let needs_server = options.cases.iter().any(|case| case.side == Side::Postgres);
+    let needs_server = options.cases().any(|case| case.side == Side::Postgres);
     let server = (needs_server && options.db.is_none()).then(|| Postgres::start(&[], &[]));
     if let Some(server) = &server {
         options.db = Some(format!("postgres://postgres@127.0.0.1:{}/postgres", server.port()));
@@ -94,7 +104,7 @@ async fn main() -> Result<ExitCode> {
         _ = terminate.recv() => return Ok(ExitCode::FAILURE),
     };
     print!("{}\n{results}{}", report::caption(&options), ratios::table(&results));
-    print!("{}", workloads::growth::tables(&results));
+    print!("{}{}", ratios::payloads(&results), workloads::growth::tables(&results));
     if let Some(path) = &options.chart {
         std::fs::write(path, chart::draw(&results)).context("cannot write the chart")?;
     }

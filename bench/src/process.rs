@@ -35,17 +35,15 @@ impl Process {
     }
 
     pub fn memory(&self) -> Result<Memory> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id()))?;
-        let kib = |label| -> Result<u64> {
-            let value =
-                status.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"));
-            Ok(value.context("the process has exited")?.trim().parse()?)
-        };
-        Ok(Memory { now_kib: kib("VmRSS:")?, peak_kib: kib("VmHWM:")? })
+        memory_of(self.id())
+    }
+
+    pub fn id(&self) -> u32 {
+        self.0.id()
     }
 
     pub fn cpu(&self) -> Result<Duration> {
-        cpu_of(self.0.id())
+        cpu_of(self.id())
     }
 
     /// Stops it as an operator would.
@@ -61,6 +59,15 @@ impl Process {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
+}
+
+pub fn memory_of(process: u32) -> Result<Memory> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
+    let kib = |label| -> Result<u64> {
+        let value = status.lines().find_map(|line| line.strip_prefix(label)?.strip_suffix("kB"));
+        Ok(value.context("the process has exited")?.trim().parse()?)
+    };
+    Ok(Memory { now_kib: kib("VmRSS:")?, peak_kib: kib("VmHWM:")? })
 }
 
 impl Drop for Process {

@@ -61,6 +61,7 @@ pub const RATE: Figure = |pass| pass.work.per_second;
 pub const P50: Figure = |pass| pass.work.p50.map(millis);
 pub const P99: Figure = |pass| pass.work.p99.map(millis);
 pub const PEAK: Figure = |pass| Some(mebibytes(pass.peak_kib));
+pub const HOST_CPU: Figure = |pass| pass.micros(pass.usage.host_cpu);
 
 /// Each with its title and its decimals.
 const COLUMNS: [(&str, usize, Figure); 9] = [
@@ -71,7 +72,7 @@ const COLUMNS: [(&str, usize, Figure); 9] = [
     ("Peak MiB", 1, PEAK),
     ("Disk KB a job", 2, |pass| pass.kilobytes(pass.disk_bytes)),
     ("WAL KB a job", 2, |pass| pass.kilobytes(pass.usage.wal_bytes?)),
-    ("Host CPU µs a job", 0, |pass| pass.micros(pass.usage.host_cpu)),
+    ("Host CPU µs a job", 0, HOST_CPU),
     ("Database CPU µs a job", 0, |pass| pass.micros(pass.usage.database_cpu?)),
 ];
 
@@ -137,12 +138,12 @@ pub struct Results {
 
 impl Results {
     pub fn new(options: &Options) -> Self {
-        let row = |&case: &Case| Row {
+        let row = |case: Case| Row {
             case,
             clients: case.workload.clients(options),
             passes: Some(Vec::new()),
         };
-        Self { rows: options.cases.iter().map(row).collect() }
+        Self { rows: options.cases().map(row).collect() }
     }
 
     pub fn has_failure(&self) -> bool {

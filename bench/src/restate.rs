@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
@@ -16,6 +16,7 @@ use crate::process::Process;
 use crate::report::{Pass, Work, mebibytes};
 use crate::usage::Usage;
 use crate::workloads::Workload;
+use crate::workloads::payloads::Apis;
 use crate::workloads::runs::{Service, expect_completed, measure};
 use crate::{Options, PATIENCE};
 
@@ -106,6 +107,15 @@ async fn run(workload: Workload, options: &Options) -> Result<Work> {
             let input = json!({"url": service.sink.url(), "body": service.body});
             service.checked(run_all("Calls", input).await?)
         }
-        _ => bail!("only w1, w2 and w3 run on Restate"),
+        _ => {
+            let list =
+                workload.list().context("only w1, w2, w3 and the payloads run on Restate")?;
+            let apis = Apis::start(list)?;
+            let input = json!({
+                "source": apis.source.url(), "mirror": apis.mirror.url(),
+                "counter": apis.counter.url(),
+            });
+            apis.checked(run_all("Relay", input).await?)
+        }
     }
 }

@@ -88,14 +88,14 @@ pub async fn backlog(cluster: &Cluster, events: usize) -> Result<Work> {
 }
 
 /// An event to publish over and over, and a healthy endpoint that is subscribed to it.
-struct Scene<'a> {
-    event: Event,
+pub struct Scene<'a> {
+    pub event: Event,
     sink: Sink,
     subscriptions: Vec<Subscription<'a>>,
 }
 
 impl<'a> Scene<'a> {
-    async fn set_up(cluster: &'a Cluster, entities: usize) -> Result<Self> {
+    pub async fn set_up(cluster: &'a Cluster, entities: usize) -> Result<Self> {
         let event = Event::random();
         let (sink, mut subscriptions) = (event.sink(Role::Subscriber)?, Vec::new());
         for number in 0..entities {
@@ -105,7 +105,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Checks that each event arrives once and is logged, and times it up to its arrival.
-    async fn follow(
+    pub async fn follow(
         &self,
         mut warm_up: Vec<Sample<Key>>,
         mut published: Vec<Sample<Key>>,

@@ -5,6 +5,8 @@ mod deliveries;
 mod events;
 mod flood;
 pub mod growth;
+mod heavy;
+pub mod payloads;
 mod readers;
 pub mod runs;
 mod soak;
@@ -14,11 +16,13 @@ mod subscription;
 
 use std::fmt::{self, Display};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::ValueEnum;
 
+use self::heavy::{beside, crowds, loops, runaway, subscribers};
 use crate::Options;
 use crate::cluster::Cluster;
+use crate::lists::{List, Shape};
 use crate::report::Work;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -47,6 +51,40 @@ pub enum Workload {
     Scripts,
     Console,
     Growth,
+    #[value(name = "records-20k")]
+    Records20k,
+    #[value(name = "records-200k")]
+    Records200k,
+    #[value(name = "strings-20k")]
+    Strings20k,
+    #[value(name = "strings-200k")]
+    Strings200k,
+    #[value(name = "deep-20k")]
+    Deep20k,
+    #[value(name = "deep-200k")]
+    Deep200k,
+    #[value(name = "numbers-20k")]
+    Numbers20k,
+    #[value(name = "numbers-200k")]
+    Numbers200k,
+    Waking,
+    Queued,
+    Triggered,
+    Takeover,
+    HangingLarge,
+    HangingMany,
+    Runaway,
+    RunawayCancel,
+    Repeat100,
+    Repeat1k,
+    Posts,
+    PostsCollect,
+    Polls,
+    PollsCollect,
+    SlowOrigin,
+    ApprovalsSmall,
+    ApprovalsLarge,
+    ShortSleep,
 }
 
 impl Workload {
@@ -55,15 +93,40 @@ impl Workload {
         match self {
             Idle => 0,
             W3 | Backlog | History | Loop1k | Loop10k | Scripts | Growth => 1,
+            Waking | Triggered | Takeover | Runaway | RunawayCancel | Repeat100 | Repeat1k
+            | Posts | PostsCollect | Polls | PollsCollect | ApprovalsSmall | ApprovalsLarge
+            | ShortSleep => 1,
             Streams => 10_000,
             _ => options.clients.into(),
         }
+    }
+
+    /// The nodes of a workload that is about a cluster, and so runs only on PostgreSQL.
+    pub fn nodes(self) -> Option<usize> {
+        (self == Self::Takeover).then_some(3)
+    }
+
+    /// What a payload job passes on.
+    pub fn list(self) -> Option<List> {
+        let (shape, bytes) = match self {
+            Self::Records20k => (Shape::Records, 20_000),
+            Self::Records200k => (Shape::Records, 200_000),
+            Self::Strings20k => (Shape::Strings, 20_000),
+            Self::Strings200k => (Shape::Strings, 200_000),
+            Self::Deep20k => (Shape::Deep, 20_000),
+            Self::Deep200k => (Shape::Deep, 200_000),
+            Self::Numbers20k => (Shape::Numbers, 20_000),
+            Self::Numbers200k => (Shape::Numbers, 200_000),
+            _ => return None,
+        };
+        Some(List { shape, bytes })
     }
 
     pub async fn run(self, cluster: &mut Cluster, options: &Options) -> Result<Work> {
         let mut connections = cluster.connect(self.clients(options)).await?;
         let (clients, duration) = (&mut connections[..], options.duration());
         let size = options.size as usize;
+        let scale = |full: usize| (full * size).div_ceil(1_000_000);
         match self {
             Self::Idle => {
                 tokio::time::sleep(duration).await;
@@ -95,6 +158,39 @@ impl Workload {
             Self::Console => console::pages(cluster, clients, duration, size).await,
             Self::Growth => growth::measure(cluster).await,
             Self::Scripts => steps::scripts(cluster, clients, duration).await,
+            Self::Records20k
+            | Self::Records200k
+            | Self::Strings20k
+            | Self::Strings200k
+            | Self::Deep20k
+            | Self::Deep200k
+            | Self::Numbers20k
+            | Self::Numbers200k => {
+                let list = self.list().context("the workload has no list")?;
+                payloads::relay(cluster, clients, duration, list).await
+            }
+            Self::Waking => crowds::waking(cluster, clients, scale(300)).await,
+            Self::Queued => crowds::queued(cluster, clients, scale(20_000)).await,
+            Self::Triggered => crowds::triggered(cluster, scale(200_000)).await,
+            Self::Takeover => crowds::takeover(cluster, scale(120)).await,
+            Self::HangingLarge => {
+                subscribers::hanging(cluster, clients, duration, scale(300), 1_000_000).await
+            }
+            Self::HangingMany => {
+                subscribers::hanging(cluster, clients, duration, scale(2600), 10).await
+            }
+            Self::Runaway => runaway::to_its_end(cluster, scale(10).max(2)).await,
+            Self::RunawayCancel => runaway::cancelled(cluster, scale(10_000)).await,
+            Self::Repeat100 => loops::delayed(cluster, clients, 100).await,
+            Self::Repeat1k => loops::delayed(cluster, clients, 1000).await,
+            Self::Posts => loops::posts(cluster, scale(20_000), false).await,
+            Self::PostsCollect => loops::posts(cluster, scale(20_000), true).await,
+            Self::Polls => loops::polls(cluster, scale(500), false).await,
+            Self::PollsCollect => loops::polls(cluster, scale(500), true).await,
+            Self::SlowOrigin => beside::slow_origin(cluster, clients, scale(5000)).await,
+            Self::ApprovalsSmall => beside::approvals(cluster, 1000).await,
+            Self::ApprovalsLarge => beside::approvals(cluster, 1_000_000).await,
+            Self::ShortSleep => beside::short_sleep(cluster, clients, scale(10)).await,
         }
     }
 }

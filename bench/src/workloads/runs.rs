@@ -118,6 +118,17 @@ pub fn run_request(cluster: &Cluster) -> Result<Request> {
     cluster.post("/api/workflows/bench/run", "{}")
 }
 
+/// Returns the run's path.
+pub async fn start_one(cluster: &Cluster) -> Result<String> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Created {
+        status_url: String,
+    }
+    let create = cluster.post("/runs", json!({"workflowId": "bench"}))?;
+    Ok(cluster.call(create, StatusCode::CREATED).await?.json::<Created>()?.status_url)
+}
+
 /// The job of one run, to its end.
 pub fn runner(request: Request) -> impl AsyncFn(&mut Connection) -> Result<()> {
     async move |client| expect_completed(client, request.clone()).await

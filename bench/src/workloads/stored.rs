@@ -4,10 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use http::StatusCode;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::runs::{measure, no_op_chain, put_workflow, run_request, runner};
+use super::runs::{measure, no_op_chain, put_workflow, run_request, runner, start_one};
 use crate::client::Connection;
 use crate::cluster::Cluster;
 use crate::load::repeat;
@@ -85,15 +84,4 @@ pub async fn under_retention(
         ("after", mebibytes(after / 1024)),
     ];
     Ok(Work { stored: 0, others, ..work })
-}
-
-/// Returns the run's path.
-async fn start_one(cluster: &Cluster) -> Result<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Created {
-        status_url: String,
-    }
-    let create = cluster.post("/runs", json!({"workflowId": "bench"}))?;
-    Ok(cluster.call(create, StatusCode::CREATED).await?.json::<Created>()?.status_url)
 }

@@ -1,5 +1,7 @@
 //! A loopback endpoint that notes what the host sends to it.
 
+mod expected;
+
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{DefaultHasher, Hasher};
@@ -10,16 +12,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use http::{Request, Response};
-use http_body_util::{BodyExt, Full};
+use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use memchr::memmem::Finder;
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use self::expected::Expected;
 use crate::PATIENCE;
 
 /// Stands for an idempotency key or an event's id, so that noting one allocates nothing. A
@@ -66,8 +69,10 @@ pub struct Sink {
 
 struct Endpoint {
     role: Role,
-    payload: Finder<'static>,
-    reply: Bytes,
+    expected: Expected,
+    /// The body for each request, by its number from 1.
+    reply: Box<dyn Fn(usize) -> Bytes + Send + Sync>,
+    delay: watch::Sender<Duration>,
     tally: Mutex<Tally>,
 }
 
@@ -75,28 +80,44 @@ struct Endpoint {
 struct Tally {
     arrivals: HashMap<Key, Instant>,
     repeats: usize,
-    /// Requests without a key or without the payload.
+    /// Requests without a key, or with a wrong body.
     malformed: usize,
 }
 
 impl Sink {
     /// The body of every request must hold `payload`.
     pub fn start(role: Role, payload: &str) -> Result<Self> {
-        Self::listen(role, payload, Bytes::new())
+        Self::listen(role, Expected::part(payload), |_| Bytes::new())
+    }
+
+    /// A service to which every request must send this JSON, however it is written.
+    pub fn expecting(json: &str) -> Result<Self> {
+        Self::listen(Role::Service, Expected::json(json)?, |_| Bytes::new())
     }
 
     /// A service whose every reply has this body.
     pub fn answering(reply: String) -> Result<Self> {
-        Self::listen(Role::Service, "", reply.into())
+        let reply = Bytes::from(reply);
+        Self::answering_each(move |_| reply.clone())
     }
 
-    fn listen(role: Role, payload: &str, reply: Bytes) -> Result<Self> {
+    /// A service that makes each reply from the request's number, which starts at 1.
+    pub fn answering_each(reply: impl Fn(usize) -> Bytes + Send + Sync + 'static) -> Result<Self> {
+        Self::listen(Role::Service, Expected::Anything, reply)
+    }
+
+    fn listen(
+        role: Role,
+        expected: Expected,
+        reply: impl Fn(usize) -> Bytes + Send + Sync + 'static,
+    ) -> Result<Self> {
         /// Room for every lane to connect at once.
         const BACKLOG: u32 = 4096;
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
-        let (address, payload) = (socket.local_addr()?, Finder::new(payload).into_owned());
-        let endpoint = Arc::new(Endpoint { role, payload, reply, tally: Mutex::default() });
+        let (address, delay) = (socket.local_addr()?, watch::Sender::default());
+        let (reply, tally) = (Box::new(reply), Mutex::default());
+        let endpoint = Arc::new(Endpoint { role, expected, reply, delay, tally });
         let mut server = JoinSet::new();
         server.spawn(serve(socket.listen(BACKLOG)?, Arc::clone(&endpoint)));
         Ok(Self { address, endpoint, _server: server })
@@ -104,6 +125,16 @@ impl Sink {
 
     pub fn url(&self) -> String {
         format!("http://{}/", self.address)
+    }
+
+    /// Each request is answered this long after it came, those that are waiting included.
+    pub fn answer_after(&self, delay: Duration) {
+        self.endpoint.delay.send_replace(delay);
+    }
+
+    /// Answers nothing until it is given a delay.
+    pub fn hold(&self) {
+        self.answer_after(Duration::from_secs(24 * 3600));
     }
 
     pub fn arrival(&self, key: Key) -> Result<Instant> {
@@ -130,7 +161,7 @@ impl Sink {
 
     /// No request fails in a pass, so the host has no cause to send one twice.
     pub fn expect_exactly(&self, count: usize) -> Result<()> {
-        let (arrived, repeats) = (self.distinct()?, self.endpoint.tally.lock().repeats);
+        let (arrived, repeats) = (self.distinct()?, self.repeats());
         ensure!(
             arrived == count && repeats == 0,
             "the sink expected {count} distinct requests, and got {arrived} and {repeats} repeats"
@@ -138,9 +169,13 @@ impl Sink {
         Ok(())
     }
 
-    fn distinct(&self) -> Result<usize> {
+    pub fn repeats(&self) -> usize {
+        self.endpoint.tally.lock().repeats
+    }
+
+    pub fn distinct(&self) -> Result<usize> {
         let Tally { arrivals, malformed, .. } = &*self.endpoint.tally.lock();
-        ensure!(*malformed == 0, "{malformed} requests to the sink lacked their key or payload");
+        ensure!(*malformed == 0, "{malformed} requests to the sink had no key or a wrong body");
         Ok(arrivals.len())
     }
 }
@@ -165,21 +200,36 @@ async fn serve(listener: TcpListener, endpoint: Arc<Endpoint>) {
 impl Endpoint {
     async fn answer(&self, request: Request<Incoming>) -> hyper::Result<Response<Full<Bytes>>> {
         let key = self.role.key(&request);
-        let body = request.into_body().collect().await?.to_bytes();
-        self.tally.lock().note(key.filter(|_| self.payload.find(&body).is_some()));
+        let right = self.expected.is_met_by(request.into_body()).await?;
+        let number = self.tally.lock().note(key.filter(|_| right));
         if self.role == Role::Hanging {
             std::future::pending::<()>().await;
         }
-        Ok(Response::new(Full::new(self.reply.clone())))
+        if !self.delay.borrow().is_zero() {
+            self.linger().await;
+        }
+        Ok(Response::new(Full::new((self.reply)(number))))
+    }
+
+    async fn linger(&self) {
+        let (came, mut delay) = (tokio::time::Instant::now(), self.delay.subscribe());
+        loop {
+            let due = came + *delay.borrow_and_update();
+            if tokio::time::timeout_at(due, delay.changed()).await.is_err() {
+                return;
+            }
+        }
     }
 }
 
 impl Tally {
-    fn note(&mut self, key: Option<Key>) {
+    /// Returns how many distinct requests have come.
+    fn note(&mut self, key: Option<Key>) -> usize {
         match key.map(|key| self.arrivals.entry(key)) {
             Some(Entry::Vacant(entry)) => drop(entry.insert_entry(Instant::now())),
             Some(Entry::Occupied(_)) => self.repeats += 1,
             None => self.malformed += 1,
         }
+        self.arrivals.len()
     }
 }

@@ -1,0 +1,67 @@
+//! How many runs have started and ended, by the nodes' metrics. Asking loads no run.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use http::StatusCode;
+
+use crate::PATIENCE;
+use crate::cluster::Cluster;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    pub started: usize,
+    pub completed: usize,
+    pub failed: usize,
+    pub cancelled: usize,
+}
+
+impl Census {
+    pub async fn take(cluster: &Cluster) -> Result<Self> {
+        let mut sum = Self::default();
+        for mut node in cluster.connect_to_each().await? {
+            let metrics = node.send(cluster.get("/metrics")?, StatusCode::OK).await?;
+            let count = |series: &str| {
+                let series = format!("throughline_runs_{series} ");
+                let value = metrics.text().lines().find_map(|line| line.strip_prefix(&series));
+                anyhow::Ok(
+                    value.with_context(|| format!("there is no {series}"))?.parse::<usize>()?,
+                )
+            };
+            let ended = |outcome| count(&format!(r#"ended_total{{outcome="{outcome}"}}"#));
+            sum.started += count("started_total")?;
+            sum.completed += ended("completed")?;
+            sum.failed += ended("failed")?;
+            sum.cancelled += ended("cancelled")?;
+        }
+        Ok(sum)
+    }
+
+    /// The first that passes the test. It waits for as long as the counts keep changing.
+    pub async fn once(cluster: &Cluster, test: impl Fn(Self) -> bool) -> Result<Self> {
+        let (mut last, mut last_news) = (Self::default(), Instant::now());
+        loop {
+            let census = Self::take(cluster).await?;
+            if test(census) {
+                return Ok(census);
+            }
+            if census != last {
+                (last, last_news) = (census, Instant::now());
+            }
+            ensure!(last_news.elapsed() < PATIENCE, "the runs have stalled at {census:?}");
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    pub fn ended(self) -> usize {
+        self.completed + self.failed + self.cancelled
+    }
+}
+
+/// Waits until so many runs have completed. No other may have ended.
+pub async fn expect_completions(cluster: &Cluster, runs: usize) -> Result<()> {
+    let is_decided = |now: Census| now.ended() >= runs || now.ended() > now.completed;
+    let census = Census::once(cluster, is_decided).await?;
+    ensure!([census.completed, census.ended()] == [runs; 2], "{runs} should complete: {census:?}");
+    Ok(())
+}
