@@ -13,6 +13,7 @@ import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.client import HTTPResponse
+from pathlib import Path
 from socketserver import BaseServer
 from typing import Any, TypeVar
 
@@ -58,6 +59,16 @@ class Host:
         self.kill()
         self.start(*further_flags)
 
+    def peak_mebibytes(self) -> float:
+        """The most memory that this process has held. Outside Linux, what it holds now."""
+        if sys.platform == "linux":
+            status = Path(f"/proc/{self.process.pid}/status").read_text()
+            kibibytes = status.partition("VmHWM:")[2].split()[0]
+        else:
+            ask = ["ps", "-o", "rss=", "-p", str(self.process.pid)]
+            kibibytes = subprocess.check_output(ask, text=True)
+        return int(kibibytes) / 1024
+
     def open(
         self, method: str, path: str, body: bytes | None = None, key: str | None = None
     ) -> HTTPResponse:
@@ -73,6 +84,10 @@ class Host:
 
     def register(self, workflow_id: str, source: bytes) -> None:
         self.open("PUT", f"/api/workflows/{workflow_id}", source).close()
+
+    def set_secrets(self, values: dict[str, str]) -> None:
+        for name, value in values.items():
+            self.open("PUT", f"/api/secrets/{name}", json.dumps({"value": value}).encode()).close()
 
     def events(self, path: str, key: str | None = None) -> Iterator[Any]:
         with self.open("GET", path, key=key) as stream:
@@ -106,10 +121,16 @@ def wait_until(look: Callable[[], Found]) -> Found:
 
 
 def binary_from_arguments(description: str | None) -> str:
-    parser = argparse.ArgumentParser(description=description)
+    return str(parse_with_binary(argparse.ArgumentParser(description=description)).binary)
+
+
+def parse_with_binary(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """The parser's own arguments, and the absolute path of the `binary`."""
     parser.add_argument("binary", nargs="?", default="throughline", help="default: from PATH")
-    named: str = parser.parse_args().binary
+    arguments = parser.parse_args()
+    named: str = arguments.binary
     binary = shutil.which(named)
     if binary is None:
         parser.error(f"cannot find {named}; run `cargo build`, and pass target/debug/throughline")
-    return os.path.abspath(binary)
+    arguments.binary = os.path.abspath(binary)
+    return arguments

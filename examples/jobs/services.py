@@ -4,6 +4,7 @@ import json
 import queue
 import threading
 import urllib.request
+from collections.abc import Sequence
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -20,11 +21,12 @@ Reply = tuple[HTTPStatus, object]
 
 
 class Services(ThreadingHTTPServer):
-    request_queue_size = 64
+    request_queue_size = 1024
 
-    def __init__(self) -> None:
+    def __init__(self, records: Sequence[object] = RECORDS) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
+        self.records = records
         self.chat: queue.Queue[str] = queue.Queue()
         self.payouts: dict[str, dict[str, str]] = {}
         self.refunded: set[str] = set()
@@ -60,8 +62,8 @@ class Services(ThreadingHTTPServer):
             case ["GET", "crm", "records"]:
                 start = int(query.get("cursor", "0"))
                 end = start + int(query["limit"])
-                cursor = end if end < len(RECORDS) else None
-                return HTTPStatus.OK, {"records": RECORDS[start:end], "next": cursor}
+                cursor = end if end < len(self.records) else None
+                return HTTPStatus.OK, {"records": self.records[start:end], "next": cursor}
             case ["PUT", "mirror", "records", record]:
                 if body["email"] is None:
                     return HTTPStatus.BAD_REQUEST, {"error": "a record needs an email"}

@@ -88,9 +88,7 @@ def main() -> None:
         host = Host(binary, directory)
         try:
             hook = f"whsec_{base64.b64encode(HOOK_KEY).decode()}"
-            for name, value in {**services.secrets(), "HELP_DESK_HOOK": hook}.items():
-                body = json.dumps({"value": value}).encode()
-                host.open("PUT", f"/api/secrets/{name}", body).close()
+            host.set_secrets({**services.secrets(), "HELP_DESK_HOOK": hook})
             for file in Path(__file__).parent.glob("*.yaml"):
                 host.register(file.stem, file.read_bytes())
             refund(host, services)

@@ -45,6 +45,16 @@ def test_the_tour_of_the_jobs_goes_as_its_page_shows(binary):
     assert told.stderr == ""
 
 
+def test_the_sync_under_load_loses_nothing_through_a_crash(binary):
+    story = EXAMPLES / "jobs/under_load.py"
+    told = succeed(sys.executable, story, binary, "--records=300", "--runs=2")
+    assert "kill -9" in told.stdout
+    assert "Records intact: 300 of 300. Reports intact: 2 of 2. Runs completed: 3 of 3." in (
+        told.stdout
+    )
+    assert told.stderr == ""
+
+
 def test_only_the_large_refund_asks(binary, shop):
     large = run(binary, "refund/refund.yaml", f"shop={shop.url}", "order_id=1001", typed="yes\n")
     small = run(binary, "refund/refund.yaml", f"shop={shop.url}", "order_id=1002")
