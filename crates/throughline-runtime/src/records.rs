@@ -21,7 +21,13 @@ pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
 
 pub(crate) fn progress_of(run: &Run, wake_at: Option<Timestamp>) -> Progress {
     let calling = run.calls_in_flight().next().is_some();
-    Progress { status: run.status(), next_sequence: run.next_sequence(), wake_at, calling }
+    Progress {
+        status: run.status(),
+        next_sequence: run.next_sequence(),
+        wake_at,
+        calling,
+        deferred: None,
+    }
 }
 
 /// For a decision that no driver made, and that asks for no call.
@@ -43,6 +49,8 @@ pub(crate) fn write_of(
         firing: None,
         queueing: queue::queueing(run, expected),
         tags: tags_of(run, expected),
+        summary: None,
+        parent: None,
     }
 }
 

@@ -7,8 +7,8 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 use crate::queue::QueueWrite;
 use crate::{
     ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Erasure, Firing, Gap,
-    JointWrite, KeyHash, LaneWrite, Lines, NewTrigger, Progress, Queueing, Revision, RunMark,
-    SubscriptionWrite, Tenant, TriggerStep,
+    JointWrite, KeyHash, LaneWrite, Lines, NewTrigger, Parent, Progress, Queueing, Revision,
+    RunMark, SubscriptionWrite, Tenant, TriggerStep,
 };
 
 /// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
@@ -50,12 +50,12 @@ impl Change {
     pub(crate) fn bytes(&self) -> usize {
         let of_events = |events: &[NewEvent]| events.iter().map(|event| event.lines.bytes()).sum();
         match &self.write {
-            Write::Run(run) => run.lines.bytes(),
+            Write::Run(run) => run.bytes(),
             Write::Publish { events, .. } => of_events(events),
             Write::Joint(JointWrite { events, runs, inheritances }) => {
-                let inherited = inheritances.iter().map(|(_, inheritance)| &inheritance.lines);
-                let lines = runs.iter().map(|run| &run.lines).chain(inherited);
-                lines.map(Lines::bytes).fold(of_events(events), usize::saturating_add)
+                let inherited = inheritances.iter().map(|(_, inheritance)| inheritance.bytes());
+                let parts = runs.iter().map(RunWrite::bytes).chain(inherited);
+                parts.fold(of_events(events), usize::saturating_add)
             }
             Write::Erase(erasure) => {
                 erasure.tombstones.iter().map(|(_, lines)| lines.bytes()).sum()
@@ -79,6 +79,7 @@ impl Change {
 }
 
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "the largest is also the commonest")]
 pub enum Write {
     /// Only the receipt.
     Nothing,
@@ -200,9 +201,17 @@ pub struct RunWrite {
     pub queueing: Option<Queueing>,
     /// What a new run can be found by. A later change's are ignored.
     pub tags: Vec<Digest>,
+    /// Replaces the text that is kept beside the run. With nothing, that stays as it is.
+    pub summary: Option<String>,
+    /// Only for a new run.
+    pub parent: Option<Parent>,
 }
 
 impl RunWrite {
+    fn bytes(&self) -> usize {
+        self.lines.bytes() + self.summary.as_ref().map_or(0, String::len)
+    }
+
     pub(crate) fn mark(&self) -> RunMark {
         let sequence = self.progress.next_sequence.saturating_sub(self.lines.events());
         RunMark { key: self.id.key, sequence }

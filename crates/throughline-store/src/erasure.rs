@@ -18,13 +18,19 @@ pub struct Erasure {
 }
 
 impl Erasure {
-    /// `log` is the run's whole log at `version`.
+    /// `log` is the run's log at `version`, or the first page of it.
     pub fn of(id: RunId, version: u32, log: &[Entry]) -> Self {
-        let tombstone = |entry: &Entry| {
+        let mut erasure = Self { id, version, tombstones: Vec::new() };
+        erasure.extend(log);
+        erasure
+    }
+
+    /// Takes a further page. Every page must be given.
+    pub fn extend(&mut self, page: &[Entry]) {
+        self.tombstones.extend(page.iter().map(|entry| {
             let events = entry.events().map(|event| Line { payload: TOMBSTONE, ..event.line });
             (entry.position, events.collect())
-        };
-        Self { id, version, tombstones: log.iter().map(tombstone).collect() }
+        }));
     }
 }
 

@@ -57,6 +57,8 @@ pub enum Conflict {
     /// Holds the event's place in the change.
     #[error("the idempotency_key of event {0} belongs to a different event")]
     EventKeyReused(usize),
+    #[error("the first run of this family has as many descendants as it may")]
+    TooManyDescendants,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -98,6 +100,7 @@ impl From<CommitError> for ApiError {
             Conflict::SourceIsWorkflow(_) => Self::invalid_field("source", message),
             Conflict::SourceIsPublisher(_) => Self::invalid_field("id", message),
             Conflict::EventKeyReused(_) => Self::new(ErrorCode::IdempotencyKeyMismatch, message),
+            Conflict::TooManyDescendants => Self::new(ErrorCode::RunStateConflict, message),
             Conflict::ScopeBusy(run) | Conflict::Delivered(run) => {
                 Self::new(ErrorCode::RunAlreadyActive, message).with("activeRunId", run.to_string())
             }

@@ -13,8 +13,10 @@ mod cache;
 mod catalog;
 mod change;
 mod cluster;
+mod descendants;
 mod erasure;
 mod error;
+mod inheritance;
 mod joint;
 mod log;
 pub mod postgres;
@@ -35,8 +37,10 @@ use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 pub use catalog::*;
 pub use change::*;
 pub use cluster::*;
+pub use descendants::*;
 pub use erasure::*;
 pub use error::*;
+pub use inheritance::*;
 pub use joint::*;
 pub use log::*;
 pub use queue::*;
@@ -146,14 +150,31 @@ pub trait CatalogStore: Send + Sync {
 pub trait RunStore: Send + Sync {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>>;
 
-    /// A run with its log, from the entry that holds the event `from_sequence`. No other read finds
-    /// an [`Inheritance`].
+    /// A run with a page of its log, which stops growing past [`PAGE_BYTES`] and holds an entry if
+    /// any is left. No other read finds an [`Inheritance`].
+    async fn run_log(&self, tenant: &Tenant, id: &RunId, from: LogStart)
+    -> Result<Option<RunPage>>;
+
+    /// A run with all of its log from the entry that holds the event `from_sequence`.
     async fn run_with_log(
         &self,
         tenant: &Tenant,
         id: &RunId,
         from_sequence: u32,
-    ) -> Result<Option<(RunRow, Vec<Entry>)>>;
+    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
+        let (mut from, mut log) = (LogStart::Sequence(from_sequence), Vec::new());
+        while let Some(RunPage { row, entries, more }) = self.run_log(tenant, id, from).await? {
+            let next = entries.last().filter(|_| more).map(|last| LogStart::After(last.position));
+            log.extend(entries);
+            // A log only grows, so the last page's row goes with all the pages.
+            let Some(next) = next else { return Ok(Some((row, log))) };
+            from = next;
+        }
+        Ok(None)
+    }
+
+    /// The last [`RunWrite::summary`] that the run was given.
+    async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>>;
 
     /// Newest first.
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>>;
@@ -174,6 +195,16 @@ pub trait RunStore: Send + Sync {
     /// Runs of every tenant that have a timer, earliest first, starting above `after`, which is a
     /// time and a run's key.
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>>;
+
+    /// The runs that this node deferred in this queue, longest waiting first, starting above `after`,
+    /// which is a time and a run's key. Where there is no cluster, whichever process deferred them.
+    async fn deferred_runs(
+        &self,
+        tenant: &Tenant,
+        queue: i64,
+        after: (Timestamp, i64),
+        limit: usize,
+    ) -> Result<Vec<RunRow>>;
 
     /// Runs of every tenant whose calls were in flight in a process that is gone, by key, starting
     /// above `after`.

@@ -4,6 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use hipstr::HipStr;
 use throughline_protocol::{EventId, Position, Timestamp};
 
 use crate::{Entity, EntityKey, TenantKey};
@@ -12,10 +13,10 @@ use crate::{Entity, EntityKey, TenantKey};
 pub const PAGE_BYTES: usize = 1 << 20;
 
 /// The text of an entry: a line for each record, reading `kind TAB subject TAB payload`. The kind
-/// of a private record starts with `~`.
+/// of a private record starts with `~`. Clones share the text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Lines {
-    pub(crate) text: String,
+    pub(crate) text: HipStr<'static>,
     pub(crate) events: u32,
 }
 
@@ -37,19 +38,38 @@ impl<'a> Line<'a> {
         let private = kind.strip_prefix('~');
         Line { private: private.is_some(), kind: private.unwrap_or(kind), subject, payload }
     }
+
+    pub(crate) fn write_to(self, text: &mut HipStr<'static>) {
+        let mark = if self.private { "~" } else { "" };
+        let parts = [mark, self.kind, "\t", self.subject, "\t", self.payload, "\n"];
+        let bytes: usize = parts.iter().map(|part| part.len()).sum();
+        // Growing once, or the line break after a large payload would double the buffer.
+        if text.capacity() < text.len() + bytes {
+            let mut grown = text.mutate();
+            grown.reserve(bytes);
+            grown.extend(parts);
+        } else {
+            parts.into_iter().for_each(|part| text.push_str(part));
+        }
+    }
 }
 
 impl Lines {
     pub fn push(&mut self, line: Line) {
-        let mark = if line.private { "~" } else { "" };
-        let parts = [mark, line.kind, "\t", line.subject, "\t", line.payload, "\n"];
-        self.text.reserve(parts.iter().map(|part| part.len()).sum());
-        self.text.extend(parts);
+        line.write_to(&mut self.text);
         self.events += u32::from(!line.private);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
-        self.text.split_terminator('\n').map(Line::parse)
+        let text = self.text.as_str();
+        memchr::memchr_iter(b'\n', text.as_bytes()).scan(0, move |start, end| {
+            Some(Line::parse(&text[std::mem::replace(start, end + 1)..end]))
+        })
+    }
+
+    /// `part` as a text of its own. If it lies in these lines it is not copied, and keeps them alive.
+    pub fn share(&self, part: &str) -> HipStr<'static> {
+        self.text.try_slice_ref(part).unwrap_or_else(|| part.into())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -151,7 +171,7 @@ pub struct HeldEvent {
 
 impl HeldEvent {
     pub fn all_of(entry: &Arc<Entry>) -> impl Iterator<Item = Self> {
-        let text = entry.lines.text.as_bytes();
+        let text = entry.lines.text.as_str().as_bytes();
         let spans = memchr::memchr_iter(b'\n', text).scan(0, |next, end| {
             let span = std::mem::replace(next, end + 1)..end;
             Some((text[span.start] != b'~').then_some(span))
@@ -164,7 +184,7 @@ impl HeldEvent {
     }
 
     pub fn get(&self) -> Event<'_> {
-        let line = Line::parse(&self.entry.lines.text[self.span.clone()]);
+        let line = Line::parse(&self.entry.lines.text.as_str()[self.span.clone()]);
         Event { entry: &self.entry, offset: self.offset, line }
     }
 

@@ -1,8 +1,8 @@
-//! A run's row, and the filter for lists of them.
+//! A run's row, the pages of its log, and the filter for lists of runs.
 
-use throughline_protocol::{RunId, RunStatus, Timestamp};
+use throughline_protocol::{Position, RunId, RunStatus, Timestamp};
 
-use crate::{Entity, EntityKey, Holders, RevisionId, Tenant};
+use crate::{Entity, EntityKey, Entry, Holders, RevisionId, Tenant};
 
 /// What is kept about a run beside its log: enough to find it, and to know when to wake it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +14,8 @@ pub struct RunRow {
     /// How many changes the run has had.
     pub version: u32,
     pub progress: Progress,
+    /// The size of its entries' lines and of its inheritance.
+    pub log_bytes: u64,
     pub ended_at: Option<Timestamp>,
     /// Whether the process that last changed the run, or one that was making a call for it, is gone.
     pub orphaned: bool,
@@ -34,6 +36,49 @@ pub struct Progress {
     pub wake_at: Option<Timestamp>,
     /// Whether calls are in flight, which must be made again if this process dies.
     pub calling: bool,
+    pub deferred: Option<Deferral>,
+}
+
+/// A run has a call that waits for a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Deferral {
+    /// Stands for what it waits for.
+    pub queue: i64,
+    pub since: Timestamp,
+    pub bytes: u32,
+}
+
+/// Where a page of a run's log begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LogStart {
+    /// At the entry that holds this event. 0 is the very first entry, even if that has no event.
+    Sequence(u32),
+    After(Position),
+}
+
+impl LogStart {
+    /// What an entry's position must be above, and the number of the run's events by its end.
+    pub(crate) fn bounds(self) -> (Position, i64) {
+        match self {
+            Self::Sequence(0) => (Position::START, -1),
+            Self::Sequence(sequence) => (Position::START, sequence.into()),
+            Self::After(position) => (position, -1),
+        }
+    }
+
+    pub(crate) fn includes(self, position: Position, next_sequence: u32) -> bool {
+        let (after, events) = self.bounds();
+        position > after && i64::from(next_sequence) > events
+    }
+}
+
+/// A run and some of its log, both as they were at one moment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RunPage {
+    pub row: RunRow,
+    pub entries: Vec<Entry>,
+    /// Whether the log goes on after the last of these.
+    pub more: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -24,7 +24,7 @@ impl Lines {
 
     pub fn trace(&self) -> Option<TraceContext> {
         // No JSON starts this way, so an entry without a context is known by four bytes.
-        let text = self.text.strip_suffix('\n')?;
+        let text = self.text.as_str().strip_suffix('\n')?;
         let start = text.len().checked_sub(TraceContext::BYTES + 1)?;
         text.as_bytes()[start..].starts_with(b"\t00-").then_some(())?;
         let line = text.rsplit('\n').next().map(Line::parse).filter(Line::is_trace)?;

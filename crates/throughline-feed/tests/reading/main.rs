@@ -85,7 +85,8 @@ impl Log {
         let key = self.runs.fetch_add(1, Ordering::Relaxed);
         let id = RunId { tenant: self.tenant.name.clone(), key, salt: key + 7 };
         let (status, next_sequence) = (RunStatus::Running, lines.events());
-        let progress = Progress { status, next_sequence, wake_at: None, calling: false };
+        let progress =
+            Progress { status, next_sequence, wake_at: None, calling: false, deferred: None };
         let (workflow, salt) = (self.entity(source).await, id.salt);
         let expected = Expected::New { revision: 1, scope: None };
         let write = Write::Run(RunWrite {
@@ -97,6 +98,8 @@ impl Log {
             elsewhere: Default::default(),
             firing: None,
             queueing: None,
+            summary: None,
+            parent: None,
             tags: Vec::new(),
         });
         EventId { position: self.commit(write).await.unwrap().position.unwrap(), salt }

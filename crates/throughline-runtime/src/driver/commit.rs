@@ -84,6 +84,8 @@ impl Driver {
                 firing,
                 queueing,
                 tags,
+                summary: None,
+                parent: None,
             };
             let mut write = self.join(own, &joined);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));

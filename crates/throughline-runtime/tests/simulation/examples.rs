@@ -161,7 +161,7 @@ async fn a_parent_that_waits_for_its_child_is_only_rows() {
     let rows = host.disk.store.runs(&host.tenant, RunFilter::default(), 9).await.unwrap();
     assert!(rows.iter().all(|row| row.progress.wake_at.is_none() && !row.progress.calling));
 
-    let loads = || host.disk.calls.lock()["run_with_log"];
+    let loads = || host.disk.calls.lock()["run_log"];
     let before = loads();
     host.approve(&rows[0].id, "ann").await.unwrap();
     sleep(Duration::from_millis(1)).await;

@@ -90,6 +90,10 @@ impl Leases {
         RunRow { orphaned: self.is_orphaned(me, held), holders, ..row }
     }
 
+    pub fn last_wrote(&self, me: NodeId, row: &RunRow) -> bool {
+        self.runs[&row.id.key].writer == me
+    }
+
     pub fn abandoned_runs(&self, me: NodeId, after: i64, limit: usize) -> Vec<(Tenant, RunId)> {
         let held = self.runs.range(after + 1..).map(|(_, held)| held);
         let abandoned = held.filter(|held| held.is_calling && self.is_orphaned(me, held));

@@ -219,6 +219,7 @@ delegate! { ChangeStore [
 delegate! { RunStore [
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
     runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
+    run_summary(tenant: &Tenant, id: &RunId) -> Option<String>;
     forks_naming(run: &RunRow) -> Vec<RunId>;
 ]
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
@@ -226,15 +227,25 @@ delegate! { RunStore [
         self.faultily("run", read).await
     }
 
-    async fn run_with_log(
+    async fn run_log(&self, tenant: &Tenant, id: &RunId, from: LogStart) -> Result<Option<RunPage>> {
+        self.faultily("run_log", async {
+            let found = self.disk.store.run_log(tenant, id, from).await?;
+            Ok(found.map(|page| RunPage { row: self.view(page.row), ..page }))
+        })
+        .await
+    }
+
+    async fn deferred_runs(
         &self,
         tenant: &Tenant,
-        id: &RunId,
-        from_sequence: u32,
-    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
-        self.faultily("run_with_log", async {
-            let found = self.disk.store.run_with_log(tenant, id, from_sequence).await?;
-            Ok(found.map(|(row, log)| (self.view(row), log)))
+        queue: i64,
+        after: (Timestamp, i64),
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        self.faultily("deferred_runs", async {
+            let rows = self.disk.store.deferred_runs(tenant, queue, after, usize::MAX).await?;
+            let is_own = |row: &RunRow| !self.disk.is_shared || self.disk.leases.lock().last_wrote(self.life.id, row);
+            Ok(rows.into_iter().filter(is_own).take(limit).map(|row| self.view(row)).collect())
         })
         .await
     }

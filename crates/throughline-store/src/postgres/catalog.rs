@@ -13,6 +13,7 @@ use throughline_protocol::Scopes;
 use super::PostgresStore;
 use super::columns::{Columns, damaged};
 use super::database::args;
+use super::schema::FORMAT;
 use crate::cache::{Cache, NamedKeys};
 use crate::{
     ApiKey, CatalogStore, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result, Revision,
@@ -75,7 +76,11 @@ macro_rules! select_workflows {
 impl CatalogStore for PostgresStore {
     async fn ensure_tenant(&self, name: &str) -> Result<Tenant> {
         self.database()
-            .one("SELECT throughline.ensure_tenant($1), $1", args![name], |row| row.tenant())
+            .one(
+                "SELECT throughline.ensure_tenant($1), $1 FROM throughline.require_format($2)",
+                args![name, FORMAT],
+                |row| row.tenant(),
+            )
             .await
     }
 
@@ -144,9 +149,11 @@ impl CatalogStore for PostgresStore {
 
     async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
         self.database()
-            .one("SELECT throughline.ensure_entity($1, $2), $2", args![tenant.key.0, name], |row| {
-                row.entity()
-            })
+            .one(
+                "SELECT throughline.ensure_entity($1, $2), $2 FROM throughline.require_format($3)",
+                args![tenant.key.0, name, FORMAT],
+                |row| row.entity(),
+            )
             .await
     }
 

@@ -1,4 +1,5 @@
-//! A change as the JSON that `commit_batch` takes. Its keys are the names of columns.
+//! A change as the JSON that `commit_batch` takes. Its keys are the names of columns. Lines and
+//! summaries go beside it, and it names them by number.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use super::database::storable;
+use super::texts::Texts;
 use super::triggers::{encode_new, encode_queue_write, encode_step};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, Erasure, ErrorClass, Expected, Firing, Gap,
@@ -14,13 +16,25 @@ use crate::{
     Write,
 };
 
-pub(super) fn encode(change: &Change) -> String {
+pub(super) struct Encoded {
+    pub json: String,
+    pub texts: Texts,
+}
+
+impl Encoded {
+    pub fn bytes(&self) -> usize {
+        self.json.len() + self.texts.bytes()
+    }
+}
+
+pub(super) fn encode(change: &Change) -> Encoded {
+    let mut texts = Texts::default();
     let Change { tenant, time, write, receipt } = change;
     let mut encoded = match write {
         Write::Nothing => json!({"kind": "nothing"}),
-        Write::Run(write) => run(write, *time),
-        Write::Joint(write) => joint(write, *time),
-        Write::Erase(erasure) => erase(erasure),
+        Write::Run(write) => run(write, *time, 0, &mut texts),
+        Write::Joint(write) => joint(write, *time, &mut texts),
+        Write::Erase(erasure) => erase(erasure, &mut texts),
         Write::PutWorkflow { id, expected_latest, number, revision, triggers } => json!({
             "kind": "put_workflow", "name": storable(id), "expected_latest": expected_latest,
             "revision": {"number": number, "definition": bytea(&revision.definition), "source": bytea(&revision.source)},
@@ -44,12 +58,12 @@ pub(super) fn encode(change: &Change) -> String {
         }
         Write::DeleteSecret { name } => json!({"kind": "delete_secret", "name": storable(name)}),
         Write::Publish { feed, events } => {
-            json!({"kind": "publish", "feed": feed.key.0, "entries": entries(events)})
+            json!({"kind": "publish", "feed": feed.key.0, "entries": entries(events, &mut texts)})
         }
         Write::PruneFeed { through, gaps } => json!({
             "kind": "prune_feed", "through": through, "gaps": gaps.iter().map(|(id, missed)| gap(*id, missed)).collect::<Value>(),
         }),
-        Write::Subscription(write) => subscription(write),
+        Write::Subscription(write) => subscription(write, &mut texts),
         Write::Lane(write) => lane(tenant, write),
         Write::Enqueue { id, deliveries: waiting } => {
             json!({"kind": "enqueue", "key": id.key, "salt": id.salt, "waiting": deliveries(waiting)})
@@ -59,6 +73,12 @@ pub(super) fn encode(change: &Change) -> String {
     if !queue_writes.is_empty() {
         encoded["queue"] = queue_writes.into_iter().map(encode_queue_write).collect();
     }
+    let descendants = write.new_descendants();
+    if !descendants.is_empty() {
+        let added = descendants.iter().map(|(ancestor, added)| json!({"ancestor": ancestor, "count": added.count, "most": added.most}));
+        encoded["descendants"] = added.collect();
+    }
+    encoded["texts"] = texts.count().into();
     encoded["tenant"] = tenant.key.0.into();
     encoded["time"] = time.millis().into();
     encoded["floor"] = Position::floor_at(*time).0.into();
@@ -66,10 +86,10 @@ pub(super) fn encode(change: &Change) -> String {
         encoded["receipt"] =
             json!({"slot": bytea(slot), "request": bytea(request), "reply": bytea(reply)});
     }
-    encoded.to_string()
+    Encoded { json: encoded.to_string(), texts }
 }
 
-/// The inverse of what the functions in `001_writes.sql` return.
+/// The inverse of what the functions in `routines/` return.
 pub(super) fn conflict(text: &str, tenant: &Tenant) -> Option<Conflict> {
     let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
     let run = || {
@@ -86,6 +106,7 @@ pub(super) fn conflict(text: &str, tenant: &Tenant) -> Option<Conflict> {
         "workflow" => Conflict::SourceIsWorkflow(rest.to_owned()),
         "publisher" => Conflict::SourceIsPublisher(rest.to_owned()),
         "key" => Conflict::EventKeyReused(rest.parse().ok()?),
+        "descendants" => Conflict::TooManyDescendants,
         "scope" => Conflict::ScopeBusy(run()?),
         "delivered" => Conflict::Delivered(run()?),
         _ => return None,
@@ -98,23 +119,36 @@ pub(super) fn bytea(bytes: impl AsRef<[u8]>) -> String {
     text
 }
 
-fn erase(Erasure { id, version, tombstones }: &Erasure) -> Value {
-    let tombstones =
-        tombstones.iter().map(|(at, lines)| json!({"position": at, "lines": bytea(&lines.text)}));
+fn erase(Erasure { id, version, tombstones }: &Erasure, texts: &mut Texts) -> Value {
+    let tombstones = tombstones
+        .iter()
+        .map(|(at, lines)| json!({"position": at, "text": texts.add(lines.text.clone())}));
     json!({"kind": "erase", "key": id.key, "salt": id.salt, "version": version, "tombstones": tombstones.collect::<Value>()})
 }
 
-fn entry(salt: i64, lines: &Lines) -> Value {
-    json!({"salt": salt, "events": lines.events, "lines": bytea(&lines.text), "chat": false})
+fn entry(salt: i64, lines: &Lines, texts: &mut Texts) -> Value {
+    json!({"salt": salt, "events": lines.events, "text": texts.add(lines.text.clone()), "chat": false})
 }
 
-fn run(write: &RunWrite, time: Timestamp) -> Value {
+fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Texts) -> Value {
     let RunWrite { id, workflow, progress, lines, elsewhere, .. } = write;
     let mut encoded = json!({"kind": "run", "run": {
         "key": id.key, "salt": id.salt, "status": progress.status, "next_sequence": progress.next_sequence,
         "wake_at": progress.wake_at.map(Timestamp::millis), "calling": progress.calling,
         "ended_at": progress.status.is_terminal().then_some(time.millis()), "version": 0,
+        "log_bytes": lines.bytes() + inherited_bytes,
     }});
+    if let Some(deferral) = progress.deferred {
+        encoded["run"]["deferred_queue"] = deferral.queue.into();
+        encoded["run"]["deferred_since"] = deferral.since.millis().into();
+        encoded["run"]["deferred_bytes"] = deferral.bytes.into();
+    }
+    if let Some(parent) = write.new_parent() {
+        encoded["parent"] = parent.key.into();
+    }
+    if let Some(summary) = &write.summary {
+        encoded["summary"] = texts.add(summary.as_str().into()).into();
+    }
     match write.expected {
         Expected::Version(version) => encoded["run"]["version"] = version.into(),
         Expected::New { revision, scope } => {
@@ -143,7 +177,7 @@ fn run(write: &RunWrite, time: Timestamp) -> Value {
         encoded["tell"] = elsewhere.tell.iter().map(|node| node.0).collect();
     }
     if !lines.is_empty() {
-        let mut entry = entry(id.salt, lines);
+        let mut entry = entry(id.salt, lines, texts);
         entry["source"] = workflow.key.0.into();
         entry["run"] = id.key.into();
         entry["sequence"] = write.mark().sequence.into();
@@ -152,18 +186,32 @@ fn run(write: &RunWrite, time: Timestamp) -> Value {
     encoded
 }
 
-fn joint(JointWrite { events, runs, inheritances }: &JointWrite, time: Timestamp) -> Value {
-    let inherited = inheritances
-        .iter()
-        .map(|(run, inheritance)| json!({"run": run, "lines": bytea(&inheritance.lines.text)}));
-    let mut encoded = json!({"kind": "joint", "entries": entries(events), "inheritances": inherited.collect::<Value>()});
+fn joint(
+    JointWrite { events, runs, inheritances }: &JointWrite,
+    time: Timestamp,
+    texts: &mut Texts,
+) -> Value {
+    let (mut inherited, mut inherited_bytes) = (Vec::new(), BTreeMap::new());
+    for (run, inheritance) in inheritances {
+        inherited_bytes.insert(run, inheritance.bytes());
+        inherited.extend(inheritance.parts.iter().map(|part| {
+            let text = texts.add(part.text.clone());
+            json!({"run": run, "position": part.position, "next_sequence": part.next_sequence, "text": text})
+        }));
+    }
+    let mut encoded = json!({"kind": "joint", "inherited": inherited});
+    encoded["entries"] = entries(events, texts);
     let mut parts = Vec::new();
     for write in runs {
-        let mut part = run(write, time);
+        let mut part =
+            run(write, time, inherited_bytes.get(&write.id.key).copied().unwrap_or(0), texts);
         if let (Some(entries), Some(entry)) =
             (encoded["entries"].as_array_mut(), part.pointer_mut("/entries/0"))
         {
-            entry["marks"] = json!(write.lines.marks(events.iter().map(|event| event.salt)));
+            let marks = write.lines.marks(events.iter().map(|event| event.salt));
+            if !marks.is_empty() {
+                entry["marks"] = json!(marks);
+            }
             entries.push(entry.take());
         }
         if !write.elsewhere.tell.is_empty() {
@@ -175,10 +223,10 @@ fn joint(JointWrite { events, runs, inheritances }: &JointWrite, time: Timestamp
     encoded
 }
 
-fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>) -> Value {
+fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts) -> Value {
     let mut contents = BTreeMap::new();
     let encode = |NewEvent { source, salt, lines, origin }: &NewEvent| {
-        let mut entry = entry(*salt, lines);
+        let mut entry = entry(*salt, lines, texts);
         entry["name"] = storable(source).into();
         match origin {
             Origin::Chat => entry["chat"] = true.into(),
@@ -202,9 +250,12 @@ fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>) -> Value {
     events.into_iter().map(encode).collect()
 }
 
-fn subscription(SubscriptionWrite { row, notice, gap: missed }: &SubscriptionWrite) -> Value {
+fn subscription(
+    SubscriptionWrite { row, notice, gap: missed }: &SubscriptionWrite,
+    texts: &mut Texts,
+) -> Value {
     json!({
-        "kind": "subscription", "feed": row.feed.key.0, "cursor": row.lane.cursor, "entries": entries(notice),
+        "kind": "subscription", "feed": row.feed.key.0, "cursor": row.lane.cursor, "entries": entries(notice, texts),
         "gaps": missed.iter().map(|missed| gap(row.id, missed)).collect::<Value>(),
         "subscription": {
             "key": row.id.key, "salt": row.id.salt, "feed": row.feed.key.0, "source": row.source.as_ref().map(|source| source.key.0),

@@ -20,6 +20,10 @@ impl<'a> Columns<'a> {
         Self { row, index: 0 }
     }
 
+    pub fn skipping(self, columns: usize) -> Self {
+        Self { index: self.index + columns, ..self }
+    }
+
     pub fn next<T: FromSql<'a>>(&mut self) -> Result<T> {
         self.index += 1;
         self.row.try_get(self.index - 1).map_err(damaged)

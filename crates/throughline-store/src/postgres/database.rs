@@ -11,6 +11,7 @@ use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
 use super::columns::Columns;
+use super::texts::Texts;
 use super::{Address, schema, tls};
 use crate::{NodeId, OpenError, Result, StoreError};
 
@@ -24,6 +25,12 @@ pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Longer than the server's lock timeout, so this is reached only if the server is silent.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(6);
+
+/// A statement gets one more second for each so many bytes of its texts.
+const SLOWEST_BYTES_PER_SECOND: usize = 4 << 20;
+
+/// A connection's buffers never shrink, so one that has carried more than this at once is closed.
+const LARGEST_KEPT_BUFFER: usize = 8 << 20;
 
 pub(super) struct Database {
     reads: Pool,
@@ -94,7 +101,7 @@ impl Database {
         let (reads, reserved) = (pool(READ_CONNECTIONS)?, pool(RESERVED_CONNECTIONS)?);
         let client = connection(&reserved).await?;
         check_isolation(&client).await?;
-        schema::migrate(&client, schema::MIGRATIONS).await?;
+        schema::migrate(&client).await?;
         let row = client
             .query_typed_one("SELECT nextval('throughline.node_ids')", &[])
             .await
@@ -173,8 +180,9 @@ impl Database {
 
     /// Makes the outcome of this batch final, and that of every earlier one.
     async fn settle(&self, pool: &Pool, batch: i64) -> Result<bool> {
-        let sql = "SELECT throughline.advance_writer($1, $2)";
-        let rows = run(pool, sql, args![self.id.0, batch], STATEMENT_TIMEOUT).await?;
+        let sql = "SELECT throughline.advance_writer($1, $2) FROM throughline.require_format($3)";
+        let rows =
+            run(pool, sql, args![self.id.0, batch, schema::FORMAT], STATEMENT_TIMEOUT).await?;
         let _ = self.unsettled.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
         rows.first().map_or(Ok(false), |row| Columns::of(row).next())
     }
@@ -232,13 +240,20 @@ async fn run(
     patience: Duration,
 ) -> Result<Vec<Row>, Failure> {
     let client = connection(pool).await?;
+    let sent: usize = args.iter().map(Arg::bulk).sum();
+    let patience = patience + Duration::from_secs((sent / SLOWEST_BYTES_PER_SECOND) as u64);
     let args: Vec<_> = args.iter().map(Arg::typed).collect();
     let failure = match timeout(patience, client.query_typed(sql, &args)).await {
-        Ok(Ok(rows)) => return Ok(rows),
+        Ok(Ok(rows)) => {
+            if rows.iter().map(Row::raw_size_bytes).fold(sent, usize::max) > LARGEST_KEPT_BUFFER {
+                drop(Object::take(client));
+            }
+            return Ok(rows);
+        }
         Ok(Err(error)) => Failure::from(error),
         Err(_) => Failure { fate: Fate::Unknown, message: SILENT.to_owned() },
     };
-    if failure.fate == Fate::Unknown {
+    if failure.fate == Fate::Unknown || sent > LARGEST_KEPT_BUFFER {
         drop(Object::take(client));
     }
     Err(failure)
@@ -251,6 +266,7 @@ pub(super) enum Arg {
     Flag(bool),
     Text(Option<String>),
     Bytes(Vec<u8>),
+    Texts(Texts),
 }
 
 macro_rules! args {
@@ -266,6 +282,15 @@ impl Arg {
             Self::Flag(flag) => (flag, Type::BOOL),
             Self::Text(text) => (text, Type::TEXT),
             Self::Bytes(bytes) => (bytes, Type::BYTEA),
+            Self::Texts(texts) => (texts, Type::BYTEA_ARRAY),
+        }
+    }
+
+    fn bulk(&self) -> usize {
+        match self {
+            Self::Text(Some(text)) => text.len(),
+            Self::Texts(texts) => texts.bytes(),
+            _ => 0,
         }
     }
 }

@@ -68,8 +68,15 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
     (
         "runs",
-        "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery, node",
-        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery, 0 FROM runs",
+        "key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery,
+         log_bytes, deferred_queue, deferred_since, deferred_bytes, root, descendants, node",
+        "SELECT key, salt, tenant, workflow, revision, scope, version, status, next_sequence, wake_at, calling, ended_at, delivery,
+                log_bytes, deferred_queue, deferred_since, deferred_bytes, root, descendants, 0 FROM runs",
+    ),
+    (
+        "run_summaries",
+        "tenant, run, summary",
+        "SELECT tenant, run, CAST(summary AS BLOB) FROM run_summaries JOIN runs ON key = run",
     ),
     ("run_tags", "tenant, run, tag", "SELECT tenant, run, tag FROM run_tags"),
     (
@@ -90,9 +97,9 @@ const TABLES: &[(&str, &str, &str)] = &[
                 audience_name, addressee, CAST(lines AS BLOB) FROM log",
     ),
     (
-        "inheritances",
-        "tenant, run, lines",
-        "SELECT tenant, run, CAST(lines AS BLOB) FROM inheritances JOIN runs ON key = run",
+        "inherited_parts",
+        "tenant, run, position, next_sequence, lines",
+        "SELECT tenant, run, position, i.next_sequence, CAST(lines AS BLOB) FROM inherited_parts i JOIN runs ON key = run",
     ),
     (
         "receipts",
@@ -175,7 +182,7 @@ pub async fn import(
     let (mut client, connection) =
         to.config.connect(tls::connector(to).map_err(ImportError::Target)?).await?;
     tokio::spawn(connection);
-    schema::migrate(&client, schema::MIGRATIONS).await.map_err(ImportError::Target)?;
+    schema::migrate(&client).await.map_err(ImportError::Target)?;
 
     let sql = "SELECT epoch || ' ' || (SELECT ifnull(max(position), 0) FROM log) || ' '
                       || (SELECT ifnull(group_concat(id), '') FROM (SELECT id FROM api_keys ORDER BY key DESC LIMIT 1)) FROM host";
@@ -185,6 +192,7 @@ pub async fn import(
                SELECT set_config(name, 'on', true) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
                LOCK host, tenants IN EXCLUSIVE MODE";
     target.batch_execute(sql).await?;
+    target.batch_execute(&format!("SELECT require_format({})", schema::FORMAT)).await?;
     let found = target
         .query_typed_one("SELECT copied_from, EXISTS (SELECT FROM tenants) FROM host", &[])
         .await?;
@@ -290,8 +298,12 @@ mod tests {
     #[test]
     fn every_table_of_a_tenants_data_is_copied_with_its_counter() {
         const OF_THE_CLUSTER: [&str; 5] = ["host", "catalog", "nodes", "writers", "nudges"];
-        for definition in schema::MIGRATIONS.concat().split("CREATE TABLE ").skip(1) {
+        let migrations = schema::MIGRATIONS.concat();
+        for definition in migrations.split("CREATE TABLE ").skip(1) {
             let (name, rest) = definition.split_once(' ').unwrap();
+            if migrations.contains(&format!("DROP TABLE {name};")) {
+                continue;
+            }
             let is_copied = TABLES.iter().any(|(table, ..)| *table == name);
             assert_ne!(is_copied, OF_THE_CLUSTER.contains(&name), "{name}");
             let has_counter = rest.split("\nCREATE ").next().unwrap().contains("AS IDENTITY");

@@ -19,7 +19,6 @@ macro_rules! entry_columns {
          l.source_seq, l.run, l.sequence, l.audience_tenant, l.audience_name, l.addressee, l.events, l.lines"
     };
 }
-pub(super) use entry_columns;
 
 #[async_trait]
 impl LogStore for PostgresStore {
@@ -118,7 +117,7 @@ impl LogStore for PostgresStore {
     }
 }
 
-pub(super) fn entry_from(row: &mut Columns) -> Result<Entry> {
+fn entry_from(row: &mut Columns) -> Result<Entry> {
     let (id, time, source, source_seq) = (row.event_id()?, row.time()?, row.entity()?, row.next()?);
     let run = row
         .next::<Option<i64>>()?
@@ -127,7 +126,7 @@ pub(super) fn entry_from(row: &mut Columns) -> Result<Entry> {
     let (audience, addressee) = (row.next::<Option<i64>>()?.zip(row.next()?), row.next()?);
     let audience = audience
         .map(|(tenant, name)| Box::new(Audience { tenant: TenantKey(tenant), name, addressee }));
-    let lines = Lines { events: row.count()?, text: row.utf8()? };
+    let lines = Lines { events: row.count()?, text: row.utf8()?.into() };
     Ok(Entry {
         position: id.position,
         salt: id.salt,

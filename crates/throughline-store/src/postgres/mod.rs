@@ -17,6 +17,7 @@ mod runs;
 mod schema;
 mod secrets;
 mod subscriptions;
+mod texts;
 mod tls;
 mod triggers;
 mod writer;
@@ -77,8 +78,8 @@ impl PostgresStore {
 
     /// Whether the database is for the master key with this id. The first one given is recorded.
     pub async fn claim_master_key(&self, key_id: &str) -> crate::Result<bool> {
-        let sql = "UPDATE throughline.host SET master_key_id = coalesce(master_key_id, $1) RETURNING master_key_id = $1";
-        self.database().one(sql, args![key_id], |row| row.next()).await
+        let sql = "SELECT throughline.claim_master_key($1) FROM throughline.require_format($2)";
+        self.database().one(sql, args![key_id, schema::FORMAT], |row| row.next()).await
     }
 
     fn database(&self) -> &Database {

@@ -14,6 +14,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::columns::Columns;
 use super::database::{CONNECT_TIMEOUT, args};
+use super::schema::FORMAT;
 use super::{Address, PostgresStore, Shared, tls};
 use crate::{Cluster, HeldLane, NodeId, OpenError, Result, Signal, Tenant, TenantKey};
 
@@ -67,7 +68,7 @@ async fn keep_beating(shared: Arc<Shared>, prompt: Arc<Notify>) {
 
 async fn beat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
     let sql = "SELECT DISTINCT kind, tenant, coalesce((SELECT name FROM throughline.tenants WHERE key = n.tenant), ''), key, salt
-               FROM throughline.heartbeat($1, $2, $3) n";
+               FROM throughline.heartbeat($1, $2, $3, $4) n";
     let (database, millis) = (&shared.database, LEASE.as_millis() as i64);
     let signal = |row: &mut Columns| {
         let (kind, tenant, key, salt): (&str, _, _, _) =
@@ -79,7 +80,7 @@ async fn beat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
         })
     };
     let rows = database
-        .run_reserved(sql, args![database.id.0, number, millis], Some(HEARTBEAT_PATIENCE))
+        .run_reserved(sql, args![database.id.0, number, millis, FORMAT], Some(HEARTBEAT_PATIENCE))
         .await?;
     rows.iter().map(|row| signal(&mut Columns::of(row))).collect()
 }
@@ -180,21 +181,12 @@ impl Cluster for PostgresStore {
     }
 
     async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
-        // The nudges start the lanes even if the reply is lost, however late the claim arrives.
-        let sql = "WITH free AS (
-                       SELECT l.tenant, s.key, s.salt FROM throughline.lanes l
-                       JOIN throughline.subscriptions s ON (s.tenant, s.key) = (l.tenant, l.subscription)
-                       WHERE ended_at IS NULL AND node <> ALL ($1 || ARRAY(SELECT id FROM throughline.live_nodes))
-                       LIMIT $2 FOR UPDATE OF l SKIP LOCKED
-                   ), nudged AS (
-                       INSERT INTO throughline.nudges SELECT $1, 'subscription', * FROM free
-                   )
-                   UPDATE throughline.lanes l SET node = $1, version = version + 1 FROM free
-                   WHERE (l.tenant, l.subscription) = (free.tenant, free.key)
-                   RETURNING l.tenant, (SELECT name FROM throughline.tenants WHERE key = l.tenant), free.key, free.salt";
+        let sql =
+            "SELECT tenant, (SELECT name FROM throughline.tenants WHERE key = n.tenant), key, salt
+                   FROM throughline.claim_lanes($1, $2, $3) n";
         let rows = self
             .database()
-            .run_reserved(sql, args![self.database().id.0, limit], Some(HEARTBEAT_PATIENCE))
+            .run_reserved(sql, args![FORMAT, self.database().id.0, limit], Some(HEARTBEAT_PATIENCE))
             .await?;
         let claimed = |mut row: Columns| {
             Ok((row.tenant()?, SubscriptionId { key: row.next()?, salt: row.next()? }))
@@ -212,8 +204,9 @@ impl Cluster for PostgresStore {
 
     async fn check_ready(&self) -> Result<()> {
         let sql =
-            "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'";
-        let is_writable: bool = self.database().one(sql, &[], |row| row.next()).await?;
+            "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'
+             FROM throughline.require_format($1)";
+        let is_writable: bool = self.database().one(sql, args![FORMAT], |row| row.next()).await?;
         is_writable
             .then_some(())
             .ok_or_else(|| crate::StoreError::Unavailable("it is read-only".to_owned()))
@@ -225,9 +218,10 @@ impl Cluster for PostgresStore {
             task.abort();
             let _ = task.await;
         }
-        let (database, sql) = (self.database(), "SELECT throughline.leave($1)");
+        let (database, sql) =
+            (self.database(), "SELECT throughline.leave($1) FROM throughline.require_format($2)");
         if let Err(failure) =
-            database.run_reserved(sql, args![database.id.0], Some(HEARTBEAT_PATIENCE)).await
+            database.run_reserved(sql, args![database.id.0, FORMAT], Some(HEARTBEAT_PATIENCE)).await
         {
             tracing::warn!(
                 "this node's work moves when its lease ends, since {}",

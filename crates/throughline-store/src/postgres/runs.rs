@@ -1,15 +1,14 @@
 //! Reading runs.
 
 use async_trait::async_trait;
-use throughline_protocol::{RunId, RunStatus, Timestamp};
+use throughline_protocol::{Position, RunId, RunStatus, Timestamp};
 
 use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
-use super::log::{entry_columns, entry_from};
 use crate::{
-    Digest, Entry, Holders, Inheritance, NodeId, Progress, Result, RunFilter, RunRow, RunStore,
-    Tenant,
+    Deferral, Digest, Entry, Holders, InheritedPart, Lines, LogStart, NodeId, PAGE_BYTES, Progress,
+    Result, RunFilter, RunMark, RunPage, RunRow, RunStore, Tenant,
 };
 
 /// The columns that [`PostgresStore::run_from`] reads, of a row named `r`.
@@ -17,7 +16,8 @@ macro_rules! run_columns {
     () => {
         "r.tenant, (SELECT name FROM throughline.tenants WHERE key = r.tenant), r.key, r.salt, r.workflow,
          (SELECT name FROM throughline.entities WHERE tenant = r.tenant AND key = r.workflow),
-         r.revision, r.version, r.status, r.next_sequence, r.wake_at, r.calling, r.ended_at,
+         r.revision, r.version, r.status, r.next_sequence, r.wake_at, r.calling,
+         r.deferred_queue, r.deferred_since, r.deferred_bytes, r.log_bytes, r.ended_at,
          ARRAY(SELECT id FROM throughline.live_nodes), r.node, coalesce(r.call_numbers, '{}'), coalesce(r.call_nodes, '{}')"
     };
 }
@@ -25,6 +25,9 @@ macro_rules! run_columns {
 macro_rules! select_runs {
     ($rest:literal) => {
         concat!("SELECT ", run_columns!(), " FROM throughline.runs r WHERE ", $rest)
+    };
+    ($routine:literal, $rest:literal) => {
+        concat!("SELECT ", run_columns!(), " FROM throughline.", $routine, " r ", $rest)
     };
 }
 
@@ -37,53 +40,50 @@ impl RunStore for PostgresStore {
             .await
     }
 
-    async fn run_with_log(
+    async fn run_log(
         &self,
         tenant: &Tenant,
         id: &RunId,
-        from_sequence: u32,
-    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
-        // The start is sought from the end, so that a reader who keeps up does not pay for the whole
-        // log. The range on `run` keeps that search off the index of the whole feed.
+        from: LogStart,
+    ) -> Result<Option<RunPage>> {
+        // `OFFSET 0` has the run's columns worked out once, and not for each entry.
         let sql = concat!(
-            "SELECT ", run_columns!(), ", ", entry_columns!(),
-            " FROM throughline.runs r LEFT JOIN throughline.log l
-              ON l.tenant = $1 AND l.run = $2 AND l.sequence + l.events > $4 AND l.position > CASE WHEN $4 = 0 THEN 0 ELSE coalesce((
-                  SELECT position FROM throughline.log
-                  WHERE tenant = $1 AND run BETWEEN $2 AND $2 AND sequence + events <= $4
-                  ORDER BY run DESC, position DESC LIMIT 1), 0) END
-              WHERE r.tenant = $1 AND r.key = $2 AND r.salt = $3"
+            "SELECT l.position, l.time, l.source_seq, l.sequence, l.events, l.lines, run.* FROM (",
+            select_runs!("tenant = $1 AND key = $2 AND salt = $3 OFFSET 0"),
+            ") run LEFT JOIN throughline.read_run_log($1, $2, $4, $5, $6) l ON true"
         );
-        let read = |row: &mut Columns| {
-            Ok((self.run_from(row)?, row.has_number().then(|| entry_from(row)).transpose()?))
-        };
-        let rows = self
-            .database()
-            .all(sql, args![tenant.key.0, id.key, id.salt, from_sequence], read)
-            .await?;
-        let (runs, entries): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-        let mut log: Vec<_> = entries.into_iter().flatten().collect();
-        log.sort_by_key(|entry| entry.position);
-        let Some(run) = runs.into_iter().next() else { return Ok(None) };
-        if !Inheritance::is_needed(&run, &log, from_sequence) {
-            return Ok(Some((run, log)));
+        let (after, events) = from.bounds();
+        let args = args![tenant.key.0, id.key, id.salt, after.0, events, PAGE_BYTES];
+        let rows = self.database().rows(sql, args).await?;
+        let Some(first) = rows.first() else { return Ok(None) };
+        let row = self.run_from(&mut Columns::of(first).skipping(6))?;
+        let mut page = RunPage { row, entries: Vec::new(), more: false };
+        for mut columns in rows.iter().map(Columns::of) {
+            match columns.has_number() {
+                true => add_entries(&mut page, &mut columns, from)?,
+                // A run with no entries has such a row too, and no other.
+                false => page.more = rows.len() > 1,
+            }
         }
-        // It never changes, but the run may have been deleted since the first read.
-        let sql = "SELECT coalesce(i.lines, '') FROM throughline.runs r
-                   LEFT JOIN throughline.inheritances i ON i.tenant = $1 AND i.run = $2
-                   WHERE r.tenant = $1 AND r.key = $2";
-        let text =
-            self.database().first(sql, args![tenant.key.0, id.key], |row| row.utf8()).await?;
-        let log = text.map(|text| Inheritance::before(&text, &run, log, from_sequence));
-        Ok(log.map(|log| (run, log)))
+        page.entries.sort_by_key(|entry| entry.position);
+        Ok(Some(page))
+    }
+
+    async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>> {
+        let sql = "SELECT summary FROM throughline.run_summaries WHERE tenant = $1 AND run = $2
+                   AND $3 = (SELECT salt FROM throughline.runs WHERE tenant = $1 AND key = $2)";
+        self.database().first(sql, args![tenant.key.0, id.key, id.salt], |row| row.utf8()).await
     }
 
     async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>> {
-        let sql = "SELECT r.key, r.salt FROM throughline.inheritances i
-                   JOIN throughline.runs r ON r.tenant = $1 AND r.key = i.run
-                   WHERE i.tenant = $1 AND r.workflow = $2 AND (position($3::bytea IN i.lines) > 0 OR EXISTS (
-                       SELECT FROM throughline.log l
-                       WHERE l.tenant = $1 AND l.run = r.key AND position($3::bytea IN l.lines) > 0))
+        // `OFFSET 0` keeps each search to the texts of one fork.
+        let sql = "SELECT r.key, r.salt FROM throughline.runs r
+                   WHERE r.tenant = $1 AND r.workflow = $2
+                     AND r.key = ANY (ARRAY(SELECT DISTINCT run FROM throughline.inherited_parts WHERE tenant = $1))
+                     AND (EXISTS (SELECT FROM throughline.log l WHERE l.tenant = $1 AND l.run = r.key
+                                  AND position($3::bytea IN l.lines) > 0 OFFSET 0)
+                       OR EXISTS (SELECT FROM throughline.inherited_parts i WHERE i.tenant = $1 AND i.run = r.key
+                                  AND position($3::bytea IN i.lines) > 0 OFFSET 0))
                    ORDER BY r.key";
         let name = run.id.to_string();
         let id = |row: &mut Columns| {
@@ -127,23 +127,55 @@ impl RunStore for PostgresStore {
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
-        let sql = select_runs!(
-            "wake_at IS NOT NULL AND (wake_at, key) > ($1, $2) ORDER BY wake_at, key LIMIT $3"
-        );
+        let sql = select_runs!("timers($1, $2, $3)", "ORDER BY wake_at, key");
         self.database()
             .all(sql, args![after.0.millis(), after.1, limit], |row| self.run_from(row))
             .await
     }
 
+    async fn deferred_runs(
+        &self,
+        tenant: &Tenant,
+        queue: i64,
+        after: (Timestamp, i64),
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        let sql =
+            select_runs!("deferred_runs($1, $2, $3, $4, $5, $6)", "ORDER BY deferred_since, key");
+        let args =
+            args![self.database().id.0, tenant.key.0, queue, after.0.millis(), after.1, limit];
+        self.database().all(sql, args, |row| self.run_from(row)).await
+    }
+
     async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
-        let sql = select_runs!(
-            "calling AND key > $1 AND NOT (node || call_nodes) <@ ($3 || ARRAY(SELECT id FROM throughline.live_nodes))
-             ORDER BY key LIMIT $2"
-        );
+        let sql = select_runs!("abandoned_runs($1, $2, $3)", "ORDER BY key LIMIT $3");
         self.database()
-            .all(sql, args![after, limit, self.database().id.0], |row| self.run_from(row))
+            .all(sql, args![self.database().id.0, after, limit], |row| self.run_from(row))
             .await
     }
+}
+
+/// Takes a row of `read_run_log`: an entry, or a part of an inheritance.
+fn add_entries(page: &mut RunPage, columns: &mut Columns, from: LogStart) -> Result<()> {
+    let (position, time) = (Position(columns.next()?), columns.optional_time()?);
+    let (source_seq, sequence) = (columns.next::<Option<i64>>()?, columns.count()?);
+    let (events, text) = (columns.optional_count()?, columns.utf8()?.into());
+    let RunPage { row, entries, .. } = page;
+    match (time, source_seq, events) {
+        (Some(time), Some(source_seq), Some(events)) => entries.push(Entry {
+            position,
+            salt: row.id.salt,
+            time,
+            source: row.workflow.clone(),
+            source_seq,
+            run: Some(RunMark { key: row.id.key, sequence }),
+            audience: None,
+            lines: Lines { text, events },
+        }),
+        _ => entries
+            .extend(InheritedPart { position, next_sequence: sequence, text }.entries(row, from)),
+    }
+    Ok(())
 }
 
 impl PostgresStore {
@@ -156,8 +188,12 @@ impl PostgresStore {
             next_sequence: row.count()?,
             wake_at: row.optional_time()?,
             calling: row.next()?,
+            deferred: match (row.next()?, row.optional_time()?, row.optional_count()?) {
+                (Some(queue), Some(since), Some(bytes)) => Some(Deferral { queue, since, bytes }),
+                _ => None,
+            },
         };
-        let ended_at = row.optional_time()?;
+        let (log_bytes, ended_at) = (row.count()?, row.optional_time()?);
         let (live, writer, me): (Vec<i64>, i64, _) =
             (row.next()?, row.next()?, self.database().id.0);
         let peer = |node| (node != me && live.contains(&node)).then_some(NodeId(node));
@@ -179,6 +215,7 @@ impl PostgresStore {
             revision,
             version,
             progress,
+            log_bytes,
             ended_at,
             orphaned,
             holders,

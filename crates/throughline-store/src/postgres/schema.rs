@@ -1,4 +1,6 @@
-//! Versioned migrations, safe when several nodes start together.
+//! Versioned migrations, safe when several nodes start together and while older ones still run.
+
+use std::time::Duration;
 
 use tokio_postgres::Client;
 use tokio_postgres::error::SqlState;
@@ -7,33 +9,86 @@ use super::columns::Columns;
 use super::database::Failure;
 use crate::OpenError;
 
-/// A released migration is never edited: a change to a table or a function is a new one at the end.
-pub(super) const MIGRATIONS: &[&str] = &[concat!(
-    include_str!("migrations/001_tables.sql"),
-    include_str!("migrations/001_writes.sql"),
-    include_str!("migrations/001_triggers.sql"),
-    include_str!("migrations/001_joint.sql"),
-    include_str!("migrations/001_commit.sql"),
-    include_str!("migrations/001_upkeep.sql"),
-)];
+/// A released migration is never edited: a change to a table is a new one at the end. Only the first
+/// holds routines, and [`ROUTINES`] replace those.
+pub(super) const MIGRATIONS: &[&str] = &[
+    concat!(
+        include_str!("migrations/001_tables.sql"),
+        include_str!("migrations/001_writes.sql"),
+        include_str!("migrations/001_triggers.sql"),
+        include_str!("migrations/001_joint.sql"),
+        include_str!("migrations/001_commit.sql"),
+        include_str!("migrations/001_upkeep.sql"),
+    ),
+    include_str!("migrations/002_large_runs.sql"),
+];
+
+/// What this release writes. Each statement that writes names it to `require_format`.
+pub(super) const FORMAT: usize = MIGRATIONS.len();
+
+/// Installed afresh whenever the format is raised. So they are edited in place, and a release that
+/// changes one needs a migration, if only an empty one.
+const ROUTINES: &str = concat!(
+    include_str!("routines/fence.sql"),
+    include_str!("routines/writes.sql"),
+    include_str!("routines/triggers.sql"),
+    include_str!("routines/joint.sql"),
+    include_str!("routines/descendants.sql"),
+    include_str!("routines/commit.sql"),
+    include_str!("routines/reads.sql"),
+    include_str!("routines/leases.sql"),
+    include_str!("routines/retention.sql"),
+);
+
+const DROP_ROUTINES: &str = "DO $$
+    DECLARE
+        routine regprocedure;
+    BEGIN
+        FOR routine IN SELECT oid FROM pg_proc WHERE pronamespace = 'throughline'::regnamespace LOOP
+            EXECUTE format('DROP ROUTINE %s CASCADE', routine);
+        END LOOP;
+    END $$;";
+
+/// Lets every write that is under way end, and holds back the rest until they can be refused. All
+/// is locked before any work, so that a deadlock with a running node wastes none.
+const LOCK_TABLES: &str = "DO $$
+    DECLARE
+        name text;
+    BEGIN
+        FOR name IN
+            SELECT tablename FROM pg_tables WHERE schemaname = 'throughline'
+            ORDER BY tablename <> 'host', tablename <> 'writers', tablename
+        LOOP
+            EXECUTE format('LOCK %I', name);
+        END LOOP;
+    END $$;";
 
 /// "THRU"
 const LOCK: u32 = 0x5448_5255;
 
-pub(super) async fn migrate(client: &Client, migrations: &[&str]) -> Result<(), OpenError> {
+/// How long the running nodes are left in peace after an upgrade could not get its locks.
+const LOCK_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) async fn migrate(client: &Client) -> Result<(), OpenError> {
     loop {
-        let (found, known) = (version(client).await?, migrations.len());
-        if found > known {
-            return Err(OpenError::Newer { found, known });
+        let found = version(client).await?;
+        if found > FORMAT {
+            return Err(OpenError::Newer { found, known: FORMAT });
         }
-        if found == known {
+        if found == FORMAT {
             return Ok(());
         }
-        match client.batch_execute(&upgrade(found, migrations)).await {
-            Err(error) if error.code() != Some(&SqlState::ASSERT_FAILURE) => {
-                return Err(Failure::from(error).into());
+        if found > 0 {
+            tracing::info!("upgrading the database from format {found} to {FORMAT}");
+        }
+        let Err(error) = client.batch_execute(&upgrade(found)).await else { continue };
+        match error.code() {
+            Some(&SqlState::ASSERT_FAILURE) => {}
+            Some(&SqlState::LOCK_NOT_AVAILABLE | &SqlState::T_R_DEADLOCK_DETECTED) => {
+                tracing::warn!("the upgrade waits for another session, such as a backup, to end");
+                tokio::time::sleep(LOCK_PAUSE).await;
             }
-            _ => {}
+            _ => return Err(Failure::from(error).into()),
         }
     }
 }
@@ -64,10 +119,12 @@ async fn version(client: &Client) -> Result<usize, OpenError> {
 }
 
 /// One message, and so one transaction. It takes the lock, and gives way with an assertion failure
-/// if another node has migrated in the meantime.
-fn upgrade(found: usize, migrations: &[&str]) -> String {
+/// if another node has migrated in the meantime. It ends every lease, since no node of the old format
+/// can write again.
+fn upgrade(found: usize) -> String {
     format!(
-        "SELECT pg_advisory_xact_lock({LOCK});
+        "SET LOCAL statement_timeout = 0;
+         SELECT pg_advisory_xact_lock({LOCK});
          DO $$
          DECLARE
              stored integer := 0;
@@ -82,9 +139,15 @@ fn upgrade(found: usize, migrations: &[&str]) -> String {
              END IF;
          END $$;
          SELECT set_config('search_path', 'throughline', true);
+         SET LOCAL lock_timeout = '3s';
+         SET LOCAL client_min_messages = warning;
+         {LOCK_TABLES}
+         {DROP_ROUTINES}
          {}
-         UPDATE host SET version = {};",
-        migrations[found..].concat(),
-        migrations.len(),
+         {DROP_ROUTINES}
+         {ROUTINES}
+         DELETE FROM nodes;
+         UPDATE host SET version = {FORMAT};",
+        MIGRATIONS[found..].concat(),
     )
 }

@@ -11,8 +11,10 @@ use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::changes::Encoded;
 use super::columns::{Columns, damaged};
 use super::database::{Arg, Failure, Fate, args};
+use super::schema::FORMAT;
 use super::{PostgresStore, Shared, changes};
 use crate::turns::{PAUSE, Turns};
 use crate::{
@@ -29,7 +31,7 @@ const TRIES: usize = 3;
 
 pub(super) struct Job {
     change: Change,
-    encoded: String,
+    encoded: Encoded,
     reply: oneshot::Sender<Result<Committed, CommitError>>,
 }
 
@@ -88,7 +90,7 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
             while turns.has_room() {
                 match if turns.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
                 {
-                    Some(job) => turns.push(job.change.tenant.key, job.encoded.len(), job),
+                    Some(job) => turns.push(job.change.tenant.key, job.encoded.bytes(), job),
                     None if turns.is_empty() => return,
                     None => break,
                 }
@@ -146,19 +148,26 @@ impl Writer {
             .flat_map(|job| [&job.change.tenant, job.change.feed()])
             .map(|tenant| tenant.key.0)
             .collect();
-        let changes = jobs.iter().map(|job| job.encoded.as_str()).collect::<Vec<_>>().join(",");
+        let changes =
+            jobs.iter().map(|job| job.encoded.json.as_str()).collect::<Vec<_>>().join(",");
         let mut args = [
             database.id.0.into(),
             0_i64.into(),
             Vec::from_iter(tenants).into(),
             Arg::Text(Some(format!("[{changes}]"))),
+            Arg::Texts(jobs.iter().map(|job| &job.encoded.texts).collect()),
+            FORMAT.into(),
         ];
         let mut tries = 0;
         loop {
             (self.batches, tries) = (self.batches + 1, tries + 1);
             args[1] = self.batches.into();
             let failure = match database
-                .run_reserved("CALL throughline.commit_batch($1, $2, $3, $4::jsonb)", &args, None)
+                .run_reserved(
+                    "CALL throughline.commit_batch($1, $2, $3, $4::jsonb, $5, $6)",
+                    &args,
+                    None,
+                )
                 .await
             {
                 Ok(rows) => return Ok(rows),
@@ -182,7 +191,9 @@ impl Writer {
     fn answer(&self, jobs: Vec<Job>, rows: &[Row]) {
         let (mut results, mut appended, mut answers) =
             (Results::read(rows), Vec::new(), Vec::new());
-        for Job { change, reply, .. } in jobs {
+        for Job { change, reply, encoded } in jobs {
+            // Or filling in ids would copy the texts that it shares.
+            drop(encoded);
             let outcome = results
                 .as_mut()
                 .map_err(|error| error.clone().into())

@@ -6,8 +6,8 @@ use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    catalog, deliveries, entities, erasure, joint, publish, queue, receipts, retention, runs,
-    secrets, subscriptions, triggers,
+    catalog, deliveries, descendants, entities, erasure, joint, publish, queue, receipts,
+    retention, run_writes, secrets, subscriptions, triggers,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
@@ -48,6 +48,10 @@ impl<'a> Batch<'a> {
         {
             return Ok(Err(Conflict::ReceiptTaken));
         }
+        let descendants = match descendants::admit(connection, context, &write)? {
+            Ok(admitted) => admitted,
+            Err(conflict) => return Ok(Err(conflict)),
+        };
         let entries_before = self.appended.len();
         self.changed_catalog |= matches!(
             write,
@@ -60,7 +64,7 @@ impl<'a> Batch<'a> {
         let mut ids = Vec::new();
         let written = match write {
             Write::Nothing => Ok(()),
-            Write::Run(run) => runs::write(self, context, run)?,
+            Write::Run(run) => run_writes::write(self, context, run)?,
             Write::Joint(write) => joint::write(self, context, write)?.map(|added| ids = added),
             Write::Erase(erasure) => erasure::erase(connection, context, &erasure)?,
             Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
@@ -94,6 +98,7 @@ impl<'a> Batch<'a> {
         if let Err(conflict) = written {
             return Ok(Err(conflict));
         }
+        descendants.count(connection, context)?;
         queue::write(self, context, queue_writes)?;
         if let Some(receipt) = &mut receipt {
             receipt.fill_in(&ids);

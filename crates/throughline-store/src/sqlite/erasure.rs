@@ -13,14 +13,23 @@ pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> App
     if db.execute(sql, params![id.key, id.salt, tenant, version])? == 0 {
         return Ok(Err(Conflict::Stale));
     }
-    // `FAST` clears what is freed within a page. `ON` clears whole pages too, at the cost of writes.
-    db.pragma_update(None, "secure_delete", "ON")?;
-    let rewritten = release_log(db, id.key, tenant).and_then(|()| {
+    let rewrite = || {
+        release_log(db, id.key, tenant)?;
         let mut update = db.prepare("UPDATE log SET lines = ? WHERE position = ? AND run = ?")?;
         tombstones.iter().try_for_each(|(position, lines)| {
-            update.execute(params![lines.text, position.0, id.key]).map(drop)
+            update.execute(params![lines.text.as_str(), position.0, id.key]).map(drop)
         })
-    });
+    };
+    leaving_no_trace(db, rewrite).map(Ok)
+}
+
+/// `FAST` clears what is freed within a page. `ON` clears whole pages too, at the cost of writes.
+pub(super) fn leaving_no_trace<T>(
+    db: &Connection,
+    work: impl FnOnce() -> rusqlite::Result<T>,
+) -> rusqlite::Result<T> {
+    db.pragma_update(None, "secure_delete", "ON")?;
+    let outcome = work();
     db.pragma_update(None, "secure_delete", "FAST")?;
-    rewritten.map(Ok)
+    outcome
 }

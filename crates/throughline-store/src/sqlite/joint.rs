@@ -1,11 +1,11 @@
-//! A change with several parts, and the `inheritances` table.
+//! A change with several parts.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use throughline_protocol::EventId;
 
 use super::apply::{Applied, Batch, Context};
-use super::{publish, runs};
-use crate::{Conflict, Entry, Expected, Inheritance, JointWrite, RunRow, RunWrite};
+use super::{publish, run_writes};
+use crate::{Conflict, Expected, JointWrite, RunWrite};
 
 pub(super) fn write(
     batch: &mut Batch,
@@ -13,10 +13,8 @@ pub(super) fn write(
     write: JointWrite,
 ) -> Applied<Vec<EventId>> {
     let db = batch.connection;
-    for run in &write.runs {
-        if !is_as_expected(db, context, run)? {
-            return Ok(Err(Conflict::Stale));
-        }
+    if !are_as_expected(db, context, &write.runs)? {
+        return Ok(Err(Conflict::Stale));
     }
     let ids = match publish::write(batch, context, write.events)? {
         Ok(ids) => ids,
@@ -25,38 +23,36 @@ pub(super) fn write(
     for mut run in write.runs {
         run.lines.fill_in(&ids);
         // It is too late for a conflict, so one fails the batch.
-        runs::write(batch, context, run)?.map_err(|_| rusqlite::Error::StatementChangedRows(0))?;
+        run_writes::write(batch, context, run)?
+            .map_err(|_| rusqlite::Error::StatementChangedRows(0))?;
     }
     for (run, inheritance) in write.inheritances {
-        db.prepare_cached("INSERT INTO inheritances VALUES (?, ?)")?
-            .execute(params![run, inheritance.lines.text])?;
+        db.prepare_cached("UPDATE runs SET log_bytes = log_bytes + ? WHERE key = ?")?
+            .execute([inheritance.bytes() as i64, run])?;
+        for part in inheritance.parts {
+            db.prepare_cached("INSERT INTO inherited_parts VALUES (?, ?, ?, ?)")?
+                .execute(params![run, part.position.0, part.next_sequence, part.text.as_str()])?;
+        }
     }
     Ok(Ok(ids))
 }
 
-fn is_as_expected(db: &Connection, context: Context, run: &RunWrite) -> rusqlite::Result<bool> {
-    let stored: Option<(i64, u32)> = db
-        .prepare_cached("SELECT tenant, version FROM runs WHERE key = ?")?
-        .query_row([run.id.key], |row| row.try_into())
-        .optional()?;
-    Ok(match run.expected {
-        Expected::New { .. } => stored.is_none(),
-        Expected::Version(version) => stored == Some((context.tenant.key.0, version)),
-    })
-}
-
-pub(super) fn with_inheritance(
+pub(super) fn are_as_expected(
     db: &Connection,
-    row: &RunRow,
-    own: Vec<Entry>,
-    from_sequence: u32,
-) -> rusqlite::Result<Vec<Entry>> {
-    if !Inheritance::is_needed(row, &own, from_sequence) {
-        return Ok(own);
+    context: Context,
+    runs: &[RunWrite],
+) -> rusqlite::Result<bool> {
+    let mut select = db.prepare_cached("SELECT tenant, version FROM runs WHERE key = ?")?;
+    for run in runs {
+        let stored: Option<(i64, u32)> =
+            select.query_row([run.id.key], |row| row.try_into()).optional()?;
+        let expected = match run.expected {
+            Expected::New { .. } => None,
+            Expected::Version(version) => Some((context.tenant.key.0, version)),
+        };
+        if stored != expected {
+            return Ok(false);
+        }
     }
-    let text: Option<String> = db
-        .prepare_cached("SELECT lines FROM inheritances WHERE run = ?")?
-        .query_row([row.id.key], |row| row.get(0))
-        .optional()?;
-    Ok(Inheritance::before(&text.unwrap_or_default(), row, own, from_sequence))
+    Ok(true)
 }

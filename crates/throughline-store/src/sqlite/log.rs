@@ -27,6 +27,8 @@ macro_rules! select_entries {
     };
 }
 
+pub(super) use select_entries;
+
 macro_rules! select_positions {
     ($condition:literal) => {
         concat!(
@@ -125,10 +127,12 @@ fn page(
     let (mut page, mut bytes) = (Page { pruned, ..Page::default() }, 0);
     for stretch in positions.chunk_by(|one, next| one + 1 == *next) {
         let mut rows = select.query([stretch[0], stretch[stretch.len() - 1], tenant.0])?;
-        while let Some(row) = rows.next()? {
+        for _ in stretch {
+            // Before the step, which reads the row's text.
             if page.entries.len() >= limit || bytes >= PAGE_BYTES {
                 return Ok(Page { more: true, ..page });
             }
+            let Some(row) = rows.next()? else { break };
             let entry = entry_from(row)?;
             bytes += entry.lines.bytes();
             page.entries.push(entry);
@@ -165,23 +169,7 @@ fn positions_before(
     Ok(positions)
 }
 
-/// The start is sought from the end, so that a reader who keeps up does not pay for the whole log.
-pub(super) fn of_run(
-    db: &Connection,
-    run: i64,
-    from_sequence: u32,
-) -> rusqlite::Result<Vec<Entry>> {
-    db.prepare_cached(select_entries!(
-        "WHERE run = ?1 AND sequence + events > ?2 AND position > CASE WHEN ?2 = 0 THEN 0 ELSE ifnull((
-             SELECT position FROM log WHERE run = ?1 AND sequence + events <= ?2
-             ORDER BY position DESC LIMIT 1), 0) END
-         ORDER BY position"
-    ))?
-    .query_map(params![run, from_sequence], entry_from)?
-    .collect()
-}
-
-fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
+pub(super) fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
     let run = row.get::<_, Option<i64>>(6)?.zip(row.get(7)?);
     let audience = match row.get::<_, Option<i64>>(10)? {
         Some(tenant) => Some(Box::new(Audience {
@@ -199,7 +187,7 @@ fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
         source: entity_at(row, 3)?,
         source_seq: row.get(5)?,
         run: run.map(|(key, sequence)| RunMark { key, sequence }),
-        lines: Lines { events: row.get(8)?, text: row.get(9)? },
+        lines: Lines { events: row.get(8)?, text: row.get::<_, String>(9)?.into() },
     })
 }
 
@@ -272,7 +260,7 @@ pub(super) fn append(
             audience.as_ref().map(|audience| audience.tenant.0),
             audience.as_ref().map(|audience| &audience.name),
             audience.as_ref().and_then(|audience| audience.addressee),
-            lines.text,
+            lines.text.as_str(),
         ])?;
     let entry = Arc::new(Entry { position, salt, time, source, source_seq, run, audience, lines });
     batch.appended.push(Appended { tenant, follows, entry });

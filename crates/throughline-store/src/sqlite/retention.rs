@@ -95,13 +95,14 @@ fn prune_runs(db: &Connection, values: [i64; 2]) -> rusqlite::Result<usize> {
     Ok(runs.len())
 }
 
-/// Deletes a deleted run's tags, and the part of its log that is not in the feed.
+/// Deletes a deleted run's tags and summary, and the part of its log that is not in the feed.
 pub(super) fn release_log(db: &Connection, run: i64, tenant: i64) -> rusqlite::Result<()> {
     let sql =
         "DELETE FROM log WHERE run = ? AND position <= (SELECT floor FROM tenants WHERE key = ?)";
     db.prepare_cached(sql)?.execute([run, tenant])?;
     db.prepare_cached("DELETE FROM run_tags WHERE run = ?")?.execute([run])?;
-    db.prepare_cached("DELETE FROM inheritances WHERE run = ?")?.execute([run]).map(drop)
+    db.prepare_cached("DELETE FROM run_summaries WHERE run = ?")?.execute([run])?;
+    db.prepare_cached("DELETE FROM inherited_parts WHERE run = ?")?.execute([run]).map(drop)
 }
 
 /// Where a stream begins, and the newest of its events that has left the feed.

@@ -1,16 +1,14 @@
-//! The `runs` table.
+//! Reading the `runs` table.
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 use throughline_protocol::{RunId, RunStatus, Timestamp};
 
-use super::apply::{Applied, Batch, Context};
 use super::catalog::{entity_at, tenant_at, time_at};
-use super::log::{self, NewEntry};
-use super::{SqliteStore, joint, sql_limit, triggers, word_at};
+use super::{SqliteStore, run_log, sql_limit, word_at};
 use crate::{
-    Conflict, Digest, Entry, Expected, Firing, Holders, Progress, Result, RunFilter, RunRow,
-    RunScope, RunStore, RunWrite, Tenant, TenantKey,
+    Deferral, Digest, Holders, LogStart, Progress, Result, RunFilter, RunPage, RunRow, RunStore,
+    Tenant, TenantKey,
 };
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
@@ -18,7 +16,8 @@ macro_rules! select_runs {
     ($index:literal, $rest:literal) => {
         concat!(
             "SELECT r.key, salt, t.key, t.name, e.key, e.name, revision, version, status,
-                    next_sequence, wake_at, calling, epoch, ended_at
+                    next_sequence, wake_at, calling, epoch, ended_at, log_bytes,
+                    deferred_queue, deferred_since, deferred_bytes
              FROM runs r ",
             $index,
             " CROSS JOIN tenants t ON t.key = r.tenant CROSS JOIN entities e ON e.key = workflow ",
@@ -27,6 +26,39 @@ macro_rules! select_runs {
     };
 }
 
+// SQLite seeks a pair by its time alone, and would pass over every run that shares that time. So
+// these two merge the rest of one time with the later ones.
+const TIMERS: &str = concat!(
+    select_runs!("INDEXED BY runs_by_timer", "WHERE wake_at = ?1 AND r.key > ?2 UNION ALL "),
+    select_runs!("INDEXED BY runs_by_timer", "WHERE wake_at > ?1 ORDER BY wake_at, 1 LIMIT ?3"),
+);
+const DEFERRED: &str = concat!(
+    select_runs!(
+        "INDEXED BY runs_deferred",
+        "WHERE r.tenant = ?4 AND deferred_queue = ?5 AND deferred_since = ?1 AND r.key > ?2 UNION ALL "
+    ),
+    select_runs!(
+        "INDEXED BY runs_deferred",
+        "WHERE r.tenant = ?4 AND deferred_queue = ?5 AND deferred_since > ?1
+         ORDER BY deferred_since, 1 LIMIT ?3"
+    ),
+);
+
+/// Takes a page from each earlier epoch that has calls, and never looks at this one's.
+const ABANDONED: &str = select_runs!(
+    "",
+    "WHERE r.key IN (
+         WITH RECURSIVE gone (number) AS (
+             SELECT min(epoch) FROM runs INDEXED BY runs_calling WHERE calling
+             UNION ALL
+             SELECT (SELECT min(epoch) FROM runs INDEXED BY runs_calling WHERE calling AND epoch > number)
+             FROM gone WHERE number < ?1)
+         SELECT page.key FROM gone CROSS JOIN runs page WHERE number < ?1 AND page.key IN (
+             SELECT key FROM runs INDEXED BY runs_calling
+             WHERE calling AND epoch = number AND key > ?2 ORDER BY key LIMIT ?3))
+     ORDER BY r.key LIMIT ?3"
+);
+
 #[async_trait]
 impl RunStore for SqliteStore {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
@@ -34,26 +66,35 @@ impl RunStore for SqliteStore {
         self.connections.read(move |db| find(db, epoch, tenant, &id)).await
     }
 
-    async fn run_with_log(
+    async fn run_log(
         &self,
         tenant: &Tenant,
         id: &RunId,
-        from_sequence: u32,
-    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
+        from: LogStart,
+    ) -> Result<Option<RunPage>> {
         let (epoch, tenant, id) = (self.shared.epoch, tenant.key, id.clone());
         let load = move |db: &Connection| {
-            let Some(row) = find(db, epoch, tenant, &id)? else { return Ok(None) };
-            let own = log::of_run(db, id.key, from_sequence)?;
-            joint::with_inheritance(db, &row, own, from_sequence).map(|log| Some((row, log)))
+            find(db, epoch, tenant, &id)?.map(|row| run_log::page(db, row, from)).transpose()
         };
         self.connections.read(load).await
     }
 
+    async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>> {
+        let sql = "SELECT summary FROM runs CROSS JOIN run_summaries ON run = key
+                   WHERE key = ? AND salt = ? AND tenant = ?";
+        let values = [id.key, id.salt, tenant.key.0];
+        self.connections
+            .read(move |db| db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional())
+            .await
+    }
+
     async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>> {
-        let sql = "SELECT r.key, r.salt FROM inheritances i CROSS JOIN runs r ON r.key = i.run
-                   WHERE r.workflow = ?1 AND (instr(i.lines, ?2)
-                       OR EXISTS (SELECT 1 FROM log l WHERE l.run = r.key AND instr(l.lines, ?2)))
-                   ORDER BY i.run";
+        let sql = "SELECT r.key, r.salt
+                   FROM (SELECT DISTINCT run FROM inherited_parts) forks CROSS JOIN runs r ON r.key = forks.run
+                   WHERE r.workflow = ?1
+                     AND (EXISTS (SELECT 1 FROM log l WHERE l.run = r.key AND instr(l.lines, ?2))
+                       OR EXISTS (SELECT 1 FROM inherited_parts i WHERE i.run = r.key AND instr(i.lines, ?2)))
+                   ORDER BY r.key";
         let (values, tenant) = ((run.workflow.key.0, run.id.to_string()), run.id.tenant.clone());
         let id = move |row: &Row| {
             Ok(RunId { tenant: tenant.clone(), key: row.get(0)?, salt: row.get(1)? })
@@ -108,19 +149,22 @@ impl RunStore for SqliteStore {
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
-        let sql = select_runs!(
-            "INDEXED BY runs_by_timer",
-            "WHERE wake_at IS NOT NULL AND (wake_at, r.key) > (?, ?) ORDER BY wake_at, r.key LIMIT ?"
-        );
-        self.list_runs(sql, (after.0.millis(), after.1, sql_limit(limit))).await
+        self.list_runs(TIMERS, (after.0.millis(), after.1, sql_limit(limit))).await
+    }
+
+    async fn deferred_runs(
+        &self,
+        tenant: &Tenant,
+        queue: i64,
+        after: (Timestamp, i64),
+        limit: usize,
+    ) -> Result<Vec<RunRow>> {
+        let values = (after.0.millis(), after.1, sql_limit(limit), tenant.key.0, queue);
+        self.list_runs(DEFERRED, values).await
     }
 
     async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
-        let sql = select_runs!(
-            "INDEXED BY runs_calling",
-            "WHERE calling AND epoch < ? AND r.key > ? ORDER BY r.key LIMIT ?"
-        );
-        self.list_runs(sql, (self.shared.epoch, after, sql_limit(limit))).await
+        self.list_runs(ABANDONED, (self.shared.epoch, after, sql_limit(limit))).await
     }
 }
 
@@ -151,6 +195,10 @@ fn find(
 
 fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
     let tenant = tenant_at(row, 2)?;
+    let deferred = match row.get::<_, Option<i64>>(15)?.zip(time_at(row, 16)?) {
+        Some((queue, since)) => Some(Deferral { queue, since, bytes: row.get(17)? }),
+        None => None,
+    };
     Ok(RunRow {
         id: RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? },
         tenant,
@@ -162,105 +210,56 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
             next_sequence: row.get(9)?,
             wake_at: time_at(row, 10)?,
             calling: row.get(11)?,
+            deferred,
         },
+        log_bytes: row.get::<_, i64>(14)?.unsigned_abs(),
         ended_at: time_at(row, 13)?,
         orphaned: row.get::<_, i64>(12)? != epoch,
         holders: Holders::default(),
     })
 }
 
-pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
-    let run = write.mark();
-    let RunWrite { id, workflow, expected, progress, lines, firing, tags, .. } = write;
-    let Progress { status, next_sequence, wake_at, calling } = progress;
-    let (db, tenant) = (batch.connection, context.tenant);
-    let wake_at = wake_at.map(Timestamp::millis);
-    let ended_at = status.is_terminal().then_some(context.time.millis());
-    let status = status.as_str();
-    let rows = match expected {
-        Expected::New { revision, scope } => {
-            if let Some(active) = rival_in_scope(db, tenant, scope)? {
-                return Ok(Err(Conflict::ScopeBusy(active)));
-            }
-            if let Some(firing) = firing
-                && let Err(conflict) = triggers::check(db, tenant, firing)?
-            {
-                return Ok(Err(conflict));
-            }
-            db.prepare_cached(
-                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            )?
-            .execute(params![
-                id.key,
-                id.salt,
-                tenant.key.0,
-                workflow.key.0,
-                revision,
-                scope.map(|scope| scope.digest),
-                status,
-                next_sequence,
-                wake_at,
-                calling,
-                batch.epoch,
-                ended_at,
-                firing.and_then(Firing::delivery),
-            ])?
-        }
-        Expected::Version(version) => db
-            .prepare_cached(
-                "UPDATE runs SET version = version + 1, status = ?, next_sequence = ?, wake_at = ?,
-                                 calling = ?, epoch = ?, ended_at = ?
-                 WHERE key = ? AND version = ? AND tenant = ?",
-            )?
-            .execute(params![
-                status,
-                next_sequence,
-                wake_at,
-                calling,
-                batch.epoch,
-                ended_at,
-                id.key,
-                version,
-                tenant.key.0,
-            ])?,
-    };
-    if rows == 0 {
-        return Ok(Err(Conflict::Stale));
-    }
-    for tag in tags.iter().filter(|_| matches!(expected, Expected::New { .. })) {
-        db.prepare_cached("INSERT INTO run_tags VALUES (?, ?, ?) ON CONFLICT DO NOTHING")?
-            .execute(params![tenant.key.0, tag, id.key])?;
-    }
-    if let Some(step) = firing.and_then(Firing::step) {
-        triggers::move_mark(db, context, step)?;
-    }
-    if !lines.is_empty() {
-        let entry = NewEntry {
-            salt: id.salt,
-            source: workflow,
-            run: Some(run),
-            audience: None,
-            chat: false,
-            lines,
-        };
-        log::append(batch, context, entry)?;
-    }
-    Ok(Ok(()))
-}
+#[cfg(test)]
+mod tests {
+    use rusqlite::{StatementStatus, params_from_iter};
 
-/// A live run in the scope, if the new run must have the scope to itself.
-fn rival_in_scope(
-    db: &Connection,
-    tenant: &Tenant,
-    scope: Option<RunScope>,
-) -> rusqlite::Result<Option<RunId>> {
-    let Some(scope) = scope.filter(|scope| scope.exclusive) else { return Ok(None) };
-    db.prepare_cached(
-        "SELECT key, salt FROM runs INDEXED BY runs_by_scope
-         WHERE tenant = ? AND scope = ? AND ended_at IS NULL ORDER BY key",
-    )?
-    .query_row(params![tenant.key.0, scope.digest], |row| {
-        Ok(RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? })
-    })
-    .optional()
+    use super::*;
+    use crate::sqlite::schema::{MIGRATIONS, migrate};
+
+    /// The keys of a page, and the steps that it took, among runs that all wait for the same.
+    fn page_among(runs: i64, sql: &str, values: &[i64]) -> (Vec<i64>, i32) {
+        let mut db = Connection::open_in_memory().unwrap();
+        db.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).unwrap();
+        migrate(&mut db, MIGRATIONS).unwrap();
+        db.execute_batch(&format!(
+            "INSERT INTO tenants (key, name) VALUES (1, 'acme');
+             INSERT INTO entities (key, tenant, name) VALUES (1, 1, 'pay');
+             WITH RECURSIVE keys (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM keys WHERE n < {runs})
+             INSERT INTO runs (key, salt, tenant, workflow, revision, version, status, next_sequence,
+                               wake_at, calling, epoch, deferred_queue, deferred_since, deferred_bytes)
+             SELECT n, 0, 1, 1, 1, 1, 'running', 0, 7 + (n > {runs} * 3 / 4), 1, n % 3, 5, 7 + (n > {runs} * 3 / 4), 0 FROM keys"
+        ))
+        .unwrap();
+        let mut select = db.prepare(sql).unwrap();
+        let keys = select.query_map(params_from_iter(values), |row| row.get(0)).unwrap();
+        (keys.map(Result::unwrap).collect(), select.get_status(StatementStatus::VmStep))
+    }
+
+    #[test]
+    fn a_page_of_waiting_runs_costs_the_same_however_many_wait() {
+        let steps = [60, 6000].map(|runs| {
+            let half = runs / 2;
+            let pages = [
+                (TIMERS, vec![7, half, 3], [1, 2, 3]),
+                (DEFERRED, vec![7, half, 3, 1, 5], [1, 2, 3]),
+                (ABANDONED, vec![2, half, 3], [1, 3, 4]),
+            ];
+            pages.map(|(sql, values, expected)| {
+                let (keys, steps) = page_among(runs, sql, &values);
+                assert_eq!(keys, expected.map(|offset| half + offset));
+                steps
+            })
+        });
+        assert_eq!(steps[0], steps[1]);
+    }
 }

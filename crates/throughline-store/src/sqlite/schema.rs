@@ -2,10 +2,12 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
+use super::erasure::leaving_no_trace;
 use crate::OpenError;
 
 /// A released migration is never edited: a change to the schema is a new file at the end.
-pub(super) const MIGRATIONS: &[&str] = &[include_str!("migrations/001_initial.sql")];
+pub(super) const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001_initial.sql"), include_str!("migrations/002_large_runs.sql")];
 
 /// "THRU", which marks the file as ours.
 const APPLICATION_ID: i32 = 0x5448_5255;
@@ -31,7 +33,8 @@ pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Resul
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let found = version(&transaction, migrations.len())?;
     for (number, migration) in (1..).zip(migrations).skip(found) {
-        transaction.execute_batch(migration)?;
+        // A table that is copied must leave nothing that a later erasure could not find.
+        leaving_no_trace(&transaction, || transaction.execute_batch(migration))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", number)?;
     }

@@ -51,6 +51,7 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
         revision: 7,
         version: 1,
         progress: run.progress,
+        log_bytes: 44,
         ended_at: None,
         orphaned: false,
         holders: Holders::default(),

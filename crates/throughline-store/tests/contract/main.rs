@@ -23,7 +23,9 @@ macro_rules! on_every_database {
 mod changes;
 mod cluster;
 mod databases;
+mod deferrals;
 mod deliveries;
+mod descendants;
 mod differential;
 mod entities;
 mod erasure;
@@ -33,6 +35,7 @@ mod log;
 mod publish;
 mod queue;
 mod retention;
+mod run_log;
 mod runs;
 mod secrets;
 mod sqlite_file;

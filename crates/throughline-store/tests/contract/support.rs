@@ -135,11 +135,14 @@ impl Client {
                 next_sequence: 0,
                 wake_at: None,
                 calling: false,
+                deferred: None,
             },
             time: at(0),
             tags: Vec::new(),
             firing: None,
             queueing: None,
+            summary: None,
+            parent: None,
         }
     }
 
@@ -187,9 +190,11 @@ pub struct Run {
     pub progress: Progress,
     pub time: Timestamp,
     pub tags: Vec<&'static str>,
-    /// These two go with the next change alone.
+    /// These go with the next change alone.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
+    pub summary: Option<String>,
+    pub parent: Option<Parent>,
 }
 
 impl Run {
@@ -208,6 +213,8 @@ impl Run {
             elsewhere: Default::default(),
             firing: self.firing.take(),
             queueing: self.queueing.take(),
+            summary: self.summary.take(),
+            parent: self.parent.take(),
             tags: self.tags.iter().map(|tag| tag_digest(tag)).collect(),
         });
         Change { time, ..self.client.change(write) }
@@ -227,6 +234,10 @@ impl Run {
 
     pub async fn row(&self) -> Option<RunRow> {
         self.client.store.run(&self.client.tenant, &self.id).await.unwrap()
+    }
+
+    pub async fn page(&self, from: LogStart) -> RunPage {
+        self.client.store.run_log(&self.client.tenant, &self.id, from).await.unwrap().unwrap()
     }
 
     pub async fn log_from(&self, sequence: u32) -> Vec<Entry> {

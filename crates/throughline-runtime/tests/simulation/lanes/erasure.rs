@@ -32,11 +32,19 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
         id: id.clone(),
         workflow: host.disk.store.ensure_entity(&tenant, "flow").await.unwrap(),
         expected: Expected::New { revision: 1, scope: None },
-        progress: Progress { status, next_sequence: 10, wake_at: None, calling: false },
+        progress: Progress {
+            status,
+            next_sequence: 10,
+            wake_at: None,
+            calling: false,
+            deferred: None,
+        },
         lines: [line; 10].into_iter().collect(),
         elsewhere: Elsewhere::default(),
         firing: None,
         queueing: None,
+        summary: None,
+        parent: None,
         tags: Vec::new(),
     });
     host.disk.commit(host.node().life.id, Change { tenant, time, write, receipt: None }).unwrap();

@@ -9,6 +9,7 @@ use throughline_store::Expiring;
 pub const TENANTS: usize = 2;
 pub const NAMES: &[&str] = &["orders", "refund", "Refund", "z-sync"];
 pub const RUNS: i64 = 6;
+pub const QUEUES: i64 = 2;
 pub const SUBSCRIPTIONS: i64 = 3;
 pub const SLOTS: u8 = 12;
 
@@ -95,6 +96,18 @@ pub struct RunEdit {
     pub scope: Option<bool>,
     /// The lane of a run that queues, the limit of that lane, and the total.
     pub limits: Option<(u8, u32, Option<u32>)>,
+    pub extras: RunExtras,
+}
+
+#[derive(Clone, Debug)]
+pub struct RunExtras {
+    /// A queue, and a time in seconds.
+    pub deferred: Option<(i64, i64)>,
+    pub summary: Option<u8>,
+    /// Its key, and the most descendants.
+    pub parent: Option<(i64, u32)>,
+    /// What a new run inherits: each record's time in seconds, and whether it is private.
+    pub inherited: Option<Vec<(i64, bool)>>,
 }
 
 #[derive(Clone, Debug)]
@@ -178,8 +191,9 @@ fn run_edit() -> impl Strategy<Value = RunEdit> {
         option::of(seconds()),
         option::of(scope),
         option::of(limits),
+        run_extras(),
     )
-        .prop_map(|(key, stale, records, status, wake_at, scope, limits)| RunEdit {
+        .prop_map(|(key, stale, records, status, wake_at, scope, limits, extras)| RunEdit {
             key,
             stale,
             records,
@@ -187,5 +201,14 @@ fn run_edit() -> impl Strategy<Value = RunEdit> {
             wake_at,
             scope,
             limits,
+            extras,
         })
+}
+
+fn run_extras() -> impl Strategy<Value = RunExtras> {
+    let (deferred, parent) = (option::of((0..QUEUES, 0..3_i64)), option::of((1..=RUNS, 0..4_u32)));
+    let inherited = option::weighted(0.3, collection::vec((0..2_i64, rarely()), 0..5));
+    (deferred, option::weighted(0.3, any::<u8>()), parent, inherited).prop_map(
+        |(deferred, summary, parent, inherited)| RunExtras { deferred, summary, parent, inherited },
+    )
 }

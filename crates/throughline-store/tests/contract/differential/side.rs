@@ -89,7 +89,16 @@ impl Side {
         }
         for key in 1..=RUNS {
             let id = client.run("flow", own(client, key)).await.id;
-            texts.push(format!("{:?}", store.run_with_log(tenant, &id, 1).await));
+            for from in
+                [0, 1, 3].map(LogStart::Sequence).into_iter().chain([LogStart::After(Position(2))])
+            {
+                texts.push(format!("{:?}", store.run_log(tenant, &id, from).await));
+            }
+            texts.push(format!("{:?}", store.run_summary(tenant, &id).await));
+        }
+        for queue in 0..QUEUES {
+            let after = (at(0), own(client, 2));
+            texts.push(format!("{:?}", store.deferred_runs(tenant, queue, after, 3).await));
         }
         for key in 1..=SUBSCRIPTIONS {
             let reader = subscriber(client, key).await;
@@ -233,6 +242,23 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
         run.queueing = Some(Queueing::Leave);
     }
     (run.progress.status, run.progress.wake_at) = (edit.status, edit.wake_at.map(at));
+    let RunExtras { deferred, summary, parent, inherited } = &edit.extras;
+    run.progress.deferred =
+        deferred.map(|(queue, since)| Deferral { queue, since: at(since), bytes: 9 });
+    run.summary = summary.map(|number| format!("{number} {AWKWARD}"));
+    run.parent =
+        parent.map(|(key, most_descendants)| Parent { key: own(client, key), most_descendants });
+
     let line = |is_private: &bool| if *is_private { private("1") } else { event(AWKWARD) };
-    run.change(&edit.records.iter().map(line).collect::<Vec<_>>()).write
+    let lines: Vec<_> = edit.records.iter().map(line).collect();
+    let (Some(inherited), Expected::New { scope: None, .. }) = (inherited, run.expected) else {
+        return run.change(&lines).write;
+    };
+    let mut inheritance = Inheritance::default();
+    for (time, is_private) in inherited {
+        inheritance.push_line(at(*time), line(is_private));
+        run.progress.next_sequence += u32::from(!is_private);
+    }
+    let (runs, inheritances) = (vec![part(&mut run, &lines)], vec![(run.id.key, inheritance)]);
+    Write::Joint(JointWrite { runs, inheritances, events: Vec::new() })
 }

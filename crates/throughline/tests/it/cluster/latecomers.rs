@@ -56,7 +56,7 @@ fn a_lane_that_a_late_claim_takes_is_started() {
     let ((near, far, relay), endpoint) = (near_and_far(), Endpoint::healthy());
     publish(&near);
     Subscription::new(&near, &endpoint);
-    let mut claim = relay.strand("UPDATE throughline.lanes").recv().unwrap();
+    let mut claim = relay.strand("throughline.claim_lanes").recv().unwrap();
     two_heartbeats(&near.database);
 
     far.signal("STOP");

@@ -1,0 +1,53 @@
+//! The limit on a run's descendants, which are counted in the row of their root.
+
+use std::collections::BTreeMap;
+
+use crate::{Expected, RunWrite, Write};
+
+/// The run that starts a new one. The new run's root is its parent's, if that is still stored, and
+/// otherwise the parent itself. Counting a descendant does not change the root's version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parent {
+    /// If the same change creates it as a child of another, it comes before its own children.
+    pub key: i64,
+    pub most_descendants: u32,
+}
+
+/// What one change adds below one run.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct NewDescendants {
+    pub count: i64,
+    /// The lowest of their limits.
+    pub most: u32,
+}
+
+impl NewDescendants {
+    pub const NONE: Self = Self { count: 0, most: u32::MAX };
+
+    pub fn add(&mut self, other: Self) {
+        *self = Self { count: self.count + other.count, most: self.most.min(other.most) };
+    }
+}
+
+impl RunWrite {
+    pub(crate) fn new_parent(&self) -> Option<Parent> {
+        self.parent.filter(|_| matches!(self.expected, Expected::New { .. }))
+    }
+}
+
+impl Write {
+    /// By the key of their nearest ancestor that is not itself one of them.
+    pub(crate) fn new_descendants(&self) -> BTreeMap<i64, NewDescendants> {
+        let (mut ancestors, mut added) = (BTreeMap::new(), BTreeMap::new());
+        for run in self.runs() {
+            let Some(Parent { key, most_descendants: most }) = run.new_parent() else { continue };
+            let ancestor = ancestors.get(&key).copied().unwrap_or(key);
+            ancestors.insert(run.id.key, ancestor);
+            added
+                .entry(ancestor)
+                .or_insert(NewDescendants::NONE)
+                .add(NewDescendants { count: 1, most });
+        }
+        added
+    }
+}

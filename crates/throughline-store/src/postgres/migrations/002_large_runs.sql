@@ -1,0 +1,65 @@
+-- What a large run needs: its size, a paged inheritance, a summary, a place in line for a call, and
+-- a count of its descendants.
+
+ALTER TABLE runs
+    ADD log_bytes      bigint NOT NULL DEFAULT 0,
+    -- All three are set while a call waits for a slot.
+    ADD deferred_queue bigint,
+    ADD deferred_since bigint,
+    ADD deferred_bytes bigint,
+    -- The ancestor in whose `descendants` this run was counted.
+    ADD root           bigint,
+    ADD descendants    bigint NOT NULL DEFAULT 0;
+
+CREATE TABLE run_summaries (
+    tenant  bigint NOT NULL,
+    run     bigint NOT NULL,
+    summary bytea NOT NULL,
+    PRIMARY KEY (tenant, run)
+);
+
+-- The start of a fork's log, which is in no feed.
+CREATE TABLE inherited_parts (
+    tenant        bigint NOT NULL,
+    run           bigint NOT NULL,
+    -- Both as of the part's end.
+    position      bigint NOT NULL,
+    next_sequence bigint NOT NULL,
+    lines         bytea NOT NULL,
+    PRIMARY KEY (tenant, run, position)
+);
+
+-- Texts are compressed while their tenant's head is locked, and the default way is far slower.
+DO $$
+BEGIN
+    ALTER TABLE log ALTER lines SET COMPRESSION lz4;
+    ALTER TABLE inherited_parts ALTER lines SET COMPRESSION lz4;
+    ALTER TABLE run_summaries ALTER summary SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+    NULL;
+END $$;
+
+-- Every line but a private record takes a position, and every record has two tabs.
+INSERT INTO inherited_parts
+SELECT tenant, run, breaks - private, tabs / 2 - private, lines
+FROM inheritances, encode(lines, 'escape') AS escaped, LATERAL (
+    SELECT octet_length(escaped) - octet_length(replace(escaped, chr(10), '')) AS breaks,
+           octet_length(escaped) - octet_length(replace(escaped, chr(9), '')) AS tabs,
+           octet_length(escaped) - octet_length(replace(escaped, chr(10) || '~', '~')) AS private
+) counts WHERE octet_length(lines) > 0;
+DROP TABLE inheritances;
+
+DROP INDEX runs_calling;
+
+-- `octet_length` does not fetch a text that is stored apart from its row.
+UPDATE runs r SET log_bytes = sizes.bytes FROM (
+    SELECT tenant, run, sum(bytes) AS bytes FROM (
+        SELECT tenant, run, octet_length(lines) AS bytes FROM log WHERE run IS NOT NULL
+        UNION ALL SELECT tenant, run, octet_length(lines) FROM inherited_parts
+    ) texts GROUP BY tenant, run
+) sizes WHERE (r.tenant, r.key) = (sizes.tenant, sizes.run);
+
+CREATE INDEX runs_calling ON runs (node, key) WHERE calling;
+CREATE INDEX runs_calling_elsewhere ON runs (key) WHERE calling AND call_nodes IS NOT NULL;
+CREATE INDEX runs_deferred ON runs (node, tenant, deferred_queue, deferred_since, key)
+    WHERE deferred_queue IS NOT NULL;

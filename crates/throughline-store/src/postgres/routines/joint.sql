@@ -1,0 +1,64 @@
+-- A change with several parts. Its entries are added by `commit_batch`.
+CREATE FUNCTION write_joint(t bigint, at bigint, me bigint, c jsonb, texts bytea[], base integer)
+RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    part jsonb;
+    conflict text;
+BEGIN
+    IF NOT are_as_expected(t, c->'runs') THEN
+        RETURN 'stale';
+    END IF;
+    conflict := admit_events(t, c);
+    IF conflict IS NOT NULL THEN
+        RETURN conflict;
+    END IF;
+    FOR part IN SELECT value FROM jsonb_array_elements(c->'runs') LOOP
+        IF write_run(t, at, me, part, texts, base) IS NOT NULL THEN
+            RAISE integrity_constraint_violation USING MESSAGE = 'a part of a change met a late conflict';
+        END IF;
+    END LOOP;
+    INSERT INTO inherited_parts
+    SELECT t, (value->'run')::bigint, (value->'position')::bigint, (value->'next_sequence')::bigint,
+           texts[base + (value->'text')::integer]
+    FROM jsonb_array_elements(c->'inherited');
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION are_as_expected(t bigint, parts jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    part jsonb;
+BEGIN
+    FOR part IN SELECT value->'run' FROM jsonb_array_elements(parts) LOOP
+        IF (part->'version')::bigint
+            <> coalesce((SELECT version FROM runs WHERE tenant = t AND key = (part->'key')::bigint), 0)
+        THEN
+            RETURN false;
+        END IF;
+    END LOOP;
+    RETURN true;
+END $$;
+
+-- Each mark is the offset of a provisional id and the index of its event, both from 0, and the
+-- offsets ascend. The id's position is the 13 digits of base 32 that follow `evt_`. The text is put
+-- together once, since each `overlay` would copy all of it.
+CREATE FUNCTION with_event_ids(lines bytea, marks jsonb, positions bigint[]) RETURNS bytea
+LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+    mark jsonb;
+    digits text;
+    digits_at integer;
+    rest_at integer := 1;
+    pieces bytea[] := '{}';
+BEGIN
+    FOR mark IN SELECT value FROM jsonb_array_elements(marks) LOOP
+        SELECT string_agg(substr('0123456789abcdefghjkmnpqrstvwxyz',
+                                 ((positions[(mark->1)::integer + 1] >> (5 * place)) & 31)::integer + 1, 1),
+                          '' ORDER BY place DESC)
+        INTO digits FROM generate_series(0, 12) place;
+        digits_at := (mark->0)::integer + 5;
+        pieces := array_append(pieces, substr(lines, rest_at, digits_at - rest_at) || convert_to(digits, 'UTF8'));
+        rest_at := digits_at + 13;
+    END LOOP;
+    pieces := array_append(pieces, substr(lines, rest_at));
+    RETURN (SELECT string_agg(piece, '' ORDER BY place) FROM unnest(pieces) WITH ORDINALITY AS _ (piece, place));
+END $$;

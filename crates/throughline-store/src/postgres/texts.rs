@@ -1,0 +1,50 @@
+//! The large texts of a statement, which go as one binary `bytea[]`.
+
+use std::error::Error;
+
+use bytes::BytesMut;
+use hipstr::HipStr;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Texts(Vec<HipStr<'static>>);
+
+impl Texts {
+    /// Returns the text's number, counting from 1.
+    pub fn add(&mut self, text: HipStr<'static>) -> usize {
+        self.0.push(text);
+        self.count()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.iter().map(HipStr::len).sum()
+    }
+}
+
+impl<'a> FromIterator<&'a Texts> for Texts {
+    fn from_iter<I: IntoIterator<Item = &'a Texts>>(lists: I) -> Self {
+        Self(lists.into_iter().flat_map(|texts| texts.0.iter().cloned()).collect())
+    }
+}
+
+impl ToSql for Texts {
+    fn to_sql(
+        &self,
+        kind: &Type,
+        out: &mut BytesMut,
+    ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+        // With room for the rest of the message, or its last bytes would double the buffer.
+        out.reserve(self.bytes() + 4 * self.count() + 256);
+        Vec::from_iter(self.0.iter().map(|text| text.as_str().as_bytes())).to_sql(kind, out)
+    }
+
+    fn accepts(kind: &Type) -> bool {
+        *kind == Type::BYTEA_ARRAY
+    }
+
+    to_sql_checked!();
+}

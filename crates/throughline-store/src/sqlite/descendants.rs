@@ -1,0 +1,53 @@
+//! Counting runs in the rows of their roots.
+
+use std::collections::BTreeMap;
+
+use rusqlite::{Connection, OptionalExtension};
+
+use super::apply::{Applied, Context};
+use super::joint;
+use crate::{Conflict, NewDescendants, Write};
+
+/// What a write adds to each root.
+pub(super) struct Admitted(BTreeMap<i64, NewDescendants>);
+
+/// The root of a child of `parent`.
+pub(super) fn root_for(db: &Connection, context: Context, parent: i64) -> rusqlite::Result<i64> {
+    let sql = "SELECT r.key FROM runs p CROSS JOIN runs r ON r.key = p.root
+               WHERE p.key = ?1 AND p.tenant = ?2 AND r.tenant = ?2";
+    let root = db.prepare_cached(sql)?.query_row([parent, context.tenant.key.0], |row| row.get(0));
+    Ok(root.optional()?.unwrap_or(parent))
+}
+
+pub(super) fn admit(db: &Connection, context: Context, write: &Write) -> Applied<Admitted> {
+    let mut roots = BTreeMap::new();
+    for (ancestor, added) in write.new_descendants() {
+        roots.entry(root_for(db, context, ancestor)?).or_insert(NewDescendants::NONE).add(added);
+    }
+    for (root, added) in &roots {
+        let counted: Option<i64> = db
+            .prepare_cached("SELECT descendants FROM runs WHERE key = ? AND tenant = ?")?
+            .query_row([*root, context.tenant.key.0], |row| row.get(0))
+            .optional()?;
+        if counted.unwrap_or(0) + added.count > added.most.into() {
+            // A change that is sent again must not be told that its own children are too many.
+            let is_current = joint::are_as_expected(db, context, write.runs())?;
+            return Ok(Err(if is_current {
+                Conflict::TooManyDescendants
+            } else {
+                Conflict::Stale
+            }));
+        }
+    }
+    Ok(Ok(Admitted(roots)))
+}
+
+impl Admitted {
+    /// After the runs are written, since a root can be among them.
+    pub fn count(self, db: &Connection, context: Context) -> rusqlite::Result<()> {
+        let sql = "UPDATE runs SET descendants = descendants + ? WHERE key = ? AND tenant = ?";
+        self.0.into_iter().try_for_each(|(root, added)| {
+            db.prepare_cached(sql)?.execute([added.count, root, context.tenant.key.0]).map(drop)
+        })
+    }
+}

@@ -1,0 +1,44 @@
+-- What a large run needs: its size, a paged inheritance, a summary, a place in line for a call, and
+-- a count of its descendants.
+
+ALTER TABLE runs ADD log_bytes INTEGER NOT NULL DEFAULT 0;
+-- All three are set while a call waits for a slot.
+ALTER TABLE runs ADD deferred_queue INTEGER;
+ALTER TABLE runs ADD deferred_since INTEGER;
+ALTER TABLE runs ADD deferred_bytes INTEGER;
+-- The ancestor in whose `descendants` this run was counted.
+ALTER TABLE runs ADD root INTEGER;
+ALTER TABLE runs ADD descendants INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX runs_deferred ON runs (tenant, deferred_queue, deferred_since)
+    WHERE deferred_queue IS NOT NULL;
+
+CREATE TABLE run_summaries (
+    run     INTEGER PRIMARY KEY,
+    summary TEXT NOT NULL
+) STRICT;
+
+-- The start of a fork's log, which is in no feed.
+CREATE TABLE inherited_parts (
+    run           INTEGER NOT NULL,
+    -- Both as of the part's end.
+    position      INTEGER NOT NULL,
+    next_sequence INTEGER NOT NULL,
+    lines         TEXT NOT NULL,
+    PRIMARY KEY (run, position)
+) STRICT;
+
+-- Every line but a private record takes a position, and every record has two tabs.
+INSERT INTO inherited_parts
+SELECT run, breaks - private, tabs / 2 - private, lines FROM (
+    SELECT run, lines,
+           octet_length(lines) - octet_length(replace(lines, char(10), '')) AS breaks,
+           octet_length(lines) - octet_length(replace(lines, char(9), '')) AS tabs,
+           octet_length(lines) - octet_length(replace(lines, char(10) || '~', '~')) AS private
+    FROM inheritances WHERE octet_length(lines) > 0
+);
+DROP TABLE inheritances;
+
+-- `octet_length` reads only a row's header.
+UPDATE runs SET log_bytes =
+    (SELECT ifnull(sum(octet_length(lines)), 0) FROM log WHERE run = runs.key)
+    + (SELECT ifnull(sum(octet_length(lines)), 0) FROM inherited_parts WHERE run = runs.key);

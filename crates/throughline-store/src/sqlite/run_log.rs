@@ -1,0 +1,74 @@
+//! A page of one run's log: what it inherited, and then its own entries.
+
+use rusqlite::{Connection, OptionalExtension, Params, Result};
+use throughline_protocol::Position;
+
+use super::log::{entry_from, select_entries};
+use crate::{InheritedPart, LogStart, PAGE_BYTES, RunPage, RunRow};
+
+/// A step of a statement reads its row's text, so none is taken once the page is full.
+pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPage> {
+    let (run, (after, events)) = (row.id.key, from.bounds());
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+
+    let mut select = db.prepare_cached(
+        "SELECT position, next_sequence, lines FROM inherited_parts
+         WHERE run = ? AND position > ? AND next_sequence > ? ORDER BY position",
+    )?;
+    let mut parts = select.query([run, after.0, events])?;
+    while bytes < PAGE_BYTES
+        && let Some(part) = parts.next()?
+    {
+        let (position, next_sequence, text): (_, _, String) = part.try_into()?;
+        bytes += text.len();
+        let part = InheritedPart { position: Position(position), next_sequence, text: text.into() };
+        entries.extend(part.entries(&row, from));
+    }
+
+    let after = if events < 0 { after.0 } else { position_before(db, run, events)? };
+    let mut select =
+        db.prepare_cached(select_entries!("WHERE run = ? AND position > ? ORDER BY position"))?;
+    let mut own = select.query([run, after])?;
+    while bytes < PAGE_BYTES
+        && let Some(entry) = own.next()?
+    {
+        let entry = entry_from(entry)?;
+        bytes += entry.lines.bytes();
+        entries.push(entry);
+    }
+
+    let sql = "SELECT 1 FROM log WHERE run = ?1 AND position > ?2
+               UNION ALL SELECT 1 FROM inherited_parts WHERE run = ?1 AND position > ?2";
+    let more = match entries.last() {
+        Some(last) if bytes >= PAGE_BYTES => {
+            db.prepare_cached(sql)?.exists([run, last.position.0])?
+        }
+        _ => false,
+    };
+    Ok(RunPage { row, entries, more })
+}
+
+/// A position that divides the run's entries which end within its first `events` from the others.
+fn position_before(db: &Connection, run: i64, events: i64) -> Result<i64> {
+    const LAST: &str = "SELECT position, sequence + events FROM log WHERE run = ? AND position <= ?
+                        ORDER BY position DESC LIMIT 1";
+    const NEXT: &str = "SELECT position, sequence + events FROM log WHERE run = ? AND position > ?
+                        ORDER BY position LIMIT 1";
+    let (mut low, mut high, mut probe) = (0, Position::END.0, Position::END.0);
+    for tries in 0.. {
+        match end_of_entry(db, LAST, [run, probe])? {
+            Some((position, end)) if end > events => high = position - 1,
+            _ => match end_of_entry(db, NEXT, [run, probe])? {
+                Some((position, end)) if end <= events => low = position,
+                _ => break,
+            },
+        }
+        // A reader who keeps up is near the end. For any other, the range is halved.
+        probe = if tries < 4 { high } else { low.midpoint(high) };
+    }
+    Ok(probe)
+}
+
+fn end_of_entry(db: &Connection, sql: &str, values: impl Params) -> Result<Option<(i64, i64)>> {
+    db.prepare_cached(sql)?.query_row(values, |row| row.try_into()).optional()
+}

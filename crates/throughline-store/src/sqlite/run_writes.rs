@@ -1,0 +1,127 @@
+//! Writing a run: its row, its entry, and what is kept beside them.
+
+use rusqlite::{Connection, OptionalExtension, params};
+use throughline_protocol::{RunId, Timestamp};
+
+use super::apply::{Applied, Batch, Context};
+use super::erasure::leaving_no_trace;
+use super::log::{self, NewEntry};
+use super::{descendants, triggers};
+use crate::{Conflict, Expected, Firing, Progress, RunScope, RunWrite, Tenant};
+
+pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
+    let run = write.mark();
+    let RunWrite { id, workflow, expected, progress, lines, firing, tags, summary, parent, .. } =
+        write;
+    let Progress { status, next_sequence, wake_at, calling, deferred } = progress;
+    let (db, tenant) = (batch.connection, context.tenant);
+    let wake_at = wake_at.map(Timestamp::millis);
+    let ended_at = status.is_terminal().then_some(context.time.millis());
+    let status = status.as_str();
+    let (queue, since, bytes) = (
+        deferred.map(|deferral| deferral.queue),
+        deferred.map(|deferral| deferral.since.millis()),
+        deferred.map(|deferral| deferral.bytes),
+    );
+    let added_bytes = lines.bytes() as i64;
+    let rows = match expected {
+        Expected::New { revision, scope } => {
+            if let Some(active) = rival_in_scope(db, tenant, scope)? {
+                return Ok(Err(Conflict::ScopeBusy(active)));
+            }
+            if let Some(firing) = firing
+                && let Err(conflict) = triggers::check(db, tenant, firing)?
+            {
+                return Ok(Err(conflict));
+            }
+            let root = parent.map(|parent| descendants::root_for(db, context, parent.key));
+            db.prepare_cached(
+                "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)
+                 ON CONFLICT DO NOTHING",
+            )?
+            .execute(params![
+                id.key,
+                id.salt,
+                tenant.key.0,
+                workflow.key.0,
+                revision,
+                scope.map(|scope| scope.digest),
+                status,
+                next_sequence,
+                wake_at,
+                calling,
+                batch.epoch,
+                ended_at,
+                firing.and_then(Firing::delivery),
+ added_bytes, queue, since, bytes, root.transpose()?,
+            ])?
+        }
+        Expected::Version(version) => db
+            .prepare_cached(
+                "UPDATE runs SET version = version + 1, status = ?, next_sequence = ?, wake_at = ?,
+                                 calling = ?, epoch = ?, ended_at = ?, log_bytes = log_bytes + ?,
+                                 deferred_queue = ?, deferred_since = ?, deferred_bytes = ?
+                 WHERE key = ? AND version = ? AND tenant = ?",
+            )?
+            .execute(params![
+                status,
+                next_sequence,
+                wake_at,
+                calling,
+                batch.epoch,
+                ended_at,
+                added_bytes,
+                queue,
+                since,
+                bytes,
+                id.key,
+                version,
+                tenant.key.0,
+            ])?,
+    };
+    if rows == 0 {
+        return Ok(Err(Conflict::Stale));
+    }
+    for tag in tags.iter().filter(|_| matches!(expected, Expected::New { .. })) {
+        db.prepare_cached("INSERT INTO run_tags VALUES (?, ?, ?) ON CONFLICT DO NOTHING")?
+            .execute(params![tenant.key.0, tag, id.key])?;
+    }
+    if let Some(summary) = summary {
+        let sql =
+            "INSERT INTO run_summaries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET summary = ?2";
+        // An erasure could not find the one that is replaced.
+        leaving_no_trace(db, || db.prepare_cached(sql)?.execute(params![id.key, summary]))?;
+    }
+    if let Some(step) = firing.and_then(Firing::step) {
+        triggers::move_mark(db, context, step)?;
+    }
+    if !lines.is_empty() {
+        let entry = NewEntry {
+            salt: id.salt,
+            source: workflow,
+            run: Some(run),
+            audience: None,
+            chat: false,
+            lines,
+        };
+        log::append(batch, context, entry)?;
+    }
+    Ok(Ok(()))
+}
+
+/// A live run in the scope, if the new run must have the scope to itself.
+fn rival_in_scope(
+    db: &Connection,
+    tenant: &Tenant,
+    scope: Option<RunScope>,
+) -> rusqlite::Result<Option<RunId>> {
+    let Some(scope) = scope.filter(|scope| scope.exclusive) else { return Ok(None) };
+    db.prepare_cached(
+        "SELECT key, salt FROM runs INDEXED BY runs_by_scope
+         WHERE tenant = ? AND scope = ? AND ended_at IS NULL ORDER BY key",
+    )?
+    .query_row(params![tenant.key.0, scope.digest], |row| {
+        Ok(RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? })
+    })
+    .optional()
+}
