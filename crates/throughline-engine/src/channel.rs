@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use bigdecimal::BigDecimal;
-use serde_json::{Value, json};
-use throughline_protocol::json::kind;
+use throughline_json::{Value, json, kind};
 use throughline_protocol::{Timestamp, wire_enum};
 
 use crate::expr::Template;

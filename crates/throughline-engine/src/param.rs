@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use http::header::Entry;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use serde_json::{Number, Value};
+use throughline_json::{self as json, Number, Object, Value, excerpt};
 use throughline_protocol::Timestamp;
-use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 
 use crate::expr::{Budget, ExprError, Scope, Template};
@@ -86,7 +85,7 @@ pub(crate) fn expected(what: &str, found: &Value) -> String {
 
 fn text_of(value: Value) -> String {
     match value {
-        Value::String(text) => text,
+        Value::String(text) => text.into(),
         other => json::to_text(&other),
     }
 }
@@ -111,10 +110,10 @@ impl FromJson for Pairs {
         for (name, member) in members(value)? {
             let values = match member {
                 Value::Array(items) => items,
-                single => vec![single],
+                single => vec![single].into(),
             };
             let present = values.into_iter().filter(|value| !value.is_null());
-            pairs.push((name, present.map(text_of).collect()));
+            pairs.push((name.into(), present.map(text_of).collect()));
         }
         Ok(Self(pairs))
     }
@@ -187,7 +186,7 @@ impl FromJson for Approvers {
     fn from_json(value: Value) -> Result<Self, String> {
         let items = match value {
             Value::Array(items) => items,
-            single => vec![single],
+            single => vec![single].into(),
         };
         let mut names = std::collections::BTreeSet::new();
         for item in &items {
@@ -226,7 +225,7 @@ impl<const MOST: u32> FromJson for Count<MOST> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use throughline_json::json;
 
     use super::*;
 

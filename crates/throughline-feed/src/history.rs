@@ -1,7 +1,7 @@
 //! Past events. A cursor either resumes exactly, or is refused as gone.
 
 use futures_util::future::join;
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 use throughline_protocol::{EventId, Position};
 use throughline_store::{HeldEvent, StoreError};
 

@@ -3,6 +3,7 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+pub mod budget;
 pub mod egress;
 mod envelope;
 mod events;

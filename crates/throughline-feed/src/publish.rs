@@ -1,8 +1,7 @@
 //! Events that belong to no run: what an application publishes, and the host's own.
 
-use serde_json::Value;
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::ApiError;
-use throughline_protocol::json::{self, Object};
 use throughline_protocol::pattern::check_published_type;
 use throughline_store::{EventKey, Line, Lines, NewEvent, Origin, digest};
 
@@ -43,22 +42,25 @@ impl Publication {
             }
         }
         if let Some(data) = &data {
-            json::storable_object_size(data)
+            let size = json::storable_object_size(data)
                 .map_err(|fault| ApiError::invalid_field("data", format!("`data` {fault}")))?;
-        }
-        let payload = data.as_ref().map(json::to_text).unwrap_or_default();
-        if payload.len() > MAX_DATA_BYTES {
-            let message = format!("`data` may have at most {} MiB", MAX_DATA_BYTES >> 20);
-            return Err(ApiError::new(throughline_protocol::ErrorCode::PayloadTooLarge, message));
+            if size > MAX_DATA_BYTES {
+                let message = format!("`data` may have at most {} MiB", MAX_DATA_BYTES >> 20);
+                return Err(ApiError::new(
+                    throughline_protocol::ErrorCode::PayloadTooLarge,
+                    message,
+                ));
+            }
         }
 
+        let payload = data.as_ref().map(json::to_text).unwrap_or_default();
         let subject = subject.as_ref().map(json::to_text).unwrap_or_default();
         let key = idempotency_key.map(|key| EventKey {
             slot: digest(&[b"event", source.as_bytes(), key.as_bytes()]),
             content: digest(&[
                 kind.as_bytes(),
                 subject.as_bytes(),
-                json::canonical(data.into()).as_bytes(),
+                json::canonical(&data.into()).as_bytes(),
             ]),
         });
         let lines = Lines::from_iter([Line {

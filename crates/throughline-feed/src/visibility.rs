@@ -9,8 +9,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
-use throughline_protocol::json::excerpt;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::pattern::check_source_name;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_store::{
@@ -293,7 +292,7 @@ pub fn is_exempt_from_gates(key: &ApiKey, owner: &Tenant) -> bool {
 
 /// Gates as [`EntitySettings`] holds them.
 pub fn stored_gates(text: &str) -> Result<Gates, StoreError> {
-    let config = serde_json::from_str(text).map_err(|error| error.to_string());
+    let config = throughline_json::from_str(text).map_err(|error| error.to_string());
     config
         .and_then(|config| Gates::parse(&config))
         .map_err(|fault| StoreError::Damaged(format!("an entity's gates: {fault}")))

@@ -19,6 +19,7 @@ use tokio_util::task::TaskTracker;
 pub use tokio_util::task::task_tracker::TaskTrackerToken as Busy;
 
 use crate::Vault;
+use crate::budget::Budget;
 use crate::egress::Egress;
 use crate::telemetry::Telemetry;
 use crate::telemetry::metrics::RunCounts;
@@ -32,6 +33,7 @@ pub struct World {
     pub vault: Vault,
     pub publisher: Publisher,
     pub tasks: Tasks,
+    pub budget: Arc<Budget>,
     pub telemetry: Arc<Telemetry>,
 }
 

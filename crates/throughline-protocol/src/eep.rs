@@ -117,7 +117,7 @@ impl Display for CloudEvent<'_> {
         if let Some(trace) = trace {
             write!(f, r#","traceparent":"{trace}""#)?;
             if let Some(state) = &trace.state {
-                write!(f, r#","tracestate":{}"#, crate::json::to_text(state))?;
+                write!(f, r#","tracestate":{}"#, throughline_json::to_text(state))?;
             }
         }
         if let Some(data) = data {

@@ -3,9 +3,8 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use throughline_json::{Object, Value};
 
-use crate::json::Object;
 use crate::wire_enum;
 
 wire_enum! {

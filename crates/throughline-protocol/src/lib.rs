@@ -6,7 +6,6 @@ pub mod eep;
 mod error;
 mod event;
 mod ids;
-pub mod json;
 pub mod pattern;
 mod run;
 mod scope;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::is_name;
-use crate::json::excerpt;
+use throughline_json::excerpt;
 
 const LONGEST: usize = 256;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode, RunId};
 use throughline_store::{Entry, Erasure, Receipt, RunRow, StoreError, Tenant, Write};
 
@@ -66,6 +66,6 @@ fn descends_from(log: &[Entry], ancestor: &RunId) -> bool {
     let lines = log.iter().flat_map(|entry| entry.lines.iter());
     lines
         .filter(|line| line.private && line.kind == "forked")
-        .filter_map(|line| serde_json::from_str::<Forked>(line.payload).ok())
+        .filter_map(|line| throughline_json::from_str::<Forked>(line.payload).ok())
         .any(|forked| forked.source == *ancestor)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 
 /// Definitions as JSON, by id.
 pub(crate) fn all() -> BTreeMap<String, String> {

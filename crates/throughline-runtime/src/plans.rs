@@ -6,7 +6,6 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use throughline_engine::definition::{self, Problem};
 use throughline_engine::plan::Plan;
-use throughline_protocol::json;
 use throughline_store::{RevisionId, StoreError, TenantKey};
 use tokio::runtime::{Handle, RuntimeFlavor};
 
@@ -15,8 +14,8 @@ use crate::tokens::SignedLinks;
 /// Plans are kept until they take about this much, and are then loaded again as needed.
 const KEPT_BYTES: usize = 256 << 20;
 
-/// What a byte of a definition, outside its strings, can come to once it is parsed.
-const BYTES_PER_STRUCTURE_BYTE: usize = 50;
+/// What a value or a key of a definition can come to once it is compiled.
+const BYTES_PER_VALUE: usize = 100;
 
 #[derive(Default)]
 pub(crate) struct Plans {
@@ -72,7 +71,8 @@ impl Plans {
 /// The plan, and about how much memory it takes.
 fn weighed_plan(stored: &str) -> Result<(Plan, usize), Vec<Problem>> {
     let plan = definition::plan_of_stored(stored)?;
-    let values = json::size_outside_strings(stored.as_bytes()) * BYTES_PER_STRUCTURE_BYTE;
+    let marks = stored.bytes().filter(|byte| matches!(byte, b',' | b':' | b'[' | b'{'));
+    let values = marks.count() * BYTES_PER_VALUE;
     let bytes = stored.len() + values + plan.pattern_bytes;
     Ok((plan, bytes))
 }
@@ -91,7 +91,7 @@ async fn apart<T: Send + 'static>(
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use throughline_json::{Value, json};
 
     use super::*;
 

@@ -75,7 +75,7 @@ pub fn fold_line(run: &mut Run, line: Line, time: Timestamp) -> Result<(), Store
     if line.is_trace() {
         return Ok(());
     }
-    run.fold(line.kind, line.subject, line.payload, time)
+    run.fold(line.kind, line.subject, line.payload.into(), time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
 }
 

@@ -2,8 +2,8 @@
 //! check of a signature.
 
 use throughline_feed::World;
+use throughline_json::excerpt;
 use throughline_protocol::ApiError;
-use throughline_protocol::json::excerpt;
 use throughline_store::{
     CommitError, Conflict, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
 };

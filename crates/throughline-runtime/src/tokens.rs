@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use throughline_engine::flow::Links;
 use throughline_engine::run::OpenInterrupt;
 use throughline_feed::{Vault, World};
-use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp, json, wire_enum};
+use throughline_json as json;
+use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp, wire_enum};
 
 const PURPOSE: &str = "interrupt token";
 const CALLBACK_PURPOSE: &str = "callback token";
@@ -53,7 +54,7 @@ impl Token {
             let (signed, mac) = text.strip_prefix("ow2.")?.rsplit_once('.')?;
             let (_, payload) =
                 signed.rsplit_once('.').filter(|_| vault.verify(PURPOSE, signed, mac))?;
-            serde_json::from_slice(&BASE64URL_NOPAD.decode(payload.as_bytes()).ok()?).ok()
+            json::from_slice(&BASE64URL_NOPAD.decode(payload.as_bytes()).ok()?).ok()
         };
         read().ok_or_else(not_issued)
     }

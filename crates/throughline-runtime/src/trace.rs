@@ -140,6 +140,6 @@ fn step_span_name(started: Line) -> String {
     struct Started {
         type_id: String,
     }
-    let Started { type_id } = serde_json::from_str(started.payload).unwrap_or_default();
+    let Started { type_id } = throughline_json::from_str(started.payload).unwrap_or_default();
     format!("openwop.node.{type_id}")
 }

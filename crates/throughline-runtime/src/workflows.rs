@@ -6,8 +6,8 @@ use std::sync::Arc;
 use throughline_engine::definition::Workflow;
 use throughline_engine::plan::Plan;
 use throughline_feed::World;
+use throughline_json::{self as json, excerpt};
 use throughline_protocol::ApiError;
-use throughline_protocol::json::{self, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_store::{
     CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant, WorkflowHead,

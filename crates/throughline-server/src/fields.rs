@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::ApiError;
-use throughline_protocol::json::{self, Object, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 
 use crate::call::seconds_or_duration;
@@ -96,7 +95,7 @@ impl Field for String {
     const EXPECTED: &str = "a string";
 
     fn from_json(value: Value) -> Option<Self> {
-        if let Value::String(text) = value { Some(text) } else { None }
+        if let Value::String(text) = value { Some(text.into()) } else { None }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Triggers over HTTP: the address of each webhook, and the list of a workflow's triggers.
 
 use axum::http::{Method, StatusCode};
-use serde_json::{Value, json};
 use throughline_engine::trigger::{Occasion, Trigger};
+use throughline_json::{Value, json};
 use throughline_protocol::Scope;
 use throughline_runtime::{Delivered, HookRequest};
 
@@ -13,7 +13,6 @@ use crate::reply::{Answer, Reply};
 pub(crate) async fn receive(method: Method, call: Call) -> Answer {
     let hook = call.app.runtime.hook(&call.segment(1), &call.segment(2), &call.segment(3)).await?;
     let payload = call.payload().await?;
-    payload.make_room().await;
     let (query, body) = (call.raw_query().to_owned(), payload.bytes().clone());
     let request =
         HookRequest { method, headers: call.headers.clone(), query, body, trace: call.trace() };

@@ -116,7 +116,7 @@ impl Identity {
     async fn of(operation: &Operation<'_>, key: &str, payload: &Payload) -> Result<Self, ApiError> {
         let (caller, target) = (operation.caller.to_owned(), operation.target.to_owned());
         let request = payload.read(move |text| {
-            let canonical = text.canonical();
+            let canonical = text.json().map(|body| throughline_json::canonical(&body));
             let body = canonical.as_ref().map_or(&text.bytes[..], String::as_bytes);
             digest(&[caller.as_bytes(), target.as_bytes(), body])
         });

@@ -5,7 +5,8 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, RETRY_AFTER, WWW_AUT
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use throughline_protocol::{ApiError, ErrorCode, json};
+use throughline_json as json;
+use throughline_protocol::{ApiError, ErrorCode};
 
 use crate::call::Call;
 

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestRunner;
-use serde_json::Value;
+use throughline_json::Value;
 
 /// What means something to one parser or another, and the edges of numbers and of Unicode.
 #[rustfmt::skip]
@@ -88,7 +88,7 @@ pub fn near_json(seeds: &[Value]) -> impl Strategy<Value = Value> + use<> {
     let donors = Vec::from_iter(seeds.iter().flat_map(|seed| {
         pointers(seed).into_iter().map(|at| (depth(&at), seed.pointer(&at).unwrap().clone()))
     }));
-    let odd: Vec<Value> = serde_json::from_str(ODD_VALUES).unwrap();
+    let odd: Vec<Value> = throughline_json::from_str(ODD_VALUES).unwrap();
     edited(seeds.to_vec(), move |edit, value| edit.tree(value, &donors, &odd))
 }
 
@@ -129,20 +129,21 @@ impl Edit {
                 members.remove(&key);
             }
             (0, Value::Array(items)) if !items.is_empty() => {
-                items.remove(self.choice % items.len());
+                let place = self.choice % items.len();
+                items.remove(place);
             }
             (1..=3, Value::Object(members)) => {
                 for (key, value) in peer.as_object().into_iter().flatten() {
-                    members.entry(key).or_insert_with(|| value.clone());
+                    members.entry(key.clone()).or_insert_with(|| value.clone());
                 }
             }
             (1..=3, Value::Array(items)) => {
                 items.extend(peer.as_array().cloned().unwrap_or_default())
             }
             (1 | 2, Value::String(text)) => {
-                let mut bytes = std::mem::take(text).into_bytes();
+                let mut bytes = text.as_bytes().to_vec();
                 Self { kind: self.kind / 6, at: self.at >> 12, ..*self }.bytes(&mut bytes);
-                *text = String::from_utf8_lossy(&bytes).into_owned();
+                *text = String::from_utf8_lossy(&bytes).into_owned().into();
             }
             (3 | 4, value) => *value = peer.clone(),
             (_, value) => *value = pick(odd, self.choice).clone(),
@@ -154,7 +155,7 @@ fn pointers(value: &Value) -> Vec<String> {
     let children: Vec<_> = match value {
         Value::Array(items) => (0..).map(|index: usize| index.to_string()).zip(items).collect(),
         Value::Object(members) => {
-            let escaped = |key: &String| key.replace('~', "~0").replace('/', "~1");
+            let escaped = |key: &throughline_json::Str| key.replace('~', "~0").replace('/', "~1");
             members.keys().map(escaped).zip(members.values()).collect()
         }
         _ => Vec::new(),

@@ -7,7 +7,8 @@ use anyhow::{Context, anyhow};
 use serde_json::Value;
 use throughline_feed::World;
 use throughline_feed::publish::{MAX_BATCH, Publication};
-use throughline_protocol::{ApiError, json};
+use throughline_json as json;
+use throughline_protocol::ApiError;
 use throughline_server::keys::{KeyRequest, new_secret};
 use throughline_server::{App, Settings};
 use throughline_store::{Tenant, Write};
@@ -183,9 +184,11 @@ impl Event {
     }
 
     fn into_publication(self) -> Result<Publication, ApiError> {
-        match self.data {
+        match self.data.as_ref().map(json::to_value) {
             None => Ok(self.publication),
-            Some(Value::Object(data)) => Ok(Publication { data: Some(data), ..self.publication }),
+            Some(json::Value::Object(data)) => {
+                Ok(Publication { data: Some(data), ..self.publication })
+            }
             Some(other) => Err(ApiError::invalid(format!(
                 "`data` must be an object, not {}",
                 json::kind(&other)

@@ -33,6 +33,7 @@ pub async fn open_world(
         clock: Clock::System,
         random: Random::System,
         tasks: Tasks::default(),
+        budget: Arc::default(),
         telemetry: Arc::default(),
     })
 }

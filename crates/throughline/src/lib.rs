@@ -17,9 +17,6 @@
 //! # Ok(())
 //! # }
 //! ```
-//!
-//! This crate turns on serde_json's `arbitrary_precision` and `preserve_order`, and Cargo then
-//! does so for your whole build.
 
 #![warn(missing_docs)]
 

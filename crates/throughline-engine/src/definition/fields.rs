@@ -2,8 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use serde_json::Value;
-use throughline_protocol::json::excerpt;
+use throughline_json::{Value, excerpt};
 
 use super::lacking::Feature;
 use super::report::Report;

@@ -1,6 +1,6 @@
 //! The step types, under their names in both forms.
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::report::Report;
 use super::tree::Tree;

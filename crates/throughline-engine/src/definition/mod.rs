@@ -19,7 +19,7 @@ mod source;
 mod tree;
 
 use serde::Serialize;
-use serde_json::Value;
+use throughline_json::Value;
 
 pub use self::chain::ChainChoice;
 pub use self::check::steps::script::{CompileScript, ScriptError};

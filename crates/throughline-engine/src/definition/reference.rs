@@ -1,7 +1,7 @@
 //! What a file names outside itself. Only a host can tell whether it is there.
 
 use serde::{Deserialize, Serialize};
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 use throughline_protocol::wire_enum;
 
 use super::{Problem, Severity};

@@ -51,7 +51,7 @@ impl Report {
     }
 
     pub fn lacks_type(&self, place: &Place, type_id: &str, feature: Feature) {
-        let (name, type_id) = (feature.name, throughline_protocol::json::excerpt(type_id));
+        let (name, type_id) = (feature.name, throughline_json::excerpt(type_id));
         let message = format!("this version of Throughline does not have {name} (`{type_id}`)");
         self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
     }
@@ -137,8 +137,7 @@ impl Report {
         if let Some(meant) = self.nearest(word, candidates.clone()) {
             return format!("did you mean `{meant}`?");
         }
-        let mut names: Vec<_> =
-            candidates.take(MOST + 1).map(throughline_protocol::json::excerpt).collect();
+        let mut names: Vec<_> = candidates.take(MOST + 1).map(throughline_json::excerpt).collect();
         if let Some(beyond) = names.get_mut(MOST) {
             "…".clone_into(beyond);
         }

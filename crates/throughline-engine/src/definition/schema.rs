@@ -7,9 +7,9 @@
 use std::collections::BTreeMap;
 
 use jsonschema::PatternOptions;
+use jsonschema::json::JsonText;
 use percent_encoding::percent_decode_str;
-use serde_json::Value;
-use throughline_protocol::json::{self, MAX_DEPTH, excerpt};
+use throughline_json::{self as json, MAX_DEPTH, Value, excerpt};
 
 use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
 use super::report::Report;
@@ -42,10 +42,12 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
     for (pattern, part) in found {
         patterns.admit(pattern, written(part), report)?;
     }
-    let built = jsonschema::options()
+    // Its numbers are known to fit.
+    let for_validator = serde_json::from_str(&source.to_string()).unwrap_or_default();
+    let built = jsonschema::options_for::<JsonText>()
         .offline()
         .with_pattern_options(PatternOptions::regex().size_limit(MAX_COMPILED_BYTES))
-        .build(&source);
+        .build(&for_validator);
     match built {
         Ok(validator) => Some(Schema { source, validator, cost }),
         Err(fault) => {
@@ -101,15 +103,17 @@ impl Schema {
         if work.saturating_add(matching).saturating_add(comparing) > MAX_WORK {
             return Err("the value is too large to check against this schema".to_owned());
         }
+        let text = value.to_string();
+        let document = JsonText::parse(text.as_bytes()).map_err(|fault| fault.to_string())?;
         if cost.has_branches && work > MAX_WORK_TO_EXPLAIN_BRANCHES {
             let unexplained = "the value does not fit, and is too large to say where";
             return self
                 .validator
-                .is_valid(value)
+                .is_valid(document.root())
                 .then_some(())
                 .ok_or_else(|| unexplained.to_owned());
         }
-        self.validator.validate(value).map_err(|fault| {
+        self.validator.validate(document.root()).map_err(|fault| {
             let how = excerpt(&fault.masked_with("the value").to_string());
             match fault.instance_path().as_str() {
                 "" => how,
@@ -148,7 +152,7 @@ impl Size {
                     pending.extend(items);
                 }
                 Value::Object(members) => {
-                    size.text_bytes += members.keys().map(String::len).sum::<usize>();
+                    size.text_bytes += members.keys().map(|key| key.len()).sum::<usize>();
                     pending.extend(members.values());
                 }
             }

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::rc::Rc;
 
-use serde_json::Value;
-use throughline_protocol::json::{self, excerpt};
+use throughline_json::{self as json, Value, excerpt};
 
 /// A line and a column, both from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-use throughline_protocol::json::{Object, excerpt, kind};
+use throughline_json::{Object, Value, excerpt, kind};
 use throughline_protocol::suggest::did_you_mean;
 
 use super::ast::{Node, STEPS};
@@ -82,7 +81,7 @@ fn lack(container: &Value, key: &Value) -> String {
 }
 
 fn hint(key: &Value, members: &Object, also: Option<&str>) -> String {
-    let candidates = members.keys().take(MAX_HINT_CANDIDATES).map(String::as_str).chain(also);
+    let candidates = members.keys().take(MAX_HINT_CANDIDATES).map(|key| key.as_str()).chain(also);
     key.as_str().map(|key| did_you_mean(key, candidates)).unwrap_or_default()
 }
 
@@ -110,11 +109,9 @@ pub(super) fn lookup<'a>(
     budget: &mut Budget,
 ) -> Result<Option<Cow<'a, Value>>> {
     Ok(match (container, key) {
-        (Value::Object(members), Value::String(key)) => members.get(key).map(Cow::Borrowed),
+        (Value::Object(members), Value::String(key)) => find(members, key, budget)?,
         // JSON writes numeric ids as keys in quotes.
-        (Value::Object(members), Value::Number(key)) => {
-            members.get(key.as_str()).map(Cow::Borrowed)
-        }
+        (Value::Object(members), Value::Number(key)) => find(members, key.as_str(), budget)?,
         (Value::Array(items), Value::Number(_)) => {
             nth(items.iter(), integer(key)?).map(Cow::Borrowed)
         }
@@ -125,6 +122,13 @@ pub(super) fn lookup<'a>(
         (_, Value::String(_) | Value::Number(_) | Value::Null) => None,
         (_, other) => return Err(expected("a string or a number in `[ ]`", other)),
     })
+}
+
+fn find<'a>(members: &'a Object, key: &str, budget: &mut Budget) -> Result<Option<Cow<'a, Value>>> {
+    // Paid whether or not there is an index, so that the cost does not depend on earlier looks.
+    let scanned = Some(members.size()).filter(|size| *size <= Object::SCANNED_BYTES);
+    budget.spend_operations(scanned.unwrap_or(0) / 256)?;
+    Ok(members.find(key))
 }
 
 /// A negative index counts from the end.
@@ -167,17 +171,16 @@ pub(super) fn whole_step(step: StepView, budget: &mut Budget) -> Result<Value> {
             budget.spend_on_members(outputs)?;
             outputs.clone()
         }
-        StepView::Failed(failure) => Object::from_iter([(ERROR.into(), error(failure, budget)?)]),
+        StepView::Failed(failure) => Object::from_iter([(ERROR, error(failure, budget)?)]),
         StepView::Skipped | StepView::Unsettled => Object::new(),
     };
-    members.insert(OUTCOME.to_owned(), outcome(step));
+    members.insert(OUTCOME, outcome(step));
     Ok(members.into())
 }
 
 fn error(failure: &throughline_protocol::Failure, budget: &mut Budget) -> Result<Value> {
-    let error = serde_json::to_value(failure).map_err(|error| ExprError::new(error.to_string()))?;
-    budget.spend_on_copy(&error)?;
-    Ok(error)
+    let error = throughline_json::to_value(failure);
+    budget.spend_bytes(error.size()).map(|()| error)
 }
 
 /// Python's `[start:stop:step]`, on an array or on a string's characters.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::builtins::{Builtin, Form};
 use super::compare::Comparison;
@@ -11,6 +11,7 @@ use super::operators::Operator;
 use super::{Expr, Read};
 
 pub(super) const STEPS: &str = "steps";
+const PASS_OUTPUTS: [&str; 2] = ["previous", "result"];
 
 #[derive(Debug)]
 pub(super) enum Node {
@@ -81,7 +82,8 @@ impl Node {
         let word = |key: Option<&Self>| key?.as_literal()?.as_str().map(str::to_owned);
         let mut read = |root: &str, member, output| {
             let (member, output) = (word(member), word(output));
-            reads.push(Read { root: root.to_owned(), member, output, is_optional: false });
+            let path = Vec::from_iter(member.clone().filter(|_| PASS_OUTPUTS.contains(&root)));
+            reads.push(Read { root: root.to_owned(), member, output, path, is_optional: false });
         };
         let children: Vec<&Self> = match self {
             Self::Literal(_) | Self::Item => vec![],
@@ -121,9 +123,26 @@ impl Node {
         for child in children {
             let start = reads.len();
             child.collect_reads(reads);
+            if let Self::Member { of, key } = self
+                && std::ptr::eq(child, &**of)
+                && of.names_a_part_of_a_pass()
+                && let Some(read) = reads.get_mut(start)
+            {
+                read.path.extend(word(Some(key)));
+            }
             if self.may_do_without(child) {
                 reads[start..].iter_mut().for_each(|read| read.is_optional = true);
             }
+        }
+    }
+
+    fn names_a_part_of_a_pass(&self) -> bool {
+        match self {
+            Self::Name(root) => PASS_OUTPUTS.contains(&root.as_str()),
+            Self::Member { of, key } => {
+                key.as_literal().is_some_and(Value::is_string) && of.names_a_part_of_a_pass()
+            }
+            _ => false,
         }
     }
 

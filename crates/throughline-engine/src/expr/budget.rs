@@ -3,22 +3,26 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{self as json, Object, Value};
 
 use super::{ExprError, Result};
 
 const MAX_OPERATIONS: usize = 1 << 22;
 
-/// A value takes about 100 bytes of memory however short it is, so this bounds what a step holds.
-/// Ordinary JSON of 4 MiB, the largest output, comes to less.
+/// A value that is built takes up to about 100 bytes, so this bounds what a step holds. One that is
+/// shared counts as one, whatever is inside it.
 const MAX_VALUES: usize = 1 << 20;
 
 /// An object's own tables take as much room as this many values.
 pub(super) const VALUES_PER_OBJECT: usize = 2;
 
-/// Sixteen times the largest output.
+/// Four times the largest output.
 const MAX_BYTES: usize = 64 << 20;
+
+/// The memory that looks into arrays and objects may take. Any one output's index is smaller.
+const MAX_INDEX_BYTES: usize = 256 << 20;
+/// Text that is only scanned counts for this much less than text that is built.
+const SCAN_DISCOUNT: usize = 8;
 
 /// The work that all the expressions of one step may do together.
 #[derive(Debug)]
@@ -29,16 +33,27 @@ pub struct Budget {
     values_left: usize,
     /// The text that may still be searched, built or copied.
     bytes_left: usize,
+    indexed_before: usize,
 }
 
 impl Budget {
     pub fn for_step() -> Self {
-        Self { operations_left: MAX_OPERATIONS, values_left: MAX_VALUES, bytes_left: MAX_BYTES }
+        Self {
+            operations_left: MAX_OPERATIONS,
+            values_left: MAX_VALUES,
+            bytes_left: MAX_BYTES,
+            indexed_before: json::bytes_indexed(),
+        }
     }
 
     /// For work that is linear in data which the caller has already bounded.
     pub(super) fn unlimited() -> Self {
-        Self { operations_left: usize::MAX, values_left: usize::MAX, bytes_left: usize::MAX }
+        Self {
+            operations_left: usize::MAX,
+            values_left: usize::MAX,
+            bytes_left: usize::MAX,
+            ..Self::for_step()
+        }
     }
 
     /// How much has been used, in thousandths of the whole.
@@ -51,6 +66,12 @@ impl Budget {
     }
 
     pub(crate) fn spend_operations(&mut self, count: usize) -> Result<()> {
+        if json::bytes_indexed().wrapping_sub(self.indexed_before) > MAX_INDEX_BYTES {
+            let mebibytes = MAX_INDEX_BYTES >> 20;
+            return Err(ExprError::new(format!(
+                "the step's expressions look into more values than fit in {mebibytes} MiB"
+            )));
+        }
         self.operations_left = self.operations_left.checked_sub(count).ok_or_else(|| {
             ExprError::new(format!(
                 "the step's expressions exceed their budget of {MAX_OPERATIONS} operations"
@@ -95,26 +116,31 @@ impl Budget {
         }
     }
 
-    pub(super) fn spend_on_copy(&mut self, value: &Value) -> Result<()> {
-        self.spend_values(1)?;
-        match value {
-            Value::Array(items) => items.iter().try_for_each(|item| self.spend_on_copy(item)),
-            Value::Object(members) => self.spend_on_members(members),
-            scalar => self.spend_on_text(scalar),
-        }
-    }
-
+    /// Pays for a new object with these members.
     pub(crate) fn spend_on_members(&mut self, members: &Object) -> Result<()> {
         self.spend_values(VALUES_PER_OBJECT + members.len())?;
         members.iter().try_for_each(|(key, member)| {
             self.spend_bytes(key.len())?;
-            self.spend_on_copy(member)
+            self.spend_on_sharing(member)
         })
     }
 
+    /// Whatever comes to hold a string reads it once, to learn its own size.
+    fn spend_on_sharing(&mut self, value: &Value) -> Result<()> {
+        self.spend_values(1)?;
+        self.spend_bytes(value.as_str().map_or(0, str::len) / SCAN_DISCOUNT)
+    }
+
+    /// The copy shares all that it holds.
     pub(crate) fn copy(&mut self, value: &Value) -> Result<Value> {
-        self.spend_on_copy(value)?;
-        Ok(value.clone())
+        self.spend_on_sharing(value).map(|()| value.clone())
+    }
+
+    /// Pays for the text of a value that leaves the expressions, since it may then be written out.
+    /// Sharing can make that far longer than the work that built it.
+    pub(super) fn give_out(&mut self, value: &Value) -> Result<Value> {
+        self.spend_values(1)?;
+        self.spend_bytes(value.size()).map(|()| value.clone())
     }
 
     /// Copies a borrowed value. An owned one was paid for when it was built.

@@ -3,8 +3,7 @@
 
 use std::cmp::Ordering;
 
-use serde_json::Value;
-use throughline_protocol::json::kind;
+use throughline_json::{Value, kind};
 
 use super::value::{expected, string};
 use super::{Budget, ExprError, Result, number};

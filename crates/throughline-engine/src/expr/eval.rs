@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 
 use super::access::{self, Absence, Found};
 use super::ast::{Node, STEPS};
@@ -147,13 +146,14 @@ impl<'a, 'b> Evaluator<'a, 'b> {
 
     fn object(&mut self, members: &'a [(Node, Node)]) -> Result<Object> {
         self.budget.spend_values(VALUES_PER_OBJECT + members.len())?;
-        let mut object = Object::with_capacity(members.len());
+        let mut object = Object::new();
         for (key, member) in members {
             let key = match self.owned(key)? {
                 Value::String(key) => key,
-                Value::Number(key) => key.to_string(),
+                Value::Number(key) => key.as_str().into(),
                 other => return Err(value::expected("a string as a key", &other)),
             };
+            self.budget.spend_bytes(key.len())?;
             object.insert(key, self.owned(member)?);
         }
         Ok(object)
@@ -211,7 +211,6 @@ impl<'a, 'b> Evaluator<'a, 'b> {
     }
 
     fn default(&mut self, subject: &'a Node, arguments: &'a [Option<Node>]) -> Result<Found<'a>> {
-        const EMPTY: &Value = &Value::String(String::new());
         let argument = |index: usize| arguments.get(index).and_then(Option::as_ref);
         if let Ok(value) = self.find(subject)? {
             let replaces_false = argument(1).map_or(Ok(false), |flag| self.holds(flag))?;
@@ -219,7 +218,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
                 return Ok(Ok(value));
             }
         }
-        argument(0).map_or(Ok(Ok(Cow::Borrowed(EMPTY))), |fallback| self.find(fallback))
+        argument(0).map_or(Ok(built("")), |fallback| self.find(fallback))
     }
 
     fn apply(

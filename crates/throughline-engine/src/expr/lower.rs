@@ -2,7 +2,7 @@
 
 use minijinja::machinery::ast::{self, BinOpKind, CallArg, CompareOpKind, UnaryOpKind};
 use minijinja::value::ValueKind;
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::ast::{Node, STEPS};
 use super::builtins::{self, ATTRIBUTE, Builtin, Form, Kind};

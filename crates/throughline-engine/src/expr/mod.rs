@@ -22,8 +22,7 @@ mod value;
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-use throughline_protocol::json::{Object, excerpt};
+use throughline_json::{Object, Value, excerpt};
 
 use self::ast::Node;
 pub use self::budget::Budget;
@@ -31,7 +30,7 @@ pub(crate) use self::compare::{equal, order};
 use self::eval::{Evaluator, SkippedPaths};
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;
-pub use throughline_protocol::json::values_equal;
+pub use throughline_json::values_equal;
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
 
@@ -88,6 +87,8 @@ pub struct Read {
     pub member: Option<String>,
     /// Only under a step.
     pub output: Option<String>,
+    /// Only under `previous` and `result`: the names that follow, as far as they are written out.
+    pub path: Vec<String>,
     /// Whether the expression may have a value without it, as under `default` or in a branch.
     pub is_optional: bool,
 }
@@ -111,7 +112,7 @@ impl Expr {
 
     pub fn evaluate(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         let value = self.borrow(scope, budget, SkippedPaths::Undefined)?;
-        budget.own(value)
+        budget.give_out(&value)
     }
 
     /// Whether the value is true by Jinja's rules.

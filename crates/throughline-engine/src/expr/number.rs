@@ -2,8 +2,8 @@
 
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, Signed, ToPrimitive, Zero};
-use serde_json::{Number, Value};
-pub(super) use throughline_protocol::json::{Scientific, compare_numbers as compare};
+use throughline_json::{Number, Value};
+pub(super) use throughline_json::{Scientific, compare_numbers as compare};
 
 use super::{Budget, ExprError, Result};
 

@@ -1,7 +1,6 @@
 //! The operators that compute a value from two others.
 
-use serde_json::Value;
-use throughline_protocol::json::kind;
+use throughline_json::{Value, kind};
 
 use super::compare::mixes_string_and_number;
 use super::value::{integer, text};

@@ -1,6 +1,6 @@
 //! JSON values with expressions in their strings.
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::ast::{self, Node};
 use super::eval::SkippedPaths;
@@ -92,12 +92,19 @@ impl Template {
     }
 
     pub fn render(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        let value = self.render_shared(scope, budget)?;
+        budget.give_out(&value)
+    }
+
+    /// Does not pay for the value's size, which the caller must check before it writes the value out.
+    pub fn render_shared(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         self.fill(scope, budget, SkippedPaths::Undefined)
     }
 
     /// Renders one of a workflow's outputs, where any path under a skipped step is null.
     pub fn render_output(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
-        self.fill(scope, budget, SkippedPaths::Null)
+        let value = self.fill(scope, budget, SkippedPaths::Null)?;
+        budget.give_out(&value)
     }
 
     fn fill(&self, scope: &dyn Scope, budget: &mut Budget, skipped: SkippedPaths) -> Result<Value> {

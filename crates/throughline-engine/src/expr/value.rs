@@ -1,11 +1,10 @@
 //! How the language reads a JSON value: as a condition, as text, or as the type that it needs.
 
 use std::borrow::Cow;
-use std::io;
+use std::fmt;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde_json::{Number, Value};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Number, Object, Value};
 
 use super::{Budget, ExprError, Result, number};
 
@@ -69,29 +68,26 @@ pub(super) enum Layout {
 }
 
 pub(super) fn to_json(value: &Value, layout: Layout, budget: &mut Budget) -> Result<String> {
-    let mut writer = PayingWriter { written: Vec::new(), budget };
-    let outcome = match layout {
-        Layout::Compact => serde_json::to_writer(&mut writer, value),
-        Layout::Indented => serde_json::to_writer_pretty(&mut writer, value),
-    };
-    outcome.map_err(|error| ExprError::new(error.to_string()))?;
-    String::from_utf8(writer.written).map_err(|error| ExprError::new(error.to_string()))
+    budget.spend_bytes(value.size())?;
+    let compact = json::to_text(value);
+    let Layout::Indented = layout else { return Ok(compact) };
+    let mut writer = PayingWriter { written: Ok(String::new()), budget };
+    let _ = json::write_indented(&mut writer, &compact);
+    writer.written
 }
 
-/// Pays as it goes, since escapes and indentation can make JSON many times the value's size.
+/// Pays as it goes, since indentation can make JSON many times the value's size.
 struct PayingWriter<'a> {
-    written: Vec<u8>,
+    written: Result<String>,
     budget: &'a mut Budget,
 }
 
-impl io::Write for PayingWriter<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.budget.spend_bytes(bytes.len()).map_err(io::Error::other)?;
-        self.written.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+impl fmt::Write for PayingWriter<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        if let Err(refusal) = self.budget.spend_bytes(text.len()) {
+            self.written = Err(refusal);
+        }
+        self.written.as_mut().map(|written| written.push_str(text)).map_err(|_| fmt::Error)
     }
 }
 

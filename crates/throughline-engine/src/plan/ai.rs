@@ -1,8 +1,7 @@
 //! The settings of an `ai` step.
 
 use serde::Deserialize;
-use serde_json::{Number, Value};
-use throughline_protocol::json;
+use throughline_json::{self as json, Number, Value};
 use throughline_protocol::suggest::did_you_mean;
 
 use super::Schema;

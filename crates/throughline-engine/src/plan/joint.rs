@@ -1,7 +1,6 @@
 //! The steps whose effect commits with their record: `publish` and `workflow`.
 
-use serde_json::Value;
-use throughline_protocol::json;
+use throughline_json::{self as json, Value};
 use throughline_protocol::pattern::{check_published_type, check_source_name};
 
 use crate::expr::Template;
@@ -35,7 +34,7 @@ pub struct PublishedType(pub String);
 
 fn checked_text(value: Value, check: fn(&str) -> Result<(), String>) -> Result<String, String> {
     match value {
-        Value::String(text) => check(&text).map(|()| text),
+        Value::String(text) => check(&text).map(|()| text.into()),
         other => Err(format!("expected text, found {}", json::kind(&other))),
     }
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
 pub use self::ai::{Ai, Messages};
@@ -65,6 +65,7 @@ pub struct Node {
     /// For a call, the limit on each attempt. For a wait, the limit on the whole of it.
     pub timeout: Option<Duration>,
     pub looping: Option<Box<Loop>>,
+    pub collect: Option<Box<Collect>>,
     pub sensitive: Sensitivity,
     pub ties: Ties,
 }
@@ -86,6 +87,15 @@ pub enum Loop {
     },
     /// A pass for each that `owner` completed, from its last to its first.
     Undo { owner: NodeIndex },
+}
+
+/// What a loop keeps of each pass, in place of its outputs.
+#[derive(Debug)]
+pub struct Collect {
+    pub value: Template,
+    /// The paths into a pass's outputs that `previous`, or a compensation's `result`, is read by.
+    /// What lies there is kept too, so that those expressions see no difference.
+    pub read_later: Vec<Vec<String>>,
 }
 
 #[derive(Debug)]
@@ -313,7 +323,7 @@ pub struct Interrupt {
 #[derive(Debug)]
 pub struct Schema {
     pub source: Value,
-    pub(crate) validator: jsonschema::Validator,
+    pub(crate) validator: jsonschema::Validator<jsonschema::json::JsonText>,
     pub(crate) cost: SchemaCost,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::wire_enum;
 
 use crate::expr::Expr;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
+use throughline_json::Object;
 use throughline_protocol::EventId;
-use throughline_protocol::json::Object;
 
 use super::model::{ModelReply, Question};
 use super::{Attempt, ChildRequest, ChildStart};

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{Timestamp, wire_enum};
 
 use super::Unit;

@@ -1,8 +1,7 @@
 //! What an edge brings to its target.
 
-use serde_json::Value;
+use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
-use throughline_protocol::json::Object;
 
 use super::scope::{RunScope, expression_failure};
 use crate::expr::{Budget, ExprError, StepView, equal};
@@ -27,7 +26,7 @@ pub(crate) fn arrival(
     let (arrival, outputs) = match scope.view(edge.source) {
         StepView::Completed(outputs) => (Arrival::Completed, outputs),
         StepView::Failed(failure) => {
-            let error = serde_json::to_value(failure).unwrap_or_default();
+            let error = throughline_json::to_value(failure);
             failure_outputs = Object::from_iter([("error".to_owned(), error)]);
             (Arrival::Failed, &failure_outputs)
         }
@@ -117,7 +116,7 @@ pub(crate) fn is_truthy_in_javascript(
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use throughline_json::json;
 
     use super::*;
 

@@ -20,8 +20,10 @@ impl Run {
     /// effect. To abort that call would leave the effect in place, with nobody knowing.
     pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
-        let is_out =
-            |work: &Work| matches!(work.phase, Phase::Running | Phase::Cut | Phase::Suspended(_));
+        let is_out = |work: &Work| match work.phase {
+            Phase::Deferred(_) => work.has_earlier_attempts(),
+            _ => matches!(work.phase, Phase::Running | Phase::Cut | Phase::Suspended(_)),
+        };
         node.ties.compensation.is_some()
             && matches!(node.step, Step::Http(_))
             && match &state.passes {

@@ -2,8 +2,8 @@
 //! format, so a field may be added but never changed.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::reference::Reference;
+use throughline_json::{self as json, Array, Object, Str, Value};
 use throughline_protocol::{
     EventType, Failure, InterruptKind, Owner, RunId, Subject, Timestamp, wire_enum,
 };
@@ -40,18 +40,20 @@ macro_rules! facts {
 
             pub fn payload(&self) -> String {
                 match self {
-                    $(Self::$event(payload) => throughline_protocol::json::to_text(payload),)+
-                    $(Self::$private(payload) => throughline_protocol::json::to_text(payload),)+
+                    $(Self::$event(payload) => json::to_text(payload),)+
+                    $(Self::$private(payload) => json::to_text(payload),)+
                 }
             }
 
-            pub fn parse(kind: &str, payload: &str) -> Result<Self, UnreadableRecord> {
-                match (EventType::parse(kind), kind) {
-                    $((Some(EventType::$event), _) => serde_json::from_str(payload).map(Self::$event),)+
-                    $((None, $name) => serde_json::from_str(payload).map(Self::$private),)+
-                    (None, _) => Err(serde::de::Error::custom("the kind is unknown")),
-                }
-                .map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
+            /// The fact's values are slices of `payload`.
+            pub fn parse(kind: &str, payload: Str) -> Result<Self, UnreadableRecord> {
+                json::parse_stored(payload)
+                    .and_then(|payload| match (EventType::parse(kind), kind) {
+                        $((Some(EventType::$event), _) => json::from_value(&payload).map(Self::$event),)+
+                        $((None, $name) => json::from_value(&payload).map(Self::$private),)+
+                        (None, _) => Err(serde::de::Error::custom("the kind is unknown")),
+                    })
+                    .map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
             }
         }
 
@@ -86,7 +88,8 @@ facts! {
         ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
-        Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed";
+        Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed",
+        Deferred = "deferred", Dispatched = "dispatched";
 }
 
 /// Declares payloads with camel-case keys. A field marked `?` is left out when it is absent, as the
@@ -174,14 +177,17 @@ payloads! {
     Vote { by: String, action: Action,; ?edited: Value, }
     /// A pause that waits for calls in flight before `run.paused` is logged.
     Draining { ; ?reason: String, }
-    /// The terms of a loop. `limit` is the most passes that it can have.
-    LoopBegan { limit: u32, concurrency: u32,; ?items: Vec<Value>, }
+    /// The terms of a loop. `limit` is the most passes that it can have. Many items are given as
+    /// `items_at`, by where they lie in the run's inputs and its steps' outputs.
+    LoopBegan { limit: u32, concurrency: u32,; ?items: Array, ?items_at: Reference, }
     /// The terminal event that will follow once the run has wound down.
     Ending { unwinds: bool,; ?failed: RunFailed, ?cancelled: RunCancelled, }
-    /// The true outputs of the `node.completed` that comes next.
-    Withheld { outputs: Object, }
+    /// The true outputs of the `node.completed` that comes next; if absent, those of the loop's
+    /// passes. Of a pass, what is kept of its outputs though `collect` failed on them.
+    Withheld { ; ?outputs: Object, }
     EarlyCallback { payload: Value, }
-    ChildOf { parent: RunId, depth: u32, }
+    /// `follows` is the furthest ancestor whose end cancels this run, by way of those between.
+    ChildOf { parent: RunId, depth: u32,; ?follows: RunId, }
     ChildEnded {}
     /// The run's first `through` errands are done. This can follow the terminal event.
     ErrandsRun { through: usize, }
@@ -205,7 +211,12 @@ payloads! {
     /// The run exists to report this, and so does any fork of it.
     Unstartable { error: Failure, }
     PassStarted {}
-    PassCompleted { outputs: Object, }
+    /// With `collected`, the outputs are only those that the workflow reads later.
+    PassCompleted { outputs: Object,; ?collected: Value, }
+    /// The attempt's call has not been made, and waits in this queue of the host's.
+    Deferred { queue: i64, bytes: u32, }
+    /// The deferred call is about to be made.
+    Dispatched {}
 }
 
 wire_enum! {

@@ -3,12 +3,13 @@
 
 use std::time::Duration;
 
+use throughline_json::Str;
 use throughline_protocol::{RunStatus, Timestamp};
 
 use super::Unit;
 use super::facts::{DrainPolicy, Fact, UnreadableRecord};
-use super::loops::Passes;
 use super::options::with_defaults;
+use super::passes::Passes;
 use super::queue::Place;
 use super::state::{End, OpenInterrupt, Pause, Phase, Run, Work};
 use crate::plan::NodeIndex;
@@ -22,7 +23,7 @@ impl Run {
         &mut self,
         kind: &str,
         node_id: &str,
-        payload: &str,
+        payload: Str,
         time: Timestamp,
     ) -> Result<(), UnreadableRecord> {
         let unit = self.plan.unit_named(node_id);
@@ -30,7 +31,8 @@ impl Run {
             let cause = format!("the workflow has no step `{node_id}`");
             return Err(UnreadableRecord { kind: kind.to_owned(), cause });
         }
-        self.apply(unit, Fact::parse(kind, payload)?, payload.len(), time);
+        let size = payload.len();
+        self.apply(unit, Fact::parse(kind, payload)?, size, time);
         Ok(())
     }
 
@@ -113,6 +115,10 @@ impl Run {
     }
 
     fn apply_to_node(&mut self, index: NodeIndex, fact: Fact, sequence: u32, time: Timestamp) {
+        if let Fact::LoopBegan(terms) = &fact {
+            return self.state.nodes[index].passes =
+                Some(Box::new(Passes::new(terms, self.items_of(terms))));
+        }
         let (node, planned) = (&mut self.state.nodes[index], &self.plan.nodes[index]);
         let sends_back = matches!(&fact, Fact::NodeCompleted(gate) if gate.loopback.is_some());
         node.work.phase = match fact {
@@ -127,8 +133,11 @@ impl Run {
                 return node.work.start(time);
             }
             Fact::Undecided(_) => return node.work.is_undecided = true,
-            Fact::LoopBegan(terms) => return node.passes = Some(Box::new(Passes::new(terms))),
-            Fact::Withheld(withheld) => return node.withheld = Some(withheld.outputs),
+
+            Fact::Withheld(withheld) => {
+                let of_passes = || Some(node.passes.as_ref()?.outputs(planned));
+                return node.withheld = withheld.outputs.or_else(of_passes);
+            }
             Fact::EarlyCallback(early) => return node.early_callbacks.push(early.payload),
             Fact::NodeCompleted(completed) => {
                 Phase::Completed(node.withheld.take().unwrap_or(completed.outputs))
@@ -213,8 +222,11 @@ impl Run {
                 work.streamed = if piece.is_last { 0 } else { work.streamed + piece.chunk.len() };
                 return;
             }
+            Fact::Deferred(deferred) => Phase::Deferred(deferred),
             Fact::NodeDispatched(dispatched) => Phase::Delegated(dispatched.child_run_id),
-            Fact::InterruptResolved(_) | Fact::ChildEnded(_) => Phase::Running,
+            Fact::InterruptResolved(_) | Fact::ChildEnded(_) | Fact::Dispatched(_) => {
+                Phase::Running
+            }
             _ => return,
         };
     }

@@ -5,8 +5,7 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Str, Value};
 use throughline_protocol::{RunId, Timestamp};
 
 use super::facts::{UnreadableRecord, Withheld};
@@ -33,7 +32,7 @@ impl Inspection {
         &mut self,
         kind: &str,
         node_id: &str,
-        payload: &str,
+        payload: Str,
         time: Timestamp,
     ) -> Result<(), UnreadableRecord> {
         if kind == Withheld::KIND { Ok(()) } else { self.0.fold(kind, node_id, payload, time) }
@@ -54,7 +53,7 @@ impl Inspection {
         }
         let (scope, budget) =
             (RunScope::of_unit(&self.0, Unit::whole(index)), &mut Budget::for_step());
-        for (name, setting) in &mut config {
+        for (name, setting) in config.iter_mut() {
             let is_code = name == "code" && matches!(node.step, Step::Script(_));
             if definition["settings"]["templates"] == true && !is_code {
                 fill_in(setting, &scope, budget);

@@ -6,14 +6,17 @@ use std::time::Duration;
 /// a loop do not count.
 pub const MAX_NODE_EXECUTIONS: u64 = 10_000;
 
-/// One step's outputs, a reply's body, or a run's outputs. Larger data belongs behind a URL.
-pub const MAX_OUTPUT_BYTES: usize = 4 << 20;
+/// One step's outputs, a reply's body, or a run's outputs. A loop may have more, but no event shows it.
+pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
 
-/// A loop's items, and likewise its results. The log holds the results twice.
-pub const MAX_LOOP_BYTES: usize = 12 << 20;
+/// A loop's items, and likewise its results.
+pub const MAX_LOOP_BYTES: usize = 256 << 20;
 
 /// How many generations of children a run may have.
 pub const MAX_CHILD_DEPTH: u32 = 8;
+
+/// A run's children, their children and so on, together.
+pub const MAX_DESCENDANTS: u32 = 100_000;
 
 /// The passes of one loop.
 pub const MAX_PASSES: u32 = 100_000;
@@ -26,10 +29,10 @@ pub const MAX_REQUEST_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 
 /// A run's whole log, which is read into memory to move the run. Outputs that would pass this
 /// are refused, and a run whose log passes it in any other way fails.
-pub const MAX_LOG_BYTES: usize = 32 << 20;
+pub const MAX_LOG_BYTES: usize = 256 << 20;
 
 /// What a run that is ending may add to that, so that a full log does not stop its compensation.
-pub const ENDING_LOG_BYTES: usize = 8 << 20;
+pub const ENDING_LOG_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 
 /// The ceiling on a refine loop's rounds.
 pub const MAX_ROUNDS: u32 = 100;

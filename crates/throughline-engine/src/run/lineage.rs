@@ -7,8 +7,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
 
 use super::facts::{ChildOf, ErrandsRun, Fact, Forked, RunCompleted};
@@ -49,6 +48,8 @@ pub struct ChildRequest {
     pub owner: Owner,
     pub parent: RunId,
     pub depth: u32,
+    /// The furthest run whose end cancels the child, by way of those between.
+    pub follows: Option<RunId>,
     pub chain: Chain,
     /// In a retry, the child that the step had before. Its work must not be done again.
     pub predecessor: Option<RunId>,
@@ -78,6 +79,10 @@ impl Lineage {
         self.parent.as_ref().map_or(0, |parent| parent.depth)
     }
 
+    pub fn follows(&self) -> Option<&RunId> {
+        self.parent.as_ref()?.follows.as_ref()
+    }
+
     pub fn is_replay(&self) -> bool {
         self.fork.as_ref().is_some_and(|fork| fork.mode == ForkMode::Replay)
     }
@@ -90,9 +95,24 @@ impl Lineage {
     }
 }
 
+impl ChildReport {
+    /// The same, without the rest of the child's log, which its values would keep in memory.
+    pub fn detached(&self) -> Self {
+        Self {
+            outputs: self.outputs.detached(),
+            variables: self.variables.detached(),
+            ..self.clone()
+        }
+    }
+
+    pub fn size(&self) -> usize {
+        self.outputs.size() + self.variables.size()
+    }
+}
+
 impl ChildRequest {
     pub(super) fn tie(&self) -> ChildOf {
-        ChildOf { parent: self.parent.clone(), depth: self.depth }
+        ChildOf { parent: self.parent.clone(), depth: self.depth, follows: self.follows.clone() }
     }
 }
 
@@ -165,7 +185,7 @@ impl Run {
         for (_, name, previous) in later {
             match previous {
                 Some(value) => variables.insert(name.clone(), value.clone()),
-                None => variables.shift_remove(name),
+                None => variables.remove(name),
             };
         }
         Some(variables.into())

@@ -4,140 +4,21 @@
 //! A pass that goes well leaves only private records. Whatever else it has to say, such as a
 //! retry, a failure or a question, is an event under its own id.
 
-use std::collections::BTreeMap;
-
-use serde::Serialize;
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object};
+use throughline_json::reference::Reference;
+use throughline_json::{self as json, Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::Unit;
-use super::facts::{Fact, LoopBegan, PassStarted};
+use super::facts::{LoopBegan, PassStarted};
 use super::limits::{MAX_LOOP_BYTES, MAX_PASSES};
 use super::scope::{RunScope, expression_failure};
-use super::state::{Phase, Run, Work};
-use super::turn::Turn;
+use super::state::{Phase, Run};
+use super::turn::{Turn, check_size};
 use crate::expr::{Budget, ExprError};
 use crate::plan::{Loop, NodeIndex};
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Passes {
-    /// Empty for `repeat`.
-    pub items: Vec<Value>,
-    /// The most passes that there can be.
-    limit: u32,
-    concurrency: u32,
-    pub under_way: BTreeMap<u32, Work>,
-    /// One for each pass that has started; null until it completes.
-    pub results: Vec<Value>,
-    errors: BTreeMap<u32, Failure>,
-    pub completed: u32,
-    failed: u32,
-    bytes: usize,
-    last_ended_at: Timestamp,
-}
-
-/// How far a loop has come, as a snapshot shows it.
-#[derive(Serialize)]
-pub(super) struct Progress {
-    completed: u32,
-    failed: u32,
-    suspended: usize,
-}
-
-impl Passes {
-    pub fn new(LoopBegan { limit, concurrency, items }: LoopBegan) -> Self {
-        Self { items: items.unwrap_or_default(), limit, concurrency, ..Self::default() }
-    }
-
-    pub fn started(&self) -> u32 {
-        self.completed + self.failed + self.under_way.len() as u32
-    }
-
-    /// Takes in a fact that starts or ends a pass, and hands back any other.
-    pub fn apply(&mut self, pass: u32, fact: Fact, size: usize, time: Timestamp) -> Option<Fact> {
-        match fact {
-            Fact::PassStarted(_) => {
-                if pass as usize == self.results.len() {
-                    self.results.push(Value::Null);
-                    self.under_way.insert(pass, Work::default());
-                }
-                self.under_way.get_mut(&pass)?.start(time);
-                return None;
-            }
-            Fact::PassCompleted(completed) => {
-                *self.results.get_mut(pass as usize)? = completed.outputs.into();
-                self.completed += 1;
-            }
-            Fact::NodeFailed(failed) => {
-                self.errors.insert(pass, failed.error);
-                self.failed += 1;
-            }
-            other => return Some(other),
-        }
-        self.under_way.remove(&pass);
-        self.bytes += size;
-        self.last_ended_at = time;
-        None
-    }
-
-    /// Lets go of all but the counts, once the step has settled, and what undoing it would read.
-    pub fn close(&mut self, may_be_undone: bool) {
-        let Self { completed, failed, items, results, .. } = std::mem::take(self);
-        (self.completed, self.failed) = (completed, failed);
-        if may_be_undone {
-            (self.items, self.results) = (items, results);
-        }
-    }
-
-    pub(super) fn progress(&self) -> Progress {
-        let is_suspended = |work: &&Work| matches!(work.phase, Phase::Suspended(_));
-        let suspended = self.under_way.values().filter(is_suspended).count();
-        Progress { completed: self.completed, failed: self.failed, suspended }
-    }
-
-    fn outputs(&self, looping: &Loop) -> Object {
-        let mut outputs = Object::from_iter([("results".to_owned(), self.results.clone().into())]);
-        if matches!(looping, Loop::ForEach { .. }) {
-            let errors = self.errors.iter().map(|(index, error)| {
-                json!({"index": index, "item": self.items.get(*index as usize), "error": error})
-            });
-            outputs.insert("errors".to_owned(), errors.collect());
-        }
-        outputs
-    }
-
-    /// Why the loop can go no further, if it cannot.
-    fn fault(&self, looping: &Loop) -> Option<Failure> {
-        if self.bytes > MAX_LOOP_BYTES {
-            let message = format!("the loop's results have passed {} MiB", MAX_LOOP_BYTES >> 20);
-            let failure =
-                Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message);
-            return Some(failure.with("completed", self.completed));
-        }
-        let noun = match looping {
-            Loop::ForEach { continues_on_error: true, .. } => return None,
-            Loop::ForEach { .. } => "item",
-            Loop::Repeat { .. } => "pass",
-            Loop::Undo { .. } => return self.fault_in_undoing(),
-        };
-        let (index, error) = self.errors.first_key_value()?;
-        let message = format!("{noun} {index}: {}", error.message);
-        Some(Failure { message, ..error.clone() }.with("index", *index))
-    }
-
-    /// Every pass is tried first. The failure then names the owner's passes that are not undone.
-    fn fault_in_undoing(&self) -> Option<Failure> {
-        const MOST_NAMED: usize = 100;
-        let is_over = self.completed + self.failed == self.limit;
-        let error = self.errors.values().next().filter(|_| is_over)?;
-        let indexes = self.errors.keys().filter_map(|pass| self.items.get(*pass as usize).cloned());
-        let (failed, all, cause) = (self.failed, self.limit, &error.message);
-        let message = format!("{failed} of {all} passes were not undone; the first: {cause}");
-        let indexes = Value::from_iter(indexes.take(MOST_NAMED));
-        Some(Failure { message, ..error.clone() }.with("indexes", indexes))
-    }
-}
+/// Fewer items are logged whole, which is quicker than finding where they came from.
+const REFERRED_BYTES: usize = 4 << 10;
 
 enum Next {
     Start(u32),
@@ -146,6 +27,23 @@ enum Next {
 }
 
 impl Run {
+    /// What a loop's items can refer to.
+    fn logged_values(&self) -> Value {
+        let steps = self.plan.nodes.iter().zip(&self.state.nodes).filter_map(|(node, state)| {
+            let Phase::Completed(outputs) = &state.work.phase else { return None };
+            Some((node.id.as_str(), outputs.clone()))
+        });
+        json!({"inputs": self.variables(), "steps": Value::from_iter(steps)})
+    }
+
+    /// Nothing if the terms refer to what the run does not have.
+    pub(super) fn items_of(&self, terms: &LoopBegan) -> Option<Array> {
+        match &terms.items_at {
+            Some(reference) => json::from_value(&reference.resolve(&self.logged_values())?).ok(),
+            None => Some(terms.items.clone().unwrap_or_default()),
+        }
+    }
+
     /// When a `repeat` that is between passes starts its next one.
     pub(super) fn next_pass_at(&self, node: NodeIndex) -> Option<Timestamp> {
         let passes = self.state.nodes[node].passes.as_ref()?;
@@ -191,7 +89,9 @@ impl Run {
             }
             true if self.next_pass_at(node).is_some_and(|due| due > now) => Ok(Next::Wait),
             true => Ok(Next::Start(next)),
-            false if passes.under_way.is_empty() => Ok(Next::Complete(passes.outputs(looping))),
+            false if passes.under_way.is_empty() => {
+                Ok(Next::Complete(passes.outputs(&self.plan.nodes[node])))
+            }
             false => Ok(Next::Wait),
         }
     }
@@ -201,10 +101,22 @@ impl Turn<'_> {
     /// The items are recorded, so that nothing which happens later changes them.
     pub(super) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
         let unit = Unit::whole(node);
-        let began = self.in_step(unit, |scope, budget| terms(looping, scope, budget))?;
-        let mut sizes = began.items.iter().flatten().map(json::storable_size);
-        let size = sizes.try_fold(0, |sum, size| size.map(|size| sum + size + 1));
-        self.admit_up_to(MAX_LOOP_BYTES, "the list of items", size)?;
+        let mut began = self.in_step(unit, |scope, budget| terms(looping, scope, budget))?;
+        if let Some(items) = began.items.clone().map(Value::Array) {
+            const WHAT: &str = "the list of items";
+            let depths = items.as_array().into_iter().flatten().map(Value::depth);
+            let size = match depths.max().filter(|depth| *depth > json::MAX_DEPTH) {
+                Some(_) => json::storable_size(&items),
+                None => Ok(items.size()),
+            };
+            if check_size(MAX_LOOP_BYTES, WHAT, size)? > REFERRED_BYTES
+                && let reference @ (Reference::At(_) | Reference::Items(_)) =
+                    Reference::to(&items, &self.run.logged_values())
+            {
+                (began.items, began.items_at) = (None, Some(reference));
+            }
+            self.check_room(WHAT, began.items.as_ref().map_or(0, Array::size))?;
+        }
         self.log_at(unit, began);
         Ok(())
     }
@@ -257,25 +169,35 @@ impl Turn<'_> {
 fn terms(looping: &Loop, scope: &RunScope, budget: &mut Budget) -> Result<LoopBegan, Failure> {
     match looping {
         Loop::ForEach { items, concurrency, .. } => {
-            let items = items.render(scope, budget).and_then(list_of_items);
+            let items = items.render_shared(scope, budget).and_then(list_of_items);
             let items = items.map_err(expression_failure("for_each"))?;
             let concurrency = concurrency.resolve(scope, budget);
             let concurrency = concurrency.map_err(expression_failure("concurrency"))?.0;
-            Ok(LoopBegan { limit: items.len() as u32, concurrency, items: Some(items) })
+            Ok(LoopBegan {
+                limit: items.len() as u32,
+                concurrency,
+                items: Some(items),
+                items_at: None,
+            })
         }
         Loop::Repeat { max, .. } => {
             let limit = max.resolve(scope, budget).map_err(expression_failure("repeat.max"))?.0;
-            Ok(LoopBegan { limit, concurrency: 1, items: None })
+            Ok(LoopBegan { limit, concurrency: 1, items: None, items_at: None })
         }
         Loop::Undo { owner } => {
             let passes = scope.run.own_effects(*owner).rev().filter_map(|unit| unit.pass);
-            let items = Vec::from_iter(passes.map(Value::from));
-            Ok(LoopBegan { limit: items.len() as u32, concurrency: 1, items: Some(items) })
+            let items = Array::from_iter(passes);
+            Ok(LoopBegan {
+                limit: items.len() as u32,
+                concurrency: 1,
+                items: Some(items),
+                items_at: None,
+            })
         }
     }
 }
 
-fn list_of_items(value: Value) -> Result<Vec<Value>, ExprError> {
+fn list_of_items(value: Value) -> Result<Array, ExprError> {
     let fault = match value {
         Value::Array(items) if items.len() <= MAX_PASSES as usize => return Ok(items),
         Value::Array(items) => {

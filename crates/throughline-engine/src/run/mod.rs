@@ -9,6 +9,7 @@ mod call;
 mod compensation;
 pub(crate) mod conditions;
 mod control;
+mod deferral;
 mod ending;
 pub(crate) mod facts;
 mod fold;
@@ -19,8 +20,10 @@ mod lineage;
 mod loops;
 pub mod model;
 mod options;
+mod passes;
 mod queue;
 mod refine;
+mod results;
 mod schedule;
 pub(crate) mod scope;
 mod snapshot;
@@ -30,16 +33,17 @@ pub(crate) mod turn;
 mod unit;
 mod withhold;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
 pub use call::{Answer, Call, Effect, Program, Publication, Reply, Request};
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
-pub use facts::{DrainPolicy, InterruptRequest, UnreadableRecord};
+pub use facts::{Deferred, DrainPolicy, InterruptRequest, UnreadableRecord};
 pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, Past};
 pub use inspection::Inspection;
 pub use lineage::{ChildReport, ChildRequest, ChildStart};
 pub use options::RunOptions;
+pub use results::ResultsPage;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
 pub use unit::{Attempt, Unit};
@@ -56,6 +60,10 @@ pub enum Input {
     /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
     Recover {
         alive: Vec<Attempt>,
+    },
+    /// There is room for these [deferred calls](Run::deferred_calls), which are in order.
+    Dispatch {
+        attempts: Vec<Attempt>,
     },
     /// More of a model's answer, of which `offset` bytes came before.
     Streamed {
@@ -140,6 +148,10 @@ impl Run {
             Input::Tick | Input::Recover { .. } => Ok(()),
             Input::Admit => {
                 turn.leave_queue();
+                Ok(())
+            }
+            Input::Dispatch { attempts } => {
+                turn.dispatch(attempts);
                 Ok(())
             }
             Input::Streamed { attempt, offset, text } => {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Number, Value};
+use throughline_json::{Number, Value};
 use throughline_protocol::{Failure, wire_enum};
 
 wire_enum! {

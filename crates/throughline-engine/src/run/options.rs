@@ -4,13 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object, excerpt};
+use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::{did_you_mean, nearest};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
 use super::facts::{Configured, RunStarted, Unstartable};
-use super::limits::{MAX_NODE_EXECUTIONS, MAX_TAG_CHARS, MAX_TAGS};
+use super::limits::{MAX_NODE_EXECUTIONS, MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use super::turn::Turn;
 use super::{Decision, Run};
 use crate::plan::Plan;
@@ -109,6 +108,10 @@ pub(super) fn with_defaults(plan: &Plan, inputs: &Value) -> Option<Value> {
 fn check_storable(field: &str, object: Option<&Object>) -> Result<(), ApiError> {
     match object.map(json::storable_object_size) {
         Some(Err(fault)) => Err(ApiError::invalid_field(field, format!("`{field}` {fault}"))),
+        Some(Ok(size)) if size > MAX_REQUEST_BYTES => {
+            let message = format!("`{field}` may have at most {} MiB", MAX_REQUEST_BYTES >> 20);
+            Err(ApiError::new(ErrorCode::PayloadTooLarge, message))
+        }
         _ => Ok(()),
     }
 }
@@ -131,9 +134,11 @@ fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
     /// A comparison costs the product of two names' lengths. This many take milliseconds.
     const SLIP_WORK: usize = 20_000_000;
     const MOST_NAMED: usize = 100;
-    let declared: BTreeSet<_> = plan.variables.iter().map(|variable| &variable.name).collect();
-    let undeclared = inputs.keys().filter(|given| !declared.contains(given));
-    let undeclared: Vec<_> = undeclared.map(String::as_str).take(MOST_NAMED).collect();
+    let declared: BTreeSet<_> =
+        plan.variables.iter().map(|variable| variable.name.as_str()).collect();
+    let undeclared =
+        inputs.keys().map(|given| given.as_str()).filter(|given| !declared.contains(given));
+    let undeclared: Vec<_> = undeclared.take(MOST_NAMED).collect();
     let length = |name: &str| name.len().max(16);
     let undeclared_length: usize = undeclared.iter().copied().map(length).sum();
     let mut work_left = SLIP_WORK;

@@ -2,8 +2,7 @@
 //!
 //! The marker on the gate's `node.completed` is the only record of a round.
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::Unit;
@@ -17,9 +16,9 @@ use crate::plan::{Action, NodeIndex};
 impl Run {
     /// The earlier rounds of the loop around a node, oldest first.
     pub(crate) fn history(&self, node: NodeIndex) -> Option<&Value> {
-        const NONE: &Value = &Value::Array(Vec::new());
+        static NONE: Value = Value::Array(Array::new());
         let gate = self.plan.refinement_around(node)?.gate;
-        Some(self.state.histories.get(&gate).unwrap_or(NONE))
+        Some(self.state.histories.get(&gate).unwrap_or(&NONE))
     }
 
     /// Tells the approver which round this is, and withdraws `refine` once they are used up.
@@ -46,7 +45,7 @@ impl Run {
             _ => Object::new(),
         };
         let (feedback, outputs) = (take(gate).remove("feedback"), take(refinement.target));
-        let outputs = match json::to_text(&outputs).len() {
+        let outputs = match outputs.size() {
             bytes if bytes > MAX_HISTORY_ENTRY_BYTES => {
                 json!({"truncated": true, "bytes": bytes})
             }

@@ -1,6 +1,6 @@
 //! Which step goes next, and when the run is over.
 
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::Unit;
@@ -240,7 +240,8 @@ fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
     let Some(declared) = &run.plan.outputs else {
         let completed = sinks(run).filter_map(|(node, phase)| match phase {
             Phase::Completed(outputs) => {
-                run.masked(node, outputs).or_else(|| Some(outputs.clone()))
+                let shown = run.stand_in_for(node, outputs).or_else(|| run.masked(node, outputs));
+                shown.or_else(|| Some(outputs.clone()))
             }
             _ => None,
         });

@@ -2,15 +2,14 @@
 
 use std::cell::OnceCell;
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::Unit;
 use super::conditions::{Arrival, arrival};
 use super::facts::Identity;
 use super::limits::MAX_OUTPUT_BYTES;
-use super::loops::Passes;
+use super::passes::Passes;
 use super::state::{Phase, Run};
 use crate::expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
 use crate::flow::Role;
@@ -29,6 +28,8 @@ pub(crate) struct RunScope<'a> {
     link: OnceCell<Value>,
     callback_urls: OnceCell<Value>,
     secrets: Option<&'a Value>,
+    /// The outputs of a pass that is being collected.
+    result: Option<&'a Value>,
 }
 
 /// Turns the fault in one of a step's settings into the step's failure.
@@ -55,6 +56,7 @@ impl<'a> RunScope<'a> {
             link: OnceCell::new(),
             callback_urls: OnceCell::new(),
             secrets: None,
+            result: None,
         }
     }
 
@@ -66,6 +68,10 @@ impl<'a> RunScope<'a> {
 
     pub fn with_secrets(self, secrets: &'a Value) -> Self {
         Self { secrets: Some(secrets), ..self }
+    }
+
+    pub fn with_result(self, result: &'a Value) -> Self {
+        Self { result: Some(result), ..self }
     }
 
     pub fn variables(&self) -> &Value {
@@ -102,7 +108,7 @@ impl<'a> RunScope<'a> {
             {
                 let carried = match outputs.get(from) {
                     Some(output) => budget.copy(output),
-                    None => budget.spend_on_members(outputs).map(|()| outputs.clone().into()),
+                    None => budget.copy(&outputs.clone().into()),
                 };
                 ports.put(to, carried.map_err(expression_failure(&format!("inputs.{to}")))?)?;
             }
@@ -173,7 +179,7 @@ impl<'a> RunScope<'a> {
         match name {
             "item" => passes.items.get(pass),
             "index" => Some(self.index.get_or_init(|| pass.into())),
-            "result" => passes.results.get(pass),
+            "result" => self.result.or(passes.results.get(pass)),
             "previous" => passes.results.get(pass.checked_sub(1)?),
             _ => None,
         }
@@ -243,9 +249,8 @@ impl Scope for RunScope<'_> {
             "link" => self.link(),
             "history" => self.run.history(self.unit?.node),
             "channels" => {
-                let at_start =
-                    self.unit.and_then(|unit| state.nodes[unit.node].channels.as_deref());
-                at_start.or(state.channels.as_deref())
+                let at_start = self.unit.and_then(|unit| state.nodes[unit.node].channels.as_ref());
+                at_start.or(state.channels.as_ref())
             }
             CALLBACK_URL => Some(self.callback_urls.get_or_init(|| {
                 self.run.callback_urls(&self.run.identity_of(self.unit).run).into()

@@ -2,12 +2,11 @@
 
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
 
 use super::CompensationStatus;
-use super::loops::Progress;
+use super::passes::Progress;
 use super::state::{Phase, Run};
 use crate::flow::Role;
 
@@ -64,7 +63,7 @@ impl Serialize for NodeStates<'_> {
             let status = match state.work.phase {
                 Phase::Pending if node.ties.role != Role::Step => continue,
                 Phase::Pending => "pending",
-                Phase::Running | Phase::Cut | Phase::Delegated(_) => "running",
+                Phase::Running | Phase::Deferred(_) | Phase::Cut | Phase::Delegated(_) => "running",
                 Phase::Backoff { .. } => "retrying",
                 Phase::Suspended(_) => "suspended",
                 Phase::Completed(_) => "completed",
@@ -96,7 +95,7 @@ impl Run {
             completed_at: end.map(|end| end.at),
             inputs: started.map(|started| &started.inputs),
             variables: self.variables(),
-            channels: self.state.channels.as_deref(),
+            channels: self.state.channels.as_ref(),
             node_states: NodeStates(self),
             compensation_status: self.compensation_status(),
             configurable: self.state.configurable.as_ref(),
@@ -104,6 +103,17 @@ impl Run {
             metadata: started.and_then(|started| started.metadata.as_ref()),
             parent_run_id: self.state.lineage.fork.as_ref().map(|fork| &fork.source),
         }
+    }
+
+    /// About the size of the snapshot, without writing it.
+    pub fn snapshot_bytes(&self) -> usize {
+        const NODE_BYTES: usize = 64;
+        let Snapshot { inputs, variables, channels, configurable, metadata, .. } = self.snapshot();
+        let values = [inputs, Some(variables), channels, configurable].into_iter().flatten();
+        values
+            .map(Value::size)
+            .chain(metadata.map(Object::size))
+            .fold(self.plan.nodes.len() * NODE_BYTES, usize::saturating_add)
     }
 
     /// A strong entity tag for the snapshot. A pause or a cancellation shows in the snapshot from

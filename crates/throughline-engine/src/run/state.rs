@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::compensation::Unwinding;
-use super::facts::{Draining, Ending, InterruptRequest, Reopened, RunStarted, Vote};
+use super::facts::{Deferred, Draining, Ending, InterruptRequest, Reopened, RunStarted, Vote};
 use super::lineage::Lineage;
-use super::loops::Passes;
+use super::passes::Passes;
 use super::queue::Place;
 use super::{Attempt, Unit};
 use crate::plan::{NodeIndex, Plan};
@@ -43,7 +42,7 @@ pub(crate) struct State {
     pub end: Option<End>,
     /// The earlier rounds of each refine loop, by its gate.
     pub histories: BTreeMap<NodeIndex, Value>,
-    pub channels: Option<Arc<Value>>,
+    pub channels: Option<Value>,
     pub lineage: Lineage,
     pub next_sequence: u32,
     /// The last event that could change a snapshot, a pause aside.
@@ -83,7 +82,7 @@ pub(crate) struct NodeState {
     pub withheld: Option<Object>,
     pub early_callbacks: Vec<Value>,
     /// The channels as they were when a call or a loop first started, until it settles.
-    pub channels: Option<Arc<Value>>,
+    pub channels: Option<Value>,
 }
 
 /// The state of one [`Unit`].
@@ -112,6 +111,11 @@ impl Work {
         self.phase = Phase::Running;
     }
 
+    /// In this run, or in one that this retries.
+    pub fn has_earlier_attempts(&self) -> bool {
+        self.starts > 1 || self.earlier.is_some()
+    }
+
     /// Whether its next attempt should start.
     pub fn is_due(&self, now: Timestamp) -> bool {
         match self.phase {
@@ -127,6 +131,8 @@ pub(crate) enum Phase {
     #[default]
     Pending,
     Running,
+    /// Its attempt has started, but the host had no room for the call, which has not been made.
+    Deferred(Deferred),
     /// Its attempt was cut short by a pause or a crash, and it will start again.
     Cut,
     Backoff {
@@ -226,6 +232,11 @@ impl Run {
         }
     }
 
+    /// The size of its log's payloads, by which its limit is counted.
+    pub fn log_bytes(&self) -> usize {
+        self.state.log_bytes
+    }
+
     /// The number that the next event will take.
     pub fn next_sequence(&self) -> u32 {
         self.state.next_sequence
@@ -263,7 +274,7 @@ impl Run {
         self.attempt_of(unit, self.work(unit))
     }
 
-    fn attempt_of(&self, unit: Unit, work: &Work) -> Attempt {
+    pub(super) fn attempt_of(&self, unit: Unit, work: &Work) -> Attempt {
         let round = self.state.nodes[unit.node].round;
         Attempt { unit, round, number: work.starts.saturating_sub(1) }
     }

@@ -2,15 +2,12 @@
 
 use std::sync::Arc;
 
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use super::facts::{
-    CapBreached, Fact, NodeCompleted, NodeFailed, PassCompleted, Rearmed, Withheld,
-};
+use super::facts::{CapBreached, Fact, NodeCompleted, NodeFailed, Rearmed, Withheld};
 use super::limits::{
-    ENDING_LOG_BYTES, MAX_LOG_BYTES, MAX_LOOP_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE,
-    STRETCH_BYTES,
+    ENDING_LOG_BYTES, MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES,
 };
 use super::state::{Run, Work};
 use super::{Attempt, Call, Decision, Record, Unit};
@@ -142,29 +139,16 @@ impl<'a> Turn<'a> {
 
     /// Checks that a value of the measured size can join the log. `what` names it in the message.
     pub fn admit(&self, what: &str, size: Result<usize, String>) -> Result<(), Failure> {
-        self.admit_up_to(MAX_OUTPUT_BYTES, what, size)
+        self.check_room(what, check_size(MAX_OUTPUT_BYTES, what, size)?)
     }
 
-    pub fn admit_up_to(
-        &self,
-        limit: usize,
-        what: &str,
-        size: Result<usize, String>,
-    ) -> Result<(), Failure> {
-        let too_large =
-            |reason, message| Failure::permanent(ErrorCode::PayloadTooLarge, reason, message);
-        match size {
-            Err(fault) => Err(too_large("output-unstorable", format!("{what} {fault}"))),
-            Ok(size) if size > limit => Err(too_large(
-                "output-too-large",
-                format!("{what} is larger than {} MiB", limit >> 20),
-            )),
-            Ok(size) if self.run.state.log_bytes + size > self.run.log_limit() => Err(too_large(
-                "log-too-large",
-                format!("{what} would take the run's log past {} MiB", MAX_LOG_BYTES >> 20),
-            )),
-            Ok(_) => Ok(()),
+    pub(super) fn check_room(&self, what: &str, size: usize) -> Result<(), Failure> {
+        if self.run.state.log_bytes + size > self.run.log_limit() {
+            let message =
+                format!("{what} would take the run's log past {} MiB", MAX_LOG_BYTES >> 20);
+            return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "log-too-large", message));
         }
+        Ok(())
     }
 
     /// Completes a unit, or fails it if its outputs cannot be stored.
@@ -178,30 +162,46 @@ impl<'a> Turn<'a> {
         outputs: Object,
         loopback: Option<Rearmed>,
     ) {
-        // Nothing reads what undoing a pass gives, and it must not fill the log before all are
-        // undone.
-        let looping = self.plan.nodes[unit.node].looping.as_deref();
-        let outputs =
-            if matches!(looping, Some(Loop::Undo { .. })) { Object::new() } else { outputs };
-        let is_loop = unit.pass.is_none() && self.run.is_looping(unit.node);
-        let limit = if is_loop { MAX_LOOP_BYTES } else { MAX_OUTPUT_BYTES };
-        let size = json::storable_object_size(&outputs);
-        if let Err(failure) = self.admit_up_to(limit, "the step's output", size) {
-            return self.fail_step(unit, failure);
-        }
-        if unit.pass.is_some() {
-            return self.log_at(unit, PassCompleted { outputs });
-        }
-        let duration_ms = self.now.millis_since(self.work(unit).first_started_at);
-        let outputs = match self.run.masked(unit.node, &outputs) {
-            Some(masked) => {
-                self.log_at(unit, Withheld { outputs });
-                masked
-            }
-            None => outputs,
+        let logged = match unit.pass {
+            Some(_) => self.complete_pass(unit, outputs),
+            None => self.complete_whole(unit, outputs, loopback),
         };
+        if let Err(failure) = logged {
+            self.fail_step(unit, failure);
+        }
+    }
+
+    fn complete_whole(
+        &mut self,
+        unit: Unit,
+        outputs: Object,
+        loopback: Option<Rearmed>,
+    ) -> Result<(), Failure> {
+        const WHAT: &str = "the step's output";
+        // Nothing reads what undoing a loop gives.
+        let is_undoing =
+            matches!(self.plan.nodes[unit.node].looping.as_deref(), Some(Loop::Undo { .. }));
+        let outputs = if is_undoing { Object::new() } else { outputs };
+        let size = json::storable_object_size(&outputs);
+        let outputs = match self.run.stand_in_for(unit.node, &outputs) {
+            Some(stand_in) => {
+                check_size(usize::MAX, WHAT, size)?;
+                self.log_at(unit, Withheld { outputs: None });
+                stand_in
+            }
+            None => {
+                self.admit(WHAT, size)?;
+                let masked = self.run.masked(unit.node, &outputs);
+                if masked.is_some() {
+                    self.log_at(unit, Withheld { outputs: Some(outputs.clone()) });
+                }
+                masked.unwrap_or(outputs)
+            }
+        };
+        let duration_ms = self.now.millis_since(self.work(unit).first_started_at);
         let node_id = self.node_id(unit);
         self.log_at(unit, NodeCompleted { node_id, outputs, duration_ms, loopback });
+        Ok(())
     }
 
     pub fn fail_step(&mut self, unit: Unit, error: Failure) {
@@ -215,4 +215,18 @@ impl<'a> Turn<'a> {
         self.log(breach);
         self.fail_run(failure, None);
     }
+}
+
+/// Returns the measured size, unless it passes `limit`. `what` names the value in the message.
+pub(super) fn check_size(
+    limit: usize,
+    what: &str,
+    size: Result<usize, String>,
+) -> Result<usize, Failure> {
+    let (reason, message) = match size {
+        Ok(size) if size <= limit => return Ok(size),
+        Ok(_) => ("output-too-large", format!("{what} is larger than {} MiB", limit >> 20)),
+        Err(fault) => ("output-unstorable", format!("{what} {fault}")),
+    };
+    Err(Failure::permanent(ErrorCode::PayloadTooLarge, reason, message))
 }

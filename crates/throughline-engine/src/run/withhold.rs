@@ -3,9 +3,8 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use throughline_json::{self as json, Object, Str, Value};
 use throughline_protocol::Failure;
-use throughline_protocol::json::{self, Object};
 use throughline_protocol::text::REDACTED;
 
 use super::Unit;
@@ -19,7 +18,7 @@ impl Run {
     pub(super) fn masked(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
         let sensitive = &self.plan.nodes[node].sensitive;
         let masked = outputs.keys().any(|name| sensitive.covers(name)).then(|| {
-            let shown = |(name, value): (&String, &Value)| {
+            let shown = |(name, value): (&Str, &Value)| {
                 (name.clone(), if sensitive.covers(name) { REDACTED.into() } else { value.clone() })
             };
             outputs.iter().map(shown).collect()
@@ -38,7 +37,7 @@ impl Run {
         let found: Vec<_> = tokens.filter(|token| text.contains(first_half(token))).collect();
         let masked = found.iter().fold(text.clone(), |text, token| text.replace(token, REDACTED));
         let masked = found.iter().fold(masked, |text, token| without_cut_token(&text, token));
-        (masked != text).then(|| serde_json::from_str(&masked).ok())?
+        (masked != text).then(|| json::from_str(&masked).ok())?
     }
 
     /// Drops the other copies of a callback's token and of a sensitive step's data. No later step

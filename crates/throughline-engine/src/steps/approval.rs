@@ -1,7 +1,6 @@
 //! The `approval` step: who may decide, how votes add up, and what each action does.
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{Object, excerpt};
+use throughline_json::{Object, Value, excerpt, json};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 

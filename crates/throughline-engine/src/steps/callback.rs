@@ -1,7 +1,6 @@
 //! Callbacks. A wait's URL is good from the start of the run, so what comes early is kept for it.
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, RunId};
 
 use super::interrupt::{check_schema, invalid_value};

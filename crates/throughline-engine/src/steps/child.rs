@@ -1,7 +1,6 @@
 //! The `workflow` step: the child that it asks for, and what it makes of the child's end.
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
 use crate::expr::Budget;
@@ -54,12 +53,15 @@ impl Run {
                 value.map_err(|error| expression_failure(&format!("inputs.{name}"))(error))?;
             inputs.insert(name.clone(), value);
         }
+        // An inline step works for a run that is ending, whatever ended it.
+        let is_tied = step.propagates_cancellation && !self.plan.is_inline(unit.node);
         Ok(ChildRequest {
             workflow_id: step.workflow_id.clone(),
             inputs,
             owner: started.owner.clone(),
             parent: self.id.clone(),
             depth,
+            follows: is_tied.then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
             chain: self.chain(),
             predecessor: self.work(unit).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
@@ -137,7 +139,7 @@ impl Turn<'_> {
 }
 
 fn outputs(report: &ChildReport) -> Object {
-    let error = report.error.as_ref().and_then(|error| serde_json::to_value(error).ok());
+    let error = report.error.as_ref().map(json::to_value);
     let members = [
         ("childRunId", Some(report.id.to_string().into())),
         ("childStatus", Some(report.status.as_str().into())),

@@ -1,8 +1,7 @@
 //! What a published wait asks and gives, where that differs from the step which does its work.
 
-use serde_json::Value;
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::Failure;
-use throughline_protocol::json::{self, Object};
 
 use crate::plan::{Action, Dialect};
 use crate::run::Unit;
@@ -19,7 +18,7 @@ impl Turn<'_> {
             }
             let mut ports = scope.ports(budget)?;
             let prompt = ports.remove("prompt").map(|prompt| match prompt {
-                Value::String(text) => text,
+                Value::String(text) => text.into(),
                 other => json::to_text(&other),
             });
             let Some(prompt) = prompt.filter(|prompt| !prompt.is_empty()) else { return Ok(()) };

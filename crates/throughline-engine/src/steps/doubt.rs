@@ -1,7 +1,6 @@
 //! `at_most_once`: a call that may have had its effect is sent again only if a person says so.
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
 use super::interrupt::invalid_value;

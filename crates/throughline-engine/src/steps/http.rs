@@ -1,13 +1,13 @@
 //! The `http` step: the request that it asks for, and what it makes of the reply.
 
+use std::borrow::Cow;
 use std::num::IntErrorKind;
 use std::time::{Duration, UNIX_EPOCH};
 
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use serde_json::Value;
-use throughline_protocol::json::{self, Object, excerpt};
+use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::expr::{Budget, Scope, StepView, json_text};
@@ -52,7 +52,8 @@ pub(super) fn render(
     }
     let content = match &http.body {
         Some(Body::Json(template)) => {
-            let text = template.render(scope, budget).and_then(|value| json_text(&value, budget));
+            let text =
+                template.render_shared(scope, budget).and_then(|value| json_text(&value, budget));
             Some((JSON, text.map_err(expression_failure("json"))?))
         }
         Some(Body::Form(fields)) => {
@@ -144,17 +145,23 @@ fn parse_body(headers: &HeaderMap, body: &[u8]) -> Result<Value, Failure> {
         return Ok(Value::Null);
     }
     let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let text = String::from_utf8_lossy(body);
-    if media_type.is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json")) {
-        if let Ok(value) = json::parse(text.as_bytes()) {
-            return Ok(value);
+    let parse = |text: &[u8]| match json::parse(text) {
+        Ok(value) => Some(Ok(value)),
+        Err(json::Error::TooManyValues) => {
+            let message = format!("the reply's body holds more than {} values", json::MAX_VALUES);
+            Some(Err(Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message)))
         }
-        json::check_values(body).map_err(|fault| {
-            let message = format!("the reply's body {fault}");
-            Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message)
-        })?;
+        Err(_) => None,
+    };
+    let may_be_json =
+        media_type.is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json"));
+    if let Some(parsed) = may_be_json.then(|| parse(body)).flatten() {
+        return parsed;
     }
-    Ok(text.into())
+    match String::from_utf8_lossy(body) {
+        Cow::Owned(mended) if may_be_json => parse(mended.as_bytes()).unwrap_or(Ok(mended.into())),
+        text => Ok(text.into()),
+    }
 }
 
 fn refusal(reply: &Reply) -> Failure {

@@ -1,7 +1,6 @@
 //! Steps that wait for someone outside: raising an interrupt, and the ways in which one ends.
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object, excerpt};
+use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 

@@ -17,7 +17,7 @@ mod sleep;
 mod transform;
 mod write;
 
-use throughline_protocol::json::{Object, excerpt};
+use throughline_json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
 
 pub(crate) use self::ai::check_model_options;

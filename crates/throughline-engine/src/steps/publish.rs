@@ -1,8 +1,7 @@
 //! The `publish` step. Its event commits with its result, and only that commit knows the event's id.
 //! So the result holds a provisional id, and the run stands still until it is told the real one.
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{EventId, Failure};
 
 use crate::expr::{Budget, ExprError};

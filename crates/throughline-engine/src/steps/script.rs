@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use throughline_json::{self as json, Object};
 use throughline_protocol::Failure;
-use throughline_protocol::json::{self, Object};
 
 use super::http::check_size;
 use crate::expr::Budget;
@@ -23,6 +23,6 @@ pub(super) fn program(
     }
     let values = json::to_text(&Vec::from_iter(with.values()));
     check_size(values.len())?;
-    let names = with.into_iter().map(|(name, _)| name).collect();
+    let names = with.keys().map(|name| name.to_string()).collect();
     Ok(Program { code: Arc::clone(&script.code), names, values })
 }

@@ -1,8 +1,7 @@
 //! Calls that need secrets. A decision only names them, so no value can reach a record. The host
 //! fetches them once the decision is durable, and has the call rendered then.
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};
 
 use crate::expr::Budget;

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::expr::ExprError;

@@ -4,9 +4,8 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::Failure;
-use throughline_protocol::json::{self, Object, excerpt};
 
 use crate::expr::{Budget, Expr, ExprError, Scope, StepView, equal, json_text, order};
 use crate::plan::{MergeMode, Operator, Predicate, Transform};
@@ -101,7 +100,7 @@ fn object<const N: usize>(members: [(&str, Value); N]) -> Object {
 
 fn list(value: Value) -> Result<Vec<Value>> {
     match value {
-        Value::Array(items) => Ok(items),
+        Value::Array(items) => Ok(items.into()),
         other => Err(ExprError::new(format!("expected a list, found {}", json::kind(&other)))),
     }
 }

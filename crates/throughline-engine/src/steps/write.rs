@@ -1,9 +1,6 @@
 //! The `write` step, and a run's channels.
 
-use std::sync::Arc;
-
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::channel::Write;
@@ -15,10 +12,11 @@ use crate::run::{Run, Unit};
 
 impl Plan {
     /// Each channel before any write; nothing if there are none.
-    pub(crate) fn initial_channels(&self) -> Option<Arc<Value>> {
+    pub(crate) fn initial_channels(&self) -> Option<Value> {
         let channels = &self.flow.channels;
-        let initial = channels.iter().map(|(name, channel)| (name, channel.initial.clone()));
-        (!channels.is_empty()).then(|| Arc::new(initial.collect()))
+        let initial =
+            channels.iter().map(|(name, channel)| (name.as_str(), channel.initial.clone()));
+        (!channels.is_empty()).then(|| initial.collect())
     }
 }
 
@@ -27,7 +25,7 @@ impl Run {
         if let Step::Write(write) = &self.plan.nodes[unit.node].step
             && let Some(channel) = self.plan.flow.channels.get(&write.channel)
             && let Some(channels) = &mut self.state.channels
-            && let Some(held) = Arc::make_mut(channels).get_mut(&write.channel)
+            && let Some(held) = channels.get_mut(&write.channel)
         {
             channel.reduce(held, value, write, time);
         }

@@ -1,8 +1,7 @@
 //! The guard against event triggers that start one another for ever.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, json};
 use throughline_protocol::{ErrorCode, Failure};
 
 use crate::run::Run;

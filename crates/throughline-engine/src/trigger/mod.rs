@@ -3,8 +3,7 @@
 mod chain;
 mod schedule;
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, wire_enum};
 
@@ -136,7 +135,7 @@ impl Webhook {
             name if name.is_null() || name == "" => {
                 Err(fault_in("dedupe")(ExprError::new("it is empty for this request")))
             }
-            name => Ok(Some(json::canonical(name))),
+            name => Ok(Some(json::canonical(&name))),
         }
     }
 }

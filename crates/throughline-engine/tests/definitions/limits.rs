@@ -52,7 +52,7 @@ fn nesting_is_bounded_in_the_definition_that_is_stored() {
         |depth| format!("id: w\nsteps: {{a: {{type: set, values: {{x: {}}}}}}}", nested(depth));
     // The definition, `nodes`, the node, `config` and `values` are five levels.
     let definition = loaded(&file(59)).definition;
-    assert!(throughline_protocol::json::storable_size(&definition).is_ok());
+    assert!(throughline_json::storable_size(&definition).is_ok());
     let too_deep = [
         file(60),
         file(100_000),

@@ -14,8 +14,8 @@ mod step_keys;
 mod stored;
 mod triggers;
 
-use serde_json::{Value, json};
 use throughline_engine::definition::{Problem, Severity, Workflow, load, plan_of_stored};
+use throughline_json::{Value, json};
 
 /// Loads a file, and checks that its stored definition gives the same plan.
 fn loaded(source: &str) -> Workflow {

@@ -8,9 +8,10 @@ use throughline_testbed::manual::{repository, workflows, workflows_in};
 use super::*;
 
 fn fits_the_schema(source: &str) -> Result<(), String> {
-    static SCHEMA: std::sync::LazyLock<jsonschema::Validator> =
-        std::sync::LazyLock::new(|| jsonschema::validator_for(&editor_schema()).unwrap());
-    let file = json_of(source.as_bytes()).unwrap();
+    static SCHEMA: std::sync::LazyLock<jsonschema::Validator> = std::sync::LazyLock::new(|| {
+        jsonschema::validator_for(&editor_schema().to_string().parse().unwrap()).unwrap()
+    });
+    let file = json_of(source.as_bytes()).unwrap().to_string().parse().unwrap();
     SCHEMA.validate(&file).map_err(|fault| format!("{fault} at {}", fault.instance_path()))
 }
 
@@ -99,7 +100,7 @@ fn the_schema_offers_what_the_loader_takes() {
         let listed = problems.iter().find_map(|problem| problem.hint.strip_prefix("use one of: "));
         let mut taken: BTreeSet<_> = listed.expect(&source).split(", ").collect();
         let offered: BTreeSet<_> = match schema.pointer(&pointer).unwrap() {
-            Value::Object(keys) => keys.keys().map(String::as_str).collect(),
+            Value::Object(keys) => keys.keys().map(|key| key.as_str()).collect(),
             names => names.as_array().unwrap().iter().filter_map(Value::as_str).collect(),
         };
         if pointer.starts_with(triggers) && pointer.ends_with("then/properties") {

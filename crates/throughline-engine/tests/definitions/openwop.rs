@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use throughline_engine::param::{Param, Quorum};
 use throughline_engine::plan::{Condition, Port, Sleep, Step, TriggerRule};
+use throughline_json::{Value, json};
 
 use crate::{assert_reads, definition, loaded, node, only_problem, summary};
 
@@ -21,7 +21,7 @@ fn changed(changes: &[(&str, Value)]) -> String {
             parent => parent[key] = value.clone(),
         }
     }
-    serde_json::to_string_pretty(&file).unwrap()
+    format!("{file:#}")
 }
 
 fn with_b(type_id: &str, config: Value) -> String {
@@ -37,7 +37,7 @@ fn a_definition_is_kept_as_it_is() {
         ("/channels", json!({})),
     ]);
     let workflow = loaded(&source);
-    assert_eq!(serde_json::to_string_pretty(&workflow.definition).unwrap(), source);
+    assert_eq!(format!("{:#}", workflow.definition), source);
     assert!(workflow.plan.outputs.is_none() && workflow.plan.timeout.is_none());
     assert_eq!(workflow.warnings, []);
 }
@@ -242,7 +242,7 @@ fn the_protocols_own_fixtures_load_unchanged() {
         "subworkflow-parent",
     ] {
         let (source, workflow) = (read(name), loaded(&read(name)));
-        let original: Value = serde_json::from_str(&source).unwrap();
+        let original: Value = throughline_json::from_str(&source).unwrap();
         assert_eq!(workflow.definition.to_string(), original.to_string());
         assert_eq!(workflow.warnings, []);
     }

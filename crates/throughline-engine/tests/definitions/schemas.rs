@@ -1,7 +1,7 @@
 //! Users' JSON Schemas.
 
-use serde_json::{Value, json};
 use throughline_engine::plan::Schema;
+use throughline_json::{Value, json};
 
 use crate::{assert_reads, definition, node, only_problem};
 
@@ -18,7 +18,7 @@ fn compiled(schema: Value) -> Schema {
 
 /// Each level of `$defs` is `level` applied to a reference to the next.
 fn chain(levels: usize, level: impl Fn(Value) -> Value) -> Value {
-    let mut defs: serde_json::Map<_, _> = (0..levels)
+    let mut defs: throughline_json::Object = (0..levels)
         .map(|n| (format!("d{n}"), level(json!({"$ref": format!("#/$defs/d{}", n + 1)}))))
         .collect();
     defs.insert(format!("d{levels}"), json!({"type": "string"}));
@@ -50,7 +50,7 @@ fn a_check_says_where_the_value_departs() {
 #[test]
 fn numbers_of_any_size_get_an_answer() {
     let schema = compiled(json!({"type": "integer", "maximum": 9_007_199_254_740_992_u64}));
-    let check = |text: &str| schema.check(&serde_json::from_str(text).unwrap());
+    let check = |text: &str| schema.check(&throughline_json::from_str(text).unwrap());
     assert_eq!(check("9007199254740992"), Ok(()));
     assert_eq!(check("2.0"), Ok(()));
     for text in ["9007199254740993", "123456789012345678901234567890", "1.5", "1e999", "-1e999"] {
@@ -78,7 +78,7 @@ fn a_schema_that_could_fetch_recurse_or_stall_is_refused() {
         (json!({"pattern": "((a{100}){100}){100}"}), "too large"),
         (json!({"pattern": "(a*)*\\1b"}), "not a valid JSON Schema"),
         (json!({"anyOf": patterns}), "at most 200 regular expressions"),
-        (serde_json::from_str(r#"{"multipleOf": 1e999}"#).unwrap(), "number too large"),
+        (throughline_json::from_str(r#"{"multipleOf": 1e999}"#).unwrap(), "number too large"),
     ];
     for (schema, expected) in cases {
         assert_reads(&only_problem(file_with(schema)).message, expected);

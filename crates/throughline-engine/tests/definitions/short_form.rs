@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use serde_json::json;
 use throughline_engine::param::{Param, Quorum};
 use throughline_engine::plan::{Action, RejectionPolicy, Retry, Sleep, Step, TriggerRule};
+use throughline_json::json;
 
 use crate::loaded;
 

@@ -1,7 +1,7 @@
 //! `triggers` and `concurrency`.
 
-use serde_json::json;
 use throughline_engine::trigger::Occasion;
+use throughline_json::json;
 
 use super::*;
 

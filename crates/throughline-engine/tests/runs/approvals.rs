@@ -1,7 +1,7 @@
 //! Approvals: the five actions, who may decide, and how votes add up.
 
-use serde_json::{Value, json};
 use throughline_engine::run::{Input, Resolution};
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

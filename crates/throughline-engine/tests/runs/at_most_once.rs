@@ -1,7 +1,7 @@
 //! Calls that are never sent again unasked.
 
-use serde_json::{Value, json};
 use throughline_engine::run::{DrainPolicy, RunOptions};
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, Failure, RunStatus};
 
 use crate::trial::*;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serde_json::json;
 use throughline_engine::run::{Answer, DrainPolicy, Input, Run, RunOptions};
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus, Subject};
 
 use crate::trial::*;

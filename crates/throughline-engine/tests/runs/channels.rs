@@ -1,6 +1,6 @@
 //! Channels and their reducers.
 
-use serde_json::json;
+use throughline_json::json;
 
 use crate::trial::*;
 

@@ -1,7 +1,7 @@
 //! `compensate` and `on_failure`.
 
-use serde_json::{Value, json};
 use throughline_engine::run::{DrainPolicy, RunOptions};
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

@@ -1,6 +1,6 @@
 //! The seven conditions on OpenWOP's edges.
 
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::RunStatus;
 
 use crate::trial::*;

@@ -1,8 +1,8 @@
 //! Cancel, pause, resume and recovery.
 
-use serde_json::json;
 use throughline_engine::run::DrainPolicy::{DrainCurrentNode, Immediate};
 use throughline_engine::run::Input;
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
 use throughline_engine::run::{Fork, History, Past, Run, RunOptions};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, RunId, RunStatus};
 
 use crate::trial::*;
@@ -18,7 +18,13 @@ impl Trial {
             run,
             self.log.iter().map(|Logged { kind, private, step, payload, time }| {
                 let unit = run.plan().unit_named(step);
-                Past { kind, private: *private, unit, payload: payload.into(), time: *time }
+                Past {
+                    kind,
+                    private: *private,
+                    unit,
+                    payload: payload.as_str().into(),
+                    time: *time,
+                }
             }),
         )
     }
@@ -63,12 +69,12 @@ impl Trial {
 fn divergences(source: &Trial, changed: &str) -> (Vec<Value>, RunStatus) {
     let mut run = Run::empty(source.run.id().clone(), Arc::new(load(changed).plan));
     for Logged { kind, step, payload, time, .. } in &source.log {
-        run.fold(kind, step, payload, *time).unwrap();
+        run.fold(kind, step, payload.as_str().into(), *time).unwrap();
     }
     let replay = source.history_under(&run).replay(source.next_id(), 0, source.now).unwrap();
     let diverged = replay.inherited.iter().filter(|past| past.kind == "replay.diverged");
     let told = diverged.map(|past| {
-        let payload: Value = serde_json::from_str(&past.payload).unwrap();
+        let payload: Value = throughline_json::from_str(&past.payload).unwrap();
         json!([payload["atSequence"], payload["divergenceKind"], payload["divergencePoint"]])
     });
     (told.collect(), replay.run.status())

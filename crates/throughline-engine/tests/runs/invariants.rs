@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde_json::Value;
 use throughline_engine::run::{Call, Decision, Effect, Run, Unit};
-use throughline_protocol::{EventType, RunId, RunStatus, Timestamp, json};
+use throughline_json::{self as json, Value};
+use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 
 use crate::trial::Logged;
 
@@ -41,7 +41,9 @@ impl Auditor {
     pub fn follow(&mut self, records: &[Logged]) {
         for record in records {
             self.record_is_in_place(record);
-            self.folded.fold(record.kind, &record.step, &record.payload, record.time).unwrap();
+            self.folded
+                .fold(record.kind, &record.step, record.payload.as_str().into(), record.time)
+                .unwrap();
         }
     }
 
@@ -71,8 +73,8 @@ impl Auditor {
         let Logged { kind, private, step, .. } = record;
         assert_eq!(self.end, None, "{kind} follows the terminal event");
         assert!(!self.settled.contains(step), "{kind} follows the end of {step}");
-        let payload: Value = serde_json::from_str(&record.payload).unwrap();
-        self.children.extend(serde_json::from_value::<RunId>(payload["childRunId"].clone()).ok());
+        let payload: Value = json::from_str(&record.payload).unwrap();
+        self.children.extend(json::from_value::<RunId>(&payload["childRunId"]).ok());
         if *kind == "reopened" {
             let notification = format!("{step}:notify");
             self.under_way.remove(&notification);

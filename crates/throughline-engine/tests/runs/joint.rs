@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
 use throughline_engine::run::{
     Answer, ChildRequest, ChildStart, DrainPolicy, Effect, Input, Run, RunOptions,
 };
+use throughline_json::json;
 use throughline_protocol::{EventId, Position, RunId, RunStatus};
 
 use crate::trial::*;

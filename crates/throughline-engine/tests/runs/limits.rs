@@ -1,9 +1,8 @@
 //! The bounds on one run, and on what it is started with.
 
-use serde_json::{Value, json};
 use throughline_engine::run::Reply;
 use throughline_engine::run::limits::{MAX_LOG_BYTES, MAX_LOST_CALLS, MAX_OUTPUT_BYTES};
-use throughline_protocol::json::MAX_DEPTH;
+use throughline_json::{MAX_DEPTH, Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
 use throughline_engine::run::{DrainPolicy, RunOptions};
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

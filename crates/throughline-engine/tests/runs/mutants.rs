@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::fmt::Debug;
 
 use proptest::strategy::Strategy;
-use serde_json::{Value, json};
 use throughline_engine::definition::{self, Severity, Workflow, json_of, plan_of_stored};
 use throughline_engine::plan::{Variable, VariableType};
 use throughline_engine::run::RunOptions;
 use throughline_engine::trigger::Occasion;
+use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 use throughline_testbed::fuzz::{check, near_bytes, near_json, near_lines};
 use throughline_testbed::manual;

@@ -7,10 +7,10 @@ use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use serde_json::{Value, json};
 use throughline_engine::definition::Workflow;
 use throughline_engine::plan::TriggerRule;
 use throughline_engine::run::{Answer, DrainPolicy, Input, RunOptions};
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, EventType, Failure, RunStatus};
 
 use crate::trial::*;

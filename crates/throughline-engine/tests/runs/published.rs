@@ -1,7 +1,7 @@
 //! The node types of OpenWOP's published packs.
 
-use serde_json::{Value, json};
 use throughline_engine::run::RunOptions;
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

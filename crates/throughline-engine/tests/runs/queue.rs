@@ -1,7 +1,7 @@
 //! A run's wait for its turn, and a run that is made only to fail.
 
-use serde_json::json;
 use throughline_engine::run::{Input, RunOptions};
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure, RunStatus};
 
 use crate::trial::*;

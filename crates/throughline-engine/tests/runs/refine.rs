@@ -1,7 +1,7 @@
 //! Sending work back.
 
-use serde_json::json;
 use throughline_engine::run::limits::MAX_HISTORY_ENTRY_BYTES;
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

@@ -1,6 +1,6 @@
 //! Trigger rules, skips, failures and concurrent branches.
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::RunStatus;
 
 use crate::trial::*;

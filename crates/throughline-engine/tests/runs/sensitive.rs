@@ -1,6 +1,6 @@
 //! Outputs that later steps read and no reader sees.
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure};
 
 use crate::trial::*;

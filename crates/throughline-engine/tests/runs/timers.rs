@@ -1,7 +1,7 @@
 //! Sleeps, and the timeouts of steps and runs.
 
-use serde_json::json;
 use throughline_engine::run::DrainPolicy;
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use throughline_engine::definition::{self, Workflow};
 use throughline_engine::flow::Links;
 use throughline_engine::run::{
     Answer, Attempt, Call, Decision, DrainPolicy, Effect, Fork, Input, OpenInterrupt, Reply,
     Request, Resolution, Run, RunOptions,
 };
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
 
 use crate::invariants::Auditor;
@@ -186,7 +186,7 @@ impl Trial {
     pub fn recover(&mut self, alive: Vec<Attempt>) {
         self.run = Run::empty(self.run.id().clone(), Arc::clone(self.run.plan()));
         for Logged { kind, step, payload, time, .. } in &self.log {
-            self.run.fold(kind, step, payload, *time).unwrap();
+            self.run.fold(kind, step, payload.as_str().into(), *time).unwrap();
         }
         self.decide(Input::Recover { alive }).unwrap();
     }
@@ -278,7 +278,8 @@ impl Trial {
     /// The payload of the latest such record.
     pub fn payload(&self, kind: &str, step: &str) -> Value {
         let found = self.log.iter().rfind(|record| record.kind == kind && record.step == step);
-        serde_json::from_str(&found.unwrap_or_else(|| panic!("no {kind} {step}")).payload).unwrap()
+        throughline_json::from_str(&found.unwrap_or_else(|| panic!("no {kind} {step}")).payload)
+            .unwrap()
     }
 
     /// A step's outputs, or the run's if `step` is empty.
@@ -300,7 +301,7 @@ impl Trial {
     }
 
     pub fn snapshot(&self) -> Value {
-        serde_json::to_value(self.run.snapshot()).unwrap()
+        throughline_json::to_value(&self.run.snapshot())
     }
 
     /// Every step's status, in the order of the definition.

@@ -1,6 +1,6 @@
 //! The `input` and `wait_for_event` steps.
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;

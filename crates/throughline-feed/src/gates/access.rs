@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use throughline_json::excerpt;
 use throughline_protocol::Timestamp;
-use throughline_protocol::json::excerpt;
 use throughline_protocol::pattern::{Pattern, without_domain};
 
 use super::field::Field;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-use throughline_protocol::json::storable_size;
+use throughline_json::{Value, json, storable_size};
 
 use super::access::Grant;
 use super::field::Field;

@@ -4,9 +4,8 @@ use std::fmt;
 use std::time::Duration;
 
 use data_encoding::BASE64URL_NOPAD;
-use serde_json::Value;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::Timestamp;
-use throughline_protocol::json::excerpt;
 
 use super::issuers::Issuers;
 
@@ -112,7 +111,8 @@ struct Token<'a> {
 impl<'a> Token<'a> {
     fn decode(text: &'a str) -> Option<Self> {
         let bytes = |part: &str| BASE64URL_NOPAD.decode(part.as_bytes()).ok();
-        let object = |part| serde_json::from_slice(&bytes(part)?).ok().filter(Value::is_object);
+        let object =
+            |part| throughline_json::from_slice(&bytes(part)?).ok().filter(Value::is_object);
         let (signed, signature) = text.trim().rsplit_once('.')?;
         let (header, claims) = signed.split_once('.')?;
         Some(Self {

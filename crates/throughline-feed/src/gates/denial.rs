@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use serde_json::{Value, json};
+use throughline_json::{Value, excerpt, json};
 use throughline_protocol::Timestamp;
-use throughline_protocol::json::excerpt;
 use throughline_protocol::suggest::did_you_mean;
 
 use super::Tier;

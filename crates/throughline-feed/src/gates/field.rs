@@ -3,8 +3,7 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use serde_json::Value;
-use throughline_protocol::json::{Object, excerpt, kind};
+use throughline_json::{Object, Value, excerpt, kind};
 use throughline_protocol::suggest::{did_you_mean, nearest};
 
 pub(super) struct Field<'a> {
@@ -63,7 +62,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn required(&self, name: &str) -> Result<Self, String> {
-        let keys = self.object()?.keys().map(String::as_str);
+        let keys = self.object()?.keys().map(|key| key.as_str());
         self.optional(name).ok_or_else(|| match nearest(name, keys) {
             Some(key) => self.error(format!("has `{key}`; did you mean `{name}`?")),
             None => self.error(format!("needs `{name}`")),

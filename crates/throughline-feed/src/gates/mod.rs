@@ -17,7 +17,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::Timestamp;
 
 pub use access::Access;

@@ -1,8 +1,7 @@
 //! What a caller presents, and what of it turns out to be true.
 
-use serde_json::Value;
+use throughline_json::{Value, kind, storable_size, to_text};
 use throughline_protocol::Timestamp;
-use throughline_protocol::json::{kind, storable_size, to_text};
 
 use super::credential::{Credential, Wanted};
 use super::issuers::Issuers;
@@ -34,7 +33,7 @@ pub fn parse_proofs(value: Value) -> Result<Vec<Value>, String> {
     }
     match proofs.iter().position(|proof| !proof["type"].is_string()) {
         Some(index) => Err(format!("proofs[{index}] must be an object with a string `type`")),
-        None => Ok(proofs),
+        None => Ok(proofs.into()),
     }
 }
 

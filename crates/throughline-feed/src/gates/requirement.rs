@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use throughline_json::excerpt;
 use throughline_protocol::Timestamp;
-use throughline_protocol::json::excerpt;
 
 use super::credential::{FORMAT, Wanted};
 use super::field::Field;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method};
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;

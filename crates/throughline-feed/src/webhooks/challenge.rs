@@ -4,8 +4,7 @@
 use std::time::Duration;
 
 use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
-use serde_json::json;
-use throughline_protocol::json;
+use throughline_json::{self as json, json};
 use url::Url;
 
 use super::courier::{Answer, get, post, send, standard_headers};
@@ -43,7 +42,7 @@ pub async fn verify_endpoint(world: &World, url: &Url, secret: &str) -> Result<(
     let headers = standard_headers(message, Signer::of(secret).standard(message));
     let response =
         send(&*world.egress, post(url, headers, body)).await.map_err(|(_, cause)| cause)?;
-    let answer = response.body.as_ref().and_then(|body| json::parse(body).ok());
+    let answer = response.body.as_ref().and_then(|body| json::parse(&body[..]).ok());
     let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
     judge(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
 }

@@ -3,8 +3,7 @@
 use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use throughline_protocol::json::{self, Object, compare_numbers, excerpt, values_equal};
+use throughline_json::{self as json, Object, Value, compare_numbers, excerpt, values_equal};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::wire_enum;
 
@@ -44,7 +43,7 @@ wire_enum! {
 impl Filter {
     /// `envelope` is an event as JSON.
     pub(super) fn admits(&self, envelope: &str) -> bool {
-        let envelope = serde_json::from_str(envelope).unwrap_or_default();
+        let envelope = json::from_str(envelope).unwrap_or_default();
         let mut results = self.conditions.iter().map(|condition| condition.holds(&envelope));
         if self.needs_all { results.all(|holds| holds) } else { results.any(|holds| holds) }
     }
@@ -179,7 +178,7 @@ impl From<Filter> for Value {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use throughline_json::json;
 
     use super::*;
 

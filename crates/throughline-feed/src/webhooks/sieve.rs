@@ -48,7 +48,8 @@ impl Sieve {
     pub fn new(world: &World, subscription: &Subscription) -> Result<Self, StoreError> {
         let Subscription { row, terms } = subscription;
         let proofs = terms.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
-        let proofs = proofs.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let proofs =
+            proofs.and_then(|text| throughline_json::from_str(&text).ok()).unwrap_or_default();
         let door =
             if subscription.is_openwop() { Scope::WebhooksManage } else { Scope::ReadEvents };
         Ok(Self {
@@ -140,7 +141,7 @@ async fn shares_a_tag(
     let page = world.store.read(feed, &[Stream::Run(run)], Position::START, 1).await?;
     let first = page.entries.first().and_then(|entry| entry.lines.iter().next());
     let first = first.filter(|line| matches!(line.kind, "run.started" | "forked"));
-    let started = first.and_then(|line| serde_json::from_str::<Started>(line.payload).ok());
+    let started = first.and_then(|line| throughline_json::from_str::<Started>(line.payload).ok());
     Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))
 }
 

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, json};
 use throughline_protocol::{
     ApiError, ErrorCode, Position, RunId, SubscriptionId, Timestamp, wire_enum,
 };
@@ -148,7 +147,7 @@ impl Subscription {
     }
 
     pub fn from_row(mut row: SubscriptionRow) -> Result<Self, StoreError> {
-        let terms = serde_json::from_str(&std::mem::take(&mut row.terms));
+        let terms = json::from_str(&std::mem::take(&mut row.terms));
         let terms = terms
             .map_err(|error| StoreError::Damaged(format!("the terms of {}: {error}", row.id)))?;
         Ok(Self { row, terms })

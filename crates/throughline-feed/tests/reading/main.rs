@@ -50,6 +50,7 @@ impl Log {
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://localhost".parse().unwrap()),
             tasks: Tasks::default(),
+            budget: Arc::default(),
             telemetry: Arc::default(),
         }
     }

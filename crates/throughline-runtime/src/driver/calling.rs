@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
 use throughline_feed::telemetry::metrics::{CallKind, CallOutcome};
-use throughline_protocol::json::Object;
+use throughline_json::Object;
 use throughline_protocol::{ErrorCode, Failure, TraceContext};
 use throughline_store::StoreError;
 use tokio::sync::{Notify, oneshot};

@@ -2,10 +2,9 @@
 
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::{Value, json};
 use throughline_engine::trigger::{Chain, EventFilter, Verdict};
 use throughline_feed::{AsCloudEvent, eep_type};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
     CommitError, Entry, Event, Line, Lines, Mark, StoreError, Stream, TriggerRow,
@@ -59,7 +58,7 @@ impl Armed {
     async fn run_for(&self, event: Event<'_>) -> Result<Option<(Value, Inputs)>, StoreError> {
         let publisher = &self.runtime.world.publisher;
         let envelope = AsCloudEvent { publisher, feed: &self.tenant, event, subscription: None };
-        let mut envelope: Value = serde_json::from_str(&envelope.to_string())
+        let mut envelope: Value = json::from_str(&envelope.to_string())
             .map_err(|error| StoreError::Damaged(format!("the event {}: {error}", event.id())))?;
         let mut members = json!({"source": event.entry.source.name});
         for key in ["id", "type", "subject", "time", "data"] {
@@ -85,14 +84,12 @@ impl Armed {
         }
         let Some(run) = entry.run else {
             let line = entry.lines.iter().find(|line| line.private && line.kind == CHAIN);
-            return Ok(line
-                .and_then(|line| serde_json::from_str(line.payload).ok())
-                .unwrap_or_default());
+            return Ok(line.and_then(|line| json::from_str(line.payload).ok()).unwrap_or_default());
         };
         let (store, streams) = (&self.runtime.world.store, [Stream::Run(run.key)]);
         let start = store.read(&self.tenant, &streams, Position::START, 1).await?;
         let first = start.entries.first().and_then(|entry| entry.lines.iter().next());
-        let started = first.and_then(|line| serde_json::from_str::<Started>(line.payload).ok());
+        let started = first.and_then(|line| json::from_str::<Started>(line.payload).ok());
         Ok(started.map(|started| Chain::of(&started.metadata)).unwrap_or_default())
     }
 }

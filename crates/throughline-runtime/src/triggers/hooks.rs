@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use serde_json::{Value, json};
 use throughline_engine::trigger::{Occasion, Verify, Webhook};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, RunId, TraceContext, is_name};
 use throughline_store::{CommitError, Conflict, Firing, digest};
 
@@ -123,7 +122,7 @@ fn body(request: &HookRequest) -> Result<Value, ApiError> {
     let media_type =
         request.headers.get(http::header::CONTENT_TYPE).and_then(|text| text.to_str().ok());
     let claims = |part| media_type.is_some_and(|text| text.to_ascii_lowercase().contains(part));
-    match json::parse(&request.body) {
+    match json::parse(&request.body[..]) {
         _ if request.body.is_empty() => Ok(Value::Null),
         Ok(body) if claims("json") || body.is_object() || body.is_array() => Ok(body),
         Err(error) if claims("json") => {
@@ -144,7 +143,7 @@ fn body(request: &HookRequest) -> Result<Value, ApiError> {
 fn form(text: &[u8]) -> Object {
     let mut fields = Object::new();
     for (name, value) in url::form_urlencoded::parse(text) {
-        match fields.entry(name).or_insert(Value::Null) {
+        match fields.entry((*name).into()).or_insert(Value::Null) {
             first @ Value::Null => *first = value.into(),
             Value::Array(values) => values.push(value.into()),
             single => *single = vec![single.take(), value.into()].into(),

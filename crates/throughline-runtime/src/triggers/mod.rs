@@ -11,11 +11,10 @@ mod signature;
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
 use throughline_engine::plan::Plan;
 use throughline_engine::run::RunOptions;
 use throughline_engine::trigger::{Occasion, Trigger};
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
 use throughline_store::{
     Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerStep, Write, digest,
@@ -105,7 +104,7 @@ impl Armed {
             .as_object()
             .into_iter()
             .flatten()
-            .for_each(|(key, value)| trigger[key] = value.clone());
+            .for_each(|(key, value)| trigger[key.as_str()] = value.clone());
         let metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
         let options = match inputs {
             Ok(inputs) => RunOptions { inputs, metadata, ..RunOptions::default() },

@@ -1,7 +1,7 @@
 //! A schedule's turn.
 
-use serde_json::json;
 use throughline_engine::trigger::{Schedule, Tick};
+use throughline_json::json;
 use throughline_protocol::Timestamp;
 use throughline_store::{CommitError, Mark, TriggerRow};
 

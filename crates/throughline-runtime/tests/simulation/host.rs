@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 use throughline_engine::definition;
 use throughline_engine::run::{Input, Resolution, RunOptions};
 use throughline_feed::retention::Retention;
 use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::{Clock, Random};
 use throughline_feed::{Feed, Vault, World};
+use throughline_json::{Value, json};
 use throughline_protocol::eep::Publisher;
 use throughline_protocol::{ApiError, RunId, RunStatus, Subject, Timestamp};
 use throughline_runtime::executors::script::Scripts;
@@ -108,6 +108,7 @@ impl Host {
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://localhost".parse().unwrap()),
             tasks: life.tasks.clone(),
+            budget: Arc::default(),
             telemetry: Arc::default(),
         };
         self.chronicle.note(|| format!("node {} starts", life.id.0));

@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use throughline_feed::publish::Publication;
+use throughline_json::{Value, json};
 use throughline_protocol::{EventId, RunStatus};
 use throughline_store::Write;
 use tokio::time::sleep;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
 use throughline_engine::run::{OpenInterrupt, Run};
+use throughline_json::{Value, json};
 use throughline_protocol::{RunStatus, Scope, Timestamp};
 use throughline_store::RunFilter;
 
@@ -66,7 +66,7 @@ impl Links<'_> {
             "nodeId": node_id,
             "interruptId": open.id,
             "kind": open.request.kind,
-            "title": throughline_protocol::json::excerpt(open.title().unwrap_or(node_id)),
+            "title": throughline_json::excerpt(open.title().unwrap_or(node_id)),
             "requestedAt": open.requested_at,
             "votedBy": open.voters().collect::<Vec<_>>(),
             "link": SignedLinks::new(&self.app.world).carrying(&token),

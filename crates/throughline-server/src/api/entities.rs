@@ -1,10 +1,9 @@
 //! The entities of the caller's tenant: each one's profile, visibility and gates.
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
 use throughline_feed::check_entity_name;
 use throughline_feed::gates::Gates;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EntitySettings, StoreError, Tenant, Write};
 
@@ -104,7 +103,7 @@ fn describe(
 ) -> Result<Value, StoreError> {
     let mut described = summary(app, tenant, name, settings);
     for (key, text) in [("profile", &settings.profile), ("gates", &settings.gates)] {
-        described[key] = serde_json::from_str(text.as_deref().unwrap_or("null"))
+        described[key] = json::from_str(text.as_deref().unwrap_or("null"))
             .map_err(|error| StoreError::Damaged(format!("an entity's {key}: {error}")))?;
     }
     Ok(described)

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
 use throughline_feed::World;
-use throughline_feed::publish::Publication;
+use throughline_feed::publish::{MAX_BATCH, Publication};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
 
@@ -40,13 +40,19 @@ fn new_events(
     text: &Text,
 ) -> Result<(Vec<NewEvent>, Value), ApiError> {
     let event = |body| new_event(world, tenant, body);
-    let Some(batch) = text.batch()? else {
-        return Ok((vec![event(text.json()?)?], json!({"id": EVENT_ID_MARK})));
+    let batch = match text.json()? {
+        Value::Array(items) => Vec::from_iter(items.scan().take(MAX_BATCH + 1)),
+        single => return Ok((vec![event(single)?], json!({"id": EVENT_ID_MARK}))),
     };
+    if !(1..=MAX_BATCH).contains(&batch.len()) {
+        let message = format!("a batch has 1 to {MAX_BATCH} events");
+        return Err(ApiError::invalid(message).with("maxEvents", MAX_BATCH));
+    }
     let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
     let checked = batch
+        .into_iter()
         .enumerate()
-        .map(|(index, body)| body.and_then(event).map_err(|error| in_batch(error, index)));
+        .map(|(index, body)| event(body).map_err(|error| in_batch(error, index)));
     Ok((checked.collect::<Result<_, _>>()?, reply))
 }
 

@@ -1,7 +1,7 @@
 //! The keys of the caller's tenant.
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, Scope, Scopes};
 use throughline_store::{ApiKey, CommitError, Conflict, KeyFilter, Write};
 

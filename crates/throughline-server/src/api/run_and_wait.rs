@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use throughline_json::Value;
+
 use throughline_feed::Tail;
 use throughline_protocol::{ApiError, BoundId, Failure, Position, RunId, RunStatus, Scope};
 use throughline_runtime::terminal_event;
@@ -25,14 +26,14 @@ struct RunResult<'a> {
     run_id: &'a RunId,
     status: RunStatus,
     #[serde(flatten)]
-    ending: Ending<'a>,
+    ending: Ending,
 }
 
 /// The part of a terminal event that the reply repeats.
 #[derive(Default, Serialize, Deserialize)]
-struct Ending<'a> {
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    outputs: Option<&'a RawValue>,
+struct Ending {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    outputs: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Failure>,
 }
@@ -97,7 +98,7 @@ async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, ApiError
             if payload == TOMBSTONE {
                 return Err(no_such_run());
             }
-            let mut ending: Ending = serde_json::from_str(payload)
+            let mut ending: Ending = throughline_json::from_str(payload)
                 .map_err(|error| StoreError::Damaged(error.to_string()))?;
             ending.error = ending.error.as_ref().map(Failure::without_retryable);
             return Ok(Reply::ok(&RunResult { run_id, status, ending }));

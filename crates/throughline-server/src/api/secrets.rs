@@ -1,7 +1,7 @@
 //! The secrets of the caller's tenant. No route gives a value back.
 
 use axum::http::StatusCode;
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::Scope;
 use throughline_runtime::Secrets;
 

@@ -1,8 +1,8 @@
 //! Registering and reading workflows.
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
 use throughline_engine::definition::{self, ChainChoice, Problem, Severity};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::Registration;
 use throughline_runtime::executors::script;
@@ -90,7 +90,7 @@ pub(super) async fn show(call: Call) -> Answer {
     let id = RevisionId { number: number.unwrap_or(current.number), ..current };
     let unknown = || ApiError::not_found(format!("the workflow has no revision {}", id.number));
     let revision = call.app.world.store.revision(caller.tenant(), id).await?.ok_or_else(unknown)?;
-    let definition: Value = serde_json::from_str(&revision.definition)
+    let definition: Value = throughline_json::from_str(&revision.definition)
         .map_err(|error| StoreError::Damaged(error.to_string()))?;
     Ok(Reply::ok(&json!({
         "id": head.entity.name,

@@ -1,7 +1,7 @@
 //! The inbox. Each item opens the page behind its signed link.
 
 use askama::Template;
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::PAGE_SIZE;
 use super::frame::{Frame, Pager};

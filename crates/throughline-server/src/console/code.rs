@@ -14,7 +14,11 @@ pub(super) struct Code {
 
 impl Code {
     pub fn json(value: &impl Serialize) -> Self {
-        Self::of(&serde_json::to_string_pretty(value).unwrap_or_default(), json_piece)
+        let (compact, mut indented) = (throughline_json::to_text(value), String::new());
+        // No character takes more than four bytes, so this leaves enough to be cut.
+        let shown = &compact[..compact.floor_char_boundary(4 * MAX_CHARS + 4)];
+        let _ = throughline_json::write_indented(&mut indented, shown);
+        Self::of(&indented, json_piece)
     }
 
     pub fn source(text: &str) -> Self {

@@ -1,9 +1,9 @@
 //! The history of events, newest first, as the visitor's key sees it.
 
 use askama::Template;
-use serde_json::Value;
 use throughline_feed::history::History;
 use throughline_feed::{AsCloudEvent, Selection, Viewer, eep_type};
+use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, ErrorCode, EventId, Position, RunId, Scope};
 use throughline_store::{Event, Tenant};
@@ -53,7 +53,8 @@ impl Row {
             key: run.key,
             salt: entry.salt,
         });
-        let subject = serde_json::from_str::<String>(line.subject).ok().filter(|_| run.is_none());
+        let subject =
+            throughline_json::from_str::<String>(line.subject).ok().filter(|_| run.is_none());
         Self {
             id: event.id(),
             locator: locator(visit, feed, &entry.source.name),
@@ -115,6 +116,6 @@ pub(super) async fn show(visit: Visit) -> Shown {
         return Err(gone());
     }
     let envelope = AsCloudEvent { publisher, feed: &feed, event, subscription: None }.to_string();
-    let envelope = Code::json(&serde_json::from_str::<Value>(&envelope).unwrap_or_default());
+    let envelope = Code::json(&throughline_json::from_str::<Value>(&envelope).unwrap_or_default());
     render(&One { frame: visit.frame(), event: Row::new(&visit, &feed, &event), envelope })
 }

@@ -1,7 +1,7 @@
 //! Form fields for typed values: a workflow's inputs, and the answers to a step's questions.
 
-use serde_json::Value;
-use throughline_protocol::{ApiError, json};
+use throughline_json::{self as json, Value};
+use throughline_protocol::ApiError;
 
 use super::show::{Choice, text};
 use super::visit::Form;
@@ -70,7 +70,7 @@ impl Input {
 /// A value as someone who knows no JSON would write it.
 pub(super) fn plain(value: &Value) -> String {
     match value {
-        Value::String(text) => text.clone(),
+        Value::String(text) => text.to_string(),
         Value::Bool(true) => "Yes".to_owned(),
         Value::Bool(false) => "No".to_owned(),
         Value::Null => "None".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::text::is_direction_mark;
 use throughline_protocol::{RunId, Timestamp};
 

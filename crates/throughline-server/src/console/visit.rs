@@ -11,7 +11,7 @@ use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
 use http_body_util::BodyExt;
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use tower::ServiceExt;
 
@@ -143,7 +143,7 @@ impl Visit {
         let Ok(response) = self.api.clone().oneshot(request).await;
         let status = response.status();
         let bytes = response.into_body().collect().await.map(|body| body.to_bytes());
-        let reply = serde_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
+        let reply = throughline_json::from_slice(&bytes.unwrap_or_default()).unwrap_or_default();
         if status.is_success() { Ok(reply) } else { Err(refusal(status, &reply)) }
     }
 }

@@ -1,10 +1,9 @@
 //! Workflows: the list, and one's graph, source, revisions, triggers and start form.
 
 use askama::Template;
-use serde_json::{Value, json};
 use throughline_engine::plan::Plan;
 use throughline_engine::trigger::Occasion;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value, json};
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EntityKey, Mark, RevisionId, RunFilter, Tenant};

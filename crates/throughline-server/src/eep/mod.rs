@@ -19,9 +19,9 @@ use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use throughline_feed::{Viewer, gates};
+use throughline_json::{self as json, excerpt};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::VERSION;
-use throughline_protocol::json::{self, excerpt};
 
 pub(crate) use layer1::Profile;
 pub(crate) use problem::Problem;
@@ -70,7 +70,7 @@ async fn no_route(method: Method, call: Call) -> Problem {
 
 impl Call {
     /// The proofs that the request presents to gates.
-    fn proofs(&self) -> Result<Vec<serde_json::Value>, ApiError> {
+    fn proofs(&self) -> Result<Vec<json::Value>, ApiError> {
         let Some(header) = self.header("x-eep-proofs") else { return Ok(Vec::new()) };
         let proofs = json::parse(header.as_bytes())
             .map_err(|error| error.to_string())

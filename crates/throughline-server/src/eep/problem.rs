@@ -3,8 +3,8 @@
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
 use throughline_feed::history::HistoryError;
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;
 

@@ -83,7 +83,7 @@ async fn a_reader_may_pause_but_one_that_stalls_is_cut_off() {
         sleep(pause).await;
         let (said, _) = until_closed(pipe, "").await;
         let (_, body) = said.split_once("\r\n\r\n").unwrap();
-        assert_eq!(serde_json::from_str::<serde_json::Value>(body).is_ok(), is_whole);
+        assert_eq!(throughline_json::from_str::<throughline_json::Value>(body).is_ok(), is_whole);
     }
 }
 

@@ -11,7 +11,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, RunStatus, Scope};
 
 use crate::call::Call;
@@ -86,7 +86,7 @@ fn merge(whole: &mut Value, part: Value) -> Result<(), String> {
         (Value::Array(whole), Value::Array(part)) => whole.extend(part),
         (Value::Object(whole), Value::Object(part)) => {
             for (key, value) in part {
-                merge(whole.entry(&key).or_insert(Value::Null), value)
+                merge(whole.entry(key.clone()).or_insert(Value::Null), value)
                     .map_err(|fault| format!("{key}: {fault}"))?;
             }
         }
@@ -100,7 +100,8 @@ fn references(components: &Value) -> Result<BTreeMap<String, String>, String> {
     let mut references = BTreeMap::new();
     for (kind, members) in components.as_object().into_iter().flatten() {
         for (name, _) in members.as_object().into_iter().flatten() {
-            if references.insert(name.clone(), format!("#/components/{kind}/{name}")).is_some() {
+            if references.insert(name.to_string(), format!("#/components/{kind}/{name}")).is_some()
+            {
                 return Err(format!("two components are named {name}"));
             }
         }

@@ -1,6 +1,6 @@
 //! The run that started a child.
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::Scope;
 
 use crate::auth::no_such_run;

@@ -1,8 +1,8 @@
 //! Cancel, pause and resume.
 
 use axum::http::{Method, StatusCode};
-use serde_json::{Value, json};
 use throughline_engine::run::{DrainPolicy, Input};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, BoundId, RunId, RunStatus, Scope, wire_enum};
 use throughline_runtime::Outcome;
 use throughline_store::Write;

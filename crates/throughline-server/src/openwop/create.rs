@@ -1,8 +1,8 @@
 //! Starting a run.
 
 use axum::http::StatusCode;
-use serde_json::json;
 use throughline_engine::run::RunOptions;
+use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus, Scope, TraceContext};
 use throughline_runtime::{NewRun, Outcome};
 use throughline_store::{RunScope, digest};

@@ -1,10 +1,8 @@
 //! Comparing two runs, event by event.
 
 use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use throughline_feed::AsRunEvent;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, BoundId, RunId, Scope};
 use throughline_runtime::Recorded;
 use throughline_store::{Entry, Event};
@@ -59,16 +57,15 @@ struct Diff {
     truncated: bool,
 }
 
-/// The events stay text, since two whole logs would take many times their size as values.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Difference {
     seq: u32,
     op: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    a_event: Option<Box<RawValue>>,
+    a_event: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    b_event: Option<Box<RawValue>>,
+    b_event: Option<Value>,
 }
 
 fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Difference> {
@@ -84,7 +81,7 @@ fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Difference> {
             (None, Some(_)) => "added",
         };
         let [a_event, b_event] = [(a, one), (b, other)].map(|(side, event)| {
-            RawValue::from_string(AsRunEvent(&side.row.id, event?).to_string()).ok()
+            json::parse_stored(AsRunEvent(&side.row.id, event?).to_string()).ok()
         });
         differences.push(Difference { seq, op, a_event, b_event });
     }
@@ -98,7 +95,7 @@ fn are_alike(Event { line: one, .. }: &Event, Event { line: other, .. }: &Event)
 }
 
 fn essence(payload: &str) -> Value {
-    let mut members: Object = serde_json::from_str(payload).unwrap_or_default();
+    let mut members: Object = json::from_str(payload).unwrap_or_default();
     members.retain(|name, _| !RUN_SPECIFIC.contains(&name.as_str()));
     if let Some(Value::Object(outputs)) = members.get_mut("outputs") {
         outputs.shift_remove("childRunId");
@@ -108,6 +105,6 @@ fn essence(payload: &str) -> Value {
 
 fn state_differences(a: &Recorded, b: &Recorded) -> Object {
     let [a, b] = [a, b].map(|side| json!(side.run.snapshot()));
-    let differing = STATE.iter().filter(|key| !json::values_equal(&a[key], &b[key]));
+    let differing = STATE.iter().filter(|key| !json::values_equal(&a[*key], &b[*key]));
     differing.map(|key| ((*key).to_owned(), json!({"a": a[key], "b": b[key]}))).collect()
 }

@@ -3,10 +3,10 @@
 use axum::http::StatusCode;
 use axum::response::Response;
 use data_encoding::HEXLOWER;
-use serde_json::{Value, json};
 use throughline_engine::run::ORDERING_MODEL;
 use throughline_engine::run::limits::{MAX_HISTORY_ENTRY_BYTES, MAX_NODE_EXECUTIONS, MAX_ROUNDS};
 use throughline_feed::webhooks::signing::ROTATION_OVERLAP;
+use throughline_json::{Value, json};
 use throughline_protocol::{RunEvent, Scope, Subject};
 use throughline_store::digest;
 

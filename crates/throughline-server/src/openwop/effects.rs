@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use data_encoding::HEXLOWER;
 use ring::digest::{Context, SHA256};
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use tokio::sync::OnceCell;
 

@@ -1,9 +1,8 @@
 //! Forking a run, and retrying one.
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
 use throughline_engine::run::{ForkMode, RunOptions};
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, BoundId, RunStatus, Scope};
 use throughline_runtime::{Forking, Outcome};
 use throughline_store::RunRow;

@@ -2,8 +2,8 @@
 //! of them answers `409 interrupt_already_resolved`.
 
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
 use throughline_engine::run::{Input, InterruptRequest, Resolution};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_runtime::Outcome;
 use throughline_store::RunRow;
@@ -95,7 +95,7 @@ async fn callback_payload(call: &Call, payload: &Payload) -> Result<Value, ApiEr
         return payload.json().await;
     }
     Ok(form_urlencoded::parse(payload.bytes())
-        .map(|(name, value)| (name, value.into_owned()))
+        .map(|(name, value)| (name.into_owned(), value.into_owned()))
         .collect())
 }
 

@@ -21,8 +21,8 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::Method;
 use axum::routing::{delete, get, post};
+use throughline_json::excerpt;
 use throughline_protocol::ApiError;
-use throughline_protocol::json::excerpt;
 
 pub(crate) use seams::Holds;
 pub(crate) use throughline_runtime::tokens;

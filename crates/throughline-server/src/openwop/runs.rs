@@ -2,7 +2,8 @@
 
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use throughline_protocol::{RunStatus, Scope, json, wire_enum};
+use throughline_json as json;
+use throughline_protocol::{RunStatus, Scope, wire_enum};
 use throughline_store::RunFilter;
 
 use crate::auth::no_such_run;

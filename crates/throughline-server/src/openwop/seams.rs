@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use parking_lot::Mutex;
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_store::{Tenant, TenantKey, Write};
 use tokio::time::Instant;

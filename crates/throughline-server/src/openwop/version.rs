@@ -4,7 +4,7 @@ use axum::extract::Request;
 use axum::http::HeaderValue;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode};
 
 use crate::call::whole_number;

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use serde_json::{Value, json};
 use throughline_feed::webhooks::signing::{ROTATION_OVERLAP, Secrets, new_secret};
 use throughline_feed::webhooks::{Along, Selector, Subscription, challenge};
-use throughline_protocol::json::excerpt;
+use throughline_json::{Value, excerpt, json};
 use throughline_protocol::suggest::nearest;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, EventType, RunId, Scope, SubscriptionId};
 use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};

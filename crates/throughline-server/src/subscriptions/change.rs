@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use serde_json::json;
 use throughline_feed::webhooks::signing::{ROTATION_OVERLAP, new_secret};
 use throughline_feed::webhooks::{Along, Lease, Notice, Selector, Status, Subscription};
+use throughline_json::json;
 use throughline_protocol::{ApiError, Scope, SubscriptionId};
 use throughline_store::{CommitError, Conflict, EVENT_ID_MARK, Gap, SubscriptionFilter, Write};
 use url::Url;

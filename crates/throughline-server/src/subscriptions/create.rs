@@ -6,8 +6,9 @@ use axum::http::StatusCode;
 use throughline_feed::Viewer;
 use throughline_feed::webhooks::signing::{Secrets, new_secret};
 use throughline_feed::webhooks::{Along, Lease, Reason, Selector, Status, Subscription, challenge};
+use throughline_json as json;
 use throughline_protocol::pattern::Pattern;
-use throughline_protocol::{ApiError, ErrorCode, Scope, json};
+use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_store::{CommitError, Conflict, Digest, SubscriptionFilter, digest};
 
 use super::Door;

@@ -1,6 +1,6 @@
 //! Every attempt at a delivery. An event with no attempt and in no gap has not been sent yet.
 
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, EventId, Scope, SubscriptionId};
 use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use axum::http::StatusCode;
-use serde_json::json;
 use throughline_feed::history::{History, HistoryError, Range};
 use throughline_feed::webhooks::{Sieve, Status, Subscription};
-use throughline_protocol::json::excerpt;
+use throughline_json::{excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, EventId, Scope};
 use throughline_store::{Delivery, HeldEvent, Write};
 

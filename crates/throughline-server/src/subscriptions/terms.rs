@@ -1,9 +1,8 @@
 //! The fields of a request that set a subscription's terms, each with its checks.
 
-use serde_json::Value;
 use throughline_feed::webhooks::{Filter, Selector, Sieve, Subscription};
 use throughline_feed::{Barred, Sealed, World, gates};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Str, Value};
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, ErrorCode};
 use url::Url;
@@ -86,7 +85,7 @@ pub(super) fn set<T>(place: &mut T, given: Option<T>) {
 }
 
 fn metadata(members: Object) -> Result<Object, ApiError> {
-    let fits = |(key, value): (&String, &Value)| {
+    let fits = |(key, value): (&Str, &Value)| {
         key.len() <= 256 && value.as_str().is_some_and(|text| text.len() <= 1024)
     };
     match members.len() <= 10 && members.iter().all(fits) {

@@ -1,7 +1,7 @@
 //! How each door shows a subscription.
 
-use serde_json::{Value, json};
 use throughline_feed::webhooks::{Selector, Subscription};
+use throughline_json::{Value, json};
 use throughline_store::Gap;
 
 use super::Door;

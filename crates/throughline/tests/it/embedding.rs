@@ -54,7 +54,8 @@ fn an_event_published_in_process_reaches_history_and_a_webhook() {
     admin.post("/api/subscriptions", terms).is(201);
 
     app.publish(paid("globex")).unwrap();
-    let id = app.publish(paid("acme").subject("7").data(json!({"total": 120}))).unwrap();
+    let id =
+        app.publish(paid("acme").subject("7").data(serde_json::json!({"total": 120}))).unwrap();
 
     let history = customer.get("/eep/events").is(200);
     let [event] = items(&history["events"]) else { panic!("{history}") };
@@ -98,9 +99,11 @@ fn the_console_works_under_the_prefix() {
 #[test]
 fn a_bad_event_is_refused_with_its_cause_and_takes_its_batch_with_it() {
     let app = Application::start(|builder| builder);
-    let error =
-        wait("a refusal", app.host.publish_all([paid("acme"), paid("acme").data(json!([1]))]))
-            .unwrap_err();
+    let error = wait(
+        "a refusal",
+        app.host.publish_all([paid("acme"), paid("acme").data(serde_json::json!([1]))]),
+    )
+    .unwrap_err();
     assert_eq!(
         (error.to_string().as_str(), error.is_transient()),
         ("`data` must be an object, not an array", false)
@@ -144,4 +147,13 @@ fn a_bad_setting_is_one_line() {
         &refusal(Throughline::builder("http://shop").master_key("short")),
         "base64 of 32 bytes",
     );
+}
+
+/// Cargo turns a feature on for a whole build, so this test sees what an embedding program would.
+#[test]
+fn serde_json_behaves_as_it_does_without_the_crate() {
+    let read: serde_json::Value = serde_json::from_str(r#"{"b":1.50,"a":1}"#).unwrap();
+    assert_eq!(read.to_string(), r#"{"a":1,"b":1.5}"#);
+    let reserved = r#"{"$serde_json::private::RawValue":"1"}"#;
+    assert!(serde_json::from_str::<serde_json::Value>(reserved).unwrap().is_object());
 }

@@ -7,7 +7,7 @@ mod parameters;
 
 use std::collections::BTreeSet;
 
-use throughline_protocol::json::{MAX_DEPTH, excerpt};
+use throughline_json::{MAX_DEPTH, excerpt};
 
 use self::parameters::Parameters;
 use super::fields::Layout;

@@ -3,8 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object, excerpt};
+use throughline_json::{self as json, Object, Value, excerpt};
 
 use crate::definition::pattern::Patterns;
 use crate::definition::report::Report;

@@ -1,6 +1,6 @@
 //! The argument of `callback_url`.
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::looping;
 use super::site::Site;

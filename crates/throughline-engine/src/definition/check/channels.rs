@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::node::Subject;
 use super::site::Site;

@@ -4,8 +4,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
+use throughline_json::excerpt;
 use throughline_protocol::is_name;
-use throughline_protocol::json::excerpt;
 
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::report::Report;

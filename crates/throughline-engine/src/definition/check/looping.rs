@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::millis;
-use super::site::Site;
+use super::site::{SEE_THE_SYNTAX, Site};
 use crate::definition::fields::{Fields, Layout, optional};
+use crate::definition::kinds::Kind;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::Template;
+use crate::expr::{Expr, Template};
 use crate::param::{Count, Param};
-use crate::plan::Loop;
+use crate::plan::{Collect, Loop};
 
-const FOR_EACH: Layout = Layout::closed("`forEach`", &["items", "concurrency", "continueOnError"]);
-const REPEAT: Layout = Layout::closed("`repeat`", &["while", "max", "delayMs"]);
+const FOR_EACH: Layout =
+    Layout::closed("`forEach`", &["items", "concurrency", "continueOnError", "collect"]);
+const REPEAT: Layout = Layout::closed("`repeat`", &["while", "max", "delayMs", "collect"]);
 
 /// The most passes of a `repeat` that sets no `max`.
 const DEFAULT_MAX: u32 = 100;
@@ -29,7 +31,35 @@ pub fn names(node: &Tree) -> &'static [&'static str] {
     }
 }
 
+/// The `collect` of a node's loop.
+pub fn collect_of(node: &Tree) -> Option<&Tree> {
+    let settings = node.get("settings")?;
+    settings.get("forEach").or(settings.get("repeat"))?.get("collect")
+}
+
 impl Site<'_> {
+    pub fn collect(&self, tree: &Tree, kind: Kind) -> Option<Box<Collect>> {
+        let (site, report) =
+            (Site { templates: true, ..self.seeing(&["result"]) }, self.checker.report);
+        if kind == Kind::Publish {
+            let message =
+                "a `publish` step gives only its event's id, so there is nothing to collect";
+            return report.refuse(&tree.key_place(), message, "remove `collect`");
+        }
+        let value = match &tree.shape {
+            Shape::Scalar(Value::String(source)) => {
+                let expression = site.parsed(tree, Expr::parse(source), SEE_THE_SYNTAX)?;
+                site.check_reads(tree, &expression.reads());
+                expression.into()
+            }
+            Shape::Map(_) | Shape::List(_) => site.template(tree)?,
+            _ => {
+                return tree.mistyped("an expression", "write one such as `result.body.id`", report);
+            }
+        };
+        Some(Box::new(Collect { value, read_later: Vec::new() }))
+    }
+
     pub fn looping(&self, settings: &Fields) -> Option<Option<Box<Loop>>> {
         let site = Site { templates: true, ..self.clone() };
         let looping = match settings.at_most_one(&["forEach", "repeat"]) {

@@ -23,7 +23,7 @@ pub mod steps;
 pub mod triggers;
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use self::graph::Graph;
@@ -55,6 +55,8 @@ struct Checker<'a> {
     refinements: Vec<Refinement>,
     /// The waits that have been named in `callback_url` so far.
     callbacks: RefCell<BTreeSet<NodeIndex>>,
+    /// By a loop's id, the paths by which its passes' outputs are read later.
+    pass_reads: RefCell<BTreeMap<String, BTreeSet<Vec<String>>>>,
 }
 
 pub fn plan(
@@ -88,6 +90,7 @@ pub fn plan(
         channels: channels.as_ref(),
         refinements: refine::refinements(&graph, report),
         callbacks: RefCell::default(),
+        pass_reads: RefCell::default(),
     };
     let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
     let outputs = optional(outputs, |outputs| checker.outputs(outputs));
@@ -99,7 +102,14 @@ pub fn plan(
     let triggers = triggers.and_then(|listed| checker.triggers(listed, variables.as_deref()));
     let limits = root::own_property(definition, "concurrency");
     let concurrency = optional(limits, |limits| checker.concurrency(limits));
-    let nodes = checker.attach(nodes?, inline?);
+    let mut nodes = checker.attach(nodes?, inline?);
+    for node in &mut nodes {
+        if let Some(collect) = &mut node.collect {
+            collect
+                .read_later
+                .extend(checker.pass_reads.get_mut().remove(&node.id).unwrap_or_default());
+        }
+    }
     checker.check_gates(&nodes);
     let flow = Flow {
         on_failure: nodes.iter().position(|node| node.ties.role == Role::OnFailure),

@@ -105,7 +105,7 @@ impl Checker<'_> {
         let disabled = fields.flag("disabled");
         let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
         let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
-        let site = Site { templates, ..site };
+        let site = Site { templates, node_id: Some(vertex.id.into()), ..site };
         let when = settings.as_ref().and_then(|settings| settings.get("when"));
         let when = optional(when, |when| site.expression(when));
         let site = site.seeing(names);
@@ -139,6 +139,9 @@ impl Checker<'_> {
             Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
             kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish | Kind::Child),
         };
+        let collecting = Site { is_shown: sensitive == Sensitivity::None, ..site.clone() };
+        let collect =
+            optional(looping::collect_of(vertex.tree), |tree| collecting.collect(tree, kind));
         let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(kind);
         Some(Node {
             id: vertex.id.to_owned(),
@@ -154,6 +157,7 @@ impl Checker<'_> {
             retry: retry?,
             timeout,
             looping: looping?,
+            collect: collect?,
             sensitive,
             ties: Ties { is_irreversible: fields.flag("irreversibleEffect"), ..Ties::default() },
         })

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use throughline_json::excerpt;
 use throughline_protocol::InterruptKind;
-use throughline_protocol::json::excerpt;
 
 use super::graph::Vertex;
 use super::steps::{dialect, joint, transform};

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::inline::RUN_ERROR;
 use super::site::{Sight, Site};
@@ -18,7 +18,7 @@ const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"
 const LOCAL_NAMES: &[(&str, &str)] = &[
     ("item", "only the keys of a step with `for_each` see it, and not its `when`"),
     ("index", "only the keys of a step with `for_each` or `repeat` see it, and not its `when`"),
-    ("result", "only the `compensate` of a loop sees it, and not its `when`"),
+    ("result", "only a loop's `collect` and `compensate` see it, and not the `when` of that"),
     ("link", "only a step's `notify` sees it, and not its `when`"),
     (
         "history",
@@ -65,9 +65,21 @@ impl Site<'_> {
                 (CALLBACK_URL, id) => self.check_callback(tree, id),
                 ("inputs" | "run" | "channels", _) => {}
                 (SECRETS, _) => self.check_secret(tree, read),
-                (root, _) if self.names.contains(&root) => {}
+                (root, _) if self.names.contains(&root) => self.note_pass_read(read),
                 (root, _) => self.unknown_root(tree, root),
             }
+        }
+    }
+
+    fn note_pass_read(&self, read: &Read) {
+        let looping = match (read.root.as_str(), self.sight) {
+            ("previous", _) => self.node_id.as_deref(),
+            ("result", Sight::Through(owner)) => Some(self.checker.graph.nodes[owner].id),
+            _ => None,
+        };
+        if let Some(id) = looping {
+            let mut reads = self.checker.pass_reads.borrow_mut();
+            reads.entry(id.to_owned()).or_default().insert(read.path.clone());
         }
     }
 

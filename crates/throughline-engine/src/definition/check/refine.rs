@@ -1,6 +1,6 @@
 //! `loopback` edges, and the regions that they send back.
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::Checker;
 use super::graph::{Graph, Link};

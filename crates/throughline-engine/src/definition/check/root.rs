@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::{OWN_PROPERTIES, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
-use throughline_protocol::json::excerpt;
 
 use super::site::Site;
 use crate::definition::reference::Kind;

@@ -1,6 +1,6 @@
 //! Which outputs are sensitive, and a warning where one is copied to a place that readers see.
 
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::Checker;
 use super::graph::Vertex;

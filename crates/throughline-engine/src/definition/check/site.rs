@@ -1,6 +1,8 @@
 //! Reads expressions, templates and settings, as seen from one place in the graph.
 
-use serde_json::Value;
+use std::rc::Rc;
+
+use throughline_json::Value;
 
 use super::Checker;
 use crate::definition::fields::every;
@@ -10,7 +12,7 @@ use crate::expr::{Expr, ExprError, Template};
 use crate::param::{FromJson, Param, Text};
 use crate::plan::NodeIndex;
 
-const SEE_THE_SYNTAX: &str = "see docs/expressions.md for the syntax";
+pub const SEE_THE_SYNTAX: &str = "see docs/expressions.md for the syntax";
 
 /// The steps that an expression may read.
 #[derive(Clone, Copy)]
@@ -32,11 +34,13 @@ pub struct Site<'a> {
     pub names: Vec<&'static str>,
     /// Whether what is computed here shows in an event.
     pub is_shown: bool,
+    /// The id of the node whose setting this is, if any.
+    pub node_id: Option<Rc<str>>,
 }
 
 impl Checker<'_> {
     pub fn site(&self, sight: Sight, templates: bool) -> Site<'_> {
-        Site { checker: self, sight, templates, names: Vec::new(), is_shown: false }
+        Site { checker: self, sight, templates, names: Vec::new(), is_shown: false, node_id: None }
     }
 }
 

@@ -12,12 +12,17 @@ pub fn for_each(step: &Fields, report: &Report) -> Option<Tree> {
             let message = format!("{} goes with `for_each`", stray.subject());
             report.error(&stray.key_place(), message, "add `for_each`, or remove this key");
         }
+        if let Some(stray) = step.get("collect").filter(|_| step.get("repeat").is_none()) {
+            let message = "`collect` goes with `for_each` or `repeat`";
+            report.error(&stray.key_place(), message, "add one of them, or remove this key");
+        }
         return None;
     };
     Some(items.with_map([
         ("items", Some(items.clone())),
         ("concurrency", step.get("concurrency").cloned()),
         ("continueOnError", step.get("continue_on_error").cloned()),
+        ("collect", step.get("collect").cloned()),
     ]))
 }
 
@@ -33,5 +38,6 @@ pub fn repeat(step: &Fields, report: &Report) -> Option<Tree> {
         ("while", fields.get("while").cloned()),
         ("max", fields.get("max").cloned()),
         ("delayMs", fields.get("delay").map(|delay| millis(delay, report))),
+        ("collect", step.get("collect").cloned()),
     ]))
 }

@@ -12,7 +12,7 @@ mod triggers;
 
 use std::time::Duration;
 
-use throughline_protocol::json::MAX_DEPTH;
+use throughline_json::MAX_DEPTH;
 
 use super::check::OWN_PROPERTIES;
 use super::fields::Layout;

@@ -1,6 +1,6 @@
 //! The short form's JSON Schema.
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use crate::definition::report::Report;
 use crate::definition::source;
@@ -29,7 +29,7 @@ mod tests {
             assert!(offered.contains(&name.into()), "{name}");
             let case = cases.iter().find(|case| case["if"]["properties"]["type"]["const"] == name);
             let described = case.unwrap()["then"]["properties"].as_object().unwrap();
-            let described: BTreeSet<_> = described.keys().map(String::as_str).collect();
+            let described: BTreeSet<_> = described.keys().map(|key| key.as_str()).collect();
             assert_eq!(described, BTreeSet::from_iter(keys(kind)), "{name}");
         }
         assert_eq!([offered.len(), cases.len()], [StepType::short_names().count(); 2]);

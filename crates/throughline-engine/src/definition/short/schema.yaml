@@ -151,6 +151,7 @@ definitions:
                 while: {<<: *condition, description: "Tested after each pass; sees `previous`"}
                 max: *count
                 delay: *duration
+            collect: {type: [string, object, array], description: "What `results` keeps of each pass; sees `result`"}
             sensitive: {type: [boolean, array], items: {type: string}, description: Keeps outputs out of events}
             compensate: *step
       - if: {required: [type], properties: {type: {const: http}}}

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::InterruptKind;
-use throughline_protocol::json::excerpt;
 
 use super::{ai, flow, looping, millis, time_limit, whole_millis};
 use crate::definition::check::triggers::nodes;
@@ -27,6 +26,7 @@ const COMMON_KEYS: &[&str] = &[
     "concurrency",
     "continue_on_error",
     "repeat",
+    "collect",
     "sensitive",
     "compensate",
 ];

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{MAX_DEPTH, excerpt, storable_size};
+use throughline_json::{MAX_DEPTH, Value, excerpt};
 
 use super::{Token, TokenKind, scalar};
 use crate::definition::report::Report;
@@ -52,7 +51,8 @@ impl<'a> Builder<'a> {
     fn charge(&mut self, token: &Token, alias: Position) -> Option<()> {
         self.aliased_bytes += TOKEN_BYTES
             + match &token.kind {
-                TokenKind::Plain(text) | TokenKind::Typed(Value::String(text)) => text.len(),
+                TokenKind::Plain(text) => text.len(),
+                TokenKind::Typed(Value::String(text)) => text.len(),
                 _ => 0,
             };
         if self.aliased_bytes > MAX_ALIASED_BYTES {
@@ -171,14 +171,8 @@ impl<'a> Builder<'a> {
             _ => token,
         };
         Some(match &spelt.kind {
-            TokenKind::Plain(key) | TokenKind::Typed(Value::String(key)) => {
-                match key.starts_with('$').then(|| storable_size(&json!({ key: null }))) {
-                    Some(Err(fault)) => {
-                        self.report.refuse(&place, format!("this map {fault}"), "rename the key")
-                    }
-                    _ => Some(key),
-                }
-            }
+            TokenKind::Plain(key) => Some(key.as_str()),
+            TokenKind::Typed(Value::String(key)) => Some(key.as_str()),
             TokenKind::Broken => None,
             _ => self.report.refuse(&place, "a key must be text", "put the key in quotes"),
         })

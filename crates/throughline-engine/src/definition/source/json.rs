@@ -1,17 +1,16 @@
-//! Cuts JSON into tokens. serde_json checks the syntax and reads each scalar; this only finds out
+//! Cuts JSON into tokens. The parser checks the syntax and reads each scalar; this only finds out
 //! where they are.
 
-use serde::de::IgnoredAny;
-use serde_json::{Deserializer, Value};
+use throughline_json::{self as json, Error};
 
 use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
 use crate::definition::report::Report;
 use crate::definition::tree::Place;
 
 pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
-    if let Err(fault) = serde_json::from_str::<IgnoredAny>(text) {
-        let lines_before = text.split_inclusive('\n').take(fault.line().saturating_sub(1));
-        let offset = lines_before.map(str::len).sum::<usize>() + fault.column().saturating_sub(1);
+    if let Err(Error::Syntax { fault, line, column }) = json::parse_stored(text) {
+        let lines_before = text.split_inclusive('\n').take(line.saturating_sub(1));
+        let offset = lines_before.map(str::len).sum::<usize>() + column.saturating_sub(1);
         return refuse(text, text.floor_char_boundary(offset), &fault, report);
     }
     let (mut tokens, mut cursor) = (Vec::new(), Cursor::new(text));
@@ -25,11 +24,8 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
             Some('[') => (TokenKind::ListStart, 1),
             Some('}' | ']') => (TokenKind::End, 1),
             Some(_) => {
-                let mut scalars = Deserializer::from_str(rest).into_iter::<Value>();
-                match scalars.next()? {
-                    Ok(scalar) => (TokenKind::Typed(scalar), scalars.byte_offset()),
-                    Err(fault) => return refuse(text, offset, &fault, report),
-                }
+                let length = json::scalar_length(rest);
+                (TokenKind::Typed(json::parse_stored(&rest[..length]).ok()?), length)
             }
         };
         tokens.push(Token { position: cursor.advance_to(offset), kind });
@@ -37,9 +33,9 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     }
 }
 
-fn refuse<T>(text: &str, offset: usize, fault: &serde_json::Error, report: &Report) -> Option<T> {
+fn refuse<T>(text: &str, offset: usize, fault: &str, report: &Report) -> Option<T> {
     let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
-    let said = fault.to_string();
+
     let (cause, hint) = if after.starts_with(['/', '#']) {
         ("it has a comment", "remove the comment, or write the workflow in YAML")
     } else if after.starts_with(['}', ']']) && before.trim_end().ends_with(',') {
@@ -49,8 +45,7 @@ fn refuse<T>(text: &str, offset: usize, fault: &serde_json::Error, report: &Repo
     } else if after.starts_with("NaN") || after.starts_with("Infinity") {
         ("JSON has no NaN or Infinity", "write a number, or null")
     } else {
-        let cause = said.split(" at line ").next().unwrap_or_default();
-        (cause, "check the quotes, commas and brackets up to here")
+        (fault, "check the quotes, commas and brackets up to here")
     };
     let place = Place::at(Cursor::new(text).advance_to(offset));
     report.refuse(&place, format!("the file is not valid JSON: {cause}"), hint)

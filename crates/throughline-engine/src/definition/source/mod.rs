@@ -5,7 +5,7 @@ mod json;
 mod scalar;
 mod yaml;
 
-use serde_json::Value;
+use throughline_json::Value;
 
 pub use self::build::too_deep;
 use super::MAX_SOURCE_BYTES;

@@ -1,6 +1,6 @@
 //! The type of a YAML scalar that has no quotes, by the core schema of YAML 1.2.
 
-use serde_json::{Number, Value};
+use throughline_json::{Number, Value};
 
 pub fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")

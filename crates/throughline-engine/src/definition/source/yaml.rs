@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use serde_saphyr::granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 
 use super::build::{QUOTE_THE_EXPRESSION, too_deep};
 use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};

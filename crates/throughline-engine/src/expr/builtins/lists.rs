@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::Call;
 use crate::expr::compare::{Comparison, incomparable};

@@ -9,8 +9,7 @@ mod text;
 use std::borrow::Cow;
 
 use minijinja::machinery::ast::{CallArg, Expr};
-use serde_json::Value;
-use throughline_protocol::json::excerpt;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::suggest::did_you_mean;
 
 use super::compare::Comparison;

@@ -1,7 +1,7 @@
 //! Filters, tests and functions on numbers.
 
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::Call;
 use crate::expr::number::{self, MAX_DIGITS, Scientific, decimal, to_value};
@@ -53,7 +53,7 @@ fn convert(
         Value::String(text) => {
             // Read apart from the budget, whose end must not pass for text that is no number.
             budget.spend_operations(4 + text.len() / 4)?;
-            number::parse(text.trim(), &mut Budget::unlimited())
+            number::parse(text.as_str().trim(), &mut Budget::unlimited())
         }
         other => Err(expected("a number or a string", other)),
     };

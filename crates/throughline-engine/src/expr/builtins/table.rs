@@ -1,6 +1,6 @@
 //! Every builtin by name. `docs/expressions.md` describes each, and a test holds the two together.
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::Form::{Check, Compare, Compute, Default, Defined, Map, Marker, Pick, Select};
 use super::{ATTRIBUTE, Builtin, Form, json, lists, numbers, text};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use data_encoding::{BASE64, BASE64_NOPAD};
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::Call;
 use crate::expr::value::{self, integer, push_percent_encoded};

@@ -1,6 +1,6 @@
 //! Literals, paths, operators and numbers.
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::{check, check_with};
 use crate::expr::{Expr, values_equal};
@@ -177,7 +177,7 @@ fn faults_in_the_text_are_found_when_it_is_parsed() {
 
 #[test]
 fn no_message_quotes_a_value() {
-    let fixture = super::Fixture::with_inputs(serde_json::json!({"key": "hunter2!"}));
+    let fixture = super::Fixture::with_inputs(throughline_json::json!({"key": "hunter2!"}));
     for tail in ["| int", "| fromjson", "| b64decode", "> 1", "* 2", ".a", "| sum", "is even"] {
         let error = fixture.evaluate(&format!("inputs.key {tail}")).unwrap_err();
         assert!(!error.message.contains("hunter"), "{error}");
@@ -203,7 +203,7 @@ fn equality_of_values() {
         [[1], [1, 2]] => false
     "#;
     check_with(table, |pair| {
-        let [left, right]: [Value; 2] = serde_json::from_str(pair).unwrap();
+        let [left, right]: [Value; 2] = throughline_json::from_str(pair).unwrap();
         Ok(values_equal(&left, &right))
     });
 }

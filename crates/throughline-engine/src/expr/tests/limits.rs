@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 
 use super::{Fixture, check_with};
 use crate::expr::builtins::Kind;

@@ -5,8 +5,7 @@ mod language;
 mod limits;
 mod templates;
 
-use serde_json::Value;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::{Budget, Expr, Result, Scope, StepView};
@@ -31,13 +30,13 @@ struct Fixture {
 
 impl Fixture {
     fn new() -> Self {
-        Self::with_inputs(serde_json::from_str(INPUTS).unwrap())
+        Self::with_inputs(throughline_json::from_str(INPUTS).unwrap())
     }
 
     fn with_inputs(inputs: Value) -> Self {
         let order = r#"{"status": 200, "body": {"total": 120.50, "id": "o-1"}}"#;
         let failure = Failure::permanent(ErrorCode::NodeConfigInvalid, "declined", "no funds");
-        Self { inputs, order: serde_json::from_str(order).unwrap(), failure }
+        Self { inputs, order: throughline_json::from_str(order).unwrap(), failure }
     }
 
     fn evaluate(&self, source: &str) -> Result<Value> {

@@ -1,6 +1,6 @@
 //! Strings, JSON values and URLs with expressions in them.
 
-use serde_json::json;
+use throughline_json::json;
 
 use super::{Fixture, check_with};
 use crate::expr::{Budget, Expr, Read, Template, UrlTemplate};
@@ -61,6 +61,7 @@ fn containers_keep_their_order_and_fold_to_constants() {
     assert_eq!(
         computed.reads(),
         [Read {
+            path: Vec::new(),
             root: "inputs".into(),
             member: Some("count".into()),
             output: None,

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure, RunId, Timestamp, wire_enum};
 
 use super::History;
 use crate::plan::Step;
 use crate::run::facts::{Fact, NodeFailed, NodeRetried, UnreadableRecord};
+use crate::run::results::COLLECT_FAILED;
 use crate::run::{Attempt, Run};
 
 wire_enum! {
@@ -33,7 +34,7 @@ pub struct EffectAttempt {
 impl History<'_> {
     /// Oldest first. What a fork inherited is in its source's ledger, so a replay's is empty.
     pub fn ledger(&self) -> Result<Vec<EffectAttempt>, UnreadableRecord> {
-        let (mut ledger, mut open) = (Vec::<EffectAttempt>::new(), BTreeMap::new());
+        let (mut ledger, mut open) = (Vec::<EffectAttempt>::new(), BTreeMap::<_, usize>::new());
         if self.run.state.lineage.is_replay() {
             return Ok(ledger);
         }
@@ -56,9 +57,14 @@ impl History<'_> {
                 }
                 _ => None,
             };
+            let is_made = matches!(fact, Fact::Dispatched(_));
+            if (is_made || matches!(fact, Fact::Deferred(_)))
+                && let Some(effect) = past.unit.and_then(|unit| ledger.get_mut(*open.get(&unit)?))
+            {
+                effect.state = if is_made { EffectState::Claimed } else { EffectState::Released };
+            }
             if let (Some(state), Some(unit)) = (state, past.unit)
-                && let Some(effect) =
-                    open.remove(&unit).and_then(|place: usize| ledger.get_mut(place))
+                && let Some(effect) = open.remove(&unit).and_then(|place| ledger.get_mut(place))
             {
                 effect.state = state;
                 if let Fact::NodeDispatched(dispatched) = &fact {
@@ -90,6 +96,7 @@ fn had_no_effect(error: &Failure) -> bool {
     let detail = |name| error.details.as_ref().and_then(|details| details.get(name));
     match (detail("status").and_then(Value::as_u64), detail("reason").and_then(Value::as_str)) {
         (Some(status), _) => (400..500).contains(&status) && !matches!(status, 408 | 409),
+        (None, Some(COLLECT_FAILED)) => false,
         (None, Some("dns" | "request-too-large" | "input-too-large" | "declared-failed")) => true,
         _ => matches!(error.code, ErrorCode::NodeConfigInvalid | ErrorCode::EgressDenied),
     }

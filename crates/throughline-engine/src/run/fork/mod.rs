@@ -5,9 +5,9 @@ mod ledger;
 mod replay;
 mod retry;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
+use throughline_json::Str;
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp, wire_enum};
 
 pub use self::ledger::{EffectAttempt, EffectState};
@@ -31,7 +31,7 @@ pub struct Past<'a> {
     pub kind: &'a str,
     pub private: bool,
     pub unit: Option<Unit>,
-    pub payload: Cow<'a, str>,
+    pub payload: Str,
     pub time: Timestamp,
 }
 
@@ -60,7 +60,7 @@ impl Past<'_> {
     }
 
     fn fact(&self) -> Result<Fact, UnreadableRecord> {
-        Fact::parse(self.kind, &self.payload)
+        Fact::parse(self.kind, self.payload.clone())
     }
 }
 

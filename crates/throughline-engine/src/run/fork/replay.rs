@@ -11,7 +11,9 @@ use std::collections::{BTreeMap, VecDeque};
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
 use super::{Fork, ForkMode, History, Past};
-use crate::run::facts::{Fact, Forked, PassStarted, ReplayDiverged, RunFailed, UnreadableRecord};
+use crate::run::facts::{
+    Fact, Forked, LoopBegan, PassStarted, ReplayDiverged, RunFailed, UnreadableRecord,
+};
 use crate::run::state::{Phase, Work};
 use crate::run::turn::Turn;
 use crate::run::{Decision, Input, Run, Unit};
@@ -136,7 +138,7 @@ impl<'a, 'h> Replay<'a, 'h> {
                 Some((sequence, "type-mismatch"))
             }
             Some((sequence, theirs)) => {
-                (theirs.payload != own.payload).then_some((sequence, "output"))
+                (!self.says_the_same(theirs, &own)).then_some((sequence, "output"))
             }
             None => {
                 let next = self.ahead.first_key_value().map(|(_, (sequence, _))| *sequence);
@@ -147,6 +149,19 @@ impl<'a, 'h> Replay<'a, 'h> {
             self.diverge(sequence, kind, &own);
         }
         self.log.push(own);
+    }
+
+    /// The same items can be written out in one log, and referred to in another.
+    fn says_the_same(&self, theirs: &Past, own: &Past) -> bool {
+        let terms = |past: &Past| match past.fact() {
+            Ok(Fact::LoopBegan(terms)) => {
+                Some((terms.limit, terms.concurrency, self.run.items_of(&terms)?))
+            }
+            _ => None,
+        };
+        theirs.payload == own.payload
+            || (own.kind == LoopBegan::KIND
+                && terms(own).is_some_and(|own| terms(theirs) == Some(own)))
     }
 
     fn diverge(&mut self, at_sequence: u32, kind: &str, at: &Past) {

@@ -1,7 +1,6 @@
 //! What a run's `configurable` says about its model calls.
 
-use serde_json::Value;
-use throughline_protocol::json::excerpt;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
 use crate::plan::{Plan, Step};

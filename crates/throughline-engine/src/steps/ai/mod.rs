@@ -3,8 +3,7 @@
 mod limits;
 mod question;
 
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
 pub(crate) use self::limits::check_model_options;

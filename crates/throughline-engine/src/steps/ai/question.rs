@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-use throughline_protocol::json;
+use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
@@ -118,7 +117,9 @@ fn conversation(
         messages = wired.map_err(ExprError::new).map_err(expression_failure("inputs.messages"))?;
         if messages.is_none() {
             let wired = TEXT_PORTS.iter().find_map(|port| ports.remove(*port));
-            prompt = Text::from_json(wired.unwrap_or_else(|| upstream(node, scope))).ok();
+            let given = wired.unwrap_or_else(|| upstream(node, scope));
+            check_size(given.size())?;
+            prompt = Text::from_json(given).ok();
         }
     }
     let last = prompt.map(|text| Message { role: Role::User, content: text.0 });
@@ -130,7 +131,7 @@ fn upstream(node: &Node, scope: &RunScope) -> Value {
     let outputs = node.incoming.iter().filter_map(|edge| scope.outputs(edge.source));
     let merged: BTreeMap<_, _> = outputs.flatten().collect();
     match merged.is_empty() {
-        true => json::to_text(scope.variables()).into(),
-        false => json::to_text(&merged).into(),
+        true => scope.variables().clone(),
+        false => merged.into_iter().map(|(name, value)| (name.clone(), value)).collect(),
     }
 }

@@ -49,7 +49,7 @@ fn a_mistake_is_named_with_its_path() {
     let base = requiring(auditor());
     let tier = json!({"requirements": [], "access": ["*"]});
     let open = |changes| json!({"tiers": {"open": with(tier.clone(), changes)}});
-    let many: serde_json::Map<_, _> = (0..21).map(|n| (format!("t{n}"), tier.clone())).collect();
+    let many: throughline_json::Object = (0..21).map(|n| (format!("t{n}"), tier.clone())).collect();
     for (changes, expected) in [
         (
             json!({"defaultTier": "open"}),

@@ -10,7 +10,7 @@ use ring::signature::{
     ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair, RSA_PKCS1_SHA256,
     RsaKeyPair, RsaPublicKeyComponents,
 };
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 
 use super::{Claimant, Gates};

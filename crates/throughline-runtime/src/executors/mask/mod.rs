@@ -14,9 +14,8 @@ use bytes::Bytes;
 use data_encoding::{BASE64_NOPAD, BASE64URL_NOPAD};
 use http::{HeaderMap, HeaderValue};
 use memchr::memmem;
-use serde_json::Value;
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::Failure;
-use throughline_protocol::json::{self, Object};
 use throughline_protocol::text::REDACTED;
 
 use reading::Reading;
@@ -64,14 +63,21 @@ impl Mask {
         if self.forms.is_empty() {
             return body;
         }
-        let Ok(mut value) = json::parse(&body) else {
+        let Ok(mut value) = json::parse(&body[..]) else {
             return match self.bytes(&body) {
                 Cow::Borrowed(_) => body,
                 Cow::Owned(masked) => masked.into(),
             };
         };
         // Parsing drops the first of two members with one name, so the bytes are searched as well.
-        if self.json(&mut value) || self.is_in(&body) { json::to_text(&value).into() } else { body }
+        let is_changed =
+            self.may_be_in_json(json::to_text(&value).as_bytes()) && self.json(&mut value);
+        if is_changed || self.is_in(&body) { json::to_text(&value).into() } else { body }
+    }
+
+    /// Searches the whole text as [`Mask::json`] searches each string, and so needs no index.
+    fn may_be_in_json(&self, text: &[u8]) -> bool {
+        self.is_in(text) || Reading::of_json(text).is_some_and(|strings| self.is_in(&strings.text))
     }
 
     /// Masks keys and strings. Any other value that spells a secret, such as a number or an object
@@ -125,7 +131,7 @@ impl Mask {
             Value::String(text) => match self.text(text) {
                 Cow::Borrowed(_) => false,
                 Cow::Owned(masked) => {
-                    *text = masked;
+                    *text = masked.into();
                     true
                 }
             },

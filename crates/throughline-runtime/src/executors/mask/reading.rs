@@ -24,9 +24,7 @@ impl<'a> Reading<'a> {
     /// The source as it is, and as each kind of escape that it may hold would have it.
     pub fn all(source: &'a [u8]) -> Vec<Self> {
         let mut all = vec![Self { text: source.into(), escapes: Vec::new(), unfinished: 0 }];
-        if source.contains(&b'\\') {
-            all.push(Self::undoing(source, json_escape));
-        }
+        all.extend(Self::of_json(source));
         if source.contains(&b'%') {
             all.push(Self::undoing(source, percent_escape));
         }
@@ -34,6 +32,10 @@ impl<'a> Reading<'a> {
             all.push(Self::undoing(source, form_escape));
         }
         all
+    }
+
+    pub fn of_json(source: &[u8]) -> Option<Self> {
+        source.contains(&b'\\').then(|| Self::undoing(source, json_escape))
     }
 
     fn undoing(source: &[u8], escape: impl Fn(&[u8]) -> Escape) -> Self {

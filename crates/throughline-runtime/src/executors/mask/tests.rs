@@ -1,7 +1,7 @@
 //! A secret is found however an endpoint has encoded it.
 
 use data_encoding::{BASE64, BASE64URL, BASE64URL_NOPAD};
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::ErrorCode;
 
 use super::*;

@@ -1,7 +1,7 @@
 //! Anthropic's messages.
 
-use serde_json::{Value, json};
 use throughline_engine::run::model::Question;
+use throughline_json::{Value, json};
 
 use super::reading::{Answer, End};
 use super::schema;

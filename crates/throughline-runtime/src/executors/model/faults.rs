@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use serde_json::Value;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_feed::egress::{Cut, EgressError, Streaming};
+use throughline_json::{self as json, Value, excerpt};
 use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnavailable};
 use throughline_protocol::Failure;
-use throughline_protocol::json::{self, excerpt};
 
 use super::MAX_STREAM_BYTES;
 use crate::executors::mask::Mask;

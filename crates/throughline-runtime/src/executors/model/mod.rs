@@ -12,7 +12,8 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use throughline_engine::run::model::{Completion, ModelReply, Provider, Question};
 use throughline_feed::egress::{Egress, Request, Streaming};
-use throughline_protocol::{ErrorCode, Failure, json};
+use throughline_json as json;
+use throughline_protocol::{ErrorCode, Failure};
 use tokio::time::Instant;
 use url::Url;
 

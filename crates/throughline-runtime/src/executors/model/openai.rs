@@ -1,7 +1,7 @@
 //! OpenAI's chat completions, as it and the servers that copy it speak them.
 
-use serde_json::{Value, json};
 use throughline_engine::run::model::{Question, Usage};
+use throughline_json::{Value, json};
 use url::Url;
 
 use super::reading::{Answer, End};

@@ -4,12 +4,12 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
-use serde_json::Value;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::model::{Finish, Provider, Usage};
 use throughline_feed::egress::{Cut, Streaming};
-use throughline_protocol::{Failure, json};
+use throughline_json::{self as json, Value};
+use throughline_protocol::Failure;
 
 use super::{anthropic, faults, openai};
 use crate::executors::mask::Mask;

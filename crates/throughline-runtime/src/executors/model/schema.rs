@@ -1,7 +1,6 @@
 //! Providers hold a model to a subset of JSON Schema, and refuse a request that goes beyond it.
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Str, Value};
 
 /// What both providers enforce. The value of each is plain data.
 const PLAIN: [&str; 7] = ["type", "enum", "const", "required", "title", "description", "$ref"];
@@ -24,7 +23,7 @@ fn is_closed(schema: &Value) -> bool {
                 .as_object()
                 .is_some_and(|members| members.keys().all(|m| required.iter().any(|r| r == m)))
     };
-    let is_known = |(keyword, value): (&String, &Value)| match (keyword.as_str(), value) {
+    let is_known = |(keyword, value): (&Str, &Value)| match (keyword.as_str(), value) {
         (name, Value::Object(map)) if NAMED.contains(&name) => map.values().all(is_closed),
         ("anyOf", Value::Array(choices)) => choices.iter().all(is_closed),
         ("items", item) => is_closed(item),
@@ -62,7 +61,7 @@ pub(super) fn narrowed(schema: &Value) -> Value {
         kept.insert(keyword.to_owned(), value);
     }
     if allows(schema, "object") {
-        kept.entry("properties").or_insert(Object::new().into());
+        kept.entry("properties".into()).or_insert(Object::new().into());
         kept.insert("additionalProperties".to_owned(), false.into());
     }
     if !advice.is_empty() {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::Program;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, RunId};
 use tokio_util::sync::CancellationToken;
 
@@ -98,7 +98,7 @@ fn read_output(text: &str) -> Result<Object, Failure> {
         .map_err(|error| bad_output(format!("the script's result cannot be stored: {error}")))?;
     json::storable_size(&value).map_err(|why| bad_output(format!("the script's result {why}")))?;
     match value {
-        serde_json::Value::Object(object) => Ok(object),
+        json::Value::Object(object) => Ok(object),
         other => Err(not_an_object(json::kind(&other))),
     }
 }

@@ -10,7 +10,8 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_engine::run::Program;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_protocol::{Failure, RunId, json};
+use throughline_json as json;
+use throughline_protocol::{Failure, RunId};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
@@ -150,7 +151,7 @@ impl Worker {
         self.jobs.write_all(line.as_bytes()).await.map_err(lost)?;
         // Quoting at most doubles the result, and a failure's message is short.
         let longest = 2 * MAX_OUTPUT_BYTES + (16 << 10);
-        serde_json::from_slice(&self.read_line(longest).await.map_err(lost)?).map_err(lost)
+        json::from_slice(&self.read_line(longest).await.map_err(lost)?).map_err(lost)
     }
 
     async fn read_line(&mut self, longest: usize) -> io::Result<Vec<u8>> {

@@ -8,7 +8,7 @@ use rquickjs::{Coerced, Context, Ctx, FromJs, Function, Persistent, Runtime, Val
 use throughline_engine::definition::ScriptError;
 use throughline_engine::run::Program;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::{bad_output, lost, not_an_object};

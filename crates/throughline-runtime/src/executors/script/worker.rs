@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
 use throughline_engine::run::Program;
-use throughline_protocol::json;
+use throughline_json as json;
 
 use super::sandbox::{Sandbox, THREAD_STACK_BYTES};
 
@@ -42,7 +42,7 @@ fn answer_all(inbox: &Receiver<String>) -> io::Result<()> {
         // Made ahead of the job, and freed after the answer, so that neither delays it.
         let sandbox = Sandbox::new().map_err(io::Error::other)?;
         let Ok(line) = inbox.recv() else { return Ok(()) };
-        let job: Program = serde_json::from_str(&line)?;
+        let job: Program = json::from_str(&line).map_err(io::Error::other)?;
         answers.write_all((json::to_text(&sandbox.run(&job)) + "\n").as_bytes())?;
     }
 }

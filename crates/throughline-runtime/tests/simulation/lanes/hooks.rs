@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use serde_json::json;
 use throughline_feed::publish::host_event;
 use throughline_feed::webhooks::signing::{Secrets, new_secret};
 use throughline_feed::webhooks::{Along, Selector, Status, Subscription, Terms};
+use throughline_json::json;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Scope, Scopes, SubscriptionId, Timestamp};
 use throughline_store::*;

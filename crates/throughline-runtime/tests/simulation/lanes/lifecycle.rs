@@ -3,8 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use throughline_feed::webhooks::{Along, Lease, Reason, Status::*};
+use throughline_json::{Value, json};
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::{CatalogStore, CommitError, EntitySettings, GapReason, Verdict, Write};
 
@@ -22,7 +22,7 @@ fn notices(host: &Host, owner: &str) -> Vec<(String, Timestamp, Value)> {
         Some((
             action.to_owned(),
             event.entry.time,
-            serde_json::from_str(event.line.payload).unwrap(),
+            throughline_json::from_str(event.line.payload).unwrap(),
         ))
     });
     notices.collect()

@@ -1,7 +1,7 @@
 //! The people who start runs and meddle with them, and what they were told.
 
-use serde_json::json;
 use throughline_engine::run::{DrainPolicy, Input};
+use throughline_json::json;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, RunStatus};
 use throughline_runtime::Outcome;
 

@@ -18,7 +18,7 @@ pub async fn publish(host: &Host, batches: usize, pace: u64) {
         let publications = Vec::from_iter((0..=dice.below(3)).map(|number| Publication {
             source: source.to_owned(),
             kind: dice.pick(&[PAID, PAID, VIEWED]).to_owned(),
-            data: serde_json::from_str(DATA).unwrap(),
+            data: throughline_json::from_str(DATA).unwrap(),
             subject: None,
             idempotency_key: Some(format!("{batch}/{number}")),
         }));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{EventId, RunStatus};
 use throughline_store::{Entry, Line, Progress, RunFilter, RunRow, RunStore};
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{EventType, Position, RunStatus, Timestamp};
 use throughline_store::{Appended, Change, EntityKey, Entry, Line, NodeId};
 
@@ -213,7 +213,7 @@ impl Step {
                 self.resends += usize::from(line.payload.contains("declared-failed"));
             }
             "sleep" => {
-                self.sleeps_until = serde_json::from_value(field("/until").unwrap()).unwrap()
+                self.sleeps_until = throughline_json::from_value(&field("/until").unwrap()).unwrap()
             }
             "interrupt.requested" => self.deadline = after("/timeoutMs"),
             "interrupt.resolved" => {

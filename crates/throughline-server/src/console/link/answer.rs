@@ -1,6 +1,6 @@
 //! The form for each kind of interrupt, and the `resumeValue` that it stands for.
 
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::ApiError;
 
 use crate::console::inputs::{Control, Input};
@@ -97,7 +97,7 @@ impl Answers {
 
 fn edit(value: &Value, form: &Form) -> Input {
     let (control, original) = match value {
-        Value::String(text) => (Control::Lines, text.clone()),
+        Value::String(text) => (Control::Lines, text.to_string()),
         other => (Control::Json, format!("{other:#}")),
     };
     let input = Input::new("edited".to_owned(), "Your version", &Value::Null, form);

@@ -7,7 +7,7 @@ mod subject;
 use askama::Template;
 use axum::http::header::{ACCEPT, AUTHORIZATION, CACHE_CONTROL, VARY};
 use axum::response::{IntoResponse, Response};
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, EventType, Scope};
 use throughline_runtime::Recorded;
 use throughline_runtime::tokens::{Intent, Token};
@@ -146,7 +146,7 @@ fn payloads<'a>(
         .filter(move |event| {
             event.line.kind == kind.as_str() && event.line.subject == token.node_id
         })
-        .filter_map(|event| Some((event, serde_json::from_str(event.line.payload).ok()?)))
+        .filter_map(|event| Some((event, throughline_json::from_str(event.line.payload).ok()?)))
 }
 
 pub(super) async fn show(visit: Visit) -> Shown {

@@ -1,6 +1,6 @@
 //! What is being decided, laid out for someone who knows no JSON. Nothing of it is left out.
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::text::shortened;
 
 use crate::console::inputs::plain;

@@ -148,7 +148,9 @@ async fn detailed(visit: &Visit, row: &RunRow) -> Result<Detailed, ApiError> {
         error: Option<Failure>,
     }
     let members = |payload: Option<&str>| {
-        payload.and_then(|text| serde_json::from_str::<Members>(text).ok()).unwrap_or_default()
+        payload
+            .and_then(|text| throughline_json::from_str::<Members>(text).ok())
+            .unwrap_or_default()
     };
     let (store, tenant) = (&visit.app.world.store, &row.tenant);
     let first = store.read(tenant, &[Stream::Run(row.id.key)], Position::START, 1).await?.entries;

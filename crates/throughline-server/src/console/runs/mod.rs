@@ -5,7 +5,7 @@ mod page;
 mod step;
 mod timeline;
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{ApiError, BoundId, RunId};
 
 pub(super) use self::list::{Row, list};

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use askama::Template;
-use serde_json::Value;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_engine::run::{Inspection, Run};
+use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
 use throughline_runtime::tokens::Token;
@@ -96,7 +96,7 @@ async fn load(visit: &Visit) -> Result<(RunRow, Inspection, Vec<Entry>), ApiErro
     let mut inspection = Inspection::empty(id, plan);
     for entry in &log {
         for line in entry.lines.iter() {
-            inspection.fold(line.kind, line.subject, line.payload, entry.time)?;
+            inspection.fold(line.kind, line.subject, line.payload.into(), entry.time)?;
         }
     }
     Ok((row, inspection, log))
@@ -105,7 +105,7 @@ async fn load(visit: &Visit) -> Result<(RunRow, Inspection, Vec<Entry>), ApiErro
 pub(in crate::console) async fn show(visit: Visit) -> Shown {
     let (row, inspection, log) = load(&visit).await?;
     let (run, events) = (inspection.run(), Vec::from_iter(log.iter().flat_map(Entry::events)));
-    let (plan, snapshot) = (run.plan(), serde_json::to_value(run.snapshot()).unwrap_or_default());
+    let (plan, snapshot) = (run.plan(), throughline_json::to_value(&run.snapshot()));
     let summary = |index: NodeIndex| &snapshot["nodeStates"][&plan.nodes[index].id];
     let status = |index| status_in(&row, summary(index));
     let stories = timeline::stories(plan, &events);

@@ -1,10 +1,10 @@
 //! The panel for the one step that a run's page has selected.
 
-use serde_json::Value;
 use throughline_engine::definition::short_type_name;
 use throughline_engine::flow::Role;
 use throughline_engine::plan::{NodeIndex, Plan};
 use throughline_engine::run::Inspection;
+use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, Scope};
 use throughline_store::{Event, RunRow};
@@ -49,7 +49,7 @@ pub(super) struct Try {
 }
 
 pub(super) fn payload(event: &Event) -> Value {
-    serde_json::from_str(event.line.payload).unwrap_or_default()
+    throughline_json::from_str(event.line.payload).unwrap_or_default()
 }
 
 /// A step's state, from its entry in the snapshot. In an ended run, none is pending any more.
@@ -152,7 +152,7 @@ async fn inputs(
         return Ok(Err("Shown to keys with the scope manifest:read."));
     }
     let revision = visit.app.runtime.workflows.revision(&row.tenant, row.revision_id()).await?;
-    let definition = serde_json::from_str(&revision.definition).unwrap_or_default();
+    let definition = throughline_json::from_str(&revision.definition).unwrap_or_default();
     let node = definition_of(inspection.run().plan(), &definition, index);
     Ok(match inspection.inputs(index, node) {
         None => Err("Hidden, since the step is sensitive."),

@@ -3,8 +3,8 @@
 mod deliveries;
 
 use askama::Template;
-use serde_json::{Value, json};
 use throughline_feed::webhooks::{Reason, Status, Subscription};
+use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, Scope};
 
 use self::deliveries::{Chart, Log};

@@ -1,7 +1,7 @@
 //! An entity's names and addresses, and the documents that are made of them.
 
 use axum::response::AppendHeaders;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::eep::{Publisher, VERSION};
 
 /// Every entity sends these to its subscribers.

@@ -2,7 +2,7 @@
 
 use axum::http::HeaderMap;
 use axum::http::header::ACCEPT;
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::toon;
 

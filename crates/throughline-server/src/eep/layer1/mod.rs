@@ -15,7 +15,7 @@ use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use data_encoding::HEXLOWER;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_protocol::Scope;
 use throughline_protocol::eep::VERSION;
 use throughline_store::digest;

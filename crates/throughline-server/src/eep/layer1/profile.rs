@@ -1,7 +1,6 @@
 //! What an operator says about an entity: any JSON object, of which only `event_types` is read.
 
-use serde_json::Value;
-use throughline_protocol::json::{self, Object};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::pattern::Pattern;
 use throughline_store::{EntitySettings, StoreError};
 
@@ -27,7 +26,7 @@ impl Profile {
     }
 
     pub fn stored(settings: &EntitySettings) -> Result<Self, StoreError> {
-        serde_json::from_str(settings.profile.as_deref().unwrap_or("{}"))
+        json::from_str(settings.profile.as_deref().unwrap_or("{}"))
             .map(Self)
             .map_err(|error| StoreError::Damaged(format!("an entity's profile: {error}")))
     }

@@ -6,7 +6,7 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
+use throughline_json::Value;
 
 /// `document` is an object.
 pub(super) fn encode(document: &Value) -> String {
@@ -62,7 +62,7 @@ fn primitive(value: &Value) -> Cow<'_, str> {
         && !text.ends_with(' ')
         && text.chars().all(|c| c.is_alphanumeric() || " ._-*/@".contains(c))
         && !["true", "false", "null"].contains(&text.as_str());
-    if is_bare { text.into() } else { quoted(text).into() }
+    if is_bare { text.as_str().into() } else { quoted(text).into() }
 }
 
 /// TOON has JSON's escapes without `\b` and `\f`.

@@ -6,9 +6,9 @@ use std::fmt::Display;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use serde_json::json;
 use throughline_feed::AsCloudEvent;
 use throughline_feed::numbered::{Numbered, NumberedError, Source};
+use throughline_json::json;
 use throughline_store::{Event, HeldEvent, StoreError};
 
 use super::chat;

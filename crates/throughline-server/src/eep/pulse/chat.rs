@@ -2,10 +2,9 @@
 //! any other.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use throughline_feed::numbered::Source;
 use throughline_feed::publish::host_event;
-use throughline_protocol::json::excerpt;
+use throughline_json::{Value, excerpt, json};
 use throughline_protocol::{ApiError, EventId, Position};
 use throughline_store::{Entry, Event, HeldEvent, Line, Lines, Origin, StoreError, Stream, Write};
 
@@ -44,7 +43,7 @@ pub(super) fn received(did: &str, event: &Event) -> Result<Frame, StoreError> {
 
 fn describe(event: &Event) -> Result<Value, StoreError> {
     let id = event.id();
-    let said: Said = serde_json::from_str(event.line.payload)
+    let said: Said = throughline_json::from_str(event.line.payload)
         .map_err(|error| StoreError::Damaged(format!("the chat message {id}: {error}")))?;
     Ok(json!({
         "message_id": id.to_string(),

@@ -3,8 +3,7 @@
 use std::fmt::Display;
 
 use axum::extract::ws::Message;
-use serde_json::{Value, json};
-use throughline_protocol::json::{self, Object, excerpt};
+use throughline_json::{self as json, Object, Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
 use throughline_feed::Viewer;
 use throughline_feed::numbered::Source;
+use throughline_json::{Value, json};
 use throughline_protocol::Scope;
 
 use super::frame::{Frame, Refusal};

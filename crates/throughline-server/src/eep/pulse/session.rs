@@ -6,8 +6,7 @@ use std::time::Duration;
 
 use axum::extract::ws::Message;
 use data_encoding::HEXLOWER;
-use serde_json::json;
-use throughline_protocol::json::{Object, excerpt};
+use throughline_json::{Object, excerpt, json};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
 
 use super::channels::Channels;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_store::EntitySettings;
 use tokio::time::{Instant, sleep};
 

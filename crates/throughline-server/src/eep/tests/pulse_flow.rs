@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::EventId;
 use tokio::time::{Instant, sleep};
 

@@ -7,11 +7,11 @@ use futures_util::{SinkExt, StreamExt};
 use hyper::server::conn::http1;
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use serde_json::{Value, json};
 use throughline_feed::egress::{GuardedClient, Policy};
 use throughline_feed::publish::host_event;
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_feed::{Vault, World};
+use throughline_json::{Value, json};
 use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Scopes, Timestamp};
 use throughline_store::sqlite::SqliteStore;
@@ -42,6 +42,7 @@ impl Rig {
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://host".parse().unwrap()),
             tasks: Tasks::default(),
+            budget: Arc::default(),
             telemetry: Arc::default(),
         };
         let tenant = world.store.ensure_tenant("acme").await.unwrap();
@@ -140,7 +141,7 @@ impl Client {
     pub async fn any(&mut self) -> Value {
         match self.0.next().await.unwrap().unwrap() {
             Message::Close(frame) => json!({"close": u16::from(frame.unwrap().code)}),
-            message => serde_json::from_slice(&message.into_data()).unwrap(),
+            message => throughline_json::from_slice(&message.into_data()).unwrap(),
         }
     }
 

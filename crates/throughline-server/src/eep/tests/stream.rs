@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use data_encoding::BASE64URL_NOPAD;
 use ring::signature::{Ed25519KeyPair, KeyPair};
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 use throughline_store::EntitySettings;
 use tokio::time::{Instant, sleep};
 

@@ -1,7 +1,7 @@
 //! `throughline approvals`
 
 use http::Method;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};

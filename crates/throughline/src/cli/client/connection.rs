@@ -10,9 +10,9 @@ use data_encoding::HEXLOWER;
 use http::Method;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::Response;
-use serde_json::Value;
 use throughline_feed::egress::crypto_provider;
 use throughline_feed::world::{Backoff, Random};
+use throughline_json::Value;
 use url::Url;
 
 use super::Flags;
@@ -228,7 +228,7 @@ impl Client {
             }
             bytes.extend_from_slice(&chunk);
         }
-        Ok(serde_json::from_slice(&bytes).unwrap_or_default())
+        Ok(throughline_json::from_slice(&bytes).unwrap_or_default())
     }
 
     fn broken(&self, error: &reqwest::Error) -> Setback {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use serde_json::json;
+use throughline_json::json;
 use throughline_protocol::{EventId, Timestamp};
 
 use super::failure::{Exit, Failure, Result};
@@ -32,7 +32,7 @@ impl Cursor {
         }
         let saved = String::from_utf8_lossy(&bytes);
         let saved = saved.trim_start_matches('\u{feff}').trim();
-        let time = || serde_json::from_value(saved.into()).ok().map(Self::From);
+        let time = || throughline_json::from_value(&saved.into()).ok().map(Self::From);
         EventId::parse(saved).map(Self::After).or_else(time).map(Some).ok_or_else(|| {
             let message = format!("{} holds something other than a cursor", path.display());
             Failure::invalid(message, "give --cursor a file of its own")

@@ -5,8 +5,8 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use http::Method;
-use serde_json::{Value, json};
 use throughline_feed::publish::MAX_BATCH;
+use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use http::StatusCode;
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::text;
 use crate::cli::terminal::{printable, say_on_stderr};

@@ -1,7 +1,7 @@
 //! Following a run to its end, through any number of broken connections.
 
 use http::Method;
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::{EventType, RunStatus};
 
 use super::connection::Client;

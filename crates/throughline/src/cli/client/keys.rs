@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Error, ensure};
 use http::Method;
-use serde_json::json;
 use throughline_feed::world::Random;
+use throughline_json::json;
 use throughline_protocol::{Scopes, is_tenant_name};
 use throughline_server::keys::{KeyRequest, new_secret};
 

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::connection::{Client, Request};
 use super::failure::Result;

@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use serde_json::Value;
+use throughline_json::Value;
 
 use connection::Client;
 use failure::Result;
@@ -93,7 +93,7 @@ impl Command {
 
 /// For clap, which would otherwise take the text for a JSON string.
 fn json_argument(text: &str) -> Result<Value, String> {
-    serde_json::from_str(text).map_err(|error| format!("expected JSON: {error}"))
+    throughline_json::from_str(text).map_err(|error| format!("expected JSON: {error}"))
 }
 
 /// Drops the members that stand for flags which were not given.

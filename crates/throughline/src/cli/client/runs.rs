@@ -4,9 +4,8 @@ use std::fmt;
 
 use clap::builder::PossibleValuesParser;
 use http::Method;
-use serde_json::{Value, json};
 use throughline_engine::plan::VariableType;
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value, json};
 use throughline_protocol::{BoundId, RunStatus};
 
 use super::connection::{Client, Request};

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use console::{Term, style};
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::failure::Result;
 use super::table::{cell, coloured};

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Read};
 
 use http::Method;
-use serde_json::json;
+use throughline_json::json;
 
 use super::connection::{Client, Request};
 use super::failure::{Failure, Result};

@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use http::header::{CONTENT_TYPE, DATE};
 use reqwest::Response;
-use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
+use throughline_json::Value;
 
 use super::connection::{Client, Request};
 use super::failure::{Failure, Result};
@@ -46,7 +46,7 @@ impl Stream {
         while let Some(frame) = self.decoder.next(&mut chunk) {
             let frame = frame.map_err(|_| Failure::foreign("an event is too large to read"))?;
             if let SseEvent::Message(message) = frame {
-                let event = serde_json::from_str(&message.data);
+                let event = throughline_json::from_str(&message.data);
                 events.push(event.map_err(|_| Failure::foreign("an event is not JSON"))?);
             }
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::Method;
-use serde_json::{Value, json};
+use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};

@@ -1,7 +1,7 @@
 //! Rows: aligned under a heading on a terminal, parted by tabs in a pipe, or as lines of JSON.
 
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
-use serde_json::Value;
+use throughline_json::Value;
 
 use super::failure::Result;
 use super::screen::Screen;

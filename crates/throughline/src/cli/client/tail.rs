@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use http::Method;
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Timestamp};
 use url::Url;
@@ -204,7 +204,7 @@ fn id_of(event: &Value) -> Result<EventId> {
 }
 
 fn is_before(event: &Value, since: Timestamp) -> bool {
-    serde_json::from_value::<Timestamp>(event["time"].clone()).is_ok_and(|time| time < since)
+    throughline_json::from_value::<Timestamp>(&event["time"]).is_ok_and(|time| time < since)
 }
 
 fn timestamp(time: SystemTime) -> Timestamp {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use http::Method;
-use serde_json::{Value, json};
 use throughline_engine::definition::reference::Named;
+use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Failure, Result};
@@ -119,7 +119,7 @@ fn drop_warnings_met_by(ids: &[String], reply: &mut Value) {
     let Some(reply) = reply.as_object_mut() else { return };
     let Some(Value::Array(warnings)) = reply.get_mut("warnings") else { return };
     warnings.retain(|warning| {
-        let missing = serde_json::from_value::<Named>(warning["missing"].clone());
+        let missing = throughline_json::from_value::<Named>(&warning["missing"]);
         !missing.is_ok_and(|missing| ids.iter().any(|id| missing.is_met_by(id)))
     });
     if warnings.is_empty() {

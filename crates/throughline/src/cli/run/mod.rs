@@ -9,11 +9,10 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
 use throughline_engine::plan::VariableType;
 use throughline_engine::run::{Input, RunOptions};
 use throughline_feed::{Feed, Tail};
-use throughline_protocol::json::Object;
+use throughline_json::{Object, Value, json};
 use throughline_protocol::{ErrorCode, EventType, RunId, RunStatus, Subject};
 use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Runtime, terminal_event};
@@ -108,13 +107,13 @@ pub fn input(
     let (name, value) =
         text.split_once('=').with_context(|| format!("--input {text} must read NAME=VALUE"))?;
     if let Some(name) = name.strip_suffix(':') {
-        let value = serde_json::from_str(value)
+        let value = throughline_json::from_str(value)
             .with_context(|| format!("input `{name}` must be JSON, since it is given with `:=`"))?;
         return Ok((name.to_owned(), value));
     }
     let value = match declared(name) {
         None | Some(VariableType::String) => value.into(),
-        Some(kind) => serde_json::from_str(value)
+        Some(kind) => throughline_json::from_str(value)
             .with_context(|| format!("input `{name}` must be of type {kind}, written as JSON"))?,
     };
     Ok((name.to_owned(), value))
@@ -151,7 +150,7 @@ impl Session {
                     for entry in entries? {
                         entry.events().filter(|_| !self.quiet).for_each(|event| progress::show(event.line));
                         if let Some((status, payload)) = terminal_event(&entry) {
-                            return Ok((status, serde_json::from_str(payload)?));
+                            return Ok((status, throughline_json::from_str(payload)?));
                         }
                         asks_changed |= entry.events().any(|event| concerns_an_interrupt(event.line.kind));
                     }

@@ -1,13 +1,13 @@
 //! One line on standard error for each event that a person would want to know of.
 
-use serde_json::Value;
+use throughline_json::Value;
 use throughline_protocol::EventType;
 use throughline_store::Line;
 
 use crate::cli::terminal::{printable, say_on_stderr};
 
 pub fn show(event: Line) {
-    let payload: Value = serde_json::from_str(event.payload).unwrap_or_default();
+    let payload: Value = throughline_json::from_str(event.payload).unwrap_or_default();
     if let Some(line) = news(event.kind, event.subject, &payload) {
         say_on_stderr(printable(&line));
     }

@@ -1,7 +1,7 @@
 //! Asks an interrupt's question on the terminal, and turns what is typed into its answer.
 
-use serde_json::{Value, json};
 use throughline_engine::run::{OpenInterrupt, Resolution};
+use throughline_json::{Value, json};
 use throughline_protocol::{InterruptKind, Subject};
 use tokio::sync::mpsc;
 
@@ -157,5 +157,5 @@ fn decision(line: &str) -> Result<Value, String> {
 }
 
 fn parse_json(text: &str) -> Result<Value, String> {
-    serde_json::from_str(text).map_err(|error| format!("expected JSON here: {error}"))
+    throughline_json::from_str(text).map_err(|error| format!("expected JSON here: {error}"))
 }

@@ -65,7 +65,7 @@ fn a_link_inspects_and_resolves_without_a_key_even_after_a_restart() {
     let run = host.launch(GATE, json!({})).suspended();
     let (link, holder) = (run.link(""), host.anonymous());
     let payload = BASE64URL_NOPAD.decode(link.split('.').nth(3).unwrap().as_bytes()).unwrap();
-    let claims: Value = serde_json::from_slice(&payload).unwrap();
+    let claims: Value = throughline_json::from_slice(&payload).unwrap();
     wire::check(
         &claims,
         "runId*:bound nodeId*:text interruptId*:bound expiresAt*:time intent*:text",

@@ -52,7 +52,7 @@ impl Report {
         for secret in keys.iter().map(|(_, key)| *key).chain(["whsec_"]) {
             assert!(!outcome.stdout.contains(secret), "{}", outcome.stdout);
         }
-        let report = Self(serde_json::from_str(&outcome.stdout).unwrap());
+        let report = Self(throughline_json::from_str(&outcome.stdout).unwrap());
         let failures = report.ids("fail").len();
         assert_eq!(report.0["counts"]["fail"], failures);
         assert_eq!(outcome.code, Some((failures > 0).into()), "{outcome:#?}");

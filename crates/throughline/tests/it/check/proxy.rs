@@ -107,7 +107,10 @@ async fn pass_on(
     proxy.is_redelivering.fetch_or(request.to("/redeliver"), Ordering::SeqCst);
     request.is_redelivery = request.to(RELAY) && proxy.is_redelivering.load(Ordering::SeqCst);
     if let Some(Value::String(url)) = request.json.get_mut("delivery_url") {
-        proxy.inbox.set(std::mem::replace(url, format!("{}{RELAY}", proxy.url))).unwrap();
+        proxy
+            .inbox
+            .set(std::mem::replace(url, format!("{}{RELAY}", proxy.url).into()).into())
+            .unwrap();
     }
     if let Sabotage::Request(change) = proxy.sabotage {
         change(&mut request);
@@ -144,14 +147,14 @@ fn message(mut headers: HeaderMap, body: &[u8]) -> Message {
     }
     Message {
         headers,
-        json: serde_json::from_slice(body).unwrap_or_default(),
+        json: throughline_json::from_slice(body).unwrap_or_default(),
         ..Message::default()
     }
 }
 
 /// The original bytes, which may be signed, unless their meaning was changed.
 fn written(json: &Value, original: Bytes) -> Bytes {
-    match serde_json::from_slice::<Value>(&original).unwrap_or_default() == *json {
+    match throughline_json::from_slice::<Value>(&original).unwrap_or_default() == *json {
         true => original,
         false => json.to_string().into(),
     }

@@ -16,7 +16,7 @@ fn run(source: &str, args: &[&str], typed: &[&str]) -> Outcome {
 }
 
 fn parsed(output: &str) -> Value {
-    serde_json::from_str(output).unwrap()
+    throughline_json::from_str(output).unwrap()
 }
 
 const ECHO: &str = "

@@ -36,6 +36,6 @@ fn a_template_that_yaml_took_for_a_comment_is_a_warning() {
 #[test]
 fn schema_prints_the_json_schema_of_a_workflow() {
     let printed = Workspace::new().run(&["schema"]);
-    let schema: Value = serde_json::from_str(printed.succeeded()).unwrap();
+    let schema: Value = throughline_json::from_str(printed.succeeded()).unwrap();
     assert_eq!(schema["required"], json!(["steps"]));
 }

@@ -79,7 +79,8 @@ fn the_served_schema_refuses_what_the_log_never_holds() {
         json!({"body": ""}),
     ] {
         let attempts = json!({"attempts": [merged(attempt.clone(), wrong.clone())]});
-        assert!(!jsonschema::is_valid(&schema, &merged(subscription.log(""), attempts)), "{wrong}");
+        let page = merged(subscription.log(""), attempts);
+        assert!(!jsonschema::is_valid(&as_serde(&schema), &as_serde(&page)), "{wrong}");
     }
 }
 

@@ -10,7 +10,7 @@ fn run_example(name: &str, args: &[&str], typed: &[&str]) -> Value {
     typed.iter().for_each(|line| process.type_line(line));
     let outcome = process.finish();
     assert!(!outcome.stderr.contains("warning"), "{}", outcome.stderr);
-    serde_json::from_str(outcome.succeeded()).unwrap()
+    throughline_json::from_str(outcome.succeeded()).unwrap()
 }
 
 #[test]

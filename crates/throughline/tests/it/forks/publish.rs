@@ -19,7 +19,7 @@ steps:
     event: {source: shop, type: com.shop.order.paid, subject: '{{ run.id }}', data: {total: '{{ inputs.total }}'}}
   shout: {type: set, after: tell, values: {id: '{{ steps.tell.id | upper }}'}}
 outputs: {id: '{{ steps.tell.id }}', shouted: '{{ steps.shout.id }}'}";
-    let total: Value = serde_json::from_str("123456789012345678901234567890").unwrap();
+    let total: Value = throughline_json::from_str("123456789012345678901234567890").unwrap();
     let run = host.launch(source, json!({"total": total}));
     let outputs = run.outputs();
     let id = text(&outputs["id"]);

@@ -59,7 +59,7 @@ fn counts() {
     holds(edges, 400, "10000", |count| {
         let mut steps = each(names("s", 100), &noop);
         for (index, after) in names("s", 100).iter().cycle().take(count).enumerate() {
-            let step = &mut steps[format!("t{}", index / 100)];
+            let step = &mut steps[&*format!("t{}", index / 100)];
             let earlier = step["after"].as_array().cloned().unwrap_or_default();
             *step = json!({"type": "noop", "after": ([earlier, vec![json!(after)]].concat())});
         }
@@ -83,7 +83,7 @@ fn counts() {
     let [id, loop_id] = stated("A step's id; that of a loop, or of one with an inline step");
     for (limit, step) in [(id, noop.clone()), (loop_id, json!({"type": "noop", "for_each": [1]}))] {
         holds(limit, 400, &limit.to_string(), |size| {
-            put(&host, json!({"steps": {letters(size): step}}))
+            put(&host, json!({"steps": {(letters(size)): step}}))
         });
     }
 

@@ -57,8 +57,9 @@ fn operations(host: &Client) -> Vec<Operation> {
     let document = host.anonymous().get("/openapi.json").is(200);
     let mut operations = Vec::new();
     for (template, item) in document["paths"].as_object().unwrap() {
-        let is_method =
-            |(key, _): &(&String, _)| !["parameters", "description"].contains(&key.as_str());
+        let is_method = |(key, _): &(&throughline_json::Str, _)| {
+            !["parameters", "description"].contains(&key.as_str())
+        };
         for (method, described) in item.as_object().unwrap().iter().filter(is_method) {
             let parameters = [item, described].into_iter();
             let query = parameters
@@ -75,8 +76,8 @@ fn operations(host: &Client) -> Vec<Operation> {
             };
             operations.push(Operation {
                 id: text(&described["operationId"]).to_owned(),
-                method: method.to_uppercase(),
-                template: template.clone(),
+                method: method.to_uppercase().into(),
+                template: template.to_string(),
                 query: query.collect(),
                 grants: items(&described["security"]).iter().map(scopes).collect(),
                 described: described.clone(),

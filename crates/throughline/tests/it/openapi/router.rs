@@ -32,6 +32,7 @@ pub fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> 
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://host".parse().unwrap()),
             tasks: Tasks::default(),
+            budget: Arc::default(),
             telemetry: Arc::default(),
         };
         let app = App::start(world, Settings { test_mode, ..Settings::default() });

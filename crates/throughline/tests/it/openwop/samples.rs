@@ -16,7 +16,7 @@ fn published_definitions_run_unchanged() {
         let file = std::fs::read_to_string(directory.join(format!("{id}.json"))).unwrap();
         host.register(&id, &file);
         let served = host.get(&format!("/workflows/{id}")).is(200);
-        assert_eq!(served, serde_json::from_str::<Value>(&file).unwrap());
+        assert_eq!(served, throughline_json::from_str::<Value>(&file).unwrap());
         host.start_run(&id, inputs)
     };
 

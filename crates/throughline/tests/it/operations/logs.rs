@@ -25,7 +25,8 @@ steps:
     host.anonymous().stream(&format!("/eep/stream?api_key={}", Host::ADMIN_KEY));
 
     let log = host.stop().stderr;
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<Value> =
+        log.lines().map(|line| throughline_json::from_str(line).unwrap()).collect();
     for fields in [
         json!({"level": "DEBUG", "method": "POST", "route": "/interrupts/*", "status": 200}),
         json!({"run": run.id, "kind": "http", "outcome": "succeeded"}),
@@ -53,7 +54,7 @@ fn the_level_leaves_out_what_is_below_it() {
 #[test]
 fn a_start_that_fails_says_why_in_json_too() {
     let outcome = failed_start(&["--log-format", "json", "--db", "missing/a.db"], &[]);
-    let line: Value = serde_json::from_str(outcome.failed()).unwrap();
+    let line: Value = throughline_json::from_str(outcome.failed()).unwrap();
     assert_eq!(line["level"], "ERROR");
     assert_contains(text(&line["message"]), "missing/a.db");
 }

@@ -1,9 +1,8 @@
 //! Ids, patterns, DIDs, times, numbers and trace headers.
 
 use proptest::prelude::*;
-use serde_json::{Number, Value, json};
+use throughline_json::{self as json, Number, Scientific, Value, json};
 use throughline_protocol::eep::Publisher;
-use throughline_protocol::json::{self, Scientific};
 use throughline_protocol::pattern::{Pattern, check_event_type};
 use throughline_protocol::{
     BoundId, EventId, Position, RunId, Scopes, SubscriptionId, Timestamp, TraceContext,
@@ -134,14 +133,14 @@ fn numbers_compare_by_value_however_they_are_spelt() {
 }
 
 #[test]
-fn json_that_is_taken_reads_back_and_has_no_reserved_key() {
+fn json_that_is_taken_reads_back_whatever_its_keys() {
     let seeds = [
         r#"{"a\"": [1.10, "\\", "$serde_json::private::Number"], "\u0024b" : {"c": null}}"#,
         r#"["\\", {"$serde_json::private::Number": "7"}]"#,
         r#"["\"", {"\u0024serde_json::private::Number" : "7"}]"#,
     ];
     check(CASES, near_bytes(&seeds), |bytes| {
-        if let Ok(value) = json::parse(&bytes) {
+        if let Ok(value) = json::parse(bytes) {
             assert!(json::storable_size(&value).is_ok());
             assert_eq!(json::parse(value.to_string().as_bytes()).unwrap(), value);
             let has_seven = value.as_array().is_some_and(|items| items.contains(&Value::from(7)));

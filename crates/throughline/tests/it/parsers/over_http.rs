@@ -135,7 +135,7 @@ fn a_socket_outlives_any_frame_of_its_version() {
     check(2 * REQUESTS, frames, |frame| {
         let mut socket = Socket::open(&host);
         socket.send_text(&frame);
-        let version = throughline_protocol::json::parse(frame.as_bytes()).ok();
+        let version = throughline_json::parse(frame.as_bytes()).ok();
         if version.and_then(|frame| frame["v"].as_u64()).is_some_and(|version| version != 1) {
             return assert_eq!(socket.closed(), 4002);
         }

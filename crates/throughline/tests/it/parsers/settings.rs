@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use proptest::prelude::*;
-use serde_json::{Value, json};
 use throughline_engine::definition;
 use throughline_engine::param::FromJson;
 use throughline_engine::trigger::Occasion;
 use throughline_feed::gates::{Claimant, Gates};
 use throughline_feed::webhooks::Filter;
+use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 use throughline_store::postgres::Address;
 use throughline_store::{Line, Lines};
@@ -72,7 +72,7 @@ fn a_filter_that_is_taken_can_be_stored_and_read_again() {
     ]});
     check(CASES, near_json(&[seed]), |given| {
         if let Ok(filter) = Filter::try_from(given.clone()) {
-            let stored: Filter = serde_json::from_str(&json!(filter).to_string()).unwrap();
+            let stored: Filter = throughline_json::from_str(&json!(filter).to_string()).unwrap();
             assert_eq!(Value::from(stored), given);
         }
     });

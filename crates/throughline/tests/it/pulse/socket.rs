@@ -51,7 +51,7 @@ impl Socket {
         let start = Instant::now();
         while start.elapsed() < DEADLINE {
             let frame: Value = match self.0.read().unwrap() {
-                Message::Text(text) => serde_json::from_str(&text).unwrap(),
+                Message::Text(text) => throughline_json::from_str(&text).unwrap(),
                 Message::Close(close) => return Err(close.unwrap().code.into()),
                 other => panic!("{other:?} is no frame of EEP's"),
             };

@@ -129,7 +129,7 @@ impl Request {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.body).unwrap()
+        throughline_json::from_str(&self.body).unwrap()
     }
 }
 

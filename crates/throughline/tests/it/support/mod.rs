@@ -25,8 +25,8 @@ pub use host::Host;
 pub use mock::{Answer, Held, Mock, Request};
 pub use reply::Reply;
 pub use run::{Run, count, millis_between, sequences, types};
-pub use serde_json::{Value, json};
 pub use sse::{Frame, Stream};
+pub use throughline_json::{Value, json};
 use tokio::runtime::Runtime;
 
 /// Only a test that is about to fail waits this long. It is under the minute after which the host
@@ -97,4 +97,9 @@ pub fn items(value: &Value) -> &[Value] {
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in: {text}");
+}
+
+/// For the schema validator.
+pub fn as_serde(value: &Value) -> serde_json::Value {
+    value.to_string().parse().unwrap()
 }

@@ -31,7 +31,9 @@ impl Reply {
         if self.text.is_empty() {
             return Value::Null;
         }
-        let Ok(body) = serde_json::from_str(&self.text) else { panic!("not JSON: {self:#?}") };
+        let Ok(body) = throughline_json::from_str(&self.text) else {
+            panic!("not JSON: {self:#?}")
+        };
         body
     }
 

@@ -82,7 +82,7 @@ impl Iterator for Stream {
                 return Some(Frame {
                     id: field("id: ").map(str::to_owned),
                     event: field("event: ").unwrap_or("message").to_owned(),
-                    data: serde_json::from_str(data).unwrap(),
+                    data: throughline_json::from_str(data).unwrap(),
                 });
             }
         }

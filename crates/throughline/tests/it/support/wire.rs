@@ -177,7 +177,7 @@ fn is_of_kind(value: &Value, kind: &str) -> bool {
         "object" => return value.is_object(),
         "array" => return value.is_array(),
         "flag" => return value.is_boolean(),
-        "count" => return value.is_u64(),
+        "count" => return value.as_u64().is_some(),
         "positive" => return value.as_u64() > Some(0),
         "time" => return is_text(|time| humantime::parse_rfc3339(time).is_ok()),
         "code" => return is_text(|code| status_of(code).is_some()),

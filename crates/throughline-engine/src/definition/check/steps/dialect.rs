@@ -1,8 +1,7 @@
 //! Rewrites the config of a published wait as that of the step which does its work.
 
-use serde_json::Value;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::InterruptKind;
-use throughline_protocol::json::excerpt;
 
 use crate::definition::check::Checker;
 use crate::definition::check::graph::Vertex;

@@ -1,8 +1,7 @@
 //! The config of a fetch node.
 
 use http::HeaderMap;
-use serde_json::json;
-use throughline_protocol::json::excerpt;
+use throughline_json::{excerpt, json};
 
 use crate::definition::check::node::Subject;
 use crate::definition::check::reads::ROOTS;

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde_json::Value;
+use throughline_json::{Value, excerpt};
 use throughline_protocol::InterruptKind;
-use throughline_protocol::json::excerpt;
 
 use super::approval;
 use crate::definition::check::node::Subject;

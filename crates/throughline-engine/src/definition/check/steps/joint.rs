@@ -1,7 +1,7 @@
 //! The configs of the `publish` and `workflow` steps.
 
+use throughline_json::excerpt;
 use throughline_protocol::is_name;
-use throughline_protocol::json::excerpt;
 
 use crate::definition::check::looping;
 use crate::definition::check::node::Subject;

@@ -1,6 +1,6 @@
 //! The configs of the published nodes that only compute.
 
-use serde_json::Value;
+use throughline_json::Value;
 
 use crate::definition::check::node::Subject;
 use crate::definition::fields::{Layout, every, optional};

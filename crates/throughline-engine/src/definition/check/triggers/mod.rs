@@ -6,7 +6,7 @@ mod webhook;
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
-use throughline_protocol::json::excerpt;
+use throughline_json::excerpt;
 use throughline_protocol::pattern::{Pattern, check_source_name};
 
 use super::Checker;

@@ -76,13 +76,13 @@ impl Shell {
 
     #[track_caller]
     fn json(&self, line: &str) -> Value {
-        serde_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
+        throughline_json::from_str(&self.ok(&format!("{line} --json"))).unwrap()
     }
 }
 
 #[track_caller]
 fn json_lines(output: &str) -> Vec<Value> {
-    output.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    output.lines().map(|line| throughline_json::from_str(line).unwrap()).collect()
 }
 
 impl Outcome {

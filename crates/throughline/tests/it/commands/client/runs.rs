@@ -47,7 +47,7 @@ fn a_followed_run_outlasts_a_broken_connection_and_repeats_nothing() {
     assert_contains(&approver.ok(&format!("approvals show {run}")), "Value        60");
     approver.ok(&format!("approvals accept {run}"));
     let outcome = follower.finish();
-    let outputs: Value = serde_json::from_str(outcome.succeeded()).unwrap();
+    let outputs: Value = throughline_json::from_str(outcome.succeeded()).unwrap();
     assert_eq!(outputs, json!({"total": 60, "code": "007", "by": "ada"}));
     for news in ["price completed", "review waits", "review completed"] {
         assert_eq!(outcome.stderr.matches(news).count(), 1, "{outcome:#?}");

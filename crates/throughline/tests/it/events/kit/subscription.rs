@@ -115,10 +115,10 @@ impl Subscription {
         static SCHEMA: OnceLock<Validator> = OnceLock::new();
         let schema = SCHEMA.get_or_init(|| {
             let served = self.client.anonymous().get("/eep/schemas/delivery-log.json").is(200);
-            jsonschema::options().should_validate_formats(true).build(&served).unwrap()
+            jsonschema::options().should_validate_formats(true).build(&as_serde(&served)).unwrap()
         });
         let page = self.get(&format!("/delivery-log?{query}")).is(200);
-        schema.validate(&page).unwrap_or_else(|fault| panic!("{fault}: {page:#}"));
+        schema.validate(&as_serde(&page)).unwrap_or_else(|fault| panic!("{fault}: {page:#}"));
         page
     }
 

@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use serde_json::{Number, Value};
+use crate::ser::Rewritten;
+use crate::{Number, Value};
 
 /// A number in scientific notation, which compares by value whatever its size or spelling.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -86,7 +87,6 @@ pub fn values_equal(left: &Value, right: &Value) -> bool {
 }
 
 /// One spelling for a value, whatever its spacing and the order of its keys.
-pub fn canonical(mut value: Value) -> String {
-    value.sort_all_objects();
-    super::to_text(&value)
+pub fn canonical(value: &Value) -> String {
+    crate::to_text(&Rewritten { value: value.clone(), is_canonical: true })
 }

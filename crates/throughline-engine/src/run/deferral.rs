@@ -1,0 +1,50 @@
+//! Calls that the host has no room for yet. The log says that such a call has not been made, so the
+//! run can leave memory, and after a crash there is no doubt about the call.
+
+use throughline_protocol::Timestamp;
+
+use super::facts::{Deferred, Dispatched};
+use super::state::{Phase, Run};
+use super::turn::Turn;
+use super::{Attempt, Record};
+
+impl Run {
+    /// Takes back calls of a decision that is not yet committed. The records belong to that decision.
+    pub fn defer(&mut self, calls: Vec<(Attempt, Deferred)>, now: Timestamp) -> Vec<Record> {
+        let mut turn = Turn::new(self, now);
+        for (attempt, deferred) in calls {
+            turn.log_at(attempt.unit, deferred);
+        }
+        turn.stand_by().records
+    }
+
+    /// The calls that an [`Input::Dispatch`](super::Input::Dispatch) would make. There are none
+    /// during a pause, and a step that is stopping makes only those whose outcome it must know.
+    pub fn deferred_calls(&self) -> impl Iterator<Item = (Attempt, &Deferred)> {
+        let is_live = self.state.pause.is_none() && self.state.end.is_none();
+        self.units().take_while(move |_| is_live).filter_map(|(unit, work)| match &work.phase {
+            Phase::Deferred(deferred)
+                if work.has_earlier_attempts() || !self.is_stopping(unit.node) =>
+            {
+                Some((self.attempt_of(unit, work), deferred))
+            }
+            _ => None,
+        })
+    }
+}
+
+impl Turn<'_> {
+    /// `attempts` is in order. A call is rendered again, and comes out as it did at first.
+    pub(super) fn dispatch(&mut self, attempts: &[Attempt]) {
+        let waiting = self.run.deferred_calls().map(|(attempt, _)| attempt);
+        for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
+            self.log_at(attempt.unit, Dispatched {});
+            if let Err(failure) = self.begin_work(attempt.unit) {
+                self.fail_step(attempt.unit, failure);
+            }
+        }
+        if self.run.state.pause.is_none() {
+            self.end_if_doomed();
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! A loop's results: what is kept of each pass, and how readers get them when no event can hold them.
+
+use std::ops::Range;
+
+use serde::Serialize;
+use throughline_json::{self as json, Object, Value, excerpt, json};
+use throughline_protocol::{ApiError, ErrorCode, Failure};
+
+use super::Unit;
+use super::facts::{PassCompleted, Withheld};
+use super::limits::MAX_OUTPUT_BYTES;
+use super::scope::RunScope;
+use super::state::{Phase, Run};
+use super::turn::Turn;
+use crate::plan::{Collect, Loop, NodeIndex};
+
+/// The reason of a pass that had its effect, and then failed in `collect`.
+pub(super) const COLLECT_FAILED: &str = "collect";
+/// Outputs up to this size take far less memory as one text than as the values that built them.
+const COMPACTED_BYTES: usize = 8 << 10;
+/// A page ends past this size, though it always has one pass.
+const PAGE_BYTES: usize = 1 << 20;
+
+/// A loop's outputs, for a range of its passes.
+#[derive(Serialize)]
+pub struct ResultsPage {
+    #[serde(flatten)]
+    outputs: Object,
+    /// The first pass that is not on the page, if there is one.
+    #[serde(skip)]
+    pub next: Option<usize>,
+}
+
+impl Turn<'_> {
+    pub(super) fn complete_pass(&mut self, unit: Unit, outputs: Object) -> Result<(), Failure> {
+        let plan = self.plan.clone();
+        let node = &plan.nodes[unit.node];
+        let completed = match (node.looping.as_deref(), &node.collect) {
+            // Nothing reads what undoing a pass gives, and it must not fill the log before all are
+            // undone.
+            (Some(Loop::Undo { .. }), _) => {
+                PassCompleted { outputs: Object::new(), collected: None }
+            }
+            (_, Some(collect)) => self.collect(unit, collect, outputs)?,
+            (_, None) => {
+                self.admit("the step's output", json::storable_object_size(&outputs))?;
+                let outputs =
+                    if outputs.size() <= COMPACTED_BYTES { outputs.detached() } else { outputs };
+                PassCompleted { outputs, collected: None }
+            }
+        };
+        self.log_at(unit, completed);
+        Ok(())
+    }
+
+    /// What is kept is detached, or it would keep all of the pass's outputs in memory.
+    fn collect(
+        &mut self,
+        unit: Unit,
+        collect: &Collect,
+        outputs: Object,
+    ) -> Result<PassCompleted, Failure> {
+        let read_later =
+            only(&outputs, &Vec::from_iter(collect.read_later.iter().map(Vec::as_slice)));
+        self.admit("the step's output", json::storable_object_size(&read_later))?;
+        let (read_later, result) = (read_later.detached(), outputs.into());
+        let value = self.evaluate(|run, budget| {
+            collect.value.render(&RunScope::of_unit(run, unit).with_result(&result), budget)
+        });
+        let fault = |code, message: &str| {
+            Failure::permanent(code, COLLECT_FAILED, format!("`collect`: {message}"))
+        };
+        let value = value
+            .map_err(|error| fault(ErrorCode::NodeConfigInvalid, &error.message))
+            .and_then(|value| {
+                let admitted = self.admit("its value", json::storable_size(&value));
+                admitted.map(|()| value).map_err(|refusal| fault(refusal.code, &refusal.message))
+            });
+        match value {
+            Ok(value) => {
+                Ok(PassCompleted { outputs: read_later, collected: Some(value.detached()) })
+            }
+            Err(failure) => {
+                // So that the pass can still be undone.
+                self.log_at(unit, Withheld { outputs: Some(read_later) });
+                Err(failure)
+            }
+        }
+    }
+}
+
+/// The members that these paths lead to or through.
+fn only(members: &Object, paths: &[&[String]]) -> Object {
+    if paths.is_empty() || paths.iter().any(|path| path.is_empty()) {
+        return if paths.is_empty() { Object::new() } else { members.clone() };
+    }
+    let kept = members.iter().filter_map(|(name, member)| {
+        let within = paths.iter().filter(|path| path[0] == **name).map(|path| &path[1..]);
+        let within = Some(Vec::from_iter(within)).filter(|within| !within.is_empty())?;
+        Some((
+            name.clone(),
+            member.as_object().map_or_else(|| member.clone(), |inner| only(inner, &within).into()),
+        ))
+    });
+    kept.collect()
+}
+
+impl Run {
+    /// What events show of a loop whose outputs are too large for one.
+    pub(super) fn stand_in_for(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
+        let count = |name| outputs.get(name).and_then(Value::as_array).map_or(0, Vec::len);
+        (self.plan.nodes[node].looping.is_some() && outputs.size() > MAX_OUTPUT_BYTES).then(|| {
+            let omitted = json!({"results": count("results"), "errors": count("errors"), "bytes": outputs.size()});
+            Object::from_iter([("omitted", omitted)])
+        })
+    }
+
+    /// The outputs of a loop that has completed, as a reader sees them, for up to `most` passes.
+    pub fn results(&self, step: &str, from: usize, most: usize) -> Result<ResultsPage, ApiError> {
+        let node = self.plan.index_by_id.get(step).copied();
+        let Some(node) = node.filter(|node| self.plan.nodes[*node].looping.is_some()) else {
+            return Err(ApiError::not_found(format!("the run has no loop `{}`", excerpt(step))));
+        };
+        let Phase::Completed(outputs) = &self.state.nodes[node].work.phase else {
+            let conflict = ApiError::new(
+                ErrorCode::RunStateConflict,
+                format!("the loop `{step}` has not completed"),
+            );
+            return Err(conflict.with("runStatus", self.status().as_str()));
+        };
+        let list =
+            |name| outputs.get(name).and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        let (results, errors) = (list("results"), list("errors"));
+        let errors_of = |Range { start, end }: Range<usize>| {
+            let before =
+                |pass| errors.partition_point(|error| error["index"].as_u64() < Some(pass as u64));
+            &errors[before(start)..before(end)]
+        };
+        let from = from.min(results.len());
+        let (mut to, mut bytes) = (from, 0);
+        while to < results.len() && to - from < most && bytes < PAGE_BYTES {
+            bytes +=
+                errors_of(to..to + 1).iter().chain([&results[to]]).map(Value::size).sum::<usize>();
+            to += 1;
+        }
+        let mut page = Object::from_iter([("results", Value::from_iter(&results[from..to]))]);
+        if outputs.contains_key("errors") {
+            page.insert("errors", Value::from_iter(errors_of(from..to)));
+        }
+        Ok(ResultsPage {
+            outputs: self.masked(node, &page).unwrap_or(page),
+            next: (to < results.len()).then_some(to),
+        })
+    }
+}
