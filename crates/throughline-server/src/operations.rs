@@ -59,6 +59,7 @@ async fn metrics(call: Call) -> Answer<Response> {
     page.gauge("requests_under_way", "Requests that count as load.", load.under_way());
     page.gauge("request_body_bytes", "What the large bodies under way hold.", load.body_bytes());
     page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
+    page.budget(&world.budget);
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.0).into_response())
 }
 

@@ -15,6 +15,7 @@ use throughline_store::{Tenant, Write};
 
 use crate::database::Database;
 use crate::host::{self, DEFAULT_TENANT};
+use crate::resources::{OpenFiles, budget, check_memory};
 
 /// A running host, acting in the tenant `default`. Clones share it.
 #[derive(Clone)]
@@ -31,6 +32,7 @@ pub struct Builder {
     database: String,
     master_key: Option<String>,
     allow_egress: Vec<String>,
+    memory: Option<usize>,
 }
 
 impl Builder {
@@ -52,6 +54,12 @@ impl Builder {
         self
     }
 
+    /// The budget for working data, at least 16 MiB. By default it is 512 MiB, or half of a lower
+    /// limit on the process or its cgroup.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes), ..self }
+    }
+
     /// Opens the database and starts delivering, on the current Tokio runtime.
     pub async fn start(self) -> Result<Throughline, Error> {
         let start = async {
@@ -62,10 +70,17 @@ impl Builder {
                 host::address_range(text).map_err(|fault| anyhow!("`{text}`: {fault}"))
             };
             let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
+            let memory = self.memory.map(check_memory).transpose().map_err(anyhow::Error::msg)?;
+            let budget = budget(memory, OpenFiles::as_they_are());
             let database = Database::parse(&self.database)?;
-            let world =
-                host::open_world(&database, self.master_key.as_deref(), ranges, &public_url)
-                    .await?;
+            let world = host::open_world(
+                &database,
+                self.master_key.as_deref(),
+                ranges,
+                &public_url,
+                budget,
+            )
+            .await?;
             let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
             anyhow::Ok(Throughline {
                 app: App::start(world.clone(), Settings::default()),
@@ -86,6 +101,7 @@ impl Throughline {
             database: ":memory:".to_owned(),
             master_key: None,
             allow_egress: Vec::new(),
+            memory: None,
         }
     }
 

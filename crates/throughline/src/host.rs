@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ipnet::IpNet;
 use throughline_feed::World;
+use throughline_feed::budget::Budget;
 use throughline_feed::egress::{GuardedClient, Policy};
 use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
@@ -23,6 +24,7 @@ pub async fn open_world(
     master_key: Option<&str>,
     allow_egress: Vec<IpNet>,
     public_url: &Url,
+    budget: Budget,
 ) -> Result<World> {
     let (store, vault) = database.serve(master_key).await?;
     Ok(World {
@@ -33,7 +35,7 @@ pub async fn open_world(
         clock: Clock::System,
         random: Random::System,
         tasks: Tasks::default(),
-        budget: Arc::default(),
+        budget: Arc::new(budget),
         telemetry: Arc::default(),
     })
 }

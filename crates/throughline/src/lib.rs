@@ -25,6 +25,7 @@ mod database;
 mod embed;
 mod host;
 mod master_key;
+mod resources;
 
 pub use embed::{Builder, Error, Event, Throughline};
 

@@ -9,6 +9,8 @@ use std::time::Duration;
 use throughline_protocol::{RunStatus, wire_enum};
 use throughline_store::{CommitError, Committed, Expected, Verdict, Write};
 
+use crate::budget::{Budget, Usage};
+
 /// The values that one label can have.
 pub trait Label: Copy + Display + 'static {
     const NAME: &str;
@@ -246,6 +248,17 @@ impl Page {
     pub fn gauge(&mut self, name: &str, help: &str, value: impl Display) {
         self.family(name, "gauge", help);
         self.sample(name, "", value);
+    }
+
+    pub fn budget(&mut self, budget: &Budget) {
+        let pools = budget.pools().map(|(name, pool)| (format!("pool=\"{name}\""), pool.usage()));
+        let mut gauge = |name, help, value: fn(&Usage) -> usize| {
+            self.family(name, "gauge", help);
+            pools.iter().for_each(|(label, usage)| self.sample(name, label, value(usage)));
+        };
+        gauge("memory_capacity_bytes", "A pool's part of the budget.", |usage| usage.capacity);
+        gauge("memory_used_bytes", "What a pool's permits hold.", |usage| usage.used);
+        gauge("memory_waiters", "Work that waits for a pool's permit.", |usage| usage.waiters);
     }
 
     fn family(&mut self, name: &str, kind: &str, help: &str) {

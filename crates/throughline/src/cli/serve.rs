@@ -12,7 +12,7 @@ use throughline_feed::World;
 use throughline_feed::world::Tasks;
 use throughline_runtime::executors::script::Scripts;
 use throughline_server::keys::{self, KeyRequest};
-use throughline_server::{App, SPARE_PLACES, Settings, Tls};
+use throughline_server::{App, Settings, Tls};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
@@ -23,6 +23,7 @@ use super::terminal::say;
 use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlag, given_master_key, otel, variable};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_first_key, add_key, open_world, web_url};
+use crate::resources::{OpenFiles, budget, memory_size};
 
 #[derive(clap::Args)]
 #[command(
@@ -45,6 +46,9 @@ pub struct Serve {
     /// An origin whose pages may call the API, or * for any; repeatable
     #[arg(long, env = "THROUGHLINE_CORS_ORIGIN", value_name = "ORIGIN", value_delimiter = ',', value_parser = origin)]
     cors_origin: Vec<HeaderValue>,
+    /// The budget for working data, such as 2GB [default: 512MiB, or half of a lower limit on the process]
+    #[arg(long, env = "THROUGHLINE_MEMORY", value_name = "SIZE", value_parser = memory_size)]
+    memory: Option<usize>,
     #[command(flatten)]
     delivery: DeliveryFlags,
     /// Serve https with this PEM certificate chain; SIGHUP reads it again
@@ -86,7 +90,8 @@ impl Serve {
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::load(chain, key));
         let tls = tls.transpose().map_err(anyhow::Error::msg)?.map(Arc::new);
         let (exporter, telemetry) = otel::start()?;
-        let room = make_room_for_connections();
+        let files = OpenFiles::raised();
+        let (room, budget) = (files.connections(), budget(self.memory, files));
         let stops = Stops::heed()?;
         // The port comes first, so that a start which fails cannot use up the key shown only once.
         let listener = bind(&self.listen)
@@ -96,9 +101,14 @@ impl Serve {
         let scheme = if tls.is_some() { "https" } else { "http" };
         let public_url = self.public_url.map_or_else(|| default_url(scheme, address), Ok)?;
         let master_key = given_master_key();
-        let world =
-            open_world(&database, master_key.as_deref(), self.egress.allow_egress, &public_url)
-                .await?;
+        let world = open_world(
+            &database,
+            master_key.as_deref(),
+            self.egress.allow_egress,
+            &public_url,
+            budget,
+        )
+        .await?;
         let world = World { telemetry, ..world };
         let new_key = ensure_admin_key(&world).await?;
 
@@ -128,14 +138,6 @@ impl Serve {
         }
         Ok(())
     }
-}
-
-/// Raises the limit on open files, which is usually only 1,024, and returns how many connections
-/// fit. A quarter is kept back for the database, calls and deliveries.
-fn make_room_for_connections() -> u32 {
-    let files = rlimit::increase_nofile_limit(1 << 20).unwrap_or(u64::MAX);
-    let places = (files - files / 4).saturating_sub(SPARE_PLACES as u64).max(1);
-    u32::try_from(places).unwrap_or(u32::MAX)
 }
 
 /// A second signal ends the wait.

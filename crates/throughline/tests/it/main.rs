@@ -14,6 +14,7 @@ mod flow;
 mod forks;
 mod gates;
 mod limits;
+mod memory;
 mod openapi;
 mod openwop;
 mod operations;

@@ -54,7 +54,11 @@ impl Site<'_> {
             }
             Shape::Map(_) | Shape::List(_) => site.template(tree)?,
             _ => {
-                return tree.mistyped("an expression", "write one such as `result.body.id`", report);
+                return tree.mistyped(
+                    "an expression",
+                    "write one such as `result.body.id`",
+                    report,
+                );
             }
         };
         Some(Box::new(Collect { value, read_later: Vec::new() }))

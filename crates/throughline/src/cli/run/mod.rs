@@ -22,6 +22,7 @@ use super::terminal::{printable, say_json, say_on_stderr};
 use super::{EgressFlag, validate};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, open_world};
+use crate::resources::{OpenFiles, budget};
 use prompt::{Prompt, typed_lines};
 
 /// The name under which the person at the terminal acts.
@@ -59,6 +60,7 @@ impl Run {
             None,
             self.egress.allow_egress,
             &"http://localhost".parse()?,
+            budget(None, OpenFiles::raised()),
         )
         .await?;
         let feed = Feed::start(&world);

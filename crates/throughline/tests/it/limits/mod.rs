@@ -51,10 +51,7 @@ impl Drop for Capped {
         }
         assert_eq!(self.launch(NOOP, json!({})).outputs(), json!({}));
         // Not every kernel enforces the cap.
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
-        let peak_bytes = peak.unwrap().trim().parse::<u64>().unwrap() << 10;
-        assert!(peak_bytes < CAP_BYTES, "the host took {peak_bytes} bytes");
+        self.assert_peak_under((CAP_BYTES >> 20) as usize);
     }
 }
 

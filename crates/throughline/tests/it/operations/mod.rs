@@ -20,13 +20,9 @@ fn host(flags: &[&str], variables: &[(&str, &str)]) -> Host {
     Host::with_variables(Database::new(), &[&LOOPBACK, flags].concat(), &variables)
 }
 
-/// `series` lacks the prefix `throughline_`.
 #[track_caller]
 fn metric(host: &Client, series: &str) -> f64 {
-    let page = host.with_api_key(METRICS_TOKEN).get("/metrics").text;
-    let prefix = format!("throughline_{series} ");
-    let value = page.lines().find_map(|line| line.strip_prefix(&prefix));
-    value.unwrap_or_else(|| panic!("{series} is not in: {page}")).parse().unwrap()
+    host.with_api_key(METRICS_TOKEN).metric(series)
 }
 
 #[track_caller]

@@ -65,6 +65,14 @@ impl Client {
         client
     }
 
+    /// `series` lacks the prefix `throughline_`.
+    #[track_caller]
+    pub fn metric(&self, series: &str) -> f64 {
+        let (page, prefix) = (self.get("/metrics").text, format!("throughline_{series} "));
+        let value = page.lines().find_map(|line| line.strip_prefix(&prefix));
+        value.unwrap_or_else(|| panic!("{series} is not in: {page}")).parse().unwrap()
+    }
+
     pub fn get(&self, path: &str) -> Reply {
         self.send("GET", path, "")
     }

@@ -12,6 +12,8 @@ pub struct Host {
     admin: Client,
     flags: Vec<String>,
     variables: Vec<(String, String)>,
+    /// The arguments of a `ulimit` that comes before the start.
+    ulimit: Option<String>,
     workspace: Workspace,
     pub database: Arc<Database>,
 }
@@ -42,13 +44,28 @@ impl Host {
         flags: &[&str],
         variables: &[(&str, &str)],
     ) -> Self {
+        Self::new(database.into(), flags, variables, None)
+    }
+
+    /// `ulimit` reads like `-n 256`.
+    pub fn under_ulimit(ulimit: &str, flags: &[&str], variables: &[(&str, &str)]) -> Self {
+        Self::new(Database::new().into(), flags, variables, Some(ulimit.to_owned()))
+    }
+
+    fn new(
+        database: Arc<Database>,
+        flags: &[&str],
+        variables: &[(&str, &str)],
+        ulimit: Option<String>,
+    ) -> Self {
         let host = Self {
             process: Mutex::default(),
             admin: Client::new("", Self::ADMIN_KEY),
             flags: flags.iter().map(|flag| flag.to_string()).collect(),
             variables: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             workspace: Workspace::new(),
-            database: database.into(),
+            ulimit,
+            database,
         };
         host.restart();
         host
@@ -72,6 +89,22 @@ impl Host {
         self.process.lock().unwrap().as_ref().unwrap().id()
     }
 
+    /// The most that its process has had resident, in bytes.
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory(&self) -> usize {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"));
+        peak.unwrap().trim().parse::<usize>().unwrap() << 10
+    }
+
+    #[cfg(target_os = "linux")]
+    #[track_caller]
+    pub fn assert_peak_under(&self, mib: usize) {
+        let peak = self.peak_memory() >> 20;
+        println!("the host took {peak} MiB");
+        assert!(peak < mib, "the host took {peak} MiB, and may take {mib}");
+    }
+
     /// `kill -TERM`. Unless a flag says otherwise, the host gives its calls one second.
     pub fn stop(&self) -> Outcome {
         self.signal("TERM");
@@ -93,7 +126,16 @@ impl Host {
     /// [`Host::restart`], with these flags in place of its own until the next restart.
     pub fn restart_with(&self, flags: &[impl AsRef<OsStr>]) {
         self.kill();
-        let mut command = self.workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
+        let mut command = self.workspace.command(&[]);
+        if let Some(ulimit) = &self.ulimit {
+            command = self.workspace.program("sh");
+            command.args([
+                "-c",
+                &format!(r#"ulimit {ulimit} && exec "$0" "$@""#),
+                Workspace::BINARY,
+            ]);
+        }
+        command.args(["serve", "--listen", "127.0.0.1:0"]);
         self.database.lead(&mut command).args(flags);
         command.env("THROUGHLINE_SHUTDOWN_TIMEOUT", "1s").envs(self.variables.clone());
         let mut process = Process::spawn(command.env("THROUGHLINE_API_KEY", Self::ADMIN_KEY));
