@@ -61,7 +61,7 @@ fn a_lane_that_a_late_claim_takes_is_started() {
 
     far.signal("STOP");
     near.stop().succeeded();
-    assert_contains(&claim.deliver(), "UPDATE 1");
+    assert_contains(&claim.deliver(), "SELECT 1");
     far.signal("CONT");
     endpoint.receive_event(&publish(&far));
 }
