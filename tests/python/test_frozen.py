@@ -90,7 +90,8 @@ def finish_the_runs(stage, told):
     assert len(outputs("paused")["results"]) == 3
 
     runs["retry"] = stage.call("POST", f"/api{run_path(runs['failed'])}/retry")["runId"]
-    for name in ["ahead", "queued", "retry"]:
+    # No run had an inheritance when the first format was frozen.
+    for name in ["ahead", "queued", "retry", *(["heir"] if "heir" in runs else [])]:
         status = run_path(runs[name])
         assert eventually(lambda path=status: stage.get(path)["status"] == "waiting-approval")
         stage.resolve(runs[name], "gate", ACCEPT)

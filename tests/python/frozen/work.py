@@ -128,6 +128,7 @@ def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
         ("callback", "callback", "node.suspended"),
         ("parent", "parent", "node.dispatched"),
         ("failed", "child", "node.suspended"),
+        ("retried", "child", "node.suspended"),
         ("pay", "pay", "node.started"),
         ("undo", "undo", "node.suspended"),
         ("ahead", "queue", "node.suspended"),
@@ -140,6 +141,11 @@ def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
     stage.until(runs["child"], "node.suspended")
     stage.resolve(runs["vote"], "gate", {"action": "accept"}, voter)
     stage.resolve(runs["failed"], "gate", {"action": "reject"})
+    stage.resolve(runs["retried"], "gate", {"action": "reject"})
+    stage.until(runs["retried"], "run.failed")
+    runs["heir"] = stage.call("POST", f"/api{run_path(runs['retried'])}/retry")["runId"]
+    if not eventually(lambda: stage.get(run_path(runs["heir"]))["status"] == "waiting-approval"):
+        raise TimeoutError(f"the retry holds {stage.log(runs['heir'])}")
     stage.call("POST", run_path(runs["paused"]) + ":pause", {"drainPolicy": "immediate"})
     links = {open["runId"]: open["link"] for open in stage.get("/api/approvals")["approvals"]}
     return {
