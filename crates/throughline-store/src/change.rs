@@ -64,6 +64,12 @@ impl Change {
         }
     }
 
+    /// Whether it must not wait behind its tenant's other changes. A sweep sends one batch at a time,
+    /// so it would otherwise prune the less, the more is written.
+    pub(crate) fn goes_first(&self) -> bool {
+        matches!(self.write, Write::PruneFeed { .. })
+    }
+
     /// What the change does to queues. That comes after all its runs are written, since it can
     /// raise the version of any of them.
     pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {

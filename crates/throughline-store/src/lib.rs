@@ -21,6 +21,7 @@ mod joint;
 mod log;
 pub mod postgres;
 mod queue;
+mod retention;
 mod runs;
 mod secrets;
 pub mod sqlite;
@@ -44,6 +45,7 @@ pub use inheritance::*;
 pub use joint::*;
 pub use log::*;
 pub use queue::*;
+pub use retention::*;
 pub use runs::*;
 pub use secrets::*;
 pub use subscriptions::*;
@@ -290,23 +292,21 @@ pub trait SubscriptionStore: Send + Sync {
 /// Events leave the feed through [`Write::PruneFeed`].
 #[async_trait]
 pub trait RetentionStore: Send + Sync {
-    /// Deletes up to `limit` things from before `cutoff`, and returns how many.
-    async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<usize>;
+    /// Deletes up to `limit` things from before `cutoff`, or fewer [if they are large](PRUNED_BYTES_EACH).
+    async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<Pruned>;
+
+    /// The feed's entries before the first from `cutoff` or later, bounded as [`Self::prune`] is. It
+    /// reads none of their lines.
+    async fn expired_entries(
+        &self,
+        tenant: &Tenant,
+        cutoff: Timestamp,
+        limit: usize,
+    ) -> Result<ExpiredEntries>;
 
     /// Gives some unused space back to the system, and returns whether there is more to give.
     async fn reclaim_space(&self) -> Result<bool>;
 
     /// Takes what has been [erased](Write::Erase) out of the database's files, as far as it can.
     async fn scrub(&self) -> Result<()>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Expiring {
-    Receipts,
-    Attempts,
-    Gaps,
-    /// Such a subscription goes with all that is kept about it.
-    EndedSubscriptions,
-    /// Their entries go too, as soon as they have also left the feed.
-    EndedRuns,
 }

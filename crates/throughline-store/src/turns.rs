@@ -38,6 +38,8 @@ const CAPACITY: usize = 16 << 10;
 pub(crate) struct Turns<J> {
     /// By place, each with its cost.
     waiting: BTreeMap<(u64, TenantKey), (u64, J)>,
+    /// These join the next batch, and count against nobody.
+    first: Vec<J>,
     /// The place of each tenant's last change, while that is still waiting.
     last_places: BTreeMap<TenantKey, u64>,
     served: u64,
@@ -57,8 +59,8 @@ enum Flood {
 
 impl<J> Turns<J> {
     pub fn new() -> Self {
-        let (waiting, last_places) = Default::default();
-        Self { waiting, last_places, served: 0, calm: None, flood: Flood::Unchecked }
+        let (waiting, first, last_places) = Default::default();
+        Self { waiting, first, last_places, served: 0, calm: None, flood: Flood::Unchecked }
     }
 
     pub fn holds_back_a_flood(&self) -> bool {
@@ -66,11 +68,11 @@ impl<J> Turns<J> {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty()
+        self.waiting.is_empty() && self.first.is_empty()
     }
 
     pub fn has_room(&self) -> bool {
-        self.waiting.len() < CAPACITY
+        self.waiting.len() + self.first.len() < CAPACITY
     }
 
     pub fn push(&mut self, tenant: TenantKey, bytes: usize, job: J) {
@@ -78,6 +80,10 @@ impl<J> Turns<J> {
             (OVERHEAD + bytes as u64, self.last_places.entry(tenant).or_insert(self.served));
         *place += cost;
         self.waiting.insert((*place, tenant), (cost, job));
+    }
+
+    pub fn push_first(&mut self, job: J) {
+        self.first.push(job);
     }
 
     /// A tenant's changes keep their order. The batch is empty if all that waits is resting. Ask
@@ -108,7 +114,7 @@ impl<J> Turns<J> {
             chosen.push((place, tenant));
         }
         let batch = chosen.iter().filter_map(|key| self.waiting.remove(key));
-        let batch = batch.map(|(_, job)| job).collect();
+        let batch = self.first.drain(..).chain(batch.map(|(_, job)| job)).collect();
         if self.is_empty() {
             self.flood = Flood::Unchecked;
         }
@@ -127,7 +133,8 @@ impl<J> Turns<J> {
 
     pub fn drain(&mut self) -> impl Iterator<Item = J> + use<J> {
         self.last_places.clear();
-        std::mem::take(&mut self.waiting).into_values().map(|(_, job)| job)
+        let waiting = std::mem::take(&mut self.waiting).into_values().map(|(_, job)| job);
+        std::mem::take(&mut self.first).into_iter().chain(waiting)
     }
 }
 
@@ -161,6 +168,16 @@ mod tests {
             turns.push(OTHER, 100, usize::MAX);
             assert!(turns.next_batch(now()).contains(&usize::MAX));
         }
+    }
+
+    #[test]
+    fn what_goes_first_joins_the_next_batch_and_does_not_make_a_flood_rest() {
+        let (mut turns, mut now) = (flooded(1 << 20, 9), ticking());
+        for number in 0..9 {
+            turns.push_first(99);
+            assert_eq!(turns.next_batch(now()), [99, number]);
+        }
+        assert!(turns.is_empty());
     }
 
     #[test]

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod history;
+mod sweeping;
 mod tails;
 
 use std::sync::Arc;

@@ -179,7 +179,8 @@ delegate! { SubscriptionStore [
 ]}
 
 delegate! { RetentionStore [
-    prune(what: Expiring, cutoff: Timestamp, limit: usize) -> usize;
+    prune(what: Expiring, cutoff: Timestamp, limit: usize) -> Pruned;
+    expired_entries(tenant: &Tenant, cutoff: Timestamp, limit: usize) -> ExpiredEntries;
     reclaim_space() -> bool;
     scrub() -> ();
 ]}

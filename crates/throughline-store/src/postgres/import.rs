@@ -78,6 +78,7 @@ const TABLES: &[(&str, &str, &str)] = &[
         "tenant, run, summary",
         "SELECT tenant, run, CAST(summary AS BLOB) FROM run_summaries JOIN runs ON key = run",
     ),
+    ("pruned_runs", "tenant, run", "SELECT tenant, run FROM pruned_runs"),
     ("run_tags", "tenant, run, tag", "SELECT tenant, run, tag FROM run_tags"),
     (
         "triggers",

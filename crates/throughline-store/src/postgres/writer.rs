@@ -90,6 +90,7 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
             while turns.has_room() {
                 match if turns.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
                 {
+                    Some(job) if job.change.goes_first() => turns.push_first(job),
                     Some(job) => turns.push(job.change.tenant.key, job.encoded.bytes(), job),
                     None if turns.is_empty() => return,
                     None => break,

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::apply::{Applied, Context};
-use super::retention::release_log;
+use super::run_pruning::{forget, release_log};
 use crate::{Conflict, Erasure};
 
 pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> Applied {
@@ -14,6 +14,7 @@ pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> App
         return Ok(Err(Conflict::Stale));
     }
     let rewrite = || {
+        forget(db, id.key)?;
         release_log(db, id.key, tenant)?;
         let mut update = db.prepare("UPDATE log SET lines = ? WHERE position = ? AND run = ?")?;
         tombstones.iter().try_for_each(|(position, lines)| {

@@ -17,6 +17,7 @@ mod queue;
 mod receipts;
 mod retention;
 mod run_log;
+mod run_pruning;
 mod run_writes;
 mod runs;
 mod schema;

@@ -1,6 +1,6 @@
 //! Forgetting. An entry's row goes once both the feed and its run have let go of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -8,8 +8,12 @@ use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Context};
 use super::log::event_id_at;
+use super::run_pruning::prune_runs;
 use super::{SqliteStore, deliveries, sql_limit};
-use crate::{Conflict, Expiring, Gap, Result, RetentionStore, Stream, TenantKey};
+use crate::{
+    Conflict, EntityKey, ExpiredEntries, Expiring, Gap, Pruned, ROW_WEIGHT, Result, RetentionStore,
+    Stream, Tenant, TenantKey, batch_weight,
+};
 
 /// Free pages are used again, so only a file that is more than an eighth empty is worth shrinking.
 const SLACK_DIVISOR: u32 = 8;
@@ -20,26 +24,41 @@ const RECLAIM_PAGES: u32 = 512;
 
 #[async_trait]
 impl RetentionStore for SqliteStore {
-    async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<usize> {
+    async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
         let values = [cutoff.millis(), sql_limit(limit)];
         // Where keys ascend with time, the oldest rows are the first, and need no index on time.
         let prune = move |db: &Connection| {
-            match what {
-            Expiring::Receipts => db
-                .prepare_cached("DELETE FROM receipts WHERE created_at < ? AND key IN (SELECT key FROM receipts ORDER BY key LIMIT ?)")?
-                .execute(values),
-            Expiring::Attempts => db
-                .prepare_cached("DELETE FROM attempts WHERE time < ? AND key IN (SELECT key FROM attempts ORDER BY key LIMIT ?)")?
-                .execute(values),
-            Expiring::Gaps => db
-                .prepare_cached("DELETE FROM gaps WHERE rowid IN (SELECT g.rowid FROM gaps g LEFT JOIN lanes l USING (subscription)
-                                 WHERE time < ? AND (l.cursor < last_position) IS NOT TRUE LIMIT ?)")?
-                .execute(values),
-            Expiring::EndedSubscriptions => prune_subscriptions(db, values),
-            Expiring::EndedRuns => prune_runs(db, values),
-        }
+            let delete = |sql| db.prepare_cached(sql)?.execute(values);
+            let count = match what {
+                Expiring::Receipts => delete(
+                    "DELETE FROM receipts
+                     WHERE created_at < ? AND key IN (SELECT key FROM receipts ORDER BY key LIMIT ?)",
+                )?,
+                Expiring::Attempts => delete(
+                    "DELETE FROM attempts
+                     WHERE time < ? AND key IN (SELECT key FROM attempts ORDER BY key LIMIT ?)",
+                )?,
+                Expiring::Gaps => delete(
+                    "DELETE FROM gaps WHERE rowid IN (
+                         SELECT g.rowid FROM gaps g LEFT JOIN lanes l USING (subscription)
+                         WHERE time < ? AND (l.cursor < last_position) IS NOT TRUE LIMIT ?)",
+                )?,
+                Expiring::EndedSubscriptions => prune_subscriptions(db, values)?,
+                Expiring::EndedRuns => return prune_runs(db, cutoff, limit),
+            };
+            Ok(Pruned { count, more: count == limit })
         };
         self.connections.write(prune).await
+    }
+
+    async fn expired_entries(
+        &self,
+        tenant: &Tenant,
+        cutoff: Timestamp,
+        limit: usize,
+    ) -> Result<ExpiredEntries> {
+        let tenant = tenant.key;
+        self.connections.read(move |db| expired_entries(db, tenant, cutoff, limit)).await
     }
 
     async fn reclaim_space(&self) -> Result<bool> {
@@ -85,24 +104,46 @@ fn prune_subscriptions(db: &Connection, values: [i64; 2]) -> rusqlite::Result<us
     Ok(keys.len())
 }
 
-fn prune_runs(db: &Connection, values: [i64; 2]) -> rusqlite::Result<usize> {
-    let sql = "DELETE FROM runs WHERE key IN (SELECT key FROM runs WHERE ended_at < ? LIMIT ?) RETURNING key, tenant";
-    let runs: Vec<(i64, i64)> = db
-        .prepare_cached(sql)?
-        .query_map(values, |row| row.try_into())?
-        .collect::<Result<_, _>>()?;
-    runs.iter().try_for_each(|(run, tenant)| release_log(db, *run, *tenant))?;
-    Ok(runs.len())
-}
-
-/// Deletes a deleted run's tags and summary, and the part of its log that is not in the feed.
-pub(super) fn release_log(db: &Connection, run: i64, tenant: i64) -> rusqlite::Result<()> {
-    let sql =
-        "DELETE FROM log WHERE run = ? AND position <= (SELECT floor FROM tenants WHERE key = ?)";
-    db.prepare_cached(sql)?.execute([run, tenant])?;
-    db.prepare_cached("DELETE FROM run_tags WHERE run = ?")?.execute([run])?;
-    db.prepare_cached("DELETE FROM run_summaries WHERE run = ?")?.execute([run])?;
-    db.prepare_cached("DELETE FROM inherited_parts WHERE run = ?")?.execute([run]).map(drop)
+fn expired_entries(
+    db: &Connection,
+    tenant: TenantKey,
+    cutoff: Timestamp,
+    limit: usize,
+) -> rusqlite::Result<ExpiredEntries> {
+    let (floor, _) = floor_of(db, tenant, Stream::Tenant)?;
+    let mut select = db.prepare_cached(
+        "SELECT position, time, source, octet_length(lines) FROM log
+         WHERE tenant = ?1 AND run IS NOT NULL AND position > ?2
+         UNION ALL
+         SELECT position, time, source, octet_length(lines) FROM log
+         WHERE tenant = ?1 AND run IS NULL AND position > ?2
+         ORDER BY position",
+    )?;
+    let mut rows = select.query([tenant.0, floor.0])?;
+    let (mut expired, mut sources, mut weight) = (ExpiredEntries::default(), BTreeSet::new(), 0);
+    while !expired.batch.more
+        && let Some(row) = rows.next()?
+    {
+        let (position, time, source, bytes): (i64, i64, i64, i64) = row.try_into()?;
+        if time >= cutoff.millis() {
+            break;
+        }
+        sources.extend([None, Some(source)]);
+        weight += bytes + ROW_WEIGHT;
+        let count = expired.batch.count + 1;
+        expired.batch = Pruned { count, more: count >= limit || weight >= batch_weight(limit) };
+        expired.through = Position(position);
+    }
+    let mut behind = db.prepare_cached(
+        "SELECT 1 FROM subscriptions CROSS JOIN lanes ON subscription = key
+         WHERE feed = ? AND source IS ? AND ended_at IS NULL AND cursor < ?",
+    )?;
+    for source in sources {
+        if behind.exists(params![tenant.0, source, expired.through.0])? {
+            expired.awaited.push(source.map(EntityKey));
+        }
+    }
+    Ok(expired)
 }
 
 /// Where a stream begins, and the newest of its events that has left the feed.

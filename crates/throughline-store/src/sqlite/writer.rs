@@ -51,6 +51,9 @@ impl Writer {
             while turns.has_room() {
                 let is_idle = turns.is_empty() && chores.is_empty();
                 match if is_idle { waiting.blocking_recv() } else { waiting.try_recv().ok() } {
+                    Some(Job::Commit(change, reply)) if change.goes_first() => {
+                        turns.push_first(Job::Commit(change, reply))
+                    }
                     Some(Job::Commit(change, reply)) => {
                         turns.push(change.tenant.key, change.bytes(), Job::Commit(change, reply))
                     }

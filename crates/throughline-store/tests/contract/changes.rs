@@ -229,7 +229,7 @@ async fn pruning_frees_old_receipts_a_few_at_a_time(store: Arc<dyn Store>) {
         keep(slot).await.unwrap();
     }
     for pruned in [2, 1, 0] {
-        assert_eq!(store.prune(Expiring::Receipts, at(3), 2).await.unwrap(), pruned);
+        assert_eq!(store.prune(Expiring::Receipts, at(3), 2).await.unwrap().count, pruned);
     }
     for slot in 0..5 {
         let taken = (slot >= 3).then_some(Conflict::ReceiptTaken);

@@ -93,7 +93,7 @@ async fn a_run_whose_root_is_gone_becomes_one(store: Arc<dyn Store>) {
     assert_eq!(together(&root, children(&root, 2..4, 1, 2)).await, None);
     root.progress.status = RunStatus::Completed;
     root.append(&[]).await;
-    assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+    assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap().count, 1);
     for (key, parent, outcome) in [(4, 2, None), (5, 4, None), (6, 5, REFUSED), (6, 3, None)] {
         assert_eq!(child(&root, key, parent, 2).attempt("born", None).await, outcome, "{key}");
     }

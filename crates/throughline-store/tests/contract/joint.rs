@@ -90,6 +90,6 @@ async fn an_inheritance_goes_with_its_run(store: Arc<dyn Store>) {
     for _ in 0..2 {
         // An inheritance that stayed would keep the same key from being used again.
         fork(&mut run.clone(), &[]).await;
-        assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+        assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap().count, 1);
     }
 }

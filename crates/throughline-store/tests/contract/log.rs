@@ -64,7 +64,7 @@ async fn the_next_seq_counts_every_event_that_an_entity_has_had(store: Arc<dyn S
         acme.prune_feed(through).await;
         assert_eq!(next_seqs().await, [2, 3], "pruned events still count");
     }
-    assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+    assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap().count, 1);
     assert_eq!(next_seqs().await, [2, 3], "with no row left");
 
     acme.events::<1>().await;

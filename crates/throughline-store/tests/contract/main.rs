@@ -32,6 +32,7 @@ mod erasure;
 mod joint;
 mod keys;
 mod log;
+mod pruning;
 mod publish;
 mod queue;
 mod retention;

@@ -27,7 +27,7 @@ on_every_database!(
 async fn expire(store: &Arc<dyn Store>, what: Expiring, cutoff: i64) -> usize {
     let mut total = 0;
     loop {
-        let pruned = store.prune(what, at(cutoff), 2).await.unwrap();
+        let pruned = store.prune(what, at(cutoff), 2).await.unwrap().count;
         assert!(pruned <= 2);
         total += pruned;
         if pruned < 2 {

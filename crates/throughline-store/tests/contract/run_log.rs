@@ -158,7 +158,7 @@ async fn a_summary_stays_until_it_is_replaced_and_goes_with_its_run(store: Arc<d
         if is_erased {
             acme.write_at(at(0), Write::Erase(Box::new(Erasure::of(run.id, 5, &[])))).await;
         } else {
-            assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+            assert_eq!(store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap().count, 1);
         }
         assert_eq!(summary().await, None);
     }

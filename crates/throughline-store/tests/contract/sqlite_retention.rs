@@ -20,7 +20,7 @@ async fn an_emptied_log_goes_on_from_its_end_after_reopening() {
     run.progress.status = RunStatus::Completed;
     let head = run.append(&[event("a"), event("b"), event("c")]).await.position.unwrap();
     acme.prune_feed(head).await;
-    assert_eq!(acme.store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap(), 1);
+    assert_eq!(acme.store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap().count, 1);
     drop((acme, run));
 
     let acme = database.open(Role::Serve).await;

@@ -18,6 +18,13 @@ CREATE TABLE run_summaries (
     PRIMARY KEY (tenant, run)
 );
 
+-- Runs that have been pruned, and whose logs are too large to delete in one transaction.
+CREATE TABLE pruned_runs (
+    tenant bigint NOT NULL,
+    run    bigint NOT NULL,
+    PRIMARY KEY (tenant, run)
+);
+
 -- The start of a fork's log, which is in no feed.
 CREATE TABLE inherited_parts (
     tenant        bigint NOT NULL,

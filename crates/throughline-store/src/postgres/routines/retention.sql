@@ -1,25 +1,128 @@
 -- Forgetting. Every node sweeps, and each skips the rows that another has taken.
 
--- Locks heads as a batch does, so that a floor cannot move between the two deletes.
-CREATE FUNCTION prune_runs(cutoff bigint, most bigint) RETURNS bigint
-LANGUAGE plpgsql SET search_path = throughline SET lock_timeout = '4s' SET enable_seqscan = off SET jit = off AS $$
+-- A batch stops growing at `most` things or at `most_weight`, which counts bytes and `row_weight` for
+-- each row. A node of format 1 passes only two arguments.
+CREATE FUNCTION prune_runs(
+    cutoff bigint, most bigint, most_weight bigint = 0, row_weight bigint = 0, format_known bigint = 1,
+    OUT pruned bigint, OUT more boolean
+) LANGUAGE plpgsql
+SET search_path = throughline SET lock_timeout = '4s' SET enable_seqscan = off SET enable_bitmapscan = off
+SET jit = off SET plan_cache_mode = force_generic_plan
+AS $$
 DECLARE
-    ended runs[] := ARRAY(SELECT r FROM runs r WHERE ended_at < cutoff ORDER BY ended_at, key LIMIT most);
-    r runs;
-    pruned bigint := 0;
+    r record;
+    tenant_keys bigint[] := '{}';
+    run_keys bigint[] := '{}';
+    weights bigint[] := '{}';
+    total bigint := 0;
 BEGIN
-    PERFORM FROM heads WHERE tenant = ANY (ARRAY(SELECT tenant FROM unnest(ended))) ORDER BY tenant FOR UPDATE;
-    FOREACH r IN ARRAY ended LOOP
-        DELETE FROM runs WHERE tenant = r.tenant AND key = r.key;
+    PERFORM require_format(format_known);
+    pruned := 0;
+    SELECT * INTO r FROM pruned_runs LIMIT 1 FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        PERFORM trim_log(r.tenant, r.run, most_weight, row_weight);
+        more := true;
+        RETURN;
+    END IF;
+    -- A run has at most one entry for each version.
+    FOR r IN
+        SELECT tenant, key, log_bytes + version * row_weight AS weight FROM runs
+        WHERE ended_at < cutoff ORDER BY ended_at LIMIT most
+    LOOP
+        tenant_keys := array_append(tenant_keys, r.tenant);
+        run_keys := array_append(run_keys, r.key);
+        weights := array_append(weights, r.weight);
+        total := total + r.weight;
+        EXIT WHEN total >= most_weight;
+    END LOOP;
+    more := cardinality(run_keys) = most OR total >= most_weight;
+
+    -- As a batch does, so that a floor cannot move between the deletes of a run and of its log.
+    PERFORM FROM heads WHERE tenant = ANY (tenant_keys) ORDER BY tenant FOR UPDATE;
+    FOR i IN 1 .. cardinality(run_keys) LOOP
+        DELETE FROM runs WHERE tenant = tenant_keys[i] AND key = run_keys[i];
         CONTINUE WHEN NOT FOUND;
         pruned := pruned + 1;
-        DELETE FROM inherited_parts WHERE tenant = r.tenant AND run = r.key;
-        DELETE FROM run_summaries WHERE tenant = r.tenant AND run = r.key;
-        DELETE FROM run_tags WHERE tenant = r.tenant AND run = r.key;
-        DELETE FROM log WHERE tenant = r.tenant AND run = r.key
-            AND position + 0 <= (SELECT floor FROM heads WHERE tenant = r.tenant);
+        DELETE FROM run_summaries WHERE tenant = tenant_keys[i] AND run = run_keys[i];
+        DELETE FROM run_tags WHERE tenant = tenant_keys[i] AND run = run_keys[i];
+        IF weights[i] > most_weight THEN
+            INSERT INTO pruned_runs VALUES (tenant_keys[i], run_keys[i]);
+        ELSE
+            PERFORM release_log(tenant_keys[i], run_keys[i]);
+        END IF;
     END LOOP;
-    RETURN pruned;
+END $$;
+
+-- Deletes the part of a deleted run's log that is not in the feed.
+CREATE FUNCTION release_log(t bigint, run_key bigint, through bigint = 9223372036854775807) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM inherited_parts WHERE tenant = t AND run = run_key AND position <= through;
+    DELETE FROM log WHERE tenant = t AND run >= run_key
+        AND (run, position) <= (run_key, (SELECT least(floor, through) FROM heads WHERE tenant = t));
+END $$;
+
+-- Releases the start of a log. It locks no head: whoever moves the floor now deletes what lies above it.
+CREATE FUNCTION trim_log(t bigint, run_key bigint, most_weight bigint, row_weight bigint) RETURNS void
+LANGUAGE plpgsql SET enable_sort = off AS $$
+DECLARE
+    piece record;
+    total bigint := 0;
+BEGIN
+    FOR piece IN
+        (SELECT position, octet_length(lines) AS bytes FROM inherited_parts
+         WHERE tenant = t AND run = run_key ORDER BY position)
+        UNION ALL
+        (SELECT position, octet_length(lines) FROM log WHERE tenant = t AND run >= run_key
+             AND (run, position) <= (run_key, (SELECT floor FROM heads WHERE tenant = t))
+         ORDER BY run, position)
+    LOOP
+        total := total + piece.bytes + row_weight;
+        IF total >= most_weight THEN
+            PERFORM release_log(t, run_key, piece.position);
+            RETURN;
+        END IF;
+    END LOOP;
+    DELETE FROM pruned_runs WHERE tenant = t AND run = run_key;
+    PERFORM release_log(t, run_key);
+END $$;
+
+-- The batch at the start of a feed, bounded in the same way. `awaited` lists those of its sources that
+-- a subscription has yet to get through, with null for the subscriptions to every run.
+CREATE FUNCTION expired_entries(
+    t bigint, cutoff bigint, most bigint, most_weight bigint, row_weight bigint,
+    OUT expired bigint, OUT more boolean, OUT through bigint, OUT awaited bigint[]
+) LANGUAGE plpgsql STABLE
+SET search_path = throughline SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan
+AS $$
+DECLARE
+    entry record;
+    sources bigint[] := '{}';
+    total bigint := 0;
+BEGIN
+    expired := 0; more := false; through := 0;
+    FOR entry IN
+        SELECT position, time, source, octet_length(lines) AS bytes FROM log
+        WHERE tenant = t AND position > (SELECT floor FROM heads WHERE tenant = t) ORDER BY position LIMIT most
+    LOOP
+        EXIT WHEN entry.time >= cutoff;
+        sources := array_append(sources, entry.source);
+        total := total + entry.bytes + row_weight;
+        expired := expired + 1;
+        through := entry.position;
+        more := expired >= most OR total >= most_weight;
+        EXIT WHEN more;
+    END LOOP;
+    awaited := ARRAY(
+        SELECT DISTINCT source FROM (
+            SELECT tenant, key, source FROM subscriptions WHERE feed = t AND source = ANY (sources) AND ended_at IS NULL
+            UNION ALL
+            SELECT tenant, key, source FROM subscriptions WHERE feed = t AND source IS NULL AND ended_at IS NULL
+        ) s
+        WHERE expired > 0 AND through > (SELECT cursor FROM lanes WHERE tenant = s.tenant AND subscription = s.key)
+        ORDER BY source NULLS FIRST
+    );
 END $$;
 
 CREATE FUNCTION prune_subscriptions(cutoff bigint, most bigint) RETURNS bigint

@@ -181,10 +181,9 @@ BEGIN
     IF NOT FOUND THEN
         RETURN 'stale';
     END IF;
-    DELETE FROM inherited_parts WHERE tenant = t AND run = run_key;
     DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
     DELETE FROM run_tags WHERE tenant = t AND run = run_key;
-    DELETE FROM log WHERE tenant = t AND run = run_key AND position + 0 <= (SELECT floor FROM heads WHERE tenant = t);
+    PERFORM release_log(t, run_key);
     FOR tombstone IN SELECT value FROM jsonb_array_elements(c->'tombstones') LOOP
         UPDATE log SET lines = texts[base + (tombstone->'text')::integer]
         WHERE tenant = t AND position = (tombstone->'position')::bigint AND run = run_key;

@@ -17,6 +17,12 @@ CREATE TABLE run_summaries (
     summary TEXT NOT NULL
 ) STRICT;
 
+-- Runs that have been pruned, and whose logs are too large to delete in one transaction.
+CREATE TABLE pruned_runs (
+    run    INTEGER PRIMARY KEY,
+    tenant INTEGER NOT NULL
+) STRICT;
+
 -- The start of a fork's log, which is in no feed.
 CREATE TABLE inherited_parts (
     run           INTEGER NOT NULL,

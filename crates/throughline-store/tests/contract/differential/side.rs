@@ -53,7 +53,8 @@ impl Side {
                 format!("{:?}", client.page(&wanted, after.get(events).position, *limit).await)
             }
             Operation::Expire(what, cutoff) => {
-                client.store.prune(*what, at(*cutoff), ALL).await.unwrap().to_string()
+                let expired = client.store.expired_entries(&client.tenant, at(*cutoff), 5).await;
+                format!("{expired:?} {:?}", client.store.prune(*what, at(*cutoff), ALL).await)
             }
         }
     }

@@ -1,0 +1,82 @@
+//! Deleting ended runs, in batches of bounded weight.
+
+use rusqlite::{Connection, OptionalExtension, Result};
+use throughline_protocol::Timestamp;
+
+use crate::{Pruned, ROW_WEIGHT, batch_weight};
+
+pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
+    let most = batch_weight(limit);
+    let remnant = db
+        .prepare_cached("SELECT run, tenant FROM pruned_runs LIMIT 1")?
+        .query_row([], |row| row.try_into());
+    if let Some((run, tenant)) = remnant.optional()? {
+        trim_log(db, run, tenant, most)?;
+        return Ok(Pruned { count: 0, more: true });
+    }
+
+    let (mut runs, mut total) = (Vec::<(i64, i64, i64)>::new(), 0);
+    // A run has at most one entry for each version.
+    let sql = "SELECT key, tenant, log_bytes + version * ? FROM runs WHERE ended_at < ? ORDER BY ended_at, key";
+    let mut select = db.prepare_cached(sql)?;
+    let mut ended = select.query([ROW_WEIGHT, cutoff.millis()])?;
+    while runs.len() < limit
+        && total < most
+        && let Some(row) = ended.next()?
+    {
+        let (run, tenant, weight) = row.try_into()?;
+        runs.push((run, tenant, weight));
+        total += weight;
+    }
+    drop(ended);
+    for &(run, tenant, weight) in &runs {
+        db.prepare_cached("DELETE FROM runs WHERE key = ?")?.execute([run])?;
+        forget(db, run)?;
+        if weight > most {
+            db.prepare_cached("INSERT INTO pruned_runs VALUES (?, ?)")?.execute([run, tenant])?;
+        } else {
+            release_log(db, run, tenant)?;
+        }
+    }
+    Ok(Pruned { count: runs.len(), more: runs.len() == limit || total >= most })
+}
+
+/// Deletes a deleted run's tags and summary.
+pub(super) fn forget(db: &Connection, run: i64) -> Result<()> {
+    db.prepare_cached("DELETE FROM run_tags WHERE run = ?")?.execute([run])?;
+    db.prepare_cached("DELETE FROM run_summaries WHERE run = ?")?.execute([run]).map(drop)
+}
+
+/// Deletes the part of a deleted run's log that is not in the feed.
+pub(super) fn release_log(db: &Connection, run: i64, tenant: i64) -> Result<()> {
+    release_through(db, run, tenant, i64::MAX)
+}
+
+fn release_through(db: &Connection, run: i64, tenant: i64, through: i64) -> Result<()> {
+    let sql = "DELETE FROM log WHERE run = ? AND position <= (SELECT min(floor, ?) FROM tenants WHERE key = ?)";
+    db.prepare_cached(sql)?.execute([run, through, tenant])?;
+    let sql = "DELETE FROM inherited_parts WHERE run = ? AND position <= ?";
+    db.prepare_cached(sql)?.execute([run, through]).map(drop)
+}
+
+/// Releases the start of a log, up to about the weight `most`.
+fn trim_log(db: &Connection, run: i64, tenant: i64, most: i64) -> Result<()> {
+    let mut select = db.prepare_cached(
+        "SELECT position, octet_length(lines) FROM inherited_parts WHERE run = ?1
+         UNION ALL
+         SELECT position, octet_length(lines) FROM log
+         WHERE run = ?1 AND position <= (SELECT floor FROM tenants WHERE key = ?2)
+         ORDER BY position",
+    )?;
+    let (mut rows, mut total) = (select.query([run, tenant])?, 0);
+    while let Some(row) = rows.next()? {
+        let (position, bytes): (i64, i64) = row.try_into()?;
+        total += bytes + ROW_WEIGHT;
+        if total >= most {
+            drop(rows);
+            return release_through(db, run, tenant, position);
+        }
+    }
+    db.prepare_cached("DELETE FROM pruned_runs WHERE run = ?")?.execute([run])?;
+    release_log(db, run, tenant)
+}
