@@ -32,6 +32,9 @@ pub(super) fn version(connection: &Connection, known: usize) -> Result<usize, Op
 pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<(), OpenError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let found = version(&transaction, migrations.len())?;
+    if (1..migrations.len()).contains(&found) {
+        tracing::info!("upgrading the database from format {found} to {}", migrations.len());
+    }
     for (number, migration) in (1..).zip(migrations).skip(found) {
         // A table that is copied must leave nothing that a later erasure could not find.
         leaving_no_trace(&transaction, || transaction.execute_batch(migration))?;

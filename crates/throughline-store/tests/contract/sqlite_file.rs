@@ -34,11 +34,16 @@ impl Database {
     }
 
     /// The name and the bytes of every file in the directory.
-    fn files(&self) -> Vec<(PathBuf, Vec<u8>)> {
+    pub fn files(&self) -> Vec<(PathBuf, Vec<u8>)> {
         let paths = fs::read_dir(&self.0).unwrap().map(|file| file.unwrap().path());
         let mut files: Vec<_> = paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect();
         files.sort();
         files
+    }
+
+    /// Whether any of its files has this text anywhere.
+    pub fn holds(&self, text: &str) -> bool {
+        self.files().iter().any(|(_, bytes)| memchr::memmem::find(bytes, text.as_bytes()).is_some())
     }
 
     /// Why the file is refused, for each role, after checking that no byte has changed.

@@ -81,3 +81,20 @@ async fn a_lanes_progress_commits_though_its_log_cannot_be_written() {
     subscriber.advance(|write| write.attempts = vec![attempt(b, Verdict::Delivered)]).await;
     assert_eq!(subscriber.attempts().await, [attempt(b, Verdict::Delivered)]);
 }
+
+#[tokio::test]
+async fn an_erased_run_leaves_no_trace_of_any_summary_that_it_had() {
+    let database = Database::new();
+    let acme = database.open(Role::Serve).await;
+    let mut run = acme.run("pay", 1).await;
+    for repeats in [9000, 3, 20_000, 5000] {
+        run.summary = Some("a-private-word ".repeat(repeats));
+        run.append(&[]).await;
+    }
+    run.progress.status = RunStatus::Completed;
+    run.append(&[]).await;
+    assert!(database.holds("a-private-word"));
+    acme.write_at(at(0), Write::Erase(Box::new(Erasure::of(run.id, 5, &[])))).await;
+    acme.store.scrub().await.unwrap();
+    assert!(!database.holds("a-private-word"));
+}

@@ -13,6 +13,7 @@ on_every_database!(
     a_run_that_is_refused_leaves_the_mark,
     a_reader_is_due_exactly_while_events_lie_above_its_mark,
     a_reader_stays_due_until_it_has_passed_what_was_pruned,
+    a_reader_stays_due_when_its_run_is_part_of_a_joint_change,
     a_new_revision_keeps_the_marks_whose_terms_are_the_same,
     the_agenda_is_in_the_order_of_due_times,
     a_delivery_is_known_for_as_long_as_its_run,
@@ -114,6 +115,17 @@ async fn a_reader_stays_due_until_it_has_passed_what_was_pruned(store: Arc<dyn S
         acme.read_through(1, mark.position).await;
         assert_eq!(acme.due_triggers().await, due);
     }
+}
+
+async fn a_reader_stays_due_when_its_run_is_part_of_a_joint_change(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    acme.arm(1, &[reading("orders", Some("orders"))]).await;
+    let [read, _unread] = acme.events().await;
+    let orders = Stream::Source(acme.entity("orders").await.key);
+    let step = acme.triggers().await[0].step(Mark::Feed(orders, read.position));
+    let runs = vec![part(&mut acme.fired(1, Firing::Step(step)).await, &[event("1")])];
+    acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
+    assert_eq!(acme.due_triggers().await, ["orders"]);
 }
 
 async fn a_new_revision_keeps_the_marks_whose_terms_are_the_same(store: Arc<dyn Store>) {

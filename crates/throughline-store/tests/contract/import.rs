@@ -1,0 +1,41 @@
+//! Copying a SQLite database into PostgreSQL.
+
+use throughline_store::postgres::{Address, import};
+use throughline_store::*;
+use throughline_testbed::Postgres;
+
+use crate::databases;
+use crate::sqlite_file::Database;
+use crate::support::*;
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn all_that_is_kept_about_a_run_carries_over() {
+    let (source, target) = (Database::new(), Postgres::shared().database());
+    let child_of = |key| Some(Parent { key, most_descendants: 1 });
+    let (id, row, log) = {
+        let acme = source.open(Role::Serve).await;
+        acme.run("pay", 1).await.append(&[]).await;
+        let mut run =
+            Run { parent: child_of(1), summary: Some(AWKWARD.into()), ..acme.run("pay", 2).await };
+        run.progress.deferred = Some(Deferral { queue: -7, since: at(3), bytes: 9 });
+        (run.progress.calling, run.progress.next_sequence) = (true, 2);
+        let mut inheritance = Inheritance::default();
+        inheritance
+            .push(at(0), &Lines::from_iter([event(&"x".repeat(PAGE_BYTES)), event(AWKWARD)]));
+        let (runs, inheritances) = (vec![part(&mut run, &[event("own")])], vec![(2, inheritance)]);
+        acme.write_at(at(0), Write::Joint(JointWrite { runs, inheritances, events: Vec::new() }))
+            .await;
+        (run.id.clone(), run.row().await.unwrap(), run.log_from(0).await)
+    };
+    import(&source.path(), &Address::parse(&target.url()).unwrap(), "key", |_, _, _| ())
+        .await
+        .unwrap();
+
+    let acme = Client::of(&databases::node(&target).await, "acme").await;
+    let Client { store, tenant } = &acme;
+    assert_eq!(store.abandoned_runs(0, 9).await.unwrap(), [RunRow { orphaned: true, ..row }]);
+    assert!(store.run_with_log(tenant, &id, 0).await.unwrap().unwrap().1 == log);
+    assert_eq!(store.run_summary(tenant, &id).await.unwrap().as_deref(), Some(AWKWARD));
+    let grandchild = Run { parent: child_of(2), ..acme.run("pay", 3).await };
+    assert_eq!(grandchild.attempt("born", None).await, Some(Conflict::TooManyDescendants));
+}
