@@ -25,6 +25,7 @@ steps:
     method: PUT
     url: "{{ secrets.MIRROR_URL }}/records/{{ item.id }}"
     json: "{{ item }}"
+    collect: result.status
   summary:
     type: script
     after: push

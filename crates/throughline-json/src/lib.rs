@@ -31,7 +31,7 @@ pub use index::bytes_indexed;
 #[doc(hidden)]
 pub use macros::leaf;
 pub use number::Number;
-pub use parse::{Error, MAX_VALUES, parse, parse_stored, scalar_length};
+pub use parse::{Error, MAX_VALUES, parse, parse_batch, parse_stored, scalar_length};
 pub use ser::{to_text, to_value, write_indented};
 pub use value::Value;
 

@@ -27,10 +27,19 @@ pub enum Error {
 
 /// Parses JSON from outside, which may start with a byte order mark. A `Vec` is kept, not copied.
 pub fn parse(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
-    let text = Str::from(String::from_utf8(bytes.into()).map_err(|error| {
+    read(decode(bytes.into())?, MAX_VALUES)
+}
+
+/// The same with any number of values. The caller bounds each item's size before it looks inside.
+pub fn parse_batch(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
+    read(decode(bytes.into())?, usize::MAX)
+}
+
+fn decode(bytes: Vec<u8>) -> Result<Str, Error> {
+    let text = Str::from(String::from_utf8(bytes).map_err(|error| {
         syntax(error.as_bytes(), error.utf8_error().valid_up_to(), "invalid UTF-8")
     })?);
-    read(text.strip_prefix('\u{feff}').unwrap_or(text), MAX_VALUES)
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }
 
 /// The length of the string, number or word that `text` starts with, if that is valid JSON.

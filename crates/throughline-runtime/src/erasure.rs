@@ -8,6 +8,7 @@ use throughline_protocol::{ApiError, ErrorCode, RunId};
 use throughline_store::{Entry, Erasure, Receipt, RunRow, StoreError, Tenant, Write};
 
 use crate::Runtime;
+use crate::runs::key_of;
 
 /// How many forks one refusal names.
 const FORKS: usize = 100;
@@ -21,8 +22,8 @@ impl Runtime {
         id: &RunId,
         receipt: Option<Receipt>,
     ) -> Result<(), ApiError> {
-        let stored = self.world.store.run_with_log(tenant, id, 0).await?;
-        let (row, log) = stored.ok_or_else(|| ApiError::not_found("there is no such run"))?;
+        let gone = || ApiError::not_found("there is no such run");
+        let row = self.world.store.run(tenant, id).await?.ok_or_else(gone)?;
         if !row.progress.status.is_terminal() {
             let message = "the run has not ended; cancel it first";
             return Err(ApiError::new(ErrorCode::RunStateConflict, message));
@@ -38,16 +39,20 @@ impl Runtime {
                 ApiError::new(ErrorCode::RunStateConflict, message).with("forks", json!(forks))
             );
         }
-        let erasure = Erasure::of(row.id, row.version, &log);
+        let log = self.whole_log(tenant, id).await?.ok_or_else(gone)?;
+        // At the version that was checked, so that a retry made since then is a conflict.
+        let erasure = Erasure::of(row.id, row.version, &log.entries);
+        drop(log);
         self.world.commit(tenant, Write::Erase(Box::new(erasure)), receipt).await?;
+        drop(self.cache.take(key_of(tenant, id)));
         Ok(self.world.store.scrub().await?)
     }
 
     async fn forks_of(&self, source: &RunRow) -> Result<Vec<RunId>, StoreError> {
         let (store, mut forks) = (&self.world.store, Vec::new());
         for id in store.forks_naming(source).await? {
-            let stored = store.run_with_log(&source.tenant, &id, 0).await?;
-            if stored.is_some_and(|(_, log)| descends_from(&log, &source.id)) {
+            let stored = self.whole_log(&source.tenant, &id).await?;
+            if stored.is_some_and(|log| descends_from(&log.entries, &source.id)) {
                 forks.push(id);
             }
             if forks.len() == FORKS {

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::{ChildRequest, Fork, History, Past, Run, RunOptions};
-use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp};
+use throughline_engine::run::{ChildRequest, Fork, Past, RunOptions};
+use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Conflict, Entry, Expected, Inheritance, JointWrite, Line, Lines, RunRow,
-    StoreError, Tenant, Write,
+    Change, CommitError, Conflict, Expected, Inheritance, JointWrite, Line, Lines, RunRow, Write,
 };
 
-use crate::driver::Driver;
-use crate::{Outcome, ReceiptFor, Runtime, records};
+use crate::blocking::run_blocking;
+use crate::{Outcome, ReceiptFor, Recorded, Runtime, records};
 
 #[derive(Clone)]
 pub enum Forking {
@@ -19,29 +18,13 @@ pub enum Forking {
     Retry,
 }
 
-/// A run as the store has it, with its log.
-pub struct Recorded {
-    pub row: RunRow,
-    pub run: Run,
-    pub log: Vec<Entry>,
-}
-
 impl Recorded {
-    pub fn history(&self) -> History<'_> {
-        History::new(
-            &self.run,
-            self.log.iter().flat_map(|entry| {
-                entry.lines.iter().filter(|line| !line.is_trace()).map(
-                    |Line { private, kind, subject, payload }| {
-                        let unit = self.run.plan().unit_named(subject);
-                        Past { kind, private, unit, payload: payload.into(), time: entry.time }
-                    },
-                )
-            }),
-        )
-    }
-
-    fn fork(self, id: RunId, forking: Forking, now: Timestamp) -> Result<JointWrite, ApiError> {
+    fn fork(
+        &mut self,
+        id: RunId,
+        forking: Forking,
+        now: Timestamp,
+    ) -> Result<JointWrite, ApiError> {
         let fork = match forking {
             Forking::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
             Forking::Branch { from_sequence, overlay } => {
@@ -54,16 +37,21 @@ impl Recorded {
 
     /// The new run comes first in the write. The source's new version keeps out a second retry.
     pub(crate) fn retry(
-        mut self,
+        &mut self,
         id: RunId,
         parent: Option<&ChildRequest>,
         now: Timestamp,
     ) -> Result<JointWrite, ApiError> {
         let mut write = self.creation_of(self.history().retry(id.clone(), parent, now)?);
         let mut handing_over = self.run.hand_over_to(id, now);
-        handing_over.wake_at = self.row.progress.wake_at;
-        let expected = Expected::Version(self.row.version);
-        write.runs.push(records::write_of(&self.run, &self.row.workflow, expected, &handing_over));
+        handing_over.wake_at = self.log.row.progress.wake_at;
+        let expected = Expected::Version(self.log.row.version);
+        write.runs.push(records::write_of(
+            &self.run,
+            &self.log.row.workflow,
+            expected,
+            &handing_over,
+        ));
         Ok(write)
     }
 
@@ -76,10 +64,10 @@ impl Recorded {
                 &Lines::from_iter([Line { private: *private, kind, subject, payload }]),
             );
         }
-        let expected = Expected::New { revision: self.row.revision, scope: None };
+        let expected = Expected::New { revision: self.log.row.revision, scope: None };
         JointWrite {
             events: Vec::new(),
-            runs: vec![records::write_of(&run, &self.row.workflow, expected, &decision)],
+            runs: vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)],
             inheritances: Vec::from_iter(
                 (!inheritance.is_empty()).then(|| (run.id().key, inheritance)),
             ),
@@ -88,18 +76,6 @@ impl Recorded {
 }
 
 impl Runtime {
-    pub async fn recorded(
-        &self,
-        tenant: &Tenant,
-        id: &RunId,
-    ) -> Result<Option<Recorded>, StoreError> {
-        let Some((row, log)) = self.world.store.run_with_log(tenant, id, 0).await? else {
-            return Ok(None);
-        };
-        let plan = self.workflows.plan(tenant, row.revision_id()).await?;
-        Ok(Some(Recorded { run: records::fold(id.clone(), plan, &log)?, row, log }))
-    }
-
     /// Makes the run `id` from `source`, on the revision that the source has.
     pub async fn fork(
         self: &Arc<Self>,
@@ -130,14 +106,14 @@ impl Runtime {
         let tenant = &source.tenant;
         for _ in 0..TRIES {
             let gone = || ApiError::not_found("there is no such run");
-            let recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
+            let mut recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
             let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
             // A replay evaluates all of its run's expressions again.
-            let made =
-                tokio::task::spawn_blocking(move || recorded.fork(own_id, forking, time)).await;
-            let write = made.map_err(|_| {
-                ApiError::new(ErrorCode::InternalError, "the fork could not be made")
-            })??;
+            let fork = move || (recorded.fork(own_id, forking, time), recorded);
+            // The source's permit covers the write too, until that has committed.
+            let (write, source) = run_blocking(fork).await?;
+            let write = write?;
+            let log_bytes = source.log.row.log_bytes;
             let outcome = Outcome { status: write.runs[0].progress.status, at: time };
             let change = Change {
                 tenant: tenant.clone(),
@@ -150,7 +126,7 @@ impl Runtime {
                 committed => committed?,
             };
             if !outcome.status.is_terminal() {
-                Driver::of(self, tenant, id).tick_later();
+                self.wake_soon(tenant, id, log_bytes, time);
             }
             return Ok(outcome);
         }

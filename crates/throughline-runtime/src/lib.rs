@@ -1,31 +1,39 @@
 //! Drives runs: asks the engine, commits what it decides, and only then acts on it.
 //!
-//! A run is in memory only while a call or a request is under way for it. At any other time it is
-//! rows in the store, and a timer or a request loads it again.
+//! A run is rows in the store. It is loaded under a permit of the memory budget when something
+//! happens to it, and is then kept only while nobody needs the room.
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
-mod background;
+mod blocking;
+mod cache;
 mod calls;
+mod deferred;
 mod driver;
 mod elsewhere;
 mod erasure;
 pub mod executors;
 mod fixtures;
 mod forks;
+mod loaded;
 mod plans;
 mod queue;
+mod reading;
 mod records;
 mod runs;
 mod secrets;
+mod summary;
 pub mod tokens;
 mod trace;
 mod triggers;
+mod waking;
 mod workflows;
 
-pub use forks::{Forking, Recorded};
+pub use forks::Forking;
+pub use reading::{Recorded, WholeLog};
 pub use records::{fold_line, terminal_event};
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
 pub use secrets::Secrets;
+pub use summary::{InterruptSummary, SnapshotText};
 pub use triggers::{Delivered, Hook, HookRequest};
 pub use workflows::{Registered, Registration, Workflows};

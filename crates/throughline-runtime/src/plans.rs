@@ -7,8 +7,8 @@ use parking_lot::{Mutex, RwLock};
 use throughline_engine::definition::{self, Problem};
 use throughline_engine::plan::Plan;
 use throughline_store::{RevisionId, StoreError, TenantKey};
-use tokio::runtime::{Handle, RuntimeFlavor};
 
+use crate::blocking::run_blocking;
 use crate::tokens::SignedLinks;
 
 /// Plans are kept until they take about this much, and are then loaded again as needed.
@@ -57,7 +57,7 @@ impl Plans {
         if let Some(plan) = self.get(tenant, id) {
             return Ok(plan);
         }
-        let (loaded, _turn) = apart(move || (weighed_plan(&stored), turn)).await?;
+        let (loaded, _turn) = run_blocking(move || (weighed_plan(&stored), turn)).await?;
         let (plan, bytes) = loaded.map_err(|problems| {
             let (number, cause) = (id.number, problems.first().map_or("", |first| &first.message));
             StoreError::Damaged(format!("revision {number} of a workflow no longer loads: {cause}"))
@@ -75,35 +75,4 @@ fn weighed_plan(stored: &str) -> Result<(Plan, usize), Vec<Problem>> {
     let values = marks.count() * BYTES_PER_VALUE;
     let bytes = stored.len() + values + plan.pattern_bytes;
     Ok((plan, bytes))
-}
-
-/// A load can take a second, so it leaves the threads that serve requests. A runtime of one thread
-/// does it in place, which keeps the order of its tasks repeatable.
-async fn apart<T: Send + 'static>(
-    work: impl FnOnce() -> T + Send + 'static,
-) -> Result<T, StoreError> {
-    if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
-        return Ok(work());
-    }
-    let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| StoreError::Unavailable(format!("a workflow was not loaded: {error}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use throughline_json::{Value, json};
-
-    use super::*;
-
-    fn how_many_are_kept(schema: &Value) -> usize {
-        let file = json!({"id": "a", "steps": {"a": {"type": "input", "schema": schema}}});
-        let workflow = definition::load(file.to_string().as_bytes(), None).unwrap();
-        KEPT_BYTES / weighed_plan(&workflow.definition.to_string()).unwrap().1
-    }
-
-    #[test]
-    fn a_plan_weighs_what_its_patterns_take_however_short_they_are() {
-        assert!(how_many_are_kept(&json!({"pattern": "^[A-Z]{2}$"})) > 5000);
-        assert!(how_many_are_kept(&json!({"pattern": r"\p{L}{20}"})) < 300);
-    }
 }

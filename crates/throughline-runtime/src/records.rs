@@ -1,16 +1,14 @@
 //! Between the engine's records and the store's lines.
 
-use std::sync::Arc;
-
 use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, Record, Run};
-use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
+use throughline_protocol::{EventType, RunStatus, Timestamp};
 use throughline_store::{
     Digest, Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
     tag_digest,
 };
 
-use crate::queue;
+use crate::{queue, summary};
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
     for Record { kind, private, unit, payload } in records {
@@ -49,7 +47,7 @@ pub(crate) fn write_of(
         firing: None,
         queueing: queue::queueing(run, expected),
         tags: tags_of(run, expected),
-        summary: None,
+        summary: summary::to_store(run),
         parent: None,
     }
 }
@@ -62,20 +60,17 @@ pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
     }
 }
 
-pub(crate) fn fold(id: RunId, plan: Arc<Plan>, log: &[Entry]) -> Result<Run, StoreError> {
-    let mut run = Run::empty(id, plan);
-    for entry in log {
-        entry.lines.iter().try_for_each(|line| fold_line(&mut run, line, entry.time))?;
-    }
-    Ok(run)
+/// The run's values are slices of the entry's text.
+pub(crate) fn fold_entry(run: &mut Run, entry: &Entry) -> Result<(), StoreError> {
+    entry.lines.iter().try_for_each(|line| fold_line(run, entry, line))
 }
 
-/// Takes one stored line into a run's state.
-pub fn fold_line(run: &mut Run, line: Line, time: Timestamp) -> Result<(), StoreError> {
+/// Takes one line of an entry into a run's state.
+pub fn fold_line(run: &mut Run, entry: &Entry, line: Line) -> Result<(), StoreError> {
     if line.is_trace() {
         return Ok(());
     }
-    run.fold(line.kind, line.subject, line.payload.into(), time)
+    run.fold(line.kind, line.subject, entry.lines.share(line.payload), entry.time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
 }
 

@@ -4,27 +4,41 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use throughline_engine::run::{Input, Run, RunOptions};
+use throughline_engine::run::{Input, RunOptions};
 use throughline_feed::World;
 use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp, TraceContext};
-use throughline_store::{Receipt, RunRow, RunScope, StoreError, Tenant};
+use throughline_store::{Receipt, RunScope, Tenant, TenantKey};
 
-use crate::background::{self, Alarm};
-use crate::calls::Caller;
-use crate::driver::{Driver, DriverKey};
+use crate::blocking::LargeWork;
+use crate::cache::{self, Cache};
+use crate::deferred::Queues;
+use crate::waking::{self, Alarm, Wakes};
+
+use crate::driver::Driver;
 use crate::executors::script::Scripts;
 use crate::{Registered, Workflows};
+
+pub(crate) type RunKey = (TenantKey, i64, i64);
+
+pub(crate) fn key_of(tenant: &Tenant, id: &RunId) -> RunKey {
+    (tenant.key, id.key, id.salt)
+}
 
 pub struct Runtime {
     pub workflows: Workflows,
     pub(crate) world: World,
-    pub(crate) caller: Caller,
+    pub(crate) scripts: Scripts,
     pub(crate) alarm: Alarm,
-    /// The runs that are in memory.
-    pub(crate) drivers: Mutex<BTreeMap<DriverKey, Weak<Driver>>>,
+    pub(crate) wakes: Wakes,
+    pub(crate) queues: Queues,
+    pub(crate) cache: Cache,
+    pub(crate) large_work: LargeWork,
+    /// The runs that something is happening to.
+    pub(crate) drivers: Mutex<BTreeMap<RunKey, Weak<Driver>>>,
     last_run_key: Mutex<i64>,
 }
 
+#[derive(Clone)]
 pub struct NewRun {
     /// From [`Runtime::new_run_id`].
     pub id: RunId,
@@ -52,12 +66,17 @@ impl Runtime {
         let runtime = Arc::new(Self {
             workflows: Workflows::new(world, with_fixtures),
             world: world.clone(),
-            caller: Caller::new(world, scripts),
+            scripts,
             alarm: Alarm::default(),
+            wakes: Wakes::default(),
+            queues: Queues::default(),
+            cache: Cache::new(&world.budget.runs),
+            large_work: LargeWork::new(),
             drivers: Mutex::default(),
             last_run_key: Mutex::default(),
         });
-        background::start(&runtime);
+        waking::start(&runtime);
+        world.tasks.spawn(cache::keep_making_room(Arc::clone(&runtime)));
         runtime
     }
 
@@ -92,7 +111,10 @@ impl Runtime {
             })?;
         }
         let driver = Driver::of(self, tenant, &run.id);
-        self.world.tasks.undisturbed(async move { driver.create(run, None, &receipt).await? }).await
+        let create = async move {
+            Ok(driver.commit_new(driver.decide_new(run).await??, None, &receipt).await?)
+        };
+        self.world.tasks.undisturbed(create).await
     }
 
     /// Cancels, pauses or resumes a run, or resolves one of its interrupts. Requests for one run
@@ -120,17 +142,8 @@ impl Runtime {
                 Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
                 answered => return answered,
             };
-            let stored = self.load(tenant, &id).await?;
-            id = stored.and_then(|(_, run)| run.retried_as().cloned()).ok_or(refusal)?;
+            let retry = self.read_by_id(tenant, &id, |run| run.retried_as().cloned()).await?;
+            id = retry.flatten().ok_or(refusal)?;
         }
-    }
-
-    /// The run as the store has it now.
-    pub async fn load(
-        &self,
-        tenant: &Tenant,
-        id: &RunId,
-    ) -> Result<Option<(RunRow, Run)>, StoreError> {
-        Ok(self.recorded(tenant, id).await?.map(|recorded| (recorded.row, recorded.run)))
     }
 }

@@ -32,11 +32,20 @@ pub struct Token {
 impl Token {
     /// A token that resolves the interrupt, and lasts as long as it does.
     pub fn new(run: &RunId, node_id: &str, open: &OpenInterrupt) -> Self {
+        Self::for_id(run, node_id, &open.id, open.deadline())
+    }
+
+    pub fn for_id(
+        run: &RunId,
+        node_id: &str,
+        interrupt_id: &str,
+        deadline: Option<Timestamp>,
+    ) -> Self {
         Self {
             run_id: run.to_string(),
             node_id: node_id.to_owned(),
-            interrupt_id: open.id.clone(),
-            expires_at: open.deadline().unwrap_or(Timestamp::MAX),
+            interrupt_id: interrupt_id.to_owned(),
+            expires_at: deadline.unwrap_or(Timestamp::MAX),
             intent: Intent::Resolve,
         }
     }

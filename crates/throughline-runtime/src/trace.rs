@@ -33,10 +33,17 @@ struct Open {
 impl RunTrace {
     /// A run that was given no context starts a trace only if spans are exported.
     pub fn new(world: &World, run: &Run, given: Option<TraceContext>) -> Option<Box<Self>> {
-        let (telemetry, id) = (&world.telemetry, || run_span_id(run.id().key, run.id().salt));
-        let context =
-            given.or_else(|| Some(telemetry.tracer.as_ref()?.begin(id(), &world.random)))?;
-        let recording = telemetry.recording(&context).map(|_| Recording {
+        let mut trace = Self::recorded(world, run, given);
+        Self::end_catching_up(&mut trace, world);
+        trace
+    }
+
+    /// With a recording whenever there is a tracer, since a later entry may bring another context.
+    fn recorded(world: &World, run: &Run, given: Option<TraceContext>) -> Option<Box<Self>> {
+        let (tracer, id) =
+            (world.telemetry.tracer.as_ref(), || run_span_id(run.id().key, run.id().salt));
+        let context = given.or_else(|| Some(tracer?.begin(id(), &world.random)))?;
+        let recording = tracer.map(|_| Recording {
             run: Open { id: id(), name: "openwop.run".to_owned(), start: world.clock.now() },
             steps: BTreeMap::new(),
             records: 0,
@@ -44,12 +51,22 @@ impl RunTrace {
         Some(Box::new(Self { context, recording }))
     }
 
-    pub fn resume(world: &World, run: &Run, log: &[Entry]) -> Option<Box<Self>> {
-        let mut trace = Self::new(world, run, log.iter().rev().find_map(|e| e.lines.trace()))?;
-        for entry in log {
-            trace.follow(run, &entry.lines, entry.time);
+    /// Takes in a stored entry, whose spans have been exported already.
+    pub fn catch_up(trace: &mut Option<Box<Self>>, world: &World, run: &Run, entry: &Entry) {
+        match (trace.as_mut(), entry.lines.trace()) {
+            (Some(trace), Some(context)) => trace.context = context,
+            (Some(_), None) => {}
+            (None, given) => *trace = Self::recorded(world, run, given),
         }
-        Some(trace)
+        trace.iter_mut().for_each(|trace| drop(trace.follow(run, &entry.lines, entry.time)));
+    }
+
+    pub fn end_catching_up(trace: &mut Option<Box<Self>>, world: &World) {
+        if let Some(trace) =
+            trace.as_mut().filter(|trace| world.telemetry.recording(&trace.context).is_none())
+        {
+            trace.recording = None;
+        }
     }
 
     /// Takes in an entry, and returns the spans that it ends.

@@ -60,6 +60,14 @@ async fn metrics(call: Call) -> Answer<Response> {
     page.gauge("request_body_bytes", "What the large bodies under way hold.", load.body_bytes());
     page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
     page.budget(&world.budget);
+    let (queues, since) = call.app.runtime.call_queues();
+    let waited = since.map(|since| world.clock.now().since(since)).unwrap_or_default();
+    page.gauge("call_queues", "Origins for which calls wait in the database.", queues);
+    page.gauge(
+        "call_queue_age_seconds",
+        "How long the foremost such call has waited.",
+        waited.as_secs_f64(),
+    );
     Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.0).into_response())
 }
 

@@ -93,7 +93,11 @@ impl Template {
 
     pub fn render(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         let value = self.render_shared(scope, budget)?;
-        budget.give_out(&value)
+        match self.0 {
+            // Text is paid for as it is built.
+            Shape::Text(_) => Ok(value),
+            _ => budget.give_out(&value),
+        }
     }
 
     /// Does not pay for the value's size, which the caller must check before it writes the value out.

@@ -33,6 +33,27 @@ pub enum Effect {
     Sealed(Vec<String>),
 }
 
+impl Effect {
+    /// About how much memory it takes to make the call.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Http(Request { url, headers, body, .. }) => {
+                let head = headers.iter().map(|(name, value)| name.as_str().len() + value.len());
+                url.as_str().len() + head.sum::<usize>() + body.len()
+            }
+            // Each of the others is copied once more, into what is sent or stored.
+            Self::Script(program) => 2 * (program.code.len() + program.values.len()),
+            Self::Ai(question) => {
+                let texts = question.messages.iter().map(|message| &message.content);
+                2 * texts.chain(&question.system).map(String::len).sum::<usize>()
+            }
+            Self::Publish(event) => 2 * event.data.as_ref().map_or(0, Object::size),
+            Self::Child(request) => request.inputs.size().saturating_mul(2),
+            Self::Sealed(_) => 0,
+        }
+    }
+}
+
 /// What an [`Effect`] of the same name got back.
 #[derive(Clone, Debug)]
 pub enum Answer {

@@ -1,6 +1,6 @@
 //! Cancel, pause, resume and recovery.
 
-use throughline_protocol::{ApiError, ErrorCode, Failure, RunStatus};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus};
 
 use super::Attempt;
 use super::facts::{
@@ -9,6 +9,8 @@ use super::facts::{
 use super::limits::MAX_LOST_CALLS;
 use super::state::{Pause, Phase};
 use super::turn::Turn;
+
+pub(super) const PARENT_CANCELLED: &str = "parent-cancelled";
 
 impl Turn<'_> {
     pub(super) fn cancel(&mut self, reason: &Option<String>, by: &str) -> Result<(), ApiError> {
@@ -23,6 +25,11 @@ impl Turn<'_> {
             parent_run_id: self.run.parent().filter(|parent| parent.to_string() == by).cloned(),
         });
         Ok(())
+    }
+
+    pub(super) fn cancel_for_parent(&mut self) -> Result<(), ApiError> {
+        let parent = self.run.parent().map(RunId::to_string).unwrap_or_default();
+        self.cancel(&Some(PARENT_CANCELLED.to_owned()), &parent)
     }
 
     pub(super) fn pause(

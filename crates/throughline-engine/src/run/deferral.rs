@@ -6,16 +6,19 @@ use throughline_protocol::Timestamp;
 use super::facts::{Deferred, Dispatched};
 use super::state::{Phase, Run};
 use super::turn::Turn;
-use super::{Attempt, Record};
+use super::{Attempt, Decision};
 
 impl Run {
-    /// Takes back calls of a decision that is not yet committed. The records belong to that decision.
-    pub fn defer(&mut self, calls: Vec<(Attempt, Deferred)>, now: Timestamp) -> Vec<Record> {
+    /// Takes back calls of a decision that is not yet committed, and must commit with it.
+    pub fn defer(&mut self, calls: Vec<(Attempt, Deferred)>, now: Timestamp) -> Decision {
+        // A pause or an ending may have been waiting for these calls alone.
+        let may_go_on = self.state.pause.is_some()
+            || calls.iter().any(|(call, _)| self.is_stopping(call.unit.node));
         let mut turn = Turn::new(self, now);
         for (attempt, deferred) in calls {
             turn.log_at(attempt.unit, deferred);
         }
-        turn.stand_by().records
+        turn.hand_over(may_go_on)
     }
 
     /// The calls that an [`Input::Dispatch`](super::Input::Dispatch) would make. There are none

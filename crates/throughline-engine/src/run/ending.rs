@@ -5,6 +5,7 @@ use throughline_protocol::Failure;
 
 use super::Unit;
 use super::facts::{Ending, NodeCancelled, RunCancelled, RunFailed};
+use super::limits::LOG_TOO_LARGE;
 use super::state::{Phase, Run, Work};
 use super::turn::Turn;
 use crate::flow::UnwindTrigger;
@@ -96,8 +97,7 @@ impl Turn<'_> {
     /// turn has done enough.
     pub(super) fn wind_down(&mut self, ending: Ending) -> bool {
         if self.run.state.log_bytes > self.run.log_limit() {
-            (0..self.plan.nodes.len())
-                .for_each(|node| self.cancel_if_started(node, "log-too-large"));
+            (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
         } else if ending.unwinds && !(self.see_calls_out(ending.reason()) && self.unwind()) {
             return self.has_passes_left;
         } else if let Some(node) = self.plan.flow.on_failure.filter(|_| ending.failed.is_some()) {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use throughline_json::{Object, Value};
 use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
 
+use super::control::PARENT_CANCELLED;
 use super::facts::{ChildOf, ErrandsRun, Fact, Forked, RunCompleted};
 use super::state::{Phase, Run};
 use super::turn::Turn;
@@ -105,7 +106,7 @@ impl ChildReport {
         }
     }
 
-    pub fn size(&self) -> usize {
+    pub(crate) fn size(&self) -> usize {
         self.outputs.size() + self.variables.size()
     }
 }
@@ -160,16 +161,27 @@ impl Run {
         lineage.errands.len() > lineage.errands_run && !lineage.is_replay()
     }
 
+    /// About the size of what [`Run::errands`] gives.
+    pub fn errand_bytes(&self) -> usize {
+        const EACH: usize = 256;
+        let Lineage { errands, errands_run, .. } = &self.state.lineage;
+        let size = |errand: &Errand| match errand {
+            Errand::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
+            Errand::Cancel(_) => EACH,
+        };
+        errands.iter().skip(*errands_run).map(size).sum()
+    }
+
     /// The inputs that this run owes to others, and the input that tells it that they have them.
     pub fn errands(&self) -> (Vec<(RunId, Input)>, Input) {
         let Lineage { errands, errands_run, .. } = &self.state.lineage;
         let owed = errands.iter().skip(*errands_run).filter(|_| self.has_errands());
         let owed = owed.filter_map(|errand| match errand {
             Errand::Report(parent) => {
-                Some((parent.clone(), Input::ChildEnded(self.report()?.into())))
+                Some((parent.clone(), Input::ChildEnded(self.report()?.detached().into())))
             }
             Errand::Cancel(child) => {
-                let (reason, by) = (Some("parent-cancelled".to_owned()), self.id.to_string());
+                let (reason, by) = (Some(PARENT_CANCELLED.to_owned()), self.id.to_string());
                 Some((child.clone(), Input::Cancel { reason, by }))
             }
         });

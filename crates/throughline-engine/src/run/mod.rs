@@ -90,6 +90,8 @@ pub enum Input {
         reason: Option<String>,
         by: String,
     },
+    /// An ancestor that the run follows has ended, so its parent is bound to cancel it.
+    Abandoned,
     Pause {
         reason: Option<String>,
         policy: DrainPolicy,
@@ -97,6 +99,26 @@ pub enum Input {
     Resume {
         reason: Option<String>,
     },
+}
+
+impl Input {
+    /// About how much it can add to the log.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::CallEnded { result: Ok(Answer::Http(reply)), .. } => {
+                reply.body.as_ref().map_or(0, |body| body.len())
+            }
+            Self::CallEnded { result: Ok(Answer::Script(outputs)), .. } => outputs.size(),
+            Self::CallEnded { result: Ok(Answer::Ai(reply)), .. } => {
+                reply.result.as_ref().map_or(0, |answer| answer.content.len())
+            }
+            Self::ChildEnded(report) => report.size(),
+            Self::Resolve(Resolution { value, .. }) | Self::Callback { payload: value, .. } => {
+                value.size()
+            }
+            _ => 0,
+        }
+    }
 }
 
 /// An answer to an interrupt.
@@ -173,6 +195,7 @@ impl Run {
             Input::Resolve(resolution) => turn.resolve(resolution),
             Input::Callback { node_id, payload } => turn.take_callback(node_id, payload),
             Input::Cancel { reason, by } => turn.cancel(reason, by),
+            Input::Abandoned => turn.cancel_for_parent(),
             Input::Pause { reason, policy } => turn.pause(reason, *policy),
             Input::Resume { reason } => turn.resume(reason),
         };

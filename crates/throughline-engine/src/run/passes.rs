@@ -7,6 +7,7 @@ use throughline_json::{Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::facts::{Fact, LoopBegan, PassCompleted, Withheld};
+use super::limits::LOG_TOO_LARGE;
 use super::limits::MAX_LOOP_BYTES;
 use super::state::{Phase, Work};
 use crate::plan::{Loop, Node};
@@ -26,6 +27,8 @@ pub(crate) struct Passes {
     /// What `collect` made of them, if the loop has one.
     collected: Vec<Value>,
     errors: BTreeMap<u32, Failure>,
+    /// The first pass whose outputs the log had no room for. Later ones would be lost too.
+    unlogged: Option<u32>,
     pub completed: u32,
     failed: u32,
     bytes: usize,
@@ -74,6 +77,15 @@ impl Passes {
                 self.completed += 1;
             }
             Fact::NodeFailed(failed) => {
+                if failed
+                    .error
+                    .details
+                    .as_ref()
+                    .and_then(|details| details.get("reason"))
+                    .is_some_and(|reason| reason == LOG_TOO_LARGE)
+                {
+                    self.unlogged.get_or_insert(pass);
+                }
                 self.errors.insert(pass, failed.error);
                 self.failed += 1;
             }
@@ -130,12 +142,14 @@ impl Passes {
             return Some(failure.with("completed", self.completed));
         }
         let noun = match looping {
-            Loop::ForEach { continues_on_error: true, .. } => return None,
+            Loop::ForEach { continues_on_error: true, .. } if self.unlogged.is_none() => {
+                return None;
+            }
             Loop::ForEach { .. } => "item",
             Loop::Repeat { .. } => "pass",
             Loop::Undo { .. } => return self.fault_in_undoing(),
         };
-        let (index, error) = self.errors.first_key_value()?;
+        let (index, error) = self.errors.range(self.unlogged.unwrap_or(0)..).next()?;
         let message = format!("{noun} {index}: {}", error.message);
         Some(Failure { message, ..error.clone() }.with("index", *index))
     }

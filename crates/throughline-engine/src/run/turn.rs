@@ -6,6 +6,7 @@ use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::facts::{CapBreached, Fact, NodeCompleted, NodeFailed, Rearmed, Withheld};
+use super::limits::LOG_TOO_LARGE;
 use super::limits::{
     ENDING_LOG_BYTES, MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES,
 };
@@ -61,7 +62,7 @@ impl<'a> Turn<'a> {
         self.hand_over(true)
     }
 
-    fn hand_over(mut self, unfinished: bool) -> Decision {
+    pub(super) fn hand_over(mut self, unfinished: bool) -> Decision {
         let can_go_on = unfinished && !self.run.is_queued();
         let wake_at = if can_go_on { Some(self.now) } else { self.run.next_deadline() };
         // A step that started in this turn can have been cancelled in it too.
@@ -132,7 +133,7 @@ impl<'a> Turn<'a> {
     pub fn end_if_log_is_full(&mut self) {
         if !self.is_ending() && self.run.state.log_bytes > MAX_LOG_BYTES {
             let message = format!("the run's log has passed {} MiB", MAX_LOG_BYTES >> 20);
-            let failure = Failure::permanent(ErrorCode::PayloadTooLarge, "log-too-large", message);
+            let failure = Failure::permanent(ErrorCode::PayloadTooLarge, LOG_TOO_LARGE, message);
             self.fail_run(failure, None);
         }
     }
@@ -146,7 +147,7 @@ impl<'a> Turn<'a> {
         if self.run.state.log_bytes + size > self.run.log_limit() {
             let message =
                 format!("{what} would take the run's log past {} MiB", MAX_LOG_BYTES >> 20);
-            return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "log-too-large", message));
+            return Err(Failure::permanent(ErrorCode::PayloadTooLarge, LOG_TOO_LARGE, message));
         }
         Ok(())
     }

@@ -67,6 +67,10 @@ impl Run {
         })
     }
 
+    pub fn awaits_children(&self) -> bool {
+        self.units().any(|(_, work)| matches!(work.phase, Phase::Delegated(_)))
+    }
+
     /// The unit that waits for this child, if one still does.
     pub fn unit_awaiting(&self, child: &RunId) -> Option<Unit> {
         let waits = |phase: &Phase| matches!(phase, Phase::Delegated(id) if id == child);

@@ -52,9 +52,10 @@ pub(super) fn render(
     }
     let content = match &http.body {
         Some(Body::Json(template)) => {
-            let text =
-                template.render_shared(scope, budget).and_then(|value| json_text(&value, budget));
-            Some((JSON, text.map_err(expression_failure("json"))?))
+            let value =
+                template.render_shared(scope, budget).map_err(expression_failure("json"))?;
+            check_size(value.size())?;
+            Some((JSON, json_text(&value, budget).map_err(expression_failure("json"))?))
         }
         Some(Body::Form(fields)) => {
             let fields = fields.resolve(scope, budget).map_err(expression_failure("form"))?;

@@ -1,5 +1,5 @@
 //! Calls that need secrets. A decision only names them, so no value can reach a record. The host
-//! fetches them once the decision is durable, and has the call rendered then.
+//! fetches them, and has the call rendered apart from the decision.
 
 use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};

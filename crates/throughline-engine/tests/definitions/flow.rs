@@ -22,7 +22,7 @@ fn each_mistake_has_one_message() {
         ),
         (
             "b: {type: noop, compensate: {type: fail, message: '{{ result }}'}}",
-            "`compensate` of a loop",
+            "a loop's `collect` and `compensate`",
         ),
         (
             "b: {type: noop, for_each: [1], compensate: {type: noop, for_each: [1]}}",

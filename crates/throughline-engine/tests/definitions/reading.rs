@@ -96,11 +96,10 @@ fn a_file_that_cannot_be_read_gets_its_cause() {
         ("{\"id\": NaN}".into(), "1:8 …no NaN"),
         (step("<<: 3"), "5:9 [steps.a] `<<` merges maps"),
         (step("[a]: 3"), "5:5 [steps.a] a key must be text"),
-        (step("$serde_json::private::Number: x"), "5:5 …reserved"),
         ("{\"id\": \"é\", // why\n}".into(), "1:13 …it has a comment"),
         ("{\"id\": \"w\",\n}".into(), "2:1 …trailing comma"),
         ("{\"tags\": [1 2]}".into(), "1:13 …not valid JSON"),
-        (r#"{"id": "\ud800"}"#.into(), "1:8 …not valid JSON"),
+        (r#"{"id": "\ud800"}"#.into(), "1:15 …not valid JSON"),
         (JSON.replace("\"w\",", "\"w\", \"id\": \"w\",").into(), "2:13 [id] `id` is given twice"),
     ];
     for (source, expected) in cases {

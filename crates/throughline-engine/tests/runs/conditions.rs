@@ -109,15 +109,16 @@ fn a_comparison_past_the_steps_budget_fails_the_edges_target() {
 }
 
 #[test]
-fn copies_onto_ports_count_towards_the_end_of_a_decision() {
+fn reads_onto_ports_count_towards_the_end_of_a_decision() {
     let steps: String = (0..60).map(|index| format!("s{index}: {{CALL}}, ")).collect();
     let text = format!("{{inputs: {{list: array}}, steps: {{{steps}}}}}");
     let workflow = load_edited(&text, |definition| {
         for node in definition["nodes"].as_array_mut().unwrap() {
-            node["inputs"] = json!({"unused": {"type": "variable", "variableName": "list"}});
+            node["inputs"] =
+                json!({"unused": {"type": "expression", "expression": "inputs.list | list"}});
         }
     });
-    // Each copy takes a fiftieth of a budget.
+    // Each new list takes a fiftieth of a budget.
     let mut trial = Trial::of(workflow, with_inputs(json!({"list": vec![false; 21_000]})));
     assert_eq!(trial.calls.len(), 51);
     assert_eq!(trial.wake(), 0);

@@ -37,6 +37,11 @@ impl Trial {
         Ok(self.go_on_as(self.history().retry(self.next_id(), None, self.now)?))
     }
 
+    pub fn divergences(&self) -> usize {
+        let replay = self.history().replay(self.next_id(), 0, self.now).unwrap();
+        replay.inherited.iter().filter(|past| past.kind == "replay.diverged").count()
+    }
+
     pub fn branch(&self, from: u64) -> Self {
         self.go_on_as(
             self.history().branch(self.next_id(), from, RunOptions::default(), self.now).unwrap(),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throughline_engine::run::{Call, Decision, Effect, Run, Unit};
+use throughline_engine::run::{Attempt, Call, Decision, Effect, Run, Unit};
 use throughline_json::{self as json, Value};
 use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 
@@ -18,6 +18,7 @@ pub struct Auditor {
     under_way: BTreeSet<String>,
     settled: BTreeSet<String>,
     children: Vec<RunId>,
+    deferred: Vec<Attempt>,
     latest_calls: BTreeMap<Unit, Call>,
     /// Each ETag with its snapshot, oldest first.
     snapshots: Vec<(String, String)>,
@@ -33,6 +34,7 @@ impl Auditor {
             under_way: BTreeSet::new(),
             settled: BTreeSet::new(),
             children: Vec::new(),
+            deferred: Vec::new(),
             latest_calls: BTreeMap::new(),
             snapshots: Vec::new(),
         }
@@ -60,6 +62,7 @@ impl Auditor {
         }
 
         let is_outstanding = run.calls_in_flight().next().is_some()
+            || run.deferred_calls().next().is_some()
             || decision.wake_at.is_some()
             || self.children.iter().any(|child| run.unit_awaiting(child).is_some())
             || run.open_interrupts().next().is_some()
@@ -130,13 +133,15 @@ impl Auditor {
                 assert!(request.headers.contains_key("idempotency-key"));
             }
             if let Some(earlier) = self.latest_calls.insert(call.attempt.unit, call.clone()) {
-                assert!(earlier.attempt < call.attempt, "{call:?} is made twice");
+                let was_deferred = self.deferred.contains(&call.attempt);
+                assert!(earlier.attempt < call.attempt || was_deferred, "{call:?} is made twice");
                 assert_eq!(
                     earlier.effect == call.effect,
                     earlier.attempt.round == call.attempt.round
                 );
             }
         }
+        self.deferred = run.deferred_calls().map(|(attempt, _)| attempt).collect();
         let mut slots = BTreeSet::new();
         for awaited in run.calls_in_flight() {
             assert!(slots.insert(awaited.slot()), "two calls in flight share a slot");

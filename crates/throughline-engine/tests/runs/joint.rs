@@ -50,7 +50,7 @@ fn child_id(key: i64) -> RunId {
 
 impl Trial {
     /// Answers the step's request for a child with the run `key`.
-    fn dispatch(&mut self, step: &str, key: i64) -> ChildRequest {
+    fn start_child(&mut self, step: &str, key: i64) -> ChildRequest {
         let Effect::Child(request) = self.calls_of(step)[0].effect.clone() else {
             panic!("no child")
         };
@@ -86,7 +86,7 @@ impl Trial {
 fn a_waiting_parent_has_no_call_and_starts_no_second_child_after_a_pause_or_a_crash() {
     let mut parent =
         Trial::start("steps: {sub: {type: workflow, workflow: child, on_child_failure: absorb}}");
-    let request = parent.dispatch("sub", 10);
+    let request = parent.start_child("sub", 10);
     assert_eq!((parent.calling(), parent.wake_at), (vec![], None));
     parent.pause(DrainPolicy::Immediate).unwrap();
     parent.recover(Vec::new());
@@ -115,7 +115,7 @@ steps:
         config["outputMapping"] = json!({"state": "colour", "echo": "seen", "never": "unset"});
     });
     let mut parent = Trial::of(workflow, with_inputs(json!({"state": "old"})));
-    let request = parent.dispatch("sub", 10);
+    let request = parent.start_child("sub", 10);
     assert_eq!(json!(request.inputs), json!({"before": "old"}));
     let child = "
 inputs: {before: string, colour: {type: string, default: red}}
@@ -137,8 +137,9 @@ steps:
   net: {type: noop, after: [each, slow], trigger_rule: all_complete}";
     let mut parent = Trial::of(load(text), RunOptions::default());
     let steps = ["each:0", "each:1", "each:2", "slow", "kept", "last"];
-    let requests =
-        Vec::from_iter(steps.into_iter().zip(10..).map(|(step, key)| parent.dispatch(step, key)));
+    let requests = Vec::from_iter(
+        steps.into_iter().zip(10..).map(|(step, key)| parent.start_child(step, key)),
+    );
 
     parent.run_child(11, &requests[1], "steps: {no: {type: fail}}");
     assert_eq!(parent.children_to_cancel(), [10, 12]);

@@ -77,12 +77,12 @@ fn the_deepest_answer_that_is_admitted_reads_back_from_the_log() {
 
 #[test]
 fn large_outputs_come_over_several_decisions_until_the_log_is_full() {
-    let copies = (0..12).map(|index| {
+    let copies = (0..18).map(|index| {
         format!("copy{index}: {{type: set, after: big, values: {{v: '{{{{ steps.big.body }}}}'}}}}")
     });
     let copies = copies.collect::<Vec<_>>().join(", ");
     let mut trial = Trial::start(&format!("steps: {{big: {{CALL}}, {copies}}}"));
-    trial.answer_with("big", reply(200, &"x".repeat(3 << 20)));
+    trial.answer_with("big", reply(200, &"x".repeat(15 << 20)));
     while trial.status() == RunStatus::Running {
         trial.news();
         assert_eq!(trial.wake(), 0);
@@ -110,10 +110,10 @@ fn a_missing_mistyped_or_misspelt_input_is_refused_by_name() {
 
 #[test]
 fn a_request_that_is_too_large_is_never_built() {
-    // Written out, the pairs would take 6 GB, and the text 9 MB.
+    // Written out, the pairs would take 6 GB, and the text 36 MB.
     let inputs = json!({"text": "k".repeat(60_000)});
     let pairs = "{{ { inputs.text: [0] * 100000 } }}";
-    let text = &*"{{ inputs.text }}".repeat(150);
+    let text = &*"{{ inputs.text }}".repeat(600);
     let repeated = ["query", "form", "headers"].map(|key| (key, pairs));
     for (key, value) in repeated.into_iter().chain([("body", text), ("json", text)]) {
         let text =

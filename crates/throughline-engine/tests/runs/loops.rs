@@ -135,15 +135,13 @@ fn a_long_pure_loop_takes_turns_and_counts_as_one_step() {
 
 #[test]
 fn a_loop_stops_calling_once_its_results_are_too_large_to_keep() {
-    let mut trial = Trial::start("steps: {s: {CALL, for_each: range(9), continue_on_error: true}}");
-    let body = "x".repeat(3 << 20);
+    let mut trial =
+        Trial::start("steps: {s: {CALL, for_each: range(30), continue_on_error: true}}");
+    let body = "x".repeat(15 << 20);
     while let Some(pass) = trial.calling().pop() {
         trial.answer_with(&pass, reply(200, &body));
     }
-    assert_eq!(
-        (&*trial.failure("s"), trial.calls.len()),
-        ("payload_too_large output-too-large", 4)
-    );
+    assert_eq!((&*trial.failure("s"), trial.calls.len()), ("payload_too_large log-too-large", 18));
 }
 
 const PAGES: &str = "steps:

@@ -6,8 +6,8 @@ use std::time::Duration;
 use throughline_engine::definition::{self, Workflow};
 use throughline_engine::flow::Links;
 use throughline_engine::run::{
-    Answer, Attempt, Call, Decision, DrainPolicy, Effect, Fork, Input, OpenInterrupt, Reply,
-    Request, Resolution, Run, RunOptions,
+    Answer, Attempt, Call, Decision, Deferred, DrainPolicy, Effect, Fork, Input, OpenInterrupt,
+    Reply, Request, Resolution, Run, RunOptions,
 };
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
@@ -163,6 +163,24 @@ impl Trial {
         self.wake_at = decision.wake_at;
         self.calls.extend(decision.calls);
         decision.refusal.map_or(Ok(()), Err)
+    }
+
+    /// Takes back the latest call of each of these, as a host with no room would.
+    pub fn defer(&mut self, steps: &[&str]) {
+        let calls = steps.iter().map(|step| (self.attempt(step), Deferred { queue: 1, bytes: 1 }));
+        let calls = Vec::from_iter(calls);
+        self.calls.retain(|call| calls.iter().all(|(attempt, _)| *attempt != call.attempt));
+        let decision = self.run.defer(calls, self.now);
+        self.commit(decision).unwrap();
+    }
+
+    /// Makes every deferred call that can be made, and names them.
+    pub fn dispatch(&mut self) -> Vec<String> {
+        let attempts = Vec::from_iter(self.run.deferred_calls().map(|(attempt, _)| attempt));
+        let names =
+            attempts.iter().map(|call| self.run.plan().id_of(call.unit).into_owned()).collect();
+        self.decide(Input::Dispatch { attempts }).unwrap();
+        names
     }
 
     /// Lets time pass unnoticed, as it does while the host is down.

@@ -25,6 +25,11 @@ impl Reserve {
         bytes <= self.bytes
     }
 
+    /// For what is in memory already.
+    pub fn charge(&mut self, bytes: usize) {
+        self.permits.extend((!self.covers(bytes)).then(|| self.pool.charge(self.share, bytes)));
+    }
+
     /// Waits until it covers `bytes`. It grows by at least half, so that this is seldom needed.
     pub async fn grow_to(&mut self, bytes: usize) {
         if self.covers(bytes) {

@@ -21,7 +21,7 @@ pub use client::GuardedClient;
 pub use policy::Policy;
 pub use pool::crypto_provider;
 pub use resolver::Lookup;
-pub use streaming::{Cut, Opened, Streaming};
+pub use streaming::{Cut, Opened, Streaming, deadline_after};
 
 /// The network, as the runtime and the feed see it.
 #[async_trait]

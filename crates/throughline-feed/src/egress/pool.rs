@@ -30,6 +30,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Enough for a busy endpoint to reuse its connections, without a burst pinning descriptors.
 const IDLE_CONNECTIONS_PER_HOST: usize = 256;
 
+/// What a connection keeps after a large reply, even while it is idle. It bounds a reply's head too.
+const BUFFER_BYTES: usize = 128 << 10;
+
 /// Probes find a peer that has vanished within a minute, however long the call may take.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
@@ -75,6 +78,7 @@ fn pool(resolver: GuardedResolver, mut tls: ClientConfig) -> Pool {
     #[cfg(target_os = "linux")]
     tcp.set_tcp_user_timeout(Some(CONNECT_TIMEOUT));
     Client::builder(TokioExecutor::new())
+        .http1_max_buf_size(BUFFER_BYTES)
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
         .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST)

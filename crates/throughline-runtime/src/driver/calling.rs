@@ -8,18 +8,22 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
+use throughline_feed::budget::Reserve;
 use throughline_feed::telemetry::metrics::{CallKind, CallOutcome};
-use throughline_json::Object;
-use throughline_protocol::{ErrorCode, Failure, TraceContext};
-use throughline_store::StoreError;
+use throughline_protocol::{Failure, TraceContext};
+
 use tokio::sync::{Notify, oneshot};
 
 use super::Driver;
-use crate::Secrets;
+use super::stretch::Ready;
+use crate::calls::crashed;
 use crate::executors::mask::Mask;
 
 /// Streamed text is committed at most this often, which bounds what one answer writes.
 const CHUNK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// A reply of up to this size fits in what its call has paid for already.
+const SMALL_REPLY_BYTES: usize = 8 << 10;
 
 /// Streamed text on its way to the log.
 #[derive(Default)]
@@ -34,7 +38,7 @@ impl Driver {
     /// `may_wait` to its successor; any other would then be in doubt, and so is still made.
     pub(super) fn begin_call(
         self: &Arc<Self>,
-        call: Call,
+        ready: Ready,
         trace: Option<TraceContext>,
         may_wait: bool,
     ) -> oneshot::Sender<()> {
@@ -42,19 +46,36 @@ impl Driver {
         let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
         let busy = (!may_wait || !tasks.is_draining()).then(|| tasks.busy());
         tasks.spawn(async move {
-            let (attempt, mut kind) = (call.attempt, None);
+            let Ready { call, mask, slot } = ready;
+            let (attempt, kind) = (call.attempt, kind_of(&call.effect));
+            let mut permits = slot.map(|slot| {
+                let reply = Reserve::new(
+                    &driver.runtime.world.budget.replies,
+                    slot.share(),
+                    SMALL_REPLY_BYTES,
+                );
+                (Some(slot), reply)
+            });
+            let making = async {
+                let (_, reserve) = permits.as_mut().map_err(|failure| failure.clone())?;
+                driver.make_call(call, trace, mask, reserve).await
+            };
             let result = tokio::select! {
-                biased;
-                _ = aborted => return,
-                result = AssertUnwindSafe(driver.make_call(call, trace, &mut kind)).catch_unwind(),
-                    if busy.is_some() => result.unwrap_or_else(|_| Err(crashed())),
+            biased;
+            _ = aborted => return,
+            result = AssertUnwindSafe(making).catch_unwind(),
+            if busy.is_some() => result.unwrap_or_else(|_| Err(crashed())),
             };
             if let Some(kind) = kind {
                 driver.count_call(kind, &result);
             }
+            // The run's next call can have this slot, unless a prepared write still needs it.
+            if let Ok((slot, _)) = &mut permits {
+                slot.take_if(|_| !matches!(kind, Some(CallKind::Publish | CallKind::Workflow)));
+            }
             driver.results.lock().push(Input::CallEnded { attempt, result });
-            driver.go_on().await;
-            drop(busy);
+            driver.take_results().await;
+            drop((busy, permits));
         });
         keep
     }
@@ -70,27 +91,21 @@ impl Driver {
         tracing::debug!(run = %self.id, %kind, %outcome, "a call ended");
     }
 
-    /// Sets `kind` as soon as it is known, which for a sealed call is once it has been rendered.
     /// The rarer paths are boxed, or every call would carry and copy the room that they need.
     async fn make_call(
         self: &Arc<Self>,
-        mut call: Call,
+        call: Call,
         trace: Option<TraceContext>,
-        kind: &mut Option<CallKind>,
+        mask: Mask,
+        reserve: &mut Reserve,
     ) -> Result<Answer, Failure> {
-        *kind = kind_of(&call.effect);
-        let (attempt, mut mask) = (call.attempt, Mask::default());
+        let attempt = call.attempt;
         match &call.effect {
             Effect::Publish(event) => return self.prepare_event(&call, event),
-            Effect::Child(request) => return Box::pin(self.prepare_child(&call, request)).await,
+            Effect::Child(request) => {
+                return Box::pin(self.prepare_child(&call, request, reserve)).await;
+            }
             _ => {}
-        }
-        if let Effect::Sealed(names) = &call.effect {
-            let secrets = self.reveal(names).await.map_err(unreadable)?;
-            mask = Mask::new(secrets.values().filter_map(|value| value.as_str()));
-            let unsealed = Box::pin(self.unseal(attempt, secrets)).await;
-            call.effect = unsealed.map_err(|failure| mask.failure(failure))?;
-            *kind = kind_of(&call.effect);
         }
         let pieces = Pieces::default();
         let sink = |text: &str| {
@@ -99,30 +114,11 @@ impl Driver {
         };
         let result = tokio::select! {
             biased;
-            result = self.runtime.caller.call(self.tenant.key, &self.id, call, trace.as_ref(), &mask, sink) => result,
+            result = self.runtime.make_call(&self.id, call, trace.as_ref(), mask, reserve, sink) => result,
             never = self.relay(attempt, &pieces) => match never {},
         };
         self.hand_over(attempt, &pieces);
         result
-    }
-
-    async fn reveal(&self, names: &[String]) -> Result<Object, StoreError> {
-        let (secrets, mut values) = (Secrets::new(&self.runtime.world), Object::new());
-        for name in names {
-            let value = secrets.reveal(self.tenant.key, name).await?;
-            values.extend(value.map(|value| (name.clone(), value.into())));
-        }
-        Ok(values)
-    }
-
-    /// The state is gone only after a commit that failed. Every later one renders the same request.
-    async fn unseal(&self, attempt: Attempt, secrets: Object) -> Result<Effect, Failure> {
-        if let Some(loaded) = &self.turn.lock().await.loaded {
-            return loaded.run.unseal(attempt, secrets);
-        }
-        let stored = self.runtime.load(&self.tenant, &self.id).await.map_err(unreadable)?;
-        let gone = || Failure::permanent(ErrorCode::NotFound, "run-gone", "the run is gone");
-        stored.ok_or_else(gone)?.1.unseal(attempt, secrets)
     }
 
     /// Commits text as it comes. Each commit is a task of its own, since the call may end in the
@@ -131,7 +127,7 @@ impl Driver {
         loop {
             pieces.arrived.notified().await;
             self.hand_over(attempt, pieces);
-            let _ = self.runtime.world.tasks.spawn(Arc::clone(self).go_on()).await;
+            let _ = self.runtime.world.tasks.spawn(Arc::clone(self).take_results()).await;
             tokio::time::sleep(CHUNK_INTERVAL).await;
         }
     }
@@ -159,17 +155,4 @@ fn kind_of(effect: &Effect) -> Option<CallKind> {
         Effect::Child(_) => Some(CallKind::Workflow),
         Effect::Sealed(_) => None,
     }
-}
-
-/// Without an ending, the run would wait for a call that panicked until the next restart.
-fn crashed() -> Failure {
-    let message = "the call met a fault in the host; see the host's log";
-    Failure::transient(ErrorCode::InternalError, "call-crashed", message)
-}
-
-/// The cause can name the database, so it goes to the operator and not into the run.
-fn unreadable(error: StoreError) -> Failure {
-    tracing::warn!("a call's secrets could not be read: {error}");
-    let message = "the call's secrets could not be read";
-    Failure::transient(ErrorCode::ServiceUnavailable, "secret-unreadable", message)
 }

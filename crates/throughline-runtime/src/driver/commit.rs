@@ -3,121 +3,107 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_engine::run::{Attempt, Call, Decision, Input};
+use throughline_engine::run::Run;
 use throughline_feed::World;
-use throughline_protocol::{ApiError, Timestamp};
-use throughline_store::{Change, CommitError, Expected, Firing, Lines, RunWrite};
+use throughline_protocol::Timestamp;
+use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrite};
 
-use super::{Driver, Held, Loaded, errands};
-use crate::{Outcome, ReceiptFor, queue, records};
+use super::{Driver, Held, Stretch, errands};
+use crate::loaded::{LARGE_RUN_BYTES, Loaded};
+use crate::{Outcome, ReceiptFor, queue, records, summary};
 
 /// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
 /// It is well below the lease.
 const SLOW_COMMIT: Duration = Duration::from_secs(2);
-
-/// Decisions that commit together.
-pub(super) struct Stretch {
-    /// Boxed, since it is large and passes through several futures for each commit.
-    loaded: Box<Loaded>,
-    now: Timestamp,
-    lines: Lines,
-    calls: Vec<Call>,
-    joined: Vec<Attempt>,
-    wake_at: Option<Timestamp>,
-    pub firing: Option<Firing>,
-}
-
-impl Stretch {
-    pub fn new(loaded: Box<Loaded>, now: Timestamp) -> Self {
-        Self {
-            loaded,
-            now,
-            lines: Lines::default(),
-            calls: Vec::new(),
-            joined: Vec::new(),
-            wake_at: None,
-            firing: None,
-        }
-    }
-
-    /// Returns the refusal, if the engine turns the input down.
-    pub fn decide(&mut self, input: &Input) -> Option<ApiError> {
-        let decision = self.loaded.run.decide(input, self.now);
-        self.add(decision)
-    }
-
-    pub fn add(&mut self, decision: Decision) -> Option<ApiError> {
-        records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
-        self.calls.extend(decision.calls);
-        self.joined.extend(decision.joined);
-        self.wake_at = decision.wake_at;
-        decision.refusal
-    }
-}
+/// A small run whose next timer is further off than this is not kept in memory.
+const SOON: Duration = Duration::from_secs(60);
 
 impl Driver {
     pub(super) async fn commit(
         self: &Arc<Self>,
         held: &mut Held,
         stretch: Stretch,
+        firing: Option<Firing>,
         receipt: Option<&ReceiptFor>,
     ) -> Result<Outcome, CommitError> {
-        let Stretch { mut loaded, now, lines, mut calls, joined, wake_at, firing } = stretch;
+        let (runtime, deferred) = (&self.runtime, stretch.deferral());
+        let Stretch {
+            mut loaded,
+            now,
+            lines,
+            mut calls,
+            joined,
+            wake_at,
+            deferrals,
+            dispatches,
+            ..
+        } = stretch;
         let wake_at = errands::with_reminder(&loaded.run, wake_at, now);
         let progress = records::progress_of(&loaded.run, wake_at);
+        let progress =
+            Progress { deferred, calling: progress.calling || deferred.is_some(), ..progress };
         let outcome = Outcome { status: progress.status, at: now };
         let receipt = receipt.and_then(|receipt| receipt(outcome));
         if !lines.is_empty() || loaded.progress != Some(progress) || receipt.is_some() {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
-            let elsewhere = loaded.foreign_calls.settle(&loaded.run);
             let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &lines, now));
             let queueing = queue::queueing(&loaded.run, expected);
-            let tags = records::tags_of(&loaded.run, expected);
             let own = RunWrite {
                 id,
                 workflow,
                 expected,
                 progress,
                 lines,
-                elsewhere,
+                elsewhere: loaded.foreign_calls.settle(&loaded.run),
                 firing,
                 queueing,
-                tags,
-                summary: None,
+                tags: records::tags_of(&loaded.run, expected),
+                summary: summary::to_store(&loaded.run),
                 parent: None,
             };
             let mut write = self.join(own, &joined);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
             let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
-            loaded.run.name_events(&self.runtime.world.apply(change).await?.events);
-            spans.into_iter().flatten().for_each(|span| self.runtime.world.export(span));
-            loaded.expected = expected.next();
-            loaded.progress = Some(progress);
+            let committed = runtime.world.apply(change).await?;
+            loaded.run.name_events(&committed.events);
+            spans.into_iter().flatten().for_each(|span| runtime.world.export(span));
+            // Whatever follows the run's own entry in the change belongs to other runs.
+            loaded.position = committed.position.unwrap_or(loaded.position);
+            (loaded.expected, loaded.progress) = (expected.next(), Some(progress));
+            runtime.world.telemetry.metrics.calls_deferred.add(deferrals);
+            runtime.world.telemetry.metrics.calls_dispatched.add(dispatches);
             if queueing.is_some() {
-                self.runtime.alarm.ring_by(now);
+                runtime.alarm.ring_by(now);
             }
         }
 
         held.results.clear();
-        self.settle_prepared(&loaded.run, &joined);
+        self.settle_prepared(&loaded.run, &joined, now);
         self.run_errands_later(held, &loaded.run);
         if !calls.is_empty() && self.may_have_lost(&loaded, now).await {
             calls.clear();
             self.tick_later();
         }
         held.calls.retain(|attempt, _| loaded.run.awaits(*attempt));
-        for call in calls.into_iter().filter(|call| loaded.run.awaits(call.attempt)) {
-            let unit = call.attempt.unit;
-            let trace = loaded.trace.as_ref().map(|trace| trace.for_call(&loaded.run, unit));
-            let may_wait = !loaded.run.plan().is_at_most_once(unit.node);
-            held.calls.insert(call.attempt, self.begin_call(call, trace, may_wait));
+        for ready in calls.into_iter().filter(|ready| loaded.run.awaits(ready.call.attempt)) {
+            let attempt = ready.call.attempt;
+            let trace =
+                loaded.trace.as_ref().map(|trace| trace.for_call(&loaded.run, attempt.unit));
+            let may_wait = !loaded.run.plan().is_at_most_once(attempt.unit.node);
+            held.calls.insert(attempt, self.begin_call(ready, trace, may_wait));
         }
-        // The store can admit a queued run at any time, so no copy of one is current.
-        held.loaded = Some(loaded).filter(|loaded| !loaded.run.is_queued());
+        deferred.iter().for_each(|deferral| runtime.serve_queue(&self.tenant, deferral.queue));
+
+        let log_bytes = loaded.run.log_bytes() as u64;
+        held.weight = Some(loaded.weight());
+        if is_worth_keeping(&loaded.run, wake_at, now) && loaded.reweigh(0).is_ok() {
+            loaded.is_current = true;
+            runtime.cache.put(self.key(), loaded);
+        }
         match wake_at {
-            Some(due) if due <= now => self.go_on_later(),
-            Some(due) => self.runtime.alarm.ring_by(due),
+            Some(due) if due <= now => runtime.wake_soon(&self.tenant, &self.id, log_bytes, due),
+            Some(due) => runtime.alarm.ring_by(due),
             None => {}
         }
         Ok(outcome)
@@ -132,4 +118,13 @@ impl Driver {
         let stored = store.run(&self.tenant, &self.id).await;
         !matches!((stored, loaded.expected), (Ok(Some(row)), Expected::Version(version)) if row.version == version)
     }
+}
+
+/// Whether the run will be needed again soon, or would take long to load.
+fn is_worth_keeping(run: &Run, wake_at: Option<Timestamp>, now: Timestamp) -> bool {
+    // The store can admit a queued run at any time, so no copy of one is current.
+    let is_live = !run.status().is_terminal() && !run.is_queued();
+    let is_at_work = || run.calls_in_flight().next().is_some() || run.awaits_children();
+    (!run.is_queued() && wake_at.is_some_and(|due| due <= now + SOON))
+        || (is_live && (run.log_bytes() >= LARGE_RUN_BYTES || is_at_work()))
 }

@@ -5,16 +5,33 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, stream};
 use throughline_engine::run::{Input, Run};
+use throughline_feed::budget::{Permit, Share};
 use throughline_feed::world::Backoff;
-use throughline_protocol::Timestamp;
+use throughline_protocol::{RunId, Timestamp};
 use throughline_store::{CommitError, StoreError};
+use tokio::sync::MutexGuard;
 
 use super::{Driver, Held};
 
 /// How long after a commit its errands are taken up again, if they are not yet known to be done.
 const REMINDER: Duration = Duration::from_secs(1);
+
+/// How many runs one run brings something at once.
+const AT_ONCE: usize = 32;
+/// What the task of a run's errands takes, with the drivers that it holds.
+const TASK_BYTES: usize = 16 << 10;
+
+#[derive(Default)]
+pub(super) enum Errands {
+    #[default]
+    None,
+    /// There was no room for this many bytes, so they wait for the run's timer.
+    Postponed(usize),
+    UnderWay,
+}
 
 pub(super) fn with_reminder(
     run: &Run,
@@ -26,29 +43,59 @@ pub(super) fn with_reminder(
 
 impl Driver {
     pub(super) fn run_errands_later(self: &Arc<Self>, held: &mut Held, run: &Run) {
-        if !run.has_errands() || std::mem::replace(&mut held.is_on_errands, true) {
+        if matches!(held.errands, Errands::UnderWay) {
             return;
         }
-        let (driver, (errands, done)) = (Arc::clone(self), run.errands());
-        self.runtime.world.tasks.spawn(async move {
-            let deliver =
-                |(id, input)| Driver::of(&driver.runtime, &driver.tenant, &id).receive(input);
-            join_all(errands.into_iter().map(deliver)).await;
-            let mut held = driver.turn.lock().await;
-            held.is_on_errands = false;
-            let _ = driver.apply(&mut held, &done, None).await;
-        });
+        held.errands = Errands::None;
+        if run.has_errands() {
+            let (world, bytes) = (&self.runtime.world, TASK_BYTES + run.errand_bytes());
+            held.errands = match world.budget.replies.try_take(self.errand_share(), bytes) {
+                Some(permit) => {
+                    world.tasks.spawn(Arc::clone(self).run_errands(Some(run.errands()), permit));
+                    Errands::UnderWay
+                }
+                None => Errands::Postponed(bytes),
+            };
+        }
+    }
+
+    /// Returns once they have room and have begun.
+    pub(super) async fn run_postponed_errands(self: &Arc<Self>, mut held: MutexGuard<'_, Held>) {
+        let Errands::Postponed(bytes) = held.errands else { return };
+        held.errands = Errands::UnderWay;
+        drop(held);
+        let permit = self.runtime.world.budget.replies.take(self.errand_share(), bytes).await;
+        let errands = self.read(None, Run::errands).await.ok().flatten();
+        self.runtime.world.tasks.spawn(Arc::clone(self).run_errands(errands, permit));
+    }
+
+    fn errand_share(&self) -> Share {
+        Share::named(self.tenant.key, "errands")
+    }
+
+    /// Boxed, since it leads to a commit, which may start errands.
+    fn run_errands(
+        self: Arc<Self>,
+        errands: Option<(Vec<(RunId, Input)>, Input)>,
+        permit: Permit,
+    ) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            let (errands, done) = errands.unwrap_or((Vec::new(), Input::Tick));
+            let deliver = |(id, input)| Driver::of(&self.runtime, &self.tenant, &id).receive(input);
+
+            stream::iter(errands).for_each_concurrent(AT_ONCE, deliver).await;
+            let mut held = self.turn.lock().await;
+            held.errands = Errands::None;
+            drop(permit);
+            let _ = self.apply(&mut held, &done, None).await;
+        })
     }
 
     /// Returns once the run has taken the input, or has no use for it.
     async fn receive(self: Arc<Self>, input: Input) {
         let mut backoff = Backoff::default();
         loop {
-            let mut held = self.turn.lock().await;
-            // A state that awaits the child leads to a commit, which shows whether it was current.
-            held.loaded.take_if(|loaded| {
-                !matches!(&input, Input::ChildEnded(report) if loaded.run.unit_awaiting(&report.id).is_some())
-            });
+            let mut held = self.fresh_turn(None).await;
             match self.apply(&mut held, &input, None).await {
                 Ok(_) | Err(CommitError::Store(StoreError::Damaged(_))) => return,
                 Err(_) => drop(held),

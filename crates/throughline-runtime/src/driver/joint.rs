@@ -3,20 +3,19 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use throughline_engine::run::limits::MAX_DESCENDANTS;
+use throughline_feed::budget::{Reserve, Share};
 
 use throughline_engine::run::{self, Answer, Attempt, Call, ChildRequest, ChildStart, Input, Run};
 use throughline_feed::publish::Publication;
 use throughline_feed::world::Backoff;
-use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus};
-use throughline_store::{Conflict, Expected, JointWrite, RunWrite, Write};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Timestamp};
+use throughline_store::{Conflict, Expected, JointWrite, Parent, RunWrite, Write};
 
+use super::stretch::Ready;
 use super::{Driver, Held};
+use crate::executors::mask::Mask;
 use crate::{records, triggers};
-
-/// How long a parent stays in memory after starting a child, so that a loop of quick children does
-/// not read its log again for each.
-const LINGER: Duration = Duration::from_millis(250);
 
 pub(super) type Prepared = BTreeMap<Attempt, (Call, JointWrite)>;
 
@@ -41,11 +40,21 @@ impl Driver {
         &self,
         call: &Call,
         request: &ChildRequest,
+        reserve: &mut Reserve,
     ) -> Result<Answer, Failure> {
         let mut backoff = Backoff::default();
         loop {
             let error = match self.plan_child(request).await {
-                Ok((start, write)) => {
+                Ok((start, mut write)) => {
+                    let parent = Parent { key: self.id.key, most_descendants: MAX_DESCENDANTS };
+                    write
+                        .runs
+                        .first_mut()
+                        .into_iter()
+                        .for_each(|child| child.parent = Some(parent));
+                    reserve.charge(
+                        write.inheritances.iter().map(|(_, inherited)| inherited.bytes()).sum(),
+                    );
                     self.prepared.lock().insert(call.attempt, (call.clone(), write));
                     return Ok(Answer::Child(start));
                 }
@@ -73,6 +82,7 @@ impl Driver {
         request: &ChildRequest,
     ) -> Result<(ChildStart, JointWrite), ApiError> {
         let (runtime, tenant) = (&self.runtime, &self.tenant);
+        self.cancel_if_doomed(request).await?;
         let id = runtime.new_run_id(tenant);
         if let Some(predecessor) = &request.predecessor {
             return self.take_up(predecessor.clone(), id, request).await;
@@ -85,6 +95,27 @@ impl Driver {
         Ok((ChildStart::New(id), JointWrite { runs, ..JointWrite::default() }))
     }
 
+    /// A cancellation travels down one generation at a time, and would never catch up with a family
+    /// that grows as fast. So a run that it is bound to reach starts no child, and is cancelled now.
+    async fn cancel_if_doomed(&self, request: &ChildRequest) -> Result<(), ApiError> {
+        let Some(ancestor) = request.follows.as_ref().filter(|ancestor| **ancestor != self.id)
+        else {
+            return Ok(());
+        };
+        let status = self
+            .runtime
+            .world
+            .store
+            .run(&self.tenant, ancestor)
+            .await?
+            .map(|row| row.progress.status);
+        if !status.is_some_and(|status| status.is_terminal() || status == RunStatus::Cancelling) {
+            return Ok(());
+        }
+        self.results.lock().push(Input::Abandoned);
+        Err(ApiError::new(ErrorCode::RunStateConflict, format!("the run {ancestor} has ended")))
+    }
+
     /// Goes on from the step's earlier child, or from the latest retry of that.
     async fn take_up(
         &self,
@@ -92,7 +123,7 @@ impl Driver {
         id: RunId,
         request: &ChildRequest,
     ) -> Result<(ChildStart, JointWrite), ApiError> {
-        let latest = loop {
+        let mut latest = loop {
             let gone = || {
                 ApiError::new(
                     ErrorCode::RunStateConflict,
@@ -111,12 +142,14 @@ impl Driver {
                 format!("its earlier run {earlier} has not ended"),
             )),
             Some(report) if report.status == RunStatus::Completed => {
-                Ok((ChildStart::Completed(report.into()), JointWrite::default()))
+                Ok((ChildStart::Completed(report.detached().into()), JointWrite::default()))
             }
             Some(_) => {
-                let write =
-                    latest.retry(id.clone(), Some(request), self.runtime.world.clock.now())?;
-                Ok((ChildStart::New(id), write))
+                let (start, request, now) =
+                    (ChildStart::New(id.clone()), request.clone(), self.runtime.world.clock.now());
+                let bytes = latest.log.row.log_bytes as usize;
+                let retry = move || latest.retry(id, Some(&request), now);
+                Ok((start, self.runtime.large_work.run(bytes, retry).await??))
             }
         }
     }
@@ -137,17 +170,14 @@ impl Driver {
     }
 
     /// After a commit: starts the children that it made, and forgets what is no longer awaited.
-    pub(super) fn settle_prepared(self: &Arc<Self>, run: &Run, joined: &[Attempt]) {
+    pub(super) fn settle_prepared(self: &Arc<Self>, run: &Run, joined: &[Attempt], now: Timestamp) {
         let settled =
             Vec::from_iter(self.prepared.lock().extract_if(.., |attempt, _| !run.awaits(*attempt)));
         for (_, (_, write)) in settled.iter().filter(|(attempt, _)| joined.contains(attempt)) {
             let Some(child) = write.runs.first() else { continue };
-            Driver::of(&self.runtime, &self.tenant, &child.id).tick_later();
-            let parent = Arc::clone(self);
-            self.runtime.world.tasks.spawn(async move {
-                tokio::time::sleep(LINGER).await;
-                drop(parent);
-            });
+            let inherited = write.inheritances.iter().map(|(_, inherited)| inherited.bytes());
+            let log_bytes = child.lines.bytes() + inherited.sum::<usize>();
+            self.runtime.wake_soon(&self.tenant, &child.id, log_bytes as u64, now);
         }
     }
 
@@ -161,6 +191,7 @@ impl Driver {
             Conflict::Stale => {
                 write.runs.iter().any(|run| matches!(run.expected, Expected::Version(_)))
             }
+            Conflict::TooManyDescendants => write.runs.iter().any(|run| run.parent.is_some()),
             _ => false,
         };
         let mut prepared = self.prepared.lock();
@@ -179,15 +210,33 @@ impl Driver {
                 continue;
             };
             is_cleared = true;
-            if *conflict == Conflict::Stale {
-                held.calls.insert(call.attempt, self.begin_call(call, None, true));
-            } else {
-                let result = Err(unpublishable(ApiError::invalid(conflict.to_string())));
-                held.results.push(Input::CallEnded { attempt: call.attempt, result });
-            }
+            let failure = match conflict {
+                Conflict::Stale => {
+                    // It had a slot a moment ago.
+                    let slot = Ok(self
+                        .runtime
+                        .world
+                        .budget
+                        .calls
+                        .charge(Share::named(self.tenant.key, "retried"), 0));
+                    let ready = Ready { call, mask: Mask::default(), slot };
+                    held.calls.insert(ready.call.attempt, self.begin_call(ready, None, true));
+                    continue;
+                }
+                Conflict::TooManyDescendants => too_many_descendants(),
+                _ => unpublishable(ApiError::invalid(conflict.to_string())),
+            };
+            held.results.push(Input::CallEnded { attempt: call.attempt, result: Err(failure) });
         }
         is_cleared
     }
+}
+
+fn too_many_descendants() -> Failure {
+    let message =
+        format!("a run, its children and theirs may start at most {MAX_DESCENDANTS} runs together");
+    Failure::permanent(ErrorCode::RecursionLimitExceeded, "descendants", message)
+        .with("limit", MAX_DESCENDANTS)
 }
 
 fn unpublishable(error: ApiError) -> Failure {

@@ -1,36 +1,38 @@
-//! One run in memory. Every input takes the same path: load, decide, commit, act.
+//! What happens to one run. Every input takes the same path: load, decide, commit, act.
 //!
-//! A driver lives as long as a request or a call holds it. Its state is only a cache of the log:
-//! after any commit that does not plainly succeed it is dropped, and the log is read again. In a
-//! cluster it is also dropped for every input but a call's result, which needs no fresh state
-//! because it either commits at the expected version or changes nothing.
+//! A driver lives as long as a request or a call holds it, and holds the run's state only for a
+//! turn. That state is a cache of the log: after any commit that does not plainly succeed it is
+//! dropped. In a cluster it is checked against the store for every input but a call's result, which
+//! either commits at the expected version or changes nothing.
 
 mod calling;
 mod commit;
 mod errands;
 mod joint;
+mod stretch;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use throughline_engine::run::{Attempt, Input, Run};
+use throughline_feed::budget::Permit;
 use throughline_feed::world::Backoff;
+use throughline_json::bytes_indexed;
 use throughline_protocol::{ApiError, RunId};
-use throughline_store::{
-    CommitError, Entity, Expected, Firing, Progress, StoreError, Tenant, TenantKey,
-};
+use throughline_store::{CommitError, Expected, Firing, StoreError, Tenant};
 use tokio::sync::oneshot;
 
-use self::commit::Stretch;
+pub(crate) use self::stretch::Stretch;
 use crate::elsewhere::ForeignCalls;
+use crate::loaded::{Loaded, Outgrown, weight_of_log};
+use crate::runs::{RunKey, key_of};
 use crate::trace::RunTrace;
-use crate::{NewRun, Outcome, ReceiptFor, Recorded, Runtime, queue};
+use crate::waking::Pending;
+use crate::{NewRun, Outcome, ReceiptFor, Runtime, queue};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
-
-pub(crate) type DriverKey = (TenantKey, i64, i64);
 
 pub(crate) struct Driver {
     runtime: Arc<Runtime>,
@@ -44,32 +46,27 @@ pub(crate) struct Driver {
 
 #[derive(Default)]
 struct Held {
-    loaded: Option<Box<Loaded>>,
     /// The calls that this process has begun and whose end is not yet in the log. Dropping the
     /// sender aborts the call.
     calls: BTreeMap<Attempt, oneshot::Sender<()>>,
     /// Results stay here until a commit that holds them succeeds.
     results: Vec<Input>,
+    /// The permit to wait for, if the run must be loaded.
+    weight: Option<usize>,
+    /// Whether the next turn must first check a kept state against the store.
+    must_check: bool,
+    /// A slot that the next turn may use for a deferred call.
+    slot: Option<Permit>,
     /// Whether a task is already trying to bring the run up to date.
     mending: bool,
-    is_on_errands: bool,
-}
-
-struct Loaded {
-    run: Run,
-    workflow: Entity,
-    expected: Expected,
-    /// As the store has it; nothing for a new run.
-    progress: Option<Progress>,
-    foreign_calls: ForeignCalls,
-    trace: Option<Box<RunTrace>>,
+    errands: errands::Errands,
 }
 
 impl Driver {
     /// The run's one driver in this process.
     pub fn of(runtime: &Arc<Runtime>, tenant: &Tenant, id: &RunId) -> Arc<Self> {
         let mut drivers = runtime.drivers.lock();
-        let slot = drivers.entry((tenant.key, id.key, id.salt)).or_default();
+        let slot = drivers.entry(key_of(tenant, id)).or_default();
         slot.upgrade().unwrap_or_else(|| {
             let driver = Arc::new(Self {
                 runtime: Arc::clone(runtime),
@@ -84,37 +81,56 @@ impl Driver {
         })
     }
 
-    /// The inner error is the engine's refusal.
-    pub async fn create(
+    fn key(&self) -> RunKey {
+        key_of(&self.tenant, &self.id)
+    }
+
+    /// Waits for room, and takes a new run as far as it goes. The inner error is the engine's refusal.
+    pub async fn decide_new(
         self: &Arc<Self>,
         new: NewRun,
+    ) -> Result<Result<Stretch, ApiError>, StoreError> {
+        let inputs = new.options.inputs.size().min(u32::MAX as usize);
+        let mut bytes = weight_of_log(2 * inputs as u64);
+        loop {
+            let permit = self.runtime.room_for_run(&self.tenant, bytes).await;
+            let (runtime, new) = (Arc::clone(&self.runtime), new.clone());
+            let start = move || {
+                let NewRun { id, workflow, owner, options, scope, trace } = new;
+                let (now, indexed) = (runtime.world.clock.now(), bytes_indexed());
+                let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
+                let expected = Expected::New { revision: workflow.revision, scope };
+                let mut loaded = Loaded::new(run, workflow.entity, expected, permit);
+                loaded.count_indexes_since(indexed);
+                loaded.trace = RunTrace::new(&runtime.world, &loaded.run, trace);
+                let mut stretch = Stretch::new(runtime, loaded, now);
+                stretch.add(decision);
+                Ok(stretch)
+            };
+            let stretch = match self.runtime.large_work.run(inputs, start).await? {
+                Ok(stretch) => stretch,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            match stretch.finish().await? {
+                Ok(stretch) => return Ok(Ok(stretch)),
+                Err(Outgrown(needed)) => bytes = needed,
+            }
+        }
+    }
+
+    /// The change reaches the store when this is first polled.
+    pub async fn commit_new(
+        self: &Arc<Self>,
+        stretch: Stretch,
         firing: Option<Firing>,
         receipt: &ReceiptFor,
-    ) -> Result<Result<Outcome, ApiError>, CommitError> {
-        let NewRun { id, workflow, owner, options, scope, trace } = new;
+    ) -> Result<Outcome, CommitError> {
         let mut held = self.turn.lock().await;
-        let now = self.runtime.world.clock.now();
-        let (run, decision) = match Run::start(id, workflow.plan, owner, options, now) {
-            Ok(started) => started,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
-        let expected = Expected::New { revision: workflow.revision, scope };
-        let loaded = Loaded {
-            trace: RunTrace::new(&self.runtime.world, &run, trace),
-            run,
-            workflow: workflow.entity,
-            expected,
-            progress: None,
-            foreign_calls: ForeignCalls::default(),
-        };
-        let mut stretch = Stretch::new(Box::new(loaded), now);
-        stretch.firing = firing;
-        stretch.add(decision);
-        let committed = self.commit(&mut held, stretch, Some(receipt)).await;
+        let committed = self.commit(&mut held, stretch, firing, Some(receipt)).await;
         if let Err(CommitError::Store(error)) = &committed {
             self.mend_later(&mut held, error);
         }
-        committed.map(Ok)
+        committed
     }
 
     pub async fn submit(
@@ -122,25 +138,64 @@ impl Driver {
         input: &Input,
         receipt: &ReceiptFor,
     ) -> Result<Outcome, ApiError> {
-        let mut held = self.fresh_turn().await;
+        let mut held = self.fresh_turn(None).await;
         self.apply(&mut held, input, Some(receipt)).await?
     }
 
-    /// Fires the timers that are due, and makes again the calls that were lost.
-    pub async fn tick(self: Arc<Self>) {
-        let mut held = self.fresh_turn().await;
+    /// Fires the timers that are due, makes again the calls that were lost, and runs the errands
+    /// that found no room before.
+    pub async fn wake(self: Arc<Self>, log_bytes: u64, pending: Pending) {
+        let mut held = self.fresh_turn(Some(log_bytes)).await;
+        drop(pending);
         let _ = self.apply(&mut held, &Input::Tick, None).await;
+        self.run_postponed_errands(held).await;
     }
 
-    /// Goes on from what this process last committed.
-    async fn go_on(self: Arc<Self>) {
-        let mut held = self.turn.lock().await;
+    /// Makes a deferred call in `slot`, and as many others as there is room for.
+    pub async fn dispatch(self: Arc<Self>, log_bytes: u64, slot: Permit) {
+        let mut held = self.fresh_turn(Some(log_bytes)).await;
+        held.slot = Some(slot);
         let _ = self.apply(&mut held, &Input::Tick, None).await;
+        held.slot = None;
     }
 
-    async fn fresh_turn(&self) -> tokio::sync::MutexGuard<'_, Held> {
+    /// Looks at the run as the store has it now, and keeps it for the next reader.
+    pub async fn read<T>(
+        &self,
+        log_bytes: Option<u64>,
+        look: impl FnOnce(&Run) -> T,
+    ) -> Result<Option<T>, StoreError> {
+        let (_turn, Runtime { cache, .. }) = (self.turn.lock().await, &*self.runtime);
+        let kept = cache.take(self.key());
+        let loading = self.runtime.load(&self.tenant, &self.id, kept, log_bytes.map(weight_of_log));
+        let Some((_, mut loaded)) = loading.await? else { return Ok(None) };
+        let seen = loaded.with_run(|run| look(run));
+        if loaded.reweigh(0).is_ok() {
+            cache.put(self.key(), loaded);
+        }
+        Ok(Some(seen))
+    }
+
+    pub fn tick_later(self: &Arc<Self>) {
+        let driver = Arc::clone(self);
+        self.runtime.world.tasks.spawn(async move {
+            let mut held = driver.fresh_turn(None).await;
+            let _ = driver.apply(&mut held, &Input::Tick, None).await;
+        });
+    }
+
+    /// Commits the results that have come, unless another turn has taken them meanwhile.
+    async fn take_results(self: Arc<Self>) {
         let mut held = self.turn.lock().await;
-        held.loaded.take_if(|_| self.runtime.world.store.cluster().is_some());
+        if !self.results.lock().is_empty() {
+            let _ = self.apply(&mut held, &Input::Tick, None).await;
+        }
+    }
+
+    async fn fresh_turn(&self, log_bytes: Option<u64>) -> tokio::sync::MutexGuard<'_, Held> {
+        let mut held = self.turn.lock().await;
+        held.must_check |= self.runtime.world.store.cluster().is_some();
+        held.weight = held.weight.max(log_bytes.map(weight_of_log));
         held
     }
 
@@ -151,14 +206,14 @@ impl Driver {
         input: &Input,
         receipt: Option<&ReceiptFor>,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
-        let mut applied = self.apply_once(held, input, receipt).await;
-        for _ in 0..STALE_RETRIES {
-            if !matches!(&applied, Err(CommitError::Conflict(conflict)) if self.clear_conflict(held, conflict))
-            {
-                break;
+        let mut retries = 0..STALE_RETRIES;
+        let applied = loop {
+            match self.apply_once(held, input, receipt).await {
+                Err(CommitError::Conflict(conflict))
+                    if retries.next().is_some() && self.clear_conflict(held, &conflict) => {}
+                applied => break applied,
             }
-            applied = self.apply_once(held, input, receipt).await;
-        }
+        };
         match &applied {
             Ok(_) => {}
             Err(CommitError::Store(error @ StoreError::Damaged(_))) => {
@@ -175,55 +230,57 @@ impl Driver {
         input: &Input,
         receipt: Option<&ReceiptFor>,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
-        let Some(mut stretch) = self.resume(held).await? else {
-            *held = Held::default();
-            return Ok(Err(ApiError::not_found("there is no such run")));
+        let (stretch, refusal) = loop {
+            let Some((loaded, opening)) = self.resume(held).await? else {
+                *held = Held::default();
+                return Ok(Err(ApiError::not_found("there is no such run")));
+            };
+            held.results.append(&mut self.results.lock());
+            let is_idle_tick = matches!(input, Input::Tick) && !held.results.is_empty();
+            let earlier = Vec::from_iter(opening.into_iter().chain(held.results.iter().cloned()));
+            let (input, slot) = ((!is_idle_tick).then(|| input.clone()), held.slot.take());
+            let bytes = loaded.run.log_bytes()
+                + earlier.iter().chain(&input).map(Input::size).sum::<usize>();
+            let now = self.runtime.world.clock.now();
+            let mut stretch = Stretch::new(Arc::clone(&self.runtime), loaded, now);
+            let decide = move || {
+                earlier.iter().for_each(|input| drop(stretch.decide(input)));
+                let refusal = input.and_then(|input| stretch.decide(&input));
+                stretch.dispatch(slot);
+                (stretch, refusal)
+            };
+            let (stretch, refusal) = self.runtime.large_work.run(bytes, decide).await?;
+            match stretch.finish().await? {
+                Ok(stretch) => break (stretch, refusal),
+                Err(Outgrown(needed)) => held.weight = Some(needed),
+            }
         };
-        held.results.append(&mut self.results.lock());
-        for result in &held.results {
-            stretch.decide(result);
-        }
-        let is_idle_tick = matches!(input, Input::Tick) && !held.results.is_empty();
-        let refusal = if is_idle_tick { None } else { stretch.decide(input) };
-        let outcome = self.commit(held, stretch, receipt.filter(|_| refusal.is_none())).await?;
+        let outcome =
+            self.commit(held, stretch, None, receipt.filter(|_| refusal.is_none())).await?;
         Ok(refusal.map_or(Ok(outcome), Err))
     }
 
-    /// Begins a stretch, from memory or else from the log. A run that outlived its process, or
-    /// whose log holds a call that nobody is making, starts with its recovery.
-    async fn resume(&self, held: &mut Held) -> Result<Option<Stretch>, StoreError> {
-        let clock = self.runtime.world.clock;
-        if let Some(loaded) = held.loaded.take() {
-            return Ok(Some(Stretch::new(loaded, clock.now())));
+    /// The run, from memory or else from the log, and the inputs that its row calls for. A run that
+    /// outlived its process, or whose log holds a call that nobody is making, starts with its
+    /// recovery.
+    async fn resume(
+        &self,
+        held: &mut Held,
+    ) -> Result<Option<(Box<Loaded>, Vec<Input>)>, StoreError> {
+        let (mut kept, must_check) =
+            (self.runtime.cache.take(self.key()), std::mem::take(&mut held.must_check));
+        if let Some(loaded) = kept.take_if(|loaded| loaded.is_current && !must_check) {
+            return Ok(Some((loaded, Vec::new())));
         }
-        let Some(Recorded { row, run, log }) =
-            Box::pin(self.runtime.recorded(&self.tenant, &self.id)).await?
-        else {
-            return Ok(None);
-        };
-        let foreign_calls = ForeignCalls::of(&run, &row.holders);
-        let alive: Vec<_> = held.calls.keys().copied().chain(foreign_calls.attempts()).collect();
-        let has_lost_calls = run.calls_in_flight().any(|call| !alive.contains(&call));
-        let (expected, progress) = (Expected::Version(row.version), Some(row.progress));
-        let trace = RunTrace::resume(&self.runtime.world, &run, &log);
-        let loaded =
-            Loaded { run, workflow: row.workflow, expected, progress, foreign_calls, trace };
-        let mut stretch = Stretch::new(Box::new(loaded), clock.now());
-        if row.orphaned || has_lost_calls {
-            stretch.decide(&Input::Recover { alive });
-        }
-        if queue::is_admitted(row.progress) {
-            stretch.decide(&Input::Admit);
-        }
-        Ok(Some(stretch))
-    }
-
-    fn go_on_later(self: &Arc<Self>) {
-        self.runtime.world.tasks.spawn(Arc::clone(self).go_on());
-    }
-
-    pub fn tick_later(self: &Arc<Self>) {
-        self.runtime.world.tasks.spawn(Arc::clone(self).tick());
+        let loading = Box::pin(self.runtime.load(&self.tenant, &self.id, kept, held.weight));
+        let Some((row, mut loaded)) = loading.await? else { return Ok(None) };
+        loaded.foreign_calls = ForeignCalls::of(&loaded.run, &row.holders);
+        let alive: Vec<_> =
+            held.calls.keys().copied().chain(loaded.foreign_calls.attempts()).collect();
+        let has_lost_calls = loaded.run.calls_in_flight().any(|call| !alive.contains(&call));
+        let recover = (row.orphaned || has_lost_calls).then_some(Input::Recover { alive });
+        let admit = queue::is_admitted(row.progress).then_some(Input::Admit);
+        Ok(Some((loaded, recover.into_iter().chain(admit).collect())))
     }
 
     /// After a failed commit, nobody knows whether it happened. This finds out by reading, and goes
@@ -238,7 +295,7 @@ impl Driver {
             let mut backoff = Backoff::default();
             loop {
                 backoff.wait().await;
-                let mut held = driver.turn.lock().await;
+                let mut held = driver.fresh_turn(None).await;
                 let applied = driver.apply(&mut held, &Input::Tick, None).await;
                 if matches!(applied, Ok(_) | Err(CommitError::Store(StoreError::Damaged(_)))) {
                     held.mending = false;
@@ -252,10 +309,9 @@ impl Driver {
 impl Drop for Driver {
     fn drop(&mut self) {
         let mut drivers = self.runtime.drivers.lock();
-        let key = (self.tenant.key, self.id.key, self.id.salt);
         // A successor may have taken the slot already.
-        if drivers.get(&key).is_some_and(|driver| driver.strong_count() == 0) {
-            drivers.remove(&key);
+        if drivers.get(&self.key()).is_some_and(|driver| driver.strong_count() == 0) {
+            drivers.remove(&self.key());
         }
     }
 }

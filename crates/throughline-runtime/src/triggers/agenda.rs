@@ -8,7 +8,7 @@ use throughline_protocol::Timestamp;
 use throughline_store::{CommitError, Mark, StoreError, TriggerRow};
 
 use super::Armed;
-use crate::background::{BATCH, PEER_GRACE, POLL};
+use crate::waking::{BATCH, PEER_GRACE, POLL};
 use crate::{Registered, Runtime};
 
 pub(super) async fn keep(runtime: Arc<Runtime>) {

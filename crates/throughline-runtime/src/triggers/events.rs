@@ -1,14 +1,16 @@
 //! An event trigger's turn: one page of the feed, and one run for each event that matches.
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use throughline_engine::trigger::{Chain, EventFilter, Verdict};
+use throughline_feed::budget::Share;
 use throughline_feed::{AsCloudEvent, eep_type};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
-    CommitError, Entry, Event, Line, Lines, Mark, StoreError, Stream, TriggerRow,
+    CommitError, Entry, Event, Line, Lines, Mark, PAGE_BYTES, StoreError, Stream, TriggerRow,
 };
+use tokio::sync::mpsc;
 
 use tokio::task::coop::unconstrained;
 
@@ -27,38 +29,58 @@ impl Armed {
         stream: Stream,
         after: Position,
     ) -> Result<(), CommitError> {
-        let page =
-            self.runtime.world.store.read(&self.tenant, &[stream], after, PAGE_ENTRIES).await?;
-        let mut step_to = |position| row.step(Mark::Feed(stream, position));
-        let (mut steps, mut reached) = (Vec::new(), after);
-        if let Some(newest) = page.pruned.filter(|pruned| pruned.position > after) {
-            reached = newest.position;
-            steps.push((step_to(reached), Some((json!({}), Err(overtaken(newest)))), None));
-        }
-        let events = page.entries.iter().flat_map(Entry::events);
-        let wanted: Vec<_> =
-            events.filter(|event| event.position() > after && wants(filter, event)).collect();
-        for event in wanted {
-            if let Some(run) = self.run_for(event).await? {
-                reached = event.position();
-                steps.push((step_to(reached), Some(run), event.entry.lines.trace()));
+        let world = &self.runtime.world;
+        let share = Share::named(self.tenant.key, "triggers");
+        let mut permit = world.budget.replies.take(share, 2 * PAGE_BYTES).await;
+        let page = world.store.read(&self.tenant, &[stream], after, PAGE_ENTRIES).await?;
+        permit.resize(page.entries.iter().map(|entry| entry.lines.bytes()).sum());
+
+        let (queue, mut queued) = mpsc::unbounded_channel();
+        let decide = async move {
+            let mut reached = after;
+            let mut step_to =
+                |position, run| drop(queue.send((row.step(Mark::Feed(stream, position)), run)));
+            if let Some(newest) = page.pruned.filter(|pruned| pruned.position > after) {
+                reached = newest.position;
+                step_to(
+                    reached,
+                    Some(self.decide_unrefused(&json!({}), Err(overtaken(newest)), None).await?),
+                );
             }
-        }
-        let end = page.entries.last().map_or(reached, |entry| entry.position);
-        if end > reached || steps.is_empty() {
-            steps.push((step_to(end), None, None));
-        }
-        // They reach the store in order and share its syncs. Each starts where the one before it
+            for entry in &page.entries {
+                let wanted =
+                    entry.events().filter(|event| event.position() > after && wants(filter, event));
+                for event in Vec::from_iter(wanted) {
+                    if let Some((about, inputs)) = self.run_for(event).await? {
+                        reached = event.position();
+                        step_to(
+                            reached,
+                            Some(self.decide_unrefused(&about, inputs, entry.lines.trace()).await?),
+                        );
+                    }
+                }
+            }
+            let end = page.entries.last().map_or(reached, |entry| entry.position);
+            if end > reached || reached == after {
+                step_to(end, None);
+            }
+            Ok::<_, StoreError>(())
+        };
+        // The steps reach the store in order and share its syncs. Each starts where the one before it
         // ends, so if one fails the rest are refused, and the next turn reads their events again.
-        // A step that the scheduler made to yield would lose its place in that order.
-        let taken = steps.into_iter().map(|(step, run, trace)| self.take(step, run, trace));
-        unconstrained(join_all(taken)).await.into_iter().collect()
+        // A step that the scheduler made to yield would lose its place in that order. Those that are
+        // decided commit while the next waits for room, since they may hold what it waits for.
+        let steps = stream::poll_fn(|context| queued.poll_recv(context));
+        let taken = steps.map(|(step, run)| self.take(step, run)).buffer_unordered(usize::MAX);
+        let (decided, taken) =
+            tokio::join!(biased; decide, unconstrained(taken.collect::<Vec<_>>()));
+        taken.into_iter().collect::<Result<(), _>>().and(Ok(decided?))
     }
 
     async fn run_for(&self, event: Event<'_>) -> Result<Option<(Value, Inputs)>, StoreError> {
         let publisher = &self.runtime.world.publisher;
         let envelope = AsCloudEvent { publisher, feed: &self.tenant, event, subscription: None };
-        let mut envelope: Value = json::from_str(&envelope.to_string())
+        let mut envelope = json::parse_stored(envelope.to_string())
             .map_err(|error| StoreError::Damaged(format!("the event {}: {error}", event.id())))?;
         let mut members = json!({"source": event.entry.source.name});
         for key in ["id", "type", "subject", "time", "data"] {

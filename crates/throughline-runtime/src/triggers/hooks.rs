@@ -78,9 +78,10 @@ impl Hook {
             let parts = [&*armed.workflow.entity.name, &trigger.name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
         });
-        match armed.create(delivery, &json!({}), Ok(inputs), request.trace.clone()).await {
+        let run = armed.decide(&json!({}), Ok(inputs), request.trace.clone()).await??;
+        match run.commit(delivery).await {
             Err(CommitError::Conflict(Conflict::Delivered(run))) => Ok(Delivered::Repeated(run)),
-            created => created?.map(Delivered::Started),
+            created => Ok(Delivered::Started(created?)),
         }
     }
 

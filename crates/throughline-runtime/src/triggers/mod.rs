@@ -22,7 +22,7 @@ use throughline_store::{
 
 pub(crate) use self::events::pass_on;
 pub use self::hooks::{Delivered, Hook, HookRequest};
-use crate::driver::Driver;
+use crate::driver::{Driver, Stretch};
 use crate::{NewRun, ReceiptFor, Registered, Runtime};
 
 /// The rows of a revision that becomes current at `now`.
@@ -90,13 +90,12 @@ impl Armed {
     }
 
     /// `about` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.
-    async fn create(
+    async fn decide(
         &self,
-        firing: Option<Firing>,
         about: &Value,
         inputs: Inputs,
         trace: Option<TraceContext>,
-    ) -> Result<Result<RunId, ApiError>, CommitError> {
+    ) -> Result<Result<Decided, ApiError>, StoreError> {
         let Self { runtime, tenant, workflow, .. } = self;
         let mut trigger =
             json!({"name": self.trigger().name, "type": self.trigger().occasion.kind()});
@@ -107,7 +106,10 @@ impl Armed {
             .for_each(|(key, value)| trigger[key.as_str()] = value.clone());
         let metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
         let options = match inputs {
-            Ok(inputs) => RunOptions { inputs, metadata, ..RunOptions::default() },
+            // Or a small input would keep all of a large event in memory.
+            Ok(inputs) => {
+                RunOptions { inputs: inputs.detached(), metadata, ..RunOptions::default() }
+            }
             Err(failure) => {
                 RunOptions { failure: Some(failure), metadata, ..RunOptions::default() }
             }
@@ -122,33 +124,51 @@ impl Armed {
             scope: None,
             trace,
         };
-        let no_receipt: ReceiptFor = Box::new(|_| None);
-        let created = Driver::of(runtime, tenant, &id).create(run, firing, &no_receipt).await?;
-        Ok(created.map(|_| id))
+        let driver = Driver::of(runtime, tenant, &id);
+        Ok(driver.decide_new(run).await?.map(|stretch| Decided { id, driver, stretch }))
     }
 
-    /// Takes the step, with a run if there are inputs. Nobody is there to be refused, so inputs
-    /// that the workflow does not take make a run that fails and says why.
-    async fn take(
+    /// Nobody is there to be refused, so inputs that the workflow does not take make a run that fails
+    /// and says why.
+    async fn decide_unrefused(
         &self,
-        step: TriggerStep,
-        run: Option<(Value, Inputs)>,
+        about: &Value,
+        inputs: Inputs,
         trace: Option<TraceContext>,
-    ) -> Result<(), CommitError> {
-        let Some((about, inputs)) = run else {
-            return self
+    ) -> Result<Decided, StoreError> {
+        let decided = match self.decide(about, inputs, trace.clone()).await? {
+            Err(refusal) => self.decide(about, Err(unusable(refusal)), trace).await?,
+            decided => decided,
+        };
+        decided.map_err(|refusal| StoreError::Damaged(refusal.message))
+    }
+
+    /// Moves the trigger's mark, together with the run if there is one. The change reaches the store
+    /// when this is first polled.
+    async fn take(&self, step: TriggerStep, run: Option<Decided>) -> Result<(), CommitError> {
+        match run {
+            Some(run) => run.commit(Some(Firing::Step(step))).await.map(drop),
+            None => self
                 .runtime
                 .world
                 .commit(&self.tenant, Write::StepTrigger(step), None)
                 .await
-                .map(drop);
-        };
-        let firing = Some(Firing::Step(step));
-        if let Err(refusal) = self.create(firing, &about, inputs, trace.clone()).await? {
-            let failed = self.create(firing, &about, Err(unusable(refusal)), trace).await?;
-            failed.map_err(|refusal| StoreError::Damaged(refusal.message))?;
+                .map(drop),
         }
-        Ok(())
+    }
+}
+
+/// A new run that has its permit, and is not yet stored.
+struct Decided {
+    id: RunId,
+    driver: Arc<Driver>,
+    stretch: Stretch,
+}
+
+impl Decided {
+    async fn commit(self, firing: Option<Firing>) -> Result<RunId, CommitError> {
+        let no_receipt: ReceiptFor = Box::new(|_| None);
+        self.driver.commit_new(self.stretch, firing, &no_receipt).await.map(|_| self.id)
     }
 }
 

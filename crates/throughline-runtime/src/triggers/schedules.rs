@@ -31,7 +31,11 @@ impl Armed {
             }
             Some((about, inputs))
         });
-        self.take(row.step(Mark::Time(schedule.next_after(now))), run, None).await?;
+        let run = match run {
+            Some((about, inputs)) => Some(self.decide_unrefused(&about, inputs, None).await?),
+            None => None,
+        };
+        self.take(row.step(Mark::Time(schedule.next_after(now))), run).await?;
         if tick.is_none_or(|tick| tick.at != due) {
             let (workflow, trigger) = (&row.workflow.name, &row.name);
             tracing::warn!(%workflow, trigger, "the schedule has missed times since {due}");

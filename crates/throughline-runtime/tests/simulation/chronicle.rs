@@ -34,6 +34,7 @@ wire_enum! {
         StaleWrite = "outcome: write refused as stale",
         LaneTakenOver = "outcome: lane taken over",
         CallLost = "outcome: call lost and made again",
+        Deferred = "outcome: call deferred for want of a slot",
         Restored = "outcome: run restored after its node's end",
         DuplicateResult = "outcome: second success for one step",
         LateResult = "outcome: success for an attempt that was replaced",

@@ -157,7 +157,8 @@ async fn a_parent_that_waits_for_its_child_is_only_rows() {
     host.register("child", "", &["review: type: approval"]).await;
     host.register("parent", "", &["sub: type: workflow, workflow: child"]).await;
     let parent = host.create("parent", None).await.unwrap();
-    sleep(Duration::from_secs(1)).await;
+    // Long enough for the cache to let both go.
+    sleep(Duration::from_secs(11 * 60)).await;
     let rows = host.disk.store.runs(&host.tenant, RunFilter::default(), 9).await.unwrap();
     assert!(rows.iter().all(|row| row.progress.wake_at.is_none() && !row.progress.calling));
 

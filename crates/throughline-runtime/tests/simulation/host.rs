@@ -6,6 +6,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_engine::definition;
 use throughline_engine::run::{Input, Resolution, RunOptions};
+use throughline_feed::budget::{Budget, DEFAULT_BYTES};
 use throughline_feed::retention::Retention;
 use throughline_feed::webhooks::Webhooks;
 use throughline_feed::world::{Clock, Random};
@@ -36,6 +37,8 @@ pub struct Setup {
     /// The lanes' waits between attempts, in seconds. Without it there are no lanes.
     pub schedule: Option<Vec<u64>>,
     pub retention: Option<Retention>,
+    /// Each node's memory budget, if not the default.
+    pub memory: Option<usize>,
     pub is_traced: bool,
 }
 
@@ -108,7 +111,7 @@ impl Host {
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://localhost".parse().unwrap()),
             tasks: life.tasks.clone(),
-            budget: Arc::default(),
+            budget: Arc::new(Budget::new(setup.memory.unwrap_or(DEFAULT_BYTES), usize::MAX)),
             telemetry: Arc::default(),
         };
         self.chronicle.note(|| format!("node {} starts", life.id.0));

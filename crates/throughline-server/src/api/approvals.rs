@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use axum::http::StatusCode;
-use throughline_engine::run::{OpenInterrupt, Run};
 use throughline_json::{Value, json};
 use throughline_protocol::{RunStatus, Scope, Timestamp};
-use throughline_store::RunFilter;
+use throughline_runtime::InterruptSummary;
+use throughline_store::{RunFilter, RunRow};
 
 use crate::App;
 use crate::call::{Call, seconds_or_duration};
@@ -38,12 +38,8 @@ pub(super) async fn list(call: Call) -> Answer {
     let next = cursors.end_page(&mut rows, limit, |row| row.id.key);
     let mut items = Vec::new();
     for row in rows {
-        if let Some((_, run)) = app.runtime.load(tenant, &row.id).await? {
-            items.extend(
-                run.open_interrupts()
-                    .map(|(node_id, open)| links.item(&run, node_id, open).to_string()),
-            );
-        }
+        let open = app.runtime.open_interrupts(&row).await?;
+        items.extend(open.iter().map(|open| links.item(&row, open).to_string()));
     }
     Ok(Reply::raw(StatusCode::OK, page_body("approvals", items, next)).with_secret())
 }
@@ -56,23 +52,23 @@ struct Links<'a> {
 }
 
 impl Links<'_> {
-    fn item(&self, run: &Run, node_id: &str, open: &OpenInterrupt) -> Value {
-        let token = Token::new(run.id(), node_id, open);
+    fn item(&self, row: &RunRow, open: &InterruptSummary) -> Value {
+        let token = Token::for_id(&row.id, &open.node_id, &open.id, open.deadline);
         let expires_at = token.expires_at.min(self.expire_by);
         let token = Token { expires_at, intent: self.intent, ..token }.sign(&self.app.world.vault);
         let mut item = json!({
-            "runId": run.id(),
-            "workflowId": run.plan().id,
-            "nodeId": node_id,
+            "runId": row.id,
+            "workflowId": *row.workflow.name,
+            "nodeId": open.node_id,
             "interruptId": open.id,
-            "kind": open.request.kind,
-            "title": throughline_json::excerpt(open.title().unwrap_or(node_id)),
+            "kind": open.kind,
+            "title": open.title,
             "requestedAt": open.requested_at,
-            "votedBy": open.voters().collect::<Vec<_>>(),
+            "votedBy": open.voters,
             "link": SignedLinks::new(&self.app.world).carrying(&token),
             "token": token,
         });
-        if let Some(deadline) = open.deadline() {
+        if let Some(deadline) = open.deadline {
             item["timesOutAt"] = json!(deadline);
         }
         item

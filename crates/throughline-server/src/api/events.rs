@@ -40,7 +40,7 @@ fn new_events(
     text: &Text,
 ) -> Result<(Vec<NewEvent>, Value), ApiError> {
     let event = |body| new_event(world, tenant, body);
-    let batch = match text.json()? {
+    let batch = match text.batch()? {
         Value::Array(items) => Vec::from_iter(items.scan().take(MAX_BATCH + 1)),
         single => return Ok((vec![event(single)?], json!({"id": EVENT_ID_MARK}))),
     };

@@ -6,6 +6,7 @@ mod erasure;
 mod events;
 mod keys;
 mod references;
+mod results;
 mod run_and_wait;
 mod secrets;
 mod workflows;
@@ -35,6 +36,7 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         )
         .route("/api/workflows/{id}/run", post(run_and_wait::run))
         .route("/api/runs/{run}", delete(erasure::erase_run))
+        .route("/api/runs/{run}/steps/{step}/results", get(results::list))
         .route("/api/runs/{run}/retry", post(fork::retry))
         .route("/api/workflows/{id}/triggers", get(crate::hooks::list))
         .route("/api/approvals", get(approvals::list))

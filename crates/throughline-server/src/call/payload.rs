@@ -73,9 +73,21 @@ pub(crate) struct Text {
 impl Text {
     /// The body as JSON, whatever its `Content-Type`. No body is an empty object.
     pub fn json(&self) -> Result<Value, ApiError> {
+        self.parsed_by(json::parse)
+    }
+
+    /// The same for a list whose items have a limit on their size.
+    pub fn batch(&self) -> Result<Value, ApiError> {
+        self.parsed_by(json::parse_batch)
+    }
+
+    fn parsed_by(
+        &self,
+        parse: fn(Vec<u8>) -> Result<Value, json::Error>,
+    ) -> Result<Value, ApiError> {
         let parse = || match self.bytes.trim_ascii().is_empty() {
             true => Ok(Object::new().into()),
-            false => json::parse(&self.bytes[..]).map_err(|error| self.not_json(&error)),
+            false => parse(self.bytes.to_vec()).map_err(|error| self.not_json(&error)),
         };
         self.parsed.get_or_init(parse).clone()
     }

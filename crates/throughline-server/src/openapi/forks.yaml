@@ -12,6 +12,29 @@ paths:
       responses:
         "201": {description: The new run is stored, json: $Fork}
 
+  /api/runs/{runId}/steps/{nodeId}/results:
+    get:
+      operationId: listResults
+      tags: [Runs]
+      summary: The outputs of a loop that has completed, a page at a time
+      security: [apiKey: [runs:read]]
+      parameters:
+        - $runId
+        - {name: nodeId, in: path, required: true, schema: {type: string}}
+        - $cursor
+        - $limit
+      responses:
+        "200":
+          description: Up to about 1 MiB of passes, in their order
+          json:
+            type: object
+            required: [from, results]
+            properties:
+              from: {type: integer, description: The index of the first result}
+              results: {type: [array, string], description: A text only if they are sensitive}
+              errors: {type: [array, string], description: Of a `for_each`}
+              nextCursor: {type: string}
+
   /runs/{runId}:fork:
     post:
       operationId: forkRun

@@ -8,11 +8,11 @@ use crate::call::Call;
 use crate::reply::{Answer, Reply};
 
 pub(super) async fn ancestry(call: Call) -> Answer {
-    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
-    let (_, run) = call.app.runtime.load(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
+    let (_, row) = call.authorize_run(Scope::RunsRead).await?;
+    let parent =
+        call.app.runtime.read(&row, |run| run.parent().cloned()).await?.ok_or_else(no_such_run)?;
     let host = call.app.world.publisher.did();
-    let parent = run
-        .parent()
-        .map(|parent| json!({"runId": parent, "hostId": host, "cause": "core.subWorkflow"}));
-    Ok(Reply::ok(&json!({"runId": id, "hostId": host, "parent": parent})))
+    let parent =
+        parent.map(|parent| json!({"runId": parent, "hostId": host, "cause": "core.subWorkflow"}));
+    Ok(Reply::ok(&json!({"runId": row.id, "hostId": host, "parent": parent})))
 }

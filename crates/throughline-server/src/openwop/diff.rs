@@ -29,11 +29,12 @@ const STATE: &[&str] = &["status", "error", "variables", "channels", "nodeStates
 pub(super) async fn diff(call: Call) -> Answer {
     let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
     let (runtime, tenant) = (&call.app.runtime, caller.tenant());
-    let a = runtime.recorded(tenant, &id).await?.ok_or_else(no_such_run)?;
+    call.app.world.store.run(tenant, &id).await?.ok_or_else(no_such_run)?;
     let missing = || ApiError::invalid_field("against", "`against` must name the other run");
     let against =
         caller.run_id(&BoundId::parse_segment(&call.query("against").ok_or_else(missing)?)?)?;
-    let b = runtime.recorded(tenant, &against).await?.ok_or_else(no_such_run)?;
+    let [a, b] = runtime.whole_logs(tenant, [&id, &against]).await?.ok_or_else(no_such_run)?;
+    let (a, b) = (runtime.fold(a).await?, runtime.fold(b).await?);
 
     let event_diffs = event_differences(&a, &b);
     Ok(Reply::ok(&Diff {
@@ -69,7 +70,7 @@ struct Difference {
 }
 
 fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Difference> {
-    let [mut ours, mut theirs] = [a, b].map(|side| side.log.iter().flat_map(Entry::events));
+    let [mut ours, mut theirs] = [a, b].map(|side| side.log.entries.iter().flat_map(Entry::events));
     let mut differences = Vec::new();
     for seq in 0_u32.. {
         let (one, other) = (ours.next(), theirs.next());
@@ -81,7 +82,7 @@ fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Difference> {
             (None, Some(_)) => "added",
         };
         let [a_event, b_event] = [(a, one), (b, other)].map(|(side, event)| {
-            json::parse_stored(AsRunEvent(&side.row.id, event?).to_string()).ok()
+            json::parse_stored(AsRunEvent(&side.log.row.id, event?).to_string()).ok()
         });
         differences.push(Difference { seq, op, a_event, b_event });
     }

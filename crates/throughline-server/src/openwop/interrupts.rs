@@ -2,7 +2,7 @@
 //! of them answers `409 interrupt_already_resolved`.
 
 use axum::response::{IntoResponse, Response};
-use throughline_engine::run::{Input, InterruptRequest, Resolution};
+use throughline_engine::run::{Input, InterruptRequest, Resolution, Run};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_runtime::Outcome;
@@ -130,14 +130,17 @@ async fn open_request(
     row: &RunRow,
     token: &Token,
 ) -> Result<InterruptRequest, ApiError> {
-    let (_, run) = app.runtime.load(&row.tenant, &row.id).await?.ok_or_else(no_such_run)?;
     let now = app.world.clock.now();
-    let (_, open) = run.find_interrupt(&token.node_id, Some(&token.interrupt_id), now)?;
+    let find = |run: &Run| {
+        run.find_interrupt(&token.node_id, Some(&token.interrupt_id), now)
+            .map(|(_, open)| open.request.clone())
+    };
+    let request = app.runtime.read(row, find).await?.ok_or_else(no_such_run)??;
     if token.expires_at <= now {
         return Err(ApiError::new(
             ErrorCode::InterruptExpired,
             "the token has expired; ask for a new link",
         ));
     }
-    Ok(open.request.clone())
+    Ok(request)
 }

@@ -2,8 +2,9 @@
 
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use throughline_json as json;
+use throughline_engine::run::Run;
 use throughline_protocol::{RunStatus, Scope, wire_enum};
+use throughline_runtime::SnapshotText;
 use throughline_store::RunFilter;
 
 use crate::auth::no_such_run;
@@ -30,15 +31,15 @@ pub(super) async fn snapshot(call: Call) -> Answer<Response> {
     if call.run_segment().1.is_some() && call.raw_segment(1).contains(['~', '%']) {
         return Ok(super::no_action(Method::GET, call, View::NAMES).await.into_response());
     }
-    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
-    let (_, run) = call.app.runtime.load(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
-    Ok(call.unless_unchanged(&run.etag(), "private, no-cache", || Reply::ok(&run.snapshot())))
+    let (_, row) = call.authorize_run(Scope::RunsRead).await?;
+    let SnapshotText { text, etag, .. } =
+        call.app.runtime.snapshot(&row).await?.ok_or_else(no_such_run)?;
+    Ok(call.unless_unchanged(&etag, "private, no-cache", || Reply::raw(StatusCode::OK, text)))
 }
 
 pub(super) async fn compensation(call: Call) -> Answer {
-    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
-    let (_, run) = call.app.runtime.load(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
-    Ok(Reply::ok(&run.compensation()))
+    let (_, row) = call.authorize_run(Scope::RunsRead).await?;
+    Ok(Reply::ok(&call.app.runtime.read(&row, Run::compensation).await?.ok_or_else(no_such_run)?))
 }
 
 pub(super) async fn list(call: Call) -> Answer {
@@ -65,12 +66,11 @@ pub(super) async fn list(call: Call) -> Answer {
             break;
         }
         // A run can move on between the two reads.
-        if let Some((_, run)) = call.app.runtime.load(tenant, &row.id).await?
-            && status.is_none_or(|status| status == run.status())
+        if let Some(snapshot) = call.app.runtime.snapshot(&row).await?
+            && status.is_none_or(|status| status == snapshot.status)
         {
-            let snapshot = json::to_text(&run.snapshot());
-            bytes += snapshot.len();
-            snapshots.push(snapshot);
+            bytes += snapshot.text.len();
+            snapshots.push(snapshot.text);
         }
     }
     Ok(Reply::raw(StatusCode::OK, page_body("runs", snapshots, next)))

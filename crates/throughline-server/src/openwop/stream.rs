@@ -148,7 +148,7 @@ impl Writer {
         let mut events = entry.events();
         for line in entry.lines.iter() {
             if let Some(state) = &mut self.state {
-                fold_line(state, line, entry.time)?;
+                fold_line(state, entry, line)?;
             }
             if !line.private
                 && let Some(event) = events.next()

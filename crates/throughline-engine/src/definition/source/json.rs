@@ -36,7 +36,10 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
 fn refuse<T>(text: &str, offset: usize, fault: &str, report: &Report) -> Option<T> {
     let (before, after) = text.split_at_checked(offset).unwrap_or((text, ""));
 
-    let (cause, hint) = if after.starts_with(['/', '#']) {
+    let too_deep = format!("it nests deeper than {} levels", json::MAX_DEPTH);
+    let (cause, hint) = if fault.contains("recursion limit") {
+        (&*too_deep, "flatten it")
+    } else if after.starts_with(['/', '#']) {
         ("it has a comment", "remove the comment, or write the workflow in YAML")
     } else if after.starts_with(['}', ']']) && before.trim_end().ends_with(',') {
         ("it has a trailing comma", "remove the comma before this bracket")

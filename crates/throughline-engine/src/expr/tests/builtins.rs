@@ -32,7 +32,6 @@ fn filters_on_json() {
         '{"z": [1.10, -1, 99999999999999999999999, null, true], "a": "x"}' | fromjson => {"z":[1.10,-1,99999999999999999999999,null,true],"a":"x"}
         ('{"a": [7]}' | fromjson).a[0] => 7
         '{"a": 1} x' | fromjson => ! as JSON at line 1, column 10
-        '{"\\u0024serde_json::private::RawValue": "1"}' | fromjson => ! as JSON
         "#,
     );
 }

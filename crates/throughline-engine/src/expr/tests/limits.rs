@@ -46,12 +46,12 @@ fn text_that_doubles_at_each_filter_is_stopped() {
 #[test]
 fn every_way_of_making_values_is_paid_for() {
     let table = "
-        [inputs.list] * 2 => ! values built
-        [[{'a': 0}] * 10000] * 25 => ! values built
+        inputs.list + inputs.list => ! values built
+        [[{'a': 0}] * 100000] * 100 => ! 64 MiB
         inputs.list | map('string') | list => ! values built
         inputs.list | batch(1) => ! values built
         inputs.text | split(',') + inputs.text | split(',') => ! values built
-        ('[' ~ inputs.text | replace('0', '{}') ~ '0]') | fromjson => ! values built
+        ('[' ~ inputs.text | replace('0', '{},{}') ~ '0]') | fromjson => ! more than 4194304 values
         range(20) | map(attribute='x', default=range(100000)) => ! values built
     ";
     let inputs = json!({"list": vec![0; 600_000], "text": "0,".repeat(600_000)});
@@ -60,10 +60,20 @@ fn every_way_of_making_values_is_paid_for() {
 }
 
 #[test]
+fn looks_into_more_than_fits_in_memory_are_stopped() {
+    let zeros = format!("[{}0]", "0,".repeat(2 << 20));
+    let fixture =
+        Fixture::with_inputs(Value::from_iter((0..6).map(|_| zeros.parse::<Value>().unwrap())));
+    assert_eq!(fixture.evaluate("inputs[0] | length").unwrap(), (2 << 20) + 1);
+    let error = fixture.evaluate("inputs | map('length') | sum").unwrap_err();
+    assert!(error.message.contains("256 MiB"), "{error}");
+}
+
+#[test]
 fn the_largest_outputs_can_be_passed_on() {
     let row = json!({"id": 1_000_000, "name": "Ada Lovelace", "paid": true});
-    let rows = Value::from(vec![row.clone(); (4 << 20) / (row.to_string().len() + 1)]);
-    for (inputs, permille) in [(rows, 734), (Value::from("a".repeat(4 << 20)), 62)] {
+    let rows = Value::from(vec![row.clone(); (16 << 20) / (row.to_string().len() + 1)]);
+    for (inputs, permille) in [(rows, 249), (Value::from("a".repeat(16 << 20)), 281)] {
         let (fixture, mut budget) = (Fixture::with_inputs(inputs), Budget::for_step());
         let passed = Template::parse("{{ inputs }}").unwrap().render(&fixture, &mut budget);
         assert!(passed.unwrap() == fixture.inputs);

@@ -43,6 +43,10 @@ impl Mask {
         Self { forms }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.forms.is_empty()
+    }
+
     pub fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         match self.find(bytes).as_slice() {
             [] => bytes.into(),

@@ -11,10 +11,10 @@ use std::time::Duration;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use throughline_engine::run::model::{Completion, ModelReply, Provider, Question};
-use throughline_feed::egress::{Egress, Request, Streaming};
+use throughline_feed::budget::Reserve;
+use throughline_feed::egress::{Egress, Request, Streaming, deadline_after};
 use throughline_json as json;
 use throughline_protocol::{ErrorCode, Failure};
-use tokio::time::Instant;
 use url::Url;
 
 use super::mask::Mask;
@@ -31,19 +31,18 @@ pub async fn ask(
     question: &Question,
     timeout: Duration,
     mask: &Mask,
+    reserve: &mut Reserve,
     mut sink: impl FnMut(&str) + Send,
 ) -> ModelReply {
     let (mut answer, mut headers) = (Answer::default(), HeaderMap::new());
     let exchange = async {
-        // Far enough to be no limit, and near enough to add to the clock.
-        let deadline = Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into()));
-        let opened = Streaming::open(egress, request(question)?, deadline).await;
+        let opened = Streaming::open(egress, request(question)?, deadline_after(timeout)).await;
         let mut reply = opened.map_err(|cut| faults::of_cut(cut, timeout))?;
         if !reply.status().is_success() {
             headers = reply.headers().clone();
             return Err(faults::of_status(&mut reply, mask).await);
         }
-        answer.read(&mut reply, question.provider, timeout, mask, &mut sink).await
+        answer.read(&mut reply, question.provider, timeout, mask, reserve, &mut sink).await
     };
     let finish = exchange.await.map_err(|failure| mask.failure(failure));
     let result = finish.map(|finish| {

@@ -7,6 +7,7 @@ use http::header::CONTENT_TYPE;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::model::{Finish, Provider, Usage};
+use throughline_feed::budget::Reserve;
 use throughline_feed::egress::{Cut, Streaming};
 use throughline_json::{self as json, Value};
 use throughline_protocol::Failure;
@@ -48,6 +49,7 @@ impl Answer {
         provider: Provider,
         timeout: Duration,
         mask: &Mask,
+        reserve: &mut Reserve,
         sink: &mut (impl FnMut(&str) + Send),
     ) -> Result<Finish, Failure> {
         let mut show = |text: String| {
@@ -59,6 +61,8 @@ impl Answer {
         let (mut decoder, mut masked) = (SseDecoder::with_limit(longest_event), mask.stream());
         // The start of the body, for as long as it has shown no sign of being an event stream.
         let mut foreign = Some(Vec::new());
+        // What the decoder holds of an event that has not ended.
+        let mut unfinished = 0;
         while !self.is_over {
             let mut piece = match reply.next().await {
                 Ok(Some(piece)) => piece,
@@ -72,12 +76,15 @@ impl Answer {
                 start.extend(piece.iter().take(faults::QUOTED_BYTES - start.len()));
             }
             let known = self.content.len();
+            unfinished += piece.len();
+            // The text is held as it came, as it is masked, and as it is streamed.
+            reply.make_room(reserve, 3 * (known + self.refusal.len()) + unfinished).await;
             while !self.is_over
                 && let Some(event) = decoder.next(&mut piece)
             {
                 let event = event.map_err(|_| faults::too_large())?;
                 if let SseEvent::Message(event) = event {
-                    foreign = None;
+                    (foreign, unfinished) = (None, piece.len());
                     self.take(&event, provider, mask)?;
                 }
             }

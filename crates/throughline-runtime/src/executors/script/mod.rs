@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::Program;
+use throughline_feed::budget::Reserve;
 use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, RunId};
 use tokio_util::sync::CancellationToken;
@@ -57,17 +58,18 @@ impl Scripts {
         run: &RunId,
         job: Program,
         timeout: Duration,
+        reserve: &mut Reserve,
     ) -> Result<Object, Failure> {
         let text = match &*self.0 {
-            Place::Workers(pool) => pool.run(run, &job, timeout).await,
-            Place::Threads(lanes) => run_on_thread(lanes, run, job, timeout).await,
+            Place::Workers(pool) => pool.run(run, &job, timeout, reserve).await,
+            Place::Threads(lanes) => run_on_thread(lanes, run, job, timeout, reserve).await,
             Place::Inline => {
                 let began = std::time::Instant::now();
                 let outcome = sandbox::run_until(&job, move || began.elapsed() > timeout);
                 if began.elapsed() > timeout { Err(late(timeout)) } else { outcome }
             }
         }?;
-        read_output(&text)
+        read_output(text)
     }
 }
 
@@ -82,19 +84,30 @@ async fn run_on_thread(
     run: &RunId,
     job: Program,
     timeout: Duration,
+    reserve: &mut Reserve,
 ) -> Result<String, Failure> {
     let turn = lanes.slow.enter(run).await;
     let unwanted = CancellationToken::new();
     let _stop_on_drop = unwanted.clone().drop_guard();
     let running = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
-        sandbox::run_until(&job, move || unwanted.is_cancelled())
+        (sandbox::run_until(&job, move || unwanted.is_cancelled()), turn)
     });
-    tokio::time::timeout(timeout, running).await.map_err(|_| late(timeout))?.map_err(lost)?
+    let ended = tokio::time::timeout(timeout, running).await.map_err(|_| late(timeout))?;
+    let (outcome, _turn) = ended.map_err(lost)?;
+    with_room(outcome, reserve).await
 }
 
-fn read_output(text: &str) -> Result<Object, Failure> {
-    let value = json::parse(text.as_bytes())
+/// To be awaited during the script's turn, so that few results are in memory without a permit.
+async fn with_room(
+    outcome: Result<String, Failure>,
+    reserve: &mut Reserve,
+) -> Result<String, Failure> {
+    reserve.grow_to(outcome.as_ref().map_or(0, String::len)).await;
+    outcome
+}
+
+fn read_output(text: String) -> Result<Object, Failure> {
+    let value = json::parse(text)
         .map_err(|error| bad_output(format!("the script's result cannot be stored: {error}")))?;
     json::storable_size(&value).map_err(|why| bad_output(format!("the script's result {why}")))?;
     match value {

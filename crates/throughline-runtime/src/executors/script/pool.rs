@@ -10,6 +10,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_engine::run::Program;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
+use throughline_feed::budget::Reserve;
 use throughline_json as json;
 use throughline_protocol::{Failure, RunId};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -17,7 +18,7 @@ use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::time::{Instant, timeout};
 
 use super::lanes::Lanes;
-use super::{WORKER_COMMAND, late, lost};
+use super::{WORKER_COMMAND, late, lost, with_room};
 
 /// How long a script may stay in the quick lane. Most take a hundredth of this.
 const QUICK: Duration = Duration::from_millis(50);
@@ -51,6 +52,7 @@ impl Pool {
         run: &RunId,
         job: &Program,
         limit: Duration,
+        reserve: &mut Reserve,
     ) -> Result<String, Failure> {
         let quick_turn = self.lanes.quick.enter(run).await;
         let mut worker = self.worker().await?;
@@ -64,9 +66,9 @@ impl Pool {
                     Some(_slow_turn) => {
                         drop(quick_turn);
                         lower_priority(process);
-                        return timeout(limit - QUICK, running)
-                            .await
-                            .map_err(|_| late(limit))??;
+                        let outcome =
+                            timeout(limit - QUICK, running).await.map_err(|_| late(limit))??;
+                        return with_room(outcome, reserve).await;
                     }
                     None => None,
                 },
@@ -74,14 +76,14 @@ impl Pool {
         };
         if let Some(outcome) = quickly {
             self.idle.lock().push((worker, Instant::now()));
-            return outcome;
+            return with_room(outcome, reserve).await;
         }
         drop((worker, quick_turn));
 
         let _slow_turn = self.lanes.slow.enter(run).await;
         let mut worker = self.worker().await?;
         lower_priority(worker.process.id());
-        timeout(limit, worker.run(job)).await.map_err(|_| late(limit))??
+        with_room(timeout(limit, worker.run(job)).await.map_err(|_| late(limit))??, reserve).await
     }
 
     async fn worker(&self) -> Result<Worker, Failure> {

@@ -48,9 +48,9 @@ impl Runs {
     pub async fn check(&self, host: &Host, promises: &[Promises]) {
         for row in self.rows.values() {
             assert!(is_at_rest(row), "a run never comes to rest: {row:?}");
-            let (_, folded) = host.runtime().load(&host.tenant, &row.id).await.unwrap().unwrap();
+            let folded = host.runtime().read(row, |run| (run.status(), run.next_sequence())).await;
             let stored = (row.progress.status, row.progress.next_sequence);
-            assert_eq!((folded.status(), folded.next_sequence()), stored, "a run is not its log");
+            assert_eq!(folded.unwrap().unwrap(), stored, "a run is not its log");
             self.what_was_done_is_undone_in_reverse(row);
             self.a_parent_ends_as_its_children_did(host, row);
         }
@@ -58,6 +58,13 @@ impl Runs {
         promises.iter().for_each(|told| self.acknowledged_requests_took_effect(told));
         assert_eq!(self.unanswered_events(), [], "a trigger passes over events in silence");
         self.queued_runs_take_turns_in_order();
+        let budget = host.world().budget;
+        assert_eq!(
+            (budget.calls.usage().used, budget.replies.usage().used),
+            (0, 0),
+            "a permit outlives its call"
+        );
+        assert!(budget.runs.usage().waiters == 0, "a run waits for memory for ever");
         let calls = host.network.trace.lock();
         assert_eq!(calls.iter().find(|call| call.ended.is_none()), None, "a call outlives its run");
     }

@@ -46,6 +46,8 @@ pub fn setup(seed: u64, is_traced: bool) -> Setup {
         has_triggers,
         schedule: Some(vec![1, 3]),
         retention: dice.chance(30).then_some(retention),
+        // In the smallest, each pool gives one permit at a time. In the next, a few.
+        memory: dice.pick(&[None, None, None, Some(1024), Some(640 << 10)]),
         is_traced,
     }
 }

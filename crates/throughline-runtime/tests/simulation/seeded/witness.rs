@@ -27,6 +27,7 @@ const SIGHTS: &[(&str, &str, Sight)] = &[
     ("run.cancelled", "parentRunId", Sight::ChildCancelled),
     ("cap.breached", "", Sight::RunTimedOut),
     ("lost", "", Sight::CallLost),
+    ("deferred", "", Sight::Deferred),
     ("workflow.restored", "", Sight::Restored),
     ("draining", "", Sight::DrainingPause),
     ("node.retried", "", Sight::Retry),

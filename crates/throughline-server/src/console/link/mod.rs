@@ -111,7 +111,7 @@ impl Linked {
     /// request, since the link may do without.
     fn knows(&self, visit: &Visit) -> bool {
         let caller = visit.authorize(Scope::ApprovalsRespond);
-        caller.is_ok_and(|caller| *caller.tenant() == self.recorded.row.tenant)
+        caller.is_ok_and(|caller| *caller.tenant() == self.recorded.log.row.tenant)
     }
 
     fn outcome(&self, visit: &Visit) -> Outcome {
@@ -141,7 +141,7 @@ fn payloads<'a>(
     token: &'a Token,
     kind: EventType,
 ) -> impl Iterator<Item = (Event<'a>, Value)> {
-    let events = recorded.log.iter().flat_map(Entry::events);
+    let events = recorded.log.entries.iter().flat_map(Entry::events);
     events
         .filter(move |event| {
             event.line.kind == kind.as_str() && event.line.subject == token.node_id
@@ -170,7 +170,7 @@ async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
     let Linked { token, recorded, request, .. } = &linked;
     let (is_known, has_expired) = (linked.knows(visit), token.expires_at <= visit.now);
     let may_read =
-        visit.authorize(Scope::RunsRead).is_ok_and(|own| *own.tenant() == recorded.row.tenant);
+        visit.authorize(Scope::RunsRead).is_ok_and(|own| *own.tenant() == recorded.log.row.tenant);
     page.run = may_read.then(|| local_id(&token.run_id).to_owned());
     let mut ends = payloads(recorded, token, EventType::InterruptResolved).map(|(_, end)| end);
     let end = ends.find(|end| end["interruptId"] == token.interrupt_id).unwrap_or_default();

@@ -8,8 +8,9 @@ use throughline_engine::run::{Inspection, Run};
 use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
+use throughline_runtime::WholeLog;
 use throughline_runtime::tokens::Token;
-use throughline_store::{Entry, Event, RunRow};
+use throughline_store::{Entry, Event};
 
 use super::run_id;
 use super::step::{Fault, Panel, payload, status_in};
@@ -87,24 +88,29 @@ struct Logged {
     payload: String,
 }
 
-async fn load(visit: &Visit) -> Result<(RunRow, Inspection, Vec<Entry>), ApiError> {
+async fn load(visit: &Visit) -> Result<(Inspection, WholeLog), ApiError> {
     let tenant = visit.authorize(Scope::RunsRead)?.tenant();
     let id = run_id(visit, visit.call.raw_segment(2))?;
-    let found = visit.app.world.store.run_with_log(tenant, &id, 0).await?;
-    let (row, log) = found.ok_or_else(no_such_run)?;
-    let plan = visit.app.runtime.workflows.plan(tenant, row.revision_id()).await?;
-    let mut inspection = Inspection::empty(id, plan);
-    for entry in &log {
-        for line in entry.lines.iter() {
-            inspection.fold(line.kind, line.subject, line.payload.into(), entry.time)?;
+    let runtime = &visit.app.runtime;
+    let log = runtime.whole_log(tenant, &id).await?.ok_or_else(no_such_run)?;
+    let plan = runtime.workflows.plan(tenant, log.row.revision_id()).await?;
+    let inspect = |log: WholeLog| {
+        let mut inspection = Inspection::empty(id, plan);
+        for Entry { lines, time, .. } in &log.entries {
+            for line in lines.iter() {
+                inspection.fold(line.kind, line.subject, lines.share(line.payload), *time)?;
+            }
         }
-    }
-    Ok((row, inspection, log))
+        Ok((inspection, log))
+    };
+    log.work_on(runtime, inspect).await?
 }
 
 pub(in crate::console) async fn show(visit: Visit) -> Shown {
-    let (row, inspection, log) = load(&visit).await?;
-    let (run, events) = (inspection.run(), Vec::from_iter(log.iter().flat_map(Entry::events)));
+    let (inspection, log) = load(&visit).await?;
+    let row = log.row.clone();
+    let (run, events) =
+        (inspection.run(), Vec::from_iter(log.entries.iter().flat_map(Entry::events)));
     let (plan, snapshot) = (run.plan(), throughline_json::to_value(&run.snapshot()));
     let summary = |index: NodeIndex| &snapshot["nodeStates"][&plan.nodes[index].id];
     let status = |index| status_in(&row, summary(index));

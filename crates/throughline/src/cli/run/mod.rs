@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use throughline_engine::plan::VariableType;
+use throughline_engine::run as engine;
 use throughline_engine::run::{Input, RunOptions};
 use throughline_feed::{Feed, Tail};
 use throughline_json::{Object, Value, json};
@@ -167,13 +168,14 @@ impl Session {
 
     /// Keeps `current` while its interrupt is open, and otherwise asks the next question, if any.
     async fn next_prompt(&self, current: Option<Prompt>) -> Result<Option<Prompt>> {
-        let (_, run) =
-            self.runtime.load(&self.tenant, &self.id).await?.context("the run is gone")?;
-        let current =
-            current.filter(|prompt| run.open_interrupts().any(|(_, open)| prompt.is_for(open)));
-        let first =
-            || run.open_interrupts().next().map(|(node_id, open)| Prompt::ask(node_id, open));
-        Ok(current.or_else(first))
+        let next = |run: &engine::Run| {
+            let current =
+                current.filter(|prompt| run.open_interrupts().any(|(_, open)| prompt.is_for(open)));
+            let first =
+                || run.open_interrupts().next().map(|(node_id, open)| Prompt::ask(node_id, open));
+            current.or_else(first)
+        };
+        self.runtime.read_by_id(&self.tenant, &self.id, next).await?.context("the run is gone")
     }
 
     async fn answer(&self, prompt: Option<Prompt>, line: Option<String>) -> Result<Option<Prompt>> {
@@ -195,9 +197,9 @@ impl Session {
 
     /// A run that is already winding down cannot be hurried, so it is left as it is.
     async fn cancel(&self, reason: &str) -> Result<()> {
-        let (_, run) =
-            self.runtime.load(&self.tenant, &self.id).await?.context("the run is gone")?;
-        ensure!(!run.is_winding_down(), "{reason}, before the run had wound down");
+        let winding =
+            self.runtime.read_by_id(&self.tenant, &self.id, engine::Run::is_winding_down).await?;
+        ensure!(!winding.context("the run is gone")?, "{reason}, before the run had wound down");
         let cancel = Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() };
         self.submit(cancel).await.map(show_fault)
     }

@@ -56,7 +56,7 @@ fn a_batch_is_parsed_one_event_at_a_time() {
     let (host, [bytes]) = (Capped::start(), stated("A body of `POST /api/events`"));
     let send = |body: &str| host.keyed(&fresh_key()).send("POST", "/api/events", body);
     let brackets = |count| format!(r#"{{"a": [{}]}}"#, vec![nested(50); count].join(","));
-    send(&zeros(bytes)).invalid().saying("a batch has");
+    send(&zeros(bytes - 100)).invalid().saying("a batch has");
     send(&event_of(&brackets(bytes / 102))).refused(413, "payload_too_large");
     let batch = format!("[{}]", vec![event_of(&brackets(50)); 1000].join(","));
     assert_eq!(items(&host.send("POST", "/api/events", batch).is(201)["ids"]).len(), 1000);

@@ -22,15 +22,20 @@ fn an_expression_past_its_budget_fails_its_step() {
     };
     let [most] = stated("An array made by `range` or `*`");
     assert_eq!(set(&format!("range({most}) | length")).outputs()["a"], most);
-    let [_, values, _] = stated("A step's [budget](expressions.md#the-budget)");
+    let [_, values, _, _] = stated("A step's [budget](expressions.md#the-budget)");
     let growing =
         |times| format!("'a'{}", format!(" | replace('a', '{}')", letters(50)).repeat(times));
     for (expression, reason, cause) in [
         (format!("range({most} + 1)"), "expression", most.to_string()),
         ("[0] * 10000000000".into(), "expression", most.to_string()),
-        (format!("[range({most})] * {most}"), "expression", values.to_string()),
+        (format!("[range({most})] * {most}"), "expression", "MiB of text".into()),
+        (
+            format!("range(20) | map(attribute='a', default=range({most}))"),
+            "expression",
+            values.to_string(),
+        ),
         (growing(20), "expression", "MiB".into()),
-        (growing(4), "output-too-large", "MiB".into()),
+        (format!("[{}] * 3", growing(4)), "output-too-large", "MiB".into()),
         ("0.1 ** 1000000000".into(), "expression", "digits".into()),
     ] {
         fails(&set(&expression), reason, &cause);
@@ -46,7 +51,7 @@ fn a_script_that_asks_too_much_fails_its_step() {
         ("return {a: new ArrayBuffer(2e9)}", "30s", "script-memory", &*memory),
         ("for (const all = [];;) all.push(new ArrayBuffer(1e6))", "30s", "script-memory", &memory),
         ("const again = () => [again()]; again()", "30s", "script-error", "stack"),
-        ("return {a: Array(9).fill('a'.repeat(1e6))}", "30s", "output-too-large", "MiB"),
+        ("return {a: Array(17).fill('a'.repeat(1e6))}", "30s", "output-too-large", "MiB"),
         ("/(a+)+b/.test('a'.repeat(99))", "200ms", "timeout", "200ms"),
     ] {
         let step = json!({"type": "script", "code": code, "timeout": timeout});

@@ -25,6 +25,7 @@ steps:
   paid: {type: wait_for_event, after: tell}
   gate: {type: approval, after: tell, title: confidential}
   nap: {type: sleep, when: "inputs.to == 'sleep'", for: 1h}
+  each: {type: set, for_each: [confidential], values: {item: '{{ item }}'}}
   stop: {type: fail, when: "inputs.to == 'fail'", message: confidential}
 "#;
 
@@ -157,6 +158,7 @@ impl Estate {
             ("tenant", _) => "default",
             ("workflowId", _) => &self.workflow,
             ("trigger", _) => "hook",
+            ("nodeId", "listResults") => "each",
             ("nodeId", _) => "gate",
             ("token", _) => &self.tokens[0],
             ("callbackToken", _) => &self.tokens[1],

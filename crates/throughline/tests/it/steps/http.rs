@@ -180,7 +180,7 @@ fn a_cancel_aborts_the_call() {
 fn a_reply_past_the_size_limit_fails_the_step() {
     let (host, mock) = (Host::start(), Mock::start());
     let run = host.launch(CALL, json!({"url": mock.url}));
-    mock.next().answer(Answer::status(200).body("text/plain", &"x".repeat(5 << 20)));
+    mock.next().answer(Answer::status(200).body("text/plain", &"x".repeat(17 << 20)));
     assert_eq!(run.error()["code"], "payload_too_large");
 }
 

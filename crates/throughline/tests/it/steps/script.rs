@@ -72,7 +72,7 @@ fn each_fault_fails_the_step_once_and_says_what_it_is() {
         ("return (async () => ({}))()", "script-output", "Promise"),
         ("const a = {}; a.a = a; return a", "script-error", "circular"),
         ("let a = {}; for (let i = 0; i < 99; i++) a = {a}; return a", "script-output", "result"),
-        ("return {text: 'x'.repeat(5 << 20)}", "output-too-large", "4 MiB"),
+        ("return {text: 'x'.repeat(17 << 20)}", "output-too-large", "16 MiB"),
     ] {
         let run = script(&host, code, json!({"timeout": "30s"}));
         let error = run.error();

@@ -96,6 +96,16 @@ impl Database {
         }
     }
 
+    /// For a statement that both databases take. `$` stands before a table's name.
+    pub fn execute(&self, sql: &str) {
+        match self {
+            Self::Sqlite(_) => {
+                Connection::open(self.name()).unwrap().execute_batch(&sql.replace('$', "")).unwrap()
+            }
+            Self::Postgres(database) => drop(database.sql(&sql.replace('$', "throughline."))),
+        }
+    }
+
     /// Makes it look as if a later release had migrated it.
     pub fn mark_as_newer(&self) {
         match self {

@@ -66,13 +66,13 @@ fn answers_that_are_not_whole() {
 #[test]
 fn replies_that_are_no_answer() {
     fn oversized() -> Answer {
-        stream(&vec![openai::piece(&"x".repeat(1 << 20)); 5])
+        stream(&vec![openai::piece(&"x".repeat(1 << 20)); 17])
     }
     check(&[
         ("", || Answer::status(200).body("text/html", "<h1>Hi"), 1, "not-a-stream", "base URL"),
         ("", || stream(&["data: {oops\n\n".to_owned()]), 3, "stream-garbled", "{oops"),
         ("timeout: 50ms", || stream(&[]).stalled(), 3, "timeout", "within 50ms"),
-        ("", oversized, 1, "output-too-large", "4 MiB"),
+        ("", oversized, 1, "output-too-large", "16 MiB"),
     ]);
 }
 

@@ -1,0 +1,43 @@
+//! Work that would hold up the threads which serve requests.
+
+use std::num::NonZero;
+
+use throughline_store::StoreError;
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::sync::Semaphore;
+
+/// Folding, deciding on or searching this much takes about half a millisecond.
+const LARGE_BYTES: usize = 256 << 10;
+
+/// A runtime of one thread does it in place, which keeps the order of its tasks repeatable.
+pub(crate) async fn run_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, StoreError> {
+    if Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread {
+        return Ok(work());
+    }
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| StoreError::Unavailable(format!("the host's own work broke off: {error}")))
+}
+
+/// One thread for each core, so that large runs together cannot crowd out the small ones.
+pub(crate) struct LargeWork(Semaphore);
+
+impl LargeWork {
+    pub fn new() -> Self {
+        Self(Semaphore::new(std::thread::available_parallelism().map_or(2, NonZero::get)))
+    }
+
+    /// Work on few bytes is done in place.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        bytes: usize,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, StoreError> {
+        if bytes < LARGE_BYTES {
+            return Ok(work());
+        }
+        let _thread = self.0.acquire().await;
+        run_blocking(work).await
+    }
+}

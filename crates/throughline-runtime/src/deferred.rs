@@ -1,0 +1,131 @@
+//! Runs whose calls wait for a slot. They are only rows, in a queue for each tenant and origin. A
+//! task for each queue takes slots as they come free, and gives each to the run at its front.
+//!
+//! A queue needs no recovery of its own. Its runs count as calling, so the next process wakes each
+//! of them, and a run that is then deferred again starts the queue's task.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use throughline_feed::budget::Share;
+use throughline_protocol::Timestamp;
+use throughline_store::{StoreError, Tenant, TenantKey};
+
+use crate::Runtime;
+use crate::driver::Driver;
+use crate::waking::POLL;
+
+/// Past this many, a tenant's further origins share one queue.
+const QUEUES_PER_TENANT: usize = 256;
+const SHARED_QUEUE: i64 = 0;
+const PAGE_ROWS: usize = 64;
+
+/// The queues that have a task.
+#[derive(Default)]
+pub(crate) struct Queues(Mutex<BTreeMap<TenantKey, BTreeMap<i64, Queue>>>);
+
+#[derive(Default)]
+struct Queue {
+    /// Whether a run has joined since the task last began to read.
+    has_news: bool,
+    front_since: Option<Timestamp>,
+}
+
+impl Queues {
+    /// Where a call waits that wants a slot of this share.
+    pub fn queue_for(&self, share: Share) -> i64 {
+        let has_room = |queues: &BTreeMap<_, _>| {
+            queues.len() < QUEUES_PER_TENANT || queues.contains_key(&share.group)
+        };
+        if self.0.lock().get(&share.tenant).is_none_or(has_room) {
+            share.group
+        } else {
+            SHARED_QUEUE
+        }
+    }
+
+    /// Ends the queue's task, unless a run has joined.
+    fn needs_another_pass(&self, tenant: TenantKey, queue: i64) -> bool {
+        let mut tenants = self.0.lock();
+        let queues = tenants.entry(tenant).or_default();
+        let has_news =
+            queues.get_mut(&queue).is_some_and(|queue| std::mem::take(&mut queue.has_news));
+        if !has_news {
+            queues.remove(&queue);
+        }
+        has_news
+    }
+}
+
+impl Runtime {
+    /// How many queues of calls there are, and since when the foremost run in any of them has waited.
+    pub fn call_queues(&self) -> (usize, Option<Timestamp>) {
+        let tenants = self.queues.0.lock();
+        let queues = || tenants.values().flat_map(BTreeMap::values);
+        (queues().count(), queues().filter_map(|queue| queue.front_since).min())
+    }
+
+    /// To be called after each commit that leaves a run in the queue.
+    pub(crate) fn serve_queue(self: &Arc<Self>, tenant: &Tenant, queue: i64) {
+        match self.queues.0.lock().entry(tenant.key).or_default().entry(queue) {
+            Entry::Occupied(known) => return known.into_mut().has_news = true,
+            Entry::Vacant(new) => _ = new.insert(Queue { has_news: true, front_since: None }),
+        }
+        let (runtime, tenant) = (Arc::clone(self), tenant.clone());
+        self.world.tasks.spawn(async move {
+            let serving = async {
+                while runtime.queues.needs_another_pass(tenant.key, queue) {
+                    while let Err(error) = runtime.pass_through(&tenant, queue).await {
+                        tracing::warn!("calls that wait will be tried again: {error}");
+                        tokio::time::sleep(POLL).await;
+                    }
+                }
+            };
+            tokio::select! {
+                biased;
+                () = runtime.world.tasks.draining() => {}
+                () = serving => {}
+            }
+        });
+    }
+
+    /// Serves the runs that were in the queue when the pass began. One that joined behind the
+    /// cursor meanwhile is then not passed over for ever by those who keep coming.
+    async fn pass_through(self: &Arc<Self>, tenant: &Tenant, queue: i64) -> Result<(), StoreError> {
+        let world = &self.world;
+        let (mut after, mut until) = ((Timestamp::default(), 0), None);
+        let mut turns = Vec::new();
+        'pass: loop {
+            let rows = world.store.deferred_runs(tenant, queue, after, PAGE_ROWS).await?;
+            for (row, deferral) in rows.iter().filter_map(|row| Some((row, row.progress.deferred?)))
+            {
+                if deferral.since > *until.get_or_insert(world.clock.now().max(deferral.since)) {
+                    self.serve_queue(tenant, queue);
+                    break 'pass;
+                }
+                if let Some(queue) =
+                    self.queues.0.lock().entry(tenant.key).or_default().get_mut(&queue)
+                {
+                    queue.front_since = Some(deferral.since);
+                }
+                let share = Share { tenant: tenant.key, group: queue };
+                let slot = world.budget.calls.take(share, deferral.bytes as usize).await;
+                turns.push(
+                    world
+                        .tasks
+                        .spawn(Driver::of(self, tenant, &row.id).dispatch(row.log_bytes, slot)),
+                );
+                after = (deferral.since, row.id.key);
+            }
+            if rows.len() < PAGE_ROWS {
+                break;
+            }
+            turns.retain(|turn| !turn.is_finished());
+        }
+        join_all(turns).await;
+        Ok(())
+    }
+}

@@ -1,0 +1,212 @@
+//! Decisions that commit together. Each call in them gets a slot or is deferred before the commit,
+//! so the log tells which calls may have been made.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use throughline_engine::run::{Attempt, Call, Decision, Deferred, Effect, Input};
+use throughline_feed::budget::{CONNECTION_BYTES, Permit, Share};
+use throughline_json::Object;
+use throughline_protocol::{ApiError, ErrorCode, Failure, Timestamp};
+use throughline_store::{Deferral, Lines, StoreError};
+
+use crate::executors::mask::Mask;
+use crate::loaded::{Loaded, Outgrown};
+use crate::{Runtime, Secrets, records};
+
+pub(crate) struct Stretch {
+    runtime: Arc<Runtime>,
+    /// Boxed, since it is large and passes through several futures for each commit.
+    pub(super) loaded: Box<Loaded>,
+    pub(super) now: Timestamp,
+    pub(super) lines: Lines,
+    pub(super) calls: Vec<Ready>,
+    pub(super) joined: Vec<Attempt>,
+    pub(super) wake_at: Option<Timestamp>,
+    /// Calls that cannot be rendered before their secrets are read.
+    sealed: Vec<Call>,
+    /// For deferred calls that have been dispatched and are not yet rendered.
+    slots: BTreeMap<Attempt, Permit>,
+    pub(super) dispatches: u64,
+    pub(super) deferrals: u64,
+}
+
+/// A call that can be made once the stretch has committed.
+pub(super) struct Ready {
+    pub call: Call,
+    pub mask: Mask,
+    /// Or why it could not be rendered.
+    pub slot: Result<Permit, Failure>,
+}
+
+impl Stretch {
+    pub(super) fn new(runtime: Arc<Runtime>, loaded: Box<Loaded>, now: Timestamp) -> Self {
+        Self {
+            runtime,
+            loaded,
+            now,
+            lines: Lines::default(),
+            calls: Vec::new(),
+            joined: Vec::new(),
+            wake_at: None,
+            sealed: Vec::new(),
+            slots: BTreeMap::new(),
+            dispatches: 0,
+            deferrals: 0,
+        }
+    }
+
+    /// Returns the refusal, if the engine turns the input down.
+    pub(super) fn decide(&mut self, input: &Input) -> Option<ApiError> {
+        let decision = self.loaded.with_run(|run| run.decide(input, self.now));
+        self.add(decision)
+    }
+
+    pub(super) fn add(&mut self, decision: Decision) -> Option<ApiError> {
+        records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
+        self.joined.extend(decision.joined);
+        self.wake_at = decision.wake_at;
+        let mut waiting = Vec::new();
+        for call in decision.calls {
+            match call.effect {
+                Effect::Sealed(_) => self.sealed.push(call),
+                _ => waiting.extend(self.find_slot(call, Mask::default())),
+            }
+        }
+        self.defer(waiting);
+        decision.refusal
+    }
+
+    /// Returns the call's place in a queue if there is no slot for it. The request is then dropped.
+    fn find_slot(&mut self, call: Call, mask: Mask) -> Option<(Attempt, Deferred)> {
+        let (tenant, bytes) =
+            (self.loaded.tenant(), call.effect.size().saturating_add(CONNECTION_BYTES));
+        let share = match &call.effect {
+            Effect::Http(request) => Share::of_origin(tenant, &request.url),
+            Effect::Ai(question) => match &question.base_url {
+                Some(url) => Share::of_origin(tenant, url),
+                None => Share::named(tenant, question.provider.as_str()),
+            },
+            _ => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.unit.node)),
+        };
+        let granted = self.slots.remove(&call.attempt);
+        let Some(slot) = granted.or_else(|| self.runtime.world.budget.calls.try_take(share, bytes))
+        else {
+            let (queue, bytes) =
+                (self.runtime.queues.queue_for(share), bytes.try_into().unwrap_or(u32::MAX));
+            return Some((call.attempt, Deferred { queue, bytes }));
+        };
+        self.calls.push(Ready { call, mask, slot: Ok(slot) });
+        None
+    }
+
+    fn defer(&mut self, calls: Vec<(Attempt, Deferred)>) {
+        if !calls.is_empty() {
+            self.deferrals += calls.len() as u64;
+            let decision = self.loaded.run.defer(calls, self.now);
+            records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
+            self.wake_at = self.wake_at.into_iter().chain(decision.wake_at).min();
+        }
+    }
+
+    /// Makes the deferred calls for which there is room, the first of its queue in `granted`.
+    pub(super) fn dispatch(&mut self, mut granted: Option<Permit>) {
+        let (world, mut full, mut attempts) = (&self.runtime.world, BTreeSet::new(), Vec::new());
+        for (attempt, &Deferred { queue, bytes }) in self.loaded.run.deferred_calls() {
+            if full.contains(&queue) || world.tasks.is_draining() {
+                continue;
+            }
+            let (share, bytes) =
+                (Share { tenant: self.loaded.tenant(), group: queue }, bytes as usize);
+            let fits = granted.take_if(|slot| slot.share() == share && slot.bytes() >= bytes);
+            match fits.or_else(|| world.budget.calls.try_take(share, bytes)) {
+                Some(slot) => {
+                    self.slots.insert(attempt, slot);
+                    attempts.push(attempt);
+                }
+                None => drop(full.insert(queue)),
+            }
+        }
+        if !attempts.is_empty() {
+            self.dispatches += attempts.len() as u64;
+            self.decide(&Input::Dispatch { attempts });
+        }
+    }
+
+    /// Renders the calls that need secrets, and makes the run's permit cover all that will be written.
+    pub(super) async fn finish(mut self) -> Result<Result<Self, Outgrown>, StoreError> {
+        if !self.sealed.is_empty() {
+            self = Box::pin(self.unseal()).await?;
+        }
+        Ok(self.loaded.reweigh(self.lines.bytes()).map(|()| self))
+    }
+
+    async fn unseal(mut self) -> Result<Self, StoreError> {
+        let (runtime, mut values) = (Arc::clone(&self.runtime), Ok(Object::new()));
+        let secrets = Secrets::new(&runtime.world);
+        for name in BTreeSet::from_iter(self.sealed.iter().flat_map(secrets_of)) {
+            let value = secrets.reveal(self.loaded.tenant(), name).await;
+            values = values.and_then(|mut values| {
+                values.extend(value?.map(|value| (name.clone(), value.into())));
+                Ok(values)
+            });
+        }
+        let (values, bytes) = (values.map_err(unreadable), self.loaded.run.log_bytes());
+        let render = move || {
+            let calls = std::mem::take(&mut self.sealed).into_iter();
+            let waiting = calls.filter_map(|call| self.render(call, &values)).collect();
+            self.defer(waiting);
+            self
+        };
+        runtime.large_work.run(bytes, render).await
+    }
+
+    fn render(
+        &mut self,
+        mut call: Call,
+        values: &Result<Object, Failure>,
+    ) -> Option<(Attempt, Deferred)> {
+        if !self.loaded.run.awaits(call.attempt) {
+            return None;
+        }
+        let rendered = values.clone().and_then(|values| {
+            let own = secrets_of(&call)
+                .iter()
+                .filter_map(|name| Some((name.clone(), values.get(name)?.clone())));
+            let own = Object::from_iter(own);
+            let mask = Mask::new(own.values().filter_map(|value| value.as_str()));
+            let effect = self.loaded.with_run(|run| run.unseal(call.attempt, own));
+            Ok((effect.map_err(|failure| mask.failure(failure))?, mask))
+        });
+        match rendered {
+            Ok((effect, mask)) => {
+                call.effect = effect;
+                self.find_slot(call, mask)
+            }
+            Err(failure) => {
+                self.calls.push(Ready { call, mask: Mask::default(), slot: Err(failure) });
+                None
+            }
+        }
+    }
+
+    /// The run's place in the queue of its first deferred call. A run that has been served goes to
+    /// the back, so that a loop takes turns with other runs.
+    pub(super) fn deferral(&self) -> Option<Deferral> {
+        let (_, &Deferred { queue, bytes }) = self.loaded.run.deferred_calls().next()?;
+        let earlier = self.loaded.progress.and_then(|progress| progress.deferred);
+        let unserved = earlier.filter(|earlier| earlier.queue == queue && self.dispatches == 0);
+        Some(Deferral { queue, bytes, since: unserved.map_or(self.now, |earlier| earlier.since) })
+    }
+}
+
+fn secrets_of(call: &Call) -> &[String] {
+    if let Effect::Sealed(names) = &call.effect { names } else { &[] }
+}
+
+/// The cause can name the database, so it goes to the operator and not into the run.
+fn unreadable(error: StoreError) -> Failure {
+    tracing::warn!("a call's secrets could not be read: {error}");
+    let message = "the call's secrets could not be read";
+    Failure::transient(ErrorCode::ServiceUnavailable, "secret-unreadable", message)
+}

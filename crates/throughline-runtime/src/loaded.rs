@@ -1,0 +1,199 @@
+//! A run in memory, with the permit that pays for it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use throughline_engine::run::Run;
+use throughline_feed::budget::{Permit, Share};
+use throughline_json::bytes_indexed;
+use throughline_protocol::{Position, RunId};
+use throughline_store::{
+    Entity, Entry, Expected, LogStart, Progress, RunPage, RunRow, StoreError, Tenant, TenantKey,
+};
+use tokio::time::Instant;
+
+use crate::elsewhere::ForeignCalls;
+use crate::trace::RunTrace;
+use crate::{Runtime, records};
+
+/// From this size on, a run waits apart from the small ones, and lists do not fold it.
+pub(crate) const LARGE_RUN_BYTES: usize = 64 << 10;
+/// Permits change in steps of this, which is also about what a run with an empty log takes.
+const STEP_BYTES: usize = 8 << 10;
+const NODE_BYTES: usize = 320;
+/// No index is larger than this many times its text.
+const MOST_INDEX_FACTOR: usize = 32;
+
+pub(crate) struct Loaded {
+    pub run: Run,
+    pub workflow: Entity,
+    pub expected: Expected,
+    /// As the store has it; nothing for a new run.
+    pub progress: Option<Progress>,
+    pub foreign_calls: ForeignCalls,
+    pub trace: Option<Box<RunTrace>>,
+    /// Of the last entry that the state has taken in.
+    pub position: Position,
+    /// Whether it is as a turn of this process left it. A reader's copy may still need recovering.
+    pub is_current: bool,
+    /// Runs that do not fit together take turns. Each stays long enough that loading it again is a
+    /// small part of its time.
+    pub kept_until: Instant,
+    indexed_bytes: usize,
+    permit: Permit,
+}
+
+/// There is no room for a run that has grown to this many bytes. It must be dropped, and loaded
+/// again once there is.
+pub(crate) struct Outgrown(pub usize);
+
+fn share_for(tenant: TenantKey, bytes: usize) -> Share {
+    Share { tenant, group: i64::from(bytes > 2 * LARGE_RUN_BYTES) }
+}
+
+/// What a run is likely to take, before it is loaded.
+pub(crate) fn weight_of_log(log_bytes: u64) -> usize {
+    let text = usize::try_from(log_bytes).unwrap_or(usize::MAX / 4);
+    (text + text / 8 + STEP_BYTES / 2).next_multiple_of(STEP_BYTES)
+}
+
+impl Loaded {
+    pub fn new(run: Run, workflow: Entity, expected: Expected, permit: Permit) -> Box<Self> {
+        let stay = Duration::from_millis(10 + permit.bytes() as u64 / 50_000);
+        Box::new(Self {
+            run,
+            workflow,
+            expected,
+            progress: None,
+            foreign_calls: ForeignCalls::default(),
+            trace: None,
+            position: Position::START,
+            is_current: false,
+            kept_until: Instant::now() + stay,
+            indexed_bytes: 0,
+            permit,
+        })
+    }
+
+    pub fn tenant(&self) -> TenantKey {
+        self.permit.share().tenant
+    }
+
+    /// Counts the indexes that `work` makes as the run's.
+    pub fn with_run<T>(&mut self, work: impl FnOnce(&mut Run) -> T) -> T {
+        let before = bytes_indexed();
+        let result = work(&mut self.run);
+        self.count_indexes_since(before);
+        result
+    }
+
+    /// Some indexes are gone with the values that `collect` has left out, so the sum is capped.
+    pub fn count_indexes_since(&mut self, before: usize) {
+        let sum = self.indexed_bytes + bytes_indexed().wrapping_sub(before);
+        self.indexed_bytes = sum.min(self.run.log_bytes() * MOST_INDEX_FACTOR);
+    }
+
+    pub fn weight(&self) -> usize {
+        self.run.log_bytes() + self.indexed_bytes + self.run.plan().nodes.len() * NODE_BYTES
+    }
+
+    /// Makes the permit cover the run as it is now, and `extra` bytes.
+    pub fn reweigh(&mut self, extra: usize) -> Result<(), Outgrown> {
+        let bytes = (self.weight() + extra).next_multiple_of(STEP_BYTES);
+        let share = share_for(self.tenant(), bytes);
+        match bytes == self.permit.bytes() || self.permit.try_stretch(share, bytes) {
+            true => Ok(()),
+            false => Err(Outgrown(bytes)),
+        }
+    }
+}
+
+impl Runtime {
+    pub(crate) async fn room_for_run(&self, tenant: &Tenant, bytes: usize) -> Permit {
+        self.world.budget.runs.take(share_for(tenant.key, bytes), bytes).await
+    }
+
+    /// The run as the store has it now. Of a copy that is `kept`, only what is new is read.
+    /// Otherwise this first waits for a permit, of `bytes` if the caller knows how many.
+    pub(crate) async fn load(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        id: &RunId,
+        mut kept: Option<Box<Loaded>>,
+        mut bytes: Option<usize>,
+    ) -> Result<Option<(RunRow, Box<Loaded>)>, StoreError> {
+        let store = &self.world.store;
+        loop {
+            let (loaded, page) = match kept.take() {
+                Some(loaded) => {
+                    let page = store.run_log(tenant, id, LogStart::After(loaded.position)).await?;
+                    let Some(page) = page else { return Ok(None) };
+                    (loaded, page)
+                }
+                None => match self.begin_load(tenant, id, bytes).await? {
+                    Some(begun) => begun,
+                    None => return Ok(None),
+                },
+            };
+            let RunPage { row, entries, more } = page;
+            let mut loaded = self.fold_page(loaded, entries).await?;
+            // A permit that was asked for is not cut before the work that it was asked for.
+            if loaded.weight() > loaded.permit.bytes()
+                && let Err(Outgrown(needed)) = loaded.reweigh(0)
+            {
+                // Indexes grow in line with the log that is still to come.
+                let whole =
+                    needed as f64 * row.log_bytes as f64 / loaded.run.log_bytes().max(1) as f64;
+                bytes = Some(if more { needed.max(whole as usize) } else { needed });
+            } else if more {
+                kept = Some(loaded);
+            } else {
+                (loaded.expected, loaded.progress) =
+                    (Expected::Version(row.version), Some(row.progress));
+                RunTrace::end_catching_up(&mut loaded.trace, &self.world);
+                return Ok(Some((row, loaded)));
+            }
+        }
+    }
+
+    async fn begin_load(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+        bytes: Option<usize>,
+    ) -> Result<Option<(Box<Loaded>, RunPage)>, StoreError> {
+        let store = &self.world.store;
+        let bytes = match bytes {
+            Some(bytes) => Some(bytes),
+            None => store.run(tenant, id).await?.map(|row| weight_of_log(row.log_bytes)),
+        };
+        let Some(bytes) = bytes else { return Ok(None) };
+        let permit = self.room_for_run(tenant, bytes).await;
+        let Some(page) = store.run_log(tenant, id, LogStart::Sequence(0)).await? else {
+            return Ok(None);
+        };
+        let run =
+            Run::empty(id.clone(), self.workflows.plan(tenant, page.row.revision_id()).await?);
+        let expected = Expected::Version(page.row.version);
+        Ok(Some((Loaded::new(run, page.row.workflow.clone(), expected, permit), page)))
+    }
+
+    async fn fold_page(
+        self: &Arc<Self>,
+        mut loaded: Box<Loaded>,
+        entries: Vec<Entry>,
+    ) -> Result<Box<Loaded>, StoreError> {
+        let (runtime, bytes) =
+            (Arc::clone(self), entries.iter().map(|entry| entry.lines.bytes()).sum());
+        self.world.telemetry.metrics.log_bytes_loaded.add(bytes as u64);
+        let fold = move || {
+            for entry in entries {
+                loaded.with_run(|run| records::fold_entry(run, &entry))?;
+                RunTrace::catch_up(&mut loaded.trace, &runtime.world, &loaded.run, &entry);
+                loaded.position = entry.position;
+            }
+            Ok(loaded)
+        };
+        self.large_work.run(bytes, fold).await?
+    }
+}

@@ -1,0 +1,150 @@
+//! Reading a run, or all of its log, within the memory budget.
+
+use std::sync::Arc;
+
+use throughline_engine::run::{History, Past, Run};
+use throughline_feed::budget::Permit;
+use throughline_protocol::RunId;
+use throughline_store::{Entry, Line, LogStart, RunPage, RunRow, StoreError, Tenant};
+
+use crate::driver::Driver;
+use crate::loaded::{LARGE_RUN_BYTES, weight_of_log};
+use crate::{Runtime, records};
+
+/// A run's row and its log. It holds a permit for twice that much, since its holder usually makes
+/// something as large of it, and so must not wait for another run.
+pub struct WholeLog {
+    pub row: RunRow,
+    pub entries: Vec<Entry>,
+    _permit: Arc<Permit>,
+}
+
+/// A run with the log that it was folded from.
+pub struct Recorded {
+    pub run: Run,
+    pub log: WholeLog,
+}
+
+impl WholeLog {
+    /// Runs `work` on a thread that serves no requests, if the log is large.
+    pub async fn work_on<T: Send + 'static>(
+        self,
+        runtime: &Runtime,
+        work: impl FnOnce(Self) -> T + Send + 'static,
+    ) -> Result<T, StoreError> {
+        runtime.large_work.run(self.row.log_bytes as usize, move || work(self)).await
+    }
+}
+
+impl Recorded {
+    pub fn history(&self) -> History<'_> {
+        History::new(
+            &self.run,
+            self.log.entries.iter().flat_map(|entry| {
+                entry.lines.iter().filter(|line| !line.is_trace()).map(
+                    |Line { private, kind, subject, payload }| {
+                        let unit = self.run.plan().unit_named(subject);
+                        Past {
+                            kind,
+                            private,
+                            unit,
+                            payload: entry.lines.share(payload),
+                            time: entry.time,
+                        }
+                    },
+                )
+            }),
+        )
+    }
+}
+
+impl Runtime {
+    /// Looks at the run as the store has it now. Nothing if it is gone.
+    pub async fn read<T>(
+        self: &Arc<Self>,
+        row: &RunRow,
+        look: impl FnOnce(&Run) -> T,
+    ) -> Result<Option<T>, StoreError> {
+        // Readers of a large run share its one copy. Others need not wait for a commit to end.
+        if row.log_bytes >= LARGE_RUN_BYTES as u64 {
+            return Driver::of(self, &row.tenant, &row.id).read(Some(row.log_bytes), look).await;
+        }
+        let loaded =
+            self.load(&row.tenant, &row.id, None, Some(weight_of_log(row.log_bytes))).await?;
+        Ok(loaded.map(|(_, loaded)| look(&loaded.run)))
+    }
+
+    /// The same for a caller who does not have the run's row.
+    pub async fn read_by_id<T>(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        id: &RunId,
+        look: impl FnOnce(&Run) -> T,
+    ) -> Result<Option<T>, StoreError> {
+        match self.world.store.run(tenant, id).await? {
+            Some(row) => self.read(&row, look).await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn whole_log(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+    ) -> Result<Option<WholeLog>, StoreError> {
+        Ok(self.whole_logs(tenant, [id]).await?.map(|[log]| log))
+    }
+
+    /// Under one permit. Nothing unless all of the runs exist.
+    pub async fn whole_logs<const N: usize>(
+        &self,
+        tenant: &Tenant,
+        ids: [&RunId; N],
+    ) -> Result<Option<[WholeLog; N]>, StoreError> {
+        let (store, mut bytes, mut logs) = (&self.world.store, 0, Vec::new());
+        for id in ids {
+            let Some(row) = store.run(tenant, id).await? else { return Ok(None) };
+            bytes += 2 * weight_of_log(row.log_bytes);
+        }
+        let permit = Arc::new(self.room_for_run(tenant, bytes).await);
+        for id in ids {
+            let (mut from, mut all) = (LogStart::Sequence(0), Vec::new());
+            // A log only grows, so the last page's row goes with all the pages.
+            let row = loop {
+                let Some(RunPage { row, entries, more }) = store.run_log(tenant, id, from).await?
+                else {
+                    return Ok(None);
+                };
+                all.extend(entries);
+                match all.last().filter(|_| more) {
+                    Some(last) => from = LogStart::After(last.position),
+                    None => break row,
+                }
+            };
+            self.world.telemetry.metrics.log_bytes_loaded.add(row.log_bytes);
+            logs.push(WholeLog { row, entries: all, _permit: Arc::clone(&permit) });
+        }
+        Ok(logs.try_into().ok())
+    }
+
+    pub async fn fold(&self, log: WholeLog) -> Result<Recorded, StoreError> {
+        let plan = self.workflows.plan(&log.row.tenant, log.row.revision_id()).await?;
+        let fold = |log: WholeLog| {
+            let mut run = Run::empty(log.row.id.clone(), plan);
+            log.entries.iter().try_for_each(|entry| records::fold_entry(&mut run, entry))?;
+            Ok(Recorded { run, log })
+        };
+        log.work_on(self, fold).await?
+    }
+
+    pub async fn recorded(
+        &self,
+        tenant: &Tenant,
+        id: &RunId,
+    ) -> Result<Option<Recorded>, StoreError> {
+        match self.whole_log(tenant, id).await? {
+            Some(log) => self.fold(log).await.map(Some),
+            None => Ok(None),
+        }
+    }
+}

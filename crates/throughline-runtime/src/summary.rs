@@ -1,0 +1,111 @@
+//! What lists show of a run. For a large run it is stored with each change, so that a list takes no
+//! longer for it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use throughline_engine::run::{OpenInterrupt, Run};
+use throughline_json::{self as json, Value};
+use throughline_protocol::{InterruptKind, RunStatus, Timestamp};
+use throughline_store::{RunRow, StoreError};
+
+use crate::Runtime;
+use crate::loaded::LARGE_RUN_BYTES;
+
+/// A larger snapshot, which is one with large inputs, is not written again with each change.
+const MOST_SNAPSHOT_BYTES: usize = 16 << 10;
+
+/// This is a stored format, and so is [`InterruptSummary`].
+#[derive(Serialize, Deserialize)]
+struct Summary<S> {
+    etag: String,
+    status: RunStatus,
+    interrupts: Vec<InterruptSummary>,
+    snapshot: Option<S>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InterruptSummary {
+    pub node_id: String,
+    pub id: String,
+    pub kind: InterruptKind,
+    pub title: String,
+    pub requested_at: Timestamp,
+    pub deadline: Option<Timestamp>,
+    pub voters: Vec<String>,
+}
+
+/// A run's snapshot as JSON.
+pub struct SnapshotText {
+    pub text: String,
+    pub etag: String,
+    pub status: RunStatus,
+}
+
+fn interrupts_of(run: &Run) -> Vec<InterruptSummary> {
+    let summary = |(node_id, open): (&str, &OpenInterrupt)| InterruptSummary {
+        node_id: node_id.to_owned(),
+        id: open.id.clone(),
+        kind: open.request.kind,
+        title: json::excerpt(open.title().unwrap_or(node_id)),
+        requested_at: open.requested_at,
+        deadline: open.deadline(),
+        voters: open.voters().map(str::to_owned).collect(),
+    };
+    run.open_interrupts().map(summary).collect()
+}
+
+/// Nothing for a small run. A log only grows, so a run that has had a summary always gets a new one.
+pub(crate) fn to_store(run: &Run) -> Option<String> {
+    (run.log_bytes() >= LARGE_RUN_BYTES).then(|| {
+        let snapshot = (run.snapshot_bytes() <= MOST_SNAPSHOT_BYTES).then(|| run.snapshot());
+        json::to_text(&Summary {
+            etag: run.etag(),
+            status: run.status(),
+            interrupts: interrupts_of(run),
+            snapshot,
+        })
+    })
+}
+
+impl Runtime {
+    /// The run is no older than `row`. Nothing if it is gone.
+    pub async fn snapshot(
+        self: &Arc<Self>,
+        row: &RunRow,
+    ) -> Result<Option<SnapshotText>, StoreError> {
+        if let Some(Summary { etag, status, snapshot: Some(snapshot), .. }) =
+            self.stored_summary(row).await?
+        {
+            return Ok(Some(SnapshotText { text: json::to_text(&snapshot), etag, status }));
+        }
+        let of = |run: &Run| SnapshotText {
+            text: json::to_text(&run.snapshot()),
+            etag: run.etag(),
+            status: run.status(),
+        };
+        self.read(row, of).await
+    }
+
+    /// In the order of the definition.
+    pub async fn open_interrupts(
+        self: &Arc<Self>,
+        row: &RunRow,
+    ) -> Result<Vec<InterruptSummary>, StoreError> {
+        match self.stored_summary(row).await? {
+            Some(summary) => Ok(summary.interrupts),
+            None => Ok(self.read(row, interrupts_of).await?.unwrap_or_default()),
+        }
+    }
+
+    async fn stored_summary(&self, row: &RunRow) -> Result<Option<Summary<Value>>, StoreError> {
+        if row.log_bytes < LARGE_RUN_BYTES as u64 {
+            return Ok(None);
+        }
+        let text = self.world.store.run_summary(&row.tenant, &row.id).await?;
+        let damaged =
+            |error| StoreError::Damaged(format!("the summary of the run {}: {error}", row.id));
+        text.map(|text| json::from_str(&text).map_err(damaged)).transpose()
+    }
+}

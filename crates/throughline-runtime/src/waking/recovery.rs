@@ -1,0 +1,57 @@
+//! Takes up the calls of a process that is gone, and hears what other nodes do to this one's runs.
+
+use std::sync::{Arc, Weak};
+
+use throughline_store::Signal;
+use tokio::sync::{Notify, broadcast};
+
+use super::{Cause, Cursor, POLL};
+use crate::Runtime;
+use crate::driver::Driver;
+
+pub(super) fn start(runtime: &Arc<Runtime>) {
+    let (tasks, look) = (&runtime.world.tasks, Arc::new(Notify::new()));
+    if let Some(cluster) = runtime.world.store.cluster() {
+        tasks.spawn(handle_signals(Arc::clone(runtime), cluster.signals(), Arc::clone(&look)));
+    }
+    tasks.spawn(keep_recovering(Arc::clone(runtime), look));
+}
+
+async fn handle_signals(
+    runtime: Arc<Runtime>,
+    mut signals: broadcast::Receiver<Signal>,
+    look: Arc<Notify>,
+) {
+    while let Some(signal) = Signal::next(&mut signals).await {
+        match signal {
+            Signal::Run(tenant, id) => Driver::of(&runtime, &tenant, &id).tick_later(),
+            Signal::Everything => {
+                let drivers: Vec<_> = runtime.drivers.lock().values().cloned().collect();
+                drivers.iter().filter_map(Weak::upgrade).for_each(|driver| driver.tick_later());
+            }
+            Signal::LookForWork => look.notify_one(),
+            Signal::Subscription(..) => {}
+        }
+    }
+}
+
+/// Only runs with a call need this. A waiting run stays on disk until its wait ends.
+async fn keep_recovering(runtime: Arc<Runtime>, look: Arc<Notify>) {
+    let mut after = Cursor::default();
+    loop {
+        match Cause::Recovery.page(&runtime, after).await {
+            Ok((rows, Some(end))) => {
+                runtime.wake_rows(&rows, Cause::Recovery);
+                after = end;
+            }
+            Ok((_, None)) => {
+                after = Cursor::default();
+                look.notified().await;
+            }
+            Err(error) => {
+                tracing::warn!("recovery will be tried again: {error}");
+                tokio::time::sleep(POLL).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! The one task that watches runs' timers.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+
+use throughline_protocol::Timestamp;
+use throughline_store::{RunRow, StoreError};
+use tokio::sync::Notify;
+
+use super::{BATCH, Cause, Cursor, PEER_GRACE, POLL};
+use crate::Runtime;
+
+/// Lets a commit bring the next look at the timers forward.
+#[derive(Default)]
+pub(crate) struct Alarm {
+    set_for: AtomicI64,
+    /// The earliest timer that has been set since the last look.
+    earliest_new: AtomicI64,
+    ring: Notify,
+}
+
+impl Alarm {
+    pub fn ring_by(&self, due: Timestamp) {
+        self.earliest_new.fetch_min(due.millis(), SeqCst);
+        if due.millis() < self.set_for.load(SeqCst) {
+            self.ring.notify_one();
+        }
+    }
+}
+
+pub(super) struct Due {
+    /// Those that are this node's to fire.
+    pub rows: Vec<RunRow>,
+    /// The last timer that is due, if any is.
+    pub end: Option<Cursor>,
+    /// The first that is not, if the page reaches it.
+    next: Option<Timestamp>,
+}
+
+pub(super) async fn due(runtime: &Runtime, after: Cursor, limit: usize) -> Result<Due, StoreError> {
+    let mut rows = runtime.world.store.timers(after, limit).await?;
+    let now = runtime.world.clock.now();
+    let later = rows.split_off(rows.partition_point(|row| row.progress.wake_at <= Some(now)));
+    let end = rows.last().map(|last| Cause::Timer.cursor_at(last));
+    rows.retain(|row| {
+        row.holders.writer.is_none() || row.progress.wake_at <= Some(now - PEER_GRACE)
+    });
+    Ok(Due { rows, end, next: later.first().and_then(|row| row.progress.wake_at) })
+}
+
+/// Each look goes on where the last one ended, so a backlog that waits for memory does not delay a
+/// new timer. Once in a [`POLL`] it starts from the beginning.
+pub(super) async fn keep_time(runtime: Arc<Runtime>) {
+    let (clock, alarm) = (runtime.world.clock, &runtime.alarm);
+    let (mut cursor, mut last_restart) = (Cursor::default(), tokio::time::Instant::now());
+    loop {
+        // Set before the store is read, so that a timer which that read misses rings the alarm.
+        let latest = clock.now() + POLL;
+        alarm.set_for.store(latest.millis(), SeqCst);
+        let earliest_new = alarm.earliest_new.swap(Timestamp::MAX.millis(), SeqCst);
+        cursor = cursor.min((Timestamp::from_millis(earliest_new), 0));
+        if last_restart.elapsed() >= POLL {
+            (cursor, last_restart) = (Cursor::default(), tokio::time::Instant::now());
+        }
+        let earliest = wake_due_runs(&runtime, &mut cursor).await.unwrap_or_else(|error| {
+            tracing::warn!("timers will be tried again: {error}");
+            None
+        });
+        let next = earliest.map_or(latest, |earliest| earliest.min(latest));
+        alarm.set_for.store(next.millis(), SeqCst);
+        tokio::select! {
+            biased;
+            () = alarm.ring.notified() => {}
+            () = clock.sleep_until(next, POLL.saturating_sub(last_restart.elapsed())) => {}
+        }
+    }
+}
+
+/// Returns the earliest timer that is not yet due.
+async fn wake_due_runs(
+    runtime: &Arc<Runtime>,
+    cursor: &mut Cursor,
+) -> Result<Option<Timestamp>, StoreError> {
+    // Most looks find one timer due or none, and need only the row after it to know that.
+    let mut limit = 2;
+    loop {
+        let Due { rows, end, next } = due(runtime, *cursor, limit).await?;
+        runtime.wake_rows(&rows, Cause::Timer);
+        *cursor = end.unwrap_or(*cursor);
+        if end.is_none() || next.is_some() {
+            return Ok(next);
+        }
+        limit = BATCH.min(limit * 16);
+    }
+}
