@@ -1,5 +1,6 @@
 //! Holds the value against serde_json, which reads numbers as 64 bits and sorts keys. What it
 //! cannot judge is checked against the way that the text was made.
+#![expect(clippy::unwrap_used, reason = "a failure here must fail the test")]
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};

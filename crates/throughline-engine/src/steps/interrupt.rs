@@ -225,7 +225,7 @@ fn answers(step: &Interrupt, data: &Value, value: &Value) -> Result<Object, ApiE
             return Err(invalid_value(format!("question `{id}` is answered twice")));
         }
     }
-    if let Some(id) = ids().find(|id| !answers.contains_key(*id)) {
+    if let Some(id) = ids().find(|id| !answers.contains_key(id)) {
         return Err(invalid_value(format!("question `{id}` has no answer")));
     }
     check_schema(step.resume_schema.as_ref(), "`resumeValue`", value)?;

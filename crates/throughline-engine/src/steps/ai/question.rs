@@ -116,7 +116,7 @@ fn conversation(
         let wired = ports.remove("messages").map(Messages::from_json).transpose();
         messages = wired.map_err(ExprError::new).map_err(expression_failure("inputs.messages"))?;
         if messages.is_none() {
-            let wired = TEXT_PORTS.iter().find_map(|port| ports.remove(*port));
+            let wired = TEXT_PORTS.iter().find_map(|port| ports.remove(port));
             let given = wired.unwrap_or_else(|| upstream(node, scope));
             check_size(given.size())?;
             prompt = Text::from_json(given).ok();

@@ -30,7 +30,7 @@ fn is_closed(schema: &Value) -> bool {
         ("additionalProperties", Value::Bool(false)) => true,
         (name, _) => PLAIN.contains(&name),
     };
-    let is_typed = ["type", "anyOf"].iter().any(|name| keywords.contains_key(*name))
+    let is_typed = ["type", "anyOf"].iter().any(|name| keywords.contains_key(name))
         || (keywords.len() == 1 && keywords.contains_key("$ref"));
     is_typed
         && (!allows(schema, "object") || is_whole())
