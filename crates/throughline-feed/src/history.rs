@@ -5,6 +5,7 @@ use throughline_json::excerpt;
 use throughline_protocol::{EventId, Position};
 use throughline_store::{HeldEvent, StoreError};
 
+use crate::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
 use crate::{Events, Feed, Selection, TailError, Viewer, World};
 
 /// A page ends early past this many bytes of payloads, and then has a cursor like any other.
@@ -40,7 +41,7 @@ pub enum HistoryError {
 
 impl History<'_> {
     /// Passes up to `limit` events to `emit`, and returns the cursor of the next page if there is
-    /// a further event.
+    /// a further event. A page for whose growth there is no room ends early, with a cursor.
     pub async fn page(
         &mut self,
         range: Range<'_>,
@@ -57,11 +58,20 @@ impl History<'_> {
         };
         let mut events = self.feed.events(self.selection, after);
         let (mut count, mut bytes, mut last) = (0, 0, None);
-        let mut taken = Vec::new();
+        let (mut taken, mut permit) = (Vec::new(), None::<Permit>);
+        let (pool, share) =
+            (&self.world.budget.responses, Share::named(self.selection.feed.key, "history"));
         let cursor = loop {
             // What the page still lacks, and one more to tell whether it is the last.
-            events.tail.read_by((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
+            events.tail.scan_by((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
             let must_read = events.is_drained();
+            if must_read && bytes > SMALL_RESPONSE_BYTES {
+                drop(permit.take());
+                permit = pool.try_take(share, bytes);
+                if permit.is_none() {
+                    break last;
+                }
+            }
             let next = self.next_visible(&mut events, until);
             let next = match must_read {
                 true => join(next, async { taken.drain(..).for_each(&mut emit) }).await.0,
@@ -116,7 +126,7 @@ impl History<'_> {
 
     async fn gone(&mut self, cursor: &str) -> HistoryError {
         let mut events = self.feed.events(self.selection, Position::START);
-        events.tail.read_by(32);
+        events.tail.scan_by(32);
         loop {
             match self.next_visible(&mut events, Position::END).await {
                 Ok(held) => {

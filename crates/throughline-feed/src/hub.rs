@@ -4,19 +4,21 @@
 //! is marked as behind and reads the store from its cursor.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use throughline_protocol::Position;
 use throughline_store::{Appended, Entry, LogListener, Page, Stream, Tenant, TenantKey};
 use tokio::sync::Notify;
 
-/// A mailbox holds one group commit of small entries. Entries are shared between mailboxes.
+use crate::cache::EntryCache;
+
+/// A mailbox holds one group commit of small entries. Only the cache keeps them alive.
 const MAILBOX_ENTRIES: usize = 1024;
 const MAILBOX_BYTES: usize = 2 << 20;
 
-#[derive(Default)]
 pub(crate) struct Hub {
+    pub cache: EntryCache,
     audiences: Mutex<BTreeMap<TenantKey, Audience>>,
     /// Holds each tenant at most once.
     to_relay: Mutex<VecDeque<(Tenant, Span)>>,
@@ -52,7 +54,7 @@ pub(crate) struct Mailbox {
 
 #[derive(Default)]
 pub(crate) struct Mail {
-    pub entries: Vec<Arc<Entry>>,
+    pub entries: Vec<Weak<Entry>>,
     pub behind: bool,
     bytes: usize,
 }
@@ -77,7 +79,7 @@ impl Mailbox {
             return self.fall_behind();
         }
         mail.bytes += entry.lines.bytes();
-        mail.entries.push(Arc::clone(entry));
+        mail.entries.push(Arc::downgrade(entry));
         self.arrived.notify_one();
     }
 
@@ -88,6 +90,15 @@ impl Mailbox {
 }
 
 impl Hub {
+    pub fn new(cache_bytes: usize) -> Self {
+        Self {
+            cache: EntryCache::new(cache_bytes),
+            audiences: Mutex::default(),
+            to_relay: Mutex::default(),
+            relay_wanted: Notify::new(),
+        }
+    }
+
     /// Returns the number by which the reader leaves.
     pub fn join(&self, tenant: &Tenant, streams: &[Stream], mailbox: &Arc<Mailbox>) -> u64 {
         let mut audiences = self.audiences.lock();
@@ -131,9 +142,9 @@ impl Hub {
         let mut audiences = self.audiences.lock();
         let audience = audiences.get_mut(&tenant)?;
         let is_whole = page.as_ref().is_none_or(|page| !page.more);
-        for entry in page.into_iter().flat_map(|page| page.entries) {
-            audience.deliver(&Arc::new(entry));
-        }
+        let entries = Vec::from_iter(page.into_iter().flat_map(|page| page.entries).map(Arc::new));
+        entries.iter().for_each(|entry| audience.deliver(entry));
+        self.cache.keep(&entries);
         if is_whole {
             audience.skip_to(span.through);
         }
@@ -193,6 +204,7 @@ impl LogListener for Hub {
                 false => self.hear_of(audience, entry.position),
             }
         }
+        self.cache.keep(entries.iter().map(|appended| &appended.entry));
     }
 
     fn advanced(&self, tenant: TenantKey, head: Position) {

@@ -4,9 +4,11 @@
 //! This crate is internal to Throughline, and its API may change in any release.
 
 pub mod budget;
+mod cache;
 pub mod egress;
 mod envelope;
 mod events;
+mod feed;
 pub mod gates;
 pub mod history;
 mod hub;
@@ -23,7 +25,8 @@ pub mod world;
 
 pub use envelope::{AsCloudEvent, AsRunEvent, eep_type};
 pub use events::Events;
-pub use tail::{Feed, Tail, TailError};
+pub use feed::Feed;
+pub use tail::{Tail, TailError};
 pub use vault::{Sealed, Vault};
 pub use visibility::{
     Barred, Selection, Viewer, check_entity_name, is_exempt_from_gates, reaches, stored_gates,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use throughline_protocol::Position;
 use throughline_store::{Entity, HeldEvent, Store, StoreError, Stream, Tenant};
 
+use crate::budget::Share;
 use crate::{Events, Feed, Selection, TailError, World};
 
 /// A batch ends at either limit, though it always has room for one event.
@@ -48,14 +49,15 @@ impl Numbered {
         feed: &Feed,
         source: &Source,
         from_seq: i64,
+        share: Share,
     ) -> Result<(Self, i64), StoreError> {
         // In this order, every event from `end` on lies above `head`.
         let head = feed.end(&source.feed).await?;
         let end = world.store.next_seq(&source.feed, source.entity.key).await?;
         let after =
-            if from_seq < end { cursor_for(world, source, from_seq, head).await? } else { head };
-        let mut events = feed.events(&Selection::of(&source.feed, Some(&source.entity)), after);
-        events.tail.read_by(BATCH_EVENTS);
+            if from_seq < end { cursor_for(feed, source, from_seq, head).await? } else { head };
+        let events = feed.events(&Selection::of(&source.feed, Some(&source.entity)), after);
+        let events = events.metered(&world.budget.responses, share);
         let reader = Self {
             store: Arc::clone(&world.store),
             source: source.clone(),
@@ -75,9 +77,13 @@ impl Numbered {
         self.next_seq
     }
 
-    /// The next events, left in place, or none if the reader has caught up.
+    /// The next events, left in place, or none if the reader has caught up or waits for room. A
+    /// permit covers them until the next call.
     pub async fn peek(&mut self) -> Result<Vec<HeldEvent>, NumberedError> {
         self.read_ahead().await?;
+        if self.ahead.is_empty() && self.events.tail.is_waiting() {
+            return Ok(Vec::new());
+        }
         let resumes_at = self.ahead.first().map_or(self.known_events, seq_of);
         if resumes_at > self.next_seq {
             return Err(NumberedError::Gap { missing_from: self.next_seq, resumes_at });
@@ -95,7 +101,8 @@ impl Numbered {
 
     /// Waits until [`Numbered::peek`] may have something.
     pub async fn stirred(&self) {
-        match self.ahead.is_empty() && self.next_seq >= self.known_events {
+        let expects_none = self.next_seq >= self.known_events || self.events.tail.is_waiting();
+        match self.ahead.is_empty() && expects_none {
             true => self.events.stirred().await,
             false => tokio::task::yield_now().await,
         }
@@ -105,6 +112,13 @@ impl Numbered {
         let size = |held: &HeldEvent| held.get().line.payload.len();
         let mut bytes: usize = self.ahead.iter().map(size).sum();
         while self.ahead.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
+            // To go on to the next entry would give back the permit for this one.
+            if !self.ahead.is_empty()
+                && self.events.tail.has_permit()
+                && self.events.left_in_entry() == 0
+            {
+                break;
+            }
             match self.events.ready().await {
                 Ok(Some(held)) if seq_of(&held) < self.next_seq => {}
                 Ok(Some(held)) => {
@@ -132,7 +146,7 @@ fn seq_of(held: &HeldEvent) -> i64 {
 /// this is a binary search. It looks at the oldest entry first, which settles a replay from there
 /// or from before it in one read.
 async fn cursor_for(
-    world: &World,
+    feed: &Feed,
     source: &Source,
     seq: i64,
     head: Position,
@@ -142,7 +156,7 @@ async fn cursor_for(
     let (mut low, mut high) = (Position(1), head);
     let mut probe = low;
     while low < high {
-        let page = world.store.read(&source.feed, &streams, probe, 1).await?;
+        let page = feed.read(&source.feed, &streams, probe, 1).await?;
         match page.entries.first().filter(|entry| entry.source_seq <= seq) {
             None => high = probe,
             Some(entry) if entry.source_seq + i64::from(entry.lines.events()) <= seq => {

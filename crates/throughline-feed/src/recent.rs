@@ -29,12 +29,12 @@ impl History<'_> {
         positions.truncate(most);
         let go_on = positions.last().copied().filter(|_| positions.len() == most);
         // `before` can lie inside an entry, whose own position is that of its last event.
-        let around = store.read(feed, &self.selection.streams, before.previous(), 1).await?;
-        positions.splice(..0, around.entries.first().map(|entry| entry.position));
+        let around = self.feed.read(feed, &self.selection.streams, before.previous(), 1).await?;
+        positions.splice(..0, around.entries.into_iter().map(|entry| entry.position));
 
         let (mut count, mut lowest) = (0, before);
         for position in positions {
-            let page = store.read(feed, &[Stream::Tenant], position.previous(), 1).await?;
+            let page = self.feed.read(feed, &[Stream::Tenant], position.previous(), 1).await?;
             let entry = page.entries.into_iter().find(|entry| entry.position == position);
             // It has left the feed, and so has everything below it.
             let Some(entry) = entry.map(Arc::new) else { return Ok(None) };

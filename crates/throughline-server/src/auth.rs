@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::HeaderMap;
 use axum::http::header::AUTHORIZATION;
+use axum::http::{HeaderMap, HeaderValue};
+use throughline_feed::budget::Share;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
 
@@ -24,6 +25,11 @@ pub(crate) struct Caller {
 impl Caller {
     pub fn tenant(&self) -> &Tenant {
         &self.key.tenant
+    }
+
+    /// Whom its responses count against.
+    pub fn share(&self) -> Share {
+        Share::named(self.tenant().key, &self.key.name)
     }
 
     pub fn subject(&self) -> Subject {
@@ -69,7 +75,11 @@ pub(crate) fn no_such_run() -> ApiError {
 
 /// The hash of the key in `Authorization`.
 pub(crate) fn bearer_key(headers: &HeaderMap) -> Option<KeyHash> {
-    let (scheme, secret) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    key_in(headers.get(AUTHORIZATION)?)
+}
+
+pub(crate) fn key_in(authorization: &HeaderValue) -> Option<KeyHash> {
+    let (scheme, secret) = authorization.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| keys::hash(secret.trim()))
 }
 

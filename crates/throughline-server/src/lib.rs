@@ -22,6 +22,7 @@ mod openapi;
 mod openwop;
 mod operations;
 mod reply;
+mod responses;
 mod routes;
 mod sse;
 mod subscriptions;

@@ -1,5 +1,5 @@
-//! Three limits on requests: how many a key may make in a window, how many a tenant may have under
-//! way, and how much their bodies may hold. Each node counts its own, in memory.
+//! Two limits on requests: how many a key may make in a window, and how many a tenant may have
+//! under way. Each node counts its own, in memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,11 +27,8 @@ pub struct RateLimit {
     pub window: Duration,
 }
 
-/// The bodies of a tenant's requests under way, together. Requests with no key share one such room.
-const BODY_ROOM_BYTES: usize = 128 << 20;
-
-/// A body of up to this takes no room, so ordinary requests pass while large ones are shed.
-const SMALL_BODY_BYTES: usize = 16 << 10;
+/// How long a large body, of a request or a response, waits for room before the request is shed.
+pub(crate) const ROOM_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct Load {
@@ -44,7 +41,7 @@ pub(crate) struct Load {
 #[derive(Default)]
 pub(crate) struct Account {
     requests: AtomicUsize,
-    body_bytes: AtomicUsize,
+    pub tenant: Option<TenantKey>,
     pub parser: Arc<Parser>,
 }
 
@@ -60,8 +57,10 @@ impl Drop for Place {
 impl Load {
     fn take(&self, tenant: TenantKey, most: u32) -> Option<Place> {
         let known = self.tenants.read().get(&tenant).cloned();
-        let place =
-            Place(known.unwrap_or_else(|| self.tenants.write().entry(tenant).or_default().clone()));
+        let new = || Arc::new(Account { tenant: Some(tenant), ..Account::default() });
+        let place = Place(
+            known.unwrap_or_else(|| self.tenants.write().entry(tenant).or_insert_with(new).clone()),
+        );
         (place.0.requests.fetch_add(1, Relaxed) < most as usize).then_some(place)
     }
 
@@ -77,58 +76,22 @@ impl Load {
     pub fn under_way(&self) -> usize {
         self.tenants.read().values().map(|account| account.requests.load(Relaxed)).sum()
     }
+}
 
-    pub fn body_bytes(&self) -> usize {
-        let tenants = self.tenants.read();
-        tenants.values().chain([&self.keyless]).map(|one| one.body_bytes.load(Relaxed)).sum()
+/// The same bytes, which keep `permit` until the last of them is dropped.
+pub(crate) fn holding(bytes: Bytes, permit: impl Send + 'static) -> Bytes {
+    struct Holding<P> {
+        bytes: Bytes,
+        _permit: P,
     }
-}
 
-/// A body so far. Unless it is small, it counts against its sender's room until it is dropped.
-#[derive(Default)]
-pub(crate) struct BodyBuffer {
-    bytes: Vec<u8>,
-    account: Option<Arc<Account>>,
-}
-
-impl BodyBuffer {
-    pub fn extend(&mut self, call: &Call, piece: &[u8]) -> Result<(), ApiError> {
-        let counted = if self.account.is_some() { self.bytes.len() } else { 0 };
-        self.bytes.extend_from_slice(piece);
-        if self.bytes.len() <= SMALL_BODY_BYTES {
-            return Ok(());
-        }
-        let account = self.account.get_or_insert_with(|| call.account());
-        let added = self.bytes.len() - counted;
-        if account.body_bytes.fetch_add(added, Relaxed) + added <= BODY_ROOM_BYTES {
-            return Ok(());
-        }
-        let room = BODY_ROOM_BYTES >> 20;
-        Err(call.app.shed(format!("the bodies under way have passed {room} MiB; try again")))
-    }
-}
-
-impl AsRef<[u8]> for BodyBuffer {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
-impl From<BodyBuffer> for Bytes {
-    fn from(mut buffer: BodyBuffer) -> Self {
-        match buffer.account {
-            Some(_) => Self::from_owner(buffer),
-            None => std::mem::take(&mut buffer.bytes).into(),
+    impl<P> AsRef<[u8]> for Holding<P> {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
         }
     }
-}
 
-impl Drop for BodyBuffer {
-    fn drop(&mut self) {
-        if let Some(account) = &self.account {
-            account.body_bytes.fetch_sub(self.bytes.len(), Relaxed);
-        }
-    }
+    Bytes::from_owner(Holding { bytes, _permit: permit })
 }
 
 impl App {

@@ -57,7 +57,11 @@ async fn metrics(call: Call) -> Answer<Response> {
     page.gauge("subscriptions", "Subscriptions that this node holds.", backlog.lanes);
     page.gauge("subscriptions_paused", "Those of them that are paused.", backlog.paused);
     page.gauge("requests_under_way", "Requests that count as load.", load.under_way());
-    page.gauge("request_body_bytes", "What the large bodies under way hold.", load.body_bytes());
+    page.gauge(
+        "request_body_bytes",
+        "What the large bodies under way hold.",
+        world.budget.requests.usage().used,
+    );
     page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
     page.budget(&world.budget);
     let (queues, since) = call.app.runtime.call_queues();

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, Method};
-use axum::middleware::from_fn;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::any;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
-use crate::{App, api, console, eep, hooks, load, openwop, operations};
+use crate::{App, api, console, eep, hooks, load, openwop, operations, responses};
 
 pub fn router(app: &Arc<App>) -> Router {
     let router = openwop::routes(app.settings.test_mode)
@@ -18,7 +19,9 @@ pub fn router(app: &Arc<App>) -> Router {
     let mut router = operations::add_routes(load::limit_rate(router, app))
         .fallback(openwop::no_route)
         .method_not_allowed_fallback(openwop::no_route)
-        .layer(from_fn(openwop::negotiate_version))
+        .layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
+            responses::meter(app, request, next, openwop::negotiate_version)
+        }))
         .merge(eep::routes(app));
     if tracing::enabled!(tracing::Level::DEBUG) {
         router = router.layer(from_fn(operations::log_request));

@@ -113,15 +113,28 @@ impl Outlet {
             return Ok(());
         }
         self.check_key().await?;
-        *self.chunk.lock() = Some(std::mem::take(&mut self.buffer).into());
+        let buffer = std::mem::take(&mut self.buffer);
+        if buffer.len() <= 2 * CHUNK_BYTES {
+            self.hand_over(buffer.into()).await;
+            return Ok(());
+        }
+        // In copies, since the connection keeps a chunk after its writer has given up its permit.
+        for piece in buffer.as_bytes().chunks(CHUNK_BYTES) {
+            self.hand_over(Bytes::copy_from_slice(piece)).await;
+        }
+        Ok(())
+    }
+
+    async fn hand_over(&mut self, chunk: Bytes) {
+        *self.chunk.lock() = Some(chunk);
         // The connection needs no wake-up, since it is being given a chunk.
         poll_fn(|_| if self.chunk.lock().is_some() { Poll::Pending } else { Poll::Ready(()) })
             .await;
         self.last_sent = Instant::now();
-        Ok(())
     }
 
-    /// Flushes, and then keeps the connection alive until `news` comes.
+    /// Flushes, and then keeps the connection alive until `news` comes. That must not be a read of
+    /// the feed, whose turn would be held up while a heartbeat waits for the reader.
     pub async fn wait_for<T>(&mut self, news: impl Future<Output = T>) -> Result<T, Ended> {
         let mut news = pin!(news);
         loop {

@@ -4,17 +4,21 @@
 //! Each kind of work has a pool, so that one kind cannot starve another. To rule out deadlock, a
 //! holder of a permit waits only for one from a pool that comes later in [`Budget`].
 
+mod claimant;
 mod pool;
 mod reserve;
 #[cfg(test)]
 mod tests;
 
+pub use claimant::Claimant;
 pub use pool::{Permit, Pool, Share, Usage};
 pub use reserve::Reserve;
 
 pub const DEFAULT_BYTES: usize = 512 << 20;
 /// What an open request takes beside its body: its task, its connection and their buffers.
 pub const CONNECTION_BYTES: usize = 32 << 10;
+/// A response of up to this takes no permit, and so never waits behind large ones.
+pub const SMALL_RESPONSE_BYTES: usize = 64 << 10;
 /// How many requests a tenant may have open to one origin.
 const CONNECTIONS_PER_ORIGIN: usize = 1024;
 
@@ -31,6 +35,8 @@ pub struct Budget {
     pub responses: Pool,
     /// Runs that are loaded, whether they are at work or only kept.
     pub runs: Pool,
+    /// For the entries that readers of the log have yet to come to. It is beside the pools.
+    pub entry_cache_bytes: usize,
 }
 
 impl Budget {
@@ -48,6 +54,7 @@ impl Budget {
             deliveries: outbound(part(3), sockets / 3),
             responses: plain(part(2)),
             runs: plain(part(16)),
+            entry_cache_bytes: part(1),
         }
     }
 

@@ -32,6 +32,11 @@ impl Share {
         }
     }
 
+    /// For clients that have shown no key, who count as one tenant.
+    pub fn keyless(name: impl std::hash::Hash) -> Self {
+        Self::named(TenantKey(0), name)
+    }
+
     pub fn of_origin(tenant: TenantKey, url: &Url) -> Self {
         Self::named(tenant, (url.host_str(), url.port_or_known_default()))
     }
@@ -61,6 +66,8 @@ struct State {
     turns: VecDeque<Share>,
     /// Whether a group that holds nothing waits. Others then get little, so that room comes free.
     has_starving_group: bool,
+    /// The same for a group whose tenant holds most of the pool, which only that tenant makes up for.
+    crowded_tenant: Option<TenantKey>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -136,7 +143,7 @@ impl Pool {
                 let queue = state.waiters.entry(share).or_default();
                 state.turns.extend(queue.is_empty().then_some(share));
                 queue.push_back(Waiter { bytes, grant });
-                state.has_starving_group |= !state.groups.contains_key(&share);
+                self.note_waiting(state, share);
                 Waiting(self, granted)
             };
             self.0.shortage.notify_one();
@@ -182,10 +189,19 @@ impl Pool {
         bytes > self.0.capacity / 2
     }
 
+    fn note_waiting(&self, state: &mut State, share: Share) {
+        match state.tenants.get(&share.tenant) {
+            _ if state.groups.contains_key(&share) => {}
+            Some(&held) if held > self.0.capacity / 2 => state.crowded_tenant = Some(share.tenant),
+            _ => state.has_starving_group = true,
+        }
+    }
+
     fn admits(&self, state: &State, share: Share, bytes: usize) -> bool {
         let (capacity, weight) = (self.0.capacity, self.weight(bytes));
         let group = state.groups.get(&share).copied().unwrap_or_default();
-        let yields = state.has_starving_group && group.bytes + weight > capacity / 16;
+        let yields = (state.has_starving_group || state.crowded_tenant == Some(share.tenant))
+            && group.bytes + weight > capacity / 16;
         if state.used + weight > capacity
             || yields
             || (self.is_oversized(bytes) && state.oversized > 0)
@@ -249,13 +265,13 @@ impl Pool {
     /// Gives each group one permit at a time, until none gets any. One that gets none keeps its turn.
     fn serve(&self, state: &mut State) -> Vec<(Waiter, Permit)> {
         let (mut grants, mut place) = (Vec::new(), 0);
-        state.has_starving_group = false;
+        (state.has_starving_group, state.crowded_tenant) = (false, None);
         while let Some(&share) = state.turns.get(place) {
             let first = state.waiters.get(&share).and_then(VecDeque::front);
             if first.is_some_and(|first| {
                 !first.grant.is_closed() && !self.admits(state, share, first.bytes)
             }) {
-                state.has_starving_group |= !state.groups.contains_key(&share);
+                self.note_waiting(state, share);
                 place += 1;
                 continue;
             }

@@ -64,6 +64,28 @@ fn a_large_request_is_not_starved_by_a_stream_of_small_ones() {
 }
 
 #[test]
+fn a_tenant_whose_groups_crowd_each_other_holds_up_no_other_tenant() {
+    let pool = pool(1600);
+    let _held = Vec::from_iter((0..7).map(|group| pool.try_take(share(1, group), 200).unwrap()));
+    let mut eighth = pin!(pool.take(share(1, 7), 200));
+    assert!(eighth.as_mut().now_or_never().is_none());
+    assert!(pool.try_take(share(2, 0), 200).is_some());
+}
+
+#[test]
+fn a_claimant_keeps_its_place_between_its_waits() {
+    let pool = pool(100);
+    let (held, mut claimant) = (pool.charge(share(1, 0), 500), Claimant::new(&pool));
+    assert!(claimant.claim(share(1, 0), 500).is_none());
+    assert!(claimant.granted().now_or_never().is_none());
+    drop(held);
+    assert!(pool.try_take(share(1, 0), 500).is_none());
+    assert!(claimant.granted().now_or_never().is_some());
+    assert!(claimant.claim(share(1, 0), 400).is_some());
+    assert_eq!(pool.usage(), Usage { capacity: 100, used: 0, waiters: 0 });
+}
+
+#[test]
 fn waiting_groups_take_turns_and_a_waiter_who_leaves_blocks_nobody() {
     let pool = pool(100);
     let held = [pool.charge(share(9, 0), 50), pool.charge(share(9, 0), 50)];

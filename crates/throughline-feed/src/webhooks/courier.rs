@@ -1,16 +1,18 @@
 //! One attempt: renders an event in its subscription's protocol, signs it, and sends it.
 
+use std::fmt::{Display, Write as _};
 use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use throughline_protocol::{Timestamp, TraceContext};
+use throughline_protocol::{EventId, Timestamp, TraceContext};
 use throughline_store::{ErrorClass, Event, StoreError, Tenant};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
 use super::signing::{Message, Signer};
 use super::{Selector, Subscription};
+use crate::budget::Share;
 use crate::egress::{Cut, Egress, Fault, Request, Streaming};
 use crate::envelope::run_of;
 use crate::telemetry::{Span, SpanKind, Traced, run_span_id};
@@ -31,6 +33,7 @@ pub(super) struct Answer {
 
 pub(super) struct Courier {
     pub world: World,
+    pub origin: Share,
     url: Url,
     signer: Signer,
     feed: Tenant,
@@ -48,6 +51,7 @@ impl Courier {
         };
         Ok(Some(Self {
             world: world.clone(),
+            origin: Share::of_origin(subscription.row.tenant.key, &url),
             url,
             signer: secrets.open(&world.vault)?,
             feed: subscription.row.feed.clone(),
@@ -59,36 +63,45 @@ impl Courier {
         }))
     }
 
-    /// The response's status, or why none came.
-    pub async fn deliver(&self, event: Event<'_>, time: Timestamp) -> Result<u16, ErrorClass> {
+    /// Renders the event at once. The future gives the response's status, or why none came.
+    pub fn deliver<'a>(
+        &'a self,
+        event: Event<'_>,
+        time: Timestamp,
+    ) -> impl Future<Output = Result<u16, ErrorClass>> + use<'a> {
         let (headers, body) = match self.openwop {
             Some(standard_headers) => self.render_openwop(event, time, standard_headers),
             None => self.render_eep(event, time),
         };
         let (world, cause) = (&self.world, event.entry.lines.trace());
-        let recorded = cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
-        let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
-        let egress = Traced(&*world.egress, own.as_ref().or(cause.as_ref()));
-        let answer = send(&egress, post(&self.url, headers, body)).await;
-        let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
-        if let Some((cause, own)) = cause.zip(own) {
-            world.export(self.span(own.span, cause, event, time, answer));
+        let (run, event) =
+            (event.entry.run.map(|run| run_span_id(run.key, event.entry.salt)), event.id());
+        async move {
+            let recorded =
+                cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
+            let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
+            let egress = Traced(&*world.egress, own.as_ref().or(cause.as_ref()));
+            let answer = send(&egress, post(&self.url, headers, body)).await;
+            let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
+            if let Some((cause, own)) = cause.zip(own) {
+                let parent = cause.within(run.unwrap_or(cause.span));
+                world.export(self.span(own.span, parent, event, time, answer));
+            }
+            answer
         }
-        answer
     }
 
     fn span(
         &self,
         id: u64,
-        cause: TraceContext,
-        event: Event,
+        context: TraceContext,
+        event: EventId,
         start: Timestamp,
         answer: Result<u16, ErrorClass>,
     ) -> Span {
-        let run = event.entry.run.map(|run| run_span_id(run.key, event.entry.salt));
         let outcome = answer.map_or_else(|class| class.to_string(), |status| status.to_string());
         Span {
-            context: cause.within(run.unwrap_or(cause.span)),
+            context,
             id,
             name: "throughline.delivery".to_owned(),
             kind: SpanKind::Client,
@@ -96,7 +109,7 @@ impl Courier {
             end: self.world.clock.now(),
             attributes: vec![
                 ("throughline.subscription_id", self.wire_id.clone()),
-                ("throughline.event_id", event.id().to_string()),
+                ("throughline.event_id", event.to_string()),
                 ("throughline.answer", outcome),
             ],
             has_failed: !answer.is_ok_and(|status| (200..300).contains(&status)),
@@ -105,8 +118,10 @@ impl Courier {
 
     fn render_eep(&self, event: Event, time: Timestamp) -> (Headers, String) {
         let (publisher, feed) = (&self.world.publisher, &self.feed);
-        let body =
-            AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) }.to_string();
+        let body = rendered(
+            event,
+            AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) },
+        );
         (self.signer.eep_headers(event.id(), time, body.as_bytes()), body)
     }
 
@@ -116,8 +131,12 @@ impl Courier {
         time: Timestamp,
         with_standard: bool,
     ) -> (Headers, String) {
-        let body = run_of(&self.feed, &event)
-            .map(|run| format!(r#"{{"runId":"{run}","event":{}}}"#, AsRunEvent(&run, event)));
+        let body = run_of(&self.feed, &event).map(|run| {
+            rendered(
+                event,
+                format_args!(r#"{{"runId":"{run}","event":{}}}"#, AsRunEvent(&run, event)),
+            )
+        });
         let body = body.unwrap_or_default();
         let local_id = self.wire_id.rsplit('/').next().unwrap_or_default();
         let message =
@@ -134,6 +153,14 @@ impl Courier {
         }
         (headers, body)
     }
+}
+
+/// A text that grew as it was written would take twice a large payload's room.
+fn rendered(event: Event, envelope: impl Display) -> String {
+    const ENVELOPE_BYTES: usize = 768;
+    let mut text = String::with_capacity(event.line.payload.len() + ENVELOPE_BYTES);
+    let _ = write!(text, "{envelope}");
+    text
 }
 
 pub(super) type Headers = Vec<(&'static str, String)>;

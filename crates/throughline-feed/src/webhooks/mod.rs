@@ -33,6 +33,7 @@ pub use subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
 pub use unsent::Unsent;
 
 use self::backlog::Standing;
+use crate::feed::PAGE_ENTRIES;
 use crate::world::Backoff;
 use crate::{Feed, TailError, World};
 
@@ -129,6 +130,7 @@ impl Webhooks {
     ) -> Result<Option<Gap>, StoreError> {
         let end = self.feed.end(&subscription.row.feed).await?;
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
+        events.tail.scan_by(PAGE_ENTRIES);
         let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
         loop {
             match events.ready().await {

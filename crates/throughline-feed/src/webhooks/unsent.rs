@@ -32,7 +32,7 @@ impl Webhooks {
         }
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
         // A run's entry holds several events.
-        events.tail.read_by(most.div_ceil(4).min(256));
+        events.tail.scan_by(most.div_ceil(4).min(256));
         let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
         let (mut looked_at, mut bytes, mut is_caught_up) = (0, 0, false);
         while looked_at < most && bytes < most * BYTES_PER_EVENT && !is_caught_up {

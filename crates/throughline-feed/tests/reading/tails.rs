@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use throughline_feed::Tail;
+use throughline_feed::budget::{Budget, Share};
 use tokio::time::{Instant, timeout};
 
 use super::*;
@@ -109,6 +110,27 @@ async fn a_reader_whose_mailbox_overflows_catches_up_and_is_live_again() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn readers_take_turns_at_large_entries_and_read_again_what_the_cache_has_dropped() {
+    let log = Log::new().await;
+    let world = World { budget: Arc::new(Budget::new(1 << 20, 100)), ..log.world() };
+    let (feed, pool) = (Feed::start(&world), &world.budget.responses);
+    let mut tails = [(); 2].map(|()| log.tail(&feed).metered(pool, Share::keyless(())));
+    for tail in &mut tails {
+        assert!(tail.ready().await.unwrap().is_empty());
+    }
+    let all = ["a".repeat(100_000), "b".into(), "c".repeat(100_000), "d".repeat(100_000)];
+    for word in &all {
+        log.append("pay", word).await;
+    }
+    let [first, second] = &mut tails;
+    assert!(words(&first.next().await.unwrap()) == all[..1]);
+    assert!(second.ready().await.unwrap().is_empty() && second.is_waiting());
+    let (rest, whole) = tokio::join!(drain(first), drain(second));
+    assert!(rest == all[1..] && whole == all);
+    assert_eq!(pool.usage().used, 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_lost_hint_costs_at_most_a_second() {
     let log = Log::new().await;
     let feed = log.deaf_feed();
@@ -145,7 +167,9 @@ async fn nothing_is_lost_when_next_is_dropped_while_it_reads_or_waits() {
         }
     }
     for (mut tail, mut seen) in readers {
-        seen.extend(words(&tail.ready().await.unwrap()));
+        while let entries @ [_, ..] = &tail.ready().await.unwrap()[..] {
+            seen.extend(words(entries));
+        }
         assert_eq!(seen, all);
     }
 }

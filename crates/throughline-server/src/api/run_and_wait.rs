@@ -64,6 +64,7 @@ pub(super) async fn run(call: Call) -> Answer {
         id = caller.run_id(&BoundId::parse(&started.body)?)?;
         tail = app.feed.tail(tenant, vec![Stream::Run(id.key)], Position::START);
     }
+    let tail = tail.metered(&app.world.budget.responses, caller.share());
     let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), &call, tenant, &id, tail).await?;
     Ok(Reply { is_replay: started.is_replay, ..reply })
 }

@@ -9,11 +9,10 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use throughline_protocol::{ApiError, ErrorCode};
 
+use super::intake::Intake;
 use super::{Call, Payload};
-use crate::load::BodyBuffer;
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Call {
     /// Reads the body. One that declares itself too large is refused before any of it is read.
@@ -22,12 +21,7 @@ impl Call {
             return Err(self.too_large());
         }
         let mut body = std::mem::take(&mut *self.body.lock());
-        let Ok(read) = tokio::time::timeout(BODY_TIMEOUT, self.read(&mut body)).await else {
-            let message =
-                format!("a request's body must arrive within {}s", BODY_TIMEOUT.as_secs());
-            return Err(ApiError::invalid(message));
-        };
-        let bytes = read.inspect_err(|_| *self.body.lock() = body)?;
+        let bytes = self.read(&mut body).await.inspect_err(|_| *self.body.lock() = body)?;
         let media_type = self.header(CONTENT_TYPE).map(|text| text.to_ascii_lowercase());
         // curl sends the form type for any `-d`, so that type says nothing about the body.
         let claims_other_type = media_type
@@ -38,16 +32,18 @@ impl Call {
     /// Each piece is copied, since one that was kept would keep the whole buffer that it was read
     /// into, and a piece can be a single byte.
     async fn read(&self, body: &mut Body) -> Result<Bytes, ApiError> {
-        let mut buffer = BodyBuffer::default();
-        while let Some(frame) = body.frame().await {
-            let broken = |_| ApiError::invalid("the request's body did not arrive whole");
-            let Ok(piece) = frame.map_err(broken)?.into_data() else { continue };
-            if buffer.as_ref().len() + piece.len() > self.body_limit {
+        let (declared, mut bytes) = (body.size_hint().lower() as usize, Vec::new());
+        let mut intake = Intake::new(self);
+        intake.make_room(declared).await?;
+        bytes.reserve_exact(declared);
+        while let Some(piece) = intake.next_piece(body).await? {
+            if bytes.len() + piece.len() > self.body_limit {
                 return Err(self.too_large());
             }
-            buffer.extend(self, &piece)?;
+            intake.make_room(bytes.len() + piece.len()).await?;
+            bytes.extend_from_slice(&piece);
         }
-        Ok(buffer.into())
+        Ok(intake.finish(bytes))
     }
 
     fn too_large(&self) -> ApiError {

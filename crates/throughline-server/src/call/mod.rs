@@ -1,6 +1,7 @@
 //! One request, read piece by piece as its handler gets to each check.
 
 mod body;
+mod intake;
 mod payload;
 
 use std::borrow::Cow;

@@ -26,7 +26,7 @@ use axum::http::HeaderValue;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS,
 };
-use axum::middleware::map_response;
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
@@ -35,7 +35,7 @@ use throughline_protocol::ApiError;
 pub(crate) use link::page_behind_link;
 
 use self::visit::{Shown, Visit};
-use crate::App;
+use crate::{App, responses};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -71,7 +71,9 @@ pub(crate) fn routes(app: &Arc<App>, api: Router) -> Router {
         .route("/console/assets/{name}", get(assets::serve))
         .route("/console/{*rest}", any(page(no_page)))
         .method_not_allowed_fallback(page(no_page))
-        .route_layer(map_response(guard))
+        .route_layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
+            responses::meter(app, request, next, guard)
+        }))
         .with_state(Console { app: Arc::clone(app), api })
 }
 
@@ -100,7 +102,8 @@ async fn no_page(_: Visit) -> Shown {
 }
 
 /// A link's token is in its address, so no other site may learn that.
-async fn guard(mut response: Response) -> Response {
+async fn guard(request: Request, next: Next) -> Response {
+    let mut response = next.run(request).await;
     let headers = response.headers_mut();
     headers.insert(CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
     headers.insert(REFERRER_POLICY, HeaderValue::from_static("same-origin"));

@@ -21,6 +21,7 @@ use super::session::{self, Session};
 use crate::App;
 use crate::auth::Caller;
 use crate::call::Call;
+use crate::responses::InProcess;
 
 /// What a handler returns.
 pub(super) type Shown = Result<Response, ApiError>;
@@ -130,7 +131,7 @@ impl Visit {
     }
 
     async fn send(&self, method: Method, path: &str, body: Body) -> Result<Value, ApiError> {
-        let mut request = Request::builder().method(method).uri(path);
+        let mut request = Request::builder().method(method).uri(path).extension(InProcess);
         if let Some(authorization) = self.call.headers.get(AUTHORIZATION) {
             request = request.header(AUTHORIZATION, authorization);
         }

@@ -12,10 +12,10 @@ pub mod tests;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderValue, Method, StatusCode};
-use axum::middleware::{Next, from_fn, from_fn_with_state};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
 use throughline_feed::{Viewer, gates};
@@ -26,11 +26,11 @@ use throughline_protocol::eep::VERSION;
 pub(crate) use layer1::Profile;
 pub(crate) use problem::Problem;
 
-use crate::App;
 use crate::auth::Caller;
 use crate::call::Call;
 use crate::reply::Reply;
 use crate::subscriptions::{Door, change, create};
+use crate::{App, responses};
 
 pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
@@ -50,7 +50,9 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         .route("/eep/{*rest}", any(no_route))
         .method_not_allowed_fallback(no_route);
     crate::load::limit_rate(router, app)
-        .route_layer(from_fn(negotiate_version))
+        .route_layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
+            responses::meter(app, request, next, negotiate_version)
+        }))
         .route_layer(from_fn_with_state(Arc::clone(app), quota::report))
 }
 

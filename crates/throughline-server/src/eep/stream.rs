@@ -40,7 +40,7 @@ pub(super) async fn stream(call: Call) -> Result<Response, Problem> {
     let writer = Writer {
         _open: OpenStream::admit(app, &caller)?,
         world: world.clone(),
-        events: app.feed.events(&selection, after),
+        events: app.feed.events(&selection, after).metered(&world.budget.responses, caller.share()),
         feed: selection.feed,
         viewer,
         patterns,
@@ -82,10 +82,10 @@ impl Writer {
         loop {
             self.viewer.look_again();
             for _ in 0..EVENTS_PER_LOOK {
-                let begins_batch = self.events.is_drained();
+                let batch = self.events.batch();
                 let Some(held) = self.events.ready().await? else { break };
                 // No event may be judged by gates that were replaced before it was published.
-                if begins_batch {
+                if self.events.batch() != batch {
                     self.viewer.look_again();
                 }
                 let (event, feed) = (held.get(), &self.feed);

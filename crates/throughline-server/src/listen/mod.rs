@@ -45,6 +45,9 @@ const SPARE_TIMEOUT: Duration = Duration::from_secs(2);
 /// A request's line and headers: twice the largest proofs, which are the largest header.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
+/// What a connection may hold in each direction, outside the budget. A head must fit.
+const BUFFER_BYTES: usize = MAX_HEAD_BYTES + (8 << 10);
+
 /// Serves until the future is dropped. Connections end when the world's tasks are stopped.
 pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) {
     let door = Door::new(app, tls);
@@ -120,6 +123,7 @@ impl Connection {
                 .timer(TokioTimer::new())
                 .header_read_timeout(if self.is_spare { SPARE_TIMEOUT } else { IDLE_TIMEOUT })
                 .max_header_size(MAX_HEAD_BYTES)
+                .max_buf_size(BUFFER_BYTES)
                 .keep_alive(busy.is_some() && !self.is_spare)
                 .serve_connection(TokioIo::new(socket), service)
                 .with_upgrades()

@@ -13,6 +13,7 @@ mod runs;
 mod seams;
 mod stream;
 mod stream_mode;
+mod stream_state;
 mod version;
 pub(crate) mod webhooks;
 

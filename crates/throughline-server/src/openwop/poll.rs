@@ -1,11 +1,13 @@
 //! Long polling.
 
+use std::fmt::Write as _;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_feed::AsRunEvent;
-use throughline_protocol::Scope;
-use throughline_store::{Entry, RunRow};
+use throughline_feed::budget::SMALL_RESPONSE_BYTES;
+use throughline_feed::{AsRunEvent, Feed};
+use throughline_protocol::{ApiError, RunId, Scope};
+use throughline_store::{Entry, LogStart, RunPage, RunRow, Tenant};
 use tokio::time::{Instant, timeout_at};
 
 use crate::auth::no_such_run;
@@ -25,11 +27,11 @@ pub(super) async fn poll(call: Call) -> Answer {
 
     let mut changes = call.app.feed.watch_run(&tenant, id.key);
     loop {
-        let (row, log) =
-            call.app.world.store.run_with_log(&tenant, &id, from).await?.ok_or_else(no_such_run)?;
-        let has_news = row.progress.next_sequence > from || row.progress.status.is_terminal();
-        if has_news || Instant::now() >= deadline || call.app.world.tasks.is_draining() {
-            return Ok(reply(&row, &log, from));
+        let is_over = Instant::now() >= deadline || call.app.world.tasks.is_draining();
+        let page = Page::read(&call.app.feed, &tenant, &id, from).await?;
+        let progress = &page.row.progress;
+        if is_over || progress.next_sequence > from || progress.status.is_terminal() {
+            return Ok(page.into_reply());
         }
         if let Some(Ok(changed)) = call.idle_until(timeout_at(deadline, changes.next())).await {
             changed?;
@@ -47,17 +49,48 @@ fn first_wanted(cursor: &str) -> Option<u32> {
     }
 }
 
-/// The events and `lastSequence` come from one read, so the second is safe as the next cursor.
-fn reply(row: &RunRow, log: &[Entry], from: u32) -> Reply {
-    let wanted = log.iter().flat_map(Entry::events).filter(|event| event.sequence() >= from);
-    let events: Vec<_> = wanted.map(|event| AsRunEvent(&row.id, event).to_string()).collect();
-    let status = row.progress.status;
-    let body = format!(
-        r#"{{"runId":"{}","events":[{}],"lastSequence":{},"status":"{status}","isTerminal":{}}}"#,
-        row.id,
-        events.join(","),
-        i64::from(row.progress.next_sequence) - 1,
-        status.is_terminal(),
-    );
-    Reply::raw(StatusCode::OK, body)
+struct Page {
+    /// From the last read, and a log only grows, so it goes with all the events.
+    row: RunRow,
+    /// The reply, as far as its last event.
+    body: String,
+    /// The sequence that follows that event's.
+    end: Option<u32>,
+}
+
+impl Page {
+    /// Only a large page can stop short of the log's end.
+    async fn read(feed: &Feed, tenant: &Tenant, id: &RunId, from: u32) -> Result<Self, ApiError> {
+        let (mut start, mut end) = (LogStart::Sequence(from), None);
+        let mut body = format!(r#"{{"runId":"{id}","events":["#);
+        loop {
+            let RunPage { row, entries, more } =
+                feed.run_log(tenant, id, start).await?.ok_or_else(no_such_run)?;
+            for event in
+                entries.iter().flat_map(Entry::events).filter(|event| event.sequence() >= from)
+            {
+                let comma = end.replace(event.sequence() + 1).map_or("", |_| ",");
+                let _ = write!(body, "{comma}{}", AsRunEvent(id, event));
+            }
+            match entries.last() {
+                Some(last) if more && body.len() <= SMALL_RESPONSE_BYTES => {
+                    start = LogStart::After(last.position)
+                }
+                _ => return Ok(Self { row, body, end }),
+            }
+        }
+    }
+
+    /// `lastSequence` is safe as the next cursor, and only the last page is terminal.
+    fn into_reply(self) -> Reply {
+        let Self { row: RunRow { progress, .. }, mut body, end } = self;
+        let (end, status) = (end.unwrap_or(progress.next_sequence), progress.status);
+        let (last, is_terminal) =
+            (i64::from(end) - 1, status.is_terminal() && end >= progress.next_sequence);
+        let _ = write!(
+            body,
+            r#"],"lastSequence":{last},"status":"{status}","isTerminal":{is_terminal}}}"#
+        );
+        Reply::raw(StatusCode::OK, body)
+    }
 }

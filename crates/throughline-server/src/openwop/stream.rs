@@ -1,29 +1,33 @@
 //! A run's events over SSE.
 //!
 //! `Last-Event-ID` is an exclusive cursor that any whole number satisfies. The stream follows the
-//! log from its start and sends what lies above the cursor, so one at or past the end needs no
+//! log and sends what lies above the cursor, so one at or past the end needs no
 //! case of its own: a live run waits, and an ended run closes without a frame.
 
 use std::fmt::{Display, Write as _};
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
 use throughline_engine::run::Run;
-use throughline_feed::{AsRunEvent, Tail};
+use throughline_feed::budget::{Pool, SMALL_RESPONSE_BYTES, Share};
+use throughline_feed::{AsRunEvent, Feed, Tail};
 use throughline_json as json;
-use throughline_protocol::{ApiError, EventType, Position, RunId, Scope};
+use throughline_protocol::{ApiError, EventType, Scope};
 use throughline_runtime::{fold_line, terminal_event};
-use throughline_store::{Entry, Event, RunRow, Store, Stream};
-use tokio::time::Instant;
+use throughline_store::{Entry, Event, RunRow};
+use tokio::time::{Instant, timeout_at};
 
 use super::stream_mode::{CHUNK, Modes, SNAPSHOT};
+use super::stream_state::State;
 use crate::call::{Call, whole_number};
 use crate::reply::Answer;
 use crate::sse::{self, Ended, Outlet};
 
-/// A batch goes out early past this size.
-const BATCH_BYTES: usize = 1 << 20;
+/// A batch goes out early past this size, so that gathering one needs no permit.
+const BATCH_BYTES: usize = SMALL_RESPONSE_BYTES;
+
+/// How long an idle `values` stream keeps a large state.
+const LINGER: Duration = Duration::from_secs(1);
 
 pub(super) async fn stream(call: Call) -> Answer<Response> {
     let (caller, row) = call.authorize_run(Scope::RunsRead).await?;
@@ -35,43 +39,23 @@ pub(super) async fn stream(call: Call) -> Answer<Response> {
     call.parsed_query("resumable", "true or false", |text| text.parse::<bool>().ok())?;
     let after = cursor(&call)?;
 
+    let (pool, share) = (call.app.world.budget.responses.clone(), caller.share());
     let state = match modes.is_values() {
         true => {
             let plan = call.app.runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
-            Some(Run::empty(row.id.clone(), plan))
+            let id = row.id.clone();
+            let empty = move || Run::empty(id.clone(), plan.clone());
+            Some(State::new(empty, row.log_bytes as usize, &pool, share))
         }
         false => None,
     };
-    let mut tail = call.app.feed.tail(&row.tenant, vec![Stream::Run(row.id.key)], Position::START);
-    let (store, known) = (Arc::clone(&call.app.world.store), row.progress.next_sequence);
-    Ok(sse::respond(&call.app, caller, |outlet| async move {
+    let feed = call.app.feed.clone();
+    Ok(sse::respond(&call.app, caller, |outlet| {
         let batch = buffer.map(|millis| Batch::new(Duration::from_millis(millis)));
         let owes_snapshot = state.is_some() && after.is_some();
-        let first = first_entries(&mut tail, &*store, &row).await?;
-        Writer { outlet, id: row.id, modes, after, state, owes_snapshot, batch }
-            .follow(first, tail, known)
-            .await
+        Writer { outlet, feed, pool, share, row, modes, after, state, owes_snapshot, batch }
+            .follow()
     }))
-}
-
-/// The start of the log. What a fork inherited is in no feed, and comes before the tail's entries.
-async fn first_entries(
-    tail: &mut Tail,
-    store: &dyn Store,
-    row: &RunRow,
-) -> Result<Vec<Arc<Entry>>, Ended> {
-    let own = tail.ready().await?;
-    if own.first().and_then(|entry| entry.run).is_some_and(|run| run.sequence == 0) {
-        return Ok(own);
-    }
-    let (_, log) = store.run_with_log(&row.tenant, &row.id, 0).await?.ok_or(Ended::Failed)?;
-    let until = own.first().map_or(Position::END, |entry| entry.position);
-    Ok(log
-        .into_iter()
-        .take_while(|entry| entry.position < until)
-        .map(Arc::new)
-        .chain(own)
-        .collect())
 }
 
 fn cursor(call: &Call) -> Result<Option<u64>, ApiError> {
@@ -86,69 +70,102 @@ fn cursor(call: &Call) -> Result<Option<u64>, ApiError> {
 
 struct Writer {
     outlet: Outlet,
-    id: RunId,
+    feed: Feed,
+    pool: Pool,
+    share: Share,
+    /// As it was when the stream opened.
+    row: RunRow,
     modes: Modes,
+    /// The last event that the client has had, or that its mode left out.
     after: Option<u64>,
     /// The log so far, folded; only for `values`.
-    state: Option<Run>,
+    state: Option<State>,
     /// A resumed `values` stream begins with a snapshot, whatever the next event is.
     owes_snapshot: bool,
     batch: Option<Batch>,
 }
 
 impl Writer {
-    /// `known` is how many events the run had when the stream opened. If retention takes the log
-    /// while it is being read, the stream is broken off, and the client's return gets a `404`.
-    async fn follow(
-        mut self,
-        mut entries: Vec<Arc<Entry>>,
-        mut tail: Tail,
-        known: u32,
-    ) -> Result<(), Ended> {
-        let mut expected = 0;
+    async fn follow(mut self) -> Result<(), Ended> {
+        while !self.read_through().await? {
+            let Some(state) = &mut self.state else { break };
+            state.forget();
+            self.send_batch();
+            if let Some(state) = &self.state {
+                self.outlet.wait_for(state.claimant.granted()).await?;
+            }
+        }
+        self.send_batch();
+        self.outlet.flush().await
+    }
+
+    /// True at the run's end, and false if the state must be folded again. If retention takes the
+    /// log while it is being read, the stream is broken off, and the client's return gets a `404`.
+    async fn read_through(&mut self) -> Result<bool, Ended> {
+        let RunRow { tenant, id, progress, .. } = &self.row;
+        // The last event is always read, since it may be the run's end.
+        let last = progress.next_sequence.saturating_sub(1);
+        let first = self.after.map_or(0, |after| after.min(last.into()) as u32);
+        let mut tail = match self.state {
+            Some(_) => self.feed.tail_run(tenant, id, 0),
+            None => self.feed.tail_run(tenant, id, first).metered(&self.pool, self.share),
+        };
+        let mut expected = None;
         loop {
-            if entries.is_empty() {
-                if expected < known {
-                    return Err(Ended::Failed);
-                }
-                self.send_baseline();
-                entries = match self.batch.as_ref().and_then(|batch| batch.due) {
-                    Some(due) => self
-                        .outlet
-                        .wait_for(tokio::time::timeout_at(due, tail.next()))
-                        .await?
-                        .unwrap_or(Ok(Vec::new()))?,
-                    None => self.outlet.wait_for(tail.next()).await??,
-                };
+            let entries = tail.ready().await?;
+            if self.state.as_mut().is_some_and(|state| !state.make_room(&entries)) {
+                return Ok(false);
+            }
+            if entries.is_empty() && !self.wait(&tail).await? {
+                return Ok(false);
             }
             for entry in &entries {
-                if entry.run.is_none_or(|run| run.sequence != expected) {
+                let sequence = entry.run.ok_or(Ended::Failed)?.sequence;
+                if expected.is_some_and(|expected| expected != sequence) {
                     return Err(Ended::Failed);
                 }
-                expected += entry.lines.events();
+                expected = Some(sequence + entry.lines.events());
                 self.take(entry).await?;
                 if terminal_event(entry).is_some() {
-                    self.send_batch();
-                    return self.outlet.flush().await;
+                    return Ok(true);
                 }
             }
-            if self
-                .batch
-                .as_ref()
-                .and_then(|batch| batch.due)
-                .is_some_and(|due| due <= Instant::now())
-            {
+            if self.batch_due().is_some_and(|due| due <= Instant::now()) {
                 self.send_batch();
             }
-            entries = tail.ready().await?;
         }
+    }
+
+    /// Waits until there may be news, or a batch is due. False if that cost the stream its state.
+    async fn wait(&mut self, tail: &Tail) -> Result<bool, Ended> {
+        if let Some(state) = &mut self.state {
+            state.claimant.decline();
+        }
+        self.send_baseline();
+        let is_large = self.state.as_ref().is_some_and(State::is_large);
+        let linger = if is_large && self.pool.is_short() { Duration::ZERO } else { LINGER };
+        let forget_at = is_large.then(|| Instant::now() + linger);
+        let Some(deadline) = forget_at.into_iter().chain(self.batch_due()).min() else {
+            return self.outlet.wait_for(tail.stirred()).await.map(|()| true);
+        };
+        let has_news = self.outlet.wait_for(timeout_at(deadline, tail.stirred())).await?.is_ok();
+        if has_news || forget_at != Some(deadline) {
+            return Ok(true);
+        }
+        self.state.iter_mut().for_each(State::forget);
+        self.send_batch();
+        self.outlet.wait_for(tail.stirred()).await.map(|()| false)
+    }
+
+    fn batch_due(&self) -> Option<Instant> {
+        self.batch.as_ref().and_then(|batch| batch.due)
     }
 
     async fn take(&mut self, entry: &Entry) -> Result<(), Ended> {
         let mut events = entry.events();
         for line in entry.lines.iter() {
             if let Some(state) = &mut self.state {
-                fold_line(state, entry, line)?;
+                fold_line(&mut state.run, entry, line)?;
             }
             if !line.private
                 && let Some(event) = events.next()
@@ -162,12 +179,13 @@ impl Writer {
     }
 
     fn send_event(&mut self, event: Event) {
-        let (id, sequence) = (self.id.clone(), event.sequence());
+        let (id, sequence) = (self.row.id.clone(), event.sequence());
+        self.after = Some(sequence.into());
         let owed = std::mem::take(&mut self.owes_snapshot).then_some(SNAPSHOT);
         match (self.modes.frame_name(event.line.kind).or(owed), &self.state) {
             (None, _) => {}
             (Some(name), Some(state)) => {
-                self.send(sequence, name, json::to_text(&state.snapshot()))
+                self.send(sequence, name, json::to_text(&state.run.snapshot()))
             }
             (Some(CHUNK), None) if self.batch.is_none() => {
                 self.send(sequence, CHUNK, event.line.payload)
@@ -186,10 +204,10 @@ impl Writer {
         if let Some(state) = &self.state
             && self
                 .after
-                .is_some_and(|after| after.checked_add(1) == Some(state.next_sequence().into()))
+                .is_some_and(|after| after.checked_add(1) == Some(state.run.next_sequence().into()))
             && std::mem::take(&mut self.owes_snapshot)
         {
-            self.outlet.frame(None::<u32>, SNAPSHOT, json::to_text(&state.snapshot()));
+            self.outlet.frame(None::<u32>, SNAPSHOT, json::to_text(&state.run.snapshot()));
         }
     }
 

@@ -44,7 +44,7 @@ pub(super) async fn register(call: Call) -> Answer {
         terms::check_owner(world, &subscription).await?;
         let secret = chosen.clone().unwrap_or_else(|| new_secret(&world.random));
         if standard_headers {
-            let verified = challenge::verify_endpoint(world, &url, &secret).await;
+            let verified = challenge::verify_endpoint(world, tenant, &url, &secret).await;
             verified.map_err(|cause| ApiError::new(ErrorCode::WebhookEndpointUnverified, cause))?;
         }
         // The official Python client reads all but the first of these.

@@ -167,7 +167,7 @@ async fn verify(
     let Subscription { row, terms } = subscription;
     let Some((url, source)) = terms.url.as_ref().zip(row.source.as_ref()) else { return Ok(()) };
     let topic = app.world.publisher.entity_did(&row.feed.name, &source.name);
-    let verified = challenge::verify_intent(&app.world, url, &topic, lease).await;
+    let verified = challenge::verify_intent(&app.world, &row.tenant, url, &topic, lease).await;
     verified.map_err(|cause| ApiError::new(ErrorCode::WebhookEndpointUnverified, cause))
 }
 

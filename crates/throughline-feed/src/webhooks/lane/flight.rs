@@ -8,7 +8,9 @@ use throughline_store::{DeliveryAttempt, HeldEvent, Verdict};
 use tokio::time::Instant;
 
 use super::Lane;
+use super::admission::Record;
 use super::books::Job;
+use crate::budget::Permit;
 use crate::webhooks::courier::Courier;
 
 /// The verdict is `Failed` for any failure; the lane knows whether it was the last.
@@ -16,29 +18,35 @@ pub(super) async fn attempt(
     courier: Arc<Courier>,
     job: Job,
     held: HeldEvent,
+    _permit: Arc<Permit>,
 ) -> (Job, DeliveryAttempt) {
     let (event, time, began) = (held.get(), courier.world.clock.now(), Instant::now());
-    let answer = courier.deliver(event, time).await;
+    let dead_letter = event.entry.run.map(|run| (event.line.kind.to_owned(), run.key));
+    let (event, sending) = (event.id(), courier.deliver(event, time));
+    // The permit is for the body alone, and the entry may be far larger.
+    drop(held);
+    let answer = sending.await;
     let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
     let attempt = DeliveryAttempt {
-        event: event.id(),
+        event,
         number: job.delivery.attempts + 1,
         redelivery: job.delivery.redelivery,
         time,
         millis: u32::try_from(began.elapsed().as_millis()).unwrap_or(u32::MAX),
         verdict: if is_delivered { Verdict::Delivered } else { Verdict::Failed },
         answer,
-        dead_letter: event
-            .entry
-            .run
-            .filter(|_| !is_delivered)
-            .map(|run| (event.line.kind.to_owned(), run.key)),
+        dead_letter: dead_letter.filter(|_| !is_delivered),
     };
     (job, attempt)
 }
 
 impl Lane<'_> {
     pub(super) fn land(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
+        let record = Record::after(&attempt);
+        if std::mem::replace(&mut self.record, record) != record {
+            // It would be waiting in the wrong queue.
+            self.route.iter_mut().for_each(|route| route.admission.claimant.withdraw());
+        }
         let mut retry_at = None;
         if attempt.verdict == Verdict::Delivered {
             self.pace.succeeded();

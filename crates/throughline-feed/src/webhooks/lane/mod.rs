@@ -1,6 +1,7 @@
-//! The task that delivers to one subscription. Lanes share nothing, so a slow endpoint costs only
-//! its own subscriber time.
+//! The task that delivers to one subscription. Lanes share only the budget, so a slow endpoint costs
+//! only its own subscriber time. A lane that waits holds a cursor, and no event.
 
+mod admission;
 mod books;
 mod dispatch;
 mod flight;
@@ -20,9 +21,12 @@ use tokio::time::Instant;
 use super::backlog::Standing;
 use super::courier::Courier;
 use super::{Sieve, Status, Subscription, Webhooks};
+use crate::budget::Claimant;
 use crate::world::{Backoff, Busy};
 use crate::{Events, TailError};
+use admission::{Admission, Record};
 use books::{Books, Job, MAX_WAITING};
+use dispatch::Dispatched;
 use freshness::Freshness;
 use pace::Pace;
 
@@ -37,6 +41,7 @@ struct Lane<'a> {
     nudges: &'a mut watch::Receiver<()>,
     books: Books,
     pace: Pace,
+    record: Record,
     flights: JoinSet<(Job, DeliveryAttempt)>,
     /// Held from the start of an attempt until all are in the books.
     busy: Option<Busy>,
@@ -45,9 +50,18 @@ struct Lane<'a> {
 /// What it takes to send, for one revision of the terms.
 struct Route {
     events: Events,
+    admission: Admission,
     freshness: Freshness,
     sieve: Sieve,
     courier: Arc<Courier>,
+}
+
+impl Route {
+    fn release(&mut self) {
+        if !self.admission.keeps(self.events.entry_at_hand()) {
+            self.events.release();
+        }
+    }
 }
 
 /// Runs until the subscription has ended and its last attempt is in the log, or until another node
@@ -77,6 +91,7 @@ pub(super) async fn run(
         nudges,
         books,
         pace: Pace::new(),
+        record: Record::Slow,
         flights: JoinSet::new(),
         busy: None,
     };
@@ -130,13 +145,21 @@ impl Lane<'_> {
         }
         self.keep_lease().await?;
         self.pause_if_exhausted().await?;
-        self.dispatch().await?;
-        self.look_ahead().await
+        let dispatched = self.dispatch().await;
+        let looked = self.look_ahead().await;
+        if let Some(route) = &mut self.route {
+            route.admission.claimant.decline();
+            if !matches!(dispatched, Ok(Dispatched::ToBeContinued)) {
+                route.release();
+            }
+        }
+        dispatched.and(looked)
     }
 
     /// A lane that its rate limit holds back has nothing in flight by which to tell its backlog.
     async fn look_ahead(&mut self) -> Result<(), CommitError> {
         if let Some(route) = self.route.as_mut().filter(|_| self.pace.held_until().is_some())
+            && route.events.next_position().is_none()
             && let Err(TailError::Store(error)) = route.events.peek().await
         {
             return Err(error.into());
@@ -154,8 +177,11 @@ impl Lane<'_> {
     async fn wait(&mut self) {
         let (wake_at, takes_events) = (self.wake_at(), self.has_room() && self.takes_new_events());
         let events = self.route.as_ref().filter(|_| takes_events).map(|route| &route.events);
+        let claimant = self.route.as_ref().map(|route| &route.admission.claimant);
+        let claimant = claimant.filter(|claimant| claimant.is_waiting());
         tokio::select! {
             biased;
+            () = or_never(claimant.map(Claimant::granted)) => {}
             () = self.books.written() => {}
             Some(Ok(landed)) = self.flights.join_next() => self.land(landed),
             _ = self.nudges.changed() => self.nudges.mark_changed(),
@@ -207,6 +233,7 @@ impl Lane<'_> {
             let events = self.webhooks.feed.events(&subscription.selection(), self.books.cursor());
             self.route = Some(Route {
                 events,
+                admission: Admission::new(&world.budget.deliveries),
                 freshness: Freshness::now(self.webhooks),
                 sieve: Sieve::new(world, subscription)?,
                 courier: Arc::new(courier),
@@ -223,7 +250,7 @@ impl Lane<'_> {
             false => self.flights.len() < self.pace.width() && self.books.have_room(),
         };
         has_slot
-            && self.route.is_some()
+            && self.route.as_ref().is_some_and(|route| !route.admission.is_waiting())
             && self.pace.held_until().is_none()
             && !self.is_exhausted()
             && !self.is_nudged()
@@ -246,7 +273,8 @@ impl Lane<'_> {
         let now = self.webhooks.world.clock.now();
         let deadline = retry.into_iter().chain(self.lease_deadline()).min();
         let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
-        deadline.into_iter().chain(held_until).min()
+        let unpinning = self.route.as_ref().and_then(|route| route.admission.deadline());
+        deadline.into_iter().chain(held_until).chain(unpinning).min()
     }
 }
 

@@ -4,7 +4,7 @@ use askama::Template;
 use serde::Deserialize;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, BoundId, Failure, Position, RunStatus, Scope};
-use throughline_store::{Entry, RunFilter, RunRow, Stream, Tenant, tag_digest};
+use throughline_store::{Entry, LogStart, RunFilter, RunRow, Stream, Tenant, tag_digest};
 
 use super::run_id;
 use crate::console::PAGE_SIZE;
@@ -152,15 +152,16 @@ async fn detailed(visit: &Visit, row: &RunRow) -> Result<Detailed, ApiError> {
             .and_then(|text| throughline_json::from_str::<Members>(text).ok())
             .unwrap_or_default()
     };
-    let (store, tenant) = (&visit.app.world.store, &row.tenant);
-    let first = store.read(tenant, &[Stream::Run(row.id.key)], Position::START, 1).await?.entries;
+    let (feed, tenant) = (&visit.app.feed, &row.tenant);
+    let first = feed.read(tenant, &[Stream::Run(row.id.key)], Position::START, 1).await?.entries;
     let opening = first.first().and_then(|entry| entry.lines.iter().next());
     let tags = members(opening.map(|line| line.payload)).tags.into_iter().take(SHOWN_TAGS);
+    drop(first);
     let mut error = None;
     if row.progress.status == RunStatus::Failed {
-        let last = row.progress.next_sequence.saturating_sub(1);
-        let log = store.run_with_log(tenant, &row.id, last).await?.map(|(_, log)| log);
-        let ending = log.iter().flatten().flat_map(Entry::events).last();
+        let last = LogStart::Sequence(row.progress.next_sequence.saturating_sub(1));
+        let page = feed.run_log(tenant, &row.id, last).await?;
+        let ending = page.iter().flat_map(|page| &page.entries).flat_map(Entry::events).last();
         error = members(ending.map(|event| event.line.payload)).error;
     }
     Ok(Detailed {

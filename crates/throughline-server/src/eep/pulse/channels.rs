@@ -17,7 +17,7 @@ use super::holder::Holder;
 use super::wire::End;
 use crate::fields::Fields;
 
-/// Each may hold a page of the log.
+/// Each has a mailbox, and may hold a small entry.
 const MAX_CHANNELS: usize = 100;
 
 pub(super) struct Channels {
@@ -142,7 +142,9 @@ async fn reader_for(
 ) -> Result<(Numbered, Option<i64>), Refusal> {
     let from_seq = from_seq.map(|seq| i64::try_from(seq).unwrap_or(i64::MAX));
     let start = from_seq.map_or(owed, |seq| seq.min(owed));
-    let (reader, end) = Numbered::open(&holder.app.world, &holder.app.feed, source, start).await?;
+    let (reader, end) =
+        Numbered::open(&holder.app.world, &holder.app.feed, source, start, holder.caller.share())
+            .await?;
     if from_seq.is_some_and(|seq| seq > end) {
         let message =
             format!("`from_seq` lies beyond the entity's next event, which will be {end}");

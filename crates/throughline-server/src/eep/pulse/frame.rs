@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use axum::extract::ws::Message;
 use throughline_json::{self as json, Object, Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;
@@ -34,9 +33,9 @@ impl Frame {
     }
 }
 
-impl From<Frame> for Message {
+impl From<Frame> for String {
     fn from(frame: Frame) -> Self {
-        Self::text(frame.0)
+        frame.0
     }
 }
 

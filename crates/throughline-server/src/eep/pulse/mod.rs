@@ -7,12 +7,15 @@ mod holder;
 mod session;
 mod wire;
 
-use axum::extract::ws::WebSocketUpgrade;
-use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::http::StatusCode;
-use axum::http::header::{CONNECTION, SEC_WEBSOCKET_VERSION, UPGRADE};
+use axum::Extension;
+use axum::http::header::{
+    CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
+};
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use hyper::upgrade::OnUpgrade;
 use throughline_protocol::Scope;
+use tungstenite::handshake::derive_accept_key;
 
 use self::holder::Holder;
 use self::wire::Wire;
@@ -20,17 +23,39 @@ use super::Problem;
 use crate::call::Call;
 
 pub(super) async fn open(
-    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    method: Method,
+    upgrade: Option<Extension<OnUpgrade>>,
     call: Call,
 ) -> Result<Response, Problem> {
     let caller = call.authorize_also_by_query(Scope::ReadEvents).await?;
-    let Ok(upgrade) = upgrade else { return Ok(upgrade_required()) };
+    let Some((Extension(upgrade), accept)) =
+        upgrade.zip(accept_key(&call).filter(|_| method == Method::GET))
+    else {
+        return Ok(upgrade_required());
+    };
     let holder = Holder::admit(&call.app, caller, call.proofs()?)?;
-    let tasks = call.app.world.tasks.clone();
-    // axum's own task would outlive the host.
-    Ok(Wire::bound(upgrade).on_upgrade(async move |socket| {
-        tasks.spawn(session::serve(Wire::new(socket), holder));
-    }))
+    call.app.world.tasks.spawn(async move {
+        if let Ok(socket) = upgrade.await {
+            session::serve(Wire::new(socket).await, holder).await;
+        }
+    });
+    let headers =
+        [(CONNECTION, "upgrade"), (UPGRADE, "websocket"), (SEC_WEBSOCKET_ACCEPT, &accept)];
+    Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
+}
+
+/// Nothing unless the request opens a WebSocket. axum's handshake gives a socket that cannot send
+/// a message in fragments.
+fn accept_key(call: &Call) -> Option<String> {
+    let names = |header, token: &str| {
+        call.header(header)
+            .is_some_and(|list| list.split(',').any(|one| one.trim().eq_ignore_ascii_case(token)))
+    };
+    let key = call.headers.get(SEC_WEBSOCKET_KEY)?;
+    (names(CONNECTION, "upgrade")
+        && names(UPGRADE, "websocket")
+        && names(SEC_WEBSOCKET_VERSION, "13"))
+    .then(|| derive_accept_key(key.as_bytes()))
 }
 
 fn upgrade_required() -> Response {

@@ -4,10 +4,10 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use axum::extract::ws::Message;
 use data_encoding::HEXLOWER;
 use throughline_json::{Object, excerpt, json};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
+use tungstenite::Message;
 
 use super::channels::Channels;
 use super::chat;

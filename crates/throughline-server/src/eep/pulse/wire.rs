@@ -2,11 +2,17 @@
 
 use std::time::Duration;
 
-use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade};
-use futures_util::SinkExt;
+use bytes::Bytes;
+use futures_util::{SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
 use throughline_protocol::ApiError;
 use throughline_store::StoreError;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_tungstenite::WebSocketStream;
+use tungstenite::protocol::frame::coding::{Data, OpCode};
+use tungstenite::protocol::{CloseFrame, Role, WebSocketConfig, frame};
+use tungstenite::{Error, Message};
 
 use super::frame::Frame;
 
@@ -17,8 +23,13 @@ const MAX_MESSAGE_BYTES: usize = 64 << 10;
 const READ_BUFFER_BYTES: usize = 2 << 10;
 const WRITE_BUFFER_BYTES: usize = 16 << 10;
 
-/// How long a reader has to take one batch, and then to take the close frame behind it. The
-/// listener breaks off a connection that has taken nothing for the sum of the two.
+/// The library's buffer grows to the largest piece that it was given, and never shrinks.
+const FRAGMENT_BYTES: usize = 32 << 10;
+
+const BYTES_PER_TIMEOUT: usize = 1 << 20;
+
+/// How long a reader has to take one batch, or that much of it, and then to take the close frame
+/// behind it. The listener breaks off a connection that has taken nothing for the sum of the two.
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -50,7 +61,7 @@ impl End {
             Self::OtherVersion => (4002, "this publisher speaks only `v` 1"),
             Self::Gap(_) => (4009, "events are no longer retained"),
         };
-        Some(CloseFrame { code, reason: reason.into() })
+        Some(CloseFrame { code: u16::into(code), reason: reason.into() })
     }
 
     fn last_words(self) -> Option<Frame> {
@@ -70,35 +81,34 @@ impl From<StoreError> for End {
     }
 }
 
-impl From<axum::Error> for End {
-    fn from(error: axum::Error) -> Self {
-        use tungstenite::Error::{Capacity, Protocol, Utf8};
-        match error.into_inner().downcast_ref() {
-            Some(Capacity(_)) => Self::MessageTooLarge,
-            Some(Protocol(_) | Utf8(_)) => Self::NotWebSocket,
+impl From<Error> for End {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Capacity(_) => Self::MessageTooLarge,
+            Error::Protocol(_) | Error::Utf8(_) => Self::NotWebSocket,
             _ => Self::Left,
         }
     }
 }
 
-pub(super) struct Wire(WebSocket);
+pub(super) struct Wire(WebSocketStream<TokioIo<Upgraded>>);
 
 impl Wire {
-    pub fn bound(upgrade: WebSocketUpgrade) -> WebSocketUpgrade {
-        upgrade
+    pub async fn new(socket: Upgraded) -> Self {
+        let config = WebSocketConfig::default()
             .read_buffer_size(READ_BUFFER_BYTES)
             .write_buffer_size(WRITE_BUFFER_BYTES)
-            .max_frame_size(MAX_MESSAGE_BYTES)
-            .max_message_size(MAX_MESSAGE_BYTES)
-    }
-
-    pub fn new(socket: WebSocket) -> Self {
-        Self(socket)
+            .max_frame_size(Some(MAX_MESSAGE_BYTES))
+            .max_message_size(Some(MAX_MESSAGE_BYTES));
+        Self(
+            WebSocketStream::from_raw_socket(TokioIo::new(socket), Role::Server, Some(config))
+                .await,
+        )
     }
 
     /// Nothing is lost if this is dropped.
     pub async fn receive(&mut self) -> Result<Message, End> {
-        match self.0.recv().await.transpose()? {
+        match self.0.next().await.transpose()? {
             None | Some(Message::Close(_)) => Err(End::Left),
             Some(message) => Ok(message),
         }
@@ -107,13 +117,15 @@ impl Wire {
     /// Waits for the reader, so a slow one holds one batch. The library's answers to the
     /// WebSocket's own pings go out too, and so cannot pile up.
     pub async fn send(&mut self, frames: impl IntoIterator<Item = Frame>) -> Result<(), End> {
-        let sending = async {
-            for frame in frames {
-                self.0.feed(frame.into()).await?;
+        let (mut deadline, mut bytes) = (Instant::now() + SEND_TIMEOUT, 0);
+        for fragment in frames.into_iter().flat_map(fragments) {
+            bytes += fragment.len();
+            timeout_at(deadline, self.0.feed(fragment)).await.map_err(|_| End::TooSlow)??;
+            if bytes >= BYTES_PER_TIMEOUT {
+                (deadline, bytes) = (Instant::now() + SEND_TIMEOUT, 0);
             }
-            self.0.flush().await
-        };
-        Ok(timeout(SEND_TIMEOUT, sending).await.map_err(|_| End::TooSlow)??)
+        }
+        Ok(timeout_at(deadline, self.0.flush()).await.map_err(|_| End::TooSlow)??)
     }
 
     /// Reads on until the client has closed too. To drop a connection with unread bytes would reset
@@ -122,13 +134,23 @@ impl Wire {
         let closing = async {
             if let Some(close) = end.close_frame() {
                 if let Some(frame) = end.last_words() {
-                    self.0.feed(frame.into()).await?;
+                    self.0.feed(Message::text(String::from(frame))).await?;
                 }
                 self.0.send(Message::Close(Some(close))).await?;
             }
-            while self.0.recv().await.transpose()?.is_some() {}
-            Ok::<_, axum::Error>(())
+            while self.0.next().await.transpose()?.is_some() {}
+            Ok::<_, Error>(())
         };
         let _ = timeout(CLOSE_TIMEOUT, closing).await;
     }
+}
+
+/// A fragment may end inside a character.
+fn fragments(frame: Frame) -> impl Iterator<Item = Message> + Send {
+    let text = Bytes::from(String::from(frame));
+    (0..text.len()).step_by(FRAGMENT_BYTES).map(move |start| {
+        let end = text.len().min(start + FRAGMENT_BYTES);
+        let kind = OpCode::Data(if start == 0 { Data::Text } else { Data::Continue });
+        Message::Frame(frame::Frame::message(text.slice(start..end), kind, end == text.len()))
+    })
 }

@@ -1,6 +1,6 @@
 //! Heads, bodies that are still on their way, the number of connections, and WebSocket frames.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::Write;
 use std::net::TcpStream;
 
 use tungstenite::Message;
@@ -9,25 +9,7 @@ use tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use super::*;
 use crate::pulse::Socket;
-
-/// A connection that has sent `words`, or as much of them as the host took.
-fn saying(host: &Host, words: &str) -> TcpStream {
-    let mut stream = TcpStream::connect(host.url().replace("http://", "")).unwrap();
-    stream.set_read_timeout(Some(DEADLINE)).unwrap();
-    stream.set_write_timeout(Some(DEADLINE)).unwrap();
-    let _ = stream.write_all(words.as_bytes());
-    stream
-}
-
-fn status(stream: impl Read) -> u16 {
-    let line = BufReader::new(stream).lines().next().unwrap().unwrap();
-    line.split(' ').nth(1).unwrap().parse().unwrap()
-}
-
-fn post(path: &str, framing: &str) -> String {
-    let key = Host::ADMIN_KEY;
-    format!("POST {path} HTTP/1.1\r\nhost: a\r\nauthorization: Bearer {key}\r\n{framing}\r\n\r\n")
-}
+use crate::support::raw::{post, saying, status};
 
 #[test]
 fn heads() {
@@ -48,28 +30,6 @@ fn a_body_is_refused_as_soon_as_it_is_known_to_be_too_large() {
         let unfinished = post("/runs", "transfer-encoding: chunked") + &chunks;
         assert_eq!(status(saying(&host, &unfinished)), 413);
     }
-}
-
-#[test]
-fn unfinished_bodies_fill_only_their_own_tenants_room() {
-    let (host, [bytes]) = (Capped::start(), stated("A body"));
-    let ([room, small], other) = (stated("A tenant's bodies under way"), host.tenant("other"));
-    let unfinished = post("/runs", &format!("content-length: {bytes}")) + &letters(bytes - 1);
-    let held = Vec::from_iter((0..room / bytes).map(|_| saying(&host, &unfinished)));
-    // A request that comes while they are still being read could take the room of one.
-    eventually("the bodies to be read", || {
-        let taken = format!("throughline_request_body_bytes {}\n", held.len() * (bytes - 1));
-        host.get("/metrics").text.contains(&taken).then_some(())
-    });
-    let large = event(json!({"data": {"a": letters(small)}}));
-    let shed = host.post("/api/events", large.clone());
-    shed.refused(503, "service_unavailable").saying("bodies under way");
-    assert_eq!(shed.header("retry-after"), Some("1"));
-    publish(&host);
-    other.post("/api/events", large.clone()).is(201);
-
-    drop(held);
-    eventually("room", || (host.post("/api/events", large.clone()).status == 201).then_some(()));
 }
 
 #[test]

@@ -2,8 +2,11 @@
 #![cfg(target_os = "linux")]
 
 mod budget;
+mod deliveries;
 mod families;
 mod loops;
+mod readers;
+mod requests;
 mod runs;
 
 use std::sync::Arc;
@@ -26,4 +29,21 @@ fn node_with(database: Arc<Database>, mib: usize, flags: &[&str]) -> Host {
 #[track_caller]
 fn pool(host: &Client, name: &str, gauge: &str) -> usize {
     host.metric(&format!("memory_{gauge}{{pool=\"{name}\"}}")) as usize
+}
+
+#[track_caller]
+fn until_waiters(host: &Client, name: &str, count: usize) {
+    eventually("waiters", || (pool(host, name, "waiters") >= count).then_some(()));
+}
+
+#[track_caller]
+fn until_unused(host: &Client, name: &str) {
+    eventually("every permit to be given back", || {
+        (pool(host, name, "used_bytes") == 0).then_some(())
+    });
+}
+
+/// Publishes an event of about this size, and returns its id.
+fn publish_bytes(client: &Client, bytes: usize) -> String {
+    publish_with(client, json!({"data": {"text": "a".repeat(bytes)}}))
 }

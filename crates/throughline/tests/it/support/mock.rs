@@ -81,6 +81,13 @@ impl Mock {
         }
     }
 
+    /// Answers those that are held now.
+    pub fn answer_held(&self, status: u16) {
+        while let Ok(held) = self.held.lock().unwrap().try_recv() {
+            held.answer(Answer::status(status));
+        }
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.shared.requests.borrow().clone()
     }

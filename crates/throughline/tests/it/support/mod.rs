@@ -9,6 +9,8 @@ mod command;
 mod database;
 mod host;
 mod mock;
+#[cfg(target_os = "linux")]
+pub mod raw;
 mod reply;
 mod run;
 mod sse;

@@ -1,0 +1,122 @@
+//! The room and the time that a request's body gets to arrive in.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header::AUTHORIZATION;
+use bytes::Bytes;
+use http_body_util::BodyExt;
+use throughline_feed::budget::{Reserve, Share};
+use throughline_protocol::ApiError;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::Call;
+use crate::load::{ROOM_TIMEOUT, holding};
+
+/// A body of up to this takes no permit, so ordinary requests pass while large ones wait.
+const SMALL_BODY_BYTES: usize = 16 << 10;
+
+/// Without the time that it waits for room.
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// While others wait for room, a body that holds some must bring this much in each period.
+const PACE_BYTES: usize = 32 << 10;
+const PACE_PERIOD: Duration = Duration::from_secs(3);
+
+pub(super) struct Intake<'a> {
+    call: &'a Call,
+    reserve: Option<Reserve>,
+    waited: Duration,
+    deadline: Instant,
+    period_ends: Instant,
+    bytes_in_period: usize,
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(call: &'a Call) -> Self {
+        let deadline = Instant::now() + BODY_TIMEOUT;
+        Self {
+            call,
+            reserve: None,
+            waited: Duration::ZERO,
+            deadline,
+            period_ends: deadline,
+            bytes_in_period: 0,
+        }
+    }
+
+    /// Waits until the body may have this size. Meanwhile the rest of it stays with its sender.
+    pub async fn make_room(&mut self, bytes: usize) -> Result<(), ApiError> {
+        if self.reserve.as_ref().map_or(bytes <= SMALL_BODY_BYTES, |held| held.covers(bytes)) {
+            return Ok(());
+        }
+        let (call, began) = (self.call, Instant::now());
+        let pool = &call.app.world.budget.requests;
+        let reserve = self.reserve.get_or_insert_with(|| Reserve::new(pool, share_of(call), 0));
+        let growing = timeout(ROOM_TIMEOUT.saturating_sub(self.waited), reserve.grow_to(bytes));
+        growing
+            .await
+            .map_err(|_| call.app.shed("there is no room for so large a body; try again"))?;
+        self.waited += began.elapsed();
+        self.deadline += began.elapsed();
+        self.begin_period();
+        Ok(())
+    }
+
+    pub async fn next_piece(&mut self, body: &mut Body) -> Result<Option<Bytes>, ApiError> {
+        loop {
+            match timeout_at(self.deadline.min(self.period_ends), body.frame()).await {
+                Ok(None) => return Ok(None),
+                Ok(Some(Ok(frame))) => {
+                    let piece = frame.into_data().unwrap_or_default();
+                    self.bytes_in_period += piece.len();
+                    return Ok(Some(piece));
+                }
+                Ok(Some(Err(_))) => {
+                    return Err(ApiError::invalid("the request's body did not arrive whole"));
+                }
+                Err(_) => self.check_pace()?,
+            }
+        }
+    }
+
+    /// The body keeps its room until it is dropped.
+    pub fn finish(self, bytes: Vec<u8>) -> Bytes {
+        match self.reserve {
+            Some(reserve) => holding(bytes.into(), reserve),
+            None => bytes.into(),
+        }
+    }
+
+    fn check_pace(&mut self) -> Result<(), ApiError> {
+        let app = &self.call.app;
+        if self.deadline <= self.period_ends {
+            let seconds = BODY_TIMEOUT.as_secs();
+            return Err(ApiError::invalid(format!(
+                "a request's body must arrive within {seconds}s"
+            )));
+        }
+        if self.bytes_in_period < PACE_BYTES && app.world.budget.requests.is_short() {
+            return Err(
+                app.shed("the body arrives too slowly while others wait for room; try again")
+            );
+        }
+        self.begin_period();
+        Ok(())
+    }
+
+    fn begin_period(&mut self) {
+        (self.period_ends, self.bytes_in_period) = (Instant::now() + PACE_PERIOD, 0);
+    }
+}
+
+/// Each key has a share. So has each webhook, and all other senders with no key have one together.
+fn share_of(call: &Call) -> Share {
+    match call.account().tenant {
+        Some(tenant) => Share::named(tenant, call.headers.get(AUTHORIZATION)),
+        None if call.raw_segment(0) == "hooks" => {
+            Share::keyless([1, 2, 3].map(|index| call.segment(index)))
+        }
+        None => Share::keyless(()),
+    }
+}

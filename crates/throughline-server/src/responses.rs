@@ -1,0 +1,79 @@
+//! Puts large response bodies under the budget, from their making until they are written.
+
+use std::sync::Arc;
+
+use axum::body::{Body, HttpBody};
+use axum::extract::Request;
+use axum::http::header::{AUTHORIZATION, COOKIE};
+use axum::http::{HeaderValue, Method};
+use axum::middleware::Next;
+use axum::response::Response;
+use http_body_util::BodyExt;
+use throughline_feed::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
+use tokio::time::timeout;
+
+use crate::App;
+use crate::auth::key_in;
+use crate::load::{ROOM_TIMEOUT, holding};
+use crate::operations::{refuse, surface_of};
+
+/// Marks a request that the host makes to itself. It must not wait, as its maker may hold a permit.
+#[derive(Clone)]
+pub(crate) struct InProcess;
+
+/// A body's size is known only once it is made. A `GET` that then finds no room drops the body,
+/// waits, and is handled again. Any other request has had its effect, so its body is charged.
+///
+/// `inner` is another middleware, which shares this one's layer since each layer costs every request.
+pub(crate) async fn meter<F: Future<Output = Response>>(
+    app: Arc<App>,
+    request: Request,
+    next: Next,
+    inner: fn(Request, Next) -> F,
+) -> Response {
+    let (pool, (head, body)) = (&app.world.budget.responses, request.into_parts());
+    let key = head.headers.get(AUTHORIZATION).cloned();
+    if head.method != Method::GET || head.extensions.get::<InProcess>().is_some() {
+        let response = inner(Request::from_parts(head, body), next).await;
+        let Some(bytes) = large_size(&response) else { return response };
+        return under(pool.charge(share_of(&app, key, None).await, bytes), response).await;
+    }
+    let response = inner(Request::from_parts(head.clone(), body), next.clone()).await;
+    let Some(bytes) = large_size(&response) else { return response };
+    let share = share_of(&app, key, head.headers.get(COOKIE)).await;
+    if let Some(permit) = pool.try_take(share, bytes) {
+        return under(permit, response).await;
+    }
+    drop(response);
+    let Ok(mut permit) = timeout(ROOM_TIMEOUT, pool.take(share, bytes)).await else {
+        let error = app.shed("there is no room for so large a response; try again");
+        return refuse(surface_of(head.uri.path()), error);
+    };
+    let response = inner(Request::from_parts(head, Body::empty()), next).await;
+    let Some(bytes) = large_size(&response) else { return response };
+    permit.resize(bytes);
+    under(permit, response).await
+}
+
+/// A stream has no size, and sees to its own permits.
+fn large_size(response: &Response) -> Option<usize> {
+    let bytes = usize::try_from(response.body().size_hint().exact()?).ok()?;
+    (bytes > SMALL_RESPONSE_BYTES).then_some(bytes)
+}
+
+/// A visitor of the console has no key in its headers, and is known by its cookie.
+async fn share_of(app: &App, key: Option<HeaderValue>, cookie: Option<&HeaderValue>) -> Share {
+    if let Some(hash) = key.as_ref().and_then(key_in)
+        && let Ok(caller) = app.authenticate(hash).await
+    {
+        return caller.share();
+    }
+    Share::keyless(cookie)
+}
+
+async fn under(permit: Permit, response: Response) -> Response {
+    let (head, body) = response.into_parts();
+    // A body with a size is in memory, and cannot fail.
+    let bytes = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();
+    Response::from_parts(head, holding(bytes, permit).into())
+}
