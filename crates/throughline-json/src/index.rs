@@ -84,6 +84,12 @@ impl Slice {
         &self.document.text[self.span.start as usize..self.span.end as usize]
     }
 
+    /// Its text, unless holding that would keep a much larger one alive.
+    pub fn shared_text(&self) -> Option<Str> {
+        let text = self.document.text.slice(self.span.start as usize..self.span.end as usize);
+        (text.capacity() <= text.len() + text.len() / 4).then_some(text)
+    }
+
     pub fn depth(&self) -> usize {
         self.span.depth.into()
     }

@@ -31,7 +31,7 @@ pub use index::bytes_indexed;
 #[doc(hidden)]
 pub use macros::leaf;
 pub use number::Number;
-pub use parse::{Error, MAX_VALUES, parse, parse_batch, parse_stored, scalar_length};
+pub use parse::{Error, MAX_VALUES, parse, parse_batch, parse_shared, parse_stored, scalar_length};
 pub use ser::{to_text, to_value, write_indented};
 pub use value::Value;
 
@@ -76,3 +76,6 @@ pub fn excerpt(text: &str) -> String {
         None => text.to_owned(),
     }
 }
+
+/// Bytes that a value can share.
+pub type SharedBytes = hipstr::HipByt<'static>;

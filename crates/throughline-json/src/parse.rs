@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
 
 use crate::index::{Document, LISTED_BYTES, Span, string_end};
-use crate::{Str, Value, ser};
+use crate::{SharedBytes, Str, Value, ser};
 
 /// How many values a text from outside may hold, with an array or an object as four. This bounds
 /// its index. 16 MiB of records come to less.
@@ -27,18 +27,23 @@ pub enum Error {
 
 /// Parses JSON from outside, which may start with a byte order mark. A `Vec` is kept, not copied.
 pub fn parse(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
-    read(decode(bytes.into())?, MAX_VALUES)
+    parse_shared(bytes.into().into())
+}
+
+/// The same for bytes that someone else holds too.
+pub fn parse_shared(bytes: SharedBytes) -> Result<Value, Error> {
+    read(decode(bytes)?, MAX_VALUES)
 }
 
 /// The same with any number of values. The caller bounds each item's size before it looks inside.
 pub fn parse_batch(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
-    read(decode(bytes.into())?, usize::MAX)
+    read(decode(bytes.into().into())?, usize::MAX)
 }
 
-fn decode(bytes: Vec<u8>) -> Result<Str, Error> {
-    let text = Str::from(String::from_utf8(bytes).map_err(|error| {
+fn decode(bytes: SharedBytes) -> Result<Str, Error> {
+    let text = Str::from_utf8(bytes).map_err(|error| {
         syntax(error.as_bytes(), error.utf8_error().valid_up_to(), "invalid UTF-8")
-    })?);
+    })?;
     Ok(text.strip_prefix('\u{feff}').unwrap_or(text))
 }
 

@@ -2,6 +2,7 @@
 
 use std::{fmt, ops};
 
+use crate::index::Slice;
 use crate::shared::Measure;
 use crate::{Array, Number, Object, Str, ser};
 
@@ -120,6 +121,16 @@ impl Value {
             Self::String(text) => ser::quoted_size(text),
         };
         Measure { size, depth: 0 }
+    }
+
+    /// As compact JSON, without a copy if it is most of a text that was parsed.
+    pub fn to_shared_text(&self) -> Str {
+        let slice = match self {
+            Self::Array(items) => items.0.slice(),
+            Self::Object(members) => members.0.slice(),
+            _ => None,
+        };
+        slice.and_then(Slice::shared_text).unwrap_or_else(|| ser::to_text(self).into())
     }
 
     /// An equal value that keeps no other text alive, for a small part that outlives a large whole.

@@ -34,7 +34,8 @@ impl Runtime {
                     body.as_ref().filter(|_| !mask.is_empty()).map_or(0, |body| body.len());
                 let body =
                     self.large_work.run(searched, move || body.map(|body| mask.body(body))).await;
-                Ok(Answer::Http(Reply { status, headers, body: body.map_err(|_| crashed())? }))
+                let body = body.map_err(|_| crashed())?.map(|bytes| Vec::from(bytes).into());
+                Ok(Answer::Http(Reply { status, headers, body }))
             }
             Effect::Script(program) => {
                 Box::pin(self.scripts.run(run, program, timeout, reserve)).await.map(Answer::Script)

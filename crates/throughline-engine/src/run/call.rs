@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use throughline_json::Object;
+use throughline_json::{Object, SharedBytes};
 use throughline_protocol::EventId;
 
 use super::model::{ModelReply, Question};
@@ -97,5 +97,5 @@ pub struct Reply {
     pub status: http::StatusCode,
     pub headers: http::HeaderMap,
     /// Nothing if it was longer than [`MAX_OUTPUT_BYTES`](super::limits::MAX_OUTPUT_BYTES).
-    pub body: Option<Bytes>,
+    pub body: Option<SharedBytes>,
 }

@@ -7,10 +7,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
-use throughline_json::{self as json, Object, Value, excerpt};
+use throughline_json::{self as json, Object, SharedBytes, Value, excerpt};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use crate::expr::{Budget, Scope, StepView, json_text};
+use crate::expr::{Budget, Scope, StepView};
 use crate::param::Pairs;
 use crate::plan::{Body, Http, Step};
 use crate::run::limits::{MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
@@ -55,7 +55,8 @@ pub(super) fn render(
             let value =
                 template.render_shared(scope, budget).map_err(expression_failure("json"))?;
             check_size(value.size())?;
-            Some((JSON, json_text(&value, budget).map_err(expression_failure("json"))?))
+            budget.spend_bytes(value.size()).map_err(expression_failure("json"))?;
+            Some((JSON, json_bytes(&value)))
         }
         Some(Body::Form(fields)) => {
             let fields = fields.resolve(scope, budget).map_err(expression_failure("form"))?;
@@ -63,13 +64,13 @@ pub(super) fn render(
             let text = form_urlencoded::Serializer::new(String::new())
                 .extend_pairs(fields.iter())
                 .finish();
-            Some(("application/x-www-form-urlencoded", text))
+            Some(("application/x-www-form-urlencoded", text.into()))
         }
         Some(Body::Text(text)) => {
             let text = text.resolve(scope, budget).map_err(expression_failure("body"))?;
-            Some(("text/plain; charset=utf-8", text.0))
+            Some(("text/plain; charset=utf-8", text.0.into()))
         }
-        None => ports.get("body").map(|value| (JSON, json::to_text(value))),
+        None => ports.get("body").map(|value| (JSON, json_bytes(value))),
     };
     let method = match &http.method {
         Some(method) => method.resolve(scope, budget).map_err(expression_failure("method"))?,
@@ -77,9 +78,9 @@ pub(super) fn render(
         None => Method::GET,
     };
     let mut headers = http.headers.resolve(scope, budget).map_err(expression_failure("headers"))?;
-    let body = content.map_or_else(Bytes::new, |(media_type, text)| {
+    let body = content.map_or_else(Bytes::new, |(media_type, bytes)| {
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(media_type));
-        text.into()
+        bytes
     });
     let head: usize = headers.iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
     check_size(url.as_str().len() + head + body.len())?;
@@ -87,6 +88,10 @@ pub(super) fn render(
         headers.entry("idempotency-key").or_insert(key);
     }
     Ok(Request { method, url, headers, body })
+}
+
+fn json_bytes(value: &Value) -> Bytes {
+    Bytes::from_owner(value.to_shared_text().into_bytes())
 }
 
 /// The least that the pairs take once they are encoded.
@@ -141,12 +146,12 @@ fn outputs(reply: &Reply) -> Result<Object, Failure> {
 }
 
 /// JSON if the reply is that and claims to be nothing else, null if it is empty, or else text.
-fn parse_body(headers: &HeaderMap, body: &[u8]) -> Result<Value, Failure> {
+fn parse_body(headers: &HeaderMap, body: &SharedBytes) -> Result<Value, Failure> {
     if body.is_empty() {
         return Ok(Value::Null);
     }
     let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
-    let parse = |text: &[u8]| match json::parse(text) {
+    let parse = |text: SharedBytes| match json::parse_shared(text) {
         Ok(value) => Some(Ok(value)),
         Err(json::Error::TooManyValues) => {
             let message = format!("the reply's body holds more than {} values", json::MAX_VALUES);
@@ -156,11 +161,13 @@ fn parse_body(headers: &HeaderMap, body: &[u8]) -> Result<Value, Failure> {
     };
     let may_be_json =
         media_type.is_none_or(|media_type| media_type.to_ascii_lowercase().contains("json"));
-    if let Some(parsed) = may_be_json.then(|| parse(body)).flatten() {
+    if let Some(parsed) = may_be_json.then(|| parse(body.clone())).flatten() {
         return parsed;
     }
     match String::from_utf8_lossy(body) {
-        Cow::Owned(mended) if may_be_json => parse(mended.as_bytes()).unwrap_or(Ok(mended.into())),
+        Cow::Owned(mended) if may_be_json => {
+            parse(mended.as_bytes().into()).unwrap_or(Ok(mended.into()))
+        }
         text => Ok(text.into()),
     }
 }

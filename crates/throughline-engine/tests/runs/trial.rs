@@ -42,7 +42,7 @@ pub fn configured(section: &str, options: Value) -> RunOptions {
 }
 
 pub fn reply(status: u16, body: &str) -> Reply {
-    let (status, body) = (status.try_into().unwrap(), Some(body.to_owned().into()));
+    let (status, body) = (status.try_into().unwrap(), Some(body.as_bytes().into()));
     Reply { status, headers: http::HeaderMap::new(), body }
 }
 

@@ -31,7 +31,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS_PER_HOST: usize = 256;
 
 /// What a connection keeps after a large reply, even while it is idle. It bounds a reply's head too.
-const BUFFER_BYTES: usize = 128 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 
 /// Probes find a peer that has vanished within a minute, however long the call may take.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
