@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{IpAddr, Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use http::Method;
@@ -20,7 +21,7 @@ fn loopback_allowed() -> Policy {
 }
 
 fn client() -> GuardedClient {
-    GuardedClient::new(loopback_allowed()).unwrap()
+    GuardedClient::new(loopback_allowed(), 64).unwrap()
 }
 
 fn get(url: &str) -> Request {
@@ -83,7 +84,7 @@ impl Lookup for Answers {
 
 fn client_resolving(answers: Vec<Vec<IpAddr>>) -> GuardedClient {
     let lookup = Arc::new(Answers(Mutex::new(answers.into_iter())));
-    GuardedClient::with_lookup(loopback_allowed(), lookup).unwrap()
+    GuardedClient::with_lookup(loopback_allowed(), lookup, 64).unwrap()
 }
 
 #[tokio::test]
@@ -127,7 +128,7 @@ async fn a_urls_user_and_password_go_as_basic_authentication_unless_a_header_say
 #[tokio::test]
 async fn a_refused_host_is_never_connected_to() {
     let (listener, port) = listen();
-    let client = GuardedClient::new(Policy::default()).unwrap();
+    let client = GuardedClient::new(Policy::default(), 64).unwrap();
     for host in ["127.0.0.1", "localhost"] {
         let url = format!("http://user:password@{host}:{port}/path?token=secret");
         let error = client.send(get(&url)).await.unwrap_err();
@@ -195,6 +196,26 @@ async fn a_body_is_kept_up_to_the_limit_and_not_awaited_past_it() {
         assert_eq!(reply.status, 200);
         assert_eq!(reply.body, expected.map(Into::into), "{rest}");
     }
+}
+
+#[tokio::test]
+async fn idle_connections_are_closed_once_more_than_the_limit_have_been_opened() {
+    let client = GuardedClient::new(loopback_allowed(), 2).unwrap();
+    let mut servers = Vec::new();
+    for _ in 0..4 {
+        let (port, server) = serve(|mut stream| {
+            answer(&mut stream, OK).unwrap();
+            // Well before the pool would close it for being idle.
+            stream.set_read_timeout(Some(Duration::from_secs(25))).unwrap();
+            stream.read(&mut [0]).ok()
+        });
+        client.send(get(&format!("http://127.0.0.1:{port}"))).await.unwrap();
+        servers.push(server);
+    }
+    for server in servers.drain(..3) {
+        assert_eq!(tokio::task::spawn_blocking(|| server.join().unwrap()).await.unwrap(), Some(0));
+    }
+    assert!(!servers[0].is_finished());
 }
 
 #[tokio::test]
@@ -281,7 +302,7 @@ async fn dropping_a_call_closes_its_connection() {
 async fn https_trusts_ssl_cert_file_and_uses_no_proxy() {
     if let Ok(url) = std::env::var("EGRESS_TEST_URL") {
         let allowed = std::env::var("EGRESS_TEST_ALLOW").unwrap().parse().into_iter().collect();
-        match GuardedClient::new(Policy::new(allowed)).unwrap().send(get(&url)).await {
+        match GuardedClient::new(Policy::new(allowed), 64).unwrap().send(get(&url)).await {
             Ok(reply) => println!("replied {}", reply.status),
             Err(error) => println!("{:?}: {error}", error.fault),
         }

@@ -157,24 +157,6 @@ pub trait RunStore: Send + Sync {
     async fn run_log(&self, tenant: &Tenant, id: &RunId, from: LogStart)
     -> Result<Option<RunPage>>;
 
-    /// A run with all of its log from the entry that holds the event `from_sequence`.
-    async fn run_with_log(
-        &self,
-        tenant: &Tenant,
-        id: &RunId,
-        from_sequence: u32,
-    ) -> Result<Option<(RunRow, Vec<Entry>)>> {
-        let (mut from, mut log) = (LogStart::Sequence(from_sequence), Vec::new());
-        while let Some(RunPage { row, entries, more }) = self.run_log(tenant, id, from).await? {
-            let next = entries.last().filter(|_| more).map(|last| LogStart::After(last.position));
-            log.extend(entries);
-            // A log only grows, so the last page's row goes with all the pages.
-            let Some(next) = next else { return Ok(Some((row, log))) };
-            from = next;
-        }
-        Ok(None)
-    }
-
     /// The last [`RunWrite::summary`] that the run was given.
     async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>>;
 

@@ -43,10 +43,11 @@ impl<'a> Line<'a> {
         let mark = if self.private { "~" } else { "" };
         let parts = [mark, self.kind, "\t", self.subject, "\t", self.payload, "\n"];
         let bytes: usize = parts.iter().map(|part| part.len()).sum();
-        // Growing once, or the line break after a large payload would double the buffer.
         if text.capacity() < text.len() + bytes {
+            // A large text is not doubled for the few short lines that follow its payload.
+            let spare = text.len().min(2048) + text.len() / 4 + bytes / 64;
             let mut grown = text.mutate();
-            grown.reserve(bytes);
+            grown.reserve_exact(bytes + spare);
             grown.extend(parts);
         } else {
             parts.into_iter().for_each(|part| text.push_str(part));

@@ -30,7 +30,7 @@ pub async fn open_world(
     Ok(World {
         store,
         vault,
-        egress: Arc::new(GuardedClient::new(Policy::new(allow_egress))?),
+        egress: Arc::new(GuardedClient::new(Policy::new(allow_egress), budget.most_sockets)?),
         publisher: Publisher::new(public_url),
         clock: Clock::System,
         random: Random::System,

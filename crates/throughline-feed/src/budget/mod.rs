@@ -37,6 +37,8 @@ pub struct Budget {
     pub runs: Pool,
     /// For the entries that readers of the log have yet to come to. It is beside the pools.
     pub entry_cache_bytes: usize,
+    /// How many calls and deliveries fit at once.
+    pub most_sockets: usize,
 }
 
 impl Budget {
@@ -55,6 +57,7 @@ impl Budget {
             responses: plain(part(2)),
             runs: plain(part(16)),
             entry_cache_bytes: part(1),
+            most_sockets: sockets.min(part(6 + 3) / CONNECTION_BYTES),
         }
     }
 

@@ -32,26 +32,32 @@ pub struct GuardedClient {
     http: Pool,
     /// Built on first use: loading CA certificates costs time and memory, and there may be none.
     https: OnceCell<Pool>,
+    most_kept: usize,
 }
 
 impl GuardedClient {
-    pub fn new(policy: Policy) -> Result<Self, EgressError> {
-        Self::with_lookup(policy, Arc::new(SystemLookup))
+    /// It keeps about `most_kept` idle connections, which should be as many as may be busy at once.
+    pub fn new(policy: Policy, most_kept: usize) -> Result<Self, EgressError> {
+        Self::with_lookup(policy, Arc::new(SystemLookup), most_kept)
     }
 
     /// Takes names' addresses from `lookup` instead of from the operating system.
-    pub fn with_lookup(policy: Policy, lookup: Arc<dyn Lookup>) -> Result<Self, EgressError> {
+    pub fn with_lookup(
+        policy: Policy,
+        lookup: Arc<dyn Lookup>,
+        most_kept: usize,
+    ) -> Result<Self, EgressError> {
         let policy = Arc::new(policy);
         let resolver = GuardedResolver {
             scheme: Scheme::Http,
             policy: policy.clone(),
             lookup: lookup.clone(),
         };
-        let http = pool::for_http(resolver).map_err(|error| EgressError {
+        let http = pool::for_http(resolver, most_kept).map_err(|error| EgressError {
             fault: Fault::Connect,
             message: format!("could not set up the HTTP client: {error}"),
         })?;
-        Ok(Self { policy, lookup, http, https: OnceCell::new() })
+        Ok(Self { policy, lookup, http, https: OnceCell::new(), most_kept })
     }
 
     /// Returns the reply's head, and the host to name in errors.
@@ -72,7 +78,8 @@ impl GuardedClient {
         let build = || async {
             let (policy, lookup) = (self.policy.clone(), self.lookup.clone());
             let resolver = GuardedResolver { scheme: Scheme::Https, policy, lookup };
-            Ok(tokio::task::spawn_blocking(|| pool::for_https(resolver)).await??)
+            let most_kept = self.most_kept;
+            Ok(tokio::task::spawn_blocking(move || pool::for_https(resolver, most_kept)).await??)
         };
         let unverifiable = |error: Box<dyn Error + Send + Sync>| EgressError {
             fault: Fault::Tls,

@@ -1,22 +1,26 @@
 //! Kept connections. A pool knows of no proxy and follows no redirect, either of which would take a
 //! request to an address that was never checked.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::Uri;
 use http_body_util::Full;
 use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
-use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::{Client, ResponseFuture};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use parking_lot::RwLock;
 use rustls::crypto::CryptoProvider;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::net::TcpStream;
-use tower::BoxError;
 use tower::timeout::Timeout;
 use tower::util::BoxCloneSyncService;
+use tower::{BoxError, ServiceExt};
 
 use super::resolver::GuardedResolver;
 
@@ -38,7 +42,36 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
 type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
-pub(super) type Pool = Client<Connector, Full<Bytes>>;
+type Connections = Client<Connector, Full<Bytes>>;
+
+/// The library bounds the idle connections to each host, but not to all hosts together. So after
+/// `most_kept` new connections, all the earlier ones are let go, each once its request has ended.
+pub(super) struct Pool {
+    current: RwLock<Connections>,
+    connector: Connector,
+    opened: Arc<AtomicUsize>,
+    most_kept: usize,
+}
+
+impl Pool {
+    fn new(connector: Connector, most_kept: usize) -> Self {
+        let opened = Arc::new(AtomicUsize::new(0));
+        let counter = Arc::clone(&opened);
+        let connector = Connector::new(connector.map_response(move |connection| {
+            counter.fetch_add(1, Relaxed);
+            connection
+        }));
+        Self { current: connections(connector.clone()).into(), connector, opened, most_kept }
+    }
+
+    pub fn request(&self, request: http::Request<Full<Bytes>>) -> ResponseFuture {
+        let is_full = |opened| (opened > self.most_kept).then_some(0);
+        if self.opened.try_update(Relaxed, Relaxed, is_full).is_ok() {
+            *self.current.write() = connections(self.connector.clone());
+        }
+        self.current.read().request(request)
+    }
+}
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
 pub fn crypto_provider() -> CryptoProvider {
@@ -46,25 +79,28 @@ pub fn crypto_provider() -> CryptoProvider {
 }
 
 /// It trusts nobody, and so loads no certificates.
-pub(super) fn for_http(resolver: GuardedResolver) -> Result<Pool, rustls::Error> {
+pub(super) fn for_http(resolver: GuardedResolver, most_kept: usize) -> Result<Pool, rustls::Error> {
     let tls = ClientConfig::builder_with_provider(crypto_provider().into())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(RootCertStore::empty());
-    Ok(pool(resolver, tls.with_no_client_auth()))
+    Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), most_kept))
 }
 
 /// Blocks while it loads the system's certificates.
-pub(super) fn for_https(resolver: GuardedResolver) -> Result<Pool, rustls::Error> {
+pub(super) fn for_https(
+    resolver: GuardedResolver,
+    most_kept: usize,
+) -> Result<Pool, rustls::Error> {
     // If an embedding program has chosen a provider, that one serves.
     let provider = CryptoProvider::get_default().cloned();
     let tls =
         ClientConfig::builder_with_provider(provider.unwrap_or_else(|| crypto_provider().into()))
             .with_safe_default_protocol_versions()?
             .with_platform_verifier()?;
-    Ok(pool(resolver, tls.with_no_client_auth()))
+    Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), most_kept))
 }
 
-fn pool(resolver: GuardedResolver, mut tls: ClientConfig) -> Pool {
+fn connector(resolver: GuardedResolver, mut tls: ClientConfig) -> Connector {
     tls.alpn_protocols = vec![b"http/1.1".to_vec()];
     let mut tcp = HttpConnector::new_with_resolver(resolver);
     tcp.enforce_http(false);
@@ -77,10 +113,14 @@ fn pool(resolver: GuardedResolver, mut tls: ClientConfig) -> Pool {
     // No probe is sent while data awaits its acknowledgement.
     #[cfg(target_os = "linux")]
     tcp.set_tcp_user_timeout(Some(CONNECT_TIMEOUT));
+    Connector::new(Timeout::new(HttpsConnector::from((tcp, tls)), CONNECT_TIMEOUT))
+}
+
+fn connections(connector: Connector) -> Connections {
     Client::builder(TokioExecutor::new())
         .http1_max_buf_size(BUFFER_BYTES)
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
         .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST)
-        .build(Connector::new(Timeout::new(HttpsConnector::from((tcp, tls)), CONNECT_TIMEOUT)))
+        .build(connector)
 }

@@ -13,7 +13,7 @@ use throughline_feed::world::{Clock, Random};
 use throughline_feed::{Feed, Vault, World};
 use throughline_json::{Value, json};
 use throughline_protocol::eep::Publisher;
-use throughline_protocol::{ApiError, RunId, RunStatus, Subject, Timestamp};
+use throughline_protocol::{ApiError, Position, RunId, RunStatus, Subject, Timestamp};
 use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Outcome, Runtime};
 use throughline_store::*;
@@ -252,7 +252,15 @@ impl Host {
     }
 
     pub async fn log_of(&self, id: &RunId) -> Vec<Entry> {
-        self.disk.store.run_with_log(&self.tenant, id, 0).await.unwrap().unwrap().1
+        let mut log: Vec<Entry> = Vec::new();
+        loop {
+            let from = LogStart::After(log.last().map_or(Position::START, |last| last.position));
+            let page = self.disk.store.run_log(&self.tenant, id, from).await.unwrap().unwrap();
+            log.extend(page.entries);
+            if !page.more {
+                return log;
+            }
+        }
     }
 }
 

@@ -95,7 +95,7 @@ const TABLES: &[(&str, &str, &str)] = &[
         "log",
         "position, salt, time, tenant, source, source_seq, run, sequence, events, chat, audience_tenant, audience_name, addressee, lines",
         "SELECT position, salt, time, tenant, source, source_seq, run, sequence, events, chat, audience_tenant,
-                audience_name, addressee, CAST(lines AS BLOB) FROM log",
+                audience_name, addressee, CAST(text_of(lines, text_bytes, compressed) AS BLOB) FROM log",
     ),
     (
         "inherited_parts",

@@ -16,7 +16,8 @@ pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> App
     let rewrite = || {
         forget(db, id.key)?;
         release_log(db, id.key, tenant)?;
-        let mut update = db.prepare("UPDATE log SET lines = ? WHERE position = ? AND run = ?")?;
+        let mut update = db.prepare(
+"UPDATE log SET lines = ?, text_bytes = NULL, compressed = NULL WHERE position = ? AND run = ?")?;
         tombstones.iter().try_for_each(|(position, lines)| {
             update.execute(params![lines.text.as_str(), position.0, id.key]).map(drop)
         })

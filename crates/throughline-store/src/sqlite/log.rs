@@ -10,6 +10,7 @@ use throughline_protocol::{EventId, Position, Timestamp};
 
 use super::apply::{Batch, Context};
 use super::catalog::entity_at;
+use super::compression::{compress, text_of};
 use super::{SqliteStore, retention, sql_limit};
 use crate::{
     Appended, Audience, Entity, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result,
@@ -20,7 +21,7 @@ macro_rules! select_entries {
     ($rest:literal) => {
         concat!(
             "SELECT position, salt, time, e.key, e.name, source_seq, run, sequence, events, lines,
-                    audience_tenant, audience_name, addressee
+                    audience_tenant, audience_name, addressee, text_bytes, compressed
              FROM log l CROSS JOIN entities e ON e.key = source ",
             $rest
         )
@@ -179,6 +180,7 @@ pub(super) fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
         })),
         None => None,
     };
+    let text = text_of([row.get_ref(9)?, row.get_ref(13)?, row.get_ref(14)?])?;
     Ok(Entry {
         audience,
         position: Position(row.get(0)?),
@@ -187,7 +189,7 @@ pub(super) fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
         source: entity_at(row, 3)?,
         source_seq: row.get(5)?,
         run: run.map(|(key, sequence)| RunMark { key, sequence }),
-        lines: Lines { events: row.get(8)?, text: row.get::<_, String>(9)?.into() },
+        lines: Lines { events: row.get(8)?, text: text.into() },
     })
 }
 
@@ -245,23 +247,26 @@ pub(super) fn append(
     let next_seq = remembered(heads.next_seqs.entry(source.key), || next_seq(db, source.key))?;
     let source_seq = std::mem::replace(next_seq, *next_seq + i64::from(lines.events));
 
-    db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+    let block = compress(&lines.text);
+    db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(params![
-            position.0,
-            salt,
-            time.millis(),
-            tenant.0,
-            source.key.0,
-            source_seq,
-            run.map(|run| run.key),
-            run.map(|run| run.sequence),
-            lines.events,
-            chat,
-            audience.as_ref().map(|audience| audience.tenant.0),
-            audience.as_ref().map(|audience| &audience.name),
-            audience.as_ref().and_then(|audience| audience.addressee),
-            lines.text.as_str(),
-        ])?;
+        position.0,
+        salt,
+        time.millis(),
+        tenant.0,
+        source.key.0,
+        source_seq,
+        run.map(|run| run.key),
+        run.map(|run| run.sequence),
+        lines.events,
+        chat,
+        audience.as_ref().map(|audience| audience.tenant.0),
+        audience.as_ref().map(|audience| &audience.name),
+        audience.as_ref().and_then(|audience| audience.addressee),
+        if block.is_some() { "" } else { &lines.text },
+        block.as_ref().map(|_| lines.bytes() as i64),
+        block,
+    ])?;
     let entry = Arc::new(Entry { position, salt, time, source, source_seq, run, audience, lines });
     batch.appended.push(Appended { tenant, follows, entry });
     Ok(EventId { position, salt })

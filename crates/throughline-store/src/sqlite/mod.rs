@@ -3,6 +3,7 @@
 mod apply;
 mod backup;
 mod catalog;
+mod compression;
 mod connections;
 mod damage;
 mod deliveries;

@@ -32,7 +32,7 @@ impl From<rusqlite::Error> for OpenError {
 }
 
 pub(super) fn memory() -> Result<SqliteStore, OpenError> {
-    let mut connection = keeping_statements(Connection::open_in_memory()?)?;
+    let mut connection = configured(Connection::open_in_memory()?)?;
     connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
     schema::migrate(&mut connection, MIGRATIONS)?;
     Ok(inline(connection))
@@ -110,10 +110,11 @@ const STATEMENTS: usize = 128;
 pub(super) fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
     let connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    keeping_statements(connection)
+    configured(connection)
 }
 
-fn keeping_statements(connection: Connection) -> Result<Connection, OpenError> {
+fn configured(connection: Connection) -> Result<Connection, OpenError> {
+    super::compression::register(&connection)?;
     connection.set_prepared_statement_cache_capacity(STATEMENTS);
     // Or SQLite would plan many a statement again for each new set of values.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
@@ -151,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_statement_is_planned_once_whatever_its_values() {
-        let mut db = keeping_statements(Connection::open_in_memory().unwrap()).unwrap();
+        let mut db = configured(Connection::open_in_memory().unwrap()).unwrap();
         schema::migrate(&mut db, MIGRATIONS).unwrap();
         let mut select = db.prepare("SELECT position FROM log WHERE run = ? LIMIT ?").unwrap();
         for value in 1..4 {

@@ -112,10 +112,10 @@ fn expired_entries(
 ) -> rusqlite::Result<ExpiredEntries> {
     let (floor, _) = floor_of(db, tenant, Stream::Tenant)?;
     let mut select = db.prepare_cached(
-        "SELECT position, time, source, octet_length(lines) FROM log
+        "SELECT position, time, source, ifnull(text_bytes, octet_length(lines)) FROM log
          WHERE tenant = ?1 AND run IS NOT NULL AND position > ?2
          UNION ALL
-         SELECT position, time, source, octet_length(lines) FROM log
+         SELECT position, time, source, ifnull(text_bytes, octet_length(lines)) FROM log
          WHERE tenant = ?1 AND run IS NULL AND position > ?2
          ORDER BY position",
     )?;

@@ -64,7 +64,7 @@ fn trim_log(db: &Connection, run: i64, tenant: i64, most: i64) -> Result<()> {
     let mut select = db.prepare_cached(
         "SELECT position, octet_length(lines) FROM inherited_parts WHERE run = ?1
          UNION ALL
-         SELECT position, octet_length(lines) FROM log
+         SELECT position, ifnull(text_bytes, octet_length(lines)) FROM log
          WHERE run = ?1 AND position <= (SELECT floor FROM tenants WHERE key = ?2)
          ORDER BY position",
     )?;

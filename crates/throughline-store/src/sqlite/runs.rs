@@ -92,7 +92,8 @@ impl RunStore for SqliteStore {
         let sql = "SELECT r.key, r.salt
                    FROM (SELECT DISTINCT run FROM inherited_parts) forks CROSS JOIN runs r ON r.key = forks.run
                    WHERE r.workflow = ?1
-                     AND (EXISTS (SELECT 1 FROM log l WHERE l.run = r.key AND instr(l.lines, ?2))
+                     AND (EXISTS (SELECT 1 FROM log l
+                                  WHERE l.run = r.key AND instr(text_of(lines, text_bytes, compressed), ?2))
                        OR EXISTS (SELECT 1 FROM inherited_parts i WHERE i.run = r.key AND instr(i.lines, ?2)))
                    ORDER BY r.key";
         let (values, tenant) = ((run.workflow.key.0, run.id.to_string()), run.id.tenant.clone());

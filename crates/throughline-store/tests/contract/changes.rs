@@ -66,7 +66,7 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
         audience: None,
         lines: Lines::from_iter([event("a"), event("b")]),
     };
-    let stored = store.run_with_log(&acme.tenant, &run.id, 0).await.unwrap();
+    let stored = run.row().await.zip(acme.run_log(&run.id, 0).await);
     assert_eq!(stored, Some((row, vec![entry])));
     assert_eq!(acme.receipt(1).await, Some(receipt(1)));
 }
@@ -214,7 +214,7 @@ async fn tenants_share_no_receipts_scopes_or_runs(store: Arc<dyn Store>) {
 
     let misdirected = Run { client: globex.clone(), expected: Expected::Version(1), ..ours };
     assert_eq!(misdirected.row().await, None);
-    assert_eq!(store.run_with_log(&globex.tenant, &misdirected.id, 0).await.unwrap(), None);
+    assert_eq!(globex.run_log(&misdirected.id, 0).await, None);
     assert_eq!(misdirected.attempt("theirs", None).await, Some(Conflict::Stale));
     assert_eq!(payloads(&acme.log().await), ["ours"]);
 }

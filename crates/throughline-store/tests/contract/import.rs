@@ -22,7 +22,8 @@ async fn all_that_is_kept_about_a_run_carries_over() {
         let mut inheritance = Inheritance::default();
         inheritance
             .push(at(0), &Lines::from_iter([event(&"x".repeat(PAGE_BYTES)), event(AWKWARD)]));
-        let (runs, inheritances) = (vec![part(&mut run, &[event("own")])], vec![(2, inheritance)]);
+        let (runs, inheritances) =
+            (vec![part(&mut run, &[event(&AWKWARD.repeat(1000))])], vec![(2, inheritance)]);
         acme.write_at(at(0), Write::Joint(JointWrite { runs, inheritances, events: Vec::new() }))
             .await;
         (run.id.clone(), run.row().await.unwrap(), run.log_from(0).await)
@@ -34,7 +35,7 @@ async fn all_that_is_kept_about_a_run_carries_over() {
     let acme = Client::of(&databases::node(&target).await, "acme").await;
     let Client { store, tenant } = &acme;
     assert_eq!(store.abandoned_runs(0, 9).await.unwrap(), [RunRow { orphaned: true, ..row }]);
-    assert!(store.run_with_log(tenant, &id, 0).await.unwrap().unwrap().1 == log);
+    assert!(acme.run_log(&id, 0).await == Some(log));
     assert_eq!(store.run_summary(tenant, &id).await.unwrap().as_deref(), Some(AWKWARD));
     let grandchild = Run { parent: child_of(2), ..acme.run("pay", 3).await };
     assert_eq!(grandchild.attempt("born", None).await, Some(Conflict::TooManyDescendants));

@@ -11,6 +11,7 @@ on_every_database!(
     a_log_comes_in_pages_that_hold_an_entry_if_any_is_left,
     a_page_begins_at_the_entry_that_holds_any_event,
     a_large_inheritance_pages_like_the_rest,
+    a_fork_is_found_by_a_name_in_a_large_entry_of_its_own,
     a_summary_stays_until_it_is_replaced_and_goes_with_its_run,
     the_texts_of_changes_that_commit_together_are_not_mixed_up,
 );
@@ -112,6 +113,17 @@ async fn a_large_inheritance_pages_like_the_rest(store: Arc<dyn Store>) {
     let own = log[log.len() - 1].lines.bytes();
     assert_eq!(run.row().await.unwrap().log_bytes, (inherited + own) as u64);
     assert_eq!(store.forks_naming(&source.row().await.unwrap()).await.unwrap(), [run.id]);
+}
+
+async fn a_fork_is_found_by_a_name_in_a_large_entry_of_its_own(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let (mut source, mut run) = (acme.run("pay", 1).await, acme.run("pay", 2).await);
+    source.append(&[]).await;
+    inherit(&mut run, &["nameless".to_owned()]).await;
+    let row = source.row().await.unwrap();
+    assert_eq!(store.forks_naming(&row).await.unwrap(), []);
+    run.append(&[event(&format!("{} {}", "compressible ".repeat(1000), source.id))]).await;
+    assert_eq!(store.forks_naming(&row).await.unwrap(), [run.id]);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]

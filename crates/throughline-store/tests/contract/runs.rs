@@ -24,7 +24,7 @@ async fn a_run_is_found_only_by_its_whole_id(store: Arc<dyn Store>) {
     assert_eq!(run.row().await.unwrap().id, run.id);
     for id in [RunId { salt: 0, ..run.id.clone() }, RunId { key: 2, ..run.id }] {
         assert_eq!(store.run(&acme.tenant, &id).await.unwrap(), None);
-        assert_eq!(store.run_with_log(&acme.tenant, &id, 0).await.unwrap(), None);
+        assert_eq!(acme.run_log(&id, 0).await, None);
     }
 }
 

@@ -172,6 +172,19 @@ impl Client {
         self.store.read(&self.tenant, streams, after, limit).await.unwrap()
     }
 
+    /// All of a run's log, from the entry that holds the event `sequence`.
+    pub async fn run_log(&self, id: &RunId, sequence: u32) -> Option<Vec<Entry>> {
+        let (mut from, mut log) = (LogStart::Sequence(sequence), Vec::new());
+        loop {
+            let page = self.store.run_log(&self.tenant, id, from).await.unwrap()?;
+            log.extend(page.entries);
+            if !page.more {
+                return Some(log);
+            }
+            from = LogStart::After(log.last().unwrap().position);
+        }
+    }
+
     /// The tenant's whole log.
     pub async fn log(&self) -> Vec<Entry> {
         let page = self.page(&[Stream::Tenant], Position::START, usize::MAX).await;
@@ -241,8 +254,7 @@ impl Run {
     }
 
     pub async fn log_from(&self, sequence: u32) -> Vec<Entry> {
-        let Client { store, tenant } = &self.client;
-        store.run_with_log(tenant, &self.id, sequence).await.unwrap().unwrap().1
+        self.client.run_log(&self.id, sequence).await.unwrap()
     }
 }
 

@@ -12,6 +12,10 @@ ALTER TABLE runs ADD descendants INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX runs_deferred ON runs (tenant, deferred_queue, deferred_since)
     WHERE deferred_queue IS NOT NULL;
 
+-- Both are set, and `lines` is empty, if the text is stored as an LZ4 block.
+ALTER TABLE log ADD text_bytes INTEGER;
+ALTER TABLE log ADD compressed BLOB;
+
 CREATE TABLE run_summaries (
     run     INTEGER PRIMARY KEY,
     summary TEXT NOT NULL

@@ -26,7 +26,7 @@ pub fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> 
     let dump = wait("a router", async {
         let world = World {
             store: Arc::new(SqliteStore::in_memory().unwrap()),
-            egress: Arc::new(GuardedClient::new(Policy::new(Vec::new())).unwrap()),
+            egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64).unwrap()),
             clock: Clock::System,
             random: Random::System,
             vault: Vault::new([0; 32]),
