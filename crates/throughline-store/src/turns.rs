@@ -4,6 +4,8 @@
 //! This is self-clocked fair queueing: a change's place is the work that its tenant will have had
 //! by its end, and a tenant that was idle starts level with the change last served.
 //!
+//! A tenant's large changes wait in a line of their own, so its small ones do not wait behind them.
+//!
 //! Order alone would still make each commit of a calm tenant wait out one batch of the flood, and a
 //! run has several. So while a calm tenant is about, the flood gets small batches, and rests after
 //! each for as long as it took.
@@ -20,6 +22,8 @@ const OVERHEAD: u64 = 2 << 10;
 /// change that is larger than this goes alone.
 const BATCH: u64 = 512 << 10;
 
+const LARGE: usize = 64 << 10;
+
 /// What a batch takes of a flood that is held back.
 const HELD_BATCH: u64 = BATCH / 4;
 
@@ -35,13 +39,16 @@ pub(crate) const PAUSE: Duration = Duration::from_micros(250);
 /// Past this many, further changes wait outside, in the order in which they came.
 const CAPACITY: usize = 16 << 10;
 
+/// A tenant, and whether the changes are large.
+type Flow = (TenantKey, bool);
+
 pub(crate) struct Turns<J> {
     /// By place, each with its cost.
-    waiting: BTreeMap<(u64, TenantKey), (u64, J)>,
+    waiting: BTreeMap<(u64, Flow), (u64, J)>,
     /// These join the next batch, and count against nobody.
     first: Vec<J>,
-    /// The place of each tenant's last change, while that is still waiting.
-    last_places: BTreeMap<TenantKey, u64>,
+    /// The place of each flow's last change, while that is still waiting.
+    last_places: BTreeMap<Flow, u64>,
     served: u64,
     /// The last tenant to be served that was not flooding, and when.
     calm: Option<(TenantKey, Instant)>,
@@ -76,27 +83,28 @@ impl<J> Turns<J> {
     }
 
     pub fn push(&mut self, tenant: TenantKey, bytes: usize, job: J) {
+        let flow = (tenant, bytes >= LARGE);
         let (cost, place) =
-            (OVERHEAD + bytes as u64, self.last_places.entry(tenant).or_insert(self.served));
+            (OVERHEAD + bytes as u64, self.last_places.entry(flow).or_insert(self.served));
         *place += cost;
-        self.waiting.insert((*place, tenant), (cost, job));
+        self.waiting.insert((*place, flow), (cost, job));
     }
 
     pub fn push_first(&mut self, job: J) {
         self.first.push(job);
     }
 
-    /// A tenant's changes keep their order. The batch is empty if all that waits is resting. Ask
+    /// A flow's changes keep their order. The batch is empty if all that waits is resting. Ask
     /// for the next as soon as this one is written.
     pub fn next_batch(&mut self, now: Instant) -> Vec<J> {
         let floods = self.last_places.iter().filter(|(_, last)| **last > self.served + BATCH);
-        let floods: Vec<_> = floods.map(|(tenant, _)| *tenant).collect();
+        let floods: Vec<_> = floods.map(|((tenant, _), _)| *tenant).collect();
         self.flood = self.next_phase(&floods, now);
         let is_resting = matches!(self.flood, Flood::RestingUntil(_));
         let room = if self.holds_back_a_flood() && !is_resting { HELD_BATCH } else { BATCH };
 
         let (mut chosen, mut total) = (Vec::new(), 0);
-        for (&(place, tenant), &(cost, _)) in &self.waiting {
+        for (&(place, flow @ (tenant, _)), &(cost, _)) in &self.waiting {
             let is_flooding = floods.binary_search(&tenant).is_ok();
             if is_flooding && is_resting {
                 continue;
@@ -107,11 +115,11 @@ impl<J> Turns<J> {
             if !is_flooding {
                 self.calm = Some((tenant, now));
             }
-            if self.last_places.get(&tenant) == Some(&place) {
-                self.last_places.remove(&tenant);
+            if self.last_places.get(&flow) == Some(&place) {
+                self.last_places.remove(&flow);
             }
             (self.served, total) = (self.served.max(place), total + cost);
-            chosen.push((place, tenant));
+            chosen.push((place, flow));
         }
         let batch = chosen.iter().filter_map(|key| self.waiting.remove(key));
         let batch = self.first.drain(..).chain(batch.map(|(_, job)| job)).collect();
@@ -158,6 +166,14 @@ mod tests {
             now += Duration::from_millis(1);
             now
         }
+    }
+
+    #[test]
+    fn a_small_change_passes_the_large_ones_of_its_own_tenant() {
+        let mut turns = flooded(1 << 20, 100);
+        turns.push(FLOODER, 100, 100);
+        let batches = [(); 3].map(|()| turns.next_batch(Instant::now()));
+        assert_eq!(batches, [[100], [0], [1]]);
     }
 
     #[test]

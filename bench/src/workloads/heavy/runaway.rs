@@ -15,16 +15,16 @@ use crate::workloads::runs::{put_workflow, start_one};
 const MOST_DESCENDANTS: usize = 100_000;
 
 pub async fn to_its_end(cluster: &Cluster, children: usize) -> Result<Work> {
-    let (root, start) = (start_root(cluster, children).await?, Instant::now());
+    let (root, start) = (start_root(cluster, children, false).await?, Instant::now());
     let (runs, stopped) = all_stop(cluster, &root, "failed").await?;
     let others =
         vec![("s until all had ended", (stopped - start).as_secs_f64()), ("runs", runs as f64)];
     Ok(Work { stored: runs, others, ..Work::default() })
 }
 
-/// The root is cancelled once there are so many runs.
+/// The root is cancelled once there are so many runs. Until then no failure stops the others.
 pub async fn cancelled(cluster: &Cluster, runs: usize) -> Result<Work> {
-    let root = start_root(cluster, 10).await?;
+    let root = start_root(cluster, 10, true).await?;
     Census::once(cluster, |census| census.started >= runs).await?;
     let asked = Instant::now();
     cancel(cluster, &root).await?;
@@ -38,9 +38,9 @@ pub async fn cancelled(cluster: &Cluster, runs: usize) -> Result<Work> {
     Ok(Work { stored: runs, others, ..Work::default() })
 }
 
-async fn start_root(cluster: &Cluster, children: usize) -> Result<String> {
+async fn start_root(cluster: &Cluster, children: usize, goes_on: bool) -> Result<String> {
     let again = json!({
-        "type": "workflow", "workflow": "bench",
+        "type": "workflow", "workflow": "bench", "continue_on_error": goes_on,
         "for_each": format!("range({children})"), "concurrency": children,
     });
     put_workflow(cluster, json!({"steps": {"again": again}})).await?;

@@ -14,6 +14,8 @@ use crate::executors::mask::Mask;
 use crate::loaded::{Loaded, Outgrown};
 use crate::{Runtime, Secrets, records};
 
+const LARGE_CALL_BYTES: usize = CONNECTION_BYTES + (64 << 10);
+
 pub(crate) struct Stretch {
     runtime: Arc<Runtime>,
     /// Boxed, since it is large and passes through several futures for each commit.
@@ -89,6 +91,9 @@ impl Stretch {
             },
             _ => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.unit.node)),
         };
+        // A small call does not wait behind large ones to the same origin.
+        let share =
+            if bytes > LARGE_CALL_BYTES { Share::named(tenant, share.group) } else { share };
         let granted = self.slots.remove(&call.attempt);
         let Some(slot) = granted.or_else(|| self.runtime.world.budget.calls.try_take(share, bytes))
         else {

@@ -96,6 +96,18 @@ fn runs_behind_a_slow_api_are_only_rows_and_hold_up_no_other_origin() {
 }
 
 #[test]
+fn a_small_call_does_not_wait_behind_large_ones_to_its_origin() {
+    let (host, api) = (host_with(16, &[]), Mock::start());
+    api.answer_all("GET /small", json!({}));
+    let large = "inputs: {url: string}
+steps: {a: {type: http, url: '{{ inputs.url }}', timeout: 10m, body: \"{{ 'x' * 100000 }}\"}}";
+    host.register("large", large);
+    (0..40).for_each(|_| drop(host.start_run("large", json!({"url": api.url}))));
+    assert!(host.metric("calls_deferred_total") > 0.0);
+    host.launch(CALL, json!({"url": format!("{}/small", api.url)})).outputs();
+}
+
+#[test]
 fn a_trigger_with_more_events_than_slots_starts_a_run_for_each() {
     const EVENTS: usize = 400;
     let (host, slow) = (host_with(16, &[]), Mock::start());
