@@ -100,6 +100,11 @@ impl Outlet {
         let _ = write!(self.buffer, "event: {event}\ndata: {data}\n\n");
     }
 
+    /// Adds text as it is, for a body that is not SSE.
+    pub fn write(&mut self, text: impl Display) {
+        let _ = write!(self.buffer, "{text}");
+    }
+
     pub fn heartbeat(&mut self) {
         let _ = write!(self.buffer, ": heartbeat {}\n\n", self.app.world.clock.now());
     }

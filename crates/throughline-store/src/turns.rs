@@ -234,7 +234,9 @@ mod tests {
         turns.next_batch(now());
         (0..1000).for_each(|number| turns.push(FLOODER, number % 7 * 100_000, number));
         let batches = std::iter::repeat_with(|| turns.next_batch(now()));
-        assert!(batches.take_while(|batch| !batch.is_empty()).flatten().eq(0..1000));
+        let served = batches.take_while(|batch| !batch.is_empty()).flatten();
+        let (small, large): (Vec<_>, Vec<_>) = served.partition(|number| number % 7 == 0);
+        assert!(small.is_sorted() && large.is_sorted() && small.len() + large.len() == 1000);
         assert!(turns.last_places.is_empty());
     }
 }

@@ -1,23 +1,27 @@
 //! Long polling.
 
-use std::fmt::Write as _;
+use std::fmt::{Display, from_fn};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_feed::budget::SMALL_RESPONSE_BYTES;
-use throughline_feed::{AsRunEvent, Feed};
-use throughline_protocol::{ApiError, RunId, Scope};
-use throughline_store::{Entry, LogStart, RunPage, RunRow, Tenant};
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use throughline_feed::{AsRunEvent, Tail};
+use throughline_protocol::Scope;
+use throughline_store::{Entry, LogStart, Progress, RunPage, RunRow};
 use tokio::time::{Instant, timeout_at};
 
-use crate::auth::no_such_run;
+use crate::App;
+use crate::auth::{Caller, no_such_run};
 use crate::call::{Call, whole_number};
 use crate::reply::{Answer, Reply};
+use crate::sse::{self, Ended, Outlet};
 
 /// A little under the protocol's 30 s, which is also the official client's socket timeout.
 const DEFAULT_WAIT: Duration = Duration::from_secs(28);
 
-pub(super) async fn poll(call: Call) -> Answer {
+pub(super) async fn poll(call: Call) -> Answer<Response> {
     let (caller, RunRow { id, tenant, .. }) = call.authorize_run(Scope::RunsRead).await?;
     let from =
         call.parsed_query("afterSequence", "a whole number, or -1", first_wanted)?.unwrap_or(0);
@@ -28,11 +32,17 @@ pub(super) async fn poll(call: Call) -> Answer {
     let mut changes = call.app.feed.watch_run(&tenant, id.key);
     loop {
         let is_over = Instant::now() >= deadline || call.app.world.tasks.is_draining();
-        let page = Page::read(&call.app.feed, &tenant, &id, from).await?;
-        let progress = &page.row.progress;
-        if is_over || progress.next_sequence > from || progress.status.is_terminal() {
-            return Ok(page.into_reply());
+        let page = call.app.feed.run_log(&tenant, &id, LogStart::Sequence(from)).await?;
+        let RunPage { row, entries, more } = page.ok_or_else(no_such_run)?;
+        if is_over || row.progress.next_sequence > from || row.progress.status.is_terminal() {
+            let pieces = Pieces { row, from };
+            return Ok(if more {
+                pieces.streamed(&call.app, caller)
+            } else {
+                pieces.whole(&entries)
+            });
         }
+        drop(entries);
         if let Some(Ok(changed)) = call.idle_until(timeout_at(deadline, changes.next())).await {
             changed?;
         }
@@ -49,48 +59,69 @@ fn first_wanted(cursor: &str) -> Option<u32> {
     }
 }
 
-struct Page {
-    /// From the last read, and a log only grows, so it goes with all the events.
+/// The reply's text, a piece at a time.
+struct Pieces {
+    /// The reply ends where the log did when this was read.
     row: RunRow,
-    /// The reply, as far as its last event.
-    body: String,
-    /// The sequence that follows that event's.
-    end: Option<u32>,
+    from: u32,
 }
 
-impl Page {
-    /// Only a large page can stop short of the log's end.
-    async fn read(feed: &Feed, tenant: &Tenant, id: &RunId, from: u32) -> Result<Self, ApiError> {
-        let (mut start, mut end) = (LogStart::Sequence(from), None);
-        let mut body = format!(r#"{{"runId":"{id}","events":["#);
-        loop {
-            let RunPage { row, entries, more } =
-                feed.run_log(tenant, id, start).await?.ok_or_else(no_such_run)?;
-            for event in
-                entries.iter().flat_map(Entry::events).filter(|event| event.sequence() >= from)
-            {
-                let comma = end.replace(event.sequence() + 1).map_or("", |_| ",");
-                let _ = write!(body, "{comma}{}", AsRunEvent(id, event));
-            }
-            match entries.last() {
-                Some(last) if more && body.len() <= SMALL_RESPONSE_BYTES => {
-                    start = LogStart::After(last.position)
-                }
-                _ => return Ok(Self { row, body, end }),
-            }
-        }
+impl Pieces {
+    fn head(&self) -> impl Display {
+        from_fn(|out| write!(out, r#"{{"runId":"{}","events":["#, self.row.id))
     }
 
-    /// `lastSequence` is safe as the next cursor, and only the last page is terminal.
-    fn into_reply(self) -> Reply {
-        let Self { row: RunRow { progress, .. }, mut body, end } = self;
-        let (end, status) = (end.unwrap_or(progress.next_sequence), progress.status);
-        let (last, is_terminal) =
-            (i64::from(end) - 1, status.is_terminal() && end >= progress.next_sequence);
-        let _ = write!(
-            body,
-            r#"],"lastSequence":{last},"status":"{status}","isTerminal":{is_terminal}}}"#
-        );
-        Reply::raw(StatusCode::OK, body)
+    fn events(&self, entry: &Entry) -> impl Display {
+        let wanted = self.from..self.row.progress.next_sequence;
+        from_fn(move |out| {
+            entry.events().filter(|event| wanted.contains(&event.sequence())).try_for_each(
+                |event| {
+                    let comma = if event.sequence() > wanted.start { "," } else { "" };
+                    write!(out, "{comma}{}", AsRunEvent(&self.row.id, event))
+                },
+            )
+        })
+    }
+
+    fn end(&self) -> String {
+        let Progress { next_sequence, status, .. } = self.row.progress;
+        let (last, is_terminal) = (i64::from(next_sequence) - 1, status.is_terminal());
+        format!(r#"],"lastSequence":{last},"status":"{status}","isTerminal":{is_terminal}}}"#)
+    }
+
+    fn whole(&self, entries: &[Entry]) -> Response {
+        let events =
+            from_fn(|out| entries.iter().try_for_each(|entry| self.events(entry).fmt(out)));
+        Reply::raw(StatusCode::OK, format!("{}{events}{}", self.head(), self.end())).into_response()
+    }
+
+    /// For a log of more than a page, which is read as fast as the client takes it.
+    fn streamed(self, app: &Arc<App>, caller: Caller) -> Response {
+        let tail = app.feed.tail_run(&self.row.tenant, &self.row.id, self.from);
+        let tail = tail.metered(&app.world.budget.responses, caller.share());
+        let response = sse::respond(app, caller, |outlet| self.write(tail, outlet));
+        ([(CONTENT_TYPE, "application/json")], response).into_response()
+    }
+
+    async fn write(self, mut tail: Tail, mut outlet: Outlet) -> Result<(), Ended> {
+        let mut next = self.from;
+        outlet.write(self.head());
+        while next < self.row.progress.next_sequence {
+            let entries = tail.ready().await?;
+            // Retention can take the log meanwhile.
+            match (entries.is_empty(), tail.is_waiting()) {
+                (true, true) => tail.stirred().await,
+                (true, false) => return Err(Ended::Failed),
+                _ => {}
+            }
+            for entry in &entries {
+                let first = entry.run.filter(|run| run.sequence <= next).ok_or(Ended::Failed)?;
+                next = next.max(first.sequence + entry.lines.events());
+                outlet.write(self.events(entry));
+                outlet.flush_if_full().await?;
+            }
+        }
+        outlet.write(self.end());
+        outlet.flush().await
     }
 }

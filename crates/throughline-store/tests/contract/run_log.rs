@@ -130,9 +130,7 @@ async fn a_fork_is_found_by_a_name_in_a_large_entry_of_its_own(store: Arc<dyn St
 async fn a_change_as_large_as_a_whole_log_commits_on_postgres() {
     let (store, _database) = crate::databases::postgres().await;
     let mut run = Client::of(&store, "acme").await.run("pay", 1).await;
-    // Digits that hardly compress.
-    let mix = |number: u64| format!("{:016x}", number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-    let text: String = (0..1 << 16).map(mix).collect();
+    let text = incompressible(1 << 20);
     let bytes = inherit(&mut run, &vec![text.clone(); 250]).await;
     let page = run.page(LogStart::Sequence(249)).await;
     assert!(payloads(&page.entries) == [&text] && page.row.log_bytes == bytes as u64);

@@ -42,7 +42,7 @@ async fn pruning_gives_space_back_while_the_file_is_open() {
         let files = fs::read_dir(database.path().parent().unwrap()).unwrap();
         files.map(|file| file.unwrap().metadata().unwrap().len()).sum()
     };
-    let payload = "x".repeat(64 << 10);
+    let payload = incompressible(64 << 10);
     let batch = acme.publication(vec![news("orders", &payload); 128]);
     let through = acme.write_at(at(0), batch).await.position.unwrap();
     acme.publish([news("orders", "kept")]).await;

@@ -281,3 +281,8 @@ pub fn part(run: &mut Run, lines: &[Line]) -> RunWrite {
     let Write::Run(write) = run.change(lines).write else { unreachable!() };
     write
 }
+
+pub fn incompressible(bytes: u64) -> String {
+    let mix = |number: u64| format!("{:016x}", number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    (0..bytes / 16).map(mix).collect()
+}

@@ -157,6 +157,7 @@ impl Action {
             Self::Follow { run } => follow(client, &run).await,
             Self::Show { run } => show(client, &run).await,
             Self::Log { run } => {
+                let poll = run.request(Method::GET, "/events/poll").query("timeout", Some(1));
                 let columns = [
                     ("SEQ", "/sequence"),
                     ("TIME", "/timestamp"),
@@ -164,7 +165,8 @@ impl Action {
                     ("STEP", "/nodeId"),
                     ("PAYLOAD", "/payload"),
                 ];
-                Table::new(&client.screen, &columns).print(&log(client, &run).await?)
+                Table::new(&client.screen, &columns)
+                    .print(items(&client.send(poll).await?["events"]))
             }
             Self::Cancel { run, reason } => {
                 control(client, &run, "/cancel", json!({"reason": reason})).await
@@ -229,22 +231,6 @@ async fn create(client: &Client, request: Request, then: Then) -> Result {
 async fn control(client: &Client, run: &Run, route: &str, body: Value) -> Result {
     let reply = client.send(run.request(Method::POST, route).json(&given(body))).await?;
     client.screen.done(&reply, &format!("{run} is {}.", text(&reply["status"])))
-}
-
-/// The run's events so far.
-async fn log(client: &Client, run: &Run) -> Result<Vec<Value>> {
-    /// A host cuts only a page that is larger than this.
-    const WHOLE_BYTES: usize = 64 << 10;
-    let (mut events, mut after) = (Vec::new(), None);
-    loop {
-        let poll = run.request(Method::GET, "/events/poll").query("timeout", Some(1));
-        let page = client.send(poll.query("afterSequence", after)).await?;
-        events.extend_from_slice(items(&page["events"]));
-        if page["isTerminal"] == true || page.size() <= WHOLE_BYTES {
-            return Ok(events);
-        }
-        after = Some(page["lastSequence"].clone());
-    }
 }
 
 async fn show(client: &Client, run: &Run) -> Result {

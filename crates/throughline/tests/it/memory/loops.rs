@@ -8,7 +8,8 @@ fn a_loop_that_sleeps_between_passes_is_not_loaded_again_for_each() {
     let source =
         "steps: {poll: {type: set, values: {n: '{{ index }}'}, repeat: {max: 200, delay: 1ms}}}";
     assert_eq!(items(&host.launch(source, json!({})).outputs()["results"]).len(), 200);
-    assert_eq!(host.metric("log_bytes_loaded_total"), 0.0);
+    // The log has 15 KB, and the snapshot is one fold of it.
+    assert!(host.metric("log_bytes_loaded_total") < 40_000.0);
 }
 
 #[test]

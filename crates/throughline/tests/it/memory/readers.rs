@@ -71,7 +71,8 @@ fn each_kind_of_reader_gets_all_of_a_log_that_is_larger_than_the_pool() {
 
     let page = run.get("/events/poll").is(200);
     let events = items(&page["events"]);
-    assert_eq!((&page["status"], &page["isTerminal"]), (&json!("completed"), &json!(false)));
+    assert_eq!((&page["status"], &page["isTerminal"]), (&json!("completed"), &json!(true)));
     assert_eq!(page["lastSequence"], events[events.len() - 1]["sequence"]);
-    assert_eq!(types(&run.log()).last(), Some(&"run.completed"));
+    assert_eq!((&events[..so_far.len()], types(events).last()), (&*so_far, Some(&"run.completed")));
+    assert_eq!(items(&run.get("/events/poll?afterSequence=2").is(200)["events"]), &events[3..]);
 }

@@ -99,10 +99,12 @@ fn runs_behind_a_slow_api_are_only_rows_and_hold_up_no_other_origin() {
 fn a_small_call_does_not_wait_behind_large_ones_to_its_origin() {
     let (host, api) = (host_with(16, &[]), Mock::start());
     api.answer_all("GET /small", json!({}));
-    let large = "inputs: {url: string}
-steps: {a: {type: http, url: '{{ inputs.url }}', timeout: 10m, body: \"{{ 'x' * 100000 }}\"}}";
+    let large = "inputs: {url: string, text: string}
+steps: {a: {type: http, url: '{{ inputs.url }}', timeout: 10m, body: '{{ inputs.text }}'}}";
     host.register("large", large);
-    (0..40).for_each(|_| drop(host.start_run("large", json!({"url": api.url}))));
+    (0..40).for_each(|_| {
+        drop(host.start_run("large", json!({"url": api.url, "text": "x".repeat(100_000)})))
+    });
     assert!(host.metric("calls_deferred_total") > 0.0);
     host.launch(CALL, json!({"url": format!("{}/small", api.url)})).outputs();
 }

@@ -104,14 +104,7 @@ impl Run {
     /// The events so far.
     #[track_caller]
     pub fn log(&self) -> Vec<Value> {
-        let mut page = self.get("/events/poll").is(200);
-        let mut log = items(&page["events"]).to_vec();
-        while page["isTerminal"] == false && page.size() > 64 << 10 {
-            page = self
-                .get(&format!("/events/poll?timeout=1&afterSequence={}", page["lastSequence"]))
-                .is(200);
-            log.extend_from_slice(items(&page["events"]));
-        }
+        let log = items(&self.get("/events/poll").is(200)["events"]).to_vec();
         wire::check_log(&log);
         log
     }
