@@ -36,7 +36,10 @@ impl Call {
         let mut intake = Intake::new(self);
         intake.make_room(declared).await?;
         bytes.reserve_exact(declared);
-        while let Some(piece) = intake.next_piece(body).await? {
+        // The rest of a body that is late is not waited for again.
+        while let Some(piece) =
+            intake.next_piece(body).await.inspect_err(|_| *body = Body::empty())?
+        {
             if bytes.len() + piece.len() > self.body_limit {
                 return Err(self.too_large());
             }
