@@ -97,7 +97,10 @@ def finish_the_runs(stage, told):
         stage.resolve(runs[name], "gate", ACCEPT)
         assert outputs(name)["action"] == "accept"
 
-    assert sorted(request.path for request in stage.outside.requests) == ["/pay", "/undo"]
+    bulk = ["/bulk"] * 6 if "large" in runs else []
+    if bulk:
+        assert outputs("large")["results"] == [99999 + 99 + index for index in range(6)]
+    assert sorted(request.path for request in stage.outside.requests) == [*bulk, "/pay", "/undo"]
 
 
 def fire_the_triggers(stage, told):

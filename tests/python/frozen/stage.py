@@ -44,7 +44,8 @@ class Outside(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(OUTSIDE, Handler, bind_and_activate=False)
         self.requests: list[Request] = []
-        self.refused = self.held = ""
+        self.refused = ""
+        self.held: list[str] = []
         self.closed = threading.Event()
         if not eventually(self.gets_its_port):
             raise RuntimeError(f"another process listens on {OUTSIDE_URL}")
@@ -84,7 +85,7 @@ class Handler(BaseHTTPRequestHandler):
         status = 503 if self.path == self.server.refused else 200
         headers = {name.lower(): value for name, value in self.headers.items()}
         self.server.requests.append(Request(self.path, headers, body))
-        if self.path == self.server.held:
+        if self.path in self.server.held:
             self.server.closed.wait()
         else:
             self.answer(status, body)
@@ -164,4 +165,6 @@ def staged(binary: str, kind: str, directory: Path, now: datetime) -> Iterator[S
         settings = {"--retry-schedule": "1h,1h,1h,1h", "--public-url": "https://frozen.example"}
         for flag, value in settings.items():
             node.command[node.command.index(flag) + 1] = value
+        # So that a few large calls take all the slots.
+        node.command += ["--memory", "16MiB"]
         yield Stage(stack.enter_context(closing(node)), outside, database, postgres)

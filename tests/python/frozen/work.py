@@ -53,6 +53,14 @@ WORKFLOWS: dict[str, Any] = {
             "gate": GATE | {"after": "book"},
         }
     },
+    # It is compressed and has a summary, its loop refers to its items, and some calls are deferred.
+    "large": {
+        "steps": {
+            "list": {"type": "set", "values": {"items": "{{ [range(100) * 50] * 6 }}"}},
+            "bulk": post("/bulk", "{{ range(100000) }}", timeout="1d", after="list", concurrency=6)
+            | {"for_each": "steps.list.items", "collect": "result.body[-1] + item[-1] + index"},
+        }
+    },
     "queue": {"concurrency": 1, "steps": {"gate": GATE}},
     "triggered": {
         "inputs": {"by": "string"},
@@ -116,7 +124,7 @@ def pause_a_subscription(stage: Stage, key: str) -> dict[str, Any]:
 
 
 def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
-    stage.outside.held = "/pay"
+    stage.outside.held = ["/pay", "/bulk"]
     runs = {"finished": stage.call("POST", "/runs", FIRST_RUN, headers=IDEMPOTENCY)["runId"]}
     stage.until(runs["finished"], "run.completed")
     runs["hooked"] = call_hook(stage, "first")["runId"]
@@ -133,10 +141,12 @@ def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
         ("undo", "undo", "node.suspended"),
         ("ahead", "queue", "node.suspended"),
         ("queued", "queue", None),
+        ("large", "large", "node.started"),
     ]:
         runs[name] = stage.call("POST", "/runs", {"workflowId": workflow})["runId"]
         if awaited:
             stage.until(runs[name], awaited)
+    stage.outside.to("/bulk", 3)
     runs["child"] = stage.until(runs["parent"], "node.dispatched")["childRunId"]
     stage.until(runs["child"], "node.suspended")
     stage.resolve(runs["vote"], "gate", {"action": "accept"}, voter)

@@ -1,0 +1,3067 @@
+--
+-- PostgreSQL database dump
+--
+
+
+
+SET statement_timeout = 0;
+SET lock_timeout = 0;
+SET idle_in_transaction_session_timeout = 0;
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SELECT pg_catalog.set_config('search_path', '', false);
+SET check_function_bodies = false;
+SET xmloption = content;
+SET client_min_messages = warning;
+SET row_security = off;
+
+--
+-- Name: throughline; Type: SCHEMA; Schema: -; Owner: -
+--
+
+CREATE SCHEMA throughline;
+
+
+SET default_tablespace = '';
+
+SET default_table_access_method = heap;
+
+--
+-- Name: runs; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.runs (
+    tenant bigint NOT NULL,
+    key bigint NOT NULL,
+    salt bigint NOT NULL,
+    workflow bigint NOT NULL,
+    revision bigint NOT NULL,
+    version bigint NOT NULL,
+    next_sequence bigint NOT NULL,
+    node bigint NOT NULL,
+    wake_at bigint,
+    ended_at bigint,
+    calling boolean NOT NULL,
+    status text NOT NULL,
+    scope bytea,
+    call_numbers bigint[],
+    call_nodes bigint[],
+    delivery bytea,
+    log_bytes bigint DEFAULT 0 NOT NULL,
+    deferred_queue bigint,
+    deferred_since bigint,
+    deferred_bytes bigint,
+    root bigint,
+    descendants bigint DEFAULT 0 NOT NULL
+)
+WITH (fillfactor='80', autovacuum_vacuum_scale_factor='0.02');
+
+
+--
+-- Name: abandoned_runs(bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.abandoned_runs(me bigint, after bigint, most bigint) RETURNS SETOF throughline.runs
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'throughline'
+    SET enable_seqscan TO 'off'
+    SET enable_sort TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    live bigint[] := me || ARRAY(SELECT id FROM live_nodes);
+    holder bigint := -1;
+BEGIN
+    LOOP
+        SELECT node INTO holder FROM runs WHERE calling AND node > holder ORDER BY node LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        CONTINUE WHEN holder = ANY (live);
+        RETURN QUERY SELECT * FROM runs WHERE calling AND (node, key) > (holder, after) AND node <= holder
+        ORDER BY node, key LIMIT most;
+    END LOOP;
+    RETURN QUERY SELECT * FROM runs
+    WHERE calling AND call_nodes IS NOT NULL AND key > after AND node + 0 = ANY (live) AND NOT call_nodes <@ live
+    ORDER BY key LIMIT most;
+END $$;
+
+
+--
+-- Name: subscriptions; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.subscriptions (
+    tenant bigint NOT NULL,
+    key bigint NOT NULL,
+    salt bigint NOT NULL,
+    feed bigint NOT NULL,
+    source bigint,
+    revision bigint NOT NULL,
+    ended_at bigint,
+    owner text NOT NULL,
+    identity bytea,
+    terms bytea NOT NULL
+);
+
+
+--
+-- Name: add_deliveries(throughline.subscriptions, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.add_deliveries(s throughline.subscriptions, list jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    INSERT INTO deliveries (tenant, subscription, position, salt, attempts, due, redelivery)
+    SELECT s.tenant, s.key, position, salt, attempts, due, redelivery
+    FROM jsonb_populate_recordset(NULL::deliveries, list);
+END $$;
+
+
+--
+-- Name: add_gaps(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.add_gaps(at bigint, list jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    n gaps;
+BEGIN
+    FOR n IN SELECT * FROM jsonb_populate_recordset(NULL::gaps, list) LOOP
+        INSERT INTO gaps AS g
+        SELECT tenant, key, n.reason, n.cursor, n.first_position, n.first_salt, n.last_position,
+               n.last_salt, n.events, at
+        FROM subscriptions WHERE key = n.subscription
+        ON CONFLICT (tenant, subscription, reason, cursor) DO UPDATE SET
+            first_position = least(g.first_position, n.first_position),
+            first_salt = CASE WHEN n.first_position < g.first_position THEN n.first_salt ELSE g.first_salt END,
+            last_position = greatest(g.last_position, n.last_position),
+            last_salt = CASE WHEN n.last_position > g.last_position THEN n.last_salt ELSE g.last_salt END,
+            events = g.events + n.events,
+            time = at;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: add_key(bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.add_key(t bigint, at bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    k api_keys := jsonb_populate_record(NULL::api_keys, c->'key');
+BEGIN
+    INSERT INTO api_keys (tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at)
+    VALUES (t, k.id, k.hash, k.name, k.scopes, k.sources, k.from_environment, k.created_at, k.expires_at)
+    ON CONFLICT DO NOTHING;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    IF k.from_environment THEN
+        UPDATE api_keys SET revoked_at = at WHERE from_environment AND revoked_at IS NULL AND id <> k.id;
+    END IF;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: admit_descendants(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.admit_descendants(t bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    added record;
+BEGIN
+    FOR added IN
+        SELECT root_for(t, ancestor) AS root, sum(count) AS count, min(most) AS most
+        FROM jsonb_to_recordset(c->'descendants') AS _ (ancestor bigint, count bigint, most bigint) GROUP BY 1
+    LOOP
+        CONTINUE WHEN added.count
+            + coalesce((SELECT descendants FROM runs WHERE tenant = t AND key = added.root), 0) <= added.most;
+        -- A change that is sent again must not be told that its own children are too many.
+        RETURN CASE WHEN are_as_expected(t, coalesce(c->'runs', jsonb_build_array(c))) THEN 'descendants' ELSE 'stale' END;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: admit_events(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.admit_events(t bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    e record;
+    entity record;
+    admitted text[] := '{}';
+    unclaimed text[] := '{}';
+    entity_name text;
+BEGIN
+    FOR e IN
+        SELECT value->>'name' AS name, ordinality - 1 AS place,
+               (value->'key'->>'slot')::bytea AS slot, (value->'key'->>'request')::bytea AS content,
+               value ? 'repeats_another' AS is_reused
+        FROM jsonb_array_elements(c->'entries') WITH ORDINALITY WHERE value ? 'application'
+    LOOP
+        IF e.name <> ALL (admitted) THEN
+            SELECT n.publishes, w.entity IS NOT NULL AS is_workflow INTO entity
+            FROM entities n LEFT JOIN workflows w ON (w.tenant, w.entity) = (n.tenant, n.key)
+            WHERE n.tenant = t AND n.name = e.name;
+            IF entity.is_workflow THEN
+                RETURN 'workflow ' || e.name;
+            ELSIF entity.publishes IS NOT TRUE THEN
+                unclaimed := unclaimed || e.name;
+            END IF;
+            admitted := admitted || e.name;
+        END IF;
+        CONTINUE WHEN e.slot IS NULL;
+        IF e.is_reused OR EXISTS (SELECT FROM receipts WHERE tenant = t AND slot = e.slot AND request <> e.content) THEN
+            RETURN 'key ' || e.place;
+        END IF;
+    END LOOP;
+    FOREACH entity_name IN ARRAY unclaimed LOOP
+        PERFORM ensure_entity(t, entity_name);
+        UPDATE entities SET publishes = true WHERE tenant = t AND name = entity_name;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: advance_writer(bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.advance_writer(me bigint, batch_number bigint) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    AS $$
+BEGIN
+    INSERT INTO writers AS w VALUES (me, batch_number)
+    ON CONFLICT (id) DO UPDATE SET batch = batch_number, seen_at = now() WHERE w.batch < batch_number;
+    RETURN FOUND;
+END $$;
+
+
+--
+-- Name: apply_batch(bigint, bigint, bigint[], jsonb, bytea[]); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.apply_batch(me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb, texts bytea[], OUT conflicts text[], OUT positions bigint[], OUT salts bigint[], OUT follows bigint[], OUT sources bigint[], OUT source_seqs bigint[], OUT stirred boolean) RETURNS record
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    SET lock_timeout TO '4s'
+    SET enable_seqscan TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
+    AS $_$
+DECLARE
+    c jsonb;
+    drafts jsonb;
+    e jsonb;
+    t bigint;
+    feed bigint;
+    at bigint;
+    conflict text;
+    receipt receipts;
+    known receipts;
+    entry log;
+    entries log[] := '{}';
+    -- Where each entry's text is in `texts`, so that it is not copied before it is stored.
+    text_numbers integer[] := '{}';
+    base integer := 0;
+    next_base integer := 0;
+    first_entry integer;
+    tenant_heads bigint[];
+    old_heads bigint[];
+    source_keys bigint[] := '{}';
+    source_tenants bigint[] := '{}';
+    next_seqs bigint[] := '{}';
+    h integer;
+    s integer;
+    logged attempts[] := '{}';
+    changed_catalog boolean := false;
+    hint text := me;
+BEGIN
+    IF current_setting('synchronous_commit') = 'off' THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
+    IF NOT advance_writer(me, batch_number) THEN
+        RAISE 'this batch was called off';
+    END IF;
+    SELECT array_agg(position ORDER BY tenant) INTO tenant_heads
+    FROM (SELECT * FROM heads WHERE tenant = ANY (tenant_keys) ORDER BY tenant FOR UPDATE) locked;
+    old_heads := tenant_heads;
+    conflicts := '{}'; positions := '{}'; salts := '{}'; follows := '{}'; sources := '{}'; source_seqs := '{}';
+
+    FOR c IN SELECT value FROM jsonb_array_elements(changes) LOOP
+        t := c->'tenant';
+        at := c->'time';
+        feed := coalesce((c->'feed')::bigint, t);
+        base := next_base;
+        next_base := base + (c->'texts')::integer;
+        conflict := NULL;
+        IF c ? 'receipt' THEN
+            receipt := jsonb_populate_record(NULL::receipts, c->'receipt');
+            SELECT 'receipt' INTO conflict FROM receipts WHERE tenant = t AND slot = receipt.slot;
+        END IF;
+        IF conflict IS NULL AND c ? 'descendants' THEN
+            conflict := admit_descendants(t, c);
+        END IF;
+        IF conflict IS NULL THEN
+            CASE c->>'kind'
+                WHEN 'run' THEN conflict := write_run(t, at, me, c, texts, base);
+                WHEN 'joint' THEN conflict := write_joint(t, at, me, c, texts, base);
+                WHEN 'publish' THEN conflict := admit_events(feed, c);
+                WHEN 'lane' THEN conflict := write_lane(t, at, me, c);
+                WHEN 'subscription' THEN conflict := write_subscription(t, at, me, c);
+                WHEN 'enqueue' THEN conflict := enqueue(t, me, c);
+                WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
+                WHEN 'step_trigger' THEN conflict := step_trigger(t, at, me, c->'step');
+                WHEN 'put_secret' THEN conflict := put_secret(t, at, c);
+                WHEN 'delete_secret' THEN conflict := delete_secret(t, c);
+                WHEN 'erase' THEN conflict := erase_run(t, c, texts, base);
+                WHEN 'nothing' THEN NULL;
+                ELSE
+                    changed_catalog := true;
+                    conflict := CASE c->>'kind'
+                        WHEN 'put_workflow' THEN put_workflow(t, at, me, c)
+                        WHEN 'delete_workflow' THEN delete_workflow(t, at, c)
+                        WHEN 'add_key' THEN add_key(t, at, c)
+                        WHEN 'revoke_key' THEN revoke_key(t, at, c)
+                        WHEN 'put_entity' THEN put_entity(t, c)
+                        ELSE 'unknown'
+                    END;
+            END CASE;
+        END IF;
+        conflicts := array_append(conflicts, conflict);
+        CONTINUE WHEN conflict IS NOT NULL;
+
+        IF c ? 'descendants' THEN
+            PERFORM count_descendants(t, c->'descendants');
+        END IF;
+        IF c ? 'queue' THEN
+            PERFORM write_queue(t, at, me, c->'queue');
+        END IF;
+        first_entry := cardinality(positions) + 1;
+        h := array_position(tenant_keys, feed);
+        -- Taken out once, since `->` copies the whole array.
+        drafts := c->'entries';
+        FOR i IN 0 .. coalesce(jsonb_array_length(drafts), 0) - 1 LOOP
+            e := drafts->i;
+            IF e ? 'key' THEN
+                SELECT * INTO known FROM receipts WHERE tenant = feed AND slot = (e->'key'->>'slot')::bytea;
+                IF FOUND THEN
+                    positions := array_append(positions, known.event_positions[1]);
+                    salts := array_append(salts, known.event_salts[1]);
+                    follows := array_append(follows, NULL);
+                    sources := array_append(sources, NULL);
+                    source_seqs := array_append(source_seqs, NULL);
+                    CONTINUE;
+                END IF;
+            END IF;
+
+            entry := jsonb_populate_record(NULL::log, e);
+            text_numbers := array_append(text_numbers, base + (e->'text')::integer);
+            IF e ? 'marks' THEN
+                entry.lines := with_event_ids(texts[base + (e->'text')::integer], e->'marks', positions[first_entry:]);
+            END IF;
+            IF entry.source IS NULL THEN
+                entry.source := ensure_entity(feed, e->>'name');
+            END IF;
+            s := array_position(source_keys, entry.source);
+            IF s IS NULL THEN
+                s := cardinality(source_keys) + 1;
+                source_keys[s] := entry.source;
+                source_tenants[s] := feed;
+                next_seqs[s] := (SELECT next_seq FROM entities WHERE tenant = feed AND key = entry.source);
+            END IF;
+            entry.tenant := feed;
+            entry.time := at;
+            entry.source_seq := next_seqs[s];
+            entry.position := greatest(tenant_heads[h], (c->'floor')::bigint) + greatest(entry.events, 1);
+            entries := array_append(entries, entry);
+            positions := array_append(positions, entry.position);
+            salts := array_append(salts, entry.salt);
+            follows := array_append(follows, tenant_heads[h]);
+            sources := array_append(sources, entry.source);
+            source_seqs := array_append(source_seqs, entry.source_seq);
+            next_seqs[s] := next_seqs[s] + entry.events;
+            tenant_heads[h] := entry.position;
+
+            IF e ? 'key' THEN
+                known := jsonb_populate_record(NULL::receipts, e->'key');
+                INSERT INTO receipts
+                VALUES (feed, at, known.slot, known.request, '', ARRAY[entry.position], ARRAY[entry.salt]);
+            END IF;
+        END LOOP;
+
+        IF c ? 'attempts' THEN
+            logged := logged || ARRAY(SELECT a FROM jsonb_populate_recordset(NULL::attempts, c->'attempts') a);
+        END IF;
+        IF c ? 'receipt' THEN
+            IF c->>'kind' = 'publish' THEN
+                receipt.event_positions := positions[first_entry:];
+                receipt.event_salts := salts[first_entry:];
+            END IF;
+            receipt.tenant := t;
+            receipt.created_at := at;
+            INSERT INTO receipts VALUES (receipt.*);
+        END IF;
+    END LOOP;
+
+    INSERT INTO log
+    SELECT l.tenant, l.position, l.salt, l.time, l.source, l.source_seq, l.run, l.sequence, l.events, l.audience_tenant,
+           l.addressee, l.audience_name, l.chat, coalesce(l.lines, texts[text_numbers[l.ordinality]])
+    FROM unnest(entries) WITH ORDINALITY l;
+    stirred := EXISTS (SELECT FROM triggers WHERE tenant = ANY (tenant_keys) AND due_at IS NULL);
+    IF stirred THEN
+        stirred := stir_triggers(me, entries);
+    END IF;
+    -- Each counter is written once, since every update of a row would lengthen the way to it.
+    FOR i IN 1 .. cardinality(source_keys) LOOP
+        UPDATE entities SET next_seq = next_seqs[i] WHERE tenant = source_tenants[i] AND key = source_keys[i];
+    END LOOP;
+    FOR i IN 1 .. cardinality(tenant_keys) LOOP
+        CONTINUE WHEN tenant_heads[i] = old_heads[i];
+        UPDATE heads SET position = tenant_heads[i] WHERE tenant = tenant_keys[i];
+        -- A notification has under 8,000 bytes. Polling covers the tenants that do not fit.
+        IF length(hint) < 7000 THEN
+            hint := format('%s %s:%s', hint, tenant_keys[i], tenant_heads[i]);
+        END IF;
+    END LOOP;
+    IF cardinality(logged) > 0 THEN
+        BEGIN
+            INSERT INTO attempts (tenant, subscription, position, salt, number, time, millis,
+                                  status_code, run, event_type, redelivery, verdict, error_class)
+            SELECT tenant, subscription, position, salt, number, time, millis,
+                   status_code, run, event_type, redelivery, verdict, error_class
+            FROM unnest(logged);
+        EXCEPTION WHEN OTHERS THEN
+            RAISE WARNING 'the delivery log is missing % attempts: %', cardinality(logged), SQLERRM;
+        END;
+    END IF;
+    IF changed_catalog THEN
+        UPDATE catalog SET version = version + 1;
+    END IF;
+    IF EXISTS (SELECT FROM live_nodes WHERE id <> me) THEN
+        IF changes @? '$[*] ? (exists(@.tell) || @.kind == "subscription" || @.kind == "enqueue")' THEN
+            hint := hint || ' nudge';
+        END IF;
+        IF hint <> me::text THEN
+            PERFORM pg_notify('throughline', hint);
+        END IF;
+    END IF;
+END $_$;
+
+
+--
+-- Name: are_as_expected(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.are_as_expected(t bigint, parts jsonb) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    part jsonb;
+BEGIN
+    FOR part IN SELECT value->'run' FROM jsonb_array_elements(parts) LOOP
+        IF (part->'version')::bigint
+            <> coalesce((SELECT version FROM runs WHERE tenant = t AND key = (part->'key')::bigint), 0)
+        THEN
+            RETURN false;
+        END IF;
+    END LOOP;
+    RETURN true;
+END $$;
+
+
+--
+-- Name: can_step(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.can_step(t bigint, step jsonb) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM triggers
+        WHERE tenant = t AND workflow = (step->'workflow')::bigint AND key = (step->'key')::bigint
+          AND revision = (step->'revision')::bigint AND mark = (step->'from')::bigint
+    );
+END $$;
+
+
+--
+-- Name: nudges; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.nudges (
+    node bigint NOT NULL,
+    kind text NOT NULL,
+    tenant bigint NOT NULL,
+    key bigint NOT NULL,
+    salt bigint NOT NULL
+);
+
+
+--
+-- Name: claim_lanes(bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.claim_lanes(format_known bigint, me bigint, most bigint) RETURNS SETOF throughline.nudges
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    AS $$
+BEGIN
+    PERFORM require_format(format_known);
+    RETURN QUERY
+    WITH free AS (
+        SELECT l.tenant, s.key, s.salt FROM lanes l
+        JOIN subscriptions s ON (s.tenant, s.key) = (l.tenant, l.subscription)
+        WHERE ended_at IS NULL AND node <> ALL (me || ARRAY(SELECT id FROM live_nodes))
+        LIMIT most FOR UPDATE OF l SKIP LOCKED
+    ), taken AS (
+        UPDATE lanes l SET node = me, version = version + 1 FROM free
+        WHERE (l.tenant, l.subscription) = (free.tenant, free.key)
+    )
+    INSERT INTO nudges SELECT me, 'subscription', * FROM free RETURNING *;
+END $$;
+
+
+--
+-- Name: claim_master_key(text); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.claim_master_key(key_id text) RETURNS boolean
+    LANGUAGE sql
+    SET search_path TO 'throughline'
+    AS $$
+    UPDATE host SET master_key_id = coalesce(master_key_id, key_id) RETURNING master_key_id = key_id
+$$;
+
+
+--
+-- Name: commit_batch(bigint, bigint, bigint[], jsonb, bytea[], bigint, text[], bigint[], bigint[], bigint[], bigint[], bigint[], boolean); Type: PROCEDURE; Schema: throughline; Owner: -
+--
+
+CREATE PROCEDURE throughline.commit_batch(IN me bigint, IN batch_number bigint, IN tenant_keys bigint[], IN changes jsonb, IN texts bytea[] DEFAULT NULL::bytea[], IN format_known bigint DEFAULT 1, INOUT conflicts text[] DEFAULT NULL::text[], INOUT positions bigint[] DEFAULT NULL::bigint[], INOUT salts bigint[] DEFAULT NULL::bigint[], INOUT follows bigint[] DEFAULT NULL::bigint[], INOUT sources bigint[] DEFAULT NULL::bigint[], INOUT source_seqs bigint[] DEFAULT NULL::bigint[], INOUT stirred boolean DEFAULT NULL::boolean)
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM throughline.require_format(format_known);
+    SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, stirred
+    FROM throughline.apply_batch(me, batch_number, tenant_keys, changes, texts);
+    -- Left to itself, the server would hold the locks until it had sent the results to the node.
+    COMMIT;
+END $$;
+
+
+--
+-- Name: count_descendants(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.count_descendants(t bigint, list jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    added record;
+BEGIN
+    FOR added IN
+        SELECT root_for(t, ancestor) AS root, count FROM jsonb_to_recordset(list) AS _ (ancestor bigint, count bigint)
+    LOOP
+        UPDATE runs SET descendants = descendants + added.count WHERE tenant = t AND key = added.root;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: deferred_runs(bigint, bigint, bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.deferred_runs(me bigint, t bigint, q bigint, after_time bigint, after_key bigint, most bigint) RETURNS SETOF throughline.runs
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'throughline'
+    SET enable_seqscan TO 'off'
+    SET enable_sort TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM runs
+    WHERE node = me AND tenant = t AND deferred_queue = q AND (deferred_since, key) > (after_time, after_key)
+    ORDER BY deferred_since, key LIMIT most;
+END $$;
+
+
+--
+-- Name: delete_secret(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.delete_secret(t bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM secrets WHERE tenant = t AND name = c->>'name';
+    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
+END $$;
+
+
+--
+-- Name: delete_workflow(bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.delete_workflow(t bigint, at bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM triggers
+    WHERE tenant = t AND workflow = (SELECT key FROM entities WHERE tenant = t AND name = c->>'name');
+    UPDATE workflows SET current = NULL, updated_at = at
+    WHERE tenant = t AND current IS NOT NULL
+      AND entity = (SELECT key FROM entities WHERE tenant = t AND name = c->>'name');
+    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
+END $$;
+
+
+--
+-- Name: enqueue(bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.enqueue(t bigint, me bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    s subscriptions;
+BEGIN
+    SELECT * INTO s FROM subscriptions
+    WHERE tenant = t AND key = (c->'key')::bigint AND salt = (c->'salt')::bigint AND ended_at IS NULL;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    PERFORM add_deliveries(s, c->'waiting'), nudge_lane(t, me, s);
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: ensure_entity(bigint, text); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.ensure_entity(t bigint, entity_name text) RETURNS bigint
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    AS $$
+DECLARE
+    entity_key bigint;
+BEGIN
+    LOOP
+        SELECT key INTO entity_key FROM entities WHERE tenant = t AND name = entity_name;
+        EXIT WHEN FOUND;
+        INSERT INTO entities (tenant, name) VALUES (t, entity_name) ON CONFLICT DO NOTHING;
+    END LOOP;
+    RETURN entity_key;
+END $$;
+
+
+--
+-- Name: ensure_tenant(text); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.ensure_tenant(tenant_name text) RETURNS bigint
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    AS $$
+DECLARE
+    tenant_key bigint;
+BEGIN
+    LOOP
+        SELECT key INTO tenant_key FROM tenants WHERE name = tenant_name;
+        EXIT WHEN FOUND;
+        WITH added AS (INSERT INTO tenants (name) VALUES (tenant_name) ON CONFLICT DO NOTHING RETURNING key)
+        INSERT INTO heads (tenant) SELECT key FROM added;
+    END LOOP;
+    RETURN tenant_key;
+END $$;
+
+
+--
+-- Name: erase_run(bigint, jsonb, bytea[], integer); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.erase_run(t bigint, c jsonb, texts bytea[], base integer) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    run_key bigint := c->'key';
+    tombstone jsonb;
+BEGIN
+    DELETE FROM runs WHERE tenant = t AND key = run_key AND salt = (c->'salt')::bigint
+        AND version = (c->'version')::bigint AND ended_at IS NOT NULL;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
+    DELETE FROM run_tags WHERE tenant = t AND run = run_key;
+    PERFORM release_log(t, run_key);
+    FOR tombstone IN SELECT value FROM jsonb_array_elements(c->'tombstones') LOOP
+        UPDATE log SET lines = texts[base + (tombstone->'text')::integer]
+        WHERE tenant = t AND position = (tombstone->'position')::bigint AND run = run_key;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: expired_entries(bigint, bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.expired_entries(t bigint, cutoff bigint, most bigint, most_weight bigint, row_weight bigint, OUT expired bigint, OUT more boolean, OUT through bigint, OUT awaited bigint[]) RETURNS record
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'throughline'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    entry record;
+    sources bigint[] := '{}';
+    total bigint := 0;
+BEGIN
+    expired := 0; more := false; through := 0;
+    FOR entry IN
+        SELECT position, time, source, octet_length(lines) AS bytes FROM log
+        WHERE tenant = t AND position > (SELECT floor FROM heads WHERE tenant = t) ORDER BY position LIMIT most
+    LOOP
+        EXIT WHEN entry.time >= cutoff;
+        sources := array_append(sources, entry.source);
+        total := total + entry.bytes + row_weight;
+        expired := expired + 1;
+        through := entry.position;
+        more := expired >= most OR total >= most_weight;
+        EXIT WHEN more;
+    END LOOP;
+    awaited := ARRAY(
+        SELECT DISTINCT source FROM (
+            SELECT tenant, key, source FROM subscriptions WHERE feed = t AND source = ANY (sources) AND ended_at IS NULL
+            UNION ALL
+            SELECT tenant, key, source FROM subscriptions WHERE feed = t AND source IS NULL AND ended_at IS NULL
+        ) s
+        WHERE expired > 0 AND through > (SELECT cursor FROM lanes WHERE tenant = s.tenant AND subscription = s.key)
+        ORDER BY source NULLS FIRST
+    );
+END $$;
+
+
+--
+-- Name: heartbeat(bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.heartbeat(me bigint, beat_number bigint, lease_millis bigint, format_known bigint DEFAULT 1) RETURNS SETOF throughline.nudges
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    SET lock_timeout TO '1s'
+    AS $$
+DECLARE
+    lease interval := lease_millis * interval '1 millisecond';
+    -- A lease that ends before this has missed several heartbeats.
+    overdue timestamptz := now() + lease / 2;
+    expired_at timestamptz;
+BEGIN
+    PERFORM require_format(format_known);
+    expired_at := (SELECT expires_at FROM nodes WHERE id = me);
+    IF NOT advance_writer(-me, beat_number) THEN
+        RAISE 'this heartbeat was called off';
+    END IF;
+    INSERT INTO nodes VALUES (me, now() + lease) ON CONFLICT (id) DO UPDATE SET expires_at = now() + lease;
+    -- If all the nodes fell silent together, it was the database that was away, and the others get a
+    -- moment to come back before their work is taken.
+    IF expired_at <= overdue AND NOT EXISTS (SELECT FROM nodes WHERE id <> me AND expires_at > overdue) THEN
+        UPDATE nodes SET expires_at = overdue WHERE id IN (
+            SELECT id FROM nodes WHERE expires_at > expired_at - lease / 2 AND expires_at < overdue
+            FOR UPDATE SKIP LOCKED
+        );
+    END IF;
+    IF expired_at IS NULL OR expired_at <= now() THEN
+        RETURN QUERY SELECT me, 'lapsed', 0::bigint, 0::bigint, 0::bigint;
+        DELETE FROM nodes WHERE id IN (
+            SELECT id FROM nodes WHERE expires_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED
+        );
+        DELETE FROM writers WHERE id IN (
+            SELECT id FROM writers WHERE seen_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED
+        );
+        DELETE FROM nudges WHERE node NOT IN (SELECT id FROM nodes);
+    END IF;
+    RETURN QUERY DELETE FROM nudges WHERE node = me RETURNING *;
+END $$;
+
+
+--
+-- Name: leave(bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.leave(me bigint) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    AS $$
+DECLARE
+    highest bigint := 9223372036854775807;
+BEGIN
+    PERFORM advance_writer(me, highest), advance_writer(-me, highest);
+    DELETE FROM nodes WHERE id = me;
+    PERFORM pg_notify('throughline', me || ' nudge');
+END $$;
+
+
+--
+-- Name: nudge_lane(bigint, bigint, throughline.subscriptions); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.nudge_lane(t bigint, me bigint, s throughline.subscriptions) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    holder bigint;
+BEGIN
+    SELECT node INTO holder FROM lanes WHERE tenant = t AND subscription = s.key FOR SHARE;
+    IF holder <> me THEN
+        INSERT INTO nudges VALUES (holder, 'subscription', t, s.key, s.salt);
+    END IF;
+END $$;
+
+
+--
+-- Name: pass_lane(bigint, bigint, bytea); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.pass_lane(t bigint, w bigint, l bytea) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    front queue;
+    taken bigint;
+BEGIN
+    LOOP
+        SELECT * INTO front FROM queue
+        WHERE tenant = t AND workflow = w AND lane = l AND stage = 0 AND key > coalesce(front.key, 0)
+        ORDER BY key LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        IF taken IS NULL THEN
+            SELECT count(*) INTO taken FROM queue WHERE tenant = t AND workflow = w AND lane = l AND stage > 0;
+        END IF;
+        EXIT WHEN front.per_lane <= taken;
+        UPDATE queue SET stage = 1 WHERE tenant = t AND run = front.run;
+        taken := taken + 1;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: pass_total(bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.pass_total(t bigint, at bigint, me bigint, w bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    front queue;
+    taken bigint;
+BEGIN
+    LOOP
+        SELECT * INTO front FROM queue
+        WHERE tenant = t AND workflow = w AND stage = 1 AND key > coalesce(front.key, 0)
+        ORDER BY key LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        IF taken IS NULL AND front.total IS NOT NULL THEN
+            SELECT count(*) INTO taken FROM queue WHERE tenant = t AND workflow = w AND stage = 2;
+        END IF;
+        EXIT WHEN front.total <= taken;
+        UPDATE queue SET stage = 2 WHERE tenant = t AND run = front.run;
+        UPDATE runs SET version = version + 1, wake_at = at, node = me WHERE tenant = t AND key = front.run;
+        taken := taken + 1;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: position_before(bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.position_before(t bigint, run_key bigint, past_events bigint) RETURNS bigint
+    LANGUAGE plpgsql STABLE
+    AS $$
+DECLARE
+    low bigint := 0;
+    high bigint := 9223372036854775807;
+    probe bigint := high;
+    tries integer := 0;
+    entry record;
+BEGIN
+    LOOP
+        SELECT position, sequence + events AS ends INTO entry FROM log
+        WHERE tenant = t AND (run, position) <= (run_key, probe) AND run >= run_key
+        ORDER BY run DESC, position DESC LIMIT 1;
+        IF entry.ends > past_events THEN
+            high := entry.position - 1;
+        ELSE
+            SELECT position, sequence + events AS ends INTO entry FROM log
+            WHERE tenant = t AND (run, position) > (run_key, probe) AND run <= run_key
+            ORDER BY run, position LIMIT 1;
+            IF NOT FOUND OR entry.ends > past_events THEN
+                RETURN probe;
+            END IF;
+            low := entry.position;
+        END IF;
+        -- A reader who keeps up is near the end. For any other, the range is halved.
+        tries := tries + 1;
+        probe := CASE WHEN tries <= 4 THEN high ELSE low + (high - low) / 2 END;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: prune_attempts(bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.prune_attempts(cutoff bigint, most bigint) RETURNS bigint
+    LANGUAGE sql
+    SET search_path TO 'throughline'
+    AS $$
+    WITH deleted AS (
+        DELETE FROM attempts WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM attempts WHERE time < cutoff
+            ORDER BY time LIMIT most FOR UPDATE SKIP LOCKED
+        )) RETURNING 1
+    ) SELECT count(*) FROM deleted
+$$;
+
+
+--
+-- Name: prune_feed(bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.prune_feed(t bigint, at bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    through bigint := c->'through';
+    h heads;
+    newest record;
+BEGIN
+    SELECT * INTO h FROM heads WHERE tenant = t;
+    IF EXISTS (SELECT FROM jsonb_populate_recordset(NULL::gaps, c->'gaps') WHERE first_position <= h.floor) THEN
+        RETURN 'stale';
+    END IF;
+    FOR newest IN
+        SELECT * FROM (
+            SELECT DISTINCT ON (source, run IS NULL) source, run, position, salt FROM log
+            WHERE tenant = t AND position > h.floor AND position <= through AND events > 0
+            ORDER BY source, run IS NULL, position DESC
+        ) last ORDER BY position
+    LOOP
+        UPDATE entities SET pruned_position = newest.position, pruned_salt = newest.salt
+        WHERE tenant = t AND key = newest.source;
+        h.pruned_position := newest.position;
+        h.pruned_salt := newest.salt;
+        IF newest.run IS NULL THEN
+            h.published_position := newest.position;
+            h.published_salt := newest.salt;
+        END IF;
+    END LOOP;
+    DELETE FROM log l WHERE tenant = t AND position > h.floor AND position <= through
+        AND (run IS NULL OR (SELECT true FROM runs WHERE tenant = t AND key = l.run) IS NULL);
+    UPDATE heads
+    SET floor = greatest(floor, through), pruned_position = h.pruned_position, pruned_salt = h.pruned_salt,
+        published_position = h.published_position, published_salt = h.published_salt
+    WHERE tenant = t;
+    PERFORM add_gaps(at, c->'gaps');
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: prune_gaps(bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.prune_gaps(cutoff bigint, most bigint) RETURNS bigint
+    LANGUAGE sql
+    SET search_path TO 'throughline'
+    AS $$
+    WITH deleted AS (
+        DELETE FROM gaps WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM gaps WHERE time < cutoff AND NOT EXISTS (
+                SELECT FROM lanes l
+                WHERE l.tenant = gaps.tenant AND l.subscription = gaps.subscription AND l.cursor < gaps.last_position
+            )
+            ORDER BY time LIMIT most FOR UPDATE SKIP LOCKED
+        )) RETURNING 1
+    ) SELECT count(*) FROM deleted
+$$;
+
+
+--
+-- Name: prune_receipts(bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.prune_receipts(cutoff bigint, most bigint) RETURNS bigint
+    LANGUAGE sql
+    SET search_path TO 'throughline'
+    AS $$
+    WITH deleted AS (
+        DELETE FROM receipts WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM receipts WHERE created_at < cutoff
+            ORDER BY created_at LIMIT most FOR UPDATE SKIP LOCKED
+        )) RETURNING 1
+    ) SELECT count(*) FROM deleted
+$$;
+
+
+--
+-- Name: prune_runs(bigint, bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.prune_runs(cutoff bigint, most bigint, most_weight bigint DEFAULT 0, row_weight bigint DEFAULT 0, format_known bigint DEFAULT 1, OUT pruned bigint, OUT more boolean) RETURNS record
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    SET lock_timeout TO '4s'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    r record;
+    tenant_keys bigint[] := '{}';
+    run_keys bigint[] := '{}';
+    weights bigint[] := '{}';
+    total bigint := 0;
+BEGIN
+    PERFORM require_format(format_known);
+    pruned := 0;
+    SELECT * INTO r FROM pruned_runs LIMIT 1 FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        PERFORM trim_log(r.tenant, r.run, most_weight, row_weight);
+        more := true;
+        RETURN;
+    END IF;
+    -- A run has at most one entry for each version.
+    FOR r IN
+        SELECT tenant, key, log_bytes + version * row_weight AS weight FROM runs
+        WHERE ended_at < cutoff ORDER BY ended_at LIMIT most
+    LOOP
+        tenant_keys := array_append(tenant_keys, r.tenant);
+        run_keys := array_append(run_keys, r.key);
+        weights := array_append(weights, r.weight);
+        total := total + r.weight;
+        EXIT WHEN total >= most_weight;
+    END LOOP;
+    more := cardinality(run_keys) = most OR total >= most_weight;
+
+    -- As a batch does, so that a floor cannot move between the deletes of a run and of its log.
+    PERFORM FROM heads WHERE tenant = ANY (tenant_keys) ORDER BY tenant FOR UPDATE;
+    FOR i IN 1 .. cardinality(run_keys) LOOP
+        DELETE FROM runs WHERE tenant = tenant_keys[i] AND key = run_keys[i];
+        CONTINUE WHEN NOT FOUND;
+        pruned := pruned + 1;
+        DELETE FROM run_summaries WHERE tenant = tenant_keys[i] AND run = run_keys[i];
+        DELETE FROM run_tags WHERE tenant = tenant_keys[i] AND run = run_keys[i];
+        IF weights[i] > most_weight THEN
+            INSERT INTO pruned_runs VALUES (tenant_keys[i], run_keys[i]);
+        ELSE
+            PERFORM release_log(tenant_keys[i], run_keys[i]);
+        END IF;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: prune_subscriptions(bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.prune_subscriptions(cutoff bigint, most bigint) RETURNS bigint
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    SET lock_timeout TO '4s'
+    AS $$
+DECLARE
+    s record;
+    pruned bigint := 0;
+BEGIN
+    FOR s IN SELECT tenant, key FROM subscriptions WHERE ended_at < cutoff LIMIT most FOR UPDATE SKIP LOCKED LOOP
+        DELETE FROM subscriptions WHERE tenant = s.tenant AND key = s.key;
+        DELETE FROM lanes WHERE tenant = s.tenant AND subscription = s.key;
+        DELETE FROM attempts WHERE tenant = s.tenant AND subscription = s.key;
+        DELETE FROM gaps WHERE tenant = s.tenant AND subscription = s.key;
+        pruned := pruned + 1;
+    END LOOP;
+    RETURN pruned;
+END $$;
+
+
+--
+-- Name: put_entity(bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.put_entity(t bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    s entity_settings := jsonb_populate_record(NULL::entity_settings, c->'settings');
+BEGIN
+    INSERT INTO entity_settings VALUES (t, ensure_entity(t, c->>'name'), s.public, s.profile, s.gates)
+    ON CONFLICT (tenant, entity) DO UPDATE SET public = s.public, profile = s.profile, gates = s.gates;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: put_secret(bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.put_secret(t bigint, at bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    INSERT INTO secrets VALUES (t, c->>'name', at, (c->>'sealed')::bytea)
+    ON CONFLICT (tenant, name) DO UPDATE SET updated_at = at, sealed = excluded.sealed;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: put_workflow(bigint, bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.put_workflow(t bigint, at bigint, me bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    r revisions := jsonb_populate_record(NULL::revisions, c->'revision');
+    head record;
+BEGIN
+    SELECT e.publishes, w.latest INTO head
+    FROM entities e LEFT JOIN workflows w ON (w.tenant, w.entity) = (e.tenant, e.key)
+    WHERE e.tenant = t AND e.name = c->>'name';
+    IF head.latest IS DISTINCT FROM (c->>'expected_latest')::bigint THEN
+        RETURN 'stale';
+    ELSIF head.publishes THEN
+        RETURN 'publisher ' || (c->>'name');
+    END IF;
+    r.workflow := ensure_entity(t, c->>'name');
+    INSERT INTO revisions VALUES (t, r.workflow, r.number, at, r.definition, r.source)
+    ON CONFLICT DO NOTHING;
+    INSERT INTO workflows AS w VALUES (t, r.workflow, r.number, r.number, at)
+    ON CONFLICT (tenant, entity) DO UPDATE
+    SET current = r.number, latest = greatest(w.latest, r.number), updated_at = at;
+    PERFORM replace_triggers(t, me, r.workflow, r.number, c->'triggers');
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: log; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.log (
+    tenant bigint NOT NULL,
+    "position" bigint NOT NULL,
+    salt bigint NOT NULL,
+    "time" bigint NOT NULL,
+    source bigint NOT NULL,
+    source_seq bigint NOT NULL,
+    run bigint,
+    sequence bigint,
+    events bigint NOT NULL,
+    audience_tenant bigint,
+    addressee bigint,
+    audience_name text,
+    chat boolean NOT NULL,
+    lines bytea NOT NULL
+);
+ALTER TABLE ONLY throughline.log ALTER COLUMN lines SET COMPRESSION lz4;
+
+
+--
+-- Name: read_log(bigint, boolean, boolean, bigint[], bigint[], bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.read_log(t bigint, whole boolean, published boolean, source_keys bigint[], run_keys bigint[], after bigint, most bigint, most_bytes bigint) RETURNS SETOF throughline.log
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'throughline'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    h heads;
+    entry log;
+    nothing log;
+    wanted bigint[] := '{}';
+    stream bigint;
+    next_position bigint;
+    taken bigint := 0;
+    bytes bigint := 0;
+BEGIN
+    SELECT * INTO h FROM heads WHERE tenant = t;
+    SELECT p, s INTO entry.position, entry.salt FROM (
+        SELECT h.pruned_position, h.pruned_salt WHERE whole
+        UNION ALL SELECT h.published_position, h.published_salt WHERE published
+        UNION ALL SELECT pruned_position, pruned_salt FROM entities WHERE tenant = t AND key = ANY (source_keys)
+    ) marks (p, s) WHERE p IS NOT NULL ORDER BY p DESC LIMIT 1;
+    RETURN NEXT entry;
+
+    h.floor := greatest(h.floor, after);
+    IF whole THEN
+        wanted := ARRAY(SELECT position FROM log WHERE tenant = t AND position > h.floor ORDER BY position LIMIT most + 1);
+    ELSIF published THEN
+        wanted := ARRAY(SELECT position FROM log WHERE tenant = t AND run IS NULL AND position > h.floor
+                        ORDER BY position LIMIT most + 1);
+    END IF;
+    -- A range over the pair, unlike an equality, can only be served by the index that has both.
+    FOREACH stream IN ARRAY source_keys LOOP
+        wanted := wanted || ARRAY(SELECT position FROM log
+                                  WHERE tenant = t AND (source, position) > (stream, h.floor) AND source <= stream
+                                  ORDER BY source, position LIMIT most + 1);
+    END LOOP;
+    FOREACH stream IN ARRAY run_keys LOOP
+        wanted := wanted || ARRAY(SELECT position FROM log
+                                  WHERE tenant = t AND (run, position) > (stream, after) AND run <= stream
+                                  ORDER BY run, position LIMIT most + 1);
+    END LOOP;
+
+    FOR next_position IN SELECT DISTINCT p FROM unnest(wanted) p ORDER BY p LOOP
+        IF taken >= most OR bytes >= most_bytes THEN
+            RETURN NEXT nothing;
+            RETURN;
+        END IF;
+        SELECT * INTO entry FROM log WHERE tenant = t AND position = next_position;
+        taken := taken + 1;
+        bytes := bytes + octet_length(entry.lines);
+        RETURN NEXT entry;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: read_run_log(bigint, bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.read_run_log(t bigint, run_key bigint, after bigint, past_events bigint, most_bytes bigint) RETURNS TABLE("position" bigint, "time" bigint, source_seq bigint, sequence bigint, events bigint, lines bytea)
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'throughline'
+    SET enable_seqscan TO 'off'
+    SET enable_bitmapscan TO 'off'
+    SET enable_sort TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    bytes bigint := 0;
+BEGIN
+    FOR "position", sequence, lines IN
+        SELECT i.position, i.next_sequence, i.lines FROM inherited_parts i
+        WHERE tenant = t AND run = run_key AND i.position > after AND i.next_sequence > past_events
+        ORDER BY i.position
+    LOOP
+        IF bytes >= most_bytes THEN
+            "position" := NULL; lines := NULL;
+            RETURN NEXT;
+            RETURN;
+        END IF;
+        bytes := bytes + octet_length(lines);
+        RETURN NEXT;
+    END LOOP;
+    IF past_events >= 0 THEN
+        after := position_before(t, run_key, past_events);
+    END IF;
+    FOR "position", "time", source_seq, sequence, events, lines IN
+        SELECT l.position, l.time, l.source_seq, l.sequence, l.events, l.lines FROM log l
+        WHERE tenant = t AND (run, l.position) > (run_key, after) AND run <= run_key
+        ORDER BY run, l.position
+    LOOP
+        IF bytes >= most_bytes THEN
+            "position" := NULL; lines := NULL;
+            RETURN NEXT;
+            RETURN;
+        END IF;
+        bytes := bytes + octet_length(lines);
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+
+--
+-- Name: refuse_format(bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.refuse_format(format_known bigint) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'throughline'
+    AS $$
+BEGIN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format(
+        'it has been upgraded to format %s, and this process writes format %s; upgrade Throughline',
+        (SELECT version FROM host), format_known);
+END $$;
+
+
+--
+-- Name: refuse_format_1(); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.refuse_format_1() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    PERFORM throughline.refuse_format(1);
+END $$;
+
+
+--
+-- Name: release_log(bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.release_log(t bigint, run_key bigint, through bigint DEFAULT '9223372036854775807'::bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    DELETE FROM inherited_parts WHERE tenant = t AND run = run_key AND position <= through;
+    DELETE FROM log WHERE tenant = t AND run >= run_key
+        AND (run, position) <= (run_key, (SELECT least(floor, through) FROM heads WHERE tenant = t));
+END $$;
+
+
+--
+-- Name: replace_triggers(bigint, bigint, bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.replace_triggers(t bigint, me bigint, w bigint, number bigint, list jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    e jsonb;
+    n triggers;
+BEGIN
+    FOR e IN SELECT value FROM jsonb_array_elements(list) LOOP
+        n := jsonb_populate_record(NULL::triggers, e);
+        UPDATE triggers SET revision = number WHERE tenant = t AND workflow = w AND name = n.name AND terms = n.terms;
+        CONTINUE WHEN FOUND;
+        IF n.due_at IS NULL THEN
+            n.source := CASE WHEN e->>'entity' IS NULL THEN 0 ELSE ensure_entity(t, e->>'entity') END;
+        END IF;
+        DELETE FROM triggers WHERE tenant = t AND workflow = w AND name = n.name;
+        INSERT INTO triggers (tenant, workflow, name, revision, terms, source, mark, due_at, node)
+        SELECT t, w, n.name, number, n.terms, n.source, coalesce(n.due_at, position), n.due_at, me
+        FROM heads WHERE tenant = t;
+    END LOOP;
+    DELETE FROM triggers WHERE tenant = t AND workflow = w AND revision <> number;
+END $$;
+
+
+--
+-- Name: require_format(bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.require_format(format_known bigint) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    IF format_known <> (SELECT version FROM throughline.host) THEN
+        PERFORM throughline.refuse_format(format_known);
+    END IF;
+    PERFORM set_config('throughline.format_checked', 'yes', true);
+END $$;
+
+
+--
+-- Name: revoke_key(bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.revoke_key(t bigint, at bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    UPDATE api_keys SET revoked_at = coalesce(revoked_at, at) WHERE tenant = t AND id = c->>'id';
+    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
+END $$;
+
+
+--
+-- Name: root_for(bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.root_for(t bigint, parent bigint) RETURNS bigint
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    root_key bigint := (SELECT root FROM runs WHERE tenant = t AND key = parent);
+BEGIN
+    RETURN coalesce((SELECT key FROM runs WHERE tenant = t AND key = root_key), parent);
+END $$;
+
+
+--
+-- Name: step_trigger(bigint, bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.step_trigger(t bigint, at bigint, me bigint, step jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    moved bigint := step->'to';
+BEGIN
+    IF NOT can_step(t, step) THEN
+        RETURN 'stale';
+    END IF;
+    UPDATE triggers g SET mark = moved, node = me, due_at = CASE
+        WHEN source IS NULL THEN moved
+        WHEN moved < (SELECT pruned_position FROM entities WHERE tenant = t AND key = g.source) THEN at
+        WHEN source = 0 AND moved < (SELECT published_position FROM heads WHERE tenant = t) THEN at
+        WHEN source = 0 THEN (SELECT at FROM log WHERE tenant = t AND run IS NULL AND position > moved
+                              ORDER BY position LIMIT 1)
+        ELSE (SELECT at FROM log l WHERE tenant = t AND (l.source, position) > (g.source, moved) AND l.source <= g.source
+              AND events > 0 ORDER BY l.source, position LIMIT 1)
+    END
+    WHERE tenant = t AND workflow = (step->'workflow')::bigint AND key = (step->'key')::bigint;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: stir_triggers(bigint, throughline.log[]); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.stir_triggers(me bigint, entries throughline.log[]) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    s record;
+    stirred boolean := false;
+BEGIN
+    FOR s IN
+        SELECT tenant, source, max(time) AS time, bool_or(run IS NULL) AS published
+        FROM unnest(entries) WHERE events > 0 GROUP BY tenant, source
+    LOOP
+        UPDATE triggers SET due_at = s.time, node = me
+        WHERE tenant = s.tenant AND source IN (s.source, CASE WHEN s.published THEN 0 END) AND due_at IS NULL;
+        stirred := stirred OR FOUND;
+    END LOOP;
+    RETURN stirred;
+END $$;
+
+
+--
+-- Name: timers(bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.timers(after_time bigint, after_key bigint, most bigint) RETURNS SETOF throughline.runs
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'throughline'
+    SET enable_seqscan TO 'off'
+    SET enable_sort TO 'off'
+    SET jit TO 'off'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM runs WHERE wake_at IS NOT NULL AND (wake_at, key) > (after_time, after_key)
+    ORDER BY wake_at, key LIMIT most;
+END $$;
+
+
+--
+-- Name: trim_log(bigint, bigint, bigint, bigint); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.trim_log(t bigint, run_key bigint, most_weight bigint, row_weight bigint) RETURNS void
+    LANGUAGE plpgsql
+    SET enable_sort TO 'off'
+    AS $$
+DECLARE
+    piece record;
+    total bigint := 0;
+BEGIN
+    FOR piece IN
+        (SELECT position, octet_length(lines) AS bytes FROM inherited_parts
+         WHERE tenant = t AND run = run_key ORDER BY position)
+        UNION ALL
+        (SELECT position, octet_length(lines) FROM log WHERE tenant = t AND run >= run_key
+             AND (run, position) <= (run_key, (SELECT floor FROM heads WHERE tenant = t))
+         ORDER BY run, position)
+    LOOP
+        total := total + piece.bytes + row_weight;
+        IF total >= most_weight THEN
+            PERFORM release_log(t, run_key, piece.position);
+            RETURN;
+        END IF;
+    END LOOP;
+    DELETE FROM pruned_runs WHERE tenant = t AND run = run_key;
+    PERFORM release_log(t, run_key);
+END $$;
+
+
+--
+-- Name: with_event_ids(bytea, jsonb, bigint[]); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.with_event_ids(lines bytea, marks jsonb, positions bigint[]) RETURNS bytea
+    LANGUAGE plpgsql IMMUTABLE
+    AS $$
+DECLARE
+    mark jsonb;
+    digits text;
+    digits_at integer;
+    rest_at integer := 1;
+    pieces bytea[] := '{}';
+BEGIN
+    FOR mark IN SELECT value FROM jsonb_array_elements(marks) LOOP
+        SELECT string_agg(substr('0123456789abcdefghjkmnpqrstvwxyz',
+                                 ((positions[(mark->1)::integer + 1] >> (5 * place)) & 31)::integer + 1, 1),
+                          '' ORDER BY place DESC)
+        INTO digits FROM generate_series(0, 12) place;
+        digits_at := (mark->0)::integer + 5;
+        pieces := array_append(pieces, substr(lines, rest_at, digits_at - rest_at) || convert_to(digits, 'UTF8'));
+        rest_at := digits_at + 13;
+    END LOOP;
+    pieces := array_append(pieces, substr(lines, rest_at));
+    RETURN (SELECT string_agg(piece, '' ORDER BY place) FROM unnest(pieces) WITH ORDINALITY AS _ (piece, place));
+END $$;
+
+
+--
+-- Name: write_joint(bigint, bigint, bigint, jsonb, bytea[], integer); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.write_joint(t bigint, at bigint, me bigint, c jsonb, texts bytea[], base integer) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    part jsonb;
+    conflict text;
+BEGIN
+    IF NOT are_as_expected(t, c->'runs') THEN
+        RETURN 'stale';
+    END IF;
+    conflict := admit_events(t, c);
+    IF conflict IS NOT NULL THEN
+        RETURN conflict;
+    END IF;
+    FOR part IN SELECT value FROM jsonb_array_elements(c->'runs') LOOP
+        IF write_run(t, at, me, part, texts, base) IS NOT NULL THEN
+            RAISE integrity_constraint_violation USING MESSAGE = 'a part of a change met a late conflict';
+        END IF;
+    END LOOP;
+    INSERT INTO inherited_parts
+    SELECT t, (value->'run')::bigint, (value->'position')::bigint, (value->'next_sequence')::bigint,
+           texts[base + (value->'text')::integer]
+    FROM jsonb_array_elements(c->'inherited');
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: write_lane(bigint, bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.write_lane(t bigint, at bigint, me bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    l lanes := jsonb_populate_record(NULL::lanes, c->'lane');
+    s subscriptions;
+BEGIN
+    SELECT * INTO s FROM subscriptions WHERE tenant = t AND key = l.subscription AND salt = (c->'salt')::bigint;
+    UPDATE lanes
+    SET version = version + 1, cursor = l.cursor, failures = l.failures, resumes = l.resumes, unanswered = l.unanswered
+    WHERE tenant = t AND subscription = s.key AND version = l.version AND node = me;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    IF c->'settled' <> '[]' THEN
+        DELETE FROM deliveries WHERE tenant = t AND subscription = s.key
+            AND key = ANY (ARRAY(SELECT value::bigint FROM jsonb_array_elements(c->'settled')));
+    END IF;
+    IF c->'waiting' <> '[]' AND s.ended_at IS NULL THEN
+        PERFORM add_deliveries(s, c->'waiting');
+    END IF;
+    IF c->'gaps' <> '[]' THEN
+        PERFORM add_gaps(at, c->'gaps');
+    END IF;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: write_queue(bigint, bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.write_queue(t bigint, at bigint, me bigint, list jsonb) RETURNS void
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    q queue;
+    moved queue[] := '{}';
+BEGIN
+    FOR q IN SELECT * FROM jsonb_populate_recordset(NULL::queue, list) LOOP
+        IF q.lane IS NULL THEN
+            DELETE FROM queue WHERE tenant = t AND run = q.run RETURNING * INTO q;
+        ELSE
+            INSERT INTO queue (tenant, run, workflow, lane, per_lane, total, stage)
+            VALUES (t, q.run, q.workflow, q.lane, q.per_lane, q.total, 0);
+        END IF;
+        IF FOUND THEN
+            moved := array_append(moved, q);
+        END IF;
+    END LOOP;
+    PERFORM pass_lane(t, workflow, lane) FROM (SELECT DISTINCT workflow, lane FROM unnest(moved)) lanes;
+    PERFORM pass_total(t, at, me, workflow) FROM (SELECT DISTINCT workflow FROM unnest(moved)) workflows;
+END $$;
+
+
+--
+-- Name: write_run(bigint, bigint, bigint, jsonb, bytea[], integer); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.write_run(t bigint, at bigint, me bigint, c jsonb, texts bytea[], base integer) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    r runs := jsonb_populate_record(NULL::runs, c->'run');
+    rival runs;
+BEGIN
+    IF r.version > 0 THEN
+        UPDATE runs
+        SET version = r.version + 1, status = r.status, next_sequence = r.next_sequence,
+            wake_at = r.wake_at, calling = r.calling, ended_at = r.ended_at, node = me,
+            call_numbers = r.call_numbers, call_nodes = r.call_nodes, log_bytes = log_bytes + r.log_bytes,
+            deferred_queue = r.deferred_queue, deferred_since = r.deferred_since, deferred_bytes = r.deferred_bytes
+        WHERE tenant = t AND key = r.key AND version = r.version;
+    ELSE
+        IF c ? 'exclusive' THEN
+            SELECT * INTO rival FROM runs
+            WHERE tenant = t AND scope = r.scope AND ended_at IS NULL ORDER BY key LIMIT 1;
+            IF FOUND THEN
+                RETURN format('scope %s %s', rival.key, rival.salt);
+            END IF;
+        END IF;
+        IF r.delivery IS NOT NULL THEN
+            SELECT * INTO rival FROM runs WHERE tenant = t AND delivery = r.delivery;
+            IF FOUND THEN
+                RETURN format('delivered %s %s', rival.key, rival.salt);
+            END IF;
+        ELSIF c ? 'step' THEN
+            IF NOT can_step(t, c->'step') THEN
+                RETURN 'stale';
+            END IF;
+        END IF;
+        r.tenant := t;
+        r.version := 1;
+        r.node := me;
+        r.descendants := 0;
+        IF c ? 'parent' THEN
+            r.root := root_for(t, (c->'parent')::bigint);
+        END IF;
+        INSERT INTO runs VALUES (r.*) ON CONFLICT DO NOTHING;
+    END IF;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    IF c ? 'step' THEN
+        PERFORM step_trigger(t, at, me, c->'step');
+    END IF;
+    IF c ? 'tags' THEN
+        INSERT INTO run_tags SELECT DISTINCT t, r.key, value::bytea FROM jsonb_array_elements_text(c->'tags');
+    END IF;
+    IF c ? 'summary' THEN
+        INSERT INTO run_summaries VALUES (t, r.key, texts[base + (c->'summary')::integer])
+        ON CONFLICT (tenant, run) DO UPDATE SET summary = excluded.summary;
+    END IF;
+    IF c ? 'tell' THEN
+        INSERT INTO nudges
+        SELECT value::bigint, 'run', t, r.key, r.salt FROM jsonb_array_elements(c->'tell');
+    END IF;
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: write_subscription(bigint, bigint, bigint, jsonb); Type: FUNCTION; Schema: throughline; Owner: -
+--
+
+CREATE FUNCTION throughline.write_subscription(t bigint, at bigint, me bigint, c jsonb) RETURNS text
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    s subscriptions := jsonb_populate_record(NULL::subscriptions, c->'subscription');
+BEGIN
+    IF s.ended_at IS NULL AND EXISTS (
+        SELECT FROM subscriptions WHERE tenant = t AND identity = s.identity AND ended_at IS NULL AND key <> s.key
+    ) THEN
+        RETURN 'stale';
+    ELSIF s.revision = 0 THEN
+        INSERT INTO subscriptions
+        VALUES (t, s.key, s.salt, s.feed, s.source, 1, s.ended_at, s.owner, s.identity, s.terms)
+        ON CONFLICT DO NOTHING;
+    ELSE
+        UPDATE subscriptions
+        SET revision = revision + 1, owner = s.owner, identity = s.identity, ended_at = s.ended_at, terms = s.terms
+        WHERE tenant = t AND key = s.key AND salt = s.salt AND revision = s.revision;
+    END IF;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    IF s.revision = 0 THEN
+        INSERT INTO lanes VALUES (t, s.key, me, 0, (c->'cursor')::bigint, 0, 0, '');
+    END IF;
+    IF s.ended_at IS NOT NULL THEN
+        DELETE FROM deliveries WHERE tenant = t AND subscription = s.key;
+    END IF;
+    PERFORM add_gaps(at, c->'gaps'), nudge_lane(t, me, s);
+    RETURN NULL;
+END $$;
+
+
+--
+-- Name: api_keys; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.api_keys (
+    tenant bigint NOT NULL,
+    key bigint NOT NULL,
+    id text NOT NULL,
+    hash bytea NOT NULL,
+    name text NOT NULL,
+    scopes text NOT NULL,
+    sources text NOT NULL,
+    from_environment boolean NOT NULL,
+    created_at bigint NOT NULL,
+    expires_at bigint,
+    revoked_at bigint
+);
+
+
+--
+-- Name: api_keys_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.api_keys ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.api_keys_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: attempts; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.attempts (
+    tenant bigint NOT NULL,
+    subscription bigint NOT NULL,
+    key bigint NOT NULL,
+    "position" bigint NOT NULL,
+    salt bigint NOT NULL,
+    number bigint NOT NULL,
+    "time" bigint NOT NULL,
+    millis bigint NOT NULL,
+    status_code bigint,
+    run bigint,
+    event_type text,
+    redelivery boolean NOT NULL,
+    verdict text NOT NULL,
+    error_class text
+);
+
+
+--
+-- Name: attempts_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.attempts ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.attempts_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: catalog; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.catalog (
+    version bigint NOT NULL
+);
+
+
+--
+-- Name: deliveries; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.deliveries (
+    tenant bigint NOT NULL,
+    subscription bigint NOT NULL,
+    key bigint NOT NULL,
+    "position" bigint NOT NULL,
+    salt bigint NOT NULL,
+    attempts bigint NOT NULL,
+    due bigint NOT NULL,
+    redelivery boolean NOT NULL
+);
+
+
+--
+-- Name: deliveries_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.deliveries ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.deliveries_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: entities; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.entities (
+    tenant bigint NOT NULL,
+    key bigint NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    publishes boolean DEFAULT false NOT NULL,
+    next_seq bigint DEFAULT 0 NOT NULL,
+    pruned_position bigint,
+    pruned_salt bigint
+)
+WITH (fillfactor='70');
+
+
+--
+-- Name: entities_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.entities ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.entities_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: entity_settings; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.entity_settings (
+    tenant bigint NOT NULL,
+    entity bigint NOT NULL,
+    public boolean NOT NULL,
+    profile bytea,
+    gates bytea
+);
+
+
+--
+-- Name: gaps; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.gaps (
+    tenant bigint NOT NULL,
+    subscription bigint NOT NULL,
+    reason text NOT NULL,
+    cursor bigint NOT NULL,
+    first_position bigint NOT NULL,
+    first_salt bigint NOT NULL,
+    last_position bigint NOT NULL,
+    last_salt bigint NOT NULL,
+    events bigint NOT NULL,
+    "time" bigint NOT NULL
+);
+
+
+--
+-- Name: heads; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.heads (
+    tenant bigint NOT NULL,
+    "position" bigint DEFAULT 0 NOT NULL,
+    floor bigint DEFAULT 0 NOT NULL,
+    pruned_position bigint,
+    pruned_salt bigint,
+    published_position bigint,
+    published_salt bigint
+)
+WITH (fillfactor='50');
+
+
+--
+-- Name: host; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.host (
+    version integer NOT NULL,
+    master_key_id text,
+    copied_from text
+);
+
+
+--
+-- Name: inherited_parts; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.inherited_parts (
+    tenant bigint NOT NULL,
+    run bigint NOT NULL,
+    "position" bigint NOT NULL,
+    next_sequence bigint NOT NULL,
+    lines bytea NOT NULL
+);
+ALTER TABLE ONLY throughline.inherited_parts ALTER COLUMN lines SET COMPRESSION lz4;
+
+
+--
+-- Name: lanes; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.lanes (
+    tenant bigint NOT NULL,
+    subscription bigint NOT NULL,
+    node bigint NOT NULL,
+    version bigint NOT NULL,
+    cursor bigint NOT NULL,
+    failures bigint NOT NULL,
+    resumes bigint NOT NULL,
+    unanswered text NOT NULL
+)
+WITH (fillfactor='50');
+
+
+--
+-- Name: nodes; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.nodes (
+    id bigint NOT NULL,
+    expires_at timestamp with time zone NOT NULL
+);
+
+
+--
+-- Name: live_nodes; Type: VIEW; Schema: throughline; Owner: -
+--
+
+CREATE VIEW throughline.live_nodes AS
+ SELECT nodes.id
+   FROM throughline.nodes
+  WHERE (nodes.expires_at > now());
+
+
+--
+-- Name: node_ids; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+CREATE SEQUENCE throughline.node_ids
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1;
+
+
+--
+-- Name: pruned_runs; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.pruned_runs (
+    tenant bigint NOT NULL,
+    run bigint NOT NULL
+);
+
+
+--
+-- Name: queue; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.queue (
+    tenant bigint NOT NULL,
+    run bigint NOT NULL,
+    key bigint NOT NULL,
+    workflow bigint NOT NULL,
+    per_lane bigint NOT NULL,
+    total bigint,
+    stage bigint NOT NULL,
+    lane bytea NOT NULL
+)
+WITH (autovacuum_vacuum_scale_factor='0.02');
+
+
+--
+-- Name: queue_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.queue ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.queue_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: receipts; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.receipts (
+    tenant bigint NOT NULL,
+    created_at bigint NOT NULL,
+    slot bytea NOT NULL,
+    request bytea NOT NULL,
+    reply bytea NOT NULL,
+    event_positions bigint[],
+    event_salts bigint[]
+);
+
+
+--
+-- Name: revisions; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.revisions (
+    tenant bigint NOT NULL,
+    workflow bigint NOT NULL,
+    number bigint NOT NULL,
+    created_at bigint NOT NULL,
+    definition bytea NOT NULL,
+    source bytea NOT NULL
+);
+
+
+--
+-- Name: run_summaries; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.run_summaries (
+    tenant bigint NOT NULL,
+    run bigint NOT NULL,
+    summary bytea NOT NULL
+);
+ALTER TABLE ONLY throughline.run_summaries ALTER COLUMN summary SET COMPRESSION lz4;
+
+
+--
+-- Name: run_tags; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.run_tags (
+    tenant bigint NOT NULL,
+    run bigint NOT NULL,
+    tag bytea NOT NULL
+);
+
+
+--
+-- Name: secrets; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.secrets (
+    tenant bigint NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C",
+    updated_at bigint NOT NULL,
+    sealed bytea NOT NULL
+);
+
+
+--
+-- Name: tenants; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.tenants (
+    key bigint NOT NULL,
+    name text NOT NULL COLLATE pg_catalog."C"
+);
+
+
+--
+-- Name: tenants_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.tenants ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.tenants_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: triggers; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.triggers (
+    tenant bigint NOT NULL,
+    workflow bigint NOT NULL,
+    key bigint NOT NULL,
+    revision bigint NOT NULL,
+    source bigint,
+    mark bigint NOT NULL,
+    due_at bigint,
+    node bigint NOT NULL,
+    name text NOT NULL,
+    terms bytea NOT NULL
+)
+WITH (fillfactor='50');
+
+
+--
+-- Name: triggers_key_seq; Type: SEQUENCE; Schema: throughline; Owner: -
+--
+
+ALTER TABLE throughline.triggers ALTER COLUMN key ADD GENERATED BY DEFAULT AS IDENTITY (
+    SEQUENCE NAME throughline.triggers_key_seq
+    START WITH 1
+    INCREMENT BY 1
+    NO MINVALUE
+    NO MAXVALUE
+    CACHE 1
+);
+
+
+--
+-- Name: workflows; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.workflows (
+    tenant bigint NOT NULL,
+    entity bigint NOT NULL,
+    current bigint,
+    latest bigint NOT NULL,
+    updated_at bigint NOT NULL
+);
+
+
+--
+-- Name: writers; Type: TABLE; Schema: throughline; Owner: -
+--
+
+CREATE TABLE throughline.writers (
+    id bigint NOT NULL,
+    batch bigint NOT NULL,
+    seen_at timestamp with time zone DEFAULT now() NOT NULL
+);
+
+
+--
+-- Data for Name: api_keys; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.api_keys (tenant, key, id, hash, name, scopes, sources, from_environment, created_at, expires_at, revoked_at) FROM stdin;
+1	1	key_69e5278320c36f404287	\\x368c2833cc979499e3b84a46083453f362309977f4b9b66626a84f60de20b85b	admin	manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,workflows:write,events:publish,secrets:write,admin		t	1894007400272	\N	\N
+1	2	key_d1b460201428b6be73f9	\\x4285f53a34bd3329d82eec1bc8115baf2ebee3081078592186d4d1c683cabe59	ann	manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,workflows:write,events:publish,secrets:write,admin		f	1894007400282	\N	\N
+1	3	key_382b023049e5ec3cfb61	\\x1f410d4186d65f187e5ecaadf7a49062f103fa7f80b758260a5158c2bb1494ec	bob	manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,workflows:write,events:publish,secrets:write,admin		f	1894007400285	\N	\N
+1	4	key_410b5b6bf58a60db485c	\\x97fa5d9f9cd292cd9b80372448f0affc8a1b76a7e0e034547a259a189caa39f9	acme	manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,workflows:write,events:publish,secrets:write,admin	shop	f	1894007400288	\N	\N
+1	5	key_8dcbc5d90e1024b5b58e	\\xcf629f93541c0ab315f561d6ad1964e36cbde31cc3c51c97b7c42d9bb4e3b98f	gone	manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,workflows:write,events:publish,secrets:write,admin		f	1894007400290	\N	1894007400292
+\.
+
+
+--
+-- Data for Name: attempts; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.attempts (tenant, subscription, key, "position", salt, number, "time", millis, status_code, run, event_type, redelivery, verdict, error_class) FROM stdin;
+1	1986010703834714685	1	7757854311895041	1044226651225097322	1	1894007400372	2	200	\N	\N	f	delivered	\N
+1	1986010703834714685	2	7757854311972865	225282135200388617	1	1894007400390	1	503	\N	\N	f	failed	\N
+\.
+
+
+--
+-- Data for Name: catalog; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.catalog (version) FROM stdin;
+18
+\.
+
+
+--
+-- Data for Name: deliveries; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.deliveries (tenant, subscription, key, "position", salt, attempts, due, redelivery) FROM stdin;
+1	1986010703834714685	1	7757854311972865	225282135200388617	1	1894011032792	f
+\.
+
+
+--
+-- Data for Name: entities; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.entities (tenant, key, name, publishes, next_seq, pruned_position, pruned_salt) FROM stdin;
+1	12	shop	t	4	\N	\N
+1	1	echo	f	4	\N	\N
+1	11	triggered	f	4	\N	\N
+1	4	callback	f	6	\N	\N
+1	6	parent	f	3	\N	\N
+1	7	pay	f	2	\N	\N
+1	8	undo	f	6	\N	\N
+1	10	queue	f	5	\N	\N
+1	9	large	f	4	\N	\N
+1	2	vote	f	4	\N	\N
+1	5	child	f	21	\N	\N
+1	3	naps	f	5	\N	\N
+\.
+
+
+--
+-- Data for Name: entity_settings; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.entity_settings (tenant, entity, public, profile, gates) FROM stdin;
+\.
+
+
+--
+-- Data for Name: gaps; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.gaps (tenant, subscription, reason, cursor, first_position, first_salt, last_position, last_salt, events, "time") FROM stdin;
+\.
+
+
+--
+-- Data for Name: heads; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.heads (tenant, "position", floor, pruned_position, pruned_salt, published_position, published_salt) FROM stdin;
+1	7757854313336833	0	\N	\N	\N	\N
+\.
+
+
+--
+-- Data for Name: host; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.host (version, master_key_id, copied_from) FROM stdin;
+2	e5ab25ed	\N
+\.
+
+
+--
+-- Data for Name: inherited_parts; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.inherited_parts (tenant, run, "position", next_sequence, lines) FROM stdin;
+1	1986010704205058049	7	5	\\x313839343030373430303533350a72756e2e7374617274656409097b22776f726b666c6f774964223a226368696c64222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32227d0a313839343030373430303730310a696e746572727570742e7265736f6c7665640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32222c226b696e64223a22617070726f76616c222c22726573756d6556616c7565223a7b22616374696f6e223a2272656a656374227d2c227265736f6c7665644279223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d2c22616374696f6e223a2272656a656374222c226465636973696f6e223a2272656a6563746564227d0a
+\.
+
+
+--
+-- Data for Name: lanes; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.lanes (tenant, subscription, node, version, cursor, failures, resumes, unanswered) FROM stdin;
+1	1986010703834714685	1	2	7757854311972865	0	0	
+\.
+
+
+--
+-- Data for Name: log; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.log (tenant, "position", salt, "time", source, source_seq, run, sequence, events, audience_tenant, addressee, audience_name, chat, lines) FROM stdin;
+1	7757854311895041	1044226651225097322	1894007400365	12	0	\N	\N	1	\N	\N	\N	f	\\x636f6d2e73686f702e7061696409097b227a223a313138303539313632303731373431313330333432342c2261223a224e554c205c75303030302c20746162205c7420616e6420f09f9880227d0a
+1	7757854311972865	225282135200388617	1894007400384	12	1	\N	\N	1	\N	\N	\N	f	\\x636f6d2e73686f702e7061696409097b227a223a313138303539313632303731373431313330333432342c2261223a224e554c205c75303030302c20746162205c7420616e6420f09f9880227d0a
+1	7757854312095745	548717987065500922	1894007400414	12	2	\N	\N	1	\N	\N	\N	f	\\x636f6d2e73686f702e7061696409097b227a223a313138303539313632303731373431313330333432342c2261223a224e554c205c75303030302c20746162205c7420616e6420f09f9880227d0a
+1	7757854312108033	709885596717651630	1894007400417	12	3	\N	\N	1	\N	\N	\N	f	\\x636f6d2e73686f702e7061696409097b227a223a313138303539313632303731373431313330333432342c2261223a224e554c205c75303030302c20746162205c7420616e6420f09f9880227d0a
+1	7757854312161284	810604200282552861	1894007400430	1	0	1986010703910260993	0	4	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226563686f222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b2276616c7565223a7b227a223a313138303539313632303731373431313330333432342c2261223a224e554c205c75303030302c20746162205c7420616e6420f09f9880227d7d2c2274616773223a5b226669727374225d7d0a6e6f64652e73746172746564096f6e6c79097b226e6f64654964223a226f6e6c79222c22747970654964223a22636f72652e6e6f6f70222c22617474656d7074223a307d0a6e6f64652e636f6d706c65746564096f6e6c79097b226e6f64654964223a226f6e6c79222c226f757470757473223a7b7d2c226475726174696f6e4d73223a307d0a72756e2e636f6d706c6574656409097b226f757470757473223a7b2276616c7565223a7b227a223a313138303539313632303731373431313330333432342c2261223a224e554c205c75303030302c20746162205c7420616e6420f09f9880227d7d2c226475726174696f6e4d73223a307d0a
+1	7757854312210436	106701102546922459	1894007400442	11	0	1986010703926190081	0	4	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a22747269676765726564222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a74726967676572222c227375626a6563744964223a22686f6f6b222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a22776f726b6c6f6164227d7d2c22696e70757473223a7b226279223a22686f6f6b227d2c226d65746164617461223a7b2274726967676572223a7b226e616d65223a22686f6f6b222c2274797065223a22776562686f6f6b227d7d7d0a6e6f64652e7374617274656409736179097b226e6f64654964223a22736179222c22747970654964223a22636f72652e6964656e74697479222c22617474656d7074223a307d0a6e6f64652e636f6d706c6574656409736179097b226e6f64654964223a22736179222c226f757470757473223a7b226279223a22686f6f6b227d2c226475726174696f6e4d73223a307d0a72756e2e636f6d706c6574656409097b226f757470757473223a7b226279223a22686f6f6b227d2c226475726174696f6e4d73223a307d0a
+1	7757854312251396	112775356665407472	1894007400452	2	0	1986010703934681089	0	4	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a22766f7465222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f31713378743674303263773031333435386a76677162397a672d32222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d2c227265717569726564417070726f76616c73223a322c2272656a656374696f6e506f6c696379223a2273696e676c652d7665746f222c22617070726f766572734c697374223a5b22616e6e222c22626f62225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f31713378743674303263773031333435386a76677162397a672d32222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f31713378743674303263773031333435386a76677162397a672d32227d0a
+1	7757854312292354	1024952043461399330	1894007400462	3	0	1986010703946211585	0	2	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226e617073222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e73746172746564096e6170097b226e6f64654964223a226e6170222c22747970654964223a22636f72652e64656c6179222c22617474656d7074223a307d0a7e6c6f6f70096e6170097b226c696d6974223a332c22636f6e63757272656e6379223a332c226974656d73223a5b312c322c335d7d0a7e70617373096e61703a30097b7d0a7e736c656570096e61703a30097b22756e74696c223a22323033302d30312d30375431303a31303a30302e3436325a227d0a7e70617373096e61703a31097b7d0a7e736c656570096e61703a31097b22756e74696c223a22323033302d30312d30375431303a31303a30302e3436325a227d0a7e70617373096e61703a32097b7d0a7e736c656570096e61703a32097b22756e74696c223a22323033302d30312d30375431303a31303a30302e3436325a227d0a
+1	7757854312325122	785511495003331807	1894007400470	3	2	1986010703955262465	0	2	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226e617073222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e73746172746564096e6170097b226e6f64654964223a226e6170222c22747970654964223a22636f72652e64656c6179222c22617474656d7074223a307d0a7e6c6f6f70096e6170097b226c696d6974223a332c22636f6e63757272656e6379223a332c226974656d73223a5b312c322c335d7d0a7e70617373096e61703a30097b7d0a7e736c656570096e61703a30097b22756e74696c223a22323033302d30312d30375431303a31303a30302e3437305a227d0a7e70617373096e61703a31097b7d0a7e736c656570096e61703a31097b22756e74696c223a22323033302d30312d30375431303a31303a30302e3437305a227d0a7e70617373096e61703a32097b7d0a7e736c656570096e61703a32097b22756e74696c223a22323033302d30312d30375431303a31303a30302e3437305a227d0a
+1	7757854312370178	61800622827115564	1894007400481	4	0	1986010703964681217	0	2	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a2263616c6c6261636b222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e737461727465640974656c6c097b226e6f64654964223a2274656c6c222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c22617474656d7074223a307d0a
+1	7757854312386564	61800622827115564	1894007400485	4	2	1986010703964681217	2	4	\N	\N	\N	f	\\x7e7769746868656c640974656c6c097b226f757470757473223a7b22737461747573223a3230302c2268656164657273223a7b22636f6e74656e742d6c656e677468223a22313536227d2c22626f6479223a2268747470733a2f2f66726f7a656e2e6578616d706c652f63616c6c6261636b732f5a47566d5958567364433979645735664d58457a65485132644442364d4751774d54467764325a68646a55344e4455785979427759576c6b2e34363936353862383032336464316231643433356565633238643463393362393061343535383432653437346233326138343365393964336234333366623037227d7d0a6e6f64652e636f6d706c657465640974656c6c097b226e6f64654964223a2274656c6c222c226f757470757473223a7b22737461747573223a3230302c2268656164657273223a7b22636f6e74656e742d6c656e677468223a22313536227d2c22626f6479223a2268747470733a2f2f66726f7a656e2e6578616d706c652f63616c6c6261636b732f5b52454441435445445d227d2c226475726174696f6e4d73223a347d0a6e6f64652e737461727465640970616964097b226e6f64654964223a2270616964222c22747970654964223a22636f72652e696e74657272757074222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640970616964097b226b696e64223a2265787465726e616c2d6576656e74222c226b6579223a2264656661756c742f696e745f31713378743674307a306430313170776661763538343531632d34222c2264617461223a7b226576656e7454797065223a2270616964222c22636f7272656c6174696f6e223a7b7d7d7d0a6e6f64652e73757370656e6465640970616964097b226e6f64654964223a2270616964222c22696e746572727570744964223a2264656661756c742f696e745f31713378743674307a306430313170776661763538343531632d34222c226b696e64223a2265787465726e616c2d6576656e74222c226b6579223a2264656661756c742f696e745f31713378743674307a306430313170776661763538343531632d34227d0a
+1	7757854312472578	391336378423303023	1894007400506	6	0	1986010703990951937	0	2	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a22706172656e74222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e737461727465640963616c6c097b226e6f64654964223a2263616c6c222c22747970654964223a22636f72652e737562576f726b666c6f77222c22617474656d7074223a307d0a
+1	7757854312488961	391336378423303023	1894007400510	6	2	1986010703990951937	2	1	\N	\N	\N	f	\\x6e6f64652e646973706174636865640963616c6c097b226368696c6452756e4964223a2264656661756c742f72756e5f317133787436743177336d3831386d33746165616178367763222c226368696c64576f726b666c6f774964223a226368696c64227d0a
+1	7757854312488962	310882873683909516	1894007400510	5	0	1986010703995195649	0	1	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226368696c64222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a7e706172656e7409097b22706172656e74223a2264656661756c742f72756e5f3171337874367431723234303161766a65626b667371707666222c226465707468223a312c22666f6c6c6f7773223a2264656661756c742f72756e5f3171337874367431723234303161766a65626b667371707666227d0a
+1	7757854312505347	310882873683909516	1894007400514	5	1	1986010703995195649	1	3	\N	\N	\N	f	\\x6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743177336d3831386d337461656161783677632d32222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743177336d3831386d337461656161783677632d32222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743177336d3831386d337461656161783677632d32227d0a
+1	7757854312558596	606775781852376182	1894007400527	5	4	1986010704015465729	0	4	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226368696c64222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743266653738316774786b62666273787633702d32222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743266653738316774786b62666273787633702d32222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743266653738316774786b62666273787633702d32227d0a
+1	7757854312591364	695201354432240672	1894007400535	5	8	1986010704023789313	0	4	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226368696c64222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32227d0a
+1	7757854312628226	636030887825978093	1894007400544	7	0	1986010704030850817	0	2	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a22706179222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e7374617274656409706179097b226e6f64654964223a22706179222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c22617474656d7074223a307d0a
+1	7757854312673282	988508553812458882	1894007400555	8	0	1986010704041467137	0	2	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a22756e646f222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e7374617274656409626f6f6b097b226e6f64654964223a22626f6f6b222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c22617474656d7074223a307d0a
+1	7757854312685572	988508553812458882	1894007400558	8	2	1986010704041467137	2	4	\N	\N	\N	f	\\x6e6f64652e636f6d706c6574656409626f6f6b097b226e6f64654964223a22626f6f6b222c226f757470757473223a7b22737461747573223a3230302c2268656164657273223a7b22636f6e74656e742d6c656e677468223a223130227d2c22626f6479223a7b2273656174223a377d7d2c226475726174696f6e4d73223a337d0a6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f3171337874367433383771383176647a3339626270746663322d34222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f3171337874367433383771383176647a3339626270746663322d34222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f3171337874367433383771383176647a3339626270746663322d34227d0a
+1	7757854312714241	875247469224147920	1894007400565	10	0	1986010704053862657	0	1	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a227175657565222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a7e71756575656409097b226b6579223a22227d0a
+1	7757854312738819	875247469224147920	1894007400571	10	1	1986010704053862657	1	3	\N	\N	\N	f	\\x7e61646d697474656409097b7d0a6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a307d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f31713378743674336d3230383172396330787965746d6579672d32222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f31713378743674336d3230383172396330787965746d6579672d32222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f31713378743674336d3230383172396330787965746d6579672d32227d0a
+1	7757854312808449	379745995250660023	1894007400588	10	4	1986010704079064321	0	1	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a227175657565222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a7e71756575656409097b226b6579223a22227d0a
+1	7757854312828932	205783774596780655	1894007400593	9	0	1986010704082580737	0	4	\N	\N	\N	f	\\x72756e2e7374617274656409097b22776f726b666c6f774964223a226c61726765222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c22696e70757473223a7b7d7d0a6e6f64652e73746172746564096c697374097b226e6f64654964223a226c697374222c22747970654964223a22636f72652e6964656e74697479222c22617474656d7074223a307d0a6e6f64652e636f6d706c65746564096c697374097b226e6f64654964223a226c697374222c226f757470757473223a7b226974656d73223a5b5b302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39395d2c5b302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39395d2c5b302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39395d2c5b302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39395d2c5b302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39395d2c5b302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39392c302c312c322c332c342c352c362c372c382c392c31302c31312c31322c31332c31342c31352c31362c31372c31382c31392c32302c32312c32322c32332c32342c32352c32362c32372c32382c32392c33302c33312c33322c33332c33342c33352c33362c33372c33382c33392c34302c34312c34322c34332c34342c34352c34362c34372c34382c34392c35302c35312c35322c35332c35342c35352c35362c35372c35382c35392c36302c36312c36322c36332c36342c36352c36362c36372c36382c36392c37302c37312c37322c37332c37342c37352c37362c37372c37382c37392c38302c38312c38322c38332c38342c38352c38362c38372c38382c38392c39302c39312c39322c39332c39342c39352c39362c39372c39382c39395d5d7d2c226475726174696f6e4d73223a307d0a6e6f64652e737461727465640962756c6b097b226e6f64654964223a2262756c6b222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c22617474656d7074223a307d0a7e6c6f6f700962756c6b097b226c696d6974223a362c22636f6e63757272656e6379223a362c226974656d734174223a7b226174223a5b227374657073222c226c697374222c226974656d73225d7d7d0a7e706173730962756c6b3a30097b7d0a7e706173730962756c6b3a31097b7d0a7e706173730962756c6b3a32097b7d0a7e706173730962756c6b3a33097b7d0a7e706173730962756c6b3a34097b7d0a7e706173730962756c6b3a35097b7d0a7e64656665727265640962756c6b3a33097b227175657565223a343132383930333035333831313235393732322c226279746573223a3632313736317d0a7e64656665727265640962756c6b3a34097b227175657565223a343132383930333035333831313235393732322c226279746573223a3632313736317d0a7e64656665727265640962756c6b3a35097b227175657565223a343132383930333035333831313235393732322c226279746573223a3632313736317d0a
+1	7757854313234433	112775356665407472	1894007400692	2	4	1986010703934681089	4	0	\N	\N	\N	f	\\x7e766f74650967617465097b226279223a22616e6e222c22616374696f6e223a22616363657074227d0a
+1	7757854313254915	606775781852376182	1894007400697	5	12	1986010704015465729	4	3	\N	\N	\N	f	\\x696e746572727570742e7265736f6c7665640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743266653738316774786b62666273787633702d32222c226b696e64223a22617070726f76616c222c22726573756d6556616c7565223a7b22616374696f6e223a2272656a656374227d2c227265736f6c7665644279223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d2c22616374696f6e223a2272656a656374222c226465636973696f6e223a2272656a6563746564227d0a6e6f64652e6661696c65640967617465097b226e6f64654964223a2267617465222c226572726f72223a7b22636f6465223a22617070726f76616c5f72656a6563746564222c226d657373616765223a2274686520617070726f76616c207761732072656a6563746564206279206061646d696e60222c2264657461696c73223a7b22726561736f6e223a2272656a6563746564222c22646563696465644279223a2261646d696e222c22666565646261636b223a6e756c6c7d2c22726574727961626c65223a66616c73657d2c22617474656d707473223a317d0a72756e2e6661696c656409097b226572726f72223a7b22636f6465223a22617070726f76616c5f72656a6563746564222c226d657373616765223a2274686520617070726f76616c207761732072656a6563746564206279206061646d696e60222c2264657461696c73223a7b22726561736f6e223a2272656a6563746564222c22646563696465644279223a2261646d696e222c22666565646261636b223a6e756c6c7d2c22726574727961626c65223a66616c73657d2c226475726174696f6e4d73223a3137302c226661696c65644e6f64654964223a2267617465227d0a
+1	7757854313271299	695201354432240672	1894007400701	5	15	1986010704023789313	4	3	\N	\N	\N	f	\\x696e746572727570742e7265736f6c7665640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743271633772316b39657379623934767131302d32222c226b696e64223a22617070726f76616c222c22726573756d6556616c7565223a7b22616374696f6e223a2272656a656374227d2c227265736f6c7665644279223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d2c22616374696f6e223a2272656a656374222c226465636973696f6e223a2272656a6563746564227d0a6e6f64652e6661696c65640967617465097b226e6f64654964223a2267617465222c226572726f72223a7b22636f6465223a22617070726f76616c5f72656a6563746564222c226d657373616765223a2274686520617070726f76616c207761732072656a6563746564206279206061646d696e60222c2264657461696c73223a7b22726561736f6e223a2272656a6563746564222c22646563696465644279223a2261646d696e222c22666565646261636b223a6e756c6c7d2c22726574727961626c65223a66616c73657d2c22617474656d707473223a317d0a72756e2e6661696c656409097b226572726f72223a7b22636f6465223a22617070726f76616c5f72656a6563746564222c226d657373616765223a2274686520617070726f76616c207761732072656a6563746564206279206061646d696e60222c2264657461696c73223a7b22726561736f6e223a2272656a6563746564222c22646563696465644279223a2261646d696e222c22666565646261636b223a6e756c6c7d2c22726574727961626c65223a66616c73657d2c226475726174696f6e4d73223a3136362c226661696c65644e6f64654964223a2267617465227d0a
+1	7757854313304065	754462570292941371	1894007400709	5	18	1986010704205058049	5	0	\N	\N	\N	f	\\x7e666f726b656409097b226d6f6465223a227265747279222c22736f75726365223a2264656661756c742f72756e5f317133787436743271633772316b3965737962393476713130227d0a7e72656f70656e65640967617465097b7d0a
+1	7757854313304066	695201354432240672	1894007400709	5	18	1986010704023789313	7	0	\N	\N	\N	f	\\x7e7265747269656409097b2272756e223a2264656661756c742f72756e5f317133787436743834383430316d7933337071646137346876227d0a
+1	7757854313316355	754462570292941371	1894007400712	5	18	1986010704205058049	5	3	\N	\N	\N	f	\\x6e6f64652e737461727465640967617465097b226e6f64654964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c22617474656d7074223a317d0a696e746572727570742e7265717565737465640967617465097b226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743834383430316d79333370716461373468762d36222c2264617461223a7b2261727469666163744964223a2267617465222c22617274696661637454797065223a226a736f6e222c227469746c65223a2267617465222c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d7d0a6e6f64652e73757370656e6465640967617465097b226e6f64654964223a2267617465222c22696e746572727570744964223a2264656661756c742f696e745f317133787436743834383430316d79333370716461373468762d36222c226b696e64223a22617070726f76616c222c226b6579223a2264656661756c742f696e745f317133787436743834383430316d79333370716461373468762d36227d0a
+1	7757854313336833	785511495003331807	1894007400717	3	4	1986010703955262465	2	1	\N	\N	\N	f	\\x72756e2e70617573656409097b22647261696e506f6c696379223a22696d6d656469617465222c22696e7465727275707465644e6f64654964223a226e6170222c22696e746572727570746564417474656d7074223a317d0a
+\.
+
+
+--
+-- Data for Name: nudges; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.nudges (node, kind, tenant, key, salt) FROM stdin;
+\.
+
+
+--
+-- Data for Name: pruned_runs; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.pruned_runs (tenant, run) FROM stdin;
+\.
+
+
+--
+-- Data for Name: queue; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.queue (tenant, run, key, workflow, per_lane, total, stage, lane) FROM stdin;
+1	1986010704053862657	1	10	1	\N	2	\\xaf5570f5a1810b7af78caf4bc70a660f
+1	1986010704079064321	2	10	1	\N	0	\\xaf5570f5a1810b7af78caf4bc70a660f
+\.
+
+
+--
+-- Data for Name: receipts; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.receipts (tenant, created_at, slot, request, reply, event_positions, event_salts) FROM stdin;
+1	1894007400365	\\x2ec9507ca4ec13edfa3305426459879c	\\x4e5a8b6925833c94e845673274983145	\\x	{7757854311895041}	{1044226651225097322}
+1	1894007400384	\\xdf09c6c41e6e459c4ee421214df40b7a	\\x4e5a8b6925833c94e845673274983145	\\x	{7757854311972865}	{225282135200388617}
+1	1894007400414	\\xe8c0c52a00280a75d1a311f1e40f40f9	\\x4e5a8b6925833c94e845673274983145	\\x	{7757854312095745}	{548717987065500922}
+1	1894007400417	\\x76c16dc61511067a77d562196be32e44	\\x4e5a8b6925833c94e845673274983145	\\x	{7757854312108033}	{709885596717651630}
+1	1894007400430	\\x057b5ef4f9434bf1385d0d7bf0977138	\\x12e96446a3cd8629791d5eef6e48b1ef	\\x0000c97b2272756e4964223a2264656661756c742f72756e5f317133787436737a62336d3831706679723736736d66796778222c22737461747573223a2272756e6e696e67222c226576656e747355726c223a222f72756e732f64656661756c747e324672756e5f317133787436737a62336d3831706679723736736d667967782f6576656e7473222c2273746174757355726c223a222f72756e732f64656661756c747e324672756e5f317133787436737a62336d3831706679723736736d66796778227d	\N	\N
+\.
+
+
+--
+-- Data for Name: revisions; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.revisions (tenant, workflow, number, created_at, definition, source) FROM stdin;
+1	1	1	1894007400300	\\x7b226964223a226563686f222c226e616d65223a226563686f222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a226f6e6c79222c22747970654964223a22636f72652e6e6f6f70222c226e616d65223a226f6e6c79222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b7b226e616d65223a2276616c7565222c2274797065223a226f626a656374227d5d2c226d65746164617461223a7b22637573746f6d50726f70657274696573223a7b227468726f7567686c696e65223a7b226f757470757473223a7b2276616c7565223a227b7b20696e707574732e76616c7565207d7d227d7d7d7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b22696e70757473223a207b2276616c7565223a20226f626a656374227d2c20227374657073223a207b226f6e6c79223a207b2274797065223a20226e6f6f70227d7d2c20226f757470757473223a207b2276616c7565223a20227b7b20696e707574732e76616c7565207d7d227d7d
+1	2	1	1894007400307	\\x7b226964223a22766f7465222c226e616d65223a22766f7465222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c226e616d65223a2267617465222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b22617070726f766572734c697374223a5b22616e6e222c22626f62225d2c227265717569726564417070726f76616c73223a322c22616374696f6e73223a5b22616363657074222c2272656a656374225d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b2267617465223a207b2274797065223a2022617070726f76616c222c2022617070726f76657273223a205b22616e6e222c2022626f62225d2c202271756f72756d223a20327d7d7d
+1	3	1	1894007400311	\\x7b226964223a226e617073222c226e616d65223a226e617073222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a226e6170222c22747970654964223a22636f72652e64656c6179222c226e616d65223a226e6170222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b226d73223a333630303030307d2c22696e70757473223a7b7d2c2273657474696e6773223a7b22666f7245616368223a7b226974656d73223a5b312c322c335d2c22636f6e63757272656e6379223a337d7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b226e6170223a207b2274797065223a2022736c656570222c2022666f72223a20223168222c2022666f725f65616368223a205b312c20322c20335d2c2022636f6e63757272656e6379223a20337d7d7d
+1	4	1	1894007400316	\\x7b226964223a2263616c6c6261636b222c226e616d65223a2263616c6c6261636b222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a2274656c6c222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c226e616d65223a2274656c6c222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b2275726c223a22687474703a2f2f3132372e302e302e313a32393432302f74656c6c222c226a736f6e223a227b7b2063616c6c6261636b5f75726c2827706169642729207d7d227d2c22696e70757473223a7b7d2c2273657474696e6773223a7b2274656d706c61746573223a747275657d7d2c7b226964223a2270616964222c22747970654964223a22636f72652e696e74657272757074222c226e616d65223a2270616964222c22706f736974696f6e223a7b2278223a302c2279223a3132307d2c22636f6e666967223a7b226b696e64223a2265787465726e616c2d6576656e74222c2264617461223a7b226576656e7454797065223a2270616964222c22636f7272656c6174696f6e223a7b7d7d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b7b226964223a226531222c22736f757263654e6f64654964223a2274656c6c222c227461726765744e6f64654964223a2270616964227d5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b2274656c6c223a207b2274797065223a202268747470222c202275726c223a2022687474703a2f2f3132372e302e302e313a32393432302f74656c6c222c20226a736f6e223a20227b7b2063616c6c6261636b5f75726c2827706169642729207d7d227d2c202270616964223a207b2274797065223a2022776169745f666f725f6576656e74222c20226166746572223a202274656c6c227d7d7d
+1	5	1	1894007400321	\\x7b226964223a226368696c64222c226e616d65223a226368696c64222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c226e616d65223a2267617465222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b22616374696f6e73223a5b22616363657074222c2272656a656374225d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b22637573746f6d50726f70657274696573223a7b227468726f7567686c696e65223a7b226f757470757473223a7b22616374696f6e223a227b7b2073746570732e676174652e616374696f6e207d7d227d7d7d7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b2267617465223a207b2274797065223a2022617070726f76616c227d7d2c20226f757470757473223a207b22616374696f6e223a20227b7b2073746570732e676174652e616374696f6e207d7d227d7d
+1	6	1	1894007400325	\\x7b226964223a22706172656e74222c226e616d65223a22706172656e74222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a2263616c6c222c22747970654964223a22636f72652e737562576f726b666c6f77222c226e616d65223a2263616c6c222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b22776f726b666c6f774964223a226368696c64227d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b2263616c6c223a207b2274797065223a2022776f726b666c6f77222c2022776f726b666c6f77223a20226368696c64227d7d7d
+1	7	1	1894007400329	\\x7b226964223a22706179222c226e616d65223a22706179222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a22706179222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c226e616d65223a22706179222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b2275726c223a22687474703a2f2f3132372e302e302e313a32393432302f706179222c226a736f6e223a7b226b6579223a227b7b20736563726574732e4b4559207d7d227d2c2274696d656f75744d73223a38363430303030307d2c22696e70757473223a7b7d2c2273657474696e6773223a7b2274656d706c61746573223a747275657d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b22706179223a207b2274797065223a202268747470222c202275726c223a2022687474703a2f2f3132372e302e302e313a32393432302f706179222c20226a736f6e223a207b226b6579223a20227b7b20736563726574732e4b4559207d7d227d2c202274696d656f7574223a20223164227d7d7d
+1	8	1	1894007400334	\\x7b226964223a22756e646f222c226e616d65223a22756e646f222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a22626f6f6b222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c226e616d65223a22626f6f6b222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b2275726c223a22687474703a2f2f3132372e302e302e313a32393432302f626f6f6b222c226a736f6e223a7b2273656174223a377d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b22636f6d70656e73617465223a7b22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c226e616d65223a22636f6d70656e73617465222c22636f6e666967223a7b2275726c223a22687474703a2f2f3132372e302e302e313a32393432302f756e646f222c226a736f6e223a227b7b2073746570732e626f6f6b2e626f6479207d7d227d2c2273657474696e6773223a7b2274656d706c61746573223a747275657d7d7d7d2c7b226964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c226e616d65223a2267617465222c22706f736974696f6e223a7b2278223a302c2279223a3132307d2c22636f6e666967223a7b22616374696f6e73223a5b22616363657074222c2272656a656374225d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b7b226964223a226531222c22736f757263654e6f64654964223a22626f6f6b222c227461726765744e6f64654964223a2267617465227d5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a302c22636f6d70656e736174696f6e223a7b227472696767657273223a5b226e6f64652d6661696c757265222c2272756e2d63616e63656c222c226361702d627265616368225d7d7d7d	\\x7b227374657073223a207b22626f6f6b223a207b2274797065223a202268747470222c202275726c223a2022687474703a2f2f3132372e302e302e313a32393432302f626f6f6b222c20226a736f6e223a207b2273656174223a20377d2c2022636f6d70656e73617465223a207b2274797065223a202268747470222c202275726c223a2022687474703a2f2f3132372e302e302e313a32393432302f756e646f222c20226a736f6e223a20227b7b2073746570732e626f6f6b2e626f6479207d7d227d7d2c202267617465223a207b2274797065223a2022617070726f76616c222c20226166746572223a2022626f6f6b227d7d7d
+1	9	1	1894007400338	\\x7b226964223a226c61726765222c226e616d65223a226c61726765222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a226c697374222c22747970654964223a22636f72652e6964656e74697479222c226e616d65223a226c697374222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b2276616c756573223a7b226974656d73223a227b7b205b72616e67652831303029202a2035305d202a2036207d7d227d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b2274656d706c61746573223a747275657d7d2c7b226964223a2262756c6b222c22747970654964223a22636f72652e6f70656e776f702e687474702e6665746368222c226e616d65223a2262756c6b222c22706f736974696f6e223a7b2278223a302c2279223a3132307d2c22636f6e666967223a7b2275726c223a22687474703a2f2f3132372e302e302e313a32393432302f62756c6b222c226a736f6e223a227b7b2072616e67652831303030303029207d7d222c2274696d656f75744d73223a38363430303030307d2c22696e70757473223a7b7d2c2273657474696e6773223a7b2274656d706c61746573223a747275652c22666f7245616368223a7b226974656d73223a2273746570732e6c6973742e6974656d73222c22636f6e63757272656e6379223a362c22636f6c6c656374223a22726573756c742e626f64795b2d315d202b206974656d5b2d315d202b20696e646578227d7d7d5d2c226564676573223a5b7b226964223a226531222c22736f757263654e6f64654964223a226c697374222c227461726765744e6f64654964223a2262756c6b227d5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b226c697374223a207b2274797065223a2022736574222c202276616c756573223a207b226974656d73223a20227b7b205b72616e67652831303029202a2035305d202a2036207d7d227d7d2c202262756c6b223a207b2274797065223a202268747470222c202275726c223a2022687474703a2f2f3132372e302e302e313a32393432302f62756c6b222c20226a736f6e223a20227b7b2072616e67652831303030303029207d7d222c202274696d656f7574223a20223164222c20226166746572223a20226c697374222c2022636f6e63757272656e6379223a20362c2022666f725f65616368223a202273746570732e6c6973742e6974656d73222c2022636f6c6c656374223a2022726573756c742e626f64795b2d315d202b206974656d5b2d315d202b20696e646578227d7d7d
+1	10	1	1894007400342	\\x7b226964223a227175657565222c226e616d65223a227175657565222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a2267617465222c22747970654964223a22636f72652e617070726f76616c47617465222c226e616d65223a2267617465222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b22616374696f6e73223a5b22616363657074222c2272656a656374225d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b22637573746f6d50726f70657274696573223a7b227468726f7567686c696e65223a7b22636f6e63757272656e6379223a317d7d7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b22636f6e63757272656e6379223a20312c20227374657073223a207b2267617465223a207b2274797065223a2022617070726f76616c227d7d7d
+1	11	1	1894007400349	\\x7b226964223a22747269676765726564222c226e616d65223a22747269676765726564222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a22736179222c22747970654964223a22636f72652e6964656e74697479222c226e616d65223a22736179222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b2276616c756573223a7b226279223a227b7b20696e707574732e6279207d7d227d7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b2274656d706c61746573223a747275657d7d5d2c226564676573223a5b5d2c227472696767657273223a5b7b226964223a226461696c79222c2274797065223a227363686564756c65222c22636f6e666967223a7b2263726f6e223a2230203130202a202a202a222c22696e70757473223a7b226279223a226461696c79227d7d7d2c7b226964223a22726566756e64222c2274797065223a226576656e74222c22636f6e666967223a7b22736f75726365223a2273686f70222c227479706573223a22636f6d2e73686f702e726566756e646564222c22696e70757473223a7b226279223a22726566756e64227d7d7d2c7b226964223a22686f6f6b222c2274797065223a22776562686f6f6b222c22636f6e666967223a7b22766572696679223a7b22736368656d65223a22686d6163222c22736563726574223a224b4559222c22686561646572223a22782d6d6163227d2c22646564757065223a22747269676765722e626f6479222c22696e70757473223a7b226279223a22686f6f6b227d7d7d5d2c227661726961626c6573223a5b7b226e616d65223a226279222c2274797065223a22737472696e67227d5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b22696e70757473223a207b226279223a2022737472696e67227d2c20227472696767657273223a207b226461696c79223a207b2274797065223a20227363686564756c65222c202263726f6e223a202230203130202a202a202a222c2022696e70757473223a207b226279223a20226461696c79227d7d2c2022726566756e64223a207b2274797065223a20226576656e74222c2022736f75726365223a202273686f70222c20227479706573223a2022636f6d2e73686f702e726566756e646564222c2022696e70757473223a207b226279223a2022726566756e64227d7d2c2022686f6f6b223a207b2274797065223a2022776562686f6f6b222c2022766572696679223a207b22736368656d65223a2022686d6163222c2022736563726574223a20224b4559222c2022686561646572223a2022782d6d6163227d2c2022646564757065223a2022747269676765722e626f6479222c2022696e70757473223a207b226279223a2022686f6f6b227d7d7d2c20227374657073223a207b22736179223a207b2274797065223a2022736574222c202276616c756573223a207b226279223a20227b7b20696e707574732e6279207d7d227d7d7d7d
+1	2	2	1894007400729	\\x7b226964223a22766f7465222c226e616d65223a22766f7465222c2276657273696f6e223a22312e302e30222c226e6f646573223a5b7b226964223a226c61746572222c22747970654964223a22636f72652e6661696c222c226e616d65223a226c61746572222c22706f736974696f6e223a7b2278223a302c2279223a307d2c22636f6e666967223a7b7d2c22696e70757473223a7b7d2c2273657474696e6773223a7b7d7d5d2c226564676573223a5b5d2c227472696767657273223a5b5d2c227661726961626c6573223a5b5d2c226d65746164617461223a7b7d2c2273657474696e6773223a7b2274696d656f7574223a307d7d	\\x7b227374657073223a207b226c61746572223a207b2274797065223a20226661696c227d7d7d
+\.
+
+
+--
+-- Data for Name: run_summaries; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.run_summaries (tenant, run, summary) FROM stdin;
+1	1986010704082580737	\\x7b2265746167223a225c22335c22222c22737461747573223a2272756e6e696e67222c22696e7465727275707473223a5b5d2c22736e617073686f74223a7b2272756e4964223a2264656661756c742f72756e5f317133787436743466656438313570727138327270326d6b66222c22776f726b666c6f774964223a226c61726765222c22737461747573223a2272756e6e696e67222c226f776e6572223a7b2274656e616e74223a2264656661756c74222c227375626a656374223a7b22697373756572223a2275726e3a7468726f7567686c696e653a6170692d6b6579222c227375626a6563744964223a2261646d696e222c2274656e616e74223a2264656661756c74222c226c616e65223a226170692d6b6579222c226b696e64223a2275736572227d7d2c226576656e744c6f67536368656d6156657273696f6e223a332c22737461727465644174223a22323033302d30312d30375430393a31303a30302e3539335a222c22696e70757473223a7b7d2c227661726961626c6573223a7b7d2c226e6f6465537461746573223a7b226c697374223a7b22737461747573223a22636f6d706c65746564222c22617474656d707473223a317d2c2262756c6b223a7b22737461747573223a2272756e6e696e67222c22617474656d707473223a312c22706173736573223a7b22636f6d706c65746564223a302c226661696c6564223a302c2273757370656e646564223a307d7d7d2c22636f6d70656e736174696f6e537461747573223a226e6f6e65227d7d
+\.
+
+
+--
+-- Data for Name: run_tags; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.run_tags (tenant, run, tag) FROM stdin;
+1	1986010703910260993	\\xd1c71ee448dde774e93e5b23a4d471c4
+\.
+
+
+--
+-- Data for Name: runs; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.runs (tenant, key, salt, workflow, revision, version, next_sequence, node, wake_at, ended_at, calling, status, scope, call_numbers, call_nodes, delivery, log_bytes, deferred_queue, deferred_since, deferred_bytes, root, descendants) FROM stdin;
+1	1986010703910260993	810604200282552861	1	1	1	4	1	\N	1894007400430	f	completed	\N	\N	\N	\N	530	\N	\N	\N	\N	0
+1	1986010703926190081	106701102546922459	11	1	1	4	1	\N	1894007400442	f	completed	\N	\N	\N	\\x89b3ad97a1b5bdc61e5d8d756ec2cfb1	470	\N	\N	\N	\N	0
+1	1986010703946211585	1024952043461399330	3	1	1	2	1	1894011000462	\N	f	running	\N	\N	\N	\N	510	\N	\N	\N	\N	0
+1	1986010703964681217	61800622827115564	4	1	2	6	1	\N	\N	f	waiting-external	\N	\N	\N	\N	1071	\N	\N	\N	\N	0
+1	1986010703990951937	391336378423303023	6	1	2	3	1	\N	\N	f	running	\N	\N	\N	\N	373	\N	\N	\N	\N	1
+1	1986010703995195649	310882873683909516	5	1	2	4	1	\N	\N	f	waiting-approval	\N	\N	\N	\N	740	\N	\N	\N	1986010703990951937	0
+1	1986010704030850817	636030887825978093	7	1	1	2	1	\N	\N	t	running	\N	\N	\N	\N	273	\N	\N	\N	\N	0
+1	1986010704041467137	988508553812458882	8	1	2	6	1	\N	\N	f	waiting-approval	\N	\N	\N	\N	832	\N	\N	\N	\N	0
+1	1986010704053862657	875247469224147920	10	1	3	4	1	\N	\N	f	waiting-approval	\N	\N	\N	\N	654	\N	\N	\N	\N	0
+1	1986010704079064321	379745995250660023	10	1	1	1	1	\N	\N	f	pending	\N	\N	\N	\N	214	\N	\N	\N	\N	0
+1	1986010704082580737	205783774596780655	9	1	1	4	1	\N	\N	t	running	\N	\N	\N	\N	87800	4128903053811259722	1894007400593	621761	\N	0
+1	1986010703934681089	112775356665407472	2	1	2	4	1	\N	\N	f	waiting-approval	\N	\N	\N	\N	745	\N	\N	\N	\N	0
+1	1986010704015465729	606775781852376182	5	1	2	7	1	\N	1894007400697	f	failed	\N	\N	\N	\N	1375	\N	\N	\N	\N	0
+1	1986010704023789313	695201354432240672	5	1	3	7	1	\N	1894007400709	f	failed	\N	\N	\N	\N	1433	\N	\N	\N	\N	0
+1	1986010704205058049	754462570292941371	5	1	2	8	1	\N	\N	f	waiting-approval	\N	\N	\N	\N	1477	\N	\N	\N	\N	0
+1	1986010703955262465	785511495003331807	3	1	2	3	1	\N	\N	f	paused	\N	\N	\N	\N	599	\N	\N	\N	\N	0
+\.
+
+
+--
+-- Data for Name: secrets; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.secrets (tenant, name, updated_at, sealed) FROM stdin;
+1	KEY	1894007400295	\\x330bda4e11fd3236e51a5e821dbde1f5752024d446797d8f10382cb2911c20947905d69c48e91e2e85ac70e1088bfa4f2340b2b505426200e4c530c00a1135229f409d21e922b993985a295aa92d19ea79216d80
+\.
+
+
+--
+-- Data for Name: subscriptions; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.subscriptions (tenant, key, salt, feed, source, revision, ended_at, owner, identity, terms) FROM stdin;
+1	1986010703834714685	329849920836688278	1	12	2	\N	acme	\\xe9caeee905864506a675c14867df6226	\\x7b2273656c6563746f72223a7b22656570223a7b227479706573223a5b22636f6d2e73686f702e70616964225d2c2266696c746572223a6e756c6c7d7d2c2275726c223a22687474703a2f2f3132372e302e302e313a32393432302f696e222c22737461747573223a22706175736564222c22726561736f6e223a6e756c6c2c22637265617465645f6174223a22323033302d30312d30375430393a31303a30302e3335355a222c226c65617365223a7b22657870697265735f6174223a22323033302d30322d30365430393a31303a30302e3335385a222c227761726e5f6174223a22323033302d30322d30335430393a31303a30302e3335385a227d2c2273656372657473223a7b2263757272656e74223a2265764a6a63574533734c6948393142476d4e3676753153312b7057744b773473345a5a7a4c386e426874313053523854484a4c2f336d545951366b6a437856614253574544306f6d424d34667a30574e6d536c6b79384f4268553969594b59466e2f656445475a4f774b5776666e6371746f5074575a5976222c2270726576696f7573223a6e756c6c7d2c226d65746164617461223a6e756c6c2c2274696572223a6e756c6c2c2270726f6f6673223a6e756c6c2c226f726465726564223a66616c73652c22726174655f6c696d6974223a6e756c6c2c22726573756d6573223a302c22736b69705f746f223a307d
+\.
+
+
+--
+-- Data for Name: tenants; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.tenants (key, name) FROM stdin;
+1	default
+\.
+
+
+--
+-- Data for Name: triggers; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.triggers (tenant, workflow, key, revision, source, mark, due_at, node, name, terms) FROM stdin;
+1	11	1	1	\N	1894010400000	1894010400000	1	daily	\\xaeb50604657b959413db7f9c373d82cc
+1	11	2	1	12	7757854312108033	\N	1	refund	\\x9a358ab323787af8363d09a2c185bb2a
+\.
+
+
+--
+-- Data for Name: workflows; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.workflows (tenant, entity, current, latest, updated_at) FROM stdin;
+1	1	1	1	1894007400300
+1	3	1	1	1894007400311
+1	4	1	1	1894007400316
+1	5	1	1	1894007400321
+1	6	1	1	1894007400325
+1	7	1	1	1894007400329
+1	8	1	1	1894007400334
+1	9	1	1	1894007400338
+1	10	1	1	1894007400342
+1	11	1	1	1894007400349
+1	2	2	2	1894007400729
+\.
+
+
+--
+-- Data for Name: writers; Type: TABLE DATA; Schema: throughline; Owner: -
+--
+
+COPY throughline.writers (id, batch, seen_at) FROM stdin;
+-1	0	2027-01-02 09:14:31.258843+00
+1	56	2027-01-02 09:14:31.72989+00
+\.
+
+
+--
+-- Name: api_keys_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.api_keys_key_seq', 5, true);
+
+
+--
+-- Name: attempts_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.attempts_key_seq', 2, true);
+
+
+--
+-- Name: deliveries_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.deliveries_key_seq', 1, true);
+
+
+--
+-- Name: entities_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.entities_key_seq', 12, true);
+
+
+--
+-- Name: node_ids; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.node_ids', 1, true);
+
+
+--
+-- Name: queue_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.queue_key_seq', 2, true);
+
+
+--
+-- Name: tenants_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.tenants_key_seq', 1, true);
+
+
+--
+-- Name: triggers_key_seq; Type: SEQUENCE SET; Schema: throughline; Owner: -
+--
+
+SELECT pg_catalog.setval('throughline.triggers_key_seq', 2, true);
+
+
+--
+-- Name: api_keys api_keys_hash_key; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.api_keys
+    ADD CONSTRAINT api_keys_hash_key UNIQUE (hash);
+
+
+--
+-- Name: api_keys api_keys_id_key; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.api_keys
+    ADD CONSTRAINT api_keys_id_key UNIQUE (id);
+
+
+--
+-- Name: api_keys api_keys_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.api_keys
+    ADD CONSTRAINT api_keys_pkey PRIMARY KEY (tenant, key);
+
+
+--
+-- Name: attempts attempts_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.attempts
+    ADD CONSTRAINT attempts_pkey PRIMARY KEY (tenant, subscription, key);
+
+
+--
+-- Name: deliveries deliveries_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.deliveries
+    ADD CONSTRAINT deliveries_pkey PRIMARY KEY (tenant, subscription, key);
+
+
+--
+-- Name: entities entities_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.entities
+    ADD CONSTRAINT entities_pkey PRIMARY KEY (tenant, key);
+
+
+--
+-- Name: entities entities_tenant_name_key; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.entities
+    ADD CONSTRAINT entities_tenant_name_key UNIQUE (tenant, name);
+
+
+--
+-- Name: entity_settings entity_settings_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.entity_settings
+    ADD CONSTRAINT entity_settings_pkey PRIMARY KEY (tenant, entity);
+
+
+--
+-- Name: gaps gaps_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.gaps
+    ADD CONSTRAINT gaps_pkey PRIMARY KEY (tenant, subscription, reason, cursor);
+
+
+--
+-- Name: heads heads_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.heads
+    ADD CONSTRAINT heads_pkey PRIMARY KEY (tenant);
+
+
+--
+-- Name: inherited_parts inherited_parts_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.inherited_parts
+    ADD CONSTRAINT inherited_parts_pkey PRIMARY KEY (tenant, run, "position");
+
+
+--
+-- Name: lanes lanes_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.lanes
+    ADD CONSTRAINT lanes_pkey PRIMARY KEY (tenant, subscription);
+
+
+--
+-- Name: log log_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.log
+    ADD CONSTRAINT log_pkey PRIMARY KEY (tenant, "position");
+
+
+--
+-- Name: nodes nodes_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.nodes
+    ADD CONSTRAINT nodes_pkey PRIMARY KEY (id);
+
+
+--
+-- Name: pruned_runs pruned_runs_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.pruned_runs
+    ADD CONSTRAINT pruned_runs_pkey PRIMARY KEY (tenant, run);
+
+
+--
+-- Name: queue queue_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.queue
+    ADD CONSTRAINT queue_pkey PRIMARY KEY (tenant, run);
+
+
+--
+-- Name: receipts receipts_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.receipts
+    ADD CONSTRAINT receipts_pkey PRIMARY KEY (tenant, slot);
+
+
+--
+-- Name: revisions revisions_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.revisions
+    ADD CONSTRAINT revisions_pkey PRIMARY KEY (tenant, workflow, number);
+
+
+--
+-- Name: run_summaries run_summaries_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.run_summaries
+    ADD CONSTRAINT run_summaries_pkey PRIMARY KEY (tenant, run);
+
+
+--
+-- Name: run_tags run_tags_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.run_tags
+    ADD CONSTRAINT run_tags_pkey PRIMARY KEY (tenant, tag, run);
+
+
+--
+-- Name: runs runs_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.runs
+    ADD CONSTRAINT runs_pkey PRIMARY KEY (tenant, key);
+
+
+--
+-- Name: secrets secrets_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.secrets
+    ADD CONSTRAINT secrets_pkey PRIMARY KEY (tenant, name);
+
+
+--
+-- Name: subscriptions subscriptions_key_key; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.subscriptions
+    ADD CONSTRAINT subscriptions_key_key UNIQUE (key);
+
+
+--
+-- Name: subscriptions subscriptions_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.subscriptions
+    ADD CONSTRAINT subscriptions_pkey PRIMARY KEY (tenant, key);
+
+
+--
+-- Name: tenants tenants_name_key; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.tenants
+    ADD CONSTRAINT tenants_name_key UNIQUE (name);
+
+
+--
+-- Name: tenants tenants_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.tenants
+    ADD CONSTRAINT tenants_pkey PRIMARY KEY (key);
+
+
+--
+-- Name: triggers triggers_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.triggers
+    ADD CONSTRAINT triggers_pkey PRIMARY KEY (tenant, workflow, name);
+
+
+--
+-- Name: workflows workflows_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.workflows
+    ADD CONSTRAINT workflows_pkey PRIMARY KEY (tenant, entity);
+
+
+--
+-- Name: writers writers_pkey; Type: CONSTRAINT; Schema: throughline; Owner: -
+--
+
+ALTER TABLE ONLY throughline.writers
+    ADD CONSTRAINT writers_pkey PRIMARY KEY (id);
+
+
+--
+-- Name: api_keys_by_name; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX api_keys_by_name ON throughline.api_keys USING btree (tenant, name, key);
+
+
+--
+-- Name: attempts_by_age; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX attempts_by_age ON throughline.attempts USING btree ("time");
+
+
+--
+-- Name: attempts_by_event; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX attempts_by_event ON throughline.attempts USING btree (tenant, subscription, "position");
+
+
+--
+-- Name: attempts_unsuccessful; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX attempts_unsuccessful ON throughline.attempts USING btree (tenant, subscription, verdict, key) WHERE (verdict <> 'delivered'::text);
+
+
+--
+-- Name: deliveries_by_due; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX deliveries_by_due ON throughline.deliveries USING btree (tenant, subscription, due, key);
+
+
+--
+-- Name: log_by_run; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX log_by_run ON throughline.log USING btree (tenant, run, "position") WHERE (run IS NOT NULL);
+
+
+--
+-- Name: log_by_source; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX log_by_source ON throughline.log USING btree (tenant, source, "position");
+
+
+--
+-- Name: log_of_chat; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX log_of_chat ON throughline.log USING btree (tenant, source, "position") WHERE chat;
+
+
+--
+-- Name: log_published; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX log_published ON throughline.log USING btree (tenant, "position") WHERE (run IS NULL);
+
+
+--
+-- Name: queue_admitted; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX queue_admitted ON throughline.queue USING btree (tenant, workflow) WHERE (stage = 2);
+
+
+--
+-- Name: queue_for_lane; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX queue_for_lane ON throughline.queue USING btree (tenant, workflow, lane, key) WHERE (stage = 0);
+
+
+--
+-- Name: queue_for_total; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX queue_for_total ON throughline.queue USING btree (tenant, workflow, key) WHERE (stage = 1);
+
+
+--
+-- Name: queue_past_lane; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX queue_past_lane ON throughline.queue USING btree (tenant, workflow, lane) WHERE (stage > 0);
+
+
+--
+-- Name: receipts_by_age; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX receipts_by_age ON throughline.receipts USING btree (created_at);
+
+
+--
+-- Name: run_tags_by_run; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX run_tags_by_run ON throughline.run_tags USING btree (tenant, run);
+
+
+--
+-- Name: runs_by_delivery; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE UNIQUE INDEX runs_by_delivery ON throughline.runs USING btree (tenant, delivery) WHERE (delivery IS NOT NULL);
+
+
+--
+-- Name: runs_by_end; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_by_end ON throughline.runs USING btree (ended_at) WHERE (ended_at IS NOT NULL);
+
+
+--
+-- Name: runs_by_scope; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_by_scope ON throughline.runs USING btree (tenant, scope, key) WHERE ((scope IS NOT NULL) AND (ended_at IS NULL));
+
+
+--
+-- Name: runs_by_status; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_by_status ON throughline.runs USING btree (tenant, status, key) WHERE (status <> 'completed'::text);
+
+
+--
+-- Name: runs_by_timer; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_by_timer ON throughline.runs USING btree (wake_at, key) WHERE (wake_at IS NOT NULL);
+
+
+--
+-- Name: runs_by_workflow; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_by_workflow ON throughline.runs USING btree (tenant, workflow, key);
+
+
+--
+-- Name: runs_calling; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_calling ON throughline.runs USING btree (node, key) WHERE calling;
+
+
+--
+-- Name: runs_calling_elsewhere; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_calling_elsewhere ON throughline.runs USING btree (key) WHERE (calling AND (call_nodes IS NOT NULL));
+
+
+--
+-- Name: runs_deferred; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX runs_deferred ON throughline.runs USING btree (node, tenant, deferred_queue, deferred_since, key) WHERE (deferred_queue IS NOT NULL);
+
+
+--
+-- Name: subscriptions_by_end; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX subscriptions_by_end ON throughline.subscriptions USING btree (ended_at) WHERE (ended_at IS NOT NULL);
+
+
+--
+-- Name: subscriptions_by_identity; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE UNIQUE INDEX subscriptions_by_identity ON throughline.subscriptions USING btree (tenant, identity) WHERE ((identity IS NOT NULL) AND (ended_at IS NULL));
+
+
+--
+-- Name: subscriptions_by_owner; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX subscriptions_by_owner ON throughline.subscriptions USING btree (tenant, owner, key);
+
+
+--
+-- Name: subscriptions_by_source; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX subscriptions_by_source ON throughline.subscriptions USING btree (feed, source) WHERE (ended_at IS NULL);
+
+
+--
+-- Name: triggers_by_due; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX triggers_by_due ON throughline.triggers USING btree (due_at, key) WHERE (due_at IS NOT NULL);
+
+
+--
+-- Name: triggers_idle; Type: INDEX; Schema: throughline; Owner: -
+--
+
+CREATE INDEX triggers_idle ON throughline.triggers USING btree (tenant, source) WHERE (due_at IS NULL);
+
+
+--
+-- Name: attempts fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE DELETE ON throughline.attempts FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: entities fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE INSERT ON throughline.entities FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: gaps fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE DELETE ON throughline.gaps FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: host fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE UPDATE OF master_key_id ON throughline.host FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: lanes fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE UPDATE OF node ON throughline.lanes FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: receipts fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE DELETE ON throughline.receipts FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: runs fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE DELETE ON throughline.runs FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: subscriptions fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE DELETE ON throughline.subscriptions FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: tenants fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE INSERT ON throughline.tenants FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- Name: writers fence; Type: TRIGGER; Schema: throughline; Owner: -
+--
+
+CREATE TRIGGER fence BEFORE INSERT ON throughline.writers FOR EACH STATEMENT WHEN ((current_setting('throughline.format_checked'::text, true) IS DISTINCT FROM 'yes'::text)) EXECUTE FUNCTION throughline.refuse_format_1();
+
+
+--
+-- PostgreSQL database dump complete
+--
+
+
