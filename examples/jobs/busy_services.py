@@ -72,8 +72,6 @@ class BusyServices(KillProofServices):
             case ["PUT", "archive", name]:
                 self.archived_intact[name] = body == {"name": name, "rows": self.report}
                 return HTTPStatus.OK, {}
-            case ["GET", "ping"]:
-                return HTTPStatus.OK, {}
             case ["PUT", "mirror", *_] if len(self.mirror) >= len(self.records) // 2:
                 self.half_way.set()
                 self.go_on.wait()

@@ -6,10 +6,12 @@ free loopback ports and a temporary database.
 """
 
 import argparse
+import functools
 import json
 import multiprocessing
 import sys
 import tempfile
+import threading
 import time
 import urllib.request
 from collections.abc import Callable
@@ -20,6 +22,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from busy_services import Auditor, BusyServices
 from host import DIRECT, PATIENCE_SECONDS, Host, parse_with_binary, serving
+from services import Services
 
 BUDGET_MEBIBYTES = 512
 SECONDS_BETWEEN_LINES = 5
@@ -43,15 +46,27 @@ steps:
 """
 
 SMALL = b"""
+inputs: {api: string}
 steps:
-  ping: {type: http, url: "{{ secrets.API_URL }}/ping"}
+  order:
+    type: http
+    url: "{{ inputs.api }}/orders/1001"
+    headers: {authorization: "Bearer {{ secrets.SHOP_KEY }}"}
 """
+
+
+@functools.cache
+def healthy_api() -> str:
+    services = Services()
+    threading.Thread(target=services.serve_forever, daemon=True).start()
+    return f"{services.url}/shop"
 
 
 def time_small_run(url: str, key: str) -> tuple[str, float]:
     """How it ended, and after how many milliseconds."""
     path = f"/api/workflows/small/run?timeout={PATIENCE_SECONDS}"
-    request = urllib.request.Request(url + path, b"{}", {"Authorization": f"Bearer {key}"})
+    body = json.dumps({"inputs": {"api": healthy_api()}}).encode()
+    request = urllib.request.Request(url + path, body, {"Authorization": f"Bearer {key}"})
     start = time.perf_counter()
     with DIRECT.open(request, timeout=2 * PATIENCE_SECONDS) as reply:
         return json.load(reply)["status"], (time.perf_counter() - start) * 1000
@@ -162,7 +177,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as directory,
         serving(BusyServices(arguments.records)) as services,
         serving(Auditor()) as auditor,
-        # In a process of its own, where the services' threads do not hold it up.
+        # In a process of its own, with its API, where the services' threads hold up neither.
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as timer,
     ):
         host = Host(arguments.binary, directory)
