@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use throughline_protocol::Position;
-use throughline_store::HeldEvent;
+use throughline_protocol::{EventType, Position, RunStatus};
+use throughline_store::{Entry, HeldEvent};
 
 use crate::budget::{Pool, Share};
 use crate::{Feed, Selection, Tail, TailError};
@@ -105,4 +105,10 @@ impl Events {
             self.tail.advance(self.entry_end);
         }
     }
+}
+
+/// If the entry ends its run: how, and the payload of the terminal event.
+pub fn terminal_event(entry: &Entry) -> Option<(RunStatus, &str)> {
+    let line = entry.events().last()?.line;
+    Some((EventType::parse(line.kind)?.terminal_status()?, line.payload))
 }

@@ -4,6 +4,8 @@
 //! is marked as behind and reads the store from its cursor.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -12,6 +14,7 @@ use throughline_store::{Appended, Entry, LogListener, Page, Stream, Tenant, Tena
 use tokio::sync::Notify;
 
 use crate::cache::EntryCache;
+use crate::events::terminal_event;
 
 /// A mailbox holds one group commit of small entries. Only the cache keeps them alive.
 const MAILBOX_ENTRIES: usize = 1024;
@@ -50,6 +53,8 @@ struct Audience {
 pub(crate) struct Mailbox {
     mail: Mutex<Mail>,
     pub arrived: Notify,
+    /// Whether only an entry that ends a run is delivered.
+    pub wants_only_ends: AtomicBool,
 }
 
 #[derive(Default)]
@@ -70,6 +75,9 @@ impl Mailbox {
     }
 
     fn deliver(&self, entry: &Arc<Entry>) {
+        if self.wants_only_ends.load(Relaxed) && terminal_event(entry).is_none() {
+            return;
+        }
         let mut mail = self.mail.lock();
         if mail.behind {
             return;

@@ -24,7 +24,7 @@ pub mod webhooks;
 pub mod world;
 
 pub use envelope::{AsCloudEvent, AsRunEvent, eep_type};
-pub use events::Events;
+pub use events::{Events, terminal_event};
 pub use feed::Feed;
 pub use tail::{Tail, TailError};
 pub use vault::{Sealed, Vault};

@@ -2,6 +2,7 @@
 //! seam between them at which an entry could be lost or repeated.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use throughline_protocol::{ApiError, ErrorCode, Position, RunId};
@@ -89,6 +90,12 @@ impl Tail {
     /// with a permit for the entry and a rendering of it, which lasts until it asks for the next.
     pub fn metered(mut self, pool: &Pool, share: Share) -> Self {
         self.meter = Some(Meter { claimant: Claimant::new(pool), share, permit: None });
+        self
+    }
+
+    /// For a reader that waits for a run's end. It may be spared the entries before that.
+    pub fn until_the_end(self) -> Self {
+        self.mailbox.wants_only_ends.store(true, Relaxed);
         self
     }
 

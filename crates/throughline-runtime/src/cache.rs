@@ -1,7 +1,7 @@
 //! Loaded runs that nobody is working on, so that a wake-up costs only what is new. They keep their
 //! permits, and are dropped when others need the room, the one that has rested longest first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub(crate) struct Cache {
 struct Kept {
     /// In the order of their coming.
     runs: BTreeMap<u64, Resting>,
-    places: BTreeMap<RunKey, u64>,
+    places: HashMap<RunKey, u64, foldhash::fast::FixedState>,
     comings: u64,
     bytes: usize,
 }

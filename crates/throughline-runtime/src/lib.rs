@@ -31,7 +31,7 @@ mod workflows;
 
 pub use forks::Forking;
 pub use reading::{Recorded, WholeLog};
-pub use records::{fold_line, terminal_event};
+pub use records::fold_line;
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
 pub use secrets::Secrets;
 pub use summary::{InterruptSummary, SnapshotText};

@@ -2,7 +2,7 @@
 
 use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, Record, Run};
-use throughline_protocol::{EventType, RunStatus, Timestamp};
+use throughline_protocol::Timestamp;
 use throughline_store::{
     Digest, Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
     tag_digest,
@@ -72,10 +72,4 @@ pub fn fold_line(run: &mut Run, entry: &Entry, line: Line) -> Result<(), StoreEr
     }
     run.fold(line.kind, line.subject, entry.lines.share(line.payload), entry.time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
-}
-
-/// If the entry ends its run: how, and the payload of the terminal event.
-pub fn terminal_event(entry: &Entry) -> Option<(RunStatus, &str)> {
-    let line = entry.events().last()?.line;
-    Some((EventType::parse(line.kind)?.terminal_status()?, line.payload))
 }

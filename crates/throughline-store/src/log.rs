@@ -45,7 +45,7 @@ impl<'a> Line<'a> {
         let bytes: usize = parts.iter().map(|part| part.len()).sum();
         if text.capacity() < text.len() + bytes {
             // A large text is not doubled for the few short lines that follow its payload.
-            let spare = text.len().min(2048) + text.len() / 4 + bytes / 64;
+            let spare = text.len().clamp(256, 2048) + text.len() / 4 + bytes / 64;
             let mut grown = text.mutate();
             grown.reserve_exact(bytes + spare);
             grown.extend(parts);

@@ -136,12 +136,15 @@ fn outputs(reply: &Reply) -> Result<Object, Failure> {
         let values = reply.headers.get_all(name).iter();
         let values: Vec<_> =
             values.map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
-        (name.as_str().to_owned(), Value::from(values.join(", ")))
+        (
+            name.as_str(),
+            if let [value] = &*values { Value::from(&**value) } else { values.join(", ").into() },
+        )
     });
     Ok(Object::from_iter([
-        ("status".to_owned(), reply.status.as_u16().into()),
-        ("headers".to_owned(), Value::Object(headers.collect())),
-        ("body".to_owned(), parse_body(&reply.headers, body)?),
+        ("status", reply.status.as_u16().into()),
+        ("headers", Value::Object(headers.collect())),
+        ("body", parse_body(&reply.headers, body)?),
     ]))
 }
 

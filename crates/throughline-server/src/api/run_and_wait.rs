@@ -6,9 +6,8 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use throughline_json::Value;
 
-use throughline_feed::Tail;
+use throughline_feed::{Tail, terminal_event};
 use throughline_protocol::{ApiError, BoundId, Failure, Position, RunId, RunStatus, Scope};
-use throughline_runtime::terminal_event;
 use throughline_store::{StoreError, Stream, TOMBSTONE, Tenant};
 
 use crate::auth::no_such_run;
@@ -48,7 +47,7 @@ pub(super) async fn run(call: Call) -> Answer {
     let (app, tenant, target) = (&call.app, caller.tenant(), call.segment(2));
     let start = Start::new(&call, &caller)?;
     let mut id = start.id.clone();
-    let mut tail = app.feed.watch_run(tenant, id.key);
+    let mut tail = app.feed.watch_run(tenant, id.key).until_the_end();
 
     let (workflow_id, started) = (target.clone(), Reply::raw(StatusCode::CREATED, id.to_string()));
     let started =

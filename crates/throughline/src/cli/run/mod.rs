@@ -12,11 +12,11 @@ use anyhow::{Context, Result, ensure};
 use throughline_engine::plan::VariableType;
 use throughline_engine::run as engine;
 use throughline_engine::run::{Input, RunOptions};
-use throughline_feed::{Feed, Tail};
+use throughline_feed::{Feed, Tail, terminal_event};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ErrorCode, EventType, RunId, RunStatus, Subject};
 use throughline_runtime::executors::script::Scripts;
-use throughline_runtime::{NewRun, Runtime, terminal_event};
+use throughline_runtime::{NewRun, Runtime};
 use throughline_store::Tenant;
 
 use super::terminal::{printable, say_json, say_on_stderr};
