@@ -219,6 +219,23 @@ async fn idle_connections_are_closed_once_more_than_the_limit_have_been_opened()
 }
 
 #[tokio::test]
+async fn a_head_is_taken_up_to_the_limits_and_refused_by_name_past_them() {
+    for (count, bytes, is_taken) in
+        [(99, 660, true), (1, 66_000, false), (20, 20_000, false), (100, 1, false)]
+    {
+        let headers = format!("x: {}\r\n", "y".repeat(bytes)).repeat(count);
+        let reply = format!("HTTP/1.1 200 OK\r\n{headers}content-length: 0\r\n\r\n");
+        let (port, _server) = serve(move |mut stream| drop(answer(&mut stream, &reply)));
+        let sent = client().send(get(&format!("http://127.0.0.1:{port}"))).await;
+        let refusal = "the reply from 127.0.0.1 has over 100 headers, or 64 KiB of them";
+        assert_eq!(
+            sent.err().map(|error| error.message).as_deref(),
+            (!is_taken).then_some(refusal)
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_cut_reply_is_a_connect_fault_that_names_only_the_host() {
     for cut in [
         "",

@@ -60,7 +60,9 @@ pub fn check_memory(bytes: usize) -> Result<usize, &'static str> {
     match bytes >= LEAST_MEMORY {
         // The pools add sizes up, and no machine has this much.
         true => Ok(bytes.min(usize::MAX / 4)),
-        false => Err("the budget for memory must be at least 16MiB"),
+        false => {
+            Err("the budget for memory must be at least 16MiB; a number with no unit is bytes")
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use tokio::sync::OnceCell;
 use tokio::time::timeout;
 use url::Url;
 
-use super::failure::{explain, root_cause};
+use super::failure::{explain, head_too_large, root_cause};
 use super::policy::{Policy, Scheme};
 use super::pool::{self, Pool};
 use super::resolver::{GuardedResolver, Lookup, SystemLookup};
@@ -71,7 +71,13 @@ impl GuardedClient {
             Scheme::Https => self.https(&host).await?,
         };
         let sent = pool.request(on_the_wire(request).map_err(|error| explain(&host, &error))?);
-        Ok((sent.await.map_err(|error| explain(&host, &error))?, host))
+        let reply = sent.await.map_err(|error| explain(&host, &error))?;
+        // The library lets a somewhat larger head through or not, as its reads happen to fall.
+        let sizes = reply.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+        match sizes.sum::<usize>() > pool::MAX_HEAD_BYTES {
+            true => Err(head_too_large(&host)),
+            false => Ok((reply, host)),
+        }
     }
 
     async fn https(&self, host: &str) -> Result<&Pool, EgressError> {

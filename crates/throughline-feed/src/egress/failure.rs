@@ -5,12 +5,16 @@ use std::{io, iter};
 
 use hyper_util::client::legacy::Error as PoolError;
 
+use super::pool::MAX_HEAD_BYTES;
 use super::{EgressError, Fault};
 
 /// Classes a failed exchange with `host`. A path or a query may hold a secret, and neither is named.
 pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError {
     if let Some(from_resolver) = causes(error).find_map(|c| c.downcast_ref::<EgressError>()) {
         return from_resolver.clone();
+    }
+    if causes(error).any(|c| c.downcast_ref().is_some_and(hyper::Error::is_parse_too_large)) {
+        return head_too_large(host);
     }
     let (fault, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
         (Fault::Tls, "TLS failed with")
@@ -22,6 +26,13 @@ pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError 
         (Fault::Connect, "no complete reply came from")
     };
     EgressError { fault, message: format!("{what} {host}: {}", root_cause(error)) }
+}
+
+/// The number of headers is the HTTP library's own limit.
+pub(super) fn head_too_large(host: &str) -> EgressError {
+    let kibibytes = MAX_HEAD_BYTES >> 10;
+    let message = format!("the reply from {host} has over 100 headers, or {kibibytes} KiB of them");
+    EgressError { fault: Fault::Connect, message }
 }
 
 pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

@@ -34,8 +34,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Enough for a busy endpoint to reuse its connections, without a burst pinning descriptors.
 const IDLE_CONNECTIONS_PER_HOST: usize = 256;
 
-/// What a connection keeps after a large reply, even while it is idle. It bounds a reply's head too.
-const BUFFER_BYTES: usize = 64 << 10;
+/// Of a reply. A connection keeps a buffer of about this size after a large one, even while it is idle.
+pub(super) const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// Probes find a peer that has vanished within a minute, however long the call may take.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
@@ -118,7 +118,7 @@ fn connector(resolver: GuardedResolver, mut tls: ClientConfig) -> Connector {
 
 fn connections(connector: Connector) -> Connections {
     Client::builder(TokioExecutor::new())
-        .http1_max_buf_size(BUFFER_BYTES)
+        .http1_max_buf_size(MAX_HEAD_BYTES + (4 << 10))
         .pool_timer(TokioTimer::new())
         .pool_idle_timeout(IDLE_TIMEOUT)
         .pool_max_idle_per_host(IDLE_CONNECTIONS_PER_HOST)

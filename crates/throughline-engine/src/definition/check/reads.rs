@@ -136,7 +136,8 @@ impl Site<'_> {
         {
             format!("did you mean `{meant}`?")
         } else {
-            "an expression sees `inputs`, `steps` and `run`; put text in quotes".to_owned()
+            let local = String::from_iter(self.names.iter().map(|name| format!("`{name}`, ")));
+            format!("an expression sees {local}`inputs`, `steps` and `run`; put text in quotes")
         };
         report.error(&tree.place, format!("an expression cannot see `{name}`"), hint);
     }
