@@ -109,6 +109,6 @@ impl Events {
 
 /// If the entry ends its run: how, and the payload of the terminal event.
 pub fn terminal_event(entry: &Entry) -> Option<(RunStatus, &str)> {
-    let line = entry.events().last()?.line;
+    let line = entry.lines.last_event()?;
     Some((EventType::parse(line.kind)?.terminal_status()?, line.payload))
 }

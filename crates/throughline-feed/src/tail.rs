@@ -197,7 +197,8 @@ impl Tail {
         if entry.is_some() || !self.behind {
             return Ok(entry);
         }
-        let entries = self.read().await?;
+        // Boxed, or every reader would carry and copy the room that a read needs.
+        let entries = Box::pin(self.read()).await?;
         self.refill(entries.iter().map(Arc::downgrade).collect());
         // Taken first, so that a reader gets on however soon the cache drops the page.
         let entry = self.front();

@@ -37,7 +37,10 @@ impl LargeWork {
         if bytes < LARGE_BYTES {
             return Ok(work());
         }
-        let _thread = self.0.acquire().await;
-        run_blocking(work).await
+        Box::pin(async {
+            let _thread = self.0.acquire().await;
+            run_blocking(work).await
+        })
+        .await
     }
 }

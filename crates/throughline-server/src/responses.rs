@@ -31,15 +31,30 @@ pub(crate) async fn meter<F: Future<Output = Response>>(
     next: Next,
     inner: fn(Request, Next) -> F,
 ) -> Response {
-    let (pool, (head, body)) = (&app.world.budget.responses, request.into_parts());
-    let key = head.headers.get(AUTHORIZATION).cloned();
-    if head.method != Method::GET || head.extensions.get::<InProcess>().is_some() {
-        let response = inner(Request::from_parts(head, body), next).await;
-        let Some(bytes) = large_size(&response) else { return response };
-        return under(pool.charge(share_of(&app, key, None).await, bytes), response).await;
+    // The longer paths are boxed, or every request would carry and copy the room that they need.
+    if request.method() == Method::GET && request.extensions().get::<InProcess>().is_none() {
+        return Box::pin(meter_get(app, request, next, inner)).await;
     }
+    let key = request.headers().get(AUTHORIZATION).cloned();
+    let response = inner(request, next).await;
+    let Some(bytes) = large_size(&response) else { return response };
+    Box::pin(async move {
+        let permit = app.world.budget.responses.charge(share_of(&app, key, None).await, bytes);
+        under(permit, response).await
+    })
+    .await
+}
+
+async fn meter_get<F: Future<Output = Response>>(
+    app: Arc<App>,
+    request: Request,
+    next: Next,
+    inner: fn(Request, Next) -> F,
+) -> Response {
+    let (pool, (head, body)) = (&app.world.budget.responses, request.into_parts());
     let response = inner(Request::from_parts(head.clone(), body), next.clone()).await;
     let Some(bytes) = large_size(&response) else { return response };
+    let key = head.headers.get(AUTHORIZATION).cloned();
     let share = share_of(&app, key, head.headers.get(COOKIE)).await;
     if let Some(permit) = pool.try_take(share, bytes) {
         return under(permit, response).await;

@@ -68,6 +68,16 @@ impl Lines {
         })
     }
 
+    /// Reads nothing before it.
+    pub fn last_event(&self) -> Option<Line<'_>> {
+        let text = self.text.as_str().strip_suffix('\n')?;
+        let starts = memchr::memrchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([0]);
+        let mut lines = starts.scan(text.len(), |end, start| {
+            Some(Line::parse(&text[start..std::mem::replace(end, start.saturating_sub(1))]))
+        });
+        lines.find(|line| !line.private)
+    }
+
     /// `part` as a text of its own. If it lies in these lines it is not copied, and keeps them alive.
     pub fn share(&self, part: &str) -> HipStr<'static> {
         self.text.try_slice_ref(part).unwrap_or_else(|| part.into())

@@ -54,7 +54,7 @@ impl<'a> Intake<'a> {
         let pool = &call.app.world.budget.requests;
         let reserve = self.reserve.get_or_insert_with(|| Reserve::new(pool, share_of(call), 0));
         let growing = timeout(ROOM_TIMEOUT.saturating_sub(self.waited), reserve.grow_to(bytes));
-        growing
+        Box::pin(growing)
             .await
             .map_err(|_| call.app.shed("there is no room for so large a body; try again"))?;
         self.waited += began.elapsed();
