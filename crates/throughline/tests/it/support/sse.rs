@@ -56,10 +56,14 @@ impl Stream {
 
     /// The lines up to the next empty one, whether they are a frame or a comment.
     pub fn block(&mut self) -> Option<String> {
+        let mut searched = 0;
         loop {
-            if let Some(end) = self.unread.windows(2).position(|pair| pair == b"\n\n") {
-                return Some(String::from_utf8(self.unread.drain(..end + 2).collect()).unwrap());
+            if let Some(end) = self.unread[searched..].windows(2).position(|pair| pair == b"\n\n") {
+                return Some(
+                    String::from_utf8(self.unread.drain(..searched + end + 2).collect()).unwrap(),
+                );
             }
+            searched = self.unread.len().saturating_sub(1);
             let Some(chunk) = wait("a frame", self.response.chunk()).unwrap() else {
                 assert!(self.unread.is_empty(), "the stream ended inside a frame");
                 return None;
