@@ -32,14 +32,33 @@ impl<T: FromJson + Clone> Param<T> {
         match self {
             Self::Fixed(value) => Ok(value.clone()),
             Self::Computed(template) => {
-                T::from_json(template.render(scope, budget)?).map_err(ExprError::new)
+                let render = if T::IS_FIELD { Template::render_field } else { Template::render };
+                T::from_json(render(template, scope, budget)?).map_err(ExprError::new)
             }
         }
     }
 }
 
+impl Param<Text> {
+    /// For text that things are looked up by. Null gives nothing, and within text is an error.
+    pub fn resolve_field(
+        &self,
+        scope: &dyn Scope,
+        budget: &mut Budget,
+    ) -> Result<Option<String>, ExprError> {
+        let value = match self {
+            Self::Fixed(text) => return Ok(Some(text.0.clone())),
+            Self::Computed(template) => template.render_field(scope, budget)?,
+        };
+        Ok((!value.is_null()).then(|| text_of(value)))
+    }
+}
+
 /// A type that a step's setting can have.
 pub trait FromJson: Sized {
+    /// Whether things are looked up by it, so that null within its text is an error.
+    const IS_FIELD: bool = false;
+
     /// The error says what was expected and what was found.
     fn from_json(value: Value) -> Result<Self, String>;
 }
@@ -105,6 +124,8 @@ impl FromJson for Text {
 }
 
 impl FromJson for Pairs {
+    const IS_FIELD: bool = true;
+
     fn from_json(value: Value) -> Result<Self, String> {
         let mut pairs = Vec::new();
         for (name, member) in members(value)? {
@@ -120,6 +141,8 @@ impl FromJson for Pairs {
 }
 
 impl FromJson for HeaderMap {
+    const IS_FIELD: bool = true;
+
     fn from_json(value: Value) -> Result<Self, String> {
         /// The connection sets these, and a second copy could make one request read as two.
         const FRAMING: [&str; 4] = ["content-length", "transfer-encoding", "connection", "upgrade"];
@@ -183,6 +206,8 @@ impl FromJson for Timestamp {
 }
 
 impl FromJson for Approvers {
+    const IS_FIELD: bool = true;
+
     fn from_json(value: Value) -> Result<Self, String> {
         let items = match value {
             Value::Array(items) => items,

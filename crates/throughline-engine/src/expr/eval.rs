@@ -10,20 +10,14 @@ use super::budget::VALUES_PER_OBJECT;
 use super::builtins::{ATTRIBUTE, Builtin, Call, Form};
 use super::compare::Comparison;
 use super::operators::Operator;
+use super::purpose::Purpose;
 use super::value::{self, is_true};
 use super::{Budget, ExprError, Result, Scope, StepView, number};
-
-/// What a path under a skipped step is, where no `default` covers it.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum SkippedPaths {
-    Undefined,
-    Null,
-}
 
 pub(super) struct Evaluator<'a, 'b> {
     scope: &'a dyn Scope,
     budget: &'b mut Budget,
-    skipped: SkippedPaths,
+    purpose: Purpose,
     item: &'a Value,
 }
 
@@ -32,18 +26,18 @@ fn built<'a>(value: impl Into<Value>) -> Found<'a> {
 }
 
 impl<'a, 'b> Evaluator<'a, 'b> {
-    pub fn new(scope: &'a dyn Scope, budget: &'b mut Budget, skipped: SkippedPaths) -> Self {
-        Self { scope, budget, skipped, item: &Value::Null }
+    pub fn new(scope: &'a dyn Scope, budget: &'b mut Budget, purpose: Purpose) -> Self {
+        Self { scope, budget, purpose, item: &Value::Null }
     }
 
     fn at<'c>(&'c mut self, item: &'c Value) -> Evaluator<'c, 'c> {
-        Evaluator { scope: self.scope, budget: self.budget, skipped: self.skipped, item }
+        Evaluator { scope: self.scope, budget: self.budget, purpose: self.purpose, item }
     }
 
     /// The node's value, which must exist.
     pub fn value(&mut self, node: &'a Node) -> Result<Cow<'a, Value>> {
         self.find(node)?.or_else(|absence| {
-            if self.skipped == SkippedPaths::Null && absence.is_under_skipped_step() {
+            if self.purpose == Purpose::Output && absence.is_under_skipped_step() {
                 Ok(Cow::Owned(Value::Null))
             } else {
                 Err(absence.into_error(node))
@@ -181,6 +175,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
 
     fn operate(&mut self, left: &'a Node, operator: Operator, right: &'a Node) -> Result<Value> {
         let (left, right) = (self.value(left)?, self.value(right)?);
+        if operator.joins_text(&left, &right) {
+            self.purpose.check_joined(&left, &right)?;
+        }
         operator.apply(&left, &right, self.budget)
     }
 
@@ -238,7 +235,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
                 None => None,
             });
         }
-        let result = builtin.run(&Call { subject: &subject, arguments: &values }, self.budget)?;
+        let call = Call { subject: &subject, arguments: &values };
+        self.purpose.check_call(builtin.name, &call)?;
+        let result = builtin.run(&call, self.budget)?;
         Ok(result.map(Cow::Owned).ok_or_else(|| Box::new(Absence::Empty { filter: builtin.name })))
     }
 

@@ -13,6 +13,7 @@ mod eval;
 mod lower;
 mod number;
 mod operators;
+mod purpose;
 mod syntax;
 mod template;
 #[cfg(test)]
@@ -27,7 +28,8 @@ use throughline_json::{Object, Value, excerpt};
 use self::ast::Node;
 pub use self::budget::Budget;
 pub(crate) use self::compare::{equal, order};
-use self::eval::{Evaluator, SkippedPaths};
+use self::eval::Evaluator;
+use self::purpose::Purpose;
 pub use self::template::Template;
 pub use self::url_template::UrlTemplate;
 pub use throughline_json::values_equal;
@@ -111,13 +113,19 @@ impl Expr {
     }
 
     pub fn evaluate(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
-        let value = self.borrow(scope, budget, SkippedPaths::Undefined)?;
+        let value = self.borrow(scope, budget, Purpose::Value)?;
+        budget.give_out(&value)
+    }
+
+    /// [`Self::evaluate`] for a value that things are looked up by, in whose text null is an error.
+    pub fn evaluate_field(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        let value = self.borrow(scope, budget, Purpose::Field)?;
         budget.give_out(&value)
     }
 
     /// Whether the value is true by Jinja's rules.
     pub fn test(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<bool> {
-        let value = self.borrow(scope, budget, SkippedPaths::Undefined)?;
+        let value = self.borrow(scope, budget, Purpose::Value)?;
         value::is_true(&value, budget)
     }
 
@@ -126,9 +134,9 @@ impl Expr {
         &'a self,
         scope: &'a dyn Scope,
         budget: &mut Budget,
-        skipped: SkippedPaths,
+        purpose: Purpose,
     ) -> Result<Cow<'a, Value>> {
-        Evaluator::new(scope, budget, skipped).value(&self.root).map_err(|error| {
+        Evaluator::new(scope, budget, purpose).value(&self.root).map_err(|error| {
             // A fault in a path names the path already.
             if self.root.is_path() { error } else { error.within(&self.source) }
         })

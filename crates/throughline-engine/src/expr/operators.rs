@@ -22,9 +22,16 @@ pub(super) enum Operator {
 }
 
 impl Operator {
+    pub fn joins_text(self, left: &Value, right: &Value) -> bool {
+        matches!(
+            (self, left, right),
+            (Self::Concatenate, ..) | (Self::Add, Value::String(_), Value::String(_))
+        )
+    }
+
     pub fn apply(self, left: &Value, right: &Value, budget: &mut Budget) -> Result<Value> {
         match (self, left, right) {
-            (Self::Concatenate, ..) | (Self::Add, Value::String(_), Value::String(_)) => {
+            _ if self.joins_text(left, right) => {
                 Ok([text(left, budget)?, text(right, budget)?].concat().into())
             }
             (Self::Add, Value::Array(left), Value::Array(right)) => {

@@ -3,7 +3,7 @@
 use throughline_json::Value;
 
 use super::ast::{self, Node};
-use super::eval::SkippedPaths;
+use super::purpose::Purpose;
 use super::syntax::{self, Part};
 use super::{Budget, Expr, Read, Result, Scope, value};
 
@@ -92,7 +92,21 @@ impl Template {
     }
 
     pub fn render(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
-        let value = self.render_shared(scope, budget)?;
+        self.render_for(Purpose::Value, scope, budget)
+    }
+
+    /// Renders a value that things are looked up by, such as a query. Null in text is an error.
+    pub fn render_field(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        self.render_for(Purpose::Field, scope, budget)
+    }
+
+    fn render_for(
+        &self,
+        purpose: Purpose,
+        scope: &dyn Scope,
+        budget: &mut Budget,
+    ) -> Result<Value> {
+        let value = self.fill(scope, budget, purpose)?;
         match self.0 {
             // Text is paid for as it is built.
             Shape::Text(_) => Ok(value),
@@ -102,31 +116,31 @@ impl Template {
 
     /// Does not pay for the value's size, which the caller must check before it writes the value out.
     pub fn render_shared(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
-        self.fill(scope, budget, SkippedPaths::Undefined)
+        self.fill(scope, budget, Purpose::Value)
     }
 
     /// Renders one of a workflow's outputs, where any path under a skipped step is null.
     pub fn render_output(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
-        let value = self.fill(scope, budget, SkippedPaths::Null)?;
+        let value = self.fill(scope, budget, Purpose::Output)?;
         budget.give_out(&value)
     }
 
-    fn fill(&self, scope: &dyn Scope, budget: &mut Budget, skipped: SkippedPaths) -> Result<Value> {
+    fn fill(&self, scope: &dyn Scope, budget: &mut Budget, purpose: Purpose) -> Result<Value> {
         match &self.0 {
             Shape::Constant(value) => budget.copy(value),
             Shape::Whole(expression) => {
-                let value = expression.borrow(scope, budget, skipped)?;
+                let value = expression.borrow(scope, budget, purpose)?;
                 budget.own(value)
             }
-            Shape::Text(parts) => interpolate(parts, scope, budget, skipped).map(Value::from),
+            Shape::Text(parts) => interpolate(parts, scope, budget, purpose).map(Value::from),
             Shape::Array(items) => {
-                items.iter().map(|item| item.fill(scope, budget, skipped)).collect()
+                items.iter().map(|item| item.fill(scope, budget, purpose)).collect()
             }
             Shape::Object(members) => members
                 .iter()
                 .map(|(key, member)| {
                     budget.spend_bytes(key.len())?;
-                    Ok((key.clone(), member.fill(scope, budget, skipped)?))
+                    Ok((key.clone(), member.fill(scope, budget, purpose)?))
                 })
                 .collect(),
         }
@@ -137,7 +151,7 @@ fn interpolate(
     parts: &[Part],
     scope: &dyn Scope,
     budget: &mut Budget,
-    skipped: SkippedPaths,
+    purpose: Purpose,
 ) -> Result<String> {
     let mut out = String::new();
     for part in parts {
@@ -147,7 +161,8 @@ fn interpolate(
                 out.push_str(text);
             }
             Part::Value(expression) => {
-                let value = expression.borrow(scope, budget, skipped)?;
+                let value = expression.borrow(scope, budget, purpose)?;
+                purpose.check_written(&value).map_err(|error| error.within(&expression.source))?;
                 out.push_str(&value::text(&value, budget)?);
             }
         }

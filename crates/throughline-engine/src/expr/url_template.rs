@@ -1,12 +1,19 @@
-//! URLs with expressions in them, where data cannot add a segment, leave its own or start a query.
+//! URLs with expressions in them, where data cannot add or drop a segment, leave its own or start
+//! a query.
+
+use std::borrow::Cow;
 
 use percent_encoding::percent_decode_str;
+use throughline_json::Value;
 use url::Url;
 
 use super::ast::{self, Node};
-use super::eval::SkippedPaths;
+use super::purpose::{Purpose, check_segment, is_blank, names_nothing};
 use super::syntax::{self, Part};
 use super::{Budget, Expr, ExprError, Read, Result, Scope, value};
+
+const SEPARATORS: [char; 2] = ['/', '\\'];
+const END_OF_PATH: [char; 2] = ['?', '#'];
 
 /// A URL with `{{ … }}` in it.
 #[derive(Debug)]
@@ -52,18 +59,31 @@ impl UrlTemplate {
             Some(base) => render_base(base, rest.first(), scope, budget)?,
             None => String::new(),
         };
-        let mut first_value = None;
+        // A base that is put together here holds data, like any later value.
+        let is_built = base.as_ref().is_some_and(|base| !base.root.is_path());
+        let mut first_value = is_built.then_some(0);
+        let mut is_past_path = out.contains(END_OF_PATH);
+        let mut gaps = Vec::new();
         for part in rest {
+            let start = out.len();
             match part {
                 Part::Text(text) => out.push_str(text),
                 Part::Value(expression) => {
-                    first_value.get_or_insert(out.len());
-                    push_value(&mut out, expression, scope, budget)?;
+                    first_value.get_or_insert(start);
+                    let purpose = if is_past_path { Purpose::Field } else { Purpose::Path };
+                    push_value(&mut out, expression, purpose, scope, budget)?;
+                    if !is_past_path && out.len() == start {
+                        gaps.push((start, expression));
+                    }
                 }
             }
+            is_past_path |= out[start..].contains(END_OF_PATH);
         }
         // Parsing percent-encodes what is still raw, which can triple it.
         budget.spend_bytes(out.len().saturating_mul(3))?;
+        if let Some((_, expression)) = gaps.iter().find(|(at, _)| is_empty_segment(&out, *at)) {
+            return Err(names_nothing("empty").within(&expression.source));
+        }
         if first_value.is_some_and(|offset| has_dot_segment_from(&out, offset)) {
             return Err(ExprError::new("a value makes `.` or `..` a segment of the URL's path"));
         }
@@ -77,13 +97,13 @@ fn render_base(
     scope: &dyn Scope,
     budget: &mut Budget,
 ) -> Result<String> {
-    let value = base.borrow(scope, budget, SkippedPaths::Undefined)?;
+    let value = base.borrow(scope, budget, Purpose::Path)?;
     budget.spend_on_reading(&value)?;
     let text = value::string(&value).map_err(|error| error.within(&base.source))?.trim();
     if !matches!(next, Some(Part::Text(path)) if path.starts_with('/')) {
         return Ok(text.to_owned());
     }
-    if text.contains(['?', '#']) {
+    if text.contains(END_OF_PATH) {
         let message = "the base holds `?` or `#`, so a path cannot follow it";
         return Err(ExprError::new(message).within(&base.source));
     }
@@ -93,31 +113,71 @@ fn render_base(
 fn push_value(
     out: &mut String,
     expression: &Expr,
+    purpose: Purpose,
     scope: &dyn Scope,
     budget: &mut Budget,
 ) -> Result<()> {
-    let value = expression.borrow(scope, budget, SkippedPaths::Undefined)?;
+    let value = expression.borrow(scope, budget, purpose)?;
+    let filter = match &expression.root {
+        Node::Call { builtin, .. } => builtin.name,
+        _ => "",
+    };
+    match purpose {
+        Purpose::Path => check_in_path(&value, &expression.root, filter),
+        _ => purpose.check_written(&value),
+    }
+    .map_err(|error| error.within(&expression.source))?;
     let text = value::text(&value, budget)?;
-    if text == "." || text == ".." {
-        return Err(
-            ExprError::new("a value in a URL may not be `.` or `..`").within(&expression.source)
-        );
+    if matches!(filter, "safe" | "urlencode") {
+        out.push_str(&text);
+        return Ok(());
     }
-    match &expression.root {
-        Node::Call { builtin, .. } if matches!(builtin.name, "safe" | "urlencode") => {
-            out.push_str(&text);
-            Ok(())
+    value::push_percent_encoded(out, &text, budget)
+}
+
+/// The value is judged as a proxy that decodes the path would see it. It may be empty only as a
+/// piece that the author made optional.
+fn check_in_path(value: &Value, node: &Node, filter: &str) -> Result<()> {
+    let Value::String(text) = value else { return check_segment(value) };
+    if text.is_empty() && (filter == "safe" || is_own_literal(node, value)) {
+        return Ok(());
+    }
+    let decoded = match filter {
+        "urlencode" => percent_decode_str(text).decode_utf8_lossy(),
+        _ => Cow::Borrowed(&**text),
+    };
+    let leaves = filter != "safe" && decoded.split(SEPARATORS).any(|piece| piece == "..");
+    if leaves || decoded == "." {
+        return Err(ExprError::new(
+            "a value in a URL's path may not be `.` or hold `..` as a segment",
+        ));
+    }
+    check_segment(value)?;
+    if is_blank(&decoded) { Err(names_nothing("blank")) } else { Ok(()) }
+}
+
+/// Whether `value` is a constant that the expression chose, as in `'.json' if raw else ''`.
+fn is_own_literal(node: &Node, value: &Value) -> bool {
+    match node {
+        Node::Literal(literal) => std::ptr::eq(literal, value),
+        Node::If { then, otherwise, .. } => {
+            is_own_literal(then, value) || is_own_literal(otherwise, value)
         }
-        _ => value::push_percent_encoded(out, &text, budget),
+        _ => false,
     }
+}
+
+fn is_empty_segment(url: &str, offset: usize) -> bool {
+    let (before, after) = url.split_at(offset);
+    before.ends_with(SEPARATORS)
+        && (after.is_empty() || after.starts_with(SEPARATORS) || after.starts_with(END_OF_PATH))
 }
 
 /// Whether the URL parser would take a segment that reaches `offset` or lies past it for `.` or
 /// `..`. It reads `\` as `/` and `%2e` as `.`, drops tabs and line breaks, and trims the end.
 fn has_dot_segment_from(url: &str, offset: usize) -> bool {
-    const SEPARATORS: [char; 2] = ['/', '\\'];
     let url = url.trim_end_matches(|letter| letter <= ' ');
-    let path = url.split(['?', '#']).next().unwrap_or(url);
+    let path = url.split(END_OF_PATH).next().unwrap_or(url);
     let Some(before) = path.get(..offset) else { return false };
     let start = before.rfind(SEPARATORS).unwrap_or(0);
     let kept = path[start..].replace(['\t', '\n', '\r'], "");

@@ -21,7 +21,7 @@ pub(super) fn publication(
 ) -> Result<Publication, Failure> {
     let source = step.source.resolve(scope, budget).map_err(expression_failure("event.source"))?;
     let kind = step.kind.resolve(scope, budget).map_err(expression_failure("event.type"))?;
-    let subject = step.subject.as_ref().map(|subject| subject.resolve(scope, budget));
+    let subject = step.subject.as_ref().map(|subject| subject.resolve_field(scope, budget));
     let subject = subject.transpose().map_err(expression_failure("event.subject"))?;
     let data = step.data.as_ref().map_or(Ok(Value::Null), |data| data.render(scope, budget));
     let data = data.and_then(|data| match data {
@@ -32,7 +32,7 @@ pub(super) fn publication(
     Ok(Publication {
         source: source.0,
         kind: kind.0,
-        subject: subject.map(|subject| subject.0),
+        subject: subject.flatten(),
         data: data.map_err(expression_failure("event.data"))?,
         chain: run.chain(),
     })

@@ -130,7 +130,7 @@ impl Webhook {
     /// without one would otherwise pass for a repeat of the first.
     pub fn delivery_name(&self, firing: &Value) -> Result<Option<String>, ApiError> {
         let Some(dedupe) = &self.dedupe else { return Ok(None) };
-        let name = dedupe.evaluate(&Firing(firing), &mut Budget::for_step());
+        let name = dedupe.evaluate_field(&Firing(firing), &mut Budget::for_step());
         match name.map_err(fault_in("dedupe"))? {
             name if name.is_null() || name == "" => {
                 Err(fault_in("dedupe")(ExprError::new("it is empty for this request")))

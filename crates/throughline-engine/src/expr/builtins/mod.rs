@@ -86,7 +86,7 @@ pub(super) struct Call<'a> {
 
 impl Call<'_> {
     /// An argument that was left out is null.
-    fn argument(&self, index: usize) -> &Value {
+    pub fn argument(&self, index: usize) -> &Value {
         self.arguments.get(index).and_then(Option::as_deref).unwrap_or(&Value::Null)
     }
 
@@ -100,7 +100,7 @@ impl Call<'_> {
     }
 
     /// The values that a list's items are judged by: their attribute at `index`, or themselves.
-    fn keys(&self, index: usize) -> Result<&[Value]> {
+    pub fn keys(&self, index: usize) -> Result<&[Value]> {
         self.optional(index, value::list)?.map_or_else(|| value::list(self.subject), Ok)
     }
 }

@@ -216,7 +216,9 @@ proptest! {
                 let segments: Vec<_> = url.path_segments().unwrap().flat_map(decode).collect();
                 prop_assert_eq!(segments, ["a", &value, "b"]);
             }
-            Err(_) => prop_assert!(value == "." || value == ".."),
+            Err(_) => prop_assert!(
+                value.trim().is_empty() || value == "." || value.split(['/', '\\']).any(|piece| piece == "..")
+            ),
         }
     }
 }

@@ -101,16 +101,16 @@ fn urls() {
         {{ inputs.base }}orders => https://shop.test/v1/orders
         {{ 'https://shop.test/?page=2' }}&n=1 => https://shop.test/?page=2&n=1
         {{ 'https://shop.test/#' }}/orders => ! a path cannot follow
-        {{ inputs.base }}{{ 'a/../b?c#d é%' }} => https://shop.test/v1/a%2F..%2Fb%3Fc%23d%20%C3%A9%25
+        {{ inputs.base }}{{ 'a/b..?c#d é%' }} => https://shop.test/v1/a%2Fb..%3Fc%23d%20%C3%A9%25
         https://shop.test/?q={{ 'a&b=c+' }} => https://shop.test/?q=a%26b%3Dc%2B
-        https://shop.test/{{ 'a/b?c=../d' | safe }} => https://shop.test/a/b?c=../d
+        https://shop.test/{{ 'a/b?c=d/../e' | safe }} => https://shop.test/a/b?c=d/../e
         https://shop.test/{{ 'a b' | urlencode }} => https://shop.test/a%20b
         https://{{ 'eu' }}.shop.test:{{ 8443 }}/ => https://eu.shop.test:8443/
         https://{{ 'other.test/' }}.shop.test/ => ! not valid
-        https://{{ '' }}/{{ 'other.test' }} => ! has no host
+        https://{{ '' }}/{{ 'other.test' }} => ! is empty
         https://shop.test/a/../{{ '...' }}/{{ '%2e' }} => https://shop.test/.../%252e
-        https://shop.test/a/{{ '..' }} => ! may not be `.` or `..`
-        https://shop.test/a/{{ '.' }}{{ '.' }}/b => ! may not be `.` or `..`
+        https://shop.test/a/{{ '..' }} => ! may not be `.` or hold `..`
+        https://shop.test/a/{{ '.' }}{{ '.' }}/b => ! may not be `.` or hold `..`
         https://shop.test/a/.{{ '' }}./b => ! a segment
         https://shop.test/a/..{{ '' }} => ! a segment
         https://shop.test/a/%{{ '2e' }}./b => ! a segment
@@ -124,6 +124,86 @@ fn urls() {
     let fixture = Fixture::with_inputs(json!({"base": "https://shop.test/v1/"}));
     check_with(table, |source| {
         UrlTemplate::parse(source)?.render(&fixture, &mut Budget::for_step())
+    });
+}
+
+#[test]
+fn a_value_that_names_nothing_cannot_be_in_a_host_or_a_path() {
+    let fixture = |id| Fixture::with_inputs(json!({"base": "https://shop.test/v1", "id": id}));
+    let sources = [
+        "https://shop.test/customers/{{ inputs.id }}",
+        "https://shop.test/customers/{{ inputs.id }}/cards?all=1",
+        "https://shop.test/customers/cus_{{ inputs.id }}.json",
+        "https://shop.test/customers/{{ inputs.id | safe }}",
+        "https://shop.test/customers/{{ inputs.id | urlencode }}",
+        "https://shop.test/customers/{{ inputs.id | default('') }}",
+        "https://shop.test/customers/{{ inputs.id if true else '' }}",
+        "https://{{ inputs.id }}.shop.test/",
+        "https://shop.test:{{ inputs.id }}/",
+        "{{ inputs.base }}/customers/{{ inputs.id }}",
+        "{{ inputs.base }}/{{ ('customers/' ~ inputs.id) | safe }}",
+        "{{ inputs.base ~ '/customers/' ~ inputs.id }}",
+        "{{ inputs.base + '/customers/' + inputs.id }}/cards",
+        "{{ [inputs.base, 'customers', inputs.id] | join('/') }}",
+    ];
+    let ids = json!(["", " ", "\t\n", "\u{a0}", "\u{feff}", null, [], [7], {}, ".", "..", "../x"]);
+    for source in sources {
+        let url = UrlTemplate::parse(source).unwrap();
+        let render = |id| url.render(&fixture(id), &mut Budget::for_step());
+        assert!(render(json!("7")).unwrap().as_str().contains('7'), "{source}");
+        for id in ids.as_array().unwrap().iter() {
+            assert!(render(id.clone()).is_err(), "{source} with {id}");
+        }
+    }
+}
+
+#[test]
+fn a_piece_that_the_author_made_optional_may_be_empty() {
+    let table = "
+        https://shop.test/a{{ '.json' if false else '' }} => https://shop.test/a
+        https://shop.test/a{{ inputs.none | safe }}/b => https://shop.test/a/b
+        https://shop.test/a/{{ 'b' if false else '' }} => ! host or path is empty
+        https://shop.test/a/{{ inputs.none | safe }}?b => ! in `inputs.none | safe`
+        https://shop.test/a?b={{ inputs.none }}&c={{ '..' }} => https://shop.test/a?b=&c=..
+        {{ 'https://shop.test/a?b=/' ~ inputs.none }} => https://shop.test/a?b=/
+        https://shop.test/{{ 0 }}/{{ false }}/{{ '/' }} => https://shop.test/0/false/%2F
+    ";
+    let fixture = Fixture::with_inputs(json!({"none": ""}));
+    check_with(table, |source| {
+        UrlTemplate::parse(source)?.render(&fixture, &mut Budget::for_step())
+    });
+}
+
+#[test]
+fn null_is_never_text_in_a_field() {
+    let pieces = [
+        "inputs.nothing",
+        "'a' ~ inputs.nothing",
+        "inputs.nothing | string",
+        "inputs.nothing | urlencode",
+        "inputs.nothing | escape",
+        "[1, inputs.nothing] | join(',')",
+        "[inputs.nothing] | map('string') | first",
+        "'a' | replace('a', inputs.nothing)",
+    ];
+    let (fixture, budget) = (Fixture::new(), &mut Budget::for_step());
+    for piece in pieces {
+        let source = format!("https://shop.test/?q={{{{ {piece} }}}}");
+        let (url, text) = (UrlTemplate::parse(&source).unwrap(), Template::parse(&source).unwrap());
+        assert!(text.render(&fixture, budget).unwrap().to_string().contains("null"));
+        let errors =
+            [url.render(&fixture, budget).err(), text.render_field(&fixture, budget).err()];
+        for error in errors {
+            assert!(error.unwrap().message.contains("as the text `null`"), "{piece}");
+        }
+    }
+    let table = r#"
+        {{ inputs.nothing }} => null
+        a {{ inputs.nothing | tojson }} {{ [null] }} => "a null [null]"
+        a {{ inputs.nothing | default('b', true) }} => "a b"
+    "#;
+    check_with(table, |source| {
+        Template::parse(source)?.render_field(&fixture, &mut Budget::for_step())
     });
 }
 

@@ -7,4 +7,5 @@ mod loops;
 mod scheduling;
 mod script;
 pub mod secrets;
+mod urls;
 mod waits;
