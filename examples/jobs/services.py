@@ -31,12 +31,25 @@ class Services(ThreadingHTTPServer):
         self.payouts: dict[str, dict[str, str]] = {}
         self.refunded: set[str] = set()
         self.mirror: dict[str, object] = {}
+        self.key_locks: dict[str, threading.Lock] = {}
 
     def secrets(self) -> dict[str, str]:
         names = ["shop", "bank", "chat", "mail", "crm", "mirror"]
         urls = {f"{name.upper()}_URL": f"{self.url}/{name}" for name in names}
         keys = {f"{name.upper()}_KEY": key for name, key in KEYS.items()}
         return {**urls, **keys, "OPENAI_BASE_URL": f"{self.url}/model"}
+
+    def answer_alone(self, route: list[str], query: dict[str, str], key: str, body: Any) -> Reply:
+        """Serves one POST with a key at a time, and turns others away, as Stripe does."""
+        if route[0] != "POST" or not key:
+            return self.answer(route, query, key, body)
+        in_use = self.key_locks.setdefault(key, threading.Lock())
+        if not in_use.acquire(blocking=False):
+            return HTTPStatus.CONFLICT, {"error": "a request with this key is under way"}
+        try:
+            return self.answer(route, query, key, body)
+        finally:
+            in_use.release()
 
     def answer(self, route: list[str], query: dict[str, str], key: str, body: Any) -> Reply:
         match route:
@@ -115,7 +128,7 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(HTTPStatus.OK, "text/event-stream", drafted(body["messages"][-1]["content"]))
         else:
             query, key = dict(parse_qsl(url.query)), self.headers.get("Idempotency-Key", "")
-            status, answer = self.server.answer(route, query, key, body)
+            status, answer = self.server.answer_alone(route, query, key, body)
             self.reply(status, "application/json", json.dumps(answer))
 
     do_GET = do_POST = do_PUT = do_DELETE = respond

@@ -2,7 +2,7 @@
 
 GET  /orders/ID    the order, with its total
 GET  /stock/ITEM   the count in stock; the warehouse is busy for two requests in three
-POST /refunds      pays once for each Idempotency-Key
+POST /refunds      pays once for each Idempotency-Key, and answers 409 while that key is in use
 GET  /refunds      the refunds that were paid
 POST /webhooks     prints the event
 """
@@ -34,7 +34,7 @@ class Ledger:
             asked = {"order": order, "amount": amount}
             paid = self.refunds.setdefault(key, {"id": f"re_{len(self.refunds) + 1}", **asked})
         if not asked.items() <= paid.items():
-            return HTTPStatus.CONFLICT, {"error": "this key has paid a different refund"}
+            return HTTPStatus.UNPROCESSABLE_ENTITY, {"error": "this key paid a different refund"}
         return HTTPStatus.CREATED, paid
 
     def paid(self) -> list[Json]:
@@ -48,6 +48,7 @@ class Shop(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.ledger = Ledger()
         self.warehouse_is_busy = itertools.cycle([True, True, False])
+        self.key_locks: dict[str, threading.Lock] = {}
 
     def get(self, path: str) -> Reply:
         match path.split("/")[1:]:
@@ -61,6 +62,16 @@ class Shop(ThreadingHTTPServer):
                 return HTTPStatus.OK, {"refunds": self.ledger.paid()}
             case _:
                 return HTTPStatus.NOT_FOUND, {"error": f"there is no {path}"}
+
+    def post_alone(self, path: str, key: str | None, body: object) -> Reply:
+        """Serves one request with a key at a time, and turns others away, as Stripe does."""
+        in_use = self.key_locks.setdefault(key, threading.Lock()) if key else threading.Lock()
+        if not in_use.acquire(blocking=False):
+            return HTTPStatus.CONFLICT, {"error": "a request with this key is under way"}
+        try:
+            return self.post(path, key, body)
+        finally:
+            in_use.release()
 
     def post(self, path: str, key: str | None, body: object) -> Reply:
         if path == "/webhooks":
@@ -87,7 +98,7 @@ class Handler(BaseHTTPRequestHandler):
             body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", "0"))))
         except ValueError:
             body = None
-        self.reply(*self.server.post(self.path, self.headers.get("Idempotency-Key"), body))
+        self.reply(*self.server.post_alone(self.path, self.headers.get("Idempotency-Key"), body))
 
     def reply(self, status: HTTPStatus, body: Json) -> None:
         content = json.dumps(body).encode()

@@ -82,7 +82,7 @@ def test_the_shop_honours_idempotency_keys(shop):
     refund = {"order": "1001", "amount": 250}
     paid = shop.post("/refunds", "a", refund)
     assert shop.post("/refunds", "a", refund) == paid
-    assert shop.post("/refunds", "a", {**refund, "amount": 1})[0] == HTTPStatus.CONFLICT
+    assert shop.post("/refunds", "a", {**refund, "amount": 1})[0] == HTTPStatus.UNPROCESSABLE_ENTITY
     assert shop.post("/refunds", None, refund)[0] == HTTPStatus.BAD_REQUEST
     assert shop.get("/refunds") == (HTTPStatus.OK, {"refunds": [paid[1]]})
 
