@@ -6,6 +6,7 @@
 
 pub mod channel;
 pub mod definition;
+pub mod duration;
 pub mod expr;
 pub mod flow;
 pub mod param;

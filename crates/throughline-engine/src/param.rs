@@ -8,6 +8,7 @@ use throughline_json::{self as json, Number, Object, Value, excerpt};
 use throughline_protocol::Timestamp;
 use throughline_protocol::suggest::did_you_mean;
 
+use crate::duration::{self, DurationError};
 use crate::expr::{Budget, ExprError, Scope, Template};
 
 /// A step's setting. A constant is checked when the workflow is registered, and a template by the
@@ -61,6 +62,11 @@ pub trait FromJson: Sized {
 
     /// The error says what was expected and what was found.
     fn from_json(value: Value) -> Result<Self, String>;
+
+    /// For a constant of a stored revision, which keeps the meaning that it was registered with.
+    fn from_stored(value: Value) -> Result<Self, String> {
+        Self::from_json(value)
+    }
 }
 
 /// Any value as text: a string as it is, and anything else as JSON.
@@ -192,8 +198,17 @@ impl FromJson for Method {
 /// A bare number is refused, since it could mean seconds or milliseconds.
 impl FromJson for Duration {
     fn from_json(value: Value) -> Result<Self, String> {
+        duration::parse(value.as_str().unwrap_or_default()).map_err(|fault| match fault {
+            DurationError::Malformed => {
+                expected("a duration with its unit, such as 500ms, 30s or 7d", &value)
+            }
+            DurationError::MinutesOrMonths => fault.to_string(),
+        })
+    }
+
+    fn from_stored(value: Value) -> Result<Self, String> {
         let span = value.as_str().and_then(|text| humantime::parse_duration(text.trim()).ok());
-        span.ok_or_else(|| expected("a duration with its unit, such as 500ms, 30s or 7d", &value))
+        span.map_or_else(|| Self::from_json(value), Ok)
     }
 }
 

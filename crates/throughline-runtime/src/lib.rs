@@ -35,5 +35,5 @@ pub use records::fold_line;
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
 pub use secrets::Secrets;
 pub use summary::{InterruptSummary, SnapshotText};
-pub use triggers::{Delivered, Hook, HookRequest};
+pub use triggers::{Backlog, Delivered, Hook, HookRequest};
 pub use workflows::{Registered, Registration, Workflows};

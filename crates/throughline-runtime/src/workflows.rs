@@ -72,6 +72,9 @@ impl Workflows {
                     (current.number, Write::Nothing)
                 }
                 _ => {
+                    if let Some(current) = current {
+                        self.check_backlogs(tenant, current, &workflow.plan).await?;
+                    }
                     let expected_latest = head.map(|head| head.latest);
                     let number = expected_latest.unwrap_or(0).saturating_add(1);
                     let (id, revision) = (id.clone(), revision.clone());
@@ -86,6 +89,19 @@ impl Workflows {
                 committed => return Ok(committed.map(|_| registration)?),
             }
         }
+    }
+
+    async fn check_backlogs(
+        &self,
+        tenant: &Tenant,
+        current: RevisionId,
+        next: &Plan,
+    ) -> Result<(), ApiError> {
+        if next.triggers.is_empty() && next.disabled_triggers.is_empty() {
+            return Ok(());
+        }
+        let rows = self.world.store.triggers(tenant, current.workflow).await?;
+        triggers::check_kept(&self.world, &rows, &*self.plan(tenant, current).await?, next).await
     }
 
     /// No new run can start. Those under way go on, and every log stays.

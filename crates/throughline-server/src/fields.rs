@@ -141,7 +141,7 @@ impl Field for u64 {
 }
 
 impl Field for Duration {
-    const EXPECTED: &str = "a number of seconds, or a duration such as 90d";
+    const EXPECTED: &str = "a number of seconds, or a duration such as 30m or 90d";
 
     fn from_json(value: Value) -> Option<Self> {
         value

@@ -41,6 +41,9 @@ pub enum Awaits {
     /// Those of the entity with this name, which is made if it is new, or else all that belong to
     /// no run. The mark starts at the feed's end.
     Events(Option<String>),
+    /// The same, for a reader that keeps its mark and reads nothing. It is due at [`Timestamp::MAX`],
+    /// and at once when a revision enables it.
+    Disabled(Option<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

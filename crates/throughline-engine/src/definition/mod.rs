@@ -7,6 +7,7 @@
 
 mod chain;
 mod check;
+mod default_outputs;
 mod fields;
 mod kinds;
 mod lacking;
@@ -16,6 +17,7 @@ mod report;
 mod schema;
 mod short;
 mod source;
+mod spelling;
 mod tree;
 
 use serde::Serialize;
@@ -127,10 +129,17 @@ fn load_as(
 ) -> Result<Workflow, Vec<Problem>> {
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
+        spelling::refuse_ambiguous(&file, &report, |file, trial| {
+            if let Some((definition, form)) = expand(file, default_id, choice, trial) {
+                check::plan(&definition, form, registered_id, trial);
+            }
+        });
         let (definition, form) = expand(file, default_id, choice, &report)?;
         check::steps::script::compile_all(&definition, compile, &report);
-        let plan = check::plan(&definition, form, registered_id, &report)?;
-        Some((definition.to_value(), plan))
+        let mut plan = check::plan(&definition, form, registered_id, &report)?;
+        let mut definition = definition.to_value();
+        default_outputs::mark(&mut definition, &mut plan);
+        Some((definition, plan))
     });
     let references = report.references();
     let ((definition, plan), warnings) = report.conclude(loaded)?;
@@ -148,9 +157,9 @@ pub fn json_of(source: &[u8]) -> Result<Value, Vec<Problem>> {
 /// That can be longer than [`MAX_SOURCE_BYTES`], since it spells out what the file abbreviated.
 ///
 /// Every check runs again, and a revision that fails one strands its runs. So a check of the
-/// OpenWOP form may never become stricter: make a new one a warning, or apply it only in [`load`].
+/// OpenWOP form may never become stricter, unless it spares a report that `is_of_stored`.
 pub fn plan_of_stored(definition: &str) -> Result<Plan, Vec<Problem>> {
-    let report = Report::default();
+    let report = Report::of_stored();
     let plan = source::parse(definition, &report)
         .and_then(|definition| check::plan(&definition, Form::OpenWop, None, &report));
     report.conclude(plan).map(|(plan, _)| plan)

@@ -23,9 +23,19 @@ pub struct Report {
     warnings: Listing,
     references: RefCell<BTreeMap<Named, Place>>,
     suggestion_work: Cell<usize>,
+    is_of_stored: bool,
 }
 
 impl Report {
+    /// For a stored revision, which must load even where a new file would be refused.
+    pub fn of_stored() -> Self {
+        Self { is_of_stored: true, ..Self::default() }
+    }
+
+    pub fn is_of_stored(&self) -> bool {
+        self.is_of_stored
+    }
+
     pub fn error(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
         self.add(Severity::Error, place, message.into(), hint.into(), None);
     }

@@ -5,6 +5,8 @@ use std::rc::Rc;
 
 use throughline_json::{self as json, Value, excerpt};
 
+use super::spelling::Spelling;
+
 /// A line and a column, both from 1. Columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
@@ -65,6 +67,8 @@ pub struct Tree {
     /// Where the value's key is, or the value itself if it has none.
     pub key_position: Position,
     pub shape: Shape,
+    /// What was typed for a YAML scalar, if that differs from its value.
+    pub spelling: Option<Rc<Spelling>>,
 }
 
 #[derive(Clone)]
@@ -161,7 +165,7 @@ impl Tree {
 
     /// Another value in this one's place. A problem with it is reported here.
     pub fn with(&self, shape: Shape) -> Self {
-        Self { place: self.place.clone(), key_position: self.key_position, shape }
+        Self { place: self.place.clone(), key_position: self.key_position, shape, spelling: None }
     }
 
     pub fn with_scalar(&self, value: impl Into<Value>) -> Self {

@@ -19,7 +19,7 @@ use crate::expr::{Expr, Template, UrlTemplate};
 use crate::flow::{Flow, Sensitivity, Ties};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
 use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
-use crate::trigger::{Concurrency, Trigger};
+use crate::trigger::{Concurrency, DisabledTrigger, Trigger};
 
 /// A node's place in [`Plan::nodes`].
 pub type NodeIndex = usize;
@@ -36,11 +36,14 @@ pub struct Plan {
     pub variables: Vec<Variable>,
     /// Without these, a run's outputs are those of its completed sinks, merged.
     pub outputs: Option<Vec<(String, Template)>>,
+    /// Whether sinks' outputs go under their ids when two have one of the same name.
+    pub keeps_outputs_apart: bool,
     pub timeout: Option<Duration>,
     pub configurable_schema: Option<Schema>,
     pub flow: Flow,
     /// Those that can fire.
     pub triggers: Vec<Trigger>,
+    pub disabled_triggers: Vec<DisabledTrigger>,
     pub concurrency: Option<Concurrency>,
     /// About how much memory its regular expressions take, which their text does not show.
     pub pattern_bytes: usize,

@@ -237,16 +237,7 @@ fn steps(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
 }
 
 fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
-    let Some(declared) = &run.plan.outputs else {
-        let completed = sinks(run).filter_map(|(node, phase)| match phase {
-            Phase::Completed(outputs) => {
-                let shown = run.stand_in_for(node, outputs).or_else(|| run.masked(node, outputs));
-                shown.or_else(|| Some(outputs.clone()))
-            }
-            _ => None,
-        });
-        return Ok(completed.flatten().collect());
-    };
+    let Some(declared) = &run.plan.outputs else { return Ok(default_outputs(run)) };
     let scope = RunScope::now(run);
     declared
         .iter()
@@ -255,6 +246,22 @@ fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
             Err(error) => Err(expression_failure(&format!("outputs.{name}"))(error)),
         })
         .collect()
+}
+
+/// The outputs of the completed sinks: merged, or under their ids if that would lose one.
+fn default_outputs(run: &Run) -> Object {
+    let completed = Vec::from_iter(sinks(run).filter_map(|(node, phase)| {
+        let Phase::Completed(outputs) = phase else { return None };
+        let shown = run.stand_in_for(node, outputs).or_else(|| run.masked(node, outputs));
+        Some((node, shown.unwrap_or_else(|| outputs.clone())))
+    }));
+    let merged: Object = completed.iter().flat_map(|(_, outputs)| outputs.clone()).collect();
+    let given: usize = completed.iter().map(|(_, outputs)| outputs.len()).sum();
+    if merged.len() == given || !run.plan.keeps_outputs_apart {
+        return merged;
+    }
+    let giving = completed.into_iter().filter(|(_, outputs)| !outputs.is_empty());
+    giving.map(|(node, outputs)| (run.plan.nodes[node].id.clone(), outputs.into())).collect()
 }
 
 /// Every sink, if no step failed and no sink completed.

@@ -20,6 +20,15 @@ pub struct Trigger {
     pub inputs: Template,
 }
 
+/// One with `enabled: false`.
+#[derive(Debug)]
+pub struct DisabledTrigger {
+    pub name: String,
+    pub kind: TriggerType,
+    /// For an event trigger, which keeps its place in the feed. Its types may be missing.
+    pub filter: Option<EventFilter>,
+}
+
 #[derive(Debug)]
 pub enum Occasion {
     Schedule(Box<Schedule>),

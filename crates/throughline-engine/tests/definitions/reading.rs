@@ -107,6 +107,72 @@ fn a_file_that_cannot_be_read_gets_its_cause() {
     }
 }
 
+fn call_with(lines: &str) -> String {
+    format!("id: w\nsteps:\n  a:\n    type: http\n    url: https://sms.test/\n    {lines}\n")
+}
+
+#[test]
+fn a_value_that_would_not_be_sent_as_typed_is_refused() {
+    let cases = [
+        (
+            "form: {to: +15550100}",
+            "6:16 [steps.a.form.to] YAML reads `+15550100` as 15550100 | write \"+15550100\" in quotes",
+        ),
+        ("json: {to: [+15550100]}", "[steps.a.json.to[0]] …as 15550100"),
+        ("json: {colour: 0x1F}", "`0x1F` as 31"),
+        ("json: {mode: 0o17}", "`0o17` as 15"),
+        ("json: {chapter: 1.}", "`1.` as 1"),
+        ("json: {surname: Null}", "`Null` as null"),
+        ("json: {most: .inf}", "`.inf` is a number that JSON cannot hold"),
+        ("form: {ratio: .5}", "`.5` as 0.5"),
+        ("query: {on: [True]}", "`True` as true"),
+        ("headers: {x-home: ~}", "`~` as null"),
+        ("body: FALSE", "`FALSE` as false"),
+        ("body: Order #12", "reads `Order #12` as \"Order\" | put the whole value in quotes"),
+        ("body: Order #{{ nonsense + }}", "for a comment"),
+        ("body: Post it to #sales now", "reads `Post it to #sales now` as"),
+        (
+            "form:\n      channel: #sales\n      text: hi",
+            "7:7 [steps.a.form.channel] …`#sales` as null",
+        ),
+        ("form: {text: Hello, world}", "6:25 …`world` as a key with no value…holds a comma"),
+        ("form: {amount: 1,000, to: me}", "`000` as a key with no value"),
+        ("retry: &n +3\n    json: {n: *n}", "[steps.a.json.n] …`+3` as 3"),
+        ("timeout: 1M", "`M` could mean minutes or months"),
+    ];
+    for (lines, expected) in cases {
+        assert_reads(&summary(&only_problem(call_with(lines))), expected);
+    }
+    let sleep = "{id: w, steps: {a: {type: sleep, for: 5M}}}";
+    assert_reads(&summary(&only_problem(sleep)), "minutes or months | write `m` for minutes");
+}
+
+#[test]
+fn a_value_whose_meaning_is_plain_is_taken() {
+    let same = [
+        ("retry: {attempts: +3, factor: 2.}", "retry: {attempts: 3, factor: 2}"),
+        (
+            "accept_status: 0x194\n    at_most_once: True",
+            "accept_status: 404\n    at_most_once: true",
+        ),
+        ("json: {a: True, b: ~, c: .5, d: }", "json: {a: true, b: null, c: 0.5, d: null}"),
+        ("method: PUT #replace it\n    body: a b # why", "method: PUT\n    body: a b"),
+        ("retry: 5 #5 will do\n    when: 1 < 2 #always", "retry: 5\n    when: 1 < 2"),
+        ("form: #fields\n      a:\n      b: 1", "form: {a: null, b: 1}"),
+    ];
+    for (typed, plain) in same {
+        let workflow = loaded(&call_with(typed));
+        assert_eq!(workflow.definition, loaded(&call_with(plain)).definition, "{typed}");
+        assert_eq!(workflow.warnings, []);
+    }
+    let values =
+        "{a: 1e3, b: 1E+3, c: 1_000, d: 1.10, e: -0, +1: 1, 0x1F: 2, True: 3, ~: 4, .5: 5}";
+    assert_eq!(
+        values_of(&format!("{{id: w, steps: {{a: {{type: set, values: {values}}}}}}}")),
+        r#"{"a":1e3,"b":1E+3,"c":"1_000","d":1.10,"e":-0,"+1":1,"0x1F":2,"True":3,"~":4,".5":5}"#
+    );
+}
+
 #[test]
 fn an_expression_lost_to_a_comment_gets_a_warning() {
     let source = r#"id: w
@@ -118,12 +184,12 @@ steps:
       é #{{ run.id }}
   lost:
     type: fail
-    message: é #{{ run.id }}
+    message: "é" #{{ run.id }}
 "#;
     let warnings = loaded(source).warnings;
     assert_eq!(warnings.len(), 1, "{warnings:#?}");
     assert_eq!(warnings[0].severity, Severity::Warning);
-    assert_reads(&summary(&warnings[0]), "10:16 …takes `#{{ run.id }}` for a comment");
+    assert_reads(&summary(&warnings[0]), "10:18 …takes `#{{ run.id }}` for a comment");
 }
 
 #[test]

@@ -97,6 +97,9 @@ fn trigger_nodes_stand_for_triggers_unless_they_are_disabled() {
     assert_eq!(names(&file), ["paid event", "weekly schedule", "push webhook", "won event"]);
     file["nodes"][1]["disabled"] = true.into();
     assert_eq!(names(&file), ["paid event", "weekly schedule", "won event"]);
+    file["triggers"][0]["enabled"] = false.into();
+    assert_eq!(names(&file), ["paid event", "won event"]);
+    file["triggers"][0]["enabled"] = true.into();
     file["nodes"][0]["config"]["missedFirePolicy"] = "fire-all".into();
     assert_reads(&only_problem(file.to_string()).message, "cannot be `fire-all`");
 }

@@ -215,3 +215,22 @@ fn an_output_that_cannot_be_evaluated_fails_the_run() {
     let trial = Trial::start("{steps: {a: {type: noop}}, outputs: {id: '{{ steps.a.id }}'}}");
     assert_eq!(trial.failure(""), "node_config_invalid expression");
 }
+
+#[test]
+fn default_outputs_go_under_their_steps_where_merging_would_lose_one() {
+    let source = |second: &str| {
+        format!(
+            "steps: {{a: {{type: set, values: {{n: 1}}}}, b: {{type: set, {second}}}, c: {{type: noop}}}}"
+        )
+    };
+    let outputs = |second| Trial::start(&source(second)).outputs("");
+    assert_eq!(outputs("values: {n: 2}"), json!({"a": {"n": 1}, "b": {"n": 2}}));
+    assert_eq!(outputs("values: {m: 2}"), json!({"n": 1, "m": 2}));
+    assert_eq!(outputs("values: {n: 2}, when: false"), json!({"n": 1}));
+
+    let mut older = crate::trial::load(&source("values: {n: 2}"));
+    older.definition["metadata"] = json!({});
+    older.plan =
+        throughline_engine::definition::plan_of_stored(&older.definition.to_string()).unwrap();
+    assert_eq!(Trial::of(older, Default::default()).outputs(""), json!({"n": 2}));
+}

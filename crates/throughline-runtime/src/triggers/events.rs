@@ -129,7 +129,7 @@ pub(crate) fn pass_on(chain: &Chain, event: &mut Lines) {
 }
 
 /// A notice is for one subscriber's eyes.
-fn wants(filter: &EventFilter, event: &Event) -> bool {
+pub(super) fn wants(filter: &EventFilter, event: &Event) -> bool {
     let kind = eep_type(event);
     event.entry.audience.is_none() && filter.types.iter().any(|pattern| pattern.matches(&kind))
 }

@@ -4,6 +4,7 @@
 //! node can neither repeat it nor lose it. Between firings a trigger is at most a row.
 
 mod agenda;
+mod backlog;
 mod events;
 mod hooks;
 mod schedules;
@@ -13,13 +14,15 @@ use std::sync::Arc;
 
 use throughline_engine::plan::Plan;
 use throughline_engine::run::RunOptions;
-use throughline_engine::trigger::{Occasion, Trigger};
+use throughline_engine::trigger::{DisabledTrigger, EventFilter, Occasion, Trigger};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
 use throughline_store::{
     Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerStep, Write, digest,
 };
 
+pub use self::backlog::Backlog;
+pub(crate) use self::backlog::check_kept;
 pub(crate) use self::events::pass_on;
 pub use self::hooks::{Delivered, Hook, HookRequest};
 use crate::driver::{Driver, Stretch};
@@ -27,6 +30,8 @@ use crate::{NewRun, ReceiptFor, Registered, Runtime};
 
 /// The rows of a revision that becomes current at `now`.
 pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
+    let source =
+        |filter: &EventFilter| digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]);
     let row = |trigger: &Trigger| {
         let (terms, awaits) = match &trigger.occasion {
             Occasion::Webhook(_) => return None,
@@ -34,14 +39,17 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
                 digest(&[schedule.cron.line.as_bytes(), schedule.zone_name().as_bytes()]),
                 Awaits::Time(schedule.next_after(now)),
             ),
-            Occasion::Event(filter) => (
-                digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]),
-                Awaits::Events(filter.source.clone()),
-            ),
+            Occasion::Event(filter) => (source(filter), Awaits::Events(filter.source.clone())),
         };
         Some(NewTrigger { name: trigger.name.clone(), terms, awaits })
     };
-    plan.triggers.iter().filter_map(row).collect()
+    let disabled =
+        plan.disabled_triggers.iter().filter_map(|DisabledTrigger { name, filter, .. }| {
+            let filter = filter.as_ref()?;
+            let awaits = Awaits::Disabled(filter.source.clone());
+            Some(NewTrigger { name: name.clone(), terms: source(filter), awaits })
+        });
+    plan.triggers.iter().filter_map(row).chain(disabled).collect()
 }
 
 impl Runtime {

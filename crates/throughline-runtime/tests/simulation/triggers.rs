@@ -6,6 +6,7 @@ use std::time::Duration;
 use throughline_feed::publish::Publication;
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, RunStatus};
+use throughline_runtime::Backlog;
 use throughline_store::Write;
 use tokio::time::sleep;
 
@@ -128,6 +129,43 @@ async fn events_that_retention_took_first_are_reported_by_a_failed_run() {
     sleep(Duration::from_secs(5)).await;
     assert_eq!(host.logged("run.failed", "/error/details/through"), [lost.to_string()]);
     assert_eq!(host.logged("run.started", "/inputs"), [json!({}), json!({"n": 2})]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disabled_trigger_reports_what_retention_took_and_goes_on_with_the_rest() {
+    let disabled = ON_ORDERS.replace("type: event", "type: event, enabled: false");
+    let host = Host::with_triggers(0, &disabled, "a: type: noop").await;
+    let lost = host.announce("shop.paid", 1).await;
+    host.announce("shop.paid", 2).await;
+    host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
+    host.be_down_for(HOUR).await;
+    sleep(Duration::from_secs(5)).await;
+    assert_eq!(host.logged("run.started", "/inputs").len(), 0);
+
+    let (world, workflow) =
+        (host.world(), host.runtime().workflows.current(&host.tenant, "flow").await.unwrap());
+    let rows = world.store.triggers(&host.tenant, workflow.entity.key).await.unwrap();
+    let filter = workflow.plan.disabled_triggers[0].filter.as_ref().unwrap();
+    let backlog = Backlog::of(&world, &rows[0], filter).await.unwrap();
+    assert_eq!(backlog, Backlog { events: 1, is_partial: false, is_pruned: true });
+
+    host.register("flow", ON_ORDERS, &["a: type: noop"]).await;
+    sleep(Duration::from_secs(5)).await;
+    assert_eq!(host.logged("run.failed", "/error/details/through"), [lost.to_string()]);
+    assert_eq!(host.logged("run.started", "/inputs"), [json!({}), json!({"n": 2})]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_schedule_that_is_enabled_again_does_not_make_up_for_its_pause() {
+    let schedule = |enabled| {
+        format!("triggers: {{t: {{type: schedule, cron: '*/2 * * * *', enabled: {enabled}}}}}")
+    };
+    let host = Host::with_triggers(0, &schedule(true), "a: type: noop").await;
+    for enabled in [false, true] {
+        host.register("flow", &schedule(enabled), &["a: type: noop"]).await;
+        sleep(Duration::from_secs(150)).await;
+    }
+    assert_eq!(host.fired_for(), ["2030-01-01T00:04:00.000Z"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -128,6 +128,6 @@ pub(crate) fn whole_number(text: &str) -> Option<u64> {
 pub(crate) fn seconds_or_duration(text: &str) -> Option<Duration> {
     match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(text).ok(),
+        Err(_) => throughline_engine::duration::parse(text).ok(),
     }
 }

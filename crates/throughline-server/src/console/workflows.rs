@@ -164,7 +164,18 @@ async fn triggers(visit: &Visit, plan: &Plan) -> Result<Vec<Trigger>, ApiError> 
         let next_firing = When::of_json(&state["next_at"], visit.now);
         Some(Trigger { name: trigger.name.clone(), kind: text(&state["type"]), terms, next_firing })
     });
-    Ok(triggers.collect())
+    let disabled = states.iter().filter(|state| state["enabled"] == false).map(|state| {
+        let mut terms = "Disabled".to_owned();
+        if let Some(events) = state["backlog"].as_u64() {
+            let more = if state["backlog_partial"] == true { "+" } else { "" };
+            terms += &format!("; events waiting: {events}{more}");
+        }
+        if state["events_pruned"] == true {
+            terms += "; retention has removed others";
+        }
+        Trigger { name: text(&state["name"]), kind: text(&state["type"]), terms, next_firing: None }
+    });
+    Ok(triggers.chain(disabled).collect())
 }
 
 /// A field that is left empty takes its default.

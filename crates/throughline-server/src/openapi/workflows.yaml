@@ -182,11 +182,15 @@ components:
                 properties: {kind: {enum: [workflow, secret, source, key]}, name: {type: string}}
     Trigger:
       type: object
-      required: [name, type]
+      required: [name, type, enabled]
       properties:
         name: {type: string}
         type: {enum: [schedule, webhook, event]}
+        enabled: {type: boolean}
         next_at: {type: [string, "null"], format: date-time, description: Of a schedule}
         next_local_time: {type: [string, "null"], description: Of a schedule}
         url: {type: string, description: Of a webhook}
         caught_up: {type: boolean, description: Of an event trigger}
+        backlog: {type: integer, description: The events of its types that it has yet to read}
+        backlog_partial: {type: boolean, description: Whether that count stopped short}
+        events_pruned: {type: boolean, description: Whether retention removed events that it had not read}

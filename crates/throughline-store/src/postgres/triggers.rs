@@ -70,7 +70,11 @@ pub(super) fn encode_new(NewTrigger { name, terms, awaits }: &NewTrigger) -> Val
     let mut encoded = json!({"name": storable(name), "terms": bytea(terms)});
     match awaits {
         Awaits::Time(time) => encoded["due_at"] = time.millis().into(),
-        Awaits::Events(source) => encoded["entity"] = source.as_deref().map(storable).into(),
+        Awaits::Events(source) | Awaits::Disabled(source) => {
+            encoded["entity"] = source.as_deref().map(storable).into();
+            encoded["disabled"] = matches!(awaits, Awaits::Disabled(_)).into();
+            encoded["never"] = Timestamp::MAX.millis().into();
+        }
     }
     encoded
 }

@@ -83,19 +83,30 @@ pub(super) fn replace(
     triggers: &[NewTrigger],
 ) -> rusqlite::Result<()> {
     for NewTrigger { name, terms, awaits } in triggers {
-        let keep = "UPDATE triggers SET revision = ? WHERE workflow = ? AND name = ? AND terms = ?";
-        if db.prepare_cached(keep)?.execute(params![number, workflow.0, name, terms])? > 0 {
+        let keep = "UPDATE triggers SET revision = ?1, due_at = CASE
+                        WHEN ?5 THEN ?6 WHEN source IS NOT NULL AND due_at = ?6 THEN 0 ELSE due_at
+                    END WHERE workflow = ?2 AND name = ?3 AND terms = ?4";
+        let (is_disabled, never) = (matches!(awaits, Awaits::Disabled(_)), Timestamp::MAX.millis());
+        if db.prepare_cached(keep)?.execute(params![
+            number,
+            workflow.0,
+            name,
+            terms,
+            is_disabled,
+            never
+        ])? > 0
+        {
             continue;
         }
         let (source, mark) = match awaits {
             Awaits::Time(time) => (None, time.millis()),
-            Awaits::Events(source) => {
+            Awaits::Events(source) | Awaits::Disabled(source) => {
                 let source = source.as_ref().map(|name| entities::ensure(db, tenant.key, name));
                 let source = source.transpose()?.map_or(ANY_PUBLISHED, |entity| entity.key.0);
                 (Some(source), log::tenant_head(db, tenant.key)?.0)
             }
         };
-        let due = source.is_none().then_some(mark);
+        let due = source.is_none().then_some(mark).or(is_disabled.then_some(never));
         db.prepare_cached("REPLACE INTO triggers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
             .execute(params![tenant.key.0, workflow.0, name, number, terms, source, mark, due])?;
     }

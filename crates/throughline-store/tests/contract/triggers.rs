@@ -15,6 +15,7 @@ on_every_database!(
     a_reader_stays_due_until_it_has_passed_what_was_pruned,
     a_reader_stays_due_when_its_run_is_part_of_a_joint_change,
     a_new_revision_keeps_the_marks_whose_terms_are_the_same,
+    a_disabled_reader_keeps_its_mark_and_is_due_once_enabled,
     the_agenda_is_in_the_order_of_due_times,
     a_delivery_is_known_for_as_long_as_its_run,
 );
@@ -148,6 +149,23 @@ async fn a_new_revision_keeps_the_marks_whose_terms_are_the_same(store: Arc<dyn 
 
     acme.write(Write::DeleteWorkflow { id: "pay".to_owned() }).await;
     assert_eq!(acme.triggers().await, []);
+}
+
+async fn a_disabled_reader_keeps_its_mark_and_is_due_once_enabled(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let disabled = |name| NewTrigger { awaits: Awaits::Disabled(None), ..reading(name, None) };
+    let states =
+        async || Vec::from_iter(acme.triggers().await.iter().map(|row| (row.mark, row.due)));
+    let [start] = acme.events().await;
+    let mark = Mark::Feed(Stream::Published, start.position);
+    acme.arm(1, &[reading("was_on", None), disabled("never_on")]).await;
+    for revision in [2, 3] {
+        acme.arm(revision, &[disabled("was_on"), disabled("never_on")]).await;
+        acme.events::<1>().await;
+        assert_eq!(states().await, [(mark, Some(Timestamp::MAX)); 2]);
+    }
+    acme.arm(4, &[reading("was_on", None), reading("never_on", None)]).await;
+    assert_eq!(states().await, [(mark, Some(Timestamp::default())); 2]);
 }
 
 async fn the_agenda_is_in_the_order_of_due_times(store: Arc<dyn Store>) {

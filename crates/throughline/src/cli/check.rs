@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use throughline_check::{KEY_VARIABLE, OTHER_KEY_VARIABLE, Options};
+use throughline_engine::duration;
 use url::Url;
 
 use super::terminal::say;
@@ -25,7 +26,7 @@ pub struct Check {
     #[arg(long, value_name = "DID")]
     entity: Option<String>,
     /// The time for all probes together
-    #[arg(long, value_name = "DURATION", default_value = "25s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "25s", value_parser = duration::parse)]
     timeout: Duration,
     /// Run only the rows whose id holds this text; repeatable
     #[arg(long, value_name = "TEXT", value_delimiter = ',')]

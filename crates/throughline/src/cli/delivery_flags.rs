@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::value_parser;
+use throughline_engine::duration::{self, DurationError};
 use throughline_feed::retention::Retention;
 use throughline_server::{Quotas, RateLimit, Settings};
 
@@ -53,9 +54,12 @@ fn rate(text: &str) -> Result<RateLimit, &'static str> {
         .ok_or("expected a count and a window of 1s to 1d, such as 100/1s")
 }
 
-fn span(text: &str) -> Result<Duration, &'static str> {
-    let span = humantime::parse_duration(text.trim()).ok().filter(|span| span.as_millis() > 0);
-    span.ok_or("expected a duration above zero with its unit, such as 500ms, 30s or 7d")
+fn span(text: &str) -> Result<Duration, String> {
+    match duration::parse(text) {
+        Ok(span) if span.as_millis() > 0 => Ok(span),
+        Err(fault @ DurationError::MinutesOrMonths) => Err(fault.to_string()),
+        _ => Err("expected a duration above zero with its unit, such as 500ms, 30s or 7d".into()),
+    }
 }
 
 impl From<DeliveryFlags> for Settings {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use http::HeaderValue;
+use throughline_engine::duration;
 use throughline_feed::World;
 use throughline_feed::world::Tasks;
 use throughline_runtime::executors::script::Scripts;
@@ -58,7 +59,7 @@ pub struct Serve {
     #[arg(long, env = "THROUGHLINE_TLS_KEY", value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
     /// How long requests, calls and deliveries get to finish when the host stops
-    #[arg(long, env = "THROUGHLINE_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "8s", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "THROUGHLINE_SHUTDOWN_TIMEOUT", value_name = "DURATION", default_value = "8s", value_parser = duration::parse)]
     shutdown_timeout: Duration,
     #[command(flatten)]
     pub log: LogFlags,

@@ -1,5 +1,6 @@
 //! `throughline validate`
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
@@ -40,13 +41,39 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
 impl Validate {
     pub fn execute(&self) -> ExitCode {
         let mut code = ExitCode::SUCCESS;
+        let mut batch = Batch::default();
         for path in &self.files {
-            match load(path, &self.chain) {
+            match batch.load(path, &self.chain) {
                 Some(_) => drop(say(format_args!("{}: ok", printable(&path.to_string_lossy())))),
                 None => code = ExitCode::FAILURE,
             }
         }
         code
+    }
+}
+
+/// The files of one command, of which no two may give one id different contents.
+#[derive(Default)]
+pub struct Batch<'a> {
+    by_id: HashMap<String, (&'a Path, Vec<u8>)>,
+}
+
+impl<'a> Batch<'a> {
+    /// As [`load`], with the file's bytes.
+    pub fn load(&mut self, path: &'a Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
+        let (workflow, source) = load_with_source(path, flags)?;
+        let id = &workflow.plan.id;
+        let (first, contents) =
+            self.by_id.entry(id.clone()).or_insert_with(|| (path, source.clone()));
+        if *contents != source {
+            let message = format!(
+                "{} has the id `{id}` too, so one would replace the other",
+                first.display()
+            );
+            report(path, " error", &message, "give each file an `id` of its own");
+            return None;
+        }
+        Some((workflow, source))
     }
 }
 
@@ -60,7 +87,7 @@ pub fn load(path: &Path, flags: &ChainFlags) -> Option<Workflow> {
     load_with_source(path, flags).map(|(workflow, _)| workflow)
 }
 
-pub fn load_with_source(path: &Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
+fn load_with_source(path: &Path, flags: &ChainFlags) -> Option<(Workflow, Vec<u8>)> {
     let name = printable(&path.to_string_lossy());
     let mut source = Vec::new();
     let read = File::open(path)

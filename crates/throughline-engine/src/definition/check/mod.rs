@@ -29,6 +29,7 @@ use std::time::Duration;
 use self::graph::Graph;
 use self::site::{Sight, Site};
 use super::Form;
+use super::default_outputs::KEEP_APART;
 use super::fields::{every, optional};
 use super::pattern::Patterns;
 use super::report::Report;
@@ -72,7 +73,7 @@ pub fn plan(
     let outputs = root.required("metadata").and_then(|metadata| root::outputs(metadata, report));
     let declared = root.required("variables").and_then(|variables| variables.list(report));
     let variables = declared.and_then(|declared| root::variables(declared, report));
-    let triggers = root.required("triggers");
+    let listed = root.required("triggers");
 
     let graph = Graph::read(root.required("nodes"), root.required("edges"), form, report)?;
     let inputs = declared.and_then(|declared| {
@@ -99,7 +100,9 @@ pub fn plan(
     let unwinds_on = optional(policy, |policy| compensation::triggers(policy, report));
     let inline = checker.inline_steps(policy, root::own_property(definition, "onFailure"));
     let channels = checker.channels();
-    let triggers = triggers.and_then(|listed| checker.triggers(listed, variables.as_deref()));
+    let triggers = listed.and_then(|listed| checker.triggers(listed, variables.as_deref()));
+    let disabled =
+        listed.zip(triggers.as_deref()).map(|(all, live)| checker.disabled_triggers(all, live));
     let limits = root::own_property(definition, "concurrency");
     let concurrency = optional(limits, |limits| checker.concurrency(limits));
     let mut nodes = checker.attach(nodes?, inline?);
@@ -126,9 +129,12 @@ pub fn plan(
         order: graph.order.clone(),
         flow,
         triggers: triggers?,
+        disabled_triggers: disabled?,
         concurrency: concurrency?,
         variables: variables?,
         outputs: outputs?,
+        keeps_outputs_apart: root::own_property(definition, KEEP_APART)
+            .is_some_and(|flag| flag.is(true)),
         timeout,
         configurable_schema: configurable_schema?,
         pattern_bytes: checker.patterns.bytes(),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use throughline_json::excerpt;
 
 use super::{OWN_PROPERTIES, time_limit};
+use crate::definition::default_outputs::KEEP_APART;
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
@@ -116,7 +117,7 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
         tag.text(report);
     }
     let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
-    Layout::closed("Throughline's section", &["outputs", "onFailure", "concurrency"])
+    Layout::closed("Throughline's section", &["outputs", "onFailure", "concurrency", KEEP_APART])
         .read(own, report);
     own.get("outputs")
 }

@@ -7,6 +7,7 @@ use throughline_json::Value;
 use super::Checker;
 use crate::definition::fields::every;
 use crate::definition::source::USE_PLAIN_SPACES;
+use crate::definition::spelling::refuse_variants;
 use crate::definition::tree::{Shape, Tree};
 use crate::expr::{Expr, ExprError, Template};
 use crate::param::{FromJson, Param, Text};
@@ -112,6 +113,9 @@ impl Site<'_> {
 
     /// A constant is held to the rule that a computed value meets when its step starts.
     pub fn param<T: FromJson>(&self, tree: &Tree) -> Option<Param<T>> {
+        if T::IS_FIELD {
+            refuse_variants(tree, self.checker.report);
+        }
         let template = self.template(tree)?;
         match template.as_constant() {
             Some(value) => self.constant(tree, value.clone()).map(Param::Fixed),
@@ -121,13 +125,17 @@ impl Site<'_> {
 
     pub fn constant<T: FromJson>(&self, tree: &Tree, value: Value) -> Option<T> {
         let hint = "correct the value; docs/steps.md says what each key takes";
-        T::from_json(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
+        let read = if self.checker.report.is_of_stored() { T::from_stored } else { T::from_json };
+        read(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
     }
 
     /// A setting that people read. A number will do, but a list or a map is a slip of the syntax.
     pub fn text(&self, tree: &Tree) -> Option<Param<Text>> {
         match &tree.shape {
-            Shape::Scalar(value) if !value.is_null() => self.param(tree),
+            Shape::Scalar(value) if !value.is_null() => {
+                refuse_variants(tree, self.checker.report);
+                self.param(tree)
+            }
             _ => tree.mistyped("text", "write the text in quotes", self.checker.report),
         }
     }

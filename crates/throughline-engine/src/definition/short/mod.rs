@@ -10,8 +10,6 @@ pub mod schema;
 mod step;
 mod triggers;
 
-use std::time::Duration;
-
 use throughline_json::MAX_DEPTH;
 
 use super::check::OWN_PROPERTIES;
@@ -19,7 +17,7 @@ use super::fields::Layout;
 use super::report::Report;
 use super::tree::{Shape, Tree};
 use super::{lacking, source};
-use crate::param::FromJson;
+use crate::duration::{self, DurationError};
 
 const ROOT: Layout = Layout::closed(
     "a workflow",
@@ -121,6 +119,9 @@ fn variables(inputs: &Tree, report: &Report) -> Tree {
 fn millis(duration: &Tree, report: &Report) -> Tree {
     let hint = match duration.as_str() {
         Some(text) if text.contains("{{") => "write the duration out: this key takes no expression",
+        Some(text) if duration::parse(text) == Err(DurationError::MinutesOrMonths) => {
+            "`M` could mean minutes or months, so write `m` for minutes, or use days"
+        }
         _ => "write it with its unit, such as 500ms, 30s or 7d",
     };
     let millis = whole_millis(duration).or_else(|| duration.mistyped("a duration", hint, report));
@@ -128,7 +129,7 @@ fn millis(duration: &Tree, report: &Report) -> Tree {
 }
 
 fn whole_millis(duration: &Tree) -> Option<u64> {
-    let span = Duration::from_json(duration.as_str()?.into()).ok()?;
+    let span = duration::parse(duration.as_str()?).ok()?;
     Some(u64::try_from(span.as_nanos().div_ceil(1_000_000)).unwrap_or(u64::MAX))
 }
 

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use throughline_json::{MAX_DEPTH, Value, excerpt};
 
 use super::{Token, TokenKind, scalar};
 use crate::definition::report::Report;
+use crate::definition::spelling::Spelling;
 use crate::definition::tree::{Path, Place, Position, Shape, Tree};
 
 /// How much all the aliases of a file may stand for. A few lines of aliases of aliases could
@@ -52,6 +54,7 @@ impl<'a> Builder<'a> {
         self.aliased_bytes += TOKEN_BYTES
             + match &token.kind {
                 TokenKind::Plain(text) => text.len(),
+                TokenKind::Cut { text, comment } => text.len() + comment.len(),
                 TokenKind::Typed(Value::String(text)) => text.len(),
                 _ => 0,
             };
@@ -95,13 +98,9 @@ impl<'a> Builder<'a> {
         let place = Place { position: *position, path };
         let shape = match kind {
             TokenKind::Typed(value) => Shape::Scalar(value.clone()),
-            TokenKind::Plain(text) => {
-                scalar::resolve(text).map(Shape::Scalar).unwrap_or_else(|fault| {
-                    let hint =
-                        "put it in quotes if it is text, or write it as a plain decimal number";
-                    self.report.error(&place, format!("`{}` {fault}", excerpt(text)), hint);
-                    Shape::Broken
-                })
+            TokenKind::Plain(text) => return Some(self.plain(text, None, place)),
+            TokenKind::Cut { text, comment } => {
+                return Some(self.plain(text, Some(comment), place));
             }
             TokenKind::ListStart | TokenKind::MapStart if depth == 0 => {
                 too_deep(&place, self.report);
@@ -121,6 +120,12 @@ impl<'a> Builder<'a> {
                 self.skip_contents()?;
                 Shape::Broken
             }
+            TokenKind::NoValue { key, position } => {
+                let message = format!("YAML reads `{key}` as a key with no value");
+                let hint = "between `{` and `}`, put any value that holds a comma in quotes";
+                self.report.error(&Place { position: *position, ..place.clone() }, message, hint);
+                Shape::Broken
+            }
             TokenKind::Alias(start) => {
                 let resume = (self.next, self.outermost_alias);
                 (self.next, self.outermost_alias) = (*start, resume.1.or(Some(*position)));
@@ -130,7 +135,22 @@ impl<'a> Builder<'a> {
             }
             TokenKind::Broken | TokenKind::End => Shape::Broken,
         };
-        Some(Tree { place, key_position: *position, shape })
+        Some(Tree { place, key_position: *position, shape, spelling: None })
+    }
+
+    fn plain(&self, text: &str, comment: Option<&str>, place: Place) -> Tree {
+        let hint = "put it in quotes if it is text, or write it as a plain decimal number";
+        let refuse =
+            |fault| self.report.error(&place, format!("`{}` {fault}", excerpt(text)), hint);
+        let value = scalar::resolve(text).map_err(refuse).ok();
+        let spelling = value.as_ref().and_then(|value| match comment {
+            Some(comment) => {
+                Some(Spelling::CutByComment(format!("{text} {comment}").trim().into()))
+            }
+            None => scalar::spelling(text, value),
+        });
+        let shape = value.map_or(Shape::Broken, Shape::Scalar);
+        Tree { key_position: place.position, place, shape, spelling: spelling.map(Rc::new) }
     }
 
     fn members(&mut self, path: &Path, depth: usize) -> Option<Vec<(String, Tree)>> {
@@ -171,7 +191,7 @@ impl<'a> Builder<'a> {
             _ => token,
         };
         Some(match &spelt.kind {
-            TokenKind::Plain(key) => Some(key.as_str()),
+            TokenKind::Plain(key) | TokenKind::Cut { text: key, .. } => Some(key.as_str()),
             TokenKind::Typed(Value::String(key)) => Some(key.as_str()),
             TokenKind::Broken => None,
             _ => self.report.refuse(&place, "a key must be text", "put the key in quotes"),

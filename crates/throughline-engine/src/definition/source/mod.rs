@@ -22,6 +22,16 @@ enum TokenKind {
     Typed(Value),
     /// A YAML scalar without quotes, whose type follows from its spelling.
     Plain(String),
+    /// A plain scalar, with a comment after it that may have been meant as the rest of it.
+    Cut {
+        text: String,
+        comment: String,
+    },
+    /// Stands for the value of a key that has no colon, as in `{text: Hello, world}`.
+    NoValue {
+        key: String,
+        position: Position,
+    },
     ListStart,
     MapStart,
     /// The start of a YAML map that is spelt `{{`, and so was meant as an expression.

@@ -1,9 +1,21 @@
 //! The type of a YAML scalar that has no quotes, by the core schema of YAML 1.2.
 
-use throughline_json::{Number, Value};
+use throughline_json::{self as json, Number, Value};
+
+use crate::definition::spelling::Spelling;
 
 pub fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")
+}
+
+/// Nothing if `value`, which [`resolve`] gave, is written just as `text` is.
+pub fn spelling(text: &str, value: &Value) -> Option<Spelling> {
+    if text.is_empty() || value.is_string() || json::to_text(value) == text {
+        return None;
+    }
+    let is_variant =
+        value.is_boolean() || text == "~" || text.trim_start_matches('-').starts_with('.');
+    Some(if is_variant { Spelling::Variant(text.into()) } else { Spelling::Ambiguous(text.into()) })
 }
 
 /// A number keeps its digits. The error completes a sentence whose subject is the scalar.

@@ -44,10 +44,13 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
                 );
             }
             Event::Scalar { value, style, tag, .. } => {
-                scalars.extend(span.byte_range());
+                scalars.extend(span.byte_range().filter(|range| !range.is_empty()));
                 match (style, tag) {
                     _ if foreign_tag.is_some() => TokenKind::Broken,
-                    (ScalarStyle::Plain { .. }, None) => TokenKind::Plain(value.to_string()),
+                    (ScalarStyle::Plain { .. }, None) => {
+                        let value = if span.is_empty() { "" } else { value };
+                        plain(value, text, &mut scalars, tokens.last())
+                    }
                     _ => TokenKind::Typed(value.as_ref().into()),
                 }
             }
@@ -75,6 +78,44 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     Some(tokens)
 }
 
+/// `scalars` ends with the range of the value, or if that was left out, of its key. A comment that
+/// is noted in the token joins that range.
+fn plain(
+    value: &str,
+    text: &str,
+    scalars: &mut [Range<usize>],
+    previous: Option<&Token>,
+) -> TokenKind {
+    let Some(last) = scalars.last_mut() else { return TokenKind::Plain(value.to_owned()) };
+    let mut rest = text.get(last.end..).unwrap_or_default().trim_start_matches([' ', '\t']);
+    if value.is_empty() {
+        let key =
+            previous.filter(|key| matches!(key.kind, TokenKind::Plain(_) | TokenKind::Typed(_)));
+        let Some(key) = key else { return TokenKind::Plain(String::new()) };
+        if rest.starts_with([',', '}']) {
+            let typed = excerpt(text.get(last.clone()).unwrap_or_default());
+            return TokenKind::NoValue { key: typed, position: key.position };
+        }
+        rest = rest.strip_prefix(':').unwrap_or_default().trim_start_matches([' ', '\t']);
+    }
+    let comment = if rest.starts_with('#') { rest.split(['\r', '\n']).next() } else { None };
+    let Some(comment) = comment.filter(|comment| may_continue(value, comment)) else {
+        return TokenKind::Plain(value.to_owned());
+    };
+    last.end = text.len() - rest.len() + comment.len();
+    TokenKind::Cut { text: value.to_owned(), comment: comment.trim_end().to_owned() }
+}
+
+/// Whether a comment reads like the rest of the value, as in `Order #12` or `channel: #sales`.
+fn may_continue(value: &str, comment: &str) -> bool {
+    let word = comment.split(char::is_whitespace).next().unwrap_or_default();
+    let word = word.strip_prefix('#').unwrap_or_default();
+    let is_prose = value.is_empty() || value.contains(' ');
+    word.contains("{{")
+        || word.starts_with(|first: char| first.is_ascii_digit())
+        || (is_prose && word.starts_with(char::is_alphabetic))
+}
+
 const DEFINE_THE_ANCHOR: &str = "define `&name` before `*name`, or quote text that starts with `*`";
 
 fn position_of(marker: Marker) -> Position {
@@ -85,7 +126,7 @@ fn is_understood(tag: &Tag) -> bool {
     matches!(tag.core_suffix(), Some("str" | "map" | "seq"))
 }
 
-/// In `title: Order #{{ inputs.id }}` the title is `Order`, and the rest is a comment.
+/// In `title: "Order" #{{ inputs.id }}` the title is `Order`, and the rest is a comment.
 fn warn_of_lost_expressions(text: &str, scalars: Vec<Range<usize>>, report: &Report) {
     let mut cursor = Cursor::new(text);
     let mut offset = 0;

@@ -82,6 +82,7 @@ pub enum Edit {
 pub enum Awaiting {
     Second(i64),
     Events(Option<&'static str>),
+    Disabled(Option<&'static str>),
 }
 
 #[derive(Clone, Debug)]
@@ -151,6 +152,7 @@ fn edit() -> impl Strategy<Value = Edit> {
     let awaiting = prop_oneof![
         seconds().prop_map(Awaiting::Second),
         option::of(select(NAMES)).prop_map(Awaiting::Events),
+        option::of(select(NAMES)).prop_map(Awaiting::Disabled),
     ];
     prop_oneof![
         5 => collection::vec(news, 1..4).prop_map(Edit::Publish),

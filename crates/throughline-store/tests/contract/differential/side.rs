@@ -134,6 +134,9 @@ fn new_trigger((number, awaiting): (usize, &Awaiting)) -> NewTrigger {
         Awaiting::Events(source) => {
             (digest(&[source.unwrap_or("*").as_bytes()]), Awaits::Events(source.map(Into::into)))
         }
+        Awaiting::Disabled(source) => {
+            (digest(&[source.unwrap_or("*").as_bytes()]), Awaits::Disabled(source.map(Into::into)))
+        }
     };
     NewTrigger { name: format!("trigger{number}"), terms, awaits }
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Error, ensure};
 use http::Method;
+use throughline_engine::duration;
 use throughline_feed::world::Random;
 use throughline_json::json;
 use throughline_protocol::{Scopes, is_tenant_name};
@@ -55,7 +56,7 @@ pub struct Create {
     #[arg(long = "source", value_name = "ENTITY")]
     sources: Vec<String>,
     /// How long the key lasts, such as 90d [default: until it is revoked]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
     expires_in: Option<Duration>,
 }
 

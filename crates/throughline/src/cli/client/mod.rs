@@ -22,6 +22,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use throughline_engine::duration;
 use throughline_json::Value;
 
 use connection::Client;
@@ -64,7 +65,7 @@ struct Flags {
     #[arg(long, global = true)]
     json: bool,
     /// How long to go on trying while the host is away or busy
-    #[arg(long, global = true, env = "THROUGHLINE_RETRY_FOR", value_name = "DURATION", default_value = "10s", value_parser = humantime::parse_duration)]
+    #[arg(long, global = true, env = "THROUGHLINE_RETRY_FOR", value_name = "DURATION", default_value = "10s", value_parser = duration::parse)]
     retry_for: Duration,
     /// Name this change, so that the same command again repeats only its reply [default: a new name]
     #[arg(long, global = true, value_name = "NAME", value_parser = connection::change_name)]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::Method;
+use throughline_engine::duration;
 use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
@@ -88,7 +89,7 @@ pub enum Action {
     RotateSecret {
         id: String,
         /// How long the old one signs too [default: 1d]
-        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
         overlap: Option<Duration>,
     },
     /// End a subscription; its log can still be read

@@ -12,7 +12,7 @@ use super::listing::{Extent, Listing};
 use super::table::Table;
 use super::{items, text};
 use crate::cli::terminal::printable;
-use crate::cli::validate::{ChainFlags, load_with_source, report};
+use crate::cli::validate::{Batch, ChainFlags, report};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -90,7 +90,8 @@ impl Action {
 
 /// Registers nothing unless every file is sound.
 async fn put(client: &Client, files: &[PathBuf], chain: &ChainFlags) -> Result {
-    let checked: Vec<_> = files.iter().map(|path| load_with_source(path, chain)).collect();
+    let mut batch = Batch::default();
+    let checked: Vec<_> = files.iter().map(|path| batch.load(path, chain)).collect();
     let checked: Vec<_> = checked.into_iter().collect::<Option<_>>().ok_or_else(|| {
         Failure::invalid("nothing was registered", "mend the errors above, and try again")
     })?;

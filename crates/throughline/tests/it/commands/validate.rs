@@ -25,12 +25,10 @@ fn every_problem_of_every_file_has_its_line_and_a_hint() {
 }
 
 #[test]
-fn a_template_that_yaml_took_for_a_comment_is_a_warning() {
+fn a_template_that_yaml_took_for_a_comment_is_refused() {
     let source = "id: w\nsteps:\n  gate:\n    type: approval\n    title: Order #{{ run.id }}\n";
     let outcome = Workspace::new().with_file("w.yaml", source).run(&["validate", "w.yaml"]);
-    outcome.succeeded();
-    assert_contains(&outcome.stderr, "w.yaml:5:");
-    assert_contains(&outcome.stderr, "warning");
+    assert_contains(outcome.failed(), "w.yaml:5:12: error: YAML takes ` #` for a comment");
 }
 
 #[test]
@@ -38,4 +36,14 @@ fn schema_prints_the_json_schema_of_a_workflow() {
     let printed = Workspace::new().run(&["schema"]);
     let schema: Value = throughline_json::from_str(printed.succeeded()).unwrap();
     assert_eq!(schema["required"], json!(["steps"]));
+}
+
+#[test]
+fn two_files_may_not_give_one_id_different_contents() {
+    let workspace = Workspace::new()
+        .with_file("a.yaml", REFUND)
+        .with_file("b.yaml", format!("{REFUND}\nname: B"));
+    workspace.run(&["validate", "a.yaml", "./a.yaml"]).succeeded();
+    let outcome = workspace.run(&["validate", "a.yaml", "b.yaml"]);
+    assert_contains(outcome.failed(), "b.yaml: error: a.yaml has the id `refund` too");
 }

@@ -7,5 +7,6 @@ mod loops;
 mod scheduling;
 mod script;
 pub mod secrets;
+mod typed_values;
 mod urls;
 mod waits;

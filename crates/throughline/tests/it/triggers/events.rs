@@ -75,3 +75,50 @@ outputs: {from: '{{ steps.start.source }}', n: '{{ steps.start.payload.n }}'}";
     let by_hand = host.start_run("ship", json!({"payload": {"n": 2}}));
     assert_eq!(by_hand.outputs(), json!({"from": null, "n": 2}));
 }
+
+fn disabled(source: &str) -> String {
+    source.replace("    type: ", "    enabled: false\n    type: ")
+}
+
+#[test]
+fn a_disabled_trigger_keeps_its_place_and_shows_what_waits() {
+    let host = Host::start();
+    let state = || {
+        let listed = &triggers_of(&host, "ship")[0];
+        json!([listed["enabled"], listed["caught_up"], listed["backlog"], listed["events_pruned"]])
+    };
+    host.register("ship", ON_PAID);
+    announce(&host, "shop.paid", [json!({"n": 0})]);
+    until_caught_up(&host, "ship");
+    host.register("ship", &disabled(ON_PAID));
+    announce(&host, "shop.viewed", [json!({"n": -1})]);
+    assert_eq!(state(), json!([false, true, 0, false]));
+    announce(&host, "shop.paid", [json!({"n": 1}), json!({"n": 2})]);
+    announce(&host, "shop.gifted", [json!({"n": 3})]);
+    host.restart();
+    assert_eq!(state(), json!([false, false, 2, false]));
+
+    let widened = ON_PAID.replace("[shop.paid.*]", "[shop.paid.*, shop.gifted]");
+    host.register("ship", &disabled(&widened));
+    assert_eq!(state(), json!([false, false, 3, false]));
+    let moved = widened.replace("source: shop", "source: store");
+    host.put("/api/workflows/ship", &moved).invalid().saying("has events waiting");
+    assert_eq!(runs_of(&host, "ship", 0).len(), 1);
+
+    host.register("ship", &widened);
+    until_caught_up(&host, "ship");
+    assert_eq!(state(), json!([true, true, 0, false]));
+    let numbers: Vec<_> =
+        runs_of(&host, "ship", 0).iter().map(|run| run.outputs()["n"].take()).collect();
+    assert_eq!(numbers, Vec::from_iter(0..4));
+}
+
+#[test]
+fn a_disabled_schedule_is_listed_with_no_next_time() {
+    let host = Host::start();
+    host.register("clock", &disabled(EVERY_SECOND));
+    assert_eq!(
+        triggers_of(&host, "clock"),
+        [json!({"name": "tick", "type": "schedule", "enabled": false})]
+    );
+}

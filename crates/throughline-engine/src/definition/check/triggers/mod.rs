@@ -1,5 +1,6 @@
 //! A definition's triggers.
 
+mod disabled;
 pub mod nodes;
 mod webhook;
 
@@ -69,21 +70,44 @@ impl Checker<'_> {
         inputs: Option<&[Variable]>,
     ) -> Option<Vec<Trigger>> {
         let report = self.report;
-        let implied: Vec<_> = self.graph.nodes.iter().filter_map(nodes::as_trigger).collect();
-        let listed = listed.list(report)?.iter().filter(|trigger| {
-            let names_node = |node: &Tree| trigger.get("nodeId").is_some_and(|id| same(id, node));
-            !implied.iter().filter_map(|node| node.get("id")).any(names_node)
-        });
-        let all: Vec<_> = listed.chain(&implied).filter_map(|tree| self.live(tree)).collect();
+        listed.list(report)?;
+        let trees = self.all_triggers(listed);
+        let all: Vec<_> = trees.iter().filter_map(|tree| self.live(tree)).collect();
         if let Some((extra, _)) = all.get(MAX_TRIGGERS) {
-            let message = format!("a workflow may have at most {MAX_TRIGGERS} triggers");
-            return report.refuse(&extra.tree.key_place(), message, "split the workflow");
+            return self.too_many_triggers(extra.tree);
         }
         let mut names = BTreeSet::new();
         every(all.iter().map(|(trigger, kind)| {
             let name = name(trigger.get("id")?, &mut names, report);
             self.trigger(name, trigger, *kind, inputs)
         }))
+    }
+
+    /// An entry that names a trigger node adds nothing to it, but can switch it off.
+    fn all_triggers(&self, listed: &Tree) -> Vec<Tree> {
+        let mut implied: Vec<_> = self.graph.nodes.iter().filter_map(nodes::as_trigger).collect();
+        let mut all = Vec::new();
+        for entry in listed.children() {
+            let is_named = |node: &&mut Tree| {
+                entry.get("nodeId").zip(node.get("id")).is_some_and(|(one, other)| same(one, other))
+            };
+            match (implied.iter_mut().find(is_named), entry.get("enabled")) {
+                (None, _) => all.push(entry.clone()),
+                (Some(node), Some(flag)) if flag.is(false) => {
+                    let kept = ["id", "type", "config"].map(|key| (key, node.get(key).cloned()));
+                    *node =
+                        node.with_map(kept.into_iter().chain([("enabled", Some(flag.clone()))]));
+                }
+                (Some(_), _) => {}
+            }
+        }
+        all.extend(implied);
+        all
+    }
+
+    fn too_many_triggers<T>(&self, extra: &Tree) -> Option<T> {
+        let message = format!("a workflow may have at most {MAX_TRIGGERS} triggers");
+        self.report.refuse(&extra.key_place(), message, "split the workflow")
     }
 
     /// Nothing for one that never fires: a manual one, or one that is switched off.
@@ -168,10 +192,9 @@ impl Settings<'_> {
         Some(Schedule { cron: cron?, zone, missed })
     }
 
-    /// `event_type` is OpenWOP's own place for a single type.
-    fn events(&self, event_type: Option<&Tree>) -> Option<EventFilter> {
+    fn source(&self) -> Option<Option<String>> {
         let Self { config, report, .. } = self;
-        let source = optional(config.get("source"), |tree| {
+        optional(config.get("source"), |tree| {
             let name = tree.text(report)?;
             if check_source_name(name).is_err() {
                 let message = format!("`{}` is not an entity's name", excerpt(name));
@@ -183,7 +206,13 @@ impl Settings<'_> {
             }
             report.refer(&tree.place, Kind::Source, name);
             Some(name.to_owned())
-        });
+        })
+    }
+
+    /// `event_type` is OpenWOP's own place for a single type.
+    fn events(&self, event_type: Option<&Tree>) -> Option<EventFilter> {
+        let Self { config, report, .. } = self;
+        let source = self.source();
         let listed = event_type.filter(|_| config.get("types").is_none());
         let listed = listed.or_else(|| config.required("types"))?;
         if listed.one_or_many().is_empty() {

@@ -18,7 +18,9 @@ fn a_workflow_is_registered_under_its_files_name_and_read_back() {
     let host = Host::start();
     let shell = Shell::of(&host)
         .with_file("order.yaml", ORDER)
+        .with_file("order.yml", "steps: {a: {type: noop}}")
         .with_file("bad.yaml", "steps: {a: {type: nope}}");
+    shell.run("workflows put order.yaml order.yml").exited(2, &["has the id `order` too"]);
     shell
         .run("workflows put order.yaml bad.yaml")
         .exited(2, &["bad.yaml:1:", "nothing was registered"]);
@@ -147,7 +149,7 @@ fn put_warns_of_a_missing_workflow_unless_the_same_command_brings_it() {
     let shell = Shell::of(&host)
         .with_file("ping.yaml", &calling("pong"))
         .with_file("pong.yaml", &calling("ping"))
-        .with_file("slip.yaml", &(calling("pnog") + "name: Slip #{{ 1 }}"));
+        .with_file("slip.yaml", &(calling("pnog") + "name: 'Slip' #{{ 1 }}"));
     let together = shell.run("workflows put ping.yaml pong.yaml --json");
     assert_eq!(json_lines(together.succeeded())[0], json!({"id": "ping", "revision": 1}));
     assert_eq!(together.stderr, "");
