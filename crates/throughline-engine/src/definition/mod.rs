@@ -7,10 +7,10 @@
 
 mod chain;
 mod check;
-mod default_outputs;
 mod fields;
 mod kinds;
 mod lacking;
+mod marks;
 mod pattern;
 pub mod reference;
 mod report;
@@ -138,7 +138,7 @@ fn load_as(
         check::steps::script::compile_all(&definition, compile, &report);
         let mut plan = check::plan(&definition, form, registered_id, &report)?;
         let mut definition = definition.to_value();
-        default_outputs::mark(&mut definition, &mut plan);
+        marks::add(&mut definition, &mut plan);
         Some((definition, plan))
     });
     let references = report.references();

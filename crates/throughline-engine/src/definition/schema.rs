@@ -9,7 +9,9 @@ use std::collections::BTreeMap;
 use jsonschema::PatternOptions;
 use jsonschema::json::JsonText;
 use percent_encoding::percent_decode_str;
-use throughline_json::{self as json, MAX_DEPTH, Value, excerpt};
+use throughline_json::{
+    self as json, MAX_DEPTH, Number, Scientific, Value, compare_numbers, excerpt,
+};
 
 use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
 use super::report::Report;
@@ -95,6 +97,9 @@ impl Schema {
         if size.has_huge_number {
             return Err(format!("the value {HUGE_NUMBER}"));
         }
+        if size.has_long_number && is_misjudged(&self.source, value) {
+            return Err("the value holds a number with too many digits to check".to_owned());
+        }
         let work = cost.weight.saturating_mul(size.values + size.text_bytes / 64);
         let matching = cost.states.saturating_mul(size.text_bytes);
         // Arrays that differ only in their brackets hash alike, and are then compared in pairs.
@@ -123,6 +128,37 @@ impl Schema {
     }
 }
 
+/// Whether the validator, which rounds to 64 bits, could take one of the value's numbers for one of
+/// the schema's, or for a whole one or a multiple where the schema asks for those.
+fn is_misjudged(schema: &Value, value: &Value) -> bool {
+    let is_integer = |number: &Number| number.as_i64().is_some() || number.as_u64().is_some();
+    let bits = |number: &Number| number.as_f64().map(|float| float.abs().to_bits());
+    let bounds = BTreeMap::from_iter(numbers(schema).map(|bound| (bits(bound), bound)));
+    let text = schema.to_string();
+    let (wants_whole, wants_multiple) =
+        (text.contains(r#""integer""#), text.contains(r#""multipleOf""#));
+    numbers(value).any(|number| {
+        let float = number.as_f64().unwrap_or_default();
+        let is_rounded = !is_integer(number)
+            && Number::from_f64(float).is_none_or(|read| compare_numbers(&read, number).is_ne());
+        let meets_bound =
+            bounds.get(&bits(number)).is_some_and(|bound| compare_numbers(bound, number).is_ne());
+        let turns_whole = float.fract() == 0.0 && !Scientific::of(number).is_whole();
+        is_rounded && (meets_bound || wants_multiple || (wants_whole && turns_whole))
+    })
+}
+
+fn numbers(value: &Value) -> impl Iterator<Item = &Number> {
+    let mut pending = vec![value];
+    let parts = std::iter::from_fn(move || {
+        let part = pending.pop()?;
+        pending.extend(part.as_array().into_iter().flatten());
+        pending.extend(part.as_object().into_iter().flat_map(|members| members.values()));
+        Some(part)
+    });
+    parts.filter_map(Value::as_number)
+}
+
 const HUGE_NUMBER: &str = "holds a number too large to compare";
 
 #[derive(Default)]
@@ -132,6 +168,8 @@ struct Size {
     text_bytes: usize,
     /// The validator compares numbers as 64-bit values.
     has_huge_number: bool,
+    /// Whether there is one that those may not hold.
+    has_long_number: bool,
 }
 
 impl Size {
@@ -144,6 +182,7 @@ impl Size {
                 Value::Null | Value::Bool(_) => {}
                 Value::Number(number) => {
                     size.text_bytes += number.as_str().len();
+                    size.has_long_number |= number.as_str().len() > 15;
                     size.has_huge_number |= number.as_f64().is_none();
                 }
                 Value::String(text) => size.text_bytes += text.len(),

@@ -38,6 +38,8 @@ pub struct Plan {
     pub outputs: Option<Vec<(String, Template)>>,
     /// Whether sinks' outputs go under their ids when two have one of the same name.
     pub keeps_outputs_apart: bool,
+    /// Whether a handler that its `when` skips leaves the failure unrouted.
+    pub fails_if_unhandled: bool,
     pub timeout: Option<Duration>,
     pub configurable_schema: Option<Schema>,
     pub flow: Flow,
@@ -71,6 +73,15 @@ pub struct Node {
     pub collect: Option<Box<Collect>>,
     pub sensitive: Sensitivity,
     pub ties: Ties,
+}
+
+impl Node {
+    /// Whether it handles only some failures. A `fail` step's `when` says which are fatal instead.
+    pub fn may_decline_failure(&self) -> bool {
+        self.rule == TriggerRule::AnyFailed
+            && self.when.is_some()
+            && !matches!(self.step, Step::Fail(_))
+    }
 }
 
 /// Does a step's work once for each pass. The step's `retry` and `timeout` apply to each.

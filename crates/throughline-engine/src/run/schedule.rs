@@ -93,6 +93,13 @@ impl Turn<'_> {
             Ok(Verdict::Skip(reason)) => {
                 let node_id = self.node_id(unit);
                 self.log_at(unit, NodeSkipped { node_id, reason: reason.to_owned() });
+                if has_declined(self.run, node) {
+                    let plan = self.plan.clone();
+                    plan.nodes[node]
+                        .incoming
+                        .iter()
+                        .for_each(|edge| self.end_if_unrouted(edge.source));
+                }
             }
             Ok(Verdict::Start) => self.start(node, None),
             Err(failure) => self.start(node, Some(failure)),
@@ -219,12 +226,20 @@ fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, 
 /// Whether an edge carries this step's failure to a step that expects one.
 pub(super) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
     let scope = RunScope::now(run);
-    let targets = run.plan.nodes[failed].targets.iter().map(|target| &run.plan.nodes[*target]);
+    let targets =
+        run.plan.nodes[failed].targets.iter().filter(|target| !has_declined(run, **target));
     targets
+        .map(|target| &run.plan.nodes[*target])
         .filter(|target| matches!(target.rule, TriggerRule::AllComplete | TriggerRule::AnyFailed))
         .filter(|target| !target.disabled)
         .flat_map(|target| &target.incoming)
         .any(|edge| edge.source == failed && arrival(&scope, edge, budget) == Ok(Arrival::Failed))
+}
+
+fn has_declined(run: &Run, handler: NodeIndex) -> bool {
+    run.plan.fails_if_unhandled
+        && run.plan.nodes[handler].may_decline_failure()
+        && matches!(run.state.nodes[handler].work.phase, Phase::Skipped)
 }
 
 fn sinks(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {

@@ -125,3 +125,20 @@ fn the_work_of_one_check_is_bounded() {
     assert_eq!(unique.check(&(0..50_000).collect()), Ok(()));
     assert_reads(&unique.check(&vec![json!([]); 50_000].into()).unwrap_err(), "too large to check");
 }
+
+#[test]
+fn no_number_fits_only_because_it_was_rounded() {
+    let fits = |schema: &str, value: &str| {
+        compiled(schema.parse().unwrap()).check(&value.parse().unwrap()).is_ok()
+    };
+    assert!(!fits(r#"{"maximum": 100}"#, "100.00000000000000001"));
+    assert!(!fits(r#"{"type": "integer"}"#, "7.00000000000000001"));
+    assert!(!fits(r#"{"multipleOf": 0.5}"#, "1.50000000000000001"));
+    assert!(!fits(
+        r#"{"const": 123456789012345678901234567890}"#,
+        "123456789012345678901234567891"
+    ));
+    assert!(fits(r#"{"const": 123456789012345678901234567890}"#, "123456789012345678901234567890"));
+    assert!(fits(r#"{"minimum": 0, "maximum": 1}"#, "0.12345678901234567891"));
+    assert!(fits(r#"{"type": "integer", "multipleOf": 2}"#, "820982911946154508"));
+}

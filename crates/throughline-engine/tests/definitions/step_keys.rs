@@ -67,3 +67,13 @@ fn a_mistake_in_an_event_or_a_child_is_named() {
         ],
     );
 }
+
+#[test]
+fn a_key_that_a_script_would_ignore_is_refused_unless_it_is_stored() {
+    assert_problems("script", &[("code: return {}; retry: 3", "6:5 …takes no `retry`")]);
+    let mut file = loaded(&with_step("script", "code: return {}")).definition;
+    file["nodes"][0]["config"]["timezone"] = "Asia/Tokyo".into();
+    let problems = crate::refused(file.to_string());
+    assert!(problems.iter().any(|problem| problem.message == "a script cannot honour `timezone`"));
+    throughline_engine::definition::plan_of_stored(&file.to_string()).unwrap();
+}

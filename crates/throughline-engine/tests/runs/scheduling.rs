@@ -183,6 +183,29 @@ fn a_routed_failure_is_seen_by_its_handler_and_the_run_completes() {
 }
 
 #[test]
+fn a_failure_that_every_handler_declines_fails_the_run() {
+    let after = |status, handlers: &[&str]| {
+        let handlers = handlers.iter().enumerate().map(|(index, keys)| {
+            let keys = keys.replace("STATUS", "steps.get.error.details.status");
+            format!("h{index}: {{after: get, trigger_rule: any_failed, {keys}}}")
+        });
+        let mut trial = Trial::start(&format!(
+            "steps: {{get: {{CALL}}, {}}}",
+            Vec::from_iter(handlers).join(", ")
+        ));
+        trial.answer("get", status);
+        trial
+    };
+    let [on_404, on_403] = ["type: noop, when: STATUS == 404", "type: noop, when: STATUS == 403"];
+    let unless_404 = "type: fail, when: STATUS != 404";
+    assert_eq!(after(401, &[on_404, on_403]).payload("run.failed", "")["failedNodeId"], "get");
+    for (status, handlers) in [(404, &[on_404][..]), (403, &[on_404, on_403]), (404, &[unless_404])]
+    {
+        assert_eq!(after(status, handlers).payload("run.completed", "")["outputs"], json!({}));
+    }
+}
+
+#[test]
 fn a_handler_that_fails_fails_the_run() {
     let trial = Trial::start(
         "steps: {a: {type: fail}, b: {type: fail, after: a, trigger_rule: any_failed}}",

@@ -29,8 +29,8 @@ use std::time::Duration;
 use self::graph::Graph;
 use self::site::{Sight, Site};
 use super::Form;
-use super::default_outputs::KEEP_APART;
 use super::fields::{every, optional};
+use super::marks::{FAIL_UNHANDLED, KEEP_APART};
 use super::pattern::Patterns;
 use super::report::Report;
 use super::schema;
@@ -122,6 +122,7 @@ pub fn plan(
         channels: channels?,
         links: None,
     };
+    let is_marked = |mark| root::own_property(definition, mark).is_some_and(|flag| flag.is(true));
     Some(Plan {
         id: id?.to_owned(),
         index_by_id: nodes.iter().zip(0..).map(|(node, index)| (node.id.clone(), index)).collect(),
@@ -133,8 +134,8 @@ pub fn plan(
         concurrency: concurrency?,
         variables: variables?,
         outputs: outputs?,
-        keeps_outputs_apart: root::own_property(definition, KEEP_APART)
-            .is_some_and(|flag| flag.is(true)),
+        keeps_outputs_apart: is_marked(KEEP_APART),
+        fails_if_unhandled: is_marked(FAIL_UNHANDLED),
         timeout,
         configurable_schema: configurable_schema?,
         pattern_bytes: checker.patterns.bytes(),

@@ -6,8 +6,8 @@ use std::time::Duration;
 use throughline_json::excerpt;
 
 use super::{OWN_PROPERTIES, time_limit};
-use crate::definition::default_outputs::KEEP_APART;
 use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::marks::{FAIL_UNHANDLED, KEEP_APART};
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
 use crate::definition::{MAX_ID_CHARS, lacking};
@@ -117,8 +117,11 @@ pub fn outputs<'a>(metadata: &'a Tree, report: &Report) -> Option<&'a Tree> {
         tag.text(report);
     }
     let own = metadata.get("customProperties")?.get(OWN_PROPERTIES)?;
-    Layout::closed("Throughline's section", &["outputs", "onFailure", "concurrency", KEEP_APART])
-        .read(own, report);
+    Layout::closed(
+        "Throughline's section",
+        &["outputs", "onFailure", "concurrency", KEEP_APART, FAIL_UNHANDLED],
+    )
+    .read(own, report);
     own.get("outputs")
 }
 

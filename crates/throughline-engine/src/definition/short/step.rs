@@ -242,6 +242,10 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
     };
     match (step.get("retry").map(|policy| retry(policy, report)), kind) {
         (policy, Kind::Http | Kind::Ai) => config.push(("retry", policy)),
+        (Some(policy), Kind::Script) if !policy.is_broken() => {
+            let message = "a script that throws is not tried again, so it takes no `retry`";
+            report.error(&policy.key_place(), message, "remove it, or catch the error in the code");
+        }
         (Some(policy), _) => idle(&policy, "only `http` and `ai` steps take it"),
         (None, _) => {}
     }

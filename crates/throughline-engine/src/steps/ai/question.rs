@@ -87,8 +87,9 @@ fn credentials(
 ) -> Result<(Option<Url>, Option<ApiKey>), Failure> {
     if step.base_url.is_some() || step.api_key.is_some() {
         let url = step.base_url.as_ref().map(|url| url.render(scope, budget)).transpose();
-        let key = setting(&step.api_key, "api_key", scope, budget)?;
-        return Ok((url.map_err(expression_failure("base_url"))?, key.map(|key| ApiKey(key.0))));
+        let key = step.api_key.as_ref().map(|key| key.resolve_field(scope, budget)).transpose();
+        let key = key.map_err(expression_failure("api_key"))?.flatten();
+        return Ok((url.map_err(expression_failure("base_url"))?, key.map(ApiKey)));
     }
     let [key_name, url_name] = provider.default_secrets();
     let secret = |name: &str| scope.name(SECRETS)?.get(name)?.as_str();

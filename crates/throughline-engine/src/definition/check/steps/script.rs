@@ -23,9 +23,26 @@ pub enum ScriptError {
 impl Subject<'_> {
     pub fn script(&self) -> Option<Step> {
         let Self { site, config, .. } = self;
+        self.refuse_ignored_keys();
         let code = config.required("code").and_then(|code| code.label(site.checker.report));
         let with = optional(config.filled("with"), |with| site.named_templates(with));
         Some(Step::Script(Script { code: code?.into(), with: with?.unwrap_or_default() }))
+    }
+
+    /// Such as `language` or `timezone`, without which the code would mean something else.
+    fn refuse_ignored_keys(&self) {
+        let report = self.site.checker.report;
+        let Shape::Map(members) = &self.config.tree.shape else { return };
+        let is_ignored = |key: &str| !KEYS.contains(&key) && key != "timeoutMs";
+        for (_, value) in
+            members.iter().filter(|(key, _)| is_ignored(key) && !report.is_of_stored())
+        {
+            report.error(
+                &value.key_place(),
+                format!("a script cannot honour {}", value.subject()),
+                "remove it",
+            );
+        }
     }
 }
 
