@@ -7,6 +7,7 @@ import json
 import sys
 import tempfile
 import threading
+from http import HTTPStatus
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -18,7 +19,7 @@ WORKFLOW = Path(__file__).with_name("refund.yaml")
 
 
 class StallingShop(Shop):
-    """Pays a refund at once, and holds its reply back until it is told to go on."""
+    """Pays a refund at once, and stays busy with it until it has turned one repeat away."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,8 +27,16 @@ class StallingShop(Shop):
         self.may_reply = threading.Event()
         self.keys_seen: list[str | None] = []
 
-    def post(self, path: str, key: str | None, body: object) -> Reply:
+    def post_alone(self, path: str, key: str | None, body: object) -> Reply:
         self.keys_seen.append(key)
+        status, answer = super().post_alone(path, key, body)
+        if key and status == HTTPStatus.CONFLICT:
+            self.may_reply.set()
+            with self.key_locks[key]:  # The first request ends, so the next repeat is served.
+                pass
+        return status, answer
+
+    def post(self, path: str, key: str | None, body: object) -> Reply:
         reply = super().post(path, key, body)
         self.has_paid.set()
         self.may_reply.wait()
@@ -53,9 +62,7 @@ def tell(host: Host, shop: StallingShop) -> None:
         sys.exit("the host never asked the shop to pay")
 
     print("4. kill -9 the host after the shop has paid but before it replies, and start it again.")
-    host.kill()
-    shop.may_reply.set()
-    host.start()
+    host.restart()
     *_, ending = host.events(run["eventsUrl"])
     print(f"   The run ends with {ending['type']}: {json.dumps(ending['payload'].get('outputs'))}")
 

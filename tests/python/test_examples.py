@@ -25,7 +25,7 @@ def run(binary, example, *inputs, typed=""):
 def test_the_story_pays_once_through_two_crashes(binary):
     told = succeed(sys.executable, EXAMPLES / "refund/story.py", binary)
     last_line = told.stdout.splitlines()[-1]
-    assert last_line == "Requests to pay: 2. Idempotency keys: 1. Refunds paid: 1."
+    assert last_line == "Requests to pay: 3. Idempotency keys: 1. Refunds paid: 1."
     assert last_line in (EXAMPLES / "README.md").read_text()
     assert 'run.completed: {"refund_id": "re_1"}' in told.stdout
     assert told.stdout.count("workflow.restored") == 2

@@ -236,7 +236,7 @@ async fn a_head_is_taken_up_to_the_limits_and_refused_by_name_past_them() {
 }
 
 #[tokio::test]
-async fn a_cut_reply_is_a_connect_fault_that_names_only_the_host() {
+async fn a_cut_reply_is_a_broken_connection_that_names_only_the_host() {
     for cut in [
         "",
         "HTTP/1.1 200 OK\r\ncontent-length: 8\r\n\r\n1234",
@@ -245,7 +245,7 @@ async fn a_cut_reply_is_a_connect_fault_that_names_only_the_host() {
         let (port, _server) = serve_reply(cut);
         let url = format!("http://secret:secret@127.0.0.1:{port}/secret?secret");
         let error = client().send(get(&url)).await.unwrap_err();
-        assert_eq!(error.fault, Fault::Connect);
+        assert_eq!(error.fault, Fault::Broken);
         assert!(error.message.starts_with("no complete reply came from 127.0.0.1: "), "{error}");
         assert!(!error.message.contains("secret"), "{error}");
     }

@@ -5,18 +5,23 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 use throughline_json::{Value, json};
-use throughline_protocol::{Timestamp, wire_enum};
+use throughline_protocol::{ErrorCode, Failure, Timestamp, wire_enum};
 
 use super::Unit;
 use super::facts::{
     CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Fact,
 };
+use super::leftover::{Leftover, reason_of};
 use super::state::{Phase, Run};
 use super::turn::Turn;
 use crate::flow::Role;
 use crate::plan::NodeIndex;
 
 pub const ORDERING_MODEL: &str = "reverse-completion";
+
+/// The reasons for which a step's undoing cannot even be tried.
+const OUTPUTS_MISSING: &str = "outputs-missing";
+const CHILD_UNSETTLED: &str = "child-unsettled";
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Unwinding {
@@ -26,6 +31,8 @@ pub(crate) struct Unwinding {
     /// How many `compensation.failed` events there are.
     failures: usize,
     is_complete: bool,
+    has_tried_some: bool,
+    has_untried: bool,
 }
 
 #[derive(Debug, PartialEq, Serialize)]
@@ -56,16 +63,15 @@ impl Run {
             let inverses = self.inverses(unwinding);
             inverses.map(|(_, inverse)| &self.state.nodes[inverse].work.phase)
         };
-        let is_undone = |phase: &&Phase| matches!(phase, Phase::Completed(_) | Phase::Skipped);
         let has_undone_a_pass = self.inverses(unwinding).any(|(_, inverse)| {
             self.state.nodes[inverse].passes.as_ref().is_some_and(|passes| passes.completed > 0)
         });
-        match phases().filter(is_undone).count() {
+        match unwinding.plan.iter().filter(|node| self.is_undone(**node)).count() {
             _ if self.state.end.is_none() && !phases().all(Phase::is_settled) => {
                 CompensationStatus::Running
             }
             undone if undone == unwinding.plan.len() => CompensationStatus::Completed,
-            0 if !has_undone_a_pass => CompensationStatus::Failed,
+            0 if !has_undone_a_pass && !unwinding.has_untried => CompensationStatus::Failed,
             _ => CompensationStatus::Partial,
         }
     }
@@ -90,20 +96,90 @@ impl Run {
         self.plan.nodes[node].ties.compensation.is_some() && self.has_had_effect(node)
     }
 
-    fn has_had_effect(&self, node: NodeIndex) -> bool {
-        self.own_effects(node).next().is_some()
+    pub(super) fn is_undone(&self, node: NodeIndex) -> bool {
+        self.plan.nodes[node].ties.compensation.is_some_and(|inverse| {
+            matches!(self.state.nodes[inverse].work.phase, Phase::Completed(_) | Phase::Skipped)
+        })
     }
 
-    /// The step if it has completed, or else its completed passes: a loop that failed or was
-    /// cancelled has still had their effect. What a branch borrowed is left out.
-    pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = Unit> {
+    /// If not, all that the run's steps did still stands.
+    pub(super) fn has_tried_undoing(&self) -> bool {
+        self.state.unwinding.as_ref().is_some_and(|unwinding| unwinding.has_tried_some)
+    }
+
+    /// A loop that cannot be undone keeps only the count of its completed passes.
+    pub(super) fn has_had_effect(&self, node: NodeIndex) -> bool {
         let state = &self.state.nodes[node];
-        let is_done = state.passes.is_none() && matches!(state.work.phase, Phase::Completed(_));
-        let results = state.passes.as_ref().map_or(&[][..], |passes| &passes.results);
-        let passes = results.iter().enumerate().filter(|(_, result)| !result.is_null());
-        let passes = passes.map(move |(pass, _)| Unit::pass(node, pass as u32));
-        let done = is_done.then(|| Unit::whole(node)).into_iter().chain(passes);
-        done.filter(|unit| !self.state.lineage.borrowed.contains(unit))
+        match &state.passes {
+            Some(passes) if self.plan.nodes[node].ties.compensation.is_none() => {
+                passes.completed > 0
+                    || state.leftovers.values().any(|left| *left != Leftover::Nothing)
+            }
+            _ => self.own_effects(node).next().is_some(),
+        }
+    }
+
+    /// The step, or those of its passes, that have ended and may have had their effect. What a
+    /// branch borrowed is left out.
+    pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = Unit> {
+        let passes = self.state.nodes[node].passes.as_ref().map(|passes| passes.results.len());
+        let whole = passes.is_none().then(|| Unit::whole(node));
+        let passes = (0..passes.unwrap_or(0) as u32).map(move |pass| Unit::pass(node, pass));
+        whole.into_iter().chain(passes).filter(|unit| {
+            let has_ended = self.find_work(*unit).is_none_or(|work| work.phase.is_settled());
+            let may_have_had_effect = match self.leftover(*unit) {
+                Some(leftover) => leftover != Leftover::Nothing,
+                None => self.has_outputs(*unit),
+            };
+            has_ended && may_have_had_effect && !self.state.lineage.borrowed.contains(unit)
+        })
+    }
+
+    fn has_outputs(&self, unit: Unit) -> bool {
+        let state = &self.state.nodes[unit.node];
+        match unit.pass.zip(state.passes.as_ref()) {
+            Some((pass, passes)) => {
+                passes.results.get(pass as usize).is_some_and(|result| !result.is_null())
+            }
+            None => matches!(state.work.phase, Phase::Completed(_)),
+        }
+    }
+
+    /// The unit that this one undoes, if it is a `compensate` or a pass of one.
+    fn undone_by(&self, unit: Unit) -> Option<Unit> {
+        let Role::Compensation { owner } = self.plan.nodes[unit.node].ties.role else {
+            return None;
+        };
+        if self.plan.nodes[owner].looping.is_none() {
+            return Some(Unit::whole(owner));
+        }
+        let passes = self.state.nodes[unit.node].passes.as_ref()?;
+        Some(Unit::pass(owner, passes.items.get(unit.pass? as usize)?.as_u64()? as u32))
+    }
+
+    pub(crate) fn check_undoable(&self, unit: Unit) -> Result<(), Failure> {
+        let is_unsettled = |owner: &Unit| self.leftover(*owner) == Some(Leftover::Unsettled);
+        let Some(owner) = self.undone_by(unit).filter(is_unsettled) else { return Ok(()) };
+        let message = format!(
+            "`{}` is not undone, since its child goes on, or has undone only a part of its work",
+            self.plan.id_of(owner)
+        );
+        Err(Failure::permanent(ErrorCode::RunStateConflict, CHILD_UNSETTLED, message))
+    }
+
+    /// Names the cause where a `compensate` cannot be rendered for a step that never completed.
+    pub(super) fn explain_undoing(&self, unit: Unit, error: Failure) -> Failure {
+        match self.undone_by(unit) {
+            Some(owner) if reason_of(&error) == "expression" && !self.has_outputs(owner) => {
+                let message = format!(
+                    "`{}` may have had its effect, and gave no outputs to undo it with: {}",
+                    self.plan.id_of(owner),
+                    error.message
+                );
+                Failure::permanent(error.code, OUTPUTS_MISSING, message)
+            }
+            _ => error,
+        }
     }
 
     /// A source may still rely on its steps, or have undone them itself, so a branch that fails
@@ -137,15 +213,21 @@ impl Run {
         let (outcome, error) = match fact {
             Fact::CompensationFailed(_) => return unwinding.failures += 1,
             Fact::CompensationCompleted(_) => return unwinding.is_complete = true,
-            Fact::NodeCompleted(_) => ("succeeded", None),
+            Fact::NodeCompleted(_) | Fact::PassCompleted(_) => ("succeeded", None),
+            Fact::NodeRetried(retried) if retried.waits_out_conflict() => return,
             Fact::NodeSkipped(_) => ("skipped", None),
+            Fact::NodeCancelled(_) => ("failed", None),
             Fact::NodeRetried(retried) => ("failed", Some(&retried.last_error)),
             Fact::NodeFailed(failed) => ("failed", Some(&failed.error)),
             _ => return,
         };
-        if let Some(Unit { node, pass: None }) = unit
-            && let Role::Compensation { owner } = self.plan.nodes[node].ties.role
-        {
+        let Some(Unit { node, pass }) = unit else { return };
+        let Role::Compensation { owner } = self.plan.nodes[node].ties.role else { return };
+        match error.map(reason_of) {
+            Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => unwinding.has_untried = true,
+            _ => unwinding.has_tried_some = true,
+        }
+        if pass.is_none() {
             unwinding.attempts.push(InverseAttempt {
                 node_id: self.plan.nodes[owner].id.clone(),
                 attempt: self.state.nodes[node].work.starts.max(1),

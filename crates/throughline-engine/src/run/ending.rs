@@ -17,20 +17,31 @@ impl Run {
         self.state.ending.is_some() && self.state.end.is_none()
     }
 
-    /// Whether the step can be undone and has a call out, which may yet turn out to have had its
-    /// effect. To abort that call would leave the effect in place, with nobody knowing.
+    /// Whether the step can be undone and has a call or a child out, which may yet turn out to have
+    /// had its effect. It is undone only after that effect, and with its outputs.
     pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
         let is_out = |work: &Work| match work.phase {
+            Phase::Delegated(_) => self.plan.recalls_children(index),
+            _ if !matches!(node.step, Step::Http(_)) => false,
             Phase::Deferred(_) => work.has_earlier_attempts(),
-            _ => matches!(work.phase, Phase::Running | Phase::Cut | Phase::Suspended(_)),
+            Phase::Running | Phase::Suspended(_) => true,
+            _ => self.must_ask_again(index, work),
         };
         node.ties.compensation.is_some()
-            && matches!(node.step, Step::Http(_))
             && match &state.passes {
                 Some(passes) => passes.under_way.values().any(is_out),
                 None => is_out(&state.work),
             }
+    }
+
+    /// Whether a step that is stopping still makes this call again, under its key, since nothing
+    /// else can tell whether it had its effect.
+    pub(super) fn must_ask_again(&self, node: NodeIndex, work: &Work) -> bool {
+        let node = &self.plan.nodes[node];
+        node.ties.compensation.is_some()
+            && matches!(node.step, Step::Http(_))
+            && (work.phase == Phase::Cut || work.waits_out_conflict())
     }
 
     /// Whether the run would wait for the step even once it is out of time.
@@ -39,7 +50,7 @@ impl Run {
     }
 
     /// Whether the step only sees its calls out, and begins no retry or pass.
-    pub(super) fn is_stopping(&self, node: NodeIndex) -> bool {
+    pub(crate) fn is_stopping(&self, node: NodeIndex) -> bool {
         (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.has_failed_pass(node)
     }
 
@@ -110,15 +121,16 @@ impl Turn<'_> {
         false
     }
 
-    /// Returns whether every step has settled. A call that was cut short is made again, under its
-    /// key, since nothing else can tell whether it had its effect.
+    /// Returns whether every step has settled.
     fn see_calls_out(&mut self, reason: &str) -> bool {
         let mut all_settled = true;
         for &node in &self.plan.clone().order {
             if self.run.is_looping(node) {
                 self.restart_passes(node);
-            } else if self.work(Unit::whole(node)).phase == Phase::Cut {
+            } else if self.run.must_ask_again(node, self.work(Unit::whole(node))) {
                 self.consider(node);
+            } else if self.plan.recalls_children(node) {
+                self.recall_children(Unit::whole(node));
             }
             match self.run.awaits_outcome(node) {
                 true => all_settled = false,

@@ -9,6 +9,7 @@ use throughline_protocol::{
 };
 
 use super::ForkMode;
+use super::leftover::Leftover;
 use super::model::Provider;
 use crate::channel::Reducer;
 use crate::plan::Action;
@@ -86,6 +87,7 @@ facts! {
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
         Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
         ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
+        Recalled = "recalled", ReportWanted = "wanted",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed",
@@ -188,7 +190,11 @@ payloads! {
     EarlyCallback { payload: Value, }
     /// `follows` is the furthest ancestor whose end cancels this run, by way of those between.
     ChildOf { parent: RunId, depth: u32,; ?follows: RunId, }
-    ChildEnded {}
+    ChildEnded { ; ?leftover: Leftover, }
+    /// The unit cancels its child, and goes on waiting for its end.
+    Recalled {}
+    /// The parent has recalled this run. This can follow the terminal event.
+    ReportWanted {}
     /// The run's first `through` errands are done. This can follow the terminal event.
     ErrandsRun { through: usize, }
     /// Ends what a fork inherited, and gives its options. `original` is the run that a replay plays.
@@ -197,8 +203,8 @@ payloads! {
         ?original: RunId, ?tags: Vec<String>, ?metadata: Object, ?configurable: Value,
     }
     /// A unit that was under way in a fork's source starts again. In a retry it can keep the
-    /// identity that its call had, and the child that it had started.
-    Reopened { ; ?identity: Identity, ?child: RunId, }
+    /// identity that its call had, the child that it had started, and what those may have done.
+    Reopened { ; ?identity: Identity, ?child: RunId, ?leftover: Leftover, }
     /// The step started only to report a fault in a condition, so no fork may do its work unasked.
     Undecided {}
     /// All that a request can show of which run sent it.

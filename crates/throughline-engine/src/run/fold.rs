@@ -41,12 +41,14 @@ impl Run {
         let (sequence, (_, private)) = (state.next_sequence, fact.kind());
         state.log_bytes += size;
         state.next_sequence += u32::from(!private);
-        state.retries += u64::from(matches!(fact, Fact::NodeRetried(_)));
+        state.retries +=
+            u64::from(matches!(&fact, Fact::NodeRetried(again) if !again.waits_out_conflict()));
         if let Fact::ProviderUsage(usage) = &fact {
             state.tokens = state.tokens.saturating_add(usage.total_tokens);
         }
         self.follow_unwinding(unit, &fact, time);
         self.follow_lineage(unit, &fact, sequence);
+        self.follow_leftovers(unit, &fact);
         if let (Some(unit), Fact::ChannelWritten(written)) = (unit, &fact) {
             self.reduce(unit, written.value.clone(), time);
         }
@@ -198,10 +200,13 @@ impl Run {
             }
             Fact::CallLost(_) => {
                 work.lost_calls += 1;
+                work.conflict_since = None;
                 Phase::Cut
             }
             Fact::NodeRetried(retried) => {
-                work.failures += 1;
+                let is_conflict = retried.waits_out_conflict();
+                work.failures += u32::from(!is_conflict);
+                work.conflict_since = is_conflict.then(|| work.conflict_since.unwrap_or(time));
                 Phase::Backoff { due: time + Duration::from_millis(retried.delay_ms) }
             }
             Fact::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
@@ -224,6 +229,8 @@ impl Run {
             }
             Fact::Deferred(deferred) => Phase::Deferred(deferred),
             Fact::NodeDispatched(dispatched) => Phase::Delegated(dispatched.child_run_id),
+            Fact::Recalled(_) => return work.is_recalled = true,
+            Fact::ChildEnded(_) if work.is_recalled => Phase::Cut,
             Fact::InterruptResolved(_) | Fact::ChildEnded(_) | Fact::Dispatched(_) => {
                 Phase::Running
             }

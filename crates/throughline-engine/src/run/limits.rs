@@ -52,6 +52,10 @@ pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(30);
 pub const DEFAULT_SCRIPT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const DEFAULT_MODEL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
+/// How long a `409` means "wait", after an attempt whose outcome is unknown. Servers hold a key for
+/// a minute or two after a crash of their own.
+pub const CONFLICT_PATIENCE: Duration = Duration::from_secs(5 * 60);
+
 /// The longest `Retry-After` that is honoured, so that one wrong header cannot park a run for years.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 

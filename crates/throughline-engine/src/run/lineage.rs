@@ -12,6 +12,7 @@ use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp
 
 use super::control::PARENT_CANCELLED;
 use super::facts::{ChildOf, ErrandsRun, Fact, Forked, RunCompleted};
+use super::leftover::Leftover;
 use super::state::{Phase, Run};
 use super::turn::Turn;
 use super::{Decision, ForkMode, Input, RunOptions, Unit};
@@ -28,6 +29,8 @@ pub(crate) struct Lineage {
     pub borrowed: BTreeSet<Unit>,
     pub retried_as: Option<RunId>,
     pub completion: Option<RunCompleted>,
+    /// Whether the parent waits for the run's end even though it has cancelled it.
+    pub is_report_wanted: bool,
     /// Every errand that the run has had, and how many of them are done.
     errands: Vec<Errand>,
     errands_run: usize,
@@ -39,6 +42,7 @@ pub(crate) struct Lineage {
 enum Errand {
     Report(RunId),
     Cancel(RunId),
+    Recall(RunId),
 }
 
 /// The run that a `workflow` step asks for.
@@ -73,6 +77,7 @@ pub struct ChildReport {
     pub(crate) variables: Value,
     pub(crate) error: Option<Failure>,
     pub(crate) skipped_terminals: Option<Vec<String>>,
+    pub(crate) leftover: Leftover,
 }
 
 impl Lineage {
@@ -86,6 +91,10 @@ impl Lineage {
 
     pub fn is_replay(&self) -> bool {
         self.fork.as_ref().is_some_and(|fork| fork.mode == ForkMode::Replay)
+    }
+
+    fn owe_report(&mut self) {
+        self.errands.extend(self.parent.as_ref().map(|tie| Errand::Report(tie.parent.clone())));
     }
 
     /// A fork is nobody's child, and owes nothing of what its source did.
@@ -153,6 +162,7 @@ impl Run {
             variables: self.variables().clone(),
             error: end.error.as_ref().map(Failure::without_retryable),
             skipped_terminals: completion.and_then(|done| done.skipped_terminals.clone()),
+            leftover: completion.map_or_else(|| self.left_behind(), |_| Leftover::Possible),
         })
     }
 
@@ -167,7 +177,7 @@ impl Run {
         let Lineage { errands, errands_run, .. } = &self.state.lineage;
         let size = |errand: &Errand| match errand {
             Errand::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
-            Errand::Cancel(_) => EACH,
+            Errand::Cancel(_) | Errand::Recall(_) => EACH,
         };
         errands.iter().skip(*errands_run).map(size).sum()
     }
@@ -180,6 +190,7 @@ impl Run {
             Errand::Report(parent) => {
                 Some((parent.clone(), Input::ChildEnded(self.report()?.detached().into())))
             }
+            Errand::Recall(child) => Some((child.clone(), Input::Recall)),
             Errand::Cancel(child) => {
                 let (reason, by) = (Some(PARENT_CANCELLED.to_owned()), self.id.to_string());
                 Some((child.clone(), Input::Cancel { reason, by }))
@@ -210,10 +221,21 @@ impl Run {
             (Fact::ChildOf(tie), _) => lineage.parent = Some(tie.clone()),
             (Fact::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
             (Fact::ErrandsRun(done), _) => lineage.errands_run = done.through,
-            (Fact::RunCancelled(cancelled), _) if cancelled.parent_run_id.is_some() => {}
+            (Fact::RunCancelled(cancelled), _)
+                if cancelled.parent_run_id.is_some() && !lineage.is_report_wanted => {}
             (Fact::RunCompleted(_) | Fact::RunFailed(_) | Fact::RunCancelled(_), _) => {
-                let parent = lineage.parent.as_ref().map(|tie| tie.parent.clone());
-                lineage.errands.extend(parent.map(Errand::Report));
+                lineage.owe_report()
+            }
+            (Fact::ReportWanted(_), _) => {
+                lineage.is_report_wanted = true;
+                if self.state.end.is_some() {
+                    lineage.owe_report();
+                }
+            }
+            (Fact::Recalled(_), Some(unit)) => {
+                if let Phase::Delegated(child) = self.work(unit).phase.clone() {
+                    self.state.lineage.errands.push(Errand::Recall(child));
+                }
             }
             (Fact::NodeFailed(_) | Fact::NodeCancelled(_), Some(unit)) => {
                 self.abandon_children(unit)
@@ -234,9 +256,8 @@ impl Run {
         if !matches!(step, Step::Child(child) if child.propagates_cancellation) {
             return;
         }
-        let within = |unit: Unit| unit == ended || Unit::whole(unit.node) == ended;
-        let children = self.units().filter_map(|(unit, work)| match &work.phase {
-            Phase::Delegated(child) if within(unit) => Some(Errand::Cancel(child.clone())),
+        let children = self.units_within(ended).filter_map(|(_, work)| match &work.phase {
+            Phase::Delegated(child) => Some(Errand::Cancel(child.clone())),
             _ => None,
         });
         let children: Vec<_> = children.collect();

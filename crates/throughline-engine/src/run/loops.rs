@@ -143,13 +143,16 @@ impl Turn<'_> {
         }
     }
 
-    /// A loop that is stopping makes again only the calls whose outcome it must know.
+    /// A loop that is stopping makes again only the calls whose outcome it must know, and recalls
+    /// the children of which it must.
     pub(super) fn restart_passes(&mut self, node: NodeIndex) {
-        let (is_stopping, must_know) = (self.run.is_stopping(node), self.run.awaits_outcome(node));
+        let is_stopping = self.run.is_stopping(node);
+        if is_stopping && self.plan.recalls_children(node) {
+            self.recall_children(Unit::whole(node));
+        }
         let passes = self.run.state.nodes[node].passes.iter().flat_map(|passes| &passes.under_way);
-        let due = passes.filter(|(_, work)| match is_stopping {
-            true => must_know && work.phase == Phase::Cut,
-            false => work.is_due(self.now),
+        let due = passes.filter(|(_, work)| {
+            work.is_due(self.now) && (!is_stopping || self.run.must_ask_again(node, work))
         });
         for pass in Vec::from_iter(due.map(|(pass, _)| *pass)) {
             self.start_pass(node, pass);

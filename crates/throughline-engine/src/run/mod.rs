@@ -15,6 +15,7 @@ pub(crate) mod facts;
 mod fold;
 mod fork;
 mod inspection;
+pub(crate) mod leftover;
 pub mod limits;
 mod lineage;
 mod loops;
@@ -22,6 +23,7 @@ pub mod model;
 mod options;
 mod passes;
 mod queue;
+mod recall;
 mod refine;
 mod results;
 mod schedule;
@@ -92,6 +94,8 @@ pub enum Input {
     },
     /// An ancestor that the run follows has ended, so its parent is bound to cancel it.
     Abandoned,
+    /// The parent cancels the run, and waits to hear how it ends.
+    Recall,
     Pause {
         reason: Option<String>,
         policy: DrainPolicy,
@@ -196,6 +200,10 @@ impl Run {
             Input::Callback { node_id, payload } => turn.take_callback(node_id, payload),
             Input::Cancel { reason, by } => turn.cancel(reason, by),
             Input::Abandoned => turn.cancel_for_parent(),
+            Input::Recall => {
+                turn.take_recall();
+                Ok(())
+            }
             Input::Pause { reason, policy } => turn.pause(reason, *policy),
             Input::Resume { reason } => turn.resume(reason),
         };

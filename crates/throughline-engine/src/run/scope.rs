@@ -179,7 +179,7 @@ impl<'a> RunScope<'a> {
         match name {
             "item" => passes.items.get(pass),
             "index" => Some(self.index.get_or_init(|| pass.into())),
-            "result" => self.result.or(passes.results.get(pass)),
+            "result" => self.result.or(passes.results.get(pass).filter(|result| !result.is_null())),
             "previous" => passes.results.get(pass.checked_sub(1)?),
             _ => None,
         }

@@ -9,6 +9,7 @@ use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::compensation::Unwinding;
 use super::facts::{Deferred, Draining, Ending, InterruptRequest, Reopened, RunStarted, Vote};
+use super::leftover::Leftover;
 use super::lineage::Lineage;
 use super::passes::Passes;
 use super::queue::Place;
@@ -80,6 +81,8 @@ pub(crate) struct NodeState {
     /// From when a loop has its terms.
     pub passes: Option<Box<Passes>>,
     pub withheld: Option<Object>,
+    /// By pass.
+    pub leftovers: BTreeMap<Option<u32>, Leftover>,
     pub early_callbacks: Vec<Value>,
     /// The channels as they were when a call or a loop first started, until it settles.
     pub channels: Option<Value>,
@@ -93,6 +96,9 @@ pub(crate) struct Work {
     /// Attempts that failed and were retried.
     pub failures: u32,
     pub lost_calls: u32,
+    /// Since when the server has said only that the call's key is in use.
+    pub conflict_since: Option<Timestamp>,
+    pub is_recalled: bool,
     pub first_started_at: Timestamp,
     pub sleep_until: Option<Timestamp>,
     /// What it keeps from the run that this one retries.
@@ -116,6 +122,11 @@ impl Work {
         self.starts > 1 || self.earlier.is_some()
     }
 
+    /// Whether it is between two requests that ask after an earlier one.
+    pub fn waits_out_conflict(&self) -> bool {
+        self.conflict_since.is_some() && matches!(self.phase, Phase::Backoff { .. })
+    }
+
     /// Whether its next attempt should start.
     pub fn is_due(&self, now: Timestamp) -> bool {
         match self.phase {
@@ -133,7 +144,7 @@ pub(crate) enum Phase {
     Running,
     /// Its attempt has started, but the host had no room for the call, which has not been made.
     Deferred(Deferred),
-    /// Its attempt was cut short by a pause or a crash, and it will start again.
+    /// Its attempt was cut short by a pause, a crash or a recall. It starts again if its step goes on.
     Cut,
     Backoff {
         due: Timestamp,
@@ -286,6 +297,14 @@ impl Run {
             let passes = passes.map(move |(pass, work)| (Unit::pass(node, *pass), work));
             std::iter::once((Unit::whole(node), &state.work)).chain(passes)
         })
+    }
+
+    /// The unit, and its passes that are under way.
+    pub(crate) fn units_within(&self, unit: Unit) -> impl Iterator<Item = (Unit, &Work)> {
+        let passes = self.state.nodes[unit.node].passes.iter().filter(move |_| unit.pass.is_none());
+        let passes = passes.flat_map(|passes| &passes.under_way);
+        let passes = passes.map(move |(pass, work)| (Unit::pass(unit.node, *pass), work));
+        self.find_work(unit).map(|work| (unit, work)).into_iter().chain(passes)
     }
 
     /// A pass has a state of its own only while it is under way.

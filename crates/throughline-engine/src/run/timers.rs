@@ -20,7 +20,8 @@ impl Run {
             return waits.min();
         }
         let going_on = self.units().filter(|(unit, work)| {
-            (unit.pass.is_none() || work.phase != Phase::Running) && !self.is_stopping(unit.node)
+            (unit.pass.is_none() || work.phase != Phase::Running)
+                && (!self.is_stopping(unit.node) || self.must_ask_again(unit.node, work))
         });
         let starts = going_on.filter_map(|(unit, work)| match work.phase {
             Phase::Backoff { due } => Some(due),
@@ -34,7 +35,7 @@ impl Run {
     pub(crate) fn wait_ends_at(&self, unit: Unit, work: &Work) -> Option<Timestamp> {
         match &work.phase {
             Phase::Suspended(open) => open.deadline(),
-            Phase::Delegated(_) => {
+            Phase::Delegated(_) if !work.is_recalled => {
                 Some(work.first_started_at + self.plan.nodes[unit.node].timeout?)
             }
             Phase::Running => {

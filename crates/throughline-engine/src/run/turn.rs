@@ -206,6 +206,7 @@ impl<'a> Turn<'a> {
     }
 
     pub fn fail_step(&mut self, unit: Unit, error: Failure) {
+        let error = self.run.mark_doubt(unit, self.run.explain_undoing(unit, error));
         let attempts = self.work(unit).starts;
         self.log_at(unit, NodeFailed { node_id: self.node_id(unit), error, attempts });
     }

@@ -103,9 +103,12 @@ impl Turn<'_> {
             return;
         };
         let Step::Child(step) = &plan.nodes[unit.node].step else { return };
-        self.log_at(unit, ChildEnded {});
+        let was_recalled = self.work(unit).is_recalled;
+        self.log_at(unit, ChildEnded { leftover: Some(report.leftover) });
         let outcome = match report.status {
             RunStatus::Completed => self.map_outputs(unit, step, report),
+            _ if was_recalled && self.run.is_stopping(unit.node) => return,
+            _ if was_recalled => Err(out_of_time()),
             _ if step.absorbs_failure => Ok(()),
             _ => Err(child_failure(step, report)),
         };
@@ -137,9 +140,16 @@ impl Turn<'_> {
     }
 
     pub(crate) fn give_up_on_child(&mut self, unit: Unit) {
-        let message = "the child run did not end within the step's timeout";
-        self.fail_step(unit, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
+        match self.plan.recalls_children(unit.node) {
+            true => self.recall_children(unit),
+            false => self.fail_step(unit, out_of_time()),
+        }
     }
+}
+
+fn out_of_time() -> Failure {
+    let message = "the child run did not end within the step's timeout";
+    Failure::permanent(ErrorCode::RunTimeout, "timeout", message)
 }
 
 fn outputs(report: &ChildReport) -> Object {

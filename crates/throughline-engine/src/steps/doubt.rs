@@ -6,6 +6,7 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 use super::interrupt::invalid_value;
 use crate::plan::{NodeIndex, Plan, Step};
 use crate::run::facts::NodeRetried;
+use crate::run::leftover::{had_no_effect, status_of};
 use crate::run::turn::Turn;
 use crate::run::{OpenInterrupt, Resolution, Unit};
 
@@ -17,12 +18,10 @@ impl Plan {
     }
 }
 
-/// Whether the server may have acted on a call that ended in this way.
+/// Whether a call that ended in this way would be retried, though the server may have acted on it.
+/// HTTP lets any request be repeated after a 408.
 pub(super) fn leaves_doubt(error: &Failure) -> bool {
-    let detail = |name| error.details.as_ref().and_then(|details| details.get(name));
-    let was_turned_away = detail("reason").is_some_and(|reason| reason == "dns")
-        || matches!(detail("status").and_then(Value::as_u64), Some(408 | 429));
-    error.retryable == Some(true) && !was_turned_away
+    error.retryable == Some(true) && !had_no_effect(error) && status_of(error) != Some(408)
 }
 
 impl Turn<'_> {

@@ -20,6 +20,10 @@ use crate::run::{Reply, Request, Unit};
 
 impl Turn<'_> {
     pub(super) fn take_reply(&mut self, unit: Unit, reply: &Reply) {
+        if reply.status == StatusCode::CONFLICT && self.run.is_in_doubt(unit) {
+            let asked = retry_after(&reply.headers, self.now);
+            return self.wait_out_conflict(unit, refusal(reply), asked);
+        }
         let accepted = matches!(
             &self.plan.nodes[unit.node].step,
             Step::Http(http) if http.accept_status.contains(&reply.status.as_u16())

@@ -5,6 +5,7 @@ mod approval;
 mod call;
 mod callback;
 mod child;
+mod conflict;
 mod dialect;
 mod doubt;
 mod http;
@@ -31,6 +32,7 @@ use crate::run::turn::Turn;
 impl Turn<'_> {
     /// Does the work of a unit whose start was just logged. An error fails the unit.
     pub(crate) fn begin_work(&mut self, unit: Unit) -> Result<(), Failure> {
+        self.run.check_undoable(unit)?;
         let plan = self.plan.clone();
         match &plan.nodes[unit.node].step {
             Step::Noop => self.complete_step(unit, Object::new()),

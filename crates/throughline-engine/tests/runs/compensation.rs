@@ -88,7 +88,7 @@ fn a_step_that_cannot_be_undone_is_reported_once_and_holds_back_no_other() {
 
 #[test]
 fn a_cancel_waits_for_a_call_that_it_may_have_to_undo() {
-    for (status, first_undone) in [(200, "pay"), (402, "hotel"), (503, "hotel")] {
+    for (status, first_undone) in [(200, "pay"), (402, "hotel"), (503, "pay")] {
         let mut trial = booked(TRIP);
         trial.cancel().unwrap();
         assert_eq!((trial.status(), &*trial.news()), (RunStatus::Cancelling, ""));
@@ -136,7 +136,7 @@ fn each_completed_pass_of_a_failed_loop_is_undone() {
     );
     trial.answer("charge:0", 200);
     trial.answer("charge:1", 402);
-    trial.answer("charge:3", 503);
+    trial.answer("charge:3", 429);
     assert_eq!((trial.calling(), trial.wake_at), (vec!["charge:2".to_owned()], None));
     trial.answer("charge:2", 201);
     trial.answer("charge:compensate:0", 404);

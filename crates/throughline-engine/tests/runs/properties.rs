@@ -141,7 +141,7 @@ fn disturbances() -> impl Strategy<Value = Happening> {
 }
 
 fn happenings() -> impl Strategy<Value = Happening> {
-    let result = || (any::<Index>(), select(&[200, 200, 201, 404, 503, 0][..]));
+    let result = || (any::<Index>(), select(&[200, 200, 201, 404, 409, 503, 0][..]));
     let actions = select(&["accept", "accept", "reject", "ask", "nonsense"][..]);
     prop_oneof![
         12 => result().prop_map(|(pick, status)| Happening::Answer(pick, status)),
@@ -244,6 +244,18 @@ fn finish(trial: &mut Trial, refusing: u16) {
     panic!("the run does not end: {}", trial.states());
 }
 
+/// Whether some call of the unit was not plainly refused, and no person has denied its effect.
+fn is_in_doubt(trial: &Trial, id: &str) -> bool {
+    let records = || trial.log.iter().filter(|record| record.step == id);
+    let endings = records().filter(|record| matches!(record.kind, "node.retried" | "node.failed"));
+    let calls = trial.calls.iter().filter(|call| trial.run.plan().id_of(call.attempt.unit) == id);
+    let refusals = endings.filter(|record| record.payload.contains(r#""status":40"#));
+    calls.count() > refusals.count()
+        && !records().any(|record| {
+            record.kind == "node.failed" && record.payload.contains("declared-failed")
+        })
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -267,14 +279,15 @@ proptest! {
         let ends: Vec<_> = ends.enumerate().filter(|(_, end)| end.is_some()).collect();
         prop_assert_eq!(ends, [(trial.log.len() - 1, Some(trial.status()))]);
 
-        // Whatever completed is undone, and no call that could be undone is left in doubt.
+        // Whatever may have had its effect is undone, and no call that could be is left in flight.
         let has = |kinds: &[&str], id: &str| {
             trial.log.iter().any(|record| record.step == id && kinds.contains(&record.kind))
         };
         for node in trial.run.plan().nodes.iter().filter(|node| node.ties.compensation.is_some()) {
             let passes = (0..3).map(|pass| format!("{}:{pass}", node.id));
             let units = Vec::from_iter(passes.chain([node.id.clone()]));
-            let had_effect = units.iter().any(|id| has(&["passed", "node.completed"], id));
+            let had_effect =
+                units.iter().any(|id| has(&["passed", "node.completed"], id) || is_in_doubt(&trial, id));
             let is_owed = had_effect && trial.status() != RunStatus::Completed;
             prop_assert_eq!(has(&["node.started"], &format!("{}:compensate", node.id)), is_owed);
             for id in &units {

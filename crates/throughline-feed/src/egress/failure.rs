@@ -16,14 +16,15 @@ pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError 
     if causes(error).any(|c| c.downcast_ref().is_some_and(hyper::Error::is_parse_too_large)) {
         return head_too_large(host);
     }
+    let was_connecting = error.downcast_ref().is_some_and(PoolError::is_connect);
     let (fault, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
-        (Fault::Tls, "TLS failed with")
+        (if was_connecting { Fault::Tls } else { Fault::Broken }, "TLS failed with")
     } else if error.is::<http::Error>() {
         (Fault::Blocked, "could not form a request to")
-    } else if error.downcast_ref().is_some_and(PoolError::is_connect) {
+    } else if was_connecting {
         (Fault::Connect, "could not connect to")
     } else {
-        (Fault::Connect, "no complete reply came from")
+        (Fault::Broken, "no complete reply came from")
     };
     EgressError { fault, message: format!("{what} {host}: {}", root_cause(error)) }
 }
@@ -32,7 +33,7 @@ pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError 
 pub(super) fn head_too_large(host: &str) -> EgressError {
     let kibibytes = MAX_HEAD_BYTES >> 10;
     let message = format!("the reply from {host} has over 100 headers, or {kibibytes} KiB of them");
-    EgressError { fault: Fault::Connect, message }
+    EgressError { fault: Fault::Broken, message }
 }
 
 pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

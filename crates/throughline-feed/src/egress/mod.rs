@@ -76,9 +76,12 @@ pub enum Fault {
     /// The guard refused the address or the scheme. Nothing was sent.
     Blocked,
     Dns,
+    /// The handshake failed. Nothing was sent.
     Tls,
-    /// The connection could not be made, or broke before the reply was whole.
+    /// The connection could not be made. Nothing was sent.
     Connect,
+    /// The connection broke before the reply was whole, so the request may have been served.
+    Broken,
 }
 
 /// A step's failure. Another attempt may mend any fault but the guard's refusal.
@@ -88,8 +91,9 @@ impl From<EgressError> for Failure {
             Fault::Blocked => return Self::permanent(ErrorCode::EgressDenied, "blocked", message),
             Fault::Dns => "dns",
             Fault::Tls => "tls",
-            Fault::Connect => "connect",
+            Fault::Connect | Fault::Broken => "connect",
         };
         Self::transient(ErrorCode::UpstreamUnavailable, reason, message)
+            .with("sent", fault == Fault::Broken)
     }
 }

@@ -217,7 +217,7 @@ fn cause_of(cut: Cut) -> (ErrorClass, String) {
         Fault::Blocked => ErrorClass::Blocked,
         Fault::Dns => ErrorClass::Dns,
         Fault::Tls => ErrorClass::Tls,
-        Fault::Connect => ErrorClass::Connect,
+        Fault::Connect | Fault::Broken => ErrorClass::Connect,
     };
     (class, error.message)
 }

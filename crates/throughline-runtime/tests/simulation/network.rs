@@ -46,7 +46,7 @@ impl Answer {
                 headers: http::HeaderMap::new(),
                 body: body.map(Into::into),
             }),
-            Self::Reset => Err(EgressError { fault: Fault::Connect, message: "reset".into() }),
+            Self::Reset => Err(EgressError { fault: Fault::Broken, message: "reset".into() }),
             Self::Silence => std::future::pending().await,
             Self::Panic => panic!("a bug in the client"),
         }

@@ -24,7 +24,7 @@ impl<'a> History<'a> {
 
         let inherited = if from_sequence == 0 { Vec::new() } else { self.log[..cut].to_vec() };
         let mut run = Run::of_log(id, plan, &inherited)?;
-        let afresh = |(unit, _)| (unit, Reopened { identity: None, child: None });
+        let afresh = |(unit, _)| (unit, Reopened { identity: None, child: None, leftover: None });
         let under_way = run.under_way().map(afresh).collect();
         let mut turn = Turn::new(&mut run, now);
         if let Some(started) = self.run.state.started.as_ref().filter(|_| inherited.is_empty()) {

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use throughline_json::Value;
-use throughline_protocol::{ErrorCode, Failure, RunId, Timestamp, wire_enum};
+use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
 use super::History;
 use crate::plan::Step;
 use crate::run::facts::{Fact, NodeFailed, NodeRetried, UnreadableRecord};
-use crate::run::results::COLLECT_FAILED;
+use crate::run::leftover::{had_no_effect, status_of};
 use crate::run::{Attempt, Run};
 
 wire_enum! {
@@ -49,7 +48,7 @@ impl History<'_> {
                 }
                 Fact::NodeFailed(NodeFailed { error, .. })
                 | Fact::NodeRetried(NodeRetried { last_error: error, .. }) => {
-                    Some(if had_no_effect(error) {
+                    Some(if frees_its_key(error) {
                         EffectState::Released
                     } else {
                         EffectState::Claimed
@@ -90,14 +89,7 @@ impl Run {
     }
 }
 
-/// Whether the call was never sent, or was turned away. A 408 can come in the middle of the work,
-/// and a 409 can mean that the same key is being served.
-fn had_no_effect(error: &Failure) -> bool {
-    let detail = |name| error.details.as_ref().and_then(|details| details.get(name));
-    match (detail("status").and_then(Value::as_u64), detail("reason").and_then(Value::as_str)) {
-        (Some(status), _) => (400..500).contains(&status) && !matches!(status, 408 | 409),
-        (None, Some(COLLECT_FAILED)) => false,
-        (None, Some("dns" | "request-too-large" | "input-too-large" | "declared-failed")) => true,
-        _ => matches!(error.code, ErrorCode::NodeConfigInvalid | ErrorCode::EgressDenied),
-    }
+/// Even a first attempt's 409 can mean that its key is being served, if a proxy sent it twice.
+fn frees_its_key(error: &Failure) -> bool {
+    had_no_effect(error) && status_of(error) != Some(409)
 }

@@ -6,12 +6,22 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Tim
 
 use super::{EffectState, Fork, ForkMode, History, Past};
 use crate::expr::Budget;
+use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex};
 use crate::run::facts::{Ending, Fact, Reopened, RetriedAs};
+use crate::run::leftover::Leftover;
 use crate::run::schedule::is_routed;
 use crate::run::state::Phase;
 use crate::run::turn::Turn;
 use crate::run::{ChildRequest, Decision, Run, Unit};
+
+/// A run that can be retried has at most found that it could undo nothing.
+const ENDING_EVENTS: [EventType; 4] = [
+    EventType::CapBreached,
+    EventType::CompensationRequested,
+    EventType::CompensationStarted,
+    EventType::CompensationFailed,
+];
 
 impl<'a> History<'a> {
     /// The retry must commit together with [`Run::hand_over_to`], so that there is only one. With
@@ -46,10 +56,10 @@ impl<'a> History<'a> {
         for past in self.log.iter().rev() {
             let is_ending = match (past.unit, past.event()) {
                 (None, Some(event)) => {
-                    event == EventType::CapBreached || event.terminal_status().is_some()
+                    ENDING_EVENTS.contains(&event) || event.terminal_status().is_some()
                 }
                 (None, None) => past.kind == Ending::KIND,
-                (Some(unit), _) if Some(unit.node) == plan.flow.on_failure => true,
+                (Some(unit), _) if winds_down(plan.nodes[unit.node].ties.role) => true,
                 (Some(unit), Some(event)) if last_round.contains(&unit.node) => match event {
                     EventType::NodeFailed if unit.pass.is_some() => {
                         !continues_on_error(source, unit.node)
@@ -90,10 +100,15 @@ impl<'a> History<'a> {
             let identity = earlier.and_then(|earlier| earlier.identity.clone());
             let identity = identity.or_else(|| is_in_doubt.then(|| own.clone()));
             let child = child.or_else(|| earlier?.child.clone());
-            (unit, Reopened { identity, child })
+            let leftover = Some(self.run.leftover(unit).unwrap_or(Leftover::Nothing));
+            (unit, Reopened { identity, child, leftover })
         });
         Ok(keep.collect())
     }
+}
+
+fn winds_down(role: Role) -> bool {
+    matches!(role, Role::Compensation { .. } | Role::OnFailure)
 }
 
 fn continues_on_error(run: &Run, node: NodeIndex) -> bool {
@@ -134,7 +149,7 @@ impl Run {
                 conflict("superseded", message).with("successorRunId", successor.to_string())
             );
         }
-        if self.state.unwinding.is_some() {
+        if self.has_tried_undoing() {
             let message = "the run has undone its steps, so only a new run can do them again";
             return Err(conflict("compensated", message.to_owned()));
         }

@@ -4,3 +4,4 @@ mod callbacks;
 mod chains;
 mod compensation;
 mod refine;
+mod unknown_outcomes;

@@ -1,0 +1,150 @@
+//! What a unit may have done to the world, where its result does not tell. A call that timed out
+//! can have been served, and a child that failed can have done half of its work.
+
+use throughline_json::Value;
+use throughline_protocol::{ErrorCode, Failure, wire_enum};
+
+use super::Unit;
+use super::facts::{DrainPolicy, Fact, NodeFailed, NodeRetried};
+use super::results::COLLECT_FAILED;
+use super::state::{Phase, Run};
+use crate::plan::Step;
+
+wire_enum! {
+    pub enum Leftover {
+        Nothing = "nothing",
+        /// It may have had its effect, and nothing has undone that.
+        Possible = "possible",
+        /// Its child is still live, or has undone a part of its work. To undo all of it from
+        /// outside could undo that part twice.
+        Unsettled = "unsettled",
+    }
+}
+
+fn detail<'a>(error: &'a Failure, name: &str) -> Option<&'a Value> {
+    error.details.as_ref()?.get(name)
+}
+
+pub(crate) fn reason_of(error: &Failure) -> &str {
+    detail(error, "reason").and_then(Value::as_str).unwrap_or_default()
+}
+
+pub(crate) fn status_of(error: &Failure) -> Option<u64> {
+    detail(error, "status")?.as_u64()
+}
+
+/// Whether the attempt was never sent, or was turned away. A 408 can come in the middle of the
+/// work, and a 302 or a 303 after it.
+pub(crate) fn had_no_effect(error: &Failure) -> bool {
+    match (status_of(error), reason_of(error)) {
+        (Some(status), _) => matches!(status, 301 | 307 | 308 | 400..=407 | 409..=499),
+        (None, COLLECT_FAILED) => false,
+        (None, "dns" | "request-too-large" | "input-too-large") => true,
+        (None, "declared-failed" | "secret-unreadable") => true,
+        _ => {
+            detail(error, "sent").is_some_and(|sent| *sent == false)
+                || matches!(error.code, ErrorCode::NodeConfigInvalid | ErrorCode::EgressDenied)
+        }
+    }
+}
+
+impl Run {
+    pub(super) fn leftover(&self, unit: Unit) -> Option<Leftover> {
+        self.state.nodes[unit.node].leftovers.get(&unit.pass).copied()
+    }
+
+    /// Whether an earlier attempt under the unit's key may have been served, or still be.
+    pub(crate) fn is_in_doubt(&self, unit: Unit) -> bool {
+        self.leftover(unit) == Some(Leftover::Possible)
+    }
+
+    /// A loop sends its requests through its passes.
+    fn sends_requests(&self, unit: Unit) -> bool {
+        let node = &self.plan.nodes[unit.node];
+        matches!(node.step, Step::Http(_)) && unit.pass.is_some() == node.looping.is_some()
+    }
+
+    /// Most refusals say nothing of earlier attempts: they come from in front of the check of the
+    /// key, or because the work is done already. A declined payment is the key's own answer.
+    fn is_in_doubt_after(&self, unit: Unit, error: &Failure) -> bool {
+        !had_no_effect(error) || (self.is_in_doubt(unit) && status_of(error) != Some(402))
+    }
+
+    fn ends_in_doubt(&self, unit: Unit, error: &Failure) -> bool {
+        reason_of(error) != "declared-failed" && self.is_in_doubt_after(unit, error)
+    }
+
+    /// Lets a step that handles the failure tell whether it is safe to do the work another way.
+    pub(super) fn mark_doubt(&self, unit: Unit, error: Failure) -> Failure {
+        match self.sends_requests(unit) && self.ends_in_doubt(unit, &error) {
+            true => error.with("mayHaveHadEffect", true),
+            false => error,
+        }
+    }
+
+    /// Follows the records that raise or settle a doubt, before the rest of the state takes them in.
+    pub(super) fn follow_leftovers(&mut self, unit: Option<Unit>, fact: &Fact) {
+        let Some(unit) = unit else {
+            if matches!(fact, Fact::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
+            {
+                self.follow_pause();
+            }
+            return;
+        };
+        let possible_if = |is_in_doubt: bool| is_in_doubt.then_some(Leftover::Possible);
+        let leftover = match fact {
+            Fact::CallLost(_) | Fact::InterruptRequested(_) if self.sends_requests(unit) => {
+                Some(Leftover::Possible)
+            }
+            Fact::NodeRetried(NodeRetried { last_error, .. }) if self.sends_requests(unit) => {
+                possible_if(self.is_in_doubt_after(unit, last_error))
+            }
+            Fact::NodeFailed(NodeFailed { error, .. }) if self.sends_requests(unit) => {
+                possible_if(self.ends_in_doubt(unit, error))
+            }
+            Fact::NodeFailed(_) | Fact::NodeCancelled(_) => return self.cut_off(unit),
+            Fact::NodeCompleted(_) | Fact::PassCompleted(_) if self.is_in_doubt(unit) => None,
+            Fact::NodeDispatched(_) => None,
+            Fact::ChildEnded(ended) => ended.leftover,
+            Fact::Reopened(earlier) => match earlier.leftover {
+                Some(Leftover::Nothing) => None,
+                None => possible_if(earlier.identity.is_some() && self.sends_requests(unit)),
+                kept => kept,
+            },
+            _ => return,
+        };
+        self.set_leftover(unit, leftover);
+    }
+
+    fn follow_pause(&mut self) {
+        let calling = self.calls_in_flight().map(|call| call.unit);
+        let is_cut =
+            |unit: &Unit| self.sends_requests(*unit) && !self.plan.is_at_most_once(unit.node);
+        for unit in Vec::from_iter(calling.filter(is_cut)) {
+            self.set_leftover(unit, Some(Leftover::Possible));
+        }
+    }
+
+    /// A unit ends while it, or a pass of it, still has a request or a child out.
+    fn cut_off(&mut self, ended: Unit) {
+        if !matches!(self.plan.nodes[ended.node].step, Step::Http(_) | Step::Child(_)) {
+            return;
+        }
+        let within = self.units_within(ended).filter_map(|(unit, work)| match work.phase {
+            Phase::Running if self.sends_requests(unit) => Some((unit, Leftover::Possible)),
+            Phase::Delegated(_) => Some((unit, Leftover::Unsettled)),
+            _ => None,
+        });
+        for (unit, leftover) in Vec::from_iter(within) {
+            self.set_leftover(unit, Some(leftover));
+        }
+    }
+
+    fn set_leftover(&mut self, unit: Unit, leftover: Option<Leftover>) {
+        let leftovers = &mut self.state.nodes[unit.node].leftovers;
+        match leftover {
+            Some(leftover) => leftovers.insert(unit.pass, leftover),
+            None => leftovers.remove(&unit.pass),
+        };
+    }
+}

@@ -1,0 +1,81 @@
+//! A `workflow` step that can be undone does not just cancel its child and go on. It recalls the
+//! child, and waits to hear what that has left behind: it may have completed first.
+
+use super::Unit;
+use super::facts::{Recalled, ReportWanted};
+use super::leftover::Leftover;
+use super::state::{Phase, Run};
+use super::turn::Turn;
+use crate::param::Param;
+use crate::plan::{Node, NodeIndex, Plan, Step};
+
+impl Plan {
+    pub(crate) fn recalls_children(&self, node: NodeIndex) -> bool {
+        let node = &self.nodes[node];
+        node.ties.compensation.is_some()
+            && matches!(&node.step, Step::Child(child) if child.propagates_cancellation)
+    }
+}
+
+impl Node {
+    /// A request with a safe method, such as `GET`, does not, unless the workflow says otherwise.
+    fn changes_the_world(&self) -> bool {
+        let has_body_port = || {
+            let wired = self.ports.iter().map(|(name, _)| name);
+            let carried = self.incoming.iter().filter_map(|edge| Some(&edge.carries.as_ref()?.1));
+            wired.chain(carried).any(|port| port == "body")
+        };
+        match &self.step {
+            _ if self.ties.compensation.is_some() || self.ties.is_irreversible => true,
+            Step::Http(http) => match &http.method {
+                Some(Param::Fixed(method)) => !method.is_safe(),
+                Some(Param::Computed(_)) => true,
+                None => http.body.is_some() || has_body_port(),
+            },
+            step => matches!(step, Step::Publish(_) | Step::Child(_)),
+        }
+    }
+}
+
+impl Run {
+    /// What a run that has failed or been cancelled leaves for its parent to undo.
+    pub(super) fn left_behind(&self) -> Leftover {
+        let stands = |node: &NodeIndex| {
+            self.plan.nodes[*node].changes_the_world()
+                && (self.has_had_effect(*node) || self.state.nodes[*node].round > 0)
+                && !self.is_undone(*node)
+        };
+        let mut standing = self.plan.order.iter().copied().filter(stands).peekable();
+        let is_unsettled = |node: NodeIndex| {
+            self.state.nodes[node].leftovers.values().any(|left| *left == Leftover::Unsettled)
+        };
+        if standing.peek().is_none() {
+            Leftover::Nothing
+        } else if self.has_tried_undoing() || standing.any(is_unsettled) {
+            Leftover::Unsettled
+        } else {
+            Leftover::Possible
+        }
+    }
+}
+
+impl Turn<'_> {
+    /// Recalls the children that the unit and its passes wait for.
+    pub(crate) fn recall_children(&mut self, unit: Unit) {
+        let waiting = self.run.units_within(unit).filter_map(|(unit, work)| {
+            (matches!(work.phase, Phase::Delegated(_)) && !work.is_recalled).then_some(unit)
+        });
+        for unit in Vec::from_iter(waiting) {
+            self.log_at(unit, Recalled {});
+        }
+    }
+
+    /// The child's side. It reports its end even if it has been cancelled already.
+    pub(super) fn take_recall(&mut self) {
+        if !self.run.state.lineage.is_report_wanted {
+            self.log(ReportWanted {});
+        }
+        // One that has ended or failed needs no cancelling.
+        let _ = self.cancel_for_parent();
+    }
+}

@@ -1,0 +1,146 @@
+//! Undoing a `workflow` step whose child did not simply complete.
+
+use std::sync::Arc;
+
+use throughline_engine::run::{Answer, Attempt, ChildStart, Effect, Input, Run};
+use throughline_json::json;
+use throughline_protocol::{RunId, RunStatus};
+
+use crate::trial::*;
+
+const BOOK: &str = "type: workflow, workflow: child, compensate: {CALL}";
+const PAYS: &str = "steps: {pay: {CALL, method: POST, retry: 1}, more: {CALL, after: pay}}";
+const UNDOES: &str = "steps: {pay: {CALL, compensate: {type: noop}}, more: {CALL, after: pay}}";
+
+struct Child(Run);
+
+impl Child {
+    fn of(parent: &mut Trial, step: &str, text: &str) -> Self {
+        let Effect::Child(request) = parent.calls_of(step)[0].effect.clone() else { panic!() };
+        let id = RunId { key: 10 + parent.log.len() as i64, ..parent.run.id().clone() };
+        parent.end_call(step, Ok(Answer::Child(ChildStart::New(id.clone()))));
+        let (mut run, _) =
+            Run::start_child(id, Arc::new(load(text).plan), &request, parent.now).unwrap();
+        run.decide(&Input::Tick, parent.now);
+        Self(run)
+    }
+
+    /// Answers its calls in turn.
+    fn hears(mut self, statuses: &[u16]) -> Self {
+        for status in statuses {
+            let attempt: Attempt = self.0.calls_in_flight().next().unwrap();
+            let result = Ok(Answer::Http(reply(*status, "{}")));
+            self.0.decide(&Input::CallEnded { attempt, result }, START.parse().unwrap());
+        }
+        self
+    }
+
+    /// Each gets what the other owes it, twice.
+    fn exchange(&mut self, parent: &mut Trial) {
+        for _ in 0..2 {
+            for (to, input) in parent.run.errands().0 {
+                if to == *self.0.id() {
+                    self.0.decide(&input, parent.now);
+                }
+            }
+            for (_, report) in self.0.errands().0 {
+                if !parent.status().is_terminal() {
+                    parent.decide(report).unwrap();
+                }
+            }
+        }
+    }
+}
+
+fn booking(keys: &str) -> Trial {
+    Trial::start(&format!("steps: {{book: {{{BOOK}, {keys}}}, no: {{type: fail, after: book}}}}"))
+}
+
+#[test]
+fn a_child_that_failed_is_undone_by_what_it_left_behind() {
+    let only_reads = "steps: {look: {CALL}, pay: {CALL, after: look, method: POST}}";
+    let undoes_half = "steps: {hold: {CALL, compensate: {type: noop}}, pay: {CALL, after: hold, body: x, retry: 1}}";
+    for (text, statuses, undoing) in [
+        (PAYS, &[504][..], "running"),
+        (PAYS, &[200, 400], "running"),
+        (PAYS, &[402], "none"),
+        (only_reads, &[200, 402], "none"),
+        (UNDOES, &[200, 400], "none"),
+        (undoes_half, &[200, 504], "partial"),
+    ] {
+        for keys in ["", "on_child_failure: absorb"] {
+            let mut parent = booking(keys);
+            Child::of(&mut parent, "book", text).hears(statuses).exchange(&mut parent);
+            assert_eq!(parent.undoing(), undoing, "{text} {statuses:?} {keys}");
+            assert_eq!(parent.calls_of("book:compensate").len(), usize::from(undoing == "running"));
+        }
+    }
+}
+
+#[test]
+fn a_cancelled_parent_waits_to_hear_what_its_child_has_done() {
+    for (text, statuses, undoing) in [
+        (PAYS, &[200, 200][..], "running"),
+        (PAYS, &[], "running"),
+        (UNDOES, &[200], "none"),
+        ("steps: {ask: {type: approval}}", &[], "none"),
+    ] {
+        let mut parent = booking("");
+        let mut child = Child::of(&mut parent, "book", text).hears(statuses);
+        parent.cancel().unwrap();
+        parent.recover(Vec::new());
+        assert_eq!((parent.status(), parent.calling()), (RunStatus::Cancelling, vec![]));
+        child.exchange(&mut parent);
+        assert_eq!(parent.undoing(), undoing, "{text} {statuses:?}");
+        if undoing == "running" {
+            parent.answer("book:compensate", 200);
+        }
+        assert_eq!(parent.status(), RunStatus::Cancelled);
+        parent.assert_replays(0);
+    }
+}
+
+#[test]
+fn a_child_that_an_ancestor_has_cancelled_already_still_reports() {
+    let mut parent = booking("");
+    let mut child = Child::of(&mut parent, "book", PAYS);
+    child.0.decide(&Input::Abandoned, parent.now);
+    assert!(!child.0.has_errands());
+    parent.cancel().unwrap();
+    child.exchange(&mut parent);
+    assert_eq!(parent.calling(), ["book:compensate"]);
+}
+
+#[test]
+fn a_step_that_times_out_fails_once_its_child_has_ended() {
+    let mut parent = booking("timeout: 1s");
+    let mut child = Child::of(&mut parent, "book", PAYS);
+    parent.wake();
+    assert_eq!((parent.state("book").as_str(), parent.wake_at), ("running", None));
+    child.exchange(&mut parent);
+    assert_eq!(parent.failure("book"), "run_timeout timeout");
+    assert_eq!(parent.calling(), ["book:compensate"]);
+}
+
+#[test]
+fn a_failed_pass_recalls_the_children_of_the_others() {
+    let mut parent = booking("for_each: [a, b, c], concurrency: 3");
+    let mut declined = Child::of(&mut parent, "book:0", PAYS).hears(&[402]);
+    let mut paid = Child::of(&mut parent, "book:1", PAYS).hears(&[200]);
+    let mut idle = Child::of(&mut parent, "book:2", "steps: {ask: {type: approval}}");
+    for child in [&mut declined, &mut paid, &mut idle] {
+        child.exchange(&mut parent);
+    }
+    assert_eq!(parent.payload("loop", "book:compensate")["items"], json!([1]));
+    parent.answer("book:compensate:0", 200);
+    assert_eq!((parent.status(), parent.undoing()), (RunStatus::Failed, json!("completed")));
+}
+
+#[test]
+fn a_child_that_is_left_to_go_on_is_named_as_not_undone() {
+    let mut parent = booking("propagate_cancellation: false");
+    Child::of(&mut parent, "book", PAYS);
+    parent.cancel().unwrap();
+    assert_eq!((parent.status(), parent.undoing()), (RunStatus::Cancelled, json!("partial")));
+    assert_eq!(parent.failure("book:compensate"), "run_state_conflict child-unsettled");
+}
