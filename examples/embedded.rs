@@ -3,6 +3,7 @@
 //! Run `cargo run --example embedded`, and then the commands that it prints.
 
 use std::error::Error;
+use std::net::SocketAddr;
 
 use axum::Router;
 use axum::extract::State;
@@ -17,8 +18,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let shop = format!("http://{}", listener.local_addr()?);
 
-    // Add `.database("shop-events.db")` to keep events and subscriptions across restarts.
-    let events = Throughline::builder(format!("{shop}/hooks")).start().await?;
+    // Name a file, such as `shop-events.db`, to keep events and subscriptions across restarts.
+    let events = Throughline::builder(format!("{shop}/hooks")).database(":memory:").start().await?;
     let key = events.create_key("acme", &["acme"]).await?;
 
     println!("Place an order, and then read it as the customer:");
@@ -29,7 +30,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         .route("/orders", post(place_order))
         .with_state(events.clone())
         .nest("/hooks", events.router());
-    Ok(axum::serve(listener, app).await?)
+    Ok(axum::serve(listener, app.into_make_service_with_connect_info::<SocketAddr>()).await?)
 }
 
 async fn place_order(State(events): State<Throughline>) -> (StatusCode, String) {

@@ -143,7 +143,7 @@ def test_a_run_is_found_paused_and_cancelled_by_keyboard(visit, host):
 def test_an_approver_follows_a_link_on_a_phone_without_scripts(visit, host):
     gate = {"type": "approval", "title": "Pay?", "approvers": ["ann"], "value": "x" * 300}
     host.register("gated", json.dumps({"steps": {"gate": gate}}).encode())
-    key = host.call("POST", "/api/keys", {"name": "ann", "scopes": ["approvals:respond"]})["key"]
+    key = host.call("POST", "/api/keys", {"name": "ann", "role": "approver"})["key"]
     run = host.call("POST", "/runs", {"workflowId": "gated"})
     link = host.call("GET", "/api/approvals")["approvals"][0]["link"]
 
@@ -158,6 +158,45 @@ def test_an_approver_follows_a_link_on_a_phone_without_scripts(visit, host):
     assert host.call("GET", run["statusUrl"])["status"] == "failed"
     page.goto(link)
     expect(page.locator("#outcome")).to_contain_text(re.compile(r"Rejected.*ann.*Too much", re.S))
+
+
+def wait_at_a_gate(host):
+    host.register("gated", b"steps: {gate: {type: approval, title: Pay?}}")
+    return host.call("POST", "/runs", {"workflowId": "gated"})["statusUrl"]
+
+
+def test_nothing_copied_before_a_logout_decides_after_it(visit, host):
+    run = wait_at_a_gate(host)
+    key = host.call("POST", "/api/keys", {"name": "ann", "role": "approver"})["key"]
+    page = visit(key)
+    item = host.url + page.get_by_role("link", name="Pay?").get_attribute("href")
+    copy = visit(url=item, storage_state=page.context.storage_state())
+    expect(copy.get_by_role("heading")).to_have_text("Pay?")
+
+    press(page, "Log out")
+    press(copy, "Approve")
+    for visitor in copy, visit(url=item):
+        expect(visitor.get_by_label("API key")).to_be_visible()
+    assert host.call("GET", run)["status"] == "waiting-approval"
+
+    log_in(copy, key)
+    press(copy, "Approve")
+    expect(copy.locator("#outcome")).to_contain_text(re.compile(r"Approved\s+by ann"))
+
+
+def test_a_viewer_logs_in_past_a_guesser_and_reads_approvals(visit, host):
+    host.restart("--guess-limit", "1")
+    wait_at_a_gate(host)
+    page = visit("a guess", url=f"{host.url}/console")
+    log_in(page, "another guess")
+    expect(page.get_by_role("alert")).to_contain_text("Too many attempts")
+    log_in(page, host.call("POST", "/api/keys", {"role": "viewer"})["key"])
+    follow(page, "Approvals")
+    assert "ow2." not in page.content()
+    follow(page, "Pay?")
+    expect(page.get_by_text("for viewing only")).to_be_visible()
+    expect(page.get_by_role("button")).to_have_count(0)
+    assert "ow2." not in page.content()
 
 
 def test_a_paused_subscription_is_resumed_and_an_event_redelivered(visit, host, receiver):

@@ -52,6 +52,9 @@ def check_keys_and_receipts(stage, told):
         with pytest.raises(Refused) as refusal:
             stage.call("GET", "/runs", key=told["keys"][name])
         assert refusal.value.status == status
+    rights = {key["name"]: (key["role"], key["scopes"]) for key in stage.get("/api/keys")["keys"]}
+    assert rights["gone"][0] == "admin" and "admin" in rights["gone"][1]
+    assert rights["acme"] == (None, ["read:events", "read:subscriptions", "write:subscriptions"])
     again = stage.call("POST", "/runs", FIRST_RUN, headers=IDEMPOTENCY)
     assert again["runId"] == told["runs"]["finished"]
     assert publish(stage, "paid", "delivered") == told["events"]["delivered"]

@@ -135,7 +135,7 @@ class Things:
                 terms["signatureAlgorithms"] = ["v1", "standard-webhooks-1"]
                 return call("POST", "/webhooks", terms)["webhookId"].replace("/", "~2F")
             case "keyId":
-                return call("POST", "/api/keys", {})["id"]
+                return call("POST", "/api/keys", {"role": "viewer"})["id"]
             case "secretName":
                 self.host.open("PUT", "/api/secrets/TOKEN", b'{"value": "hush"}').close()
                 return "TOKEN"

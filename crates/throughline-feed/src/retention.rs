@@ -25,7 +25,7 @@ const BRIEF_PAUSE: Duration = Duration::from_millis(100);
 const MUCH: usize = 20;
 
 /// OpenWOP asks for a day.
-const RECEIPT_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
+pub const RECEIPT_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -44,7 +44,7 @@ impl Retention {
         world.tasks.spawn(keep_sweeping_feeds(world.clone(), self.events));
         for (span, kinds) in [
             (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
-            (self.runs, &[EndedRuns]),
+            (self.runs, &[EndedRuns, ErasedFirings]),
             (RECEIPT_RETENTION, &[Receipts]),
         ] {
             world.tasks.spawn(keep_sweeping_rows(world.clone(), span, kinds));

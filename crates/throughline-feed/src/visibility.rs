@@ -4,12 +4,14 @@
 //!
 //! - for a notice, it is theirs;
 //! - for a run's event, that key has `runs:read` in the entity's own tenant;
+//! - for a chat message, the entity is of that key's tenant or has opened its chat;
 //! - for any but a notice, the entity's gates let its type through, or the key is an admin's.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use throughline_json::{Value, excerpt};
+use throughline_protocol::eep::CHAT_MESSAGE;
 use throughline_protocol::pattern::check_source_name;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_store::{
@@ -42,6 +44,7 @@ pub struct Viewer {
 /// What a viewer sees of an entity that they reach.
 struct Sight {
     runs: bool,
+    chat: bool,
     /// Nothing if no gate applies.
     access: Option<Arc<Access>>,
 }
@@ -122,6 +125,7 @@ impl Viewer {
             Some(audience) => audience.tenant == self.tenant.key && audience.name == self.name,
             None => {
                 (sight.runs || entry.run.is_none())
+                    && (sight.chat || event.line.kind != CHAT_MESSAGE)
                     && sight
                         .access
                         .as_ref()
@@ -243,10 +247,11 @@ impl Viewer {
             return Ok(Err(Barred::NoKey));
         }
         let runs = is_own && keys.iter().any(|key| key.may(Scope::RunsRead));
+        let chat = is_own || settings.public_chat;
         if keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
-            return Ok(Ok(Sight { runs, access: None }));
+            return Ok(Ok(Sight { runs, chat, access: None }));
         }
-        Ok(self.pass_gates(entity.key, settings)?.map(|access| Sight { runs, access }))
+        Ok(self.pass_gates(entity.key, settings)?.map(|access| Sight { runs, chat, access }))
     }
 
     fn pass_gates(

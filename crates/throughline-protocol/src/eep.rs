@@ -10,6 +10,9 @@ use crate::{EventId, Timestamp, TraceContext};
 
 pub const VERSION: &str = "0.1";
 
+/// No application can publish under `com.eep.`, so a message cannot be forged.
+pub const CHAT_MESSAGE: &str = "com.eep.chat.message";
+
 /// What a DID cannot hold bare.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 

@@ -42,6 +42,11 @@ impl Scopes {
         Scope::ALL.iter().copied().collect()
     }
 
+    /// All that a key can use if it is confined to entities.
+    pub fn of_confined_keys() -> Self {
+        Scope::ALL.iter().copied().filter(|scope| scope.is_open_to_confined_keys()).collect()
+    }
+
     pub fn parse<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
         let known = || Scope::NAMES.iter().copied();
         names

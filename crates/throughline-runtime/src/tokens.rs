@@ -27,6 +27,10 @@ pub struct Token {
     pub interrupt_id: String,
     pub expires_at: Timestamp,
     pub intent: Intent,
+    /// The name of the key that asked for the token, which lasts only while that name may answer.
+    /// The protocol fixes the payload's members, so this ends the `kid`.
+    #[serde(skip)]
+    pub issuer: Option<String>,
 }
 
 impl Token {
@@ -47,13 +51,16 @@ impl Token {
             interrupt_id: interrupt_id.to_owned(),
             expires_at: deadline.unwrap_or(Timestamp::MAX),
             intent: Intent::Resolve,
+            issuer: None,
         }
     }
 
     /// `ow2.hs256.<kid>.<payload>.<mac>`
     pub fn sign(&self, vault: &Vault) -> String {
         let payload = BASE64URL_NOPAD.encode(json::to_text(self).as_bytes());
-        let signed = format!("hs256.{}.{payload}", vault.key_id());
+        let issuer = self.issuer.as_ref().map(|name| BASE64URL_NOPAD.encode(name.as_bytes()));
+        let issuer = issuer.map(|name| format!("-{name}")).unwrap_or_default();
+        let signed = format!("hs256.{}{issuer}.{payload}", vault.key_id());
         format!("ow2.{signed}.{}", vault.sign(PURPOSE, &signed))
     }
 
@@ -61,9 +68,14 @@ impl Token {
     pub fn verify(text: &str, vault: &Vault) -> Result<Self, ApiError> {
         let read = || {
             let (signed, mac) = text.strip_prefix("ow2.")?.rsplit_once('.')?;
-            let (_, payload) =
+            let (head, payload) =
                 signed.rsplit_once('.').filter(|_| vault.verify(PURPOSE, signed, mac))?;
-            json::from_slice(&BASE64URL_NOPAD.decode(payload.as_bytes()).ok()?).ok()
+            let decode = |part: &str| BASE64URL_NOPAD.decode(part.as_bytes()).ok();
+            let issuer = match head.split_once('-') {
+                Some((_, name)) => Some(String::from_utf8(decode(name)?).ok()?),
+                None => None,
+            };
+            Some(Self { issuer, ..json::from_slice(&decode(payload)?).ok()? })
         };
         read().ok_or_else(not_issued)
     }

@@ -12,6 +12,7 @@ use throughline_runtime::executors::script::Scripts;
 use throughline_store::KeyHash;
 
 use crate::eep::quota::{Meters, Quotas};
+use crate::guesses::Guesses;
 use crate::idempotency::Claims;
 use crate::load::Load;
 use crate::openwop::Holds;
@@ -24,6 +25,8 @@ pub struct Settings {
     /// The waits before a webhook's attempts 2 onward.
     pub retry_schedule: Vec<Duration>,
     pub quotas: Quotas,
+    /// How many wrong credentials an address may send in a minute before more are slowed.
+    pub guess_limit: u32,
     /// How many requests a tenant may have under way before more are shed.
     pub max_requests: u32,
     /// How many connections may be open before more are refused.
@@ -47,6 +50,7 @@ impl Default for Settings {
                 .map(Duration::from_secs)
                 .into(),
             quotas: Quotas { history: 6000, subscriptions: None, streams: None, requests: None },
+            guess_limit: 30,
             // Several times what the store takes in one batch, so a burst that it can absorb is not shed.
             max_requests: 4096,
             max_connections: 50_000,
@@ -87,6 +91,7 @@ pub struct App {
     pub(crate) runtime: Arc<Runtime>,
     pub(crate) webhooks: Arc<Webhooks>,
     pub(crate) claims: Claims,
+    pub(crate) guesses: Guesses,
     pub(crate) holds: Holds,
     pub(crate) load: Load,
     pub(crate) meters: Meters,
@@ -103,6 +108,7 @@ impl App {
             runtime,
             webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),
             claims: Claims::default(),
+            guesses: Guesses::new(settings.guess_limit),
             holds: Holds::default(),
             load: Load::default(),
             meters: Meters::new(settings.quotas),

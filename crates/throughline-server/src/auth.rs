@@ -10,6 +10,7 @@ use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
 
 use crate::call::Call;
+use crate::guesses::{Peer, Target};
 use crate::{App, keys};
 
 /// How soon a quiet stream or socket ends once its key is revoked. Nothing is ever sent after that.
@@ -40,12 +41,17 @@ impl Caller {
         if self.key.may(scope) {
             return Ok(());
         }
-        let message = match self.key.scopes.contains(scope) {
+        let message = match !self.key.sources.is_empty() && !scope.is_open_to_confined_keys() {
             true => "a key confined to entities can only read events and manage subscriptions"
                 .to_owned(),
             false => format!("this key lacks the scope `{scope}`"),
         };
         Err(ApiError::new(ErrorCode::Forbidden, message).with("requiredScope", scope.as_str()))
+    }
+
+    /// Those who answer approvals see them, and so do those who could read them in their runs.
+    pub fn require_sight_of_approvals(&self) -> Result<(), ApiError> {
+        self.require(Scope::RunsRead).or_else(|_| self.require(Scope::ApprovalsRespond))
     }
 
     /// Another tenant's id is refused unread, so the answer cannot show whether it exists.
@@ -73,28 +79,53 @@ pub(crate) fn no_such_run() -> ApiError {
     ApiError::not_found("there is no such run")
 }
 
-/// The hash of the key in `Authorization`.
+/// The key in `Authorization`.
+pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
+    secret_in(headers.get(AUTHORIZATION)?)
+}
+
+/// The hash of that key.
 pub(crate) fn bearer_key(headers: &HeaderMap) -> Option<KeyHash> {
-    key_in(headers.get(AUTHORIZATION)?)
+    bearer(headers).map(keys::hash)
 }
 
 pub(crate) fn key_in(authorization: &HeaderValue) -> Option<KeyHash> {
+    secret_in(authorization).map(keys::hash)
+}
+
+fn secret_in(authorization: &HeaderValue) -> Option<&str> {
     let (scheme, secret) = authorization.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| keys::hash(secret.trim()))
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
+fn unknown_key() -> ApiError {
+    ApiError::new(ErrorCode::Unauthenticated, "the API key is not known")
 }
 
 impl App {
-    pub(crate) async fn authenticate(&self, hash: KeyHash) -> Result<Caller, ApiError> {
-        let refusal = |code, message| Err(ApiError::new(code, message));
+    /// For a key that a client presents. One that is revoked or expired is no guess.
+    pub(crate) async fn check_key(&self, peer: Peer, secret: &str) -> Result<Caller, ApiError> {
+        let (mut attempt, hash) = (self.attempt(peer, Target::Key), keys::hash(secret));
+        attempt.before_checking(secret.len()).await;
         match self.world.store.key_by_hash(hash).await? {
-            None => refusal(ErrorCode::Unauthenticated, "the API key is not known"),
-            Some(key) if key.revoked_at.is_some() => {
-                refusal(ErrorCode::CredentialRevoked, "the API key has been revoked")
-            }
-            Some(key) if !key.is_live(self.world.clock.now()) => {
-                refusal(ErrorCode::Unauthenticated, "the API key has expired")
-            }
-            Some(key) => Ok(Caller { key, hash }),
+            Some(key) => self.holder_of(key, hash),
+            None => Err(attempt.failed(unknown_key()).await),
+        }
+    }
+
+    /// For a key that has been through [`App::check_key`], or whose verdict the client does not learn.
+    pub(crate) async fn authenticate(&self, hash: KeyHash) -> Result<Caller, ApiError> {
+        self.holder_of(self.world.store.key_by_hash(hash).await?.ok_or_else(unknown_key)?, hash)
+    }
+
+    fn holder_of(&self, key: Arc<ApiKey>, hash: KeyHash) -> Result<Caller, ApiError> {
+        let refusal = |code, message| Err(ApiError::new(code, message));
+        if key.revoked_at.is_some() {
+            return refusal(ErrorCode::CredentialRevoked, "the API key has been revoked");
+        }
+        match key.is_live(self.world.clock.now()) {
+            true => Ok(Caller { key, hash }),
+            false => refusal(ErrorCode::Unauthenticated, "the API key has expired"),
         }
     }
 }
@@ -107,11 +138,14 @@ impl Call {
     pub async fn authenticate(&self) -> Result<Caller, ApiError> {
         let missing =
             || ApiError::new(ErrorCode::Unauthenticated, "send `Authorization: Bearer <API key>`");
-        self.admit(bearer_key(&self.headers).ok_or_else(missing)?).await
+        self.admit(bearer(&self.headers).ok_or_else(missing)?).await
     }
 
-    async fn admit(&self, hash: KeyHash) -> Result<Caller, ApiError> {
-        let caller = self.app.authenticate(hash).await?;
+    async fn admit(&self, secret: &str) -> Result<Caller, ApiError> {
+        let caller = match self.is_key_ours {
+            true => self.app.authenticate(keys::hash(secret)).await?,
+            false => self.app.check_key(self.peer, secret).await?,
+        };
         self.take_place(caller.tenant().key).map(|()| caller)
     }
 
@@ -120,7 +154,7 @@ impl Call {
         let Some(secret) = self.query("api_key").filter(|_| !self.has_credential()) else {
             return self.authorize(scope).await;
         };
-        let caller = self.admit(keys::hash(&secret)).await?;
+        let caller = self.admit(&secret).await?;
         caller.require(scope).map(|()| caller)
     }
 

@@ -4,25 +4,46 @@ use axum::http::{Method, StatusCode};
 use throughline_engine::trigger::{DisabledTrigger, EventFilter, Occasion, Trigger, TriggerType};
 use throughline_feed::World;
 use throughline_json::{Value, json};
-use throughline_protocol::Scope;
+use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::{Backlog, Delivered, HookRequest};
-use throughline_store::{StoreError, TriggerRow};
+use throughline_store::{StoreError, TriggerRow, digest};
 
 use crate::call::Call;
+use crate::guesses::Target;
 use crate::reply::{Answer, Reply};
 
 /// Takes no key. The trigger's own `verify` decides who may call it.
 pub(crate) async fn receive(method: Method, call: Call) -> Answer {
-    let hook = call.app.runtime.hook(&call.segment(1), &call.segment(2), &call.segment(3)).await?;
-    let payload = call.payload().await?;
-    let (query, body) = (call.raw_query().to_owned(), payload.bytes().clone());
-    let request =
-        HookRequest { method, headers: call.headers.clone(), query, body, trace: call.trace() };
-    Ok(match hook.receive(request).await? {
+    Ok(match deliver(method, &call).await? {
         Delivered::Started(run) => Reply::json(StatusCode::ACCEPTED, &json!({"runId": run})),
         Delivered::Repeated(run) => Reply::ok(&json!({"runId": run, "duplicate": true})),
         Delivered::Ignored => Reply::ok(&json!({"ignored": true})),
     })
+}
+
+async fn deliver(method: Method, call: &Call) -> Result<Delivered, ApiError> {
+    let (app, address) = (&call.app, [1, 2, 3].map(|index| call.segment(index)));
+    let hook = match app.runtime.hook(&address[0], &address[1], &address[2]).await {
+        Err(error) if error.code == ErrorCode::NotFound => {
+            return Err(app.attempt(call.peer, Target::HookAddress).failed(error).await);
+        }
+        found => found?,
+    };
+    let target = Target::HookSecret(digest(&address.each_ref().map(|part| part.as_bytes())));
+    let mut attempt = app.attempt(call.peer, target);
+    if attempt.is_past_limit()
+        && let Some(bytes) = hook.shortest_secret().await?
+    {
+        attempt.before_checking(bytes).await;
+    }
+    // Only the request holds the body, so a refusal that is held back takes no room.
+    let (query, body) = (call.raw_query().to_owned(), call.payload().await?.bytes().clone());
+    let request =
+        HookRequest { method, headers: call.headers.clone(), query, body, trace: call.trace() };
+    match hook.receive(request).await {
+        Err(error) if error.code == ErrorCode::Unauthenticated => Err(attempt.failed(error).await),
+        received => received,
+    }
 }
 
 pub(crate) async fn list(call: Call) -> Answer {

@@ -13,6 +13,7 @@ mod console;
 mod cursor;
 mod eep;
 mod fields;
+mod guesses;
 mod hooks;
 mod idempotency;
 pub mod keys;

@@ -13,9 +13,10 @@ use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode, Scope, eep};
 use tokio::time::Instant;
 
-use crate::auth::bearer_key;
+use crate::auth::{bearer, bearer_key};
 use crate::call::Call;
 use crate::eep::Problem;
+use crate::guesses::Target;
 use crate::reply::{Answer, Refusal, Reply};
 use crate::{App, DEFAULT_TENANT, openwop};
 
@@ -40,6 +41,9 @@ async fn ready(call: Call) -> Answer {
 /// scrape needs no database and cannot be shed.
 async fn metrics(call: Call) -> Answer<Response> {
     let App { settings, world, webhooks, load, .. } = &*call.app;
+    if let Some(token) = bearer(&call.headers) {
+        call.app.attempt(call.peer, Target::Key).before_checking(token.len()).await;
+    }
     if settings.metrics_token.is_none() || settings.metrics_token != bearer_key(&call.headers) {
         let caller = call.authorize(Scope::Admin).await?;
         if &*caller.tenant().name != DEFAULT_TENANT {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_protocol::{Scope, Scopes, Timestamp};
+use throughline_protocol::{Role, Scope, Scopes, Timestamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TenantKey(pub i64);
@@ -27,6 +27,8 @@ pub struct Entity {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EntitySettings {
     pub public: bool,
+    /// Whether other tenants take part in its chat while it is public.
+    pub public_chat: bool,
     pub profile: Option<String>,
     pub gates: Option<String>,
 }
@@ -40,6 +42,8 @@ pub struct ApiKey {
     pub tenant: Tenant,
     /// Who the key acts as. Several keys may share a name, which is how one is rotated.
     pub name: String,
+    pub role: Option<Role>,
+    /// With a role, these are read as the role's, whatever was written.
     pub scopes: Scopes,
     /// The entities that the key is confined to; empty if it is not confined.
     pub sources: Vec<String>,
@@ -57,6 +61,17 @@ impl ApiKey {
     pub fn is_live(&self, now: Timestamp) -> bool {
         self.revoked_at.is_none() && self.expires_at.is_none_or(|expiry| now < expiry)
     }
+}
+
+/// A key's role and scopes, from their columns.
+pub(crate) fn stored_rights(
+    role: Option<&str>,
+    scopes: &str,
+) -> Result<(Option<Role>, Scopes), String> {
+    Ok(match role.map(str::parse::<Role>).transpose()? {
+        Some(role) => (Some(role), role.scopes()),
+        None => (None, Scopes::parse(scopes.split_terminator(','))?),
+    })
 }
 
 #[derive(Clone, Debug, Default)]

@@ -121,6 +121,8 @@ pub enum Write {
     PutEntity {
         name: String,
         settings: EntitySettings,
+        /// Whether an entity that has settings keeps its gates, in place of those given.
+        keeps_gates: bool,
     },
     /// Makes the secret, or replaces it.
     PutSecret {

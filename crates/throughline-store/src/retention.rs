@@ -14,6 +14,8 @@ pub enum Expiring {
     /// Their entries go too, as soon as they have also left the feed. A run that outweighs a batch
     /// is gone at once, and later batches delete its log.
     EndedRuns,
+    /// The names of the inbound webhooks that started erased runs, by the time that those ended.
+    ErasedFirings,
 }
 
 /// A batch of runs or entries stops growing once it weighs this much for each that it may hold.

@@ -8,11 +8,12 @@ use serde_json::Value;
 use throughline_feed::World;
 use throughline_feed::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
-use throughline_protocol::ApiError;
+use throughline_protocol::{ApiError, Role};
 use throughline_server::keys::{KeyRequest, new_secret};
 use throughline_server::{App, Settings};
 use throughline_store::{Tenant, Write};
 
+use crate::cli::DEFAULT_DATABASE;
 use crate::database::Database;
 use crate::host::{self, DEFAULT_TENANT};
 use crate::resources::{OpenFiles, budget, check_memory};
@@ -36,8 +37,8 @@ pub struct Builder {
 }
 
 impl Builder {
-    /// Where to keep the data, in the form that `--db` takes. The default, `:memory:`, keeps
-    /// nothing past the end of the process.
+    /// Where to keep the data, in the form that `--db` takes. The default is the same too:
+    /// `throughline.db`, in the working directory. `:memory:` keeps nothing past the end of the process.
     pub fn database(self, database: impl Into<String>) -> Self {
         Self { database: database.into(), ..self }
     }
@@ -98,7 +99,7 @@ impl Throughline {
     pub fn builder(public_url: impl Into<String>) -> Builder {
         Builder {
             public_url: public_url.into(),
-            database: ":memory:".to_owned(),
+            database: DEFAULT_DATABASE.to_owned(),
             master_key: None,
             allow_egress: Vec::new(),
             memory: None,
@@ -133,12 +134,21 @@ impl Throughline {
         Ok(committed.events.iter().map(ToString::to_string).collect())
     }
 
-    /// Makes an API key, and returns its text, which cannot be read again. With `sources`, the key
-    /// can only read those entities' events and manage its own subscriptions. With none, it can do
-    /// anything.
+    /// Makes an API key that can only read these entities' events and manage its own subscriptions,
+    /// and returns its text, which cannot be read again. With no `sources` it is refused, unless it
+    /// is the database's first key, which is then an admin's.
     pub async fn create_key(&self, name: &str, sources: &[&str]) -> Result<String, Error> {
         let sources = sources.iter().map(ToString::to_string).collect();
-        let request = KeyRequest { name: Some(name.to_owned()), sources, ..KeyRequest::admin() };
+        self.add_key(name, KeyRequest { sources, ..KeyRequest::default() }).await
+    }
+
+    /// Makes an API key that has a role in the whole tenant, and returns its text.
+    pub async fn create_key_with_role(&self, name: &str, role: Role) -> Result<String, Error> {
+        self.add_key(name, KeyRequest { role: Some(role), ..KeyRequest::default() }).await
+    }
+
+    async fn add_key(&self, name: &str, request: KeyRequest) -> Result<String, Error> {
+        let request = KeyRequest { name: Some(name.to_owned()), ..request };
         let secret = new_secret(&self.world.random);
         host::add_key(&*self.world.store, DEFAULT_TENANT, request, &secret, false)
             .await

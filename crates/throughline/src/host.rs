@@ -12,8 +12,8 @@ use throughline_feed::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
 pub use throughline_server::DEFAULT_TENANT;
-use throughline_server::keys::KeyRequest;
-use throughline_store::{Change, CommitError, Conflict, Receipt, Store, digest};
+use throughline_server::keys::{KeyRequest, NewKey};
+use throughline_store::{Change, CommitError, Conflict, KeyFilter, Receipt, Store, digest};
 use url::Url;
 
 use crate::database::Database;
@@ -40,6 +40,7 @@ pub async fn open_world(
     })
 }
 
+/// Adds a key straight to the database, where a tenant's first needs no role.
 pub async fn add_key(
     store: &dyn Store,
     tenant: &str,
@@ -47,7 +48,15 @@ pub async fn add_key(
     secret: &str,
     from_environment: bool,
 ) -> Result<(), ApiError> {
-    store.commit(key_change(store, tenant, request, secret, from_environment).await?).await?;
+    let tenant = store.ensure_tenant(tenant).await?;
+    let is_first = store.keys(&tenant, KeyFilter::default(), 1).await?.is_empty();
+    let request = if is_first { request.as_first() } else { request };
+    let new = request.grant(&tenant, secret, Clock::System.now())?;
+    // No other key's name may keep a host from starting.
+    if !from_environment {
+        new.check_name_is_distinct(store).await?;
+    }
+    store.commit(adding(new, from_environment)).await?;
     Ok(())
 }
 
@@ -56,7 +65,8 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
     if store.has_keys().await? {
         return Ok(false);
     }
-    let change = key_change(store, DEFAULT_TENANT, KeyRequest::admin(), secret, false).await?;
+    let tenant = store.ensure_tenant(DEFAULT_TENANT).await?;
+    let change = adding(KeyRequest::admin().grant(&tenant, secret, Clock::System.now())?, false);
     let slot = digest(&[b"the first key"]);
     let receipt = Some(Receipt { slot, request: slot, reply: Vec::new() });
     match store.commit(Change { receipt, ..change }).await {
@@ -66,16 +76,9 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
     }
 }
 
-async fn key_change(
-    store: &dyn Store,
-    tenant: &str,
-    request: KeyRequest,
-    secret: &str,
-    from_environment: bool,
-) -> Result<Change, ApiError> {
-    let (tenant, time) = (store.ensure_tenant(tenant).await?, Clock::System.now());
-    let write = request.grant(&tenant, secret, time)?.into_write(from_environment);
-    Ok(Change { tenant, time, write, receipt: None })
+fn adding(new: NewKey, from_environment: bool) -> Change {
+    let (tenant, time) = (new.key.tenant.clone(), new.key.created_at);
+    Change { tenant, time, write: new.into_write(from_environment), receipt: None }
 }
 
 pub fn web_url(text: &str) -> Result<Url, &'static str> {

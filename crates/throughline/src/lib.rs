@@ -7,7 +7,9 @@
 //!
 //! # #[tokio::main]
 //! # async fn main() -> Result<(), throughline::Error> {
-//! let host = Throughline::builder("https://shop.example/hooks").start().await?;
+//! let builder = Throughline::builder("https://shop.example/hooks").database("events.db");
+//! # let builder = builder.database(":memory:");
+//! let host = builder.start().await?;
 //! let app = axum::Router::new().nest("/hooks", host.router());
 //!
 //! let customer_key = host.create_key("acme", &["acme"]).await?;
@@ -28,6 +30,7 @@ mod master_key;
 mod resources;
 
 pub use embed::{Builder, Error, Event, Throughline};
+pub use throughline_protocol::Role;
 
 /// The binary's `main`. It is not part of the API.
 #[doc(hidden)]

@@ -84,7 +84,12 @@ def leave_unfinished(stage: Stage) -> dict[str, Any]:
     """Returns what the clients were told."""
     keys = {
         name: stage.call("POST", "/api/keys", {"name": name, **terms})
-        for name, terms in [("ann", {}), ("bob", {}), ("acme", {"sources": ["shop"]}), ("gone", {})]
+        for name, terms in [
+            ("ann", {"role": "approver"}),
+            ("bob", {"scopes": ["approvals:respond"]}),
+            ("acme", {"sources": ["shop"]}),
+            ("gone", {"role": "admin"}),
+        ]
     }
     stage.call("DELETE", f"/api/keys/{keys['gone']['id']}")
     stage.call("PUT", "/api/secrets/KEY", {"value": SECRET})

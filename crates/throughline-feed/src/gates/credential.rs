@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use data_encoding::BASE64URL_NOPAD;
-use throughline_json::{Value, excerpt};
+use throughline_json::{Value, excerpt, storable_size};
 use throughline_protocol::Timestamp;
 
 use super::issuers::Issuers;
@@ -51,6 +51,7 @@ impl Credential {
         }
         let token =
             proof["credential"].as_str().and_then(Token::decode).ok_or("is not a signed JWT")?;
+        storable_size(&token.header).and(storable_size(&token.claims))?;
         let claims = &token.claims;
         // Version 1.1 puts the credential under `vc`; in 2.0 it is the claims themselves.
         let body = claims.get("vc").unwrap_or(claims);
@@ -100,7 +101,8 @@ impl Credential {
     }
 }
 
-/// A compact JWS, not yet trusted.
+/// A compact JWS, not yet trusted. The limit on proofs bounds its size, and of two equal keys the
+/// last stays, as in all JSON here and as RFC 7515 allows.
 struct Token<'a> {
     header: Value,
     claims: Value,

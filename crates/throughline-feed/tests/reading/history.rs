@@ -12,6 +12,7 @@ impl Log {
             id: "k".to_owned(),
             tenant: self.tenant.clone(),
             name: "ann".to_owned(),
+            role: None,
             scopes: Scopes::all(),
             sources: sources.iter().map(ToString::to_string).collect(),
             created_at: Timestamp::default(),

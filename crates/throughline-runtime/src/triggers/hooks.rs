@@ -85,12 +85,25 @@ impl Hook {
         }
     }
 
-    async fn verify(&self, verify: &Verify, request: &HookRequest) -> Result<(), ApiError> {
-        let (world, mut values) = (&self.0.runtime.world, Vec::new());
-        let secrets = Secrets::new(world);
+    /// The length of the shortest secret that would verify a request, if there is any.
+    pub async fn shortest_secret(&self) -> Result<Option<usize>, ApiError> {
+        let Occasion::Webhook(Webhook { verify: Some(verify), .. }) = &self.0.trigger().occasion
+        else {
+            return Ok(None);
+        };
+        Ok(self.secrets(verify).await?.iter().map(|secret| secret.trim().len()).min())
+    }
+
+    async fn secrets(&self, verify: &Verify) -> Result<Vec<String>, ApiError> {
+        let (secrets, mut values) = (Secrets::new(&self.0.runtime.world), Vec::new());
         for name in &verify.secrets {
             values.extend(secrets.reveal(self.0.tenant.key, name).await?);
         }
+        Ok(values)
+    }
+
+    async fn verify(&self, verify: &Verify, request: &HookRequest) -> Result<(), ApiError> {
+        let (world, values) = (&self.0.runtime.world, self.secrets(verify).await?);
         if values.is_empty() {
             let message = "this webhook's secret is not set; store it with `PUT /api/secrets/NAME`";
             return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));

@@ -1,4 +1,4 @@
-//! The interrupts that are waiting for an answer, each with a signed link.
+//! The interrupts that are waiting for an answer, each with a signed link for a key that may answer.
 
 use std::cmp::Reverse;
 
@@ -16,17 +16,19 @@ use crate::reply::{Answer, Reply};
 
 /// `limit` counts runs, newest first. A run's open interrupts are always on one page.
 pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::ApprovalsRespond).await?;
+    let caller = call.authenticate().await?;
+    caller.require_sight_of_approvals()?;
     let (app, tenant) = (&call.app, caller.tenant());
     let (cursors, limit) = (call.cursors(tenant), call.page_size(100, 1000)?);
     let intent = call.parsed_query("intent", "`resolve` or `inspect`", Intent::parse)?;
     let lifetime =
         call.parsed_query("expires_in", "a number of seconds or a duration", seconds_or_duration)?;
-    let links = Links {
+    let links = caller.key.may(Scope::ApprovalsRespond).then(|| Links {
         app,
+        issuer: &caller.key.name,
         intent: intent.unwrap_or(Intent::Resolve),
         expire_by: lifetime.map_or(Timestamp::MAX, |span| app.world.clock.now() + span),
-    };
+    });
 
     let (before, mut rows) = (cursors.given()?, Vec::new());
     for status in RunStatus::WAITING {
@@ -39,38 +41,46 @@ pub(super) async fn list(call: Call) -> Answer {
     let mut items = Vec::new();
     for row in rows {
         let open = app.runtime.open_interrupts(&row).await?;
-        items.extend(open.iter().map(|open| links.item(&row, open).to_string()));
+        items.extend(open.iter().map(|open| item(&row, open, links.as_ref()).to_string()));
     }
     Ok(Reply::raw(StatusCode::OK, page_body("approvals", items, next)).with_secret())
 }
 
+fn item(row: &RunRow, open: &InterruptSummary, links: Option<&Links>) -> Value {
+    let mut item = json!({
+        "runId": row.id,
+        "workflowId": *row.workflow.name,
+        "nodeId": open.node_id,
+        "interruptId": open.id,
+        "kind": open.kind,
+        "title": open.title,
+        "requestedAt": open.requested_at,
+        "votedBy": open.voters,
+    });
+    if let Some(links) = links {
+        let token = links.token(row, open);
+        item["link"] = SignedLinks::new(&links.app.world).carrying(&token).into();
+        item["token"] = token.into();
+    }
+    if let Some(deadline) = open.deadline {
+        item["timesOutAt"] = json!(deadline);
+    }
+    item
+}
+
 struct Links<'a> {
     app: &'a App,
+    issuer: &'a str,
     intent: Intent,
     /// A link lasts as long as its interrupt, or until this if that is sooner.
     expire_by: Timestamp,
 }
 
 impl Links<'_> {
-    fn item(&self, row: &RunRow, open: &InterruptSummary) -> Value {
+    fn token(&self, row: &RunRow, open: &InterruptSummary) -> String {
         let token = Token::for_id(&row.id, &open.node_id, &open.id, open.deadline);
         let expires_at = token.expires_at.min(self.expire_by);
-        let token = Token { expires_at, intent: self.intent, ..token }.sign(&self.app.world.vault);
-        let mut item = json!({
-            "runId": row.id,
-            "workflowId": *row.workflow.name,
-            "nodeId": open.node_id,
-            "interruptId": open.id,
-            "kind": open.kind,
-            "title": open.title,
-            "requestedAt": open.requested_at,
-            "votedBy": open.voters,
-            "link": SignedLinks::new(&self.app.world).carrying(&token),
-            "token": token,
-        });
-        if let Some(deadline) = open.deadline {
-            item["timesOutAt"] = json!(deadline);
-        }
-        item
+        let issuer = Some(self.issuer.to_owned());
+        Token { expires_at, intent: self.intent, issuer, ..token }.sign(&self.app.world.vault)
     }
 }

@@ -40,7 +40,8 @@ pub(super) async fn show(call: Call) -> Answer {
     Ok(Reply::ok(&describe(&call.app, tenant, &name, &settings)?))
 }
 
-/// What the body leaves out is cleared, so an entity is public only if its last `PUT` said so.
+/// Leaving something out never opens an entity: it is public only if its last `PUT` said so, and
+/// its gates stay unless the body names them.
 pub(super) async fn replace(call: Call) -> Answer {
     let caller = call.authorize(Scope::Admin).await?;
     let target = call.segment(2);
@@ -48,28 +49,35 @@ pub(super) async fn replace(call: Call) -> Answer {
     let name = target.clone();
     let reply = call.once(caller.operation("putEntity", &target), async move |payload, ticket| {
         let (app, tenant) = (&ticket.app, &ticket.tenant);
-        let settings = settings(payload.json().await?)?;
-        let status = match app.world.store.entity(tenant, &name).await? {
-            Some(_) => StatusCode::OK,
-            None => StatusCode::CREATED,
-        };
+        let body = payload.json().await?;
+        let keeps_gates = body.get("gates").is_none();
+        let mut settings = settings(body)?;
+        let known = app.world.store.entity(tenant, &name).await?;
+        if let Some(entity) = known.as_ref().filter(|_| keeps_gates) {
+            settings.gates =
+                app.world.store.entity_settings(tenant, entity.key).await?.gates.clone();
+        }
+        let status = if known.is_some() { StatusCode::OK } else { StatusCode::CREATED };
         let reply = Reply::json(status, &describe(app, tenant, &name, &settings)?);
-        ticket.commit(Write::PutEntity { name, settings }, &reply).await?;
+        ticket.commit(Write::PutEntity { name, settings, keeps_gates }, &reply).await?;
         Ok(reply)
     });
     Ok(reply.await?)
 }
 
 fn settings(body: Value) -> Result<EntitySettings, ApiError> {
-    let mut fields = Fields::closed(body, &["profile", "visibility", "gates"])?;
-    let public = match fields.optional::<String>("visibility")?.as_deref() {
-        None | Some("private") => false,
-        Some("public") => true,
+    let mut fields = Fields::closed(body, &["profile", "visibility", "chat", "gates"])?;
+    let mut is_public = |name| match fields.optional::<String>(name)?.as_deref() {
+        None | Some("private") => Ok(false),
+        Some("public") => Ok(true),
         Some(_) => {
-            let message = "`visibility` must be `private` or `public`";
-            return Err(ApiError::invalid_field("visibility", message));
+            Err(ApiError::invalid_field(name, format!("`{name}` must be `private` or `public`")))
         }
     };
+    let (public, public_chat) = (is_public("visibility")?, is_public("chat")?);
+    if public_chat && !public {
+        return Err(ApiError::invalid_field("chat", "only a public entity's `chat` can be public"));
+    }
     let profile = fields.optional::<Object>("profile")?.map(Profile::check).transpose();
     let profile = profile.map_err(|fault| ApiError::invalid_field("profile", fault))?;
     let gates = fields.optional::<Value>("gates")?;
@@ -78,6 +86,7 @@ fn settings(body: Value) -> Result<EntitySettings, ApiError> {
     }
     Ok(EntitySettings {
         public,
+        public_chat,
         profile: profile.map(|profile| json::to_text(profile.members())),
         gates: gates.as_ref().map(json::to_text),
     })
@@ -85,11 +94,13 @@ fn settings(body: Value) -> Result<EntitySettings, ApiError> {
 
 fn summary(app: &App, tenant: &Tenant, name: &str, settings: &EntitySettings) -> Value {
     let publisher = &app.world.publisher;
+    let reach = |is_public| if is_public { "public" } else { "private" };
     json!({
         "name": name,
         "did": publisher.entity_did(&tenant.name, name),
         "url": publisher.entity_url(&tenant.name, name),
-        "visibility": if settings.public { "public" } else { "private" },
+        "visibility": reach(settings.public),
+        "chat": reach(settings.public_chat),
         "gated": settings.gates.is_some(),
     })
 }

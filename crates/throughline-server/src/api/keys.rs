@@ -1,8 +1,10 @@
 //! The keys of the caller's tenant.
 
+use std::sync::Arc;
+
 use axum::http::StatusCode;
 use throughline_json::{Value, json};
-use throughline_protocol::{ApiError, Scope, Scopes};
+use throughline_protocol::{ApiError, ErrorCode, Scope, Scopes};
 use throughline_store::{ApiKey, CommitError, Conflict, KeyFilter, Write};
 
 use crate::App;
@@ -14,11 +16,14 @@ use crate::reply::{Answer, Reply};
 
 pub(super) async fn create(call: Call) -> Answer {
     let caller = call.authorize(Scope::Admin).await?;
-    let reply = call.once(caller.operation("createKey", ""), async |payload, ticket| {
+    let maker = Arc::clone(&caller.key);
+    let reply = call.once(caller.operation("createKey", ""), async move |payload, ticket| {
         let request = key_request(payload.json().await?)?;
         let world = &ticket.app.world;
         let secret = new_secret(&world.random);
         let new = request.grant(&ticket.tenant, &secret, world.clock.now())?;
+        check_within(&new.key, &maker)?;
+        new.check_name_is_distinct(&*world.store).await?;
         let mut body = describe(&ticket.app, &new.key);
         body["key"] = secret.into();
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
@@ -29,15 +34,25 @@ pub(super) async fn create(call: Call) -> Answer {
 }
 
 fn key_request(body: Value) -> Result<KeyRequest, ApiError> {
-    let mut fields = Fields::closed(body, &["name", "scopes", "sources", "expires_in"])?;
-    let scopes = match fields.optional::<Vec<String>>("scopes")? {
-        Some(names) => Scopes::parse(names.iter().map(String::as_str))
-            .map_err(|fault| ApiError::invalid_field("scopes", fault))?,
-        None => Scopes::all(),
+    let mut fields = Fields::closed(body, &["name", "role", "scopes", "sources", "expires_in"])?;
+    let role = fields.optional::<String>("role")?.map(|name| name.parse());
+    let scopes = fields.optional::<Vec<String>>("scopes")?;
+    let scopes = scopes.map(|names| Scopes::parse(names.iter().map(String::as_str)));
+    Ok(KeyRequest {
+        name: fields.optional("name")?,
+        role: role.transpose().map_err(|fault: String| ApiError::invalid_field("role", fault))?,
+        scopes: scopes.transpose().map_err(|fault| ApiError::invalid_field("scopes", fault))?,
+        sources: fields.optional("sources")?.unwrap_or_default(),
+        expires_in: fields.optional("expires_in")?,
+    })
+}
+
+fn check_within(new: &ApiKey, maker: &ApiKey) -> Result<(), ApiError> {
+    let Some(scope) = new.scopes.iter().find(|scope| new.may(*scope) && !maker.may(*scope)) else {
+        return Ok(());
     };
-    let (name, sources) =
-        (fields.optional("name")?, fields.optional("sources")?.unwrap_or_default());
-    Ok(KeyRequest { name, scopes, sources, expires_in: fields.optional("expires_in")? })
+    let message = format!("this key lacks the scope `{scope}`, and so cannot give it to another");
+    Err(ApiError::new(ErrorCode::Forbidden, message).with("requiredScope", scope.as_str()))
 }
 
 pub(super) async fn list(call: Call) -> Answer {
@@ -70,6 +85,7 @@ fn describe(app: &App, key: &ApiKey) -> Value {
     let mut described = json!({
         "id": key.id,
         "name": key.name,
+        "role": key.role,
         "did": app.world.publisher.key_did(&key.tenant.name, &key.name),
         "scopes": key.scopes.iter().filter(|scope| key.may(*scope)).collect::<Vec<_>>(),
         "sources": key.sources,

@@ -20,11 +20,16 @@ use throughline_protocol::{ApiError, TraceContext};
 pub(crate) use self::body::MAX_BODY_BYTES;
 pub(crate) use self::payload::{Parser, Payload, Text};
 use crate::App;
+use crate::guesses::Peer;
 use crate::load::Place;
+use crate::responses::InProcess;
 
 pub(crate) struct Call {
     pub app: Arc<App>,
     pub body_limit: usize,
+    pub peer: Peer,
+    /// Whether the host itself put the key in `Authorization`, so that it is no guess.
+    pub is_key_ours: bool,
     uri: Uri,
     pub headers: HeaderMap,
     body: Mutex<Body>,
@@ -40,6 +45,8 @@ impl FromRequest<Arc<App>> for Call {
         Ok(Self {
             app: Arc::clone(app),
             body_limit: MAX_BODY_BYTES,
+            peer: Peer::of(&parts.extensions),
+            is_key_ours: parts.extensions.get::<InProcess>().is_some(),
             uri: parts.uri,
             headers: parts.headers,
             body: Mutex::new(body),

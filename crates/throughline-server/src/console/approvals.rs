@@ -1,11 +1,11 @@
-//! The inbox. Each item opens the page behind its signed link.
+//! The inbox. It holds no signed link, so nothing copied from it outlives the session.
 
 use askama::Template;
 use throughline_json::Value;
 
 use super::PAGE_SIZE;
 use super::frame::{Frame, Pager};
-use super::show::{State, When, in_written_order, text};
+use super::show::{State, When, in_written_order, local_id, text};
 use super::visit::{Shown, Visit, encoded, render};
 
 /// A loop can have an interrupt open in each of its passes.
@@ -25,7 +25,7 @@ struct Item {
     state: State,
     workflow: String,
     step: String,
-    token: String,
+    id: String,
     asked: Option<When>,
     deadline: Option<When>,
     voters: String,
@@ -44,7 +44,7 @@ pub(super) async fn list(visit: Visit) -> Shown {
         }),
         workflow: text(&open["workflowId"]),
         step: text(&open["nodeId"]),
-        token: text(&open["token"]),
+        id: local_id(&text(&open["interruptId"])).to_owned(),
         asked: When::of_json(&open["requestedAt"], visit.now),
         deadline: When::of_json(&open["timesOutAt"], visit.now),
         voters: Vec::from_iter(open["votedBy"].as_array().into_iter().flatten().map(text))

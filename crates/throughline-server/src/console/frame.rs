@@ -6,6 +6,7 @@ use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
 
 use super::assets;
 use super::visit::{Visit, encoded, render_refused, root, see_other};
+use crate::auth::Caller;
 use crate::reply::status_of;
 use crate::subscriptions::Door;
 
@@ -32,9 +33,10 @@ impl Frame {
     pub fn of(visit: &Visit) -> Self {
         let caller = visit.caller().ok();
         let manages = |caller| Door::Api.lets_in(caller, Scope::ReadSubscriptions).is_ok();
+        let sees_approvals = |caller: &Caller| caller.require_sight_of_approvals().is_ok();
         let sections = [
             ("runs", "Runs", visit.may(Scope::RunsRead)),
-            ("approvals", "Approvals", visit.may(Scope::ApprovalsRespond)),
+            ("approvals", "Approvals", caller.is_some_and(sees_approvals)),
             ("workflows", "Workflows", visit.may(Scope::ManifestRead)),
             ("events", "Events", visit.may(Scope::ReadEvents)),
             ("subscriptions", "Subscriptions", caller.is_some_and(manages)),

@@ -60,6 +60,10 @@ pub(crate) fn routes(app: &Arc<App>, api: Router) -> Router {
         .route("/console/workflows", get(page(workflows::list)))
         .route("/console/workflows/{id}", get(page(workflows::show)).post(page(workflows::start)))
         .route("/console/approvals", get(page(approvals::list)))
+        .route(
+            "/console/approvals/{id}",
+            get(page(link::show_to_session)).post(page(link::decide_as_session)),
+        )
         .route("/console/link/{token}", get(page(link::show)).post(page(link::decide)))
         .route("/console/events", get(page(events::list)))
         .route("/console/events/{id}", get(page(events::show)))

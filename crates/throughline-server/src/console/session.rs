@@ -2,6 +2,7 @@
 //!
 //! A session is a cookie that holds the key and an expiry, sealed under the master key. Any node
 //! can open it, and each request checks the key again, so revoking a key ends its sessions.
+//! Logging out stores a receipt for the cookie, which each request looks for too.
 
 use std::time::Duration;
 
@@ -10,7 +11,9 @@ use axum::http::HeaderValue;
 use axum::http::header::{COOKIE, HOST, ORIGIN, SET_COOKIE};
 use axum::response::{IntoResponse, Response};
 use data_encoding::BASE64URL_NOPAD;
+use throughline_feed::retention::RECEIPT_RETENTION;
 use throughline_protocol::{ApiError, ErrorCode};
+use throughline_store::{CommitError, Conflict, Digest, Receipt, Write, digest};
 use url::Url;
 
 use super::frame::Frame;
@@ -23,8 +26,11 @@ const COOKIE_NAME: &str = "throughline_session";
 const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
 const FORM_PURPOSE: &str = "console form";
 
+// The record of a logout must outlast the cookie, on nodes whose clocks differ too.
+const _: () = assert!(LIFETIME.as_secs() * 2 <= RECEIPT_RETENTION.as_secs());
+
 /// Sets a session apart from anything else that is sealed.
-const MARK: &str = "console-session";
+const MARK: &str = "console-login";
 
 /// Browsers drop a cookie past 4 KiB.
 const MAX_KEY_BYTES: usize = 2048;
@@ -45,11 +51,26 @@ impl Session {
         });
         let Some((cookie, key)) = opened else { return Ok(None) };
         let Ok(authorization) = format!("Bearer {key}").try_into() else { return Ok(None) };
-        match call.app.authenticate(keys::hash(&key)).await {
-            Ok(caller) => Ok(Some(Self { caller, authorization, cookie })),
-            Err(error) if error.code.status() == 401 => Ok(None),
-            Err(error) => Err(error),
+        let caller = match call.app.authenticate(keys::hash(&key)).await {
+            Err(error) if error.code.status() == 401 => return Ok(None),
+            caller => caller?,
+        };
+        let session = Self { caller, authorization, cookie };
+        let logout = call.app.world.store.receipt(session.caller.tenant(), session.slot()).await?;
+        Ok(logout.is_none().then_some(session))
+    }
+
+    async fn end(&self, app: &App) -> Result<(), ApiError> {
+        let receipt = Receipt { slot: self.slot(), request: self.slot(), reply: Vec::new() };
+        match app.world.commit(self.caller.tenant(), Write::Nothing, Some(receipt)).await {
+            Ok(_) | Err(CommitError::Conflict(Conflict::ReceiptTaken)) => Ok(()),
+            Err(error) => Err(error.into()),
         }
+    }
+
+    /// A cookie opens in only one spelling, so its text names the session.
+    fn slot(&self) -> Digest {
+        digest(&[b"console logout", self.cookie.as_bytes()])
     }
 
     /// What each of this session's forms must carry.
@@ -121,7 +142,7 @@ pub(super) async fn ask_for_key(visit: Visit) -> Shown {
 pub(super) async fn log_in(visit: Visit) -> Shown {
     let (world, next) = (&visit.app.world, visit.form.filled("next").unwrap_or_default());
     let key = visit.form.filled("key").unwrap_or_default().trim();
-    let checked = match visit.app.authenticate(keys::hash(key)).await {
+    let checked = match visit.app.check_key(visit.call.peer, key).await {
         Ok(_) if key.len() > MAX_KEY_BYTES => {
             Err(ApiError::invalid(format!("a key of over {MAX_KEY_BYTES} bytes fits no cookie")))
         }
@@ -136,6 +157,10 @@ pub(super) async fn log_in(visit: Visit) -> Shown {
             &Login { frame: visit.frame(), next, error: Some(error) },
             Some(error),
         );
+    }
+    // The browser is about to drop the cookie that it has, and could then never log it out.
+    if let Some(replaced) = &visit.session {
+        replaced.end(&visit.app).await?;
     }
     let contents = format!("{MARK}{} {key}", (visit.now + LIFETIME).millis());
     let cookie = BASE64URL_NOPAD.encode(&world.vault.seal(contents.as_bytes(), &world.random));
@@ -157,5 +182,8 @@ fn is_below_root(path: &str) -> bool {
 }
 
 pub(super) async fn log_out(visit: Visit) -> Shown {
+    if let Some(session) = &visit.session {
+        session.end(&visit.app).await?;
+    }
     Ok(with_cookie(&visit.app, "", Duration::ZERO, visit.go_to("/login")))
 }

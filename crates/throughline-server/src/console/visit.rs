@@ -6,7 +6,7 @@ use askama::Template;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{FromRequest, Request};
-use axum::http::header::{AUTHORIZATION, LOCATION};
+use axum::http::header::{AUTHORIZATION, LOCATION, RETRY_AFTER};
 use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
@@ -52,7 +52,9 @@ impl Visit {
     async fn admit(&mut self) -> Result<(), ApiError> {
         self.call.headers.remove(AUTHORIZATION);
         self.session = Session::resume(&self.call).await?;
-        if let Some(session) = &self.session {
+        self.call.is_key_ours = true;
+        // No limit may keep a session from ending.
+        if let Some(session) = self.session.as_ref().filter(|_| self.path() != "/logout") {
             self.call.headers.insert(AUTHORIZATION, session.authorization.clone());
             if let Some(meter) = &self.app.meters.requests {
                 let message = "this key has made too many requests; wait a moment";
@@ -178,7 +180,8 @@ pub(super) fn render_refused(page: &impl Template, error: Option<&ApiError>) -> 
         Some(StatusCode::UNAUTHORIZED) => StatusCode::FORBIDDEN,
         status => status.unwrap_or(StatusCode::OK),
     };
-    Ok((status, render(page)?).into_response())
+    let retry_after = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(RETRY_AFTER, "1")]);
+    Ok((status, retry_after, render(page)?).into_response())
 }
 
 /// Text as a value in a query.

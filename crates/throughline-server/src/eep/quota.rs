@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 use parking_lot::Mutex;
@@ -15,27 +15,36 @@ use throughline_protocol::{Scope, Timestamp};
 use throughline_store::KeyHash;
 
 use super::Problem;
-use crate::auth::{Caller, bearer_key};
+use crate::auth::{Caller, bearer};
 use crate::call::Call;
-use crate::{App, RateLimit};
+use crate::guesses::SHORT_SECRET_BYTES;
+use crate::{App, RateLimit, keys};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Quotas {
     /// Queries an hour.
     pub history: u32,
-    /// Subscribe calls and test events a day.
+    /// Subscribe calls and test events a day. Without it, only confined keys have a limit.
     pub subscriptions: Option<u32>,
-    /// Streams and sockets open at once.
+    /// Streams and sockets open at once. The same goes for this.
     pub streams: Option<u32>,
     /// Requests of any kind.
     pub requests: Option<RateLimit>,
+}
+
+/// A confined key is a customer's, and customers can be strangers.
+const SUBSCRIPTIONS_IF_CONFINED: u32 = 1000;
+const STREAMS_IF_CONFINED: u32 = 256;
+
+fn is_confined(caller: &Caller) -> bool {
+    !caller.key.sources.is_empty()
 }
 
 pub(crate) struct Meters {
     pub history: Meter,
     pub chat: Meter,
     pub requests: Option<Meter>,
-    subscriptions: Option<Meter>,
+    subscriptions: Meter,
     open_streams: Mutex<BTreeMap<KeyHash, u32>>,
 }
 
@@ -45,9 +54,11 @@ impl Meters {
         Self {
             history: Meter::new("history", quotas.history, HOUR),
             chat: Meter::new("chat", 60, HOUR / 60),
-            subscriptions: quotas
-                .subscriptions
-                .map(|quota| Meter::new("subscriptions", quota, 24 * HOUR)),
+            subscriptions: Meter::new(
+                "subscriptions",
+                quotas.subscriptions.unwrap_or(SUBSCRIPTIONS_IF_CONFINED),
+                24 * HOUR,
+            ),
             requests: quotas
                 .requests
                 .map(|rate| Meter::new("requests", rate.requests, rate.window)),
@@ -160,20 +171,25 @@ impl Reading {
 
 /// Puts rate-limit headers on every response: those of the quota that refused it, or else history's.
 pub(super) async fn report(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let key = bearer_key(request.headers());
+    let key = bearer(request.headers()).map(|key| (keys::hash(key), key.len()));
+    let is_history = request.method() == Method::GET && request.uri().path() == "/eep/events";
     let mut response = next.run(request).await;
+    // Where a key is not checked, its count would confirm a guess that nothing had slowed.
+    let was_checked = is_history && !response.status().is_server_error();
+    let key = key.filter(|(_, bytes)| was_checked || *bytes >= SHORT_SECRET_BYTES);
     if !response.headers().contains_key("ratelimit") {
         let meter = &app.meters.history;
-        let window = key.and_then(|key| meter.windows.lock().get(&key).copied());
+        let window = key.and_then(|(key, _)| meter.windows.lock().get(&key).copied());
         meter.reading(window, app.world.clock.now()).write(response.headers_mut());
     }
     response
 }
 
 pub(super) async fn count_subscription(call: &Call) -> Result<(), Problem> {
-    match &call.app.meters.subscriptions {
-        Some(meter) => meter.take(&call.app, &call.authorize(Scope::WriteSubscriptions).await?),
-        None => Ok(()),
+    let (app, caller) = (&call.app, call.authorize(Scope::WriteSubscriptions).await?);
+    match app.settings.quotas.subscriptions.is_some() || is_confined(&caller) {
+        true => app.meters.subscriptions.take(app, &caller),
+        false => Ok(()),
     }
 }
 
@@ -184,7 +200,9 @@ impl OpenStream {
     pub fn admit(app: &Arc<App>, caller: &Caller) -> Result<Self, Problem> {
         let mut open = app.meters.open_streams.lock();
         let count = open.entry(caller.hash).or_default();
-        if let Some(quota) = app.settings.quotas.streams.filter(|quota| *count >= *quota) {
+        let quota = app.settings.quotas.streams;
+        let quota = quota.or(is_confined(caller).then_some(STREAMS_IF_CONFINED));
+        if let Some(quota) = quota.filter(|quota| *count >= *quota) {
             let (now, span) = (app.world.clock.now(), Duration::from_secs(1));
             return Err(Reading {
                 name: "streams",

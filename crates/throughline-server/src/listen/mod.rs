@@ -5,13 +5,14 @@ mod places;
 mod tests;
 
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::Request;
+use axum::extract::{ConnectInfo, Request};
 use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
 use hyper::body::Incoming;
@@ -53,9 +54,9 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) 
     let door = Door::new(app, tls);
     loop {
         match listener.accept().await {
-            Ok((socket, _)) => {
+            Ok((socket, peer)) => {
                 let _ = socket.set_nodelay(true);
-                door.admit(socket).await;
+                door.admit(socket, peer).await;
             }
             // Most likely the process is out of file descriptors, until some connection closes.
             Err(error) => {
@@ -80,10 +81,15 @@ impl Door {
     }
 
     /// Returns once the connection has a place and a task.
-    async fn admit(&self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
+    async fn admit(
+        &self,
+        socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: SocketAddr,
+    ) {
         let Some(socket) = self.places.seat(socket).await else { return };
         let (app, router, is_spare) = (Arc::clone(&self.app), self.router.clone(), socket.is_spare);
-        let connection = Connection { app, router, is_spare, is_streaming: AtomicBool::new(false) };
+        let connection =
+            Connection { app, router, peer, is_spare, is_streaming: AtomicBool::new(false) };
         let mut socket = TimeoutWriter::new(socket);
         socket.set_timeout(Some(STALL_TIMEOUT));
         let tasks = &self.app.world.tasks;
@@ -105,6 +111,7 @@ impl Door {
 struct Connection {
     app: Arc<App>,
     router: TowerToHyperService<Router>,
+    peer: SocketAddr,
     /// Whether it is past the limit, and so may make one request, of which only a probe is served.
     is_spare: bool,
     /// Whether its latest response is an event stream.
@@ -139,7 +146,8 @@ impl Connection {
         let _ = connection.await;
     }
 
-    async fn answer(&self, request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn answer(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
+        request.extensions_mut().insert(ConnectInfo(self.peer));
         let (world, path) = (&self.app.world, request.uri().path());
         let surface = surface_of(path);
         self.is_streaming.store(false, SeqCst);

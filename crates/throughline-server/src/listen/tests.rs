@@ -26,7 +26,7 @@ async fn door(max_connections: u32) -> Door {
 
 async fn connect(door: &Door, first_words: &str) -> DuplexStream {
     let (mut near, far) = tokio::io::duplex(1024);
-    door.admit(far).await;
+    door.admit(far, ([127, 0, 0, 1], 0).into()).await;
     near.write_all(first_words.as_bytes()).await.unwrap();
     near
 }

@@ -6,9 +6,11 @@ paths:
     post:
       operationId: createKey
       summary: Make a key
+      description: It needs a role, scopes or sources, and gets no scope that its maker lacks.
       security: [apiKey: [admin]]
       parameters: [$idempotencyKey]
       requestBody:
+        required: true
         json:
           type: object
           additionalProperties: false
@@ -18,7 +20,8 @@ paths:
               type: string
               minLength: 1
               maxLength: 256
-            scopes: {type: array, minItems: 1, items: $Scope, description: By default all}
+            role: $Role
+            scopes: {type: array, minItems: 1, items: $Scope, description: In place of a role}
             sources:
               description: Confines the key to these entities
               type: array
@@ -102,10 +105,11 @@ components:
     SecretName: {type: string, pattern: "^[A-Za-z_][A-Za-z0-9_]{0,127}$"}
     Key:
       type: object
-      required: [id, name, did, scopes, sources, created_at]
+      required: [id, name, role, did, scopes, sources, created_at]
       properties:
         id: {type: string}
         name: {type: string}
+        role: {anyOf: [$Role, {type: "null"}]}
         did: {type: string}
         scopes: {type: array, items: $Scope}
         sources: {type: array, items: $Name}

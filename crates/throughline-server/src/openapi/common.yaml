@@ -76,9 +76,10 @@ components:
         error: $ErrorCode
         message: {type: string}
         details: {type: object, description: "Such as `field`, `requiredScope` or `problems`"}
-    # The host fills in the values of these three.
+    # The host fills in the values of these four.
     ErrorCode: {type: string}
     RunStatus: {type: string}
+    Role: {type: string}
     Scope: {type: string}
     Problem:
       type: object

@@ -9,8 +9,8 @@ paths:
   /api/approvals:
     get:
       operationId: listApprovals
-      summary: The open interrupts, each with a signed link
-      security: [apiKey: [approvals:respond]]
+      summary: The open interrupts, each with a signed link for a key that may answer
+      security: [apiKey: [approvals:respond], apiKey: [runs:read]]
       parameters:
         - name: intent
           in: query
@@ -102,7 +102,7 @@ components:
     InterruptKind: {enum: [approval, clarification, external-event, custom]}
     OpenInterrupt:
       type: object
-      required: [runId, workflowId, nodeId, interruptId, kind, title, requestedAt, link, token]
+      required: [runId, workflowId, nodeId, interruptId, kind, title, requestedAt]
       properties:
         runId: $Id
         workflowId: $Name
@@ -113,7 +113,7 @@ components:
         requestedAt: $Time
         timesOutAt: $Time
         votedBy: {type: array, items: {type: string}}
-        link: {type: string}
+        link: {type: string, description: "With `token`, only for a key with `approvals:respond`"}
         token: {type: string}
     Answer:
       type: object

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use throughline_json::{Value, json};
-use throughline_protocol::{ApiError, ErrorCode, RunStatus, Scope};
+use throughline_protocol::{ApiError, ErrorCode, Role, RunStatus, Scope};
 
 use crate::call::Call;
 use crate::reply::{Answer, Reply};
@@ -58,6 +58,7 @@ fn join(parts: &[&str]) -> Joined {
         "components": {"schemas": {
             "ErrorCode": {"enum": ErrorCode::NAMES},
             "RunStatus": {"enum": RunStatus::NAMES},
+            "Role": {"enum": Role::NAMES},
             "Scope": {"enum": Scope::NAMES},
         }},
     });

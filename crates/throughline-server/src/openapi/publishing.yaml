@@ -44,7 +44,7 @@ paths:
         "200": {description: The entity, json: $Entity}
     put:
       operationId: putEntity
-      summary: Replace an entity's settings. What the body leaves out is cleared
+      summary: Replace an entity's settings. What the body leaves out is cleared, except gates
       security: [apiKey: [admin]]
       parameters: [$idempotencyKey]
       requestBody:
@@ -53,11 +53,15 @@ paths:
           additionalProperties: false
           properties:
             visibility: {enum: [private, public], default: private}
+            chat:
+              description: Whether other tenants take part in a public entity's chat
+              enum: [private, public]
+              default: private
             profile:
               description: Any object of up to 16 KiB
               type: object
               properties: {event_types: {type: array, items: $Pattern}}
-            gates: $Gates
+            gates: {anyOf: [$Gates, {type: "null"}], description: Null removes them}
       responses:
         "200": {description: The entity existed, json: $Entity}
         "201": {description: The entity is new, json: $Entity}
@@ -84,12 +88,13 @@ components:
           maxLength: 256
     Entity:
       type: object
-      required: [name, did, url, visibility, gated]
+      required: [name, did, url, visibility, chat, gated]
       properties:
         name: $Name
         did: {type: string}
         url: {type: string}
         visibility: {enum: [private, public]}
+        chat: {enum: [private, public]}
         gated: {type: boolean}
         profile: {type: [object, "null"]}
         gates: {type: [object, "null"], description: As they were saved}

@@ -8,6 +8,7 @@ use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_runtime::Outcome;
 use throughline_store::RunRow;
 
+use super::links::run_of_link;
 use super::tokens::{CallbackToken, Intent, Token};
 use crate::App;
 use crate::auth::no_such_run;
@@ -34,14 +35,14 @@ pub(super) async fn inspect(call: Call) -> Answer<Response> {
     if let Some(page) = crate::console::page_behind_link(&call) {
         return Ok(page);
     }
-    let token = Token::verify(&call.segment(1), &call.app.world.vault)?;
-    let row = run_of(&call.app, &token.run_id).await?;
+    let mut token = call.link_token(1).await?;
+    let row = run_of_link(&call.app, &mut token).await?;
     Ok(Reply::ok(&open_request(&call.app, &row, &token).await?).with_secret().into_response())
 }
 
 /// An API key is optional here. With one the answer has a name, as approvers and quorums need.
 pub(super) async fn resolve_by_token(call: Call) -> Answer {
-    let token = Token::verify(&call.segment(1), &call.app.world.vault)?;
+    let mut token = call.link_token(1).await?;
     if token.intent != Intent::Resolve {
         return Err(ApiError::new(
             ErrorCode::Forbidden,
@@ -55,7 +56,7 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
         caller.check_tenant(&BoundId::parse(&token.run_id)?)?;
         by = Some(caller.subject());
     }
-    let row = run_of(&call.app, &token.run_id).await?;
+    let row = run_of_link(&call.app, &mut token).await?;
     let (tenant, target) = (row.tenant.clone(), token.interrupt_id.clone());
     let name = by.as_ref().map(|by| by.subject_id.clone()).unwrap_or_default();
     let operation = Operation {
@@ -79,8 +80,7 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
 /// The sender knows nothing of this host, so the body is the event itself, and its headers, such
 /// as an `Idempotency-Key`, mean nothing here.
 pub(super) async fn callback(call: Call) -> Answer {
-    let CallbackToken { run_id, node_id } =
-        CallbackToken::verify(&call.segment(1), &call.app.world.vault)?;
+    let CallbackToken { run_id, node_id } = call.callback_token().await?;
     let row = run_of(&call.app, &run_id).await?;
     let body = call.payload().await?;
     let input = Input::Callback { node_id, payload: callback_payload(&call, &body).await? };

@@ -8,6 +8,7 @@ mod discovery;
 mod effects;
 pub(crate) mod fork;
 pub(crate) mod interrupts;
+pub(crate) mod links;
 mod poll;
 mod runs;
 mod seams;

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use throughline_protocol::Scopes;
 
 use super::PostgresStore;
 use super::columns::{Columns, damaged};
@@ -17,7 +16,7 @@ use super::schema::FORMAT;
 use crate::cache::{Cache, NamedKeys};
 use crate::{
     ApiKey, CatalogStore, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result, Revision,
-    RevisionId, Tenant, TenantKey, WorkflowHead,
+    RevisionId, Tenant, TenantKey, WorkflowHead, stored_rights,
 };
 
 #[derive(Default)]
@@ -55,7 +54,7 @@ impl PostgresStore {
 macro_rules! select_keys {
     ($rest:literal) => {
         concat!(
-            "SELECT k.id, t.key, t.name, k.name, scopes, sources, created_at, expires_at, revoked_at
+            "SELECT k.id, t.key, t.name, k.name, role, scopes, sources, created_at, expires_at, revoked_at
              FROM throughline.api_keys k JOIN throughline.tenants t ON t.key = k.tenant ",
             $rest
         )
@@ -167,10 +166,12 @@ impl CatalogStore for PostgresStore {
         tenant: &Tenant,
         entity: EntityKey,
     ) -> Result<Arc<EntitySettings>> {
-        let sql = "SELECT public, profile, gates FROM throughline.entity_settings WHERE tenant = $1 AND entity = $2";
+        let sql = "SELECT public, public_chat, profile, gates FROM throughline.entity_settings
+                   WHERE tenant = $1 AND entity = $2";
         let settings = |row: &mut Columns| {
             Ok(EntitySettings {
                 public: row.next()?,
+                public_chat: row.next()?,
                 profile: row.optional_utf8()?,
                 gates: row.optional_utf8()?,
             })
@@ -217,11 +218,14 @@ impl CatalogStore for PostgresStore {
 }
 
 fn key_from(row: &mut Columns) -> Result<ApiKey> {
+    let (id, tenant, name) = (row.next()?, row.tenant()?, row.next()?);
+    let (role, scopes) = stored_rights(row.next()?, row.next()?).map_err(damaged)?;
     Ok(ApiKey {
-        id: row.next()?,
-        tenant: row.tenant()?,
-        name: row.next()?,
-        scopes: Scopes::parse(row.next::<&str>()?.split_terminator(',')).map_err(damaged)?,
+        id,
+        tenant,
+        name,
+        role,
+        scopes,
         sources: row.next::<&str>()?.split_terminator(',').map(str::to_owned).collect(),
         created_at: row.time()?,
         expires_at: row.optional_time()?,

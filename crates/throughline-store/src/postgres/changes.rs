@@ -44,14 +44,14 @@ pub(super) fn encode(change: &Change) -> Encoded {
         Write::StepTrigger(step) => json!({"kind": "step_trigger", "step": encode_step(*step)}),
         Write::AddKey { key, hash, from_environment } => json!({"kind": "add_key", "key": {
             "id": storable(&key.id), "hash": bytea(hash), "name": storable(&key.name), "scopes": key.scopes.to_string(),
-            "sources": storable(&key.sources.join(",")), "from_environment": from_environment,
+            "role": key.role, "sources": storable(&key.sources.join(",")), "from_environment": from_environment,
             "created_at": key.created_at.millis(), "expires_at": key.expires_at.map(Timestamp::millis),
         }}),
         Write::RevokeKey { id } => json!({"kind": "revoke_key", "id": storable(id)}),
-        Write::PutEntity { name, settings } => json!({
-            "kind": "put_entity", "name": storable(name),
+        Write::PutEntity { name, settings, keeps_gates } => json!({
+            "kind": "put_entity", "name": storable(name), "keeps_gates": keeps_gates,
             "settings": {"public": settings.public, "profile": settings.profile.as_ref().map(bytea),
-                         "gates": settings.gates.as_ref().map(bytea)},
+                         "gates": settings.gates.as_ref().map(bytea), "public_chat": settings.public_chat},
         }),
         Write::PutSecret { name, sealed } => {
             json!({"kind": "put_secret", "name": storable(name), "sealed": bytea(sealed)})

@@ -34,8 +34,8 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
     (
         "api_keys",
-        "key, tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at, revoked_at",
-        "SELECT key, tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at, revoked_at FROM api_keys",
+        "key, tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at, revoked_at",
+        "SELECT key, tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at, revoked_at FROM api_keys",
     ),
     (
         "entities",
@@ -46,8 +46,8 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
     (
         "entity_settings",
-        "tenant, entity, public, profile, gates",
-        "SELECT tenant, entity, public, CAST(profile AS BLOB), CAST(gates AS BLOB)
+        "tenant, entity, public, public_chat, profile, gates",
+        "SELECT tenant, entity, public, public_chat, CAST(profile AS BLOB), CAST(gates AS BLOB)
          FROM entity_settings JOIN entities ON key = entity",
     ),
     (
@@ -79,6 +79,11 @@ const TABLES: &[(&str, &str, &str)] = &[
         "SELECT tenant, run, CAST(summary AS BLOB) FROM run_summaries JOIN runs ON key = run",
     ),
     ("pruned_runs", "tenant, run", "SELECT tenant, run FROM pruned_runs"),
+    (
+        "erased_firings",
+        "tenant, delivery, run, salt, ended_at",
+        "SELECT tenant, delivery, run, salt, ended_at FROM erased_firings",
+    ),
     ("run_tags", "tenant, run, tag", "SELECT tenant, run, tag FROM run_tags"),
     (
         "triggers",

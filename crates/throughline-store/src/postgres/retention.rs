@@ -20,6 +20,7 @@ impl RetentionStore for PostgresStore {
             Expiring::Attempts => "prune_attempts",
             Expiring::Gaps => "prune_gaps",
             Expiring::EndedSubscriptions => "prune_subscriptions",
+            Expiring::ErasedFirings => "prune_erased_firings",
             Expiring::EndedRuns => {
                 let sql = "SELECT * FROM throughline.prune_runs($1, $2, $3, $4, $5)";
                 let args = args![cutoff.millis(), limit, batch_weight(limit), ROW_WEIGHT, FORMAT];

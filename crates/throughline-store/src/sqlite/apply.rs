@@ -77,8 +77,8 @@ impl<'a> Batch<'a> {
                 catalog::add_key(connection, context, &key, hash, from_environment)?
             }
             Write::RevokeKey { id } => catalog::revoke_key(connection, context, &id)?,
-            Write::PutEntity { name, settings } => {
-                Ok(entities::put_settings(connection, tenant.key, &name, &settings)?)
+            Write::PutEntity { name, settings, keeps_gates } => {
+                Ok(entities::put_settings(connection, tenant.key, &name, &settings, keeps_gates)?)
             }
             Write::PutSecret { name, sealed } => secrets::put(connection, context, &name, &sealed)?,
             Write::DeleteSecret { name } => secrets::delete(connection, context, &name)?,

@@ -5,20 +5,20 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use throughline_protocol::{Scopes, Timestamp};
+use throughline_protocol::{Role, Timestamp};
 
 use super::apply::{Applied, Context, unless_stale};
 use super::{SqliteStore, entities, sql_limit, triggers, unknown_word};
 use crate::cache::NamedKeys;
 use crate::{
     ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
-    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead,
+    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, stored_rights,
 };
 
 macro_rules! select_keys {
     ($rest:literal) => {
         concat!(
-            "SELECT t.key, t.name, k.id, k.name, scopes, sources, created_at, expires_at, revoked_at
+            "SELECT t.key, t.name, k.id, k.name, scopes, sources, created_at, expires_at, revoked_at, role
              FROM api_keys k JOIN tenants t ON t.key = k.tenant ",
             $rest
         )
@@ -201,12 +201,14 @@ pub(super) fn time_at(row: &Row, column: usize) -> rusqlite::Result<Option<Times
 
 fn key_from(row: &Row) -> rusqlite::Result<ApiKey> {
     let (scopes, sources): (String, String) = (row.get(4)?, row.get(5)?);
+    let (role, scopes) = stored_rights(row.get::<_, Option<String>>(9)?.as_deref(), &scopes)
+        .map_err(|fault| unknown_word(4, fault))?;
     Ok(ApiKey {
         tenant: tenant_at(row, 0)?,
         id: row.get(2)?,
         name: row.get(3)?,
-        scopes: Scopes::parse(scopes.split_terminator(','))
-            .map_err(|fault| unknown_word(4, fault))?,
+        role,
+        scopes,
         sources: sources.split_terminator(',').map(str::to_owned).collect(),
         created_at: Timestamp::from_millis(row.get(6)?),
         expires_at: time_at(row, 7)?,
@@ -282,14 +284,15 @@ pub(super) fn add_key(
     let added = db
         .prepare_cached(
             "INSERT INTO api_keys
-                 (tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                 (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
         )?
         .execute(params![
             tenant.key.0,
             key.id,
             hash,
             key.name,
+            key.role.map(Role::as_str),
             key.scopes.to_string(),
             key.sources.join(","),
             from_environment,

@@ -67,10 +67,11 @@ pub(super) fn settings(
     tenant: TenantKey,
     entity: EntityKey,
 ) -> Result<EntitySettings> {
-    let sql = "SELECT public, profile, gates FROM entity_settings JOIN entities ON key = entity
-               WHERE entity = ? AND tenant = ?";
+    let sql = "SELECT public, public_chat, profile, gates FROM entity_settings
+               JOIN entities ON key = entity WHERE entity = ? AND tenant = ?";
     let found = db.prepare_cached(sql)?.query_row([entity.0, tenant.0], |row| {
-        Ok(EntitySettings { public: row.get(0)?, profile: row.get(1)?, gates: row.get(2)? })
+        let (public, public_chat, profile, gates) = row.try_into()?;
+        Ok(EntitySettings { public, public_chat, profile, gates })
     });
     found.optional().map(Option::unwrap_or_default)
 }
@@ -80,9 +81,14 @@ pub(super) fn put_settings(
     tenant: TenantKey,
     name: &str,
     settings: &EntitySettings,
+    keeps_gates: bool,
 ) -> Result<()> {
-    let EntitySettings { public, profile, gates } = settings;
-    db.prepare_cached("INSERT OR REPLACE INTO entity_settings VALUES (?, ?, ?, ?)")?
-        .execute(params![ensure(db, tenant, name)?.key.0, public, profile, gates])
-        .map(drop)
+    let EntitySettings { public, public_chat, profile, gates } = settings;
+    let entity = ensure(db, tenant, name)?.key.0;
+    db.prepare_cached(
+        "INSERT INTO entity_settings VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
+         SET public = ?2, profile = ?3, gates = iif(?6, gates, ?4), public_chat = ?5",
+    )?
+    .execute(params![entity, public, profile, gates, public_chat, keeps_gates])
+    .map(drop)
 }

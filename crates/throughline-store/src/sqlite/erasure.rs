@@ -1,17 +1,23 @@
 //! Erasing a run, with the space that it took overwritten.
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::apply::{Applied, Context};
 use super::run_pruning::{forget, release_log};
-use crate::{Conflict, Erasure};
+use crate::{Conflict, Digest, Erasure};
 
 pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> Applied {
     let (Erasure { id, version, tombstones }, tenant) = (erasure, context.tenant.key.0);
     let sql = "DELETE FROM runs
-               WHERE key = ? AND salt = ? AND tenant = ? AND version = ? AND ended_at IS NOT NULL";
-    if db.execute(sql, params![id.key, id.salt, tenant, version])? == 0 {
+               WHERE key = ? AND salt = ? AND tenant = ? AND version = ? AND ended_at IS NOT NULL
+               RETURNING delivery, ended_at";
+    let erased = db.query_row(sql, params![id.key, id.salt, tenant, version], |row| row.try_into());
+    let Some::<(Option<Digest>, i64)>((delivery, ended_at)) = erased.optional()? else {
         return Ok(Err(Conflict::Stale));
+    };
+    if let Some(delivery) = delivery {
+        let sql = "INSERT INTO erased_firings VALUES (?, ?, ?, ?, ?)";
+        db.execute(sql, params![tenant, delivery, id.key, id.salt, ended_at])?;
     }
     let rewrite = || {
         forget(db, id.key)?;

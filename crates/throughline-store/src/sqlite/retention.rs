@@ -43,6 +43,10 @@ impl RetentionStore for SqliteStore {
                          SELECT g.rowid FROM gaps g LEFT JOIN lanes l USING (subscription)
                          WHERE time < ? AND (l.cursor < last_position) IS NOT TRUE LIMIT ?)",
                 )?,
+                Expiring::ErasedFirings => delete(
+                    "DELETE FROM erased_firings
+                     WHERE rowid IN (SELECT rowid FROM erased_firings WHERE ended_at < ? LIMIT ?)",
+                )?,
                 Expiring::EndedSubscriptions => prune_subscriptions(db, values)?,
                 Expiring::EndedRuns => return prune_runs(db, cutoff, limit),
             };

@@ -119,7 +119,8 @@ pub(super) fn replace(
 pub(super) fn check(db: &Connection, tenant: &Tenant, firing: Firing) -> Applied {
     match firing {
         Firing::Delivery(delivery) => {
-            let sql = "SELECT key, salt FROM runs WHERE tenant = ? AND delivery = ?";
+            let sql = "SELECT key, salt FROM runs WHERE tenant = ?1 AND delivery = ?2 UNION ALL
+                       SELECT run, salt FROM erased_firings WHERE tenant = ?1 AND delivery = ?2";
             let id = |row: &Row| {
                 Ok(RunId { tenant: tenant.name.clone(), key: row.get(0)?, salt: row.get(1)? })
             };

@@ -44,9 +44,10 @@ async fn settings_are_replaced_whole_and_in_force_at_the_next_read(store: Arc<dy
     let put = |settings: &EntitySettings| Write::PutEntity {
         name: "orders".to_owned(),
         settings: settings.clone(),
+        keeps_gates: false,
     };
     let (profile, gates) = (Some(format!("profile {AWKWARD}")), Some(format!("gates {AWKWARD}")));
-    let full = EntitySettings { public: true, profile, gates };
+    let full = EntitySettings { public: true, public_chat: true, profile, gates };
     assert_eq!(acme.write(put(&full)).await, None);
     let key = store.entity(&acme.tenant, "orders").await.unwrap().unwrap().key;
     let read = async |client: &Client, key| store.entity_settings(&client.tenant, key).await;
@@ -59,6 +60,11 @@ async fn settings_are_replaced_whole_and_in_force_at_the_next_read(store: Arc<dy
     acme.write(put(&bare)).await;
     globex.write(put(&full)).await;
     assert_eq!(*read(&acme, key).await.unwrap(), bare);
+
+    acme.write(put(&full)).await;
+    let (name, settings) = ("orders".to_owned(), bare.clone());
+    acme.write(Write::PutEntity { name, settings, keeps_gates: true }).await;
+    assert_eq!(*read(&acme, key).await.unwrap(), EntitySettings { gates: full.gates, ..bare });
 }
 
 async fn tenants_list_by_key(store: Arc<dyn Store>) {

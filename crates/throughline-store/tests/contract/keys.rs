@@ -46,8 +46,10 @@ async fn a_key_is_found_by_its_hash_with_every_field(store: Arc<dyn Store>) {
         ..acme.key("confined", "ann")
     };
     let powerless = ApiKey { scopes: Scopes::default(), ..acme.key("powerless", "bob") };
+    let role = throughline_protocol::Role::Viewer;
+    let viewer = ApiKey { role: Some(role), scopes: role.scopes(), ..acme.key("viewer", "cy") };
     assert!(!store.has_keys().await.unwrap());
-    for (hash, key) in (0..).zip([acme.key("plain", "ann"), confined, powerless]) {
+    for (hash, key) in (0..).zip([acme.key("plain", "ann"), confined, powerless, viewer]) {
         assert_eq!(store.key_by_hash([hash; 32]).await.unwrap(), None);
         assert_eq!(acme.add_key(&key, hash).await, None);
         assert_eq!(store.key_by_hash([hash; 32]).await.unwrap().as_deref(), Some(&key));

@@ -151,6 +151,7 @@ impl Client {
             id: id.to_owned(),
             tenant: self.tenant.clone(),
             name: name.to_owned(),
+            role: None,
             scopes: Scopes::all(),
             sources: Vec::new(),
             created_at: at(0),

@@ -17,6 +17,7 @@ on_every_database!(
     a_new_revision_keeps_the_marks_whose_terms_are_the_same,
     a_disabled_reader_keeps_its_mark_and_is_due_once_enabled,
     the_agenda_is_in_the_order_of_due_times,
+    a_delivery_outlasts_the_erasure_of_its_run,
     a_delivery_is_known_for_as_long_as_its_run,
 );
 
@@ -189,5 +190,20 @@ async fn a_delivery_is_known_for_as_long_as_its_run(store: Arc<dyn Store>) {
     assert_eq!(repeat.clone().attempt("2", None).await, Some(Conflict::Delivered(first.id)));
     assert_eq!(globex.fired(3, delivery).await.attempt("3", None).await, None);
     store.prune(Expiring::EndedRuns, at(1), 9).await.unwrap();
+    assert_eq!(repeat.attempt("2", None).await, None);
+}
+
+async fn a_delivery_outlasts_the_erasure_of_its_run(store: Arc<dyn Store>) {
+    let (acme, delivery) = (Client::of(&store, "acme").await, Firing::Delivery([7; 16]));
+    let mut first = acme.fired(1, delivery).await;
+    first.progress.status = RunStatus::Completed;
+    first.append(&[event("1")]).await;
+    let erasure = Erasure::of(first.id.clone(), 1, &first.log_from(0).await);
+    assert_eq!(acme.write(Write::Erase(Box::new(erasure))).await, None);
+
+    let repeat = acme.fired(2, delivery).await;
+    assert_eq!(store.prune(Expiring::ErasedFirings, at(0), 9).await.unwrap().count, 0);
+    assert_eq!(repeat.clone().attempt("2", None).await, Some(Conflict::Delivered(first.id)));
+    assert_eq!(store.prune(Expiring::ErasedFirings, at(1), 9).await.unwrap().count, 1);
     assert_eq!(repeat.attempt("2", None).await, None);
 }

@@ -25,15 +25,18 @@ pub struct DeliveryFlags {
     /// History queries a key may make in an hour [default: 6000]
     #[arg(long, env = "THROUGHLINE_HISTORY_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     history_quota: Option<u32>,
-    /// EEP subscribe calls and test events a key may make in a day [default: no limit]
+    /// EEP subscribe calls and test events a key may make in a day [default: 1000 for a confined key, else no limit]
     #[arg(long, env = "THROUGHLINE_SUBSCRIPTION_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     subscription_quota: Option<u32>,
-    /// EEP streams and sockets a key may have open at once [default: no limit]
+    /// EEP streams and sockets a key may have open at once [default: 256 for a confined key, else no limit]
     #[arg(long, env = "THROUGHLINE_STREAM_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     stream_quota: Option<u32>,
     /// Requests a key may make in a window, such as 100/1s or 6000/1m [default: no limit]
     #[arg(long, env = "THROUGHLINE_RATE_LIMIT", value_name = "N/WINDOW", value_parser = rate)]
     rate_limit: Option<RateLimit>,
+    /// Wrong keys, tokens or signatures an address may send in a minute before more are slowed [default: 30]
+    #[arg(long, env = "THROUGHLINE_GUESS_LIMIT", value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    guess_limit: Option<u32>,
     /// Requests a tenant may have under way before more are shed [default: 4096]
     #[arg(long, env = "THROUGHLINE_MAX_REQUESTS", value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_requests: Option<u32>,
@@ -78,6 +81,7 @@ impl From<DeliveryFlags> for Settings {
                 streams: flags.stream_quota,
                 requests: flags.rate_limit,
             },
+            guess_limit: flags.guess_limit.unwrap_or(usual.guess_limit),
             max_requests: flags.max_requests.unwrap_or(usual.max_requests),
             max_connections: flags.max_connections.unwrap_or(usual.max_connections),
             ..usual

@@ -28,7 +28,7 @@ use terminal::{printable, say_on_stderr};
 
 const API_KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 const DATABASE_VARIABLE: &str = "THROUGHLINE_DB";
-const DEFAULT_DATABASE: &str = "throughline.db";
+pub(crate) const DEFAULT_DATABASE: &str = "throughline.db";
 
 /// A durable workflow host and event publisher.
 #[derive(Parser)]

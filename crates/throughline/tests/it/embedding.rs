@@ -19,7 +19,8 @@ impl Application {
         wait("the application", async {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url = format!("http://{}/hooks", listener.local_addr().unwrap());
-            let host = configure(Throughline::builder(&url)).start().await.unwrap();
+            let host =
+                configure(Throughline::builder(&url).database(":memory:")).start().await.unwrap();
             let app = Router::new().route("/", get(async || "mine")).nest("/hooks", host.router());
             Self { host, url, server: tokio::spawn(async { axum::serve(listener, app).await }) }
         })
@@ -65,6 +66,18 @@ fn an_event_published_in_process_reaches_history_and_a_webhook() {
     );
     assert!(text(&event["source"]).ends_with(":hooks:u:default:acme"), "{event}");
     assert_eq!(endpoint.next().answer(Answer::status(200)).json()["id"], id);
+}
+
+#[test]
+fn a_key_has_a_role_or_sources_unless_it_is_the_first() {
+    let app = Application::start(|builder| builder);
+    app.client("ops", &[]).get("/api/keys").is(200);
+    let refusal = wait("a refusal", app.host.create_key("customer", &[])).unwrap_err();
+    assert_contains(&refusal.to_string(), "needs a role");
+    let key = wait("a key", app.host.create_key_with_role("ann", throughline::Role::Viewer));
+    let viewer = Client::new(&app.url, &key.unwrap());
+    viewer.get("/api/approvals").is(200);
+    viewer.get("/api/keys").refused(403, "forbidden");
 }
 
 #[test]
@@ -144,7 +157,7 @@ fn a_bad_setting_is_one_line() {
         "`lan`: expected an address",
     );
     assert_contains(
-        &refusal(Throughline::builder("http://shop").master_key("short")),
+        &refusal(Throughline::builder("http://shop").database(":memory:").master_key("short")),
         "base64 of 32 bytes",
     );
 }

@@ -32,6 +32,37 @@ fn each_algorithm_admits_both_data_models() {
 }
 
 #[test]
+fn both_parts_nest_no_deeper_than_other_json() {
+    let signer = Signer::ed25519();
+    let gates = gates(auditor(), &signer);
+    let nested = |levels| json!({"a": (1..levels).fold(json!(1), |inner, _| json!([inner]))});
+    let with_header = |levels| {
+        let header = with(nested(levels), json!({"alg": signer.algorithm()}));
+        proof(&header, &claims(json!({})), |message| signer.sign(message))
+    };
+    assert_admitted(&gates, signer.issue(&claims(nested(64))));
+    assert_admitted(&gates, with_header(64));
+    assert_refused(&gates, signer.issue(&claims(nested(65))), "nests deeper than 64");
+    assert_refused(&gates, with_header(65), "nests deeper than 64");
+}
+
+#[test]
+fn of_two_equal_keys_the_last_counts() {
+    let signer = Signer::ed25519();
+    let gates = gates(auditor(), &signer);
+    let expiring = |first: u64, last: u64| {
+        let rest = claims(json!({})).to_string();
+        let text = format!(r#"{{"exp":{first},"\u0065xp":{last},{}"#, &rest[1..]);
+        let header = json!({"alg": signer.algorithm()}).to_string();
+        let signed = format!("{}.{}", encode(header), encode(text));
+        let token = format!("{signed}.{}", encode(signer.sign(signed.as_bytes())));
+        json!({"type": "credential", "credential": token})
+    };
+    assert_admitted(&gates, expiring(1, 9_000_000_000));
+    assert_refused(&gates, expiring(9_000_000_000, 1), "expired");
+}
+
+#[test]
 fn any_key_of_a_set_may_sign() {
     let signers = Signer::each();
     let set = json!({"keys": signers.each_ref().map(Signer::jwk)});

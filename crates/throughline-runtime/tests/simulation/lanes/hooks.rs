@@ -33,6 +33,7 @@ impl Host {
             id: id.clone(),
             tenant: self.tenant.clone(),
             name: name.to_owned(),
+            role: None,
             scopes: Scopes::from_iter([Scope::ReadEvents, Scope::RunsRead, Scope::WebhooksManage]),
             sources: Vec::new(),
             created_at: self.now(),

@@ -240,7 +240,7 @@ async fn an_entity_that_turns_private_at_any_moment_costs_its_guest_no_event() {
         host.tenant = own;
         let set_public = |public| {
             let settings = EntitySettings { public, ..EntitySettings::default() };
-            host.write(Write::PutEntity { name: "orders".to_owned(), settings })
+            host.write(Write::PutEntity { name: "orders".to_owned(), settings, keeps_gates: false })
         };
         set_public(true).await;
         host.save(&draft).await;

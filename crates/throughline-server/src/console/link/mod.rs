@@ -1,5 +1,5 @@
-//! The page behind a signed link. Opening it changes nothing, and its form goes to the API's route
-//! for that link, which alone says who may decide.
+//! The page of one interrupt, reached by a signed link or, with a session, from the inbox. Opening it
+//! changes nothing, and its form goes to the API's route for links, which alone says who may decide.
 
 mod answer;
 mod subject;
@@ -16,11 +16,12 @@ use throughline_store::{Entry, Event};
 use self::answer::Answers;
 use self::subject::Subject;
 use super::frame::Frame;
+use super::runs::run_id;
 use super::show::{State, When, local_id, text};
 use super::visit::{Shown, Visit, encoded, render_refused, root, see_other};
 use crate::auth::no_such_run;
 use crate::call::Call;
-use crate::openwop::interrupts::run_of;
+use crate::openwop::links::run_of_link;
 
 /// How many of the questions that were asked about a request its page shows.
 const SHOWN_QUESTIONS: usize = 20;
@@ -95,15 +96,40 @@ struct Linked {
 }
 
 impl Linked {
-    async fn open(visit: &Visit) -> Result<Self, ApiError> {
-        let token = Token::verify(&visit.call.segment(2), &visit.app.world.vault)?;
-        let row = run_of(&visit.app, &token.run_id).await?;
+    async fn by_link(visit: &Visit) -> Result<Self, ApiError> {
+        let mut token = visit.call.link_token(2).await?;
+        let row = run_of_link(&visit.app, &mut token).await?;
         let recorded = visit.app.runtime.recorded(&row.tenant, &row.id).await?;
         let recorded = recorded.ok_or_else(no_such_run)?;
         let found = payloads(&recorded, &token, EventType::InterruptRequested)
             .find(|(event, _)| row.id.interrupt_id(event.sequence()) == token.interrupt_id);
         let (sequence, request) =
             found.map(|(event, request)| (event.sequence(), request)).ok_or_else(no_such_run)?;
+        Ok(Self { token, recorded, request, sequence })
+    }
+
+    /// The path has the interrupt's id, which is no credential. The token never leaves the host.
+    async fn by_session(visit: &Visit) -> Result<Self, ApiError> {
+        let (caller, local) = (visit.caller()?, visit.call.raw_segment(2));
+        caller.require_sight_of_approvals()?;
+        let unknown = || ApiError::not_found("there is no such request");
+        let parts = local.strip_prefix("int_").and_then(|rest| rest.rsplit_once('-'));
+        let (run, sequence) = parts.ok_or_else(unknown)?;
+        let id = run_id(visit, &format!("run_{run}"))?;
+        let sequence = sequence.parse().map_err(|_| unknown())?;
+        let recorded = visit.app.runtime.recorded(caller.tenant(), &id).await?;
+        let recorded = recorded.ok_or_else(no_such_run)?;
+        let is_request = |event: &Event| {
+            event.sequence() == sequence
+                && event.line.kind == EventType::InterruptRequested.as_str()
+        };
+        let event = recorded.log.entries.iter().flat_map(Entry::events).find(is_request);
+        let line = event.ok_or_else(unknown)?.line;
+        let mut token = Token::for_id(&id, line.subject, &id.interrupt_id(sequence), None);
+        if !visit.may(Scope::ApprovalsRespond) {
+            token.intent = Intent::Inspect;
+        }
+        let request = throughline_json::from_str(line.payload).unwrap_or_default();
         Ok(Self { token, recorded, request, sequence })
     }
 
@@ -150,24 +176,29 @@ fn payloads<'a>(
 }
 
 pub(super) async fn show(visit: Visit) -> Shown {
-    page(&visit, None).await
+    match Linked::by_link(&visit).await {
+        Ok(linked) => page(&visit, &linked, None),
+        Err(error) => dead_link(&visit, error),
+    }
 }
 
-async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
-    let mut page = Page { frame: visit.frame(), ..Page::default() };
-    let linked = match Linked::open(visit).await {
-        Ok(linked) => linked,
-        Err(error) if error.code.status() >= 500 => return Err(error),
-        Err(error) => {
-            let remark = match error.code {
-                ErrorCode::NotFound => "What it was about is no longer kept.",
-                _ => "Check that all of it was copied, or ask for a new one.",
-            };
-            page.outcome = Some(Outcome::new("This link does not work", "expired", remark));
-            return render_refused(&page, Some(&error));
-        }
+pub(super) async fn show_to_session(visit: Visit) -> Shown {
+    page(&visit, &Linked::by_session(&visit).await?, None)
+}
+
+fn dead_link(visit: &Visit, error: ApiError) -> Shown {
+    let remark = match error.code {
+        _ if error.code.status() >= 500 => return Err(error),
+        ErrorCode::NotFound => "What it was about is no longer kept.",
+        _ => "Check that all of it was copied, or ask for a new one.",
     };
-    let Linked { token, recorded, request, .. } = &linked;
+    let outcome = Some(Outcome::new("This link does not work", "expired", remark));
+    render_refused(&Page { frame: visit.frame(), outcome, ..Page::default() }, Some(&error))
+}
+
+fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown {
+    let mut page = Page { frame: visit.frame(), ..Page::default() };
+    let Linked { token, recorded, request, .. } = linked;
     let (is_known, has_expired) = (linked.knows(visit), token.expires_at <= visit.now);
     let may_read =
         visit.authorize(Scope::RunsRead).is_ok_and(|own| *own.tenant() == recorded.log.row.tenant);
@@ -189,7 +220,8 @@ async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
             page.asked = Some(When::new(open.requested_at, visit.now));
             page.deadline = open.deadline().map(|deadline| When::new(deadline, visit.now));
             page.questions = linked.questions();
-            page.voters = open.voters().filter(|_| is_known).map(str::to_owned).collect();
+            page.voters =
+                open.voters().filter(|_| is_known || may_read).map(str::to_owned).collect();
             let voter = visit.caller().ok().filter(|_| is_known).map(|caller| caller.subject());
             match (token.intent, open.check_voter(voter.as_ref())) {
                 (Intent::Inspect, _) => {}
@@ -208,18 +240,31 @@ async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
 }
 
 pub(super) async fn decide(mut visit: Visit) -> Shown {
-    match submit(&mut visit).await {
+    let linked = match Linked::by_link(&visit).await {
+        Ok(linked) => linked,
+        Err(error) => return dead_link(&visit, error),
+    };
+    if !linked.knows(&visit) {
+        visit.call.headers.remove(AUTHORIZATION);
+    }
+    match submit(&visit, linked).await {
         Ok(()) => Ok(visit.go_to(visit.path())),
-        Err(error) => page(&visit, Some(&error)).await,
+        Err(error) => page(&visit, &Linked::by_link(&visit).await?, Some(&error)),
     }
 }
 
-async fn submit(visit: &mut Visit) -> Result<(), ApiError> {
-    let linked = Linked::open(visit).await?;
-    if !linked.knows(visit) {
-        visit.call.headers.remove(AUTHORIZATION);
+pub(super) async fn decide_as_session(visit: Visit) -> Shown {
+    visit.authorize(Scope::ApprovalsRespond)?;
+    match submit(&visit, Linked::by_session(&visit).await?).await {
+        Ok(()) => Ok(visit.go_to(visit.path())),
+        Err(error) => page(&visit, &Linked::by_session(&visit).await?, Some(&error)),
     }
+}
+
+async fn submit(visit: &Visit, linked: Linked) -> Result<(), ApiError> {
     let value = Answers::new(&linked.request, &visit.form).resume_value(&visit.form)?;
-    let path = format!("/interrupts/{}", visit.call.raw_segment(2));
+    let path = format!("/interrupts/{}", linked.token.sign(&visit.app.world.vault));
+    // The run's log counts against the budget, and the answer needs room there too.
+    drop(linked);
     visit.post(&path, json!({"resumeValue": value})).await.map(drop)
 }

@@ -17,7 +17,7 @@ use crate::auth::no_such_run;
 use crate::call::whole_number;
 
 /// The id of a run of the visitor's tenant.
-fn run_id(visit: &Visit, local: &str) -> Result<RunId, ApiError> {
+pub(super) fn run_id(visit: &Visit, local: &str) -> Result<RunId, ApiError> {
     let id = BoundId { tenant: visit.caller()?.tenant().name.to_string(), local: local.to_owned() };
     id.to_run_id().ok_or_else(no_such_run)
 }

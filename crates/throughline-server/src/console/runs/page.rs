@@ -9,7 +9,6 @@ use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
 use throughline_runtime::WholeLog;
-use throughline_runtime::tokens::Token;
 use throughline_store::{Entry, Event};
 
 use super::run_id;
@@ -68,7 +67,7 @@ struct Wait {
     title: String,
     step: String,
     since: When,
-    token: Option<String>,
+    id: String,
 }
 
 struct Line {
@@ -210,12 +209,11 @@ fn relatives(run: &Run, snapshot: &Value) -> Vec<(&'static str, String)> {
 }
 
 fn waits(visit: &Visit, run: &Run) -> Vec<Wait> {
-    let may_answer = visit.may(Scope::ApprovalsRespond);
     let waits = run.open_interrupts().take(SHOWN_WAITS).map(|(step, open)| Wait {
         title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
         step: step.to_owned(),
         since: When::new(open.requested_at, visit.now),
-        token: may_answer.then(|| Token::new(run.id(), step, open).sign(&visit.app.world.vault)),
+        id: local_id(&open.id).to_owned(),
     });
     waits.collect()
 }

@@ -5,15 +5,13 @@ use serde::{Deserialize, Serialize};
 use throughline_feed::numbered::Source;
 use throughline_feed::publish::host_event;
 use throughline_json::{Value, excerpt, json};
-use throughline_protocol::{ApiError, EventId, Position};
+use throughline_protocol::eep::CHAT_MESSAGE;
+use throughline_protocol::{ApiError, EventId, Position, Role};
 use throughline_store::{Entry, Event, HeldEvent, Line, Lines, Origin, StoreError, Stream, Write};
 
 use super::frame::{Frame, Refusal};
 use super::holder::Holder;
 use crate::fields::Fields;
-
-/// No application can publish under `com.eep.`, so a message cannot be forged.
-const EVENT_TYPE: &str = "com.eep.chat.message";
 
 const MAX_CHARS: usize = 4096;
 const DEFAULT_PAGE: u64 = 50;
@@ -31,7 +29,7 @@ struct Said {
 }
 
 pub(super) fn is_message(event: &Event) -> bool {
-    event.entry.run.is_none() && event.line.kind == EVENT_TYPE
+    event.entry.run.is_none() && event.line.kind == CHAT_MESSAGE
 }
 
 pub(super) fn received(did: &str, event: &Event) -> Result<Frame, StoreError> {
@@ -60,12 +58,20 @@ pub(super) async fn send(holder: &mut Holder, mut data: Fields) -> Result<Frame,
     if !(1..=MAX_CHARS).contains(&message.chars().count()) {
         return Err(Refusal::invalid(format!("`message` has 1 to {MAX_CHARS} characters")));
     }
+    if holder.caller.key.role == Some(Role::Viewer) {
+        return Err(Refusal::new("insufficient_scope", "a viewer reads chat, and cannot send"));
+    }
     let source = enter(holder, &mut data).await?;
     let Holder { app, caller, .. } = &*holder;
     app.meters.chat.take(app, caller)?;
     let said = Said { sender_did: holder.did(), sender_name: caller.key.name.clone(), message };
-    let event =
-        host_event(&source.entity.name, EVENT_TYPE, &json!(said), Origin::Chat, &app.world.random);
+    let event = host_event(
+        &source.entity.name,
+        CHAT_MESSAGE,
+        &json!(said),
+        Origin::Chat,
+        &app.world.random,
+    );
     let write = Write::Publish { feed: source.feed.clone(), events: vec![event] };
     let committed = app.world.commit(caller.tenant(), write, None).await.map_err(ApiError::from)?;
     let id = committed.events.first().map(EventId::to_string);
@@ -122,7 +128,7 @@ pub(super) async fn read(holder: &mut Holder, mut data: Fields) -> Result<Frame,
 /// alike to a viewer, so a blank one stands for them.
 async fn enter(holder: &mut Holder, data: &mut Fields) -> Result<Source, Refusal> {
     let source = holder.source(&data.required::<String>("entity_did")?).await?;
-    let line = Line { private: false, kind: EVENT_TYPE, subject: "", payload: "" };
+    let line = Line { private: false, kind: CHAT_MESSAGE, subject: "", payload: "" };
     let entry = Entry {
         position: Position::END,
         salt: 0,
@@ -137,7 +143,10 @@ async fn enter(holder: &mut Holder, data: &mut Fields) -> Result<Source, Refusal
     if holder.viewer.sees(&source.feed, &Event { entry: &entry, offset: 0, line }).await? {
         return Ok(source);
     }
-    let message = format!("this entity's gates keep `{EVENT_TYPE}` from this key");
+    let message = match source.feed == *holder.caller.tenant() {
+        true => format!("this entity's gates keep `{CHAT_MESSAGE}` from this key"),
+        false => "this entity's chat is closed to other tenants, or gated".to_owned(),
+    };
     Err(Refusal::new("access_forbidden", message))
 }
 

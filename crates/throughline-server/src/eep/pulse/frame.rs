@@ -52,7 +52,10 @@ impl Request {
     /// Nothing for a frame of another version, whose other members could mean anything.
     pub fn parse(text: &[u8]) -> Result<Option<Self>, ApiError> {
         let not_json = |error| ApiError::invalid(format!("the frame is not valid JSON: {error}"));
-        let mut frame = Fields::open(json::parse(text).map_err(not_json)?)?;
+        let frame = json::parse(text).map_err(not_json)?;
+        json::storable_size(&frame)
+            .map_err(|fault| ApiError::invalid(format!("the frame {fault}")))?;
+        let mut frame = Fields::open(frame)?;
         if frame.required::<u64>("v")? != VERSION {
             return Ok(None);
         }

@@ -10,11 +10,12 @@ use throughline_protocol::Scope;
 
 use super::frame::{Frame, Refusal};
 use super::wire::End;
+use crate::App;
 use crate::auth::Caller;
 use crate::eep::Problem;
 use crate::eep::quota::OpenStream;
 use crate::fields::Fields;
-use crate::{App, keys};
+use crate::guesses::Peer;
 
 /// How long before its key expires a client is told.
 const WARNING: Duration = Duration::from_secs(5 * 60);
@@ -33,6 +34,7 @@ pub(super) struct Holder {
     pub app: Arc<App>,
     pub caller: Caller,
     pub viewer: Viewer,
+    peer: Peer,
     /// Those of the upgrade request, which also serve the key's successors.
     proofs: Vec<Value>,
     /// The latest stage that the client has been told of.
@@ -41,12 +43,18 @@ pub(super) struct Holder {
 }
 
 impl Holder {
-    pub fn admit(app: &Arc<App>, caller: Caller, proofs: Vec<Value>) -> Result<Self, Problem> {
+    pub fn admit(
+        app: &Arc<App>,
+        peer: Peer,
+        caller: Caller,
+        proofs: Vec<Value>,
+    ) -> Result<Self, Problem> {
         Ok(Self {
             _open: OpenStream::admit(app, &caller)?,
             app: Arc::clone(app),
             viewer: Viewer::of_key(&app.world, &caller.key).presenting(proofs.clone(), None),
             caller,
+            peer,
             proofs,
             told: Stage::Fresh,
         })
@@ -100,7 +108,7 @@ impl Holder {
     /// A refusal leaves the present key in force.
     pub async fn refresh(&mut self, mut data: Fields) -> Result<Frame, Refusal> {
         let token: String = data.required("token")?;
-        let caller = self.app.authenticate(keys::hash(token.trim())).await?;
+        let caller = self.app.check_key(self.peer, token.trim()).await?;
         caller.require(Scope::ReadEvents)?;
         if caller.tenant() != self.caller.tenant() || caller.key.name != self.caller.key.name {
             let message =
@@ -108,7 +116,7 @@ impl Holder {
             return Err(Refusal::new("unauthorized", message));
         }
         if caller.hash != self.caller.hash {
-            *self = Self::admit(&self.app, caller, self.proofs.clone())?;
+            *self = Self::admit(&self.app, self.peer, caller, self.proofs.clone())?;
         }
         Ok(Frame::system("auth_refreshed", json!({"expires_at": self.caller.key.expires_at})))
     }

@@ -33,7 +33,7 @@ pub(super) async fn open(
     else {
         return Ok(upgrade_required());
     };
-    let holder = Holder::admit(&call.app, caller, call.proofs()?)?;
+    let holder = Holder::admit(&call.app, call.peer, caller, call.proofs()?)?;
     call.app.world.tasks.spawn(async move {
         if let Ok(socket) = upgrade.await {
             session::serve(Wire::new(socket).await, holder).await;

@@ -79,7 +79,8 @@ async fn gates_hide_events_and_keep_chat_from_those_who_could_not_see_it() {
 #[tokio::test(start_paused = true)]
 async fn another_tenant_follows_an_entity_only_while_it_is_public() {
     let rig = Rig::start().await;
-    rig.configure("shop", EntitySettings { public: true, ..EntitySettings::default() }).await;
+    let open = EntitySettings { public: true, public_chat: true, ..EntitySettings::default() };
+    rig.configure("shop", open).await;
     let mut guest = rig.connect(&rig.key("globex", "guest", None).await).await;
     guest.subscribe(SHOP).await;
     guest.ask("chat/send", json!({"entity_did": SHOP, "message": "hello"}), "sent").await;

@@ -28,8 +28,8 @@ const PIPE_BYTES: usize = 1024;
 
 pub struct Rig {
     pub world: World,
-    app: Arc<App>,
-    tenant: Tenant,
+    pub app: Arc<App>,
+    pub tenant: Tenant,
 }
 
 impl Rig {
@@ -55,9 +55,9 @@ impl Rig {
         let secret = new_secret(&self.world.random);
         let request = KeyRequest {
             name: Some(name.to_owned()),
-            scopes: Scopes::parse(["read:events"]).unwrap(),
-            sources: Vec::new(),
+            scopes: Scopes::parse(["read:events"]).ok(),
             expires_in: seconds.map(Duration::from_secs),
+            ..KeyRequest::default()
         };
         let key = request.grant(&tenant, &secret, self.world.clock.now()).unwrap();
         self.world.commit(&tenant, key.into_write(false), None).await.unwrap();
@@ -105,10 +105,10 @@ impl Rig {
     }
 
     pub async fn configure(&self, name: &str, settings: EntitySettings) {
-        self.commit(Write::PutEntity { name: name.to_owned(), settings }).await;
+        self.commit(Write::PutEntity { name: name.to_owned(), settings, keeps_gates: false }).await;
     }
 
-    async fn commit(&self, write: Write) -> Vec<EventId> {
+    pub async fn commit(&self, write: Write) -> Vec<EventId> {
         self.world.commit(&self.tenant, write, None).await.unwrap().events
     }
 }

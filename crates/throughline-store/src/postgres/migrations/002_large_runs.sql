@@ -70,3 +70,23 @@ CREATE INDEX runs_calling ON runs (node, key) WHERE calling;
 CREATE INDEX runs_calling_elsewhere ON runs (key) WHERE calling AND call_nodes IS NOT NULL;
 CREATE INDEX runs_deferred ON runs (node, tenant, deferred_queue, deferred_since, key)
     WHERE deferred_queue IS NOT NULL;
+
+-- A key that has a role has that role's scopes, whatever is in `scopes`.
+ALTER TABLE api_keys ADD role text;
+UPDATE api_keys SET role = 'admin' WHERE sources = '' AND scopes =
+    'manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,'
+    || 'webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,'
+    || 'workflows:write,events:publish,secrets:write,admin';
+
+ALTER TABLE entity_settings ADD public_chat boolean NOT NULL DEFAULT false;
+
+-- The inbound webhooks that started runs which were then erased.
+CREATE TABLE erased_firings (
+    tenant   bigint NOT NULL,
+    delivery bytea NOT NULL,
+    run      bigint NOT NULL,
+    salt     bigint NOT NULL,
+    ended_at bigint NOT NULL,
+    PRIMARY KEY (tenant, delivery)
+);
+CREATE INDEX erased_firings_by_age ON erased_firings (ended_at);

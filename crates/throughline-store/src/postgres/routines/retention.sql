@@ -151,6 +151,16 @@ LANGUAGE sql SET search_path = throughline AS $$
     ) SELECT count(*) FROM deleted
 $$;
 
+CREATE FUNCTION prune_erased_firings(cutoff bigint, most bigint) RETURNS bigint
+LANGUAGE sql SET search_path = throughline AS $$
+    WITH deleted AS (
+        DELETE FROM erased_firings WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM erased_firings WHERE ended_at < cutoff
+            ORDER BY ended_at LIMIT most FOR UPDATE SKIP LOCKED
+        )) RETURNING 1
+    ) SELECT count(*) FROM deleted
+$$;
+
 CREATE FUNCTION prune_attempts(cutoff bigint, most bigint) RETURNS bigint
 LANGUAGE sql SET search_path = throughline AS $$
     WITH deleted AS (

@@ -60,6 +60,10 @@ BEGIN
             IF FOUND THEN
                 RETURN format('delivered %s %s', rival.key, rival.salt);
             END IF;
+            SELECT run, salt INTO rival.key, rival.salt FROM erased_firings WHERE tenant = t AND delivery = r.delivery;
+            IF FOUND THEN
+                RETURN format('delivered %s %s', rival.key, rival.salt);
+            END IF;
         ELSIF c ? 'step' THEN
             IF NOT can_step(t, c->'step') THEN
                 RETURN 'stale';
@@ -131,8 +135,8 @@ CREATE FUNCTION add_key(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpg
 DECLARE
     k api_keys := jsonb_populate_record(NULL::api_keys, c->'key');
 BEGIN
-    INSERT INTO api_keys (tenant, id, hash, name, scopes, sources, from_environment, created_at, expires_at)
-    VALUES (t, k.id, k.hash, k.name, k.scopes, k.sources, k.from_environment, k.created_at, k.expires_at)
+    INSERT INTO api_keys (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
+    VALUES (t, k.id, k.hash, k.name, k.role, k.scopes, k.sources, k.from_environment, k.created_at, k.expires_at)
     ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RETURN 'stale';
@@ -153,8 +157,11 @@ CREATE FUNCTION put_entity(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $
 DECLARE
     s entity_settings := jsonb_populate_record(NULL::entity_settings, c->'settings');
 BEGIN
-    INSERT INTO entity_settings VALUES (t, ensure_entity(t, c->>'name'), s.public, s.profile, s.gates)
-    ON CONFLICT (tenant, entity) DO UPDATE SET public = s.public, profile = s.profile, gates = s.gates;
+    INSERT INTO entity_settings AS old
+    VALUES (t, ensure_entity(t, c->>'name'), s.public, s.profile, s.gates, s.public_chat)
+    ON CONFLICT (tenant, entity) DO UPDATE
+    SET public = s.public, profile = s.profile, public_chat = s.public_chat,
+        gates = CASE WHEN (c->'keeps_gates')::boolean THEN old.gates ELSE s.gates END;
     RETURN NULL;
 END $$;
 
@@ -175,11 +182,15 @@ CREATE FUNCTION erase_run(t bigint, c jsonb, texts bytea[], base integer) RETURN
 DECLARE
     run_key bigint := c->'key';
     tombstone jsonb;
+    erased runs;
 BEGIN
     DELETE FROM runs WHERE tenant = t AND key = run_key AND salt = (c->'salt')::bigint
-        AND version = (c->'version')::bigint AND ended_at IS NOT NULL;
+        AND version = (c->'version')::bigint AND ended_at IS NOT NULL RETURNING * INTO erased;
     IF NOT FOUND THEN
         RETURN 'stale';
+    END IF;
+    IF erased.delivery IS NOT NULL THEN
+        INSERT INTO erased_firings VALUES (t, erased.delivery, run_key, erased.salt, erased.ended_at);
     END IF;
     DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
     DELETE FROM run_tags WHERE tenant = t AND run = run_key;

@@ -52,3 +52,23 @@ DROP TABLE inheritances;
 UPDATE runs SET log_bytes =
     (SELECT ifnull(sum(octet_length(lines)), 0) FROM log WHERE run = runs.key)
     + (SELECT ifnull(sum(octet_length(lines)), 0) FROM inherited_parts WHERE run = runs.key);
+
+-- A key that has a role has that role's scopes, whatever is in `scopes`.
+ALTER TABLE api_keys ADD role TEXT;
+UPDATE api_keys SET role = 'admin' WHERE sources = '' AND scopes =
+    'manifest:read,runs:create,runs:read,runs:cancel,artifacts:read,approvals:respond,'
+    || 'webhooks:manage,read:events,read:gates,write:gates,read:subscriptions,write:subscriptions,'
+    || 'workflows:write,events:publish,secrets:write,admin';
+
+ALTER TABLE entity_settings ADD public_chat INTEGER NOT NULL DEFAULT 0;
+
+-- The inbound webhooks that started runs which were then erased.
+CREATE TABLE erased_firings (
+    tenant   INTEGER NOT NULL,
+    delivery BLOB NOT NULL,
+    run      INTEGER NOT NULL,
+    salt     INTEGER NOT NULL,
+    ended_at INTEGER NOT NULL,
+    PRIMARY KEY (tenant, delivery)
+) STRICT;
+CREATE INDEX erased_firings_by_age ON erased_firings (ended_at);

@@ -13,7 +13,7 @@ use super::{given, items, json_argument, text};
 pub enum Action {
     /// List the steps that wait for an answer
     List(Extent),
-    /// Show what a step asks, and its link for a browser
+    /// Show what a step asks, and to a key that may answer, its link for a browser
     Show(Wait),
     /// Accept, under the key's name
     Accept {
@@ -119,8 +119,7 @@ impl Wait {
 
     async fn show(&self, client: &Client) -> Result {
         let mut open = self.find(client).await?;
-        let asked = Request::new(Method::GET, "approvals", &["interrupts", text(&open["token"])]);
-        open["request"] = client.send(asked).await?;
+        open["request"] = self.request(client, &open).await?;
         let fields = [
             ("Run", "/runId"),
             ("Workflow", "/workflowId"),
@@ -137,6 +136,9 @@ impl Wait {
             ("Link", "/link"),
         ];
         client.screen.record(&open, &fields)?;
+        if open["token"].is_null() {
+            return Ok(());
+        }
         let (verb, value) = match text(&open["kind"]) {
             "approval" => ("accept", ""),
             "clarification" => {
@@ -149,6 +151,18 @@ impl Wait {
             .screen
             .note(&format!("To {verb}: throughline approvals {verb} {run} --step {step}{value}"));
         Ok(())
+    }
+
+    /// A key that may not answer gets no token, and reads the event whose sequence ends the id.
+    async fn request(&self, client: &Client, open: &Value) -> Result<Value> {
+        let get = |path: &[&str]| Request::new(Method::GET, "approvals", path);
+        if let Some(token) = open["token"].as_str() {
+            return client.send(get(&["interrupts", token])).await;
+        }
+        let sequence = text(&open["interruptId"]).rsplit('-').next();
+        let before = sequence.and_then(|digits| digits.parse::<u32>().ok()?.checked_sub(1));
+        let poll = get(&["runs", &self.run.segment(), "events", "poll"]);
+        Ok(client.send(poll.query("afterSequence", before)).await?["events"][0]["payload"].clone())
     }
 
     /// Looks in the list of approvals, since an approver's key may not be able to read runs.

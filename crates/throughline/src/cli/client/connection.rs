@@ -110,7 +110,7 @@ impl Client {
                 Failure::new(
                     Exit::Denied,
                     format!("{API_KEY_VARIABLE} holds no key"),
-                    "export the one that `throughline serve` printed, or one from `throughline keys create --db DB`",
+                    "export the one that `throughline serve` printed, or one from `throughline keys create --db DB --role ROLE`",
                 )
             })?;
         let fresh_name = || HEXLOWER.encode(&Random::System.bytes::<12>());

@@ -57,7 +57,7 @@ impl Failure {
         let (exit, hint) = match (status.as_u16(), text(&body["error"])) {
             (401, _) => (
                 Exit::Denied,
-                "set THROUGHLINE_API_KEY to a live key; `throughline keys create --db DB` makes one beside the host".into(),
+                "set THROUGHLINE_API_KEY to a live key; `throughline keys create --db DB --role ROLE` makes one beside the host".into(),
             ),
             (403, _) => (Exit::Denied, match details["requiredScope"].as_str() {
                 Some(scope) => format!("use a key from `throughline keys create --scopes {scope}`"),

@@ -7,7 +7,7 @@ use http::Method;
 use throughline_engine::duration;
 use throughline_feed::world::Random;
 use throughline_json::json;
-use throughline_protocol::{Scopes, is_tenant_name};
+use throughline_protocol::{Role, Scopes, is_tenant_name};
 use throughline_server::keys::{KeyRequest, new_secret};
 
 use super::connection::{Client, Request};
@@ -49,7 +49,10 @@ pub struct Create {
     /// Who the key acts as, and what `approvers` lists [default: a unique name]
     #[arg(long)]
     name: Option<String>,
-    /// What the key may do, separated by commas [default: everything]
+    /// What the key is for: admin, developer, operator, viewer, approver, publisher or worker
+    #[arg(long)]
+    role: Option<String>,
+    /// In place of a role, exactly what the key may do, separated by commas
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     scopes: Option<Vec<String>>,
     /// Confine the key to this entity's events and its own subscriptions; repeatable
@@ -70,8 +73,9 @@ const LIST: Listing = Listing {
         ("REVOKED", "/revoked_at"),
         ("SOURCES", "/sources"),
         ("SCOPES", "/scopes"),
+        ("ROLE", "/role"),
     ],
-    if_empty: "There are no such keys. `throughline keys create` makes one.",
+    if_empty: "There are no such keys. `throughline keys create --role ROLE` makes one.",
 };
 
 fn all_keys(method: Method) -> Request {
@@ -121,7 +125,7 @@ impl Create {
     }
 
     async fn through(self, client: &Client) -> Result {
-        let Self { tenant, name, scopes, sources, expires_in, .. } = self;
+        let Self { tenant, name, role, scopes, sources, expires_in, .. } = self;
         if tenant.is_some() {
             return Err(Failure::invalid(
                 "a host makes keys only in the tenant of the key that asks",
@@ -129,14 +133,15 @@ impl Create {
             ));
         }
         let expires_in = expires_in.map(|span| humantime::format_duration(span).to_string());
-        let body =
-            json!({"name": name, "scopes": scopes, "sources": sources, "expires_in": expires_in});
+        let body = json!({
+            "name": name, "role": role, "scopes": scopes, "sources": sources, "expires_in": expires_in,
+        });
         let reply = client.send(all_keys(Method::POST).json(&given(body))).await?;
         client.screen.done(&reply, text(&reply["key"]))
     }
 
     async fn in_database(self, database: &str) -> anyhow::Result<String> {
-        let Self { tenant, name, scopes, sources, expires_in, .. } = self;
+        let Self { tenant, name, role, scopes, sources, expires_in, .. } = self;
         let (database, tenant) =
             (Database::parse(database)?, tenant.as_deref().unwrap_or(DEFAULT_TENANT));
         ensure!(
@@ -144,10 +149,11 @@ impl Create {
             "a host on :memory: gets further keys from POST /api/keys; set THROUGHLINE_URL and leave out --db"
         );
         ensure!(is_tenant_name(tenant), "a tenant's name has 1 to 128 letters, digits or `._-`");
-        let scopes = scopes
-            .map_or(Ok(Scopes::all()), |names| Scopes::parse(names.iter().map(String::as_str)));
-        let request = KeyRequest { name, scopes: scopes.map_err(Error::msg)?, sources, expires_in };
-        request.check()?;
+        let role = role.map(|name| name.parse::<Role>()).transpose().map_err(Error::msg)?;
+        let scopes = scopes.map(|names| Scopes::parse(names.iter().map(String::as_str)));
+        let scopes = scopes.transpose().map_err(Error::msg)?;
+        let request = KeyRequest { name, role, scopes, sources, expires_in };
+        request.as_first().check()?;
 
         let secret = new_secret(&Random::System);
         add_key(&*database.administer().await?, tenant, request, &secret, false).await?;

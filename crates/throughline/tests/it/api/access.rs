@@ -25,7 +25,7 @@ const RUN_ROUTES: [(&str, &str, &str); 7] = [
     ("POST", "/interrupts/gate", "approvals:respond"),
 ];
 
-const OTHER_ROUTES: [(&str, &str, &str); 13] = [
+const OTHER_ROUTES: [(&str, &str, &str); 12] = [
     ("GET", "/workflows/test", "manifest:read"),
     ("POST", "/runs", "runs:create"),
     ("GET", "/runs", "runs:read"),
@@ -34,7 +34,6 @@ const OTHER_ROUTES: [(&str, &str, &str); 13] = [
     ("GET", "/api/workflows/test", "manifest:read"),
     ("PUT", "/api/workflows/other", "workflows:write"),
     ("DELETE", "/api/workflows/other", "workflows:write"),
-    ("GET", "/api/approvals", "approvals:respond"),
     ("GET", "/api/keys", "admin"),
     ("POST", "/api/keys", "admin"),
     ("DELETE", "/api/keys/none", "admin"),
@@ -129,8 +128,9 @@ fn an_expired_key_is_refused() {
 #[test]
 fn no_key_is_stored_listed_or_logged() {
     let host = Host::start();
-    let by_command = host.command(&["keys", "create", "--name", "made-by-command"]);
-    let by_route = host.post("/api/keys", json!({})).is(201);
+    let by_command =
+        host.command(&["keys", "create", "--name", "made-by-command", "--role", "viewer"]);
+    let by_route = host.post("/api/keys", json!({"role": "viewer"})).is(201);
     let idempotency_key = fresh_key();
     host.keyed(&idempotency_key).launch(NOOP, json!({}));
     let listed = host.get("/api/keys").text;

@@ -67,7 +67,13 @@ fn put_run_and_delete_a_workflow() {
 #[test]
 fn create_and_revoke_a_key_whose_text_is_not_stored_with_the_reply() {
     let host = Host::start();
-    let made = once(&host, &host, ("POST", "/api/keys"), json!({"name": "deploy"}), 201);
+    let made = once(
+        &host,
+        &host,
+        ("POST", "/api/keys"),
+        json!({"name": "deploy", "role": "developer"}),
+        201,
+    );
     assert_eq!(items(&host.get("/api/keys?name=deploy").is(200)["keys"]).len(), 1);
     assert!(!host.database.holds(text(&made["key"])));
     once(&host, &host, ("DELETE", &format!("/api/keys/{}", text(&made["id"]))), json!({}), 204);

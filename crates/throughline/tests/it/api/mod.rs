@@ -3,7 +3,9 @@
 mod access;
 mod approvals;
 mod bad_input;
+mod guessing;
 mod idempotency;
 mod references;
+mod roles;
 mod secrets;
 mod workflows;

@@ -118,7 +118,7 @@ fn sslmode_decides_what_is_encrypted_and_verified() {
         ("localhost", "sslmode=verify-full&sslrootcert=missing.pem", Some("sslrootcert")),
     ] {
         let url = format!("{}?{query}", database.name().replace("127.0.0.1", host));
-        let outcome = workspace.run(&["keys", "create", "--db", &url]);
+        let outcome = workspace.run(&["keys", "create", "--role", "viewer", "--db", &url]);
         match refusal {
             Some(cause) => outcome.failed_in_one_line(&[cause]),
             None => assert_eq!(outcome.succeeded().lines().count(), 1),

@@ -6,6 +6,7 @@ mod latecomers;
 mod migrate_db;
 mod outages;
 mod requests;
+mod sessions;
 mod takeover;
 mod triggers;
 

@@ -26,10 +26,26 @@ fn keys_made_at_once_on_a_busy_host_get_names_of_their_own() {
 }
 
 #[test]
+fn only_a_tenants_first_key_is_an_admins_without_saying_so() {
+    let host = Host::start();
+    let create = || host.command(&["keys", "create", "--tenant", "acme"]);
+    let first = host.with_api_key(create().succeeded().trim());
+    let listed = first.get("/api/keys").is(200)["keys"][0].take();
+    assert_eq!(listed["role"], "admin");
+    first.delete(&format!("/api/keys/{}", text(&listed["id"]))).is(204);
+    create().failed_in_one_line(&["needs a role"]);
+
+    let viewer = host.key(&["--tenant", "globex", "--role", "viewer"]);
+    viewer.get("/api/keys").refused(403, "forbidden");
+}
+
+#[test]
 fn a_bad_flag_is_one_line_and_makes_no_key() {
     let host = Host::start();
     let cases = [
         ("--scopes", "runs:raed", "`runs:read`"),
+        ("--role", "veiwer", "`viewer`"),
+        ("--name", "teammate", "admin, developer, operator, viewer, approver, publisher, worker"),
         ("--tenant", "a/b", "tenant"),
         ("--name", "two words", "name"),
     ];

@@ -32,18 +32,17 @@ fn markup_in_any_text_is_shown_and_not_obeyed() {
     let admin = Browser::of(&host);
     let query: String = form_urlencoded::byte_serialize(MARKUP.as_bytes()).collect();
     let inbox = admin.page("/approvals");
-    let links = all_between(&inbox, r#"href="/console/link/"#, "\"");
+    let links = all_between(&inbox, r#"href="/console/approvals/"#, "\"");
     let paths =
         ["/runs", "/workflows/test", "/approvals", "/events", "/subscriptions"].map(str::to_owned);
-    let paths =
-        paths.into_iter().chain(links.iter().map(|token| format!("/link/{token}"))).chain([
-            page_of(&waiting),
-            page_of(&rejected),
-            decided,
-            format!("/events/{}", text(&event["id"])),
-            format!("/runs?q={query}&workflow={query}"),
-            format!("/login?next={query}"),
-        ]);
+    let paths = paths.into_iter().chain(links.iter().map(|id| format!("/approvals/{id}"))).chain([
+        page_of(&waiting),
+        page_of(&rejected),
+        decided,
+        format!("/events/{}", text(&event["id"])),
+        format!("/runs?q={query}&workflow={query}"),
+        format!("/login?next={query}"),
+    ]);
     let mut pages: Vec<_> = paths.map(|path| admin.page(&path)).collect();
     let refilled = [("action", "none"), ("comment", MARKUP), ("edited", MARKUP)];
     pages.push(admin.submit(&link_page(&host, &waiting, ""), &refilled).text);

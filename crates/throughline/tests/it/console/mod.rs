@@ -2,6 +2,7 @@
 
 mod escaping;
 mod feed;
+mod inbox;
 mod links;
 mod runs;
 mod sessions;
@@ -56,6 +57,24 @@ impl Browser {
     #[track_caller]
     pub fn act(&self, path: &str, fields: &[(&str, &str)]) -> String {
         destination(&self.submit(path, fields))
+    }
+
+    /// Its cookie, which it never drops, leads only to the login.
+    #[track_caller]
+    pub fn assert_logged_out(&self) {
+        assert_contains(&destination(&self.get("/runs")), "/login");
+    }
+
+    /// The same visitor at another node.
+    pub fn at(&self, node: &Client) -> Self {
+        let cookie = self.client.headers()["cookie"].to_str().unwrap();
+        Self { client: node.anonymous().with("cookie", cookie), ..self.clone() }
+    }
+
+    /// The page of the first item in the inbox.
+    #[track_caller]
+    pub fn first_in_inbox(&self) -> String {
+        between(&self.page("/approvals"), r#"class="cover" href="/console"#, "\"")
     }
 
     /// Every page of a list, by its links.

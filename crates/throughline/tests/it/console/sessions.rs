@@ -38,17 +38,41 @@ fn a_login_sets_a_guarded_cookie_and_leads_back_to_the_page() {
 }
 
 #[test]
-fn a_session_ends_with_its_key_or_a_logout() {
+fn a_logout_ends_that_session_for_good_and_no_other() {
     let host = Host::start();
-    let key = host.post("/api/keys", json!({"name": "ann"})).is(201);
-    let ann = Browser::of(&host.with_api_key(text(&key["key"])));
-    assert_contains(
-        ann.submit("/logout", &[]).header("set-cookie").unwrap(),
-        "=; Path=/console; Max-Age=0",
-    );
-    ann.page("/runs");
-    assert!(host.delete(&format!("/api/keys/{}", text(&key["id"]))).status < 300);
-    assert_contains(&destination(&ann.get("/runs")), "/login");
+    let (leaving, staying) = (Browser::of(&host), Browser::of(&host));
+    let logout = leaving.submit("/logout", &[]);
+    assert_contains(logout.header("set-cookie").unwrap(), "=; Path=/console; Max-Age=0");
+    leaving.assert_logged_out();
+    assert_eq!(destination(&leaving.submit("/logout", &[])), "/login");
+    host.restart();
+    leaving.assert_logged_out();
+    staying.page("/runs");
+}
+
+#[test]
+fn a_login_ends_the_session_that_it_replaces() {
+    let host = Host::start();
+    let first = Browser::of(&host);
+    assert_refused(&first.submit("/login", &[("key", "a-slip")]), 403, "not known");
+    first.page("/runs");
+    first.act("/login", &[("key", Host::ADMIN_KEY)]);
+    first.assert_logged_out();
+}
+
+#[test]
+fn a_session_ends_when_its_key_is_revoked_or_expires() {
+    let host = Host::start();
+    let key = host.post("/api/keys", json!({"role": "viewer", "expires_in": "1h"})).is(201);
+    let browser = Browser::of(&host.with_api_key(text(&key["key"])));
+    host.delete(&format!("/api/keys/{}", text(&key["id"]))).is(204);
+    browser.assert_logged_out();
+
+    let browser = Browser::of(&host.key(&["--name", "brief", "--expires-in", "1h"]));
+    host.kill();
+    host.database.execute("UPDATE $api_keys SET expires_at = 1 WHERE name = 'brief'");
+    host.restart();
+    browser.assert_logged_out();
 }
 
 #[test]
@@ -92,7 +116,7 @@ fn a_key_gets_the_pages_and_actions_of_its_scopes_and_tenant() {
     let page = reader.page(&page_of(&run));
     assert_lacks(&page, r#"name="action""#);
     assert_contains(&page, "Shown to keys with the scope manifest:read");
-    for section in &SECTIONS[1..] {
+    for section in &SECTIONS[2..] {
         assert_lacks(&page, &format!("/console{section}"));
         assert_refused(&reader.get(section), 403, "lacks the scope");
     }
@@ -175,4 +199,6 @@ fn pages_count_against_the_keys_rate_limit() {
     host.get("/runs").is(200);
     admin.page("/runs");
     assert_refused(&admin.get("/runs"), 429, "too many requests");
+    admin.act("/logout", &[]);
+    admin.assert_logged_out();
 }

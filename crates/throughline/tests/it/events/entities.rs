@@ -72,6 +72,20 @@ fn the_list_pages_through_the_tenants_own_entities_for_an_admin() {
 }
 
 #[test]
+fn gates_stay_until_a_put_names_them() {
+    let (host, _) = host_with_a_public_shop();
+    let gates = json!({"default_tier": "open", "tiers": {
+        "open": {"requirements": [], "access": ["events.order.*"]},
+    }});
+    put(&host, "shop", json!({"visibility": "public", "gates": gates})).is(200);
+    let retitled = json!({"visibility": "public", "profile": {"title": "New"}});
+    assert_eq!(put(&host, "shop", retitled).is(200)["gates"], gates);
+    assert_eq!(host.anonymous().get(SHOP).status, 403);
+    put(&host, "shop", json!({"visibility": "public", "gates": null})).is(200);
+    host.anonymous().get(SHOP).is(200);
+}
+
+#[test]
 fn a_wrong_entity_is_refused_with_its_cause_and_changes_nothing() {
     let (host, shop) = host_with_a_public_shop();
     let gated_by = |requirement: Value| {

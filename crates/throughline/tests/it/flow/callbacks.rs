@@ -53,10 +53,9 @@ inputs: {chat: string}
 steps: {review: {type: approval, notify: {type: http, url: '{{ inputs.chat }}', json: '{{ link }}'}}}";
     let run = host.launch(source, json!({"chat": chat.url}));
     assert_eq!(run.until("node.completed")["outputs"]["body"], "[REDACTED]");
-    let listed = host.get("/api/approvals").is(200)["approvals"][0]["link"].take();
-    assert_eq!(chat.requests()[0].json(), listed);
-    let accept = json!({"resumeValue": {"action": "accept"}});
-    host.anonymous().post(&run.link(""), accept).is(200);
+    let posted = chat.requests()[0].json();
+    let link = text(&posted).strip_prefix(&host.url()).unwrap();
+    host.anonymous().post(link, json!({"resumeValue": {"action": "accept"}})).is(200);
     assert_eq!(run.outputs()["action"], "accept");
 }
 

@@ -111,7 +111,9 @@ fn the_fields_of_runs_keys_and_secrets() {
         host.put("/api/secrets/KEY", &json!({"value": letters(size)}).to_string())
     });
     let [name, sources] = stated("A key's name; its `sources`");
-    holds(name, 400, "name", |size| host.post("/api/keys", json!({"name": letters(size)})));
+    holds(name, 400, "name", |size| {
+        host.post("/api/keys", json!({"name": letters(size), "role": "viewer"}))
+    });
     holds(sources, 400, "entities", |count| {
         host.post("/api/keys", json!({"name": "a", "sources": names("s", count)}))
     });

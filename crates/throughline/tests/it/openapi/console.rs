@@ -26,6 +26,8 @@ const PAGES: &[(&str, &str)] = &[
     ("GET /workflows/{workflowId}", "getWorkflowRevision"),
     ("POST /workflows/{workflowId}", "createRun"),
     ("GET /approvals", "listApprovals"),
+    ("GET /approvals/{interruptId}", "listApprovals"),
+    ("POST /approvals/{interruptId}?action=accept", "resolveInterruptByRun"),
     ("GET /link/{token}", "inspectInterruptByToken"),
     ("POST /link/{token}?action=accept", "resolveInterruptByToken"),
     ("GET /events", "eepListEvents"),
@@ -149,7 +151,7 @@ fn each_request_succeeds_with_the_scopes_of_its_operation() {
 #[test]
 fn no_session_and_that_of_a_revoked_key_reach_only_the_login() {
     let scene = Scene::new();
-    let (key, id) = scene.namesake(json!({}));
+    let (key, id) = scene.namesake(json!({"role": "admin"}));
     let visitors = [Browser::anonymous(&scene.host), Browser::of(&key)];
     visitors[1].page("/runs");
     scene.host.delete(&format!("/api/keys/{id}")).is(204);

@@ -50,6 +50,7 @@ pub struct Estate {
     /// Active and paused.
     subscriptions: [String; 2],
     webhook: String,
+    interrupt: String,
     pub tokens: [String; 2],
     endpoint: Endpoint,
 }
@@ -76,7 +77,8 @@ impl Estate {
         runs[0].until("node.suspended");
         let approvals = owner.get("/api/approvals").is(200);
         let is_gate = |open: &&Value| open["runId"] == runs[0].id && open["nodeId"] == "gate";
-        let link = text(&items(&approvals["approvals"]).iter().find(is_gate).unwrap()["token"]);
+        let gate = items(&approvals["approvals"]).iter().find(is_gate).unwrap();
+        let link = text(&gate["token"]);
         let callback = api.requests()[0].json();
 
         let profile = json!({"profile": {"about": PRIVATE}}).to_string();
@@ -94,8 +96,9 @@ impl Estate {
         });
         Self {
             webhook: made("/webhooks", webhook, "webhookId"),
-            key: made("/api/keys", json!({"name": PRIVATE}), "id"),
+            key: made("/api/keys", json!({"name": PRIVATE, "role": "viewer"}), "id"),
             tokens: [link, text(&callback).rsplit('/').next().unwrap()].map(str::to_owned),
+            interrupt: text(&gate["interruptId"]).to_owned(),
             runs: runs.map(|run| run.id),
             did: text(&did).to_owned(),
             secret: name,
@@ -160,6 +163,7 @@ impl Estate {
             ("trigger", _) => "hook",
             ("nodeId", "listResults") => "each",
             ("nodeId", _) => "gate",
+            ("interruptId", _) => &self.interrupt,
             ("token", _) => &self.tokens[0],
             ("callbackToken", _) => &self.tokens[1],
             ("entity", _) => &self.entity,
@@ -194,6 +198,7 @@ impl Estate {
                 json!({"source_did": did, "event_types": [PAID], "delivery_method": "sse"})
             }
             "redeliver" | "eepRedeliver" => json!({"event_ids": [self.event]}),
+            "createKey" => json!({"scopes": ["admin"]}),
             "putSecret" => json!({"value": "another"}),
             "armIdempotencyHold" => json!({"key": fresh_key(), "holdMs": 1}),
             id if operation.described["requestBody"]["required"] == true => {

@@ -102,7 +102,7 @@ fn a_request_without_a_key_reaches_nothing() {
 #[test]
 fn a_revoked_key_reaches_nothing() {
     let scene = Scene::new();
-    let (revoked, id) = scene.namesake(json!({}));
+    let (revoked, id) = scene.namesake(json!({"role": "admin"}));
     revoked.get("/runs").is(200);
     scene.host.delete(&format!("/api/keys/{id}")).is(204);
     scene.walk(|_| vec![&revoked], |_, _| &[401]);

@@ -17,7 +17,9 @@ pub struct Scene {
 
 impl Scene {
     pub fn new() -> Self {
-        let host = Host::in_test_mode();
+        // The walks forge tokens by the dozen, and expect each to be refused for what it is.
+        let flags = ["--allow-egress", "127.0.0.1/32", "--test-mode", "--guess-limit", "100000"];
+        let host = Host::with_flags(&flags);
         Self { estate: Estate::of(&host, 0), operations: operations(&host), host }
     }
 
@@ -28,7 +30,7 @@ impl Scene {
         (self.host.with_api_key(text(&made["key"])), text(&made["id"]).to_owned())
     }
 
-    /// With every scope, but only for the entity `elsewhere`.
+    /// With all that a confined key can have, for the entity `elsewhere`.
     pub fn confined(&self) -> Client {
         self.host.put("/api/entities/elsewhere", "").is(201);
         self.namesake(json!({"sources": ["elsewhere"]})).0

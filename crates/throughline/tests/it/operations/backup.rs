@@ -134,7 +134,7 @@ fn postgres_is_left_to_pg_dump_whose_copy_restores() {
 #[test]
 fn a_backup_that_cannot_be_made_is_one_line_and_leaves_nothing() {
     let workspace = Workspace::new().with_file("notes.txt", "No database.\n".repeat(99));
-    workspace.run(&["keys", "create"]).succeeded();
+    workspace.run(&["keys", "create", "--role", "admin"]).succeeded();
     for (args, cause) in [
         (["notes.txt", "throughline.db"], "exists already"),
         (["missing/copy.db", "throughline.db"], "No such file"),

@@ -125,3 +125,16 @@ fn a_repeated_start_does_not_run_an_erased_run_again() {
     start().refused(404, "not_found");
     assert_eq!(host.run_ids().len(), 0);
 }
+
+#[test]
+fn a_webhook_that_comes_again_after_its_run_was_erased_starts_nothing() {
+    let host = Host::start();
+    let trigger = "{type: webhook, verify: none, dedupe: trigger.body.id}";
+    host.register("pay", &format!("triggers: {{in: {trigger}}}\n{NOOP}"));
+    let deliver = || host.anonymous().post("/hooks/default/pay/in", json!({"id": "evt_1"}));
+    let run = host.run_named(text(&deliver().is(202)["runId"]));
+    run.outputs();
+    erase(&host, &run).is(204);
+    assert_eq!(deliver().is(200), json!({"runId": run.id, "duplicate": true}));
+    assert_eq!(host.run_ids().len(), 0);
+}

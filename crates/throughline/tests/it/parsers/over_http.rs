@@ -42,7 +42,7 @@ fn a_changed_cursor_is_refused() {
 
 #[test]
 fn a_changed_key_or_session_is_refused() {
-    let host = Host::start();
+    let host = Host::with_flags(&["--guess-limit", "100000000"]);
     check(REQUESTS, near_header(&format!("Bearer {}", Host::ADMIN_KEY)), |header| {
         let status = host.with("authorization", &header).get("/runs").status;
         assert!(status == 401 || header.ends_with(&format!(" {}", Host::ADMIN_KEY)), "{status}");
@@ -60,7 +60,7 @@ fn a_changed_key_or_session_is_refused() {
 #[test]
 fn a_hook_is_refused_unless_its_signature_is_whole() {
     const HOOK: &str = "/hooks/default/hooked/in";
-    let host = Host::start();
+    let host = Host::with_flags(&["--guess-limit", "100000000"]);
     set(&host, "HOOK", SECRET);
     for (scheme, name) in [
         ("standard", "webhook-signature"),

@@ -37,9 +37,11 @@ fn a_links_token_reads_back_and_holds_only_as_it_was_issued() {
         interrupt_id: "acme/int_1-4".to_owned(),
         expires_at: Timestamp::MAX,
         intent: Intent::Inspect,
+        issuer: Some("ann".to_owned()),
     };
     check(CASES, any::<String>().prop_map(token), |token| {
-        assert_eq!(json!(Token::verify(&token.sign(&vault), &vault).unwrap()), json!(token));
+        let read = Token::verify(&token.sign(&vault), &vault).unwrap();
+        assert_eq!((json!(read), read.issuer), (json!(token), token.issuer));
     });
     check(CASES, near_text(&[token("gate".to_owned()).sign(&vault)]), |text| {
         assert!(Token::verify(&text, &vault).is_err());

@@ -116,3 +116,49 @@ fn history_counts_against_the_history_quota() {
     assert_eq!(socket.ask("chat/history", request.clone(), "chat/history")["messages"], json!([]));
     socket.refused("chat/history", request, "rate_limited");
 }
+
+#[test]
+fn chat_is_closed_to_other_tenants_until_its_entity_opens_it() {
+    let host = host(&[]);
+    let put = |settings: Value| host.put("/api/entities/shop", &settings.to_string());
+    assert_eq!(put(json!({"visibility": "public"})).is(201)["chat"], "private");
+    let id = say(&mut Socket::open(&host), "shop", "among ourselves");
+    let sale = publish(&host, "shop", 1).remove(0);
+    let other = host.tenant("other");
+    let (mut guest, hello) =
+        (Socket::open(&other), json!({"entity_did": SHOP, "message": "hello", "message_id": id}));
+    for action in ["chat/send", "chat/history", "chat/read"] {
+        guest.refused(action, hello.clone(), "access_forbidden");
+    }
+    let seen = other.get(&format!("/eep/events?source={SHOP}")).is(200);
+    assert_eq!(Vec::from_iter(items(&seen["events"]).iter().map(|event| &event["id"])), [&sale]);
+
+    put(json!({"chat": "public"})).invalid().saying("only a public entity");
+    assert_eq!(put(json!({"visibility": "public", "chat": "public"})).is(200)["chat"], "public");
+    say(&mut guest, SHOP, "hello");
+    put(json!({"visibility": "public"})).is(200);
+    guest.refused("chat/send", hello, "access_forbidden");
+}
+
+#[test]
+fn a_viewer_reads_chat_and_adds_nothing() {
+    let host = host(&[]);
+    let id = say(&mut Socket::open(&host), "shop", "hello");
+    let mut viewer = Socket::open(&host.key(&["--role", "viewer"]));
+    viewer.refused(
+        "chat/send",
+        json!({"entity_did": "shop", "message": "hi"}),
+        "insufficient_scope",
+    );
+    assert_eq!(pages(&mut viewer, 10), [[id]]);
+}
+
+#[test]
+fn a_frame_nests_no_deeper_than_other_json() {
+    let host = host(&[]);
+    let mut socket = Socket::open(&host);
+    let nested = |levels| json!({"a": (2..levels).fold(json!(1), |inner, _| json!([inner]))});
+    socket.ask("system/ping", nested(64), "system/pong");
+    socket.send("system/ping", nested(65));
+    assert_contains(&socket.next().to_string(), "nests deeper than 64");
+}

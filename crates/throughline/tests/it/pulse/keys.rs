@@ -33,7 +33,7 @@ fn the_key_its_scope_and_its_proofs_are_checked_before_the_upgrade() {
 #[test]
 fn a_socket_counts_against_the_stream_quota_of_its_present_key() {
     let host = host(&["--stream-quota", "1"]);
-    let [old, new] = [(); 2].map(|()| key(&host, json!({"name": "ada"})));
+    let [old, new] = [(); 2].map(|()| key(&host, json!({"name": "ada", "role": "admin"})));
     let mut socket = Socket::open(&old.client);
     assert_eq!(Socket::try_open(&old.client, "").err(), Some(429));
     socket.ask("system/auth_refresh", old.token.clone(), "system/auth_refreshed");
@@ -67,7 +67,7 @@ fn a_key_reaches_neither_another_tenant_nor_beyond_its_sources() {
 #[test]
 fn a_revoked_key_gets_4001_and_neither_hears_nor_says_anything_more() {
     let host = host(&[]);
-    let ada = key(&host, json!({"name": "ada"}));
+    let ada = key(&host, json!({"name": "ada", "role": "admin"}));
     let [mut idle, mut listening, mut talking] = [(); 3].map(|()| Socket::open(&ada.client));
     listening.subscribe("shop");
     host.delete(&ada.path).is(204);
@@ -80,7 +80,7 @@ fn a_revoked_key_gets_4001_and_neither_hears_nor_says_anything_more() {
 #[test]
 fn a_socket_moves_to_another_key_of_its_name_and_outlives_the_first() {
     let host = host(&[]);
-    let old = key(&host, json!({"name": "ada", "expires_in": "4m"}));
+    let old = key(&host, json!({"name": "ada", "role": "admin", "expires_in": "4m"}));
     let mut socket = Socket::open(&old.client);
     let seconds = socket.expect("system/auth_expiring")["data"]["expires_in"].as_u64().unwrap();
     assert!((1..=240).contains(&seconds));
@@ -89,8 +89,8 @@ fn a_socket_moves_to_another_key_of_its_name_and_outlives_the_first() {
 
     for (token, code) in [
         (json!({"token": "wrong"}), "unauthorized"),
-        (key(&host, json!({"name": "bob"})).token, "unauthorized"),
-        (key(&host.tenant("other"), json!({"name": "ada"})).token, "unauthorized"),
+        (key(&host, json!({"name": "bob", "role": "admin"})).token, "unauthorized"),
+        (key(&host.tenant("other"), json!({"name": "ada", "role": "admin"})).token, "unauthorized"),
         (key(&host, json!({"name": "ada", "scopes": ["runs:read"]})).token, "insufficient_scope"),
     ] {
         socket.refused("system/auth_refresh", token, code);
@@ -106,4 +106,17 @@ fn a_socket_moves_to_another_key_of_its_name_and_outlives_the_first() {
     assert_eq!(socket.expect("system/unsubscribed")["data"]["reason"], "access_forbidden");
     host.delete(&new.path).is(204);
     assert_eq!(socket.closed(), 4001);
+}
+
+#[test]
+fn by_default_only_a_confined_key_has_quotas_of_sockets_and_subscribe_calls() {
+    let host = host(&[]);
+    let customer = host.key(&["--source", "shop"]);
+    let _open = Vec::from_iter((0..256).map(|_| Socket::open(&customer)));
+    assert_eq!(Socket::try_open(&customer, "").err(), Some(429));
+    let _more = Vec::from_iter((0..257).map(|_| Socket::open(&host)));
+
+    let subscribe = |key: &Client| key.post("/eep/subscribe", json!({})).status;
+    assert!((0..1000).all(|_| subscribe(&customer) == 400));
+    assert_eq!([subscribe(&customer), subscribe(&host)], [429, 400]);
 }

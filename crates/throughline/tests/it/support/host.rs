@@ -149,10 +149,13 @@ impl Host {
         Process::spawn(self.database.lead(&mut self.workspace.command(args))).finish()
     }
 
-    /// A client with a key from `keys create`, which gets these flags.
+    /// A client with a key from `keys create`, which gets these flags. It is an admin's unless they
+    /// say what it may do.
     pub fn key(&self, flags: &[&str]) -> Client {
-        self.admin
-            .with_api_key(self.command(&[&["keys", "create"], flags].concat()).succeeded().trim())
+        let has_rights = flags.iter().any(|flag| ["--role", "--scopes", "--source"].contains(flag));
+        let role: &[&str] = if has_rights { &[] } else { &["--role", "admin"] };
+        let made = self.command(&[&["keys", "create"], role, flags].concat());
+        self.admin.with_api_key(made.succeeded().trim())
     }
 
     pub fn tenant(&self, name: &str) -> Client {

@@ -22,6 +22,24 @@ fn a_key_is_made_listed_and_revoked_through_the_host() {
 }
 
 #[test]
+fn a_viewer_lists_and_reads_approvals_without_their_links() {
+    let host = Host::start();
+    let run = host.launch("steps: {gate: {type: approval, value: 4711}}", json!({})).suspended();
+    let admin = Shell::of(&host);
+    admin.run("keys create --name teammate").exited(2, &["needs a role", "viewer, approver"]);
+    let viewer = admin.with_key(&admin.ok("keys create --name teammate --role viewer"));
+    assert!(admin.ok("keys list --name teammate").ends_with("\tviewer"));
+
+    assert_eq!(viewer.json("approvals list")["runId"], run.id);
+    let show = format!("approvals show {}", run.id);
+    assert_eq!(viewer.json(&show)["request"]["data"]["artifactData"], 4711);
+    for line in ["approvals list --json", &show, &format!("{show} --json")] {
+        assert!(!viewer.ok(line).contains("ow2.") && admin.ok(line).contains("ow2."), "{line}");
+    }
+    viewer.run(&format!("approvals accept {}", run.id)).exited(3, &["approvals:respond"]);
+}
+
+#[test]
 fn a_database_that_is_named_wins_over_the_hosts_url() {
     let host = Host::start();
     let shell = Shell::of(&host).with_key("no-key-of-this-host");

@@ -1,0 +1,154 @@
+//! Slows down whoever keeps sending wrong credentials, and shuts out nobody who has a right one.
+//!
+//! Failures are counted for each address and target. Past the limit each is held back, the longer
+//! the more there have been, and then gets `429`. Behind a proxy all clients have one address, so a
+//! request is always checked, and a right credential is served.
+//!
+//! A guesser could take a slow answer for a refusal, and not wait for it. That gains nothing against
+//! what the host makes, which has 200 bits or more. A short secret that a person chose is therefore
+//! held back before it is checked, whether it is right or wrong.
+
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::time::Duration;
+
+use axum::extract::ConnectInfo;
+use axum::http::Extensions;
+use hashlink::LruCache;
+use parking_lot::Mutex;
+use throughline_protocol::{ApiError, ErrorCode, Timestamp};
+use throughline_store::Digest;
+
+use crate::App;
+
+const WINDOW: Duration = Duration::from_secs(60);
+const DELAY_PER_FAILURE: Duration = Duration::from_millis(1);
+
+/// Below the 3 s that the most impatient senders of webhooks allow.
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
+
+/// About 2 MiB. Past it, whoever failed least recently is forgotten.
+const REMEMBERED: usize = 16_384;
+
+/// A secret of fewer bytes than this might be found by trying.
+pub(crate) const SHORT_SECRET_BYTES: usize = 20;
+
+/// Where a request came from, as far as the server that mounts the routes tells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Peer(Option<IpAddr>);
+
+impl Peer {
+    pub fn of(extensions: &Extensions) -> Self {
+        Self(extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip()))
+    }
+
+    /// One subscriber has at least a /64 of IPv6.
+    fn network(self) -> Self {
+        Self(self.0.map(|address| match address.to_canonical() {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+            address => address,
+        }))
+    }
+}
+
+/// What is guessed at. Failures at one slow nothing at another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Target {
+    /// In a header, a query, a socket or the console's login.
+    Key,
+    Link,
+    Callback,
+    HookAddress,
+    HookSecret(Digest),
+}
+
+type Guesser = (Peer, Target);
+
+pub(crate) struct Guesses {
+    /// Failures in a window that cost nothing.
+    limit: u32,
+    /// When each window ends, and the failures in it.
+    windows: Mutex<LruCache<Guesser, (Timestamp, u32)>>,
+}
+
+impl Guesses {
+    pub fn new(limit: u32) -> Self {
+        Self { limit, windows: Mutex::new(LruCache::new(REMEMBERED)) }
+    }
+
+    /// How many of the guesser's failures are past the limit.
+    fn excess(&self, (peer, target): Guesser, now: Timestamp) -> u32 {
+        let window = self.windows.lock().peek(&(peer.network(), target)).copied();
+        failures_in(window, now).saturating_sub(self.limit)
+    }
+
+    /// Counts a failure, and returns the excess.
+    fn count(&self, (peer, target): Guesser, now: Timestamp) -> u32 {
+        let (guesser, mut windows) = ((peer.network(), target), self.windows.lock());
+        let window = windows.peek(&guesser).copied();
+        let failures = failures_in(window, now).saturating_add(1);
+        let ends_at = window.filter(|_| failures > 1).map_or(now + WINDOW, |(ends_at, _)| ends_at);
+        windows.insert(guesser, (ends_at, failures));
+        failures.saturating_sub(self.limit)
+    }
+}
+
+/// A window that lies ahead was opened before the clock was set back.
+fn failures_in(window: Option<(Timestamp, u32)>, now: Timestamp) -> u32 {
+    let is_open = |(ends_at, _): &(Timestamp, u32)| now < *ends_at && *ends_at <= now + WINDOW;
+    window.filter(is_open).map_or(0, |(_, failures)| failures)
+}
+
+/// One try at a credential. It costs nothing unless it fails or its secret is short.
+pub(crate) struct Attempt<'a> {
+    app: &'a App,
+    guesser: Guesser,
+    has_waited: bool,
+}
+
+impl App {
+    pub(crate) fn attempt(&self, peer: Peer, target: Target) -> Attempt<'_> {
+        Attempt { app: self, guesser: (peer, target), has_waited: false }
+    }
+}
+
+impl Attempt<'_> {
+    pub fn is_past_limit(&self) -> bool {
+        self.excess() > 0
+    }
+
+    /// Comes before the check of a secret that has this many bytes.
+    pub async fn before_checking(&mut self, secret_bytes: usize) {
+        if secret_bytes < SHORT_SECRET_BYTES {
+            self.wait(self.excess()).await;
+        }
+    }
+
+    /// Counts the failure, and gives the answer to it.
+    pub async fn failed(mut self, refusal: ApiError) -> ApiError {
+        let excess = self.app.guesses.count(self.guesser, self.app.world.clock.now());
+        if excess == 0 {
+            return refusal;
+        }
+        if let (1, (Peer(Some(address)), _)) = (excess, self.guesser) {
+            tracing::warn!(%address, "slowing wrong credentials (--guess-limit): {}", refusal.message);
+        }
+        self.wait(excess).await;
+        let message =
+            format!("too many attempts have failed, and this one too: {}", refusal.message);
+        ApiError::new(ErrorCode::RateLimited, message)
+    }
+
+    fn excess(&self) -> u32 {
+        self.app.guesses.excess(self.guesser, self.app.world.clock.now())
+    }
+
+    async fn wait(&mut self, excess: u32) {
+        if excess > 0 && !std::mem::replace(&mut self.has_waited, true) {
+            // Boxed, or every request would carry the room for a timer.
+            Box::pin(tokio::time::sleep((DELAY_PER_FAILURE * excess).min(LONGEST_DELAY))).await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,104 @@
+use axum::body::Body;
+use axum::extract::Request;
+use throughline_runtime::Secrets;
+use tokio::time::Instant;
+use tower::ServiceExt;
+
+use super::*;
+use crate::eep::tests::rig::Rig;
+use crate::keys::KeyRequest;
+
+const LIMIT: u32 = 30;
+const GUESSER: &str = "192.0.2.1";
+const SHORT_KEY: &str = "hunter2";
+
+/// The status, and how many milliseconds it took on the paused clock.
+async fn ask(rig: &Rig, from: &str, method: &str, path: &str, key: &str) -> (u16, u128) {
+    let peer = ConnectInfo(SocketAddr::new(from.parse().unwrap(), 0));
+    let request = Request::builder().method(method).uri(path).extension(peer);
+    let request = request.header("authorization", format!("Bearer {key}"));
+    // HMAC-SHA256 of nothing, under the secret `key`.
+    let mac = "5d5d139563c95b5967b9bd9a8c9b233a9dedb45072794cd232dc1b74832607d0";
+    let request = request.header("x-mac", if key == "signed" { mac } else { "00" });
+    let (router, began) = (crate::router(&rig.app), Instant::now());
+    let Ok(response) = router.oneshot(request.body(Body::empty()).unwrap()).await;
+    (response.status().as_u16(), began.elapsed().as_millis())
+}
+
+fn fail(rig: &Rig, from: &str, target: Target, times: u32) {
+    let guesser = (Peer(from.parse().ok()), target);
+    for _ in 0..times {
+        rig.app.guesses.count(guesser, rig.world.clock.now());
+    }
+}
+
+async fn with_keys() -> (Rig, String) {
+    let rig = Rig::start().await;
+    let short = KeyRequest::admin().grant(&rig.tenant, SHORT_KEY, rig.world.clock.now());
+    rig.commit(short.unwrap().into_write(false)).await;
+    let long = rig.key("acme", "reader", None).await;
+    (rig, long)
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_wait_ever_longer_until_their_window_ends() {
+    let rig = Rig::start().await;
+    let guess = async || ask(&rig, GUESSER, "GET", "/interrupts/guess", "").await;
+    fail(&rig, GUESSER, Target::Link, LIMIT - 1);
+    assert_eq!(guess().await, (401, 0));
+    assert_eq!(guess().await, (429, 1));
+    fail(&rig, GUESSER, Target::Link, 498);
+    assert_eq!(guess().await, (429, 500));
+    fail(&rig, GUESSER, Target::Link, 10_000);
+    assert_eq!(guess().await, (429, 2000));
+    tokio::time::sleep(WINDOW).await;
+    assert_eq!(guess().await, (401, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_right_key_is_served_and_if_it_is_short_no_sooner_than_a_wrong_one() {
+    let (rig, long) = with_keys().await;
+    let try_key = async |from, key| ask(&rig, from, "GET", "/eep/events", key).await;
+    fail(&rig, GUESSER, Target::Key, 10_000);
+    assert_eq!(try_key(GUESSER, &long).await, (200, 0));
+    assert_eq!(try_key(GUESSER, SHORT_KEY).await, (200, 2000));
+    assert_eq!(try_key(GUESSER, "hunter3").await, (429, 2000));
+    assert_eq!(try_key("192.0.2.2", SHORT_KEY).await, (200, 0));
+    assert_eq!(try_key("192.0.2.2", "hunter3").await, (401, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_same_goes_for_a_hooks_short_secret() {
+    let (rig, _) = with_keys().await;
+    Secrets::new(&rig.world).put(&rig.tenant, "HOOK", "key", None).await.unwrap();
+    let source = "
+triggers: {in: {type: webhook, when: false, verify: {scheme: hmac, secret: HOOK, header: x-mac}}}
+steps: {only: {type: noop}}";
+    let put =
+        Request::put("/api/workflows/w").header("authorization", format!("Bearer {SHORT_KEY}"));
+    let Ok(registered) =
+        crate::router(&rig.app).oneshot(put.body(Body::from(source)).unwrap()).await;
+    assert_eq!(registered.status(), 201);
+
+    let deliver = async |how| ask(&rig, GUESSER, "POST", "/hooks/acme/w/in", how).await;
+    assert_eq!(deliver("signed").await, (200, 0));
+    let hook = Target::HookSecret(throughline_store::digest(&[b"acme", b"w", b"in"]));
+    fail(&rig, GUESSER, hook, 10_000);
+    assert_eq!(deliver("signed").await, (200, 2000));
+    assert_eq!(deliver("forged").await, (429, 2000));
+}
+
+#[test]
+fn addresses_count_by_network_and_in_bounded_memory() {
+    let (guesses, now) = (Guesses::new(0), Timestamp::from_millis(1_800_000_000_000));
+    let count = |from: &str| guesses.count((Peer(from.parse().ok()), Target::Key), now);
+    let addresses =
+        ["2001:db8::1", "2001:db8::ffff:2", "2001:db8:0:1::1", GUESSER, "::ffff:192.0.2.1"];
+    assert_eq!(addresses.map(count), [1, 2, 1, 1, 2]);
+    assert_eq!(guesses.excess((Peer(GUESSER.parse().ok()), Target::Key), now - WINDOW), 0);
+
+    for number in 0..2 * REMEMBERED {
+        count(&format!("2001:db8:1:{number:x}::"));
+    }
+    assert_eq!(guesses.windows.lock().len(), REMEMBERED);
+}
