@@ -14,6 +14,10 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("depends_on", "after"),
     ("if", "when"),
     ("condition", "when"),
+    ("approvers", "approversList"),
+    ("approversList", "approvers"),
+    ("quorum", "requiredApprovals"),
+    ("requiredApprovals", "quorum"),
     ("retries", "retry"),
     ("max_attempts", "attempts"),
     ("duration", "for"),
@@ -148,6 +152,22 @@ impl Tree {
     }
 }
 
+/// Keys that restrain a step. To ignore one would let through what its author meant to stop.
+const SAFEGUARDS: &[&str] = &[
+    "approvers",
+    "approversList",
+    "approverRefs",
+    "quorum",
+    "requiredApprovals",
+    "self_approval",
+    "selfApproval",
+    "at_most_once",
+    "atMostOnce",
+    "when",
+    "sensitive",
+    "compensate",
+];
+
 /// The keys that a map may have.
 pub struct Layout<'a> {
     /// The map as a message names it, such as "an edge".
@@ -171,7 +191,8 @@ impl<'a> Layout<'a> {
         Self { what, keys, lacking: &[], others: Others::Refused }
     }
 
-    /// Any other key is kept, with a warning that it does nothing.
+    /// Any other key is kept, with a warning that it does nothing, unless it is meant as one of the
+    /// [`SAFEGUARDS`].
     pub const fn open(what: &'a str, keys: &'a [&'static str]) -> Self {
         Self { what, keys, lacking: &[], others: Others::Warned }
     }
@@ -206,8 +227,10 @@ impl<'a> Layout<'a> {
                 None if self.others == Others::RefusedIfMisspelt => continue,
                 None => report.hint_among(key, self.keys.iter().copied()),
             };
+            let is_safeguard =
+                [Some(key.as_str()), meant].iter().flatten().any(|key| SAFEGUARDS.contains(key));
             let key = excerpt(key);
-            if self.others == Others::Warned {
+            if self.others == Others::Warned && (!is_safeguard || report.is_of_stored()) {
                 report.warn(&value.key_place(), format!("`{key}` has no effect here"), hint);
             } else {
                 report.error(&value.key_place(), format!("{} has no key `{key}`", self.what), hint);

@@ -60,6 +60,7 @@ pub enum Transform {
     Numeric {
         path: String,
         formula: Expr,
+        only_counts: bool,
     },
     /// An item's text is each piece's own text, and then the value at its path, if it has one.
     Text {

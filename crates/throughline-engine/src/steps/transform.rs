@@ -83,7 +83,9 @@ fn apply(step: &Transform, value: Value, budget: &mut Budget) -> Result<Object> 
             });
             object([("items", numbered.collect::<Result<_>>()?), ("total", total.into())])
         }
-        Transform::Numeric { path, formula } => aggregate(&list(value)?, path, formula, budget)?,
+        Transform::Numeric { path, formula, only_counts } => {
+            aggregate(numbers(&list(value)?, path, *only_counts, budget)?, formula, budget)?
+        }
         Transform::Text { pieces, separator } => {
             let items = list(value)?;
             budget.spend_bytes(separator.len().saturating_mul(items.len()))?;
@@ -204,11 +206,30 @@ impl Scope for Numbers {
 }
 
 /// Items that have no number at the path are left out.
-fn aggregate(items: &[Value], path: &str, formula: &Expr, budget: &mut Budget) -> Result<Object> {
+/// To pass over an amount such as `"12.50"` would give a wrong total.
+fn numbers(
+    items: &[Value],
+    path: &str,
+    only_counts: bool,
+    budget: &mut Budget,
+) -> Result<Vec<Value>> {
     let mut numbers = Vec::new();
-    for item in items {
-        numbers.extend(at(item, path, budget)?.filter(|found| found.is_number()).cloned());
+    for (index, item) in items.iter().enumerate() {
+        match at(item, path, budget)? {
+            Some(number @ Value::Number(_)) => numbers.push(number.clone()),
+            Some(other) if !other.is_null() && !only_counts => {
+                let found = json::kind(other);
+                return Err(ExprError::new(format!(
+                    "expected a number in item {index}, found {found}"
+                )));
+            }
+            _ => {}
+        }
     }
+    Ok(numbers)
+}
+
+fn aggregate(numbers: Vec<Value>, formula: &Expr, budget: &mut Budget) -> Result<Object> {
     let count = numbers.len();
     let result = (count > 0).then(|| formula.evaluate(&Numbers(numbers.into()), budget));
     Ok(object([("result", result.transpose()?.into()), ("count", count.into())]))

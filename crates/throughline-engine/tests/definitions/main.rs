@@ -8,6 +8,7 @@ mod manual;
 mod openwop;
 mod problems;
 mod reading;
+mod safeguards;
 mod schemas;
 mod short_form;
 mod step_keys;

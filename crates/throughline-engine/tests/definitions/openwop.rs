@@ -157,7 +157,7 @@ fn what_has_no_effect_gets_a_warning() {
     ]);
     let cases = [
         (with_b("core.approvalGate", json!({"onTimeout": "approve"})), "a timeout always rejects"),
-        (with_b("core.approvalGate", json!({"approverList": ["a"]})), "no effect…`approversList`?"),
+        (with_b("core.approvalGate", json!({"descripton": "a"})), "no effect…`description`?"),
         (with_b("core.noop", json!({"retry": 3})), "[nodes[1].config.retry] …no effect"),
         (with_b("core.openwop.http.fetch", json!({"url": "https://x/{{id}}"})), "the slot `id`"),
         (disagreeing, "[edges[1].triggerRule] `any_failed` has no effect"),

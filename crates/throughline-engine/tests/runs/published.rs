@@ -144,7 +144,11 @@ fn lists_are_numbered_summed_exactly_and_written_out() {
     for (op, result) in
         [("sum", "0.3"), ("count", "2"), ("avg", "0.15"), ("min", "0.1"), ("max", "0.2")]
     {
-        let outputs = flow("aggregate-numeric", json!({"op": op, "path": "n"}), items.clone());
+        let config = json!({"op": op, "path": "n"});
+        let with_text = lone("core.flow.aggregate-numeric", config.clone(), items.clone());
+        assert_eq!(with_text.status() == RunStatus::Completed, op == "count");
+        let sparse = json!({"items": [{"n": 0.1}, {"n": 0.2}, {"n": null}, {}]});
+        let outputs = flow("aggregate-numeric", config, sparse);
         assert_eq!(outputs.to_string(), format!(r#"{{"result":{result},"count":2}}"#));
     }
     let nothing = flow("aggregate-numeric", json!({"op": "avg"}), json!({"items": []}));

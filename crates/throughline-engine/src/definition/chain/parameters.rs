@@ -99,10 +99,28 @@ impl<'a> Parameters<'a> {
                 tree.with_list(items.iter().filter_map(|item| self.fill_or_drop(item)))
             }
             Shape::Map(members) => {
+                tree.get("url").into_iter().for_each(|url| self.check_url(url));
                 tree.with_map(members.iter().map(|(key, value)| (&**key, self.fill_or_drop(value))))
             }
             Shape::Scalar(_) | Shape::Broken => tree.clone(),
         })
+    }
+
+    /// With a part left empty, a URL names another resource, such as the whole collection.
+    fn check_url(&self, url: &Tree) {
+        let mut rest = url.as_str().and_then(|url| url.split('?').next()).unwrap_or_default();
+        while let Some((_, name, after)) = next_token(rest) {
+            if matches!(self.slots.get(name), Some(Slot::Absent)) {
+                let name = excerpt(name);
+                let hint = format!("give it as `--param {name}=…` or `?params.{name}=…`");
+                self.report.error(
+                    &url.place,
+                    format!("this URL needs the parameter `{name}`"),
+                    hint,
+                );
+            }
+            rest = after;
+        }
     }
 
     fn whole(&self, name: &str, at: &Tree) -> Option<Tree> {

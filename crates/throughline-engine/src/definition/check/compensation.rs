@@ -43,9 +43,10 @@ impl Checker<'_> {
     pub fn inverse_of(&self, node: &Vertex, policy: Option<&Tree>) -> Option<Tree> {
         let (inline, declared) = (setting(node.tree, "compensate"), node.tree.get("compensation"));
         let place = declared.or(inline).filter(|step| !step.is_broken())?.key_place();
-        if policy.is_none() {
-            let message = "this never runs, since the workflow has no `settings.compensation`";
-            self.report.warn(&place, message, r#"add {"triggers": ["node-failure"]} there"#);
+        if policy.is_none() && !self.report.is_of_stored() {
+            let message = "this would never run, since the workflow has no `settings.compensation`";
+            let hint = r#"add {"triggers": ["node-failure", "run-cancel", "cap-breach"]} there"#;
+            self.report.error(&place, message, hint);
         }
         match (inline, declared) {
             (Some(_), Some(_)) => {

@@ -17,6 +17,11 @@ impl Checker<'_> {
     pub fn edge(&self, Link { source, fields }: &Link) -> Option<Edge> {
         let [from, to] = ["sourceOutput", "targetInput"]
             .map(|key| fields.get(key).and_then(|port| port.label(self.report)));
+        if let Some((port, name)) =
+            fields.get("sourceOutput").zip(from.filter(|name| *name != "output"))
+        {
+            self.check_output(port, *source, name);
+        }
         let carries = from
             .or(to)
             .map(|_| (from.unwrap_or("output").to_owned(), to.unwrap_or("input").to_owned()));

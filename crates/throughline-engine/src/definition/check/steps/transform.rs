@@ -67,13 +67,18 @@ impl Subject<'_> {
             TransformType::Numeric => {
                 let path = self.plain_text(config.filled("path"));
                 let names = ["sum", "count", "avg", "min", "max"];
-                let formula = match config.required("op")?.one_of(&names, report)? {
+                let op = config.required("op")?.one_of(&names, report)?;
+                let formula = match op {
                     "count" => "numbers | length".to_owned(),
                     "avg" => "(numbers | sum) / (numbers | length)".to_owned(),
                     filter => format!("numbers | {filter}"),
                 };
                 let formula = Expr::parse(&formula).ok()?;
-                Transform::Numeric { path: path?.unwrap_or_default(), formula }
+                Transform::Numeric {
+                    path: path?.unwrap_or_default(),
+                    formula,
+                    only_counts: op == "count",
+                }
             }
             TransformType::Text => {
                 let [path, template, separator] = ["path", "template", "separator"]
