@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use throughline_json::excerpt;
+use throughline_protocol::pattern::check_source_name;
 
 use super::{OWN_PROPERTIES, time_limit};
 use crate::definition::fields::{Fields, Layout, every, optional};
+use crate::definition::lacking;
 use crate::definition::marks::{FAIL_UNHANDLED, KEEP_APART};
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
-use crate::definition::{MAX_ID_CHARS, lacking};
 use crate::plan::{Variable, VariableType};
 
 pub const LAYOUT: Layout = Layout::closed(
@@ -61,10 +62,9 @@ pub fn id<'a>(tree: &'a Tree, registered_id: Option<&str>, report: &Report) -> O
             format!("the workflow's id is `{id}`, but it is being registered as `{registered}`");
         return report.refuse(&tree.place, message, "use the same id in both places");
     }
-    let is_allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
-    let starts_well = id.starts_with(|first: char| first.is_ascii_lowercase());
-    if !starts_well || id.len() > MAX_ID_CHARS || !id.bytes().all(is_allowed) {
-        let hint = "use up to 128 lower-case letters, digits, `_` and `-`, starting with a letter";
+    // A workflow is also the entity that its runs' events come from.
+    if check_source_name(id).is_err() {
+        let hint = "use up to 128 letters, digits and `._~:-`, but not `did:` first or dots alone";
         return report.refuse(
             &tree.place,
             format!("`{}` cannot be a workflow's id", excerpt(id)),

@@ -5,7 +5,7 @@ type: object
 required: [steps]
 additionalProperties: false
 properties:
-  id: {type: string, pattern: "^[a-z][a-z0-9_-]*$", maxLength: 128, description: By default the id that it is registered under}
+  id: {type: string, pattern: "^[A-Za-z0-9._~:-]+$", maxLength: 128, description: By default the id that it is registered under}
   name: {type: string, maxLength: 256}
   description: {type: [string, "null"]}
   tags: {type: [array, string, "null"], items: {type: string}}

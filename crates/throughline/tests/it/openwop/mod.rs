@@ -3,6 +3,7 @@
 mod discovery;
 mod fixtures;
 mod floor;
+mod ids;
 mod runs;
 mod samples;
 mod streams;
