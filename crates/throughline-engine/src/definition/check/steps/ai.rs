@@ -73,7 +73,7 @@ impl Subject<'_> {
             temperature: temperature?,
             stop: stop?,
             // OpenWOP's node reports the limit in its `finishReason`.
-            accept_truncated: accept_truncated?.unwrap_or(true),
+            accept_truncated: accept_truncated?.unwrap_or(false),
             stream: stream?,
         })))
     }

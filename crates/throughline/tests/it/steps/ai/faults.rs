@@ -93,6 +93,13 @@ fn a_refusal_is_counted_and_a_cut_off_answer_can_be_accepted() {
     mock.next().answer(stream(&[openai::end("content_filter")]));
     assert_eq!(payloads(&run, "provider.usage")[0]["totalTokens"], 10);
 
+    host.register("test", &super::asking(&mock, ""));
+    let mut openwop_form = host.get("/workflows/test").is(200);
+    openwop_form["nodes"][0]["config"].as_object_mut().unwrap().remove("acceptTruncated").unwrap();
+    let run = host.launch(&openwop_form.to_string(), json!({}));
+    mock.next().answer(stream(&[openai::piece("Half"), openai::end("length")]));
+    assert_eq!(run.error()["details"]["reason"], "truncated");
+
     let run = ask(&host, &mock, "accept_truncated: true");
     mock.next().answer(stream(&[openai::piece("Half"), openai::end("length")]));
     assert_eq!(run.outputs()["finishReason"], "length");
