@@ -57,11 +57,14 @@ fn probe<'a>(id: &'static str, work: impl Future<Output = Verdict> + 'a) -> Prob
     Probe { id, work: Box::pin(work) }
 }
 
-/// An error is a fault in the options. Whatever the target does is in the report.
-pub async fn check(options: Options) -> Result<Report> {
+/// An error is a fault in the options. Whatever the target does is in the report. Once
+/// `interruption` is ready, the check removes what it has made and gives an error.
+pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> Result<Report> {
+    let mut interruption = std::pin::pin!(interruption);
     let session = &Session::new(&options)?;
     let receiver = &Receiver::start(&options).await?;
-    let (capabilities, manifest) = tokio::join!(openwop::discover(session), eep::discover(session));
+    let discovery = async { tokio::join!(openwop::discover(session), eep::discover(session)) };
+    let (capabilities, manifest) = unless(&mut interruption, discovery).await?;
     let speaks_neither = match (&capabilities, &manifest) {
         (Err(openwop), Err(eep)) => Some(speaks_neither(openwop, eep)),
         _ => None,
@@ -81,17 +84,27 @@ pub async fn check(options: Options) -> Result<Report> {
         probes = vec![probe("discovery", async { Err(finding) })];
     }
 
-    let judged = join_all(probes.into_iter().map(async |Probe { id, work }| {
+    let judging = join_all(probes.into_iter().map(async |Probe { id, work }| {
         let start = Instant::now();
         let verdict = session.in_time("the probe to end", work).await.flatten();
         (id, Finding::of(verdict), start.elapsed())
-    }))
-    .await;
+    }));
+    let judged = unless(interruption, judging).await;
     session.tidy_up().await;
 
     let secrets = session.secrets();
-    let rows = judged.into_iter().map(|(id, finding, took)| Row::new(id, finding, took, &secrets));
+    let rows = judged?.into_iter().map(|(id, finding, took)| Row::new(id, finding, took, &secrets));
     Ok(Report::new(session.base(), rows.collect(), &secrets))
+}
+
+async fn unless<T>(
+    interruption: impl Future<Output = ()>,
+    work: impl Future<Output = T>,
+) -> Result<T> {
+    tokio::select! {
+        () = interruption => anyhow::bail!("the check was interrupted"),
+        done = work => Ok(done),
+    }
 }
 
 /// Where discovery did not find a protocol, each of its rows says why.

@@ -120,7 +120,7 @@ fn refined() -> Vec<Fixture> {
             gate(json!({"actions": ["accept", "reject", "refine"]})),
             noop("apply"),
         ];
-        let loopback = json!({"loopback": {
+        let loopback = json!({"id": "again", "loopback": {
             "on": "refine", "maxIterations": rounds, "onExhausted": on_exhausted, "historyInput": "rounds",
         }});
         let forward = Fixture::new(name, nodes).edge("draft", "gate", json!({}));
@@ -143,14 +143,25 @@ fn nested() -> Vec<Fixture> {
         child("subwf-call", "subworkflow-child", mapping),
         noop("parent-end"),
     ];
+    let seeded = "subworkflow-input-mapping-child";
+    let seeding = |name, variable| {
+        let mapping = json!({"inputMapping": {"receivedPrdId": "currentPrdId"}});
+        Fixture::new(name, [child("subwf-call", seeded, mapping)]).variable(variable)
+    };
+    let text = |name: &str, default: &str| json!({"name": name, "type": "string", "defaultValue": default});
     let waiting = "interrupt-parent-child-cancel-child";
     vec![
         Fixture::new("subworkflow-parent", steps)
             .edge("parent-start", "subwf-call", json!({}))
             .edge("subwf-call", "parent-end", json!({})),
-        Fixture::chain("subworkflow-child", &["child-n1", "child-n2"]).variable(
-            json!({"name": "childResult", "type": "string", "defaultValue": "child-completed"}),
+        Fixture::chain("subworkflow-child", &["child-n1", "child-n2"])
+            .variable(text("childResult", "child-completed")),
+        seeding("subworkflow-input-mapping", text("currentPrdId", "prd-1")),
+        seeding(
+            "subworkflow-input-mapping-no-default",
+            json!({"name": "currentPrdId", "type": "string"}),
         ),
+        Fixture::new(seeded, [noop("noop")]).variable(text("receivedPrdId", "baked-in")),
         Fixture::new("interrupt-parent-child-cancel", [child("spawn-child", waiting, json!({}))]),
         Fixture::new(waiting, [merged(gate(json!({})), json!({"id": "child-gate"}))]),
     ]

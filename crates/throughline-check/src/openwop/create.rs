@@ -49,3 +49,19 @@ pub async fn option_limits(host: &Host<'_>) -> Verdict {
     }
     Ok("tags and metadata read back, and their limits hold")
 }
+
+/// The protocol has no route that registers a workflow, so this asks for ones that do not exist.
+pub async fn id_grammar(host: &Host<'_>) -> Verdict {
+    host.discovery()?;
+    for id in ["vendor.acme.flow", "Acme:2~Flow"].map(|stem| format!("{stem}-{}", unique())) {
+        for request in [Request::get(format!("/workflows/{id}")), creation(&id)] {
+            let reply = host.session.send(request).await?;
+            let rule = "a legal `workflowId` may be unknown, but must not be refused as malformed";
+            if reply.status != 404 {
+                reply.obstacle().map_or(Ok(()), Err)?;
+                reply.require(reply.status == 422 && reply.code() != "validation_error", rule)?;
+            }
+        }
+    }
+    Ok("an id with dots, capitals, `:` or `~` is looked up like any other")
+}

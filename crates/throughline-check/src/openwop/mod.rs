@@ -1,11 +1,14 @@
-//! OpenWOP v2: the outcomes of RFC 0213, and the floor of the profile `openwop-core-standard`.
+//! OpenWOP v2: the outcomes of RFC 0213, the floor of the profile `openwop-core-standard`, and
+//! forks, loopbacks and children.
 
+mod children;
 mod control;
 mod create;
 mod cursor;
 mod event_types;
 mod late_resolve;
 mod log;
+mod loopback;
 mod run;
 mod same_key;
 mod surface;
@@ -50,6 +53,16 @@ pub fn probes<'a>(host: &'a Host) -> Vec<Probe<'a>> {
         probe("floor.v2-run-options-limits", create::option_limits(host)),
         probe("floor.v2-sse-last-event-id", cursor::resumes(host)),
         probe("floor.v2-sse-last-event-id-cursor", cursor::floor(host)),
+        probe("workflow-id-grammar", create::id_grammar(host)),
+        probe("0258.refine-rearms", loopback::rearms(host)),
+        probe("0258.history-from-log", loopback::history(host)),
+        probe("0258.approval-data-loopback", loopback::approval_data(host)),
+        probe("0258.withdraw-refine", loopback::withdraws(host)),
+        probe("0258.fail-on-exhausted", loopback::fails_when_exhausted(host)),
+        probe("0258.replay-rearms", loopback::replay_rearms(host)),
+        probe("sub-workflow.input-mapping-seeds-child", children::seeds(host)),
+        probe("sub-workflow.input-mapping-overrides-default", children::overrides(host)),
+        probe("sub-workflow.input-mapping-unset-undefined", children::leaves_unset(host)),
     ]
 }
 
@@ -68,6 +81,8 @@ pub struct Host<'a> {
     discovery: Option<&'a Exchange>,
     finished: OnceCell<Step<Run<'a>>>,
     race: OnceCell<Step<Vec<Exchange>>>,
+    refined: OnceCell<Step<loopback::Refined<'a>>>,
+    seeded: OnceCell<Step<Exchange>>,
 }
 
 impl<'a> Host<'a> {
@@ -76,7 +91,8 @@ impl<'a> Host<'a> {
         receiver: &'a Receiver,
         discovery: Option<&'a Exchange>,
     ) -> Self {
-        Self { session, receiver, discovery, finished: OnceCell::new(), race: OnceCell::new() }
+        let (finished, race, refined, seeded) = Default::default();
+        Self { session, receiver, discovery, finished, race, refined, seeded }
     }
 
     fn discovery(&self) -> Step<&'a Exchange> {
@@ -89,6 +105,12 @@ impl<'a> Host<'a> {
         record.ok_or_else(|| {
             Finding::inapplicable(format!("`{}` is not advertised", path.replace('/', ".")))
         })
+    }
+
+    fn require_replays(&self) -> Step<()> {
+        let mut modes = self.advertised("replay/modes")?.as_array().into_iter().flatten();
+        let lacking = || Finding::inapplicable("`replay.modes` does not list `replay`");
+        modes.find(|mode| *mode == "replay").map(drop).ok_or_else(lacking)
     }
 
     async fn start(&self, fixture: &str) -> Step<Run<'a>> {

@@ -36,6 +36,22 @@ pub fn segment(id: &str) -> String {
     id.bytes().map(spell).collect()
 }
 
+/// The events of a poll.
+pub fn events(page: &Exchange) -> &[Value] {
+    page.json["events"].as_array().map(Vec::as_slice).unwrap_or_default()
+}
+
+/// Those of one type and one node.
+pub fn events_of<'p>(page: &'p Exchange, kind: &str, node: &str) -> Vec<&'p Value> {
+    let is_of_node = |event: &Value| event["nodeId"] == node || event["payload"]["nodeId"] == node;
+    events(page).iter().filter(|event| event["type"] == kind && is_of_node(event)).collect()
+}
+
+pub fn has_ended(page: &Exchange) -> bool {
+    let ends = ["run.completed", "run.failed", "run.cancelled"];
+    events(page).iter().any(|event| ends.iter().any(|end| event["type"] == *end))
+}
+
 #[derive(Clone)]
 pub struct Run<'a> {
     session: &'a Session,
@@ -51,6 +67,18 @@ impl<'a> Run<'a> {
         }
         reply.require(run.id.contains('/'), "a `runId` must start with its tenant and a slash")?;
         Ok(run)
+    }
+
+    /// Another run of the same host.
+    pub fn named(&self, id: &str) -> Self {
+        Self { session: self.session, id: id.to_owned() }
+    }
+
+    pub async fn replay(&self, from: u64) -> Step<Self> {
+        let reply = self.post(":fork", json!({"mode": "replay", "fromSeq": from})).await?;
+        let fork = self.named(reply.expect_status(201, "a replay")?.string("runId")?);
+        self.session.afterwards(Request::post(fork.path("/cancel"), json!({})));
+        Ok(fork)
     }
 
     pub fn tenant(&self) -> &str {
@@ -107,14 +135,21 @@ impl<'a> Run<'a> {
         self.session.until(&awaited, patience, read, |run| run.json["status"] == status).await
     }
 
+    /// Gives the first poll of the whole log that passes `test`.
+    pub async fn until(&self, awaited: &str, test: impl Fn(&Exchange) -> bool) -> Step<Exchange> {
+        self.session.until(awaited, PATIENCE, self.polling(None), test).await
+    }
+
+    pub async fn ended(&self) -> Step<Exchange> {
+        self.until("the run's end", has_ended).await
+    }
+
     /// Gives the poll that shows such an event, and the event.
     pub async fn until_logged(&self, kind: &str) -> Step<(Exchange, Value)> {
         let find = |page: &Exchange| {
             page.json["events"].as_array()?.iter().find(|event| event["type"] == kind).cloned()
         };
-        let (awaited, read) = (format!("the event `{kind}`"), self.polling(None));
-        let page =
-            self.session.until(&awaited, PATIENCE, read, |page| find(page).is_some()).await?;
+        let page = self.until(&format!("the event `{kind}`"), |page| find(page).is_some()).await?;
         let event = find(&page).unwrap_or_default();
         Ok((page, event))
     }

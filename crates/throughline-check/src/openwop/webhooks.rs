@@ -1,6 +1,7 @@
 //! A webhook is retried until it is taken, or until it becomes a dead letter.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use data_encoding::HEXLOWER;
 use serde_json::{Value, json};
@@ -79,8 +80,15 @@ pub async fn dead_lettered(host: &Host<'_>) -> Verdict {
     let most = host.advertised("webhooks/retryPolicy/maxAttempts")?.as_u64();
     let most = most.and_then(|most| u32::try_from(most).ok()).unwrap_or_default();
     host.discovery()?.require(most > 0, "`maxAttempts` must be a number above 0")?;
+    let bound = host.advertised("webhooks/retryPolicy/maxElapsedMs").ok();
+    let is_sound = bound.is_none_or(|bound| bound.as_u64() > Some(0));
+    host.discovery()?.require(is_sound, "`maxElapsedMs` must be a number above 0")?;
     let hook = Hook::with_a_run(host, &["run.completed"], usize::MAX).await?;
-    until_exhausted(host, &hook.inbox, most).await?;
+    let exhausted = until_exhausted(host, &hook.inbox, most).await;
+    if let Some(bound) = bound.and_then(Value::as_u64).map(Duration::from_millis) {
+        require_within(bound, &hook.inbox, most)?;
+    }
+    exhausted?;
 
     let find = |page: &Exchange| -> Option<Value> {
         let mut letters = page.json["deliveries"].as_array()?.iter();
@@ -94,6 +102,16 @@ pub async fn dead_lettered(host: &Host<'_>) -> Verdict {
     let rule = format!("attempts must stop at {most}, and be counted; the receiver got {made}");
     page.require(made == most as usize && letter["attempts"] == most, &rule)?;
     Ok("attempts stop at `maxAttempts`, and the dead letter holds no payload")
+}
+
+/// RFC 0225: the last attempt comes no later than `bound` after the first.
+fn require_within(bound: Duration, inbox: &Inbox, most: u32) -> Step<()> {
+    let attempts = inbox.deliveries();
+    let (Some(first), Some(last)) = (attempts.first(), attempts.last()) else { return Ok(()) };
+    let is_over = attempts.len() >= most as usize;
+    let taken = if is_over { last.at - first.at } else { first.at.elapsed() };
+    let rule = format!("the attempts must be over within `maxElapsedMs`, which is {bound:?}");
+    last.require(taken <= bound, &rule)
 }
 
 /// No backoff shrinks, so one wait can show that the rest will not fit in the time left.

@@ -10,6 +10,7 @@ use throughline_store::{ErrorClass, Event, StoreError, Tenant};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
+use super::schedule::TIMEOUT;
 use super::signing::{Message, Signer};
 use super::{Selector, Subscription};
 use crate::budget::Share;
@@ -17,9 +18,6 @@ use crate::egress::{Cut, Egress, Fault, Request, Streaming};
 use crate::envelope::run_of;
 use crate::telemetry::{Span, SpanKind, Traced, run_span_id};
 use crate::{AsCloudEvent, AsRunEvent, World};
-
-/// Both protocols give an endpoint this long to answer.
-const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A reply's body is read only so that its connection can be used again, or to find a challenge.
 const BODY_BYTES: usize = 16 << 10;

@@ -8,6 +8,7 @@ pub mod challenge;
 mod courier;
 mod filter;
 mod lane;
+mod schedule;
 mod sieve;
 pub mod signing;
 mod subscription;
@@ -28,6 +29,7 @@ use tokio::sync::{broadcast, watch};
 
 pub use backlog::Backlog;
 pub use filter::Filter;
+pub use schedule::longest_delivery;
 pub use sieve::{Selector, Sieve};
 pub use subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
 pub use unsent::Unsent;

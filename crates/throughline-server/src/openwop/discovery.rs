@@ -5,6 +5,7 @@ use axum::response::Response;
 use data_encoding::HEXLOWER;
 use throughline_engine::run::ORDERING_MODEL;
 use throughline_engine::run::limits::{MAX_HISTORY_ENTRY_BYTES, MAX_NODE_EXECUTIONS, MAX_ROUNDS};
+use throughline_feed::webhooks::longest_delivery;
 use throughline_feed::webhooks::signing::ROTATION_OVERLAP;
 use throughline_json::{Value, json};
 use throughline_protocol::{RunEvent, Scope, Subject};
@@ -83,9 +84,10 @@ fn webhook_facets(app: &App) -> Value {
         Some(first) if schedule.iter().all(|wait| wait == first) => "fixed",
         Some(_) => "exponential",
     };
+    let longest = u64::try_from(longest_delivery(schedule).as_millis()).unwrap_or(u64::MAX);
     json!({
         "signatureAlgorithms": webhooks::ALGORITHMS,
-        "retryPolicy": {"maxAttempts": schedule.len() + 1, "backoff": backoff},
+        "retryPolicy": {"maxAttempts": schedule.len() + 1, "backoff": backoff, "maxElapsedMs": longest},
         "deadLetter": {"retentionDays": (retention.attempts.as_secs() / 86_400).max(1), "maxPageSize": webhooks::MAX_PAGE_SIZE},
         "secretRotation": {"overlapSeconds": ROTATION_OVERLAP.as_secs()},
     })

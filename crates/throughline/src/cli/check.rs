@@ -49,7 +49,7 @@ enum Format {
 impl Check {
     pub async fn execute(self) -> Result<ExitCode> {
         let key = |name| std::env::var_os(name).map(|key| key.to_string_lossy().into_owned());
-        let report = throughline_check::check(Options {
+        let options = Options {
             target: web_url(&self.url).map_err(|fault| anyhow!(fault))?,
             key: key(KEY_VARIABLE),
             other_key: key(OTHER_KEY_VARIABLE),
@@ -58,8 +58,9 @@ impl Check {
             receiver_url: self.receiver_url,
             budget: self.timeout,
             only: self.only,
-        })
-        .await?;
+        };
+        let report =
+            throughline_check::check(options, super::signals::Stops::heed()?.next()).await?;
         let _ = say(match self.format {
             Format::Table => report.to_table(),
             Format::Json => report.to_json(),

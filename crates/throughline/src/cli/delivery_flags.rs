@@ -19,7 +19,7 @@ pub struct DeliveryFlags {
     /// How long a run is kept after its end [default: 30d]
     #[arg(long, env = "THROUGHLINE_RUN_RETENTION", value_name = "DURATION", value_parser = span)]
     run_retention: Option<Duration>,
-    /// The waits before a webhook's attempts 2 onward [default: 5s,30s,2m,15m,1h,6h]
+    /// The waits before a webhook's attempts 2 onward [default: 5s,30s,2m,15m,1h,6h; with --test-mode, 250ms,500ms,1s,2s]
     #[arg(long, env = "THROUGHLINE_RETRY_SCHEDULE", value_name = "LIST", value_delimiter = ',', value_parser = span)]
     retry_schedule: Option<Vec<Duration>>,
     /// History queries a key may make in an hour [default: 6000]
@@ -65,25 +65,31 @@ fn span(text: &str) -> Result<Duration, String> {
     }
 }
 
-impl From<DeliveryFlags> for Settings {
-    fn from(flags: DeliveryFlags) -> Self {
-        let usual = Self::default();
-        Self {
+/// Short enough for a conformance suite to wait out.
+const TEST_SCHEDULE_MILLIS: [u64; 4] = [250, 500, 1_000, 2_000];
+
+impl DeliveryFlags {
+    pub fn into_settings(self, test_mode: bool) -> Settings {
+        let mut usual = Settings { test_mode, ..Settings::default() };
+        if test_mode {
+            usual.retry_schedule = TEST_SCHEDULE_MILLIS.map(Duration::from_millis).into();
+        }
+        Settings {
             retention: Retention {
-                events: flags.event_retention.unwrap_or(usual.retention.events),
-                attempts: flags.attempt_retention.unwrap_or(usual.retention.attempts),
-                runs: flags.run_retention.unwrap_or(usual.retention.runs),
+                events: self.event_retention.unwrap_or(usual.retention.events),
+                attempts: self.attempt_retention.unwrap_or(usual.retention.attempts),
+                runs: self.run_retention.unwrap_or(usual.retention.runs),
             },
-            retry_schedule: flags.retry_schedule.unwrap_or(usual.retry_schedule),
+            retry_schedule: self.retry_schedule.unwrap_or(usual.retry_schedule),
             quotas: Quotas {
-                history: flags.history_quota.unwrap_or(usual.quotas.history),
-                subscriptions: flags.subscription_quota,
-                streams: flags.stream_quota,
-                requests: flags.rate_limit,
+                history: self.history_quota.unwrap_or(usual.quotas.history),
+                subscriptions: self.subscription_quota,
+                streams: self.stream_quota,
+                requests: self.rate_limit,
             },
-            guess_limit: flags.guess_limit.unwrap_or(usual.guess_limit),
-            max_requests: flags.max_requests.unwrap_or(usual.max_requests),
-            max_connections: flags.max_connections.unwrap_or(usual.max_connections),
+            guess_limit: self.guess_limit.unwrap_or(usual.guess_limit),
+            max_requests: self.max_requests.unwrap_or(usual.max_requests),
+            max_connections: self.max_connections.unwrap_or(usual.max_connections),
             ..usual
         }
     }

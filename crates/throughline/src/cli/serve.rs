@@ -84,8 +84,7 @@ impl Serve {
             metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
             cors_origins: self.cors_origin,
             scripts: Scripts::in_own_workers()?,
-            test_mode: self.test_mode,
-            ..self.delivery.into()
+            ..self.delivery.into_settings(self.test_mode)
         };
         settings.check().map_err(anyhow::Error::msg)?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::load(chain, key));

@@ -12,6 +12,7 @@ use super::admission::Record;
 use super::books::Job;
 use crate::budget::Permit;
 use crate::webhooks::courier::Courier;
+use crate::webhooks::schedule::with_jitter;
 
 /// The verdict is `Failed` for any failure; the lane knows whether it was the last.
 pub(super) async fn attempt(
@@ -74,9 +75,8 @@ impl Lane<'_> {
         self.books.finish(job, attempt, retry_at);
     }
 
-    /// Adds up to a tenth, so that retries which failed together do not return together.
     fn after_jitter(&self, wait: Duration) -> Timestamp {
         let world = &self.webhooks.world;
-        world.clock.now() + wait + wait / 1000 * (world.random.number() % 101) as u32
+        world.clock.now() + with_jitter(wait, world.random.number())
     }
 }

@@ -6,14 +6,14 @@ use crate::support::*;
 
 #[test]
 fn every_row_passes_against_this_host_and_nothing_is_left_running() {
-    let target = Target::start();
+    let target = Target::with_flags(&["--test-mode", "--allow-egress=127.0.0.1"]);
     let (host, report) = (&target.host, target.check(&target.host.url(), &[]));
     report.has_only(&["executed-pass", "partial-witness"]);
     // Only the hold seam can make sure of a race.
     assert!(report.ids("partial-witness").iter().all(|id| *id == "0213.in-flight-loser-outcome"));
 
     let manual = std::fs::read_to_string(repository().join("docs/check.md")).unwrap();
-    assert_eq!(report.rows().len(), 34);
+    assert_eq!(report.rows().len(), 44);
     for row in report.rows() {
         let id = text(&row["id"]);
         assert_contains(&manual, &format!("`{}`", id.trim_start_matches("floor.v2-")));
@@ -24,6 +24,26 @@ fn every_row_passes_against_this_host_and_nothing_is_left_running() {
     }
     let subscriptions = host.get("/api/subscriptions").is(200);
     assert!(items(&subscriptions["subscriptions"]).iter().all(|it| it["status"] == "cancelled"));
+}
+
+#[test]
+fn an_interrupted_check_deletes_its_webhook() {
+    let mock = Mock::start();
+    let document = json!({"protocolVersions": ["2.0"], "webhooks": {}});
+    mock.script(move |request| match request.line.split_once(' ') {
+        Some(("POST", "/runs")) => None,
+        Some(("POST", _)) => Some(
+            Answer::status(201).body("application/json", r#"{"webhookId": "a/b", "secret": "s"}"#),
+        ),
+        _ => Some(Answer::json(document.clone())),
+    });
+    let workspace = Workspace::new();
+    let mut command = workspace.command(&["check", &mock.url, "--only=durable", "--timeout=1h"]);
+    let check = Process::spawn(command.env(KEY, "the-key"));
+    let _held = mock.next();
+    check.signal("INT");
+    check.finish().failed_in_one_line(&["interrupted"]);
+    mock.until_received("DELETE /webhooks/a~2Fb");
 }
 
 #[test]

@@ -206,6 +206,39 @@ fn every_other_row_of_openwop_can_fail() {
     assert_each("fail", &cases);
 }
 
+/// Replaces a member in each polled event of this type that has it.
+fn edit_events(reply: &mut Message, kind: &str, pointer: &str, value: Value) {
+    let events = reply.json.get_mut("events").and_then(Value::as_array_mut).into_iter().flatten();
+    let members = events.filter(|event| event["type"] == kind);
+    members
+        .filter_map(|event| event.pointer_mut(pointer))
+        .for_each(|member| *member = value.clone());
+}
+
+#[test]
+fn every_row_of_forks_loopbacks_children_and_bounds_can_fail() {
+    const VARIABLE: &str = "/variables/receivedPrdId";
+    #[rustfmt::skip]
+    let cases = [
+        ("workflow-id-grammar", "as malformed", OnReply(|_, r| if r.status == 404 { r.becomes_error(400, "validation_error") })),
+        ("floor.v2-webhook-durable-delivery.dead-letter", "within `maxElapsedMs`", OnReply(|_, r| replace(r, "/webhooks/retryPolicy/maxElapsedMs", json!(1)))),
+        ("0258.refine-rearms", "must complete once with", OnReply(|_, r| edit_events(r, "node.completed", "/payload/loopback/edgeId", json!("other")))),
+        ("0258.refine-rearms", "new key", OnReply(|_, r| edit_events(r, "interrupt.requested", "/payload/key", json!("same")))),
+        ("0258.history-from-log", "visit 2 must get", OnReply(|_, r| edit_events(r, "node.completed", "/payload/outputs/rounds", json!([])))),
+        ("0258.approval-data-loopback", "which round", OnReply(|_, r| edit_events(r, "interrupt.requested", "/payload/data/loopback/exhausted", json!(false)))),
+        ("0258.withdraw-refine", "but `refine`", OnReply(|_, r| edit_events(r, "interrupt.requested", "/payload/data/actions", json!(["refine"])))),
+        ("0258.withdraw-refine", "something_else", OnReply(|_, r| recode(r, "validation_error"))),
+        ("0258.fail-on-exhausted", "`cap.breached` must", OnReply(|_, r| edit_events(r, "cap.breached", "/payload/observed", json!(1)))),
+        ("0258.replay-rearms", "start `draft` again", OnReply(|_, r| edit_events(r, "node.started", "/type", json!("node.skipped")))),
+        ("sub-workflow.input-mapping-seeds-child", "must be set", OnReply(|_, r| replace(r, VARIABLE, Value::Null))),
+        ("sub-workflow.input-mapping-overrides-default", "must replace", OnReply(|_, r| replace(r, VARIABLE, json!("baked-in")))),
+        ("sub-workflow.input-mapping-unset-undefined", "absent or its default", OnReply(|_, r| replace(r, VARIABLE, Value::Null))),
+    ];
+    assert_each("fail", &cases);
+    let asks_again = OnRequest(|request| replace(request, "/mode", json!("branch")));
+    assert_each("observed", &[("0258.replay-rearms", "asks again", asks_again)]);
+}
+
 #[test]
 fn every_other_row_of_eep_can_fail() {
     #[rustfmt::skip]

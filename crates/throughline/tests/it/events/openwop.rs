@@ -50,7 +50,10 @@ fn a_webhook_takes_none_of_the_options_that_would_drop_its_events() {
 fn webhook_durable_delivery() {
     let (host, flaky, dead) = (publisher(), Endpoint::healthy(), Endpoint::answering(500));
     let offer = host.anonymous().get("/.well-known/openwop").is(200)["webhooks"].take();
-    assert_eq!(offer["retryPolicy"], json!({"maxAttempts": 3, "backoff": "fixed"}));
+    assert_eq!(
+        offer["retryPolicy"],
+        json!({"maxAttempts": 3, "backoff": "fixed", "maxElapsedMs": 36_022})
+    );
     assert_eq!(offer["signatureAlgorithms"], json!(BOTH_SCHEMES));
     let mut refused = std::collections::BTreeSet::new();
     flaky.on_delivery(move |request| {

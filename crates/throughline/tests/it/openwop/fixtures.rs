@@ -10,7 +10,8 @@ fn discovery_lists_the_fixtures_and_every_tenant_is_served_them() {
         cancellable cap-breach channel-ttl clarification compensate-unwind delay error-route-only \
         failure idempotent identity interrupt-external-event interrupt-parent-child-cancel \
         interrupt-parent-child-cancel-child interrupt-quorum loopback-refine loopback-refine-fail \
-        multi-node noop run-duration-breach subworkflow-child subworkflow-parent";
+        multi-node noop run-duration-breach subworkflow-child subworkflow-input-mapping \
+        subworkflow-input-mapping-child subworkflow-input-mapping-no-default subworkflow-parent";
     let ids: Vec<_> = names.split(' ').map(|name| format!("conformance-{name}")).collect();
     assert_eq!(host.get("/.well-known/openwop").is(200)["fixtures"], json!(ids));
     let other = host.tenant("other");

@@ -1,0 +1,24 @@
+//! How long the attempts at one delivery take.
+
+use std::time::Duration;
+
+/// Both protocols give an endpoint this long to answer.
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The most that a wait is drawn out, so that retries which failed together do not return together.
+const JITTER_PERMILLE: u32 = 100;
+
+/// What the host may need around each attempt, to record one and to find the next.
+const UPKEEP: Duration = Duration::from_secs(2);
+
+pub(super) fn with_jitter(wait: Duration, random: u64) -> Duration {
+    wait.saturating_add(wait / 1000 * (random % u64::from(JITTER_PERMILLE + 1)) as u32)
+}
+
+/// From the start of the first attempt to the end of the last, if each begins when it is due.
+pub fn longest_delivery(waits: &[Duration]) -> Duration {
+    let waits = waits.iter().map(|wait| with_jitter(*wait, JITTER_PERMILLE.into()));
+    waits.fold(TIMEOUT + UPKEEP, |sum, wait| {
+        sum.saturating_add(wait).saturating_add(TIMEOUT + UPKEEP)
+    })
+}
