@@ -1,5 +1,7 @@
 //! Runs a step's JavaScript. A script has no I/O, and a fresh QuickJS runtime to itself.
 
+mod collation;
+mod exact;
 mod lanes;
 mod pool;
 mod sandbox;

@@ -1,17 +1,19 @@
 //! One script in one QuickJS runtime. Time is limited by whoever calls this.
 
+use std::cell::Cell;
+use std::rc::Rc;
 use std::thread;
 
 use rquickjs::context::EvalOptions;
 use rquickjs::function::Rest;
-use rquickjs::{Coerced, Context, Ctx, FromJs, Function, Persistent, Runtime, Value};
+use rquickjs::{Coerced, Context, Ctx, Exception, FromJs, Function, Persistent, Runtime, Value};
 use throughline_engine::definition::ScriptError;
 use throughline_engine::run::Program;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_json::excerpt;
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::{bad_output, lost, not_an_object};
+use super::{bad_output, collation, exact, lost, not_an_object};
 
 /// Enough to work on the largest output of another step.
 const MEMORY_BYTES: usize = 128 << 20;
@@ -27,6 +29,8 @@ pub(super) const THREAD_STACK_BYTES: usize = 2 * STACK_BYTES;
 
 /// The name by which a stack trace knows the user's code.
 const FILE_NAME: &str = "code";
+
+const STORABLE: &str = include_str!("storable.js");
 
 /// Compiles `code` as it would be with these names in `with`, and runs none of it.
 pub fn compile(code: &str, names: &[&str]) -> Result<(), ScriptError> {
@@ -82,6 +86,7 @@ pub(super) struct Sandbox {
     /// Declared first, because it must be dropped before its runtime.
     storable: Persistent<Function<'static>>,
     context: Context,
+    has_rejection: Rc<Cell<bool>>,
 }
 
 impl Sandbox {
@@ -89,44 +94,109 @@ impl Sandbox {
         let runtime = Runtime::new()?;
         runtime.set_memory_limit(MEMORY_BYTES);
         runtime.set_max_stack_size(STACK_BYTES);
+        let has_rejection = Rc::new(Cell::new(false));
+        let noted = Rc::clone(&has_rejection);
+        runtime
+            .set_host_promise_rejection_tracker(Some(Box::new(move |_, _, _, _| noted.set(true))));
         let context = Context::full(&runtime)?;
-        let storable = context.with(|ctx| {
-            ctx.eval(include_str!("storable.js")).map(|f: Function| Persistent::save(&ctx, f))
-        })?;
-        Ok(Self { storable, context })
+        let storable =
+            context.with(|ctx| ctx.eval(STORABLE).map(|f: Function| Persistent::save(&ctx, f)))?;
+        Ok(Self { storable, context, has_rejection })
     }
 
     /// Returns the script's result as JSON.
     pub fn run(&self, job: &Program) -> Result<String, Failure> {
-        self.context.with(|ctx| {
-            let result = call(&ctx, job).map_err(|_| failure(ctx.catch(), &job.code))?;
-            let text = self.stringify(&ctx, result).map_err(|_| {
-                let thrown = ctx.catch();
-                match thrown.as_string().and_then(|refusal| refusal.to_string().ok()) {
-                    Some(what) => bad_output(format!("{}, which JSON cannot hold", excerpt(&what))),
-                    None => failure(thrown, &job.code),
-                }
-            })?;
-            match text {
-                None => Err(not_an_object("nothing")),
-                Some(text) if text.len() > MAX_OUTPUT_BYTES => {
-                    let limit = MAX_OUTPUT_BYTES >> 20;
-                    let message = format!("the script's result is larger than {limit} MiB");
-                    Err(Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message))
-                }
-                Some(text) => Ok(text),
-            }
-        })
+        let on_floats = if exact::is_needed(job) { None } else { self.run_on_floats(job) };
+        let text = on_floats.unwrap_or_else(|| self.run_exactly(job))?;
+        if self.has_rejection.get() || self.context.runtime().is_job_pending() {
+            return Err(script_error(
+                "the script left asynchronous work, which never runs; remove `async` and `then`",
+            ));
+        }
+        Ok(text)
     }
 
-    fn stringify<'js>(
-        &self,
-        ctx: &Ctx<'js>,
-        result: Value<'js>,
-    ) -> rquickjs::Result<Option<String>> {
-        let text = ctx.json_stringify_replacer(result, self.storable.clone().restore(ctx)?)?;
-        text.map(|text| text.to_string()).transpose()
+    /// Nothing if the script met a number that needs more.
+    fn run_on_floats(&self, job: &Program) -> Option<Result<String, Failure>> {
+        let needs_more = Rc::new(Cell::new(false));
+        let noted = Rc::clone(&needs_more);
+        let restart = move |ctx: Ctx| -> rquickjs::Result<()> {
+            noted.set(true);
+            Err(Exception::throw_range(&ctx, "this number needs more than a float"))
+        };
+        let outcome = self.context.with(|ctx| {
+            let prepare = || {
+                let restart = Function::new(ctx.clone(), restart)?;
+                exact::watch(&ctx, &job.code, restart.clone())?;
+                let replacer = self.storable.clone().restore(&ctx)?.call((restart,))?;
+                Ok((ctx.json_parse(job.values.as_str())?, replacer))
+            };
+            execute(&ctx, &job.code, function(&job.code, &job.names), prepare)
+        });
+        let may_have_rounded = |text: &String| !exact::printed_floats(text, &job.values).is_empty();
+        (!needs_more.get() && !outcome.as_ref().is_ok_and(may_have_rounded)).then_some(outcome)
     }
+
+    fn run_exactly(&self, job: &Program) -> Result<String, Failure> {
+        let source = exact::rewrite(&function(&job.code, &job.names)).ok_or_else(|| {
+            script_error("the script has a long number, and syntax that cannot be made exact")
+        })?;
+        Context::full(self.context.runtime()).map_err(lost)?.with(|ctx| {
+            let verdicts = exact::install(&ctx).map_err(|_| failure(ctx.catch(), &job.code))?;
+            let text = execute(&ctx, &job.code, source, || {
+                let replacer = ctx.eval::<Function, _>(STORABLE)?.call((verdicts.is_sound,))?;
+                let parse: Function = ctx.eval("JSON.parse")?;
+                Ok((parse.call((job.values.as_str(),))?, replacer))
+            })?;
+            let was_rounded = |float| verdicts.was_rounded.call((float,)).unwrap_or(true);
+            if exact::printed_floats(&text, &job.values).into_iter().any(was_rounded) {
+                let message = "text in the script's result holds a float beyond 2^53, which has lost \
+                    digits; use BigInt, or approximate(x)";
+                return Err(bad_output(message.to_owned()));
+            }
+            Ok(text)
+        })
+    }
+}
+
+/// `prepare` gives the array of the script's arguments, and the replacer for its result.
+fn execute<'js>(
+    ctx: &Ctx<'js>,
+    code: &str,
+    source: String,
+    prepare: impl FnOnce() -> rquickjs::Result<(Value<'js>, Function<'js>)>,
+) -> Result<String, Failure> {
+    let called = prepare().and_then(|(values, replacer)| {
+        if code.contains("localeCompare") || code.contains("toLocale") {
+            let collate = Function::new(ctx.clone(), collation::collate)?;
+            ctx.eval::<Function, _>(include_str!("locales.js"))?.call::<_, ()>((collate,))?;
+        }
+        let values = Rest(Vec::<Value>::from_js(ctx, values)?);
+        Ok((evaluate(ctx, source)?.call::<_, Value>((values,))?, replacer))
+    });
+    let (result, replacer) = called.map_err(|_| failure(ctx.catch(), code))?;
+    let text = ctx.json_stringify_replacer(result, replacer);
+    let text =
+        text.and_then(|text| text.map(|text| text.to_string()).transpose()).map_err(|_| {
+            let thrown = ctx.catch();
+            match thrown.as_string().and_then(|refusal| refusal.to_string().ok()) {
+                Some(refusal) => bad_output(excerpt(&refusal)),
+                None => failure(thrown, code),
+            }
+        })?;
+    match text {
+        None => Err(not_an_object("nothing")),
+        Some(text) if text.len() > MAX_OUTPUT_BYTES => {
+            let message =
+                format!("the script's result is larger than {} MiB", MAX_OUTPUT_BYTES >> 20);
+            Err(Failure::permanent(ErrorCode::PayloadTooLarge, "output-too-large", message))
+        }
+        Some(text) => Ok(text),
+    }
+}
+
+fn script_error(message: &str) -> Failure {
+    Failure::permanent(ErrorCode::NodeConfigInvalid, "script-error", message)
 }
 
 /// The code starts on the first line, so that its lines keep their numbers.
@@ -138,11 +208,6 @@ fn evaluate<'js>(ctx: &Ctx<'js>, source: String) -> rquickjs::Result<Function<'j
     let mut options = EvalOptions::default();
     options.filename = Some(FILE_NAME.to_owned());
     ctx.eval_with_options(source, options)
-}
-
-fn call<'js>(ctx: &Ctx<'js>, job: &Program) -> rquickjs::Result<Value<'js>> {
-    let values = Vec::<Value>::from_js(ctx, ctx.json_parse(job.values.as_str())?)?;
-    evaluate(ctx, function(&job.code, &job.names))?.call((Rest(values),))
 }
 
 fn failure(thrown: Value, code: &str) -> Failure {

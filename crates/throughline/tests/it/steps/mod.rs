@@ -6,6 +6,7 @@ mod http;
 mod loops;
 mod scheduling;
 mod script;
+mod script_values;
 pub mod secrets;
 mod typed_values;
 mod urls;

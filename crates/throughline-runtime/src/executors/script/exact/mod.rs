@@ -1,0 +1,56 @@
+//! Numbers that a float cannot hold, such as 64-bit ids.
+//!
+//! A script that meets none runs as it was written. For any other, such numbers become objects, and
+//! the code's operators are rewritten as calls that know them. A script has no effects, so one that
+//! meets its first such number halfway can start again.
+
+mod detect;
+mod rewrite;
+
+use rquickjs::{Ctx, Function, Object};
+use throughline_engine::run::Program;
+
+pub(super) use self::detect::printed_floats;
+pub(super) use self::rewrite::rewrite;
+
+/// The global through which rewritten code reaches its operators.
+const OPERATORS: &str = "__operators";
+
+/// Whether the script needs exact numbers from its start.
+pub(super) fn is_needed(job: &Program) -> bool {
+    job.code.contains("approximate") || detect::in_code(&job.code) || detect::in_json(&job.values)
+}
+
+/// For a script that runs on floats. `restart` is called where one of its texts would be rounded.
+pub(super) fn watch<'js>(
+    ctx: &Ctx<'js>,
+    code: &str,
+    restart: Function<'js>,
+) -> rquickjs::Result<()> {
+    if !["Number", "parse"].iter().any(|reader| code.contains(reader)) {
+        return Ok(());
+    }
+    ctx.eval::<Function, _>(include_str!("floats.js"))?.call((would_round(ctx)?, restart))
+}
+
+/// What is known of each float beyond 2^53 once rewritten code has run.
+pub(super) struct Verdicts<'js> {
+    /// Whether it has all its digits.
+    pub is_sound: Function<'js>,
+    /// Whether it came of arithmetic that lost some.
+    pub was_rounded: Function<'js>,
+}
+
+/// Prepares for rewritten code.
+pub(super) fn install<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Verdicts<'js>> {
+    let (load, would_round) = (|source: &str| ctx.eval::<Function, _>(source), would_round(ctx)?);
+    let decimal: Object = load(include_str!("decimal.js"))?.call(())?;
+    let numbers: Object = load(include_str!("numbers.js"))?.call((decimal, would_round.clone()))?;
+    load(include_str!("builtins.js"))?.call::<_, ()>((numbers.clone(), would_round))?;
+    ctx.globals().set(OPERATORS, numbers.get::<_, Object>("operators")?)?;
+    Ok(Verdicts { is_sound: numbers.get("isSound")?, was_rounded: numbers.get("wasRounded")? })
+}
+
+fn would_round<'js>(ctx: &Ctx<'js>) -> rquickjs::Result<Function<'js>> {
+    Function::new(ctx.clone(), |text: String| detect::in_json(&text))
+}
