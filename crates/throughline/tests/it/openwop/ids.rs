@@ -9,7 +9,8 @@ fn an_id_may_have_dots_capitals_colons_and_tildes() {
     for (id, round) in ["vendor.acme.flow", "Acme:Flow~2F", "7.json"].into_iter().zip(0..) {
         host.register(id, &format!("id: '{id}'\nsteps: {{only: {{type: noop}}}}"));
         let watcher = format!("watcher{round}");
-        let trigger = format!("type: event, source: '{id}', types: [dev.openwop.event.run.completed]");
+        let trigger =
+            format!("type: event, source: '{id}', types: [dev.openwop.event.run.completed]");
         host.register(
             &watcher,
             &format!("triggers: {{done: {{{trigger}}}}}\nsteps: {{only: {{type: noop}}}}"),
