@@ -171,3 +171,16 @@ fn the_short_form_points_to_its_own_types() {
     let problem = only_problem("id: w\nsteps: {a: {type: core.flow.if}}");
     assert_reads(&summary(&problem), "of the OpenWOP form only | use `when`");
 }
+
+#[test]
+fn a_parameter_that_names_nothing_cannot_be_in_a_urls_path() {
+    let mut pack = pack();
+    let config =
+        json!({"method": "DELETE", "url": "https://shop.test/products/{{params.product}}"});
+    pack["chains"][0]["dag"] =
+        json!({"nodes": [{"id": "a", "typeId": "core.openwop.http.fetch", "config": config}]});
+    import(&pack, &["shop.check", "product=7"]).unwrap();
+    for given in ["product=", "product= ", "product=.."] {
+        assert_refused(&pack, &["shop.check", given], "this URL needs the parameter `product`");
+    }
+}

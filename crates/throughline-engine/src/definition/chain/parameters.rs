@@ -110,7 +110,14 @@ impl<'a> Parameters<'a> {
     fn check_url(&self, url: &Tree) {
         let mut rest = url.as_str().and_then(|url| url.split('?').next()).unwrap_or_default();
         while let Some((_, name, after)) = next_token(rest) {
-            if matches!(self.slots.get(name), Some(Slot::Absent)) {
+            let names_nothing = match self.slots.get(name) {
+                Some(Slot::Given(Value::String(text))) => {
+                    ["", ".", ".."].contains(&text.as_str().trim())
+                }
+                Some(Slot::Given(value)) => !value.is_number() && !value.is_boolean(),
+                slot => matches!(slot, Some(Slot::Absent)),
+            };
+            if names_nothing {
                 let name = excerpt(name);
                 let hint = format!("give it as `--param {name}=…` or `?params.{name}=…`");
                 self.report.error(

@@ -4,17 +4,16 @@ use icu_collator::options::{CaseLevel, CollatorOptions, Strength};
 use icu_collator::preferences::CollationNumericOrdering;
 use icu_collator::{Collator, CollatorPreferences};
 use icu_locale_core::Locale;
-use rquickjs::{Ctx, Exception};
+use rquickjs::{Ctx, Exception, Function};
 
-/// Gives -1, 0 or 1. `sensitivity` and `numeric` are the options of `Intl.Collator`.
-pub(super) fn collate(
-    ctx: Ctx,
-    one: String,
-    other: String,
+/// Takes a locale and the options `sensitivity` and `numeric` of `Intl.Collator`, and gives a
+/// function that compares two texts.
+pub(super) fn comparator<'js>(
+    ctx: Ctx<'js>,
     locale: String,
     sensitivity: String,
     numeric: Option<bool>,
-) -> rquickjs::Result<i32> {
+) -> rquickjs::Result<Function<'js>> {
     let unknown =
         |what| Exception::throw_range(&ctx, &format!("localeCompare does not know this {what}"));
     let locale: Locale = locale.parse().map_err(|_| unknown("locale"))?;
@@ -32,5 +31,5 @@ pub(super) fn collate(
         _ => return Err(unknown("sensitivity")),
     };
     let collator = Collator::try_new(preferences, options).map_err(|_| unknown("locale"))?;
-    Ok(collator.compare(&one, &other) as i32)
+    Function::new(ctx, move |one: String, other: String| collator.compare(&one, &other) as i32)
 }

@@ -1,6 +1,6 @@
 // QuickJS ignores locales and options. `localeCompare` gets Unicode's collation, and the rest
 // refuse what they would ignore.
-(collate) => {
+(comparator) => {
   const typedArray = Object.getPrototypeOf(Int8Array);
   const methods = [
     ["toLocaleString", Object, Number, Date, Array, typedArray],
@@ -19,13 +19,19 @@
     }
   }
 
-  String.prototype.localeCompare = function (other, locales, options) {
+  const comparators = new Map();
+  const comparatorFor = (locales, { sensitivity = "variant", numeric, ...rest } = {}) => {
+    const [ignored] = Object.keys(rest);
+    if (ignored) throw new RangeError(`localeCompare takes \`numeric\` and \`sensitivity\`, but not \`${ignored}\``);
     const locale = (Array.isArray(locales) ? locales[0] : locales) ?? "und";
-    if (options === undefined) return collate(`${this}`, `${other}`, locale, "variant", undefined);
-    const { sensitivity = "variant", numeric, ...rest } = options;
-    for (const name of Object.keys(rest)) {
-      throw new RangeError(`localeCompare takes the options \`numeric\` and \`sensitivity\`, but not \`${name}\``);
-    }
-    return collate(`${this}`, `${other}`, locale, sensitivity, numeric === undefined ? undefined : Boolean(numeric));
+    const terms = [locale, sensitivity, numeric === undefined ? undefined : Boolean(numeric)];
+    const key = terms.join();
+    if (!comparators.has(key)) comparators.set(key, comparator(...terms));
+    return comparators.get(key);
+  };
+  const usual = comparatorFor();
+  String.prototype.localeCompare = function (other, locales, options) {
+    const compare = locales === undefined && options === undefined ? usual : comparatorFor(locales, options);
+    return compare(`${this}`, `${other}`);
   };
 };

@@ -127,8 +127,8 @@ impl Sandbox {
         let outcome = self.context.with(|ctx| {
             let prepare = || {
                 let restart = Function::new(ctx.clone(), restart)?;
-                exact::watch(&ctx, &job.code, restart.clone())?;
-                let replacer = self.storable.clone().restore(&ctx)?.call((restart,))?;
+                exact::watch(&ctx, job, restart.clone())?;
+                let replacer = replacer(self.storable.clone().restore(&ctx)?, restart)?;
                 Ok((ctx.json_parse(job.values.as_str())?, replacer))
             };
             execute(&ctx, &job.code, function(&job.code, &job.names), prepare)
@@ -144,7 +144,7 @@ impl Sandbox {
         Context::full(self.context.runtime()).map_err(lost)?.with(|ctx| {
             let verdicts = exact::install(&ctx).map_err(|_| failure(ctx.catch(), &job.code))?;
             let text = execute(&ctx, &job.code, source, || {
-                let replacer = ctx.eval::<Function, _>(STORABLE)?.call((verdicts.is_sound,))?;
+                let replacer = replacer(ctx.eval(STORABLE)?, verdicts.is_sound)?;
                 let parse: Function = ctx.eval("JSON.parse")?;
                 Ok((parse.call((job.values.as_str(),))?, replacer))
             })?;
@@ -159,6 +159,14 @@ impl Sandbox {
     }
 }
 
+fn replacer<'js>(
+    storable: Function<'js>,
+    is_sound: Function<'js>,
+) -> rquickjs::Result<Function<'js>> {
+    let load = |ctx: Ctx<'js>| ctx.eval::<Function<'js>, _>(include_str!("unusual.js"));
+    storable.call((Function::new(storable.ctx().clone(), load)?, is_sound))
+}
+
 /// `prepare` gives the array of the script's arguments, and the replacer for its result.
 fn execute<'js>(
     ctx: &Ctx<'js>,
@@ -168,8 +176,8 @@ fn execute<'js>(
 ) -> Result<String, Failure> {
     let called = prepare().and_then(|(values, replacer)| {
         if code.contains("localeCompare") || code.contains("toLocale") {
-            let collate = Function::new(ctx.clone(), collation::collate)?;
-            ctx.eval::<Function, _>(include_str!("locales.js"))?.call::<_, ()>((collate,))?;
+            let comparator = Function::new(ctx.clone(), collation::comparator)?;
+            ctx.eval::<Function, _>(include_str!("locales.js"))?.call::<_, ()>((comparator,))?;
         }
         let values = Rest(Vec::<Value>::from_js(ctx, values)?);
         Ok((evaluate(ctx, source)?.call::<_, Value>((values,))?, replacer))

@@ -33,6 +33,12 @@ pub fn in_code(code: &str) -> bool {
     words.filter(|word| word.len() > SAFE_DIGITS).any(|word| literal(word).is_some())
 }
 
+/// Whether such a number could be read from the text, in hex or without its separators.
+pub fn has_many_digits(text: &str) -> bool {
+    let is_part = |byte: &u8| byte.is_ascii_hexdigit() || b".,_' ".contains(byte);
+    text.as_bytes().split(|byte| !is_part(byte)).any(|run| run.len() >= SAFE_DIGITS - 1)
+}
+
 /// A literal's digits, if a float would change them. `1e18` is a float by its author's choice.
 pub fn literal(word: &str) -> Option<String> {
     if !word.starts_with(|first: char| first.is_ascii_digit() || first == '.') {

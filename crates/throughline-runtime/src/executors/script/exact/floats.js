@@ -9,10 +9,9 @@
       if (number > 9007199254740991 || number < -9007199254740991) return typeof value === "number" ? number : restart();
       return typeof value === "string" && value.length > 15 && wouldRound(value.toWellFormed()) ? restart() : number;
     };
-  const [Float, parse] = [Number, JSON.parse];
+  const Float = Number;
   Float.parseInt = globalThis.parseInt = watch(parseInt);
   Float.parseFloat = globalThis.parseFloat = watch(parseFloat);
   Float.prototype.constructor = globalThis.Number = Object.setPrototypeOf(watch(Float), Float);
   Number.prototype = Float.prototype;
-  JSON.parse = (text, reviver) => (wouldRound(`${text}`.toWellFormed()) ? restart() : parse(text, reviver));
 };

@@ -24,13 +24,25 @@ pub(super) fn is_needed(job: &Program) -> bool {
 /// For a script that runs on floats. `restart` is called where one of its texts would be rounded.
 pub(super) fn watch<'js>(
     ctx: &Ctx<'js>,
-    code: &str,
+    job: &Program,
     restart: Function<'js>,
 ) -> rquickjs::Result<()> {
-    if !["Number", "parse"].iter().any(|reader| code.contains(reader)) {
-        return Ok(());
+    const JSON_PARSE: &str = "(wouldRound, restart, parse = JSON.parse) => {
+        JSON.parse = (text, reviver) =>
+            wouldRound(`${text}`.toWellFormed()) ? restart() : parse(text, reviver);
+    }";
+    let reads_long_text =
+        ["Number", "parseInt", "parseFloat"].iter().any(|name| job.code.contains(name))
+            && (detect::has_many_digits(&job.values) || detect::has_many_digits(&job.code));
+    // Each is compiled only for a script that can need it.
+    let watchers = [
+        (job.code.contains("JSON") && job.code.contains("parse"), JSON_PARSE),
+        (reads_long_text, include_str!("floats.js")),
+    ];
+    for (_, source) in watchers.into_iter().filter(|(is_needed, _)| *is_needed) {
+        ctx.eval::<Function, _>(source)?.call::<_, ()>((would_round(ctx)?, restart.clone()))?;
     }
-    ctx.eval::<Function, _>(include_str!("floats.js"))?.call((would_round(ctx)?, restart))
+    Ok(())
 }
 
 /// What is known of each float beyond 2^53 once rewritten code has run.
