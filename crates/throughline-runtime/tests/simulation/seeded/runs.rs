@@ -51,7 +51,7 @@ impl Runs {
             let folded = host.runtime().read(row, |run| (run.status(), run.next_sequence())).await;
             let stored = (row.progress.status, row.progress.next_sequence);
             assert_eq!(folded.unwrap().unwrap(), stored, "a run is not its log");
-            self.what_was_done_is_undone_in_reverse(row);
+            self.what_may_have_been_done_is_undone_in_reverse(host, row);
             self.a_parent_ends_as_its_children_did(host, row);
         }
         self.each_run_was_asked_for_once(promises);
@@ -113,17 +113,28 @@ impl Runs {
         );
     }
 
-    fn what_was_done_is_undone_in_reverse(&self, row: &RunRow) {
+    /// The network knows which calls were served. A step that started, and whose call a crash kept
+    /// from being sent, is undone too, since its run cannot tell.
+    fn what_may_have_been_done_is_undone_in_reverse(&self, host: &Host, row: &RunRow) {
         let has_to_undo =
             &*row.workflow.name == "saga" && row.progress.status != RunStatus::Completed;
-        let done = self.lines(row, "node.completed").map(|line| line.subject);
-        let mut owed =
-            Vec::from_iter(done.filter(|step| has_to_undo && ["book", "pay"].contains(step)));
-        owed.reverse();
         let started = self.lines(row, "node.started");
         let mut undone =
             Vec::from_iter(started.filter_map(|line| line.subject.strip_suffix(":compensate")));
         undone.dedup();
+        let trace = host.network.trace.lock();
+        let is_owed = |step: &&str| {
+            let calls = trace.iter().filter(|call| call.run == row.id && call.step == *step);
+            let (refused, served): (Vec<_>, Vec<_>) =
+                calls.partition(|call| call.answer == Some(Answer::Status(404)));
+            let starts =
+                self.lines(row, "node.started").filter(|line| line.subject == *step).count();
+            let is_heard = self.lines(row, "node.failed").any(|line| line.subject == *step);
+            let was_plainly_refused = starts == 1 && refused.len() == 1 && is_heard;
+            !served.is_empty() || (starts > 0 && !was_plainly_refused && undone.contains(step))
+        };
+        let owed =
+            Vec::from_iter(["pay", "book"].into_iter().filter(|step| has_to_undo && is_owed(step)));
         assert_eq!(undone, owed, "the wrong steps of {} are undone", row.id);
     }
 
