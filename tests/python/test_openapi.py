@@ -139,6 +139,11 @@ class Things:
             case "secretName":
                 self.host.open("PUT", "/api/secrets/TOKEN", b'{"value": "hush"}').close()
                 return "TOKEN"
+            case "varName":
+                self.host.open("PUT", "/api/vars/SHOP", b'{"value": "shop"}').close()
+                return "SHOP"
+            case "hosts":
+                return ["*.shop.test"]
             case "resumeValue":
                 return {"action": "ask", "question": "Why?"}
             case "owner":

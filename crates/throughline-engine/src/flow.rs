@@ -9,7 +9,7 @@ use throughline_protocol::{RunId, wire_enum};
 
 use crate::channel::Channel;
 use crate::plan::{NodeIndex, Plan};
-use crate::run::OpenInterrupt;
+use crate::run::{Cipher, OpenInterrupt};
 
 #[derive(Debug, Default)]
 pub struct Flow {
@@ -22,6 +22,10 @@ pub struct Flow {
     pub channels: BTreeMap<String, Channel>,
     /// Without these, `link` and `callback_url` are undefined.
     pub links: Option<Arc<dyn Links>>,
+    /// Without this, a log keeps only what readers get.
+    pub cipher: Option<Arc<dyn Cipher>>,
+    /// The names that expressions read under `vars`.
+    pub vars: Vec<String>,
 }
 
 /// Makes the URLs that let their holder answer a run. The same arguments must give the same URL,
@@ -100,6 +104,11 @@ impl Sensitivity {
 impl Plan {
     pub fn with_links(mut self, links: Arc<dyn Links>) -> Self {
         self.flow.links = Some(links);
+        self
+    }
+
+    pub fn with_cipher(mut self, cipher: Arc<dyn Cipher>) -> Self {
+        self.flow.cipher = Some(cipher);
         self
     }
 

@@ -9,6 +9,7 @@ pub mod definition;
 pub mod duration;
 pub mod expr;
 pub mod flow;
+pub mod mask;
 pub mod param;
 pub mod plan;
 pub mod run;

@@ -48,7 +48,16 @@ impl Vault {
 
     /// Encrypts with XChaCha20-Poly1305, whose nonce is long enough to be drawn at random.
     pub fn seal(&self, secret: &[u8], random: &Random) -> Vec<u8> {
-        let nonce = random.bytes::<NONCE_BYTES>();
+        self.seal_under(random.bytes(), secret)
+    }
+
+    /// The nonce is a keyed hash of the text, so equal texts, and only those, seal alike.
+    pub fn seal_repeatably(&self, secret: &[u8]) -> Vec<u8> {
+        let hash = hmac_sha256(&self.derive("nonce"), &[secret]);
+        self.seal_under(std::array::from_fn(|index| hash[index]), secret)
+    }
+
+    fn seal_under(&self, nonce: [u8; NONCE_BYTES], secret: &[u8]) -> Vec<u8> {
         // Encryption fails only past 256 GiB, and what it would leave cannot be opened.
         let sealed = self.cipher().encrypt(&nonce.into(), secret).unwrap_or_default();
         [&nonce[..], &sealed].concat()

@@ -1,5 +1,6 @@
-//! Hands each effect to its executor, and masks the secrets in what comes back.
+//! Hands each effect to its executor.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
@@ -10,45 +11,40 @@ use throughline_feed::telemetry::Traced;
 use throughline_protocol::{ErrorCode, Failure, RunId, TraceContext};
 
 use crate::Runtime;
-use crate::executors::mask::Mask;
 use crate::executors::model;
+use throughline_engine::mask::Mask;
 
 impl Runtime {
-    /// `reserve` comes to cover the answer, and `sink` gets a model's as it comes.
+    /// `reserve` comes to cover the answer, and `sink` gets a model's as it comes, through `mask`.
     pub(crate) async fn make_call(
         &self,
         run: &RunId,
         Call { effect, timeout, .. }: Call,
         trace: Option<&TraceContext>,
-        mask: Mask,
+        mask: Option<Arc<Mask>>,
         reserve: &mut Reserve,
         mut sink: impl FnMut(&str) + Send,
     ) -> Result<Answer, Failure> {
         let egress = Traced(&*self.world.egress, trace);
         match effect {
             Effect::Http(request) => {
-                let sent = send(&egress, request, timeout, reserve).await;
-                let Response { status, mut headers, body } = sent.map_err(|f| mask.failure(f))?;
-                mask.headers(&mut headers);
-                let searched =
-                    body.as_ref().filter(|_| !mask.is_empty()).map_or(0, |body| body.len());
-                let body =
-                    self.large_work.run(searched, move || body.map(|body| mask.body(body))).await;
-                let body = body.map_err(|_| crashed())?.map(|bytes| Vec::from(bytes).into());
+                let Response { status, headers, body } =
+                    send(&egress, request, timeout, reserve).await?;
+                let body = body.map(|bytes| Vec::from(bytes).into());
                 Ok(Answer::Http(Reply { status, headers, body }))
             }
             Effect::Script(program) => {
                 Box::pin(self.scripts.run(run, program, timeout, reserve)).await.map(Answer::Script)
             }
             Effect::Ai(question) => {
-                let sink = |text: &str| {
-                    if question.streams {
-                        sink(text);
-                    }
-                };
-                let asking =
-                    Box::pin(model::ask(&egress, &question, timeout, &mask, reserve, sink));
-                Ok(Answer::Ai(asking.await.into()))
+                let mut stream = mask.as_deref().map(Mask::stream);
+                let show =
+                    |text: &str| stream.iter_mut().for_each(|stream| sink(&stream.push(text)));
+                let reply = Box::pin(model::ask(&egress, &question, timeout, reserve, show)).await;
+                if let Some(stream) = stream.filter(|_| reply.result.is_ok()) {
+                    sink(&stream.finish());
+                }
+                Ok(Answer::Ai(reply.into()))
             }
             Effect::Sealed(_) | Effect::Publish(_) | Effect::Child(_) => {
                 let message = "only the run's driver can make this call";

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use throughline_engine::run::{ChildRequest, Fork, Past, RunOptions};
+use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
     Change, CommitError, Conflict, Expected, Inheritance, JointWrite, Line, Lines, RunRow, Write,
 };
 
 use crate::blocking::run_blocking;
-use crate::{Outcome, ReceiptFor, Recorded, Runtime, records};
+use crate::{Outcome, ReceiptFor, Recorded, Runtime, records, vars};
 
 #[derive(Clone)]
 pub enum Forking {
@@ -23,6 +24,7 @@ impl Recorded {
         &mut self,
         id: RunId,
         forking: Forking,
+        vars: Object,
         now: Timestamp,
     ) -> Result<JointWrite, ApiError> {
         let fork = match forking {
@@ -30,7 +32,7 @@ impl Recorded {
             Forking::Branch { from_sequence, overlay } => {
                 self.history().branch(id, from_sequence, *overlay, now)
             }
-            Forking::Retry => return self.retry(id, None, now),
+            Forking::Retry => return self.retry(id, None, vars, now),
         };
         Ok(self.creation_of(fork?))
     }
@@ -40,9 +42,11 @@ impl Recorded {
         &mut self,
         id: RunId,
         parent: Option<&ChildRequest>,
+        vars: Object,
         now: Timestamp,
     ) -> Result<JointWrite, ApiError> {
-        let mut write = self.creation_of(self.history().retry(id.clone(), parent, now)?);
+        let mut write =
+            self.creation_of(self.history().with_vars(vars).retry(id.clone(), parent, now)?);
         let mut handing_over = self.run.hand_over_to(id, now);
         handing_over.wake_at = self.log.row.progress.wake_at;
         let expected = Expected::Version(self.log.row.version);
@@ -57,12 +61,12 @@ impl Recorded {
 
     fn creation_of(&self, Fork { inherited, run, decision }: Fork) -> JointWrite {
         let mut inheritance = Inheritance::default();
-        for Past { kind, private, unit, payload, time } in &inherited {
+        for Past { kind, private, unit, payload, sealed, time } in &inherited {
             let subject = &unit.map(|unit| run.plan().id_of(unit)).unwrap_or_default();
-            inheritance.push(
-                *time,
-                &Lines::from_iter([Line { private: *private, kind, subject, payload }]),
-            );
+            let mut lines = Lines::default();
+            lines
+                .push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
+            inheritance.push(*time, &lines);
         }
         let expected = Expected::New { revision: self.log.row.revision, scope: None };
         JointWrite {
@@ -108,8 +112,9 @@ impl Runtime {
             let gone = || ApiError::not_found("there is no such run");
             let mut recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
             let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
+            let vars = vars::named_by(&self.world, tenant, recorded.run.plan()).await?;
             // A replay evaluates all of its run's expressions again.
-            let fork = move || (recorded.fork(own_id, forking, time), recorded);
+            let fork = move || (recorded.fork(own_id, forking, vars, time), recorded);
             // The source's permit covers the write too, until that has committed.
             let (write, source) = run_blocking(fork).await?;
             let write = write?;

@@ -8,6 +8,7 @@
 mod blocking;
 mod cache;
 mod calls;
+mod cipher;
 mod deferred;
 mod driver;
 mod elsewhere;
@@ -26,14 +27,17 @@ mod summary;
 pub mod tokens;
 mod trace;
 mod triggers;
+mod vars;
 mod waking;
 mod workflows;
 
+pub use cipher::MasterKey;
 pub use forks::Forking;
 pub use reading::{Recorded, WholeLog};
-pub use records::fold_line;
+pub use records::fold_record;
 pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
 pub use secrets::Secrets;
 pub use summary::{InterruptSummary, SnapshotText};
 pub use triggers::{Backlog, Delivered, Hook, HookRequest};
+pub use vars::Vars;
 pub use workflows::{Registered, Registration, Workflows};

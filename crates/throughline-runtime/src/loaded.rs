@@ -94,7 +94,8 @@ impl Loaded {
     }
 
     pub fn weight(&self) -> usize {
-        self.run.log_bytes() + self.indexed_bytes + self.run.plan().nodes.len() * NODE_BYTES
+        let nodes = self.run.plan().nodes.len() * NODE_BYTES;
+        self.run.log_bytes() + self.run.mask().bytes() + self.indexed_bytes + nodes
     }
 
     /// Makes the permit cover the run as it is now, and `extra` bytes.

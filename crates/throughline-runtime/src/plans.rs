@@ -6,9 +6,11 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use throughline_engine::definition::{self, Problem};
 use throughline_engine::plan::Plan;
+use throughline_feed::World;
 use throughline_store::{RevisionId, StoreError, TenantKey};
 
 use crate::blocking::run_blocking;
+use crate::cipher::MasterKey;
 use crate::tokens::SignedLinks;
 
 /// Plans are kept until they take about this much, and are then loaded again as needed.
@@ -50,7 +52,7 @@ impl Plans {
         tenant: TenantKey,
         id: RevisionId,
         stored: String,
-        links: SignedLinks,
+        world: &World,
     ) -> Result<Arc<Plan>, StoreError> {
         let line = Arc::clone(self.turns.lock().entry(tenant).or_default());
         let turn = line.lock_owned().await;
@@ -62,7 +64,10 @@ impl Plans {
             let (number, cause) = (id.number, problems.first().map_or("", |first| &first.message));
             StoreError::Damaged(format!("revision {number} of a workflow no longer loads: {cause}"))
         })?;
-        let plan = Arc::new(plan.with_links(Arc::new(links)));
+        let plan = Arc::new(
+            plan.with_links(Arc::new(SignedLinks::new(world)))
+                .with_cipher(Arc::new(MasterKey(world.vault.clone()))),
+        );
         self.kept.write().insert((tenant, id), Arc::clone(&plan), bytes);
         Ok(plan)
     }

@@ -41,18 +41,17 @@ impl Recorded {
         History::new(
             &self.run,
             self.log.entries.iter().flat_map(|entry| {
-                entry.lines.iter().filter(|line| !line.is_trace()).map(
-                    |Line { private, kind, subject, payload }| {
-                        let unit = self.run.plan().unit_named(subject);
-                        Past {
-                            kind,
-                            private,
-                            unit,
-                            payload: entry.lines.share(payload),
-                            time: entry.time,
-                        }
-                    },
-                )
+                entry.lines.records().map(|(Line { private, kind, subject, payload }, sealed)| {
+                    let unit = self.run.plan().unit_named(subject);
+                    Past {
+                        kind,
+                        private,
+                        unit,
+                        payload: entry.lines.share(payload),
+                        sealed: sealed.map(|sealed| entry.lines.share(sealed)),
+                        time: entry.time,
+                    }
+                })
             }),
         )
     }

@@ -11,9 +11,9 @@ use throughline_store::{
 use crate::{queue, summary};
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
-    for Record { kind, private, unit, payload } in records {
+    for Record { kind, private, unit, payload, sealed } in records {
         let subject = &unit.map(|unit| plan.id_of(unit)).unwrap_or_default();
-        lines.push(Line { private: *private, kind, subject, payload });
+        lines.push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
     }
 }
 
@@ -62,14 +62,15 @@ pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
 
 /// The run's values are slices of the entry's text.
 pub(crate) fn fold_entry(run: &mut Run, entry: &Entry) -> Result<(), StoreError> {
-    entry.lines.iter().try_for_each(|line| fold_line(run, entry, line))
+    entry.lines.records().try_for_each(|record| fold_record(run, entry, record))
 }
 
-/// Takes one line of an entry into a run's state.
-pub fn fold_line(run: &mut Run, entry: &Entry, line: Line) -> Result<(), StoreError> {
-    if line.is_trace() {
-        return Ok(());
-    }
-    run.fold(line.kind, line.subject, entry.lines.share(line.payload), entry.time)
+/// Takes one record of an entry into a run's state.
+pub fn fold_record(
+    run: &mut Run,
+    entry: &Entry,
+    (line, sealed): (Line, Option<&str>),
+) -> Result<(), StoreError> {
+    run.fold(line.kind, line.subject, entry.lines.share(line.payload), sealed, entry.time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
 }

@@ -1,6 +1,7 @@
 //! Secrets by name. A value is sealed under the master key, and opened only for a call or for the
 //! check of a signature.
 
+use throughline_engine::run::{HostPattern, Secret};
 use throughline_feed::World;
 use throughline_json::excerpt;
 use throughline_protocol::ApiError;
@@ -11,6 +12,8 @@ use throughline_store::{
 /// Room for a private key with its chain of certificates.
 const MAX_VALUE_BYTES: usize = 64 << 10;
 
+const MAX_HOSTS: usize = 32;
+
 #[derive(Clone)]
 pub struct Secrets(World);
 
@@ -19,33 +22,33 @@ impl Secrets {
         Self(world.clone())
     }
 
-    /// The value as it is now, whichever node set it. Nothing if the tenant has no such secret.
-    pub async fn reveal(
+    /// The secret as it is now, whichever node set it. Nothing if the tenant has no such secret.
+    pub(crate) async fn read(
         &self,
         tenant: TenantKey,
         name: &str,
-    ) -> Result<Option<String>, StoreError> {
-        let Some(sealed) = self.0.store.secret(tenant, name).await? else { return Ok(None) };
-        let opened = self.0.vault.open(&sealed)?;
+    ) -> Result<Option<Secret>, StoreError> {
+        let Some(stored) = self.0.store.secret(tenant, name).await? else { return Ok(None) };
+        let opened = self.0.vault.open(&stored.sealed)?;
         let value = opened.strip_prefix(&label(tenant, name)).map(String::from_utf8_lossy);
-        let misplaced =
-            || StoreError::Damaged(format!("the secret `{name}` holds another's value"));
-        Ok(Some(value.ok_or_else(misplaced)?.into_owned()))
+        let damaged = |fault: &str| StoreError::Damaged(format!("the secret `{name}` {fault}"));
+        let value = value.ok_or_else(|| damaged("holds another's value"))?.into_owned();
+        let hosts = stored.hosts.iter().map(|host| host.parse()).collect::<Result<_, _>>();
+        let hosts = hosts.map_err(|_| damaged("has a host that is none"))?;
+        Ok(Some(Secret { name: name.to_owned(), value, hosts }))
     }
 
-    /// Makes the secret, or replaces its value.
+    /// Makes the secret, or replaces its value. Without `hosts`, it keeps those that it has.
     pub async fn put(
         &self,
         tenant: &Tenant,
         name: &str,
         value: &str,
+        hosts: Option<&[String]>,
         receipt: Option<Receipt>,
     ) -> Result<(), ApiError> {
-        if !throughline_protocol::is_identifier(name) {
-            let rule = "use up to 128 letters, digits and `_`, not starting with a digit";
-            let message = format!("`{}` cannot be a secret's name; {rule}", excerpt(name));
-            return Err(ApiError::invalid_field("name", message));
-        }
+        check_name("secret", name)?;
+        let hosts = hosts.map(checked_hosts).transpose()?;
         if value.trim().is_empty() || value.len() > MAX_VALUE_BYTES {
             let message =
                 format!("`value` must not be blank or over {} KiB", MAX_VALUE_BYTES >> 10);
@@ -53,7 +56,9 @@ impl Secrets {
         }
         let labelled = [&label(tenant.key, name), value.as_bytes()].concat();
         let sealed = self.0.vault.seal(&labelled, &self.0.random);
-        self.0.commit(tenant, Write::PutSecret { name: name.to_owned(), sealed }, receipt).await?;
+        self.0
+            .commit(tenant, Write::PutSecret { name: name.to_owned(), sealed, hosts }, receipt)
+            .await?;
         Ok(())
     }
 
@@ -70,6 +75,29 @@ impl Secrets {
             committed => Ok(committed.map(drop)?),
         }
     }
+}
+
+pub(crate) fn check_name(noun: &str, name: &str) -> Result<(), ApiError> {
+    if throughline_protocol::is_identifier(name) {
+        return Ok(());
+    }
+    let rule = "use up to 128 letters, digits and `_`, not starting with a digit";
+    Err(ApiError::invalid_field(
+        "name",
+        format!("`{}` cannot be a {noun}'s name; {rule}", excerpt(name)),
+    ))
+}
+
+/// Each in its one spelling.
+fn checked_hosts(hosts: &[String]) -> Result<Vec<String>, ApiError> {
+    let refusal = |message| ApiError::invalid_field("hosts", message);
+    if hosts.len() > MAX_HOSTS {
+        return Err(refusal(format!("a secret has at most {MAX_HOSTS} `hosts`")));
+    }
+    hosts
+        .iter()
+        .map(|host| host.parse::<HostPattern>().map(String::from).map_err(refusal))
+        .collect()
 }
 
 /// Sealed with the value, so that a row copied to another tenant or name does not open there.

@@ -47,7 +47,7 @@ fn interrupts_of(run: &Run) -> Vec<InterruptSummary> {
     let summary = |(node_id, open): (&str, &OpenInterrupt)| InterruptSummary {
         node_id: node_id.to_owned(),
         id: open.id.clone(),
-        kind: open.request.kind,
+        kind: open.shown().kind,
         title: json::excerpt(open.title().unwrap_or(node_id)),
         requested_at: open.requested_at,
         deadline: open.deadline(),

@@ -15,7 +15,7 @@ use throughline_store::{
 };
 
 use crate::plans::Plans;
-use crate::tokens::SignedLinks;
+
 use crate::{fixtures, triggers};
 
 /// A tenant's copy of a fixture. Users' revisions count from 1.
@@ -175,7 +175,7 @@ impl Workflows {
             return Ok(plan);
         }
         let stored = self.revision(tenant, id).await?.definition;
-        self.plans.load(tenant.key, id, stored, SignedLinks::new(&self.world)).await
+        self.plans.load(tenant.key, id, stored, &self.world).await
     }
 
     /// A fixture is stored for a tenant when it is first asked for.

@@ -127,7 +127,17 @@ pub enum Write {
     /// Makes the secret, or replaces it.
     PutSecret {
         name: String,
+        /// Without these, it keeps those that it has.
+        hosts: Option<Vec<String>>,
         sealed: Vec<u8>,
+    },
+    PutVar {
+        name: String,
+        value: String,
+    },
+    /// The var must exist.
+    DeleteVar {
+        name: String,
     },
     /// The secret must exist.
     DeleteSecret {

@@ -24,11 +24,12 @@ pub(crate) struct InheritedPart {
 }
 
 impl Inheritance {
-    pub fn push(&mut self, time: Timestamp, lines: &Lines) {
-        lines.iter().for_each(|line| self.push_line(time, line));
+    pub fn push_line(&mut self, time: Timestamp, line: Line) {
+        self.push(time, &Lines::from_iter([line]));
     }
 
-    pub fn push_line(&mut self, time: Timestamp, line: Line) {
+    /// The lines stay in one entry.
+    pub fn push(&mut self, time: Timestamp, lines: &Lines) {
         let mut part =
             self.parts.pop_if(|part| part.text.len() < PAGE_BYTES).unwrap_or_else(|| {
                 let end = self.parts.last().map(|full| (full.position, full.next_sequence));
@@ -39,9 +40,9 @@ impl Inheritance {
             part.text.push_str(&format!("{}\n", time.millis()));
             part.position.0 += 1;
         }
-        line.write_to(&mut part.text);
-        part.position.0 += i64::from(!line.private);
-        part.next_sequence += u32::from(!line.private);
+        lines.iter().for_each(|line| line.write_to(&mut part.text));
+        part.position.0 += i64::from(lines.events());
+        part.next_sequence += lines.events();
         if part.text.len() >= PAGE_BYTES {
             part.text.shrink_to_fit();
         }

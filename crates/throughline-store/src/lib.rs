@@ -23,12 +23,14 @@ pub mod postgres;
 mod queue;
 mod retention;
 mod runs;
+mod sealed;
 mod secrets;
 pub mod sqlite;
 mod subscriptions;
 mod trace;
 mod triggers;
 mod turns;
+mod vars;
 
 use std::sync::Arc;
 
@@ -50,6 +52,7 @@ pub use runs::*;
 pub use secrets::*;
 pub use subscriptions::*;
 pub use triggers::*;
+pub use vars::*;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -72,6 +75,7 @@ pub trait Store:
     + RetentionStore
     + SecretStore
     + TriggerStore
+    + VarStore
 {
 }
 
@@ -84,6 +88,7 @@ impl<S> Store for S where
         + RetentionStore
         + SecretStore
         + TriggerStore
+        + VarStore
 {
 }
 

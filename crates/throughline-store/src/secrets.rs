@@ -8,7 +8,7 @@ use crate::{Result, TenantKey};
 /// Nothing here is cached, so a change on any node is in force at the next read.
 #[async_trait]
 pub trait SecretStore: Send + Sync {
-    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<Vec<u8>>>;
+    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>>;
 
     /// By name, starting above `after`.
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>>;
@@ -18,5 +18,17 @@ pub trait SecretStore: Send + Sync {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Secret {
     pub name: String,
+    pub hosts: Vec<String>,
     pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SealedSecret {
+    pub sealed: Vec<u8>,
+    pub hosts: Vec<String>,
+}
+
+/// No host has a comma in it.
+pub(crate) fn hosts_from(column: &str) -> Vec<String> {
+    column.split_terminator(',').map(str::to_owned).collect()
 }

@@ -5,9 +5,11 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use data_encoding::BASE64;
+use throughline_engine::run::Cipher;
 use throughline_feed::Vault;
 use throughline_feed::webhooks::Subscription;
-use throughline_store::{Store, StoreError, SubscriptionFilter, TenantKey};
+use throughline_runtime::MasterKey;
+use throughline_store::{LogStart, RunFilter, Store, StoreError, SubscriptionFilter, TenantKey};
 
 pub const MASTER_KEY_VARIABLE: &str = "THROUGHLINE_MASTER_KEY";
 
@@ -29,9 +31,9 @@ pub fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Whether the key opens any secret, a subscription's or a named one, or there is none to open. One
-/// that opens is proof, so a damaged one beside it does not keep a host from starting. A page of each
-/// tenant's named secrets is tried.
+/// Whether the key opens any secret, a subscription's, a named one or a run's, or there is none to
+/// open. One that opens is proof, so a damaged one beside it does not keep a host from starting. A page
+/// of each tenant's named secrets is tried, and its latest runs.
 pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> {
     const PAGE: usize = 100;
     let (mut after, mut has_secrets) = (0, false);
@@ -46,7 +48,7 @@ pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> 
             }
         }
     }
-    let mut after = TenantKey(0);
+    let (mut after, mut runs_left) = (TenantKey(0), 3 * PAGE);
     loop {
         let tenants = store.tenants(after, PAGE).await?;
         let Some(last) = tenants.last() else { return Ok(!has_secrets) };
@@ -54,7 +56,19 @@ pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> 
         for tenant in tenants {
             for secret in store.secrets(tenant.key, "", PAGE).await? {
                 match store.secret(tenant.key, &secret.name).await? {
-                    Some(sealed) if vault.open(&sealed).is_ok() => return Ok(true),
+                    Some(stored) if vault.open(&stored.sealed).is_ok() => return Ok(true),
+                    sealed => has_secrets |= sealed.is_some(),
+                }
+            }
+            for run in store.runs(&tenant, RunFilter::default(), runs_left.min(PAGE)).await? {
+                runs_left -= 1;
+                let page = store.run_log(&tenant, &run.id, LogStart::Sequence(0)).await?;
+                let entries = page.iter().flat_map(|page| &page.entries);
+                match entries.flat_map(|entry| entry.lines.records()).find_map(|(_, sealed)| sealed)
+                {
+                    Some(sealed) if MasterKey(vault.clone()).open(sealed).is_some() => {
+                        return Ok(true);
+                    }
                     sealed => has_secrets |= sealed.is_some(),
                 }
             }

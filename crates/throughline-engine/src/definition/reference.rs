@@ -11,6 +11,7 @@ wire_enum! {
     pub enum Kind {
         Workflow = "workflow",
         Secret = "secret",
+ Var = "var",
         /// The entity that an event trigger follows.
         Source = "source",
         /// An approver.
@@ -52,6 +53,10 @@ impl Reference {
             Kind::Secret => (
                 format!("there is no secret `{name}`"),
                 "set it with `throughline secrets set` or `PUT /api/secrets/NAME`",
+            ),
+            Kind::Var => (
+                format!("there is no var `{name}`"),
+                "set it with `throughline vars set` or `PUT /api/vars/NAME`",
             ),
             Kind::Source => (
                 format!("`{name}` is no workflow, and has published no event"),

@@ -34,6 +34,8 @@ pub struct Budget {
     /// The text that may still be searched, built or copied.
     bytes_left: usize,
     indexed_before: usize,
+    /// The values that have passed the filter `reveal`.
+    pub(crate) revealed: Vec<Value>,
 }
 
 impl Budget {
@@ -43,6 +45,7 @@ impl Budget {
             values_left: MAX_VALUES,
             bytes_left: MAX_BYTES,
             indexed_before: json::bytes_indexed(),
+            revealed: Vec::new(),
         }
     }
 

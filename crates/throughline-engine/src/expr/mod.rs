@@ -10,6 +10,7 @@ mod budget;
 mod builtins;
 mod compare;
 mod eval;
+mod fixed_host;
 mod lower;
 mod number;
 mod operators;

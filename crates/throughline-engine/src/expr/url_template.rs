@@ -17,10 +17,10 @@ const END_OF_PATH: [char; 2] = ['?', '#'];
 
 /// A URL with `{{ … }}` in it.
 #[derive(Debug)]
-pub struct UrlTemplate(Shape);
+pub struct UrlTemplate(pub(super) Shape);
 
 #[derive(Debug)]
-enum Shape {
+pub(super) enum Shape {
     Constant(Url),
     Computed { base: Option<Expr>, rest: Vec<Part> },
 }

@@ -35,7 +35,7 @@ pub(crate) struct Unwinding {
     has_untried: bool,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct InverseAttempt {
     node_id: String,
@@ -89,6 +89,12 @@ impl Run {
             entry
         });
         let (status, plan) = (self.compensation_status(), Value::from_iter(plan));
+        let view = self.state.mask.view();
+        let shown = |attempt: &InverseAttempt| InverseAttempt {
+            reason: view.of(&attempt.reason),
+            ..attempt.clone()
+        };
+        let attempts = Vec::from_iter(attempts.iter().map(shown));
         json!({"runId": self.id, "status": status, "plan": plan, "attempts": attempts})
     }
 

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 use throughline_json::reference::Reference;
-use throughline_json::{self as json, Array, Object, Str, Value};
+use throughline_json::{self as json, Array, Object, Value};
 use throughline_protocol::{
     EventType, Failure, InterruptKind, Owner, RunId, Subject, Timestamp, wire_enum,
 };
@@ -24,7 +24,7 @@ pub struct UnreadableRecord {
 
 macro_rules! facts {
     (events: $($event:ident),+; private: $($private:ident = $name:literal),+;) => {
-        #[derive(Debug)]
+        #[derive(Clone, Debug)]
         pub(crate) enum Fact {
             $($event($event),)+
             $($private($private),)+
@@ -47,14 +47,13 @@ macro_rules! facts {
             }
 
             /// The fact's values are slices of `payload`.
-            pub fn parse(kind: &str, payload: Str) -> Result<Self, UnreadableRecord> {
-                json::parse_stored(payload)
-                    .and_then(|payload| match (EventType::parse(kind), kind) {
-                        $((Some(EventType::$event), _) => json::from_value(&payload).map(Self::$event),)+
-                        $((None, $name) => json::from_value(&payload).map(Self::$private),)+
-                        (None, _) => Err(serde::de::Error::custom("the kind is unknown")),
-                    })
-                    .map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
+            pub fn read(kind: &str, payload: &Value) -> Result<Self, UnreadableRecord> {
+                let fact = match (EventType::parse(kind), kind) {
+                    $((Some(EventType::$event), _) => json::from_value(payload).map(Self::$event),)+
+                    $((None, $name) => json::from_value(payload).map(Self::$private),)+
+                    (None, _) => Err(serde::de::Error::custom("the kind is unknown")),
+                };
+                fact.map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
             }
         }
 
@@ -91,6 +90,7 @@ facts! {
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed",
+        Vars = "vars", SecretsRead = "secrets",
         Deferred = "deferred", Dispatched = "dispatched";
 }
 
@@ -172,6 +172,10 @@ payloads! {
 
     /// The run's `configurable`, which `run.started` has no field for.
     Configured { configurable: Value, }
+    /// The vars that the workflow names, as they were when the run started or was retried.
+    Vars { vars: Value, }
+    /// The secrets themselves are in its sealed part.
+    SecretsRead {}
     SleepSet { until: Timestamp, }
     /// The step's call was in flight in a process that is gone.
     CallLost {}
@@ -184,8 +188,8 @@ payloads! {
     LoopBegan { limit: u32, concurrency: u32,; ?items: Array, ?items_at: Reference, }
     /// The terminal event that will follow once the run has wound down.
     Ending { unwinds: bool,; ?failed: RunFailed, ?cancelled: RunCancelled, }
-    /// The true outputs of the `node.completed` that comes next; if absent, those of the loop's
-    /// passes. Of a pass, what is kept of its outputs though `collect` failed on them.
+    /// The `node.completed` that comes next stands for the outputs of the loop's passes, or in a log
+    /// of format 1 for these. Of a pass, what is kept of its outputs though `collect` failed.
     Withheld { ; ?outputs: Object, }
     EarlyCallback { payload: Value, }
     /// `follows` is the furthest ancestor whose end cancels this run, by way of those between.

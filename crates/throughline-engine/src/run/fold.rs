@@ -11,6 +11,7 @@ use super::facts::{DrainPolicy, Fact, UnreadableRecord};
 use super::options::with_defaults;
 use super::passes::Passes;
 use super::queue::Place;
+use super::sealing::Opened;
 use super::state::{End, OpenInterrupt, Pause, Phase, Run, Work};
 use crate::plan::NodeIndex;
 
@@ -24,6 +25,7 @@ impl Run {
         kind: &str,
         node_id: &str,
         payload: Str,
+        sealed: Option<&str>,
         time: Timestamp,
     ) -> Result<(), UnreadableRecord> {
         let unit = self.plan.unit_named(node_id);
@@ -31,9 +33,16 @@ impl Run {
             let cause = format!("the workflow has no step `{node_id}`");
             return Err(UnreadableRecord { kind: kind.to_owned(), cause });
         }
-        let size = payload.len();
-        self.apply(unit, Fact::parse(kind, payload)?, size, time);
+        self.take_in(unit, self.plan.open(kind, payload, sealed)?, time);
         Ok(())
+    }
+
+    pub(super) fn take_in(&mut self, unit: Option<Unit>, record: Opened, time: Timestamp) {
+        let Opened { fact, shown, hidden, size } = record;
+        self.hide(hidden);
+        self.learn(unit, &fact);
+        self.apply(unit, fact, size, time);
+        shown.into_iter().for_each(|shown| self.note_shown(unit, shown));
     }
 
     pub(crate) fn apply(&mut self, unit: Option<Unit>, fact: Fact, size: usize, time: Timestamp) {
@@ -74,6 +83,7 @@ impl Run {
                 state.started_at = time;
             }
             Fact::Configured(configured) => state.configurable = Some(configured.configurable),
+            Fact::Vars(read) => state.vars = Some(read.vars),
             Fact::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
             Fact::Queued(queued) => {
                 state.place = Some(Place { key: queued.key, admitted_at: None })
@@ -142,6 +152,7 @@ impl Run {
             }
             Fact::EarlyCallback(early) => return node.early_callbacks.push(early.payload),
             Fact::NodeCompleted(completed) => {
+                node.shown = node.withheld.is_some().then(|| completed.outputs.clone());
                 Phase::Completed(node.withheld.take().unwrap_or(completed.outputs))
             }
             Fact::NodeFailed(failed) => Phase::Failed(failed.error),
@@ -213,6 +224,7 @@ impl Run {
                 id: self.id.interrupt_id(sequence),
                 node_id: self.plan.id_of(unit).into_owned(),
                 request,
+                masked: None,
                 requested_at: time,
                 votes: Vec::new(),
             })),

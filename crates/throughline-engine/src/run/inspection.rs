@@ -1,7 +1,7 @@
 //! A run as its readers may know it, which can say what each step was given.
 //!
 //! The log does not hold a step's inputs, so they are worked out again. The fold leaves out what
-//! events withhold, so no expression can bring that back.
+//! is sealed or withheld, so no expression can bring that back.
 
 use std::sync::Arc;
 
@@ -17,7 +17,7 @@ use crate::plan::{NodeIndex, Plan, Port, Step};
 
 /// An expression that reads anything else, such as a secret, a link or a loop's item, is shown as
 /// it was written.
-const OPEN_NAMES: [&str; 5] = ["inputs", "steps", "run", "channels", "history"];
+const OPEN_NAMES: [&str; 6] = ["inputs", "steps", "run", "channels", "history", "vars"];
 
 /// Its state differs from the true one, so it must decide nothing.
 pub struct Inspection(Run);
@@ -27,7 +27,7 @@ impl Inspection {
         Self(Run::empty(id, plan))
     }
 
-    /// As [`Run::fold`].
+    /// As [`Run::fold`], without the sealed part.
     pub fn fold(
         &mut self,
         kind: &str,
@@ -35,7 +35,11 @@ impl Inspection {
         payload: Str,
         time: Timestamp,
     ) -> Result<(), UnreadableRecord> {
-        if kind == Withheld::KIND { Ok(()) } else { self.0.fold(kind, node_id, payload, time) }
+        if kind == Withheld::KIND {
+            Ok(())
+        } else {
+            self.0.fold(kind, node_id, payload, None, time)
+        }
     }
 
     pub fn run(&self) -> &Run {

@@ -7,11 +7,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use throughline_json::{Object, Value};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
 
 use super::control::PARENT_CANCELLED;
 use super::facts::{ChildOf, ErrandsRun, Fact, Forked, RunCompleted};
+use super::hidden::Hidden;
 use super::leftover::Leftover;
 use super::state::{Phase, Run};
 use super::turn::Turn;
@@ -50,6 +51,10 @@ enum Errand {
 pub struct ChildRequest {
     pub workflow_id: String,
     pub inputs: Object,
+    /// What the child must mask, since its parent does.
+    pub(crate) hidden: Hidden,
+    /// Those that the child's workflow names. The host fills them in.
+    pub vars: Object,
     pub owner: Owner,
     pub parent: RunId,
     pub depth: u32,
@@ -74,6 +79,8 @@ pub struct ChildReport {
     pub id: RunId,
     pub status: RunStatus,
     pub(crate) outputs: Object,
+    /// What the parent must mask, since its child does.
+    pub(crate) hidden: Hidden,
     pub(crate) variables: Value,
     pub(crate) error: Option<Failure>,
     pub(crate) skipped_terminals: Option<Vec<String>>,
@@ -116,7 +123,7 @@ impl ChildReport {
     }
 
     pub(crate) fn size(&self) -> usize {
-        self.outputs.size() + self.variables.size()
+        self.outputs.size() + self.variables.size() + self.hidden.size()
     }
 }
 
@@ -137,7 +144,9 @@ impl Run {
         let mut run = Self::empty(id, plan);
         let mut turn = Turn::new(&mut run, now);
         let (inputs, metadata) = (request.inputs.clone(), request.chain.as_metadata());
-        let options = RunOptions { inputs, metadata, ..RunOptions::default() };
+        let options =
+            RunOptions { inputs, metadata, vars: request.vars.clone(), ..RunOptions::default() };
+        turn.hide(request.hidden.clone());
         turn.open(request.owner.clone(), options)?;
         turn.log(request.tie());
         let decision = turn.stand_by();
@@ -155,10 +164,16 @@ impl Run {
     /// Nothing while the run is live.
     pub fn report(&self) -> Option<ChildReport> {
         let (end, completion) = (self.state.end.as_ref()?, self.state.lineage.completion.as_ref());
+        let outputs = completion.map(|done| done.outputs.clone()).unwrap_or_default();
+        let told =
+            || [outputs.clone().into(), self.variables().clone(), json::to_value(&end.error)];
+        let hidden =
+            (!self.state.mask.is_empty()).then(|| self.hidden_in(self.state.mask.view(), &told()));
         Some(ChildReport {
             id: self.id.clone(),
             status: end.status,
-            outputs: completion.map(|done| done.outputs.clone()).unwrap_or_default(),
+            outputs,
+            hidden: hidden.unwrap_or_default(),
             variables: self.variables().clone(),
             error: end.error.as_ref().map(Failure::without_retryable),
             skipped_terminals: completion.and_then(|done| done.skipped_terminals.clone()),

@@ -5,6 +5,7 @@
 //! caller commits it, and only then makes its calls. If the commit fails, the caller drops the
 //! `Run` and folds a new one from the log.
 
+mod append;
 mod call;
 mod compensation;
 pub(crate) mod conditions;
@@ -14,6 +15,7 @@ mod ending;
 pub(crate) mod facts;
 mod fold;
 mod fork;
+mod hidden;
 mod inspection;
 pub(crate) mod leftover;
 pub mod limits;
@@ -28,6 +30,7 @@ mod refine;
 mod results;
 mod schedule;
 pub(crate) mod scope;
+mod sealing;
 mod snapshot;
 pub(crate) mod state;
 mod timers;
@@ -46,10 +49,12 @@ pub use inspection::Inspection;
 pub use lineage::{ChildReport, ChildRequest, ChildStart};
 pub use options::RunOptions;
 pub use results::ResultsPage;
+pub use sealing::Cipher;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
 pub use unit::{Attempt, Unit};
 
+pub use crate::steps::{HostPattern, Secret};
 use turn::Turn;
 
 /// Something that happens to a run.
@@ -145,8 +150,10 @@ pub struct Record {
     pub private: bool,
     /// Nothing for a record of the run as a whole.
     pub unit: Option<Unit>,
-    /// Compact JSON.
+    /// Compact JSON, as readers may get it.
     pub payload: String,
+    /// What the payload keeps from them, encrypted.
+    pub sealed: Option<String>,
 }
 
 /// What to commit, and what to do after it.

@@ -15,6 +15,13 @@ wire_enum! {
 }
 
 impl Provider {
+    fn own_base_url(self) -> &'static str {
+        match self {
+            Self::OpenAi => "https://api.openai.com/v1",
+            Self::Anthropic => "https://api.anthropic.com",
+        }
+    }
+
     /// The secrets that hold the key and the base URL of a step that sets neither.
     pub fn default_secrets(self) -> [&'static str; 2] {
         match self {
@@ -65,6 +72,13 @@ pub struct Question {
     pub stop: Vec<String>,
     /// Whether the text is wanted as it comes, in [`Input::Streamed`](super::Input::Streamed).
     pub streams: bool,
+}
+
+impl Question {
+    /// Its base URL, or else the provider's own.
+    pub fn base(&self) -> Option<url::Url> {
+        self.base_url.clone().or_else(|| self.provider.own_base_url().parse().ok())
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -8,7 +8,7 @@ use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::{did_you_mean, nearest};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
-use super::facts::{Configured, RunStarted, Unstartable};
+use super::facts::{Configured, RunStarted, Unstartable, Vars};
 use super::limits::{MAX_NODE_EXECUTIONS, MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use super::turn::Turn;
 use super::{Decision, Run};
@@ -21,6 +21,8 @@ pub struct RunOptions {
     pub tags: Option<Vec<String>>,
     pub metadata: Option<Object>,
     pub configurable: Option<Object>,
+    /// Those of [`Flow::vars`](crate::flow::Flow::vars) that exist.
+    pub vars: Object,
     /// Makes a run that starts no step and fails with this, for a fault that no caller can be told.
     pub failure: Option<Failure>,
 }
@@ -36,6 +38,12 @@ impl RunOptions {
 }
 
 impl Turn<'_> {
+    pub(super) fn log_vars(&mut self, vars: Object) {
+        if !self.plan.flow.vars.is_empty() {
+            self.log(Vars { vars: vars.into() });
+        }
+    }
+
     /// Logs the records that open a run.
     pub(super) fn open(&mut self, owner: Owner, options: RunOptions) -> Result<(), ApiError> {
         check_storable("inputs", Some(&options.inputs))?;
@@ -43,12 +51,13 @@ impl Turn<'_> {
         if options.failure.is_none() {
             check_inputs(&self.plan, &options.inputs)?;
         }
-        let (workflow_id, RunOptions { inputs, tags, metadata, failure, .. }) =
+        let (workflow_id, RunOptions { inputs, tags, metadata, vars, failure, .. }) =
             (self.plan.id.clone(), options);
         self.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
         if let Some(configurable) = configurable {
             self.log(Configured { configurable });
         }
+        self.log_vars(vars);
         match failure {
             Some(error) => self.log(Unstartable { error }),
             None => self.join_queue()?,

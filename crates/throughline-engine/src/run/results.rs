@@ -148,7 +148,7 @@ impl Run {
             page.insert("errors", Value::from_iter(errors_of(from..to)));
         }
         Ok(ResultsPage {
-            outputs: self.masked(node, &page).unwrap_or(page),
+            outputs: self.shown_results(Unit::whole(node), page),
             next: (to < results.len()).then_some(to),
         })
     }

@@ -173,14 +173,19 @@ impl Turn<'_> {
         let outputs = self.evaluate(run_outputs).and_then(|outputs| {
             self.admit("the run's output", json::storable_object_size(&outputs)).map(|()| outputs)
         });
-        match outputs {
-            Ok(outputs) => self.log(RunCompleted {
-                outputs,
-                duration_ms: self.elapsed_ms(),
-                skipped_terminals: skipped_terminals(self.run),
-            }),
-            Err(failure) => self.fail_run(failure, None),
+        let (duration_ms, skipped_terminals) = (self.elapsed_ms(), skipped_terminals(self.run));
+        let completed = match outputs {
+            Ok(outputs) => RunCompleted { outputs, duration_ms, skipped_terminals },
+            Err(failure) => return self.fail_run(failure, None),
+        };
+        if self.plan.outputs.is_some()
+            || self.run.state.nodes.iter().all(|node| node.shown.is_none())
+        {
+            return self.log(completed);
         }
+        let outputs = default_outputs(self.run, |node, _| self.run.state.nodes[node].shown.clone());
+        let shown = RunCompleted { outputs, ..completed.clone() };
+        self.log_shown_as(completed.into(), shown.into());
     }
 }
 
@@ -252,7 +257,9 @@ fn steps(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
 }
 
 fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
-    let Some(declared) = &run.plan.outputs else { return Ok(default_outputs(run)) };
+    let Some(declared) = &run.plan.outputs else {
+        return Ok(default_outputs(run, |node, outputs| run.stand_in_for(node, outputs)));
+    };
     let scope = RunScope::now(run);
     declared
         .iter()
@@ -264,11 +271,10 @@ fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
 }
 
 /// The outputs of the completed sinks: merged, or under their ids if that would lose one.
-fn default_outputs(run: &Run) -> Object {
+fn default_outputs(run: &Run, instead: impl Fn(NodeIndex, &Object) -> Option<Object>) -> Object {
     let completed = Vec::from_iter(sinks(run).filter_map(|(node, phase)| {
         let Phase::Completed(outputs) = phase else { return None };
-        let shown = run.stand_in_for(node, outputs).or_else(|| run.masked(node, outputs));
-        Some((node, shown.unwrap_or_else(|| outputs.clone())))
+        Some((node, instead(node, outputs).unwrap_or_else(|| outputs.clone())))
     }));
     let merged: Object = completed.iter().flat_map(|(_, outputs)| outputs.clone()).collect();
     let given: usize = completed.iter().map(|(_, outputs)| outputs.len()).sum();

@@ -14,7 +14,7 @@ use super::state::{Phase, Run};
 use crate::expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
 use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex, Port};
-use crate::steps::SECRETS;
+use crate::steps::{SECRETS, VARS};
 
 pub(crate) struct RunScope<'a> {
     pub(super) run: &'a Run,
@@ -229,6 +229,7 @@ impl Scope for RunScope<'_> {
         match name {
             "inputs" => Some(self.variables()),
             SECRETS => self.secrets,
+            VARS => state.vars.as_ref(),
             "run" => Some(self.about_run.get_or_init(|| {
                 let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
                 let Identity { run: id, started_at } = self.run.identity_of(self.unit);

@@ -7,7 +7,7 @@ use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp
 
 use super::CompensationStatus;
 use super::passes::Progress;
-use super::state::{Phase, Run};
+use super::state::{Phase, Run, State};
 use crate::flow::Role;
 
 /// OpenWOP's view of a run.
@@ -26,10 +26,10 @@ pub struct Snapshot<'a> {
     started_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     completed_at: Option<Timestamp>,
-    inputs: Option<&'a Value>,
-    variables: &'a Value,
+    inputs: Option<Value>,
+    variables: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
-    channels: Option<&'a Value>,
+    channels: Option<Value>,
     node_states: NodeStates<'a>,
     compensation_status: CompensationStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub struct Snapshot<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     tags: Option<&'a Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    metadata: Option<&'a Object>,
+    metadata: Option<Object>,
     #[serde(skip_serializing_if = "Option::is_none")]
     parent_run_id: Option<&'a RunId>,
 }
@@ -83,6 +83,8 @@ impl Serialize for NodeStates<'_> {
 impl Run {
     pub fn snapshot(&self) -> Snapshot<'_> {
         let (started, end) = (self.state.started.as_ref(), self.state.end.as_ref());
+        let error = self.state.shown_error.as_ref().or(end.and_then(|end| end.error.as_ref()));
+        let view = self.state.mask.view();
         Snapshot {
             run_id: &self.id,
             workflow_id: &self.plan.id,
@@ -90,17 +92,17 @@ impl Run {
             owner: started.map(|started| &started.owner),
             event_log_schema_version: RunEvent::LOG_SCHEMA_VERSION,
             current_node_id: self.open_interrupts().next().map(|(node_id, _)| node_id),
-            error: end.and_then(|end| end.error.as_ref()).map(Failure::without_retryable),
+            error: error.map(Failure::without_retryable),
             started_at: self.state.started_at,
             completed_at: end.map(|end| end.at),
-            inputs: started.map(|started| &started.inputs),
-            variables: self.variables(),
-            channels: self.state.channels.as_ref(),
+            inputs: started.map(|started| view.of(&started.inputs)),
+            variables: view.of(self.variables()),
+            channels: view.of(&self.state.channels),
             node_states: NodeStates(self),
             compensation_status: self.compensation_status(),
             configurable: self.state.configurable.as_ref(),
             tags: started.and_then(|started| started.tags.as_ref()),
-            metadata: started.and_then(|started| started.metadata.as_ref()),
+            metadata: started.and_then(|started| view.of(&started.metadata)),
             parent_run_id: self.state.lineage.fork.as_ref().map(|fork| &fork.source),
         }
     }
@@ -108,11 +110,15 @@ impl Run {
     /// About the size of the snapshot, without writing it.
     pub fn snapshot_bytes(&self) -> usize {
         const NODE_BYTES: usize = 64;
-        let Snapshot { inputs, variables, channels, configurable, metadata, .. } = self.snapshot();
-        let values = [inputs, Some(variables), channels, configurable].into_iter().flatten();
+        let State { started, channels, configurable, .. } = &self.state;
+        let (inputs, metadata) =
+            started.as_ref().map(|run| (&run.inputs, run.metadata.as_ref())).unzip();
+        let values = [inputs, Some(self.variables()), channels.as_ref(), configurable.as_ref()]
+            .into_iter()
+            .flatten();
         values
             .map(Value::size)
-            .chain(metadata.map(Object::size))
+            .chain(metadata.flatten().map(Object::size))
             .fold(self.plan.nodes.len() * NODE_BYTES, usize::saturating_add)
     }
 

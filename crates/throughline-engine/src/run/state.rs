@@ -13,7 +13,8 @@ use super::leftover::Leftover;
 use super::lineage::Lineage;
 use super::passes::Passes;
 use super::queue::Place;
-use super::{Attempt, Unit};
+use super::{Attempt, Secret, Unit};
+use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
 
 #[derive(Debug)]
@@ -32,6 +33,13 @@ pub(crate) struct State {
     /// The inputs over the workflow's defaults, where any default applies.
     pub defaulted_inputs: Option<Value>,
     pub configurable: Option<Value>,
+    pub vars: Option<Value>,
+    /// Those that its calls, and the runs that it has heard from, have read.
+    pub secrets: Vec<Secret>,
+    /// A call that streams holds it too.
+    pub mask: Arc<Mask>,
+    /// The error that it ended with as readers got it, if that differs.
+    pub shown_error: Option<Failure>,
     pub unstartable: Option<Failure>,
     /// In the queue of a workflow that has one.
     pub place: Option<Place>,
@@ -81,6 +89,8 @@ pub(crate) struct NodeState {
     /// From when a loop has its terms.
     pub passes: Option<Box<Passes>>,
     pub withheld: Option<Object>,
+    /// Its outputs as readers got them, if that differs.
+    pub shown: Option<Object>,
     /// By pass.
     pub leftovers: BTreeMap<Option<u32>, Leftover>,
     pub early_callbacks: Vec<Value>,
@@ -169,20 +179,27 @@ impl Phase {
 pub struct OpenInterrupt {
     pub id: String,
     pub(crate) node_id: String,
-    pub request: InterruptRequest,
+    pub(crate) request: InterruptRequest,
+    /// The request as readers got it, if that differs.
+    pub(crate) masked: Option<InterruptRequest>,
     pub requested_at: Timestamp,
     /// Each voter's latest vote.
     pub(crate) votes: Vec<Vote>,
 }
 
 impl OpenInterrupt {
+    /// What is asked, as a reader may see it.
+    pub fn shown(&self) -> &InterruptRequest {
+        self.masked.as_ref().unwrap_or(&self.request)
+    }
+
     pub fn deadline(&self) -> Option<Timestamp> {
         self.request.timeout_ms.map(|millis| self.requested_at + Duration::from_millis(millis))
     }
 
     /// One line that says what is asked or awaited.
     pub fn title(&self) -> Option<&str> {
-        let data = &self.request.data;
+        let data = &self.shown().data;
         let places = [
             &data["title"],
             &data["questions"][0]["question"],

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
+use super::append::Unlogged;
 use super::facts::{CapBreached, Fact, NodeCompleted, NodeFailed, Rearmed, Withheld};
 use super::limits::LOG_TOO_LARGE;
 use super::limits::{
@@ -24,7 +25,8 @@ pub(crate) struct Turn<'a> {
     pub joined: Vec<Attempt>,
     /// Whether a loop stopped short because the turn had done enough.
     pub has_passes_left: bool,
-    records: Vec<Record>,
+    pub(super) records: Vec<Record>,
+    pub(super) unlogged: Unlogged,
     log_bytes_before: usize,
     spent_permille: u32,
 }
@@ -46,6 +48,7 @@ impl<'a> Turn<'a> {
             joined: Vec::new(),
             has_passes_left: false,
             records: Vec::new(),
+            unlogged: Unlogged::default(),
             spent_permille: 0,
         }
     }
@@ -83,15 +86,7 @@ impl<'a> Turn<'a> {
 
     /// Logs a fact about one unit.
     pub fn log_at(&mut self, unit: Unit, fact: impl Into<Fact>) {
-        let mut fact = fact.into();
-        self.run.strip(unit, &mut fact);
-        self.append(Some(unit), fact);
-    }
-
-    fn append(&mut self, unit: Option<Unit>, fact: Fact) {
-        let ((kind, private), payload) = (fact.kind(), fact.payload());
-        self.run.apply(unit, fact, payload.len(), self.now);
-        self.records.push(Record { kind, private, unit, payload });
+        self.append(Some(unit), fact.into());
     }
 
     pub fn work(&self, unit: Unit) -> &Work {
@@ -115,6 +110,7 @@ impl<'a> Turn<'a> {
         let mut budget = Budget::for_step();
         let result = work(self.run, &mut budget);
         self.spent_permille += budget.spent_permille();
+        self.unlogged.reveal(budget.revealed);
         result
     }
 
@@ -192,11 +188,7 @@ impl<'a> Turn<'a> {
             }
             None => {
                 self.admit(WHAT, size)?;
-                let masked = self.run.masked(unit.node, &outputs);
-                if masked.is_some() {
-                    self.log_at(unit, Withheld { outputs: Some(outputs.clone()) });
-                }
-                masked.unwrap_or(outputs)
+                outputs
             }
         };
         let duration_ms = self.now.millis_since(self.work(unit).first_started_at);

@@ -57,7 +57,9 @@ impl Turn<'_> {
         let node = &plan.nodes[unit.node];
         let effect = match node.step.secrets() {
             [] => self.evaluate(|run, budget| {
-                run.effect(attempt, &RunScope::of_unit(run, unit), budget)
+                let scope = RunScope::of_unit(run, unit);
+                let effect = run.effect(attempt, &scope, budget)?;
+                run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
             })?,
             names => Effect::Sealed(names.to_vec()),
         };

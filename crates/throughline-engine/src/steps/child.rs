@@ -55,7 +55,10 @@ impl Run {
         }
         // An inline step works for a run that is ending, whatever ended it.
         let is_tied = step.propagates_cancellation && !self.plan.is_inline(unit.node);
+        let revealed = self.mask().revealed_in(&budget.revealed);
         Ok(ChildRequest {
+            hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
+            vars: Object::new(),
             workflow_id: step.workflow_id.clone(),
             inputs,
             owner: started.owner.clone(),
@@ -104,6 +107,7 @@ impl Turn<'_> {
         };
         let Step::Child(step) = &plan.nodes[unit.node].step else { return };
         let was_recalled = self.work(unit).is_recalled;
+        self.hide(report.hidden.clone());
         self.log_at(unit, ChildEnded { leftover: Some(report.leftover) });
         let outcome = match report.status {
             RunStatus::Completed => self.map_outputs(unit, step, report),

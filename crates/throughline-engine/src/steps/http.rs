@@ -11,6 +11,7 @@ use throughline_json::{self as json, Object, SharedBytes, Value, excerpt};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::expr::{Budget, Scope, StepView};
+use crate::mask::credentials;
 use crate::param::Pairs;
 use crate::plan::{Body, Http, Step};
 use crate::run::limits::{MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
@@ -20,6 +21,13 @@ use crate::run::{Reply, Request, Unit};
 
 impl Turn<'_> {
     pub(super) fn take_reply(&mut self, unit: Unit, reply: &Reply) {
+        self.hide_fetched(credentials::cookies(&reply.headers));
+        // What `collect` keeps of a token may no longer show what it is.
+        if let Some(body) =
+            reply.body.as_ref().filter(|_| self.plan.nodes[unit.node].collect.is_some())
+        {
+            self.hide_fetched(credentials::oauth_tokens(body));
+        }
         if reply.status == StatusCode::CONFLICT && self.run.is_in_doubt(unit) {
             let asked = retry_after(&reply.headers, self.now);
             return self.wait_out_conflict(unit, refusal(reply), asked);

@@ -2,10 +2,12 @@
 
 use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::did_you_mean;
+use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
 use super::approval;
 use crate::expr::values_equal;
+use crate::mask::leaves;
 use crate::plan::{Interrupt, Schema, Step};
 use crate::run::facts::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
 use crate::run::scope::expression_failure;
@@ -108,6 +110,11 @@ impl Turn<'_> {
         let open = open.clone();
         json::storable_size(value)
             .map_err(|fault| invalid_value(format!("`resumeValue` {fault}")))?;
+        if open.masked.is_some() && leaves(value).any(|text| text.contains(REDACTED)) {
+            return Err(invalid_value(format!(
+                "`resumeValue` holds `{REDACTED}`, which would take the place of a masked value; give the true one"
+            )));
+        }
         let plan = self.plan.clone();
         let step = match &plan.nodes[unit.node].step {
             Step::Approval(approval) => return self.vote(unit, approval, &open, resolution),

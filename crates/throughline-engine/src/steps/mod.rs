@@ -8,6 +8,7 @@ mod child;
 mod conflict;
 mod dialect;
 mod doubt;
+mod hosts;
 mod http;
 mod interrupt;
 mod publish;
@@ -22,12 +23,17 @@ use throughline_json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
 
 pub(crate) use self::ai::check_model_options;
+pub use self::hosts::HostPattern;
 pub(crate) use self::secrets::SECRETS;
+pub use self::secrets::Secret;
 use crate::expr::{Budget, Template};
 use crate::plan::Step;
 use crate::run::Unit;
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::turn::Turn;
+
+/// The name under which expressions see the tenant's vars.
+pub(crate) const VARS: &str = "vars";
 
 impl Turn<'_> {
     /// Does the work of a unit whose start was just logged. An error fails the unit.

@@ -29,11 +29,15 @@ pub(super) fn publication(
         Value::Object(members) => Ok(Some(members)),
         other => Err(ExprError::new(format!("expected an object, found {}", json::kind(&other)))),
     });
+    let data = data.map_err(expression_failure("event.data"))?;
+    // Subscribers are readers too.
+    let revealed = run.mask().revealed_in(&budget.revealed);
+    let view = run.mask().view_with(&revealed);
     Ok(Publication {
         source: source.0,
         kind: kind.0,
-        subject: subject.flatten(),
-        data: data.map_err(expression_failure("event.data"))?,
+        subject: view.of(&subject.flatten()),
+        data: view.of(&data),
         chain: run.chain(),
     })
 }

@@ -1,10 +1,14 @@
-//! Calls that need secrets. A decision only names them, so no value can reach a record. The host
-//! fetches them, and has the call rendered apart from the decision.
+//! Calls that need secrets, and where a secret may go. A decision only names them. The host fetches
+//! them, and has the call rendered apart from the decision.
 
+use serde::{Deserialize, Serialize};
 use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};
+use url::Url;
 
+use super::hosts::HostPattern;
 use crate::expr::Budget;
+use crate::mask::{Mask, Origin, credentials};
 use crate::plan::Step;
 use crate::run::scope::RunScope;
 use crate::run::{Attempt, Effect, Run};
@@ -12,22 +16,162 @@ use crate::run::{Attempt, Effect, Run};
 /// The name under which expressions see them.
 pub(crate) const SECRETS: &str = "secrets";
 
+/// A shorter secret can be in a reply by chance.
+const SHORTEST_ECHO: usize = 8;
+
+/// This is a stored format, within a sealed record.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Secret {
+    pub name: String,
+    pub value: String,
+    /// Without any, it goes only to a host that the workflow, a var or a secret fixes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostPattern>,
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Secret").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// Where a call goes.
+struct Destination {
+    url: Url,
+    is_fixed: bool,
+}
+
+impl Secret {
+    fn may_go_to(&self, to: &Destination) -> bool {
+        match self.hosts.as_slice() {
+            [] => to.is_fixed,
+            hosts => hosts.iter().any(|host| host.allows(&to.url)),
+        }
+    }
+
+    /// An address comes back in every link of its service.
+    fn is_known_by_sight(&self) -> bool {
+        let value = self.value.trim();
+        value.len() >= SHORTEST_ECHO
+            && !value.starts_with("http://")
+            && !value.starts_with("https://")
+    }
+
+    fn refusal(&self, to: &Destination, how: &str) -> Failure {
+        let (name, host) = (&self.name, to.url.host_str().unwrap_or_default());
+        let why = match self.hosts.as_slice() {
+            [] => {
+                "which the run's data chose; take the address from a var, or give the secret `hosts`"
+            }
+            _ => "which is not among the secret's `hosts`",
+        };
+        let message = format!(
+            "{how} the secret `{name}` to {}://{host}{}, {why}",
+            to.url.scheme(),
+            to.url.port().map(|port| format!(":{port}")).unwrap_or_default()
+        );
+        Failure::permanent(ErrorCode::EgressDenied, "secret-host", message)
+    }
+}
+
 impl Run {
-    /// What an [`Effect::Sealed`] stands for, given those of its secrets that exist. The effect,
-    /// its answer and a failure here can all hold their values, so the caller must mask them.
-    pub fn unseal(&self, attempt: Attempt, secrets: Object) -> Result<Effect, Failure> {
+    /// What an [`Effect::Sealed`] stands for, given those of its secrets that exist. They must have
+    /// been [noted](Run::note_secrets), since the call's answer or its failure can hold them.
+    pub fn unseal(&self, attempt: Attempt, secrets: &[Secret]) -> Result<Effect, Failure> {
         let step = &self.plan.nodes[attempt.unit.node].step;
-        let secrets = Value::Object(secrets);
-        let scope = RunScope::of_unit(self, attempt.unit).with_secrets(&secrets);
-        self.effect(attempt, &scope, &mut Budget::for_step()).map_err(|failure| {
+        let render = |secrets: &[&Secret]| {
+            let values = secrets
+                .iter()
+                .map(|secret| (secret.name.as_str(), Value::from(secret.value.as_str())));
+            let values = Value::Object(Object::from_iter(values));
+            let scope = RunScope::of_unit(self, attempt.unit).with_secrets(&values);
+            let effect = self.effect(attempt, &scope, &mut Budget::for_step())?;
+            let to = step.destination(&effect, &scope);
+            Ok((effect, to))
+        };
+        let own =
+            Vec::from_iter(secrets.iter().filter(|secret| step.secrets().contains(&secret.name)));
+        let (effect, to) = render(&own).map_err(|failure: Failure| {
             // One under `default` may be missing, so only the fault shows which was needed.
             let was_needed = |name: &&String| {
-                secrets.get(name).is_none()
+                own.iter().all(|secret| secret.name != **name)
                     && failure.message.contains(&format!("`{SECRETS}.{name}` is undefined"))
             };
             let needed = step.secrets().iter().find(was_needed);
             needed.map_or(failure, |name| missing_secret(name))
-        })
+        })?;
+        let Some(to) = to else { return Ok(effect) };
+        // A barred secret does no harm in a branch that was not taken.
+        let (allowed, barred): (Vec<_>, Vec<_>) =
+            own.into_iter().partition(|secret| secret.may_go_to(&to));
+        match barred.first() {
+            Some(secret) if !render(&allowed).is_ok_and(|(without, _)| without == effect) => {
+                Err(secret.refusal(&to, "the call would send"))
+            }
+            _ => self.check_echoes(&effect, &to, &allowed).map(|()| effect),
+        }
+    }
+
+    /// For a call that names no secret.
+    pub(super) fn check_plain_call(
+        &self,
+        step: &Step,
+        effect: &Effect,
+        scope: &RunScope,
+    ) -> Result<(), Failure> {
+        let to = if self.state.secrets.is_empty() { None } else { step.destination(effect, scope) };
+        to.map_or(Ok(()), |to| self.check_echoes(effect, &to, &[]))
+    }
+
+    /// Steps read true values, so a secret that a reply has repeated could otherwise go anywhere.
+    fn check_echoes(
+        &self,
+        effect: &Effect,
+        to: &Destination,
+        allowed: &[&Secret],
+    ) -> Result<(), Failure> {
+        let secrets = self.state.secrets.iter().filter(|secret| secret.is_known_by_sight());
+        let is_allowed = |secret: &Secret| {
+            secret.may_go_to(to) || allowed.iter().any(|other| other.value == secret.value)
+        };
+        for secret in secrets.filter(|secret| !is_allowed(secret)) {
+            let mut mask = Mask::default();
+            mask.add_whole(&secret.value, Origin::Secret);
+            if effect.texts().into_iter().any(|text| mask.is_in(text)) {
+                return Err(
+                    secret.refusal(to, "a reply has repeated a secret, and the call would pass on")
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Effect {
+    /// What a request makes of its secrets, if that could not be told from them.
+    pub fn derived_secret(&self, from: &[Secret]) -> Option<Secret> {
+        let Self::Http(request) = self else { return None };
+        let basic = credentials::basic(&request.headers)?;
+        let short = from.iter().find(|secret| secret.value.trim().len() < SHORTEST_ECHO)?;
+        Some(Secret { value: basic.to_owned(), ..short.clone() })
+    }
+
+    /// All that a run's data can be in.
+    fn texts(&self) -> Vec<&[u8]> {
+        match self {
+            Self::Http(request) => {
+                let headers = request.headers.values().map(|value| value.as_bytes());
+                headers.chain([request.url.as_str().as_bytes(), &request.body]).collect()
+            }
+            Self::Ai(question) => {
+                let messages = question.messages.iter().map(|message| &message.content);
+                let settings =
+                    question.system.iter().chain(&question.stop).chain([&question.model]);
+                let key = question.api_key.iter().map(|key| &key.0);
+                messages.chain(settings).chain(key).map(String::as_bytes).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
@@ -39,6 +183,16 @@ impl Step {
             Self::Ai(ai) => &ai.secrets,
             _ => &[],
         }
+    }
+
+    fn destination(&self, effect: &Effect, scope: &RunScope) -> Option<Destination> {
+        let (template, url) = match (self, effect) {
+            (Self::Http(http), Effect::Http(request)) => (Some(&http.url), request.url.clone()),
+            (Self::Ai(ai), Effect::Ai(question)) => (ai.base_url.as_ref(), question.base()?),
+            _ => return None,
+        };
+        let is_fixed = template.is_none_or(|template| template.fixes_host(&url, scope));
+        Some(Destination { url, is_fixed })
     }
 }
 

@@ -16,13 +16,14 @@ impl Trial {
     fn history_under<'a>(&'a self, run: &'a Run) -> History<'a> {
         History::new(
             run,
-            self.log.iter().map(|Logged { kind, private, step, payload, time }| {
+            self.log.iter().map(|Logged { kind, private, step, payload, sealed, time }| {
                 let unit = run.plan().unit_named(step);
                 Past {
                     kind,
                     private: *private,
                     unit,
                     payload: payload.as_str().into(),
+                    sealed: sealed.as_deref().map(Into::into),
                     time: *time,
                 }
             }),
@@ -73,8 +74,8 @@ impl Trial {
 /// What a replay reports when the engine would now decide otherwise, as if it had changed.
 fn divergences(source: &Trial, changed: &str) -> (Vec<Value>, RunStatus) {
     let mut run = Run::empty(source.run.id().clone(), Arc::new(load(changed).plan));
-    for Logged { kind, step, payload, time, .. } in &source.log {
-        run.fold(kind, step, payload.as_str().into(), *time).unwrap();
+    for Logged { kind, step, payload, sealed, time, .. } in &source.log {
+        run.fold(kind, step, payload.as_str().into(), sealed.as_deref(), *time).unwrap();
     }
     let replay = source.history_under(&run).replay(source.next_id(), 0, source.now).unwrap();
     let diverged = replay.inherited.iter().filter(|past| past.kind == "replay.diverged");

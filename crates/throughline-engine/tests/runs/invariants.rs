@@ -44,7 +44,13 @@ impl Auditor {
         for record in records {
             self.record_is_in_place(record);
             self.folded
-                .fold(record.kind, &record.step, record.payload.as_str().into(), record.time)
+                .fold(
+                    record.kind,
+                    &record.step,
+                    record.payload.as_str().into(),
+                    record.sealed.as_deref(),
+                    record.time,
+                )
                 .unwrap();
         }
     }

@@ -57,3 +57,84 @@ fn an_error_does_not_quote_what_a_script_threw_or_an_approver_said() {
         trial.assert_replays(0);
     }
 }
+
+#[test]
+fn every_copy_of_a_sensitive_value_is_masked_and_every_step_reads_it_whole() {
+    let mut trial = Trial::start(
+        "channels: {seen: {reducer: append}}
+steps:
+  card: {CALL, sensitive: true}
+  copy: {type: set, after: card, values: {text: 'card {{ steps.card.body.number }}'}}
+  note: {type: write, after: copy, channel: seen, value: '{{ steps.copy.text }}'}
+  gate: {type: approval, after: note, title: '{{ steps.copy.text }}', value: '{{ steps.card.body }}'}
+  each: {CALL, after: gate, for_each: '[steps.gate.value.number]', body: '{{ item }} {{ channels.seen[0] }}'}
+on_failure: {CALL, body: '{{ run.error.details.body }}'}",
+    );
+    trial.answer_with("card", reply(200, r#"{"number": "4242hunter2", "state": "accept"}"#));
+    let (_, open) = trial.run.open_interrupts().next().unwrap();
+    assert_eq!(open.title(), Some("card [REDACTED]"));
+    assert_eq!(open.shown().data["actions"][0], "accept");
+    trial.recover(Vec::new());
+    trial.vote("gate", "ann", "accept").unwrap();
+    assert_eq!(trial.bodies("each:0"), ["4242hunter2 card 4242hunter2"]);
+    trial.answer_with("each:0", reply(402, "4242hunter2 is declined"));
+    let on_failure = request(trial.calls.last().unwrap());
+    assert_eq!(on_failure.body, "4242hunter2 is declined");
+    assert!(trial.log.iter().all(|record| !record.payload.contains("hunter2")));
+    assert!(!trial.served().contains("hunter2"));
+}
+
+#[test]
+fn an_id_that_readers_have_already_is_not_masked_for_being_in_a_sensitive_reply() {
+    let source = "inputs: {order: string}
+steps: {get: {CALL, sensitive: true}}
+outputs: {order: '{{ inputs.order }}', iban: '{{ steps.get.body.iban }}', status: '{{ steps.get.status }}'}";
+    let mut trial = Trial::of(load(source), with_inputs(json!({"order": "order-1234"})));
+    trial.answer_with(
+        "get",
+        reply(200, r#"{"order": "order-1234", "iban": "DE02100100100006820101"}"#),
+    );
+    assert_eq!(
+        trial.outputs(""),
+        json!({"order": "order-1234", "iban": "[REDACTED]", "status": 200})
+    );
+    trial.assert_replays(0);
+}
+
+#[test]
+fn an_edit_that_would_put_the_marker_in_the_place_of_a_value_is_refused() {
+    let mut trial = Trial::start(
+        "steps:
+           get: {CALL, sensitive: true}
+           gate: {type: approval, after: get, actions: [accept, edit-accept], value: '{{ steps.get.body }}'}",
+    );
+    trial.answer_with("get", reply(200, r#"{"iban": "DE02100100100006820101"}"#));
+    let edit = |iban| json!({"action": "edit-accept", "editedArtifactData": {"iban": iban}});
+    assert!(trial.resolve("gate", "ann", edit("[REDACTED]")).is_err());
+    trial.resolve("gate", "ann", edit("DE02")).unwrap();
+}
+
+#[test]
+fn what_one_step_reveals_is_masked_in_the_next_and_a_token_that_is_collected_is_masked_too() {
+    let mut trial = Trial::start(
+        "steps:
+           each: {CALL, for_each: [1], collect: result.body.access_token}
+           show: {type: set, after: each, values: {token: '{{ steps.each.results[0] | reveal }}'}}
+           copy: {type: set, after: show, values: {token: '{{ steps.show.token }}'}}",
+    );
+    trial.answer_with("each:0", reply(200, r#"{"access_token": "hunter2hunter2"}"#));
+    assert_eq!(trial.outputs("each")["results"][0], "[REDACTED]");
+    let shown = ["show", "copy", ""].map(|step| trial.outputs(step)["token"].take());
+    assert_eq!(shown, ["hunter2hunter2", "[REDACTED]", "[REDACTED]"]);
+    trial.assert_replays(0);
+}
+
+#[test]
+fn a_cookie_on_a_large_reply_adds_little_to_the_log() {
+    let mut trial = Trial::start("steps: {get: {CALL}}");
+    let mut answer = reply(200, &json!(vec!["an item"; 10_000]).to_string());
+    answer.headers.insert("set-cookie", "sid=hunter2hunter2".parse().unwrap());
+    trial.answer_with("get", answer);
+    let sealed: usize = trial.log.iter().flat_map(|record| &record.sealed).map(String::len).sum();
+    assert!((1..1_000).contains(&sealed), "{sealed}");
+}

@@ -6,8 +6,8 @@ use std::time::Duration;
 use throughline_engine::definition::{self, Workflow};
 use throughline_engine::flow::Links;
 use throughline_engine::run::{
-    Answer, Attempt, Call, Decision, Deferred, DrainPolicy, Effect, Fork, Input, OpenInterrupt,
-    Reply, Request, Resolution, Run, RunOptions,
+    Answer, Attempt, Call, Cipher, Decision, Deferred, DrainPolicy, Effect, Fork, Input,
+    OpenInterrupt, Reply, Request, Resolution, Run, RunOptions,
 };
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
@@ -64,6 +64,19 @@ impl Links for PlainLinks {
     }
 }
 
+#[derive(Debug)]
+struct Hex;
+
+impl Cipher for Hex {
+    fn seal(&self, text: &str) -> String {
+        data_encoding::HEXLOWER.encode(text.as_bytes())
+    }
+
+    fn open(&self, sealed: &str) -> Option<String> {
+        String::from_utf8(data_encoding::HEXLOWER.decode(sealed.as_bytes()).ok()?).ok()
+    }
+}
+
 /// A record as a store would keep it.
 #[derive(Debug)]
 pub struct Logged {
@@ -72,6 +85,7 @@ pub struct Logged {
     /// Empty for the run as a whole.
     pub step: String,
     pub payload: String,
+    pub sealed: Option<String>,
     pub time: Timestamp,
 }
 
@@ -101,7 +115,7 @@ impl Trial {
         let owner = Subject::api_key("acme", "ann").into();
         let (run, decision) = Run::start(
             id,
-            Arc::new(workflow.plan.with_links(Arc::new(PlainLinks))),
+            Arc::new(workflow.plan.with_links(Arc::new(PlainLinks)).with_cipher(Arc::new(Hex))),
             owner,
             options,
             now,
@@ -120,6 +134,7 @@ impl Trial {
             private: past.private,
             step: past.unit.map(|unit| run.plan().id_of(unit).into_owned()).unwrap_or_default(),
             payload: past.payload.to_string(),
+            sealed: past.sealed.as_deref().map(str::to_owned),
             time: past.time,
         }));
         let mut auditor = Auditor::of(&run);
@@ -157,6 +172,7 @@ impl Trial {
             private: record.private,
             step: record.unit.map(|unit| plan.id_of(unit).into_owned()).unwrap_or_default(),
             payload: record.payload.clone(),
+            sealed: record.sealed.clone(),
             time: self.now,
         }));
         self.auditor.check(&self.run, &self.log[before..], &decision, self.now);
@@ -203,8 +219,8 @@ impl Trial {
     /// Forgets the run and folds it from its log. Only the calls in `alive` are still under way.
     pub fn recover(&mut self, alive: Vec<Attempt>) {
         self.run = Run::empty(self.run.id().clone(), Arc::clone(self.run.plan()));
-        for Logged { kind, step, payload, time, .. } in &self.log {
-            self.run.fold(kind, step, payload.as_str().into(), *time).unwrap();
+        for Logged { kind, step, payload, sealed, time, .. } in &self.log {
+            self.run.fold(kind, step, payload.as_str().into(), sealed.as_deref(), *time).unwrap();
         }
         self.decide(Input::Recover { alive }).unwrap();
     }

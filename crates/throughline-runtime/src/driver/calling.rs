@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::Mutex;
+use throughline_engine::mask::Mask;
 use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
 use throughline_feed::budget::Reserve;
 use throughline_feed::telemetry::metrics::{CallKind, CallOutcome};
@@ -17,7 +18,6 @@ use tokio::sync::{Notify, oneshot};
 use super::Driver;
 use super::stretch::Ready;
 use crate::calls::crashed;
-use crate::executors::mask::Mask;
 
 /// Streamed text is committed at most this often, which bounds what one answer writes.
 const CHUNK_INTERVAL: Duration = Duration::from_millis(50);
@@ -96,7 +96,7 @@ impl Driver {
         self: &Arc<Self>,
         call: Call,
         trace: Option<TraceContext>,
-        mask: Mask,
+        mask: Option<Arc<Mask>>,
         reserve: &mut Reserve,
     ) -> Result<Answer, Failure> {
         let attempt = call.attempt;
@@ -109,8 +109,10 @@ impl Driver {
         }
         let pieces = Pieces::default();
         let sink = |text: &str| {
-            pieces.waiting.lock().0.push_str(text);
-            pieces.arrived.notify_one();
+            if !text.is_empty() {
+                pieces.waiting.lock().0.push_str(text);
+                pieces.arrived.notify_one();
+            }
         };
         let result = tokio::select! {
             biased;

@@ -14,8 +14,8 @@ use throughline_store::{Conflict, Expected, JointWrite, Parent, RunWrite, Write}
 
 use super::stretch::Ready;
 use super::{Driver, Held};
-use crate::executors::mask::Mask;
-use crate::{records, triggers};
+
+use crate::{records, triggers, vars};
 
 pub(super) type Prepared = BTreeMap<Attempt, (Call, JointWrite)>;
 
@@ -88,8 +88,10 @@ impl Driver {
             return self.take_up(predecessor.clone(), id, request).await;
         }
         let workflow = runtime.workflows.current(tenant, &request.workflow_id).await?;
+        let mut request = request.clone();
+        request.vars = vars::named_by(&runtime.world, tenant, &workflow.plan).await?;
         let (child, decision) =
-            Run::start_child(id.clone(), workflow.plan, request, runtime.world.clock.now())?;
+            Run::start_child(id.clone(), workflow.plan, &request, runtime.world.clock.now())?;
         let expected = Expected::New { revision: workflow.revision, scope: None };
         let runs = vec![records::write_of(&child, &workflow.entity, expected, &decision)];
         Ok((ChildStart::New(id), JointWrite { runs, ..JointWrite::default() }))
@@ -148,7 +150,9 @@ impl Driver {
                 let (start, request, now) =
                     (ChildStart::New(id.clone()), request.clone(), self.runtime.world.clock.now());
                 let bytes = latest.log.row.log_bytes as usize;
-                let retry = move || latest.retry(id, Some(&request), now);
+                let vars =
+                    vars::named_by(&self.runtime.world, &self.tenant, latest.run.plan()).await?;
+                let retry = move || latest.retry(id, Some(&request), vars, now);
                 Ok((start, self.runtime.large_work.run(bytes, retry).await??))
             }
         }
@@ -219,7 +223,7 @@ impl Driver {
                         .budget
                         .calls
                         .charge(Share::named(self.tenant.key, "retried"), 0));
-                    let ready = Ready { call, mask: Mask::default(), slot };
+                    let ready = Ready { call, mask: None, slot };
                     held.calls.insert(ready.call.attempt, self.begin_call(ready, None, true));
                     continue;
                 }

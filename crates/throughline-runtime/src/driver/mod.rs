@@ -29,7 +29,7 @@ use crate::loaded::{Loaded, Outgrown, weight_of_log};
 use crate::runs::{RunKey, key_of};
 use crate::trace::RunTrace;
 use crate::waking::Pending;
-use crate::{NewRun, Outcome, ReceiptFor, Runtime, queue};
+use crate::{NewRun, Outcome, ReceiptFor, Runtime, queue, vars};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
@@ -88,8 +88,10 @@ impl Driver {
     /// Waits for room, and takes a new run as far as it goes. The inner error is the engine's refusal.
     pub async fn decide_new(
         self: &Arc<Self>,
-        new: NewRun,
+        mut new: NewRun,
     ) -> Result<Result<Stretch, ApiError>, StoreError> {
+        new.options.vars =
+            vars::named_by(&self.runtime.world, &self.tenant, &new.workflow.plan).await?;
         let inputs = new.options.inputs.size().min(u32::MAX as usize);
         let mut bytes = weight_of_log(2 * inputs as u64);
         loop {

@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throughline_engine::run::{Attempt, Call, Decision, Deferred, Effect, Input};
+use throughline_engine::mask::Mask;
+use throughline_engine::run::{Attempt, Call, Decision, Deferred, Effect, Input, Secret};
 use throughline_feed::budget::{CONNECTION_BYTES, Permit, Share};
-use throughline_json::Object;
+
 use throughline_protocol::{ApiError, ErrorCode, Failure, Timestamp};
 use throughline_store::{Deferral, Lines, StoreError};
 
-use crate::executors::mask::Mask;
 use crate::loaded::{Loaded, Outgrown};
 use crate::{Runtime, Secrets, records};
 
@@ -36,7 +36,8 @@ pub(crate) struct Stretch {
 /// A call that can be made once the stretch has committed.
 pub(super) struct Ready {
     pub call: Call,
-    pub mask: Mask,
+    /// For a model's text, if that is streamed.
+    pub mask: Option<Arc<Mask>>,
     /// Or why it could not be rendered.
     pub slot: Result<Permit, Failure>,
 }
@@ -72,7 +73,7 @@ impl Stretch {
         for call in decision.calls {
             match call.effect {
                 Effect::Sealed(_) => self.sealed.push(call),
-                _ => waiting.extend(self.find_slot(call, Mask::default())),
+                _ => waiting.extend(self.find_slot(call)),
             }
         }
         self.defer(waiting);
@@ -80,7 +81,7 @@ impl Stretch {
     }
 
     /// Returns the call's place in a queue if there is no slot for it. The request is then dropped.
-    fn find_slot(&mut self, call: Call, mask: Mask) -> Option<(Attempt, Deferred)> {
+    fn find_slot(&mut self, call: Call) -> Option<(Attempt, Deferred)> {
         let (tenant, bytes) =
             (self.loaded.tenant(), call.effect.size().saturating_add(CONNECTION_BYTES));
         let share = match &call.effect {
@@ -101,6 +102,8 @@ impl Stretch {
                 (self.runtime.queues.queue_for(share), bytes.try_into().unwrap_or(u32::MAX));
             return Some((call.attempt, Deferred { queue, bytes }));
         };
+        let streams = matches!(&call.effect, Effect::Ai(question) if question.streams);
+        let mask = streams.then(|| Arc::clone(self.loaded.run.mask()));
         self.calls.push(Ready { call, mask, slot: Ok(slot) });
         None
     }
@@ -147,17 +150,18 @@ impl Stretch {
     }
 
     async fn unseal(mut self) -> Result<Self, StoreError> {
-        let (runtime, mut values) = (Arc::clone(&self.runtime), Ok(Object::new()));
+        let (runtime, mut values) = (Arc::clone(&self.runtime), Ok(Vec::new()));
         let secrets = Secrets::new(&runtime.world);
         for name in BTreeSet::from_iter(self.sealed.iter().flat_map(secrets_of)) {
-            let value = secrets.reveal(self.loaded.tenant(), name).await;
+            let value = secrets.read(self.loaded.tenant(), name).await;
             values = values.and_then(|mut values| {
-                values.extend(value?.map(|value| (name.clone(), value.into())));
+                values.extend(value?);
                 Ok(values)
             });
         }
         let (values, bytes) = (values.map_err(unreadable), self.loaded.run.log_bytes());
         let render = move || {
+            values.iter().for_each(|secrets| self.note_secrets(secrets.clone()));
             let calls = std::mem::take(&mut self.sealed).into_iter();
             let waiting = calls.filter_map(|call| self.render(call, &values)).collect();
             self.defer(waiting);
@@ -166,30 +170,33 @@ impl Stretch {
         runtime.large_work.run(bytes, render).await
     }
 
+    fn note_secrets(&mut self, secrets: Vec<Secret>) {
+        if self.loaded.run.calls_in_flight().next().is_some() {
+            let decision = self.loaded.run.note_secrets(secrets, self.now);
+            records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
+        }
+    }
+
     fn render(
         &mut self,
         mut call: Call,
-        values: &Result<Object, Failure>,
+        secrets: &Result<Vec<Secret>, Failure>,
     ) -> Option<(Attempt, Deferred)> {
         if !self.loaded.run.awaits(call.attempt) {
             return None;
         }
-        let rendered = values.clone().and_then(|values| {
-            let own = secrets_of(&call)
-                .iter()
-                .filter_map(|name| Some((name.clone(), values.get(name)?.clone())));
-            let own = Object::from_iter(own);
-            let mask = Mask::new(own.values().filter_map(|value| value.as_str()));
-            let effect = self.loaded.with_run(|run| run.unseal(call.attempt, own));
-            Ok((effect.map_err(|failure| mask.failure(failure))?, mask))
+        let rendered = secrets.as_ref().map_err(Failure::clone).and_then(|secrets| {
+            let effect = self.loaded.with_run(|run| run.unseal(call.attempt, secrets))?;
+            effect.derived_secret(secrets).into_iter().for_each(|one| self.note_secrets(vec![one]));
+            Ok(effect)
         });
         match rendered {
-            Ok((effect, mask)) => {
+            Ok(effect) => {
                 call.effect = effect;
-                self.find_slot(call, mask)
+                self.find_slot(call)
             }
             Err(failure) => {
-                self.calls.push(Ready { call, mask: Mask::default(), slot: Err(failure) });
+                self.calls.push(Ready { call, mask: None, slot: Err(failure) });
                 None
             }
         }

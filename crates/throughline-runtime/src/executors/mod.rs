@@ -1,5 +1,4 @@
 //! What carries out a step's effect. Each takes a plain request, and knows nothing of runs.
 
-pub(crate) mod mask;
 pub(crate) mod model;
 pub mod script;

@@ -97,7 +97,7 @@ impl Hook {
     async fn secrets(&self, verify: &Verify) -> Result<Vec<String>, ApiError> {
         let (secrets, mut values) = (Secrets::new(&self.0.runtime.world), Vec::new());
         for name in &verify.secrets {
-            values.extend(secrets.reveal(self.0.tenant.key, name).await?);
+            values.extend(secrets.read(self.0.tenant.key, name).await?.map(|secret| secret.value));
         }
         Ok(values)
     }

@@ -9,6 +9,7 @@ mod references;
 mod results;
 mod run_and_wait;
 mod secrets;
+mod vars;
 mod workflows;
 
 use std::sync::Arc;
@@ -42,6 +43,8 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/approvals", get(approvals::list))
         .route("/api/secrets", get(secrets::list))
         .route("/api/secrets/{name}", put(secrets::put).delete(secrets::delete))
+        .route("/api/vars", get(vars::list))
+        .route("/api/vars/{name}", put(vars::put).delete(vars::delete))
         .route("/api/keys", post(keys::create).get(keys::list))
         .route("/api/keys/{id}", delete(keys::revoke))
 }

@@ -52,7 +52,7 @@ pub(super) async fn warnings(
 /// A warning tells what exists, so it goes only to a key that could find that out anyway.
 fn scope_to_know(kind: Kind) -> Scope {
     match kind {
-        Kind::Workflow => Scope::WorkflowsWrite,
+        Kind::Workflow | Kind::Var => Scope::WorkflowsWrite,
         Kind::Secret => Scope::SecretsWrite,
         Kind::Source | Kind::Key => Scope::Admin,
     }
@@ -70,6 +70,7 @@ impl Holdings<'_> {
         Ok(match kind {
             Kind::Workflow => self.has_workflow(name).await?,
             Kind::Secret => world.store.secret(tenant.key, name).await?.is_some(),
+            Kind::Var => !world.store.vars_named(tenant.key, &[name.to_owned()]).await?.is_empty(),
             // A trigger makes the entity that it follows, so only events show that it is real.
             Kind::Source => match world.store.entity(tenant, name).await? {
                 Some(entity) if world.store.next_seq(tenant, entity.key).await? > 0 => true,
@@ -103,6 +104,12 @@ impl Holdings<'_> {
                 let secrets = store.secrets(tenant.key, "", CANDIDATES).await?;
                 secrets.into_iter().map(|secret| secret.name).collect()
             }
+            Kind::Var => store
+                .vars(tenant.key, "", CANDIDATES)
+                .await?
+                .into_iter()
+                .map(|var| var.name)
+                .collect(),
             Kind::Source => {
                 let entities = store.entities(tenant, "", CANDIDATES).await?;
                 entities.iter().map(|entity| entity.name.to_string()).collect()

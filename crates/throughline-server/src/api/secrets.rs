@@ -17,9 +17,13 @@ pub(super) async fn put(call: Call) -> Answer {
     // can test guesses at the value against it.
     let target = call.app.world.vault.sign("secret's receipt", &name);
     let reply = call.once(caller.operation("putSecret", &target), async move |payload, ticket| {
-        let value: String = Fields::closed(payload.json().await?, &["value"])?.required("value")?;
+        let mut fields = Fields::closed(payload.json().await?, &["value", "hosts"])?;
+        let value: String = fields.required("value")?;
+        let hosts: Option<Vec<String>> = fields.optional("hosts")?;
         let (reply, secrets) = (Reply::no_content(), Secrets::new(&ticket.app.world));
-        secrets.put(&ticket.tenant, &name, &value, ticket.receipt(&reply)).await?;
+        secrets
+            .put(&ticket.tenant, &name, &value, hosts.as_deref(), ticket.receipt(&reply))
+            .await?;
         Ok(reply)
     });
     Ok(reply.await?)
@@ -31,9 +35,10 @@ pub(super) async fn list(call: Call) -> Answer {
     let after: String = cursors.given()?.unwrap_or_default();
     let mut secrets = call.app.world.store.secrets(caller.tenant().key, &after, limit + 1).await?;
     let next = cursors.end_page(&mut secrets, limit, |secret| secret.name.clone());
-    let items = secrets
-        .iter()
-        .map(|secret| json!({"name": secret.name, "updated_at": secret.updated_at}).to_string());
+    let items = secrets.iter().map(|secret| {
+        json!({"name": secret.name, "hosts": secret.hosts, "updated_at": secret.updated_at})
+            .to_string()
+    });
     Ok(Reply::raw(StatusCode::OK, page_body("secrets", items, next)))
 }
 

@@ -70,7 +70,7 @@ async fn a_right_key_is_served_and_if_it_is_short_no_sooner_than_a_wrong_one() {
 #[tokio::test(start_paused = true)]
 async fn the_same_goes_for_a_hooks_short_secret() {
     let (rig, _) = with_keys().await;
-    Secrets::new(&rig.world).put(&rig.tenant, "HOOK", "key", None).await.unwrap();
+    Secrets::new(&rig.world).put(&rig.tenant, "HOOK", "key", None, None).await.unwrap();
     let source = "
 triggers: {in: {type: webhook, when: false, verify: {scheme: hmac, secret: HOOK, header: x-mac}}}
 steps: {only: {type: noop}}";

@@ -71,9 +71,9 @@ paths:
                 type: array
                 items:
                   type: object
-                  required: [name, updated_at]
+                  required: [name, hosts, updated_at]
                   additionalProperties: false
-                  properties: {name: $SecretName, updated_at: $Time}
+                  properties: {name: $SecretName, hosts: $Hosts, updated_at: $Time}
               nextCursor: $NextCursor
 
   /api/secrets/{secretName}:
@@ -89,7 +89,9 @@ paths:
           type: object
           required: [value]
           additionalProperties: false
-          properties: {value: {type: string, description: Up to 64 KiB}}
+          properties:
+            value: {type: string, description: Up to 64 KiB}
+            hosts: $Hosts
       responses:
         "204": {description: It is in force at the next use}
     delete:
@@ -100,8 +102,60 @@ paths:
       responses:
         "204": {description: It is gone}
 
+  /api/vars:
+    get:
+      operationId: listVars
+      summary: The vars, with their values
+      security: [apiKey: [manifest:read]]
+      parameters: [$limit, $cursor]
+      responses:
+        "200":
+          description: A page of up to 1,000; 100 by default
+          json:
+            type: object
+            required: [vars]
+            properties:
+              vars:
+                type: array
+                items:
+                  type: object
+                  required: [name, value, updated_at]
+                  additionalProperties: false
+                  properties: {name: $SecretName, value: $VarValue, updated_at: $Time}
+              nextCursor: $NextCursor
+
+  /api/vars/{varName}:
+    parameters: [{name: varName, in: path, required: true, schema: $SecretName}]
+    put:
+      operationId: putVar
+      summary: Set a var
+      security: [apiKey: [workflows:write]]
+      parameters: [$idempotencyKey]
+      requestBody:
+        required: true
+        json:
+          type: object
+          required: [value]
+          additionalProperties: false
+          properties: {value: $VarValue}
+      responses:
+        "204": {description: Runs that start or are retried from now on read it}
+    delete:
+      operationId: deleteVar
+      summary: Delete a var
+      security: [apiKey: [workflows:write]]
+      parameters: [$idempotencyKey]
+      responses:
+        "204": {description: It is gone}
+
 components:
   schemas:
+    Hosts:
+      type: array
+      maxItems: 32
+      items: {type: string, examples: [api.example.com, "*.example.com", "https://example.com:8443"]}
+      description: Where a secret may be sent. If left out, it keeps those that it has
+    VarValue: {description: Any JSON value of up to 16 KiB}
     SecretName: {type: string, pattern: "^[A-Za-z_][A-Za-z0-9_]{0,127}$"}
     Key:
       type: object

@@ -105,7 +105,7 @@ impl Start {
             tags: fields.optional("tags")?,
             metadata: fields.optional("metadata")?,
             configurable: fields.optional("configurable")?,
-            failure: None,
+            ..RunOptions::default()
         };
         let scope = fields.optional::<String>("scopeId")?;
         let scope = scope.map(|scope| RunScope { digest: digest(&[scope.as_bytes()]), exclusive });

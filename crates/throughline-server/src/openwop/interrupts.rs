@@ -133,7 +133,7 @@ async fn open_request(
     let now = app.world.clock.now();
     let find = |run: &Run| {
         run.find_interrupt(&token.node_id, Some(&token.interrupt_id), now)
-            .map(|(_, open)| open.request.clone())
+            .map(|(_, open)| open.shown().clone())
     };
     let request = app.runtime.read(row, find).await?.ok_or_else(no_such_run)??;
     if token.expires_at <= now {

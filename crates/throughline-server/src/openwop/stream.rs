@@ -13,7 +13,7 @@ use throughline_feed::budget::{Pool, SMALL_RESPONSE_BYTES, Share};
 use throughline_feed::{AsRunEvent, Feed, Tail, terminal_event};
 use throughline_json as json;
 use throughline_protocol::{ApiError, EventType, Scope};
-use throughline_runtime::fold_line;
+use throughline_runtime::fold_record;
 use throughline_store::{Entry, Event, RunRow};
 use tokio::time::{Instant, timeout_at};
 
@@ -163,9 +163,9 @@ impl Writer {
 
     async fn take(&mut self, entry: &Entry) -> Result<(), Ended> {
         let mut events = entry.events();
-        for line in entry.lines.iter() {
+        for record @ (line, _) in entry.lines.records() {
             if let Some(state) = &mut self.state {
-                fold_line(&mut state.run, entry, line)?;
+                fold_record(&mut state.run, entry, record)?;
             }
             if !line.private
                 && let Some(event) = events.next()

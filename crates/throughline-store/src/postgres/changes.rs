@@ -53,8 +53,13 @@ pub(super) fn encode(change: &Change) -> Encoded {
             "settings": {"public": settings.public, "profile": settings.profile.as_ref().map(bytea),
                          "gates": settings.gates.as_ref().map(bytea), "public_chat": settings.public_chat},
         }),
-        Write::PutSecret { name, sealed } => {
-            json!({"kind": "put_secret", "name": storable(name), "sealed": bytea(sealed)})
+        Write::PutVar { name, value } => {
+            json!({"kind": "put_var", "name": storable(name), "value": bytea(value)})
+        }
+        Write::DeleteVar { name } => json!({"kind": "delete_var", "name": storable(name)}),
+        Write::PutSecret { name, sealed, hosts } => {
+            let hosts = hosts.as_ref().map(|hosts| hosts.join(","));
+            json!({"kind": "put_secret", "name": storable(name), "sealed": bytea(sealed), "hosts": hosts})
         }
         Write::DeleteSecret { name } => json!({"kind": "delete_secret", "name": storable(name)}),
         Write::Publish { feed, events } => {

@@ -52,9 +52,10 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
     (
         "secrets",
-        "tenant, name, updated_at, sealed",
-        "SELECT tenant, name, updated_at, sealed FROM secrets",
+        "tenant, name, updated_at, sealed, hosts",
+        "SELECT tenant, name, updated_at, sealed, hosts FROM secrets",
     ),
+    ("vars", "tenant, name, updated_at, value", "SELECT tenant, name, updated_at, CAST(value AS BLOB) FROM vars"),
     (
         "workflows",
         "tenant, entity, current, latest, updated_at",

@@ -20,6 +20,7 @@ mod subscriptions;
 mod texts;
 mod tls;
 mod triggers;
+mod vars;
 mod writer;
 
 use std::sync::{Arc, OnceLock};

@@ -5,19 +5,28 @@ use async_trait::async_trait;
 use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
-use crate::{Result, Secret, SecretStore, TenantKey};
+use crate::{Result, SealedSecret, Secret, SecretStore, TenantKey, hosts_from};
 
 #[async_trait]
 impl SecretStore for PostgresStore {
-    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT sealed FROM throughline.secrets WHERE tenant = $1 AND name = $2";
-        self.database().first(sql, args![tenant.0, name], |row| row.next()).await
+    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>> {
+        let sql = "SELECT sealed, hosts FROM throughline.secrets WHERE tenant = $1 AND name = $2";
+        let sealed = |row: &mut Columns| {
+            Ok(SealedSecret { sealed: row.next()?, hosts: hosts_from(row.next()?) })
+        };
+        self.database().first(sql, args![tenant.0, name], sealed).await
     }
 
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>> {
-        let sql = "SELECT name, updated_at FROM throughline.secrets
+        let sql = "SELECT name, hosts, updated_at FROM throughline.secrets
                    WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
-        let secret = |row: &mut Columns| Ok(Secret { name: row.next()?, updated_at: row.time()? });
+        let secret = |row: &mut Columns| {
+            Ok(Secret {
+                name: row.next()?,
+                hosts: hosts_from(row.next()?),
+                updated_at: row.time()?,
+            })
+        };
         self.database().all(sql, args![tenant.0, after, limit], secret).await
     }
 }

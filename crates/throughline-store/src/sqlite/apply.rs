@@ -7,7 +7,7 @@ use throughline_protocol::Timestamp;
 use super::log::Heads;
 use super::{
     catalog, deliveries, descendants, entities, erasure, joint, publish, queue, receipts,
-    retention, run_writes, secrets, subscriptions, triggers,
+    retention, run_writes, secrets, subscriptions, triggers, vars,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
 
@@ -80,7 +80,11 @@ impl<'a> Batch<'a> {
             Write::PutEntity { name, settings, keeps_gates } => {
                 Ok(entities::put_settings(connection, tenant.key, &name, &settings, keeps_gates)?)
             }
-            Write::PutSecret { name, sealed } => secrets::put(connection, context, &name, &sealed)?,
+            Write::PutVar { name, value } => vars::put(connection, context, &name, &value)?,
+            Write::DeleteVar { name } => vars::delete(connection, context, &name)?,
+            Write::PutSecret { name, sealed, hosts } => {
+                secrets::put(connection, context, &name, &sealed, hosts)?
+            }
             Write::DeleteSecret { name } => secrets::delete(connection, context, &name)?,
             Write::Publish { feed, events } => {
                 publish::write(self, Context { tenant: &feed, time }, events)?

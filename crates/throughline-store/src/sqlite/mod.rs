@@ -25,6 +25,7 @@ mod schema;
 mod secrets;
 mod subscriptions;
 mod triggers;
+mod vars;
 mod writer;
 
 use std::path::Path;

@@ -6,22 +6,22 @@ use throughline_protocol::Timestamp;
 
 use super::apply::{Applied, Context, unless_stale};
 use super::{SqliteStore, sql_limit};
-use crate::{Result, Secret, SecretStore, TenantKey};
+use crate::{Result, SealedSecret, Secret, SecretStore, TenantKey, hosts_from};
 
 #[async_trait]
 impl SecretStore for SqliteStore {
-    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<Vec<u8>>> {
+    async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>> {
         let values = (tenant.0, name.to_owned());
-        let sql = "SELECT sealed FROM secrets WHERE tenant = ? AND name = ?";
+        let sql = "SELECT sealed, hosts FROM secrets WHERE tenant = ? AND name = ?";
         let find = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()
+            db.prepare_cached(sql)?.query_row(values, sealed_from).optional()
         };
         self.connections.read(find).await
     }
 
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>> {
         let values = (tenant.0, after.to_owned(), sql_limit(limit));
-        let sql = "SELECT name, updated_at FROM secrets
+        let sql = "SELECT name, updated_at, hosts FROM secrets
                    WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?";
         let list = move |db: &Connection| {
             db.prepare_cached(sql)?.query_map(values, secret_from)?.collect()
@@ -30,14 +30,29 @@ impl SecretStore for SqliteStore {
     }
 }
 
-fn secret_from(row: &Row) -> rusqlite::Result<Secret> {
-    Ok(Secret { name: row.get(0)?, updated_at: Timestamp::from_millis(row.get(1)?) })
+fn sealed_from(row: &Row) -> rusqlite::Result<SealedSecret> {
+    Ok(SealedSecret { sealed: row.get(0)?, hosts: hosts_from(row.get_ref(1)?.as_str()?) })
 }
 
-pub(super) fn put(db: &Connection, context: Context, name: &str, sealed: &[u8]) -> Applied {
-    db.prepare_cached("REPLACE INTO secrets VALUES (?, ?, ?, ?)")?
-        .execute(params![context.tenant.key.0, name, context.time.millis(), sealed])
-        .map(unless_stale)
+fn secret_from(row: &Row) -> rusqlite::Result<Secret> {
+    let hosts = hosts_from(row.get_ref(2)?.as_str()?);
+    Ok(Secret { name: row.get(0)?, hosts, updated_at: Timestamp::from_millis(row.get(1)?) })
+}
+
+pub(super) fn put(
+    db: &Connection,
+    context: Context,
+    name: &str,
+    sealed: &[u8],
+    hosts: Option<Vec<String>>,
+) -> Applied {
+    let hosts = hosts.map(|hosts| hosts.join(","));
+    db.prepare_cached(
+        "INSERT INTO secrets VALUES (?1, ?2, ?3, ?4, ifnull(?5, ''))
+         ON CONFLICT DO UPDATE SET updated_at = ?3, sealed = ?4, hosts = ifnull(?5, hosts)",
+    )?
+    .execute(params![context.tenant.key.0, name, context.time.millis(), sealed, hosts])
+    .map(unless_stale)
 }
 
 pub(super) fn delete(db: &Connection, context: Context, name: &str) -> Applied {

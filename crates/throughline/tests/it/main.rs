@@ -21,6 +21,7 @@ mod operations;
 mod outcomes;
 mod parsers;
 mod pulse;
+mod secrets;
 mod steps;
 mod support;
 mod triggers;

@@ -21,6 +21,7 @@ mod sensitive;
 mod site;
 pub mod steps;
 pub mod triggers;
+mod vars;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -56,6 +57,8 @@ struct Checker<'a> {
     refinements: Vec<Refinement>,
     /// The waits that have been named in `callback_url` so far.
     callbacks: RefCell<BTreeSet<NodeIndex>>,
+    /// The vars that have been read so far.
+    vars: RefCell<BTreeSet<String>>,
     /// By a loop's id, the paths by which its passes' outputs are read later.
     pass_reads: RefCell<BTreeMap<String, BTreeSet<Vec<String>>>>,
 }
@@ -91,6 +94,7 @@ pub fn plan(
         channels: channels.as_ref(),
         refinements: refine::refinements(&graph, report),
         callbacks: RefCell::default(),
+        vars: RefCell::default(),
         pass_reads: RefCell::default(),
     };
     let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
@@ -121,6 +125,8 @@ pub fn plan(
         callbacks: checker.callbacks.take().into_iter().collect(),
         channels: channels?,
         links: None,
+        cipher: None,
+        vars: checker.vars.take().into_iter().collect(),
     };
     let is_marked = |mark| root::own_property(definition, mark).is_some_and(|flag| flag.is(true));
     Some(Plan {

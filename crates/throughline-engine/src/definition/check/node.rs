@@ -137,7 +137,7 @@ impl Checker<'_> {
         let is_shown = match kind {
             Kind::Identity | Kind::Transform(_) => sensitive == Sensitivity::None,
             Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
-            kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish | Kind::Child),
+            kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish),
         };
         let collecting = Site { is_shown: sensitive == Sensitivity::None, ..site.clone() };
         let collect =

@@ -10,9 +10,9 @@ use crate::definition::Form;
 use crate::definition::tree::Tree;
 use crate::expr::{CALLBACK_URL, Read};
 use crate::plan::NodeIndex;
-use crate::steps::SECRETS;
+use crate::steps::{SECRETS, VARS};
 
-pub const ROOTS: [&str; 5] = ["inputs", "steps", "run", "channels", CALLBACK_URL];
+pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBACK_URL];
 const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"];
 /// The names that only some places see, each with where that is.
 const LOCAL_NAMES: &[(&str, &str)] = &[
@@ -62,9 +62,16 @@ impl Site<'_> {
                     report.error(&tree.place, format!("`run` has no `{}`", excerpt(name)), hint);
                 }
                 ("channels", Some(name)) => _ = self.find_channel(tree, name),
-                (CALLBACK_URL, id) => self.check_callback(tree, id),
+                (CALLBACK_URL, id) => {
+                    self.check_callback(tree, id);
+                    self.check_masked_url(tree, "the callback URL");
+                }
                 ("inputs" | "run" | "channels", _) => {}
                 (SECRETS, _) => self.check_secret(tree, read),
+                (VARS, _) => self.check_var(tree, read),
+                ("link", _) if self.names.contains(&"link") => {
+                    self.check_masked_url(tree, "the link")
+                }
                 (root, _) if self.names.contains(&root) => self.note_pass_read(read),
                 (root, _) => self.unknown_root(tree, root),
             }
@@ -137,7 +144,9 @@ impl Site<'_> {
             format!("did you mean `{meant}`?")
         } else {
             let local = String::from_iter(self.names.iter().map(|name| format!("`{name}`, ")));
-            format!("an expression sees {local}`inputs`, `steps` and `run`; put text in quotes")
+            format!(
+                "an expression sees {local}`inputs`, `steps`, `vars` and `run`; put text in quotes"
+            )
         };
         report.error(&tree.place, format!("an expression cannot see `{name}`"), hint);
     }

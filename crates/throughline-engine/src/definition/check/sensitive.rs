@@ -1,4 +1,4 @@
-//! Which outputs are sensitive, and a warning where one is copied to a place that readers see.
+//! Which outputs are sensitive, and a warning where readers would get a masked value.
 
 use throughline_json::excerpt;
 
@@ -43,11 +43,38 @@ impl Site<'_> {
             None => flags.children().any(|flag| flag.is(true)),
         });
         let is_whole = setting(vertex.tree, "sensitive").is_some_and(|all| all.is(true));
-        if self.is_shown && (is_named || is_whole) && !matches!(output, Some("outcome" | "error")) {
+        if (is_named || is_whole)
+            && !matches!(output, Some("outcome" | "error"))
+            && self.is_shown_masked(tree)
+        {
             let id = excerpt(vertex.id);
-            let message = format!("what this reads of the sensitive step `{id}` shows in events");
-            let hint = "keep it only if whoever can read the run may see the result";
-            self.checker.report.warn(&tree.place, message, hint);
+            let message = format!(
+                "readers get what this copies of the sensitive step `{id}` masked, and what it computes in clear"
+            );
+            self.checker.report.warn(
+                &tree.place,
+                message,
+                "add `| reveal` if they may see the value",
+            );
         }
+    }
+
+    /// `tree` reads a URL that lets its holder answer the run.
+    pub fn check_masked_url(&self, tree: &Tree, what: &str) {
+        if self.is_shown_masked(tree) {
+            let message = format!("readers and subscribers get {what} masked");
+            self.checker.report.warn(
+                &tree.place,
+                message,
+                "add `| reveal` if any of them may answer",
+            );
+        }
+    }
+
+    fn is_shown_masked(&self, tree: &Tree) -> bool {
+        let reveals = |text: &str| {
+            text.split('|').skip(1).any(|filter| filter.trim_start().starts_with("reveal"))
+        };
+        self.is_shown && !tree.as_str().is_some_and(reveals)
     }
 }

@@ -1,4 +1,4 @@
-//! To and from JSON text.
+//! Filters on a value of any type: to and from JSON text, and `reveal`.
 
 use throughline_json::{self as json, Error, Value};
 
@@ -19,4 +19,11 @@ pub(super) fn fromjson(call: &Call, _: &mut Budget) -> Result<Value> {
         }
         other => ExprError::new(format!("cannot read the text as JSON: {other}")),
     })
+}
+
+/// The value as it is. Readers of the step that is being evaluated get it unmasked.
+pub(super) fn reveal(call: &Call, budget: &mut Budget) -> Result<Value> {
+    budget.spend_bytes(call.subject.size())?;
+    budget.revealed.push(call.subject.clone());
+    Ok(call.subject.clone())
 }

@@ -31,6 +31,7 @@ const fn select(name: &'static str, by_attribute: bool, keep: bool) -> Builtin {
 pub(super) const FILTERS: &[Builtin] = &[
     builtin("default", &["value", "boolean"], 0, Default),
     bare("safe", Marker),
+    bare("reveal", Compute(json::reveal)),
     bare("lower", Compute(text::lower)),
     bare("upper", Compute(text::upper)),
     bare("capitalize", Compute(text::capitalize)),

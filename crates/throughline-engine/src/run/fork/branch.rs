@@ -29,9 +29,10 @@ impl<'a> History<'a> {
         let mut turn = Turn::new(&mut run, now);
         if let Some(started) = self.run.state.started.as_ref().filter(|_| inherited.is_empty()) {
             let (tags, metadata) = (fork.tags.clone(), fork.metadata.clone());
+            turn.hide(self.log[0].open(plan)?.hidden);
             turn.log(RunStarted { tags, metadata, ..started.clone() });
             for past in self.log[1..cut].iter().filter(|past| past.unit.is_none()) {
-                turn.log(past.fact()?);
+                turn.log(past.fact(plan)?);
             }
         }
         turn.take_over(fork, under_way);

@@ -40,7 +40,7 @@ impl History<'_> {
         let (inherited, own) = self.log.split_at(self.own_start().unwrap_or(0));
         let mut run = Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?;
         for past in own {
-            let fact = past.fact()?;
+            let fact = past.fact(&self.run.plan)?;
             let is_start = matches!(fact, Fact::NodeStarted(_) | Fact::PassStarted(_));
             let state = match &fact {
                 Fact::NodeCompleted(_) | Fact::PassCompleted(_) | Fact::NodeDispatched(_) => {

@@ -7,11 +7,12 @@ mod retry;
 
 use std::sync::Arc;
 
-use throughline_json::Str;
+use throughline_json::{Object, Str};
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp, wire_enum};
 
 pub use self::ledger::{EffectAttempt, EffectState};
 use super::facts::{Fact, Forked, Identity, Reopened, RunResumed, UnreadableRecord};
+use super::sealing::Opened;
 use super::state::{NodeState, Pause, Phase, Run, Work};
 use super::turn::Turn;
 use super::{Decision, Record, Unit};
@@ -32,6 +33,7 @@ pub struct Past<'a> {
     pub private: bool,
     pub unit: Option<Unit>,
     pub payload: Str,
+    pub sealed: Option<Str>,
     pub time: Timestamp,
 }
 
@@ -40,6 +42,8 @@ pub struct History<'a> {
     run: &'a Run,
     /// Without the private records that follow the terminal event.
     log: Vec<Past<'a>>,
+    /// What a retry reads as its vars.
+    vars: Object,
 }
 
 pub struct Fork<'a> {
@@ -51,16 +55,20 @@ pub struct Fork<'a> {
 }
 
 impl Past<'_> {
-    fn of(Record { kind, private, unit, payload }: Record, time: Timestamp) -> Self {
-        Self { kind, private, unit, payload: payload.into(), time }
+    fn of(Record { kind, private, unit, payload, sealed }: Record, time: Timestamp) -> Self {
+        Self { kind, private, unit, payload: payload.into(), sealed: sealed.map(Str::from), time }
     }
 
     fn event(&self) -> Option<EventType> {
         EventType::parse(self.kind)
     }
 
-    fn fact(&self) -> Result<Fact, UnreadableRecord> {
-        Fact::parse(self.kind, self.payload.clone())
+    fn open(&self, plan: &Plan) -> Result<Opened, UnreadableRecord> {
+        plan.open(self.kind, self.payload.clone(), self.sealed.as_deref())
+    }
+
+    fn fact(&self, plan: &Plan) -> Result<Fact, UnreadableRecord> {
+        self.open(plan).map(|record| record.fact)
     }
 }
 
@@ -74,7 +82,11 @@ impl<'a> History<'a> {
     pub fn new(run: &'a Run, log: impl IntoIterator<Item = Past<'a>>) -> Self {
         let mut log = Vec::from_iter(log);
         while run.state.end.is_some() && log.pop_if(|past| past.private).is_some() {}
-        Self { run, log }
+        Self { run, log, vars: Object::new() }
+    }
+
+    pub fn with_vars(self, vars: Object) -> Self {
+        Self { vars, ..self }
     }
 
     /// How many records come before the event `sequence`. The records that open a run go together,
@@ -115,7 +127,7 @@ impl Run {
     }
 
     fn recall(&mut self, past: &Past) -> Result<(), UnreadableRecord> {
-        self.apply(past.unit, past.fact()?, past.payload.len(), past.time);
+        self.take_in(past.unit, past.open(&self.plan)?, past.time);
         Ok(())
     }
 

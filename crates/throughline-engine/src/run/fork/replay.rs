@@ -12,7 +12,7 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Times
 
 use super::{Fork, ForkMode, History, Past};
 use crate::run::facts::{
-    Fact, Forked, LoopBegan, PassStarted, ReplayDiverged, RunFailed, UnreadableRecord,
+    Fact, Forked, LoopBegan, PassStarted, ReplayDiverged, RunFailed, UnreadableRecord, Withheld,
 };
 use crate::run::state::{Phase, Work};
 use crate::run::turn::Turn;
@@ -47,7 +47,7 @@ impl<'a> History<'a> {
         // What a branch or a retry inherited was decided under another id, and stays inherited.
         let is_live_fork = |past: &Past| {
             past.kind == Forked::KIND
-                && matches!(past.fact(), Ok(Fact::Forked(fork)) if fork.mode != ForkMode::Replay)
+                && matches!(past.fact(plan), Ok(Fact::Forked(fork)) if fork.mode != ForkMode::Replay)
         };
         let inherited = self.log.iter().rposition(is_live_fork).map_or(0, |place| place + 1);
         let cut = self.cut_at(from_sequence)?.max(inherited);
@@ -133,7 +133,14 @@ impl<'a, 'h> Replay<'a, 'h> {
     }
 
     fn compare(&mut self, own: Past<'a>) {
-        let difference = match self.meet(own.unit) {
+        // A log of format 1 has a sensitive step's true outputs in a record of their own.
+        let is_extra = |theirs: &Past| {
+            theirs.kind == Withheld::KIND && own.kind != Withheld::KIND && own.sealed.is_some()
+        };
+        let theirs = self
+            .meet(own.unit)
+            .and_then(|met| if is_extra(met.1) { self.meet(own.unit) } else { Some(met) });
+        let difference = match theirs {
             Some((sequence, theirs)) if theirs.kind != own.kind => {
                 Some((sequence, "type-mismatch"))
             }
@@ -151,15 +158,19 @@ impl<'a, 'h> Replay<'a, 'h> {
         self.log.push(own);
     }
 
-    /// The same items can be written out in one log, and referred to in another.
+    /// The same items can be written out in one log, and referred to in another. A log of format 1
+    /// masks less, and seals nothing.
     fn says_the_same(&self, theirs: &Past, own: &Past) -> bool {
-        let terms = |past: &Past| match past.fact() {
+        let plan = &self.run.plan;
+        let true_payload = |past: &Past| past.fact(plan).ok().map(|fact| fact.payload());
+        let terms = |past: &Past| match past.fact(plan) {
             Ok(Fact::LoopBegan(terms)) => {
                 Some((terms.limit, terms.concurrency, self.run.items_of(&terms)?))
             }
             _ => None,
         };
-        theirs.payload == own.payload
+        (theirs.payload == own.payload && theirs.sealed.is_none())
+            || (own.sealed.is_some() && true_payload(theirs) == true_payload(own))
             || (own.kind == LoopBegan::KIND
                 && terms(own).is_some_and(|own| terms(theirs) == Some(own)))
     }
@@ -182,7 +193,14 @@ impl<'a, 'h> Replay<'a, 'h> {
     fn note(&mut self, fact: impl Into<Fact>, time: Timestamp) {
         let fact = fact.into();
         let (kind, private) = fact.kind();
-        self.log.push(Past { kind, private, unit: None, payload: fact.payload().into(), time });
+        self.log.push(Past {
+            kind,
+            private,
+            unit: None,
+            payload: fact.payload().into(),
+            sealed: None,
+            time,
+        });
     }
 
     /// Ends a replay that has outlived its source's log. No time is spent on a wait.

@@ -38,6 +38,8 @@ impl<'a> History<'a> {
         let under_way = self.what_to_keep(&run)?;
         let mut turn = Turn::new(&mut run, now);
         turn.take_over(self.forked(ForkMode::Retry), under_way);
+        turn.log_vars(self.vars.clone());
+        parent.iter().for_each(|request| _ = turn.hide(request.hidden.clone()));
         if let Some(request) = parent {
             turn.log(request.tie());
         }
@@ -66,7 +68,7 @@ impl<'a> History<'a> {
                     }
                     EventType::NodeFailed | EventType::NodeCancelled => true,
                     EventType::NodeStarted => {
-                        if matches!(past.fact(), Ok(Fact::NodeStarted(started)) if started.attempt == 0)
+                        if matches!(past.fact(plan), Ok(Fact::NodeStarted(started)) if started.attempt == 0)
                         {
                             last_round.remove(&unit.node);
                         }

@@ -6,7 +6,6 @@ use throughline_json::{Value, json};
 use super::reading::{Answer, End};
 use super::schema;
 
-pub(super) const BASE_URL: &str = "https://api.anthropic.com";
 pub(super) const VERSION: &str = "2023-06-01";
 
 /// The API wants a limit, and every one of its models allows this much.

@@ -10,7 +10,6 @@ use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnav
 use throughline_protocol::Failure;
 
 use super::MAX_STREAM_BYTES;
-use crate::executors::mask::Mask;
 
 /// How much of a body that is no answer is read, to find out what it is.
 pub(super) const QUOTED_BYTES: usize = 16 << 10;
@@ -34,14 +33,14 @@ pub(super) fn of_cut(cut: Cut, timeout: Duration) -> Failure {
     }
 }
 
-pub(super) async fn of_status(reply: &mut Streaming, mask: &Mask) -> Failure {
+pub(super) async fn of_status(reply: &mut Streaming) -> Failure {
     let mut body = Vec::new();
     while body.len() < QUOTED_BYTES
         && let Ok(Some(piece)) = reply.next().await
     {
         body.extend(piece.iter().take(QUOTED_BYTES - body.len()));
     }
-    let (status, complaint) = (reply.status(), Complaint::read(&body, mask));
+    let (status, complaint) = (reply.status(), Complaint::read(&body));
     let advice = if status.is_redirection() { "; redirects are not followed" } else { "" };
     let mut failure =
         complaint.failure(status, &format!("the provider answered {}{advice}", status.as_u16()));
@@ -52,8 +51,8 @@ pub(super) async fn of_status(reply: &mut Streaming, mask: &Mask) -> Failure {
 }
 
 /// An error in the middle of a stream. It is classed by the status that it would have had.
-pub(super) fn of_event(data: &str, mask: &Mask) -> Failure {
-    let complaint = Complaint::read(data.as_bytes(), mask);
+pub(super) fn of_event(data: &str) -> Failure {
+    let complaint = Complaint::read(data.as_bytes());
     let status = complaint.names.iter().find_map(|name| match name.as_str() {
         "rate_limit_error" | "rate_limit_exceeded" => Some(StatusCode::TOO_MANY_REQUESTS),
         "invalid_request_error"
@@ -66,14 +65,14 @@ pub(super) fn of_event(data: &str, mask: &Mask) -> Failure {
     complaint.failure(status.unwrap_or(StatusCode::BAD_GATEWAY), "the provider broke off")
 }
 
-pub(super) fn no_stream(start: &[u8], mask: &Mask) -> Failure {
-    let said = Complaint::read(start, mask).text;
+pub(super) fn no_stream(start: &[u8]) -> Failure {
+    let said = Complaint::read(start).text;
     let message = saying("the reply is not an event stream; check the base URL", &said);
     Failure::permanent(UpstreamUnavailable, "not-a-stream", message)
 }
 
-pub(super) fn garbled(data: &str, mask: &Mask) -> Failure {
-    let message = saying("an event of the stream is not JSON", &quote(data, mask));
+pub(super) fn garbled(data: &str) -> Failure {
+    let message = saying("an event of the stream is not JSON", &quote(data));
     Failure::transient(UpstreamUnavailable, "stream-garbled", message)
 }
 
@@ -83,13 +82,13 @@ pub(super) fn cut_short(cause: Option<&EgressError>) -> Failure {
     Failure::transient(UpstreamUnavailable, "stream-cut", message)
 }
 
-pub(super) fn unfinished(reason: &str, mask: &Mask) -> Failure {
-    let message = saying("the model stopped without a whole answer", &quote(reason, mask));
+pub(super) fn unfinished(reason: &str) -> Failure {
+    let message = saying("the model stopped without a whole answer", &quote(reason));
     Failure::transient(UpstreamUnavailable, "unfinished", message)
 }
 
-pub(super) fn refused(explanation: &str, mask: &Mask) -> Failure {
-    let message = saying("the model refused", &quote(explanation, mask));
+pub(super) fn refused(explanation: &str) -> Failure {
+    let message = saying("the model refused", &quote(explanation));
     Failure::permanent(UpstreamUnavailable, "refusal", message)
 }
 
@@ -106,18 +105,14 @@ struct Complaint {
 }
 
 impl Complaint {
-    fn read(body: &[u8], mask: &Mask) -> Self {
+    fn read(body: &[u8]) -> Self {
         let Ok(value) = json::parse(body) else {
-            // The body may have been cut in the middle of a secret, which a stream holds back.
-            let mut masked = mask.stream();
-            let text = masked.push(&String::from_utf8_lossy(body));
-            let whole = if body.len() < QUOTED_BYTES { text + &masked.finish() } else { text };
-            return Self { text: excerpt(whole.trim()), names: Vec::new() };
+            return Self { text: quote(&String::from_utf8_lossy(body)), names: Vec::new() };
         };
         let error = value.get("error").unwrap_or(&value);
         let plain = |value: &Value| match value {
-            Value::String(text) => quote(text, mask),
-            other => quote(&json::to_text(other), mask),
+            Value::String(text) => quote(text),
+            other => quote(&json::to_text(other)),
         };
         let names = [&error["code"], &error["type"]].into_iter().filter(|name| !name.is_null());
         Self {
@@ -140,8 +135,8 @@ impl Complaint {
     }
 }
 
-fn quote(text: &str, mask: &Mask) -> String {
-    excerpt(mask.text(text).trim())
+fn quote(text: &str) -> String {
+    excerpt(text.trim())
 }
 
 fn saying(what: &str, said: &str) -> String {

@@ -17,20 +17,19 @@ use throughline_json as json;
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-use super::mask::Mask;
 use reading::Answer;
 
 /// A stream spends a few hundred bytes on each token, so this holds the longest answer of today's
 /// models.
 const MAX_STREAM_BYTES: usize = 64 << 20;
 
-/// Asks once, and hands `sink` the text as it comes. The text and the reply have passed `mask`.
+/// Asks once, and hands `sink` the text as it comes.
 /// After a failure, whatever the sink got is void. Dropping the future hangs up.
 pub async fn ask(
     egress: &dyn Egress,
     question: &Question,
     timeout: Duration,
-    mask: &Mask,
+
     reserve: &mut Reserve,
     mut sink: impl FnMut(&str) + Send,
 ) -> ModelReply {
@@ -40,19 +39,12 @@ pub async fn ask(
         let mut reply = opened.map_err(|cut| faults::of_cut(cut, timeout))?;
         if !reply.status().is_success() {
             headers = reply.headers().clone();
-            return Err(faults::of_status(&mut reply, mask).await);
+            return Err(faults::of_status(&mut reply).await);
         }
-        answer.read(&mut reply, question.provider, timeout, mask, reserve, &mut sink).await
+        answer.read(&mut reply, question.provider, timeout, reserve, &mut sink).await
     };
-    let finish = exchange.await.map_err(|failure| mask.failure(failure));
-    let result = finish.map(|finish| {
-        let content = match question.schema {
-            Some(_) => String::from_utf8_lossy(&mask.body(answer.content.into())).into_owned(),
-            None => mask.text(&answer.content).into_owned(),
-        };
-        Completion { content, finish }
-    });
-    let model = json::excerpt(&mask.text(answer.model.as_ref().unwrap_or(&question.model)));
+    let result = exchange.await.map(|finish| Completion { content: answer.content, finish });
+    let model = json::excerpt(answer.model.as_ref().unwrap_or(&question.model));
     ModelReply { provider: question.provider, model, usage: answer.usage, headers, result }
 }
 
@@ -64,13 +56,13 @@ fn request(question: &Question) -> Result<Request, Failure> {
     let key = question.api_key.as_ref().map(|key| key.0.trim()).filter(|key| !key.is_empty());
     let (url, mut body, credential) = match question.provider {
         Provider::OpenAi => {
-            let url = endpoint(question, openai::BASE_URL, "/chat/completions")?;
+            let url = endpoint(question, "/chat/completions")?;
             let body = openai::body(question, &url);
             (url, body, key.map(|key| (AUTHORIZATION, format!("Bearer {key}"))))
         }
         Provider::Anthropic => {
             headers.insert("anthropic-version", HeaderValue::from_static(anthropic::VERSION));
-            let url = endpoint(question, anthropic::BASE_URL, "/v1/messages")?;
+            let url = endpoint(question, "/v1/messages")?;
             let name = HeaderName::from_static("x-api-key");
             (url, anthropic::body(question), key.map(|key| (name, key.to_owned())))
         }
@@ -95,9 +87,8 @@ fn request(question: &Question) -> Result<Request, Failure> {
 }
 
 /// The base, its query kept, and as much of `path` as the base does not end in already.
-fn endpoint(question: &Question, default: &str, path: &str) -> Result<Url, Failure> {
-    let base = question.base_url.as_ref().map_or(default, Url::as_str);
-    let mut url = Url::parse(base).map_err(|_| unusable("the base URL is not a URL"))?;
+fn endpoint(question: &Question, path: &str) -> Result<Url, Failure> {
+    let mut url = question.base().ok_or_else(|| unusable("the base URL is not a URL"))?;
     let start = url.path().trim_end_matches('/');
     let ends = path.match_indices('/').skip(1).map(|(at, _)| at).chain([path.len()]);
     let given = ends.filter(|end| start.ends_with(&path[..*end])).max().unwrap_or(0);

@@ -7,8 +7,6 @@ use url::Url;
 use super::reading::{Answer, End};
 use super::schema;
 
-pub(super) const BASE_URL: &str = "https://api.openai.com/v1";
-
 /// A member that is null is not sent.
 pub(super) fn body(question: &Question, url: &Url) -> Value {
     let system = question.system.iter().map(|text| json!({"role": "system", "content": text}));

@@ -13,9 +13,8 @@ use throughline_json::{self as json, Value};
 use throughline_protocol::Failure;
 
 use super::{anthropic, faults, openai};
-use crate::executors::mask::Mask;
 
-/// What the stream has said so far, unmasked.
+/// What the stream has said so far.
 #[derive(Default)]
 pub(super) struct Answer {
     pub content: String,
@@ -48,17 +47,11 @@ impl Answer {
         reply: &mut Streaming,
         provider: Provider,
         timeout: Duration,
-        mask: &Mask,
         reserve: &mut Reserve,
         sink: &mut (impl FnMut(&str) + Send),
     ) -> Result<Finish, Failure> {
-        let mut show = |text: String| {
-            if !text.is_empty() {
-                sink(&text);
-            }
-        };
         let longest_event = NonZero::<usize>::MIN.saturating_add(super::MAX_STREAM_BYTES / 8);
-        let (mut decoder, mut masked) = (SseDecoder::with_limit(longest_event), mask.stream());
+        let mut decoder = SseDecoder::with_limit(longest_event);
         // The start of the body, for as long as it has shown no sign of being an event stream.
         let mut foreign = Some(Vec::new());
         // What the decoder holds of an event that has not ended.
@@ -85,25 +78,23 @@ impl Answer {
                 let event = event.map_err(|_| faults::too_large())?;
                 if let SseEvent::Message(event) = event {
                     (foreign, unfinished) = (None, piece.len());
-                    self.take(&event, provider, mask)?;
+                    self.take(&event, provider)?;
                 }
             }
             if self.content.len() + self.refusal.len() > MAX_OUTPUT_BYTES {
                 return Err(faults::too_large());
             }
-            show(masked.push(&self.content[known..]));
+            sink(&self.content[known..]);
         }
         let media_type = reply.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
         let claims_stream = media_type.is_some_and(|name| name.contains("event-stream"));
         if let Some(start) = foreign.filter(|_| !claims_stream) {
-            return Err(faults::no_stream(&start, mask));
+            return Err(faults::no_stream(&start));
         }
-        let finish = self.finish(mask)?;
-        show(masked.finish());
-        Ok(finish)
+        self.finish()
     }
 
-    fn take(&mut self, event: &MessageEvent, from: Provider, mask: &Mask) -> Result<(), Failure> {
+    fn take(&mut self, event: &MessageEvent, from: Provider) -> Result<(), Failure> {
         let data = event.data.trim();
         if data.is_empty() || event.event == "ping" {
             return Ok(());
@@ -116,9 +107,9 @@ impl Answer {
         }
         let parsed = json::parse(data.as_bytes());
         if event.event == "error" || parsed.as_ref().is_ok_and(|value| !value["error"].is_null()) {
-            return Err(faults::of_event(data, mask));
+            return Err(faults::of_event(data));
         }
-        let value = parsed.map_err(|_| faults::garbled(data, mask))?;
+        let value = parsed.map_err(|_| faults::garbled(data))?;
         match from {
             Provider::OpenAi => openai::take(&value, self),
             Provider::Anthropic => anthropic::take(&value, self),
@@ -126,14 +117,14 @@ impl Answer {
         Ok(())
     }
 
-    fn finish(&self, mask: &Mask) -> Result<Finish, Failure> {
+    fn finish(&self) -> Result<Finish, Failure> {
         match &self.end {
-            _ if !self.refusal.is_empty() => Err(faults::refused(&self.refusal, mask)),
+            _ if !self.refusal.is_empty() => Err(faults::refused(&self.refusal)),
             None => Err(faults::cut_short(None)),
             Some(End::Whole) => Ok(Finish::Stop),
             Some(End::Truncated) => Ok(Finish::Length),
-            Some(End::Refused) => Err(faults::refused("", mask)),
-            Some(End::Other(reason)) => Err(faults::unfinished(reason, mask)),
+            Some(End::Refused) => Err(faults::refused("")),
+            Some(End::Other(reason)) => Err(faults::unfinished(reason)),
         }
     }
 }

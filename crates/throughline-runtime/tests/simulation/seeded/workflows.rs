@@ -99,7 +99,7 @@ triggers: {t: {type: event, source: invoices, types: com.shop.order.paid}}",
 
 /// Registers the jobs, and all that they need.
 pub async fn register(host: &Host, jobs: &[&str]) {
-    Secrets::new(&host.world()).put(&host.tenant, "SHOP", SECRET, None).await.unwrap();
+    Secrets::new(&host.world()).put(&host.tenant, "SHOP", SECRET, None, None).await.unwrap();
     let family = ["leaf", "child"].into_iter().filter(|_| jobs.contains(&"parent"));
     let triggered = host.setup.lock().has_triggers.then_some("echo");
     for id in family.chain(triggered).chain(BTreeSet::from_iter(jobs.iter().copied())) {

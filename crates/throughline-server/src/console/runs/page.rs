@@ -96,7 +96,7 @@ async fn load(visit: &Visit) -> Result<(Inspection, WholeLog), ApiError> {
     let inspect = |log: WholeLog| {
         let mut inspection = Inspection::empty(id, plan);
         for Entry { lines, time, .. } in &log.entries {
-            for line in lines.iter() {
+            for (line, _) in lines.records() {
                 inspection.fold(line.kind, line.subject, lines.share(line.payload), *time)?;
             }
         }

@@ -90,3 +90,14 @@ CREATE TABLE erased_firings (
     PRIMARY KEY (tenant, delivery)
 );
 CREATE INDEX erased_firings_by_age ON erased_firings (ended_at);
+
+-- Where the secret may be sent, with commas between.
+ALTER TABLE secrets ADD hosts text NOT NULL DEFAULT '';
+
+CREATE TABLE vars (
+    tenant     bigint NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    updated_at bigint NOT NULL,
+    value      bytea NOT NULL,
+    PRIMARY KEY (tenant, name)
+);

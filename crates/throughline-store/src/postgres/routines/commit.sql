@@ -98,6 +98,8 @@ BEGIN
                 WHEN 'enqueue' THEN conflict := enqueue(t, me, c);
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
                 WHEN 'step_trigger' THEN conflict := step_trigger(t, at, me, c->'step');
+                WHEN 'put_var' THEN conflict := put_var(t, at, c);
+                WHEN 'delete_var' THEN conflict := delete_var(t, c);
                 WHEN 'put_secret' THEN conflict := put_secret(t, at, c);
                 WHEN 'delete_secret' THEN conflict := delete_secret(t, c);
                 WHEN 'erase' THEN conflict := erase_run(t, c, texts, base);

@@ -167,14 +167,28 @@ END $$;
 
 CREATE FUNCTION put_secret(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO secrets VALUES (t, c->>'name', at, (c->>'sealed')::bytea)
-    ON CONFLICT (tenant, name) DO UPDATE SET updated_at = at, sealed = excluded.sealed;
+    INSERT INTO secrets VALUES (t, c->>'name', at, (c->>'sealed')::bytea, coalesce(c->>'hosts', ''))
+    ON CONFLICT (tenant, name) DO UPDATE
+    SET updated_at = at, sealed = excluded.sealed, hosts = coalesce(c->>'hosts', secrets.hosts);
     RETURN NULL;
 END $$;
 
 CREATE FUNCTION delete_secret(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     DELETE FROM secrets WHERE tenant = t AND name = c->>'name';
+    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
+END $$;
+
+CREATE FUNCTION put_var(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO vars VALUES (t, c->>'name', at, (c->>'value')::bytea)
+    ON CONFLICT (tenant, name) DO UPDATE SET updated_at = at, value = excluded.value;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION delete_var(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM vars WHERE tenant = t AND name = c->>'name';
     RETURN CASE WHEN NOT FOUND THEN 'stale' END;
 END $$;
 

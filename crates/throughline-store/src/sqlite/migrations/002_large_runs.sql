@@ -72,3 +72,14 @@ CREATE TABLE erased_firings (
     PRIMARY KEY (tenant, delivery)
 ) STRICT;
 CREATE INDEX erased_firings_by_age ON erased_firings (ended_at);
+
+-- Where the secret may be sent, with commas between.
+ALTER TABLE secrets ADD hosts TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE vars (
+    tenant     INTEGER NOT NULL,
+    name       TEXT NOT NULL,
+    updated_at INTEGER NOT NULL,
+    value      TEXT NOT NULL,
+    PRIMARY KEY (tenant, name)
+) STRICT;

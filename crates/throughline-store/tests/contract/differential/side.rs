@@ -178,9 +178,11 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 Mark::Feed(stream, from) => Mark::Feed(stream, from.max(pick(event).position)),
             }))
         }
-        &Edit::Secret(name, Some(byte)) => {
-            Write::PutSecret { name: name.into(), sealed: vec![byte] }
-        }
+        &Edit::Secret(name, Some(byte)) => Write::PutSecret {
+            name: name.into(),
+            sealed: vec![byte],
+            hosts: (byte % 2 == 0).then(|| vec![format!("h{byte}")]),
+        },
         &Edit::Secret(name, None) => Write::DeleteSecret { name: name.into() },
         &Edit::AddKey { id, hash, from_environment } => {
             let key = client.key(&format!("key{}", own(client, id.into())), "ann");

@@ -16,6 +16,7 @@ mod stream;
 mod subscriptions;
 mod table;
 mod tail;
+mod vars;
 mod workflows;
 
 use std::process::ExitCode;
@@ -42,6 +43,8 @@ pub enum Command {
     Subscriptions(Group<subscriptions::Action>),
     /// Set the secrets that workflows read
     Secrets(Group<secrets::Action>),
+    /// Set the settings that workflows read, such as addresses
+    Vars(Group<vars::Action>),
     /// Manage API keys
     Keys(Group<keys::Action>),
 }
@@ -86,6 +89,7 @@ impl Command {
             Self::Subscriptions(Group { flags, action }) => {
                 action.execute(&Client::new(flags)?).await
             }
+            Self::Vars(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
             Self::Secrets(Group { flags, action }) => action.execute(&Client::new(flags)?).await,
             Self::Keys(Group { flags, action }) => action.execute(flags).await,
         }

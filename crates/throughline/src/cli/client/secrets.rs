@@ -22,6 +22,13 @@ pub enum Action {
     /// Set a secret from standard input, or from a prompt on a terminal
     Set {
         name: String,
+        /// A host that it may be sent to, such as api.example.com or *.example.com; repeat for more.
+        /// Without this, it keeps those that it has
+        #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
+        hosts: Vec<String>,
+        /// Drop its hosts, so that it goes only where a workflow, a var or a secret says
+        #[arg(long, conflicts_with = "hosts")]
+        no_hosts: bool,
         // Caught here, since clap's own refusal would repeat the value.
         #[arg(hide = true)]
         value: Vec<String>,
@@ -33,7 +40,7 @@ pub enum Action {
 const LIST: Listing = Listing {
     member: "secrets",
     cursor: "cursor",
-    columns: &[("SECRET", "/name"), ("UPDATED", "/updated_at")],
+    columns: &[("SECRET", "/name"), ("UPDATED", "/updated_at"), ("HOSTS", "/hosts")],
     if_empty: "There are no secrets. `throughline secrets set NAME` sets one.",
 };
 
@@ -45,18 +52,22 @@ impl Action {
                 let all = Request::new(Method::GET, "secrets", &["api", "secrets"]);
                 return LIST.print(client, all, extent).await;
             }
-            Self::Set { name, value } if name.contains('=') || !value.is_empty() => {
+            Self::Set { name, value, .. } if name.contains('=') || !value.is_empty() => {
                 let message =
                     "a value is not taken as an argument, where other programs can see it";
                 return Err(Failure::invalid(message, HOW_TO_GIVE));
             }
-            Self::Set { name, .. } => {
+            Self::Set { name, hosts, no_hosts, .. } => {
                 let value = read_value(&name)?;
                 // It is never shown again, and a stray space makes every signature wrong.
                 if value.trim() != value {
                     client.screen.warn("the value starts or ends with white space, which is kept");
                 }
-                (one(Method::PUT, &name).json(&json!({"value": value})), name, "Set")
+                let mut body = json!({"value": value});
+                if no_hosts || !hosts.is_empty() {
+                    body["hosts"] = json!(hosts);
+                }
+                (one(Method::PUT, &name).json(&body), name, "Set")
             }
             Self::Delete { name } => (one(Method::DELETE, &name), name, "Deleted"),
         };

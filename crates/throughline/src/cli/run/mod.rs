@@ -1,8 +1,8 @@
 //! `throughline run`: the production runtime on a database in memory.
 
+mod environment;
 pub(super) mod progress;
 mod prompt;
-mod secrets;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -67,7 +67,7 @@ impl Run {
         let feed = Feed::start(&world);
         let runtime = Runtime::start(&world, false, Scripts::in_own_workers()?);
         let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
-        secrets::from_environment(&world, &tenant, &workflow.plan).await?;
+        environment::store_settings(&world, &tenant, &workflow.plan).await?;
         runtime.workflows.register(&tenant, &workflow, String::new(), |_| None).await?;
 
         let id = runtime.new_run_id(&tenant);

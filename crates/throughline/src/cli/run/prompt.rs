@@ -42,7 +42,7 @@ impl Prompt {
     /// Gives nothing while there are more questions, and then asks the next.
     pub fn take_line(&mut self, line: &str) -> Result<Option<Resolution>, String> {
         let line = line.trim_start_matches('\u{feff}').trim();
-        let value = match self.open.request.kind {
+        let value = match self.open.shown().kind {
             InterruptKind::Approval => decision(line)?,
             InterruptKind::ExternalEvent if line.is_empty() => self.data()["correlation"].clone(),
             InterruptKind::ExternalEvent | InterruptKind::Custom => parse_json(line)?,
@@ -80,7 +80,7 @@ impl Prompt {
     }
 
     fn data(&self) -> &Value {
-        &self.open.request.data
+        &self.open.shown().data
     }
 
     fn question(&self) -> &Value {
@@ -105,7 +105,7 @@ impl Prompt {
     fn show(&self) {
         let (data, title) = (self.data(), self.open.title().unwrap_or_default());
         let mut lines = Vec::new();
-        match self.open.request.kind {
+        match self.open.shown().kind {
             InterruptKind::Approval => {
                 let actions =
                     data["actions"].as_array().into_iter().flatten().filter_map(Value::as_str);

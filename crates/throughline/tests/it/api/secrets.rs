@@ -19,7 +19,7 @@ fn a_secret_is_listed_by_name_alone_and_never_stored_in_clear() {
 
     let page = host.get("/api/secrets?limit=1").is(200);
     let members: Vec<_> = page["secrets"][0].as_object().unwrap().keys().collect();
-    assert_eq!(members, ["name", "updated_at"]);
+    assert_eq!(members, ["name", "hosts", "updated_at"]);
     assert_eq!(names(&host, &format!("?cursor={}", text(&page["nextCursor"]))), ["chat"]);
     host.get("/api/secrets/chat").refused(404, "not_found");
 

@@ -119,7 +119,7 @@ fn a_failed_step_shows_its_attempts_and_can_be_retried_or_forked() {
 #[test]
 fn a_steps_inputs_show_no_secret_link_or_sensitive_output() {
     let (host, service) = (Host::start(), Mock::start());
-    host.put("/api/secrets/TOKEN", r#"{"value": "hunter2"}"#);
+    host.put("/api/secrets/TOKEN", r#"{"value": "hunter2", "hosts": ["127.0.0.1"]}"#);
     service.script(|request| {
         Some(Answer::json(json!(request.line.contains("/pin").then_some("4711-0815"))))
     });

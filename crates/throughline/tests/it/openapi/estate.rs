@@ -69,6 +69,7 @@ impl Estate {
         owner
             .put(&format!("/api/secrets/{name}"), &json!({"value": HOOK_SECRET}).to_string())
             .is(204);
+        owner.put(&format!("/api/vars/{name}"), r#"{"value": 1}"#).is(204);
         owner.register(&workflow, &WORKFLOW.replace("SECRET", &name).replace("URL", &api.url));
         let runs = ["wait", "sleep", "sleep", "fail"]
             .map(|to| owner.start_run(&workflow, json!({"to": to})));
@@ -171,7 +172,7 @@ impl Estate {
             ("since" | "until" | "last_event_id" | "event_id", _) => &self.event,
             ("webhookId", _) => &self.webhook,
             ("keyId", _) => &self.key,
-            ("secretName", _) => &self.secret,
+            ("secretName" | "varName", _) => &self.secret,
             ("owner" | "name", _) => "admin",
             _ => return None,
         };
@@ -199,7 +200,7 @@ impl Estate {
             }
             "redeliver" | "eepRedeliver" => json!({"event_ids": [self.event]}),
             "createKey" => json!({"scopes": ["admin"]}),
-            "putSecret" => json!({"value": "another"}),
+            "putSecret" | "putVar" => json!({"value": "another"}),
             "armIdempotencyHold" => json!({"key": fresh_key(), "holdMs": 1}),
             id if operation.described["requestBody"]["required"] == true => {
                 panic!("give here a body for {id}")

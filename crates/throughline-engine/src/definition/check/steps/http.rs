@@ -12,6 +12,7 @@ use crate::definition::tree::{Shape, Tree};
 use crate::expr::UrlTemplate;
 use crate::param::{FromJson, Param};
 use crate::plan::{Body, Http, Retry, Step};
+use crate::steps::VARS;
 
 pub const KEYS: &[&str] = &[
     "url",
@@ -73,7 +74,10 @@ impl Subject<'_> {
         let url = site.parsed(tree, UrlTemplate::parse(source), HINT)?;
         let (slots, reads): (Vec<_>, Vec<_>) = url.reads().into_iter().partition(|read| {
             let root = read.root.as_str();
-            !site.templates && !ROOTS.contains(&root) && !site.names.contains(&root)
+            let is_bare_vars = root == VARS && read.member.is_none();
+            !site.templates
+                && (is_bare_vars || !ROOTS.contains(&root))
+                && !site.names.contains(&root)
         });
         site.check_reads(tree, &reads);
         if let Some(inputs) = site.checker.inputs.as_ref().filter(|_| !self.has_port("variables")) {

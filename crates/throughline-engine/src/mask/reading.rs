@@ -1,8 +1,10 @@
 //! A text with one kind of escape undone, and the way back to its source. Searching that finds a
-//! secret whichever of its characters an encoder chose to escape.
+//! value whichever of its characters an encoder chose to escape.
 
 use std::borrow::Cow;
 use std::ops::Range;
+
+use super::push_joined;
 
 pub(super) struct Reading<'a> {
     pub text: Cow<'a, [u8]>,
@@ -25,23 +27,24 @@ impl<'a> Reading<'a> {
     pub fn all(source: &'a [u8]) -> Vec<Self> {
         let mut all = vec![Self { text: source.into(), escapes: Vec::new(), unfinished: 0 }];
         all.extend(Self::of_json(source));
-        if source.contains(&b'%') {
-            all.push(Self::undoing(source, percent_escape));
-        }
-        if source.contains(&b'+') {
-            all.push(Self::undoing(source, form_escape));
-        }
+        let holds = |sign| memchr::memchr(sign, source).is_some();
+        all.extend(holds(b'%').then(|| Self::undoing(source, [b'%'; 2], percent_escape)));
+        all.extend(holds(b'+').then(|| Self::undoing(source, *b"%+", form_escape)));
         all
     }
 
     pub fn of_json(source: &[u8]) -> Option<Self> {
-        source.contains(&b'\\').then(|| Self::undoing(source, json_escape))
+        memchr::memchr(b'\\', source).map(|_| Self::undoing(source, [b'\\'; 2], json_escape))
     }
 
-    fn undoing(source: &[u8], escape: impl Fn(&[u8]) -> Escape) -> Self {
+    /// Only one of `signs` can start an escape.
+    fn undoing(source: &[u8], signs: [u8; 2], escape: impl Fn(&[u8]) -> Escape) -> Self {
         let (mut text, mut escapes) = (Vec::with_capacity(source.len()), Vec::new());
         let (mut at, mut unfinished) = (0, 0);
-        while let Some(rest @ [first, ..]) = source.get(at..) {
+        while let Some(plain) = memchr::memchr2(signs[0], signs[1], &source[at..]) {
+            text.extend_from_slice(&source[at..at + plain]);
+            at += plain;
+            let (rest, first) = (&source[at..], &source[at]);
             let length = match escape(rest) {
                 Escape::Byte { length, meaning } => {
                     text.push(meaning);
@@ -61,12 +64,25 @@ impl<'a> Reading<'a> {
                     1
                 }
             };
-            if length > 1 {
+            if length > 1 || *first == b'+' {
                 escapes.push((at..at + length, text.len()));
             }
             at += length;
         }
+        text.extend_from_slice(&source[at..]);
         Self { text: text.into(), escapes, unfinished }
+    }
+
+    /// The readings of what this one has decoded.
+    pub fn readings_within(&self) -> Vec<Reading<'_>> {
+        match self.escapes.is_empty() {
+            true => Vec::new(),
+            false => Reading::all(&self.text).split_off(1),
+        }
+    }
+
+    pub fn source_of(&self, place: Range<usize>) -> Range<usize> {
+        self.source(place.start)..self.source(place.end)
     }
 
     /// The place in the source of a place in the text.
@@ -81,14 +97,23 @@ impl<'a> Reading<'a> {
         self.escapes.get(next).map_or(at, |(source, _)| source.start.min(at))
     }
 
-    /// The first place in the source from which more text could complete one of `forms`.
-    pub fn open_from(&self, forms: &[String]) -> usize {
-        let text = &self.text[..self.text.len().saturating_sub(self.unfinished)];
-        let begins = |form: &String| {
-            let earliest = (text.len() + 1).saturating_sub(form.len());
-            (earliest..text.len()).find(|at| form.as_bytes().starts_with(&text[*at..]))
-        };
-        self.source(forms.iter().filter_map(begins).min().unwrap_or(text.len()))
+    /// The text without an escape at its end that more text could complete.
+    pub fn finished(&self) -> &[u8] {
+        &self.text[..self.text.len().saturating_sub(self.unfinished)]
+    }
+
+    /// Where something of up to `reach` bytes can start that the source itself does not show. For
+    /// the source, that is everywhere.
+    pub fn changed(&self, reach: usize) -> Vec<Range<usize>> {
+        let (mut places, length) = (Vec::new(), self.text.len());
+        if let Cow::Borrowed(_) = self.text {
+            places.push(0..length);
+        }
+        for (_, end) in &self.escapes {
+            // An escape just before a short value can be what sets it apart.
+            push_joined(&mut places, end.saturating_sub(reach)..length.min(end + 2));
+        }
+        places
     }
 }
 

@@ -1,0 +1,33 @@
+//! Which vars a workflow reads.
+
+use throughline_json::excerpt;
+use throughline_protocol::is_identifier;
+
+use super::site::Site;
+use crate::definition::reference::Kind;
+use crate::definition::tree::Tree;
+use crate::expr::Read;
+
+impl Site<'_> {
+    /// A var is named outright, so that a run can read all that it needs when it starts.
+    pub fn check_var(&self, tree: &Tree, read: &Read) {
+        let report = self.checker.report;
+        match read.member.as_deref() {
+            None => report.error(
+                &tree.place,
+                "`vars` is read without naming a var",
+                "name it, as in `vars.SHOP_URL`",
+            ),
+            Some(name) if !is_identifier(name) => {
+                let message = format!("`{}` cannot be a var's name", excerpt(name));
+                report.error(&tree.place, message, "use letters, digits and `_`");
+            }
+            Some(name) => {
+                self.checker.vars.borrow_mut().insert(name.to_owned());
+                if !read.is_optional {
+                    report.refer(&tree.place, Kind::Var, name);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! A growing set of byte strings, and the search for all of them at once.
+//!
+//! A run can learn a new value with each pass of a loop, so an automaton would be built again all
+//! the time. Here a bit filter rules out most places in a text, and an ordered map judges the rest.
+
+use std::collections::BTreeMap;
+use std::ops::{Bound, Range};
+
+use super::Origin;
+
+/// A shorter form is found only where it stands alone.
+pub(super) const LONG_BYTES: usize = 8;
+/// A longer form is kept in pieces, which bounds the work at each place and finds excerpts of it.
+const PIECE_BYTES: usize = 128;
+/// What the map and the filter take for a form, beside its text.
+const FORM_BYTES: usize = 64;
+
+#[derive(Clone, Default)]
+pub(super) struct Forms {
+    /// In lower case.
+    forms: BTreeMap<Box<[u8]>, Origin>,
+    /// A bit for the first bytes of each form. It has a word or more for each, and a power of two.
+    filter: Vec<u64>,
+    longest: usize,
+    has_short: bool,
+    bytes: usize,
+}
+
+impl PartialEq for Forms {
+    fn eq(&self, other: &Self) -> bool {
+        self.forms == other.forms
+    }
+}
+
+impl Forms {
+    pub fn is_empty(&self) -> bool {
+        self.forms.is_empty()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn longest(&self) -> usize {
+        self.longest
+    }
+
+    pub fn has_short(&self) -> bool {
+        self.has_short
+    }
+
+    /// Returns whether anything changed.
+    pub fn add(&mut self, form: &[u8], origin: Origin) -> bool {
+        let last = form.len().saturating_sub(PIECE_BYTES);
+        let pieces = form.chunks_exact(PIECE_BYTES).chain([&form[last..]]);
+        pieces.fold(false, |is_new, piece| self.add_piece(piece, origin) | is_new)
+    }
+
+    fn add_piece(&mut self, piece: &[u8], origin: Origin) -> bool {
+        let key = piece.to_ascii_lowercase().into_boxed_slice();
+        if let Some(known) = self.forms.get_mut(&key) {
+            return std::mem::replace(known, origin.max(*known)) < origin;
+        }
+        self.forms.insert(key, origin);
+        self.bytes += piece.len() + FORM_BYTES;
+        self.longest = self.longest.max(piece.len());
+        self.has_short |= piece.len() < LONG_BYTES;
+        if self.forms.len() > self.filter.len() {
+            self.filter = vec![0; (2 * self.forms.len()).next_power_of_two().max(128)];
+            self.forms.keys().for_each(|form| set_bit(&mut self.filter, form));
+        }
+        set_bit(&mut self.filter, piece);
+        true
+    }
+
+    fn may_start(&self, head: u64) -> bool {
+        let (word, bit) = bit_of(head, self.filter.len());
+        self.filter.get(word).is_some_and(|word| word & bit != 0)
+    }
+
+    /// Reports each form that starts at one of `starts`.
+    pub fn search(
+        &self,
+        text: &[u8],
+        starts: Range<usize>,
+        found: &mut impl FnMut(Range<usize>, &[u8], Origin),
+    ) {
+        let heads = text[starts.start..].array_windows::<LONG_BYTES>();
+        for (at, head) in starts.clone().zip(heads) {
+            if self.may_start(u64::from_le_bytes(*head)) {
+                for (form, origin) in self.that_open(&text[at..]) {
+                    found(at..at + form.len(), form, origin);
+                }
+            }
+        }
+        for at in starts.take_while(|_| self.has_short) {
+            if is_joined(text[..at].iter().rev()) {
+                continue;
+            }
+            for end in at + 1..(at + LONG_BYTES).min(text.len() + 1) {
+                let word = &text[at..end];
+                if !is_joined(text[end..].iter())
+                    && self.may_start(head_of(word))
+                    && let Some((form, origin)) =
+                        self.forms.get_key_value(&*word.to_ascii_lowercase())
+                {
+                    found(at..end, form, *origin);
+                }
+            }
+        }
+    }
+
+    /// The long forms that `text` starts with, longest first.
+    fn that_open(&self, text: &[u8]) -> impl Iterator<Item = (&[u8], Origin)> {
+        let mut rest = text[..text.len().min(self.longest)].to_ascii_lowercase();
+        std::iter::from_fn(move || {
+            while rest.len() >= LONG_BYTES {
+                let up_to = (Bound::Unbounded, Bound::Included(&*rest));
+                let (form, origin) = self.forms.range::<[u8], _>(up_to).next_back()?;
+                let shared = form.iter().zip(&rest).take_while(|(one, other)| one == other).count();
+                if shared == form.len() && shared >= LONG_BYTES {
+                    rest.truncate(shared - 1);
+                    return Some((&**form, *origin));
+                }
+                rest.truncate(shared);
+            }
+            None
+        })
+    }
+
+    /// The first place from which the rest of `text`, of `least` bytes or more, starts a longer form.
+    pub fn begun(&self, text: &[u8], least: usize) -> Option<(usize, &[u8], Origin)> {
+        let offset = text.len().saturating_sub(self.longest);
+        let tail = text[offset..].to_ascii_lowercase();
+        (0..(tail.len() + 1).saturating_sub(least)).find_map(|at| {
+            let start = &tail[at..];
+            if start.len() >= LONG_BYTES && !self.may_start(head_of(start)) {
+                return None;
+            }
+            let after = (Bound::Excluded(start), Bound::Unbounded);
+            let (form, origin) = self.forms.range::<[u8], _>(after).next()?;
+            form.starts_with(start).then_some((offset + at, &**form, *origin))
+        })
+    }
+}
+
+/// Whether the bytes beside a word carry it on, as those around `4711` do in `A-4711.5`.
+fn is_joined<'a>(mut outward: impl Iterator<Item = &'a u8>) -> bool {
+    match outward.next() {
+        Some(b'-' | b'_' | b'.') => outward.next().is_some_and(u8::is_ascii_alphanumeric),
+        next => next.is_some_and(u8::is_ascii_alphanumeric),
+    }
+}
+
+pub(super) fn may_join(byte: u8) -> bool {
+    is_joined([byte, b'a'].iter())
+}
+
+fn head_of(form: &[u8]) -> u64 {
+    form.iter().take(LONG_BYTES).rfold(0, |head, byte| head << 8 | u64::from(*byte))
+}
+
+/// The word and the bit. A letter's case makes no difference to them.
+fn bit_of(head: u64, words: usize) -> (usize, u64) {
+    const LOWER_CASE: u64 = u64::from_le_bytes([0x20; LONG_BYTES]);
+    let hash = (head | LOWER_CASE).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let index = hash >> (58 - words.trailing_zeros().min(32));
+    ((index >> 6) as usize, 1 << (index & 63))
+}
+
+fn set_bit(filter: &mut [u64], form: &[u8]) {
+    let (word, bit) = bit_of(head_of(form), filter.len());
+    filter[word] |= bit;
+}

@@ -1,0 +1,202 @@
+//! The values that a run keeps from its readers, and where they stand in a text.
+//!
+//! A value is found in either case, in base64 and in hex, and each of those JSON-escaped or
+//! percent-encoded in any spelling, once or twice. One that an excerpt has cut short is found too. The time that a
+//! search takes hardly depends on how many values there are.
+
+pub(crate) mod credentials;
+mod forms;
+mod reading;
+mod stream;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::ops::Range;
+
+use data_encoding::{BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER};
+use memchr::memmem;
+use throughline_json::{self as json, Value};
+use throughline_protocol::text::REDACTED;
+
+use self::forms::{Forms, LONG_BYTES};
+use self::reading::Reading;
+pub use self::stream::MaskedStream;
+pub(crate) use self::view::{Revealed, View};
+
+/// A shorter value is too much like other data to be told from it, unless it is a stored secret.
+const SHORTEST_FETCHED: usize = 3;
+/// Encodings take several times a value's room, so past this size only secrets get them.
+const ENCODING_ROOM: usize = 1 << 20;
+/// Less than this before an ellipsis is not taken for the start of a value.
+const SHORTEST_CUT: usize = 4;
+/// As in `\ud83d\ude00`.
+const LONGEST_ESCAPE: usize = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// It came to the run, and the workflow may reveal it.
+    Fetched,
+    Secret,
+}
+
+/// With no values, it costs nothing and changes nothing.
+#[derive(Clone, Default, PartialEq)]
+pub struct Mask(Forms);
+
+impl Mask {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    /// Returns whether the value is new.
+    pub fn add(&mut self, value: &str, origin: Origin) -> bool {
+        let is_new = self.add_whole(value, origin);
+        // A key file comes back as the object that it spells, and is read member by member.
+        if is_new
+            && origin == Origin::Secret
+            && let Ok(parsed @ Value::Object(_)) = json::parse(value)
+        {
+            let parts = leaves(&parsed).filter(|part| part.len() >= SHORTEST_FETCHED);
+            parts.for_each(|part| _ = self.add_whole(part, origin));
+        }
+        is_new
+    }
+
+    pub(crate) fn add_whole(&mut self, value: &str, origin: Origin) -> bool {
+        // Servers drop the space around a value, and what is left is no less secret.
+        let value = value.trim();
+        let shortest = if origin == Origin::Secret { 1 } else { SHORTEST_FETCHED };
+        let is_new =
+            value.len() >= shortest && value != REDACTED && self.0.add(value.as_bytes(), origin);
+        if is_new && (origin == Origin::Secret || self.bytes() < ENCODING_ROOM) {
+            encodings(value).for_each(|form| _ = self.0.add(form.as_bytes(), origin));
+        }
+        is_new
+    }
+
+    /// Whether a value stands anywhere in the text.
+    pub(crate) fn is_in(&self, text: &[u8]) -> bool {
+        !self.find(text, |_, _| true).is_empty()
+    }
+
+    /// Searches all the strings of a JSON text at once, and so needs no index of it.
+    fn may_be_in_json(&self, text: &str) -> bool {
+        let strings = Reading::of_json(text.as_bytes());
+        self.is_in(strings.as_ref().map_or(text.as_bytes(), |strings| &strings.text))
+    }
+
+    /// Where the values that `counts` are, in order. No two places touch.
+    fn find(
+        &self,
+        text: &[u8],
+        mut counts: impl FnMut(&[u8], Origin) -> bool,
+    ) -> Vec<Range<usize>> {
+        let mut found: Vec<Range<usize>> = Vec::new();
+        if self.is_empty() {
+            return found;
+        }
+        let mut note = |place, form: &[u8], origin| {
+            if counts(form, origin) {
+                push_joined(&mut found, place);
+            }
+        };
+        for outer in Reading::all(text) {
+            self.search(&outer, &mut |place, form, origin| {
+                note(outer.source_of(place), form, origin)
+            });
+            // An error's body is often JSON that quotes a request.
+            for inner in outer.readings_within() {
+                self.search(&inner, &mut |place, form, origin| {
+                    note(outer.source_of(inner.source_of(place)), form, origin)
+                });
+            }
+        }
+        found.sort_by_key(|place| place.start);
+        found.into_iter().fold(Vec::new(), |mut joined, place| {
+            push_joined(&mut joined, place);
+            joined
+        })
+    }
+
+    fn search(&self, reading: &Reading, found: &mut impl FnMut(Range<usize>, &[u8], Origin)) {
+        for starts in reading.changed(self.0.longest() + LONG_BYTES) {
+            self.0.search(&reading.text, starts, found);
+        }
+        for end in memmem::find_iter(&reading.text, "…") {
+            if let Some((start, form, origin)) = self.cut_short(&reading.text[..end]) {
+                found(start..end, form, origin);
+            }
+        }
+    }
+
+    /// The value whose start ends `text`, perhaps in the middle of an escape.
+    fn cut_short(&self, text: &[u8]) -> Option<(usize, &[u8], Origin)> {
+        let last = text.len().saturating_sub(LONGEST_ESCAPE)..text.len();
+        let escapes = last.filter(|at| matches!(text[*at], b'%' | b'\\'));
+        let begun = |end| self.0.begun(&text[..end], SHORTEST_CUT);
+        escapes.chain([text.len()]).filter_map(begun).min_by_key(|(start, ..)| *start)
+    }
+}
+
+impl std::fmt::Debug for Mask {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Mask").finish_non_exhaustive()
+    }
+}
+
+fn push_joined(places: &mut Vec<Range<usize>>, place: Range<usize>) {
+    match places.last_mut() {
+        Some(last) if (last.start..=last.end).contains(&place.start) => {
+            last.end = last.end.max(place.end)
+        }
+        _ => places.push(place),
+    }
+}
+
+/// Puts a marker for each place, and leaves out the first `hidden` bytes. Also returns where the
+/// last place ends, which may be past the text.
+fn replace(text: &str, places: &[Range<usize>], mut hidden: usize) -> (String, usize) {
+    let mut masked = String::with_capacity(text.len());
+    let between = |from, to| text.get(text.ceil_char_boundary(from)..text.floor_char_boundary(to));
+    for place in places {
+        if hidden <= place.start {
+            masked.extend([between(hidden, place.start).unwrap_or_default(), REDACTED]);
+        }
+        hidden = hidden.max(place.end);
+    }
+    masked.push_str(between(hidden, text.len()).unwrap_or_default());
+    (masked, hidden)
+}
+
+/// Of base64, the characters that the value alone decides, for each place that it can have in a
+/// group of three bytes.
+fn encodings(value: &str) -> impl Iterator<Item = String> {
+    let within = move |offset: usize, encoding: &data_encoding::Encoding| {
+        let shifted = [&[0; 2][..offset], value.as_bytes()].concat();
+        let own = (offset * 8).div_ceil(6)..shifted.len() * 8 / 6;
+        encoding.encode(&shifted).get(own).map(str::to_owned)
+    };
+    let is_short = value.len() < LONG_BYTES;
+    (0..3)
+        .flat_map(move |offset| [within(offset, &BASE64_NOPAD), within(offset, &BASE64URL_NOPAD)])
+        .flatten()
+        .filter(|form| form.len() >= LONG_BYTES)
+        .chain([if is_short { BASE64_NOPAD } else { HEXLOWER }.encode(value.as_bytes())])
+}
+
+/// The strings and the numbers in a value, in order.
+pub(crate) fn leaves(value: &Value) -> Box<dyn Iterator<Item = &str> + '_> {
+    match value {
+        Value::Null | Value::Bool(_) => Box::new(std::iter::empty()),
+        Value::Number(number) => Box::new(std::iter::once(number.as_str())),
+        Value::String(text) => Box::new(std::iter::once(text.as_str())),
+        Value::Array(items) => Box::new(items.iter().flat_map(leaves)),
+        Value::Object(members) => Box::new(members.values().flat_map(leaves)),
+    }
+}

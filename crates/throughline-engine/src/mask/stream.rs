@@ -1,0 +1,68 @@
+//! Masks a text that comes in pieces.
+
+use super::forms::{LONG_BYTES, may_join};
+use super::reading::Reading;
+use super::{Mask, replace};
+
+/// Lets a text through as it comes, and holds back only an end that could begin a masked value.
+pub struct MaskedStream<'a> {
+    mask: &'a Mask,
+    held: String,
+    /// How much of the held text a marker that is already out stands for.
+    hidden: usize,
+}
+
+impl Mask {
+    pub fn stream(&self) -> MaskedStream<'_> {
+        MaskedStream { mask: self, held: String::new(), hidden: 0 }
+    }
+}
+
+impl MaskedStream<'_> {
+    /// Returns what is now safe to show, which may be nothing.
+    pub fn push(&mut self, piece: &str) -> String {
+        if self.mask.is_empty() {
+            return piece.to_owned();
+        }
+        self.held.push_str(piece);
+        let readings = Reading::all(self.held.as_bytes());
+        let open = |reading: &Reading| self.open_from(reading.finished());
+        let settled =
+            settled_in(&readings, |outer| settled_in(&Reading::all(outer.finished()), open));
+        self.release(self.held.floor_char_boundary(settled))
+    }
+
+    /// Returns the rest. If the text was cut short, drop the stream instead: the rest may be most
+    /// of a masked value.
+    pub fn finish(mut self) -> String {
+        self.release(self.held.len())
+    }
+
+    /// The first place whose masking depends on what follows. Whether a short value stands alone
+    /// shows only in a whole word.
+    fn open_from(&self, text: &[u8]) -> usize {
+        let forms = &self.mask.0;
+        let begun = forms.begun(text, 1).map_or(text.len(), |(start, ..)| start);
+        let before =
+            text[..begun].iter().rev().take(if forms.has_short() { 2 * LONG_BYTES } else { 0 });
+        begun - before.take_while(|byte| may_join(**byte)).count()
+    }
+
+    fn release(&mut self, length: usize) -> String {
+        let mut found = self.mask.find(self.held.as_bytes(), |_, _| true);
+        found.retain(|place| place.start < length);
+        let (masked, hidden) = replace(&self.held[..length], &found, self.hidden);
+        self.hidden = hidden.saturating_sub(length);
+        self.held.drain(..length);
+        masked
+    }
+}
+
+/// The earliest place in their source that `open` gives for one of the readings. An escape that was
+/// cut in two would read differently afterwards, so the place lies in none.
+fn settled_in(readings: &[Reading], open: impl Fn(&Reading) -> usize) -> usize {
+    let places = readings.iter().map(|reading| reading.source(open(reading)));
+    readings
+        .iter()
+        .fold(places.min().unwrap_or_default(), |at, reading| reading.start_of_escape(at))
+}

@@ -1,0 +1,162 @@
+//! What a reader gets of a text, a JSON value or a failure.
+
+use std::collections::BTreeSet;
+
+use throughline_json::{Array, Object, Str, Value};
+use throughline_protocol::Failure;
+use throughline_protocol::text::REDACTED;
+
+use super::forms::LONG_BYTES;
+use super::{Mask, Origin, leaves, replace};
+
+/// The masked values that have passed the filter `reveal`.
+#[derive(Debug, Default)]
+pub(crate) struct Revealed(BTreeSet<Vec<u8>>);
+
+/// A mask, less what has been revealed.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    mask: &'a Mask,
+    revealed: &'a Revealed,
+}
+
+impl Mask {
+    pub(crate) fn view(&self) -> View<'_> {
+        static NOTHING: Revealed = Revealed(BTreeSet::new());
+        self.view_with(&NOTHING)
+    }
+
+    pub(crate) fn view_with<'a>(&'a self, revealed: &'a Revealed) -> View<'a> {
+        View { mask: self, revealed }
+    }
+
+    /// The masked values that stand in these. A stored secret is never among them.
+    pub(crate) fn revealed_in(&self, values: &[Value]) -> Revealed {
+        let mut revealed = Revealed::default();
+        for text in values.iter().take_while(|_| !self.is_empty()).flat_map(leaves) {
+            self.find(text.as_bytes(), |form, origin| {
+                origin == Origin::Fetched && revealed.0.insert(form.to_vec())
+            });
+        }
+        revealed
+    }
+}
+
+impl View<'_> {
+    /// Masks in place, and returns whether anything changed.
+    pub fn hide<T: Maskable>(self, shown: &mut T) -> bool {
+        let masked = if self.mask.is_empty() { None } else { shown.masked(self) };
+        masked.map(|masked| *shown = masked).is_some()
+    }
+
+    /// A masked copy.
+    pub fn of<T: Maskable + Clone>(self, value: &T) -> T {
+        let mut shown = value.clone();
+        self.hide(&mut shown);
+        shown
+    }
+
+    /// The parts of a value that are masked, as they are spelt there.
+    pub fn hidden_in(self, value: &Value) -> BTreeSet<String> {
+        let is_hidden = !self.mask.is_empty() && self.mask.may_be_in_json(&value.to_shared_text());
+        let texts = leaves(value).take_while(|_| is_hidden).flat_map(|text| {
+            let places = self.mask.find(text.as_bytes(), |form, origin| self.counts(form, origin));
+            places.into_iter().map(|place| {
+                &text[text.floor_char_boundary(place.start)..text.ceil_char_boundary(place.end)]
+            })
+        });
+        texts.map(str::to_owned).collect()
+    }
+
+    fn counts(self, form: &[u8], origin: Origin) -> bool {
+        origin == Origin::Secret || !self.revealed.0.contains(form)
+    }
+
+    fn text(self, text: &str) -> Option<String> {
+        self.text_where(text, |_, _| true)
+    }
+
+    /// A short word that a sensitive step gave is often a member's name by chance.
+    fn name(self, name: &str) -> Option<String> {
+        self.text_where(name, |form, origin| origin == Origin::Secret || form.len() >= LONG_BYTES)
+    }
+
+    fn text_where(self, text: &str, counts: impl Fn(&[u8], Origin) -> bool) -> Option<String> {
+        let counts = |form: &[u8], origin| counts(form, origin) && self.counts(form, origin);
+        let places = self.mask.find(text.as_bytes(), counts);
+        (!places.is_empty()).then(|| replace(text, &places, 0).0)
+    }
+}
+
+pub(crate) trait Maskable: Sized {
+    /// Nothing if there is nothing to mask.
+    fn masked(&self, view: View) -> Option<Self>;
+}
+
+impl Maskable for String {
+    fn masked(&self, view: View) -> Option<Self> {
+        view.text(self)
+    }
+}
+
+impl Maskable for Value {
+    fn masked(&self, view: View) -> Option<Self> {
+        match self {
+            Self::Null | Self::Bool(_) => None,
+            Self::Number(number) => view.text(number.as_str()).map(|_| REDACTED.into()),
+            Self::String(text) => view.text(text).map(Self::from),
+            _ if !view.mask.may_be_in_json(&self.to_shared_text()) => None,
+            Self::Array(items) => Vec::masked(items, view).map(|items| Self::Array(items.into())),
+            Self::Object(members) => members.masked(view).map(Self::Object),
+        }
+    }
+}
+
+impl Maskable for Array {
+    fn masked(&self, view: View) -> Option<Self> {
+        Value::Array(self.clone()).masked(view)?.as_array().cloned().map(Self::from)
+    }
+}
+
+impl Maskable for Object {
+    fn masked(&self, view: View) -> Option<Self> {
+        let (mut masked, mut has_changed) = (Self::new(), false);
+        for (name, member) in self.iter() {
+            // A reply's status is 200 whatever else is.
+            let is_status = name == "status" && member.is_number();
+            let shown = if is_status { None } else { member.masked(view) };
+            let shown_name = view.name(name).map(|name| match masked.contains_key(&name) {
+                true => format!("{name} {}", masked.len()),
+                false => name,
+            });
+            has_changed |= shown.is_some() || shown_name.is_some();
+            let name = shown_name.map_or_else(|| name.clone(), Str::from);
+            masked.insert(name, shown.unwrap_or_else(|| member.clone()));
+        }
+        has_changed.then_some(masked)
+    }
+}
+
+/// The `reason` is the host's own word, and stays.
+impl Maskable for Failure {
+    fn masked(&self, view: View) -> Option<Self> {
+        let mut shown = self.clone();
+        let details = shown.details.iter_mut().flat_map(|details| details.iter_mut());
+        let details = details.filter(|(name, _)| *name != "reason");
+        let has_changed = details.fold(false, |changed, (_, detail)| view.hide(detail) | changed);
+        (view.hide(&mut shown.message) | has_changed).then_some(shown)
+    }
+}
+
+impl<T: Maskable> Maskable for Option<T> {
+    fn masked(&self, view: View) -> Option<Self> {
+        self.as_ref()?.masked(view).map(Some)
+    }
+}
+
+impl<T: Maskable + Clone> Maskable for Vec<T> {
+    fn masked(&self, view: View) -> Option<Self> {
+        let mut shown = self.clone();
+        shown.iter_mut().fold(false, |changed, item| view.hide(item) | changed).then_some(shown)
+    }
+}

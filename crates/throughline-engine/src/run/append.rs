@@ -1,0 +1,87 @@
+//! How a fact becomes a record: the run takes in the true fact, and the log gets it masked.
+
+use throughline_json::Value;
+
+use super::facts::Fact;
+use super::hidden::Hidden;
+use super::turn::Turn;
+use super::{Record, Unit};
+use crate::mask::{Revealed, credentials};
+
+/// What a turn knows of masking that its run does not.
+#[derive(Default)]
+pub(super) struct Unlogged {
+    /// It is sealed with the next record.
+    hidden: Hidden,
+    /// What has passed `reveal` in the latest expressions.
+    revealed: Vec<Value>,
+    /// The unit that they were for, from its first record on.
+    revealed_for: Option<Option<Unit>>,
+}
+
+impl Unlogged {
+    pub fn reveal(&mut self, values: Vec<Value>) {
+        if self.revealed_for.take().is_some() {
+            self.revealed.clear();
+        }
+        self.revealed.extend(values);
+    }
+
+    /// They hold for one unit's records, and not for what it does when it starts again.
+    fn revealed_in(&mut self, unit: Option<Unit>, fact: &Fact) -> &[Value] {
+        let is_start = matches!(fact, Fact::NodeStarted(_) | Fact::PassStarted(_));
+        if is_start || self.revealed_for.replace(unit).is_some_and(|earlier| earlier != unit) {
+            self.revealed.clear();
+        }
+        &self.revealed
+    }
+}
+
+impl Turn<'_> {
+    /// Masks these from the next record on, which must follow in this turn. Returns whether any is new.
+    pub fn hide(&mut self, hidden: Hidden) -> bool {
+        let new = self.run.hide(hidden);
+        let is_new = !new.is_empty();
+        self.unlogged.hidden.secrets.extend(new.secrets);
+        self.unlogged.hidden.fetched.extend(new.fetched);
+        is_new
+    }
+
+    pub fn hide_fetched(&mut self, values: impl Iterator<Item = String>) {
+        let mut values = values.peekable();
+        if values.peek().is_some() {
+            self.hide(Hidden { fetched: values.collect(), ..Hidden::default() });
+        }
+    }
+
+    pub(super) fn append(&mut self, unit: Option<Unit>, fact: Fact) {
+        let payload = fact.payload();
+        self.hide_fetched(credentials::oauth_tokens(payload.as_bytes()));
+        self.run.learn(unit, &fact);
+        let revealed = match self.unlogged.revealed_in(unit, &fact) {
+            [] => Revealed::default(),
+            values => self.run.mask().revealed_in(values),
+        };
+        let shown = self.run.shown(unit, &fact, &revealed);
+        self.record(unit, fact, payload, shown);
+    }
+
+    /// For a fact of the run as a whole whose parts have been masked already.
+    pub(super) fn log_shown_as(&mut self, fact: Fact, shown: Fact) {
+        let payload = fact.payload();
+        self.record(None, fact, payload, Some(shown));
+    }
+
+    fn record(&mut self, unit: Option<Unit>, fact: Fact, payload: String, shown: Option<Fact>) {
+        let shown =
+            shown.map(|shown| (shown.payload(), shown)).filter(|(text, _)| *text != payload);
+        let payloads = shown.as_ref().map(|(text, _)| [payload.as_str(), text]);
+        let sealed = self.plan.seal(std::mem::take(&mut self.unlogged.hidden), payloads);
+        let (payload, shown) = shown.map_or((payload, None), |(text, shown)| (text, Some(shown)));
+        let ((kind, private), size) =
+            (fact.kind(), payload.len() + sealed.as_ref().map_or(0, String::len));
+        self.run.apply(unit, fact, size, self.now);
+        shown.into_iter().for_each(|shown| self.run.note_shown(unit, shown));
+        self.records.push(Record { kind, private, unit, payload, sealed });
+    }
+}

@@ -1,0 +1,229 @@
+//! How a run learns which values to mask. What follows from its records, such as a sensitive
+//! output, is learnt again with each fold. Anything else is [`Hidden`], and sealed with a record.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use throughline_json::{Object, Value};
+use throughline_protocol::{RunId, Timestamp};
+
+use super::facts::{Fact, NodeFailed, NodeRetried, SecretsRead};
+use super::state::{Phase, Run};
+use super::turn::Turn;
+use super::withhold::drop_quotes;
+use super::{Decision, Secret, Unit};
+use crate::flow::{Role, Sensitivity};
+use crate::mask::{Mask, Origin, View, leaves};
+use crate::plan::Step;
+
+/// How many of the values that a run already shows are compared with a sensitive reply.
+const MOST_COMPARED: usize = 1_000;
+
+/// The outputs in which the host says how a step went. They hold nothing of what it fetched.
+const BOOKKEEPING: [&str; 8] = [
+    "status",
+    "action",
+    "resolved_by",
+    "usage",
+    "finishReason",
+    "model",
+    "childRunId",
+    "childStatus",
+];
+
+/// Headers, or the starts of their names, whose values the replies of all servers share.
+const COMMON_HEADERS: [&str; 14] = [
+    "accept",
+    "access-control-",
+    "cache-control",
+    "connection",
+    "content-",
+    "date",
+    "expires",
+    "keep-alive",
+    "pragma",
+    "server",
+    "set-cookie",
+    "strict-transport-",
+    "transfer-encoding",
+    "vary",
+];
+
+/// Values to mask. This is a stored format.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Hidden {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) secrets: Vec<Secret>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) fetched: BTreeSet<String>,
+}
+
+impl Hidden {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.secrets.is_empty() && self.fetched.is_empty()
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        let secrets = self.secrets.iter().map(|secret| &secret.value);
+        secrets.chain(&self.fetched).map(String::len).sum()
+    }
+}
+
+impl std::fmt::Debug for Hidden {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Hidden").finish_non_exhaustive()
+    }
+}
+
+impl Run {
+    pub fn mask(&self) -> &Arc<Mask> {
+        &self.state.mask
+    }
+
+    /// Masks these from now on. It must commit with the calls that read them, or before.
+    pub fn note_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
+        let mut turn = Turn::new(self, now);
+        if turn.hide(Hidden { secrets, ..Hidden::default() }) {
+            turn.log(SecretsRead {});
+        }
+        turn.hand_over(false)
+    }
+
+    /// What another run must mask if it is given these values.
+    pub(crate) fn hidden_in<'a>(
+        &self,
+        view: View,
+        values: impl IntoIterator<Item = &'a Value>,
+    ) -> Hidden {
+        let fetched = values.into_iter().flat_map(|value| view.hidden_in(value)).collect();
+        Hidden { secrets: self.state.secrets.clone(), fetched }
+    }
+
+    /// Returns what was new.
+    pub(super) fn hide(&mut self, Hidden { mut secrets, mut fetched }: Hidden) -> Hidden {
+        secrets.retain(|secret| !self.state.secrets.contains(secret));
+        for secret in &secrets {
+            self.state
+                .secrets
+                .retain(|known| (&known.name, &known.value) != (&secret.name, &secret.value));
+            self.state.secrets.push(secret.clone());
+            Arc::make_mut(&mut self.state.mask).add(&secret.value, Origin::Secret);
+        }
+        fetched.retain(|value| self.hide_fetched(value));
+        Hidden { secrets, fetched }
+    }
+
+    fn hide_fetched(&mut self, value: &str) -> bool {
+        Arc::make_mut(&mut self.state.mask).add(value, Origin::Fetched)
+    }
+
+    /// Comes before the rest of the state takes the fact in.
+    pub(super) fn learn(&mut self, unit: Option<Unit>, fact: &Fact) {
+        match (fact, unit) {
+            (Fact::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
+            (Fact::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
+            (Fact::NodeSuspended(_), Some(unit)) => self.hide_link(unit),
+            _ => {}
+        }
+        let Some(unit) = unit else { return };
+        let node = &self.plan.nodes[unit.node];
+        // A notification's reply repeats its message, and no step can read it.
+        if node.sensitive != Sensitivity::None
+            && !matches!(node.ties.role, Role::Notification { .. })
+        {
+            let values = self.sensitive_values(unit, fact);
+            let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(unit) };
+            let texts = values.iter().flat_map(leaves).filter(|text| !shown.contains(text));
+            let texts = Vec::from_iter(texts.flat_map(|text| token_like_words(text).chain([text])));
+            texts.into_iter().for_each(|text| _ = self.hide_fetched(text));
+        }
+    }
+
+    fn hide_callback_tokens(&mut self, run: &RunId) {
+        if !self.plan.flow.callbacks.is_empty() {
+            let urls = self.callback_urls(run);
+            urls.values().filter_map(Value::as_str).for_each(|url| self.hide_token_of(url));
+        }
+    }
+
+    fn hide_link(&mut self, unit: Unit) {
+        if self.plan.nodes[unit.node].ties.notification.is_some()
+            && let (Some(links), Phase::Suspended(open)) =
+                (&self.plan.flow.links, &self.work(unit).phase)
+        {
+            self.hide_token_of(&links.to_interrupt(&self.id, &open.node_id, open));
+        }
+    }
+
+    fn hide_token_of(&mut self, url: &str) {
+        self.hide_fetched(url.rsplit('/').next().unwrap_or(url));
+    }
+
+    fn sensitive_values(&self, unit: Unit, fact: &Fact) -> Vec<Value> {
+        let node = &self.plan.nodes[unit.node];
+        let of = |outputs: &Object| {
+            let covered = outputs.iter().filter(|(name, _)| self.covers(unit, name));
+            let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
+                (Step::Identity(_) | Step::Script(_) | Step::Transform(_), _) => {
+                    vec![value.clone()]
+                }
+                (Step::Http(_), "headers") => uncommon_headers(value),
+                (_, name) => Vec::from_iter((!BOOKKEEPING.contains(&name)).then(|| value.clone())),
+            });
+            Vec::from_iter(fetched)
+        };
+        match fact {
+            Fact::NodeCompleted(completed) if node.looping.is_none() => of(&completed.outputs),
+            Fact::Withheld(withheld) => withheld.outputs.as_ref().map(of).unwrap_or_default(),
+            Fact::PassCompleted(pass) => {
+                let collected = pass.collected.clone().filter(|_| node.sensitive.covers("results"));
+                of(&pass.outputs).into_iter().chain(collected).collect()
+            }
+            Fact::VariableChanged(change) => vec![change.next.clone()],
+            Fact::NodeFailed(NodeFailed { error, .. })
+            | Fact::NodeRetried(NodeRetried { last_error: error, .. }) => {
+                drop_quotes(&mut error.clone())
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A reply often repeats an id that it was sent. Readers have that already, and still need it.
+    fn shown_before(&self, unit: Unit) -> HashSet<&str> {
+        if matches!(
+            self.plan.nodes[unit.node].step,
+            Step::Identity(_) | Step::Script(_) | Step::Transform(_)
+        ) {
+            return HashSet::new();
+        }
+        let passes = self.state.nodes[unit.node].passes.as_ref();
+        let item = passes.zip(unit.pass).and_then(|(passes, pass)| passes.items.get(pass as usize));
+        let outputs = self.state.nodes.iter().filter_map(|node| match &node.work.phase {
+            Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
+            _ => None,
+        });
+        let values = item.into_iter().chain([self.variables()]).chain(outputs.flatten());
+        values.flat_map(leaves).take(MOST_COMPARED).collect()
+    }
+}
+
+fn uncommon_headers(headers: &Value) -> Vec<Value> {
+    const SHORTEST: usize = 8;
+    let is_common = |name: &str| COMMON_HEADERS.iter().any(|common| name.starts_with(common));
+    let headers = headers.as_object().into_iter().flatten();
+    let telling = headers.filter(|(name, value)| {
+        !is_common(name) && value.as_str().is_some_and(|text| text.len() >= SHORTEST)
+    });
+    telling.map(|(_, value)| value.clone()).collect()
+}
+
+/// What a later step is likely to cut out of a text, such as the token in `Bearer …` or in XML.
+fn token_like_words(text: &str) -> impl Iterator<Item = &str> {
+    const SHORTEST: usize = 12;
+    let words =
+        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_+".contains(letter));
+    words.filter(|word| {
+        word.len() >= SHORTEST && word.contains(|letter: char| letter.is_ascii_digit())
+    })
+}

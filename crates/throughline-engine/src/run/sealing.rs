@@ -1,0 +1,112 @@
+//! What a record keeps from readers. It is stored encrypted, beside the payload that they get.
+
+use std::fmt::Debug;
+
+use serde::{Deserialize, Serialize};
+use throughline_json::{self as json, Object, Str, Value};
+
+use super::facts::{Fact, UnreadableRecord};
+use super::hidden::Hidden;
+use crate::plan::Plan;
+
+/// Encrypts under a key of the host's. The same text must give the same result, since the engine
+/// draws no randomness, and the result must hold no tab or line break.
+pub trait Cipher: Debug + Send + Sync {
+    fn seal(&self, text: &str) -> String;
+    fn open(&self, sealed: &str) -> Option<String>;
+}
+
+/// This is a stored format.
+#[derive(Default, Serialize, Deserialize)]
+struct Sealed {
+    /// What the run masks from this record on.
+    #[serde(default, skip_serializing_if = "Hidden::is_empty")]
+    hidden: Hidden,
+    /// Turns the payload into the true one. `[value]` replaces a value, and an object has a patch for
+    /// each member or item that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    patch: Option<Value>,
+}
+
+/// A record, as its run knows it.
+pub(super) struct Opened {
+    pub fact: Fact,
+    /// As readers get it, if that differs.
+    pub shown: Option<Fact>,
+    pub hidden: Hidden,
+    /// What it takes in the log.
+    pub size: usize,
+}
+
+impl Plan {
+    /// `payloads` are the true one and the one that is shown, if they differ.
+    pub(super) fn seal(&self, hidden: Hidden, payloads: Option<[&str; 2]>) -> Option<String> {
+        let values = payloads
+            .map(|texts| texts.map(|text| json::parse_stored(text.to_owned()).unwrap_or_default()));
+        let patch = values.and_then(|[true_value, shown]| patch(&shown, &true_value));
+        let cipher = self.flow.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
+        Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
+    }
+
+    pub(super) fn open(
+        &self,
+        kind: &str,
+        payload: Str,
+        sealed: Option<&str>,
+    ) -> Result<Opened, UnreadableRecord> {
+        let size = payload.len() + sealed.map_or(0, str::len);
+        let unreadable =
+            |cause: &str| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_owned() };
+        let read = |sealed| {
+            let text = self.flow.cipher.as_ref()?.open(sealed)?;
+            json::from_value(&json::parse_stored(text).ok()?).ok()
+        };
+        let sealed = sealed.map_or(Some(Sealed::default()), read);
+        let Sealed { hidden, patch } =
+            sealed.ok_or_else(|| unreadable("it was sealed under another master key"))?;
+        let payload =
+            json::parse_stored(payload).map_err(|error| unreadable(&error.to_string()))?;
+        let logged = Fact::read(kind, &payload)?;
+        let Some(patch) = patch else {
+            return Ok(Opened { fact: logged, shown: None, hidden, size });
+        };
+        let restored = patched(payload, &patch)
+            .ok_or_else(|| unreadable("its sealed part does not fit it"))?;
+        Ok(Opened { fact: Fact::read(kind, &restored)?, shown: Some(logged), hidden, size })
+    }
+}
+
+/// Holds only what differs, so a cookie on a large reply is not paid for with a copy of the reply.
+fn patch(from: &Value, to: &Value) -> Option<Value> {
+    let parts: Object = match (from, to) {
+        _ if from.size() == to.size() && from.to_shared_text() == to.to_shared_text() => {
+            return None;
+        }
+        (Value::Object(from), Value::Object(to)) if from.keys().eq(to.keys()) => {
+            let members = from.iter().zip(to.values());
+            members
+                .filter_map(|((name, from), to)| Some((name.clone(), patch(from, to)?)))
+                .collect()
+        }
+        (Value::Array(from), Value::Array(to)) if from.len() == to.len() => {
+            let items = from.iter().zip(to.iter()).enumerate();
+            items
+                .filter_map(|(index, (from, to))| Some((index.to_string(), patch(from, to)?)))
+                .collect()
+        }
+        _ => return Some(Value::from_iter([to.clone()])),
+    };
+    Some(parts.into())
+}
+
+fn patched(mut value: Value, patch: &Value) -> Option<Value> {
+    let Some(parts) = patch.as_object() else { return patch.get(0).cloned() };
+    for (name, patch) in parts.iter() {
+        let part = match &mut value {
+            Value::Array(items) => items.get_mut(name.parse::<usize>().ok()?)?,
+            other => other.get_mut(name)?,
+        };
+        *part = patched(part.take(), patch)?;
+    }
+    Some(value)
+}

@@ -1,0 +1,18 @@
+//! Encrypts what runs' records keep from readers.
+
+use data_encoding::BASE64_NOPAD;
+use throughline_engine::run::Cipher;
+use throughline_feed::Vault;
+
+#[derive(Debug)]
+pub struct MasterKey(pub Vault);
+
+impl Cipher for MasterKey {
+    fn seal(&self, text: &str) -> String {
+        BASE64_NOPAD.encode(&self.0.seal_repeatably(text.as_bytes()))
+    }
+
+    fn open(&self, sealed: &str) -> Option<String> {
+        String::from_utf8(self.0.open(&BASE64_NOPAD.decode(sealed.as_bytes()).ok()?).ok()?).ok()
+    }
+}

@@ -1,0 +1,71 @@
+//! Vars: a tenant's settings that are no secret. A run reads those that its workflow names once,
+//! and keeps them in its log.
+
+use throughline_engine::plan::Plan;
+use throughline_feed::World;
+use throughline_json::{self as json, Object, Value, excerpt};
+use throughline_protocol::ApiError;
+use throughline_store::{CommitError, Conflict, Receipt, StoreError, Tenant, Var, Write};
+
+use crate::secrets::check_name;
+
+/// Every run that names a var logs its value.
+const MAX_VALUE_BYTES: usize = 16 << 10;
+
+#[derive(Clone)]
+pub struct Vars(World);
+
+impl Vars {
+    pub fn new(world: &World) -> Self {
+        Self(world.clone())
+    }
+
+    /// Makes the var, or replaces its value.
+    pub async fn put(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+        value: &Value,
+        receipt: Option<Receipt>,
+    ) -> Result<(), ApiError> {
+        check_name("var", name)?;
+        let refusal = |fault| ApiError::invalid_field("value", format!("`value` {fault}"));
+        if json::storable_size(value).map_err(refusal)? > MAX_VALUE_BYTES {
+            return Err(refusal(format!("is larger than {} KiB", MAX_VALUE_BYTES >> 10)));
+        }
+        let write = Write::PutVar { name: name.to_owned(), value: json::to_text(value) };
+        Ok(self.0.commit(tenant, write, receipt).await.map(drop)?)
+    }
+
+    pub async fn delete(
+        &self,
+        tenant: &Tenant,
+        name: &str,
+        receipt: Option<Receipt>,
+    ) -> Result<(), ApiError> {
+        match self.0.commit(tenant, Write::DeleteVar { name: name.to_owned() }, receipt).await {
+            Err(CommitError::Conflict(Conflict::Stale)) => {
+                Err(ApiError::not_found(format!("there is no var `{}`", excerpt(name))))
+            }
+            committed => Ok(committed.map(drop)?),
+        }
+    }
+
+    pub fn value_of(var: &Var) -> Result<Value, StoreError> {
+        json::parse_stored(var.value.clone())
+            .map_err(|error| StoreError::Damaged(format!("the var `{}`: {error}", var.name)))
+    }
+}
+
+/// Those that the workflow names, as they are now.
+pub(crate) async fn named_by(
+    world: &World,
+    tenant: &Tenant,
+    plan: &Plan,
+) -> Result<Object, StoreError> {
+    if plan.flow.vars.is_empty() {
+        return Ok(Object::new());
+    }
+    let vars = world.store.vars_named(tenant.key, &plan.flow.vars).await?;
+    vars.iter().map(|var| Ok((var.name.as_str(), Vars::value_of(var)?))).collect()
+}
