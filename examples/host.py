@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from http.client import HTTPResponse
 from pathlib import Path
 from socketserver import BaseServer
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 PATIENCE_SECONDS = 60
@@ -85,9 +85,9 @@ class Host:
     def register(self, workflow_id: str, source: bytes) -> None:
         self.open("PUT", f"/api/workflows/{workflow_id}", source).close()
 
-    def set_secrets(self, values: dict[str, str]) -> None:
+    def set_all(self, kind: Literal["secrets", "vars"], values: dict[str, str]) -> None:
         for name, value in values.items():
-            self.open("PUT", f"/api/secrets/{name}", json.dumps({"value": value}).encode()).close()
+            self.open("PUT", f"/api/{kind}/{name}", json.dumps({"value": value}).encode()).close()
 
     def events(self, path: str, key: str | None = None) -> Iterator[Any]:
         with self.open("GET", path, key=key) as stream:

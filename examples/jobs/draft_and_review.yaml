@@ -24,7 +24,7 @@ steps:
   send:
     type: http
     after: review
-    url: "{{ secrets.MAIL_URL }}/messages"
+    url: "{{ vars.MAIL_URL }}/messages"
     json: {to: "{{ inputs.customer }}", text: "{{ steps.review.value }}"}
     # Few mail services know an Idempotency-Key.
     at_most_once: true

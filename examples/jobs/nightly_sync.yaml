@@ -13,7 +13,7 @@ timeout: 6h
 steps:
   pages:
     type: http
-    url: "{{ secrets.CRM_URL }}/records"
+    url: "{{ vars.CRM_URL }}/records"
     query: {limit: 250, cursor: "{{ previous.body.next | default(null) }}"}
     repeat: {while: previous.body.next, max: 400}
   push:
@@ -23,7 +23,7 @@ steps:
     concurrency: 20
     continue_on_error: true
     method: PUT
-    url: "{{ secrets.MIRROR_URL }}/records/{{ item.id }}"
+    url: "{{ vars.MIRROR_URL }}/records/{{ item.id }}"
     json: "{{ item }}"
     collect: result.status
   summary:

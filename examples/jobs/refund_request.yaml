@@ -13,19 +13,19 @@ concurrency: {key: inputs.order_id, limit: 1}
 steps:
   order:
     type: http
-    url: "{{ secrets.SHOP_URL }}/orders/{{ inputs.order_id }}"
+    url: "{{ vars.SHOP_URL }}/orders/{{ inputs.order_id }}"
     headers: &shop_key {authorization: "Bearer {{ secrets.SHOP_KEY }}"}
   # The shop refuses to hold an order that has been refunded.
   hold:
     type: http
     after: order
     method: PUT
-    url: "{{ secrets.SHOP_URL }}/orders/{{ inputs.order_id }}/hold"
+    url: "{{ vars.SHOP_URL }}/orders/{{ inputs.order_id }}/hold"
     headers: *shop_key
     compensate:
       type: http
       method: DELETE
-      url: "{{ secrets.SHOP_URL }}/orders/{{ inputs.order_id }}/hold"
+      url: "{{ vars.SHOP_URL }}/orders/{{ inputs.order_id }}/hold"
       headers: *shop_key
       retry: 10
   finance:
@@ -41,7 +41,7 @@ steps:
   pay:
     type: http
     after: finance
-    url: "{{ secrets.BANK_URL }}/payouts"
+    url: "{{ vars.BANK_URL }}/payouts"
     headers: &bank_key {authorization: "Bearer {{ secrets.BANK_KEY }}"}
     json:
       order: "{{ inputs.order_id }}"
@@ -51,7 +51,7 @@ steps:
     compensate:
       type: http
       method: POST
-      url: "{{ secrets.BANK_URL }}/payouts/{{ steps.pay.body.id }}/reversal"
+      url: "{{ vars.BANK_URL }}/payouts/{{ steps.pay.body.id }}/reversal"
       headers: *bank_key
       retry: 10
   settled:
@@ -69,7 +69,7 @@ steps:
     type: http
     after: settled
     when: steps.settled.payload.status == 'paid'
-    url: "{{ secrets.SHOP_URL }}/orders/{{ inputs.order_id }}/refund"
+    url: "{{ vars.SHOP_URL }}/orders/{{ inputs.order_id }}/refund"
     headers: *shop_key
     json: {payout: "{{ steps.pay.body.id }}"}
     retry: 10

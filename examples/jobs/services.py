@@ -33,11 +33,13 @@ class Services(ThreadingHTTPServer):
         self.mirror: dict[str, object] = {}
         self.key_locks: dict[str, threading.Lock] = {}
 
+    def addresses(self) -> dict[str, str]:
+        names = ["shop", "bank", "mail", "crm", "mirror"]
+        return {f"{name.upper()}_URL": f"{self.url}/{name}" for name in names}
+
     def secrets(self) -> dict[str, str]:
-        names = ["shop", "bank", "chat", "mail", "crm", "mirror"]
-        urls = {f"{name.upper()}_URL": f"{self.url}/{name}" for name in names}
         keys = {f"{name.upper()}_KEY": key for name, key in KEYS.items()}
-        return {**urls, **keys, "OPENAI_BASE_URL": f"{self.url}/model"}
+        return {**keys, "CHAT_URL": f"{self.url}/chat", "OPENAI_BASE_URL": f"{self.url}/model"}
 
     def answer_alone(self, route: list[str], query: dict[str, str], key: str, body: Any) -> Reply:
         """Serves one POST with a key at a time, and turns others away, as Stripe does."""

@@ -88,7 +88,8 @@ def main() -> None:
         host = Host(binary, directory)
         try:
             hook = f"whsec_{base64.b64encode(HOOK_KEY).decode()}"
-            host.set_secrets({**services.secrets(), "HELP_DESK_HOOK": hook})
+            host.set_all("vars", services.addresses())
+            host.set_all("secrets", {**services.secrets(), "HELP_DESK_HOOK": hook})
             for file in Path(__file__).parent.glob("*.yaml"):
                 host.register(file.stem, file.read_bytes())
             refund(host, services)

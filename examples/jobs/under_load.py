@@ -6,7 +6,6 @@ free loopback ports and a temporary database.
 """
 
 import argparse
-import functools
 import json
 import multiprocessing
 import sys
@@ -30,32 +29,30 @@ SECONDS_BETWEEN_LINES = 5
 ARCHIVE_REPORT = b"""
 inputs: {name: string}
 steps:
-  report: {type: http, url: "{{ secrets.API_URL }}/reports/{{ inputs.name }}"}
+  report: {type: http, url: "{{ vars.API_URL }}/reports/{{ inputs.name }}"}
   audit:
     type: http
     after: report
     method: POST
-    url: "{{ secrets.AUDITOR_URL }}/audits/{{ inputs.name }}"
+    url: "{{ vars.AUDITOR_URL }}/audits/{{ inputs.name }}"
     retry: {attempts: 100, max_delay: 2s}
   archive:
     type: http
     after: audit
     method: PUT
-    url: "{{ secrets.API_URL }}/archive/{{ inputs.name }}"
+    url: "{{ vars.API_URL }}/archive/{{ inputs.name }}"
     json: "{{ steps.report.body }}"
 """
 
 SMALL = b"""
-inputs: {api: string}
 steps:
   order:
     type: http
-    url: "{{ inputs.api }}/orders/1001"
+    url: "{{ vars.SHOP_URL }}/orders/1001"
     headers: {authorization: "Bearer {{ secrets.SHOP_KEY }}"}
 """
 
 
-@functools.cache
 def healthy_api() -> str:
     services = Services()
     threading.Thread(target=services.serve_forever, daemon=True).start()
@@ -65,8 +62,7 @@ def healthy_api() -> str:
 def time_small_run(url: str, key: str) -> tuple[str, float]:
     """How it ended, and after how many milliseconds."""
     path = f"/api/workflows/small/run?timeout={PATIENCE_SECONDS}"
-    body = json.dumps({"inputs": {"api": healthy_api()}}).encode()
-    request = urllib.request.Request(url + path, body, {"Authorization": f"Bearer {key}"})
+    request = urllib.request.Request(url + path, b"{}", {"Authorization": f"Bearer {key}"})
     start = time.perf_counter()
     with DIRECT.open(request, timeout=2 * PATIENCE_SECONDS) as reply:
         return json.load(reply)["status"], (time.perf_counter() - start) * 1000
@@ -183,7 +179,9 @@ def main() -> None:
         host = Host(arguments.binary, directory)
         try:
             urls = {"API_URL": services.url, "AUDITOR_URL": auditor.url}
-            host.set_secrets({**services.secrets(), **urls})
+            urls["SHOP_URL"] = timer.submit(healthy_api).result()
+            host.set_all("vars", {**services.addresses(), **urls})
+            host.set_all("secrets", services.secrets())
             sync = Path(__file__).with_name("nightly_sync.yaml")
             host.register(sync.stem, sync.read_bytes())
             host.register("archive_report", ARCHIVE_REPORT)

@@ -153,7 +153,12 @@ impl Effect {
         let Self::Http(request) = self else { return None };
         let basic = credentials::basic(&request.headers)?;
         let short = from.iter().find(|secret| secret.value.trim().len() < SHORTEST_ECHO)?;
-        Some(Secret { value: basic.to_owned(), ..short.clone() })
+        // It is only to be masked. The secrets that it was made of decide where it goes.
+        Some(Secret {
+            name: short.name.clone(),
+            value: basic.to_owned(),
+            hosts: vec!["*".parse().ok()?],
+        })
     }
 
     /// All that a run's data can be in.

@@ -110,3 +110,17 @@ fn the_manuals_examples_load_without_a_warning() {
     let loaded = blocks.map(|block| loaded(block.split("```").next().unwrap()));
     assert_eq!(loaded.map(|workflow| workflow.warnings.len()).collect::<Vec<_>>(), [0; 4]);
 }
+
+#[test]
+fn a_new_definition_has_no_trigger_that_is_open_by_omission_or_fires_while_it_is_inactive() {
+    let hook =
+        |config| definition(json!([node("push", "core.trigger.webhook", config)]), json!([]));
+    let mut inactive = hook(json!({"verify": "none"}));
+    loaded(&inactive.to_string());
+    inactive["isActive"] = false.into();
+    for (file, fault) in [(hook(json!({})), "anyone who guesses"), (inactive, "is not active")] {
+        assert_reads(&only_problem(file.to_string()).message, fault);
+        let stored = throughline_engine::definition::plan_of_stored(&file.to_string());
+        assert_eq!(stored.unwrap().triggers.len(), 1);
+    }
+}

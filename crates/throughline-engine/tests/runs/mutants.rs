@@ -90,7 +90,15 @@ fn begin(workflow: Workflow) -> bool {
         }
     }
     let required = workflow.plan.variables.iter().filter(|variable| variable.required);
-    let options = RunOptions { inputs: required.map(input).collect(), ..RunOptions::default() };
+    let vars = workflow
+        .plan
+        .flow
+        .vars
+        .iter()
+        .map(|name| (name.as_str(), "https://shop.test".into()))
+        .collect();
+    let options =
+        RunOptions { inputs: required.map(input).collect(), vars, ..RunOptions::default() };
     let Ok(mut trial) = Trial::numbered(1, workflow, options) else { return false };
     for _ in 0..3 {
         if trial.wake_at.is_some() {

@@ -23,6 +23,8 @@ impl Site<'_> {
         } else if !looping::names(node).is_empty() {
             let message = format!("step `{id}` is a loop, so it has no one callback");
             report.error(&tree.place, message, "loop over a child workflow that holds the wait");
+        } else {
+            self.check_masked_url(tree, "the callback URL");
         }
         self.checker.callbacks.borrow_mut().insert(step);
     }

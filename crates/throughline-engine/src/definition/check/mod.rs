@@ -105,6 +105,7 @@ pub fn plan(
     let inline = checker.inline_steps(policy, root::own_property(definition, "onFailure"));
     let channels = checker.channels();
     let triggers = listed.and_then(|listed| checker.triggers(listed, variables.as_deref()));
+    checker.check_triggers_are_meant(definition, triggers.as_deref().unwrap_or_default());
     let disabled =
         listed.zip(triggers.as_deref()).map(|(all, live)| checker.disabled_triggers(all, live));
     let limits = root::own_property(definition, "concurrency");

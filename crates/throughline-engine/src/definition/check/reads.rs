@@ -62,10 +62,7 @@ impl Site<'_> {
                     report.error(&tree.place, format!("`run` has no `{}`", excerpt(name)), hint);
                 }
                 ("channels", Some(name)) => _ = self.find_channel(tree, name),
-                (CALLBACK_URL, id) => {
-                    self.check_callback(tree, id);
-                    self.check_masked_url(tree, "the callback URL");
-                }
+                (CALLBACK_URL, id) => self.check_callback(tree, id),
                 ("inputs" | "run" | "channels", _) => {}
                 (SECRETS, _) => self.check_secret(tree, read),
                 (VARS, _) => self.check_var(tree, read),

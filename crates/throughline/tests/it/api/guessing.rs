@@ -3,8 +3,8 @@
 
 use crate::console::Browser;
 use crate::pulse::Socket;
+use crate::secrets::set;
 use crate::sources::{GATE, NOOP};
-use crate::steps::secrets::set;
 use crate::support::*;
 use crate::triggers::webhooks::{SECRET, signing};
 

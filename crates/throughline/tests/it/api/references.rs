@@ -1,8 +1,8 @@
 //! What a workflow names outside its file, and the warning when that is not there.
 
 use crate::events::kit::*;
+use crate::secrets::set;
 use crate::sources::NOOP;
-use crate::steps::secrets::set;
 
 const PATH: &str = "/api/workflows/parent";
 

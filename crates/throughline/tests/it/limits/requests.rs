@@ -103,10 +103,24 @@ fn the_fields_of_runs_keys_and_secrets() {
         host.send("POST", "/runs", run_of(&json!(letters(size)).to_string()))
     });
 
-    let [name] = stated("The name of a workflow, entity, trigger or secret");
-    for (kind, body) in [("workflows", NOOP), ("entities", "{}"), ("secrets", r#"{"value":"a"}"#)] {
+    let [name] = stated("The name of a workflow, entity, trigger, secret or var");
+    for (kind, body) in [
+        ("workflows", NOOP),
+        ("entities", "{}"),
+        ("secrets", r#"{"value":"a"}"#),
+        ("vars", r#"{"value":1}"#),
+    ] {
         holds(name, 400, "128", |size| host.put(&format!("/api/{kind}/{}", letters(size)), body));
     }
+    holds(stated::<1>("A var's value")[0], 400, "KiB", |size| {
+        host.put("/api/vars/A", &json!({"value": "x".repeat(size - 2)}).to_string())
+    });
+    holds(stated::<1>("A secret's hosts")[0], 400, "at most", |count| {
+        host.put(
+            "/api/secrets/A",
+            &json!({"value": "x", "hosts": vec!["a.test"; count]}).to_string(),
+        )
+    });
     holds(stated::<1>("A secret's value")[0], 400, "KiB", |size| {
         host.put("/api/secrets/KEY", &json!({"value": letters(size)}).to_string())
     });

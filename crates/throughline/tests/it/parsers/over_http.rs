@@ -6,8 +6,8 @@ use throughline_testbed::fuzz::{check, near_json, near_text};
 use crate::console::Browser;
 use crate::events::kit::*;
 use crate::pulse::Socket;
+use crate::secrets::set;
 use crate::sources::NOOP;
-use crate::steps::secrets::set;
 use crate::triggers::webhooks::{SECRET, signing};
 
 const REQUESTS: u32 = 40;

@@ -70,6 +70,15 @@ fn a_secret_is_masked_in_the_reply_of_a_later_call_that_never_read_it() {
 }
 
 #[test]
+fn a_short_password_is_masked_within_basic_authentication() {
+    let (host, mock) = (Host::start(), Mock::start());
+    set(&host, "PIN", "4711");
+    mock.script(|request| Some(Answer::json(request.header("authorization").into())));
+    let source = "steps: {call: {type: http, url: URL, headers: {authorization: \"Basic {{ ('ann:' ~ secrets.PIN) | b64encode }}\"}}}";
+    assert_eq!(launch(&host, &mock, source).outputs()["body"], "Basic [REDACTED]");
+}
+
+#[test]
 fn an_oauth_token_and_a_cookie_reach_the_next_call_and_no_reader() {
     let (host, mock) = (Host::start(), Mock::start());
     let run = launch(

@@ -1,5 +1,6 @@
 //! Secrets, vars, and what a run keeps from its readers.
 
+mod calls;
 mod hosts;
 mod masking;
 mod vars;

@@ -7,7 +7,6 @@ mod loops;
 mod scheduling;
 mod script;
 mod script_values;
-pub mod secrets;
 mod typed_values;
 mod urls;
 mod waits;

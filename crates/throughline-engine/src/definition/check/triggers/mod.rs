@@ -2,6 +2,7 @@
 
 mod disabled;
 pub mod nodes;
+mod unintended;
 mod webhook;
 
 use std::collections::BTreeSet;

@@ -4,7 +4,7 @@ mod draft_and_review;
 mod nightly_sync;
 mod refund_request;
 
-use crate::steps::secrets::set;
+use crate::secrets::set;
 use crate::support::*;
 
 fn shipped(id: &str) -> String {
@@ -15,7 +15,9 @@ fn shipped(id: &str) -> String {
 fn hosting(id: &str, services: &[&str]) -> (Host, Mock) {
     let (host, mock) = (Host::start(), Mock::start());
     for service in services {
-        set(&host, &format!("{}_URL", service.to_uppercase()), &format!("{}/{service}", mock.url));
+        let kind = if matches!(*service, "chat" | "openai_base") { "secrets" } else { "vars" };
+        let address = json!({"value": format!("{}/{service}", mock.url)}).to_string();
+        host.put(&format!("/api/{kind}/{}_URL", service.to_uppercase()), &address).is(204);
     }
     let registered = host.put(&format!("/api/workflows/{id}"), &shipped(id)).is(201);
     // Each test sets the other secrets that it needs.

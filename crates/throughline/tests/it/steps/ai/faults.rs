@@ -2,7 +2,7 @@
 
 use super::providers::{anthropic, error, openai, stream};
 use super::{ask, payloads};
-use crate::steps::secrets::set;
+use crate::secrets::set;
 use crate::support::*;
 
 /// The step's keys, the server's answer, and then the attempts, reason and message to expect.

@@ -2,7 +2,7 @@
 
 use super::providers::{anthropic, openai, stream};
 use super::{ask, payloads};
-use crate::steps::secrets::set;
+use crate::secrets::set;
 use crate::support::*;
 
 const SETTINGS: &str = "api_key: '{{ secrets.key }}', system: Be brief, max_tokens: 9, \

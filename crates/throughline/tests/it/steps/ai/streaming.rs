@@ -2,7 +2,7 @@
 
 use super::providers::openai;
 use super::{ask, payloads};
-use crate::steps::secrets::set;
+use crate::secrets::set;
 use crate::support::*;
 
 fn next_chunk(stream: &mut Stream) -> Value {

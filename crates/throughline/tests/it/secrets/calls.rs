@@ -2,13 +2,10 @@
 
 use data_encoding::BASE64;
 
+use super::set;
 use crate::support::*;
 
 const KEY: &str = "sk/\"live\"+hunter2";
-
-pub fn set(client: &Client, name: &str, value: &str) {
-    client.put(&format!("/api/secrets/{name}"), &json!({"value": value}).to_string()).is(204);
-}
 
 fn call(client: &Client, mock: &Mock, keys: &str) -> Run {
     client
