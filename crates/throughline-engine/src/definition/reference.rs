@@ -64,7 +64,7 @@ impl Reference {
             ),
             Kind::Key => (
                 format!("there is no live key named `{name}`"),
-                "an approver is a key's name; make the key with `throughline keys create --name`",
+                "an approver is a key's name; make the key with `throughline keys create --role approver --name`",
             ),
         };
         Problem {

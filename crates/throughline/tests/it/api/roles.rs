@@ -121,17 +121,23 @@ fn no_two_names_that_vote_read_alike_and_one_name_votes_once() {
 fn a_viewer_lists_approvals_and_finds_no_link_anywhere() {
     let (host, chat) = (Host::start(), Mock::start());
     chat.script(|request| Some(Answer::json(request.json())));
+    host.register(
+        "child",
+        "inputs: {text: string}\nsteps: {say: {type: set, values: {text: '{{ inputs.text }}'}}}",
+    );
     let source = "
 inputs: {chat: string}
 steps:
-  gate:
-    type: approval
-    title: Go on?
-    notify: {type: http, url: '{{ inputs.chat }}', json: {text: '{{ link }}'}}";
+  posted: {type: approval, notify: {type: http, url: '{{ inputs.chat }}', json: {text: '{{ link }}'}}}
+  handed: {type: approval, notify: {type: workflow, workflow: child, inputs: {text: '{{ link }}'}}}
+  failed: {type: approval, notify: {type: fail, message: '{{ link }}'}}";
     let run = host.launch(source, json!({"chat": chat.url}));
-    run.until("node.completed");
+    eventually("each notification to end", || {
+        let log = run.log();
+        (count(&log, "node.completed") + count(&log, "node.failed") == 3).then_some(())
+    });
     let viewer = host.key(&["--role", "viewer"]);
-    assert_eq!(viewer.get("/api/approvals").is(200)["approvals"][0]["title"], "Go on?");
+    assert_eq!(items(&viewer.get("/api/approvals").is(200)["approvals"]).len(), 3);
     let of_run = ["", "/events/poll", "/effects"].map(|rest| run.path(rest));
     let others = ["/api/approvals", "/api/approvals?intent=inspect", "/runs", "/eep/events"];
     for path in others.into_iter().chain(of_run.iter().map(String::as_str)) {
