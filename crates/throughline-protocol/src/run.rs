@@ -93,3 +93,24 @@ impl From<Subject> for Owner {
         Self { tenant: subject.tenant.clone(), subject }
     }
 }
+
+/// What counts against the limits that a run shares with its descendants.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spending {
+    pub tokens: u64,
+    pub retries: u64,
+    pub steps: u64,
+}
+
+impl Spending {
+    pub const UNLIMITED: Self = Self { tokens: u64::MAX, retries: u64::MAX, steps: u64::MAX };
+
+    /// Combines each count with the other's of the same kind.
+    pub fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        Self {
+            tokens: combine(self.tokens, other.tokens),
+            retries: combine(self.retries, other.retries),
+            steps: combine(self.steps, other.steps),
+        }
+    }
+}

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::{ChildRequest, Fork, Past, RunOptions};
+use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
+use throughline_engine::run::{ChildRequest, Fork, Past, RunOptions, Scoped};
 use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Conflict, Expected, Inheritance, JointWrite, Line, Lines, RunRow, Write,
+    Change, CommitError, Conflict, Expected, Inheritance, JointWrite, Line, Lines, RunRow,
+    RunScope, Write,
 };
 
 use crate::blocking::run_blocking;
@@ -68,7 +70,8 @@ impl Recorded {
                 .push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
             inheritance.push(*time, &lines);
         }
-        let expected = Expected::New { revision: self.log.row.revision, scope: None };
+        let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
+        let expected = Expected::New { revision: self.log.row.revision, scope };
         JointWrite {
             events: Vec::new(),
             runs: vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)],
@@ -105,8 +108,8 @@ impl Runtime {
         forking: &Forking,
         receipt: &ReceiptFor,
     ) -> Result<Outcome, ApiError> {
-        /// An ended run changes only to note its errands or its retry.
-        const TRIES: usize = 4;
+        /// An ended run changes only to note its errands, its retry or a few callbacks.
+        const TRIES: usize = 4 + MAX_EARLY_CALLBACKS;
         let tenant = &source.tenant;
         for _ in 0..TRIES {
             let gone = || ApiError::not_found("there is no such run");

@@ -5,10 +5,13 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+mod accounts;
 mod blocking;
 mod cache;
+mod callbacks;
 mod calls;
 mod cipher;
+mod deadlocks;
 mod deferred;
 mod driver;
 mod elsewhere;

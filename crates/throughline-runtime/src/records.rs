@@ -8,7 +8,8 @@ use throughline_store::{
     tag_digest,
 };
 
-use crate::{queue, summary};
+use crate::callbacks::successor_tag;
+use crate::{accounts, queue, summary};
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
     for Record { kind, private, unit, payload, sealed } in records {
@@ -45,17 +46,22 @@ pub(crate) fn write_of(
         lines,
         elsewhere: Elsewhere::default(),
         firing: None,
-        queueing: queue::queueing(run, expected),
+        queueing: queue::queueing(run, expected, None),
         tags: tags_of(run, expected),
         summary: summary::to_store(run),
         parent: None,
+        // It adds nothing, and keeps the account alive until the run moves.
+        charge: accounts::charge(run, run.spending()),
     }
 }
 
 /// A run's tags never change, so only its first write carries them.
 pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
     match expected {
-        Expected::New { .. } => run.tags().iter().map(|tag| tag_digest(tag)).collect(),
+        Expected::New { .. } => {
+            let own = run.tags().iter().map(|tag| tag_digest(tag));
+            own.chain(run.callback_predecessors().iter().map(successor_tag)).collect()
+        }
         Expected::Version(_) => Vec::new(),
     }
 }

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use throughline_engine::run::{Input, RunOptions};
+use throughline_engine::run::{Input, Run, RunOptions};
 use throughline_feed::World;
 use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp, TraceContext};
 use throughline_store::{Receipt, RunScope, Tenant, TenantKey};
 
 use crate::blocking::LargeWork;
 use crate::cache::{self, Cache};
+use crate::deadlocks::{self, Watch};
 use crate::deferred::Queues;
 use crate::waking::{self, Alarm, Wakes};
 
@@ -30,6 +31,7 @@ pub struct Runtime {
     pub(crate) scripts: Scripts,
     pub(crate) alarm: Alarm,
     pub(crate) wakes: Wakes,
+    pub(crate) deadlocks: Watch,
     pub(crate) queues: Queues,
     pub(crate) cache: Cache,
     pub(crate) large_work: LargeWork,
@@ -69,6 +71,7 @@ impl Runtime {
             scripts,
             alarm: Alarm::default(),
             wakes: Wakes::default(),
+            deadlocks: Watch::default(),
             queues: Queues::default(),
             cache: Cache::new(&world.budget.runs),
             large_work: LargeWork::new(),
@@ -76,6 +79,7 @@ impl Runtime {
             last_run_key: Mutex::default(),
         });
         waking::start(&runtime);
+        world.tasks.spawn(deadlocks::keep_watch(Arc::clone(&runtime)));
         world.tasks.spawn(cache::keep_making_room(Arc::clone(&runtime)));
         runtime
     }
@@ -126,24 +130,29 @@ impl Runtime {
         input: Input,
         receipt: ReceiptFor,
     ) -> Result<Outcome, ApiError> {
-        let driver = Driver::of(self, tenant, id);
-        self.world.tasks.undisturbed(async move { driver.submit(&input, &receipt).await }).await
+        Ok(self.pass_on(tenant, id.clone(), input, receipt).await?.1)
     }
 
-    /// Gives a callback to its run or, if that has been retried, to the latest retry.
-    pub async fn call_back(
+    /// An event for a run that has been retried goes to its latest retry. Returns who took it.
+    pub(crate) async fn pass_on(
         self: &Arc<Self>,
         tenant: &Tenant,
         mut id: RunId,
         input: Input,
-    ) -> Result<Outcome, ApiError> {
-        loop {
-            let refusal = match self.submit(tenant, &id, input.clone(), Box::new(|_| None)).await {
-                Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
-                answered => return answered,
-            };
-            let retry = self.read_by_id(tenant, &id, |run| run.retried_as().cloned()).await?;
-            id = retry.flatten().ok_or(refusal)?;
-        }
+        receipt: ReceiptFor,
+    ) -> Result<(RunId, Outcome), ApiError> {
+        let (runtime, tenant) = (Arc::clone(self), tenant.clone());
+        let submit = async move {
+            loop {
+                let refusal =
+                    match Driver::of(&runtime, &tenant, &id).submit(&input, &receipt).await {
+                        Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
+                        answered => return Ok((id, answered?)),
+                    };
+                let successor = |run: &Run| run.successor_for(&input).cloned();
+                id = runtime.read_by_id(&tenant, &id, successor).await?.flatten().ok_or(refusal)?;
+            }
+        };
+        self.world.tasks.undisturbed(submit).await
     }
 }

@@ -6,7 +6,7 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Delivery, Elsewhere, Entity, EntitySettings, Erasure, Firing, Gap,
+    ApiKey, Audience, Charge, Delivery, Elsewhere, Entity, EntitySettings, Erasure, Firing, Gap,
     JointWrite, KeyHash, LaneWrite, Lines, NewTrigger, Parent, Progress, Queueing, Revision,
     RunMark, SubscriptionWrite, Tenant, TriggerStep,
 };
@@ -77,7 +77,7 @@ impl Change {
             Some(QueueWrite {
                 workflow: run.workflow.key,
                 run: run.id.key,
-                queueing: run.queueing?,
+                queueing: run.queueing.clone()?,
             })
         };
         self.write.runs().iter().filter_map(of_run).collect()
@@ -223,6 +223,7 @@ pub struct RunWrite {
     pub summary: Option<String>,
     /// Only for a new run.
     pub parent: Option<Parent>,
+    pub charge: Option<Charge>,
 }
 
 impl RunWrite {

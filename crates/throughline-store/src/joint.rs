@@ -11,8 +11,8 @@ use crate::{Inheritance, Lines, NewEvent, RunWrite};
 pub struct JointWrite {
     /// They enter the log first. None has a key.
     pub events: Vec<NewEvent>,
-    /// No two are the same run, and none needs its scope to itself. In their lines, each event's
-    /// [provisional id](NewEvent::provisional_id) is replaced by its real one.
+    /// No two are the same run, add to one account or are new in one scope. In their
+    /// lines, each event's [provisional id](NewEvent::provisional_id) is replaced by its real one.
     pub runs: Vec<RunWrite>,
     /// By the key of a run that this change creates.
     pub inheritances: Vec<(i64, Inheritance)>,

@@ -9,6 +9,7 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+mod accounts;
 mod cache;
 mod catalog;
 mod change;
@@ -35,8 +36,9 @@ mod vars;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
+use throughline_protocol::{Position, RunId, Spending, SubscriptionId, Timestamp};
 
+pub use accounts::*;
 pub use catalog::*;
 pub use change::*;
 pub use cluster::*;
@@ -180,6 +182,13 @@ pub trait RunStore: Send + Sync {
     /// The runs of the same workflow that have an [`Inheritance`], and whose log has the text of
     /// this run's id anywhere in it. Oldest first.
     async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>>;
+
+    /// The sum of the [charges](Charge) to an account.
+    async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending>;
+
+    /// Of every tenant, the queued runs that another awaits, and those that hold what they wait for:
+    /// a place under the same key, or under a total. By tenant, and then in the order of the queue.
+    async fn contested_places(&self) -> Result<Vec<Place>>;
 
     /// Runs of every tenant that have a timer, earliest first, starting above `after`, which is a
     /// time and a run's key.

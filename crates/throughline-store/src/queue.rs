@@ -8,11 +8,16 @@
 //! total. Each wait is served in the order in which the runs were committed, and the limit that
 //! counts is that of the run at its front.
 
-use crate::{Digest, EntityKey};
+use throughline_protocol::RunId;
 
-#[derive(Clone, Copy, Debug)]
+use crate::{Digest, EntityKey, Tenant};
+
+#[derive(Clone, Debug)]
 pub enum Queueing {
-    Join(Limits),
+    /// With the keys of the runs that hold a place of their own and wait for this one.
+    Join(Limits, Vec<i64>),
+    /// The run has started without waiting for its turn, and counts as admitted.
+    Enter,
     /// Changes nothing if the run never joined.
     Leave,
 }
@@ -29,4 +34,42 @@ pub struct Limits {
     pub lane: Digest,
     pub per_lane: u32,
     pub total: Option<u32>,
+}
+
+/// A run's standing in its queue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub tenant: Tenant,
+    pub run: RunId,
+    pub workflow: EntityKey,
+    pub lane: Digest,
+    pub has_total: bool,
+    pub stage: Stage,
+    pub awaited_by: Vec<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    AwaitsLane,
+    AwaitsTotal,
+    Admitted,
+}
+
+impl Stage {
+    pub(crate) fn numbered(number: i64) -> Self {
+        match number {
+            0 => Self::AwaitsLane,
+            1 => Self::AwaitsTotal,
+            _ => Self::Admitted,
+        }
+    }
+}
+
+/// Nothing for no keys.
+pub(crate) fn pack_keys(keys: &[i64]) -> Option<Vec<u8>> {
+    (!keys.is_empty()).then(|| keys.iter().flat_map(|key| key.to_be_bytes()).collect())
+}
+
+pub(crate) fn unpack_keys(packed: Option<Vec<u8>>) -> Vec<i64> {
+    packed.unwrap_or_default().as_chunks().0.iter().copied().map(i64::from_be_bytes).collect()
 }

@@ -6,6 +6,7 @@ mod control;
 mod create;
 mod cursor;
 mod event_types;
+mod fork;
 mod late_resolve;
 mod log;
 mod loopback;
@@ -54,6 +55,7 @@ pub fn probes<'a>(host: &'a Host) -> Vec<Probe<'a>> {
         probe("floor.v2-sse-last-event-id", cursor::resumes(host)),
         probe("floor.v2-sse-last-event-id-cursor", cursor::floor(host)),
         probe("workflow-id-grammar", create::id_grammar(host)),
+        probe("0170.fork-prefix-boundary", fork::prefix_boundary(host)),
         probe("0258.refine-rearms", loopback::rearms(host)),
         probe("0258.history-from-log", loopback::history(host)),
         probe("0258.approval-data-loopback", loopback::approval_data(host)),

@@ -54,7 +54,7 @@ impl Run {
         (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.has_failed_pass(node)
     }
 
-    pub(super) fn failure(&self) -> Option<&RunFailed> {
+    pub(crate) fn failure(&self) -> Option<&RunFailed> {
         self.state.ending.as_ref()?.failed.as_ref()
     }
 }

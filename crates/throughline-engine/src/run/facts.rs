@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value};
 use throughline_protocol::{
-    EventType, Failure, InterruptKind, Owner, RunId, Subject, Timestamp, wire_enum,
+    EventType, Failure, InterruptKind, Owner, RunId, Spending, Subject, Timestamp, wire_enum,
 };
 
 use super::ForkMode;
@@ -88,6 +88,7 @@ facts! {
         ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
         Recalled = "recalled", ReportWanted = "wanted",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
+        SpentElsewhere = "spent", Scoped = "scoped", Restarted = "restarted",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed",
         Vars = "vars", SecretsRead = "secrets",
@@ -176,6 +177,8 @@ payloads! {
     Vars { vars: Value, }
     /// The secrets themselves are in its sealed part.
     SecretsRead {}
+    /// The digest of the run's `scopeId`, and whether no other live run may have it.
+    Scoped { digest: [u8; 16], exclusive: bool, }
     SleepSet { until: Timestamp, }
     /// The step's call was in flight in a process that is gone.
     CallLost {}
@@ -191,9 +194,15 @@ payloads! {
     /// The `node.completed` that comes next stands for the outputs of the loop's passes, or in a log
     /// of format 1 for these. Of a pass, what is kept of its outputs though `collect` failed.
     Withheld { ; ?outputs: Object, }
-    EarlyCallback { payload: Value, }
+    EarlyCallback { payload: Value,; ?by: Subject, }
     /// `follows` is the furthest ancestor whose end cancels this run, by way of those between.
-    ChildOf { parent: RunId, depth: u32,; ?follows: RunId, }
+    /// `holders` are the ancestors that have a place under `concurrency`, furthest first.
+    ChildOf {
+        parent: RunId, depth: u32,;
+        ?follows: RunId, ?holders: Vec<RunId>, ?account: RunId, ?deadline: Timestamp,
+    }
+    /// All that the other runs of its tree have spent so far.
+    SpentElsewhere { spent: Spending, }
     ChildEnded { ; ?leftover: Leftover, }
     /// The unit cancels its child, and goes on waiting for its end.
     Recalled {}
@@ -209,6 +218,8 @@ payloads! {
     /// A unit that was under way in a fork's source starts again. In a retry it can keep the
     /// identity that its call had, the child that it had started, and what those may have done.
     Reopened { ; ?identity: Identity, ?child: RunId, ?leftover: Leftover, }
+    /// The `node.started` that comes next repeats one that the replay has copied.
+    Restarted {}
     /// The step started only to report a fault in a condition, so no fork may do its work unasked.
     Undecided {}
     /// All that a request can show of which run sent it.

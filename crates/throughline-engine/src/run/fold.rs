@@ -150,7 +150,7 @@ impl Run {
                 let of_passes = || Some(node.passes.as_ref()?.outputs(planned));
                 return node.withheld = withheld.outputs.or_else(of_passes);
             }
-            Fact::EarlyCallback(early) => return node.early_callbacks.push(early.payload),
+            Fact::EarlyCallback(early) => return node.early_callbacks.push(early),
             Fact::NodeCompleted(completed) => {
                 node.shown = node.withheld.is_some().then(|| completed.outputs.clone());
                 Phase::Completed(node.withheld.take().unwrap_or(completed.outputs))

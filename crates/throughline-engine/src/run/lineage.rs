@@ -8,16 +8,17 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use throughline_json::{self as json, Object, Value};
-use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Timestamp};
+use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Spending, Timestamp};
 
 use super::control::PARENT_CANCELLED;
-use super::facts::{ChildOf, ErrandsRun, Fact, Forked, RunCompleted};
+use super::facts::{ChildOf, Configured, ErrandsRun, Fact, Forked, RunCompleted, Scoped};
 use super::hidden::Hidden;
 use super::leftover::Leftover;
 use super::state::{Phase, Run};
 use super::turn::Turn;
-use super::{Decision, ForkMode, Input, RunOptions, Unit};
+use super::{Decision, ForkMode, InheritedLimits, Input, RunOptions, Unit};
 use crate::plan::{Plan, Step};
+use crate::steps::check_model_options;
 use crate::trigger::Chain;
 
 #[derive(Debug, Default, PartialEq)]
@@ -26,9 +27,15 @@ pub(crate) struct Lineage {
     pub fork: Option<Forked>,
     /// Every run that this one inherits from, oldest first.
     pub sources: Vec<RunId>,
+    /// How many of the latest sources this run retries, with no branch or replay between.
+    retries: usize,
     /// The completed work that a branch began with. It is its source's to undo.
     pub borrowed: BTreeSet<Unit>,
     pub retried_as: Option<RunId>,
+    /// The account that it shares with an ancestor, or with the run that it retries.
+    pub account: Option<RunId>,
+    pub spent_elsewhere: Spending,
+    scope: Option<Scoped>,
     pub completion: Option<RunCompleted>,
     /// Whether the parent waits for the run's end even though it has cancelled it.
     pub is_report_wanted: bool,
@@ -60,6 +67,9 @@ pub struct ChildRequest {
     pub depth: u32,
     /// The furthest run whose end cancels the child, by way of those between.
     pub follows: Option<RunId>,
+    /// Its ancestors that have a place under `concurrency`, furthest first.
+    pub holders: Vec<RunId>,
+    pub limits: InheritedLimits,
     pub chain: Chain,
     /// In a retry, the child that the step had before. Its work must not be done again.
     pub predecessor: Option<RunId>,
@@ -96,6 +106,14 @@ impl Lineage {
         self.parent.as_ref()?.follows.as_ref()
     }
 
+    pub fn holders(&self) -> &[RunId] {
+        self.parent.as_ref().and_then(|tie| tie.holders.as_deref()).unwrap_or_default()
+    }
+
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.parent.as_ref()?.deadline
+    }
+
     pub fn is_replay(&self) -> bool {
         self.fork.as_ref().is_some_and(|fork| fork.mode == ForkMode::Replay)
     }
@@ -106,9 +124,34 @@ impl Lineage {
 
     /// A fork is nobody's child, and owes nothing of what its source did.
     pub fn begin_fork(&mut self, fork: Forked) {
-        let Self { assignments, mut sources, borrowed, .. } = std::mem::take(self);
+        let Self {
+            assignments,
+            mut sources,
+            retries,
+            borrowed,
+            account,
+            spent_elsewhere,
+            scope,
+            ..
+        } = std::mem::take(self);
         sources.push(fork.source.clone());
-        *self = Self { fork: Some(fork), sources, borrowed, assignments, ..Self::default() };
+        let retries = if fork.mode == ForkMode::Retry { retries + 1 } else { 0 };
+        let account = match fork.mode {
+            ForkMode::Retry => account.or_else(|| Some(fork.source.clone())),
+            ForkMode::Branch | ForkMode::Replay => None,
+        };
+        let scope = scope.filter(|_| fork.mode == ForkMode::Retry);
+        *self = Self {
+            fork: Some(fork),
+            scope,
+            sources,
+            retries,
+            borrowed,
+            account,
+            spent_elsewhere,
+            assignments,
+            ..Self::default()
+        };
     }
 }
 
@@ -129,7 +172,14 @@ impl ChildReport {
 
 impl ChildRequest {
     pub(super) fn tie(&self) -> ChildOf {
-        ChildOf { parent: self.parent.clone(), depth: self.depth, follows: self.follows.clone() }
+        ChildOf {
+            parent: self.parent.clone(),
+            depth: self.depth,
+            follows: self.follows.clone(),
+            holders: Some(self.holders.clone()).filter(|holders| !holders.is_empty()),
+            account: self.limits.account.clone(),
+            deadline: self.limits.deadline,
+        }
     }
 }
 
@@ -148,6 +198,11 @@ impl Run {
             RunOptions { inputs, metadata, vars: request.vars.clone(), ..RunOptions::default() };
         turn.hide(request.hidden.clone());
         turn.open(request.owner.clone(), options)?;
+        // The child's `configurableSchema` has no say in what binds it.
+        if let Some(configurable) = request.limits.configurable.clone() {
+            check_model_options(&turn.plan, &configurable)?;
+            turn.log(Configured { configurable });
+        }
         turn.log(request.tie());
         let decision = turn.stand_by();
         Ok((run, decision))
@@ -157,8 +212,19 @@ impl Run {
         self.state.lineage.parent.as_ref().map(|tie| &tie.parent)
     }
 
+    /// Of its forks, only a retry has it too.
+    pub fn scope(&self) -> Option<&Scoped> {
+        self.state.lineage.scope.as_ref()
+    }
+
     pub fn retried_as(&self) -> Option<&RunId> {
         self.state.lineage.retried_as.as_ref()
+    }
+
+    /// The runs whose callback URLs lead to this one.
+    pub fn callback_predecessors(&self) -> &[RunId] {
+        let Lineage { sources, retries, .. } = &self.state.lineage;
+        if self.plan.flow.callbacks.is_empty() { &[] } else { &sources[sources.len() - retries..] }
     }
 
     /// Nothing while the run is live.
@@ -233,7 +299,11 @@ impl Run {
     pub(super) fn follow_lineage(&mut self, unit: Option<Unit>, fact: &Fact, sequence: u32) {
         let lineage = &mut self.state.lineage;
         match (fact, unit) {
-            (Fact::ChildOf(tie), _) => lineage.parent = Some(tie.clone()),
+            (Fact::ChildOf(tie), _) => {
+                (lineage.parent, lineage.account) = (Some(tie.clone()), tie.account.clone())
+            }
+            (Fact::SpentElsewhere(elsewhere), _) => lineage.spent_elsewhere = elsewhere.spent,
+            (Fact::Scoped(scope), _) => lineage.scope = Some(scope.clone()),
             (Fact::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
             (Fact::ErrandsRun(done), _) => lineage.errands_run = done.through,
             (Fact::RunCancelled(cancelled), _)

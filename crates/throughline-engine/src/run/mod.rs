@@ -6,6 +6,7 @@
 //! `Run` and folds a new one from the log.
 
 mod append;
+mod budget;
 mod call;
 mod compensation;
 pub(crate) mod conditions;
@@ -41,9 +42,10 @@ mod withhold;
 use throughline_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
+pub use budget::InheritedLimits;
 pub use call::{Answer, Call, Effect, Program, Publication, Reply, Request};
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
-pub use facts::{Deferred, DrainPolicy, InterruptRequest, UnreadableRecord};
+pub use facts::{Deferred, DrainPolicy, InterruptRequest, Scoped, UnreadableRecord};
 pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, Past};
 pub use inspection::Inspection;
 pub use lineage::{ChildReport, ChildRequest, ChildStart};
@@ -64,6 +66,8 @@ pub enum Input {
     Tick,
     /// It is the run's turn under its workflow's `concurrency`.
     Admit,
+    /// Its turn can never come, since the runs that hold the places wait for it.
+    Deadlocked,
     /// The run was rebuilt from its log. Any call in flight but these is lost, and is made again.
     Recover {
         alive: Vec<Attempt>,
@@ -183,6 +187,10 @@ impl Run {
                 turn.leave_queue();
                 Ok(())
             }
+            Input::Deadlocked => {
+                turn.give_up_queueing();
+                Ok(())
+            }
             Input::Dispatch { attempts } => {
                 turn.dispatch(attempts);
                 Ok(())
@@ -203,7 +211,7 @@ impl Run {
                 turn.note_errands(*through);
                 Ok(())
             }
-            Input::Resolve(resolution) => turn.resolve(resolution),
+            Input::Resolve(resolution) => turn.take_resolution(resolution),
             Input::Callback { node_id, payload } => turn.take_callback(node_id, payload),
             Input::Cancel { reason, by } => turn.cancel(reason, by),
             Input::Abandoned => turn.cancel_for_parent(),

@@ -8,8 +8,8 @@ use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::{did_you_mean, nearest};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
-use super::facts::{Configured, RunStarted, Unstartable, Vars};
-use super::limits::{MAX_NODE_EXECUTIONS, MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
+use super::facts::{Configured, RunStarted, Scoped, Unstartable, Vars};
+use super::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use super::turn::Turn;
 use super::{Decision, Run};
 use crate::plan::Plan;
@@ -23,6 +23,7 @@ pub struct RunOptions {
     pub configurable: Option<Object>,
     /// Those of [`Flow::vars`](crate::flow::Flow::vars) that exist.
     pub vars: Object,
+    pub scope: Option<Scoped>,
     /// Makes a run that starts no step and fails with this, for a fault that no caller can be told.
     pub failure: Option<Failure>,
 }
@@ -51,13 +52,14 @@ impl Turn<'_> {
         if options.failure.is_none() {
             check_inputs(&self.plan, &options.inputs)?;
         }
-        let (workflow_id, RunOptions { inputs, tags, metadata, vars, failure, .. }) =
+        let (workflow_id, RunOptions { inputs, tags, metadata, vars, scope, failure, .. }) =
             (self.plan.id.clone(), options);
         self.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
         if let Some(configurable) = configurable {
             self.log(Configured { configurable });
         }
         self.log_vars(vars);
+        scope.into_iter().for_each(|scope| self.log(scope));
         match failure {
             Some(error) => self.log(Unstartable { error }),
             None => self.join_queue()?,
@@ -82,22 +84,11 @@ impl Run {
         Ok((run, decision))
     }
 
-    pub(crate) fn execution_limit(&self) -> u64 {
-        self.run_option("recursionLimit").unwrap_or(u64::MAX).min(MAX_NODE_EXECUTIONS)
-    }
-
-    /// The shorter of the workflow's timeout and the run's own.
+    /// The shortest of the workflow's timeout, the run's own, and what its tree has left.
     pub(crate) fn time_limit(&self) -> Option<Duration> {
-        let own = self.run_option("runTimeoutMs").map(Duration::from_millis);
-        own.into_iter().chain(self.plan.timeout).min()
-    }
-
-    pub(crate) fn retry_budget(&self) -> Option<u64> {
-        self.state.configurable.as_ref()?["budget"]["maxRetries"].as_u64()
-    }
-
-    fn run_option(&self, name: &str) -> Option<u64> {
-        self.state.configurable.as_ref()?["run"][name].as_u64()
+        let own = self.option("run", "runTimeoutMs").as_u64().map(Duration::from_millis);
+        let left = self.detached_deadline().map(|deadline| deadline.since(self.under_way_since()));
+        own.into_iter().chain(self.plan.timeout).chain(left).min()
     }
 }
 

@@ -1,7 +1,7 @@
 //! A run's wait for its turn under its workflow's `concurrency`. Whose turn it is depends on other
 //! runs, so the store decides that, and the run is told with [`Input::Admit`](super::Input::Admit).
 
-use throughline_protocol::{ApiError, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
 
 use super::Run;
 use super::facts::{Admitted, Queued};
@@ -29,6 +29,11 @@ impl Run {
 
     pub fn is_queued(&self) -> bool {
         self.queued_under().is_some()
+    }
+
+    /// Its ancestors that have a place of their own, furthest first.
+    pub fn holders_above(&self) -> &[RunId] {
+        self.state.lineage.holders()
     }
 
     /// When its time limit began to count.
@@ -74,6 +79,17 @@ impl Turn<'_> {
     pub(super) fn queue_again(&mut self) {
         if let Some(place) = &self.run.state.place {
             self.log(Queued { key: place.key.clone() });
+        }
+    }
+
+    pub(super) fn give_up_queueing(&mut self) {
+        if self.run.is_queued() {
+            let message = "it can never get a place under its `concurrency`, since the runs that \
+                hold them wait for it through their children; call these workflows in one order";
+            self.fail_run(
+                Failure::permanent(ErrorCode::RunStateConflict, "deadlock", message),
+                None,
+            );
         }
     }
 

@@ -119,8 +119,11 @@ impl Turn<'_> {
     /// step, so that it is reported and can be routed like any other failure.
     fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
         let (unit, plan) = (Unit::whole(node), self.plan.clone());
-        let (attempt, limit) = (self.work(unit).starts, self.run.execution_limit());
-        if attempt == 0 && self.run.state.executions >= limit && !plan.is_inline(node) {
+        let attempt = self.work(unit).starts;
+        if let Some(limit) = self.run.reached_execution_limit()
+            && attempt == 0
+            && !plan.is_inline(node)
+        {
             let breach = CapBreached {
                 kind: "node-executions".to_owned(),
                 limit,

@@ -8,7 +8,9 @@ use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::compensation::Unwinding;
-use super::facts::{Deferred, Draining, Ending, InterruptRequest, Reopened, RunStarted, Vote};
+use super::facts::{
+    Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted, Vote,
+};
 use super::leftover::Leftover;
 use super::lineage::Lineage;
 use super::passes::Passes;
@@ -93,7 +95,7 @@ pub(crate) struct NodeState {
     pub shown: Option<Object>,
     /// By pass.
     pub leftovers: BTreeMap<Option<u32>, Leftover>,
-    pub early_callbacks: Vec<Value>,
+    pub early_callbacks: Vec<EarlyCallback>,
     /// The channels as they were when a call or a loop first started, until it settles.
     pub channels: Option<Value>,
 }

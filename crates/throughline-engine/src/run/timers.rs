@@ -51,7 +51,9 @@ impl Run {
     pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
         let is_going_on = self.state.pause.is_none() && self.state.ending.is_none();
         let limit = self.time_limit().filter(|_| is_going_on);
-        limit.map(|limit| self.under_way_since() + limit + Duration::from_millis(1))
+        let end = (self.under_way_since() + limit?)
+            .min(self.detached_deadline().unwrap_or(Timestamp::MAX));
+        Some(end + Duration::from_millis(1))
     }
 }
 

@@ -1,7 +1,8 @@
 //! Callbacks. A wait's URL is good from the start of the run, so what comes early is kept for it.
+//! So is what comes after a failure, for the wait that a retry will begin.
 
 use throughline_json::{self as json, Object, Value, json};
-use throughline_protocol::{ApiError, ErrorCode, RunId};
+use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus, Subject};
 
 use super::interrupt::{check_schema, invalid_value};
 use crate::expr::values_equal;
@@ -10,7 +11,7 @@ use crate::run::facts::EarlyCallback;
 use crate::run::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
 use crate::run::state::Phase;
 use crate::run::turn::Turn;
-use crate::run::{Resolution, Run, Unit};
+use crate::run::{Input, Resolution, Run, Unit};
 
 impl Run {
     /// The URL of each wait that has one, by step id.
@@ -20,6 +21,34 @@ impl Run {
         let ids = flow.callbacks.iter().map(|node| &self.plan.nodes[*node].id);
         ids.map(|id| (id.clone(), links.to_callback(run, id).into())).collect()
     }
+
+    /// Whether the wait has yet to begin, here or in a retry.
+    fn will_wait(&self, node: NodeIndex) -> bool {
+        let is_to_come = matches!(self.state.nodes[node].work.phase, Phase::Pending | Phase::Cut);
+        (is_to_come || self.was_cut_short(node)) && self.may_go_on()
+    }
+
+    /// Whether a callback to this step would be kept, and not judged now.
+    pub fn keeps_callbacks(&self, node_id: &str) -> bool {
+        self.plan.index_by_id.get(node_id).is_some_and(|node| self.will_wait(*node))
+    }
+
+    /// The wait that an answer is an event for. A link is good for one interrupt alone.
+    fn wait_for(&self, resolution: &Resolution) -> Option<NodeIndex> {
+        let node = *self.plan.index_by_id.get(&resolution.node_id)?;
+        let planned = &self.plan.nodes[node];
+        let Step::Interrupt(wait) = &planned.step else { return None };
+        let is_event = wait.kind == InterruptKind::ExternalEvent && planned.looping.is_none();
+        (is_event && resolution.interrupt_id.is_none()).then_some(node)
+    }
+
+    /// The retry that an input belongs to, now that this run has no use for it.
+    pub fn successor_for(&self, input: &Input) -> Option<&RunId> {
+        self.retried_as().filter(|_| match input {
+            Input::Resolve(resolution) => self.wait_for(resolution).is_some(),
+            other => matches!(other, Input::Callback { .. }),
+        })
+    }
 }
 
 impl Turn<'_> {
@@ -28,49 +57,83 @@ impl Turn<'_> {
         let node = self.plan.index_by_id.get(id).copied();
         let node = node.filter(|node| self.plan.flow.callbacks.contains(node));
         let node = node.ok_or_else(|| ApiError::not_found("the step takes no callback"))?;
-        let state = &self.run.state.nodes[node];
         let is_repeat = |earlier: &Value| values_equal(earlier, payload);
-        match &state.work.phase {
+        match &self.run.state.nodes[node].work.phase {
             Phase::Completed(outputs) if outputs.get("payload").is_some_and(is_repeat) => Ok(()),
-            Phase::Pending if self.is_ending() => {
+            _ if self.run.will_wait(node) => self.keep_callback(node, payload, None),
+            Phase::Pending => {
                 Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, "the run waits no longer"))
             }
-            Phase::Pending if state.early_callbacks.iter().any(is_repeat) => Ok(()),
-            Phase::Pending => self.keep_callback(node, payload),
-            _ => self.resolve(&resolution(id, payload)),
+            _ => self.resolve(&resolution(id, payload, None)),
         }
     }
 
-    fn keep_callback(&mut self, node: NodeIndex, payload: &Value) -> Result<(), ApiError> {
+    /// An event that a failure has overtaken is kept like a callback. OpenWOP has it refused after
+    /// a cancellation, and after the wait's own timeout.
+    pub(crate) fn take_resolution(&mut self, answer: &Resolution) -> Result<(), ApiError> {
+        let has_failed = self.run.status() == RunStatus::Failed || self.run.failure().is_some();
+        let is_overtaken = |node: &NodeIndex| match self.run.state.nodes[*node].work.phase {
+            Phase::Pending | Phase::Cancelled => has_failed,
+            Phase::Cut => true,
+            _ => false,
+        };
+        let waiting = self.run.wait_for(answer).filter(is_overtaken);
+        let Some(node) = waiting.filter(|node| self.run.will_wait(*node)) else {
+            return self.resolve(answer);
+        };
+        let payload = answer.value.get("eventPayload").unwrap_or(&answer.value);
+        self.keep_callback(node, payload, answer.by.clone())
+    }
+
+    /// Gives a retry what its source has kept since it ended.
+    pub(crate) fn take_callbacks_of(&mut self, source: &Run) {
+        for (node, state) in source.state.nodes.iter().enumerate() {
+            let inherited = self.run.state.nodes[node].early_callbacks.len();
+            for early in state.early_callbacks.iter().skip(inherited) {
+                self.log_at(Unit::whole(node), early.clone());
+            }
+        }
+    }
+
+    fn keep_callback(
+        &mut self,
+        node: NodeIndex,
+        payload: &Value,
+        by: Option<Subject>,
+    ) -> Result<(), ApiError> {
         let size = json::storable_size(payload)
             .map_err(|fault| invalid_value(format!("the event {fault}")))?;
         if let Step::Interrupt(wait) = &self.plan.nodes[node].step {
             check_schema(wait.resume_schema.as_ref(), "the event", payload)?;
         }
         let kept = &self.run.state.nodes[node].early_callbacks;
-        let bytes = size + kept.iter().flat_map(json::storable_size).sum::<usize>();
+        if kept.iter().any(|early| values_equal(&early.payload, payload)) {
+            return Ok(());
+        }
+        let bytes = size + kept.iter().map(|early| early.payload.size()).sum::<usize>();
         if kept.len() >= MAX_EARLY_CALLBACKS || bytes > MAX_OUTPUT_BYTES {
             let message =
                 "no more callbacks can be kept until the wait begins; send it again later";
             let conflict = ApiError::new(ErrorCode::RunStateConflict, message);
             return Err(conflict.with("runStatus", self.run.status().as_str()));
         }
-        self.log_at(Unit::whole(node), EarlyCallback { payload: payload.clone() });
+        self.log_at(Unit::whole(node), EarlyCallback { payload: payload.clone(), by });
         Ok(())
     }
 
     /// Ends a wait that has just begun, with the first kept callback that it awaits.
     pub(super) fn use_early_callback(&mut self, unit: Unit) {
         let id = self.node_id(unit);
-        for payload in self.run.state.nodes[unit.node].early_callbacks.clone() {
-            if self.resolve(&resolution(&id, &payload)).is_ok() {
+        for EarlyCallback { payload, by } in self.run.state.nodes[unit.node].early_callbacks.clone()
+        {
+            if self.resolve(&resolution(&id, &payload, by)).is_ok() {
                 return;
             }
         }
     }
 }
 
-fn resolution(node_id: &str, payload: &Value) -> Resolution {
+fn resolution(node_id: &str, payload: &Value, by: Option<Subject>) -> Resolution {
     let value = json!({"eventPayload": payload});
-    Resolution { node_id: node_id.to_owned(), interrupt_id: None, value, by: None }
+    Resolution { node_id: node_id.to_owned(), interrupt_id: None, value, by }
 }

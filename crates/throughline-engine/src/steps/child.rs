@@ -54,7 +54,9 @@ impl Run {
             inputs.insert(name.clone(), value);
         }
         // An inline step works for a run that is ending, whatever ended it.
-        let is_tied = step.propagates_cancellation && !self.plan.is_inline(unit.node);
+        let is_inline = self.plan.is_inline(unit.node);
+        let is_tied = step.propagates_cancellation && !is_inline;
+        let own_place = self.state.place.as_ref().map(|_| &self.id);
         let revealed = self.mask().revealed_in(&budget.revealed);
         Ok(ChildRequest {
             hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
@@ -65,6 +67,8 @@ impl Run {
             parent: self.id.clone(),
             depth,
             follows: is_tied.then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
+            holders: self.holders_above().iter().chain(own_place).cloned().collect(),
+            limits: self.limits_for_child(is_inline),
             chain: self.chain(),
             predecessor: self.work(unit).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
@@ -119,6 +123,10 @@ impl Turn<'_> {
         match outcome {
             Ok(()) => self.complete_step(unit, outputs(report)),
             Err(failure) => self.fail_step(unit, failure),
+        }
+        // The budget is the whole tree's, so no step can absorb or route its end.
+        if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
+            self.end_if_overspent(unit);
         }
     }
 

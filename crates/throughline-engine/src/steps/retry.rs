@@ -22,7 +22,7 @@ impl Turn<'_> {
         let (policy, state) = (self.plan.nodes[unit.node].retry, self.work(unit));
         let may_retry = error.retryable == Some(true)
             && state.failures + 1 < policy.attempts
-            && self.run.retry_budget().is_none_or(|budget| self.run.state.retries < budget);
+            && self.run.has_retries_left();
         if !may_retry {
             return self.fail_step(unit, error);
         }

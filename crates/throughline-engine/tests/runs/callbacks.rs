@@ -1,5 +1,6 @@
 //! `callback_url`, and callbacks that come early, late or twice.
 
+use throughline_engine::run::Input;
 use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
@@ -94,4 +95,79 @@ fn neither_does_a_callback_that_repeats_it() {
     assert_eq!(trial.status(), RunStatus::Completed);
     assert!(!trial.served().contains("token-of"));
     trial.assert_replays(0);
+}
+
+/// The wait runs beside a call, and a failure is reported before the run ends.
+const BESIDE: &str = r#"
+on_failure: {CALL}
+steps:
+  pay: {CALL, body: "{{ callback_url('paid') }}"}
+  paid: {type: wait_for_event, correlation: {id: 7}, timeout: 1s}
+outputs: {event: '{{ steps.paid.payload }}', by: '{{ steps.paid.resolved_by }}'}
+"#;
+
+#[test]
+fn a_callback_after_a_failure_is_given_to_the_retry_however_the_wait_was_left() {
+    let refused: fn(&mut Trial) = |trial| trial.answer("pay", 400);
+    let timed_out: fn(&mut Trial) = |trial| assert_eq!(trial.wake(), 1_000);
+    let not_begun = BESIDE.replace("timeout: 1s", "after: pay");
+    for (text, fail) in [(BESIDE, refused), (BESIDE, timed_out), (&not_begun, refused)] {
+        for while_winding_down in [true, false] {
+            let mut failed = Trial::start(text);
+            fail(&mut failed);
+            let send = |trial: &mut Trial| {
+                [6, 7, 7]
+                    .into_iter()
+                    .for_each(|id| trial.call_back("paid", json!({"id": id})).unwrap());
+            };
+            if while_winding_down {
+                send(&mut failed);
+            }
+            failed.answer("run:on_failure", 200);
+            let served = failed.served();
+            send(&mut failed);
+            failed.recover(Vec::new());
+            assert_eq!((failed.status(), failed.served()), (RunStatus::Failed, served));
+            failed.assert_replays(0);
+
+            let mut retry = failed.retry().unwrap();
+            retry.answer("pay", 200);
+            assert_eq!(retry.outputs("")["event"], json!({"id": 7}));
+            assert_eq!(retry.log.iter().filter(|record| record.kind == "callback").count(), 2);
+            retry.assert_replays(0);
+        }
+    }
+}
+
+#[test]
+fn so_is_an_event_that_a_key_sends_and_one_that_comes_while_the_retry_is_queued() {
+    let mut failed = Trial::start(&format!("concurrency: 1{BESIDE}"));
+    failed.decide(Input::Admit).unwrap();
+    failed.answer("pay", 400);
+    failed.answer("run:on_failure", 200);
+    let mut queued = failed.retry().unwrap();
+    queued.call_back("paid", json!({"id": 7})).unwrap();
+    failed.resolve("paid", "bob", json!({"eventPayload": {"id": 7}})).unwrap();
+    for (mut retry, by) in [(queued, None), (failed.retry().unwrap(), Some("bob"))] {
+        retry.decide(Input::Admit).unwrap();
+        retry.answer("pay", 200);
+        assert_eq!(retry.outputs(""), json!({"event": {"id": 7}, "by": by}));
+    }
+}
+
+#[test]
+fn a_callback_that_no_retry_could_use_is_refused() {
+    let over = Err(ErrorCode::InterruptAlreadyResolved);
+    let undone =
+        BESIDE.replace("steps:\n", "steps:\n  book: {type: noop, compensate: {type: noop}}\n");
+    let mut undone = Trial::start(&undone);
+    undone.answer("pay", 400);
+    assert_eq!(undone.call_back("paid", json!({"id": 7})), over);
+
+    let routed = "steps:\n  late: {type: noop, after: paid, trigger_rule: any_failed}\n";
+    let mut routed = Trial::start(&BESIDE.replace("steps:\n", routed));
+    routed.wake();
+    assert_eq!(routed.call_back("paid", json!({"id": 7})), over);
+    routed.answer("pay", 400);
+    assert_eq!(routed.call_back("paid", json!({"id": 7})), over);
 }

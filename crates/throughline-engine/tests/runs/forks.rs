@@ -57,10 +57,15 @@ impl Trial {
     pub fn assert_replays(&self, from: u64) {
         let replay = self.replay(from);
         let events = replay.inherited.iter().filter(|past| !past.private);
-        let recorded = self.log.iter().filter(|record| !record.private);
+        let mut recorded = Vec::from_iter(self.log.iter().filter(|record| !record.private));
+        let (before, point) = (&recorded[..from as usize], recorded[from as usize]);
+        let start = before.iter().rfind(|one| one.kind == "node.started" && one.step == point.step);
+        if let ("node.completed" | "node.failed", Some(&start)) = (point.kind, start) {
+            recorded.insert(from as usize, start);
+        }
         assert_eq!(
             Vec::from_iter(events.map(|past| (past.kind, &*past.payload))),
-            Vec::from_iter(recorded.map(|record| (record.kind, &*record.payload)))
+            Vec::from_iter(recorded.iter().map(|record| (record.kind, &*record.payload)))
         );
         assert!(replay.decision.calls.is_empty() && replay.decision.wake_at.is_none());
     }
@@ -73,11 +78,15 @@ impl Trial {
 
 /// What a replay reports when the engine would now decide otherwise, as if it had changed.
 fn divergences(source: &Trial, changed: &str) -> (Vec<Value>, RunStatus) {
+    divergences_from(0, source, changed)
+}
+
+fn divergences_from(from: u64, source: &Trial, changed: &str) -> (Vec<Value>, RunStatus) {
     let mut run = Run::empty(source.run.id().clone(), Arc::new(load(changed).plan));
     for Logged { kind, step, payload, sealed, time, .. } in &source.log {
         run.fold(kind, step, payload.as_str().into(), sealed.as_deref(), *time).unwrap();
     }
-    let replay = source.history_under(&run).replay(source.next_id(), 0, source.now).unwrap();
+    let replay = source.history_under(&run).replay(source.next_id(), from, source.now).unwrap();
     let diverged = replay.inherited.iter().filter(|past| past.kind == "replay.diverged");
     let told = diverged.map(|past| {
         let payload: Value = throughline_json::from_str(&past.payload).unwrap();
@@ -105,8 +114,37 @@ fn a_replay_runs_pure_steps_again_and_reports_where_they_differ() {
         json!([3, "type-mismatch", "node.skipped"])
     );
 
+    // From its completion a step is done again, and from any later event it is history.
+    let changed = |from| divergences_from(from, &source, &steps("2", true)).0;
+    assert_eq!((changed(2), changed(3)), (vec![json!([2, "output", "node.completed"])], vec![]));
+
     let skipped = Trial::start(&steps("1", false));
     assert_eq!(divergences(&skipped, &steps("1", true)).1, RunStatus::Failed);
+}
+
+#[test]
+fn a_step_that_a_replay_starts_again_writes_once_and_upsets_no_replay_of_that_replay() {
+    let mut source = Trial::start(
+        "channels: {total: counter}
+steps:
+  add: {type: write, channel: total, value: 5}
+  pay: {CALL, after: add}
+  first: {type: approval, after: pay}
+  second: {type: approval, after: first}",
+    );
+    source.answer("pay", 200);
+    ["first", "second"].into_iter().for_each(|gate| source.vote(gate, "ann", "accept").unwrap());
+    for from in 0..source.run.next_sequence().into() {
+        source.assert_replays(from);
+        let Fork { inherited, run, .. } = source.replay(from);
+        assert_eq!(json!(run.snapshot())["channels"], json!({"total": 5}));
+        let history = History::new(&run, inherited);
+        for again in 0..run.next_sequence().into() {
+            let replay = history.replay(source.next_id(), again, source.now).unwrap();
+            assert!(replay.inherited.iter().all(|past| past.kind != "replay.diverged"));
+            assert_eq!(replay.run.status(), RunStatus::Completed, "{from} {again}");
+        }
+    }
 }
 
 #[test]

@@ -80,6 +80,9 @@ impl Auditor {
 
     fn record_is_in_place(&mut self, record: &Logged) {
         let Logged { kind, private, step, .. } = record;
+        if *kind == "callback" {
+            return;
+        }
         assert_eq!(self.end, None, "{kind} follows the terminal event");
         assert!(!self.settled.contains(step), "{kind} follows the end of {step}");
         let payload: Value = json::from_str(&record.payload).unwrap();

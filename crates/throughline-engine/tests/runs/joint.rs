@@ -44,13 +44,13 @@ fn an_event_is_not_published_by_a_run_whose_time_is_up() {
     assert_eq!(trial.run.decide(&input, late).joined, []);
 }
 
-fn child_id(key: i64) -> RunId {
+pub fn child_id(key: i64) -> RunId {
     RunId { tenant: "acme".into(), key, salt: 0 }
 }
 
 impl Trial {
     /// Answers the step's request for a child with the run `key`.
-    fn start_child(&mut self, step: &str, key: i64) -> ChildRequest {
+    pub fn start_child(&mut self, step: &str, key: i64) -> ChildRequest {
         let Effect::Child(request) = self.calls_of(step)[0].effect.clone() else {
             panic!("no child")
         };

@@ -4,6 +4,7 @@
 
 mod approvals;
 mod at_most_once;
+mod budgets;
 mod callbacks;
 mod calls;
 mod channels;

@@ -277,7 +277,9 @@ proptest! {
 
         let ends = trial.log.iter().map(|record| EventType::parse(record.kind)?.terminal_status());
         let ends: Vec<_> = ends.enumerate().filter(|(_, end)| end.is_some()).collect();
-        prop_assert_eq!(ends, [(trial.log.len() - 1, Some(trial.status()))]);
+        // Only a callback that is kept for a retry may follow.
+        let last = trial.log.iter().rposition(|record| record.kind != "callback").unwrap();
+        prop_assert_eq!(ends, [(last, Some(trial.status()))]);
 
         // Whatever may have had its effect is undone, and no call that could be is left in flight.
         let has = |kinds: &[&str], id: &str| {

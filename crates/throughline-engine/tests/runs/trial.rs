@@ -190,6 +190,12 @@ impl Trial {
         self.commit(decision).unwrap();
     }
 
+    /// Says what the account of the run's tree holds.
+    pub fn learn(&mut self, account: throughline_protocol::Spending) {
+        let decision = self.run.learn_spending(account, self.now);
+        self.commit(decision).unwrap();
+    }
+
     /// Makes every deferred call that can be made, and names them.
     pub fn dispatch(&mut self) -> Vec<String> {
         let attempts = Vec::from_iter(self.run.deferred_calls().map(|(attempt, _)| attempt));

@@ -102,6 +102,7 @@ impl Log {
             queueing: None,
             summary: None,
             parent: None,
+            charge: None,
             tags: Vec::new(),
         });
         EventId { position: self.commit(write).await.unwrap().position.unwrap(), salt }

@@ -36,6 +36,7 @@ async fn end_runs(log: &Log, world: &World, workflow: &Entity, count: usize) {
             tags: Vec::new(),
             summary: None,
             parent: None,
+            charge: None,
         }
     };
     let write = JointWrite { runs: (0..count).map(run).collect(), ..JointWrite::default() };

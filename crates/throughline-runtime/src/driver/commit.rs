@@ -10,7 +10,7 @@ use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrit
 
 use super::{Driver, Held, Stretch, errands};
 use crate::loaded::{LARGE_RUN_BYTES, Loaded};
-use crate::{Outcome, ReceiptFor, queue, records, summary};
+use crate::{Outcome, ReceiptFor, accounts, queue, records, summary};
 
 /// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
 /// It is well below the lease.
@@ -34,6 +34,7 @@ impl Driver {
             mut calls,
             joined,
             wake_at,
+            account,
             deferrals,
             dispatches,
             ..
@@ -48,7 +49,8 @@ impl Driver {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
             let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &lines, now));
-            let queueing = queue::queueing(&loaded.run, expected);
+            let queueing = queue::queueing(&loaded.run, expected, loaded.progress);
+            let moves_a_queue = queueing.is_some();
             let own = RunWrite {
                 id,
                 workflow,
@@ -61,6 +63,7 @@ impl Driver {
                 tags: records::tags_of(&loaded.run, expected),
                 summary: summary::to_store(&loaded.run),
                 parent: None,
+                charge: account.and_then(|read| accounts::charge(&loaded.run, read)),
             };
             let mut write = self.join(own, &joined);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
@@ -73,8 +76,9 @@ impl Driver {
             (loaded.expected, loaded.progress) = (expected.next(), Some(progress));
             runtime.world.telemetry.metrics.calls_deferred.add(deferrals);
             runtime.world.telemetry.metrics.calls_dispatched.add(dispatches);
-            if queueing.is_some() {
+            if moves_a_queue {
                 runtime.alarm.ring_by(now);
+                runtime.deadlocks.note_move();
             }
         }
 

@@ -10,7 +10,7 @@ use throughline_engine::run::{self, Answer, Attempt, Call, ChildRequest, ChildSt
 use throughline_feed::publish::Publication;
 use throughline_feed::world::Backoff;
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Timestamp};
-use throughline_store::{Conflict, Expected, JointWrite, Parent, RunWrite, Write};
+use throughline_store::{Conflict, Expected, JointWrite, Parent, Queueing, RunWrite, Write};
 
 use super::stretch::Ready;
 use super::{Driver, Held};
@@ -179,6 +179,9 @@ impl Driver {
             Vec::from_iter(self.prepared.lock().extract_if(.., |attempt, _| !run.awaits(*attempt)));
         for (_, (_, write)) in settled.iter().filter(|(attempt, _)| joined.contains(attempt)) {
             let Some(child) = write.runs.first() else { continue };
+            if matches!(&child.queueing, Some(Queueing::Join(_, holders)) if !holders.is_empty()) {
+                self.runtime.deadlocks.note_awaited_run();
+            }
             let inherited = write.inheritances.iter().map(|(_, inherited)| inherited.bytes());
             let log_bytes = child.lines.bytes() + inherited.sum::<usize>();
             self.runtime.wake_soon(&self.tenant, &child.id, log_bytes as u64, now);

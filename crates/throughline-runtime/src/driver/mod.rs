@@ -15,12 +15,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use throughline_engine::run::{Attempt, Input, Run};
+use throughline_engine::run::{Attempt, Input, Run, Scoped};
 use throughline_feed::budget::Permit;
 use throughline_feed::world::Backoff;
 use throughline_json::bytes_indexed;
-use throughline_protocol::{ApiError, RunId};
-use throughline_store::{CommitError, Expected, Firing, StoreError, Tenant};
+use throughline_protocol::{ApiError, RunId, Spending};
+use throughline_store::{CommitError, Expected, Firing, RunScope, StoreError, Tenant};
 use tokio::sync::oneshot;
 
 pub(crate) use self::stretch::Stretch;
@@ -98,7 +98,9 @@ impl Driver {
             let permit = self.runtime.room_for_run(&self.tenant, bytes).await;
             let (runtime, new) = (Arc::clone(&self.runtime), new.clone());
             let start = move || {
-                let NewRun { id, workflow, owner, options, scope, trace } = new;
+                let NewRun { id, workflow, owner, mut options, scope, trace } = new;
+                options.scope =
+                    scope.map(|RunScope { digest, exclusive }| Scoped { digest, exclusive });
                 let (now, indexed) = (runtime.world.clock.now(), bytes_indexed());
                 let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
                 let expected = Expected::New { revision: workflow.revision, scope };
@@ -106,6 +108,7 @@ impl Driver {
                 loaded.count_indexes_since(indexed);
                 loaded.trace = RunTrace::new(&runtime.world, &loaded.run, trace);
                 let mut stretch = Stretch::new(runtime, loaded, now);
+                stretch.account = Some(Spending::default());
                 stretch.add(decision);
                 Ok(stretch)
             };
@@ -237,6 +240,7 @@ impl Driver {
                 *held = Held::default();
                 return Ok(Err(ApiError::not_found("there is no such run")));
             };
+            let account = self.runtime.read_account(&self.tenant, &loaded.run).await?;
             held.results.append(&mut self.results.lock());
             let is_idle_tick = matches!(input, Input::Tick) && !held.results.is_empty();
             let earlier = Vec::from_iter(opening.into_iter().chain(held.results.iter().cloned()));
@@ -246,6 +250,7 @@ impl Driver {
             let now = self.runtime.world.clock.now();
             let mut stretch = Stretch::new(Arc::clone(&self.runtime), loaded, now);
             let decide = move || {
+                account.into_iter().for_each(|account| stretch.learn_spending(account));
                 earlier.iter().for_each(|input| drop(stretch.decide(input)));
                 let refusal = input.and_then(|input| stretch.decide(&input));
                 stretch.dispatch(slot);

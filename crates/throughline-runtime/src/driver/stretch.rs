@@ -8,7 +8,7 @@ use throughline_engine::mask::Mask;
 use throughline_engine::run::{Attempt, Call, Decision, Deferred, Effect, Input, Secret};
 use throughline_feed::budget::{CONNECTION_BYTES, Permit, Share};
 
-use throughline_protocol::{ApiError, ErrorCode, Failure, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, Failure, Spending, Timestamp};
 use throughline_store::{Deferral, Lines, StoreError};
 
 use crate::loaded::{Loaded, Outgrown};
@@ -25,6 +25,8 @@ pub(crate) struct Stretch {
     pub(super) calls: Vec<Ready>,
     pub(super) joined: Vec<Attempt>,
     pub(super) wake_at: Option<Timestamp>,
+    /// What the run's account held before these decisions, if they can add to it.
+    pub(super) account: Option<Spending>,
     /// Calls that cannot be rendered before their secrets are read.
     sealed: Vec<Call>,
     /// For deferred calls that have been dispatched and are not yet rendered.
@@ -52,11 +54,18 @@ impl Stretch {
             calls: Vec::new(),
             joined: Vec::new(),
             wake_at: None,
+            account: None,
             sealed: Vec::new(),
             slots: BTreeMap::new(),
             dispatches: 0,
             deferrals: 0,
         }
+    }
+
+    pub(super) fn learn_spending(&mut self, account: Spending) {
+        self.account = Some(account);
+        let decision = self.loaded.run.learn_spending(account, self.now);
+        self.add(decision);
     }
 
     /// Returns the refusal, if the engine turns the input down.

@@ -225,6 +225,8 @@ delegate! { ChangeStore [
 delegate! { RunStore [
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
     runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
+    spent(tenant: &Tenant, account: i64) -> throughline_protocol::Spending;
+    contested_places() -> Vec<Place>;
     run_summary(tenant: &Tenant, id: &RunId) -> Option<String>;
     forks_naming(run: &RunRow) -> Vec<RunId>;
 ]

@@ -94,7 +94,7 @@ paths:
           application/x-www-form-urlencoded: {schema: {type: object}}
       responses:
         "200":
-          description: The event ended the wait, or is kept until the wait begins
+          description: The event ended the wait, or is kept until the wait begins in the run or its retry
           json: {type: object, required: [received], properties: {received: {const: true}}}
 
 components:

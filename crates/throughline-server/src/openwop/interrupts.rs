@@ -6,7 +6,7 @@ use throughline_engine::run::{Input, InterruptRequest, Resolution, Run};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_runtime::Outcome;
-use throughline_store::RunRow;
+use throughline_store::{RunRow, Tenant};
 
 use super::links::run_of_link;
 use super::tokens::{CallbackToken, Intent, Token};
@@ -81,10 +81,9 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
 /// as an `Idempotency-Key`, mean nothing here.
 pub(super) async fn callback(call: Call) -> Answer {
     let CallbackToken { run_id, node_id } = call.callback_token().await?;
-    let row = run_of(&call.app, &run_id).await?;
-    let body = call.payload().await?;
-    let input = Input::Callback { node_id, payload: callback_payload(&call, &body).await? };
-    call.app.runtime.call_back(&row.tenant, row.id, input).await?;
+    let (tenant, id) = locate(&call.app, &run_id).await?;
+    let payload = callback_payload(&call, &call.payload().await?).await?;
+    call.app.runtime.call_back(&tenant, &id, node_id, payload).await?;
     Ok(Reply::ok(&json!({"received": true})))
 }
 
@@ -117,9 +116,13 @@ async fn resolve(ticket: &Ticket, id: &RunId, resolution: Resolution) -> Result<
     ticket.submit(id, Input::Resolve(resolution), reply).await
 }
 
-pub(crate) async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
+async fn locate(app: &App, id: &str) -> Result<(Tenant, RunId), ApiError> {
     let id = BoundId::parse(id)?.to_run_id().ok_or_else(no_such_run)?;
-    let tenant = app.world.store.tenant(&id.tenant).await?.ok_or_else(no_such_run)?;
+    Ok((app.world.store.tenant(&id.tenant).await?.ok_or_else(no_such_run)?, id))
+}
+
+pub(crate) async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
+    let (tenant, id) = locate(app, id).await?;
     app.world.store.run(&tenant, &id).await?.ok_or_else(no_such_run)
 }
 

@@ -151,6 +151,9 @@ fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Te
     if let Some(parent) = write.new_parent() {
         encoded["parent"] = parent.key.into();
     }
+    if let Some(charge) = write.charge {
+        encoded["charge"] = json!({"account": charge.account, "amounts": charge.amounts(), "ceilings": charge.ceilings()});
+    }
     if let Some(summary) = &write.summary {
         encoded["summary"] = texts.add(summary.as_str().into()).into();
     }

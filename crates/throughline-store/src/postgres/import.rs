@@ -85,6 +85,8 @@ const TABLES: &[(&str, &str, &str)] = &[
         "tenant, delivery, run, salt, ended_at",
         "SELECT tenant, delivery, run, salt, ended_at FROM erased_firings",
     ),
+    ("accounts", "tenant, key, tokens, retries, steps", "SELECT tenant, key, tokens, retries, steps FROM accounts"),
+    ("account_runs", "tenant, run, account", "SELECT tenant, run, account FROM account_runs"),
     ("run_tags", "tenant, run, tag", "SELECT tenant, run, tag FROM run_tags"),
     (
         "triggers",
@@ -93,8 +95,8 @@ const TABLES: &[(&str, &str, &str)] = &[
     ),
     (
         "queue",
-        "tenant, key, run, workflow, lane, per_lane, total, stage",
-        "SELECT tenant, q.key, run, workflow, lane, per_lane, total, stage
+        "tenant, key, run, workflow, lane, per_lane, total, stage, awaited_by",
+        "SELECT tenant, q.key, run, workflow, lane, per_lane, total, stage, awaited_by
          FROM queue q CROSS JOIN entities e ON e.key = workflow",
     ),
     (

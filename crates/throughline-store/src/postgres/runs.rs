@@ -1,14 +1,16 @@
 //! Reading runs.
 
 use async_trait::async_trait;
-use throughline_protocol::{Position, RunId, RunStatus, Timestamp};
+use throughline_protocol::{Position, RunId, RunStatus, Spending, Timestamp};
 
 use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
+use crate::queue::unpack_keys;
 use crate::{
-    Deferral, Digest, Entry, Holders, InheritedPart, Lines, LogStart, NodeId, PAGE_BYTES, Progress,
-    Result, RunFilter, RunMark, RunPage, RunRow, RunStore, Tenant,
+    Deferral, Digest, EntityKey, Entry, Holders, InheritedPart, Lines, LogStart, NodeId,
+    PAGE_BYTES, Place, Progress, Result, RunFilter, RunMark, RunPage, RunRow, RunStore, Stage,
+    Tenant,
 };
 
 /// The columns that [`PostgresStore::run_from`] reads, of a row named `r`.
@@ -124,6 +126,39 @@ impl RunStore for PostgresStore {
         self.database()
             .all(sql, args![tenant.key.0, &tag[..], before, limit], |row| self.run_from(row))
             .await
+    }
+
+    async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending> {
+        let sql = "SELECT tokens, retries, steps FROM throughline.accounts WHERE tenant = $1 AND key = $2";
+        let read = |row: &mut Columns| {
+            Ok(Spending { tokens: row.count()?, retries: row.count()?, steps: row.count()? })
+        };
+        Ok(self
+            .database()
+            .first(sql, args![tenant.key.0, account], read)
+            .await?
+            .unwrap_or_default())
+    }
+
+    async fn contested_places(&self) -> Result<Vec<Place>> {
+        let sql =
+            "SELECT q.tenant, (SELECT name FROM throughline.tenants WHERE key = q.tenant), run,
+                          (SELECT salt FROM throughline.runs WHERE tenant = q.tenant AND key = run),
+                          workflow, lane, total IS NOT NULL, stage, awaited_by
+                   FROM throughline.contested_places() q ORDER BY q.tenant, q.key";
+        let read = |row: &mut Columns| {
+            let tenant = row.tenant()?;
+            Ok(Place {
+                run: RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? },
+                tenant,
+                workflow: EntityKey(row.next()?),
+                lane: row.digest()?.unwrap_or_default(),
+                has_total: row.next()?,
+                stage: Stage::numbered(row.next()?),
+                awaited_by: unpack_keys(row.next()?),
+            })
+        };
+        self.database().all(sql, &[], read).await
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {

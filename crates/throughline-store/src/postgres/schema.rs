@@ -34,6 +34,7 @@ const ROUTINES: &str = concat!(
     include_str!("routines/triggers.sql"),
     include_str!("routines/joint.sql"),
     include_str!("routines/descendants.sql"),
+    include_str!("routines/accounts.sql"),
     include_str!("routines/commit.sql"),
     include_str!("routines/reads.sql"),
     include_str!("routines/leases.sql"),

@@ -8,7 +8,7 @@ use super::PostgresStore;
 use super::changes::bytea;
 use super::columns::Columns;
 use super::database::{args, storable};
-use crate::queue::QueueWrite;
+use crate::queue::{QueueWrite, pack_keys};
 use crate::{
     Awaits, EntityKey, Limits, Mark, NewTrigger, Queueing, Result, Tenant, TriggerRow, TriggerStep,
     TriggerStore,
@@ -89,8 +89,10 @@ pub(super) fn encode_step(TriggerStep { key, revision, from, to }: TriggerStep) 
 pub(super) fn encode_queue_write(QueueWrite { workflow, run, queueing }: QueueWrite) -> Value {
     match queueing {
         Queueing::Leave => json!({"run": run}),
-        Queueing::Join(Limits { lane, per_lane, total }) => json!({
+        Queueing::Enter => json!({"run": run, "stage": 2}),
+        Queueing::Join(Limits { lane, per_lane, total }, awaited_by) => json!({
             "run": run, "workflow": workflow.0, "lane": bytea(lane), "per_lane": per_lane, "total": total,
+            "awaited_by": pack_keys(&awaited_by).map(bytea),
         }),
     }
 }

@@ -4,7 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 use throughline_protocol::EventId;
 
 use super::apply::{Applied, Batch, Context};
-use super::{publish, run_writes};
+use super::{accounts, publish, run_writes};
 use crate::{Conflict, Expected, JointWrite, RunWrite};
 
 pub(super) fn write(
@@ -15,6 +15,13 @@ pub(super) fn write(
     let db = batch.connection;
     if !are_as_expected(db, context, &write.runs)? {
         return Ok(Err(Conflict::Stale));
+    }
+    for run in &write.runs {
+        if let Expected::New { scope, .. } = run.expected
+            && let Some(active) = run_writes::rival_in_scope(db, context.tenant, scope)?
+        {
+            return Ok(Err(Conflict::ScopeBusy(active)));
+        }
     }
     let ids = match publish::write(batch, context, write.events)? {
         Ok(ids) => ids,
@@ -50,7 +57,7 @@ pub(super) fn are_as_expected(
             Expected::New { .. } => None,
             Expected::Version(version) => Some((context.tenant.key.0, version)),
         };
-        if stored != expected {
+        if stored != expected || !accounts::has_room(db, context.tenant.key, run.charge)? {
             return Ok(false);
         }
     }

@@ -1,5 +1,6 @@
 //! The store on SQLite: in a file, with every commit synced, or in memory.
 
+mod accounts;
 mod apply;
 mod backup;
 mod catalog;

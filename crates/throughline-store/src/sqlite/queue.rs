@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::{Connection, OptionalExtension, Params, Result, params};
+use throughline_protocol::RunId;
 
 use super::apply::{Batch, Context};
-use crate::queue::QueueWrite;
-use crate::{Digest, EntityKey, Limits, Queueing};
+use super::catalog::tenant_at;
+use crate::queue::{QueueWrite, pack_keys, unpack_keys};
+use crate::{Digest, EntityKey, Limits, Place, Queueing, Stage};
 
 /// All of a change's runs join and leave before any is admitted, so that places are counted once.
 pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) -> Result<()> {
@@ -29,16 +31,27 @@ pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) ->
     Ok(())
 }
 
-/// Returns the run's lane, unless it leaves without having joined.
+/// Returns the run's lane, unless it has never joined.
 fn join_or_leave(db: &Connection, write: &QueueWrite) -> Result<Option<Digest>> {
-    let QueueWrite { workflow, run, queueing } = *write;
+    let QueueWrite { workflow, run, queueing } = write;
     match queueing {
-        Queueing::Join(Limits { lane, per_lane, total }) => {
-            let sql = "INSERT INTO queue (run, workflow, lane, per_lane, total, stage)
-                       VALUES (?, ?, ?, ?, ?, 0)";
-            db.prepare_cached(sql)?.execute(params![run, workflow.0, lane, per_lane, total])?;
-            Ok(Some(lane))
+        Queueing::Join(Limits { lane, per_lane, total }, awaited_by) => {
+            let sql = "INSERT INTO queue (run, workflow, lane, per_lane, total, stage, awaited_by)
+                       VALUES (?, ?, ?, ?, ?, 0, ?)";
+            db.prepare_cached(sql)?.execute(params![
+                run,
+                workflow.0,
+                lane,
+                per_lane,
+                total,
+                pack_keys(awaited_by)
+            ])?;
+            Ok(Some(*lane))
         }
+        Queueing::Enter => db
+            .prepare_cached("UPDATE queue SET stage = 2 WHERE run = ? RETURNING lane")?
+            .query_row([run], |row| row.get(0))
+            .optional(),
         Queueing::Leave => db
             .prepare_cached("DELETE FROM queue WHERE run = ? RETURNING lane")?
             .query_row([run], |row| row.get(0))
@@ -79,4 +92,36 @@ fn pass(db: &Connection, front: &str, taken: &str, wait: impl Params + Copy) -> 
         passed.push(run);
     }
     Ok(passed)
+}
+
+pub(super) fn contested_places(db: &Connection) -> Result<Vec<Place>> {
+    let mut select = db.prepare_cached(
+        "WITH awaited AS MATERIALIZED (
+             SELECT * FROM queue INDEXED BY queue_awaited WHERE awaited_by IS NOT NULL AND stage < 2
+         ), totals AS MATERIALIZED (
+             SELECT workflow FROM awaited a GROUP BY workflow
+             HAVING count(total) > 0 OR EXISTS (SELECT 1 FROM queue WHERE workflow = a.workflow AND stage = 1)
+         ), contested AS (
+             SELECT key FROM awaited
+             UNION SELECT key FROM (SELECT DISTINCT workflow, lane FROM awaited)
+                   CROSS JOIN queue INDEXED BY queue_by_lane USING (workflow, lane) WHERE stage > 0
+             UNION SELECT key FROM totals CROSS JOIN queue INDEXED BY queue_by_stage USING (workflow) WHERE stage = 2
+         )
+         SELECT t.key, t.name, r.key, r.salt, q.workflow, lane, total IS NOT NULL, stage, awaited_by
+         FROM contested c CROSS JOIN queue q ON q.key = c.key CROSS JOIN runs r ON r.key = q.run
+         CROSS JOIN tenants t ON t.key = r.tenant ORDER BY t.key, q.key",
+    )?;
+    let places = select.query_map([], |row| {
+        let tenant = tenant_at(row, 0)?;
+        Ok(Place {
+            run: RunId { tenant: tenant.name.clone(), key: row.get(2)?, salt: row.get(3)? },
+            tenant,
+            workflow: EntityKey(row.get(4)?),
+            lane: row.get(5)?,
+            has_total: row.get(6)?,
+            stage: Stage::numbered(row.get(7)?),
+            awaited_by: unpack_keys(row.get(8)?),
+        })
+    })?;
+    places.collect()
 }

@@ -3,6 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Result};
 use throughline_protocol::Timestamp;
 
+use super::accounts;
 use crate::{Pruned, ROW_WEIGHT, batch_weight};
 
 pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
@@ -41,8 +42,9 @@ pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Re
     Ok(Pruned { count: runs.len(), more: runs.len() == limit || total >= most })
 }
 
-/// Deletes a deleted run's tags and summary.
+/// Deletes a deleted run's tags, summary and share in an account.
 pub(super) fn forget(db: &Connection, run: i64) -> Result<()> {
+    accounts::leave(db, run)?;
     db.prepare_cached("DELETE FROM run_tags WHERE run = ?")?.execute([run])?;
     db.prepare_cached("DELETE FROM run_summaries WHERE run = ?")?.execute([run]).map(drop)
 }

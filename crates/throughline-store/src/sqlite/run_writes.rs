@@ -6,11 +6,14 @@ use throughline_protocol::{RunId, Timestamp};
 use super::apply::{Applied, Batch, Context};
 use super::erasure::leaving_no_trace;
 use super::log::{self, NewEntry};
-use super::{descendants, triggers};
+use super::{accounts, descendants, triggers};
 use crate::{Conflict, Expected, Firing, Progress, RunScope, RunWrite, Tenant};
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
-    let run = write.mark();
+    let (run, charge) = (write.mark(), write.charge);
+    if !accounts::has_room(batch.connection, context.tenant.key, charge)? {
+        return Ok(Err(Conflict::Stale));
+    }
     let RunWrite { id, workflow, expected, progress, lines, firing, tags, summary, parent, .. } =
         write;
     let Progress { status, next_sequence, wake_at, calling, deferred } = progress;
@@ -86,6 +89,9 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         db.prepare_cached("INSERT INTO run_tags VALUES (?, ?, ?) ON CONFLICT DO NOTHING")?
             .execute(params![tenant.key.0, tag, id.key])?;
     }
+    if let Some(charge) = charge {
+        accounts::charge(db, tenant.key, id.key, charge)?;
+    }
     if let Some(summary) = summary {
         let sql =
             "INSERT INTO run_summaries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET summary = ?2";
@@ -110,7 +116,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
 }
 
 /// A live run in the scope, if the new run must have the scope to itself.
-fn rival_in_scope(
+pub(super) fn rival_in_scope(
     db: &Connection,
     tenant: &Tenant,
     scope: Option<RunScope>,

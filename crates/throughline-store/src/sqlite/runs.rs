@@ -2,13 +2,13 @@
 
 use async_trait::async_trait;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-use throughline_protocol::{RunId, RunStatus, Timestamp};
+use throughline_protocol::{RunId, RunStatus, Spending, Timestamp};
 
 use super::catalog::{entity_at, tenant_at, time_at};
-use super::{SqliteStore, run_log, sql_limit, word_at};
+use super::{SqliteStore, accounts, queue, run_log, sql_limit, word_at};
 use crate::{
-    Deferral, Digest, Holders, LogStart, Progress, Result, RunFilter, RunPage, RunRow, RunStore,
-    Tenant, TenantKey,
+    Deferral, Digest, Holders, LogStart, Place, Progress, Result, RunFilter, RunPage, RunRow,
+    RunStore, Tenant, TenantKey,
 };
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
@@ -147,6 +147,15 @@ impl RunStore for SqliteStore {
              ORDER BY r.key DESC"
         );
         self.list_runs(sql, (tenant.key.0, tag, before, sql_limit(limit))).await
+    }
+
+    async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending> {
+        let tenant = tenant.key;
+        self.connections.read(move |db| accounts::spent(db, tenant, account)).await
+    }
+
+    async fn contested_places(&self) -> Result<Vec<Place>> {
+        self.connections.read(queue::contested_places).await
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {

@@ -1,5 +1,6 @@
 //! Copying a SQLite database into PostgreSQL.
 
+use throughline_protocol::Spending;
 use throughline_store::postgres::{Address, import};
 use throughline_store::*;
 use throughline_testbed::Postgres;
@@ -7,6 +8,8 @@ use throughline_testbed::Postgres;
 use crate::databases;
 use crate::sqlite_file::Database;
 use crate::support::*;
+
+const SPENT: Spending = Spending { tokens: 1, retries: 2, steps: 3 };
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn all_that_is_kept_about_a_run_carries_over() {
@@ -17,6 +20,9 @@ async fn all_that_is_kept_about_a_run_carries_over() {
         acme.run("pay", 1).await.append(&[]).await;
         let mut run =
             Run { parent: child_of(1), summary: Some(AWKWARD.into()), ..acme.run("pay", 2).await };
+        run.charge = Some(Charge { account: 1, added: SPENT, most: Spending::UNLIMITED });
+        let never = Limits { lane: [0; 16], per_lane: 0, total: None };
+        run.queueing = Some(Queueing::Join(never, vec![1]));
         run.progress.deferred = Some(Deferral { queue: -7, since: at(3), bytes: 9 });
         (run.progress.calling, run.progress.next_sequence) = (true, 2);
         let mut inheritance = Inheritance::default();
@@ -37,6 +43,8 @@ async fn all_that_is_kept_about_a_run_carries_over() {
     assert_eq!(store.abandoned_runs(0, 9).await.unwrap(), [RunRow { orphaned: true, ..row }]);
     assert!(acme.run_log(&id, 0).await == Some(log));
     assert_eq!(store.run_summary(tenant, &id).await.unwrap().as_deref(), Some(AWKWARD));
+    assert_eq!(store.spent(tenant, 1).await.unwrap(), SPENT);
+    assert_eq!(store.contested_places().await.unwrap()[0].awaited_by, [1]);
     let grandchild = Run { parent: child_of(2), ..acme.run("pay", 3).await };
     assert_eq!(grandchild.attempt("born", None).await, Some(Conflict::TooManyDescendants));
 }

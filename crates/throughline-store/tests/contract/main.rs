@@ -20,6 +20,7 @@ macro_rules! on_every_database {
     };
 }
 
+mod accounts;
 mod changes;
 mod cluster;
 mod databases;

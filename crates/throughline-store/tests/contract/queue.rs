@@ -15,6 +15,7 @@ on_every_database!(
     the_runs_of_one_change_take_the_places_that_are_left,
     places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers,
     a_change_decided_before_the_admission_cannot_lose_it,
+    an_awaited_run_is_listed_with_those_in_its_way_until_it_enters,
 );
 
 fn limits(lane: u8, per_lane: u32, total: Option<u32>) -> Limits {
@@ -24,7 +25,8 @@ fn limits(lane: u8, per_lane: u32, total: Option<u32>) -> Limits {
 /// A run whose first change will join the queue.
 async fn newcomer(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
     let mut run = client.run(workflow, key).await;
-    (run.queueing, run.progress.status) = (Some(Queueing::Join(limits)), RunStatus::Pending);
+    (run.queueing, run.progress.status) =
+        (Some(Queueing::Join(limits, Vec::new())), RunStatus::Pending);
     run
 }
 
@@ -133,4 +135,34 @@ async fn a_change_decided_before_the_admission_cannot_lose_it(store: Arc<dyn Sto
     end(&mut first).await;
     assert_eq!(second.attempt("late", None).await, Some(Conflict::Stale));
     assert_eq!(admitted(&store).await, [2]);
+}
+
+async fn an_awaited_run_is_listed_with_those_in_its_way_until_it_enters(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let contested = async || {
+        let places = store.contested_places().await.unwrap().into_iter();
+        Vec::from_iter(places.map(|place| (place.run.key, place.stage, place.awaited_by)))
+    };
+    for (workflow, base, total) in [("pay", 0, None), ("ship", 10, Some(2))] {
+        let mut first = join(&acme, workflow, base + 1, limits(b'a', 1, total)).await;
+        join(&acme, workflow, base + 2, limits(b'b', 1, total)).await;
+        let next = join(&acme, workflow, base + 3, limits(b'a', 1, total)).await;
+        assert_eq!(contested().await, []);
+
+        let mut child = newcomer(&acme, workflow, base + 4, limits(0, 0, None)).await;
+        child.queueing = Some(Queueing::Join(limits(b'a', 1, total), vec![i64::MAX, base + 1]));
+        child.append(&[event("1")]).await;
+        let mut expected = vec![(base + 1, Stage::Admitted, vec![])];
+        expected.extend(total.map(|_| (base + 2, Stage::Admitted, vec![])));
+        expected.push((base + 4, Stage::AwaitsLane, vec![i64::MAX, base + 1]));
+        assert_eq!(contested().await, expected);
+
+        (child.queueing, child.progress.status) = (Some(Queueing::Enter), RunStatus::Running);
+        child.append(&[event("2")]).await;
+        assert_eq!(contested().await, []);
+        end(&mut first).await;
+        assert!(!admitted(&store).await.contains(&next.id.key));
+        end(&mut child).await;
+        assert!(admitted(&store).await.contains(&next.id.key));
+    }
 }

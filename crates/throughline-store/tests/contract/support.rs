@@ -143,6 +143,7 @@ impl Client {
             queueing: None,
             summary: None,
             parent: None,
+            charge: None,
         }
     }
 
@@ -209,6 +210,7 @@ pub struct Run {
     pub queueing: Option<Queueing>,
     pub summary: Option<String>,
     pub parent: Option<Parent>,
+    pub charge: Option<Charge>,
 }
 
 impl Run {
@@ -229,6 +231,7 @@ impl Run {
             queueing: self.queueing.take(),
             summary: self.summary.take(),
             parent: self.parent.take(),
+            charge: self.charge.take(),
             tags: self.tags.iter().map(|tag| tag_digest(tag)).collect(),
         });
         Change { time, ..self.client.change(write) }

@@ -139,14 +139,14 @@ impl Run {
         })
     }
 
-    /// A branch or a retry has its own options, time limit and budget of retries.
+    /// A branch or a retry has its own options and time limit. What was spent stays spent.
     pub(super) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
         if fork.mode == ForkMode::Branch {
             self.leave_undoing_to_source();
         }
         let state = &mut self.state;
         if fork.mode != ForkMode::Replay {
-            (state.started_at, state.retries) = (time, 0);
+            state.started_at = time;
             state.pause.take_if(|pause| *pause != Pause::Paused);
             state.configurable.clone_from(&fork.configurable);
             if let Some(started) = &mut state.started {

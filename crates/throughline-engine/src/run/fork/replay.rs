@@ -5,6 +5,9 @@
 //! engine moves, and what it logs is compared with the source. Anything else came from outside, as
 //! a result, an answer or a timer, and is taken as recorded. It has the source's id and clock
 //! meanwhile, so every difference is a real one.
+//!
+//! A replay from a step's outcome starts that step again. The second `node.started` is the replay's
+//! own event, which no later replay follows.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -12,7 +15,8 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Times
 
 use super::{Fork, ForkMode, History, Past};
 use crate::run::facts::{
-    Fact, Forked, LoopBegan, PassStarted, ReplayDiverged, RunFailed, UnreadableRecord, Withheld,
+    Fact, Forked, LoopBegan, PassStarted, ReplayDiverged, Restarted, RunFailed, UnreadableRecord,
+    Withheld,
 };
 use crate::run::state::{Phase, Work};
 use crate::run::turn::Turn;
@@ -50,32 +54,68 @@ impl<'a> History<'a> {
                 && matches!(past.fact(plan), Ok(Fact::Forked(fork)) if fork.mode != ForkMode::Replay)
         };
         let inherited = self.log.iter().rposition(is_live_fork).map_or(0, |place| place + 1);
-        let cut = self.cut_at(from_sequence)?.max(inherited);
+        let asked = self.cut_at(from_sequence)?;
+        let cut = asked.max(inherited);
+        let start = self.start_of_outcome(cut).filter(|_| asked == cut);
+        // If no event has come since, the engine can go back and do the step itself.
+        let redone = start.filter(|start| {
+            *start >= inherited && self.log[start + 1..cut].iter().all(|past| past.private)
+        });
+        let (decided, copied) = redone.map_or((cut, cut), |start| (start, start + 1));
 
+        let mut run = Run::empty(original.clone(), plan.clone());
+        for place in (0..decided).filter(|place| !self.is_restart(*place)) {
+            run.recall(&self.log[place])?;
+        }
         let mut replay = Replay {
             source: &source.id,
-            run: Run::of_log(original.clone(), plan, &self.log[..cut])?,
-            log: self.log[..cut].to_vec(),
+            run,
+            log: self.log[..copied].to_vec(),
             ahead: BTreeMap::new(),
             places: BTreeMap::new(),
             length: source.state.end.as_ref().map(|_| source.next_sequence()),
             divergences: 0,
         };
-        replay.expect(&self.log[cut..]);
+        replay.expect(self, decided);
         let time = replay.log.last().map_or(now, |past| past.time);
         replay.note(Forked { original: Some(original), ..self.forked(ForkMode::Replay) }, time);
+        if let Some(start) = start {
+            replay.note(Restarted {}, time);
+            replay.log.extend(redone.is_none().then(|| Past { time, ..self.log[start].clone() }));
+        }
         replay.follow()?;
         replay.run_out(now);
         let run = Run::of_log(id, plan, &replay.log)?;
         Ok(Fork { inherited: replay.log, run, decision: Decision::default() })
     }
+
+    /// If the record at `place` ends a step, where that step last started.
+    fn start_of_outcome(&self, place: usize) -> Option<usize> {
+        let outcome = self.log.get(place).filter(|past| {
+            matches!(past.event(), Some(EventType::NodeCompleted | EventType::NodeFailed))
+        })?;
+        (0..place).rfind(|place| {
+            let past = &self.log[*place];
+            past.unit == outcome.unit
+                && past.event() == Some(EventType::NodeStarted)
+                && !self.is_restart(*place)
+        })
+    }
+
+    fn is_restart(&self, place: usize) -> bool {
+        self.log[place].event() == Some(EventType::NodeStarted)
+            && self.log[..place].last().is_some_and(|before| before.kind == Restarted::KIND)
+    }
 }
 
 impl<'a, 'h> Replay<'a, 'h> {
-    fn expect(&mut self, records: &'h [Past<'a>]) {
-        let mut sequence = self.run.next_sequence();
-        for (place, past) in records.iter().enumerate() {
-            if past.kind != Forked::KIND && past.event() != Some(EventType::ReplayDiverged) {
+    fn expect(&mut self, source: &'h History<'a>, from: usize) {
+        let mut sequence = source.log[..from].iter().map(|past| u32::from(!past.private)).sum();
+        for (place, past) in source.log.iter().enumerate().skip(from) {
+            let is_about_a_replay = matches!(past.kind, Forked::KIND | Restarted::KIND)
+                || past.event() == Some(EventType::ReplayDiverged)
+                || source.is_restart(place);
+            if !is_about_a_replay {
                 self.ahead.insert(place, (sequence, past));
                 self.places.entry(past.unit).or_default().push_back(place);
             }

@@ -36,10 +36,15 @@ impl<'a> History<'a> {
         let inherited = self.without_ending();
         let mut run = Run::of_log(id, &self.run.plan, &inherited)?;
         let under_way = self.what_to_keep(&run)?;
+        let mut fork = self.forked(ForkMode::Retry);
+        if let Some(request) = parent {
+            fork.configurable.clone_from(&request.limits.configurable);
+        }
         let mut turn = Turn::new(&mut run, now);
-        turn.take_over(self.forked(ForkMode::Retry), under_way);
+        turn.take_over(fork, under_way);
         turn.log_vars(self.vars.clone());
         parent.iter().for_each(|request| _ = turn.hide(request.hidden.clone()));
+        turn.take_callbacks_of(self.run);
         if let Some(request) = parent {
             turn.log(request.tie());
         }
@@ -126,6 +131,18 @@ impl Run {
         turn.finish()
     }
 
+    /// Whether the run goes forward, or a retry may yet take up its work. A cancelled child is
+    /// retried with its parent.
+    pub fn may_go_on(&self) -> bool {
+        let is_retriable = match self.status() {
+            RunStatus::Completed => false,
+            RunStatus::Cancelled | RunStatus::Cancelling => self.parent().is_some(),
+            _ => true,
+        };
+        let is_replay = self.state.lineage.is_replay();
+        is_retriable && !is_replay && self.retried_as().is_none() && !self.has_tried_undoing()
+    }
+
     fn check_retriable(&self, by_parent: bool) -> Result<(), ApiError> {
         let status = self.status();
         let conflict = |reason: &str, message: String| {
@@ -159,7 +176,7 @@ impl Run {
     }
 
     /// A failure that an edge routes is a result like any other.
-    fn was_cut_short(&self, node: NodeIndex) -> bool {
+    pub(crate) fn was_cut_short(&self, node: NodeIndex) -> bool {
         match self.state.nodes[node].work.phase {
             Phase::Cancelled => true,
             Phase::Failed(_) => !is_routed(self, node, &mut Budget::for_step()),

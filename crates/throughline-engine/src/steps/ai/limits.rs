@@ -9,24 +9,25 @@ use crate::run::model::ModelReply;
 use crate::run::turn::Turn;
 use crate::run::{Run, Unit};
 
-/// Refuses an option that the workflow's model calls would not keep to.
+/// Refuses an option that the workflow's model calls would not keep to. A child checks the same.
 pub(crate) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(), ApiError> {
-    if !plan.nodes.iter().any(|node| matches!(node.step, Step::Ai(_))) {
+    let asks = plan.nodes.iter().any(|node| matches!(node.step, Step::Ai(_)));
+    if !asks && plan.children().next().is_none() {
         return Ok(());
     }
     let budget = &configurable["budget"];
     let is_no_list = |names: &Value| {
         !names.is_null() && !names.as_array().is_some_and(|all| all.iter().all(Value::is_string))
     };
-    let (path, fault) = if !budget["maxCostUsd"].is_null() {
+    let (path, fault) = if asks && !budget["maxCostUsd"].is_null() {
         ("budget.maxCostUsd", "cannot be kept, since this host knows no prices; use `maxTokens`")
-    } else if budget["onExhaustion"].as_str().is_some_and(|then| then != "fail") {
+    } else if asks && budget["onExhaustion"].as_str().is_some_and(|then| then != "fail") {
         ("budget.onExhaustion", "can only be `fail` on this host")
     } else if is_no_list(&budget["modelAllow"]) {
         ("budget.modelAllow", "must be a list of models' names")
     } else if is_no_list(&budget["modelDeny"]) {
         ("budget.modelDeny", "must be a list of models' names")
-    } else if !configurable["ai"]["promptOverrides"].is_null() {
+    } else if asks && !configurable["ai"]["promptOverrides"].is_null() {
         ("ai.promptOverrides", "is not supported; take the prompt from an input")
     } else {
         return Ok(());
@@ -36,10 +37,6 @@ pub(crate) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(
 }
 
 impl Run {
-    fn option(&self, section: &str, name: &str) -> &Value {
-        self.state.configurable.as_ref().map_or(&Value::Null, |options| &options[section][name])
-    }
-
     pub(super) fn model_option(&self, name: &str) -> &Value {
         self.option("ai", name)
     }
@@ -62,7 +59,7 @@ impl Run {
 
     pub(super) fn check_tokens_left(&self) -> Result<(), Failure> {
         match self.token_budget() {
-            Some(limit) if self.state.tokens >= limit => {
+            Some(limit) if self.spending().tokens >= limit => {
                 let message = format!("nothing is left of the run's budget of {limit} tokens");
                 Err(Failure::permanent(ErrorCode::BudgetExhausted, BREACH, message))
             }
@@ -83,8 +80,8 @@ impl Run {
 const BREACH: &str = "budget-tokens";
 
 impl Turn<'_> {
-    pub(super) fn end_if_overspent(&mut self, unit: Unit) {
-        let observed = self.run.state.tokens;
+    pub(crate) fn end_if_overspent(&mut self, unit: Unit) {
+        let observed = self.run.spending().tokens;
         if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
             let node_id = Some(self.node_id(unit));
             let message = format!("the run has used {observed} tokens, and its budget is {limit}");

@@ -49,6 +49,7 @@ pub(in crate::steps) fn question(
     check_size(texts.map(String::len).sum())?;
 
     let max_tokens = setting(&step.max_tokens, "max_tokens", scope, budget)?;
+    let max_tokens = run.model_option("maxTokens").as_u64().or(max_tokens.map(|n| n.0.into()));
     let temperature = setting(&step.temperature, "temperature", scope, budget)?;
     let has_items = matches!(node.looping.as_deref(), Some(Loop::ForEach { .. }));
     Ok(Question {
@@ -59,7 +60,7 @@ pub(in crate::steps) fn question(
         system: Some(system).filter(|text| !text.is_empty()),
         messages,
         schema: step.schema.as_ref().map(|schema| schema.source.clone()),
-        max_tokens: run.model_option("maxTokens").as_u64().or(max_tokens.map(|n| n.0.into())),
+        max_tokens: max_tokens.into_iter().chain(run.answer_ceiling()).min(),
         temperature: (run.model_option("temperature").as_number().cloned())
             .or(temperature.map(|temperature| temperature.0)),
         stop,

@@ -45,6 +45,7 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
         queueing: None,
         summary: None,
         parent: None,
+        charge: None,
         tags: Vec::new(),
     });
     host.disk.commit(host.node().life.id, Change { tenant, time, write, receipt: None }).unwrap();

@@ -101,3 +101,24 @@ CREATE TABLE vars (
     value      bytea NOT NULL,
     PRIMARY KEY (tenant, name)
 );
+
+-- What each tree of runs has spent, and the runs that keep its account alive.
+CREATE TABLE accounts (
+    tenant  bigint NOT NULL,
+    key     bigint NOT NULL,
+    tokens  bigint NOT NULL,
+    retries bigint NOT NULL,
+    steps   bigint NOT NULL,
+    PRIMARY KEY (tenant, key)
+);
+CREATE TABLE account_runs (
+    tenant  bigint NOT NULL,
+    run     bigint NOT NULL,
+    account bigint NOT NULL,
+    PRIMARY KEY (tenant, run)
+);
+CREATE INDEX account_runs_by_account ON account_runs (tenant, account);
+
+-- The keys, of 8 bytes each, of the runs that hold a place and wait for this one.
+ALTER TABLE queue ADD awaited_by bytea;
+CREATE INDEX queue_awaited ON queue (tenant, key) WHERE awaited_by IS NOT NULL AND stage < 2;

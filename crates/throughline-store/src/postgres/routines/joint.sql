@@ -8,7 +8,10 @@ BEGIN
     IF NOT are_as_expected(t, c->'runs') THEN
         RETURN 'stale';
     END IF;
-    conflict := admit_events(t, c);
+    FOR part IN SELECT value->'run' FROM jsonb_array_elements(c->'runs') WHERE value ? 'exclusive' LOOP
+        conflict := coalesce(conflict, rival_in_scope(t, (part->>'scope')::bytea));
+    END LOOP;
+    conflict := coalesce(conflict, admit_events(t, c));
     IF conflict IS NOT NULL THEN
         RETURN conflict;
     END IF;
@@ -28,9 +31,10 @@ CREATE FUNCTION are_as_expected(t bigint, parts jsonb) RETURNS boolean LANGUAGE 
 DECLARE
     part jsonb;
 BEGIN
-    FOR part IN SELECT value->'run' FROM jsonb_array_elements(parts) LOOP
-        IF (part->'version')::bigint
-            <> coalesce((SELECT version FROM runs WHERE tenant = t AND key = (part->'key')::bigint), 0)
+    FOR part IN SELECT value FROM jsonb_array_elements(parts) LOOP
+        IF (part->'run'->'version')::bigint
+            <> coalesce((SELECT version FROM runs WHERE tenant = t AND key = (part->'run'->'key')::bigint), 0)
+            OR (part ? 'charge' AND NOT has_room(t, part->'charge'))
         THEN
             RETURN false;
         END IF;

@@ -175,3 +175,20 @@ BEGIN
     WHERE calling AND call_nodes IS NOT NULL AND key > after AND node + 0 = ANY (live) AND NOT call_nodes <@ live
     ORDER BY key LIMIT most;
 END $$;
+
+CREATE FUNCTION contested_places() RETURNS SETOF queue LANGUAGE sql STABLE SET search_path = throughline AS $$
+    WITH awaited AS MATERIALIZED (
+        SELECT * FROM queue WHERE awaited_by IS NOT NULL AND stage < 2
+    ), totals AS (
+        SELECT tenant, workflow FROM awaited a GROUP BY 1, 2
+        HAVING count(total) > 0
+            OR EXISTS (SELECT FROM queue WHERE tenant = a.tenant AND workflow = a.workflow AND stage = 1)
+    )
+    SELECT * FROM awaited
+    UNION SELECT q.* FROM (SELECT DISTINCT tenant, workflow, lane FROM awaited) a, LATERAL (
+        SELECT * FROM queue WHERE (tenant, workflow, lane) = (a.tenant, a.workflow, a.lane) AND stage > 0 OFFSET 0
+    ) q
+    UNION SELECT q.* FROM totals a, LATERAL (
+        SELECT * FROM queue WHERE (tenant, workflow) = (a.tenant, a.workflow) AND stage = 2 OFFSET 0
+    ) q
+$$;

@@ -45,6 +45,7 @@ BEGIN
         pruned := pruned + 1;
         DELETE FROM run_summaries WHERE tenant = tenant_keys[i] AND run = run_keys[i];
         DELETE FROM run_tags WHERE tenant = tenant_keys[i] AND run = run_keys[i];
+        PERFORM leave_account(tenant_keys[i], run_keys[i]);
         IF weights[i] > most_weight THEN
             INSERT INTO pruned_runs VALUES (tenant_keys[i], run_keys[i]);
         ELSE

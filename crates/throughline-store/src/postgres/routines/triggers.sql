@@ -75,19 +75,21 @@ BEGIN
     RETURN stirred;
 END $$;
 
--- A run that leaves comes with no lane. All of a change's runs join and leave before any is admitted,
--- so that places are counted once.
+-- A run that enters out of turn comes with its stage, and one that leaves with no lane. All of a
+-- change's runs join and leave before any is admitted, so that places are counted once.
 CREATE FUNCTION write_queue(t bigint, at bigint, me bigint, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     q queue;
     moved queue[] := '{}';
 BEGIN
     FOR q IN SELECT * FROM jsonb_populate_recordset(NULL::queue, list) LOOP
-        IF q.lane IS NULL THEN
+        IF q.stage IS NOT NULL THEN
+            UPDATE queue SET stage = q.stage WHERE tenant = t AND run = q.run RETURNING * INTO q;
+        ELSIF q.lane IS NULL THEN
             DELETE FROM queue WHERE tenant = t AND run = q.run RETURNING * INTO q;
         ELSE
-            INSERT INTO queue (tenant, run, workflow, lane, per_lane, total, stage)
-            VALUES (t, q.run, q.workflow, q.lane, q.per_lane, q.total, 0);
+            INSERT INTO queue (tenant, run, workflow, lane, per_lane, total, stage, awaited_by)
+            VALUES (t, q.run, q.workflow, q.lane, q.per_lane, q.total, 0, q.awaited_by);
         END IF;
         IF FOUND THEN
             moved := array_append(moved, q);

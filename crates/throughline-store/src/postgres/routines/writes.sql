@@ -34,12 +34,25 @@ BEGIN
     RETURN entity_key;
 END $$;
 
+-- The conflict with a live run in the scope, if there is one.
+CREATE FUNCTION rival_in_scope(t bigint, wanted bytea) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (SELECT format('scope %s %s', key, salt) FROM runs
+            WHERE tenant = t AND scope = wanted AND ended_at IS NULL ORDER BY key LIMIT 1);
+END $$;
+
 CREATE FUNCTION write_run(t bigint, at bigint, me bigint, c jsonb, texts bytea[], base integer)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     r runs := jsonb_populate_record(NULL::runs, c->'run');
     rival runs;
+    conflict text;
 BEGIN
+    IF c ? 'charge' THEN
+        IF NOT has_room(t, c->'charge') THEN
+            RETURN 'stale';
+        END IF;
+    END IF;
     IF r.version > 0 THEN
         UPDATE runs
         SET version = r.version + 1, status = r.status, next_sequence = r.next_sequence,
@@ -49,10 +62,9 @@ BEGIN
         WHERE tenant = t AND key = r.key AND version = r.version;
     ELSE
         IF c ? 'exclusive' THEN
-            SELECT * INTO rival FROM runs
-            WHERE tenant = t AND scope = r.scope AND ended_at IS NULL ORDER BY key LIMIT 1;
-            IF FOUND THEN
-                RETURN format('scope %s %s', rival.key, rival.salt);
+            conflict := rival_in_scope(t, r.scope);
+            IF conflict IS NOT NULL THEN
+                RETURN conflict;
             END IF;
         END IF;
         IF r.delivery IS NOT NULL THEN
@@ -86,6 +98,9 @@ BEGIN
     END IF;
     IF c ? 'tags' THEN
         INSERT INTO run_tags SELECT DISTINCT t, r.key, value::bytea FROM jsonb_array_elements_text(c->'tags');
+    END IF;
+    IF c ? 'charge' THEN
+        PERFORM charge_account(t, r.key, c->'charge');
     END IF;
     IF c ? 'summary' THEN
         INSERT INTO run_summaries VALUES (t, r.key, texts[base + (c->'summary')::integer])
@@ -208,6 +223,7 @@ BEGIN
     END IF;
     DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
     DELETE FROM run_tags WHERE tenant = t AND run = run_key;
+    PERFORM leave_account(t, run_key);
     PERFORM release_log(t, run_key);
     FOR tombstone IN SELECT value FROM jsonb_array_elements(c->'tombstones') LOOP
         UPDATE log SET lines = texts[base + (tombstone->'text')::integer]

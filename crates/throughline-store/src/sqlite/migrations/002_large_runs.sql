@@ -83,3 +83,23 @@ CREATE TABLE vars (
     value      TEXT NOT NULL,
     PRIMARY KEY (tenant, name)
 ) STRICT;
+
+-- What each tree of runs has spent, and the runs that keep its account alive.
+CREATE TABLE accounts (
+    tenant  INTEGER NOT NULL,
+    key     INTEGER NOT NULL,
+    tokens  INTEGER NOT NULL,
+    retries INTEGER NOT NULL,
+    steps   INTEGER NOT NULL,
+    PRIMARY KEY (tenant, key)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE account_runs (
+    run     INTEGER PRIMARY KEY,
+    tenant  INTEGER NOT NULL,
+    account INTEGER NOT NULL
+) STRICT;
+CREATE INDEX account_runs_by_account ON account_runs (tenant, account);
+
+-- The keys, of 8 bytes each, of the runs that hold a place and wait for this one.
+ALTER TABLE queue ADD awaited_by BLOB;
+CREATE INDEX queue_awaited ON queue (key) WHERE awaited_by IS NOT NULL AND stage < 2;

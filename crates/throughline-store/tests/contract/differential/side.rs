@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use proptest::sample::Index;
-use throughline_protocol::{EventId, Position};
+use throughline_protocol::{EventId, Position, Spending};
 use throughline_store::*;
 
 use super::operation::*;
@@ -97,6 +97,12 @@ impl Side {
             }
             texts.push(format!("{:?}", store.run_summary(tenant, &id).await));
         }
+        for account in 0..2 {
+            texts.push(format!("{:?}", store.spent(tenant, account).await));
+        }
+        let places = store.contested_places().await.unwrap().into_iter();
+        let places = places.filter(|place| place.tenant == *tenant);
+        texts.extend(places.map(|it| format!("{} {:?} {:?}", it.run, it.stage, it.awaited_by)));
         for queue in 0..QUEUES {
             let after = (at(0), own(client, 2));
             texts.push(format!("{:?}", store.deferred_runs(tenant, queue, after, 3).await));
@@ -237,7 +243,10 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
     let scope = edit.scope.map(|exclusive| RunScope { digest: [1; 16], exclusive });
     run.expected = Expected::New { revision: 1, scope };
     run.queueing = edit.limits.map(|(lane, per_lane, total)| {
-        Queueing::Join(Limits { lane: [lane; 16], per_lane, total })
+        Queueing::Join(
+            Limits { lane: [lane; 16], per_lane, total },
+            Vec::from_iter(edit.extras.parent.map(|(key, _)| own(client, key))),
+        )
     });
     // A run that has ended takes no further change.
     if let Some(row) = run.row().await.filter(|row| !row.progress.status.is_terminal()) {
@@ -254,6 +263,12 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
     run.summary = summary.map(|number| format!("{number} {AWKWARD}"));
     run.parent =
         parent.map(|(key, most_descendants)| Parent { key: own(client, key), most_descendants });
+
+    run.charge = parent.map(|(_, most)| Charge {
+        account: edit.key % 2,
+        added: Spending { tokens: edit.records.len() as u64, retries: 0, steps: 1 },
+        most: Spending { tokens: 2 * u64::from(most), ..Spending::UNLIMITED },
+    });
 
     let line = |is_private: &bool| if *is_private { private("1") } else { event(AWKWARD) };
     let lines: Vec<_> = edit.records.iter().map(line).collect();

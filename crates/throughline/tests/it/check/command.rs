@@ -13,7 +13,7 @@ fn every_row_passes_against_this_host_and_nothing_is_left_running() {
     assert!(report.ids("partial-witness").iter().all(|id| *id == "0213.in-flight-loser-outcome"));
 
     let manual = std::fs::read_to_string(repository().join("docs/check.md")).unwrap();
-    assert_eq!(report.rows().len(), 44);
+    assert_eq!(report.rows().len(), 45);
     for row in report.rows() {
         let id = text(&row["id"]);
         assert_contains(&manual, &format!("`{}`", id.trim_start_matches("floor.v2-")));
@@ -48,7 +48,8 @@ fn an_interrupted_check_deletes_its_webhook() {
 
 #[test]
 fn a_row_is_blocked_without_its_key() {
-    let target = Target::start();
+    let flags = ["--test-mode", "--allow-egress=127.0.0.1", "--guess-limit=1000"];
+    let target = Target::with_flags(&flags);
     let url = target.host.url();
     for (keys, cause) in [(&[][..], "is not set"), (&[(KEY, "no-key-of-this-host")], "refuses")] {
         let report = Report::of(&url, keys, &["--entity", "shop"]);

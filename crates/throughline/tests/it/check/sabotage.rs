@@ -215,6 +215,12 @@ fn edit_events(reply: &mut Message, kind: &str, pointer: &str, value: Value) {
         .for_each(|member| *member = value.clone());
 }
 
+fn fork_later(request: &mut Message, by: u64) {
+    if let Some(from) = request.json["fromSeq"].as_u64() {
+        request.json["fromSeq"] = json!(from + by);
+    }
+}
+
 #[test]
 fn every_row_of_forks_loopbacks_children_and_bounds_can_fail() {
     const VARIABLE: &str = "/variables/receivedPrdId";
@@ -222,6 +228,7 @@ fn every_row_of_forks_loopbacks_children_and_bounds_can_fail() {
     let cases = [
         ("workflow-id-grammar", "as malformed", OnReply(|_, r| if r.status == 404 { r.becomes_error(400, "validation_error") })),
         ("floor.v2-webhook-durable-delivery.dead-letter", "within `maxElapsedMs`", OnReply(|_, r| replace(r, "/webhooks/retryPolicy/maxElapsedMs", json!(1)))),
+        ("0170.fork-prefix-boundary", "start that node again", OnRequest(|r| fork_later(r, 1))),
         ("0258.refine-rearms", "must complete once with", OnReply(|_, r| edit_events(r, "node.completed", "/payload/loopback/edgeId", json!("other")))),
         ("0258.refine-rearms", "new key", OnReply(|_, r| edit_events(r, "interrupt.requested", "/payload/key", json!("same")))),
         ("0258.history-from-log", "visit 2 must get", OnReply(|_, r| edit_events(r, "node.completed", "/payload/outputs/rounds", json!([])))),

@@ -9,7 +9,7 @@ use crate::sources::{ASLEEP, GATE};
 
 const CALLS_CHILD: &str = "steps: {sub: {type: workflow, workflow: child}}";
 
-fn child_of(host: &Client, parent: &Run) -> Run {
+pub fn child_of(host: &Client, parent: &Run) -> Run {
     host.run_named(text(&parent.until("node.dispatched")["childRunId"]))
 }
 

@@ -1,6 +1,7 @@
 //! Runs that come from other runs, and the step that publishes.
 
 mod branch;
+mod callbacks;
 mod children;
 mod publish;
 mod replay;

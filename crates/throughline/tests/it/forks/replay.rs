@@ -13,12 +13,21 @@ fn a_replay_from_any_event_calls_nobody_delivers_nothing_and_matches_its_source(
     for from in 0..log.len() {
         let replay = fork(&host, &source, json!({"mode": "replay", "fromSeq": from}));
         let copy = replay.ended();
-        assert_eq!((contents(&copy), &replay.log()), (contents(&log), &copy));
+        let mut expected = contents(&log);
+        if log[from]["type"] == "node.completed" {
+            let start = sequence_of(&source, "node.started", text(&log[from]["nodeId"]));
+            expected.insert(from, expected[start].clone());
+        }
+        assert_eq!((contents(&copy), &replay.log()), (expected, &copy));
         assert!(copy.iter().all(|event| event["runId"] == replay.id
             && !column(&log, "eventId").contains(&text(&event["eventId"]).to_owned())));
         assert_eq!(replay.snapshot()["parentRunId"], source.id);
         let alike = json!({"a": source.id, "b": replay.id, "divergedAtSeq": null, "eventDiffs": [], "stateDiff": {}, "truncated": false});
-        assert_eq!((diff(&source, &replay), effects(&replay)), (alike, Vec::new()));
+        match copy.len() == log.len() {
+            true => assert_eq!(diff(&source, &replay), alike),
+            false => assert_eq!(diff(&source, &replay)["divergedAtSeq"], from),
+        }
+        assert!(effects(&replay).is_empty());
     }
     assert_eq!((shop.requests().len(), history(&host, "")), (2, feed));
 

@@ -148,3 +148,23 @@ steps:
     assert!((200..300).contains(&reply.status), "{reply:?}");
     assert_eq!(run.outputs()["payload"], json!({"parcel": 7}));
 }
+
+#[test]
+fn a_retry_and_another_run_are_never_live_in_one_exclusive_scope() {
+    let host = Host::start();
+    host.register("test", crate::sources::GATE);
+    let request = json!({"workflowId": "test", "scopeId": "order-7"});
+    let alone = host.with("openwop-dedup", "enforce");
+    let failed = alone.create(request.clone()).suspended();
+    failed.decide("gate", "reject").is(200);
+
+    let rival = alone.create(request.clone());
+    try_retry(&host, &failed).refused(409, "run_already_active");
+    rival.cancel().is(200);
+    retry(&host, &failed);
+    alone.post("/runs", request.clone()).refused(409, "run_already_active");
+
+    let sharing = host.create(request).suspended();
+    sharing.decide("gate", "reject").is(200);
+    retry(&host, &sharing);
+}

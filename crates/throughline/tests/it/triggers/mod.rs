@@ -1,5 +1,6 @@
 //! How runs get started, and how many go on at once.
 
+mod cycles;
 mod events;
 mod limits;
 mod schedules;

@@ -5,6 +5,7 @@ mod faults;
 pub mod providers;
 mod requests;
 mod streaming;
+mod trees;
 
 use crate::support::*;
 

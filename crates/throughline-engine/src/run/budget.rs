@@ -1,0 +1,130 @@
+//! The limits that bind a run together with its descendants and its retries.
+//!
+//! A child gets them in its own `configurable`. What counts against them is summed in one account
+//! in the store. Before each decision the host says what the account holds, and the run logs what
+//! others have added, so that it still follows from its own log.
+
+use std::time::Duration;
+
+use throughline_json::{Object, Value, json};
+use throughline_protocol::{RunId, Spending, Timestamp};
+
+use super::facts::SpentElsewhere;
+use super::limits::MAX_NODE_EXECUTIONS;
+use super::turn::Turn;
+use super::{Decision, Run};
+
+/// The key in a child's `configurable.extensions` for what the protocol has no option for.
+const EXTENSION: &str = "private.throughline";
+
+/// What a run passes on to a child.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InheritedLimits {
+    pub configurable: Option<Value>,
+    pub account: Option<RunId>,
+    /// When the first run's `runTimeoutMs` is up.
+    pub deadline: Option<Timestamp>,
+}
+
+impl Run {
+    pub(crate) fn option(&self, section: &str, name: &str) -> &Value {
+        self.state.configurable.as_ref().map_or(&Value::Null, |options| &options[section][name])
+    }
+
+    /// The most that the tree may spend.
+    pub(crate) fn spending_limits(&self) -> Spending {
+        let limit = |section, name| self.option(section, name).as_u64().unwrap_or(u64::MAX);
+        Spending {
+            tokens: limit("budget", "maxTokens"),
+            retries: limit("budget", "maxRetries"),
+            steps: limit("run", "recursionLimit"),
+        }
+    }
+
+    fn own_spending(&self) -> Spending {
+        let state = &self.state;
+        Spending { tokens: state.tokens, retries: state.retries, steps: state.executions }
+    }
+
+    /// What the tree has spent, as far as this run knows.
+    pub fn spending(&self) -> Spending {
+        self.own_spending().zip(self.state.lineage.spent_elsewhere, u64::saturating_add)
+    }
+
+    /// The run after which its account is named. Nothing if it shares no limit with another run.
+    pub fn account(&self) -> Option<&RunId> {
+        if self.spending_limits() == Spending::UNLIMITED || self.state.lineage.is_replay() {
+            return None;
+        }
+        let own = || self.plan.children().next().map(|_| &self.id);
+        self.state.lineage.account.as_ref().or_else(own)
+    }
+
+    /// Takes in what the account holds. It moves nothing, and must commit with the next decision.
+    pub fn learn_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
+        let known = self.state.lineage.spent_elsewhere;
+        let spent = account.zip(self.own_spending(), u64::saturating_sub).zip(known, u64::max);
+        let mut turn = Turn::new(self, now);
+        if spent != known {
+            turn.log(SpentElsewhere { spent });
+        }
+        turn.hand_over(false)
+    }
+
+    /// The limits that the run has taken to be unbroken. If others have broken one meanwhile, what
+    /// it has decided must not commit.
+    pub fn assumed_limits(&self) -> Spending {
+        let unbroken = |limit, spent| if spent <= limit { limit } else { u64::MAX };
+        self.spending_limits().zip(self.spending(), unbroken)
+    }
+
+    pub(crate) fn has_retries_left(&self) -> bool {
+        self.spending().retries < self.spending_limits().retries
+    }
+
+    /// The limit that one more step would pass.
+    pub(crate) fn reached_execution_limit(&self) -> Option<u64> {
+        let shared = self.spending_limits().steps;
+        let own = (self.state.executions >= MAX_NODE_EXECUTIONS).then_some(MAX_NODE_EXECUTIONS);
+        (self.spending().steps >= shared).then_some(shared).or(own)
+    }
+
+    /// An ancestor's `ai.maxTokens`, which lowers a step's own and never raises it.
+    pub(crate) fn answer_ceiling(&self) -> Option<u64> {
+        self.option("extensions", EXTENSION)["maxTokensPerAnswer"].as_u64()
+    }
+
+    /// An inline step works for a run that may be out of time or of steps, and so does its child.
+    pub(crate) fn limits_for_child(&self, is_inline: bool) -> InheritedLimits {
+        let Some(own) = &self.state.configurable else { return InheritedLimits::default() };
+        let bounds = ["recursionLimit", "runTimeoutMs"].into_iter().filter(|_| !is_inline);
+        let bounds = Object::from_iter(
+            bounds.filter_map(|name| Some((name.to_owned(), own["run"].get(name)?.clone()))),
+        );
+        let ceiling =
+            own["ai"]["maxTokens"].as_u64().into_iter().chain(self.answer_ceiling()).min();
+        let sections = [
+            ("budget", own.get("budget").cloned()),
+            ("run", (!bounds.is_empty()).then(|| bounds.into())),
+            ("extensions", ceiling.map(|most| json!({EXTENSION: {"maxTokensPerAnswer": most}}))),
+        ];
+        let mut configurable = None;
+        for (name, section) in sections {
+            if let Some(section) = section {
+                configurable.get_or_insert_with(|| json!({"version": 1}))[name] = section;
+            }
+        }
+        let timeout = own["run"]["runTimeoutMs"].as_u64().map(Duration::from_millis);
+        let own_deadline = timeout.map(|timeout| self.under_way_since() + timeout);
+        InheritedLimits {
+            configurable,
+            account: self.account().cloned(),
+            deadline: self.state.lineage.deadline().or(own_deadline).filter(|_| !is_inline),
+        }
+    }
+
+    /// The tree's deadline, if no ancestor's end would cancel this run.
+    pub(super) fn detached_deadline(&self) -> Option<Timestamp> {
+        self.state.lineage.deadline().filter(|_| self.state.lineage.follows().is_none())
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds the run that a callback is for, and says truly whether anything will come of it.
+
+use std::sync::Arc;
+
+use throughline_engine::run::{Input, Run};
+use throughline_json::Value;
+use throughline_protocol::{ApiError, ErrorCode, RunId, RunStatus};
+use throughline_store::{Digest, Tenant, digest};
+
+use crate::Runtime;
+
+/// A retry is stored with this among its tags, so that it is found once `predecessor` has expired.
+/// No tag of a user's has the same digest.
+pub(crate) fn successor_tag(predecessor: &RunId) -> Digest {
+    digest(&[b"retry of", predecessor.to_string().as_bytes()])
+}
+
+impl Runtime {
+    /// Gives a callback to its run or, if that has been retried, to the latest retry.
+    pub async fn call_back(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        id: &RunId,
+        node_id: String,
+        payload: Value,
+    ) -> Result<(), ApiError> {
+        let store = &self.world.store;
+        let row = match store.run(tenant, id).await? {
+            Some(row) => Some(row),
+            None => store.runs_tagged(tenant, successor_tag(id), i64::MAX, 1).await?.pop(),
+        };
+        let row = row.ok_or_else(|| ApiError::not_found("there is no such run"))?;
+        let input = Input::Callback { node_id: node_id.clone(), payload };
+        let (taker, outcome) = self.pass_on(tenant, row.id, input, Box::new(|_| None)).await?;
+        if is_cancelled(outcome.status) && self.is_kept_in_vain(tenant, &taker, &node_id).await? {
+            let message = "the run has been cancelled, and no retry can take it up";
+            return Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, message));
+        }
+        Ok(())
+    }
+
+    /// A cancelled child cannot tell whether its ancestors have failed or were cancelled for good.
+    async fn is_kept_in_vain(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        child: &RunId,
+        node_id: &str,
+    ) -> Result<bool, ApiError> {
+        let keeper = |run: &Run| run.parent().filter(|_| run.keeps_callbacks(node_id)).cloned();
+        let mut next = self.read_by_id(tenant, child, keeper).await?.flatten();
+        while let Some(ancestor) = next {
+            let look = |run: &Run| match run.retried_as() {
+                Some(_) => (true, None),
+                None => {
+                    (run.may_go_on(), run.parent().filter(|_| is_cancelled(run.status())).cloned())
+                }
+            };
+            let Some((true, above)) = self.read_by_id(tenant, &ancestor, look).await? else {
+                return Ok(true);
+            };
+            next = above;
+        }
+        Ok(false)
+    }
+}
+
+fn is_cancelled(status: RunStatus) -> bool {
+    matches!(status, RunStatus::Cancelled | RunStatus::Cancelling)
+}

@@ -1,0 +1,185 @@
+//! Who waits for whom in one tenant's queues, and what to do about it. Runs are named by their index.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use throughline_store::{Digest, Place, Stage};
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Remedy {
+    /// Each of these starts in the place of an ancestor that waits for it.
+    Lend(Vec<usize>),
+    /// The waits of `waiters` form a circle with no way out, which the victim's failure opens.
+    Fail { victim: usize, waiters: Vec<usize> },
+}
+
+/// The places of a workflow under one key, or with no key those of its total.
+type Pool = (i64, Option<Digest>);
+
+fn lane(place: &Place) -> Pool {
+    (place.workflow.0, Some(place.lane))
+}
+
+fn total(place: &Place) -> Pool {
+    (place.workflow.0, None)
+}
+
+fn held(place: &Place) -> Vec<Pool> {
+    match place.stage {
+        Stage::AwaitsLane => Vec::new(),
+        Stage::AwaitsTotal => vec![lane(place)],
+        Stage::Admitted => vec![lane(place), total(place)],
+    }
+}
+
+fn awaited(place: &Place) -> Option<Pool> {
+    match place.stage {
+        Stage::AwaitsLane => Some(lane(place)),
+        Stage::AwaitsTotal => Some(total(place)),
+        Stage::Admitted => None,
+    }
+}
+
+pub(super) fn remedy(places: &[Place]) -> Option<Remedy> {
+    let borrowers = borrowers(places);
+    if borrowers.is_empty() { deadlock(places) } else { Some(Remedy::Lend(borrowers)) }
+}
+
+/// A run lends each of its places to one descendant at a time, in the order of the queue.
+fn borrowers(places: &[Place]) -> Vec<usize> {
+    let loans = |place: &Place| {
+        Vec::from_iter(
+            place.awaited_by.iter().flat_map(|key| [(lane(place), *key), (total(place), *key)]),
+        )
+    };
+    let running = || places.iter().filter(|place| place.stage == Stage::Admitted);
+    let holdings: BTreeSet<_> = running()
+        .flat_map(|place| [(lane(place), place.run.key), (total(place), place.run.key)])
+        .collect();
+    let mut lent: BTreeSet<_> = running().flat_map(loans).collect();
+    let mut borrowers = Vec::new();
+    for (index, place) in places.iter().enumerate() {
+        let can_borrow = |pool| {
+            let mut nearest_first = place.awaited_by.iter().rev().map(|key| (pool, *key));
+            nearest_first.find(|own| holdings.contains(own)).is_some_and(|own| !lent.contains(&own))
+        };
+        if awaited(place).is_some_and(can_borrow) && (!place.has_total || can_borrow(total(place)))
+        {
+            lent.extend(loans(place));
+            borrowers.push(index);
+        }
+    }
+    borrowers
+}
+
+/// For each holder of a pool, the queued runs that must start before it can end.
+type Blockers = BTreeMap<Pool, Vec<Vec<usize>>>;
+
+/// The pools that no holder will ever leave, with only the waits that lead to such pools.
+fn stuck_pools(places: &[Place]) -> Blockers {
+    let mut awaiting = BTreeMap::<i64, Vec<usize>>::new();
+    for (index, place) in places.iter().enumerate().filter(|(_, it)| it.stage != Stage::Admitted) {
+        for key in place.awaited_by.iter().chain([&place.run.key]) {
+            awaiting.entry(*key).or_default().push(index);
+        }
+    }
+    let mut pools = Blockers::new();
+    for place in places {
+        for pool in held(place) {
+            pools
+                .entry(pool)
+                .or_default()
+                .push(awaiting.get(&place.run.key).cloned().unwrap_or_default());
+        }
+    }
+    loop {
+        let stuck = BTreeSet::from_iter(pools.keys().copied());
+        let is_stuck =
+            |index: &usize| awaited(&places[*index]).is_some_and(|pool| stuck.contains(&pool));
+        pools.values_mut().flatten().for_each(|blockers| blockers.retain(is_stuck));
+        pools.retain(|_, holders| holders.iter().all(|blockers| !blockers.is_empty()));
+        if pools.len() == stuck.len() {
+            return pools;
+        }
+    }
+}
+
+/// Spares the runs that only wait behind a circle. Within one, the youngest tree gives way.
+fn deadlock(places: &[Place]) -> Option<Remedy> {
+    let pools = stuck_pools(places);
+    let holders = |pool: &Pool| pools.get(pool).into_iter().flatten();
+    let reach = |start: &Pool| {
+        let (mut reached, mut next) = (BTreeSet::from([*start]), vec![*start]);
+        while let Some(pool) = next.pop() {
+            let further = holders(&pool).flatten().filter_map(|index| awaited(&places[*index]));
+            next.extend(further.filter(|pool| reached.insert(*pool)));
+        }
+        reached
+    };
+    // The smallest reach holds nothing but a circle.
+    let circle = pools.keys().map(reach).min_by_key(BTreeSet::len)?;
+    let candidates = circle.iter().flat_map(holders).flatten();
+    let (_, victim) =
+        candidates.filter_map(|index| Some((places[*index].awaited_by.first()?, *index))).max()?;
+    let waiters = circle.iter().flat_map(holders).filter_map(|blockers| blockers.first().copied());
+    Some(Remedy::Fail { victim, waiters: waiters.chain([victim]).collect() })
+}
+
+#[cfg(test)]
+mod tests {
+    use throughline_protocol::RunId;
+    use throughline_store::{EntityKey, Tenant, TenantKey};
+
+    use super::*;
+
+    /// Each word is a run: its workflow, its key, then `!` if it runs, `?` if it waits for its key or
+    /// `~` if for the total, and the indexes of those that wait for it. Workflow `T` has a total.
+    fn plan(runs: &str) -> Option<Result<Vec<usize>, usize>> {
+        let place = |(word, key): (&str, i64)| {
+            let [workflow, lane, stage, awaited_by @ ..] = word.as_bytes() else {
+                panic!("{word}")
+            };
+            Place {
+                tenant: Tenant { key: TenantKey(1), name: "acme".into() },
+                run: RunId { tenant: "acme".into(), key, salt: 0 },
+                workflow: EntityKey((*workflow).into()),
+                lane: [*lane; 16],
+                has_total: *workflow == b'T',
+                stage: match stage {
+                    b'!' => Stage::Admitted,
+                    b'?' => Stage::AwaitsLane,
+                    _ => Stage::AwaitsTotal,
+                },
+                awaited_by: awaited_by.iter().map(|digit| (digit - b'0').into()).collect(),
+            }
+        };
+        remedy(&Vec::from_iter(runs.split(' ').zip(0..).map(place))).map(|remedy| match remedy {
+            Remedy::Lend(borrowers) => Ok(borrowers),
+            Remedy::Fail { victim, .. } => Err(victim),
+        })
+    }
+
+    #[test]
+    fn a_place_is_lent_to_one_descendant_at_a_time() {
+        assert_eq!(plan("Ax! Ax?0 Ax?0"), Some(Ok(vec![1])));
+        assert_eq!(plan("Ax! Ax!0 Ax?0"), None);
+        assert_eq!(plan("Ax! Ax!0 Ax?0 Ax?01"), Some(Ok(vec![3])));
+        assert_eq!(plan("Ax! Ax! Ax?0 Ax?1"), Some(Ok(vec![2, 3])));
+        assert_eq!(plan("Ax! Bx!0 Ax?01"), Some(Ok(vec![2])));
+        assert_eq!(plan("Tx! Ty~0 Tz~0 Tx?0"), Some(Ok(vec![1])));
+        assert_eq!(plan("Ax! Ay! Ay?0"), None);
+    }
+
+    #[test]
+    fn the_youngest_tree_of_a_circle_gives_way() {
+        assert_eq!(plan("Ax! Bx! Ax?1 Bx?0"), Some(Err(2)));
+        assert_eq!(plan("Ax! Ay! Ay?0 Ax?1"), Some(Err(3)));
+        assert_eq!(plan("Ax! Bx! Cx! Bx?0 Ax?2 Cx?1"), Some(Err(4)));
+        assert_eq!(plan("Tx! Ty~ Ty?0"), Some(Err(2)));
+    }
+
+    #[test]
+    fn nothing_fails_that_a_free_holder_or_anothers_failure_would_let_go_on() {
+        assert_eq!(plan("Ax! Bx! Ax?1 Bx?0 Bx!"), None);
+        assert_eq!(plan("Ax! Bx! Cx! Ax?1 Bx?0 Ax?2"), Some(Err(3)));
+    }
+}

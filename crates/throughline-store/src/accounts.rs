@@ -1,0 +1,36 @@
+//! What a tree of runs has spent together. An account lasts as long as any run that charged it.
+
+use throughline_protocol::Spending;
+
+/// Counts stop here, so that the sum of two fits a database's integer.
+pub(crate) const MOST_COUNTED: i64 = 1 << 61;
+
+/// What a change of a run adds to an account.
+#[derive(Clone, Copy, Debug)]
+pub struct Charge {
+    /// Any number that stands for the tree. A run always names the same one.
+    pub account: i64,
+    pub added: Spending,
+    /// The change is stale if it would take a count past this. One that it leaves alone may be past it.
+    pub most: Spending,
+}
+
+impl Charge {
+    /// The tokens, retries and steps to add.
+    pub(crate) fn amounts(&self) -> [i64; 3] {
+        counts(self.added)
+    }
+
+    /// For each of those, the most that the account may hold beforehand.
+    pub(crate) fn ceilings(&self) -> [i64; 3] {
+        let (added, most) = (self.amounts(), counts(self.most));
+        std::array::from_fn(|kind| match added[kind] == 0 || most[kind] == MOST_COUNTED {
+            true => MOST_COUNTED,
+            false => most[kind] - added[kind],
+        })
+    }
+}
+
+fn counts(Spending { tokens, retries, steps }: Spending) -> [i64; 3] {
+    [tokens, retries, steps].map(|count| count.min(MOST_COUNTED as u64) as i64)
+}
