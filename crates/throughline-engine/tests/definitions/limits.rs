@@ -76,7 +76,8 @@ fn aliases_cannot_multiply_without_end() {
 #[test]
 fn the_list_of_problems_keeps_the_first_and_prefers_errors() {
     let steps: String = (0..300).map(|step| format!("  s{step}: {{type: nop}}\n")).collect();
-    let lines: Vec<_> = refused(format!("id: W\nsteps:\n{steps}")).iter().map(|p| p.line).collect();
+    let lines: Vec<_> =
+        refused(format!("id: W!\nsteps:\n{steps}")).iter().map(|p| p.line).collect();
     assert_eq!(lines, [1].into_iter().chain(3..).take(MAX_PROBLEMS).collect::<Vec<_>>());
 
     let problems = refused(format!("{}id: w", "#{{ x }}\n".repeat(300)));

@@ -237,7 +237,7 @@ steps:
     after: a
   c: {type: noop, after: d}
   d: {type: noop, after: c}
-id: W
+id: W!
 ";
     let lines: Vec<_> = refused(source).iter().map(|problem| problem.line).collect();
     assert_eq!(lines, [2, 6, 7, 11, 12, 14, 15]);

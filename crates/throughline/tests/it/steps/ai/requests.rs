@@ -122,7 +122,7 @@ fn the_published_node_types_read_their_ports_or_sources_and_the_default_secrets(
         let position = json!({"x": 0, "y": 0});
         json!({"id": id, "typeId": type_id, "name": id, "position": position, "config": config, "inputs": inputs})
     };
-    let chat = json!({"provider": "openai", "model": "m", "systemPrompt": "{{ as it is }}"});
+    let chat = json!({"provider": "openai", "model": "m", "systemPrompt": "{{ as it is }}", "acceptTruncated": true});
     let structured = json!({"provider": "openai", "model": "m", "outputSchema": {}});
     let messages = json!({"type": "static", "value": [{"role": "user", "content": "Wired"}]});
     let definition = json!({
