@@ -15,7 +15,7 @@ use super::turn::Turn;
 use super::{Decision, Run};
 
 /// The key in a child's `configurable.extensions` for what the protocol has no option for.
-const EXTENSION: &str = "private.throughline";
+const EXTENSION: &str = "throughline";
 
 /// What a run passes on to a child.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -97,7 +97,9 @@ impl Run {
     /// An inline step works for a run that may be out of time or of steps, and so does its child.
     pub(crate) fn limits_for_child(&self, is_inline: bool) -> InheritedLimits {
         let Some(own) = &self.state.configurable else { return InheritedLimits::default() };
-        let bounds = ["recursionLimit", "runTimeoutMs"].into_iter().filter(|_| !is_inline);
+        let bounds = ["recursionLimit", "runTimeoutMs", "maxLoopIterations"]
+            .into_iter()
+            .filter(|_| !is_inline);
         let bounds = Object::from_iter(
             bounds.filter_map(|name| Some((name.to_owned(), own["run"].get(name)?.clone()))),
         );

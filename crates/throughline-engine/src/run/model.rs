@@ -14,6 +14,9 @@ wire_enum! {
     }
 }
 
+/// Anthropic's API wants a limit on an answer, and every one of its models allows this much.
+pub const ANTHROPIC_MAX_TOKENS: u64 = 4096;
+
 impl Provider {
     fn own_base_url(self) -> &'static str {
         match self {

@@ -64,8 +64,9 @@ fn a_grandchild_and_its_forks_keep_to_the_lists_of_models() {
 
 #[test]
 fn an_ancestors_limit_on_an_answer_lowers_a_steps_and_never_raises_it() {
-    for (given, sent) in [(5, 5), (50, 9)] {
-        let leaf = grandchild("ai", json!({"maxTokens": given, "model": "big"}), ASKING);
+    let by_default = ASKING.replace("max_tokens: 9", "provider: anthropic");
+    for (text, given, sent) in [(ASKING, 5, 5), (ASKING, 50, 9), (&by_default, 9_000, 4_096)] {
+        let leaf = grandchild("ai", json!({"maxTokens": given, "model": "big"}), text);
         let Effect::Ai(question) = &leaf.calls[0].effect else { panic!("no question") };
         assert_eq!((question.max_tokens, &*question.model), (Some(sent), "small"));
     }
@@ -113,6 +114,26 @@ fn retries_and_steps_are_counted_for_the_whole_tree() {
         leaf.learn(Spending { steps: 3, ..Spending::default() });
         leaf.answer("a", 200);
         assert_eq!(leaf.status(), status);
+        leaf.assert_replays(0);
+    }
+}
+
+#[test]
+fn no_loop_of_the_tree_has_more_passes_than_the_root_allows() {
+    for (looping, calls, status) in [
+        ("for_each: range(2), concurrency: 1", 2, RunStatus::Completed),
+        ("for_each: range(3)", 0, RunStatus::Failed),
+        ("repeat: {max: 2}", 2, RunStatus::Completed),
+        ("repeat: {max: 9}", 2, RunStatus::Failed),
+    ] {
+        let text = format!("steps: {{pay: {{CALL, {looping}}}}}");
+        let mut leaf = grandchild("run", json!({"maxLoopIterations": 2}), &text);
+        (0..calls).for_each(|pass| leaf.answer(&format!("pay:{pass}"), 200));
+        assert_eq!((leaf.calls.len(), leaf.status()), (calls, status));
+        if status == RunStatus::Failed {
+            assert_eq!(leaf.failure(""), "loop_limit_exceeded loop-iterations");
+            assert_eq!(leaf.payload("cap.breached", "")["observed"], 3);
+        }
         leaf.assert_replays(0);
     }
 }

@@ -10,7 +10,7 @@ use crate::expr::{Budget, ExprError, Scope};
 use crate::param::{FromJson, Param, Text};
 use crate::plan::{Ai, Loop, Messages, Node};
 use crate::run::Run;
-use crate::run::model::{ApiKey, Message, Provider, Question, Role};
+use crate::run::model::{ANTHROPIC_MAX_TOKENS, ApiKey, Message, Provider, Question, Role};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::steps::http::check_size;
 use crate::steps::secrets::{SECRETS, missing_secret};
@@ -50,6 +50,8 @@ pub(in crate::steps) fn question(
 
     let max_tokens = setting(&step.max_tokens, "max_tokens", scope, budget)?;
     let max_tokens = run.model_option("maxTokens").as_u64().or(max_tokens.map(|n| n.0.into()));
+    let max_tokens =
+        max_tokens.or((provider == Provider::Anthropic).then_some(ANTHROPIC_MAX_TOKENS));
     let temperature = setting(&step.temperature, "temperature", scope, budget)?;
     let has_items = matches!(node.looping.as_deref(), Some(Loop::ForEach { .. }));
     Ok(Question {

@@ -1,15 +1,12 @@
 //! Anthropic's messages.
 
-use throughline_engine::run::model::Question;
+use throughline_engine::run::model::{ANTHROPIC_MAX_TOKENS, Question};
 use throughline_json::{Value, json};
 
 use super::reading::{Answer, End};
 use super::schema;
 
 pub(super) const VERSION: &str = "2023-06-01";
-
-/// The API wants a limit, and every one of its models allows this much.
-const DEFAULT_MAX_TOKENS: u64 = 4096;
 
 /// A member that is null is not sent.
 pub(super) fn body(question: &Question) -> Value {
@@ -18,7 +15,7 @@ pub(super) fn body(question: &Question) -> Value {
         "model": question.model,
         "system": question.system,
         "messages": question.messages,
-        "max_tokens": question.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+        "max_tokens": question.max_tokens.unwrap_or(ANTHROPIC_MAX_TOKENS),
         "temperature": question.temperature,
         "stop_sequences": Some(&question.stop).filter(|stop| !stop.is_empty()),
         "output_config": question.schema.as_ref().map(schema::narrowed).map(format),
