@@ -56,6 +56,8 @@ pub struct Ties {
     pub compensation: Option<NodeIndex>,
     pub notification: Option<NodeIndex>,
     pub is_irreversible: bool,
+    /// Steps follow this gate and none asks what it decided, so any other decision fails it.
+    pub must_be_accepted: bool,
     /// The one of [`Flow::refinements`] that can send it back.
     pub refinement: Option<usize>,
 }
@@ -80,6 +82,8 @@ pub struct Refinement {
     /// Whether one `refine` too many fails the run. Otherwise it is no longer offered.
     pub fails_when_exhausted: bool,
     pub history_port: Option<String>,
+    /// The waits in the region whose callback URL no step outside the region hands out.
+    pub renewed_callbacks: Vec<NodeIndex>,
 }
 
 /// The outputs that no event shows.

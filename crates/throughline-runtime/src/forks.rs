@@ -26,15 +26,16 @@ impl Recorded {
         &mut self,
         id: RunId,
         forking: Forking,
+        by: String,
         vars: Object,
         now: Timestamp,
     ) -> Result<JointWrite, ApiError> {
         let fork = match forking {
             Forking::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
             Forking::Branch { from_sequence, overlay } => {
-                self.history().branch(id, from_sequence, *overlay, now)
+                self.history().forked_by(Some(by)).branch(id, from_sequence, *overlay, now)
             }
-            Forking::Retry => return self.retry(id, None, vars, now),
+            Forking::Retry => return self.retry(id, None, Some(by), vars, now),
         };
         Ok(self.creation_of(fork?))
     }
@@ -44,11 +45,15 @@ impl Recorded {
         &mut self,
         id: RunId,
         parent: Option<&ChildRequest>,
+        by: Option<String>,
         vars: Object,
         now: Timestamp,
     ) -> Result<JointWrite, ApiError> {
-        let mut write =
-            self.creation_of(self.history().with_vars(vars).retry(id.clone(), parent, now)?);
+        let mut write = self.creation_of(self.history().forked_by(by).with_vars(vars).retry(
+            id.clone(),
+            parent,
+            now,
+        )?);
         let mut handing_over = self.run.hand_over_to(id, now);
         handing_over.wake_at = self.log.row.progress.wake_at;
         let expected = Expected::Version(self.log.row.version);
@@ -83,12 +88,14 @@ impl Recorded {
 }
 
 impl Runtime {
-    /// Makes the run `id` from `source`, on the revision that the source has.
+    /// Makes the run `id` from `source`, on the revision that the source has. `by` names the
+    /// key that asks for it.
     pub async fn fork(
         self: &Arc<Self>,
         source: RunRow,
         id: RunId,
         forking: Forking,
+        by: String,
         receipt: ReceiptFor,
     ) -> Result<Outcome, ApiError> {
         if !matches!(forking, Forking::Replay { .. }) {
@@ -97,7 +104,9 @@ impl Runtime {
         let runtime = Arc::clone(self);
         self.world
             .tasks
-            .undisturbed(async move { runtime.make_fork(&source, &id, &forking, &receipt).await })
+            .undisturbed(
+                async move { runtime.make_fork(&source, &id, &forking, &by, &receipt).await },
+            )
             .await
     }
 
@@ -106,6 +115,7 @@ impl Runtime {
         source: &RunRow,
         id: &RunId,
         forking: &Forking,
+        by: &str,
         receipt: &ReceiptFor,
     ) -> Result<Outcome, ApiError> {
         /// An ended run changes only to note its errands, its retry or a few callbacks.
@@ -116,8 +126,9 @@ impl Runtime {
             let mut recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
             let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
             let vars = vars::named_by(&self.world, tenant, recorded.run.plan()).await?;
+            let by = by.to_owned();
             // A replay evaluates all of its run's expressions again.
-            let fork = move || (recorded.fork(own_id, forking, vars, time), recorded);
+            let fork = move || (recorded.fork(own_id, forking, by, vars, time), recorded);
             // The source's permit covers the write too, until that has committed.
             let (write, source) = run_blocking(fork).await?;
             let write = write?;

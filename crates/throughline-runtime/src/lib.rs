@@ -31,6 +31,7 @@ pub mod tokens;
 mod trace;
 mod triggers;
 mod vars;
+mod votes;
 mod waking;
 mod workflows;
 

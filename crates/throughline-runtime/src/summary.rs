@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use throughline_engine::run::{OpenInterrupt, Run};
+use throughline_engine::run::{OpenInterrupt, Run, Voter};
 use throughline_json::{self as json, Value};
 use throughline_protocol::{InterruptKind, RunStatus, Timestamp};
 use throughline_store::{RunRow, StoreError};
@@ -34,6 +34,9 @@ pub struct InterruptSummary {
     pub requested_at: Timestamp,
     pub deadline: Option<Timestamp>,
     pub voters: Vec<String>,
+    /// The id of each voter's key, as far as they are known.
+    #[serde(default)]
+    keys: Vec<Option<String>>,
 }
 
 /// A run's snapshot as JSON.
@@ -51,7 +54,8 @@ fn interrupts_of(run: &Run) -> Vec<InterruptSummary> {
         title: json::excerpt(open.title().unwrap_or(node_id)),
         requested_at: open.requested_at,
         deadline: open.deadline(),
-        voters: open.voters().map(str::to_owned).collect(),
+        voters: open.voters().map(|voter| voter.name).collect(),
+        keys: open.voters().map(|voter| voter.key).collect(),
     };
     run.open_interrupts().map(summary).collect()
 }
@@ -88,15 +92,23 @@ impl Runtime {
         self.read(row, of).await
     }
 
-    /// In the order of the definition.
+    /// In the order of the definition, each with the voters whose votes count.
     pub async fn open_interrupts(
         self: &Arc<Self>,
         row: &RunRow,
     ) -> Result<Vec<InterruptSummary>, StoreError> {
-        match self.stored_summary(row).await? {
-            Some(summary) => Ok(summary.interrupts),
-            None => Ok(self.read(row, interrupts_of).await?.unwrap_or_default()),
+        let mut interrupts = match self.stored_summary(row).await? {
+            Some(summary) => summary.interrupts,
+            None => self.read(row, interrupts_of).await?.unwrap_or_default(),
+        };
+        for open in &mut interrupts {
+            let mut keys = std::mem::take(&mut open.keys).into_iter();
+            let voters =
+                open.voters.drain(..).map(|name| Voter { name, key: keys.next().flatten() });
+            let voters = voters.collect();
+            open.voters = self.counted_voters(&row.tenant, voters).await?;
         }
+        Ok(interrupts)
     }
 
     async fn stored_summary(&self, row: &RunRow) -> Result<Option<Summary<Value>>, StoreError> {

@@ -126,6 +126,8 @@ pub struct Edge {
     pub condition: Option<Condition>,
     /// `sourceOutput` and `targetInput`, if the edge names either.
     pub carries: Option<(String, String)>,
+    /// The source is a gate that can complete without being accepted, and the target does not ask.
+    pub needs_acceptance: bool,
 }
 
 /// Decides whether an edge is taken. Each `path` leads into the source's outputs.
@@ -300,6 +302,8 @@ pub struct Approval {
     pub approvers: Option<Param<Approvers>>,
     pub quorum: Param<Quorum>,
     pub rejection_policy: RejectionPolicy,
+    /// Whether those who started the run may decide.
+    pub allows_self_approval: bool,
     pub required_if: Option<Expr>,
     pub resume_schema: Option<Schema>,
 }

@@ -27,9 +27,9 @@ impl Dialect {
     pub fn outputs(self) -> &'static [&'static str] {
         match self {
             Self::ChatGate => {
-                &["decision", "approved", "feedback", "artifact", "decidedBy", "decidedAt"]
+                &["decision", "approved", "feedback", "artifact", "decidedBy", "decidedAt", "votes"]
             }
-            Self::ApprovalRequest => &["decision", "comment", "decidedBy", "decidedAt"],
+            Self::ApprovalRequest => &["decision", "comment", "decidedBy", "decidedAt", "votes"],
             Self::AskUser => &["answer", "answeredBy", "answeredAt"],
             Self::FormRequest => &["action", "payload", "respondedBy", "respondedAt"],
             Self::Wait => &["resumed", "payload"],

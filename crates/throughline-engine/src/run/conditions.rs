@@ -11,6 +11,7 @@ use crate::plan::{Condition, Edge};
 pub(crate) enum Arrival {
     Unsettled,
     Completed,
+    /// The source failed, or is a gate whose acceptance the edge needs and did not get.
     Failed,
     /// The source was skipped, or the edge's condition is false.
     Skipped,
@@ -24,6 +25,9 @@ pub(crate) fn arrival(
 ) -> Result<Arrival, Failure> {
     let failure_outputs;
     let (arrival, outputs) = match scope.view(edge.source) {
+        StepView::Completed(_) if edge.needs_acceptance && scope.run.was_refused(edge.source) => {
+            return Ok(Arrival::Failed);
+        }
         StepView::Completed(outputs) => (Arrival::Completed, outputs),
         StepView::Failed(failure) => {
             let error = throughline_json::to_value(failure);

@@ -86,7 +86,8 @@ facts! {
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
         Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
         ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
-        Recalled = "recalled", ReportWanted = "wanted",
+        Recalled = "recalled", ReportWanted = "wanted", VoteStruck = "struck", AlsoStartedBy = "starters",
+        CallbackRenewed = "renewed",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         SpentElsewhere = "spent", Scoped = "scoped", Restarted = "restarted",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
@@ -183,7 +184,13 @@ payloads! {
     /// The step's call was in flight in a process that is gone.
     CallLost {}
     /// A vote on an approval that did not decide it.
-    Vote { by: String, action: Action,; ?edited: Value, }
+    Vote { by: String, action: Action,; ?edited: Value, ?feedback: Value, ?key: String, }
+    /// The key that cast this name's vote has been revoked.
+    VoteStruck { by: String, }
+    /// The wait has a URL of its own for this round, and takes no callback to an earlier one.
+    CallbackRenewed { round: u32, }
+    /// They made a retry or a branch that the run comes from.
+    AlsoStartedBy { names: Vec<String>, }
     /// A pause that waits for calls in flight before `run.paused` is logged.
     Draining { ; ?reason: String, }
     /// The terms of a loop. `limit` is the most passes that it can have. Many items are given as

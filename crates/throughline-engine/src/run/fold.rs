@@ -13,6 +13,7 @@ use super::passes::Passes;
 use super::queue::Place;
 use super::sealing::Opened;
 use super::state::{End, OpenInterrupt, Pause, Phase, Run, Work};
+use super::tally::Tally;
 use crate::plan::NodeIndex;
 
 /// What a pass's record takes beside its payload, which can be next to nothing.
@@ -85,6 +86,7 @@ impl Run {
             Fact::Configured(configured) => state.configurable = Some(configured.configurable),
             Fact::Vars(read) => state.vars = Some(read.vars),
             Fact::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
+            Fact::AlsoStartedBy(also) => state.co_starters.extend(also.names),
             Fact::Queued(queued) => {
                 state.place = Some(Place { key: queued.key, admitted_at: None })
             }
@@ -144,6 +146,7 @@ impl Run {
                 }
                 return node.work.start(time);
             }
+            Fact::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
             Fact::Undecided(_) => return node.work.is_undecided = true,
 
             Fact::Withheld(withheld) => {
@@ -198,7 +201,15 @@ impl Run {
         if let Fact::Reopened(earlier) = fact {
             return self.reopen(unit, earlier, time);
         }
+        let is_request = matches!(fact, Fact::InterruptRequested(_));
+        let barred = if is_request { self.barred_at(unit.node) } else { None };
         let node = &mut self.state.nodes[unit.node];
+        if let Fact::InterruptResolved(resolved) = &fact {
+            match resolved.is_refusal() {
+                true => node.refusals.insert(unit.pass),
+                false => node.refusals.remove(&unit.pass),
+            };
+        }
         let work = match (unit.pass, &mut node.passes) {
             (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
             _ => Some(&mut node.work),
@@ -226,12 +237,18 @@ impl Run {
                 request,
                 masked: None,
                 requested_at: time,
-                votes: Vec::new(),
+                votes: Tally::default(),
+                barred,
             })),
             Fact::Vote(vote) => {
                 if let Phase::Suspended(open) = &mut work.phase {
-                    open.votes.retain(|earlier| earlier.by != vote.by);
-                    open.votes.push(vote);
+                    open.votes.cast(vote);
+                }
+                return;
+            }
+            Fact::VoteStruck(struck) => {
+                if let Phase::Suspended(open) = &mut work.phase {
+                    open.votes.strike(&struck.by);
                 }
                 return;
             }

@@ -123,6 +123,10 @@ impl Run {
         match (fact, unit) {
             (Fact::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
             (Fact::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
+            (Fact::CallbackRenewed(renewed), Some(wait)) => {
+                let url = self.callback_url(&self.id, wait.node, renewed.round);
+                url.iter().for_each(|url| self.hide_token_of(url));
+            }
             (Fact::NodeSuspended(_), Some(unit)) => self.hide_link(unit),
             _ => {}
         }
@@ -167,6 +171,12 @@ impl Run {
             let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
                 (Step::Identity(_) | Step::Script(_) | Step::Transform(_), _) => {
                     vec![value.clone()]
+                }
+                (Step::Approval(_), "votes") => {
+                    let votes = value.as_array().into_iter().flatten();
+                    votes
+                        .flat_map(|vote| [vote["feedback"].clone(), vote["edit"].clone()])
+                        .collect()
                 }
                 (Step::Http(_), "headers") => uncommon_headers(value),
                 (_, name) => Vec::from_iter((!BOOKKEEPING.contains(&name)).then(|| value.clone())),

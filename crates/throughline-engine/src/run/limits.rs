@@ -37,7 +37,7 @@ pub const ENDING_LOG_BYTES: usize = 2 * MAX_OUTPUT_BYTES;
 /// The ceiling on a refine loop's rounds.
 pub const MAX_ROUNDS: u32 = 100;
 
-/// The outputs that `history` keeps of one round. It gives only the size of larger ones.
+/// The outputs that a `historyInput` port gets of one round. It gets only the size of larger ones.
 pub const MAX_HISTORY_ENTRY_BYTES: usize = 256 << 10;
 
 /// The callbacks that are kept for a wait which has not begun.

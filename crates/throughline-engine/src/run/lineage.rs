@@ -63,6 +63,7 @@ pub struct ChildRequest {
     /// Those that the child's workflow names. The host fills them in.
     pub vars: Object,
     pub owner: Owner,
+    pub co_starters: BTreeSet<String>,
     pub parent: RunId,
     pub depth: u32,
     /// The furthest run whose end cancels the child, by way of those between.
@@ -204,6 +205,7 @@ impl Run {
             turn.log(Configured { configurable });
         }
         turn.log(request.tie());
+        turn.add_starters(request.co_starters.clone());
         let decision = turn.stand_by();
         Ok((run, decision))
     }

@@ -33,7 +33,9 @@ mod schedule;
 pub(crate) mod scope;
 mod sealing;
 mod snapshot;
+mod starters;
 pub(crate) mod state;
+pub(crate) mod tally;
 mod timers;
 pub(crate) mod turn;
 mod unit;
@@ -54,6 +56,7 @@ pub use results::ResultsPage;
 pub use sealing::Cipher;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
+pub use tally::Voter;
 pub use unit::{Attempt, Unit};
 
 pub use crate::steps::{HostPattern, Secret};
@@ -135,7 +138,7 @@ impl Input {
 }
 
 /// An answer to an interrupt.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Resolution {
     pub node_id: String,
     /// Set when a token names the one interrupt that it is good for.
@@ -143,6 +146,10 @@ pub struct Resolution {
     pub value: Value,
     /// Nothing for someone who holds only a token.
     pub by: Option<Subject>,
+    /// The id of the key that `by` used.
+    pub key: Option<String>,
+    /// Those of the gate's [voters](OpenInterrupt::voters) whose key has been revoked since.
+    pub revoked: Vec<Voter>,
 }
 
 /// A new line of a run's log.

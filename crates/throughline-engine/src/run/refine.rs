@@ -6,7 +6,9 @@ use throughline_json::{Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::Unit;
-use super::facts::{CapBreached, InterruptResolved, Rearmed, WorkflowLoopbackLimit};
+use super::facts::{
+    CallbackRenewed, CapBreached, InterruptResolved, Rearmed, WorkflowLoopbackLimit,
+};
 use super::limits::MAX_HISTORY_ENTRY_BYTES;
 use super::state::{NodeState, Phase, Run};
 use super::turn::Turn;
@@ -19,6 +21,18 @@ impl Run {
         static NONE: Value = Value::Array(Array::new());
         let gate = self.plan.refinement_around(node)?.gate;
         Some(self.state.histories.get(&gate).unwrap_or(&NONE))
+    }
+
+    /// The same, in the shape and within the size that OpenWOP gives a `historyInput` port.
+    pub(super) fn history_for_port(&self, node: NodeIndex) -> Option<Value> {
+        let entries = self.history(node)?.as_array()?.iter().map(|entry| {
+            let outputs = match entry["outputs"].size() {
+                bytes if bytes > MAX_HISTORY_ENTRY_BYTES => json!({"truncated": true, "bytes": bytes}),
+                _ => entry["outputs"].clone(),
+            };
+            json!({"round": entry["round"], "outputs": outputs, "refineFeedback": entry["refineFeedback"]})
+        });
+        Some(entries.collect())
     }
 
     /// Tells the approver which round this is, and withdraws `refine` once they are used up.
@@ -44,15 +58,13 @@ impl Run {
             Phase::Completed(outputs) => outputs,
             _ => Object::new(),
         };
-        let (feedback, outputs) = (take(gate).remove("feedback"), take(refinement.target));
-        let outputs = match outputs.size() {
-            bytes if bytes > MAX_HISTORY_ENTRY_BYTES => {
-                json!({"truncated": true, "bytes": bytes})
-            }
-            _ => outputs.into(),
-        };
+        let (mut decision, outputs) = (take(gate), take(refinement.target));
+        let (feedback, votes) = (decision.remove("feedback"), decision.remove("votes"));
         if let Value::Array(history) = self.state.histories.entry(gate).or_insert(json!([])) {
-            history.push(json!({"round": round, "outputs": outputs, "refineFeedback": feedback}));
+            history.push(json!({
+                "round": round, "outputs": outputs, "refineFeedback": feedback,
+                "votes": votes.unwrap_or(json!([])),
+            }));
         }
         for &node in &refinement.region {
             for node in [Some(node), self.plan.nodes[node].ties.notification].into_iter().flatten()
@@ -91,6 +103,11 @@ impl Turn<'_> {
             rearmed: refinement.region.iter().map(id).collect(),
         };
         self.complete_marked(gate, outputs, Some(marker));
+        if self.run.state.nodes[gate.node].round == round {
+            for &wait in &refinement.renewed_callbacks {
+                self.log_at(Unit::whole(wait), CallbackRenewed { round });
+            }
+        }
     }
 
     fn exceed_rounds(&mut self, gate: Unit, limit: u32) {

@@ -124,9 +124,9 @@ impl<'a> RunScope<'a> {
         let refinement = self.run.plan.refinement_around(unit.node);
         let port = refinement.filter(|refinement| refinement.target == unit.node);
         if let Some(name) = port.and_then(|refinement| refinement.history_port.as_ref())
-            && let Some(history) = self.run.history(unit.node)
+            && let Some(history) = self.run.history_for_port(unit.node)
         {
-            ports.put(name, budget.copy(history).map_err(expression_failure("history"))?)?;
+            ports.put(name, budget.copy(&history).map_err(expression_failure("history"))?)?;
         }
         Ok(ports.values)
     }
@@ -238,6 +238,7 @@ impl Scope for RunScope<'_> {
                     "workflow": plan.id,
                     "tenant": id.tenant,
                     "started_at": started_at,
+                    "started_by": self.run.started_by(),
                     "tags": tags.unwrap_or_default(),
                 });
                 if state.ending.is_some() {

@@ -1,6 +1,6 @@
 //! A run's state, and what can be asked of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,12 +9,13 @@ use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::compensation::Unwinding;
 use super::facts::{
-    Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted, Vote,
+    Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted,
 };
 use super::leftover::Leftover;
 use super::lineage::Lineage;
 use super::passes::Passes;
 use super::queue::Place;
+use super::tally::{Tally, Voter};
 use super::{Attempt, Secret, Unit};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
@@ -32,6 +33,8 @@ pub struct Run {
 pub(crate) struct State {
     pub started: Option<RunStarted>,
     pub started_at: Timestamp,
+    /// Those beside its owner who had a hand in starting it.
+    pub co_starters: BTreeSet<String>,
     /// The inputs over the workflow's defaults, where any default applies.
     pub defaulted_inputs: Option<Value>,
     pub configurable: Option<Value>,
@@ -86,6 +89,8 @@ pub(crate) struct NodeState {
     /// The step as a whole.
     pub work: Work,
     pub round: u32,
+    /// The round whose callback URL is in force.
+    pub callback_round: u32,
     pub first_sequence: u32,
     pub settled_sequence: u32,
     /// From when a loop has its terms.
@@ -93,6 +98,8 @@ pub(crate) struct NodeState {
     pub withheld: Option<Object>,
     /// Its outputs as readers got them, if that differs.
     pub shown: Option<Object>,
+    /// The passes of a gate, or the gate itself, whose latest decision was no acceptance.
+    pub refusals: BTreeSet<Option<u32>>,
     /// By pass.
     pub leftovers: BTreeMap<Option<u32>, Leftover>,
     pub early_callbacks: Vec<EarlyCallback>,
@@ -185,8 +192,9 @@ pub struct OpenInterrupt {
     /// The request as readers got it, if that differs.
     pub(crate) masked: Option<InterruptRequest>,
     pub requested_at: Timestamp,
-    /// Each voter's latest vote.
-    pub(crate) votes: Vec<Vote>,
+    pub(crate) votes: Tally,
+    /// Set if those who started the run may not decide.
+    pub(crate) barred: Option<Vec<String>>,
 }
 
 impl OpenInterrupt {
@@ -211,9 +219,9 @@ impl OpenInterrupt {
         places.into_iter().find_map(Value::as_str)
     }
 
-    /// The names of those who have voted so far.
-    pub fn voters(&self) -> impl Iterator<Item = &str> {
-        self.votes.iter().map(|vote| vote.by.as_str())
+    /// Those whose votes count so far, unless their key has been revoked since the last vote.
+    pub fn voters(&self) -> impl Iterator<Item = Voter> {
+        self.votes.counted().map(|vote| vote.voter())
     }
 }
 
@@ -348,6 +356,10 @@ impl Run {
             }
             _ => !matches!(state.work.phase, Phase::Pending),
         }
+    }
+
+    pub(crate) fn was_refused(&self, gate: NodeIndex) -> bool {
+        !self.state.nodes[gate].refusals.is_empty()
     }
 
     /// Whether the step is a loop that is under way.

@@ -117,7 +117,9 @@ impl Run {
                 ];
                 answers.into_iter().filter_map(Option::take).count() > 0
             }
-            Fact::Vote(vote) => vote.edited.as_mut().map(redact).is_some(),
+            Fact::Vote(vote) => {
+                vote.edited.iter_mut().chain(&mut vote.feedback).map(redact).count() > 0
+            }
             Fact::EarlyCallback(early) => {
                 redact(&mut early.payload);
                 true
@@ -162,7 +164,7 @@ fn mask(view: View, fact: &mut Fact) -> bool {
                 | view.hide(&mut resolved.refine_feedback)
                 | view.hide(&mut resolved.edited_artifact_data)
         }
-        Fact::Vote(vote) => view.hide(&mut vote.edited),
+        Fact::Vote(vote) => view.hide(&mut vote.edited) | view.hide(&mut vote.feedback),
         Fact::EarlyCallback(early) => view.hide(&mut early.payload),
         Fact::LogAppended(line) => view.hide(&mut line.message) | view.hide(&mut line.fields),
         // The text was masked as a stream, since a value can lie across two chunks.
@@ -209,6 +211,9 @@ fn mask(view: View, fact: &mut Fact) -> bool {
         | Fact::Dispatched(_)
         | Fact::Recalled(_)
         | Fact::ReportWanted(_)
+        | Fact::VoteStruck(_)
+        | Fact::AlsoStartedBy(_)
+        | Fact::CallbackRenewed(_)
         | Fact::SecretsRead(_) => false,
     }
 }
@@ -234,8 +239,9 @@ fn mask_request(view: View, data: &mut Value) -> bool {
 /// model or a child said after its first colon.
 pub(super) fn drop_quotes(error: &mut Failure) -> Vec<Value> {
     /// The reasons whose messages are all in the host's or the workflow's own words.
-    const UNQUOTING: [&str; 9] = [
+    const UNQUOTING: [&str; 10] = [
         "expression",
+        "outputs-missing",
         "secret-missing",
         "secret-host",
         "fail-step",

@@ -1,16 +1,18 @@
-//! The `approval` step: who may decide, how votes add up, and what each action does.
+//! The `approval` step: who may decide, and what each action does.
 
 use throughline_json::{Object, Value, excerpt, json};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
 use super::interrupt::{check_schema, invalid_value};
-use crate::expr::{Budget, values_equal};
-use crate::plan::{Action, Approval, RejectionPolicy};
-use crate::run::facts::{InterruptResolved, LogAppended, Vote};
+use crate::expr::Budget;
+use crate::flow::Sensitivity;
+use crate::plan::{Action, Approval};
+use crate::run::facts::{InterruptResolved, LogAppended, Vote, VoteStruck};
 use crate::run::scope::{RunScope, expression_failure};
+use crate::run::tally::Tally;
 use crate::run::turn::Turn;
-use crate::run::{OpenInterrupt, Resolution, Unit};
+use crate::run::{OpenInterrupt, Resolution, Unit, Voter};
 
 enum Opening {
     /// `required_if` is false. Holds the value that passes through.
@@ -26,21 +28,58 @@ struct Ballot<'a> {
     edited: Option<&'a Value>,
 }
 
+impl Action {
+    pub fn accepts(self) -> bool {
+        matches!(self, Self::Accept | Self::EditAccept)
+    }
+}
+
+impl InterruptResolved {
+    /// Whether it ends an approval in any way but by accepting it.
+    pub(crate) fn is_refusal(&self) -> bool {
+        let action = self.action.as_deref().and_then(Action::parse);
+        self.kind == InterruptKind::Approval && !action.is_some_and(Action::accepts)
+    }
+}
+
 impl OpenInterrupt {
     /// Whether an answer from this key, or with none from a token alone, would be taken.
     pub fn check_voter(&self, by: Option<&Subject>) -> Result<(), ApiError> {
         match self.request.kind {
-            InterruptKind::Approval => eligible_voter(&self.request.data, by).map(drop),
+            InterruptKind::Approval => self.eligible_voter(by).map(drop),
             _ => Ok(()),
+        }
+    }
+
+    /// The name that a vote counts under. It comes from the credential, never from `decidedBy`.
+    /// A token alone has no name, so it serves only where it does not matter who decides.
+    fn eligible_voter<'a>(&self, by: Option<&'a Subject>) -> Result<Option<&'a str>, ApiError> {
+        let forbidden = |message: String| Err(ApiError::new(ErrorCode::Forbidden, message));
+        let data = &self.request.data;
+        let approvers = data["approversList"].as_array();
+        match by.map(|subject| subject.subject_id.as_str()) {
+            None if approvers.is_some() || quorum_of(data) > 1 || self.barred.is_some() => {
+                let message = "this approval counts who decides; send an approver's API key too";
+                forbidden(message.to_owned())
+            }
+            Some(name) if approvers.is_some_and(|names| names.iter().all(|own| own != name)) => {
+                forbidden(format!("the key `{name}` is not among this step's approvers"))
+            }
+            Some(name) if self.barred.iter().flatten().any(|barred| barred == name) => {
+                forbidden(format!("`{name}` started this run, so someone else must decide"))
+            }
+            voter => Ok(voter),
         }
     }
 }
 
 impl Turn<'_> {
     pub(super) fn begin_approval(&mut self, unit: Unit, step: &Approval) -> Result<(), Failure> {
-        match self.in_step(unit, |scope, budget| opening(step, scope, budget))? {
+        let barred = self.run.barred_at(unit.node).unwrap_or_default();
+        match self.in_step(unit, |scope, budget| opening(step, &barred, scope, budget))? {
             Opening::NotRequired(value) => {
-                let outputs = outputs(Action::Accept.as_str(), None, None, value);
+                let accept = Action::Accept.as_str();
+                let outputs = outputs(accept, None, Value::Null, value, &Tally::default());
                 self.complete_step(unit, self.in_dialect(unit, outputs));
                 Ok(())
             }
@@ -60,71 +99,115 @@ impl Turn<'_> {
         resolution: &Resolution,
     ) -> Result<(), ApiError> {
         let data = &open.request.data;
-        let quorum = quorum_of(data);
-        let voter = eligible_voter(data, resolution.by.as_ref())?;
-        let ballot = Ballot::parse(data, &resolution.value)?;
+        let voter = open.eligible_voter(resolution.by.as_ref())?;
+        let Ballot { action, feedback, edited } = Ballot::parse(data, &resolution.value)?;
         check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
-
-        let vote = Vote {
-            by: voter.unwrap_or_default().to_owned(),
-            action: ballot.action,
-            edited: ballot.edited.cloned(),
-        };
-        if !decides(&vote, &open.votes, quorum, step.rejection_policy) {
-            self.note(unit, vote, &ballot, open);
+        if action == Action::Ask {
+            let question = feedback.and_then(Value::as_str).unwrap_or("a question was asked");
+            self.note(unit, question.to_owned(), json!({"action": action, "askedBy": voter}));
             return Ok(());
         }
-        let resolved = InterruptResolved {
-            action: Some(ballot.action.to_string()),
-            decision: match ballot.action {
-                Action::Reject => Some("rejected".to_owned()),
-                Action::Accept | Action::EditAccept => Some("granted".to_owned()),
-                Action::Refine | Action::Ask => None,
-            },
-            refine_feedback: ballot.feedback.filter(|_| ballot.action == Action::Refine).cloned(),
-            edited_artifact_data: vote.edited,
-            ..self.resolved_by(unit, open, resolution)
+
+        let mut tally = open.votes.clone();
+        for Voter { name, .. } in open.voters().filter(|voter| resolution.revoked.contains(voter)) {
+            tally.strike(&name);
+            let message = format!("the vote of `{name}` no longer counts: its key is revoked");
+            self.note(unit, message, json!({"revoked": name}));
+            self.log_at(unit, VoteStruck { by: name });
+        }
+        let vote = Vote {
+            by: voter.unwrap_or_default().to_owned(),
+            action,
+            edited: edited.cloned(),
+            feedback: feedback.cloned(),
+            key: resolution.key.clone(),
         };
-        if ballot.action == Action::Reject && !self.reports_refusal(unit) {
-            self.log_at(unit, resolved);
-            self.fail_step(unit, rejection(voter, ballot.feedback));
-        } else {
-            let value = ballot.edited.unwrap_or(&data["artifactData"]).clone();
-            let outputs = outputs(ballot.action.as_str(), voter, ballot.feedback, value);
-            let (outputs, plan) = (self.in_dialect(unit, outputs), self.plan.clone());
-            match plan.refinement_closed_by(unit.node).filter(|_| ballot.action == Action::Refine) {
-                Some(refinement) => self.send_back(refinement, resolved, outputs),
-                None => self.resume_step(unit, resolved, outputs),
-            }
+        let is_repeat = tally.counted().any(|earlier| *earlier == vote);
+        tally.cast(vote.clone());
+        if tally.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
+            let resolved = self.resolved_by(unit, open, resolution);
+            self.close_gate(unit, resolved, &vote, &tally, &data["artifactData"]);
+        } else if !is_repeat {
+            self.keep_vote(unit, vote);
         }
         Ok(())
     }
 
-    /// Records a question, or a vote that does not decide. The gate stays open.
-    fn note(&mut self, unit: Unit, vote: Vote, ballot: &Ballot, open: &OpenInterrupt) {
-        if ballot.action == Action::Ask {
-            let asked_by = Some(vote.by).filter(|name| !name.is_empty());
-            let question = LogAppended {
-                level: "info".to_owned(),
-                message: ballot
-                    .feedback
-                    .and_then(Value::as_str)
-                    .unwrap_or("a question was asked")
-                    .to_owned(),
-                node_id: self.node_id(unit),
-                fields: Object::from_iter([
-                    ("action".to_owned(), Action::Ask.as_str().into()),
-                    ("askedBy".to_owned(), asked_by.into()),
-                ]),
-            };
-            self.log_at(unit, question);
-        } else if !open.votes.contains(&vote) {
-            self.log_at(unit, vote);
+    /// Acts on the vote that decides. `value` is what was being decided on.
+    fn close_gate(
+        &mut self,
+        unit: Unit,
+        resolved: InterruptResolved,
+        vote: &Vote,
+        tally: &Tally,
+        value: &Value,
+    ) {
+        let (plan, is_refine) = (self.plan.clone(), vote.action == Action::Refine);
+        let resolved = InterruptResolved {
+            action: Some(vote.action.to_string()),
+            decision: (!is_refine)
+                .then(|| if vote.action.accepts() { "granted" } else { "rejected" }.to_owned()),
+            refine_feedback: vote.feedback.clone().filter(|_| is_refine),
+            edited_artifact_data: vote.edited.clone(),
+            ..resolved
+        };
+        let refinement = plan.refinement_closed_by(unit.node).filter(|_| is_refine);
+        let fails = match vote.action {
+            Action::Reject => !self.completes_when_refused(unit),
+            Action::Refine => refinement.is_none() && plan.nodes[unit.node].ties.must_be_accepted,
+            _ => false,
+        };
+        if fails {
+            self.log_at(unit, resolved);
+            return self.fail_step(unit, self.with_votes(unit, rejection(vote), tally));
         }
+        let feedback = match is_refine {
+            true => tally.joint_feedback(vote),
+            false => vote.feedback.clone().unwrap_or_default(),
+        };
+        let value = vote.edited.as_ref().unwrap_or(value).clone();
+        let outputs = outputs(vote.action.as_str(), vote.name(), feedback, value, tally);
+        let outputs = self.in_dialect(unit, outputs);
+        match refinement {
+            Some(refinement) => self.send_back(refinement, resolved, outputs),
+            None => self.resume_step(unit, resolved, outputs),
+        }
+    }
+
+    /// Logs a vote that does not decide. The protocol has no event of its own for that.
+    fn keep_vote(&mut self, unit: Unit, vote: Vote) {
+        let mut fields = json!({"action": vote.action, "votedBy": vote.by});
+        if !self.is_sensitive(unit) {
+            (fields["feedback"], fields["edit"]) = (json!(vote.feedback), json!(vote.edited));
+        }
+        self.note(unit, format!("`{}` voted {}", vote.by, vote.action), fields);
+        self.log_at(unit, vote);
+    }
+
+    fn note(&mut self, unit: Unit, message: String, fields: Value) {
+        let (level, node_id) = ("info".to_owned(), self.node_id(unit));
+        let fields = fields.as_object().cloned().unwrap_or_default();
+        self.log_at(unit, LogAppended { level, message, node_id, fields });
+    }
+
+    fn is_sensitive(&self, unit: Unit) -> bool {
+        self.plan.nodes[unit.node].sensitive != Sensitivity::None
+    }
+
+    /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
+    /// error, so their edits are left to the log.
+    pub(super) fn with_votes(&self, unit: Unit, failure: Failure, tally: &Tally) -> Failure {
+        let omitted: &[_] = if self.is_sensitive(unit) { &["edit", "feedback"] } else { &["edit"] };
+        if tally.is_empty() { failure } else { failure.with("votes", tally.listed(omitted)) }
     }
 }
 
-fn opening(step: &Approval, scope: &RunScope, budget: &mut Budget) -> Result<Opening, Failure> {
+fn opening(
+    step: &Approval,
+    barred: &[String],
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<Opening, Failure> {
     let value = match &step.value {
         Some(value) => Some(value.render(scope, budget).map_err(expression_failure("value"))?),
         None => scope.ports(budget)?.into_values().next(),
@@ -154,9 +237,11 @@ fn opening(step: &Approval, scope: &RunScope, budget: &mut Budget) -> Result<Ope
     }
     if let Some(approvers) = &step.approvers {
         let names = approvers.resolve(scope, budget).map_err(expression_failure("approvers"))?.0;
-        if names.len() < quorum as usize {
+        let eligible = names.iter().filter(|name| !barred.contains(name)).count();
+        if eligible < quorum as usize {
+            let others = if eligible < names.len() { " who did not start the run" } else { "" };
             let message =
-                format!("a quorum of {quorum} cannot be met by {} approvers", names.len());
+                format!("a quorum of {quorum} cannot be met by {eligible} approvers{others}");
             return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "quorum", message));
         }
         data["approversList"] = names.into();
@@ -166,41 +251,6 @@ fn opening(step: &Approval, scope: &RunScope, budget: &mut Budget) -> Result<Ope
 
 fn quorum_of(data: &Value) -> u64 {
     data["requiredApprovals"].as_u64().unwrap_or(1)
-}
-
-/// The name that a vote counts under. It comes from the credential, never from `decidedBy`.
-/// A token alone has no name, so it serves only where it does not matter who decides.
-fn eligible_voter<'a>(data: &Value, by: Option<&'a Subject>) -> Result<Option<&'a str>, ApiError> {
-    let forbidden = |message: String| Err(ApiError::new(ErrorCode::Forbidden, message));
-    let approvers = data["approversList"].as_array();
-    match by.map(|subject| subject.subject_id.as_str()) {
-        None if approvers.is_some() || quorum_of(data) > 1 => {
-            forbidden("this approval counts who decides; send an approver's API key too".to_owned())
-        }
-        Some(name) if approvers.is_some_and(|names| names.iter().all(|listed| listed != name)) => {
-            forbidden(format!("the key `{name}` is not among this step's approvers"))
-        }
-        voter => Ok(voter),
-    }
-}
-
-/// Whether `vote` settles the gate. Votes add up only if they agree: on the action and, for an
-/// edit, on the edited value. So nobody's approval is ever spent on something that they did not see.
-fn decides(vote: &Vote, earlier: &[Vote], quorum: u64, policy: RejectionPolicy) -> bool {
-    let agrees = |other: &&Vote| {
-        let same_value = match (&vote.edited, &other.edited) {
-            (Some(ours), Some(theirs)) => values_equal(ours, theirs),
-            (ours, theirs) => ours == theirs,
-        };
-        other.by != vote.by && other.action == vote.action && same_value
-    };
-    let count = earlier.iter().filter(agrees).count() as u64 + 1;
-    match (vote.action, policy) {
-        (Action::Ask, _) => false,
-        (Action::Reject, RejectionPolicy::SingleVeto) => true,
-        (Action::Reject, RejectionPolicy::Majority) => count * 2 > quorum,
-        _ => count >= quorum,
-    }
 }
 
 impl<'a> Ballot<'a> {
@@ -239,22 +289,27 @@ impl<'a> Ballot<'a> {
 pub(super) fn outputs(
     action: &str,
     by: Option<&str>,
-    feedback: Option<&Value>,
+    feedback: Value,
     value: Value,
+    tally: &Tally,
 ) -> Object {
     Object::from_iter([
-        ("action".to_owned(), action.into()),
-        ("decided_by".to_owned(), by.into()),
-        ("feedback".to_owned(), feedback.cloned().unwrap_or_default()),
-        ("value".to_owned(), value),
+        ("action", action.into()),
+        ("decided_by", by.into()),
+        ("feedback", feedback),
+        ("value", value),
+        ("votes", tally.listed(&[])),
     ])
 }
 
-fn rejection(by: Option<&str>, feedback: Option<&Value>) -> Failure {
-    let who = by.map(|name| format!(" by `{name}`")).unwrap_or_default();
-    let why = feedback.and_then(Value::as_str).map(|text| format!(": {}", excerpt(text)));
-    let message = format!("the approval was rejected{who}{}", why.unwrap_or_default());
-    Failure::permanent(ErrorCode::ApprovalRejected, "rejected", message)
-        .with("decidedBy", by)
-        .with("feedback", feedback.cloned().unwrap_or_default())
+fn rejection(vote: &Vote) -> Failure {
+    let who = vote.name().map(|name| format!(" by `{name}`")).unwrap_or_default();
+    let why = vote.comment().map(|text| format!(": {}", excerpt(text))).unwrap_or_default();
+    let (reason, message) = match vote.action {
+        Action::Refine => ("changes-requested", format!("changes were requested{who}{why}")),
+        _ => ("rejected", format!("the approval was rejected{who}{why}")),
+    };
+    Failure::permanent(ErrorCode::ApprovalRejected, reason, message)
+        .with("decidedBy", vote.name())
+        .with("feedback", vote.feedback.clone().unwrap_or_default())
 }

@@ -13,13 +13,38 @@ use crate::run::state::Phase;
 use crate::run::turn::Turn;
 use crate::run::{Input, Resolution, Run, Unit};
 
+/// No step's id has one.
+const BEFORE_ROUND: char = '@';
+
 impl Run {
     /// The URL of each wait that has one, by step id.
     pub(crate) fn callback_urls(&self, run: &RunId) -> Object {
-        let flow = &self.plan.flow;
-        let Some(links) = &flow.links else { return Object::new() };
-        let ids = flow.callbacks.iter().map(|node| &self.plan.nodes[*node].id);
-        ids.map(|id| (id.clone(), links.to_callback(run, id).into())).collect()
+        let urls = self.plan.flow.callbacks.iter().filter_map(|&node| {
+            let url = self.callback_url(run, node, self.state.nodes[node].callback_round)?;
+            Some((self.plan.nodes[node].id.clone(), Value::from(url)))
+        });
+        urls.collect()
+    }
+
+    pub(crate) fn callback_url(&self, run: &RunId, wait: NodeIndex, round: u32) -> Option<String> {
+        let (links, id) = (self.plan.flow.links.as_ref()?, &self.plan.nodes[wait].id);
+        Some(match round {
+            0 => links.to_callback(run, id),
+            _ => links.to_callback(run, &format!("{id}{BEFORE_ROUND}{round}")),
+        })
+    }
+
+    /// The wait that a callback's token names, unless that is of an earlier round.
+    fn called_back(&self, name: &str) -> Result<NodeIndex, ApiError> {
+        let (id, round) = name.split_once(BEFORE_ROUND).unwrap_or((name, "0"));
+        let node = self.plan.index_by_id.get(id).copied();
+        let node = node.filter(|node| self.plan.flow.callbacks.contains(node));
+        let node = node.ok_or_else(|| ApiError::not_found("the step takes no callback"))?;
+        if round.parse() != Ok(self.state.nodes[node].callback_round) {
+            let message = "the work was sent back, and this URL is of an earlier round";
+            return Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, message));
+        }
+        Ok(node)
     }
 
     /// Whether the wait has yet to begin, here or in a retry.
@@ -30,7 +55,7 @@ impl Run {
 
     /// Whether a callback to this step would be kept, and not judged now.
     pub fn keeps_callbacks(&self, node_id: &str) -> bool {
-        self.plan.index_by_id.get(node_id).is_some_and(|node| self.will_wait(*node))
+        self.called_back(node_id).is_ok_and(|node| self.will_wait(node))
     }
 
     /// The wait that an answer is an event for. A link is good for one interrupt alone.
@@ -53,10 +78,8 @@ impl Run {
 
 impl Turn<'_> {
     /// Senders repeat themselves, so a payload that was already taken is accepted again.
-    pub(crate) fn take_callback(&mut self, id: &str, payload: &Value) -> Result<(), ApiError> {
-        let node = self.plan.index_by_id.get(id).copied();
-        let node = node.filter(|node| self.plan.flow.callbacks.contains(node));
-        let node = node.ok_or_else(|| ApiError::not_found("the step takes no callback"))?;
+    pub(crate) fn take_callback(&mut self, name: &str, payload: &Value) -> Result<(), ApiError> {
+        let node = self.run.called_back(name)?;
         let is_repeat = |earlier: &Value| values_equal(earlier, payload);
         match &self.run.state.nodes[node].work.phase {
             Phase::Completed(outputs) if outputs.get("payload").is_some_and(is_repeat) => Ok(()),
@@ -64,7 +87,7 @@ impl Turn<'_> {
             Phase::Pending => {
                 Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, "the run waits no longer"))
             }
-            _ => self.resolve(&resolution(id, payload, None)),
+            _ => self.resolve(&resolution(&self.node_id(Unit::whole(node)), payload, None)),
         }
     }
 
@@ -135,5 +158,5 @@ impl Turn<'_> {
 
 fn resolution(node_id: &str, payload: &Value, by: Option<Subject>) -> Resolution {
     let value = json!({"eventPayload": payload});
-    Resolution { node_id: node_id.to_owned(), interrupt_id: None, value, by }
+    Resolution { node_id: node_id.to_owned(), value, by, ..Resolution::default() }
 }

@@ -64,6 +64,7 @@ impl Run {
             workflow_id: step.workflow_id.clone(),
             inputs,
             owner: started.owner.clone(),
+            co_starters: self.state.co_starters.clone(),
             parent: self.id.clone(),
             depth,
             follows: is_tied.then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),

@@ -36,8 +36,10 @@ impl Turn<'_> {
         })
     }
 
-    pub(super) fn reports_refusal(&self, unit: Unit) -> bool {
-        self.plan.nodes[unit.node].dialect.is_some_and(Dialect::reports_refusal)
+    /// Whether a rejection or a timeout is an output of the gate, and not its failure.
+    pub(super) fn completes_when_refused(&self, unit: Unit) -> bool {
+        let gate = &self.plan.nodes[unit.node];
+        gate.dialect.is_some_and(Dialect::reports_refusal) && !gate.ties.must_be_accepted
     }
 
     /// Our outputs as the unit's own type names them.
@@ -45,21 +47,21 @@ impl Turn<'_> {
         let Some(dialect) = self.plan.nodes[unit.node].dialect else { return ours };
         let mut take = |name: &str| ours.remove(name).unwrap_or_default();
         let (action, now) = (take("action"), Value::from(self.now.to_string()));
-        let approved = action == Action::Accept.as_str() || action == Action::EditAccept.as_str();
+        let approved = action.as_str().and_then(Action::parse).is_some_and(Action::accepts);
         let values = match dialect {
             Dialect::ChatGate => {
-                vec![action, approved.into(), take("feedback"), take("value"), take("decided_by")]
+                let (feedback, by) = (take("feedback"), take("decided_by"));
+                vec![action, approved.into(), feedback, take("value"), by, now, take("votes")]
             }
             Dialect::ApprovalRequest => {
                 let decision = if approved { "approve" } else { "reject" };
-                vec![decision.into(), take("feedback"), take("decided_by")]
+                vec![decision.into(), take("feedback"), take("decided_by"), now, take("votes")]
             }
-            Dialect::AskUser => vec![take("value"), take("resolved_by")],
-            Dialect::FormRequest => vec!["accept".into(), take("value"), take("resolved_by")],
+            Dialect::AskUser => vec![take("value"), take("resolved_by"), now],
+            Dialect::FormRequest => vec!["accept".into(), take("value"), take("resolved_by"), now],
             Dialect::Wait => vec![true.into(), take("payload")],
         };
-        // The types that ask a person end with the time of the answer.
         let names = dialect.outputs().iter().map(|name| (*name).to_owned());
-        names.zip(values.into_iter().chain([now])).collect()
+        names.zip(values).collect()
     }
 }

@@ -105,7 +105,7 @@ impl Turn<'_> {
     }
 
     pub(crate) fn resolve(&mut self, resolution: &Resolution) -> Result<(), ApiError> {
-        let Resolution { node_id, interrupt_id, value, by } = resolution;
+        let Resolution { node_id, interrupt_id, value, by, .. } = resolution;
         let (unit, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
         let open = open.clone();
         json::storable_size(value)
@@ -151,13 +151,15 @@ impl Turn<'_> {
             reason: Some("timeout".to_owned()),
             ..self.resolved(unit, open)
         };
-        if self.reports_refusal(unit) {
+        if self.completes_when_refused(unit) {
             let value = open.request.data["artifactData"].clone();
-            let outputs = self.in_dialect(unit, approval::outputs(TIMEOUT, None, None, value));
-            return self.resume_step(unit, resolved, outputs);
+            let outputs = approval::outputs(TIMEOUT, None, Value::Null, value, &open.votes);
+            return self.resume_step(unit, resolved, self.in_dialect(unit, outputs));
         }
+        let failure =
+            self.with_votes(unit, Failure::permanent(code, "timeout", message), &open.votes);
         self.log_at(unit, resolved);
-        self.fail_step(unit, Failure::permanent(code, "timeout", message));
+        self.fail_step(unit, failure);
     }
 
     pub(super) fn resume_step(&mut self, unit: Unit, resolved: InterruptResolved, outputs: Object) {

@@ -141,22 +141,6 @@ fn a_fault_in_a_chain_is_reported_where_it_is_written() {
 }
 
 #[test]
-fn a_step_that_would_run_after_a_rejection_gets_a_warning() {
-    let warnings = |edge: Value| {
-        let nodes = json!([
-            {"id": "gate", "typeId": "core.chat.approvalGate"}, {"id": "pay", "typeId": "core.noop"},
-        ]);
-        let chain = json!({"chainId": "c", "dag": {"nodes": nodes, "edges": [edge]}});
-        loaded(&chain.to_string()).warnings
-    };
-    let bare = warnings(json!({"from": "gate", "to": "pay"}));
-    assert_eq!(bare[0].message, "`pay` runs even if `gate` is rejected");
-    let approved = json!({"type": "truthy", "left": "approved"});
-    assert_eq!(warnings(json!({"from": "gate", "to": "pay", "condition": approved})), []);
-    assert_eq!(warnings(json!({"from": "gate.decision", "to": "pay.note"})), []);
-}
-
-#[test]
 fn a_gate_never_admits_more_people_than_it_names() {
     for type_id in ["core.approvalGate", "core.chat.approvalGate"] {
         let gate = |config| definition(json!([node("g", type_id, config)]), json!([])).to_string();

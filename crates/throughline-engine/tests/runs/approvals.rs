@@ -41,8 +41,14 @@ fn accept_edit_and_refine_complete_the_step_with_what_was_decided() {
             trial.news(),
             "interrupt.resolved gate, node.resumed gate, node.completed gate, run.completed"
         );
-        let outputs =
-            json!({"action": action, "decided_by": "ann", "feedback": feedback, "value": value});
+        let vote = json!({
+            "by": "ann", "action": action, "feedback": feedback,
+            "edit": answer["editedArtifactData"], "counted": true,
+        });
+        let outputs = json!({
+            "action": action, "decided_by": "ann", "feedback": feedback, "value": value,
+            "votes": [vote],
+        });
         assert_eq!(trial.outputs("gate"), outputs);
     }
 }
@@ -119,10 +125,10 @@ fn votes_add_up_only_if_they_approve_the_same_value() {
 }
 
 #[test]
-fn a_partial_vote_is_no_event_and_survives_a_restart() {
+fn a_partial_vote_resolves_nothing_and_survives_a_restart() {
     let mut trial = gate("quorum: 2");
     trial.vote("gate", "ann", "accept").unwrap();
-    assert_eq!(trial.news(), "");
+    assert_eq!(trial.news(), "log.appended gate");
     trial.recover(vec![]);
     trial.vote("gate", "bob", "accept").unwrap();
     assert_eq!(trial.status(), RunStatus::Completed);
@@ -152,7 +158,8 @@ fn an_answer_needs_an_interrupt_that_is_open_now() {
     assert_eq!(trial.vote("a", "bob", "reject"), Err(ErrorCode::InterruptAlreadyResolved));
 
     let (node_id, value) = ("b".to_owned(), json!({"action": "accept"}));
-    let misaimed = Resolution { node_id, interrupt_id: Some(first), value, by: None };
+    let misaimed =
+        Resolution { node_id, interrupt_id: Some(first), value, ..Resolution::default() };
     let refusal = trial.decide(Input::Resolve(misaimed)).unwrap_err();
     assert_eq!(refusal.code, ErrorCode::InterruptAlreadyResolved);
 }

@@ -129,9 +129,9 @@ fn a_run_whose_log_fills_with_anything_but_outputs_fails() {
     let steps: String = gates.iter().map(|id| format!("{id}: {{type: approval}}, ")).collect();
     let last = format!("{{type: noop, trigger_rule: all_complete, after: [{}]}}", gates.join(", "));
     let mut trial = Trial::start(&format!("steps: {{{steps} last: {last}}}"));
-    // Feedback is logged with the answer, and again with the step's failure.
+    // Feedback is logged with the answer, and twice with the step's failure.
     let rejection = json!({"action": "reject", "feedback": "x".repeat(MAX_LOG_BYTES / 8)});
     let taken = gates.iter().filter(|id| trial.resolve(id, "ann", rejection.clone()).is_ok());
-    assert_eq!(taken.count(), 4);
+    assert_eq!(taken.count(), 3);
     assert_eq!(trial.failure(""), "payload_too_large log-too-large");
 }

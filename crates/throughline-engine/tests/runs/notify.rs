@@ -18,7 +18,7 @@ fn it_runs_when_the_gate_opens_and_its_reply_is_never_shown() {
     assert_eq!(trial.status(), RunStatus::WaitingApproval);
     assert!(!trial.served().contains("host.test"));
     trial.vote("gate", "ann", "accept").unwrap();
-    assert_eq!(trial.outputs("").as_object().unwrap().len(), 4);
+    assert_eq!(trial.outputs("").as_object().unwrap().len(), 5);
 }
 
 #[test]

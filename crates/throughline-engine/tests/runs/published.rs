@@ -193,6 +193,7 @@ fn the_chat_gate_reports_every_decision_as_an_output() {
     let accepted = json!({
         "decision": "accept", "approved": true, "feedback": null, "artifact": "draft",
         "decidedBy": "ann", "decidedAt": trial.now,
+        "votes": [{"by": "ann", "action": "accept", "feedback": null, "edit": null, "counted": true}],
     });
     assert_eq!(trial.outputs(""), accepted);
 
@@ -218,7 +219,10 @@ fn an_approval_request_asks_its_prompt_and_counts_its_quorum() {
     trial.vote("n", "ann", "accept").unwrap();
     trial.resolve("n", "bob", json!({"action": "accept", "feedback": "fine"})).unwrap();
     let decided = json!({"decision": "approve", "comment": "fine", "decidedBy": "bob", "decidedAt": trial.now});
-    assert_eq!(trial.outputs(""), decided);
+    let mut outputs = trial.outputs("");
+    let votes = outputs.as_object_mut().unwrap().remove("votes").unwrap();
+    assert_eq!(outputs, decided);
+    assert_eq!([&votes[0]["by"], &votes[1]["by"]], ["ann", "bob"]);
 
     let mut trial = request();
     assert_eq!(trial.wake(), 60_000);

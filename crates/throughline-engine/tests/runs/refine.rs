@@ -1,7 +1,8 @@
 //! Sending work back.
 
+use throughline_engine::run::RunOptions;
 use throughline_engine::run::limits::MAX_HISTORY_ENTRY_BYTES;
-use throughline_json::json;
+use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
 use crate::trial::*;
@@ -86,17 +87,63 @@ fn a_step_still_under_way_is_cancelled_and_its_late_result_dropped() {
 }
 
 #[test]
-fn history_holds_each_rounds_outputs_or_their_size() {
-    let text = REVIEW.replace("history | map(attribute='refineFeedback.text')", "history");
-    let mut trial = Trial::start(&text);
-    for body in ["x".repeat(MAX_HISTORY_ENTRY_BYTES), "short".to_owned()] {
-        trial.answer_with("draft", reply(200, &body));
-        trial.refine("review", "no").unwrap();
-    }
+fn history_holds_each_rounds_outputs_whole_and_a_port_gets_the_size_of_large_ones() {
+    let large = "x".repeat(MAX_HISTORY_ENTRY_BYTES);
+    let third_request = |workflow| {
+        let mut trial = Trial::of(workflow, RunOptions::default());
+        for body in [&large, "short"] {
+            trial.answer_with("draft", reply(200, body));
+            trial.refine("review", "no").unwrap();
+        }
+        trial.bodies("draft")[2].parse::<Value>().unwrap()
+    };
+    let text =
+        "steps: {draft: {CALL}, review: {type: approval, after: draft, refine: {to: draft}}}";
+    let read = third_request(load(&text.replace("CALL", "CALL, json: '{{ history }}'")));
+    assert_eq!([&read[0]["outputs"]["body"], &read[1]["outputs"]["body"]], [&large, "short"]);
+
+    let wired = third_request(load_edited(text, |definition| {
+        definition["edges"][1]["loopback"]["historyInput"] = "body".into();
+    }));
     let feedback = json!({"scope": "whole", "text": "no"});
     let history = json!([
         {"round": 1, "outputs": {"truncated": true, "bytes": MAX_HISTORY_ENTRY_BYTES + 37}, "refineFeedback": feedback},
         {"round": 2, "outputs": {"status": 200, "headers": {}, "body": "short"}, "refineFeedback": feedback},
     ]);
-    assert_eq!(trial.bodies("draft")[2], history.to_string());
+    assert_eq!(wired, history);
+}
+
+#[test]
+fn a_repeat_of_one_rounds_callback_does_not_end_the_next_rounds_wait() {
+    let second_round = |first: &str, draft: &str| {
+        let mut trial = Trial::start(&format!(
+            "steps:
+               first: {{CALL, {first}}}
+               draft: {{CALL, after: first, {draft}}}
+               ready: {{type: wait_for_event, after: draft}}
+               review: {{type: approval, after: ready, refine: {{to: draft}}}}"
+        ));
+        trial.answer("first", 200);
+        trial.answer("draft", 200);
+        trial.call_back("ready", json!({"file": 1})).unwrap();
+        trial.refine("review", "again").unwrap();
+        trial.recover(Vec::new());
+        trial
+    };
+    let hands_out = "body: \"{{ callback_url('ready') }}\"";
+    let mut trial = second_round("", hands_out);
+    let url = trial.bodies("draft").pop().unwrap().to_owned();
+    assert_eq!(url, "https://host.test/token-of-ready@1");
+    trial.answer_with("draft", reply(200, &url));
+    assert_eq!(trial.outputs("draft")["body"], "https://host.test/[REDACTED]");
+    assert_eq!(
+        trial.call_back("ready", json!({"file": 1})),
+        Err(ErrorCode::InterruptAlreadyResolved)
+    );
+    trial.call_back("ready@1", json!({"file": 2})).unwrap();
+    assert_eq!(trial.outputs("ready")["payload"]["file"], 2);
+    trial.vote("review", "ann", "accept").unwrap();
+    trial.assert_replays(0);
+
+    assert_eq!(second_round(hands_out, "").call_back("ready", json!({"file": 2})), Ok(()));
 }

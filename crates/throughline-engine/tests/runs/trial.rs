@@ -268,7 +268,8 @@ impl Trial {
     /// `by` is a key's name, or empty for someone who holds only a token.
     pub fn resolve(&mut self, step: &str, by: &str, value: Value) -> Result<(), ErrorCode> {
         let by = (!by.is_empty()).then(|| Subject::api_key("acme", by));
-        let resolution = Resolution { node_id: step.to_owned(), interrupt_id: None, value, by };
+        let resolution =
+            Resolution { node_id: step.to_owned(), value, by, ..Resolution::default() };
         self.request(Input::Resolve(resolution))
     }
 

@@ -152,7 +152,7 @@ impl Driver {
                 let bytes = latest.log.row.log_bytes as usize;
                 let vars =
                     vars::named_by(&self.runtime.world, &self.tenant, latest.run.plan()).await?;
-                let retry = move || latest.retry(id, Some(&request), vars, now);
+                let retry = move || latest.retry(id, Some(&request), None, vars, now);
                 Ok((start, self.runtime.large_work.run(bytes, retry).await??))
             }
         }

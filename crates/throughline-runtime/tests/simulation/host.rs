@@ -242,7 +242,8 @@ impl Host {
         by: &str,
     ) -> Result<Outcome, ApiError> {
         let (node_id, by) = (step.to_owned(), Some(Subject::api_key("acme", by)));
-        self.submit(id, Input::Resolve(Resolution { node_id, interrupt_id: None, value, by })).await
+        self.submit(id, Input::Resolve(Resolution { node_id, value, by, ..Resolution::default() }))
+            .await
     }
 
     /// Read from the disk, so that looking at a run never nudges it.

@@ -69,14 +69,19 @@ async fn make(
     caller.require(Scope::RunsRead)?;
     let id = caller.run_id(&BoundId::parse_segment(segment)?)?;
     let source = call.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
-    let target = id.to_string();
+    let (target, by) = (id.to_string(), caller.key.name.clone());
     let reply = call.once(caller.operation(operation, &target), async move |payload, ticket| {
-        commit(source, read(payload.json().await?)?, &ticket).await
+        commit(source, read(payload.json().await?)?, by, &ticket).await
     });
     Ok(reply.await?)
 }
 
-async fn commit(source: RunRow, forking: Forking, ticket: &Ticket) -> Result<Reply, ApiError> {
+async fn commit(
+    source: RunRow,
+    forking: Forking,
+    by: String,
+    ticket: &Ticket,
+) -> Result<Reply, ApiError> {
     let app = &ticket.app;
     let id = app.runtime.new_run_id(&ticket.tenant);
     let events_url = format!("{}/runs/{}/events", app.world.publisher.base_path(), id.url_form());
@@ -97,5 +102,5 @@ async fn commit(source: RunRow, forking: Forking, ticket: &Ticket) -> Result<Rep
             json!(if outcome.status.is_terminal() { RunStatus::Running } else { outcome.status });
         Reply::json(StatusCode::CREATED, &body)
     };
-    app.runtime.fork(source, id, forking, ticket.receipt_for(reply.clone())).await.map(reply)
+    app.runtime.fork(source, id, forking, by, ticket.receipt_for(reply.clone())).await.map(reply)
 }

@@ -4,14 +4,14 @@
 use axum::response::{IntoResponse, Response};
 use throughline_engine::run::{Input, InterruptRequest, Resolution, Run};
 use throughline_json::{Value, json};
-use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
+use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope};
 use throughline_runtime::Outcome;
 use throughline_store::{RunRow, Tenant};
 
 use super::links::run_of_link;
 use super::tokens::{CallbackToken, Intent, Token};
 use crate::App;
-use crate::auth::no_such_run;
+use crate::auth::{Caller, no_such_run};
 use crate::call::{Call, Payload};
 use crate::fields::Fields;
 use crate::idempotency::{Operation, Ticket};
@@ -19,12 +19,12 @@ use crate::reply::{Answer, Reply};
 
 pub(super) async fn resolve_by_run(call: Call) -> Answer {
     let (caller, row) = call.authorize_run(Scope::ApprovalsRespond).await?;
-    let (node_id, by) = (call.segment(3), Some(caller.subject()));
+    let (node_id, by) = (call.segment(3), Some(caller.clone()));
     let target = format!("{} {node_id}", row.id);
     let reply = call.once(
         caller.operation("resolveInterruptByRun", &target),
         async move |payload, ticket| {
-            resolve(&ticket, &row.id, resolution(&payload, node_id, None, by).await?).await
+            resolve(&ticket, &row, resolution(&payload, node_id, None, by).await?).await
         },
     );
     Ok(reply.await?)
@@ -54,11 +54,11 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
     if call.has_credential() {
         let caller = call.authorize(Scope::ApprovalsRespond).await?;
         caller.check_tenant(&BoundId::parse(&token.run_id)?)?;
-        by = Some(caller.subject());
+        by = Some(caller);
     }
     let row = run_of_link(&call.app, &mut token).await?;
     let (tenant, target) = (row.tenant.clone(), token.interrupt_id.clone());
-    let name = by.as_ref().map(|by| by.subject_id.clone()).unwrap_or_default();
+    let name = by.as_ref().map(|by| by.key.name.clone()).unwrap_or_default();
     let operation = Operation {
         tenant: &tenant,
         caller: &name,
@@ -72,7 +72,7 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
         if token.expires_at <= ticket.app.world.clock.now() {
             open_request(&ticket.app, &row, &token).await?;
         }
-        resolve(&ticket, &row.id, resolution).await
+        resolve(&ticket, &row, resolution).await
     });
     Ok(reply.await?)
 }
@@ -102,18 +102,27 @@ async fn resolution(
     payload: &Payload,
     node_id: String,
     interrupt_id: Option<String>,
-    by: Option<Subject>,
+    by: Option<Caller>,
 ) -> Result<Resolution, ApiError> {
     let value = Fields::closed(payload.json().await?, &["resumeValue"])?.any("resumeValue")?;
-    Ok(Resolution { node_id, interrupt_id, value, by })
+    let (by, key) = by.map(|caller| (caller.subject(), caller.key.id.clone())).unzip();
+    Ok(Resolution { node_id, interrupt_id, value, by, key, revoked: Vec::new() })
 }
 
-async fn resolve(ticket: &Ticket, id: &RunId, resolution: Resolution) -> Result<Reply, ApiError> {
-    let (run_id, node_id) = (id.clone(), resolution.node_id.clone());
+async fn resolve(
+    ticket: &Ticket,
+    row: &RunRow,
+    mut resolution: Resolution,
+) -> Result<Reply, ApiError> {
+    let (run_id, node_id) = (row.id.clone(), resolution.node_id.clone());
+    // Only a gate that takes names can have votes.
+    if resolution.by.is_some() && resolution.value.get("action").is_some() {
+        resolution.revoked = ticket.app.runtime.revoked_voters(row, &node_id).await?;
+    }
     let reply = move |outcome: Outcome| {
         Reply::ok(&json!({"runId": run_id, "nodeId": node_id, "status": outcome.status}))
     };
-    ticket.submit(id, Input::Resolve(resolution), reply).await
+    ticket.submit(&row.id, Input::Resolve(resolution), reply).await
 }
 
 async fn locate(app: &App, id: &str) -> Result<(Tenant, RunId), ApiError> {

@@ -2,9 +2,9 @@
 
 use throughline_json::excerpt;
 
-use super::looping;
-use super::site::Site;
+use super::site::{Sight, Site};
 use super::steps::dialect;
+use super::{Checker, looping};
 use crate::definition::tree::Tree;
 
 impl Site<'_> {
@@ -27,5 +27,23 @@ impl Site<'_> {
             self.check_masked_url(tree, "the callback URL");
         }
         self.checker.callbacks.borrow_mut().insert(step);
+        let region = |node| self.checker.refinement_around(node);
+        if let Sight::Before(reader) | Sight::Through(reader) = self.sight
+            && region(reader) != region(step)
+            && !graph.may_precede(step, reader)
+        {
+            self.checker.lasting_callbacks.borrow_mut().insert(step);
+        }
+    }
+}
+
+impl Checker<'_> {
+    /// With one URL for all rounds, a sender's repeat of the first callback would end the second wait.
+    pub fn renew_callbacks(&mut self) {
+        let renewed = &*self.callbacks.get_mut() - self.lasting_callbacks.get_mut();
+        for refinement in &mut self.refinements {
+            let waits = refinement.region.iter().filter(|node| renewed.contains(node));
+            refinement.renewed_callbacks = waits.copied().collect();
+        }
     }
 }

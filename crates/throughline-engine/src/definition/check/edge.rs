@@ -29,7 +29,7 @@ impl Checker<'_> {
         let is_empty = |tree: &&Tree| tree.members(self.report).is_none_or(<[_]>::is_empty);
         let condition = fields.get("condition").filter(|tree| !is_empty(tree));
         let condition = optional(condition, |tree| self.condition(tree, *source))?;
-        Some(Edge { source: *source, condition, carries })
+        Some(Edge { source: *source, condition, carries, needs_acceptance: false })
     }
 
     /// The rule is written on edges and decides their target. The first edge to name one wins.

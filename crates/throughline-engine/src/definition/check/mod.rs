@@ -8,6 +8,7 @@ mod channels;
 mod compensation;
 mod concurrency;
 mod edge;
+mod gates;
 mod graph;
 mod inline;
 mod looping;
@@ -57,6 +58,10 @@ struct Checker<'a> {
     refinements: Vec<Refinement>,
     /// The waits that have been named in `callback_url` so far.
     callbacks: RefCell<BTreeSet<NodeIndex>>,
+    /// Those of them whose URL must last through every round.
+    lasting_callbacks: RefCell<BTreeSet<NodeIndex>>,
+    /// The steps whose `value`, or all of whose outputs, some expression reads.
+    read_values: RefCell<BTreeSet<NodeIndex>>,
     /// The vars that have been read so far.
     vars: RefCell<BTreeSet<String>>,
     /// By a loop's id, the paths by which its passes' outputs are read later.
@@ -94,6 +99,8 @@ pub fn plan(
         channels: channels.as_ref(),
         refinements: refine::refinements(&graph, report),
         callbacks: RefCell::default(),
+        lasting_callbacks: RefCell::default(),
+        read_values: RefCell::default(),
         vars: RefCell::default(),
         pass_reads: RefCell::default(),
     };
@@ -119,6 +126,9 @@ pub fn plan(
         }
     }
     checker.check_gates(&nodes);
+    checker.guard_followers(&mut nodes);
+    checker.warn_of_ignored_edits(&nodes);
+    checker.renew_callbacks();
     let flow = Flow {
         on_failure: nodes.iter().position(|node| node.ties.role == Role::OnFailure),
         unwinds_on: unwinds_on?.unwrap_or_default(),

@@ -67,11 +67,13 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
         Kind::Http => [http::KEYS, &["timeoutMs"]].concat(),
         Kind::Script => [script::KEYS, &["timeoutMs"]].concat(),
         Kind::Ai => [ai::KEYS, &["timeoutMs"]].concat(),
-        Kind::Approval => [approval::KEYS, &["requiredIf", "resumeSchema", "timeoutMs"]].concat(),
+        Kind::Approval => {
+            [approval::KEYS, &["requiredIf", "selfApproval", "resumeSchema", "timeoutMs"]].concat()
+        }
         Kind::Clarification => {
             [interrupt::CLARIFICATION_KEYS, &["resumeSchema", "timeoutMs"]].concat()
         }
-        Kind::Interrupt => vec!["kind", "data", "resumeSchema", "timeoutMs"],
+        Kind::Interrupt => vec!["kind", "data", "selfApproval", "resumeSchema", "timeoutMs"],
         Kind::Sleep => [SLEEP_KEYS, &["timeoutMs"]].concat(),
         Kind::Identity => vec!["values"],
         Kind::Write => super::channels::WRITE_KEYS.to_vec(),
@@ -99,7 +101,6 @@ impl Checker<'_> {
         let report = self.report;
         let incoming = every(vertex.incoming.iter().map(|link| self.edge(link)));
         let rule = self.trigger_rule(&vertex.incoming);
-        self.warn_of_ignored_refusals(vertex);
         let fields = NODE.read(vertex.tree, report)?;
         self.check_labels(&fields);
         let disabled = fields.flag("disabled");
@@ -143,6 +144,13 @@ impl Checker<'_> {
         let collect =
             optional(looping::collect_of(vertex.tree), |tree| collecting.collect(tree, kind));
         let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(kind);
+        let sensitive = match (sensitive, &step) {
+            // The votes repeat a gate's other outputs.
+            (Sensitivity::Outputs(names), Some(Step::Approval(_))) => {
+                Sensitivity::Outputs([names, vec!["votes".to_owned()]].concat())
+            }
+            (sensitive, _) => sensitive,
+        };
         Some(Node {
             id: vertex.id.to_owned(),
             type_id: step_type.type_id.to_owned(),

@@ -17,7 +17,7 @@ use crate::plan::NodeIndex;
 
 /// Nothing for a script, or if a fault in the node leaves them in doubt.
 pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
-    const APPROVAL: &[&str] = &["action", "decided_by", "feedback", "value"];
+    const APPROVAL: &[&str] = &["action", "decided_by", "feedback", "value", "votes"];
     const CLARIFICATION: &[&str] = &["answers", "value", "resolved_by"];
     match looping::names(node.tree) {
         [] => {}

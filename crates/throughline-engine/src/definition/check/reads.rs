@@ -13,7 +13,7 @@ use crate::plan::NodeIndex;
 use crate::steps::{SECRETS, VARS};
 
 pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBACK_URL];
-const RUN_MEMBERS: [&str; 5] = ["id", "workflow", "tenant", "started_at", "tags"];
+const RUN_MEMBERS: [&str; 6] = ["id", "workflow", "tenant", "started_at", "started_by", "tags"];
 /// The names that only some places see, each with where that is.
 const LOCAL_NAMES: &[(&str, &str)] = &[
     ("item", "only the keys of a step with `for_each` see it, and not its `when`"),
@@ -40,6 +40,10 @@ impl Site<'_> {
                         && self.check_sight(tree, step)
                     {
                         self.check_exposure(tree, step, output.as_deref());
+                        if output.as_deref().is_none_or(|name| matches!(name, "value" | "results"))
+                        {
+                            self.checker.read_values.borrow_mut().insert(step);
+                        }
                         if let Some(name) = output {
                             self.checker.check_step_member(tree, step, name);
                         }

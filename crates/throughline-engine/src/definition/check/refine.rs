@@ -58,6 +58,7 @@ fn refinement(graph: &Graph, target: NodeIndex, link: &Link, report: &Report) ->
         max_rounds: max_rounds.unwrap_or(1),
         fails_when_exhausted: on_exhausted == Some("fail"),
         history_port: history_port.map(str::to_owned),
+        renewed_callbacks: Vec::new(),
     }
 }
 

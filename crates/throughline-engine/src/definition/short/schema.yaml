@@ -216,6 +216,7 @@ definitions:
             quorum: *count
             rejection_policy: {enum: [single-veto, majority]}
             required_if: *condition
+            self_approval: {type: boolean, description: Whether whoever started the run may decide}
             notify: *step
             refine:
               description: Lets the approver send the work back to an earlier step

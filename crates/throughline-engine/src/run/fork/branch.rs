@@ -36,6 +36,7 @@ impl<'a> History<'a> {
             }
         }
         turn.take_over(fork, under_way);
+        turn.add_starters(self.starters());
         let decision = turn.stand_by();
         Ok(Fork { inherited, run, decision })
     }

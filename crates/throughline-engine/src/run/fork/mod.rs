@@ -44,6 +44,7 @@ pub struct History<'a> {
     log: Vec<Past<'a>>,
     /// What a retry reads as its vars.
     vars: Object,
+    forked_by: Option<String>,
 }
 
 pub struct Fork<'a> {
@@ -82,7 +83,16 @@ impl<'a> History<'a> {
     pub fn new(run: &'a Run, log: impl IntoIterator<Item = Past<'a>>) -> Self {
         let mut log = Vec::from_iter(log);
         while run.state.end.is_some() && log.pop_if(|past| past.private).is_some() {}
-        Self { run, log, vars: Object::new() }
+        Self { run, log, vars: Object::new(), forked_by: None }
+    }
+
+    /// Names the key that asks for a retry or a branch, and so has a hand in starting it.
+    pub fn forked_by(self, name: Option<String>) -> Self {
+        Self { forked_by: name, ..self }
+    }
+
+    fn starters(&self) -> impl Iterator<Item = String> {
+        self.run.state.co_starters.iter().chain(&self.forked_by).cloned()
     }
 
     pub fn with_vars(self, vars: Object) -> Self {

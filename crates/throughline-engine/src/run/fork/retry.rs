@@ -45,8 +45,10 @@ impl<'a> History<'a> {
         turn.log_vars(self.vars.clone());
         parent.iter().for_each(|request| _ = turn.hide(request.hidden.clone()));
         turn.take_callbacks_of(self.run);
+        turn.add_starters(self.starters());
         if let Some(request) = parent {
             turn.log(request.tie());
+            turn.add_starters(request.co_starters.clone());
         }
         let decision = turn.stand_by();
         Ok(Fork { inherited, run, decision })

@@ -84,13 +84,13 @@ impl Outcome {
 
 pub(super) async fn show(visit: Visit) -> Shown {
     match Linked::by_link(&visit).await {
-        Ok(linked) => page(&visit, &linked, None),
+        Ok(linked) => page(&visit, &linked, None).await,
         Err(error) => dead_link(&visit, error),
     }
 }
 
 pub(super) async fn show_to_session(visit: Visit) -> Shown {
-    page(&visit, &Linked::by_session(&visit).await?, None)
+    page(&visit, &Linked::by_session(&visit).await?, None).await
 }
 
 fn dead_link(visit: &Visit, error: ApiError) -> Shown {
@@ -103,7 +103,7 @@ fn dead_link(visit: &Visit, error: ApiError) -> Shown {
     render_refused(&Page { frame: visit.frame(), outcome, ..Page::default() }, Some(&error))
 }
 
-fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown {
+async fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown {
     let mut page = Page { frame: visit.frame(), ..Page::default() };
     let Linked { token, recorded, request, .. } = linked;
     let (is_known, has_expired) = (linked.knows(visit), token.expires_at <= visit.now);
@@ -127,8 +127,9 @@ fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown {
             page.asked = Some(When::new(open.requested_at, visit.now));
             page.deadline = open.deadline().map(|deadline| When::new(deadline, visit.now));
             page.questions = linked.questions();
+            let voters = open.voters().filter(|_| is_known || may_read).collect();
             page.voters =
-                open.voters().filter(|_| is_known || may_read).map(str::to_owned).collect();
+                visit.app.runtime.counted_voters(&recorded.log.row.tenant, voters).await?;
             let voter = visit.caller().ok().filter(|_| is_known).map(|caller| caller.subject());
             match (token.intent, open.check_voter(voter.as_ref())) {
                 (Intent::Inspect, _) => {}
@@ -156,7 +157,7 @@ pub(super) async fn decide(mut visit: Visit) -> Shown {
     }
     match submit(&visit, linked).await {
         Ok(()) => Ok(visit.go_to(visit.path())),
-        Err(error) => page(&visit, &Linked::by_link(&visit).await?, Some(&error)),
+        Err(error) => page(&visit, &Linked::by_link(&visit).await?, Some(&error)).await,
     }
 }
 
@@ -164,7 +165,7 @@ pub(super) async fn decide_as_session(visit: Visit) -> Shown {
     visit.authorize(Scope::ApprovalsRespond)?;
     match submit(&visit, Linked::by_session(&visit).await?).await {
         Ok(()) => Ok(visit.go_to(visit.path())),
-        Err(error) => page(&visit, &Linked::by_session(&visit).await?, Some(&error)),
+        Err(error) => page(&visit, &Linked::by_session(&visit).await?, Some(&error)).await,
     }
 }
 

@@ -4,6 +4,7 @@ mod list;
 mod page;
 mod step;
 mod timeline;
+mod votes;
 
 use throughline_json::json;
 use throughline_protocol::{ApiError, BoundId, RunId};

@@ -170,7 +170,7 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
         owner: text(&snapshot["owner"]["subject"]["subjectId"]),
         tags: run.tags().iter().map(|tag| (tag.clone(), encoded(tag))).collect(),
         relatives: relatives(run, &snapshot),
-        offers: Offers::new(&visit, run, &snapshot),
+        offers: Offers::new(&visit, run),
         once: visit.new_idempotency_key(),
         error: Fault::of(&ending["error"]),
         failed_step: text(&ending["failedNodeId"]),
@@ -219,7 +219,7 @@ fn waits(visit: &Visit, run: &Run) -> Vec<Wait> {
 }
 
 impl Offers {
-    fn new(visit: &Visit, run: &Run, snapshot: &Value) -> Self {
+    fn new(visit: &Visit, run: &Run) -> Self {
         let (status, fork) = (run.status(), visit.may(Scope::RunsCreate));
         let cancel = visit.may(Scope::RunsCancel)
             && !status.is_terminal()
@@ -228,10 +228,7 @@ impl Offers {
             pause: cancel && status == RunStatus::Running,
             resume: cancel && status == RunStatus::Paused,
             cancel,
-            retry: fork
-                && status == RunStatus::Failed
-                && run.retried_as().is_none()
-                && snapshot["compensationStatus"] == "none",
+            retry: fork && status == RunStatus::Failed && run.may_go_on(),
             fork,
             workflow: visit.may(Scope::ManifestRead),
         }

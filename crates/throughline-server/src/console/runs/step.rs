@@ -10,6 +10,7 @@ use throughline_protocol::{ApiError, EventType, Scope};
 use throughline_store::{Event, RunRow};
 
 use super::timeline::{Attempt, Story};
+use super::votes::{self, Vote};
 use crate::console::code::Code;
 use crate::console::show::{State, When, capitalised, duration, local_id, text};
 use crate::console::visit::Visit;
@@ -28,6 +29,7 @@ pub(super) struct Panel {
     pub inputs: Result<Code, &'static str>,
     pub outputs: Option<Code>,
     pub attempts: Vec<Try>,
+    pub votes: Vec<Vote>,
     pub pass_faults: Vec<(String, String)>,
     pub children: Vec<String>,
     /// The event to branch at, to do the step again.
@@ -131,6 +133,7 @@ impl Panel {
             inputs,
             outputs: ending(EventType::NodeCompleted).get("outputs").map(Code::json),
             attempts: story.attempts.iter().enumerate().rev().take(SHOWN).map(attempt).collect(),
+            votes: votes::of(&node.id, &story.events, visit.now),
             pass_faults: Vec::from_iter(
                 failed_passes.take(SHOWN).map(|one| (one.line.subject.to_owned(), message_of(one))),
             ),

@@ -65,6 +65,7 @@ impl Prompt {
             interrupt_id: Some(self.open.id.clone()),
             value,
             by,
+            ..Resolution::default()
         }))
     }
 
@@ -90,16 +91,19 @@ impl Prompt {
     /// The person at the terminal stands in for each approver in turn.
     fn voter(&self) -> String {
         let voted = self.open.voters().count();
-        match self.data()["approversList"].as_array() {
-            Some(names) => names
-                .get(voted)
-                .or(names.first())
-                .and_then(Value::as_str)
-                .unwrap_or(OPERATOR)
-                .to_owned(),
-            None if voted > 0 => format!("{OPERATOR}-{}", voted + 1),
-            None => OPERATOR.to_owned(),
-        }
+        let mut names = match self.data()["approversList"].as_array() {
+            Some(names) => {
+                Vec::from_iter(names.iter().filter_map(Value::as_str).map(str::to_owned))
+            }
+            None => {
+                let others = (2..voted + 3).map(|number| format!("{OPERATOR}-{number}"));
+                [OPERATOR.to_owned()].into_iter().chain(others).collect()
+            }
+        };
+        names.retain(|name| {
+            self.open.check_voter(Some(&Subject::api_key(DEFAULT_TENANT, name))).is_ok()
+        });
+        names.get(voted).or(names.first()).cloned().unwrap_or_else(|| OPERATOR.to_owned())
     }
 
     fn show(&self) {

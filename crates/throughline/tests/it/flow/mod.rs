@@ -3,5 +3,6 @@
 mod callbacks;
 mod chains;
 mod compensation;
+mod gates;
 mod refine;
 mod unknown_outcomes;

@@ -25,8 +25,10 @@ fn accept_passes_the_value_on_under_the_name_of_the_key() {
         "decidedAt": "2030-01-01T00:00:00Z",
     });
     run.by(&host.person("lead")).resolve("gate", decision).is(200);
-    let outputs = json!({"action": "accept", "decided_by": "lead", "feedback": "fine", "value": {"total": 120}});
-    assert_eq!(run.outputs(), outputs);
+    let mut outputs = run.outputs();
+    assert_eq!(outputs.as_object_mut().unwrap().remove("votes").unwrap()[0]["by"], "lead");
+    let decided = json!({"action": "accept", "decided_by": "lead", "feedback": "fine", "value": {"total": 120}});
+    assert_eq!(outputs, decided);
     let resolved = run.until("interrupt.resolved");
     assert_eq!([&resolved["decision"], &resolved["resolvedBy"]["subjectId"]], ["granted", "lead"]);
 }

@@ -42,6 +42,10 @@ impl Subject<'_> {
             report.warn(&wish.place, "`onTimeout` has no effect: a timeout always rejects", hint);
         }
         let required_if = optional(self.config.get("requiredIf"), |test| site.expression(test));
+        let self_approval = self.config.get("selfApproval");
+        if let Some(flag) = self_approval.filter(|_| !report.is_of_stored()) {
+            flag.flag(report);
+        }
         let resume_schema = self.resume_schema();
         let (approvers, quorum) = self.voters(data)?;
         let label = |key| self.vertex.tree.get(key).and_then(Tree::as_str);
@@ -56,6 +60,7 @@ impl Subject<'_> {
             approvers,
             quorum,
             rejection_policy: rejection_policy.unwrap_or_default(),
+            allows_self_approval: self_approval.is_none_or(|flag| !flag.is(false)),
             required_if: required_if?,
             resume_schema: resume_schema?,
         })))

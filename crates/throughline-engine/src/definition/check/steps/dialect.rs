@@ -1,11 +1,8 @@
 //! Rewrites the config of a published wait as that of the step which does its work.
 
-use throughline_json::{Value, excerpt};
+use throughline_json::Value;
 use throughline_protocol::InterruptKind;
 
-use crate::definition::check::Checker;
-use crate::definition::check::graph::Vertex;
-use crate::definition::check::inline::setting;
 use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::Kind;
 use crate::definition::report::Report;
@@ -45,11 +42,12 @@ pub fn translate(
     Some(match dialect {
         Dialect::ChatGate => (Kind::Approval, chat_gate(config, report)?),
         Dialect::ApprovalRequest => {
-            let fields = read(&["approvers", "quorum", "deadlineSeconds"])?;
+            let fields = read(&["approvers", "quorum", "deadlineSeconds", "selfApproval"])?;
             let members = [
                 ("approversList", fields.filled("approvers").cloned()),
                 ("requiredApprovals", fields.filled("quorum").cloned()),
                 ("timeoutMs", deadline(&fields)),
+                ("selfApproval", fields.get("selfApproval").cloned()),
             ];
             (Kind::Approval, config.with_map(members))
         }
@@ -103,31 +101,4 @@ fn as_millis(seconds: &Tree, report: &Report) -> Tree {
     let count = count.or_else(|| seconds.mistyped("a number of seconds", hint, report));
     let millis = count.map(|count| Value::from((count * 1000.0).round() as u64));
     seconds.with(millis.map_or(Shape::Broken, Shape::Scalar))
-}
-
-impl Checker<'_> {
-    /// After our own approval a bare edge means "once accepted". After these gates it does not.
-    pub fn warn_of_ignored_refusals(&self, vertex: &Vertex) {
-        let decides_itself = setting(vertex.tree, "when").is_some();
-        for link in vertex.incoming.iter().filter(|_| !decides_itself) {
-            let gate = &self.graph.nodes[link.source];
-            let Some(dialect) = of(gate.tree).filter(|dialect| dialect.reports_refusal()) else {
-                continue;
-            };
-            let passes_the_decision = (link.fields.get("sourceOutput"))
-                .is_some_and(|output| output.is("decision") || output.is("approved"));
-            if link.fields.get("condition").is_none() && !passes_the_decision {
-                let (target, gate) = (excerpt(vertex.id), excerpt(gate.id));
-                let condition = match dialect {
-                    Dialect::ChatGate => r#"{"type": "truthy", "left": "approved"}"#,
-                    _ => r#"{"type": "equals", "left": "decision", "right": "approve"}"#,
-                };
-                self.report.warn(
-                    &link.fields.tree.place,
-                    format!("`{target}` runs even if `{gate}` is rejected"),
-                    format!("give this edge the condition {condition}"),
-                );
-            }
-        }
-    }
 }

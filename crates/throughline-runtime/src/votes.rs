@@ -1,0 +1,61 @@
+//! A vote counts only while the key that cast it has not been revoked. The engine knows nothing of
+//! keys, so it is told with each further vote.
+
+use std::sync::Arc;
+
+use throughline_engine::run::{Run, Voter};
+use throughline_store::{RunRow, StoreError, Tenant};
+
+use crate::Runtime;
+
+impl Runtime {
+    /// Those who have voted at the step with a key that has been revoked since.
+    pub async fn revoked_voters(
+        self: &Arc<Self>,
+        row: &RunRow,
+        node_id: &str,
+    ) -> Result<Vec<Voter>, StoreError> {
+        let voters_at = |run: &Run| {
+            let open = run.open_interrupts().filter(|(step, _)| *step == node_id);
+            Vec::from_iter(open.flat_map(|(_, open)| open.voters()))
+        };
+        let voters = self.read(row, voters_at).await?.unwrap_or_default();
+        self.with_keys(&row.tenant, voters, Keys::Revoked).await
+    }
+
+    /// The names of those among `voters` whose votes still count.
+    pub async fn counted_voters(
+        &self,
+        tenant: &Tenant,
+        voters: Vec<Voter>,
+    ) -> Result<Vec<String>, StoreError> {
+        let counted = self.with_keys(tenant, voters, Keys::Unrevoked).await?;
+        Ok(counted.into_iter().map(|voter| voter.name).collect())
+    }
+
+    /// A key that has only expired was good when it voted. A vote that does not name its key
+    /// counts while its name has any.
+    async fn with_keys(
+        &self,
+        tenant: &Tenant,
+        voters: Vec<Voter>,
+        wanted: Keys,
+    ) -> Result<Vec<Voter>, StoreError> {
+        let mut found = Vec::new();
+        for voter in voters {
+            let unrevoked = self.world.store.keys_named(tenant, &voter.name).await?;
+            let counts =
+                unrevoked.iter().any(|key| voter.key.as_ref().is_none_or(|id| *id == key.id));
+            if counts == (wanted == Keys::Unrevoked) {
+                found.push(voter);
+            }
+        }
+        Ok(found)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    Revoked,
+    Unrevoked,
+}
