@@ -21,6 +21,8 @@ def test_the_work_in_a_frozen_database_is_finished(binary, frozen, tmp_path):
         check_the_past(stage, told)
         check_keys_and_receipts(stage, told)
         finish_the_runs(stage, told)
+        if not frozen.name.endswith("-1"):
+            finish_the_runs_of_later_formats(stage, told["runs"])
         fire_the_triggers(stage, told)
         resume_the_subscription(stage, told)
         check_the_past(stage, told)
@@ -104,6 +106,20 @@ def finish_the_runs(stage, told):
     if bulk:
         assert outputs("large")["results"] == [99999 + 99 + index for index in range(6)]
     assert sorted(request.path for request in stage.outside.requests) == [*bulk, "/pay", "/undo"]
+
+
+def finish_the_runs_of_later_formats(stage, runs):
+    assert stage.get("/api/secrets")["secrets"][0]["hosts"] == ["*"]
+    assert stage.get("/api/vars")["vars"][0]["value"] == "4242-4242"
+    retry = stage.call("POST", f"/api{run_path(runs['late'])}/retry")["runId"]
+    assert eventually(lambda: stage.get(run_path(retry))["status"] == "waiting-approval")
+    for run in runs["masked"], runs["leaf"], retry:
+        stage.resolve(run, "gate", ACCEPT)
+    masked, tree, late = (
+        stage.until(run, "run.completed")["outputs"] for run in [runs["masked"], runs["tree"], retry]
+    )
+    assert masked == {"shown": 12, "masked": "no. [REDACTED]"}
+    assert (tree["outputs"], late["payload"]) == (ACCEPT, {"paid": 7})
 
 
 def fire_the_triggers(stage, told):

@@ -61,6 +61,25 @@ WORKFLOWS: dict[str, Any] = {
             | {"for_each": "steps.list.items", "collect": "result.body[-1] + item[-1] + index"},
         }
     },
+    # Its records have sealed parts.
+    "masked": {
+        "steps": {
+            "card": {"type": "set", "values": {"number": "{{ vars.CARD }}-42"}, "sensitive": True},
+            "gate": GATE | {"after": "card"},
+        },
+        "outputs": {
+            "shown": "{{ steps.card.number | length }}",
+            "masked": "no. {{ steps.card.number }}",
+        },
+    },
+    # It fails before its wait, and keeps a callback for its retry.
+    "late": {
+        "steps": {
+            "tell": post("/tell", "{{ callback_url('paid') }}"),
+            "gate": GATE | {"after": "tell"},
+            "paid": {"type": "wait_for_event", "after": "gate"},
+        }
+    },
     "queue": {"concurrency": 1, "steps": {"gate": GATE}},
     "triggered": {
         "inputs": {"by": "string"},
@@ -92,7 +111,8 @@ def leave_unfinished(stage: Stage) -> dict[str, Any]:
         ]
     }
     stage.call("DELETE", f"/api/keys/{keys['gone']['id']}")
-    stage.call("PUT", "/api/secrets/KEY", {"value": SECRET})
+    stage.call("PUT", "/api/secrets/KEY", {"value": SECRET, "hosts": ["*"]})
+    stage.call("PUT", "/api/vars/CARD", {"value": "4242-4242"})
     for name, workflow in WORKFLOWS.items():
         stage.call("PUT", f"/api/workflows/{name}", workflow)
     told: dict[str, Any] = {"keys": {name: made["key"] for name, made in keys.items()}}
@@ -146,6 +166,8 @@ def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
         ("undo", "undo", "node.suspended"),
         ("ahead", "queue", "node.suspended"),
         ("queued", "queue", None),
+        ("masked", "masked", "node.suspended"),
+        ("late", "late", "node.suspended"),
         ("large", "large", "node.started"),
     ]:
         runs[name] = stage.call("POST", "/runs", {"workflowId": workflow})["runId"]
@@ -156,6 +178,13 @@ def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
     stage.until(runs["child"], "node.suspended")
     stage.resolve(runs["vote"], "gate", {"action": "accept"}, voter)
     stage.resolve(runs["failed"], "gate", {"action": "reject"})
+    stage.resolve(runs["late"], "gate", {"action": "reject"})
+    stage.until(runs["late"], "run.failed")
+    stage.call("POST", urlsplit(json.loads(stage.outside.to("/tell", 2)[1].body)).path, {"paid": 7})
+    limits = {"version": 1, "run": {"recursionLimit": 2}}
+    tree = stage.call("POST", "/runs", {"workflowId": "parent", "configurable": limits})["runId"]
+    runs |= {"tree": tree, "leaf": stage.until(tree, "node.dispatched")["childRunId"]}
+    stage.until(runs["leaf"], "node.suspended")
     stage.resolve(runs["retried"], "gate", {"action": "reject"})
     stage.until(runs["retried"], "run.failed")
     runs["heir"] = stage.call("POST", f"/api{run_path(runs['retried'])}/retry")["runId"]

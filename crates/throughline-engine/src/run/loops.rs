@@ -9,7 +9,7 @@ use throughline_json::{self as json, Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::Unit;
-use super::facts::{CapBreached, LoopBegan, PassStarted};
+use super::facts::{LoopBegan, PassStarted};
 use super::limits::{MAX_LOOP_BYTES, MAX_PASSES};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
@@ -58,20 +58,6 @@ impl Run {
         let passes = self.state.nodes[node].passes.as_ref();
         let looping = self.plan.nodes[node].looping.as_deref();
         passes.zip(looping).is_some_and(|(passes, looping)| passes.fault(looping).is_some())
-    }
-
-    /// Whether starting this pass would break the run's `maxLoopIterations`. A list that is too long
-    /// does so with its first.
-    fn excess_of_passes(&self, node: NodeIndex, looping: &Loop, pass: u32) -> Option<CapBreached> {
-        let limit = self.option("run", "maxLoopIterations").as_u64()?;
-        let observed = u64::from(match looping {
-            Loop::ForEach { .. } => self.state.nodes[node].passes.as_ref()?.limit,
-            _ => pass + 1,
-        });
-        (observed > limit && !self.plan.is_inline(node)).then(|| {
-            let node_id = Some(self.plan.nodes[node].id.clone());
-            CapBreached { kind: "loop-iterations".to_owned(), limit, observed, node_id }
-        })
     }
 
     fn next_in_loop(
@@ -145,16 +131,10 @@ impl Turn<'_> {
                 Ok(Next::Start(_)) if moved && self.has_done_enough() => {
                     self.has_passes_left = true
                 }
-                Ok(Next::Start(pass)) => match self.run.excess_of_passes(node, looping, pass) {
-                    Some(breach) => {
-                        let message = format!("the run allows a loop {} passes", breach.limit);
-                        self.breach(breach, ErrorCode::LoopLimitExceeded, message);
-                    }
-                    None => {
-                        self.start_pass(node, pass);
-                        continue;
-                    }
-                },
+                Ok(Next::Start(pass)) => {
+                    self.start_pass(node, pass);
+                    continue;
+                }
                 Ok(Next::Wait) => return moved,
                 Ok(Next::Complete(outputs)) => self.complete_step(whole, outputs),
                 Err(failure) => self.fail_step(whole, failure),

@@ -118,25 +118,7 @@ fn retries_and_steps_are_counted_for_the_whole_tree() {
     }
 }
 
-#[test]
-fn no_loop_of_the_tree_has_more_passes_than_the_root_allows() {
-    for (looping, calls, status) in [
-        ("for_each: range(2), concurrency: 1", 2, RunStatus::Completed),
-        ("for_each: range(3)", 0, RunStatus::Failed),
-        ("repeat: {max: 2}", 2, RunStatus::Completed),
-        ("repeat: {max: 9}", 2, RunStatus::Failed),
-    ] {
-        let text = format!("steps: {{pay: {{CALL, {looping}}}}}");
-        let mut leaf = grandchild("run", json!({"maxLoopIterations": 2}), &text);
-        (0..calls).for_each(|pass| leaf.answer(&format!("pay:{pass}"), 200));
-        assert_eq!((leaf.calls.len(), leaf.status()), (calls, status));
-        if status == RunStatus::Failed {
-            assert_eq!(leaf.failure(""), "loop_limit_exceeded loop-iterations");
-            assert_eq!(leaf.payload("cap.breached", "")["observed"], 3);
-        }
-        leaf.assert_replays(0);
-    }
-}
+
 
 #[test]
 fn a_child_that_outlives_its_parent_keeps_its_deadline_and_one_that_undoes_has_none() {

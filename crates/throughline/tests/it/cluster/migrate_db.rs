@@ -147,15 +147,16 @@ fn a_url_given_as_the_source_is_not_repeated() {
 }
 
 #[test]
-fn a_named_secret_carries_over() {
+fn a_secret_with_its_hosts_and_a_var_carry_over() {
     let ((old, target), shop) = (source_and_target(), Mock::start());
-    old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame"}"#);
+    old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame", "hosts": ["127.0.0.1"]}"#);
+ old.put("/api/vars/PATH", r#"{"value": "orders"}"#);
     old.stop().succeeded();
     migrate(&Workspace::new(), &old, &target).finish().succeeded();
 
     let source = "
 inputs: {url: {type: string}}
-steps: {call: {type: http, url: '{{ inputs.url }}', headers: {x-token: '{{ secrets.TOKEN }}'}}}";
+steps: {call: {type: http, url: '{{ inputs.url }}/{{ vars.PATH }}', headers: {x-token: '{{ secrets.TOKEN }}'}}}";
     let new = node(&target);
     new.launch(source, json!({"url": shop.url}));
     assert_eq!(shop.next().answer(Answer::status(200)).header("x-token"), "open-sesame");

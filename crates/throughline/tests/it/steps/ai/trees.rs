@@ -114,10 +114,4 @@ fn children_that_race_get_exactly_the_retries_and_steps_that_are_left() {
     assert_eq!(shop.requests().len(), 17 + 7);
 }
 
-#[test]
-fn a_grandchilds_loop_stops_at_the_roots_limit() {
-    let (host, mock) = family();
-    let step = "sub: {type: workflow, workflow: middle}";
-    let error = start(&host, step, "run", json!({"maxLoopIterations": 2})).error();
-    assert_eq!((&error["code"], mock.requests().len()), (&json!("loop_limit_exceeded"), 2));
-}
+
