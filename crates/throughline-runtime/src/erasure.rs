@@ -40,7 +40,7 @@ impl Runtime {
             );
         }
         let log = self.whole_log(tenant, id).await?.ok_or_else(gone)?;
-        // At the version that was checked, so that a retry made since then is a conflict.
+        // At the version that was checked, so that a fork or a retry made since then is a conflict.
         let erasure = Erasure::of(row.id, row.version, &log.entries);
         drop(log);
         self.world.commit(tenant, Write::Erase(Box::new(erasure)), receipt).await?;

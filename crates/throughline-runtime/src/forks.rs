@@ -37,7 +37,7 @@ impl Recorded {
             }
             Forking::Retry => return self.retry(id, None, Some(by), vars, now),
         };
-        Ok(self.creation_of(fork?))
+        Ok(JointWrite { source: Some(self.log.row.id.clone()), ..self.creation_of(fork?) })
     }
 
     /// The new run comes first in the write. The source's new version keeps out a second retry.
@@ -83,6 +83,7 @@ impl Recorded {
             inheritances: Vec::from_iter(
                 (!inheritance.is_empty()).then(|| (run.id().key, inheritance)),
             ),
+            source: None,
         }
     }
 }

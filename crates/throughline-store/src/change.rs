@@ -52,7 +52,7 @@ impl Change {
         match &self.write {
             Write::Run(run) => run.bytes(),
             Write::Publish { events, .. } => of_events(events),
-            Write::Joint(JointWrite { events, runs, inheritances }) => {
+            Write::Joint(JointWrite { events, runs, inheritances, .. }) => {
                 let inherited = inheritances.iter().map(|(_, inheritance)| inheritance.bytes());
                 let parts = runs.iter().map(RunWrite::bytes).chain(inherited);
                 parts.fold(of_events(events), usize::saturating_add)

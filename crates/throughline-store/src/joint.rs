@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use throughline_protocol::{EventId, Position};
+use throughline_protocol::{EventId, Position, RunId};
 
 use crate::{Inheritance, Lines, NewEvent, RunWrite};
 
@@ -16,6 +16,9 @@ pub struct JointWrite {
     pub runs: Vec<RunWrite>,
     /// By the key of a run that this change creates.
     pub inheritances: Vec<(i64, Inheritance)>,
+    /// The run that a fork copies, if it is not among `runs`. It must exist, and if it has ended
+    /// its version rises. So an erasure, which names a version, can miss no copy.
+    pub source: Option<RunId>,
 }
 
 impl NewEvent {

@@ -195,7 +195,7 @@ fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Te
 }
 
 fn joint(
-    JointWrite { events, runs, inheritances }: &JointWrite,
+    JointWrite { events, runs, inheritances, source }: &JointWrite,
     time: Timestamp,
     texts: &mut Texts,
 ) -> Value {
@@ -208,6 +208,9 @@ fn joint(
         }));
     }
     let mut encoded = json!({"kind": "joint", "inherited": inherited});
+    if let Some(id) = source {
+        encoded["source"] = json!({"key": id.key, "salt": id.salt});
+    }
     encoded["entries"] = entries(events, texts);
     let mut parts = Vec::new();
     for write in runs {

@@ -23,6 +23,13 @@ pub(super) fn write(
             return Ok(Err(Conflict::ScopeBusy(active)));
         }
     }
+    let source = write.source.map(|id| [id.key, id.salt, context.tenant.key.0]);
+    let sql = "SELECT 1 FROM runs WHERE key = ? AND salt = ? AND tenant = ?";
+    if let Some(source) = source
+        && !db.prepare_cached(sql)?.exists(source)?
+    {
+        return Ok(Err(Conflict::Stale));
+    }
     let ids = match publish::write(batch, context, write.events)? {
         Ok(ids) => ids,
         refused => return Ok(refused),
@@ -40,6 +47,10 @@ pub(super) fn write(
             db.prepare_cached("INSERT INTO inherited_parts VALUES (?, ?, ?, ?)")?
                 .execute(params![run, part.position.0, part.next_sequence, part.text.as_str()])?;
         }
+    }
+    if let Some([key, ..]) = source {
+        let sql = "UPDATE runs SET version = version + 1 WHERE key = ? AND ended_at IS NOT NULL";
+        db.prepare_cached(sql)?.execute([key])?;
     }
     Ok(Ok(ids))
 }

@@ -70,7 +70,7 @@ async fn a_change_that_would_pass_the_limit_writes_nothing(store: Arc<dyn Store>
     let write = JointWrite {
         runs: runs.clone(),
         events: vec![news("orders", "{}")],
-        inheritances: Vec::new(),
+        ..JointWrite::default()
     };
     assert_eq!(root.client.write(Write::Joint(write)).await, REFUSED);
     assert_eq!(store.head(&root.client.tenant).await.unwrap(), head);

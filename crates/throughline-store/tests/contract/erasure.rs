@@ -7,7 +7,10 @@ use throughline_store::*;
 
 use crate::support::*;
 
-on_every_database!(an_erased_runs_events_stay_in_the_feed_as_tombstones);
+on_every_database!(
+    an_erased_runs_events_stay_in_the_feed_as_tombstones,
+    of_a_fork_and_an_erasure_that_overlap_only_the_first_commits,
+);
 
 async fn erase(client: &Client, run: &Run, version: u32) -> Option<Conflict> {
     let erasure = Erasure::of(run.row().await.unwrap().id, version, &run.log_from(0).await);
@@ -42,4 +45,29 @@ async fn an_erased_runs_events_stay_in_the_feed_as_tombstones(store: Arc<dyn Sto
     assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, after[1..]);
     acme.prune_feed(after[2].position).await;
     assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, []);
+}
+
+async fn of_a_fork_and_an_erasure_that_overlap_only_the_first_commits(store: Arc<dyn Store>) {
+    let acme = Client::of(&store, "acme").await;
+    let mut source = acme.run("pay", 1).await;
+    let id = source.id.clone();
+    let fork = async |key| {
+        let runs = vec![part(&mut acme.run("pay", key).await, &[event("copy")])];
+        acme.write(Write::Joint(JointWrite {
+            runs,
+            source: Some(id.clone()),
+            ..JointWrite::default()
+        }))
+        .await
+    };
+    source.append(&[event("a")]).await;
+    assert_eq!(fork(2).await, None);
+    // A live run's driver meets no conflict.
+    source.progress.status = RunStatus::Completed;
+    source.append(&[event("b")]).await;
+
+    assert_eq!(fork(3).await, None);
+    assert_eq!(erase(&acme, &source, 2).await, Some(Conflict::Stale));
+    assert_eq!(erase(&acme, &source, 3).await, None);
+    assert_eq!(fork(4).await, Some(Conflict::Stale));
 }

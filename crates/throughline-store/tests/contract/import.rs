@@ -30,8 +30,11 @@ async fn all_that_is_kept_about_a_run_carries_over() {
             .push(at(0), &Lines::from_iter([event(&"x".repeat(PAGE_BYTES)), event(AWKWARD)]));
         let (runs, inheritances) =
             (vec![part(&mut run, &[event(&AWKWARD.repeat(1000))])], vec![(2, inheritance)]);
-        acme.write_at(at(0), Write::Joint(JointWrite { runs, inheritances, events: Vec::new() }))
-            .await;
+        acme.write_at(
+            at(0),
+            Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() }),
+        )
+        .await;
         (run.id.clone(), run.row().await.unwrap(), run.log_from(0).await)
     };
     import(&source.path(), &Address::parse(&target.url()).unwrap(), "key", |_, _, _| ())

@@ -60,7 +60,7 @@ async fn fork(run: &mut Run, own: &[Line<'_>]) {
     }
     run.progress.next_sequence = 3;
     let (runs, inheritances) = (vec![part(run, own)], vec![(run.id.key, inheritance)]);
-    let write = Write::Joint(JointWrite { runs, inheritances, events: Vec::new() });
+    let write = Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() });
     run.client.write_at(at(0), write).await;
 }
 

@@ -4,6 +4,7 @@ RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     part jsonb;
     conflict text;
+    source_key bigint := c->'source'->'key';
 BEGIN
     IF NOT are_as_expected(t, c->'runs') THEN
         RETURN 'stale';
@@ -11,6 +12,12 @@ BEGIN
     FOR part IN SELECT value->'run' FROM jsonb_array_elements(c->'runs') WHERE value ? 'exclusive' LOOP
         conflict := coalesce(conflict, rival_in_scope(t, (part->>'scope')::bytea));
     END LOOP;
+    IF source_key IS NOT NULL THEN
+        PERFORM FROM runs WHERE tenant = t AND key = source_key AND salt = (c->'source'->'salt')::bigint;
+        IF NOT FOUND THEN
+            RETURN 'stale';
+        END IF;
+    END IF;
     conflict := coalesce(conflict, admit_events(t, c));
     IF conflict IS NOT NULL THEN
         RETURN conflict;
@@ -24,6 +31,9 @@ BEGIN
     SELECT t, (value->'run')::bigint, (value->'position')::bigint, (value->'next_sequence')::bigint,
            texts[base + (value->'text')::integer]
     FROM jsonb_array_elements(c->'inherited');
+    IF source_key IS NOT NULL THEN
+        UPDATE runs SET version = version + 1 WHERE tenant = t AND key = source_key AND ended_at IS NOT NULL;
+    END IF;
     RETURN NULL;
 END $$;
 

@@ -281,5 +281,5 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
         run.progress.next_sequence += u32::from(!is_private);
     }
     let (runs, inheritances) = (vec![part(&mut run, &lines)], vec![(run.id.key, inheritance)]);
-    Write::Joint(JointWrite { runs, inheritances, events: Vec::new() })
+    Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() })
 }

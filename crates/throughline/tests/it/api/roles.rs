@@ -130,14 +130,17 @@ inputs: {chat: string}
 steps:
   posted: {type: approval, notify: {type: http, url: '{{ inputs.chat }}', json: {text: '{{ link }}'}}}
   handed: {type: approval, notify: {type: workflow, workflow: child, inputs: {text: '{{ link }}'}}}
+  published:
+    type: approval
+    notify: {type: publish, event: {source: chat, type: com.chat.asked, data: {text: '{{ link }}'}}}
   failed: {type: approval, notify: {type: fail, message: '{{ link }}'}}";
     let run = host.launch(source, json!({"chat": chat.url}));
     eventually("each notification to end", || {
         let log = run.log();
-        (count(&log, "node.completed") + count(&log, "node.failed") == 3).then_some(())
+        (count(&log, "node.completed") + count(&log, "node.failed") == 4).then_some(())
     });
     let viewer = host.key(&["--role", "viewer"]);
-    assert_eq!(items(&viewer.get("/api/approvals").is(200)["approvals"]).len(), 3);
+    assert_eq!(items(&viewer.get("/api/approvals").is(200)["approvals"]).len(), 4);
     let of_run = ["", "/events/poll", "/effects"].map(|rest| run.path(rest));
     let others = ["/api/approvals", "/api/approvals?intent=inspect", "/runs", "/eep/events"];
     for path in others.into_iter().chain(of_run.iter().map(String::as_str)) {
