@@ -272,6 +272,8 @@ pub struct Http {
     /// Statuses outside 2xx that complete the step.
     pub accept_status: Vec<u16>,
     pub at_most_once: bool,
+    /// Whether `headers` names an `Idempotency-Key`, which a branch may then share with its source.
+    pub sets_own_key: bool,
     /// Those that the request reads.
     pub secrets: Vec<String>,
 }

@@ -97,9 +97,7 @@ impl Run {
     /// An inline step works for a run that may be out of time or of steps, and so does its child.
     pub(crate) fn limits_for_child(&self, is_inline: bool) -> InheritedLimits {
         let Some(own) = &self.state.configurable else { return InheritedLimits::default() };
-        let bounds = ["recursionLimit", "runTimeoutMs"]
-            .into_iter()
-            .filter(|_| !is_inline);
+        let bounds = ["recursionLimit", "runTimeoutMs"].into_iter().filter(|_| !is_inline);
         let bounds = Object::from_iter(
             bounds.filter_map(|name| Some((name.to_owned(), own["run"].get(name)?.clone()))),
         );

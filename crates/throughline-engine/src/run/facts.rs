@@ -86,8 +86,8 @@ facts! {
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
         Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
         ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
-        Recalled = "recalled", ReportWanted = "wanted", VoteStruck = "struck", AlsoStartedBy = "starters",
-        CallbackRenewed = "renewed",
+        Recalled = "recalled", ReportWanted = "wanted", KeysShared = "shared",
+        VoteStruck = "struck", AlsoStartedBy = "starters", CallbackRenewed = "renewed",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         SpentElsewhere = "spent", Scoped = "scoped", Restarted = "restarted",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
@@ -189,6 +189,8 @@ payloads! {
     VoteStruck { by: String, }
     /// The wait has a URL of its own for this round, and takes no callback to an earlier one.
     CallbackRenewed { round: u32, }
+    /// These units of a branch send their source's key, and its request may still be under way.
+    KeysShared { node_ids: Vec<String>, }
     /// They made a retry or a branch that the run comes from.
     AlsoStartedBy { names: Vec<String>, }
     /// A pause that waits for calls in flight before `run.paused` is logged.

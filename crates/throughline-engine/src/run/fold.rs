@@ -86,6 +86,9 @@ impl Run {
             Fact::Configured(configured) => state.configurable = Some(configured.configurable),
             Fact::Vars(read) => state.vars = Some(read.vars),
             Fact::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
+            Fact::KeysShared(shared) => state
+                .shared_keys
+                .extend(shared.node_ids.iter().filter_map(|id| self.plan.unit_named(id))),
             Fact::AlsoStartedBy(also) => state.co_starters.extend(also.names),
             Fact::Queued(queued) => {
                 state.place = Some(Place { key: queued.key, admitted_at: None })

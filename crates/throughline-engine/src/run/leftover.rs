@@ -1,6 +1,8 @@
 //! What a unit may have done to the world, where its result does not tell. A call that timed out
 //! can have been served, and a child that failed can have done half of its work.
 
+use std::collections::BTreeSet;
+
 use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure, wire_enum};
 
@@ -54,8 +56,25 @@ impl Run {
     }
 
     /// Whether an earlier attempt under the unit's key may have been served, or still be.
-    pub(crate) fn is_in_doubt(&self, unit: Unit) -> bool {
+    fn is_in_doubt(&self, unit: Unit) -> bool {
         self.leftover(unit) == Some(Leftover::Possible)
+    }
+
+    /// Whether some request with the unit's key, this run's or its source's, may be under way.
+    pub(crate) fn may_find_key_in_use(&self, unit: Unit) -> bool {
+        self.is_in_doubt(unit) || self.state.shared_keys.contains(&unit)
+    }
+
+    /// The units that set their own key, which a branch sends too, and may still hold it.
+    pub(super) fn own_keys_in_use(&self) -> BTreeSet<Unit> {
+        let in_doubt =
+            self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
+                state.leftovers.keys().map(move |&pass| Unit { node, pass })
+            });
+        let in_flight = self.calls_in_flight().map(|call| call.unit);
+        let units = in_doubt.chain(in_flight).chain(self.state.shared_keys.iter().copied());
+        let sets_own_key = |unit: &Unit| matches!(&self.plan.nodes[unit.node].step, Step::Http(http) if http.sets_own_key);
+        units.filter(sets_own_key).collect()
     }
 
     /// A loop sends its requests through its passes.

@@ -35,6 +35,8 @@ pub(crate) struct State {
     pub started_at: Timestamp,
     /// Those beside its owner who had a hand in starting it.
     pub co_starters: BTreeSet<String>,
+    /// In a branch, the units whose key a request of its source may still hold.
+    pub shared_keys: BTreeSet<Unit>,
     /// The inputs over the workflow's defaults, where any default applies.
     pub defaulted_inputs: Option<Value>,
     pub configurable: Option<Value>,

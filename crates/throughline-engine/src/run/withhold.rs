@@ -213,6 +213,7 @@ fn mask(view: View, fact: &mut Fact) -> bool {
         | Fact::ReportWanted(_)
         | Fact::VoteStruck(_)
         | Fact::AlsoStartedBy(_)
+        | Fact::KeysShared(_)
         | Fact::CallbackRenewed(_)
         | Fact::SecretsRead(_) => false,
     }

@@ -28,7 +28,7 @@ impl Turn<'_> {
         {
             self.hide_fetched(credentials::oauth_tokens(body));
         }
-        if reply.status == StatusCode::CONFLICT && self.run.is_in_doubt(unit) {
+        if reply.status == StatusCode::CONFLICT && self.run.may_find_key_in_use(unit) {
             let asked = retry_after(&reply.headers, self.now);
             return self.wait_out_conflict(unit, refusal(reply), asked);
         }

@@ -118,8 +118,6 @@ fn retries_and_steps_are_counted_for_the_whole_tree() {
     }
 }
 
-
-
 #[test]
 fn a_child_that_outlives_its_parent_keeps_its_deadline_and_one_that_undoes_has_none() {
     let text = "

@@ -129,6 +129,20 @@ fn a_retry_of_the_run_waits_too_and_a_branch_has_a_key_of_its_own() {
 }
 
 #[test]
+fn a_branch_waits_if_it_shares_the_key_of_a_request_that_may_be_under_way() {
+    const PAY: &str = "steps: {pay: {CALL, retry: 1, headers: {Idempotency-Key: order-7}}}";
+    for (endings, state) in [("crash", "retrying"), ("timeout", "retrying"), ("402", "failed")] {
+        let mut source = Trial::start(PAY);
+        source.end_attempts("pay", endings);
+        for from in [0, 2] {
+            let mut branch = source.branch(from);
+            branch.answer("pay", 409);
+            assert_eq!(branch.states(), state, "{endings} {from}");
+        }
+    }
+}
+
+#[test]
 fn a_compensation_and_a_pass_wait_as_a_step_does() {
     let mut trial = Trial::start(
         "steps: {pay: {CALL, for_each: [a], compensate: {CALL, retry: 1}}, no: {type: fail, after: pay}}",

@@ -3,7 +3,7 @@
 use throughline_protocol::{ApiError, RunId, Timestamp};
 
 use super::{Fork, ForkMode, History};
-use crate::run::facts::{Reopened, RunStarted};
+use crate::run::facts::{KeysShared, Reopened, RunStarted};
 use crate::run::turn::Turn;
 use crate::run::{Run, RunOptions};
 
@@ -37,6 +37,11 @@ impl<'a> History<'a> {
         }
         turn.take_over(fork, under_way);
         turn.add_starters(self.starters());
+        let shared = self.run.own_keys_in_use().into_iter();
+        let node_ids = Vec::from_iter(shared.map(|unit| turn.node_id(unit)));
+        if !node_ids.is_empty() {
+            turn.log(KeysShared { node_ids });
+        }
         let decision = turn.stand_by();
         Ok(Fork { inherited, run, decision })
     }

@@ -150,7 +150,7 @@ fn a_url_given_as_the_source_is_not_repeated() {
 fn a_secret_with_its_hosts_and_a_var_carry_over() {
     let ((old, target), shop) = (source_and_target(), Mock::start());
     old.put("/api/secrets/TOKEN", r#"{"value": "open-sesame", "hosts": ["127.0.0.1"]}"#);
- old.put("/api/vars/PATH", r#"{"value": "orders"}"#);
+    old.put("/api/vars/PATH", r#"{"value": "orders"}"#);
     old.stop().succeeded();
     migrate(&Workspace::new(), &old, &target).finish().succeeded();
 

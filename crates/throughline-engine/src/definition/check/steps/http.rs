@@ -40,6 +40,12 @@ impl Subject<'_> {
         let body = config.at_most_one(&["json", "form", "body"]);
         let body = body.map_or(Some(None), |(key, body)| self.body(key, body).map(Some));
         let at_most_once = config.flag("atMostOnce");
+        let sets_own_key = config.get("headers").is_some_and(|headers| match &headers.shape {
+            Shape::Map(names) => {
+                names.iter().any(|(name, _)| name.eq_ignore_ascii_case("idempotency-key"))
+            }
+            _ => false,
+        });
         let statuses = config.get("acceptStatus").map(Tree::one_or_many).unwrap_or_default();
         let accept_status = every(
             statuses
@@ -63,6 +69,7 @@ impl Subject<'_> {
             body,
             accept_status: accept_status?,
             at_most_once,
+            sets_own_key,
         })))
     }
 

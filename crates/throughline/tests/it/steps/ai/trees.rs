@@ -113,5 +113,3 @@ fn children_that_race_get_exactly_the_retries_and_steps_that_are_left() {
     start(&host, step, "run", json!({"recursionLimit": 8})).outputs();
     assert_eq!(shop.requests().len(), 17 + 7);
 }
-
-
