@@ -115,9 +115,8 @@ def finish_the_runs_of_later_formats(stage, runs):
     assert eventually(lambda: stage.get(run_path(retry))["status"] == "waiting-approval")
     for run in runs["masked"], runs["leaf"], retry:
         stage.resolve(run, "gate", ACCEPT)
-    masked, tree, late = (
-        stage.until(run, "run.completed")["outputs"] for run in [runs["masked"], runs["tree"], retry]
-    )
+    ended = [runs["masked"], runs["tree"], retry]
+    masked, tree, late = (stage.until(run, "run.completed")["outputs"] for run in ended)
     assert masked == {"shown": 12, "masked": "no. [REDACTED]"}
     assert (tree["outputs"], late["payload"]) == (ACCEPT, {"paid": 7})
 

@@ -1,7 +1,7 @@
 //! What a plan says beside its steps and edges: the steps written inside others, the loops that a
 //! person closes, and what is kept from readers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -24,6 +24,9 @@ pub struct Flow {
     pub links: Option<Arc<dyn Links>>,
     /// Without this, a log keeps only what readers get.
     pub cipher: Option<Arc<dyn Cipher>>,
+    /// By sensitive step, the paths into its outputs that expressions read. A step that can be read in
+    /// any other way has no entry.
+    pub sensitive_reads: BTreeMap<NodeIndex, BTreeSet<Vec<String>>>,
     /// The names that expressions read under `vars`.
     pub vars: Vec<String>,
 }

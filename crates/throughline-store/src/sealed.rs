@@ -1,4 +1,4 @@
-//! What a run's record keeps from readers is encrypted, in a private line just after it.
+//! What a run's record, or an event that it publishes, keeps from readers is encrypted, in a private line just after it.
 
 use crate::{Line, Lines};
 
@@ -13,6 +13,11 @@ impl Line<'_> {
 impl Lines {
     pub fn push_record(&mut self, line: Line, sealed: Option<&str>) {
         self.push(line);
+        self.seal_last(sealed);
+    }
+
+    /// Gives the last record its sealed part.
+    pub fn seal_last(&mut self, sealed: Option<&str>) {
         if let Some(payload) = sealed {
             self.push(Line { private: true, kind: KIND, subject: "", payload });
         }

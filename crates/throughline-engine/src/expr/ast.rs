@@ -125,7 +125,7 @@ impl Node {
             child.collect_reads(reads);
             if let Self::Member { of, key } = self
                 && std::ptr::eq(child, &**of)
-                && of.names_a_part_of_a_pass()
+                && of.names_a_part_of_outputs()
                 && let Some(read) = reads.get_mut(start)
             {
                 read.path.extend(word(Some(key)));
@@ -136,11 +136,12 @@ impl Node {
         }
     }
 
-    fn names_a_part_of_a_pass(&self) -> bool {
+    fn names_a_part_of_outputs(&self) -> bool {
         match self {
             Self::Name(root) => PASS_OUTPUTS.contains(&root.as_str()),
+            Self::Step(_) => true,
             Self::Member { of, key } => {
-                key.as_literal().is_some_and(Value::is_string) && of.names_a_part_of_a_pass()
+                key.as_literal().is_some_and(Value::is_string) && of.names_a_part_of_outputs()
             }
             _ => false,
         }

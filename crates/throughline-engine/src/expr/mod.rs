@@ -90,7 +90,7 @@ pub struct Read {
     pub member: Option<String>,
     /// Only under a step.
     pub output: Option<String>,
-    /// Only under `previous` and `result`: the names that follow, as far as they are written out.
+    /// Under `previous`, `result` or a step's output: the names that follow, as far as they are written out.
     pub path: Vec<String>,
     /// Whether the expression may have a value without it, as under `default` or in a branch.
     pub is_optional: bool,

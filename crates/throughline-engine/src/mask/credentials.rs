@@ -21,6 +21,11 @@ pub(crate) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = String> {
     })
 }
 
+/// What follows the scheme in a reply's `Authorization`, where some servers hand out a token.
+pub(crate) fn granted(headers: &HeaderMap) -> Option<String> {
+    Some(headers.get(AUTHORIZATION)?.to_str().ok()?.rsplit(' ').next()?.to_owned())
+}
+
 /// What follows `Basic` in a request. A short password cannot be told within it.
 pub(crate) fn basic(headers: &HeaderMap) -> Option<&str> {
     headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")
@@ -32,7 +37,7 @@ pub(crate) fn oauth_tokens(text: &[u8]) -> impl Iterator<Item = String> {
     /// Most texts lack this, and are then passed over at the speed of a copy.
     static CLUE: LazyLock<Finder> = LazyLock::new(|| Finder::new("oken"));
     static FIELD: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let name = r"(?:^|[^a-zA-Z0-9]|\\[nrt]|\\u0026)(?:access|refresh|id)(?:_t|T)oken";
+        let name = r"(?:(?:^|[^a-zA-Z0-9]|\\[nrt]|\\u0026)(?:access|refresh|id)|Access|Refresh|Id)(?:[_-]t|T)oken";
         let value = r#"(?:[!-~&&[^"\\]]|\\+/|\\+u003[dD])+"#;
         let in_form = r#"[!-~&&[^"\\&#'<>;,{]]+"#;
         let pattern =

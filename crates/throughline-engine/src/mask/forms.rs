@@ -9,7 +9,7 @@ use std::ops::{Bound, Range};
 use super::Origin;
 
 /// A shorter form is found only where it stands alone.
-pub(super) const LONG_BYTES: usize = 8;
+pub(crate) const LONG_BYTES: usize = 8;
 /// A longer form is kept in pieces, which bounds the work at each place and finds excerpts of it.
 const PIECE_BYTES: usize = 128;
 /// What the map and the filter take for a form, beside its text.

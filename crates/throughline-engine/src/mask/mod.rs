@@ -19,7 +19,8 @@ use memchr::memmem;
 use throughline_json::{self as json, Value};
 use throughline_protocol::text::REDACTED;
 
-use self::forms::{Forms, LONG_BYTES};
+use self::forms::Forms;
+pub(crate) use self::forms::LONG_BYTES;
 use self::reading::Reading;
 pub use self::stream::MaskedStream;
 pub(crate) use self::view::{Revealed, View};
@@ -35,6 +36,9 @@ const LONGEST_ESCAPE: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
+    /// A short part of a sensitive output that no step reads. Other data can equal it only by
+    /// chance, so it is masked in errors alone.
+    Unread,
     /// It came to the run, and the workflow may reveal it.
     Fetched,
     Secret,

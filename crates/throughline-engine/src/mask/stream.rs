@@ -2,7 +2,7 @@
 
 use super::forms::{LONG_BYTES, may_join};
 use super::reading::Reading;
-use super::{Mask, replace};
+use super::{Mask, Origin, replace};
 
 /// Lets a text through as it comes, and holds back only an end that could begin a masked value.
 pub struct MaskedStream<'a> {
@@ -49,7 +49,7 @@ impl MaskedStream<'_> {
     }
 
     fn release(&mut self, length: usize) -> String {
-        let mut found = self.mask.find(self.held.as_bytes(), |_, _| true);
+        let mut found = self.mask.find(self.held.as_bytes(), |_, origin| origin != Origin::Unread);
         found.retain(|place| place.start < length);
         let (masked, hidden) = replace(&self.held[..length], &found, self.hidden);
         self.hidden = hidden.saturating_sub(length);

@@ -237,6 +237,7 @@ fn oauth_s_tokens_are_found_in_json_forms_and_urls_and_no_other_field_is() {
     for (text, expected) in [
         (r#"{"access_token":"a\/b=","refresh_token" : "r1","id_token":"e.y.j"}"#, "a/b= r1 e.y.j"),
         (r#"{"accessToken":"camel","user_access_token":"user"}"#, "camel user"),
+        (r#"{"AccessToken":"pascal","userIdToken":"long","ValidToken":"no"}"#, "pascal long"),
         (r#""{\"access_token\":\"quoted\"}""#, "quoted"),
         ("access_token=gho_a%2Fb&scope=repo&refresh_token=ghr", "gho_a/b ghr"),
         (r#""https://a.test/#access_token=in-url""#, "in-url"),

@@ -18,6 +18,7 @@ pub(crate) struct Revealed(BTreeSet<Vec<u8>>);
 pub(crate) struct View<'a> {
     mask: &'a Mask,
     revealed: &'a Revealed,
+    is_of_error: bool,
 }
 
 impl Mask {
@@ -27,7 +28,7 @@ impl Mask {
     }
 
     pub(crate) fn view_with<'a>(&'a self, revealed: &'a Revealed) -> View<'a> {
-        View { mask: self, revealed }
+        View { mask: self, revealed, is_of_error: false }
     }
 
     /// The masked values that stand in these. A stored secret is never among them.
@@ -43,6 +44,10 @@ impl Mask {
 }
 
 impl View<'_> {
+    pub fn of_errors(self) -> Self {
+        Self { is_of_error: true, ..self }
+    }
+
     /// Masks in place, and returns whether anything changed.
     pub fn hide<T: Maskable>(self, shown: &mut T) -> bool {
         let masked = if self.mask.is_empty() { None } else { shown.masked(self) };
@@ -69,7 +74,11 @@ impl View<'_> {
     }
 
     fn counts(self, form: &[u8], origin: Origin) -> bool {
-        origin == Origin::Secret || !self.revealed.0.contains(form)
+        match origin {
+            Origin::Unread => self.is_of_error,
+            Origin::Fetched => !self.revealed.0.contains(form),
+            Origin::Secret => true,
+        }
     }
 
     fn text(self, text: &str) -> Option<String> {
@@ -137,12 +146,12 @@ impl Maskable for Object {
     }
 }
 
-/// The `reason` is the host's own word, and stays.
+/// The `reason` and the `status` are the host's own words, and stay.
 impl Maskable for Failure {
     fn masked(&self, view: View) -> Option<Self> {
-        let mut shown = self.clone();
+        let (view, mut shown) = (view.of_errors(), self.clone());
         let details = shown.details.iter_mut().flat_map(|details| details.iter_mut());
-        let details = details.filter(|(name, _)| *name != "reason");
+        let details = details.filter(|(name, _)| !matches!(name.as_str(), "reason" | "status"));
         let has_changed = details.fold(false, |changed, (_, detail)| view.hide(detail) | changed);
         (view.hide(&mut shown.message) | has_changed).then_some(shown)
     }

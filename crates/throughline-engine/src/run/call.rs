@@ -71,6 +71,8 @@ pub struct Publication {
     pub kind: String,
     pub subject: Option<String>,
     pub data: Option<Object>,
+    /// What is masked in those two, for [the runs that it starts](crate::plan::Plan::unmask_event).
+    pub sealed: Option<String>,
     pub chain: Chain,
 }
 

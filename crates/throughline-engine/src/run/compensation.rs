@@ -89,7 +89,7 @@ impl Run {
             entry
         });
         let (status, plan) = (self.compensation_status(), Value::from_iter(plan));
-        let view = self.state.mask.view();
+        let view = self.state.mask.view().of_errors();
         let shown = |attempt: &InverseAttempt| InverseAttempt {
             reason: view.of(&attempt.reason),
             ..attempt.clone()
@@ -152,7 +152,7 @@ impl Run {
     }
 
     /// The unit that this one undoes, if it is a `compensate` or a pass of one.
-    fn undone_by(&self, unit: Unit) -> Option<Unit> {
+    pub(crate) fn undone_by(&self, unit: Unit) -> Option<Unit> {
         let Role::Compensation { owner } = self.plan.nodes[unit.node].ties.role else {
             return None;
         };
@@ -180,7 +180,8 @@ impl Run {
                 let message = format!(
                     "`{}` may have had its effect, and gave no outputs to undo it with: {}",
                     self.plan.id_of(owner),
-                    error.message
+                    // A default in the place of an id would undo nothing, and say that it had.
+                    error.message.split("; ").next().unwrap_or_default()
                 );
                 Failure::permanent(error.code, OUTPUTS_MISSING, message)
             }

@@ -14,7 +14,7 @@ use super::turn::Turn;
 use super::withhold::drop_quotes;
 use super::{Decision, Secret, Unit};
 use crate::flow::{Role, Sensitivity};
-use crate::mask::{Mask, Origin, View, leaves};
+use crate::mask::{LONG_BYTES, Mask, Origin, View, leaves};
 use crate::plan::Step;
 
 /// How many of the values that a run already shows are compared with a sensitive reply.
@@ -138,10 +138,32 @@ impl Run {
         {
             let values = self.sensitive_values(unit, fact);
             let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(unit) };
+            let read = self.parts_read(unit, fact);
+            let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
+                || text.len() >= LONG_BYTES
+            {
+                true => Origin::Fetched,
+                false => Origin::Unread,
+            };
             let texts = values.iter().flat_map(leaves).filter(|text| !shown.contains(text));
-            let texts = Vec::from_iter(texts.flat_map(|text| token_like_words(text).chain([text])));
-            texts.into_iter().for_each(|text| _ = self.hide_fetched(text));
+            let texts = texts.flat_map(|text| token_like_words(text).chain([text]));
+            for (text, origin) in Vec::from_iter(texts.map(|text| (text, origin(text)))) {
+                Arc::make_mut(&mut self.state.mask).add(text, origin);
+            }
         }
+    }
+
+    /// The strings and numbers of a step's outputs that the workflow reads. Nothing if it may read any.
+    fn parts_read<'a>(&self, unit: Unit, fact: &'a Fact) -> Option<HashSet<&'a str>> {
+        let Fact::NodeCompleted(completed) = fact else { return None };
+        let mut read = HashSet::new();
+        for path in self.plan.flow.sensitive_reads.get(&unit.node)? {
+            let (output, within) = path.split_first()?;
+            let part =
+                within.iter().fold(completed.outputs.get(output), |value, name| value?.get(name));
+            read.extend(part.into_iter().flat_map(leaves));
+        }
+        Some(read)
     }
 
     fn hide_callback_tokens(&mut self, run: &RunId) {

@@ -10,7 +10,9 @@ use super::Unit;
 use super::facts::{DrainPolicy, Fact, NodeFailed, NodeRetried};
 use super::results::COLLECT_FAILED;
 use super::state::{Phase, Run};
-use crate::plan::Step;
+use crate::expr::Expr;
+use crate::flow::UnwindTrigger;
+use crate::plan::{Node, NodeIndex, Step};
 
 wire_enum! {
     pub enum Leftover {
@@ -56,7 +58,7 @@ impl Run {
     }
 
     /// Whether an earlier attempt under the unit's key may have been served, or still be.
-    fn is_in_doubt(&self, unit: Unit) -> bool {
+    pub(crate) fn is_in_doubt(&self, unit: Unit) -> bool {
         self.leftover(unit) == Some(Leftover::Possible)
     }
 
@@ -95,10 +97,40 @@ impl Run {
 
     /// Lets a step that handles the failure tell whether it is safe to do the work another way.
     pub(super) fn mark_doubt(&self, unit: Unit, error: Failure) -> Failure {
-        match self.sends_requests(unit) && self.ends_in_doubt(unit, &error) {
+        let is_in_doubt = match self.plan.nodes[unit.node].step {
+            Step::Child(_) => {
+                self.leftover(unit).is_some_and(|left| left != Leftover::Nothing)
+                    || matches!(self.work(unit).phase, Phase::Delegated(_))
+            }
+            _ => self.sends_requests(unit) && self.ends_in_doubt(unit, &error),
+        };
+        match is_in_doubt {
             true => error.with("mayHaveHadEffect", true),
             false => error,
         }
+    }
+
+    /// Whether a step that has failed must be undone, whatever steps would handle its failure. One that
+    /// does not ask why it failed could do its work a second time.
+    pub(super) fn must_be_undone(&self, failed: NodeIndex) -> bool {
+        let node = &self.plan.nodes[failed];
+        let asks = |handler: &Node| {
+            let reads = handler.when.iter().flat_map(Expr::reads);
+            let mut own =
+                reads.filter(|read| read.root == "steps" && read.member.as_ref() == Some(&node.id));
+            own.any(|read| read.output.is_none_or(|output| output == "error"))
+                || handler
+                    .incoming
+                    .iter()
+                    .any(|edge| edge.source == failed && edge.condition.is_some())
+        };
+        let targets = node.targets.iter().map(|target| &self.plan.nodes[*target]);
+        let mut handlers = targets.filter(|target| target.handles_failures());
+        node.ties.compensation.is_some()
+            && self.plan.flow.unwinds_on.contains(&UnwindTrigger::NodeFailure)
+            && matches!(node.step, Step::Http(_))
+            && self.state.nodes[failed].leftovers.values().any(|left| *left == Leftover::Possible)
+            && !handlers.all(asks)
     }
 
     /// Follows the records that raise or settle a doubt, before the rest of the state takes them in.

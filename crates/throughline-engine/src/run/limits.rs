@@ -56,6 +56,9 @@ pub const DEFAULT_MODEL_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// a minute or two after a crash of their own.
 pub const CONFLICT_PATIENCE: Duration = Duration::from_secs(5 * 60);
 
+/// How long a `compensate` looks for the effect of a request whose outcome is unknown.
+pub const UNDO_PATIENCE: Duration = Duration::from_secs(60);
+
 /// The longest `Retry-After` that is honoured, so that one wrong header cannot park a run for years.
 pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 

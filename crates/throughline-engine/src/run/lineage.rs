@@ -195,9 +195,13 @@ impl Run {
         let mut run = Self::empty(id, plan);
         let mut turn = Turn::new(&mut run, now);
         let (inputs, metadata) = (request.inputs.clone(), request.chain.as_metadata());
-        let options =
-            RunOptions { inputs, metadata, vars: request.vars.clone(), ..RunOptions::default() };
-        turn.hide(request.hidden.clone());
+        let options = RunOptions {
+            inputs,
+            metadata,
+            vars: request.vars.clone(),
+            hidden: request.hidden.clone(),
+            ..RunOptions::default()
+        };
         turn.open(request.owner.clone(), options)?;
         // The child's `configurableSchema` has no say in what binds it.
         if let Some(configurable) = request.limits.configurable.clone() {
@@ -233,10 +237,12 @@ impl Run {
     pub fn report(&self) -> Option<ChildReport> {
         let (end, completion) = (self.state.end.as_ref()?, self.state.lineage.completion.as_ref());
         let outputs = completion.map(|done| done.outputs.clone()).unwrap_or_default();
-        let told =
-            || [outputs.clone().into(), self.variables().clone(), json::to_value(&end.error)];
-        let hidden =
-            (!self.state.mask.is_empty()).then(|| self.hidden_in(self.state.mask.view(), &told()));
+        let hidden = (!self.state.mask.is_empty()).then(|| {
+            let view = self.state.mask.view();
+            let mut hidden = self.hidden_in(view, [&outputs.clone().into(), self.variables()]);
+            hidden.fetched.extend(view.of_errors().hidden_in(&json::to_value(&end.error)));
+            hidden
+        });
         Some(ChildReport {
             id: self.id.clone(),
             status: end.status,

@@ -49,6 +49,7 @@ pub use call::{Answer, Call, Effect, Program, Publication, Reply, Request};
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
 pub use facts::{Deferred, DrainPolicy, InterruptRequest, Scoped, UnreadableRecord};
 pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, Past};
+pub use hidden::Hidden;
 pub use inspection::Inspection;
 pub use lineage::{ChildReport, ChildRequest, ChildStart};
 pub use options::RunOptions;

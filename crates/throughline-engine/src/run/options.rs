@@ -11,7 +11,7 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp
 use super::facts::{Configured, RunStarted, Scoped, Unstartable, Vars};
 use super::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use super::turn::Turn;
-use super::{Decision, Run};
+use super::{Decision, Hidden, Run};
 use crate::plan::Plan;
 use crate::steps::check_model_options;
 
@@ -23,6 +23,8 @@ pub struct RunOptions {
     pub configurable: Option<Object>,
     /// Those of [`Flow::vars`](crate::flow::Flow::vars) that exist.
     pub vars: Object,
+    /// What the inputs hold that another run has masked.
+    pub hidden: Hidden,
     pub scope: Option<Scoped>,
     /// Makes a run that starts no step and fails with this, for a fault that no caller can be told.
     pub failure: Option<Failure>,
@@ -52,8 +54,9 @@ impl Turn<'_> {
         if options.failure.is_none() {
             check_inputs(&self.plan, &options.inputs)?;
         }
-        let (workflow_id, RunOptions { inputs, tags, metadata, vars, scope, failure, .. }) =
+        let (workflow_id, RunOptions { inputs, tags, metadata, vars, hidden, scope, failure, .. }) =
             (self.plan.id.clone(), options);
+        self.hide(hidden);
         self.log(RunStarted { workflow_id, owner, inputs: inputs.into(), tags, metadata });
         if let Some(configurable) = configurable {
             self.log(Configured { configurable });

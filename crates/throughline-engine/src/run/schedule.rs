@@ -10,7 +10,7 @@ use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
 use super::turn::Turn;
 use crate::expr::Budget;
-use crate::plan::{NodeIndex, TriggerRule};
+use crate::plan::{Node, NodeIndex, TriggerRule};
 
 enum Verdict {
     Wait,
@@ -231,15 +231,23 @@ fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, 
     })
 }
 
+impl Node {
+    pub(super) fn handles_failures(&self) -> bool {
+        matches!(self.rule, TriggerRule::AllComplete | TriggerRule::AnyFailed) && !self.disabled
+    }
+}
+
 /// Whether an edge carries this step's failure to a step that expects one.
 pub(super) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bool {
+    if run.must_be_undone(failed) {
+        return false;
+    }
     let scope = RunScope::now(run);
     let targets =
         run.plan.nodes[failed].targets.iter().filter(|target| !has_declined(run, **target));
     targets
         .map(|target| &run.plan.nodes[*target])
-        .filter(|target| matches!(target.rule, TriggerRule::AllComplete | TriggerRule::AnyFailed))
-        .filter(|target| !target.disabled)
+        .filter(|target| target.handles_failures())
         .flat_map(|target| &target.incoming)
         .any(|edge| edge.source == failed && arrival(&scope, edge, budget) == Ok(Arrival::Failed))
 }

@@ -40,12 +40,25 @@ pub(super) struct Opened {
 
 impl Plan {
     /// `payloads` are the true one and the one that is shown, if they differ.
-    pub(super) fn seal(&self, hidden: Hidden, payloads: Option<[&str; 2]>) -> Option<String> {
+    pub(crate) fn seal(&self, hidden: Hidden, payloads: Option<[&str; 2]>) -> Option<String> {
         let values = payloads
             .map(|texts| texts.map(|text| json::parse_stored(text.to_owned()).unwrap_or_default()));
         let patch = values.and_then(|[true_value, shown]| patch(&shown, &true_value));
         let cipher = self.flow.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
         Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
+    }
+
+    /// Puts the true `subject` and `data` into an event that a step has published, and returns what a
+    /// run that reads them must mask.
+    pub fn unmask_event(&self, event: &mut Value, sealed: &str) -> Option<Hidden> {
+        let Sealed { hidden, patch } = self.unseal(sealed)?;
+        *event = patched(event.clone(), &patch?)?;
+        Some(hidden)
+    }
+
+    fn unseal(&self, sealed: &str) -> Option<Sealed> {
+        let text = self.flow.cipher.as_ref()?.open(sealed)?;
+        json::from_value(&json::parse_stored(text).ok()?).ok()
     }
 
     pub(super) fn open(
@@ -57,11 +70,7 @@ impl Plan {
         let size = payload.len() + sealed.map_or(0, str::len);
         let unreadable =
             |cause: &str| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_owned() };
-        let read = |sealed| {
-            let text = self.flow.cipher.as_ref()?.open(sealed)?;
-            json::from_value(&json::parse_stored(text).ok()?).ok()
-        };
-        let sealed = sealed.map_or(Some(Sealed::default()), read);
+        let sealed = sealed.map_or(Some(Sealed::default()), |sealed| self.unseal(sealed));
         let Sealed { hidden, patch } =
             sealed.ok_or_else(|| unreadable("it was sealed under another master key"))?;
         let payload =

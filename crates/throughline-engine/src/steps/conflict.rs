@@ -1,24 +1,28 @@
 //! A `409` to a request that repeats one of unknown outcome. Stripe and the IETF's draft on
-//! `Idempotency-Key` answer so while the first request is under way, so it means "wait".
+//! `Idempotency-Key` answer so while the first request is under way, so it means "wait". So
+//! does a `404` or a `409` to the `compensate` of such a request.
 
 use std::time::Duration;
 
+use http::StatusCode;
 use throughline_protocol::Failure;
 
+use crate::plan::Step;
 use crate::run::Unit;
 use crate::run::facts::NodeRetried;
 use crate::run::leftover::reason_of;
-use crate::run::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER};
+use crate::run::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
 use crate::run::turn::Turn;
 
 const KEY_IN_USE: &str = "key-in-use";
+const NOT_THERE_YET: &str = "not-there-yet";
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 impl NodeRetried {
     /// Whether the step only asks again, which uses none of its attempts.
     pub(crate) fn waits_out_conflict(&self) -> bool {
-        reason_of(&self.last_error) == KEY_IN_USE
+        matches!(reason_of(&self.last_error), KEY_IN_USE | NOT_THERE_YET)
     }
 }
 
@@ -45,15 +49,42 @@ impl Turn<'_> {
             let failure = Failure { message, ..refusal }.with("reason", "outcome-unknown");
             return self.fail_step(unit, failure);
         }
+        let error = Failure { message: cause, ..refusal }.with("reason", KEY_IN_USE);
+        self.ask_again(unit, error, waited, asked);
+    }
+
+    /// Whether the unit undoes a request that may still be under way, and has found nothing to undo.
+    pub(super) fn has_overtaken_effect(&self, unit: Unit, status: StatusCode) -> bool {
+        let is_in_doubt = |undone: Unit| {
+            matches!(self.plan.nodes[undone.node].step, Step::Http(_))
+                && self.run.is_in_doubt(undone)
+        };
+        matches!(status, StatusCode::NOT_FOUND | StatusCode::CONFLICT)
+            && self.run.undone_by(unit).is_some_and(is_in_doubt)
+            && self.time_spent_on(unit) < UNDO_PATIENCE
+    }
+
+    pub(super) fn wait_for_effect(&mut self, unit: Unit, refusal: Failure) {
+        let message =
+            format!("{}, and the request that this undoes may still be under way", refusal.message);
+        let error = Failure { message, ..refusal }.with("reason", NOT_THERE_YET);
+        self.ask_again(unit, error, self.time_spent_on(unit), None);
+    }
+
+    /// A loop's passes share it.
+    fn time_spent_on(&self, unit: Unit) -> Duration {
+        self.now.since(self.work(Unit::whole(unit.node)).first_started_at)
+    }
+
+    fn ask_again(&mut self, unit: Unit, error: Failure, waited: Duration, asked: Option<Duration>) {
         let delay = (waited / 2)
             .clamp(SHORTEST_WAIT, LONGEST_WAIT)
             .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
-        let error = Failure { message: cause, retryable: Some(true), ..refusal };
         let retried = NodeRetried {
             node_id: self.node_id(unit),
-            attempt: work.starts,
+            attempt: self.work(unit).starts,
             delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
-            last_error: error.with("reason", KEY_IN_USE),
+            last_error: Failure { retryable: Some(true), ..error },
         };
         self.log_at(unit, retried);
     }

@@ -21,7 +21,9 @@ use crate::run::{Reply, Request, Unit};
 
 impl Turn<'_> {
     pub(super) fn take_reply(&mut self, unit: Unit, reply: &Reply) {
-        self.hide_fetched(credentials::cookies(&reply.headers));
+        self.hide_fetched(
+            credentials::cookies(&reply.headers).chain(credentials::granted(&reply.headers)),
+        );
         // What `collect` keeps of a token may no longer show what it is.
         if let Some(body) =
             reply.body.as_ref().filter(|_| self.plan.nodes[unit.node].collect.is_some())
@@ -31,6 +33,9 @@ impl Turn<'_> {
         if reply.status == StatusCode::CONFLICT && self.run.may_find_key_in_use(unit) {
             let asked = retry_after(&reply.headers, self.now);
             return self.wait_out_conflict(unit, refusal(reply), asked);
+        }
+        if self.has_overtaken_effect(unit, reply.status) {
+            return self.wait_for_effect(unit, refusal(reply));
         }
         let accepted = matches!(
             &self.plan.nodes[unit.node].step,

@@ -1,7 +1,7 @@
 //! The `publish` step. Its event commits with its result, and only that commit knows the event's id.
 //! So the result holds a provisional id, and the run stands still until it is told the real one.
 
-use throughline_json::{self as json, Object, Value};
+use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{EventId, Failure};
 
 use crate::expr::{Budget, ExprError};
@@ -33,11 +33,20 @@ pub(super) fn publication(
     // Subscribers are readers too.
     let revealed = run.mask().revealed_in(&budget.revealed);
     let view = run.mask().view_with(&revealed);
+    let true_parts = (subject.flatten(), data);
+    let (subject, data) = (view.of(&true_parts.0), view.of(&true_parts.1));
+    let sealed = (!run.mask().is_empty()).then(|| {
+        let whole = json!({"subject": true_parts.0, "data": true_parts.1});
+        let texts = [&whole, &json!({"subject": subject, "data": data})].map(json::to_text);
+        let hidden = (texts[0] != texts[1]).then(|| run.hidden_in(view, [&whole]))?;
+        run.plan.seal(hidden, Some(texts.each_ref().map(String::as_str)))
+    });
     Ok(Publication {
         source: source.0,
         kind: kind.0,
-        subject: view.of(&subject.flatten()),
-        data: view.of(&data),
+        subject,
+        data,
+        sealed: sealed.flatten(),
         chain: run.chain(),
     })
 }

@@ -138,3 +138,24 @@ fn a_cookie_on_a_large_reply_adds_little_to_the_log() {
     let sealed: usize = trial.log.iter().flat_map(|record| &record.sealed).map(String::len).sum();
     assert!((1..1_000).contains(&sealed), "{sealed}");
 }
+
+#[test]
+fn a_short_part_that_no_step_reads_is_masked_in_errors_alone() {
+    let mut trial = Trial::start(
+        "steps:
+           bank: {CALL, sensitive: true}
+           pay: {CALL, after: bank, body: '{{ steps.bank.body.card.pin }}'}
+           book: {CALL, after: pay}",
+    );
+    trial.answer_with(
+        "bank",
+        reply(200, r#"{"card": {"pin": 4711}, "limit": 5000, "currency": "EUR"}"#),
+    );
+    trial.answer_with("pay", reply(200, r#"{"cents": 5000, "currency": "EUR", "pin": 4711}"#));
+    assert_eq!(
+        trial.outputs("pay")["body"],
+        json!({"cents": 5000, "currency": "EUR", "pin": "[REDACTED]"})
+    );
+    trial.answer_with("book", reply(400, "the limit is 5000"));
+    assert_eq!(trial.snapshot()["error"]["details"]["body"], "the limit is [REDACTED]");
+}

@@ -1,6 +1,6 @@
 //! Calls that may have been served: what a 409 then means, and how they are undone.
 
-use throughline_engine::run::limits::CONFLICT_PATIENCE;
+use throughline_engine::run::limits::{CONFLICT_PATIENCE, UNDO_PATIENCE};
 use throughline_engine::run::{DrainPolicy, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, Failure, RunStatus};
@@ -341,4 +341,48 @@ fn a_branch_undoes_a_step_that_was_in_doubt_at_the_fork_and_that_it_then_complet
     let mut branch = source.branch(3);
     branch.answer("pay", 200);
     assert_eq!(branch.calling(), ["pay:compensate"]);
+}
+
+#[test]
+fn an_undo_that_finds_nothing_yet_looks_again_for_a_minute() {
+    let text = "steps: {pay: {CALL, retry: 1, compensate: {CALL, retry: 1, accept_status: 404}}}";
+    let timed_out = || {
+        let mut trial = Trial::start(text);
+        trial.time_out("pay");
+        let undo = trial.calling().remove(0);
+        (trial, undo)
+    };
+    let (mut late, undo) = timed_out();
+    late.end_attempts(&undo, "404 409 404");
+    assert_eq!(late.undoing(), "running");
+    late.end_attempts(&undo, "204");
+    assert_eq!(
+        (late.undoing(), late.outputs(&undo)["status"].take()),
+        ("completed".into(), 204.into())
+    );
+
+    let (mut never, undo) = timed_out();
+    let began = never.now;
+    while !never.status().is_terminal() {
+        never.end_attempts(&undo, "404");
+    }
+    assert!(never.now.since(began) >= UNDO_PATIENCE && never.now.since(began) < 2 * UNDO_PATIENCE);
+    assert_eq!(never.undoing(), "completed");
+}
+
+#[test]
+fn a_fallback_that_does_not_ask_takes_over_from_no_payment_that_must_be_undone() {
+    let asks = ", when: \"steps.pay.error.details.reason == 'timeout'\"";
+    for (when, ending, falls_back) in
+        [("", "timeout", false), ("", "402", true), (asks, "timeout", true)]
+    {
+        let mut trial = Trial::start(&format!(
+            "steps:
+               pay: {{CALL, retry: 1, compensate: {{CALL}}}}
+               other: {{CALL, after: pay, trigger_rule: any_failed{when}}}"
+        ));
+        trial.end_attempts("pay", ending);
+        assert_eq!(trial.calling() == ["other"], falls_back, "{ending} {when}");
+        assert_eq!(trial.undoing() == "running", !falls_back);
+    }
 }

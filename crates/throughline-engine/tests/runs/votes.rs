@@ -173,3 +173,17 @@ fn nor_does_whoever_retried_or_branched_the_run_or_its_parent() {
     child.decide(&Input::Tick, parent.now);
     assert_eq!(barred(&child), ["ann", "bob", "link"]);
 }
+
+#[test]
+fn a_branch_cannot_spend_again_what_its_starter_could_not_approve() {
+    let mut trial = Trial::start(
+        "steps: {gate: {type: approval, self_approval: false}, pay: {CALL, after: gate}}",
+    );
+    let asked = trial.run.next_sequence().into();
+    trial.vote("gate", "bob", "accept").unwrap();
+    let (id, paying) =
+        (RunId { key: 2, ..trial.run.id().clone() }, u64::from(trial.run.next_sequence()) - 1);
+    let refusal = trial.history().branch(id, paying, RunOptions::default(), trial.now).err();
+    assert_eq!(refusal.map(|refusal| refusal.code), Some(ErrorCode::ForkPointInvalid));
+    assert_eq!(trial.branch(asked).status(), RunStatus::WaitingApproval);
+}

@@ -25,9 +25,10 @@ impl Driver {
         call: &Call,
         event: &run::Publication,
     ) -> Result<Answer, Failure> {
-        let run::Publication { source, kind, subject, data, chain } = event.clone();
+        let run::Publication { source, kind, subject, data, sealed, chain } = event.clone();
         let publication = Publication { source, kind, data, subject, idempotency_key: None };
         let mut event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
+        event.lines.seal_last(sealed.as_deref());
         triggers::pass_on(&chain, &mut event.lines);
         let id = event.provisional_id();
         let write = JointWrite { events: vec![event], ..JointWrite::default() };

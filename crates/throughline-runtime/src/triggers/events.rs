@@ -2,10 +2,12 @@
 
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
+use throughline_engine::run::Hidden;
 use throughline_engine::trigger::{Chain, EventFilter, Verdict};
 use throughline_feed::budget::Share;
 use throughline_feed::{AsCloudEvent, eep_type};
 use throughline_json::{self as json, Object, Value, json};
+use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
     CommitError, Entry, Event, Line, Lines, Mark, PAGE_BYTES, StoreError, Stream, TriggerRow,
@@ -86,7 +88,9 @@ impl Armed {
         for key in ["id", "type", "subject", "time", "data"] {
             members[key] = envelope[key].take();
         }
+        let hidden = self.unmask(event, &mut members)?;
         let Some(inputs) = self.inputs_for(members) else { return Ok(None) };
+        let inputs = inputs.map(|(inputs, _)| (inputs, hidden));
 
         let link = format!("{}/{}", self.workflow.entity.name, self.trigger().name);
         let mut chain = self.chain_behind(event.entry).await?;
@@ -96,6 +100,25 @@ impl Armed {
             Verdict::Ignore => return Ok(None),
         };
         Ok(Some((json!({"event": event.id(), "chain": chain}), inputs)))
+    }
+
+    /// A run computes on the true values of an event that a step has published. A run's own events
+    /// are read as any reader gets them.
+    fn unmask(
+        &self,
+        Event { entry, line, .. }: Event<'_>,
+        members: &mut Value,
+    ) -> Result<Hidden, StoreError> {
+        let is_masked = entry.run.is_none()
+            && [line.subject, line.payload].iter().any(|text| text.contains(REDACTED));
+        let mut records = entry.lines.records().take_while(|_| is_masked);
+        let Some((_, Some(sealed))) = records.find(|(own, _)| std::ptr::eq(own.kind, line.kind))
+        else {
+            return Ok(Hidden::default());
+        };
+        let unreadable =
+            || StoreError::Damaged("an event was sealed under another master key".into());
+        self.workflow.plan.unmask_event(members, sealed).ok_or_else(unreadable)
     }
 
     /// A run has its chain in its first record, and an event that a step published in its own entry.

@@ -78,7 +78,9 @@ impl Hook {
             let parts = [&*armed.workflow.entity.name, &trigger.name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
         });
-        let run = armed.decide(&json!({}), Ok(inputs), request.trace.clone()).await??;
+        let run = armed
+            .decide(&json!({}), Ok((inputs, Default::default())), request.trace.clone())
+            .await??;
         match run.commit(delivery).await {
             Err(CommitError::Conflict(Conflict::Delivered(run))) => Ok(Delivered::Repeated(run)),
             created => Ok(Delivered::Started(created?)),

@@ -13,7 +13,7 @@ mod signature;
 use std::sync::Arc;
 
 use throughline_engine::plan::Plan;
-use throughline_engine::run::RunOptions;
+use throughline_engine::run::{Hidden, RunOptions};
 use throughline_engine::trigger::{DisabledTrigger, EventFilter, Occasion, Trigger};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
@@ -67,8 +67,8 @@ struct Armed {
     index: usize,
 }
 
-/// What an occasion comes to: a run's inputs, or why the run can only fail.
-type Inputs = Result<Object, Failure>;
+/// What an occasion comes to: a run's inputs and what it must mask, or why it can only fail.
+type Inputs = Result<(Object, Hidden), Failure>;
 
 impl Armed {
     fn named(
@@ -94,7 +94,9 @@ impl Armed {
 
     /// Nothing if the trigger's `when` passes the occasion over.
     fn inputs_for(&self, members: Value) -> Option<Inputs> {
-        self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()
+        let inputs =
+            self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()?;
+        Some(inputs.map(|inputs| (inputs, Hidden::default())))
     }
 
     /// `about` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.
@@ -115,8 +117,8 @@ impl Armed {
         let metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
         let options = match inputs {
             // Or a small input would keep all of a large event in memory.
-            Ok(inputs) => {
-                RunOptions { inputs: inputs.detached(), metadata, ..RunOptions::default() }
+            Ok((inputs, hidden)) => {
+                RunOptions { inputs: inputs.detached(), hidden, metadata, ..RunOptions::default() }
             }
             Err(failure) => {
                 RunOptions { failure: Some(failure), metadata, ..RunOptions::default() }

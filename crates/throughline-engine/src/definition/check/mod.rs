@@ -62,6 +62,8 @@ struct Checker<'a> {
     lasting_callbacks: RefCell<BTreeSet<NodeIndex>>,
     /// The steps whose `value`, or all of whose outputs, some expression reads.
     read_values: RefCell<BTreeSet<NodeIndex>>,
+    /// By step, the paths by which its outputs are read.
+    step_reads: RefCell<BTreeMap<NodeIndex, BTreeSet<Vec<String>>>>,
     /// The vars that have been read so far.
     vars: RefCell<BTreeSet<String>>,
     /// By a loop's id, the paths by which its passes' outputs are read later.
@@ -102,6 +104,7 @@ pub fn plan(
         lasting_callbacks: RefCell::default(),
         read_values: RefCell::default(),
         vars: RefCell::default(),
+        step_reads: RefCell::default(),
         pass_reads: RefCell::default(),
     };
     let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
@@ -129,7 +132,9 @@ pub fn plan(
     checker.guard_followers(&mut nodes);
     checker.warn_of_ignored_edits(&nodes);
     checker.renew_callbacks();
+    let sensitive_reads = checker.sensitive_reads(&nodes, matches!(outputs, Some(Some(_))));
     let flow = Flow {
+        sensitive_reads,
         on_failure: nodes.iter().position(|node| node.ties.role == Role::OnFailure),
         unwinds_on: unwinds_on?.unwrap_or_default(),
         refinements: checker.refinements,

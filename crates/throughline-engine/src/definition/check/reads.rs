@@ -40,6 +40,8 @@ impl Site<'_> {
                         && self.check_sight(tree, step)
                     {
                         self.check_exposure(tree, step, output.as_deref());
+                        let path = output.iter().chain(&read.path).cloned().collect();
+                        self.checker.step_reads.borrow_mut().entry(step).or_default().insert(path);
                         if output.as_deref().is_none_or(|name| matches!(name, "value" | "results"))
                         {
                             self.checker.read_values.borrow_mut().insert(step);

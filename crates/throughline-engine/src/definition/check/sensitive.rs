@@ -1,5 +1,7 @@
 //! Which outputs are sensitive, and a warning where readers would get a masked value.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use throughline_json::excerpt;
 
 use super::Checker;
@@ -9,9 +11,38 @@ use super::outputs;
 use super::site::Site;
 use crate::definition::tree::Tree;
 use crate::flow::Sensitivity;
-use crate::plan::NodeIndex;
+use crate::plan::{Node, NodeIndex, Port, Step};
 
 impl Checker<'_> {
+    /// See [`Flow::sensitive_reads`](crate::flow::Flow::sensitive_reads).
+    pub fn sensitive_reads(
+        &self,
+        nodes: &[Node],
+        has_outputs: bool,
+    ) -> BTreeMap<NodeIndex, BTreeSet<Vec<String>>> {
+        let ports = nodes.iter().flat_map(|node| &node.ports).filter_map(|(_, port)| match port {
+            Port::Connection { node, .. } => Some(*node),
+            _ => None,
+        });
+        let edges = nodes.iter().flat_map(|node| {
+            let takes_all = match &node.step {
+                Step::Ai(ai) => ai.prompt.is_none() && ai.messages.is_none(),
+                step => node.dialect.is_some() || matches!(step, Step::Transform(_)),
+            };
+            node.incoming.iter().filter(move |edge| takes_all || edge.carries.is_some())
+        });
+        let in_history =
+            self.refinements.iter().flat_map(|refinement| [refinement.target, refinement.gate]);
+        let wired =
+            BTreeSet::from_iter(ports.chain(edges.map(|edge| edge.source)).chain(in_history));
+        let mut reads = self.step_reads.take();
+        let sensitive = nodes.iter().enumerate().filter(|(index, node)| {
+            let gives_run_outputs = node.targets.is_empty() && !has_outputs;
+            node.sensitive != Sensitivity::None && !wired.contains(index) && !gives_run_outputs
+        });
+        sensitive.map(|(index, _)| (index, reads.remove(&index).unwrap_or_default())).collect()
+    }
+
     /// A name that matches no output is an error, since the output that was meant would be shown.
     pub fn sensitivity(&self, vertex: &Vertex) -> Sensitivity {
         let report = self.report;

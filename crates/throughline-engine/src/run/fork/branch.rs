@@ -1,11 +1,12 @@
 //! A branch goes its own way from a point in its source's log, and makes its calls under new keys.
 
-use throughline_protocol::{ApiError, RunId, Timestamp};
+use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
-use super::{Fork, ForkMode, History};
+use super::{Fork, ForkMode, History, Past};
 use crate::run::facts::{KeysShared, Reopened, RunStarted};
+use crate::run::state::Phase;
 use crate::run::turn::Turn;
-use crate::run::{Run, RunOptions};
+use crate::run::{Run, RunOptions, Unit};
 
 impl<'a> History<'a> {
     /// Each option of `overlay` that is set replaces the source's. Its inputs are not read.
@@ -24,6 +25,7 @@ impl<'a> History<'a> {
 
         let inherited = if from_sequence == 0 { Vec::new() } else { self.log[..cut].to_vec() };
         let mut run = Run::of_log(id, plan, &inherited)?;
+        check_spends_no_approval(&run, &inherited)?;
         let afresh = |(unit, _)| (unit, Reopened { identity: None, child: None, leftover: None });
         let under_way = run.under_way().map(afresh).collect();
         let mut turn = Turn::new(&mut run, now);
@@ -45,4 +47,20 @@ impl<'a> History<'a> {
         let decision = turn.stand_by();
         Ok(Fork { inherited, run, decision })
     }
+}
+
+/// Whoever branches could otherwise repeat alone what they were barred from approving.
+fn check_spends_no_approval(run: &Run, inherited: &[Past]) -> Result<(), ApiError> {
+    let decisions =
+        inherited.iter().filter(|past| past.event() == Some(EventType::InterruptResolved));
+    let mut gates =
+        decisions.filter_map(|past| past.unit).filter(|gate| run.barred_at(gate.node).is_some());
+    let is_passed =
+        |gate: &Unit| gate.pass.is_some() || matches!(run.work(*gate).phase, Phase::Completed(_));
+    let Some(gate) = gates.find(is_passed) else { return Ok(()) };
+    let message = format!(
+        "`{}` has `self_approval: false`, so its decision holds for one run; branch from its start, or retry the run",
+        run.plan.nodes[gate.node].id
+    );
+    Err(ApiError::new(ErrorCode::ForkPointInvalid, message))
 }

@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, EventType, Scope};
 use throughline_runtime::tokens::Intent;
-use throughline_store::Event;
+use throughline_store::{Entry, Event};
 
 use self::answer::Answers;
 use self::linked::{Linked, payloads};
@@ -20,6 +20,7 @@ use super::frame::Frame;
 use super::show::{State, When, local_id, text};
 use super::visit::{Shown, Visit, encoded, render_refused, root, see_other};
 use crate::call::Call;
+use crate::console::runs::votes::{self, Vote};
 
 /// For a browser that has opened `/interrupts/{token}`. Programs ask for JSON, or for anything.
 pub(crate) fn page_behind_link(call: &Call) -> Option<Response> {
@@ -40,6 +41,8 @@ struct Page<'a> {
     questions: Vec<(String, String)>,
     /// Who has voted, for a visitor who could list that anyway.
     voters: Vec<String>,
+    /// What was said in this round and in earlier ones, for the same visitors.
+    votes: Vec<Vote>,
     answers: Option<Answers>,
     /// Where to log in, if the visitor must be someone else to decide.
     login: Option<String>,
@@ -130,6 +133,10 @@ async fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown
             let voters = open.voters().filter(|_| is_known || may_read).collect();
             page.voters =
                 visit.app.runtime.counted_voters(&recorded.log.row.tenant, voters).await?;
+            let events = recorded.log.entries.iter().flat_map(Entry::events);
+            let own = events
+                .filter(|event| (is_known || may_read) && event.line.subject == token.node_id);
+            page.votes = votes::of(&token.node_id, &Vec::from_iter(own), visit.now);
             let voter = visit.caller().ok().filter(|_| is_known).map(|caller| caller.subject());
             match (token.intent, open.check_voter(voter.as_ref())) {
                 (Intent::Inspect, _) => {}

@@ -4,7 +4,7 @@ mod list;
 mod page;
 mod step;
 mod timeline;
-mod votes;
+pub(super) mod votes;
 
 use throughline_json::json;
 use throughline_protocol::{ApiError, BoundId, RunId};

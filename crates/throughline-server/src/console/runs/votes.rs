@@ -13,7 +13,7 @@ use crate::console::show::{State, When, text};
 const SHOWN: usize = 100;
 const COMMENT_CHARS: usize = 2000;
 
-pub(super) struct Vote {
+pub(in crate::console) struct Vote {
     pub by: String,
     /// Empty unless the gate is a loop.
     pub pass: String,
@@ -25,7 +25,7 @@ pub(super) struct Vote {
 }
 
 /// Oldest first, through all rounds. `events` are those of the step `id` and its passes.
-pub(super) fn of(id: &str, events: &[Event], now: Timestamp) -> Vec<Vote> {
+pub(in crate::console) fn of(id: &str, events: &[Event], now: Timestamp) -> Vec<Vote> {
     let latest = events.iter().rev().filter_map(|event| vote(id, event, now)).take(SHOWN);
     let mut votes = Vec::from_iter(latest);
     votes.reverse();

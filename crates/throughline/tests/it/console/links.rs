@@ -61,6 +61,17 @@ fn a_link_cannot_get_round_an_approver_list() {
 }
 
 #[test]
+fn a_later_voter_reads_an_earlier_one_s_objection_and_a_link_s_holder_does_not() {
+    let (host, run, link) =
+        waiting("steps: {gate: {type: approval, quorum: 3, rejection_policy: majority}}");
+    run.by(&host.person("ann"))
+        .resolve("gate", json!({"action": "reject", "feedback": "Wrong amount"}))
+        .is(200);
+    assert_contains(&Browser::of(&host.person("bob")).page(&link), "Wrong amount");
+    assert_lacks(&Browser::anonymous(&host).page(&link), "Wrong amount");
+}
+
+#[test]
 fn a_link_that_cannot_decide_says_why() {
     let (host, run, link) = waiting(GATE);
     let visitor = Browser::anonymous(&host);

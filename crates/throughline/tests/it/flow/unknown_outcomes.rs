@@ -123,3 +123,16 @@ steps: {{pay: {{type: workflow, workflow: charge, inputs: {{api: '{{{{ inputs.ap
     assert_eq!(other_requests(&bank), ["POST /refunds"]);
     assert_eq!(run.snapshot()["compensationStatus"], "completed");
 }
+
+#[test]
+fn a_parent_learns_that_its_child_may_have_paid() {
+    let (host, bank) = (Host::start(), bank());
+    let charge = "steps: {pay: {type: http, method: POST, url: 'URL/charges', retry: 1}}";
+    host.register("charge", &charge.replace("URL", &bank.url));
+    for answer in [None, Some(Answer::status(402))] {
+        let run = host.launch("steps: {pay: {type: workflow, workflow: charge}}", json!({}));
+        let (request, is_in_doubt) = (bank.next(), answer.is_none());
+        drop(answer.map(|answer| request.answer(answer)));
+        assert_eq!(run.error()["details"]["mayHaveHadEffect"] == true, is_in_doubt);
+    }
+}

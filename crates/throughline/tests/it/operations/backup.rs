@@ -21,7 +21,8 @@ struct Work {
 impl Work {
     fn begin(host: &Host) -> Self {
         let (shop, endpoint) = (Mock::start(), Endpoint::healthy());
-        host.put("/api/secrets/token", r#"{"value": "from-before"}"#).is(204);
+        host.put("/api/secrets/token", r#"{"value": "from-before", "hosts": ["127.0.0.1"]}"#)
+            .is(204);
         let source = "
 inputs: {url: string}
 steps:

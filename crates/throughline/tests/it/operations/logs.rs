@@ -9,7 +9,8 @@ fn the_fullest_log_is_lines_of_json_with_no_secret_or_data() {
     let host = host(&["--log-format", "json", "--log-level", "debug"], &[]);
     let (shop, endpoint) = (Mock::start(), Endpoint::healthy());
     shop.script(|_| Some(Answer::json(json!(SECRET))));
-    host.put("/api/secrets/token", &json!({"value": SECRET}).to_string()).is(204);
+    host.put("/api/secrets/token", &json!({"value": SECRET, "hosts": ["127.0.0.1"]}).to_string())
+        .is(204);
     let source = "
 inputs: {url: string, name: string}
 steps:

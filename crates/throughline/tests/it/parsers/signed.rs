@@ -52,7 +52,7 @@ fn a_links_token_reads_back_and_holds_only_as_it_was_issued() {
 fn a_callbacks_token_holds_only_as_it_was_issued() {
     let key = data_encoding::BASE64.encode(&[7; 32]);
     let host = Host::with_variables(Database::new(), &[], &[("THROUGHLINE_MASTER_KEY", &key)]);
-    let source = "steps: {paid: {type: wait_for_event}, gate: {type: approval, title: \"{{ callback_url('paid') }}\"}}";
+    let source = "steps: {paid: {type: wait_for_event}, gate: {type: approval, title: \"{{ callback_url('paid') | reveal }}\"}}";
     let shown = json!(host.launch(source, json!({})).suspended().log()).to_string();
     let token = shown.split_once("/callbacks/").unwrap().1.split('"').next().unwrap();
 

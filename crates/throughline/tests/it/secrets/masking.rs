@@ -164,6 +164,25 @@ fn a_callback_url_is_masked_in_a_published_event_unless_it_is_revealed() {
 }
 
 #[test]
+fn a_run_that_a_published_event_starts_computes_on_its_true_values_and_masks_them_too() {
+    let (host, mock) = (Host::start(), Mock::start());
+    let ledger = "inputs: {entry: object}
+triggers: {paid: {type: event, source: shop, types: com.shop.paid, inputs: {entry: '{{ trigger.data }}'}}}
+steps: {book: {type: http, url: URL, json: '{{ inputs.entry }}'}}";
+    host.register("ledger", &ledger.replace("URL", &mock.url));
+    let payout = launch(&host, &mock, "steps:
+  bank: {type: http, url: URL, sensitive: true}
+  tell: {type: publish, after: bank, event: {source: shop, type: com.shop.paid, data: '{{ steps.bank.body }}'}}");
+    let entry = json!({"iban": "DE-hunter2", "cents": 5000});
+    mock.next().answer(Answer::json(entry.clone()));
+    assert_eq!(mock.next().answer(Answer::json(entry.clone())).json(), entry);
+    payout.ended();
+    for id in host.run_ids() {
+        assert_kept_from_readers(&host, &host.run_named(&id), "hunter2");
+    }
+}
+
+#[test]
 fn reveal_shows_a_fetched_value_and_never_a_stored_secret() {
     let (host, mock) = (Host::start(), Mock::start());
     set(&host, "KEY", "sk-stored-secret");
