@@ -7,10 +7,13 @@ use std::collections::hash_map::Entry;
 use std::hash::{DefaultHasher, Hasher};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
+use http::header::SET_COOKIE;
 use http::{Request, Response};
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -74,6 +77,7 @@ struct Endpoint {
     reply: Box<dyn Fn(usize) -> Bytes + Send + Sync>,
     delay: watch::Sender<Duration>,
     tally: Mutex<Tally>,
+    sets_cookies: AtomicBool,
 }
 
 #[derive(Default)]
@@ -117,7 +121,8 @@ impl Sink {
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
         let (address, delay) = (socket.local_addr()?, watch::Sender::default());
         let (reply, tally) = (Box::new(reply), Mutex::default());
-        let endpoint = Arc::new(Endpoint { role, expected, reply, delay, tally });
+        let endpoint =
+            Arc::new(Endpoint { role, expected, reply, delay, tally, sets_cookies: false.into() });
         let mut server = JoinSet::new();
         server.spawn(serve(socket.listen(BACKLOG)?, Arc::clone(&endpoint)));
         Ok(Self { address, endpoint, _server: server })
@@ -130,6 +135,11 @@ impl Sink {
     /// Each request is answered this long after it came, those that are waiting included.
     pub fn answer_after(&self, delay: Duration) {
         self.endpoint.delay.send_replace(delay);
+    }
+
+    /// Each reply then sets a cookie of its own.
+    pub fn set_cookies(&self) {
+        self.endpoint.sets_cookies.store(true, Relaxed);
     }
 
     /// Answers nothing until it is given a delay.
@@ -208,7 +218,13 @@ impl Endpoint {
         if !self.delay.borrow().is_zero() {
             self.linger().await;
         }
-        Ok(Response::new(Full::new((self.reply)(number))))
+        let mut response = Response::new(Full::new((self.reply)(number)));
+        let cookie =
+            self.sets_cookies.load(Relaxed).then(|| format!("session={number:032}; Path=/"));
+        response
+            .headers_mut()
+            .extend(cookie.and_then(|cookie| Some((SET_COOKIE, cookie.try_into().ok()?))));
+        Ok(response)
     }
 
     async fn linger(&self) {

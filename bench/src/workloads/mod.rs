@@ -67,6 +67,10 @@ pub enum Workload {
     Numbers20k,
     #[value(name = "numbers-200k")]
     Numbers200k,
+    #[value(name = "masked-20k")]
+    Masked20k,
+    #[value(name = "masked-200k")]
+    Masked200k,
     Waking,
     Queued,
     Triggered,
@@ -169,6 +173,8 @@ impl Workload {
                 let list = self.list().context("the workload has no list")?;
                 payloads::relay(cluster, clients, duration, list).await
             }
+            Self::Masked20k => payloads::masked(cluster, clients, duration, 20_000).await,
+            Self::Masked200k => payloads::masked(cluster, clients, duration, 200_000).await,
             Self::Waking => crowds::waking(cluster, clients, scale(300)).await,
             Self::Queued => crowds::queued(cluster, clients, scale(20_000)).await,
             Self::Triggered => crowds::triggered(cluster, scale(200_000)).await,

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use http::{Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::runs::{measure, put_workflow, run_request, runner};
 use crate::client::Connection;
 use crate::cluster::Cluster;
-use crate::lists::{List, Written};
+use crate::lists::{List, Shape, Written};
 use crate::report::Work;
 use crate::sink::Sink;
 
@@ -19,11 +20,36 @@ pub async fn relay(
     list: List,
 ) -> Result<Work> {
     let apis = Apis::start(list)?;
-    let forward = json!({
-        "type": "http", "after": "fetch", "url": apis.mirror.url(),
-        "json": "{{ steps.fetch.body }}",
-    });
-    let steps = json!({"fetch": apis.fetch(), "forward": forward, "count": apis.count("forward")});
+    put_workflow(cluster, json!({"steps": apis.steps()})).await?;
+    apis.checked(measure(clients, duration, runner(run_request(cluster)?)).await?)
+}
+
+/// The same job as most real ones are: with an address in a var, a key in a secret, and a cookie on
+/// the list. So every record is searched for what must be masked.
+pub async fn masked(
+    cluster: &Cluster,
+    clients: &mut [Connection],
+    duration: Duration,
+    bytes: usize,
+) -> Result<Work> {
+    let apis = Apis::start(List { shape: Shape::Records, bytes })?;
+    apis.source.set_cookies();
+    for (path, value) in [
+        ("/api/vars/SOURCE", &*apis.source.url()),
+        ("/api/secrets/KEY", "a-key-that-guards-nothing"),
+    ] {
+        cluster
+            .call(
+                cluster.request(Method::PUT, path, json!({"value": value}))?,
+                StatusCode::NO_CONTENT,
+            )
+            .await?;
+    }
+    let mut steps = apis.steps();
+    steps["fetch"]["url"] = "{{ vars.SOURCE }}".into();
+    for step in ["fetch", "forward", "count"] {
+        steps[step]["headers"] = json!({"authorization": "Bearer {{ secrets.KEY }}"});
+    }
     put_workflow(cluster, json!({"steps": steps})).await?;
     apis.checked(measure(clients, duration, runner(run_request(cluster)?)).await?)
 }
@@ -40,6 +66,14 @@ impl Apis {
         let Written { text, open } = list.write();
         let counter = Sink::expecting(&json!({"open": open}).to_string())?;
         Ok(Self { mirror: Sink::expecting(&text)?, source: Sink::answering(text)?, counter })
+    }
+
+    fn steps(&self) -> Value {
+        let forward = json!({
+            "type": "http", "after": "fetch", "url": self.mirror.url(),
+            "json": "{{ steps.fetch.body }}",
+        });
+        json!({"fetch": self.fetch(), "forward": forward, "count": self.count("forward")})
     }
 
     /// The step that must be named `fetch`.
