@@ -73,11 +73,10 @@ impl Turn<'_> {
     }
 
     fn record(&mut self, unit: Option<Unit>, fact: Fact, payload: String, shown: Option<Fact>) {
-        let shown =
-            shown.map(|shown| (shown.payload(), shown)).filter(|(text, _)| *text != payload);
-        let payloads = shown.as_ref().map(|(text, _)| [payload.as_str(), text]);
-        let sealed = self.plan.seal(std::mem::take(&mut self.unlogged.hidden), payloads);
-        let (payload, shown) = shown.map_or((payload, None), |(text, shown)| (text, Some(shown)));
+        let patch = shown.as_ref().and_then(|shown| fact.patch_for(shown));
+        let shown = shown.filter(|_| patch.is_some());
+        let payload = shown.as_ref().map_or(payload, Fact::payload);
+        let sealed = self.plan.seal(std::mem::take(&mut self.unlogged.hidden), patch);
         let ((kind, private), size) =
             (fact.kind(), payload.len() + sealed.as_ref().map_or(0, String::len));
         self.run.apply(unit, fact, size, self.now);

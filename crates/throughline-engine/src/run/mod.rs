@@ -31,7 +31,7 @@ mod refine;
 mod results;
 mod schedule;
 pub(crate) mod scope;
-mod sealing;
+pub(crate) mod sealing;
 mod snapshot;
 mod starters;
 pub(crate) mod state;

@@ -3,9 +3,9 @@
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
-use throughline_json::{self as json, Object, Str, Value};
+use throughline_json::{self as json, Object, Str, Value, json};
 
-use super::facts::{Fact, UnreadableRecord};
+use super::facts::{Fact, NodeCompleted, RunCompleted, UnreadableRecord};
 use super::hidden::Hidden;
 use crate::plan::Plan;
 
@@ -39,11 +39,8 @@ pub(super) struct Opened {
 }
 
 impl Plan {
-    /// `payloads` are the true one and the one that is shown, if they differ.
-    pub(crate) fn seal(&self, hidden: Hidden, payloads: Option<[&str; 2]>) -> Option<String> {
-        let values = payloads
-            .map(|texts| texts.map(|text| json::parse_stored(text.to_owned()).unwrap_or_default()));
-        let patch = values.and_then(|[true_value, shown]| patch(&shown, &true_value));
+    /// Nothing if there is nothing to keep from readers.
+    pub(crate) fn seal(&self, hidden: Hidden, patch: Option<Value>) -> Option<String> {
         let cipher = self.flow.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
         Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
     }
@@ -85,12 +82,25 @@ impl Plan {
     }
 }
 
+impl Fact {
+    /// What turns the payload of `shown` into this one's.
+    pub(super) fn patch_for(&self, shown: &Self) -> Option<Value> {
+        // The largest records have their outputs as values already, and differ in nothing else.
+        let parts = |fact: &Self| match fact {
+            Self::NodeCompleted(NodeCompleted { outputs, .. })
+            | Self::RunCompleted(RunCompleted { outputs, .. }) => {
+                json!({"outputs": outputs.clone()})
+            }
+            other => json::parse_stored(other.payload()).unwrap_or_default(),
+        };
+        patch(&parts(shown), &parts(self))
+    }
+}
+
 /// Holds only what differs, so a cookie on a large reply is not paid for with a copy of the reply.
-fn patch(from: &Value, to: &Value) -> Option<Value> {
+pub(crate) fn patch(from: &Value, to: &Value) -> Option<Value> {
     let parts: Object = match (from, to) {
-        _ if from.size() == to.size() && from.to_shared_text() == to.to_shared_text() => {
-            return None;
-        }
+        _ if from == to => return None,
         (Value::Object(from), Value::Object(to)) if from.keys().eq(to.keys()) => {
             let members = from.iter().zip(to.values());
             members

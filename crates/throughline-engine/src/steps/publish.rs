@@ -7,6 +7,7 @@ use throughline_protocol::{EventId, Failure};
 use crate::expr::{Budget, ExprError};
 use crate::plan::Publish;
 use crate::run::scope::{RunScope, expression_failure};
+use crate::run::sealing::patch;
 use crate::run::state::Phase;
 use crate::run::turn::Turn;
 use crate::run::{Attempt, Publication, Run};
@@ -37,9 +38,8 @@ pub(super) fn publication(
     let (subject, data) = (view.of(&true_parts.0), view.of(&true_parts.1));
     let sealed = (!run.mask().is_empty()).then(|| {
         let whole = json!({"subject": true_parts.0, "data": true_parts.1});
-        let texts = [&whole, &json!({"subject": subject, "data": data})].map(json::to_text);
-        let hidden = (texts[0] != texts[1]).then(|| run.hidden_in(view, [&whole]))?;
-        run.plan.seal(hidden, Some(texts.each_ref().map(String::as_str)))
+        let patch = patch(&json!({"subject": subject, "data": data}), &whole)?;
+        run.plan.seal(run.hidden_in(view, [&whole]), Some(patch))
     });
     Ok(Publication {
         source: source.0,
