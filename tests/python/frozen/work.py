@@ -101,14 +101,15 @@ def call_hook(stage: Stage, delivery: str) -> Any:
 
 def leave_unfinished(stage: Stage) -> dict[str, Any]:
     """Returns what the clients were told."""
+    rights: dict[str, dict[str, Any]] = {
+        "ann": {"role": "approver"},
+        "bob": {"scopes": ["approvals:respond"]},
+        "acme": {"sources": ["shop"]},
+        "gone": {"role": "admin"},
+    }
     keys = {
         name: stage.call("POST", "/api/keys", {"name": name, **terms})
-        for name, terms in [
-            ("ann", {"role": "approver"}),
-            ("bob", {"scopes": ["approvals:respond"]}),
-            ("acme", {"sources": ["shop"]}),
-            ("gone", {"role": "admin"}),
-        ]
+        for name, terms in rights.items()
     }
     stage.call("DELETE", f"/api/keys/{keys['gone']['id']}")
     stage.call("PUT", "/api/secrets/KEY", {"value": SECRET, "hosts": ["*"]})
