@@ -67,6 +67,7 @@ struct Step {
     starts: usize,
     resends: usize,
     is_settled: bool,
+    has_completed: bool,
     retry_at: Timestamp,
     sleeps_until: Timestamp,
     /// When its interrupt times out.
@@ -122,6 +123,8 @@ impl Witness for Auditor {
     fn called(&self, call: &Exchange, earlier: &[Exchange], leases: &Leases) {
         let Ledger { runs, keys, .. } = &mut *self.ledger.lock();
         let run = runs.entry(call.run.key).or_default();
+        let undone = call.step.strip_suffix(":compensate").map(|step| &run.steps[step]);
+        let may_overtake_its_effect = undone.is_some_and(|step| !step.has_completed);
         let step = run.steps.entry(call.step.clone()).or_default();
         assert!(step.calls.len() < step.starts, "a call comes before its commit: {call:?}");
         let may_be_sent = call.step != "charge" || step.calls.len() <= step.resends;
@@ -130,6 +133,7 @@ impl Witness for Auditor {
         if let Some(last) = step.calls.last().map(|last| &earlier[last.number]) {
             assert_eq!(call.key, last.key, "a step's key changes: {call:?}");
             let has_failed = match last.answer {
+                Some(Status(404)) => may_overtake_its_effect,
                 Some(answer) => matches!(answer, Status(503) | Reset),
                 None => last.ended >= Some(last.began + CALL_TIMEOUT),
             };
@@ -227,6 +231,7 @@ impl Step {
             }
             "node.completed" | "passed" => {
                 self.settle(line);
+                self.has_completed = true;
                 assert!(time >= self.sleeps_until, "a sleep ends early: {line:?}");
                 if let Some(number) = field("/outputs/body/call") {
                     let call = self.calls.iter().find(|call| number == call.number);
