@@ -250,3 +250,24 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// It moves the working directory, so it cannot share a process with the end-to-end tests.
+    #[tokio::test]
+    async fn a_host_that_names_no_database_keeps_its_events_in_a_file() {
+        let directory = tempfile::tempdir().unwrap();
+        std::env::set_current_dir(&directory).unwrap();
+        let mut ids = Vec::new();
+        for _ in 0..2 {
+            let host = Throughline::builder("http://127.0.0.1:1").start().await.unwrap();
+            let event = Event::new("acme", "com.example.order.placed").idempotency_key("first");
+            ids.push(host.publish(event).await.unwrap());
+            host.shutdown().await;
+        }
+        assert_eq!(ids[0], ids[1]);
+        assert!(directory.path().join("throughline.db").exists());
+    }
+}
