@@ -126,7 +126,10 @@ impl Runtime {
             let gone = || ApiError::not_found("there is no such run");
             let mut recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
             let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
-            let vars = vars::named_by(&self.world, tenant, recorded.run.plan()).await?;
+            let vars = match forking {
+                Forking::Retry => vars::named_by(&self.world, tenant, recorded.run.plan()).await?,
+                Forking::Branch { .. } | Forking::Replay { .. } => Object::new(),
+            };
             let by = by.to_owned();
             // A replay evaluates all of its run's expressions again.
             let fork = move || (recorded.fork(own_id, forking, by, vars, time), recorded);

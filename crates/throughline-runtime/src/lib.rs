@@ -20,6 +20,7 @@ pub mod executors;
 mod fixtures;
 mod forks;
 mod loaded;
+mod named;
 mod plans;
 mod queue;
 mod reading;

@@ -3,11 +3,10 @@
 
 use throughline_engine::run::{HostPattern, Secret};
 use throughline_feed::World;
-use throughline_json::excerpt;
 use throughline_protocol::ApiError;
-use throughline_store::{
-    CommitError, Conflict, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
-};
+use throughline_store::{Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest};
+
+use crate::named::{check_name, not_deleted};
 
 /// Room for a private key with its chain of certificates.
 const MAX_VALUE_BYTES: usize = 64 << 10;
@@ -68,24 +67,9 @@ impl Secrets {
         name: &str,
         receipt: Option<Receipt>,
     ) -> Result<(), ApiError> {
-        match self.0.commit(tenant, Write::DeleteSecret { name: name.to_owned() }, receipt).await {
-            Err(CommitError::Conflict(Conflict::Stale)) => {
-                Err(ApiError::not_found(format!("there is no secret `{}`", excerpt(name))))
-            }
-            committed => Ok(committed.map(drop)?),
-        }
+        let deleted = self.0.commit(tenant, Write::DeleteSecret { name: name.to_owned() }, receipt);
+        deleted.await.map(drop).map_err(|error| not_deleted("secret", name, error))
     }
-}
-
-pub(crate) fn check_name(noun: &str, name: &str) -> Result<(), ApiError> {
-    if throughline_protocol::is_identifier(name) {
-        return Ok(());
-    }
-    let rule = "use up to 128 letters, digits and `_`, not starting with a digit";
-    Err(ApiError::invalid_field(
-        "name",
-        format!("`{}` cannot be a {noun}'s name; {rule}", excerpt(name)),
-    ))
 }
 
 /// Each in its one spelling.

@@ -3,11 +3,11 @@
 
 use throughline_engine::plan::Plan;
 use throughline_feed::World;
-use throughline_json::{self as json, Object, Value, excerpt};
+use throughline_json::{self as json, Object, Value};
 use throughline_protocol::ApiError;
-use throughline_store::{CommitError, Conflict, Receipt, StoreError, Tenant, Var, Write};
+use throughline_store::{Receipt, StoreError, Tenant, Var, Write};
 
-use crate::secrets::check_name;
+use crate::named::{check_name, not_deleted};
 
 /// Every run that names a var logs its value.
 const MAX_VALUE_BYTES: usize = 16 << 10;
@@ -43,12 +43,8 @@ impl Vars {
         name: &str,
         receipt: Option<Receipt>,
     ) -> Result<(), ApiError> {
-        match self.0.commit(tenant, Write::DeleteVar { name: name.to_owned() }, receipt).await {
-            Err(CommitError::Conflict(Conflict::Stale)) => {
-                Err(ApiError::not_found(format!("there is no var `{}`", excerpt(name))))
-            }
-            committed => Ok(committed.map(drop)?),
-        }
+        let deleted = self.0.commit(tenant, Write::DeleteVar { name: name.to_owned() }, receipt);
+        deleted.await.map(drop).map_err(|error| not_deleted("var", name, error))
     }
 
     pub fn value_of(var: &Var) -> Result<Value, StoreError> {

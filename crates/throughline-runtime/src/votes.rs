@@ -20,7 +20,8 @@ impl Runtime {
             Vec::from_iter(open.flat_map(|(_, open)| open.voters()))
         };
         let voters = self.read(row, voters_at).await?.unwrap_or_default();
-        self.with_keys(&row.tenant, voters, Keys::Revoked).await
+        let (_, revoked) = self.counted_and_revoked(&row.tenant, voters).await?;
+        Ok(revoked)
     }
 
     /// The names of those among `voters` whose votes still count.
@@ -29,33 +30,27 @@ impl Runtime {
         tenant: &Tenant,
         voters: Vec<Voter>,
     ) -> Result<Vec<String>, StoreError> {
-        let counted = self.with_keys(tenant, voters, Keys::Unrevoked).await?;
+        let (counted, _) = self.counted_and_revoked(tenant, voters).await?;
         Ok(counted.into_iter().map(|voter| voter.name).collect())
     }
 
     /// A key that has only expired was good when it voted. A vote that does not name its key
     /// counts while its name has any.
-    async fn with_keys(
+    async fn counted_and_revoked(
         &self,
         tenant: &Tenant,
         voters: Vec<Voter>,
-        wanted: Keys,
-    ) -> Result<Vec<Voter>, StoreError> {
-        let mut found = Vec::new();
+    ) -> Result<(Vec<Voter>, Vec<Voter>), StoreError> {
+        let (mut counted, mut revoked) = (Vec::new(), Vec::new());
         for voter in voters {
             let unrevoked = self.world.store.keys_named(tenant, &voter.name).await?;
             let counts =
                 unrevoked.iter().any(|key| voter.key.as_ref().is_none_or(|id| *id == key.id));
-            if counts == (wanted == Keys::Unrevoked) {
-                found.push(voter);
+            match counts {
+                true => counted.push(voter),
+                false => revoked.push(voter),
             }
         }
-        Ok(found)
+        Ok((counted, revoked))
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Keys {
-    Revoked,
-    Unrevoked,
 }

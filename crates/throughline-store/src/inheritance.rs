@@ -3,7 +3,7 @@
 use hipstr::HipStr;
 use throughline_protocol::{Position, Timestamp};
 
-use crate::{Entry, Line, Lines, LogStart, PAGE_BYTES, RunMark, RunRow};
+use crate::{Entry, Lines, LogStart, PAGE_BYTES, RunMark, RunRow};
 
 /// It is stored in parts of about [`PAGE_BYTES`], so that it can be read a page at a time. Its
 /// positions count from 1, far below any in a feed.
@@ -24,10 +24,6 @@ pub(crate) struct InheritedPart {
 }
 
 impl Inheritance {
-    pub fn push_line(&mut self, time: Timestamp, line: Line) {
-        self.push(time, &Lines::from_iter([line]));
-    }
-
     /// The lines stay in one entry.
     pub fn push(&mut self, time: Timestamp, lines: &Lines) {
         let mut part =

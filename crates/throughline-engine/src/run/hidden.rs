@@ -191,9 +191,7 @@ impl Run {
         let of = |outputs: &Object| {
             let covered = outputs.iter().filter(|(name, _)| self.covers(unit, name));
             let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
-                (Step::Identity(_) | Step::Script(_) | Step::Transform(_), _) => {
-                    vec![value.clone()]
-                }
+                _ if only_computes(&node.step) => vec![value.clone()],
                 (Step::Approval(_), "votes") => {
                     let votes = value.as_array().into_iter().flatten();
                     votes
@@ -223,10 +221,7 @@ impl Run {
 
     /// A reply often repeats an id that it was sent. Readers have that already, and still need it.
     fn shown_before(&self, unit: Unit) -> HashSet<&str> {
-        if matches!(
-            self.plan.nodes[unit.node].step,
-            Step::Identity(_) | Step::Script(_) | Step::Transform(_)
-        ) {
+        if only_computes(&self.plan.nodes[unit.node].step) {
             return HashSet::new();
         }
         let passes = self.state.nodes[unit.node].passes.as_ref();
@@ -240,12 +235,16 @@ impl Run {
     }
 }
 
+/// Such a step fetches nothing, so all of its outputs are what its author marked.
+fn only_computes(step: &Step) -> bool {
+    matches!(step, Step::Identity(_) | Step::Script(_) | Step::Transform(_))
+}
+
 fn uncommon_headers(headers: &Value) -> Vec<Value> {
-    const SHORTEST: usize = 8;
     let is_common = |name: &str| COMMON_HEADERS.iter().any(|common| name.starts_with(common));
     let headers = headers.as_object().into_iter().flatten();
     let telling = headers.filter(|(name, value)| {
-        !is_common(name) && value.as_str().is_some_and(|text| text.len() >= SHORTEST)
+        !is_common(name) && value.as_str().is_some_and(|text| text.len() >= LONG_BYTES)
     });
     telling.map(|(_, value)| value.clone()).collect()
 }

@@ -8,16 +8,13 @@ use url::Url;
 
 use super::hosts::HostPattern;
 use crate::expr::Budget;
-use crate::mask::{Mask, Origin, credentials};
+use crate::mask::{LONG_BYTES, Mask, Origin, credentials};
 use crate::plan::Step;
 use crate::run::scope::RunScope;
 use crate::run::{Attempt, Effect, Run};
 
 /// The name under which expressions see them.
 pub(crate) const SECRETS: &str = "secrets";
-
-/// A shorter secret can be in a reply by chance.
-const SHORTEST_ECHO: usize = 8;
 
 /// This is a stored format, within a sealed record.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -49,12 +46,10 @@ impl Secret {
         }
     }
 
-    /// An address comes back in every link of its service.
+    /// A short secret can be in a reply by chance, and an address is in every link of its service.
     fn is_known_by_sight(&self) -> bool {
         let value = self.value.trim();
-        value.len() >= SHORTEST_ECHO
-            && !value.starts_with("http://")
-            && !value.starts_with("https://")
+        value.len() >= LONG_BYTES && !value.starts_with("http://") && !value.starts_with("https://")
     }
 
     fn refusal(&self, to: &Destination, how: &str) -> Failure {
@@ -152,7 +147,7 @@ impl Effect {
     pub fn derived_secret(&self, from: &[Secret]) -> Option<Secret> {
         let Self::Http(request) = self else { return None };
         let basic = credentials::basic(&request.headers)?;
-        let short = from.iter().find(|secret| secret.value.trim().len() < SHORTEST_ECHO)?;
+        let short = from.iter().find(|secret| secret.value.trim().len() < LONG_BYTES)?;
         // It is only to be masked. The secrets that it was made of decide where it goes.
         Some(Secret {
             name: short.name.clone(),

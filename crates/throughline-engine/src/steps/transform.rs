@@ -205,8 +205,8 @@ impl Scope for Numbers {
     }
 }
 
-/// Items that have no number at the path are left out.
-/// To pass over an amount such as `"12.50"` would give a wrong total.
+/// Items that have nothing at the path are left out. Any other value is an error unless the numbers
+/// are only counted, since to pass over an amount such as `"12.50"` would give a wrong total.
 fn numbers(
     items: &[Value],
     path: &str,

@@ -89,8 +89,7 @@ impl Armed {
             members[key] = envelope[key].take();
         }
         let hidden = self.unmask(event, &mut members)?;
-        let Some(inputs) = self.inputs_for(members) else { return Ok(None) };
-        let inputs = inputs.map(|(inputs, _)| (inputs, hidden));
+        let Some(inputs) = self.inputs_for(members, hidden) else { return Ok(None) };
 
         let link = format!("{}/{}", self.workflow.entity.name, self.trigger().name);
         let mut chain = self.chain_behind(event.entry).await?;

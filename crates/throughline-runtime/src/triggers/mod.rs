@@ -93,10 +93,10 @@ impl Armed {
     }
 
     /// Nothing if the trigger's `when` passes the occasion over.
-    fn inputs_for(&self, members: Value) -> Option<Inputs> {
+    fn inputs_for(&self, members: Value, hidden: Hidden) -> Option<Inputs> {
         let inputs =
             self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()?;
-        Some(inputs.map(|inputs| (inputs, Hidden::default())))
+        Some(inputs.map(|inputs| (inputs, hidden)))
     }
 
     /// `about` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.

@@ -1,5 +1,6 @@
 //! A schedule's turn.
 
+use throughline_engine::run::Hidden;
 use throughline_engine::trigger::{Schedule, Tick};
 use throughline_json::json;
 use throughline_protocol::Timestamp;
@@ -18,13 +19,14 @@ impl Armed {
         let now = self.runtime.world.clock.now().max(due);
         let tick = schedule.tick(due, now);
         let run = tick.and_then(|Tick { at, is_late }| {
-            let inputs = self.inputs_for(json!({
+            let members = json!({
                 "scheduled_for": at,
                 "local_time": schedule.local_time(at),
                 "late": is_late,
                 "cron": schedule.cron.line,
                 "timezone": schedule.zone_name(),
-            }))?;
+            });
+            let inputs = self.inputs_for(members, Hidden::default())?;
             let mut about = json!({"scheduled_for": at});
             if at != due {
                 about["missed_since"] = json!(due);

@@ -39,7 +39,7 @@ async fn a_run_that_outweighs_a_batch_is_gone_at_once_and_its_log_follows_in_pie
     let (mut run, text) = (acme.run("pay", 1).await, "x".repeat(PRUNED_BYTES_EACH));
     let fork = |run: &mut Run| {
         let mut inheritance = Inheritance::default();
-        inheritance.push_line(at(0), private(&text));
+        inheritance.push(at(0), &Lines::from_iter([private(&text)]));
         let (runs, inheritances) = (vec![part(run, &[])], vec![(1, inheritance)]);
         Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() })
     };

@@ -277,7 +277,7 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
     };
     let mut inheritance = Inheritance::default();
     for (time, is_private) in inherited {
-        inheritance.push_line(at(*time), line(is_private));
+        inheritance.push(at(*time), &Lines::from_iter([line(is_private)]));
         run.progress.next_sequence += u32::from(!is_private);
     }
     let (runs, inheritances) = (vec![part(&mut run, &lines)], vec![(run.id.key, inheritance)]);

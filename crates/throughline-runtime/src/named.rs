@@ -1,0 +1,26 @@
+//! What secrets and vars share: a tenant keeps each under a name that expressions can read.
+
+use throughline_json::excerpt;
+use throughline_protocol::ApiError;
+use throughline_store::{CommitError, Conflict};
+
+pub(crate) fn check_name(noun: &str, name: &str) -> Result<(), ApiError> {
+    if throughline_protocol::is_identifier(name) {
+        return Ok(());
+    }
+    let rule = "use up to 128 letters, digits and `_`, not starting with a digit";
+    Err(ApiError::invalid_field(
+        "name",
+        format!("`{}` cannot be a {noun}'s name; {rule}", excerpt(name)),
+    ))
+}
+
+/// The store calls a deletion stale if there is nothing to delete.
+pub(crate) fn not_deleted(noun: &str, name: &str, error: CommitError) -> ApiError {
+    match error {
+        CommitError::Conflict(Conflict::Stale) => {
+            ApiError::not_found(format!("there is no {noun} `{}`", excerpt(name)))
+        }
+        error => error.into(),
+    }
+}
