@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use bigdecimal::BigDecimal;
+use throughline_expr::Template;
 use throughline_json::{Value, json, kind};
 use throughline_protocol::{Timestamp, wire_enum};
 
-use crate::expr::Template;
 use crate::plan::Schema;
 
 /// A write can move every entry of a list.

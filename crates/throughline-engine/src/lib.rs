@@ -1,4 +1,4 @@
-//! Workflow definitions, expressions, and the decisions that move a run.
+//! Workflow definitions, and the decisions that move a run.
 //!
 //! The engine is pure: it does no I/O, reads no clock and draws no randomness.
 //!
@@ -7,7 +7,6 @@
 pub mod channel;
 pub mod definition;
 pub mod duration;
-pub mod expr;
 pub mod flow;
 pub mod mask;
 pub mod param;

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use http::header::Entry;
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use throughline_expr::{Budget, ExprError, Scope, Template};
 use throughline_json::{self as json, Number, Object, Value, excerpt};
 use throughline_protocol::Timestamp;
 use throughline_protocol::suggest::did_you_mean;
 
 use crate::duration::{self, DurationError};
-use crate::expr::{Budget, ExprError, Scope, Template};
 
 /// A step's setting. A constant is checked when the workflow is registered, and a template by the
 /// same rule when the step starts.

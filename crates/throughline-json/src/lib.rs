@@ -33,7 +33,7 @@ pub use macros::leaf;
 pub use number::Number;
 pub use parse::{Error, MAX_VALUES, parse, parse_batch, parse_shared, parse_stored, scalar_length};
 pub use ser::{to_text, to_value, write_indented};
-pub use value::Value;
+pub use value::{Value, leaves};
 
 /// A string that is cheap to clone and to slice.
 pub type Str = hipstr::HipStr<'static>;

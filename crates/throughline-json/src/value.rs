@@ -233,3 +233,14 @@ impl ops::IndexMut<usize> for Value {
         }
     }
 }
+
+/// The strings and the numbers in a value, in order.
+pub fn leaves(value: &Value) -> Box<dyn Iterator<Item = &str> + '_> {
+    match value {
+        Value::Null | Value::Bool(_) => Box::new(std::iter::empty()),
+        Value::Number(number) => Box::new(std::iter::once(number.as_str())),
+        Value::String(text) => Box::new(std::iter::once(text.as_str())),
+        Value::Array(items) => Box::new(items.iter().flat_map(leaves)),
+        Value::Object(members) => Box::new(members.values().flat_map(leaves)),
+    }
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use throughline_feed::budget::Pool;
+use throughline_platform::budget::Pool;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use throughline_engine::mask::Mask;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::{self, Answer, Call, Effect, Reply};
-use throughline_feed::budget::Reserve;
-use throughline_feed::egress::{Cut, Egress, Request, Response, Streaming, deadline_after};
-use throughline_feed::telemetry::Traced;
+use throughline_platform::budget::Reserve;
+use throughline_platform::egress::{Cut, Egress, Request, Response, Streaming, deadline_after};
+use throughline_platform::telemetry::Traced;
 use throughline_protocol::{ErrorCode, Failure, RunId, TraceContext};
 
 use crate::Runtime;
 use crate::executors::model;
-use throughline_engine::mask::Mask;
 
 impl Runtime {
     /// `reserve` comes to cover the answer, and `sink` gets a model's as it comes, through `mask`.

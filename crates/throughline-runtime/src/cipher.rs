@@ -2,7 +2,7 @@
 
 use data_encoding::BASE64_NOPAD;
 use throughline_engine::run::Cipher;
-use throughline_feed::Vault;
+use throughline_platform::Vault;
 
 #[derive(Debug)]
 pub struct MasterKey(pub Vault);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use throughline_feed::budget::Share;
+use throughline_platform::budget::Share;
 use throughline_protocol::Timestamp;
 use throughline_store::{StoreError, Tenant, TenantKey};
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::Run;
-use throughline_feed::budget::{Permit, Share};
 use throughline_json::bytes_indexed;
+use throughline_platform::budget::{Permit, Share};
 use throughline_protocol::{Position, RunId};
 use throughline_store::{
     Entity, Entry, Expected, LogStart, Progress, RunPage, RunRow, StoreError, Tenant, TenantKey,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use throughline_engine::definition::{self, Problem};
 use throughline_engine::plan::Plan;
-use throughline_feed::World;
+use throughline_platform::World;
 use throughline_store::{RevisionId, StoreError, TenantKey};
 
 use crate::blocking::run_blocking;

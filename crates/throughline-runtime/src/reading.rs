@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::{History, Past, Run};
-use throughline_feed::budget::Permit;
+use throughline_platform::budget::Permit;
 use throughline_protocol::RunId;
 use throughline_store::{Entry, Line, LogStart, RunPage, RunRow, StoreError, Tenant};
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use throughline_engine::run::{Input, Run, RunOptions};
-use throughline_feed::World;
+use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp, TraceContext};
 use throughline_store::{Receipt, RunScope, Tenant, TenantKey};
 
@@ -13,10 +13,9 @@ use crate::blocking::LargeWork;
 use crate::cache::{self, Cache};
 use crate::deadlocks::{self, Watch};
 use crate::deferred::Queues;
-use crate::waking::{self, Alarm, Wakes};
-
 use crate::driver::Driver;
 use crate::executors::script::Scripts;
+use crate::waking::{self, Alarm, Wakes};
 use crate::{Registered, Workflows};
 
 pub(crate) type RunKey = (TenantKey, i64, i64);

@@ -2,7 +2,7 @@
 //! check of a signature.
 
 use throughline_engine::run::{HostPattern, Secret};
-use throughline_feed::World;
+use throughline_platform::World;
 use throughline_protocol::ApiError;
 use throughline_store::{Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest};
 

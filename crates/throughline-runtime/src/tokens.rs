@@ -5,8 +5,8 @@ use data_encoding::BASE64URL_NOPAD;
 use serde::{Deserialize, Serialize};
 use throughline_engine::flow::Links;
 use throughline_engine::run::OpenInterrupt;
-use throughline_feed::{Vault, World};
 use throughline_json as json;
+use throughline_platform::{Vault, World};
 use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp, wire_enum};
 
 const PURPOSE: &str = "interrupt token";

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use throughline_engine::run::{Run, Unit};
-use throughline_feed::World;
-use throughline_feed::telemetry::{Span, SpanKind, run_span_id, span_id};
+use throughline_platform::World;
+use throughline_platform::telemetry::{Span, SpanKind, run_span_id, span_id};
 use throughline_protocol::{EventType, Timestamp, TraceContext};
 use throughline_store::{Entry, Expected, Line, Lines, Write};
 

@@ -2,8 +2,8 @@
 //! and keeps them in its log.
 
 use throughline_engine::plan::Plan;
-use throughline_feed::World;
 use throughline_json::{self as json, Object, Value};
+use throughline_platform::World;
 use throughline_protocol::ApiError;
 use throughline_store::{Receipt, StoreError, Tenant, Var, Write};
 

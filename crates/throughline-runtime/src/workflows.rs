@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use throughline_engine::definition::Workflow;
 use throughline_engine::plan::Plan;
-use throughline_feed::World;
 use throughline_json::{self as json, excerpt};
+use throughline_platform::World;
 use throughline_protocol::ApiError;
 use throughline_protocol::suggest::did_you_mean;
 use throughline_store::{
@@ -15,7 +15,6 @@ use throughline_store::{
 };
 
 use crate::plans::Plans;
-
 use crate::{fixtures, triggers};
 
 /// A tenant's copy of a fixture. Users' revisions count from 1.

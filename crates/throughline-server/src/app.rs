@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::HeaderValue;
-use throughline_feed::retention::Retention;
-use throughline_feed::webhooks::Webhooks;
-use throughline_feed::{Feed, World};
+use throughline_events::Feed;
+use throughline_events::retention::Retention;
+use throughline_events::webhooks::Webhooks;
+use throughline_platform::World;
 use throughline_runtime::Runtime;
 use throughline_runtime::executors::script::Scripts;
 use throughline_store::KeyHash;

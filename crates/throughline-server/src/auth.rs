@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderValue};
-use throughline_feed::budget::Share;
+use throughline_platform::budget::Share;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
 

@@ -2,8 +2,8 @@
 
 use axum::http::{Method, StatusCode};
 use throughline_engine::trigger::{DisabledTrigger, EventFilter, Occasion, Trigger, TriggerType};
-use throughline_feed::World;
 use throughline_json::{Value, json};
+use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::{Backlog, Delivered, HookRequest};
 use throughline_store::{StoreError, TriggerRow, digest};

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use data_encoding::{BASE32_DNSSEC, HEXLOWER};
 use sha2::{Digest, Sha256};
-use throughline_feed::check_entity_name;
-use throughline_feed::world::Random;
+use throughline_events::check_entity_name;
+use throughline_platform::world::Random;
 use throughline_protocol::{ApiError, Role, Scope, Scopes, Timestamp};
 use throughline_store::{ApiKey, KeyFilter, KeyHash, Store, Tenant, Write};
 use unicode_normalization::UnicodeNormalization;

@@ -8,8 +8,8 @@ use axum::http::header::CONTENT_TYPE;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use throughline_feed::telemetry::metrics::Surface;
 use throughline_json::json;
+use throughline_platform::telemetry::metrics::Surface;
 use throughline_protocol::{ApiError, ErrorCode, Scope, eep};
 use tokio::time::Instant;
 

@@ -9,7 +9,7 @@ use axum::http::{HeaderValue, Method};
 use axum::middleware::Next;
 use axum::response::Response;
 use http_body_util::BodyExt;
-use throughline_feed::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
+use throughline_platform::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
 use tokio::time::timeout;
 
 use crate::App;

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 use rustls::ServerConfig;
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use throughline_feed::egress::crypto_provider;
+use throughline_platform::egress::crypto_provider;
 use tokio_rustls::TlsAcceptor;
 
 pub struct Tls {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Error, Result, bail, ensure};
-use throughline_feed::Vault;
-use throughline_feed::world::Random;
+use throughline_platform::Vault;
+use throughline_platform::world::Random;
 use throughline_store::postgres::{Address, PostgresStore};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::{Role, Store};

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use serde_json::Value;
-use throughline_feed::World;
-use throughline_feed::publish::{MAX_BATCH, Publication};
+use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
+use throughline_platform::World;
 use throughline_protocol::{ApiError, Role};
 use throughline_server::keys::{KeyRequest, new_secret};
 use throughline_server::{App, Settings};

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ipnet::IpNet;
-use throughline_feed::World;
-use throughline_feed::budget::Budget;
-use throughline_feed::egress::{GuardedClient, Policy};
-use throughline_feed::world::{Clock, Random, Tasks};
+use throughline_platform::World;
+use throughline_platform::budget::Budget;
+use throughline_platform::egress::{GuardedClient, Policy};
+use throughline_platform::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
 pub use throughline_server::DEFAULT_TENANT;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use data_encoding::BASE64;
 use throughline_engine::run::Cipher;
-use throughline_feed::Vault;
-use throughline_feed::webhooks::Subscription;
+use throughline_events::webhooks::Subscription;
+use throughline_platform::Vault;
 use throughline_runtime::MasterKey;
 use throughline_store::{LogStart, RunFilter, Store, StoreError, SubscriptionFilter, TenantKey};
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use bytesize::ByteSize;
-use throughline_feed::budget::{Budget, DEFAULT_BYTES};
+use throughline_platform::budget::{Budget, DEFAULT_BYTES};
 use throughline_server::SPARE_PLACES;
 
 /// Below this, ordinary work would go one piece at a time.

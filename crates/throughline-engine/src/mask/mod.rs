@@ -16,7 +16,7 @@ use std::ops::Range;
 
 use data_encoding::{BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER};
 use memchr::memmem;
-use throughline_json::{self as json, Value};
+use throughline_json::{self as json, Value, leaves};
 use throughline_protocol::text::REDACTED;
 
 use self::forms::Forms;
@@ -192,15 +192,4 @@ fn encodings(value: &str) -> impl Iterator<Item = String> {
         .flatten()
         .filter(|form| form.len() >= LONG_BYTES)
         .chain([if is_short { BASE64_NOPAD } else { HEXLOWER }.encode(value.as_bytes())])
-}
-
-/// The strings and the numbers in a value, in order.
-pub(crate) fn leaves(value: &Value) -> Box<dyn Iterator<Item = &str> + '_> {
-    match value {
-        Value::Null | Value::Bool(_) => Box::new(std::iter::empty()),
-        Value::Number(number) => Box::new(std::iter::once(number.as_str())),
-        Value::String(text) => Box::new(std::iter::once(text.as_str())),
-        Value::Array(items) => Box::new(items.iter().flat_map(leaves)),
-        Value::Object(members) => Box::new(members.values().flat_map(leaves)),
-    }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use throughline_json::{Array, Object, Str, Value};
+use throughline_json::{Array, Object, Str, Value, leaves};
 use throughline_protocol::Failure;
 use throughline_protocol::text::REDACTED;
 
 use super::forms::LONG_BYTES;
-use super::{Mask, Origin, leaves, replace};
+use super::{Mask, Origin, replace};
 
 /// The masked values that have passed the filter `reveal`.
 #[derive(Debug, Default)]

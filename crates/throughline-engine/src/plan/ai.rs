@@ -1,11 +1,11 @@
 //! The settings of an `ai` step.
 
 use serde::Deserialize;
+use throughline_expr::UrlTemplate;
 use throughline_json::{self as json, Number, Value};
 use throughline_protocol::suggest::did_you_mean;
 
 use super::Schema;
-use crate::expr::UrlTemplate;
 use crate::param::{Count, FromJson, Param, Text, expected};
 use crate::run::model::{Message, Provider, Role};
 

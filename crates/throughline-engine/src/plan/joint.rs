@@ -1,9 +1,9 @@
 //! The steps whose effect commits with their record: `publish` and `workflow`.
 
+use throughline_expr::Template;
 use throughline_json::{self as json, Value};
 use throughline_protocol::pattern::{check_published_type, check_source_name};
 
-use crate::expr::Template;
 use crate::param::{FromJson, Param, Text};
 
 #[derive(Debug)]

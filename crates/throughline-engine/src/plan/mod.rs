@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use throughline_expr::{Expr, Template, UrlTemplate};
 use throughline_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
@@ -15,7 +16,6 @@ pub use self::ai::{Ai, Messages};
 pub use self::joint::{Child, Publish};
 pub use self::published::{Dialect, MergeMode, Operator, Predicate, Route, Transform};
 use crate::channel::Write;
-use crate::expr::{Expr, Template, UrlTemplate};
 use crate::flow::{Flow, Sensitivity, Ties};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
 use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};

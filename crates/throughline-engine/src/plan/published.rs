@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use throughline_expr::Expr;
 use throughline_json::Value;
 use throughline_protocol::wire_enum;
-
-use crate::expr::Expr;
 
 wire_enum! {
     /// A published type that is one of our waits, with other names for its settings and outputs.

@@ -1,10 +1,10 @@
 //! What an edge brings to its target.
 
+use throughline_expr::{Budget, ExprError, StepView, equal};
 use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
 
 use super::scope::{RunScope, expression_failure};
-use crate::expr::{Budget, ExprError, StepView, equal};
 use crate::plan::{Condition, Edge};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use throughline_json::{Object, Value};
+use throughline_json::{Object, Value, leaves};
 use throughline_protocol::{RunId, Timestamp};
 
 use super::facts::{Fact, NodeFailed, NodeRetried, SecretsRead};
@@ -14,7 +14,7 @@ use super::turn::Turn;
 use super::withhold::drop_quotes;
 use super::{Decision, Secret, Unit};
 use crate::flow::{Role, Sensitivity};
-use crate::mask::{LONG_BYTES, Mask, Origin, View, leaves};
+use crate::mask::{LONG_BYTES, Mask, Origin, View};
 use crate::plan::Step;
 
 /// How many of the values that a run already shows are compared with a sensitive reply.

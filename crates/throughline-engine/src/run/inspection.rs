@@ -5,13 +5,13 @@
 
 use std::sync::Arc;
 
+use throughline_expr::{Budget, Template};
 use throughline_json::{Object, Str, Value};
 use throughline_protocol::{RunId, Timestamp};
 
 use super::facts::{UnreadableRecord, Withheld};
 use super::scope::RunScope;
 use super::{Run, Unit};
-use crate::expr::{Budget, Template};
 use crate::flow::Sensitivity;
 use crate::plan::{NodeIndex, Plan, Port, Step};
 

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use throughline_expr::Expr;
 use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure, wire_enum};
 
@@ -10,7 +11,6 @@ use super::Unit;
 use super::facts::{DrainPolicy, Fact, NodeFailed, NodeRetried};
 use super::results::COLLECT_FAILED;
 use super::state::{Phase, Run};
-use crate::expr::Expr;
 use crate::flow::UnwindTrigger;
 use crate::plan::{Node, NodeIndex, Step};
 

@@ -4,6 +4,7 @@
 //! A pass that goes well leaves only private records. Whatever else it has to say, such as a
 //! retry, a failure or a question, is an event under its own id.
 
+use throughline_expr::{Budget, ExprError};
 use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
@@ -14,7 +15,6 @@ use super::limits::{MAX_LOOP_BYTES, MAX_PASSES};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
 use super::turn::{Turn, check_size};
-use crate::expr::{Budget, ExprError};
 use crate::plan::{Loop, NodeIndex};
 
 /// Fewer items are logged whole, which is quicker than finding where they came from.

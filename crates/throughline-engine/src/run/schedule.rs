@@ -1,5 +1,6 @@
 //! Which step goes next, and when the run is over.
 
+use throughline_expr::Budget;
 use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure};
 
@@ -9,7 +10,6 @@ use super::facts::{CapBreached, NodeSkipped, NodeStarted, RunCompleted, Undecide
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
 use super::turn::Turn;
-use crate::expr::Budget;
 use crate::plan::{Node, NodeIndex, TriggerRule};
 
 enum Verdict {

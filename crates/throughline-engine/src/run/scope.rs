@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use throughline_expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
@@ -11,7 +12,6 @@ use super::facts::Identity;
 use super::limits::MAX_OUTPUT_BYTES;
 use super::passes::Passes;
 use super::state::{Phase, Run};
-use crate::expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
 use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex, Port};
 use crate::steps::{SECRETS, VARS};

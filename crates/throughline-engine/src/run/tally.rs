@@ -1,9 +1,9 @@
 //! The votes at a gate: which of them count, and what they add up to.
 
+use throughline_expr::values_equal;
 use throughline_json::{Value, json};
 
 use super::facts::Vote;
-use crate::expr::values_equal;
 use crate::plan::{Action, RejectionPolicy};
 
 /// Who cast a vote, and with which key.

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
+use throughline_expr::Budget;
 use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::append::Unlogged;
 use super::facts::{CapBreached, Fact, NodeCompleted, NodeFailed, Rearmed, Withheld};
-use super::limits::LOG_TOO_LARGE;
 use super::limits::{
-    ENDING_LOG_BYTES, MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE, STRETCH_BYTES,
+    ENDING_LOG_BYTES, LOG_TOO_LARGE, MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE,
+    STRETCH_BYTES,
 };
 use super::state::{Run, Work};
 use super::{Attempt, Call, Decision, Record, Unit};
-use crate::expr::Budget;
 use crate::plan::{Loop, Plan};
 
 pub(crate) struct Turn<'a> {

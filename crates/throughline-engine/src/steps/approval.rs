@@ -1,11 +1,11 @@
 //! The `approval` step: who may decide, and what each action does.
 
+use throughline_expr::Budget;
 use throughline_json::{Object, Value, excerpt, json};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
 use super::interrupt::{check_schema, invalid_value};
-use crate::expr::Budget;
 use crate::flow::Sensitivity;
 use crate::plan::{Action, Approval};
 use crate::run::facts::{InterruptResolved, LogAppended, Vote, VoteStruck};

@@ -2,10 +2,10 @@
 
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
+use throughline_expr::Budget;
 use throughline_protocol::{ErrorCode, Failure};
 
 use super::{ai, http, publish, script};
-use crate::expr::Budget;
 use crate::plan::Step;
 use crate::run::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
 use crate::run::scope::RunScope;

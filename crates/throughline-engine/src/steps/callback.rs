@@ -1,11 +1,11 @@
 //! Callbacks. A wait's URL is good from the start of the run, so what comes early is kept for it.
 //! So is what comes after a failure, for the wait that a retry will begin.
 
+use throughline_expr::values_equal;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus, Subject};
 
 use super::interrupt::{check_schema, invalid_value};
-use crate::expr::values_equal;
 use crate::plan::{NodeIndex, Step};
 use crate::run::facts::EarlyCallback;
 use crate::run::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};

@@ -1,9 +1,9 @@
 //! The `workflow` step: the child that it asks for, and what it makes of the child's end.
 
+use throughline_expr::Budget;
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
-use crate::expr::Budget;
 use crate::plan::{Child, Plan, Step};
 use crate::run::facts::{ChildEnded, NodeDispatched, VariableChanged};
 use crate::run::limits::MAX_CHILD_DEPTH;

@@ -7,10 +7,10 @@ use std::time::{Duration, UNIX_EPOCH};
 use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use throughline_expr::{Budget, Scope, StepView};
 use throughline_json::{self as json, Object, SharedBytes, Value, excerpt};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use crate::expr::{Budget, Scope, StepView};
 use crate::mask::credentials;
 use crate::param::Pairs;
 use crate::plan::{Body, Http, Step};

@@ -1,13 +1,12 @@
 //! Steps that wait for someone outside: raising an interrupt, and the ways in which one ends.
 
-use throughline_json::{self as json, Object, Value, excerpt};
+use throughline_expr::values_equal;
+use throughline_json::{self as json, Object, Value, excerpt, leaves};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
 use super::approval;
-use crate::expr::values_equal;
-use crate::mask::leaves;
 use crate::plan::{Interrupt, Schema, Step};
 use crate::run::facts::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
 use crate::run::scope::expression_failure;

@@ -19,6 +19,7 @@ mod sleep;
 mod transform;
 mod write;
 
+use throughline_expr::{Budget, Template};
 use throughline_json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
 
@@ -26,14 +27,13 @@ pub(crate) use self::ai::check_model_options;
 pub use self::hosts::HostPattern;
 pub(crate) use self::secrets::SECRETS;
 pub use self::secrets::Secret;
-use crate::expr::{Budget, Template};
 use crate::plan::Step;
 use crate::run::Unit;
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::turn::Turn;
 
 /// The name under which expressions see the tenant's vars.
-pub(crate) const VARS: &str = "vars";
+pub(crate) use throughline_expr::VARS;
 
 impl Turn<'_> {
     /// Does the work of a unit whose start was just logged. An error fails the unit.

@@ -1,10 +1,10 @@
 //! The `publish` step. Its event commits with its result, and only that commit knows the event's id.
 //! So the result holds a provisional id, and the run stands still until it is told the real one.
 
+use throughline_expr::{Budget, ExprError};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{EventId, Failure};
 
-use crate::expr::{Budget, ExprError};
 use crate::plan::Publish;
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::sealing::patch;

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use throughline_expr::Budget;
 use throughline_json::{self as json, Object};
 use throughline_protocol::Failure;
 
 use super::http::check_size;
-use crate::expr::Budget;
 use crate::plan::Script;
 use crate::run::Program;
 use crate::run::scope::{RunScope, expression_failure};

@@ -2,19 +2,19 @@
 //! them, and has the call rendered apart from the decision.
 
 use serde::{Deserialize, Serialize};
+use throughline_expr::Budget;
 use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
 use super::hosts::HostPattern;
-use crate::expr::Budget;
 use crate::mask::{LONG_BYTES, Mask, Origin, credentials};
 use crate::plan::Step;
 use crate::run::scope::RunScope;
 use crate::run::{Attempt, Effect, Run};
 
 /// The name under which expressions see them.
-pub(crate) const SECRETS: &str = "secrets";
+pub(crate) use throughline_expr::SECRETS;
 
 /// This is a stored format, within a sealed record.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use throughline_expr::ExprError;
 use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use crate::expr::ExprError;
 use crate::plan::Sleep;
 use crate::run::Unit;
 use crate::run::facts::SleepSet;

@@ -4,10 +4,10 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use throughline_expr::{Budget, Expr, ExprError, Scope, StepView, equal, json_text, order};
 use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::Failure;
 
-use crate::expr::{Budget, Expr, ExprError, Scope, StepView, equal, json_text, order};
 use crate::plan::{MergeMode, Operator, Predicate, Transform};
 use crate::run::conditions::{contains, descend, is_truthy_in_javascript};
 use crate::run::scope::{RunScope, expression_failure};

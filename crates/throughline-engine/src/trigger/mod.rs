@@ -3,13 +3,13 @@
 mod chain;
 mod schedule;
 
+use throughline_expr::{Budget, Expr, ExprError, Scope, StepView, Template};
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, wire_enum};
 
 pub use self::chain::{Chain, Verdict};
 pub use self::schedule::{Cron, Missed, Schedule, Tick};
-use crate::expr::{Budget, Expr, ExprError, Scope, StepView, Template};
 use crate::param::{Param, Text};
 
 #[derive(Debug)]

@@ -9,10 +9,9 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::mask::Mask;
 use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
-use throughline_feed::budget::Reserve;
-use throughline_feed::telemetry::metrics::{CallKind, CallOutcome};
+use throughline_platform::budget::Reserve;
+use throughline_platform::telemetry::metrics::{CallKind, CallOutcome};
 use throughline_protocol::{Failure, TraceContext};
-
 use tokio::sync::{Notify, oneshot};
 
 use super::Driver;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::Run;
-use throughline_feed::World;
+use throughline_platform::World;
 use throughline_protocol::Timestamp;
 use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrite};
 

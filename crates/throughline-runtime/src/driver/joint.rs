@@ -3,18 +3,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use throughline_engine::run::limits::MAX_DESCENDANTS;
-use throughline_feed::budget::{Reserve, Share};
 
+use throughline_engine::run::limits::MAX_DESCENDANTS;
 use throughline_engine::run::{self, Answer, Attempt, Call, ChildRequest, ChildStart, Input, Run};
-use throughline_feed::publish::Publication;
-use throughline_feed::world::Backoff;
+use throughline_events::publish::Publication;
+use throughline_platform::budget::{Reserve, Share};
+use throughline_platform::world::Backoff;
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Timestamp};
 use throughline_store::{Conflict, Expected, JointWrite, Parent, Queueing, RunWrite, Write};
 
 use super::stretch::Ready;
 use super::{Driver, Held};
-
 use crate::{records, triggers, vars};
 
 pub(super) type Prepared = BTreeMap<Attempt, (Call, JointWrite)>;

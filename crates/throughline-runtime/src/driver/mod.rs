@@ -16,9 +16,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use throughline_engine::run::{Attempt, Input, Run, Scoped};
-use throughline_feed::budget::Permit;
-use throughline_feed::world::Backoff;
 use throughline_json::bytes_indexed;
+use throughline_platform::budget::Permit;
+use throughline_platform::world::Backoff;
 use throughline_protocol::{ApiError, RunId, Spending};
 use throughline_store::{CommitError, Expected, Firing, RunScope, StoreError, Tenant};
 use tokio::sync::oneshot;

@@ -6,8 +6,7 @@ use std::sync::Arc;
 
 use throughline_engine::mask::Mask;
 use throughline_engine::run::{Attempt, Call, Decision, Deferred, Effect, Input, Secret};
-use throughline_feed::budget::{CONNECTION_BYTES, Permit, Share};
-
+use throughline_platform::budget::{CONNECTION_BYTES, Permit, Share};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Spending, Timestamp};
 use throughline_store::{Deferral, Lines, StoreError};
 

@@ -2,8 +2,8 @@
 
 use throughline_engine::plan::Plan;
 use throughline_engine::trigger::{EventFilter, Occasion};
-use throughline_feed::World;
-use throughline_feed::budget::Share;
+use throughline_platform::World;
+use throughline_platform::budget::Share;
 use throughline_protocol::ApiError;
 use throughline_store::{Mark, PAGE_BYTES, StoreError, TriggerRow};
 

@@ -4,16 +4,15 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use throughline_engine::run::Hidden;
 use throughline_engine::trigger::{Chain, EventFilter, Verdict};
-use throughline_feed::budget::Share;
-use throughline_feed::{AsCloudEvent, eep_type};
+use throughline_events::{AsCloudEvent, eep_type};
 use throughline_json::{self as json, Object, Value, json};
+use throughline_platform::budget::Share;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
     CommitError, Entry, Event, Line, Lines, Mark, PAGE_BYTES, StoreError, Stream, TriggerRow,
 };
 use tokio::sync::mpsc;
-
 use tokio::task::coop::unconstrained;
 
 use super::{Armed, Inputs};

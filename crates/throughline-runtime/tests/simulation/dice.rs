@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use throughline_feed::world::Random;
+use throughline_platform::world::Random;
 
 #[derive(Clone)]
 pub struct Dice(pub Random);

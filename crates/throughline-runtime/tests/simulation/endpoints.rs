@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use throughline_feed::egress::{EgressError, Request, Response};
-use throughline_feed::world::Clock;
+use throughline_platform::egress::{EgressError, Request, Response};
+use throughline_platform::world::Clock;
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::NodeId;
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use throughline_feed::world::Tasks;
+use throughline_platform::world::Tasks;
 use throughline_store::{LogListener, NodeId};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};

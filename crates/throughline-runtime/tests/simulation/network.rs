@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use throughline_feed::egress::{Egress, EgressError, Fault, Request, Response};
-use throughline_feed::world::Clock;
 use throughline_json::json;
+use throughline_platform::egress::{Egress, EgressError, Fault, Request, Response};
+use throughline_platform::world::Clock;
 use throughline_protocol::{BoundId, RunId, Timestamp};
 use throughline_store::NodeId;
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use throughline_feed::publish::Publication;
+use throughline_events::publish::Publication;
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, RunStatus};
 use throughline_runtime::Backlog;

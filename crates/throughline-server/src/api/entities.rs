@@ -1,8 +1,8 @@
 //! The entities of the caller's tenant: each one's profile, visibility and gates.
 
 use axum::http::StatusCode;
-use throughline_feed::check_entity_name;
-use throughline_feed::gates::Gates;
+use throughline_events::check_entity_name;
+use throughline_events::gates::Gates;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EntitySettings, StoreError, Tenant, Write};

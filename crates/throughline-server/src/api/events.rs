@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use axum::http::StatusCode;
-use throughline_feed::World;
-use throughline_feed::publish::{MAX_BATCH, Publication};
+use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json::{Value, json};
+use throughline_platform::World;
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
 

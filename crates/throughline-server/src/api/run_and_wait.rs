@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
+use throughline_events::{Tail, terminal_event};
 use throughline_json::Value;
-
-use throughline_feed::{Tail, terminal_event};
 use throughline_protocol::{ApiError, BoundId, Failure, Position, RunId, RunStatus, Scope};
 use throughline_store::{StoreError, Stream, TOMBSTONE, Tenant};
 

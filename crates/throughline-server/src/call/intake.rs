@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::http::header::AUTHORIZATION;
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use throughline_feed::budget::{Reserve, Share};
+use throughline_platform::budget::{Reserve, Share};
 use throughline_protocol::ApiError;
 use tokio::time::{Instant, timeout, timeout_at};
 

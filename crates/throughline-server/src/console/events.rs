@@ -1,8 +1,8 @@
 //! The history of events, newest first, as the visitor's key sees it.
 
 use askama::Template;
-use throughline_feed::history::History;
-use throughline_feed::{AsCloudEvent, Selection, Viewer, eep_type};
+use throughline_events::history::History;
+use throughline_events::{AsCloudEvent, Selection, Viewer, eep_type};
 use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, ErrorCode, EventId, Position, RunId, Scope};

@@ -11,7 +11,7 @@ use axum::http::HeaderValue;
 use axum::http::header::{COOKIE, HOST, ORIGIN, SET_COOKIE};
 use axum::response::{IntoResponse, Response};
 use data_encoding::BASE64URL_NOPAD;
-use throughline_feed::retention::RECEIPT_RETENTION;
+use throughline_events::retention::RECEIPT_RETENTION;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::{CommitError, Conflict, Digest, Receipt, Write, digest};
 use url::Url;

@@ -3,8 +3,8 @@
 use std::fmt::Write as _;
 
 use axum::http::StatusCode;
-use throughline_feed::AsCloudEvent;
-use throughline_feed::history::{History, Range};
+use throughline_events::AsCloudEvent;
+use throughline_events::history::{History, Range};
 use throughline_protocol::{ApiError, Scope};
 
 use super::Problem;

@@ -18,14 +18,13 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get, post};
-use throughline_feed::{Viewer, gates};
+use throughline_events::{Viewer, gates};
 use throughline_json::{self as json, excerpt};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::VERSION;
 
-pub(crate) use layer1::Profile;
-pub(crate) use problem::Problem;
-
+pub(crate) use self::layer1::Profile;
+pub(crate) use self::problem::Problem;
 use crate::auth::Caller;
 use crate::call::Call;
 use crate::reply::Reply;

@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
-use throughline_feed::history::HistoryError;
+use throughline_events::history::HistoryError;
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;

@@ -2,8 +2,9 @@
 
 use axum::response::Response;
 use data_encoding::HEXLOWER;
-use throughline_feed::history::History;
-use throughline_feed::{AsCloudEvent, Events, Viewer, World, eep_type};
+use throughline_events::history::History;
+use throughline_events::{AsCloudEvent, Events, Viewer, eep_type};
+use throughline_platform::World;
 use throughline_protocol::pattern::{Pattern, without_domain};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::Tenant;

@@ -1,7 +1,7 @@
 //! Comparing two runs, event by event.
 
 use serde::Serialize;
-use throughline_feed::AsRunEvent;
+use throughline_events::AsRunEvent;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, BoundId, RunId, Scope};
 use throughline_runtime::Recorded;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use throughline_feed::{AsRunEvent, Tail};
+use throughline_events::{AsRunEvent, Tail};
 use throughline_protocol::Scope;
 use throughline_store::{Entry, LogStart, Progress, RunPage, RunRow};
 use tokio::time::{Instant, timeout_at};

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use axum::response::Response;
 use throughline_engine::run::Run;
-use throughline_feed::budget::{Pool, SMALL_RESPONSE_BYTES, Share};
-use throughline_feed::{AsRunEvent, Feed, Tail, terminal_event};
+use throughline_events::{AsRunEvent, Feed, Tail, terminal_event};
 use throughline_json as json;
+use throughline_platform::budget::{Pool, SMALL_RESPONSE_BYTES, Share};
 use throughline_protocol::{ApiError, EventType, Scope};
 use throughline_runtime::fold_record;
 use throughline_store::{Entry, Event, RunRow};

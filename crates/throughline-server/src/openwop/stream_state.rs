@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::Run;
-use throughline_feed::budget::{Claimant, Permit, Pool, SMALL_RESPONSE_BYTES, Share};
+use throughline_platform::budget::{Claimant, Permit, Pool, SMALL_RESPONSE_BYTES, Share};
 use throughline_store::Entry;
 
 /// The state, a snapshot's text and its frame can each be as large as the log.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_feed::webhooks::signing::{ROTATION_OVERLAP, Secrets, new_secret};
-use throughline_feed::webhooks::{Along, Selector, Subscription, challenge};
+use throughline_events::webhooks::signing::{ROTATION_OVERLAP, Secrets, new_secret};
+use throughline_events::webhooks::{Along, Selector, Subscription, challenge};
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::suggest::nearest;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, EventType, RunId, Scope, SubscriptionId};

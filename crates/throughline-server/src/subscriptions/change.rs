@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_feed::webhooks::signing::{ROTATION_OVERLAP, new_secret};
-use throughline_feed::webhooks::{Along, Lease, Notice, Selector, Status, Subscription};
+use throughline_events::webhooks::signing::{ROTATION_OVERLAP, new_secret};
+use throughline_events::webhooks::{Along, Lease, Notice, Selector, Status, Subscription};
 use throughline_json::json;
 use throughline_protocol::{ApiError, Scope, SubscriptionId};
 use throughline_store::{CommitError, Conflict, EVENT_ID_MARK, Gap, SubscriptionFilter, Write};

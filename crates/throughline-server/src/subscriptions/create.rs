@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_feed::Viewer;
-use throughline_feed::webhooks::signing::{Secrets, new_secret};
-use throughline_feed::webhooks::{Along, Lease, Reason, Selector, Status, Subscription, challenge};
+use throughline_events::Viewer;
+use throughline_events::webhooks::signing::{Secrets, new_secret};
+use throughline_events::webhooks::{
+    Along, Lease, Reason, Selector, Status, Subscription, challenge,
+};
 use throughline_json as json;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, ErrorCode, Scope};

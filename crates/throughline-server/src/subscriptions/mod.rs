@@ -15,7 +15,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use futures_util::future::BoxFuture;
-use throughline_feed::webhooks::{Status, Subscription};
+use throughline_events::webhooks::{Status, Subscription};
 use throughline_json::json;
 use throughline_protocol::{ApiError, BoundId, Scope, SubscriptionId};
 use throughline_store::SubscriptionFilter;

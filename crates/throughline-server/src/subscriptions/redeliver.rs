@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use axum::http::StatusCode;
-use throughline_feed::history::{History, HistoryError, Range};
-use throughline_feed::webhooks::{Sieve, Status, Subscription};
+use throughline_events::history::{History, HistoryError, Range};
+use throughline_events::webhooks::{Sieve, Status, Subscription};
 use throughline_json::{excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, EventId, Scope};
 use throughline_store::{Delivery, HeldEvent, Write};

@@ -1,8 +1,9 @@
 //! The fields of a request that set a subscription's terms, each with its checks.
 
-use throughline_feed::webhooks::{Filter, Selector, Sieve, Subscription};
-use throughline_feed::{Barred, Sealed, World, gates};
+use throughline_events::webhooks::{Filter, Selector, Sieve, Subscription};
+use throughline_events::{Barred, gates};
 use throughline_json::{self as json, Object, Str, Value};
+use throughline_platform::{Sealed, World};
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, ErrorCode};
 use url::Url;
@@ -132,7 +133,7 @@ pub(crate) async fn endpoint(world: &World, field: &str, text: &str) -> Result<U
 
 /// A secret that the subscriber has chosen.
 pub(crate) fn check_secret(secret: &str, must_be_standard: bool) -> Result<(), ApiError> {
-    if must_be_standard && throughline_feed::webhooks::signing::standard_key(secret).is_none() {
+    if must_be_standard && throughline_events::webhooks::signing::standard_key(secret).is_none() {
         return Err(ApiError::invalid_field(
             "secret",
             "`secret` must be `whsec_` and the base64 of 24 to 64 bytes",

@@ -1,6 +1,6 @@
 //! How each door shows a subscription.
 
-use throughline_feed::webhooks::{Selector, Subscription};
+use throughline_events::webhooks::{Selector, Subscription};
 use throughline_json::{Value, json};
 use throughline_store::Gap;
 

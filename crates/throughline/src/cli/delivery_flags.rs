@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::value_parser;
 use throughline_engine::duration::{self, DurationError};
-use throughline_feed::retention::Retention;
+use throughline_events::retention::Retention;
 use throughline_server::{Quotas, RateLimit, Settings};
 
 /// The defaults are those of [`Settings`]; the help repeats them for people.

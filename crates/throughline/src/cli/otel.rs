@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
-use throughline_feed::egress::{GuardedClient, Policy};
-use throughline_feed::telemetry::{Collector, Exporter, Sampler, Telemetry};
+use throughline_platform::egress::{GuardedClient, Policy};
+use throughline_platform::telemetry::{Collector, Exporter, Sampler, Telemetry};
 
 use crate::host::web_url;
 

@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::Arc;
 
-use throughline_feed::world::Tasks;
+use throughline_platform::world::Tasks;
 use throughline_server::Tls;
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};

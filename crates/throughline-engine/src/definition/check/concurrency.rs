@@ -1,10 +1,11 @@
 //! The limits on a workflow's concurrent runs.
 
+use throughline_expr::Template;
+
 use super::Checker;
 use super::site::Sight;
 use crate::definition::fields::{Layout, optional};
 use crate::definition::tree::Tree;
-use crate::expr::Template;
 use crate::param::{Param, Text};
 use crate::trigger::Concurrency;
 

@@ -4,11 +4,11 @@
 //! Such a step must ask what was decided. A new file in which one does not is refused. A stored
 //! revision still loads, and the step then runs only after an acceptance.
 
+use throughline_expr::Expr;
 use throughline_json::excerpt;
 
 use super::Checker;
 use crate::definition::Form;
-use crate::expr::Expr;
 use crate::plan::{
     Action, Condition, Dialect, Edge, Loop, Node, NodeIndex, Port, Step, Transform, TriggerRule,
 };

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use throughline_expr::{Expr, Template};
 use throughline_json::Value;
 
 use super::millis;
@@ -9,7 +10,6 @@ use super::site::{SEE_THE_SYNTAX, Site};
 use crate::definition::fields::{Fields, Layout, optional};
 use crate::definition::kinds::Kind;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::{Expr, Template};
 use crate::param::{Count, Param};
 use crate::plan::{Collect, Loop};
 

@@ -28,16 +28,16 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use throughline_expr::Template;
+
 use self::graph::Graph;
 use self::site::{Sight, Site};
-use super::Form;
 use super::fields::{every, optional};
 use super::marks::{FAIL_UNHANDLED, KEEP_APART};
 use super::pattern::Patterns;
 use super::report::Report;
-use super::schema;
 use super::tree::Tree;
-use crate::expr::Template;
+use super::{Form, schema};
 use crate::flow::{Flow, Refinement, Role};
 use crate::plan::{NodeIndex, Plan, Schema};
 

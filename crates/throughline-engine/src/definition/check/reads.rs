@@ -2,13 +2,13 @@
 
 use std::ops::Bound;
 
+use throughline_expr::{CALLBACK_URL, Read};
 use throughline_json::excerpt;
 
 use super::inline::RUN_ERROR;
 use super::site::{Sight, Site};
 use crate::definition::Form;
 use crate::definition::tree::Tree;
-use crate::expr::{CALLBACK_URL, Read};
 use crate::plan::NodeIndex;
 use crate::steps::{SECRETS, VARS};
 

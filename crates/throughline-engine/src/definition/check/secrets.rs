@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use throughline_expr::{Read, Template};
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
 use super::site::Site;
 use crate::definition::reference::Kind;
 use crate::definition::tree::Tree;
-use crate::expr::{Read, Template};
 use crate::steps::SECRETS;
 
 impl Site<'_> {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use throughline_expr::{Expr, ExprError, Template};
 use throughline_json::Value;
 
 use super::Checker;
@@ -9,7 +10,6 @@ use crate::definition::fields::every;
 use crate::definition::source::USE_PLAIN_SPACES;
 use crate::definition::spelling::refuse_variants;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::{Expr, ExprError, Template};
 use crate::param::{FromJson, Param, Text};
 use crate::plan::NodeIndex;
 

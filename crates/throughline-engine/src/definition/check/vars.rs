@@ -1,12 +1,12 @@
 //! Which vars a workflow reads.
 
+use throughline_expr::Read;
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
 use super::site::Site;
 use crate::definition::reference::Kind;
 use crate::definition::tree::Tree;
-use crate::expr::Read;
 
 impl Site<'_> {
     /// A var is named outright, so that a run can read all that it needs when it starts.

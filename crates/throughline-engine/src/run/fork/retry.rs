@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use throughline_expr::Budget;
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Timestamp};
 
 use super::{EffectState, Fork, ForkMode, History, Past};
-use crate::expr::Budget;
 use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex};
 use crate::run::facts::{Ending, Fact, Reopened, RetriedAs};

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use throughline_expr::{Budget, ExprError, Scope};
 use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-use crate::expr::{Budget, ExprError, Scope};
 use crate::param::{FromJson, Param, Text};
 use crate::plan::{Ai, Loop, Messages, Node};
 use crate::run::Run;

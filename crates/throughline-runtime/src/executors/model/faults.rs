@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use http::StatusCode;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_feed::egress::{Cut, EgressError, Streaming};
 use throughline_json::{self as json, Value, excerpt};
+use throughline_platform::egress::{Cut, EgressError, Streaming};
 use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnavailable};
 use throughline_protocol::Failure;
 

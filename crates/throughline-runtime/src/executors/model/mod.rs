@@ -11,13 +11,13 @@ use std::time::Duration;
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use throughline_engine::run::model::{Completion, ModelReply, Provider, Question};
-use throughline_feed::budget::Reserve;
-use throughline_feed::egress::{Egress, Request, Streaming, deadline_after};
 use throughline_json as json;
+use throughline_platform::budget::Reserve;
+use throughline_platform::egress::{Egress, Request, Streaming, deadline_after};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-use reading::Answer;
+use self::reading::Answer;
 
 /// A stream spends a few hundred bytes on each token, so this holds the longest answer of today's
 /// models.

@@ -7,9 +7,9 @@ use http::header::CONTENT_TYPE;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::model::{Finish, Provider, Usage};
-use throughline_feed::budget::Reserve;
-use throughline_feed::egress::{Cut, Streaming};
 use throughline_json::{self as json, Value};
+use throughline_platform::budget::Reserve;
+use throughline_platform::egress::{Cut, Streaming};
 use throughline_protocol::Failure;
 
 use super::{anthropic, faults, openai};

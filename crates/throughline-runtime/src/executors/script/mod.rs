@@ -12,15 +12,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::Program;
-use throughline_feed::budget::Reserve;
 use throughline_json::{self as json, Object};
+use throughline_platform::budget::Reserve;
 use throughline_protocol::{ErrorCode, Failure, RunId};
 use tokio_util::sync::CancellationToken;
 
-use lanes::Lanes;
-use pool::Pool;
-pub use sandbox::compile;
-pub use worker::{WORKER_COMMAND, serve_as_worker};
+use self::lanes::Lanes;
+use self::pool::Pool;
+pub use self::sandbox::compile;
+pub use self::worker::{WORKER_COMMAND, serve_as_worker};
 
 /// Where a host's scripts run. Nothing is started before the first script. Clones share it.
 #[derive(Clone)]

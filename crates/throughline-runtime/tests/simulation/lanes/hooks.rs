@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use throughline_feed::publish::host_event;
-use throughline_feed::webhooks::signing::{Secrets, new_secret};
-use throughline_feed::webhooks::{Along, Selector, Status, Subscription, Terms};
+use throughline_events::publish::host_event;
+use throughline_events::webhooks::signing::{Secrets, new_secret};
+use throughline_events::webhooks::{Along, Selector, Status, Subscription, Terms};
 use throughline_json::json;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Scope, Scopes, SubscriptionId, Timestamp};

@@ -3,7 +3,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use throughline_feed::webhooks::{Along, Lease, Reason, Status::*};
+use throughline_events::webhooks::Status::*;
+use throughline_events::webhooks::{Along, Lease, Reason};
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::{CatalogStore, CommitError, EntitySettings, GapReason, Verdict, Write};

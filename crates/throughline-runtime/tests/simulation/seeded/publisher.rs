@@ -1,7 +1,7 @@
 //! An application that publishes batches of events, and repeats each under its keys until it is
 //! acknowledged.
 
-use throughline_feed::publish::Publication;
+use throughline_events::publish::Publication;
 use throughline_store::Write;
 
 use crate::host::Host;

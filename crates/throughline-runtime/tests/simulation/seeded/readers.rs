@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_feed::history::{History, HistoryError, Range};
-use throughline_feed::{Selection, TailError, Viewer};
+use throughline_events::history::{History, HistoryError, Range};
+use throughline_events::{Selection, TailError, Viewer};
 use throughline_protocol::{EventId, Position, Scope};
 use throughline_store::{CatalogStore, Entry, LogStore, Stream};
 use tokio::time::timeout;

@@ -8,8 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use throughline_feed::retention::Retention;
-use throughline_feed::world::Random;
+use throughline_events::retention::Retention;
+use throughline_platform::world::Random;
 use tokio::time::timeout;
 
 use super::deliveries::Deliveries;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use throughline_feed::webhooks::{Along, Status};
+use throughline_events::webhooks::{Along, Status};
 use throughline_protocol::Position;
 use throughline_store::{CommitError, Write};
 

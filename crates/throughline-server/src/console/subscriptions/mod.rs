@@ -3,7 +3,7 @@
 mod deliveries;
 
 use askama::Template;
-use throughline_feed::webhooks::{Reason, Status, Subscription};
+use throughline_events::webhooks::{Reason, Status, Subscription};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, Scope};
 

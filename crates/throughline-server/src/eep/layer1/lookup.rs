@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use throughline_feed::gates::{Claimant, Denial, Gates};
-use throughline_feed::{is_exempt_from_gates, reaches, stored_gates};
+use throughline_events::gates::{Claimant, Denial, Gates};
+use throughline_events::{is_exempt_from_gates, reaches, stored_gates};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{ApiKey, Entity, EntitySettings, StoreError, Tenant};
 

@@ -6,8 +6,8 @@ use std::fmt::Display;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use throughline_feed::AsCloudEvent;
-use throughline_feed::numbered::{Numbered, NumberedError, Source};
+use throughline_events::AsCloudEvent;
+use throughline_events::numbered::{Numbered, NumberedError, Source};
 use throughline_json::json;
 use throughline_store::{Event, HeldEvent, StoreError};
 

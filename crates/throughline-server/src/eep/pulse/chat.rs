@@ -2,8 +2,8 @@
 //! any other.
 
 use serde::{Deserialize, Serialize};
-use throughline_feed::numbered::Source;
-use throughline_feed::publish::host_event;
+use throughline_events::numbered::Source;
+use throughline_events::publish::host_event;
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::eep::CHAT_MESSAGE;
 use throughline_protocol::{ApiError, EventId, Position, Role};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_feed::Viewer;
-use throughline_feed::numbered::Source;
+use throughline_events::Viewer;
+use throughline_events::numbered::Source;
 use throughline_json::{Value, json};
 use throughline_protocol::Scope;
 

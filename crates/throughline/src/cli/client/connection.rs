@@ -10,9 +10,9 @@ use data_encoding::HEXLOWER;
 use http::Method;
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::Response;
-use throughline_feed::egress::crypto_provider;
-use throughline_feed::world::{Backoff, Random};
 use throughline_json::Value;
+use throughline_platform::egress::crypto_provider;
+use throughline_platform::world::{Backoff, Random};
 use url::Url;
 
 use super::Flags;

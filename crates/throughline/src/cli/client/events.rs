@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use http::Method;
-use throughline_feed::publish::MAX_BATCH;
+use throughline_events::publish::MAX_BATCH;
 use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};

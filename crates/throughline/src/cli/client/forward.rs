@@ -1,9 +1,9 @@
 //! Hands tailed events to a developer's endpoint, signed as the host signs its webhooks.
 
 use http::header::CONTENT_TYPE;
-use throughline_feed::webhooks::signing::{Signer, new_secret, standard_key};
-use throughline_feed::world::{Backoff, Clock, Random};
+use throughline_events::webhooks::signing::{Signer, new_secret, standard_key};
 use throughline_json::Value;
+use throughline_platform::world::{Backoff, Clock, Random};
 use throughline_protocol::EventId;
 use url::Url;
 

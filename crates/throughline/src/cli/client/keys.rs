@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::{Error, ensure};
 use http::Method;
 use throughline_engine::duration;
-use throughline_feed::world::Random;
 use throughline_json::json;
+use throughline_platform::world::Random;
 use throughline_protocol::{Role, Scopes, is_tenant_name};
 use throughline_server::keys::{KeyRequest, new_secret};
 

@@ -5,7 +5,7 @@ use std::env;
 
 use anyhow::{Context, Result};
 use throughline_engine::plan::Plan;
-use throughline_feed::World;
+use throughline_platform::World;
 use throughline_runtime::{Secrets, Vars};
 use throughline_store::Tenant;
 

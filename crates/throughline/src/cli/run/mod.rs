@@ -10,21 +10,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use throughline_engine::plan::VariableType;
-use throughline_engine::run as engine;
-use throughline_engine::run::{Input, RunOptions};
-use throughline_feed::{Feed, Tail, terminal_event};
+use throughline_engine::run::{self as engine, Input, RunOptions};
+use throughline_events::{Feed, Tail, terminal_event};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ErrorCode, EventType, RunId, RunStatus, Subject};
 use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Runtime};
 use throughline_store::Tenant;
 
+use self::prompt::{Prompt, typed_lines};
 use super::terminal::{printable, say_json, say_on_stderr};
 use super::{EgressFlag, validate};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, open_world};
 use crate::resources::{OpenFiles, budget};
-use prompt::{Prompt, typed_lines};
 
 /// The name under which the person at the terminal acts.
 const OPERATOR: &str = "terminal";

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throughline_feed::egress::{GuardedClient, Policy};
-use throughline_feed::world::{Clock, Random, Tasks};
-use throughline_feed::{Vault, World};
+use throughline_platform::egress::{GuardedClient, Policy};
+use throughline_platform::world::{Clock, Random, Tasks};
+use throughline_platform::{Vault, World};
 use throughline_protocol::eep::Publisher;
 use throughline_server::{App, Settings};
 use throughline_store::sqlite::SqliteStore;

@@ -18,7 +18,7 @@ fn certify(directory: &Path) -> reqwest::Certificate {
 
 /// Nothing if no connection can be made by a client that trusts only this certificate.
 fn get(url: &str, trusted: &reqwest::Certificate) -> Option<String> {
-    let _ = throughline_feed::egress::crypto_provider().install_default();
+    let _ = throughline_platform::egress::crypto_provider().install_default();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([trusted.clone()]);
     let client = client.build().unwrap();
     wait(url, async { client.get(url).send().await.ok()?.text().await.ok() })

@@ -1,9 +1,9 @@
 //! Whatever is signed or sealed is refused after any change.
 
 use proptest::prelude::*;
-use throughline_feed::Vault;
-use throughline_feed::gates::{Claimant, Gates};
+use throughline_events::gates::{Claimant, Gates};
 use throughline_json::{Value, json};
+use throughline_platform::Vault;
 use throughline_protocol::Timestamp;
 use throughline_runtime::tokens::{CallbackToken, Intent, Token};
 use throughline_testbed::fuzz::{check, near_text};

@@ -1,12 +1,13 @@
 //! The config of a chat node.
 
+use throughline_expr::UrlTemplate;
+
 use crate::definition::check::node::Subject;
 use crate::definition::check::secrets;
 use crate::definition::fields::optional;
 use crate::definition::kinds::STRUCTURED_OUTPUT;
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
-use crate::expr::UrlTemplate;
 use crate::param::{Param, Text};
 use crate::plan::{Ai, Retry, Step};
 use crate::run::model::Provider;

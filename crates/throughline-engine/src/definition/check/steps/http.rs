@@ -1,6 +1,7 @@
 //! The config of a fetch node.
 
 use http::HeaderMap;
+use throughline_expr::UrlTemplate;
 use throughline_json::{excerpt, json};
 
 use crate::definition::check::node::Subject;
@@ -9,7 +10,6 @@ use crate::definition::check::{millis, secrets};
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::UrlTemplate;
 use crate::param::{FromJson, Param};
 use crate::plan::{Body, Http, Retry, Step};
 use crate::steps::VARS;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use throughline_expr::Template;
 use throughline_json::{Value, excerpt};
 use throughline_protocol::InterruptKind;
 
@@ -10,7 +11,6 @@ use crate::definition::check::node::Subject;
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::lacking;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::Template;
 use crate::plan::{Interrupt, Schema, Step};
 
 pub const CLARIFICATION_KEYS: &[&str] = &["questions", "contextType", "form"];

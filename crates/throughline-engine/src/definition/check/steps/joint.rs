@@ -1,5 +1,6 @@
 //! The configs of the `publish` and `workflow` steps.
 
+use throughline_expr::Template;
 use throughline_json::excerpt;
 use throughline_protocol::is_name;
 
@@ -8,7 +9,6 @@ use crate::definition::check::node::Subject;
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::Template;
 use crate::plan::{Child, Publish, Step};
 
 pub const CHILD_KEYS: &[&str] = &[

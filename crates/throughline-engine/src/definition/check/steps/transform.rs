@@ -1,5 +1,6 @@
 //! The configs of the published nodes that only compute.
 
+use throughline_expr::Expr;
 use throughline_json::Value;
 
 use crate::definition::check::node::Subject;
@@ -7,7 +8,6 @@ use crate::definition::fields::{Layout, every, optional};
 use crate::definition::kinds::TransformType;
 use crate::definition::pattern::states;
 use crate::definition::tree::Tree;
-use crate::expr::Expr;
 use crate::plan::{MergeMode, Operator, Predicate, Route, Step, Transform};
 
 pub fn keys(kind: TransformType) -> &'static [&'static str] {

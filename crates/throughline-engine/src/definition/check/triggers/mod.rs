@@ -8,6 +8,7 @@ mod webhook;
 use std::collections::BTreeSet;
 
 use jiff::tz::TimeZone;
+use throughline_expr::{CALLBACK_URL, Expr, Read, Template};
 use throughline_json::excerpt;
 use throughline_protocol::pattern::{Pattern, check_source_name};
 
@@ -18,7 +19,6 @@ use crate::definition::reference::Kind;
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
 use crate::definition::{Form, lacking};
-use crate::expr::{CALLBACK_URL, Expr, Read, Template};
 use crate::plan::Variable;
 use crate::trigger::{Cron, EventFilter, Missed, Occasion, Schedule, Trigger, TriggerType};
 

@@ -1,10 +1,11 @@
 //! OpenWOP's trigger nodes. Each stands for a trigger that gives the run the node's outputs as
 //! inputs, and for a step that passes those on. A run started by hand can therefore give them too.
 
+use throughline_expr::Template;
+
 use super::super::graph::Vertex;
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::Tree;
-use crate::expr::Template;
 use crate::plan::Step;
 use crate::trigger::TriggerType;
 

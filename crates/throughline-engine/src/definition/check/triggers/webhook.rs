@@ -1,13 +1,13 @@
 //! The settings of a webhook trigger.
 
 use http::{HeaderName, Method};
+use throughline_expr::Expr;
 use throughline_protocol::is_identifier;
 
 use super::Settings;
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::tree::{Shape, Tree};
-use crate::expr::Expr;
 use crate::trigger::{Scheme, Verify, Webhook};
 
 const VERIFY: Layout = Layout::closed("`verify`", &["scheme", "secret", "header"]);

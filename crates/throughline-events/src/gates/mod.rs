@@ -1,0 +1,144 @@
+//! EEP's gates: which tiers a caller has earned, and what those tiers open.
+//!
+//! Nothing here does I/O or reads a clock. A gate holds only requirements that can be verified
+//! from its own configuration; any other is refused when the gate is parsed.
+
+mod access;
+mod config;
+mod credential;
+mod denial;
+mod field;
+mod issuers;
+mod proofs;
+mod requirement;
+#[cfg(test)]
+mod tests;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use throughline_json::Value;
+use throughline_protocol::Timestamp;
+
+pub use self::access::Access;
+use self::access::Grant;
+pub use self::denial::Denial;
+use self::issuers::Issuers;
+use self::proofs::Evidence;
+pub use self::proofs::{Claimant, parse_proofs};
+use self::requirement::Requirement;
+
+/// What a caller gets who asks for a tier and does not meet it.
+#[derive(Debug, PartialEq)]
+enum Fallback {
+    Restrict,
+    Default,
+}
+
+/// An entity's gate configuration.
+#[derive(Debug)]
+pub struct Gates {
+    /// It has no requirements, so every caller holds it.
+    default: Tier,
+    others: Vec<Tier>,
+    fallback: Fallback,
+    issuers: Issuers,
+    published: Value,
+}
+
+#[derive(Debug)]
+struct Tier {
+    name: String,
+    requirements: Vec<Requirement>,
+    grant: Arc<Grant>,
+}
+
+impl Tier {
+    fn unmet(&self, evidence: &Evidence, now: Timestamp) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(move |requirement| !requirement.is_met(evidence, now))
+    }
+
+    fn is_met(&self, evidence: &Evidence, now: Timestamp) -> bool {
+        self.unmet(evidence, now).next().is_none()
+    }
+}
+
+impl Gates {
+    /// Reads EEP's configuration, with our `issuers` beside it. The error names the path and the
+    /// cause.
+    pub fn parse(config: &Value) -> Result<Self, String> {
+        config::parse(config)
+    }
+
+    /// With no `tier`, the union of every tier that the claimant meets, which is never an error.
+    /// With one, that tier and the default tier; if it is unmet, `fallback_behavior` decides. An
+    /// unknown tier is always denied.
+    pub fn admit(
+        &self,
+        claimant: &Claimant,
+        tier: Option<&str>,
+        now: Timestamp,
+    ) -> Result<Access, Denial> {
+        let evidence = Evidence::gather(claimant, &self.issuers);
+        let Some(name) = tier else {
+            return Ok(self.access(&self.others, &evidence, now));
+        };
+        if name == self.default.name {
+            return Ok(self.access(&[], &evidence, now));
+        }
+        let current = || self.access(&self.others, &evidence, now).tier;
+        let Some(tier) = self.others.iter().find(|tier| tier.name == name) else {
+            let names = self.others.iter().chain([&self.default]).map(|tier| tier.name.as_str());
+            return Err(Denial::unknown_tier(name, names, current()));
+        };
+        if self.fallback == Fallback::Restrict && !tier.is_met(&evidence, now) {
+            return Err(Denial::unmet(tier.grant.first_pattern(), tier, &evidence, now, current()));
+        }
+        Ok(self.access(std::slice::from_ref(tier), &evidence, now))
+    }
+
+    /// Why `resource`, such as `profile.read`, is closed to the claimant, or nothing if it is
+    /// open. The denial names the tier that the claimant is nearest to meeting.
+    pub fn deny(&self, claimant: &Claimant, resource: &str, now: Timestamp) -> Option<Denial> {
+        if self.default.grant.covers(resource) {
+            return None;
+        }
+        let evidence = Evidence::gather(claimant, &self.issuers);
+        let access = self.access(&self.others, &evidence, now);
+        if access.covers(resource) {
+            return None;
+        }
+        let nearest = self
+            .others
+            .iter()
+            .filter(|tier| tier.grant.covers(resource))
+            .min_by_key(|tier| (tier.unmet(&evidence, now).count(), tier.grant.breadth()));
+        Some(match nearest {
+            Some(tier) => Denial::unmet(resource, tier, &evidence, now, access.tier),
+            None => Denial::no_tier(resource, access.tier),
+        })
+    }
+
+    /// The configuration as EEP publishes it, without issuers and allowlist members.
+    pub fn public_config(&self) -> Value {
+        self.published.clone()
+    }
+
+    /// The default tier together with those of `candidates` that are met.
+    fn access(&self, candidates: &[Tier], evidence: &Evidence, now: Timestamp) -> Access {
+        let met = || candidates.iter().filter(|tier| tier.is_met(evidence, now));
+        let differs_at = |later: Timestamp| {
+            candidates.iter().any(|tier| tier.is_met(evidence, later) != tier.is_met(evidence, now))
+        };
+        let until = evidence.turning_points().filter(|&at| at > now && differs_at(at)).min();
+        let best = met()
+            .min_by_key(|tier| Reverse(tier.grant.breadth()))
+            .filter(|tier| tier.grant.is_total() || !self.default.grant.is_total())
+            .unwrap_or(&self.default);
+        Access {
+            tier: best.name.clone(),
+            until: until.unwrap_or(Timestamp::MAX),
+            grants: met().chain([&self.default]).map(|tier| Arc::clone(&tier.grant)).collect(),
+        }
+    }
+}

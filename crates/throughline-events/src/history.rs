@@ -1,0 +1,160 @@
+//! Past events. A cursor either resumes exactly, or is refused as gone.
+
+use futures_util::future::join;
+use throughline_json::excerpt;
+use throughline_platform::World;
+use throughline_platform::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
+use throughline_protocol::{EventId, Position};
+use throughline_store::{HeldEvent, StoreError};
+
+use crate::{Events, Feed, Selection, TailError, Viewer};
+
+/// A page ends early past this many bytes of payloads, and then has a cursor like any other.
+const PAGE_BYTES: usize = 4 << 20;
+
+/// The most entries in one read. A page takes several, so that reading and emitting overlap.
+const READ_ENTRIES: usize = 256;
+
+/// A selection of the feed, as one viewer sees it.
+pub struct History<'a> {
+    pub world: &'a World,
+    pub feed: &'a Feed,
+    pub viewer: &'a mut Viewer,
+    pub selection: &'a Selection,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Range<'a> {
+    /// An event's id, exclusive.
+    pub since: Option<&'a str>,
+    /// An event's id, inclusive.
+    pub until: Option<&'a str>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HistoryError {
+    /// The cursor is pruned, hidden or unknown; the three cannot be told apart.
+    #[error("`{cursor}` is not among the retained events")]
+    Gone { cursor: String, oldest: Option<EventId> },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl History<'_> {
+    /// Passes up to `limit` events to `emit`, and returns the cursor of the next page if there is
+    /// a further event. A page for whose growth there is no room ends early, with a cursor.
+    pub async fn page(
+        &mut self,
+        range: Range<'_>,
+        limit: usize,
+        mut emit: impl FnMut(HeldEvent),
+    ) -> Result<Option<EventId>, HistoryError> {
+        let after = match range.since {
+            Some(cursor) => self.resume_point(cursor).await?,
+            None => Position::START,
+        };
+        let until = match range.until {
+            Some(cursor) => self.position_of(cursor).await?,
+            None => Position::END,
+        };
+        let mut events = self.feed.events(self.selection, after);
+        let (mut count, mut bytes, mut last) = (0, 0, None);
+        let (mut taken, mut permit) = (Vec::new(), None::<Permit>);
+        let (pool, share) =
+            (&self.world.budget.responses, Share::named(self.selection.feed.key, "history"));
+        let cursor = loop {
+            // What the page still lacks, and one more to tell whether it is the last.
+            events.tail.scan_by((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
+            let must_read = events.is_drained();
+            if must_read && bytes > SMALL_RESPONSE_BYTES {
+                drop(permit.take());
+                permit = pool.try_take(share, bytes);
+                if permit.is_none() {
+                    break last;
+                }
+            }
+            let next = self.next_visible(&mut events, until);
+            let next = match must_read {
+                true => join(next, async { taken.drain(..).for_each(&mut emit) }).await.0,
+                false => next.await,
+            };
+            let held = match next {
+                Ok(Some(held)) => held,
+                Ok(None) => break None,
+                Err(TailError::Store(error)) => return Err(error.into()),
+                // The page so far is whole, and the next one will say what happened.
+                Err(TailError::Overtaken) if last.is_some() => break last,
+                Err(TailError::Overtaken) => match range.since {
+                    Some(cursor) => return Err(self.gone(cursor).await),
+                    None => continue,
+                },
+            };
+            if count >= limit || bytes >= PAGE_BYTES {
+                break last;
+            }
+            let event = held.get();
+            (count, bytes, last) = (count + 1, bytes + event.line.payload.len(), Some(event.id()));
+            taken.push(held);
+        };
+        taken.into_iter().for_each(emit);
+        Ok(cursor)
+    }
+
+    /// Where a reader who has seen this event goes on. The newest pruned event will do too, since
+    /// nothing after it is missing, so a quiet source does not strand its readers.
+    pub async fn resume_point(&mut self, cursor: &str) -> Result<Position, HistoryError> {
+        let found = self.position_of(cursor).await;
+        if let (Err(HistoryError::Gone { .. }), Some(id)) = (&found, EventId::parse(cursor)) {
+            let Selection { feed, streams } = self.selection;
+            if self.world.store.read(feed, streams, Position::END, 0).await?.pruned == Some(id) {
+                return Ok(id.position);
+            }
+        }
+        found
+    }
+
+    /// Any retained event that the viewer sees will do, whichever entity it came from.
+    async fn position_of(&mut self, cursor: &str) -> Result<Position, HistoryError> {
+        let feed = &self.selection.feed;
+        if let Some(id) = EventId::parse(cursor)
+            && let Some(held) = self.feed.event(feed, id).await?
+            && self.viewer.sees(feed, &held.get()).await?
+        {
+            return Ok(id.position);
+        }
+        Err(self.gone(cursor).await)
+    }
+
+    async fn gone(&mut self, cursor: &str) -> HistoryError {
+        let mut events = self.feed.events(self.selection, Position::START);
+        events.tail.scan_by(32);
+        loop {
+            match self.next_visible(&mut events, Position::END).await {
+                Ok(held) => {
+                    return HistoryError::Gone {
+                        cursor: excerpt(cursor),
+                        oldest: held.map(|held| held.get().id()),
+                    };
+                }
+                Err(TailError::Store(error)) => return error.into(),
+                Err(TailError::Overtaken) => {}
+            }
+        }
+    }
+
+    async fn next_visible(
+        &mut self,
+        events: &mut Events,
+        until: Position,
+    ) -> Result<Option<HeldEvent>, TailError> {
+        while let Some(held) = events.ready().await? {
+            if held.position() > until {
+                break;
+            }
+            if self.viewer.sees(&self.selection.feed, &held.get()).await? {
+                return Ok(Some(held));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,171 @@
+//! One entity's events by `seq`, which counts them from 0. A reader gets every number in turn, or
+//! is told which ones retention has taken.
+
+use std::sync::Arc;
+
+use throughline_platform::World;
+use throughline_platform::budget::Share;
+use throughline_protocol::Position;
+use throughline_store::{Entity, HeldEvent, Store, StoreError, Stream, Tenant};
+
+use crate::{Events, Feed, Selection, TailError};
+
+/// A batch ends at either limit, though it always has room for one event.
+const BATCH_EVENTS: usize = 64;
+const BATCH_BYTES: usize = 64 << 10;
+
+/// An entity, with the tenant whose log holds its events.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    pub feed: Tenant,
+    pub entity: Entity,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NumberedError {
+    #[error("the events from seq {missing_from} to before {resumes_at} are no longer retained")]
+    Gap { missing_from: i64, resumes_at: i64 },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Follows a source's events, whoever may see them.
+pub struct Numbered {
+    store: Arc<dyn Store>,
+    source: Source,
+    events: Events,
+    /// Read from `events`, and not yet passed.
+    ahead: Vec<HeldEvent>,
+    next_seq: i64,
+    /// The source is known to have had this many events. A reader who runs out sooner has missed
+    /// some.
+    known_events: i64,
+}
+
+impl Numbered {
+    /// Starts at `from_seq` or at the source's end, whichever comes first. Also returns that end,
+    /// which is the number of the first event that is yet to come.
+    pub async fn open(
+        world: &World,
+        feed: &Feed,
+        source: &Source,
+        from_seq: i64,
+        share: Share,
+    ) -> Result<(Self, i64), StoreError> {
+        // In this order, every event from `end` on lies above `head`.
+        let head = feed.end(&source.feed).await?;
+        let end = world.store.next_seq(&source.feed, source.entity.key).await?;
+        let after =
+            if from_seq < end { cursor_for(feed, source, from_seq, head).await? } else { head };
+        let events = feed.events(&Selection::of(&source.feed, Some(&source.entity)), after);
+        let events = events.metered(&world.budget.responses, share);
+        let reader = Self {
+            store: Arc::clone(&world.store),
+            source: source.clone(),
+            events,
+            ahead: Vec::new(),
+            next_seq: from_seq.min(end),
+            known_events: end,
+        };
+        Ok((reader, end))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub fn next_seq(&self) -> i64 {
+        self.next_seq
+    }
+
+    /// The next events, left in place, or none if the reader has caught up or waits for room. A
+    /// permit covers them until the next call.
+    pub async fn peek(&mut self) -> Result<Vec<HeldEvent>, NumberedError> {
+        self.read_ahead().await?;
+        if self.ahead.is_empty() && self.events.tail.is_waiting() {
+            return Ok(Vec::new());
+        }
+        let resumes_at = self.ahead.first().map_or(self.known_events, seq_of);
+        if resumes_at > self.next_seq {
+            return Err(NumberedError::Gap { missing_from: self.next_seq, resumes_at });
+        }
+        let numbered = self.ahead.iter().zip(self.next_seq..);
+        let unbroken = numbered.take_while(|(held, seq)| seq_of(held) == *seq);
+        Ok(unbroken.map(|(held, _)| held.clone()).collect())
+    }
+
+    /// Passes events that [`Numbered::peek`] gave.
+    pub fn advance(&mut self, passed: &[HeldEvent]) {
+        self.next_seq = passed.last().map_or(self.next_seq, |held| seq_of(held) + 1);
+        self.ahead.retain(|held| seq_of(held) >= self.next_seq);
+    }
+
+    /// Waits until [`Numbered::peek`] may have something.
+    pub async fn stirred(&self) {
+        let expects_none = self.next_seq >= self.known_events || self.events.tail.is_waiting();
+        match self.ahead.is_empty() && expects_none {
+            true => self.events.stirred().await,
+            false => tokio::task::yield_now().await,
+        }
+    }
+
+    async fn read_ahead(&mut self) -> Result<(), StoreError> {
+        let size = |held: &HeldEvent| held.get().line.payload.len();
+        let mut bytes: usize = self.ahead.iter().map(size).sum();
+        while self.ahead.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
+            // To go on to the next entry would give back the permit for this one.
+            if !self.ahead.is_empty()
+                && self.events.tail.has_permit()
+                && self.events.left_in_entry() == 0
+            {
+                break;
+            }
+            match self.events.ready().await {
+                Ok(Some(held)) if seq_of(&held) < self.next_seq => {}
+                Ok(Some(held)) => {
+                    bytes += size(&held);
+                    self.ahead.push(held);
+                }
+                Ok(None) => break,
+                // The numbers will show what is missing, even if no event is left.
+                Err(TailError::Overtaken) => {
+                    let Source { feed, entity } = &self.source;
+                    self.known_events = self.store.next_seq(feed, entity.key).await?;
+                }
+                Err(TailError::Store(error)) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn seq_of(held: &HeldEvent) -> i64 {
+    held.get().source_seq()
+}
+
+/// A cursor close below the event `seq`, and no higher than `head`. Numbers rise with positions, so
+/// this is a binary search. It looks at the oldest entry first, which settles a replay from there
+/// or from before it in one read.
+async fn cursor_for(
+    feed: &Feed,
+    source: &Source,
+    seq: i64,
+    head: Position,
+) -> Result<Position, StoreError> {
+    let streams = [Stream::Source(source.entity.key)];
+    // Retention never overtakes a cursor at `Position::START`, so the search starts above it.
+    let (mut low, mut high) = (Position(1), head);
+    let mut probe = low;
+    while low < high {
+        let page = feed.read(&source.feed, &streams, probe, 1).await?;
+        match page.entries.first().filter(|entry| entry.source_seq <= seq) {
+            None => high = probe,
+            Some(entry) if entry.source_seq + i64::from(entry.lines.events()) <= seq => {
+                low = entry.position;
+            }
+            Some(_) => return Ok(probe),
+        }
+        probe = Position(low.0.midpoint(high.0));
+    }
+    Ok(low.min(head))
+}

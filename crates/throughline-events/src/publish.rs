@@ -1,0 +1,91 @@
+//! Events that belong to no run: what an application publishes, and the host's own.
+
+use throughline_json::{self as json, Object, Value};
+use throughline_platform::world::Random;
+use throughline_protocol::ApiError;
+use throughline_protocol::pattern::check_published_type;
+use throughline_store::{EventKey, Line, Lines, NewEvent, Origin, digest};
+
+use crate::check_entity_name;
+
+/// The most events in one change.
+pub const MAX_BATCH: usize = 1000;
+
+const MAX_DATA_BYTES: usize = 1 << 20;
+const MAX_TEXT_CHARS: usize = 256;
+
+/// An application's event, not yet checked.
+#[derive(Clone, Debug, Default)]
+pub struct Publication {
+    /// An entity's name.
+    pub source: String,
+    pub kind: String,
+    pub data: Option<Object>,
+    pub subject: Option<String>,
+    pub idempotency_key: Option<String>,
+}
+
+impl Publication {
+    pub fn check(self, random: &Random) -> Result<NewEvent, ApiError> {
+        let Self { source, kind, data, subject, idempotency_key } = self;
+        check_entity_name(&source)?;
+        check_published_type(&kind).map_err(|fault| ApiError::invalid_field("type", fault))?;
+        for (field, text) in [("subject", &subject), ("idempotency_key", &idempotency_key)] {
+            if text
+                .as_ref()
+                .is_some_and(|text| !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()))
+            {
+                return Err(ApiError::invalid_field(
+                    field,
+                    format!("`{field}` has 1 to {MAX_TEXT_CHARS} characters"),
+                ));
+            }
+        }
+        if let Some(data) = &data {
+            let size = json::storable_object_size(data)
+                .map_err(|fault| ApiError::invalid_field("data", format!("`data` {fault}")))?;
+            if size > MAX_DATA_BYTES {
+                let message = format!("`data` may have at most {} MiB", MAX_DATA_BYTES >> 20);
+                return Err(ApiError::new(
+                    throughline_protocol::ErrorCode::PayloadTooLarge,
+                    message,
+                ));
+            }
+        }
+
+        let payload = data.as_ref().map(json::to_text).unwrap_or_default();
+        let subject = subject.as_ref().map(json::to_text).unwrap_or_default();
+        let key = idempotency_key.map(|key| EventKey {
+            slot: digest(&[b"event", source.as_bytes(), key.as_bytes()]),
+            content: digest(&[
+                kind.as_bytes(),
+                subject.as_bytes(),
+                json::canonical(&data.into()).as_bytes(),
+            ]),
+        });
+        let lines = Lines::from_iter([Line {
+            private: false,
+            kind: &kind,
+            subject: &subject,
+            payload: &payload,
+        }]);
+        Ok(NewEvent { source, salt: random.salt(), lines, origin: Origin::Application { key } })
+    }
+}
+
+/// An event of the host's own. `kind` is a valid type, and `data` an object.
+pub fn host_event(
+    source: &str,
+    kind: &str,
+    data: &Value,
+    origin: Origin,
+    random: &Random,
+) -> NewEvent {
+    let lines = Lines::from_iter([Line {
+        private: false,
+        kind,
+        subject: "",
+        payload: &json::to_text(data),
+    }]);
+    NewEvent { source: source.to_owned(), salt: random.salt(), lines, origin }
+}

@@ -1,0 +1,251 @@
+//! Sweeps out what has outlived its retention, in batches small enough not to hold up commits.
+//!
+//! A sweep that finds much is soon followed by another, so under load little is ever overdue. Its
+//! batches grow only while a backlog lasts.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use throughline_platform::World;
+use throughline_protocol::{Position, SubscriptionId, Timestamp};
+use throughline_store::{
+    CommitError, Conflict, EntityKey, Entry, Expiring, Gap, GapReason, Pruned, StoreError, Stream,
+    SubscriptionFilter, SubscriptionRow, Tenant, TenantKey, Write,
+};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::webhooks::{Sieve, Subscription};
+
+const BATCH: usize = 500;
+
+/// The pause after a sweep that found at least [`MUCH`], and before the first.
+const BRIEF_PAUSE: Duration = Duration::from_millis(100);
+
+/// Fewer are not worth a commit after each brief pause.
+const MUCH: usize = 20;
+
+/// OpenWOP asks for a day.
+pub const RECEIPT_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    /// How long an event stays in the feed.
+    pub events: Duration,
+    /// The delivery log, with gaps and ended subscriptions.
+    pub attempts: Duration,
+    /// Counted from a run's end. A live run's log is never pruned.
+    pub runs: Duration,
+}
+
+impl Retention {
+    /// Starts a sweeper for each span, so that a long sweep of one kind delays no other.
+    pub fn start(self, world: &World) {
+        use Expiring::*;
+        world.tasks.spawn(keep_sweeping_feeds(world.clone(), self.events));
+        for (span, kinds) in [
+            (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
+            (self.runs, &[EndedRuns, ErasedFirings]),
+            (RECEIPT_RETENTION, &[Receipts]),
+        ] {
+            world.tasks.spawn(keep_sweeping_rows(world.clone(), span, kinds));
+        }
+        let shortest = self.events.min(self.attempts).min(self.runs);
+        world.tasks.spawn(keep_reclaiming(world.clone(), shortest));
+    }
+}
+
+/// The pause between sweeps that find little.
+fn interval(span: Duration) -> Duration {
+    (span / 12).clamp(Duration::from_millis(10), Duration::from_secs(10))
+}
+
+fn pause(span: Duration, is_busy: bool) -> Duration {
+    if is_busy { interval(span).min(BRIEF_PAUSE) } else { interval(span) }
+}
+
+/// How far one sweep of one thing has come.
+#[derive(Default)]
+struct Sweep {
+    full_batches: usize,
+    pruned: usize,
+}
+
+impl Sweep {
+    /// Doubles after each four full batches, up to four times [`BATCH`].
+    fn limit(&self) -> usize {
+        BATCH << (self.full_batches / 4).min(2)
+    }
+
+    /// Returns whether another batch should follow.
+    fn goes_on_after(&mut self, batch: Pruned) -> bool {
+        self.pruned += batch.count;
+        self.full_batches += usize::from(batch.more);
+        batch.more
+    }
+
+    fn found_much(&self) -> bool {
+        self.pruned >= MUCH || self.full_batches > 0
+    }
+}
+
+fn put_off<T: Default>(error: impl std::fmt::Display) -> T {
+    tracing::warn!("a sweep of old data will be tried again: {error}");
+    T::default()
+}
+
+/// Apart from the sweeps, which would otherwise wait while a large file shrinks.
+async fn keep_reclaiming(world: World, span: Duration) {
+    loop {
+        sleep(interval(span)).await;
+        while world.store.reclaim_space().await.unwrap_or_else(put_off) {}
+    }
+}
+
+async fn keep_sweeping_rows(world: World, span: Duration, kinds: &[Expiring]) {
+    let mut is_busy = true;
+    loop {
+        sleep(pause(span, is_busy)).await;
+        is_busy = sweep_rows(&world, kinds, world.clock.now() - span).await.unwrap_or_else(put_off);
+    }
+}
+
+/// Returns whether it found much.
+async fn sweep_rows(
+    world: &World,
+    kinds: &[Expiring],
+    cutoff: Timestamp,
+) -> Result<bool, StoreError> {
+    let mut found_much = false;
+    for kind in kinds {
+        let mut sweep = Sweep::default();
+        while sweep.goes_on_after(world.store.prune(*kind, cutoff, sweep.limit()).await?) {}
+        found_much |= sweep.found_much();
+    }
+    Ok(found_much)
+}
+
+/// Every tenant is swept once in an interval, and in between only the busy ones.
+async fn keep_sweeping_feeds(world: World, span: Duration) {
+    let (mut busy, mut all_due) = (Vec::new(), Instant::now());
+    sleep(pause(span, true)).await;
+    loop {
+        let cutoff = world.clock.now() - span;
+        let swept = if busy.is_empty() || all_due <= Instant::now() {
+            let swept = sweep_all_feeds(&world, cutoff).await;
+            all_due = Instant::now() + interval(span);
+            swept
+        } else {
+            sweep_feeds(&world, busy, cutoff).await
+        };
+        busy = swept.unwrap_or_else(put_off);
+        match busy.is_empty() {
+            true => sleep_until(all_due).await,
+            false => sleep(pause(span, true)).await,
+        }
+    }
+}
+
+async fn sweep_all_feeds(world: &World, cutoff: Timestamp) -> Result<Vec<Tenant>, CommitError> {
+    let (mut busy, mut after) = (Vec::new(), TenantKey(0));
+    loop {
+        let tenants = world.store.tenants(after, BATCH).await?;
+        let Some(last) = tenants.last() else { return Ok(busy) };
+        after = last.key;
+        busy.extend(sweep_feeds(world, tenants, cutoff).await?);
+    }
+}
+
+/// Tenants take turns, a batch each, so that one with a long backlog delays no other. Returns those
+/// in whose feeds it found much.
+async fn sweep_feeds(
+    world: &World,
+    tenants: Vec<Tenant>,
+    cutoff: Timestamp,
+) -> Result<Vec<Tenant>, CommitError> {
+    let mut turns: VecDeque<_> =
+        tenants.into_iter().map(|tenant| (tenant, Sweep::default())).collect();
+    let mut busy = Vec::new();
+    while let Some((tenant, mut sweep)) = turns.pop_front() {
+        if sweep.goes_on_after(prune_feed(world, &tenant, cutoff, sweep.limit()).await?) {
+            turns.push_back((tenant, sweep));
+        } else if sweep.found_much() {
+            busy.push(tenant);
+        }
+    }
+    Ok(busy)
+}
+
+/// The gaps commit with the pruning, so no subscription can lose an event without being told.
+async fn prune_feed(
+    world: &World,
+    tenant: &Tenant,
+    cutoff: Timestamp,
+    limit: usize,
+) -> Result<Pruned, CommitError> {
+    let expired = world.store.expired_entries(tenant, cutoff, limit).await?;
+    if expired.batch.count == 0 {
+        return Ok(Pruned::default());
+    }
+    let (through, mut gaps) = (expired.through, Vec::new());
+    for source in expired.awaited {
+        let filter = SubscriptionFilter::Behind { feed: tenant.key, source, position: through };
+        let mut after = Some(0);
+        while let Some(key) = after {
+            let rows = world.store.subscriptions(filter.clone(), key, BATCH).await?;
+            after = rows.last().filter(|_| rows.len() == BATCH).map(|row| row.id.key);
+            gaps.extend(gaps_of(world, rows, tenant, source, through).await?);
+        }
+    }
+    match world.commit(tenant, Write::PruneFeed { through, gaps }, None).await {
+        // Another node is sweeping this tenant.
+        Err(CommitError::Conflict(Conflict::Stale)) => Ok(Pruned::default()),
+        pruned => pruned.map(|_| expired.batch),
+    }
+}
+
+/// What these subscriptions to one source will miss. No other part of a sweep reads events.
+async fn gaps_of(
+    world: &World,
+    rows: Vec<SubscriptionRow>,
+    feed: &Tenant,
+    source: Option<EntityKey>,
+    through: Position,
+) -> Result<Vec<(SubscriptionId, Gap)>, StoreError> {
+    let mut after = rows.iter().map(|row| row.lane.cursor).min();
+    let mut tallies = Vec::new();
+    for row in rows {
+        let subscription = Subscription::from_row(row)?;
+        let tally = Sieve::new(world, &subscription)?.tally(GapReason::Pruned).await?;
+        tallies.push((subscription.row.id, tally));
+    }
+    let stream = [source.map_or(Stream::Tenant, Stream::Source)];
+    while let Some(position) = after.filter(|position| *position < through) {
+        let page = world.store.read(feed, &stream, position, BATCH).await?;
+        after = page.entries.last().filter(|_| page.more).map(|entry| entry.position);
+        let entries =
+            &page.entries[..page.entries.partition_point(|entry| entry.position <= through)];
+        for (_, tally) in &mut tallies {
+            for event in entries.iter().flat_map(Entry::events) {
+                tally.add(&event).await?;
+            }
+        }
+    }
+    Ok(tallies.into_iter().filter_map(|(id, tally)| Some((id, tally.gap?))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn batches_grow_only_while_a_backlog_lasts_and_only_so_far() {
+        let mut sweep = Sweep::default();
+        let limits = (0..40).map(|_| {
+            let count = sweep.limit();
+            sweep.goes_on_after(Pruned { count, more: true });
+            count
+        });
+        let limits: Vec<_> = limits.collect();
+        assert_eq!([limits[3], limits[4], limits[8], limits[39]], [500, 1000, 2000, 2000]);
+    }
+}

@@ -1,0 +1,266 @@
+//! The one way to follow the log. Replay and live are the same loop over one cursor, so there is no
+//! seam between them at which an entry could be lost or repeated.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use throughline_platform::budget::{Claimant, Permit, Pool, SMALL_RESPONSE_BYTES, Share};
+use throughline_protocol::{ApiError, ErrorCode, Position, RunId};
+use throughline_store::{Entry, LogStart, Page, StoreError, Stream, Tenant};
+
+use crate::Feed;
+use crate::feed::PAGE_ENTRIES;
+use crate::hub::Mailbox;
+
+/// Pages double from this while the reader gets through them before the cache drops them.
+const FIRST_PAGE_ENTRIES: usize = 16;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum TailError {
+    /// Retention took events that the reader had not reached. The tail can go on after them.
+    #[error("events were pruned before they were read")]
+    Overtaken,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl From<TailError> for ApiError {
+    fn from(error: TailError) -> Self {
+        match error {
+            TailError::Overtaken => {
+                Self::new(ErrorCode::ServiceUnavailable, format!("{error}; try again"))
+            }
+            TailError::Store(error) => error.into(),
+        }
+    }
+}
+
+pub struct Tail {
+    feed: Feed,
+    tenant: Tenant,
+    streams: Vec<Stream>,
+    /// Set if it reads a run's own log, from this event.
+    pub(crate) run: Option<Box<(RunId, u32)>>,
+    number: u64,
+    mailbox: Arc<Mailbox>,
+    cursor: Position,
+    pub(crate) behind: bool,
+    /// What is left of the latest mail or page.
+    ahead: VecDeque<Weak<Entry>>,
+    /// How many times `ahead` has been filled.
+    batches: u64,
+    page_entries: usize,
+    /// How many entries it has passed since `ahead` was filled.
+    passed: usize,
+    /// The latest page, if the tail keeps that itself.
+    scanned: Option<Vec<Arc<Entry>>>,
+    meter: Option<Meter>,
+}
+
+struct Meter {
+    claimant: Claimant,
+    share: Share,
+    /// For the entry that the reader was last given.
+    permit: Option<Permit>,
+}
+
+impl Tail {
+    pub(crate) fn new(feed: &Feed, tenant: &Tenant, streams: Vec<Stream>, after: Position) -> Self {
+        let mailbox = Arc::default();
+        Self {
+            number: feed.hub.join(tenant, &streams, &mailbox),
+            feed: feed.clone(),
+            tenant: tenant.clone(),
+            streams,
+            run: None,
+            mailbox,
+            cursor: after,
+            behind: true,
+            ahead: VecDeque::new(),
+            batches: 0,
+            page_entries: FIRST_PAGE_ENTRIES,
+            passed: 0,
+            scanned: None,
+            meter: None,
+        }
+    }
+
+    /// For a reader that waits on a client. It is given one entry at a time, and a large one only
+    /// with a permit for the entry and a rendering of it, which lasts until it asks for the next.
+    pub fn metered(mut self, pool: &Pool, share: Share) -> Self {
+        self.meter = Some(Meter { claimant: Claimant::new(pool), share, permit: None });
+        self
+    }
+
+    /// For a reader that waits for a run's end. It may be spared the entries before that.
+    pub fn until_the_end(self) -> Self {
+        self.mailbox.wants_only_ends.store(true, Relaxed);
+        self
+    }
+
+    /// For a reader that waits on nothing but the store. It reads this many entries at a time, and
+    /// keeps them itself.
+    pub(crate) fn scan_by(&mut self, entries: usize) {
+        self.page_entries = entries;
+        self.scanned.get_or_insert_default();
+    }
+
+    /// Waits for at least one entry. Nothing is lost if this fails or is dropped.
+    pub async fn next(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
+        loop {
+            let entries = self.ready().await?;
+            if !entries.is_empty() {
+                return Ok(entries);
+            }
+            self.stirred().await;
+        }
+    }
+
+    /// Waits until [`Tail::ready`] may have something, or has a permit to give back.
+    pub async fn stirred(&self) {
+        match &self.meter {
+            Some(meter) if meter.claimant.is_waiting() => meter.claimant.granted().await,
+            _ if self.behind
+                || !self.is_drained()
+                || self.has_permit()
+                || self.mailbox.has_mail() =>
+            {
+                tokio::task::yield_now().await;
+            }
+            _ => self.mailbox.arrived.notified().await,
+        }
+    }
+
+    /// The next entries, or none if the reader has caught up or [waits](Tail::is_waiting).
+    pub async fn ready(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
+        let (mut entries, mut next) = (Vec::new(), self.peek().await?);
+        while let Some(entry) = next {
+            self.advance(entry.position);
+            entries.push(entry);
+            next = if self.meter.is_none() { self.front() } else { None };
+        }
+        Ok(entries)
+    }
+
+    /// Whether there is a next entry, for which there is no room yet.
+    pub fn is_waiting(&self) -> bool {
+        self.meter.as_ref().is_some_and(|meter| meter.claimant.is_waiting())
+    }
+
+    pub(crate) fn has_permit(&self) -> bool {
+        self.meter.as_ref().is_some_and(|meter| meter.permit.is_some())
+    }
+
+    pub(crate) fn is_drained(&self) -> bool {
+        self.ahead.is_empty()
+    }
+
+    pub(crate) fn batches(&self) -> u64 {
+        self.batches
+    }
+
+    /// The next entry, left in place.
+    pub(crate) async fn peek(&mut self) -> Result<Option<Arc<Entry>>, TailError> {
+        if let Some(meter) = &mut self.meter {
+            meter.permit = None;
+            if meter.claimant.is_waiting() {
+                return Ok(None);
+            }
+        }
+        let entry = self.fetch().await?;
+        let Some(Meter { claimant, share, permit }) = &mut self.meter else { return Ok(entry) };
+        let bytes = entry.as_ref().map_or(0, |entry| 2 * entry.lines.bytes());
+        if bytes <= SMALL_RESPONSE_BYTES {
+            claimant.decline();
+            return Ok(entry);
+        }
+        *permit = claimant.claim(*share, bytes);
+        Ok(entry.filter(|_| permit.is_some()))
+    }
+
+    /// Passes the entry that [`Tail::peek`] gave.
+    pub(crate) fn advance(&mut self, position: Position) {
+        self.ahead.pop_front();
+        (self.cursor, self.passed) = (position, self.passed + 1);
+    }
+
+    async fn fetch(&mut self) -> Result<Option<Arc<Entry>>, TailError> {
+        if let Some(entry) = self.front() {
+            return Ok(Some(entry));
+        }
+        // Whatever was in the mailbox is durable, so a read that begins after this sees it too.
+        let mail = self.mailbox.take();
+        self.behind |= mail.behind;
+        self.refill(if self.behind { VecDeque::new() } else { mail.entries.into() });
+        let entry = self.front();
+        if entry.is_some() || !self.behind {
+            return Ok(entry);
+        }
+        // Boxed, or every reader would carry and copy the room that a read needs.
+        let entries = Box::pin(self.read()).await?;
+        self.refill(entries.iter().map(Arc::downgrade).collect());
+        // Taken first, so that a reader gets on however soon the cache drops the page.
+        let entry = self.front();
+        match &mut self.scanned {
+            Some(scanned) => *scanned = entries,
+            None => {
+                self.feed.hub.cache.keep(&entries);
+                if entries.len() >= self.page_entries {
+                    self.page_entries = PAGE_ENTRIES.min(self.page_entries * 2);
+                }
+            }
+        }
+        Ok(entry)
+    }
+
+    fn refill(&mut self, ahead: VecDeque<Weak<Entry>>) {
+        (self.ahead, self.batches, self.passed) = (ahead, self.batches + 1, 0);
+        self.scanned.iter_mut().for_each(Vec::clear);
+    }
+
+    /// The first new entry that lies ahead. If the cache has dropped it, the reader is behind.
+    fn front(&mut self) -> Option<Arc<Entry>> {
+        loop {
+            match self.ahead.front()?.upgrade() {
+                Some(entry) if entry.position > self.cursor => return Some(entry),
+                Some(_) => drop(self.ahead.pop_front()),
+                None => {
+                    (self.ahead, self.behind) = (VecDeque::new(), true);
+                    if self.scanned.is_none() {
+                        self.page_entries = self.passed.clamp(1, PAGE_ENTRIES);
+                    }
+                }
+            }
+        }
+    }
+
+    async fn read(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
+        let Self { feed, tenant, streams, cursor, .. } = &*self;
+        let page = match self.run.as_deref() {
+            None => feed.read(tenant, streams, *cursor, self.page_entries).await?,
+            Some((id, sequence)) => {
+                let from = match *cursor {
+                    Position::START => LogStart::Sequence(*sequence),
+                    cursor => LogStart::After(cursor),
+                };
+                let page = feed.run_log(tenant, id, from).await?.ok_or(TailError::Overtaken)?;
+                Page { entries: page.entries, more: page.more, pruned: None }
+            }
+        };
+        if let Some(pruned) =
+            page.pruned.filter(|pruned| *cursor != Position::START && pruned.position > *cursor)
+        {
+            self.cursor = pruned.position;
+            return Err(TailError::Overtaken);
+        }
+        self.behind = page.more;
+        Ok(page.entries.into_iter().map(Arc::new).collect())
+    }
+}
+
+impl Drop for Tail {
+    fn drop(&mut self) {
+        self.feed.hub.leave(self.tenant.key, &self.streams, self.number);
+    }
+}

@@ -1,0 +1,310 @@
+//! The one rule for who sees an event, used by history, streams, webhooks and redelivery alike.
+//!
+//! A viewer sees an event if a live key of theirs reaches its entity, and
+//!
+//! - for a notice, it is theirs;
+//! - for a run's event, that key has `runs:read` in the entity's own tenant;
+//! - for a chat message, the entity is of that key's tenant or has opened its chat;
+//! - for any but a notice, the entity's gates let its type through, or the key is an admin's.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use throughline_json::{Value, excerpt};
+use throughline_platform::World;
+use throughline_protocol::eep::CHAT_MESSAGE;
+use throughline_protocol::pattern::check_source_name;
+use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
+use throughline_store::{
+    ApiKey, Entity, EntityKey, EntitySettings, Event, StoreError, Stream, Tenant,
+};
+
+use crate::eep_type;
+use crate::gates::{Access, Claimant, Denial, Gates};
+
+/// Past this many entities, a viewer forgets what it has worked out and starts again.
+const REMEMBERED_ENTITIES: usize = 1024;
+
+/// Someone who reads the feed.
+pub struct Viewer {
+    world: World,
+    tenant: Tenant,
+    name: String,
+    /// The scope that opens the route by which they read.
+    door: Scope,
+    keys: Arc<[ApiKey]>,
+    /// Keys are judged as of this moment, so that all answers until the next look agree.
+    looked_at: Timestamp,
+    proofs: Vec<Value>,
+    tier: Option<String>,
+    sights: BTreeMap<EntityKey, Option<Sight>>,
+    /// Checking a proof is costly, so a verdict stands until the gates change or it expires.
+    verdicts: BTreeMap<EntityKey, (Arc<EntitySettings>, Arc<Access>)>,
+}
+
+/// What a viewer sees of an entity that they reach.
+struct Sight {
+    runs: bool,
+    chat: bool,
+    /// Nothing if no gate applies.
+    access: Option<Arc<Access>>,
+}
+
+/// A part of one tenant's feed.
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub feed: Tenant,
+    pub streams: Vec<Stream>,
+}
+
+impl Selection {
+    /// One entity, or with none the whole feed.
+    pub fn of(feed: &Tenant, source: Option<&Entity>) -> Self {
+        let stream = source.map_or(Stream::Tenant, |source| Stream::Source(source.key));
+        Self { feed: feed.clone(), streams: vec![stream] }
+    }
+}
+
+/// Why a viewer cannot read an entity at all.
+#[derive(Debug, thiserror::Error)]
+pub enum Barred {
+    #[error("no live key of that name may read it")]
+    NoKey,
+    #[error("{0}")]
+    Gate(Box<Denial>),
+}
+
+impl Viewer {
+    /// The holder of one key, for one request or connection.
+    pub fn of_key(world: &World, key: &ApiKey) -> Self {
+        Self {
+            keys: [key.clone()].into(),
+            ..Self::of_name(world, &key.tenant, &key.name, Scope::ReadEvents)
+        }
+    }
+
+    /// Whoever holds any key of a name. They see nothing until [`Viewer::find_keys`].
+    pub fn of_name(world: &World, tenant: &Tenant, name: &str, door: Scope) -> Self {
+        Self {
+            world: world.clone(),
+            tenant: tenant.clone(),
+            name: name.to_owned(),
+            door,
+            keys: Arc::default(),
+            looked_at: world.clock.now(),
+            proofs: Vec::new(),
+            tier: None,
+            sights: BTreeMap::new(),
+            verdicts: BTreeMap::new(),
+        }
+    }
+
+    pub fn presenting(self, proofs: Vec<Value>, tier: Option<String>) -> Self {
+        Self { proofs, tier, ..self }
+    }
+
+    /// Brings in what has changed about entities. A long-lived viewer calls this before each batch.
+    pub fn look_again(&mut self) {
+        self.looked_at = self.world.clock.now();
+        self.sights.clear();
+    }
+
+    /// [`Viewer::look_again`], and the same for the keys of the viewer's name.
+    pub async fn find_keys(&mut self) -> Result<(), StoreError> {
+        self.keys = self.world.store.keys_named(&self.tenant, &self.name).await?;
+        self.look_again();
+        Ok(())
+    }
+
+    pub async fn sees(&mut self, feed: &Tenant, event: &Event<'_>) -> Result<bool, StoreError> {
+        let entry = event.entry;
+        if !self.sights.contains_key(&entry.source.key) {
+            self.look_at(feed, &entry.source).await?;
+        }
+        let Some(Some(sight)) = self.sights.get(&entry.source.key) else { return Ok(false) };
+        Ok(match &entry.audience {
+            Some(audience) => audience.tenant == self.tenant.key && audience.name == self.name,
+            None => {
+                (sight.runs || entry.run.is_none())
+                    && (sight.chat || event.line.kind != CHAT_MESSAGE)
+                    && sight
+                        .access
+                        .as_ref()
+                        .is_none_or(|access| access.covers_event(&eep_type(event)))
+            }
+        })
+    }
+
+    /// After [`Viewer::sees`] has said no: whether that went for all of the entity's events.
+    pub fn was_barred_from(&self, entity: &Entity) -> bool {
+        matches!(self.sights.get(&entity.key), Some(None))
+    }
+
+    /// Why the viewer can see nothing of an entity or, with none, of the tenant's runs.
+    pub async fn barred(
+        &mut self,
+        feed: &Tenant,
+        source: Option<&Entity>,
+    ) -> Result<Option<Barred>, StoreError> {
+        Ok(match source {
+            Some(entity) => self.look_at(feed, entity).await?,
+            None => {
+                (!self.usable_keys().any(|key| key.may(Scope::RunsRead))).then_some(Barred::NoKey)
+            }
+        })
+    }
+
+    /// The tenant and name of the entity that a request's `source` stands for. Another tenant's
+    /// private entity looks like one that does not exist.
+    pub async fn locate(&self, source: &str) -> Result<(Tenant, String), ApiError> {
+        let store = &self.world.store;
+        let unknown =
+            || ApiError::not_found(format!("`{}` is not an entity of this host", excerpt(source)));
+        let (tenant, name) =
+            self.world.publisher.locate(&self.tenant.name, source).ok_or_else(unknown)?;
+        check_entity_name(&name)?;
+        let is_own = tenant == *self.tenant.name;
+        if !self
+            .keys
+            .iter()
+            .any(|key| key.sources.is_empty() || is_own && key.sources.contains(&name))
+        {
+            return Err(ApiError::new(
+                ErrorCode::Forbidden,
+                "this key is confined to other entities",
+            ));
+        }
+        if is_own {
+            return Ok((self.tenant.clone(), name));
+        }
+        let tenant = store.tenant(&tenant).await?.ok_or_else(unknown)?;
+        let entity = store.entity(&tenant, &name).await?.ok_or_else(unknown)?;
+        let is_public = store.entity_settings(&tenant, entity.key).await?.public;
+        is_public.then_some((tenant, name)).ok_or_else(unknown)
+    }
+
+    /// The streams that hold all that the viewer sees of one entity, or of their own tenant. A
+    /// reader who will wait for events makes the entities, since their first use may be yet to come.
+    pub async fn select(
+        &self,
+        source: Option<&str>,
+        will_wait: bool,
+    ) -> Result<Selection, ApiError> {
+        let (feed, names) = match source {
+            Some(source) => self.locate(source).await.map(|(feed, name)| (feed, vec![name]))?,
+            None if self.keys.iter().any(|key| key.sources.is_empty()) => {
+                let sees_runs = self.keys.iter().any(|key| key.may(Scope::RunsRead));
+                let stream = if sees_runs { Stream::Tenant } else { Stream::Published };
+                return Ok(Selection { feed: self.tenant.clone(), streams: vec![stream] });
+            }
+            None => (
+                self.tenant.clone(),
+                self.keys.iter().flat_map(|key| key.sources.clone()).collect(),
+            ),
+        };
+        let mut streams = Vec::new();
+        for name in names {
+            let entity = match will_wait {
+                true => Some(self.world.store.ensure_entity(&feed, &name).await?),
+                false => self.world.store.entity(&feed, &name).await?,
+            };
+            streams.extend(entity.map(|entity| Stream::Source(entity.key)));
+        }
+        Ok(Selection { feed, streams })
+    }
+
+    fn usable_keys(&self) -> impl Iterator<Item = &ApiKey> {
+        self.keys.iter().filter(|key| key.is_live(self.looked_at) && key.may(self.door))
+    }
+
+    /// Remembers what the viewer sees of an entity. Were [`Viewer::sees`] to look afresh after
+    /// [`Viewer::barred`], a reader who was shut out in between would pass over events unawares.
+    async fn look_at(
+        &mut self,
+        feed: &Tenant,
+        entity: &Entity,
+    ) -> Result<Option<Barred>, StoreError> {
+        let (sight, barred) = match self.sight(feed, entity).await? {
+            Ok(sight) => (Some(sight), None),
+            Err(barred) => (None, Some(barred)),
+        };
+        if self.sights.len() >= REMEMBERED_ENTITIES {
+            self.sights.clear();
+        }
+        self.sights.insert(entity.key, sight);
+        Ok(barred)
+    }
+
+    async fn sight(
+        &mut self,
+        feed: &Tenant,
+        entity: &Entity,
+    ) -> Result<Result<Sight, Barred>, StoreError> {
+        let settings = self.world.store.entity_settings(feed, entity.key).await?;
+        let is_own = feed.key == self.tenant.key;
+        let keys: Vec<_> =
+            self.usable_keys().filter(|key| reaches(key, feed, entity, &settings)).collect();
+        if keys.is_empty() {
+            return Ok(Err(Barred::NoKey));
+        }
+        let runs = is_own && keys.iter().any(|key| key.may(Scope::RunsRead));
+        let chat = is_own || settings.public_chat;
+        if keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
+            return Ok(Ok(Sight { runs, chat, access: None }));
+        }
+        Ok(self.pass_gates(entity.key, settings)?.map(|access| Sight { runs, chat, access }))
+    }
+
+    fn pass_gates(
+        &mut self,
+        entity: EntityKey,
+        settings: Arc<EntitySettings>,
+    ) -> Result<Result<Option<Arc<Access>>, Barred>, StoreError> {
+        let Some(gates) = &settings.gates else { return Ok(Ok(None)) };
+        let now = self.world.clock.now();
+        if let Some((judged, access)) = self.verdicts.get(&entity)
+            && *judged == settings
+            && now < access.until
+        {
+            return Ok(Ok(Some(Arc::clone(access))));
+        }
+        let did = self.world.publisher.key_did(&self.tenant.name, &self.name);
+        let claimant = Claimant { did: Some(&did), proofs: &self.proofs };
+        let access = match stored_gates(gates)?.admit(&claimant, self.tier.as_deref(), now) {
+            Ok(access) => Arc::new(access),
+            Err(denial) => return Ok(Err(Barred::Gate(Box::new(denial)))),
+        };
+        if self.verdicts.len() >= REMEMBERED_ENTITIES {
+            self.verdicts.clear();
+        }
+        self.verdicts.insert(entity, (settings, Arc::clone(&access)));
+        Ok(Ok(Some(access)))
+    }
+}
+
+/// Whether an entity of `owner` is within a key's reach, scopes and gates aside.
+pub fn reaches(key: &ApiKey, owner: &Tenant, entity: &Entity, settings: &EntitySettings) -> bool {
+    let is_own = key.tenant.key == owner.key;
+    match key.sources.is_empty() {
+        true => is_own || settings.public,
+        false => is_own && key.sources.iter().any(|source| *source == *entity.name),
+    }
+}
+
+/// The owner's admins can rewrite the gates, so those would hold nothing back.
+pub fn is_exempt_from_gates(key: &ApiKey, owner: &Tenant) -> bool {
+    key.tenant.key == owner.key && key.may(Scope::Admin)
+}
+
+/// Gates as [`EntitySettings`] holds them.
+pub fn stored_gates(text: &str) -> Result<Gates, StoreError> {
+    let config = throughline_json::from_str(text).map_err(|error| error.to_string());
+    config
+        .and_then(|config| Gates::parse(&config))
+        .map_err(|fault| StoreError::Damaged(format!("an entity's gates: {fault}")))
+}
+
+/// A name of dots alone would not survive in a URL, and one that starts with `did:` reads as a DID.
+pub fn check_entity_name(name: &str) -> Result<(), ApiError> {
+    check_source_name(name).map_err(|fault| ApiError::invalid_field("source", fault))
+}

@@ -1,0 +1,70 @@
+//! Asks an endpoint whether it wants webhooks, so that nobody can aim them at a stranger.
+//! An error says why the endpoint failed, and never repeats what it answered.
+
+use std::time::Duration;
+
+use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
+use throughline_json::{self as json, json};
+use throughline_platform::World;
+use throughline_platform::budget::{CONNECTION_BYTES, Share};
+use throughline_platform::egress::Request;
+use throughline_store::Tenant;
+use url::Url;
+
+use super::courier::{Answer, get, post, send, standard_headers};
+use super::signing::{Message, Signer};
+
+/// EEP's intent verification. `topic` is the source's DID.
+pub async fn verify_intent(
+    world: &World,
+    tenant: &Tenant,
+    url: &Url,
+    topic: &str,
+    lease: Option<Duration>,
+) -> Result<(), String> {
+    let challenge = HEXLOWER.encode(&world.random.bytes::<16>());
+    let mut url = url.clone();
+    url.query_pairs_mut()
+        .extend_pairs([
+            ("hub.mode", "subscribe"),
+            ("hub.topic", topic),
+            ("hub.challenge", &challenge),
+        ])
+        .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
+    let response = ask(world, tenant, get(url)).await?;
+    let echoes =
+        response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
+    judge(&response, response.status == 200, echoes, "`hub.challenge` as its body")
+}
+
+/// OpenWOP's endpoint verification, for a subscription with Standard Webhooks.
+pub async fn verify_endpoint(
+    world: &World,
+    tenant: &Tenant,
+    url: &Url,
+    secret: &str,
+) -> Result<(), String> {
+    let challenge = BASE64URL_NOPAD.encode(&world.random.bytes::<24>());
+    let body = json!({"type": "openwop.webhook.verification", "challenge": challenge}).to_string();
+    let id = format!("msg_{}", HEXLOWER.encode(&world.random.bytes::<16>()));
+    let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
+    let headers = standard_headers(message, Signer::of(secret).standard(message));
+    let response = ask(world, tenant, post(url, headers, body)).await?;
+    let answer = response.body.as_ref().and_then(|body| json::parse(&body[..]).ok());
+    let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
+    judge(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
+}
+
+async fn ask(world: &World, tenant: &Tenant, request: Request) -> Result<Answer, String> {
+    let share = Share::of_origin(tenant.key, &request.url);
+    let _permit = world.budget.deliveries.take(share, CONNECTION_BYTES).await;
+    send(&*world.egress, request).await.map_err(|(_, cause)| cause)
+}
+
+fn judge(response: &Answer, is_accepted: bool, echoes: bool, wanted: &str) -> Result<(), String> {
+    match (is_accepted, echoes) {
+        (true, true) => Ok(()),
+        (true, false) => Err(format!("the endpoint did not answer with {wanted}")),
+        (false, _) => Err(format!("the endpoint answered the challenge with {}", response.status)),
+    }
+}

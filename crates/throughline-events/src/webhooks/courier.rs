@@ -1,0 +1,261 @@
+//! One attempt: renders an event in its subscription's protocol, signs it, and sends it.
+
+use std::fmt::{Display, Write as _};
+use std::time::Duration;
+
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use throughline_platform::World;
+use throughline_platform::budget::Share;
+use throughline_platform::egress::{Cut, Egress, Fault, Request, Streaming};
+use throughline_platform::telemetry::{Span, SpanKind, Traced, run_span_id};
+use throughline_protocol::{EventId, Timestamp, TraceContext};
+use throughline_store::{ErrorClass, Event, StoreError, Tenant};
+use tokio::time::{Instant, timeout};
+use url::Url;
+
+use super::schedule::TIMEOUT;
+use super::signing::{Message, Signer};
+use super::{Selector, Subscription};
+use crate::envelope::run_of;
+use crate::{AsCloudEvent, AsRunEvent};
+
+/// A reply's body is read only so that its connection can be used again, or to find a challenge.
+const BODY_BYTES: usize = 16 << 10;
+const BODY_PATIENCE: Duration = Duration::from_secs(1);
+
+pub(super) struct Answer {
+    pub status: StatusCode,
+    /// Nothing if it was too long or too slow, or broke off.
+    pub body: Option<Vec<u8>>,
+}
+
+pub(super) struct Courier {
+    pub world: World,
+    pub origin: Share,
+    url: Url,
+    signer: Signer,
+    feed: Tenant,
+    wire_id: String,
+    /// For an OpenWOP webhook, whether it has opted into Standard Webhooks.
+    openwop: Option<bool>,
+}
+
+impl Courier {
+    /// Nothing for a subscription that has ended or has no endpoint.
+    pub fn of(world: &World, subscription: &Subscription) -> Result<Option<Self>, StoreError> {
+        let terms = &subscription.terms;
+        let Some((url, secrets)) = terms.url.clone().zip(terms.secrets.as_ref()) else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            world: world.clone(),
+            origin: Share::of_origin(subscription.row.tenant.key, &url),
+            url,
+            signer: secrets.open(&world.vault)?,
+            feed: subscription.row.feed.clone(),
+            wire_id: subscription.wire_id(),
+            openwop: match terms.selector {
+                Selector::OpenWop { standard_headers, .. } => Some(standard_headers),
+                Selector::Eep { .. } => None,
+            },
+        }))
+    }
+
+    /// Renders the event at once. The future gives the response's status, or why none came.
+    pub fn deliver<'a>(
+        &'a self,
+        event: Event<'_>,
+        time: Timestamp,
+    ) -> impl Future<Output = Result<u16, ErrorClass>> + use<'a> {
+        let (headers, body) = match self.openwop {
+            Some(standard_headers) => self.render_openwop(event, time, standard_headers),
+            None => self.render_eep(event, time),
+        };
+        let (world, cause) = (&self.world, event.entry.lines.trace());
+        let (run, event) =
+            (event.entry.run.map(|run| run_span_id(run.key, event.entry.salt)), event.id());
+        async move {
+            let recorded =
+                cause.as_ref().filter(|cause| world.telemetry.recording(cause).is_some());
+            let own = recorded.map(|cause| cause.within(world.random.number().max(1)));
+            let egress = Traced(&*world.egress, own.as_ref().or(cause.as_ref()));
+            let answer = send(&egress, post(&self.url, headers, body)).await;
+            let answer = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
+            if let Some((cause, own)) = cause.zip(own) {
+                let parent = cause.within(run.unwrap_or(cause.span));
+                world.export(self.span(own.span, parent, event, time, answer));
+            }
+            answer
+        }
+    }
+
+    fn span(
+        &self,
+        id: u64,
+        context: TraceContext,
+        event: EventId,
+        start: Timestamp,
+        answer: Result<u16, ErrorClass>,
+    ) -> Span {
+        let outcome = answer.map_or_else(|class| class.to_string(), |status| status.to_string());
+        Span {
+            context,
+            id,
+            name: "throughline.delivery".to_owned(),
+            kind: SpanKind::Client,
+            start,
+            end: self.world.clock.now(),
+            attributes: vec![
+                ("throughline.subscription_id", self.wire_id.clone()),
+                ("throughline.event_id", event.to_string()),
+                ("throughline.answer", outcome),
+            ],
+            has_failed: !answer.is_ok_and(|status| (200..300).contains(&status)),
+        }
+    }
+
+    fn render_eep(&self, event: Event, time: Timestamp) -> (Headers, String) {
+        let (publisher, feed) = (&self.world.publisher, &self.feed);
+        let body = rendered(
+            event,
+            AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) },
+        );
+        (self.signer.eep_headers(event.id(), time, body.as_bytes()), body)
+    }
+
+    fn render_openwop(
+        &self,
+        event: Event,
+        time: Timestamp,
+        with_standard: bool,
+    ) -> (Headers, String) {
+        let body = run_of(&self.feed, &event).map(|run| {
+            rendered(
+                event,
+                format_args!(r#"{{"runId":"{run}","event":{}}}"#, AsRunEvent(&run, event)),
+            )
+        });
+        let body = body.unwrap_or_default();
+        let local_id = self.wire_id.rsplit('/').next().unwrap_or_default();
+        let message =
+            Message { id: &format!("msg_{local_id}_{}", event.id()), time, body: body.as_bytes() };
+        let mut headers = vec![
+            ("openwop-webhook-id", self.wire_id.clone()),
+            ("openwop-event-type", event.line.kind.to_owned()),
+            ("openwop-timestamp", message.seconds()),
+            ("openwop-signature", self.signer.openwop(message)),
+            ("openwop-signature-algorithm", "v1".to_owned()),
+        ];
+        if with_standard {
+            headers.extend(standard_headers(message, self.signer.standard(message)));
+        }
+        (headers, body)
+    }
+}
+
+/// A text that grew as it was written would take twice a large payload's room.
+fn rendered(event: Event, envelope: impl Display) -> String {
+    const ENVELOPE_BYTES: usize = 768;
+    let mut text = String::with_capacity(event.line.payload.len() + ENVELOPE_BYTES);
+    let _ = write!(text, "{envelope}");
+    text
+}
+
+pub(super) type Headers = Vec<(&'static str, String)>;
+
+pub(super) fn standard_headers(message: Message, signature: String) -> Headers {
+    vec![
+        ("webhook-id", message.id.to_owned()),
+        ("webhook-timestamp", message.seconds()),
+        ("webhook-signature", signature),
+    ]
+}
+
+pub(super) fn get(url: Url) -> Request {
+    let (headers, body) = (HeaderMap::new(), Default::default());
+    Request { method: Method::GET, url, headers, body, body_limit: BODY_BYTES, body_patience: None }
+}
+
+/// Every header's value is an id, a number or a signature, and so fit for a header.
+pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
+    let mut request = Request { method: Method::POST, body: body.into(), ..get(url.clone()) };
+    request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    for (name, value) in
+        headers.into_iter().filter_map(|(name, value)| Some((name, value.try_into().ok()?)))
+    {
+        request.headers.insert(name, value);
+    }
+    request
+}
+
+/// The status is the answer, whatever then becomes of the body.
+pub(super) async fn send(
+    egress: &dyn Egress,
+    request: Request,
+) -> Result<Answer, (ErrorClass, String)> {
+    let reply = Streaming::open(egress, request, Instant::now() + TIMEOUT).await;
+    let reply = reply.map_err(cause_of)?;
+    let status = reply.status();
+    Ok(Answer { status, body: timeout(BODY_PATIENCE, body_of(reply)).await.ok().flatten() })
+}
+
+async fn body_of(mut reply: Streaming) -> Option<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(piece) = reply.next().await.ok()? {
+        body.extend_from_slice(&piece);
+    }
+    Some(body)
+}
+
+fn cause_of(cut: Cut) -> (ErrorClass, String) {
+    let Cut::Failed(error) = cut else {
+        return (ErrorClass::Timeout, format!("no answer came within {} s", TIMEOUT.as_secs()));
+    };
+    let class = match error.fault {
+        Fault::Blocked => ErrorClass::Blocked,
+        Fault::Dns => ErrorClass::Dns,
+        Fault::Tls => ErrorClass::Tls,
+        Fault::Connect | Fault::Broken => ErrorClass::Connect,
+    };
+    (class, error.message)
+}
+
+#[cfg(test)]
+mod tests {
+    use async_trait::async_trait;
+    use futures_util::{StreamExt, stream};
+
+    use super::*;
+    use throughline_platform::egress::{EgressError, Opened, Response};
+
+    /// Answers `200` after this long, and never sends the body.
+    struct Stalling(Duration);
+
+    #[async_trait]
+    impl Egress for Stalling {
+        async fn send(&self, _: Request) -> Result<Response, EgressError> {
+            std::future::pending().await
+        }
+
+        async fn open(&self, _: Request) -> Result<Opened, EgressError> {
+            tokio::time::sleep(self.0).await;
+            let body = stream::pending().boxed();
+            Ok(Opened { status: StatusCode::OK, headers: HeaderMap::new(), body })
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_status_that_comes_in_time_counts_though_its_body_never_does() {
+        for (head_millis, expected, millis_in_all) in [
+            (0, Ok(200), 1000),
+            (9999, Ok(200), 10_000),
+            (10_001, Err(ErrorClass::Timeout), 10_000),
+        ] {
+            let (endpoint, began) = (Stalling(Duration::from_millis(head_millis)), Instant::now());
+            let answer = send(&endpoint, get("https://hook.test".parse().unwrap())).await;
+            let outcome = answer.map(|answer| answer.status.as_u16()).map_err(|(class, _)| class);
+            assert_eq!((outcome, began.elapsed().as_millis()), (expected, millis_in_all));
+        }
+    }
+}

@@ -1,0 +1,298 @@
+//! A lane's bookkeeping. It is written beside the sending, one commit at a time, and each commit
+//! takes in whatever has happened since the last.
+//!
+//! The stored state always accounts for every event up to its cursor, so a crash repeats the
+//! attempts that were not yet written and loses none.
+
+use std::collections::BTreeSet;
+
+use throughline_platform::World;
+use throughline_platform::world::Backoff;
+use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
+use throughline_store::{
+    Agenda, CommitError, Delivery, DeliveryAttempt, Gap, GapReason, LaneState, LaneWrite,
+    StoreError, SubscriptionRow, Tenant, Verdict, Write,
+};
+use tokio::task::JoinHandle;
+
+use crate::webhooks::Terms;
+
+/// While the store is away, sending stops at this many attempts that it has not taken.
+const MAX_UNWRITTEN: usize = 256;
+
+/// A failing endpoint's lane takes no new events past this many waiting deliveries.
+pub(super) const MAX_WAITING: usize = 1000;
+
+const AGENDA_ROWS: usize = 128;
+
+/// A cursor that only passed over events is written this seldom, since losing it costs only a scan.
+const PASSES_PER_WRITE: u32 = 1000;
+
+/// One attempt to make.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Job {
+    /// The key of its row; nothing for an event's first attempt.
+    pub key: Option<i64>,
+    pub delivery: Delivery,
+}
+
+pub(super) struct Books {
+    world: World,
+    tenant: Tenant,
+    /// The live state, and all that has happened since the last write began.
+    draft: LaneWrite,
+    is_dirty: bool,
+    passes: u32,
+    agenda: Agenda,
+    agenda_is_stale: bool,
+    /// Rows of the agenda that are in flight, or settled but not yet removed.
+    taken: BTreeSet<i64>,
+    writing: Option<JoinHandle<Option<Written>>>,
+    /// Whether another node has taken the lane, so that nothing more can be written.
+    is_void: bool,
+}
+
+struct Written {
+    settled: Vec<i64>,
+    agenda: Option<Agenda>,
+    is_refused: bool,
+}
+
+impl Books {
+    /// Attempts that an earlier process left unanswered become deliveries that are due at once.
+    pub fn open(world: &World, row: &SubscriptionRow) -> Self {
+        let mut draft = blank(row.id, row.lane.clone());
+        let due_now =
+            |event| Delivery { event, redelivery: false, attempts: 0, due: Timestamp::default() };
+        draft.waiting = draft.state.unanswered.drain(..).map(due_now).collect();
+        Self {
+            world: world.clone(),
+            tenant: row.tenant.clone(),
+            is_dirty: !draft.waiting.is_empty(),
+            draft,
+            passes: 0,
+            agenda: Agenda::default(),
+            agenda_is_stale: true,
+            taken: BTreeSet::new(),
+            writing: None,
+            is_void: false,
+        }
+    }
+
+    /// Takes in what a request has changed: a resume, a skip, or new redeliveries. Returns whether
+    /// there was a resume.
+    pub fn adopt(&mut self, terms: &Terms) -> bool {
+        let state = &mut self.draft.state;
+        let is_resumed = std::mem::replace(&mut state.resumes, terms.resumes) != terms.resumes;
+        if is_resumed {
+            state.failures = 0;
+            self.is_dirty = true;
+        }
+        state.cursor = state.cursor.max(terms.skip_to);
+        self.is_dirty |= self.passes > 0 || !state.unanswered.is_empty();
+        self.agenda_is_stale = true;
+        is_resumed
+    }
+
+    pub fn cursor(&self) -> Position {
+        self.draft.state.cursor
+    }
+
+    pub fn failures(&self) -> u32 {
+        self.draft.state.failures
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.agenda.waiting
+    }
+
+    /// Whether the store knows all that has happened, and the agenda all that the store holds.
+    pub fn are_balanced(&self) -> bool {
+        !self.is_dirty && !self.agenda_is_stale && self.writing.is_none()
+    }
+
+    pub fn void(&mut self) {
+        self.is_void = true;
+    }
+
+    pub fn are_void(&self) -> bool {
+        self.is_void
+    }
+
+    pub fn have_room(&self) -> bool {
+        self.draft.attempts.len() < MAX_UNWRITTEN
+    }
+
+    /// The earliest waiting delivery, due or not.
+    pub fn next_waiting(&self) -> Option<Job> {
+        let (key, delivery) =
+            self.agenda.first.iter().find(|(key, _)| !self.taken.contains(key))?;
+        Some(Job { key: Some(*key), delivery: *delivery })
+    }
+
+    /// The oldest event that is in flight or awaits one of the next retries. A redelivery is old by
+    /// choice, and is left out.
+    pub fn oldest_owed(&self) -> Option<Position> {
+        let waiting = self.agenda.first.iter().map(|(_, delivery)| delivery);
+        let retries = waiting.chain(&self.draft.waiting).filter(|delivery| !delivery.redelivery);
+        let events = retries.map(|delivery| &delivery.event).chain(&self.draft.state.unanswered);
+        events.map(|event| event.position).min()
+    }
+
+    pub fn pass_over(&mut self, position: Position) {
+        self.draft.state.cursor = position;
+        self.passes += 1;
+        self.is_dirty |= self.passes >= PASSES_PER_WRITE;
+    }
+
+    pub fn begin(&mut self, job: Job) {
+        match job.key {
+            Some(key) => drop(self.taken.insert(key)),
+            None => {
+                self.draft.state.cursor = job.delivery.event.position;
+                self.draft.state.unanswered.push(job.delivery.event);
+            }
+        }
+    }
+
+    /// `retry_at` is set if the attempt failed and the schedule has another.
+    pub fn finish(&mut self, job: Job, attempt: DeliveryAttempt, retry_at: Option<Timestamp>) {
+        self.settle(job.key, job.delivery.event);
+        self.draft.waiting.extend(retry_at.map(|due| Delivery {
+            attempts: attempt.number,
+            due,
+            ..job.delivery
+        }));
+        let failures = &mut self.draft.state.failures;
+        match attempt.verdict {
+            _ if attempt.redelivery => {}
+            Verdict::Delivered => *failures = 0,
+            Verdict::Undeliverable => *failures = failures.saturating_add(1),
+            Verdict::Failed => {}
+        }
+        self.draft.attempts.push(attempt);
+    }
+
+    /// Ends a waiting delivery that can no longer be made.
+    pub fn give_up(&mut self, job: Job, reason: GapReason) {
+        let event = job.delivery.event;
+        self.begin(job);
+        self.settle(job.key, event);
+        self.draft.gaps.push(Gap {
+            reason,
+            cursor: Position::START,
+            first: event,
+            last: event,
+            events: 1,
+        });
+    }
+
+    fn settle(&mut self, key: Option<i64>, event: EventId) {
+        match key {
+            Some(key) => self.draft.settled.push(key),
+            None => self.draft.state.unanswered.retain(|unanswered| *unanswered != event),
+        }
+        self.is_dirty = true;
+    }
+
+    /// Begins to write what has happened and to read the agenda again, unless that is under way.
+    pub fn write(&mut self) {
+        if self.writing.is_some() || self.are_balanced() {
+            return;
+        }
+        let write = std::mem::take(&mut self.is_dirty).then(|| {
+            let next = LaneState {
+                version: self.draft.state.version.wrapping_add(1),
+                ..self.draft.state.clone()
+            };
+            let next = blank(self.draft.id, next);
+            self.passes = 0;
+            std::mem::replace(&mut self.draft, next)
+        });
+        let changes_rows = write
+            .as_ref()
+            .is_some_and(|write| !write.settled.is_empty() || !write.waiting.is_empty());
+        let reread = std::mem::take(&mut self.agenda_is_stale) || changes_rows;
+        let work =
+            write_and_read(self.world.clone(), self.tenant.clone(), self.draft.id, write, reread);
+        self.writing = Some(self.world.tasks.spawn(work));
+    }
+
+    /// Waits for the write that is under way; for ever if there is none.
+    pub async fn written(&mut self) {
+        let written = match &mut self.writing {
+            Some(writing) => writing.await.ok().flatten(),
+            None => None,
+        };
+        self.writing = None;
+        let Some(Written { settled, agenda, is_refused }) = written else {
+            return std::future::pending().await;
+        };
+        self.is_void |= is_refused;
+        for key in settled {
+            self.taken.remove(&key);
+        }
+        if let Some(agenda) = agenda {
+            self.agenda = agenda;
+        }
+    }
+}
+
+fn blank(id: SubscriptionId, state: LaneState) -> LaneWrite {
+    LaneWrite {
+        id,
+        state,
+        settled: Vec::new(),
+        waiting: Vec::new(),
+        attempts: Vec::new(),
+        gaps: Vec::new(),
+    }
+}
+
+async fn write_and_read(
+    world: World,
+    tenant: Tenant,
+    id: SubscriptionId,
+    write: Option<LaneWrite>,
+    reread: bool,
+) -> Written {
+    let mut backoff = Backoff::default();
+    while let Some(write) = &write {
+        match try_to_write(&world, &tenant, write).await {
+            Ok(true) => break,
+            Ok(false) => return Written { settled: Vec::new(), agenda: None, is_refused: true },
+            Err(error) => tracing::warn!("the deliveries of {id} will be recorded later: {error}"),
+        }
+        backoff.wait().await;
+    }
+    let mut agenda = None;
+    while reread && agenda.is_none() {
+        match world.store.agenda(&tenant, id, AGENDA_ROWS, MAX_WAITING).await {
+            Ok(read) => agenda = Some(read),
+            Err(_) => backoff.wait().await,
+        }
+    }
+    Written {
+        settled: write.map(|write| write.settled).unwrap_or_default(),
+        agenda,
+        is_refused: false,
+    }
+}
+
+/// False if the lane has been with another node. Otherwise only this lane writes the version, so a
+/// conflict means that an earlier try got through.
+async fn try_to_write(
+    world: &World,
+    tenant: &Tenant,
+    write: &LaneWrite,
+) -> Result<bool, StoreError> {
+    let committed = world.commit(tenant, Write::Lane(Box::new(write.clone())), None).await;
+    match (committed, world.store.cluster()) {
+        (Err(CommitError::Store(error)), _) => Err(error),
+        (Err(CommitError::Conflict(_)), Some(cluster)) => {
+            let held = cluster.held_lane(tenant, write.id).await?;
+            Ok(held.is_some_and(|held| held.version == write.state.version.wrapping_add(1)))
+        }
+        _ => Ok(true),
+    }
+}

@@ -1,0 +1,82 @@
+//! One attempt in flight, and what its answer means for the lane.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use throughline_platform::budget::Permit;
+use throughline_protocol::Timestamp;
+use throughline_store::{DeliveryAttempt, HeldEvent, Verdict};
+use tokio::time::Instant;
+
+use super::Lane;
+use super::admission::Record;
+use super::books::Job;
+use crate::webhooks::courier::Courier;
+use crate::webhooks::schedule::with_jitter;
+
+/// The verdict is `Failed` for any failure; the lane knows whether it was the last.
+pub(super) async fn attempt(
+    courier: Arc<Courier>,
+    job: Job,
+    held: HeldEvent,
+    _permit: Arc<Permit>,
+) -> (Job, DeliveryAttempt) {
+    let (event, time, began) = (held.get(), courier.world.clock.now(), Instant::now());
+    let dead_letter = event.entry.run.map(|run| (event.line.kind.to_owned(), run.key));
+    let (event, sending) = (event.id(), courier.deliver(event, time));
+    // The permit is for the body alone, and the entry may be far larger.
+    drop(held);
+    let answer = sending.await;
+    let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
+    let attempt = DeliveryAttempt {
+        event,
+        number: job.delivery.attempts + 1,
+        redelivery: job.delivery.redelivery,
+        time,
+        millis: u32::try_from(began.elapsed().as_millis()).unwrap_or(u32::MAX),
+        verdict: if is_delivered { Verdict::Delivered } else { Verdict::Failed },
+        answer,
+        dead_letter: dead_letter.filter(|_| !is_delivered),
+    };
+    (job, attempt)
+}
+
+impl Lane<'_> {
+    pub(super) fn land(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
+        let record = Record::after(&attempt);
+        if std::mem::replace(&mut self.record, record) != record {
+            // It would be waiting in the wrong queue.
+            self.route.iter_mut().for_each(|route| route.admission.claimant.withdraw());
+        }
+        let mut retry_at = None;
+        if attempt.verdict == Verdict::Delivered {
+            self.pace.succeeded();
+        } else {
+            self.pace.failed(attempt.event);
+            retry_at = self
+                .webhooks
+                .schedule
+                .get(job.delivery.attempts as usize)
+                .map(|wait| self.after_jitter(*wait));
+            attempt.verdict =
+                if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
+        }
+        self.webhooks.world.telemetry.metrics.deliveries.of(attempt.verdict).add(1);
+        tracing::debug!(
+            subscription = %self.subscription.wire_id(),
+            event = %attempt.event,
+            attempt = attempt.number,
+            outcome = %attempt.verdict,
+            status = attempt.answer.ok(),
+            error = attempt.answer.err().map(|class| class.as_str()),
+            "a delivery was attempted"
+        );
+        attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
+        self.books.finish(job, attempt, retry_at);
+    }
+
+    fn after_jitter(&self, wait: Duration) -> Timestamp {
+        let world = &self.webhooks.world;
+        world.clock.now() + with_jitter(wait, world.random.number())
+    }
+}

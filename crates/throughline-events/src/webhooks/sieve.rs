@@ -1,0 +1,172 @@
+//! Which events a subscription gets: those that it selects and that its owner may see now.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use throughline_platform::World;
+use throughline_protocol::pattern::Pattern;
+use throughline_protocol::{Position, Scope};
+use throughline_store::{Entity, Event, Gap, GapReason, StoreError, Stream, Tenant};
+
+use super::{Filter, Subscription};
+use crate::{AsCloudEvent, Barred, Viewer, eep_type};
+
+/// How many runs a sieve remembers the tags of.
+const REMEMBERED_RUNS: usize = 4096;
+
+/// What a subscription selects, in the terms of its protocol.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Selector {
+    Eep {
+        types: Vec<Pattern>,
+        filter: Option<Filter>,
+    },
+    OpenWop {
+        events: Vec<String>,
+        /// If there are any, a run must share one.
+        tags: Vec<String>,
+        /// Whether deliveries carry the Standard Webhooks headers too.
+        standard_headers: bool,
+    },
+}
+
+pub struct Sieve {
+    world: World,
+    pub viewer: Viewer,
+    subscription: i64,
+    feed: Tenant,
+    source: Option<Entity>,
+    selector: Selector,
+    /// Where the subscription stood, unless nothing is ever sent to it.
+    cursor: Option<Position>,
+    /// Whether each run shares a tag.
+    tagged: BTreeMap<i64, bool>,
+}
+
+impl Sieve {
+    /// It passes nothing until [`Sieve::check_owner`] has been called.
+    pub fn new(world: &World, subscription: &Subscription) -> Result<Self, StoreError> {
+        let Subscription { row, terms } = subscription;
+        let proofs = terms.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
+        let proofs =
+            proofs.and_then(|text| throughline_json::from_str(&text).ok()).unwrap_or_default();
+        let door =
+            if subscription.is_openwop() { Scope::WebhooksManage } else { Scope::ReadEvents };
+        Ok(Self {
+            world: world.clone(),
+            viewer: Viewer::of_name(world, &row.tenant, &row.owner, door)
+                .presenting(proofs, terms.tier.clone()),
+            subscription: row.id.key,
+            feed: row.feed.clone(),
+            source: row.source.clone(),
+            selector: terms.selector.clone(),
+            cursor: terms.url.is_some().then(|| subscription.cursor()),
+            tagged: BTreeMap::new(),
+        })
+    }
+
+    /// Reads what the owner may see as of now, and says why if that is nothing.
+    pub async fn check_owner(&mut self) -> Result<Option<Barred>, StoreError> {
+        self.viewer.find_keys().await?;
+        self.viewer.barred(&self.feed, self.source.as_ref()).await
+    }
+
+    pub async fn passes(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
+        Ok(self.selects(event).await? && self.viewer.sees(&self.feed, event).await?)
+    }
+
+    /// An erased event has lost what a filter or a tag would go by, and is better sent than dropped.
+    pub(super) async fn selects(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
+        let entry = event.entry;
+        if self.source.as_ref().is_some_and(|source| source.key != entry.source.key) {
+            return Ok(false);
+        }
+        if let Some(addressee) = entry.audience.as_ref().and_then(|audience| audience.addressee) {
+            return Ok(addressee == self.subscription);
+        }
+        match (&self.selector, entry.run) {
+            (Selector::Eep { types, filter }, _) => {
+                let kind = eep_type(event);
+                let envelope = || AsCloudEvent {
+                    publisher: &self.world.publisher,
+                    feed: &self.feed,
+                    event: *event,
+                    subscription: None,
+                };
+                Ok(types.iter().any(|pattern| pattern.matches(&kind))
+                    && filter.as_ref().is_none_or(|filter| {
+                        event.is_erased() || filter.admits(&envelope().to_string())
+                    }))
+            }
+            (Selector::OpenWop { events, tags, .. }, Some(run))
+                if events.iter().any(|kind| kind == event.line.kind) =>
+            {
+                if tags.is_empty() || event.is_erased() {
+                    return Ok(true);
+                }
+                if let Some(shares) = self.tagged.get(&run.key) {
+                    return Ok(*shares);
+                }
+                let shares = shares_a_tag(&self.world, &self.feed, run.key, tags).await?;
+                if self.tagged.len() >= REMEMBERED_RUNS {
+                    self.tagged.clear();
+                }
+                self.tagged.insert(run.key, shares);
+                Ok(shares)
+            }
+            (Selector::OpenWop { .. }, _) => Ok(false),
+        }
+    }
+
+    /// Begins a count of events that the subscription will miss.
+    pub async fn tally(mut self, reason: GapReason) -> Result<Tally, StoreError> {
+        let is_barred = self.check_owner().await?.is_some();
+        Ok(Tally { sieve: self, is_barred, reason, gap: None })
+    }
+}
+
+/// The tags are in a run's first record in the feed, which for a fork is a private one. If that is
+/// gone, an event is better sent than dropped.
+async fn shares_a_tag(
+    world: &World,
+    feed: &Tenant,
+    run: i64,
+    tags: &[String],
+) -> Result<bool, StoreError> {
+    #[derive(Deserialize)]
+    struct Started {
+        #[serde(default)]
+        tags: Vec<String>,
+    }
+    let page = world.store.read(feed, &[Stream::Run(run)], Position::START, 1).await?;
+    let first = page.entries.first().and_then(|entry| entry.lines.iter().next());
+    let first = first.filter(|line| matches!(line.kind, "run.started" | "forked"));
+    let started = first.and_then(|line| throughline_json::from_str::<Started>(line.payload).ok());
+    Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))
+}
+
+pub struct Tally {
+    sieve: Sieve,
+    /// An owner who is shut out now may be let in again, and must then learn what was lost.
+    is_barred: bool,
+    reason: GapReason,
+    pub gap: Option<Gap>,
+}
+
+impl Tally {
+    pub async fn add(&mut self, event: &Event<'_>) -> Result<(), StoreError> {
+        let Some(cursor) = self.sieve.cursor.filter(|cursor| *cursor < event.position()) else {
+            return Ok(());
+        };
+        let counts = if self.is_barred {
+            self.sieve.selects(event).await?
+        } else {
+            self.sieve.passes(event).await?
+        };
+        if counts {
+            Gap::widen(&mut self.gap, self.reason, cursor, event.id());
+        }
+        Ok(())
+    }
+}

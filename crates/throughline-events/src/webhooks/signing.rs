@@ -1,0 +1,161 @@
+//! Webhook secrets, and the signatures that they make over the very bytes that are sent.
+
+use std::time::Duration;
+
+use data_encoding::{BASE64, HEXLOWER};
+use serde::{Deserialize, Serialize};
+use throughline_platform::world::Random;
+use throughline_platform::{Sealed, Vault, World, hmac_sha256};
+use throughline_protocol::{EventId, Timestamp, eep};
+use throughline_store::StoreError;
+
+use super::courier::{Headers, standard_headers};
+
+/// How long the old secret still signs after a rotation, unless the request says otherwise.
+pub const ROTATION_OVERLAP: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub fn new_secret(random: &Random) -> String {
+    format!("whsec_{}", BASE64.encode(&random.bytes::<32>()))
+}
+
+/// The key that Standard Webhooks takes from a secret, if the secret has that form.
+pub fn standard_key(secret: &str) -> Option<Vec<u8>> {
+    BASE64
+        .decode(secret.strip_prefix("whsec_")?.as_bytes())
+        .ok()
+        .filter(|key| (24..=64).contains(&key.len()))
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Secrets {
+    current: Sealed,
+    /// With the end of its overlap.
+    previous: Option<(Sealed, Timestamp)>,
+}
+
+impl Secrets {
+    pub fn new(world: &World, secret: &str) -> Self {
+        Self { current: Sealed::new(world, secret), previous: None }
+    }
+
+    /// A secret that is still in an earlier overlap stops signing at once.
+    pub fn rotate(&mut self, world: &World, secret: &str, overlap_until: Timestamp) {
+        self.previous =
+            Some((std::mem::replace(&mut self.current, Sealed::new(world, secret)), overlap_until));
+    }
+
+    pub fn open(&self, vault: &Vault) -> Result<Signer, StoreError> {
+        let previous = self
+            .previous
+            .as_ref()
+            .map(|(sealed, until)| sealed.open(vault).map(|secret| (secret, *until)));
+        Ok(Signer { current: self.current.open(vault)?, previous: previous.transpose()? })
+    }
+}
+
+pub struct Signer {
+    current: String,
+    previous: Option<(String, Timestamp)>,
+}
+
+/// What a signature covers.
+#[derive(Clone, Copy)]
+pub(super) struct Message<'a> {
+    pub id: &'a str,
+    pub time: Timestamp,
+    pub body: &'a [u8],
+}
+
+impl Message<'_> {
+    pub fn seconds(&self) -> String {
+        (self.time.millis() / 1000).to_string()
+    }
+
+    fn token(&self, key: &[u8]) -> String {
+        let mac = hmac_sha256(
+            key,
+            &[self.id.as_bytes(), b".", self.seconds().as_bytes(), b".", self.body],
+        );
+        format!("v1,{}", BASE64.encode(&mac))
+    }
+}
+
+impl Signer {
+    pub fn of(secret: &str) -> Self {
+        Self { current: secret.to_owned(), previous: None }
+    }
+
+    /// The headers of an event's delivery over EEP, but for its media type.
+    pub fn eep_headers(&self, id: EventId, time: Timestamp, body: &[u8]) -> Headers {
+        let message = Message { id: &format!("msg_{id}"), time, body };
+        let mut headers = standard_headers(message, self.eep(message));
+        headers.push(("eep-version", eep::VERSION.to_owned()));
+        headers
+    }
+
+    /// EEP keys the MAC with the secret's text, and Standard Webhooks with its decoded bytes. With
+    /// a token for each, libraries of either kind verify with the secret as it was given.
+    pub(super) fn eep(&self, message: Message) -> String {
+        let keys = self
+            .live(message.time)
+            .flat_map(|secret| [Some(secret.as_bytes().to_vec()), standard_key(secret)]);
+        keys.flatten().map(|key| message.token(&key)).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn standard(&self, message: Message) -> String {
+        let keys = self.live(message.time).filter_map(standard_key);
+        keys.map(|key| message.token(&key)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The header has room for one signature, which keeps to the old secret during an overlap.
+    pub(super) fn openwop(&self, message: Message) -> String {
+        let secret = self.live(message.time).last().unwrap_or(&self.current);
+        let mac =
+            hmac_sha256(secret.as_bytes(), &[message.seconds().as_bytes(), b".", message.body]);
+        format!("sha256={}", HEXLOWER.encode(&mac))
+    }
+
+    /// Newest first.
+    fn live(&self, now: Timestamp) -> impl Iterator<Item = &str> {
+        let previous = self.previous.iter().filter(move |(_, until)| now < *until);
+        [self.current.as_str()].into_iter().chain(previous.map(|(secret, _)| secret.as_str()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SECRET: &str = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
+    const BY_TEXT: &str = "v1,Ozm+RQosxVRew216wgV2KbwgGvQNiUPj0vjxBsliXQk=";
+    const BY_BYTES: &str = "v1,PHWuVQGUExF2kgJSbpKBl4zEgPSZ8z0+lDXYFriPbXc=";
+
+    fn message() -> Message<'static> {
+        Message {
+            id: "msg_evt_1",
+            time: Timestamp::from_millis(1_800_000_000_999),
+            body: br#"{"id":"evt_1"}"#,
+        }
+    }
+
+    #[test]
+    fn an_eep_signature_has_a_token_for_each_way_of_reading_the_secret() {
+        assert_eq!(Signer::of(SECRET).eep(message()), format!("{BY_TEXT} {BY_BYTES}"));
+        assert_eq!(Signer::of(SECRET).standard(message()), BY_BYTES);
+    }
+
+    #[test]
+    fn the_old_secret_signs_until_its_overlap_ends() {
+        let (current, now) = (new_secret(&Random::seeded(1)), message().time);
+        let rotated =
+            |until| Signer { current: current.clone(), previous: Some((SECRET.to_owned(), until)) };
+        let (during, after) = (rotated(now + Duration::from_millis(1)), rotated(now));
+        assert_eq!(
+            during.standard(message()),
+            format!("{} {BY_BYTES}", Signer::of(&current).standard(message()))
+        );
+        assert_eq!(during.openwop(message()), Signer::of(SECRET).openwop(message()));
+        assert_eq!(after.eep(message()), Signer::of(&current).eep(message()));
+        assert_eq!(after.openwop(message()), Signer::of(&current).openwop(message()));
+    }
+}

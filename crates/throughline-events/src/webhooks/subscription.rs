@@ -1,0 +1,238 @@
+//! What a subscription asks for, and the states that it passes through.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use throughline_json::{self as json, Object, json};
+use throughline_platform::world::Random;
+use throughline_platform::{Sealed, World};
+use throughline_protocol::{
+    ApiError, ErrorCode, Position, RunId, SubscriptionId, Timestamp, wire_enum,
+};
+use throughline_store::{
+    Audience, Entity, LaneState, NewEvent, Origin, StoreError, SubscriptionRow, Tenant,
+};
+use url::Url;
+
+use super::Selector;
+use super::signing::Secrets;
+use crate::Selection;
+use crate::publish::host_event;
+
+#[derive(Clone, Debug)]
+pub struct Subscription {
+    pub row: SubscriptionRow,
+    pub terms: Terms,
+}
+
+/// This is a stored format: a field may be added, with a default, but never changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Terms {
+    pub selector: Selector,
+    /// Nothing if the subscriber reads the stream instead.
+    pub url: Option<Url>,
+    pub status: Status,
+    /// Why the host, and not the subscriber, paused or rejected it.
+    pub reason: Option<Reason>,
+    pub created_at: Timestamp,
+    pub lease: Option<Lease>,
+    /// Discarded when the subscription ends.
+    pub secrets: Option<Secrets>,
+    pub metadata: Option<Object>,
+    pub tier: Option<String>,
+    /// A JSON array of proofs for the entity's gates.
+    pub proofs: Option<Sealed>,
+    /// Whether an event waits until the one before it is delivered or undeliverable.
+    pub ordered: bool,
+    /// The most requests a second.
+    pub rate_limit: Option<u32>,
+    /// These two are how a request resets the count of failures and moves the cursor, both of which
+    /// only the lane writes.
+    pub resumes: u32,
+    pub skip_to: Position,
+}
+
+wire_enum! {
+    /// EEP's `pending_verification` is never seen, since a challenge ends before its request does.
+    pub enum Status {
+        Active = "active",
+        Paused = "paused",
+        Rejected = "rejected",
+        Expired = "expired",
+        Cancelled = "cancelled",
+    }
+}
+
+impl Status {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Active | Self::Paused)
+    }
+}
+
+wire_enum! {
+    pub enum Reason {
+        DeliveryFailures = "delivery_failures",
+        NoLiveKey = "no_live_key",
+        TierNotMet = "tier_not_met",
+        ChallengeFailed = "challenge_failed",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Lease {
+    pub expires_at: Timestamp,
+    /// When to tell the subscriber that it is running out; nothing once that is done.
+    pub warn_at: Option<Timestamp>,
+}
+
+impl Lease {
+    /// The warning comes with a day or a tenth of the lease left, whichever is first. A lease of a
+    /// day or less would be warned of at once, so it gets the tenth.
+    pub fn new(now: Timestamp, span: Duration) -> Self {
+        const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+        let notice = if span > DAY { DAY.max(span / 10) } else { span / 10 };
+        Self { expires_at: now + span, warn_at: Some(now + span - notice) }
+    }
+}
+
+/// An event that only the subscription's owner sees.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    Test,
+    Expiring,
+    Expired,
+    Paused,
+}
+
+impl Subscription {
+    /// An active subscription that is not yet stored, and starts above `cursor`.
+    pub fn new(
+        world: &World,
+        owner: (&Tenant, &str),
+        source: (&Tenant, Option<Entity>),
+        selector: Selector,
+        cursor: Position,
+    ) -> Self {
+        let now = world.clock.now();
+        let key = RunId::key_floor_at(now) + (world.random.number() >> 44) as i64;
+        let row = SubscriptionRow {
+            id: SubscriptionId { key, salt: world.random.salt() },
+            tenant: owner.0.clone(),
+            owner: owner.1.to_owned(),
+            feed: source.0.clone(),
+            source: source.1,
+            identity: None,
+            revision: 0,
+            ended_at: None,
+            terms: String::new(),
+            lane: LaneState { cursor, ..LaneState::default() },
+        };
+        let terms = Terms {
+            selector,
+            url: None,
+            status: Status::Active,
+            reason: None,
+            created_at: now,
+            lease: None,
+            secrets: None,
+            metadata: None,
+            tier: None,
+            proofs: None,
+            ordered: false,
+            rate_limit: None,
+            resumes: 0,
+            skip_to: Position::START,
+        };
+        Self { row, terms }
+    }
+
+    pub fn from_row(mut row: SubscriptionRow) -> Result<Self, StoreError> {
+        let terms = json::from_str(&std::mem::take(&mut row.terms));
+        let terms = terms
+            .map_err(|error| StoreError::Damaged(format!("the terms of {}: {error}", row.id)))?;
+        Ok(Self { row, terms })
+    }
+
+    pub(super) fn to_row(&self, now: Timestamp) -> SubscriptionRow {
+        let ended_at = self.row.ended_at.or(self.terms.status.has_ended().then_some(now));
+        SubscriptionRow { ended_at, terms: json::to_text(&self.terms), ..self.row.clone() }
+    }
+
+    pub fn is_openwop(&self) -> bool {
+        matches!(self.terms.selector, Selector::OpenWop { .. })
+    }
+
+    /// The id as the subscription's protocol shows it.
+    pub fn wire_id(&self) -> String {
+        match self.is_openwop() {
+            true => format!("{}/{}", self.row.tenant.name, self.row.id),
+            false => self.row.id.to_string(),
+        }
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection::of(&self.row.feed, self.row.source.as_ref())
+    }
+
+    pub fn cursor(&self) -> Position {
+        self.row.lane.cursor.max(self.terms.skip_to)
+    }
+
+    pub fn failure_count(&self) -> u32 {
+        if self.row.lane.resumes == self.terms.resumes { self.row.lane.failures } else { 0 }
+    }
+
+    /// `action` completes "cannot be".
+    pub fn require(&self, allowed: &[Status], action: &str) -> Result<(), ApiError> {
+        let status = self.terms.status;
+        if allowed.contains(&status) {
+            return Ok(());
+        }
+        // The registry's one code for a refused change of state is named after runs.
+        let message = format!("a subscription that is {status} cannot be {action}");
+        Err(ApiError::new(ErrorCode::RunStateConflict, message).with("runStatus", status.as_str()))
+    }
+
+    pub fn pause(&mut self, reason: Option<Reason>) {
+        (self.terms.status, self.terms.reason) = (Status::Paused, reason);
+    }
+
+    pub fn resume(&mut self) {
+        (self.terms.status, self.terms.reason) = (Status::Active, None);
+        self.terms.resumes = self.terms.resumes.wrapping_add(1);
+    }
+
+    pub fn end(&mut self, status: Status, reason: Option<Reason>) {
+        (self.terms.status, self.terms.reason) = (status, reason);
+        (self.terms.secrets, self.terms.proofs) = (None, None);
+    }
+
+    /// Nothing for an OpenWOP webhook, which has no entity to publish on.
+    pub fn notice(&self, notice: Notice, random: &Random) -> Option<NewEvent> {
+        let Self { row, terms } = self;
+        let mut data = json!({"subscription_id": row.id});
+        let (action, is_addressed) = match notice {
+            Notice::Test => ("test", true),
+            Notice::Expiring => ("expiring", true),
+            Notice::Expired => ("expired", false),
+            Notice::Paused => ("paused", false),
+        };
+        match notice {
+            Notice::Expiring | Notice::Expired => {
+                data["expires_at"] = json!(terms.lease.map(|lease| lease.expires_at))
+            }
+            Notice::Paused => data["reason"] = json!(terms.reason),
+            Notice::Test => {}
+        }
+        let addressee = is_addressed.then_some(row.id.key);
+        let origin =
+            Origin::Notice(Audience { tenant: row.tenant.key, name: row.owner.clone(), addressee });
+        Some(host_event(
+            &row.source.as_ref()?.name,
+            &format!("com.eep.subscription.{action}"),
+            &data,
+            origin,
+            random,
+        ))
+    }
+}

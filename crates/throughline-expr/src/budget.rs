@@ -1,0 +1,156 @@
+//! The bound on an evaluation's time and memory. Work is paid for before it is done, except where
+//! it can exceed what was already paid by only a small factor.
+
+use std::borrow::Cow;
+
+use throughline_json::{self as json, Object, Value};
+
+use super::{ExprError, Result};
+
+const MAX_OPERATIONS: usize = 1 << 22;
+
+/// A value that is built takes up to about 100 bytes, so this bounds what a step holds. One that is
+/// shared counts as one, whatever is inside it.
+const MAX_VALUES: usize = 1 << 20;
+
+/// An object's own tables take as much room as this many values.
+pub(super) const VALUES_PER_OBJECT: usize = 2;
+
+/// Four times the largest output.
+const MAX_BYTES: usize = 64 << 20;
+
+/// The memory that looks into arrays and objects may take. Any one output's index is smaller.
+const MAX_INDEX_BYTES: usize = 256 << 20;
+/// Text that is only scanned counts for this much less than text that is built.
+const SCAN_DISCOUNT: usize = 8;
+
+/// The work that all the expressions of one step may do together.
+#[derive(Debug)]
+pub struct Budget {
+    /// One for each node evaluated, and for each value visited, built or copied.
+    operations_left: usize,
+    /// The values and keys that may still be built or copied.
+    values_left: usize,
+    /// The text that may still be searched, built or copied.
+    bytes_left: usize,
+    indexed_before: usize,
+    /// The values that have passed the filter `reveal`.
+    pub revealed: Vec<Value>,
+}
+
+impl Budget {
+    pub fn for_step() -> Self {
+        Self {
+            operations_left: MAX_OPERATIONS,
+            values_left: MAX_VALUES,
+            bytes_left: MAX_BYTES,
+            indexed_before: json::bytes_indexed(),
+            revealed: Vec::new(),
+        }
+    }
+
+    /// For work that is linear in data which the caller has already bounded.
+    pub(super) fn unlimited() -> Self {
+        Self {
+            operations_left: usize::MAX,
+            values_left: usize::MAX,
+            bytes_left: usize::MAX,
+            ..Self::for_step()
+        }
+    }
+
+    /// How much has been used, in thousandths of the whole.
+    pub fn spent_permille(&self) -> u32 {
+        let share =
+            |left: usize, whole: usize| whole.saturating_sub(left) as u64 * 1000 / whole as u64;
+        share(self.operations_left, MAX_OPERATIONS)
+            .max(share(self.values_left, MAX_VALUES))
+            .max(share(self.bytes_left, MAX_BYTES)) as u32
+    }
+
+    pub fn spend_operations(&mut self, count: usize) -> Result<()> {
+        if json::bytes_indexed().wrapping_sub(self.indexed_before) > MAX_INDEX_BYTES {
+            let mebibytes = MAX_INDEX_BYTES >> 20;
+            return Err(ExprError::new(format!(
+                "the step's expressions look into more values than fit in {mebibytes} MiB"
+            )));
+        }
+        self.operations_left = self.operations_left.checked_sub(count).ok_or_else(|| {
+            ExprError::new(format!(
+                "the step's expressions exceed their budget of {MAX_OPERATIONS} operations"
+            ))
+        })?;
+        Ok(())
+    }
+
+    /// Pays for making `count` values. A refusal leaves none, so every later request fails too.
+    pub(super) fn spend_values(&mut self, count: usize) -> Result<()> {
+        self.spend_operations(count)?;
+        let left = std::mem::take(&mut self.values_left);
+        self.values_left = left.checked_sub(count).ok_or_else(|| {
+            ExprError::new(format!(
+                "the step's expressions exceed their budget of {MAX_VALUES} values built or copied"
+            ))
+        })?;
+        Ok(())
+    }
+
+    pub fn spend_bytes(&mut self, count: usize) -> Result<()> {
+        self.bytes_left = self.bytes_left.checked_sub(count).ok_or_else(|| {
+            let mebibytes = MAX_BYTES >> 20;
+            ExprError::new(format!(
+                "the step's expressions exceed their budget of {mebibytes} MiB of text"
+            ))
+        })?;
+        Ok(())
+    }
+
+    /// Pays for a look at `value`, but not at the values inside it.
+    pub(super) fn spend_on_reading(&mut self, value: &Value) -> Result<()> {
+        self.spend_operations(1)?;
+        self.spend_on_text(value)
+    }
+
+    fn spend_on_text(&mut self, value: &Value) -> Result<()> {
+        match value {
+            Value::String(text) => self.spend_bytes(text.len()),
+            Value::Number(number) => self.spend_bytes(number.as_str().len()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Pays for a new object with these members.
+    pub fn spend_on_members(&mut self, members: &Object) -> Result<()> {
+        self.spend_values(VALUES_PER_OBJECT + members.len())?;
+        members.iter().try_for_each(|(key, member)| {
+            self.spend_bytes(key.len())?;
+            self.spend_on_sharing(member)
+        })
+    }
+
+    /// Whatever comes to hold a string reads it once, to learn its own size.
+    fn spend_on_sharing(&mut self, value: &Value) -> Result<()> {
+        self.spend_values(1)?;
+        self.spend_bytes(value.as_str().map_or(0, str::len) / SCAN_DISCOUNT)
+    }
+
+    /// The copy shares all that it holds.
+    pub fn copy(&mut self, value: &Value) -> Result<Value> {
+        self.spend_on_sharing(value).map(|()| value.clone())
+    }
+
+    /// Pays for the text of a value that leaves the expressions, since it may then be written out.
+    /// Sharing can make that far longer than the work that built it.
+    pub(super) fn give_out(&mut self, value: &Value) -> Result<Value> {
+        self.spend_values(1)?;
+        self.spend_bytes(value.size()).map(|()| value.clone())
+    }
+
+    /// Copies a borrowed value. An owned one was paid for when it was built.
+    pub(super) fn own(&mut self, value: Cow<'_, Value>) -> Result<Value> {
+        match value {
+            Cow::Borrowed(value) => self.copy(value),
+            Cow::Owned(value) => Ok(value),
+        }
+    }
+}

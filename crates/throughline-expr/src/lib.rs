@@ -1,0 +1,153 @@
+//! The expression language: Jinja's expressions over JSON values.
+//!
+//! minijinja only parses. Its tree is lowered to ours and evaluated here, so that key order and
+//! exact numbers survive and all work is paid for from a [`Budget`]. Evaluation is pure. A message
+//! quotes the author's text and the names of members, but never a value, which could be a secret.
+//!
+//! This crate is internal to Throughline, and its API may change in any release.
+
+mod access;
+mod ast;
+mod budget;
+mod builtins;
+mod compare;
+mod eval;
+mod fixed_host;
+mod lower;
+mod number;
+mod operators;
+mod purpose;
+mod syntax;
+mod template;
+#[cfg(test)]
+mod tests;
+mod url_template;
+mod value;
+
+use std::borrow::Cow;
+
+pub use throughline_json::values_equal;
+use throughline_json::{Object, Value, excerpt};
+
+use self::ast::Node;
+pub use self::budget::Budget;
+pub use self::compare::{equal, order};
+use self::eval::Evaluator;
+use self::purpose::Purpose;
+pub use self::template::Template;
+pub use self::url_template::UrlTemplate;
+
+type Result<T, E = ExprError> = std::result::Result<T, E>;
+
+/// The name under which an expression reads its tenant's secrets.
+pub const SECRETS: &str = "secrets";
+
+/// The name under which it reads the settings that are no secret.
+pub const VARS: &str = "vars";
+
+/// `callback_url('step')` reads the member `step` of the scope's value of this name.
+pub const CALLBACK_URL: &str = "callback_url";
+
+/// The value as compact JSON.
+pub fn json_text(value: &Value, budget: &mut Budget) -> Result<String> {
+    value::to_json(value, value::Layout::Compact, budget)
+}
+
+/// The names that an expression can see.
+pub trait Scope {
+    /// A top-level name other than `steps`, such as `inputs` or `run`.
+    fn name(&self, name: &str) -> Option<&Value>;
+    /// A step of the workflow, or nothing if there is no such step.
+    fn step(&self, id: &str) -> Option<StepView<'_>>;
+}
+
+/// What `steps.<id>` holds.
+#[derive(Clone, Copy, Debug)]
+pub enum StepView<'a> {
+    Completed(&'a Object),
+    /// Holds the step's `error`.
+    Failed(&'a throughline_protocol::Failure),
+    Skipped,
+    /// Not settled: an `any_success` or `any_failed` step can start before some of its sources end.
+    Unsettled,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct ExprError {
+    pub message: String,
+}
+
+impl ExprError {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+
+    /// Says which expression the fault is in, since one setting can hold many.
+    fn within(self, source: &str) -> Self {
+        Self::new(format!("in `{}`: {self}", excerpt(source)))
+    }
+}
+
+/// A name that an expression reads, as far as its text shows: `steps.order.body` reads the root
+/// `steps`, the member `order` and the output `body`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Read {
+    pub root: String,
+    /// Nothing if the root is used whole or indexed by a computed value.
+    pub member: Option<String>,
+    /// Only under a step.
+    pub output: Option<String>,
+    /// Under `previous`, `result` or a step's output: the names that follow, as far as they are written out.
+    pub path: Vec<String>,
+    /// Whether the expression may have a value without it, as under `default` or in a branch.
+    pub is_optional: bool,
+}
+
+/// One expression, written with or without `{{ }}` around it.
+#[derive(Debug)]
+pub struct Expr {
+    source: Box<str>,
+    root: Node,
+}
+
+impl Expr {
+    pub fn parse(source: &str) -> Result<Self> {
+        syntax::expression(source)
+    }
+
+    /// Each read once, in the order of the text.
+    pub fn reads(&self) -> Vec<Read> {
+        ast::reads([self])
+    }
+
+    pub fn evaluate(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        let value = self.borrow(scope, budget, Purpose::Value)?;
+        budget.give_out(&value)
+    }
+
+    /// [`Self::evaluate`] for a value that things are looked up by, in whose text null is an error.
+    pub fn evaluate_field(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
+        let value = self.borrow(scope, budget, Purpose::Field)?;
+        budget.give_out(&value)
+    }
+
+    /// Whether the value is true by Jinja's rules.
+    pub fn test(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<bool> {
+        let value = self.borrow(scope, budget, Purpose::Value)?;
+        value::is_true(&value, budget)
+    }
+
+    /// Evaluates without copying a result that the scope or the expression already holds.
+    fn borrow<'a>(
+        &'a self,
+        scope: &'a dyn Scope,
+        budget: &mut Budget,
+        purpose: Purpose,
+    ) -> Result<Cow<'a, Value>> {
+        Evaluator::new(scope, budget, purpose).value(&self.root).map_err(|error| {
+            // A fault in a path names the path already.
+            if self.root.is_path() { error } else { error.within(&self.source) }
+        })
+    }
+}
