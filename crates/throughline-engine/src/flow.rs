@@ -54,7 +54,7 @@ pub enum Role {
 
 /// How a node stands to others, edges aside.
 #[derive(Debug, Default)]
-pub struct Ties {
+pub struct NodeLinks {
     pub role: Role,
     pub compensation: Option<NodeIndex>,
     pub notification: Option<NodeIndex>,

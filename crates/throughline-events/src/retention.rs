@@ -14,7 +14,7 @@ use throughline_store::{
 };
 use tokio::time::{Instant, sleep, sleep_until};
 
-use crate::webhooks::{Sieve, Subscription};
+use crate::webhooks::{Subscription, SubscriptionMatcher};
 
 const BATCH: usize = 500;
 
@@ -215,7 +215,8 @@ async fn gaps_of(
     let mut tallies = Vec::new();
     for row in rows {
         let subscription = Subscription::from_row(row)?;
-        let tally = Sieve::new(world, &subscription)?.tally(GapReason::Pruned).await?;
+        let tally =
+            SubscriptionMatcher::new(world, &subscription)?.tally(GapReason::Pruned).await?;
         tallies.push((subscription.row.id, tally));
     }
     let stream = [source.map_or(Stream::Tenant, Stream::Source)];

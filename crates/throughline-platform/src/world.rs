@@ -10,7 +10,7 @@ use rand::{Rng, SeedableRng};
 use throughline_protocol::eep::Publisher;
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Committed, Receipt, Store, StoreError, Tenant, Write,
+    Change, CommitError, Committed, IdempotencyRecord, Store, StoreError, Tenant, Write,
 };
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
@@ -51,9 +51,15 @@ impl World {
         &self,
         tenant: &Tenant,
         write: Write,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<Committed, CommitError> {
-        self.apply(Change { tenant: tenant.clone(), time: self.clock.now(), write, receipt }).await
+        self.apply(Change {
+            tenant: tenant.clone(),
+            time: self.clock.now(),
+            write,
+            idempotency_record,
+        })
+        .await
     }
 
     /// Commits a change, and counts it.
@@ -158,7 +164,10 @@ impl Tasks {
     }
 
     /// Runs `work` to its end even if the caller goes away, for a commit that must be followed up.
-    pub fn undisturbed<T, E, F>(&self, work: F) -> impl Future<Output = Result<T, E>> + use<T, E, F>
+    pub fn spawn_detached<T, E, F>(
+        &self,
+        work: F,
+    ) -> impl Future<Output = Result<T, E>> + use<T, E, F>
     where
         F: Future<Output = Result<T, E>> + Send + 'static,
         T: Send + 'static,

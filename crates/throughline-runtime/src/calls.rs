@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use throughline_engine::mask::Mask;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_engine::run::{self, Answer, Call, Effect, Reply};
+use throughline_engine::run::{self, Call, CallResult, Effect, Reply};
 use throughline_platform::budget::Reserve;
 use throughline_platform::egress::{Cut, Egress, Request, Response, Streaming, deadline_after};
 use throughline_platform::telemetry::Traced;
@@ -24,18 +24,18 @@ impl Runtime {
         mask: Option<Arc<Mask>>,
         reserve: &mut Reserve,
         mut sink: impl FnMut(&str) + Send,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<CallResult, Failure> {
         let egress = Traced(&*self.world.egress, trace);
         match effect {
             Effect::Http(request) => {
                 let Response { status, headers, body } =
                     send(&egress, request, timeout, reserve).await?;
                 let body = body.map(|bytes| Vec::from(bytes).into());
-                Ok(Answer::Http(Reply { status, headers, body }))
+                Ok(CallResult::Http(Reply { status, headers, body }))
             }
-            Effect::Script(program) => {
-                Box::pin(self.scripts.run(run, program, timeout, reserve)).await.map(Answer::Script)
-            }
+            Effect::Script(program) => Box::pin(self.scripts.run(run, program, timeout, reserve))
+                .await
+                .map(CallResult::Script),
             Effect::Ai(question) => {
                 let mut stream = mask.as_deref().map(Mask::stream);
                 let show =
@@ -44,7 +44,7 @@ impl Runtime {
                 if let Some(stream) = stream.filter(|_| reply.result.is_ok()) {
                     sink(&stream.finish());
                 }
-                Ok(Answer::Ai(reply.into()))
+                Ok(CallResult::Ai(reply.into()))
             }
             Effect::Sealed(_) | Effect::Publish(_) | Effect::Child(_) => {
                 let message = "only the run's driver can make this call";

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use throughline_engine::run::{Attempt, Run};
-use throughline_store::{Elsewhere, Holders, NodeId};
+use throughline_store::{Holders, NodeId, RemoteCalls};
 
 #[derive(Default)]
 pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
@@ -20,10 +20,10 @@ impl ForeignCalls {
     }
 
     /// Forgets the calls that the run no longer awaits, and says what the store must know.
-    pub fn settle(&mut self, run: &Run) -> Elsewhere {
+    pub fn settle(&mut self, run: &Run) -> RemoteCalls {
         let ended = self.0.extract_if(.., |call, _| !run.awaits(*call));
         let tell = ended.map(|(_, node)| node).collect();
         let calls = self.0.iter().map(|(call, node)| (call.slot(), *node)).collect();
-        Elsewhere { calls, tell }
+        RemoteCalls { calls, tell }
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode, RunId};
-use throughline_store::{Entry, Erasure, Receipt, RunRow, StoreError, Tenant, Write};
+use throughline_store::{Entry, Erasure, IdempotencyRecord, RunRow, StoreError, Tenant, Write};
 
 use crate::Runtime;
 use crate::runs::key_of;
@@ -20,7 +20,7 @@ impl Runtime {
         self: &Arc<Self>,
         tenant: &Tenant,
         id: &RunId,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
         let gone = || ApiError::not_found("there is no such run");
         let row = self.world.store.run(tenant, id).await?.ok_or_else(gone)?;
@@ -43,7 +43,7 @@ impl Runtime {
         // At the version that was checked, so that a fork or a retry made since then is a conflict.
         let erasure = Erasure::of(row.id, row.version, &log.entries);
         drop(log);
-        self.world.commit(tenant, Write::Erase(Box::new(erasure)), receipt).await?;
+        self.world.commit(tenant, Write::Erase(Box::new(erasure)), idempotency_record).await?;
         drop(self.cache.take(key_of(tenant, id)));
         Ok(self.world.store.scrub().await?)
     }

@@ -7,12 +7,12 @@ use throughline_engine::run::{ChildRequest, Fork, Past, RunOptions, Scoped};
 use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Conflict, Expected, Inheritance, JointWrite, Line, Lines, RunRow,
+    Change, CommitError, Conflict, Expected, Inheritance, Line, Lines, MultiWrite, RunRow,
     RunScope, Write,
 };
 
 use crate::blocking::run_blocking;
-use crate::{Outcome, ReceiptFor, Recorded, Runtime, records, vars};
+use crate::{IdempotencyRecordFor, Outcome, Recorded, Runtime, records, vars};
 
 #[derive(Clone)]
 pub enum Forking {
@@ -29,7 +29,7 @@ impl Recorded {
         by: String,
         vars: Object,
         now: Timestamp,
-    ) -> Result<JointWrite, ApiError> {
+    ) -> Result<MultiWrite, ApiError> {
         let fork = match forking {
             Forking::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
             Forking::Branch { from_sequence, overlay } => {
@@ -37,7 +37,7 @@ impl Recorded {
             }
             Forking::Retry => return self.retry(id, None, Some(by), vars, now),
         };
-        Ok(JointWrite { source: Some(self.log.row.id.clone()), ..self.creation_of(fork?) })
+        Ok(MultiWrite { source: Some(self.log.row.id.clone()), ..self.creation_of(fork?) })
     }
 
     /// The new run comes first in the write. The source's new version keeps out a second retry.
@@ -48,7 +48,7 @@ impl Recorded {
         by: Option<String>,
         vars: Object,
         now: Timestamp,
-    ) -> Result<JointWrite, ApiError> {
+    ) -> Result<MultiWrite, ApiError> {
         let mut write = self.creation_of(self.history().forked_by(by).with_vars(vars).retry(
             id.clone(),
             parent,
@@ -66,10 +66,10 @@ impl Recorded {
         Ok(write)
     }
 
-    fn creation_of(&self, Fork { inherited, run, decision }: Fork) -> JointWrite {
+    fn creation_of(&self, Fork { inherited, run, decision }: Fork) -> MultiWrite {
         let mut inheritance = Inheritance::default();
-        for Past { kind, private, unit, payload, sealed, time } in &inherited {
-            let subject = &unit.map(|unit| run.plan().id_of(unit)).unwrap_or_default();
+        for Past { kind, private, task, payload, sealed, time } in &inherited {
+            let subject = &task.map(|task| run.plan().id_of(task)).unwrap_or_default();
             let mut lines = Lines::default();
             lines
                 .push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
@@ -77,7 +77,7 @@ impl Recorded {
         }
         let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
         let expected = Expected::New { revision: self.log.row.revision, scope };
-        JointWrite {
+        MultiWrite {
             events: Vec::new(),
             runs: vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)],
             inheritances: Vec::from_iter(
@@ -97,7 +97,7 @@ impl Runtime {
         id: RunId,
         forking: Forking,
         by: String,
-        receipt: ReceiptFor,
+        idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         if !matches!(forking, Forking::Replay { .. }) {
             self.workflows.head(&source.tenant, &source.workflow.name).await?;
@@ -105,9 +105,9 @@ impl Runtime {
         let runtime = Arc::clone(self);
         self.world
             .tasks
-            .undisturbed(
-                async move { runtime.make_fork(&source, &id, &forking, &by, &receipt).await },
-            )
+            .spawn_detached(async move {
+                runtime.make_fork(&source, &id, &forking, &by, &idempotency_record).await
+            })
             .await
     }
 
@@ -117,7 +117,7 @@ impl Runtime {
         id: &RunId,
         forking: &Forking,
         by: &str,
-        receipt: &ReceiptFor,
+        idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         /// An ended run changes only to note its errands, its retry or a few callbacks.
         const TRIES: usize = 4 + MAX_EARLY_CALLBACKS;
@@ -142,7 +142,7 @@ impl Runtime {
                 tenant: tenant.clone(),
                 time,
                 write: Write::Joint(write),
-                receipt: receipt(outcome),
+                idempotency_record: idempotency_record(outcome),
             };
             match self.world.apply(change).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => continue,

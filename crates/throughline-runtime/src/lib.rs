@@ -40,7 +40,7 @@ pub use cipher::MasterKey;
 pub use forks::Forking;
 pub use reading::{Recorded, WholeLog};
 pub use records::fold_record;
-pub use runs::{NewRun, Outcome, ReceiptFor, Runtime};
+pub use runs::{IdempotencyRecordFor, NewRun, Outcome, Runtime};
 pub use secrets::Secrets;
 pub use summary::{InterruptSummary, SnapshotText};
 pub use triggers::{Backlog, Delivered, Hook, HookRequest};

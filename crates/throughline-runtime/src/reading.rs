@@ -42,11 +42,11 @@ impl Recorded {
             &self.run,
             self.log.entries.iter().flat_map(|entry| {
                 entry.lines.records().map(|(Line { private, kind, subject, payload }, sealed)| {
-                    let unit = self.run.plan().unit_named(subject);
+                    let task = self.run.plan().task_named(subject);
                     Past {
                         kind,
                         private,
-                        unit,
+                        task,
                         payload: entry.lines.share(payload),
                         sealed: sealed.map(|sealed| entry.lines.share(sealed)),
                         time: entry.time,

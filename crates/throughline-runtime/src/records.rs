@@ -4,7 +4,7 @@ use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, Record, Run};
 use throughline_protocol::Timestamp;
 use throughline_store::{
-    Digest, Elsewhere, Entity, Entry, Expected, Line, Lines, Progress, RunWrite, StoreError,
+    Digest, Entity, Entry, Expected, Line, Lines, Progress, RemoteCalls, RunWrite, StoreError,
     tag_digest,
 };
 
@@ -12,8 +12,8 @@ use crate::callbacks::successor_tag;
 use crate::{accounts, queue, summary};
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
-    for Record { kind, private, unit, payload, sealed } in records {
-        let subject = &unit.map(|unit| plan.id_of(unit)).unwrap_or_default();
+    for Record { kind, private, task, payload, sealed } in records {
+        let subject = &task.map(|task| plan.id_of(task)).unwrap_or_default();
         lines.push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
     }
 }
@@ -44,7 +44,7 @@ pub(crate) fn write_of(
         expected,
         progress: progress_of(run, decision.wake_at),
         lines,
-        elsewhere: Elsewhere::default(),
+        elsewhere: RemoteCalls::default(),
         firing: None,
         queueing: queue::queueing(run, expected, None),
         tags: tags_of(run, expected),

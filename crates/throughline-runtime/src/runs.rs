@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use throughline_engine::run::{Input, Run, RunOptions};
 use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp, TraceContext};
-use throughline_store::{Receipt, RunScope, Tenant, TenantKey};
+use throughline_store::{IdempotencyRecord, RunScope, Tenant, TenantKey};
 
 use crate::blocking::LargeWork;
 use crate::cache::{self, Cache};
@@ -58,7 +58,7 @@ pub struct Outcome {
 }
 
 /// Makes the receipt that commits together with a request's change, if the request has a key.
-pub type ReceiptFor = Box<dyn Fn(Outcome) -> Option<Receipt> + Send + Sync>;
+pub type IdempotencyRecordFor = Box<dyn Fn(Outcome) -> Option<IdempotencyRecord> + Send + Sync>;
 
 impl Runtime {
     /// Starts the timers, and resumes the runs that an earlier process left in mid-call.
@@ -102,7 +102,7 @@ impl Runtime {
         self: &Arc<Self>,
         tenant: &Tenant,
         run: NewRun,
-        receipt: ReceiptFor,
+        idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         for child in run.workflow.plan.children() {
             self.workflows.head(tenant, child).await.map_err(|error| match error.code {
@@ -115,9 +115,9 @@ impl Runtime {
         }
         let driver = Driver::of(self, tenant, &run.id);
         let create = async move {
-            Ok(driver.commit_new(driver.decide_new(run).await??, None, &receipt).await?)
+            Ok(driver.commit_new(driver.decide_new(run).await??, None, &idempotency_record).await?)
         };
-        self.world.tasks.undisturbed(create).await
+        self.world.tasks.spawn_detached(create).await
     }
 
     /// Cancels, pauses or resumes a run, or resolves one of its interrupts. Requests for one run
@@ -127,9 +127,9 @@ impl Runtime {
         tenant: &Tenant,
         id: &RunId,
         input: Input,
-        receipt: ReceiptFor,
+        idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
-        Ok(self.pass_on(tenant, id.clone(), input, receipt).await?.1)
+        Ok(self.pass_on(tenant, id.clone(), input, idempotency_record).await?.1)
     }
 
     /// An event for a run that has been retried goes to its latest retry. Returns who took it.
@@ -138,20 +138,22 @@ impl Runtime {
         tenant: &Tenant,
         mut id: RunId,
         input: Input,
-        receipt: ReceiptFor,
+        idempotency_record: IdempotencyRecordFor,
     ) -> Result<(RunId, Outcome), ApiError> {
         let (runtime, tenant) = (Arc::clone(self), tenant.clone());
         let submit = async move {
             loop {
-                let refusal =
-                    match Driver::of(&runtime, &tenant, &id).submit(&input, &receipt).await {
-                        Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
-                        answered => return Ok((id, answered?)),
-                    };
+                let refusal = match Driver::of(&runtime, &tenant, &id)
+                    .submit(&input, &idempotency_record)
+                    .await
+                {
+                    Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
+                    answered => return Ok((id, answered?)),
+                };
                 let successor = |run: &Run| run.successor_for(&input).cloned();
                 id = runtime.read_by_id(&tenant, &id, successor).await?.flatten().ok_or(refusal)?;
             }
         };
-        self.world.tasks.undisturbed(submit).await
+        self.world.tasks.spawn_detached(submit).await
     }
 }

@@ -4,7 +4,7 @@
 use throughline_engine::run::{HostPattern, Secret};
 use throughline_platform::World;
 use throughline_protocol::ApiError;
-use throughline_store::{Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest};
+use throughline_store::{Digest, IdempotencyRecord, StoreError, Tenant, TenantKey, Write, digest};
 
 use crate::named::{check_name, not_deleted};
 
@@ -44,7 +44,7 @@ impl Secrets {
         name: &str,
         value: &str,
         hosts: Option<&[String]>,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
         check_name("secret", name)?;
         let hosts = hosts.map(checked_hosts).transpose()?;
@@ -56,7 +56,11 @@ impl Secrets {
         let labelled = [&label(tenant.key, name), value.as_bytes()].concat();
         let sealed = self.0.vault.seal(&labelled, &self.0.random);
         self.0
-            .commit(tenant, Write::PutSecret { name: name.to_owned(), sealed, hosts }, receipt)
+            .commit(
+                tenant,
+                Write::PutSecret { name: name.to_owned(), sealed, hosts },
+                idempotency_record,
+            )
             .await?;
         Ok(())
     }
@@ -65,9 +69,13 @@ impl Secrets {
         &self,
         tenant: &Tenant,
         name: &str,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
-        let deleted = self.0.commit(tenant, Write::DeleteSecret { name: name.to_owned() }, receipt);
+        let deleted = self.0.commit(
+            tenant,
+            Write::DeleteSecret { name: name.to_owned() },
+            idempotency_record,
+        );
         deleted.await.map(drop).map_err(|error| not_deleted("secret", name, error))
     }
 }

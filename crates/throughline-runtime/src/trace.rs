@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use throughline_engine::run::{Run, Unit};
+use throughline_engine::run::{Run, TaskId};
 use throughline_platform::World;
 use throughline_platform::telemetry::{Span, SpanKind, run_span_id, span_id};
 use throughline_protocol::{EventType, Timestamp, TraceContext};
@@ -138,7 +138,7 @@ impl RunTrace {
     }
 
     /// A loop's passes have no spans of their own.
-    pub fn for_call(&self, run: &Run, unit: Unit) -> TraceContext {
+    pub fn for_call(&self, run: &Run, unit: TaskId) -> TraceContext {
         self.within(&run.plan().nodes[unit.node].id)
     }
 

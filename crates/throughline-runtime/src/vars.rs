@@ -5,7 +5,7 @@ use throughline_engine::plan::Plan;
 use throughline_json::{self as json, Object, Value};
 use throughline_platform::World;
 use throughline_protocol::ApiError;
-use throughline_store::{Receipt, StoreError, Tenant, Var, Write};
+use throughline_store::{IdempotencyRecord, StoreError, Tenant, Var, Write};
 
 use crate::named::{check_name, not_deleted};
 
@@ -26,7 +26,7 @@ impl Vars {
         tenant: &Tenant,
         name: &str,
         value: &Value,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
         check_name("var", name)?;
         let refusal = |fault| ApiError::invalid_field("value", format!("`value` {fault}"));
@@ -34,16 +34,17 @@ impl Vars {
             return Err(refusal(format!("is larger than {} KiB", MAX_VALUE_BYTES >> 10)));
         }
         let write = Write::PutVar { name: name.to_owned(), value: json::to_text(value) };
-        Ok(self.0.commit(tenant, write, receipt).await.map(drop)?)
+        Ok(self.0.commit(tenant, write, idempotency_record).await.map(drop)?)
     }
 
     pub async fn delete(
         &self,
         tenant: &Tenant,
         name: &str,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
-        let deleted = self.0.commit(tenant, Write::DeleteVar { name: name.to_owned() }, receipt);
+        let deleted =
+            self.0.commit(tenant, Write::DeleteVar { name: name.to_owned() }, idempotency_record);
         deleted.await.map(drop).map_err(|error| not_deleted("var", name, error))
     }
 

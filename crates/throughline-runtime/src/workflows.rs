@@ -10,8 +10,8 @@ use throughline_platform::World;
 use throughline_protocol::ApiError;
 use throughline_protocol::suggest::did_you_mean;
 use throughline_store::{
-    CommitError, Conflict, Entity, Receipt, Revision, RevisionId, StoreError, Tenant, WorkflowHead,
-    Write,
+    CommitError, Conflict, Entity, IdempotencyRecord, Revision, RevisionId, StoreError, Tenant,
+    WorkflowHead, Write,
 };
 
 use crate::plans::Plans;
@@ -58,7 +58,7 @@ impl Workflows {
         tenant: &Tenant,
         workflow: &Workflow,
         source: String,
-        receipt: impl Fn(Registration) -> Option<Receipt>,
+        idempotency_record: impl Fn(Registration) -> Option<IdempotencyRecord>,
     ) -> Result<Registration, ApiError> {
         let id = &workflow.plan.id;
         let revision = Revision { definition: json::to_text(&workflow.definition), source };
@@ -83,7 +83,7 @@ impl Workflows {
             };
             let is_new = current.is_none() && !self.fixtures.contains_key(id);
             let registration = Registration { revision: number, is_new };
-            match self.world.commit(tenant, write, receipt(registration)).await {
+            match self.world.commit(tenant, write, idempotency_record(registration)).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => {}
                 committed => return Ok(committed.map(|_| registration)?),
             }
@@ -108,10 +108,13 @@ impl Workflows {
         &self,
         tenant: &Tenant,
         id: &str,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
         self.head(tenant, id).await?;
-        match self.world.commit(tenant, Write::DeleteWorkflow { id: id.to_owned() }, receipt).await
+        match self
+            .world
+            .commit(tenant, Write::DeleteWorkflow { id: id.to_owned() }, idempotency_record)
+            .await
         {
             Err(CommitError::Conflict(Conflict::Stale)) => Err(self.unknown(tenant, id).await),
             committed => Ok(committed.map(drop)?),

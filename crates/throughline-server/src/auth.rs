@@ -9,8 +9,8 @@ use throughline_platform::budget::Share;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
 use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
 
-use crate::call::Call;
 use crate::guesses::{Peer, Target};
+use crate::request::ApiRequest;
 use crate::{App, keys};
 
 /// How soon a quiet stream or socket ends once its key is revoked. Nothing is ever sent after that.
@@ -130,7 +130,7 @@ impl App {
     }
 }
 
-impl Call {
+impl ApiRequest {
     pub fn has_credential(&self) -> bool {
         self.header(AUTHORIZATION).is_some()
     }
@@ -170,7 +170,7 @@ impl Call {
         Ok((caller, id))
     }
 
-    /// [`Call::authorize_run_id`], and then the lookup. Nothing else about the request may be
+    /// [`ApiRequest::authorize_run_id`], and then the lookup. Nothing else about the request may be
     /// read before this, or it could change the answer for a run that the caller may not see.
     pub async fn authorize_run(&self, scope: Scope) -> Result<(Caller, RunRow), ApiError> {
         let (caller, id) = self.authorize_run_id(scope).await?;

@@ -5,37 +5,37 @@ use data_encoding::BASE64URL_NOPAD;
 use throughline_protocol::ApiError;
 use throughline_store::Tenant;
 
-use crate::call::Call;
+use crate::request::ApiRequest;
 
 const PURPOSE: &str = "list cursor";
 
 pub(crate) struct Cursors<'a> {
-    call: &'a Call,
+    request: &'a ApiRequest,
     tenant: &'a Tenant,
 }
 
-impl Call {
+impl ApiRequest {
     /// The cursors of the list at this request's path.
     pub fn cursors<'a>(&'a self, tenant: &'a Tenant) -> Cursors<'a> {
-        Cursors { call: self, tenant }
+        Cursors { request: self, tenant }
     }
 }
 
 impl Cursors<'_> {
     /// Where `?cursor=` says that the last page ended.
     pub fn given<T: std::str::FromStr>(&self) -> Result<Option<T>, ApiError> {
-        self.call.parsed_query("cursor", "one that this list returned", |cursor| {
+        self.request.parsed_query("cursor", "one that this list returned", |cursor| {
             let (place, signature) = cursor.split_once('.')?;
             let place = String::from_utf8(BASE64URL_NOPAD.decode(place.as_bytes()).ok()?).ok()?;
             let is_ours =
-                self.call.app.world.vault.verify(PURPOSE, &self.signed_text(&place), signature);
+                self.request.app.world.vault.verify(PURPOSE, &self.signed_text(&place), signature);
             place.parse().ok().filter(|_| is_ours)
         })
     }
 
     pub fn issue(&self, place: impl ToString) -> String {
         let place = place.to_string();
-        let signature = self.call.app.world.vault.sign(PURPOSE, &self.signed_text(&place));
+        let signature = self.request.app.world.vault.sign(PURPOSE, &self.signed_text(&place));
         format!("{}.{signature}", BASE64URL_NOPAD.encode(place.as_bytes()))
     }
 
@@ -52,7 +52,7 @@ impl Cursors<'_> {
     }
 
     fn signed_text(&self, place: &str) -> String {
-        format!("{} {} {place}", self.tenant.name, self.call.path())
+        format!("{} {} {place}", self.tenant.name, self.request.path())
     }
 }
 

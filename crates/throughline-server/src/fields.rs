@@ -6,7 +6,7 @@ use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::ApiError;
 use throughline_protocol::suggest::did_you_mean;
 
-use crate::call::seconds_or_duration;
+use crate::request::seconds_or_duration;
 
 pub(crate) struct Fields(Object);
 

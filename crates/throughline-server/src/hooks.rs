@@ -1,55 +1,62 @@
 //! Triggers over HTTP: the address of each webhook, and the list of a workflow's triggers.
 
 use axum::http::{Method, StatusCode};
-use throughline_engine::trigger::{DisabledTrigger, EventFilter, Occasion, Trigger, TriggerType};
+use throughline_engine::trigger::{
+    DisabledTrigger, EventFilter, Trigger, TriggerKind, TriggerType,
+};
 use throughline_json::{Value, json};
 use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::{Backlog, Delivered, HookRequest};
 use throughline_store::{StoreError, TriggerRow, digest};
 
-use crate::call::Call;
 use crate::guesses::Target;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 /// Takes no key. The trigger's own `verify` decides who may call it.
-pub(crate) async fn receive(method: Method, call: Call) -> Answer {
-    Ok(match deliver(method, &call).await? {
+pub(crate) async fn receive(method: Method, request: ApiRequest) -> HttpResult {
+    Ok(match deliver(method, &request).await? {
         Delivered::Started(run) => Reply::json(StatusCode::ACCEPTED, &json!({"runId": run})),
         Delivered::Repeated(run) => Reply::ok(&json!({"runId": run, "duplicate": true})),
         Delivered::Ignored => Reply::ok(&json!({"ignored": true})),
     })
 }
 
-async fn deliver(method: Method, call: &Call) -> Result<Delivered, ApiError> {
-    let (app, address) = (&call.app, [1, 2, 3].map(|index| call.segment(index)));
+async fn deliver(method: Method, request: &ApiRequest) -> Result<Delivered, ApiError> {
+    let (app, address) = (&request.app, [1, 2, 3].map(|index| request.segment(index)));
     let hook = match app.runtime.hook(&address[0], &address[1], &address[2]).await {
         Err(error) if error.code == ErrorCode::NotFound => {
-            return Err(app.attempt(call.peer, Target::HookAddress).failed(error).await);
+            return Err(app.attempt(request.peer, Target::HookAddress).failed(error).await);
         }
         found => found?,
     };
     let target = Target::HookSecret(digest(&address.each_ref().map(|part| part.as_bytes())));
-    let mut attempt = app.attempt(call.peer, target);
+    let mut attempt = app.attempt(request.peer, target);
     if attempt.is_past_limit()
         && let Some(bytes) = hook.shortest_secret().await?
     {
         attempt.before_checking(bytes).await;
     }
     // Only the request holds the body, so a refusal that is held back takes no room.
-    let (query, body) = (call.raw_query().to_owned(), call.payload().await?.bytes().clone());
-    let request =
-        HookRequest { method, headers: call.headers.clone(), query, body, trace: call.trace() };
+    let (query, body) = (request.raw_query().to_owned(), request.payload().await?.bytes().clone());
+    let request = HookRequest {
+        method,
+        headers: request.headers.clone(),
+        query,
+        body,
+        trace: request.trace(),
+    };
     match hook.receive(request).await {
         Err(error) if error.code == ErrorCode::Unauthenticated => Err(attempt.failed(error).await),
         received => received,
     }
 }
 
-pub(crate) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::ManifestRead).await?;
-    let (tenant, world) = (caller.tenant(), &call.app.world);
-    let workflow = call.app.runtime.workflows.current(tenant, &call.segment(2)).await?;
+pub(crate) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::ManifestRead).await?;
+    let (tenant, world) = (caller.tenant(), &request.app.world);
+    let workflow = request.app.runtime.workflows.current(tenant, &request.segment(2)).await?;
     let rows = world.store.triggers(tenant, workflow.entity.key).await?;
     let row = |name: &str| rows.iter().find(|row| row.name == name);
     let mut listed = Vec::new();
@@ -57,15 +64,15 @@ pub(crate) async fn list(call: Call) -> Answer {
         let due = row(name).and_then(|row| row.due);
         let mut described = json!({"name": name, "type": occasion.kind(), "enabled": true});
         match occasion {
-            Occasion::Schedule(schedule) => {
+            TriggerKind::Schedule(schedule) => {
                 described["next_at"] = json!(due);
                 described["next_local_time"] = due.map(|due| schedule.local_time(due)).into();
             }
-            Occasion::Event(filter) => {
+            TriggerKind::Event(filter) => {
                 add_backlog(&mut described, world, row(name).zip(Some(filter))).await?;
                 described["caught_up"] = due.is_none().into();
             }
-            Occasion::Webhook(_) => {
+            TriggerKind::Webhook(_) => {
                 let path = format!("/hooks/{}/{}/{name}", tenant.name, workflow.entity.name);
                 described["url"] = format!("{}{path}", world.publisher.base_url()).into();
             }

@@ -11,17 +11,17 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use parking_lot::Mutex;
 use throughline_protocol::{ApiError, ErrorCode, TraceContext};
-use throughline_runtime::{Outcome, ReceiptFor};
+use throughline_runtime::{IdempotencyRecordFor, Outcome};
 use throughline_store::{
-    CommitError, Committed, Digest, Receipt, StoreError, Tenant, TenantKey, Write, digest,
-    with_event_ids,
+    CommitError, Committed, Digest, IdempotencyRecord, StoreError, Tenant, TenantKey, Write,
+    digest, with_event_ids,
 };
 use tokio::sync::watch;
 
 use crate::App;
 use crate::auth::Caller;
-use crate::call::{Call, Payload};
 use crate::reply::{Reply, invites_retry};
+use crate::request::{ApiRequest, Payload};
 
 /// How long a loser waits for the winner's reply.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -42,9 +42,9 @@ impl Caller {
     }
 }
 
-/// The right to execute a request. A success must commit [`Ticket::receipt`] with its change.
+/// The right to execute a request. A success must commit [`IdempotencyGuard::idempotency_record`] with its change.
 #[derive(Clone)]
-pub(crate) struct Ticket {
+pub(crate) struct IdempotencyGuard {
     pub app: Arc<App>,
     pub tenant: Tenant,
     /// Nothing if the request has no key.
@@ -58,7 +58,7 @@ struct Identity {
     request: Digest,
 }
 
-impl Call {
+impl ApiRequest {
     pub fn idempotency_key(&self) -> Result<Option<String>, ApiError> {
         self.header("idempotency-key")
             .map(|key| check_key(&key).map(|()| key.into_owned()))
@@ -69,7 +69,7 @@ impl Call {
     pub async fn once<F>(
         &self,
         operation: Operation<'_>,
-        work: impl FnOnce(Payload, Ticket) -> F,
+        work: impl FnOnce(Payload, IdempotencyGuard) -> F,
     ) -> Result<Reply, ApiError>
     where
         F: Future<Output = Result<Reply, ApiError>> + Send + 'static,
@@ -80,25 +80,25 @@ impl Call {
             Some(key) => Some(Identity::of(&operation, &key, &payload).await?),
             None => None,
         };
-        let ticket = Ticket {
+        let guard = IdempotencyGuard {
             app: Arc::clone(&self.app),
             tenant: operation.tenant.clone(),
             identity,
             trace: self.trace(),
         };
-        let Some(identity) = identity else { return work(payload, ticket).await };
-        let claim = match Claims::claim(&ticket, identity) {
+        let Some(identity) = identity else { return work(payload, guard).await };
+        let claim = match Claims::claim(&guard, identity) {
             Ok(claim) => claim,
-            Err(rival) => return ticket.wait_for(rival, identity).await,
+            Err(rival) => return guard.wait_for(rival, identity).await,
         };
-        let execution = work(payload, ticket.clone());
+        let execution = work(payload, guard.clone());
         // The claim must last as long as the work, which a dropped connection does not stop.
         let claimed_work = async move {
-            let reply = ticket.execute(execution).await;
+            let reply = guard.execute(execution).await;
             drop(claim);
             reply
         };
-        self.app.world.tasks.undisturbed(claimed_work).await
+        self.app.world.tasks.spawn_detached(claimed_work).await
     }
 }
 
@@ -139,9 +139,9 @@ fn mismatch() -> ApiError {
     )
 }
 
-impl Ticket {
+impl IdempotencyGuard {
     /// The stored form is a byte that says whether the body is sealed, the status, and the body.
-    pub fn receipt(&self, reply: &Reply) -> Option<Receipt> {
+    pub fn idempotency_record(&self, reply: &Reply) -> Option<IdempotencyRecord> {
         let (Identity { slot, request }, world) = (self.identity?, &self.app.world);
         let mut stored = vec![u8::from(reply.holds_secret)];
         stored.extend(reply.status.as_u16().to_be_bytes());
@@ -149,21 +149,21 @@ impl Ticket {
             true => stored.extend(world.vault.seal(reply.body.as_bytes(), &world.random)),
             false => stored.extend(reply.body.as_bytes()),
         }
-        Some(Receipt { slot, request, reply: stored })
+        Some(IdempotencyRecord { slot, request, reply: stored })
     }
 
     /// For a reply that depends on where the change leaves a run.
     pub fn receipt_for(
         &self,
         reply: impl Fn(Outcome) -> Reply + Send + Sync + 'static,
-    ) -> ReceiptFor {
-        let ticket = self.identity.map(|_| self.clone());
-        Box::new(move |outcome| ticket.as_ref()?.receipt(&reply(outcome)))
+    ) -> IdempotencyRecordFor {
+        let guard = self.identity.map(|_| self.clone());
+        Box::new(move |outcome| guard.as_ref()?.idempotency_record(&reply(outcome)))
     }
 
     /// Commits `write` together with the receipt for `reply`.
     pub async fn commit(&self, write: Write, reply: &Reply) -> Result<Committed, CommitError> {
-        self.app.world.commit(&self.tenant, write, self.receipt(reply)).await
+        self.app.world.commit(&self.tenant, write, self.idempotency_record(reply)).await
     }
 
     /// Commits new events, and puts their ids where `reply` has marks for them.
@@ -190,9 +190,9 @@ impl Ticket {
     /// The stored reply to this key, if it has one.
     pub async fn replay(&self) -> Result<Option<Reply>, ApiError> {
         let Some(Identity { slot, request }) = self.identity else { return Ok(None) };
-        match self.app.world.store.receipt(&self.tenant, slot).await? {
-            Some(receipt) if receipt.request != request => Err(mismatch()),
-            Some(receipt) => Ok(Some(self.decode(&receipt.reply)?)),
+        match self.app.world.store.idempotency_record(&self.tenant, slot).await? {
+            Some(idempotency_record) if idempotency_record.request != request => Err(mismatch()),
+            Some(idempotency_record) => Ok(Some(self.decode(&idempotency_record.reply)?)),
             None => Ok(None),
         }
     }
@@ -232,7 +232,7 @@ impl Ticket {
     }
 
     /// A loser never executes, and gets only what the store holds, which is always final.
-    async fn wait_for(&self, mut rival: Rival, identity: Identity) -> Result<Reply, ApiError> {
+    async fn wait_for(&self, mut rival: InFlight, identity: Identity) -> Result<Reply, ApiError> {
         let still_running = tokio::time::timeout(PATIENCE, rival.ended.changed()).await.is_err();
         match self.replay().await? {
             Some(reply) => Ok(reply),
@@ -247,10 +247,10 @@ impl Ticket {
 
 /// The keys whose requests are executing in this process.
 #[derive(Default)]
-pub(crate) struct Claims(Mutex<BTreeMap<(TenantKey, Digest), Rival>>);
+pub(crate) struct Claims(Mutex<BTreeMap<(TenantKey, Digest), InFlight>>);
 
 #[derive(Clone)]
-struct Rival {
+struct InFlight {
     request: Digest,
     /// Closes when the claim ends.
     ended: watch::Receiver<()>,
@@ -263,14 +263,14 @@ struct Claim {
 }
 
 impl Claims {
-    fn claim(ticket: &Ticket, identity: Identity) -> Result<Claim, Rival> {
-        let key = (ticket.tenant.key, identity.slot);
-        match ticket.app.claims.0.lock().entry(key) {
+    fn claim(guard: &IdempotencyGuard, identity: Identity) -> Result<Claim, InFlight> {
+        let key = (guard.tenant.key, identity.slot);
+        match guard.app.claims.0.lock().entry(key) {
             Entry::Occupied(taken) => Err(taken.get().clone()),
             Entry::Vacant(free) => {
                 let (sender, ended) = watch::channel(());
-                free.insert(Rival { request: identity.request, ended });
-                Ok(Claim { app: Arc::clone(&ticket.app), key, _ended: sender })
+                free.insert(InFlight { request: identity.request, ended });
+                Ok(Claim { app: Arc::clone(&guard.app), key, _ended: sender })
             }
         }
     }

@@ -8,7 +8,6 @@
 mod api;
 mod app;
 mod auth;
-mod call;
 mod console;
 mod cursor;
 mod eep;
@@ -23,6 +22,7 @@ mod openapi;
 mod openwop;
 mod operations;
 mod reply;
+mod request;
 mod responses;
 mod routes;
 mod sse;

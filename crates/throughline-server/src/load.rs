@@ -18,8 +18,8 @@ use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::TenantKey;
 
 use crate::auth::bearer_key;
-use crate::call::{Call, Parser};
 use crate::operations::surface_of;
+use crate::request::{ApiRequest, Parser};
 use crate::{App, keys};
 
 #[derive(Clone, Copy, Debug)]
@@ -103,7 +103,7 @@ impl App {
     }
 }
 
-impl Call {
+impl ApiRequest {
     pub fn account(&self) -> Arc<Account> {
         Arc::clone(self.place.lock().as_ref().map_or(&self.app.load.keyless, |place| &place.0))
     }

@@ -14,10 +14,10 @@ use throughline_protocol::{ApiError, ErrorCode, Scope, eep};
 use tokio::time::Instant;
 
 use crate::auth::{bearer, bearer_key};
-use crate::call::Call;
 use crate::eep::Problem;
 use crate::guesses::Target;
-use crate::reply::{Answer, Refusal, Reply};
+use crate::reply::{HttpResult, Refusal, Reply};
+use crate::request::ApiRequest;
 use crate::{App, DEFAULT_TENANT, openwop};
 
 pub(crate) fn add_routes(router: Router<Arc<App>>) -> Router<Arc<App>> {
@@ -28,8 +28,8 @@ pub(crate) fn add_routes(router: Router<Arc<App>>) -> Router<Arc<App>> {
 }
 
 /// Unlike `/healthz`, this asks the database.
-async fn ready(call: Call) -> Answer {
-    let world = &call.app.world;
+async fn ready(request: ApiRequest) -> HttpResult {
+    let world = &request.app.world;
     if world.tasks.is_draining() {
         return Err(stopping().into());
     }
@@ -39,13 +39,13 @@ async fn ready(call: Call) -> Answer {
 
 /// The counts are of all tenants together, so they are the operator's alone. With the token, a
 /// scrape needs no database and cannot be shed.
-async fn metrics(call: Call) -> Answer<Response> {
-    let App { settings, world, webhooks, load, .. } = &*call.app;
-    if let Some(token) = bearer(&call.headers) {
-        call.app.attempt(call.peer, Target::Key).before_checking(token.len()).await;
+async fn metrics(request: ApiRequest) -> HttpResult<Response> {
+    let App { settings, world, webhooks, load, .. } = &*request.app;
+    if let Some(token) = bearer(&request.headers) {
+        request.app.attempt(request.peer, Target::Key).before_checking(token.len()).await;
     }
-    if settings.metrics_token.is_none() || settings.metrics_token != bearer_key(&call.headers) {
-        let caller = call.authorize(Scope::Admin).await?;
+    if settings.metrics_token.is_none() || settings.metrics_token != bearer_key(&request.headers) {
+        let caller = request.authorize(Scope::Admin).await?;
         if &*caller.tenant().name != DEFAULT_TENANT {
             let message = "metrics are for THROUGHLINE_METRICS_TOKEN, and admins of `default`";
             return Err(ApiError::new(ErrorCode::Forbidden, message).into());
@@ -68,7 +68,7 @@ async fn metrics(call: Call) -> Answer<Response> {
     );
     page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
     page.budget(&world.budget);
-    let (queues, since) = call.app.runtime.call_queues();
+    let (queues, since) = request.app.runtime.call_queues();
     let waited = since.map(|since| world.clock.now().since(since)).unwrap_or_default();
     page.gauge("call_queues", "Origins for which calls wait in the database.", queues);
     page.gauge(

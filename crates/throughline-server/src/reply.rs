@@ -8,10 +8,10 @@ use serde::Serialize;
 use throughline_json as json;
 use throughline_protocol::{ApiError, ErrorCode};
 
-use crate::call::Call;
+use crate::request::ApiRequest;
 
 /// What an OpenWOP or `/api/` handler returns.
-pub(crate) type Answer<T = Reply> = Result<T, Refusal>;
+pub(crate) type HttpResult<T = Reply> = Result<T, Refusal>;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Reply {
@@ -82,7 +82,7 @@ impl IntoResponse for Reply {
     }
 }
 
-impl Call {
+impl ApiRequest {
     /// `reply` under its entity tag, or `304` if the client has that version.
     pub fn unless_unchanged(
         &self,

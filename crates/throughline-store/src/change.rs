@@ -6,8 +6,8 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Charge, Delivery, Elsewhere, Entity, EntitySettings, Erasure, Firing, Gap,
-    JointWrite, KeyHash, LaneWrite, Lines, NewTrigger, Parent, Progress, Queueing, Revision,
+    ApiKey, Audience, Charge, Delivery, Entity, EntitySettings, Erasure, Firing, Gap, KeyHash,
+    LaneWrite, Lines, MultiWrite, NewTrigger, Parent, Progress, Queueing, RemoteCalls, Revision,
     RunMark, SubscriptionWrite, Tenant, TriggerStep,
 };
 
@@ -33,7 +33,7 @@ pub struct Change {
     pub time: Timestamp,
     pub write: Write,
     /// Stored with the write. Its slot must be free.
-    pub receipt: Option<Receipt>,
+    pub idempotency_record: Option<IdempotencyRecord>,
 }
 
 impl Change {
@@ -52,7 +52,7 @@ impl Change {
         match &self.write {
             Write::Run(run) => run.bytes(),
             Write::Publish { events, .. } => of_events(events),
-            Write::Joint(JointWrite { events, runs, inheritances, .. }) => {
+            Write::Joint(MultiWrite { events, runs, inheritances, .. }) => {
                 let inherited = inheritances.iter().map(|(_, inheritance)| inheritance.bytes());
                 let parts = runs.iter().map(RunWrite::bytes).chain(inherited);
                 parts.fold(of_events(events), usize::saturating_add)
@@ -90,7 +90,7 @@ pub enum Write {
     /// Only the receipt.
     Nothing,
     Run(RunWrite),
-    Joint(JointWrite),
+    Joint(MultiWrite),
     Erase(Box<Erasure>),
     /// Makes `number` the current revision. `expected_latest` is the workflow's highest revision,
     /// or nothing if there is no such workflow yet.
@@ -213,7 +213,7 @@ pub struct RunWrite {
     pub expected: Expected,
     pub progress: Progress,
     pub lines: Lines,
-    pub elsewhere: Elsewhere,
+    pub elsewhere: RemoteCalls,
     /// Only for a new run.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
@@ -267,7 +267,7 @@ pub struct RunScope {
 
 /// The reply to a request that had an idempotency key.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Receipt {
+pub struct IdempotencyRecord {
     /// Stands for the operation and the key.
     pub slot: Digest,
     /// Stands for the caller and the request.
@@ -275,7 +275,7 @@ pub struct Receipt {
     pub reply: Vec<u8>,
 }
 
-impl Receipt {
+impl IdempotencyRecord {
     pub(crate) fn fill_in(&mut self, ids: &[EventId]) {
         if !ids.is_empty() {
             self.reply = with_event_ids(&self.reply, ids);

@@ -86,7 +86,7 @@ impl Holders {
 
 /// What a change to a run means for other nodes.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Elsewhere {
+pub struct RemoteCalls {
     /// The calls that other nodes go on making, each by a number that is unique in the run.
     pub calls: Vec<(u64, NodeId)>,
     /// The nodes that get a [`Signal::Run`], because a call of theirs is no longer awaited.

@@ -8,7 +8,7 @@ use crate::{Inheritance, Lines, NewEvent, RunWrite};
 
 /// Every precondition of every part must hold, or nothing is written.
 #[derive(Clone, Debug, Default)]
-pub struct JointWrite {
+pub struct MultiWrite {
     /// They enter the log first. None has a key.
     pub events: Vec<NewEvent>,
     /// No two are the same run, add to one account or are new in one scope. In their

@@ -102,7 +102,11 @@ pub trait ChangeStore: Send + Sync {
     /// Sets who hears of each commit's entries. There is one listener, set once.
     fn listen(&self, listener: Arc<dyn LogListener>);
 
-    async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>>;
+    async fn idempotency_record(
+        &self,
+        tenant: &Tenant,
+        slot: Digest,
+    ) -> Result<Option<IdempotencyRecord>>;
 
     /// Nothing if this is the only process that can serve the database.
     fn cluster(&self) -> Option<&dyn Cluster> {
@@ -188,7 +192,7 @@ pub trait RunStore: Send + Sync {
 
     /// Of every tenant, the queued runs that another awaits, and those that hold what they wait for:
     /// a place under the same key, or under a total. By tenant, and then in the order of the queue.
-    async fn contested_places(&self) -> Result<Vec<Place>>;
+    async fn contested_places(&self) -> Result<Vec<QueueEntry>>;
 
     /// Runs of every tenant that have a timer, earliest first, starting above `after`, which is a
     /// time and a run's key.
@@ -269,7 +273,7 @@ pub trait SubscriptionStore: Send + Sync {
         id: SubscriptionId,
         limit: usize,
         count_up_to: usize,
-    ) -> Result<Agenda>;
+    ) -> Result<PendingDeliveries>;
 
     /// Newest first, each with its key.
     async fn attempts(

@@ -38,7 +38,7 @@ pub struct Limits {
 
 /// A run's standing in its queue.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct QueueEntry {
     pub tenant: Tenant,
     pub run: RunId,
     pub workflow: EntityKey,

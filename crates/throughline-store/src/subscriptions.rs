@@ -77,7 +77,7 @@ pub struct Delivery {
 
 /// A subscription's waiting deliveries.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Agenda {
+pub struct PendingDeliveries {
     /// The earliest, each with its key.
     pub first: Vec<(i64, Delivery)>,
     /// How many there are in all, counted no further than was asked.

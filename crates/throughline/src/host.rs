@@ -13,7 +13,9 @@ use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
 pub use throughline_server::DEFAULT_TENANT;
 use throughline_server::keys::{KeyRequest, NewKey};
-use throughline_store::{Change, CommitError, Conflict, KeyFilter, Receipt, Store, digest};
+use throughline_store::{
+    Change, CommitError, Conflict, IdempotencyRecord, KeyFilter, Store, digest,
+};
 use url::Url;
 
 use crate::database::Database;
@@ -68,8 +70,8 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
     let tenant = store.ensure_tenant(DEFAULT_TENANT).await?;
     let change = adding(KeyRequest::admin().grant(&tenant, secret, Clock::System.now())?, false);
     let slot = digest(&[b"the first key"]);
-    let receipt = Some(Receipt { slot, request: slot, reply: Vec::new() });
-    match store.commit(Change { receipt, ..change }).await {
+    let idempotency_record = Some(IdempotencyRecord { slot, request: slot, reply: Vec::new() });
+    match store.commit(Change { idempotency_record, ..change }).await {
         Ok(_) => Ok(true),
         Err(CommitError::Conflict(Conflict::ReceiptTaken)) => Ok(false),
         Err(error) => Err(error.into()),
@@ -78,7 +80,7 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
 
 fn adding(new: NewKey, from_environment: bool) -> Change {
     let (tenant, time) = (new.key.tenant.clone(), new.key.created_at);
-    Change { tenant, time, write: new.into_write(from_environment), receipt: None }
+    Change { tenant, time, write: new.into_write(from_environment), idempotency_record: None }
 }
 
 pub fn web_url(text: &str) -> Result<Url, &'static str> {

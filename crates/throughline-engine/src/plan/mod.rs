@@ -16,7 +16,7 @@ pub use self::ai::{Ai, Messages};
 pub use self::joint::{Child, Publish};
 pub use self::published::{Dialect, MergeMode, Operator, Predicate, Route, Transform};
 use crate::channel::Write;
-use crate::flow::{Flow, Sensitivity, Ties};
+use crate::flow::{Flow, NodeLinks, Sensitivity};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
 use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
 use crate::trigger::{Concurrency, DisabledTrigger, Trigger};
@@ -72,7 +72,7 @@ pub struct Node {
     pub looping: Option<Box<Loop>>,
     pub collect: Option<Box<Collect>>,
     pub sensitive: Sensitivity,
-    pub ties: Ties,
+    pub ties: NodeLinks,
 }
 
 impl Node {

@@ -2,10 +2,10 @@
 
 use throughline_json::Value;
 
-use super::facts::Fact;
+use super::decision::DecisionBuilder;
 use super::hidden::Hidden;
-use super::turn::Turn;
-use super::{Record, Unit};
+use super::payloads::Payload;
+use super::{Record, TaskId};
 use crate::mask::{Revealed, credentials};
 
 /// What a turn knows of masking that its run does not.
@@ -16,7 +16,7 @@ pub(super) struct Unlogged {
     /// What has passed `reveal` in the latest expressions.
     revealed: Vec<Value>,
     /// The unit that they were for, from its first record on.
-    revealed_for: Option<Option<Unit>>,
+    revealed_for: Option<Option<TaskId>>,
 }
 
 impl Unlogged {
@@ -28,16 +28,16 @@ impl Unlogged {
     }
 
     /// They hold for one unit's records, and not for what it does when it starts again.
-    fn revealed_in(&mut self, unit: Option<Unit>, fact: &Fact) -> &[Value] {
-        let is_start = matches!(fact, Fact::NodeStarted(_) | Fact::PassStarted(_));
-        if is_start || self.revealed_for.replace(unit).is_some_and(|earlier| earlier != unit) {
+    fn revealed_in(&mut self, task: Option<TaskId>, fact: &Payload) -> &[Value] {
+        let is_start = matches!(fact, Payload::NodeStarted(_) | Payload::PassStarted(_));
+        if is_start || self.revealed_for.replace(task).is_some_and(|earlier| earlier != task) {
             self.revealed.clear();
         }
         &self.revealed
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Masks these from the next record on, which must follow in this turn. Returns whether any is new.
     pub fn hide(&mut self, hidden: Hidden) -> bool {
         let new = self.run.hide(hidden);
@@ -54,33 +54,39 @@ impl Turn<'_> {
         }
     }
 
-    pub(super) fn append(&mut self, unit: Option<Unit>, fact: Fact) {
+    pub(super) fn append(&mut self, task: Option<TaskId>, fact: Payload) {
         let payload = fact.payload();
         self.hide_fetched(credentials::oauth_tokens(payload.as_bytes()));
-        self.run.learn(unit, &fact);
-        let revealed = match self.unlogged.revealed_in(unit, &fact) {
+        self.run.learn(task, &fact);
+        let revealed = match self.unlogged.revealed_in(task, &fact) {
             [] => Revealed::default(),
             values => self.run.mask().revealed_in(values),
         };
-        let shown = self.run.shown(unit, &fact, &revealed);
-        self.record(unit, fact, payload, shown);
+        let shown = self.run.shown(task, &fact, &revealed);
+        self.record(task, fact, payload, shown);
     }
 
     /// For a fact of the run as a whole whose parts have been masked already.
-    pub(super) fn log_shown_as(&mut self, fact: Fact, shown: Fact) {
+    pub(super) fn log_shown_as(&mut self, fact: Payload, shown: Payload) {
         let payload = fact.payload();
         self.record(None, fact, payload, Some(shown));
     }
 
-    fn record(&mut self, unit: Option<Unit>, fact: Fact, payload: String, shown: Option<Fact>) {
+    fn record(
+        &mut self,
+        task: Option<TaskId>,
+        fact: Payload,
+        payload: String,
+        shown: Option<Payload>,
+    ) {
         let patch = shown.as_ref().and_then(|shown| fact.patch_for(shown));
         let shown = shown.filter(|_| patch.is_some());
-        let payload = shown.as_ref().map_or(payload, Fact::payload);
+        let payload = shown.as_ref().map_or(payload, Payload::payload);
         let sealed = self.plan.seal(std::mem::take(&mut self.unlogged.hidden), patch);
         let ((kind, private), size) =
             (fact.kind(), payload.len() + sealed.as_ref().map_or(0, String::len));
-        self.run.apply(unit, fact, size, self.now);
-        shown.into_iter().for_each(|shown| self.run.note_shown(unit, shown));
-        self.records.push(Record { kind, private, unit, payload, sealed });
+        self.run.apply(task, fact, size, self.now);
+        shown.into_iter().for_each(|shown| self.run.note_shown(task, shown));
+        self.records.push(Record { kind, private, task, payload, sealed });
     }
 }

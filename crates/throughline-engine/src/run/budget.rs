@@ -9,9 +9,9 @@ use std::time::Duration;
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{RunId, Spending, Timestamp};
 
-use super::facts::SpentElsewhere;
+use super::decision::DecisionBuilder;
 use super::limits::MAX_NODE_EXECUTIONS;
-use super::turn::Turn;
+use super::payloads::SpentElsewhere;
 use super::{Decision, Run};
 
 /// The key in a child's `configurable.extensions` for what the protocol has no option for.
@@ -64,7 +64,7 @@ impl Run {
     pub fn learn_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
         let known = self.state.lineage.spent_elsewhere;
         let spent = account.zip(self.own_spending(), u64::saturating_sub).zip(known, u64::max);
-        let mut turn = Turn::new(self, now);
+        let mut turn = DecisionBuilder::new(self, now);
         if spent != known {
             turn.log(SpentElsewhere { spent });
         }

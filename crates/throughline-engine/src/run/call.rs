@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use throughline_json::{Object, SharedBytes};
 use throughline_protocol::EventId;
 
-use super::model::{ModelReply, Question};
+use super::model::{ChatRequest, ModelReply};
 use super::{Attempt, ChildRequest, ChildStart};
 use crate::trigger::Chain;
 
@@ -24,7 +24,7 @@ pub struct Call {
 pub enum Effect {
     Http(Request),
     Script(Program),
-    Ai(Box<Question>),
+    Ai(Box<ChatRequest>),
     /// These two take effect in the commit that takes their answer; see
     /// [`Decision::joined`](super::Decision::joined).
     Publish(Box<Publication>),
@@ -56,7 +56,7 @@ impl Effect {
 
 /// What an [`Effect`] of the same name got back.
 #[derive(Clone, Debug)]
-pub enum Answer {
+pub enum CallResult {
     Http(Reply),
     Script(Object),
     Ai(Box<ModelReply>),

@@ -7,13 +7,13 @@ use serde::Serialize;
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp, wire_enum};
 
-use super::Unit;
-use super::facts::{
-    CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Fact,
-};
+use super::TaskId;
+use super::decision::DecisionBuilder;
 use super::leftover::{Leftover, reason_of};
+use super::payloads::{
+    CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Payload,
+};
 use super::state::{Phase, Run};
-use super::turn::Turn;
 use crate::flow::Role;
 use crate::plan::NodeIndex;
 
@@ -127,23 +127,23 @@ impl Run {
 
     /// The step, or those of its passes, that have ended and may have had their effect. What a
     /// branch borrowed is left out.
-    pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = Unit> {
+    pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = TaskId> {
         let passes = self.state.nodes[node].passes.as_ref().map(|passes| passes.results.len());
-        let whole = passes.is_none().then(|| Unit::whole(node));
-        let passes = (0..passes.unwrap_or(0) as u32).map(move |pass| Unit::pass(node, pass));
-        whole.into_iter().chain(passes).filter(|unit| {
-            let has_ended = self.find_work(*unit).is_none_or(|work| work.phase.is_settled());
-            let may_have_had_effect = match self.leftover(*unit) {
+        let whole = passes.is_none().then(|| TaskId::whole(node));
+        let passes = (0..passes.unwrap_or(0) as u32).map(move |pass| TaskId::pass(node, pass));
+        whole.into_iter().chain(passes).filter(|task| {
+            let has_ended = self.find_work(*task).is_none_or(|work| work.phase.is_settled());
+            let may_have_had_effect = match self.leftover(*task) {
                 Some(leftover) => leftover != Leftover::Nothing,
-                None => self.has_outputs(*unit),
+                None => self.has_outputs(*task),
             };
-            has_ended && may_have_had_effect && !self.state.lineage.borrowed.contains(unit)
+            has_ended && may_have_had_effect && !self.state.lineage.borrowed.contains(task)
         })
     }
 
-    fn has_outputs(&self, unit: Unit) -> bool {
-        let state = &self.state.nodes[unit.node];
-        match unit.pass.zip(state.passes.as_ref()) {
+    fn has_outputs(&self, task: TaskId) -> bool {
+        let state = &self.state.nodes[task.node];
+        match task.pass.zip(state.passes.as_ref()) {
             Some((pass, passes)) => {
                 passes.results.get(pass as usize).is_some_and(|result| !result.is_null())
             }
@@ -152,20 +152,20 @@ impl Run {
     }
 
     /// The unit that this one undoes, if it is a `compensate` or a pass of one.
-    pub(crate) fn undone_by(&self, unit: Unit) -> Option<Unit> {
-        let Role::Compensation { owner } = self.plan.nodes[unit.node].ties.role else {
+    pub(crate) fn undone_by(&self, task: TaskId) -> Option<TaskId> {
+        let Role::Compensation { owner } = self.plan.nodes[task.node].ties.role else {
             return None;
         };
         if self.plan.nodes[owner].looping.is_none() {
-            return Some(Unit::whole(owner));
+            return Some(TaskId::whole(owner));
         }
-        let passes = self.state.nodes[unit.node].passes.as_ref()?;
-        Some(Unit::pass(owner, passes.items.get(unit.pass? as usize)?.as_u64()? as u32))
+        let passes = self.state.nodes[task.node].passes.as_ref()?;
+        Some(TaskId::pass(owner, passes.items.get(task.pass? as usize)?.as_u64()? as u32))
     }
 
-    pub(crate) fn check_undoable(&self, unit: Unit) -> Result<(), Failure> {
-        let is_unsettled = |owner: &Unit| self.leftover(*owner) == Some(Leftover::Unsettled);
-        let Some(owner) = self.undone_by(unit).filter(is_unsettled) else { return Ok(()) };
+    pub(crate) fn check_undoable(&self, task: TaskId) -> Result<(), Failure> {
+        let is_unsettled = |owner: &TaskId| self.leftover(*owner) == Some(Leftover::Unsettled);
+        let Some(owner) = self.undone_by(task).filter(is_unsettled) else { return Ok(()) };
         let message = format!(
             "`{}` is not undone, since its child goes on, or has undone only a part of its work",
             self.plan.id_of(owner)
@@ -174,8 +174,8 @@ impl Run {
     }
 
     /// Names the cause where a `compensate` cannot be rendered for a step that never completed.
-    pub(super) fn explain_undoing(&self, unit: Unit, error: Failure) -> Failure {
-        match self.undone_by(unit) {
+    pub(super) fn explain_undoing(&self, task: TaskId, error: Failure) -> Failure {
+        match self.undone_by(task) {
             Some(owner) if reason_of(&error) == "expression" && !self.has_outputs(owner) => {
                 let message = format!(
                     "`{}` may have had its effect, and gave no outputs to undo it with: {}",
@@ -206,8 +206,8 @@ impl Run {
     }
 
     /// Follows the records that concern compensation, before the rest of the state takes them in.
-    pub(super) fn follow_unwinding(&mut self, unit: Option<Unit>, fact: &Fact, at: Timestamp) {
-        if let Fact::CompensationRequested(_) = fact {
+    pub(super) fn follow_unwinding(&mut self, task: Option<TaskId>, fact: &Payload, at: Timestamp) {
+        if let Payload::CompensationRequested(_) = fact {
             let mut plan = self.plan.order.clone();
             plan.retain(|node| {
                 let is_irreversible = self.plan.nodes[*node].ties.is_irreversible;
@@ -218,17 +218,17 @@ impl Run {
         }
         let Some(unwinding) = &mut self.state.unwinding else { return };
         let (outcome, error) = match fact {
-            Fact::CompensationFailed(_) => return unwinding.failures += 1,
-            Fact::CompensationCompleted(_) => return unwinding.is_complete = true,
-            Fact::NodeCompleted(_) | Fact::PassCompleted(_) => ("succeeded", None),
-            Fact::NodeRetried(retried) if retried.waits_out_conflict() => return,
-            Fact::NodeSkipped(_) => ("skipped", None),
-            Fact::NodeCancelled(_) => ("failed", None),
-            Fact::NodeRetried(retried) => ("failed", Some(&retried.last_error)),
-            Fact::NodeFailed(failed) => ("failed", Some(&failed.error)),
+            Payload::CompensationFailed(_) => return unwinding.failures += 1,
+            Payload::CompensationCompleted(_) => return unwinding.is_complete = true,
+            Payload::NodeCompleted(_) | Payload::PassCompleted(_) => ("succeeded", None),
+            Payload::NodeRetried(retried) if retried.waits_out_conflict() => return,
+            Payload::NodeSkipped(_) => ("skipped", None),
+            Payload::NodeCancelled(_) => ("failed", None),
+            Payload::NodeRetried(retried) => ("failed", Some(&retried.last_error)),
+            Payload::NodeFailed(failed) => ("failed", Some(&failed.error)),
             _ => return,
         };
-        let Some(Unit { node, pass }) = unit else { return };
+        let Some(TaskId { node, pass }) = task else { return };
         let Role::Compensation { owner } = self.plan.nodes[node].ties.role else { return };
         match error.map(reason_of) {
             Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => unwinding.has_untried = true,
@@ -246,7 +246,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Goes on undoing. Returns whether all has been tried.
     pub(super) fn unwind(&mut self) -> bool {
         let id = self.run.id.to_string().replacen("/run_", "/cmp_", 1);
@@ -263,21 +263,21 @@ impl Turn<'_> {
         let (mut reported, was_complete) = (unwinding.failures, unwinding.is_complete);
         let mut moved = false;
         for (owner, inverse) in Vec::from_iter(self.run.inverses(unwinding)) {
-            let unit = Unit::whole(inverse);
+            let task = TaskId::whole(inverse);
             if moved && self.has_done_enough() {
                 self.has_passes_left = true;
                 return false;
             }
             moved |= self.consider(inverse);
-            match self.work(unit).phase {
+            match self.work(task).phase {
                 Phase::Failed(_) if reported > 0 => reported -= 1,
                 Phase::Failed(_) => {
                     let (compensation_id, ordering_model) = terms();
                     self.log(CompensationFailed {
                         compensation_id,
                         ordering_model,
-                        node_id: self.node_id(Unit::whole(owner)),
-                        attempt: self.work(unit).starts,
+                        node_id: self.node_id(TaskId::whole(owner)),
+                        attempt: self.work(task).starts,
                         reason: "retries-exhausted".to_owned(),
                     });
                 }

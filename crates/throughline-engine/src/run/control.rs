@@ -3,16 +3,16 @@
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus};
 
 use super::Attempt;
-use super::facts::{
+use super::decision::DecisionBuilder;
+use super::limits::MAX_LOST_CALLS;
+use super::payloads::{
     CallLost, DrainPolicy, Draining, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
 };
-use super::limits::MAX_LOST_CALLS;
 use super::state::{Pause, Phase};
-use super::turn::Turn;
 
 pub(super) const PARENT_CANCELLED: &str = "parent-cancelled";
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     pub(super) fn cancel(&mut self, reason: &Option<String>, by: &str) -> Result<(), ApiError> {
         let status = self.live_status()?;
         if self.run.failure().is_some() {
@@ -47,13 +47,13 @@ impl Turn<'_> {
             self.log(Draining { reason });
             return Ok(());
         }
-        let cut = self.run.units().find(|(unit, work)| {
-            work.phase == Phase::Running && !self.plan.is_at_most_once(unit.node)
+        let cut = self.run.tasks().find(|(task, work)| {
+            work.phase == Phase::Running && !self.plan.is_at_most_once(task.node)
         });
         self.log(RunPaused {
             drain_policy: policy,
             reason,
-            interrupted_node_id: cut.map(|(unit, _)| self.node_id(unit)),
+            interrupted_node_id: cut.map(|(task, _)| self.node_id(task)),
             interrupted_attempt: cut.map(|(_, work)| work.starts),
         });
         Ok(())
@@ -100,15 +100,15 @@ impl Turn<'_> {
         });
         let lost: Vec<_> =
             self.run.calls_in_flight().filter(|call| !alive.contains(call)).collect();
-        for Attempt { unit, .. } in lost {
-            if self.plan.is_at_most_once(unit.node) {
-                self.ask_what_happened(unit, "the host stopped before a reply came");
-            } else if self.work(unit).lost_calls < MAX_LOST_CALLS {
-                self.log_at(unit, CallLost {});
+        for Attempt { task, .. } in lost {
+            if self.plan.is_at_most_once(task.node) {
+                self.suspend_in_doubt(task, "the host stopped before a reply came");
+            } else if self.work(task).lost_calls < MAX_LOST_CALLS {
+                self.log_at(task, CallLost {});
             } else {
                 let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");
                 self.fail_step(
-                    unit,
+                    task,
                     Failure::permanent(ErrorCode::InternalError, "call-lost", message),
                 );
             }

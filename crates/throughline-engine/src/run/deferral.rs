@@ -3,9 +3,9 @@
 
 use throughline_protocol::Timestamp;
 
-use super::facts::{Deferred, Dispatched};
+use super::decision::DecisionBuilder;
+use super::payloads::{Deferred, Dispatched};
 use super::state::{Phase, Run};
-use super::turn::Turn;
 use super::{Attempt, Decision};
 
 impl Run {
@@ -13,10 +13,10 @@ impl Run {
     pub fn defer(&mut self, calls: Vec<(Attempt, Deferred)>, now: Timestamp) -> Decision {
         // A pause or an ending may have been waiting for these calls alone.
         let may_go_on = self.state.pause.is_some()
-            || calls.iter().any(|(call, _)| self.is_stopping(call.unit.node));
-        let mut turn = Turn::new(self, now);
+            || calls.iter().any(|(call, _)| self.is_stopping(call.task.node));
+        let mut turn = DecisionBuilder::new(self, now);
         for (attempt, deferred) in calls {
-            turn.log_at(attempt.unit, deferred);
+            turn.log_at(attempt.task, deferred);
         }
         turn.hand_over(may_go_on)
     }
@@ -25,29 +25,29 @@ impl Run {
     /// during a pause, and a step that is stopping makes only those whose outcome it must know.
     pub fn deferred_calls(&self) -> impl Iterator<Item = (Attempt, &Deferred)> {
         let is_live = self.state.pause.is_none() && self.state.end.is_none();
-        self.units().take_while(move |_| is_live).filter_map(|(unit, work)| match &work.phase {
+        self.tasks().take_while(move |_| is_live).filter_map(|(task, work)| match &work.phase {
             Phase::Deferred(deferred)
-                if work.has_earlier_attempts() || !self.is_stopping(unit.node) =>
+                if work.has_earlier_attempts() || !self.is_stopping(task.node) =>
             {
-                Some((self.attempt_of(unit, work), deferred))
+                Some((self.attempt_of(task, work), deferred))
             }
             _ => None,
         })
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// `attempts` is in order. A call is rendered again, and comes out as it did at first.
     pub(super) fn dispatch(&mut self, attempts: &[Attempt]) {
         let waiting = self.run.deferred_calls().map(|(attempt, _)| attempt);
         for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
-            self.log_at(attempt.unit, Dispatched {});
-            if let Err(failure) = self.begin_work(attempt.unit) {
-                self.fail_step(attempt.unit, failure);
+            self.log_at(attempt.task, Dispatched {});
+            if let Err(failure) = self.begin_work(attempt.task) {
+                self.fail_step(attempt.task, failure);
             }
         }
         if self.run.state.pause.is_none() {
-            self.end_if_doomed();
+            self.fail_if_unhandled();
         }
     }
 }

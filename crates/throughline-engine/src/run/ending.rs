@@ -3,11 +3,11 @@
 
 use throughline_protocol::Failure;
 
-use super::Unit;
-use super::facts::{Ending, NodeCancelled, RunCancelled, RunFailed};
+use super::TaskId;
+use super::decision::DecisionBuilder;
 use super::limits::LOG_TOO_LARGE;
-use super::state::{Phase, Run, Work};
-use super::turn::Turn;
+use super::payloads::{Ending, NodeCancelled, RunCancelled, RunFailed};
+use super::state::{Phase, Run, TaskState};
 use crate::flow::UnwindTrigger;
 use crate::plan::{NodeIndex, Step};
 
@@ -21,7 +21,7 @@ impl Run {
     /// had its effect. It is undone only after that effect, and with its outputs.
     pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
-        let is_out = |work: &Work| match work.phase {
+        let is_out = |work: &TaskState| match work.phase {
             Phase::Delegated(_) => self.plan.recalls_children(index),
             _ if !matches!(node.step, Step::Http(_)) => false,
             Phase::Deferred(_) => work.has_earlier_attempts(),
@@ -37,7 +37,7 @@ impl Run {
 
     /// Whether a step that is stopping still makes this call again, under its key, since nothing
     /// else can tell whether it had its effect.
-    pub(super) fn must_ask_again(&self, node: NodeIndex, work: &Work) -> bool {
+    pub(super) fn must_ask_again(&self, node: NodeIndex, work: &TaskState) -> bool {
         let node = &self.plan.nodes[node];
         node.ties.compensation.is_some()
             && matches!(node.step, Step::Http(_))
@@ -59,7 +59,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Whether the run goes forward no more, whether or not it has its terminal event.
     pub fn is_ending(&self) -> bool {
         self.has_ended() || self.run.state.ending.is_some()
@@ -69,7 +69,7 @@ impl Turn<'_> {
     /// changes nothing.
     pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
         let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
-        let failed_node_id = node.map(|node| self.node_id(Unit::whole(node)));
+        let failed_node_id = node.map(|node| self.node_id(TaskId::whole(node)));
         let failed = RunFailed { error, duration_ms: 0, failed_node_id };
         self.end(trigger, Some(failed), None);
     }
@@ -109,11 +109,11 @@ impl Turn<'_> {
     pub(super) fn wind_down(&mut self, ending: Ending) -> bool {
         if self.run.state.log_bytes > self.run.log_limit() {
             (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
-        } else if ending.unwinds && !(self.see_calls_out(ending.reason()) && self.unwind()) {
+        } else if ending.unwinds && !(self.drain_calls(ending.reason()) && self.unwind()) {
             return self.has_passes_left;
         } else if let Some(node) = self.plan.flow.on_failure.filter(|_| ending.failed.is_some()) {
             self.consider(node);
-            if !self.work(Unit::whole(node)).phase.is_settled() {
+            if !self.work(TaskId::whole(node)).phase.is_settled() {
                 return self.has_passes_left;
             }
         }
@@ -122,15 +122,15 @@ impl Turn<'_> {
     }
 
     /// Returns whether every step has settled.
-    fn see_calls_out(&mut self, reason: &str) -> bool {
+    fn drain_calls(&mut self, reason: &str) -> bool {
         let mut all_settled = true;
         for &node in &self.plan.clone().order {
             if self.run.is_looping(node) {
                 self.restart_passes(node);
-            } else if self.run.must_ask_again(node, self.work(Unit::whole(node))) {
+            } else if self.run.must_ask_again(node, self.work(TaskId::whole(node))) {
                 self.consider(node);
             } else if self.plan.recalls_children(node) {
-                self.recall_children(Unit::whole(node));
+                self.recall_children(TaskId::whole(node));
             }
             match self.run.awaits_outcome(node) {
                 true => all_settled = false,
@@ -150,11 +150,11 @@ impl Turn<'_> {
     }
 
     pub(crate) fn cancel_if_started(&mut self, node: NodeIndex, reason: &str) {
-        let unit = Unit::whole(node);
-        let phase = &self.work(unit).phase;
+        let task = TaskId::whole(node);
+        let phase = &self.work(task).phase;
         if !phase.is_settled() && !matches!(phase, Phase::Pending) {
-            let node_id = self.node_id(unit);
-            self.log_at(unit, NodeCancelled { node_id, reason: reason.to_owned() });
+            let node_id = self.node_id(task);
+            self.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });
         }
     }
 }

@@ -6,13 +6,13 @@ use std::time::Duration;
 use throughline_json::Str;
 use throughline_protocol::{RunStatus, Timestamp};
 
-use super::Unit;
-use super::facts::{DrainPolicy, Fact, UnreadableRecord};
+use super::TaskId;
 use super::options::with_defaults;
 use super::passes::Passes;
+use super::payloads::{DrainPolicy, Payload, UnreadableRecord};
 use super::queue::Place;
 use super::sealing::Opened;
-use super::state::{End, OpenInterrupt, Pause, Phase, Run, Work};
+use super::state::{End, OpenInterrupt, Pause, Phase, Run, TaskState};
 use super::tally::Tally;
 use crate::plan::NodeIndex;
 
@@ -29,87 +29,93 @@ impl Run {
         sealed: Option<&str>,
         time: Timestamp,
     ) -> Result<(), UnreadableRecord> {
-        let unit = self.plan.unit_named(node_id);
-        if unit.is_none() && !node_id.is_empty() {
+        let task = self.plan.task_named(node_id);
+        if task.is_none() && !node_id.is_empty() {
             let cause = format!("the workflow has no step `{node_id}`");
             return Err(UnreadableRecord { kind: kind.to_owned(), cause });
         }
-        self.take_in(unit, self.plan.open(kind, payload, sealed)?, time);
+        self.take_in(task, self.plan.open(kind, payload, sealed)?, time);
         Ok(())
     }
 
-    pub(super) fn take_in(&mut self, unit: Option<Unit>, record: Opened, time: Timestamp) {
+    pub(super) fn take_in(&mut self, task: Option<TaskId>, record: Opened, time: Timestamp) {
         let Opened { fact, shown, hidden, size } = record;
         self.hide(hidden);
-        self.learn(unit, &fact);
-        self.apply(unit, fact, size, time);
-        shown.into_iter().for_each(|shown| self.note_shown(unit, shown));
+        self.learn(task, &fact);
+        self.apply(task, fact, size, time);
+        shown.into_iter().for_each(|shown| self.note_shown(task, shown));
     }
 
-    pub(crate) fn apply(&mut self, unit: Option<Unit>, fact: Fact, size: usize, time: Timestamp) {
+    pub(crate) fn apply(
+        &mut self,
+        task: Option<TaskId>,
+        fact: Payload,
+        size: usize,
+        time: Timestamp,
+    ) {
         let state = &mut self.state;
         let (sequence, (_, private)) = (state.next_sequence, fact.kind());
         state.log_bytes += size;
         state.next_sequence += u32::from(!private);
         state.retries +=
-            u64::from(matches!(&fact, Fact::NodeRetried(again) if !again.waits_out_conflict()));
-        if let Fact::ProviderUsage(usage) = &fact {
+            u64::from(matches!(&fact, Payload::NodeRetried(again) if !again.waits_out_conflict()));
+        if let Payload::ProviderUsage(usage) = &fact {
             state.tokens = state.tokens.saturating_add(usage.total_tokens);
         }
-        self.follow_unwinding(unit, &fact, time);
-        self.follow_lineage(unit, &fact, sequence);
-        self.follow_leftovers(unit, &fact);
-        if let (Some(unit), Fact::ChannelWritten(written)) = (unit, &fact) {
-            self.reduce(unit, written.value.clone(), time);
+        self.follow_unwinding(task, &fact, time);
+        self.follow_lineage(task, &fact, sequence);
+        self.follow_leftovers(task, &fact);
+        if let (Some(task), Payload::ChannelWritten(written)) = (task, &fact) {
+            self.reduce(task, written.value.clone(), time);
         }
-        if let Some(Unit { node, pass: Some(pass) }) = unit {
+        if let Some(TaskId { node, pass: Some(pass) }) = task {
             return self.apply_to_pass(node, pass, fact, size, sequence, time);
         }
         if !private && changes_the_snapshot(&fact) {
             self.state.visible_sequence = sequence;
         }
-        match unit {
-            Some(Unit { node, .. }) => self.apply_to_node(node, fact, sequence, time),
+        match task {
+            Some(TaskId { node, .. }) => self.apply_to_node(node, fact, sequence, time),
             None => self.apply_to_run(fact, time),
         }
     }
 
-    fn apply_to_run(&mut self, fact: Fact, time: Timestamp) {
+    fn apply_to_run(&mut self, fact: Payload, time: Timestamp) {
         let state = &mut self.state;
         let end = |status, error| Some(End { status, at: time, error });
         match fact {
-            Fact::RunStarted(started) => {
+            Payload::RunStarted(started) => {
                 state.defaulted_inputs = with_defaults(&self.plan, &started.inputs);
                 state.started = Some(started);
                 state.started_at = time;
             }
-            Fact::Configured(configured) => state.configurable = Some(configured.configurable),
-            Fact::Vars(read) => state.vars = Some(read.vars),
-            Fact::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
-            Fact::KeysShared(shared) => state
+            Payload::Configured(configured) => state.configurable = Some(configured.configurable),
+            Payload::Vars(read) => state.vars = Some(read.vars),
+            Payload::Unstartable(unstartable) => state.unstartable = Some(unstartable.error),
+            Payload::KeysShared(shared) => state
                 .shared_keys
-                .extend(shared.node_ids.iter().filter_map(|id| self.plan.unit_named(id))),
-            Fact::AlsoStartedBy(also) => state.co_starters.extend(also.names),
-            Fact::Queued(queued) => {
+                .extend(shared.node_ids.iter().filter_map(|id| self.plan.task_named(id))),
+            Payload::AlsoStartedBy(also) => state.co_starters.extend(also.names),
+            Payload::Queued(queued) => {
                 state.place = Some(Place { key: queued.key, admitted_at: None })
             }
-            Fact::Admitted(_) => self.admit(time),
-            Fact::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
-            Fact::RunPaused(paused) => {
+            Payload::Admitted(_) => self.admit(time),
+            Payload::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
+            Payload::RunPaused(paused) => {
                 state.pause = Some(Pause::Paused);
                 if paused.drain_policy == DrainPolicy::Immediate {
                     self.cut_attempts();
                 }
             }
-            Fact::Ending(ending) => state.ending = Some(Box::new(ending)),
-            Fact::RunResumed(_) => state.pause = None,
-            Fact::Forked(fork) => self.apply_fork(fork, time),
-            Fact::RunCompleted(completed) => {
+            Payload::Ending(ending) => state.ending = Some(Box::new(ending)),
+            Payload::RunResumed(_) => state.pause = None,
+            Payload::Forked(fork) => self.apply_fork(fork, time),
+            Payload::RunCompleted(completed) => {
                 state.end = end(RunStatus::Completed, None);
                 state.lineage.completion = Some(completed);
             }
-            Fact::RunFailed(failed) => state.end = end(RunStatus::Failed, Some(failed.error)),
-            Fact::RunCancelled(_) => state.end = end(RunStatus::Cancelled, None),
+            Payload::RunFailed(failed) => state.end = end(RunStatus::Failed, Some(failed.error)),
+            Payload::RunCancelled(_) => state.end = end(RunStatus::Cancelled, None),
             _ => {}
         }
     }
@@ -117,7 +123,7 @@ impl Run {
     /// A loop goes on where it was, so only its passes are cut. A call that may not be made again
     /// is left to end.
     fn cut_attempts(&mut self) {
-        let cut = |work: &mut Work| {
+        let cut = |work: &mut TaskState| {
             if work.phase == Phase::Running {
                 work.phase = Phase::Cut;
             }
@@ -131,15 +137,15 @@ impl Run {
         }
     }
 
-    fn apply_to_node(&mut self, index: NodeIndex, fact: Fact, sequence: u32, time: Timestamp) {
-        if let Fact::LoopBegan(terms) = &fact {
+    fn apply_to_node(&mut self, index: NodeIndex, fact: Payload, sequence: u32, time: Timestamp) {
+        if let Payload::LoopBegan(terms) = &fact {
             return self.state.nodes[index].passes =
                 Some(Box::new(Passes::new(terms, self.items_of(terms))));
         }
         let (node, planned) = (&mut self.state.nodes[index], &self.plan.nodes[index]);
-        let sends_back = matches!(&fact, Fact::NodeCompleted(gate) if gate.loopback.is_some());
+        let sends_back = matches!(&fact, Payload::NodeCompleted(gate) if gate.loopback.is_some());
         node.work.phase = match fact {
-            Fact::NodeStarted(_) => {
+            Payload::NodeStarted(_) => {
                 if node.work.starts == 0 {
                     self.state.executions += 1;
                     node.first_sequence = sequence;
@@ -149,22 +155,22 @@ impl Run {
                 }
                 return node.work.start(time);
             }
-            Fact::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
-            Fact::Undecided(_) => return node.work.is_undecided = true,
+            Payload::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
+            Payload::Undecided(_) => return node.work.is_undecided = true,
 
-            Fact::Withheld(withheld) => {
+            Payload::Withheld(withheld) => {
                 let of_passes = || Some(node.passes.as_ref()?.outputs(planned));
                 return node.withheld = withheld.outputs.or_else(of_passes);
             }
-            Fact::EarlyCallback(early) => return node.early_callbacks.push(early),
-            Fact::NodeCompleted(completed) => {
+            Payload::EarlyCallback(early) => return node.early_callbacks.push(early),
+            Payload::NodeCompleted(completed) => {
                 node.shown = node.withheld.is_some().then(|| completed.outputs.clone());
                 Phase::Completed(node.withheld.take().unwrap_or(completed.outputs))
             }
-            Fact::NodeFailed(failed) => Phase::Failed(failed.error),
-            Fact::NodeSkipped(_) => Phase::Skipped,
-            Fact::NodeCancelled(_) => Phase::Cancelled,
-            other => return self.apply_to_work(Unit::whole(index), other, sequence, time),
+            Payload::NodeFailed(failed) => Phase::Failed(failed.error),
+            Payload::NodeSkipped(_) => Phase::Skipped,
+            Payload::NodeCancelled(_) => Phase::Cancelled,
+            other => return self.apply_to_work(TaskId::whole(index), other, sequence, time),
         };
         node.settled_sequence = sequence;
         if let Some(passes) = &mut node.passes {
@@ -180,7 +186,7 @@ impl Run {
         &mut self,
         node: NodeIndex,
         pass: u32,
-        fact: Fact,
+        fact: Payload,
         size: usize,
         sequence: u32,
         time: Timestamp,
@@ -188,82 +194,82 @@ impl Run {
         self.state.log_bytes += PASS_RECORD_BYTES;
         self.state.visible_passes += u32::from(matches!(
             fact,
-            Fact::PassCompleted(_)
-                | Fact::NodeFailed(_)
-                | Fact::InterruptRequested(_)
-                | Fact::InterruptResolved(_)
+            Payload::PassCompleted(_)
+                | Payload::NodeFailed(_)
+                | Payload::InterruptRequested(_)
+                | Payload::InterruptResolved(_)
         ));
         let passes = self.state.nodes[node].passes.as_mut();
         if let Some(fact) = passes.and_then(|passes| passes.apply(pass, fact, size, time)) {
-            self.apply_to_work(Unit::pass(node, pass), fact, sequence, time);
+            self.apply_to_work(TaskId::pass(node, pass), fact, sequence, time);
         }
     }
 
     /// What can happen to any unit between its start and its end.
-    fn apply_to_work(&mut self, unit: Unit, fact: Fact, sequence: u32, time: Timestamp) {
-        if let Fact::Reopened(earlier) = fact {
-            return self.reopen(unit, earlier, time);
+    fn apply_to_work(&mut self, task: TaskId, fact: Payload, sequence: u32, time: Timestamp) {
+        if let Payload::Reopened(earlier) = fact {
+            return self.reopen(task, earlier, time);
         }
-        let is_request = matches!(fact, Fact::InterruptRequested(_));
-        let barred = if is_request { self.barred_at(unit.node) } else { None };
-        let node = &mut self.state.nodes[unit.node];
-        if let Fact::InterruptResolved(resolved) = &fact {
+        let is_request = matches!(fact, Payload::InterruptRequested(_));
+        let barred = if is_request { self.barred_at(task.node) } else { None };
+        let node = &mut self.state.nodes[task.node];
+        if let Payload::InterruptResolved(resolved) = &fact {
             match resolved.is_refusal() {
-                true => node.refusals.insert(unit.pass),
-                false => node.refusals.remove(&unit.pass),
+                true => node.refusals.insert(task.pass),
+                false => node.refusals.remove(&task.pass),
             };
         }
-        let work = match (unit.pass, &mut node.passes) {
+        let work = match (task.pass, &mut node.passes) {
             (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
             _ => Some(&mut node.work),
         };
         let Some(work) = work else { return };
         work.phase = match fact {
-            Fact::SleepSet(sleep) => {
+            Payload::SleepSet(sleep) => {
                 work.sleep_until = Some(sleep.until);
                 Phase::Running
             }
-            Fact::CallLost(_) => {
+            Payload::CallLost(_) => {
                 work.lost_calls += 1;
                 work.conflict_since = None;
                 Phase::Cut
             }
-            Fact::NodeRetried(retried) => {
+            Payload::NodeRetried(retried) => {
                 let is_conflict = retried.waits_out_conflict();
                 work.failures += u32::from(!is_conflict);
                 work.conflict_since = is_conflict.then(|| work.conflict_since.unwrap_or(time));
                 Phase::Backoff { due: time + Duration::from_millis(retried.delay_ms) }
             }
-            Fact::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
+            Payload::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
                 id: self.id.interrupt_id(sequence),
-                node_id: self.plan.id_of(unit).into_owned(),
+                node_id: self.plan.id_of(task).into_owned(),
                 request,
                 masked: None,
                 requested_at: time,
                 votes: Tally::default(),
                 barred,
             })),
-            Fact::Vote(vote) => {
+            Payload::Vote(vote) => {
                 if let Phase::Suspended(open) = &mut work.phase {
                     open.votes.cast(vote);
                 }
                 return;
             }
-            Fact::VoteStruck(struck) => {
+            Payload::VoteStruck(struck) => {
                 if let Phase::Suspended(open) = &mut work.phase {
                     open.votes.strike(&struck.by);
                 }
                 return;
             }
-            Fact::OutputChunk(piece) => {
+            Payload::OutputChunk(piece) => {
                 work.streamed = if piece.is_last { 0 } else { work.streamed + piece.chunk.len() };
                 return;
             }
-            Fact::Deferred(deferred) => Phase::Deferred(deferred),
-            Fact::NodeDispatched(dispatched) => Phase::Delegated(dispatched.child_run_id),
-            Fact::Recalled(_) => return work.is_recalled = true,
-            Fact::ChildEnded(_) if work.is_recalled => Phase::Cut,
-            Fact::InterruptResolved(_) | Fact::ChildEnded(_) | Fact::Dispatched(_) => {
+            Payload::Deferred(deferred) => Phase::Deferred(deferred),
+            Payload::NodeDispatched(dispatched) => Phase::Delegated(dispatched.child_run_id),
+            Payload::Recalled(_) => return work.is_recalled = true,
+            Payload::ChildEnded(_) if work.is_recalled => Phase::Cut,
+            Payload::InterruptResolved(_) | Payload::ChildEnded(_) | Payload::Dispatched(_) => {
                 Phase::Running
             }
             _ => return,
@@ -272,15 +278,15 @@ impl Run {
 }
 
 /// A pause is marked in the ETag by itself.
-fn changes_the_snapshot(event: &Fact) -> bool {
+fn changes_the_snapshot(event: &Payload) -> bool {
     !matches!(
         event,
-        Fact::WorkflowRestored(_)
-            | Fact::LogAppended(_)
-            | Fact::CapBreached(_)
-            | Fact::RunPaused(_)
-            | Fact::NodeDispatched(_)
-            | Fact::OutputChunk(_)
-            | Fact::ProviderUsage(_)
+        Payload::WorkflowRestored(_)
+            | Payload::LogAppended(_)
+            | Payload::CapBreached(_)
+            | Payload::RunPaused(_)
+            | Payload::NodeDispatched(_)
+            | Payload::OutputChunk(_)
+            | Payload::ProviderUsage(_)
     )
 }

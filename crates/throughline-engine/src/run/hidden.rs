@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use throughline_json::{Object, Value, leaves};
 use throughline_protocol::{RunId, Timestamp};
 
-use super::facts::{Fact, NodeFailed, NodeRetried, SecretsRead};
+use super::decision::DecisionBuilder;
+use super::payloads::{NodeFailed, NodeRetried, Payload, SecretsRead};
 use super::state::{Phase, Run};
-use super::turn::Turn;
 use super::withhold::drop_quotes;
-use super::{Decision, Secret, Unit};
+use super::{Decision, Secret, TaskId};
 use crate::flow::{Role, Sensitivity};
 use crate::mask::{LONG_BYTES, Mask, Origin, View};
 use crate::plan::Step;
@@ -83,7 +83,7 @@ impl Run {
 
     /// Masks these from now on. It must commit with the calls that read them, or before.
     pub fn note_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
-        let mut turn = Turn::new(self, now);
+        let mut turn = DecisionBuilder::new(self, now);
         if turn.hide(Hidden { secrets, ..Hidden::default() }) {
             turn.log(SecretsRead {});
         }
@@ -119,26 +119,26 @@ impl Run {
     }
 
     /// Comes before the rest of the state takes the fact in.
-    pub(super) fn learn(&mut self, unit: Option<Unit>, fact: &Fact) {
-        match (fact, unit) {
-            (Fact::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
-            (Fact::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
-            (Fact::CallbackRenewed(renewed), Some(wait)) => {
+    pub(super) fn learn(&mut self, task: Option<TaskId>, fact: &Payload) {
+        match (fact, task) {
+            (Payload::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
+            (Payload::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
+            (Payload::CallbackRenewed(renewed), Some(wait)) => {
                 let url = self.callback_url(&self.id, wait.node, renewed.round);
                 url.iter().for_each(|url| self.hide_token_of(url));
             }
-            (Fact::NodeSuspended(_), Some(unit)) => self.hide_link(unit),
+            (Payload::NodeSuspended(_), Some(task)) => self.hide_link(task),
             _ => {}
         }
-        let Some(unit) = unit else { return };
-        let node = &self.plan.nodes[unit.node];
+        let Some(task) = task else { return };
+        let node = &self.plan.nodes[task.node];
         // A notification's reply repeats its message, and no step can read it.
         if node.sensitive != Sensitivity::None
             && !matches!(node.ties.role, Role::Notification { .. })
         {
-            let values = self.sensitive_values(unit, fact);
-            let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(unit) };
-            let read = self.parts_read(unit, fact);
+            let values = self.sensitive_values(task, fact);
+            let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(task) };
+            let read = self.parts_read(task, fact);
             let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
                 || text.len() >= LONG_BYTES
             {
@@ -154,10 +154,10 @@ impl Run {
     }
 
     /// The strings and numbers of a step's outputs that the workflow reads. Nothing if it may read any.
-    fn parts_read<'a>(&self, unit: Unit, fact: &'a Fact) -> Option<HashSet<&'a str>> {
-        let Fact::NodeCompleted(completed) = fact else { return None };
+    fn parts_read<'a>(&self, task: TaskId, fact: &'a Payload) -> Option<HashSet<&'a str>> {
+        let Payload::NodeCompleted(completed) = fact else { return None };
         let mut read = HashSet::new();
-        for path in self.plan.flow.sensitive_reads.get(&unit.node)? {
+        for path in self.plan.flow.sensitive_reads.get(&task.node)? {
             let (output, within) = path.split_first()?;
             let part =
                 within.iter().fold(completed.outputs.get(output), |value, name| value?.get(name));
@@ -173,10 +173,10 @@ impl Run {
         }
     }
 
-    fn hide_link(&mut self, unit: Unit) {
-        if self.plan.nodes[unit.node].ties.notification.is_some()
+    fn hide_link(&mut self, task: TaskId) {
+        if self.plan.nodes[task.node].ties.notification.is_some()
             && let (Some(links), Phase::Suspended(open)) =
-                (&self.plan.flow.links, &self.work(unit).phase)
+                (&self.plan.flow.links, &self.work(task).phase)
         {
             self.hide_token_of(&links.to_interrupt(&self.id, &open.node_id, open));
         }
@@ -186,10 +186,10 @@ impl Run {
         self.hide_fetched(url.rsplit('/').next().unwrap_or(url));
     }
 
-    fn sensitive_values(&self, unit: Unit, fact: &Fact) -> Vec<Value> {
-        let node = &self.plan.nodes[unit.node];
+    fn sensitive_values(&self, task: TaskId, fact: &Payload) -> Vec<Value> {
+        let node = &self.plan.nodes[task.node];
         let of = |outputs: &Object| {
-            let covered = outputs.iter().filter(|(name, _)| self.covers(unit, name));
+            let covered = outputs.iter().filter(|(name, _)| self.covers(task, name));
             let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
                 _ if only_computes(&node.step) => vec![value.clone()],
                 (Step::Approval(_), "votes") => {
@@ -204,15 +204,15 @@ impl Run {
             Vec::from_iter(fetched)
         };
         match fact {
-            Fact::NodeCompleted(completed) if node.looping.is_none() => of(&completed.outputs),
-            Fact::Withheld(withheld) => withheld.outputs.as_ref().map(of).unwrap_or_default(),
-            Fact::PassCompleted(pass) => {
+            Payload::NodeCompleted(completed) if node.looping.is_none() => of(&completed.outputs),
+            Payload::Withheld(withheld) => withheld.outputs.as_ref().map(of).unwrap_or_default(),
+            Payload::PassCompleted(pass) => {
                 let collected = pass.collected.clone().filter(|_| node.sensitive.covers("results"));
                 of(&pass.outputs).into_iter().chain(collected).collect()
             }
-            Fact::VariableChanged(change) => vec![change.next.clone()],
-            Fact::NodeFailed(NodeFailed { error, .. })
-            | Fact::NodeRetried(NodeRetried { last_error: error, .. }) => {
+            Payload::VariableChanged(change) => vec![change.next.clone()],
+            Payload::NodeFailed(NodeFailed { error, .. })
+            | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
                 drop_quotes(&mut error.clone())
             }
             _ => Vec::new(),
@@ -220,12 +220,12 @@ impl Run {
     }
 
     /// A reply often repeats an id that it was sent. Readers have that already, and still need it.
-    fn shown_before(&self, unit: Unit) -> HashSet<&str> {
-        if only_computes(&self.plan.nodes[unit.node].step) {
+    fn shown_before(&self, task: TaskId) -> HashSet<&str> {
+        if only_computes(&self.plan.nodes[task.node].step) {
             return HashSet::new();
         }
-        let passes = self.state.nodes[unit.node].passes.as_ref();
-        let item = passes.zip(unit.pass).and_then(|(passes, pass)| passes.items.get(pass as usize));
+        let passes = self.state.nodes[task.node].passes.as_ref();
+        let item = passes.zip(task.pass).and_then(|(passes, pass)| passes.items.get(pass as usize));
         let outputs = self.state.nodes.iter().filter_map(|node| match &node.work.phase {
             Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
             _ => None,

@@ -9,9 +9,9 @@ use throughline_expr::{Budget, Template};
 use throughline_json::{Object, Str, Value};
 use throughline_protocol::{RunId, Timestamp};
 
-use super::facts::{UnreadableRecord, Withheld};
+use super::payloads::{UnreadableRecord, Withheld};
 use super::scope::RunScope;
-use super::{Run, Unit};
+use super::{Run, TaskId};
 use crate::flow::Sensitivity;
 use crate::plan::{NodeIndex, Plan, Port, Step};
 
@@ -56,7 +56,7 @@ impl Inspection {
             return Some(config);
         }
         let (scope, budget) =
-            (RunScope::of_unit(&self.0, Unit::whole(index)), &mut Budget::for_step());
+            (RunScope::of_unit(&self.0, TaskId::whole(index)), &mut Budget::for_step());
         for (name, setting) in config.iter_mut() {
             let is_code = name == "code" && matches!(node.step, Step::Script(_));
             if definition["settings"]["templates"] == true && !is_code {

@@ -7,8 +7,8 @@ use throughline_expr::Expr;
 use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure, wire_enum};
 
-use super::Unit;
-use super::facts::{DrainPolicy, Fact, NodeFailed, NodeRetried};
+use super::TaskId;
+use super::payloads::{DrainPolicy, NodeFailed, NodeRetried, Payload};
 use super::results::COLLECT_FAILED;
 use super::state::{Phase, Run};
 use crate::flow::UnwindTrigger;
@@ -53,56 +53,55 @@ pub(crate) fn had_no_effect(error: &Failure) -> bool {
 }
 
 impl Run {
-    pub(super) fn leftover(&self, unit: Unit) -> Option<Leftover> {
-        self.state.nodes[unit.node].leftovers.get(&unit.pass).copied()
+    pub(super) fn leftover(&self, task: TaskId) -> Option<Leftover> {
+        self.state.nodes[task.node].leftovers.get(&task.pass).copied()
     }
 
     /// Whether an earlier attempt under the unit's key may have been served, or still be.
-    pub(crate) fn is_in_doubt(&self, unit: Unit) -> bool {
-        self.leftover(unit) == Some(Leftover::Possible)
+    pub(crate) fn is_in_doubt(&self, task: TaskId) -> bool {
+        self.leftover(task) == Some(Leftover::Possible)
     }
 
     /// Whether some request with the unit's key, this run's or its source's, may be under way.
-    pub(crate) fn may_find_key_in_use(&self, unit: Unit) -> bool {
-        self.is_in_doubt(unit) || self.state.shared_keys.contains(&unit)
+    pub(crate) fn may_find_key_in_use(&self, task: TaskId) -> bool {
+        self.is_in_doubt(task) || self.state.shared_keys.contains(&task)
     }
 
     /// The units that set their own key, which a branch sends too, and may still hold it.
-    pub(super) fn own_keys_in_use(&self) -> BTreeSet<Unit> {
-        let in_doubt =
-            self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
-                state.leftovers.keys().map(move |&pass| Unit { node, pass })
-            });
-        let in_flight = self.calls_in_flight().map(|call| call.unit);
-        let units = in_doubt.chain(in_flight).chain(self.state.shared_keys.iter().copied());
-        let sets_own_key = |unit: &Unit| matches!(&self.plan.nodes[unit.node].step, Step::Http(http) if http.sets_own_key);
-        units.filter(sets_own_key).collect()
+    pub(super) fn own_keys_in_use(&self) -> BTreeSet<TaskId> {
+        let in_doubt = self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
+            state.leftovers.keys().map(move |&pass| TaskId { node, pass })
+        });
+        let in_flight = self.calls_in_flight().map(|call| call.task);
+        let tasks = in_doubt.chain(in_flight).chain(self.state.shared_keys.iter().copied());
+        let sets_own_key = |task: &TaskId| matches!(&self.plan.nodes[task.node].step, Step::Http(http) if http.sets_own_key);
+        tasks.filter(sets_own_key).collect()
     }
 
     /// A loop sends its requests through its passes.
-    fn sends_requests(&self, unit: Unit) -> bool {
-        let node = &self.plan.nodes[unit.node];
-        matches!(node.step, Step::Http(_)) && unit.pass.is_some() == node.looping.is_some()
+    fn sends_requests(&self, task: TaskId) -> bool {
+        let node = &self.plan.nodes[task.node];
+        matches!(node.step, Step::Http(_)) && task.pass.is_some() == node.looping.is_some()
     }
 
     /// Most refusals say nothing of earlier attempts: they come from in front of the check of the
     /// key, or because the work is done already. A declined payment is the key's own answer.
-    fn is_in_doubt_after(&self, unit: Unit, error: &Failure) -> bool {
-        !had_no_effect(error) || (self.is_in_doubt(unit) && status_of(error) != Some(402))
+    fn is_in_doubt_after(&self, task: TaskId, error: &Failure) -> bool {
+        !had_no_effect(error) || (self.is_in_doubt(task) && status_of(error) != Some(402))
     }
 
-    fn ends_in_doubt(&self, unit: Unit, error: &Failure) -> bool {
-        reason_of(error) != "declared-failed" && self.is_in_doubt_after(unit, error)
+    fn ends_in_doubt(&self, task: TaskId, error: &Failure) -> bool {
+        reason_of(error) != "declared-failed" && self.is_in_doubt_after(task, error)
     }
 
     /// Lets a step that handles the failure tell whether it is safe to do the work another way.
-    pub(super) fn mark_doubt(&self, unit: Unit, error: Failure) -> Failure {
-        let is_in_doubt = match self.plan.nodes[unit.node].step {
+    pub(super) fn mark_doubt(&self, task: TaskId, error: Failure) -> Failure {
+        let is_in_doubt = match self.plan.nodes[task.node].step {
             Step::Child(_) => {
-                self.leftover(unit).is_some_and(|left| left != Leftover::Nothing)
-                    || matches!(self.work(unit).phase, Phase::Delegated(_))
+                self.leftover(task).is_some_and(|left| left != Leftover::Nothing)
+                    || matches!(self.work(task).phase, Phase::Delegated(_))
             }
-            _ => self.sends_requests(unit) && self.ends_in_doubt(unit, &error),
+            _ => self.sends_requests(task) && self.ends_in_doubt(task, &error),
         };
         match is_in_doubt {
             true => error.with("mayHaveHadEffect", true),
@@ -134,9 +133,9 @@ impl Run {
     }
 
     /// Follows the records that raise or settle a doubt, before the rest of the state takes them in.
-    pub(super) fn follow_leftovers(&mut self, unit: Option<Unit>, fact: &Fact) {
-        let Some(unit) = unit else {
-            if matches!(fact, Fact::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
+    pub(super) fn follow_leftovers(&mut self, task: Option<TaskId>, fact: &Payload) {
+        let Some(task) = task else {
+            if matches!(fact, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
             {
                 self.follow_pause();
             }
@@ -144,58 +143,58 @@ impl Run {
         };
         let possible_if = |is_in_doubt: bool| is_in_doubt.then_some(Leftover::Possible);
         let leftover = match fact {
-            Fact::CallLost(_) | Fact::InterruptRequested(_) if self.sends_requests(unit) => {
+            Payload::CallLost(_) | Payload::InterruptRequested(_) if self.sends_requests(task) => {
                 Some(Leftover::Possible)
             }
-            Fact::NodeRetried(NodeRetried { last_error, .. }) if self.sends_requests(unit) => {
-                possible_if(self.is_in_doubt_after(unit, last_error))
+            Payload::NodeRetried(NodeRetried { last_error, .. }) if self.sends_requests(task) => {
+                possible_if(self.is_in_doubt_after(task, last_error))
             }
-            Fact::NodeFailed(NodeFailed { error, .. }) if self.sends_requests(unit) => {
-                possible_if(self.ends_in_doubt(unit, error))
+            Payload::NodeFailed(NodeFailed { error, .. }) if self.sends_requests(task) => {
+                possible_if(self.ends_in_doubt(task, error))
             }
-            Fact::NodeFailed(_) | Fact::NodeCancelled(_) => return self.cut_off(unit),
-            Fact::NodeCompleted(_) | Fact::PassCompleted(_) if self.is_in_doubt(unit) => None,
-            Fact::NodeDispatched(_) => None,
-            Fact::ChildEnded(ended) => ended.leftover,
-            Fact::Reopened(earlier) => match earlier.leftover {
+            Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.cut_off(task),
+            Payload::NodeCompleted(_) | Payload::PassCompleted(_) if self.is_in_doubt(task) => None,
+            Payload::NodeDispatched(_) => None,
+            Payload::ChildEnded(ended) => ended.leftover,
+            Payload::Reopened(earlier) => match earlier.leftover {
                 Some(Leftover::Nothing) => None,
-                None => possible_if(earlier.identity.is_some() && self.sends_requests(unit)),
+                None => possible_if(earlier.identity.is_some() && self.sends_requests(task)),
                 kept => kept,
             },
             _ => return,
         };
-        self.set_leftover(unit, leftover);
+        self.set_leftover(task, leftover);
     }
 
     fn follow_pause(&mut self) {
-        let calling = self.calls_in_flight().map(|call| call.unit);
+        let calling = self.calls_in_flight().map(|call| call.task);
         let is_cut =
-            |unit: &Unit| self.sends_requests(*unit) && !self.plan.is_at_most_once(unit.node);
-        for unit in Vec::from_iter(calling.filter(is_cut)) {
-            self.set_leftover(unit, Some(Leftover::Possible));
+            |task: &TaskId| self.sends_requests(*task) && !self.plan.is_at_most_once(task.node);
+        for task in Vec::from_iter(calling.filter(is_cut)) {
+            self.set_leftover(task, Some(Leftover::Possible));
         }
     }
 
     /// A unit ends while it, or a pass of it, still has a request or a child out.
-    fn cut_off(&mut self, ended: Unit) {
+    fn cut_off(&mut self, ended: TaskId) {
         if !matches!(self.plan.nodes[ended.node].step, Step::Http(_) | Step::Child(_)) {
             return;
         }
-        let within = self.units_within(ended).filter_map(|(unit, work)| match work.phase {
-            Phase::Running if self.sends_requests(unit) => Some((unit, Leftover::Possible)),
-            Phase::Delegated(_) => Some((unit, Leftover::Unsettled)),
+        let within = self.units_within(ended).filter_map(|(task, work)| match work.phase {
+            Phase::Running if self.sends_requests(task) => Some((task, Leftover::Possible)),
+            Phase::Delegated(_) => Some((task, Leftover::Unsettled)),
             _ => None,
         });
-        for (unit, leftover) in Vec::from_iter(within) {
-            self.set_leftover(unit, Some(leftover));
+        for (task, leftover) in Vec::from_iter(within) {
+            self.set_leftover(task, Some(leftover));
         }
     }
 
-    fn set_leftover(&mut self, unit: Unit, leftover: Option<Leftover>) {
-        let leftovers = &mut self.state.nodes[unit.node].leftovers;
+    fn set_leftover(&mut self, task: TaskId, leftover: Option<Leftover>) {
+        let leftovers = &mut self.state.nodes[task.node].leftovers;
         match leftover {
-            Some(leftover) => leftovers.insert(unit.pass, leftover),
-            None => leftovers.remove(&unit.pass),
+            Some(leftover) => leftovers.insert(task.pass, leftover),
+            None => leftovers.remove(&task.pass),
         };
     }
 }

@@ -11,12 +11,12 @@ use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Spending, Timestamp};
 
 use super::control::PARENT_CANCELLED;
-use super::facts::{ChildOf, Configured, ErrandsRun, Fact, Forked, RunCompleted, Scoped};
+use super::decision::DecisionBuilder;
 use super::hidden::Hidden;
 use super::leftover::Leftover;
+use super::payloads::{ChildOf, Configured, ErrandsRun, Forked, Payload, RunCompleted, Scoped};
 use super::state::{Phase, Run};
-use super::turn::Turn;
-use super::{Decision, ForkMode, InheritedLimits, Input, RunOptions, Unit};
+use super::{Decision, ForkMode, InheritedLimits, Input, RunOptions, TaskId};
 use crate::plan::{Plan, Step};
 use crate::steps::check_model_options;
 use crate::trigger::Chain;
@@ -30,7 +30,7 @@ pub(crate) struct Lineage {
     /// How many of the latest sources this run retries, with no branch or replay between.
     retries: usize,
     /// The completed work that a branch began with. It is its source's to undo.
-    pub borrowed: BTreeSet<Unit>,
+    pub borrowed: BTreeSet<TaskId>,
     pub retried_as: Option<RunId>,
     /// The account that it shares with an ancestor, or with the run that it retries.
     pub account: Option<RunId>,
@@ -40,14 +40,14 @@ pub(crate) struct Lineage {
     /// Whether the parent waits for the run's end even though it has cancelled it.
     pub is_report_wanted: bool,
     /// Every errand that the run has had, and how many of them are done.
-    errands: Vec<Errand>,
+    errands: Vec<OutboxMessage>,
     errands_run: usize,
     /// The sequence, name and earlier value of each change to a variable.
     assignments: Vec<(u32, String, Option<Value>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Errand {
+enum OutboxMessage {
     Report(RunId),
     Cancel(RunId),
     Recall(RunId),
@@ -120,7 +120,8 @@ impl Lineage {
     }
 
     fn owe_report(&mut self) {
-        self.errands.extend(self.parent.as_ref().map(|tie| Errand::Report(tie.parent.clone())));
+        self.errands
+            .extend(self.parent.as_ref().map(|tie| OutboxMessage::Report(tie.parent.clone())));
     }
 
     /// A fork is nobody's child, and owes nothing of what its source did.
@@ -193,7 +194,7 @@ impl Run {
         now: Timestamp,
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
-        let mut turn = Turn::new(&mut run, now);
+        let mut turn = DecisionBuilder::new(&mut run, now);
         let (inputs, metadata) = (request.inputs.clone(), request.chain.as_metadata());
         let options = RunOptions {
             inputs,
@@ -264,9 +265,9 @@ impl Run {
     pub fn errand_bytes(&self) -> usize {
         const EACH: usize = 256;
         let Lineage { errands, errands_run, .. } = &self.state.lineage;
-        let size = |errand: &Errand| match errand {
-            Errand::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
-            Errand::Cancel(_) | Errand::Recall(_) => EACH,
+        let size = |errand: &OutboxMessage| match errand {
+            OutboxMessage::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
+            OutboxMessage::Cancel(_) | OutboxMessage::Recall(_) => EACH,
         };
         errands.iter().skip(*errands_run).map(size).sum()
     }
@@ -276,11 +277,11 @@ impl Run {
         let Lineage { errands, errands_run, .. } = &self.state.lineage;
         let owed = errands.iter().skip(*errands_run).filter(|_| self.has_errands());
         let owed = owed.filter_map(|errand| match errand {
-            Errand::Report(parent) => {
+            OutboxMessage::Report(parent) => {
                 Some((parent.clone(), Input::ChildEnded(self.report()?.detached().into())))
             }
-            Errand::Recall(child) => Some((child.clone(), Input::Recall)),
-            Errand::Cancel(child) => {
+            OutboxMessage::Recall(child) => Some((child.clone(), Input::Recall)),
+            OutboxMessage::Cancel(child) => {
                 let (reason, by) = (Some(PARENT_CANCELLED.to_owned()), self.id.to_string());
                 Some((child.clone(), Input::Cancel { reason, by }))
             }
@@ -304,36 +305,36 @@ impl Run {
     }
 
     /// Follows the records that concern other runs, before the rest of the state takes them in.
-    pub(super) fn follow_lineage(&mut self, unit: Option<Unit>, fact: &Fact, sequence: u32) {
+    pub(super) fn follow_lineage(&mut self, task: Option<TaskId>, fact: &Payload, sequence: u32) {
         let lineage = &mut self.state.lineage;
-        match (fact, unit) {
-            (Fact::ChildOf(tie), _) => {
+        match (fact, task) {
+            (Payload::ChildOf(tie), _) => {
                 (lineage.parent, lineage.account) = (Some(tie.clone()), tie.account.clone())
             }
-            (Fact::SpentElsewhere(elsewhere), _) => lineage.spent_elsewhere = elsewhere.spent,
-            (Fact::Scoped(scope), _) => lineage.scope = Some(scope.clone()),
-            (Fact::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
-            (Fact::ErrandsRun(done), _) => lineage.errands_run = done.through,
-            (Fact::RunCancelled(cancelled), _)
+            (Payload::SpentElsewhere(elsewhere), _) => lineage.spent_elsewhere = elsewhere.spent,
+            (Payload::Scoped(scope), _) => lineage.scope = Some(scope.clone()),
+            (Payload::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
+            (Payload::ErrandsRun(done), _) => lineage.errands_run = done.through,
+            (Payload::RunCancelled(cancelled), _)
                 if cancelled.parent_run_id.is_some() && !lineage.is_report_wanted => {}
-            (Fact::RunCompleted(_) | Fact::RunFailed(_) | Fact::RunCancelled(_), _) => {
+            (Payload::RunCompleted(_) | Payload::RunFailed(_) | Payload::RunCancelled(_), _) => {
                 lineage.owe_report()
             }
-            (Fact::ReportWanted(_), _) => {
+            (Payload::ReportWanted(_), _) => {
                 lineage.is_report_wanted = true;
                 if self.state.end.is_some() {
                     lineage.owe_report();
                 }
             }
-            (Fact::Recalled(_), Some(unit)) => {
-                if let Phase::Delegated(child) = self.work(unit).phase.clone() {
-                    self.state.lineage.errands.push(Errand::Recall(child));
+            (Payload::Recalled(_), Some(task)) => {
+                if let Phase::Delegated(child) = self.work(task).phase.clone() {
+                    self.state.lineage.errands.push(OutboxMessage::Recall(child));
                 }
             }
-            (Fact::NodeFailed(_) | Fact::NodeCancelled(_), Some(unit)) => {
-                self.abandon_children(unit)
+            (Payload::NodeFailed(_) | Payload::NodeCancelled(_), Some(task)) => {
+                self.abandon_children(task)
             }
-            (Fact::VariableChanged(change), _) => {
+            (Payload::VariableChanged(change), _) => {
                 let mut variables = self.variables().as_object().cloned().unwrap_or_default();
                 let previous = variables.insert(change.name.clone(), change.next.clone());
                 self.state.defaulted_inputs = Some(variables.into());
@@ -344,13 +345,13 @@ impl Run {
     }
 
     /// A unit ends while it, or a pass of it, still waits for a child.
-    fn abandon_children(&mut self, ended: Unit) {
+    fn abandon_children(&mut self, ended: TaskId) {
         let step = &self.plan.nodes[ended.node].step;
         if !matches!(step, Step::Child(child) if child.propagates_cancellation) {
             return;
         }
         let children = self.units_within(ended).filter_map(|(_, work)| match &work.phase {
-            Phase::Delegated(child) => Some(Errand::Cancel(child.clone())),
+            Phase::Delegated(child) => Some(OutboxMessage::Cancel(child.clone())),
             _ => None,
         });
         let children: Vec<_> = children.collect();
@@ -358,7 +359,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     pub(super) fn note_errands(&mut self, through: usize) {
         if through > self.run.state.lineage.errands_run {
             self.log(ErrandsRun { through });

@@ -9,12 +9,12 @@ use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use super::Unit;
-use super::facts::{LoopBegan, PassStarted};
+use super::TaskId;
+use super::decision::{DecisionBuilder, check_size};
 use super::limits::{MAX_LOOP_BYTES, MAX_PASSES};
+use super::payloads::{LoopBegan, PassStarted};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
-use super::turn::{Turn, check_size};
 use crate::plan::{Loop, NodeIndex};
 
 /// Fewer items are logged whole, which is quicker than finding where they came from.
@@ -77,7 +77,7 @@ impl Run {
         let next = passes.started();
         let wants_more = match looping {
             Loop::Repeat { condition: Some(condition), .. } if next > 0 => condition
-                .test(&RunScope::of_unit(self, Unit::pass(node, next)), budget)
+                .test(&RunScope::of_unit(self, TaskId::pass(node, next)), budget)
                 .map_err(expression_failure("repeat.while"))?,
             _ => next < passes.limit,
         };
@@ -97,11 +97,11 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// The items are recorded, so that nothing which happens later changes them.
     pub(super) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
-        let unit = Unit::whole(node);
-        let mut began = self.in_step(unit, |scope, budget| terms(looping, scope, budget))?;
+        let task = TaskId::whole(node);
+        let mut began = self.in_step(task, |scope, budget| terms(looping, scope, budget))?;
         if let Some(items) = began.items.clone().map(Value::Array) {
             const WHAT: &str = "the list of items";
             let depths = items.as_array().into_iter().flatten().map(Value::depth);
@@ -117,13 +117,13 @@ impl Turn<'_> {
             }
             self.check_room(WHAT, began.items.as_ref().map_or(0, Array::size))?;
         }
-        self.log_at(unit, began);
+        self.log_at(task, began);
         Ok(())
     }
 
     /// Starts the passes that are due, and ends the loop if none is left. Returns whether it moved.
     pub(super) fn advance_loop(&mut self, node: NodeIndex, looping: &Loop) -> bool {
-        let (whole, now, logged) = (Unit::whole(node), self.now, self.run.state.log_bytes);
+        let (whole, now, logged) = (TaskId::whole(node), self.now, self.run.state.log_bytes);
         self.restart_passes(node);
         loop {
             let moved = self.run.state.log_bytes > logged;
@@ -148,7 +148,7 @@ impl Turn<'_> {
     pub(super) fn restart_passes(&mut self, node: NodeIndex) {
         let is_stopping = self.run.is_stopping(node);
         if is_stopping && self.plan.recalls_children(node) {
-            self.recall_children(Unit::whole(node));
+            self.recall_children(TaskId::whole(node));
         }
         let passes = self.run.state.nodes[node].passes.iter().flat_map(|passes| &passes.under_way);
         let due = passes.filter(|(_, work)| {
@@ -160,11 +160,11 @@ impl Turn<'_> {
     }
 
     fn start_pass(&mut self, node: NodeIndex, pass: u32) {
-        let unit = Unit::pass(node, pass);
+        let task = TaskId::pass(node, pass);
         self.count_pass();
-        self.log_at(unit, PassStarted {});
-        if let Err(failure) = self.begin_work(unit) {
-            self.fail_step(unit, failure);
+        self.log_at(task, PassStarted {});
+        if let Err(failure) = self.begin_work(task) {
+            self.fail_step(task, failure);
         }
     }
 }
@@ -188,7 +188,7 @@ fn terms(looping: &Loop, scope: &RunScope, budget: &mut Budget) -> Result<LoopBe
             Ok(LoopBegan { limit, concurrency: 1, items: None, items_at: None })
         }
         Loop::Undo { owner } => {
-            let passes = scope.run.own_effects(*owner).rev().filter_map(|unit| unit.pass);
+            let passes = scope.run.own_effects(*owner).rev().filter_map(|task| task.pass);
             let items = Array::from_iter(passes);
             Ok(LoopBegan {
                 limit: items.len() as u32,

@@ -11,9 +11,9 @@ mod call;
 mod compensation;
 pub(crate) mod conditions;
 mod control;
+pub(crate) mod decision;
 mod deferral;
 mod ending;
-pub(crate) mod facts;
 mod fold;
 mod fork;
 mod hidden;
@@ -25,6 +25,7 @@ mod loops;
 pub mod model;
 mod options;
 mod passes;
+pub(crate) mod payloads;
 mod queue;
 mod recall;
 mod refine;
@@ -36,32 +37,31 @@ mod snapshot;
 mod starters;
 pub(crate) mod state;
 pub(crate) mod tally;
+mod task;
 mod timers;
-pub(crate) mod turn;
-mod unit;
 mod withhold;
 
 use throughline_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
 pub use budget::InheritedLimits;
-pub use call::{Answer, Call, Effect, Program, Publication, Reply, Request};
+pub use call::{Call, CallResult, Effect, Program, Publication, Reply, Request};
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
-pub use facts::{Deferred, DrainPolicy, InterruptRequest, Scoped, UnreadableRecord};
 pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, Past};
 pub use hidden::Hidden;
 pub use inspection::Inspection;
 pub use lineage::{ChildReport, ChildRequest, ChildStart};
 pub use options::RunOptions;
+pub use payloads::{Deferred, DrainPolicy, InterruptRequest, Scoped, UnreadableRecord};
 pub use results::ResultsPage;
 pub use sealing::Cipher;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
 pub use tally::Voter;
-pub use unit::{Attempt, Unit};
+pub use task::{Attempt, TaskId};
 
 pub use crate::steps::{HostPattern, Secret};
-use turn::Turn;
+use decision::DecisionBuilder;
 
 /// Something that happens to a run.
 #[derive(Clone, Debug)]
@@ -88,7 +88,7 @@ pub enum Input {
     },
     CallEnded {
         attempt: Attempt,
-        result: Result<Answer, Failure>,
+        result: Result<CallResult, Failure>,
     },
     ChildEnded(Box<ChildReport>),
     /// The last of what [`Run::errands`] gives.
@@ -122,11 +122,11 @@ impl Input {
     /// About how much it can add to the log.
     pub fn size(&self) -> usize {
         match self {
-            Self::CallEnded { result: Ok(Answer::Http(reply)), .. } => {
+            Self::CallEnded { result: Ok(CallResult::Http(reply)), .. } => {
                 reply.body.as_ref().map_or(0, |body| body.len())
             }
-            Self::CallEnded { result: Ok(Answer::Script(outputs)), .. } => outputs.size(),
-            Self::CallEnded { result: Ok(Answer::Ai(reply)), .. } => {
+            Self::CallEnded { result: Ok(CallResult::Script(outputs)), .. } => outputs.size(),
+            Self::CallEnded { result: Ok(CallResult::Ai(reply)), .. } => {
                 reply.result.as_ref().map_or(0, |answer| answer.content.len())
             }
             Self::ChildEnded(report) => report.size(),
@@ -161,7 +161,7 @@ pub struct Record {
     /// A private record is never served and takes no sequence number.
     pub private: bool,
     /// Nothing for a record of the run as a whole.
-    pub unit: Option<Unit>,
+    pub task: Option<TaskId>,
     /// Compact JSON, as readers may get it.
     pub payload: String,
     /// What the payload keeps from them, encrypted.
@@ -184,7 +184,7 @@ pub struct Decision {
 impl Run {
     /// Timers that are due at `now` act first, so an input that comes late loses to them.
     pub fn decide(&mut self, input: &Input, now: Timestamp) -> Decision {
-        let mut turn = Turn::new(self, now);
+        let mut turn = DecisionBuilder::new(self, now);
         if let Input::Recover { alive } = input {
             turn.recover(alive);
         }

@@ -58,7 +58,7 @@ impl fmt::Debug for ApiKey {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Question {
+pub struct ChatRequest {
     pub provider: Provider,
     /// As the provider's SDK takes it: with `/v1` for OpenAI, and with or without for Anthropic.
     /// The provider's own by default.
@@ -77,7 +77,7 @@ pub struct Question {
     pub streams: bool,
 }
 
-impl Question {
+impl ChatRequest {
     /// Its base URL, or else the provider's own.
     pub fn base(&self) -> Option<url::Url> {
         self.base_url.clone().or_else(|| self.provider.own_base_url().parse().ok())

@@ -8,9 +8,9 @@ use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::suggest::{did_you_mean, nearest};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
-use super::facts::{Configured, RunStarted, Scoped, Unstartable, Vars};
+use super::decision::DecisionBuilder;
 use super::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
-use super::turn::Turn;
+use super::payloads::{Configured, RunStarted, Scoped, Unstartable, Vars};
 use super::{Decision, Hidden, Run};
 use crate::plan::Plan;
 use crate::steps::check_model_options;
@@ -40,7 +40,7 @@ impl RunOptions {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     pub(super) fn log_vars(&mut self, vars: Object) {
         if !self.plan.flow.vars.is_empty() {
             self.log(Vars { vars: vars.into() });
@@ -81,7 +81,7 @@ impl Run {
         now: Timestamp,
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
-        let mut turn = Turn::new(&mut run, now);
+        let mut turn = DecisionBuilder::new(&mut run, now);
         turn.open(owner, options)?;
         let decision = turn.finish();
         Ok((run, decision))

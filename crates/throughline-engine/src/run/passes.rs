@@ -6,10 +6,10 @@ use serde::Serialize;
 use throughline_json::{Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use super::facts::{Fact, LoopBegan, PassCompleted, Withheld};
 use super::limits::LOG_TOO_LARGE;
 use super::limits::MAX_LOOP_BYTES;
-use super::state::{Phase, Work};
+use super::payloads::{LoopBegan, PassCompleted, Payload, Withheld};
+use super::state::{Phase, TaskState};
 use crate::plan::{Loop, Node};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -21,7 +21,7 @@ pub(crate) struct Passes {
     /// The most passes that there can be.
     pub limit: u32,
     pub concurrency: u32,
-    pub under_way: BTreeMap<u32, Work>,
+    pub under_way: BTreeMap<u32, TaskState>,
     /// The outputs of each pass that has started; null until it has had its effect.
     pub results: Vec<Value>,
     /// What `collect` made of them, if the loop has one.
@@ -54,21 +54,27 @@ impl Passes {
     }
 
     /// Takes in a fact that starts or ends a pass, and hands back any other.
-    pub fn apply(&mut self, pass: u32, fact: Fact, size: usize, time: Timestamp) -> Option<Fact> {
+    pub fn apply(
+        &mut self,
+        pass: u32,
+        fact: Payload,
+        size: usize,
+        time: Timestamp,
+    ) -> Option<Payload> {
         match fact {
-            Fact::PassStarted(_) => {
+            Payload::PassStarted(_) => {
                 if pass as usize == self.results.len() {
                     self.results.push(Value::Null);
-                    self.under_way.insert(pass, Work::default());
+                    self.under_way.insert(pass, TaskState::default());
                 }
                 self.under_way.get_mut(&pass)?.start(time);
                 return None;
             }
-            Fact::Withheld(Withheld { outputs }) => {
+            Payload::Withheld(Withheld { outputs }) => {
                 *self.results.get_mut(pass as usize)? = outputs.into();
                 return None;
             }
-            Fact::PassCompleted(PassCompleted { outputs, collected }) => {
+            Payload::PassCompleted(PassCompleted { outputs, collected }) => {
                 *self.results.get_mut(pass as usize)? = outputs.into();
                 if let Some(collected) = collected {
                     self.collected.resize(self.results.len(), Value::Null);
@@ -76,7 +82,7 @@ impl Passes {
                 }
                 self.completed += 1;
             }
-            Fact::NodeFailed(failed) => {
+            Payload::NodeFailed(failed) => {
                 if failed
                     .error
                     .details
@@ -107,7 +113,7 @@ impl Passes {
     }
 
     pub(super) fn progress(&self) -> Progress {
-        let is_suspended = |work: &&Work| matches!(work.phase, Phase::Suspended(_));
+        let is_suspended = |work: &&TaskState| matches!(work.phase, Phase::Suspended(_));
         let suspended = self.under_way.values().filter(is_suspended).count();
         Progress { completed: self.completed, failed: self.failed, suspended }
     }

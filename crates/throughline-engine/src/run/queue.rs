@@ -4,10 +4,10 @@
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
 
 use super::Run;
-use super::facts::{Admitted, Queued};
+use super::decision::DecisionBuilder;
+use super::payloads::{Admitted, Queued};
 use super::scope::RunScope;
 use super::state::Phase;
-use super::turn::Turn;
 use crate::param::Text;
 
 const MAX_KEY_BYTES: usize = 1024;
@@ -56,7 +56,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Does nothing if the workflow has no limit.
     pub(super) fn join_queue(&mut self) -> Result<(), ApiError> {
         let plan = self.plan.clone();

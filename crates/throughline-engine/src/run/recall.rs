@@ -1,11 +1,11 @@
 //! A `workflow` step that can be undone does not just cancel its child and go on. It recalls the
 //! child, and waits to hear what that has left behind: it may have completed first.
 
-use super::Unit;
-use super::facts::{Recalled, ReportWanted};
+use super::TaskId;
+use super::decision::DecisionBuilder;
 use super::leftover::Leftover;
+use super::payloads::{Recalled, ReportWanted};
 use super::state::{Phase, Run};
-use super::turn::Turn;
 use crate::param::Param;
 use crate::plan::{Node, NodeIndex, Plan, Step};
 
@@ -59,14 +59,14 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Recalls the children that the unit and its passes wait for.
-    pub(crate) fn recall_children(&mut self, unit: Unit) {
-        let waiting = self.run.units_within(unit).filter_map(|(unit, work)| {
-            (matches!(work.phase, Phase::Delegated(_)) && !work.is_recalled).then_some(unit)
+    pub(crate) fn recall_children(&mut self, task: TaskId) {
+        let waiting = self.run.units_within(task).filter_map(|(task, work)| {
+            (matches!(work.phase, Phase::Delegated(_)) && !work.is_recalled).then_some(task)
         });
-        for unit in Vec::from_iter(waiting) {
-            self.log_at(unit, Recalled {});
+        for task in Vec::from_iter(waiting) {
+            self.log_at(task, Recalled {});
         }
     }
 

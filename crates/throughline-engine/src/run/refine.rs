@@ -5,13 +5,13 @@
 use throughline_json::{Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::Unit;
-use super::facts::{
+use super::TaskId;
+use super::decision::DecisionBuilder;
+use super::limits::MAX_HISTORY_ENTRY_BYTES;
+use super::payloads::{
     CallbackRenewed, CapBreached, InterruptResolved, Rearmed, WorkflowLoopbackLimit,
 };
-use super::limits::MAX_HISTORY_ENTRY_BYTES;
 use super::state::{NodeState, Phase, Run};
-use super::turn::Turn;
 use crate::flow::Refinement;
 use crate::plan::{Action, NodeIndex};
 
@@ -75,7 +75,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Acts on a `refine` that has decided the gate.
     pub(crate) fn send_back(
         &mut self,
@@ -83,7 +83,7 @@ impl Turn<'_> {
         resolved: InterruptResolved,
         outputs: Object,
     ) {
-        let (gate, plan) = (Unit::whole(refinement.gate), self.plan.clone());
+        let (gate, plan) = (TaskId::whole(refinement.gate), self.plan.clone());
         self.log_resumption(gate, resolved);
         let round = self.run.state.nodes[gate.node].round + 1;
         if round > refinement.max_rounds {
@@ -105,12 +105,12 @@ impl Turn<'_> {
         self.complete_marked(gate, outputs, Some(marker));
         if self.run.state.nodes[gate.node].round == round {
             for &wait in &refinement.renewed_callbacks {
-                self.log_at(Unit::whole(wait), CallbackRenewed { round });
+                self.log_at(TaskId::whole(wait), CallbackRenewed { round });
             }
         }
     }
 
-    fn exceed_rounds(&mut self, gate: Unit, limit: u32) {
+    fn exceed_rounds(&mut self, gate: TaskId, limit: u32) {
         const KIND: &str = "loopback-iterations";
         let node_id = self.node_id(gate);
         let reached = WorkflowLoopbackLimit { node_id: node_id.clone(), iterations: limit, limit };

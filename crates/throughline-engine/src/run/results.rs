@@ -6,12 +6,12 @@ use serde::Serialize;
 use throughline_json::{self as json, Object, Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
-use super::Unit;
-use super::facts::{PassCompleted, Withheld};
+use super::TaskId;
+use super::decision::DecisionBuilder;
 use super::limits::MAX_OUTPUT_BYTES;
+use super::payloads::{PassCompleted, Withheld};
 use super::scope::RunScope;
 use super::state::{Phase, Run};
-use super::turn::Turn;
 use crate::plan::{Collect, Loop, NodeIndex};
 
 /// The reason of a pass that had its effect, and then failed in `collect`.
@@ -31,17 +31,17 @@ pub struct ResultsPage {
     pub next: Option<usize>,
 }
 
-impl Turn<'_> {
-    pub(super) fn complete_pass(&mut self, unit: Unit, outputs: Object) -> Result<(), Failure> {
+impl DecisionBuilder<'_> {
+    pub(super) fn complete_pass(&mut self, task: TaskId, outputs: Object) -> Result<(), Failure> {
         let plan = self.plan.clone();
-        let node = &plan.nodes[unit.node];
+        let node = &plan.nodes[task.node];
         let completed = match (node.looping.as_deref(), &node.collect) {
             // Nothing reads what undoing a pass gives, and it must not fill the log before all are
             // undone.
             (Some(Loop::Undo { .. }), _) => {
                 PassCompleted { outputs: Object::new(), collected: None }
             }
-            (_, Some(collect)) => self.collect(unit, collect, outputs)?,
+            (_, Some(collect)) => self.collect(task, collect, outputs)?,
             (_, None) => {
                 self.admit("the step's output", json::storable_object_size(&outputs))?;
                 let outputs =
@@ -49,14 +49,14 @@ impl Turn<'_> {
                 PassCompleted { outputs, collected: None }
             }
         };
-        self.log_at(unit, completed);
+        self.log_at(task, completed);
         Ok(())
     }
 
     /// What is kept is detached, or it would keep all of the pass's outputs in memory.
     fn collect(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         collect: &Collect,
         outputs: Object,
     ) -> Result<PassCompleted, Failure> {
@@ -65,7 +65,7 @@ impl Turn<'_> {
         self.admit("the step's output", json::storable_object_size(&read_later))?;
         let (read_later, result) = (read_later.detached(), outputs.into());
         let value = self.evaluate(|run, budget| {
-            collect.value.render(&RunScope::of_unit(run, unit).with_result(&result), budget)
+            collect.value.render(&RunScope::of_unit(run, task).with_result(&result), budget)
         });
         let fault = |code, message: &str| {
             Failure::permanent(code, COLLECT_FAILED, format!("`collect`: {message}"))
@@ -82,7 +82,7 @@ impl Turn<'_> {
             }
             Err(failure) => {
                 // So that the pass can still be undone.
-                self.log_at(unit, Withheld { outputs: Some(read_later) });
+                self.log_at(task, Withheld { outputs: Some(read_later) });
                 Err(failure)
             }
         }
@@ -148,7 +148,7 @@ impl Run {
             page.insert("errors", Value::from_iter(errors_of(from..to)));
         }
         Ok(ResultsPage {
-            outputs: self.shown_results(Unit::whole(node), page),
+            outputs: self.shown_results(TaskId::whole(node), page),
             next: (to < results.len()).then_some(to),
         })
     }

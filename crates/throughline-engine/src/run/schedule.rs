@@ -4,12 +4,12 @@ use throughline_expr::Budget;
 use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::Unit;
+use super::TaskId;
 use super::conditions::{Arrival, arrival};
-use super::facts::{CapBreached, NodeSkipped, NodeStarted, RunCompleted, Undecided};
+use super::decision::DecisionBuilder;
+use super::payloads::{CapBreached, NodeSkipped, NodeStarted, RunCompleted, Undecided};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
-use super::turn::Turn;
 use crate::plan::{Node, NodeIndex, TriggerRule};
 
 enum Verdict {
@@ -18,7 +18,7 @@ enum Verdict {
     Skip(&'static str),
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Moves the run as far as it goes. Returns true if it stopped early because the turn has done
     /// enough.
     pub(super) fn advance(&mut self) -> bool {
@@ -43,7 +43,7 @@ impl Turn<'_> {
             self.finish_draining();
             return false;
         }
-        self.end_if_doomed();
+        self.fail_if_unhandled();
         // Sources come before their targets, so one pass carries a result as far as it goes.
         let plan = self.plan.clone();
         let mut moved = false;
@@ -70,7 +70,7 @@ impl Turn<'_> {
     /// A notification runs while its step waits, and no longer. Returns whether it moved on.
     fn attend_notification(&mut self, owner: NodeIndex) -> bool {
         let Some(node) = self.plan.nodes[owner].ties.notification else { return false };
-        if matches!(self.work(Unit::whole(owner)).phase, Phase::Suspended(_)) {
+        if matches!(self.work(TaskId::whole(owner)).phase, Phase::Suspended(_)) {
             return self.consider(node);
         }
         self.cancel_if_started(node, "wait-over");
@@ -79,8 +79,8 @@ impl Turn<'_> {
 
     /// Returns whether the step moved.
     pub(super) fn consider(&mut self, node: NodeIndex) -> bool {
-        let unit = Unit::whole(node);
-        let verdict = match self.work(unit) {
+        let task = TaskId::whole(node);
+        let verdict = match self.work(task) {
             work if matches!(work.phase, Phase::Pending) => {
                 self.evaluate(|run, budget| verdict(run, node, budget))
             }
@@ -91,8 +91,8 @@ impl Turn<'_> {
         match verdict {
             Ok(Verdict::Wait) => {}
             Ok(Verdict::Skip(reason)) => {
-                let node_id = self.node_id(unit);
-                self.log_at(unit, NodeSkipped { node_id, reason: reason.to_owned() });
+                let node_id = self.node_id(task);
+                self.log_at(task, NodeSkipped { node_id, reason: reason.to_owned() });
                 if has_declined(self.run, node) {
                     let plan = self.plan.clone();
                     plan.nodes[node]
@@ -118,8 +118,8 @@ impl Turn<'_> {
     /// `undecidable` is the fault in a condition that should have decided the step. It fails the
     /// step, so that it is reported and can be routed like any other failure.
     fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
-        let (unit, plan) = (Unit::whole(node), self.plan.clone());
-        let attempt = self.work(unit).starts;
+        let (task, plan) = (TaskId::whole(node), self.plan.clone());
+        let attempt = self.work(task).starts;
         if let Some(limit) = self.run.reached_execution_limit()
             && attempt == 0
             && !plan.is_inline(node)
@@ -128,28 +128,28 @@ impl Turn<'_> {
                 kind: "node-executions".to_owned(),
                 limit,
                 observed: limit + 1,
-                node_id: Some(self.node_id(unit)),
+                node_id: Some(self.node_id(task)),
             };
             let message = format!("the run may start at most {limit} steps");
             return self.breach(breach, ErrorCode::RecursionLimitExceeded, message);
         }
         let type_id = plan.nodes[node].type_id.clone();
-        self.log_at(unit, NodeStarted { node_id: self.node_id(unit), type_id, attempt });
+        self.log_at(task, NodeStarted { node_id: self.node_id(task), type_id, attempt });
         let begun = match (undecidable, &plan.nodes[node].looping) {
             (Some(failure), _) => {
-                self.log_at(unit, Undecided {});
+                self.log_at(task, Undecided {});
                 Err(failure)
             }
             (None, Some(looping)) => self.begin_loop(node, looping),
-            (None, None) => self.begin_work(unit),
+            (None, None) => self.begin_work(task),
         };
         if let Err(failure) = begun {
-            self.fail_step(unit, failure);
+            self.fail_step(task, failure);
         }
     }
 
     /// Fails the run for the earliest failed step that no edge routes, or else for a limit.
-    pub(super) fn end_if_doomed(&mut self) {
+    pub(super) fn fail_if_unhandled(&mut self) {
         let nodes = &self.run.state.nodes;
         let mut failed: Vec<_> = (0..nodes.len())
             .filter(|node| matches!(nodes[*node].work.phase, Phase::Failed(_)))
@@ -164,7 +164,7 @@ impl Turn<'_> {
         if self.is_ending() || self.plan.is_inline(node) {
             return;
         }
-        if let Phase::Failed(failure) = &self.work(Unit::whole(node)).phase {
+        if let Phase::Failed(failure) = &self.work(TaskId::whole(node)).phase {
             let failure = failure.clone();
             if !self.evaluate(|run, budget| is_routed(run, node, budget)) {
                 self.fail_run(failure, Some(node));

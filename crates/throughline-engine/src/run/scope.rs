@@ -6,11 +6,11 @@ use throughline_expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::Unit;
+use super::TaskId;
 use super::conditions::{Arrival, arrival};
-use super::facts::Identity;
 use super::limits::MAX_OUTPUT_BYTES;
 use super::passes::Passes;
+use super::payloads::Identity;
 use super::state::{Phase, Run};
 use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex, Port};
@@ -21,7 +21,7 @@ pub(crate) struct RunScope<'a> {
     /// Steps that settled after this event read as unsettled.
     horizon: u32,
     /// The unit whose settings are being read, if any.
-    unit: Option<Unit>,
+    task: Option<TaskId>,
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
     earlier_variables: OnceCell<Option<Value>>,
@@ -45,11 +45,11 @@ impl<'a> RunScope<'a> {
         Self::as_of(run, u32::MAX, None)
     }
 
-    fn as_of(run: &'a Run, horizon: u32, unit: Option<Unit>) -> Self {
+    fn as_of(run: &'a Run, horizon: u32, task: Option<TaskId>) -> Self {
         Self {
             run,
             horizon,
-            unit,
+            task,
             about_run: OnceCell::new(),
             index: OnceCell::new(),
             earlier_variables: OnceCell::new(),
@@ -62,8 +62,8 @@ impl<'a> RunScope<'a> {
 
     /// The run as it was when the unit's step first started. Every attempt therefore sends the same
     /// request under its one idempotency key, whatever has settled since.
-    pub fn of_unit(run: &'a Run, unit: Unit) -> Self {
-        Self::as_of(run, run.state.nodes[unit.node].first_sequence, Some(unit))
+    pub fn of_unit(run: &'a Run, task: TaskId) -> Self {
+        Self::as_of(run, run.state.nodes[task.node].first_sequence, Some(task))
     }
 
     pub fn with_secrets(self, secrets: &'a Value) -> Self {
@@ -99,8 +99,8 @@ impl<'a> RunScope<'a> {
 
     /// The values on the unit's input ports: what its edges carry, and then what it wires itself.
     pub fn ports(&self, budget: &mut Budget) -> Result<Object, Failure> {
-        let Some(unit) = self.unit else { return Ok(Object::new()) };
-        let node = &self.run.plan.nodes[unit.node];
+        let Some(task) = self.task else { return Ok(Object::new()) };
+        let node = &self.run.plan.nodes[task.node];
         let mut ports = Ports::default();
         for edge in &node.incoming {
             if let (Some((from, to)), Some(outputs)) = (&edge.carries, self.outputs(edge.source))
@@ -121,10 +121,10 @@ impl<'a> RunScope<'a> {
                 ports.put(name, value)?;
             }
         }
-        let refinement = self.run.plan.refinement_around(unit.node);
-        let port = refinement.filter(|refinement| refinement.target == unit.node);
+        let refinement = self.run.plan.refinement_around(task.node);
+        let port = refinement.filter(|refinement| refinement.target == task.node);
         if let Some(name) = port.and_then(|refinement| refinement.history_port.as_ref())
-            && let Some(history) = self.run.history_for_port(unit.node)
+            && let Some(history) = self.run.history_for_port(task.node)
         {
             ports.put(name, budget.copy(&history).map_err(expression_failure("history"))?)?;
         }
@@ -138,7 +138,7 @@ impl<'a> RunScope<'a> {
         if let Some(wired) = ports.remove(port).or_else(|| ports.remove("input")) {
             return Ok(wired);
         }
-        let incoming = self.unit.map_or(&[][..], |unit| &self.run.plan.nodes[unit.node].incoming);
+        let incoming = self.task.map_or(&[][..], |task| &self.run.plan.nodes[task.node].incoming);
         let mut sources =
             Vec::from_iter(self.variables().as_object().filter(|_| incoming.is_empty()));
         for edge in incoming {
@@ -161,7 +161,7 @@ impl<'a> RunScope<'a> {
     /// Where a notification's step can be answered.
     fn link(&self) -> Option<&Value> {
         let Run { id, plan, state, .. } = self.run;
-        let Role::Notification { owner } = plan.nodes[self.unit?.node].ties.role else {
+        let Role::Notification { owner } = plan.nodes[self.task?.node].ties.role else {
             return None;
         };
         let Phase::Suspended(open) = &state.nodes[owner].work.phase else { return None };
@@ -171,7 +171,7 @@ impl<'a> RunScope<'a> {
 
     /// What a pass of a loop sees.
     fn of_pass(&self, name: &str) -> Option<&Value> {
-        let Unit { node, pass } = self.unit?;
+        let TaskId { node, pass } = self.task?;
         let (mut pass, mut passes) = (pass? as usize, self.passes_of(node)?);
         if let Some(Loop::Undo { owner }) = self.run.plan.nodes[node].looping.as_deref() {
             (pass, passes) = (passes.items.get(pass)?.as_u64()? as usize, self.passes_of(*owner)?);
@@ -232,7 +232,7 @@ impl Scope for RunScope<'_> {
             VARS => state.vars.as_ref(),
             "run" => Some(self.about_run.get_or_init(|| {
                 let tags = state.started.as_ref().and_then(|started| started.tags.as_deref());
-                let Identity { run: id, started_at } = self.run.identity_of(self.unit);
+                let Identity { run: id, started_at } = self.run.identity_of(self.task);
                 let mut about = json!({
                     "id": id,
                     "workflow": plan.id,
@@ -249,13 +249,13 @@ impl Scope for RunScope<'_> {
                 about
             })),
             "link" => self.link(),
-            "history" => self.run.history(self.unit?.node),
+            "history" => self.run.history(self.task?.node),
             "channels" => {
-                let at_start = self.unit.and_then(|unit| state.nodes[unit.node].channels.as_ref());
+                let at_start = self.task.and_then(|task| state.nodes[task.node].channels.as_ref());
                 at_start.or(state.channels.as_ref())
             }
             CALLBACK_URL => Some(self.callback_urls.get_or_init(|| {
-                self.run.callback_urls(&self.run.identity_of(self.unit).run).into()
+                self.run.callback_urls(&self.run.identity_of(self.task).run).into()
             })),
             _ => self.of_pass(name),
         }

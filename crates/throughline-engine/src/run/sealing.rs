@@ -5,8 +5,8 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, Str, Value, json};
 
-use super::facts::{Fact, NodeCompleted, RunCompleted, UnreadableRecord};
 use super::hidden::Hidden;
+use super::payloads::{NodeCompleted, Payload, RunCompleted, UnreadableRecord};
 use crate::plan::Plan;
 
 /// Encrypts under a key of the host's. The same text must give the same result, since the engine
@@ -30,9 +30,9 @@ struct Sealed {
 
 /// A record, as its run knows it.
 pub(super) struct Opened {
-    pub fact: Fact,
+    pub fact: Payload,
     /// As readers get it, if that differs.
-    pub shown: Option<Fact>,
+    pub shown: Option<Payload>,
     pub hidden: Hidden,
     /// What it takes in the log.
     pub size: usize,
@@ -72,17 +72,17 @@ impl Plan {
             sealed.ok_or_else(|| unreadable("it was sealed under another master key"))?;
         let payload =
             json::parse_stored(payload).map_err(|error| unreadable(&error.to_string()))?;
-        let logged = Fact::read(kind, &payload)?;
+        let logged = Payload::read(kind, &payload)?;
         let Some(patch) = patch else {
             return Ok(Opened { fact: logged, shown: None, hidden, size });
         };
         let restored = patched(payload, &patch)
             .ok_or_else(|| unreadable("its sealed part does not fit it"))?;
-        Ok(Opened { fact: Fact::read(kind, &restored)?, shown: Some(logged), hidden, size })
+        Ok(Opened { fact: Payload::read(kind, &restored)?, shown: Some(logged), hidden, size })
     }
 }
 
-impl Fact {
+impl Payload {
     /// What turns the payload of `shown` into this one's.
     pub(super) fn patch_for(&self, shown: &Self) -> Option<Value> {
         // The largest records have their outputs as values already, and differ in nothing else.

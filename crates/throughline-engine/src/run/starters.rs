@@ -2,9 +2,9 @@
 
 use throughline_protocol::Subject;
 
-use super::facts::AlsoStartedBy;
+use super::decision::DecisionBuilder;
+use super::payloads::AlsoStartedBy;
 use super::state::Run;
-use super::turn::Turn;
 use crate::plan::{NodeIndex, Step};
 
 impl Run {
@@ -29,7 +29,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Records who, beside the owner, made a retry or a branch that this run comes from.
     pub(super) fn add_starters(&mut self, names: impl IntoIterator<Item = String>) {
         let known = |name: &String| {

@@ -8,15 +8,15 @@ use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::compensation::Unwinding;
-use super::facts::{
-    Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted,
-};
 use super::leftover::Leftover;
 use super::lineage::Lineage;
 use super::passes::Passes;
+use super::payloads::{
+    Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted,
+};
 use super::queue::Place;
 use super::tally::{Tally, Voter};
-use super::{Attempt, Secret, Unit};
+use super::{Attempt, Secret, TaskId};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
 
@@ -26,7 +26,7 @@ pub struct Run {
     pub(crate) plan: Arc<Plan>,
     pub(crate) state: State,
     /// By salt, the units whose result holds a provisional event id. No stored log has one.
-    pub(crate) unnamed_events: BTreeMap<i64, Unit>,
+    pub(crate) unnamed_events: BTreeMap<i64, TaskId>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -36,7 +36,7 @@ pub(crate) struct State {
     /// Those beside its owner who had a hand in starting it.
     pub co_starters: BTreeSet<String>,
     /// In a branch, the units whose key a request of its source may still hold.
-    pub shared_keys: BTreeSet<Unit>,
+    pub shared_keys: BTreeSet<TaskId>,
     /// The inputs over the workflow's defaults, where any default applies.
     pub defaulted_inputs: Option<Value>,
     pub configurable: Option<Value>,
@@ -89,7 +89,7 @@ pub(crate) struct End {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NodeState {
     /// The step as a whole.
-    pub work: Work,
+    pub work: TaskState,
     pub round: u32,
     /// The round whose callback URL is in force.
     pub callback_round: u32,
@@ -109,9 +109,9 @@ pub(crate) struct NodeState {
     pub channels: Option<Value>,
 }
 
-/// The state of one [`Unit`].
+/// The state of one [`TaskId`].
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Work {
+pub(crate) struct TaskState {
     pub phase: Phase,
     pub starts: u32,
     /// Attempts that failed and were retried.
@@ -129,7 +129,7 @@ pub(crate) struct Work {
     pub streamed: usize,
 }
 
-impl Work {
+impl TaskState {
     pub fn start(&mut self, time: Timestamp) {
         if self.starts == 0 {
             self.first_started_at = time;
@@ -284,7 +284,7 @@ impl Run {
 
     /// The open interrupts with their node ids, in the order of the definition.
     pub fn open_interrupts(&self) -> impl Iterator<Item = (&str, &OpenInterrupt)> {
-        self.units().filter_map(|(_, work)| match &work.phase {
+        self.tasks().filter_map(|(_, work)| match &work.phase {
             Phase::Suspended(open) => Some((open.node_id.as_str(), &**open)),
             _ => None,
         })
@@ -292,68 +292,68 @@ impl Run {
 
     /// The calls that the log says are in flight.
     pub fn calls_in_flight(&self) -> impl Iterator<Item = Attempt> {
-        let calling = self.units().filter(|(unit, work)| self.is_calling(*unit, work));
-        calling.map(|(unit, work)| self.attempt_of(unit, work))
+        let calling = self.tasks().filter(|(task, work)| self.is_calling(*task, work));
+        calling.map(|(task, work)| self.attempt_of(task, work))
     }
 
     pub fn awaits(&self, attempt: Attempt) -> bool {
-        let unit = attempt.unit;
-        self.find_work(unit).is_some_and(|work| {
-            self.is_calling(unit, work) && self.attempt_of(unit, work) == attempt
+        let task = attempt.task;
+        self.find_work(task).is_some_and(|work| {
+            self.is_calling(task, work) && self.attempt_of(task, work) == attempt
         })
     }
 
-    fn is_calling(&self, unit: Unit, work: &Work) -> bool {
-        let node = &self.plan.nodes[unit.node];
+    fn is_calling(&self, task: TaskId, work: &TaskState) -> bool {
+        let node = &self.plan.nodes[task.node];
         matches!(work.phase, Phase::Running)
             && node.step.makes_a_call()
-            && unit.pass.is_some() == node.looping.is_some()
+            && task.pass.is_some() == node.looping.is_some()
     }
 
-    pub(crate) fn latest_attempt(&self, unit: Unit) -> Attempt {
-        self.attempt_of(unit, self.work(unit))
+    pub(crate) fn latest_attempt(&self, task: TaskId) -> Attempt {
+        self.attempt_of(task, self.work(task))
     }
 
-    pub(super) fn attempt_of(&self, unit: Unit, work: &Work) -> Attempt {
-        let round = self.state.nodes[unit.node].round;
-        Attempt { unit, round, number: work.starts.saturating_sub(1) }
+    pub(super) fn attempt_of(&self, task: TaskId, work: &TaskState) -> Attempt {
+        let round = self.state.nodes[task.node].round;
+        Attempt { task, round, number: work.starts.saturating_sub(1) }
     }
 
     /// Every step, each followed by its passes that are under way.
-    pub(crate) fn units(&self) -> impl Iterator<Item = (Unit, &Work)> {
+    pub(crate) fn tasks(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
         self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
             let passes = state.passes.iter().flat_map(|passes| &passes.under_way);
-            let passes = passes.map(move |(pass, work)| (Unit::pass(node, *pass), work));
-            std::iter::once((Unit::whole(node), &state.work)).chain(passes)
+            let passes = passes.map(move |(pass, work)| (TaskId::pass(node, *pass), work));
+            std::iter::once((TaskId::whole(node), &state.work)).chain(passes)
         })
     }
 
     /// The unit, and its passes that are under way.
-    pub(crate) fn units_within(&self, unit: Unit) -> impl Iterator<Item = (Unit, &Work)> {
-        let passes = self.state.nodes[unit.node].passes.iter().filter(move |_| unit.pass.is_none());
+    pub(crate) fn units_within(&self, task: TaskId) -> impl Iterator<Item = (TaskId, &TaskState)> {
+        let passes = self.state.nodes[task.node].passes.iter().filter(move |_| task.pass.is_none());
         let passes = passes.flat_map(|passes| &passes.under_way);
-        let passes = passes.map(move |(pass, work)| (Unit::pass(unit.node, *pass), work));
-        self.find_work(unit).map(|work| (unit, work)).into_iter().chain(passes)
+        let passes = passes.map(move |(pass, work)| (TaskId::pass(task.node, *pass), work));
+        self.find_work(task).map(|work| (task, work)).into_iter().chain(passes)
     }
 
     /// A pass has a state of its own only while it is under way.
-    pub(crate) fn find_work(&self, unit: Unit) -> Option<&Work> {
-        let state = self.state.nodes.get(unit.node)?;
-        match unit.pass {
+    pub(crate) fn find_work(&self, task: TaskId) -> Option<&TaskState> {
+        let state = self.state.nodes.get(task.node)?;
+        match task.pass {
             Some(pass) => state.passes.as_ref()?.under_way.get(&pass),
             None => Some(&state.work),
         }
     }
 
     /// For a unit that is known to be under way.
-    pub(crate) fn work(&self, unit: Unit) -> &Work {
-        self.find_work(unit).unwrap_or(&self.state.nodes[unit.node].work)
+    pub(crate) fn work(&self, task: TaskId) -> &TaskState {
+        self.find_work(task).unwrap_or(&self.state.nodes[task.node].work)
     }
 
-    pub(crate) fn has_started(&self, unit: Unit) -> bool {
-        let state = &self.state.nodes[unit.node];
-        match unit.pass {
-            Some(pass) if self.is_looping(unit.node) => {
+    pub(crate) fn has_started(&self, task: TaskId) -> bool {
+        let state = &self.state.nodes[task.node];
+        match task.pass {
+            Some(pass) if self.is_looping(task.node) => {
                 state.passes.as_ref().is_some_and(|passes| pass < passes.started())
             }
             _ => !matches!(state.work.phase, Phase::Pending),

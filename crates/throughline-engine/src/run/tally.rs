@@ -3,7 +3,7 @@
 use throughline_expr::values_equal;
 use throughline_json::{Value, json};
 
-use super::facts::Vote;
+use super::payloads::Vote;
 use crate::plan::{Action, RejectionPolicy};
 
 /// Who cast a vote, and with which key.

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use throughline_protocol::{ErrorCode, Timestamp};
 
-use super::Unit;
-use super::facts::CapBreached;
-use super::state::{Phase, Run, Work};
-use super::turn::Turn;
+use super::TaskId;
+use super::decision::DecisionBuilder;
+use super::payloads::CapBreached;
+use super::state::{Phase, Run, TaskState};
 
 impl Run {
     /// A paused run starts no retry and does not time out until it is resumed.
@@ -15,31 +15,31 @@ impl Run {
         if self.state.end.is_some() || self.is_queued() {
             return None;
         }
-        let waits = self.units().filter_map(|(unit, work)| self.wait_ends_at(unit, work));
+        let waits = self.tasks().filter_map(|(task, work)| self.wait_ends_at(task, work));
         if self.state.pause.is_some() {
             return waits.min();
         }
-        let going_on = self.units().filter(|(unit, work)| {
-            (unit.pass.is_none() || work.phase != Phase::Running)
-                && (!self.is_stopping(unit.node) || self.must_ask_again(unit.node, work))
+        let going_on = self.tasks().filter(|(task, work)| {
+            (task.pass.is_none() || work.phase != Phase::Running)
+                && (!self.is_stopping(task.node) || self.must_ask_again(task.node, work))
         });
-        let starts = going_on.filter_map(|(unit, work)| match work.phase {
+        let starts = going_on.filter_map(|(task, work)| match work.phase {
             Phase::Backoff { due } => Some(due),
-            Phase::Running => self.next_pass_at(unit.node),
+            Phase::Running => self.next_pass_at(task.node),
             _ => None,
         });
         waits.chain(starts).chain(self.overdue_at()).min()
     }
 
     /// When a unit's sleep, interrupt or wait for a child ends by itself.
-    pub(crate) fn wait_ends_at(&self, unit: Unit, work: &Work) -> Option<Timestamp> {
+    pub(crate) fn wait_ends_at(&self, task: TaskId, work: &TaskState) -> Option<Timestamp> {
         match &work.phase {
             Phase::Suspended(open) => open.deadline(),
             Phase::Delegated(_) if !work.is_recalled => {
-                Some(work.first_started_at + self.plan.nodes[unit.node].timeout?)
+                Some(work.first_started_at + self.plan.nodes[task.node].timeout?)
             }
             Phase::Running => {
-                let (until, limit) = (work.sleep_until?, self.plan.nodes[unit.node].timeout);
+                let (until, limit) = (work.sleep_until?, self.plan.nodes[task.node].timeout);
                 Some(limit.map_or(until, |limit| until.min(work.first_started_at + limit)))
             }
             _ => None,
@@ -57,7 +57,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Ends the waits that are due, earliest first, so that downtime does not change which of two
     /// deadlines wins.
     pub(super) fn fire_timers(&mut self) {
@@ -67,20 +67,20 @@ impl Turn<'_> {
         let horizon = self.run.overdue_at().map_or(self.now, |overdue| overdue.min(self.now));
         let mut due: Vec<_> = self
             .run
-            .units()
-            .filter_map(|(unit, work)| Some((self.run.wait_ends_at(unit, work)?, unit)))
+            .tasks()
+            .filter_map(|(task, work)| Some((self.run.wait_ends_at(task, work)?, task)))
             .filter(|(at, _)| *at <= horizon)
             .collect();
         due.sort_unstable();
-        for (at, unit) in due {
-            match self.work(unit).phase {
-                Phase::Suspended(_) => self.expire_interrupt(unit),
-                Phase::Delegated(_) => self.give_up_on_child(unit),
-                _ => self.end_sleep(unit, at),
+        for (at, task) in due {
+            match self.work(task).phase {
+                Phase::Suspended(_) => self.expire_interrupt(task),
+                Phase::Delegated(_) => self.give_up_on_child(task),
+                _ => self.end_sleep(task, at),
             }
         }
         if self.run.state.pause.is_none() {
-            self.end_if_doomed();
+            self.fail_if_unhandled();
         }
     }
 

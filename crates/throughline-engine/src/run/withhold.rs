@@ -4,8 +4,8 @@ use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
 use throughline_protocol::text::REDACTED;
 
-use super::Unit;
-use super::facts::{Fact, NodeFailed, NodeRetried, RunFailed};
+use super::TaskId;
+use super::payloads::{NodeFailed, NodeRetried, Payload, RunFailed};
 use super::state::{Phase, Run};
 use crate::flow::Sensitivity;
 use crate::mask::{Revealed, View};
@@ -28,32 +28,32 @@ impl Run {
     /// The fact as a reader gets it, if that differs.
     pub(super) fn shown(
         &self,
-        unit: Option<Unit>,
-        fact: &Fact,
+        task: Option<TaskId>,
+        fact: &Payload,
         revealed: &Revealed,
-    ) -> Option<Fact> {
-        let step = unit.or_else(|| self.failed_step(fact));
+    ) -> Option<Payload> {
+        let step = task.or_else(|| self.failed_step(fact));
         let sensitive =
-            step.filter(|unit| self.plan.nodes[unit.node].sensitive != Sensitivity::None);
+            step.filter(|task| self.plan.nodes[task.node].sensitive != Sensitivity::None);
         if sensitive.is_none() && self.state.mask.is_empty() {
             return None;
         }
         let mut shown = fact.clone();
-        let is_covered = sensitive.is_some_and(|unit| self.cover(unit, &mut shown));
+        let is_covered = sensitive.is_some_and(|task| self.cover(task, &mut shown));
         (mask(self.state.mask.view_with(revealed), &mut shown) | is_covered).then_some(shown)
     }
 
     /// Keeps what readers got of a fact, where they are later served it from the state.
-    pub(super) fn note_shown(&mut self, unit: Option<Unit>, shown: Fact) {
-        let node = unit.map(|unit| (&mut self.state.nodes[unit.node], unit.pass));
+    pub(super) fn note_shown(&mut self, task: Option<TaskId>, shown: Payload) {
+        let node = task.map(|task| (&mut self.state.nodes[task.node], task.pass));
         match (shown, node) {
-            (Fact::RunFailed(failed), _) => self.state.shown_error = Some(failed.error),
-            (Fact::NodeCompleted(completed), Some((node, None)))
+            (Payload::RunFailed(failed), _) => self.state.shown_error = Some(failed.error),
+            (Payload::NodeCompleted(completed), Some((node, None)))
                 if node.work.phase.is_settled() =>
             {
                 node.shown = Some(completed.outputs)
             }
-            (Fact::InterruptRequested(request), Some((node, pass))) => {
+            (Payload::InterruptRequested(request), Some((node, pass))) => {
                 let work = match pass.zip(node.passes.as_mut()) {
                     Some((pass, passes)) => passes.under_way.get_mut(&pass),
                     None => Some(&mut node.work),
@@ -67,49 +67,49 @@ impl Run {
     }
 
     /// A loop's results, or a part of them, as a reader gets them.
-    pub(super) fn shown_results(&self, unit: Unit, mut results: Object) -> Object {
-        self.cover_outputs(unit, &mut results);
+    pub(super) fn shown_results(&self, task: TaskId, mut results: Object) -> Object {
+        self.cover_outputs(task, &mut results);
         self.state.mask.view().of(&results)
     }
 
     /// The id of an event is no secret, and the commit that makes it must find it in the log.
-    pub(super) fn covers(&self, unit: Unit, output: &str) -> bool {
-        let node = &self.plan.nodes[unit.node];
+    pub(super) fn covers(&self, task: TaskId, output: &str) -> bool {
+        let node = &self.plan.nodes[task.node];
         !matches!(node.step, Step::Publish(_))
-            && node.sensitive.covers(unit.pass.map_or(output, |_| "results"))
+            && node.sensitive.covers(task.pass.map_or(output, |_| "results"))
     }
 
-    fn failed_step(&self, fact: &Fact) -> Option<Unit> {
+    fn failed_step(&self, fact: &Payload) -> Option<TaskId> {
         let failed = match fact {
-            Fact::Ending(ending) => ending.failed.as_ref()?,
-            Fact::RunFailed(failed) => failed,
+            Payload::Ending(ending) => ending.failed.as_ref()?,
+            Payload::RunFailed(failed) => failed,
             _ => return None,
         };
-        self.plan.unit_named(failed.failed_node_id.as_deref()?)
+        self.plan.task_named(failed.failed_node_id.as_deref()?)
     }
 
     /// Takes a sensitive step's own data out whole, whatever it is. Returns whether there was any.
-    fn cover(&self, unit: Unit, fact: &mut Fact) -> bool {
+    fn cover(&self, task: TaskId, fact: &mut Payload) -> bool {
         let redact = |value: &mut Value| *value = REDACTED.into();
         match fact {
             // What stands in for a large loop's results holds only counts.
-            Fact::NodeCompleted(_) if self.state.nodes[unit.node].withheld.is_some() => false,
-            Fact::NodeCompleted(completed) => self.cover_outputs(unit, &mut completed.outputs),
-            Fact::Withheld(kept) => {
-                kept.outputs.as_mut().is_some_and(|outputs| self.cover_outputs(unit, outputs))
+            Payload::NodeCompleted(_) if self.state.nodes[task.node].withheld.is_some() => false,
+            Payload::NodeCompleted(completed) => self.cover_outputs(task, &mut completed.outputs),
+            Payload::Withheld(kept) => {
+                kept.outputs.as_mut().is_some_and(|outputs| self.cover_outputs(task, outputs))
             }
-            Fact::PassCompleted(pass) => {
-                let collected = pass.collected.as_mut().filter(|_| self.covers(unit, "results"));
-                collected.map(redact).is_some() | self.cover_outputs(unit, &mut pass.outputs)
+            Payload::PassCompleted(pass) => {
+                let collected = pass.collected.as_mut().filter(|_| self.covers(task, "results"));
+                collected.map(redact).is_some() | self.cover_outputs(task, &mut pass.outputs)
             }
-            Fact::NodeFailed(NodeFailed { error, .. })
-            | Fact::NodeRetried(NodeRetried { last_error: error, .. })
-            | Fact::RunFailed(RunFailed { error, .. }) => !drop_quotes(error).is_empty(),
-            Fact::Ending(ending) => ending
+            Payload::NodeFailed(NodeFailed { error, .. })
+            | Payload::NodeRetried(NodeRetried { last_error: error, .. })
+            | Payload::RunFailed(RunFailed { error, .. }) => !drop_quotes(error).is_empty(),
+            Payload::Ending(ending) => ending
                 .failed
                 .as_mut()
                 .is_some_and(|failed| !drop_quotes(&mut failed.error).is_empty()),
-            Fact::InterruptResolved(resolved) => {
+            Payload::InterruptResolved(resolved) => {
                 let answers = [
                     &mut resolved.resume_value,
                     &mut resolved.refine_feedback,
@@ -117,10 +117,10 @@ impl Run {
                 ];
                 answers.into_iter().filter_map(Option::take).count() > 0
             }
-            Fact::Vote(vote) => {
+            Payload::Vote(vote) => {
                 vote.edited.iter_mut().chain(&mut vote.feedback).map(redact).count() > 0
             }
-            Fact::EarlyCallback(early) => {
+            Payload::EarlyCallback(early) => {
                 redact(&mut early.payload);
                 true
             }
@@ -128,94 +128,96 @@ impl Run {
         }
     }
 
-    fn cover_outputs(&self, unit: Unit, outputs: &mut Object) -> bool {
-        let covered = outputs.iter_mut().filter(|(name, _)| self.covers(unit, name));
+    fn cover_outputs(&self, task: TaskId, outputs: &mut Object) -> bool {
+        let covered = outputs.iter_mut().filter(|(name, _)| self.covers(task, name));
         covered.map(|(_, output)| *output = REDACTED.into()).count() > 0
     }
 }
 
 /// Masks each part of a fact that can hold a run's data, and returns whether anything changed.
-fn mask(view: View, fact: &mut Fact) -> bool {
+fn mask(view: View, fact: &mut Payload) -> bool {
     match fact {
-        Fact::RunStarted(started) => {
+        Payload::RunStarted(started) => {
             view.hide(&mut started.inputs) | view.hide(&mut started.metadata)
         }
-        Fact::RunCompleted(completed) => view.hide(&mut completed.outputs),
-        Fact::RunFailed(failed) => view.hide(&mut failed.error),
-        Fact::Ending(ending) => {
+        Payload::RunCompleted(completed) => view.hide(&mut completed.outputs),
+        Payload::RunFailed(failed) => view.hide(&mut failed.error),
+        Payload::Ending(ending) => {
             ending.failed.as_mut().is_some_and(|failed| view.hide(&mut failed.error))
         }
-        Fact::NodeCompleted(completed) => view.hide(&mut completed.outputs),
-        Fact::NodeFailed(failed) => view.hide(&mut failed.error),
-        Fact::NodeRetried(retried) => view.hide(&mut retried.last_error),
-        Fact::Withheld(kept) => view.hide(&mut kept.outputs),
-        Fact::PassCompleted(pass) => view.hide(&mut pass.outputs) | view.hide(&mut pass.collected),
-        Fact::LoopBegan(terms) => {
+        Payload::NodeCompleted(completed) => view.hide(&mut completed.outputs),
+        Payload::NodeFailed(failed) => view.hide(&mut failed.error),
+        Payload::NodeRetried(retried) => view.hide(&mut retried.last_error),
+        Payload::Withheld(kept) => view.hide(&mut kept.outputs),
+        Payload::PassCompleted(pass) => {
+            view.hide(&mut pass.outputs) | view.hide(&mut pass.collected)
+        }
+        Payload::LoopBegan(terms) => {
             // A reference can hold values too, and would be no reference once they were masked.
             let holds_masked =
                 |reference: &mut _| view.hide(&mut throughline_json::to_value(reference));
             view.hide(&mut terms.items) | terms.items_at.take_if(holds_masked).is_some()
         }
-        Fact::ChannelWritten(written) => view.hide(&mut written.value),
-        Fact::VariableChanged(change) => view.hide(&mut change.next),
-        Fact::InterruptRequested(request) => mask_request(view, &mut request.data),
-        Fact::InterruptResolved(resolved) => {
+        Payload::ChannelWritten(written) => view.hide(&mut written.value),
+        Payload::VariableChanged(change) => view.hide(&mut change.next),
+        Payload::InterruptRequested(request) => mask_request(view, &mut request.data),
+        Payload::InterruptResolved(resolved) => {
             view.hide(&mut resolved.resume_value)
                 | view.hide(&mut resolved.refine_feedback)
                 | view.hide(&mut resolved.edited_artifact_data)
         }
-        Fact::Vote(vote) => view.hide(&mut vote.edited) | view.hide(&mut vote.feedback),
-        Fact::EarlyCallback(early) => view.hide(&mut early.payload),
-        Fact::LogAppended(line) => view.hide(&mut line.message) | view.hide(&mut line.fields),
+        Payload::Vote(vote) => view.hide(&mut vote.edited) | view.hide(&mut vote.feedback),
+        Payload::EarlyCallback(early) => view.hide(&mut early.payload),
+        Payload::LogAppended(line) => view.hide(&mut line.message) | view.hide(&mut line.fields),
         // The text was masked as a stream, since a value can lie across two chunks.
-        Fact::OutputChunk(chunk) => view.hide(&mut chunk.meta),
-        Fact::ProviderUsage(usage) => view.hide(&mut usage.model),
-        Fact::Queued(queued) => view.hide(&mut queued.key),
-        Fact::Vars(read) => view.hide(&mut read.vars),
+        Payload::OutputChunk(chunk) => view.hide(&mut chunk.meta),
+        Payload::ProviderUsage(usage) => view.hide(&mut usage.model),
+        Payload::Queued(queued) => view.hide(&mut queued.key),
+        Payload::Vars(read) => view.hide(&mut read.vars),
         // These hold only what the host, the author or an operator said.
-        Fact::RunCancelled(_)
-        | Fact::RunPaused(_)
-        | Fact::RunResumed(_)
-        | Fact::WorkflowRestored(_)
-        | Fact::NodeStarted(_)
-        | Fact::NodeSkipped(_)
-        | Fact::NodeCancelled(_)
-        | Fact::NodeDispatched(_)
-        | Fact::NodeSuspended(_)
-        | Fact::NodeResumed(_)
-        | Fact::CompensationRequested(_)
-        | Fact::CompensationStarted(_)
-        | Fact::CompensationCompleted(_)
-        | Fact::CompensationFailed(_)
-        | Fact::WorkflowLoopbackLimit(_)
-        | Fact::ReplayDiverged(_)
-        | Fact::CapBreached(_)
-        | Fact::Configured(_)
-        | Fact::SleepSet(_)
-        | Fact::CallLost(_)
-        | Fact::ChildOf(_)
-        | Fact::ChildEnded(_)
-        | Fact::ErrandsRun(_)
-        | Fact::Forked(_)
-        | Fact::Reopened(_)
-        | Fact::RetriedAs(_)
-        | Fact::Restarted(_)
-        | Fact::Scoped(_)
-        | Fact::SpentElsewhere(_)
-        | Fact::Undecided(_)
-        | Fact::Admitted(_)
-        | Fact::Unstartable(_)
-        | Fact::Draining(_)
-        | Fact::PassStarted(_)
-        | Fact::Deferred(_)
-        | Fact::Dispatched(_)
-        | Fact::Recalled(_)
-        | Fact::ReportWanted(_)
-        | Fact::VoteStruck(_)
-        | Fact::AlsoStartedBy(_)
-        | Fact::KeysShared(_)
-        | Fact::CallbackRenewed(_)
-        | Fact::SecretsRead(_) => false,
+        Payload::RunCancelled(_)
+        | Payload::RunPaused(_)
+        | Payload::RunResumed(_)
+        | Payload::WorkflowRestored(_)
+        | Payload::NodeStarted(_)
+        | Payload::NodeSkipped(_)
+        | Payload::NodeCancelled(_)
+        | Payload::NodeDispatched(_)
+        | Payload::NodeSuspended(_)
+        | Payload::NodeResumed(_)
+        | Payload::CompensationRequested(_)
+        | Payload::CompensationStarted(_)
+        | Payload::CompensationCompleted(_)
+        | Payload::CompensationFailed(_)
+        | Payload::WorkflowLoopbackLimit(_)
+        | Payload::ReplayDiverged(_)
+        | Payload::CapBreached(_)
+        | Payload::Configured(_)
+        | Payload::SleepSet(_)
+        | Payload::CallLost(_)
+        | Payload::ChildOf(_)
+        | Payload::ChildEnded(_)
+        | Payload::ErrandsRun(_)
+        | Payload::Forked(_)
+        | Payload::Reopened(_)
+        | Payload::RetriedAs(_)
+        | Payload::Restarted(_)
+        | Payload::Scoped(_)
+        | Payload::SpentElsewhere(_)
+        | Payload::Undecided(_)
+        | Payload::Admitted(_)
+        | Payload::Unstartable(_)
+        | Payload::Draining(_)
+        | Payload::PassStarted(_)
+        | Payload::Deferred(_)
+        | Payload::Dispatched(_)
+        | Payload::Recalled(_)
+        | Payload::ReportWanted(_)
+        | Payload::VoteStruck(_)
+        | Payload::AlsoStartedBy(_)
+        | Payload::KeysShared(_)
+        | Payload::CallbackRenewed(_)
+        | Payload::SecretsRead(_) => false,
     }
 }
 

@@ -8,11 +8,11 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject}
 use super::interrupt::{check_schema, invalid_value};
 use crate::flow::Sensitivity;
 use crate::plan::{Action, Approval};
-use crate::run::facts::{InterruptResolved, LogAppended, Vote, VoteStruck};
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::{InterruptResolved, LogAppended, Vote, VoteStruck};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::tally::Tally;
-use crate::run::turn::Turn;
-use crate::run::{OpenInterrupt, Resolution, Unit, Voter};
+use crate::run::{OpenInterrupt, Resolution, TaskId, Voter};
 
 enum Opening {
     /// `required_if` is false. Holds the value that passes through.
@@ -73,27 +73,27 @@ impl OpenInterrupt {
     }
 }
 
-impl Turn<'_> {
-    pub(super) fn begin_approval(&mut self, unit: Unit, step: &Approval) -> Result<(), Failure> {
-        let barred = self.run.barred_at(unit.node).unwrap_or_default();
-        match self.in_step(unit, |scope, budget| opening(step, &barred, scope, budget))? {
+impl DecisionBuilder<'_> {
+    pub(super) fn begin_approval(&mut self, task: TaskId, step: &Approval) -> Result<(), Failure> {
+        let barred = self.run.barred_at(task.node).unwrap_or_default();
+        match self.in_step(task, |scope, budget| opening(step, &barred, scope, budget))? {
             Opening::NotRequired(value) => {
                 let accept = Action::Accept.as_str();
                 let outputs = outputs(accept, None, Value::Null, value, &Tally::default());
-                self.complete_step(unit, self.in_dialect(unit, outputs));
+                self.complete_step(task, self.in_dialect(task, outputs));
                 Ok(())
             }
             Opening::Ask(mut data) => {
-                self.ask_in_dialect(unit, &mut data)?;
-                self.run.show_rounds(unit.node, &mut data);
-                self.suspend(unit, InterruptKind::Approval, data, step.resume_schema.as_ref())
+                self.ask_in_dialect(task, &mut data)?;
+                self.run.show_rounds(task.node, &mut data);
+                self.suspend(task, InterruptKind::Approval, data, step.resume_schema.as_ref())
             }
         }
     }
 
     pub(super) fn vote(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         step: &Approval,
         open: &OpenInterrupt,
         resolution: &Resolution,
@@ -104,7 +104,7 @@ impl Turn<'_> {
         check_schema(step.resume_schema.as_ref(), "`resumeValue`", &resolution.value)?;
         if action == Action::Ask {
             let question = feedback.and_then(Value::as_str).unwrap_or("a question was asked");
-            self.note(unit, question.to_owned(), json!({"action": action, "askedBy": voter}));
+            self.note(task, question.to_owned(), json!({"action": action, "askedBy": voter}));
             return Ok(());
         }
 
@@ -112,8 +112,8 @@ impl Turn<'_> {
         for Voter { name, .. } in open.voters().filter(|voter| resolution.revoked.contains(voter)) {
             tally.strike(&name);
             let message = format!("the vote of `{name}` no longer counts: its key is revoked");
-            self.note(unit, message, json!({"revoked": name}));
-            self.log_at(unit, VoteStruck { by: name });
+            self.note(task, message, json!({"revoked": name}));
+            self.log_at(task, VoteStruck { by: name });
         }
         let vote = Vote {
             by: voter.unwrap_or_default().to_owned(),
@@ -125,10 +125,10 @@ impl Turn<'_> {
         let is_repeat = tally.counted().any(|earlier| *earlier == vote);
         tally.cast(vote.clone());
         if tally.is_decided_by(&vote, quorum_of(data), step.rejection_policy) {
-            let resolved = self.resolved_by(unit, open, resolution);
-            self.close_gate(unit, resolved, &vote, &tally, &data["artifactData"]);
+            let resolved = self.resolved_by(task, open, resolution);
+            self.close_gate(task, resolved, &vote, &tally, &data["artifactData"]);
         } else if !is_repeat {
-            self.keep_vote(unit, vote);
+            self.keep_vote(task, vote);
         }
         Ok(())
     }
@@ -136,7 +136,7 @@ impl Turn<'_> {
     /// Acts on the vote that decides. `value` is what was being decided on.
     fn close_gate(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         resolved: InterruptResolved,
         vote: &Vote,
         tally: &Tally,
@@ -151,15 +151,15 @@ impl Turn<'_> {
             edited_artifact_data: vote.edited.clone(),
             ..resolved
         };
-        let refinement = plan.refinement_closed_by(unit.node).filter(|_| is_refine);
+        let refinement = plan.refinement_closed_by(task.node).filter(|_| is_refine);
         let fails = match vote.action {
-            Action::Reject => !self.completes_when_refused(unit),
-            Action::Refine => refinement.is_none() && plan.nodes[unit.node].ties.must_be_accepted,
+            Action::Reject => !self.completes_when_refused(task),
+            Action::Refine => refinement.is_none() && plan.nodes[task.node].ties.must_be_accepted,
             _ => false,
         };
         if fails {
-            self.log_at(unit, resolved);
-            return self.fail_step(unit, self.with_votes(unit, rejection(vote), tally));
+            self.log_at(task, resolved);
+            return self.fail_step(task, self.with_votes(task, rejection(vote), tally));
         }
         let feedback = match is_refine {
             true => tally.joint_feedback(vote),
@@ -167,37 +167,37 @@ impl Turn<'_> {
         };
         let value = vote.edited.as_ref().unwrap_or(value).clone();
         let outputs = outputs(vote.action.as_str(), vote.name(), feedback, value, tally);
-        let outputs = self.in_dialect(unit, outputs);
+        let outputs = self.in_dialect(task, outputs);
         match refinement {
             Some(refinement) => self.send_back(refinement, resolved, outputs),
-            None => self.resume_step(unit, resolved, outputs),
+            None => self.resume_step(task, resolved, outputs),
         }
     }
 
     /// Logs a vote that does not decide. The protocol has no event of its own for that.
-    fn keep_vote(&mut self, unit: Unit, vote: Vote) {
+    fn keep_vote(&mut self, task: TaskId, vote: Vote) {
         let mut fields = json!({"action": vote.action, "votedBy": vote.by});
-        if !self.is_sensitive(unit) {
+        if !self.is_sensitive(task) {
             (fields["feedback"], fields["edit"]) = (json!(vote.feedback), json!(vote.edited));
         }
-        self.note(unit, format!("`{}` voted {}", vote.by, vote.action), fields);
-        self.log_at(unit, vote);
+        self.note(task, format!("`{}` voted {}", vote.by, vote.action), fields);
+        self.log_at(task, vote);
     }
 
-    fn note(&mut self, unit: Unit, message: String, fields: Value) {
-        let (level, node_id) = ("info".to_owned(), self.node_id(unit));
+    fn note(&mut self, task: TaskId, message: String, fields: Value) {
+        let (level, node_id) = ("info".to_owned(), self.node_id(task));
         let fields = fields.as_object().cloned().unwrap_or_default();
-        self.log_at(unit, LogAppended { level, message, node_id, fields });
+        self.log_at(task, LogAppended { level, message, node_id, fields });
     }
 
-    fn is_sensitive(&self, unit: Unit) -> bool {
-        self.plan.nodes[unit.node].sensitive != Sensitivity::None
+    fn is_sensitive(&self, task: TaskId) -> bool {
+        self.plan.nodes[task.node].sensitive != Sensitivity::None
     }
 
     /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
     /// error, so their edits are left to the log.
-    pub(super) fn with_votes(&self, unit: Unit, failure: Failure, tally: &Tally) -> Failure {
-        let omitted: &[_] = if self.is_sensitive(unit) { &["edit", "feedback"] } else { &["edit"] };
+    pub(super) fn with_votes(&self, task: TaskId, failure: Failure, tally: &Tally) -> Failure {
+        let omitted: &[_] = if self.is_sensitive(task) { &["edit", "feedback"] } else { &["edit"] };
         if tally.is_empty() { failure } else { failure.with("votes", tally.listed(omitted)) }
     }
 }

@@ -7,17 +7,17 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use super::{ai, http, publish, script};
 use crate::plan::Step;
+use crate::run::decision::DecisionBuilder;
 use crate::run::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
 use crate::run::scope::RunScope;
-use crate::run::turn::Turn;
-use crate::run::{Answer, Attempt, Call, Effect, Run, Unit};
+use crate::run::{Attempt, Call, CallResult, Effect, Run, TaskId};
 
 impl Run {
     /// The identity of an effect. It leaves out the attempt's number, so no retry or restart
     /// changes it.
-    pub fn effect_key(&self, Attempt { unit, round, .. }: Attempt) -> String {
+    pub fn effect_key(&self, Attempt { task, round, .. }: Attempt) -> String {
         let mut identity =
-            format!("{}\n{}", self.identity_of(Some(unit)).run, self.plan.id_of(unit));
+            format!("{}\n{}", self.identity_of(Some(task)).run, self.plan.id_of(task));
         if round > 0 {
             identity += &format!("\n{round}");
         }
@@ -30,7 +30,7 @@ impl Run {
         scope: &RunScope,
         budget: &mut Budget,
     ) -> Result<Effect, Failure> {
-        let node = &self.plan.nodes[attempt.unit.node];
+        let node = &self.plan.nodes[attempt.task.node];
         Ok(match &node.step {
             Step::Http(step) => {
                 Effect::Http(http::render(step, self.effect_key(attempt), scope, budget)?)
@@ -41,7 +41,7 @@ impl Run {
                 Effect::Publish(publish::publication(self, step, scope, budget)?.into())
             }
             Step::Child(step) => {
-                Effect::Child(self.child_request(attempt.unit, step, scope, budget)?.into())
+                Effect::Child(self.child_request(attempt.task, step, scope, budget)?.into())
             }
             _ => {
                 let message = "the step makes no call";
@@ -51,13 +51,13 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
-    pub(super) fn begin_call(&mut self, unit: Unit) -> Result<(), Failure> {
-        let (attempt, plan) = (self.run.latest_attempt(unit), self.plan.clone());
-        let node = &plan.nodes[unit.node];
+impl DecisionBuilder<'_> {
+    pub(super) fn begin_call(&mut self, task: TaskId) -> Result<(), Failure> {
+        let (attempt, plan) = (self.run.latest_attempt(task), self.plan.clone());
+        let node = &plan.nodes[task.node];
         let effect = match node.step.secrets() {
             [] => self.evaluate(|run, budget| {
-                let scope = RunScope::of_unit(run, unit);
+                let scope = RunScope::of_unit(run, task);
                 let effect = run.effect(attempt, &scope, budget)?;
                 run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
             })?,
@@ -72,17 +72,17 @@ impl Turn<'_> {
         Ok(())
     }
 
-    pub(crate) fn end_call(&mut self, attempt: Attempt, result: &Result<Answer, Failure>) {
+    pub(crate) fn end_call(&mut self, attempt: Attempt, result: &Result<CallResult, Failure>) {
         if !self.run.awaits(attempt) {
             return;
         }
         match result {
-            Ok(Answer::Http(reply)) => self.take_reply(attempt.unit, reply),
-            Ok(Answer::Script(outputs)) => self.complete_step(attempt.unit, outputs.clone()),
-            Ok(Answer::Ai(reply)) => self.take_model_reply(attempt.unit, reply),
-            Ok(Answer::Published(id)) => self.take_published(attempt, *id),
-            Ok(Answer::Child(start)) => self.take_child(attempt, start),
-            Err(failure) => self.retry_or_fail(attempt.unit, failure.clone(), None),
+            Ok(CallResult::Http(reply)) => self.take_reply(attempt.task, reply),
+            Ok(CallResult::Script(outputs)) => self.complete_step(attempt.task, outputs.clone()),
+            Ok(CallResult::Ai(reply)) => self.take_model_reply(attempt.task, reply),
+            Ok(CallResult::Published(id)) => self.take_published(attempt, *id),
+            Ok(CallResult::Child(start)) => self.take_child(attempt, start),
+            Err(failure) => self.retry_or_fail(attempt.task, failure.clone(), None),
         }
     }
 }

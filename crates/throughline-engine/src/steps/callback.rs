@@ -7,11 +7,11 @@ use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus,
 
 use super::interrupt::{check_schema, invalid_value};
 use crate::plan::{NodeIndex, Step};
-use crate::run::facts::EarlyCallback;
+use crate::run::decision::DecisionBuilder;
 use crate::run::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
+use crate::run::payloads::EarlyCallback;
 use crate::run::state::Phase;
-use crate::run::turn::Turn;
-use crate::run::{Input, Resolution, Run, Unit};
+use crate::run::{Input, Resolution, Run, TaskId};
 
 /// No step's id has one.
 const BEFORE_ROUND: char = '@';
@@ -76,7 +76,7 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Senders repeat themselves, so a payload that was already taken is accepted again.
     pub(crate) fn take_callback(&mut self, name: &str, payload: &Value) -> Result<(), ApiError> {
         let node = self.run.called_back(name)?;
@@ -87,7 +87,7 @@ impl Turn<'_> {
             Phase::Pending => {
                 Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, "the run waits no longer"))
             }
-            _ => self.resolve(&resolution(&self.node_id(Unit::whole(node)), payload, None)),
+            _ => self.resolve(&resolution(&self.node_id(TaskId::whole(node)), payload, None)),
         }
     }
 
@@ -113,7 +113,7 @@ impl Turn<'_> {
         for (node, state) in source.state.nodes.iter().enumerate() {
             let inherited = self.run.state.nodes[node].early_callbacks.len();
             for early in state.early_callbacks.iter().skip(inherited) {
-                self.log_at(Unit::whole(node), early.clone());
+                self.log_at(TaskId::whole(node), early.clone());
             }
         }
     }
@@ -140,14 +140,14 @@ impl Turn<'_> {
             let conflict = ApiError::new(ErrorCode::RunStateConflict, message);
             return Err(conflict.with("runStatus", self.run.status().as_str()));
         }
-        self.log_at(Unit::whole(node), EarlyCallback { payload: payload.clone(), by });
+        self.log_at(TaskId::whole(node), EarlyCallback { payload: payload.clone(), by });
         Ok(())
     }
 
     /// Ends a wait that has just begun, with the first kept callback that it awaits.
-    pub(super) fn use_early_callback(&mut self, unit: Unit) {
-        let id = self.node_id(unit);
-        for EarlyCallback { payload, by } in self.run.state.nodes[unit.node].early_callbacks.clone()
+    pub(super) fn use_early_callback(&mut self, task: TaskId) {
+        let id = self.node_id(task);
+        for EarlyCallback { payload, by } in self.run.state.nodes[task.node].early_callbacks.clone()
         {
             if self.resolve(&resolution(&id, &payload, by)).is_ok() {
                 return;

@@ -5,12 +5,12 @@ use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
 use crate::plan::{Child, Plan, Step};
-use crate::run::facts::{ChildEnded, NodeDispatched, VariableChanged};
+use crate::run::decision::DecisionBuilder;
 use crate::run::limits::MAX_CHILD_DEPTH;
+use crate::run::payloads::{ChildEnded, NodeDispatched, VariableChanged};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::state::Phase;
-use crate::run::turn::Turn;
-use crate::run::{Attempt, ChildReport, ChildRequest, ChildStart, Run, Unit};
+use crate::run::{Attempt, ChildReport, ChildRequest, ChildStart, Run, TaskId};
 
 impl Plan {
     /// The workflows that its steps can start.
@@ -25,7 +25,7 @@ impl Plan {
 impl Run {
     pub(super) fn child_request(
         &self,
-        unit: Unit,
+        task: TaskId,
         step: &Child,
         scope: &RunScope,
         budget: &mut Budget,
@@ -54,7 +54,7 @@ impl Run {
             inputs.insert(name.clone(), value);
         }
         // An inline step works for a run that is ending, whatever ended it.
-        let is_inline = self.plan.is_inline(unit.node);
+        let is_inline = self.plan.is_inline(task.node);
         let is_tied = step.propagates_cancellation && !is_inline;
         let own_place = self.state.place.as_ref().map(|_| &self.id);
         let revealed = self.mask().revealed_in(&budget.revealed);
@@ -71,35 +71,35 @@ impl Run {
             holders: self.holders_above().iter().chain(own_place).cloned().collect(),
             limits: self.limits_for_child(is_inline),
             chain: self.chain(),
-            predecessor: self.work(unit).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
+            predecessor: self.work(task).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
     }
 
     pub fn awaits_children(&self) -> bool {
-        self.units().any(|(_, work)| matches!(work.phase, Phase::Delegated(_)))
+        self.tasks().any(|(_, work)| matches!(work.phase, Phase::Delegated(_)))
     }
 
     /// The unit that waits for this child, if one still does.
-    pub fn unit_awaiting(&self, child: &RunId) -> Option<Unit> {
+    pub fn unit_awaiting(&self, child: &RunId) -> Option<TaskId> {
         let waits = |phase: &Phase| matches!(phase, Phase::Delegated(id) if id == child);
-        self.units().find(|(_, work)| waits(&work.phase)).map(|(unit, _)| unit)
+        self.tasks().find(|(_, work)| waits(&work.phase)).map(|(task, _)| task)
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     pub(super) fn take_child(&mut self, attempt: Attempt, start: &ChildStart) {
-        let Step::Child(step) = &self.plan.nodes[attempt.unit.node].step else { return };
+        let Step::Child(step) = &self.plan.nodes[attempt.task.node].step else { return };
         let dispatched = |id: &RunId| NodeDispatched {
             child_run_id: id.clone(),
             child_workflow_id: step.workflow_id.clone(),
         };
         match start {
             ChildStart::New(id) => {
-                self.log_at(attempt.unit, dispatched(id));
+                self.log_at(attempt.task, dispatched(id));
                 self.joined.push(attempt);
             }
             ChildStart::Completed(report) => {
-                self.log_at(attempt.unit, dispatched(&report.id));
+                self.log_at(attempt.task, dispatched(&report.id));
                 self.take_report(report);
             }
         }
@@ -107,33 +107,33 @@ impl Turn<'_> {
 
     /// A report that nobody awaits changes nothing, so a child may send it twice.
     pub(crate) fn take_report(&mut self, report: &ChildReport) {
-        let (plan, Some(unit)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
+        let (plan, Some(task)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
             return;
         };
-        let Step::Child(step) = &plan.nodes[unit.node].step else { return };
-        let was_recalled = self.work(unit).is_recalled;
+        let Step::Child(step) = &plan.nodes[task.node].step else { return };
+        let was_recalled = self.work(task).is_recalled;
         self.hide(report.hidden.clone());
-        self.log_at(unit, ChildEnded { leftover: Some(report.leftover) });
+        self.log_at(task, ChildEnded { leftover: Some(report.leftover) });
         let outcome = match report.status {
-            RunStatus::Completed => self.map_outputs(unit, step, report),
-            _ if was_recalled && self.run.is_stopping(unit.node) => return,
+            RunStatus::Completed => self.map_outputs(task, step, report),
+            _ if was_recalled && self.run.is_stopping(task.node) => return,
             _ if was_recalled => Err(out_of_time()),
             _ if step.absorbs_failure => Ok(()),
             _ => Err(child_failure(step, report)),
         };
         match outcome {
-            Ok(()) => self.complete_step(unit, outputs(report)),
-            Err(failure) => self.fail_step(unit, failure),
+            Ok(()) => self.complete_step(task, outputs(report)),
+            Err(failure) => self.fail_step(task, failure),
         }
         // The budget is the whole tree's, so no step can absorb or route its end.
         if report.error.as_ref().is_some_and(|error| error.code == ErrorCode::BudgetExhausted) {
-            self.end_if_overspent(unit);
+            self.end_if_overspent(task);
         }
     }
 
     fn map_outputs(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         step: &Child,
         report: &ChildReport,
     ) -> Result<(), Failure> {
@@ -146,16 +146,16 @@ impl Turn<'_> {
             sizes.try_fold(0, |sum, size| size.map(|size| sum + size)),
         )?;
         for (name, value) in mapped {
-            let node_id = self.node_id(unit);
-            self.log_at(unit, VariableChanged { name: name.clone(), next: value.clone(), node_id });
+            let node_id = self.node_id(task);
+            self.log_at(task, VariableChanged { name: name.clone(), next: value.clone(), node_id });
         }
         Ok(())
     }
 
-    pub(crate) fn give_up_on_child(&mut self, unit: Unit) {
-        match self.plan.recalls_children(unit.node) {
-            true => self.recall_children(unit),
-            false => self.fail_step(unit, out_of_time()),
+    pub(crate) fn give_up_on_child(&mut self, task: TaskId) {
+        match self.plan.recalls_children(task.node) {
+            true => self.recall_children(task),
+            false => self.fail_step(task, out_of_time()),
         }
     }
 }

@@ -8,11 +8,11 @@ use http::StatusCode;
 use throughline_protocol::Failure;
 
 use crate::plan::Step;
-use crate::run::Unit;
-use crate::run::facts::NodeRetried;
+use crate::run::TaskId;
+use crate::run::decision::DecisionBuilder;
 use crate::run::leftover::reason_of;
 use crate::run::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
-use crate::run::turn::Turn;
+use crate::run::payloads::NodeRetried;
 
 const KEY_IN_USE: &str = "key-in-use";
 const NOT_THERE_YET: &str = "not-there-yet";
@@ -26,19 +26,19 @@ impl NodeRetried {
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// `refusal` is what the reply would have meant to a first attempt.
     pub(super) fn wait_out_conflict(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         refusal: Failure,
         asked: Option<Duration>,
     ) {
         let cause = format!("{}, so an earlier attempt may still be under way", refusal.message);
-        if self.plan.is_at_most_once(unit.node) {
-            return self.ask_what_happened(unit, &cause);
+        if self.plan.is_at_most_once(task.node) {
+            return self.suspend_in_doubt(task, &cause);
         }
-        let work = self.work(unit);
+        let work = self.work(task);
         let waited = work.conflict_since.map_or(Duration::ZERO, |since| self.now.since(since));
         if waited >= CONFLICT_PATIENCE {
             let patience = humantime::format_duration(CONFLICT_PATIENCE);
@@ -47,45 +47,51 @@ impl Turn<'_> {
                 refusal.message
             );
             let failure = Failure { message, ..refusal }.with("reason", "outcome-unknown");
-            return self.fail_step(unit, failure);
+            return self.fail_step(task, failure);
         }
         let error = Failure { message: cause, ..refusal }.with("reason", KEY_IN_USE);
-        self.ask_again(unit, error, waited, asked);
+        self.ask_again(task, error, waited, asked);
     }
 
     /// Whether the unit undoes a request that may still be under way, and has found nothing to undo.
-    pub(super) fn has_overtaken_effect(&self, unit: Unit, status: StatusCode) -> bool {
-        let is_in_doubt = |undone: Unit| {
+    pub(super) fn has_overtaken_effect(&self, task: TaskId, status: StatusCode) -> bool {
+        let is_in_doubt = |undone: TaskId| {
             matches!(self.plan.nodes[undone.node].step, Step::Http(_))
                 && self.run.is_in_doubt(undone)
         };
         matches!(status, StatusCode::NOT_FOUND | StatusCode::CONFLICT)
-            && self.run.undone_by(unit).is_some_and(is_in_doubt)
-            && self.time_spent_on(unit) < UNDO_PATIENCE
+            && self.run.undone_by(task).is_some_and(is_in_doubt)
+            && self.time_spent_on(task) < UNDO_PATIENCE
     }
 
-    pub(super) fn wait_for_effect(&mut self, unit: Unit, refusal: Failure) {
+    pub(super) fn wait_for_effect(&mut self, task: TaskId, refusal: Failure) {
         let message =
             format!("{}, and the request that this undoes may still be under way", refusal.message);
         let error = Failure { message, ..refusal }.with("reason", NOT_THERE_YET);
-        self.ask_again(unit, error, self.time_spent_on(unit), None);
+        self.ask_again(task, error, self.time_spent_on(task), None);
     }
 
     /// A loop's passes share it.
-    fn time_spent_on(&self, unit: Unit) -> Duration {
-        self.now.since(self.work(Unit::whole(unit.node)).first_started_at)
+    fn time_spent_on(&self, task: TaskId) -> Duration {
+        self.now.since(self.work(TaskId::whole(task.node)).first_started_at)
     }
 
-    fn ask_again(&mut self, unit: Unit, error: Failure, waited: Duration, asked: Option<Duration>) {
+    fn ask_again(
+        &mut self,
+        task: TaskId,
+        error: Failure,
+        waited: Duration,
+        asked: Option<Duration>,
+    ) {
         let delay = (waited / 2)
             .clamp(SHORTEST_WAIT, LONGEST_WAIT)
             .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
         let retried = NodeRetried {
-            node_id: self.node_id(unit),
-            attempt: self.work(unit).starts,
+            node_id: self.node_id(task),
+            attempt: self.work(task).starts,
             delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
             last_error: Failure { retryable: Some(true), ..error },
         };
-        self.log_at(unit, retried);
+        self.log_at(task, retried);
     }
 }

@@ -4,14 +4,14 @@ use throughline_json::{self as json, Object, Value};
 use throughline_protocol::Failure;
 
 use crate::plan::{Action, Dialect};
-use crate::run::Unit;
-use crate::run::turn::Turn;
+use crate::run::TaskId;
+use crate::run::decision::DecisionBuilder;
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// These types take what they ask from their ports.
-    pub(super) fn ask_in_dialect(&mut self, unit: Unit, data: &mut Value) -> Result<(), Failure> {
-        let Some(dialect) = self.plan.nodes[unit.node].dialect else { return Ok(()) };
-        self.in_step(unit, |scope, budget| {
+    pub(super) fn ask_in_dialect(&mut self, task: TaskId, data: &mut Value) -> Result<(), Failure> {
+        let Some(dialect) = self.plan.nodes[task.node].dialect else { return Ok(()) };
+        self.in_step(task, |scope, budget| {
             if dialect == Dialect::ChatGate {
                 data["artifactData"] = scope.arriving("artifact", budget)?;
                 return Ok(());
@@ -37,14 +37,14 @@ impl Turn<'_> {
     }
 
     /// Whether a rejection or a timeout is an output of the gate, and not its failure.
-    pub(super) fn completes_when_refused(&self, unit: Unit) -> bool {
-        let gate = &self.plan.nodes[unit.node];
+    pub(super) fn completes_when_refused(&self, task: TaskId) -> bool {
+        let gate = &self.plan.nodes[task.node];
         gate.dialect.is_some_and(Dialect::reports_refusal) && !gate.ties.must_be_accepted
     }
 
     /// Our outputs as the unit's own type names them.
-    pub(super) fn in_dialect(&self, unit: Unit, mut ours: Object) -> Object {
-        let Some(dialect) = self.plan.nodes[unit.node].dialect else { return ours };
+    pub(super) fn in_dialect(&self, task: TaskId, mut ours: Object) -> Object {
+        let Some(dialect) = self.plan.nodes[task.node].dialect else { return ours };
         let mut take = |name: &str| ours.remove(name).unwrap_or_default();
         let (action, now) = (take("action"), Value::from(self.now.to_string()));
         let approved = action.as_str().and_then(Action::parse).is_some_and(Action::accepts);

@@ -5,10 +5,10 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
 use super::interrupt::invalid_value;
 use crate::plan::{NodeIndex, Plan, Step};
-use crate::run::facts::NodeRetried;
+use crate::run::decision::DecisionBuilder;
 use crate::run::leftover::{had_no_effect, status_of};
-use crate::run::turn::Turn;
-use crate::run::{OpenInterrupt, Resolution, Unit};
+use crate::run::payloads::NodeRetried;
+use crate::run::{OpenInterrupt, Resolution, TaskId};
 
 const OUTCOMES: [&str; 3] = ["succeeded", "failed", "resend"];
 
@@ -24,24 +24,24 @@ pub(super) fn leaves_doubt(error: &Failure) -> bool {
     error.retryable == Some(true) && !had_no_effect(error) && status_of(error) != Some(408)
 }
 
-impl Turn<'_> {
-    pub(crate) fn ask_what_happened(&mut self, unit: Unit, cause: &str) {
+impl DecisionBuilder<'_> {
+    pub(crate) fn suspend_in_doubt(&mut self, task: TaskId, cause: &str) {
         let question = format!(
             "The call of `{}` may have had its effect: {cause}. Answer succeeded, failed or resend",
-            self.node_id(unit)
+            self.node_id(task)
         );
         let data = json!({"contextType": "call-outcome", "questions": [
             {"id": "outcome", "question": question, "schema": {"type": "string", "enum": OUTCOMES}},
             {"id": "body", "question": "If it succeeded, what is the body that later steps should read?"},
         ]});
-        if let Err(failure) = self.suspend(unit, InterruptKind::Clarification, data, None) {
-            self.fail_step(unit, failure);
+        if let Err(failure) = self.suspend(task, InterruptKind::Clarification, data, None) {
+            self.fail_step(task, failure);
         }
     }
 
     pub(super) fn settle_doubt(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         open: &OpenInterrupt,
         resolution: &Resolution,
     ) -> Result<(), ApiError> {
@@ -54,19 +54,19 @@ impl Turn<'_> {
                 "the answer to `outcome` must be one of: {choices}"
             )));
         };
-        let resolved = self.resolved_by(unit, open, resolution);
+        let resolved = self.resolved_by(task, open, resolution);
         if outcome == "succeeded" {
-            self.resume_step(unit, resolved, outputs(answer("body")));
+            self.resume_step(task, resolved, outputs(answer("body")));
             return Ok(());
         }
-        self.log_resumption(unit, resolved);
+        self.log_resumption(task, resolved);
         let message = "a person said that the call did not have its effect";
         let error = Failure::permanent(ErrorCode::UpstreamUnavailable, "declared-failed", message);
         if outcome == "failed" {
-            self.fail_step(unit, error);
+            self.fail_step(task, error);
         } else {
-            let (node_id, attempt) = (self.node_id(unit), self.work(unit).starts);
-            self.log_at(unit, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
+            let (node_id, attempt) = (self.node_id(task), self.work(task).starts);
+            self.log_at(task, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
         }
         Ok(())
     }

@@ -14,39 +14,39 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 use crate::mask::credentials;
 use crate::param::Pairs;
 use crate::plan::{Body, Http, Step};
+use crate::run::decision::DecisionBuilder;
 use crate::run::limits::{MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
 use crate::run::scope::{RunScope, expression_failure};
-use crate::run::turn::Turn;
-use crate::run::{Reply, Request, Unit};
+use crate::run::{Reply, Request, TaskId};
 
-impl Turn<'_> {
-    pub(super) fn take_reply(&mut self, unit: Unit, reply: &Reply) {
+impl DecisionBuilder<'_> {
+    pub(super) fn take_reply(&mut self, task: TaskId, reply: &Reply) {
         self.hide_fetched(
             credentials::cookies(&reply.headers).chain(credentials::granted(&reply.headers)),
         );
         // What `collect` keeps of a token may no longer show what it is.
         if let Some(body) =
-            reply.body.as_ref().filter(|_| self.plan.nodes[unit.node].collect.is_some())
+            reply.body.as_ref().filter(|_| self.plan.nodes[task.node].collect.is_some())
         {
             self.hide_fetched(credentials::oauth_tokens(body));
         }
-        if reply.status == StatusCode::CONFLICT && self.run.may_find_key_in_use(unit) {
+        if reply.status == StatusCode::CONFLICT && self.run.may_find_key_in_use(task) {
             let asked = retry_after(&reply.headers, self.now);
-            return self.wait_out_conflict(unit, refusal(reply), asked);
+            return self.wait_out_conflict(task, refusal(reply), asked);
         }
-        if self.has_overtaken_effect(unit, reply.status) {
-            return self.wait_for_effect(unit, refusal(reply));
+        if self.has_overtaken_effect(task, reply.status) {
+            return self.wait_for_effect(task, refusal(reply));
         }
         let accepted = matches!(
-            &self.plan.nodes[unit.node].step,
+            &self.plan.nodes[task.node].step,
             Step::Http(http) if http.accept_status.contains(&reply.status.as_u16())
         );
         if !reply.status.is_success() && !accepted {
-            return self.retry_or_fail(unit, refusal(reply), retry_after(&reply.headers, self.now));
+            return self.retry_or_fail(task, refusal(reply), retry_after(&reply.headers, self.now));
         }
         match outputs(reply) {
-            Ok(outputs) => self.complete_step(unit, outputs),
-            Err(failure) => self.fail_step(unit, failure),
+            Ok(outputs) => self.complete_step(task, outputs),
+            Err(failure) => self.fail_step(task, failure),
         }
     }
 }

@@ -8,11 +8,11 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestam
 
 use super::approval;
 use crate::plan::{Interrupt, Schema, Step};
-use crate::run::facts::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
 use crate::run::scope::expression_failure;
 use crate::run::state::Phase;
-use crate::run::turn::Turn;
-use crate::run::{OpenInterrupt, Resolution, Run, Unit};
+use crate::run::{OpenInterrupt, Resolution, Run, TaskId};
 
 /// The `action` of a wait that nobody ended in time.
 const TIMEOUT: &str = "timeout";
@@ -26,8 +26,8 @@ impl Run {
         node_id: &str,
         interrupt_id: Option<&str>,
         now: Timestamp,
-    ) -> Result<(Unit, &OpenInterrupt), ApiError> {
-        let Some(unit) = self.plan.unit_named(node_id) else {
+    ) -> Result<(TaskId, &OpenInterrupt), ApiError> {
+        let Some(task) = self.plan.task_named(node_id) else {
             let hint = did_you_mean(node_id, self.plan.index_by_id.keys().map(String::as_str));
             return Err(ApiError::not_found(format!(
                 "the run has no step `{}`{hint}",
@@ -35,24 +35,24 @@ impl Run {
             )));
         };
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
-        let asks = self.plan.is_at_most_once(unit.node)
-            || matches!(self.plan.nodes[unit.node].step, Step::Approval(_) | Step::Interrupt(_));
-        match (&self.state.end, self.find_work(unit).map(|work| &work.phase)) {
+        let asks = self.plan.is_at_most_once(task.node)
+            || matches!(self.plan.nodes[task.node].step, Step::Approval(_) | Step::Interrupt(_));
+        match (&self.state.end, self.find_work(task).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
-                let overdue_at = self.overdue_at().filter(|_| !self.outlasts_time_limit(unit.node));
+                let overdue_at = self.overdue_at().filter(|_| !self.outlasts_time_limit(task.node));
                 let mut deadlines = open.deadline().into_iter().chain(overdue_at);
                 match deadlines.any(|deadline| deadline <= now) {
                     true => Err(over(format!("step `{node_id}` has timed out"))),
-                    false => Ok((unit, open)),
+                    false => Ok((task, open)),
                 }
             }
-            (None, _) if asks && unit.pass.is_none() && self.is_looping(unit.node) => {
+            (None, _) if asks && task.pass.is_none() && self.is_looping(task.node) => {
                 let message =
                     format!("step `{node_id}` is a loop; name a pass, as in `{node_id}:0`");
                 Err(ApiError::not_found(message))
             }
-            (None, _) if asks && self.has_started(unit) => {
+            (None, _) if asks && self.has_started(task) => {
                 Err(over(format!("step `{node_id}` is no longer waiting")))
             }
             (None, _) => {
@@ -62,24 +62,28 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
-    pub(super) fn begin_interrupt(&mut self, unit: Unit, step: &Interrupt) -> Result<(), Failure> {
-        let data = self.in_step(unit, |scope, budget| step.data.render(scope, budget));
+impl DecisionBuilder<'_> {
+    pub(super) fn begin_interrupt(
+        &mut self,
+        task: TaskId,
+        step: &Interrupt,
+    ) -> Result<(), Failure> {
+        let data = self.in_step(task, |scope, budget| step.data.render(scope, budget));
         let mut data = data.map_err(expression_failure("data"))?;
-        self.ask_in_dialect(unit, &mut data)?;
+        self.ask_in_dialect(task, &mut data)?;
         // Left unchecked, a correlation of the wrong type would match every event.
         if step.kind == InterruptKind::ExternalEvent && !data["correlation"].is_object() {
             let message = "`correlation` must be an object";
             return Err(Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message));
         }
-        self.suspend(unit, step.kind, data, step.resume_schema.as_ref())?;
-        self.use_early_callback(unit);
+        self.suspend(task, step.kind, data, step.resume_schema.as_ref())?;
+        self.use_early_callback(task);
         Ok(())
     }
 
     pub(super) fn suspend(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         kind: InterruptKind,
         data: Value,
         schema: Option<&Schema>,
@@ -88,7 +92,7 @@ impl Turn<'_> {
         let interrupt_id = self.run.id.interrupt_id(self.run.next_sequence());
         let key = interrupt_id.clone();
         // The timeout of a call limits its attempts, and not a question about one.
-        let node = &self.plan.nodes[unit.node];
+        let node = &self.plan.nodes[task.node];
         let timeout = node.timeout.filter(|_| !node.step.makes_a_call());
         let request = InterruptRequest {
             kind,
@@ -98,14 +102,14 @@ impl Turn<'_> {
             timeout_ms: timeout
                 .map(|limit| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX).max(1)),
         };
-        self.log_at(unit, request);
-        self.log_at(unit, NodeSuspended { node_id: self.node_id(unit), interrupt_id, kind, key });
+        self.log_at(task, request);
+        self.log_at(task, NodeSuspended { node_id: self.node_id(task), interrupt_id, kind, key });
         Ok(())
     }
 
     pub(crate) fn resolve(&mut self, resolution: &Resolution) -> Result<(), ApiError> {
         let Resolution { node_id, interrupt_id, value, by, .. } = resolution;
-        let (unit, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
+        let (task, open) = self.run.find_interrupt(node_id, interrupt_id.as_deref(), self.now)?;
         let open = open.clone();
         json::storable_size(value)
             .map_err(|fault| invalid_value(format!("`resumeValue` {fault}")))?;
@@ -115,10 +119,10 @@ impl Turn<'_> {
             )));
         }
         let plan = self.plan.clone();
-        let step = match &plan.nodes[unit.node].step {
-            Step::Approval(approval) => return self.vote(unit, approval, &open, resolution),
+        let step = match &plan.nodes[task.node].step {
+            Step::Approval(approval) => return self.vote(task, approval, &open, resolution),
             Step::Interrupt(step) => step,
-            Step::Http(_) => return self.settle_doubt(unit, &open, resolution),
+            Step::Http(_) => return self.settle_doubt(task, &open, resolution),
             _ => return Err(ApiError::not_found("the step has no open interrupt")),
         };
         let mut outputs = match step.kind {
@@ -130,14 +134,14 @@ impl Turn<'_> {
             }
         };
         outputs.insert("resolved_by".to_owned(), by.as_ref().map(|by| &*by.subject_id).into());
-        let resolved = self.resolved_by(unit, &open, resolution);
-        self.resume_step(unit, resolved, self.in_dialect(unit, outputs));
+        let resolved = self.resolved_by(task, &open, resolution);
+        self.resume_step(task, resolved, self.in_dialect(task, outputs));
         Ok(())
     }
 
     /// A timeout always rejects.
-    pub(crate) fn expire_interrupt(&mut self, unit: Unit) {
-        let Phase::Suspended(open) = &self.work(unit).phase else { return };
+    pub(crate) fn expire_interrupt(&mut self, task: TaskId) {
+        let Phase::Suspended(open) = &self.work(task).phase else { return };
         let (code, message) = match open.request.kind {
             InterruptKind::Approval => {
                 (ErrorCode::ApprovalRejected, "nobody decided before the timeout")
@@ -148,46 +152,51 @@ impl Turn<'_> {
             action: Some(TIMEOUT.to_owned()),
             decision: Some("rejected".to_owned()),
             reason: Some("timeout".to_owned()),
-            ..self.resolved(unit, open)
+            ..self.resolved(task, open)
         };
-        if self.completes_when_refused(unit) {
+        if self.completes_when_refused(task) {
             let value = open.request.data["artifactData"].clone();
             let outputs = approval::outputs(TIMEOUT, None, Value::Null, value, &open.votes);
-            return self.resume_step(unit, resolved, self.in_dialect(unit, outputs));
+            return self.resume_step(task, resolved, self.in_dialect(task, outputs));
         }
         let failure =
-            self.with_votes(unit, Failure::permanent(code, "timeout", message), &open.votes);
-        self.log_at(unit, resolved);
-        self.fail_step(unit, failure);
+            self.with_votes(task, Failure::permanent(code, "timeout", message), &open.votes);
+        self.log_at(task, resolved);
+        self.fail_step(task, failure);
     }
 
-    pub(super) fn resume_step(&mut self, unit: Unit, resolved: InterruptResolved, outputs: Object) {
-        self.log_resumption(unit, resolved);
-        self.complete_step(unit, outputs);
+    pub(super) fn resume_step(
+        &mut self,
+        task: TaskId,
+        resolved: InterruptResolved,
+        outputs: Object,
+    ) {
+        self.log_resumption(task, resolved);
+        self.complete_step(task, outputs);
     }
 
-    pub(crate) fn log_resumption(&mut self, unit: Unit, resolved: InterruptResolved) {
+    pub(crate) fn log_resumption(&mut self, task: TaskId, resolved: InterruptResolved) {
         let interrupt_id = resolved.interrupt_id.clone();
-        self.log_at(unit, resolved);
-        self.log_at(unit, NodeResumed { node_id: self.node_id(unit), interrupt_id });
+        self.log_at(task, resolved);
+        self.log_at(task, NodeResumed { node_id: self.node_id(task), interrupt_id });
     }
 
     pub(super) fn resolved_by(
         &self,
-        unit: Unit,
+        task: TaskId,
         open: &OpenInterrupt,
         resolution: &Resolution,
     ) -> InterruptResolved {
         InterruptResolved {
             resume_value: Some(resolution.value.clone()),
             resolved_by: resolution.by.clone(),
-            ..self.resolved(unit, open)
+            ..self.resolved(task, open)
         }
     }
 
-    fn resolved(&self, unit: Unit, open: &OpenInterrupt) -> InterruptResolved {
+    fn resolved(&self, task: TaskId, open: &OpenInterrupt) -> InterruptResolved {
         InterruptResolved {
-            node_id: self.node_id(unit),
+            node_id: self.node_id(task),
             interrupt_id: open.id.clone(),
             kind: open.request.kind,
             resume_value: None,

@@ -28,44 +28,44 @@ pub use self::hosts::HostPattern;
 pub(crate) use self::secrets::SECRETS;
 pub use self::secrets::Secret;
 use crate::plan::Step;
-use crate::run::Unit;
+use crate::run::TaskId;
+use crate::run::decision::DecisionBuilder;
 use crate::run::scope::{RunScope, expression_failure};
-use crate::run::turn::Turn;
 
 /// The name under which expressions see the tenant's vars.
 pub(crate) use throughline_expr::VARS;
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Does the work of a unit whose start was just logged. An error fails the unit.
-    pub(crate) fn begin_work(&mut self, unit: Unit) -> Result<(), Failure> {
-        self.run.check_undoable(unit)?;
+    pub(crate) fn begin_work(&mut self, task: TaskId) -> Result<(), Failure> {
+        self.run.check_undoable(task)?;
         let plan = self.plan.clone();
-        match &plan.nodes[unit.node].step {
-            Step::Noop => self.complete_step(unit, Object::new()),
+        match &plan.nodes[task.node].step {
+            Step::Noop => self.complete_step(task, Object::new()),
             Step::Identity(values) => {
                 let outputs =
-                    self.in_step(unit, |scope, budget| identity(values, scope, budget))?;
-                self.complete_step(unit, outputs);
+                    self.in_step(task, |scope, budget| identity(values, scope, budget))?;
+                self.complete_step(task, outputs);
             }
             Step::Transform(step) => {
                 let outputs =
-                    self.in_step(unit, |scope, budget| transform::outputs(step, scope, budget))?;
-                self.complete_step(unit, outputs);
+                    self.in_step(task, |scope, budget| transform::outputs(step, scope, budget))?;
+                self.complete_step(task, outputs);
             }
             Step::Fail(message) => {
-                let message = self.in_step(unit, |scope, budget| {
+                let message = self.in_step(task, |scope, budget| {
                     message.resolve(scope, budget).map_err(expression_failure("message"))
                 })?;
                 return Err(deliberate_failure(&message.0));
             }
-            Step::Write(write) => self.write(unit, write)?,
-            Step::Sleep(sleep) => self.begin_sleep(unit, sleep)?,
+            Step::Write(write) => self.write(task, write)?,
+            Step::Sleep(sleep) => self.begin_sleep(task, sleep)?,
             Step::Http(_) | Step::Script(_) | Step::Publish(_) | Step::Child(_) => {
-                self.begin_call(unit)?
+                self.begin_call(task)?
             }
-            Step::Ai(_) => self.begin_ai(unit)?,
-            Step::Approval(approval) => self.begin_approval(unit, approval)?,
-            Step::Interrupt(interrupt) => self.begin_interrupt(unit, interrupt)?,
+            Step::Ai(_) => self.begin_ai(task)?,
+            Step::Approval(approval) => self.begin_approval(task, approval)?,
+            Step::Interrupt(interrupt) => self.begin_interrupt(task, interrupt)?,
         }
         Ok(())
     }
@@ -73,10 +73,10 @@ impl Turn<'_> {
     /// Evaluates a step's settings.
     pub(crate) fn in_step<T>(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         work: impl FnOnce(&RunScope, &mut Budget) -> T,
     ) -> T {
-        self.evaluate(|run, budget| work(&RunScope::of_unit(run, unit), budget))
+        self.evaluate(|run, budget| work(&RunScope::of_unit(run, task), budget))
     }
 }
 

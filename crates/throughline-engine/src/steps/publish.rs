@@ -6,10 +6,10 @@ use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{EventId, Failure};
 
 use crate::plan::Publish;
+use crate::run::decision::DecisionBuilder;
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::sealing::patch;
 use crate::run::state::Phase;
-use crate::run::turn::Turn;
 use crate::run::{Attempt, Publication, Run};
 
 const ID: &str = "id";
@@ -51,16 +51,16 @@ pub(super) fn publication(
     })
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     pub(super) fn take_published(&mut self, attempt: Attempt, provisional: EventId) {
         let outputs = Object::from_iter([(ID.to_owned(), provisional.to_string().into())]);
         if let Err(failure) = self.admit("the step's output", json::storable_object_size(&outputs))
         {
-            return self.fail_step(attempt.unit, failure);
+            return self.fail_step(attempt.task, failure);
         }
         self.joined.push(attempt);
-        self.run.unnamed_events.insert(provisional.salt, attempt.unit);
-        self.complete_step(attempt.unit, outputs);
+        self.run.unnamed_events.insert(provisional.salt, attempt.task);
+        self.complete_step(attempt.task, outputs);
     }
 }
 
@@ -68,9 +68,9 @@ impl Run {
     /// Takes the ids that a commit gave to the run's events, as its log now has them.
     pub fn name_events(&mut self, ids: &[EventId]) {
         for id in ids {
-            let Some(unit) = self.unnamed_events.remove(&id.salt) else { continue };
-            let node = &mut self.state.nodes[unit.node];
-            let named = match (unit.pass, &mut node.passes, &mut node.work.phase) {
+            let Some(task) = self.unnamed_events.remove(&id.salt) else { continue };
+            let node = &mut self.state.nodes[task.node];
+            let named = match (task.pass, &mut node.passes, &mut node.work.phase) {
                 (None, _, Phase::Completed(outputs)) => outputs.get_mut(ID),
                 (Some(pass), Some(passes), _) => {
                     passes.results.get_mut(pass as usize).and_then(|outputs| outputs.get_mut(ID))

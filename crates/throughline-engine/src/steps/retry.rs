@@ -7,26 +7,26 @@ use throughline_protocol::Failure;
 
 use super::doubt::leaves_doubt;
 use crate::plan::Retry;
-use crate::run::Unit;
-use crate::run::facts::NodeRetried;
+use crate::run::TaskId;
+use crate::run::decision::DecisionBuilder;
 use crate::run::limits::MAX_RETRY_AFTER;
-use crate::run::turn::Turn;
+use crate::run::payloads::NodeRetried;
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
     /// and fails the step if not.
-    pub(super) fn retry_or_fail(&mut self, unit: Unit, error: Failure, asked: Option<Duration>) {
-        if self.plan.is_at_most_once(unit.node) && leaves_doubt(&error) {
-            return self.ask_what_happened(unit, &error.message);
+    pub(super) fn retry_or_fail(&mut self, task: TaskId, error: Failure, asked: Option<Duration>) {
+        if self.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
+            return self.suspend_in_doubt(task, &error.message);
         }
-        let (policy, state) = (self.plan.nodes[unit.node].retry, self.work(unit));
+        let (policy, state) = (self.plan.nodes[task.node].retry, self.work(task));
         let may_retry = error.retryable == Some(true)
             && state.failures + 1 < policy.attempts
             && self.run.has_retries_left();
         if !may_retry {
-            return self.fail_step(unit, error);
+            return self.fail_step(task, error);
         }
-        let node_id = self.node_id(unit);
+        let node_id = self.node_id(task);
         // The run's id is random, so its hash serves as jitter without the engine drawing any.
         let jitter = Sha256::digest(format!("{} {node_id} {}", self.run.id, state.failures))[0];
         let delay = backoff(policy, state.failures, f64::from(jitter) / 256.0)
@@ -37,7 +37,7 @@ impl Turn<'_> {
             delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
             last_error: error,
         };
-        self.log_at(unit, retried);
+        self.log_at(task, retried);
     }
 }
 

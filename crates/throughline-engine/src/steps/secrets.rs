@@ -73,13 +73,13 @@ impl Run {
     /// What an [`Effect::Sealed`] stands for, given those of its secrets that exist. They must have
     /// been [noted](Run::note_secrets), since the call's answer or its failure can hold them.
     pub fn unseal(&self, attempt: Attempt, secrets: &[Secret]) -> Result<Effect, Failure> {
-        let step = &self.plan.nodes[attempt.unit.node].step;
+        let step = &self.plan.nodes[attempt.task.node].step;
         let render = |secrets: &[&Secret]| {
             let values = secrets
                 .iter()
                 .map(|secret| (secret.name.as_str(), Value::from(secret.value.as_str())));
             let values = Value::Object(Object::from_iter(values));
-            let scope = RunScope::of_unit(self, attempt.unit).with_secrets(&values);
+            let scope = RunScope::of_unit(self, attempt.task).with_secrets(&values);
             let effect = self.effect(attempt, &scope, &mut Budget::for_step())?;
             let to = step.destination(&effect, &scope);
             Ok((effect, to))

@@ -7,16 +7,16 @@ use throughline_json::{Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::plan::Sleep;
-use crate::run::Unit;
-use crate::run::facts::SleepSet;
+use crate::run::TaskId;
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::SleepSet;
 use crate::run::scope::expression_failure;
-use crate::run::turn::Turn;
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// The end is counted from the first start, so a pause does not lengthen a sleep.
-    pub(super) fn begin_sleep(&mut self, unit: Unit, sleep: &Sleep) -> Result<(), Failure> {
-        let from = self.work(unit).first_started_at;
-        let until = self.in_step(unit, |scope, budget| match sleep {
+    pub(super) fn begin_sleep(&mut self, task: TaskId, sleep: &Sleep) -> Result<(), Failure> {
+        let from = self.work(task).first_started_at;
+        let until = self.in_step(task, |scope, budget| match sleep {
             Sleep::For(span) => span
                 .resolve(scope, budget)
                 .map(|span| from + span)
@@ -33,24 +33,24 @@ impl Turn<'_> {
                     .map_err(expression_failure("delayMs"))
             }
         })?;
-        self.log_at(unit, SleepSet { until });
-        let end = self.run.wait_ends_at(unit, self.work(unit));
+        self.log_at(task, SleepSet { until });
+        let end = self.run.wait_ends_at(task, self.work(task));
         if let Some(end) = end.filter(|end| *end <= self.now) {
-            self.end_sleep(unit, end);
+            self.end_sleep(task, end);
         }
         Ok(())
     }
 
     /// `at` is the deadline that came due: the sleep's end, or an earlier timeout.
-    pub(crate) fn end_sleep(&mut self, unit: Unit, at: Timestamp) {
-        let state = self.work(unit);
+    pub(crate) fn end_sleep(&mut self, task: TaskId, at: Timestamp) {
+        let state = self.work(task);
         if state.sleep_until.is_some_and(|until| at < until) {
             let message = "the step's timeout came before the end of its sleep";
             return self
-                .fail_step(unit, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
+                .fail_step(task, Failure::permanent(ErrorCode::RunTimeout, "timeout", message));
         }
         let slept = at.millis_since(state.first_started_at);
         let outputs = Object::from_iter([("sleptMs".to_owned(), slept.into())]);
-        self.complete_step(unit, self.in_dialect(unit, outputs));
+        self.complete_step(task, self.in_dialect(task, outputs));
     }
 }

@@ -5,10 +5,10 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use crate::channel::Write;
 use crate::plan::{Plan, Step};
-use crate::run::facts::ChannelWritten;
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::ChannelWritten;
 use crate::run::scope::expression_failure;
-use crate::run::turn::Turn;
-use crate::run::{Run, Unit};
+use crate::run::{Run, TaskId};
 
 impl Plan {
     /// Each channel before any write; nothing if there are none.
@@ -21,8 +21,8 @@ impl Plan {
 }
 
 impl Run {
-    pub(crate) fn reduce(&mut self, unit: Unit, value: Value, time: Timestamp) {
-        if let Step::Write(write) = &self.plan.nodes[unit.node].step
+    pub(crate) fn reduce(&mut self, task: TaskId, value: Value, time: Timestamp) {
+        if let Step::Write(write) = &self.plan.nodes[task.node].step
             && let Some(channel) = self.plan.flow.channels.get(&write.channel)
             && let Some(channels) = &mut self.state.channels
             && let Some(held) = channels.get_mut(&write.channel)
@@ -32,9 +32,9 @@ impl Run {
     }
 }
 
-impl Turn<'_> {
-    pub(super) fn write(&mut self, unit: Unit, write: &Write) -> Result<(), Failure> {
-        let value = self.in_step(unit, |scope, budget| match &write.value {
+impl DecisionBuilder<'_> {
+    pub(super) fn write(&mut self, task: TaskId, write: &Write) -> Result<(), Failure> {
+        let value = self.in_step(task, |scope, budget| match &write.value {
             Some(value) => value.render(scope, budget).map_err(expression_failure("value")),
             None => Ok(scope.ports(budget)?.into_values().next().unwrap_or_default()),
         })?;
@@ -51,12 +51,12 @@ impl Turn<'_> {
                 channel: name.clone(),
                 value,
                 reducer: channel.reducer,
-                node_id: self.node_id(unit),
+                node_id: self.node_id(task),
                 written_at: self.now,
             };
-            self.log_at(unit, written);
+            self.log_at(task, written);
         }
-        self.complete_step(unit, Object::new());
+        self.complete_step(task, Object::new());
         Ok(())
     }
 }

@@ -15,7 +15,7 @@ use crate::param::{Param, Text};
 #[derive(Debug)]
 pub struct Trigger {
     pub name: String,
-    pub occasion: Occasion,
+    pub occasion: TriggerKind,
     pub when: Option<Expr>,
     pub inputs: Template,
 }
@@ -30,7 +30,7 @@ pub struct DisabledTrigger {
 }
 
 #[derive(Debug)]
-pub enum Occasion {
+pub enum TriggerKind {
     Schedule(Box<Schedule>),
     Webhook(Webhook),
     Event(EventFilter),
@@ -44,7 +44,7 @@ wire_enum! {
     }
 }
 
-impl Occasion {
+impl TriggerKind {
     pub fn kind(&self) -> TriggerType {
         match self {
             Self::Schedule(_) => TriggerType::Schedule,

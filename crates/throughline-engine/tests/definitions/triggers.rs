@@ -1,6 +1,6 @@
 //! `triggers` and `concurrency`.
 
-use throughline_engine::trigger::Occasion;
+use throughline_engine::trigger::TriggerKind;
 use throughline_json::json;
 
 use super::*;
@@ -71,7 +71,7 @@ fn a_fault_in_concurrency_is_named_with_its_line() {
 fn a_secret_can_be_named_as_in_a_step() {
     let keys = "type: webhook, verify: {scheme: github, secret: [A, secrets.B, '{{ secrets.C }}']}";
     let plan = loaded(&trigger(keys)).plan;
-    let Occasion::Webhook(webhook) = &plan.triggers[0].occasion else { panic!("{plan:?}") };
+    let TriggerKind::Webhook(webhook) = &plan.triggers[0].occasion else { panic!("{plan:?}") };
     assert_eq!(webhook.verify.as_ref().unwrap().secrets, ["A", "B", "C"]);
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::model::{Completion, Finish, ModelReply, Provider, Usage};
-use throughline_engine::run::{Answer, ChildRequest, Effect, Fork, Input, Run, RunOptions};
+use throughline_engine::run::{CallResult, ChildRequest, Effect, Fork, Input, Run, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus, Spending};
 
@@ -39,7 +39,7 @@ impl Trial {
             headers: http::HeaderMap::new(),
             result: Ok(Completion { content: "Hello".to_owned(), finish: Finish::Stop }),
         };
-        self.end_call(step, Ok(Answer::Ai(reply.into())));
+        self.end_call(step, Ok(CallResult::Ai(reply.into())));
     }
 
     fn hear_from(&mut self, child: &Self) {

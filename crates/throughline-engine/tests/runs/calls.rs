@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use throughline_engine::run::{Answer, DrainPolicy, Input, Run, RunOptions};
+use throughline_engine::run::{CallResult, DrainPolicy, Input, Run, RunOptions};
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus, Subject};
 
@@ -124,7 +124,10 @@ fn a_result_counts_once_and_only_for_its_own_attempt() {
     let repeat_first = |trial: &mut Trial| {
         trial.news();
         trial
-            .decide(Input::CallEnded { attempt: first, result: Ok(Answer::Http(reply(200, ""))) })
+            .decide(Input::CallEnded {
+                attempt: first,
+                result: Ok(CallResult::Http(reply(200, ""))),
+            })
             .unwrap();
         assert_eq!(trial.news(), "");
     };

@@ -17,11 +17,11 @@ impl Trial {
         History::new(
             run,
             self.log.iter().map(|Logged { kind, private, step, payload, sealed, time }| {
-                let unit = run.plan().unit_named(step);
+                let task = run.plan().task_named(step);
                 Past {
                     kind,
                     private: *private,
-                    unit,
+                    task,
                     payload: payload.as_str().into(),
                     sealed: sealed.as_deref().map(Into::into),
                     time: *time,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use throughline_engine::run::{Attempt, Call, Decision, Effect, Run, Unit};
+use throughline_engine::run::{Attempt, Call, Decision, Effect, Run, TaskId};
 use throughline_json::{self as json, Value};
 use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 
@@ -19,7 +19,7 @@ pub struct Auditor {
     settled: BTreeSet<String>,
     children: Vec<RunId>,
     deferred: Vec<Attempt>,
-    latest_calls: BTreeMap<Unit, Call>,
+    latest_calls: BTreeMap<TaskId, Call>,
     /// Each ETag with its snapshot, oldest first.
     snapshots: Vec<(String, String)>,
 }
@@ -92,7 +92,7 @@ impl Auditor {
             self.under_way.remove(&notification);
             self.settled.remove(&notification);
         }
-        let looping = self.folded.plan().unit_named(step).filter(|unit| unit.pass.is_some());
+        let looping = self.folded.plan().task_named(step).filter(|task| task.pass.is_some());
         let looping = looping.map(|pass| &self.folded.plan().nodes[pass.node].id);
         if let Some(looping) = looping {
             assert!(self.under_way.contains(looping), "{kind} {step} lies outside its loop");
@@ -141,7 +141,7 @@ impl Auditor {
             if let Effect::Http(request) = &call.effect {
                 assert!(request.headers.contains_key("idempotency-key"));
             }
-            if let Some(earlier) = self.latest_calls.insert(call.attempt.unit, call.clone()) {
+            if let Some(earlier) = self.latest_calls.insert(call.attempt.task, call.clone()) {
                 let was_deferred = self.deferred.contains(&call.attempt);
                 assert!(earlier.attempt < call.attempt || was_deferred, "{call:?} is made twice");
                 assert_eq!(
@@ -154,7 +154,7 @@ impl Auditor {
         let mut slots = BTreeSet::new();
         for awaited in run.calls_in_flight() {
             assert!(slots.insert(awaited.slot()), "two calls in flight share a slot");
-            let announced = self.latest_calls.get(&awaited.unit).map(|call| call.attempt);
+            let announced = self.latest_calls.get(&awaited.task).map(|call| call.attempt);
             assert_eq!(announced, Some(awaited), "the run awaits a call that it never asked for");
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::{
-    Answer, ChildRequest, ChildStart, DrainPolicy, Effect, Input, Run, RunOptions,
+    CallResult, ChildRequest, ChildStart, DrainPolicy, Effect, Input, Run, RunOptions,
 };
 use throughline_json::json;
 use throughline_protocol::{EventId, Position, RunId, RunStatus};
@@ -20,7 +20,7 @@ fn nothing_reads_a_provisional_id() {
     let (attempt, now) = (trial.attempt("tell"), trial.now);
     let [provisional, real] =
         [0, 99].map(|position| EventId { position: Position(position), salt: 7 });
-    let published = Input::CallEnded { attempt, result: Ok(Answer::Published(provisional)) };
+    let published = Input::CallEnded { attempt, result: Ok(CallResult::Published(provisional)) };
     let decision = trial.run.decide(&published, now);
     assert_eq!(
         (decision.joined, decision.records.len(), decision.wake_at),
@@ -38,7 +38,7 @@ fn an_event_is_not_published_by_a_run_whose_time_is_up() {
     let mut trial = Trial::start(
         "timeout: 1s\nsteps: {tell: {type: publish, event: {source: shop, type: order.paid}}}",
     );
-    let result = Ok(Answer::Published(EventId { position: Position::START, salt: 7 }));
+    let result = Ok(CallResult::Published(EventId { position: Position::START, salt: 7 }));
     let (input, late) =
         (Input::CallEnded { attempt: trial.attempt("tell"), result }, trial.skip(2_000).now);
     assert_eq!(trial.run.decide(&input, late).joined, []);
@@ -54,7 +54,7 @@ impl Trial {
         let Effect::Child(request) = self.calls_of(step)[0].effect.clone() else {
             panic!("no child")
         };
-        self.end_call(step, Ok(Answer::Child(ChildStart::New(child_id(key)))));
+        self.end_call(step, Ok(CallResult::Child(ChildStart::New(child_id(key)))));
         *request
     }
 

@@ -7,7 +7,7 @@ use proptest::strategy::Strategy;
 use throughline_engine::definition::{self, Severity, Workflow, json_of, plan_of_stored};
 use throughline_engine::plan::{Variable, VariableType};
 use throughline_engine::run::RunOptions;
-use throughline_engine::trigger::Occasion;
+use throughline_engine::trigger::TriggerKind;
 use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 use throughline_testbed::fuzz::{check, near_bytes, near_json, near_lines};
@@ -85,7 +85,7 @@ fn examine(source: &[u8]) -> Option<Workflow> {
 fn begin(workflow: Workflow) -> bool {
     let now: Timestamp = START.parse().unwrap();
     for trigger in &workflow.plan.triggers {
-        if let Occasion::Schedule(schedule) = &trigger.occasion {
+        if let TriggerKind::Schedule(schedule) = &trigger.occasion {
             assert!(schedule.next_after(now) > now);
         }
     }

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use throughline_engine::definition::Workflow;
 use throughline_engine::plan::TriggerRule;
-use throughline_engine::run::{Answer, DrainPolicy, Input, RunOptions};
+use throughline_engine::run::{CallResult, DrainPolicy, Input, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, EventType, Failure, RunStatus};
 
@@ -112,7 +112,7 @@ fn workflow(steps: &[Step], routes_all: bool) -> Workflow {
 #[derive(Clone, Debug)]
 enum Happening {
     /// The end of a call in flight, with this status; 0 is a transport fault.
-    Answer(Index, u16),
+    CallResult(Index, u16),
     /// The end of any call that was ever made, so usually a duplicate or a late one.
     Echo(Index, u16),
     /// Aimed at an open interrupt if there is one, and otherwise at any step.
@@ -144,7 +144,7 @@ fn happenings() -> impl Strategy<Value = Happening> {
     let result = || (any::<Index>(), select(&[200, 200, 201, 404, 409, 503, 0][..]));
     let actions = select(&["accept", "accept", "reject", "ask", "nonsense"][..]);
     prop_oneof![
-        12 => result().prop_map(|(pick, status)| Happening::Answer(pick, status)),
+        12 => result().prop_map(|(pick, status)| Happening::CallResult(pick, status)),
         4 => result().prop_map(|(pick, status)| Happening::Echo(pick, status)),
         10 => (any::<Index>(), select(&["ann", "bob", ""][..]), actions)
             .prop_map(|(pick, by, action)| Happening::Resolve(pick, by, action)),
@@ -177,14 +177,17 @@ fn open_steps(trial: &Trial) -> Vec<String> {
 /// Refusals are part of the game, and the trial checks that they change nothing.
 fn befall(trial: &mut Trial, happening: &Happening) {
     match *happening {
-        Happening::Answer(pick, status) | Happening::Echo(pick, status) => {
+        Happening::CallResult(pick, status) | Happening::Echo(pick, status) => {
             let attempts: Vec<_> = match happening {
                 Happening::Echo(..) => trial.calls.iter().map(|call| call.attempt).collect(),
                 _ => trial.run.calls_in_flight().collect(),
             };
             let fault = Failure::transient(ErrorCode::UpstreamUnavailable, "connect", "reset");
-            let result =
-                if status == 0 { Err(fault) } else { Ok(Answer::Http(reply(status, "[1e400]"))) };
+            let result = if status == 0 {
+                Err(fault)
+            } else {
+                Ok(CallResult::Http(reply(status, "[1e400]")))
+            };
             if !attempts.is_empty() {
                 trial.decide(Input::CallEnded { attempt: *pick.get(&attempts), result }).unwrap();
             }
@@ -224,8 +227,8 @@ fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
             _ = trial.wake()
         };
     };
-    let unit = plan.unit_named(step).unwrap();
-    let is_refused = refusing >> ((unit.node + unit.pass.unwrap_or(0) as usize) % 16) & 1 == 1;
+    let task = plan.task_named(step).unwrap();
+    let is_refused = refusing >> ((task.node + task.pass.unwrap_or(0) as usize) % 16) & 1 == 1;
     if calling.contains(step) {
         return trial.answer(step, if is_refused { 503 } else { 200 });
     }
@@ -248,7 +251,7 @@ fn finish(trial: &mut Trial, refusing: u16) {
 fn is_in_doubt(trial: &Trial, id: &str) -> bool {
     let records = || trial.log.iter().filter(|record| record.step == id);
     let endings = records().filter(|record| matches!(record.kind, "node.retried" | "node.failed"));
-    let calls = trial.calls.iter().filter(|call| trial.run.plan().id_of(call.attempt.unit) == id);
+    let calls = trial.calls.iter().filter(|call| trial.run.plan().id_of(call.attempt.task) == id);
     let refusals = endings.filter(|record| record.payload.contains(r#""status":40"#));
     calls.count() > refusals.count()
         && !records().any(|record| {
@@ -287,12 +290,12 @@ proptest! {
         };
         for node in trial.run.plan().nodes.iter().filter(|node| node.ties.compensation.is_some()) {
             let passes = (0..3).map(|pass| format!("{}:{pass}", node.id));
-            let units = Vec::from_iter(passes.chain([node.id.clone()]));
+            let tasks = Vec::from_iter(passes.chain([node.id.clone()]));
             let had_effect =
-                units.iter().any(|id| has(&["passed", "node.completed"], id) || is_in_doubt(&trial, id));
+                tasks.iter().any(|id| has(&["passed", "node.completed"], id) || is_in_doubt(&trial, id));
             let is_owed = had_effect && trial.status() != RunStatus::Completed;
             prop_assert_eq!(has(&["node.started"], &format!("{}:compensate", node.id)), is_owed);
-            for id in &units {
+            for id in &tasks {
                 let mut own = trial.log.iter().rev().filter(|record| record.step == *id);
                 let last = own.find(|record| record.kind != "node.cancelled").map(|last| last.kind);
                 prop_assert!(!matches!(last, Some("node.started" | "pass" | "lost")), "{}", id);
@@ -327,8 +330,8 @@ proptest! {
         let Ok(mut retry) = retry else { return Ok(()) };
         finish(&mut retry, 0);
         retry.assert_replays(0);
-        for call in retry.calls.iter().filter(|call| !source.run.plan().is_inline(call.attempt.unit.node)) {
-            let step = source.run.plan().id_of(call.attempt.unit);
+        for call in retry.calls.iter().filter(|call| !source.run.plan().is_inline(call.attempt.task.node)) {
+            let step = source.run.plan().id_of(call.attempt.task);
             let records = || source.log.iter().filter(|record| record.step == step);
             prop_assert!(!records().any(|record| matches!(record.kind, "passed" | "node.completed")), "{} is repeated", step);
             // Unless the source heard a no for each call, the retry must send the very same one.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::{Answer, Attempt, ChildStart, Effect, Input, Run};
+use throughline_engine::run::{Attempt, CallResult, ChildStart, Effect, Input, Run};
 use throughline_json::json;
 use throughline_protocol::{RunId, RunStatus};
 
@@ -18,7 +18,7 @@ impl Child {
     fn of(parent: &mut Trial, step: &str, text: &str) -> Self {
         let Effect::Child(request) = parent.calls_of(step)[0].effect.clone() else { panic!() };
         let id = RunId { key: 10 + parent.log.len() as i64, ..parent.run.id().clone() };
-        parent.end_call(step, Ok(Answer::Child(ChildStart::New(id.clone()))));
+        parent.end_call(step, Ok(CallResult::Child(ChildStart::New(id.clone()))));
         let (mut run, _) =
             Run::start_child(id, Arc::new(load(text).plan), &request, parent.now).unwrap();
         run.decide(&Input::Tick, parent.now);
@@ -29,7 +29,7 @@ impl Child {
     fn hears(mut self, statuses: &[u16]) -> Self {
         for status in statuses {
             let attempt: Attempt = self.0.calls_in_flight().next().unwrap();
-            let result = Ok(Answer::Http(reply(*status, "{}")));
+            let result = Ok(CallResult::Http(reply(*status, "{}")));
             self.0.decide(&Input::CallEnded { attempt, result }, START.parse().unwrap());
         }
         self

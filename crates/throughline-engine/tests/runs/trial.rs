@@ -6,7 +6,7 @@ use std::time::Duration;
 use throughline_engine::definition::{self, Workflow};
 use throughline_engine::flow::Links;
 use throughline_engine::run::{
-    Answer, Attempt, Call, Cipher, Decision, Deferred, DrainPolicy, Effect, Fork, Input,
+    Attempt, Call, CallResult, Cipher, Decision, Deferred, DrainPolicy, Effect, Fork, Input,
     OpenInterrupt, Reply, Request, Resolution, Run, RunOptions,
 };
 use throughline_json::{Value, json};
@@ -132,7 +132,7 @@ impl Trial {
         let log = Vec::from_iter(inherited.iter().map(|past| Logged {
             kind: self.log.iter().find(|record| record.kind == past.kind).unwrap().kind,
             private: past.private,
-            step: past.unit.map(|unit| run.plan().id_of(unit).into_owned()).unwrap_or_default(),
+            step: past.task.map(|task| run.plan().id_of(task).into_owned()).unwrap_or_default(),
             payload: past.payload.to_string(),
             sealed: past.sealed.as_deref().map(str::to_owned),
             time: past.time,
@@ -170,7 +170,7 @@ impl Trial {
         self.log.extend(decision.records.iter().map(|record| Logged {
             kind: record.kind,
             private: record.private,
-            step: record.unit.map(|unit| plan.id_of(unit).into_owned()).unwrap_or_default(),
+            step: record.task.map(|task| plan.id_of(task).into_owned()).unwrap_or_default(),
             payload: record.payload.clone(),
             sealed: record.sealed.clone(),
             time: self.now,
@@ -200,7 +200,7 @@ impl Trial {
     pub fn dispatch(&mut self) -> Vec<String> {
         let attempts = Vec::from_iter(self.run.deferred_calls().map(|(attempt, _)| attempt));
         let names =
-            attempts.iter().map(|call| self.run.plan().id_of(call.unit).into_owned()).collect();
+            attempts.iter().map(|call| self.run.plan().id_of(call.task).into_owned()).collect();
         self.decide(Input::Dispatch { attempts }).unwrap();
         names
     }
@@ -232,8 +232,8 @@ impl Trial {
     }
 
     pub fn calls_of(&self, step: &str) -> Vec<&Call> {
-        let unit = self.run.plan().unit_named(step).unwrap();
-        self.calls.iter().filter(|call| call.attempt.unit == unit).collect()
+        let task = self.run.plan().task_named(step).unwrap();
+        self.calls.iter().filter(|call| call.attempt.task == task).collect()
     }
 
     /// The body of each request that a step or a pass has asked for.
@@ -245,10 +245,10 @@ impl Trial {
     /// The steps and passes whose calls are in flight.
     pub fn calling(&self) -> Vec<String> {
         let calls = self.run.calls_in_flight();
-        calls.map(|call| self.run.plan().id_of(call.unit).into_owned()).collect()
+        calls.map(|call| self.run.plan().id_of(call.task).into_owned()).collect()
     }
 
-    pub fn end_call(&mut self, step: &str, result: Result<Answer, Failure>) {
+    pub fn end_call(&mut self, step: &str, result: Result<CallResult, Failure>) {
         self.decide(Input::CallEnded { attempt: self.attempt(step), result }).unwrap();
     }
 
@@ -258,7 +258,7 @@ impl Trial {
     }
 
     pub fn answer_with(&mut self, step: &str, reply: Reply) {
-        self.end_call(step, Ok(Answer::Http(reply)));
+        self.end_call(step, Ok(CallResult::Http(reply)));
     }
 
     pub fn answer(&mut self, step: &str, status: u16) {

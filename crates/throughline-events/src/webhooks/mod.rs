@@ -8,8 +8,8 @@ pub mod challenge;
 mod courier;
 mod filter;
 mod lane;
+mod matcher;
 mod schedule;
-mod sieve;
 pub mod signing;
 mod subscription;
 mod unsent;
@@ -24,17 +24,17 @@ use throughline_platform::World;
 use throughline_platform::world::Backoff;
 use throughline_protocol::SubscriptionId;
 use throughline_store::{
-    CommitError, Gap, GapReason, NewEvent, Receipt, Signal, StoreError, SubscriptionFilter,
-    SubscriptionWrite, Tenant, Write,
+    CommitError, Gap, GapReason, IdempotencyRecord, NewEvent, Signal, StoreError,
+    SubscriptionFilter, SubscriptionWrite, Tenant, Write,
 };
 use tokio::sync::{broadcast, watch};
 
 pub use self::backlog::Backlog;
 use self::backlog::Standing;
 pub use self::filter::Filter;
+pub use self::matcher::{Selector, SubscriptionMatcher};
 pub use self::schedule::longest_delivery;
-pub use self::sieve::{Selector, Sieve};
-pub use self::subscription::{Lease, Notice, Reason, Status, Subscription, Terms};
+pub use self::subscription::{Lease, Notice, Reason, Status, Subscription, SubscriptionConfig};
 pub use self::unsent::Unsent;
 use crate::feed::PAGE_ENTRIES;
 use crate::{Feed, TailError};
@@ -60,10 +60,10 @@ struct OpenLane {
 
 /// What commits together with a subscription's new terms.
 #[derive(Debug, Default)]
-pub struct Along {
+pub struct SaveExtras {
     pub notice: Option<NewEvent>,
     pub gap: Option<Gap>,
-    pub receipt: Option<Receipt>,
+    pub idempotency_record: Option<IdempotencyRecord>,
 }
 
 impl Webhooks {
@@ -98,12 +98,12 @@ impl Webhooks {
     pub async fn save(
         self: &Arc<Self>,
         subscription: &Subscription,
-        along: Along,
+        along: SaveExtras,
     ) -> Result<(), CommitError> {
-        let Along { notice, gap, receipt } = along;
+        let SaveExtras { notice, gap, idempotency_record } = along;
         let row = subscription.to_row(self.world.clock.now());
         let write = Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap }));
-        self.commit(subscription, write, receipt).await
+        self.commit(subscription, write, idempotency_record).await
     }
 
     /// Commits a change that the subscription's lane must know of. Once this returns, the lane
@@ -112,17 +112,17 @@ impl Webhooks {
         self: &Arc<Self>,
         subscription: &Subscription,
         write: Write,
-        receipt: Option<Receipt>,
+        idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), CommitError> {
         let (webhooks, tenant, id) =
             (Arc::clone(self), subscription.row.tenant.clone(), subscription.row.id);
         let work = async move {
-            let committed = webhooks.world.commit(&tenant, write, receipt).await;
+            let committed = webhooks.world.commit(&tenant, write, idempotency_record).await;
             // Even a commit that reports a failure may have happened.
             webhooks.nudge(&tenant, id);
             committed.map(drop)
         };
-        self.world.tasks.undisturbed(work).await
+        self.world.tasks.spawn_detached(work).await
     }
 
     /// Moves a paused subscription to the feed's end, and returns what it will therefore miss.
@@ -133,7 +133,8 @@ impl Webhooks {
         let end = self.feed.end(&subscription.row.feed).await?;
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
         events.tail.scan_by(PAGE_ENTRIES);
-        let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
+        let mut tally =
+            SubscriptionMatcher::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
         loop {
             match events.ready().await {
                 Ok(Some(held)) if held.position() <= end => tally.add(&held.get()).await?,

@@ -22,12 +22,12 @@ use crate::publish::host_event;
 #[derive(Clone, Debug)]
 pub struct Subscription {
     pub row: SubscriptionRow,
-    pub terms: Terms,
+    pub terms: SubscriptionConfig,
 }
 
 /// This is a stored format: a field may be added, with a default, but never changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Terms {
+pub struct SubscriptionConfig {
     pub selector: Selector,
     /// Nothing if the subscriber reads the stream instead.
     pub url: Option<Url>,
@@ -127,7 +127,7 @@ impl Subscription {
             terms: String::new(),
             lane: LaneState { cursor, ..LaneState::default() },
         };
-        let terms = Terms {
+        let terms = SubscriptionConfig {
             selector,
             url: None,
             status: Status::Active,

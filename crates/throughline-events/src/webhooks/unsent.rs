@@ -3,7 +3,7 @@
 use throughline_protocol::Timestamp;
 use throughline_store::{Delivery, GapReason, StoreError};
 
-use super::{Sieve, Subscription, Webhooks};
+use super::{Subscription, SubscriptionMatcher, Webhooks};
 use crate::TailError;
 
 /// Large events end a count early: it reads no more than this for each event that it may look at.
@@ -33,7 +33,8 @@ impl Webhooks {
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
         // A run's entry holds several events.
         events.tail.scan_by(most.div_ceil(4).min(256));
-        let mut tally = Sieve::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
+        let mut tally =
+            SubscriptionMatcher::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
         let (mut looked_at, mut bytes, mut is_caught_up) = (0, 0, false);
         while looked_at < most && bytes < most * BYTES_PER_EVENT && !is_caught_up {
             match events.ready().await {

@@ -59,7 +59,7 @@ impl Log {
 
     async fn commit(&self, write: Write) -> Result<Committed, CommitError> {
         let (tenant, time) = (self.tenant.clone(), Timestamp::from_millis(1));
-        self.store.commit(Change { tenant, time, write, receipt: None }).await
+        self.store.commit(Change { tenant, time, write, idempotency_record: None }).await
     }
 
     async fn entity(&self, name: &str) -> Entity {

@@ -39,7 +39,7 @@ async fn end_runs(log: &Log, world: &World, workflow: &Entity, count: usize) {
             charge: None,
         }
     };
-    let write = JointWrite { runs: (0..count).map(run).collect(), ..JointWrite::default() };
+    let write = MultiWrite { runs: (0..count).map(run).collect(), ..MultiWrite::default() };
     world.commit(&log.tenant, Write::Joint(write), None).await.unwrap();
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use throughline_store::{Digest, Place, Stage};
+use throughline_store::{Digest, QueueEntry, Stage};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Remedy {
@@ -15,15 +15,15 @@ pub(super) enum Remedy {
 /// The places of a workflow under one key, or with no key those of its total.
 type Pool = (i64, Option<Digest>);
 
-fn lane(place: &Place) -> Pool {
+fn lane(place: &QueueEntry) -> Pool {
     (place.workflow.0, Some(place.lane))
 }
 
-fn total(place: &Place) -> Pool {
+fn total(place: &QueueEntry) -> Pool {
     (place.workflow.0, None)
 }
 
-fn held(place: &Place) -> Vec<Pool> {
+fn held(place: &QueueEntry) -> Vec<Pool> {
     match place.stage {
         Stage::AwaitsLane => Vec::new(),
         Stage::AwaitsTotal => vec![lane(place)],
@@ -31,7 +31,7 @@ fn held(place: &Place) -> Vec<Pool> {
     }
 }
 
-fn awaited(place: &Place) -> Option<Pool> {
+fn awaited(place: &QueueEntry) -> Option<Pool> {
     match place.stage {
         Stage::AwaitsLane => Some(lane(place)),
         Stage::AwaitsTotal => Some(total(place)),
@@ -39,14 +39,14 @@ fn awaited(place: &Place) -> Option<Pool> {
     }
 }
 
-pub(super) fn remedy(places: &[Place]) -> Option<Remedy> {
+pub(super) fn remedy(places: &[QueueEntry]) -> Option<Remedy> {
     let borrowers = borrowers(places);
     if borrowers.is_empty() { deadlock(places) } else { Some(Remedy::Lend(borrowers)) }
 }
 
 /// A run lends each of its places to one descendant at a time, in the order of the queue.
-fn borrowers(places: &[Place]) -> Vec<usize> {
-    let loans = |place: &Place| {
+fn borrowers(places: &[QueueEntry]) -> Vec<usize> {
+    let loans = |place: &QueueEntry| {
         Vec::from_iter(
             place.awaited_by.iter().flat_map(|key| [(lane(place), *key), (total(place), *key)]),
         )
@@ -75,7 +75,7 @@ fn borrowers(places: &[Place]) -> Vec<usize> {
 type Blockers = BTreeMap<Pool, Vec<Vec<usize>>>;
 
 /// The pools that no holder will ever leave, with only the waits that lead to such pools.
-fn stuck_pools(places: &[Place]) -> Blockers {
+fn stuck_pools(places: &[QueueEntry]) -> Blockers {
     let mut awaiting = BTreeMap::<i64, Vec<usize>>::new();
     for (index, place) in places.iter().enumerate().filter(|(_, it)| it.stage != Stage::Admitted) {
         for key in place.awaited_by.iter().chain([&place.run.key]) {
@@ -104,7 +104,7 @@ fn stuck_pools(places: &[Place]) -> Blockers {
 }
 
 /// Spares the runs that only wait behind a circle. Within one, the youngest tree gives way.
-fn deadlock(places: &[Place]) -> Option<Remedy> {
+fn deadlock(places: &[QueueEntry]) -> Option<Remedy> {
     let pools = stuck_pools(places);
     let holders = |pool: &Pool| pools.get(pool).into_iter().flatten();
     let reach = |start: &Pool| {
@@ -138,7 +138,7 @@ mod tests {
             let [workflow, lane, stage, awaited_by @ ..] = word.as_bytes() else {
                 panic!("{word}")
             };
-            Place {
+            QueueEntry {
                 tenant: Tenant { key: TenantKey(1), name: "acme".into() },
                 run: RunId { tenant: "acme".into(), key, salt: 0 },
                 workflow: EntityKey((*workflow).into()),

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use throughline_engine::run::{Input, Run};
 use throughline_protocol::{ApiError, RunId};
-use throughline_store::Place;
+use throughline_store::QueueEntry;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
@@ -71,7 +71,7 @@ async fn look(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
             Some(Remedy::Fail { victim, .. }) => (Input::Deadlocked, vec![victim]),
             None => continue,
         };
-        for Place { tenant, run, .. } in runs.into_iter().map(|index| &places[index]) {
+        for QueueEntry { tenant, run, .. } in runs.into_iter().map(|index| &places[index]) {
             if let Err(error) = runtime.submit(tenant, run, input.clone(), Box::new(|_| None)).await
             {
                 tracing::warn!(%run, "the run stays in its queue for now: {error}");
@@ -83,7 +83,7 @@ async fn look(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
 
 /// The store says who waited for a run when it was queued. A step may have stopped waiting since, so
 /// the logs must bear out each wait that a remedy rests on.
-async fn confirmed_remedy(runtime: &Arc<Runtime>, places: &mut [Place]) -> Option<Remedy> {
+async fn confirmed_remedy(runtime: &Arc<Runtime>, places: &mut [QueueEntry]) -> Option<Remedy> {
     let mut checked = BTreeSet::new();
     loop {
         let (remedy, mut holds) = (graph::remedy(places)?, true);
@@ -103,7 +103,7 @@ async fn confirmed_remedy(runtime: &Arc<Runtime>, places: &mut [Place]) -> Optio
 
 /// The keys of those that wait for the run, each through the one below. One that cannot be read
 /// counts as not waiting, until the next look.
-async fn waiting_ancestors(runtime: &Arc<Runtime>, place: &Place) -> Vec<i64> {
+async fn waiting_ancestors(runtime: &Arc<Runtime>, place: &QueueEntry) -> Vec<i64> {
     let (mut keys, mut below, mut next) = (Vec::new(), None::<RunId>, Some(place.run.clone()));
     while let Some(id) = next {
         let step_up = |run: &Run| {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::mask::Mask;
-use throughline_engine::run::{Answer, Attempt, Call, Effect, Input};
+use throughline_engine::run::{Attempt, Call, CallResult, Effect, Input};
 use throughline_platform::budget::Reserve;
 use throughline_platform::telemetry::metrics::{CallKind, CallOutcome};
 use throughline_protocol::{Failure, TraceContext};
@@ -79,10 +79,10 @@ impl Driver {
         keep
     }
 
-    fn count_call(&self, kind: CallKind, result: &Result<Answer, Failure>) {
+    fn count_call(&self, kind: CallKind, result: &Result<CallResult, Failure>) {
         let outcome = match result {
-            Ok(Answer::Http(reply)) if !reply.status.is_success() => CallOutcome::BadStatus,
-            Ok(Answer::Ai(reply)) if reply.result.is_err() => CallOutcome::Failed,
+            Ok(CallResult::Http(reply)) if !reply.status.is_success() => CallOutcome::BadStatus,
+            Ok(CallResult::Ai(reply)) if reply.result.is_err() => CallOutcome::Failed,
             Ok(_) => CallOutcome::Succeeded,
             Err(_) => CallOutcome::Failed,
         };
@@ -97,7 +97,7 @@ impl Driver {
         trace: Option<TraceContext>,
         mask: Option<Arc<Mask>>,
         reserve: &mut Reserve,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<CallResult, Failure> {
         let attempt = call.attempt;
         match &call.effect {
             Effect::Publish(event) => return self.prepare_event(&call, event),

@@ -10,7 +10,7 @@ use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrit
 
 use super::{Driver, Held, Stretch, errands};
 use crate::loaded::{LARGE_RUN_BYTES, Loaded};
-use crate::{Outcome, ReceiptFor, accounts, queue, records, summary};
+use crate::{IdempotencyRecordFor, Outcome, accounts, queue, records, summary};
 
 /// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
 /// It is well below the lease.
@@ -24,7 +24,7 @@ impl Driver {
         held: &mut Held,
         stretch: Stretch,
         firing: Option<Firing>,
-        receipt: Option<&ReceiptFor>,
+        idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Outcome, CommitError> {
         let (runtime, deferred) = (&self.runtime, stretch.deferral());
         let Stretch {
@@ -44,8 +44,9 @@ impl Driver {
         let progress =
             Progress { deferred, calling: progress.calling || deferred.is_some(), ..progress };
         let outcome = Outcome { status: progress.status, at: now };
-        let receipt = receipt.and_then(|receipt| receipt(outcome));
-        if !lines.is_empty() || loaded.progress != Some(progress) || receipt.is_some() {
+        let idempotency_record =
+            idempotency_record.and_then(|idempotency_record| idempotency_record(outcome));
+        if !lines.is_empty() || loaded.progress != Some(progress) || idempotency_record.is_some() {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
             let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &lines, now));
@@ -67,7 +68,8 @@ impl Driver {
             };
             let mut write = self.join(own, &joined);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
-            let change = Change { tenant: self.tenant.clone(), time: now, write, receipt };
+            let change =
+                Change { tenant: self.tenant.clone(), time: now, write, idempotency_record };
             let committed = runtime.world.apply(change).await?;
             loaded.run.name_events(&committed.events);
             spans.into_iter().flatten().for_each(|span| runtime.world.export(span));
@@ -93,8 +95,8 @@ impl Driver {
         for ready in calls.into_iter().filter(|ready| loaded.run.awaits(ready.call.attempt)) {
             let attempt = ready.call.attempt;
             let trace =
-                loaded.trace.as_ref().map(|trace| trace.for_call(&loaded.run, attempt.unit));
-            let may_wait = !loaded.run.plan().is_at_most_once(attempt.unit.node);
+                loaded.trace.as_ref().map(|trace| trace.for_call(&loaded.run, attempt.task));
+            let may_wait = !loaded.run.plan().is_at_most_once(attempt.task.node);
             held.calls.insert(attempt, self.begin_call(ready, trace, may_wait));
         }
         deferred.iter().for_each(|deferral| runtime.serve_queue(&self.tenant, deferral.queue));

@@ -5,34 +5,36 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use throughline_engine::run::limits::MAX_DESCENDANTS;
-use throughline_engine::run::{self, Answer, Attempt, Call, ChildRequest, ChildStart, Input, Run};
+use throughline_engine::run::{
+    self, Attempt, Call, CallResult, ChildRequest, ChildStart, Input, Run,
+};
 use throughline_events::publish::Publication;
 use throughline_platform::budget::{Reserve, Share};
 use throughline_platform::world::Backoff;
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Timestamp};
-use throughline_store::{Conflict, Expected, JointWrite, Parent, Queueing, RunWrite, Write};
+use throughline_store::{Conflict, Expected, MultiWrite, Parent, Queueing, RunWrite, Write};
 
 use super::stretch::Ready;
 use super::{Driver, Held};
 use crate::{records, triggers, vars};
 
-pub(super) type Prepared = BTreeMap<Attempt, (Call, JointWrite)>;
+pub(super) type Prepared = BTreeMap<Attempt, (Call, MultiWrite)>;
 
 impl Driver {
     pub(super) fn prepare_event(
         &self,
         call: &Call,
         event: &run::Publication,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<CallResult, Failure> {
         let run::Publication { source, kind, subject, data, sealed, chain } = event.clone();
         let publication = Publication { source, kind, data, subject, idempotency_key: None };
         let mut event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
         event.lines.seal_last(sealed.as_deref());
         triggers::pass_on(&chain, &mut event.lines);
         let id = event.provisional_id();
-        let write = JointWrite { events: vec![event], ..JointWrite::default() };
+        let write = MultiWrite { events: vec![event], ..MultiWrite::default() };
         self.prepared.lock().insert(call.attempt, (call.clone(), write));
-        Ok(Answer::Published(id))
+        Ok(CallResult::Published(id))
     }
 
     /// An outage of the store is waited out, and uses none of the step's attempts.
@@ -41,7 +43,7 @@ impl Driver {
         call: &Call,
         request: &ChildRequest,
         reserve: &mut Reserve,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<CallResult, Failure> {
         let mut backoff = Backoff::default();
         loop {
             let error = match self.plan_child(request).await {
@@ -56,7 +58,7 @@ impl Driver {
                         write.inheritances.iter().map(|(_, inherited)| inherited.bytes()).sum(),
                     );
                     self.prepared.lock().insert(call.attempt, (call.clone(), write));
-                    return Ok(Answer::Child(start));
+                    return Ok(CallResult::Child(start));
                 }
                 Err(error) => error,
             };
@@ -80,7 +82,7 @@ impl Driver {
     async fn plan_child(
         &self,
         request: &ChildRequest,
-    ) -> Result<(ChildStart, JointWrite), ApiError> {
+    ) -> Result<(ChildStart, MultiWrite), ApiError> {
         let (runtime, tenant) = (&self.runtime, &self.tenant);
         self.cancel_if_doomed(request).await?;
         let id = runtime.new_run_id(tenant);
@@ -94,7 +96,7 @@ impl Driver {
             Run::start_child(id.clone(), workflow.plan, &request, runtime.world.clock.now())?;
         let expected = Expected::New { revision: workflow.revision, scope: None };
         let runs = vec![records::write_of(&child, &workflow.entity, expected, &decision)];
-        Ok((ChildStart::New(id), JointWrite { runs, ..JointWrite::default() }))
+        Ok((ChildStart::New(id), MultiWrite { runs, ..MultiWrite::default() }))
     }
 
     /// A cancellation travels down one generation at a time, and would never catch up with a family
@@ -124,7 +126,7 @@ impl Driver {
         mut earlier: RunId,
         id: RunId,
         request: &ChildRequest,
-    ) -> Result<(ChildStart, JointWrite), ApiError> {
+    ) -> Result<(ChildStart, MultiWrite), ApiError> {
         let mut latest = loop {
             let gone = || {
                 ApiError::new(
@@ -144,7 +146,7 @@ impl Driver {
                 format!("its earlier run {earlier} has not ended"),
             )),
             Some(report) if report.status == RunStatus::Completed => {
-                Ok((ChildStart::Completed(report.detached().into()), JointWrite::default()))
+                Ok((ChildStart::Completed(report.detached().into()), MultiWrite::default()))
             }
             Some(_) => {
                 let (start, request, now) =
@@ -164,7 +166,7 @@ impl Driver {
             return Write::Run(own);
         }
         let (prepared, mut all) =
-            (self.prepared.lock(), JointWrite { runs: vec![own], ..JointWrite::default() });
+            (self.prepared.lock(), MultiWrite { runs: vec![own], ..MultiWrite::default() });
         for (_, part) in joined.iter().filter_map(|attempt| prepared.get(attempt)).cloned() {
             all.events.extend(part.events);
             all.runs.extend(part.runs);
@@ -191,7 +193,7 @@ impl Driver {
     /// Takes out of the way each prepared write that may be the cause of a conflict, and returns
     /// whether the change is worth deciding afresh.
     pub(super) fn clear_conflict(self: &Arc<Self>, held: &mut Held, conflict: &Conflict) -> bool {
-        let is_suspect = |write: &JointWrite| match conflict {
+        let is_suspect = |write: &MultiWrite| match conflict {
             Conflict::SourceIsWorkflow(name) => {
                 write.events.iter().any(|event| event.source == *name)
             }

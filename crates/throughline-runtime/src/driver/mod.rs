@@ -29,7 +29,7 @@ use crate::loaded::{Loaded, Outgrown, weight_of_log};
 use crate::runs::{RunKey, key_of};
 use crate::trace::RunTrace;
 use crate::waking::Pending;
-use crate::{NewRun, Outcome, ReceiptFor, Runtime, queue, vars};
+use crate::{IdempotencyRecordFor, NewRun, Outcome, Runtime, queue, vars};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;
@@ -128,12 +128,12 @@ impl Driver {
         self: &Arc<Self>,
         stretch: Stretch,
         firing: Option<Firing>,
-        receipt: &ReceiptFor,
+        idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, CommitError> {
         let mut held = self.turn.lock().await;
-        let committed = self.commit(&mut held, stretch, firing, Some(receipt)).await;
+        let committed = self.commit(&mut held, stretch, firing, Some(idempotency_record)).await;
         if let Err(CommitError::Store(error)) = &committed {
-            self.mend_later(&mut held, error);
+            self.schedule_reload(&mut held, error);
         }
         committed
     }
@@ -141,10 +141,10 @@ impl Driver {
     pub async fn submit(
         self: &Arc<Self>,
         input: &Input,
-        receipt: &ReceiptFor,
+        idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         let mut held = self.fresh_turn(None).await;
-        self.apply(&mut held, input, Some(receipt)).await?
+        self.apply(&mut held, input, Some(idempotency_record)).await?
     }
 
     /// Fires the timers that are due, makes again the calls that were lost, and runs the errands
@@ -209,11 +209,11 @@ impl Driver {
         self: &Arc<Self>,
         held: &mut Held,
         input: &Input,
-        receipt: Option<&ReceiptFor>,
+        idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
         let mut retries = 0..STALE_RETRIES;
         let applied = loop {
-            match self.apply_once(held, input, receipt).await {
+            match self.apply_once(held, input, idempotency_record).await {
                 Err(CommitError::Conflict(conflict))
                     if retries.next().is_some() && self.clear_conflict(held, &conflict) => {}
                 applied => break applied,
@@ -224,7 +224,7 @@ impl Driver {
             Err(CommitError::Store(error @ StoreError::Damaged(_))) => {
                 tracing::error!(run = %self.id, "the run cannot go on: {error}");
             }
-            Err(error) => self.mend_later(held, error),
+            Err(error) => self.schedule_reload(held, error),
         }
         applied
     }
@@ -233,7 +233,7 @@ impl Driver {
         self: &Arc<Self>,
         held: &mut Held,
         input: &Input,
-        receipt: Option<&ReceiptFor>,
+        idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
         let (stretch, refusal) = loop {
             let Some((loaded, opening)) = self.resume(held).await? else {
@@ -262,8 +262,9 @@ impl Driver {
                 Err(Outgrown(needed)) => held.weight = Some(needed),
             }
         };
-        let outcome =
-            self.commit(held, stretch, None, receipt.filter(|_| refusal.is_none())).await?;
+        let outcome = self
+            .commit(held, stretch, None, idempotency_record.filter(|_| refusal.is_none()))
+            .await?;
         Ok(refusal.map_or(Ok(outcome), Err))
     }
 
@@ -292,7 +293,7 @@ impl Driver {
 
     /// After a failed commit, nobody knows whether it happened. This finds out by reading, and goes
     /// on from whatever the log holds.
-    fn mend_later(self: &Arc<Self>, held: &mut Held, cause: &dyn std::error::Error) {
+    fn schedule_reload(self: &Arc<Self>, held: &mut Held, cause: &dyn std::error::Error) {
         if std::mem::replace(&mut held.mending, true) {
             return;
         }

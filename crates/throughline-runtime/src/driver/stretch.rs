@@ -98,7 +98,7 @@ impl Stretch {
                 Some(url) => Share::of_origin(tenant, url),
                 None => Share::named(tenant, question.provider.as_str()),
             },
-            _ => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.unit.node)),
+            _ => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.task.node)),
         };
         // A small call does not wait behind large ones to the same origin.
         let share =

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use throughline_engine::trigger::Occasion;
+use throughline_engine::trigger::TriggerKind;
 use throughline_protocol::Timestamp;
 use throughline_store::{CommitError, Mark, StoreError, TriggerRow};
 
-use super::Armed;
+use super::BoundTrigger;
 use crate::waking::{BATCH, PEER_GRACE, POLL};
 use crate::{Registered, Runtime};
 
@@ -69,13 +69,13 @@ async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError
     let plan = runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
     let workflow = Registered { entity: row.workflow.clone(), revision: row.revision, plan };
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
-    let armed =
-        Armed::named(runtime, row.tenant.clone(), workflow, &row.name).ok_or_else(unknown)?;
+    let armed = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
+        .ok_or_else(unknown)?;
     match (&armed.trigger().occasion, row.mark) {
-        (Occasion::Schedule(schedule), Mark::Time(due)) => {
+        (TriggerKind::Schedule(schedule), Mark::Time(due)) => {
             armed.keep_time(schedule, row, due).await
         }
-        (Occasion::Event(filter), Mark::Feed(stream, after)) => {
+        (TriggerKind::Event(filter), Mark::Feed(stream, after)) => {
             armed.read_events(filter, row, stream, after).await
         }
         _ => Err(unknown().into()),

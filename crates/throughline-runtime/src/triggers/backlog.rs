@@ -1,7 +1,7 @@
 //! What an event trigger has yet to read. Its backlog is only a mark, so it must be counted.
 
 use throughline_engine::plan::Plan;
-use throughline_engine::trigger::{EventFilter, Occasion};
+use throughline_engine::trigger::{EventFilter, TriggerKind};
 use throughline_platform::World;
 use throughline_platform::budget::Share;
 use throughline_protocol::ApiError;
@@ -62,7 +62,7 @@ pub(crate) async fn check_kept(
     next: &Plan,
 ) -> Result<(), ApiError> {
     let live = next.triggers.iter().map(|trigger| match &trigger.occasion {
-        Occasion::Event(filter) => (&trigger.name, Some(filter)),
+        TriggerKind::Event(filter) => (&trigger.name, Some(filter)),
         _ => (&trigger.name, None),
     });
     let disabled =

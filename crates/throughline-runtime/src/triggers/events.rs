@@ -15,14 +15,14 @@ use throughline_store::{
 use tokio::sync::mpsc;
 use tokio::task::coop::unconstrained;
 
-use super::{Armed, Inputs};
+use super::{BoundTrigger, Inputs};
 
 const PAGE_ENTRIES: usize = 128;
 
 /// The kind of the private record that holds a chain.
 const CHAIN: &str = "chain";
 
-impl Armed {
+impl BoundTrigger {
     pub(super) async fn read_events(
         &self,
         filter: &EventFilter,

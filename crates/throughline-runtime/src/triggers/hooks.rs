@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use throughline_engine::trigger::{Occasion, Verify, Webhook};
+use throughline_engine::trigger::{TriggerKind, Verify, Webhook};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, RunId, TraceContext, is_name};
 use throughline_store::{CommitError, Conflict, Firing, digest};
 
-use super::{Armed, signature};
+use super::{BoundTrigger, signature};
 use crate::{Runtime, Secrets};
 
 /// A run's inputs are in its events, so these never reach a workflow, and nor does a signature.
@@ -33,7 +33,7 @@ pub enum Delivered {
 }
 
 /// A webhook trigger of a workflow's current revision.
-pub struct Hook(Armed);
+pub struct Hook(BoundTrigger);
 
 /// One answer for whatever is missing, since the caller has no key.
 fn no_hook() -> ApiError {
@@ -52,7 +52,7 @@ impl Runtime {
         }
         let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_hook)?;
         let workflow = self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_hook)?;
-        Armed::named(self, tenant, workflow, trigger).map(Hook).ok_or_else(no_hook)
+        BoundTrigger::named(self, tenant, workflow, trigger).map(Hook).ok_or_else(no_hook)
     }
 }
 
@@ -60,13 +60,13 @@ impl Hook {
     /// A run is durable before this returns it. After an error the sender may try again.
     pub async fn receive(self, request: HookRequest) -> Result<Delivered, ApiError> {
         let tasks = self.0.runtime.world.tasks.clone();
-        tasks.undisturbed(async move { self.deliver(&request).await }).await
+        tasks.spawn_detached(async move { self.deliver(&request).await }).await
     }
 
     async fn deliver(&self, request: &HookRequest) -> Result<Delivered, ApiError> {
         let (Self(armed), trigger) = (self, self.0.trigger());
         let webhook = match &trigger.occasion {
-            Occasion::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
+            TriggerKind::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
             _ => return Err(no_hook()),
         };
         if let Some(verify) = &webhook.verify {
@@ -89,7 +89,7 @@ impl Hook {
 
     /// The length of the shortest secret that would verify a request, if there is any.
     pub async fn shortest_secret(&self) -> Result<Option<usize>, ApiError> {
-        let Occasion::Webhook(Webhook { verify: Some(verify), .. }) = &self.0.trigger().occasion
+        let TriggerKind::Webhook(Webhook { verify: Some(verify), .. }) = &self.0.trigger().occasion
         else {
             return Ok(None);
         };

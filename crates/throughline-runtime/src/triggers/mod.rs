@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use throughline_engine::plan::Plan;
 use throughline_engine::run::{Hidden, RunOptions};
-use throughline_engine::trigger::{DisabledTrigger, EventFilter, Occasion, Trigger};
+use throughline_engine::trigger::{DisabledTrigger, EventFilter, Trigger, TriggerKind};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
 use throughline_store::{
@@ -26,7 +26,7 @@ pub(crate) use self::backlog::check_kept;
 pub(crate) use self::events::pass_on;
 pub use self::hooks::{Delivered, Hook, HookRequest};
 use crate::driver::{Driver, Stretch};
-use crate::{NewRun, ReceiptFor, Registered, Runtime};
+use crate::{IdempotencyRecordFor, NewRun, Registered, Runtime};
 
 /// The rows of a revision that becomes current at `now`.
 pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
@@ -34,12 +34,12 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
         |filter: &EventFilter| digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]);
     let row = |trigger: &Trigger| {
         let (terms, awaits) = match &trigger.occasion {
-            Occasion::Webhook(_) => return None,
-            Occasion::Schedule(schedule) => (
+            TriggerKind::Webhook(_) => return None,
+            TriggerKind::Schedule(schedule) => (
                 digest(&[schedule.cron.line.as_bytes(), schedule.zone_name().as_bytes()]),
                 Awaits::Time(schedule.next_after(now)),
             ),
-            Occasion::Event(filter) => (source(filter), Awaits::Events(filter.source.clone())),
+            TriggerKind::Event(filter) => (source(filter), Awaits::Events(filter.source.clone())),
         };
         Some(NewTrigger { name: trigger.name.clone(), terms, awaits })
     };
@@ -60,7 +60,7 @@ impl Runtime {
 }
 
 /// One trigger of one revision.
-struct Armed {
+struct BoundTrigger {
     runtime: Arc<Runtime>,
     tenant: Tenant,
     workflow: Registered,
@@ -70,7 +70,7 @@ struct Armed {
 /// What an occasion comes to: a run's inputs and what it must mask, or why it can only fail.
 type Inputs = Result<(Object, Hidden), Failure>;
 
-impl Armed {
+impl BoundTrigger {
     fn named(
         runtime: &Arc<Runtime>,
         tenant: Tenant,
@@ -177,7 +177,7 @@ struct Decided {
 
 impl Decided {
     async fn commit(self, firing: Option<Firing>) -> Result<RunId, CommitError> {
-        let no_receipt: ReceiptFor = Box::new(|_| None);
+        let no_receipt: IdempotencyRecordFor = Box::new(|_| None);
         self.driver.commit_new(self.stretch, firing, &no_receipt).await.map(|_| self.id)
     }
 }

@@ -6,9 +6,9 @@ use throughline_json::json;
 use throughline_protocol::Timestamp;
 use throughline_store::{CommitError, Mark, TriggerRow};
 
-use super::Armed;
+use super::BoundTrigger;
 
-impl Armed {
+impl BoundTrigger {
     pub(super) async fn keep_time(
         &self,
         schedule: &Schedule,

@@ -160,7 +160,7 @@ impl Disk {
             let (settled, waiting, attempts, gaps) = Default::default();
             let write = LaneWrite { id, state: row.lane, settled, waiting, attempts, gaps };
             let (write, time) = (Write::Lane(write.into()), Timestamp::default());
-            let change = Change { tenant: tenant.clone(), time, write, receipt: None };
+            let change = Change { tenant: tenant.clone(), time, write, idempotency_record: None };
             at_once(self.store.commit(change)).unwrap();
             self.leases.lock().take_lane(me, &tenant, id);
             self.chronicle.note(|| format!("node {} takes the lane of {}", me.0, row.owner));

@@ -184,7 +184,12 @@ impl Host {
 
     /// Commits behind the faults.
     pub async fn write(&self, write: Write) -> Committed {
-        let change = Change { tenant: self.tenant.clone(), time: self.now(), write, receipt: None };
+        let change = Change {
+            tenant: self.tenant.clone(),
+            time: self.now(),
+            write,
+            idempotency_record: None,
+        };
         self.disk.commit(self.node().life.id, change).unwrap()
     }
 
@@ -214,11 +219,14 @@ impl Host {
     ) -> Result<RunId, ApiError> {
         let workflow = runtime.workflows.current(&self.tenant, workflow).await?;
         let id = runtime.new_run_id(&self.tenant);
-        let receipt =
-            slot.map(|slot| Receipt { slot, request: slot, reply: id.to_string().into() });
+        let idempotency_record = slot.map(|slot| IdempotencyRecord {
+            slot,
+            request: slot,
+            reply: id.to_string().into(),
+        });
         let (owner, options) = (Subject::api_key("acme", "ann").into(), RunOptions::default());
         let run = NewRun { id: id.clone(), workflow, owner, options, scope: None, trace: None };
-        runtime.create(&self.tenant, run, Box::new(move |_| receipt.clone())).await?;
+        runtime.create(&self.tenant, run, Box::new(move |_| idempotency_record.clone())).await?;
         Ok(id)
     }
 

@@ -177,7 +177,7 @@ delegate! { LogStore [
 delegate! { SubscriptionStore [
     subscription(tenant: &Tenant, id: SubscriptionId) -> Option<SubscriptionRow>;
     subscriptions(filter: SubscriptionFilter, after: i64, limit: usize) -> Vec<SubscriptionRow>;
-    agenda(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> Agenda;
+    agenda(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> PendingDeliveries;
     attempts(tenant: &Tenant, id: SubscriptionId, filter: AttemptFilter, limit: usize)
         -> Vec<(i64, DeliveryAttempt)>;
     gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;
@@ -191,7 +191,7 @@ delegate! { RetentionStore [
 ]}
 
 delegate! { ChangeStore [
-    receipt(tenant: &Tenant, slot: Digest) -> Option<Receipt>;
+    idempotency_record(tenant: &Tenant, slot: Digest) -> Option<IdempotencyRecord>;
     check_writable() -> ();
 ]
     async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
@@ -226,7 +226,7 @@ delegate! { RunStore [
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
     runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
     spent(tenant: &Tenant, account: i64) -> throughline_protocol::Spending;
-    contested_places() -> Vec<Place>;
+    contested_places() -> Vec<QueueEntry>;
     run_summary(tenant: &Tenant, id: &RunId) -> Option<String>;
     forks_naming(run: &RunRow) -> Vec<RunId>;
 ]

@@ -9,20 +9,23 @@ use throughline_runtime::InterruptSummary;
 use throughline_store::{RunFilter, RunRow};
 
 use crate::App;
-use crate::call::{Call, seconds_or_duration};
 use crate::cursor::page_body;
 use crate::openwop::tokens::{Intent, SignedLinks, Token};
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::{ApiRequest, seconds_or_duration};
 
 /// `limit` counts runs, newest first. A run's open interrupts are always on one page.
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authenticate().await?;
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authenticate().await?;
     caller.require_sight_of_approvals()?;
-    let (app, tenant) = (&call.app, caller.tenant());
-    let (cursors, limit) = (call.cursors(tenant), call.page_size(100, 1000)?);
-    let intent = call.parsed_query("intent", "`resolve` or `inspect`", Intent::parse)?;
-    let lifetime =
-        call.parsed_query("expires_in", "a number of seconds or a duration", seconds_or_duration)?;
+    let (app, tenant) = (&request.app, caller.tenant());
+    let (cursors, limit) = (request.cursors(tenant), request.page_size(100, 1000)?);
+    let intent = request.parsed_query("intent", "`resolve` or `inspect`", Intent::parse)?;
+    let lifetime = request.parsed_query(
+        "expires_in",
+        "a number of seconds or a duration",
+        seconds_or_duration,
+    )?;
     let links = caller.key.may(Scope::ApprovalsRespond).then(|| Links {
         app,
         issuer: &caller.key.name,

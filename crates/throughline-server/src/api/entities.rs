@@ -8,60 +8,61 @@ use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EntitySettings, StoreError, Tenant, Write};
 
 use crate::App;
-use crate::call::Call;
 use crate::cursor::page_body;
 use crate::eep::Profile;
 use crate::fields::Fields;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 /// Profiles and gates can be large, so a page leaves them out.
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
-    let (tenant, store) = (caller.tenant(), &call.app.world.store);
-    let (cursors, limit) = (call.cursors(tenant), call.page_size(100, 1000)?);
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
+    let (tenant, store) = (caller.tenant(), &request.app.world.store);
+    let (cursors, limit) = (request.cursors(tenant), request.page_size(100, 1000)?);
     let after: String = cursors.given()?.unwrap_or_default();
     let mut entities = store.entities(tenant, &after, limit + 1).await?;
     let next = cursors.end_page(&mut entities, limit, |entity| entity.name.clone());
     let mut items = Vec::new();
     for entity in entities {
         let settings = store.entity_settings(tenant, entity.key).await?;
-        items.push(summary(&call.app, tenant, &entity.name, &settings).to_string());
+        items.push(summary(&request.app, tenant, &entity.name, &settings).to_string());
     }
     Ok(Reply::raw(StatusCode::OK, page_body("entities", items, next)))
 }
 
-pub(super) async fn show(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
-    let (tenant, name, store) = (caller.tenant(), call.segment(2), &call.app.world.store);
+pub(super) async fn show(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
+    let (tenant, name, store) = (caller.tenant(), request.segment(2), &request.app.world.store);
     let entity = store.entity(tenant, &name).await?.ok_or_else(|| {
         ApiError::not_found("no entity has that name; `GET /api/entities` lists them")
     })?;
     let settings = store.entity_settings(tenant, entity.key).await?;
-    Ok(Reply::ok(&describe(&call.app, tenant, &name, &settings)?))
+    Ok(Reply::ok(&describe(&request.app, tenant, &name, &settings)?))
 }
 
 /// Leaving something out never opens an entity: it is public only if its last `PUT` said so, and
 /// its gates stay unless the body names them.
-pub(super) async fn replace(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
-    let target = call.segment(2);
+pub(super) async fn replace(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
+    let target = request.segment(2);
     check_entity_name(&target).map_err(|error| ApiError::invalid_field("name", error.message))?;
     let name = target.clone();
-    let reply = call.once(caller.operation("putEntity", &target), async move |payload, ticket| {
-        let (app, tenant) = (&ticket.app, &ticket.tenant);
-        let body = payload.json().await?;
-        let keeps_gates = body.get("gates").is_none();
-        let mut settings = settings(body)?;
-        let known = app.world.store.entity(tenant, &name).await?;
-        if let Some(entity) = known.as_ref().filter(|_| keeps_gates) {
-            settings.gates =
-                app.world.store.entity_settings(tenant, entity.key).await?.gates.clone();
-        }
-        let status = if known.is_some() { StatusCode::OK } else { StatusCode::CREATED };
-        let reply = Reply::json(status, &describe(app, tenant, &name, &settings)?);
-        ticket.commit(Write::PutEntity { name, settings, keeps_gates }, &reply).await?;
-        Ok(reply)
-    });
+    let reply =
+        request.once(caller.operation("putEntity", &target), async move |payload, guard| {
+            let (app, tenant) = (&guard.app, &guard.tenant);
+            let body = payload.json().await?;
+            let keeps_gates = body.get("gates").is_none();
+            let mut settings = settings(body)?;
+            let known = app.world.store.entity(tenant, &name).await?;
+            if let Some(entity) = known.as_ref().filter(|_| keeps_gates) {
+                settings.gates =
+                    app.world.store.entity_settings(tenant, entity.key).await?.gates.clone();
+            }
+            let status = if known.is_some() { StatusCode::OK } else { StatusCode::CREATED };
+            let reply = Reply::json(status, &describe(app, tenant, &name, &settings)?);
+            guard.commit(Write::PutEntity { name, settings, keeps_gates }, &reply).await?;
+            Ok(reply)
+        });
     Ok(reply.await?)
 }
 

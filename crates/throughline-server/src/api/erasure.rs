@@ -2,23 +2,24 @@
 
 use throughline_protocol::{BoundId, Scope};
 
-use crate::call::Call;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
-pub(super) async fn erase_run(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
-    let id = caller.run_id(&BoundId::parse_segment(call.raw_segment(2))?)?;
+pub(super) async fn erase_run(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
+    let id = caller.run_id(&BoundId::parse_segment(request.raw_segment(2))?)?;
     let target = id.to_string();
-    let reply = call.once(caller.operation("deleteRun", &target), async move |_, ticket| {
-        let tasks = ticket.app.world.tasks.clone();
+    let reply = request.once(caller.operation("deleteRun", &target), async move |_, guard| {
+        let tasks = guard.app.world.tasks.clone();
         let erasing = async move {
-            let (app, reply) = (&ticket.app, Reply::no_content());
-            let erased = app.runtime.erase(&ticket.tenant, &id, ticket.receipt(&reply)).await;
+            let (app, reply) = (&guard.app, Reply::no_content());
+            let erased =
+                app.runtime.erase(&guard.tenant, &id, guard.idempotency_record(&reply)).await;
             // Even a commit that reports a failure may have happened.
             app.webhooks.note_erasure();
             erased.map(|()| reply)
         };
-        tasks.undisturbed(erasing).await
+        tasks.spawn_detached(erasing).await
     });
     Ok(reply.await?)
 }

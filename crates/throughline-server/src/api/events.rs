@@ -9,23 +9,23 @@ use throughline_platform::World;
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
 
-use crate::call::{Call, Text};
 use crate::fields::Fields;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::{ApiRequest, Text};
 
 /// Room for a full batch of events of several kilobytes each.
 const MAX_BODY_BYTES: usize = 8 << 20;
 
-pub(super) async fn publish(mut call: Call) -> Answer {
-    call.body_limit = MAX_BODY_BYTES;
-    let caller = call.authorize(Scope::EventsPublish).await?;
-    let reply = call.once(caller.operation("publishEvents", ""), async |payload, ticket| {
-        let (app, tenant) = (Arc::clone(&ticket.app), ticket.tenant.clone());
+pub(super) async fn publish(mut request: ApiRequest) -> HttpResult {
+    request.body_limit = MAX_BODY_BYTES;
+    let caller = request.authorize(Scope::EventsPublish).await?;
+    let reply = request.once(caller.operation("publishEvents", ""), async |payload, guard| {
+        let (app, tenant) = (Arc::clone(&guard.app), guard.tenant.clone());
         let (events, reply) =
             payload.read(move |text| new_events(&app.world, &tenant, text)).await??;
-        ticket
+        guard
             .publish(
-                Write::Publish { feed: ticket.tenant.clone(), events },
+                Write::Publish { feed: guard.tenant.clone(), events },
                 Reply::json(StatusCode::CREATED, &reply),
             )
             .await

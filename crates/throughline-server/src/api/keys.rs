@@ -8,26 +8,26 @@ use throughline_protocol::{ApiError, ErrorCode, Scope, Scopes};
 use throughline_store::{ApiKey, CommitError, Conflict, KeyFilter, Write};
 
 use crate::App;
-use crate::call::Call;
 use crate::cursor::page_body;
 use crate::fields::Fields;
 use crate::keys::{KeyRequest, new_secret};
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
-pub(super) async fn create(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
+pub(super) async fn create(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
     let maker = Arc::clone(&caller.key);
-    let reply = call.once(caller.operation("createKey", ""), async move |payload, ticket| {
+    let reply = request.once(caller.operation("createKey", ""), async move |payload, guard| {
         let request = key_request(payload.json().await?)?;
-        let world = &ticket.app.world;
+        let world = &guard.app.world;
         let secret = new_secret(&world.random);
-        let new = request.grant(&ticket.tenant, &secret, world.clock.now())?;
+        let new = request.grant(&guard.tenant, &secret, world.clock.now())?;
         check_within(&new.key, &maker)?;
         new.check_name_is_distinct(&*world.store).await?;
-        let mut body = describe(&ticket.app, &new.key);
+        let mut body = describe(&guard.app, &new.key);
         body["key"] = secret.into();
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
-        ticket.commit(new.into_write(false), &reply).await?;
+        guard.commit(new.into_write(false), &reply).await?;
         Ok(reply)
     });
     Ok(reply.await?)
@@ -55,23 +55,24 @@ fn check_within(new: &ApiKey, maker: &ApiKey) -> Result<(), ApiError> {
     Err(ApiError::new(ErrorCode::Forbidden, message).with("requiredScope", scope.as_str()))
 }
 
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
-    let (cursors, limit) = (call.cursors(caller.tenant()), call.page_size(100, 1000)?);
-    let filter = KeyFilter { name: call.query("name").map(String::from), after: cursors.given()? };
-    let mut keys = call.app.world.store.keys(caller.tenant(), filter, limit + 1).await?;
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
+    let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
+    let filter =
+        KeyFilter { name: request.query("name").map(String::from), after: cursors.given()? };
+    let mut keys = request.app.world.store.keys(caller.tenant(), filter, limit + 1).await?;
     let next = cursors.end_page(&mut keys, limit, |key| key.id.clone());
-    let items = keys.iter().map(|key| describe(&call.app, key).to_string());
+    let items = keys.iter().map(|key| describe(&request.app, key).to_string());
     Ok(Reply::raw(StatusCode::OK, page_body("keys", items, next)))
 }
 
-pub(super) async fn revoke(call: Call) -> Answer {
-    let caller = call.authorize(Scope::Admin).await?;
-    let target = call.segment(2);
+pub(super) async fn revoke(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::Admin).await?;
+    let target = request.segment(2);
     let id = target.clone();
-    let reply = call.once(caller.operation("revokeKey", &target), async move |_, ticket| {
+    let reply = request.once(caller.operation("revokeKey", &target), async move |_, guard| {
         let reply = Reply::no_content();
-        match ticket.commit(Write::RevokeKey { id }, &reply).await {
+        match guard.commit(Write::RevokeKey { id }, &reply).await {
             Err(CommitError::Conflict(Conflict::Stale)) => {
                 Err(ApiError::not_found("no key has that id; `GET /api/keys` lists them"))
             }

@@ -19,14 +19,17 @@ use axum::routing::{delete, get, patch, post, put};
 
 use crate::App;
 use crate::openwop::fork;
-use crate::subscriptions::{Door, change, create};
+use crate::subscriptions::{ApiSurface, change, create};
 
 pub(crate) fn routes() -> Router<Arc<App>> {
-    Door::Api
+    ApiSurface::Api
         .routes("/api/subscriptions")
-        .route("/api/subscriptions", post(Door::Api.handler(create::create_as_operator)))
-        .route("/api/subscriptions/{id}", patch(Door::Api.handler(change::patch)))
-        .route("/api/subscriptions/{id}/test", post(Door::Api.handler(change::send_test_event)))
+        .route("/api/subscriptions", post(ApiSurface::Api.handler(create::create_as_operator)))
+        .route("/api/subscriptions/{id}", patch(ApiSurface::Api.handler(change::patch)))
+        .route(
+            "/api/subscriptions/{id}/test",
+            post(ApiSurface::Api.handler(change::send_test_event)),
+        )
         .route("/api/events", post(events::publish))
         .route("/api/entities", get(entities::list))
         .route("/api/entities/{name}", get(entities::show).put(entities::replace))

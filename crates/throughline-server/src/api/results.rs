@@ -5,8 +5,8 @@ use throughline_engine::run::ResultsPage;
 use throughline_protocol::{BoundId, Scope};
 
 use crate::auth::no_such_run;
-use crate::call::Call;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,13 +19,13 @@ struct Page {
     next_cursor: Option<String>,
 }
 
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::RunsRead).await?;
-    let id = caller.run_id(&BoundId::parse_segment(call.raw_segment(2))?)?;
-    let row = call.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
-    let (cursors, limit) = (call.cursors(caller.tenant()), call.page_size(100, 1000)?);
-    let (step, from) = (call.segment(4), cursors.given()?.unwrap_or(0));
-    let page = call.app.runtime.read(&row, |run| run.results(&step, from, limit)).await?;
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::RunsRead).await?;
+    let id = caller.run_id(&BoundId::parse_segment(request.raw_segment(2))?)?;
+    let row = request.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
+    let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
+    let (step, from) = (request.segment(4), cursors.given()?.unwrap_or(0));
+    let page = request.app.runtime.read(&row, |run| run.results(&step, from, limit)).await?;
     let outputs = page.ok_or_else(no_such_run)??;
     let next_cursor = outputs.next.map(|next| cursors.issue(next));
     Ok(Reply::ok(&Page { from, outputs, next_cursor }))

@@ -10,10 +10,10 @@ use throughline_protocol::{ApiError, BoundId, Failure, Position, RunId, RunStatu
 use throughline_store::{StoreError, Stream, TOMBSTONE, Tenant};
 
 use crate::auth::no_such_run;
-use crate::call::{Call, seconds_or_duration};
 use crate::fields::Fields;
 use crate::openwop::create::{OPTIONS, Start};
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::{ApiRequest, seconds_or_duration};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
 const LONGEST_WAIT: Duration = Duration::from_secs(60 * 60);
@@ -37,22 +37,25 @@ struct Ending {
 }
 
 /// The receipt records only the run's id, so a retry waits on that same run.
-pub(super) async fn run(call: Call) -> Answer {
-    let caller = call.authorize(Scope::RunsCreate).await?;
+pub(super) async fn run(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::RunsCreate).await?;
     caller.require(Scope::RunsRead)?;
     let within_limit = |text: &str| seconds_or_duration(text).filter(|wait| *wait <= LONGEST_WAIT);
-    let wait =
-        call.parsed_query("timeout", "a number of seconds or a duration, up to 1h", within_limit)?;
-    let (app, tenant, target) = (&call.app, caller.tenant(), call.segment(2));
-    let start = Start::new(&call, &caller)?;
+    let wait = request.parsed_query(
+        "timeout",
+        "a number of seconds or a duration, up to 1h",
+        within_limit,
+    )?;
+    let (app, tenant, target) = (&request.app, caller.tenant(), request.segment(2));
+    let start = Start::new(&request, &caller)?;
     let mut id = start.id.clone();
     let mut tail = app.feed.watch_run(tenant, id.key).until_the_end();
 
     let (workflow_id, started) = (target.clone(), Reply::raw(StatusCode::CREATED, id.to_string()));
     let started =
-        call.once(caller.operation("runWorkflow", &target), async move |payload, ticket| {
+        request.once(caller.operation("runWorkflow", &target), async move |payload, guard| {
             let fields = Fields::closed(payload.json().await?, OPTIONS)?;
-            start.run(&workflow_id, fields, &ticket, move |_| started.clone()).await
+            start.run(&workflow_id, fields, &guard, move |_| started.clone()).await
         });
     let started = started.await?;
     if !started.status.is_success() {
@@ -63,23 +66,23 @@ pub(super) async fn run(call: Call) -> Answer {
         tail = app.feed.tail(tenant, vec![Stream::Run(id.key)], Position::START);
     }
     let tail = tail.metered(&app.world.budget.responses, caller.share());
-    let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), &call, tenant, &id, tail).await?;
+    let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), &request, tenant, &id, tail).await?;
     Ok(Reply { is_replay: started.is_replay, ..reply })
 }
 
 async fn result_within(
     wait: Duration,
-    call: &Call,
+    request: &ApiRequest,
     tenant: &Tenant,
     id: &RunId,
     mut tail: Tail,
 ) -> Result<Reply, ApiError> {
     let ending = tokio::time::timeout(wait, final_result(id, &mut tail));
-    if let Some(Ok(ended)) = call.idle_until(ending).await {
+    if let Some(Ok(ended)) = request.idle_until(ending).await {
         return ended;
     }
     let status =
-        call.app.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?.progress.status;
+        request.app.world.store.run(tenant, id).await?.ok_or_else(no_such_run)?.progress.status;
     if status.is_terminal() {
         return final_result(id, &mut tail).await;
     }

@@ -5,35 +5,43 @@ use throughline_json::json;
 use throughline_protocol::Scope;
 use throughline_runtime::Secrets;
 
-use crate::call::Call;
 use crate::cursor::page_body;
 use crate::fields::Fields;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
-pub(super) async fn put(call: Call) -> Answer {
-    let caller = call.authorize(Scope::SecretsWrite).await?;
-    let name = call.segment(2);
+pub(super) async fn put(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::SecretsWrite).await?;
+    let name = request.segment(2);
     // A receipt holds a hash of the target and the body. With the master key in that hash, nobody
     // can test guesses at the value against it.
-    let target = call.app.world.vault.sign("secret's receipt", &name);
-    let reply = call.once(caller.operation("putSecret", &target), async move |payload, ticket| {
-        let mut fields = Fields::closed(payload.json().await?, &["value", "hosts"])?;
-        let value: String = fields.required("value")?;
-        let hosts: Option<Vec<String>> = fields.optional("hosts")?;
-        let (reply, secrets) = (Reply::no_content(), Secrets::new(&ticket.app.world));
-        secrets
-            .put(&ticket.tenant, &name, &value, hosts.as_deref(), ticket.receipt(&reply))
-            .await?;
-        Ok(reply)
-    });
+    let target = request.app.world.vault.sign("secret's receipt", &name);
+    let reply =
+        request.once(caller.operation("putSecret", &target), async move |payload, guard| {
+            let mut fields = Fields::closed(payload.json().await?, &["value", "hosts"])?;
+            let value: String = fields.required("value")?;
+            let hosts: Option<Vec<String>> = fields.optional("hosts")?;
+            let (reply, secrets) = (Reply::no_content(), Secrets::new(&guard.app.world));
+            secrets
+                .put(
+                    &guard.tenant,
+                    &name,
+                    &value,
+                    hosts.as_deref(),
+                    guard.idempotency_record(&reply),
+                )
+                .await?;
+            Ok(reply)
+        });
     Ok(reply.await?)
 }
 
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::SecretsWrite).await?;
-    let (cursors, limit) = (call.cursors(caller.tenant()), call.page_size(100, 1000)?);
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::SecretsWrite).await?;
+    let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
     let after: String = cursors.given()?.unwrap_or_default();
-    let mut secrets = call.app.world.store.secrets(caller.tenant().key, &after, limit + 1).await?;
+    let mut secrets =
+        request.app.world.store.secrets(caller.tenant().key, &after, limit + 1).await?;
     let next = cursors.end_page(&mut secrets, limit, |secret| secret.name.clone());
     let items = secrets.iter().map(|secret| {
         json!({"name": secret.name, "hosts": secret.hosts, "updated_at": secret.updated_at})
@@ -42,13 +50,13 @@ pub(super) async fn list(call: Call) -> Answer {
     Ok(Reply::raw(StatusCode::OK, page_body("secrets", items, next)))
 }
 
-pub(super) async fn delete(call: Call) -> Answer {
-    let caller = call.authorize(Scope::SecretsWrite).await?;
-    let target = call.segment(2);
+pub(super) async fn delete(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::SecretsWrite).await?;
+    let target = request.segment(2);
     let name = target.clone();
-    let reply = call.once(caller.operation("deleteSecret", &target), async move |_, ticket| {
-        let (reply, secrets) = (Reply::no_content(), Secrets::new(&ticket.app.world));
-        secrets.delete(&ticket.tenant, &name, ticket.receipt(&reply)).await?;
+    let reply = request.once(caller.operation("deleteSecret", &target), async move |_, guard| {
+        let (reply, secrets) = (Reply::no_content(), Secrets::new(&guard.app.world));
+        secrets.delete(&guard.tenant, &name, guard.idempotency_record(&reply)).await?;
         Ok(reply)
     });
     Ok(reply.await?)

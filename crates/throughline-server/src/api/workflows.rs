@@ -9,19 +9,20 @@ use throughline_runtime::executors::script;
 use throughline_store::{RevisionId, StoreError};
 
 use super::references;
-use crate::call::Call;
 use crate::cursor::page_body;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
-pub(super) async fn register(call: Call) -> Answer {
-    let caller = call.authorize(Scope::WorkflowsWrite).await?;
-    let (id, choice) = (call.segment(2), chain_choice(&call));
+pub(super) async fn register(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::WorkflowsWrite).await?;
+    let (id, choice) = (request.segment(2), chain_choice(&request));
     // The same pack with other parameters is another request.
     let target = json!([id, choice.id, choice.parameters]).to_string();
-    let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
+    let is_form =
+        request.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
     let author = caller.clone();
     let reply =
-        call.once(caller.operation("putWorkflow", &target), async move |payload, ticket| {
+        request.once(caller.operation("putWorkflow", &target), async move |payload, guard| {
             let loading = payload.read_apart(move |source| {
                 definition::load_compiling(&source.bytes, Some(&id), &choice, script::compile)
             });
@@ -31,7 +32,7 @@ pub(super) async fn register(call: Call) -> Answer {
                 }
                 error
             })?;
-            let warnings = references::warnings(&ticket.app, &author, &workflow).await?;
+            let warnings = references::warnings(&guard.app, &author, &workflow).await?;
             let reply = |Registration { revision, is_new }| {
                 let mut body = json!({"id": workflow.plan.id, "revision": revision});
                 if !warnings.is_empty() {
@@ -40,23 +41,23 @@ pub(super) async fn register(call: Call) -> Answer {
                 Reply::json(if is_new { StatusCode::CREATED } else { StatusCode::OK }, &body)
             };
             let source = String::from_utf8_lossy(payload.bytes()).into_owned();
-            let receipt = |registration| ticket.receipt(&reply(registration));
-            ticket
+            let idempotency_record = |registration| guard.idempotency_record(&reply(registration));
+            guard
                 .app
                 .runtime
                 .workflows
-                .register(&ticket.tenant, &workflow, source, receipt)
+                .register(&guard.tenant, &workflow, source, idempotency_record)
                 .await
                 .map(reply)
         });
     Ok(reply.await?)
 }
 
-fn chain_choice(call: &Call) -> ChainChoice {
-    let parameters = call.query_pairs().filter_map(|(key, value)| {
+fn chain_choice(request: &ApiRequest) -> ChainChoice {
+    let parameters = request.query_pairs().filter_map(|(key, value)| {
         Some((key.strip_prefix("params.")?.to_owned(), value.into_owned()))
     });
-    ChainChoice { id: call.query("chain").map(Into::into), parameters: parameters.collect() }
+    ChainChoice { id: request.query("chain").map(Into::into), parameters: parameters.collect() }
 }
 
 /// The message names the first few problems, and `details.problems` all of them.
@@ -82,14 +83,15 @@ fn refusal(problems: Vec<Problem>) -> ApiError {
 }
 
 /// The current revision, or the one that `?revision=` names.
-pub(super) async fn show(call: Call) -> Answer {
-    let caller = call.authorize(Scope::ManifestRead).await?;
+pub(super) async fn show(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::ManifestRead).await?;
     let (head, current) =
-        call.app.runtime.workflows.head(caller.tenant(), &call.segment(2)).await?;
-    let number = call.parsed_query("revision", "a whole number", |text| text.parse().ok())?;
+        request.app.runtime.workflows.head(caller.tenant(), &request.segment(2)).await?;
+    let number = request.parsed_query("revision", "a whole number", |text| text.parse().ok())?;
     let id = RevisionId { number: number.unwrap_or(current.number), ..current };
     let unknown = || ApiError::not_found(format!("the workflow has no revision {}", id.number));
-    let revision = call.app.world.store.revision(caller.tenant(), id).await?.ok_or_else(unknown)?;
+    let revision =
+        request.app.world.store.revision(caller.tenant(), id).await?.ok_or_else(unknown)?;
     let definition: Value = throughline_json::from_str(&revision.definition)
         .map_err(|error| StoreError::Damaged(error.to_string()))?;
     Ok(Reply::ok(&json!({
@@ -101,11 +103,11 @@ pub(super) async fn show(call: Call) -> Answer {
     })))
 }
 
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::ManifestRead).await?;
-    let (cursors, limit) = (call.cursors(caller.tenant()), call.page_size(100, 1000)?);
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::ManifestRead).await?;
+    let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
     let after: String = cursors.given()?.unwrap_or_default();
-    let mut heads = call.app.runtime.workflows.list(caller.tenant(), &after, limit + 1).await?;
+    let mut heads = request.app.runtime.workflows.list(caller.tenant(), &after, limit + 1).await?;
     let next = cursors.end_page(&mut heads, limit, |head| head.entity.name.clone());
     let items = heads.iter().map(|head| {
         json!({"id": head.entity.name, "revision": head.current, "updatedAt": head.updated_at})
@@ -114,13 +116,18 @@ pub(super) async fn list(call: Call) -> Answer {
     Ok(Reply::raw(StatusCode::OK, page_body("workflows", items, next)))
 }
 
-pub(super) async fn delete(call: Call) -> Answer {
-    let caller = call.authorize(Scope::WorkflowsWrite).await?;
-    let target = call.segment(2);
+pub(super) async fn delete(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::WorkflowsWrite).await?;
+    let target = request.segment(2);
     let id = target.clone();
-    let reply = call.once(caller.operation("deleteWorkflow", &target), async move |_, ticket| {
+    let reply = request.once(caller.operation("deleteWorkflow", &target), async move |_, guard| {
         let reply = Reply::no_content();
-        ticket.app.runtime.workflows.delete(&ticket.tenant, &id, ticket.receipt(&reply)).await?;
+        guard
+            .app
+            .runtime
+            .workflows
+            .delete(&guard.tenant, &id, guard.idempotency_record(&reply))
+            .await?;
         Ok(reply)
     });
     Ok(reply.await?)

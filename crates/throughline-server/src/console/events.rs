@@ -89,7 +89,7 @@ async fn look(visit: &Visit) -> Result<(Viewer, Selection), ApiError> {
 
 pub(super) async fn list(visit: Visit) -> Shown {
     let ((mut viewer, selection), app) = (look(&visit).await?, &visit.app);
-    let cursors = visit.call.cursors(visit.caller()?.tenant());
+    let cursors = visit.request.cursors(visit.caller()?.tenant());
     let before = cursors.given()?.map_or(Position::END, Position);
     let mut history =
         History { world: &app.world, feed: &app.feed, viewer: &mut viewer, selection: &selection };
@@ -109,7 +109,7 @@ pub(super) async fn list(visit: Visit) -> Shown {
 pub(super) async fn show(visit: Visit) -> Shown {
     let (mut viewer, Selection { feed, .. }) = look(&visit).await?;
     let gone = || ApiError::not_found("that event has expired, or this key may not see it");
-    let id = EventId::parse(visit.call.raw_segment(2)).ok_or_else(gone)?;
+    let id = EventId::parse(visit.request.raw_segment(2)).ok_or_else(gone)?;
     let held = visit.app.feed.event(&feed, id).await?.ok_or_else(gone)?;
     let (event, publisher) = (held.get(), &visit.app.world.publisher);
     if !viewer.sees(&feed, &event).await? {

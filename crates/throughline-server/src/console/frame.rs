@@ -8,7 +8,7 @@ use super::assets;
 use super::visit::{Visit, encoded, render_refused, root, see_other};
 use crate::auth::Caller;
 use crate::reply::status_of;
-use crate::subscriptions::Door;
+use crate::subscriptions::ApiSurface;
 
 #[derive(Default)]
 pub(super) struct Frame {
@@ -32,7 +32,7 @@ pub(super) struct Tab {
 impl Frame {
     pub fn of(visit: &Visit) -> Self {
         let caller = visit.caller().ok();
-        let manages = |caller| Door::Api.lets_in(caller, Scope::ReadSubscriptions).is_ok();
+        let manages = |caller| ApiSurface::Api.lets_in(caller, Scope::ReadSubscriptions).is_ok();
         let sees_approvals = |caller: &Caller| caller.require_sight_of_approvals().is_ok();
         let sections = [
             ("runs", "Runs", visit.may(Scope::RunsRead)),
@@ -42,7 +42,7 @@ impl Frame {
             ("subscriptions", "Subscriptions", caller.is_some_and(manages)),
         ];
         let tab = |(name, title, is_open): (&'static str, _, bool)| {
-            is_open.then(|| Tab { name, title, is_current: visit.call.raw_segment(1) == name })
+            is_open.then(|| Tab { name, title, is_current: visit.request.raw_segment(1) == name })
         };
         let realm = caller.map(|caller| match caller.key.sources.as_slice() {
             [] => caller.tenant().name.to_string(),

@@ -13,13 +13,13 @@ use axum::response::{IntoResponse, Response};
 use data_encoding::BASE64URL_NOPAD;
 use throughline_events::retention::RECEIPT_RETENTION;
 use throughline_protocol::{ApiError, ErrorCode};
-use throughline_store::{CommitError, Conflict, Digest, Receipt, Write, digest};
+use throughline_store::{CommitError, Conflict, Digest, IdempotencyRecord, Write, digest};
 use url::Url;
 
 use super::frame::Frame;
 use super::visit::{Shown, Visit, render_refused, root};
 use crate::auth::Caller;
-use crate::call::Call;
+use crate::request::ApiRequest;
 use crate::{App, keys};
 
 const COOKIE_NAME: &str = "throughline_session";
@@ -42,27 +42,34 @@ pub(super) struct Session {
 }
 
 impl Session {
-    pub async fn resume(call: &Call) -> Result<Option<Self>, ApiError> {
-        let lists = call.headers.get_all(COOKIE).into_iter();
+    pub async fn resume(request: &ApiRequest) -> Result<Option<Self>, ApiError> {
+        let lists = request.headers.get_all(COOKIE).into_iter();
         let lists: Vec<_> = lists.map(|list| String::from_utf8_lossy(list.as_bytes())).collect();
         let opened = lists.iter().flat_map(|list| list.split(';')).find_map(|pair| {
             let cookie = pair.trim().strip_prefix(COOKIE_NAME)?.strip_prefix('=')?;
-            Some((cookie.to_owned(), key_in(&call.app, cookie)?))
+            Some((cookie.to_owned(), key_in(&request.app, cookie)?))
         });
         let Some((cookie, key)) = opened else { return Ok(None) };
         let Ok(authorization) = format!("Bearer {key}").try_into() else { return Ok(None) };
-        let caller = match call.app.authenticate(keys::hash(&key)).await {
+        let caller = match request.app.authenticate(keys::hash(&key)).await {
             Err(error) if error.code.status() == 401 => return Ok(None),
             caller => caller?,
         };
         let session = Self { caller, authorization, cookie };
-        let logout = call.app.world.store.receipt(session.caller.tenant(), session.slot()).await?;
+        let logout = request
+            .app
+            .world
+            .store
+            .idempotency_record(session.caller.tenant(), session.slot())
+            .await?;
         Ok(logout.is_none().then_some(session))
     }
 
     async fn end(&self, app: &App) -> Result<(), ApiError> {
-        let receipt = Receipt { slot: self.slot(), request: self.slot(), reply: Vec::new() };
-        match app.world.commit(self.caller.tenant(), Write::Nothing, Some(receipt)).await {
+        let idempotency_record =
+            IdempotencyRecord { slot: self.slot(), request: self.slot(), reply: Vec::new() };
+        match app.world.commit(self.caller.tenant(), Write::Nothing, Some(idempotency_record)).await
+        {
             Ok(_) | Err(CommitError::Conflict(Conflict::ReceiptTaken)) => Ok(()),
             Err(error) => Err(error.into()),
         }
@@ -91,7 +98,7 @@ pub(super) fn check_form(visit: &Visit) -> Result<(), ApiError> {
     let token = visit.form.filled("csrf").unwrap_or_default();
     let is_signed =
         |session: &Session| visit.app.world.vault.verify(FORM_PURPOSE, &session.cookie, token);
-    if is_from_this_origin(&visit.call) && visit.session.as_ref().is_none_or(is_signed) {
+    if is_from_this_origin(&visit.request) && visit.session.as_ref().is_none_or(is_signed) {
         return Ok(());
     }
     let message = "that form is out of date or came from another site; load the page and try again";
@@ -99,14 +106,16 @@ pub(super) fn check_form(visit: &Visit) -> Result<(), ApiError> {
 }
 
 /// Browsers send `Sec-Fetch-Site` only over HTTPS and to the local host.
-fn is_from_this_origin(call: &Call) -> bool {
-    if let Some(site) = call.header("sec-fetch-site") {
+fn is_from_this_origin(request: &ApiRequest) -> bool {
+    if let Some(site) = request.header("sec-fetch-site") {
         return site == "same-origin" || site == "none";
     }
-    let Some(origin) = call.header(ORIGIN) else { return true };
-    let public = Url::parse(call.app.world.publisher.base_url());
+    let Some(origin) = request.header(ORIGIN) else { return true };
+    let public = Url::parse(request.app.world.publisher.base_url());
     public.is_ok_and(|url| url.origin().ascii_serialization() == origin)
-        || origin.split_once("://").is_some_and(|(_, host)| call.header(HOST) == Some(host.into()))
+        || origin
+            .split_once("://")
+            .is_some_and(|(_, host)| request.header(HOST) == Some(host.into()))
 }
 
 /// `Lax`, so that an approver who follows a link from a message is still logged in.
@@ -142,7 +151,7 @@ pub(super) async fn ask_for_key(visit: Visit) -> Shown {
 pub(super) async fn log_in(visit: Visit) -> Shown {
     let (world, next) = (&visit.app.world, visit.form.filled("next").unwrap_or_default());
     let key = visit.form.filled("key").unwrap_or_default().trim();
-    let checked = match visit.app.check_key(visit.call.peer, key).await {
+    let checked = match visit.app.check_key(visit.request.peer, key).await {
         Ok(_) if key.len() > MAX_KEY_BYTES => {
             Err(ApiError::invalid(format!("a key of over {MAX_KEY_BYTES} bytes fits no cookie")))
         }
@@ -172,7 +181,7 @@ pub(super) async fn log_in(visit: Visit) -> Shown {
 fn would_drop_cookie(visit: &Visit) -> bool {
     let is_local =
         |host: &str| ["localhost", "127.", "[::1]"].iter().any(|local| host.starts_with(local));
-    let origin = visit.call.header(ORIGIN).unwrap_or_default();
+    let origin = visit.request.header(ORIGIN).unwrap_or_default();
     visit.app.world.publisher.base_url().starts_with("https:")
         && origin.strip_prefix("http://").is_some_and(|host| !is_local(host))
 }

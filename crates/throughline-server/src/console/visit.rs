@@ -20,7 +20,7 @@ use super::frame::{Frame, Notice, Refusals};
 use super::session::{self, Session};
 use crate::App;
 use crate::auth::Caller;
-use crate::call::Call;
+use crate::request::ApiRequest;
 use crate::responses::InProcess;
 
 /// What a handler returns.
@@ -28,7 +28,7 @@ pub(super) type Shown = Result<Response, ApiError>;
 
 pub(super) struct Visit {
     /// It bears the session's key and no other, so the API's checks apply to it as they are.
-    pub call: Call,
+    pub request: ApiRequest,
     pub app: Arc<App>,
     pub session: Option<Session>,
     pub form: Form,
@@ -42,29 +42,29 @@ impl Visit {
     pub async fn begin(console: Console, request: Request) -> (Self, Result<(), ApiError>) {
         let Console { app, api } = console;
         let is_post = request.method() == Method::POST;
-        let Ok(call) = Call::from_request(request, &app).await;
+        let Ok(request) = ApiRequest::from_request(request, &app).await;
         let (now, form) = (app.world.clock.now(), Form::default());
-        let mut visit = Self { call, app, session: None, form, now, is_post, api };
+        let mut visit = Self { request, app, session: None, form, now, is_post, api };
         let admitted = visit.admit().await;
         (visit, admitted)
     }
 
     async fn admit(&mut self) -> Result<(), ApiError> {
-        self.call.headers.remove(AUTHORIZATION);
-        self.session = Session::resume(&self.call).await?;
-        self.call.is_key_ours = true;
+        self.request.headers.remove(AUTHORIZATION);
+        self.session = Session::resume(&self.request).await?;
+        self.request.is_key_ours = true;
         // No limit may keep a session from ending.
         if let Some(session) = self.session.as_ref().filter(|_| self.path() != "/logout") {
-            self.call.headers.insert(AUTHORIZATION, session.authorization.clone());
+            self.request.headers.insert(AUTHORIZATION, session.authorization.clone());
             if let Some(meter) = &self.app.meters.requests {
                 let message = "this key has made too many requests; wait a moment";
                 let taken = meter.take(&self.app, &session.caller);
                 taken.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
             }
-            self.call.take_place(session.caller.tenant().key)?;
+            self.request.take_place(session.caller.tenant().key)?;
         }
         if self.is_post {
-            self.form = Form::parse(self.call.payload().await?.bytes());
+            self.form = Form::parse(self.request.payload().await?.bytes());
             session::check_form(self)?;
         }
         Ok(())
@@ -87,17 +87,17 @@ impl Visit {
 
     /// A parameter of the query. A form sends its empty fields too, which count as absent.
     pub fn query(&self, name: &str) -> Option<String> {
-        self.call.query(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+        self.request.query(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
     /// This page's path below the console's root.
     pub fn path(&self) -> &str {
-        self.call.path().strip_prefix("/console").unwrap_or_default()
+        self.request.path().strip_prefix("/console").unwrap_or_default()
     }
 
     /// This page, with one parameter set or removed.
     pub fn link_with(&self, name: &str, value: Option<&str>) -> String {
-        let kept = form_urlencoded::parse(self.call.raw_query().as_bytes())
+        let kept = form_urlencoded::parse(self.request.raw_query().as_bytes())
             .filter(|(key, text)| key != name && key != Notice::PARAMETER && !text.is_empty());
         let mut query = form_urlencoded::Serializer::new(String::new());
         let query = query.extend_pairs(kept).extend_pairs(value.map(|value| (name, value)));
@@ -134,7 +134,7 @@ impl Visit {
 
     async fn send(&self, method: Method, path: &str, body: Body) -> Result<Value, ApiError> {
         let mut request = Request::builder().method(method).uri(path).extension(InProcess);
-        if let Some(authorization) = self.call.headers.get(AUTHORIZATION) {
+        if let Some(authorization) = self.request.headers.get(AUTHORIZATION) {
             request = request.header(AUTHORIZATION, authorization);
         }
         if let Some(key) = self.form.filled("once") {
@@ -142,7 +142,7 @@ impl Visit {
         }
         let request = request.body(body).map_err(|error| ApiError::invalid(error.to_string()))?;
         // The API counts the request as load itself.
-        self.call.place.lock().take();
+        self.request.place.lock().take();
         let Ok(response) = self.api.clone().oneshot(request).await;
         let status = response.status();
         let bytes = response.into_body().collect().await.map(|body| body.to_bytes());

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use throughline_engine::plan::Plan;
-use throughline_engine::trigger::Occasion;
+use throughline_engine::trigger::TriggerKind;
 use throughline_json::{Object, Value, json};
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, Scope};
@@ -69,7 +69,7 @@ struct Trigger {
 
 pub(super) async fn list(visit: Visit) -> Shown {
     let (tenant, app) = (visit.authorize(Scope::ManifestRead)?.tenant(), &visit.app);
-    let cursors = visit.call.cursors(tenant);
+    let cursors = visit.request.cursors(tenant);
     let after: String = cursors.given()?.unwrap_or_default();
     let mut heads = app.runtime.workflows.list(tenant, &after, PAGE_SIZE + 1).await?;
     let next = cursors.end_page(&mut heads, PAGE_SIZE, |head| head.entity.name.clone());
@@ -110,7 +110,7 @@ pub(super) async fn show(visit: Visit) -> Shown {
 
 /// The workflow as the API shows it, in the revision that the query names.
 async fn fetch(visit: &Visit) -> Result<Value, ApiError> {
-    let (id, query) = (visit.call.raw_segment(2), visit.call.raw_query());
+    let (id, query) = (visit.request.raw_segment(2), visit.request.raw_query());
     visit.get(&format!("/api/workflows/{id}?{query}")).await
 }
 
@@ -150,11 +150,11 @@ async fn triggers(visit: &Visit, plan: &Plan) -> Result<Vec<Trigger>, ApiError> 
     let triggers = plan.triggers.iter().filter_map(|trigger| {
         let state = states.iter().find(|state| state["name"] == trigger.name)?;
         let terms = match &trigger.occasion {
-            Occasion::Schedule(schedule) => {
+            TriggerKind::Schedule(schedule) => {
                 format!("{} ({})", schedule.cron.line, schedule.zone_name())
             }
-            Occasion::Webhook(_) => text(&state["url"]),
-            Occasion::Event(filter) => {
+            TriggerKind::Webhook(_) => text(&state["url"]),
+            TriggerKind::Event(filter) => {
                 let types: Vec<_> =
                     filter.types.iter().map(|pattern| text(&json!(pattern))).collect();
                 let source = filter.source.as_deref().unwrap_or("any source");

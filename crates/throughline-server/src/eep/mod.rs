@@ -26,18 +26,18 @@ use throughline_protocol::eep::VERSION;
 pub(crate) use self::layer1::Profile;
 pub(crate) use self::problem::Problem;
 use crate::auth::Caller;
-use crate::call::Call;
 use crate::reply::Reply;
-use crate::subscriptions::{Door, change, create};
+use crate::request::ApiRequest;
+use crate::subscriptions::{ApiSurface, change, create};
 use crate::{App, responses};
 
 pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
-    let router = Door::Eep
+    let router = ApiSurface::Eep
         .routes("/eep/subscriptions")
         .merge(layer1::routes())
         .route("/eep/subscribe", post(subscribe))
-        .route("/eep/subscribe/{id}", Door::Eep.one_subscription())
+        .route("/eep/subscribe/{id}", ApiSurface::Eep.one_subscription())
         .route("/eep/subscriptions/{id}/test", post(send_test_event))
         .route("/eep/events", get(history::page))
         .route("/eep/stream", get(stream::stream))
@@ -55,21 +55,21 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
         .route_layer(from_fn_with_state(Arc::clone(app), quota::report))
 }
 
-async fn subscribe(call: Call) -> Result<Reply, Problem> {
-    quota::count_subscription(&call).await?;
-    Ok(create::subscribe(call, Door::Eep).await?)
+async fn subscribe(request: ApiRequest) -> Result<Reply, Problem> {
+    quota::count_subscription(&request).await?;
+    Ok(create::subscribe(request, ApiSurface::Eep).await?)
 }
 
-async fn send_test_event(call: Call) -> Result<Reply, Problem> {
-    quota::count_subscription(&call).await?;
-    Ok(change::send_test_event(call, Door::Eep).await?)
+async fn send_test_event(request: ApiRequest) -> Result<Reply, Problem> {
+    quota::count_subscription(&request).await?;
+    Ok(change::send_test_event(request, ApiSurface::Eep).await?)
 }
 
-async fn no_route(method: Method, call: Call) -> Problem {
-    Problem::from(crate::openwop::no_route(method, call).await.0)
+async fn no_route(method: Method, request: ApiRequest) -> Problem {
+    Problem::from(crate::openwop::no_route(method, request).await.0)
 }
 
-impl Call {
+impl ApiRequest {
     /// The proofs that the request presents to gates.
     fn proofs(&self) -> Result<Vec<json::Value>, ApiError> {
         let Some(header) = self.header("x-eep-proofs") else { return Ok(Vec::new()) };

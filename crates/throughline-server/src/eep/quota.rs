@@ -16,8 +16,8 @@ use throughline_store::KeyHash;
 
 use super::Problem;
 use crate::auth::{Caller, bearer};
-use crate::call::Call;
 use crate::guesses::SHORT_SECRET_BYTES;
+use crate::request::ApiRequest;
 use crate::{App, RateLimit, keys};
 
 #[derive(Clone, Copy, Debug)]
@@ -185,8 +185,8 @@ pub(super) async fn report(State(app): State<Arc<App>>, request: Request, next: 
     response
 }
 
-pub(super) async fn count_subscription(call: &Call) -> Result<(), Problem> {
-    let (app, caller) = (&call.app, call.authorize(Scope::WriteSubscriptions).await?);
+pub(super) async fn count_subscription(request: &ApiRequest) -> Result<(), Problem> {
+    let (app, caller) = (&request.app, request.authorize(Scope::WriteSubscriptions).await?);
     match app.settings.quotas.subscriptions.is_some() || is_confined(&caller) {
         true => app.meters.subscriptions.take(app, &caller),
         false => Ok(()),

@@ -11,7 +11,7 @@ use throughline_store::Tenant;
 
 use super::Problem;
 use super::quota::OpenStream;
-use crate::call::Call;
+use crate::request::ApiRequest;
 use crate::sse::{self, Ended, Outlet};
 
 const MAX_PATTERNS: usize = 50;
@@ -20,16 +20,16 @@ const MAX_PATTERNS: usize = 50;
 const EVENTS_PER_LOOK: u32 = 256;
 
 /// Where the stream starts is settled before the `200`, so no later event can be missed.
-pub(super) async fn stream(call: Call) -> Result<Response, Problem> {
-    let caller = call.authorize_also_by_query(Scope::ReadEvents).await?;
-    let (app, world) = (&call.app, &call.app.world);
-    let patterns = call.query("events").map(|list| patterns(&list)).transpose()?;
-    let mut viewer = call.viewer(&caller)?;
-    let selection = viewer.select(call.query("source").as_deref(), true).await?;
-    let after = match call
+pub(super) async fn stream(request: ApiRequest) -> Result<Response, Problem> {
+    let caller = request.authorize_also_by_query(Scope::ReadEvents).await?;
+    let (app, world) = (&request.app, &request.app.world);
+    let patterns = request.query("events").map(|list| patterns(&list)).transpose()?;
+    let mut viewer = request.viewer(&caller)?;
+    let selection = viewer.select(request.query("source").as_deref(), true).await?;
+    let after = match request
         .header("last-event-id")
         .filter(|id| !id.is_empty())
-        .or(call.query("last_event_id"))
+        .or(request.query("last_event_id"))
     {
         Some(cursor) => {
             History { world, feed: &app.feed, viewer: &mut viewer, selection: &selection }

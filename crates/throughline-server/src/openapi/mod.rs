@@ -14,8 +14,8 @@ use std::sync::LazyLock;
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Role, RunStatus, Scope};
 
-use crate::call::Call;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 const PARTS: &[&str] = &[
     include_str!("common.yaml"),
@@ -37,14 +37,14 @@ const TEST_MODE_PART: &str = include_str!("test-mode.yaml");
 
 type Joined = Result<Value, String>;
 
-pub(crate) async fn document(call: Call) -> Answer {
+pub(crate) async fn document(request: ApiRequest) -> HttpResult {
     static USUAL: LazyLock<Joined> = LazyLock::new(|| join(PARTS));
     static IN_TEST_MODE: LazyLock<Joined> =
         LazyLock::new(|| join(&[PARTS, &[TEST_MODE_PART]].concat()));
-    let joined = if call.app.settings.test_mode { &IN_TEST_MODE } else { &USUAL };
+    let joined = if request.app.settings.test_mode { &IN_TEST_MODE } else { &USUAL };
     let mut document =
         Joined::clone(joined).map_err(|fault| ApiError::new(ErrorCode::InternalError, fault))?;
-    document["servers"] = json!([{"url": call.app.world.publisher.base_url()}]);
+    document["servers"] = json!([{"url": request.app.world.publisher.base_url()}]);
     Ok(Reply::ok(&document))
 }
 

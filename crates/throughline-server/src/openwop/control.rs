@@ -8,15 +8,15 @@ use throughline_runtime::Outcome;
 use throughline_store::Write;
 
 use crate::auth::Caller;
-use crate::call::Call;
 use crate::fields::{Field, Fields};
-use crate::idempotency::Ticket;
-use crate::reply::{Answer, Reply};
+use crate::idempotency::IdempotencyGuard;
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 const MAX_RUN_IDS: usize = 100;
 const MAX_REASON_CHARS: usize = 512;
 
-impl Ticket {
+impl IdempotencyGuard {
     /// Gives a run an input, and answers with what `reply` makes of the outcome.
     pub(super) async fn submit(
         &self,
@@ -32,41 +32,49 @@ impl Ticket {
     }
 }
 
-pub(super) async fn cancel(call: Call) -> Answer {
-    let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
+pub(super) async fn cancel(request: ApiRequest) -> HttpResult {
+    let (caller, row) = request.authorize_run(Scope::RunsCancel).await?;
     let (target, by) = (row.id.to_string(), caller.key.name.clone());
-    let reply = call.once(caller.operation("cancelRun", &target), async move |payload, ticket| {
-        let reason = Fields::open(payload.json().await?)?.short_text("reason", MAX_REASON_CHARS)?;
-        let id = row.id.clone();
-        let reply = move |outcome| Reply::ok(&json!({"runId": id, "status": cancelled(outcome)}));
-        ticket.submit(&row.id, Input::Cancel { reason, by }, reply).await
-    });
+    let reply =
+        request.once(caller.operation("cancelRun", &target), async move |payload, guard| {
+            let reason =
+                Fields::open(payload.json().await?)?.short_text("reason", MAX_REASON_CHARS)?;
+            let id = row.id.clone();
+            let reply =
+                move |outcome| Reply::ok(&json!({"runId": id, "status": cancelled(outcome)}));
+            guard.submit(&row.id, Input::Cancel { reason, by }, reply).await
+        });
     Ok(reply.await?)
 }
 
-pub(super) async fn bulk_cancel(call: Call) -> Answer {
-    let caller = call.authorize(Scope::RunsCancel).await?;
+pub(super) async fn bulk_cancel(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::RunsCancel).await?;
     let canceller = caller.clone();
-    let reply = call.once(caller.operation("bulkCancelRuns", ""), async move |payload, ticket| {
-        let mut fields = Fields::closed(payload.json().await?, &["runIds", "reason"])?;
-        let ids: Vec<String> = fields.required("runIds")?;
-        let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
-        if !(1..=MAX_RUN_IDS).contains(&ids.len()) {
-            let message = format!("`runIds` must list 1 to {MAX_RUN_IDS} runs");
-            return Err(ApiError::invalid_field("runIds", message).with("maxRunIds", MAX_RUN_IDS));
-        }
-        let mut results = Vec::new();
-        for (index, id) in ids.iter().enumerate() {
-            results.push(match cancel_entry(&canceller, id, &reason, &ticket.part(index)).await {
-                Ok(entry) => json!({"runId": id, "ok": true, "status": entry.body}),
-                Err(error) if error.code.status() >= 500 => return Err(error),
-                Err(error) => json!({"runId": id, "ok": false, "error": error}),
-            });
-        }
-        let reply = Reply::ok(&json!({"results": results}));
-        ticket.commit(Write::Nothing, &reply).await?;
-        Ok(reply)
-    });
+    let reply =
+        request.once(caller.operation("bulkCancelRuns", ""), async move |payload, guard| {
+            let mut fields = Fields::closed(payload.json().await?, &["runIds", "reason"])?;
+            let ids: Vec<String> = fields.required("runIds")?;
+            let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
+            if !(1..=MAX_RUN_IDS).contains(&ids.len()) {
+                let message = format!("`runIds` must list 1 to {MAX_RUN_IDS} runs");
+                return Err(
+                    ApiError::invalid_field("runIds", message).with("maxRunIds", MAX_RUN_IDS)
+                );
+            }
+            let mut results = Vec::new();
+            for (index, id) in ids.iter().enumerate() {
+                results.push(
+                    match cancel_entry(&canceller, id, &reason, &guard.part(index)).await {
+                        Ok(entry) => json!({"runId": id, "ok": true, "status": entry.body}),
+                        Err(error) if error.code.status() >= 500 => return Err(error),
+                        Err(error) => json!({"runId": id, "ok": false, "error": error}),
+                    },
+                );
+            }
+            let reply = Reply::ok(&json!({"results": results}));
+            guard.commit(Write::Nothing, &reply).await?;
+            Ok(reply)
+        });
     Ok(reply.await?)
 }
 
@@ -80,18 +88,18 @@ async fn cancel_entry(
     caller: &Caller,
     id: &str,
     reason: &Option<String>,
-    ticket: &Ticket,
+    guard: &IdempotencyGuard,
 ) -> Result<Reply, ApiError> {
     let id = caller.run_id(&BoundId::parse(id)?)?;
-    if let Some(earlier) = ticket.replay().await? {
+    if let Some(earlier) = guard.replay().await? {
         return Ok(earlier);
     }
     let input = Input::Cancel { reason: reason.clone(), by: caller.key.name.clone() };
     let reply = |outcome| Reply::raw(StatusCode::OK, cancelled(outcome).to_string());
-    match ticket.submit(&id, input, reply).await {
+    match guard.submit(&id, input, reply).await {
         Ok(reply) => Ok(reply),
         // The same request may have cancelled it just now, on another node.
-        Err(error) => ticket.replay().await?.ok_or(error),
+        Err(error) => guard.replay().await?.ok_or(error),
     }
 }
 
@@ -104,37 +112,38 @@ wire_enum! {
     }
 }
 
-pub(super) async fn act(call: Call) -> Answer {
-    match call.run_segment().1.and_then(Action::parse) {
-        Some(Action::Pause) => pause(call).await,
-        Some(Action::Resume) => resume(call).await,
-        Some(Action::Fork) => super::fork::fork(call).await,
-        None => Err(super::no_action(Method::POST, call, Action::NAMES).await),
+pub(super) async fn act(request: ApiRequest) -> HttpResult {
+    match request.run_segment().1.and_then(Action::parse) {
+        Some(Action::Pause) => pause(request).await,
+        Some(Action::Resume) => resume(request).await,
+        Some(Action::Fork) => super::fork::fork(request).await,
+        None => Err(super::no_action(Method::POST, request, Action::NAMES).await),
     }
 }
 
-async fn pause(call: Call) -> Answer {
-    let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
+async fn pause(request: ApiRequest) -> HttpResult {
+    let (caller, row) = request.authorize_run(Scope::RunsCancel).await?;
     let target = row.id.to_string();
-    let reply = call.once(caller.operation("pauseRun", &target), async move |payload, ticket| {
+    let reply = request.once(caller.operation("pauseRun", &target), async move |payload, guard| {
         let mut fields = Fields::closed(payload.json().await?, &["reason", "drainPolicy"])?;
         let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
         let policy = fields.optional("drainPolicy")?.unwrap_or_default();
         let reply = accepted(&row.id, RunStatus::Paused, "pausedAt");
-        ticket.submit(&row.id, Input::Pause { reason, policy }, reply).await
+        guard.submit(&row.id, Input::Pause { reason, policy }, reply).await
     });
     Ok(reply.await?)
 }
 
-async fn resume(call: Call) -> Answer {
-    let (caller, row) = call.authorize_run(Scope::RunsCancel).await?;
+async fn resume(request: ApiRequest) -> HttpResult {
+    let (caller, row) = request.authorize_run(Scope::RunsCancel).await?;
     let target = row.id.to_string();
-    let reply = call.once(caller.operation("resumeRun", &target), async move |payload, ticket| {
-        let reason = Fields::closed(payload.json().await?, &["reason"])?
-            .short_text("reason", MAX_REASON_CHARS)?;
-        let reply = accepted(&row.id, RunStatus::Running, "resumedAt");
-        ticket.submit(&row.id, Input::Resume { reason }, reply).await
-    });
+    let reply =
+        request.once(caller.operation("resumeRun", &target), async move |payload, guard| {
+            let reason = Fields::closed(payload.json().await?, &["reason"])?
+                .short_text("reason", MAX_REASON_CHARS)?;
+            let reply = accepted(&row.id, RunStatus::Running, "resumedAt");
+            guard.submit(&row.id, Input::Resume { reason }, reply).await
+        });
     Ok(reply.await?)
 }
 

@@ -8,10 +8,10 @@ use throughline_runtime::{NewRun, Outcome};
 use throughline_store::{RunScope, digest};
 
 use crate::auth::Caller;
-use crate::call::Call;
 use crate::fields::Fields;
-use crate::idempotency::Ticket;
-use crate::reply::{Answer, Reply};
+use crate::idempotency::IdempotencyGuard;
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 /// The fields that say how a run starts.
 pub(crate) const OPTIONS: &[&str] = &["inputs", "tags", "metadata", "configurable", "scopeId"];
@@ -19,18 +19,18 @@ pub(crate) const OPTIONS: &[&str] = &["inputs", "tags", "metadata", "configurabl
 /// Fields of families that this host does not advertise. Ignoring one would break its promise.
 const NOT_OFFERED: &[&str] = &["callbackUrl", "residency", "runSecrets", "evalSuiteRef", "agentId"];
 
-pub(super) async fn create(call: Call) -> Answer {
-    let caller = call.authorize(Scope::RunsCreate).await?;
-    let start = Start::new(&call, &caller)?;
-    let key = call.idempotency_key()?;
-    let reply = call.once(caller.operation("createRun", ""), async move |payload, ticket| {
-        ticket.app.holds.serve(&ticket.tenant, key).await;
+pub(super) async fn create(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::RunsCreate).await?;
+    let start = Start::new(&request, &caller)?;
+    let key = request.idempotency_key()?;
+    let reply = request.once(caller.operation("createRun", ""), async move |payload, guard| {
+        guard.app.holds.serve(&guard.tenant, key).await;
         let known = [&["workflowId", "tenantId", "mode"], OPTIONS, NOT_OFFERED].concat();
         let mut fields = Fields::closed(payload.json().await?, &known)?;
-        refuse_what_is_not_offered(&mut fields, &ticket)?;
+        refuse_what_is_not_offered(&mut fields, &guard)?;
         let workflow_id: String = fields.required("workflowId")?;
-        let (id, base) = (start.id.clone(), ticket.app.world.publisher.base_path().to_owned());
-        start.run(&workflow_id, fields, &ticket, move |outcome| created(&id, &base, outcome)).await
+        let (id, base) = (start.id.clone(), guard.app.world.publisher.base_path().to_owned());
+        start.run(&workflow_id, fields, &guard, move |outcome| created(&id, &base, outcome)).await
     });
     Ok(reply.await?)
 }
@@ -43,8 +43,11 @@ fn created(id: &RunId, base_path: &str, outcome: Outcome) -> Reply {
     Reply::json(StatusCode::CREATED, &body)
 }
 
-fn refuse_what_is_not_offered(fields: &mut Fields, ticket: &Ticket) -> Result<(), ApiError> {
-    if fields.optional::<String>("tenantId")?.is_some_and(|named| named != *ticket.tenant.name) {
+fn refuse_what_is_not_offered(
+    fields: &mut Fields,
+    guard: &IdempotencyGuard,
+) -> Result<(), ApiError> {
+    if fields.optional::<String>("tenantId")?.is_some_and(|named| named != *guard.tenant.name) {
         return Err(ApiError::new(ErrorCode::Forbidden, "`tenantId` is not this key's tenant"));
     }
     let not_offered = |what: &str| format!("this host does not offer {what}");
@@ -76,27 +79,27 @@ pub(crate) struct Start {
 }
 
 impl Start {
-    pub fn new(call: &Call, caller: &Caller) -> Result<Self, ApiError> {
-        if call.header("openwop-force-engine-version").is_some() {
+    pub fn new(request: &ApiRequest, caller: &Caller) -> Result<Self, ApiError> {
+        if request.header("openwop-force-engine-version").is_some() {
             let message = "this host has one engine version";
             return Err(ApiError::new(ErrorCode::ForceEngineVersionForbidden, message));
         }
-        let dedup = call.header("openwop-dedup");
+        let dedup = request.header("openwop-dedup");
         if dedup.as_ref().is_some_and(|value| !value.eq_ignore_ascii_case("enforce")) {
             return Err(ApiError::invalid_field(
                 "OpenWOP-Dedup",
                 "OpenWOP-Dedup can only be `enforce`",
             ));
         }
-        let id = call.app.runtime.new_run_id(caller.tenant());
-        Ok(Self { id, caller: caller.clone(), exclusive: dedup.is_some(), trace: call.trace() })
+        let id = request.app.runtime.new_run_id(caller.tenant());
+        Ok(Self { id, caller: caller.clone(), exclusive: dedup.is_some(), trace: request.trace() })
     }
 
     pub async fn run(
         self,
         workflow_id: &str,
         mut fields: Fields,
-        ticket: &Ticket,
+        guard: &IdempotencyGuard,
         reply: impl Fn(Outcome) -> Reply + Clone + Send + Sync + 'static,
     ) -> Result<Reply, ApiError> {
         let Self { id, caller, exclusive, trace } = self;
@@ -109,9 +112,9 @@ impl Start {
         };
         let scope = fields.optional::<String>("scopeId")?;
         let scope = scope.map(|scope| RunScope { digest: digest(&[scope.as_bytes()]), exclusive });
-        let runtime = &ticket.app.runtime;
-        let workflow = runtime.workflows.current(&ticket.tenant, workflow_id).await?;
+        let runtime = &guard.app.runtime;
+        let workflow = runtime.workflows.current(&guard.tenant, workflow_id).await?;
         let run = NewRun { id, workflow, owner: caller.subject().into(), options, scope, trace };
-        runtime.create(&ticket.tenant, run, ticket.receipt_for(reply.clone())).await.map(reply)
+        runtime.create(&guard.tenant, run, guard.receipt_for(reply.clone())).await.map(reply)
     }
 }

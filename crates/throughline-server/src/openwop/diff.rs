@@ -8,8 +8,8 @@ use throughline_runtime::Recorded;
 use throughline_store::{Entry, Event};
 
 use crate::auth::no_such_run;
-use crate::call::Call;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 /// The members of payloads that are ids or times of one run, and would differ between any two.
 const RUN_SPECIFIC: &[&str] = &[
@@ -26,13 +26,13 @@ const RUN_SPECIFIC: &[&str] = &[
 /// The members of a snapshot that are compared.
 const STATE: &[&str] = &["status", "error", "variables", "channels", "nodeStates"];
 
-pub(super) async fn diff(call: Call) -> Answer {
-    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
-    let (runtime, tenant) = (&call.app.runtime, caller.tenant());
-    call.app.world.store.run(tenant, &id).await?.ok_or_else(no_such_run)?;
+pub(super) async fn diff(request: ApiRequest) -> HttpResult {
+    let (caller, id) = request.authorize_run_id(Scope::RunsRead).await?;
+    let (runtime, tenant) = (&request.app.runtime, caller.tenant());
+    request.app.world.store.run(tenant, &id).await?.ok_or_else(no_such_run)?;
     let missing = || ApiError::invalid_field("against", "`against` must name the other run");
     let against =
-        caller.run_id(&BoundId::parse_segment(&call.query("against").ok_or_else(missing)?)?)?;
+        caller.run_id(&BoundId::parse_segment(&request.query("against").ok_or_else(missing)?)?)?;
     let [a, b] = runtime.whole_logs(tenant, [&id, &against]).await?.ok_or_else(no_such_run)?;
     let (a, b) = (runtime.fold(a).await?, runtime.fold(b).await?);
 

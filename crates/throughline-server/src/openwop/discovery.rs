@@ -15,19 +15,19 @@ use super::runs::MAX_PAGE_SIZE;
 use super::version::VERSION;
 use super::{effects, fork, webhooks};
 use crate::App;
-use crate::call::{Call, MAX_BODY_BYTES};
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::{ApiRequest, MAX_BODY_BYTES};
 
-pub(super) async fn document(call: Call) -> Response {
-    let reply = Reply::ok(&capabilities(&call.app));
+pub(super) async fn document(request: ApiRequest) -> Response {
+    let reply = Reply::ok(&capabilities(&request.app));
     let etag = format!("\"{}\"", HEXLOWER.encode(&digest(&[reply.body.as_bytes()])));
-    call.unless_unchanged(&etag, "public, max-age=60", || reply)
+    request.unless_unchanged(&etag, "public, max-age=60", || reply)
 }
 
-pub(super) async fn workflow(call: Call) -> Answer {
-    let caller = call.authorize(Scope::ManifestRead).await?;
-    let (tenant, workflows) = (caller.tenant(), &call.app.runtime.workflows);
-    let (_, revision) = workflows.head(tenant, &call.segment(1)).await?;
+pub(super) async fn workflow(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::ManifestRead).await?;
+    let (tenant, workflows) = (caller.tenant(), &request.app.runtime.workflows);
+    let (_, revision) = workflows.head(tenant, &request.segment(1)).await?;
     Ok(Reply::raw(StatusCode::OK, workflows.revision(tenant, revision).await?.definition))
 }
 

@@ -10,8 +10,8 @@ use throughline_protocol::{ApiError, ErrorCode, Scope};
 use tokio::sync::OnceCell;
 
 use crate::auth::no_such_run;
-use crate::call::Call;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 pub(super) const MANIFEST_PATH: &str = "/host/effect-seams";
 
@@ -31,14 +31,14 @@ const SEAMS: &[(&str, &str, &str)] = &[
     ),
 ];
 
-pub(super) async fn ledger(call: Call) -> Answer {
-    let (caller, id) = call.authorize_run_id(Scope::RunsRead).await?;
+pub(super) async fn ledger(request: ApiRequest) -> HttpResult {
+    let (caller, id) = request.authorize_run_id(Scope::RunsRead).await?;
     let recorded =
-        call.app.runtime.recorded(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
+        request.app.runtime.recorded(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
     let effects = recorded.history().ledger()?.into_iter().map(|effect| {
         json!({
             "effectId": format!("{}/{}", id.tenant, effect.key),
-            "nodeId": recorded.run.plan().id_of(effect.attempt.unit),
+            "nodeId": recorded.run.plan().id_of(effect.attempt.task),
             "attempt": effect.attempt.number + 1,
             "keying": "activity-recipe",
             "state": effect.state,
@@ -48,8 +48,8 @@ pub(super) async fn ledger(call: Call) -> Answer {
     Ok(Reply::ok(&json!({"runId": id, "effects": Value::from_iter(effects)})))
 }
 
-pub(super) async fn manifest(call: Call) -> Answer {
-    call.authorize(Scope::RunsRead).await?;
+pub(super) async fn manifest(request: ApiRequest) -> HttpResult {
+    request.authorize(Scope::RunsRead).await?;
     let seams = SEAMS.iter().map(|(seam, kind, guard)| {
         json!({"seam": seam, "kind": kind, "guarded": true, "guardedBy": guard, "branchReFires": true})
     });

@@ -8,17 +8,17 @@ use throughline_runtime::{Forking, Outcome};
 use throughline_store::RunRow;
 
 use crate::auth::no_such_run;
-use crate::call::Call;
 use crate::fields::Fields;
-use crate::idempotency::Ticket;
-use crate::reply::{Answer, Reply};
+use crate::idempotency::IdempotencyGuard;
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 pub(super) const MODES: [ForkMode; 2] = [ForkMode::Replay, ForkMode::Branch];
 
 const OVERLAY: &str = "runOptionsOverlay";
 
-pub(super) async fn fork(call: Call) -> Answer {
-    make(&call, call.run_segment().0, "forkRun", |body| {
+pub(super) async fn fork(request: ApiRequest) -> HttpResult {
+    make(&request, request.run_segment().0, "forkRun", |body| {
         let mut fields = Fields::closed(body, &["mode", "fromSeq", OVERLAY])?;
         let mode = ForkMode::parse(&fields.required::<String>("mode")?);
         let overlay: Object = fields.optional(OVERLAY)?.unwrap_or_default();
@@ -42,8 +42,8 @@ pub(super) async fn fork(call: Call) -> Answer {
     .await
 }
 
-pub(crate) async fn retry(call: Call) -> Answer {
-    make(&call, call.raw_segment(2), "retryRun", |body| {
+pub(crate) async fn retry(request: ApiRequest) -> HttpResult {
+    make(&request, request.raw_segment(2), "retryRun", |body| {
         Fields::closed(body, &[]).map(|_| Forking::Retry)
     })
     .await
@@ -60,18 +60,19 @@ fn options(overlay: Object) -> Result<RunOptions, ApiError> {
 }
 
 async fn make(
-    call: &Call,
+    request: &ApiRequest,
     segment: &str,
     operation: &'static str,
     read: fn(Value) -> Result<Forking, ApiError>,
-) -> Answer {
-    let caller = call.authorize(Scope::RunsCreate).await?;
+) -> HttpResult {
+    let caller = request.authorize(Scope::RunsCreate).await?;
     caller.require(Scope::RunsRead)?;
     let id = caller.run_id(&BoundId::parse_segment(segment)?)?;
-    let source = call.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
+    let source =
+        request.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
     let (target, by) = (id.to_string(), caller.key.name.clone());
-    let reply = call.once(caller.operation(operation, &target), async move |payload, ticket| {
-        commit(source, read(payload.json().await?)?, by, &ticket).await
+    let reply = request.once(caller.operation(operation, &target), async move |payload, guard| {
+        commit(source, read(payload.json().await?)?, by, &guard).await
     });
     Ok(reply.await?)
 }
@@ -80,10 +81,10 @@ async fn commit(
     source: RunRow,
     forking: Forking,
     by: String,
-    ticket: &Ticket,
+    guard: &IdempotencyGuard,
 ) -> Result<Reply, ApiError> {
-    let app = &ticket.app;
-    let id = app.runtime.new_run_id(&ticket.tenant);
+    let app = &guard.app;
+    let id = app.runtime.new_run_id(&guard.tenant);
     let events_url = format!("{}/runs/{}/events", app.world.publisher.base_path(), id.url_form());
     let mut body = json!({"runId": id, "sourceRunId": source.id, "eventsUrl": events_url});
     match &forking {
@@ -102,5 +103,5 @@ async fn commit(
             json!(if outcome.status.is_terminal() { RunStatus::Running } else { outcome.status });
         Reply::json(StatusCode::CREATED, &body)
     };
-    app.runtime.fork(source, id, forking, by, ticket.receipt_for(reply.clone())).await.map(reply)
+    app.runtime.fork(source, id, forking, by, guard.receipt_for(reply.clone())).await.map(reply)
 }

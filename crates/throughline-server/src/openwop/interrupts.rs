@@ -12,37 +12,37 @@ use super::links::run_of_link;
 use super::tokens::{CallbackToken, Intent, Token};
 use crate::App;
 use crate::auth::{Caller, no_such_run};
-use crate::call::{Call, Payload};
 use crate::fields::Fields;
-use crate::idempotency::{Operation, Ticket};
-use crate::reply::{Answer, Reply};
+use crate::idempotency::{IdempotencyGuard, Operation};
+use crate::reply::{HttpResult, Reply};
+use crate::request::{ApiRequest, Payload};
 
-pub(super) async fn resolve_by_run(call: Call) -> Answer {
-    let (caller, row) = call.authorize_run(Scope::ApprovalsRespond).await?;
-    let (node_id, by) = (call.segment(3), Some(caller.clone()));
+pub(super) async fn resolve_by_run(request: ApiRequest) -> HttpResult {
+    let (caller, row) = request.authorize_run(Scope::ApprovalsRespond).await?;
+    let (node_id, by) = (request.segment(3), Some(caller.clone()));
     let target = format!("{} {node_id}", row.id);
-    let reply = call.once(
+    let reply = request.once(
         caller.operation("resolveInterruptByRun", &target),
-        async move |payload, ticket| {
-            resolve(&ticket, &row, resolution(&payload, node_id, None, by).await?).await
+        async move |payload, guard| {
+            resolve(&guard, &row, resolution(&payload, node_id, None, by).await?).await
         },
     );
     Ok(reply.await?)
 }
 
 /// The same address serves people, whose browsers are sent on to the console's page for it.
-pub(super) async fn inspect(call: Call) -> Answer<Response> {
-    if let Some(page) = crate::console::page_behind_link(&call) {
+pub(super) async fn inspect(request: ApiRequest) -> HttpResult<Response> {
+    if let Some(page) = crate::console::page_behind_link(&request) {
         return Ok(page);
     }
-    let mut token = call.link_token(1).await?;
-    let row = run_of_link(&call.app, &mut token).await?;
-    Ok(Reply::ok(&open_request(&call.app, &row, &token).await?).with_secret().into_response())
+    let mut token = request.link_token(1).await?;
+    let row = run_of_link(&request.app, &mut token).await?;
+    Ok(Reply::ok(&open_request(&request.app, &row, &token).await?).with_secret().into_response())
 }
 
 /// An API key is optional here. With one the answer has a name, as approvers and quorums need.
-pub(super) async fn resolve_by_token(call: Call) -> Answer {
-    let mut token = call.link_token(1).await?;
+pub(super) async fn resolve_by_token(request: ApiRequest) -> HttpResult {
+    let mut token = request.link_token(1).await?;
     if token.intent != Intent::Resolve {
         return Err(ApiError::new(
             ErrorCode::Forbidden,
@@ -51,12 +51,12 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
         .into());
     }
     let mut by = None;
-    if call.has_credential() {
-        let caller = call.authorize(Scope::ApprovalsRespond).await?;
+    if request.has_credential() {
+        let caller = request.authorize(Scope::ApprovalsRespond).await?;
         caller.check_tenant(&BoundId::parse(&token.run_id)?)?;
         by = Some(caller);
     }
-    let row = run_of_link(&call.app, &mut token).await?;
+    let row = run_of_link(&request.app, &mut token).await?;
     let (tenant, target) = (row.tenant.clone(), token.interrupt_id.clone());
     let name = by.as_ref().map(|by| by.key.name.clone()).unwrap_or_default();
     let operation = Operation {
@@ -65,31 +65,32 @@ pub(super) async fn resolve_by_token(call: Call) -> Answer {
         name: "resolveInterruptByToken",
         target: &target,
     };
-    let reply = call.once(operation, async move |payload, ticket| {
+    let reply = request.once(operation, async move |payload, guard| {
         let resolution =
             resolution(&payload, token.node_id.clone(), Some(token.interrupt_id.clone()), by)
                 .await?;
-        if token.expires_at <= ticket.app.world.clock.now() {
-            open_request(&ticket.app, &row, &token).await?;
+        if token.expires_at <= guard.app.world.clock.now() {
+            open_request(&guard.app, &row, &token).await?;
         }
-        resolve(&ticket, &row, resolution).await
+        resolve(&guard, &row, resolution).await
     });
     Ok(reply.await?)
 }
 
 /// The sender knows nothing of this host, so the body is the event itself, and its headers, such
 /// as an `Idempotency-Key`, mean nothing here.
-pub(super) async fn callback(call: Call) -> Answer {
-    let CallbackToken { run_id, node_id } = call.callback_token().await?;
-    let (tenant, id) = locate(&call.app, &run_id).await?;
-    let payload = callback_payload(&call, &call.payload().await?).await?;
-    call.app.runtime.call_back(&tenant, &id, node_id, payload).await?;
+pub(super) async fn callback(request: ApiRequest) -> HttpResult {
+    let CallbackToken { run_id, node_id } = request.callback_token().await?;
+    let (tenant, id) = locate(&request.app, &run_id).await?;
+    let payload = callback_payload(&request, &request.payload().await?).await?;
+    request.app.runtime.call_back(&tenant, &id, node_id, payload).await?;
     Ok(Reply::ok(&json!({"received": true})))
 }
 
 /// JSON, or the fields of a form. curl calls any body a form, so one that opens as JSON is JSON.
-async fn callback_payload(call: &Call, payload: &Payload) -> Result<Value, ApiError> {
-    let is_form = call.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
+async fn callback_payload(request: &ApiRequest, payload: &Payload) -> Result<Value, ApiError> {
+    let is_form =
+        request.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
     if !is_form || matches!(payload.bytes().trim_ascii().first(), Some(b'{' | b'[')) {
         return payload.json().await;
     }
@@ -110,19 +111,19 @@ async fn resolution(
 }
 
 async fn resolve(
-    ticket: &Ticket,
+    guard: &IdempotencyGuard,
     row: &RunRow,
     mut resolution: Resolution,
 ) -> Result<Reply, ApiError> {
     let (run_id, node_id) = (row.id.clone(), resolution.node_id.clone());
     // Only a gate that takes names can have votes.
     if resolution.by.is_some() && resolution.value.get("action").is_some() {
-        resolution.revoked = ticket.app.runtime.revoked_voters(row, &node_id).await?;
+        resolution.revoked = guard.app.runtime.revoked_voters(row, &node_id).await?;
     }
     let reply = move |outcome: Outcome| {
         Reply::ok(&json!({"runId": run_id, "nodeId": node_id, "status": outcome.status}))
     };
-    ticket.submit(&row.id, Input::Resolve(resolution), reply).await
+    guard.submit(&row.id, Input::Resolve(resolution), reply).await
 }
 
 async fn locate(app: &App, id: &str) -> Result<(Tenant, RunId), ApiError> {

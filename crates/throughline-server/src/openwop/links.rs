@@ -6,10 +6,10 @@ use throughline_store::{ApiKey, RunRow};
 use super::interrupts::run_of;
 use super::tokens::{CallbackToken, Token};
 use crate::App;
-use crate::call::Call;
 use crate::guesses::Target;
+use crate::request::ApiRequest;
 
-impl Call {
+impl ApiRequest {
     pub async fn link_token(&self, segment: usize) -> Result<Token, ApiError> {
         let verified = Token::verify(&self.segment(segment), &self.app.world.vault);
         self.counting_failure(Target::Link, verified).await

@@ -31,8 +31,8 @@ pub(crate) use throughline_runtime::tokens;
 pub(crate) use version::{VERSION, negotiate_version};
 
 use crate::App;
-use crate::call::Call;
 use crate::reply::Refusal;
+use crate::request::ApiRequest;
 
 pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
     let router = Router::new()
@@ -65,11 +65,11 @@ pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
 }
 
 /// For an unknown action after a run's id. It lists those that the method has.
-async fn no_action(method: Method, call: Call, actions: &[&str]) -> Refusal {
-    Refusal(no_route(method, call).await.0.with("supported", actions))
+async fn no_action(method: Method, request: ApiRequest, actions: &[&str]) -> Refusal {
+    Refusal(no_route(method, request).await.0.with("supported", actions))
 }
 
 /// The registry has no code for a wrong method, so that is `not_found` too.
-pub(crate) async fn no_route(method: Method, call: Call) -> Refusal {
-    Refusal(ApiError::not_found(format!("there is no route {method} {}", excerpt(call.path()))))
+pub(crate) async fn no_route(method: Method, request: ApiRequest) -> Refusal {
+    Refusal(ApiError::not_found(format!("there is no route {method} {}", excerpt(request.path()))))
 }

@@ -14,39 +14,39 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::App;
 use crate::auth::{Caller, no_such_run};
-use crate::call::{Call, whole_number};
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::{ApiRequest, whole_number};
 use crate::sse::{self, Ended, Outlet};
 
 /// A little under the protocol's 30 s, which is also the official client's socket timeout.
 const DEFAULT_WAIT: Duration = Duration::from_secs(28);
 
-pub(super) async fn poll(call: Call) -> Answer<Response> {
-    let (caller, RunRow { id, tenant, .. }) = call.authorize_run(Scope::RunsRead).await?;
+pub(super) async fn poll(request: ApiRequest) -> HttpResult<Response> {
+    let (caller, RunRow { id, tenant, .. }) = request.authorize_run(Scope::RunsRead).await?;
     let from =
-        call.parsed_query("afterSequence", "a whole number, or -1", first_wanted)?.unwrap_or(0);
+        request.parsed_query("afterSequence", "a whole number, or -1", first_wanted)?.unwrap_or(0);
     let seconds = |text: &str| whole_number(text).filter(|seconds| (1..=60).contains(seconds));
-    let wait = call.parsed_query("timeout", "from 1 to 60 seconds", seconds)?;
+    let wait = request.parsed_query("timeout", "from 1 to 60 seconds", seconds)?;
     let deadline = Instant::now() + wait.map_or(DEFAULT_WAIT, Duration::from_secs);
 
-    let mut changes = call.app.feed.watch_run(&tenant, id.key);
+    let mut changes = request.app.feed.watch_run(&tenant, id.key);
     loop {
-        let is_over = Instant::now() >= deadline || call.app.world.tasks.is_draining();
-        let page = call.app.feed.run_log(&tenant, &id, LogStart::Sequence(from)).await?;
+        let is_over = Instant::now() >= deadline || request.app.world.tasks.is_draining();
+        let page = request.app.feed.run_log(&tenant, &id, LogStart::Sequence(from)).await?;
         let RunPage { row, entries, more } = page.ok_or_else(no_such_run)?;
         if is_over || row.progress.next_sequence > from || row.progress.status.is_terminal() {
             let pieces = Pieces { row, from };
             return Ok(if more {
-                pieces.streamed(&call.app, caller)
+                pieces.streamed(&request.app, caller)
             } else {
                 pieces.whole(&entries)
             });
         }
         drop(entries);
-        if let Some(Ok(changed)) = call.idle_until(timeout_at(deadline, changes.next())).await {
+        if let Some(Ok(changed)) = request.idle_until(timeout_at(deadline, changes.next())).await {
             changed?;
         }
-        caller.check_again(&call.app).await?;
+        caller.check_again(&request.app).await?;
     }
 }
 

@@ -8,9 +8,9 @@ use throughline_runtime::SnapshotText;
 use throughline_store::RunFilter;
 
 use crate::auth::no_such_run;
-use crate::call::Call;
 use crate::cursor::page_body;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 pub(super) const MAX_PAGE_SIZE: usize = 100;
 
@@ -24,33 +24,35 @@ wire_enum! {
     }
 }
 
-pub(super) async fn snapshot(call: Call) -> Answer<Response> {
-    if call.run_segment().1.and_then(View::parse) == Some(View::Diff) {
-        return Ok(super::diff::diff(call).await?.into_response());
+pub(super) async fn snapshot(request: ApiRequest) -> HttpResult<Response> {
+    if request.run_segment().1.and_then(View::parse) == Some(View::Diff) {
+        return Ok(super::diff::diff(request).await?.into_response());
     }
-    if call.run_segment().1.is_some() && call.raw_segment(1).contains(['~', '%']) {
-        return Ok(super::no_action(Method::GET, call, View::NAMES).await.into_response());
+    if request.run_segment().1.is_some() && request.raw_segment(1).contains(['~', '%']) {
+        return Ok(super::no_action(Method::GET, request, View::NAMES).await.into_response());
     }
-    let (_, row) = call.authorize_run(Scope::RunsRead).await?;
+    let (_, row) = request.authorize_run(Scope::RunsRead).await?;
     let SnapshotText { text, etag, .. } =
-        call.app.runtime.snapshot(&row).await?.ok_or_else(no_such_run)?;
-    Ok(call.unless_unchanged(&etag, "private, no-cache", || Reply::raw(StatusCode::OK, text)))
+        request.app.runtime.snapshot(&row).await?.ok_or_else(no_such_run)?;
+    Ok(request.unless_unchanged(&etag, "private, no-cache", || Reply::raw(StatusCode::OK, text)))
 }
 
-pub(super) async fn compensation(call: Call) -> Answer {
-    let (_, row) = call.authorize_run(Scope::RunsRead).await?;
-    Ok(Reply::ok(&call.app.runtime.read(&row, Run::compensation).await?.ok_or_else(no_such_run)?))
+pub(super) async fn compensation(request: ApiRequest) -> HttpResult {
+    let (_, row) = request.authorize_run(Scope::RunsRead).await?;
+    Ok(Reply::ok(
+        &request.app.runtime.read(&row, Run::compensation).await?.ok_or_else(no_such_run)?,
+    ))
 }
 
-pub(super) async fn list(call: Call) -> Answer {
-    let caller = call.authorize(Scope::RunsRead).await?;
-    let (tenant, store) = (caller.tenant(), &call.app.world.store);
-    let cursors = call.cursors(tenant);
-    let limit = call.page_size(50, MAX_PAGE_SIZE)?;
+pub(super) async fn list(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::RunsRead).await?;
+    let (tenant, store) = (caller.tenant(), &request.app.world.store);
+    let cursors = request.cursors(tenant);
+    let limit = request.page_size(50, MAX_PAGE_SIZE)?;
     let statuses = format!("one of {}", RunStatus::NAMES.join(", "));
-    let status = call.parsed_query("status", &statuses, RunStatus::parse)?;
+    let status = request.parsed_query("status", &statuses, RunStatus::parse)?;
     let mut filter = RunFilter { workflow: None, status, before: cursors.given()? };
-    if let Some(id) = call.query("workflowId") {
+    if let Some(id) = request.query("workflowId") {
         match store.workflow(tenant, &id).await? {
             Some(head) => filter.workflow = Some(head.entity.key),
             None => return Ok(Reply::raw(StatusCode::OK, page_body("runs", [], None))),
@@ -66,7 +68,7 @@ pub(super) async fn list(call: Call) -> Answer {
             break;
         }
         // A run can move on between the two reads.
-        if let Some(snapshot) = call.app.runtime.snapshot(&row).await?
+        if let Some(snapshot) = request.app.runtime.snapshot(&row).await?
             && status.is_none_or(|status| status == snapshot.status)
         {
             bytes += snapshot.text.len();

@@ -11,10 +11,10 @@ use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_store::{Tenant, TenantKey, Write};
 use tokio::time::Instant;
 
-use crate::call::Call;
 use crate::fields::Fields;
 use crate::idempotency::check_key;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 
 const LONGEST_HOLD_MS: u64 = 10_000;
 const UNUSED_HOLD_LASTS: Duration = Duration::from_secs(60);
@@ -54,9 +54,9 @@ impl Holds {
     }
 }
 
-pub(super) async fn arm_hold(call: Call) -> Answer {
-    let caller = call.authorize(Scope::RunsCreate).await?;
-    let reply = call.once(caller.operation("armIdempotencyHold", ""), async |payload, ticket| {
+pub(super) async fn arm_hold(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::RunsCreate).await?;
+    let reply = request.once(caller.operation("armIdempotencyHold", ""), async |payload, guard| {
         let mut fields = Fields::closed(payload.json().await?, &["key", "holdMs"])?;
         let (key, millis): (String, u64) = (fields.required("key")?, fields.required("holdMs")?);
         check_key(&key).map_err(|error| ApiError::invalid_field("key", error.message))?;
@@ -67,8 +67,8 @@ pub(super) async fn arm_hold(call: Call) -> Answer {
             ));
         }
         let reply = Reply::json(StatusCode::CREATED, &json!({"key": key, "holdMs": millis}));
-        ticket.app.holds.arm(&ticket.tenant, key, Duration::from_millis(millis))?;
-        ticket.commit(Write::Nothing, &reply).await?;
+        guard.app.holds.arm(&guard.tenant, key, Duration::from_millis(millis))?;
+        guard.commit(Write::Nothing, &reply).await?;
         Ok(reply)
     });
     Ok(reply.await?)

@@ -19,8 +19,8 @@ use tokio::time::{Instant, timeout_at};
 
 use super::stream_mode::{CHUNK, Modes, SNAPSHOT};
 use super::stream_state::State;
-use crate::call::{Call, whole_number};
-use crate::reply::Answer;
+use crate::reply::HttpResult;
+use crate::request::{ApiRequest, whole_number};
 use crate::sse::{self, Ended, Outlet};
 
 /// A batch goes out early past this size, so that gathering one needs no permit.
@@ -29,28 +29,28 @@ const BATCH_BYTES: usize = SMALL_RESPONSE_BYTES;
 /// How long an idle `values` stream keeps a large state.
 const LINGER: Duration = Duration::from_secs(1);
 
-pub(super) async fn stream(call: Call) -> Answer<Response> {
-    let (caller, row) = call.authorize_run(Scope::RunsRead).await?;
-    let modes = Modes::parse(call.query("streamMode").as_deref().unwrap_or("updates"))?;
+pub(super) async fn stream(request: ApiRequest) -> HttpResult<Response> {
+    let (caller, row) = request.authorize_run(Scope::RunsRead).await?;
+    let modes = Modes::parse(request.query("streamMode").as_deref().unwrap_or("updates"))?;
     let millis = |text: &str| whole_number(text).filter(|millis| *millis <= 5000);
     let buffer =
-        call.parsed_query("bufferMs", "from 0 to 5000", millis)?.filter(|millis| *millis > 0);
+        request.parsed_query("bufferMs", "from 0 to 5000", millis)?.filter(|millis| *millis > 0);
     // No stream is ever ended early, so a resumable one is like any other.
-    call.parsed_query("resumable", "true or false", |text| text.parse::<bool>().ok())?;
-    let after = cursor(&call)?;
+    request.parsed_query("resumable", "true or false", |text| text.parse::<bool>().ok())?;
+    let after = cursor(&request)?;
 
-    let (pool, share) = (call.app.world.budget.responses.clone(), caller.share());
+    let (pool, share) = (request.app.world.budget.responses.clone(), caller.share());
     let state = match modes.is_values() {
         true => {
-            let plan = call.app.runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
+            let plan = request.app.runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
             let id = row.id.clone();
             let empty = move || Run::empty(id.clone(), plan.clone());
             Some(State::new(empty, row.log_bytes as usize, &pool, share))
         }
         false => None,
     };
-    let feed = call.app.feed.clone();
-    Ok(sse::respond(&call.app, caller, |outlet| {
+    let feed = request.app.feed.clone();
+    Ok(sse::respond(&request.app, caller, |outlet| {
         let batch = buffer.map(|millis| Batch::new(Duration::from_millis(millis)));
         let owes_snapshot = state.is_some() && after.is_some();
         Writer { outlet, feed, pool, share, row, modes, after, state, owes_snapshot, batch }
@@ -58,14 +58,14 @@ pub(super) async fn stream(call: Call) -> Answer<Response> {
     }))
 }
 
-fn cursor(call: &Call) -> Result<Option<u64>, ApiError> {
+fn cursor(request: &ApiRequest) -> Result<Option<u64>, ApiError> {
     let invalid = || {
         ApiError::invalid_field(
             "Last-Event-ID",
             "Last-Event-ID must be an event's sequence, a whole number",
         )
     };
-    call.header("last-event-id").map(|text| whole_number(&text).ok_or_else(invalid)).transpose()
+    request.header("last-event-id").map(|text| whole_number(&text).ok_or_else(invalid)).transpose()
 }
 
 struct Writer {

@@ -7,8 +7,8 @@ use axum::response::{IntoResponse, Response};
 use throughline_json::json;
 use throughline_protocol::{ApiError, ErrorCode};
 
-use crate::call::whole_number;
 use crate::reply::Refusal;
+use crate::request::whole_number;
 
 pub(crate) const VERSION: &str = "2.0";
 const HEADER: &str = "openwop-version";

@@ -4,30 +4,30 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use throughline_events::webhooks::signing::{ROTATION_OVERLAP, Secrets, new_secret};
-use throughline_events::webhooks::{Along, Selector, Subscription, challenge};
+use throughline_events::webhooks::{SaveExtras, Selector, Subscription, challenge};
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::suggest::nearest;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, EventType, RunId, Scope, SubscriptionId};
 use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};
 
 use crate::auth::Caller;
-use crate::call::Call;
 use crate::cursor::page_body;
 use crate::fields::Fields;
-use crate::reply::{Answer, Reply};
+use crate::reply::{HttpResult, Reply};
+use crate::request::ApiRequest;
 use crate::subscriptions::change::Change;
-use crate::subscriptions::{Door, no_such_subscription, terms};
+use crate::subscriptions::{ApiSurface, no_such_subscription, terms};
 
 pub(super) const ALGORITHMS: [&str; 2] = ["v1", STANDARD_WEBHOOKS];
 const STANDARD_WEBHOOKS: &str = "standard-webhooks-1";
 pub(super) const MAX_PAGE_SIZE: usize = 1000;
 const MAX_LISTED: usize = 200;
 
-pub(super) async fn register(call: Call) -> Answer {
-    let caller = call.authorize(Scope::WebhooksManage).await?;
+pub(super) async fn register(request: ApiRequest) -> HttpResult {
+    let caller = request.authorize(Scope::WebhooksManage).await?;
     let owner = caller.key.name.clone();
-    let reply = call.once(caller.operation("registerWebhook", ""), async move |payload, ticket| {
-        let (app, tenant, world) = (&ticket.app, &ticket.tenant, &ticket.app.world);
+    let reply = request.once(caller.operation("registerWebhook", ""), async move |payload, guard| {
+        let (app, tenant, world) = (&guard.app, &guard.tenant, &guard.app.world);
         let mut fields = Fields::closed(payload.json().await?, &["url", "events", "secret", "tags", "signatureAlgorithms"])?;
         let (url, events) = (fields.required::<String>("url")?, event_types("events", fields.required("events")?)?);
         let tags = bounded("tags", fields.optional("tags")?.unwrap_or_default())?;
@@ -58,7 +58,7 @@ pub(super) async fn register(call: Call) -> Answer {
         }
         (subscription.terms.url, subscription.terms.secrets) = (Some(url), Some(Secrets::new(world, &secret)));
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
-        app.webhooks.save(&subscription, Along { receipt: ticket.receipt(&reply), ..Along::default() }).await?;
+        app.webhooks.save(&subscription, SaveExtras { idempotency_record: guard.idempotency_record(&reply), ..SaveExtras::default() }).await?;
         Ok(reply)
     });
     Ok(reply.await?)
@@ -113,15 +113,15 @@ fn opts_into_standard(algorithms: &[String]) -> Result<bool, ApiError> {
 }
 
 /// The webhook in the path, deleted or not, if it is the caller's or the caller is an admin.
-async fn open(call: &Call) -> Result<(Caller, Subscription), ApiError> {
-    let caller = call.authorize(Scope::WebhooksManage).await?;
-    let id = BoundId::parse_segment(call.raw_segment(1))?;
+async fn open(request: &ApiRequest) -> Result<(Caller, Subscription), ApiError> {
+    let caller = request.authorize(Scope::WebhooksManage).await?;
+    let id = BoundId::parse_segment(request.raw_segment(1))?;
     caller.check_tenant(&id)?;
     let id = SubscriptionId::parse(&id.local).ok_or_else(no_such_subscription)?;
     let is_reached = |found: &Subscription| {
         found.is_openwop() && (found.row.owner == caller.key.name || caller.key.may(Scope::Admin))
     };
-    let found = call
+    let found = request
         .app
         .webhooks
         .find(caller.tenant(), id)
@@ -136,25 +136,25 @@ fn unless_deleted(subscription: &Subscription) -> Result<(), ApiError> {
     if subscription.terms.status.has_ended() { Err(no_such_subscription()) } else { Ok(()) }
 }
 
-pub(super) async fn unregister(call: Call) -> Answer {
-    let (caller, subscription) = open(&call).await?;
+pub(super) async fn unregister(request: ApiRequest) -> HttpResult {
+    let (caller, subscription) = open(&request).await?;
     let id = subscription.row.id;
     let target = id.to_string();
     let reply =
-        call.once(caller.operation("unregisterWebhook", &target), async move |_, ticket| {
+        request.once(caller.operation("unregisterWebhook", &target), async move |_, guard| {
             unless_deleted(&subscription)?;
-            Change::Cancel.commit(&ticket, Door::Api, id).await
+            Change::Cancel.commit(&guard, ApiSurface::Api, id).await
         });
     Ok(reply.await?)
 }
 
-pub(super) async fn rotate_secret(call: Call) -> Answer {
-    let (caller, subscription) = open(&call).await?;
+pub(super) async fn rotate_secret(request: ApiRequest) -> HttpResult {
+    let (caller, subscription) = open(&request).await?;
     let id = subscription.row.id;
     let target = id.to_string();
-    let reply = call.once(
+    let reply = request.once(
         caller.operation("rotateWebhookSecret", &target),
-        async move |payload, ticket| {
+        async move |payload, guard| {
             unless_deleted(&subscription)?;
             let secret: String =
                 Fields::closed(payload.json().await?, &["secret"])?.required("secret")?;
@@ -168,7 +168,7 @@ pub(super) async fn rotate_secret(call: Call) -> Answer {
             }
             terms::check_secret(&secret, true)?;
             Change::Rotate { secret: Some(secret), overlap: ROTATION_OVERLAP, in_openwop: true }
-                .commit(&ticket, Door::Api, id)
+                .commit(&guard, ApiSurface::Api, id)
                 .await
         },
     );
@@ -176,23 +176,24 @@ pub(super) async fn rotate_secret(call: Call) -> Answer {
 }
 
 /// Dead letters are the delivery log's undeliverable attempts, newest first.
-pub(super) async fn dead_letters(call: Call) -> Answer {
-    let (caller, subscription) = open(&call).await?;
+pub(super) async fn dead_letters(request: ApiRequest) -> HttpResult {
+    let (caller, subscription) = open(&request).await?;
     unless_deleted(&subscription)?;
-    let (cursors, limit) = (call.cursors(caller.tenant()), call.page_size(100, MAX_PAGE_SIZE)?);
+    let (cursors, limit) =
+        (request.cursors(caller.tenant()), request.page_size(100, MAX_PAGE_SIZE)?);
     let filter = AttemptFilter {
         event: None,
         verdict: Some(Verdict::Undeliverable),
         before: cursors.given()?,
     };
-    let mut attempts = call
+    let mut attempts = request
         .app
         .world
         .store
         .attempts(caller.tenant(), subscription.row.id, filter, limit + 1)
         .await?;
     let next = cursors.end_page(&mut attempts, limit, |(key, _)| *key);
-    let kept_for = call.app.settings.retention.attempts;
+    let kept_for = request.app.settings.retention.attempts;
     let letters = attempts
         .iter()
         .filter_map(|(key, attempt)| dead_letter(&subscription, *key, attempt, kept_for));

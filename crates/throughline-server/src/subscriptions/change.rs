@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use throughline_events::webhooks::signing::{ROTATION_OVERLAP, new_secret};
-use throughline_events::webhooks::{Along, Lease, Notice, Selector, Status, Subscription};
+use throughline_events::webhooks::{Lease, Notice, SaveExtras, Selector, Status, Subscription};
 use throughline_json::json;
 use throughline_protocol::{ApiError, Scope, SubscriptionId};
 use throughline_store::{CommitError, Conflict, EVENT_ID_MARK, Gap, SubscriptionFilter, Write};
@@ -13,13 +13,13 @@ use url::Url;
 
 use super::terms::{self, OPTIONS, Options, set};
 use super::view::{self, MAX_GAPS};
-use super::{Door, no_such_subscription};
+use super::{ApiSurface, no_such_subscription};
 use crate::App;
-use crate::call::Call;
 use crate::fields::Fields;
-use crate::idempotency::Ticket;
+use crate::idempotency::IdempotencyGuard;
 use crate::openwop::webhooks::event_types;
 use crate::reply::Reply;
+use crate::request::ApiRequest;
 
 const LIVE: &[Status] = &[Status::Active, Status::Paused];
 const LONGEST_OVERLAP: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -49,19 +49,26 @@ pub(crate) enum Change {
 impl Change {
     pub async fn commit(
         self,
-        ticket: &Ticket,
-        door: Door,
+        guard: &IdempotencyGuard,
+        surface: ApiSurface,
         id: SubscriptionId,
     ) -> Result<Reply, ApiError> {
         const TRIES: usize = 8;
-        let app = &ticket.app;
+        let app = &guard.app;
         for _ in 0..TRIES {
             let mut subscription =
-                app.webhooks.find(&ticket.tenant, id).await?.ok_or_else(no_such_subscription)?;
-            let (reply, gap) = self.clone().apply(app, door, &mut subscription).await?;
+                app.webhooks.find(&guard.tenant, id).await?.ok_or_else(no_such_subscription)?;
+            let (reply, gap) = self.clone().apply(app, surface, &mut subscription).await?;
             match app
                 .webhooks
-                .save(&subscription, Along { notice: None, gap, receipt: ticket.receipt(&reply) })
+                .save(
+                    &subscription,
+                    SaveExtras {
+                        notice: None,
+                        gap,
+                        idempotency_record: guard.idempotency_record(&reply),
+                    },
+                )
                 .await
             {
                 Err(CommitError::Conflict(Conflict::Stale)) => {}
@@ -74,7 +81,7 @@ impl Change {
     async fn apply(
         self,
         app: &App,
-        door: Door,
+        surface: ApiSurface,
         subscription: &mut Subscription,
     ) -> Result<(Reply, Option<Gap>), ApiError> {
         let (world, mut status) = (&app.world, StatusCode::OK);
@@ -84,7 +91,7 @@ impl Change {
                 subscription.pause(None);
             }
             Self::Resume { skips_backlog } => {
-                return resumed(app, door, subscription, skips_backlog).await;
+                return resumed(app, surface, subscription, skips_backlog).await;
             }
             Self::Cancel => {
                 if !subscription.terms.status.has_ended() {
@@ -104,17 +111,20 @@ impl Change {
                 patched(app, subscription, url, types, owner, options).await?;
             }
             Self::Rotate { secret, overlap, in_openwop } => {
-                return Ok((rotated(app, door, subscription, secret, overlap, in_openwop)?, None));
+                return Ok((
+                    rotated(app, surface, subscription, secret, overlap, in_openwop)?,
+                    None,
+                ));
             }
         }
-        Ok((Reply::json(status, &door.view(app, subscription)), None))
+        Ok((Reply::json(status, &surface.view(app, subscription)), None))
     }
 }
 
 /// The reply lists the gaps, so that the subscriber learns here what the backlog will lack.
 async fn resumed(
     app: &App,
-    door: Door,
+    surface: ApiSurface,
     subscription: &mut Subscription,
     skips_backlog: bool,
 ) -> Result<(Reply, Option<Gap>), ApiError> {
@@ -125,7 +135,7 @@ async fn resumed(
     let mut gaps =
         app.world.store.gaps(&subscription.row.tenant, subscription.row.id, MAX_GAPS).await?;
     gaps.extend(skipped);
-    let mut view = door.view(app, subscription);
+    let mut view = surface.view(app, subscription);
     view["gaps"] = view::gaps(&gaps);
     Ok((Reply::ok(&view), skipped))
 }
@@ -184,7 +194,7 @@ async fn check_if_active(app: &App, subscription: &Subscription) -> Result<(), A
 
 fn rotated(
     app: &App,
-    door: Door,
+    surface: ApiSurface,
     subscription: &mut Subscription,
     chosen: Option<String>,
     overlap: Duration,
@@ -205,45 +215,49 @@ fn rotated(
         }
     };
     if chosen.is_none() {
-        body[door.secret_key()] = secret.into();
+        body[surface.secret_key()] = secret.into();
     }
     Ok(Reply::ok(&body).with_secret())
 }
 
 /// Runs the change that `parse` makes of the request's body.
 async fn handle(
-    call: Call,
-    door: Door,
+    request: ApiRequest,
+    surface: ApiSurface,
     name: &'static str,
     known: &'static [&str],
     parse: fn(Fields) -> Result<Change, ApiError>,
 ) -> Result<Reply, ApiError> {
-    let (caller, subscription) = door.open(&call, Scope::WriteSubscriptions).await?;
+    let (caller, subscription) = surface.open(&request, Scope::WriteSubscriptions).await?;
     let id = subscription.row.id;
-    call.once(caller.operation(name, &format!("{door:?} {id}")), async move |payload, ticket| {
-        parse(Fields::closed(payload.json().await?, known)?)?.commit(&ticket, door, id).await
-    })
-    .await
+    request
+        .once(caller.operation(name, &format!("{surface:?} {id}")), async move |payload, guard| {
+            parse(Fields::closed(payload.json().await?, known)?)?.commit(&guard, surface, id).await
+        })
+        .await
 }
 
-pub(super) async fn pause(call: Call, door: Door) -> Result<Reply, ApiError> {
-    handle(call, door, "pauseSubscription", &[], |_| Ok(Change::Pause)).await
+pub(super) async fn pause(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    handle(request, surface, "pauseSubscription", &[], |_| Ok(Change::Pause)).await
 }
 
-pub(super) async fn cancel(call: Call, door: Door) -> Result<Reply, ApiError> {
-    handle(call, door, "cancelSubscription", &[], |_| Ok(Change::Cancel)).await
+pub(super) async fn cancel(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    handle(request, surface, "cancelSubscription", &[], |_| Ok(Change::Cancel)).await
 }
 
-pub(super) async fn resume(call: Call, door: Door) -> Result<Reply, ApiError> {
+pub(super) async fn resume(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
     let parse = |mut fields: Fields| match fields.optional::<String>("backlog")?.as_deref() {
         None | Some("deliver") => Ok(Change::Resume { skips_backlog: false }),
         Some("skip") => Ok(Change::Resume { skips_backlog: true }),
         Some(_) => Err(ApiError::invalid_field("backlog", "`backlog` must be `deliver` or `skip`")),
     };
-    handle(call, door, "resumeSubscription", &["backlog"], parse).await
+    handle(request, surface, "resumeSubscription", &["backlog"], parse).await
 }
 
-pub(super) async fn rotate_secret(call: Call, door: Door) -> Result<Reply, ApiError> {
+pub(super) async fn rotate_secret(
+    request: ApiRequest,
+    surface: ApiSurface,
+) -> Result<Reply, ApiError> {
     let parse = |mut fields: Fields| {
         let secret: Option<String> = fields.optional("secret")?;
         secret.as_deref().map_or(Ok(()), |secret| terms::check_secret(secret, true))?;
@@ -255,52 +269,60 @@ pub(super) async fn rotate_secret(call: Call, door: Door) -> Result<Reply, ApiEr
         }
         Ok(Change::Rotate { secret, overlap, in_openwop: false })
     };
-    handle(call, door, "rotateSubscriptionSecret", &["secret", "overlap_seconds"], parse).await
+    handle(request, surface, "rotateSubscriptionSecret", &["secret", "overlap_seconds"], parse)
+        .await
 }
 
 /// Only an admin may change `url` or `owner`, since no challenge is made here.
-pub(crate) async fn patch(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let (caller, subscription) = door.open(&call, Scope::WriteSubscriptions).await?;
+pub(crate) async fn patch(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    let (caller, subscription) = surface.open(&request, Scope::WriteSubscriptions).await?;
     let (id, is_admin) = (subscription.row.id, caller.require(Scope::Admin));
-    call.once(
-        caller.operation("patchSubscription", &id.to_string()),
-        async move |payload, ticket| {
-            let mut fields = Fields::closed(
-                payload.json().await?,
-                &[&["url", "types", "owner"], OPTIONS].concat(),
-            )?;
-            if fields.has("url") || fields.has("owner") {
-                is_admin?;
-            }
-            let url = match fields.optional::<String>("url")? {
-                Some(text) => Some(terms::endpoint(&ticket.app.world, "url", &text).await?),
-                None => None,
-            };
-            let (types, owner) = (fields.optional("types")?, fields.optional("owner")?);
-            Change::Patch { url, types, owner, options: Options::take(&mut fields)? }
-                .commit(&ticket, door, id)
-                .await
-        },
-    )
-    .await
+    request
+        .once(
+            caller.operation("patchSubscription", &id.to_string()),
+            async move |payload, guard| {
+                let mut fields = Fields::closed(
+                    payload.json().await?,
+                    &[&["url", "types", "owner"], OPTIONS].concat(),
+                )?;
+                if fields.has("url") || fields.has("owner") {
+                    is_admin?;
+                }
+                let url = match fields.optional::<String>("url")? {
+                    Some(text) => Some(terms::endpoint(&guard.app.world, "url", &text).await?),
+                    None => None,
+                };
+                let (types, owner) = (fields.optional("types")?, fields.optional("owner")?);
+                Change::Patch { url, types, owner, options: Options::take(&mut fields)? }
+                    .commit(&guard, surface, id)
+                    .await
+            },
+        )
+        .await
 }
 
 /// The event goes through the log like any other, so it is retried, logged and can be redelivered.
-pub(crate) async fn send_test_event(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let (caller, subscription) = door.open(&call, Scope::WriteSubscriptions).await?;
+pub(crate) async fn send_test_event(
+    request: ApiRequest,
+    surface: ApiSurface,
+) -> Result<Reply, ApiError> {
+    let (caller, subscription) = surface.open(&request, Scope::WriteSubscriptions).await?;
     // EEP's route is the one with a quota.
-    if door == Door::Api {
+    if surface == ApiSurface::Api {
         caller.require(Scope::Admin)?;
     }
     let id = subscription.row.id;
-    call.once(caller.operation("testSubscription", &id.to_string()), async move |_, ticket| {
-        subscription.require(&[Status::Active], "tested")?;
-        let event = subscription.notice(Notice::Test, &ticket.app.world.random);
-        let event = event
-            .ok_or_else(|| ApiError::invalid("OpenWOP has no test event; start a run instead"))?;
-        let body = json!({"status": "accepted", "subscription_id": id, "event_id": EVENT_ID_MARK});
-        let write = Write::Publish { feed: subscription.row.feed, events: vec![event] };
-        ticket.publish(write, Reply::json(StatusCode::ACCEPTED, &body)).await
-    })
-    .await
+    request
+        .once(caller.operation("testSubscription", &id.to_string()), async move |_, guard| {
+            subscription.require(&[Status::Active], "tested")?;
+            let event = subscription.notice(Notice::Test, &guard.app.world.random);
+            let event = event.ok_or_else(|| {
+                ApiError::invalid("OpenWOP has no test event; start a run instead")
+            })?;
+            let body =
+                json!({"status": "accepted", "subscription_id": id, "event_id": EVENT_ID_MARK});
+            let write = Write::Publish { feed: subscription.row.feed, events: vec![event] };
+            guard.publish(write, Reply::json(StatusCode::ACCEPTED, &body)).await
+        })
+        .await
 }

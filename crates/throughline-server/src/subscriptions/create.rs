@@ -6,22 +6,22 @@ use axum::http::StatusCode;
 use throughline_events::Viewer;
 use throughline_events::webhooks::signing::{Secrets, new_secret};
 use throughline_events::webhooks::{
-    Along, Lease, Reason, Selector, Status, Subscription, challenge,
+    Lease, Reason, SaveExtras, Selector, Status, Subscription, challenge,
 };
 use throughline_json as json;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_store::{CommitError, Conflict, Digest, SubscriptionFilter, digest};
 
-use super::Door;
+use super::ApiSurface;
 use super::change::Change;
 use super::terms::{self, OPTIONS, Options};
 use crate::App;
 use crate::auth::Caller;
-use crate::call::Call;
 use crate::fields::Fields;
-use crate::idempotency::Ticket;
+use crate::idempotency::IdempotencyGuard;
 use crate::reply::Reply;
+use crate::request::ApiRequest;
 
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 const DEFAULT_LEASE_SECONDS: u64 = 30 * DAY_SECONDS;
@@ -29,53 +29,62 @@ const LONGEST_LEASE_SECONDS: u64 = 365 * DAY_SECONDS;
 const SHORTEST_LEASE_SECONDS: u64 = 300;
 
 /// The same source, patterns and URL again renew the subscription that has them.
-pub(crate) async fn subscribe(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let caller = call.authorize(Scope::WriteSubscriptions).await?;
+pub(crate) async fn subscribe(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    let caller = request.authorize(Scope::WriteSubscriptions).await?;
     let subscriber = caller.clone();
-    call.once(caller.operation("subscribe", ""), async move |payload, ticket| {
-        const FIELDS: &[&str] = &[
-            "source_did",
-            "event_types",
-            "delivery_method",
-            "delivery_url",
-            "delivery_format",
-            "lease_seconds",
-        ];
-        let (app, mut fields) =
-            (&ticket.app, Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?);
-        let source: String = fields.required("source_did")?;
-        let types =
-            terms::patterns("event_types", &fields.required::<Vec<String>>("event_types")?)?;
-        let url = delivery_url(&mut fields)?;
-        let shortest = if app.settings.test_mode { 1 } else { SHORTEST_LEASE_SECONDS };
-        let lease = fields.optional::<u64>("lease_seconds")?.unwrap_or(DEFAULT_LEASE_SECONDS);
-        let lease = Duration::from_secs(lease.clamp(shortest, LONGEST_LEASE_SECONDS));
-        let options = Options::take(&mut fields)?;
+    request
+        .once(caller.operation("subscribe", ""), async move |payload, guard| {
+            const FIELDS: &[&str] = &[
+                "source_did",
+                "event_types",
+                "delivery_method",
+                "delivery_url",
+                "delivery_format",
+                "lease_seconds",
+            ];
+            let (app, mut fields) =
+                (&guard.app, Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?);
+            let source: String = fields.required("source_did")?;
+            let types =
+                terms::patterns("event_types", &fields.required::<Vec<String>>("event_types")?)?;
+            let url = delivery_url(&mut fields)?;
+            let shortest = if app.settings.test_mode { 1 } else { SHORTEST_LEASE_SECONDS };
+            let lease = fields.optional::<u64>("lease_seconds")?.unwrap_or(DEFAULT_LEASE_SECONDS);
+            let lease = Duration::from_secs(lease.clamp(shortest, LONGEST_LEASE_SECONDS));
+            let options = Options::take(&mut fields)?;
 
-        let url = url.as_deref().map(|url| ("delivery_url", url));
-        let mut subscription =
-            draft(app, &subscriber, &subscriber.key.name, &source, types, url, options.clone())
-                .await?;
-        let identity = identity(&subscription);
-        subscription.row.identity = Some(identity);
-        let verified = verify(app, &subscription, Some(lease)).await;
-        subscription.terms.lease = Some(Lease::new(app.world.clock.now(), lease));
-        // Of two first requests that race, the loser comes round again as a renewal.
-        loop {
-            let filter = SubscriptionFilter::WithIdentity(ticket.tenant.key, identity);
-            if let Some(existing) = app.world.store.subscriptions(filter, 0, 1).await?.pop() {
-                verified?;
-                return Change::Renew(lease, options).commit(&ticket, door, existing.id).await;
-            }
-            match store_new(&ticket, door, subscription.clone(), verified.as_ref().err(), None)
+            let url = url.as_deref().map(|url| ("delivery_url", url));
+            let mut subscription =
+                draft(app, &subscriber, &subscriber.key.name, &source, types, url, options.clone())
+                    .await?;
+            let identity = identity(&subscription);
+            subscription.row.identity = Some(identity);
+            let verified = verify(app, &subscription, Some(lease)).await;
+            subscription.terms.lease = Some(Lease::new(app.world.clock.now(), lease));
+            // Of two first requests that race, the loser comes round again as a renewal.
+            loop {
+                let filter = SubscriptionFilter::WithIdentity(guard.tenant.key, identity);
+                if let Some(existing) = app.world.store.subscriptions(filter, 0, 1).await?.pop() {
+                    verified?;
+                    return Change::Renew(lease, options)
+                        .commit(&guard, surface, existing.id)
+                        .await;
+                }
+                match store_new(
+                    &guard,
+                    surface,
+                    subscription.clone(),
+                    verified.as_ref().err(),
+                    None,
+                )
                 .await
-            {
-                Err(CommitError::Conflict(Conflict::Stale)) => subscription.row.id.key += 1,
-                stored => return Ok(stored?),
+                {
+                    Err(CommitError::Conflict(Conflict::Stale)) => subscription.row.id.key += 1,
+                    stored => return Ok(stored?),
+                }
             }
-        }
-    })
-    .await
+        })
+        .await
 }
 
 fn delivery_url(fields: &mut Fields) -> Result<Option<String>, ApiError> {
@@ -98,29 +107,34 @@ fn delivery_url(fields: &mut Fields) -> Result<Option<String>, ApiError> {
     }
 }
 
-pub(crate) async fn create_as_operator(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let caller = call.authorize(Scope::Admin).await?;
+pub(crate) async fn create_as_operator(
+    request: ApiRequest,
+    surface: ApiSurface,
+) -> Result<Reply, ApiError> {
+    let caller = request.authorize(Scope::Admin).await?;
     let operator = caller.clone();
-    call.once(caller.operation("createSubscription", ""), async move |payload, ticket| {
-        const FIELDS: &[&str] = &["source", "types", "url", "owner", "verify", "secret"];
-        let mut fields = Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?;
-        let (source, url): (String, String) = (fields.required("source")?, fields.required("url")?);
-        let types = terms::patterns("types", &fields.required::<Vec<String>>("types")?)?;
-        let owner = fields.optional("owner")?.unwrap_or_else(|| operator.key.name.clone());
-        let (wants_challenge, secret) =
-            (fields.optional("verify")?.unwrap_or(false), fields.optional::<String>("secret")?);
-        secret.as_deref().map_or(Ok(()), |secret| terms::check_secret(secret, true))?;
-        let options = Options::take(&mut fields)?;
+    request
+        .once(caller.operation("createSubscription", ""), async move |payload, guard| {
+            const FIELDS: &[&str] = &["source", "types", "url", "owner", "verify", "secret"];
+            let mut fields = Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?;
+            let (source, url): (String, String) =
+                (fields.required("source")?, fields.required("url")?);
+            let types = terms::patterns("types", &fields.required::<Vec<String>>("types")?)?;
+            let owner = fields.optional("owner")?.unwrap_or_else(|| operator.key.name.clone());
+            let (wants_challenge, secret) =
+                (fields.optional("verify")?.unwrap_or(false), fields.optional::<String>("secret")?);
+            secret.as_deref().map_or(Ok(()), |secret| terms::check_secret(secret, true))?;
+            let options = Options::take(&mut fields)?;
 
-        let subscription =
-            draft(&ticket.app, &operator, &owner, &source, types, Some(("url", &url)), options)
-                .await?;
-        if wants_challenge {
-            verify(&ticket.app, &subscription, None).await?;
-        }
-        Ok(store_new(&ticket, door, subscription, None, secret).await?)
-    })
-    .await
+            let subscription =
+                draft(&guard.app, &operator, &owner, &source, types, Some(("url", &url)), options)
+                    .await?;
+            if wants_challenge {
+                verify(&guard.app, &subscription, None).await?;
+            }
+            Ok(store_new(&guard, surface, subscription, None, secret).await?)
+        })
+        .await
 }
 
 /// A subscription that has passed every check but the challenge. `url` comes with its field's name.
@@ -176,13 +190,13 @@ async fn verify(
 /// EEP keeps a subscription whose challenge failed, as rejected. A secret is shown only if it was
 /// made here, and only this once.
 async fn store_new(
-    ticket: &Ticket,
-    door: Door,
+    guard: &IdempotencyGuard,
+    surface: ApiSurface,
     mut subscription: Subscription,
     failed_challenge: Option<&ApiError>,
     chosen_secret: Option<String>,
 ) -> Result<Reply, CommitError> {
-    let app = &ticket.app;
+    let app = &guard.app;
     let mut shown = None;
     if let Some(error) = failed_challenge {
         subscription.end(Status::Rejected, Some(Reason::ChallengeFailed));
@@ -190,15 +204,21 @@ async fn store_new(
     } else if subscription.terms.url.is_some() {
         let secret = chosen_secret.clone().unwrap_or_else(|| new_secret(&app.world.random));
         subscription.terms.secrets = Some(Secrets::new(&app.world, &secret));
-        shown = chosen_secret.is_none().then_some((door.secret_key(), secret));
+        shown = chosen_secret.is_none().then_some((surface.secret_key(), secret));
     }
-    let mut view = door.view(app, &subscription);
+    let mut view = surface.view(app, &subscription);
     if let Some((key, text)) = shown {
         view[key] = text.into();
     }
     let reply = Reply::json(StatusCode::CREATED, &view).with_secret();
     app.webhooks
-        .save(&subscription, Along { receipt: ticket.receipt(&reply), ..Along::default() })
+        .save(
+            &subscription,
+            SaveExtras {
+                idempotency_record: guard.idempotency_record(&reply),
+                ..SaveExtras::default()
+            },
+        )
         .await?;
     Ok(reply)
 }

@@ -4,23 +4,23 @@ use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, EventId, Scope, SubscriptionId};
 use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};
 
-use super::Door;
+use super::ApiSurface;
 use super::view::{self, MAX_GAPS};
-use crate::call::Call;
 use crate::reply::Reply;
+use crate::request::ApiRequest;
 
 /// The newest attempts, listed oldest first. The cursor leads to the ones before them.
-pub(super) async fn page(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let (caller, subscription) = door.open(&call, Scope::ReadSubscriptions).await?;
+pub(super) async fn page(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    let (caller, subscription) = surface.open(&request, Scope::ReadSubscriptions).await?;
     // History takes this name. Were it ignored, a client would read the first page for ever.
-    if call.query("since").is_some() {
+    if request.query("since").is_some() {
         return Err(ApiError::invalid("the delivery log takes its `next_cursor` as `cursor`"));
     }
-    let (store, tenant, id) = (&call.app.world.store, caller.tenant(), subscription.row.id);
-    let (cursors, limit) = (call.cursors(tenant), call.lenient_page_size(100, 1000));
+    let (store, tenant, id) = (&request.app.world.store, caller.tenant(), subscription.row.id);
+    let (cursors, limit) = (request.cursors(tenant), request.lenient_page_size(100, 1000));
     let filter = AttemptFilter {
-        event: call.parsed_query("event_id", "an event's id", EventId::parse)?,
-        verdict: call.parsed_query(
+        event: request.parsed_query("event_id", "an event's id", EventId::parse)?,
+        verdict: request.parsed_query(
             "status",
             &format!("one of {}", Verdict::NAMES.join(", ")),
             Verdict::parse,

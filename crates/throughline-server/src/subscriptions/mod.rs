@@ -22,19 +22,19 @@ use throughline_store::SubscriptionFilter;
 
 use crate::App;
 use crate::auth::Caller;
-use crate::call::Call;
 use crate::eep::Problem;
 use crate::reply::{Refusal, Reply};
+use crate::request::ApiRequest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Door {
+pub(crate) enum ApiSurface {
     /// The caller's own EEP subscriptions.
     Eep,
     /// The caller's own of both protocols, or for an admin everyone's.
     Api,
 }
 
-impl Door {
+impl ApiSurface {
     /// The routes that both doors have.
     pub fn routes(self, list_path: &str) -> Router<Arc<App>> {
         let at = |rest: &str| format!("{list_path}/{{id}}{rest}");
@@ -55,14 +55,14 @@ impl Door {
     /// Answers the handler's refusals in this door's form.
     pub fn handler<F>(
         self,
-        handle: fn(Call, Self) -> F,
-    ) -> impl Fn(Call) -> BoxFuture<'static, Response> + Clone + Send + Sync
+        handle: fn(ApiRequest, Self) -> F,
+    ) -> impl Fn(ApiRequest) -> BoxFuture<'static, Response> + Clone + Send + Sync
     where
         F: Future<Output = Result<Reply, ApiError>> + Send + 'static,
     {
-        move |call| {
+        move |request| {
             Box::pin(async move {
-                match (handle(call, self).await, self) {
+                match (handle(request, self).await, self) {
                     (Ok(reply), _) => reply.into_response(),
                     (Err(error), Self::Eep) => Problem::from(error).into_response(),
                     (Err(error), Self::Api) => Refusal(error).into_response(),
@@ -72,8 +72,8 @@ impl Door {
     }
 
     /// A caller with `scope`, or one whom the operator's door lets in without it.
-    async fn admit(self, call: &Call, scope: Scope) -> Result<Caller, ApiError> {
-        let caller = call.authenticate().await?;
+    async fn admit(self, request: &ApiRequest, scope: Scope) -> Result<Caller, ApiError> {
+        let caller = request.authenticate().await?;
         self.lets_in(&caller, scope).map(|()| caller)
     }
 
@@ -100,14 +100,18 @@ impl Door {
     }
 
     /// The subscription in the path. Another caller's looks like one that does not exist.
-    pub async fn open(self, call: &Call, scope: Scope) -> Result<(Caller, Subscription), ApiError> {
-        let caller = self.admit(call, scope).await?;
-        let segment = call.raw_segment(2);
+    pub async fn open(
+        self,
+        request: &ApiRequest,
+        scope: Scope,
+    ) -> Result<(Caller, Subscription), ApiError> {
+        let caller = self.admit(request, scope).await?;
+        let segment = request.raw_segment(2);
         let bound =
             BoundId::parse_segment(segment).ok().filter(|id| id.tenant == *caller.tenant().name);
         let id = SubscriptionId::parse(bound.as_ref().map_or(segment, |id| &id.local))
             .ok_or_else(no_such_subscription)?;
-        let found = call.app.webhooks.find(caller.tenant(), id).await?;
+        let found = request.app.webhooks.find(caller.tenant(), id).await?;
         let subscription = found
             .filter(|found| self.reaches(&caller, scope, found))
             .ok_or_else(no_such_subscription)?;
@@ -127,34 +131,37 @@ pub(crate) fn no_such_subscription() -> ApiError {
     ApiError::not_found("there is no such subscription")
 }
 
-async fn show(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let (_, subscription) = door.open(&call, Scope::ReadSubscriptions).await?;
-    Ok(Reply::ok(&door.view(&call.app, &subscription)))
+async fn show(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    let (_, subscription) = surface.open(&request, Scope::ReadSubscriptions).await?;
+    Ok(Reply::ok(&surface.view(&request.app, &subscription)))
 }
 
 /// A page and the cursor of the next, oldest first. Cancelled ones are left out unless `?status=`
 /// asks for them.
 pub(crate) async fn find_page(
-    call: &Call,
-    door: Door,
+    request: &ApiRequest,
+    surface: ApiSurface,
     most: usize,
 ) -> Result<(Vec<Subscription>, Option<String>), ApiError> {
-    let caller = door.admit(call, Scope::ReadSubscriptions).await?;
-    let (tenant, limit) = (caller.tenant(), call.page_size(most, most)?);
-    let status = call.parsed_query(
+    let caller = surface.admit(request, Scope::ReadSubscriptions).await?;
+    let (tenant, limit) = (caller.tenant(), request.page_size(most, most)?);
+    let status = request.parsed_query(
         "status",
         &format!("one of {}", Status::NAMES.join(", ")),
         Status::parse,
     )?;
-    let filter = match (door == Door::Api && caller.key.may(Scope::Admin), call.query("owner")) {
+    let filter = match (
+        surface == ApiSurface::Api && caller.key.may(Scope::Admin),
+        request.query("owner"),
+    ) {
         (true, None) => SubscriptionFilter::OfTenant(tenant.key),
         (true, Some(owner)) => SubscriptionFilter::OfOwner(tenant.key, owner.into_owned()),
         (false, _) => SubscriptionFilter::OfOwner(tenant.key, caller.key.name.clone()),
     };
-    let cursors = call.cursors(tenant);
+    let cursors = request.cursors(tenant);
     let (mut after, mut found) = (cursors.given()?.unwrap_or(0), Vec::new());
     while found.len() <= limit {
-        let rows = call.app.world.store.subscriptions(filter.clone(), after, limit + 1).await?;
+        let rows = request.app.world.store.subscriptions(filter.clone(), after, limit + 1).await?;
         let Some(last) = rows.last() else { break };
         after = last.id.key;
         for row in rows {
@@ -163,7 +170,7 @@ pub(crate) async fn find_page(
                 .map_or(subscription.terms.status != Status::Cancelled, |status| {
                     status == subscription.terms.status
                 });
-            if is_wanted && door.reaches(&caller, Scope::ReadSubscriptions, &subscription) {
+            if is_wanted && surface.reaches(&caller, Scope::ReadSubscriptions, &subscription) {
                 found.push(subscription);
             }
         }
@@ -172,13 +179,13 @@ pub(crate) async fn find_page(
     Ok((found, next))
 }
 
-async fn list(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let (found, next) = find_page(&call, door, 1000).await?;
+async fn list(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    let (found, next) = find_page(&request, surface, 1000).await?;
     let views: Vec<_> =
-        found.iter().map(|subscription| door.view(&call.app, subscription)).collect();
+        found.iter().map(|subscription| surface.view(&request.app, subscription)).collect();
     let mut page = json!({"subscriptions": views, "count": views.len()});
     if let Some(next) = next {
-        page[door.cursor_key()] = next.into();
+        page[surface.cursor_key()] = next.into();
     }
     Ok(Reply::json(StatusCode::OK, &page))
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeSet;
 
 use axum::http::StatusCode;
 use throughline_events::history::{History, HistoryError, Range};
-use throughline_events::webhooks::{Sieve, Status, Subscription};
+use throughline_events::webhooks::{Status, Subscription, SubscriptionMatcher};
 use throughline_json::{excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, EventId, Scope};
 use throughline_store::{Delivery, HeldEvent, Write};
 
-use super::Door;
+use super::ApiSurface;
 use crate::App;
-use crate::call::Call;
 use crate::fields::Fields;
 use crate::reply::Reply;
+use crate::request::ApiRequest;
 
 const MAX_IDS: usize = 100;
 
@@ -31,18 +31,18 @@ struct Found {
     next_since: Option<EventId>,
 }
 
-pub(super) async fn redeliver(call: Call, door: Door) -> Result<Reply, ApiError> {
-    let (caller, subscription) = door.open(&call, Scope::WriteSubscriptions).await?;
+pub(super) async fn redeliver(request: ApiRequest, surface: ApiSurface) -> Result<Reply, ApiError> {
+    let (caller, subscription) = surface.open(&request, Scope::WriteSubscriptions).await?;
     let id = subscription.row.id;
-    call.once(caller.operation("redeliver", &id.to_string()), async move |payload, ticket| {
-        let known: &[_] = if door == Door::Api { &["event_ids", "since", "until"] } else { &["event_ids"] };
+    request.once(caller.operation("redeliver", &id.to_string()), async move |payload, guard| {
+        let known: &[_] = if surface == ApiSurface::Api { &["event_ids", "since", "until"] } else { &["event_ids"] };
         let wanted = Wanted::take(Fields::closed(payload.json().await?, known)?)?;
         subscription.require(&[Status::Active], "sent events again")?;
         if subscription.terms.url.is_none() {
             return Err(ApiError::invalid("this subscription is read over SSE; resume the stream from a cursor instead"));
         }
-        let app = &ticket.app;
-        if app.world.store.agenda(&ticket.tenant, id, 0, MAX_QUEUED).await?.waiting >= MAX_QUEUED {
+        let app = &guard.app;
+        if app.world.store.agenda(&guard.tenant, id, 0, MAX_QUEUED).await?.waiting >= MAX_QUEUED {
             return Err(ApiError::new(ErrorCode::ServiceUnavailable, "too many deliveries are waiting already"));
         }
 
@@ -53,7 +53,7 @@ pub(super) async fn redeliver(call: Call, door: Door) -> Result<Reply, ApiError>
         }
         let (reply, due) = (Reply::json(StatusCode::ACCEPTED, &body), app.world.clock.now());
         let deliveries = events.into_iter().map(|event| Delivery { event, redelivery: true, attempts: 0, due }).collect();
-        app.webhooks.commit(&subscription, Write::Enqueue { id, deliveries }, ticket.receipt(&reply)).await?;
+        app.webhooks.commit(&subscription, Write::Enqueue { id, deliveries }, guard.idempotency_record(&reply)).await?;
         Ok(reply)
     })
     .await
@@ -80,8 +80,9 @@ impl Wanted {
 
     /// An event that the subscription would not get now is as unavailable as one that is gone.
     async fn find(self, app: &App, subscription: &Subscription) -> Result<Found, ApiError> {
-        let (mut sieve, mut found) = (Sieve::new(&app.world, subscription)?, Found::default());
-        sieve.check_owner().await?;
+        let (mut matcher, mut found) =
+            (SubscriptionMatcher::new(&app.world, subscription)?, Found::default());
+        matcher.check_owner().await?;
         match self {
             Self::Ids(ids) => {
                 for text in ids {
@@ -90,7 +91,7 @@ impl Wanted {
                         None => None,
                     };
                     match held {
-                        Some(held) if sieve.passes(&held.get()).await? => {
+                        Some(held) if matcher.passes(&held.get()).await? => {
                             found.events.insert(held.get().id());
                         }
                         _ if found.unavailable.contains(&excerpt(&text)) => {}
@@ -107,13 +108,13 @@ impl Wanted {
                 let mut history = History {
                     world: &app.world,
                     feed: &app.feed,
-                    viewer: &mut sieve.viewer,
+                    viewer: &mut matcher.viewer,
                     selection,
                 };
                 found.next_since =
                     history.page(range, RANGE_PAGE, |held| page.push(held)).await.map_err(gone)?;
                 for held in page {
-                    if sieve.passes(&held.get()).await? {
+                    if matcher.passes(&held.get()).await? {
                         found.events.insert(held.get().id());
                     }
                 }

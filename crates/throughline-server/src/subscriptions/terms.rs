@@ -1,6 +1,6 @@
 //! The fields of a request that set a subscription's terms, each with its checks.
 
-use throughline_events::webhooks::{Filter, Selector, Sieve, Subscription};
+use throughline_events::webhooks::{Filter, Selector, Subscription, SubscriptionMatcher};
 use throughline_events::{Barred, gates};
 use throughline_json::{self as json, Object, Str, Value};
 use throughline_platform::{Sealed, World};
@@ -153,7 +153,7 @@ pub(crate) async fn check_owner(
 ) -> Result<(), ApiError> {
     let needs =
         if subscription.is_openwop() { "`runs:read`" } else { "`read:events` for that source" };
-    match Sieve::new(world, subscription)?.check_owner().await? {
+    match SubscriptionMatcher::new(world, subscription)?.check_owner().await? {
         None => Ok(()),
         Some(Barred::NoKey) => {
             let owner = json::excerpt(&subscription.row.owner);

@@ -4,10 +4,10 @@ use throughline_events::webhooks::{Selector, Subscription};
 use throughline_json::{Value, json};
 use throughline_store::Gap;
 
-use super::Door;
+use super::ApiSurface;
 use crate::App;
 
-impl Door {
+impl ApiSurface {
     /// Never holds a secret or a proof.
     pub fn view(self, app: &App, subscription: &Subscription) -> Value {
         let Subscription { row, terms } = subscription;

@@ -12,8 +12,8 @@ use super::texts::Texts;
 use super::triggers::{encode_new, encode_queue_write, encode_step};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, Erasure, ErrorClass, Expected, Firing, Gap,
-    JointWrite, LaneWrite, Lines, NewEvent, Origin, Receipt, RunWrite, SubscriptionWrite, Tenant,
-    Write,
+    IdempotencyRecord, LaneWrite, Lines, MultiWrite, NewEvent, Origin, RunWrite, SubscriptionWrite,
+    Tenant, Write,
 };
 
 pub(super) struct Encoded {
@@ -29,7 +29,7 @@ impl Encoded {
 
 pub(super) fn encode(change: &Change) -> Encoded {
     let mut texts = Texts::default();
-    let Change { tenant, time, write, receipt } = change;
+    let Change { tenant, time, write, idempotency_record } = change;
     let mut encoded = match write {
         Write::Nothing => json!({"kind": "nothing"}),
         Write::Run(write) => run(write, *time, 0, &mut texts),
@@ -87,7 +87,7 @@ pub(super) fn encode(change: &Change) -> Encoded {
     encoded["tenant"] = tenant.key.0.into();
     encoded["time"] = time.millis().into();
     encoded["floor"] = Position::floor_at(*time).0.into();
-    if let Some(Receipt { slot, request, reply }) = receipt {
+    if let Some(IdempotencyRecord { slot, request, reply }) = idempotency_record {
         encoded["receipt"] =
             json!({"slot": bytea(slot), "request": bytea(request), "reply": bytea(reply)});
     }
@@ -195,7 +195,7 @@ fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Te
 }
 
 fn joint(
-    JointWrite { events, runs, inheritances, source }: &JointWrite,
+    MultiWrite { events, runs, inheritances, source }: &MultiWrite,
     time: Timestamp,
     texts: &mut Texts,
 ) -> Value {

@@ -9,7 +9,7 @@ use super::database::args;
 use crate::queue::unpack_keys;
 use crate::{
     Deferral, Digest, EntityKey, Entry, Holders, InheritedPart, Lines, LogStart, NodeId,
-    PAGE_BYTES, Place, Progress, Result, RunFilter, RunMark, RunPage, RunRow, RunStore, Stage,
+    PAGE_BYTES, Progress, QueueEntry, Result, RunFilter, RunMark, RunPage, RunRow, RunStore, Stage,
     Tenant,
 };
 
@@ -140,7 +140,7 @@ impl RunStore for PostgresStore {
             .unwrap_or_default())
     }
 
-    async fn contested_places(&self) -> Result<Vec<Place>> {
+    async fn contested_places(&self) -> Result<Vec<QueueEntry>> {
         let sql =
             "SELECT q.tenant, (SELECT name FROM throughline.tenants WHERE key = q.tenant), run,
                           (SELECT salt FROM throughline.runs WHERE tenant = q.tenant AND key = run),
@@ -148,7 +148,7 @@ impl RunStore for PostgresStore {
                    FROM throughline.contested_places() q ORDER BY q.tenant, q.key";
         let read = |row: &mut Columns| {
             let tenant = row.tenant()?;
-            Ok(Place {
+            Ok(QueueEntry {
                 run: RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? },
                 tenant,
                 workflow: EntityKey(row.next()?),

@@ -7,8 +7,9 @@ use super::PostgresStore;
 use super::columns::Columns;
 use super::database::{Arg, args};
 use crate::{
-    Agenda, AttemptFilter, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
-    Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore, Tenant, Verdict,
+    AttemptFilter, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
+    PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore, Tenant,
+    Verdict,
 };
 
 macro_rules! select_subscriptions {
@@ -83,13 +84,13 @@ impl SubscriptionStore for PostgresStore {
         id: SubscriptionId,
         limit: usize,
         count_up_to: usize,
-    ) -> Result<Agenda> {
+    ) -> Result<PendingDeliveries> {
         let sql = concat!(
             "SELECT waiting, first.* FROM (SELECT count(*) AS waiting FROM (SELECT FROM throughline.deliveries", of_subscription!(), "LIMIT $5) counted) total
              LEFT JOIN (SELECT key, position, salt, redelivery, attempts, due FROM throughline.deliveries", of_subscription!(),
             "ORDER BY due, key LIMIT $4) first ON true ORDER BY due, key"
         );
-        let mut agenda = Agenda::default();
+        let mut agenda = PendingDeliveries::default();
         for row in self
             .database()
             .rows(sql, args![tenant.key.0, id.key, id.salt, limit, count_up_to])

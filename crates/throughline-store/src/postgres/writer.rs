@@ -19,8 +19,8 @@ use super::{PostgresStore, Shared, changes};
 use crate::turns::{PAUSE, Turns};
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
-    EntityKey, Entry, LogListener, NewEvent, Origin, Receipt, Result, RunWrite, StoreError, Tenant,
-    Write,
+    EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Origin, Result, RunWrite,
+    StoreError, Tenant, Write,
 };
 
 /// The most changes on their way to the writer. Callers past this wait.
@@ -59,23 +59,30 @@ impl ChangeStore for PostgresStore {
         self.check_ready().await
     }
 
-    async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {
+    async fn idempotency_record(
+        &self,
+        tenant: &Tenant,
+        slot: Digest,
+    ) -> Result<Option<IdempotencyRecord>> {
         let sql =
             "SELECT request, reply, coalesce(event_positions, '{}'), coalesce(event_salts, '{}')
                    FROM throughline.receipts WHERE tenant = $1 AND slot = $2";
         let read = |row: &mut Columns| {
-            let mut receipt =
-                Receipt { slot, request: row.digest()?.unwrap_or_default(), reply: row.next()? };
+            let mut idempotency_record = IdempotencyRecord {
+                slot,
+                request: row.digest()?.unwrap_or_default(),
+                reply: row.next()?,
+            };
             let ids = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
             let ids: Vec<_> = ids
                 .map(|(position, salt)| EventId { position: Position(position), salt })
                 .collect();
             // The receipt of an event's own key is its id alone.
-            if receipt.reply.is_empty() && !ids.is_empty() {
-                receipt.reply = EVENT_ID_MARK.into();
+            if idempotency_record.reply.is_empty() && !ids.is_empty() {
+                idempotency_record.reply = EVENT_ID_MARK.into();
             }
-            receipt.fill_in(&ids);
-            Ok(receipt)
+            idempotency_record.fill_in(&ids);
+            Ok(idempotency_record)
         };
         self.database().first(sql, args![tenant.key.0, &slot[..]], read).await
     }

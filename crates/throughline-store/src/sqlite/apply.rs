@@ -41,10 +41,10 @@ impl<'a> Batch<'a> {
 
     pub fn apply(&mut self, change: Change) -> Applied<Committed> {
         let queue_writes = change.queue_writes();
-        let Change { tenant, time, write, mut receipt } = change;
+        let Change { tenant, time, write, mut idempotency_record } = change;
         let (connection, context) = (self.connection, Context { tenant: &tenant, time });
-        if let Some(receipt) = &receipt
-            && receipts::find(connection, tenant.key, receipt.slot)?.is_some()
+        if let Some(idempotency_record) = &idempotency_record
+            && receipts::find(connection, tenant.key, idempotency_record.slot)?.is_some()
         {
             return Ok(Err(Conflict::ReceiptTaken));
         }
@@ -104,9 +104,9 @@ impl<'a> Batch<'a> {
         }
         descendants.count(connection, context)?;
         queue::write(self, context, queue_writes)?;
-        if let Some(receipt) = &mut receipt {
-            receipt.fill_in(&ids);
-            receipts::insert(connection, context, receipt)?;
+        if let Some(idempotency_record) = &mut idempotency_record {
+            idempotency_record.fill_in(&ids);
+            receipts::insert(connection, context, idempotency_record)?;
         }
         let last = self.appended[entries_before..].last();
         Ok(Ok(Committed { events: ids, position: last.map(|appended| appended.entry.position) }))

@@ -7,8 +7,8 @@ use super::apply::{Applied, Context};
 use super::subscriptions::is_live;
 use super::{sql_limit, word_at};
 use crate::{
-    Agenda, AttemptFilter, Conflict, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason,
-    LaneState, LaneWrite, Verdict,
+    AttemptFilter, Conflict, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
+    LaneWrite, PendingDeliveries, Verdict,
 };
 
 pub(super) fn write_lane(db: &Connection, context: Context, write: LaneWrite) -> Applied {
@@ -78,7 +78,7 @@ pub(super) fn agenda(
     subscription: i64,
     limit: usize,
     count_up_to: usize,
-) -> Result<Agenda> {
+) -> Result<PendingDeliveries> {
     let first = db
         .prepare_cached(
             "SELECT key, position, salt, redelivery, attempts, due FROM deliveries
@@ -97,7 +97,7 @@ pub(super) fn agenda(
             "SELECT count(*) FROM (SELECT 1 FROM deliveries WHERE subscription = ? LIMIT ?)",
         )?
         .query_row([subscription, sql_limit(count_up_to)], |row| row.get(0))?;
-    Ok(Agenda { first, waiting: waiting as usize })
+    Ok(PendingDeliveries { first, waiting: waiting as usize })
 }
 
 fn log_attempt(db: &Connection, subscription: i64, attempt: &DeliveryAttempt) -> Result<()> {

@@ -5,12 +5,12 @@ use throughline_protocol::EventId;
 
 use super::apply::{Applied, Batch, Context};
 use super::{accounts, publish, run_writes};
-use crate::{Conflict, Expected, JointWrite, RunWrite};
+use crate::{Conflict, Expected, MultiWrite, RunWrite};
 
 pub(super) fn write(
     batch: &mut Batch,
     context: Context,
-    write: JointWrite,
+    write: MultiWrite,
 ) -> Applied<Vec<EventId>> {
     let db = batch.connection;
     if !are_as_expected(db, context, &write.runs)? {

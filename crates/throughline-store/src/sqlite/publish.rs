@@ -9,7 +9,7 @@ use super::apply::{Applied, Batch, Context};
 use super::entities::{self, Role};
 use super::log::{self, NewEntry};
 use super::{receipts, unknown_word};
-use crate::{Conflict, Digest, EventKey, NewEvent, Origin, Receipt, TenantKey};
+use crate::{Conflict, Digest, EventKey, IdempotencyRecord, NewEvent, Origin, TenantKey};
 
 /// Checks every event before it adds any, so a batch is all or nothing.
 pub(super) fn write(
@@ -51,7 +51,7 @@ pub(super) fn write(
                 receipts::insert(
                     db,
                     context,
-                    &Receipt { slot, request: content, reply: id.to_string().into() },
+                    &IdempotencyRecord { slot, request: content, reply: id.to_string().into() },
                 )?;
                 keys.insert(slot, KeyUse { content, id: Some(id) });
                 id
@@ -83,10 +83,10 @@ struct KeyUse {
 }
 
 fn first_use(db: &Connection, tenant: TenantKey, key: EventKey) -> rusqlite::Result<KeyUse> {
-    let Some(receipt) = receipts::find(db, tenant, key.slot)? else {
+    let Some(idempotency_record) = receipts::find(db, tenant, key.slot)? else {
         return Ok(KeyUse { content: key.content, id: None });
     };
-    let text = String::from_utf8_lossy(&receipt.reply);
+    let text = String::from_utf8_lossy(&idempotency_record.reply);
     let id = EventId::parse(&text).ok_or_else(|| unknown_word(1, text.to_string()))?;
-    Ok(KeyUse { content: receipt.request, id: Some(id) })
+    Ok(KeyUse { content: idempotency_record.request, id: Some(id) })
 }

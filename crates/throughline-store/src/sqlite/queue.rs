@@ -8,7 +8,7 @@ use throughline_protocol::RunId;
 use super::apply::{Batch, Context};
 use super::catalog::tenant_at;
 use crate::queue::{QueueWrite, pack_keys, unpack_keys};
-use crate::{Digest, EntityKey, Limits, Place, Queueing, Stage};
+use crate::{Digest, EntityKey, Limits, QueueEntry, Queueing, Stage};
 
 /// All of a change's runs join and leave before any is admitted, so that places are counted once.
 pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) -> Result<()> {
@@ -94,7 +94,7 @@ fn pass(db: &Connection, front: &str, taken: &str, wait: impl Params + Copy) -> 
     Ok(passed)
 }
 
-pub(super) fn contested_places(db: &Connection) -> Result<Vec<Place>> {
+pub(super) fn contested_places(db: &Connection) -> Result<Vec<QueueEntry>> {
     let mut select = db.prepare_cached(
         "WITH awaited AS MATERIALIZED (
              SELECT * FROM queue INDEXED BY queue_awaited WHERE awaited_by IS NOT NULL AND stage < 2
@@ -113,7 +113,7 @@ pub(super) fn contested_places(db: &Connection) -> Result<Vec<Place>> {
     )?;
     let places = select.query_map([], |row| {
         let tenant = tenant_at(row, 0)?;
-        Ok(Place {
+        Ok(QueueEntry {
             run: RunId { tenant: tenant.name.clone(), key: row.get(2)?, salt: row.get(3)? },
             tenant,
             workflow: EntityKey(row.get(4)?),

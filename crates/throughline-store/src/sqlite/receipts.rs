@@ -9,8 +9,8 @@ use rusqlite::{Connection, OptionalExtension, params};
 use super::SqliteStore;
 use super::apply::Context;
 use crate::{
-    Change, ChangeStore, CommitError, Committed, Digest, LogListener, Receipt, Result, Tenant,
-    TenantKey,
+    Change, ChangeStore, CommitError, Committed, Digest, IdempotencyRecord, LogListener, Result,
+    Tenant, TenantKey,
 };
 
 #[async_trait]
@@ -33,7 +33,11 @@ impl ChangeStore for SqliteStore {
         self.connections.read(|db| db.prepare("SELECT 1 FROM host")?.exists([]).map(drop)).await
     }
 
-    async fn receipt(&self, tenant: &Tenant, slot: Digest) -> Result<Option<Receipt>> {
+    async fn idempotency_record(
+        &self,
+        tenant: &Tenant,
+        slot: Digest,
+    ) -> Result<Option<IdempotencyRecord>> {
         let tenant = tenant.key;
         self.connections.read(move |connection| find(connection, tenant, slot)).await
     }
@@ -43,11 +47,11 @@ pub(super) fn find(
     connection: &Connection,
     tenant: TenantKey,
     slot: Digest,
-) -> rusqlite::Result<Option<Receipt>> {
+) -> rusqlite::Result<Option<IdempotencyRecord>> {
     connection
         .prepare_cached("SELECT request, reply FROM receipts WHERE tenant = ? AND slot = ?")?
         .query_row(params![tenant.0, slot], |row| {
-            Ok(Receipt { slot, request: row.get(0)?, reply: row.get(1)? })
+            Ok(IdempotencyRecord { slot, request: row.get(0)?, reply: row.get(1)? })
         })
         .optional()
 }
@@ -55,9 +59,9 @@ pub(super) fn find(
 pub(super) fn insert(
     connection: &Connection,
     context: Context,
-    receipt: &Receipt,
+    idempotency_record: &IdempotencyRecord,
 ) -> rusqlite::Result<()> {
-    let Receipt { slot, request, reply } = receipt;
+    let IdempotencyRecord { slot, request, reply } = idempotency_record;
     connection
         .prepare_cached(
             "INSERT INTO receipts (tenant, slot, request, created_at, reply) VALUES (?, ?, ?, ?, ?)",

@@ -7,7 +7,7 @@ use throughline_protocol::{RunId, RunStatus, Spending, Timestamp};
 use super::catalog::{entity_at, tenant_at, time_at};
 use super::{SqliteStore, accounts, queue, run_log, sql_limit, word_at};
 use crate::{
-    Deferral, Digest, Holders, LogStart, Place, Progress, Result, RunFilter, RunPage, RunRow,
+    Deferral, Digest, Holders, LogStart, Progress, QueueEntry, Result, RunFilter, RunPage, RunRow,
     RunStore, Tenant, TenantKey,
 };
 
@@ -154,7 +154,7 @@ impl RunStore for SqliteStore {
         self.connections.read(move |db| accounts::spent(db, tenant, account)).await
     }
 
-    async fn contested_places(&self) -> Result<Vec<Place>> {
+    async fn contested_places(&self) -> Result<Vec<QueueEntry>> {
         self.connections.read(queue::contested_places).await
     }
 

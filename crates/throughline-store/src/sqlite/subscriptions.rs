@@ -9,8 +9,8 @@ use super::apply::{Applied, Batch, Context};
 use super::catalog::{entity_at, tenant_at, time_at};
 use super::{SqliteStore, deliveries, publish, sql_limit};
 use crate::{
-    Agenda, AttemptFilter, Conflict, DeliveryAttempt, Gap, LaneState, Result, SubscriptionFilter,
-    SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant, TenantKey,
+    AttemptFilter, Conflict, DeliveryAttempt, Gap, LaneState, PendingDeliveries, Result,
+    SubscriptionFilter, SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant, TenantKey,
 };
 
 macro_rules! select_subscriptions {
@@ -80,7 +80,7 @@ impl SubscriptionStore for SqliteStore {
         id: SubscriptionId,
         limit: usize,
         count_up_to: usize,
-    ) -> Result<Agenda> {
+    ) -> Result<PendingDeliveries> {
         self.read_of(tenant.key, id, move |db| deliveries::agenda(db, id.key, limit, count_up_to))
             .await
     }

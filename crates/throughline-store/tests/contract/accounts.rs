@@ -36,7 +36,7 @@ async fn of_racing_charges_only_those_that_fit_commit(store: Arc<dyn Store>) {
         part(&mut acme.run("pay", 20).await, &[event("first")]),
         part(&mut spender(&acme, 21, [71, 0, 0]).await, &[event("second")]),
     ];
-    let joint = Write::Joint(JointWrite { runs, ..JointWrite::default() });
+    let joint = Write::Joint(MultiWrite { runs, ..MultiWrite::default() });
     assert_eq!(acme.write(joint).await, Some(Conflict::Stale));
     assert_eq!((spent(&acme).await, acme.log().await.len()), ([30, 3, 6], 3));
     assert_eq!(spent(&Client::of(&store, "globex").await).await, [0; 3]);

@@ -41,7 +41,10 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
     let mut run = acme.run("pay", 1).await;
     run.expected = Expected::New { revision: 7, scope: None };
     run.progress = Progress { wake_at: Some(at(9)), calling: true, ..run.progress };
-    let change = Change { receipt: Some(receipt(1)), ..run.change(&[event("a"), event("b")]) };
+    let change = Change {
+        idempotency_record: Some(idempotency_record(1)),
+        ..run.change(&[event("a"), event("b")])
+    };
     let committed = store.commit(change).await.unwrap();
 
     let row = RunRow {
@@ -68,13 +71,16 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
     };
     let stored = run.row().await.zip(acme.run_log(&run.id, 0).await);
     assert_eq!(stored, Some((row, vec![entry])));
-    assert_eq!(acme.receipt(1).await, Some(receipt(1)));
+    assert_eq!(acme.idempotency_record(1).await, Some(idempotency_record(1)));
 }
 
 async fn a_taken_receipt_refuses_the_whole_change(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
-    let with = |receipt, write| Change { receipt: Some(receipt), ..acme.change(write) };
-    let committed = store.commit(with(receipt(1), Write::Nothing)).await.unwrap();
+    let with = |idempotency_record, write| Change {
+        idempotency_record: Some(idempotency_record),
+        ..acme.change(write)
+    };
+    let committed = store.commit(with(idempotency_record(1), Write::Nothing)).await.unwrap();
     assert_eq!(committed.position, None);
 
     let mut run = acme.run("pay", 1).await;
@@ -84,13 +90,13 @@ async fn a_taken_receipt_refuses_the_whole_change(store: Arc<dyn Store>) {
         Write::AddKey { key: acme.key("k", "ann"), hash: [1; 32], from_environment: false },
     ];
     for write in writes {
-        let second = Receipt { reply: b"second".to_vec(), ..receipt(1) };
+        let second = IdempotencyRecord { reply: b"second".to_vec(), ..idempotency_record(1) };
         assert_eq!(conflict(store.commit(with(second, write)).await), Some(Conflict::ReceiptTaken));
     }
     assert_eq!((run.row().await, acme.log().await), (None, vec![]));
     assert_eq!(store.workflow(&acme.tenant, "pay").await.unwrap().unwrap().current, Some(1));
     assert!(!store.has_keys().await.unwrap());
-    assert_eq!(acme.receipt(1).await, Some(receipt(1)));
+    assert_eq!(acme.idempotency_record(1).await, Some(idempotency_record(1)));
 }
 
 async fn a_stale_change_keeps_no_receipt(store: Arc<dyn Store>) {
@@ -98,7 +104,7 @@ async fn a_stale_change_keeps_no_receipt(store: Arc<dyn Store>) {
     let run = acme.run("pay", 1).await;
     let unborn = Run { expected: Expected::Version(1), ..run.clone() };
     assert_eq!(unborn.attempt("lost", Some(1)).await, Some(Conflict::Stale));
-    assert_eq!(acme.receipt(1).await, None);
+    assert_eq!(acme.idempotency_record(1).await, None);
     assert_eq!(run.attempt("kept", Some(1)).await, None);
     assert_eq!(payloads(&acme.log().await), ["kept"]);
 }
@@ -167,7 +173,7 @@ async fn conflicts_leave_their_neighbours_whole(store: Arc<dyn Store>) {
     assert!(log.iter().map(|entry| entry.source_seq).eq(0..11));
     assert!(hints.0.lock().unwrap().iter().map(|hint| &*hint.entry).eq(&log[1..]));
     for slot in 0..40 {
-        assert_eq!(acme.receipt(slot).await.is_some(), slot % 4 == 0, "slot {slot}");
+        assert_eq!(acme.idempotency_record(slot).await.is_some(), slot % 4 == 0, "slot {slot}");
     }
 }
 
@@ -209,7 +215,7 @@ async fn tenants_share_no_receipts_scopes_or_runs(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let ours = in_scope(&acme, 1, 1, true).await;
     assert_eq!(ours.clone().attempt("ours", Some(1)).await, None);
-    assert_eq!(globex.receipt(1).await, None);
+    assert_eq!(globex.idempotency_record(1).await, None);
     assert_eq!(in_scope(&globex, 2, 1, true).await.attempt("theirs", Some(1)).await, None);
 
     let misdirected = Run { client: globex.clone(), expected: Expected::Version(1), ..ours };
@@ -222,8 +228,8 @@ async fn tenants_share_no_receipts_scopes_or_runs(store: Arc<dyn Store>) {
 async fn pruning_frees_old_receipts_a_few_at_a_time(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let keep = |slot: u8| {
-        let (time, receipt) = (at(slot.into()), Some(receipt(slot)));
-        store.commit(Change { time, receipt, ..acme.change(Write::Nothing) })
+        let (time, idempotency_record) = (at(slot.into()), Some(idempotency_record(slot)));
+        store.commit(Change { time, idempotency_record, ..acme.change(Write::Nothing) })
     };
     for slot in 0..5 {
         keep(slot).await.unwrap();

@@ -76,7 +76,7 @@ async fn the_agenda_is_earliest_first_and_counts_as_far_as_asked(store: Arc<dyn 
 
     let all = subscriber.agenda(9, 9).await.first;
     for (limit, count_up_to, waiting) in [(2, 9, 5), (0, 3, 3), (5, 5, 5)] {
-        let expected = Agenda { first: all[..limit].to_vec(), waiting };
+        let expected = PendingDeliveries { first: all[..limit].to_vec(), waiting };
         assert_eq!(subscriber.agenda(limit, count_up_to).await, expected);
     }
 }
@@ -108,7 +108,10 @@ async fn an_ended_subscription_waits_for_nothing_but_still_logs(store: Arc<dyn S
     let in_flight = vec![attempt(b, Failed)];
     let rows = (vec![retry(b, 5)], in_flight.clone());
     ended.advance(|write| (write.waiting, write.attempts) = rows).await;
-    assert_eq!((ended.agenda(9, 9).await, ended.attempts().await), (Agenda::default(), in_flight));
+    assert_eq!(
+        (ended.agenda(9, 9).await, ended.attempts().await),
+        (PendingDeliveries::default(), in_flight)
+    );
 }
 
 async fn an_attempt_comes_back_with_every_field(store: Arc<dyn Store>) {

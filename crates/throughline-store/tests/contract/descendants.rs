@@ -32,7 +32,7 @@ fn children(model: &Run, keys: Range<i64>, parent: i64, most: u32) -> Vec<RunWri
 }
 
 async fn together(model: &Run, runs: Vec<RunWrite>) -> Option<Conflict> {
-    model.client.write(Write::Joint(JointWrite { runs, ..JointWrite::default() })).await
+    model.client.write(Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await
 }
 
 async fn root(store: &Arc<dyn Store>) -> Run {
@@ -67,10 +67,10 @@ async fn a_change_that_would_pass_the_limit_writes_nothing(store: Arc<dyn Store>
     let mut runs =
         [children(&root, 2000..2002, 2, 1003), children(&root, 2002..2004, 3, 1003)].concat();
     runs.insert(0, part(&mut root.clone(), &[event("more")]));
-    let write = JointWrite {
+    let write = MultiWrite {
         runs: runs.clone(),
         events: vec![news("orders", "{}")],
-        ..JointWrite::default()
+        ..MultiWrite::default()
     };
     assert_eq!(root.client.write(Write::Joint(write)).await, REFUSED);
     assert_eq!(store.head(&root.client.tenant).await.unwrap(), head);

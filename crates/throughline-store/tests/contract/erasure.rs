@@ -53,10 +53,10 @@ async fn of_a_fork_and_an_erasure_that_overlap_only_the_first_commits(store: Arc
     let id = source.id.clone();
     let fork = async |key| {
         let runs = vec![part(&mut acme.run("pay", key).await, &[event("copy")])];
-        acme.write(Write::Joint(JointWrite {
+        acme.write(Write::Joint(MultiWrite {
             runs,
             source: Some(id.clone()),
-            ..JointWrite::default()
+            ..MultiWrite::default()
         }))
         .await
     };

@@ -32,7 +32,7 @@ async fn all_that_is_kept_about_a_run_carries_over() {
             (vec![part(&mut run, &[event(&AWKWARD.repeat(1000))])], vec![(2, inheritance)]);
         acme.write_at(
             at(0),
-            Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() }),
+            Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() }),
         )
         .await;
         (run.id.clone(), run.row().await.unwrap(), run.log_from(0).await)

@@ -21,7 +21,7 @@ async fn a_run_learns_the_ids_of_the_events_that_commit_with_it(store: Arc<dyn S
     let [first, second, stranger] = events.each_ref().map(NewEvent::provisional_id);
     let mention = format!("é {second} {first} {stranger} {second} evt_é");
     let runs = vec![part(&mut parent, &[event(&mention)]), part(&mut child, &[event("born")])];
-    let write = JointWrite { events: events[..2].to_vec(), runs, ..JointWrite::default() };
+    let write = MultiWrite { events: events[..2].to_vec(), runs, ..MultiWrite::default() };
     let ids = acme.write_at(at(0), Write::Joint(write)).await.events;
 
     let log = acme.log().await;
@@ -44,7 +44,7 @@ async fn one_failed_precondition_writes_no_part(store: Arc<dyn Store>) {
     ];
     for (mut other, source, expected) in cases {
         let runs = vec![part(&mut new.clone(), &[event("b")]), part(&mut other, &[event("c")])];
-        let write = JointWrite { events: vec![news(source, "{}")], runs, ..JointWrite::default() };
+        let write = MultiWrite { events: vec![news(source, "{}")], runs, ..MultiWrite::default() };
         assert_eq!(acme.write(Write::Joint(write)).await, Some(expected));
         assert_eq!((payloads(&acme.log().await), new.row().await), (vec!["a"], None));
     }
@@ -60,7 +60,7 @@ async fn fork(run: &mut Run, own: &[Line<'_>]) {
     }
     run.progress.next_sequence = 3;
     let (runs, inheritances) = (vec![part(run, own)], vec![(run.id.key, inheritance)]);
-    let write = Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() });
+    let write = Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() });
     run.client.write_at(at(0), write).await;
 }
 

@@ -41,7 +41,7 @@ async fn a_run_that_outweighs_a_batch_is_gone_at_once_and_its_log_follows_in_pie
         let mut inheritance = Inheritance::default();
         inheritance.push(at(0), &Lines::from_iter([private(&text)]));
         let (runs, inheritances) = (vec![part(run, &[])], vec![(1, inheritance)]);
-        Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() })
+        Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() })
     };
     let again = fork(&mut run.clone());
     acme.write_at(at(0), fork(&mut run)).await;

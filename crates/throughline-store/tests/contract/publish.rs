@@ -64,10 +64,10 @@ async fn a_refused_batch_leaves_nothing(store: Arc<dyn Store>) {
         (keyed(2, "other"), Conflict::EventKeyReused(2)),
     ] {
         let change = acme.change(acme.publication([news("fresh", "x"), keyed(2, "lost"), last]));
-        let change = Change { receipt: Some(receipt(9)), ..change };
+        let change = Change { idempotency_record: Some(idempotency_record(9)), ..change };
         assert_eq!(conflict(store.commit(change).await), Some(refusal));
     }
-    assert_eq!(acme.receipt(9).await, None);
+    assert_eq!(acme.idempotency_record(9).await, None);
     assert_eq!(acme.put("fresh", None, 1).await, None);
 
     acme.publish([keyed(2, "second")]).await;
@@ -114,11 +114,17 @@ async fn a_receipt_holds_the_ids_in_place_of_their_marks(store: Arc<dyn Store>) 
     let [known] = acme.publish([keyed(1, "a")]).await;
     let reply = format!("\0[{EVENT_ID_MARK},{EVENT_ID_MARK}]").into_bytes();
     let change = acme.change(acme.publication([news("orders", "b"), keyed(1, "a")]));
-    let change = Change { receipt: Some(Receipt { reply, ..receipt(9) }), ..change };
+    let change = Change {
+        idempotency_record: Some(IdempotencyRecord { reply, ..idempotency_record(9) }),
+        ..change
+    };
     let new = store.commit(change.clone()).await.unwrap().events[0];
 
     let reply = format!("\0[{new},{known}]").into_bytes();
-    assert_eq!(acme.receipt(9).await, Some(Receipt { reply, ..receipt(9) }));
+    assert_eq!(
+        acme.idempotency_record(9).await,
+        Some(IdempotencyRecord { reply, ..idempotency_record(9) })
+    );
     assert_eq!(conflict(store.commit(change).await), Some(Conflict::ReceiptTaken));
     assert_eq!(ids_of(&acme.log().await), [known, new]);
 }
@@ -174,9 +180,16 @@ async fn a_notice_keeps_its_audience_and_claims_no_name(store: Arc<dyn Store>) {
 async fn a_guest_writes_to_the_hosts_feed_and_keeps_its_own_receipt(store: Arc<dyn Store>) {
     let (host, guest) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let change = guest.change(host.publication([chat("lobby", "hello")]));
-    let ids = store.commit(Change { receipt: Some(receipt(1)), ..change }).await.unwrap().events;
+    let ids = store
+        .commit(Change { idempotency_record: Some(idempotency_record(1)), ..change })
+        .await
+        .unwrap()
+        .events;
     assert_eq!((ids_of(&host.log().await), guest.log().await), (ids, Vec::new()));
-    assert_eq!((host.receipt(1).await, guest.receipt(1).await), (None, Some(receipt(1))));
+    assert_eq!(
+        (host.idempotency_record(1).await, guest.idempotency_record(1).await),
+        (None, Some(idempotency_record(1)))
+    );
     assert_eq!(store.entity(&guest.tenant, "lobby").await.unwrap(), None);
 }
 

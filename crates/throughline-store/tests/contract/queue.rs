@@ -102,7 +102,7 @@ async fn the_runs_of_one_change_take_the_places_that_are_left(store: Arc<dyn Sto
         let mut run = newcomer(&acme, workflow, key, limits(lane, 2, total)).await;
         runs.push(part(&mut run, &[event("1")]));
     }
-    acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
+    acme.write_at(at(0), Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await;
     assert_eq!(admitted(&store).await, [1, 2, 4, 5, 6]);
     end(&mut first).await;
     assert_eq!(admitted(&store).await, [2, 3, 4, 5, 6]);
@@ -122,7 +122,7 @@ async fn places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers(
         let mut run = newcomer(&acme, "pay", key, limits).await;
         runs.extend([part(leaver, &[event("2")]), part(&mut run, &[event("1")])]);
     }
-    acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
+    acme.write_at(at(0), Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await;
     assert_eq!(admitted(&store).await, [3, 4]);
     end(&mut earlier[2]).await;
     assert_eq!(admitted(&store).await, [4, 5]);

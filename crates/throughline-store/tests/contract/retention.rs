@@ -203,14 +203,19 @@ async fn only_runs_that_ended_before_the_cutoff_expire(store: Arc<dyn Store>) {
 async fn receipts_expire_oldest_first(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let use_slot = async |slot: u8| {
-        let (time, receipt) = (at(slot.into()), Some(receipt(slot)));
-        conflict(store.commit(Change { time, receipt, ..acme.change(Write::Nothing) }).await)
+        let (time, idempotency_record) = (at(slot.into()), Some(idempotency_record(slot)));
+        conflict(
+            store.commit(Change { time, idempotency_record, ..acme.change(Write::Nothing) }).await,
+        )
     };
     for slot in 1..=5 {
         use_slot(slot).await;
     }
     assert_eq!(expire(&store, Expiring::Receipts, 4).await, 3);
-    assert_eq!((acme.receipt(3).await, acme.receipt(4).await), (None, Some(receipt(4))));
+    assert_eq!(
+        (acme.idempotency_record(3).await, acme.idempotency_record(4).await),
+        (None, Some(idempotency_record(4)))
+    );
     assert_eq!((use_slot(3).await, use_slot(4).await), (None, Some(Conflict::ReceiptTaken)));
 }
 

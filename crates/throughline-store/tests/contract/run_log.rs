@@ -79,7 +79,7 @@ async fn inherit(run: &mut Run, payloads: &[String]) -> usize {
     run.progress.next_sequence = payloads.len() as u32;
     let bytes = inheritance.bytes();
     let (runs, inheritances) = (vec![part(run, &[])], vec![(run.id.key, inheritance)]);
-    let write = Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() });
+    let write = Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() });
     run.client.write_at(at(0), write).await;
     bytes
 }

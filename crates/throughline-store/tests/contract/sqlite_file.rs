@@ -76,7 +76,10 @@ async fn everything_is_there_after_reopening_and_the_log_goes_on_from_its_end() 
     };
 
     let acme = database.open(Role::Serve).await;
-    assert_eq!((acme.log().await, acme.receipt(1).await), (log.clone(), Some(receipt(1))));
+    assert_eq!(
+        (acme.log().await, acme.idempotency_record(1).await),
+        (log.clone(), Some(idempotency_record(1)))
+    );
     assert_eq!(acme.store.key_by_hash([1; 32]).await.unwrap().as_deref(), Some(&key));
 
     let hints = Hints::of(&acme.store);
@@ -261,7 +264,10 @@ async fn a_transaction_that_fails_midway_leaves_nothing_and_no_gap() {
     database.execute(
         "CREATE TRIGGER full BEFORE INSERT ON receipts BEGIN SELECT raise(ABORT, 'full'); END",
     );
-    let doomed = Change { receipt: Some(receipt(1)), ..run.clone().change(&[event("lost")]) };
+    let doomed = Change {
+        idempotency_record: Some(idempotency_record(1)),
+        ..run.clone().change(&[event("lost")])
+    };
     let failure = acme.store.commit(doomed).await.unwrap_err();
     assert!(matches!(failure, CommitError::Store(StoreError::Unavailable(_))), "{failure}");
 

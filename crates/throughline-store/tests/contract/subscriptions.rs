@@ -87,7 +87,7 @@ impl Subscriber {
         self.client.store.subscription(&self.client.tenant, self.row.id).await.unwrap()
     }
 
-    pub async fn agenda(&self, limit: usize, count_up_to: usize) -> Agenda {
+    pub async fn agenda(&self, limit: usize, count_up_to: usize) -> PendingDeliveries {
         let Client { store, tenant } = &self.client;
         store.agenda(tenant, self.row.id, limit, count_up_to).await.unwrap()
     }

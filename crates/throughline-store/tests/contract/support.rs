@@ -28,8 +28,8 @@ pub fn news(source: &str, payload: &str) -> NewEvent {
     NewEvent { source: source.to_owned(), salt: 77, lines: lines.into_iter().collect(), origin }
 }
 
-pub fn receipt(slot: u8) -> Receipt {
-    Receipt { slot: [slot; 16], request: [!slot; 16], reply: vec![slot, 0, 0xff] }
+pub fn idempotency_record(slot: u8) -> IdempotencyRecord {
+    IdempotencyRecord { slot: [slot; 16], request: [!slot; 16], reply: vec![slot, 0, 0xff] }
 }
 
 pub fn revision(text: &str) -> Revision {
@@ -70,7 +70,7 @@ impl Client {
     }
 
     pub fn change(&self, write: Write) -> Change {
-        Change { tenant: self.tenant.clone(), time: at(0), write, receipt: None }
+        Change { tenant: self.tenant.clone(), time: at(0), write, idempotency_record: None }
     }
 
     pub async fn write(&self, write: Write) -> Option<Conflict> {
@@ -166,8 +166,8 @@ impl Client {
         self.write(Write::AddKey { key, hash, from_environment: false }).await
     }
 
-    pub async fn receipt(&self, slot: u8) -> Option<Receipt> {
-        self.store.receipt(&self.tenant, [slot; 16]).await.unwrap()
+    pub async fn idempotency_record(&self, slot: u8) -> Option<IdempotencyRecord> {
+        self.store.idempotency_record(&self.tenant, [slot; 16]).await.unwrap()
     }
 
     pub async fn page(&self, streams: &[Stream], after: Position, limit: usize) -> Page {
@@ -245,7 +245,10 @@ impl Run {
 
     /// Tries the next change, with a receipt in `slot` if one is given.
     pub async fn attempt(mut self, payload: &str, slot: Option<u8>) -> Option<Conflict> {
-        let change = Change { receipt: slot.map(receipt), ..self.change(&[event(payload)]) };
+        let change = Change {
+            idempotency_record: slot.map(idempotency_record),
+            ..self.change(&[event(payload)])
+        };
         conflict(self.client.store.commit(change).await)
     }
 

@@ -126,7 +126,7 @@ async fn a_reader_stays_due_when_its_run_is_part_of_a_joint_change(store: Arc<dy
     let orders = Stream::Source(acme.entity("orders").await.key);
     let step = acme.triggers().await[0].step(Mark::Feed(orders, read.position));
     let runs = vec![part(&mut acme.fired(1, Firing::Step(step)).await, &[event("1")])];
-    acme.write_at(at(0), Write::Joint(JointWrite { runs, ..JointWrite::default() })).await;
+    acme.write_at(at(0), Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await;
     assert_eq!(acme.due_triggers().await, ["orders"]);
 }
 

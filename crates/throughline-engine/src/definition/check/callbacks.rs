@@ -2,12 +2,12 @@
 
 use throughline_json::excerpt;
 
-use super::site::{Sight, Site};
+use super::site::{ExprContext, VisibleSteps};
 use super::steps::dialect;
 use super::{Checker, looping};
 use crate::definition::tree::Tree;
 
-impl Site<'_> {
+impl ExprContext<'_> {
     /// Any step may name a wait, wherever that lies in the graph.
     pub fn check_callback(&self, tree: &Tree, id: Option<&str>) {
         let (graph, report) = (self.checker.graph, self.checker.report);
@@ -28,7 +28,7 @@ impl Site<'_> {
         }
         self.checker.callbacks.borrow_mut().insert(step);
         let region = |node| self.checker.refinement_around(node);
-        if let Sight::Before(reader) | Sight::Through(reader) = self.sight
+        if let VisibleSteps::Before(reader) | VisibleSteps::Through(reader) = self.sight
             && region(reader) != region(step)
             && !graph.may_precede(step, reader)
         {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use throughline_json::excerpt;
 
-use super::node::Subject;
-use super::site::Site;
+use super::node::NodeContext;
+use super::site::ExprContext;
 use super::{Checker, time_limit};
 use crate::channel::{Channel, MAX_ENTRIES, Reducer, Write};
 use crate::definition::fields::{Layout, every, optional};
@@ -79,7 +79,7 @@ impl Checker<'_> {
     }
 }
 
-impl Site<'_> {
+impl ExprContext<'_> {
     /// The declaration of the channel that `tree` names.
     pub fn find_channel(&self, tree: &Tree, name: &str) -> Option<&Tree> {
         let declared = match self.checker.channels.map(|channels| &channels.shape) {
@@ -99,7 +99,7 @@ impl Site<'_> {
     }
 }
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn write(&self) -> Option<Step> {
         let (site, config, report) = (&self.site, &self.config, self.site.checker.report);
         let value = optional(config.get("value"), |value| site.template(value));

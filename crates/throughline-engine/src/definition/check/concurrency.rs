@@ -3,7 +3,7 @@
 use throughline_expr::Template;
 
 use super::Checker;
-use super::site::Sight;
+use super::site::VisibleSteps;
 use crate::definition::fields::{Layout, optional};
 use crate::definition::tree::Tree;
 use crate::param::{Param, Text};
@@ -34,7 +34,7 @@ impl Checker<'_> {
 
     /// An expression, or text with expressions in it.
     fn concurrency_key(&self, tree: &Tree) -> Option<Param<Text>> {
-        let site = self.site(Sight::Everything, true);
+        let site = self.site(VisibleSteps::Everything, true);
         let key = match tree.text(self.report)?.contains("{{") {
             true => site.template(tree)?,
             false => Template::from(site.expression(tree)?),

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::graph::Link;
-use super::site::Sight;
+use super::site::VisibleSteps;
 use crate::definition::fields::{Layout, optional};
 use crate::definition::pattern::states;
 use crate::definition::tree::Tree;
@@ -54,7 +54,7 @@ impl Checker<'_> {
             _ => fields.required("type")?.one_of(CONDITION_TYPES, self.report)?,
         };
         if kind == "expression" {
-            let site = self.site(Sight::Through(source), false);
+            let site = self.site(VisibleSteps::Through(source), false);
             return site.expression(fields.required("expression")?).map(Condition::Expression);
         }
         let path = fields.required("left").and_then(|left| left.label(self.report));

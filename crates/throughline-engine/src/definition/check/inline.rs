@@ -2,7 +2,7 @@
 //! after those of the graph.
 
 use super::graph::Vertex;
-use super::site::Sight;
+use super::site::VisibleSteps;
 use super::{Checker, looping};
 use crate::definition::fields::every;
 use crate::definition::tree::{Shape, Tree};
@@ -95,11 +95,11 @@ impl Checker<'_> {
         let tree = step.with(Shape::Map(members));
 
         let (sight, sees): (_, &[_]) = match role {
-            Role::Compensation { owner } => (Sight::Through(owner), &[RUN_ERROR]),
-            Role::Notification { owner } => (Sight::Before(owner), &[]),
-            Role::OnFailure | Role::Step => (Sight::Everything, &[RUN_ERROR]),
+            Role::Compensation { owner } => (VisibleSteps::Through(owner), &[RUN_ERROR]),
+            Role::Notification { owner } => (VisibleSteps::Before(owner), &[]),
+            Role::OnFailure | Role::Step => (VisibleSteps::Everything, &[RUN_ERROR]),
         };
-        if let Sight::Through(owner) | Sight::Before(owner) = sight {
+        if let VisibleSteps::Through(owner) | VisibleSteps::Before(owner) = sight {
             self.check_room_after_id(&self.graph.nodes[owner]);
         }
         let site = self.site(sight, false).seeing(sees);

@@ -6,7 +6,7 @@ use throughline_expr::{Expr, Template};
 use throughline_json::Value;
 
 use super::millis;
-use super::site::{SEE_THE_SYNTAX, Site};
+use super::site::{ExprContext, SEE_THE_SYNTAX};
 use crate::definition::fields::{Fields, Layout, optional};
 use crate::definition::kinds::Kind;
 use crate::definition::tree::{Shape, Tree};
@@ -37,10 +37,10 @@ pub fn collect_of(node: &Tree) -> Option<&Tree> {
     settings.get("forEach").or(settings.get("repeat"))?.get("collect")
 }
 
-impl Site<'_> {
+impl ExprContext<'_> {
     pub fn collect(&self, tree: &Tree, kind: Kind) -> Option<Box<Collect>> {
         let (site, report) =
-            (Site { templates: true, ..self.seeing(&["result"]) }, self.checker.report);
+            (ExprContext { templates: true, ..self.seeing(&["result"]) }, self.checker.report);
         if kind == Kind::Publish {
             let message =
                 "a `publish` step gives only its event's id, so there is nothing to collect";
@@ -65,7 +65,7 @@ impl Site<'_> {
     }
 
     pub fn looping(&self, settings: &Fields) -> Option<Option<Box<Loop>>> {
-        let site = Site { templates: true, ..self.clone() };
+        let site = ExprContext { templates: true, ..self.clone() };
         let looping = match settings.at_most_one(&["forEach", "repeat"]) {
             Some(("forEach", tree)) => site.for_each(tree)?,
             Some((_, tree)) => site.repeat(tree)?,

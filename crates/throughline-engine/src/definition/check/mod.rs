@@ -31,7 +31,7 @@ use std::time::Duration;
 use throughline_expr::Template;
 
 use self::graph::Graph;
-use self::site::{Sight, Site};
+use self::site::{ExprContext, VisibleSteps};
 use super::fields::{every, optional};
 use super::marks::{FAIL_UNHANDLED, KEEP_APART};
 use super::pattern::Patterns;
@@ -166,7 +166,8 @@ pub fn plan(
 
 impl Checker<'_> {
     fn outputs(&self, outputs: &Tree) -> Option<Vec<(String, Template)>> {
-        Site { is_shown: true, ..self.site(Sight::Everything, true) }.named_templates(outputs)
+        ExprContext { is_shown: true, ..self.site(VisibleSteps::Everything, true) }
+            .named_templates(outputs)
     }
 
     fn schema(&self, tree: &Tree) -> Option<Schema> {

@@ -4,7 +4,7 @@ use std::ops::Bound;
 
 use super::Checker;
 use super::graph::Vertex;
-use super::site::{Sight, Site};
+use super::site::{ExprContext, VisibleSteps};
 use super::steps::{ai, approval, dialect, http, interrupt, joint, script, transform};
 use super::triggers::nodes;
 use super::{looping, millis, time_limit};
@@ -12,7 +12,7 @@ use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::tree::Tree;
 use crate::definition::{Form, lacking};
-use crate::flow::{Sensitivity, Ties};
+use crate::flow::{NodeLinks, Sensitivity};
 use crate::param::{Param, Text};
 use crate::plan::{Node, NodeIndex, Port, Retry, Sleep, Step};
 
@@ -46,13 +46,13 @@ const SETTINGS: Layout = Layout::open(
 const SLEEP_KEYS: &[&str] = &["ms", "delayMs", "for", "until"];
 
 /// A node whose `config` is being read.
-pub struct Subject<'a> {
-    pub site: Site<'a>,
+pub struct NodeContext<'a> {
+    pub site: ExprContext<'a>,
     pub vertex: &'a Vertex<'a>,
     pub config: Fields<'a>,
 }
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     /// Whether the node or an edge to it wires this input port.
     pub fn has_port(&self, name: &str) -> bool {
         let mut targets =
@@ -90,14 +90,19 @@ impl Checker<'_> {
     pub fn node(&self, index: NodeIndex) -> Option<Node> {
         let refinement = self.refinement_around(index);
         let names: &[_] = if refinement.is_some() { &["history"] } else { &[] };
-        let site = self.site(Sight::Before(index), false);
+        let site = self.site(VisibleSteps::Before(index), false);
         let mut node = self.node_at(&self.graph.nodes[index], site, names)?;
         node.ties.refinement = refinement;
         Some(node)
     }
 
     /// All of the node but its `when` also sees `names`.
-    pub fn node_at(&self, vertex: &Vertex, site: Site, names: &[&'static str]) -> Option<Node> {
+    pub fn node_at(
+        &self,
+        vertex: &Vertex,
+        site: ExprContext,
+        names: &[&'static str],
+    ) -> Option<Node> {
         let report = self.report;
         let incoming = every(vertex.incoming.iter().map(|link| self.edge(link)));
         let rule = self.trigger_rule(&vertex.incoming);
@@ -106,7 +111,7 @@ impl Checker<'_> {
         let disabled = fields.flag("disabled");
         let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
         let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
-        let site = Site { templates, node_id: Some(vertex.id.into()), ..site };
+        let site = ExprContext { templates, node_id: Some(vertex.id.into()), ..site };
         let when = settings.as_ref().and_then(|settings| settings.get("when"));
         let when = optional(when, |when| site.expression(when));
         let site = site.seeing(names);
@@ -140,10 +145,11 @@ impl Checker<'_> {
             Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
             kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish),
         };
-        let collecting = Site { is_shown: sensitive == Sensitivity::None, ..site.clone() };
+        let collecting = ExprContext { is_shown: sensitive == Sensitivity::None, ..site.clone() };
         let collect =
             optional(looping::collect_of(vertex.tree), |tree| collecting.collect(tree, kind));
-        let step = Subject { site: Site { is_shown, ..site }, vertex, config }.step(kind);
+        let step =
+            NodeContext { site: ExprContext { is_shown, ..site }, vertex, config }.step(kind);
         let sensitive = match (sensitive, &step) {
             // The votes repeat a gate's other outputs.
             (Sensitivity::Outputs(names), Some(Step::Approval(_))) => {
@@ -167,7 +173,10 @@ impl Checker<'_> {
             looping: looping?,
             collect: collect?,
             sensitive,
-            ties: Ties { is_irreversible: fields.flag("irreversibleEffect"), ..Ties::default() },
+            ties: NodeLinks {
+                is_irreversible: fields.flag("irreversibleEffect"),
+                ..NodeLinks::default()
+            },
         })
     }
 
@@ -207,7 +216,7 @@ impl Checker<'_> {
     }
 }
 
-impl Site<'_> {
+impl ExprContext<'_> {
     fn ports(&self, ports: &Tree) -> Option<Vec<(String, Port)>> {
         let ports = ports.members(self.checker.report)?.iter();
         every(ports.map(|(name, port)| Some((name.clone(), self.port(port)?))))
@@ -247,7 +256,7 @@ impl Site<'_> {
     }
 }
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     fn step(&self, kind: Kind) -> Option<Step> {
         let Self { site, config, .. } = self;
         match kind {

@@ -6,7 +6,7 @@ use throughline_expr::{CALLBACK_URL, Read};
 use throughline_json::excerpt;
 
 use super::inline::RUN_ERROR;
-use super::site::{Sight, Site};
+use super::site::{ExprContext, VisibleSteps};
 use crate::definition::Form;
 use crate::definition::tree::Tree;
 use crate::plan::NodeIndex;
@@ -27,7 +27,7 @@ const LOCAL_NAMES: &[(&str, &str)] = &[
     ("previous", "only the keys of a step with `repeat` see it, and not its `when`"),
 ];
 
-impl Site<'_> {
+impl ExprContext<'_> {
     pub fn check_reads(&self, tree: &Tree, reads: &[Read]) {
         if reads.iter().any(|read| self.is_cut_at_a_hyphen(tree, read)) {
             return;
@@ -84,7 +84,7 @@ impl Site<'_> {
     fn note_pass_read(&self, read: &Read) {
         let looping = match (read.root.as_str(), self.sight) {
             ("previous", _) => self.node_id.as_deref(),
-            ("result", Sight::Through(owner)) => Some(self.checker.graph.nodes[owner].id),
+            ("result", VisibleSteps::Through(owner)) => Some(self.checker.graph.nodes[owner].id),
             _ => None,
         };
         if let Some(id) = looping {
@@ -98,9 +98,9 @@ impl Site<'_> {
     pub fn check_sight(&self, tree: &Tree, step: NodeIndex) -> bool {
         let graph = self.checker.graph;
         let reader = match self.sight {
-            Sight::Everything => return true,
-            Sight::Through(node) if node == step => return true,
-            Sight::Before(node) | Sight::Through(node) => node,
+            VisibleSteps::Everything => return true,
+            VisibleSteps::Through(node) if node == step => return true,
+            VisibleSteps::Before(node) | VisibleSteps::Through(node) => node,
         };
         if graph.may_precede(step, reader) {
             return true;

@@ -6,12 +6,12 @@ use throughline_expr::{Read, Template};
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
-use super::site::Site;
+use super::site::ExprContext;
 use crate::definition::reference::Kind;
 use crate::definition::tree::Tree;
 use crate::steps::SECRETS;
 
-impl Site<'_> {
+impl ExprContext<'_> {
     /// The same place, as a part of a call that is rendered outside the log.
     pub fn seeing_secrets(&self) -> Self {
         self.seeing(&[SECRETS])

@@ -8,7 +8,7 @@ use super::Checker;
 use super::graph::Vertex;
 use super::inline::setting;
 use super::outputs;
-use super::site::Site;
+use super::site::ExprContext;
 use crate::definition::tree::Tree;
 use crate::flow::Sensitivity;
 use crate::plan::{Node, NodeIndex, Port, Step};
@@ -64,7 +64,7 @@ impl Checker<'_> {
     }
 }
 
-impl Site<'_> {
+impl ExprContext<'_> {
     /// `tree` reads `output` of `step`, or all of its outputs.
     pub fn check_exposure(&self, tree: &Tree, step: NodeIndex, output: Option<&str>) {
         let vertex = &self.checker.graph.nodes[step];

@@ -17,7 +17,7 @@ pub const SEE_THE_SYNTAX: &str = "see docs/expressions.md for the syntax";
 
 /// The steps that an expression may read.
 #[derive(Clone, Copy)]
-pub enum Sight {
+pub enum VisibleSteps {
     /// The ancestors of this node.
     Before(NodeIndex),
     /// This node and its ancestors.
@@ -26,9 +26,9 @@ pub enum Sight {
 }
 
 #[derive(Clone)]
-pub struct Site<'a> {
+pub struct ExprContext<'a> {
     pub checker: &'a Checker<'a>,
-    pub sight: Sight,
+    pub sight: VisibleSteps,
     /// Whether strings are templates here.
     pub templates: bool,
     /// What can be read here beside the roots that every expression sees.
@@ -40,12 +40,19 @@ pub struct Site<'a> {
 }
 
 impl Checker<'_> {
-    pub fn site(&self, sight: Sight, templates: bool) -> Site<'_> {
-        Site { checker: self, sight, templates, names: Vec::new(), is_shown: false, node_id: None }
+    pub fn site(&self, sight: VisibleSteps, templates: bool) -> ExprContext<'_> {
+        ExprContext {
+            checker: self,
+            sight,
+            templates,
+            names: Vec::new(),
+            is_shown: false,
+            node_id: None,
+        }
     }
 }
 
-impl Site<'_> {
+impl ExprContext<'_> {
     /// The same place, with more names in view.
     pub fn seeing(&self, names: &[&'static str]) -> Self {
         Self { names: [&self.names, names].concat(), ..self.clone() }

@@ -4,11 +4,11 @@ use throughline_expr::Read;
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
-use super::site::Site;
+use super::site::ExprContext;
 use crate::definition::reference::Kind;
 use crate::definition::tree::Tree;
 
-impl Site<'_> {
+impl ExprContext<'_> {
     /// A var is named outright, so that a run can read all that it needs when it starts.
     pub fn check_var(&self, tree: &Tree, read: &Read) {
         let report = self.checker.report;

@@ -3,10 +3,10 @@
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
 use super::{Fork, ForkMode, History, Past};
-use crate::run::facts::{KeysShared, Reopened, RunStarted};
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::{KeysShared, Reopened, RunStarted};
 use crate::run::state::Phase;
-use crate::run::turn::Turn;
-use crate::run::{Run, RunOptions, Unit};
+use crate::run::{Run, RunOptions, TaskId};
 
 impl<'a> History<'a> {
     /// Each option of `overlay` that is set replaces the source's. Its inputs are not read.
@@ -26,21 +26,21 @@ impl<'a> History<'a> {
         let inherited = if from_sequence == 0 { Vec::new() } else { self.log[..cut].to_vec() };
         let mut run = Run::of_log(id, plan, &inherited)?;
         check_spends_no_approval(&run, &inherited)?;
-        let afresh = |(unit, _)| (unit, Reopened { identity: None, child: None, leftover: None });
+        let afresh = |(task, _)| (task, Reopened { identity: None, child: None, leftover: None });
         let under_way = run.under_way().map(afresh).collect();
-        let mut turn = Turn::new(&mut run, now);
+        let mut turn = DecisionBuilder::new(&mut run, now);
         if let Some(started) = self.run.state.started.as_ref().filter(|_| inherited.is_empty()) {
             let (tags, metadata) = (fork.tags.clone(), fork.metadata.clone());
             turn.hide(self.log[0].open(plan)?.hidden);
             turn.log(RunStarted { tags, metadata, ..started.clone() });
-            for past in self.log[1..cut].iter().filter(|past| past.unit.is_none()) {
+            for past in self.log[1..cut].iter().filter(|past| past.task.is_none()) {
                 turn.log(past.fact(plan)?);
             }
         }
         turn.take_over(fork, under_way);
         turn.add_starters(self.starters());
         let shared = self.run.own_keys_in_use().into_iter();
-        let node_ids = Vec::from_iter(shared.map(|unit| turn.node_id(unit)));
+        let node_ids = Vec::from_iter(shared.map(|task| turn.node_id(task)));
         if !node_ids.is_empty() {
             turn.log(KeysShared { node_ids });
         }
@@ -54,9 +54,9 @@ fn check_spends_no_approval(run: &Run, inherited: &[Past]) -> Result<(), ApiErro
     let decisions =
         inherited.iter().filter(|past| past.event() == Some(EventType::InterruptResolved));
     let mut gates =
-        decisions.filter_map(|past| past.unit).filter(|gate| run.barred_at(gate.node).is_some());
+        decisions.filter_map(|past| past.task).filter(|gate| run.barred_at(gate.node).is_some());
     let is_passed =
-        |gate: &Unit| gate.pass.is_some() || matches!(run.work(*gate).phase, Phase::Completed(_));
+        |gate: &TaskId| gate.pass.is_some() || matches!(run.work(*gate).phase, Phase::Completed(_));
     let Some(gate) = gates.find(is_passed) else { return Ok(()) };
     let message = format!(
         "`{}` has `self_approval: false`, so its decision holds for one run; branch from its start, or retry the run",

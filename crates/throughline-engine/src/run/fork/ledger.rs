@@ -6,8 +6,8 @@ use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
 use super::History;
 use crate::plan::Step;
-use crate::run::facts::{Fact, NodeFailed, NodeRetried, UnreadableRecord};
 use crate::run::leftover::{had_no_effect, status_of};
+use crate::run::payloads::{NodeFailed, NodeRetried, Payload, UnreadableRecord};
 use crate::run::{Attempt, Run};
 
 wire_enum! {
@@ -41,13 +41,13 @@ impl History<'_> {
         let mut run = Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?;
         for past in own {
             let fact = past.fact(&self.run.plan)?;
-            let is_start = matches!(fact, Fact::NodeStarted(_) | Fact::PassStarted(_));
+            let is_start = matches!(fact, Payload::NodeStarted(_) | Payload::PassStarted(_));
             let state = match &fact {
-                Fact::NodeCompleted(_) | Fact::PassCompleted(_) | Fact::NodeDispatched(_) => {
-                    Some(EffectState::Completed)
-                }
-                Fact::NodeFailed(NodeFailed { error, .. })
-                | Fact::NodeRetried(NodeRetried { last_error: error, .. }) => {
+                Payload::NodeCompleted(_)
+                | Payload::PassCompleted(_)
+                | Payload::NodeDispatched(_) => Some(EffectState::Completed),
+                Payload::NodeFailed(NodeFailed { error, .. })
+                | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
                     Some(if frees_its_key(error) {
                         EffectState::Released
                     } else {
@@ -56,24 +56,24 @@ impl History<'_> {
                 }
                 _ => None,
             };
-            let is_made = matches!(fact, Fact::Dispatched(_));
-            if (is_made || matches!(fact, Fact::Deferred(_)))
-                && let Some(effect) = past.unit.and_then(|unit| ledger.get_mut(*open.get(&unit)?))
+            let is_made = matches!(fact, Payload::Dispatched(_));
+            if (is_made || matches!(fact, Payload::Deferred(_)))
+                && let Some(effect) = past.task.and_then(|task| ledger.get_mut(*open.get(&task)?))
             {
                 effect.state = if is_made { EffectState::Claimed } else { EffectState::Released };
             }
-            if let (Some(state), Some(unit)) = (state, past.unit)
-                && let Some(effect) = open.remove(&unit).and_then(|place| ledger.get_mut(place))
+            if let (Some(state), Some(task)) = (state, past.task)
+                && let Some(effect) = open.remove(&task).and_then(|place| ledger.get_mut(place))
             {
                 effect.state = state;
-                if let Fact::NodeDispatched(dispatched) = &fact {
+                if let Payload::NodeDispatched(dispatched) = &fact {
                     effect.child = Some(dispatched.child_run_id.clone());
                 }
             }
-            run.apply(past.unit, fact, past.payload.len(), past.time);
-            let attempt = past.unit.filter(|_| is_start).map(|unit| run.latest_attempt(unit));
+            run.apply(past.task, fact, past.payload.len(), past.time);
+            let attempt = past.task.filter(|_| is_start).map(|task| run.latest_attempt(task));
             if let Some(attempt) = attempt.filter(|attempt| run.has_effect(*attempt)) {
-                open.insert(attempt.unit, ledger.len());
+                open.insert(attempt.task, ledger.len());
                 let (key, state) = (run.effect_key(attempt), EffectState::Claimed);
                 ledger.push(EffectAttempt { attempt, key, state, at: past.time, child: None });
             }
@@ -85,7 +85,7 @@ impl History<'_> {
 impl Run {
     /// A script is a call too, but can reach nothing.
     fn has_effect(&self, attempt: Attempt) -> bool {
-        self.awaits(attempt) && !matches!(self.plan.nodes[attempt.unit.node].step, Step::Script(_))
+        self.awaits(attempt) && !matches!(self.plan.nodes[attempt.task.node].step, Step::Script(_))
     }
 }
 

@@ -11,11 +11,11 @@ use throughline_json::{Object, Str};
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp, wire_enum};
 
 pub use self::ledger::{EffectAttempt, EffectState};
-use super::facts::{Fact, Forked, Identity, Reopened, RunResumed, UnreadableRecord};
+use super::decision::DecisionBuilder;
+use super::payloads::{Forked, Identity, Payload, Reopened, RunResumed, UnreadableRecord};
 use super::sealing::Opened;
-use super::state::{NodeState, Pause, Phase, Run, Work};
-use super::turn::Turn;
-use super::{Decision, Record, Unit};
+use super::state::{NodeState, Pause, Phase, Run, TaskState};
+use super::{Decision, Record, TaskId};
 use crate::plan::Plan;
 
 wire_enum! {
@@ -31,7 +31,7 @@ wire_enum! {
 pub struct Past<'a> {
     pub kind: &'a str,
     pub private: bool,
-    pub unit: Option<Unit>,
+    pub task: Option<TaskId>,
     pub payload: Str,
     pub sealed: Option<Str>,
     pub time: Timestamp,
@@ -56,8 +56,8 @@ pub struct Fork<'a> {
 }
 
 impl Past<'_> {
-    fn of(Record { kind, private, unit, payload, sealed }: Record, time: Timestamp) -> Self {
-        Self { kind, private, unit, payload: payload.into(), sealed: sealed.map(Str::from), time }
+    fn of(Record { kind, private, task, payload, sealed }: Record, time: Timestamp) -> Self {
+        Self { kind, private, task, payload: payload.into(), sealed: sealed.map(Str::from), time }
     }
 
     fn event(&self) -> Option<EventType> {
@@ -68,7 +68,7 @@ impl Past<'_> {
         plan.open(self.kind, self.payload.clone(), self.sealed.as_deref())
     }
 
-    fn fact(&self, plan: &Plan) -> Result<Fact, UnreadableRecord> {
+    fn fact(&self, plan: &Plan) -> Result<Payload, UnreadableRecord> {
         self.open(plan).map(|record| record.fact)
     }
 }
@@ -137,14 +137,14 @@ impl Run {
     }
 
     fn recall(&mut self, past: &Past) -> Result<(), UnreadableRecord> {
-        self.take_in(past.unit, past.open(&self.plan)?, past.time);
+        self.take_in(past.task, past.open(&self.plan)?, past.time);
         Ok(())
     }
 
     /// The units that have started and not ended. A loop counts by its passes.
-    fn under_way(&self) -> impl Iterator<Item = (Unit, &Work)> {
-        self.units().filter(|(unit, work)| {
-            let is_loop = unit.pass.is_none() && self.is_looping(unit.node);
+    fn under_way(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
+        self.tasks().filter(|(task, work)| {
+            let is_loop = task.pass.is_none() && self.is_looping(task.node);
             !is_loop && !work.phase.is_settled() && work.phase != Phase::Pending
         })
     }
@@ -169,56 +169,56 @@ impl Run {
 
     /// The unit starts again as if for the first time, though its attempts go on counting. A wait
     /// will have a new link, so its notification is sent again too.
-    pub(super) fn reopen(&mut self, unit: Unit, earlier: Reopened, time: Timestamp) {
-        let node = &mut self.state.nodes[unit.node];
+    pub(super) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
+        let node = &mut self.state.nodes[task.node];
         node.withheld = None;
-        let work = match (unit.pass, &mut node.passes) {
+        let work = match (task.pass, &mut node.passes) {
             (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
             _ => Some(&mut node.work),
         };
         if let Some(work) = work {
             let (starts, earlier) = (work.starts, Some(earlier.into()));
-            *work = Work {
+            *work = TaskState {
                 phase: if work.is_undecided { Phase::Pending } else { Phase::Cut },
                 starts,
                 first_started_at: time,
                 earlier,
-                ..Work::default()
+                ..TaskState::default()
             };
         }
-        if let Some(notification) = self.plan.nodes[unit.node].ties.notification {
+        if let Some(notification) = self.plan.nodes[task.node].ties.notification {
             self.state.nodes[notification] =
                 NodeState { round: node.round, ..NodeState::default() };
         }
     }
 
     /// The run in whose name a unit acts: this one, unless it repeats a call of an earlier one.
-    pub(crate) fn identity_of(&self, unit: Option<Unit>) -> Identity {
+    pub(crate) fn identity_of(&self, task: Option<TaskId>) -> Identity {
         let earlier =
-            unit.and_then(|unit| self.find_work(unit)?.earlier.as_ref()?.identity.clone());
+            task.and_then(|task| self.find_work(task)?.earlier.as_ref()?.identity.clone());
         earlier
             .unwrap_or_else(|| Identity { run: self.id.clone(), started_at: self.state.started_at })
     }
 }
 
-impl Turn<'_> {
+impl DecisionBuilder<'_> {
     /// Goes on from an inherited log, in which these units were under way.
-    fn take_over(&mut self, fork: Forked, under_way: Vec<(Unit, Reopened)>) {
+    fn take_over(&mut self, fork: Forked, under_way: Vec<(TaskId, Reopened)>) {
         self.log(fork);
         if self.run.state.pause.is_some() {
             self.log(RunResumed { reason: Some("forked".to_owned()) });
         }
         // A notification comes after its step, and is no longer under way if that was reopened.
-        for (unit, reopened) in under_way {
+        for (task, reopened) in under_way {
             let is_in_doubt = reopened.identity.is_some();
-            if self.work(Unit::whole(unit.node)).phase != Phase::Pending {
-                self.log_at(unit, reopened);
+            if self.work(TaskId::whole(task.node)).phase != Phase::Pending {
+                self.log_at(task, reopened);
             }
             if is_in_doubt
-                && self.plan.is_at_most_once(unit.node)
-                && !self.plan.is_inline(unit.node)
+                && self.plan.is_at_most_once(task.node)
+                && !self.plan.is_inline(task.node)
             {
-                self.ask_what_happened(unit, "the run that made it failed without learning of it");
+                self.suspend_in_doubt(task, "the run that made it failed without learning of it");
             }
         }
         self.queue_again();

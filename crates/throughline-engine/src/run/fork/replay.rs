@@ -14,13 +14,13 @@ use std::collections::{BTreeMap, VecDeque};
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
 use super::{Fork, ForkMode, History, Past};
-use crate::run::facts::{
-    Fact, Forked, LoopBegan, PassStarted, ReplayDiverged, Restarted, RunFailed, UnreadableRecord,
-    Withheld,
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::{
+    Forked, LoopBegan, PassStarted, Payload, ReplayDiverged, Restarted, RunFailed,
+    UnreadableRecord, Withheld,
 };
-use crate::run::state::{Phase, Work};
-use crate::run::turn::Turn;
-use crate::run::{Decision, Input, Run, Unit};
+use crate::run::state::{Phase, TaskState};
+use crate::run::{Decision, Input, Run, TaskId};
 
 /// One difference tends to cause many, and only the first ones tell anything.
 const MAX_DIVERGENCES: usize = 100;
@@ -32,7 +32,7 @@ struct Replay<'a, 'h> {
     /// The source's records that are yet to be met, by their place, each with the source's next
     /// sequence at that point.
     ahead: BTreeMap<usize, (u32, &'h Past<'a>)>,
-    places: BTreeMap<Option<Unit>, VecDeque<usize>>,
+    places: BTreeMap<Option<TaskId>, VecDeque<usize>>,
     /// How many events the source has, if it has ended.
     length: Option<u32>,
     divergences: usize,
@@ -51,7 +51,7 @@ impl<'a> History<'a> {
         // What a branch or a retry inherited was decided under another id, and stays inherited.
         let is_live_fork = |past: &Past| {
             past.kind == Forked::KIND
-                && matches!(past.fact(plan), Ok(Fact::Forked(fork)) if fork.mode != ForkMode::Replay)
+                && matches!(past.fact(plan), Ok(Payload::Forked(fork)) if fork.mode != ForkMode::Replay)
         };
         let inherited = self.log.iter().rposition(is_live_fork).map_or(0, |place| place + 1);
         let asked = self.cut_at(from_sequence)?;
@@ -96,7 +96,7 @@ impl<'a> History<'a> {
         })?;
         (0..place).rfind(|place| {
             let past = &self.log[*place];
-            past.unit == outcome.unit
+            past.task == outcome.task
                 && past.event() == Some(EventType::NodeStarted)
                 && !self.is_restart(*place)
         })
@@ -117,15 +117,15 @@ impl<'a, 'h> Replay<'a, 'h> {
                 || source.is_restart(place);
             if !is_about_a_replay {
                 self.ahead.insert(place, (sequence, past));
-                self.places.entry(past.unit).or_default().push_back(place);
+                self.places.entry(past.task).or_default().push_back(place);
             }
             sequence += u32::from(!past.private);
         }
     }
 
     /// Takes the source's next record of a unit.
-    fn meet(&mut self, unit: Option<Unit>) -> Option<(u32, &'h Past<'a>)> {
-        self.ahead.remove(&self.places.get_mut(&unit)?.pop_front()?)
+    fn meet(&mut self, task: Option<TaskId>) -> Option<(u32, &'h Past<'a>)> {
+        self.ahead.remove(&self.places.get_mut(&task)?.pop_front()?)
     }
 
     fn follow(&mut self) -> Result<(), UnreadableRecord> {
@@ -134,7 +134,7 @@ impl<'a, 'h> Replay<'a, 'h> {
         {
             let is_own_move = self.is_own_move(next);
             if is_own_move {
-                let decision = Turn::new(&mut self.run, next.time).finish();
+                let decision = DecisionBuilder::new(&mut self.run, next.time).finish();
                 let has_moved = !decision.records.is_empty();
                 for record in decision.records {
                     self.compare(Past::of(record, next.time));
@@ -143,7 +143,7 @@ impl<'a, 'h> Replay<'a, 'h> {
                     continue;
                 }
             }
-            self.meet(next.unit);
+            self.meet(next.task);
             if is_own_move || self.is_out_of_place(next) {
                 self.diverge(sequence, "missing", next);
             } else {
@@ -155,18 +155,18 @@ impl<'a, 'h> Replay<'a, 'h> {
     }
 
     fn is_own_move(&self, past: &Past) -> bool {
-        let is_loop = |unit: Unit| unit.pass.is_none() && self.run.is_looping(unit.node);
+        let is_loop = |task: TaskId| task.pass.is_none() && self.run.is_looping(task.node);
         match past.event() {
             Some(EventType::NodeStarted | EventType::NodeSkipped | EventType::RunCompleted) => true,
             Some(EventType::NodeFailed | EventType::NodeCancelled) => false,
-            _ => past.kind == PassStarted::KIND || past.unit.is_some_and(is_loop),
+            _ => past.kind == PassStarted::KIND || past.task.is_some_and(is_loop),
         }
     }
 
     /// After a divergence, the source can have a result for a unit that is not under way here.
     fn is_out_of_place(&self, past: &Past) -> bool {
-        let Some(unit) = past.unit.filter(|_| self.divergences > 0) else { return false };
-        let work = self.run.find_work(unit);
+        let Some(task) = past.task.filter(|_| self.divergences > 0) else { return false };
+        let work = self.run.find_work(task);
         work.is_none_or(|work| {
             work.phase.is_settled() || (work.phase == Phase::Pending && !past.private)
         })
@@ -178,8 +178,8 @@ impl<'a, 'h> Replay<'a, 'h> {
             theirs.kind == Withheld::KIND && own.kind != Withheld::KIND && own.sealed.is_some()
         };
         let theirs = self
-            .meet(own.unit)
-            .and_then(|met| if is_extra(met.1) { self.meet(own.unit) } else { Some(met) });
+            .meet(own.task)
+            .and_then(|met| if is_extra(met.1) { self.meet(own.task) } else { Some(met) });
         let difference = match theirs {
             Some((sequence, theirs)) if theirs.kind != own.kind => {
                 Some((sequence, "type-mismatch"))
@@ -204,7 +204,7 @@ impl<'a, 'h> Replay<'a, 'h> {
         let plan = &self.run.plan;
         let true_payload = |past: &Past| past.fact(plan).ok().map(|fact| fact.payload());
         let terms = |past: &Past| match past.fact(plan) {
-            Ok(Fact::LoopBegan(terms)) => {
+            Ok(Payload::LoopBegan(terms)) => {
                 Some((terms.limit, terms.concurrency, self.run.items_of(&terms)?))
             }
             _ => None,
@@ -230,13 +230,13 @@ impl<'a, 'h> Replay<'a, 'h> {
 
     /// Logs a fact about the replay itself. The run does not take it in, and so goes on numbering
     /// its interrupts as the source did.
-    fn note(&mut self, fact: impl Into<Fact>, time: Timestamp) {
+    fn note(&mut self, fact: impl Into<Payload>, time: Timestamp) {
         let fact = fact.into();
         let (kind, private) = fact.kind();
         self.log.push(Past {
             kind,
             private,
-            unit: None,
+            task: None,
             payload: fact.payload().into(),
             sealed: None,
             time,
@@ -249,15 +249,15 @@ impl<'a, 'h> Replay<'a, 'h> {
         let missing =
             |message| Failure::permanent(ErrorCode::ReplaySourceMissing, "not-recorded", message);
         while self.run.state.end.is_none() {
-            let is_sleep = |work: &Work| work.sleep_until.is_some();
+            let is_sleep = |work: &TaskState| work.sleep_until.is_some();
             let waiting = self.run.under_way().filter(|(_, work)| !is_sleep(work));
-            let waiting: Vec<_> = waiting.map(|(unit, _)| unit).collect();
+            let waiting: Vec<_> = waiting.map(|(task, _)| task).collect();
             let mut decision = if self.run.state.pause.is_some() {
                 self.run.decide(&Input::Resume { reason: None }, clock)
             } else {
-                let mut turn = Turn::new(&mut self.run, clock);
-                for unit in waiting {
-                    turn.fail_step(unit, missing("the source run has no outcome for this step"));
+                let mut turn = DecisionBuilder::new(&mut self.run, clock);
+                for task in waiting {
+                    turn.fail_step(task, missing("the source run has no outcome for this step"));
                 }
                 turn.fire_timers();
                 turn.finish()
@@ -266,7 +266,7 @@ impl<'a, 'h> Replay<'a, 'h> {
                 (false, _) => {}
                 (true, Some(due)) if due > clock => clock = due,
                 (true, _) => {
-                    let mut turn = Turn::new(&mut self.run, clock);
+                    let mut turn = DecisionBuilder::new(&mut self.run, clock);
                     let (error, duration_ms) =
                         (missing("the source run has not gone on"), turn.elapsed_ms());
                     turn.log(RunFailed { error, duration_ms, failed_node_id: None });

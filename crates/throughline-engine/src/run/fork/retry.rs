@@ -8,12 +8,12 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Tim
 use super::{EffectState, Fork, ForkMode, History, Past};
 use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex};
-use crate::run::facts::{Ending, Fact, Reopened, RetriedAs};
+use crate::run::decision::DecisionBuilder;
 use crate::run::leftover::Leftover;
+use crate::run::payloads::{Ending, Payload, Reopened, RetriedAs};
 use crate::run::schedule::is_routed;
 use crate::run::state::Phase;
-use crate::run::turn::Turn;
-use crate::run::{ChildRequest, Decision, Run, Unit};
+use crate::run::{ChildRequest, Decision, Run, TaskId};
 
 /// A run that can be retried has at most found that it could undo nothing.
 const ENDING_EVENTS: [EventType; 4] = [
@@ -40,7 +40,7 @@ impl<'a> History<'a> {
         if let Some(request) = parent {
             fork.configurable.clone_from(&request.limits.configurable);
         }
-        let mut turn = Turn::new(&mut run, now);
+        let mut turn = DecisionBuilder::new(&mut run, now);
         turn.take_over(fork, under_way);
         turn.log_vars(self.vars.clone());
         parent.iter().for_each(|request| _ = turn.hide(request.hidden.clone()));
@@ -63,21 +63,21 @@ impl<'a> History<'a> {
         // Read backwards, a step's first start ends its latest round. Earlier ones are kept whole.
         let (mut last_round, mut kept) = (unfinished, Vec::new());
         for past in self.log.iter().rev() {
-            let is_ending = match (past.unit, past.event()) {
+            let is_ending = match (past.task, past.event()) {
                 (None, Some(event)) => {
                     ENDING_EVENTS.contains(&event) || event.terminal_status().is_some()
                 }
                 (None, None) => past.kind == Ending::KIND,
-                (Some(unit), _) if winds_down(plan.nodes[unit.node].ties.role) => true,
-                (Some(unit), Some(event)) if last_round.contains(&unit.node) => match event {
-                    EventType::NodeFailed if unit.pass.is_some() => {
-                        !continues_on_error(source, unit.node)
+                (Some(task), _) if winds_down(plan.nodes[task.node].ties.role) => true,
+                (Some(task), Some(event)) if last_round.contains(&task.node) => match event {
+                    EventType::NodeFailed if task.pass.is_some() => {
+                        !continues_on_error(source, task.node)
                     }
                     EventType::NodeFailed | EventType::NodeCancelled => true,
                     EventType::NodeStarted => {
-                        if matches!(past.fact(plan), Ok(Fact::NodeStarted(started)) if started.attempt == 0)
+                        if matches!(past.fact(plan), Ok(Payload::NodeStarted(started)) if started.attempt == 0)
                         {
-                            last_round.remove(&unit.node);
+                            last_round.remove(&task.node);
                         }
                         false
                     }
@@ -93,24 +93,24 @@ impl<'a> History<'a> {
 
     /// For each unit that starts again, what stops it from doing its work twice: the identity that
     /// its call had, unless every attempt is known to have had no effect, and its child.
-    fn what_to_keep(&self, run: &Run) -> Result<Vec<(Unit, Reopened)>, ApiError> {
+    fn what_to_keep(&self, run: &Run) -> Result<Vec<(TaskId, Reopened)>, ApiError> {
         let mut tried = BTreeMap::new();
         for effect in self.ledger()? {
             let (is_in_doubt, child) =
-                tried.entry((effect.attempt.unit, effect.attempt.round)).or_insert((false, None));
+                tried.entry((effect.attempt.task, effect.attempt.round)).or_insert((false, None));
             *is_in_doubt |= effect.state != EffectState::Released;
             *child = effect.child.or(child.take());
         }
         let own = self.run.identity_of(None);
-        let keep = run.under_way().map(|(unit, work)| {
+        let keep = run.under_way().map(|(task, work)| {
             let (is_in_doubt, child) =
-                tried.remove(&(unit, run.latest_attempt(unit).round)).unwrap_or_default();
+                tried.remove(&(task, run.latest_attempt(task).round)).unwrap_or_default();
             let earlier = work.earlier.as_deref();
             let identity = earlier.and_then(|earlier| earlier.identity.clone());
             let identity = identity.or_else(|| is_in_doubt.then(|| own.clone()));
             let child = child.or_else(|| earlier?.child.clone());
-            let leftover = Some(self.run.leftover(unit).unwrap_or(Leftover::Nothing));
-            (unit, Reopened { identity, child, leftover })
+            let leftover = Some(self.run.leftover(task).unwrap_or(Leftover::Nothing));
+            (task, Reopened { identity, child, leftover })
         });
         Ok(keep.collect())
     }
@@ -128,7 +128,7 @@ fn continues_on_error(run: &Run, node: NodeIndex) -> bool {
 impl Run {
     /// Records which run retries this one.
     pub fn hand_over_to(&mut self, retry: RunId, now: Timestamp) -> Decision {
-        let mut turn = Turn::new(self, now);
+        let mut turn = DecisionBuilder::new(self, now);
         turn.log(RetriedAs { run: retry });
         turn.finish()
     }

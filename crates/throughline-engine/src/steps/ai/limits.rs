@@ -4,10 +4,10 @@ use throughline_json::{Value, excerpt};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
 use crate::plan::{Plan, Step};
-use crate::run::facts::CapBreached;
+use crate::run::decision::DecisionBuilder;
 use crate::run::model::ModelReply;
-use crate::run::turn::Turn;
-use crate::run::{Run, Unit};
+use crate::run::payloads::CapBreached;
+use crate::run::{Run, TaskId};
 
 /// Refuses an option that the workflow's model calls would not keep to. A child checks the same.
 pub(crate) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(), ApiError> {
@@ -79,11 +79,11 @@ impl Run {
 
 const BREACH: &str = "budget-tokens";
 
-impl Turn<'_> {
-    pub(crate) fn end_if_overspent(&mut self, unit: Unit) {
+impl DecisionBuilder<'_> {
+    pub(crate) fn end_if_overspent(&mut self, task: TaskId) {
         let observed = self.run.spending().tokens;
         if let Some(limit) = self.run.token_budget().filter(|limit| observed > *limit) {
-            let node_id = Some(self.node_id(unit));
+            let node_id = Some(self.node_id(task));
             let message = format!("the run has used {observed} tokens, and its budget is {limit}");
             let breach = CapBreached { kind: BREACH.to_owned(), limit, observed, node_id };
             self.breach(breach, ErrorCode::BudgetExhausted, message);

@@ -11,69 +11,69 @@ pub(super) use self::question::question;
 use super::http::retry_after;
 use crate::flow::Sensitivity;
 use crate::plan::{Ai, Schema, Step};
-use crate::run::facts::{OutputChunk, ProviderUsage};
+use crate::run::decision::DecisionBuilder;
 use crate::run::model::{Completion, Finish, ModelReply};
-use crate::run::turn::Turn;
-use crate::run::{Attempt, Unit};
+use crate::run::payloads::{OutputChunk, ProviderUsage};
+use crate::run::{Attempt, TaskId};
 
-impl Turn<'_> {
-    pub(super) fn begin_ai(&mut self, unit: Unit) -> Result<(), Failure> {
-        self.abandon_stream(unit);
+impl DecisionBuilder<'_> {
+    pub(super) fn begin_ai(&mut self, task: TaskId) -> Result<(), Failure> {
+        self.abandon_stream(task);
         self.run.check_tokens_left()?;
-        self.begin_call(unit)
+        self.begin_call(task)
     }
 
     /// A piece comes again if the outcome of its commit was unknown, and its offset shows that.
     pub(crate) fn take_piece(&mut self, attempt: Attempt, offset: usize, text: &str) {
-        let is_shown = self.plan.nodes[attempt.unit.node].sensitive == Sensitivity::None;
-        if is_shown && self.run.awaits(attempt) && self.work(attempt.unit).streamed == offset {
-            self.log_chunk(attempt.unit, text, false, None);
+        let is_shown = self.plan.nodes[attempt.task.node].sensitive == Sensitivity::None;
+        if is_shown && self.run.awaits(attempt) && self.work(attempt.task).streamed == offset {
+            self.log_chunk(attempt.task, text, false, None);
         }
     }
 
-    pub(super) fn take_model_reply(&mut self, unit: Unit, reply: &ModelReply) {
+    pub(super) fn take_model_reply(&mut self, task: TaskId, reply: &ModelReply) {
         let plan = self.plan.clone();
-        let Step::Ai(step) = &plan.nodes[unit.node].step else { return };
+        let Step::Ai(step) = &plan.nodes[task.node].step else { return };
         let judged = reply.result.as_ref().map_err(Failure::clone).and_then(|completion| {
             self.run.check_counted(reply)?;
             Ok((outputs(step, reply, completion)?, completion.finish))
         });
         match &judged {
-            Ok((_, finish)) if self.work(unit).streamed > 0 => {
-                self.log_chunk(unit, "", true, Some(closing_meta(reply, *finish)));
+            Ok((_, finish)) if self.work(task).streamed > 0 => {
+                self.log_chunk(task, "", true, Some(closing_meta(reply, *finish)));
             }
-            _ => self.abandon_stream(unit),
+            _ => self.abandon_stream(task),
         }
         if let Some(usage) = reply.usage {
             let counted = ProviderUsage {
-                node_id: self.node_id(unit),
+                node_id: self.node_id(task),
                 provider: reply.provider,
                 model: reply.model.clone(),
                 input_tokens: usage.input_tokens,
                 output_tokens: usage.output_tokens,
                 total_tokens: usage.total(),
             };
-            self.log_at(unit, counted);
+            self.log_at(task, counted);
         }
         match judged {
-            Ok((outputs, _)) => self.complete_step(unit, outputs),
+            Ok((outputs, _)) => self.complete_step(task, outputs),
             Err(failure) => {
-                self.retry_or_fail(unit, failure, retry_after(&reply.headers, self.now))
+                self.retry_or_fail(task, failure, retry_after(&reply.headers, self.now))
             }
         }
-        self.end_if_overspent(unit);
+        self.end_if_overspent(task);
     }
 
     /// A last chunk with no finish reason tells a reader to drop what it has of this step's text.
-    fn abandon_stream(&mut self, unit: Unit) {
-        if self.work(unit).streamed > 0 {
-            self.log_chunk(unit, "", true, None);
+    fn abandon_stream(&mut self, task: TaskId) {
+        if self.work(task).streamed > 0 {
+            self.log_chunk(task, "", true, None);
         }
     }
 
-    fn log_chunk(&mut self, unit: Unit, text: &str, is_last: bool, meta: Option<Value>) {
-        let (node_id, run_id) = (self.node_id(unit), self.run.id.to_string());
-        self.log_at(unit, OutputChunk { node_id, run_id, chunk: text.to_owned(), is_last, meta });
+    fn log_chunk(&mut self, task: TaskId, text: &str, is_last: bool, meta: Option<Value>) {
+        let (node_id, run_id) = (self.node_id(task), self.run.id.to_string());
+        self.log_at(task, OutputChunk { node_id, run_id, chunk: text.to_owned(), is_last, meta });
     }
 }
 

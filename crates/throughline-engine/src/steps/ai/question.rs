@@ -10,7 +10,7 @@ use url::Url;
 use crate::param::{FromJson, Param, Text};
 use crate::plan::{Ai, Loop, Messages, Node};
 use crate::run::Run;
-use crate::run::model::{ANTHROPIC_MAX_TOKENS, ApiKey, Message, Provider, Question, Role};
+use crate::run::model::{ANTHROPIC_MAX_TOKENS, ApiKey, ChatRequest, Message, Provider, Role};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::steps::http::check_size;
 use crate::steps::secrets::{SECRETS, missing_secret};
@@ -25,7 +25,7 @@ pub(in crate::steps) fn question(
     step: &Ai,
     scope: &RunScope,
     budget: &mut Budget,
-) -> Result<Question, Failure> {
+) -> Result<ChatRequest, Failure> {
     let provider = step.provider.resolve(scope, budget).map_err(expression_failure("provider"))?;
     let model = match run.model_option("model").as_str() {
         Some(model) => model.to_owned(),
@@ -54,7 +54,7 @@ pub(in crate::steps) fn question(
         max_tokens.or((provider == Provider::Anthropic).then_some(ANTHROPIC_MAX_TOKENS));
     let temperature = setting(&step.temperature, "temperature", scope, budget)?;
     let has_items = matches!(node.looping.as_deref(), Some(Loop::ForEach { .. }));
-    Ok(Question {
+    Ok(ChatRequest {
         provider,
         base_url,
         api_key,

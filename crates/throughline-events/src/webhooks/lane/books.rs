@@ -10,12 +10,12 @@ use throughline_platform::World;
 use throughline_platform::world::Backoff;
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 use throughline_store::{
-    Agenda, CommitError, Delivery, DeliveryAttempt, Gap, GapReason, LaneState, LaneWrite,
-    StoreError, SubscriptionRow, Tenant, Verdict, Write,
+    CommitError, Delivery, DeliveryAttempt, Gap, GapReason, LaneState, LaneWrite,
+    PendingDeliveries, StoreError, SubscriptionRow, Tenant, Verdict, Write,
 };
 use tokio::task::JoinHandle;
 
-use crate::webhooks::Terms;
+use crate::webhooks::SubscriptionConfig;
 
 /// While the store is away, sending stops at this many attempts that it has not taken.
 const MAX_UNWRITTEN: usize = 256;
@@ -43,7 +43,7 @@ pub(super) struct Books {
     draft: LaneWrite,
     is_dirty: bool,
     passes: u32,
-    agenda: Agenda,
+    agenda: PendingDeliveries,
     agenda_is_stale: bool,
     /// Rows of the agenda that are in flight, or settled but not yet removed.
     taken: BTreeSet<i64>,
@@ -54,7 +54,7 @@ pub(super) struct Books {
 
 struct Written {
     settled: Vec<i64>,
-    agenda: Option<Agenda>,
+    agenda: Option<PendingDeliveries>,
     is_refused: bool,
 }
 
@@ -71,7 +71,7 @@ impl Books {
             is_dirty: !draft.waiting.is_empty(),
             draft,
             passes: 0,
-            agenda: Agenda::default(),
+            agenda: PendingDeliveries::default(),
             agenda_is_stale: true,
             taken: BTreeSet::new(),
             writing: None,
@@ -81,7 +81,7 @@ impl Books {
 
     /// Takes in what a request has changed: a resume, a skip, or new redeliveries. Returns whether
     /// there was a resume.
-    pub fn adopt(&mut self, terms: &Terms) -> bool {
+    pub fn adopt(&mut self, terms: &SubscriptionConfig) -> bool {
         let state = &mut self.draft.state;
         let is_resumed = std::mem::replace(&mut state.resumes, terms.resumes) != terms.resumes;
         if is_resumed {

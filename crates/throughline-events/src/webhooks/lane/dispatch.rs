@@ -48,11 +48,11 @@ impl Lane<'_> {
                 self.consult_cluster().await?;
             }
             let Some(route) = &mut self.route else { return Ok(Dispatched::AllForNow) };
-            if needs_check && let Some(barred) = route.sieve.check_owner().await? {
+            if needs_check && let Some(barred) = route.matcher.check_owner().await? {
                 return self.pause_as_barred(barred).await.map(|()| Dispatched::AllForNow);
             }
             let is_visible =
-                route.sieve.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
+                route.matcher.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
             // Nothing is awaited between this check and the start of the attempt.
             if self.nudges.has_changed().unwrap_or(false) {
                 return Ok(Dispatched::AllForNow);
@@ -120,7 +120,7 @@ impl Lane<'_> {
             Err(TailError::Store(error)) => return Err(error),
         };
         let event = held.get().id();
-        if !route.sieve.selects(&held.get()).await? {
+        if !route.matcher.selects(&held.get()).await? {
             route.events.advance();
             self.books.pass_over(event.position);
             return Ok(Next::Passed);

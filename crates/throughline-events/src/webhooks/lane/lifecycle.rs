@@ -8,7 +8,7 @@ use throughline_store::CommitError;
 
 use super::Lane;
 use crate::Barred;
-use crate::webhooks::{Along, Notice, Reason, Status, Subscription};
+use crate::webhooks::{Notice, Reason, SaveExtras, Status, Subscription};
 
 /// EEP pauses a subscription once this many events in a row have used up their attempts.
 const FAILURES_TO_PAUSE: u32 = 5;
@@ -70,6 +70,6 @@ impl Lane<'_> {
 
     async fn save(&mut self, changed: Subscription, notice: Notice) -> Result<(), CommitError> {
         let notice = changed.notice(notice, &self.webhooks.world.random);
-        self.webhooks.save(&changed, Along { notice, ..Along::default() }).await
+        self.webhooks.save(&changed, SaveExtras { notice, ..SaveExtras::default() }).await
     }
 }

@@ -27,7 +27,7 @@ use self::freshness::Freshness;
 use self::pace::Pace;
 use super::backlog::Standing;
 use super::courier::Courier;
-use super::{Sieve, Status, Subscription, Webhooks};
+use super::{Status, Subscription, SubscriptionMatcher, Webhooks};
 use crate::{Events, TailError};
 
 /// Deadlines follow the system's clock, which can be set, so a long sleep is taken in parts.
@@ -52,7 +52,7 @@ struct Route {
     events: Events,
     admission: Admission,
     freshness: Freshness,
-    sieve: Sieve,
+    matcher: SubscriptionMatcher,
     courier: Arc<Courier>,
 }
 
@@ -235,7 +235,7 @@ impl Lane<'_> {
                 events,
                 admission: Admission::new(&world.budget.deliveries),
                 freshness: Freshness::now(self.webhooks),
-                sieve: Sieve::new(world, subscription)?,
+                matcher: SubscriptionMatcher::new(world, subscription)?,
                 courier: Arc::new(courier),
             });
         }

@@ -1,15 +1,15 @@
 //! Anthropic's messages.
 
-use throughline_engine::run::model::{ANTHROPIC_MAX_TOKENS, Question};
+use throughline_engine::run::model::{ANTHROPIC_MAX_TOKENS, ChatRequest};
 use throughline_json::{Value, json};
 
-use super::reading::{Answer, End};
+use super::reading::{End, PartialCompletion};
 use super::schema;
 
 pub(super) const VERSION: &str = "2023-06-01";
 
 /// A member that is null is not sent.
-pub(super) fn body(question: &Question) -> Value {
+pub(super) fn body(question: &ChatRequest) -> Value {
     let format = |schema| json!({"format": {"type": "json_schema", "schema": schema}});
     json!({
         "model": question.model,
@@ -24,21 +24,21 @@ pub(super) fn body(question: &Question) -> Value {
 }
 
 /// Takes one event. Those of other types, such as pings and thinking, are no part of the answer.
-pub(super) fn take(event: &Value, answer: &mut Answer) {
+pub(super) fn take(event: &Value, received: &mut PartialCompletion) {
     let delta = &event["delta"];
     match event["type"].as_str().unwrap_or_default() {
         "message_start" => {
-            answer.name_model(&event["message"]["model"]);
-            count(&event["message"]["usage"], answer);
+            received.name_model(&event["message"]["model"]);
+            count(&event["message"]["usage"], received);
         }
         "content_block_start" => {
-            answer.content += event["content_block"]["text"].as_str().unwrap_or_default();
+            received.content += event["content_block"]["text"].as_str().unwrap_or_default();
         }
-        "content_block_delta" => answer.content += delta["text"].as_str().unwrap_or_default(),
+        "content_block_delta" => received.content += delta["text"].as_str().unwrap_or_default(),
         "message_delta" => {
-            count(&event["usage"], answer);
-            answer.refusal += delta["stop_details"]["explanation"].as_str().unwrap_or_default();
-            answer.end = match delta["stop_reason"].as_str() {
+            count(&event["usage"], received);
+            received.refusal += delta["stop_details"]["explanation"].as_str().unwrap_or_default();
+            received.end = match delta["stop_reason"].as_str() {
                 None => return,
                 Some("end_turn" | "stop_sequence") => Some(End::Whole),
                 Some("max_tokens" | "model_context_window_exceeded") => Some(End::Truncated),
@@ -46,21 +46,21 @@ pub(super) fn take(event: &Value, answer: &mut Answer) {
                 Some(other) => Some(End::Other(other.to_owned())),
             };
         }
-        "message_stop" => answer.is_over = true,
+        "message_stop" => received.is_over = true,
         _ => {}
     }
 }
 
 /// Each count is a running total, and one that an event leaves out stays as it was.
-fn count(usage: &Value, answer: &mut Answer) {
+fn count(usage: &Value, received: &mut PartialCompletion) {
     if !usage.is_object() {
         return;
     }
     let names = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    for (name, part) in names.into_iter().zip(&mut answer.input_parts) {
+    for (name, part) in names.into_iter().zip(&mut received.input_parts) {
         *part = usage[name].as_u64().unwrap_or(*part);
     }
-    let total = answer.usage.get_or_insert_default();
-    total.input_tokens = answer.input_parts.into_iter().fold(0, u64::saturating_add);
+    let total = received.usage.get_or_insert_default();
+    total.input_tokens = received.input_parts.into_iter().fold(0, u64::saturating_add);
     total.output_tokens = usage["output_tokens"].as_u64().unwrap_or(total.output_tokens);
 }

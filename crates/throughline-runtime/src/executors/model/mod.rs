@@ -10,14 +10,14 @@ use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use throughline_engine::run::model::{Completion, ModelReply, Provider, Question};
+use throughline_engine::run::model::{ChatRequest, Completion, ModelReply, Provider};
 use throughline_json as json;
 use throughline_platform::budget::Reserve;
 use throughline_platform::egress::{Egress, Request, Streaming, deadline_after};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
-use self::reading::Answer;
+use self::reading::PartialCompletion;
 
 /// A stream spends a few hundred bytes on each token, so this holds the longest answer of today's
 /// models.
@@ -27,13 +27,13 @@ const MAX_STREAM_BYTES: usize = 64 << 20;
 /// After a failure, whatever the sink got is void. Dropping the future hangs up.
 pub async fn ask(
     egress: &dyn Egress,
-    question: &Question,
+    question: &ChatRequest,
     timeout: Duration,
 
     reserve: &mut Reserve,
     mut sink: impl FnMut(&str) + Send,
 ) -> ModelReply {
-    let (mut answer, mut headers) = (Answer::default(), HeaderMap::new());
+    let (mut received, mut headers) = (PartialCompletion::default(), HeaderMap::new());
     let exchange = async {
         let opened = Streaming::open(egress, request(question)?, deadline_after(timeout)).await;
         let mut reply = opened.map_err(|cut| faults::of_cut(cut, timeout))?;
@@ -41,14 +41,14 @@ pub async fn ask(
             headers = reply.headers().clone();
             return Err(faults::of_status(&mut reply).await);
         }
-        answer.read(&mut reply, question.provider, timeout, reserve, &mut sink).await
+        received.read(&mut reply, question.provider, timeout, reserve, &mut sink).await
     };
-    let result = exchange.await.map(|finish| Completion { content: answer.content, finish });
-    let model = json::excerpt(answer.model.as_ref().unwrap_or(&question.model));
-    ModelReply { provider: question.provider, model, usage: answer.usage, headers, result }
+    let result = exchange.await.map(|finish| Completion { content: received.content, finish });
+    let model = json::excerpt(received.model.as_ref().unwrap_or(&question.model));
+    ModelReply { provider: question.provider, model, usage: received.usage, headers, result }
 }
 
-fn request(question: &Question) -> Result<Request, Failure> {
+fn request(question: &ChatRequest) -> Result<Request, Failure> {
     let mut headers = HeaderMap::from_iter([
         (CONTENT_TYPE, HeaderValue::from_static("application/json")),
         (ACCEPT, HeaderValue::from_static("text/event-stream")),
@@ -87,7 +87,7 @@ fn request(question: &Question) -> Result<Request, Failure> {
 }
 
 /// The base, its query kept, and as much of `path` as the base does not end in already.
-fn endpoint(question: &Question, path: &str) -> Result<Url, Failure> {
+fn endpoint(question: &ChatRequest, path: &str) -> Result<Url, Failure> {
     let mut url = question.base().ok_or_else(|| unusable("the base URL is not a URL"))?;
     let start = url.path().trim_end_matches('/');
     let ends = path.match_indices('/').skip(1).map(|(at, _)| at).chain([path.len()]);

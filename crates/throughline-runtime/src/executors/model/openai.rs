@@ -1,14 +1,14 @@
 //! OpenAI's chat completions, as it and the servers that copy it speak them.
 
-use throughline_engine::run::model::{Question, Usage};
+use throughline_engine::run::model::{ChatRequest, Usage};
 use throughline_json::{Value, json};
 use url::Url;
 
-use super::reading::{Answer, End};
+use super::reading::{End, PartialCompletion};
 use super::schema;
 
 /// A member that is null is not sent.
-pub(super) fn body(question: &Question, url: &Url) -> Value {
+pub(super) fn body(question: &ChatRequest, url: &Url) -> Value {
     let system = question.system.iter().map(|text| json!({"role": "system", "content": text}));
     let messages = system.chain(question.messages.iter().map(|message| json!(message)));
     let format = question.schema.as_ref().map(|schema| {
@@ -35,18 +35,18 @@ pub(super) fn body(question: &Question, url: &Url) -> Value {
 }
 
 /// Takes one chunk. The usage comes in the last, after the one with the finish reason.
-pub(super) fn take(chunk: &Value, answer: &mut Answer) {
-    answer.name_model(&chunk["model"]);
+pub(super) fn take(chunk: &Value, received: &mut PartialCompletion) {
+    received.name_model(&chunk["model"]);
     let count = |name| chunk["usage"][name].as_u64();
     if let Some((input_tokens, output_tokens)) =
         count("prompt_tokens").zip(count("completion_tokens"))
     {
-        answer.usage = Some(Usage { input_tokens, output_tokens });
+        received.usage = Some(Usage { input_tokens, output_tokens });
     }
     let choice = &chunk["choices"][0];
-    answer.content += choice["delta"]["content"].as_str().unwrap_or_default();
-    answer.refusal += choice["delta"]["refusal"].as_str().unwrap_or_default();
-    answer.end = match choice["finish_reason"].as_str() {
+    received.content += choice["delta"]["content"].as_str().unwrap_or_default();
+    received.refusal += choice["delta"]["refusal"].as_str().unwrap_or_default();
+    received.end = match choice["finish_reason"].as_str() {
         None | Some("") => return,
         Some("stop" | "eos" | "eos_token" | "stop_sequence") => Some(End::Whole),
         Some("length" | "model_length") => Some(End::Truncated),

@@ -16,7 +16,7 @@ use super::{anthropic, faults, openai};
 
 /// What the stream has said so far.
 #[derive(Default)]
-pub(super) struct Answer {
+pub(super) struct PartialCompletion {
     pub content: String,
     pub refusal: String,
     pub model: Option<String>,
@@ -35,7 +35,7 @@ pub(super) enum End {
     Other(String),
 }
 
-impl Answer {
+impl PartialCompletion {
     pub fn name_model(&mut self, name: &Value) {
         if self.model.is_none() {
             self.model = name.as_str().filter(|name| !name.is_empty()).map(str::to_owned);

@@ -40,7 +40,7 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
             deferred: None,
         },
         lines: [line; 10].into_iter().collect(),
-        elsewhere: Elsewhere::default(),
+        elsewhere: RemoteCalls::default(),
         firing: None,
         queueing: None,
         summary: None,
@@ -48,7 +48,9 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
         charge: None,
         tags: Vec::new(),
     });
-    host.disk.commit(host.node().life.id, Change { tenant, time, write, receipt: None }).unwrap();
+    host.disk
+        .commit(host.node().life.id, Change { tenant, time, write, idempotency_record: None })
+        .unwrap();
     id
 }
 

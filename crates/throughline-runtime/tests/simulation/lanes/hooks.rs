@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use throughline_events::publish::host_event;
 use throughline_events::webhooks::signing::{Secrets, new_secret};
-use throughline_events::webhooks::{Along, Selector, Status, Subscription, Terms};
+use throughline_events::webhooks::{
+    SaveExtras, Selector, Status, Subscription, SubscriptionConfig,
+};
 use throughline_json::json;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Scope, Scopes, SubscriptionId, Timestamp};
@@ -77,7 +79,11 @@ impl Host {
     }
 
     /// Gives `owner` a key, and a subscription to the paid orders.
-    pub async fn subscribe(&self, owner: &str, edit: impl FnOnce(&mut Terms)) -> Hook<'_> {
+    pub async fn subscribe(
+        &self,
+        owner: &str,
+        edit: impl FnOnce(&mut SubscriptionConfig),
+    ) -> Hook<'_> {
         self.add_key(owner, None).await;
         let mut draft = self.draft(owner, Some("orders"), PAID).await;
         edit(&mut draft.terms);
@@ -85,7 +91,7 @@ impl Host {
     }
 
     pub async fn save(&self, draft: &Subscription) -> Hook<'_> {
-        self.webhooks().save(draft, Along::default()).await.unwrap();
+        self.webhooks().save(draft, SaveExtras::default()).await.unwrap();
         Hook { host: self, id: draft.row.id }
     }
 }
@@ -127,7 +133,7 @@ impl Hook<'_> {
     pub async fn change(self, edit: impl FnOnce(&mut Subscription)) -> Result<(), CommitError> {
         let mut subscription = self.stored().await;
         edit(&mut subscription);
-        self.host.webhooks().save(&subscription, Along::default()).await
+        self.host.webhooks().save(&subscription, SaveExtras::default()).await
     }
 
     pub async fn pause(self) -> Result<(), CommitError> {
@@ -147,7 +153,7 @@ impl Hook<'_> {
         let webhooks = node.webhooks.as_ref().unwrap();
         let gap = node.serve(webhooks.skip_backlog(&mut subscription)).await?;
         subscription.resume();
-        webhooks.save(&subscription, Along { gap, ..Along::default() }).await
+        webhooks.save(&subscription, SaveExtras { gap, ..SaveExtras::default() }).await
     }
 
     pub async fn redeliver(self, event: EventId) -> Result<(), CommitError> {

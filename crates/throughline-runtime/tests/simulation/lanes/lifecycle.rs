@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use throughline_events::webhooks::Status::*;
-use throughline_events::webhooks::{Along, Lease, Reason};
+use throughline_events::webhooks::{Lease, Reason, SaveExtras};
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::{CatalogStore, CommitError, EntitySettings, GapReason, Verdict, Write};
@@ -221,7 +221,7 @@ async fn a_subscription_that_took_several_tries_to_store_has_a_lane() {
     for _ in 0..100 {
         let draft = host.draft("ann", Some("orders"), PAID).await;
         let webhooks = host.webhooks();
-        while let Err(CommitError::Store(_)) = webhooks.save(&draft, Along::default()).await {}
+        while let Err(CommitError::Store(_)) = webhooks.save(&draft, SaveExtras::default()).await {}
     }
     host.disk.fault_rate.store(0, Relaxed);
     host.publish(1).await;

@@ -75,9 +75,11 @@ async fn create_once(host: &Host, workflow: &str, slot: [u8; 16]) -> RunId {
         }
         host.dice.dawdle(200).await;
         let node = host.node();
-        if let Ok(Some(receipt)) = node.serve(node.world.store.receipt(&host.tenant, slot)).await {
+        if let Ok(Some(idempotency_record)) =
+            node.serve(node.world.store.idempotency_record(&host.tenant, slot)).await
+        {
             host.chronicle.count(Sight::SameKeyRetry);
-            let id = BoundId::parse(str::from_utf8(&receipt.reply).unwrap()).unwrap();
+            let id = BoundId::parse(str::from_utf8(&idempotency_record.reply).unwrap()).unwrap();
             return id.to_run_id().unwrap();
         }
     };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use throughline_events::webhooks::{Along, Status};
+use throughline_events::webhooks::{SaveExtras, Status};
 use throughline_protocol::Position;
 use throughline_store::{CommitError, Write};
 
@@ -80,7 +80,8 @@ impl<'a> Subscriber<'a> {
         let mut draft = host.draft(owner, source, kind).await;
         draft.terms.ordered = dice.chance(30);
         draft.terms.rate_limit = dice.pick(&[None, None, Some(3)]);
-        while let Err(CommitError::Store(_)) = host.webhooks().save(&draft, Along::default()).await
+        while let Err(CommitError::Store(_)) =
+            host.webhooks().save(&draft, SaveExtras::default()).await
         {
             dice.dawdle(50).await;
         }

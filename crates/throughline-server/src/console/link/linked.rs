@@ -26,7 +26,7 @@ pub(super) struct Linked {
 
 impl Linked {
     pub async fn by_link(visit: &Visit) -> Result<Self, ApiError> {
-        let mut token = visit.call.link_token(2).await?;
+        let mut token = visit.request.link_token(2).await?;
         let row = run_of_link(&visit.app, &mut token).await?;
         let recorded = visit.app.runtime.recorded(&row.tenant, &row.id).await?;
         let recorded = recorded.ok_or_else(no_such_run)?;
@@ -39,7 +39,7 @@ impl Linked {
 
     /// The path has the interrupt's id, which is no credential. The token never leaves the host.
     pub async fn by_session(visit: &Visit) -> Result<Self, ApiError> {
-        let (caller, local) = (visit.caller()?, visit.call.raw_segment(2));
+        let (caller, local) = (visit.caller()?, visit.request.raw_segment(2));
         caller.require_sight_of_approvals()?;
         let unknown = || ApiError::not_found("there is no such request");
         let parts = local.strip_prefix("int_").and_then(|rest| rest.rsplit_once('-'));

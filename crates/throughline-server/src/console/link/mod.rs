@@ -19,13 +19,13 @@ use self::subject::Subject;
 use super::frame::Frame;
 use super::show::{State, When, local_id, text};
 use super::visit::{Shown, Visit, encoded, render_refused, root, see_other};
-use crate::call::Call;
 use crate::console::runs::votes::{self, Vote};
+use crate::request::ApiRequest;
 
 /// For a browser that has opened `/interrupts/{token}`. Programs ask for JSON, or for anything.
-pub(crate) fn page_behind_link(call: &Call) -> Option<Response> {
-    let is_browser = call.header(ACCEPT)?.trim_start().starts_with("text/html");
-    let page = || see_other(format!("{}/link/{}", root(&call.app), call.raw_segment(1)));
+pub(crate) fn page_behind_link(request: &ApiRequest) -> Option<Response> {
+    let is_browser = request.header(ACCEPT)?.trim_start().starts_with("text/html");
+    let page = || see_other(format!("{}/link/{}", root(&request.app), request.raw_segment(1)));
     is_browser.then(|| ([(VARY, "accept"), (CACHE_CONTROL, "no-store")], page()).into_response())
 }
 
@@ -160,7 +160,7 @@ pub(super) async fn decide(mut visit: Visit) -> Shown {
         Err(error) => return dead_link(&visit, error),
     };
     if !linked.knows(&visit) {
-        visit.call.headers.remove(AUTHORIZATION);
+        visit.request.headers.remove(AUTHORIZATION);
     }
     match submit(&visit, linked).await {
         Ok(()) => Ok(visit.go_to(visit.path())),

@@ -66,7 +66,7 @@ pub(in crate::console) async fn list(visit: Visit) -> Shown {
     if let Some(row) = named_run(&visit, search.as_deref().unwrap_or_default()).await? {
         return Ok(visit.go_to(&format!("/runs/{}", run_name(&row.id))));
     }
-    let cursors = visit.call.cursors(tenant);
+    let cursors = visit.request.cursors(tenant);
     let unknown = || ApiError::invalid_field("status", "no run can have that status");
     let mut filter = RunFilter { before: cursors.given()?, ..RunFilter::default() };
     filter.status =

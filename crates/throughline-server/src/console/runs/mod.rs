@@ -15,7 +15,7 @@ use super::frame::Notice;
 use super::show::{local_id, text};
 use super::visit::{Form, Shown, Visit};
 use crate::auth::no_such_run;
-use crate::call::whole_number;
+use crate::request::whole_number;
 
 /// The id of a run of the visitor's tenant.
 pub(super) fn run_id(visit: &Visit, local: &str) -> Result<RunId, ApiError> {
@@ -24,7 +24,7 @@ pub(super) fn run_id(visit: &Visit, local: &str) -> Result<RunId, ApiError> {
 }
 
 pub(super) async fn act(visit: Visit) -> Shown {
-    let run = format!("/runs/{}", run_id(&visit, visit.call.raw_segment(2))?.url_form());
+    let run = format!("/runs/{}", run_id(&visit, visit.request.raw_segment(2))?.url_form());
     let from = visit.form.filled("from").and_then(whole_number);
     let (path, body, notice) = match visit.form.action() {
         "pause" => (format!("{run}:pause"), json!({}), Notice::Paused),

@@ -89,7 +89,7 @@ struct Logged {
 
 async fn load(visit: &Visit) -> Result<(Inspection, WholeLog), ApiError> {
     let tenant = visit.authorize(Scope::RunsRead)?.tenant();
-    let id = run_id(visit, visit.call.raw_segment(2))?;
+    let id = run_id(visit, visit.request.raw_segment(2))?;
     let runtime = &visit.app.runtime;
     let log = runtime.whole_log(tenant, &id).await?.ok_or_else(no_such_run)?;
     let plan = runtime.workflows.plan(tenant, log.row.revision_id()).await?;

@@ -36,10 +36,10 @@ pub(super) struct Story<'a> {
 pub(super) fn stories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<Story<'a>> {
     let mut stories: Vec<_> = plan.nodes.iter().map(|_| Story::default()).collect();
     for event in events {
-        if let Some(unit) = plan.unit_named(event.line.subject) {
-            stories[unit.node].events.push(*event);
-            if unit.pass.is_none() {
-                stories[unit.node].follow(*event);
+        if let Some(task) = plan.task_named(event.line.subject) {
+            stories[task.node].events.push(*event);
+            if task.pass.is_none() {
+                stories[task.node].follow(*event);
             }
         }
     }

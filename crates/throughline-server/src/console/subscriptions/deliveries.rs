@@ -103,7 +103,7 @@ pub(super) struct Row {
 
 impl Log {
     pub async fn of(visit: &Visit, row: &SubscriptionRow) -> Result<Self, ApiError> {
-        let (store, cursors) = (&visit.app.world.store, visit.call.cursors(&row.tenant));
+        let (store, cursors) = (&visit.app.world.store, visit.request.cursors(&row.tenant));
         let chosen = visit.query("result");
         let verdict = chosen.as_deref().and_then(Verdict::parse);
         let filter = AttemptFilter { event: None, verdict, before: cursors.given()? };

@@ -13,7 +13,7 @@ use super::events::locator;
 use super::frame::{Frame, Notice, Pager};
 use super::show::{State, When, count, roughly, text};
 use super::visit::{Form, Shown, Visit, render};
-use crate::subscriptions::{Door, find_page};
+use crate::subscriptions::{ApiSurface, find_page};
 
 /// How many events are looked at to count a backlog, for each row of the list and for one alone.
 const COUNTED_IN_LIST: usize = 100;
@@ -61,7 +61,7 @@ struct Summary {
 
 impl Summary {
     async fn of(visit: &Visit, subscription: &Subscription, most: usize) -> Result<Self, ApiError> {
-        let view = Door::Api.view(&visit.app, subscription);
+        let view = ApiSurface::Api.view(&visit.app, subscription);
         let backlog = visit.app.webhooks.unsent(subscription, most).await?;
         let or = |member: &Value, otherwise: &str| member.as_str().unwrap_or(otherwise).to_owned();
         Ok(Self {
@@ -78,7 +78,7 @@ impl Summary {
 }
 
 pub(super) async fn list(visit: Visit) -> Shown {
-    let (found, next) = find_page(&visit.call, Door::Api, PAGE_SIZE).await?;
+    let (found, next) = find_page(&visit.request, ApiSurface::Api, PAGE_SIZE).await?;
     let mut rows = Vec::new();
     for subscription in &found {
         rows.push(Summary::of(&visit, subscription, COUNTED_IN_LIST).await?);
@@ -93,9 +93,10 @@ pub(super) async fn list(visit: Visit) -> Shown {
 }
 
 pub(super) async fn show(visit: Visit) -> Shown {
-    let (caller, subscription) = Door::Api.open(&visit.call, Scope::ReadSubscriptions).await?;
+    let (caller, subscription) =
+        ApiSurface::Api.open(&visit.request, Scope::ReadSubscriptions).await?;
     let Subscription { row, terms } = &subscription;
-    let may_change = Door::Api.reaches(&caller, Scope::WriteSubscriptions, &subscription);
+    let may_change = ApiSurface::Api.reaches(&caller, Scope::WriteSubscriptions, &subscription);
     let may_pause = may_change && terms.status == Status::Active;
     let source = row.source.as_ref().map(|source| locator(&visit, &row.feed, &source.name));
     let page = Page {
@@ -140,9 +141,9 @@ pub(super) async fn act(visit: Visit) -> Shown {
         _ => return Err(Form::unknown_action()),
     };
     // Anyone but an admin sends test events under EEP's quota.
-    let door = if action == "test" && !visit.may(Scope::Admin) { "eep" } else { "api" };
-    let id = visit.call.raw_segment(2);
-    let reply = visit.post(&format!("/{door}/subscriptions/{id}/{route}"), body).await?;
+    let surface = if action == "test" && !visit.may(Scope::Admin) { "eep" } else { "api" };
+    let id = visit.request.raw_segment(2);
+    let reply = visit.post(&format!("/{surface}/subscriptions/{id}/{route}"), body).await?;
     let notice = if reply["unavailable"][0].is_null() { notice } else { Notice::Unavailable };
     Ok(visit.go_to(&notice.on(visit.path())))
 }

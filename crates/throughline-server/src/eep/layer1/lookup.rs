@@ -9,7 +9,7 @@ use throughline_store::{ApiKey, Entity, EntitySettings, StoreError, Tenant};
 
 use super::card::Card;
 use super::{PRIVATE, PUBLIC};
-use crate::call::Call;
+use crate::request::ApiRequest;
 
 pub(super) struct Found {
     pub tenant: Tenant,
@@ -21,31 +21,37 @@ pub(super) struct Found {
 
 impl Found {
     /// For the routes under `/u/{tenant}/{name}`.
-    pub async fn in_path(call: &Call) -> Result<Self, ApiError> {
-        let key = optional_key(call).await?;
-        Self::find(call, key, (call.segment(1), call.segment(2)), &[Scope::ReadEvents]).await
+    pub async fn in_path(request: &ApiRequest) -> Result<Self, ApiError> {
+        let key = optional_key(request).await?;
+        Self::find(request, key, (request.segment(1), request.segment(2)), &[Scope::ReadEvents])
+            .await
     }
 
     /// `source` is a DID, a URL or a name in the key's tenant. The key needs one of `doors`.
-    pub async fn named(call: &Call, source: &str, doors: &[Scope]) -> Result<Self, ApiError> {
-        let key = optional_key(call).await?;
+    pub async fn named(
+        request: &ApiRequest,
+        source: &str,
+        doors: &[Scope],
+    ) -> Result<Self, ApiError> {
+        let key = optional_key(request).await?;
         let own_tenant = key.as_ref().map_or("", |key| &key.tenant.name);
-        let place = call.app.world.publisher.locate(own_tenant, source).ok_or_else(unknown)?;
-        Self::find(call, key, place, doors).await
+        let place = request.app.world.publisher.locate(own_tenant, source).ok_or_else(unknown)?;
+        Self::find(request, key, place, doors).await
     }
 
     async fn find(
-        call: &Call,
+        request: &ApiRequest,
         key: Option<Arc<ApiKey>>,
         (tenant, name): (String, String),
         doors: &[Scope],
     ) -> Result<Self, ApiError> {
-        let store = &call.app.world.store;
+        let store = &request.app.world.store;
         let tenant = store.tenant(&tenant).await?.ok_or_else(unknown)?;
         let entity = store.entity(&tenant, &name).await?.ok_or_else(unknown)?;
         let settings = store.entity_settings(&tenant, entity.key).await?;
         let key = key.filter(|key| {
-            doors.iter().any(|door| key.may(*door)) && reaches(key, &tenant, &entity, &settings)
+            doors.iter().any(|surface| key.may(*surface))
+                && reaches(key, &tenant, &entity, &settings)
         });
         match settings.public || key.is_some() {
             true => Ok(Self { tenant, entity, settings, key }),
@@ -53,8 +59,8 @@ impl Found {
         }
     }
 
-    pub fn card<'a>(&self, call: &'a Call) -> Card<'a> {
-        Card::of_entity(&call.app.world.publisher, &self.tenant.name, &self.entity.name)
+    pub fn card<'a>(&self, request: &'a ApiRequest) -> Card<'a> {
+        Card::of_entity(&request.app.world.publisher, &self.tenant.name, &self.entity.name)
     }
 
     pub fn cache_control(&self) -> &'static str {
@@ -66,8 +72,8 @@ impl Found {
     }
 
     /// Why the entity's gates close `resource` to this request, if they do.
-    pub fn deny(&self, call: &Call, resource: &str) -> Result<Option<Denial>, ApiError> {
-        let (world, key, proofs) = (&call.app.world, self.key.as_deref(), call.proofs()?);
+    pub fn deny(&self, request: &ApiRequest, resource: &str) -> Result<Option<Denial>, ApiError> {
+        let (world, key, proofs) = (&request.app.world, self.key.as_deref(), request.proofs()?);
         if key.is_some_and(|key| is_exempt_from_gates(key, &self.tenant)) {
             return Ok(None);
         }
@@ -78,9 +84,9 @@ impl Found {
 }
 
 /// A key that is sent must be live, whatever it asks for.
-async fn optional_key(call: &Call) -> Result<Option<Arc<ApiKey>>, ApiError> {
-    match call.has_credential() {
-        true => Ok(Some(call.authenticate().await?.key)),
+async fn optional_key(request: &ApiRequest) -> Result<Option<Arc<ApiKey>>, ApiError> {
+    match request.has_credential() {
+        true => Ok(Some(request.authenticate().await?.key)),
         false => Ok(None),
     }
 }

@@ -25,8 +25,8 @@ pub(crate) use profile::Profile;
 
 use super::{Problem, no_route};
 use crate::App;
-use crate::call::Call;
 use crate::reply::Reply;
+use crate::request::ApiRequest;
 use card::Card;
 use format::Format;
 use lookup::Found;
@@ -57,8 +57,8 @@ pub(super) fn routes() -> Router<Arc<App>> {
 }
 
 /// EEP's schema for it is closed, and a key is listed only for what works.
-async fn manifest(call: Call) -> Response {
-    let publisher = &call.app.world.publisher;
+async fn manifest(request: ApiRequest) -> Response {
+    let publisher = &request.app.world.publisher;
     let (base, card) = (publisher.base_url(), Card::of_publisher(publisher));
     let manifest = json!({
         "did": publisher.did(),
@@ -75,56 +75,58 @@ async fn manifest(call: Call) -> Response {
         "pqc_ready": false,
         "x402_enabled": false,
     });
-    (card.headers(), call.json_document(PUBLIC, &manifest)).into_response()
+    (card.headers(), request.json_document(PUBLIC, &manifest)).into_response()
 }
 
-async fn publisher_did(call: Call) -> Response {
-    call.json_document(PUBLIC, &Card::of_publisher(&call.app.world.publisher).did_document())
+async fn publisher_did(request: ApiRequest) -> Response {
+    request.json_document(PUBLIC, &Card::of_publisher(&request.app.world.publisher).did_document())
 }
 
-async fn publisher(call: Call) -> Served {
-    let card = Card::of_publisher(&call.app.world.publisher);
+async fn publisher(request: ApiRequest) -> Served {
+    let card = Card::of_publisher(&request.app.world.publisher);
     let description = "An event publisher. Each of its entities is at /u/TENANT/NAME.";
     let document = card.document(&json!({"description": description}), &[], false);
-    Ok((card.headers(), call.negotiated_document(PUBLIC, &document)?).into_response())
+    Ok((card.headers(), request.negotiated_document(PUBLIC, &document)?).into_response())
 }
 
-async fn entity(call: Call) -> Served {
-    describe(&call, &Found::in_path(&call).await?).await
+async fn entity(request: ApiRequest) -> Served {
+    describe(&request, &Found::in_path(&request).await?).await
 }
 
 /// It holds nothing of the profile, so no gate closes it.
-async fn entity_did(call: Call) -> Served {
-    let found = Found::in_path(&call).await?;
-    Ok(call.json_document(found.cache_control(), &found.card(&call).did_document()))
+async fn entity_did(request: ApiRequest) -> Served {
+    let found = Found::in_path(&request).await?;
+    Ok(request.json_document(found.cache_control(), &found.card(&request).did_document()))
 }
 
-async fn resolve(call: Call) -> Served {
+async fn resolve(request: ApiRequest) -> Served {
     let missing = || Problem::new(StatusCode::BAD_REQUEST, "invalid_request", "`did` is required");
-    let did = call.query("did").filter(|did| !did.is_empty()).ok_or_else(missing)?.into_owned();
-    match call.app.world.publisher.is_own_did(&did) {
-        true => publisher(call).await,
-        false => describe(&call, &Found::named(&call, &did, &[Scope::ReadEvents]).await?).await,
+    let did = request.query("did").filter(|did| !did.is_empty()).ok_or_else(missing)?.into_owned();
+    match request.app.world.publisher.is_own_did(&did) {
+        true => publisher(request).await,
+        false => {
+            describe(&request, &Found::named(&request, &did, &[Scope::ReadEvents]).await?).await
+        }
     }
 }
 
 /// No gate closes it, since it says how to pass them.
-async fn gates(call: Call) -> Served {
+async fn gates(request: ApiRequest) -> Served {
     let doors = [Scope::ReadEvents, Scope::ReadGates];
-    let found = Found::named(&call, &call.segment(2), &doors).await?;
+    let found = Found::named(&request, &request.segment(2), &doors).await?;
     let config = match found.gates()? {
         Some(gates) => gates.public_config(),
         None => {
             json!({"default_tier": "open", "tiers": {"open": {"requirements": [], "access": ["*"]}}})
         }
     };
-    Ok(call.json_document(found.cache_control(), &config))
+    Ok(request.json_document(found.cache_control(), &config))
 }
 
 /// The gates come before `If-None-Match`, so that nobody who is shut out can keep a copy fresh.
-async fn describe(call: &Call, found: &Found) -> Served {
-    let card = found.card(call);
-    if let Some(denial) = found.deny(call, "profile.read")? {
+async fn describe(request: &ApiRequest, found: &Found) -> Served {
+    let card = found.card(request);
+    if let Some(denial) = found.deny(request, "profile.read")? {
         let problem = Problem::of_gate(denial.document());
         return Ok(
             (card.headers(), problem.with("gates_config_url", card.gates_url())).into_response()
@@ -132,16 +134,16 @@ async fn describe(call: &Call, found: &Found) -> Served {
     }
     let profile = Profile::stored(&found.settings)?;
     let mut types = profile.event_types();
-    if call.app.world.store.workflow(&found.tenant, &found.entity.name).await?.is_some() {
+    if request.app.world.store.workflow(&found.tenant, &found.entity.name).await?.is_some() {
         types.push("dev.openwop.event.*");
     }
     let is_gated = found.settings.gates.is_some();
     let document = card.document(&json!(profile.members()), &types, is_gated);
-    let response = call.negotiated_document(found.cache_control(), &document)?;
+    let response = request.negotiated_document(found.cache_control(), &document)?;
     Ok((card.headers(), response).into_response())
 }
 
-impl Call {
+impl ApiRequest {
     fn json_document(&self, cache_control: &'static str, document: &Value) -> Response {
         self.document_as(Format::Json, cache_control, document)
     }

@@ -20,21 +20,21 @@ use tungstenite::handshake::derive_accept_key;
 use self::holder::Holder;
 use self::wire::Wire;
 use super::Problem;
-use crate::call::Call;
+use crate::request::ApiRequest;
 
 pub(super) async fn open(
     method: Method,
     upgrade: Option<Extension<OnUpgrade>>,
-    call: Call,
+    request: ApiRequest,
 ) -> Result<Response, Problem> {
-    let caller = call.authorize_also_by_query(Scope::ReadEvents).await?;
+    let caller = request.authorize_also_by_query(Scope::ReadEvents).await?;
     let Some((Extension(upgrade), accept)) =
-        upgrade.zip(accept_key(&call).filter(|_| method == Method::GET))
+        upgrade.zip(accept_key(&request).filter(|_| method == Method::GET))
     else {
         return Ok(upgrade_required());
     };
-    let holder = Holder::admit(&call.app, call.peer, caller, call.proofs()?)?;
-    call.app.world.tasks.spawn(async move {
+    let holder = Holder::admit(&request.app, request.peer, caller, request.proofs()?)?;
+    request.app.world.tasks.spawn(async move {
         if let Ok(socket) = upgrade.await {
             session::serve(Wire::new(socket).await, holder).await;
         }
@@ -46,12 +46,13 @@ pub(super) async fn open(
 
 /// Nothing unless the request opens a WebSocket. axum's handshake gives a socket that cannot send
 /// a message in fragments.
-fn accept_key(call: &Call) -> Option<String> {
+fn accept_key(request: &ApiRequest) -> Option<String> {
     let names = |header, token: &str| {
-        call.header(header)
+        request
+            .header(header)
             .is_some_and(|list| list.split(',').any(|one| one.trim().eq_ignore_ascii_case(token)))
     };
-    let key = call.headers.get(SEC_WEBSOCKET_KEY)?;
+    let key = request.headers.get(SEC_WEBSOCKET_KEY)?;
     (names(CONNECTION, "upgrade")
         && names(UPGRADE, "websocket")
         && names(SEC_WEBSOCKET_VERSION, "13"))

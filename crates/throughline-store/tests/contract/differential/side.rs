@@ -33,8 +33,8 @@ impl Side {
         match operation {
             Operation::Commit(time, slot, edit) => {
                 let write = write(client, events, *time, edit).await;
-                let receipt = slot.map(receipt);
-                let change = Change { time: at(*time), receipt, ..client.change(write) };
+                let idempotency_record = slot.map(idempotency_record);
+                let change = Change { time: at(*time), idempotency_record, ..client.change(write) };
                 let outcome = client.store.commit(change).await;
                 assert!(!matches!(outcome, Err(CommitError::Store(_))), "{outcome:?}");
                 events.extend(outcome.iter().flat_map(|committed| &committed.events));
@@ -86,7 +86,7 @@ impl Side {
             ));
         }
         for slot in 0..SLOTS {
-            texts.push(format!("{:?}", client.receipt(slot).await));
+            texts.push(format!("{:?}", client.idempotency_record(slot).await));
         }
         for key in 1..=RUNS {
             let id = client.run("flow", own(client, key)).await.id;
@@ -281,5 +281,5 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
         run.progress.next_sequence += u32::from(!is_private);
     }
     let (runs, inheritances) = (vec![part(&mut run, &lines)], vec![(run.id.key, inheritance)]);
-    Write::Joint(JointWrite { runs, inheritances, ..JointWrite::default() })
+    Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() })
 }

@@ -2,7 +2,7 @@
 
 use throughline_expr::UrlTemplate;
 
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::check::secrets;
 use crate::definition::fields::optional;
 use crate::definition::kinds::STRUCTURED_OUTPUT;
@@ -30,7 +30,7 @@ pub const KEYS: &[&str] = &[
     "retryOnInvalidJson",
 ];
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn ai(&self) -> Option<Step> {
         let Self { site, config, vertex } = self;
         let text = |key| optional(config.get(key), |text| site.text(text));

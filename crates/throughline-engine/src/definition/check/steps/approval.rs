@@ -1,7 +1,7 @@
 //! The config of an approval gate.
 
 use crate::definition::Form;
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::fields::{Fields, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::report::Report;
@@ -24,7 +24,7 @@ pub const KEYS: &[&str] = &[
     "onTimeout",
 ];
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     /// `data` is a gate's config, or the `data` of an interrupt of this kind.
     pub fn approval(&self, data: &Fields) -> Option<Step> {
         let (site, report) = (&self.site, self.site.checker.report);

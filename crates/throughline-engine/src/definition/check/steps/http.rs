@@ -4,7 +4,7 @@ use http::HeaderMap;
 use throughline_expr::UrlTemplate;
 use throughline_json::{excerpt, json};
 
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::check::reads::ROOTS;
 use crate::definition::check::{millis, secrets};
 use crate::definition::fields::{Layout, every, optional};
@@ -30,7 +30,7 @@ pub const KEYS: &[&str] = &[
 /// Each attempt adds to the run's log.
 const MAX_ATTEMPTS: u32 = 1_000;
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn http(&self) -> Option<Step> {
         let Self { site, config, .. } = self;
         let url = config.required("url").and_then(|url| self.url(url));

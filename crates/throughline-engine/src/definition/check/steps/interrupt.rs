@@ -7,7 +7,7 @@ use throughline_json::{Value, excerpt};
 use throughline_protocol::InterruptKind;
 
 use super::approval;
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::lacking;
 use crate::definition::tree::{Shape, Tree};
@@ -17,7 +17,7 @@ pub const CLARIFICATION_KEYS: &[&str] = &["questions", "contextType", "form"];
 
 const QUESTION: Layout = Layout::closed("a question", &["id", "question", "schema"]);
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn resume_schema(&self) -> Option<Option<Schema>> {
         optional(self.config.get("resumeSchema"), |schema| self.site.checker.schema(schema))
     }

@@ -5,7 +5,7 @@ use throughline_json::excerpt;
 use throughline_protocol::is_name;
 
 use crate::definition::check::looping;
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::tree::{Shape, Tree};
@@ -25,7 +25,7 @@ pub const CHILD_KEYS: &[&str] = &[
 pub const CHILD_OUTPUTS: &[&str] =
     &["childRunId", "childStatus", "outputs", "childError", "childSkippedTerminals"];
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn publish(&self) -> Option<Step> {
         const EVENT: Layout = Layout::closed("an event", &["source", "type", "subject", "data"]);
         let site = &self.site;

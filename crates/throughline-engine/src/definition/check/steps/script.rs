@@ -1,6 +1,6 @@
 //! The config of a script node.
 
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::fields::optional;
 use crate::definition::kinds::{Kind, StepType};
 use crate::definition::report::Report;
@@ -20,7 +20,7 @@ pub enum ScriptError {
     Code { line: Option<usize>, message: String },
 }
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn script(&self) -> Option<Step> {
         let Self { site, config, .. } = self;
         self.refuse_ignored_keys();

@@ -3,7 +3,7 @@
 use throughline_expr::Expr;
 use throughline_json::Value;
 
-use crate::definition::check::node::Subject;
+use crate::definition::check::node::NodeContext;
 use crate::definition::fields::{Layout, every, optional};
 use crate::definition::kinds::TransformType;
 use crate::definition::pattern::states;
@@ -35,7 +35,7 @@ pub fn outputs(kind: TransformType) -> &'static [&'static str] {
     }
 }
 
-impl Subject<'_> {
+impl NodeContext<'_> {
     pub fn transform(&self, kind: TransformType) -> Option<Step> {
         let (config, report) = (&self.config, self.site.checker.report);
         let predicate = || self.predicate(config.required("predicate")?);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::super::Checker;
 use super::{MAX_TRIGGERS, Settings, TRIGGER, keys};
-use crate::definition::check::site::Sight;
+use crate::definition::check::site::VisibleSteps;
 use crate::definition::fields::Layout;
 use crate::definition::report::Report;
 use crate::definition::tree::Tree;
@@ -48,7 +48,8 @@ impl Checker<'_> {
         let trigger = TRIGGER.read(tree, report)?;
         let config = trigger.get("config").unwrap_or(&empty);
         let config = Layout::closed("a trigger", keys(kind)).read(config, report)?;
-        let settings = Settings { site: self.site(Sight::Everything, true), report, kind, config };
+        let settings =
+            Settings { site: self.site(VisibleSteps::Everything, true), report, kind, config };
         let source = settings.source()?;
         let filter = settings.events(trigger.get("eventType"));
         Some(filter.unwrap_or(EventFilter { source, types: Vec::new() }))

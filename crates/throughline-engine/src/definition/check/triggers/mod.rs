@@ -13,14 +13,14 @@ use throughline_json::excerpt;
 use throughline_protocol::pattern::{Pattern, check_source_name};
 
 use super::Checker;
-use super::site::{Sight, Site};
+use super::site::{ExprContext, VisibleSteps};
 use crate::definition::fields::{Fields, Layout, every, optional};
 use crate::definition::reference::Kind;
 use crate::definition::report::Report;
 use crate::definition::tree::{Shape, Tree};
 use crate::definition::{Form, lacking};
 use crate::plan::Variable;
-use crate::trigger::{Cron, EventFilter, Missed, Occasion, Schedule, Trigger, TriggerType};
+use crate::trigger::{Cron, EventFilter, Missed, Schedule, Trigger, TriggerKind, TriggerType};
 
 /// Each is a row that a registration writes, and may be work for every event of its source.
 const MAX_TRIGGERS: usize = 32;
@@ -57,7 +57,7 @@ fn members(kind: TriggerType) -> &'static [&'static str] {
 
 /// The reader of one trigger's settings.
 struct Settings<'a> {
-    site: Site<'a>,
+    site: ExprContext<'a>,
     report: &'a Report,
     kind: TriggerType,
     config: Fields<'a>,
@@ -140,12 +140,12 @@ impl Checker<'_> {
         let empty = trigger.tree.with_map([]);
         let config = trigger.get("config").unwrap_or(&empty);
         let config = Layout::closed(&what, keys(kind)).read(config, report)?;
-        let site = self.site(Sight::Everything, true).seeing(&["trigger"]);
+        let site = self.site(VisibleSteps::Everything, true).seeing(&["trigger"]);
         let settings = Settings { site, report, kind, config };
         let occasion = match kind {
-            TriggerType::Schedule => settings.schedule().map(Box::new).map(Occasion::Schedule),
-            TriggerType::Webhook => settings.webhook().map(Occasion::Webhook),
-            TriggerType::Event => settings.events(trigger.get("eventType")).map(Occasion::Event),
+            TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
+            TriggerType::Webhook => settings.webhook().map(TriggerKind::Webhook),
+            TriggerType::Event => settings.events(trigger.get("eventType")).map(TriggerKind::Event),
         };
         let when = optional(settings.config.get("when"), |when| settings.expression(when));
         let inputs = settings.inputs(declared);

@@ -2,7 +2,7 @@
 
 use crate::definition::check::Checker;
 use crate::definition::tree::Tree;
-use crate::trigger::{Occasion, Trigger};
+use crate::trigger::{Trigger, TriggerKind};
 
 impl Checker<'_> {
     /// `live` are the triggers that would fire.
@@ -26,7 +26,7 @@ impl Checker<'_> {
             );
         }
         let unverified = live.iter().filter(
-            |trigger| matches!(&trigger.occasion, Occasion::Webhook(hook) if hook.verify.is_none()),
+            |trigger| matches!(&trigger.occasion, TriggerKind::Webhook(hook) if hook.verify.is_none()),
         );
         let nodes =
             unverified.filter_map(|trigger| self.graph.index_by_id.get(trigger.name.as_str()));

@@ -10,7 +10,7 @@ use throughline_platform::budget::{Reserve, Share};
 use throughline_protocol::ApiError;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::Call;
+use super::ApiRequest;
 use crate::load::{ROOM_TIMEOUT, holding};
 
 /// A body of up to this takes no permit, so ordinary requests pass while large ones wait.
@@ -24,7 +24,7 @@ const PACE_BYTES: usize = 32 << 10;
 const PACE_PERIOD: Duration = Duration::from_secs(3);
 
 pub(super) struct Intake<'a> {
-    call: &'a Call,
+    request: &'a ApiRequest,
     reserve: Option<Reserve>,
     waited: Duration,
     deadline: Instant,
@@ -33,10 +33,10 @@ pub(super) struct Intake<'a> {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(call: &'a Call) -> Self {
+    pub fn new(request: &'a ApiRequest) -> Self {
         let deadline = Instant::now() + BODY_TIMEOUT;
         Self {
-            call,
+            request,
             reserve: None,
             waited: Duration::ZERO,
             deadline,
@@ -50,13 +50,13 @@ impl<'a> Intake<'a> {
         if self.reserve.as_ref().map_or(bytes <= SMALL_BODY_BYTES, |held| held.covers(bytes)) {
             return Ok(());
         }
-        let (call, began) = (self.call, Instant::now());
-        let pool = &call.app.world.budget.requests;
-        let reserve = self.reserve.get_or_insert_with(|| Reserve::new(pool, share_of(call), 0));
+        let (request, began) = (self.request, Instant::now());
+        let pool = &request.app.world.budget.requests;
+        let reserve = self.reserve.get_or_insert_with(|| Reserve::new(pool, share_of(request), 0));
         let growing = timeout(ROOM_TIMEOUT.saturating_sub(self.waited), reserve.grow_to(bytes));
         Box::pin(growing)
             .await
-            .map_err(|_| call.app.shed("there is no room for so large a body; try again"))?;
+            .map_err(|_| request.app.shed("there is no room for so large a body; try again"))?;
         self.waited += began.elapsed();
         self.deadline += began.elapsed();
         self.begin_period();
@@ -89,7 +89,7 @@ impl<'a> Intake<'a> {
     }
 
     fn check_pace(&mut self) -> Result<(), ApiError> {
-        let app = &self.call.app;
+        let app = &self.request.app;
         if self.deadline <= self.period_ends {
             let seconds = BODY_TIMEOUT.as_secs();
             return Err(ApiError::invalid(format!(
@@ -111,11 +111,11 @@ impl<'a> Intake<'a> {
 }
 
 /// Each key has a share. So has each webhook, and all other senders with no key have one together.
-fn share_of(call: &Call) -> Share {
-    match call.account().tenant {
-        Some(tenant) => Share::named(tenant, call.headers.get(AUTHORIZATION)),
-        None if call.raw_segment(0) == "hooks" => {
-            Share::keyless([1, 2, 3].map(|index| call.segment(index)))
+fn share_of(request: &ApiRequest) -> Share {
+    match request.account().tenant {
+        Some(tenant) => Share::named(tenant, request.headers.get(AUTHORIZATION)),
+        None if request.raw_segment(0) == "hooks" => {
+            Share::keyless([1, 2, 3].map(|index| request.segment(index)))
         }
         None => Share::keyless(()),
     }

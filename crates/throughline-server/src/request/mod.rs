@@ -24,7 +24,7 @@ use crate::guesses::Peer;
 use crate::load::Place;
 use crate::responses::InProcess;
 
-pub(crate) struct Call {
+pub(crate) struct ApiRequest {
     pub app: Arc<App>,
     pub body_limit: usize,
     pub peer: Peer,
@@ -37,7 +37,7 @@ pub(crate) struct Call {
     pub place: Mutex<Option<Place>>,
 }
 
-impl FromRequest<Arc<App>> for Call {
+impl FromRequest<Arc<App>> for ApiRequest {
     type Rejection = Infallible;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Infallible> {
@@ -55,7 +55,7 @@ impl FromRequest<Arc<App>> for Call {
     }
 }
 
-impl Call {
+impl ApiRequest {
     pub fn path(&self) -> &str {
         self.uri.path()
     }

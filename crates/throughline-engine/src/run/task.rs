@@ -6,13 +6,13 @@ use std::borrow::Cow;
 use crate::plan::{NodeIndex, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unit {
+pub struct TaskId {
     pub node: NodeIndex,
     /// From 0; nothing for the step as a whole.
     pub pass: Option<u32>,
 }
 
-impl Unit {
+impl TaskId {
     pub const fn whole(node: NodeIndex) -> Self {
         Self { node, pass: None }
     }
@@ -25,7 +25,7 @@ impl Unit {
 /// One start of one unit. A result that names an attempt which is no longer running is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Attempt {
-    pub unit: Unit,
+    pub task: TaskId,
     /// How often a refine loop has sent the step back.
     pub round: u32,
     /// From 0.
@@ -35,24 +35,28 @@ pub struct Attempt {
 impl Attempt {
     /// No two calls that a run has in flight together share a slot.
     pub fn slot(self) -> u64 {
-        let Unit { node, pass } = self.unit;
+        let TaskId { node, pass } = self.task;
         pass.map_or(0, |pass| u64::from(pass) + 1) << 32 | node as u64
     }
 }
 
 impl Plan {
     /// The unit's `nodeId` in records and routes: `sync` for a step, and `sync:17` for a pass.
-    pub fn id_of(&self, unit: Unit) -> Cow<'_, str> {
-        let id = &self.nodes[unit.node].id;
-        unit.pass.map_or(Cow::Borrowed(id), |pass| Cow::Owned(format!("{id}:{pass}")))
+    pub fn id_of(&self, task: TaskId) -> Cow<'_, str> {
+        let id = &self.nodes[task.node].id;
+        task.pass.map_or(Cow::Borrowed(id), |pass| Cow::Owned(format!("{id}:{pass}")))
     }
 
-    pub fn unit_named(&self, id: &str) -> Option<Unit> {
+    pub fn task_named(&self, id: &str) -> Option<TaskId> {
         if let Some(node) = self.index_by_id.get(id) {
-            return Some(Unit::whole(*node));
+            return Some(TaskId::whole(*node));
         }
         let (step, pass) = id.rsplit_once(':')?;
         let node = *self.index_by_id.get(step)?;
-        self.nodes[node].looping.as_ref().and(pass.parse().ok()).map(|pass| Unit::pass(node, pass))
+        self.nodes[node]
+            .looping
+            .as_ref()
+            .and(pass.parse().ok())
+            .map(|pass| TaskId::pass(node, pass))
     }
 }

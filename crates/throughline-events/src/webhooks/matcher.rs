@@ -31,7 +31,7 @@ pub enum Selector {
     },
 }
 
-pub struct Sieve {
+pub struct SubscriptionMatcher {
     world: World,
     pub viewer: Viewer,
     subscription: i64,
@@ -44,8 +44,8 @@ pub struct Sieve {
     tagged: BTreeMap<i64, bool>,
 }
 
-impl Sieve {
-    /// It passes nothing until [`Sieve::check_owner`] has been called.
+impl SubscriptionMatcher {
+    /// It passes nothing until [`SubscriptionMatcher::check_owner`] has been called.
     pub fn new(world: &World, subscription: &Subscription) -> Result<Self, StoreError> {
         let Subscription { row, terms } = subscription;
         let proofs = terms.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
@@ -122,7 +122,7 @@ impl Sieve {
     /// Begins a count of events that the subscription will miss.
     pub async fn tally(mut self, reason: GapReason) -> Result<Tally, StoreError> {
         let is_barred = self.check_owner().await?.is_some();
-        Ok(Tally { sieve: self, is_barred, reason, gap: None })
+        Ok(Tally { matcher: self, is_barred, reason, gap: None })
     }
 }
 
@@ -147,7 +147,7 @@ async fn shares_a_tag(
 }
 
 pub struct Tally {
-    sieve: Sieve,
+    matcher: SubscriptionMatcher,
     /// An owner who is shut out now may be let in again, and must then learn what was lost.
     is_barred: bool,
     reason: GapReason,
@@ -156,13 +156,13 @@ pub struct Tally {
 
 impl Tally {
     pub async fn add(&mut self, event: &Event<'_>) -> Result<(), StoreError> {
-        let Some(cursor) = self.sieve.cursor.filter(|cursor| *cursor < event.position()) else {
+        let Some(cursor) = self.matcher.cursor.filter(|cursor| *cursor < event.position()) else {
             return Ok(());
         };
         let counts = if self.is_barred {
-            self.sieve.selects(event).await?
+            self.matcher.selects(event).await?
         } else {
-            self.sieve.passes(event).await?
+            self.matcher.passes(event).await?
         };
         if counts {
             Gap::widen(&mut self.gap, self.reason, cursor, event.id());

@@ -7,16 +7,16 @@ use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::append::Unlogged;
-use super::facts::{CapBreached, Fact, NodeCompleted, NodeFailed, Rearmed, Withheld};
 use super::limits::{
     ENDING_LOG_BYTES, LOG_TOO_LARGE, MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE,
     STRETCH_BYTES,
 };
-use super::state::{Run, Work};
-use super::{Attempt, Call, Decision, Record, Unit};
+use super::payloads::{CapBreached, NodeCompleted, NodeFailed, Payload, Rearmed, Withheld};
+use super::state::{Run, TaskState};
+use super::{Attempt, Call, Decision, Record, TaskId};
 use crate::plan::{Loop, Plan};
 
-pub(crate) struct Turn<'a> {
+pub(crate) struct DecisionBuilder<'a> {
     pub run: &'a mut Run,
     /// The run's plan, held apart so that it can be read while the run changes.
     pub plan: Arc<Plan>,
@@ -37,7 +37,7 @@ impl Run {
     }
 }
 
-impl<'a> Turn<'a> {
+impl<'a> DecisionBuilder<'a> {
     pub fn new(run: &'a mut Run, now: Timestamp) -> Self {
         Self {
             plan: Arc::clone(&run.plan),
@@ -80,21 +80,21 @@ impl<'a> Turn<'a> {
     }
 
     /// Logs a fact about the run as a whole.
-    pub fn log(&mut self, fact: impl Into<Fact>) {
+    pub fn log(&mut self, fact: impl Into<Payload>) {
         self.append(None, fact.into());
     }
 
     /// Logs a fact about one unit.
-    pub fn log_at(&mut self, unit: Unit, fact: impl Into<Fact>) {
-        self.append(Some(unit), fact.into());
+    pub fn log_at(&mut self, task: TaskId, fact: impl Into<Payload>) {
+        self.append(Some(task), fact.into());
     }
 
-    pub fn work(&self, unit: Unit) -> &Work {
-        self.run.work(unit)
+    pub fn work(&self, task: TaskId) -> &TaskState {
+        self.run.work(task)
     }
 
-    pub fn node_id(&self, unit: Unit) -> String {
-        self.plan.id_of(unit).into_owned()
+    pub fn node_id(&self, task: TaskId) -> String {
+        self.plan.id_of(task).into_owned()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -149,41 +149,41 @@ impl<'a> Turn<'a> {
     }
 
     /// Completes a unit, or fails it if its outputs cannot be stored.
-    pub fn complete_step(&mut self, unit: Unit, outputs: Object) {
-        self.complete_marked(unit, outputs, None);
+    pub fn complete_step(&mut self, task: TaskId, outputs: Object) {
+        self.complete_marked(task, outputs, None);
     }
 
     pub(super) fn complete_marked(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         outputs: Object,
         loopback: Option<Rearmed>,
     ) {
-        let logged = match unit.pass {
-            Some(_) => self.complete_pass(unit, outputs),
-            None => self.complete_whole(unit, outputs, loopback),
+        let logged = match task.pass {
+            Some(_) => self.complete_pass(task, outputs),
+            None => self.complete_whole(task, outputs, loopback),
         };
         if let Err(failure) = logged {
-            self.fail_step(unit, failure);
+            self.fail_step(task, failure);
         }
     }
 
     fn complete_whole(
         &mut self,
-        unit: Unit,
+        task: TaskId,
         outputs: Object,
         loopback: Option<Rearmed>,
     ) -> Result<(), Failure> {
         const WHAT: &str = "the step's output";
         // Nothing reads what undoing a loop gives.
         let is_undoing =
-            matches!(self.plan.nodes[unit.node].looping.as_deref(), Some(Loop::Undo { .. }));
+            matches!(self.plan.nodes[task.node].looping.as_deref(), Some(Loop::Undo { .. }));
         let outputs = if is_undoing { Object::new() } else { outputs };
         let size = json::storable_object_size(&outputs);
-        let outputs = match self.run.stand_in_for(unit.node, &outputs) {
+        let outputs = match self.run.stand_in_for(task.node, &outputs) {
             Some(stand_in) => {
                 check_size(usize::MAX, WHAT, size)?;
-                self.log_at(unit, Withheld { outputs: None });
+                self.log_at(task, Withheld { outputs: None });
                 stand_in
             }
             None => {
@@ -191,16 +191,16 @@ impl<'a> Turn<'a> {
                 outputs
             }
         };
-        let duration_ms = self.now.millis_since(self.work(unit).first_started_at);
-        let node_id = self.node_id(unit);
-        self.log_at(unit, NodeCompleted { node_id, outputs, duration_ms, loopback });
+        let duration_ms = self.now.millis_since(self.work(task).first_started_at);
+        let node_id = self.node_id(task);
+        self.log_at(task, NodeCompleted { node_id, outputs, duration_ms, loopback });
         Ok(())
     }
 
-    pub fn fail_step(&mut self, unit: Unit, error: Failure) {
-        let error = self.run.mark_doubt(unit, self.run.explain_undoing(unit, error));
-        let attempts = self.work(unit).starts;
-        self.log_at(unit, NodeFailed { node_id: self.node_id(unit), error, attempts });
+    pub fn fail_step(&mut self, task: TaskId, error: Failure) {
+        let error = self.run.mark_doubt(task, self.run.explain_undoing(task, error));
+        let attempts = self.work(task).starts;
+        self.log_at(task, NodeFailed { node_id: self.node_id(task), error, attempts });
     }
 
     /// Fails the run for passing one of its limits.

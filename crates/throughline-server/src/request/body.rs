@@ -10,11 +10,11 @@ use http_body_util::{BodyExt, Limited};
 use throughline_protocol::{ApiError, ErrorCode};
 
 use super::intake::Intake;
-use super::{Call, Payload};
+use super::{ApiRequest, Payload};
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
 
-impl Call {
+impl ApiRequest {
     /// Reads the body. One that declares itself too large is refused before any of it is read.
     pub async fn payload(&self) -> Result<Payload, ApiError> {
         if self.body.lock().size_hint().lower() > self.body_limit as u64 {
@@ -57,7 +57,7 @@ impl Call {
 
 /// Many clients send their whole body before they read. Were it left unread, they would see a
 /// broken connection and not the refusal, so it is read and thrown away, within limits.
-impl Drop for Call {
+impl Drop for ApiRequest {
     fn drop(&mut self) {
         const BYTES: usize = 64 << 20;
         const TIME: Duration = Duration::from_secs(5);

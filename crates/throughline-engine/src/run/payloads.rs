@@ -22,15 +22,15 @@ pub struct UnreadableRecord {
     pub cause: String,
 }
 
-macro_rules! facts {
+macro_rules! record_kinds {
     (events: $($event:ident),+; private: $($private:ident = $name:literal),+;) => {
         #[derive(Clone, Debug)]
-        pub(crate) enum Fact {
+        pub(crate) enum Payload {
             $($event($event),)+
             $($private($private),)+
         }
 
-        impl Fact {
+        impl Payload {
             /// The record's kind, and whether it is private.
             pub fn kind(&self) -> (&'static str, bool) {
                 match self {
@@ -57,7 +57,7 @@ macro_rules! facts {
             }
         }
 
-        $(impl From<$event> for Fact {
+        $(impl From<$event> for Payload {
             fn from(payload: $event) -> Self {
                 Self::$event(payload)
             }
@@ -65,7 +65,7 @@ macro_rules! facts {
         $(impl $private {
             pub const KIND: &str = $name;
         })+
-        $(impl From<$private> for Fact {
+        $(impl From<$private> for Payload {
             fn from(payload: $private) -> Self {
                 Self::$private(payload)
             }
@@ -73,7 +73,7 @@ macro_rules! facts {
     };
 }
 
-facts! {
+record_kinds! {
     events:
         RunStarted, RunCompleted, RunFailed, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
         NodeStarted, NodeCompleted, NodeFailed, NodeRetried, NodeSkipped, NodeCancelled,
