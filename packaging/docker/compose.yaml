@@ -1,5 +1,5 @@
 # Two nodes on one PostgreSQL database. Untested: this has never been run.
-# docs/installing.md has the steps.
+# docs/guides/installing.md has the steps.
 name: throughline
 
 x-node: &node

@@ -141,9 +141,8 @@ impl StepType {
         } else {
             match report.nearest(name, TYPES.iter().chain(PUBLISHED).map(|known| known.type_id)) {
                 Some(meant) => format!("did you mean `{meant}`?"),
-                None => {
-                    "docs/openwop-form.md lists the types; `http` can call a service".to_owned()
-                }
+                None => "docs/reference/openwop-form.md lists the types; `http` can call a service"
+                    .to_owned(),
             }
         };
         report.refuse(&tree.place, format!("there is no step type `{}`", excerpt(name)), hint)

@@ -32,7 +32,7 @@ fn every_workflow_in_the_docs_and_examples_loads_cleanly_and_fits_the_schema() {
 
 #[test]
 fn the_step_reference_has_an_example_of_every_type_and_names_every_key() {
-    let page = std::fs::read_to_string(repository().join("docs/steps.md")).unwrap();
+    let page = std::fs::read_to_string(repository().join("docs/reference/steps.md")).unwrap();
     let schema = editor_schema();
     let common = page.split("\n## ").next().unwrap();
     for case in schema["definitions"]["step"]["allOf"].as_array().unwrap() {

@@ -106,7 +106,7 @@ fn trigger_nodes_stand_for_triggers_unless_they_are_disabled() {
 
 #[test]
 fn the_manuals_examples_load_without_a_warning() {
-    let blocks = include_str!("../../../../docs/triggers.md").split("```yaml\n").skip(1);
+    let blocks = include_str!("../../../../docs/guides/triggers.md").split("```yaml\n").skip(1);
     let loaded = blocks.map(|block| loaded(block.split("```").next().unwrap()));
     assert_eq!(loaded.map(|workflow| workflow.warnings.len()).collect::<Vec<_>>(), [0; 4]);
 }

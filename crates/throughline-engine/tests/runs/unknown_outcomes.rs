@@ -99,7 +99,7 @@ fn the_wait_honours_retry_after_and_lasts_its_stated_time_across_restarts() {
     }
     assert_eq!(trial.now.since(began).as_secs(), CONFLICT_PATIENCE.as_secs() + 5);
     assert_eq!(trial.failure(""), "upstream_unavailable outcome-unknown");
-    let manual = include_str!("../../../../docs/limits.md");
+    let manual = include_str!("../../../../docs/reference/limits.md");
     let stated = format!("outcome is unknown | {} min", CONFLICT_PATIENCE.as_secs() / 60);
     assert!(manual.contains(&stated));
 }

@@ -1,4 +1,4 @@
-//! Every builtin by name. `docs/expressions.md` describes each, and a test holds the two together.
+//! Every builtin by name. `docs/reference/expressions.md` describes each, which a test checks.
 
 use throughline_json::Value;
 

@@ -1,5 +1,5 @@
 //! The production runtime, feed and webhook lanes on one thread and a paused clock, with a store and
-//! a network that a seed controls. See docs/simulation.md.
+//! a network that a seed controls. See docs/internals/simulation.md.
 
 #![cfg(test)]
 

@@ -13,7 +13,7 @@ const PROBE: &str = "GET /healthz HTTP/1.1\r\nhost: host\r\n\r\n";
 const SECOND: Duration = Duration::from_secs(1);
 
 fn stated(what: &str) -> Duration {
-    let row = include_str!("../../../../docs/limits.md").lines().find_map(|line| {
+    let row = include_str!("../../../../docs/reference/limits.md").lines().find_map(|line| {
         line.strip_prefix("| ")?.strip_prefix(what)?.strip_prefix(" | ")?.split_once(" s |")
     });
     Duration::from_secs(row.unwrap().0.parse().unwrap())

@@ -13,7 +13,7 @@ use crate::definition::tree::{Shape, Tree};
 use crate::param::{FromJson, Param, Text};
 use crate::plan::NodeIndex;
 
-pub const SEE_THE_SYNTAX: &str = "see docs/expressions.md for the syntax";
+pub const SEE_THE_SYNTAX: &str = "see docs/reference/expressions.md for the syntax";
 
 /// The steps that an expression may read.
 #[derive(Clone, Copy)]
@@ -131,7 +131,7 @@ impl ExprContext<'_> {
     }
 
     pub fn constant<T: FromJson>(&self, tree: &Tree, value: Value) -> Option<T> {
-        let hint = "correct the value; docs/steps.md says what each key takes";
+        let hint = "correct the value; docs/reference/steps.md says what each key takes";
         let read = if self.checker.report.is_of_stored() { T::from_stored } else { T::from_json };
         read(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
     }

@@ -11,7 +11,7 @@ use crate::cli::terminal::{printable, say_on_stderr};
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
-/// The exit codes. `docs/cli.md` lists them.
+/// The exit codes. `docs/reference/cli.md` lists them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Failed = 1,

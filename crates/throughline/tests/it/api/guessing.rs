@@ -23,7 +23,7 @@ fn assert_limited(status: u16, guess: impl Fn() -> Reply) {
 #[test]
 fn the_default_limit_is_the_one_in_the_manual() {
     assert_contains(
-        include_str!("../../../../../docs/limits.md"),
+        include_str!("../../../../../docs/reference/limits.md"),
         "30 a minute, or `--guess-limit`",
     );
     let host = Host::start();

@@ -12,7 +12,7 @@ fn every_row_passes_against_this_host_and_nothing_is_left_running() {
     // Only the hold seam can make sure of a race.
     assert!(report.ids("partial-witness").iter().all(|id| *id == "0213.in-flight-loser-outcome"));
 
-    let manual = std::fs::read_to_string(repository().join("docs/check.md")).unwrap();
+    let manual = std::fs::read_to_string(repository().join("docs/reference/check.md")).unwrap();
     assert_eq!(report.rows().len(), 45);
     for row in report.rows() {
         let id = text(&row["id"]);

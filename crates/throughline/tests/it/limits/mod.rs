@@ -58,7 +58,7 @@ impl Drop for Capped {
 /// The numbers in a row's limit, with sizes in bytes.
 #[track_caller]
 fn stated<const N: usize>(what: &str) -> [usize; N] {
-    let mut rows = include_str!("../../../../../docs/limits.md").lines();
+    let mut rows = include_str!("../../../../../docs/reference/limits.md").lines();
     let row = rows.find_map(|row| row.strip_prefix("| ")?.strip_prefix(what)?.strip_prefix(" | "));
     let Some((limit, _)) = row.and_then(|row| row.split_once(" | ")) else {
         panic!("the manual has no row `{what}`")

@@ -178,7 +178,7 @@ fn a_script_that_does_not_compile_is_refused_with_its_line() {
 
 #[test]
 fn the_examples_in_the_manual_are_valid() {
-    for page in ["scripts.md", "models.md", "secrets.md"] {
+    for page in ["reference/scripts.md", "guides/models.md", "guides/secrets.md"] {
         let manual = std::fs::read_to_string(repository().join("docs").join(page)).unwrap();
         let example = manual.split("```").find_map(|block| block.strip_prefix("yaml")).unwrap();
         let outcome = Workspace::new().with_file("w.yaml", example).run(&["validate", "w.yaml"]);
