@@ -13,7 +13,7 @@ use super::show::State;
 
 pub(super) const STEP_WIDTH: i32 = 164;
 pub(super) const STEP_HEIGHT: i32 = 54;
-const PASSAGE_HEIGHT: i32 = 4;
+const DUMMY_HEIGHT: i32 = 4;
 const COLUMN_GAP: i32 = 44;
 const ROW_GAP: i32 = 16;
 const MARGIN: i32 = 12;
@@ -22,7 +22,7 @@ const MARGIN: i32 = 12;
 const LOOP_DROP: i32 = 20;
 
 /// Past this many steps and passages, or this many edges, a drawing helps nobody.
-const MAX_PLACES: usize = 600;
+const MAX_VERTICES: usize = 600;
 
 pub(super) struct Graph {
     pub width: i32,
@@ -53,7 +53,7 @@ pub(super) struct Edge {
 }
 
 /// A step, or an edge's way through a column.
-struct Place {
+struct Vertex {
     column: usize,
     height: i32,
     sources: Vec<usize>,
@@ -61,7 +61,7 @@ struct Place {
     y: i32,
 }
 
-impl Place {
+impl Vertex {
     fn left(&self) -> i32 {
         MARGIN + self.column as i32 * (STEP_WIDTH + COLUMN_GAP)
     }
@@ -70,51 +70,51 @@ impl Place {
 impl Graph {
     /// Nothing if it is too large to draw.
     pub fn of(plan: &Plan) -> Option<Self> {
-        let (mut places, mut routes) = (Vec::<Place>::new(), Vec::new());
-        let mut place_of = vec![0_usize; plan.nodes.len()];
+        let (mut vertices, mut routes) = (Vec::<Vertex>::new(), Vec::new());
+        let mut vertex_of = vec![0_usize; plan.nodes.len()];
         for &index in &plan.order {
             let incoming = &plan.nodes[index].incoming;
-            let after = incoming.iter().map(|edge| places[place_of[edge.source]].column + 1);
+            let after = incoming.iter().map(|edge| vertices[vertex_of[edge.source]].column + 1);
             let (column, mut sources) = (after.max().unwrap_or(0), Vec::new());
             for edge in incoming {
-                let mut route = vec![place_of[edge.source]];
-                for column in places[route[0]].column + 1..column {
+                let mut route = vec![vertex_of[edge.source]];
+                for column in vertices[route[0]].column + 1..column {
                     let sources = Vec::from_iter(route.last().copied());
-                    route.push(places.len());
-                    places.push(Place { column, height: PASSAGE_HEIGHT, sources, y: 0 });
+                    route.push(vertices.len());
+                    vertices.push(Vertex { column, height: DUMMY_HEIGHT, sources, y: 0 });
                 }
                 sources.extend(route.last());
                 routes.push((route, [edge.source, index], edge.condition.is_some()));
-                if places.len().max(routes.len()) > MAX_PLACES {
+                if vertices.len().max(routes.len()) > MAX_VERTICES {
                     return None;
                 }
             }
-            place_of[index] = places.len();
-            places.push(Place { column, height: STEP_HEIGHT, sources, y: 0 });
+            vertex_of[index] = vertices.len();
+            vertices.push(Vertex { column, height: STEP_HEIGHT, sources, y: 0 });
         }
-        if places.len() > MAX_PLACES {
+        if vertices.len() > MAX_VERTICES {
             return None;
         }
-        let mut bottom = stack(&mut places);
+        let mut bottom = assign_rows(&mut vertices);
 
         let mut edges = Vec::new();
         for (route, ends, is_dashed) in routes {
-            let route = route.iter().chain([&place_of[ends[1]]]).map(|place| &places[*place]);
+            let route = route.iter().chain([&vertex_of[ends[1]]]).map(|vertex| &vertices[*vertex]);
             edges.push(Edge { path: path_along(route), ends, is_dashed, is_taken: false });
         }
         for refinement in &plan.flow.refinements {
             let ends = [refinement.gate, refinement.target];
             bottom += LOOP_DROP;
-            let path = path_back(ends.map(|node| &places[place_of[node]]), bottom);
+            let path = path_back(ends.map(|node| &vertices[vertex_of[node]]), bottom);
             edges.push(Edge { path, ends, is_dashed: true, is_taken: false });
         }
         let step = |&index: &NodeIndex| {
-            let (node, place) = (&plan.nodes[index], &places[place_of[index]]);
+            let (node, vertex) = (&plan.nodes[index], &vertices[vertex_of[index]]);
             let repeats = if node.looping.is_some() { " loop" } else { "" };
             Step {
                 index,
-                x: place.left(),
-                y: place.y - STEP_HEIGHT / 2,
+                x: vertex.left(),
+                y: vertex.y - STEP_HEIGHT / 2,
                 id: node.id.clone(),
                 label: shortened(&node.id, 15),
                 caption: format!("{}{repeats}", shortened(short_type_name(&node.type_id), 14)),
@@ -124,50 +124,50 @@ impl Graph {
             }
         };
         let steps = plan.order.iter().map(step).collect();
-        let width = places.iter().map(Place::left).max()? + STEP_WIDTH + MARGIN;
+        let width = vertices.iter().map(Vertex::left).max()? + STEP_WIDTH + MARGIN;
         Some(Self { width, height: bottom + MARGIN, steps, edges })
     }
 }
 
 /// Puts each place as near the mean of its sources as its neighbours allow, and returns the bottom.
-fn stack(places: &mut [Place]) -> i32 {
-    for column in 0..=places.iter().map(|place| place.column).max().unwrap_or(0) {
-        let wanted = |place: &Place| {
-            let sum: i32 = place.sources.iter().map(|source| places[*source].y).sum();
-            sum / place.sources.len().max(1) as i32
+fn assign_rows(vertices: &mut [Vertex]) -> i32 {
+    for column in 0..=vertices.iter().map(|vertex| vertex.column).max().unwrap_or(0) {
+        let wanted = |vertex: &Vertex| {
+            let sum: i32 = vertex.sources.iter().map(|source| vertices[*source].y).sum();
+            sum / vertex.sources.len().max(1) as i32
         };
-        let members = places.iter().enumerate().filter(|(_, place)| place.column == column);
-        let mut members: Vec<_> = members.map(|(index, place)| (wanted(place), index)).collect();
+        let members = vertices.iter().enumerate().filter(|(_, vertex)| vertex.column == column);
+        let mut members: Vec<_> = members.map(|(index, vertex)| (wanted(vertex), index)).collect();
         members.sort_unstable();
         let (mut free, mut pushed) = (i32::MIN / 2, 0);
         for &(wanted, index) in &members {
-            let place = &mut places[index];
-            place.y = wanted.max(free + place.height / 2);
-            free = place.y + place.height / 2 + ROW_GAP;
-            pushed += place.y - wanted;
+            let vertex = &mut vertices[index];
+            vertex.y = wanted.max(free + vertex.height / 2);
+            free = vertex.y + vertex.height / 2 + ROW_GAP;
+            pushed += vertex.y - wanted;
         }
         for &(_, index) in &members {
-            places[index].y -= pushed / members.len() as i32;
+            vertices[index].y -= pushed / members.len() as i32;
         }
     }
-    let top = places.iter().map(|place| place.y - place.height / 2).min().unwrap_or(0);
-    places.iter_mut().for_each(|place| place.y += MARGIN - top);
-    places.iter().map(|place| place.y + place.height / 2).max().unwrap_or(0)
+    let top = vertices.iter().map(|vertex| vertex.y - vertex.height / 2).min().unwrap_or(0);
+    vertices.iter_mut().for_each(|vertex| vertex.y += MARGIN - top);
+    vertices.iter().map(|vertex| vertex.y + vertex.height / 2).max().unwrap_or(0)
 }
 
-fn path_along<'a>(mut route: impl Iterator<Item = &'a Place>) -> String {
+fn path_along<'a>(mut route: impl Iterator<Item = &'a Vertex>) -> String {
     let Some(mut last) = route.next() else { return String::new() };
     let mut path = format!("M{} {}", last.left() + STEP_WIDTH, last.y);
-    for place in route {
-        let (x, y, bend) = (place.left(), place.y, place.left() - COLUMN_GAP / 2);
+    for vertex in route {
+        let (x, y, bend) = (vertex.left(), vertex.y, vertex.left() - COLUMN_GAP / 2);
         let _ = write!(path, "H{}C{bend} {} {} {y} {x} {y}", x - COLUMN_GAP, last.y, bend - 8);
-        last = place;
+        last = vertex;
     }
     path
 }
 
 /// Down the gap after the gate, under everything, and up the gap before the target.
-fn path_back([gate, target]: [&Place; 2], depth: i32) -> String {
+fn path_back([gate, target]: [&Vertex; 2], depth: i32) -> String {
     let (right, left) = (gate.left() + STEP_WIDTH, target.left());
     let [from, to] = [gate.y, target.y].map(|y| y + STEP_HEIGHT / 3);
     format!("M{right} {from}h{0}V{depth}H{1}V{to}H{left}", MARGIN - 2, left - MARGIN + 1)
@@ -203,7 +203,7 @@ mod tests {
     }
 
     #[test]
-    fn a_graph_with_too_many_passages_is_not_drawn() {
+    fn a_graph_with_too_many_dummy_vertices_is_not_drawn() {
         let step = |n| format!("s{n}: {{type: noop, after: [first, s{}]}}, ", n - 1);
         let chain: String = (1..50).map(step).collect();
         assert!(graph(&format!("{chain} first: {{type: noop}}, s0: {{type: noop}}")).is_none());

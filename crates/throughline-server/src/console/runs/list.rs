@@ -13,7 +13,7 @@ use crate::console::show::{Choice, State, When, duration, run_name};
 use crate::console::visit::{Shown, Visit, encoded, render};
 
 /// How many rows each look at an index takes. A search that is not over by then offers to go on.
-const LOOKS: [usize; 5] = [PAGE_SIZE + 1, PAGE_SIZE + 1, 500, 500, 500];
+const SCAN_SIZES: [usize; 5] = [PAGE_SIZE + 1, PAGE_SIZE + 1, 500, 500, 500];
 
 /// How many workflows the filter offers.
 const OFFERED_WORKFLOWS: usize = 200;
@@ -28,7 +28,7 @@ struct Runs {
     statuses: Vec<Choice>,
     workflows: Vec<Choice>,
     is_filtered: bool,
-    rows: Vec<Detailed>,
+    rows: Vec<DetailedRow>,
     pager: Pager,
 }
 
@@ -40,7 +40,7 @@ pub(in crate::console) struct Row {
     pub duration: String,
 }
 
-struct Detailed {
+struct DetailedRow {
     run: Row,
     /// Each with its form in a query.
     tags: Vec<(String, String)>,
@@ -112,7 +112,7 @@ async fn find(
     let store = &visit.app.world.store;
     let indexed_status = status.filter(|status| *status != RunStatus::Completed);
     let (mut before, mut found) = (before.unwrap_or(i64::MAX), Vec::new());
-    for (turn, size) in LOOKS.into_iter().enumerate() {
+    for (turn, size) in SCAN_SIZES.into_iter().enumerate() {
         let index = match indexed_status.is_some() && (workflow.is_none() || turn % 2 == 0) {
             true => RunFilter { workflow: None, status, before: Some(before) },
             false => RunFilter { workflow, status: None, before: Some(before) },
@@ -140,7 +140,7 @@ async fn find(
 }
 
 /// A run's first record has its tags, and a failed one's last event has its error.
-async fn detailed(visit: &Visit, row: &RunRow) -> Result<Detailed, ApiError> {
+async fn detailed(visit: &Visit, row: &RunRow) -> Result<DetailedRow, ApiError> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Members {
@@ -164,7 +164,7 @@ async fn detailed(visit: &Visit, row: &RunRow) -> Result<Detailed, ApiError> {
         let ending = page.iter().flat_map(|page| &page.entries).flat_map(Entry::events).last();
         error = members(ending.map(|event| event.line.payload)).error;
     }
-    Ok(Detailed {
+    Ok(DetailedRow {
         run: Row::new(visit, row),
         tags: tags.map(|tag| (shortened(&tag, 32), encoded(&tag))).collect(),
         error: error.map(|error| shortened(&error.message, 160)),

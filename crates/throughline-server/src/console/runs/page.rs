@@ -12,7 +12,7 @@ use throughline_runtime::WholeLog;
 use throughline_store::{Entry, Event};
 
 use super::run_id;
-use super::step::{Fault, Panel, payload, status_in};
+use super::step::{ErrorView, StepPanel, payload, status_in};
 use super::timeline::{self, Bar};
 use crate::auth::no_such_run;
 use crate::console::code::Code;
@@ -22,7 +22,7 @@ use crate::console::show::{State, When, duration, in_written_order, local_id, ru
 use crate::console::visit::{Shown, Visit, encoded, render};
 
 const SHOWN_EVENTS: usize = 200;
-const SHOWN_WAITS: usize = 10;
+const SHOWN_INTERRUPTS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "run.html")]
@@ -42,16 +42,16 @@ struct Page {
     relatives: Vec<(&'static str, String)>,
     offers: Offers,
     once: String,
-    error: Option<Fault>,
+    error: Option<ErrorView>,
     failed_step: String,
-    waits: Vec<Wait>,
+    interrupts: Vec<InterruptRow>,
     graph: Option<Graph>,
-    timeline: Vec<Line>,
-    panel: Option<Panel>,
+    timeline: Vec<TimelineRow>,
+    panel: Option<StepPanel>,
     inputs: Code,
     outputs: Option<Code>,
     event_count: usize,
-    events: Vec<Logged>,
+    events: Vec<EventRow>,
 }
 
 struct Offers {
@@ -63,14 +63,14 @@ struct Offers {
     workflow: bool,
 }
 
-struct Wait {
+struct InterruptRow {
     title: String,
     step: String,
     since: When,
     id: String,
 }
 
-struct Line {
+struct TimelineRow {
     id: String,
     link: String,
     state: State,
@@ -79,7 +79,7 @@ struct Line {
     is_selected: bool,
 }
 
-struct Logged {
+struct EventRow {
     sequence: u32,
     offset: String,
     kind: String,
@@ -113,7 +113,7 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
     let (plan, snapshot) = (run.plan(), throughline_json::to_value(&run.snapshot()));
     let summary = |index: NodeIndex| &snapshot["nodeStates"][&plan.nodes[index].id];
     let status = |index| status_in(&row, summary(index));
-    let stories = timeline::stories(plan, &events);
+    let histories = timeline::histories(plan, &events);
     let start = events.first().map_or(visit.now, |event| event.entry.time);
     let end = row.ended_at.unwrap_or(visit.now);
 
@@ -122,13 +122,13 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
     let listed: Vec<_> = listed.collect();
     let selected = selection(&visit, plan, &listed, status);
     let link = |index: NodeIndex| visit.link_with("step", Some(&plan.nodes[index].id));
-    let took = |index: NodeIndex| stories[index].duration(end).map(duration);
-    let line = |&index: &NodeIndex| Line {
+    let took = |index: NodeIndex| histories[index].duration(end).map(duration);
+    let line = |&index: &NodeIndex| TimelineRow {
         id: plan.nodes[index].id.clone(),
         link: link(index),
         state: State::of(status(index)),
         duration: took(index).unwrap_or_else(|| status(index).to_owned()),
-        bars: stories[index].bars(start, end),
+        bars: histories[index].bars(start, end),
         is_selected: selected == Some(index),
     };
     let timeline = listed.iter().map(line).collect();
@@ -142,11 +142,12 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
         step.is_selected = selected == Some(index);
     }
     for edge in graph.iter_mut().flat_map(|graph| &mut graph.edges) {
-        edge.is_taken = edge.ends.iter().all(|node| !stories[*node].attempts.is_empty());
+        edge.is_taken = edge.ends.iter().all(|node| !histories[*node].attempts.is_empty());
     }
     let panel = match selected {
         Some(node) => Some(
-            Panel::new(&visit, (&row, &inspection), node, &stories[node], summary(node)).await?,
+            StepPanel::new(&visit, (&row, &inspection), node, &histories[node], summary(node))
+                .await?,
         ),
         None => None,
     };
@@ -157,7 +158,7 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
     let ending = events.last().filter(is_ending).map(payload).unwrap_or_default();
     let started = When::of_json(&snapshot["startedAt"], visit.now);
     let started = started.unwrap_or_else(|| When::new(start, visit.now));
-    let logged = |event: &Event| Logged::new(event, event.entry.time.since(start));
+    let event_row = |event: &Event| EventRow::new(event, event.entry.time.since(start));
     render(&Page {
         frame: visit.frame(),
         id: run_name(&row.id),
@@ -172,16 +173,16 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
         relatives: relatives(run, &snapshot),
         offers: Offers::new(&visit, run),
         once: visit.new_idempotency_key(),
-        error: Fault::of(&ending["error"]),
+        error: ErrorView::of(&ending["error"]),
         failed_step: text(&ending["failedNodeId"]),
-        waits: waits(&visit, run),
+        interrupts: interrupts(&visit, run),
         graph,
         timeline,
         panel,
         inputs: Code::json(&snapshot["variables"]),
         outputs: ending.get("outputs").map(Code::json),
         event_count: events.len(),
-        events: events[events.len().saturating_sub(SHOWN_EVENTS)..].iter().map(logged).collect(),
+        events: events[events.len().saturating_sub(SHOWN_EVENTS)..].iter().map(event_row).collect(),
     })
 }
 
@@ -208,14 +209,15 @@ fn relatives(run: &Run, snapshot: &Value) -> Vec<(&'static str, String)> {
     relatives.into_iter().filter_map(|(relation, id)| Some((relation, id?))).collect()
 }
 
-fn waits(visit: &Visit, run: &Run) -> Vec<Wait> {
-    let waits = run.open_interrupts().take(SHOWN_WAITS).map(|(step, open)| Wait {
-        title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
-        step: step.to_owned(),
-        since: When::new(open.requested_at, visit.now),
-        id: local_id(&open.id).to_owned(),
-    });
-    waits.collect()
+fn interrupts(visit: &Visit, run: &Run) -> Vec<InterruptRow> {
+    let interrupts =
+        run.open_interrupts().take(SHOWN_INTERRUPTS).map(|(step, open)| InterruptRow {
+            title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
+            step: step.to_owned(),
+            since: When::new(open.requested_at, visit.now),
+            id: local_id(&open.id).to_owned(),
+        });
+    interrupts.collect()
 }
 
 impl Offers {
@@ -235,7 +237,7 @@ impl Offers {
     }
 }
 
-impl Logged {
+impl EventRow {
     fn new(event: &Event, offset: Duration) -> Self {
         Self {
             sequence: event.sequence(),

@@ -9,7 +9,7 @@ use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, Scope};
 use throughline_store::{Event, RunRow};
 
-use super::timeline::{Attempt, Story};
+use super::timeline::{Attempt, StepHistory};
 use super::votes::{self, Vote};
 use crate::console::code::Code;
 use crate::console::show::{State, When, capitalised, duration, local_id, text};
@@ -18,31 +18,31 @@ use crate::console::visit::Visit;
 /// The panel lists this many of the latest attempts, and as many faults of a loop's passes.
 const SHOWN: usize = 20;
 
-pub(super) struct Panel {
+pub(super) struct StepPanel {
     pub id: String,
     pub kind: String,
     pub state: State,
     /// Facts in a line each, such as why it was skipped.
     pub remarks: Vec<String>,
-    pub error: Option<Fault>,
+    pub error: Option<ErrorView>,
     /// Or why they are not shown.
     pub inputs: Result<Code, &'static str>,
     pub outputs: Option<Code>,
-    pub attempts: Vec<Try>,
+    pub attempts: Vec<AttemptRow>,
     pub votes: Vec<Vote>,
-    pub pass_faults: Vec<(String, String)>,
+    pub failed_passes: Vec<(String, String)>,
     pub children: Vec<String>,
     /// The event to branch at, to do the step again.
     pub first_sequence: Option<u32>,
 }
 
-pub(super) struct Fault {
+pub(super) struct ErrorView {
     pub code: String,
     pub message: String,
     pub details: Option<Code>,
 }
 
-pub(super) struct Try {
+pub(super) struct AttemptRow {
     pub number: usize,
     pub state: State,
     pub started: When,
@@ -62,7 +62,7 @@ pub(super) fn status_in<'a>(row: &RunRow, summary: &'a Value) -> &'a str {
     }
 }
 
-impl Fault {
+impl ErrorView {
     pub fn of(error: &Value) -> Option<Self> {
         Some(Self {
             message: capitalised(error["message"].as_str()?),
@@ -79,20 +79,20 @@ fn message_of(event: &Event) -> String {
     capitalised(&shortened(&text(&error["message"]), 300))
 }
 
-impl Panel {
+impl StepPanel {
     /// `summary` is the step's entry in the run's snapshot.
     pub async fn new(
         visit: &Visit,
         (row, inspection): (&RunRow, &Inspection),
         index: NodeIndex,
-        story: &Story<'_>,
+        history: &StepHistory<'_>,
         summary: &Value,
     ) -> Result<Self, ApiError> {
         let inputs = inputs(visit, row, inspection, index).await?;
         let node = &inspection.run().plan().nodes[index];
         let status = status_in(row, summary);
         let of_kind = |kind: EventType| {
-            story.events.iter().rev().filter(move |event| event.line.kind == kind.as_str())
+            history.events.iter().rev().filter(move |event| event.line.kind == kind.as_str())
         };
         let ending = |kind: EventType| {
             let own = of_kind(kind).find(|event| event.line.subject == node.id);
@@ -113,7 +113,7 @@ impl Panel {
         let attempt = |(index, attempt): (usize, &Attempt)| {
             let (start, end) =
                 (attempt.started.entry.time, attempt.ended.map(|end| end.entry.time));
-            Try {
+            AttemptRow {
                 number: index + 1,
                 state: State::of(attempt.state),
                 started: When::new(start, visit.now),
@@ -129,16 +129,16 @@ impl Panel {
             kind: short_type_name(&node.type_id).to_owned(),
             state: State::of(status),
             remarks,
-            error: Fault::of(&ending(EventType::NodeFailed)["error"]),
+            error: ErrorView::of(&ending(EventType::NodeFailed)["error"]),
             inputs,
             outputs: ending(EventType::NodeCompleted).get("outputs").map(Code::json),
-            attempts: story.attempts.iter().enumerate().rev().take(SHOWN).map(attempt).collect(),
-            votes: votes::of(&node.id, &story.events, visit.now),
-            pass_faults: Vec::from_iter(
+            attempts: history.attempts.iter().enumerate().rev().take(SHOWN).map(attempt).collect(),
+            votes: votes::of(&node.id, &history.events, visit.now),
+            failed_passes: Vec::from_iter(
                 failed_passes.take(SHOWN).map(|one| (one.line.subject.to_owned(), message_of(one))),
             ),
             children: of_kind(EventType::NodeDispatched).take(SHOWN).map(child).collect(),
-            first_sequence: (story.attempts.first().map(|first| first.started.sequence()))
+            first_sequence: (history.attempts.first().map(|first| first.started.sequence()))
                 .filter(|_| node.ties.role == Role::Step),
         })
     }

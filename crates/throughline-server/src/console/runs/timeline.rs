@@ -11,7 +11,7 @@ const MAX_BARS: usize = 24;
 
 /// A stretch of an attempt in which it worked, or waited for someone.
 #[derive(Clone, Copy)]
-pub(super) struct Stretch {
+pub(super) struct Segment {
     pub from: Timestamp,
     pub to: Option<Timestamp>,
     /// A state's name. While the stretch lasts it is what the step is doing, and then how it ended.
@@ -25,29 +25,29 @@ pub(super) struct Attempt<'a> {
 }
 
 #[derive(Default)]
-pub(super) struct Story<'a> {
+pub(super) struct StepHistory<'a> {
     /// Those of its passes too.
     pub events: Vec<Event<'a>>,
     pub attempts: Vec<Attempt<'a>>,
-    stretches: Vec<Stretch>,
+    segments: Vec<Segment>,
 }
 
 /// A story for each node of the plan.
-pub(super) fn stories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<Story<'a>> {
-    let mut stories: Vec<_> = plan.nodes.iter().map(|_| Story::default()).collect();
+pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistory<'a>> {
+    let mut histories: Vec<_> = plan.nodes.iter().map(|_| StepHistory::default()).collect();
     for event in events {
         if let Some(task) = plan.task_named(event.line.subject) {
-            stories[task.node].events.push(*event);
+            histories[task.node].events.push(*event);
             if task.pass.is_none() {
-                stories[task.node].follow(*event);
+                histories[task.node].record(*event);
             }
         }
     }
-    stories
+    histories
 }
 
-impl<'a> Story<'a> {
-    fn follow(&mut self, event: Event<'a>) {
+impl<'a> StepHistory<'a> {
+    fn record(&mut self, event: Event<'a>) {
         let time = event.entry.time;
         let (ending, next) = match EventType::parse(event.line.kind) {
             Some(EventType::NodeStarted) => (Some("interrupted"), Some("running")),
@@ -58,10 +58,10 @@ impl<'a> Story<'a> {
             Some(EventType::NodeCancelled) => (Some("cancelled"), None),
             _ => return,
         };
-        if let Some(stretch) = self.stretches.last_mut().filter(|last| last.to.is_none()) {
-            stretch.to = Some(time);
-            if stretch.state != "suspended" {
-                stretch.state = ending.unwrap_or("completed");
+        if let Some(segment) = self.segments.last_mut().filter(|last| last.to.is_none()) {
+            segment.to = Some(time);
+            if segment.state != "suspended" {
+                segment.state = ending.unwrap_or("completed");
             }
         }
         if let Some(attempt) = self.attempts.last_mut().filter(|last| last.ended.is_none()) {
@@ -71,12 +71,12 @@ impl<'a> Story<'a> {
         if event.line.kind == EventType::NodeStarted.as_str() {
             self.attempts.push(Attempt { started: event, ended: None, state: "running" });
         }
-        self.stretches.extend(next.map(|state| Stretch { from: time, to: None, state }));
+        self.segments.extend(next.map(|state| Segment { from: time, to: None, state }));
     }
 
     /// From its first start to its last end, or to `end` if it is still going.
     pub fn duration(&self, end: Timestamp) -> Option<Duration> {
-        let (first, last) = self.stretches.first().zip(self.stretches.last())?;
+        let (first, last) = self.segments.first().zip(self.segments.last())?;
         Some(last.to.unwrap_or(end).since(first.from))
     }
 
@@ -86,13 +86,13 @@ impl<'a> Story<'a> {
         let share = |time: Timestamp| {
             Bar::SCALE * time.millis_since(start) as f64 / end.millis_since(start).max(1) as f64
         };
-        let has_waited = self.stretches.iter().any(|stretch| stretch.state == "suspended");
-        let shown = self.stretches.iter().filter(|stretch| {
-            !has_waited || stretch.state == "suspended" || stretch.to != Some(stretch.from)
+        let has_waited = self.segments.iter().any(|segment| segment.state == "suspended");
+        let shown = self.segments.iter().filter(|segment| {
+            !has_waited || segment.state == "suspended" || segment.to != Some(segment.from)
         });
-        let bar = |stretch: &Stretch| {
-            let (left, right) = (share(stretch.from), share(stretch.to.unwrap_or(end)));
-            let tone = crate::console::show::State::of(stretch.state).tone;
+        let bar = |segment: &Segment| {
+            let (left, right) = (share(segment.from), share(segment.to.unwrap_or(end)));
+            let tone = crate::console::show::State::of(segment.state).tone;
             Bar { left, width: (right - left).max(Bar::THINNEST), tone }
         };
         shown.rev().take(MAX_BARS).map(bar).collect()

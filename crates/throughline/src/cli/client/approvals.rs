@@ -14,11 +14,11 @@ pub enum Action {
     /// List the steps that wait for an answer
     List(Extent),
     /// Show what a step asks, and to a key that may answer, its link for a browser
-    Show(Wait),
+    Show(InterruptArgs),
     /// Accept, under the key's name
     Accept {
         #[command(flatten)]
-        wait: Wait,
+        target: InterruptArgs,
         /// A remark for the run
         #[arg(long)]
         feedback: Option<String>,
@@ -29,7 +29,7 @@ pub enum Action {
     /// Reject, under the key's name
     Reject {
         #[command(flatten)]
-        wait: Wait,
+        target: InterruptArgs,
         /// A remark for the run
         #[arg(long)]
         feedback: Option<String>,
@@ -37,7 +37,7 @@ pub enum Action {
     /// Send the work back to be done again
     Refine {
         #[command(flatten)]
-        wait: Wait,
+        target: InterruptArgs,
         /// What to change
         #[arg(long)]
         feedback: String,
@@ -45,7 +45,7 @@ pub enum Action {
     /// Answer any wait with its `resumeValue`, such as that of an input or wait_for_event step
     Answer {
         #[command(flatten)]
-        wait: Wait,
+        target: InterruptArgs,
         /// The `resumeValue`
         #[arg(long, value_name = "JSON", value_parser = json_argument)]
         value: Value,
@@ -53,7 +53,7 @@ pub enum Action {
 }
 
 #[derive(clap::Args)]
-pub struct Wait {
+pub struct InterruptArgs {
     run: Run,
     /// Which step, if several of the run's are waiting
     #[arg(long)]
@@ -79,31 +79,31 @@ fn all_open() -> Request {
 
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
-        let (wait, answer) = match self {
+        let (target, answer) = match self {
             Self::List(extent) => return LIST.print(client, all_open(), extent).await,
-            Self::Show(wait) => return wait.show(client).await,
-            Self::Accept { wait, feedback, edit } => {
+            Self::Show(target) => return target.show(client).await,
+            Self::Accept { target, feedback, edit } => {
                 let mut answer = given(json!({"action": "accept", "feedback": feedback}));
                 if let Some(edited) = edit {
                     (answer["action"], answer["editedArtifactData"]) =
                         ("edit-accept".into(), edited);
                 }
-                (wait, answer)
+                (target, answer)
             }
-            Self::Reject { wait, feedback } => {
-                (wait, given(json!({"action": "reject", "feedback": feedback})))
+            Self::Reject { target, feedback } => {
+                (target, given(json!({"action": "reject", "feedback": feedback})))
             }
-            Self::Refine { wait, feedback } => {
+            Self::Refine { target, feedback } => {
                 let asked = json!({"scope": "whole", "text": feedback});
-                (wait, json!({"action": "refine", "refineFeedback": asked}))
+                (target, json!({"action": "refine", "refineFeedback": asked}))
             }
-            Self::Answer { wait, value } => (wait, value),
+            Self::Answer { target, value } => (target, value),
         };
-        wait.resolve(client, answer).await
+        target.resolve(client, answer).await
     }
 }
 
-impl Wait {
+impl InterruptArgs {
     async fn resolve(&self, client: &Client, answer: Value) -> Result {
         let step = match &self.step {
             Some(step) => step.clone(),

@@ -15,23 +15,23 @@ use crate::cli::run::{progress, result};
 /// Prints what `throughline run` prints, and fails unless the run completed.
 pub async fn follow(client: &Client, run: &Run) -> Result {
     let events = run.request(Method::GET, "/events").query("streamMode", Some("debug"));
-    let (mut cursor, mut patience) = (None, client.retry_for);
-    let mut under_way = UnderWay::default();
+    let (mut cursor, mut retry_for) = (None, client.retry_for);
+    let mut active_steps = ActiveSteps::default();
     loop {
-        let mut stream = Stream::open(client, &events.clone().after(cursor), patience).await?;
-        under_way.show(&client.screen);
+        let mut stream = Stream::open(client, &events.clone().after(cursor), retry_for).await?;
+        active_steps.show(&client.screen);
         while let Some(batch) = stream.next().await? {
             for event in &batch {
                 cursor = event["sequence"].as_u64().or(cursor);
-                tell(&client.screen, run, event);
+                print_progress(&client.screen, run, event);
                 if let Some(status) = ending(event) {
-                    return conclude(&client.screen, run, status, &event["payload"]);
+                    return print_result(&client.screen, run, status, &event["payload"]);
                 }
-                under_way.take(event);
+                active_steps.take(event);
             }
-            under_way.show(&client.screen);
+            active_steps.show(&client.screen);
         }
-        patience = after_a_break(client).await;
+        retry_for = after_a_break(client).await;
     }
 }
 
@@ -39,7 +39,7 @@ fn kind(event: &Value) -> Option<EventType> {
     EventType::parse(text(&event["type"]))
 }
 
-fn tell(screen: &Screen, run: &Run, event: &Value) {
+fn print_progress(screen: &Screen, run: &Run, event: &Value) {
     let step = text(&event["nodeId"]);
     let line = match kind(event) {
         Some(EventType::InterruptRequested) => Some(format!(
@@ -48,7 +48,7 @@ fn tell(screen: &Screen, run: &Run, event: &Value) {
         Some(EventType::RunPaused) => {
             Some(format!("The run is paused until `throughline runs resume {run}`"))
         }
-        _ => progress::news(text(&event["type"]), step, &event["payload"]),
+        _ => progress::describe(text(&event["type"]), step, &event["payload"]),
     };
     if let Some(line) = line {
         screen.note(&line);
@@ -64,7 +64,7 @@ fn ending(event: &Value) -> Option<RunStatus> {
     }
 }
 
-fn conclude(screen: &Screen, run: &Run, status: RunStatus, ending: &Value) -> Result {
+fn print_result(screen: &Screen, run: &Run, status: RunStatus, ending: &Value) -> Result {
     if screen.json {
         screen.document(&result(&run.to_string(), status, ending))?;
     } else if status == RunStatus::Completed {
@@ -82,9 +82,9 @@ fn conclude(screen: &Screen, run: &Run, status: RunStatus, ending: &Value) -> Re
 
 /// The steps that have started and not settled, for the spinner.
 #[derive(Default)]
-struct UnderWay(Vec<String>);
+struct ActiveSteps(Vec<String>);
 
-impl UnderWay {
+impl ActiveSteps {
     fn take(&mut self, event: &Value) {
         use EventType::{NodeCancelled, NodeCompleted, NodeFailed, NodeStarted};
         let step = text(&event["nodeId"]);

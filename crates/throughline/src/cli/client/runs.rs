@@ -39,7 +39,7 @@ pub enum Action {
         #[arg(long = "tag", value_name = "TAG")]
         tags: Vec<String>,
         #[command(flatten)]
-        then: Then,
+        follow_flag: FollowFlag,
     },
     /// Show a run's progress until it ends, and print its outputs
     Follow { run: Run },
@@ -67,7 +67,7 @@ pub enum Action {
     Retry {
         run: Run,
         #[command(flatten)]
-        then: Then,
+        follow_flag: FollowFlag,
     },
     /// Make a new run from another's log
     Fork {
@@ -79,14 +79,14 @@ pub enum Action {
         #[arg(long, value_name = "SEQ", required_if_eq("mode", "branch"))]
         from: Option<u32>,
         #[command(flatten)]
-        then: Then,
+        follow_flag: FollowFlag,
     },
     /// Show where two runs part; exits 1 if they do
     Diff { run: Run, against: Run },
 }
 
 #[derive(clap::Args)]
-pub struct Then {
+pub struct FollowFlag {
     /// Show the run's progress until it ends, and print its outputs in place of its id
     #[arg(long, short)]
     follow: bool,
@@ -145,11 +145,11 @@ impl Action {
                 let wanted = all.query("workflowId", workflow).query("status", status);
                 LIST.print(client, wanted, extent).await
             }
-            Self::Start { workflow, inputs, tags, then } => {
+            Self::Start { workflow, inputs, tags, follow_flag } => {
                 let inputs = typed_inputs(client, &workflow, &inputs).await?;
                 let body = given(json!({"workflowId": workflow, "inputs": inputs, "tags": tags}));
                 let request = Request::new(Method::POST, "workflows", &["runs"]).json(&body);
-                create(client, request, then).await.map_err(|failure| match failure.exit {
+                create(client, request, follow_flag).await.map_err(|failure| match failure.exit {
                     Exit::Invalid => failure.with_hint(inputs_hint(&workflow)),
                     _ => failure,
                 })
@@ -176,13 +176,13 @@ impl Action {
                 control(client, &run, ":pause", body).await
             }
             Self::Resume { run } => control(client, &run, ":resume", json!({})).await,
-            Self::Retry { run, then } => {
+            Self::Retry { run, follow_flag } => {
                 let path = ["api", "runs", &run.segment(), "retry"];
-                create(client, Request::new(Method::POST, "runs", &path), then).await
+                create(client, Request::new(Method::POST, "runs", &path), follow_flag).await
             }
-            Self::Fork { run, mode, from, then } => {
+            Self::Fork { run, mode, from, follow_flag } => {
                 let body = given(json!({"mode": mode, "fromSeq": from}));
-                create(client, run.request(Method::POST, ":fork").json(&body), then).await
+                create(client, run.request(Method::POST, ":fork").json(&body), follow_flag).await
             }
             Self::Diff { run, against } => diff(client, &run, &against).await,
         }
@@ -211,11 +211,11 @@ fn inputs_hint(workflow: &str) -> String {
     format!("`throughline workflows show {workflow}` lists what --input NAME=VALUE can give")
 }
 
-async fn create(client: &Client, request: Request, then: Then) -> Result {
+async fn create(client: &Client, request: Request, follow_flag: FollowFlag) -> Result {
     let reply = client.send(request).await?;
     let id = text(&reply["runId"]);
     let run: Run = id.parse().map_err(|_| Failure::foreign("the reply names no run"))?;
-    if !then.follow {
+    if !follow_flag.follow {
         return client.screen.done(&reply, id);
     }
     client.screen.note(&format!("Started {run}. It goes on if you stop following."));

@@ -18,7 +18,7 @@ use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Runtime};
 use throughline_store::Tenant;
 
-use self::prompt::{Prompt, typed_lines};
+use self::prompt::{Prompt, stdin_lines};
 use super::terminal::{printable, say_json, say_on_stderr};
 use super::{EgressFlag, validate};
 use crate::database::Database;
@@ -81,7 +81,7 @@ impl Run {
         };
         runtime.create(&tenant, run, Box::new(|_| None)).await?;
         let (status, ending) =
-            Session { runtime, tenant, id: id.clone(), quiet: self.json }.attend(tail).await?;
+            Session { runtime, tenant, id: id.clone(), quiet: self.json }.drive(tail).await?;
 
         if self.json {
             say_json(&result(&id.to_string(), status, &ending).to_string())?;
@@ -130,14 +130,14 @@ struct Session {
 
 impl Session {
     /// Shows the run's events and asks its questions. Returns the payload of its terminal event.
-    async fn attend(&self, mut tail: Tail) -> Result<(RunStatus, Value)> {
-        let (mut typed, mut prompt) = (None, None::<Prompt>);
+    async fn drive(&self, mut tail: Tail) -> Result<(RunStatus, Value)> {
+        let (mut stdin, mut prompt) = (None, None::<Prompt>);
         // Polled first and kept between turns, so that it listens before any progress shows.
         let mut interrupted = Box::pin(tokio::signal::ctrl_c());
         loop {
             let answer = async {
                 match &prompt {
-                    Some(_) => typed.get_or_insert_with(typed_lines).recv().await,
+                    Some(_) => stdin.get_or_insert_with(stdin_lines).recv().await,
                     None => std::future::pending().await,
                 }
             };
@@ -148,15 +148,15 @@ impl Session {
                     self.cancel("interrupted at the terminal").await?;
                 }
                 entries = tail.next() => {
-                    let mut asks_changed = false;
+                    let mut interrupts_changed = false;
                     for entry in entries? {
                         entry.events().filter(|_| !self.quiet).for_each(|event| progress::show(event.line));
                         if let Some((status, payload)) = terminal_event(&entry) {
                             return Ok((status, throughline_json::from_str(payload)?));
                         }
-                        asks_changed |= entry.events().any(|event| concerns_an_interrupt(event.line.kind));
+                        interrupts_changed |= entry.events().any(|event| concerns_an_interrupt(event.line.kind));
                     }
-                    if asks_changed {
+                    if interrupts_changed {
                         prompt = self.next_prompt(prompt).await?;
                     }
                 }
@@ -190,7 +190,7 @@ impl Session {
             }
             Err(fault) => Some(fault),
         };
-        show_fault(fault);
+        print_refusal(fault);
         self.next_prompt(None).await
     }
 
@@ -200,7 +200,7 @@ impl Session {
             self.runtime.read_by_id(&self.tenant, &self.id, engine::Run::is_winding_down).await?;
         ensure!(!winding.context("the run is gone")?, "{reason}, before the run had wound down");
         let cancel = Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() };
-        self.submit(cancel).await.map(show_fault)
+        self.submit(cancel).await.map(print_refusal)
     }
 
     /// Returns the message of a refusal, after which the run goes on.
@@ -213,7 +213,7 @@ impl Session {
     }
 }
 
-fn show_fault(fault: Option<String>) {
+fn print_refusal(fault: Option<String>) {
     if let Some(fault) = fault {
         say_on_stderr(format_args!("  {}", printable(&fault)));
     }

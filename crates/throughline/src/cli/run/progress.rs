@@ -8,15 +8,15 @@ use crate::cli::terminal::{printable, say_on_stderr};
 
 pub fn show(event: Line) {
     let payload: Value = throughline_json::from_str(event.payload).unwrap_or_default();
-    if let Some(line) = news(event.kind, event.subject, &payload) {
+    if let Some(line) = describe(event.kind, event.subject, &payload) {
         say_on_stderr(printable(&line));
     }
 }
 
 /// `step` is empty for an event of the run as a whole.
-pub fn news(kind: &str, step: &str, payload: &Value) -> Option<String> {
+pub fn describe(kind: &str, step: &str, payload: &Value) -> Option<String> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let news = match EventType::parse(kind) {
+    let describe = match EventType::parse(kind) {
         Some(EventType::NodeStarted) => "started".to_owned(),
         Some(EventType::NodeCompleted | EventType::RunCompleted) => {
             format!("completed in {} ms", payload["durationMs"])
@@ -37,5 +37,5 @@ pub fn news(kind: &str, step: &str, payload: &Value) -> Option<String> {
         _ => return None,
     };
     let subject = if step.is_empty() { "The run".to_owned() } else { format!("  {step}") };
-    Some(format!("{subject} {news}"))
+    Some(format!("{subject} {describe}"))
 }

@@ -10,7 +10,7 @@ use crate::cli::terminal::{printable, say_on_stderr};
 use crate::host::DEFAULT_TENANT;
 
 /// Standard input by lines. A read of it cannot be cancelled, so it has a thread of its own.
-pub fn typed_lines() -> mpsc::Receiver<String> {
+pub fn stdin_lines() -> mpsc::Receiver<String> {
     let (sender, lines) = mpsc::channel(1);
     std::thread::spawn(move || {
         std::io::stdin()
