@@ -1,13 +1,14 @@
-//! JSON and YAML in colour. The result is pieces of plain text, which a template escapes.
+//! Syntax highlighting for JSON and YAML. The result is a list of plain-text pieces, which the
+//! template escapes.
 
 use serde::Serialize;
 use throughline_protocol::text::shortened;
 
-/// The most that a page shows of one value or file.
+/// A page shows at most this much of one value or file.
 const MAX_CHARS: usize = 64 << 10;
 
 pub(super) struct Code {
-    /// Each with its class, which is empty for plain text.
+    /// Pairs of a CSS class and its text. The class is empty for plain text.
     pub pieces: Vec<(&'static str, String)>,
     pub is_cut: bool,
 }
@@ -15,7 +16,7 @@ pub(super) struct Code {
 impl Code {
     pub fn json(value: &impl Serialize) -> Self {
         let (compact, mut indented) = (throughline_json::to_text(value), String::new());
-        // No character takes more than four bytes, so this leaves enough to be cut.
+        // A character takes at most four bytes, so a value that is too long stays over the limit.
         let shown = &compact[..compact.floor_char_boundary(4 * MAX_CHARS + 4)];
         let _ = throughline_json::write_indented(&mut indented, shown);
         Self::of(&indented, json_piece)
@@ -26,7 +27,7 @@ impl Code {
         Self::of(text.trim_end(), if is_json { json_piece } else { yaml_piece })
     }
 
-    /// `piece` gives the class and length of what a text starts with, and is told what came before.
+    /// `piece(before, rest)` returns the class and the length of the token that `rest` starts with.
     fn of(whole: &str, piece: fn(&str, &str) -> (&'static str, usize)) -> Self {
         let (text, mut pieces, mut start) = (shortened(whole, MAX_CHARS), Vec::new(), 0);
         while let Some(first) = text[start..].chars().next() {

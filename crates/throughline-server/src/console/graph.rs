@@ -1,7 +1,7 @@
 //! Lays a workflow out from left to right, for a template to draw as SVG.
 //!
-//! Each step goes in the column after its latest source. An edge that skips columns takes a narrow
-//! place of its own in each, so that it never runs behind a step.
+//! This is a layered layout. Each step goes in the column after its last predecessor. An edge that
+//! skips columns gets a narrow dummy vertex in each of them, so that it never runs behind a step.
 
 use std::fmt::Write as _;
 
@@ -21,7 +21,7 @@ const MARGIN: i32 = 12;
 /// How far below the graph a loopback runs.
 const LOOP_DROP: i32 = 20;
 
-/// Past this many steps and passages, or this many edges, a drawing helps nobody.
+/// A graph with more vertices or more edges than this is too dense to read, and is not drawn.
 const MAX_VERTICES: usize = 600;
 
 pub(super) struct Graph {
@@ -38,7 +38,7 @@ pub(super) struct Step {
     pub id: String,
     pub label: String,
     pub caption: String,
-    /// Only in a run.
+    /// Set only when the graph shows a run.
     pub state: Option<State>,
     pub link: Option<String>,
     pub is_selected: bool,
@@ -47,17 +47,17 @@ pub(super) struct Step {
 pub(super) struct Edge {
     pub path: String,
     pub ends: [NodeIndex; 2],
-    /// Whether it has a condition, or leads back.
+    /// An edge is dashed if it has a condition or leads back to an earlier step.
     pub is_dashed: bool,
     pub is_taken: bool,
 }
 
-/// A step, or an edge's way through a column.
+/// A step, or a dummy vertex that carries an edge through a column.
 struct Vertex {
     column: usize,
     height: i32,
     sources: Vec<usize>,
-    /// Of its middle.
+    /// The vertical position of the vertex's centre.
     y: i32,
 }
 
@@ -68,7 +68,7 @@ impl Vertex {
 }
 
 impl Graph {
-    /// Nothing if it is too large to draw.
+    /// Returns `None` if the workflow is too large to draw.
     pub fn of(plan: &Plan) -> Option<Self> {
         let (mut vertices, mut routes) = (Vec::<Vertex>::new(), Vec::new());
         let mut vertex_of = vec![0_usize; plan.nodes.len()];
@@ -129,7 +129,8 @@ impl Graph {
     }
 }
 
-/// Puts each place as near the mean of its sources as its neighbours allow, and returns the bottom.
+/// Puts each vertex as near the mean height of its sources as its neighbours allow. Returns the
+/// lowest edge of the layout.
 fn assign_rows(vertices: &mut [Vertex]) -> i32 {
     for column in 0..=vertices.iter().map(|vertex| vertex.column).max().unwrap_or(0) {
         let wanted = |vertex: &Vertex| {
@@ -166,7 +167,8 @@ fn path_along<'a>(mut route: impl Iterator<Item = &'a Vertex>) -> String {
     path
 }
 
-/// Down the gap after the gate, under everything, and up the gap before the target.
+/// The path of a loopback: down the gap after the approval, under the whole graph, and up the gap
+/// before the target.
 fn path_back([gate, target]: [&Vertex; 2], depth: i32) -> String {
     let (right, left) = (gate.left() + STEP_WIDTH, target.left());
     let [from, to] = [gate.y, target.y].map(|y| y + STEP_HEIGHT / 3);

@@ -12,7 +12,7 @@ pub(super) enum Control {
     Lines,
     Number,
     Json,
-    /// Each choice's value is JSON.
+    /// A drop-down list, in which each option's value is JSON.
     Select,
 }
 
@@ -24,12 +24,13 @@ pub(super) struct Input {
     pub is_required: bool,
     pub control: Control,
     pub choices: Vec<Choice>,
-    /// What was typed, or else what it starts with.
+    /// The submitted text, or the field's initial text.
     pub typed: String,
 }
 
 impl Input {
-    /// `schema` is read for its `type`, `enum` and `description`. Without a type the value is text.
+    /// Builds the field from the `type`, `enum` and `description` of a JSON schema. A schema without
+    /// a type gives a text field.
     pub fn new(name: String, label: &str, schema: &Value, form: &Form) -> Self {
         let typed = form.filled(&name);
         let choice = |value: &Value| Choice::new(&value.to_string(), &plain(value), typed);
@@ -54,7 +55,7 @@ impl Input {
         }
     }
 
-    /// Nothing if it was left empty. Whether the value fits is for the API to say.
+    /// Returns `None` if the field was left empty. The service checks the value against its schema.
     pub fn value(&self) -> Result<Option<Value>, ApiError> {
         let invalid = |fault: String| ApiError::invalid(format!("“{}” {fault}", self.label));
         match (self.control, json::parse(self.typed.as_bytes())) {
@@ -67,7 +68,7 @@ impl Input {
     }
 }
 
-/// A value as someone who knows no JSON would write it.
+/// Formats a value for a reader who does not know JSON.
 pub(super) fn plain(value: &Value) -> String {
     match value {
         Value::String(text) => text.to_string(),

@@ -1,4 +1,4 @@
-//! When each step of a run was doing what, from the run's events.
+//! Builds each step's attempts and timeline bars from a run's events.
 
 use std::time::Duration;
 
@@ -6,15 +6,15 @@ use throughline_engine::plan::Plan;
 use throughline_protocol::{EventType, Timestamp};
 use throughline_store::Event;
 
-/// A step with more stretches than this shows its latest.
+/// The timeline shows at most this many of a step's latest segments.
 const MAX_BARS: usize = 24;
 
-/// A stretch of an attempt in which it worked, or waited for someone.
+/// A period in which an attempt was either running or suspended.
 #[derive(Clone, Copy)]
 pub(super) struct Segment {
     pub from: Timestamp,
     pub to: Option<Timestamp>,
-    /// A state's name. While the stretch lasts it is what the step is doing, and then how it ended.
+    /// The step's status while the segment is open, and afterwards the way that it ended.
     pub state: &'static str,
 }
 
@@ -26,13 +26,13 @@ pub(super) struct Attempt<'a> {
 
 #[derive(Default)]
 pub(super) struct StepHistory<'a> {
-    /// Those of its passes too.
+    /// The step's events, including those of its loop passes.
     pub events: Vec<Event<'a>>,
     pub attempts: Vec<Attempt<'a>>,
     segments: Vec<Segment>,
 }
 
-/// A story for each node of the plan.
+/// Returns one history for each node of the plan, in the plan's order.
 pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistory<'a>> {
     let mut histories: Vec<_> = plan.nodes.iter().map(|_| StepHistory::default()).collect();
     for event in events {
@@ -74,14 +74,14 @@ impl<'a> StepHistory<'a> {
         self.segments.extend(next.map(|state| Segment { from: time, to: None, state }));
     }
 
-    /// From its first start to its last end, or to `end` if it is still going.
+    /// The time from the step's first start to its last end, or to `end` if it is still running.
     pub fn duration(&self, end: Timestamp) -> Option<Duration> {
         let (first, last) = self.segments.first().zip(self.segments.last())?;
         Some(last.to.unwrap_or(end).since(first.from))
     }
 
-    /// Its stretches as hundredths of the time from `start` to `end`. An instant shows only if it
-    /// is all that there is to show.
+    /// The segments as percentages of the time from `start` to `end`. A step that was suspended
+    /// leaves out its running segments of zero length.
     pub fn bars(&self, start: Timestamp, end: Timestamp) -> Vec<Bar> {
         let share = |time: Timestamp| {
             Bar::SCALE * time.millis_since(start) as f64 / end.millis_since(start).max(1) as f64
@@ -107,6 +107,6 @@ pub(super) struct Bar {
 
 impl Bar {
     const THINNEST: f64 = 1.0;
-    /// Leaves room for an instant at the very end.
+    /// Leaves room for a bar of zero length at the very end.
     const SCALE: f64 = 100.0 - Self::THINNEST;
 }
