@@ -1,7 +1,7 @@
 //! Ids and their grammars. Every id that this host mints is ordered by time and ends in a random
 //! salt. The ordered part is the row's own key, so finding a row by its id needs no index.
 
-use std::fmt::{self, Write as _};
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -130,11 +130,9 @@ impl RunId {
         self.to_string().replace('/', "~2F")
     }
 
-    /// The id of the interrupt that the event at `sequence` requests.
+    /// The text of the [`InterruptId`] that the event at `sequence` requests.
     pub fn interrupt_id(&self, sequence: u32) -> String {
-        let mut id = self.to_string().replacen("/run_", "/int_", 1);
-        let _ = write!(id, "-{sequence}");
-        id
+        InterruptId { run: self.clone(), sequence }.to_string()
     }
 }
 
@@ -143,6 +141,34 @@ impl fmt::Display for RunId {
         f.write_str(&self.tenant)?;
         f.write_str("/run_")?;
         write_parts(f, self.key, self.salt)
+    }
+}
+
+/// The id of an interrupt, such as `acme/int_1kwr3…-4`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InterruptId {
+    pub run: RunId,
+    /// The sequence of the `interrupt.requested` event in the run's log.
+    pub sequence: u32,
+}
+
+impl InterruptId {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (tenant, local) = text.split_once("/int_")?;
+        let (run, sequence) = local.split_once('-')?;
+        let (key, salt) = parse_parts(run)?;
+        Some(Self {
+            run: RunId { tenant: tenant.into(), key, salt },
+            sequence: sequence.parse().ok()?,
+        })
+    }
+}
+
+impl fmt::Display for InterruptId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/int_", self.run.tenant)?;
+        write_parts(f, self.run.key, self.run.salt)?;
+        write!(f, "-{}", self.sequence)
     }
 }
 
@@ -254,6 +280,17 @@ mod tests {
         ];
         for form in forms {
             assert_eq!(form.unwrap().to_run_id(), Some(id.clone()));
+        }
+    }
+
+    #[test]
+    fn an_interrupt_id_names_its_run_and_its_event() {
+        let run = RunId { tenant: "acme-eu".into(), key: 33, salt: 1 };
+        let text = run.interrupt_id(4);
+        assert_eq!(text, "acme-eu/int_0000000000011000000000001-4");
+        assert_eq!(InterruptId::parse(&text), Some(InterruptId { run: run.clone(), sequence: 4 }));
+        for bad in [&run.to_string(), "acme/int_1-4", &text.replace("-4", "-"), ""] {
+            assert_eq!(InterruptId::parse(bad), None, "{bad}");
         }
     }
 

@@ -17,7 +17,9 @@ mod trace;
 
 pub use error::{ApiError, ErrorCode, Failure};
 pub use event::{EventType, RunEvent};
-pub use ids::{BoundId, EventId, Position, RunId, SubscriptionId, is_name, is_tenant_name};
+pub use ids::{
+    BoundId, EventId, InterruptId, Position, RunId, SubscriptionId, is_name, is_tenant_name,
+};
 pub use role::Role;
 pub use run::{InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};
