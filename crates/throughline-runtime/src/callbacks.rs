@@ -51,9 +51,10 @@ impl Runtime {
         while let Some(ancestor) = next {
             let look = |run: &Run| match run.retried_as() {
                 Some(_) => (true, None),
-                None => {
-                    (run.may_go_on(), run.parent().filter(|_| is_cancelled(run.status())).cloned())
-                }
+                None => (
+                    run.can_continue(),
+                    run.parent().filter(|_| is_cancelled(run.status())).cloned(),
+                ),
             };
             let Some((true, above)) = self.read_by_id(tenant, &ancestor, look).await? else {
                 return Ok(true);

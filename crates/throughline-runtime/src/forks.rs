@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
-use throughline_engine::run::{ChildRequest, Fork, Past, RunOptions, Scoped};
+use throughline_engine::run::{ChildRunRequest, Fork, LogRecord, RunOptions, Scoped};
 use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
@@ -44,7 +44,7 @@ impl Recorded {
     pub(crate) fn retry(
         &mut self,
         id: RunId,
-        parent: Option<&ChildRequest>,
+        parent: Option<&ChildRunRequest>,
         by: Option<String>,
         vars: Object,
         now: Timestamp,
@@ -54,7 +54,7 @@ impl Recorded {
             parent,
             now,
         )?);
-        let mut handing_over = self.run.hand_over_to(id, now);
+        let mut handing_over = self.run.record_retry(id, now);
         handing_over.wake_at = self.log.row.progress.wake_at;
         let expected = Expected::Version(self.log.row.version);
         write.runs.push(records::write_of(
@@ -68,7 +68,7 @@ impl Recorded {
 
     fn creation_of(&self, Fork { inherited, run, decision }: Fork) -> MultiWrite {
         let mut inheritance = Inheritance::default();
-        for Past { kind, private, task, payload, sealed, time } in &inherited {
+        for LogRecord { kind, private, task, payload, sealed, time } in &inherited {
             let subject = &task.map(|task| run.plan().id_of(task)).unwrap_or_default();
             let mut lines = Lines::default();
             lines

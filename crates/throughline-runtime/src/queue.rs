@@ -18,7 +18,10 @@ pub(crate) fn queueing(
         Expected::New { .. } => {
             let lane = digest(&[run.queued_under()?.as_bytes()]);
             let limits = Limits { lane, per_lane: concurrency.limit, total: concurrency.total };
-            Some(Queueing::Join(limits, run.holders_above().iter().map(|id| id.key).collect()))
+            Some(Queueing::Join(
+                limits,
+                run.slot_holding_ancestors().iter().map(|id| id.key).collect(),
+            ))
         }
         Expected::Version(_) if run.status().is_terminal() => Some(Queueing::Leave),
         Expected::Version(_) => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::{History, Past, Run};
+use throughline_engine::run::{History, LogRecord, Run};
 use throughline_platform::budget::Permit;
 use throughline_protocol::RunId;
 use throughline_store::{Entry, Line, LogStart, RunPage, RunRow, StoreError, Tenant};
@@ -43,7 +43,7 @@ impl Recorded {
             self.log.entries.iter().flat_map(|entry| {
                 entry.lines.records().map(|(Line { private, kind, subject, payload }, sealed)| {
                     let task = self.run.plan().task_named(subject);
-                    Past {
+                    LogRecord {
                         kind,
                         private,
                         task,

@@ -1,7 +1,7 @@
 //! Between the engine's records and the store's lines.
 
 use throughline_engine::plan::Plan;
-use throughline_engine::run::{Decision, Record, Run};
+use throughline_engine::run::{Decision, NewRecord, Run};
 use throughline_protocol::Timestamp;
 use throughline_store::{
     Digest, Entity, Entry, Expected, Line, Lines, Progress, RemoteCalls, RunWrite, StoreError,
@@ -11,8 +11,8 @@ use throughline_store::{
 use crate::callbacks::successor_tag;
 use crate::{accounts, queue, summary};
 
-pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[Record]) {
-    for Record { kind, private, task, payload, sealed } in records {
+pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[NewRecord]) {
+    for NewRecord { kind, private, task, payload, sealed } in records {
         let subject = &task.map(|task| plan.id_of(task)).unwrap_or_default();
         lines.push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
     }

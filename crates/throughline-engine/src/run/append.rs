@@ -5,7 +5,7 @@ use throughline_json::Value;
 use super::decision::DecisionBuilder;
 use super::hidden::Hidden;
 use super::payloads::Payload;
-use super::{Record, TaskId};
+use super::{NewRecord, TaskId};
 use crate::mask::{Revealed, credentials};
 
 /// What a turn knows of masking that its run does not.
@@ -28,8 +28,8 @@ impl Unlogged {
     }
 
     /// They hold for one unit's records, and not for what it does when it starts again.
-    fn revealed_in(&mut self, task: Option<TaskId>, fact: &Payload) -> &[Value] {
-        let is_start = matches!(fact, Payload::NodeStarted(_) | Payload::PassStarted(_));
+    fn revealed_in(&mut self, task: Option<TaskId>, payload: &Payload) -> &[Value] {
+        let is_start = matches!(payload, Payload::NodeStarted(_) | Payload::ChildStarted(_));
         if is_start || self.revealed_for.replace(task).is_some_and(|earlier| earlier != task) {
             self.revealed.clear();
         }
@@ -54,39 +54,39 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    pub(super) fn append(&mut self, task: Option<TaskId>, fact: Payload) {
-        let payload = fact.payload();
-        self.hide_fetched(credentials::oauth_tokens(payload.as_bytes()));
-        self.run.learn(task, &fact);
-        let revealed = match self.unlogged.revealed_in(task, &fact) {
+    pub(super) fn append(&mut self, task: Option<TaskId>, payload: Payload) {
+        let json = payload.to_json();
+        self.hide_fetched(credentials::oauth_tokens(json.as_bytes()));
+        self.run.learn(task, &payload);
+        let revealed = match self.unlogged.revealed_in(task, &payload) {
             [] => Revealed::default(),
             values => self.run.mask().revealed_in(values),
         };
-        let shown = self.run.shown(task, &fact, &revealed);
-        self.record(task, fact, payload, shown);
+        let shown = self.run.shown(task, &payload, &revealed);
+        self.record(task, payload, json, shown);
     }
 
     /// For a fact of the run as a whole whose parts have been masked already.
-    pub(super) fn log_shown_as(&mut self, fact: Payload, shown: Payload) {
-        let payload = fact.payload();
-        self.record(None, fact, payload, Some(shown));
+    pub(super) fn log_shown_as(&mut self, payload: Payload, shown: Payload) {
+        let json = payload.to_json();
+        self.record(None, payload, json, Some(shown));
     }
 
     fn record(
         &mut self,
         task: Option<TaskId>,
-        fact: Payload,
-        payload: String,
+        payload: Payload,
+        json: String,
         shown: Option<Payload>,
     ) {
-        let patch = shown.as_ref().and_then(|shown| fact.patch_for(shown));
+        let patch = shown.as_ref().and_then(|shown| payload.patch_for(shown));
         let shown = shown.filter(|_| patch.is_some());
-        let payload = shown.as_ref().map_or(payload, Payload::payload);
+        let json = shown.as_ref().map_or(json, Payload::to_json);
         let sealed = self.plan.seal(std::mem::take(&mut self.unlogged.hidden), patch);
         let ((kind, private), size) =
-            (fact.kind(), payload.len() + sealed.as_ref().map_or(0, String::len));
-        self.run.apply(task, fact, size, self.now);
+            (payload.kind(), json.len() + sealed.as_ref().map_or(0, String::len));
+        self.run.apply(task, payload, size, self.now);
         shown.into_iter().for_each(|shown| self.run.note_shown(task, shown));
-        self.records.push(Record { kind, private, task, payload, sealed });
+        self.records.push(NewRecord { kind, private, task, payload: json, sealed });
     }
 }

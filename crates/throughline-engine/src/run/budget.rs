@@ -61,14 +61,14 @@ impl Run {
     }
 
     /// Takes in what the account holds. It moves nothing, and must commit with the next decision.
-    pub fn learn_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
+    pub fn record_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
         let known = self.state.lineage.spent_elsewhere;
         let spent = account.zip(self.own_spending(), u64::saturating_sub).zip(known, u64::max);
-        let mut turn = DecisionBuilder::new(self, now);
+        let mut builder = DecisionBuilder::new(self, now);
         if spent != known {
-            turn.log(SpentElsewhere { spent });
+            builder.log(SpentElsewhere { spent });
         }
-        turn.hand_over(false)
+        builder.build(false)
     }
 
     /// The limits that the run has taken to be unbroken. If others have broken one meanwhile, what
@@ -115,7 +115,7 @@ impl Run {
             }
         }
         let timeout = own["run"]["runTimeoutMs"].as_u64().map(Duration::from_millis);
-        let own_deadline = timeout.map(|timeout| self.under_way_since() + timeout);
+        let own_deadline = timeout.map(|timeout| self.clock_started_at() + timeout);
         InheritedLimits {
             configurable,
             account: self.account().cloned(),

@@ -9,7 +9,7 @@ use throughline_json::{Object, SharedBytes};
 use throughline_protocol::EventId;
 
 use super::model::{ChatRequest, ModelReply};
-use super::{Attempt, ChildRequest, ChildStart};
+use super::{Attempt, ChildRunRequest, ChildRunStart};
 use crate::trigger::Chain;
 
 /// To be made once the decision that asks for it is durable.
@@ -26,9 +26,9 @@ pub enum Effect {
     Script(Program),
     Ai(Box<ChatRequest>),
     /// These two take effect in the commit that takes their answer; see
-    /// [`Decision::joined`](super::Decision::joined).
+    /// [`Decision::atomic_calls`](super::Decision::joined).
     Publish(Box<Publication>),
-    Child(Box<ChildRequest>),
+    Child(Box<ChildRunRequest>),
     /// One of the others, which needs these secrets. [`Run::unseal`](super::Run::unseal) gives it.
     Sealed(Vec<String>),
 }
@@ -62,7 +62,7 @@ pub enum CallResult {
     Ai(Box<ModelReply>),
     /// A provisional id, until [`Run::name_events`](super::Run::name_events) gives the real one.
     Published(EventId),
-    Child(ChildStart),
+    Child(ChildRunStart),
 }
 
 #[derive(Clone, Debug, PartialEq)]

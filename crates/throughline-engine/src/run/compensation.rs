@@ -9,10 +9,10 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp, wire_enum};
 
 use super::TaskId;
 use super::decision::DecisionBuilder;
-use super::leftover::{Leftover, reason_of};
 use super::payloads::{
     CompensationCompleted, CompensationFailed, CompensationRequested, CompensationStarted, Payload,
 };
+use super::side_effect::{SideEffect, reason_of};
 use super::state::{Phase, Run};
 use crate::flow::Role;
 use crate::plan::NodeIndex;
@@ -24,7 +24,7 @@ const OUTPUTS_MISSING: &str = "outputs-missing";
 const CHILD_UNSETTLED: &str = "child-unsettled";
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Unwinding {
+pub(crate) struct Compensation {
     /// The steps to undo, in order, with the irreversible ones among them.
     plan: Vec<NodeIndex>,
     attempts: Vec<InverseAttempt>,
@@ -58,28 +58,28 @@ wire_enum! {
 
 impl Run {
     pub fn compensation_status(&self) -> CompensationStatus {
-        let Some(unwinding) = &self.state.unwinding else { return CompensationStatus::None };
+        let Some(compensation) = &self.state.compensation else { return CompensationStatus::None };
         let phases = || {
-            let inverses = self.inverses(unwinding);
-            inverses.map(|(_, inverse)| &self.state.nodes[inverse].work.phase)
+            let inverses = self.inverses(compensation);
+            inverses.map(|(_, inverse)| &self.state.nodes[inverse].task.phase)
         };
-        let has_undone_a_pass = self.inverses(unwinding).any(|(_, inverse)| {
+        let has_undone_a_pass = self.inverses(compensation).any(|(_, inverse)| {
             self.state.nodes[inverse].passes.as_ref().is_some_and(|passes| passes.completed > 0)
         });
-        match unwinding.plan.iter().filter(|node| self.is_undone(**node)).count() {
+        match compensation.plan.iter().filter(|node| self.is_undone(**node)).count() {
             _ if self.state.end.is_none() && !phases().all(Phase::is_settled) => {
                 CompensationStatus::Running
             }
-            undone if undone == unwinding.plan.len() => CompensationStatus::Completed,
-            0 if !has_undone_a_pass && !unwinding.has_untried => CompensationStatus::Failed,
+            undone if undone == compensation.plan.len() => CompensationStatus::Completed,
+            0 if !has_undone_a_pass && !compensation.has_untried => CompensationStatus::Failed,
             _ => CompensationStatus::Partial,
         }
     }
 
     /// OpenWOP's view of what is to be undone, and of each attempt so far.
     pub fn compensation(&self) -> Value {
-        let none = Unwinding::default();
-        let Unwinding { plan, attempts, .. } = self.state.unwinding.as_ref().unwrap_or(&none);
+        let none = Compensation::default();
+        let Compensation { plan, attempts, .. } = self.state.compensation.as_ref().unwrap_or(&none);
         let plan = plan.iter().enumerate().map(|(order, node)| {
             let node = &self.plan.nodes[*node];
             let mut entry = json!({"nodeId": node.id, "order": order});
@@ -104,13 +104,13 @@ impl Run {
 
     pub(super) fn is_undone(&self, node: NodeIndex) -> bool {
         self.plan.nodes[node].ties.compensation.is_some_and(|inverse| {
-            matches!(self.state.nodes[inverse].work.phase, Phase::Completed(_) | Phase::Skipped)
+            matches!(self.state.nodes[inverse].task.phase, Phase::Completed(_) | Phase::Skipped)
         })
     }
 
     /// If not, all that the run's steps did still stands.
     pub(super) fn has_tried_undoing(&self) -> bool {
-        self.state.unwinding.as_ref().is_some_and(|unwinding| unwinding.has_tried_some)
+        self.state.compensation.as_ref().is_some_and(|compensation| compensation.has_tried_some)
     }
 
     /// A loop that cannot be undone keeps only the count of its completed passes.
@@ -119,7 +119,7 @@ impl Run {
         match &state.passes {
             Some(passes) if self.plan.nodes[node].ties.compensation.is_none() => {
                 passes.completed > 0
-                    || state.leftovers.values().any(|left| *left != Leftover::Nothing)
+                    || state.side_effects.values().any(|left| *left != SideEffect::Nothing)
             }
             _ => self.own_effects(node).next().is_some(),
         }
@@ -129,12 +129,13 @@ impl Run {
     /// branch borrowed is left out.
     pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = TaskId> {
         let passes = self.state.nodes[node].passes.as_ref().map(|passes| passes.results.len());
-        let whole = passes.is_none().then(|| TaskId::whole(node));
-        let passes = (0..passes.unwrap_or(0) as u32).map(move |pass| TaskId::pass(node, pass));
+        let whole = passes.is_none().then(|| TaskId::step(node));
+        let passes = (0..passes.unwrap_or(0) as u32).map(move |pass| TaskId::child(node, pass));
         whole.into_iter().chain(passes).filter(|task| {
-            let has_ended = self.find_work(*task).is_none_or(|work| work.phase.is_settled());
-            let may_have_had_effect = match self.leftover(*task) {
-                Some(leftover) => leftover != Leftover::Nothing,
+            let has_ended =
+                self.find_task(*task).is_none_or(|task_state| task_state.phase.is_settled());
+            let may_have_had_effect = match self.side_effect(*task) {
+                Some(side_effect) => side_effect != SideEffect::Nothing,
                 None => self.has_outputs(*task),
             };
             has_ended && may_have_had_effect && !self.state.lineage.borrowed.contains(task)
@@ -143,11 +144,11 @@ impl Run {
 
     fn has_outputs(&self, task: TaskId) -> bool {
         let state = &self.state.nodes[task.node];
-        match task.pass.zip(state.passes.as_ref()) {
+        match task.child.zip(state.passes.as_ref()) {
             Some((pass, passes)) => {
                 passes.results.get(pass as usize).is_some_and(|result| !result.is_null())
             }
-            None => matches!(state.work.phase, Phase::Completed(_)),
+            None => matches!(state.task.phase, Phase::Completed(_)),
         }
     }
 
@@ -157,14 +158,14 @@ impl Run {
             return None;
         };
         if self.plan.nodes[owner].looping.is_none() {
-            return Some(TaskId::whole(owner));
+            return Some(TaskId::step(owner));
         }
         let passes = self.state.nodes[task.node].passes.as_ref()?;
-        Some(TaskId::pass(owner, passes.items.get(task.pass? as usize)?.as_u64()? as u32))
+        Some(TaskId::child(owner, passes.items.get(task.child? as usize)?.as_u64()? as u32))
     }
 
     pub(crate) fn check_undoable(&self, task: TaskId) -> Result<(), Failure> {
-        let is_unsettled = |owner: &TaskId| self.leftover(*owner) == Some(Leftover::Unsettled);
+        let is_unsettled = |owner: &TaskId| self.side_effect(*owner) == Some(SideEffect::Unsettled);
         let Some(owner) = self.undone_by(task).filter(is_unsettled) else { return Ok(()) };
         let message = format!(
             "`{}` is not undone, since its child goes on, or has undone only a part of its work",
@@ -192,7 +193,7 @@ impl Run {
     /// A source may still rely on its steps, or have undone them itself, so a branch that fails
     /// must not. One that begins in the middle of the undoing is meant to finish it.
     pub(super) fn leave_undoing_to_source(&mut self) {
-        if self.state.unwinding.is_none() {
+        if self.state.compensation.is_none() {
             let undoable = self.plan.order.iter().filter(|node| self.can_undo(**node));
             let done = Vec::from_iter(undoable.flat_map(|node| self.own_effects(*node)));
             self.state.lineage.borrowed.extend(done);
@@ -200,27 +201,35 @@ impl Run {
     }
 
     /// Each step of the plan that can be undone, with the node that undoes it.
-    fn inverses(&self, unwinding: &Unwinding) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
-        let plan = unwinding.plan.iter();
+    fn inverses(
+        &self,
+        compensation: &Compensation,
+    ) -> impl Iterator<Item = (NodeIndex, NodeIndex)> {
+        let plan = compensation.plan.iter();
         plan.filter_map(|node| Some((*node, self.plan.nodes[*node].ties.compensation?)))
     }
 
     /// Follows the records that concern compensation, before the rest of the state takes them in.
-    pub(super) fn follow_unwinding(&mut self, task: Option<TaskId>, fact: &Payload, at: Timestamp) {
-        if let Payload::CompensationRequested(_) = fact {
+    pub(super) fn follow_compensation(
+        &mut self,
+        task: Option<TaskId>,
+        payload: &Payload,
+        at: Timestamp,
+    ) {
+        if let Payload::CompensationRequested(_) = payload {
             let mut plan = self.plan.order.clone();
             plan.retain(|node| {
                 let is_irreversible = self.plan.nodes[*node].ties.is_irreversible;
                 self.can_undo(*node) || (is_irreversible && self.has_had_effect(*node))
             });
             plan.sort_by_key(|node| Reverse(self.state.nodes[*node].settled_sequence));
-            self.state.unwinding = Some(Unwinding { plan, ..Unwinding::default() });
+            self.state.compensation = Some(Compensation { plan, ..Compensation::default() });
         }
-        let Some(unwinding) = &mut self.state.unwinding else { return };
-        let (outcome, error) = match fact {
-            Payload::CompensationFailed(_) => return unwinding.failures += 1,
-            Payload::CompensationCompleted(_) => return unwinding.is_complete = true,
-            Payload::NodeCompleted(_) | Payload::PassCompleted(_) => ("succeeded", None),
+        let Some(compensation) = &mut self.state.compensation else { return };
+        let (outcome, error) = match payload {
+            Payload::CompensationFailed(_) => return compensation.failures += 1,
+            Payload::CompensationCompleted(_) => return compensation.is_complete = true,
+            Payload::NodeCompleted(_) | Payload::ChildCompleted(_) => ("succeeded", None),
             Payload::NodeRetried(retried) if retried.waits_out_conflict() => return,
             Payload::NodeSkipped(_) => ("skipped", None),
             Payload::NodeCancelled(_) => ("failed", None),
@@ -228,16 +237,16 @@ impl Run {
             Payload::NodeFailed(failed) => ("failed", Some(&failed.error)),
             _ => return,
         };
-        let Some(TaskId { node, pass }) = task else { return };
+        let Some(TaskId { node, child: pass }) = task else { return };
         let Role::Compensation { owner } = self.plan.nodes[node].ties.role else { return };
         match error.map(reason_of) {
-            Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => unwinding.has_untried = true,
-            _ => unwinding.has_tried_some = true,
+            Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => compensation.has_untried = true,
+            _ => compensation.has_tried_some = true,
         }
         if pass.is_none() {
-            unwinding.attempts.push(InverseAttempt {
+            compensation.attempts.push(InverseAttempt {
                 node_id: self.plan.nodes[owner].id.clone(),
-                attempt: self.state.nodes[node].work.starts.max(1),
+                attempt: self.state.nodes[node].task.starts.max(1),
                 outcome,
                 at,
                 reason: error.map(|error| error.message.clone()),
@@ -251,7 +260,7 @@ impl DecisionBuilder<'_> {
     pub(super) fn unwind(&mut self) -> bool {
         let id = self.run.id.to_string().replacen("/run_", "/cmp_", 1);
         let terms = || (id.clone(), ORDERING_MODEL.to_owned());
-        if self.run.state.unwinding.is_none()
+        if self.run.state.compensation.is_none()
             && self.plan.order.iter().any(|node| self.run.can_undo(*node))
         {
             let (compensation_id, ordering_model) = terms();
@@ -259,25 +268,25 @@ impl DecisionBuilder<'_> {
             let (compensation_id, ordering_model) = terms();
             self.log(CompensationStarted { compensation_id, ordering_model });
         }
-        let Some(unwinding) = &self.run.state.unwinding else { return true };
-        let (mut reported, was_complete) = (unwinding.failures, unwinding.is_complete);
+        let Some(compensation) = &self.run.state.compensation else { return true };
+        let (mut reported, was_complete) = (compensation.failures, compensation.is_complete);
         let mut moved = false;
-        for (owner, inverse) in Vec::from_iter(self.run.inverses(unwinding)) {
-            let task = TaskId::whole(inverse);
-            if moved && self.has_done_enough() {
-                self.has_passes_left = true;
+        for (owner, inverse) in Vec::from_iter(self.run.inverses(compensation)) {
+            let task = TaskId::step(inverse);
+            if moved && self.should_yield() {
+                self.has_yielded = true;
                 return false;
             }
             moved |= self.consider(inverse);
-            match self.work(task).phase {
+            match self.task(task).phase {
                 Phase::Failed(_) if reported > 0 => reported -= 1,
                 Phase::Failed(_) => {
                     let (compensation_id, ordering_model) = terms();
                     self.log(CompensationFailed {
                         compensation_id,
                         ordering_model,
-                        node_id: self.node_id(TaskId::whole(owner)),
-                        attempt: self.work(task).starts,
+                        node_id: self.node_id(TaskId::step(owner)),
+                        attempt: self.task(task).starts,
                         reason: "retries-exhausted".to_owned(),
                     });
                 }

@@ -47,14 +47,14 @@ impl DecisionBuilder<'_> {
             self.log(Draining { reason });
             return Ok(());
         }
-        let cut = self.run.tasks().find(|(task, work)| {
-            work.phase == Phase::Running && !self.plan.is_at_most_once(task.node)
+        let cut = self.run.tasks().find(|(task, task_state)| {
+            task_state.phase == Phase::Running && !self.plan.is_at_most_once(task.node)
         });
         self.log(RunPaused {
             drain_policy: policy,
             reason,
             interrupted_node_id: cut.map(|(task, _)| self.node_id(task)),
-            interrupted_attempt: cut.map(|(_, work)| work.starts),
+            interrupted_attempt: cut.map(|(_, task_state)| task_state.starts),
         });
         Ok(())
     }
@@ -103,7 +103,7 @@ impl DecisionBuilder<'_> {
         for Attempt { task, .. } in lost {
             if self.plan.is_at_most_once(task.node) {
                 self.suspend_in_doubt(task, "the host stopped before a reply came");
-            } else if self.work(task).lost_calls < MAX_LOST_CALLS {
+            } else if self.task(task).lost_calls < MAX_LOST_CALLS {
                 self.log_at(task, CallLost {});
             } else {
                 let message = format!("the host stopped during this call {MAX_LOST_CALLS} times");

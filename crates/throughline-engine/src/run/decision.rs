@@ -8,12 +8,12 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::append::Unlogged;
 use super::limits::{
-    ENDING_LOG_BYTES, LOG_TOO_LARGE, MAX_LOG_BYTES, MAX_OUTPUT_BYTES, STRETCH_BUDGET_PERMILLE,
-    STRETCH_BYTES,
+    DECISION_BUDGET_PERMILLE, DECISION_BYTES, ENDING_LOG_BYTES, LOG_TOO_LARGE, MAX_LOG_BYTES,
+    MAX_OUTPUT_BYTES,
 };
-use super::payloads::{CapBreached, NodeCompleted, NodeFailed, Payload, Rearmed, Withheld};
+use super::payloads::{CapBreached, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed};
 use super::state::{Run, TaskState};
-use super::{Attempt, Call, Decision, Record, TaskId};
+use super::{Attempt, Call, Decision, NewRecord, TaskId};
 use crate::plan::{Loop, Plan};
 
 pub(crate) struct DecisionBuilder<'a> {
@@ -22,10 +22,10 @@ pub(crate) struct DecisionBuilder<'a> {
     pub plan: Arc<Plan>,
     pub now: Timestamp,
     pub calls: Vec<Call>,
-    pub joined: Vec<Attempt>,
+    pub atomic_calls: Vec<Attempt>,
     /// Whether a loop stopped short because the turn had done enough.
-    pub has_passes_left: bool,
-    pub(super) records: Vec<Record>,
+    pub has_yielded: bool,
+    pub(super) records: Vec<NewRecord>,
     pub(super) unlogged: Unlogged,
     log_bytes_before: usize,
     spent_permille: u32,
@@ -45,8 +45,8 @@ impl<'a> DecisionBuilder<'a> {
             run,
             now,
             calls: Vec::new(),
-            joined: Vec::new(),
-            has_passes_left: false,
+            atomic_calls: Vec::new(),
+            has_yielded: false,
             records: Vec::new(),
             unlogged: Unlogged::default(),
             spent_permille: 0,
@@ -57,15 +57,15 @@ impl<'a> DecisionBuilder<'a> {
     pub fn finish(mut self) -> Decision {
         let unfinished =
             if self.run.unnamed_events.is_empty() { self.advance() } else { !self.has_ended() };
-        self.hand_over(unfinished)
+        self.build(unfinished)
     }
 
     /// Hands over what is logged, and leaves the run's next move to its next tick.
-    pub fn stand_by(self) -> Decision {
-        self.hand_over(true)
+    pub fn yield_to_tick(self) -> Decision {
+        self.build(true)
     }
 
-    pub(super) fn hand_over(mut self, unfinished: bool) -> Decision {
+    pub(super) fn build(mut self, unfinished: bool) -> Decision {
         let can_go_on = unfinished && !self.run.is_queued();
         let wake_at = if can_go_on { Some(self.now) } else { self.run.next_deadline() };
         // A step that started in this turn can have been cancelled in it too.
@@ -73,24 +73,24 @@ impl<'a> DecisionBuilder<'a> {
         Decision {
             records: self.records,
             calls: self.calls,
-            joined: self.joined,
+            atomic_calls: self.atomic_calls,
             wake_at,
             refusal: None,
         }
     }
 
     /// Logs a fact about the run as a whole.
-    pub fn log(&mut self, fact: impl Into<Payload>) {
-        self.append(None, fact.into());
+    pub fn log(&mut self, payload: impl Into<Payload>) {
+        self.append(None, payload.into());
     }
 
     /// Logs a fact about one unit.
-    pub fn log_at(&mut self, task: TaskId, fact: impl Into<Payload>) {
-        self.append(Some(task), fact.into());
+    pub fn log_at(&mut self, task: TaskId, payload: impl Into<Payload>) {
+        self.append(Some(task), payload.into());
     }
 
-    pub fn work(&self, task: TaskId) -> &TaskState {
-        self.run.work(task)
+    pub fn task(&self, task: TaskId) -> &TaskState {
+        self.run.task(task)
     }
 
     pub fn node_id(&self, task: TaskId) -> String {
@@ -106,22 +106,22 @@ impl<'a> DecisionBuilder<'a> {
     }
 
     /// Evaluates expressions under a fresh budget, and counts what they use against this turn.
-    pub fn evaluate<T>(&mut self, work: impl FnOnce(&Run, &mut Budget) -> T) -> T {
+    pub fn evaluate<T>(&mut self, evaluation: impl FnOnce(&Run, &mut Budget) -> T) -> T {
         let mut budget = Budget::for_step();
-        let result = work(self.run, &mut budget);
+        let result = evaluation(self.run, &mut budget);
         self.spent_permille += budget.spent_permille();
         self.unlogged.reveal(budget.revealed);
         result
     }
 
     /// A pass can be too small for the budget to notice, and there can be very many.
-    pub fn count_pass(&mut self) {
+    pub fn count_child(&mut self) {
         self.spent_permille += 1;
     }
 
-    pub fn has_done_enough(&self) -> bool {
-        self.run.state.log_bytes - self.log_bytes_before > STRETCH_BYTES
-            || self.spent_permille > STRETCH_BUDGET_PERMILLE
+    pub fn should_yield(&self) -> bool {
+        self.run.state.log_bytes - self.log_bytes_before > DECISION_BYTES
+            || self.spent_permille > DECISION_BUDGET_PERMILLE
     }
 
     /// Outputs are measured before they are logged. This stops all else that can fill a log, such
@@ -159,7 +159,7 @@ impl<'a> DecisionBuilder<'a> {
         outputs: Object,
         loopback: Option<Rearmed>,
     ) {
-        let logged = match task.pass {
+        let logged = match task.child {
             Some(_) => self.complete_pass(task, outputs),
             None => self.complete_whole(task, outputs, loopback),
         };
@@ -183,7 +183,7 @@ impl<'a> DecisionBuilder<'a> {
         let outputs = match self.run.stand_in_for(task.node, &outputs) {
             Some(stand_in) => {
                 check_size(usize::MAX, WHAT, size)?;
-                self.log_at(task, Withheld { outputs: None });
+                self.log_at(task, PrivateOutputs { outputs: None });
                 stand_in
             }
             None => {
@@ -191,7 +191,7 @@ impl<'a> DecisionBuilder<'a> {
                 outputs
             }
         };
-        let duration_ms = self.now.millis_since(self.work(task).first_started_at);
+        let duration_ms = self.now.millis_since(self.task(task).first_started_at);
         let node_id = self.node_id(task);
         self.log_at(task, NodeCompleted { node_id, outputs, duration_ms, loopback });
         Ok(())
@@ -199,7 +199,7 @@ impl<'a> DecisionBuilder<'a> {
 
     pub fn fail_step(&mut self, task: TaskId, error: Failure) {
         let error = self.run.mark_doubt(task, self.run.explain_undoing(task, error));
-        let attempts = self.work(task).starts;
+        let attempts = self.task(task).starts;
         self.log_at(task, NodeFailed { node_id: self.node_id(task), error, attempts });
     }
 

@@ -12,24 +12,26 @@ impl Run {
     /// Takes back calls of a decision that is not yet committed, and must commit with it.
     pub fn defer(&mut self, calls: Vec<(Attempt, Deferred)>, now: Timestamp) -> Decision {
         // A pause or an ending may have been waiting for these calls alone.
-        let may_go_on = self.state.pause.is_some()
+        let can_continue = self.state.pause.is_some()
             || calls.iter().any(|(call, _)| self.is_stopping(call.task.node));
-        let mut turn = DecisionBuilder::new(self, now);
+        let mut builder = DecisionBuilder::new(self, now);
         for (attempt, deferred) in calls {
-            turn.log_at(attempt.task, deferred);
+            builder.log_at(attempt.task, deferred);
         }
-        turn.hand_over(may_go_on)
+        builder.build(can_continue)
     }
 
     /// The calls that an [`Input::Dispatch`](super::Input::Dispatch) would make. There are none
     /// during a pause, and a step that is stopping makes only those whose outcome it must know.
     pub fn deferred_calls(&self) -> impl Iterator<Item = (Attempt, &Deferred)> {
         let is_live = self.state.pause.is_none() && self.state.end.is_none();
-        self.tasks().take_while(move |_| is_live).filter_map(|(task, work)| match &work.phase {
+        self.tasks().take_while(move |_| is_live).filter_map(|(task, task_state)| match &task_state
+            .phase
+        {
             Phase::Deferred(deferred)
-                if work.has_earlier_attempts() || !self.is_stopping(task.node) =>
+                if task_state.has_earlier_attempts() || !self.is_stopping(task.node) =>
             {
-                Some((self.attempt_of(task, work), deferred))
+                Some((self.attempt_of(task, task_state), deferred))
             }
             _ => None,
         })
@@ -42,7 +44,7 @@ impl DecisionBuilder<'_> {
         let waiting = self.run.deferred_calls().map(|(attempt, _)| attempt);
         for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
             self.log_at(attempt.task, Dispatched {});
-            if let Err(failure) = self.begin_work(attempt.task) {
+            if let Err(failure) = self.begin_task(attempt.task) {
                 self.fail_step(attempt.task, failure);
             }
         }

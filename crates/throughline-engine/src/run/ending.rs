@@ -21,27 +21,27 @@ impl Run {
     /// had its effect. It is undone only after that effect, and with its outputs.
     pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
-        let is_out = |work: &TaskState| match work.phase {
-            Phase::Delegated(_) => self.plan.recalls_children(index),
+        let is_out = |task_state: &TaskState| match task_state.phase {
+            Phase::AwaitingChildRun(_) => self.plan.awaits_cancelled_child_runs(index),
             _ if !matches!(node.step, Step::Http(_)) => false,
-            Phase::Deferred(_) => work.has_earlier_attempts(),
+            Phase::Deferred(_) => task_state.has_earlier_attempts(),
             Phase::Running | Phase::Suspended(_) => true,
-            _ => self.must_ask_again(index, work),
+            _ => self.must_ask_again(index, task_state),
         };
         node.ties.compensation.is_some()
             && match &state.passes {
                 Some(passes) => passes.under_way.values().any(is_out),
-                None => is_out(&state.work),
+                None => is_out(&state.task),
             }
     }
 
     /// Whether a step that is stopping still makes this call again, under its key, since nothing
     /// else can tell whether it had its effect.
-    pub(super) fn must_ask_again(&self, node: NodeIndex, work: &TaskState) -> bool {
+    pub(super) fn must_ask_again(&self, node: NodeIndex, task_state: &TaskState) -> bool {
         let node = &self.plan.nodes[node];
         node.ties.compensation.is_some()
             && matches!(node.step, Step::Http(_))
-            && (work.phase == Phase::Cut || work.waits_out_conflict())
+            && (task_state.phase == Phase::Interrupted || task_state.waits_out_conflict())
     }
 
     /// Whether the run would wait for the step even once it is out of time.
@@ -69,7 +69,7 @@ impl DecisionBuilder<'_> {
     /// changes nothing.
     pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
         let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
-        let failed_node_id = node.map(|node| self.node_id(TaskId::whole(node)));
+        let failed_node_id = node.map(|node| self.node_id(TaskId::step(node)));
         let failed = RunFailed { error, duration_ms: 0, failed_node_id };
         self.end(trigger, Some(failed), None);
     }
@@ -110,11 +110,11 @@ impl DecisionBuilder<'_> {
         if self.run.state.log_bytes > self.run.log_limit() {
             (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
         } else if ending.unwinds && !(self.drain_calls(ending.reason()) && self.unwind()) {
-            return self.has_passes_left;
+            return self.has_yielded;
         } else if let Some(node) = self.plan.flow.on_failure.filter(|_| ending.failed.is_some()) {
             self.consider(node);
-            if !self.work(TaskId::whole(node)).phase.is_settled() {
-                return self.has_passes_left;
+            if !self.task(TaskId::step(node)).phase.is_settled() {
+                return self.has_yielded;
             }
         }
         self.log_end(ending);
@@ -127,10 +127,10 @@ impl DecisionBuilder<'_> {
         for &node in &self.plan.clone().order {
             if self.run.is_looping(node) {
                 self.restart_passes(node);
-            } else if self.run.must_ask_again(node, self.work(TaskId::whole(node))) {
+            } else if self.run.must_ask_again(node, self.task(TaskId::step(node))) {
                 self.consider(node);
-            } else if self.plan.recalls_children(node) {
-                self.recall_children(TaskId::whole(node));
+            } else if self.plan.awaits_cancelled_child_runs(node) {
+                self.request_child_run_cancels(TaskId::step(node));
             }
             match self.run.awaits_outcome(node) {
                 true => all_settled = false,
@@ -150,8 +150,8 @@ impl DecisionBuilder<'_> {
     }
 
     pub(crate) fn cancel_if_started(&mut self, node: NodeIndex, reason: &str) {
-        let task = TaskId::whole(node);
-        let phase = &self.work(task).phase;
+        let task = TaskId::step(node);
+        let phase = &self.task(task).phase;
         if !phase.is_settled() && !matches!(phase, Phase::Pending) {
             let node_id = self.node_id(task);
             self.log_at(task, NodeCancelled { node_id, reason: reason.to_owned() });

@@ -10,10 +10,10 @@ use super::TaskId;
 use super::options::with_defaults;
 use super::passes::Passes;
 use super::payloads::{DrainPolicy, Payload, UnreadableRecord};
-use super::queue::Place;
+use super::queue::QueueEntry;
 use super::sealing::Opened;
 use super::state::{End, OpenInterrupt, Pause, Phase, Run, TaskState};
-use super::tally::Tally;
+use super::votes::Votes;
 use crate::plan::NodeIndex;
 
 /// What a pass's record takes beside its payload, which can be next to nothing.
@@ -39,51 +39,52 @@ impl Run {
     }
 
     pub(super) fn take_in(&mut self, task: Option<TaskId>, record: Opened, time: Timestamp) {
-        let Opened { fact, shown, hidden, size } = record;
+        let Opened { payload, shown, hidden, size } = record;
         self.hide(hidden);
-        self.learn(task, &fact);
-        self.apply(task, fact, size, time);
+        self.learn(task, &payload);
+        self.apply(task, payload, size, time);
         shown.into_iter().for_each(|shown| self.note_shown(task, shown));
     }
 
     pub(crate) fn apply(
         &mut self,
         task: Option<TaskId>,
-        fact: Payload,
+        payload: Payload,
         size: usize,
         time: Timestamp,
     ) {
         let state = &mut self.state;
-        let (sequence, (_, private)) = (state.next_sequence, fact.kind());
+        let (sequence, (_, private)) = (state.next_sequence, payload.kind());
         state.log_bytes += size;
         state.next_sequence += u32::from(!private);
-        state.retries +=
-            u64::from(matches!(&fact, Payload::NodeRetried(again) if !again.waits_out_conflict()));
-        if let Payload::ProviderUsage(usage) = &fact {
+        state.retries += u64::from(
+            matches!(&payload, Payload::NodeRetried(again) if !again.waits_out_conflict()),
+        );
+        if let Payload::ProviderUsage(usage) = &payload {
             state.tokens = state.tokens.saturating_add(usage.total_tokens);
         }
-        self.follow_unwinding(task, &fact, time);
-        self.follow_lineage(task, &fact, sequence);
-        self.follow_leftovers(task, &fact);
-        if let (Some(task), Payload::ChannelWritten(written)) = (task, &fact) {
+        self.follow_compensation(task, &payload, time);
+        self.follow_lineage(task, &payload, sequence);
+        self.follow_side_effects(task, &payload);
+        if let (Some(task), Payload::ChannelWritten(written)) = (task, &payload) {
             self.reduce(task, written.value.clone(), time);
         }
-        if let Some(TaskId { node, pass: Some(pass) }) = task {
-            return self.apply_to_pass(node, pass, fact, size, sequence, time);
+        if let Some(TaskId { node, child: Some(pass) }) = task {
+            return self.apply_to_pass(node, pass, payload, size, sequence, time);
         }
-        if !private && changes_the_snapshot(&fact) {
+        if !private && changes_the_snapshot(&payload) {
             self.state.visible_sequence = sequence;
         }
         match task {
-            Some(TaskId { node, .. }) => self.apply_to_node(node, fact, sequence, time),
-            None => self.apply_to_run(fact, time),
+            Some(TaskId { node, .. }) => self.apply_to_node(node, payload, sequence, time),
+            None => self.apply_to_run(payload, time),
         }
     }
 
-    fn apply_to_run(&mut self, fact: Payload, time: Timestamp) {
+    fn apply_to_run(&mut self, payload: Payload, time: Timestamp) {
         let state = &mut self.state;
         let end = |status, error| Some(End { status, at: time, error });
-        match fact {
+        match payload {
             Payload::RunStarted(started) => {
                 state.defaulted_inputs = with_defaults(&self.plan, &started.inputs);
                 state.started = Some(started);
@@ -97,14 +98,14 @@ impl Run {
                 .extend(shared.node_ids.iter().filter_map(|id| self.plan.task_named(id))),
             Payload::AlsoStartedBy(also) => state.co_starters.extend(also.names),
             Payload::Queued(queued) => {
-                state.place = Some(Place { key: queued.key, admitted_at: None })
+                state.queue_entry = Some(QueueEntry { key: queued.key, admitted_at: None })
             }
             Payload::Admitted(_) => self.admit(time),
             Payload::Draining(draining) => state.pause = Some(Pause::Draining(draining)),
             Payload::RunPaused(paused) => {
                 state.pause = Some(Pause::Paused);
                 if paused.drain_policy == DrainPolicy::Immediate {
-                    self.cut_attempts();
+                    self.interrupt_attempts();
                 }
             }
             Payload::Ending(ending) => state.ending = Some(Box::new(ending)),
@@ -122,55 +123,62 @@ impl Run {
 
     /// A loop goes on where it was, so only its passes are cut. A call that may not be made again
     /// is left to end.
-    fn cut_attempts(&mut self) {
-        let cut = |work: &mut TaskState| {
-            if work.phase == Phase::Running {
-                work.phase = Phase::Cut;
+    fn interrupt_attempts(&mut self) {
+        let cut = |task_state: &mut TaskState| {
+            if task_state.phase == Phase::Running {
+                task_state.phase = Phase::Interrupted;
             }
         };
         for (index, node) in self.state.nodes.iter_mut().enumerate() {
             match &mut node.passes {
                 _ if self.plan.is_at_most_once(index) => {}
                 Some(passes) => passes.under_way.values_mut().for_each(cut),
-                None => cut(&mut node.work),
+                None => cut(&mut node.task),
             }
         }
     }
 
-    fn apply_to_node(&mut self, index: NodeIndex, fact: Payload, sequence: u32, time: Timestamp) {
-        if let Payload::LoopBegan(terms) = &fact {
+    fn apply_to_node(
+        &mut self,
+        index: NodeIndex,
+        payload: Payload,
+        sequence: u32,
+        time: Timestamp,
+    ) {
+        if let Payload::LoopBegan(terms) = &payload {
             return self.state.nodes[index].passes =
                 Some(Box::new(Passes::new(terms, self.items_of(terms))));
         }
         let (node, planned) = (&mut self.state.nodes[index], &self.plan.nodes[index]);
-        let sends_back = matches!(&fact, Payload::NodeCompleted(gate) if gate.loopback.is_some());
-        node.work.phase = match fact {
+        let sends_back =
+            matches!(&payload, Payload::NodeCompleted(gate) if gate.loopback.is_some());
+        node.task.phase = match payload {
             Payload::NodeStarted(_) => {
-                if node.work.starts == 0 {
+                if node.task.starts == 0 {
                     self.state.executions += 1;
                     node.first_sequence = sequence;
                     if planned.step.makes_a_call() || planned.looping.is_some() {
                         node.channels.clone_from(&self.state.channels);
                     }
                 }
-                return node.work.start(time);
+                return node.task.start(time);
             }
             Payload::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
-            Payload::Undecided(_) => return node.work.is_undecided = true,
+            Payload::Undecided(_) => return node.task.is_undecided = true,
 
-            Payload::Withheld(withheld) => {
+            Payload::PrivateOutputs(private_outputs) => {
                 let of_passes = || Some(node.passes.as_ref()?.outputs(planned));
-                return node.withheld = withheld.outputs.or_else(of_passes);
+                return node.private_outputs = private_outputs.outputs.or_else(of_passes);
             }
             Payload::EarlyCallback(early) => return node.early_callbacks.push(early),
             Payload::NodeCompleted(completed) => {
-                node.shown = node.withheld.is_some().then(|| completed.outputs.clone());
-                Phase::Completed(node.withheld.take().unwrap_or(completed.outputs))
+                node.shown = node.private_outputs.is_some().then(|| completed.outputs.clone());
+                Phase::Completed(node.private_outputs.take().unwrap_or(completed.outputs))
             }
             Payload::NodeFailed(failed) => Phase::Failed(failed.error),
             Payload::NodeSkipped(_) => Phase::Skipped,
             Payload::NodeCancelled(_) => Phase::Cancelled,
-            other => return self.apply_to_work(TaskId::whole(index), other, sequence, time),
+            other => return self.apply_to_task(TaskId::step(index), other, sequence, time),
         };
         node.settled_sequence = sequence;
         if let Some(passes) = &mut node.passes {
@@ -186,58 +194,59 @@ impl Run {
         &mut self,
         node: NodeIndex,
         pass: u32,
-        fact: Payload,
+        payload: Payload,
         size: usize,
         sequence: u32,
         time: Timestamp,
     ) {
         self.state.log_bytes += PASS_RECORD_BYTES;
-        self.state.visible_passes += u32::from(matches!(
-            fact,
-            Payload::PassCompleted(_)
+        self.state.visible_child_changes += u32::from(matches!(
+            payload,
+            Payload::ChildCompleted(_)
                 | Payload::NodeFailed(_)
                 | Payload::InterruptRequested(_)
                 | Payload::InterruptResolved(_)
         ));
         let passes = self.state.nodes[node].passes.as_mut();
-        if let Some(fact) = passes.and_then(|passes| passes.apply(pass, fact, size, time)) {
-            self.apply_to_work(TaskId::pass(node, pass), fact, sequence, time);
+        if let Some(payload) = passes.and_then(|passes| passes.apply(pass, payload, size, time)) {
+            self.apply_to_task(TaskId::child(node, pass), payload, sequence, time);
         }
     }
 
     /// What can happen to any unit between its start and its end.
-    fn apply_to_work(&mut self, task: TaskId, fact: Payload, sequence: u32, time: Timestamp) {
-        if let Payload::Reopened(earlier) = fact {
+    fn apply_to_task(&mut self, task: TaskId, payload: Payload, sequence: u32, time: Timestamp) {
+        if let Payload::Reopened(earlier) = payload {
             return self.reopen(task, earlier, time);
         }
-        let is_request = matches!(fact, Payload::InterruptRequested(_));
+        let is_request = matches!(payload, Payload::InterruptRequested(_));
         let barred = if is_request { self.barred_at(task.node) } else { None };
         let node = &mut self.state.nodes[task.node];
-        if let Payload::InterruptResolved(resolved) = &fact {
+        if let Payload::InterruptResolved(resolved) = &payload {
             match resolved.is_refusal() {
-                true => node.refusals.insert(task.pass),
-                false => node.refusals.remove(&task.pass),
+                true => node.refusals.insert(task.child),
+                false => node.refusals.remove(&task.child),
             };
         }
-        let work = match (task.pass, &mut node.passes) {
+        let task_state = match (task.child, &mut node.passes) {
             (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
-            _ => Some(&mut node.work),
+            _ => Some(&mut node.task),
         };
-        let Some(work) = work else { return };
-        work.phase = match fact {
+        let Some(task_state) = task_state else { return };
+        task_state.phase = match payload {
             Payload::SleepSet(sleep) => {
-                work.sleep_until = Some(sleep.until);
+                task_state.sleep_until = Some(sleep.until);
                 Phase::Running
             }
             Payload::CallLost(_) => {
-                work.lost_calls += 1;
-                work.conflict_since = None;
-                Phase::Cut
+                task_state.lost_calls += 1;
+                task_state.conflict_since = None;
+                Phase::Interrupted
             }
             Payload::NodeRetried(retried) => {
                 let is_conflict = retried.waits_out_conflict();
-                work.failures += u32::from(!is_conflict);
-                work.conflict_since = is_conflict.then(|| work.conflict_since.unwrap_or(time));
+                task_state.failures += u32::from(!is_conflict);
+                task_state.conflict_since =
+                    is_conflict.then(|| task_state.conflict_since.unwrap_or(time));
                 Phase::Backoff { due: time + Duration::from_millis(retried.delay_ms) }
             }
             Payload::InterruptRequested(request) => Phase::Suspended(Box::new(OpenInterrupt {
@@ -246,30 +255,31 @@ impl Run {
                 request,
                 masked: None,
                 requested_at: time,
-                votes: Tally::default(),
+                votes: Votes::default(),
                 barred,
             })),
             Payload::Vote(vote) => {
-                if let Phase::Suspended(open) = &mut work.phase {
+                if let Phase::Suspended(open) = &mut task_state.phase {
                     open.votes.cast(vote);
                 }
                 return;
             }
             Payload::VoteStruck(struck) => {
-                if let Phase::Suspended(open) = &mut work.phase {
+                if let Phase::Suspended(open) = &mut task_state.phase {
                     open.votes.strike(&struck.by);
                 }
                 return;
             }
             Payload::OutputChunk(piece) => {
-                work.streamed = if piece.is_last { 0 } else { work.streamed + piece.chunk.len() };
+                task_state.streamed =
+                    if piece.is_last { 0 } else { task_state.streamed + piece.chunk.len() };
                 return;
             }
             Payload::Deferred(deferred) => Phase::Deferred(deferred),
-            Payload::NodeDispatched(dispatched) => Phase::Delegated(dispatched.child_run_id),
-            Payload::Recalled(_) => return work.is_recalled = true,
-            Payload::ChildEnded(_) if work.is_recalled => Phase::Cut,
-            Payload::InterruptResolved(_) | Payload::ChildEnded(_) | Payload::Dispatched(_) => {
+            Payload::NodeDispatched(dispatched) => Phase::AwaitingChildRun(dispatched.child_run_id),
+            Payload::CancelRequested(_) => return task_state.is_cancel_requested = true,
+            Payload::ChildRunEnded(_) if task_state.is_cancel_requested => Phase::Interrupted,
+            Payload::InterruptResolved(_) | Payload::ChildRunEnded(_) | Payload::Dispatched(_) => {
                 Phase::Running
             }
             _ => return,

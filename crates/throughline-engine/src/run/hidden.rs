@@ -82,12 +82,12 @@ impl Run {
     }
 
     /// Masks these from now on. It must commit with the calls that read them, or before.
-    pub fn note_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
-        let mut turn = DecisionBuilder::new(self, now);
-        if turn.hide(Hidden { secrets, ..Hidden::default() }) {
-            turn.log(SecretsRead {});
+    pub fn mask_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
+        let mut builder = DecisionBuilder::new(self, now);
+        if builder.hide(Hidden { secrets, ..Hidden::default() }) {
+            builder.log(SecretsRead {});
         }
-        turn.hand_over(false)
+        builder.build(false)
     }
 
     /// What another run must mask if it is given these values.
@@ -119,8 +119,8 @@ impl Run {
     }
 
     /// Comes before the rest of the state takes the fact in.
-    pub(super) fn learn(&mut self, task: Option<TaskId>, fact: &Payload) {
-        match (fact, task) {
+    pub(super) fn learn(&mut self, task: Option<TaskId>, payload: &Payload) {
+        match (payload, task) {
             (Payload::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
             (Payload::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
             (Payload::CallbackRenewed(renewed), Some(wait)) => {
@@ -136,9 +136,9 @@ impl Run {
         if node.sensitive != Sensitivity::None
             && !matches!(node.ties.role, Role::Notification { .. })
         {
-            let values = self.sensitive_values(task, fact);
+            let values = self.sensitive_values(task, payload);
             let shown = if values.is_empty() { HashSet::new() } else { self.shown_before(task) };
-            let read = self.parts_read(task, fact);
+            let read = self.parts_read(task, payload);
             let origin = |text: &str| match read.as_ref().is_none_or(|read| read.contains(text))
                 || text.len() >= LONG_BYTES
             {
@@ -154,8 +154,8 @@ impl Run {
     }
 
     /// The strings and numbers of a step's outputs that the workflow reads. Nothing if it may read any.
-    fn parts_read<'a>(&self, task: TaskId, fact: &'a Payload) -> Option<HashSet<&'a str>> {
-        let Payload::NodeCompleted(completed) = fact else { return None };
+    fn parts_read<'a>(&self, task: TaskId, payload: &'a Payload) -> Option<HashSet<&'a str>> {
+        let Payload::NodeCompleted(completed) = payload else { return None };
         let mut read = HashSet::new();
         for path in self.plan.flow.sensitive_reads.get(&task.node)? {
             let (output, within) = path.split_first()?;
@@ -176,7 +176,7 @@ impl Run {
     fn hide_link(&mut self, task: TaskId) {
         if self.plan.nodes[task.node].ties.notification.is_some()
             && let (Some(links), Phase::Suspended(open)) =
-                (&self.plan.flow.links, &self.work(task).phase)
+                (&self.plan.flow.links, &self.task(task).phase)
         {
             self.hide_token_of(&links.to_interrupt(&self.id, &open.node_id, open));
         }
@@ -186,7 +186,7 @@ impl Run {
         self.hide_fetched(url.rsplit('/').next().unwrap_or(url));
     }
 
-    fn sensitive_values(&self, task: TaskId, fact: &Payload) -> Vec<Value> {
+    fn sensitive_values(&self, task: TaskId, payload: &Payload) -> Vec<Value> {
         let node = &self.plan.nodes[task.node];
         let of = |outputs: &Object| {
             let covered = outputs.iter().filter(|(name, _)| self.covers(task, name));
@@ -203,10 +203,12 @@ impl Run {
             });
             Vec::from_iter(fetched)
         };
-        match fact {
+        match payload {
             Payload::NodeCompleted(completed) if node.looping.is_none() => of(&completed.outputs),
-            Payload::Withheld(withheld) => withheld.outputs.as_ref().map(of).unwrap_or_default(),
-            Payload::PassCompleted(pass) => {
+            Payload::PrivateOutputs(private_outputs) => {
+                private_outputs.outputs.as_ref().map(of).unwrap_or_default()
+            }
+            Payload::ChildCompleted(pass) => {
                 let collected = pass.collected.clone().filter(|_| node.sensitive.covers("results"));
                 of(&pass.outputs).into_iter().chain(collected).collect()
             }
@@ -225,8 +227,9 @@ impl Run {
             return HashSet::new();
         }
         let passes = self.state.nodes[task.node].passes.as_ref();
-        let item = passes.zip(task.pass).and_then(|(passes, pass)| passes.items.get(pass as usize));
-        let outputs = self.state.nodes.iter().filter_map(|node| match &node.work.phase {
+        let item =
+            passes.zip(task.child).and_then(|(passes, pass)| passes.items.get(pass as usize));
+        let outputs = self.state.nodes.iter().filter_map(|node| match &node.task.phase {
             Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
             _ => None,
         });

@@ -9,7 +9,7 @@ use throughline_expr::{Budget, Template};
 use throughline_json::{Object, Str, Value};
 use throughline_protocol::{RunId, Timestamp};
 
-use super::payloads::{UnreadableRecord, Withheld};
+use super::payloads::{PrivateOutputs, UnreadableRecord};
 use super::scope::RunScope;
 use super::{Run, TaskId};
 use crate::flow::Sensitivity;
@@ -35,7 +35,7 @@ impl Inspection {
         payload: Str,
         time: Timestamp,
     ) -> Result<(), UnreadableRecord> {
-        if kind == Withheld::KIND {
+        if kind == PrivateOutputs::KIND {
             Ok(())
         } else {
             self.0.fold(kind, node_id, payload, None, time)
@@ -52,11 +52,11 @@ impl Inspection {
         let mut config = definition["config"].as_object().cloned().unwrap_or_default();
         let plan = &self.0.plan;
         let node = plan.nodes.get(index).filter(|node| node.sensitive == Sensitivity::None)?;
-        if self.0.state.nodes[index].work.starts == 0 {
+        if self.0.state.nodes[index].task.starts == 0 {
             return Some(config);
         }
         let (scope, budget) =
-            (RunScope::of_unit(&self.0, TaskId::whole(index)), &mut Budget::for_step());
+            (RunScope::of_task(&self.0, TaskId::step(index)), &mut Budget::for_step());
         for (name, setting) in config.iter_mut() {
             let is_code = name == "code" && matches!(node.step, Step::Script(_));
             if definition["settings"]["templates"] == true && !is_code {

@@ -65,8 +65,8 @@ pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 /// One decision stops starting steps past this many bytes of records, or this many thousandths
 /// of a step's expression budget, and goes on in the next. That keeps commits small and lets other
 /// runs take their turn.
-pub(crate) const STRETCH_BYTES: usize = 1 << 20;
-pub(crate) const STRETCH_BUDGET_PERMILLE: u32 = 1_000;
+pub(crate) const DECISION_BYTES: usize = 1 << 20;
+pub(crate) const DECISION_BUDGET_PERMILLE: u32 = 1_000;
 
 pub const MAX_TAGS: usize = 100;
 pub const MAX_TAG_CHARS: usize = 256;

@@ -1,7 +1,7 @@
 //! A run's ties to other runs: its parent, its children, the run that it was forked from and the
 //! one that retries it.
 //!
-//! What a run owes to another follows from its log, as [errands](Run::errands). Each may be done
+//! What a run owes to another follows from its log, as [errands](Run::outbox). Each may be done
 //! twice without harm, and stays owed until a record says that it was done.
 
 use std::collections::BTreeSet;
@@ -13,8 +13,10 @@ use throughline_protocol::{ApiError, Failure, Owner, RunId, RunStatus, Spending,
 use super::control::PARENT_CANCELLED;
 use super::decision::DecisionBuilder;
 use super::hidden::Hidden;
-use super::leftover::Leftover;
-use super::payloads::{ChildOf, Configured, ErrandsRun, Forked, Payload, RunCompleted, Scoped};
+use super::payloads::{
+    Configured, Forked, OutboxDelivered, ParentLink, Payload, RunCompleted, Scoped,
+};
+use super::side_effect::SideEffect;
 use super::state::{Phase, Run};
 use super::{Decision, ForkMode, InheritedLimits, Input, RunOptions, TaskId};
 use crate::plan::{Plan, Step};
@@ -23,7 +25,7 @@ use crate::trigger::Chain;
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Lineage {
-    parent: Option<ChildOf>,
+    parent: Option<ParentLink>,
     pub fork: Option<Forked>,
     /// Every run that this one inherits from, oldest first.
     pub sources: Vec<RunId>,
@@ -38,10 +40,10 @@ pub(crate) struct Lineage {
     scope: Option<Scoped>,
     pub completion: Option<RunCompleted>,
     /// Whether the parent waits for the run's end even though it has cancelled it.
-    pub is_report_wanted: bool,
+    pub is_report_requested: bool,
     /// Every errand that the run has had, and how many of them are done.
-    errands: Vec<OutboxMessage>,
-    errands_run: usize,
+    outbox: Vec<OutboxMessage>,
+    delivered: usize,
     /// The sequence, name and earlier value of each change to a variable.
     assignments: Vec<(u32, String, Option<Value>)>,
 }
@@ -55,7 +57,7 @@ enum OutboxMessage {
 
 /// The run that a `workflow` step asks for.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ChildRequest {
+pub struct ChildRunRequest {
     pub workflow_id: String,
     pub inputs: Object,
     /// What the child must mask, since its parent does.
@@ -77,16 +79,16 @@ pub struct ChildRequest {
 }
 
 #[derive(Clone, Debug)]
-pub enum ChildStart {
+pub enum ChildRunStart {
     /// The child commits with the decision that takes this.
     New(RunId),
     /// The predecessor has done the work.
-    Completed(Box<ChildReport>),
+    Completed(Box<ChildRunReport>),
 }
 
 /// How a run ended, for its parent.
 #[derive(Clone, Debug)]
-pub struct ChildReport {
+pub struct ChildRunReport {
     pub id: RunId,
     pub status: RunStatus,
     pub(crate) outputs: Object,
@@ -95,7 +97,7 @@ pub struct ChildReport {
     pub(crate) variables: Value,
     pub(crate) error: Option<Failure>,
     pub(crate) skipped_terminals: Option<Vec<String>>,
-    pub(crate) leftover: Leftover,
+    pub(crate) side_effect: SideEffect,
 }
 
 impl Lineage {
@@ -120,7 +122,7 @@ impl Lineage {
     }
 
     fn owe_report(&mut self) {
-        self.errands
+        self.outbox
             .extend(self.parent.as_ref().map(|tie| OutboxMessage::Report(tie.parent.clone())));
     }
 
@@ -157,7 +159,7 @@ impl Lineage {
     }
 }
 
-impl ChildReport {
+impl ChildRunReport {
     /// The same, without the rest of the child's log, which its values would keep in memory.
     pub fn detached(&self) -> Self {
         Self {
@@ -172,9 +174,9 @@ impl ChildReport {
     }
 }
 
-impl ChildRequest {
-    pub(super) fn tie(&self) -> ChildOf {
-        ChildOf {
+impl ChildRunRequest {
+    pub(super) fn tie(&self) -> ParentLink {
+        ParentLink {
             parent: self.parent.clone(),
             depth: self.depth,
             follows: self.follows.clone(),
@@ -190,11 +192,11 @@ impl Run {
     pub fn start_child(
         id: RunId,
         plan: Arc<Plan>,
-        request: &ChildRequest,
+        request: &ChildRunRequest,
         now: Timestamp,
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
-        let mut turn = DecisionBuilder::new(&mut run, now);
+        let mut builder = DecisionBuilder::new(&mut run, now);
         let (inputs, metadata) = (request.inputs.clone(), request.chain.as_metadata());
         let options = RunOptions {
             inputs,
@@ -203,15 +205,15 @@ impl Run {
             hidden: request.hidden.clone(),
             ..RunOptions::default()
         };
-        turn.open(request.owner.clone(), options)?;
+        builder.open(request.owner.clone(), options)?;
         // The child's `configurableSchema` has no say in what binds it.
         if let Some(configurable) = request.limits.configurable.clone() {
-            check_model_options(&turn.plan, &configurable)?;
-            turn.log(Configured { configurable });
+            check_model_options(&builder.plan, &configurable)?;
+            builder.log(Configured { configurable });
         }
-        turn.log(request.tie());
-        turn.add_starters(request.co_starters.clone());
-        let decision = turn.stand_by();
+        builder.log(request.tie());
+        builder.add_starters(request.co_starters.clone());
+        let decision = builder.yield_to_tick();
         Ok((run, decision))
     }
 
@@ -235,7 +237,7 @@ impl Run {
     }
 
     /// Nothing while the run is live.
-    pub fn report(&self) -> Option<ChildReport> {
+    pub fn report(&self) -> Option<ChildRunReport> {
         let (end, completion) = (self.state.end.as_ref()?, self.state.lineage.completion.as_ref());
         let outputs = completion.map(|done| done.outputs.clone()).unwrap_or_default();
         let hidden = (!self.state.mask.is_empty()).then(|| {
@@ -244,7 +246,7 @@ impl Run {
             hidden.fetched.extend(view.of_errors().hidden_in(&json::to_value(&end.error)));
             hidden
         });
-        Some(ChildReport {
+        Some(ChildRunReport {
             id: self.id.clone(),
             status: end.status,
             outputs,
@@ -252,41 +254,41 @@ impl Run {
             variables: self.variables().clone(),
             error: end.error.as_ref().map(Failure::without_retryable),
             skipped_terminals: completion.and_then(|done| done.skipped_terminals.clone()),
-            leftover: completion.map_or_else(|| self.left_behind(), |_| Leftover::Possible),
+            side_effect: completion.map_or_else(|| self.left_behind(), |_| SideEffect::Possible),
         })
     }
 
-    pub fn has_errands(&self) -> bool {
+    pub fn has_outbox_messages(&self) -> bool {
         let lineage = &self.state.lineage;
-        lineage.errands.len() > lineage.errands_run && !lineage.is_replay()
+        lineage.outbox.len() > lineage.delivered && !lineage.is_replay()
     }
 
-    /// About the size of what [`Run::errands`] gives.
-    pub fn errand_bytes(&self) -> usize {
+    /// About the size of what [`Run::outbox`] gives.
+    pub fn outbox_bytes(&self) -> usize {
         const EACH: usize = 256;
-        let Lineage { errands, errands_run, .. } = &self.state.lineage;
-        let size = |errand: &OutboxMessage| match errand {
+        let Lineage { outbox, delivered, .. } = &self.state.lineage;
+        let size = |message: &OutboxMessage| match message {
             OutboxMessage::Report(_) => EACH + self.report().map_or(0, |report| report.size()),
             OutboxMessage::Cancel(_) | OutboxMessage::Recall(_) => EACH,
         };
-        errands.iter().skip(*errands_run).map(size).sum()
+        outbox.iter().skip(*delivered).map(size).sum()
     }
 
     /// The inputs that this run owes to others, and the input that tells it that they have them.
-    pub fn errands(&self) -> (Vec<(RunId, Input)>, Input) {
-        let Lineage { errands, errands_run, .. } = &self.state.lineage;
-        let owed = errands.iter().skip(*errands_run).filter(|_| self.has_errands());
-        let owed = owed.filter_map(|errand| match errand {
+    pub fn outbox(&self) -> (Vec<(RunId, Input)>, Input) {
+        let Lineage { outbox, delivered, .. } = &self.state.lineage;
+        let owed = outbox.iter().skip(*delivered).filter(|_| self.has_outbox_messages());
+        let owed = owed.filter_map(|message| match message {
             OutboxMessage::Report(parent) => {
-                Some((parent.clone(), Input::ChildEnded(self.report()?.detached().into())))
+                Some((parent.clone(), Input::ChildRunEnded(self.report()?.detached().into())))
             }
-            OutboxMessage::Recall(child) => Some((child.clone(), Input::Recall)),
+            OutboxMessage::Recall(child) => Some((child.clone(), Input::CancelAndReport)),
             OutboxMessage::Cancel(child) => {
                 let (reason, by) = (Some(PARENT_CANCELLED.to_owned()), self.id.to_string());
                 Some((child.clone(), Input::Cancel { reason, by }))
             }
         });
-        (owed.collect(), Input::ErrandsRun { through: errands.len() })
+        (owed.collect(), Input::OutboxDelivered { through: outbox.len() })
     }
 
     /// The variables as they were at an event, if any has changed since.
@@ -305,30 +307,35 @@ impl Run {
     }
 
     /// Follows the records that concern other runs, before the rest of the state takes them in.
-    pub(super) fn follow_lineage(&mut self, task: Option<TaskId>, fact: &Payload, sequence: u32) {
+    pub(super) fn follow_lineage(
+        &mut self,
+        task: Option<TaskId>,
+        payload: &Payload,
+        sequence: u32,
+    ) {
         let lineage = &mut self.state.lineage;
-        match (fact, task) {
-            (Payload::ChildOf(tie), _) => {
+        match (payload, task) {
+            (Payload::ParentLink(tie), _) => {
                 (lineage.parent, lineage.account) = (Some(tie.clone()), tie.account.clone())
             }
             (Payload::SpentElsewhere(elsewhere), _) => lineage.spent_elsewhere = elsewhere.spent,
             (Payload::Scoped(scope), _) => lineage.scope = Some(scope.clone()),
             (Payload::RetriedAs(retry), _) => lineage.retried_as = Some(retry.run.clone()),
-            (Payload::ErrandsRun(done), _) => lineage.errands_run = done.through,
+            (Payload::OutboxDelivered(done), _) => lineage.delivered = done.through,
             (Payload::RunCancelled(cancelled), _)
-                if cancelled.parent_run_id.is_some() && !lineage.is_report_wanted => {}
+                if cancelled.parent_run_id.is_some() && !lineage.is_report_requested => {}
             (Payload::RunCompleted(_) | Payload::RunFailed(_) | Payload::RunCancelled(_), _) => {
                 lineage.owe_report()
             }
-            (Payload::ReportWanted(_), _) => {
-                lineage.is_report_wanted = true;
+            (Payload::ReportRequested(_), _) => {
+                lineage.is_report_requested = true;
                 if self.state.end.is_some() {
                     lineage.owe_report();
                 }
             }
-            (Payload::Recalled(_), Some(task)) => {
-                if let Phase::Delegated(child) = self.work(task).phase.clone() {
-                    self.state.lineage.errands.push(OutboxMessage::Recall(child));
+            (Payload::CancelRequested(_), Some(task)) => {
+                if let Phase::AwaitingChildRun(child) = self.task(task).phase.clone() {
+                    self.state.lineage.outbox.push(OutboxMessage::Recall(child));
                 }
             }
             (Payload::NodeFailed(_) | Payload::NodeCancelled(_), Some(task)) => {
@@ -350,19 +357,20 @@ impl Run {
         if !matches!(step, Step::Child(child) if child.propagates_cancellation) {
             return;
         }
-        let children = self.units_within(ended).filter_map(|(_, work)| match &work.phase {
-            Phase::Delegated(child) => Some(OutboxMessage::Cancel(child.clone())),
-            _ => None,
-        });
+        let children =
+            self.tasks_within(ended).filter_map(|(_, task_state)| match &task_state.phase {
+                Phase::AwaitingChildRun(child) => Some(OutboxMessage::Cancel(child.clone())),
+                _ => None,
+            });
         let children: Vec<_> = children.collect();
-        self.state.lineage.errands.extend(children);
+        self.state.lineage.outbox.extend(children);
     }
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn note_errands(&mut self, through: usize) {
-        if through > self.run.state.lineage.errands_run {
-            self.log(ErrandsRun { through });
+    pub(super) fn record_delivered(&mut self, through: usize) {
+        if through > self.run.state.lineage.delivered {
+            self.log(OutboxDelivered { through });
         }
     }
 }

@@ -12,7 +12,7 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 use super::TaskId;
 use super::decision::{DecisionBuilder, check_size};
 use super::limits::{MAX_LOOP_BYTES, MAX_PASSES};
-use super::payloads::{LoopBegan, PassStarted};
+use super::payloads::{ChildStarted, LoopBegan};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
 use crate::plan::{Loop, NodeIndex};
@@ -30,7 +30,7 @@ impl Run {
     /// What a loop's items can refer to.
     fn logged_values(&self) -> Value {
         let steps = self.plan.nodes.iter().zip(&self.state.nodes).filter_map(|(node, state)| {
-            let Phase::Completed(outputs) = &state.work.phase else { return None };
+            let Phase::Completed(outputs) = &state.task.phase else { return None };
             Some((node.id.as_str(), outputs.clone()))
         });
         json!({"inputs": self.variables(), "steps": Value::from_iter(steps)})
@@ -77,7 +77,7 @@ impl Run {
         let next = passes.started();
         let wants_more = match looping {
             Loop::Repeat { condition: Some(condition), .. } if next > 0 => condition
-                .test(&RunScope::of_unit(self, TaskId::pass(node, next)), budget)
+                .test(&RunScope::of_task(self, TaskId::child(node, next)), budget)
                 .map_err(expression_failure("repeat.while"))?,
             _ => next < passes.limit,
         };
@@ -100,7 +100,7 @@ impl Run {
 impl DecisionBuilder<'_> {
     /// The items are recorded, so that nothing which happens later changes them.
     pub(super) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
-        let task = TaskId::whole(node);
+        let task = TaskId::step(node);
         let mut began = self.in_step(task, |scope, budget| terms(looping, scope, budget))?;
         if let Some(items) = began.items.clone().map(Value::Array) {
             const WHAT: &str = "the list of items";
@@ -123,14 +123,12 @@ impl DecisionBuilder<'_> {
 
     /// Starts the passes that are due, and ends the loop if none is left. Returns whether it moved.
     pub(super) fn advance_loop(&mut self, node: NodeIndex, looping: &Loop) -> bool {
-        let (whole, now, logged) = (TaskId::whole(node), self.now, self.run.state.log_bytes);
+        let (whole, now, logged) = (TaskId::step(node), self.now, self.run.state.log_bytes);
         self.restart_passes(node);
         loop {
             let moved = self.run.state.log_bytes > logged;
             match self.evaluate(|run, budget| run.next_in_loop(node, looping, now, budget)) {
-                Ok(Next::Start(_)) if moved && self.has_done_enough() => {
-                    self.has_passes_left = true
-                }
+                Ok(Next::Start(_)) if moved && self.should_yield() => self.has_yielded = true,
                 Ok(Next::Start(pass)) => {
                     self.start_pass(node, pass);
                     continue;
@@ -147,12 +145,13 @@ impl DecisionBuilder<'_> {
     /// the children of which it must.
     pub(super) fn restart_passes(&mut self, node: NodeIndex) {
         let is_stopping = self.run.is_stopping(node);
-        if is_stopping && self.plan.recalls_children(node) {
-            self.recall_children(TaskId::whole(node));
+        if is_stopping && self.plan.awaits_cancelled_child_runs(node) {
+            self.request_child_run_cancels(TaskId::step(node));
         }
         let passes = self.run.state.nodes[node].passes.iter().flat_map(|passes| &passes.under_way);
-        let due = passes.filter(|(_, work)| {
-            work.is_due(self.now) && (!is_stopping || self.run.must_ask_again(node, work))
+        let due = passes.filter(|(_, task_state)| {
+            task_state.is_due(self.now)
+                && (!is_stopping || self.run.must_ask_again(node, task_state))
         });
         for pass in Vec::from_iter(due.map(|(pass, _)| *pass)) {
             self.start_pass(node, pass);
@@ -160,10 +159,10 @@ impl DecisionBuilder<'_> {
     }
 
     fn start_pass(&mut self, node: NodeIndex, pass: u32) {
-        let task = TaskId::pass(node, pass);
-        self.count_pass();
-        self.log_at(task, PassStarted {});
-        if let Err(failure) = self.begin_work(task) {
+        let task = TaskId::child(node, pass);
+        self.count_child();
+        self.log_at(task, ChildStarted {});
+        if let Err(failure) = self.begin_task(task) {
             self.fail_step(task, failure);
         }
     }
@@ -188,7 +187,7 @@ fn terms(looping: &Loop, scope: &RunScope, budget: &mut Budget) -> Result<LoopBe
             Ok(LoopBegan { limit, concurrency: 1, items: None, items_at: None })
         }
         Loop::Undo { owner } => {
-            let passes = scope.run.own_effects(*owner).rev().filter_map(|task| task.pass);
+            let passes = scope.run.own_effects(*owner).rev().filter_map(|task| task.child);
             let items = Array::from_iter(passes);
             Ok(LoopBegan {
                 limit: items.len() as u32,

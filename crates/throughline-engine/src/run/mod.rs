@@ -18,7 +18,6 @@ mod fold;
 mod fork;
 mod hidden;
 mod inspection;
-pub(crate) mod leftover;
 pub mod limits;
 mod lineage;
 mod loops;
@@ -33,12 +32,13 @@ mod results;
 mod schedule;
 pub(crate) mod scope;
 pub(crate) mod sealing;
+pub(crate) mod side_effect;
 mod snapshot;
 mod starters;
 pub(crate) mod state;
-pub(crate) mod tally;
 mod task;
 mod timers;
+pub(crate) mod votes;
 mod withhold;
 
 use throughline_json::Value;
@@ -47,18 +47,18 @@ use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 pub use budget::InheritedLimits;
 pub use call::{Call, CallResult, Effect, Program, Publication, Reply, Request};
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
-pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, Past};
+pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, LogRecord};
 pub use hidden::Hidden;
 pub use inspection::Inspection;
-pub use lineage::{ChildReport, ChildRequest, ChildStart};
+pub use lineage::{ChildRunReport, ChildRunRequest, ChildRunStart};
 pub use options::RunOptions;
 pub use payloads::{Deferred, DrainPolicy, InterruptRequest, Scoped, UnreadableRecord};
 pub use results::ResultsPage;
 pub use sealing::Cipher;
 pub use snapshot::Snapshot;
 pub use state::{OpenInterrupt, Run};
-pub use tally::Voter;
 pub use task::{Attempt, TaskId};
+pub use votes::Voter;
 
 pub use crate::steps::{HostPattern, Secret};
 use decision::DecisionBuilder;
@@ -90,9 +90,9 @@ pub enum Input {
         attempt: Attempt,
         result: Result<CallResult, Failure>,
     },
-    ChildEnded(Box<ChildReport>),
-    /// The last of what [`Run::errands`] gives.
-    ErrandsRun {
+    ChildRunEnded(Box<ChildRunReport>),
+    /// The last of what [`Run::outbox`] gives.
+    OutboxDelivered {
         through: usize,
     },
     Resolve(Resolution),
@@ -106,9 +106,9 @@ pub enum Input {
         by: String,
     },
     /// An ancestor that the run follows has ended, so its parent is bound to cancel it.
-    Abandoned,
+    AncestorEnded,
     /// The parent cancels the run, and waits to hear how it ends.
-    Recall,
+    CancelAndReport,
     Pause {
         reason: Option<String>,
         policy: DrainPolicy,
@@ -129,7 +129,7 @@ impl Input {
             Self::CallEnded { result: Ok(CallResult::Ai(reply)), .. } => {
                 reply.result.as_ref().map_or(0, |answer| answer.content.len())
             }
-            Self::ChildEnded(report) => report.size(),
+            Self::ChildRunEnded(report) => report.size(),
             Self::Resolve(Resolution { value, .. }) | Self::Callback { payload: value, .. } => {
                 value.size()
             }
@@ -155,7 +155,7 @@ pub struct Resolution {
 
 /// A new line of a run's log.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Record {
+pub struct NewRecord {
     /// An event type, or the name of a private record.
     pub kind: &'static str,
     /// A private record is never served and takes no sequence number.
@@ -171,10 +171,10 @@ pub struct Record {
 /// What to commit, and what to do after it.
 #[derive(Debug, Default)]
 pub struct Decision {
-    pub records: Vec<Record>,
+    pub records: Vec<NewRecord>,
     pub calls: Vec<Call>,
     /// The calls whose event or child must commit together with these records.
-    pub joined: Vec<Attempt>,
+    pub atomic_calls: Vec<Attempt>,
     /// When the run next needs an [`Input::Tick`].
     pub wake_at: Option<Timestamp>,
     /// Why the input was turned down. There can be records all the same, from timers that were due.
@@ -184,52 +184,52 @@ pub struct Decision {
 impl Run {
     /// Timers that are due at `now` act first, so an input that comes late loses to them.
     pub fn decide(&mut self, input: &Input, now: Timestamp) -> Decision {
-        let mut turn = DecisionBuilder::new(self, now);
+        let mut builder = DecisionBuilder::new(self, now);
         if let Input::Recover { alive } = input {
-            turn.recover(alive);
+            builder.recover(alive);
         }
-        turn.fire_timers();
+        builder.fire_timers();
         let accepted = match input {
             Input::Tick | Input::Recover { .. } => Ok(()),
             Input::Admit => {
-                turn.leave_queue();
+                builder.leave_queue();
                 Ok(())
             }
             Input::Deadlocked => {
-                turn.give_up_queueing();
+                builder.give_up_queueing();
                 Ok(())
             }
             Input::Dispatch { attempts } => {
-                turn.dispatch(attempts);
+                builder.dispatch(attempts);
                 Ok(())
             }
             Input::Streamed { attempt, offset, text } => {
-                turn.take_piece(*attempt, *offset, text);
+                builder.take_piece(*attempt, *offset, text);
                 Ok(())
             }
             Input::CallEnded { attempt, result } => {
-                turn.end_call(*attempt, result);
+                builder.end_call(*attempt, result);
                 Ok(())
             }
-            Input::ChildEnded(report) => {
-                turn.take_report(report);
+            Input::ChildRunEnded(report) => {
+                builder.take_report(report);
                 Ok(())
             }
-            Input::ErrandsRun { through } => {
-                turn.note_errands(*through);
+            Input::OutboxDelivered { through } => {
+                builder.record_delivered(*through);
                 Ok(())
             }
-            Input::Resolve(resolution) => turn.take_resolution(resolution),
-            Input::Callback { node_id, payload } => turn.take_callback(node_id, payload),
-            Input::Cancel { reason, by } => turn.cancel(reason, by),
-            Input::Abandoned => turn.cancel_for_parent(),
-            Input::Recall => {
-                turn.take_recall();
+            Input::Resolve(resolution) => builder.take_resolution(resolution),
+            Input::Callback { node_id, payload } => builder.take_callback(node_id, payload),
+            Input::Cancel { reason, by } => builder.cancel(reason, by),
+            Input::AncestorEnded => builder.cancel_for_parent(),
+            Input::CancelAndReport => {
+                builder.cancel_and_report();
                 Ok(())
             }
-            Input::Pause { reason, policy } => turn.pause(reason, *policy),
-            Input::Resume { reason } => turn.resume(reason),
+            Input::Pause { reason, policy } => builder.pause(reason, *policy),
+            Input::Resume { reason } => builder.resume(reason),
         };
-        Decision { refusal: accepted.err(), ..turn.finish() }
+        Decision { refusal: accepted.err(), ..builder.finish() }
     }
 }

@@ -81,16 +81,16 @@ impl Run {
         now: Timestamp,
     ) -> Result<(Self, Decision), ApiError> {
         let mut run = Self::empty(id, plan);
-        let mut turn = DecisionBuilder::new(&mut run, now);
-        turn.open(owner, options)?;
-        let decision = turn.finish();
+        let mut builder = DecisionBuilder::new(&mut run, now);
+        builder.open(owner, options)?;
+        let decision = builder.finish();
         Ok((run, decision))
     }
 
     /// The shortest of the workflow's timeout, the run's own, and what its tree has left.
     pub(crate) fn time_limit(&self) -> Option<Duration> {
         let own = self.option("run", "runTimeoutMs").as_u64().map(Duration::from_millis);
-        let left = self.detached_deadline().map(|deadline| deadline.since(self.under_way_since()));
+        let left = self.detached_deadline().map(|deadline| deadline.since(self.clock_started_at()));
         own.into_iter().chain(self.plan.timeout).chain(left).min()
     }
 }

@@ -8,7 +8,7 @@ use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::limits::LOG_TOO_LARGE;
 use super::limits::MAX_LOOP_BYTES;
-use super::payloads::{LoopBegan, PassCompleted, Payload, Withheld};
+use super::payloads::{ChildCompleted, LoopBegan, Payload, PrivateOutputs};
 use super::state::{Phase, TaskState};
 use crate::plan::{Loop, Node};
 
@@ -57,12 +57,12 @@ impl Passes {
     pub fn apply(
         &mut self,
         pass: u32,
-        fact: Payload,
+        payload: Payload,
         size: usize,
         time: Timestamp,
     ) -> Option<Payload> {
-        match fact {
-            Payload::PassStarted(_) => {
+        match payload {
+            Payload::ChildStarted(_) => {
                 if pass as usize == self.results.len() {
                     self.results.push(Value::Null);
                     self.under_way.insert(pass, TaskState::default());
@@ -70,11 +70,11 @@ impl Passes {
                 self.under_way.get_mut(&pass)?.start(time);
                 return None;
             }
-            Payload::Withheld(Withheld { outputs }) => {
+            Payload::PrivateOutputs(PrivateOutputs { outputs }) => {
                 *self.results.get_mut(pass as usize)? = outputs.into();
                 return None;
             }
-            Payload::PassCompleted(PassCompleted { outputs, collected }) => {
+            Payload::ChildCompleted(ChildCompleted { outputs, collected }) => {
                 *self.results.get_mut(pass as usize)? = outputs.into();
                 if let Some(collected) = collected {
                     self.collected.resize(self.results.len(), Value::Null);
@@ -113,7 +113,8 @@ impl Passes {
     }
 
     pub(super) fn progress(&self) -> Progress {
-        let is_suspended = |work: &&TaskState| matches!(work.phase, Phase::Suspended(_));
+        let is_suspended =
+            |task_state: &&TaskState| matches!(task_state.phase, Phase::Suspended(_));
         let suspended = self.under_way.values().filter(is_suspended).count();
         Progress { completed: self.completed, failed: self.failed, suspended }
     }

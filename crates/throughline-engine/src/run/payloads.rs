@@ -9,8 +9,8 @@ use throughline_protocol::{
 };
 
 use super::ForkMode;
-use super::leftover::Leftover;
 use super::model::Provider;
+use super::side_effect::SideEffect;
 use crate::channel::Reducer;
 use crate::plan::Action;
 
@@ -39,7 +39,7 @@ macro_rules! record_kinds {
                 }
             }
 
-            pub fn payload(&self) -> String {
+            pub fn to_json(&self) -> String {
                 match self {
                     $(Self::$event(payload) => json::to_text(payload),)+
                     $(Self::$private(payload) => json::to_text(payload),)+
@@ -48,12 +48,12 @@ macro_rules! record_kinds {
 
             /// The fact's values are slices of `payload`.
             pub fn read(kind: &str, payload: &Value) -> Result<Self, UnreadableRecord> {
-                let fact = match (EventType::parse(kind), kind) {
+                let payload = match (EventType::parse(kind), kind) {
                     $((Some(EventType::$event), _) => json::from_value(payload).map(Self::$event),)+
                     $((None, $name) => json::from_value(payload).map(Self::$private),)+
                     (None, _) => Err(serde::de::Error::custom("the kind is unknown")),
                 };
-                fact.map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
+                payload.map_err(|cause| UnreadableRecord { kind: kind.to_owned(), cause: cause.to_string() })
             }
         }
 
@@ -84,14 +84,14 @@ record_kinds! {
         OutputChunk, ProviderUsage;
     private:
         Configured = "configured", SleepSet = "sleep", CallLost = "lost", Vote = "vote",
-        Ending = "ending", Withheld = "withheld", EarlyCallback = "callback",
-        ChildOf = "parent", ChildEnded = "child", ErrandsRun = "errands",
-        Recalled = "recalled", ReportWanted = "wanted", KeysShared = "shared",
+        Ending = "ending", PrivateOutputs = "withheld", EarlyCallback = "callback",
+        ParentLink = "parent", ChildRunEnded = "child", OutboxDelivered = "errands",
+        CancelRequested = "recalled", ReportRequested = "wanted", KeysShared = "shared",
         VoteStruck = "struck", AlsoStartedBy = "starters", CallbackRenewed = "renewed",
         Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
         SpentElsewhere = "spent", Scoped = "scoped", Restarted = "restarted",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
-        Draining = "draining", LoopBegan = "loop", PassStarted = "pass", PassCompleted = "passed",
+        Draining = "draining", LoopBegan = "loop", ChildStarted = "pass", ChildCompleted = "passed",
         Vars = "vars", SecretsRead = "secrets",
         Deferred = "deferred", Dispatched = "dispatched";
 }
@@ -100,7 +100,7 @@ record_kinds! {
 /// protocol asks; one that is present and null stays so.
 macro_rules! payloads {
     ($($(#[$meta:meta])* $name:ident {
-        $($field:ident: $type:ty,)* $(;$(? $optional:ident: $optional_type:ty,)+)?
+        $($field:ident: $type:ty,)* $(;$($(#[$attribute:meta])* ? $optional:ident: $optional_type:ty,)+)?
     })+) => {$(
         $(#[$meta])*
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,6 +109,7 @@ macro_rules! payloads {
             $(pub $field: $type,)*
             $($(
                 #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+                $(#[$attribute])*
                 pub $optional: Option<$optional_type>,
             )+)?
         }
@@ -202,23 +203,23 @@ payloads! {
     Ending { unwinds: bool,; ?failed: RunFailed, ?cancelled: RunCancelled, }
     /// The `node.completed` that comes next stands for the outputs of the loop's passes, or in a log
     /// of format 1 for these. Of a pass, what is kept of its outputs though `collect` failed.
-    Withheld { ; ?outputs: Object, }
+    PrivateOutputs { ; ?outputs: Object, }
     EarlyCallback { payload: Value,; ?by: Subject, }
     /// `follows` is the furthest ancestor whose end cancels this run, by way of those between.
     /// `holders` are the ancestors that have a place under `concurrency`, furthest first.
-    ChildOf {
+    ParentLink {
         parent: RunId, depth: u32,;
         ?follows: RunId, ?holders: Vec<RunId>, ?account: RunId, ?deadline: Timestamp,
     }
     /// All that the other runs of its tree have spent so far.
     SpentElsewhere { spent: Spending, }
-    ChildEnded { ; ?leftover: Leftover, }
+    ChildRunEnded { ; #[serde(rename = "leftover")] ?side_effect: SideEffect, }
     /// The unit cancels its child, and goes on waiting for its end.
-    Recalled {}
+    CancelRequested {}
     /// The parent has recalled this run. This can follow the terminal event.
-    ReportWanted {}
+    ReportRequested {}
     /// The run's first `through` errands are done. This can follow the terminal event.
-    ErrandsRun { through: usize, }
+    OutboxDelivered { through: usize, }
     /// Ends what a fork inherited, and gives its options. `original` is the run that a replay plays.
     Forked {
         mode: ForkMode, source: RunId,;
@@ -226,7 +227,7 @@ payloads! {
     }
     /// A unit that was under way in a fork's source starts again. In a retry it can keep the
     /// identity that its call had, the child that it had started, and what those may have done.
-    Reopened { ; ?identity: Identity, ?child: RunId, ?leftover: Leftover, }
+    Reopened { ; ?identity: Identity, ?child: RunId, #[serde(rename = "leftover")] ?side_effect: SideEffect, }
     /// The `node.started` that comes next repeats one that the replay has copied.
     Restarted {}
     /// The step started only to report a fault in a condition, so no fork may do its work unasked.
@@ -240,9 +241,9 @@ payloads! {
     Admitted {}
     /// The run exists to report this, and so does any fork of it.
     Unstartable { error: Failure, }
-    PassStarted {}
+    ChildStarted {}
     /// With `collected`, the outputs are only those that the workflow reads later.
-    PassCompleted { outputs: Object,; ?collected: Value, }
+    ChildCompleted { outputs: Object,; ?collected: Value, }
     /// The attempt's call has not been made, and waits in this queue of the host's.
     Deferred { queue: i64, bytes: u32, }
     /// The deferred call is about to be made.

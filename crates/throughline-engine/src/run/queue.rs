@@ -13,7 +13,7 @@ use crate::param::Text;
 const MAX_KEY_BYTES: usize = 1024;
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct Place {
+pub(crate) struct QueueEntry {
     pub key: String,
     pub admitted_at: Option<Timestamp>,
 }
@@ -23,7 +23,7 @@ impl Run {
     pub fn queued_under(&self) -> Option<&str> {
         let state = &self.state;
         let place =
-            state.place.as_ref().filter(|_| state.ending.is_none() && state.end.is_none())?;
+            state.queue_entry.as_ref().filter(|_| state.ending.is_none() && state.end.is_none())?;
         place.admitted_at.is_none().then_some(&place.key)
     }
 
@@ -32,25 +32,28 @@ impl Run {
     }
 
     /// Its ancestors that have a place of their own, furthest first.
-    pub fn holders_above(&self) -> &[RunId] {
+    pub fn slot_holding_ancestors(&self) -> &[RunId] {
         self.state.lineage.holders()
     }
 
     /// When its time limit began to count.
-    pub(super) fn under_way_since(&self) -> Timestamp {
-        let admitted_at = self.state.place.as_ref().and_then(|place| place.admitted_at);
+    pub(super) fn clock_started_at(&self) -> Timestamp {
+        let admitted_at = self.state.queue_entry.as_ref().and_then(|place| place.admitted_at);
         admitted_at.unwrap_or(self.state.started_at)
     }
 
     /// The time limits of what a fork starts again count from now too.
     pub(super) fn admit(&mut self, time: Timestamp) {
-        if let Some(place) = &mut self.state.place {
+        if let Some(place) = &mut self.state.queue_entry {
             place.admitted_at = Some(time);
         }
         for node in &mut self.state.nodes {
             let passes = node.passes.iter_mut().flat_map(|passes| passes.under_way.values_mut());
-            for work in passes.chain([&mut node.work]).filter(|work| work.phase == Phase::Cut) {
-                work.first_started_at = time;
+            for task_state in passes
+                .chain([&mut node.task])
+                .filter(|task_state| task_state.phase == Phase::Interrupted)
+            {
+                task_state.first_started_at = time;
             }
         }
     }
@@ -77,7 +80,7 @@ impl DecisionBuilder<'_> {
 
     /// A fork waits for a turn of its own.
     pub(super) fn queue_again(&mut self) {
-        if let Some(place) = &self.run.state.place {
+        if let Some(place) = &self.run.state.queue_entry {
             self.log(Queued { key: place.key.clone() });
         }
     }

@@ -3,14 +3,14 @@
 
 use super::TaskId;
 use super::decision::DecisionBuilder;
-use super::leftover::Leftover;
-use super::payloads::{Recalled, ReportWanted};
+use super::payloads::{CancelRequested, ReportRequested};
+use super::side_effect::SideEffect;
 use super::state::{Phase, Run};
 use crate::param::Param;
 use crate::plan::{Node, NodeIndex, Plan, Step};
 
 impl Plan {
-    pub(crate) fn recalls_children(&self, node: NodeIndex) -> bool {
+    pub(crate) fn awaits_cancelled_child_runs(&self, node: NodeIndex) -> bool {
         let node = &self.nodes[node];
         node.ties.compensation.is_some()
             && matches!(&node.step, Step::Child(child) if child.propagates_cancellation)
@@ -39,7 +39,7 @@ impl Node {
 
 impl Run {
     /// What a run that has failed or been cancelled leaves for its parent to undo.
-    pub(super) fn left_behind(&self) -> Leftover {
+    pub(super) fn left_behind(&self) -> SideEffect {
         let stands = |node: &NodeIndex| {
             self.plan.nodes[*node].changes_the_world()
                 && (self.has_had_effect(*node) || self.state.nodes[*node].round > 0)
@@ -47,33 +47,35 @@ impl Run {
         };
         let mut standing = self.plan.order.iter().copied().filter(stands).peekable();
         let is_unsettled = |node: NodeIndex| {
-            self.state.nodes[node].leftovers.values().any(|left| *left == Leftover::Unsettled)
+            self.state.nodes[node].side_effects.values().any(|left| *left == SideEffect::Unsettled)
         };
         if standing.peek().is_none() {
-            Leftover::Nothing
+            SideEffect::Nothing
         } else if self.has_tried_undoing() || standing.any(is_unsettled) {
-            Leftover::Unsettled
+            SideEffect::Unsettled
         } else {
-            Leftover::Possible
+            SideEffect::Possible
         }
     }
 }
 
 impl DecisionBuilder<'_> {
     /// Recalls the children that the unit and its passes wait for.
-    pub(crate) fn recall_children(&mut self, task: TaskId) {
-        let waiting = self.run.units_within(task).filter_map(|(task, work)| {
-            (matches!(work.phase, Phase::Delegated(_)) && !work.is_recalled).then_some(task)
+    pub(crate) fn request_child_run_cancels(&mut self, task: TaskId) {
+        let waiting = self.run.tasks_within(task).filter_map(|(task, task_state)| {
+            (matches!(task_state.phase, Phase::AwaitingChildRun(_))
+                && !task_state.is_cancel_requested)
+                .then_some(task)
         });
         for task in Vec::from_iter(waiting) {
-            self.log_at(task, Recalled {});
+            self.log_at(task, CancelRequested {});
         }
     }
 
     /// The child's side. It reports its end even if it has been cancelled already.
-    pub(super) fn take_recall(&mut self) {
-        if !self.run.state.lineage.is_report_wanted {
-            self.log(ReportWanted {});
+    pub(super) fn cancel_and_report(&mut self) {
+        if !self.run.state.lineage.is_report_requested {
+            self.log(ReportRequested {});
         }
         // One that has ended or failed needs no cancelling.
         let _ = self.cancel_for_parent();

@@ -54,7 +54,7 @@ impl Run {
         let Some(refinement) = self.plan.refinement_closed_by(gate) else { return };
         let nodes = &mut self.state.nodes;
         let round = nodes[gate].round + 1;
-        let mut take = |node: NodeIndex| match std::mem::take(&mut nodes[node].work.phase) {
+        let mut take = |node: NodeIndex| match std::mem::take(&mut nodes[node].task.phase) {
             Phase::Completed(outputs) => outputs,
             _ => Object::new(),
         };
@@ -83,7 +83,7 @@ impl DecisionBuilder<'_> {
         resolved: InterruptResolved,
         outputs: Object,
     ) {
-        let (gate, plan) = (TaskId::whole(refinement.gate), self.plan.clone());
+        let (gate, plan) = (TaskId::step(refinement.gate), self.plan.clone());
         self.log_resumption(gate, resolved);
         let round = self.run.state.nodes[gate.node].round + 1;
         if round > refinement.max_rounds {
@@ -105,7 +105,7 @@ impl DecisionBuilder<'_> {
         self.complete_marked(gate, outputs, Some(marker));
         if self.run.state.nodes[gate.node].round == round {
             for &wait in &refinement.renewed_callbacks {
-                self.log_at(TaskId::whole(wait), CallbackRenewed { round });
+                self.log_at(TaskId::step(wait), CallbackRenewed { round });
             }
         }
     }

@@ -9,7 +9,7 @@ use throughline_protocol::{ApiError, ErrorCode, Failure};
 use super::TaskId;
 use super::decision::DecisionBuilder;
 use super::limits::MAX_OUTPUT_BYTES;
-use super::payloads::{PassCompleted, Withheld};
+use super::payloads::{ChildCompleted, PrivateOutputs};
 use super::scope::RunScope;
 use super::state::{Phase, Run};
 use crate::plan::{Collect, Loop, NodeIndex};
@@ -39,14 +39,14 @@ impl DecisionBuilder<'_> {
             // Nothing reads what undoing a pass gives, and it must not fill the log before all are
             // undone.
             (Some(Loop::Undo { .. }), _) => {
-                PassCompleted { outputs: Object::new(), collected: None }
+                ChildCompleted { outputs: Object::new(), collected: None }
             }
             (_, Some(collect)) => self.collect(task, collect, outputs)?,
             (_, None) => {
                 self.admit("the step's output", json::storable_object_size(&outputs))?;
                 let outputs =
                     if outputs.size() <= COMPACTED_BYTES { outputs.detached() } else { outputs };
-                PassCompleted { outputs, collected: None }
+                ChildCompleted { outputs, collected: None }
             }
         };
         self.log_at(task, completed);
@@ -59,13 +59,13 @@ impl DecisionBuilder<'_> {
         task: TaskId,
         collect: &Collect,
         outputs: Object,
-    ) -> Result<PassCompleted, Failure> {
+    ) -> Result<ChildCompleted, Failure> {
         let read_later =
             only(&outputs, &Vec::from_iter(collect.read_later.iter().map(Vec::as_slice)));
         self.admit("the step's output", json::storable_object_size(&read_later))?;
         let (read_later, result) = (read_later.detached(), outputs.into());
         let value = self.evaluate(|run, budget| {
-            collect.value.render(&RunScope::of_unit(run, task).with_result(&result), budget)
+            collect.value.render(&RunScope::of_task(run, task).with_result(&result), budget)
         });
         let fault = |code, message: &str| {
             Failure::permanent(code, COLLECT_FAILED, format!("`collect`: {message}"))
@@ -78,11 +78,11 @@ impl DecisionBuilder<'_> {
             });
         match value {
             Ok(value) => {
-                Ok(PassCompleted { outputs: read_later, collected: Some(value.detached()) })
+                Ok(ChildCompleted { outputs: read_later, collected: Some(value.detached()) })
             }
             Err(failure) => {
                 // So that the pass can still be undone.
-                self.log_at(task, Withheld { outputs: Some(read_later) });
+                self.log_at(task, PrivateOutputs { outputs: Some(read_later) });
                 Err(failure)
             }
         }
@@ -121,7 +121,7 @@ impl Run {
         let Some(node) = node.filter(|node| self.plan.nodes[*node].looping.is_some()) else {
             return Err(ApiError::not_found(format!("the run has no loop `{}`", excerpt(step))));
         };
-        let Phase::Completed(outputs) = &self.state.nodes[node].work.phase else {
+        let Phase::Completed(outputs) = &self.state.nodes[node].task.phase else {
             let conflict = ApiError::new(
                 ErrorCode::RunStateConflict,
                 format!("the loop `{step}` has not completed"),
@@ -148,7 +148,7 @@ impl Run {
             page.insert("errors", Value::from_iter(errors_of(from..to)));
         }
         Ok(ResultsPage {
-            outputs: self.shown_results(TaskId::whole(node), page),
+            outputs: self.shown_results(TaskId::step(node), page),
             next: (to < results.len()).then_some(to),
         })
     }

@@ -51,7 +51,7 @@ impl DecisionBuilder<'_> {
             if self.is_ending() {
                 return false;
             }
-            if moved && self.has_done_enough() {
+            if moved && self.should_yield() {
                 return true;
             }
             moved |= self.consider(node);
@@ -60,17 +60,17 @@ impl DecisionBuilder<'_> {
         if self.is_ending() {
             return false;
         }
-        if plan.order.iter().all(|node| self.run.state.nodes[*node].work.phase.is_settled()) {
+        if plan.order.iter().all(|node| self.run.state.nodes[*node].task.phase.is_settled()) {
             self.complete_run();
             return false;
         }
-        self.has_passes_left
+        self.has_yielded
     }
 
     /// A notification runs while its step waits, and no longer. Returns whether it moved on.
     fn attend_notification(&mut self, owner: NodeIndex) -> bool {
         let Some(node) = self.plan.nodes[owner].ties.notification else { return false };
-        if matches!(self.work(TaskId::whole(owner)).phase, Phase::Suspended(_)) {
+        if matches!(self.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
             return self.consider(node);
         }
         self.cancel_if_started(node, "wait-over");
@@ -79,12 +79,12 @@ impl DecisionBuilder<'_> {
 
     /// Returns whether the step moved.
     pub(super) fn consider(&mut self, node: NodeIndex) -> bool {
-        let task = TaskId::whole(node);
-        let verdict = match self.work(task) {
-            work if matches!(work.phase, Phase::Pending) => {
+        let task = TaskId::step(node);
+        let verdict = match self.task(task) {
+            task_state if matches!(task_state.phase, Phase::Pending) => {
                 self.evaluate(|run, budget| verdict(run, node, budget))
             }
-            work if work.is_due(self.now) => Ok(Verdict::Start),
+            task_state if task_state.is_due(self.now) => Ok(Verdict::Start),
             _ => Ok(Verdict::Wait),
         };
         let mut moved = !matches!(verdict, Ok(Verdict::Wait));
@@ -118,8 +118,8 @@ impl DecisionBuilder<'_> {
     /// `undecidable` is the fault in a condition that should have decided the step. It fails the
     /// step, so that it is reported and can be routed like any other failure.
     fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
-        let (task, plan) = (TaskId::whole(node), self.plan.clone());
-        let attempt = self.work(task).starts;
+        let (task, plan) = (TaskId::step(node), self.plan.clone());
+        let attempt = self.task(task).starts;
         if let Some(limit) = self.run.reached_execution_limit()
             && attempt == 0
             && !plan.is_inline(node)
@@ -141,7 +141,7 @@ impl DecisionBuilder<'_> {
                 Err(failure)
             }
             (None, Some(looping)) => self.begin_loop(node, looping),
-            (None, None) => self.begin_work(task),
+            (None, None) => self.begin_task(task),
         };
         if let Err(failure) = begun {
             self.fail_step(task, failure);
@@ -152,7 +152,7 @@ impl DecisionBuilder<'_> {
     pub(super) fn fail_if_unhandled(&mut self) {
         let nodes = &self.run.state.nodes;
         let mut failed: Vec<_> = (0..nodes.len())
-            .filter(|node| matches!(nodes[*node].work.phase, Phase::Failed(_)))
+            .filter(|node| matches!(nodes[*node].task.phase, Phase::Failed(_)))
             .collect();
         failed.sort_by_key(|node| nodes[*node].settled_sequence);
         failed.into_iter().for_each(|node| self.end_if_unrouted(node));
@@ -164,7 +164,7 @@ impl DecisionBuilder<'_> {
         if self.is_ending() || self.plan.is_inline(node) {
             return;
         }
-        if let Phase::Failed(failure) = &self.work(TaskId::whole(node)).phase {
+        if let Phase::Failed(failure) = &self.task(TaskId::step(node)).phase {
             let failure = failure.clone();
             if !self.evaluate(|run, budget| is_routed(run, node, budget)) {
                 self.fail_run(failure, Some(node));
@@ -196,7 +196,7 @@ impl DecisionBuilder<'_> {
 fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, Failure> {
     let node = &run.plan.nodes[index];
     let all_settled =
-        node.incoming.iter().all(|edge| run.state.nodes[edge.source].work.phase.is_settled());
+        node.incoming.iter().all(|edge| run.state.nodes[edge.source].task.phase.is_settled());
     let fires_early = matches!(node.rule, TriggerRule::AnySuccess | TriggerRule::AnyFailed);
     if !all_settled && !fires_early {
         return Ok(Verdict::Wait);
@@ -255,7 +255,7 @@ pub(super) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bo
 fn has_declined(run: &Run, handler: NodeIndex) -> bool {
     run.plan.fails_if_unhandled
         && run.plan.nodes[handler].may_decline_failure()
-        && matches!(run.state.nodes[handler].work.phase, Phase::Skipped)
+        && matches!(run.state.nodes[handler].task.phase, Phase::Skipped)
 }
 
 fn sinks(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
@@ -264,7 +264,7 @@ fn sinks(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
 
 /// The nodes of the graph, in the order of the definition.
 fn steps(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
-    run.state.nodes.iter().map(|node| &node.work.phase).enumerate().take(run.plan.order.len())
+    run.state.nodes.iter().map(|node| &node.task.phase).enumerate().take(run.plan.order.len())
 }
 
 fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {

@@ -62,7 +62,7 @@ impl<'a> RunScope<'a> {
 
     /// The run as it was when the unit's step first started. Every attempt therefore sends the same
     /// request under its one idempotency key, whatever has settled since.
-    pub fn of_unit(run: &'a Run, task: TaskId) -> Self {
+    pub fn of_task(run: &'a Run, task: TaskId) -> Self {
         Self::as_of(run, run.state.nodes[task.node].first_sequence, Some(task))
     }
 
@@ -81,7 +81,7 @@ impl<'a> RunScope<'a> {
 
     pub fn view(&self, node: NodeIndex) -> StepView<'a> {
         let state = &self.run.state.nodes[node];
-        match &state.work.phase {
+        match &state.task.phase {
             _ if state.settled_sequence > self.horizon => StepView::Unsettled,
             Phase::Completed(outputs) => StepView::Completed(outputs),
             Phase::Failed(failure) => StepView::Failed(failure),
@@ -164,14 +164,14 @@ impl<'a> RunScope<'a> {
         let Role::Notification { owner } = plan.nodes[self.task?.node].ties.role else {
             return None;
         };
-        let Phase::Suspended(open) = &state.nodes[owner].work.phase else { return None };
+        let Phase::Suspended(open) = &state.nodes[owner].task.phase else { return None };
         let links = plan.flow.links.as_ref()?;
         Some(self.link.get_or_init(|| links.to_interrupt(id, &open.node_id, open).into()))
     }
 
     /// What a pass of a loop sees.
     fn of_pass(&self, name: &str) -> Option<&Value> {
-        let TaskId { node, pass } = self.task?;
+        let TaskId { node, child: pass } = self.task?;
         let (mut pass, mut passes) = (pass? as usize, self.passes_of(node)?);
         if let Some(Loop::Undo { owner }) = self.run.plan.nodes[node].looping.as_deref() {
             (pass, passes) = (passes.items.get(pass)?.as_u64()? as usize, self.passes_of(*owner)?);

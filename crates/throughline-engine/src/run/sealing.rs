@@ -30,7 +30,7 @@ struct Sealed {
 
 /// A record, as its run knows it.
 pub(super) struct Opened {
-    pub fact: Payload,
+    pub payload: Payload,
     /// As readers get it, if that differs.
     pub shown: Option<Payload>,
     pub hidden: Hidden,
@@ -74,11 +74,11 @@ impl Plan {
             json::parse_stored(payload).map_err(|error| unreadable(&error.to_string()))?;
         let logged = Payload::read(kind, &payload)?;
         let Some(patch) = patch else {
-            return Ok(Opened { fact: logged, shown: None, hidden, size });
+            return Ok(Opened { payload: logged, shown: None, hidden, size });
         };
         let restored = patched(payload, &patch)
             .ok_or_else(|| unreadable("its sealed part does not fit it"))?;
-        Ok(Opened { fact: Payload::read(kind, &restored)?, shown: Some(logged), hidden, size })
+        Ok(Opened { payload: Payload::read(kind, &restored)?, shown: Some(logged), hidden, size })
     }
 }
 
@@ -86,12 +86,12 @@ impl Payload {
     /// What turns the payload of `shown` into this one's.
     pub(super) fn patch_for(&self, shown: &Self) -> Option<Value> {
         // The largest records have their outputs as values already, and differ in nothing else.
-        let parts = |fact: &Self| match fact {
+        let parts = |payload: &Self| match payload {
             Self::NodeCompleted(NodeCompleted { outputs, .. })
             | Self::RunCompleted(RunCompleted { outputs, .. }) => {
                 json!({"outputs": outputs.clone()})
             }
-            other => json::parse_stored(other.payload()).unwrap_or_default(),
+            other => json::parse_stored(other.to_json()).unwrap_or_default(),
         };
         patch(&parts(shown), &parts(self))
     }

@@ -60,10 +60,13 @@ impl Serialize for NodeStates<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         for (node, state) in self.0.plan.nodes.iter().zip(&self.0.state.nodes) {
-            let status = match state.work.phase {
+            let status = match state.task.phase {
                 Phase::Pending if node.ties.role != Role::Step => continue,
                 Phase::Pending => "pending",
-                Phase::Running | Phase::Deferred(_) | Phase::Cut | Phase::Delegated(_) => "running",
+                Phase::Running
+                | Phase::Deferred(_)
+                | Phase::Interrupted
+                | Phase::AwaitingChildRun(_) => "running",
                 Phase::Backoff { .. } => "retrying",
                 Phase::Suspended(_) => "suspended",
                 Phase::Completed(_) => "completed",
@@ -73,7 +76,7 @@ impl Serialize for NodeStates<'_> {
             };
             let passes = state.passes.as_ref().map(|passes| passes.progress());
             let round = Some(state.round).filter(|round| *round > 0);
-            let summary = NodeSummary { status, attempts: state.work.starts, round, passes };
+            let summary = NodeSummary { status, attempts: state.task.starts, round, passes };
             map.serialize_entry(&node.id, &summary)?;
         }
         map.end()
@@ -132,7 +135,7 @@ impl Run {
             RunStatus::Cancelling => "-cancelling",
             _ => "",
         };
-        match (self.state.visible_sequence, self.state.visible_passes) {
+        match (self.state.visible_sequence, self.state.visible_child_changes) {
             (sequence, 0) => format!("\"{sequence}{mark}\""),
             (sequence, passes) => format!("\"{sequence}.{passes}{mark}\""),
         }

@@ -7,15 +7,15 @@ use std::time::Duration;
 use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
-use super::compensation::Unwinding;
-use super::leftover::Leftover;
+use super::compensation::Compensation;
 use super::lineage::Lineage;
 use super::passes::Passes;
 use super::payloads::{
     Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted,
 };
-use super::queue::Place;
-use super::tally::{Tally, Voter};
+use super::queue::QueueEntry;
+use super::side_effect::SideEffect;
+use super::votes::{Voter, Votes};
 use super::{Attempt, Secret, TaskId};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
@@ -49,12 +49,12 @@ pub(crate) struct State {
     pub shown_error: Option<Failure>,
     pub unstartable: Option<Failure>,
     /// In the queue of a workflow that has one.
-    pub place: Option<Place>,
+    pub queue_entry: Option<QueueEntry>,
     pub nodes: Vec<NodeState>,
     pub pause: Option<Pause>,
     /// From when the run goes forward no more, if it then has something left to do.
     pub ending: Option<Box<Ending>>,
-    pub unwinding: Option<Unwinding>,
+    pub compensation: Option<Compensation>,
     pub end: Option<End>,
     /// The earlier rounds of each refine loop, by its gate.
     pub histories: BTreeMap<NodeIndex, Value>,
@@ -64,7 +64,7 @@ pub(crate) struct State {
     /// The last event that could change a snapshot, a pause aside.
     pub visible_sequence: u32,
     /// How often a pass has changed the snapshot, which it can do with no event.
-    pub visible_passes: u32,
+    pub visible_child_changes: u32,
     /// How many steps have started.
     pub executions: u64,
     pub retries: u64,
@@ -89,7 +89,7 @@ pub(crate) struct End {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NodeState {
     /// The step as a whole.
-    pub work: TaskState,
+    pub task: TaskState,
     pub round: u32,
     /// The round whose callback URL is in force.
     pub callback_round: u32,
@@ -97,13 +97,13 @@ pub(crate) struct NodeState {
     pub settled_sequence: u32,
     /// From when a loop has its terms.
     pub passes: Option<Box<Passes>>,
-    pub withheld: Option<Object>,
+    pub private_outputs: Option<Object>,
     /// Its outputs as readers got them, if that differs.
     pub shown: Option<Object>,
     /// The passes of a gate, or the gate itself, whose latest decision was no acceptance.
     pub refusals: BTreeSet<Option<u32>>,
     /// By pass.
-    pub leftovers: BTreeMap<Option<u32>, Leftover>,
+    pub side_effects: BTreeMap<Option<u32>, SideEffect>,
     pub early_callbacks: Vec<EarlyCallback>,
     /// The channels as they were when a call or a loop first started, until it settles.
     pub channels: Option<Value>,
@@ -119,7 +119,7 @@ pub(crate) struct TaskState {
     pub lost_calls: u32,
     /// Since when the server has said only that the call's key is in use.
     pub conflict_since: Option<Timestamp>,
-    pub is_recalled: bool,
+    pub is_cancel_requested: bool,
     pub first_started_at: Timestamp,
     pub sleep_until: Option<Timestamp>,
     /// What it keeps from the run that this one retries.
@@ -151,7 +151,7 @@ impl TaskState {
     /// Whether its next attempt should start.
     pub fn is_due(&self, now: Timestamp) -> bool {
         match self.phase {
-            Phase::Cut => true,
+            Phase::Interrupted => true,
             Phase::Backoff { due } => due <= now,
             _ => false,
         }
@@ -166,13 +166,13 @@ pub(crate) enum Phase {
     /// Its attempt has started, but the host had no room for the call, which has not been made.
     Deferred(Deferred),
     /// Its attempt was cut short by a pause, a crash or a recall. It starts again if its step goes on.
-    Cut,
+    Interrupted,
     Backoff {
         due: Timestamp,
     },
     Suspended(Box<OpenInterrupt>),
     /// It waits for this child.
-    Delegated(RunId),
+    AwaitingChildRun(RunId),
     Completed(Object),
     Failed(Failure),
     Skipped,
@@ -194,7 +194,7 @@ pub struct OpenInterrupt {
     /// The request as readers got it, if that differs.
     pub(crate) masked: Option<InterruptRequest>,
     pub requested_at: Timestamp,
-    pub(crate) votes: Tally,
+    pub(crate) votes: Votes,
     /// Set if those who started the run may not decide.
     pub(crate) barred: Option<Vec<String>>,
 }
@@ -284,7 +284,7 @@ impl Run {
 
     /// The open interrupts with their node ids, in the order of the definition.
     pub fn open_interrupts(&self) -> impl Iterator<Item = (&str, &OpenInterrupt)> {
-        self.tasks().filter_map(|(_, work)| match &work.phase {
+        self.tasks().filter_map(|(_, task_state)| match &task_state.phase {
             Phase::Suspended(open) => Some((open.node_id.as_str(), &**open)),
             _ => None,
         })
@@ -292,71 +292,74 @@ impl Run {
 
     /// The calls that the log says are in flight.
     pub fn calls_in_flight(&self) -> impl Iterator<Item = Attempt> {
-        let calling = self.tasks().filter(|(task, work)| self.is_calling(*task, work));
-        calling.map(|(task, work)| self.attempt_of(task, work))
+        let calling = self.tasks().filter(|(task, task_state)| self.is_calling(*task, task_state));
+        calling.map(|(task, task_state)| self.attempt_of(task, task_state))
     }
 
     pub fn awaits(&self, attempt: Attempt) -> bool {
         let task = attempt.task;
-        self.find_work(task).is_some_and(|work| {
-            self.is_calling(task, work) && self.attempt_of(task, work) == attempt
+        self.find_task(task).is_some_and(|task_state| {
+            self.is_calling(task, task_state) && self.attempt_of(task, task_state) == attempt
         })
     }
 
-    fn is_calling(&self, task: TaskId, work: &TaskState) -> bool {
+    fn is_calling(&self, task: TaskId, task_state: &TaskState) -> bool {
         let node = &self.plan.nodes[task.node];
-        matches!(work.phase, Phase::Running)
+        matches!(task_state.phase, Phase::Running)
             && node.step.makes_a_call()
-            && task.pass.is_some() == node.looping.is_some()
+            && task.child.is_some() == node.looping.is_some()
     }
 
     pub(crate) fn latest_attempt(&self, task: TaskId) -> Attempt {
-        self.attempt_of(task, self.work(task))
+        self.attempt_of(task, self.task(task))
     }
 
-    pub(super) fn attempt_of(&self, task: TaskId, work: &TaskState) -> Attempt {
+    pub(super) fn attempt_of(&self, task: TaskId, task_state: &TaskState) -> Attempt {
         let round = self.state.nodes[task.node].round;
-        Attempt { task, round, number: work.starts.saturating_sub(1) }
+        Attempt { task, round, number: task_state.starts.saturating_sub(1) }
     }
 
     /// Every step, each followed by its passes that are under way.
     pub(crate) fn tasks(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
         self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
             let passes = state.passes.iter().flat_map(|passes| &passes.under_way);
-            let passes = passes.map(move |(pass, work)| (TaskId::pass(node, *pass), work));
-            std::iter::once((TaskId::whole(node), &state.work)).chain(passes)
+            let passes =
+                passes.map(move |(pass, task_state)| (TaskId::child(node, *pass), task_state));
+            std::iter::once((TaskId::step(node), &state.task)).chain(passes)
         })
     }
 
     /// The unit, and its passes that are under way.
-    pub(crate) fn units_within(&self, task: TaskId) -> impl Iterator<Item = (TaskId, &TaskState)> {
-        let passes = self.state.nodes[task.node].passes.iter().filter(move |_| task.pass.is_none());
+    pub(crate) fn tasks_within(&self, task: TaskId) -> impl Iterator<Item = (TaskId, &TaskState)> {
+        let passes =
+            self.state.nodes[task.node].passes.iter().filter(move |_| task.child.is_none());
         let passes = passes.flat_map(|passes| &passes.under_way);
-        let passes = passes.map(move |(pass, work)| (TaskId::pass(task.node, *pass), work));
-        self.find_work(task).map(|work| (task, work)).into_iter().chain(passes)
+        let passes =
+            passes.map(move |(pass, task_state)| (TaskId::child(task.node, *pass), task_state));
+        self.find_task(task).map(|task_state| (task, task_state)).into_iter().chain(passes)
     }
 
     /// A pass has a state of its own only while it is under way.
-    pub(crate) fn find_work(&self, task: TaskId) -> Option<&TaskState> {
+    pub(crate) fn find_task(&self, task: TaskId) -> Option<&TaskState> {
         let state = self.state.nodes.get(task.node)?;
-        match task.pass {
+        match task.child {
             Some(pass) => state.passes.as_ref()?.under_way.get(&pass),
-            None => Some(&state.work),
+            None => Some(&state.task),
         }
     }
 
     /// For a unit that is known to be under way.
-    pub(crate) fn work(&self, task: TaskId) -> &TaskState {
-        self.find_work(task).unwrap_or(&self.state.nodes[task.node].work)
+    pub(crate) fn task(&self, task: TaskId) -> &TaskState {
+        self.find_task(task).unwrap_or(&self.state.nodes[task.node].task)
     }
 
     pub(crate) fn has_started(&self, task: TaskId) -> bool {
         let state = &self.state.nodes[task.node];
-        match task.pass {
+        match task.child {
             Some(pass) if self.is_looping(task.node) => {
                 state.passes.as_ref().is_some_and(|passes| pass < passes.started())
             }
-            _ => !matches!(state.work.phase, Phase::Pending),
+            _ => !matches!(state.task.phase, Phase::Pending),
         }
     }
 
@@ -367,7 +370,7 @@ impl Run {
     /// Whether the step is a loop that is under way.
     pub(crate) fn is_looping(&self, node: NodeIndex) -> bool {
         let state = &self.state.nodes[node];
-        state.passes.is_some() && !state.work.phase.is_settled()
+        state.passes.is_some() && !state.task.phase.is_settled()
     }
 
     /// What expressions see as `inputs`, and a snapshot as `variables`.

@@ -9,16 +9,16 @@ use crate::plan::{NodeIndex, Plan};
 pub struct TaskId {
     pub node: NodeIndex,
     /// From 0; nothing for the step as a whole.
-    pub pass: Option<u32>,
+    pub child: Option<u32>,
 }
 
 impl TaskId {
-    pub const fn whole(node: NodeIndex) -> Self {
-        Self { node, pass: None }
+    pub const fn step(node: NodeIndex) -> Self {
+        Self { node, child: None }
     }
 
-    pub const fn pass(node: NodeIndex, pass: u32) -> Self {
-        Self { node, pass: Some(pass) }
+    pub const fn child(node: NodeIndex, pass: u32) -> Self {
+        Self { node, child: Some(pass) }
     }
 }
 
@@ -35,7 +35,7 @@ pub struct Attempt {
 impl Attempt {
     /// No two calls that a run has in flight together share a slot.
     pub fn slot(self) -> u64 {
-        let TaskId { node, pass } = self.task;
+        let TaskId { node, child: pass } = self.task;
         pass.map_or(0, |pass| u64::from(pass) + 1) << 32 | node as u64
     }
 }
@@ -44,12 +44,12 @@ impl Plan {
     /// The unit's `nodeId` in records and routes: `sync` for a step, and `sync:17` for a pass.
     pub fn id_of(&self, task: TaskId) -> Cow<'_, str> {
         let id = &self.nodes[task.node].id;
-        task.pass.map_or(Cow::Borrowed(id), |pass| Cow::Owned(format!("{id}:{pass}")))
+        task.child.map_or(Cow::Borrowed(id), |pass| Cow::Owned(format!("{id}:{pass}")))
     }
 
     pub fn task_named(&self, id: &str) -> Option<TaskId> {
         if let Some(node) = self.index_by_id.get(id) {
-            return Some(TaskId::whole(*node));
+            return Some(TaskId::step(*node));
         }
         let (step, pass) = id.rsplit_once(':')?;
         let node = *self.index_by_id.get(step)?;
@@ -57,6 +57,6 @@ impl Plan {
             .looping
             .as_ref()
             .and(pass.parse().ok())
-            .map(|pass| TaskId::pass(node, pass))
+            .map(|pass| TaskId::child(node, pass))
     }
 }

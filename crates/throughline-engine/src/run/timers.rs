@@ -15,15 +15,16 @@ impl Run {
         if self.state.end.is_some() || self.is_queued() {
             return None;
         }
-        let waits = self.tasks().filter_map(|(task, work)| self.wait_ends_at(task, work));
+        let waits =
+            self.tasks().filter_map(|(task, task_state)| self.wait_ends_at(task, task_state));
         if self.state.pause.is_some() {
             return waits.min();
         }
-        let going_on = self.tasks().filter(|(task, work)| {
-            (task.pass.is_none() || work.phase != Phase::Running)
-                && (!self.is_stopping(task.node) || self.must_ask_again(task.node, work))
+        let going_on = self.tasks().filter(|(task, task_state)| {
+            (task.child.is_none() || task_state.phase != Phase::Running)
+                && (!self.is_stopping(task.node) || self.must_ask_again(task.node, task_state))
         });
-        let starts = going_on.filter_map(|(task, work)| match work.phase {
+        let starts = going_on.filter_map(|(task, task_state)| match task_state.phase {
             Phase::Backoff { due } => Some(due),
             Phase::Running => self.next_pass_at(task.node),
             _ => None,
@@ -32,15 +33,15 @@ impl Run {
     }
 
     /// When a unit's sleep, interrupt or wait for a child ends by itself.
-    pub(crate) fn wait_ends_at(&self, task: TaskId, work: &TaskState) -> Option<Timestamp> {
-        match &work.phase {
+    pub(crate) fn wait_ends_at(&self, task: TaskId, task_state: &TaskState) -> Option<Timestamp> {
+        match &task_state.phase {
             Phase::Suspended(open) => open.deadline(),
-            Phase::Delegated(_) if !work.is_recalled => {
-                Some(work.first_started_at + self.plan.nodes[task.node].timeout?)
+            Phase::AwaitingChildRun(_) if !task_state.is_cancel_requested => {
+                Some(task_state.first_started_at + self.plan.nodes[task.node].timeout?)
             }
             Phase::Running => {
-                let (until, limit) = (work.sleep_until?, self.plan.nodes[task.node].timeout);
-                Some(limit.map_or(until, |limit| until.min(work.first_started_at + limit)))
+                let (until, limit) = (task_state.sleep_until?, self.plan.nodes[task.node].timeout);
+                Some(limit.map_or(until, |limit| until.min(task_state.first_started_at + limit)))
             }
             _ => None,
         }
@@ -51,7 +52,7 @@ impl Run {
     pub(crate) fn overdue_at(&self) -> Option<Timestamp> {
         let is_going_on = self.state.pause.is_none() && self.state.ending.is_none();
         let limit = self.time_limit().filter(|_| is_going_on);
-        let end = (self.under_way_since() + limit?)
+        let end = (self.clock_started_at() + limit?)
             .min(self.detached_deadline().unwrap_or(Timestamp::MAX));
         Some(end + Duration::from_millis(1))
     }
@@ -68,14 +69,14 @@ impl DecisionBuilder<'_> {
         let mut due: Vec<_> = self
             .run
             .tasks()
-            .filter_map(|(task, work)| Some((self.run.wait_ends_at(task, work)?, task)))
+            .filter_map(|(task, task_state)| Some((self.run.wait_ends_at(task, task_state)?, task)))
             .filter(|(at, _)| *at <= horizon)
             .collect();
         due.sort_unstable();
         for (at, task) in due {
-            match self.work(task).phase {
+            match self.task(task).phase {
                 Phase::Suspended(_) => self.expire_interrupt(task),
-                Phase::Delegated(_) => self.give_up_on_child(task),
+                Phase::AwaitingChildRun(_) => self.give_up_on_child(task),
                 _ => self.end_sleep(task, at),
             }
         }

@@ -29,36 +29,38 @@ impl Run {
     pub(super) fn shown(
         &self,
         task: Option<TaskId>,
-        fact: &Payload,
+        payload: &Payload,
         revealed: &Revealed,
     ) -> Option<Payload> {
-        let step = task.or_else(|| self.failed_step(fact));
+        let step = task.or_else(|| self.failed_step(payload));
         let sensitive =
             step.filter(|task| self.plan.nodes[task.node].sensitive != Sensitivity::None);
         if sensitive.is_none() && self.state.mask.is_empty() {
             return None;
         }
-        let mut shown = fact.clone();
+        let mut shown = payload.clone();
         let is_covered = sensitive.is_some_and(|task| self.cover(task, &mut shown));
         (mask(self.state.mask.view_with(revealed), &mut shown) | is_covered).then_some(shown)
     }
 
     /// Keeps what readers got of a fact, where they are later served it from the state.
     pub(super) fn note_shown(&mut self, task: Option<TaskId>, shown: Payload) {
-        let node = task.map(|task| (&mut self.state.nodes[task.node], task.pass));
+        let node = task.map(|task| (&mut self.state.nodes[task.node], task.child));
         match (shown, node) {
             (Payload::RunFailed(failed), _) => self.state.shown_error = Some(failed.error),
             (Payload::NodeCompleted(completed), Some((node, None)))
-                if node.work.phase.is_settled() =>
+                if node.task.phase.is_settled() =>
             {
                 node.shown = Some(completed.outputs)
             }
             (Payload::InterruptRequested(request), Some((node, pass))) => {
-                let work = match pass.zip(node.passes.as_mut()) {
+                let task_state = match pass.zip(node.passes.as_mut()) {
                     Some((pass, passes)) => passes.under_way.get_mut(&pass),
-                    None => Some(&mut node.work),
+                    None => Some(&mut node.task),
                 };
-                if let Some(Phase::Suspended(open)) = work.map(|work| &mut work.phase) {
+                if let Some(Phase::Suspended(open)) =
+                    task_state.map(|task_state| &mut task_state.phase)
+                {
                     open.masked = Some(request);
                 }
             }
@@ -76,11 +78,11 @@ impl Run {
     pub(super) fn covers(&self, task: TaskId, output: &str) -> bool {
         let node = &self.plan.nodes[task.node];
         !matches!(node.step, Step::Publish(_))
-            && node.sensitive.covers(task.pass.map_or(output, |_| "results"))
+            && node.sensitive.covers(task.child.map_or(output, |_| "results"))
     }
 
-    fn failed_step(&self, fact: &Payload) -> Option<TaskId> {
-        let failed = match fact {
+    fn failed_step(&self, payload: &Payload) -> Option<TaskId> {
+        let failed = match payload {
             Payload::Ending(ending) => ending.failed.as_ref()?,
             Payload::RunFailed(failed) => failed,
             _ => return None,
@@ -89,16 +91,18 @@ impl Run {
     }
 
     /// Takes a sensitive step's own data out whole, whatever it is. Returns whether there was any.
-    fn cover(&self, task: TaskId, fact: &mut Payload) -> bool {
+    fn cover(&self, task: TaskId, payload: &mut Payload) -> bool {
         let redact = |value: &mut Value| *value = REDACTED.into();
-        match fact {
+        match payload {
             // What stands in for a large loop's results holds only counts.
-            Payload::NodeCompleted(_) if self.state.nodes[task.node].withheld.is_some() => false,
+            Payload::NodeCompleted(_) if self.state.nodes[task.node].private_outputs.is_some() => {
+                false
+            }
             Payload::NodeCompleted(completed) => self.cover_outputs(task, &mut completed.outputs),
-            Payload::Withheld(kept) => {
+            Payload::PrivateOutputs(kept) => {
                 kept.outputs.as_mut().is_some_and(|outputs| self.cover_outputs(task, outputs))
             }
-            Payload::PassCompleted(pass) => {
+            Payload::ChildCompleted(pass) => {
                 let collected = pass.collected.as_mut().filter(|_| self.covers(task, "results"));
                 collected.map(redact).is_some() | self.cover_outputs(task, &mut pass.outputs)
             }
@@ -135,8 +139,8 @@ impl Run {
 }
 
 /// Masks each part of a fact that can hold a run's data, and returns whether anything changed.
-fn mask(view: View, fact: &mut Payload) -> bool {
-    match fact {
+fn mask(view: View, payload: &mut Payload) -> bool {
+    match payload {
         Payload::RunStarted(started) => {
             view.hide(&mut started.inputs) | view.hide(&mut started.metadata)
         }
@@ -148,8 +152,8 @@ fn mask(view: View, fact: &mut Payload) -> bool {
         Payload::NodeCompleted(completed) => view.hide(&mut completed.outputs),
         Payload::NodeFailed(failed) => view.hide(&mut failed.error),
         Payload::NodeRetried(retried) => view.hide(&mut retried.last_error),
-        Payload::Withheld(kept) => view.hide(&mut kept.outputs),
-        Payload::PassCompleted(pass) => {
+        Payload::PrivateOutputs(kept) => view.hide(&mut kept.outputs),
+        Payload::ChildCompleted(pass) => {
             view.hide(&mut pass.outputs) | view.hide(&mut pass.collected)
         }
         Payload::LoopBegan(terms) => {
@@ -195,9 +199,9 @@ fn mask(view: View, fact: &mut Payload) -> bool {
         | Payload::Configured(_)
         | Payload::SleepSet(_)
         | Payload::CallLost(_)
-        | Payload::ChildOf(_)
-        | Payload::ChildEnded(_)
-        | Payload::ErrandsRun(_)
+        | Payload::ParentLink(_)
+        | Payload::ChildRunEnded(_)
+        | Payload::OutboxDelivered(_)
         | Payload::Forked(_)
         | Payload::Reopened(_)
         | Payload::RetriedAs(_)
@@ -208,11 +212,11 @@ fn mask(view: View, fact: &mut Payload) -> bool {
         | Payload::Admitted(_)
         | Payload::Unstartable(_)
         | Payload::Draining(_)
-        | Payload::PassStarted(_)
+        | Payload::ChildStarted(_)
         | Payload::Deferred(_)
         | Payload::Dispatched(_)
-        | Payload::Recalled(_)
-        | Payload::ReportWanted(_)
+        | Payload::CancelRequested(_)
+        | Payload::ReportRequested(_)
         | Payload::VoteStruck(_)
         | Payload::AlsoStartedBy(_)
         | Payload::KeysShared(_)

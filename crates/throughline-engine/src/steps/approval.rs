@@ -11,7 +11,7 @@ use crate::plan::{Action, Approval};
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{InterruptResolved, LogAppended, Vote, VoteStruck};
 use crate::run::scope::{RunScope, expression_failure};
-use crate::run::tally::Tally;
+use crate::run::votes::Votes;
 use crate::run::{OpenInterrupt, Resolution, TaskId, Voter};
 
 enum Opening {
@@ -79,7 +79,7 @@ impl DecisionBuilder<'_> {
         match self.in_step(task, |scope, budget| opening(step, &barred, scope, budget))? {
             Opening::NotRequired(value) => {
                 let accept = Action::Accept.as_str();
-                let outputs = outputs(accept, None, Value::Null, value, &Tally::default());
+                let outputs = outputs(accept, None, Value::Null, value, &Votes::default());
                 self.complete_step(task, self.in_dialect(task, outputs));
                 Ok(())
             }
@@ -139,7 +139,7 @@ impl DecisionBuilder<'_> {
         task: TaskId,
         resolved: InterruptResolved,
         vote: &Vote,
-        tally: &Tally,
+        tally: &Votes,
         value: &Value,
     ) {
         let (plan, is_refine) = (self.plan.clone(), vote.action == Action::Refine);
@@ -196,7 +196,7 @@ impl DecisionBuilder<'_> {
 
     /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
     /// error, so their edits are left to the log.
-    pub(super) fn with_votes(&self, task: TaskId, failure: Failure, tally: &Tally) -> Failure {
+    pub(super) fn with_votes(&self, task: TaskId, failure: Failure, tally: &Votes) -> Failure {
         let omitted: &[_] = if self.is_sensitive(task) { &["edit", "feedback"] } else { &["edit"] };
         if tally.is_empty() { failure } else { failure.with("votes", tally.listed(omitted)) }
     }
@@ -291,7 +291,7 @@ pub(super) fn outputs(
     by: Option<&str>,
     feedback: Value,
     value: Value,
-    tally: &Tally,
+    tally: &Votes,
 ) -> Object {
     Object::from_iter([
         ("action", action.into()),

@@ -57,7 +57,7 @@ impl DecisionBuilder<'_> {
         let node = &plan.nodes[task.node];
         let effect = match node.step.secrets() {
             [] => self.evaluate(|run, budget| {
-                let scope = RunScope::of_unit(run, task);
+                let scope = RunScope::of_task(run, task);
                 let effect = run.effect(attempt, &scope, budget)?;
                 run.check_plain_call(&node.step, &effect, &scope).map(|()| effect)
             })?,

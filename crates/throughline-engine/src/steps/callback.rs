@@ -49,8 +49,9 @@ impl Run {
 
     /// Whether the wait has yet to begin, here or in a retry.
     fn will_wait(&self, node: NodeIndex) -> bool {
-        let is_to_come = matches!(self.state.nodes[node].work.phase, Phase::Pending | Phase::Cut);
-        (is_to_come || self.was_cut_short(node)) && self.may_go_on()
+        let is_to_come =
+            matches!(self.state.nodes[node].task.phase, Phase::Pending | Phase::Interrupted);
+        (is_to_come || self.was_aborted(node)) && self.can_continue()
     }
 
     /// Whether a callback to this step would be kept, and not judged now.
@@ -81,13 +82,13 @@ impl DecisionBuilder<'_> {
     pub(crate) fn take_callback(&mut self, name: &str, payload: &Value) -> Result<(), ApiError> {
         let node = self.run.called_back(name)?;
         let is_repeat = |earlier: &Value| values_equal(earlier, payload);
-        match &self.run.state.nodes[node].work.phase {
+        match &self.run.state.nodes[node].task.phase {
             Phase::Completed(outputs) if outputs.get("payload").is_some_and(is_repeat) => Ok(()),
             _ if self.run.will_wait(node) => self.keep_callback(node, payload, None),
             Phase::Pending => {
                 Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, "the run waits no longer"))
             }
-            _ => self.resolve(&resolution(&self.node_id(TaskId::whole(node)), payload, None)),
+            _ => self.resolve(&resolution(&self.node_id(TaskId::step(node)), payload, None)),
         }
     }
 
@@ -95,9 +96,9 @@ impl DecisionBuilder<'_> {
     /// a cancellation, and after the wait's own timeout.
     pub(crate) fn take_resolution(&mut self, answer: &Resolution) -> Result<(), ApiError> {
         let has_failed = self.run.status() == RunStatus::Failed || self.run.failure().is_some();
-        let is_overtaken = |node: &NodeIndex| match self.run.state.nodes[*node].work.phase {
+        let is_overtaken = |node: &NodeIndex| match self.run.state.nodes[*node].task.phase {
             Phase::Pending | Phase::Cancelled => has_failed,
-            Phase::Cut => true,
+            Phase::Interrupted => true,
             _ => false,
         };
         let waiting = self.run.wait_for(answer).filter(is_overtaken);
@@ -113,7 +114,7 @@ impl DecisionBuilder<'_> {
         for (node, state) in source.state.nodes.iter().enumerate() {
             let inherited = self.run.state.nodes[node].early_callbacks.len();
             for early in state.early_callbacks.iter().skip(inherited) {
-                self.log_at(TaskId::whole(node), early.clone());
+                self.log_at(TaskId::step(node), early.clone());
             }
         }
     }
@@ -140,7 +141,7 @@ impl DecisionBuilder<'_> {
             let conflict = ApiError::new(ErrorCode::RunStateConflict, message);
             return Err(conflict.with("runStatus", self.run.status().as_str()));
         }
-        self.log_at(TaskId::whole(node), EarlyCallback { payload: payload.clone(), by });
+        self.log_at(TaskId::step(node), EarlyCallback { payload: payload.clone(), by });
         Ok(())
     }
 

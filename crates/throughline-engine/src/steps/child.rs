@@ -7,10 +7,10 @@ use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 use crate::plan::{Child, Plan, Step};
 use crate::run::decision::DecisionBuilder;
 use crate::run::limits::MAX_CHILD_DEPTH;
-use crate::run::payloads::{ChildEnded, NodeDispatched, VariableChanged};
+use crate::run::payloads::{ChildRunEnded, NodeDispatched, VariableChanged};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::state::Phase;
-use crate::run::{Attempt, ChildReport, ChildRequest, ChildStart, Run, TaskId};
+use crate::run::{Attempt, ChildRunReport, ChildRunRequest, ChildRunStart, Run, TaskId};
 
 impl Plan {
     /// The workflows that its steps can start.
@@ -29,7 +29,7 @@ impl Run {
         step: &Child,
         scope: &RunScope,
         budget: &mut Budget,
-    ) -> Result<ChildRequest, Failure> {
+    ) -> Result<ChildRunRequest, Failure> {
         let depth = self.state.lineage.depth() + 1;
         let Some(started) = self.state.started.as_ref().filter(|_| depth <= MAX_CHILD_DEPTH) else {
             let message = format!("child workflows nest at most {MAX_CHILD_DEPTH} deep");
@@ -56,9 +56,9 @@ impl Run {
         // An inline step works for a run that is ending, whatever ended it.
         let is_inline = self.plan.is_inline(task.node);
         let is_tied = step.propagates_cancellation && !is_inline;
-        let own_place = self.state.place.as_ref().map(|_| &self.id);
+        let own_place = self.state.queue_entry.as_ref().map(|_| &self.id);
         let revealed = self.mask().revealed_in(&budget.revealed);
-        Ok(ChildRequest {
+        Ok(ChildRunRequest {
             hidden: self.hidden_in(self.mask().view_with(&revealed), inputs.values()),
             vars: Object::new(),
             workflow_id: step.workflow_id.clone(),
@@ -68,37 +68,37 @@ impl Run {
             parent: self.id.clone(),
             depth,
             follows: is_tied.then(|| self.state.lineage.follows().unwrap_or(&self.id).clone()),
-            holders: self.holders_above().iter().chain(own_place).cloned().collect(),
+            holders: self.slot_holding_ancestors().iter().chain(own_place).cloned().collect(),
             limits: self.limits_for_child(is_inline),
             chain: self.chain(),
-            predecessor: self.work(task).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
+            predecessor: self.task(task).earlier.as_ref().and_then(|earlier| earlier.child.clone()),
         })
     }
 
     pub fn awaits_children(&self) -> bool {
-        self.tasks().any(|(_, work)| matches!(work.phase, Phase::Delegated(_)))
+        self.tasks().any(|(_, work)| matches!(work.phase, Phase::AwaitingChildRun(_)))
     }
 
     /// The unit that waits for this child, if one still does.
     pub fn unit_awaiting(&self, child: &RunId) -> Option<TaskId> {
-        let waits = |phase: &Phase| matches!(phase, Phase::Delegated(id) if id == child);
+        let waits = |phase: &Phase| matches!(phase, Phase::AwaitingChildRun(id) if id == child);
         self.tasks().find(|(_, work)| waits(&work.phase)).map(|(task, _)| task)
     }
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn take_child(&mut self, attempt: Attempt, start: &ChildStart) {
+    pub(super) fn take_child(&mut self, attempt: Attempt, start: &ChildRunStart) {
         let Step::Child(step) = &self.plan.nodes[attempt.task.node].step else { return };
         let dispatched = |id: &RunId| NodeDispatched {
             child_run_id: id.clone(),
             child_workflow_id: step.workflow_id.clone(),
         };
         match start {
-            ChildStart::New(id) => {
+            ChildRunStart::New(id) => {
                 self.log_at(attempt.task, dispatched(id));
-                self.joined.push(attempt);
+                self.atomic_calls.push(attempt);
             }
-            ChildStart::Completed(report) => {
+            ChildRunStart::Completed(report) => {
                 self.log_at(attempt.task, dispatched(&report.id));
                 self.take_report(report);
             }
@@ -106,14 +106,14 @@ impl DecisionBuilder<'_> {
     }
 
     /// A report that nobody awaits changes nothing, so a child may send it twice.
-    pub(crate) fn take_report(&mut self, report: &ChildReport) {
+    pub(crate) fn take_report(&mut self, report: &ChildRunReport) {
         let (plan, Some(task)) = (self.plan.clone(), self.run.unit_awaiting(&report.id)) else {
             return;
         };
         let Step::Child(step) = &plan.nodes[task.node].step else { return };
-        let was_recalled = self.work(task).is_recalled;
+        let was_recalled = self.task(task).is_cancel_requested;
         self.hide(report.hidden.clone());
-        self.log_at(task, ChildEnded { leftover: Some(report.leftover) });
+        self.log_at(task, ChildRunEnded { side_effect: Some(report.side_effect) });
         let outcome = match report.status {
             RunStatus::Completed => self.map_outputs(task, step, report),
             _ if was_recalled && self.run.is_stopping(task.node) => return,
@@ -135,7 +135,7 @@ impl DecisionBuilder<'_> {
         &mut self,
         task: TaskId,
         step: &Child,
-        report: &ChildReport,
+        report: &ChildRunReport,
     ) -> Result<(), Failure> {
         let mapped = step.output_mapping.iter().filter_map(|(name, theirs)| {
             Some((name, report.variables.get(theirs).or(report.outputs.get(theirs))?))
@@ -153,8 +153,8 @@ impl DecisionBuilder<'_> {
     }
 
     pub(crate) fn give_up_on_child(&mut self, task: TaskId) {
-        match self.plan.recalls_children(task.node) {
-            true => self.recall_children(task),
+        match self.plan.awaits_cancelled_child_runs(task.node) {
+            true => self.request_child_run_cancels(task),
             false => self.fail_step(task, out_of_time()),
         }
     }
@@ -165,7 +165,7 @@ fn out_of_time() -> Failure {
     Failure::permanent(ErrorCode::RunTimeout, "timeout", message)
 }
 
-fn outputs(report: &ChildReport) -> Object {
+fn outputs(report: &ChildRunReport) -> Object {
     let error = report.error.as_ref().map(json::to_value);
     let members = [
         ("childRunId", Some(report.id.to_string().into())),
@@ -178,7 +178,7 @@ fn outputs(report: &ChildReport) -> Object {
 }
 
 /// It keeps the child's code, so that a parent can route on why its child failed.
-fn child_failure(step: &Child, report: &ChildReport) -> Failure {
+fn child_failure(step: &Child, report: &ChildRunReport) -> Failure {
     let workflow = &step.workflow_id;
     let failure = match &report.error {
         Some(error) => {

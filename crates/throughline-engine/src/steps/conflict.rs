@@ -10,9 +10,9 @@ use throughline_protocol::Failure;
 use crate::plan::Step;
 use crate::run::TaskId;
 use crate::run::decision::DecisionBuilder;
-use crate::run::leftover::reason_of;
 use crate::run::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
 use crate::run::payloads::NodeRetried;
+use crate::run::side_effect::reason_of;
 
 const KEY_IN_USE: &str = "key-in-use";
 const NOT_THERE_YET: &str = "not-there-yet";
@@ -38,7 +38,7 @@ impl DecisionBuilder<'_> {
         if self.plan.is_at_most_once(task.node) {
             return self.suspend_in_doubt(task, &cause);
         }
-        let work = self.work(task);
+        let work = self.task(task);
         let waited = work.conflict_since.map_or(Duration::ZERO, |since| self.now.since(since));
         if waited >= CONFLICT_PATIENCE {
             let patience = humantime::format_duration(CONFLICT_PATIENCE);
@@ -73,7 +73,7 @@ impl DecisionBuilder<'_> {
 
     /// A loop's passes share it.
     fn time_spent_on(&self, task: TaskId) -> Duration {
-        self.now.since(self.work(TaskId::whole(task.node)).first_started_at)
+        self.now.since(self.task(TaskId::step(task.node)).first_started_at)
     }
 
     fn ask_again(
@@ -88,7 +88,7 @@ impl DecisionBuilder<'_> {
             .max(asked.unwrap_or_default().min(MAX_RETRY_AFTER));
         let retried = NodeRetried {
             node_id: self.node_id(task),
-            attempt: self.work(task).starts,
+            attempt: self.task(task).starts,
             delay_ms: u64::try_from(delay.as_millis()).unwrap_or(u64::MAX),
             last_error: Failure { retryable: Some(true), ..error },
         };

@@ -6,8 +6,8 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 use super::interrupt::invalid_value;
 use crate::plan::{NodeIndex, Plan, Step};
 use crate::run::decision::DecisionBuilder;
-use crate::run::leftover::{had_no_effect, status_of};
 use crate::run::payloads::NodeRetried;
+use crate::run::side_effect::{had_no_effect, status_of};
 use crate::run::{OpenInterrupt, Resolution, TaskId};
 
 const OUTCOMES: [&str; 3] = ["succeeded", "failed", "resend"];
@@ -65,7 +65,7 @@ impl DecisionBuilder<'_> {
         if outcome == "failed" {
             self.fail_step(task, error);
         } else {
-            let (node_id, attempt) = (self.node_id(task), self.work(task).starts);
+            let (node_id, attempt) = (self.node_id(task), self.task(task).starts);
             self.log_at(task, NodeRetried { node_id, attempt, delay_ms: 0, last_error: error });
         }
         Ok(())

@@ -37,7 +37,7 @@ impl Run {
         let over = |message: String| ApiError::new(ErrorCode::InterruptAlreadyResolved, message);
         let asks = self.plan.is_at_most_once(task.node)
             || matches!(self.plan.nodes[task.node].step, Step::Approval(_) | Step::Interrupt(_));
-        match (&self.state.end, self.find_work(task).map(|work| &work.phase)) {
+        match (&self.state.end, self.find_task(task).map(|work| &work.phase)) {
             (Some(end), _) => Err(over(format!("the run has already ended as {}", end.status))),
             (None, Some(Phase::Suspended(open))) if interrupt_id.is_none_or(|id| id == open.id) => {
                 let overdue_at = self.overdue_at().filter(|_| !self.outlasts_time_limit(task.node));
@@ -47,7 +47,7 @@ impl Run {
                     false => Ok((task, open)),
                 }
             }
-            (None, _) if asks && task.pass.is_none() && self.is_looping(task.node) => {
+            (None, _) if asks && task.child.is_none() && self.is_looping(task.node) => {
                 let message =
                     format!("step `{node_id}` is a loop; name a pass, as in `{node_id}:0`");
                 Err(ApiError::not_found(message))
@@ -141,7 +141,7 @@ impl DecisionBuilder<'_> {
 
     /// A timeout always rejects.
     pub(crate) fn expire_interrupt(&mut self, task: TaskId) {
-        let Phase::Suspended(open) = &self.work(task).phase else { return };
+        let Phase::Suspended(open) = &self.task(task).phase else { return };
         let (code, message) = match open.request.kind {
             InterruptKind::Approval => {
                 (ErrorCode::ApprovalRejected, "nobody decided before the timeout")

@@ -37,7 +37,7 @@ pub(crate) use throughline_expr::VARS;
 
 impl DecisionBuilder<'_> {
     /// Does the work of a unit whose start was just logged. An error fails the unit.
-    pub(crate) fn begin_work(&mut self, task: TaskId) -> Result<(), Failure> {
+    pub(crate) fn begin_task(&mut self, task: TaskId) -> Result<(), Failure> {
         self.run.check_undoable(task)?;
         let plan = self.plan.clone();
         match &plan.nodes[task.node].step {
@@ -76,7 +76,7 @@ impl DecisionBuilder<'_> {
         task: TaskId,
         work: impl FnOnce(&RunScope, &mut Budget) -> T,
     ) -> T {
-        self.evaluate(|run, budget| work(&RunScope::of_unit(run, task), budget))
+        self.evaluate(|run, budget| work(&RunScope::of_task(run, task), budget))
     }
 }
 

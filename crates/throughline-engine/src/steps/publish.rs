@@ -58,7 +58,7 @@ impl DecisionBuilder<'_> {
         {
             return self.fail_step(attempt.task, failure);
         }
-        self.joined.push(attempt);
+        self.atomic_calls.push(attempt);
         self.run.unnamed_events.insert(provisional.salt, attempt.task);
         self.complete_step(attempt.task, outputs);
     }
@@ -70,7 +70,7 @@ impl Run {
         for id in ids {
             let Some(task) = self.unnamed_events.remove(&id.salt) else { continue };
             let node = &mut self.state.nodes[task.node];
-            let named = match (task.pass, &mut node.passes, &mut node.work.phase) {
+            let named = match (task.child, &mut node.passes, &mut node.task.phase) {
                 (None, _, Phase::Completed(outputs)) => outputs.get_mut(ID),
                 (Some(pass), Some(passes), _) => {
                     passes.results.get_mut(pass as usize).and_then(|outputs| outputs.get_mut(ID))

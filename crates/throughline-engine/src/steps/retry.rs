@@ -19,7 +19,7 @@ impl DecisionBuilder<'_> {
         if self.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
             return self.suspend_in_doubt(task, &error.message);
         }
-        let (policy, state) = (self.plan.nodes[task.node].retry, self.work(task));
+        let (policy, state) = (self.plan.nodes[task.node].retry, self.task(task));
         let may_retry = error.retryable == Some(true)
             && state.failures + 1 < policy.attempts
             && self.run.has_retries_left();

@@ -79,7 +79,7 @@ impl Run {
                 .iter()
                 .map(|secret| (secret.name.as_str(), Value::from(secret.value.as_str())));
             let values = Value::Object(Object::from_iter(values));
-            let scope = RunScope::of_unit(self, attempt.task).with_secrets(&values);
+            let scope = RunScope::of_task(self, attempt.task).with_secrets(&values);
             let effect = self.effect(attempt, &scope, &mut Budget::for_step())?;
             let to = step.destination(&effect, &scope);
             Ok((effect, to))

@@ -15,7 +15,7 @@ use crate::run::scope::expression_failure;
 impl DecisionBuilder<'_> {
     /// The end is counted from the first start, so a pause does not lengthen a sleep.
     pub(super) fn begin_sleep(&mut self, task: TaskId, sleep: &Sleep) -> Result<(), Failure> {
-        let from = self.work(task).first_started_at;
+        let from = self.task(task).first_started_at;
         let until = self.in_step(task, |scope, budget| match sleep {
             Sleep::For(span) => span
                 .resolve(scope, budget)
@@ -34,7 +34,7 @@ impl DecisionBuilder<'_> {
             }
         })?;
         self.log_at(task, SleepSet { until });
-        let end = self.run.wait_ends_at(task, self.work(task));
+        let end = self.run.wait_ends_at(task, self.task(task));
         if let Some(end) = end.filter(|end| *end <= self.now) {
             self.end_sleep(task, end);
         }
@@ -43,7 +43,7 @@ impl DecisionBuilder<'_> {
 
     /// `at` is the deadline that came due: the sleep's end, or an earlier timeout.
     pub(crate) fn end_sleep(&mut self, task: TaskId, at: Timestamp) {
-        let state = self.work(task);
+        let state = self.task(task);
         if state.sleep_until.is_some_and(|until| at < until) {
             let message = "the step's timeout came before the end of its sleep";
             return self

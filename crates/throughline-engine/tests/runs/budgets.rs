@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_engine::run::model::{Completion, Finish, ModelReply, Provider, Usage};
-use throughline_engine::run::{CallResult, ChildRequest, Effect, Fork, Input, Run, RunOptions};
+use throughline_engine::run::{CallResult, ChildRunRequest, Effect, Fork, Input, Run, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus, Spending};
 
@@ -19,7 +19,7 @@ fn tokens(tokens: u64) -> Spending {
 }
 
 impl Trial {
-    fn child_of(&self, request: &ChildRequest, text: &str) -> Self {
+    fn child_of(&self, request: &ChildRunRequest, text: &str) -> Self {
         let id = child_id(self.run.id().key + 100);
         let plan = Arc::new(load(text).plan);
         let (run, decision) = Run::start_child(id, plan, request, self.now).unwrap();
@@ -44,7 +44,7 @@ impl Trial {
 
     fn hear_from(&mut self, child: &Self) {
         self.learn(child.run.spending());
-        self.decide(Input::ChildEnded(child.run.report().unwrap().into())).unwrap();
+        self.decide(Input::ChildRunEnded(child.run.report().unwrap().into())).unwrap();
     }
 }
 
@@ -155,7 +155,7 @@ fn a_child_knows_the_places_above_it_and_fails_only_while_it_is_queued() {
     root.decide(Input::Admit).unwrap();
     root.decide(Input::Deadlocked).unwrap();
     let mut leaf = root.child("sub", CALLING).child("sub", &limited);
-    assert_eq!(leaf.run.holders_above(), [root.run.id().clone()]);
+    assert_eq!(leaf.run.slot_holding_ancestors(), [root.run.id().clone()]);
     leaf.decide(Input::Deadlocked).unwrap();
     assert_eq!(leaf.failure(""), "run_state_conflict deadlock");
     assert_eq!(leaf.retry().unwrap().status(), RunStatus::Pending);

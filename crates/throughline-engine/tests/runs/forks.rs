@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::{Fork, History, Past, Run, RunOptions};
+use throughline_engine::run::{Fork, History, LogRecord, Run, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, RunId, RunStatus};
 
@@ -18,7 +18,7 @@ impl Trial {
             run,
             self.log.iter().map(|Logged { kind, private, step, payload, sealed, time }| {
                 let task = run.plan().task_named(step);
-                Past {
+                LogRecord {
                     kind,
                     private: *private,
                     task,

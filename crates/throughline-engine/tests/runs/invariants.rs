@@ -92,7 +92,7 @@ impl Auditor {
             self.under_way.remove(&notification);
             self.settled.remove(&notification);
         }
-        let looping = self.folded.plan().task_named(step).filter(|task| task.pass.is_some());
+        let looping = self.folded.plan().task_named(step).filter(|task| task.child.is_some());
         let looping = looping.map(|pass| &self.folded.plan().nodes[pass.node].id);
         if let Some(looping) = looping {
             assert!(self.under_way.contains(looping), "{kind} {step} lies outside its loop");

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::{
-    CallResult, ChildRequest, ChildStart, DrainPolicy, Effect, Input, Run, RunOptions,
+    CallResult, ChildRunRequest, ChildRunStart, DrainPolicy, Effect, Input, Run, RunOptions,
 };
 use throughline_json::json;
 use throughline_protocol::{EventId, Position, RunId, RunStatus};
@@ -23,11 +23,11 @@ fn nothing_reads_a_provisional_id() {
     let published = Input::CallEnded { attempt, result: Ok(CallResult::Published(provisional)) };
     let decision = trial.run.decide(&published, now);
     assert_eq!(
-        (decision.joined, decision.records.len(), decision.wake_at),
+        (decision.atomic_calls, decision.records.len(), decision.wake_at),
         (vec![attempt], 1, Some(now))
     );
     let again = trial.run.decide(&published, now);
-    assert!(again.joined.is_empty() && again.records.is_empty());
+    assert!(again.atomic_calls.is_empty() && again.records.is_empty());
 
     trial.run.name_events(&[real]);
     assert_eq!(request(&trial.run.decide(&Input::Tick, now).calls[0]).body, real.to_string());
@@ -41,7 +41,7 @@ fn an_event_is_not_published_by_a_run_whose_time_is_up() {
     let result = Ok(CallResult::Published(EventId { position: Position::START, salt: 7 }));
     let (input, late) =
         (Input::CallEnded { attempt: trial.attempt("tell"), result }, trial.skip(2_000).now);
-    assert_eq!(trial.run.decide(&input, late).joined, []);
+    assert_eq!(trial.run.decide(&input, late).atomic_calls, []);
 }
 
 pub fn child_id(key: i64) -> RunId {
@@ -50,31 +50,31 @@ pub fn child_id(key: i64) -> RunId {
 
 impl Trial {
     /// Answers the step's request for a child with the run `key`.
-    pub fn start_child(&mut self, step: &str, key: i64) -> ChildRequest {
+    pub fn start_child(&mut self, step: &str, key: i64) -> ChildRunRequest {
         let Effect::Child(request) = self.calls_of(step)[0].effect.clone() else {
             panic!("no child")
         };
-        self.end_call(step, Ok(CallResult::Child(ChildStart::New(child_id(key)))));
+        self.end_call(step, Ok(CallResult::Child(ChildRunStart::New(child_id(key)))));
         *request
     }
 
     /// Runs a child of pure steps to its end, and gives its parent what it owes, twice.
-    fn run_child(&mut self, key: i64, request: &ChildRequest, text: &str) {
+    fn run_child(&mut self, key: i64, request: &ChildRunRequest, text: &str) {
         let (mut child, _) =
             Run::start_child(child_id(key), Arc::new(load(text).plan), request, self.now).unwrap();
         child.decide(&Input::Tick, self.now);
-        let (errands, done) = child.errands();
+        let (errands, done) = child.outbox();
         let [(parent, report)] = &errands[..] else { panic!("{errands:?}") };
         assert_eq!(parent, self.run.id());
         (0..2).for_each(|_| self.decide(report.clone()).unwrap());
         child.decide(&done, self.now);
-        assert!(!child.has_errands());
+        assert!(!child.has_outbox_messages());
     }
 
     fn children_to_cancel(&self) -> Vec<i64> {
         let cancels = self
             .run
-            .errands()
+            .outbox()
             .0
             .into_iter()
             .filter(|(_, input)| matches!(input, Input::Cancel { .. }));
@@ -143,11 +143,11 @@ steps:
 
     parent.run_child(11, &requests[1], "steps: {no: {type: fail}}");
     assert_eq!(parent.children_to_cancel(), [10, 12]);
-    let (_, first_are_done) = parent.run.errands();
+    let (_, first_are_done) = parent.run.outbox();
     assert_eq!((parent.wake(), &*parent.failure("slow")), (1_000, "run_timeout timeout"));
     parent.decide(first_are_done).unwrap();
     parent.cancel().unwrap();
     parent.recover(Vec::new());
     assert_eq!(parent.children_to_cancel(), [13, 15]);
-    assert!(!parent.replay(0).run.has_errands());
+    assert!(!parent.replay(0).run.has_outbox_messages());
 }

@@ -228,7 +228,7 @@ fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
         };
     };
     let task = plan.task_named(step).unwrap();
-    let is_refused = refusing >> ((task.node + task.pass.unwrap_or(0) as usize) % 16) & 1 == 1;
+    let is_refused = refusing >> ((task.node + task.child.unwrap_or(0) as usize) % 16) & 1 == 1;
     if calling.contains(step) {
         return trial.answer(step, if is_refused { 503 } else { 200 });
     }

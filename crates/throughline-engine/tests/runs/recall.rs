@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::{Attempt, CallResult, ChildStart, Effect, Input, Run};
+use throughline_engine::run::{Attempt, CallResult, ChildRunStart, Effect, Input, Run};
 use throughline_json::json;
 use throughline_protocol::{RunId, RunStatus};
 
@@ -18,7 +18,7 @@ impl Child {
     fn of(parent: &mut Trial, step: &str, text: &str) -> Self {
         let Effect::Child(request) = parent.calls_of(step)[0].effect.clone() else { panic!() };
         let id = RunId { key: 10 + parent.log.len() as i64, ..parent.run.id().clone() };
-        parent.end_call(step, Ok(CallResult::Child(ChildStart::New(id.clone()))));
+        parent.end_call(step, Ok(CallResult::Child(ChildRunStart::New(id.clone()))));
         let (mut run, _) =
             Run::start_child(id, Arc::new(load(text).plan), &request, parent.now).unwrap();
         run.decide(&Input::Tick, parent.now);
@@ -38,12 +38,12 @@ impl Child {
     /// Each gets what the other owes it, twice.
     fn exchange(&mut self, parent: &mut Trial) {
         for _ in 0..2 {
-            for (to, input) in parent.run.errands().0 {
+            for (to, input) in parent.run.outbox().0 {
                 if to == *self.0.id() {
                     self.0.decide(&input, parent.now);
                 }
             }
-            for (_, report) in self.0.errands().0 {
+            for (_, report) in self.0.outbox().0 {
                 if !parent.status().is_terminal() {
                     parent.decide(report).unwrap();
                 }
@@ -104,8 +104,8 @@ fn a_cancelled_parent_waits_to_hear_what_its_child_has_done() {
 fn a_child_that_an_ancestor_has_cancelled_already_still_reports() {
     let mut parent = booking("");
     let mut child = Child::of(&mut parent, "book", PAYS);
-    child.0.decide(&Input::Abandoned, parent.now);
-    assert!(!child.0.has_errands());
+    child.0.decide(&Input::AncestorEnded, parent.now);
+    assert!(!child.0.has_outbox_messages());
     parent.cancel().unwrap();
     child.exchange(&mut parent);
     assert_eq!(parent.calling(), ["book:compensate"]);

@@ -192,7 +192,7 @@ impl Trial {
 
     /// Says what the account of the run's tree holds.
     pub fn learn(&mut self, account: throughline_protocol::Spending) {
-        let decision = self.run.learn_spending(account, self.now);
+        let decision = self.run.record_spending(account, self.now);
         self.commit(decision).unwrap();
     }
 

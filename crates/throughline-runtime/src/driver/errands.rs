@@ -38,7 +38,7 @@ pub(super) fn with_reminder(
     wake_at: Option<Timestamp>,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    wake_at.into_iter().chain(run.has_errands().then(|| now + REMINDER)).min()
+    wake_at.into_iter().chain(run.has_outbox_messages().then(|| now + REMINDER)).min()
 }
 
 impl Driver {
@@ -47,11 +47,11 @@ impl Driver {
             return;
         }
         held.errands = Errands::None;
-        if run.has_errands() {
-            let (world, bytes) = (&self.runtime.world, TASK_BYTES + run.errand_bytes());
+        if run.has_outbox_messages() {
+            let (world, bytes) = (&self.runtime.world, TASK_BYTES + run.outbox_bytes());
             held.errands = match world.budget.replies.try_take(self.errand_share(), bytes) {
                 Some(permit) => {
-                    world.tasks.spawn(Arc::clone(self).run_errands(Some(run.errands()), permit));
+                    world.tasks.spawn(Arc::clone(self).run_errands(Some(run.outbox()), permit));
                     Errands::UnderWay
                 }
                 None => Errands::Postponed(bytes),
@@ -65,7 +65,7 @@ impl Driver {
         held.errands = Errands::UnderWay;
         drop(held);
         let permit = self.runtime.world.budget.replies.take(self.errand_share(), bytes).await;
-        let errands = self.read(None, Run::errands).await.ok().flatten();
+        let errands = self.read(None, Run::outbox).await.ok().flatten();
         self.runtime.world.tasks.spawn(Arc::clone(self).run_errands(errands, permit));
     }
 

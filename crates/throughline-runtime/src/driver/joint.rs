@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use throughline_engine::run::limits::MAX_DESCENDANTS;
 use throughline_engine::run::{
-    self, Attempt, Call, CallResult, ChildRequest, ChildStart, Input, Run,
+    self, Attempt, Call, CallResult, ChildRunRequest, ChildRunStart, Input, Run,
 };
 use throughline_events::publish::Publication;
 use throughline_platform::budget::{Reserve, Share};
@@ -41,7 +41,7 @@ impl Driver {
     pub(super) async fn prepare_child(
         &self,
         call: &Call,
-        request: &ChildRequest,
+        request: &ChildRunRequest,
         reserve: &mut Reserve,
     ) -> Result<CallResult, Failure> {
         let mut backoff = Backoff::default();
@@ -81,8 +81,8 @@ impl Driver {
 
     async fn plan_child(
         &self,
-        request: &ChildRequest,
-    ) -> Result<(ChildStart, MultiWrite), ApiError> {
+        request: &ChildRunRequest,
+    ) -> Result<(ChildRunStart, MultiWrite), ApiError> {
         let (runtime, tenant) = (&self.runtime, &self.tenant);
         self.cancel_if_doomed(request).await?;
         let id = runtime.new_run_id(tenant);
@@ -96,12 +96,12 @@ impl Driver {
             Run::start_child(id.clone(), workflow.plan, &request, runtime.world.clock.now())?;
         let expected = Expected::New { revision: workflow.revision, scope: None };
         let runs = vec![records::write_of(&child, &workflow.entity, expected, &decision)];
-        Ok((ChildStart::New(id), MultiWrite { runs, ..MultiWrite::default() }))
+        Ok((ChildRunStart::New(id), MultiWrite { runs, ..MultiWrite::default() }))
     }
 
     /// A cancellation travels down one generation at a time, and would never catch up with a family
     /// that grows as fast. So a run that it is bound to reach starts no child, and is cancelled now.
-    async fn cancel_if_doomed(&self, request: &ChildRequest) -> Result<(), ApiError> {
+    async fn cancel_if_doomed(&self, request: &ChildRunRequest) -> Result<(), ApiError> {
         let Some(ancestor) = request.follows.as_ref().filter(|ancestor| **ancestor != self.id)
         else {
             return Ok(());
@@ -116,7 +116,7 @@ impl Driver {
         if !status.is_some_and(|status| status.is_terminal() || status == RunStatus::Cancelling) {
             return Ok(());
         }
-        self.results.lock().push(Input::Abandoned);
+        self.results.lock().push(Input::AncestorEnded);
         Err(ApiError::new(ErrorCode::RunStateConflict, format!("the run {ancestor} has ended")))
     }
 
@@ -125,8 +125,8 @@ impl Driver {
         &self,
         mut earlier: RunId,
         id: RunId,
-        request: &ChildRequest,
-    ) -> Result<(ChildStart, MultiWrite), ApiError> {
+        request: &ChildRunRequest,
+    ) -> Result<(ChildRunStart, MultiWrite), ApiError> {
         let mut latest = loop {
             let gone = || {
                 ApiError::new(
@@ -146,11 +146,14 @@ impl Driver {
                 format!("its earlier run {earlier} has not ended"),
             )),
             Some(report) if report.status == RunStatus::Completed => {
-                Ok((ChildStart::Completed(report.detached().into()), MultiWrite::default()))
+                Ok((ChildRunStart::Completed(report.detached().into()), MultiWrite::default()))
             }
             Some(_) => {
-                let (start, request, now) =
-                    (ChildStart::New(id.clone()), request.clone(), self.runtime.world.clock.now());
+                let (start, request, now) = (
+                    ChildRunStart::New(id.clone()),
+                    request.clone(),
+                    self.runtime.world.clock.now(),
+                );
                 let bytes = latest.log.row.log_bytes as usize;
                 let vars =
                     vars::named_by(&self.runtime.world, &self.tenant, latest.run.plan()).await?;

@@ -250,7 +250,7 @@ impl Driver {
             let now = self.runtime.world.clock.now();
             let mut stretch = Stretch::new(Arc::clone(&self.runtime), loaded, now);
             let decide = move || {
-                account.into_iter().for_each(|account| stretch.learn_spending(account));
+                account.into_iter().for_each(|account| stretch.record_spending(account));
                 earlier.iter().for_each(|input| drop(stretch.decide(input)));
                 let refusal = input.and_then(|input| stretch.decide(&input));
                 stretch.dispatch(slot);

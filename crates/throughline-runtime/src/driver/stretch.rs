@@ -61,9 +61,9 @@ impl Stretch {
         }
     }
 
-    pub(super) fn learn_spending(&mut self, account: Spending) {
+    pub(super) fn record_spending(&mut self, account: Spending) {
         self.account = Some(account);
-        let decision = self.loaded.run.learn_spending(account, self.now);
+        let decision = self.loaded.run.record_spending(account, self.now);
         self.add(decision);
     }
 
@@ -75,7 +75,7 @@ impl Stretch {
 
     pub(super) fn add(&mut self, decision: Decision) -> Option<ApiError> {
         records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
-        self.joined.extend(decision.joined);
+        self.joined.extend(decision.atomic_calls);
         self.wake_at = decision.wake_at;
         let mut waiting = Vec::new();
         for call in decision.calls {
@@ -169,7 +169,7 @@ impl Stretch {
         }
         let (values, bytes) = (values.map_err(unreadable), self.loaded.run.log_bytes());
         let render = move || {
-            values.iter().for_each(|secrets| self.note_secrets(secrets.clone()));
+            values.iter().for_each(|secrets| self.mask_secrets(secrets.clone()));
             let calls = std::mem::take(&mut self.sealed).into_iter();
             let waiting = calls.filter_map(|call| self.render(call, &values)).collect();
             self.defer(waiting);
@@ -178,9 +178,9 @@ impl Stretch {
         runtime.large_work.run(bytes, render).await
     }
 
-    fn note_secrets(&mut self, secrets: Vec<Secret>) {
+    fn mask_secrets(&mut self, secrets: Vec<Secret>) {
         if self.loaded.run.calls_in_flight().next().is_some() {
-            let decision = self.loaded.run.note_secrets(secrets, self.now);
+            let decision = self.loaded.run.mask_secrets(secrets, self.now);
             records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
         }
     }
@@ -195,7 +195,7 @@ impl Stretch {
         }
         let rendered = secrets.as_ref().map_err(Failure::clone).and_then(|secrets| {
             let effect = self.loaded.with_run(|run| run.unseal(call.attempt, secrets))?;
-            effect.derived_secret(secrets).into_iter().for_each(|one| self.note_secrets(vec![one]));
+            effect.derived_secret(secrets).into_iter().for_each(|one| self.mask_secrets(vec![one]));
             Ok(effect)
         });
         match rendered {

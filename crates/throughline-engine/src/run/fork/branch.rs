@@ -2,7 +2,7 @@
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
-use super::{Fork, ForkMode, History, Past};
+use super::{Fork, ForkMode, History, LogRecord};
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{KeysShared, Reopened, RunStarted};
 use crate::run::state::Phase;
@@ -26,37 +26,40 @@ impl<'a> History<'a> {
         let inherited = if from_sequence == 0 { Vec::new() } else { self.log[..cut].to_vec() };
         let mut run = Run::of_log(id, plan, &inherited)?;
         check_spends_no_approval(&run, &inherited)?;
-        let afresh = |(task, _)| (task, Reopened { identity: None, child: None, leftover: None });
+        let afresh =
+            |(task, _)| (task, Reopened { identity: None, child: None, side_effect: None });
         let under_way = run.under_way().map(afresh).collect();
-        let mut turn = DecisionBuilder::new(&mut run, now);
+        let mut builder = DecisionBuilder::new(&mut run, now);
         if let Some(started) = self.run.state.started.as_ref().filter(|_| inherited.is_empty()) {
             let (tags, metadata) = (fork.tags.clone(), fork.metadata.clone());
-            turn.hide(self.log[0].open(plan)?.hidden);
-            turn.log(RunStarted { tags, metadata, ..started.clone() });
-            for past in self.log[1..cut].iter().filter(|past| past.task.is_none()) {
-                turn.log(past.fact(plan)?);
+            builder.hide(self.log[0].open(plan)?.hidden);
+            builder.log(RunStarted { tags, metadata, ..started.clone() });
+            for record in self.log[1..cut].iter().filter(|record| record.task.is_none()) {
+                builder.log(record.parse(plan)?);
             }
         }
-        turn.take_over(fork, under_way);
-        turn.add_starters(self.starters());
+        builder.take_over(fork, under_way);
+        builder.add_starters(self.starters());
         let shared = self.run.own_keys_in_use().into_iter();
-        let node_ids = Vec::from_iter(shared.map(|task| turn.node_id(task)));
+        let node_ids = Vec::from_iter(shared.map(|task| builder.node_id(task)));
         if !node_ids.is_empty() {
-            turn.log(KeysShared { node_ids });
+            builder.log(KeysShared { node_ids });
         }
-        let decision = turn.stand_by();
+        let decision = builder.yield_to_tick();
         Ok(Fork { inherited, run, decision })
     }
 }
 
 /// Whoever branches could otherwise repeat alone what they were barred from approving.
-fn check_spends_no_approval(run: &Run, inherited: &[Past]) -> Result<(), ApiError> {
+fn check_spends_no_approval(run: &Run, inherited: &[LogRecord]) -> Result<(), ApiError> {
     let decisions =
-        inherited.iter().filter(|past| past.event() == Some(EventType::InterruptResolved));
-    let mut gates =
-        decisions.filter_map(|past| past.task).filter(|gate| run.barred_at(gate.node).is_some());
-    let is_passed =
-        |gate: &TaskId| gate.pass.is_some() || matches!(run.work(*gate).phase, Phase::Completed(_));
+        inherited.iter().filter(|record| record.event() == Some(EventType::InterruptResolved));
+    let mut gates = decisions
+        .filter_map(|record| record.task)
+        .filter(|gate| run.barred_at(gate.node).is_some());
+    let is_passed = |gate: &TaskId| {
+        gate.child.is_some() || matches!(run.task(*gate).phase, Phase::Completed(_))
+    };
     let Some(gate) = gates.find(is_passed) else { return Ok(()) };
     let message = format!(
         "`{}` has `self_approval: false`, so its decision holds for one run; branch from its start, or retry the run",

@@ -6,8 +6,8 @@ use throughline_protocol::{Failure, RunId, Timestamp, wire_enum};
 
 use super::History;
 use crate::plan::Step;
-use crate::run::leftover::{had_no_effect, status_of};
 use crate::run::payloads::{NodeFailed, NodeRetried, Payload, UnreadableRecord};
+use crate::run::side_effect::{had_no_effect, status_of};
 use crate::run::{Attempt, Run};
 
 wire_enum! {
@@ -39,12 +39,12 @@ impl History<'_> {
         }
         let (inherited, own) = self.log.split_at(self.own_start().unwrap_or(0));
         let mut run = Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?;
-        for past in own {
-            let fact = past.fact(&self.run.plan)?;
-            let is_start = matches!(fact, Payload::NodeStarted(_) | Payload::PassStarted(_));
-            let state = match &fact {
+        for record in own {
+            let payload = record.parse(&self.run.plan)?;
+            let is_start = matches!(payload, Payload::NodeStarted(_) | Payload::ChildStarted(_));
+            let state = match &payload {
                 Payload::NodeCompleted(_)
-                | Payload::PassCompleted(_)
+                | Payload::ChildCompleted(_)
                 | Payload::NodeDispatched(_) => Some(EffectState::Completed),
                 Payload::NodeFailed(NodeFailed { error, .. })
                 | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
@@ -56,26 +56,26 @@ impl History<'_> {
                 }
                 _ => None,
             };
-            let is_made = matches!(fact, Payload::Dispatched(_));
-            if (is_made || matches!(fact, Payload::Deferred(_)))
-                && let Some(effect) = past.task.and_then(|task| ledger.get_mut(*open.get(&task)?))
+            let is_made = matches!(payload, Payload::Dispatched(_));
+            if (is_made || matches!(payload, Payload::Deferred(_)))
+                && let Some(effect) = record.task.and_then(|task| ledger.get_mut(*open.get(&task)?))
             {
                 effect.state = if is_made { EffectState::Claimed } else { EffectState::Released };
             }
-            if let (Some(state), Some(task)) = (state, past.task)
+            if let (Some(state), Some(task)) = (state, record.task)
                 && let Some(effect) = open.remove(&task).and_then(|place| ledger.get_mut(place))
             {
                 effect.state = state;
-                if let Payload::NodeDispatched(dispatched) = &fact {
+                if let Payload::NodeDispatched(dispatched) = &payload {
                     effect.child = Some(dispatched.child_run_id.clone());
                 }
             }
-            run.apply(past.task, fact, past.payload.len(), past.time);
-            let attempt = past.task.filter(|_| is_start).map(|task| run.latest_attempt(task));
+            run.apply(record.task, payload, record.payload.len(), record.time);
+            let attempt = record.task.filter(|_| is_start).map(|task| run.latest_attempt(task));
             if let Some(attempt) = attempt.filter(|attempt| run.has_effect(*attempt)) {
                 open.insert(attempt.task, ledger.len());
                 let (key, state) = (run.effect_key(attempt), EffectState::Claimed);
-                ledger.push(EffectAttempt { attempt, key, state, at: past.time, child: None });
+                ledger.push(EffectAttempt { attempt, key, state, at: record.time, child: None });
             }
         }
         Ok(ledger)

@@ -15,7 +15,7 @@ use super::decision::DecisionBuilder;
 use super::payloads::{Forked, Identity, Payload, Reopened, RunResumed, UnreadableRecord};
 use super::sealing::Opened;
 use super::state::{NodeState, Pause, Phase, Run, TaskState};
-use super::{Decision, Record, TaskId};
+use super::{Decision, NewRecord, TaskId};
 use crate::plan::Plan;
 
 wire_enum! {
@@ -28,7 +28,7 @@ wire_enum! {
 
 /// A record with its time.
 #[derive(Clone, Debug)]
-pub struct Past<'a> {
+pub struct LogRecord<'a> {
     pub kind: &'a str,
     pub private: bool,
     pub task: Option<TaskId>,
@@ -41,7 +41,7 @@ pub struct Past<'a> {
 pub struct History<'a> {
     run: &'a Run,
     /// Without the private records that follow the terminal event.
-    log: Vec<Past<'a>>,
+    log: Vec<LogRecord<'a>>,
     /// What a retry reads as its vars.
     vars: Object,
     forked_by: Option<String>,
@@ -49,14 +49,14 @@ pub struct History<'a> {
 
 pub struct Fork<'a> {
     /// The start of the new run's log, which no feed may carry.
-    pub inherited: Vec<Past<'a>>,
+    pub inherited: Vec<LogRecord<'a>>,
     pub run: Run,
     /// What follows that start. It makes no call: a live fork moves at its first tick.
     pub decision: Decision,
 }
 
-impl Past<'_> {
-    fn of(Record { kind, private, task, payload, sealed }: Record, time: Timestamp) -> Self {
+impl LogRecord<'_> {
+    fn of(NewRecord { kind, private, task, payload, sealed }: NewRecord, time: Timestamp) -> Self {
         Self { kind, private, task, payload: payload.into(), sealed: sealed.map(Str::from), time }
     }
 
@@ -68,8 +68,8 @@ impl Past<'_> {
         plan.open(self.kind, self.payload.clone(), self.sealed.as_deref())
     }
 
-    fn fact(&self, plan: &Plan) -> Result<Payload, UnreadableRecord> {
-        self.open(plan).map(|record| record.fact)
+    fn parse(&self, plan: &Plan) -> Result<Payload, UnreadableRecord> {
+        self.open(plan).map(|record| record.payload)
     }
 }
 
@@ -80,9 +80,9 @@ impl From<UnreadableRecord> for ApiError {
 }
 
 impl<'a> History<'a> {
-    pub fn new(run: &'a Run, log: impl IntoIterator<Item = Past<'a>>) -> Self {
+    pub fn new(run: &'a Run, log: impl IntoIterator<Item = LogRecord<'a>>) -> Self {
         let mut log = Vec::from_iter(log);
-        while run.state.end.is_some() && log.pop_if(|past| past.private).is_some() {}
+        while run.state.end.is_some() && log.pop_if(|record| record.private).is_some() {}
         Self { run, log, vars: Object::new(), forked_by: None }
     }
 
@@ -107,13 +107,13 @@ impl<'a> History<'a> {
             let message = format!("the run has no event {sequence}; its last is {}", events - 1);
             return Err(ApiError::new(ErrorCode::ForkPointInvalid, message));
         }
-        let mut places = self.log.iter().enumerate().filter(|(_, past)| !past.private);
+        let mut places = self.log.iter().enumerate().filter(|(_, record)| !record.private);
         Ok(places.nth(sequence.max(1) as usize).map_or(self.log.len(), |(place, _)| place))
     }
 
     /// Where the records that the run made itself begin, if it is a fork.
     fn own_start(&self) -> Option<usize> {
-        self.log.iter().rposition(|past| past.kind == Forked::KIND)
+        self.log.iter().rposition(|record| record.kind == Forked::KIND)
     }
 
     fn forked(&self, mode: ForkMode) -> Forked {
@@ -130,22 +130,22 @@ impl<'a> History<'a> {
 }
 
 impl Run {
-    fn of_log(id: RunId, plan: &Arc<Plan>, log: &[Past]) -> Result<Self, UnreadableRecord> {
+    fn of_log(id: RunId, plan: &Arc<Plan>, log: &[LogRecord]) -> Result<Self, UnreadableRecord> {
         let mut run = Self::empty(id, Arc::clone(plan));
-        log.iter().try_for_each(|past| run.recall(past))?;
+        log.iter().try_for_each(|record| run.fold_record(record))?;
         Ok(run)
     }
 
-    fn recall(&mut self, past: &Past) -> Result<(), UnreadableRecord> {
-        self.take_in(past.task, past.open(&self.plan)?, past.time);
+    fn fold_record(&mut self, record: &LogRecord) -> Result<(), UnreadableRecord> {
+        self.take_in(record.task, record.open(&self.plan)?, record.time);
         Ok(())
     }
 
     /// The units that have started and not ended. A loop counts by its passes.
     fn under_way(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
-        self.tasks().filter(|(task, work)| {
-            let is_loop = task.pass.is_none() && self.is_looping(task.node);
-            !is_loop && !work.phase.is_settled() && work.phase != Phase::Pending
+        self.tasks().filter(|(task, task_state)| {
+            let is_loop = task.child.is_none() && self.is_looping(task.node);
+            !is_loop && !task_state.phase.is_settled() && task_state.phase != Phase::Pending
         })
     }
 
@@ -171,15 +171,15 @@ impl Run {
     /// will have a new link, so its notification is sent again too.
     pub(super) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
         let node = &mut self.state.nodes[task.node];
-        node.withheld = None;
-        let work = match (task.pass, &mut node.passes) {
+        node.private_outputs = None;
+        let task_state = match (task.child, &mut node.passes) {
             (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
-            _ => Some(&mut node.work),
+            _ => Some(&mut node.task),
         };
-        if let Some(work) = work {
-            let (starts, earlier) = (work.starts, Some(earlier.into()));
-            *work = TaskState {
-                phase: if work.is_undecided { Phase::Pending } else { Phase::Cut },
+        if let Some(task_state) = task_state {
+            let (starts, earlier) = (task_state.starts, Some(earlier.into()));
+            *task_state = TaskState {
+                phase: if task_state.is_undecided { Phase::Pending } else { Phase::Interrupted },
                 starts,
                 first_started_at: time,
                 earlier,
@@ -195,7 +195,7 @@ impl Run {
     /// The run in whose name a unit acts: this one, unless it repeats a call of an earlier one.
     pub(crate) fn identity_of(&self, task: Option<TaskId>) -> Identity {
         let earlier =
-            task.and_then(|task| self.find_work(task)?.earlier.as_ref()?.identity.clone());
+            task.and_then(|task| self.find_task(task)?.earlier.as_ref()?.identity.clone());
         earlier
             .unwrap_or_else(|| Identity { run: self.id.clone(), started_at: self.state.started_at })
     }
@@ -211,7 +211,7 @@ impl DecisionBuilder<'_> {
         // A notification comes after its step, and is no longer under way if that was reopened.
         for (task, reopened) in under_way {
             let is_in_doubt = reopened.identity.is_some();
-            if self.work(TaskId::whole(task.node)).phase != Phase::Pending {
+            if self.task(TaskId::step(task.node)).phase != Phase::Pending {
                 self.log_at(task, reopened);
             }
             if is_in_doubt

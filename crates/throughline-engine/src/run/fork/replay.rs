@@ -13,11 +13,11 @@ use std::collections::{BTreeMap, VecDeque};
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, Failure, RunId, Timestamp};
 
-use super::{Fork, ForkMode, History, Past};
+use super::{Fork, ForkMode, History, LogRecord};
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{
-    Forked, LoopBegan, PassStarted, Payload, ReplayDiverged, Restarted, RunFailed,
-    UnreadableRecord, Withheld,
+    ChildStarted, Forked, LoopBegan, Payload, PrivateOutputs, ReplayDiverged, Restarted, RunFailed,
+    UnreadableRecord,
 };
 use crate::run::state::{Phase, TaskState};
 use crate::run::{Decision, Input, Run, TaskId};
@@ -28,10 +28,10 @@ const MAX_DIVERGENCES: usize = 100;
 struct Replay<'a, 'h> {
     source: &'h RunId,
     run: Run,
-    log: Vec<Past<'a>>,
+    log: Vec<LogRecord<'a>>,
     /// The source's records that are yet to be met, by their place, each with the source's next
     /// sequence at that point.
-    ahead: BTreeMap<usize, (u32, &'h Past<'a>)>,
+    ahead: BTreeMap<usize, (u32, &'h LogRecord<'a>)>,
     places: BTreeMap<Option<TaskId>, VecDeque<usize>>,
     /// How many events the source has, if it has ended.
     length: Option<u32>,
@@ -49,9 +49,9 @@ impl<'a> History<'a> {
         let original = source.state.lineage.fork.as_ref().and_then(|fork| fork.original.clone());
         let original = original.unwrap_or_else(|| source.id.clone());
         // What a branch or a retry inherited was decided under another id, and stays inherited.
-        let is_live_fork = |past: &Past| {
-            past.kind == Forked::KIND
-                && matches!(past.fact(plan), Ok(Payload::Forked(fork)) if fork.mode != ForkMode::Replay)
+        let is_live_fork = |record: &LogRecord| {
+            record.kind == Forked::KIND
+                && matches!(record.parse(plan), Ok(Payload::Forked(fork)) if fork.mode != ForkMode::Replay)
         };
         let inherited = self.log.iter().rposition(is_live_fork).map_or(0, |place| place + 1);
         let asked = self.cut_at(from_sequence)?;
@@ -59,13 +59,13 @@ impl<'a> History<'a> {
         let start = self.start_of_outcome(cut).filter(|_| asked == cut);
         // If no event has come since, the engine can go back and do the step itself.
         let redone = start.filter(|start| {
-            *start >= inherited && self.log[start + 1..cut].iter().all(|past| past.private)
+            *start >= inherited && self.log[start + 1..cut].iter().all(|record| record.private)
         });
         let (decided, copied) = redone.map_or((cut, cut), |start| (start, start + 1));
 
         let mut run = Run::empty(original.clone(), plan.clone());
         for place in (0..decided).filter(|place| !self.is_restart(*place)) {
-            run.recall(&self.log[place])?;
+            run.fold_record(&self.log[place])?;
         }
         let mut replay = Replay {
             source: &source.id,
@@ -77,11 +77,13 @@ impl<'a> History<'a> {
             divergences: 0,
         };
         replay.expect(self, decided);
-        let time = replay.log.last().map_or(now, |past| past.time);
+        let time = replay.log.last().map_or(now, |record| record.time);
         replay.note(Forked { original: Some(original), ..self.forked(ForkMode::Replay) }, time);
         if let Some(start) = start {
             replay.note(Restarted {}, time);
-            replay.log.extend(redone.is_none().then(|| Past { time, ..self.log[start].clone() }));
+            replay
+                .log
+                .extend(redone.is_none().then(|| LogRecord { time, ..self.log[start].clone() }));
         }
         replay.follow()?;
         replay.run_out(now);
@@ -91,13 +93,13 @@ impl<'a> History<'a> {
 
     /// If the record at `place` ends a step, where that step last started.
     fn start_of_outcome(&self, place: usize) -> Option<usize> {
-        let outcome = self.log.get(place).filter(|past| {
-            matches!(past.event(), Some(EventType::NodeCompleted | EventType::NodeFailed))
+        let outcome = self.log.get(place).filter(|record| {
+            matches!(record.event(), Some(EventType::NodeCompleted | EventType::NodeFailed))
         })?;
         (0..place).rfind(|place| {
-            let past = &self.log[*place];
-            past.task == outcome.task
-                && past.event() == Some(EventType::NodeStarted)
+            let record = &self.log[*place];
+            record.task == outcome.task
+                && record.event() == Some(EventType::NodeStarted)
                 && !self.is_restart(*place)
         })
     }
@@ -110,21 +112,21 @@ impl<'a> History<'a> {
 
 impl<'a, 'h> Replay<'a, 'h> {
     fn expect(&mut self, source: &'h History<'a>, from: usize) {
-        let mut sequence = source.log[..from].iter().map(|past| u32::from(!past.private)).sum();
-        for (place, past) in source.log.iter().enumerate().skip(from) {
-            let is_about_a_replay = matches!(past.kind, Forked::KIND | Restarted::KIND)
-                || past.event() == Some(EventType::ReplayDiverged)
+        let mut sequence = source.log[..from].iter().map(|record| u32::from(!record.private)).sum();
+        for (place, record) in source.log.iter().enumerate().skip(from) {
+            let is_about_a_replay = matches!(record.kind, Forked::KIND | Restarted::KIND)
+                || record.event() == Some(EventType::ReplayDiverged)
                 || source.is_restart(place);
             if !is_about_a_replay {
-                self.ahead.insert(place, (sequence, past));
-                self.places.entry(past.task).or_default().push_back(place);
+                self.ahead.insert(place, (sequence, record));
+                self.places.entry(record.task).or_default().push_back(place);
             }
-            sequence += u32::from(!past.private);
+            sequence += u32::from(!record.private);
         }
     }
 
     /// Takes the source's next record of a unit.
-    fn meet(&mut self, task: Option<TaskId>) -> Option<(u32, &'h Past<'a>)> {
+    fn meet(&mut self, task: Option<TaskId>) -> Option<(u32, &'h LogRecord<'a>)> {
         self.ahead.remove(&self.places.get_mut(&task)?.pop_front()?)
     }
 
@@ -137,7 +139,7 @@ impl<'a, 'h> Replay<'a, 'h> {
                 let decision = DecisionBuilder::new(&mut self.run, next.time).finish();
                 let has_moved = !decision.records.is_empty();
                 for record in decision.records {
-                    self.compare(Past::of(record, next.time));
+                    self.compare(LogRecord::of(record, next.time));
                 }
                 if has_moved || !self.ahead.contains_key(&place) {
                     continue;
@@ -147,35 +149,37 @@ impl<'a, 'h> Replay<'a, 'h> {
             if is_own_move || self.is_out_of_place(next) {
                 self.diverge(sequence, "missing", next);
             } else {
-                self.run.recall(next)?;
+                self.run.fold_record(next)?;
                 self.log.push(next.clone());
             }
         }
         Ok(())
     }
 
-    fn is_own_move(&self, past: &Past) -> bool {
-        let is_loop = |task: TaskId| task.pass.is_none() && self.run.is_looping(task.node);
-        match past.event() {
+    fn is_own_move(&self, record: &LogRecord) -> bool {
+        let is_loop = |task: TaskId| task.child.is_none() && self.run.is_looping(task.node);
+        match record.event() {
             Some(EventType::NodeStarted | EventType::NodeSkipped | EventType::RunCompleted) => true,
             Some(EventType::NodeFailed | EventType::NodeCancelled) => false,
-            _ => past.kind == PassStarted::KIND || past.task.is_some_and(is_loop),
+            _ => record.kind == ChildStarted::KIND || record.task.is_some_and(is_loop),
         }
     }
 
     /// After a divergence, the source can have a result for a unit that is not under way here.
-    fn is_out_of_place(&self, past: &Past) -> bool {
-        let Some(task) = past.task.filter(|_| self.divergences > 0) else { return false };
-        let work = self.run.find_work(task);
-        work.is_none_or(|work| {
-            work.phase.is_settled() || (work.phase == Phase::Pending && !past.private)
+    fn is_out_of_place(&self, record: &LogRecord) -> bool {
+        let Some(task) = record.task.filter(|_| self.divergences > 0) else { return false };
+        let task_state = self.run.find_task(task);
+        task_state.is_none_or(|task_state| {
+            task_state.phase.is_settled() || (task_state.phase == Phase::Pending && !record.private)
         })
     }
 
-    fn compare(&mut self, own: Past<'a>) {
+    fn compare(&mut self, own: LogRecord<'a>) {
         // A log of format 1 has a sensitive step's true outputs in a record of their own.
-        let is_extra = |theirs: &Past| {
-            theirs.kind == Withheld::KIND && own.kind != Withheld::KIND && own.sealed.is_some()
+        let is_extra = |theirs: &LogRecord| {
+            theirs.kind == PrivateOutputs::KIND
+                && own.kind != PrivateOutputs::KIND
+                && own.sealed.is_some()
         };
         let theirs = self
             .meet(own.task)
@@ -200,10 +204,11 @@ impl<'a, 'h> Replay<'a, 'h> {
 
     /// The same items can be written out in one log, and referred to in another. A log of format 1
     /// masks less, and seals nothing.
-    fn says_the_same(&self, theirs: &Past, own: &Past) -> bool {
+    fn says_the_same(&self, theirs: &LogRecord, own: &LogRecord) -> bool {
         let plan = &self.run.plan;
-        let true_payload = |past: &Past| past.fact(plan).ok().map(|fact| fact.payload());
-        let terms = |past: &Past| match past.fact(plan) {
+        let true_payload =
+            |record: &LogRecord| record.parse(plan).ok().map(|payload| payload.to_json());
+        let terms = |record: &LogRecord| match record.parse(plan) {
             Ok(Payload::LoopBegan(terms)) => {
                 Some((terms.limit, terms.concurrency, self.run.items_of(&terms)?))
             }
@@ -215,7 +220,7 @@ impl<'a, 'h> Replay<'a, 'h> {
                 && terms(own).is_some_and(|own| terms(theirs) == Some(own)))
     }
 
-    fn diverge(&mut self, at_sequence: u32, kind: &str, at: &Past) {
+    fn diverge(&mut self, at_sequence: u32, kind: &str, at: &LogRecord) {
         self.divergences += 1;
         if self.divergences <= MAX_DIVERGENCES {
             let diverged = ReplayDiverged {
@@ -230,14 +235,14 @@ impl<'a, 'h> Replay<'a, 'h> {
 
     /// Logs a fact about the replay itself. The run does not take it in, and so goes on numbering
     /// its interrupts as the source did.
-    fn note(&mut self, fact: impl Into<Payload>, time: Timestamp) {
-        let fact = fact.into();
-        let (kind, private) = fact.kind();
-        self.log.push(Past {
+    fn note(&mut self, payload: impl Into<Payload>, time: Timestamp) {
+        let payload = payload.into();
+        let (kind, private) = payload.kind();
+        self.log.push(LogRecord {
             kind,
             private,
             task: None,
-            payload: fact.payload().into(),
+            payload: payload.to_json().into(),
             sealed: None,
             time,
         });
@@ -245,36 +250,36 @@ impl<'a, 'h> Replay<'a, 'h> {
 
     /// Ends a replay that has outlived its source's log. No time is spent on a wait.
     fn run_out(&mut self, real_time: Timestamp) {
-        let mut clock = self.log.last().map_or(real_time, |past| past.time);
+        let mut clock = self.log.last().map_or(real_time, |record| record.time);
         let missing =
             |message| Failure::permanent(ErrorCode::ReplaySourceMissing, "not-recorded", message);
         while self.run.state.end.is_none() {
-            let is_sleep = |work: &TaskState| work.sleep_until.is_some();
-            let waiting = self.run.under_way().filter(|(_, work)| !is_sleep(work));
+            let is_sleep = |task_state: &TaskState| task_state.sleep_until.is_some();
+            let waiting = self.run.under_way().filter(|(_, task_state)| !is_sleep(task_state));
             let waiting: Vec<_> = waiting.map(|(task, _)| task).collect();
             let mut decision = if self.run.state.pause.is_some() {
                 self.run.decide(&Input::Resume { reason: None }, clock)
             } else {
-                let mut turn = DecisionBuilder::new(&mut self.run, clock);
+                let mut builder = DecisionBuilder::new(&mut self.run, clock);
                 for task in waiting {
-                    turn.fail_step(task, missing("the source run has no outcome for this step"));
+                    builder.fail_step(task, missing("the source run has no outcome for this step"));
                 }
-                turn.fire_timers();
-                turn.finish()
+                builder.fire_timers();
+                builder.finish()
             };
             match (decision.records.is_empty(), decision.wake_at) {
                 (false, _) => {}
                 (true, Some(due)) if due > clock => clock = due,
                 (true, _) => {
-                    let mut turn = DecisionBuilder::new(&mut self.run, clock);
+                    let mut builder = DecisionBuilder::new(&mut self.run, clock);
                     let (error, duration_ms) =
-                        (missing("the source run has not gone on"), turn.elapsed_ms());
-                    turn.log(RunFailed { error, duration_ms, failed_node_id: None });
-                    decision = turn.finish();
+                        (missing("the source run has not gone on"), builder.elapsed_ms());
+                    builder.log(RunFailed { error, duration_ms, failed_node_id: None });
+                    decision = builder.finish();
                 }
             }
             let time = clock.min(real_time);
-            self.log.extend(decision.records.into_iter().map(|record| Past::of(record, time)));
+            self.log.extend(decision.records.into_iter().map(|record| LogRecord::of(record, time)));
         }
     }
 }

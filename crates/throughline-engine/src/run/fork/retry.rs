@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use throughline_expr::Budget;
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Timestamp};
 
-use super::{EffectState, Fork, ForkMode, History, Past};
+use super::{EffectState, Fork, ForkMode, History, LogRecord};
 use crate::flow::Role;
 use crate::plan::{Loop, NodeIndex};
 use crate::run::decision::DecisionBuilder;
-use crate::run::leftover::Leftover;
 use crate::run::payloads::{Ending, Payload, Reopened, RetriedAs};
 use crate::run::schedule::is_routed;
+use crate::run::side_effect::SideEffect;
 use crate::run::state::Phase;
-use crate::run::{ChildRequest, Decision, Run, TaskId};
+use crate::run::{ChildRunRequest, Decision, Run, TaskId};
 
 /// A run that can be retried has at most found that it could undo nothing.
 const ENDING_EVENTS: [EventType; 4] = [
@@ -24,12 +24,12 @@ const ENDING_EVENTS: [EventType; 4] = [
 ];
 
 impl<'a> History<'a> {
-    /// The retry must commit together with [`Run::hand_over_to`], so that there is only one. With
+    /// The retry must commit together with [`Run::record_retry`], so that there is only one. With
     /// `parent` it is a child, and may also take up a run that its parent cancelled.
     pub fn retry(
         &self,
         id: RunId,
-        parent: Option<&ChildRequest>,
+        parent: Option<&ChildRunRequest>,
         now: Timestamp,
     ) -> Result<Fork<'a>, ApiError> {
         self.run.check_retriable(parent.is_some())?;
@@ -40,42 +40,42 @@ impl<'a> History<'a> {
         if let Some(request) = parent {
             fork.configurable.clone_from(&request.limits.configurable);
         }
-        let mut turn = DecisionBuilder::new(&mut run, now);
-        turn.take_over(fork, under_way);
-        turn.log_vars(self.vars.clone());
-        parent.iter().for_each(|request| _ = turn.hide(request.hidden.clone()));
-        turn.take_callbacks_of(self.run);
-        turn.add_starters(self.starters());
+        let mut builder = DecisionBuilder::new(&mut run, now);
+        builder.take_over(fork, under_way);
+        builder.log_vars(self.vars.clone());
+        parent.iter().for_each(|request| _ = builder.hide(request.hidden.clone()));
+        builder.take_callbacks_of(self.run);
+        builder.add_starters(self.starters());
         if let Some(request) = parent {
-            turn.log(request.tie());
-            turn.add_starters(request.co_starters.clone());
+            builder.log(request.tie());
+            builder.add_starters(request.co_starters.clone());
         }
-        let decision = turn.stand_by();
+        let decision = builder.yield_to_tick();
         Ok(Fork { inherited, run, decision })
     }
 
     /// The log as if no step had been cancelled, and none had failed the run or reported that.
-    fn without_ending(&self) -> Vec<Past<'a>> {
+    fn without_ending(&self) -> Vec<LogRecord<'a>> {
         let (source, plan) = (self.run, &self.run.plan);
         let unfinished = BTreeSet::from_iter(
-            plan.order.iter().copied().filter(|node| source.was_cut_short(*node)),
+            plan.order.iter().copied().filter(|node| source.was_aborted(*node)),
         );
         // Read backwards, a step's first start ends its latest round. Earlier ones are kept whole.
         let (mut last_round, mut kept) = (unfinished, Vec::new());
-        for past in self.log.iter().rev() {
-            let is_ending = match (past.task, past.event()) {
+        for record in self.log.iter().rev() {
+            let is_ending = match (record.task, record.event()) {
                 (None, Some(event)) => {
                     ENDING_EVENTS.contains(&event) || event.terminal_status().is_some()
                 }
-                (None, None) => past.kind == Ending::KIND,
+                (None, None) => record.kind == Ending::KIND,
                 (Some(task), _) if winds_down(plan.nodes[task.node].ties.role) => true,
                 (Some(task), Some(event)) if last_round.contains(&task.node) => match event {
-                    EventType::NodeFailed if task.pass.is_some() => {
+                    EventType::NodeFailed if task.child.is_some() => {
                         !continues_on_error(source, task.node)
                     }
                     EventType::NodeFailed | EventType::NodeCancelled => true,
                     EventType::NodeStarted => {
-                        if matches!(past.fact(plan), Ok(Payload::NodeStarted(started)) if started.attempt == 0)
+                        if matches!(record.parse(plan), Ok(Payload::NodeStarted(started)) if started.attempt == 0)
                         {
                             last_round.remove(&task.node);
                         }
@@ -85,7 +85,7 @@ impl<'a> History<'a> {
                 },
                 _ => false,
             };
-            kept.extend((!is_ending).then(|| past.clone()));
+            kept.extend((!is_ending).then(|| record.clone()));
         }
         kept.reverse();
         kept
@@ -102,15 +102,15 @@ impl<'a> History<'a> {
             *child = effect.child.or(child.take());
         }
         let own = self.run.identity_of(None);
-        let keep = run.under_way().map(|(task, work)| {
+        let keep = run.under_way().map(|(task, task_state)| {
             let (is_in_doubt, child) =
                 tried.remove(&(task, run.latest_attempt(task).round)).unwrap_or_default();
-            let earlier = work.earlier.as_deref();
+            let earlier = task_state.earlier.as_deref();
             let identity = earlier.and_then(|earlier| earlier.identity.clone());
             let identity = identity.or_else(|| is_in_doubt.then(|| own.clone()));
             let child = child.or_else(|| earlier?.child.clone());
-            let leftover = Some(self.run.leftover(task).unwrap_or(Leftover::Nothing));
-            (task, Reopened { identity, child, leftover })
+            let side_effect = Some(self.run.side_effect(task).unwrap_or(SideEffect::Nothing));
+            (task, Reopened { identity, child, side_effect })
         });
         Ok(keep.collect())
     }
@@ -127,15 +127,15 @@ fn continues_on_error(run: &Run, node: NodeIndex) -> bool {
 
 impl Run {
     /// Records which run retries this one.
-    pub fn hand_over_to(&mut self, retry: RunId, now: Timestamp) -> Decision {
-        let mut turn = DecisionBuilder::new(self, now);
-        turn.log(RetriedAs { run: retry });
-        turn.finish()
+    pub fn record_retry(&mut self, retry: RunId, now: Timestamp) -> Decision {
+        let mut builder = DecisionBuilder::new(self, now);
+        builder.log(RetriedAs { run: retry });
+        builder.finish()
     }
 
     /// Whether the run goes forward, or a retry may yet take up its work. A cancelled child is
     /// retried with its parent.
-    pub fn may_go_on(&self) -> bool {
+    pub fn can_continue(&self) -> bool {
         let is_retriable = match self.status() {
             RunStatus::Completed => false,
             RunStatus::Cancelled | RunStatus::Cancelling => self.parent().is_some(),
@@ -178,8 +178,8 @@ impl Run {
     }
 
     /// A failure that an edge routes is a result like any other.
-    pub(crate) fn was_cut_short(&self, node: NodeIndex) -> bool {
-        match self.state.nodes[node].work.phase {
+    pub(crate) fn was_aborted(&self, node: NodeIndex) -> bool {
+        match self.state.nodes[node].task.phase {
             Phase::Cancelled => true,
             Phase::Failed(_) => !is_routed(self, node, &mut Budget::for_step()),
             _ => false,

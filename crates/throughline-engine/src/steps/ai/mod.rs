@@ -26,7 +26,7 @@ impl DecisionBuilder<'_> {
     /// A piece comes again if the outcome of its commit was unknown, and its offset shows that.
     pub(crate) fn take_piece(&mut self, attempt: Attempt, offset: usize, text: &str) {
         let is_shown = self.plan.nodes[attempt.task.node].sensitive == Sensitivity::None;
-        if is_shown && self.run.awaits(attempt) && self.work(attempt.task).streamed == offset {
+        if is_shown && self.run.awaits(attempt) && self.task(attempt.task).streamed == offset {
             self.log_chunk(attempt.task, text, false, None);
         }
     }
@@ -39,7 +39,7 @@ impl DecisionBuilder<'_> {
             Ok((outputs(step, reply, completion)?, completion.finish))
         });
         match &judged {
-            Ok((_, finish)) if self.work(task).streamed > 0 => {
+            Ok((_, finish)) if self.task(task).streamed > 0 => {
                 self.log_chunk(task, "", true, Some(closing_meta(reply, *finish)));
             }
             _ => self.abandon_stream(task),
@@ -66,7 +66,7 @@ impl DecisionBuilder<'_> {
 
     /// A last chunk with no finish reason tells a reader to drop what it has of this step's text.
     fn abandon_stream(&mut self, task: TaskId) {
-        if self.work(task).streamed > 0 {
+        if self.task(task).streamed > 0 {
             self.log_chunk(task, "", true, None);
         }
     }

@@ -230,7 +230,7 @@ impl Offers {
             pause: cancel && status == RunStatus::Running,
             resume: cancel && status == RunStatus::Paused,
             cancel,
-            retry: fork && status == RunStatus::Failed && run.may_go_on(),
+            retry: fork && status == RunStatus::Failed && run.can_continue(),
             fork,
             workflow: visit.may(Scope::ManifestRead),
         }

@@ -38,7 +38,7 @@ pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistor
     for event in events {
         if let Some(task) = plan.task_named(event.line.subject) {
             histories[task.node].events.push(*event);
-            if task.pass.is_none() {
+            if task.child.is_none() {
                 histories[task.node].record(*event);
             }
         }

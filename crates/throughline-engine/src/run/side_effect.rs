@@ -15,7 +15,7 @@ use crate::flow::UnwindTrigger;
 use crate::plan::{Node, NodeIndex, Step};
 
 wire_enum! {
-    pub enum Leftover {
+    pub enum SideEffect {
         Nothing = "nothing",
         /// It may have had its effect, and nothing has undone that.
         Possible = "possible",
@@ -53,13 +53,13 @@ pub(crate) fn had_no_effect(error: &Failure) -> bool {
 }
 
 impl Run {
-    pub(super) fn leftover(&self, task: TaskId) -> Option<Leftover> {
-        self.state.nodes[task.node].leftovers.get(&task.pass).copied()
+    pub(super) fn side_effect(&self, task: TaskId) -> Option<SideEffect> {
+        self.state.nodes[task.node].side_effects.get(&task.child).copied()
     }
 
     /// Whether an earlier attempt under the unit's key may have been served, or still be.
     pub(crate) fn is_in_doubt(&self, task: TaskId) -> bool {
-        self.leftover(task) == Some(Leftover::Possible)
+        self.side_effect(task) == Some(SideEffect::Possible)
     }
 
     /// Whether some request with the unit's key, this run's or its source's, may be under way.
@@ -70,7 +70,7 @@ impl Run {
     /// The units that set their own key, which a branch sends too, and may still hold it.
     pub(super) fn own_keys_in_use(&self) -> BTreeSet<TaskId> {
         let in_doubt = self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
-            state.leftovers.keys().map(move |&pass| TaskId { node, pass })
+            state.side_effects.keys().map(move |&pass| TaskId { node, child: pass })
         });
         let in_flight = self.calls_in_flight().map(|call| call.task);
         let tasks = in_doubt.chain(in_flight).chain(self.state.shared_keys.iter().copied());
@@ -81,7 +81,7 @@ impl Run {
     /// A loop sends its requests through its passes.
     fn sends_requests(&self, task: TaskId) -> bool {
         let node = &self.plan.nodes[task.node];
-        matches!(node.step, Step::Http(_)) && task.pass.is_some() == node.looping.is_some()
+        matches!(node.step, Step::Http(_)) && task.child.is_some() == node.looping.is_some()
     }
 
     /// Most refusals say nothing of earlier attempts: they come from in front of the check of the
@@ -98,8 +98,8 @@ impl Run {
     pub(super) fn mark_doubt(&self, task: TaskId, error: Failure) -> Failure {
         let is_in_doubt = match self.plan.nodes[task.node].step {
             Step::Child(_) => {
-                self.leftover(task).is_some_and(|left| left != Leftover::Nothing)
-                    || matches!(self.work(task).phase, Phase::Delegated(_))
+                self.side_effect(task).is_some_and(|left| left != SideEffect::Nothing)
+                    || matches!(self.task(task).phase, Phase::AwaitingChildRun(_))
             }
             _ => self.sends_requests(task) && self.ends_in_doubt(task, &error),
         };
@@ -128,23 +128,26 @@ impl Run {
         node.ties.compensation.is_some()
             && self.plan.flow.unwinds_on.contains(&UnwindTrigger::NodeFailure)
             && matches!(node.step, Step::Http(_))
-            && self.state.nodes[failed].leftovers.values().any(|left| *left == Leftover::Possible)
+            && self.state.nodes[failed]
+                .side_effects
+                .values()
+                .any(|left| *left == SideEffect::Possible)
             && !handlers.all(asks)
     }
 
     /// Follows the records that raise or settle a doubt, before the rest of the state takes them in.
-    pub(super) fn follow_leftovers(&mut self, task: Option<TaskId>, fact: &Payload) {
+    pub(super) fn follow_side_effects(&mut self, task: Option<TaskId>, payload: &Payload) {
         let Some(task) = task else {
-            if matches!(fact, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
+            if matches!(payload, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
             {
                 self.follow_pause();
             }
             return;
         };
-        let possible_if = |is_in_doubt: bool| is_in_doubt.then_some(Leftover::Possible);
-        let leftover = match fact {
+        let possible_if = |is_in_doubt: bool| is_in_doubt.then_some(SideEffect::Possible);
+        let side_effect = match payload {
             Payload::CallLost(_) | Payload::InterruptRequested(_) if self.sends_requests(task) => {
-                Some(Leftover::Possible)
+                Some(SideEffect::Possible)
             }
             Payload::NodeRetried(NodeRetried { last_error, .. }) if self.sends_requests(task) => {
                 possible_if(self.is_in_doubt_after(task, last_error))
@@ -153,17 +156,19 @@ impl Run {
                 possible_if(self.ends_in_doubt(task, error))
             }
             Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.cut_off(task),
-            Payload::NodeCompleted(_) | Payload::PassCompleted(_) if self.is_in_doubt(task) => None,
+            Payload::NodeCompleted(_) | Payload::ChildCompleted(_) if self.is_in_doubt(task) => {
+                None
+            }
             Payload::NodeDispatched(_) => None,
-            Payload::ChildEnded(ended) => ended.leftover,
-            Payload::Reopened(earlier) => match earlier.leftover {
-                Some(Leftover::Nothing) => None,
+            Payload::ChildRunEnded(ended) => ended.side_effect,
+            Payload::Reopened(earlier) => match earlier.side_effect {
+                Some(SideEffect::Nothing) => None,
                 None => possible_if(earlier.identity.is_some() && self.sends_requests(task)),
                 kept => kept,
             },
             _ => return,
         };
-        self.set_leftover(task, leftover);
+        self.set_side_effect(task, side_effect);
     }
 
     fn follow_pause(&mut self) {
@@ -171,7 +176,7 @@ impl Run {
         let is_cut =
             |task: &TaskId| self.sends_requests(*task) && !self.plan.is_at_most_once(task.node);
         for task in Vec::from_iter(calling.filter(is_cut)) {
-            self.set_leftover(task, Some(Leftover::Possible));
+            self.set_side_effect(task, Some(SideEffect::Possible));
         }
     }
 
@@ -180,21 +185,22 @@ impl Run {
         if !matches!(self.plan.nodes[ended.node].step, Step::Http(_) | Step::Child(_)) {
             return;
         }
-        let within = self.units_within(ended).filter_map(|(task, work)| match work.phase {
-            Phase::Running if self.sends_requests(task) => Some((task, Leftover::Possible)),
-            Phase::Delegated(_) => Some((task, Leftover::Unsettled)),
-            _ => None,
-        });
-        for (task, leftover) in Vec::from_iter(within) {
-            self.set_leftover(task, Some(leftover));
+        let within =
+            self.tasks_within(ended).filter_map(|(task, task_state)| match task_state.phase {
+                Phase::Running if self.sends_requests(task) => Some((task, SideEffect::Possible)),
+                Phase::AwaitingChildRun(_) => Some((task, SideEffect::Unsettled)),
+                _ => None,
+            });
+        for (task, side_effect) in Vec::from_iter(within) {
+            self.set_side_effect(task, Some(side_effect));
         }
     }
 
-    fn set_leftover(&mut self, task: TaskId, leftover: Option<Leftover>) {
-        let leftovers = &mut self.state.nodes[task.node].leftovers;
-        match leftover {
-            Some(leftover) => leftovers.insert(task.pass, leftover),
-            None => leftovers.remove(&task.pass),
+    fn set_side_effect(&mut self, task: TaskId, side_effect: Option<SideEffect>) {
+        let side_effects = &mut self.state.nodes[task.node].side_effects;
+        match side_effect {
+            Some(side_effect) => side_effects.insert(task.child, side_effect),
+            None => side_effects.remove(&task.child),
         };
     }
 }

@@ -16,7 +16,7 @@ pub struct Voter {
 
 /// Every vote, oldest first.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Tally(Vec<Entry>);
+pub(crate) struct Votes(Vec<Entry>);
 
 #[derive(Clone, Debug, PartialEq)]
 struct Entry {
@@ -51,7 +51,7 @@ impl Vote {
     }
 }
 
-impl Tally {
+impl Votes {
     pub fn cast(&mut self, vote: Vote) {
         self.strike(&vote.by);
         self.0.push(Entry { vote, counts: true });
