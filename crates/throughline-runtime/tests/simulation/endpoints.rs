@@ -9,13 +9,13 @@ use throughline_platform::world::Clock;
 use throughline_protocol::{EventId, Timestamp};
 use throughline_store::NodeId;
 
-use crate::chronicle::Sight;
-use crate::disk::Disk;
-use crate::life::Life;
-use crate::network::Answer;
+use crate::database::Database;
+use crate::network::Reply;
+use crate::process::Process;
+use crate::recorder::Counter;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Post {
+pub struct WebhookRequest {
     /// The URL's path, which is the name of the subscription's owner.
     pub to: String,
     pub event: EventId,
@@ -25,32 +25,32 @@ pub struct Post {
     pub is_from_a_lapsed_node: bool,
     pub began: Timestamp,
     /// How many earlier requests to this endpoint were still open then, on nodes with a lease.
-    pub beside: usize,
+    pub concurrent: usize,
     /// When the answer was given, or the caller hung up.
     pub ended: Option<Timestamp>,
-    pub answer: Option<Answer>,
+    pub answer: Option<Reply>,
 }
 
-impl Post {
+impl WebhookRequest {
     pub fn was_accepted(&self) -> bool {
-        matches!(self.answer, Some(Answer::Status(200..300)))
+        matches!(self.answer, Some(Reply::Status(200..300)))
     }
 }
 
 /// Gives a request's answer, and how many milliseconds it takes.
-type Behaviour = Box<dyn Fn(&Post) -> (Answer, u64) + Send>;
+type Behaviour = Box<dyn Fn(&WebhookRequest) -> (Reply, u64) + Send>;
 
 pub struct Endpoints {
-    pub trace: Mutex<Vec<Post>>,
+    pub trace: Mutex<Vec<WebhookRequest>>,
     behaviour: Mutex<Behaviour>,
-    disk: Arc<Disk>,
+    db: Arc<Database>,
     clock: Clock,
 }
 
 /// Marks the end of a request, however it ends.
-struct Line<'a>(&'a Endpoints, usize);
+struct EndGuard<'a>(&'a Endpoints, usize);
 
-impl Drop for Line<'_> {
+impl Drop for EndGuard<'_> {
     fn drop(&mut self) {
         self.0.trace.lock()[self.1].ended = Some(self.0.clock.now());
     }
@@ -58,20 +58,20 @@ impl Drop for Line<'_> {
 
 impl Endpoints {
     /// Until a test says otherwise, they accept everything at once.
-    pub fn new(disk: &Arc<Disk>, clock: Clock) -> Self {
-        let behaviour = Mutex::new(Box::new(|_: &Post| (Answer::Status(200), 0_u64)) as _);
-        Self { trace: Mutex::default(), behaviour, disk: Arc::clone(disk), clock }
+    pub fn new(db: &Arc<Database>, clock: Clock) -> Self {
+        let behaviour = Mutex::new(Box::new(|_: &WebhookRequest| (Reply::Status(200), 0_u64)) as _);
+        Self { trace: Mutex::default(), behaviour, db: Arc::clone(db), clock }
     }
 
-    pub fn behave(&self, behaviour: impl Fn(&Post) -> (Answer, u64) + Send + 'static) {
+    pub fn behave(&self, behaviour: impl Fn(&WebhookRequest) -> (Reply, u64) + Send + 'static) {
         *self.behaviour.lock() = Box::new(behaviour);
     }
 
-    pub fn answer(&self, answer: Answer, millis: u64) {
+    pub fn answer(&self, answer: Reply, millis: u64) {
         self.behave(move |_| (answer, millis));
     }
 
-    pub fn posts(&self, to: &str) -> Vec<Post> {
+    pub fn posts(&self, to: &str) -> Vec<WebhookRequest> {
         self.trace.lock().iter().filter(|post| post.to == to).cloned().collect()
     }
 
@@ -80,20 +80,21 @@ impl Endpoints {
         self.posts(to).iter().map(|post| post.event).collect()
     }
 
-    fn accept(&self, node: NodeId, request: &Request) -> Post {
+    fn accept(&self, node: NodeId, request: &Request) -> WebhookRequest {
         let to = request.url.path().trim_start_matches('/').to_owned();
         let message = request.headers["webhook-id"].to_str().unwrap();
         let event = EventId::parse(&message[message.rfind("evt_").unwrap()..]).unwrap();
-        let leases = self.disk.leases.lock();
-        let is_open = |earlier: &&Post| {
+        let leases = self.db.leases.lock();
+        let is_open = |earlier: &&WebhookRequest| {
             earlier.ended.is_none() && earlier.to == to && !leases.has_lapsed(earlier.node)
         };
-        let beside = self.trace.lock().iter().filter(is_open).count();
-        let journal = self.disk.journal();
+        let concurrent = self.trace.lock().iter().filter(is_open).count();
+        let journal = self.db.journal();
         let entry = journal.get(journal.partition_point(|entry| entry.position < event.position));
-        let is_committed = entry.is_some_and(|entry| entry.events().any(|its| its.id() == event));
+        let is_committed =
+            entry.is_some_and(|entry| entry.events().any(|candidate| candidate.id() == event));
         assert!(is_committed, "an event is sent before its commit: {event}");
-        Post {
+        WebhookRequest {
             body: String::from_utf8(request.body.to_vec()).unwrap(),
             began: self.clock.now(),
             ended: None,
@@ -102,24 +103,24 @@ impl Endpoints {
             node,
             to,
             event,
-            beside,
+            concurrent,
         }
     }
 
-    pub async fn send(&self, life: &Life, request: Request) -> Result<Response, EgressError> {
-        let (post, chronicle) = (self.accept(life.id, &request), &self.disk.chronicle);
+    pub async fn send(&self, process: &Process, request: Request) -> Result<Response, EgressError> {
+        let (post, recorder) = (self.accept(process.id, &request), &self.db.recorder);
         let (answer, millis) = self.behaviour.lock()(&post);
-        chronicle.count(Sight::Post);
-        chronicle.note(|| {
-            format!("node {} posts {} to {}, for {answer:?}", life.id.0, post.event, post.to)
+        recorder.count(Counter::WebhookRequest);
+        recorder.log(|| {
+            format!("node {} posts {} to {}, for {answer:?}", process.id.0, post.event, post.to)
         });
-        let line = Line(self, self.trace.lock().len());
+        let guard = EndGuard(self, self.trace.lock().len());
         self.trace.lock().push(post);
         if millis > 0 {
             tokio::time::sleep(Duration::from_millis(millis)).await;
         }
-        let result = answer.reach(life, chronicle, None).await;
-        self.trace.lock()[line.1].answer = Some(answer);
+        let result = answer.deliver(process, recorder, None).await;
+        self.trace.lock()[guard.1].answer = Some(answer);
         result
     }
 }

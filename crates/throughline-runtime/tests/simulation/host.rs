@@ -19,13 +19,13 @@ use throughline_runtime::executors::script::Scripts;
 use throughline_runtime::{NewRun, Outcome, Runtime};
 use throughline_store::*;
 
-use crate::chronicle::Chronicle;
-use crate::dice::Dice;
-use crate::disk::Disk;
+use crate::database::Database;
 use crate::endpoints::Endpoints;
-use crate::life::Life;
-use crate::link::Link;
-use crate::network::{Network, Wire, expand};
+use crate::faulty_store::FaultyStore;
+use crate::network::{Network, SimulatedEgress, expand};
+use crate::process::Process;
+use crate::recorder::Recorder;
+use crate::rng::Rng;
 
 /// What each node runs when it starts.
 #[derive(Clone, Default)]
@@ -44,7 +44,7 @@ pub struct Setup {
 }
 
 pub struct Node {
-    pub life: Arc<Life>,
+    pub process: Arc<Process>,
     pub world: World,
     pub feed: Feed,
     runtime: Option<Arc<Runtime>>,
@@ -58,17 +58,17 @@ impl Node {
         work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
         let hung_up = || Err(StoreError::Unavailable("the node has ended".to_owned()).into());
-        self.life.tasks.until_stopped(work).await.unwrap_or_else(hung_up)
+        self.process.tasks.until_stopped(work).await.unwrap_or_else(hung_up)
     }
 }
 
 pub struct Host {
-    pub disk: Arc<Disk>,
+    pub db: Arc<Database>,
     pub network: Arc<Network>,
     pub endpoints: Arc<Endpoints>,
-    pub chronicle: Arc<Chronicle>,
+    pub recorder: Arc<Recorder>,
     pub tenant: Tenant,
-    pub dice: Dice,
+    pub rng: Rng,
     pub setup: Mutex<Setup>,
     clock: Clock,
     nodes: Mutex<Vec<Arc<Node>>>,
@@ -82,19 +82,19 @@ impl Host {
 
     /// Until a test says otherwise, nothing fails.
     pub async fn start(seed: u64, setup: Setup) -> Self {
-        let (dice, peers) = (Dice(Random::seeded(seed)), setup.peers);
+        let (rng, peers) = (Rng(Random::seeded(seed)), setup.peers);
         let clock = Clock::virtual_from("2030-01-01T00:00:00Z".parse().unwrap());
-        let chronicle = Arc::new(Chronicle::new(setup.is_traced));
-        let disk = Arc::new(Disk::new(peers > 0, dice.clone(), Arc::clone(&chronicle)));
+        let recorder = Arc::new(Recorder::new(setup.is_traced));
+        let db = Arc::new(Database::new(peers > 0, rng.clone(), Arc::clone(&recorder)));
         let host = Self {
-            network: Arc::new(Network::new(&disk, clock)),
-            endpoints: Arc::new(Endpoints::new(&disk, clock)),
-            tenant: disk.store.ensure_tenant("acme").await.unwrap(),
+            network: Arc::new(Network::new(&db, clock)),
+            endpoints: Arc::new(Endpoints::new(&db, clock)),
+            tenant: db.store.ensure_tenant("acme").await.unwrap(),
             setup: Mutex::new(setup),
             nodes: Mutex::default(),
-            disk,
-            chronicle,
-            dice,
+            db,
+            recorder,
+            rng,
             clock,
         };
         *host.nodes.lock() = (0..=peers).map(|_| host.start_node()).collect();
@@ -102,20 +102,20 @@ impl Host {
     }
 
     fn start_node(&self) -> Arc<Node> {
-        let (life, setup) = (self.disk.begin_life(), self.setup.lock().clone());
+        let (process, setup) = (self.db.start_process(), self.setup.lock().clone());
         let (network, endpoints) = (Arc::clone(&self.network), Arc::clone(&self.endpoints));
         let world = World {
-            store: Link::open(&self.disk, &life),
-            egress: Arc::new(Wire { life: Arc::clone(&life), network, endpoints }),
+            store: FaultyStore::open(&self.db, &process),
+            egress: Arc::new(SimulatedEgress { process: Arc::clone(&process), network, endpoints }),
             clock: self.clock,
-            random: self.dice.0.clone(),
+            random: self.rng.0.clone(),
             vault: Vault::new([0; 32]),
             publisher: Publisher::new(&"http://localhost".parse().unwrap()),
-            tasks: life.tasks.clone(),
+            tasks: process.tasks.clone(),
             budget: Arc::new(Budget::new(setup.memory.unwrap_or(DEFAULT_BYTES), usize::MAX)),
             telemetry: Arc::default(),
         };
-        self.chronicle.note(|| format!("node {} starts", life.id.0));
+        self.recorder.log(|| format!("node {} starts", process.id.0));
         let feed = Feed::start(&world);
         let start_runtime = || Runtime::start(&world, setup.has_fixtures, Scripts::inline());
         let runtime = setup.has_runtime.then(start_runtime);
@@ -124,18 +124,18 @@ impl Host {
             Webhooks::start(&world, &feed, seconds.into_iter().map(Duration::from_secs).collect())
         });
         setup.retention.inspect(|retention| retention.start(&world));
-        Arc::new(Node { life, world, feed, runtime, webhooks })
+        Arc::new(Node { process, world, feed, runtime, webhooks })
     }
 
-    pub fn node_at(&self, place: usize) -> Arc<Node> {
-        Arc::clone(&self.nodes.lock()[place])
+    pub fn node_at(&self, index: usize) -> Arc<Node> {
+        Arc::clone(&self.nodes.lock()[index])
     }
 
     /// Any node that has not ended, as a load balancer would pick it. It may be frozen.
     pub fn node(&self) -> Arc<Node> {
         let nodes = self.nodes.lock();
-        let up = Vec::from_iter(nodes.iter().filter(|node| !node.life.is_dead()));
-        Arc::clone(if up.is_empty() { &nodes[0] } else { self.dice.pick(&up) })
+        let up = Vec::from_iter(nodes.iter().filter(|node| !node.process.is_dead()));
+        Arc::clone(if up.is_empty() { &nodes[0] } else { self.rng.pick(&up) })
     }
 
     pub fn world(&self) -> World {
@@ -168,18 +168,18 @@ impl Host {
 
     /// Of the first node.
     pub async fn crash(&self) {
-        let life = &self.node_at(0).life;
-        life.die();
-        life.tasks.stop().await;
+        let process = &self.node_at(0).process;
+        process.kill();
+        process.tasks.stop().await;
     }
 
     pub fn restart(&self) {
         self.restart_at(0);
     }
 
-    pub fn restart_at(&self, place: usize) {
+    pub fn restart_at(&self, index: usize) {
         let node = self.start_node();
-        self.nodes.lock()[place] = node;
+        self.nodes.lock()[index] = node;
     }
 
     /// Commits behind the faults.
@@ -190,7 +190,7 @@ impl Host {
             write,
             idempotency_record: None,
         };
-        self.disk.commit(self.node().life.id, change).unwrap()
+        self.db.commit(self.node().process.id, change).unwrap()
     }
 
     /// Registers steps, one to a line as `id: keys`. See [`expand`] for the keys.
@@ -257,7 +257,7 @@ impl Host {
 
     /// Read from the disk, so that looking at a run never nudges it.
     pub async fn status(&self, id: &RunId) -> RunStatus {
-        let row = self.disk.store.run(&self.tenant, id).await.unwrap();
+        let row = self.db.store.run(&self.tenant, id).await.unwrap();
         row.expect("an acknowledged run is not stored").progress.status
     }
 
@@ -265,7 +265,7 @@ impl Host {
         let mut log: Vec<Entry> = Vec::new();
         loop {
             let from = LogStart::After(log.last().map_or(Position::START, |last| last.position));
-            let page = self.disk.store.run_log(&self.tenant, id, from).await.unwrap().unwrap();
+            let page = self.db.store.run_log(&self.tenant, id, from).await.unwrap().unwrap();
             log.extend(page.entries);
             if !page.more {
                 return log;

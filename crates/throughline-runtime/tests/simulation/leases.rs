@@ -1,5 +1,5 @@
 //! Which node holds what. A store in memory knows of one process only, so this stands in for the
-//! `nodes` and `nudges` tables and the `node` columns on PostgreSQL, and for a SQLite file's epoch.
+//! `nodes` and `signals` tables and the `node` columns on PostgreSQL, and for a SQLite file's epoch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,8 +15,8 @@ pub struct Leases {
     /// The nodes that came back after their lease had ended.
     returned: BTreeSet<NodeId>,
     runs: BTreeMap<i64, HeldRun>,
-    lanes: BTreeMap<SubscriptionId, (Tenant, NodeId)>,
-    nudges: Vec<(NodeId, Signal)>,
+    subscriptions: BTreeMap<SubscriptionId, (Tenant, NodeId)>,
+    signals: Vec<(NodeId, Signal)>,
 }
 
 struct HeldRun {
@@ -40,12 +40,12 @@ impl Leases {
     }
 
     /// Renews a lease, and hands over the node's nudges.
-    pub fn beat(&mut self, node: NodeId) -> Vec<Signal> {
+    pub fn heartbeat(&mut self, node: NodeId) -> Vec<Signal> {
         let lapse = (!self.is_live(node)).then_some(Signal::Everything);
         self.returned.extend(lapse.is_some().then_some(node));
         self.join(node, false);
-        let nudges = self.nudges.extract_if(.., |(to, _)| *to == node);
-        lapse.into_iter().chain(nudges.map(|(_, signal)| signal)).collect()
+        let signals = self.signals.extract_if(.., |(to, _)| *to == node);
+        lapse.into_iter().chain(signals.map(|(_, signal)| signal)).collect()
     }
 
     pub fn is_live(&self, node: NodeId) -> bool {
@@ -57,15 +57,15 @@ impl Leases {
         !self.is_live(node) || self.returned.contains(&node)
     }
 
-    pub fn has_nudges(&self, node: NodeId) -> bool {
-        self.nudges.iter().any(|(to, _)| *to == node)
+    pub fn has_signals(&self, node: NodeId) -> bool {
+        self.signals.iter().any(|(to, _)| *to == node)
     }
 
     /// Takes in a change that `me` has committed.
-    pub fn follow(&mut self, me: NodeId, Change { tenant, write, .. }: &Change) {
+    pub fn record_commit(&mut self, me: NodeId, Change { tenant, write, .. }: &Change) {
         for run in write.runs() {
-            let told = |node: &NodeId| (*node, Signal::Run(tenant.clone(), run.id.clone()));
-            self.nudges.extend(run.elsewhere.tell.iter().map(told));
+            let signal_for = |node: &NodeId| (*node, Signal::Run(tenant.clone(), run.id.clone()));
+            self.signals.extend(run.elsewhere.tell.iter().map(signal_for));
             let (tenant, id, calls) = (tenant.clone(), run.id.clone(), run.elsewhere.calls.clone());
             let held = HeldRun { tenant, id, is_calling: run.progress.calling, writer: me, calls };
             self.runs.insert(run.id.key, held);
@@ -75,14 +75,14 @@ impl Leases {
             Write::Enqueue { id, .. } => *id,
             _ => return,
         };
-        let (_, holder) = self.lanes.entry(id).or_insert_with(|| (tenant.clone(), me));
+        let (_, holder) = self.subscriptions.entry(id).or_insert_with(|| (tenant.clone(), me));
         if *holder != me {
-            self.nudges.push((*holder, Signal::Subscription(tenant.clone(), id)));
+            self.signals.push((*holder, Signal::Subscription(tenant.clone(), id)));
         }
     }
 
     /// The row as `me` reads it.
-    pub fn view(&self, me: NodeId, row: RunRow) -> RunRow {
+    pub fn row_as_seen_by(&self, me: NodeId, row: RunRow) -> RunRow {
         let held = &self.runs[&row.id.key];
         let peer = |node| (node != me && self.is_live(node)).then_some(node);
         let calls = held.calls.iter().map(|(call, node)| (*call, peer(*node))).collect();
@@ -105,17 +105,18 @@ impl Leases {
         holders.any(|node| node != me && !self.is_live(node))
     }
 
-    pub fn holds_lane(&self, me: NodeId, id: SubscriptionId) -> bool {
-        self.lanes.get(&id).is_some_and(|(_, holder)| *holder == me)
+    pub fn holds_subscription(&self, me: NodeId, id: SubscriptionId) -> bool {
+        self.subscriptions.get(&id).is_some_and(|(_, holder)| *holder == me)
     }
 
-    pub fn free_lanes(&self, me: NodeId) -> Vec<(Tenant, SubscriptionId)> {
-        let free = self.lanes.iter().filter(|(_, (_, node))| *node != me && !self.is_live(*node));
+    pub fn unheld_subscriptions(&self, me: NodeId) -> Vec<(Tenant, SubscriptionId)> {
+        let free =
+            self.subscriptions.iter().filter(|(_, (_, node))| *node != me && !self.is_live(*node));
         free.map(|(id, (tenant, _))| (tenant.clone(), *id)).collect()
     }
 
-    pub fn take_lane(&mut self, me: NodeId, tenant: &Tenant, id: SubscriptionId) {
-        self.lanes.insert(id, (tenant.clone(), me));
-        self.nudges.push((me, Signal::Subscription(tenant.clone(), id)));
+    pub fn take_subscription(&mut self, me: NodeId, tenant: &Tenant, id: SubscriptionId) {
+        self.subscriptions.insert(id, (tenant.clone(), me));
+        self.signals.push((me, Signal::Subscription(tenant.clone(), id)));
     }
 }

@@ -4,20 +4,20 @@
 #![cfg(test)]
 
 // What stands in for the world.
-mod chronicle;
-mod dice;
-mod disk;
+mod database;
 mod endpoints;
+mod faulty_store;
 mod host;
 mod leases;
-mod life;
-mod link;
 mod network;
+mod process;
+mod recorder;
+mod rng;
 
 // The tests: single behaviours, and then whole histories.
-mod examples;
 mod fixtures;
-mod lanes;
+mod runs;
 mod triggers;
+mod webhooks;
 
 mod seeded;

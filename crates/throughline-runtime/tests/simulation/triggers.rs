@@ -30,7 +30,7 @@ impl Host {
         self.restart();
     }
 
-    async fn announce(&self, kind: &str, n: u64) -> EventId {
+    async fn publish_event(&self, kind: &str, n: u64) -> EventId {
         let (source, kind, data) =
             ("shop".into(), kind.into(), json!({"n": n}).as_object().cloned());
         let event = Publication { source, kind, data, ..Publication::default() };
@@ -40,7 +40,7 @@ impl Host {
 
     /// A member of the payload of each event of one type, in the order of their commits.
     fn logged(&self, kind: &str, pointer: &str) -> Vec<Value> {
-        let journal = self.disk.journal();
+        let journal = self.db.journal();
         let lines = journal.iter().flat_map(|entry| entry.lines.iter());
         let payloads =
             lines.filter(|line| line.kind == kind).map(|line| line.payload.parse::<Value>());
@@ -57,11 +57,11 @@ async fn a_schedule_fires_once_for_each_time_through_faults_and_crashes() {
     for seed in 0..8 {
         let minutely = "triggers: {t: {type: schedule, cron: '* * * * *'}}";
         let host = Host::with_triggers(seed, minutely, "a: type: noop").await;
-        host.disk.fault_rate.store(25, Relaxed);
+        host.db.fault_rate.store(25, Relaxed);
         let end = tokio::time::Instant::now() + Duration::from_secs(7 * 60 + 30);
         while tokio::time::Instant::now() + Duration::from_secs(25) < end {
-            host.dice.dawdle(10_000).await;
-            host.be_down_for(Duration::from_millis(host.dice.below(5_000))).await;
+            host.rng.sleep_up_to(10_000).await;
+            host.be_down_for(Duration::from_millis(host.rng.below(5_000))).await;
         }
         tokio::time::sleep_until(end).await;
         let times: Vec<_> =
@@ -86,35 +86,35 @@ async fn after_days_of_downtime_a_schedule_fires_once_or_not_at_all() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn each_event_starts_one_run_and_they_take_turns_in_order() {
+async fn each_event_starts_one_run_and_they_are_admitted_in_order() {
     for seed in 0..12 {
         let host =
             Host::with_triggers(seed, &format!("{ON_ORDERS}\nconcurrency: 1"), "a: CALL").await;
-        host.disk.fault_rate.store(host.dice.pick(&[0, 10, 25]), Relaxed);
+        host.db.fault_rate.store(host.rng.pick(&[0, 10, 25]), Relaxed);
         for n in 0..20 {
-            host.announce("shop.paid", n).await;
-            host.announce("shop.viewed", n).await;
-            host.dice.dawdle(host.dice.pick(&[0, 0, 300])).await;
-            if host.dice.chance(15) {
-                host.be_down_for(Duration::from_millis(host.dice.below(500))).await;
+            host.publish_event("shop.paid", n).await;
+            host.publish_event("shop.viewed", n).await;
+            host.rng.sleep_up_to(host.rng.pick(&[0, 0, 300])).await;
+            if host.rng.chance(15) {
+                host.be_down_for(Duration::from_millis(host.rng.below(500))).await;
             }
         }
-        host.disk.fault_rate.store(0, Relaxed);
+        host.db.fault_rate.store(0, Relaxed);
         sleep(Duration::from_secs(60)).await;
         host.crash().await;
         assert_eq!(host.logged("run.started", "/inputs/n"), Vec::from_iter(0..20), "seed {seed}");
 
-        let (mut came, mut turns) = (Vec::new(), Vec::new());
-        for entry in host.disk.journal().iter() {
+        let (mut arrivals, mut admissions) = (Vec::new(), Vec::new());
+        for entry in host.db.journal().iter() {
             for line in entry.lines.iter() {
                 match line.kind {
-                    "run.started" => came.extend([entry.run.unwrap().key; 2]),
-                    "admitted" | "run.completed" => turns.push(entry.run.unwrap().key),
+                    "run.started" => arrivals.extend([entry.run.unwrap().key; 2]),
+                    "admitted" | "run.completed" => admissions.push(entry.run.unwrap().key),
                     _ => {}
                 }
             }
         }
-        assert_eq!(turns, came, "seed {seed}");
+        assert_eq!(admissions, arrivals, "seed {seed}");
     }
 }
 
@@ -122,8 +122,8 @@ async fn each_event_starts_one_run_and_they_take_turns_in_order() {
 async fn events_that_retention_took_first_are_reported_by_a_failed_run() {
     let host = Host::with_triggers(0, ON_ORDERS, "a: type: noop").await;
     host.crash().await;
-    let lost = host.announce("shop.paid", 1).await;
-    host.announce("shop.paid", 2).await;
+    let lost = host.publish_event("shop.paid", 1).await;
+    host.publish_event("shop.paid", 2).await;
     host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
     host.be_down_for(HOUR).await;
     sleep(Duration::from_secs(5)).await;
@@ -135,8 +135,8 @@ async fn events_that_retention_took_first_are_reported_by_a_failed_run() {
 async fn a_disabled_trigger_reports_what_retention_took_and_goes_on_with_the_rest() {
     let disabled = ON_ORDERS.replace("type: event", "type: event, enabled: false");
     let host = Host::with_triggers(0, &disabled, "a: type: noop").await;
-    let lost = host.announce("shop.paid", 1).await;
-    host.announce("shop.paid", 2).await;
+    let lost = host.publish_event("shop.paid", 1).await;
+    host.publish_event("shop.paid", 2).await;
     host.write(Write::PruneFeed { through: lost.position, gaps: Vec::new() }).await;
     host.be_down_for(HOUR).await;
     sleep(Duration::from_secs(5)).await;

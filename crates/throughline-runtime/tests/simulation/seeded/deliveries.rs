@@ -9,10 +9,10 @@ use throughline_store::{DeliveryAttempt, Entry, ErrorClass, Event, Gap, GapReaso
 
 use super::publisher::DATA;
 use super::subscribers::Subscriber;
-use crate::chronicle::{Chronicle, Sight};
-use crate::endpoints::Post;
+use crate::endpoints::WebhookRequest;
 use crate::host::Host;
-use crate::network::Answer;
+use crate::network::Reply;
+use crate::recorder::{Counter, Recorder};
 
 pub struct Deliveries {
     is_cluster: bool,
@@ -20,13 +20,13 @@ pub struct Deliveries {
     is_pruned: bool,
     /// Every entry that was committed.
     log: Vec<Arc<Entry>>,
-    posts: Vec<Post>,
-    stories: Vec<Story>,
+    posts: Vec<WebhookRequest>,
+    histories: Vec<SubscriberHistory>,
 }
 
 /// What one subscriber asked for and did, and what the store says of it at the end.
 #[derive(Clone, Debug, Default)]
-pub struct Story {
+pub struct SubscriberHistory {
     pub owner: &'static str,
     /// Nothing for every run of the tenant.
     pub source: Option<&'static str>,
@@ -39,7 +39,7 @@ pub struct Story {
     /// Each with whether it was acknowledged.
     pub redeliveries: Vec<(EventId, bool)>,
     /// When a pause or a cancel was acknowledged, and the part of the trace for which it held.
-    pub silences: Vec<(Timestamp, Range<usize>)>,
+    pub pauses: Vec<(Timestamp, Range<usize>)>,
     /// When the owner's last key ended, and the part of the trace until the next came.
     pub lockouts: Vec<(Timestamp, Range<usize>)>,
     pub attempts: Vec<DeliveryAttempt>,
@@ -48,7 +48,7 @@ pub struct Story {
     pub waiting: usize,
 }
 
-impl Story {
+impl SubscriberHistory {
     fn is_in_a_gap(&self, event: EventId) -> bool {
         self.gaps.iter().any(|gap| (gap.first..=gap.last).contains(&event))
     }
@@ -62,54 +62,58 @@ impl Story {
 
 impl Deliveries {
     pub async fn observe(host: &Host, subscribers: &[Subscriber<'_>]) -> Self {
-        let mut stories = Vec::new();
+        let mut histories = Vec::new();
         for subscriber in subscribers {
-            stories.push(subscriber.catch_up().await);
+            histories.push(subscriber.catch_up().await);
         }
-        let (log, posts) = (host.disk.journal().clone(), host.endpoints.trace.lock().clone());
-        let (is_cluster, has_lost_a_node) = (host.disk.is_shared, host.disk.has_lost_a_node());
-        Self { is_cluster, has_lost_a_node, is_pruned: host.prunes(), log, posts, stories }
+        let (log, posts) = (host.db.journal().clone(), host.endpoints.trace.lock().clone());
+        let (is_cluster, has_lost_a_node) = (host.db.is_shared, host.db.has_lost_a_node());
+        Self { is_cluster, has_lost_a_node, is_pruned: host.prunes(), log, posts, histories }
     }
 
     /// Whether the lanes have nothing left to do.
-    pub fn are_at_rest(&self) -> bool {
-        let is_done = |story: &Story| {
-            story.waiting == 0 && self.missed(story).iter().all(|event| story.is_in_a_gap(*event))
+    pub fn are_idle(&self) -> bool {
+        let is_done = |history: &SubscriberHistory| {
+            history.waiting == 0
+                && self.missed(history).iter().all(|event| history.is_in_a_gap(*event))
         };
-        self.posts.iter().all(|post| post.ended.is_some()) && self.stories.iter().all(is_done)
+        self.posts.iter().all(|post| post.ended.is_some()) && self.histories.iter().all(is_done)
     }
 
     pub fn check(&self) {
-        for story in &self.stories {
-            self.each_event_is_delivered_or_undeliverable_or_in_a_gap(story);
-            self.each_gap_has_a_cause(story);
-            self.only_matching_events_are_sent_and_their_data_is_intact(story);
-            self.nothing_is_sent_in_a_pause_or_without_a_key(story);
-            self.the_log_holds_each_attempt_once(story);
-            self.each_delivery_follows_the_schedule_to_one_end(story);
-            self.strict_order_holds(story);
+        for history in &self.histories {
+            self.each_event_is_delivered_or_undeliverable_or_in_a_gap(history);
+            self.each_gap_has_a_cause(history);
+            self.only_matching_events_are_sent_and_their_data_is_intact(history);
+            self.nothing_is_sent_in_a_pause_or_without_a_key(history);
+            self.the_log_holds_each_attempt_once(history);
+            self.each_delivery_follows_the_schedule_to_one_end(history);
+            self.strict_order_holds(history);
         }
     }
 
-    pub fn count_sights(&self, chronicle: &Chronicle) {
-        for story in &self.stories {
-            let rows = story.attempts.iter().flat_map(|row| {
+    pub fn update_counters(&self, recorder: &Recorder) {
+        for history in &self.histories {
+            let rows = history.attempts.iter().flat_map(|row| {
                 [
-                    (row.verdict == Verdict::Undeliverable, Sight::Undeliverable),
-                    (row.answer == Err(ErrorClass::Timeout), Sight::DeliveryTimedOut),
-                    (row.redelivery, Sight::Redelivery),
+                    (row.verdict == Verdict::Undeliverable, Counter::Undeliverable),
+                    (row.answer == Err(ErrorClass::Timeout), Counter::DeliveryTimedOut),
+                    (row.redelivery, Counter::Redelivery),
                 ]
             });
-            let gaps = story.gaps.iter().map(|gap| match gap.reason {
-                GapReason::Skipped => (true, Sight::SkippedGap),
-                GapReason::Pruned => (true, Sight::PrunedGap),
+            let gaps = history.gaps.iter().map(|gap| match gap.reason {
+                GapReason::Skipped => (true, Counter::SkippedGap),
+                GapReason::Pruned => (true, Counter::PrunedGap),
             });
             let others = [
-                (story.has_ended, Sight::SubscriptionCancelled),
-                (self.posts_to(story).count() > story.attempts.len(), Sight::RepeatedDelivery),
+                (history.has_ended, Counter::SubscriptionCancelled),
+                (
+                    self.requests_to(history).count() > history.attempts.len(),
+                    Counter::RepeatedDelivery,
+                ),
             ];
             let seen = rows.chain(gaps).chain(others).filter(|(is_seen, _)| *is_seen);
-            seen.for_each(|(_, sight)| chronicle.count(sight));
+            seen.for_each(|(_, counter)| recorder.count(counter));
         }
     }
 
@@ -117,81 +121,81 @@ impl Deliveries {
         self.log.iter().flat_map(|entry| entry.events())
     }
 
-    fn matching(&self, story: &Story, above: Position) -> BTreeSet<EventId> {
+    fn matching(&self, history: &SubscriberHistory, above: Position) -> BTreeSet<EventId> {
         let matches = |event: &Event| {
             event.position() > above
-                && event.line.kind == story.kind
-                && story.source.is_none_or(|source| source == &*event.entry.source.name)
+                && event.line.kind == history.kind
+                && history.source.is_none_or(|source| source == &*event.entry.source.name)
         };
         self.events().filter(matches).map(|event| event.id()).collect()
     }
 
-    fn posts_to(&self, story: &Story) -> impl Iterator<Item = &Post> {
-        self.posts.iter().filter(|post| post.to == story.owner)
+    fn requests_to(&self, history: &SubscriberHistory) -> impl Iterator<Item = &WebhookRequest> {
+        self.posts.iter().filter(|post| post.to == history.owner)
     }
 
     /// The events that are owed, and that the log shows as neither delivered nor undeliverable.
-    fn missed(&self, story: &Story) -> BTreeSet<EventId> {
-        let mut missed = self.matching(story, story.owed_above);
-        missed.retain(|event| !story.has_ended && story.endings(*event, false) == 0);
+    fn missed(&self, history: &SubscriberHistory) -> BTreeSet<EventId> {
+        let mut missed = self.matching(history, history.owed_above);
+        missed.retain(|event| !history.has_ended && history.endings(*event, false) == 0);
         missed
     }
 
-    fn each_event_is_delivered_or_undeliverable_or_in_a_gap(&self, story: &Story) {
-        assert_eq!(story.waiting, 0, "a delivery is stuck: {story:#?}");
-        if story.has_ended {
+    fn each_event_is_delivered_or_undeliverable_or_in_a_gap(&self, history: &SubscriberHistory) {
+        assert_eq!(history.waiting, 0, "a delivery is stuck: {history:#?}");
+        if history.has_ended {
             return;
         }
-        let missed = self.missed(story);
+        let missed = self.missed(history);
         for event in &missed {
-            assert!(story.is_in_a_gap(*event), "{event} is lost in silence: {story:#?}");
+            assert!(history.is_in_a_gap(*event), "{event} is lost in silence: {history:#?}");
         }
-        let reported: u64 = story.gaps.iter().map(|gap| gap.events).sum();
-        assert!(reported >= missed.len() as u64, "the gaps count too few: {story:#?}");
+        let reported: u64 = history.gaps.iter().map(|gap| gap.events).sum();
+        assert!(reported >= missed.len() as u64, "the gaps count too few: {history:#?}");
         for (event, _) in
-            story.redeliveries.iter().filter(|(_, was_acknowledged)| *was_acknowledged)
+            history.redeliveries.iter().filter(|(_, was_acknowledged)| *was_acknowledged)
         {
-            let has_ended = story.endings(*event, true) > 0;
+            let has_ended = history.endings(*event, true) > 0;
             assert!(
-                has_ended || story.is_in_a_gap(*event),
-                "{event} is not redelivered: {story:#?}"
+                has_ended || history.is_in_a_gap(*event),
+                "{event} is not redelivered: {history:#?}"
             );
         }
     }
 
-    fn each_gap_has_a_cause(&self, story: &Story) {
-        let matching = self.matching(story, story.started_above);
-        for gap in &story.gaps {
+    fn each_gap_has_a_cause(&self, history: &SubscriberHistory) {
+        let matching = self.matching(history, history.started_above);
+        for gap in &history.gaps {
             let has_cause = match gap.reason {
-                GapReason::Skipped => story.has_skipped,
+                GapReason::Skipped => history.has_skipped,
                 GapReason::Pruned => self.is_pruned,
             };
-            let is_its = matching.contains(&gap.first) && matching.contains(&gap.last);
-            assert!(has_cause && is_its, "a false gap: {story:#?}");
+            let is_match = matching.contains(&gap.first) && matching.contains(&gap.last);
+            assert!(has_cause && is_match, "a false gap: {history:#?}");
         }
     }
 
-    fn only_matching_events_are_sent_and_their_data_is_intact(&self, story: &Story) {
-        let matching = self.matching(story, story.started_above);
-        for post in self.posts_to(story) {
+    fn only_matching_events_are_sent_and_their_data_is_intact(&self, history: &SubscriberHistory) {
+        let matching = self.matching(history, history.started_above);
+        for post in self.requests_to(history) {
             assert!(matching.contains(&post.event), "uncalled for: {post:?}");
-            assert!(story.source.is_none() || post.body.contains(DATA), "altered data: {post:?}");
+            assert!(history.source.is_none() || post.body.contains(DATA), "altered data: {post:?}");
         }
     }
 
     /// An event from before a key's end may be on its way already, and a later one may not. The same
     /// goes for a pause that another node took.
-    fn nothing_is_sent_in_a_pause_or_without_a_key(&self, story: &Story) {
+    fn nothing_is_sent_in_a_pause_or_without_a_key(&self, history: &SubscriberHistory) {
         let times: BTreeMap<_, _> =
             self.events().map(|event| (event.id(), event.entry.time)).collect();
         for (index, post) in
-            self.posts.iter().enumerate().filter(|(_, post)| post.to == story.owner)
+            self.posts.iter().enumerate().filter(|(_, post)| post.to == history.owner)
         {
-            let is_stopped = story.silences.iter().any(|(since, posts)| {
+            let is_stopped = history.pauses.iter().any(|(since, posts)| {
                 posts.contains(&index) && (!self.is_cluster || times[&post.event] > *since)
             });
             assert!(!is_stopped, "sent in a pause or after a cancel: {post:?}");
-            let mut lockouts = story.lockouts.iter().filter(|(_, posts)| posts.contains(&index));
+            let mut lockouts = history.lockouts.iter().filter(|(_, posts)| posts.contains(&index));
             assert!(
                 lockouts.all(|(since, _)| times[&post.event] <= *since),
                 "sent without a key: {post:?}"
@@ -200,28 +204,28 @@ impl Deliveries {
     }
 
     /// A node that ends or loses its lease can lose a row, and nothing can invent one.
-    fn the_log_holds_each_attempt_once(&self, story: &Story) {
-        let answer_to = |post: &Post| match post.answer {
-            Some(Answer::Status(status)) => Ok(status),
-            Some(Answer::Reset | Answer::Panic) => Err(ErrorClass::Connect),
-            Some(Answer::Silence) | None => Err(ErrorClass::Timeout),
+    fn the_log_holds_each_attempt_once(&self, history: &SubscriberHistory) {
+        let answer_to = |post: &WebhookRequest| match post.answer {
+            Some(Reply::Status(status)) => Ok(status),
+            Some(Reply::Reset | Reply::Panic) => Err(ErrorClass::Connect),
+            Some(Reply::Hang) | None => Err(ErrorClass::Timeout),
         };
-        let mut unlogged: Vec<_> = self.posts_to(story).collect();
-        for row in &story.attempts {
-            let is_its = |post: &&Post| {
+        let mut unlogged: Vec<_> = self.requests_to(history).collect();
+        for row in &history.attempts {
+            let is_match = |post: &&WebhookRequest| {
                 (post.event, post.began, answer_to(post)) == (row.event, row.time, row.answer)
                     && post.was_accepted() == (row.verdict == Verdict::Delivered)
             };
-            let found = unlogged.iter().position(is_its);
+            let found = unlogged.iter().position(is_match);
             unlogged.remove(found.unwrap_or_else(|| panic!("no request stands behind {row:?}")));
         }
         assert!(self.has_lost_a_node || unlogged.is_empty(), "not in the log: {unlogged:#?}");
     }
 
     /// Since the log is whole without a crash, this also shows that nothing is then sent twice.
-    fn each_delivery_follows_the_schedule_to_one_end(&self, story: &Story) {
-        for event in self.matching(story, story.started_above) {
-            let rows = story.attempts.iter().filter(|row| row.event == event && !row.redelivery);
+    fn each_delivery_follows_the_schedule_to_one_end(&self, history: &SubscriberHistory) {
+        for event in self.matching(history, history.started_above) {
+            let rows = history.attempts.iter().filter(|row| row.event == event && !row.redelivery);
             let rows: Vec<_> = rows.collect();
             assert!(
                 rows.iter().map(|row| row.number as usize).eq(1..=rows.len()),
@@ -237,18 +241,18 @@ impl Deliveries {
             let is_last =
                 |row: &&DeliveryAttempt| row.number == 3 && row.verdict != Verdict::Delivered;
             assert!(rows.iter().all(|row| is_last(row) == (row.verdict == Verdict::Undeliverable)));
-            let asked = story.redeliveries.iter().filter(|(asked, _)| *asked == event).count();
-            assert!(story.endings(event, true) <= asked, "{event} is redelivered unasked");
+            let asked = history.redeliveries.iter().filter(|(asked, _)| *asked == event).count();
+            assert!(history.endings(event, true) <= asked, "{event} is redelivered unasked");
         }
     }
 
     /// A node that wakes from a freeze may still send what it was about to send.
-    fn strict_order_holds(&self, story: &Story) {
-        let is_bound = |post: &&Post| story.is_ordered && !post.is_from_a_lapsed_node;
-        let posts: Vec<_> = self.posts_to(story).filter(is_bound).collect();
+    fn strict_order_holds(&self, history: &SubscriberHistory) {
+        let is_bound = |post: &&WebhookRequest| history.is_ordered && !post.is_from_a_lapsed_node;
+        let posts: Vec<_> = self.requests_to(history).filter(is_bound).collect();
         let is_in_order = posts.is_sorted_by_key(|post| post.event);
         assert!(
-            is_in_order && posts.iter().all(|post| post.beside == 0),
+            is_in_order && posts.iter().all(|post| post.concurrent == 0),
             "out of order: {posts:#?}"
         );
     }

@@ -2,8 +2,8 @@
 //! trace, and a wider range searches further.
 
 // What happens in a history.
-mod blows;
 mod clients;
+mod nemesis;
 mod publisher;
 mod readers;
 mod scenario;
@@ -12,8 +12,8 @@ mod workflows;
 
 // What must hold in it.
 mod deliveries;
+mod invariants;
 mod runs;
-mod witness;
 
 mod search;
 
@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Instant;
 
-use crate::chronicle::Sight;
+use crate::recorder::Counter;
 use search::{search, simulate};
 
 const SEEDS: Range<u64> = 0..400;
@@ -37,16 +37,16 @@ fn every_invariant_holds() {
     let (seeds, began) = (chosen_seeds().unwrap_or(SEEDS), Instant::now());
     let (total, is_replay) = (seeds.clone().count(), seeds.end == seeds.start + 1);
     let counts = search(seeds, move |seed| {
-        let record = simulate(seed, is_replay, scenario::live);
-        print!("{}", record.trace);
-        record.verdict
+        let report = simulate(seed, is_replay, scenario::run);
+        print!("{}", report.trace);
+        report.verdict
     });
     let counts = counts.unwrap_or_else(|failure| panic!("{failure}"));
-    for sight in Sight::ALL {
-        println!("{:>10}  {sight}", counts.of(*sight));
+    for counter in Counter::ALL {
+        println!("{:>10}  {counter}", counts.of(*counter));
     }
     println!("{total} seeds passed in {:.1?}", began.elapsed());
-    let unseen = Vec::from_iter(Sight::ALL.iter().filter(|sight| counts.of(**sight) == 0));
+    let unseen = Vec::from_iter(Counter::ALL.iter().filter(|counter| counts.of(**counter) == 0));
     assert!(unseen.is_empty() || chosen_seeds().is_some(), "too tame, with no {unseen:?}");
 }
 
@@ -54,7 +54,7 @@ fn every_invariant_holds() {
 fn a_seed_replays_byte_for_byte_and_no_two_seeds_agree() {
     let mut distinct = BTreeSet::new();
     for seed in chosen_seeds().unwrap_or(0..20) {
-        let trace = move || simulate(seed, true, scenario::live).trace;
+        let trace = move || simulate(seed, true, scenario::run).trace;
         let (elsewhere, here) = (std::thread::spawn(trace), trace());
         assert!(here == elsewhere.join().unwrap(), "the replay of seed {seed} differs");
         // The first line names the seed's settings, which alone would tell most seeds apart.
@@ -66,8 +66,9 @@ fn a_seed_replays_byte_for_byte_and_no_two_seeds_agree() {
 #[test]
 fn a_panic_in_any_task_names_the_lowest_such_seed_and_its_replay() {
     let failure = search(0..20, |seed| {
-        let life = async |_: &_| drop(tokio::spawn(async move { assert!(seed < 7, "boom") }).await);
-        simulate(seed, false, life).verdict
+        let panicking =
+            async |_: &_| drop(tokio::spawn(async move { assert!(seed < 7, "boom") }).await);
+        simulate(seed, false, panicking).verdict
     });
     let message = failure.err().unwrap().to_string();
     assert!(message.starts_with("seed 7 failed: ") && message.contains("boom"), "{message}");

@@ -12,8 +12,8 @@ use throughline_protocol::{EventId, Position, Scope};
 use throughline_store::{CatalogStore, Entry, LogStore, Stream};
 use tokio::time::timeout;
 
-use crate::chronicle::Sight;
 use crate::host::Host;
+use crate::recorder::Counter;
 
 #[derive(Default)]
 pub struct Readers {
@@ -22,22 +22,23 @@ pub struct Readers {
 }
 
 async fn streams(host: &Host) -> [Stream; 2] {
-    let orders = host.disk.store.ensure_entity(&host.tenant, "orders").await.unwrap();
+    let orders = host.db.store.ensure_entity(&host.tenant, "orders").await.unwrap();
     [Stream::Tenant, Stream::Source(orders.key)]
 }
 
 /// The entries with events that were committed to the stream above a position.
 fn committed(host: &Host, stream: Stream, after: Position, limit: usize) -> Vec<Arc<Entry>> {
-    let journal = host.disk.journal();
+    let journal = host.db.journal();
     let later = &journal[journal.partition_point(|entry| entry.position <= after)..];
-    let is_its =
-        |entry: &&Arc<Entry>| entry.lines.events() > 0 && entry.streams().any(|its| its == stream);
-    later.iter().filter(is_its).take(limit).cloned().collect()
+    let is_match = |entry: &&Arc<Entry>| {
+        entry.lines.events() > 0 && entry.streams().any(|candidate| candidate == stream)
+    };
+    later.iter().filter(is_match).take(limit).cloned().collect()
 }
 
 /// The stream's newest event that has left the feed.
 async fn pruned(host: &Host, stream: Stream) -> Position {
-    let page = host.disk.store.read(&host.tenant, &[stream], Position::END, 0).await.unwrap();
+    let page = host.db.store.read(&host.tenant, &[stream], Position::END, 0).await.unwrap();
     page.pruned.map_or(Position::START, |event| event.position)
 }
 
@@ -61,31 +62,31 @@ impl Readers {
 /// Stays on one node until that ends or retention overtakes it. Some readers also hang up once, and
 /// stay away for a while.
 async fn follow(host: &Host, stream: Stream, cursor: &Cell<Position>, pace: u64) -> Infallible {
-    let mut first_visit = host.dice.chance(30).then(|| Duration::from_millis(pace));
+    let mut first_visit = host.rng.chance(30).then(|| Duration::from_millis(pace));
     cursor.set(Position(1));
     loop {
         let node = host.node();
         let mut tail = node.feed.tail(&host.tenant, vec![stream], cursor.get());
-        let visit = node.life.tasks.until_stopped(async {
+        let visit = node.process.tasks.until_stopped(async {
             loop {
                 match tail.next().await {
                     Ok(entries) => take(host, stream, cursor, &entries),
-                    Err(TailError::Store(_)) => host.dice.dawdle(100).await,
+                    Err(TailError::Store(_)) => host.rng.sleep_up_to(100).await,
                     Err(TailError::Overtaken) => break,
                 }
             }
             let floor = pruned(host, stream).await;
             assert!(floor > cursor.replace(floor), "a tail is told of a loss that is none");
-            host.chronicle.count(Sight::TailOvertaken);
+            host.recorder.count(Counter::TailOvertaken);
         });
         match first_visit.take() {
             Some(span) => {
                 let _ = timeout(span, visit).await;
-                host.dice.dawdle(12_000).await;
+                host.rng.sleep_up_to(12_000).await;
             }
             None => _ = visit.await,
         }
-        host.dice.dawdle(500).await;
+        host.rng.sleep_up_to(500).await;
     }
 }
 
@@ -102,7 +103,7 @@ async fn page(host: &Host, stream: Stream, pace: u64) -> Infallible {
     let selection = Selection { feed: host.tenant.clone(), streams: vec![stream] };
     let mut cursor = None::<EventId>;
     loop {
-        host.dice.dawdle(host.dice.pick(&[pace, pace, 12_000])).await;
+        host.rng.sleep_up_to(host.rng.pick(&[pace, pace, 12_000])).await;
         let (node, since, mut got) = (host.node(), cursor.map(|id| id.to_string()), Vec::new());
         let after = cursor.map_or(Position::START, |id| id.position);
         let visible = |after| {
@@ -131,7 +132,7 @@ async fn page(host: &Host, stream: Stream, pace: u64) -> Infallible {
             }
             Err(HistoryError::Gone { .. }) => {
                 assert!(pruned(host, stream).await > after, "a good cursor is refused as gone");
-                host.chronicle.count(Sight::CursorGone);
+                host.recorder.count(Counter::CursorGone);
                 cursor = None;
             }
             Err(HistoryError::Store(_)) => {}

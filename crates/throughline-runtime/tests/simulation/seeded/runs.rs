@@ -7,12 +7,12 @@ use throughline_json::Value;
 use throughline_protocol::{EventId, RunStatus};
 use throughline_store::{Entry, Line, Progress, RunFilter, RunRow, RunStore};
 
-use super::clients::Promises;
+use super::clients::Acknowledged;
 use super::workflows::CHILDREN;
-use crate::chronicle::Sight;
 use crate::host::Host;
-use crate::lanes::hooks::PAID;
-use crate::network::Answer;
+use crate::network::Reply;
+use crate::recorder::Counter;
+use crate::webhooks::support::PAID;
 
 pub struct Runs {
     /// By key.
@@ -26,38 +26,38 @@ fn text_at(line: Line, pointer: &str) -> Option<String> {
     Some(line.payload.parse::<Value>().unwrap().pointer(pointer)?.as_str()?.to_owned())
 }
 
-fn is_at_rest(row: &RunRow) -> bool {
+fn is_idle(row: &RunRow) -> bool {
     let Progress { status, wake_at, calling, .. } = row.progress;
     status.is_terminal() && wake_at.is_none() && !calling
 }
 
 impl Runs {
     pub async fn observe(host: &Host) -> Self {
-        let rows = host.disk.store.runs(&host.tenant, RunFilter::default(), usize::MAX).await;
+        let rows = host.db.store.runs(&host.tenant, RunFilter::default(), usize::MAX).await;
         Self {
             rows: rows.unwrap().into_iter().map(|row| (row.id.key, row)).collect(),
-            log: host.disk.journal().clone(),
+            log: host.db.journal().clone(),
             has_triggers: host.setup.lock().has_triggers,
         }
     }
 
-    pub fn are_at_rest(&self) -> bool {
-        self.rows.values().all(is_at_rest) && self.unanswered_events().is_empty()
+    pub fn are_idle(&self) -> bool {
+        self.rows.values().all(is_idle) && self.unhandled_events().is_empty()
     }
 
-    pub async fn check(&self, host: &Host, promises: &[Promises]) {
+    pub async fn check(&self, host: &Host, acknowledged: &[Acknowledged]) {
         for row in self.rows.values() {
-            assert!(is_at_rest(row), "a run never comes to rest: {row:?}");
+            assert!(is_idle(row), "a run never comes to rest: {row:?}");
             let folded = host.runtime().read(row, |run| (run.status(), run.next_sequence())).await;
             let stored = (row.progress.status, row.progress.next_sequence);
             assert_eq!(folded.unwrap().unwrap(), stored, "a run is not its log");
             self.what_may_have_been_done_is_undone_in_reverse(host, row);
             self.a_parent_ends_as_its_children_did(host, row);
         }
-        self.each_run_was_asked_for_once(promises);
-        promises.iter().for_each(|told| self.acknowledged_requests_took_effect(told));
-        assert_eq!(self.unanswered_events(), [], "a trigger passes over events in silence");
-        self.queued_runs_take_turns_in_order();
+        self.each_run_was_asked_for_once(acknowledged);
+        acknowledged.iter().for_each(|acks| self.acknowledged_requests_took_effect(acks));
+        assert_eq!(self.unhandled_events(), [], "a trigger passes over events in silence");
+        self.queued_runs_are_admitted_in_order();
         let budget = host.world().budget;
         assert_eq!(
             (budget.calls.usage().used, budget.replies.usage().used),
@@ -90,26 +90,26 @@ impl Runs {
         })
     }
 
-    fn each_run_was_asked_for_once(&self, promises: &[Promises]) {
+    fn each_run_was_asked_for_once(&self, acknowledged: &[Acknowledged]) {
         let children = self.rows.values().flat_map(|row| self.children(row)).map(|row| row.id.key);
         let triggered = self.triggered("run.started").map(|(key, _)| key);
-        let asked = promises.iter().map(|told| told.run.key).chain(children).chain(triggered);
+        let asked = acknowledged.iter().map(|acks| acks.run.key).chain(children).chain(triggered);
         let mut asked = Vec::from_iter(asked);
         asked.sort_unstable();
         assert!(self.rows.keys().eq(&asked), "a run is lost or doubled: {:#?}", self.rows);
     }
 
-    fn acknowledged_requests_took_effect(&self, told: &Promises) {
-        let row = &self.rows[&told.run.key];
+    fn acknowledged_requests_took_effect(&self, acks: &Acknowledged) {
+        let row = &self.rows[&acks.run.key];
         let is_cancelled = row.progress.status == RunStatus::Cancelled;
-        assert!(is_cancelled || !told.is_cancelled, "an acknowledged cancel is lost: {told:?}");
+        assert!(is_cancelled || !acks.is_cancelled, "an acknowledged cancel is lost: {acks:?}");
         let reviews = self.lines(row, "interrupt.resolved").filter(|line| line.subject == "review");
         let resolvers =
             reviews.map(|line| text_at(line, "/resolvedBy/subjectId").unwrap_or_default());
         let resolvers = Vec::from_iter(resolvers);
         assert!(
-            resolvers.len() <= 1 && (told.approved_by.is_empty() || resolvers == told.approved_by),
-            "an approval has the wrong winner: {resolvers:?}, {told:?}"
+            resolvers.len() <= 1 && (acks.approved_by.is_empty() || resolvers == acks.approved_by),
+            "an approval has the wrong winner: {resolvers:?}, {acks:?}"
         );
     }
 
@@ -126,7 +126,7 @@ impl Runs {
         let is_owed = |step: &&str| {
             let calls = trace.iter().filter(|call| call.run == row.id && call.step == *step);
             let (refused, served): (Vec<_>, Vec<_>) =
-                calls.partition(|call| call.answer == Some(Answer::Status(404)));
+                calls.partition(|call| call.answer == Some(Reply::Status(404)));
             let starts =
                 self.lines(row, "node.started").filter(|line| line.subject == *step).count();
             let is_heard = self.lines(row, "node.failed").any(|line| line.subject == *step);
@@ -144,13 +144,13 @@ impl Runs {
         let ends = Vec::from_iter(self.children(row).map(|child| child.progress.status));
         let is_explained = match (name, status) {
             ("parent", RunStatus::Completed) => {
-                host.chronicle.count(Sight::FamilyCompleted);
+                host.recorder.count(Counter::RunTreeCompleted);
                 ends == [status; CHILDREN]
             }
             ("child", RunStatus::Completed) => ends == [status],
             ("parent" | "child", RunStatus::Failed) => ends.contains(&status),
             ("leaf", RunStatus::Failed) => self.lines(row, "node.failed").any(|line| {
-                line.subject == "pay" && *host.network.answers.lock() != [Answer::Status(200)]
+                line.subject == "pay" && *host.network.replies.lock() != [Reply::Status(200)]
             }),
             _ => true,
         };
@@ -158,7 +158,7 @@ impl Runs {
     }
 
     /// The events that have neither started a run nor been reported as pruned.
-    fn unanswered_events(&self) -> Vec<EventId> {
+    fn unhandled_events(&self) -> Vec<EventId> {
         let ids = |kind, pointer| {
             self.triggered(kind)
                 .filter_map(move |(_, line)| EventId::parse(&text_at(line, pointer)?))
@@ -180,7 +180,7 @@ impl Runs {
         owed.filter(|event| !fired.contains(event) && !is_reported(event)).collect()
     }
 
-    fn queued_runs_take_turns_in_order(&self) {
+    fn queued_runs_are_admitted_in_order(&self) {
         let keys = |kind| Vec::from_iter(self.triggered(kind).map(|(key, _)| key));
         assert_eq!(keys("admitted"), keys("queued"), "a run jumps its queue");
     }

@@ -13,110 +13,113 @@ use throughline_platform::world::Random;
 use tokio::time::timeout;
 
 use super::deliveries::Deliveries;
+use super::invariants::InvariantChecker;
 use super::readers::Readers;
 use super::runs::Runs;
-use super::subscribers::{INTERESTS, Subscriber, outage, weather};
-use super::witness::Auditor;
-use super::{blows, clients, publisher, workflows};
-use crate::dice::Dice;
+use super::subscribers::{SUBSCRIBERS, Subscriber, outage, vary_replies};
+use super::{clients, nemesis, publisher, workflows};
 use crate::host::{Host, Setup};
-use crate::lanes::hooks::pass;
-use crate::network::Answer::{self, Reset, Silence, Status};
+use crate::network::Reply::{self, Hang, Reset, Status};
+use crate::rng::Rng;
+use crate::webhooks::support::sleep_ms;
 
-const OK: Answer = Status(200);
-const ANSWERS: [&[Answer]; 3] = [
+const OK: Reply = Status(200);
+const REPLY_MIXES: [&[Reply]; 3] = [
     &[OK],
     &[OK, OK, OK, OK, OK, Status(503), Reset],
-    &[OK, OK, OK, OK, Status(503), Status(404), Reset, Silence],
+    &[OK, OK, OK, OK, Status(503), Status(404), Reset, Hang],
 ];
 
 /// How many seconds the nodes get to finish their work once nothing fails any more.
-const SECONDS_TO_REST: usize = 90;
+const SECONDS_TO_FINISH: usize = 90;
 
 pub fn setup(seed: u64, is_traced: bool) -> Setup {
-    let (dice, day) = (Dice(Random::seeded(!seed)), Duration::from_hours(24));
-    let has_triggers = dice.chance(25);
+    let (rng, day) = (Rng(Random::seeded(!seed)), Duration::from_hours(24));
+    let has_triggers = rng.chance(25);
     // A trigger keeps so close to the feed's end that only a very short retention overtakes it.
     let events = Duration::from_millis(if has_triggers { 800 } else { 6_000 });
     let retention = Retention { events, attempts: day, runs: day };
     Setup {
-        peers: dice.pick(&[0, 0, 1, 1, 2]),
+        peers: rng.pick(&[0, 0, 1, 1, 2]),
         has_runtime: true,
         has_fixtures: false,
         has_triggers,
         schedule: Some(vec![1, 3]),
-        retention: dice.chance(30).then_some(retention),
+        retention: rng.chance(30).then_some(retention),
         // In the smallest, each pool gives one permit at a time. In the next, a few.
-        memory: dice.pick(&[None, None, None, Some(1024), Some(640 << 10)]),
+        memory: rng.pick(&[None, None, None, Some(1024), Some(640 << 10)]),
         is_traced,
     }
 }
 
-pub async fn live(host: &Host) {
-    let Host { dice, disk, chronicle, .. } = host;
-    let _ = disk.witness.set(Arc::new(Auditor::new(chronicle)));
-    let menu = dice.pick(workflows::MENUS);
-    let jobs = Vec::from_iter((0..2 + dice.below(3)).map(|_| dice.pick(menu)));
-    let has_outage = dice.chance(7);
-    let interests = Vec::from_iter(INTERESTS.into_iter().filter(|_| has_outage || dice.chance(45)));
+pub async fn run(host: &Host) {
+    let Host { rng, db, recorder, .. } = host;
+    let _ = db.observer.set(Arc::new(InvariantChecker::new(recorder)));
+    let mix = rng.pick(workflows::MIXES);
+    let jobs = Vec::from_iter((0..2 + rng.below(3)).map(|_| rng.pick(mix)));
+    let has_outage = rng.chance(7);
+    let specs = Vec::from_iter(SUBSCRIBERS.into_iter().filter(|_| has_outage || rng.chance(45)));
     let is_busy = has_outage || host.setup.lock().has_triggers;
-    let batches = if is_busy { 16 } else { dice.pick(&[2, 6, 12]) };
+    let batches = if is_busy { 16 } else { rng.pick(&[2, 6, 12]) };
     workflows::register(host, &jobs).await;
 
     // The milliseconds that people and faults let pass between their acts.
-    let pace = dice.pick(&[1_000, 2_500, 5_000]);
-    let (fault_rate, hint_loss) = (dice.pick(&[0, 3, 10, 25]), dice.pick(&[0, 0, 50, 100]));
-    chronicle.note(|| format!("{fault_rate}% of operations fail, {hint_loss}% of hints are lost"));
-    disk.fault_rate.store(fault_rate, Relaxed);
-    disk.hint_loss.store(hint_loss, Relaxed);
-    *host.network.answers.lock() = dice.pick(&ANSWERS);
+    let pace = rng.pick(&[1_000, 2_500, 5_000]);
+    let (fault_rate, notification_loss) = (rng.pick(&[0, 3, 10, 25]), rng.pick(&[0, 0, 50, 100]));
+    recorder.log(|| {
+        format!("{fault_rate}% of operations fail, {notification_loss}% of hints are lost")
+    });
+    db.fault_rate.store(fault_rate, Relaxed);
+    db.notification_loss.store(notification_loss, Relaxed);
+    *host.network.replies.lock() = rng.pick(&REPLY_MIXES);
 
     let readers = Readers::default();
-    let storm = async {
+    let faulty_phase = async {
         let client = |(job, number)| clients::client(host, job, number, pace);
-        let subscriber = |interest| Subscriber::live(host, interest, pace);
+        let subscriber = |spec| Subscriber::run(host, spec, pace);
         tokio::join!(
             biased;
             join_all(jobs.into_iter().zip(0..).map(client)),
-            join_all(interests.into_iter().map(subscriber)),
+            join_all(specs.into_iter().map(subscriber)),
             publisher::publish(host, batches, pace),
-            async { if has_outage { outage(host, pace).await } else { weather(host, pace).await } },
-            blows::rain(host, pace),
+            async { if has_outage { outage(host, pace).await } else { vary_replies(host, pace).await } },
+            nemesis::run(host, pace),
         )
     };
-    let story = async {
+    let main_task = async {
         let limit = Duration::from_secs(600);
-        let (promises, subscribers, ..) = timeout(limit, storm).await.expect("a run is stuck");
+        let (acknowledged, subscribers, ..) =
+            timeout(limit, faulty_phase).await.expect("a run is stuck");
 
         // Hints are still lost, since nothing may depend on them.
-        chronicle.note(|| "the storm is over");
-        disk.fault_rate.store(0, Relaxed);
+        recorder.log(|| "the storm is over");
+        db.fault_rate.store(0, Relaxed);
         host.endpoints.answer(OK, 0);
-        let come_to_rest = async || {
-            for _ in 0..SECONDS_TO_REST {
-                if Runs::observe(host).await.are_at_rest()
+        let wait_until_idle = async || {
+            for _ in 0..SECONDS_TO_FINISH {
+                if Runs::observe(host).await.are_idle()
                     && readers.have_caught_up(host).await
-                    && Deliveries::observe(host, &subscribers).await.are_at_rest()
+                    && Deliveries::observe(host, &subscribers).await.are_idle()
                 {
                     break;
                 }
-                pass(1_000).await;
+                sleep_ms(1_000).await;
             }
         };
-        come_to_rest().await;
+        wait_until_idle().await;
         // Longer than any wait between tries, so that a write which is still owed is made.
-        pass(2_500).await;
-        come_to_rest().await;
+        sleep_ms(2_500).await;
+        wait_until_idle().await;
 
-        Runs::observe(host).await.check(host, &promises).await;
+        Runs::observe(host).await.check(host, &acknowledged).await;
         let deliveries = Deliveries::observe(host, &subscribers).await;
         deliveries.check();
-        deliveries.count_sights(chronicle);
+        deliveries.update_counters(recorder);
         assert!(readers.have_caught_up(host).await, "a reader never gets the end of the feed");
     };
     tokio::select! {
         biased;
-        () = story => {}
+        () = main_task => {}
         never = readers.read(host, pace) => match never {},
     }
 }

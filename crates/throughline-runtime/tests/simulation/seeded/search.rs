@@ -13,15 +13,15 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::scenario;
-use crate::chronicle::Counts;
 use crate::host::Host;
+use crate::recorder::Counts;
 
 /// A task that spins stops the virtual clock, so only the real one can tell.
-const PATIENCE: Duration = Duration::from_secs(300);
+const HANG_TIMEOUT: Duration = Duration::from_secs(300);
 
 type Verdict = Result<Counts, String>;
 
-pub struct Record {
+pub struct Report {
     pub verdict: Verdict,
     pub trace: String,
 }
@@ -63,16 +63,16 @@ fn collect_panics() {
     PANICS.set(Some(Vec::new()));
 }
 
-/// Lets `life` happen to the seed's host, on this thread.
-pub fn simulate(seed: u64, is_traced: bool, life: impl AsyncFnOnce(&Host)) -> Record {
+/// Lets `script` happen to the seed's host, on this thread.
+pub fn simulate(seed: u64, is_traced: bool, script: impl AsyncFnOnce(&Host)) -> Report {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let executor = builder.enable_time().start_paused(true).build().unwrap();
     let host = executor.block_on(Host::start(seed, scenario::setup(seed, is_traced)));
     collect_panics();
-    let _ = panic::catch_unwind(AssertUnwindSafe(|| executor.block_on(life(&host))));
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| executor.block_on(script(&host))));
     let first_panic = PANICS.take().into_iter().flatten().next();
-    let verdict = first_panic.map_or_else(|| Ok(host.chronicle.counts()), Err);
-    Record { verdict, trace: host.chronicle.trace() }
+    let verdict = first_panic.map_or_else(|| Ok(host.recorder.counts()), Err);
+    Report { verdict, trace: host.recorder.trace() }
 }
 
 /// Tries the seeds in order, on every core, and stops at the lowest that fails.
@@ -85,8 +85,8 @@ pub fn search(
     for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
         let (work, sender, test) = (Arc::clone(&work), sender.clone(), test.clone());
         let take = move || {
-            let (untried, under_way) = &mut *work.lock();
-            untried.next().inspect(|seed| _ = under_way.insert(*seed))
+            let (untried, running) = &mut *work.lock();
+            untried.next().inspect(|seed| _ = running.insert(*seed))
         };
         thread::spawn(move || {
             std::iter::from_fn(take).try_for_each(|seed| sender.send((seed, test(seed))).ok())
@@ -96,15 +96,15 @@ pub fn search(
 
     let (mut counts, mut failures) = (Counts::default(), Vec::new());
     let silence = loop {
-        let (seed, verdict) = match verdicts.recv_timeout(PATIENCE) {
+        let (seed, verdict) = match verdicts.recv_timeout(HANG_TIMEOUT) {
             Ok(heard) => heard,
             Err(RecvTimeoutError::Timeout) => break "it never ends",
             Err(RecvTimeoutError::Disconnected) => break "its thread panicked",
         };
-        let (untried, under_way) = &mut *work.lock();
-        under_way.remove(&seed);
+        let (untried, running) = &mut *work.lock();
+        running.remove(&seed);
         match verdict {
-            Ok(its_counts) => counts += its_counts,
+            Ok(seed_counts) => counts += seed_counts,
             Err(cause) => {
                 *untried = 0..0;
                 failures.push(Failure { seed, cause });

@@ -9,7 +9,7 @@ use crate::host::Host;
 const ALL: &[&str] = &["refund", "fan", "hurried", "saga", "patient", "once", "vote", "parent"];
 
 /// A seed's clients choose their workflows from one of these.
-pub const MENUS: &[&[&str]] = &[
+pub const MIXES: &[&[&str]] = &[
     ALL,
     ALL,
     ALL,

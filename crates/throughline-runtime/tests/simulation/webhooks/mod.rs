@@ -2,6 +2,6 @@
 
 mod costs;
 mod erasure;
-pub mod hooks;
 mod lifecycle;
 mod pacing;
+pub mod support;

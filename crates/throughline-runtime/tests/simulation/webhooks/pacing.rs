@@ -5,20 +5,20 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use throughline_store::{ErrorClass, Verdict};
 
-use super::hooks::pass;
+use super::support::sleep_ms;
 use crate::host::Host;
-use crate::network::Answer::{Reset, Silence, Status};
+use crate::network::Reply::{Hang, Reset, Status};
 
 #[tokio::test(start_paused = true)]
 async fn each_retry_waits_its_turn_in_the_schedule_and_at_most_a_tenth_more() {
     let schedule = [5, 30, 2 * 60, 15 * 60, 60 * 60, 6 * 60 * 60];
-    let host = Host::for_lanes(&schedule).await;
-    let hook = host.subscribe("ann", |_| ()).await;
+    let host = Host::for_webhooks(&schedule).await;
+    let handle = host.subscribe("ann", |_| ()).await;
     host.endpoints.answer(Status(503), 40);
     let events = host.publish(4).await;
-    pass(schedule.iter().sum::<u64>() * 1100 + 1000).await;
+    sleep_ms(schedule.iter().sum::<u64>() * 1100 + 1000).await;
 
-    let (posts, log) = (host.endpoints.posts("ann"), hook.attempts().await);
+    let (posts, log) = (host.endpoints.posts("ann"), handle.attempts().await);
     let mut last_waits = BTreeSet::new();
     for event in events {
         let posts: Vec<_> = posts.iter().filter(|post| post.event == event).collect();
@@ -39,13 +39,13 @@ async fn each_retry_waits_its_turn_in_the_schedule_and_at_most_a_tenth_more() {
         );
     }
     assert!(last_waits.len() > 1, "there is no jitter");
-    assert_eq!(hook.waiting().await, 0);
+    assert_eq!(handle.waiting().await, 0);
 }
 
 #[tokio::test(start_paused = true)]
 async fn only_a_2xx_within_ten_seconds_is_a_delivery() {
-    let host = Host::for_lanes(&[]).await;
-    let hook = host.subscribe("ann", |_| ()).await;
+    let host = Host::for_webhooks(&[]).await;
+    let handle = host.subscribe("ann", |_| ()).await;
     for (answer, millis, logged) in [
         (Status(301), 0, (Verdict::Undeliverable, Ok(301), 0)),
         (Status(410), 0, (Verdict::Undeliverable, Ok(410), 0)),
@@ -55,28 +55,28 @@ async fn only_a_2xx_within_ten_seconds_is_a_delivery() {
     ] {
         host.endpoints.answer(answer, millis);
         host.publish(1).await;
-        pass(11_000).await;
-        let row = hook.attempts().await.pop().unwrap();
+        sleep_ms(11_000).await;
+        let row = handle.attempts().await.pop().unwrap();
         assert_eq!((row.verdict, row.answer, row.millis), logged);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn one_failing_or_hanging_event_delays_no_other() {
-    for trouble in [Status(500), Silence] {
-        let host = Host::for_lanes(&[1; 6]).await;
+    for trouble in [Status(500), Hang] {
+        let host = Host::for_webhooks(&[1; 6]).await;
         host.subscribe("ann", |_| ()).await;
         let bad = host.publish(1).await[0];
         host.endpoints
             .behave(move |post| (if post.event == bad { trouble } else { Status(200) }, 50));
         // By the later rounds it has failed many times with no success between.
         for quiet in [100, 5_900, 60_000, 20_000] {
-            pass(quiet).await;
+            sleep_ms(quiet).await;
             let (now, healthy) = (host.now(), host.publish(6).await);
-            pass(100).await;
+            sleep_ms(100).await;
             let posts = host.endpoints.posts("ann");
-            let prompt = posts.iter().filter(|post| post.began == now && post.was_accepted());
-            assert!(prompt.map(|post| post.event).eq(healthy), "{posts:#?}");
+            let immediate = posts.iter().filter(|post| post.began == now && post.was_accepted());
+            assert!(immediate.map(|post| post.event).eq(healthy), "{posts:#?}");
         }
         assert_eq!(host.endpoints.events("ann").iter().filter(|id| **id == bad).count(), 7);
     }
@@ -84,15 +84,15 @@ async fn one_failing_or_hanging_event_delays_no_other() {
 
 #[tokio::test(start_paused = true)]
 async fn a_hanging_endpoint_holds_eight_requests_and_delays_no_other_subscription() {
-    let host = Host::for_lanes(&[5]).await;
+    let host = Host::for_webhooks(&[5]).await;
     for owner in ["hung", "ann"] {
         host.subscribe(owner, |_| ()).await;
     }
-    host.endpoints.behave(|post| (if post.to == "hung" { Silence } else { Status(200) }, 0));
+    host.endpoints.behave(|post| (if post.to == "hung" { Hang } else { Status(200) }, 0));
     let (start, mut published) = (host.now(), Vec::new());
     for _ in 0..12 {
         published.extend(host.publish(10).await.into_iter().map(|id| (id, host.now())));
-        pass(2_000).await;
+        sleep_ms(2_000).await;
     }
     let healthy = host.endpoints.posts("ann");
     assert!(healthy.iter().map(|post| (post.event, post.began)).eq(published));
@@ -101,14 +101,14 @@ async fn a_hanging_endpoint_holds_eight_requests_and_delays_no_other_subscriptio
 
 #[tokio::test(start_paused = true)]
 async fn a_failing_endpoint_gets_one_request_at_a_time_and_due_retries_first() {
-    let host = Host::for_lanes(&[1, 1000]).await;
+    let host = Host::for_webhooks(&[1, 1000]).await;
     host.subscribe("ann", |_| ()).await;
     host.endpoints.answer(Status(503), 100);
     let events = host.publish(200).await;
-    pass(5_000).await;
+    sleep_ms(5_000).await;
 
     let posts = host.endpoints.posts("ann");
-    assert!(posts.len() > 50 && posts[8..].iter().all(|post| post.beside == 0), "{posts:#?}");
+    assert!(posts.len() > 50 && posts[8..].iter().all(|post| post.concurrent == 0), "{posts:#?}");
     let mut awaiting_retry = std::collections::BTreeMap::new();
     for post in &posts {
         if awaiting_retry.remove(&post.event).is_none() {
@@ -119,49 +119,52 @@ async fn a_failing_endpoint_gets_one_request_at_a_time_and_due_retries_first() {
     }
 
     host.endpoints.answer(Status(200), 100);
-    pass(3_000).await;
+    sleep_ms(3_000).await;
     let posts = host.endpoints.posts("ann");
     assert!(posts.iter().any(|post| post.event == events[199]));
-    assert!(posts.iter().any(|post| post.beside > 8), "the lane did not widen again");
+    assert!(posts.iter().any(|post| post.concurrent > 8), "the lane did not widen again");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_failing_endpoint_gets_no_new_event_past_a_thousand_waiting_until_it_is_resumed() {
-    let host = Host::for_lanes(&[3_600]).await;
-    let hook = host.subscribe("ann", |_| ()).await;
+    let host = Host::for_webhooks(&[3_600]).await;
+    let handle = host.subscribe("ann", |_| ()).await;
     host.endpoints.answer(Status(503), 1);
     let events = host.publish(1_050).await;
-    pass(10_000).await;
-    assert_eq!((host.endpoints.events("ann"), hook.waiting().await), (events[..1000].into(), 1000));
+    sleep_ms(10_000).await;
+    assert_eq!(
+        (host.endpoints.events("ann"), handle.waiting().await),
+        (events[..1000].into(), 1000)
+    );
 
     host.endpoints.answer(Status(200), 1);
-    hook.pause().await.unwrap();
-    hook.resume().await.unwrap();
-    pass(1_000).await;
+    handle.pause().await.unwrap();
+    handle.resume().await.unwrap();
+    sleep_ms(1_000).await;
     assert!(host.endpoints.events("ann") == events, "the backlog waits for the next retry");
 }
 
 #[tokio::test(start_paused = true)]
 async fn strict_order_holds_across_failures_and_a_crash_at_any_moment() {
     for crash_after in (0..2_700).step_by(45) {
-        let host = Host::for_lanes(&[1, 1]).await;
-        let hook = host.subscribe("ann", |terms| terms.ordered = true).await;
+        let host = Host::for_webhooks(&[1, 1]).await;
+        let handle = host.subscribe("ann", |terms| terms.ordered = true).await;
         let events = host.publish(4).await;
         let refused = events[1];
         host.endpoints
             .behave(move |post| (Status(if post.event == refused { 503 } else { 200 }), 30));
-        host.disk.latency.store(10, Relaxed);
-        pass(crash_after).await;
+        host.db.latency.store(10, Relaxed);
+        sleep_ms(crash_after).await;
         host.crash().await;
         host.restart();
-        pass(4_000).await;
+        sleep_ms(4_000).await;
 
         let mut sent = host.endpoints.events("ann");
         assert!(sent.len() <= 7, "more than one request was repeated");
         sent.dedup();
         assert_eq!(sent, events);
-        assert!(host.endpoints.posts("ann").iter().all(|post| post.beside == 0));
-        let log = hook.attempts().await;
+        assert!(host.endpoints.posts("ann").iter().all(|post| post.concurrent == 0));
+        let log = handle.attempts().await;
         let expected = [(0, 1), (1, 1), (1, 2), (1, 3), (2, 1), (3, 1)];
         assert!(
             log.iter().map(|row| (row.event, row.number)).eq(expected.map(|(i, n)| (events[i], n)))
@@ -171,7 +174,7 @@ async fn strict_order_holds_across_failures_and_a_crash_at_any_moment() {
 
 #[tokio::test(start_paused = true)]
 async fn the_rate_cap_spaces_retries_too_and_saves_up_no_burst() {
-    let host = Host::for_lanes(&[1, 1000]).await;
+    let host = Host::for_webhooks(&[1, 1000]).await;
     host.subscribe("ann", |terms| terms.rate_limit = Some(20)).await;
     host.endpoints
         .behave(|post| (Status(if post.event.position.0 % 4 == 0 { 503 } else { 200 }), 120));
@@ -179,7 +182,7 @@ async fn the_rate_cap_spaces_retries_too_and_saves_up_no_burst() {
     for first_wait in [50, 120] {
         host.endpoints.trace.lock().clear();
         host.publish(40).await;
-        pass(30_000).await;
+        sleep_ms(30_000).await;
         let posts = host.endpoints.posts("ann");
         let waits = posts.array_windows().map(|[post, next]| next.began.millis_since(post.began));
         let waits: Vec<_> = waits.collect();
@@ -190,27 +193,27 @@ async fn the_rate_cap_spaces_retries_too_and_saves_up_no_burst() {
 
 #[tokio::test(start_paused = true)]
 async fn a_cap_finer_than_the_timer_is_still_reached() {
-    let host = Host::for_lanes(&[]).await;
+    let host = Host::for_webhooks(&[]).await;
     host.subscribe("ann", |terms| terms.rate_limit = Some(700)).await;
     host.publish(350).await;
-    pass(2_000).await;
+    sleep_ms(2_000).await;
     let posts = host.endpoints.posts("ann");
     assert_eq!(posts[349].began.millis_since(posts[0].began), 349_000_u64.div_ceil(700));
 }
 
 #[tokio::test(start_paused = true)]
 async fn sending_stops_while_the_store_is_away_and_nothing_is_repeated_afterwards() {
-    let host = Host::for_lanes(&[]).await;
-    let hook = host.subscribe("ann", |_| ()).await;
+    let host = Host::for_webhooks(&[]).await;
+    let handle = host.subscribe("ann", |_| ()).await;
     host.endpoints.answer(Status(200), 10);
     let events = host.publish(100).await;
-    pass(15).await;
-    host.disk.fault_rate.store(100, Relaxed);
-    pass(30_000).await;
+    sleep_ms(15).await;
+    host.db.fault_rate.store(100, Relaxed);
+    sleep_ms(30_000).await;
     assert!(host.endpoints.events("ann").len() < 100);
 
-    host.disk.fault_rate.store(0, Relaxed);
-    pass(5_000).await;
+    host.db.fault_rate.store(0, Relaxed);
+    sleep_ms(5_000).await;
     assert_eq!(host.endpoints.events("ann"), events);
-    assert!(hook.attempts().await.iter().map(|row| row.event).eq(events));
+    assert!(handle.attempts().await.iter().map(|row| row.event).eq(events));
 }

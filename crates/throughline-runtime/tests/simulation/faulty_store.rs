@@ -10,47 +10,48 @@ use throughline_store::*;
 use tokio::sync::broadcast;
 use tokio::time::{sleep, timeout};
 
-use crate::chronicle::Sight;
-use crate::disk::{Disk, at_once};
-use crate::life::{Edge, Life};
+use crate::database::{Database, run_now};
+use crate::process::{FaultPoint, Process};
+use crate::recorder::Counter;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// No process of a sound simulation comes near this many operations.
-const SPINNING: u64 = 200_000;
+const MAX_OPERATIONS: u64 = 200_000;
 
-pub struct Link {
-    disk: Arc<Disk>,
-    life: Arc<Life>,
+pub struct FaultyStore {
+    db: Arc<Database>,
+    process: Arc<Process>,
     signals: broadcast::Sender<Signal>,
     operations: AtomicU64,
 }
 
-impl Link {
-    pub fn open(disk: &Arc<Disk>, life: &Arc<Life>) -> Arc<Self> {
-        let (disk, life, signals) = (Arc::clone(disk), Arc::clone(life), broadcast::channel(64).0);
-        let link = Arc::new(Self { disk, life, signals, operations: AtomicU64::default() });
-        if link.disk.is_shared {
-            link.life.tasks.spawn(Arc::clone(&link).keep_beating());
+impl FaultyStore {
+    pub fn open(db: &Arc<Database>, process: &Arc<Process>) -> Arc<Self> {
+        let (db, process, signals) =
+            (Arc::clone(db), Arc::clone(process), broadcast::channel(64).0);
+        let link = Arc::new(Self { db, process, signals, operations: AtomicU64::default() });
+        if link.db.is_shared {
+            link.process.tasks.spawn(Arc::clone(&link).run_heartbeats());
         }
         link
     }
 
-    async fn keep_beating(self: Arc<Self>) {
-        let mut was_away = false;
+    async fn run_heartbeats(self: Arc<Self>) {
+        let mut last_failed = false;
         loop {
-            let _ = timeout(HEARTBEAT, self.life.prompt.notified()).await;
-            let beat = self.faultily("heartbeat", async {
-                let mut leases = self.disk.leases.lock();
-                if !leases.is_live(self.life.id) {
-                    self.disk.chronicle.count(Sight::LeaseExpired);
+            let _ = timeout(HEARTBEAT, self.process.heartbeat_now.notified()).await;
+            let heartbeat = self.with_faults("heartbeat", async {
+                let mut leases = self.db.leases.lock();
+                if !leases.is_live(self.process.id) {
+                    self.db.recorder.count(Counter::LeaseExpired);
                 }
-                Ok(leases.beat(self.life.id))
+                Ok(leases.heartbeat(self.process.id))
             });
-            let beat = beat.await;
+            let heartbeat = heartbeat.await;
             // A heartbeat whose reply was lost took its nudges with it.
-            let recovery = std::mem::replace(&mut was_away, beat.is_err());
-            let Ok(signals) = beat else { continue };
+            let recovery = std::mem::replace(&mut last_failed, heartbeat.is_err());
+            let Ok(signals) = heartbeat else { continue };
             let own = [recovery.then_some(Signal::Everything), Some(Signal::LookForWork)];
             for signal in signals.into_iter().chain(own.into_iter().flatten()) {
                 let _ = self.signals.send(signal);
@@ -59,65 +60,68 @@ impl Link {
     }
 
     /// A delay, a failure, both or neither.
-    async fn stumble(&self) -> Result<()> {
-        let Disk { dice, chronicle, .. } = &*self.disk;
-        if self.disk.strikes() {
-            chronicle.count(Sight::SlowOperation);
-            dice.dawdle(dice.pick(&[2, 30, 400])).await;
+    async fn maybe_fail(&self) -> Result<()> {
+        let Database { rng, recorder, .. } = &*self.db;
+        if self.db.draws_fault() {
+            recorder.count(Counter::SlowOperation);
+            rng.sleep_up_to(rng.pick(&[2, 30, 400])).await;
         }
-        self.life.awake().await;
-        if self.life.is_cut_off() || self.disk.strikes() {
-            chronicle.count(Sight::FailedOperation);
+        self.process.wait_until_running().await;
+        if self.process.is_partitioned() || self.db.draws_fault() {
+            recorder.count(Counter::FailedOperation);
             return Err(StoreError::Unavailable("injected".to_owned()));
         }
         Ok(())
     }
 
-    async fn approach(&self, operation: &'static str) -> Result<()> {
-        *self.disk.calls.lock().entry(operation).or_default() += 1;
-        assert!(self.operations.fetch_add(1, Relaxed) < SPINNING, "a node spins on the store");
-        if let millis @ 1.. = self.disk.latency.load(Relaxed) {
+    async fn before_operation(&self, operation: &'static str) -> Result<()> {
+        *self.db.calls.lock().entry(operation).or_default() += 1;
+        assert!(
+            self.operations.fetch_add(1, Relaxed) < MAX_OPERATIONS,
+            "a node spins on the store"
+        );
+        if let millis @ 1.. = self.db.latency.load(Relaxed) {
             sleep(Duration::from_millis(millis)).await;
         }
-        self.stumble().await
+        self.maybe_fail().await
     }
 
     /// An operation can stumble before it takes effect, and again after.
-    async fn faultily<T>(
+    async fn with_faults<T>(
         &self,
         operation: &'static str,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        self.approach(operation).await?;
-        let outcome = at_once(work);
-        self.stumble().await?;
+        self.before_operation(operation).await?;
+        let outcome = run_now(work);
+        self.maybe_fail().await?;
         outcome
     }
 
-    fn view(&self, row: RunRow) -> RunRow {
-        self.disk.leases.lock().view(self.life.id, row)
+    fn row_as_seen_by(&self, row: RunRow) -> RunRow {
+        self.db.leases.lock().row_as_seen_by(self.process.id, row)
     }
 
     /// A database server can still finish what a node sent just before it died.
-    fn commit_posthumously(&self, change: Change) {
-        let (disk, me) = (Arc::clone(&self.disk), self.life.id);
+    fn commit_after_crash(&self, change: Change) {
+        let (db, me) = (Arc::clone(&self.db), self.process.id);
         tokio::spawn(async move {
-            disk.dice.dawdle(2_000).await;
-            if disk.commit(me, change).is_ok() {
-                disk.chronicle.count(Sight::CommitAfterCrash);
+            db.rng.sleep_up_to(2_000).await;
+            if db.commit(me, change).is_ok() {
+                db.recorder.count(Counter::CommitAfterCrash);
             }
         });
     }
 }
 
-/// Implements a trait for [`Link`]. The methods in brackets go to the store through the faults, and
+/// Implements a trait for [`FaultyStore`]. The methods in brackets go to the store through the faults, and
 /// any that follow are written out.
 macro_rules! delegate {
     ($contract:ident [$($method:ident($($name:ident: $type:ty),*) -> $output:ty;)*] $($own:tt)*) => {
         #[async_trait]
-        impl $contract for Link {
+        impl $contract for FaultyStore {
             $(async fn $method(&self, $($name: $type),*) -> Result<$output> {
-                self.faultily(stringify!($method), self.disk.store.$method($($name),*)).await
+                self.with_faults(stringify!($method), self.db.store.$method($($name),*)).await
             })*
             $($own)*
         }
@@ -157,8 +161,8 @@ delegate! { TriggerStore [
 ]
     async fn trigger_stirred(&self) {
         loop {
-            self.disk.store.trigger_stirred().await;
-            if !self.disk.loses_hint() {
+            self.db.store.trigger_stirred().await;
+            if !self.db.loses_notification() {
                 return;
             }
         }
@@ -195,30 +199,30 @@ delegate! { ChangeStore [
     check_writable() -> ();
 ]
     async fn commit(&self, change: Change) -> Result<Committed, CommitError> {
-        self.approach("commit").await?;
-        self.life.touch(Edge::BeforeCommit);
-        if self.life.is_dead() && self.disk.is_shared && self.disk.dice.chance(50) {
-            self.commit_posthumously(change.clone());
+        self.before_operation("commit").await?;
+        self.process.hit(FaultPoint::BeforeCommit);
+        if self.process.is_dead() && self.db.is_shared && self.db.rng.chance(50) {
+            self.commit_after_crash(change.clone());
         }
-        self.life.awake().await;
-        let outcome = self.disk.commit(self.life.id, change);
+        self.process.wait_until_running().await;
+        let outcome = self.db.commit(self.process.id, change);
         if outcome.is_ok() {
-            self.life.touch(Edge::AfterCommit);
+            self.process.hit(FaultPoint::AfterCommit);
         }
-        let reply = self.stumble().await;
+        let reply = self.maybe_fail().await;
         if reply.is_err() && outcome.is_ok() {
-            self.disk.chronicle.count(Sight::UnknownOutcome);
+            self.db.recorder.count(Counter::UnknownOutcome);
         }
         reply?;
         outcome
     }
 
     fn listen(&self, listener: Arc<dyn LogListener>) {
-        let _ = self.life.listener.set(listener);
+        let _ = self.process.listener.set(listener);
     }
 
     fn cluster(&self) -> Option<&dyn Cluster> {
-        self.disk.is_shared.then_some(self)
+        self.db.is_shared.then_some(self)
     }
 }
 
@@ -231,14 +235,14 @@ delegate! { RunStore [
     forks_naming(run: &RunRow) -> Vec<RunId>;
 ]
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
-        let read = async { Ok(self.disk.store.run(tenant, id).await?.map(|row| self.view(row))) };
-        self.faultily("run", read).await
+        let read = async { Ok(self.db.store.run(tenant, id).await?.map(|row| self.row_as_seen_by(row))) };
+        self.with_faults("run", read).await
     }
 
     async fn run_log(&self, tenant: &Tenant, id: &RunId, from: LogStart) -> Result<Option<RunPage>> {
-        self.faultily("run_log", async {
-            let found = self.disk.store.run_log(tenant, id, from).await?;
-            Ok(found.map(|page| RunPage { row: self.view(page.row), ..page }))
+        self.with_faults("run_log", async {
+            let found = self.db.store.run_log(tenant, id, from).await?;
+            Ok(found.map(|page| RunPage { row: self.row_as_seen_by(page.row), ..page }))
         })
         .await
     }
@@ -250,28 +254,28 @@ delegate! { RunStore [
         after: (Timestamp, i64),
         limit: usize,
     ) -> Result<Vec<RunRow>> {
-        self.faultily("deferred_runs", async {
-            let rows = self.disk.store.deferred_runs(tenant, queue, after, usize::MAX).await?;
-            let is_own = |row: &RunRow| !self.disk.is_shared || self.disk.leases.lock().last_wrote(self.life.id, row);
-            Ok(rows.into_iter().filter(is_own).take(limit).map(|row| self.view(row)).collect())
+        self.with_faults("deferred_runs", async {
+            let rows = self.db.store.deferred_runs(tenant, queue, after, usize::MAX).await?;
+            let is_own = |row: &RunRow| !self.db.is_shared || self.db.leases.lock().last_wrote(self.process.id, row);
+            Ok(rows.into_iter().filter(is_own).take(limit).map(|row| self.row_as_seen_by(row)).collect())
         })
         .await
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
-        self.faultily("timers", async {
-            let rows = self.disk.store.timers(after, limit).await?;
-            Ok(rows.into_iter().map(|row| self.view(row)).collect())
+        self.with_faults("timers", async {
+            let rows = self.db.store.timers(after, limit).await?;
+            Ok(rows.into_iter().map(|row| self.row_as_seen_by(row)).collect())
         })
         .await
     }
 
     async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
-        self.faultily("abandoned_runs", async {
-            let runs = self.disk.leases.lock().abandoned_runs(self.life.id, after, limit);
+        self.with_faults("abandoned_runs", async {
+            let runs = self.db.leases.lock().abandoned_runs(self.process.id, after, limit);
             let mut rows = Vec::new();
             for (tenant, id) in runs {
-                rows.extend(self.disk.store.run(&tenant, &id).await?.map(|row| self.view(row)));
+                rows.extend(self.db.store.run(&tenant, &id).await?.map(|row| self.row_as_seen_by(row)));
             }
             Ok(rows)
         })
@@ -280,9 +284,9 @@ delegate! { RunStore [
 }
 
 #[async_trait]
-impl Cluster for Link {
+impl Cluster for FaultyStore {
     fn node(&self) -> NodeId {
-        self.life.id
+        self.process.id
     }
 
     fn signals(&self) -> broadcast::Receiver<Signal> {
@@ -290,13 +294,14 @@ impl Cluster for Link {
     }
 
     async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
-        self.faultily("claim_lanes", async { Ok(self.disk.claim_lanes(self.life.id, limit)) }).await
+        self.with_faults("claim_lanes", async { Ok(self.db.claim_lanes(self.process.id, limit)) })
+            .await
     }
 
     async fn held_lane(&self, tenant: &Tenant, id: SubscriptionId) -> Result<Option<HeldLane>> {
-        self.faultily("held_lane", async {
-            let row = self.disk.store.subscription(tenant, id).await?;
-            let row = row.filter(|_| self.disk.leases.lock().holds_lane(self.life.id, id));
+        self.with_faults("held_lane", async {
+            let row = self.db.store.subscription(tenant, id).await?;
+            let row = row.filter(|_| self.db.leases.lock().holds_subscription(self.process.id, id));
             Ok(row.map(|row| HeldLane { revision: row.revision, version: row.lane.version }))
         })
         .await
@@ -307,8 +312,8 @@ impl Cluster for Link {
     }
 
     async fn leave(&self) {
-        if self.approach("leave").await.is_ok() {
-            self.disk.leases.lock().leave(self.life.id);
+        if self.before_operation("leave").await.is_ok() {
+            self.db.leases.lock().leave(self.process.id);
         }
     }
 }

@@ -11,39 +11,39 @@ use throughline_protocol::{EventType, Position, RunStatus, Timestamp};
 use throughline_store::{Appended, Change, EntityKey, Entry, Line, NodeId};
 
 use super::workflows::SECRET;
-use crate::chronicle::{Chronicle, Sight};
-use crate::disk::Witness;
+use crate::database::Observer;
 use crate::leases::Leases;
-use crate::network::Answer::{Reset, Status};
-use crate::network::{CALL_TIMEOUT, Exchange};
+use crate::network::Reply::{Reset, Status};
+use crate::network::{CALL_TIMEOUT, RecordedCall};
+use crate::recorder::{Counter, Recorder};
 
 /// A record of this kind, whose payload holds this text, is a sight.
-const SIGHTS: &[(&str, &str, Sight)] = &[
-    ("run.started", "", Sight::Run),
-    ("run.completed", "", Sight::Completed),
-    ("run.failed", "", Sight::Failed),
-    ("run.failed", "events-pruned", Sight::TriggerOvertaken),
-    ("run.cancelled", "", Sight::Cancelled),
-    ("run.cancelled", "parentRunId", Sight::ChildCancelled),
-    ("cap.breached", "", Sight::RunTimedOut),
-    ("lost", "", Sight::CallLost),
-    ("deferred", "", Sight::Deferred),
-    ("workflow.restored", "", Sight::Restored),
-    ("draining", "", Sight::DrainingPause),
-    ("node.retried", "", Sight::Retry),
-    ("compensation.started", "", Sight::Compensation),
-    ("interrupt.requested", "call-outcome", Sight::Doubt),
-    (".paused", "delivery_failures", Sight::PausedForFailures),
-    (".paused", "no_live_key", Sight::PausedWithoutKey),
+const RECORD_COUNTERS: &[(&str, &str, Counter)] = &[
+    ("run.started", "", Counter::Run),
+    ("run.completed", "", Counter::Completed),
+    ("run.failed", "", Counter::Failed),
+    ("run.failed", "events-pruned", Counter::TriggerOvertaken),
+    ("run.cancelled", "", Counter::Cancelled),
+    ("run.cancelled", "parentRunId", Counter::ChildCancelled),
+    ("cap.breached", "", Counter::RunTimedOut),
+    ("lost", "", Counter::CallLost),
+    ("deferred", "", Counter::Deferred),
+    ("workflow.restored", "", Counter::Restored),
+    ("draining", "", Counter::DrainingPause),
+    ("node.retried", "", Counter::Retry),
+    ("compensation.started", "", Counter::Compensation),
+    ("interrupt.requested", "call-outcome", Counter::InDoubt),
+    (".paused", "delivery_failures", Counter::PausedForFailures),
+    (".paused", "no_live_key", Counter::PausedWithoutKey),
 ];
 
-pub struct Auditor {
-    chronicle: Arc<Chronicle>,
-    ledger: Mutex<Ledger>,
+pub struct InvariantChecker {
+    recorder: Arc<Recorder>,
+    model: Mutex<Model>,
 }
 
 #[derive(Default)]
-struct Ledger {
+struct Model {
     head: Position,
     events_by_source: BTreeMap<EntityKey, i64>,
     runs: BTreeMap<i64, Run>,
@@ -83,45 +83,46 @@ struct Call {
     has_succeeded: bool,
 }
 
-impl Auditor {
-    pub fn new(chronicle: &Arc<Chronicle>) -> Self {
-        Self { chronicle: Arc::clone(chronicle), ledger: Mutex::default() }
+impl InvariantChecker {
+    pub fn new(recorder: &Arc<Recorder>) -> Self {
+        Self { recorder: Arc::clone(recorder), model: Mutex::default() }
     }
 
     fn record(&self, node: NodeId, entry: &Entry, line: Line) {
         let Line { private, kind, subject, payload } = line;
-        self.chronicle.note(|| {
+        self.recorder.log(|| {
             let run = entry.run.map(|run| format!(" run {}", run.key)).unwrap_or_default();
             let (position, source) = (entry.position.0, &entry.source.name);
             format!("node {} commits {position} {source}{run}: {kind} {subject} {payload}", node.0)
         });
         if !private {
-            self.chronicle.count(Sight::Event);
+            self.recorder.count(Counter::Event);
         }
-        let seen =
-            SIGHTS.iter().filter(|(its, text, _)| kind.ends_with(its) && payload.contains(text));
-        seen.for_each(|(.., sight)| self.chronicle.count(*sight));
+        let seen = RECORD_COUNTERS
+            .iter()
+            .filter(|(suffix, text, _)| kind.ends_with(suffix) && payload.contains(text));
+        seen.for_each(|(.., counter)| self.recorder.count(*counter));
         assert!(!payload.contains(SECRET), "a secret is in the log: {line:?}");
     }
 }
 
-impl Witness for Auditor {
+impl Observer for InvariantChecker {
     fn committed(&self, node: NodeId, change: &Change, appended: &[Appended]) {
-        let ledger = &mut *self.ledger.lock();
+        let model = &mut *self.model.lock();
         for Appended { entry, .. } in appended {
             entry.lines.iter().for_each(|line| self.record(node, entry, line));
-            ledger.append(entry);
+            model.append(entry);
         }
         for write in change.write.runs() {
-            let (run, stored) = (&ledger.runs[&write.id.key], write.progress);
+            let (run, stored) = (&model.runs[&write.id.key], write.progress);
             let end = Some(stored.status).filter(|status| status.is_terminal());
             assert_eq!((end, stored.next_sequence), (run.end, run.events), "a row belies its log");
         }
         a_published_event_commits_with_its_step(appended);
     }
 
-    fn called(&self, call: &Exchange, earlier: &[Exchange], leases: &Leases) {
-        let Ledger { runs, keys, .. } = &mut *self.ledger.lock();
+    fn called(&self, call: &RecordedCall, earlier: &[RecordedCall], leases: &Leases) {
+        let Model { runs, keys, .. } = &mut *self.model.lock();
         let run = runs.entry(call.run.key).or_default();
         let undone = call.step.strip_suffix(":compensate").map(|step| &run.steps[step]);
         let may_overtake_its_effect = undone.is_some_and(|step| !step.has_completed);
@@ -150,24 +151,24 @@ impl Witness for Auditor {
         step.calls.push(Call { number: call.number, start: step.starts, has_succeeded: false });
     }
 
-    fn answered(&self, call: &Exchange) {
+    fn answered(&self, call: &RecordedCall) {
         if call.answer != Some(Status(200)) {
             return;
         }
-        let mut ledger = self.ledger.lock();
-        let step = ledger.runs.get_mut(&call.run.key).unwrap().steps.get_mut(&call.step).unwrap();
+        let mut model = self.model.lock();
+        let step = model.runs.get_mut(&call.run.key).unwrap().steps.get_mut(&call.step).unwrap();
         if step.calls.iter().any(|other| other.has_succeeded) {
-            self.chronicle.count(Sight::DuplicateResult);
+            self.recorder.count(Counter::DuplicateResult);
         }
         let own = step.calls.iter_mut().find(|own| own.number == call.number).unwrap();
         own.has_succeeded = true;
         if own.start < step.starts {
-            self.chronicle.count(Sight::LateResult);
+            self.recorder.count(Counter::LateResult);
         }
     }
 }
 
-impl Ledger {
+impl Model {
     fn append(&mut self, entry: &Entry) {
         let events = entry.lines.events();
         let first = entry.events().next().map_or(entry.position, |event| event.position());
@@ -255,12 +256,12 @@ impl Step {
 fn a_published_event_commits_with_its_step(appended: &[Appended]) {
     let events = || appended.iter().flat_map(|appended| appended.entry.events());
     let published = Vec::from_iter(events().filter(|event| event.line.kind == "order.paid"));
-    let told = Vec::from_iter(events().filter(|event| {
+    let completed = Vec::from_iter(events().filter(|event| {
         let Line { kind, subject, .. } = event.line;
         (kind, subject) == ("node.completed", "announce")
     }));
-    assert_eq!(told.len(), published.len(), "an event and its step commit apart");
-    for (step, event) in told.iter().zip(published) {
+    assert_eq!(completed.len(), published.len(), "an event and its step commit apart");
+    for (step, event) in completed.iter().zip(published) {
         assert!(step.line.payload.contains(&event.id().to_string()), "a step names another event");
     }
 }

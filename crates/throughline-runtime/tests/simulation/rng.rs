@@ -5,9 +5,9 @@ use std::time::Duration;
 use throughline_platform::world::Random;
 
 #[derive(Clone)]
-pub struct Dice(pub Random);
+pub struct Rng(pub Random);
 
-impl Dice {
+impl Rng {
     pub fn below(&self, bound: u64) -> u64 {
         self.0.number() % bound
     }
@@ -21,7 +21,7 @@ impl Dice {
     }
 
     /// Lets up to this many virtual milliseconds pass.
-    pub async fn dawdle(&self, most_millis: u64) {
+    pub async fn sleep_up_to(&self, most_millis: u64) {
         tokio::time::sleep(Duration::from_millis(self.below(most_millis + 1))).await;
     }
 }

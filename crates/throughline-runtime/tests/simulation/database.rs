@@ -1,5 +1,5 @@
 //! The database that all nodes share: the real SQLite store, in memory. Nodes reach it through a
-//! [`Link`](crate::link::Link), which has the faults.
+//! [`FaultyStore`](crate::faulty_store::Link), which has the faults.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,20 +11,20 @@ use throughline_protocol::{SubscriptionId, Timestamp};
 use throughline_store::sqlite::SqliteStore;
 use throughline_store::*;
 
-use crate::chronicle::{Chronicle, Sight};
-use crate::dice::Dice;
 use crate::leases::Leases;
-use crate::life::Life;
-use crate::network::Exchange;
+use crate::network::RecordedCall;
+use crate::process::Process;
+use crate::recorder::{Counter, Recorder};
+use crate::rng::Rng;
 
 /// Checks each commit and call at the moment at which it happens.
-pub trait Witness: Send + Sync {
+pub trait Observer: Send + Sync {
     fn committed(&self, node: NodeId, change: &Change, appended: &[Appended]);
-    fn called(&self, call: &Exchange, earlier: &[Exchange], leases: &Leases);
-    fn answered(&self, call: &Exchange);
+    fn called(&self, call: &RecordedCall, earlier: &[RecordedCall], leases: &Leases);
+    fn answered(&self, call: &RecordedCall);
 }
 
-pub struct Disk {
+pub struct Database {
     /// The truth, for a test to read without faults.
     pub store: SqliteStore,
     pub is_shared: bool,
@@ -32,53 +32,54 @@ pub struct Disk {
     /// The percentage of operations that meet each kind of fault.
     pub fault_rate: AtomicU64,
     /// The percentage of wake-ups that are lost on top of that.
-    pub hint_loss: AtomicU64,
+    pub notification_loss: AtomicU64,
     /// How many milliseconds each operation takes before it takes effect.
     pub latency: AtomicU64,
     /// How often each operation has been asked for.
     pub calls: Mutex<BTreeMap<&'static str, usize>>,
-    pub witness: OnceLock<Arc<dyn Witness>>,
-    pub chronicle: Arc<Chronicle>,
-    pub dice: Dice,
-    lives: Mutex<Vec<Arc<Life>>>,
+    pub observer: OnceLock<Arc<dyn Observer>>,
+    pub recorder: Arc<Recorder>,
+    pub rng: Rng,
+    processes: Mutex<Vec<Arc<Process>>>,
     journal: Arc<Journal>,
 }
 
 #[derive(Default)]
 struct Journal {
     all: Mutex<Vec<Arc<Entry>>>,
-    unannounced: Mutex<Vec<Appended>>,
+    pending: Mutex<Vec<Appended>>,
 }
 
 impl LogListener for Journal {
     fn appended(&self, entries: &[Appended]) {
         self.all.lock().extend(entries.iter().map(|appended| Arc::clone(&appended.entry)));
-        self.unannounced.lock().extend_from_slice(entries);
+        self.pending.lock().extend_from_slice(entries);
     }
 }
 
 /// The store in memory never waits, so nothing can come between an operation and its bookkeeping.
-pub fn at_once<T>(operation: impl Future<Output = T>) -> T {
+pub fn run_now<T>(operation: impl Future<Output = T>) -> T {
     tokio::task::unconstrained(operation).now_or_never().unwrap()
 }
 
-impl Disk {
-    pub fn new(is_shared: bool, dice: Dice, chronicle: Arc<Chronicle>) -> Self {
+impl Database {
+    pub fn new(is_shared: bool, rng: Rng, recorder: Arc<Recorder>) -> Self {
         let (store, journal) = (SqliteStore::in_memory().unwrap(), Arc::<Journal>::default());
         store.listen(Arc::clone(&journal) as _);
-        let (leases, fault_rate, hint_loss, latency, calls, witness, lives) = Default::default();
+        let (leases, fault_rate, notification_loss, latency, calls, observer, processes) =
+            Default::default();
         Self {
             store,
             is_shared,
             leases,
             fault_rate,
-            hint_loss,
+            notification_loss,
             latency,
             calls,
-            witness,
-            chronicle,
-            dice,
-            lives,
+            observer,
+            recorder,
+            rng,
+            processes,
             journal,
         }
     }
@@ -88,71 +89,78 @@ impl Disk {
         self.journal.all.lock()
     }
 
-    pub fn begin_life(&self) -> Arc<Life> {
-        let mut lives = self.lives.lock();
-        let life = Arc::new(Life::new(NodeId(lives.len() as i64 + 1), &self.chronicle));
-        self.leases.lock().join(life.id, !self.is_shared);
-        lives.push(Arc::clone(&life));
-        life
+    pub fn start_process(&self) -> Arc<Process> {
+        let mut processes = self.processes.lock();
+        let process = Arc::new(Process::new(NodeId(processes.len() as i64 + 1), &self.recorder));
+        self.leases.lock().join(process.id, !self.is_shared);
+        processes.push(Arc::clone(&process));
+        process
     }
 
     /// Whether any process has ended or lost its lease.
     pub fn has_lost_a_node(&self) -> bool {
         let leases = self.leases.lock();
-        self.lives.lock().iter().any(|life| life.is_dead() || leases.has_lapsed(life.id))
+        self.processes
+            .lock()
+            .iter()
+            .any(|process| process.is_dead() || leases.has_lapsed(process.id))
     }
 
-    pub fn strikes(&self) -> bool {
-        self.dice.chance(self.fault_rate.load(Relaxed))
+    pub fn draws_fault(&self) -> bool {
+        self.rng.chance(self.fault_rate.load(Relaxed))
     }
 
-    pub fn loses_hint(&self) -> bool {
-        let is_lost = self.strikes() || self.dice.chance(self.hint_loss.load(Relaxed));
-        is_lost.then(|| self.chronicle.count(Sight::LostWakeUp)).is_some()
+    pub fn loses_notification(&self) -> bool {
+        let is_lost = self.draws_fault() || self.rng.chance(self.notification_loss.load(Relaxed));
+        is_lost.then(|| self.recorder.count(Counter::LostWakeUp)).is_some()
     }
 
     pub fn commit(&self, me: NodeId, change: Change) -> Result<Committed, CommitError> {
         let outcome = match &change.write {
-            Write::Lane(lane) if self.is_shared && !self.leases.lock().holds_lane(me, lane.id) => {
+            Write::Lane(lane)
+                if self.is_shared && !self.leases.lock().holds_subscription(me, lane.id) =>
+            {
                 Err(Conflict::Stale.into())
             }
-            _ => at_once(self.store.commit(change.clone())),
+            _ => run_now(self.store.commit(change.clone())),
         };
         if let Err(CommitError::Conflict(Conflict::Stale)) = outcome {
-            self.chronicle.count(Sight::StaleWrite);
+            self.recorder.count(Counter::StaleWrite);
         }
         let committed = outcome?;
-        let appended = std::mem::take(&mut *self.journal.unannounced.lock());
-        self.leases.lock().follow(me, &change);
-        self.chronicle.count(Sight::Commit);
-        self.witness.get().inspect(|witness| witness.committed(me, &change, &appended));
-        self.announce(me, &appended);
+        let appended = std::mem::take(&mut *self.journal.pending.lock());
+        self.leases.lock().record_commit(me, &change);
+        self.recorder.count(Counter::Commit);
+        self.observer.get().inspect(|observer| observer.committed(me, &change, &appended));
+        self.notify_listeners(me, &appended);
         Ok(committed)
     }
 
     /// The writer hears of the entries themselves, and the others only of how far they go.
-    fn announce(&self, writer: NodeId, appended: &[Appended]) {
-        for life in self.lives.lock().iter().filter(|life| life.hears_hints()) {
-            let is_nudged = self.leases.lock().has_nudges(life.id);
-            if (appended.is_empty() && !is_nudged) || self.loses_hint() {
+    fn notify_listeners(&self, writer: NodeId, appended: &[Appended]) {
+        for process in
+            self.processes.lock().iter().filter(|process| process.receives_notifications())
+        {
+            let has_signals = self.leases.lock().has_signals(process.id);
+            if (appended.is_empty() && !has_signals) || self.loses_notification() {
                 continue;
             }
-            match (life.listener.get(), appended.last()) {
-                (Some(listener), _) if life.id == writer => listener.appended(appended),
+            match (process.listener.get(), appended.last()) {
+                (Some(listener), _) if process.id == writer => listener.appended(appended),
                 (Some(listener), Some(last)) => listener.advanced(last.tenant, last.entry.position),
                 _ => {}
             }
-            if is_nudged {
-                life.prompt.notify_one();
+            if has_signals {
+                process.heartbeat_now.notify_one();
             }
         }
     }
 
     /// Taking a lane raises its version, which shuts out whatever its last holder still writes.
     pub fn claim_lanes(&self, me: NodeId, limit: usize) -> Vec<(Tenant, SubscriptionId)> {
-        let (free, mut claimed) = (self.leases.lock().free_lanes(me), Vec::new());
+        let (free, mut claimed) = (self.leases.lock().unheld_subscriptions(me), Vec::new());
         for (tenant, id) in free {
-            let row = at_once(self.store.subscription(&tenant, id)).unwrap();
+            let row = run_now(self.store.subscription(&tenant, id)).unwrap();
             let Some(row) = row.filter(|row| row.ended_at.is_none() && claimed.len() < limit)
             else {
                 continue;
@@ -161,10 +169,10 @@ impl Disk {
             let write = LaneWrite { id, state: row.lane, settled, waiting, attempts, gaps };
             let (write, time) = (Write::Lane(write.into()), Timestamp::default());
             let change = Change { tenant: tenant.clone(), time, write, idempotency_record: None };
-            at_once(self.store.commit(change)).unwrap();
-            self.leases.lock().take_lane(me, &tenant, id);
-            self.chronicle.note(|| format!("node {} takes the lane of {}", me.0, row.owner));
-            self.chronicle.count(Sight::LaneTakenOver);
+            run_now(self.store.commit(change)).unwrap();
+            self.leases.lock().take_subscription(me, &tenant, id);
+            self.recorder.log(|| format!("node {} takes the lane of {}", me.0, row.owner));
+            self.recorder.count(Counter::SubscriptionTakenOver);
             claimed.push((tenant, id));
         }
         claimed

@@ -9,20 +9,20 @@ use tokio::time::Instant;
 
 wire_enum! {
     /// What is counted. The seeds of the test suite must between them show each one.
-    pub enum Sight {
+    pub enum Counter {
         Commit = "work: commits",
         Run = "work: runs",
         Event = "work: events",
         Call = "work: calls",
-        Post = "work: webhook requests",
+        WebhookRequest = "work: webhook requests",
 
         Crash = "fault: crash at any moment",
         CrashBeforeCommit = "fault: crash just before a commit",
         CrashAfterCommit = "fault: crash just after a commit",
-        CrashBeforeAnswer = "fault: crash just before an answer",
+        CrashBeforeReply = "fault: crash just before an answer",
         Stop = "fault: orderly stop",
         Freeze = "fault: freeze",
-        CutOff = "fault: node cut off from the store",
+        Partition = "fault: node cut off from the store",
         LeaseExpired = "fault: lease of a living node expired",
         SlowOperation = "fault: slow store operation",
         FailedOperation = "fault: failed store operation",
@@ -32,7 +32,7 @@ wire_enum! {
         FailedRequest = "fault: call or webhook refused, reset or unanswered",
 
         StaleWrite = "outcome: write refused as stale",
-        LaneTakenOver = "outcome: lane taken over",
+        SubscriptionTakenOver = "outcome: lane taken over",
         CallLost = "outcome: call lost and made again",
         Deferred = "outcome: call deferred for want of a slot",
         Restored = "outcome: run restored after its node's end",
@@ -40,12 +40,12 @@ wire_enum! {
         LateResult = "outcome: success for an attempt that was replaced",
         RepeatedDelivery = "outcome: unrecorded delivery sent again",
         SameKeyRetry = "outcome: same key answered from its receipt",
-        Doubt = "outcome: at_most_once asked a person",
+        InDoubt = "outcome: at_most_once asked a person",
         Retry = "outcome: step retried",
         DrainingPause = "outcome: pause waited for a call",
         Compensation = "outcome: compensation",
         ChildCancelled = "outcome: child cancelled by its parent",
-        FamilyCompleted = "outcome: run with children and grandchildren completed",
+        RunTreeCompleted = "outcome: run with children and grandchildren completed",
         Completed = "outcome: run completed",
         Failed = "outcome: run failed",
         Cancelled = "outcome: run cancelled",
@@ -73,7 +73,7 @@ wire_enum! {
 }
 
 #[derive(Clone)]
-pub struct Counts([u64; Sight::ALL.len()]);
+pub struct Counts([u64; Counter::ALL.len()]);
 
 impl Default for Counts {
     fn default() -> Self {
@@ -82,8 +82,8 @@ impl Default for Counts {
 }
 
 impl Counts {
-    pub fn of(&self, sight: Sight) -> u64 {
-        self.0[sight as usize]
+    pub fn of(&self, counter: Counter) -> u64 {
+        self.0[counter as usize]
     }
 }
 
@@ -93,27 +93,27 @@ impl AddAssign for Counts {
     }
 }
 
-pub struct Chronicle {
+pub struct Recorder {
     began: Instant,
     counts: Mutex<Counts>,
     /// Nothing unless a trace is wanted.
     trace: Mutex<Option<String>>,
 }
 
-impl Chronicle {
+impl Recorder {
     pub fn new(is_traced: bool) -> Self {
         let trace = Mutex::new(is_traced.then(String::new));
         Self { began: Instant::now(), counts: Mutex::default(), trace }
     }
 
-    pub fn count(&self, sight: Sight) {
-        self.counts.lock().0[sight as usize] += 1;
-        if !sight.as_str().starts_with("work") {
-            self.note(|| sight);
+    pub fn count(&self, counter: Counter) {
+        self.counts.lock().0[counter as usize] += 1;
+        if !counter.as_str().starts_with("work") {
+            self.log(|| counter);
         }
     }
 
-    pub fn note<T: Display>(&self, what: impl FnOnce() -> T) {
+    pub fn log<T: Display>(&self, what: impl FnOnce() -> T) {
         if let Some(trace) = &mut *self.trace.lock() {
             writeln!(trace, "{:8.3} {}", self.began.elapsed().as_secs_f64(), what()).unwrap();
         }

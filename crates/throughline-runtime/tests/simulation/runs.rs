@@ -9,7 +9,7 @@ use throughline_store::{RunFilter, RunStore};
 use tokio::time::sleep;
 
 use crate::host::{Host, kinds};
-use crate::network::{Answer, CALL_TIMEOUT};
+use crate::network::{CALL_TIMEOUT, Reply};
 
 async fn host_with(steps: &[&str]) -> Host {
     let host = Host::new(0).await;
@@ -42,13 +42,13 @@ async fn each_timer_fires_in_its_millisecond() {
 #[tokio::test(start_paused = true)]
 async fn many_runs_that_fall_due_or_are_abandoned_together_all_go_on() {
     let host = host_with(&["pay: CALL", "nap: type: sleep, after: pay, for: 5s"]).await;
-    *host.network.answers.lock() = &[Answer::Silence];
+    *host.network.replies.lock() = &[Reply::Hang];
     let mut runs = Vec::new();
     for _ in 0..300 {
         runs.push(host.create("flow", None).await.unwrap());
     }
     host.crash().await;
-    *host.network.answers.lock() = &[Answer::Status(200)];
+    *host.network.replies.lock() = &[Reply::Status(200)];
     host.restart();
     settle().await;
     for run in &runs {
@@ -60,7 +60,7 @@ async fn many_runs_that_fall_due_or_are_abandoned_together_all_go_on() {
 async fn calls_past_a_tenants_limit_wait_and_then_get_their_whole_timeout() {
     let keys = "CALL, for_each: range(600), concurrency: 600, retry: {attempts: 1}";
     let host = host_with(&[&format!("pay: {keys}, continue_on_error: true")]).await;
-    *host.network.answers.lock() = &[Answer::Silence];
+    *host.network.replies.lock() = &[Reply::Hang];
     for _ in 0..2 {
         host.create("flow", None).await.unwrap();
     }
@@ -72,7 +72,7 @@ async fn calls_past_a_tenants_limit_wait_and_then_get_their_whole_timeout() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_on_the_disk() {
+async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_in_the_database() {
     let host = host_with(&["order: CALL", "review: type: approval, after: order"]).await;
     // Whatever holds a run in memory holds the runtime too.
     let holders = || Arc::strong_count(&host.runtime());
@@ -94,7 +94,7 @@ async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_on_the_disk() {
 #[tokio::test(start_paused = true)]
 async fn a_silent_call_is_dropped_at_its_timeout_and_at_a_cancel() {
     let host = host_with(&["pay: CALL, retry: {delay: 0s}"]).await;
-    *host.network.answers.lock() = &[Answer::Silence];
+    *host.network.replies.lock() = &[Reply::Hang];
     let run = host.create("flow", None).await.unwrap();
     sleep(CALL_TIMEOUT + CALL_TIMEOUT / 4).await;
     host.cancel(&run).await.unwrap();
@@ -111,7 +111,7 @@ async fn a_call_that_panics_ends_like_one_that_was_cut_off() {
         ("pay: CALL, at_most_once: true", 1, RunStatus::WaitingInput),
     ] {
         let host = host_with(&[step]).await;
-        *host.network.answers.lock() = &[Answer::Panic];
+        *host.network.replies.lock() = &[Reply::Panic];
         let run = host.create("flow", None).await.unwrap();
         settle().await;
         assert_eq!((host.status(&run).await, host.network.trace.lock().len()), (status, calls));
@@ -152,17 +152,17 @@ async fn a_request_for_a_run_with_another_salt_is_not_found_and_moves_nothing() 
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_parent_that_waits_for_its_child_is_only_rows() {
+async fn a_parent_that_waits_for_its_child_is_not_kept_in_memory() {
     let host = Host::new(0).await;
     host.register("child", "", &["review: type: approval"]).await;
     host.register("parent", "", &["sub: type: workflow, workflow: child"]).await;
     let parent = host.create("parent", None).await.unwrap();
     // Long enough for the cache to let both go.
     sleep(Duration::from_secs(11 * 60)).await;
-    let rows = host.disk.store.runs(&host.tenant, RunFilter::default(), 9).await.unwrap();
+    let rows = host.db.store.runs(&host.tenant, RunFilter::default(), 9).await.unwrap();
     assert!(rows.iter().all(|row| row.progress.wake_at.is_none() && !row.progress.calling));
 
-    let loads = || host.disk.calls.lock()["run_log"];
+    let loads = || host.db.calls.lock()["run_log"];
     let before = loads();
     host.approve(&rows[0].id, "ann").await.unwrap();
     sleep(Duration::from_millis(1)).await;

@@ -18,19 +18,19 @@ pub const PAID: &str = "com.shop.order.paid";
 pub const VIEWED: &str = "com.shop.order.viewed";
 
 /// Lets this many virtual milliseconds pass.
-pub async fn pass(millis: u64) {
+pub async fn sleep_ms(millis: u64) {
     tokio::time::sleep(Duration::from_millis(millis)).await;
 }
 
 impl Host {
     /// One node with lanes and no runtime. `schedule` is in seconds.
-    pub async fn for_lanes(schedule: &[u64]) -> Self {
+    pub async fn for_webhooks(schedule: &[u64]) -> Self {
         Self::start(0, Setup { schedule: Some(schedule.to_vec()), ..Setup::default() }).await
     }
 
     /// Adds a key that may subscribe, and returns its id.
     pub async fn add_key(&self, name: &str, expires_at: Option<Timestamp>) -> String {
-        let id = format!("key_{}", self.dice.0.number());
+        let id = format!("key_{}", self.rng.0.number());
         let key = ApiKey {
             id: id.clone(),
             tenant: self.tenant.clone(),
@@ -42,13 +42,13 @@ impl Host {
             expires_at,
             revoked_at: None,
         };
-        self.write(Write::AddKey { key, hash: self.dice.0.bytes(), from_environment: false }).await;
+        self.write(Write::AddKey { key, hash: self.rng.0.bytes(), from_environment: false }).await;
         id
     }
 
     pub fn publication(&self, source: &str, kinds: &[&str]) -> Write {
         let origin = || Origin::Application { key: None };
-        let event = |kind: &&str| host_event(source, kind, &json!({}), origin(), &self.dice.0);
+        let event = |kind: &&str| host_event(source, kind, &json!({}), origin(), &self.rng.0);
         Write::Publish { feed: self.tenant.clone(), events: kinds.iter().map(event).collect() }
     }
 
@@ -59,7 +59,7 @@ impl Host {
 
     /// A subscription that is not yet stored, to the endpoint that is named after its owner.
     pub async fn draft(&self, owner: &str, source: Option<&str>, kind: &str) -> Subscription {
-        let (world, store, tenant) = (self.world(), &self.disk.store, &self.tenant);
+        let (world, store, tenant) = (self.world(), &self.db.store, &self.tenant);
         let (source, selector) = match source {
             Some(name) => {
                 let types = vec![Pattern::parse(kind).unwrap()];
@@ -83,29 +83,29 @@ impl Host {
         &self,
         owner: &str,
         edit: impl FnOnce(&mut SubscriptionConfig),
-    ) -> Hook<'_> {
+    ) -> TestSubscription<'_> {
         self.add_key(owner, None).await;
         let mut draft = self.draft(owner, Some("orders"), PAID).await;
         edit(&mut draft.terms);
         self.save(&draft).await
     }
 
-    pub async fn save(&self, draft: &Subscription) -> Hook<'_> {
+    pub async fn save(&self, draft: &Subscription) -> TestSubscription<'_> {
         self.webhooks().save(draft, SaveExtras::default()).await.unwrap();
-        Hook { host: self, id: draft.row.id }
+        TestSubscription { host: self, id: draft.row.id }
     }
 }
 
 /// One subscription. Its changes go the way of a request, and its reads go behind the faults.
 #[derive(Clone, Copy)]
-pub struct Hook<'a> {
+pub struct TestSubscription<'a> {
     pub host: &'a Host,
     pub id: SubscriptionId,
 }
 
-impl Hook<'_> {
+impl TestSubscription<'_> {
     pub async fn stored(self) -> Subscription {
-        let row = self.host.disk.store.subscription(&self.host.tenant, self.id).await;
+        let row = self.host.db.store.subscription(&self.host.tenant, self.id).await;
         Subscription::from_row(row.unwrap().unwrap()).unwrap()
     }
 
@@ -115,19 +115,18 @@ impl Hook<'_> {
 
     /// The delivery log, oldest first.
     pub async fn attempts(self) -> Vec<DeliveryAttempt> {
-        let Host { disk, tenant, .. } = self.host;
-        let found =
-            disk.store.attempts(tenant, self.id, AttemptFilter::default(), usize::MAX).await;
+        let Host { db, tenant, .. } = self.host;
+        let found = db.store.attempts(tenant, self.id, AttemptFilter::default(), usize::MAX).await;
         found.unwrap().into_iter().rev().map(|(_, attempt)| attempt).collect()
     }
 
     pub async fn waiting(self) -> usize {
-        let Host { disk, tenant, .. } = self.host;
-        disk.store.agenda(tenant, self.id, 0, usize::MAX).await.unwrap().waiting
+        let Host { db, tenant, .. } = self.host;
+        db.store.agenda(tenant, self.id, 0, usize::MAX).await.unwrap().waiting
     }
 
     pub async fn gaps(self) -> Vec<Gap> {
-        self.host.disk.store.gaps(&self.host.tenant, self.id, usize::MAX).await.unwrap()
+        self.host.db.store.gaps(&self.host.tenant, self.id, usize::MAX).await.unwrap()
     }
 
     pub async fn change(self, edit: impl FnOnce(&mut Subscription)) -> Result<(), CommitError> {

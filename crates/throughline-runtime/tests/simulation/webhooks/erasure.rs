@@ -6,9 +6,9 @@ use std::time::Duration;
 use throughline_protocol::{RunId, RunStatus, Timestamp};
 use throughline_store::*;
 
-use super::hooks::pass;
+use super::support::sleep_ms;
 use crate::host::{Host, Setup};
-use crate::network::Answer::Status;
+use crate::network::Reply::Status;
 
 /// A cluster with an ordered webhook for runs' events, whose endpoint takes 400 ms.
 async fn cluster() -> Host {
@@ -30,7 +30,7 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
     let status = RunStatus::Completed;
     let write = Write::Run(RunWrite {
         id: id.clone(),
-        workflow: host.disk.store.ensure_entity(&tenant, "flow").await.unwrap(),
+        workflow: host.db.store.ensure_entity(&tenant, "flow").await.unwrap(),
         expected: Expected::New { revision: 1, scope: None },
         progress: Progress {
             status,
@@ -48,8 +48,8 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
         charge: None,
         tags: Vec::new(),
     });
-    host.disk
-        .commit(host.node().life.id, Change { tenant, time, write, idempotency_record: None })
+    host.db
+        .commit(host.node().process.id, Change { tenant, time, write, idempotency_record: None })
         .unwrap();
     id
 }
@@ -60,10 +60,10 @@ async fn erased_data_goes_out_for_at_most_a_second_whatever_the_time_of_day_says
     for hours_ahead in [0, 1] {
         let host = cluster().await;
         let id = add_run(&host, host.now() + Duration::from_hours(hours_ahead)).await;
-        pass(100).await;
+        sleep_ms(100).await;
         host.write(Write::Erase(Erasure::of(id.clone(), 1, &host.log_of(&id).await).into())).await;
         let trusted_until = host.now() + Duration::from_secs(1);
-        pass(10_000).await;
+        sleep_ms(10_000).await;
 
         let posts = host.endpoints.posts("ann");
         assert!(posts.len() == 10 && posts[0].body.contains("[42]"));
@@ -73,10 +73,10 @@ async fn erased_data_goes_out_for_at_most_a_second_whatever_the_time_of_day_says
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lane_goes_on_when_each_read_takes_longer_than_it_is_trusted() {
+async fn a_worker_goes_on_when_each_read_takes_longer_than_it_is_trusted() {
     let host = cluster().await;
-    host.disk.latency.store(1_200, Relaxed);
+    host.db.latency.store(1_200, Relaxed);
     add_run(&host, host.now()).await;
-    pass(120_000).await;
+    sleep_ms(120_000).await;
     assert_eq!(host.endpoints.posts("ann").len(), 10);
 }
