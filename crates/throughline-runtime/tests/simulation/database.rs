@@ -1,5 +1,5 @@
 //! The database that all nodes share: the real SQLite store, in memory. Nodes reach it through a
-//! [`FaultyStore`](crate::faulty_store::Link), which has the faults.
+//! [`FaultyStore`](crate::faulty_store::FaultyStore), which injects the faults.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -25,13 +25,13 @@ pub trait Observer: Send + Sync {
 }
 
 pub struct Database {
-    /// The truth, for a test to read without faults.
+    /// The store itself, which a test can read without faults.
     pub store: SqliteStore,
     pub is_shared: bool,
     pub leases: Mutex<Leases>,
     /// The percentage of operations that meet each kind of fault.
     pub fault_rate: AtomicU64,
-    /// The percentage of wake-ups that are lost on top of that.
+    /// The percentage of notifications that are lost, in addition to those that `fault_rate` loses.
     pub notification_loss: AtomicU64,
     /// How many milliseconds each operation takes before it takes effect.
     pub latency: AtomicU64,
@@ -57,7 +57,8 @@ impl LogListener for Journal {
     }
 }
 
-/// The store in memory never waits, so nothing can come between an operation and its bookkeeping.
+/// Completes an operation of the in-memory store without yielding, so that no other task runs
+/// between the operation and the checks that follow it.
 pub fn run_now<T>(operation: impl Future<Output = T>) -> T {
     tokio::task::unconstrained(operation).now_or_never().unwrap()
 }
@@ -136,7 +137,7 @@ impl Database {
         Ok(committed)
     }
 
-    /// The writer hears of the entries themselves, and the others only of how far they go.
+    /// The writing node gets the new entries, and every other node only the feed's new position.
     fn notify_listeners(&self, writer: NodeId, appended: &[Appended]) {
         for process in
             self.processes.lock().iter().filter(|process| process.receives_notifications())
@@ -156,7 +157,8 @@ impl Database {
         }
     }
 
-    /// Taking a lane raises its version, which shuts out whatever its last holder still writes.
+    /// Takes over subscriptions whose node has no lease. Each takeover raises the version of the
+    /// subscription's progress, which fences off late writes by the previous holder.
     pub fn claim_lanes(&self, me: NodeId, limit: usize) -> Vec<(Tenant, SubscriptionId)> {
         let (free, mut claimed) = (self.leases.lock().unheld_subscriptions(me), Vec::new());
         for (tenant, id) in free {
@@ -171,7 +173,7 @@ impl Database {
             let change = Change { tenant: tenant.clone(), time, write, idempotency_record: None };
             run_now(self.store.commit(change)).unwrap();
             self.leases.lock().take_subscription(me, &tenant, id);
-            self.recorder.log(|| format!("node {} takes the lane of {}", me.0, row.owner));
+            self.recorder.log(|| format!("node {} takes the subscription of {}", me.0, row.owner));
             self.recorder.count(Counter::SubscriptionTakenOver);
             claimed.push((tenant, id));
         }

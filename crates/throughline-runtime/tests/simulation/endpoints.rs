@@ -1,4 +1,4 @@
-//! Every subscriber's endpoint. They open no socket, and keep a trace of what they were sent.
+//! Simulated webhook endpoints. They open no socket, and record every request.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,10 +21,10 @@ pub struct WebhookRequest {
     pub event: EventId,
     pub body: String,
     pub node: NodeId,
-    /// Whether that node had ever lost its lease, and so perhaps the lane.
+    /// Whether that node had ever lost its lease, and so perhaps the subscription.
     pub is_from_a_lapsed_node: bool,
     pub began: Timestamp,
-    /// How many earlier requests to this endpoint were still open then, on nodes with a lease.
+    /// How many earlier requests to this endpoint were open at `began`, on nodes with a lease.
     pub concurrent: usize,
     /// When the answer was given, or the caller hung up.
     pub ended: Option<Timestamp>,
@@ -37,7 +37,7 @@ impl WebhookRequest {
     }
 }
 
-/// Gives a request's answer, and how many milliseconds it takes.
+/// Chooses the reply to a request, and its delay in milliseconds.
 type Behaviour = Box<dyn Fn(&WebhookRequest) -> (Reply, u64) + Send>;
 
 pub struct Endpoints {
@@ -47,7 +47,7 @@ pub struct Endpoints {
     clock: Clock,
 }
 
-/// Marks the end of a request, however it ends.
+/// Records a request's end time when dropped, so also when the caller hangs up.
 struct EndGuard<'a>(&'a Endpoints, usize);
 
 impl Drop for EndGuard<'_> {
@@ -57,7 +57,7 @@ impl Drop for EndGuard<'_> {
 }
 
 impl Endpoints {
-    /// Until a test says otherwise, they accept everything at once.
+    /// Until a test says otherwise, every endpoint replies 200 at once.
     pub fn new(db: &Arc<Database>, clock: Clock) -> Self {
         let behaviour = Mutex::new(Box::new(|_: &WebhookRequest| (Reply::Status(200), 0_u64)) as _);
         Self { trace: Mutex::default(), behaviour, db: Arc::clone(db), clock }

@@ -1,4 +1,4 @@
-//! One process's way to the store, with every fault that the store's contract allows.
+//! The store as one process sees it, with every fault that the store's contract allows.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,7 +16,7 @@ use crate::recorder::Counter;
 
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
-/// No process of a sound simulation comes near this many operations.
+/// A process that makes this many store operations is taken to be in a busy loop.
 const MAX_OPERATIONS: u64 = 200_000;
 
 pub struct FaultyStore {
@@ -49,7 +49,7 @@ impl FaultyStore {
                 Ok(leases.heartbeat(self.process.id))
             });
             let heartbeat = heartbeat.await;
-            // A heartbeat whose reply was lost took its nudges with it.
+            // If the last heartbeat failed, its signals may be lost, so the node rechecks everything.
             let recovery = std::mem::replace(&mut last_failed, heartbeat.is_err());
             let Ok(signals) = heartbeat else { continue };
             let own = [recovery.then_some(Signal::Everything), Some(Signal::LookForWork)];
@@ -59,7 +59,7 @@ impl FaultyStore {
         }
     }
 
-    /// A delay, a failure, both or neither.
+    /// Injects a delay, a failure, both or neither.
     async fn maybe_fail(&self) -> Result<()> {
         let Database { rng, recorder, .. } = &*self.db;
         if self.db.draws_fault() {
@@ -86,7 +86,7 @@ impl FaultyStore {
         self.maybe_fail().await
     }
 
-    /// An operation can stumble before it takes effect, and again after.
+    /// Runs an operation, with a chance of a fault before it takes effect and again after.
     async fn with_faults<T>(
         &self,
         operation: &'static str,

@@ -1,4 +1,4 @@
-//! One or more nodes on one disk, each of which can be crashed and started again.
+//! One or more nodes on one database, each of which can be crashed and started again.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,12 +30,12 @@ use crate::rng::Rng;
 /// What each node runs when it starts.
 #[derive(Clone, Default)]
 pub struct Setup {
-    /// How many nodes there are beside the first. With none, the host is as it is on SQLite.
+    /// How many nodes there are besides the first. With none, the host behaves as on SQLite.
     pub peers: usize,
     pub has_runtime: bool,
     pub has_fixtures: bool,
     pub has_triggers: bool,
-    /// The lanes' waits between attempts, in seconds. Without it there are no lanes.
+    /// The waits between delivery attempts, in seconds. `None` turns webhook delivery off.
     pub schedule: Option<Vec<u64>>,
     pub retention: Option<Retention>,
     /// Each node's memory budget, if not the default.
@@ -52,7 +52,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// Does a request's work, which fails if the process ends first.
+    /// Runs `work` as a request to this node, which fails if the node's process ends first.
     pub async fn serve<T, E: From<StoreError>>(
         &self,
         work: impl Future<Output = Result<T, E>>,
@@ -75,7 +75,7 @@ pub struct Host {
 }
 
 impl Host {
-    /// One node with a runtime and no lanes.
+    /// One node with a runtime and no webhook delivery.
     pub async fn new(seed: u64) -> Self {
         Self::start(seed, Setup { has_runtime: true, ..Setup::default() }).await
     }
@@ -166,7 +166,7 @@ impl Host {
         self.nodes.lock().iter().for_each(|node| retention.start(&node.world));
     }
 
-    /// Of the first node.
+    /// Crashes the first node.
     pub async fn crash(&self) {
         let process = &self.node_at(0).process;
         process.kill();
@@ -182,7 +182,7 @@ impl Host {
         self.nodes.lock()[index] = node;
     }
 
-    /// Commits behind the faults.
+    /// Commits directly to the database, with no injected faults.
     pub async fn write(&self, write: Write) -> Committed {
         let change = Change {
             tenant: self.tenant.clone(),
@@ -204,7 +204,7 @@ impl Host {
         self.runtime().workflows.register(&self.tenant, &workflow, source, |_| None).await.unwrap();
     }
 
-    /// Starts a run. With a `slot`, the run's id is kept there as the request's receipt.
+    /// Starts a run. With a `slot`, the run's id is stored as the request's idempotency record.
     pub async fn create(&self, workflow: &str, slot: Option<Digest>) -> Result<RunId, ApiError> {
         let node = self.node();
         let runtime = node.runtime.as_ref().unwrap();
@@ -255,7 +255,7 @@ impl Host {
             .await
     }
 
-    /// Read from the disk, so that looking at a run never nudges it.
+    /// Reads the run's status from the database, so that a look at a run never wakes it.
     pub async fn status(&self, id: &RunId) -> RunStatus {
         let row = self.db.store.run(&self.tenant, id).await.unwrap();
         row.expect("an acknowledged run is not stored").progress.status

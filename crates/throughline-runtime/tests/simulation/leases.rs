@@ -1,5 +1,5 @@
-//! Which node holds what. A store in memory knows of one process only, so this stands in for the
-//! `nodes` and `signals` tables and the `node` columns on PostgreSQL, and for a SQLite file's epoch.
+//! Which node holds each run and each subscription. The in-memory store knows only one process, so
+//! this stands in for PostgreSQL's lease and signal tables, and for a SQLite file's epoch.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 #[derive(Default)]
 pub struct Leases {
-    /// When each lease ends. That of a host on its own never does.
+    /// When each lease ends. The lease of a host with no peers never ends.
     ends: BTreeMap<NodeId, Option<Instant>>,
     /// The nodes that came back after their lease had ended.
     returned: BTreeSet<NodeId>,
@@ -39,7 +39,7 @@ impl Leases {
         self.ends.remove(&node);
     }
 
-    /// Renews a lease, and hands over the node's nudges.
+    /// Renews a lease, and returns the signals that wait for the node.
     pub fn heartbeat(&mut self, node: NodeId) -> Vec<Signal> {
         let lapse = (!self.is_live(node)).then_some(Signal::Everything);
         self.returned.extend(lapse.is_some().then_some(node));
@@ -61,7 +61,7 @@ impl Leases {
         self.signals.iter().any(|(to, _)| *to == node)
     }
 
-    /// Takes in a change that `me` has committed.
+    /// Updates the holders and the signals after `me` has committed a change.
     pub fn record_commit(&mut self, me: NodeId, Change { tenant, write, .. }: &Change) {
         for run in write.runs() {
             let signal_for = |node: &NodeId| (*node, Signal::Run(tenant.clone(), run.id.clone()));

@@ -1,9 +1,9 @@
-//! The production runtime, feed and webhook lanes on one thread and a paused clock, with a store and
-//! a network that a seed controls. See docs/internals/simulation.md.
+//! The production runtime, feed and webhook delivery on one thread and a paused clock, with a store
+//! and a network that a seed controls. See docs/internals/simulation.md.
 
 #![cfg(test)]
 
-// What stands in for the world.
+// The simulated database, network and nodes.
 mod database;
 mod endpoints;
 mod faulty_store;

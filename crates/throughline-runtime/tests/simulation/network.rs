@@ -1,4 +1,4 @@
-//! The other end of every call. It opens no socket, and keeps a trace of what it was sent.
+//! The simulated services that steps call. They open no socket, and record every call.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -29,7 +29,7 @@ pub enum Reply {
 }
 
 impl Reply {
-    /// Travels to the process that asked.
+    /// Delivers this reply to the calling process, unless a fault stops the process first.
     pub async fn deliver(
         self,
         process: &Process,
@@ -55,7 +55,7 @@ impl Reply {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RecordedCall {
-    /// Its place in the trace. The answer repeats it, so a step's output names its call.
+    /// The call's index in the trace. The reply echoes it, so a step's output names its call.
     pub number: usize,
     pub run: RunId,
     pub step: String,
@@ -76,7 +76,7 @@ pub struct Network {
     clock: Clock,
 }
 
-/// Marks the end of an exchange, however it ends.
+/// Records a call's end time when dropped, so also when the caller hangs up.
 struct EndGuard<'a>(&'a Network, usize);
 
 impl Drop for EndGuard<'_> {
@@ -128,7 +128,7 @@ impl Network {
         let guard = self.accept(process.id, &request, answer);
         rng.sleep_up_to(if request.url.path().starts_with("/slow") { 4_000 } else { slowest })
             .await;
-        // As a careless server would, it repeats the credentials that it was given.
+        // Like a careless server, the service echoes the credentials that it was given.
         let echo = request.headers.get("authorization").map(|value| value.to_str().unwrap());
         let body = json!({"call": guard.1, "echo": echo}).to_string();
         let result = answer.deliver(process, recorder, Some(body)).await;
@@ -140,7 +140,7 @@ impl Network {
     }
 }
 
-/// One process's way out.
+/// Routes one process's outbound requests to the simulated services and webhook endpoints.
 pub struct SimulatedEgress {
     pub process: Arc<Process>,
     pub network: Arc<Network>,

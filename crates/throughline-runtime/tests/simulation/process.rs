@@ -1,4 +1,4 @@
-//! One process of one node, and what can befall it.
+//! A node's process, and the faults that can be injected into it.
 //!
 //! A process touches the world only through its store and its network, so it is frozen or dead when
 //! nothing passes there in either direction.
@@ -14,12 +14,12 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::recorder::{Counter, Recorder};
 
-/// The moments at which a blow does the most harm.
+/// The points at which a fault does the most harm.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FaultPoint {
     BeforeCommit,
     AfterCommit,
-    /// The other end of a request has acted, and its answer is on the way.
+    /// The other end of a request has acted, and its reply is on the way.
     BeforeReply,
 }
 
@@ -27,7 +27,7 @@ pub enum FaultPoint {
 pub enum NodeFault {
     Crash,
     Freeze(Duration),
-    /// The store fails at once, and the network still works.
+    /// Every store operation fails at once, while outbound requests still work.
     Partition(Duration),
 }
 
@@ -35,7 +35,7 @@ pub struct Process {
     pub id: NodeId,
     pub tasks: Tasks,
     pub listener: OnceLock<Arc<dyn LogListener>>,
-    /// Brings its next heartbeat forward.
+    /// Makes the process send its next heartbeat now.
     pub heartbeat_now: Notify,
     health: Mutex<Health>,
     recorder: Arc<Recorder>,
@@ -49,7 +49,7 @@ struct Health {
     armed: Option<ArmedFault>,
 }
 
-/// A blow that falls when the process comes to the edge, after it has passed there a few times.
+/// A fault that is injected when the process reaches `point`, after `skips` harmless visits.
 pub struct ArmedFault {
     pub fault: NodeFault,
     pub point: FaultPoint,
@@ -91,7 +91,7 @@ impl Process {
         self.health.lock().armed.is_some()
     }
 
-    /// Lets the blow fall now, unless it already has.
+    /// Injects the armed fault now, if there still is one.
     pub fn inject_now(&self) {
         let armed = self.health.lock().armed.take();
         armed.inspect(|armed| self.inject(armed.fault, None));
@@ -106,7 +106,7 @@ impl Process {
         armed.inspect(|armed| self.inject(armed.fault, Some(point)));
     }
 
-    /// Returns when the process runs, which for a dead one is never.
+    /// Waits out a freeze. For a dead process it never returns.
     pub async fn wait_until_running(&self) {
         while let Some(until) = self.frozen_until() {
             sleep_until(until).await;

@@ -1,4 +1,4 @@
-//! What happened in a simulation: always as counts, and on request as a trace.
+//! Records what happened in a simulation: counters always, and a trace on request.
 
 use std::fmt::{Display, Write};
 use std::ops::AddAssign;
@@ -8,7 +8,7 @@ use throughline_protocol::wire_enum;
 use tokio::time::Instant;
 
 wire_enum! {
-    /// What is counted. The seeds of the test suite must between them show each one.
+    /// Coverage counters. The default seeds must together raise each one above zero.
     pub enum Counter {
         Commit = "work: commits",
         Run = "work: runs",
@@ -19,7 +19,7 @@ wire_enum! {
         Crash = "fault: crash at any moment",
         CrashBeforeCommit = "fault: crash just before a commit",
         CrashAfterCommit = "fault: crash just after a commit",
-        CrashBeforeReply = "fault: crash just before an answer",
+        CrashBeforeReply = "fault: crash just before a reply",
         Stop = "fault: orderly stop",
         Freeze = "fault: freeze",
         Partition = "fault: node cut off from the store",
@@ -32,14 +32,14 @@ wire_enum! {
         FailedRequest = "fault: call or webhook refused, reset or unanswered",
 
         StaleWrite = "outcome: write refused as stale",
-        SubscriptionTakenOver = "outcome: lane taken over",
+        SubscriptionTakenOver = "outcome: subscription taken over",
         CallLost = "outcome: call lost and made again",
         Deferred = "outcome: call deferred for want of a slot",
         Restored = "outcome: run restored after its node's end",
         DuplicateResult = "outcome: second success for one step",
         LateResult = "outcome: success for an attempt that was replaced",
         RepeatedDelivery = "outcome: unrecorded delivery sent again",
-        SameKeyRetry = "outcome: same key answered from its receipt",
+        SameKeyRetry = "outcome: same key answered from its idempotency record",
         InDoubt = "outcome: at_most_once asked a person",
         Retry = "outcome: step retried",
         DrainingPause = "outcome: pause waited for a call",
@@ -96,7 +96,7 @@ impl AddAssign for Counts {
 pub struct Recorder {
     began: Instant,
     counts: Mutex<Counts>,
-    /// Nothing unless a trace is wanted.
+    /// `None` unless a trace was asked for.
     trace: Mutex<Option<String>>,
 }
 

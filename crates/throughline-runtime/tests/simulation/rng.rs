@@ -1,4 +1,4 @@
-//! Every choice that a simulation makes.
+//! The seeded generator behind every random choice in a simulation.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ impl Rng {
         options[self.below(options.len() as u64) as usize]
     }
 
-    /// Lets up to this many virtual milliseconds pass.
+    /// Sleeps for a random number of virtual milliseconds, up to the given one.
     pub async fn sleep_up_to(&self, most_millis: u64) {
         tokio::time::sleep(Duration::from_millis(self.below(most_millis + 1))).await;
     }

@@ -1,4 +1,4 @@
-//! Single behaviours of the runtime, on a disk that does not fail.
+//! Single behaviours of the runtime, on a database that does not fail.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -74,7 +74,7 @@ async fn calls_past_a_tenants_limit_wait_and_then_get_their_whole_timeout() {
 #[tokio::test(start_paused = true)]
 async fn a_waiting_run_holds_no_memory_and_a_restart_leaves_it_in_the_database() {
     let host = host_with(&["order: CALL", "review: type: approval, after: order"]).await;
-    // Whatever holds a run in memory holds the runtime too.
+    // Each driver in memory holds a reference to the runtime, so this counts the drivers.
     let holders = || Arc::strong_count(&host.runtime());
     settle().await;
     let idle = holders();
@@ -157,7 +157,7 @@ async fn a_parent_that_waits_for_its_child_is_not_kept_in_memory() {
     host.register("child", "", &["review: type: approval"]).await;
     host.register("parent", "", &["sub: type: workflow, workflow: child"]).await;
     let parent = host.create("parent", None).await.unwrap();
-    // Long enough for the cache to let both go.
+    // Long enough for the cache to evict both runs.
     sleep(Duration::from_secs(11 * 60)).await;
     let rows = host.db.store.runs(&host.tenant, RunFilter::default(), 9).await.unwrap();
     assert!(rows.iter().all(|row| row.progress.wake_at.is_none() && !row.progress.calling));

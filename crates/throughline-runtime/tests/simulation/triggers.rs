@@ -1,4 +1,4 @@
-//! Schedules, event triggers and queues, through crashes and on a disk that fails.
+//! Schedules, event triggers and queues, through crashes and on a database that fails.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;

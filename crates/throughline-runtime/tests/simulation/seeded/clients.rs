@@ -1,4 +1,4 @@
-//! The people who start runs and meddle with them, and what they were told.
+//! Clients that start, approve, pause and cancel runs, and record what the host acknowledged.
 
 use throughline_engine::run::{DrainPolicy, Input};
 use throughline_json::json;
@@ -134,7 +134,7 @@ async fn race(host: &Host, acks: &mut Acknowledged) {
         .for_each(|(_, counter)| host.recorder.count(*counter));
 }
 
-/// Nothing if the outcome is unknown.
+/// Whether a request won its race, or `None` if its outcome is unknown.
 fn has_won(reply: Result<Outcome, ApiError>, refusal: ErrorCode) -> Option<bool> {
     match reply {
         Ok(_) => Some(true),

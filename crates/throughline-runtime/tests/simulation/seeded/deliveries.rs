@@ -1,4 +1,4 @@
-//! What became of the subscriptions, and the promises that their lanes must have kept.
+//! The invariants of webhook delivery, which are checked at the end of a history.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -28,7 +28,7 @@ pub struct Deliveries {
 #[derive(Clone, Debug, Default)]
 pub struct SubscriberHistory {
     pub owner: &'static str,
-    /// Nothing for every run of the tenant.
+    /// `None` subscribes to all of the tenant's runs.
     pub source: Option<&'static str>,
     pub kind: &'static str,
     pub is_ordered: bool,
@@ -36,7 +36,7 @@ pub struct SubscriberHistory {
     pub started_above: Position,
     pub owed_above: Position,
     pub has_skipped: bool,
-    /// Each with whether it was acknowledged.
+    /// Each requested redelivery, and whether the host acknowledged it.
     pub redeliveries: Vec<(EventId, bool)>,
     /// When a pause or a cancel was acknowledged, and the part of the trace for which it held.
     pub pauses: Vec<(Timestamp, Range<usize>)>,
@@ -71,7 +71,7 @@ impl Deliveries {
         Self { is_cluster, has_lost_a_node, is_pruned: host.prunes(), log, posts, histories }
     }
 
-    /// Whether the lanes have nothing left to do.
+    /// Whether the delivery workers have nothing left to do.
     pub fn are_idle(&self) -> bool {
         let is_done = |history: &SubscriberHistory| {
             history.waiting == 0
@@ -203,7 +203,7 @@ impl Deliveries {
         }
     }
 
-    /// A node that ends or loses its lease can lose a row, and nothing can invent one.
+    /// Every logged attempt was made. One may be missing only if a node ended or lost its lease.
     fn the_log_holds_each_attempt_once(&self, history: &SubscriberHistory) {
         let answer_to = |post: &WebhookRequest| match post.answer {
             Some(Reply::Status(status)) => Ok(status),

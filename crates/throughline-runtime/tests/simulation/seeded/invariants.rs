@@ -1,4 +1,4 @@
-//! The invariants that are checked at each commit and each call. The auditor reads the log as an
+//! The invariants that are checked at each commit and each call. The checker reads the log as an
 //! outsider would, and shares no code with the engine's fold.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +17,7 @@ use crate::network::Reply::{Reset, Status};
 use crate::network::{CALL_TIMEOUT, RecordedCall};
 use crate::recorder::{Counter, Recorder};
 
-/// A record of this kind, whose payload holds this text, is a sight.
+/// A record of this kind, whose payload holds this text, raises this counter.
 const RECORD_COUNTERS: &[(&str, &str, Counter)] = &[
     ("run.started", "", Counter::Run),
     ("run.completed", "", Counter::Completed),
@@ -48,7 +48,7 @@ struct Model {
     events_by_source: BTreeMap<EntityKey, i64>,
     runs: BTreeMap<i64, Run>,
     keys: BTreeSet<String>,
-    /// The run that has its turn in the one queue there is.
+    /// The run that the scenario's only queue has admitted.
     admitted: Option<i64>,
 }
 
@@ -61,7 +61,7 @@ struct Run {
     steps: BTreeMap<String, Step>,
 }
 
-/// A step, or one pass of a loop.
+/// A step, or one iteration of a loop.
 #[derive(Debug, Default)]
 struct Step {
     starts: usize,
@@ -116,7 +116,11 @@ impl Observer for InvariantChecker {
         for write in change.write.runs() {
             let (run, stored) = (&model.runs[&write.id.key], write.progress);
             let end = Some(stored.status).filter(|status| status.is_terminal());
-            assert_eq!((end, stored.next_sequence), (run.end, run.events), "a row belies its log");
+            assert_eq!(
+                (end, stored.next_sequence),
+                (run.end, run.events),
+                "a row disagrees with its log"
+            );
         }
         a_published_event_commits_with_its_step(appended);
     }
@@ -142,7 +146,7 @@ impl Observer for InvariantChecker {
             let has_lapsed = leases.has_lapsed(last.node) || leases.has_lapsed(call.node);
             let has_cause = has_failed || run.was_cut || has_lapsed;
             assert!(has_cause, "a call is repeated without a cause: {last:?}, {call:?}");
-            // Word of a pause takes a while to reach another node.
+            // The signal of a pause takes a while to reach another node.
             let may_overlap = last.node != call.node && (run.was_cut || has_lapsed);
             assert!(last.ended.is_some() || may_overlap, "two calls overlap: {last:?}, {call:?}");
         } else {
@@ -185,7 +189,7 @@ impl Model {
         for line in entry.lines.iter() {
             run.read(line, entry.time);
             if line.kind == "admitted" {
-                assert_eq!(self.admitted.replace(mark.key), None, "two runs have one turn");
+                assert_eq!(self.admitted.replace(mark.key), None, "two runs are admitted at once");
             }
         }
         self.admitted.take_if(|key| *key == mark.key && run.end.is_some());

@@ -1,7 +1,7 @@
 //! Whole histories, each decided by a seed. `SIMULATION_SEEDS=17..18` replays one and prints its
 //! trace, and a wider range searches further.
 
-// What happens in a history.
+// The workload and the faults.
 mod clients;
 mod nemesis;
 mod publisher;
@@ -10,7 +10,7 @@ mod scenario;
 mod subscribers;
 mod workflows;
 
-// What must hold in it.
+// The invariants.
 mod deliveries;
 mod invariants;
 mod runs;
@@ -47,7 +47,7 @@ fn every_invariant_holds() {
     }
     println!("{total} seeds passed in {:.1?}", began.elapsed());
     let unseen = Vec::from_iter(Counter::ALL.iter().filter(|counter| counts.of(**counter) == 0));
-    assert!(unseen.is_empty() || chosen_seeds().is_some(), "too tame, with no {unseen:?}");
+    assert!(unseen.is_empty() || chosen_seeds().is_some(), "no seed reached {unseen:?}");
 }
 
 #[test]

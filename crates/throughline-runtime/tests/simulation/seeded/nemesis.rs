@@ -1,4 +1,4 @@
-//! What befalls whole nodes. Each has its own fate, so at times none is up.
+//! Crashes, freezes, partitions and stops nodes. Each fails independently, so at times none is up.
 
 use std::time::Duration;
 
@@ -32,7 +32,7 @@ pub async fn run(host: &Host, pace: u64) {
 
 async fn inject_fault(host: &Host, index: usize) {
     let (rng, node) = (&host.rng, host.node_at(index));
-    // Some are shorter than the lease, and some longer than it and a heartbeat.
+    // Some faults are shorter than the lease, and some longer than it and a heartbeat.
     let span =
         Duration::from_millis(rng.pick(&[300, 2_500, 6_000, 7_000, 7_500]) + rng.below(1_000));
     let freeze = NodeFault::Freeze(span);
@@ -46,7 +46,7 @@ async fn inject_fault(host: &Host, index: usize) {
     ]);
     let point =
         rng.pick(&[FaultPoint::BeforeCommit, FaultPoint::AfterCommit, FaultPoint::BeforeReply]);
-    // Without these, most blows would fall on the first commit of a burst.
+    // Without skips, most faults would hit the first commit of a burst.
     let skips = rng.below(if point == FaultPoint::BeforeReply { 2 } else { rng.pick(&[1, 8, 24]) });
     node.process.arm(ArmedFault { fault, point, skips });
     for _ in 0..rng.pick(&[0, 10, 10, 30]) {
@@ -60,7 +60,7 @@ async fn inject_fault(host: &Host, index: usize) {
     }
 }
 
-/// As on `SIGTERM`.
+/// Stops a node gracefully, as `SIGTERM` does.
 async fn stop(host: &Host, index: usize) {
     let node = host.node_at(index);
     host.recorder.log(|| format!("node {} is told to stop", node.process.id.0));

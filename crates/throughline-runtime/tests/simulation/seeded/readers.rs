@@ -1,5 +1,5 @@
-//! Those who read the feed by a cursor, on any node: two tails and a pager of history. Each gets
-//! every event once and in order, or is told that retention came first.
+//! Clients that read the feed by a cursor, on any node: two tails and a pager of history. Each must
+//! get every event once and in order, or be told that retention deleted it first.
 
 use std::cell::Cell;
 use std::convert::Infallible;

@@ -1,4 +1,4 @@
-//! What became of the runs, and the promises that can be judged only once all have ended.
+//! The invariants of runs that can be checked only after every run has ended.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::recorder::Counter;
 use crate::webhooks::support::PAID;
 
 pub struct Runs {
-    /// By key.
+    /// Every run's row, by the run's key.
     rows: BTreeMap<i64, RunRow>,
     /// Every entry that was committed.
     log: Vec<Arc<Entry>>,
@@ -47,7 +47,7 @@ impl Runs {
 
     pub async fn check(&self, host: &Host, acknowledged: &[Acknowledged]) {
         for row in self.rows.values() {
-            assert!(is_idle(row), "a run never comes to rest: {row:?}");
+            assert!(is_idle(row), "a run never finishes: {row:?}");
             let folded = host.runtime().read(row, |run| (run.status(), run.next_sequence())).await;
             let stored = (row.progress.status, row.progress.next_sequence);
             assert_eq!(folded.unwrap().unwrap(), stored, "a run is not its log");
@@ -138,7 +138,7 @@ impl Runs {
         assert_eq!(undone, owed, "the wrong steps of {} are undone", row.id);
     }
 
-    /// So no fault of the store or of a node fails a parent.
+    /// A parent's outcome follows from its children's, so no fault of the store or a node fails it.
     fn a_parent_ends_as_its_children_did(&self, host: &Host, row: &RunRow) {
         let (name, status) = (&*row.workflow.name, row.progress.status);
         let ends = Vec::from_iter(self.children(row).map(|child| child.progress.status));

@@ -1,7 +1,7 @@
-//! One history: a storm, then calm until all work is done, and then the audit.
+//! One history: a workload under faults, then no faults until all work is done, then the checks.
 //!
 //! Each seed leaves out some of the faults and some of the users, since a mix of everything would
-//! drown the histories that need one thing to happen many times.
+//! crowd out the histories that need one thing to happen many times.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -63,11 +63,11 @@ pub async fn run(host: &Host) {
     let batches = if is_busy { 16 } else { rng.pick(&[2, 6, 12]) };
     workflows::register(host, &jobs).await;
 
-    // The milliseconds that people and faults let pass between their acts.
+    // The longest pause between two actions of a client or two faults, in milliseconds.
     let pace = rng.pick(&[1_000, 2_500, 5_000]);
     let (fault_rate, notification_loss) = (rng.pick(&[0, 3, 10, 25]), rng.pick(&[0, 0, 50, 100]));
     recorder.log(|| {
-        format!("{fault_rate}% of operations fail, {notification_loss}% of hints are lost")
+        format!("{fault_rate}% of operations fail, {notification_loss}% of wake-ups are lost")
     });
     db.fault_rate.store(fault_rate, Relaxed);
     db.notification_loss.store(notification_loss, Relaxed);
@@ -91,8 +91,8 @@ pub async fn run(host: &Host) {
         let (acknowledged, subscribers, ..) =
             timeout(limit, faulty_phase).await.expect("a run is stuck");
 
-        // Hints are still lost, since nothing may depend on them.
-        recorder.log(|| "the storm is over");
+        // Notifications are still lost, since nothing may depend on them.
+        recorder.log(|| "the faults are over");
         db.fault_rate.store(0, Relaxed);
         host.endpoints.answer(OK, 0);
         let wait_until_idle = async || {

@@ -16,7 +16,7 @@ use super::scenario;
 use crate::host::Host;
 use crate::recorder::Counts;
 
-/// A task that spins stops the virtual clock, so only the real one can tell.
+/// A task in a busy loop stops the virtual clock, so only a real timeout can detect it.
 const HANG_TIMEOUT: Duration = Duration::from_secs(300);
 
 type Verdict = Result<Counts, String>;
@@ -63,7 +63,7 @@ fn collect_panics() {
     PANICS.set(Some(Vec::new()));
 }
 
-/// Lets `script` happen to the seed's host, on this thread.
+/// Runs `script` against the seed's host, on this thread.
 pub fn simulate(seed: u64, is_traced: bool, script: impl AsyncFnOnce(&Host)) -> Report {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     let executor = builder.enable_time().start_paused(true).build().unwrap();

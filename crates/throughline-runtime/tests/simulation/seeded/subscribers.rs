@@ -1,4 +1,4 @@
-//! The people who subscribe to webhooks, and their endpoints.
+//! Clients that subscribe to webhooks, and the behaviour of their endpoints.
 
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ pub async fn outage(host: &Host, pace: u64) {
     sleep_ms(4 * pace + 8_000).await;
 }
 
-/// One subscriber, who notes in the story what it was promised.
+/// A subscriber, which records in its history what the host acknowledged.
 pub struct Subscriber<'a> {
     handle: TestSubscription<'a>,
     key: String,

@@ -1,4 +1,4 @@
-//! What lanes ask of the store, counted in calls.
+//! How many store operations webhook delivery makes.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use crate::host::Host;
 use crate::network::Reply::Status;
 
 /// The calls that the store gets during `work` and the two minutes after it. The feed's own look at
-/// the tenant's head is left out, after a check that the lanes add none to it.
+/// the tenant's head is left out, after a check that delivery adds no such reads.
 async fn calls_for(host: &Host, work: impl Future) -> BTreeMap<&'static str, usize> {
     sleep_ms(2_500).await;
     host.db.calls.lock().clear();

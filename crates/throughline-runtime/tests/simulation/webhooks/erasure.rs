@@ -1,4 +1,4 @@
-//! A run that one node erases while another's lane has read its events ahead.
+//! A run that one node erases after another node's delivery worker has read its events ahead.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -54,7 +54,7 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
     id
 }
 
-/// Events that lie in the future are what a lane sees once its clock has been set back.
+/// Events that lie in the future are what a delivery worker sees once its clock has been set back.
 #[tokio::test(start_paused = true)]
 async fn erased_data_goes_out_for_at_most_a_second_whatever_the_time_of_day_says() {
     for hours_ahead in [0, 1] {

@@ -1,4 +1,4 @@
-//! Webhook lanes and retention, below the HTTP layer.
+//! Webhook delivery and retention, below the HTTP layer.
 
 mod costs;
 mod erasure;

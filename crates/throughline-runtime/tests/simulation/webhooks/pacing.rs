@@ -1,4 +1,4 @@
-//! When a lane sends: its retries, its width, strict order and the rate cap.
+//! When a delivery worker sends: retries, concurrency, strict order and the rate limit.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
@@ -122,7 +122,7 @@ async fn a_failing_endpoint_gets_one_request_at_a_time_and_due_retries_first() {
     sleep_ms(3_000).await;
     let posts = host.endpoints.posts("ann");
     assert!(posts.iter().any(|post| post.event == events[199]));
-    assert!(posts.iter().any(|post| post.concurrent > 8), "the lane did not widen again");
+    assert!(posts.iter().any(|post| post.concurrent > 8), "concurrency did not rise again");
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,4 +1,4 @@
-//! Keys, events and subscriptions on a simulated host.
+//! Helpers that make keys, events and subscriptions on a simulated host.
 
 use std::time::Duration;
 
@@ -17,13 +17,13 @@ use crate::host::{Host, Setup};
 pub const PAID: &str = "com.shop.order.paid";
 pub const VIEWED: &str = "com.shop.order.viewed";
 
-/// Lets this many virtual milliseconds pass.
+/// Sleeps on the virtual clock.
 pub async fn sleep_ms(millis: u64) {
     tokio::time::sleep(Duration::from_millis(millis)).await;
 }
 
 impl Host {
-    /// One node with lanes and no runtime. `schedule` is in seconds.
+    /// One node with webhook delivery and no runtime. `schedule` is in seconds.
     pub async fn for_webhooks(schedule: &[u64]) -> Self {
         Self::start(0, Setup { schedule: Some(schedule.to_vec()), ..Setup::default() }).await
     }
@@ -96,7 +96,7 @@ impl Host {
     }
 }
 
-/// One subscription. Its changes go the way of a request, and its reads go behind the faults.
+/// A handle on one subscription. Its changes meet faults as a request would, and its reads do not.
 #[derive(Clone, Copy)]
 pub struct TestSubscription<'a> {
     pub host: &'a Host,
