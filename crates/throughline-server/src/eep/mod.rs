@@ -1,13 +1,13 @@
 //! EEP: the feed as CloudEvents.
 
+mod discovery;
 mod history;
-mod layer1;
 mod problem;
-mod pulse;
 pub(crate) mod quota;
 mod stream;
 #[cfg(test)]
 pub mod tests;
+mod websocket;
 
 use std::sync::Arc;
 
@@ -23,7 +23,7 @@ use throughline_json::{self as json, excerpt};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::VERSION;
 
-pub(crate) use self::layer1::Profile;
+pub(crate) use self::discovery::Profile;
 pub(crate) use self::problem::Problem;
 use crate::auth::Caller;
 use crate::reply::Reply;
@@ -35,13 +35,13 @@ pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
     const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
     let router = ApiSurface::Eep
         .routes("/eep/subscriptions")
-        .merge(layer1::routes())
+        .merge(discovery::routes())
         .route("/eep/subscribe", post(subscribe))
         .route("/eep/subscribe/{id}", ApiSurface::Eep.one_subscription())
         .route("/eep/subscriptions/{id}/test", post(send_test_event))
         .route("/eep/events", get(history::page))
         .route("/eep/stream", get(stream::stream))
-        .route("/eep/pulse", get(pulse::open))
+        .route("/eep/pulse", get(websocket::open))
         .route(
             "/eep/schemas/delivery-log.json",
             get(([(CONTENT_TYPE, "application/schema+json")], LOG_SCHEMA)),

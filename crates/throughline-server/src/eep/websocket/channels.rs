@@ -14,7 +14,7 @@ use throughline_store::{Event, HeldEvent, StoreError};
 use super::chat;
 use super::frame::{Frame, Refusal};
 use super::holder::Holder;
-use super::wire::End;
+use super::socket::CloseReason;
 use crate::fields::Fields;
 
 /// Each has a mailbox, and may hold a small entry.
@@ -116,7 +116,7 @@ impl Channels {
     }
 
     /// One batch from the first channel that has one, which then goes to the back of the queue.
-    pub async fn next_turn(&mut self, holder: &mut Holder) -> Result<Vec<Frame>, End> {
+    pub async fn next_turn(&mut self, holder: &mut Holder) -> Result<Vec<Frame>, CloseReason> {
         for _ in 0..self.queue.len() {
             self.queue.rotate_left(1);
             let Some(channel) = self.queue.back_mut() else { break };
@@ -162,7 +162,11 @@ impl Channel {
 
     /// The key is checked after the events were read and judged. So none that follows a revocation
     /// goes out, and none is passed off as hidden because the key expired in the meantime.
-    async fn turn(&mut self, holder: &mut Holder, connection: &str) -> Result<Vec<Frame>, End> {
+    async fn turn(
+        &mut self,
+        holder: &mut Holder,
+        connection: &str,
+    ) -> Result<Vec<Frame>, CloseReason> {
         if let Some(end) = self.replay_end.take_if(|end| *end == self.reader.next_seq()) {
             let done = json!({"source_did": self.did, "last_seq": (end > 0).then(|| end - 1)});
             return Ok(vec![Frame::system("replay_complete", done)]);
@@ -221,10 +225,10 @@ impl Channel {
         Frame::system("unsubscribed", json!({"source_did": self.did, "reason": "access_forbidden"}))
     }
 
-    fn failure(&self, error: NumberedError) -> End {
+    fn failure(&self, error: NumberedError) -> CloseReason {
         match error {
             NumberedError::Store(error) => error.into(),
-            NumberedError::Gap { missing_from, resumes_at } => End::Gap(Frame::system(
+            NumberedError::Gap { missing_from, resumes_at } => CloseReason::Gap(Frame::system(
                 "gap_detected",
                 json!({"source_did": self.did, "expected_seq": missing_from, "received_seq": resumes_at}),
             )),

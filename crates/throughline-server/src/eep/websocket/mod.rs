@@ -5,7 +5,7 @@ mod chat;
 mod frame;
 mod holder;
 mod session;
-mod wire;
+mod socket;
 
 use axum::Extension;
 use axum::http::header::{
@@ -18,7 +18,7 @@ use throughline_protocol::Scope;
 use tungstenite::handshake::derive_accept_key;
 
 use self::holder::Holder;
-use self::wire::Wire;
+use self::socket::Socket;
 use super::Problem;
 use crate::request::ApiRequest;
 
@@ -35,8 +35,8 @@ pub(super) async fn open(
     };
     let holder = Holder::admit(&request.app, request.peer, caller, request.proofs()?)?;
     request.app.world.tasks.spawn(async move {
-        if let Ok(socket) = upgrade.await {
-            session::serve(Wire::new(socket).await, holder).await;
+        if let Ok(upgraded) = upgrade.await {
+            session::serve(Socket::new(upgraded).await, holder).await;
         }
     });
     let headers =

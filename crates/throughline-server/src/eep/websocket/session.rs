@@ -13,20 +13,20 @@ use super::channels::Channels;
 use super::chat;
 use super::frame::{Frame, Refusal, Request};
 use super::holder::Holder;
-use super::wire::{End, Wire};
+use super::socket::{CloseReason, Socket};
 use crate::auth::KEY_CHECK;
 use crate::fields::Fields;
 
 const PING: Duration = Duration::from_secs(15);
 
-pub(super) async fn serve(mut wire: Wire, holder: Holder) {
+pub(super) async fn serve(mut socket: Socket, holder: Holder) {
     let connection = format!("ws_{}", HEXLOWER.encode(&holder.app.world.random.bytes::<12>()));
     let hello =
         Frame::system("connected", json!({"connection_id": connection, "did": holder.did()}));
     // The session is gone before the close, so a client that reconnects finds its quota free.
     let Err(end) =
-        Session { holder, channels: Channels::new(connection) }.run(&mut wire, hello).await;
-    wire.close(end).await;
+        Session { holder, channels: Channels::new(connection) }.run(&mut socket, hello).await;
+    socket.close(end).await;
 }
 
 struct Session {
@@ -35,9 +35,9 @@ struct Session {
 }
 
 impl Session {
-    async fn run(mut self, wire: &mut Wire, hello: Frame) -> Result<Infallible, End> {
+    async fn run(mut self, socket: &mut Socket, hello: Frame) -> Result<Infallible, CloseReason> {
         let (mut key_checks, mut pings) = (every(KEY_CHECK), every(PING));
-        wire.send([hello].into_iter().chain(self.holder.warning()?)).await?;
+        socket.send([hello].into_iter().chain(self.holder.warning()?)).await?;
         loop {
             let frame = tokio::select! {
                 biased;
@@ -46,22 +46,22 @@ impl Session {
                     self.holder.warning()?
                 }
                 _ = pings.tick() => Some(Frame::system("ping", "{}")),
-                message = wire.receive() => self.answer(message?).await?,
+                message = socket.receive() => self.answer(message?).await?,
                 () = self.channels.stirred(), if !self.holder.has_expired() => None,
             };
-            wire.send(frame).await?;
+            socket.send(frame).await?;
             if !self.holder.has_expired() {
-                wire.send(self.channels.next_turn(&mut self.holder).await?).await?;
+                socket.send(self.channels.next_turn(&mut self.holder).await?).await?;
             }
         }
     }
 
-    async fn answer(&mut self, message: Message) -> Result<Option<Frame>, End> {
+    async fn answer(&mut self, message: Message) -> Result<Option<Frame>, CloseReason> {
         if matches!(message, Message::Ping(_) | Message::Pong(_)) {
             return Ok(None);
         }
         let Request { kind, action, data, echo } = match Request::parse(&message.into_data()) {
-            Ok(request) => request.ok_or(End::OtherVersion)?,
+            Ok(request) => request.ok_or(CloseReason::UnsupportedVersion)?,
             Err(error) => return Ok(Some(Refusal::from(error).into_frame(Object::new()))),
         };
         // A revoked key can neither act, nor get an answer that holds what came after it.

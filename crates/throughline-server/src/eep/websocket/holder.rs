@@ -9,7 +9,7 @@ use throughline_json::{Value, json};
 use throughline_protocol::Scope;
 
 use super::frame::{Frame, Refusal};
-use super::wire::End;
+use super::socket::CloseReason;
 use crate::App;
 use crate::auth::Caller;
 use crate::eep::Problem;
@@ -79,17 +79,17 @@ impl Holder {
         !self.caller.key.is_live(self.app.world.clock.now())
     }
 
-    pub async fn check_not_revoked(&self) -> Result<(), End> {
+    pub async fn check_not_revoked(&self) -> Result<(), CloseReason> {
         let key = self.app.world.store.key_by_hash(self.caller.hash).await?;
-        key.filter(|key| key.revoked_at.is_none()).map(drop).ok_or(End::KeyRevoked)
+        key.filter(|key| key.revoked_at.is_none()).map(drop).ok_or(CloseReason::KeyRevoked)
     }
 
     /// `auth_expiring` is due once ahead of the expiry, and once when it has come.
-    pub fn warning(&mut self) -> Result<Option<Frame>, End> {
+    pub fn warning(&mut self) -> Result<Option<Frame>, CloseReason> {
         let Some(expiry) = self.caller.key.expires_at else { return Ok(None) };
         let now = self.app.world.clock.now();
         let stage = match () {
-            () if now >= expiry + GRACE => return Err(End::KeyExpired),
+            () if now >= expiry + GRACE => return Err(CloseReason::KeyExpired),
             () if now >= expiry => Stage::Expired,
             () if now >= expiry - WARNING => Stage::Expiring,
             () => Stage::Fresh,

@@ -34,37 +34,37 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Why a session ends.
-pub(super) enum End {
+pub(super) enum CloseReason {
     /// The client has closed, or the connection is broken.
-    Left,
-    NotWebSocket,
+    Disconnected,
+    ProtocolError,
     MessageTooLarge,
     StoreFailed,
     TooSlow,
     KeyRevoked,
     KeyExpired,
-    OtherVersion,
+    UnsupportedVersion,
     /// Holds the frame that says what is missing.
     Gap(Frame),
 }
 
-impl End {
+impl CloseReason {
     fn close_frame(&self) -> Option<CloseFrame> {
         let (code, reason) = match self {
-            Self::Left => return None,
-            Self::NotWebSocket => (1002, "a frame broke the WebSocket protocol"),
+            Self::Disconnected => return None,
+            Self::ProtocolError => (1002, "a frame broke the WebSocket protocol"),
             Self::MessageTooLarge => (1009, "a message may have at most 64 KiB"),
             Self::StoreFailed => (1011, "the host cannot read its database; connect again"),
             Self::TooSlow => (4000, "the client reads too slowly"),
             Self::KeyRevoked => (4001, "the API key has been revoked"),
             Self::KeyExpired => (4001, "the API key has expired"),
-            Self::OtherVersion => (4002, "this publisher speaks only `v` 1"),
+            Self::UnsupportedVersion => (4002, "this publisher speaks only `v` 1"),
             Self::Gap(_) => (4009, "events are no longer retained"),
         };
         Some(CloseFrame { code: u16::into(code), reason: reason.into() })
     }
 
-    fn last_words(self) -> Option<Frame> {
+    fn final_frame(self) -> Option<Frame> {
         match self {
             Self::Gap(frame) => Some(frame),
             Self::KeyExpired => Some(Frame::system("auth_expired", "{}")),
@@ -73,7 +73,7 @@ impl End {
     }
 }
 
-impl From<StoreError> for End {
+impl From<StoreError> for CloseReason {
     fn from(error: StoreError) -> Self {
         // The conversion is what writes a store's error to the log.
         drop(ApiError::from(error));
@@ -81,19 +81,19 @@ impl From<StoreError> for End {
     }
 }
 
-impl From<Error> for End {
+impl From<Error> for CloseReason {
     fn from(error: Error) -> Self {
         match error {
             Error::Capacity(_) => Self::MessageTooLarge,
-            Error::Protocol(_) | Error::Utf8(_) => Self::NotWebSocket,
-            _ => Self::Left,
+            Error::Protocol(_) | Error::Utf8(_) => Self::ProtocolError,
+            _ => Self::Disconnected,
         }
     }
 }
 
-pub(super) struct Wire(WebSocketStream<TokioIo<Upgraded>>);
+pub(super) struct Socket(WebSocketStream<TokioIo<Upgraded>>);
 
-impl Wire {
+impl Socket {
     pub async fn new(socket: Upgraded) -> Self {
         let config = WebSocketConfig::default()
             .read_buffer_size(READ_BUFFER_BYTES)
@@ -107,33 +107,38 @@ impl Wire {
     }
 
     /// Nothing is lost if this is dropped.
-    pub async fn receive(&mut self) -> Result<Message, End> {
+    pub async fn receive(&mut self) -> Result<Message, CloseReason> {
         match self.0.next().await.transpose()? {
-            None | Some(Message::Close(_)) => Err(End::Left),
+            None | Some(Message::Close(_)) => Err(CloseReason::Disconnected),
             Some(message) => Ok(message),
         }
     }
 
     /// Waits for the reader, so a slow one holds one batch. The library's answers to the
     /// WebSocket's own pings go out too, and so cannot pile up.
-    pub async fn send(&mut self, frames: impl IntoIterator<Item = Frame>) -> Result<(), End> {
+    pub async fn send(
+        &mut self,
+        frames: impl IntoIterator<Item = Frame>,
+    ) -> Result<(), CloseReason> {
         let (mut deadline, mut bytes) = (Instant::now() + SEND_TIMEOUT, 0);
         for fragment in frames.into_iter().flat_map(fragments) {
             bytes += fragment.len();
-            timeout_at(deadline, self.0.feed(fragment)).await.map_err(|_| End::TooSlow)??;
+            timeout_at(deadline, self.0.feed(fragment))
+                .await
+                .map_err(|_| CloseReason::TooSlow)??;
             if bytes >= BYTES_PER_TIMEOUT {
                 (deadline, bytes) = (Instant::now() + SEND_TIMEOUT, 0);
             }
         }
-        Ok(timeout_at(deadline, self.0.flush()).await.map_err(|_| End::TooSlow)??)
+        Ok(timeout_at(deadline, self.0.flush()).await.map_err(|_| CloseReason::TooSlow)??)
     }
 
     /// Reads on until the client has closed too. To drop a connection with unread bytes would reset
     /// it, and the client could lose the close code.
-    pub async fn close(mut self, end: End) {
+    pub async fn close(mut self, end: CloseReason) {
         let closing = async {
             if let Some(close) = end.close_frame() {
-                if let Some(frame) = end.last_words() {
+                if let Some(frame) = end.final_frame() {
                     self.0.feed(Message::text(String::from(frame))).await?;
                 }
                 self.0.send(Message::Close(Some(close))).await?;
