@@ -2,9 +2,9 @@
 
 use throughline_json::excerpt;
 
-use super::report::Report;
-use super::tree::Tree;
-use super::{Form, lacking};
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
+use crate::syntax::{Form, unsupported};
 use crate::trigger::TriggerType;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,15 +123,15 @@ impl StepType {
         if form == Form::Short && PUBLISHED.iter().any(|known| known.type_id == name) {
             let message = format!("`{name}` is a type of the OpenWOP form only");
             let hint = "use `when`, `set`, `approval`, `input`, `sleep` or `fail` here";
-            return report.refuse(&tree.place, message, hint);
+            return report.refuse(&tree.location, message, hint);
         }
         let by_short_name = TYPES.iter().find(|known| known.short_name == Some(name));
         let by_type_id = Self::with_type_id(name);
         if let Some(found) = by_type_id.or(by_short_name.filter(|_| form == Form::Short)) {
             return Some(found);
         }
-        if let Some(feature) = lacking::behind_type(name) {
-            report.lacks_type(&tree.place, name, feature);
+        if let Some(feature) = unsupported::behind_type(name) {
+            report.refuse_unsupported_type(&tree.location, name, feature);
             return None;
         }
         let hint = if let Some(meant) = by_short_name {
@@ -145,6 +145,6 @@ impl StepType {
                     .to_owned(),
             }
         };
-        report.refuse(&tree.place, format!("there is no step type `{}`", excerpt(name)), hint)
+        report.refuse(&tree.location, format!("there is no step type `{}`", excerpt(name)), hint)
     }
 }

@@ -5,42 +5,28 @@
 //! places through that. So `check`, which knows only the OpenWOP form, reports in the terms of the
 //! file as written.
 
-mod chain;
-mod check;
-mod fields;
-mod kinds;
-mod lacking;
-mod marks;
-mod pattern;
-pub mod reference;
-mod report;
-mod schema;
+pub(crate) mod check;
+pub(crate) mod kinds;
+mod revision_flags;
 mod short;
-mod source;
-mod spelling;
-mod tree;
 
-use serde::Serialize;
 use throughline_json::Value;
 
-pub use self::chain::ChainChoice;
 pub use self::check::steps::script::{CompileScript, ScriptError};
 pub use self::kinds::short_type_name;
-use self::reference::{Named, Reference};
-use self::report::Report;
 pub use self::short::schema::editor_schema;
-use self::tree::{Place, Tree};
+use crate::packs::chain;
+pub use crate::packs::chain::ChainChoice;
 use crate::plan::Plan;
+use crate::syntax::reference::Reference;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Location, Tree};
+use crate::syntax::{Form, id_like, source, spelling, unsupported};
+pub use crate::syntax::{MAX_PROBLEMS, MAX_SOURCE_BYTES, Problem, Severity, reference};
 
-/// The largest workflow file.
-pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 /// Every decision looks at each node and edge of its run, so both are bounded.
 pub const MAX_NODES: usize = 1_000;
 pub const MAX_EDGES: usize = 10_000;
-const MAX_ID_CHARS: usize = 128;
-/// The longest list of problems.
-pub const MAX_PROBLEMS: usize = 100;
-
 /// A workflow that passed every check.
 #[derive(Debug)]
 pub struct Workflow {
@@ -50,34 +36,6 @@ pub struct Workflow {
     pub warnings: Vec<Problem>,
     /// In the order of the file.
     pub references: Vec<Reference>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-}
-
-/// Something wrong with a workflow file, and where.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Problem {
-    pub severity: Severity,
-    /// From 1.
-    pub line: usize,
-    /// From 1.
-    pub column: usize,
-    /// Such as `steps.pay.url`; empty for the file as a whole.
-    pub path: String,
-    pub message: String,
-    /// What to do about it.
-    pub hint: String,
-    /// What the file names and its tenant lacks, if that is the problem.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub missing: Option<Named>,
-    /// The OpenWOP family that the file needs and this host lacks, if that is the problem.
-    #[serde(skip)]
-    pub missing_capability: Option<&'static str>,
 }
 
 /// Loads a file in JSON or YAML, in either form. `id` is the id that it is being registered
@@ -109,17 +67,6 @@ pub fn load_named(
     load_as(source, Some(&id_like(stem)), None, choice, compile)
 }
 
-/// The workflow id that comes nearest to a name.
-fn id_like(name: &str) -> String {
-    let from_a_letter = name.trim_start_matches(|first: char| !first.is_ascii_alphabetic());
-    let fitted = from_a_letter.chars().take(MAX_ID_CHARS).map(|character| match character {
-        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' => character.to_ascii_lowercase(),
-        _ => '-',
-    });
-    let id: String = fitted.collect();
-    if id.is_empty() { "workflow".to_owned() } else { id }
-}
-
 fn load_as(
     source: &[u8],
     default_id: Option<&str>,
@@ -129,16 +76,16 @@ fn load_as(
 ) -> Result<Workflow, Vec<Problem>> {
     let report = Report::default();
     let loaded = source::read(source, &report).and_then(|file| {
-        spelling::refuse_ambiguous(&file, &report, |file, trial| {
-            if let Some((definition, form)) = expand(file, default_id, choice, trial) {
-                check::plan(&definition, form, registered_id, trial);
+        spelling::refuse_ambiguous(&file, &report, |file, second_report| {
+            if let Some((definition, form)) = expand(file, default_id, choice, second_report) {
+                check::plan(&definition, form, registered_id, second_report);
             }
         });
         let (definition, form) = expand(file, default_id, choice, &report)?;
         check::steps::script::compile_all(&definition, compile, &report);
         let mut plan = check::plan(&definition, form, registered_id, &report)?;
         let mut definition = definition.to_value();
-        marks::add(&mut definition, &mut plan);
+        revision_flags::add(&mut definition, &mut plan);
         Some((definition, plan))
     });
     let references = report.references();
@@ -157,19 +104,12 @@ pub fn json_of(source: &[u8]) -> Result<Value, Vec<Problem>> {
 /// That can be longer than [`MAX_SOURCE_BYTES`], since it spells out what the file abbreviated.
 ///
 /// Every check runs again, and a revision that fails one strands its runs. So a check of the
-/// OpenWOP form may never become stricter, unless it spares a report that `is_of_stored`.
+/// OpenWOP form may never become stricter, unless it spares a report that `is_stored_revision`.
 pub fn plan_of_stored(definition: &str) -> Result<Plan, Vec<Problem>> {
-    let report = Report::of_stored();
+    let report = Report::for_stored_revision();
     let plan = source::parse(definition, &report)
         .and_then(|definition| check::plan(&definition, Form::OpenWop, None, &report));
     report.conclude(plan).map(|(plan, _)| plan)
-}
-
-/// How a file is written.
-#[derive(Clone, Copy, PartialEq)]
-enum Form {
-    Short,
-    OpenWop,
 }
 
 /// The definition that a file stands for, and the form whose rules it is held to.
@@ -187,7 +127,7 @@ fn expand(
     if has("steps") || !(has("nodes") || has("edges")) {
         Some((short::expand(&file, default_id, report)?, Form::Short))
     } else if has("engines") {
-        report.lacks(&Place::start(), lacking::NODE_PACKS);
+        report.refuse_unsupported(&Location::start(), unsupported::NODE_PACKS);
         None
     } else {
         Some((file, Form::OpenWop))

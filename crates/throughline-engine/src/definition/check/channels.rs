@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use throughline_json::excerpt;
 
 use super::node::NodeContext;
-use super::site::ExprContext;
 use super::{Checker, time_limit};
 use crate::channel::{Channel, MAX_ENTRIES, Reducer, Write};
-use crate::definition::fields::{Layout, every, optional};
-use crate::definition::tree::{Shape, Tree};
-use crate::definition::{Form, lacking};
+use crate::config::expressions::ExprContext;
 use crate::plan::Step;
+use crate::syntax::fields::{Layout, every, optional};
+use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Form, unsupported};
 
 pub const WRITE_KEYS: &[&str] = &["channelName", "reducer", "value", "ttlMs"];
 
@@ -29,7 +29,7 @@ const CHANNEL: Layout = Layout::closed(
         "access",
     ],
 )
-.lacking(&[("sensitive", lacking::SENSITIVE)]);
+.unsupported(&[("sensitive", unsupported::SENSITIVE)]);
 
 /// In the OpenWOP form, a write that names a reducer declares its channel.
 pub fn declared_or_implied(definition: &Tree, form: Form) -> Option<Tree> {
@@ -62,7 +62,7 @@ impl Checker<'_> {
         let report = self.report;
         let fields = CHANNEL.read(tree, report)?;
         if let Some(access) = fields.get("access").filter(|access| !access.is("public")) {
-            report.lacks(&access.place, lacking::CHANNEL_ACCESS);
+            report.refuse_unsupported(&access.location, unsupported::CHANNEL_ACCESS);
         }
         let schema = optional(fields.get("schema"), |schema| self.schema(schema));
         let max_size = fields.get("maxSize").and_then(|size| size.count(1..=MAX_ENTRIES, report));
@@ -94,24 +94,24 @@ impl ExprContext<'_> {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => "declare it under `channels`".to_owned(),
             };
-            report.refuse(&tree.place, format!("there is no channel `{}`", excerpt(name)), hint)
+            report.refuse(&tree.location, format!("there is no channel `{}`", excerpt(name)), hint)
         })
     }
 }
 
 impl NodeContext<'_> {
     pub fn write(&self) -> Option<Step> {
-        let (site, config, report) = (&self.site, &self.config, self.site.checker.report);
-        let value = optional(config.get("value"), |value| site.template(value));
+        let (exprs, config, report) = (&self.exprs, &self.config, self.exprs.checker.report);
+        let value = optional(config.get("value"), |value| exprs.template(value));
         let ttl = time_limit(config.get("ttlMs"), report);
         let name = config.required("channelName")?;
         let channel = name.label(report)?;
-        let declared = site.find_channel(name, channel)?.get("reducer").and_then(Tree::as_str);
+        let declared = exprs.find_channel(name, channel)?.get("reducer").and_then(Tree::as_str);
         if let Some((own, declared)) = config.get("reducer").zip(declared)
             && !own.is(declared)
         {
             let message = format!("the channel's reducer is `{}`", excerpt(declared));
-            report.error(&own.place, message, "remove `reducer` from the step");
+            report.error(&own.location, message, "remove `reducer` from the step");
         }
         Some(Step::Write(Box::new(Write { channel: channel.to_owned(), value: value?, ttl })))
     }

@@ -1,15 +1,15 @@
 //! OpenWOP's own way to declare compensation: a workflow's policy, and a node's inverse action.
 
 use super::Checker;
-use super::graph::Vertex;
 use super::inline::setting;
-use crate::definition::fields::{Layout, every};
+use crate::config::graph::Vertex;
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::lacking;
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
 use crate::flow::UnwindTrigger;
 use crate::run::ORDERING_MODEL;
+use crate::syntax::fields::{Layout, every};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::unsupported;
 
 /// The keys of a policy of which this host has one value.
 const FIXED: [(&str, &str); 5] = [
@@ -24,7 +24,7 @@ const INVERSE: Layout = Layout::closed(
     "`compensation`",
     &["nodeTypeId", "inputMapping", "retry", "waiveRequiresApproval"],
 )
-.lacking(&[("requiresApproval", lacking::APPROVED_COMPENSATION)]);
+.unsupported(&[("requiresApproval", unsupported::APPROVED_COMPENSATION)]);
 
 const RETRY: Layout = Layout::closed("`retry`", &["maxAttempts", "backoffMs"]);
 
@@ -42,16 +42,16 @@ impl Checker<'_> {
     /// The inline step that undoes a node, however it is declared.
     pub fn inverse_of(&self, node: &Vertex, policy: Option<&Tree>) -> Option<Tree> {
         let (inline, declared) = (setting(node.tree, "compensate"), node.tree.get("compensation"));
-        let place = declared.or(inline).filter(|step| !step.is_broken())?.key_place();
-        if policy.is_none() && !self.report.is_of_stored() {
+        let location = declared.or(inline).filter(|step| !step.is_broken())?.key_location();
+        if policy.is_none() && !self.report.is_stored_revision() {
             let message = "this would never run, since the workflow has no `settings.compensation`";
             let hint = r#"add {"triggers": ["node-failure", "run-cancel", "cap-breach"]} there"#;
-            self.report.error(&place, message, hint);
+            self.report.error(&location, message, hint);
         }
         match (inline, declared) {
             (Some(_), Some(_)) => {
                 let message = "`compensation` cannot go with `settings.compensate`";
-                self.report.refuse(&place, message, "keep one of them")
+                self.report.refuse(&location, message, "keep one of them")
             }
             (_, Some(declared)) => self.inverse_action(declared, policy),
             _ => inline.cloned(),

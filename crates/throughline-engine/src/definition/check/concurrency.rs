@@ -3,10 +3,10 @@
 use throughline_expr::Template;
 
 use super::Checker;
-use super::site::VisibleSteps;
-use crate::definition::fields::{Layout, optional};
-use crate::definition::tree::Tree;
+use crate::config::expressions::VisibleSteps;
 use crate::param::{Param, Text};
+use crate::syntax::fields::{Layout, optional};
+use crate::syntax::tree::Tree;
 use crate::trigger::Concurrency;
 
 const CONCURRENCY: Layout = Layout::closed("`concurrency`", &["key", "limit", "total"]);
@@ -25,7 +25,7 @@ impl Checker<'_> {
         let fields = CONCURRENCY.read(tree, report)?;
         if let Some(total) = fields.get("total").filter(|_| fields.get("key").is_none()) {
             let hint = "without a `key`, `limit` counts all the workflow's runs";
-            report.error(&total.key_place(), "`total` goes with `key`", hint);
+            report.error(&total.key_location(), "`total` goes with `key`", hint);
         }
         let key = optional(fields.get("key"), |key| self.concurrency_key(key));
         let total = optional(fields.get("total"), count);
@@ -34,16 +34,16 @@ impl Checker<'_> {
 
     /// An expression, or text with expressions in it.
     fn concurrency_key(&self, tree: &Tree) -> Option<Param<Text>> {
-        let site = self.site(VisibleSteps::Everything, true);
+        let exprs = self.exprs(VisibleSteps::Everything, true);
         let key = match tree.text(self.report)?.contains("{{") {
-            true => site.template(tree)?,
-            false => Template::from(site.expression(tree)?),
+            true => exprs.template(tree)?,
+            false => Template::from(exprs.expression(tree)?),
         };
         let reads = key.reads();
         if reads.is_empty() || reads.iter().any(|read| read.root != "inputs") {
             let hint = "write one such as `inputs.customer`, or leave `key` out";
             return self.report.refuse(
-                &tree.place,
+                &tree.location,
                 "`key` must read `inputs`, and nothing else",
                 hint,
             );

@@ -1,12 +1,12 @@
 //! What an edge says beside its ends: its condition, its ports and its trigger rule.
 
 use super::Checker;
-use super::graph::Link;
-use super::site::VisibleSteps;
-use crate::definition::fields::{Layout, optional};
-use crate::definition::pattern::states;
-use crate::definition::tree::Tree;
+use crate::config::expressions::VisibleSteps;
+use crate::config::graph::Link;
+use crate::config::pattern::states;
 use crate::plan::{Condition, Edge, NodeIndex, TriggerRule};
+use crate::syntax::fields::{Layout, optional};
+use crate::syntax::tree::Tree;
 
 const CONDITION: Layout = Layout::closed("a condition", &["type", "left", "right", "expression"]);
 
@@ -42,7 +42,7 @@ impl Checker<'_> {
         for (rule, tree) in rules.filter(|(rule, _)| *rule != first) {
             let message =
                 format!("`{rule}` has no effect: an earlier edge to this node says `{first}`");
-            self.report.warn(&tree.place, message, "give every edge to a node the same rule");
+            self.report.warn(&tree.location, message, "give every edge to a node the same rule");
         }
         first
     }
@@ -54,8 +54,8 @@ impl Checker<'_> {
             _ => fields.required("type")?.one_of(CONDITION_TYPES, self.report)?,
         };
         if kind == "expression" {
-            let site = self.site(VisibleSteps::Through(source), false);
-            return site.expression(fields.required("expression")?).map(Condition::Expression);
+            let exprs = self.exprs(VisibleSteps::Through(source), false);
+            return exprs.expression(fields.required("expression")?).map(Condition::Expression);
         }
         let path = fields.required("left").and_then(|left| left.label(self.report));
         let output = path.and_then(|path| path.split('.').next()).filter(|name| *name != "error");

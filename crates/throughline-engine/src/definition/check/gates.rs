@@ -8,34 +8,34 @@ use throughline_expr::Expr;
 use throughline_json::excerpt;
 
 use super::Checker;
-use crate::definition::Form;
 use crate::plan::{
     Action, Condition, Dialect, Edge, Loop, Node, NodeIndex, Port, Step, Transform, TriggerRule,
 };
+use crate::syntax::Form;
 
 /// The outputs that tell an acceptance from any other decision. A loop's are in `results`.
 const DECISION: [&str; 4] = ["action", "decision", "approved", "results"];
 
 impl Checker<'_> {
-    pub fn guard_followers(&self, nodes: &mut [Node]) {
+    pub fn guard_steps_after_gates(&self, nodes: &mut [Node]) {
         for gate in 0..self.graph.nodes.len() {
             let Some(refusal) = self.completing_refusal(gate, &nodes[gate]) else { continue };
-            let (mut unguarded, mut is_heeded) = (Vec::new(), false);
+            let (mut unguarded, mut is_checked) = (Vec::new(), false);
             for &target in &nodes[gate].targets {
                 let edges = nodes[target].incoming.iter().enumerate();
-                for (place, edge) in edges.filter(|(_, edge)| edge.source == gate) {
-                    if heeds_decision(nodes, edge, target) {
-                        is_heeded = true;
+                for (location, edge) in edges.filter(|(_, edge)| edge.source == gate) {
+                    if checks_decision(nodes, edge, target) {
+                        is_checked = true;
                     } else if nodes[target].rule != TriggerRule::AnyFailed {
-                        unguarded.push((target, place));
+                        unguarded.push((target, location));
                     }
                 }
             }
-            nodes[gate].ties.must_be_accepted = !is_heeded && !unguarded.is_empty();
-            for (target, place) in unguarded {
-                nodes[target].incoming[place].needs_acceptance = true;
-                if !self.report.is_of_stored() && !nodes[target].disabled {
-                    self.refuse_follower(&nodes[gate], refusal, target, place);
+            nodes[gate].ties.must_be_accepted = !is_checked && !unguarded.is_empty();
+            for (target, location) in unguarded {
+                nodes[target].incoming[location].needs_acceptance = true;
+                if !self.report.is_stored_revision() && !nodes[target].disabled {
+                    self.refuse_unguarded(&nodes[gate], refusal, target, location);
                 }
             }
         }
@@ -51,7 +51,7 @@ impl Checker<'_> {
                 let message = format!("the steps after `{id}` would ignore an approver's edit");
                 let hint =
                     format!("read `steps.{id}.value`, or take `edit-accept` out of its `actions`");
-                self.report.warn(&vertex.tree.key_place(), message, hint);
+                self.report.warn(&vertex.tree.key_location(), message, hint);
             }
         }
     }
@@ -72,7 +72,7 @@ impl Checker<'_> {
         }
     }
 
-    fn refuse_follower(&self, gate: &Node, refusal: &str, target: NodeIndex, place: usize) {
+    fn refuse_unguarded(&self, gate: &Node, refusal: &str, target: NodeIndex, location: usize) {
         let (target, id) = (&self.graph.nodes[target], excerpt(&gate.id));
         let follower = excerpt(target.id);
         let hint = match (self.form, gate.dialect) {
@@ -94,7 +94,7 @@ impl Checker<'_> {
             }
         };
         let message = format!("`{follower}` would run even if `{id}` {refusal}");
-        self.report.error(&target.incoming[place].fields.tree.place, message, hint);
+        self.report.error(&target.incoming[location].fields.tree.location, message, hint);
     }
 }
 
@@ -120,7 +120,7 @@ fn repeats_until_decided(gate: &Node) -> bool {
 }
 
 /// Whether the target asks what the edge's source decided, or says that it runs in any case.
-fn heeds_decision(nodes: &[Node], edge: &Edge, target: NodeIndex) -> bool {
+fn checks_decision(nodes: &[Node], edge: &Edge, target: NodeIndex) -> bool {
     let (gate, node) = (&nodes[edge.source], &nodes[target]);
     let is_conditional = edge.condition.as_ref().is_some_and(|condition| match condition {
         Condition::Expression(expression) => reads_decision(expression, gate),

@@ -1,13 +1,13 @@
 //! Steps that are written inside another, or inside the workflow. Each becomes a node of its own,
 //! after those of the graph.
 
-use super::graph::Vertex;
-use super::site::VisibleSteps;
 use super::{Checker, looping};
-use crate::definition::fields::every;
-use crate::definition::tree::{Shape, Tree};
+use crate::config::expressions::VisibleSteps;
+use crate::config::graph::Vertex;
 use crate::flow::{Role, Sensitivity};
 use crate::plan::{Loop, Node, NodeIndex, Step};
+use crate::syntax::fields::every;
+use crate::syntax::tree::{Shape, Tree};
 
 /// In a site's names, stands for `run.error` and `run.failed_step`.
 pub const RUN_ERROR: &str = "run.error";
@@ -30,7 +30,7 @@ impl Checker<'_> {
         nodes.extend(on_failure.map(|step| {
             if self.graph.index_by_id.contains_key(ON_FAILURE_ID) {
                 let message = format!("this step goes by the id `{ON_FAILURE_ID}`, which is taken");
-                self.report.error(&step.key_place(), message, "rename the other step");
+                self.report.error(&step.key_location(), message, "rename the other step");
             }
             self.inline(step, ON_FAILURE_ID, Role::OnFailure, &[])
         }));
@@ -39,15 +39,15 @@ impl Checker<'_> {
 
     /// On a loop it undoes each completed pass, and sees what that pass saw and gave.
     fn compensation(&self, owner: NodeIndex, step: &Tree) -> Option<Node> {
-        let (vertex, place) = (&self.graph.nodes[owner], step.key_place());
+        let (vertex, location) = (&self.graph.nodes[owner], step.key_location());
         if self.refinement_around(owner).is_some() {
             let message =
                 "a step that can be sent back cannot be undone: its rounds replace each other";
-            self.report.error(&place, message, "move the step after the approval");
+            self.report.error(&location, message, "move the step after the approval");
         }
         if vertex.tree.get("irreversibleEffect").is_some_and(|flag| flag.is(true)) {
             let message = "a step with `irreversibleEffect` cannot be undone";
-            self.report.error(&place, message, "keep one of the two");
+            self.report.error(&location, message, "keep one of the two");
         }
         let names: &[_] = match looping::names(vertex.tree) {
             [] => &[],
@@ -58,7 +58,11 @@ impl Checker<'_> {
         let mut node = self.inline(step, &id, Role::Compensation { owner }, names)?;
         if !names.is_empty() && node.looping.replace(Box::new(Loop::Undo { owner })).is_some() {
             let message = "this step already runs once for each completed pass of its loop";
-            return self.report.refuse(&place, message, "remove its own loop, and read `result`");
+            return self.report.refuse(
+                &location,
+                message,
+                "remove its own loop, and read `result`",
+            );
         }
         Some(node)
     }
@@ -68,7 +72,7 @@ impl Checker<'_> {
         let vertex = &self.graph.nodes[owner];
         if !looping::names(vertex.tree).is_empty() {
             let hint = "loop over a child workflow that holds this step";
-            return self.report.refuse(&step.key_place(), "a loop cannot have `notify`", hint);
+            return self.report.refuse(&step.key_location(), "a loop cannot have `notify`", hint);
         }
         let id = format!("{}:notify", vertex.id);
         let node = self.inline(step, &id, Role::Notification { owner }, &["link"])?;
@@ -80,7 +84,7 @@ impl Checker<'_> {
         let nested = ["compensate", "notify"].map(|key| setting(step, key));
         for inner in nested.into_iter().chain([step.get("compensation")]).flatten() {
             let message = format!("an inline step cannot have {}", inner.subject());
-            self.report.error(&inner.key_place(), message, "remove it");
+            self.report.error(&inner.key_location(), message, "remove it");
         }
         let origin = step.with_map(["x", "y"].map(|axis| (axis, Some(step.with_scalar(0)))));
         let implied = [
@@ -94,16 +98,16 @@ impl Checker<'_> {
         members.extend(implied.map(|(key, value)| (key.to_owned(), value)));
         let tree = step.with(Shape::Map(members));
 
-        let (sight, sees): (_, &[_]) = match role {
+        let (visible, sees): (_, &[_]) = match role {
             Role::Compensation { owner } => (VisibleSteps::Through(owner), &[RUN_ERROR]),
             Role::Notification { owner } => (VisibleSteps::Before(owner), &[]),
             Role::OnFailure | Role::Step => (VisibleSteps::Everything, &[RUN_ERROR]),
         };
-        if let VisibleSteps::Through(owner) | VisibleSteps::Before(owner) = sight {
-            self.check_room_after_id(&self.graph.nodes[owner]);
+        if let VisibleSteps::Through(owner) | VisibleSteps::Before(owner) = visible {
+            self.reserve_child_ids(&self.graph.nodes[owner]);
         }
-        let site = self.site(sight, false).seeing(sees);
-        let mut node = self.node_at(&Vertex::apart(&tree, id), site, names)?;
+        let exprs = self.exprs(visible, false).seeing(sees);
+        let mut node = self.node_at(&Vertex::detached(&tree, id), exprs, names)?;
         node.ties.role = role;
         Some(node)
     }
@@ -117,8 +121,8 @@ impl Checker<'_> {
                 Role::Notification { owner } => {
                     if !matches!(nodes[owner].step, Step::Approval(_) | Step::Interrupt(_)) {
                         let message = "only a step that waits for an answer can have `notify`";
-                        let place = self.graph.nodes[owner].tree.key_place();
-                        self.report.error(&place, message, "remove it");
+                        let location = self.graph.nodes[owner].tree.key_location();
+                        self.report.error(&location, message, "remove it");
                     }
                     nodes[owner].ties.notification = index;
                 }

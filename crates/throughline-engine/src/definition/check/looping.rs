@@ -6,12 +6,12 @@ use throughline_expr::{Expr, Template};
 use throughline_json::Value;
 
 use super::millis;
-use super::site::{ExprContext, SEE_THE_SYNTAX};
-use crate::definition::fields::{Fields, Layout, optional};
+use crate::config::expressions::{ExprContext, SEE_THE_SYNTAX};
 use crate::definition::kinds::Kind;
-use crate::definition::tree::{Shape, Tree};
 use crate::param::{Count, Param};
 use crate::plan::{Collect, Loop};
+use crate::syntax::fields::{Fields, Layout, optional};
+use crate::syntax::tree::{Shape, Tree};
 
 const FOR_EACH: Layout =
     Layout::closed("`forEach`", &["items", "concurrency", "continueOnError", "collect"]);
@@ -39,20 +39,20 @@ pub fn collect_of(node: &Tree) -> Option<&Tree> {
 
 impl ExprContext<'_> {
     pub fn collect(&self, tree: &Tree, kind: Kind) -> Option<Box<Collect>> {
-        let (site, report) =
+        let (exprs, report) =
             (ExprContext { templates: true, ..self.seeing(&["result"]) }, self.checker.report);
         if kind == Kind::Publish {
             let message =
                 "a `publish` step gives only its event's id, so there is nothing to collect";
-            return report.refuse(&tree.key_place(), message, "remove `collect`");
+            return report.refuse(&tree.key_location(), message, "remove `collect`");
         }
         let value = match &tree.shape {
             Shape::Scalar(Value::String(source)) => {
-                let expression = site.parsed(tree, Expr::parse(source), SEE_THE_SYNTAX)?;
-                site.check_reads(tree, &expression.reads());
+                let expression = exprs.parsed(tree, Expr::parse(source), SEE_THE_SYNTAX)?;
+                exprs.check_reads(tree, &expression.reads());
                 expression.into()
             }
-            Shape::Map(_) | Shape::List(_) => site.template(tree)?,
+            Shape::Map(_) | Shape::List(_) => exprs.template(tree)?,
             _ => {
                 return tree.mistyped(
                     "an expression",
@@ -65,10 +65,10 @@ impl ExprContext<'_> {
     }
 
     pub fn looping(&self, settings: &Fields) -> Option<Option<Box<Loop>>> {
-        let site = ExprContext { templates: true, ..self.clone() };
+        let exprs = ExprContext { templates: true, ..self.clone() };
         let looping = match settings.at_most_one(&["forEach", "repeat"]) {
-            Some(("forEach", tree)) => site.for_each(tree)?,
-            Some((_, tree)) => site.repeat(tree)?,
+            Some(("forEach", tree)) => exprs.for_each(tree)?,
+            Some((_, tree)) => exprs.repeat(tree)?,
             None => return Some(None),
         };
         Some(Some(Box::new(looping)))
@@ -100,7 +100,7 @@ impl ExprContext<'_> {
         let (condition, max) = (condition?, max?);
         if condition.is_none() && max.is_none() {
             let hint = "add `while` with a condition on `previous`, or `max` with a count";
-            return report.refuse(&tree.key_place(), "`repeat` does not say when to stop", hint);
+            return report.refuse(&tree.key_location(), "`repeat` does not say when to stop", hint);
         }
         let max = max.unwrap_or(Param::Fixed(Count(DEFAULT_MAX)));
         Some(Loop::Repeat { condition, max, delay: delay?.unwrap_or(Duration::ZERO) })

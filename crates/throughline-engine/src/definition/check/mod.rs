@@ -3,26 +3,20 @@
 //! A reader that gives nothing has reported why, or met a value whose problem was reported
 //! earlier. Each part reads all that it holds before it gives up, so that every problem is found.
 
-mod callbacks;
-mod channels;
-mod compensation;
-mod concurrency;
-mod edge;
-mod gates;
-mod graph;
-mod inline;
-mod looping;
-mod node;
-mod outputs;
-mod reads;
-mod refine;
-mod root;
-mod secrets;
-mod sensitive;
-mod site;
+pub mod channels;
+pub mod compensation;
+pub mod concurrency;
+pub mod edge;
+pub mod gates;
+pub mod inline;
+pub mod looping;
+pub mod node;
+pub mod outputs;
+pub mod refine;
+pub mod root;
+pub mod sensitive;
 pub mod steps;
 pub mod triggers;
-mod vars;
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,44 +24,46 @@ use std::time::Duration;
 
 use throughline_expr::Template;
 
-use self::graph::Graph;
-use self::site::{ExprContext, VisibleSteps};
-use super::fields::{every, optional};
-use super::marks::{FAIL_UNHANDLED, KEEP_APART};
-use super::pattern::Patterns;
-use super::report::Report;
-use super::tree::Tree;
-use super::{Form, schema};
+use super::revision_flags::{FAIL_UNHANDLED, KEEP_APART};
+use crate::config::expressions::{ExprContext, VisibleSteps};
+use crate::config::graph::Graph;
+use crate::config::pattern::Patterns;
+use crate::config::schema;
 use crate::flow::{Flow, Refinement, Role};
+use crate::packs::trigger_nodes;
 use crate::plan::{NodeIndex, Plan, Schema};
+use crate::syntax::Form;
+use crate::syntax::fields::{every, optional};
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 
 /// Our member of `metadata.customProperties`, for what a definition has no other place for.
 pub const OWN_PROPERTIES: &str = "throughline";
 
 /// What the parts of one definition are checked against.
-struct Checker<'a> {
-    report: &'a Report,
-    form: Form,
-    graph: &'a Graph<'a>,
+pub struct Checker<'a> {
+    pub report: &'a Report,
+    pub form: Form,
+    pub graph: &'a Graph<'a>,
     /// The names of the variables, unless some could not be read.
-    inputs: Option<BTreeSet<&'a str>>,
+    pub inputs: Option<BTreeSet<&'a str>>,
     /// The names of each node's outputs, where they are known.
-    outputs: Vec<Option<BTreeSet<&'a str>>>,
-    patterns: Patterns,
-    channels: Option<&'a Tree>,
-    refinements: Vec<Refinement>,
+    pub outputs: Vec<Option<BTreeSet<&'a str>>>,
+    pub patterns: Patterns,
+    pub channels: Option<&'a Tree>,
+    pub refinements: Vec<Refinement>,
     /// The waits that have been named in `callback_url` so far.
-    callbacks: RefCell<BTreeSet<NodeIndex>>,
+    pub callbacks: RefCell<BTreeSet<NodeIndex>>,
     /// Those of them whose URL must last through every round.
-    lasting_callbacks: RefCell<BTreeSet<NodeIndex>>,
+    pub lasting_callbacks: RefCell<BTreeSet<NodeIndex>>,
     /// The steps whose `value`, or all of whose outputs, some expression reads.
-    read_values: RefCell<BTreeSet<NodeIndex>>,
+    pub read_values: RefCell<BTreeSet<NodeIndex>>,
     /// By step, the paths by which its outputs are read.
-    step_reads: RefCell<BTreeMap<NodeIndex, BTreeSet<Vec<String>>>>,
+    pub step_reads: RefCell<BTreeMap<NodeIndex, BTreeSet<Vec<String>>>>,
     /// The vars that have been read so far.
-    vars: RefCell<BTreeSet<String>>,
+    pub vars: RefCell<BTreeSet<String>>,
     /// By a loop's id, the paths by which its passes' outputs are read later.
-    pass_reads: RefCell<BTreeMap<String, BTreeSet<Vec<String>>>>,
+    pub iteration_reads: RefCell<BTreeMap<String, BTreeSet<Vec<String>>>>,
 }
 
 pub fn plan(
@@ -88,7 +84,7 @@ pub fn plan(
     let graph = Graph::read(root.required("nodes"), root.required("edges"), form, report)?;
     let inputs = declared.and_then(|declared| {
         let names = declared.iter().map(|variable| variable.get("name")?.as_str());
-        names.chain(graph.nodes.iter().flat_map(triggers::nodes::inputs).map(Some)).collect()
+        names.chain(graph.nodes.iter().flat_map(trigger_nodes::inputs).map(Some)).collect()
     });
     let channels = channels::declared_or_implied(definition, form);
     let mut checker = Checker {
@@ -105,7 +101,7 @@ pub fn plan(
         read_values: RefCell::default(),
         vars: RefCell::default(),
         step_reads: RefCell::default(),
-        pass_reads: RefCell::default(),
+        iteration_reads: RefCell::default(),
     };
     let nodes = every((0..graph.nodes.len()).map(|index| checker.node(index)));
     let outputs = optional(outputs, |outputs| checker.outputs(outputs));
@@ -115,7 +111,7 @@ pub fn plan(
     let inline = checker.inline_steps(policy, root::own_property(definition, "onFailure"));
     let channels = checker.channels();
     let triggers = listed.and_then(|listed| checker.triggers(listed, variables.as_deref()));
-    checker.check_triggers_are_meant(definition, triggers.as_deref().unwrap_or_default());
+    checker.refuse_unintended_triggers(definition, triggers.as_deref().unwrap_or_default());
     let disabled =
         listed.zip(triggers.as_deref()).map(|(all, live)| checker.disabled_triggers(all, live));
     let limits = root::own_property(definition, "concurrency");
@@ -125,11 +121,11 @@ pub fn plan(
         if let Some(collect) = &mut node.collect {
             collect
                 .read_later
-                .extend(checker.pass_reads.get_mut().remove(&node.id).unwrap_or_default());
+                .extend(checker.iteration_reads.get_mut().remove(&node.id).unwrap_or_default());
         }
     }
     checker.check_gates(&nodes);
-    checker.guard_followers(&mut nodes);
+    checker.guard_steps_after_gates(&mut nodes);
     checker.warn_of_ignored_edits(&nodes);
     checker.renew_callbacks();
     let sensitive_reads = checker.sensitive_reads(&nodes, matches!(outputs, Some(Some(_))));
@@ -166,11 +162,11 @@ pub fn plan(
 
 impl Checker<'_> {
     fn outputs(&self, outputs: &Tree) -> Option<Vec<(String, Template)>> {
-        ExprContext { is_shown: true, ..self.site(VisibleSteps::Everything, true) }
+        ExprContext { is_shown: true, ..self.exprs(VisibleSteps::Everything, true) }
             .named_templates(outputs)
     }
 
-    fn schema(&self, tree: &Tree) -> Option<Schema> {
+    pub fn schema(&self, tree: &Tree) -> Option<Schema> {
         schema::compile(tree, &self.patterns, self.report)
     }
 }

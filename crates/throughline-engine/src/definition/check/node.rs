@@ -2,19 +2,18 @@
 
 use std::ops::Bound;
 
-use super::Checker;
-use super::graph::Vertex;
-use super::site::{ExprContext, VisibleSteps};
-use super::steps::{ai, approval, dialect, http, interrupt, joint, script, transform};
-use super::triggers::nodes;
-use super::{looping, millis, time_limit};
-use crate::definition::fields::{Fields, Layout, every, optional};
+use super::steps::{ai, approval, http, interrupt, joint, script};
+use super::{Checker, looping, millis, time_limit};
+use crate::config::expressions::{ExprContext, VisibleSteps};
+use crate::config::graph::Vertex;
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::tree::Tree;
-use crate::definition::{Form, lacking};
 use crate::flow::{NodeLinks, Sensitivity};
+use crate::packs::{flow, trigger_nodes, waits};
 use crate::param::{Param, Text};
 use crate::plan::{Node, NodeIndex, Port, Retry, Sleep, Step};
+use crate::syntax::fields::{Fields, Layout, every, optional};
+use crate::syntax::tree::Tree;
+use crate::syntax::{Form, unsupported};
 
 const NODE: Layout = Layout::closed(
     "a node",
@@ -37,7 +36,7 @@ const NODE: Layout = Layout::closed(
         "outputSensitivity",
     ],
 )
-.lacking(&[("credentialsRef", lacking::CREDENTIALS), ("agent", lacking::AGENTS)]);
+.unsupported(&[("credentialsRef", unsupported::CREDENTIALS), ("agent", unsupported::AGENTS)]);
 
 const SETTINGS: Layout = Layout::open(
     "`settings`",
@@ -47,7 +46,7 @@ const SLEEP_KEYS: &[&str] = &["ms", "delayMs", "for", "until"];
 
 /// A node whose `config` is being read.
 pub struct NodeContext<'a> {
-    pub site: ExprContext<'a>,
+    pub exprs: ExprContext<'a>,
     pub vertex: &'a Vertex<'a>,
     pub config: Fields<'a>,
 }
@@ -81,8 +80,8 @@ fn config_keys(kind: Kind) -> Vec<&'static str> {
         Kind::Child => joint::CHILD_KEYS.to_vec(),
         Kind::Fail => vec!["message"],
         Kind::Noop => Vec::new(),
-        Kind::Trigger(kind) => nodes::config_keys(kind).to_vec(),
-        Kind::Transform(kind) => transform::keys(kind).to_vec(),
+        Kind::Trigger(kind) => trigger_nodes::config_keys(kind).to_vec(),
+        Kind::Transform(kind) => flow::keys(kind).to_vec(),
     }
 }
 
@@ -90,8 +89,8 @@ impl Checker<'_> {
     pub fn node(&self, index: NodeIndex) -> Option<Node> {
         let refinement = self.refinement_around(index);
         let names: &[_] = if refinement.is_some() { &["history"] } else { &[] };
-        let site = self.site(VisibleSteps::Before(index), false);
-        let mut node = self.node_at(&self.graph.nodes[index], site, names)?;
+        let exprs = self.exprs(VisibleSteps::Before(index), false);
+        let mut node = self.node_at(&self.graph.nodes[index], exprs, names)?;
         node.ties.refinement = refinement;
         Some(node)
     }
@@ -100,7 +99,7 @@ impl Checker<'_> {
     pub fn node_at(
         &self,
         vertex: &Vertex,
-        site: ExprContext,
+        exprs: ExprContext,
         names: &[&'static str],
     ) -> Option<Node> {
         let report = self.report;
@@ -111,27 +110,27 @@ impl Checker<'_> {
         let disabled = fields.flag("disabled");
         let settings = fields.get("settings").and_then(|settings| SETTINGS.read(settings, report));
         let templates = settings.as_ref().is_some_and(|settings| settings.flag("templates"));
-        let site = ExprContext { templates, node_id: Some(vertex.id.into()), ..site };
+        let exprs = ExprContext { templates, node_id: Some(vertex.id.into()), ..exprs };
         let when = settings.as_ref().and_then(|settings| settings.get("when"));
-        let when = optional(when, |when| site.expression(when));
-        let site = site.seeing(names);
-        let looping = settings.as_ref().map_or(Some(None), |settings| site.looping(settings));
+        let when = optional(when, |when| exprs.expression(when));
+        let exprs = exprs.seeing(names);
+        let looping = settings.as_ref().map_or(Some(None), |settings| exprs.looping(settings));
         if matches!(looping, Some(Some(_))) {
-            self.check_room_after_id(vertex);
+            self.reserve_child_ids(vertex);
         }
-        let site = site.seeing(looping::names(vertex.tree));
-        let ports = fields.required("inputs").and_then(|ports| site.ports(ports));
+        let exprs = exprs.seeing(looping::names(vertex.tree));
+        let ports = fields.required("inputs").and_then(|ports| exprs.ports(ports));
 
         let sensitive = self.sensitivity(vertex);
         let config = fields.required("config");
         let step_type = StepType::read(fields.required("typeId")?, Form::OpenWop, report)?;
-        let dialect = dialect::of(vertex.tree);
+        let dialect = waits::of(vertex.tree);
         let (kind, translated) = match dialect {
-            Some(dialect) => dialect::translate(dialect, vertex.tree, config?, report)?,
+            Some(dialect) => waits::translate(dialect, vertex.tree, config?, report)?,
             None => (step_type.kind, config?.clone()),
         };
         let keys = config_keys(kind);
-        let config = Layout::open("this step", &keys).lacking(lacking::APPROVER_SETS);
+        let config = Layout::open("this step", &keys).unsupported(unsupported::APPROVER_SETS);
         let config = config.read(&translated, report)?;
         let setting = |key| config.get(key).filter(|_| keys.contains(&key));
         let timeout = time_limit(setting("timeoutMs"), report);
@@ -145,11 +144,11 @@ impl Checker<'_> {
             Kind::Approval | Kind::Clarification | Kind::Interrupt => true,
             kind => matches!(kind, Kind::Write | Kind::Fail | Kind::Publish),
         };
-        let collecting = ExprContext { is_shown: sensitive == Sensitivity::None, ..site.clone() };
+        let collecting = ExprContext { is_shown: sensitive == Sensitivity::None, ..exprs.clone() };
         let collect =
             optional(looping::collect_of(vertex.tree), |tree| collecting.collect(tree, kind));
         let step =
-            NodeContext { site: ExprContext { is_shown, ..site }, vertex, config }.step(kind);
+            NodeContext { exprs: ExprContext { is_shown, ..exprs }, vertex, config }.step(kind);
         let sensitive = match (sensitive, &step) {
             // The votes repeat a gate's other outputs.
             (Sensitivity::Outputs(names), Some(Step::Approval(_))) => {
@@ -181,7 +180,7 @@ impl Checker<'_> {
     }
 
     /// A node's passes and inline steps are named by its id, a colon and more.
-    pub fn check_room_after_id(&self, vertex: &Vertex) {
+    pub fn reserve_child_ids(&self, vertex: &Vertex) {
         const LONGEST: usize = 100;
         let Some(id) = vertex.tree.get("id") else { return };
         let prefix = format!("{}:", vertex.id);
@@ -189,10 +188,10 @@ impl Checker<'_> {
         let next = self.graph.index_by_id.range::<str, _>(from).next();
         if let Some((other, _)) = next.filter(|(other, _)| other.starts_with(&prefix)) {
             let message = format!("the id `{other}` could be taken for a part of this step");
-            self.report.error(&id.place, message, "rename one of the two");
+            self.report.error(&id.location, message, "rename one of the two");
         } else if vertex.id.len() > LONGEST {
             let message = format!("the id of this step can have at most {LONGEST} characters");
-            self.report.error(&id.place, message, "shorten it");
+            self.report.error(&id.location, message, "shorten it");
         }
     }
 
@@ -243,7 +242,7 @@ impl ExprContext<'_> {
                 let output = port.required("outputKey").and_then(|key| key.label(report));
                 let id = port.required("nodeId")?;
                 let node = self.checker.graph.find(id, report)?;
-                if self.check_sight(id, node) {
+                if self.check_visible(id, node) {
                     self.checker.check_output(port.get("outputKey")?, node, output?);
                 }
                 Some(Port::Connection { node, output: output?.to_owned(), optional })
@@ -258,7 +257,7 @@ impl ExprContext<'_> {
 
 impl NodeContext<'_> {
     fn step(&self, kind: Kind) -> Option<Step> {
-        let Self { site, config, .. } = self;
+        let Self { exprs, config, .. } = self;
         match kind {
             Kind::Http => self.http(),
             Kind::Script => self.script(),
@@ -268,39 +267,39 @@ impl NodeContext<'_> {
             Kind::Interrupt => self.interrupt(),
             Kind::Sleep => self.sleep().map(Step::Sleep),
             Kind::Identity => {
-                let values = optional(config.get("values"), |values| site.named_templates(values));
+                let values = optional(config.get("values"), |values| exprs.named_templates(values));
                 Some(Step::Identity(values?.unwrap_or_default()))
             }
             Kind::Fail => {
-                let message = optional(config.get("message"), |message| site.text(message))?;
+                let message = optional(config.get("message"), |message| exprs.text(message))?;
                 Some(Step::Fail(message.unwrap_or(Param::Fixed(Text(String::new())))))
             }
             Kind::Write => self.write(),
             Kind::Publish => self.publish(),
             Kind::Child => self.child(),
             Kind::Noop => Some(Step::Noop),
-            Kind::Trigger(kind) => nodes::step(kind),
+            Kind::Trigger(kind) => trigger_nodes::step(kind),
             Kind::Transform(kind) => self.transform(kind),
         }
     }
 
     fn sleep(&self) -> Option<Sleep> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let configured = self.config.at_most_one(SLEEP_KEYS);
         if self.has_port("delayMs") {
             if let Some((key, unused)) = configured {
                 let message = format!("`{key}` has no effect, since the `delayMs` port is wired");
-                report.warn(&unused.key_place(), message, "keep one of them");
+                report.warn(&unused.key_location(), message, "keep one of them");
             }
             return Some(Sleep::ForPort);
         }
         match configured {
-            Some(("for", span)) => self.site.param(span).map(Sleep::For),
-            Some(("until", instant)) => self.site.param(instant).map(Sleep::Until),
+            Some(("for", span)) => self.exprs.param(span).map(Sleep::For),
+            Some(("until", instant)) => self.exprs.param(instant).map(Sleep::Until),
             Some((_, span)) => millis(span, report).map(Param::Fixed).map(Sleep::For),
             None => {
                 let hint = "set `ms` in its config, or wire its `delayMs` port";
-                report.refuse(&self.config.tree.key_place(), "this delay has no length", hint)
+                report.refuse(&self.config.tree.key_location(), "this delay has no length", hint)
             }
         }
     }

@@ -7,13 +7,13 @@ use std::collections::BTreeSet;
 use throughline_json::excerpt;
 use throughline_protocol::InterruptKind;
 
-use super::graph::Vertex;
-use super::steps::{dialect, joint, transform};
-use super::triggers::nodes;
+use super::steps::joint;
 use super::{Checker, looping};
+use crate::config::graph::Vertex;
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::tree::{Shape, Tree};
+use crate::packs::{flow, trigger_nodes, waits};
 use crate::plan::NodeIndex;
+use crate::syntax::tree::{Shape, Tree};
 
 /// Nothing for a script, or if a fault in the node leaves them in doubt.
 pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
@@ -24,7 +24,7 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         ["item", ..] => return Some(["results", "errors"].into()),
         _ => return Some(["results"].into()),
     }
-    if let Some(dialect) = dialect::of(node.tree) {
+    if let Some(dialect) = waits::of(node.tree) {
         return Some(dialect.outputs().iter().copied().collect());
     }
     let config = node.tree.get("config")?;
@@ -47,9 +47,9 @@ pub fn names<'a>(node: &'a Vertex<'a>) -> Option<BTreeSet<&'a str>> {
         Kind::Publish => &["id"],
         Kind::Child => joint::CHILD_OUTPUTS,
         Kind::Write | Kind::Fail | Kind::Noop => &[],
-        Kind::Transform(kind) => transform::outputs(kind),
+        Kind::Transform(kind) => flow::outputs(kind),
         Kind::Identity => return ports_and_values(node, config),
-        Kind::Trigger(_) => return Some(nodes::inputs(node).collect()),
+        Kind::Trigger(_) => return Some(trigger_nodes::inputs(node).collect()),
     };
     Some(names.iter().copied().collect())
 }
@@ -76,7 +76,7 @@ impl Checker<'_> {
             let id = excerpt(self.graph.nodes[step].id);
             let message = format!("step `{id}` has no output `{}`", excerpt(name));
             self.report.warn(
-                &tree.place,
+                &tree.location,
                 message,
                 self.report.hint_among(name, names.iter().copied()),
             );
@@ -88,7 +88,7 @@ impl Checker<'_> {
         match name {
             "outcome" if self.outputs[step].as_ref().is_some_and(|names| names.contains(name)) => {
                 let message = "`outcome` reads how the step ended, not its value of that name";
-                self.report.warn(&tree.place, message, "rename the value");
+                self.report.warn(&tree.location, message, "rename the value");
             }
             "outcome" | "error" => {}
             _ => self.check_output(tree, step, name),

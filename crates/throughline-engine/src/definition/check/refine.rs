@@ -3,12 +3,12 @@
 use throughline_json::excerpt;
 
 use super::Checker;
-use super::graph::{Graph, Link};
-use crate::definition::fields::Layout;
-use crate::definition::report::Report;
+use crate::config::graph::{Graph, Link};
 use crate::flow::Refinement;
 use crate::plan::{Action, Node, NodeIndex, Step};
 use crate::run::limits::MAX_ROUNDS;
+use crate::syntax::fields::Layout;
+use crate::syntax::report::Report;
 
 const LOOPBACK: Layout =
     Layout::closed("`loopback`", &["on", "maxIterations", "onExhausted", "historyInput"]);
@@ -22,7 +22,7 @@ pub fn refinements(graph: &Graph, report: &Report) -> Vec<Refinement> {
         if graph.is_sound()
             && let Some((message, hint)) = fault_in_region(graph, &refinement, &mut is_taken)
         {
-            report.error(&link.fields.tree.place, message, hint);
+            report.error(&link.fields.tree.location, message, hint);
         }
         refinement
     };
@@ -34,20 +34,20 @@ fn refinement(graph: &Graph, target: NodeIndex, link: &Link, report: &Report) ->
     for key in ["condition", "sourceOutput", "targetInput", "triggerRule"] {
         if let Some(stray) = edge.get(key) {
             report.error(
-                &stray.key_place(),
+                &stray.key_location(),
                 format!("a loopback cannot have `{key}`"),
                 "remove it",
             );
         }
     }
-    let terms = edge.get("loopback").and_then(|terms| LOOPBACK.read(terms, report));
-    let terms = terms.as_ref();
-    terms.and_then(|terms| terms.required("on")?.one_of(&["refine"], report));
-    let max_rounds =
-        terms.and_then(|terms| terms.required("maxIterations")?.count(1..=MAX_ROUNDS, report));
-    let on_exhausted =
-        terms.and_then(|terms| terms.get("onExhausted")?.one_of(&["withdraw", "fail"], report));
-    let history_port = terms.and_then(|terms| terms.get("historyInput")?.label(report));
+    let settings = edge.get("loopback").and_then(|settings| LOOPBACK.read(settings, report));
+    let settings = settings.as_ref();
+    settings.and_then(|settings| settings.required("on")?.one_of(&["refine"], report));
+    let max_rounds = settings
+        .and_then(|settings| settings.required("maxIterations")?.count(1..=MAX_ROUNDS, report));
+    let on_exhausted = settings
+        .and_then(|settings| settings.get("onExhausted")?.one_of(&["withdraw", "fail"], report));
+    let history_port = settings.and_then(|settings| settings.get("historyInput")?.label(report));
     let is_between = |node| graph.may_precede(target, node) && graph.may_precede(node, gate);
     let is_inside = |node: &NodeIndex| [target, gate].contains(node) || is_between(*node);
     Refinement {
@@ -97,11 +97,11 @@ impl Checker<'_> {
     /// Checks that each loopback starts at a gate that can take it.
     pub fn check_gates(&mut self, nodes: &[Node]) {
         for (refinement, (_, link)) in self.refinements.iter_mut().zip(&self.graph.loopbacks) {
-            let (gate, place) = (&nodes[refinement.gate], &link.fields.tree.place);
+            let (gate, location) = (&nodes[refinement.gate], &link.fields.tree.location);
             match &gate.step {
                 _ if gate.looping.is_some() => {
                     let message = "a loop cannot send work back";
-                    self.report.error(place, message, "loop over a child workflow that does");
+                    self.report.error(location, message, "loop over a child workflow that does");
                 }
                 Step::Approval(gate) if gate.actions.contains(&Action::Refine) => {
                     // To withdraw the only action that decides would leave the gate open for ever.
@@ -110,7 +110,7 @@ impl Checker<'_> {
                 }
                 _ => {
                     let message = "only an approval that offers `refine` can send work back";
-                    self.report.error(place, message, "add `refine` to its `actions`");
+                    self.report.error(location, message, "add `refine` to its `actions`");
                 }
             }
         }

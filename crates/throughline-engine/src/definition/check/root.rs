@@ -7,12 +7,12 @@ use throughline_json::excerpt;
 use throughline_protocol::pattern::check_source_name;
 
 use super::{OWN_PROPERTIES, time_limit};
-use crate::definition::fields::{Fields, Layout, every, optional};
-use crate::definition::lacking;
-use crate::definition::marks::{FAIL_UNHANDLED, KEEP_APART};
-use crate::definition::report::Report;
-use crate::definition::tree::Tree;
+use crate::definition::revision_flags::{FAIL_UNHANDLED, KEEP_APART};
 use crate::plan::{Variable, VariableType};
+use crate::syntax::fields::{Fields, Layout, every, optional};
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
+use crate::syntax::unsupported;
 
 pub const LAYOUT: Layout = Layout::closed(
     "a definition",
@@ -52,7 +52,7 @@ const VARIABLE: Layout = Layout::closed(
     "an input",
     &["name", "type", "required", "defaultValue", "description", "format"],
 )
-.lacking(&[("sensitive", lacking::SENSITIVE)]);
+.unsupported(&[("sensitive", unsupported::SENSITIVE)]);
 
 pub fn id<'a>(tree: &'a Tree, registered_id: Option<&str>, report: &Report) -> Option<&'a str> {
     let id = tree.text(report)?;
@@ -60,13 +60,13 @@ pub fn id<'a>(tree: &'a Tree, registered_id: Option<&str>, report: &Report) -> O
         let (id, registered) = (excerpt(id), excerpt(registered));
         let message =
             format!("the workflow's id is `{id}`, but it is being registered as `{registered}`");
-        return report.refuse(&tree.place, message, "use the same id in both places");
+        return report.refuse(&tree.location, message, "use the same id in both places");
     }
     // A workflow is also the entity that its runs' events come from.
     if check_source_name(id).is_err() {
         let hint = "use up to 128 letters, digits and `._~:-`, but not `did:` first or dots alone";
         return report.refuse(
-            &tree.place,
+            &tree.location,
             format!("`{}` cannot be a workflow's id", excerpt(id)),
             hint,
         );
@@ -80,7 +80,7 @@ pub fn check_labels(root: &Fields, report: &Report) {
         && name.label(report).is_some_and(|name| name.chars().count() > 256)
     {
         let hint = "shorten it, and say the rest in `description`";
-        report.error(&name.place, "`name` is longer than 256 characters", hint);
+        report.error(&name.location, "`name` is longer than 256 characters", hint);
     }
     if let Some(version) = root.required("version") {
         version.label(report);
@@ -136,7 +136,7 @@ pub fn variables(declared: &[Tree], report: &Report) -> Option<Vec<Variable>> {
             && let Some(repeated) = name.as_str().filter(|name| !names.insert(*name))
         {
             let message = format!("`{}` is declared twice", excerpt(repeated));
-            report.error(&name.place, message, "remove or rename one");
+            report.error(&name.location, message, "remove or rename one");
         }
         variable(&VARIABLE.read(tree, report)?, report)
     }))

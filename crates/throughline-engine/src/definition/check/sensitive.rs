@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use throughline_json::excerpt;
 
-use super::Checker;
-use super::graph::Vertex;
 use super::inline::setting;
-use super::outputs;
-use super::site::ExprContext;
-use crate::definition::tree::Tree;
+use super::{Checker, outputs};
+use crate::config::expressions::ExprContext;
+use crate::config::graph::Vertex;
 use crate::flow::Sensitivity;
 use crate::plan::{Node, NodeIndex, Port, Step};
+use crate::syntax::tree::Tree;
 
 impl Checker<'_> {
     /// See [`Flow::sensitive_reads`](crate::flow::Flow::sensitive_reads).
@@ -52,7 +51,7 @@ impl Checker<'_> {
             if let Some(known) = known.as_ref().filter(|known| !known.contains(name.as_str())) {
                 let message = format!("the step has no output `{}`", excerpt(name));
                 let hint = report.hint_among(name, known.iter().copied());
-                report.error(&flag.key_place(), message, hint);
+                report.error(&flag.key_location(), message, hint);
             }
             names.extend((flag.flag(report) == Some(true)).then(|| name.clone()));
         }
@@ -83,7 +82,7 @@ impl ExprContext<'_> {
                 "readers get what this copies of the sensitive step `{id}` masked, and what it computes in clear"
             );
             self.checker.report.warn(
-                &tree.place,
+                &tree.location,
                 message,
                 "add `| reveal` if they may see the value",
             );
@@ -95,7 +94,7 @@ impl ExprContext<'_> {
         if self.is_shown_masked(tree) {
             let message = format!("readers and subscribers get {what} masked");
             self.checker.report.warn(
-                &tree.place,
+                &tree.location,
                 message,
                 "add `| reveal` if any of them may answer",
             );

@@ -1,8 +1,8 @@
 //! An `ai` step as the config of OpenWOP's chat node.
 
-use crate::definition::fields::Fields;
-use crate::definition::report::Report;
-use crate::definition::tree::Tree;
+use crate::syntax::fields::Fields;
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 
 pub const KEYS: &[&str] = &[
     "provider",
@@ -23,7 +23,7 @@ pub const KEYS: &[&str] = &[
 pub fn config(step: &Fields, report: &Report) -> Vec<(&'static str, Option<Tree>)> {
     if step.get("prompt").or(step.get("messages")).is_none() {
         let message = "an `ai` step needs `prompt` or `messages`";
-        report.error(&step.tree.key_place(), message, "add `prompt` with what to ask");
+        report.error(&step.tree.key_location(), message, "add `prompt` with what to ask");
     }
     let member = |key: &&'static str| {
         let given = step.get(key).cloned();

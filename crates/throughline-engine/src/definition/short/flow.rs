@@ -1,10 +1,10 @@
 //! Rewrites inline steps, `refine`, `sensitive` and `channels`.
 
 use super::{step, time_limit};
-use crate::definition::fields::Layout;
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
 use crate::flow::UnwindTrigger;
+use crate::syntax::fields::Layout;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 /// How often an approver may send the work back, unless the step says.
 const DEFAULT_ROUNDS: u32 = 5;
@@ -19,7 +19,7 @@ pub fn inline(tree: &Tree, report: &Report) -> Tree {
     for (key, value) in tree.members(report).into_iter().flatten() {
         if matches!(key.as_str(), "after" | "trigger_rule" | "refine") {
             let message = format!("an inline step cannot have `{key}`");
-            report.error(&value.key_place(), message, "remove it");
+            report.error(&value.key_location(), message, "remove it");
         } else {
             own.push((key.clone(), value.clone()));
         }
@@ -38,21 +38,21 @@ pub fn compensation_policy(steps: &Tree) -> Option<Tree> {
     is_needed.then(|| steps.with_map([("triggers", Some(triggers))]))
 }
 
-pub fn loopback(gate: &Tree, terms: &Tree, report: &Report) -> Option<Tree> {
+pub fn loopback(gate: &Tree, settings: &Tree, report: &Report) -> Option<Tree> {
     const REFINE: Layout = Layout::closed("`refine`", &["to", "max_rounds", "on_exhausted"]);
-    let fields = match terms.shape {
-        Shape::Map(_) => REFINE.read(terms, report),
-        _ => terms.mistyped("a map", "write `refine: {to: draft, max_rounds: 5}`", report),
+    let fields = match settings.shape {
+        Shape::Map(_) => REFINE.read(settings, report),
+        _ => settings.mistyped("a map", "write `refine: {to: draft, max_rounds: 5}`", report),
     }?;
     let rounds = fields.get("max_rounds").cloned();
-    let loopback = terms.with_map([
-        ("on", Some(terms.with_scalar("refine"))),
-        ("maxIterations", rounds.or_else(|| Some(terms.with_scalar(DEFAULT_ROUNDS)))),
+    let loopback = settings.with_map([
+        ("on", Some(settings.with_scalar("refine"))),
+        ("maxIterations", rounds.or_else(|| Some(settings.with_scalar(DEFAULT_ROUNDS)))),
         ("onExhausted", fields.get("on_exhausted").cloned()),
     ]);
     let target = fields.required("to")?;
     Some(target.with_map([
-        ("id", Some(terms.with_scalar(format!("refine-{}", gate.as_str()?)))),
+        ("id", Some(settings.with_scalar(format!("refine-{}", gate.as_str()?)))),
         ("sourceNodeId", Some(gate.clone())),
         ("targetNodeId", Some(target.clone())),
         ("loopback", Some(loopback)),

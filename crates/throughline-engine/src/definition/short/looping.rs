@@ -1,20 +1,20 @@
 //! Rewrites `for_each` and `repeat` as a node's settings.
 
 use super::millis;
-use crate::definition::fields::{Fields, Layout};
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
+use crate::syntax::fields::{Fields, Layout};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 pub fn for_each(step: &Fields, report: &Report) -> Option<Tree> {
     let Some(items) = step.get("for_each") else {
         let strays = ["concurrency", "continue_on_error"].iter().filter_map(|key| step.get(key));
         for stray in strays.filter(|stray| !stray.is_broken()) {
             let message = format!("{} goes with `for_each`", stray.subject());
-            report.error(&stray.key_place(), message, "add `for_each`, or remove this key");
+            report.error(&stray.key_location(), message, "add `for_each`, or remove this key");
         }
         if let Some(stray) = step.get("collect").filter(|_| step.get("repeat").is_none()) {
             let message = "`collect` goes with `for_each` or `repeat`";
-            report.error(&stray.key_place(), message, "add one of them, or remove this key");
+            report.error(&stray.key_location(), message, "add one of them, or remove this key");
         }
         return None;
     };
@@ -28,13 +28,13 @@ pub fn for_each(step: &Fields, report: &Report) -> Option<Tree> {
 
 pub fn repeat(step: &Fields, report: &Report) -> Option<Tree> {
     const REPEAT: Layout = Layout::closed("`repeat`", &["while", "max", "delay"]);
-    let terms = step.get("repeat")?;
-    let fields = match terms.shape {
-        Shape::Map(_) => REPEAT.read(terms, report),
-        _ => terms.mistyped("a map", "write `repeat: {while: …, max: 100}`", report),
+    let settings = step.get("repeat")?;
+    let fields = match settings.shape {
+        Shape::Map(_) => REPEAT.read(settings, report),
+        _ => settings.mistyped("a map", "write `repeat: {while: …, max: 100}`", report),
     };
-    let Some(fields) = fields else { return Some(terms.broken()) };
-    Some(terms.with_map([
+    let Some(fields) = fields else { return Some(settings.broken()) };
+    Some(settings.with_map([
         ("while", fields.get("while").cloned()),
         ("max", fields.get("max").cloned()),
         ("delayMs", fields.get("delay").map(|delay| millis(delay, report))),

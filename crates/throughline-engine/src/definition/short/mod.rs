@@ -13,11 +13,11 @@ mod triggers;
 use throughline_json::MAX_DEPTH;
 
 use super::check::OWN_PROPERTIES;
-use super::fields::Layout;
-use super::report::Report;
-use super::tree::{Shape, Tree};
-use super::{lacking, source};
 use crate::duration::{self, DurationError};
+use crate::syntax::fields::Layout;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{source, unsupported};
 
 const ROOT: Layout = Layout::closed(
     "a workflow",
@@ -38,7 +38,7 @@ const ROOT: Layout = Layout::closed(
 );
 
 const INPUT: Layout = Layout::closed("an input", &["type", "required", "default", "description"])
-    .lacking(&[("sensitive", lacking::SENSITIVE)]);
+    .unsupported(&[("sensitive", unsupported::SENSITIVE)]);
 
 /// `default_id` serves if the file has no id of its own.
 pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<Tree> {
@@ -86,7 +86,7 @@ pub fn expand(file: &Tree, default_id: Option<&str>, report: &Report) -> Option<
         ("channels", root.filled("channels").map(|channels| flow::channels(channels, report))),
     ]);
     if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
-        source::too_deep(&deepest.place, report);
+        source::too_deep(&deepest.location, report);
     }
     Some(definition)
 }
@@ -138,7 +138,7 @@ fn time_limit(duration: &Tree, report: &Report) -> Tree {
     let limit = millis(duration, report);
     if limit.is(0) {
         let message = format!("{} must be longer than zero", duration.subject());
-        report.error(&duration.place, message, "lengthen it, or leave the key out");
+        report.error(&duration.location, message, "lengthen it, or leave the key out");
     }
     limit
 }

@@ -2,8 +2,8 @@
 
 use throughline_json::Value;
 
-use crate::definition::report::Report;
-use crate::definition::source;
+use crate::syntax::report::Report;
+use crate::syntax::source;
 
 /// For editors. It knows keys and types, and leaves all else to [`load`](crate::definition::load).
 pub fn editor_schema() -> Value {

@@ -6,13 +6,14 @@ use throughline_json::{Value, excerpt};
 use throughline_protocol::InterruptKind;
 
 use super::{ai, flow, looping, millis, time_limit, whole_millis};
-use crate::definition::check::triggers::nodes;
-use crate::definition::fields::{Fields, Layout};
+use crate::definition::MAX_EDGES;
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
-use crate::definition::{Form, MAX_EDGES};
+use crate::packs::trigger_nodes;
 use crate::plan::TriggerRule;
+use crate::syntax::Form;
+use crate::syntax::fields::{Fields, Layout};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 const COMMON_KEYS: &[&str] = &[
     "type",
@@ -66,7 +67,7 @@ fn own_keys(kind: Kind) -> &'static [&'static str] {
         Kind::Publish => &["event"],
         Kind::Child => &["workflow", "inputs", "on_child_failure", "propagate_cancellation"],
         Kind::Fail => &["message"],
-        Kind::Trigger(kind) => nodes::config_keys(kind),
+        Kind::Trigger(kind) => trigger_nodes::config_keys(kind),
         Kind::Noop | Kind::Transform(_) => &[],
     }
 }
@@ -131,7 +132,7 @@ pub fn node(id: &Tree, index: usize, step: &Tree, edges: &mut Vec<Tree>, report:
             config = step.with_map(self::config(step_type.kind, fields, &name, report));
         }
     }
-    edges.extend(own_field("refine").and_then(|terms| flow::loopback(id, &terms, report)));
+    edges.extend(own_field("refine").and_then(|settings| flow::loopback(id, &settings, report)));
     let is_template = |value: &Tree| {
         value.as_str().is_some_and(|text| text.contains("{{") || text.contains("{%"))
     };
@@ -183,7 +184,7 @@ fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Repor
     let rule = step.get("trigger_rule");
     if let Some(rule) = rule.filter(|rule| sources.is_empty() && !rule.is_broken()) {
         let message = "`trigger_rule` has nothing to decide on without `after`";
-        report.error(&rule.key_place(), message, "list the steps that it judges in `after`");
+        report.error(&rule.key_location(), message, "list the steps that it judges in `after`");
     }
     // Each edge gets a copy of these two, so neither may be long.
     let target = target.with_scalar(target.as_str().map(excerpt));
@@ -195,7 +196,7 @@ fn add_edges(target: &Tree, step: &Fields, edges: &mut Vec<Tree>, report: &Repor
     for source in sources {
         if let Some(name) = source.as_str().filter(|name| !seen.insert(*name)) {
             report.error(
-                &source.place,
+                &source.location,
                 format!("`{}` is listed twice", excerpt(name)),
                 "remove one",
             );
@@ -239,14 +240,18 @@ fn config(kind: Kind, step: &Fields, name: &Tree, report: &Report) -> Config {
     let idle = |value: &Tree, why: &str| {
         if !value.is_broken() {
             let message = format!("{} has no effect: {why}", value.subject());
-            report.warn(&value.key_place(), message, "remove it");
+            report.warn(&value.key_location(), message, "remove it");
         }
     };
     match (step.get("retry").map(|policy| retry(policy, report)), kind) {
         (policy, Kind::Http | Kind::Ai) => config.push(("retry", policy)),
         (Some(policy), Kind::Script) if !policy.is_broken() => {
             let message = "a script that throws is not tried again, so it takes no `retry`";
-            report.error(&policy.key_place(), message, "remove it, or catch the error in the code");
+            report.error(
+                &policy.key_location(),
+                message,
+                "remove it, or catch the error in the code",
+            );
         }
         (Some(policy), _) => idle(&policy, "only `http` and `ai` steps take it"),
         (None, _) => {}
@@ -295,7 +300,11 @@ fn questions(step: &Fields, name: &Tree, report: &Report) -> Tree {
         Some(("questions", questions)) => {
             if let Some(schema) = step.get("schema").filter(|schema| !schema.is_broken()) {
                 let hint = "give each of the `questions` its own `schema`";
-                report.error(&schema.key_place(), "`schema` goes with a single `question`", hint);
+                report.error(
+                    &schema.key_location(),
+                    "`schema` goes with a single `question`",
+                    hint,
+                );
             }
             questions.clone()
         }
@@ -325,7 +334,7 @@ fn external_event(step: &Fields, name: &Tree) -> Config {
 fn sleep(step: &Fields, report: &Report) -> Config {
     let Some((key, value)) = step.at_most_one(&["for", "until"]) else {
         let hint = "add `for: 30s`, or `until` with a time";
-        report.error(&step.tree.key_place(), "a `sleep` step needs `for` or `until`", hint);
+        report.error(&step.tree.key_location(), "a `sleep` step needs `for` or `until`", hint);
         return vec![("for", Some(step.tree.broken()))];
     };
     match whole_millis(value).filter(|_| key == "for") {

@@ -1,8 +1,8 @@
 //! The short form's triggers, whose settings OpenWOP keeps in `config`.
 
-use crate::definition::fields::Layout;
-use crate::definition::report::Report;
-use crate::definition::tree::Tree;
+use crate::syntax::fields::Layout;
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 
 const OUTSIDE_CONFIG: [&str; 3] = ["type", "enabled", "description"];
 

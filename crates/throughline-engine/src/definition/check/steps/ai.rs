@@ -2,15 +2,15 @@
 
 use throughline_expr::UrlTemplate;
 
+use crate::config::secrets;
 use crate::definition::check::node::NodeContext;
-use crate::definition::check::secrets;
-use crate::definition::fields::optional;
 use crate::definition::kinds::STRUCTURED_OUTPUT;
-use crate::definition::report::Report;
-use crate::definition::tree::Tree;
 use crate::param::{Param, Text};
 use crate::plan::{Ai, Retry, Step};
 use crate::run::model::Provider;
+use crate::syntax::fields::optional;
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 
 pub const KEYS: &[&str] = &[
     "provider",
@@ -32,23 +32,23 @@ pub const KEYS: &[&str] = &[
 
 impl NodeContext<'_> {
     pub fn ai(&self) -> Option<Step> {
-        let Self { site, config, vertex } = self;
-        let text = |key| optional(config.get(key), |text| site.text(text));
-        let flag = |key| optional(config.get(key), |flag| flag.flag(site.checker.report));
-        let provider = optional(config.get("provider"), |provider| site.param(provider));
-        let model = config.required("model").and_then(|model| site.text(model));
+        let Self { exprs, config, vertex } = self;
+        let text = |key| optional(config.get(key), |text| exprs.text(text));
+        let flag = |key| optional(config.get(key), |flag| flag.flag(exprs.checker.report));
+        let provider = optional(config.get("provider"), |provider| exprs.param(provider));
+        let model = config.required("model").and_then(|model| exprs.text(model));
         let base_url = optional(config.get("baseUrl"), |url| self.base_url(url));
         let api_key = optional(config.get("apiKey"), |key| self.api_key(key));
         let (system, prompt) = (text("systemPrompt"), text("prompt"));
-        let messages = optional(config.get("messages"), |messages| site.param(messages));
+        let messages = optional(config.get("messages"), |messages| exprs.param(messages));
         let schema = match vertex.tree.get("typeId").is_some_and(|id| id.is(STRUCTURED_OUTPUT)) {
             true => config.required("outputSchema"),
             false => config.get("outputSchema"),
         };
-        let schema = optional(schema, |schema| site.checker.schema(schema));
-        let max_tokens = optional(config.get("maxTokens"), |count| site.param(count));
-        let temperature = optional(config.get("temperature"), |number| site.param(number));
-        let stop = optional(config.get("stopSequences"), |stops| site.param(stops));
+        let schema = optional(schema, |schema| exprs.checker.schema(schema));
+        let max_tokens = optional(config.get("maxTokens"), |count| exprs.param(count));
+        let temperature = optional(config.get("temperature"), |number| exprs.param(number));
+        let stop = optional(config.get("stopSequences"), |stops| exprs.param(stops));
         let (accept_truncated, stream) = (flag("acceptTruncated"), flag("stream"));
 
         let provider = provider?.unwrap_or(Param::Fixed(Provider::OpenAi));
@@ -80,21 +80,21 @@ impl NodeContext<'_> {
     }
 
     fn base_url(&self, tree: &Tree) -> Option<UrlTemplate> {
-        let site = self.site.seeing_secrets();
-        let source = tree.text(site.checker.report)?;
+        let exprs = self.exprs.seeing_secrets();
+        let source = tree.text(exprs.checker.report)?;
         let hint = "write one such as https://models.example.com/v1";
-        let url = site.parsed(tree, UrlTemplate::parse(source), hint)?;
-        site.check_reads(tree, &url.reads());
+        let url = exprs.parsed(tree, UrlTemplate::parse(source), hint)?;
+        exprs.check_reads(tree, &url.reads());
         Some(url)
     }
 
     fn api_key(&self, tree: &Tree) -> Option<Param<Text>> {
-        let key = self.site.seeing_secrets().text(tree)?;
+        let key = self.exprs.seeing_secrets().text(tree)?;
         if key.template().is_none() {
             let message =
                 "this key is stored in clear, and anyone who can read the workflow sees it";
             let hint = "keep it in a secret, and write \"{{ secrets.NAME }}\"";
-            self.site.checker.report.warn(&tree.place, message, hint);
+            self.exprs.checker.report.warn(&tree.location, message, hint);
         }
         Some(key)
     }

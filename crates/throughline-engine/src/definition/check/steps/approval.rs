@@ -1,13 +1,13 @@
 //! The config of an approval gate.
 
-use crate::definition::Form;
 use crate::definition::check::node::NodeContext;
-use crate::definition::fields::{Fields, every, optional};
-use crate::definition::reference::Kind;
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
 use crate::param::{Approvers, Param, Quorum, Text};
 use crate::plan::{Action, Approval, RejectionPolicy, Step};
+use crate::syntax::Form;
+use crate::syntax::fields::{Fields, every, optional};
+use crate::syntax::reference::Kind;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 /// The members of an approval's `data` that have an effect here.
 pub const KEYS: &[&str] = &[
@@ -27,10 +27,10 @@ pub const KEYS: &[&str] = &[
 impl NodeContext<'_> {
     /// `data` is a gate's config, or the `data` of an interrupt of this kind.
     pub fn approval(&self, data: &Fields) -> Option<Step> {
-        let (site, report) = (&self.site, self.site.checker.report);
-        let title = optional(data.get("title"), |title| site.text(title));
-        let description = optional(data.get("description"), |text| site.text(text));
-        let value = optional(data.get("artifactData"), |value| site.template(value));
+        let (exprs, report) = (&self.exprs, self.exprs.checker.report);
+        let title = optional(data.get("title"), |title| exprs.text(title));
+        let description = optional(data.get("description"), |text| exprs.text(text));
+        let value = optional(data.get("artifactData"), |value| exprs.template(value));
         let actions = optional(data.get("actions"), |listed| actions(listed, report));
         let [artifact_id, artifact_type] = ["artifactId", "artifactType"]
             .map(|key| data.get(key).and_then(|text| text.label(report)));
@@ -39,11 +39,15 @@ impl NodeContext<'_> {
         });
         if let Some(wish) = data.get("onTimeout").filter(|wish| !wish.is("reject")) {
             let hint = "route the failure with an `any_failed` edge to go on after a timeout";
-            report.warn(&wish.place, "`onTimeout` has no effect: a timeout always rejects", hint);
+            report.warn(
+                &wish.location,
+                "`onTimeout` has no effect: a timeout always rejects",
+                hint,
+            );
         }
-        let required_if = optional(self.config.get("requiredIf"), |test| site.expression(test));
+        let required_if = optional(self.config.get("requiredIf"), |test| exprs.expression(test));
         let self_approval = self.config.get("selfApproval");
-        if let Some(flag) = self_approval.filter(|_| !report.is_of_stored()) {
+        if let Some(flag) = self_approval.filter(|_| !report.is_stored_revision()) {
             flag.flag(report);
         }
         let resume_schema = self.resume_schema();
@@ -67,10 +71,10 @@ impl NodeContext<'_> {
     }
 
     fn voters(&self, data: &Fields) -> Option<(Option<Param<Approvers>>, Param<Quorum>)> {
-        let site = &self.site;
+        let exprs = &self.exprs;
         // To OpenWOP an empty list admits anyone. In the short form it is more likely a slip.
         let admits_anyone = |list: &Tree| {
-            site.checker.form == Form::OpenWop
+            exprs.checker.form == Form::OpenWop
                 && matches!(&list.shape, Shape::List(names) if names.is_empty())
         };
         let named =
@@ -79,17 +83,17 @@ impl NodeContext<'_> {
                 _ => list.clone(),
             });
         let listed = named.as_ref().filter(|list| !admits_anyone(list));
-        let approvers = optional(listed, |list| site.param(list));
+        let approvers = optional(listed, |list| exprs.param(list));
         for approver in listed.into_iter().flat_map(Tree::one_or_many) {
-            let is_literal = |name: &&str| !(site.templates && name.contains("{{"));
+            let is_literal = |name: &&str| !(exprs.templates && name.contains("{{"));
             if let Some(name) = approver.as_str().filter(is_literal) {
-                site.checker.report.refer(&approver.place, Kind::Key, name);
+                exprs.checker.report.refer(&approver.location, Kind::Key, name);
             }
         }
         let Some(tree) = data.get("requiredApprovals") else {
             return Some((approvers?, Param::Fixed(Quorum(1))));
         };
-        let (quorum, approvers) = (site.param(tree)?, approvers?);
+        let (quorum, approvers) = (exprs.param(tree)?, approvers?);
         // A list's length is known even where its names are computed.
         let count = match (&approvers, listed.map(|list| &list.shape)) {
             (Some(Param::Fixed(Approvers(names))), _) => Some(names.len()),
@@ -102,7 +106,7 @@ impl NodeContext<'_> {
             let message =
                 format!("a quorum of {needed} is more than the {count} listed to approve");
             let hint = format!("lower {}, or list more approvers", tree.subject());
-            return site.checker.report.refuse(&tree.place, message, hint);
+            return exprs.checker.report.refuse(&tree.location, message, hint);
         }
         Some((approvers, quorum))
     }
@@ -119,14 +123,18 @@ fn actions(tree: &Tree, report: &Report) -> Option<Vec<Action>> {
     let actions = every(tree.one_or_many().iter().map(|item| {
         let action = item.choice(Action::NAMES, Action::parse, report)?;
         if seen.contains(&action) {
-            return report.refuse(&item.place, format!("`{action}` is listed twice"), "remove one");
+            return report.refuse(
+                &item.location,
+                format!("`{action}` is listed twice"),
+                "remove one",
+            );
         }
         seen.push(action);
         Some(action)
     }))?;
     if actions.iter().all(|action| *action == Action::Ask) {
         let message = "none of these actions can close the gate";
-        return report.refuse(&tree.place, message, "add `accept` or `reject`");
+        return report.refuse(&tree.location, message, "add `accept` or `reject`");
     }
     Some(actions)
 }

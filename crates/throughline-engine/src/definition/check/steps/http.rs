@@ -4,15 +4,16 @@ use http::HeaderMap;
 use throughline_expr::UrlTemplate;
 use throughline_json::{excerpt, json};
 
+use crate::config::reads::ROOTS;
+use crate::config::secrets;
+use crate::definition::check::millis;
 use crate::definition::check::node::NodeContext;
-use crate::definition::check::reads::ROOTS;
-use crate::definition::check::{millis, secrets};
-use crate::definition::fields::{Layout, every, optional};
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
 use crate::param::{FromJson, Param};
 use crate::plan::{Body, Http, Retry, Step};
 use crate::steps::VARS;
+use crate::syntax::fields::{Layout, every, optional};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 pub const KEYS: &[&str] = &[
     "url",
@@ -32,9 +33,9 @@ const MAX_ATTEMPTS: u32 = 1_000;
 
 impl NodeContext<'_> {
     pub fn http(&self) -> Option<Step> {
-        let Self { site, config, .. } = self;
+        let Self { exprs, config, .. } = self;
         let url = config.required("url").and_then(|url| self.url(url));
-        let method = optional(config.get("method"), |method| site.param(method));
+        let method = optional(config.get("method"), |method| exprs.param(method));
         let headers = optional(config.filled("headers"), |headers| self.headers(headers));
         let query = optional(config.filled("query"), |query| self.pairs(query));
         let body = config.at_most_one(&["json", "form", "body"]);
@@ -50,7 +51,7 @@ impl NodeContext<'_> {
         let accept_status = every(
             statuses
                 .iter()
-                .map(|status| u16::try_from(status.count(100..=599, site.checker.report)?).ok()),
+                .map(|status| u16::try_from(status.count(100..=599, exprs.checker.report)?).ok()),
         );
         let (url, body) = (url?, body?);
         let headers = headers?.unwrap_or(Param::Fixed(HeaderMap::new()));
@@ -76,23 +77,24 @@ impl NodeContext<'_> {
     /// Even where strings are not templates, a URL has OpenWOP's `{{name}}` slots.
     fn url(&self, tree: &Tree) -> Option<UrlTemplate> {
         const HINT: &str = "write one such as https://example.com/orders/{{ inputs.id }}";
-        let site = self.site.seeing_secrets();
-        let source = tree.text(site.checker.report)?;
-        let url = site.parsed(tree, UrlTemplate::parse(source), HINT)?;
+        let exprs = self.exprs.seeing_secrets();
+        let source = tree.text(exprs.checker.report)?;
+        let url = exprs.parsed(tree, UrlTemplate::parse(source), HINT)?;
         let (slots, reads): (Vec<_>, Vec<_>) = url.reads().into_iter().partition(|read| {
             let root = read.root.as_str();
             let is_bare_vars = root == VARS && read.member.is_none();
-            !site.templates
+            !exprs.templates
                 && (is_bare_vars || !ROOTS.contains(&root))
-                && !site.names.contains(&root)
+                && !exprs.names.contains(&root)
         });
-        site.check_reads(tree, &reads);
-        if let Some(inputs) = site.checker.inputs.as_ref().filter(|_| !self.has_port("variables")) {
+        exprs.check_reads(tree, &reads);
+        if let Some(inputs) = exprs.checker.inputs.as_ref().filter(|_| !self.has_port("variables"))
+        {
             for slot in slots.iter().filter(|slot| !inputs.contains(slot.root.as_str())) {
                 let message =
                     format!("no variable is declared for the slot `{}`", excerpt(&slot.root));
                 let hint = "declare it in `variables`, or wire the node's `variables` port";
-                site.checker.report.warn(&tree.place, message, hint);
+                exprs.checker.report.warn(&tree.location, message, hint);
             }
         }
         Some(url)
@@ -102,10 +104,10 @@ impl NodeContext<'_> {
     fn headers(&self, tree: &Tree) -> Option<Param<HeaderMap>> {
         if let Shape::Map(members) = &tree.shape {
             let names = members.iter().map(|(name, value)| {
-                self.site.constant::<HeaderMap>(&value.key_as_value(name), json!({ name: "" }))
+                self.exprs.constant::<HeaderMap>(&value.key_as_value(name), json!({ name: "" }))
             });
             if every(names).is_none() {
-                self.site.seeing_secrets().template(tree);
+                self.exprs.seeing_secrets().template(tree);
                 return None;
             }
         }
@@ -115,19 +117,21 @@ impl NodeContext<'_> {
     /// Names with their values: a map, or an expression that gives one.
     fn pairs<T: FromJson>(&self, tree: &Tree) -> Option<Param<T>> {
         if matches!(tree.shape, Shape::List(_)) {
-            tree.members(self.site.checker.report)?;
+            tree.members(self.exprs.checker.report)?;
         }
-        self.site.seeing_secrets().param(tree)
+        self.exprs.seeing_secrets().param(tree)
     }
 
     fn body(&self, key: &str, tree: &Tree) -> Option<Body> {
         match (key, &tree.shape) {
-            ("json", _) => self.site.seeing_secrets().template(tree).map(Body::Json),
+            ("json", _) => self.exprs.seeing_secrets().template(tree).map(Body::Json),
             ("form", _) => self.pairs(tree).map(Body::Form),
-            (_, Shape::List(_) | Shape::Map(_)) => {
-                tree.mistyped("text", "use `json` or `form` to send data", self.site.checker.report)
-            }
-            _ => self.site.seeing_secrets().text(tree).map(Body::Text),
+            (_, Shape::List(_) | Shape::Map(_)) => tree.mistyped(
+                "text",
+                "use `json` or `form` to send data",
+                self.exprs.checker.report,
+            ),
+            _ => self.exprs.seeing_secrets().text(tree).map(Body::Text),
         }
     }
 }
@@ -145,7 +149,7 @@ pub fn retry(tree: &Tree, report: &Report) -> Option<Retry> {
         && longest < first
     {
         let message = format!("{} is shorter than {}", tree.subject(), first_tree.subject());
-        report.error(&tree.place, message, "the longest wait must be at least the first one");
+        report.error(&tree.location, message, "the longest wait must be at least the first one");
     }
     let default = Retry::default();
     let max_delay = max_delay.map_or(default.max_delay, |(span, _)| span);

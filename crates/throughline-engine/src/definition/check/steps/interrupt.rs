@@ -8,10 +8,10 @@ use throughline_protocol::InterruptKind;
 
 use super::approval;
 use crate::definition::check::node::NodeContext;
-use crate::definition::fields::{Fields, Layout, every, optional};
-use crate::definition::lacking;
-use crate::definition::tree::{Shape, Tree};
 use crate::plan::{Interrupt, Schema, Step};
+use crate::syntax::fields::{Fields, Layout, every, optional};
+use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::unsupported;
 
 pub const CLARIFICATION_KEYS: &[&str] = &["questions", "contextType", "form"];
 
@@ -19,15 +19,15 @@ const QUESTION: Layout = Layout::closed("a question", &["id", "question", "schem
 
 impl NodeContext<'_> {
     pub fn resume_schema(&self) -> Option<Option<Schema>> {
-        optional(self.config.get("resumeSchema"), |schema| self.site.checker.schema(schema))
+        optional(self.config.get("resumeSchema"), |schema| self.exprs.checker.schema(schema))
     }
 
     pub fn interrupt(&self) -> Option<Step> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let (kind, data) = (self.config.required("kind"), self.config.required("data"));
         let kind = kind?;
-        if let Some(feature) = kind.as_str().and_then(lacking::behind_interrupt) {
-            report.lacks(&kind.place, feature);
+        if let Some(feature) = kind.as_str().and_then(unsupported::behind_interrupt) {
+            report.refuse_unsupported(&kind.location, feature);
             return None;
         }
         let kind = kind.choice(InterruptKind::NAMES, InterruptKind::parse, report)?;
@@ -57,7 +57,7 @@ impl NodeContext<'_> {
                     data.required("customKind").and_then(|name| self.phrase(name)),
                 )];
                 members
-                    .extend(data.get("payload").map(|tree| ("payload", self.site.template(tree))));
+                    .extend(data.get("payload").map(|tree| ("payload", self.exprs.template(tree))));
                 self.wait(kind, members, BTreeMap::new())
             }
         }
@@ -71,7 +71,7 @@ impl NodeContext<'_> {
         let mut members = vec![("questions", questions)];
         members.extend(data.get("contextType").map(|name| ("contextType", self.phrase(name))));
         members.extend(data.get("form").map(|form| {
-            let is_map = form.members(self.site.checker.report).is_some();
+            let is_map = form.members(self.exprs.checker.report).is_some();
             ("form", is_map.then(|| Template::constant(form.to_value())))
         }));
         self.wait(InterruptKind::Clarification, members, schemas)
@@ -91,21 +91,21 @@ impl NodeContext<'_> {
 
     /// Only a question's text can be a template: answers are checked against its id and schema.
     fn questions(&self, list: &Tree, schemas: &mut BTreeMap<String, Schema>) -> Option<Template> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let items = list.list(report)?;
         if items.is_empty() {
-            return report.refuse(&list.place, "there is no question to ask", "add a question");
+            return report.refuse(&list.location, "there is no question to ask", "add a question");
         }
         let mut ids = HashSet::new();
         let questions = items.iter().map(|item| {
             let fields = QUESTION.read(item, report)?;
             let text = fields.required("question").and_then(|text| self.phrase(text));
-            let schema = optional(fields.get("schema"), |schema| self.site.checker.schema(schema));
+            let schema = optional(fields.get("schema"), |schema| self.exprs.checker.schema(schema));
             let id_tree = fields.required("id")?;
             let id = id_tree.label(report)?;
             if !ids.insert(id.to_owned()) {
                 let message = format!("two questions have the id `{}`", excerpt(id));
-                return report.refuse(&id_tree.place, message, "rename one");
+                return report.refuse(&id_tree.location, message, "rename one");
             }
             let mut members = vec![
                 ("id".to_owned(), Template::constant(id.into())),
@@ -122,18 +122,18 @@ impl NodeContext<'_> {
 
     /// Text that is not empty, and may be a template.
     fn phrase(&self, tree: &Tree) -> Option<Template> {
-        tree.label(self.site.checker.report)?;
-        self.site.template(tree)
+        tree.label(self.exprs.checker.report)?;
+        self.exprs.template(tree)
     }
 
     /// A map, or an expression that is to give one.
     fn correlation(&self, tree: &Tree) -> Option<Template> {
-        let template = self.site.template(tree)?;
+        let template = self.exprs.template(tree)?;
         match (&tree.shape, template.as_constant()) {
             (Shape::Map(_), _) | (Shape::Scalar(Value::String(_)), None) => Some(template),
             _ => {
                 let hint = "name what the event must hold, as in `{order_id: …}`";
-                tree.mistyped("a map", hint, self.site.checker.report)
+                tree.mistyped("a map", hint, self.exprs.checker.report)
             }
         }
     }

@@ -6,10 +6,10 @@ use throughline_protocol::is_name;
 
 use crate::definition::check::looping;
 use crate::definition::check::node::NodeContext;
-use crate::definition::fields::{Layout, every, optional};
-use crate::definition::reference::Kind;
-use crate::definition::tree::{Shape, Tree};
 use crate::plan::{Child, Publish, Step};
+use crate::syntax::fields::{Layout, every, optional};
+use crate::syntax::reference::Kind;
+use crate::syntax::tree::{Shape, Tree};
 
 pub const CHILD_KEYS: &[&str] = &[
     "workflowId",
@@ -28,11 +28,11 @@ pub const CHILD_OUTPUTS: &[&str] =
 impl NodeContext<'_> {
     pub fn publish(&self) -> Option<Step> {
         const EVENT: Layout = Layout::closed("an event", &["source", "type", "subject", "data"]);
-        let site = &self.site;
-        let event = EVENT.read(self.config.required("event")?, site.checker.report)?;
-        let source = event.required("source").and_then(|source| site.param(source));
-        let kind = event.required("type").and_then(|kind| site.param(kind));
-        let subject = optional(event.filled("subject"), |subject| site.text(subject));
+        let exprs = &self.exprs;
+        let event = EVENT.read(self.config.required("event")?, exprs.checker.report)?;
+        let source = event.required("source").and_then(|source| exprs.param(source));
+        let kind = event.required("type").and_then(|kind| exprs.param(kind));
+        let subject = optional(event.filled("subject"), |subject| exprs.text(subject));
         let data = optional(event.filled("data"), |data| self.event_data(data));
         Some(Step::Publish(Box::new(Publish {
             source: source?,
@@ -43,19 +43,19 @@ impl NodeContext<'_> {
     }
 
     fn event_data(&self, data: &Tree) -> Option<Template> {
-        let template = self.site.template(data)?;
+        let template = self.exprs.template(data)?;
         let is_other = template.as_constant().is_some_and(|value| !value.is_object());
         if is_other || matches!(data.shape, Shape::List(_)) {
             let hint = "put the value under a name, as in `data: {total: 5}`";
-            return data.mistyped("a map", hint, self.site.checker.report);
+            return data.mistyped("a map", hint, self.exprs.checker.report);
         }
         Some(template)
     }
 
     pub fn child(&self) -> Option<Step> {
-        let (site, config, report) = (&self.site, &self.config, self.site.checker.report);
+        let (exprs, config, report) = (&self.exprs, &self.config, self.exprs.checker.report);
         let workflow_id = config.required("workflowId").and_then(|id| self.workflow_id(id));
-        let inputs = optional(config.filled("inputs"), |inputs| site.named_templates(inputs));
+        let inputs = optional(config.filled("inputs"), |inputs| exprs.named_templates(inputs));
         let [input_mapping, output_mapping] = ["inputMapping", "outputMapping"]
             .map(|key| optional(config.filled(key), |mapping| self.mapping(mapping)));
         let on_failure = optional(config.get("onChildFailure"), |choice| {
@@ -66,13 +66,13 @@ impl NodeContext<'_> {
             config.get("waitForCompletion").filter(|flag| flag.flag(report) == Some(false))
         {
             let hint = "remove it, and have no other step follow this one";
-            report.error(&waits.place, "a step always waits for its child here", hint);
+            report.error(&waits.location, "a step always waits for its child here", hint);
         }
         if let Some(mapping) =
             config.filled("outputMapping").filter(|_| !looping::names(self.vertex.tree).is_empty())
         {
             let message = "the passes of a loop would all write the same variables";
-            report.error(&mapping.key_place(), message, "read the step's `results` instead");
+            report.error(&mapping.key_location(), message, "read the step's `results` instead");
         }
         Some(Step::Child(Box::new(Child {
             workflow_id: workflow_id?,
@@ -85,22 +85,22 @@ impl NodeContext<'_> {
     }
 
     fn workflow_id(&self, tree: &Tree) -> Option<String> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let id = tree.text(report)?;
         if !is_name(id) {
             let message = format!("`{}` cannot be a workflow's id", excerpt(id));
             return report.refuse(
-                &tree.place,
+                &tree.location,
                 message,
                 "write the id itself; it takes no expression",
             );
         }
-        report.refer(&tree.place, Kind::Workflow, id);
+        report.refer(&tree.location, Kind::Workflow, id);
         Some(id.to_owned())
     }
 
     fn mapping(&self, tree: &Tree) -> Option<Vec<(String, String)>> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let pairs = tree.members(report)?.iter();
         every(pairs.map(|(name, other)| Some((name.clone(), other.label(report)?.to_owned()))))
     }

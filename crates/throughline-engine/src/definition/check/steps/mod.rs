@@ -2,9 +2,7 @@
 
 pub mod ai;
 pub mod approval;
-pub mod dialect;
 pub mod http;
 pub mod interrupt;
 pub mod joint;
 pub mod script;
-pub mod transform;

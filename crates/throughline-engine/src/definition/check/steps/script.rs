@@ -1,11 +1,11 @@
 //! The config of a script node.
 
 use crate::definition::check::node::NodeContext;
-use crate::definition::fields::optional;
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::report::Report;
-use crate::definition::tree::{Place, Shape, Tree};
 use crate::plan::{Script, Step};
+use crate::syntax::fields::optional;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Location, Shape, Tree};
 
 pub const KEYS: &[&str] = &["code", "with"];
 
@@ -22,23 +22,23 @@ pub enum ScriptError {
 
 impl NodeContext<'_> {
     pub fn script(&self) -> Option<Step> {
-        let Self { site, config, .. } = self;
+        let Self { exprs, config, .. } = self;
         self.refuse_ignored_keys();
-        let code = config.required("code").and_then(|code| code.label(site.checker.report));
-        let with = optional(config.filled("with"), |with| site.named_templates(with));
+        let code = config.required("code").and_then(|code| code.label(exprs.checker.report));
+        let with = optional(config.filled("with"), |with| exprs.named_templates(with));
         Some(Step::Script(Script { code: code?.into(), with: with?.unwrap_or_default() }))
     }
 
     /// Such as `language` or `timezone`, without which the code would mean something else.
     fn refuse_ignored_keys(&self) {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let Shape::Map(members) = &self.config.tree.shape else { return };
         let is_ignored = |key: &str| !KEYS.contains(&key) && key != "timeoutMs";
         for (_, value) in
-            members.iter().filter(|(key, _)| is_ignored(key) && !report.is_of_stored())
+            members.iter().filter(|(key, _)| is_ignored(key) && !report.is_stored_revision())
         {
             report.error(
-                &value.key_place(),
+                &value.key_location(),
                 format!("a script cannot honour {}", value.subject()),
                 "remove it",
             );
@@ -72,7 +72,7 @@ fn compile_one(config: &Tree, compile: CompileScript, report: &Report) -> Option
             let (_, value) = with.get(index)?;
             let message = format!("{} cannot be a name in JavaScript", value.subject());
             report.refuse(
-                &value.key_place(),
+                &value.key_location(),
                 message,
                 "use letters, digits and `_`, and no keyword",
             )
@@ -83,19 +83,19 @@ fn compile_one(config: &Tree, compile: CompileScript, report: &Report) -> Option
                 true => "code is never a template; pass values in through `with`",
                 false => "write the body of a function, which ends as in `return {total}`",
             };
-            let place = place_of_line(tree, code, line.unwrap_or(1));
-            report.refuse(&place, format!("the script does not compile{at}: {message}"), hint)
+            let location = location_of_line(tree, code, line.unwrap_or(1));
+            report.refuse(&location, format!("the script does not compile{at}: {message}"), hint)
         }
     }
 }
 
 /// Code that starts below its key is taken for a block, whose lines are the file's. A block's place
 /// is that of its first line with anything on it.
-fn place_of_line(tree: &Tree, code: &str, line: usize) -> Place {
-    let mut place = tree.place.clone();
-    if place.position.line > tree.key_position.line {
+fn location_of_line(tree: &Tree, code: &str, line: usize) -> Location {
+    let mut location = tree.location.clone();
+    if location.position.line > tree.key_position.line {
         let blank = code.lines().take_while(|line| line.is_empty()).count();
-        place.position.line += line.saturating_sub(blank + 1);
+        location.position.line += line.saturating_sub(blank + 1);
     }
-    place
+    location
 }

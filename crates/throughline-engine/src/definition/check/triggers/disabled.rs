@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::super::Checker;
 use super::{MAX_TRIGGERS, Settings, TRIGGER, keys};
-use crate::definition::check::site::VisibleSteps;
-use crate::definition::fields::Layout;
-use crate::definition::report::Report;
-use crate::definition::tree::Tree;
+use crate::config::expressions::VisibleSteps;
+use crate::syntax::fields::Layout;
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 use crate::trigger::{DisabledTrigger, EventFilter, Trigger, TriggerType};
 
 impl Checker<'_> {
@@ -30,7 +30,7 @@ impl Checker<'_> {
                 continue;
             }
             if names.len() > MAX_TRIGGERS {
-                if !self.report.is_of_stored() {
+                if !self.report.is_stored_revision() {
                     self.too_many_triggers::<()>(&tree);
                 }
                 break;
@@ -49,7 +49,7 @@ impl Checker<'_> {
         let config = trigger.get("config").unwrap_or(&empty);
         let config = Layout::closed("a trigger", keys(kind)).read(config, report)?;
         let settings =
-            Settings { site: self.site(VisibleSteps::Everything, true), report, kind, config };
+            Settings { exprs: self.exprs(VisibleSteps::Everything, true), report, kind, config };
         let source = settings.source()?;
         let filter = settings.events(trigger.get("eventType"));
         Some(filter.unwrap_or(EventFilter { source, types: Vec::new() }))

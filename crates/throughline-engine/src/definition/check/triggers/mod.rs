@@ -1,7 +1,6 @@
 //! A definition's triggers.
 
 mod disabled;
-pub mod nodes;
 mod unintended;
 mod webhook;
 
@@ -13,13 +12,14 @@ use throughline_json::excerpt;
 use throughline_protocol::pattern::{Pattern, check_source_name};
 
 use super::Checker;
-use super::site::{ExprContext, VisibleSteps};
-use crate::definition::fields::{Fields, Layout, every, optional};
-use crate::definition::reference::Kind;
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
-use crate::definition::{Form, lacking};
+use crate::config::expressions::{ExprContext, VisibleSteps};
+use crate::packs::trigger_nodes;
 use crate::plan::Variable;
+use crate::syntax::fields::{Fields, Layout, every, optional};
+use crate::syntax::reference::Kind;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::{Form, unsupported};
 use crate::trigger::{Cron, EventFilter, Missed, Schedule, Trigger, TriggerKind, TriggerType};
 
 /// Each is a row that a registration writes, and may be work for every event of its source.
@@ -57,7 +57,7 @@ fn members(kind: TriggerType) -> &'static [&'static str] {
 
 /// The reader of one trigger's settings.
 struct Settings<'a> {
-    site: ExprContext<'a>,
+    exprs: ExprContext<'a>,
     report: &'a Report,
     kind: TriggerType,
     config: Fields<'a>,
@@ -86,7 +86,8 @@ impl Checker<'_> {
 
     /// An entry that names a trigger node adds nothing to it, but can switch it off.
     fn all_triggers(&self, listed: &Tree) -> Vec<Tree> {
-        let mut implied: Vec<_> = self.graph.nodes.iter().filter_map(nodes::as_trigger).collect();
+        let mut implied: Vec<_> =
+            self.graph.nodes.iter().filter_map(trigger_nodes::as_trigger).collect();
         let mut all = Vec::new();
         for entry in listed.children() {
             let is_named = |node: &&mut Tree| {
@@ -108,7 +109,7 @@ impl Checker<'_> {
 
     fn too_many_triggers<T>(&self, extra: &Tree) -> Option<T> {
         let message = format!("a workflow may have at most {MAX_TRIGGERS} triggers");
-        self.report.refuse(&extra.key_place(), message, "split the workflow")
+        self.report.refuse(&extra.key_location(), message, "split the workflow")
     }
 
     /// Nothing for one that never fires: a manual one, or one that is switched off.
@@ -120,7 +121,7 @@ impl Checker<'_> {
         let written = trigger.required("type")?;
         if written.as_str().is_some_and(|name| OTHER_TYPES.contains(&name)) {
             if enabled {
-                self.report.lacks(&written.place, lacking::TRIGGERS);
+                self.report.refuse_unsupported(&written.location, unsupported::TRIGGERS);
             }
             return None;
         }
@@ -140,8 +141,8 @@ impl Checker<'_> {
         let empty = trigger.tree.with_map([]);
         let config = trigger.get("config").unwrap_or(&empty);
         let config = Layout::closed(&what, keys(kind)).read(config, report)?;
-        let site = self.site(VisibleSteps::Everything, true).seeing(&["trigger"]);
-        let settings = Settings { site, report, kind, config };
+        let exprs = self.exprs(VisibleSteps::Everything, true).seeing(&["trigger"]);
+        let settings = Settings { exprs, report, kind, config };
         let occasion = match kind {
             TriggerType::Schedule => settings.schedule().map(Box::new).map(TriggerKind::Schedule),
             TriggerType::Webhook => settings.webhook().map(TriggerKind::Webhook),
@@ -162,10 +163,14 @@ fn name<'t>(id: &'t Tree, taken: &mut BTreeSet<&'t str>, report: &Report) -> Opt
     let name = id.as_str()?;
     if !throughline_protocol::is_name(name) || name.starts_with('.') {
         let message = format!("`{}` cannot be a trigger's name", excerpt(name));
-        return report.refuse(&id.place, message, "use up to 128 letters, digits, `_` and `-`");
+        return report.refuse(&id.location, message, "use up to 128 letters, digits, `_` and `-`");
     }
     if !taken.insert(name) {
-        return report.refuse(&id.place, format!("two triggers are named `{name}`"), "rename one");
+        return report.refuse(
+            &id.location,
+            format!("two triggers are named `{name}`"),
+            "rename one",
+        );
     }
     Some(name)
 }
@@ -178,7 +183,7 @@ impl Settings<'_> {
             let hint = "write minute, hour, day, month and weekday, as in `30 2 * * *`";
             let refuse = |fault| {
                 report.error(
-                    &tree.place,
+                    &tree.location,
                     format!("`{}` is no cron line: {fault}", excerpt(line)),
                     hint,
                 );
@@ -200,12 +205,12 @@ impl Settings<'_> {
             if check_source_name(name).is_err() {
                 let message = format!("`{}` is not an entity's name", excerpt(name));
                 return report.refuse(
-                    &tree.place,
+                    &tree.location,
                     message,
                     "name a source or a workflow of this tenant",
                 );
             }
-            report.refer(&tree.place, Kind::Source, name);
+            report.refer(&tree.location, Kind::Source, name);
             Some(name.to_owned())
         })
     }
@@ -218,7 +223,7 @@ impl Settings<'_> {
         let listed = listed.or_else(|| config.required("types"))?;
         if listed.one_or_many().is_empty() {
             return report.refuse(
-                &listed.place,
+                &listed.location,
                 "`types` is empty",
                 "list a type, or `com.example.*`",
             );
@@ -227,22 +232,26 @@ impl Settings<'_> {
             let text = tree.text(report)?;
             if text.starts_with("dev.openwop.") && matches!(source, Some(None)) {
                 let message = "a run's events are found only under their workflow";
-                return report.refuse(&tree.place, message, "give the workflow's id as `source`");
+                return report.refuse(
+                    &tree.location,
+                    message,
+                    "give the workflow's id as `source`",
+                );
             }
-            let refuse = |fault| report.error(&tree.place, fault, "write `_` for `-`");
+            let refuse = |fault| report.error(&tree.location, fault, "write `_` for `-`");
             Pattern::parse(text).map_err(refuse).ok()
         }));
         Some(EventFilter { source: source?, types: types? })
     }
 
     fn expression(&self, tree: &Tree) -> Option<Expr> {
-        let expression = self.site.expression(tree)?;
+        let expression = self.exprs.expression(tree)?;
         self.check_reads(tree, &expression.reads());
         Some(expression)
     }
 
     fn template(&self, tree: &Tree) -> Option<Template> {
-        let template = self.site.template(tree)?;
+        let template = self.exprs.template(tree)?;
         self.check_reads(tree, &template.reads());
         Some(template)
     }
@@ -254,7 +263,7 @@ impl Settings<'_> {
                 ("trigger", Some(name)) if !members.contains(&name) => {
                     let hint = self.report.hint_among(name, members.iter().copied());
                     self.report.error(
-                        &tree.place,
+                        &tree.location,
                         format!("`trigger` has no `{}`", excerpt(name)),
                         hint,
                     );
@@ -262,7 +271,7 @@ impl Settings<'_> {
                 ("inputs" | "steps" | "run" | "channels" | CALLBACK_URL, _) => {
                     let message =
                         format!("a trigger cannot see `{root}`, since there is no run yet");
-                    self.report.error(&tree.place, message, "read `trigger`");
+                    self.report.error(&tree.location, message, "read `trigger`");
                 }
                 _ => {}
             }
@@ -286,7 +295,7 @@ impl Settings<'_> {
         let mut left_out: Vec<_> = declared.iter().filter(|input| !is_given(&input.name)).collect();
         let templates = every(members.iter().map(|(name, tree)| {
             let template = self.template(tree)?;
-            let checker = self.site.checker;
+            let checker = self.exprs.checker;
             let is_unknown =
                 checker.inputs.as_ref().is_some_and(|known| !known.contains(name.as_str()));
             if is_unknown && checker.form == Form::Short {
@@ -296,7 +305,7 @@ impl Settings<'_> {
                     format!("did you mean `{meant}`?")
                 });
                 report.error(
-                    &tree.key_place(),
+                    &tree.key_location(),
                     format!("there is no input `{}`", excerpt(name)),
                     hint,
                 );
@@ -313,7 +322,7 @@ impl Settings<'_> {
             let message =
                 format!("this trigger does not give the input `{}`", excerpt(&input.name));
             report.error(
-                &self.config.tree.key_place(),
+                &self.config.tree.key_location(),
                 message,
                 "set it under the trigger's `inputs`",
             );
@@ -333,6 +342,6 @@ fn zone(tree: &Tree, report: &Report) -> Option<TimeZone> {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => "use a name such as `Europe/Berlin` or `UTC`".to_owned(),
         };
-        report.refuse(&tree.place, format!("there is no time zone `{}`", excerpt(name)), hint)
+        report.refuse(&tree.location, format!("there is no time zone `{}`", excerpt(name)), hint)
     })
 }

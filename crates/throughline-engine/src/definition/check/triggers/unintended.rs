@@ -1,17 +1,17 @@
 //! Refuses a new definition whose triggers would start runs that its author hardly meant.
 
 use crate::definition::check::Checker;
-use crate::definition::tree::Tree;
+use crate::syntax::tree::Tree;
 use crate::trigger::{Trigger, TriggerKind};
 
 impl Checker<'_> {
     /// `live` are the triggers that would fire.
-    pub(in crate::definition::check) fn check_triggers_are_meant(
+    pub(in crate::definition::check) fn refuse_unintended_triggers(
         &self,
         definition: &Tree,
         live: &[Trigger],
     ) {
-        if self.report.is_of_stored() || live.is_empty() {
+        if self.report.is_stored_revision() || live.is_empty() {
             return;
         }
         let status = definition.get("status").filter(|status| !status.is("active"));
@@ -20,7 +20,7 @@ impl Checker<'_> {
         {
             let hint = "set `enabled: false` on each trigger, or mark the workflow as active";
             self.report.error(
-                &mark.place,
+                &mark.location,
                 "the workflow is not active, but its triggers would fire",
                 hint,
             );
@@ -37,7 +37,7 @@ impl Checker<'_> {
             {
                 let hint = "name a `secret`, or write `verify: none` if that is meant";
                 self.report.error(
-                    &config.place,
+                    &config.location,
                     "anyone who guesses this webhook's URL could start a run",
                     hint,
                 );

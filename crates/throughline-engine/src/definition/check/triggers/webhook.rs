@@ -5,9 +5,9 @@ use throughline_expr::Expr;
 use throughline_protocol::is_identifier;
 
 use super::Settings;
-use crate::definition::fields::{Fields, Layout, every, optional};
-use crate::definition::reference::Kind;
-use crate::definition::tree::{Shape, Tree};
+use crate::syntax::fields::{Fields, Layout, every, optional};
+use crate::syntax::reference::Kind;
+use crate::syntax::tree::{Shape, Tree};
 use crate::trigger::{Scheme, Verify, Webhook};
 
 const VERIFY: Layout = Layout::closed("`verify`", &["scheme", "secret", "header"]);
@@ -30,16 +30,16 @@ fn conventions(scheme: Scheme) -> Option<(&'static str, &'static str)> {
 
 impl Settings<'_> {
     pub(super) fn webhook(&self) -> Option<Webhook> {
-        let Self { config, report, site, .. } = self;
+        let Self { config, report, exprs, .. } = self;
         let methods = optional(config.get("methods"), |methods| {
-            every(methods.one_or_many().iter().map(|tree| site.constant(tree, tree.to_value())))
+            every(methods.one_or_many().iter().map(|tree| exprs.constant(tree, tree.to_value())))
         });
         let verify = match config.get("verify") {
             Some(tree) if tree.is("none") => Some(None),
             Some(tree) => self.verify(tree).map(Some),
             None => {
                 let hint = "add `verify: {scheme: …, secret: …}`, or `verify: none` to let anyone start a run";
-                report.refuse(&config.tree.key_place(), "a webhook needs `verify`", hint)
+                report.refuse(&config.tree.key_location(), "a webhook needs `verify`", hint)
             }
         };
         let dedupe = match config.get("dedupe") {
@@ -58,7 +58,11 @@ impl Settings<'_> {
         let name = self.expression(tree)?;
         if name.reads().is_empty() {
             let message = "`dedupe` is the same for every request, so only the first would count";
-            return self.report.refuse(&tree.place, message, "read an id, as in `trigger.body.id`");
+            return self.report.refuse(
+                &tree.location,
+                message,
+                "read an id, as in `trigger.body.id`",
+            );
         }
         Some(name)
     }
@@ -67,13 +71,17 @@ impl Settings<'_> {
         let report = self.report;
         if !matches!(tree.shape, Shape::Map(_) | Shape::Broken) {
             let hint = "write `verify: {scheme: …, secret: …}`";
-            return report.refuse(&tree.place, "`verify` must be a map or `none`", hint);
+            return report.refuse(&tree.location, "`verify` must be a map or `none`", hint);
         }
         let verify = VERIFY.read(tree, report)?;
         let secrets = verify.required("secret").and_then(|secrets| {
             if !(1..=MAX_SECRETS).contains(&secrets.one_or_many().len()) {
                 let message = format!("`secret` names 1 to {MAX_SECRETS} secrets");
-                return report.refuse(&secrets.place, message, "name the secrets that are in use");
+                return report.refuse(
+                    &secrets.location,
+                    message,
+                    "name the secrets that are in use",
+                );
             }
             every(secrets.one_or_many().iter().map(|tree| self.secret_name(tree)))
         });
@@ -99,9 +107,13 @@ impl Settings<'_> {
         let name = bare.trim().strip_prefix("secrets.").unwrap_or(text);
         if !is_identifier(name) || text.starts_with("whsec_") {
             let hint = "store the value with `PUT /api/secrets/NAME`, and write `NAME` here";
-            return self.report.refuse(&tree.place, "`secret` must be the name of a secret", hint);
+            return self.report.refuse(
+                &tree.location,
+                "`secret` must be the name of a secret",
+                hint,
+            );
         }
-        self.report.refer(&tree.place, Kind::Secret, name);
+        self.report.refer(&tree.location, Kind::Secret, name);
         Some(name.to_owned())
     }
 }

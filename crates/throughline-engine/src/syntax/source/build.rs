@@ -7,9 +7,9 @@ use std::rc::Rc;
 use throughline_json::{MAX_DEPTH, Value, excerpt};
 
 use super::{Token, TokenKind, scalar};
-use crate::definition::report::Report;
-use crate::definition::spelling::Spelling;
-use crate::definition::tree::{Path, Place, Position, Shape, Tree};
+use crate::syntax::report::Report;
+use crate::syntax::spelling::Spelling;
+use crate::syntax::tree::{Location, Path, Position, Shape, Tree};
 
 /// How much all the aliases of a file may stand for. A few lines of aliases of aliases could
 /// otherwise fill any memory.
@@ -25,9 +25,9 @@ pub(super) fn tree(tokens: &[Token], report: &Report) -> Option<Tree> {
         .value(Path::default(), MAX_DEPTH)
 }
 
-pub fn too_deep(place: &Place, report: &Report) {
+pub fn too_deep(location: &Location, report: &Report) {
     let message = format!("the workflow nests deeper than {MAX_DEPTH} levels");
-    report.error(place, message, "flatten this value, or pass it as text");
+    report.error(location, message, "flatten this value, or pass it as text");
 }
 
 /// A method gives nothing when reading cannot go on.
@@ -61,7 +61,11 @@ impl<'a> Builder<'a> {
         if self.aliased_bytes > MAX_ALIASED_BYTES {
             let message =
                 format!("the aliases stand for more than {} MiB", MAX_ALIASED_BYTES >> 20);
-            return self.report.refuse(&Place::at(alias), message, "repeat less through aliases");
+            return self.report.refuse(
+                &Location::at(alias),
+                message,
+                "repeat less through aliases",
+            );
         }
         Some(())
     }
@@ -95,53 +99,57 @@ impl<'a> Builder<'a> {
     /// `depth` is how many more lists and maps may open.
     fn value(&mut self, path: Path, depth: usize) -> Option<Tree> {
         let Token { position, kind } = self.take()?;
-        let place = Place { position: *position, path };
+        let location = Location { position: *position, path };
         let shape = match kind {
             TokenKind::Typed(value) => Shape::Scalar(value.clone()),
-            TokenKind::Plain(text) => return Some(self.plain(text, None, place)),
+            TokenKind::Plain(text) => return Some(self.plain(text, None, location)),
             TokenKind::Cut { text, comment } => {
-                return Some(self.plain(text, Some(comment), place));
+                return Some(self.plain(text, Some(comment), location));
             }
             TokenKind::ListStart | TokenKind::MapStart if depth == 0 => {
-                too_deep(&place, self.report);
+                too_deep(&location, self.report);
                 return None;
             }
             TokenKind::ListStart => {
                 let mut items = Vec::new();
                 while !self.at_end() {
-                    items.push(self.value(place.path.index(items.len()), depth - 1)?);
+                    items.push(self.value(location.path.index(items.len()), depth - 1)?);
                 }
                 Shape::List(items)
             }
-            TokenKind::MapStart => Shape::Map(self.members(&place.path, depth - 1)?),
+            TokenKind::MapStart => Shape::Map(self.members(&location.path, depth - 1)?),
             TokenKind::UnquotedExpression => {
                 let message = "YAML reads a value that starts with `{{` as a map";
-                self.report.error(&place, message, QUOTE_THE_EXPRESSION);
+                self.report.error(&location, message, QUOTE_THE_EXPRESSION);
                 self.skip_contents()?;
                 Shape::Broken
             }
             TokenKind::NoValue { key, position } => {
                 let message = format!("YAML reads `{key}` as a key with no value");
                 let hint = "between `{` and `}`, put any value that holds a comma in quotes";
-                self.report.error(&Place { position: *position, ..place.clone() }, message, hint);
+                self.report.error(
+                    &Location { position: *position, ..location.clone() },
+                    message,
+                    hint,
+                );
                 Shape::Broken
             }
             TokenKind::Alias(start) => {
                 let resume = (self.next, self.outermost_alias);
                 (self.next, self.outermost_alias) = (*start, resume.1.or(Some(*position)));
-                let value = self.value(place.path, depth)?;
+                let value = self.value(location.path, depth)?;
                 (self.next, self.outermost_alias) = resume;
                 return Some(Tree { key_position: *position, ..value });
             }
             TokenKind::Broken | TokenKind::End => Shape::Broken,
         };
-        Some(Tree { place, key_position: *position, shape, spelling: None })
+        Some(Tree { location, key_position: *position, shape, spelling: None })
     }
 
-    fn plain(&self, text: &str, comment: Option<&str>, place: Place) -> Tree {
+    fn plain(&self, text: &str, comment: Option<&str>, location: Location) -> Tree {
         let hint = "put it in quotes if it is text, or write it as a plain decimal number";
         let refuse =
-            |fault| self.report.error(&place, format!("`{}` {fault}", excerpt(text)), hint);
+            |fault| self.report.error(&location, format!("`{}` {fault}", excerpt(text)), hint);
         let value = scalar::resolve(text).map_err(refuse).ok();
         let spelling = value.as_ref().and_then(|value| match comment {
             Some(comment) => {
@@ -150,7 +158,7 @@ impl<'a> Builder<'a> {
             None => scalar::spelling(text, value),
         });
         let shape = value.map_or(Shape::Broken, Shape::Scalar);
-        Tree { key_position: place.position, place, shape, spelling: spelling.map(Rc::new) }
+        Tree { key_position: location.position, location, shape, spelling: spelling.map(Rc::new) }
     }
 
     fn members(&mut self, path: &Path, depth: usize) -> Option<Vec<(String, Tree)>> {
@@ -166,7 +174,7 @@ impl<'a> Builder<'a> {
             value.key_position = token.position;
             if value.is_null() {
                 // A value that is left out has no position of its own.
-                value.place.position = token.position;
+                value.location.position = token.position;
             }
             if let Some(key) = key {
                 members.write(key, value, self.report);
@@ -177,7 +185,7 @@ impl<'a> Builder<'a> {
 
     /// A key is its spelling, so `404:` and `no:` are text. The inner `None` is a refused key.
     fn key(&mut self, token: &'a Token, path: &Path) -> Option<Option<&'a str>> {
-        let place = Place { position: token.position, path: path.clone() };
+        let location = Location { position: token.position, path: path.clone() };
         let spelt = match token.kind {
             TokenKind::Alias(start) => {
                 let anchored = self.tokens.get(start)?;
@@ -194,7 +202,7 @@ impl<'a> Builder<'a> {
             TokenKind::Plain(key) | TokenKind::Cut { text: key, .. } => Some(key.as_str()),
             TokenKind::Typed(Value::String(key)) => Some(key.as_str()),
             TokenKind::Broken => None,
-            _ => self.report.refuse(&place, "a key must be text", "put the key in quotes"),
+            _ => self.report.refuse(&location, "a key must be text", "put the key in quotes"),
         })
     }
 
@@ -214,7 +222,7 @@ impl<'a> Builder<'a> {
                 Shape::Map(merged) => merged.into_iter().for_each(|member| members.inherit(member)),
                 Shape::Broken => {}
                 _ => self.report.error(
-                    &source.key_place(),
+                    &source.key_location(),
                     format!("`<<` merges maps, not {}", source.describe()),
                     "give it the alias of a map, as in `<<: *defaults`",
                 ),
@@ -244,7 +252,7 @@ impl Members {
         } else {
             let hint =
                 format!("remove or rename one; the first is on line {}", earlier.key_position.line);
-            report.error(&value.key_place(), format!("`{}` is given twice", excerpt(key)), hint);
+            report.error(&value.key_location(), format!("`{}` is given twice", excerpt(key)), hint);
         }
     }
 

@@ -3,10 +3,10 @@
 
 use throughline_expr::Template;
 
-use super::super::graph::Vertex;
+use crate::config::graph::Vertex;
 use crate::definition::kinds::{Kind, StepType};
-use crate::definition::tree::Tree;
 use crate::plan::Step;
+use crate::syntax::tree::Tree;
 use crate::trigger::TriggerType;
 
 pub fn config_keys(kind: TriggerType) -> &'static [&'static str] {
@@ -60,14 +60,12 @@ fn kind_of(node: &Tree) -> Option<TriggerType> {
 }
 
 /// The inputs that a node declares by being a trigger node.
-pub(in crate::definition::check) fn inputs<'a>(
-    vertex: &Vertex<'a>,
-) -> impl Iterator<Item = &'a str> + use<'a> {
+pub fn inputs<'a>(vertex: &Vertex<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
     kind_of(vertex.tree).map(outputs).unwrap_or_default().iter().map(|(name, _)| *name)
 }
 
 /// The node as an entry of the definition's `triggers`, if it is a trigger node.
-pub(super) fn as_trigger(vertex: &Vertex) -> Option<Tree> {
+pub fn as_trigger(vertex: &Vertex) -> Option<Tree> {
     let (node, kind) = (vertex.tree, kind_of(vertex.tree)?);
     let config = node.get("config")?;
     let given = |key| config.get(key).cloned();

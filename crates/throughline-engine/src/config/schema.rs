@@ -14,9 +14,9 @@ use throughline_json::{
 };
 
 use super::pattern::{self, MAX_COMPILED_BYTES, Patterns};
-use super::report::Report;
-use super::tree::{Shape, Tree};
 use crate::plan::{Schema, SchemaCost};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 /// The values in a schema, with every `$ref` written out.
 const MAX_WEIGHT: usize = 10_000;
@@ -36,9 +36,9 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
     }
     let source = tree.to_value();
     let written = |part| locate(tree, &source, part).unwrap_or(tree);
-    let Survey { cost, patterns: found, .. } = Survey::of(&source)
+    let CostWalk { cost, patterns: found, .. } = CostWalk::of(&source)
         .map_err(|Refusal { part, fault, hint }| {
-            report.error(&written(part).key_place(), format!("this schema {fault}"), hint)
+            report.error(&written(part).key_location(), format!("this schema {fault}"), hint)
         })
         .ok()?;
     for (pattern, part) in found {
@@ -56,7 +56,7 @@ pub fn compile(tree: &Tree, patterns: &Patterns, report: &Report) -> Option<Sche
             let at = descend(tree, fault.instance_path().as_str());
             let message =
                 format!("this is not a valid JSON Schema: {}", excerpt(&fault.to_string()));
-            report.refuse(&at.place, message, "correct it to JSON Schema 2020-12")
+            report.refuse(&at.location, message, "correct it to JSON Schema 2020-12")
         }
     }
 }
@@ -217,21 +217,21 @@ fn refuse<'a, T>(
 }
 
 /// One walk through a schema, with every `$ref` followed.
-struct Survey<'a> {
+struct CostWalk<'a> {
     root: &'a Value,
     cost: SchemaCost,
     /// Each with the first part that has it.
     patterns: BTreeMap<&'a str, &'a Value>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> CostWalk<'a> {
     fn of(root: &'a Value) -> Result<Self, Refusal<'a>> {
         if Size::of(root).has_huge_number {
             return refuse(root, HUGE_NUMBER, "use a number below 1e308");
         }
-        let mut survey = Self { root, cost: SchemaCost::default(), patterns: BTreeMap::new() };
-        survey.add_schema(root, 1, MAX_DEPTH)?;
-        Ok(survey)
+        let mut walk = Self { root, cost: SchemaCost::default(), patterns: BTreeMap::new() };
+        walk.add_schema(root, 1, MAX_DEPTH)?;
+        Ok(walk)
     }
 
     fn add_weight(&mut self, weight: usize) -> Result<(), Refusal<'a>> {

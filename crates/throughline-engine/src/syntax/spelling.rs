@@ -40,7 +40,7 @@ impl Spelling {
                 format!("write \"{typed}\" in quotes if it is text, or else write {read}"),
             ),
         };
-        report.error(&tree.place, message, hint);
+        report.error(&tree.location, message, hint);
     }
 }
 
@@ -57,13 +57,13 @@ pub fn refuse_ambiguous(file: &Tree, report: &Report, check: impl FnOnce(Tree, &
     if !file.any(&|tree| ambiguity(tree).is_some()) {
         return;
     }
-    let (mut ambiguous, trial) = (Vec::new(), Report::default());
-    check(as_text(file, &mut ambiguous), &trial);
-    let problems = trial.conclude::<()>(None).err().unwrap_or_default();
+    let (mut ambiguous, second_report) = (Vec::new(), Report::default());
+    check(as_text(file, &mut ambiguous), &second_report);
+    let problems = second_report.conclude::<()>(None).err().unwrap_or_default();
     let errors = problems.iter().filter(|problem| problem.severity == super::Severity::Error);
     let not_text = BTreeSet::from_iter(errors.map(|error| (error.line, error.column, &error.path)));
     for (tree, spelling) in ambiguous {
-        let (position, path) = (tree.place.position, tree.place.path.to_string());
+        let (position, path) = (tree.location.position, tree.location.path.to_string());
         let is_plain = not_text.contains(&(position.line, position.column, &path));
         if !is_plain || spelling.typed().contains("#{{") {
             spelling.refuse(tree, report);

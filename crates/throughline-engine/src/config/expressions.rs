@@ -5,13 +5,13 @@ use std::rc::Rc;
 use throughline_expr::{Expr, ExprError, Template};
 use throughline_json::Value;
 
-use super::Checker;
-use crate::definition::fields::every;
-use crate::definition::source::USE_PLAIN_SPACES;
-use crate::definition::spelling::refuse_variants;
-use crate::definition::tree::{Shape, Tree};
+use crate::definition::check::Checker;
 use crate::param::{FromJson, Param, Text};
 use crate::plan::NodeIndex;
+use crate::syntax::fields::every;
+use crate::syntax::source::USE_PLAIN_SPACES;
+use crate::syntax::spelling::refuse_variants;
+use crate::syntax::tree::{Shape, Tree};
 
 pub const SEE_THE_SYNTAX: &str = "see docs/reference/expressions.md for the syntax";
 
@@ -28,7 +28,7 @@ pub enum VisibleSteps {
 #[derive(Clone)]
 pub struct ExprContext<'a> {
     pub checker: &'a Checker<'a>,
-    pub sight: VisibleSteps,
+    pub visible: VisibleSteps,
     /// Whether strings are templates here.
     pub templates: bool,
     /// What can be read here beside the roots that every expression sees.
@@ -40,10 +40,10 @@ pub struct ExprContext<'a> {
 }
 
 impl Checker<'_> {
-    pub fn site(&self, sight: VisibleSteps, templates: bool) -> ExprContext<'_> {
+    pub fn exprs(&self, visible: VisibleSteps, templates: bool) -> ExprContext<'_> {
         ExprContext {
             checker: self,
-            sight,
+            visible,
             templates,
             names: Vec::new(),
             is_shown: false,
@@ -94,7 +94,7 @@ impl ExprContext<'_> {
             Some(end) => (&fault[..end], &fault[end + "; ".len()..]),
             None => (fault, hint),
         };
-        self.checker.report.error(&tree.place, fault, hint);
+        self.checker.report.error(&tree.location, fault, hint);
     }
 
     pub fn template(&self, tree: &Tree) -> Option<Template> {
@@ -132,7 +132,8 @@ impl ExprContext<'_> {
 
     pub fn constant<T: FromJson>(&self, tree: &Tree, value: Value) -> Option<T> {
         let hint = "correct the value; docs/reference/steps.md says what each key takes";
-        let read = if self.checker.report.is_of_stored() { T::from_stored } else { T::from_json };
+        let read =
+            if self.checker.report.is_stored_revision() { T::from_stored } else { T::from_json };
         read(value).map_err(|fault| self.refuse(tree, &fault, hint)).ok()
     }
 

@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use regex::{Regex, RegexBuilder};
 
-use super::report::Report;
-use super::tree::Tree;
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 
 /// Each pattern can take milliseconds to compile, and [`MAX_COMPILED_BYTES`] to hold.
 const MAX_PATTERNS: usize = 200;
@@ -26,11 +26,11 @@ impl Patterns {
         self.count.update(|count| count + 1);
         if self.count.get() == MAX_PATTERNS + 1 {
             let message = format!("a workflow has at most {MAX_PATTERNS} regular expressions");
-            report.error(&tree.place, message, "use plainer checks for some of them");
+            report.error(&tree.location, message, "use plainer checks for some of them");
         }
         if states(pattern) > MAX_STATES {
             let hint = "shorten it, or lower the counts in its `{ }`";
-            return report.refuse(&tree.place, "a regular expression here is too large", hint);
+            return report.refuse(&tree.location, "a regular expression here is too large", hint);
         }
         self.bytes.update(|bytes| bytes + compiled_bytes(pattern));
         (self.count.get() <= MAX_PATTERNS).then_some(())
@@ -52,7 +52,7 @@ impl Patterns {
                 let cause = fault.lines().last().unwrap_or_default().trim_start_matches("error: ");
                 let hint = "correct it; look-around and backreferences are not available";
                 report.error(
-                    &tree.place,
+                    &tree.location,
                     format!("this is not a regular expression: {cause}"),
                     hint,
                 );

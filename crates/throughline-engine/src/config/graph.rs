@@ -7,11 +7,12 @@ use std::collections::{BTreeMap, BinaryHeap};
 use throughline_json::excerpt;
 use throughline_protocol::is_name;
 
-use crate::definition::fields::{Fields, Layout};
-use crate::definition::report::Report;
-use crate::definition::tree::Tree;
-use crate::definition::{Form, MAX_EDGES, MAX_NODES};
+use crate::definition::{MAX_EDGES, MAX_NODES};
 use crate::plan::NodeIndex;
+use crate::syntax::Form;
+use crate::syntax::fields::{Fields, Layout};
+use crate::syntax::report::Report;
+use crate::syntax::tree::Tree;
 
 const EDGE: Layout = Layout::closed(
     "an edge",
@@ -37,7 +38,7 @@ pub struct Graph<'a> {
     /// The edges that lead back, each with its target. They are no part of the order.
     pub loopbacks: Vec<(NodeIndex, Link<'a>)>,
     /// Some node's id could not be read, so a name that matches none may still be right.
-    has_nameless: bool,
+    has_unreadable_id: bool,
 }
 
 pub struct Vertex<'a> {
@@ -51,7 +52,7 @@ pub struct Vertex<'a> {
 
 impl<'a> Vertex<'a> {
     /// A node that no edge reaches or leaves.
-    pub fn apart(tree: &'a Tree, id: &'a str) -> Self {
+    pub fn detached(tree: &'a Tree, id: &'a str) -> Self {
         let ancestors = Some(NodeSet::default());
         Self { tree, id, incoming: Vec::new(), targets: Vec::new(), ancestors }
     }
@@ -95,16 +96,16 @@ impl<'a> Graph<'a> {
             if let Some(excess) = list.and_then(|list| list.get(most)) {
                 let message = format!("a workflow has at most {most} {what}");
                 return report.refuse(
-                    &excess.key_place(),
+                    &excess.key_location(),
                     message,
                     "split it into several workflows",
                 );
             }
         }
         if let (Some(nodes), Some([])) = (nodes, node_list) {
-            report.error(&nodes.place, "a workflow needs at least one step", "add a step");
+            report.error(&nodes.location, "a workflow needs at least one step", "add a step");
         }
-        let mut graph = Self { has_nameless: node_list.is_none(), ..Self::default() };
+        let mut graph = Self { has_unreadable_id: node_list.is_none(), ..Self::default() };
         for node in node_list.into_iter().flatten() {
             graph.add_node(node, form, report);
         }
@@ -121,24 +122,24 @@ impl<'a> Graph<'a> {
     }
 
     fn add_node(&mut self, tree: &'a Tree, form: Form, report: &Report) {
-        let id = tree.get("id").and_then(|id| Some((id.text(report)?, &id.place)));
+        let id = tree.get("id").and_then(|id| Some((id.text(report)?, &id.location)));
         match id {
-            None => self.has_nameless = true,
-            Some((id, place)) if self.index_by_id.contains_key(id) => {
+            None => self.has_unreadable_id = true,
+            Some((id, location)) if self.index_by_id.contains_key(id) => {
                 report.error(
-                    place,
+                    location,
                     format!("two nodes have the id `{}`", excerpt(id)),
                     "rename one",
                 );
             }
-            Some((id, place)) => {
+            Some((id, location)) => {
                 if let Some((message, hint)) = fault_in_id(id, form) {
-                    report.error(place, message, hint);
+                    report.error(location, message, hint);
                 }
                 self.index_by_id.insert(id, self.nodes.len());
             }
         }
-        self.nodes.push(Vertex::apart(tree, id.map_or("", |(id, _)| id)));
+        self.nodes.push(Vertex::detached(tree, id.map_or("", |(id, _)| id)));
     }
 
     /// Gives nothing if there is no telling which node the edge leads to.
@@ -169,9 +170,9 @@ impl<'a> Graph<'a> {
 
     pub fn find_named(&self, id: &str, at: &Tree, report: &Report) -> Option<NodeIndex> {
         let found = self.index_by_id.get(id).copied();
-        if found.is_none() && !self.has_nameless {
+        if found.is_none() && !self.has_unreadable_id {
             let hint = report.hint_among(id, self.index_by_id.keys().copied());
-            report.error(&at.place, format!("there is no step `{}`", excerpt(id)), hint);
+            report.error(&at.location, format!("there is no step `{}`", excerpt(id)), hint);
         }
         found
     }
@@ -254,7 +255,7 @@ impl<'a> Graph<'a> {
             names.splice(MOST_NAMED - 2..names.len() - 1, ["…".to_owned()]);
         }
         let message = format!("these steps wait for each other in a loop: {}", names.join(" → "));
-        report.error(&link.fields.tree.place, message, "remove one of these dependencies");
+        report.error(&link.fields.tree.location, message, "remove one of these dependencies");
     }
 }
 

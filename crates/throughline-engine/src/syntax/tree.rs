@@ -45,12 +45,12 @@ impl fmt::Display for Path {
 }
 
 #[derive(Clone)]
-pub struct Place {
+pub struct Location {
     pub position: Position,
     pub path: Path,
 }
 
-impl Place {
+impl Location {
     /// The file as a whole.
     pub fn start() -> Self {
         Self::at(Position { line: 1, column: 1 })
@@ -63,7 +63,7 @@ impl Place {
 
 #[derive(Clone)]
 pub struct Tree {
-    pub place: Place,
+    pub location: Location,
     /// Where the value's key is, or the value itself if it has none.
     pub key_position: Position,
     pub shape: Shape,
@@ -82,13 +82,13 @@ pub enum Shape {
 }
 
 impl Tree {
-    pub fn key_place(&self) -> Place {
-        Place { position: self.key_position, path: self.place.path.clone() }
+    pub fn key_location(&self) -> Location {
+        Location { position: self.key_position, path: self.location.path.clone() }
     }
 
     /// The value as a message names it: by the key that the user wrote.
     pub fn subject(&self) -> String {
-        match self.place.path.0.as_deref() {
+        match self.location.path.0.as_deref() {
             None => "the workflow".to_owned(),
             Some((_, Segment::Key(key))) => format!("`{key}`"),
             Some((_, Segment::Index(_))) => "this item".to_owned(),
@@ -165,7 +165,12 @@ impl Tree {
 
     /// Another value in this one's place. A problem with it is reported here.
     pub fn with(&self, shape: Shape) -> Self {
-        Self { place: self.place.clone(), key_position: self.key_position, shape, spelling: None }
+        Self {
+            location: self.location.clone(),
+            key_position: self.key_position,
+            shape,
+            spelling: None,
+        }
     }
 
     pub fn with_scalar(&self, value: impl Into<Value>) -> Self {
@@ -198,6 +203,6 @@ impl Tree {
 
     /// The value's key, as a value.
     pub fn key_as_value(&self, key: &str) -> Self {
-        Self { place: self.key_place(), ..self.with_scalar(key) }
+        Self { location: self.key_location(), ..self.with_scalar(key) }
     }
 }

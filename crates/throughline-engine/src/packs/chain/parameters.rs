@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use throughline_json::{self as json, Object, Value, excerpt};
 
-use crate::definition::pattern::Patterns;
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
-use crate::definition::{lacking, schema};
+use crate::config::pattern::Patterns;
+use crate::config::schema;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
+use crate::syntax::unsupported;
 
 /// A value is copied for each of its tokens, so the sum is bounded.
 const MAX_FILLED_BYTES: usize = 1 << 20;
@@ -30,7 +31,7 @@ enum Slot {
 impl<'a> Parameters<'a> {
     pub fn read(chain: &'a Tree, typed: &[(String, String)], report: &'a Report) -> Option<Self> {
         let declaration = chain.get("parameters").filter(|tree| !tree.is_null());
-        let place = declaration.unwrap_or(chain).key_place();
+        let location = declaration.unwrap_or(chain).key_location();
         let properties = declaration.and_then(|declaration| declaration.get("properties"));
         let properties = properties.map_or(Some(&[][..]), |tree| tree.members(report))?;
         let mut texts = BTreeMap::new();
@@ -38,9 +39,13 @@ impl<'a> Parameters<'a> {
             let shown = excerpt(name);
             if !properties.iter().any(|(known, _)| known == name) {
                 let hint = report.hint_among(name, properties.iter().map(|(known, _)| &**known));
-                report.error(&place, format!("the chain has no parameter `{shown}`"), hint);
+                report.error(&location, format!("the chain has no parameter `{shown}`"), hint);
             } else if texts.insert(name.as_str(), text.as_str()).is_some() {
-                report.error(&place, format!("the parameter `{shown}` is given twice"), "keep one");
+                report.error(
+                    &location,
+                    format!("the parameter `{shown}` is given twice"),
+                    "keep one",
+                );
             }
         }
         let required = declaration.and_then(|declaration| declaration.get("required"));
@@ -59,7 +64,11 @@ impl<'a> Parameters<'a> {
             && let Err(fault) = schema.check(&parameters.values().into())
         {
             let message = format!("the parameters do not fit the chain's schema: {fault}");
-            report.error(&place, message, "correct the value that is given, or else its `default`");
+            report.error(
+                &location,
+                message,
+                "correct the value that is given, or else its `default`",
+            );
         }
         Some(parameters)
     }
@@ -121,7 +130,7 @@ impl<'a> Parameters<'a> {
                 let name = excerpt(name);
                 let hint = format!("give it as `--param {name}=…` or `?params.{name}=…`");
                 self.report.error(
-                    &url.place,
+                    &url.location,
                     format!("this URL needs the parameter `{name}`"),
                     hint,
                 );
@@ -157,7 +166,7 @@ impl<'a> Parameters<'a> {
         let Some(slot) = self.slots.get(name) else {
             let hint = self.report.hint_among(name, self.slots.keys().copied());
             let message = format!("the chain has no parameter `{}`", excerpt(name));
-            self.report.error(&at.place, message, hint);
+            self.report.error(&at.location, message, hint);
             return &Slot::Refused;
         };
         let Slot::Given(value) = slot else { return slot };
@@ -167,30 +176,30 @@ impl<'a> Parameters<'a> {
         self.filled_bytes.update(|bytes| bytes + json::to_text(value).len());
         if self.filled_bytes.get() > MAX_FILLED_BYTES {
             let message = "the parameters come to over 1 MiB, counted once for each use";
-            self.report.error(&at.place, message, "give shorter values");
+            self.report.error(&at.location, message, "give shorter values");
         }
         slot
     }
 }
 
 fn slot(name: &str, property: &Tree, text: Option<&str>, required: bool, report: &Report) -> Slot {
-    let (place, name) = (property.key_place(), excerpt(name));
+    let (location, name) = (property.key_location(), excerpt(name));
     let kind = property.get("type");
     let is_text = kind.is_none_or(|kind| kind.one_or_many().iter().any(|kind| kind.is("string")));
     let value = match (text, property.get("default")) {
         _ if property.get("x-openwop-sensitive").is_some_and(|flag| flag.is(true)) => {
-            report.lacks(&place, lacking::SENSITIVE_PARAMETERS);
+            report.refuse_unsupported(&location, unsupported::SENSITIVE_PARAMETERS);
             None
         }
         (Some(text), _) if is_text => Some(text.into()),
         (Some(text), _) => json::parse(text.as_bytes()).ok().or_else(|| {
             let message = format!("the parameter `{name}` is no string, and its value is not JSON");
-            report.refuse(&place, message, r#"write it as 5, true or ["a", "b"]"#)
+            report.refuse(&location, message, r#"write it as 5, true or ["a", "b"]"#)
         }),
         (None, Some(default)) => Some(default.to_value()),
         (None, None) if required => {
             let hint = format!("give it as `--param {name}=…` or `?params.{name}=…`");
-            report.refuse(&place, format!("the chain needs the parameter `{name}`"), hint)
+            report.refuse(&location, format!("the chain needs the parameter `{name}`"), hint)
         }
         (None, None) => return Slot::Absent,
     };

@@ -2,10 +2,10 @@
 
 use throughline_json::excerpt;
 
-use super::site::{ExprContext, VisibleSteps};
-use super::steps::dialect;
-use super::{Checker, looping};
-use crate::definition::tree::Tree;
+use super::expressions::{ExprContext, VisibleSteps};
+use crate::definition::check::{Checker, looping};
+use crate::packs::waits;
+use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
     /// Any step may name a wait, wherever that lies in the graph.
@@ -13,22 +13,22 @@ impl ExprContext<'_> {
         let (graph, report) = (self.checker.graph, self.checker.report);
         let Some(id) = id else {
             let hint = "write its id in quotes, as in `callback_url('paid')`";
-            return report.error(&tree.place, "`callback_url` does not name a step", hint);
+            return report.error(&tree.location, "`callback_url` does not name a step", hint);
         };
         let Some(step) = graph.find_named(id, tree, report) else { return };
         let (node, id) = (graph.nodes[step].tree, excerpt(id));
-        if !dialect::waits_for_an_event(node) {
+        if !waits::waits_for_an_event(node) {
             let message = format!("step `{id}` takes no callback");
-            report.error(&tree.place, message, "name a `wait_for_event` step");
+            report.error(&tree.location, message, "name a `wait_for_event` step");
         } else if !looping::names(node).is_empty() {
             let message = format!("step `{id}` is a loop, so it has no one callback");
-            report.error(&tree.place, message, "loop over a child workflow that holds the wait");
+            report.error(&tree.location, message, "loop over a child workflow that holds the wait");
         } else {
             self.check_masked_url(tree, "the callback URL");
         }
         self.checker.callbacks.borrow_mut().insert(step);
         let region = |node| self.checker.refinement_around(node);
-        if let VisibleSteps::Before(reader) | VisibleSteps::Through(reader) = self.sight
+        if let VisibleSteps::Before(reader) | VisibleSteps::Through(reader) = self.visible
             && region(reader) != region(step)
             && !graph.may_precede(step, reader)
         {

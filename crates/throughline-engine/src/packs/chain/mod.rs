@@ -10,10 +10,10 @@ use std::collections::BTreeSet;
 use throughline_json::{MAX_DEPTH, excerpt};
 
 use self::parameters::Parameters;
-use super::fields::Layout;
-use super::report::Report;
-use super::tree::{Place, Shape, Tree};
-use super::{lacking, source};
+use crate::syntax::fields::Layout;
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Location, Shape, Tree};
+use crate::syntax::{id_like, source, unsupported};
 
 /// Which chain of a pack to take, and with what parameters.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,7 +38,7 @@ const CHAIN: Layout = Layout::open(
         "producedVariables",
     ],
 )
-.lacking(&[("subChains", lacking::SUB_CHAINS)]);
+.unsupported(&[("subChains", unsupported::SUB_CHAINS)]);
 
 const EDGE: Layout =
     Layout::closed("an edge", &["from", "to", "condition", "triggerRule", "label", "loopback"]);
@@ -61,7 +61,7 @@ pub fn expand(
     let edges = dag.tree.with_list(edges);
 
     let chain_id = chain.required("chainId")?;
-    let id = id.map_or_else(|| chain_id.label(report).map(super::id_like), |id| Some(id.into()))?;
+    let id = id.map_or_else(|| chain_id.label(report).map(id_like), |id| Some(id.into()))?;
     let origin = file.with_map([
         ("pack", file.get("name").cloned()),
         ("chainId", Some(chain_id.clone())),
@@ -81,7 +81,7 @@ pub fn expand(
         ("settings", Some(file.with_map([("timeout", Some(file.with_scalar(0)))]))),
     ]);
     if let Some(deepest) = definition.nested_past(MAX_DEPTH) {
-        source::too_deep(&deepest.place, report);
+        source::too_deep(&deepest.location, report);
     }
     Some(definition)
 }
@@ -90,25 +90,29 @@ pub fn expand(
 pub fn refuse_choice(choice: &ChainChoice, report: &Report) {
     if *choice != ChainChoice::default() {
         let message = "a chain or its parameters are given, but this file is not a chain pack";
-        report.error(&Place::start(), message, "leave them out; a run takes `inputs`");
+        report.error(&Location::start(), message, "leave them out; a run takes `inputs`");
     }
 }
 
 fn choose<'a>(file: &'a Tree, choice: &ChainChoice, report: &Report) -> Option<&'a Tree> {
     let listed = file.get("chains");
     let chains = listed.map_or(Some(std::slice::from_ref(file)), |chains| chains.list(report))?;
-    let place = listed.map_or_else(Place::start, Tree::key_place);
+    let location = listed.map_or_else(Location::start, Tree::key_location);
     let id = |chain: &'a Tree| chain.get("chainId")?.as_str();
     let hint = |wanted| report.hint_among(wanted, chains.iter().filter_map(id));
     match (choice.id.as_deref(), chains) {
-        (_, []) => report.refuse(&place, "this pack has no chain", "add one"),
+        (_, []) => report.refuse(&location, "this pack has no chain", "add one"),
         (None, [only]) => Some(only),
         (None, _) => {
             let message = "this pack has several chains; choose one with `--chain` or `?chain=`";
-            report.refuse(&place, message, hint(""))
+            report.refuse(&location, message, hint(""))
         }
         (Some(wanted), _) => chains.iter().find(|chain| id(chain) == Some(wanted)).or_else(|| {
-            report.refuse(&place, format!("there is no chain `{}`", excerpt(wanted)), hint(wanted))
+            report.refuse(
+                &location,
+                format!("there is no chain `{}`", excerpt(wanted)),
+                hint(wanted),
+            )
         }),
     }
 }

@@ -5,12 +5,12 @@ use std::ops::Bound;
 use throughline_expr::{CALLBACK_URL, Read};
 use throughline_json::excerpt;
 
-use super::inline::RUN_ERROR;
-use super::site::{ExprContext, VisibleSteps};
-use crate::definition::Form;
-use crate::definition::tree::Tree;
+use super::expressions::{ExprContext, VisibleSteps};
+use crate::definition::check::inline::RUN_ERROR;
 use crate::plan::NodeIndex;
 use crate::steps::{SECRETS, VARS};
+use crate::syntax::Form;
+use crate::syntax::tree::Tree;
 
 pub const ROOTS: [&str; 6] = ["inputs", "steps", "run", "channels", VARS, CALLBACK_URL];
 const RUN_MEMBERS: [&str; 6] = ["id", "workflow", "tenant", "started_at", "started_by", "tags"];
@@ -37,7 +37,7 @@ impl ExprContext<'_> {
             match (root.as_str(), member.as_deref()) {
                 ("steps", Some(id)) => {
                     if let Some(step) = self.checker.graph.find_named(id, tree, report)
-                        && self.check_sight(tree, step)
+                        && self.check_visible(tree, step)
                     {
                         self.check_exposure(tree, step, output.as_deref());
                         let path = output.iter().chain(&read.path).cloned().collect();
@@ -53,19 +53,19 @@ impl ExprContext<'_> {
                 }
                 ("steps", None) => {
                     let message = "`steps` is read without naming a step";
-                    report.error(&tree.place, message, "name it, as in `steps.order.body`");
+                    report.error(&tree.location, message, "name it, as in `steps.order.body`");
                 }
                 ("inputs", Some(name)) => self.check_input(tree, name),
                 ("run", Some(name @ ("error" | "failed_step"))) => {
                     if !self.names.contains(&RUN_ERROR) {
                         let hint =
                             "read it in `on_failure` or `compensate`, or read a step's `error`";
-                        report.error(&tree.place, format!("`run` has no `{name}` yet"), hint);
+                        report.error(&tree.location, format!("`run` has no `{name}` yet"), hint);
                     }
                 }
                 ("run", Some(name)) if !RUN_MEMBERS.contains(&name) => {
                     let hint = report.hint_among(name, RUN_MEMBERS.into_iter());
-                    report.error(&tree.place, format!("`run` has no `{}`", excerpt(name)), hint);
+                    report.error(&tree.location, format!("`run` has no `{}`", excerpt(name)), hint);
                 }
                 ("channels", Some(name)) => _ = self.find_channel(tree, name),
                 (CALLBACK_URL, id) => self.check_callback(tree, id),
@@ -75,29 +75,29 @@ impl ExprContext<'_> {
                 ("link", _) if self.names.contains(&"link") => {
                     self.check_masked_url(tree, "the link")
                 }
-                (root, _) if self.names.contains(&root) => self.note_pass_read(read),
+                (root, _) if self.names.contains(&root) => self.note_iteration_read(read),
                 (root, _) => self.unknown_root(tree, root),
             }
         }
     }
 
-    fn note_pass_read(&self, read: &Read) {
-        let looping = match (read.root.as_str(), self.sight) {
+    fn note_iteration_read(&self, read: &Read) {
+        let looping = match (read.root.as_str(), self.visible) {
             ("previous", _) => self.node_id.as_deref(),
             ("result", VisibleSteps::Through(owner)) => Some(self.checker.graph.nodes[owner].id),
             _ => None,
         };
         if let Some(id) = looping {
-            let mut reads = self.checker.pass_reads.borrow_mut();
+            let mut reads = self.checker.iteration_reads.borrow_mut();
             reads.entry(id.to_owned()).or_default().insert(read.path.clone());
         }
     }
 
     /// Any other step may or may not have run by then, so reading it would be a race.
     /// Returns whether the step may be read.
-    pub fn check_sight(&self, tree: &Tree, step: NodeIndex) -> bool {
+    pub fn check_visible(&self, tree: &Tree, step: NodeIndex) -> bool {
         let graph = self.checker.graph;
-        let reader = match self.sight {
+        let reader = match self.visible {
             VisibleSteps::Everything => return true,
             VisibleSteps::Through(node) if node == step => return true,
             VisibleSteps::Before(node) | VisibleSteps::Through(node) => node,
@@ -115,7 +115,7 @@ impl ExprContext<'_> {
             Form::OpenWop => format!("add an edge from `{read}` to `{by}`"),
         };
         let message = format!("step `{read}` is read here, but does not come before `{by}`");
-        self.checker.report.error(&tree.place, message, hint);
+        self.checker.report.error(&tree.location, message, hint);
         false
     }
 
@@ -128,7 +128,7 @@ impl ExprContext<'_> {
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => "declare it under `inputs`".to_owned(),
             };
-            report.error(&tree.place, format!("there is no input `{}`", excerpt(name)), hint);
+            report.error(&tree.location, format!("there is no input `{}`", excerpt(name)), hint);
         }
     }
 
@@ -139,8 +139,8 @@ impl ExprContext<'_> {
             format!("did you mean `inputs.{name}`?")
         } else if self.checker.graph.index_by_id.contains_key(root) {
             format!("did you mean `steps.{name}`?")
-        } else if let Some((_, place)) = LOCAL_NAMES.iter().find(|(local, _)| *local == root) {
-            (*place).to_owned()
+        } else if let Some((_, location)) = LOCAL_NAMES.iter().find(|(local, _)| *local == root) {
+            (*location).to_owned()
         } else if let Some(meant) =
             report.nearest(root, ROOTS.into_iter().chain(self.names.iter().copied()))
         {
@@ -151,7 +151,7 @@ impl ExprContext<'_> {
                 "an expression sees {local}`inputs`, `steps`, `vars` and `run`; put text in quotes"
             )
         };
-        report.error(&tree.place, format!("an expression cannot see `{name}`"), hint);
+        report.error(&tree.location, format!("an expression cannot see `{name}`"), hint);
     }
 
     /// `inputs.order-id` parses as a subtraction. That is one mistake, whatever its halves read.
@@ -177,7 +177,7 @@ impl ExprContext<'_> {
         let message =
             format!("an expression reads the hyphen after `{root}.{}` as minus", excerpt(member));
         self.checker.report.error(
-            &tree.place,
+            &tree.location,
             message,
             format!("write `{root}['{}']`", excerpt(whole)),
         );

@@ -8,8 +8,8 @@ use throughline_json::excerpt;
 
 use super::build::{QUOTE_THE_EXPRESSION, too_deep};
 use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
-use crate::definition::report::Report;
-use crate::definition::tree::{Place, Position};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Location, Position};
 
 pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     let mut tokens = Vec::new();
@@ -24,9 +24,13 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
         }
         let foreign_tag = event.tag().filter(|tag| !is_understood(tag));
         if let Some(tag) = foreign_tag {
-            let place = Place::at(span.tag_start().map_or(position, position_of));
+            let location = Location::at(span.tag_start().map_or(position, position_of));
             let message = format!("YAML reads `{}` as a tag", excerpt(&tag.original()));
-            report.error(&place, message, "quote the value; in a condition, write `not` for `!`");
+            report.error(
+                &location,
+                message,
+                "quote the value; in a condition, write `not` for `!`",
+            );
         }
         let kind = match &event {
             Event::DocumentStart { .. } => {
@@ -38,7 +42,7 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
             _ if documents > 1 && event.is_node() => {
                 let message = "the file holds more than one YAML document";
                 return report.refuse(
-                    &Place::at(position),
+                    &Location::at(position),
                     message,
                     "keep one workflow in each file",
                 );
@@ -67,7 +71,7 @@ pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
                 Some(start) => TokenKind::Alias(*start),
                 None => {
                     let message = "this alias has no anchor";
-                    return report.refuse(&Place::at(position), message, DEFINE_THE_ANCHOR);
+                    return report.refuse(&Location::at(position), message, DEFINE_THE_ANCHOR);
                 }
             },
             _ => continue,
@@ -135,10 +139,10 @@ fn warn_of_lost_expressions(text: &str, scalars: Vec<Range<usize>>, report: &Rep
             if let Some((before, comment)) = line.split_once('#')
                 && comment.split(char::is_whitespace).next().is_some_and(|word| word.contains("{{"))
             {
-                let place = Place::at(cursor.advance_to(offset + before.len()));
+                let location = Location::at(cursor.advance_to(offset + before.len()));
                 let message =
                     format!("YAML takes `#{}` for a comment", excerpt(comment.trim_end()));
-                report.warn(&place, message, "put the whole value in quotes");
+                report.warn(&location, message, "put the whole value in quotes");
             }
             offset += line.len();
         }
@@ -147,13 +151,14 @@ fn warn_of_lost_expressions(text: &str, scalars: Vec<Range<usize>>, report: &Rep
 }
 
 fn explain(text: &str, fault: &ScanError, report: &Report) {
-    let place = Place::at(position_of(*fault.marker()));
-    let line = text.lines().nth(place.position.line - 1).unwrap_or_default();
+    let location = Location::at(position_of(*fault.marker()));
+    let line = text.lines().nth(location.position.line - 1).unwrap_or_default();
     // A key with a no-break space after its colon runs on, so the parser stops on a later line.
-    let has_glued_key = text.lines().take(place.position.line).any(|line| line.contains(":\u{a0}"));
+    let has_glued_key =
+        text.lines().take(location.position.line).any(|line| line.contains(":\u{a0}"));
     let indentation = line.strip_suffix(line.trim_start()).unwrap_or_default();
     let (cause, hint) = match fault.kind() {
-        ErrorKind::RecursionLimitExceeded => return too_deep(&place, report),
+        ErrorKind::RecursionLimitExceeded => return too_deep(&location, report),
         ErrorKind::UnknownAnchor => ("this alias has no anchor".to_owned(), DEFINE_THE_ANCHOR),
         _ if indentation.contains('\t') => {
             ("this line is indented with a tab".to_owned(), "indent with spaces")
@@ -167,7 +172,7 @@ fn explain(text: &str, fault: &ScanError, report: &Report) {
         _ if has_unquoted_expression(line) => (fault.info(), QUOTE_THE_EXPRESSION),
         _ => (fault.info(), "check the indentation, and quote any text that holds `: ` or ` #`"),
     };
-    report.error(&place, format!("the file is not valid YAML: {cause}"), hint);
+    report.error(&location, format!("the file is not valid YAML: {cause}"), hint);
 }
 
 fn has_unquoted_expression(line: &str) -> bool {

@@ -4,8 +4,8 @@
 use throughline_json::{self as json, Error};
 
 use super::{Cursor, Token, TokenKind, USE_PLAIN_SPACES};
-use crate::definition::report::Report;
-use crate::definition::tree::Place;
+use crate::syntax::report::Report;
+use crate::syntax::tree::Location;
 
 pub(super) fn tokens(text: &str, report: &Report) -> Option<Vec<Token>> {
     if let Err(Error::Syntax { fault, line, column }) = json::parse_stored(text) {
@@ -50,6 +50,6 @@ fn refuse<T>(text: &str, offset: usize, fault: &str, report: &Report) -> Option<
     } else {
         (fault, "check the quotes, commas and brackets up to here")
     };
-    let place = Place::at(Cursor::new(text).advance_to(offset));
-    report.refuse(&place, format!("the file is not valid JSON: {cause}"), hint)
+    let location = Location::at(Cursor::new(text).advance_to(offset));
+    report.refuse(&location, format!("the file is not valid JSON: {cause}"), hint)
 }

@@ -6,10 +6,10 @@ use throughline_expr::{Read, Template};
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
-use super::site::ExprContext;
-use crate::definition::reference::Kind;
-use crate::definition::tree::Tree;
+use super::expressions::ExprContext;
 use crate::steps::SECRETS;
+use crate::syntax::reference::Kind;
+use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
     /// The same place, as a part of a call that is rendered outside the log.
@@ -34,9 +34,9 @@ impl ExprContext<'_> {
                 "use letters, digits and `_`",
             ),
             Some(_) if read.is_optional => return,
-            Some(name) => return self.checker.report.refer(&tree.place, Kind::Secret, name),
+            Some(name) => return self.checker.report.refer(&tree.location, Kind::Secret, name),
         };
-        self.checker.report.error(&tree.place, message, hint);
+        self.checker.report.error(&tree.location, message, hint);
     }
 }
 

@@ -4,9 +4,9 @@ use std::ops::RangeInclusive;
 
 use throughline_json::{Value, excerpt};
 
-use super::lacking::Feature;
 use super::report::Report;
 use super::tree::{Shape, Tree};
+use super::unsupported::Feature;
 
 /// What other workflow formats call our keys.
 const SYNONYMS: &[(&str, &str)] = &[
@@ -51,7 +51,7 @@ impl Tree {
     pub fn mistyped<T>(&self, wanted: &str, hint: &str, report: &Report) -> Option<T> {
         if !self.is_broken() {
             let message = format!("{} must be {wanted}, not {}", self.subject(), self.describe());
-            report.error(&self.place, message, hint);
+            report.error(&self.location, message, hint);
         }
         None
     }
@@ -67,7 +67,9 @@ impl Tree {
     /// Text that is not empty.
     pub fn label(&self, report: &Report) -> Option<&str> {
         match self.text(report)? {
-            "" => report.refuse(&self.place, format!("{} is empty", self.subject()), "fill it in"),
+            "" => {
+                report.refuse(&self.location, format!("{} is empty", self.subject()), "fill it in")
+            }
             text => Some(text),
         }
     }
@@ -136,7 +138,7 @@ impl Tree {
         let name = self.text(report)?;
         parse(name).or_else(|| {
             let message = format!("{} cannot be `{}`", self.subject(), excerpt(name));
-            report.refuse(&self.place, message, report.hint_among(name, names.iter().copied()))
+            report.refuse(&self.location, message, report.hint_among(name, names.iter().copied()))
         })
     }
 
@@ -173,7 +175,7 @@ pub struct Layout<'a> {
     /// The map as a message names it, such as "an edge".
     what: &'a str,
     keys: &'a [&'static str],
-    lacking: &'a [(&'static str, Feature)],
+    unsupported: &'a [(&'static str, Feature)],
     others: Others,
 }
 
@@ -188,23 +190,23 @@ enum Others {
 impl<'a> Layout<'a> {
     /// Any other key is an error.
     pub const fn closed(what: &'a str, keys: &'a [&'static str]) -> Self {
-        Self { what, keys, lacking: &[], others: Others::Refused }
+        Self { what, keys, unsupported: &[], others: Others::Refused }
     }
 
     /// Any other key is kept, with a warning that it does nothing, unless it is meant as one of the
     /// [`SAFEGUARDS`].
     pub const fn open(what: &'a str, keys: &'a [&'static str]) -> Self {
-        Self { what, keys, lacking: &[], others: Others::Warned }
+        Self { what, keys, unsupported: &[], others: Others::Warned }
     }
 
     /// For a map whose other keys are not known. Only a slip in one of these is an error.
     pub const fn partial(what: &'a str, keys: &'a [&'static str]) -> Self {
-        Self { what, keys, lacking: &[], others: Others::RefusedIfMisspelt }
+        Self { what, keys, unsupported: &[], others: Others::RefusedIfMisspelt }
     }
 
     /// Keys that ask for a feature which this version does not have.
-    pub const fn lacking(self, lacking: &'a [(&'static str, Feature)]) -> Self {
-        Self { lacking, ..self }
+    pub const fn unsupported(self, unsupported: &'a [(&'static str, Feature)]) -> Self {
+        Self { unsupported, ..self }
     }
 
     pub fn read<'t>(&self, tree: &'t Tree, report: &'t Report) -> Option<Fields<'t>> {
@@ -213,9 +215,9 @@ impl<'a> Layout<'a> {
             self.keys.iter().copied().filter(|key| tree.get(key).is_none()).collect();
         let mut misspelt = Vec::new();
         for (key, value) in members.iter().filter(|(key, _)| !self.keys.contains(&key.as_str())) {
-            if let Some((_, feature)) = self.lacking.iter().find(|(name, _)| name == key) {
+            if let Some((_, feature)) = self.unsupported.iter().find(|(name, _)| name == key) {
                 if !value.is_off() {
-                    report.lacks(&value.key_place(), *feature);
+                    report.refuse_unsupported(&value.key_location(), *feature);
                 }
                 continue;
             }
@@ -230,10 +232,14 @@ impl<'a> Layout<'a> {
             let is_safeguard =
                 [Some(key.as_str()), meant].iter().flatten().any(|key| SAFEGUARDS.contains(key));
             let key = excerpt(key);
-            if self.others == Others::Warned && (!is_safeguard || report.is_of_stored()) {
-                report.warn(&value.key_place(), format!("`{key}` has no effect here"), hint);
+            if self.others == Others::Warned && (!is_safeguard || report.is_stored_revision()) {
+                report.warn(&value.key_location(), format!("`{key}` has no effect here"), hint);
             } else {
-                report.error(&value.key_place(), format!("{} has no key `{key}`", self.what), hint);
+                report.error(
+                    &value.key_location(),
+                    format!("{} has no key `{key}`", self.what),
+                    hint,
+                );
                 misspelt.extend(meant.map(|meant| (meant, value.broken())));
             }
         }
@@ -264,7 +270,7 @@ impl Fields<'_> {
     pub fn required(&self, key: &str) -> Option<&Tree> {
         self.get(key).or_else(|| {
             let message = format!("{} needs `{key}`", self.what);
-            self.report.refuse(&self.tree.key_place(), message, format!("add the key `{key}`"))
+            self.report.refuse(&self.tree.key_location(), message, format!("add the key `{key}`"))
         })
     }
 
@@ -288,7 +294,7 @@ impl Fields<'_> {
         let (first, others) = present.split_first()?;
         for (_, other) in others.iter().filter(|(_, other)| !other.is_broken()) {
             let message = format!("{} cannot go with {}", other.subject(), first.1.subject());
-            self.report.error(&other.key_place(), message, "keep one of them");
+            self.report.error(&other.key_location(), message, "keep one of them");
         }
         Some(*first)
     }

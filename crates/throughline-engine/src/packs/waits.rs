@@ -3,11 +3,11 @@
 use throughline_json::Value;
 use throughline_protocol::InterruptKind;
 
-use crate::definition::fields::{Fields, Layout};
 use crate::definition::kinds::Kind;
-use crate::definition::report::Report;
-use crate::definition::tree::{Shape, Tree};
 use crate::plan::Dialect;
+use crate::syntax::fields::{Fields, Layout};
+use crate::syntax::report::Report;
+use crate::syntax::tree::{Shape, Tree};
 
 pub fn of(node: &Tree) -> Option<Dialect> {
     Dialect::parse(node.get("typeId")?.as_str()?)

@@ -4,9 +4,9 @@ use throughline_expr::Read;
 use throughline_json::excerpt;
 use throughline_protocol::is_identifier;
 
-use super::site::ExprContext;
-use crate::definition::reference::Kind;
-use crate::definition::tree::Tree;
+use super::expressions::ExprContext;
+use crate::syntax::reference::Kind;
+use crate::syntax::tree::Tree;
 
 impl ExprContext<'_> {
     /// A var is named outright, so that a run can read all that it needs when it starts.
@@ -14,18 +14,18 @@ impl ExprContext<'_> {
         let report = self.checker.report;
         match read.member.as_deref() {
             None => report.error(
-                &tree.place,
+                &tree.location,
                 "`vars` is read without naming a var",
                 "name it, as in `vars.SHOP_URL`",
             ),
             Some(name) if !is_identifier(name) => {
                 let message = format!("`{}` cannot be a var's name", excerpt(name));
-                report.error(&tree.place, message, "use letters, digits and `_`");
+                report.error(&tree.location, message, "use letters, digits and `_`");
             }
             Some(name) => {
                 self.checker.vars.borrow_mut().insert(name.to_owned());
                 if !read.is_optional {
-                    report.refer(&tree.place, Kind::Var, name);
+                    report.refer(&tree.location, Kind::Var, name);
                 }
             }
         }

@@ -10,7 +10,7 @@ use throughline_json::Value;
 pub use self::build::too_deep;
 use super::MAX_SOURCE_BYTES;
 use super::report::Report;
-use super::tree::{Place, Position, Tree};
+use super::tree::{Location, Position, Tree};
 
 struct Token {
     position: Position,
@@ -49,14 +49,18 @@ const SAVE_AS_UTF8: &str = "save it with the encoding UTF-8";
 pub fn read(source: &[u8], report: &Report) -> Option<Tree> {
     if source.len() > MAX_SOURCE_BYTES {
         let message = format!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20);
-        return report.refuse(&Place::start(), message, "pass large data as an input, or fetch it");
+        return report.refuse(
+            &Location::start(),
+            message,
+            "pass large data as an input, or fetch it",
+        );
     }
     match str::from_utf8(source) {
         Ok(text) => parse(text, report),
         Err(fault) => {
             let valid = source.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-            let place = Place::at(Cursor::new(valid).advance_to(fault.valid_up_to()));
-            report.refuse(&place, "the file is not UTF-8 text", SAVE_AS_UTF8)
+            let location = Location::at(Cursor::new(valid).advance_to(fault.valid_up_to()));
+            report.refuse(&location, "the file is not UTF-8 text", SAVE_AS_UTF8)
         }
     }
 }
@@ -64,9 +68,9 @@ pub fn read(source: &[u8], report: &Report) -> Option<Tree> {
 pub fn parse(text: &str, report: &Report) -> Option<Tree> {
     let text = text.trim_start_matches('\u{feff}');
     if let Some(offset) = text.find('\0') {
-        let place = Place::at(Cursor::new(text).advance_to(offset));
+        let location = Location::at(Cursor::new(text).advance_to(offset));
         let message = "the file holds a NUL byte, so it is not UTF-8 text";
-        return report.refuse(&place, message, SAVE_AS_UTF8);
+        return report.refuse(&location, message, SAVE_AS_UTF8);
     }
     let tokens = if is_meant_as_json(text) {
         json::tokens(text, report)?
@@ -81,7 +85,7 @@ pub fn parse(text: &str, report: &Report) -> Option<Tree> {
 }
 
 fn empty(report: &Report) -> Option<Tree> {
-    report.refuse(&Place::start(), "the file is empty", "a workflow needs an `id` and `steps`")
+    report.refuse(&Location::start(), "the file is empty", "a workflow needs an `id` and `steps`")
 }
 
 /// Faulty JSON is often valid YAML with another meaning: `[1 2]` is a list of one string. So what

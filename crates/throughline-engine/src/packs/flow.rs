@@ -3,12 +3,12 @@
 use throughline_expr::Expr;
 use throughline_json::Value;
 
+use crate::config::pattern::states;
 use crate::definition::check::node::NodeContext;
-use crate::definition::fields::{Layout, every, optional};
 use crate::definition::kinds::TransformType;
-use crate::definition::pattern::states;
-use crate::definition::tree::Tree;
 use crate::plan::{MergeMode, Operator, Predicate, Route, Step, Transform};
+use crate::syntax::fields::{Layout, every, optional};
+use crate::syntax::tree::Tree;
 
 pub fn keys(kind: TransformType) -> &'static [&'static str] {
     match kind {
@@ -37,7 +37,7 @@ pub fn outputs(kind: TransformType) -> &'static [&'static str] {
 
 impl NodeContext<'_> {
     pub fn transform(&self, kind: TransformType) -> Option<Step> {
-        let (config, report) = (&self.config, self.site.checker.report);
+        let (config, report) = (&self.config, self.exprs.checker.report);
         let predicate = || self.predicate(config.required("predicate")?);
         let transform = match kind {
             TransformType::If => Transform::If(predicate()?),
@@ -94,11 +94,11 @@ impl NodeContext<'_> {
     }
 
     fn plain_text(&self, tree: Option<&Tree>) -> Option<Option<String>> {
-        optional(tree, |tree| tree.text(self.site.checker.report).map(str::to_owned))
+        optional(tree, |tree| tree.text(self.exprs.checker.report).map(str::to_owned))
     }
 
     fn route(&self, tree: &Tree) -> Option<Route> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let fields = Layout::closed("a route", &["label", "predicate"]).read(tree, report)?;
         let predicate = optional(fields.filled("predicate"), |tree| self.predicate(tree));
         let label = fields.required("label")?.label(report)?.to_owned();
@@ -106,7 +106,7 @@ impl NodeContext<'_> {
     }
 
     fn predicate(&self, tree: &Tree) -> Option<Predicate> {
-        let report = self.site.checker.report;
+        let report = self.exprs.checker.report;
         let fields = Layout::closed("a predicate", &["path", "op", "value"]).read(tree, report)?;
         let path = self.plain_text(fields.filled("path"));
         let operator = fields.required("op")?.choice(Operator::NAMES, Operator::parse, report)?;
@@ -127,7 +127,7 @@ impl NodeContext<'_> {
             Operator::In => given()?.list(report)?.iter().map(Tree::to_value).collect(),
             Operator::StartsWith | Operator::EndsWith => given()?.text(report)?.into(),
             Operator::Regex => {
-                let compiled = self.site.checker.patterns.compile(given()?, report)?;
+                let compiled = self.exprs.checker.patterns.compile(given()?, report)?;
                 let size = states(compiled.as_str()).max(1);
                 pattern = Some((compiled, size));
                 Value::Null
@@ -137,7 +137,7 @@ impl NodeContext<'_> {
     }
 
     fn merge(&self) -> Option<Transform> {
-        let (config, report) = (&self.config, self.site.checker.report);
+        let (config, report) = (&self.config, self.exprs.checker.report);
         let mut ports = std::collections::BTreeSet::new();
         for link in &self.vertex.incoming {
             let port = match link.fields.get("targetInput") {
@@ -146,7 +146,7 @@ impl NodeContext<'_> {
             };
             if port.is_some_and(|port| !ports.insert(port)) {
                 let message = "this edge would replace the list that an earlier one brings";
-                report.error(&link.fields.tree.place, message, "lead each to a port of its own");
+                report.error(&link.fields.tree.location, message, "lead each to a port of its own");
             }
         }
         let mode = config.required("mode")?.choice(MergeMode::NAMES, MergeMode::parse, report)?;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use throughline_protocol::suggest;
 
-use super::lacking::Feature;
 use super::reference::{Kind, Named, Reference};
-use super::tree::{Place, Position};
+use super::tree::{Location, Position};
+use super::unsupported::Feature;
 use super::{MAX_PROBLEMS, Problem, Severity};
 
 /// The pairs of characters that all the suggestions for one file may compare. Without a bound, a
@@ -21,65 +21,65 @@ type Listing = RefCell<BTreeMap<(Position, String), Problem>>;
 pub struct Report {
     errors: Listing,
     warnings: Listing,
-    references: RefCell<BTreeMap<Named, Place>>,
+    references: RefCell<BTreeMap<Named, Location>>,
     suggestion_work: Cell<usize>,
-    is_of_stored: bool,
+    is_stored_revision: bool,
 }
 
 impl Report {
     /// For a stored revision, which must load even where a new file would be refused.
-    pub fn of_stored() -> Self {
-        Self { is_of_stored: true, ..Self::default() }
+    pub fn for_stored_revision() -> Self {
+        Self { is_stored_revision: true, ..Self::default() }
     }
 
-    pub fn is_of_stored(&self) -> bool {
-        self.is_of_stored
+    pub fn is_stored_revision(&self) -> bool {
+        self.is_stored_revision
     }
 
-    pub fn error(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
-        self.add(Severity::Error, place, message.into(), hint.into(), None);
+    pub fn error(&self, location: &Location, message: impl Into<String>, hint: impl Into<String>) {
+        self.add(Severity::Error, location, message.into(), hint.into(), None);
     }
 
-    pub fn warn(&self, place: &Place, message: impl Into<String>, hint: impl Into<String>) {
-        self.add(Severity::Warning, place, message.into(), hint.into(), None);
+    pub fn warn(&self, location: &Location, message: impl Into<String>, hint: impl Into<String>) {
+        self.add(Severity::Warning, location, message.into(), hint.into(), None);
     }
 
     /// Reports an error, and gives nothing in place of the value that was wanted.
     pub fn refuse<T>(
         &self,
-        place: &Place,
+        location: &Location,
         message: impl Into<String>,
         hint: impl Into<String>,
     ) -> Option<T> {
-        self.error(place, message, hint);
+        self.error(location, message, hint);
         None
     }
 
-    pub fn lacks(&self, place: &Place, feature: Feature) {
+    pub fn refuse_unsupported(&self, location: &Location, feature: Feature) {
         let message = format!("this version of Throughline does not have {}", feature.name);
-        self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
+        self.add(Severity::Error, location, message, feature.instead.to_owned(), feature.family);
     }
 
-    pub fn lacks_type(&self, place: &Place, type_id: &str, feature: Feature) {
+    pub fn refuse_unsupported_type(&self, location: &Location, type_id: &str, feature: Feature) {
         let (name, type_id) = (feature.name, throughline_json::excerpt(type_id));
         let message = format!("this version of Throughline does not have {name} (`{type_id}`)");
-        self.add(Severity::Error, place, message, feature.instead.to_owned(), feature.family);
+        self.add(Severity::Error, location, message, feature.instead.to_owned(), feature.family);
     }
 
     /// Notes that the file names something outside itself.
-    pub fn refer(&self, place: &Place, kind: Kind, name: &str) {
+    pub fn refer(&self, location: &Location, kind: Kind, name: &str) {
         let mut references = self.references.borrow_mut();
         let named = Named { kind, name: name.to_owned() };
-        let first = references.entry(named).or_insert_with(|| place.clone());
-        if place.position < first.position {
-            *first = place.clone();
+        let first = references.entry(named).or_insert_with(|| location.clone());
+        if location.position < first.position {
+            *first = location.clone();
         }
     }
 
     pub fn references(&self) -> Vec<Reference> {
         let mut noted = Vec::from_iter(self.references.take());
-        noted.sort_by_key(|(_, place)| place.position);
-        let reference = |(to, Place { position: Position { line, column }, path })| Reference {
+        noted.sort_by_key(|(_, location)| location.position);
+        let reference = |(to, Location { position: Position { line, column }, path })| Reference {
             to,
             line,
             column,
@@ -91,7 +91,7 @@ impl Report {
     fn add(
         &self,
         severity: Severity,
-        place: &Place,
+        location: &Location,
         message: String,
         hint: String,
         missing_capability: Option<&'static str>,
@@ -101,12 +101,12 @@ impl Report {
             Severity::Warning => self.warnings.borrow_mut(),
         };
         let last = listing.keys().next_back().map(|(position, _)| *position);
-        if listing.len() == MAX_PROBLEMS && last <= Some(place.position) {
+        if listing.len() == MAX_PROBLEMS && last <= Some(location.position) {
             return;
         }
-        let Position { line, column } = place.position;
-        listing.entry((place.position, message.clone())).or_insert_with(|| {
-            let path = place.path.to_string();
+        let Position { line, column } = location.position;
+        listing.entry((location.position, message.clone())).or_insert_with(|| {
+            let path = location.path.to_string();
             Problem {
                 severity,
                 line,
