@@ -8,7 +8,7 @@ use throughline_store::{Entry, HeldEvent};
 
 use crate::{Feed, Selection, Tail, TailError};
 
-pub struct Events {
+pub struct EventTail {
     pub(crate) tail: Tail,
     /// A cursor can point into the middle of an entry.
     after: Position,
@@ -20,13 +20,13 @@ pub struct Events {
 
 impl Feed {
     /// Every event of the selection above `after`, whoever may see it.
-    pub fn events(&self, selection: &Selection, after: Position) -> Events {
+    pub fn events(&self, selection: &Selection, after: Position) -> EventTail {
         let tail = self.tail(&selection.feed, selection.streams.clone(), after);
-        Events { tail, after, unread: VecDeque::new(), entry_end: after, next_position: None }
+        EventTail { tail, after, unread: VecDeque::new(), entry_end: after, next_position: None }
     }
 }
 
-impl Events {
+impl EventTail {
     /// See [`Tail::metered`].
     pub fn metered(self, pool: &Pool, share: Share) -> Self {
         Self { tail: self.tail.metered(pool, share), ..self }
@@ -64,7 +64,7 @@ impl Events {
         self.unread.len()
     }
 
-    /// Passes the event that [`Events::peek`] gave.
+    /// Passes the event that [`EventTail::peek`] gave.
     pub fn advance(&mut self) -> Option<HeldEvent> {
         let held = self.unread.pop_front()?;
         self.after = held.position();
@@ -78,7 +78,7 @@ impl Events {
         self.unread.shrink_to(16);
     }
 
-    /// Takes the event that [`Events::peek`] would give.
+    /// Takes the event that [`EventTail::peek`] would give.
     pub async fn ready(&mut self) -> Result<Option<HeldEvent>, TailError> {
         self.peek().await?;
         Ok(self.advance())
@@ -95,8 +95,8 @@ impl Events {
     }
 
     /// Waits until there may be an event.
-    pub async fn stirred(&self) {
-        self.tail.stirred().await;
+    pub async fn readable(&self) {
+        self.tail.readable().await;
     }
 
     fn note_next(&mut self) {

@@ -7,7 +7,7 @@ use throughline_platform::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
 use throughline_protocol::{EventId, Position};
 use throughline_store::{HeldEvent, StoreError};
 
-use crate::{Events, Feed, Selection, TailError, Viewer};
+use crate::{EventTail, Feed, Selection, TailError, Viewer};
 
 /// A page ends early past this many bytes of payloads, and then has a cursor like any other.
 const PAGE_BYTES: usize = 4 << 20;
@@ -144,7 +144,7 @@ impl History<'_> {
 
     async fn next_visible(
         &mut self,
-        events: &mut Events,
+        events: &mut EventTail,
         until: Position,
     ) -> Result<Option<HeldEvent>, TailError> {
         while let Some(held) = events.ready().await? {

@@ -9,18 +9,18 @@ mod feed;
 pub mod gates;
 pub mod history;
 mod hub;
-pub mod numbered;
 pub mod publish;
 pub mod recent;
 pub mod retention;
+pub mod seq;
 mod tail;
 mod visibility;
 pub mod webhooks;
 
 pub use envelope::{AsCloudEvent, AsRunEvent, eep_type};
-pub use events::{Events, terminal_event};
+pub use events::{EventTail, terminal_event};
 pub use feed::Feed;
 pub use tail::{Tail, TailError};
 pub use visibility::{
-    Barred, Selection, Viewer, check_entity_name, is_exempt_from_gates, reaches, stored_gates,
+    AccessDenied, Selection, Viewer, check_entity_name, is_exempt_from_gates, reaches, stored_gates,
 };

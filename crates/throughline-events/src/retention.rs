@@ -25,7 +25,7 @@ const BRIEF_PAUSE: Duration = Duration::from_millis(100);
 const MUCH: usize = 20;
 
 /// OpenWOP asks for a day.
-pub const RECEIPT_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
+pub const IDEMPOTENCY_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
@@ -45,7 +45,7 @@ impl Retention {
         for (span, kinds) in [
             (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
             (self.runs, &[EndedRuns, ErasedFirings]),
-            (RECEIPT_RETENTION, &[Receipts]),
+            (IDEMPOTENCY_RETENTION, &[Receipts]),
         ] {
             world.tasks.spawn(keep_sweeping_rows(world.clone(), span, kinds));
         }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use throughline_platform::budget::{Claimant, Permit, Pool, SMALL_RESPONSE_BYTES, Share};
+use throughline_platform::budget::{Permit, PermitWaiter, Pool, SMALL_RESPONSE_BYTES, Share};
 use throughline_protocol::{ApiError, ErrorCode, Position, RunId};
 use throughline_store::{Entry, LogStart, Page, StoreError, Stream, Tenant};
 
@@ -59,7 +59,7 @@ pub struct Tail {
 }
 
 struct Meter {
-    claimant: Claimant,
+    waiter: PermitWaiter,
     share: Share,
     /// For the entry that the reader was last given.
     permit: Option<Permit>,
@@ -89,12 +89,12 @@ impl Tail {
     /// For a reader that waits on a client. It is given one entry at a time, and a large one only
     /// with a permit for the entry and a rendering of it, which lasts until it asks for the next.
     pub fn metered(mut self, pool: &Pool, share: Share) -> Self {
-        self.meter = Some(Meter { claimant: Claimant::new(pool), share, permit: None });
+        self.meter = Some(Meter { waiter: PermitWaiter::new(pool), share, permit: None });
         self
     }
 
     /// For a reader that waits for a run's end. It may be spared the entries before that.
-    pub fn until_the_end(self) -> Self {
+    pub fn terminal_only(self) -> Self {
         self.mailbox.wants_only_ends.store(true, Relaxed);
         self
     }
@@ -113,14 +113,14 @@ impl Tail {
             if !entries.is_empty() {
                 return Ok(entries);
             }
-            self.stirred().await;
+            self.readable().await;
         }
     }
 
     /// Waits until [`Tail::ready`] may have something, or has a permit to give back.
-    pub async fn stirred(&self) {
+    pub async fn readable(&self) {
         match &self.meter {
-            Some(meter) if meter.claimant.is_waiting() => meter.claimant.granted().await,
+            Some(meter) if meter.waiter.is_waiting() => meter.waiter.granted().await,
             _ if self.behind
                 || !self.is_drained()
                 || self.has_permit()
@@ -145,7 +145,7 @@ impl Tail {
 
     /// Whether there is a next entry, for which there is no room yet.
     pub fn is_waiting(&self) -> bool {
-        self.meter.as_ref().is_some_and(|meter| meter.claimant.is_waiting())
+        self.meter.as_ref().is_some_and(|meter| meter.waiter.is_waiting())
     }
 
     pub(crate) fn has_permit(&self) -> bool {
@@ -164,18 +164,18 @@ impl Tail {
     pub(crate) async fn peek(&mut self) -> Result<Option<Arc<Entry>>, TailError> {
         if let Some(meter) = &mut self.meter {
             meter.permit = None;
-            if meter.claimant.is_waiting() {
+            if meter.waiter.is_waiting() {
                 return Ok(None);
             }
         }
         let entry = self.fetch().await?;
-        let Some(Meter { claimant, share, permit }) = &mut self.meter else { return Ok(entry) };
+        let Some(Meter { waiter, share, permit }) = &mut self.meter else { return Ok(entry) };
         let bytes = entry.as_ref().map_or(0, |entry| 2 * entry.lines.bytes());
         if bytes <= SMALL_RESPONSE_BYTES {
-            claimant.decline();
+            waiter.release_unclaimed();
             return Ok(entry);
         }
-        *permit = claimant.claim(*share, bytes);
+        *permit = waiter.claim(*share, bytes);
         Ok(entry.filter(|_| permit.is_some()))
     }
 

@@ -20,7 +20,7 @@ use throughline_store::{
 };
 
 use crate::eep_type;
-use crate::gates::{Access, Claimant, Denial, Gates};
+use crate::gates::{Access, Denial, Gates, Requester};
 
 /// Past this many entities, a viewer forgets what it has worked out and starts again.
 const REMEMBERED_ENTITIES: usize = 1024;
@@ -67,7 +67,7 @@ impl Selection {
 
 /// Why a viewer cannot read an entity at all.
 #[derive(Debug, thiserror::Error)]
-pub enum Barred {
+pub enum AccessDenied {
     #[error("no live key of that name may read it")]
     NoKey,
     #[error("{0}")]
@@ -83,7 +83,7 @@ impl Viewer {
         }
     }
 
-    /// Whoever holds any key of a name. They see nothing until [`Viewer::find_keys`].
+    /// Whoever holds any key of a name. They see nothing until [`Viewer::refresh_keys`].
     pub fn of_name(world: &World, tenant: &Tenant, name: &str, door: Scope) -> Self {
         Self {
             world: world.clone(),
@@ -99,20 +99,20 @@ impl Viewer {
         }
     }
 
-    pub fn presenting(self, proofs: Vec<Value>, tier: Option<String>) -> Self {
+    pub fn with_proofs(self, proofs: Vec<Value>, tier: Option<String>) -> Self {
         Self { proofs, tier, ..self }
     }
 
     /// Brings in what has changed about entities. A long-lived viewer calls this before each batch.
-    pub fn look_again(&mut self) {
+    pub fn refresh(&mut self) {
         self.looked_at = self.world.clock.now();
         self.sights.clear();
     }
 
-    /// [`Viewer::look_again`], and the same for the keys of the viewer's name.
-    pub async fn find_keys(&mut self) -> Result<(), StoreError> {
+    /// [`Viewer::refresh`], and the same for the keys of the viewer's name.
+    pub async fn refresh_keys(&mut self) -> Result<(), StoreError> {
         self.keys = self.world.store.keys_named(&self.tenant, &self.name).await?;
-        self.look_again();
+        self.refresh();
         Ok(())
     }
 
@@ -136,21 +136,20 @@ impl Viewer {
     }
 
     /// After [`Viewer::sees`] has said no: whether that went for all of the entity's events.
-    pub fn was_barred_from(&self, entity: &Entity) -> bool {
+    pub fn was_denied(&self, entity: &Entity) -> bool {
         matches!(self.sights.get(&entity.key), Some(None))
     }
 
     /// Why the viewer can see nothing of an entity or, with none, of the tenant's runs.
-    pub async fn barred(
+    pub async fn check_access(
         &mut self,
         feed: &Tenant,
         source: Option<&Entity>,
-    ) -> Result<Option<Barred>, StoreError> {
+    ) -> Result<Option<AccessDenied>, StoreError> {
         Ok(match source {
             Some(entity) => self.look_at(feed, entity).await?,
-            None => {
-                (!self.usable_keys().any(|key| key.may(Scope::RunsRead))).then_some(Barred::NoKey)
-            }
+            None => (!self.usable_keys().any(|key| key.may(Scope::RunsRead)))
+                .then_some(AccessDenied::NoKey),
         })
     }
 
@@ -218,12 +217,12 @@ impl Viewer {
     }
 
     /// Remembers what the viewer sees of an entity. Were [`Viewer::sees`] to look afresh after
-    /// [`Viewer::barred`], a reader who was shut out in between would pass over events unawares.
+    /// [`Viewer::check_access`], a reader who was shut out in between would pass over events unawares.
     async fn look_at(
         &mut self,
         feed: &Tenant,
         entity: &Entity,
-    ) -> Result<Option<Barred>, StoreError> {
+    ) -> Result<Option<AccessDenied>, StoreError> {
         let (sight, barred) = match self.sight(feed, entity).await? {
             Ok(sight) => (Some(sight), None),
             Err(barred) => (None, Some(barred)),
@@ -239,13 +238,13 @@ impl Viewer {
         &mut self,
         feed: &Tenant,
         entity: &Entity,
-    ) -> Result<Result<Sight, Barred>, StoreError> {
+    ) -> Result<Result<Sight, AccessDenied>, StoreError> {
         let settings = self.world.store.entity_settings(feed, entity.key).await?;
         let is_own = feed.key == self.tenant.key;
         let keys: Vec<_> =
             self.usable_keys().filter(|key| reaches(key, feed, entity, &settings)).collect();
         if keys.is_empty() {
-            return Ok(Err(Barred::NoKey));
+            return Ok(Err(AccessDenied::NoKey));
         }
         let runs = is_own && keys.iter().any(|key| key.may(Scope::RunsRead));
         let chat = is_own || settings.public_chat;
@@ -259,7 +258,7 @@ impl Viewer {
         &mut self,
         entity: EntityKey,
         settings: Arc<EntitySettings>,
-    ) -> Result<Result<Option<Arc<Access>>, Barred>, StoreError> {
+    ) -> Result<Result<Option<Arc<Access>>, AccessDenied>, StoreError> {
         let Some(gates) = &settings.gates else { return Ok(Ok(None)) };
         let now = self.world.clock.now();
         if let Some((judged, access)) = self.verdicts.get(&entity)
@@ -269,10 +268,10 @@ impl Viewer {
             return Ok(Ok(Some(Arc::clone(access))));
         }
         let did = self.world.publisher.key_did(&self.tenant.name, &self.name);
-        let claimant = Claimant { did: Some(&did), proofs: &self.proofs };
-        let access = match stored_gates(gates)?.admit(&claimant, self.tier.as_deref(), now) {
+        let requester = Requester { did: Some(&did), proofs: &self.proofs };
+        let access = match stored_gates(gates)?.admit(&requester, self.tier.as_deref(), now) {
             Ok(access) => Arc::new(access),
-            Err(denial) => return Ok(Err(Barred::Gate(Box::new(denial)))),
+            Err(denial) => return Ok(Err(AccessDenied::Gate(Box::new(denial)))),
         };
         if self.verdicts.len() >= REMEMBERED_ENTITIES {
             self.verdicts.clear();

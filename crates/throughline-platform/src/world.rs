@@ -16,7 +16,7 @@ use tokio::task::JoinHandle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-pub use tokio_util::task::task_tracker::TaskTrackerToken as Busy;
+pub use tokio_util::task::task_tracker::TaskTrackerToken as DrainGuard;
 
 use crate::Vault;
 use crate::budget::Budget;
@@ -179,7 +179,7 @@ impl Tasks {
     }
 
     /// Marks work that is better finished than repeated. A drain waits until this is dropped.
-    pub fn busy(&self) -> Busy {
+    pub fn drain_guard(&self) -> DrainGuard {
         self.under_way.token()
     }
 
@@ -193,7 +193,7 @@ impl Tasks {
         self.draining.child_token().cancelled_owned()
     }
 
-    /// Waits until nothing is [busy](Tasks::busy).
+    /// Waits until nothing is [guarded](Tasks::drain_guard).
     pub async fn drain(&self) {
         self.under_way.close();
         self.draining.cancel();

@@ -11,7 +11,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use http::Method;
 use parking_lot::Mutex;
-use throughline_platform::egress::{Egress, Fault, GuardedClient, Lookup, Policy, Request};
+use throughline_platform::egress::{
+    Egress, EgressErrorKind, GuardedClient, Lookup, Policy, Request,
+};
 
 const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 const LOCALHOST: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
@@ -132,7 +134,7 @@ async fn a_refused_host_is_never_connected_to() {
     for host in ["127.0.0.1", "localhost"] {
         let url = format!("http://user:password@{host}:{port}/path?token=secret");
         let error = client.send(get(&url)).await.unwrap_err();
-        assert_eq!(error.fault, Fault::Blocked);
+        assert_eq!(error.kind, EgressErrorKind::Blocked);
         assert_eq!(
             error.message,
             format!(
@@ -155,14 +157,14 @@ async fn each_connection_goes_only_to_an_address_that_was_checked_for_it() {
     let request = get(&format!("http://shop.test:{port}"));
 
     assert_eq!(client.send(request.clone()).await.unwrap().status, 204);
-    assert_eq!(client.send(request).await.unwrap_err().fault, Fault::Blocked);
+    assert_eq!(client.send(request).await.unwrap_err().kind, EgressErrorKind::Blocked);
     assert_never_called(&out_of_bounds);
 }
 
 #[tokio::test]
 async fn a_name_that_does_not_resolve_is_a_dns_fault() {
     let error = client_resolving(vec![]).send(get("http://shop.test/secret")).await.unwrap_err();
-    assert_eq!(error.fault, Fault::Dns);
+    assert_eq!(error.kind, EgressErrorKind::Dns);
     assert_eq!(error.message, "could not resolve shop.test: no such name");
 }
 
@@ -245,7 +247,7 @@ async fn a_cut_reply_is_a_broken_connection_that_names_only_the_host() {
         let (port, _server) = serve_reply(cut);
         let url = format!("http://secret:secret@127.0.0.1:{port}/secret?secret");
         let error = client().send(get(&url)).await.unwrap_err();
-        assert_eq!(error.fault, Fault::Broken);
+        assert_eq!(error.kind, EgressErrorKind::Broken);
         assert!(error.message.starts_with("no complete reply came from 127.0.0.1: "), "{error}");
         assert!(!error.message.contains("secret"), "{error}");
     }
@@ -257,7 +259,7 @@ async fn a_port_that_is_not_listening_is_a_connect_fault() {
     socket.bind((LOCALHOST, 0).into()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());
     let error = client().send(get(&url)).await.unwrap_err();
-    assert_eq!(error.fault, Fault::Connect);
+    assert_eq!(error.kind, EgressErrorKind::Connect);
     assert!(error.message.starts_with("could not connect to 127.0.0.1: "), "{error}");
 }
 
@@ -266,7 +268,7 @@ async fn a_url_too_long_to_send_is_refused() {
     let (listener, port) = listen();
     let url = format!("http://127.0.0.1:{port}/{}", "secret".repeat(20_000));
     let error = client().send(get(&url)).await.unwrap_err();
-    assert_eq!(error.fault, Fault::Blocked);
+    assert_eq!(error.kind, EgressErrorKind::Blocked);
     assert!(!error.message.contains("secret"));
     assert_never_called(&listener);
 }
@@ -321,7 +323,7 @@ async fn https_trusts_ssl_cert_file_and_uses_no_proxy() {
         let allowed = std::env::var("EGRESS_TEST_ALLOW").unwrap().parse().into_iter().collect();
         match GuardedClient::new(Policy::new(allowed), 64).unwrap().send(get(&url)).await {
             Ok(reply) => println!("replied {}", reply.status),
-            Err(error) => println!("{:?}: {error}", error.fault),
+            Err(error) => println!("{:?}: {error}", error.kind),
         }
         return;
     }

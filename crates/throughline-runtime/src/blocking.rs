@@ -21,9 +21,9 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
 }
 
 /// One thread for each core, so that large runs together cannot crowd out the small ones.
-pub(crate) struct LargeWork(Semaphore);
+pub(crate) struct BlockingPool(Semaphore);
 
-impl LargeWork {
+impl BlockingPool {
     pub fn new() -> Self {
         Self(Semaphore::new(std::thread::available_parallelism().map_or(2, NonZero::get)))
     }

@@ -11,13 +11,13 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::Runtime;
-use crate::loaded::Loaded;
+use crate::loaded::LoadedRun;
 use crate::runs::RunKey;
 
 /// A run that has rested this long is dropped even if there is room.
 const MOST_REST: Duration = Duration::from_secs(10 * 60);
 
-pub(crate) struct Cache {
+pub(crate) struct RunCache {
     kept: Mutex<Kept>,
     pool: Pool,
     /// Leaves room in the pool, so that work seldom waits for a run to be dropped.
@@ -36,30 +36,30 @@ struct Kept {
 
 struct Resting {
     key: RunKey,
-    loaded: Box<Loaded>,
+    loaded: Box<LoadedRun>,
     bytes: usize,
     since: Instant,
 }
 
 impl Kept {
-    fn remove(&mut self, key: RunKey) -> Option<Box<Loaded>> {
+    fn remove(&mut self, key: RunKey) -> Option<Box<LoadedRun>> {
         let resting = self.runs.remove(&self.places.remove(&key)?)?;
         self.bytes -= resting.bytes;
         Some(resting.loaded)
     }
 }
 
-impl Cache {
+impl RunCache {
     pub fn new(pool: &Pool) -> Self {
         let most_bytes = pool.usage().capacity / 8 * 5;
         Self { kept: Mutex::default(), pool: pool.clone(), most_bytes, is_too_full: Notify::new() }
     }
 
-    pub fn take(&self, key: RunKey) -> Option<Box<Loaded>> {
+    pub fn take(&self, key: RunKey) -> Option<Box<LoadedRun>> {
         self.kept.lock().remove(key)
     }
 
-    pub fn put(&self, key: RunKey, loaded: Box<Loaded>) {
+    pub fn put(&self, key: RunKey, loaded: Box<LoadedRun>) {
         // One run that is larger than the cache can still be kept.
         let bytes = loaded.weight().min(self.most_bytes / 5 * 4);
         let (replaced, is_too_full) = {
@@ -78,7 +78,7 @@ impl Cache {
     }
 
     /// Takes out the next run to drop, or else says when to look again.
-    fn next_to_drop(&self) -> Result<Box<Loaded>, Instant> {
+    fn next_to_drop(&self) -> Result<Box<LoadedRun>, Instant> {
         let (now, is_short) = (Instant::now(), self.pool.is_short());
         let kept = &mut *self.kept.lock();
         let is_room_needed = is_short || kept.bytes > self.most_bytes;
@@ -104,7 +104,7 @@ pub(crate) async fn keep_making_room(runtime: Arc<Runtime>) {
         match cache.next_to_drop() {
             // Freeing a large run's indexes takes milliseconds.
             Ok(loaded) => {
-                drop(runtime.large_work.run(loaded.weight() / 32, move || drop(loaded)).await)
+                drop(runtime.blocking.run(loaded.weight() / 32, move || drop(loaded)).await)
             }
             Err(next_look) => tokio::select! {
                 biased;

@@ -17,7 +17,7 @@ pub(crate) fn successor_tag(predecessor: &RunId) -> Digest {
 
 impl Runtime {
     /// Gives a callback to its run or, if that has been retried, to the latest retry.
-    pub async fn call_back(
+    pub async fn deliver_callback(
         self: &Arc<Self>,
         tenant: &Tenant,
         id: &RunId,
@@ -31,7 +31,8 @@ impl Runtime {
         };
         let row = row.ok_or_else(|| ApiError::not_found("there is no such run"))?;
         let input = Input::Callback { node_id: node_id.clone(), payload };
-        let (taker, outcome) = self.pass_on(tenant, row.id, input, Box::new(|_| None)).await?;
+        let (taker, outcome) =
+            self.submit_following_retries(tenant, row.id, input, Box::new(|_| None)).await?;
         if is_cancelled(outcome.status) && self.is_kept_in_vain(tenant, &taker, &node_id).await? {
             let message = "the run has been cancelled, and no retry can take it up";
             return Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, message));

@@ -6,8 +6,10 @@ use std::time::Duration;
 use throughline_engine::mask::Mask;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::{self, Call, CallResult, Effect, Reply};
-use throughline_platform::budget::Reserve;
-use throughline_platform::egress::{Cut, Egress, Request, Response, Streaming, deadline_after};
+use throughline_platform::budget::Reservation;
+use throughline_platform::egress::{
+    Egress, ExchangeError, Request, Response, ResponseReader, deadline_after,
+};
 use throughline_platform::telemetry::Traced;
 use throughline_protocol::{ErrorCode, Failure, RunId, TraceContext};
 
@@ -15,32 +17,35 @@ use crate::Runtime;
 use crate::executors::model;
 
 impl Runtime {
-    /// `reserve` comes to cover the answer, and `sink` gets a model's as it comes, through `mask`.
+    /// `reservation` comes to cover the answer, and `sink` gets a model's as it comes, through `mask`.
     pub(crate) async fn make_call(
         &self,
         run: &RunId,
         Call { effect, timeout, .. }: Call,
         trace: Option<&TraceContext>,
         mask: Option<Arc<Mask>>,
-        reserve: &mut Reserve,
+        reservation: &mut Reservation,
         mut sink: impl FnMut(&str) + Send,
     ) -> Result<CallResult, Failure> {
         let egress = Traced(&*self.world.egress, trace);
         match effect {
             Effect::Http(request) => {
                 let Response { status, headers, body } =
-                    send(&egress, request, timeout, reserve).await?;
+                    send(&egress, request, timeout, reservation).await?;
                 let body = body.map(|bytes| Vec::from(bytes).into());
                 Ok(CallResult::Http(Reply { status, headers, body }))
             }
-            Effect::Script(program) => Box::pin(self.scripts.run(run, program, timeout, reserve))
-                .await
-                .map(CallResult::Script),
+            Effect::Script(program) => {
+                Box::pin(self.scripts.run(run, program, timeout, reservation))
+                    .await
+                    .map(CallResult::Script)
+            }
             Effect::Ai(question) => {
                 let mut stream = mask.as_deref().map(Mask::stream);
                 let show =
                     |text: &str| stream.iter_mut().for_each(|stream| sink(&stream.push(text)));
-                let reply = Box::pin(model::ask(&egress, &question, timeout, reserve, show)).await;
+                let reply =
+                    Box::pin(model::ask(&egress, &question, timeout, reservation, show)).await;
                 if let Some(stream) = stream.filter(|_| reply.result.is_ok()) {
                     sink(&stream.finish());
                 }
@@ -58,17 +63,20 @@ async fn send(
     egress: &dyn Egress,
     request: run::Request,
     timeout: Duration,
-    reserve: &mut Reserve,
+    reservation: &mut Reservation,
 ) -> Result<Response, Failure> {
     let run::Request { method, url, headers, body } = request;
     let request =
         Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES, body_patience: None };
     let exchange = async {
-        Streaming::open(egress, request, deadline_after(timeout)).await?.read_whole(reserve).await
+        ResponseReader::open(egress, request, deadline_after(timeout))
+            .await?
+            .read_whole(reservation)
+            .await
     };
     exchange.await.map_err(|cut| match cut {
-        Cut::Failed(error) => error.into(),
-        Cut::TooLate | Cut::TooLong => {
+        ExchangeError::Failed(error) => error.into(),
+        ExchangeError::TimedOut | ExchangeError::BodyTooLarge => {
             let message = format!("no reply came within {}", humantime::format_duration(timeout));
             Failure::transient(ErrorCode::UpstreamUnavailable, "timeout", message)
         }

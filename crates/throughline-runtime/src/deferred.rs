@@ -25,7 +25,7 @@ const PAGE_ROWS: usize = 64;
 
 /// The queues that have a task.
 #[derive(Default)]
-pub(crate) struct Queues(Mutex<BTreeMap<TenantKey, BTreeMap<i64, Queue>>>);
+pub(crate) struct DeferredQueues(Mutex<BTreeMap<TenantKey, BTreeMap<i64, Queue>>>);
 
 #[derive(Default)]
 struct Queue {
@@ -34,7 +34,7 @@ struct Queue {
     front_since: Option<Timestamp>,
 }
 
-impl Queues {
+impl DeferredQueues {
     /// Where a call waits that wants a slot of this share.
     pub fn queue_for(&self, share: Share) -> i64 {
         let has_room = |queues: &BTreeMap<_, _>| {
@@ -63,21 +63,21 @@ impl Queues {
 impl Runtime {
     /// How many queues of calls there are, and since when the foremost run in any of them has waited.
     pub fn call_queues(&self) -> (usize, Option<Timestamp>) {
-        let tenants = self.queues.0.lock();
+        let tenants = self.deferred.0.lock();
         let queues = || tenants.values().flat_map(BTreeMap::values);
         (queues().count(), queues().filter_map(|queue| queue.front_since).min())
     }
 
     /// To be called after each commit that leaves a run in the queue.
-    pub(crate) fn serve_queue(self: &Arc<Self>, tenant: &Tenant, queue: i64) {
-        match self.queues.0.lock().entry(tenant.key).or_default().entry(queue) {
+    pub(crate) fn serve_deferred(self: &Arc<Self>, tenant: &Tenant, queue: i64) {
+        match self.deferred.0.lock().entry(tenant.key).or_default().entry(queue) {
             Entry::Occupied(known) => return known.into_mut().has_news = true,
             Entry::Vacant(new) => _ = new.insert(Queue { has_news: true, front_since: None }),
         }
         let (runtime, tenant) = (Arc::clone(self), tenant.clone());
         self.world.tasks.spawn(async move {
             let serving = async {
-                while runtime.queues.needs_another_pass(tenant.key, queue) {
+                while runtime.deferred.needs_another_pass(tenant.key, queue) {
                     while let Err(error) = runtime.pass_through(&tenant, queue).await {
                         tracing::warn!("calls that wait will be tried again: {error}");
                         tokio::time::sleep(POLL).await;
@@ -103,11 +103,11 @@ impl Runtime {
             for (row, deferral) in rows.iter().filter_map(|row| Some((row, row.progress.deferred?)))
             {
                 if deferral.since > *until.get_or_insert(world.clock.now().max(deferral.since)) {
-                    self.serve_queue(tenant, queue);
+                    self.serve_deferred(tenant, queue);
                     break 'pass;
                 }
                 if let Some(queue) =
-                    self.queues.0.lock().entry(tenant.key).or_default().get_mut(&queue)
+                    self.deferred.0.lock().entry(tenant.key).or_default().get_mut(&queue)
                 {
                     queue.front_since = Some(deferral.since);
                 }

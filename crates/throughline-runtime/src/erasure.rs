@@ -8,7 +8,7 @@ use throughline_protocol::{ApiError, ErrorCode, RunId};
 use throughline_store::{Entry, Erasure, IdempotencyRecord, RunRow, StoreError, Tenant, Write};
 
 use crate::Runtime;
-use crate::runs::key_of;
+use crate::runs::run_key;
 
 /// How many forks one refusal names.
 const FORKS: usize = 100;
@@ -39,19 +39,19 @@ impl Runtime {
                 ApiError::new(ErrorCode::RunStateConflict, message).with("forks", json!(forks))
             );
         }
-        let log = self.whole_log(tenant, id).await?.ok_or_else(gone)?;
+        let log = self.read_log(tenant, id).await?.ok_or_else(gone)?;
         // At the version that was checked, so that a fork or a retry made since then is a conflict.
         let erasure = Erasure::of(row.id, row.version, &log.entries);
         drop(log);
         self.world.commit(tenant, Write::Erase(Box::new(erasure)), idempotency_record).await?;
-        drop(self.cache.take(key_of(tenant, id)));
+        drop(self.cache.take(run_key(tenant, id)));
         Ok(self.world.store.scrub().await?)
     }
 
     async fn forks_of(&self, source: &RunRow) -> Result<Vec<RunId>, StoreError> {
         let (store, mut forks) = (&self.world.store, Vec::new());
         for id in store.forks_naming(source).await? {
-            let stored = self.whole_log(&source.tenant, &id).await?;
+            let stored = self.read_log(&source.tenant, &id).await?;
             if stored.is_some_and(|log| descends_from(&log.entries, &source.id)) {
                 forks.push(id);
             }

@@ -12,30 +12,30 @@ use throughline_store::{
 };
 
 use crate::blocking::run_blocking;
-use crate::{IdempotencyRecordFor, Outcome, Recorded, Runtime, records, vars};
+use crate::{FoldedRun, IdempotencyRecordFor, Outcome, Runtime, records, vars};
 
 #[derive(Clone)]
-pub enum Forking {
+pub enum ForkKind {
     Replay { from_sequence: u64 },
     Branch { from_sequence: u64, overlay: Box<RunOptions> },
     Retry,
 }
 
-impl Recorded {
+impl FoldedRun {
     fn fork(
         &mut self,
         id: RunId,
-        forking: Forking,
+        forking: ForkKind,
         by: String,
         vars: Object,
         now: Timestamp,
     ) -> Result<MultiWrite, ApiError> {
         let fork = match forking {
-            Forking::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
-            Forking::Branch { from_sequence, overlay } => {
+            ForkKind::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
+            ForkKind::Branch { from_sequence, overlay } => {
                 self.history().forked_by(Some(by)).branch(id, from_sequence, *overlay, now)
             }
-            Forking::Retry => return self.retry(id, None, Some(by), vars, now),
+            ForkKind::Retry => return self.retry(id, None, Some(by), vars, now),
         };
         Ok(MultiWrite { source: Some(self.log.row.id.clone()), ..self.creation_of(fork?) })
     }
@@ -95,11 +95,11 @@ impl Runtime {
         self: &Arc<Self>,
         source: RunRow,
         id: RunId,
-        forking: Forking,
+        forking: ForkKind,
         by: String,
         idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
-        if !matches!(forking, Forking::Replay { .. }) {
+        if !matches!(forking, ForkKind::Replay { .. }) {
             self.workflows.head(&source.tenant, &source.workflow.name).await?;
         }
         let runtime = Arc::clone(self);
@@ -115,7 +115,7 @@ impl Runtime {
         self: &Arc<Self>,
         source: &RunRow,
         id: &RunId,
-        forking: &Forking,
+        forking: &ForkKind,
         by: &str,
         idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
@@ -124,11 +124,11 @@ impl Runtime {
         let tenant = &source.tenant;
         for _ in 0..TRIES {
             let gone = || ApiError::not_found("there is no such run");
-            let mut recorded = self.recorded(tenant, &source.id).await?.ok_or_else(gone)?;
+            let mut recorded = self.read_folded(tenant, &source.id).await?.ok_or_else(gone)?;
             let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
             let vars = match forking {
-                Forking::Retry => vars::named_by(&self.world, tenant, recorded.run.plan()).await?,
-                Forking::Branch { .. } | Forking::Replay { .. } => Object::new(),
+                ForkKind::Retry => vars::named_by(&self.world, tenant, recorded.run.plan()).await?,
+                ForkKind::Branch { .. } | ForkKind::Replay { .. } => Object::new(),
             };
             let by = by.to_owned();
             // A replay evaluates all of its run's expressions again.

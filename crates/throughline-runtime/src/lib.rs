@@ -37,12 +37,12 @@ mod waking;
 mod workflows;
 
 pub use cipher::MasterKey;
-pub use forks::Forking;
-pub use reading::{Recorded, WholeLog};
+pub use forks::ForkKind;
+pub use reading::{FoldedRun, RunLog};
 pub use records::fold_record;
 pub use runs::{IdempotencyRecordFor, NewRun, Outcome, Runtime};
 pub use secrets::Secrets;
 pub use summary::{InterruptSummary, SnapshotText};
-pub use triggers::{Backlog, Delivered, Hook, HookRequest};
+pub use triggers::{TriggerBacklog, WebhookOutcome, WebhookRequest, WebhookTrigger};
 pub use vars::Vars;
-pub use workflows::{Registered, Registration, Workflows};
+pub use workflows::{Registration, WorkflowRevision, Workflows};

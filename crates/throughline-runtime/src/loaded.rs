@@ -24,7 +24,7 @@ const NODE_BYTES: usize = 320;
 /// No index is larger than this many times its text.
 const MOST_INDEX_FACTOR: usize = 32;
 
-pub(crate) struct Loaded {
+pub(crate) struct LoadedRun {
     pub run: Run,
     pub workflow: Entity,
     pub expected: Expected,
@@ -45,19 +45,19 @@ pub(crate) struct Loaded {
 
 /// There is no room for a run that has grown to this many bytes. It must be dropped, and loaded
 /// again once there is.
-pub(crate) struct Outgrown(pub usize);
+pub(crate) struct OverBudget(pub usize);
 
 fn share_for(tenant: TenantKey, bytes: usize) -> Share {
     Share { tenant, group: i64::from(bytes > 2 * LARGE_RUN_BYTES) }
 }
 
 /// What a run is likely to take, before it is loaded.
-pub(crate) fn weight_of_log(log_bytes: u64) -> usize {
+pub(crate) fn estimated_weight(log_bytes: u64) -> usize {
     let text = usize::try_from(log_bytes).unwrap_or(usize::MAX / 4);
     (text + text / 8 + STEP_BYTES / 2).next_multiple_of(STEP_BYTES)
 }
 
-impl Loaded {
+impl LoadedRun {
     pub fn new(run: Run, workflow: Entity, expected: Expected, permit: Permit) -> Box<Self> {
         let stay = Duration::from_millis(10 + permit.bytes() as u64 / 50_000);
         Box::new(Self {
@@ -99,18 +99,18 @@ impl Loaded {
     }
 
     /// Makes the permit cover the run as it is now, and `extra` bytes.
-    pub fn reweigh(&mut self, extra: usize) -> Result<(), Outgrown> {
+    pub fn resize_permit(&mut self, extra: usize) -> Result<(), OverBudget> {
         let bytes = (self.weight() + extra).next_multiple_of(STEP_BYTES);
         let share = share_for(self.tenant(), bytes);
-        match bytes == self.permit.bytes() || self.permit.try_stretch(share, bytes) {
+        match bytes == self.permit.bytes() || self.permit.try_resize(share, bytes) {
             true => Ok(()),
-            false => Err(Outgrown(bytes)),
+            false => Err(OverBudget(bytes)),
         }
     }
 }
 
 impl Runtime {
-    pub(crate) async fn room_for_run(&self, tenant: &Tenant, bytes: usize) -> Permit {
+    pub(crate) async fn acquire_run_permit(&self, tenant: &Tenant, bytes: usize) -> Permit {
         self.world.budget.runs.take(share_for(tenant.key, bytes), bytes).await
     }
 
@@ -120,9 +120,9 @@ impl Runtime {
         self: &Arc<Self>,
         tenant: &Tenant,
         id: &RunId,
-        mut kept: Option<Box<Loaded>>,
+        mut kept: Option<Box<LoadedRun>>,
         mut bytes: Option<usize>,
-    ) -> Result<Option<(RunRow, Box<Loaded>)>, StoreError> {
+    ) -> Result<Option<(RunRow, Box<LoadedRun>)>, StoreError> {
         let store = &self.world.store;
         loop {
             let (loaded, page) = match kept.take() {
@@ -140,7 +140,7 @@ impl Runtime {
             let mut loaded = self.fold_page(loaded, entries).await?;
             // A permit that was asked for is not cut before the work that it was asked for.
             if loaded.weight() > loaded.permit.bytes()
-                && let Err(Outgrown(needed)) = loaded.reweigh(0)
+                && let Err(OverBudget(needed)) = loaded.resize_permit(0)
             {
                 // Indexes grow in line with the log that is still to come.
                 let whole =
@@ -162,28 +162,28 @@ impl Runtime {
         tenant: &Tenant,
         id: &RunId,
         bytes: Option<usize>,
-    ) -> Result<Option<(Box<Loaded>, RunPage)>, StoreError> {
+    ) -> Result<Option<(Box<LoadedRun>, RunPage)>, StoreError> {
         let store = &self.world.store;
         let bytes = match bytes {
             Some(bytes) => Some(bytes),
-            None => store.run(tenant, id).await?.map(|row| weight_of_log(row.log_bytes)),
+            None => store.run(tenant, id).await?.map(|row| estimated_weight(row.log_bytes)),
         };
         let Some(bytes) = bytes else { return Ok(None) };
-        let permit = self.room_for_run(tenant, bytes).await;
+        let permit = self.acquire_run_permit(tenant, bytes).await;
         let Some(page) = store.run_log(tenant, id, LogStart::Sequence(0)).await? else {
             return Ok(None);
         };
         let run =
             Run::empty(id.clone(), self.workflows.plan(tenant, page.row.revision_id()).await?);
         let expected = Expected::Version(page.row.version);
-        Ok(Some((Loaded::new(run, page.row.workflow.clone(), expected, permit), page)))
+        Ok(Some((LoadedRun::new(run, page.row.workflow.clone(), expected, permit), page)))
     }
 
     async fn fold_page(
         self: &Arc<Self>,
-        mut loaded: Box<Loaded>,
+        mut loaded: Box<LoadedRun>,
         entries: Vec<Entry>,
-    ) -> Result<Box<Loaded>, StoreError> {
+    ) -> Result<Box<LoadedRun>, StoreError> {
         let (runtime, bytes) =
             (Arc::clone(self), entries.iter().map(|entry| entry.lines.bytes()).sum());
         self.world.telemetry.metrics.log_bytes_loaded.add(bytes as u64);
@@ -195,6 +195,6 @@ impl Runtime {
             }
             Ok(loaded)
         };
-        self.large_work.run(bytes, fold).await?
+        self.blocking.run(bytes, fold).await?
     }
 }

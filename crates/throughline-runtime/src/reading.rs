@@ -8,35 +8,35 @@ use throughline_protocol::RunId;
 use throughline_store::{Entry, Line, LogStart, RunPage, RunRow, StoreError, Tenant};
 
 use crate::driver::Driver;
-use crate::loaded::{LARGE_RUN_BYTES, weight_of_log};
+use crate::loaded::{LARGE_RUN_BYTES, estimated_weight};
 use crate::{Runtime, records};
 
 /// A run's row and its log. It holds a permit for twice that much, since its holder usually makes
 /// something as large of it, and so must not wait for another run.
-pub struct WholeLog {
+pub struct RunLog {
     pub row: RunRow,
     pub entries: Vec<Entry>,
     _permit: Arc<Permit>,
 }
 
 /// A run with the log that it was folded from.
-pub struct Recorded {
+pub struct FoldedRun {
     pub run: Run,
-    pub log: WholeLog,
+    pub log: RunLog,
 }
 
-impl WholeLog {
+impl RunLog {
     /// Runs `work` on a thread that serves no requests, if the log is large.
-    pub async fn work_on<T: Send + 'static>(
+    pub async fn offload<T: Send + 'static>(
         self,
         runtime: &Runtime,
         work: impl FnOnce(Self) -> T + Send + 'static,
     ) -> Result<T, StoreError> {
-        runtime.large_work.run(self.row.log_bytes as usize, move || work(self)).await
+        runtime.blocking.run(self.row.log_bytes as usize, move || work(self)).await
     }
 }
 
-impl Recorded {
+impl FoldedRun {
     pub fn history(&self) -> History<'_> {
         History::new(
             &self.run,
@@ -69,7 +69,7 @@ impl Runtime {
             return Driver::of(self, &row.tenant, &row.id).read(Some(row.log_bytes), look).await;
         }
         let loaded =
-            self.load(&row.tenant, &row.id, None, Some(weight_of_log(row.log_bytes))).await?;
+            self.load(&row.tenant, &row.id, None, Some(estimated_weight(row.log_bytes))).await?;
         Ok(loaded.map(|(_, loaded)| look(&loaded.run)))
     }
 
@@ -86,26 +86,26 @@ impl Runtime {
         }
     }
 
-    pub async fn whole_log(
+    pub async fn read_log(
         &self,
         tenant: &Tenant,
         id: &RunId,
-    ) -> Result<Option<WholeLog>, StoreError> {
-        Ok(self.whole_logs(tenant, [id]).await?.map(|[log]| log))
+    ) -> Result<Option<RunLog>, StoreError> {
+        Ok(self.read_logs(tenant, [id]).await?.map(|[log]| log))
     }
 
     /// Under one permit. Nothing unless all of the runs exist.
-    pub async fn whole_logs<const N: usize>(
+    pub async fn read_logs<const N: usize>(
         &self,
         tenant: &Tenant,
         ids: [&RunId; N],
-    ) -> Result<Option<[WholeLog; N]>, StoreError> {
+    ) -> Result<Option<[RunLog; N]>, StoreError> {
         let (store, mut bytes, mut logs) = (&self.world.store, 0, Vec::new());
         for id in ids {
             let Some(row) = store.run(tenant, id).await? else { return Ok(None) };
-            bytes += 2 * weight_of_log(row.log_bytes);
+            bytes += 2 * estimated_weight(row.log_bytes);
         }
-        let permit = Arc::new(self.room_for_run(tenant, bytes).await);
+        let permit = Arc::new(self.acquire_run_permit(tenant, bytes).await);
         for id in ids {
             let (mut from, mut all) = (LogStart::Sequence(0), Vec::new());
             // A log only grows, so the last page's row goes with all the pages.
@@ -121,27 +121,27 @@ impl Runtime {
                 }
             };
             self.world.telemetry.metrics.log_bytes_loaded.add(row.log_bytes);
-            logs.push(WholeLog { row, entries: all, _permit: Arc::clone(&permit) });
+            logs.push(RunLog { row, entries: all, _permit: Arc::clone(&permit) });
         }
         Ok(logs.try_into().ok())
     }
 
-    pub async fn fold(&self, log: WholeLog) -> Result<Recorded, StoreError> {
+    pub async fn fold(&self, log: RunLog) -> Result<FoldedRun, StoreError> {
         let plan = self.workflows.plan(&log.row.tenant, log.row.revision_id()).await?;
-        let fold = |log: WholeLog| {
+        let fold = |log: RunLog| {
             let mut run = Run::empty(log.row.id.clone(), plan);
             log.entries.iter().try_for_each(|entry| records::fold_entry(&mut run, entry))?;
-            Ok(Recorded { run, log })
+            Ok(FoldedRun { run, log })
         };
-        log.work_on(self, fold).await?
+        log.offload(self, fold).await?
     }
 
-    pub async fn recorded(
+    pub async fn read_folded(
         &self,
         tenant: &Tenant,
         id: &RunId,
-    ) -> Result<Option<Recorded>, StoreError> {
-        match self.whole_log(tenant, id).await? {
+    ) -> Result<Option<FoldedRun>, StoreError> {
+        match self.read_log(tenant, id).await? {
             Some(log) => self.fold(log).await.map(Some),
             None => Ok(None),
         }

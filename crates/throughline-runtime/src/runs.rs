@@ -9,18 +9,18 @@ use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode, Owner, RunId, RunStatus, Timestamp, TraceContext};
 use throughline_store::{IdempotencyRecord, RunScope, Tenant, TenantKey};
 
-use crate::blocking::LargeWork;
-use crate::cache::{self, Cache};
-use crate::deadlocks::{self, Watch};
-use crate::deferred::Queues;
+use crate::blocking::BlockingPool;
+use crate::cache::{self, RunCache};
+use crate::deadlocks::{self, DeadlockDetector};
+use crate::deferred::DeferredQueues;
 use crate::driver::Driver;
 use crate::executors::script::Scripts;
-use crate::waking::{self, Alarm, Wakes};
-use crate::{Registered, Workflows};
+use crate::waking::{self, TimerSignal, Wakeups};
+use crate::{WorkflowRevision, Workflows};
 
 pub(crate) type RunKey = (TenantKey, i64, i64);
 
-pub(crate) fn key_of(tenant: &Tenant, id: &RunId) -> RunKey {
+pub(crate) fn run_key(tenant: &Tenant, id: &RunId) -> RunKey {
     (tenant.key, id.key, id.salt)
 }
 
@@ -28,12 +28,12 @@ pub struct Runtime {
     pub workflows: Workflows,
     pub(crate) world: World,
     pub(crate) scripts: Scripts,
-    pub(crate) alarm: Alarm,
-    pub(crate) wakes: Wakes,
-    pub(crate) deadlocks: Watch,
-    pub(crate) queues: Queues,
-    pub(crate) cache: Cache,
-    pub(crate) large_work: LargeWork,
+    pub(crate) timers: TimerSignal,
+    pub(crate) wakeups: Wakeups,
+    pub(crate) deadlocks: DeadlockDetector,
+    pub(crate) deferred: DeferredQueues,
+    pub(crate) cache: RunCache,
+    pub(crate) blocking: BlockingPool,
     /// The runs that something is happening to.
     pub(crate) drivers: Mutex<BTreeMap<RunKey, Weak<Driver>>>,
     last_run_key: Mutex<i64>,
@@ -43,7 +43,7 @@ pub struct Runtime {
 pub struct NewRun {
     /// From [`Runtime::new_run_id`].
     pub id: RunId,
-    pub workflow: Registered,
+    pub workflow: WorkflowRevision,
     pub owner: Owner,
     pub options: RunOptions,
     pub scope: Option<RunScope>,
@@ -68,12 +68,12 @@ impl Runtime {
             workflows: Workflows::new(world, with_fixtures),
             world: world.clone(),
             scripts,
-            alarm: Alarm::default(),
-            wakes: Wakes::default(),
-            deadlocks: Watch::default(),
-            queues: Queues::default(),
-            cache: Cache::new(&world.budget.runs),
-            large_work: LargeWork::new(),
+            timers: TimerSignal::default(),
+            wakeups: Wakeups::default(),
+            deadlocks: DeadlockDetector::default(),
+            deferred: DeferredQueues::default(),
+            cache: RunCache::new(&world.budget.runs),
+            blocking: BlockingPool::new(),
             drivers: Mutex::default(),
             last_run_key: Mutex::default(),
         });
@@ -129,11 +129,11 @@ impl Runtime {
         input: Input,
         idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
-        Ok(self.pass_on(tenant, id.clone(), input, idempotency_record).await?.1)
+        Ok(self.submit_following_retries(tenant, id.clone(), input, idempotency_record).await?.1)
     }
 
     /// An event for a run that has been retried goes to its latest retry. Returns who took it.
-    pub(crate) async fn pass_on(
+    pub(crate) async fn submit_following_retries(
         self: &Arc<Self>,
         tenant: &Tenant,
         mut id: RunId,

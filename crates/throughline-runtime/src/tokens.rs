@@ -121,14 +121,14 @@ impl SignedLinks {
     }
 
     /// Where the holder of this signed [`Token`] answers.
-    pub fn carrying(&self, token: &str) -> String {
+    pub fn url_for(&self, token: &str) -> String {
         format!("{}/interrupts/{token}", self.base_url)
     }
 }
 
 impl Links for SignedLinks {
     fn to_interrupt(&self, run: &RunId, node_id: &str, open: &OpenInterrupt) -> String {
-        self.carrying(&Token::new(run, node_id, open).sign(&self.vault))
+        self.url_for(&Token::new(run, node_id, open).sign(&self.vault))
     }
 
     fn to_callback(&self, run: &RunId, node_id: &str) -> String {

@@ -29,7 +29,7 @@ pub struct Workflows {
 
 /// The revision of a workflow that a new run starts on.
 #[derive(Clone, Debug)]
-pub struct Registered {
+pub struct WorkflowRevision {
     pub entity: Entity,
     pub revision: u32,
     pub plan: Arc<Plan>,
@@ -133,7 +133,7 @@ impl Workflows {
         }
     }
 
-    pub async fn current(&self, tenant: &Tenant, id: &str) -> Result<Registered, ApiError> {
+    pub async fn current(&self, tenant: &Tenant, id: &str) -> Result<WorkflowRevision, ApiError> {
         match self.registered(tenant, id).await? {
             Some(workflow) => Ok(workflow),
             None => Err(self.unknown(tenant, id).await),
@@ -145,10 +145,10 @@ impl Workflows {
         &self,
         tenant: &Tenant,
         id: &str,
-    ) -> Result<Option<Registered>, ApiError> {
+    ) -> Result<Option<WorkflowRevision>, ApiError> {
         let Some((head, revision)) = self.find(tenant, id).await? else { return Ok(None) };
         let plan = self.plan(tenant, revision).await?;
-        Ok(Some(Registered { entity: head.entity, revision: revision.number, plan }))
+        Ok(Some(WorkflowRevision { entity: head.entity, revision: revision.number, plan }))
     }
 
     /// By id, starting above `after`.

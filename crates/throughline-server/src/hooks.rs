@@ -7,7 +7,7 @@ use throughline_engine::trigger::{
 use throughline_json::{Value, json};
 use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode, Scope};
-use throughline_runtime::{Backlog, Delivered, HookRequest};
+use throughline_runtime::{TriggerBacklog, WebhookOutcome, WebhookRequest};
 use throughline_store::{StoreError, TriggerRow, digest};
 
 use crate::guesses::Target;
@@ -17,15 +17,15 @@ use crate::request::ApiRequest;
 /// Takes no key. The trigger's own `verify` decides who may call it.
 pub(crate) async fn receive(method: Method, request: ApiRequest) -> HttpResult {
     Ok(match deliver(method, &request).await? {
-        Delivered::Started(run) => Reply::json(StatusCode::ACCEPTED, &json!({"runId": run})),
-        Delivered::Repeated(run) => Reply::ok(&json!({"runId": run, "duplicate": true})),
-        Delivered::Ignored => Reply::ok(&json!({"ignored": true})),
+        WebhookOutcome::Started(run) => Reply::json(StatusCode::ACCEPTED, &json!({"runId": run})),
+        WebhookOutcome::Repeated(run) => Reply::ok(&json!({"runId": run, "duplicate": true})),
+        WebhookOutcome::Ignored => Reply::ok(&json!({"ignored": true})),
     })
 }
 
-async fn deliver(method: Method, request: &ApiRequest) -> Result<Delivered, ApiError> {
+async fn deliver(method: Method, request: &ApiRequest) -> Result<WebhookOutcome, ApiError> {
     let (app, address) = (&request.app, [1, 2, 3].map(|index| request.segment(index)));
-    let hook = match app.runtime.hook(&address[0], &address[1], &address[2]).await {
+    let hook = match app.runtime.webhook_trigger(&address[0], &address[1], &address[2]).await {
         Err(error) if error.code == ErrorCode::NotFound => {
             return Err(app.attempt(request.peer, Target::HookAddress).failed(error).await);
         }
@@ -40,7 +40,7 @@ async fn deliver(method: Method, request: &ApiRequest) -> Result<Delivered, ApiE
     }
     // Only the request holds the body, so a refusal that is held back takes no room.
     let (query, body) = (request.raw_query().to_owned(), request.payload().await?.bytes().clone());
-    let request = HookRequest {
+    let request = WebhookRequest {
         method,
         headers: request.headers.clone(),
         query,
@@ -97,7 +97,7 @@ async fn add_backlog(
 ) -> Result<(), StoreError> {
     described["caught_up"] = false.into();
     let Some((row, filter)) = place else { return Ok(()) };
-    let backlog = Backlog::of(world, row, filter).await?;
+    let backlog = TriggerBacklog::of(world, row, filter).await?;
     described["caught_up"] = backlog.is_empty().into();
     described["backlog"] = backlog.events.into();
     described["backlog_partial"] = backlog.is_partial.into();

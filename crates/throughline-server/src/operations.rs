@@ -51,14 +51,14 @@ async fn metrics(request: ApiRequest) -> HttpResult<Response> {
             return Err(ApiError::new(ErrorCode::Forbidden, message).into());
         }
     }
-    let (mut page, backlog) = (world.telemetry.metrics.page(), webhooks.backlog());
+    let (mut page, backlog) = (world.telemetry.metrics.page(), webhooks.lag());
     let age = backlog.oldest.map(|oldest| world.clock.now().since(oldest)).unwrap_or_default();
     page.gauge(
         "backlog_age_seconds",
         "The age of the oldest event that an active subscription waits for.",
         age.as_secs_f64(),
     );
-    page.gauge("subscriptions", "Subscriptions that this node holds.", backlog.lanes);
+    page.gauge("subscriptions", "Subscriptions that this node holds.", backlog.workers);
     page.gauge("subscriptions_paused", "Those of them that are paused.", backlog.paused);
     page.gauge("requests_under_way", "Requests that count as load.", load.under_way());
     page.gauge(

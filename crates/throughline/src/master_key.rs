@@ -42,7 +42,7 @@ pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> 
         let Some(last) = rows.last() else { break };
         after = last.id.key;
         for row in rows {
-            match Subscription::from_row(row)?.terms.secrets {
+            match Subscription::from_row(row)?.config.secrets {
                 Some(sealed) if sealed.open(vault).is_ok() => return Ok(true),
                 sealed => has_secrets |= sealed.is_some(),
             }

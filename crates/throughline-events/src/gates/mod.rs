@@ -25,7 +25,7 @@ use self::access::Grant;
 pub use self::denial::Denial;
 use self::issuers::Issuers;
 use self::proofs::Evidence;
-pub use self::proofs::{Claimant, parse_proofs};
+pub use self::proofs::{Requester, parse_proofs};
 use self::requirement::Requirement;
 
 /// What a caller gets who asks for a tier and does not meet it.
@@ -75,11 +75,11 @@ impl Gates {
     /// unknown tier is always denied.
     pub fn admit(
         &self,
-        claimant: &Claimant,
+        requester: &Requester,
         tier: Option<&str>,
         now: Timestamp,
     ) -> Result<Access, Denial> {
-        let evidence = Evidence::gather(claimant, &self.issuers);
+        let evidence = Evidence::gather(requester, &self.issuers);
         let Some(name) = tier else {
             return Ok(self.access(&self.others, &evidence, now));
         };
@@ -99,11 +99,11 @@ impl Gates {
 
     /// Why `resource`, such as `profile.read`, is closed to the claimant, or nothing if it is
     /// open. The denial names the tier that the claimant is nearest to meeting.
-    pub fn deny(&self, claimant: &Claimant, resource: &str, now: Timestamp) -> Option<Denial> {
+    pub fn deny(&self, requester: &Requester, resource: &str, now: Timestamp) -> Option<Denial> {
         if self.default.grant.covers(resource) {
             return None;
         }
-        let evidence = Evidence::gather(claimant, &self.issuers);
+        let evidence = Evidence::gather(requester, &self.issuers);
         let access = self.access(&self.others, &evidence, now);
         if access.covers(resource) {
             return None;

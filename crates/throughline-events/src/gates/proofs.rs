@@ -11,7 +11,7 @@ const MAX_BYTES: usize = 32 * 1024;
 
 /// Who asks, and with what proofs.
 #[derive(Clone, Copy)]
-pub struct Claimant<'a> {
+pub struct Requester<'a> {
     /// The DID that the caller's API key has proven. A DID stated in a proof proves nothing.
     pub did: Option<&'a str>,
     /// As [`parse_proofs`] returns them.
@@ -46,10 +46,10 @@ pub(super) struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub fn gather(claimant: &Claimant<'a>, issuers: &Issuers) -> Self {
-        let mut evidence = Self { did: claimant.did, credentials: Vec::new(), refusal: None };
-        for proof in claimant.proofs.iter().filter(|proof| proof["type"] == "credential") {
-            match Credential::verify(proof, claimant.did, issuers) {
+    pub fn gather(requester: &Requester<'a>, issuers: &Issuers) -> Self {
+        let mut evidence = Self { did: requester.did, credentials: Vec::new(), refusal: None };
+        for proof in requester.proofs.iter().filter(|proof| proof["type"] == "credential") {
+            match Credential::verify(proof, requester.did, issuers) {
                 Ok(credential) => evidence.credentials.push(credential),
                 Err(cause) => evidence.refusal = evidence.refusal.or(Some(cause)),
             }

@@ -7,7 +7,9 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use throughline_platform::World;
 use throughline_platform::budget::Share;
-use throughline_platform::egress::{Cut, Egress, Fault, Request, Streaming};
+use throughline_platform::egress::{
+    Egress, EgressErrorKind, ExchangeError, Request, ResponseReader,
+};
 use throughline_platform::telemetry::{Span, SpanKind, Traced, run_span_id};
 use throughline_protocol::{EventId, Timestamp, TraceContext};
 use throughline_store::{ErrorClass, Event, StoreError, Tenant};
@@ -44,8 +46,8 @@ pub(super) struct Courier {
 impl Courier {
     /// Nothing for a subscription that has ended or has no endpoint.
     pub fn of(world: &World, subscription: &Subscription) -> Result<Option<Self>, StoreError> {
-        let terms = &subscription.terms;
-        let Some((url, secrets)) = terms.url.clone().zip(terms.secrets.as_ref()) else {
+        let config = &subscription.config;
+        let Some((url, secrets)) = config.url.clone().zip(config.secrets.as_ref()) else {
             return Ok(None);
         };
         Ok(Some(Self {
@@ -55,7 +57,7 @@ impl Courier {
             signer: secrets.open(&world.vault)?,
             feed: subscription.row.feed.clone(),
             wire_id: subscription.wire_id(),
-            openwop: match terms.selector {
+            openwop: match config.selector {
                 Selector::OpenWop { standard_headers, .. } => Some(standard_headers),
                 Selector::Eep { .. } => None,
             },
@@ -194,13 +196,13 @@ pub(super) async fn send(
     egress: &dyn Egress,
     request: Request,
 ) -> Result<Answer, (ErrorClass, String)> {
-    let reply = Streaming::open(egress, request, Instant::now() + TIMEOUT).await;
+    let reply = ResponseReader::open(egress, request, Instant::now() + TIMEOUT).await;
     let reply = reply.map_err(cause_of)?;
     let status = reply.status();
     Ok(Answer { status, body: timeout(BODY_PATIENCE, body_of(reply)).await.ok().flatten() })
 }
 
-async fn body_of(mut reply: Streaming) -> Option<Vec<u8>> {
+async fn body_of(mut reply: ResponseReader) -> Option<Vec<u8>> {
     let mut body = Vec::new();
     while let Some(piece) = reply.next().await.ok()? {
         body.extend_from_slice(&piece);
@@ -208,15 +210,15 @@ async fn body_of(mut reply: Streaming) -> Option<Vec<u8>> {
     Some(body)
 }
 
-fn cause_of(cut: Cut) -> (ErrorClass, String) {
-    let Cut::Failed(error) = cut else {
+fn cause_of(cut: ExchangeError) -> (ErrorClass, String) {
+    let ExchangeError::Failed(error) = cut else {
         return (ErrorClass::Timeout, format!("no answer came within {} s", TIMEOUT.as_secs()));
     };
-    let class = match error.fault {
-        Fault::Blocked => ErrorClass::Blocked,
-        Fault::Dns => ErrorClass::Dns,
-        Fault::Tls => ErrorClass::Tls,
-        Fault::Connect | Fault::Broken => ErrorClass::Connect,
+    let class = match error.kind {
+        EgressErrorKind::Blocked => ErrorClass::Blocked,
+        EgressErrorKind::Dns => ErrorClass::Dns,
+        EgressErrorKind::Tls => ErrorClass::Tls,
+        EgressErrorKind::Connect | EgressErrorKind::Broken => ErrorClass::Connect,
     };
     (class, error.message)
 }
@@ -227,7 +229,7 @@ mod tests {
     use futures_util::{StreamExt, stream};
 
     use super::*;
-    use throughline_platform::egress::{EgressError, Opened, Response};
+    use throughline_platform::egress::{EgressError, Response, ResponseStream};
 
     /// Answers `200` after this long, and never sends the body.
     struct Stalling(Duration);
@@ -238,10 +240,10 @@ mod tests {
             std::future::pending().await
         }
 
-        async fn open(&self, _: Request) -> Result<Opened, EgressError> {
+        async fn open(&self, _: Request) -> Result<ResponseStream, EgressError> {
             tokio::time::sleep(self.0).await;
             let body = stream::pending().boxed();
-            Ok(Opened { status: StatusCode::OK, headers: HeaderMap::new(), body })
+            Ok(ResponseStream { status: StatusCode::OK, headers: HeaderMap::new(), body })
         }
     }
 

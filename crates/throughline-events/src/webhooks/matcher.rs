@@ -9,7 +9,7 @@ use throughline_protocol::{Position, Scope};
 use throughline_store::{Entity, Event, Gap, GapReason, StoreError, Stream, Tenant};
 
 use super::{Filter, Subscription};
-use crate::{AsCloudEvent, Barred, Viewer, eep_type};
+use crate::{AccessDenied, AsCloudEvent, Viewer, eep_type};
 
 /// How many runs a sieve remembers the tags of.
 const REMEMBERED_RUNS: usize = 4096;
@@ -47,8 +47,8 @@ pub struct SubscriptionMatcher {
 impl SubscriptionMatcher {
     /// It passes nothing until [`SubscriptionMatcher::check_owner`] has been called.
     pub fn new(world: &World, subscription: &Subscription) -> Result<Self, StoreError> {
-        let Subscription { row, terms } = subscription;
-        let proofs = terms.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
+        let Subscription { row, config } = subscription;
+        let proofs = config.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
         let proofs =
             proofs.and_then(|text| throughline_json::from_str(&text).ok()).unwrap_or_default();
         let door =
@@ -56,20 +56,20 @@ impl SubscriptionMatcher {
         Ok(Self {
             world: world.clone(),
             viewer: Viewer::of_name(world, &row.tenant, &row.owner, door)
-                .presenting(proofs, terms.tier.clone()),
+                .with_proofs(proofs, config.tier.clone()),
             subscription: row.id.key,
             feed: row.feed.clone(),
             source: row.source.clone(),
-            selector: terms.selector.clone(),
-            cursor: terms.url.is_some().then(|| subscription.cursor()),
+            selector: config.selector.clone(),
+            cursor: config.url.is_some().then(|| subscription.cursor()),
             tagged: BTreeMap::new(),
         })
     }
 
     /// Reads what the owner may see as of now, and says why if that is nothing.
-    pub async fn check_owner(&mut self) -> Result<Option<Barred>, StoreError> {
-        self.viewer.find_keys().await?;
-        self.viewer.barred(&self.feed, self.source.as_ref()).await
+    pub async fn check_owner(&mut self) -> Result<Option<AccessDenied>, StoreError> {
+        self.viewer.refresh_keys().await?;
+        self.viewer.check_access(&self.feed, self.source.as_ref()).await
     }
 
     pub async fn passes(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
@@ -120,9 +120,9 @@ impl SubscriptionMatcher {
     }
 
     /// Begins a count of events that the subscription will miss.
-    pub async fn tally(mut self, reason: GapReason) -> Result<Tally, StoreError> {
+    pub async fn tally(mut self, reason: GapReason) -> Result<GapCounter, StoreError> {
         let is_barred = self.check_owner().await?.is_some();
-        Ok(Tally { matcher: self, is_barred, reason, gap: None })
+        Ok(GapCounter { matcher: self, is_barred, reason, gap: None })
     }
 }
 
@@ -146,7 +146,7 @@ async fn shares_a_tag(
     Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))
 }
 
-pub struct Tally {
+pub struct GapCounter {
     matcher: SubscriptionMatcher,
     /// An owner who is shut out now may be let in again, and must then learn what was lost.
     is_barred: bool,
@@ -154,7 +154,7 @@ pub struct Tally {
     pub gap: Option<Gap>,
 }
 
-impl Tally {
+impl GapCounter {
     pub async fn add(&mut self, event: &Event<'_>) -> Result<(), StoreError> {
         let Some(cursor) = self.matcher.cursor.filter(|cursor| *cursor < event.position()) else {
             return Ok(());

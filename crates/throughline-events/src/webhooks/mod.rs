@@ -3,10 +3,10 @@
 //! Delivery is at least once. Each matching event is delivered, or ends in the delivery log as
 //! undeliverable, or is counted in a gap.
 
-mod backlog;
 pub mod challenge;
 mod courier;
 mod filter;
+mod lag;
 mod lane;
 mod matcher;
 mod schedule;
@@ -29,9 +29,9 @@ use throughline_store::{
 };
 use tokio::sync::{broadcast, watch};
 
-pub use self::backlog::Backlog;
-use self::backlog::Standing;
 pub use self::filter::Filter;
+pub use self::lag::DeliveryLag;
+use self::lag::LagGauge;
 pub use self::matcher::{Selector, SubscriptionMatcher};
 pub use self::schedule::longest_delivery;
 pub use self::subscription::{Lease, Notice, Reason, Status, Subscription, SubscriptionConfig};
@@ -55,7 +55,7 @@ pub struct Webhooks {
 struct OpenLane {
     /// Tells the lane that its subscription has changed.
     nudges: watch::Sender<()>,
-    standing: Arc<Standing>,
+    gauge: Arc<LagGauge>,
 }
 
 /// What commits together with a subscription's new terms.
@@ -144,7 +144,7 @@ impl Webhooks {
                 Err(TailError::Store(error)) => return Err(error),
             }
         }
-        subscription.terms.skip_to = end;
+        subscription.config.skip_to = end;
         Ok(tally.gap)
     }
 
@@ -153,19 +153,18 @@ impl Webhooks {
         self.erasures.fetch_add(1, Ordering::SeqCst);
     }
 
-    pub fn backlog(&self) -> Backlog {
-        self.lanes.lock().values().fold(Backlog::default(), |sum, lane| sum.with(&lane.standing))
+    pub fn lag(&self) -> DeliveryLag {
+        self.lanes.lock().values().fold(DeliveryLag::default(), |sum, lane| sum.with(&lane.gauge))
     }
 
     fn nudge(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {
         let mut lanes = self.lanes.lock();
         let open = || {
             let (sender, nudges) = watch::channel(());
-            let standing = Arc::default();
-            let lane =
-                Arc::clone(self).keep_lane(tenant.clone(), id, nudges, Arc::clone(&standing));
+            let gauge = Arc::default();
+            let lane = Arc::clone(self).keep_lane(tenant.clone(), id, nudges, Arc::clone(&gauge));
             self.world.tasks.spawn(lane);
-            OpenLane { nudges: sender, standing }
+            OpenLane { nudges: sender, gauge }
         };
         lanes.entry(id).or_insert_with(open).nudges.send_replace(());
     }
@@ -176,10 +175,10 @@ impl Webhooks {
         tenant: Tenant,
         id: SubscriptionId,
         mut nudges: watch::Receiver<()>,
-        standing: Arc<Standing>,
+        gauge: Arc<LagGauge>,
     ) {
         loop {
-            lane::run(&self, &tenant, id, &mut nudges, &standing).await;
+            lane::run(&self, &tenant, id, &mut nudges, &gauge).await;
             let mut lanes = self.lanes.lock();
             if !nudges.has_changed().unwrap_or(false) {
                 lanes.remove(&id);

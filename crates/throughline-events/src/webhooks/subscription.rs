@@ -22,7 +22,7 @@ use crate::publish::host_event;
 #[derive(Clone, Debug)]
 pub struct Subscription {
     pub row: SubscriptionRow,
-    pub terms: SubscriptionConfig,
+    pub config: SubscriptionConfig,
 }
 
 /// This is a stored format: a field may be added, with a default, but never changed.
@@ -127,7 +127,7 @@ impl Subscription {
             terms: String::new(),
             lane: LaneState { cursor, ..LaneState::default() },
         };
-        let terms = SubscriptionConfig {
+        let config = SubscriptionConfig {
             selector,
             url: None,
             status: Status::Active,
@@ -143,23 +143,23 @@ impl Subscription {
             resumes: 0,
             skip_to: Position::START,
         };
-        Self { row, terms }
+        Self { row, config }
     }
 
     pub fn from_row(mut row: SubscriptionRow) -> Result<Self, StoreError> {
-        let terms = json::from_str(&std::mem::take(&mut row.terms));
-        let terms = terms
+        let config = json::from_str(&std::mem::take(&mut row.terms));
+        let config = config
             .map_err(|error| StoreError::Damaged(format!("the terms of {}: {error}", row.id)))?;
-        Ok(Self { row, terms })
+        Ok(Self { row, config })
     }
 
     pub(super) fn to_row(&self, now: Timestamp) -> SubscriptionRow {
-        let ended_at = self.row.ended_at.or(self.terms.status.has_ended().then_some(now));
-        SubscriptionRow { ended_at, terms: json::to_text(&self.terms), ..self.row.clone() }
+        let ended_at = self.row.ended_at.or(self.config.status.has_ended().then_some(now));
+        SubscriptionRow { ended_at, terms: json::to_text(&self.config), ..self.row.clone() }
     }
 
     pub fn is_openwop(&self) -> bool {
-        matches!(self.terms.selector, Selector::OpenWop { .. })
+        matches!(self.config.selector, Selector::OpenWop { .. })
     }
 
     /// The id as the subscription's protocol shows it.
@@ -175,16 +175,16 @@ impl Subscription {
     }
 
     pub fn cursor(&self) -> Position {
-        self.row.lane.cursor.max(self.terms.skip_to)
+        self.row.lane.cursor.max(self.config.skip_to)
     }
 
     pub fn failure_count(&self) -> u32 {
-        if self.row.lane.resumes == self.terms.resumes { self.row.lane.failures } else { 0 }
+        if self.row.lane.resumes == self.config.resumes { self.row.lane.failures } else { 0 }
     }
 
     /// `action` completes "cannot be".
     pub fn require(&self, allowed: &[Status], action: &str) -> Result<(), ApiError> {
-        let status = self.terms.status;
+        let status = self.config.status;
         if allowed.contains(&status) {
             return Ok(());
         }
@@ -194,22 +194,22 @@ impl Subscription {
     }
 
     pub fn pause(&mut self, reason: Option<Reason>) {
-        (self.terms.status, self.terms.reason) = (Status::Paused, reason);
+        (self.config.status, self.config.reason) = (Status::Paused, reason);
     }
 
     pub fn resume(&mut self) {
-        (self.terms.status, self.terms.reason) = (Status::Active, None);
-        self.terms.resumes = self.terms.resumes.wrapping_add(1);
+        (self.config.status, self.config.reason) = (Status::Active, None);
+        self.config.resumes = self.config.resumes.wrapping_add(1);
     }
 
     pub fn end(&mut self, status: Status, reason: Option<Reason>) {
-        (self.terms.status, self.terms.reason) = (status, reason);
-        (self.terms.secrets, self.terms.proofs) = (None, None);
+        (self.config.status, self.config.reason) = (status, reason);
+        (self.config.secrets, self.config.proofs) = (None, None);
     }
 
     /// Nothing for an OpenWOP webhook, which has no entity to publish on.
     pub fn notice(&self, notice: Notice, random: &Random) -> Option<NewEvent> {
-        let Self { row, terms } = self;
+        let Self { row, config } = self;
         let mut data = json!({"subscription_id": row.id});
         let (action, is_addressed) = match notice {
             Notice::Test => ("test", true),
@@ -219,9 +219,9 @@ impl Subscription {
         };
         match notice {
             Notice::Expiring | Notice::Expired => {
-                data["expires_at"] = json!(terms.lease.map(|lease| lease.expires_at))
+                data["expires_at"] = json!(config.lease.map(|lease| lease.expires_at))
             }
-            Notice::Paused => data["reason"] = json!(terms.reason),
+            Notice::Paused => data["reason"] = json!(config.reason),
             Notice::Test => {}
         }
         let addressee = is_addressed.then_some(row.id.key);

@@ -26,8 +26,8 @@ impl Webhooks {
         subscription: &Subscription,
         most: usize,
     ) -> Result<Unsent, StoreError> {
-        let Subscription { row, terms } = subscription;
-        if terms.url.is_none() || terms.status.has_ended() {
+        let Subscription { row, config } = subscription;
+        if config.url.is_none() || config.status.has_ended() {
             return Ok(Unsent::default());
         }
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());

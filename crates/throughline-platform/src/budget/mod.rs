@@ -4,15 +4,15 @@
 //! Each kind of work has a pool, so that one kind cannot starve another. To rule out deadlock, a
 //! holder of a permit waits only for one from a pool that comes later in [`Budget`].
 
-mod claimant;
 mod pool;
-mod reserve;
+mod reservation;
 #[cfg(test)]
 mod tests;
+mod waiter;
 
-pub use self::claimant::Claimant;
 pub use self::pool::{Permit, Pool, Share, Usage};
-pub use self::reserve::Reserve;
+pub use self::reservation::Reservation;
+pub use self::waiter::PermitWaiter;
 
 pub const DEFAULT_BYTES: usize = 512 << 20;
 /// What an open request takes beside its body: its task, its connection and their buffers.

@@ -306,7 +306,7 @@ impl Permit {
 
     /// Makes it a permit of `share` for `bytes`, unless it grows and that overdraws the pool by
     /// more than an eighth. This is for a pool whose [shortage](Pool::shortage) someone relieves.
-    pub fn try_stretch(&mut self, share: Share, bytes: usize) -> bool {
+    pub fn try_resize(&mut self, share: Share, bytes: usize) -> bool {
         let (pool, before) = (self.pool.clone(), self.bytes);
         let (capacity, growth) =
             (pool.0.capacity, pool.weight(bytes).saturating_sub(pool.weight(before)));

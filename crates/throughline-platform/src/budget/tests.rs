@@ -75,13 +75,13 @@ fn a_tenant_whose_groups_crowd_each_other_holds_up_no_other_tenant() {
 #[test]
 fn a_claimant_keeps_its_place_between_its_waits() {
     let pool = pool(100);
-    let (held, mut claimant) = (pool.charge(share(1, 0), 500), Claimant::new(&pool));
-    assert!(claimant.claim(share(1, 0), 500).is_none());
-    assert!(claimant.granted().now_or_never().is_none());
+    let (held, mut waiter) = (pool.charge(share(1, 0), 500), PermitWaiter::new(&pool));
+    assert!(waiter.claim(share(1, 0), 500).is_none());
+    assert!(waiter.granted().now_or_never().is_none());
     drop(held);
     assert!(pool.try_take(share(1, 0), 500).is_none());
-    assert!(claimant.granted().now_or_never().is_some());
-    assert!(claimant.claim(share(1, 0), 400).is_some());
+    assert!(waiter.granted().now_or_never().is_some());
+    assert!(waiter.claim(share(1, 0), 400).is_some());
     assert_eq!(pool.usage(), Usage { capacity: 100, used: 0, waiters: 0 });
 }
 
@@ -106,9 +106,9 @@ fn waiting_groups_take_turns_and_a_waiter_who_leaves_blocks_nobody() {
 async fn readers_who_together_need_more_than_there_is_all_finish() {
     let pool = pool(1000);
     let read = async |tenant| {
-        let mut reserve = Reserve::new(&pool, share(tenant, 0), 0);
+        let mut reservation = Reservation::new(&pool, share(tenant, 0), 0);
         for bytes in (50..=900).step_by(50) {
-            reserve.grow_to(bytes).await;
+            reservation.grow_to(bytes).await;
             assert!(pool.usage().used <= 1000 + 1350);
             tokio::task::yield_now().await;
         }

@@ -21,7 +21,9 @@ use super::failure::{explain, head_too_large, root_cause};
 use super::policy::{Policy, Scheme};
 use super::pool::{self, Pool};
 use super::resolver::{GuardedResolver, Lookup, SystemLookup};
-use super::{Cut, Egress, EgressError, Fault, Opened, Request, Response};
+use super::{
+    Egress, EgressError, EgressErrorKind, ExchangeError, Request, Response, ResponseStream,
+};
 
 const PRODUCT: &str = concat!("Throughline/", env!("CARGO_PKG_VERSION"));
 
@@ -54,7 +56,7 @@ impl GuardedClient {
             lookup: lookup.clone(),
         };
         let http = pool::for_http(resolver, most_kept).map_err(|error| EgressError {
-            fault: Fault::Connect,
+            kind: EgressErrorKind::Connect,
             message: format!("could not set up the HTTP client: {error}"),
         })?;
         Ok(Self { policy, lookup, http, https: OnceCell::new(), most_kept })
@@ -88,7 +90,7 @@ impl GuardedClient {
             Ok(tokio::task::spawn_blocking(move || pool::for_https(resolver, most_kept)).await??)
         };
         let unverifiable = |error: Box<dyn Error + Send + Sync>| EgressError {
-            fault: Fault::Tls,
+            kind: EgressErrorKind::Tls,
             message: format!(
                 "cannot verify {host}: {}; install CA certificates, \
                  or set SSL_CERT_FILE to a PEM file that holds them",
@@ -113,12 +115,13 @@ impl Egress for GuardedClient {
         Ok(Response { status: head.status, headers: head.headers, body })
     }
 
-    async fn open(&self, request: Request) -> Result<Opened, EgressError> {
+    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
         let (reply, host) = self.begin(request).await?;
         let (head, body) = reply.into_parts();
-        let body =
-            body.into_data_stream().map_err(move |error| Cut::Failed(explain(&host, &error)));
-        Ok(Opened { status: head.status, headers: head.headers, body: body.boxed() })
+        let body = body
+            .into_data_stream()
+            .map_err(move |error| ExchangeError::Failed(explain(&host, &error)));
+        Ok(ResponseStream { status: head.status, headers: head.headers, body: body.boxed() })
     }
 
     /// An `https` name that does not resolve yet may do so later, and passes.
@@ -129,7 +132,9 @@ impl Egress for GuardedClient {
         let scheme = self.policy.check_scheme_and_literal(url)?;
         let found = timeout(PATIENCE, self.lookup.addresses(name)).await.ok().and_then(Result::ok);
         match self.policy.admit(scheme, name, &found.unwrap_or_default()) {
-            Err(error) if error.fault == Fault::Blocked || scheme == Scheme::Http => Err(error),
+            Err(error) if error.kind == EgressErrorKind::Blocked || scheme == Scheme::Http => {
+                Err(error)
+            }
             _ => Ok(()),
         }
     }

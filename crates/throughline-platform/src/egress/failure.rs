@@ -6,7 +6,7 @@ use std::{io, iter};
 use hyper_util::client::legacy::Error as PoolError;
 
 use super::pool::MAX_HEAD_BYTES;
-use super::{EgressError, Fault};
+use super::{EgressError, EgressErrorKind};
 
 /// Classes a failed exchange with `host`. A path or a query may hold a secret, and neither is named.
 pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError {
@@ -17,23 +17,26 @@ pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError 
         return head_too_large(host);
     }
     let was_connecting = error.downcast_ref().is_some_and(PoolError::is_connect);
-    let (fault, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
-        (if was_connecting { Fault::Tls } else { Fault::Broken }, "TLS failed with")
+    let (kind, what) = if causes(error).any(|cause| cause.is::<rustls::Error>()) {
+        (
+            if was_connecting { EgressErrorKind::Tls } else { EgressErrorKind::Broken },
+            "TLS failed with",
+        )
     } else if error.is::<http::Error>() {
-        (Fault::Blocked, "could not form a request to")
+        (EgressErrorKind::Blocked, "could not form a request to")
     } else if was_connecting {
-        (Fault::Connect, "could not connect to")
+        (EgressErrorKind::Connect, "could not connect to")
     } else {
-        (Fault::Broken, "no complete reply came from")
+        (EgressErrorKind::Broken, "no complete reply came from")
     };
-    EgressError { fault, message: format!("{what} {host}: {}", root_cause(error)) }
+    EgressError { kind, message: format!("{what} {host}: {}", root_cause(error)) }
 }
 
 /// The number of headers is the HTTP library's own limit.
 pub(super) fn head_too_large(host: &str) -> EgressError {
     let kibibytes = MAX_HEAD_BYTES >> 10;
     let message = format!("the reply from {host} has over 100 headers, or {kibibytes} KiB of them");
-    EgressError { fault: Fault::Broken, message }
+    EgressError { kind: EgressErrorKind::Broken, message }
 }
 
 pub(super) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

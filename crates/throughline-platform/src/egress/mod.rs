@@ -21,7 +21,7 @@ pub use self::client::GuardedClient;
 pub use self::policy::Policy;
 pub use self::pool::crypto_provider;
 pub use self::resolver::Lookup;
-pub use self::streaming::{Cut, Opened, Streaming, deadline_after};
+pub use self::streaming::{ExchangeError, ResponseReader, ResponseStream, deadline_after};
 
 /// The network, as the runtime and the feed see it.
 #[async_trait]
@@ -30,11 +30,15 @@ pub trait Egress: Send + Sync {
     /// dropping the future closes the connection.
     async fn send(&self, request: Request) -> Result<Response, EgressError>;
 
-    /// Like `send`, but returns at the reply's head. Call it through [`Streaming::open`]. A network
+    /// Like `send`, but returns at the reply's head. Call it through [`ResponseReader::open`]. A network
     /// that does not stream gives its body in one piece.
-    async fn open(&self, request: Request) -> Result<Opened, EgressError> {
+    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
         let Response { status, headers, body } = self.send(request).await?;
-        Ok(Opened { status, headers, body: stream::iter([body.ok_or(Cut::TooLong)]).boxed() })
+        Ok(ResponseStream {
+            status,
+            headers,
+            body: stream::iter([body.ok_or(ExchangeError::BodyTooLarge)]).boxed(),
+        })
     }
 
     /// Refuses a URL that a request would be refused for now. It sends nothing.
@@ -67,12 +71,12 @@ pub struct Response {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct EgressError {
-    pub fault: Fault,
+    pub kind: EgressErrorKind,
     pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
+pub enum EgressErrorKind {
     /// The guard refused the address or the scheme. Nothing was sent.
     Blocked,
     Dns,
@@ -86,14 +90,16 @@ pub enum Fault {
 
 /// A step's failure. Another attempt may mend any fault but the guard's refusal.
 impl From<EgressError> for Failure {
-    fn from(EgressError { fault, message }: EgressError) -> Self {
-        let reason = match fault {
-            Fault::Blocked => return Self::permanent(ErrorCode::EgressDenied, "blocked", message),
-            Fault::Dns => "dns",
-            Fault::Tls => "tls",
-            Fault::Connect | Fault::Broken => "connect",
+    fn from(EgressError { kind, message }: EgressError) -> Self {
+        let reason = match kind {
+            EgressErrorKind::Blocked => {
+                return Self::permanent(ErrorCode::EgressDenied, "blocked", message);
+            }
+            EgressErrorKind::Dns => "dns",
+            EgressErrorKind::Tls => "tls",
+            EgressErrorKind::Connect | EgressErrorKind::Broken => "connect",
         };
         Self::transient(ErrorCode::UpstreamUnavailable, reason, message)
-            .with("sent", fault == Fault::Broken)
+            .with("sent", kind == EgressErrorKind::Broken)
     }
 }

@@ -12,7 +12,7 @@ use hyper_util::client::legacy::connect::dns::Name;
 use tower::Service;
 
 use super::policy::{Policy, Scheme};
-use super::{EgressError, Fault};
+use super::{EgressError, EgressErrorKind};
 
 /// A source of addresses for names. Its answers are not trusted: the policy judges each one.
 #[async_trait]
@@ -51,7 +51,7 @@ impl Service<Name> for GuardedResolver {
         Box::pin(async move {
             let host = name.as_str();
             let found = lookup.addresses(host).await.map_err(|cause| EgressError {
-                fault: Fault::Dns,
+                kind: EgressErrorKind::Dns,
                 message: format!("could not resolve {host}: {cause}"),
             })?;
             let admitted = policy.admit(scheme, host, &found)?;

@@ -10,29 +10,29 @@ use http::{HeaderMap, StatusCode};
 use tokio::time::{Instant, timeout_at};
 
 use super::{Egress, EgressError, Request, Response};
-use crate::budget::Reserve;
+use crate::budget::Reservation;
 
-/// What a network hands to [`Streaming`], which bounds it.
-pub struct Opened {
+/// What a network hands to [`ResponseReader`], which bounds it.
+pub struct ResponseStream {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    pub body: BoxStream<'static, Result<Bytes, Cut>>,
+    pub body: BoxStream<'static, Result<Bytes, ExchangeError>>,
 }
 
 /// A reply whose head has come. Dropping it closes the connection.
-pub struct Streaming {
-    reply: Opened,
+pub struct ResponseReader {
+    reply: ResponseStream,
     bytes_left: usize,
     deadline: Instant,
 }
 
 /// Why a streamed reply did not reach its end.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Cut {
+pub enum ExchangeError {
     Failed(EgressError),
     /// It passed the request's `body_limit`.
-    TooLong,
-    TooLate,
+    BodyTooLarge,
+    TimedOut,
 }
 
 pub fn deadline_after(timeout: Duration) -> Instant {
@@ -40,16 +40,18 @@ pub fn deadline_after(timeout: Duration) -> Instant {
     Instant::now() + timeout.min(Duration::from_secs(u32::MAX.into()))
 }
 
-impl Streaming {
+impl ResponseReader {
     /// Sends `request`. The deadline is for the whole exchange, and replaces `body_patience`.
     pub async fn open(
         egress: &dyn Egress,
         request: Request,
         deadline: Instant,
-    ) -> Result<Self, Cut> {
+    ) -> Result<Self, ExchangeError> {
         let bytes_left = request.body_limit;
-        let opened = timeout_at(deadline, egress.open(request)).await.map_err(|_| Cut::TooLate)?;
-        Ok(Self { reply: opened.map_err(Cut::Failed)?, bytes_left, deadline })
+        let opened = timeout_at(deadline, egress.open(request))
+            .await
+            .map_err(|_| ExchangeError::TimedOut)?;
+        Ok(Self { reply: opened.map_err(ExchangeError::Failed)?, bytes_left, deadline })
     }
 
     pub fn status(&self) -> StatusCode {
@@ -60,17 +62,20 @@ impl Streaming {
         &self.reply.headers
     }
 
-    /// Waits until `reserve` covers `bytes`. That is the host's delay, so it moves the deadline.
-    pub async fn make_room(&mut self, reserve: &mut Reserve, bytes: usize) {
-        if !reserve.covers(bytes) {
+    /// Waits until `reservation` covers `bytes`. That is the host's delay, so it moves the deadline.
+    pub async fn make_room(&mut self, reservation: &mut Reservation, bytes: usize) {
+        if !reservation.covers(bytes) {
             let began = Instant::now();
-            reserve.grow_to(bytes).await;
+            reservation.grow_to(bytes).await;
             self.deadline += began.elapsed();
         }
     }
 
-    /// The whole reply. Its body is read only as fast as `reserve` finds room.
-    pub async fn read_whole(mut self, reserve: &mut Reserve) -> Result<Response, Cut> {
+    /// The whole reply. Its body is read only as fast as `reservation` finds room.
+    pub async fn read_whole(
+        mut self,
+        reservation: &mut Reservation,
+    ) -> Result<Response, ExchangeError> {
         let declared =
             self.headers().get(CONTENT_LENGTH).and_then(|text| text.to_str().ok()?.parse().ok());
         let (limit, mut whole) = (self.bytes_left, Vec::new());
@@ -80,11 +85,11 @@ impl Streaming {
                 // Only now, since the reply to a `HEAD` declares a body that never comes.
                 Ok(Some(_)) if declared > Some(limit) => break None,
                 Ok(Some(piece)) => piece,
-                Err(Cut::TooLong) => break None,
+                Err(ExchangeError::BodyTooLarge) => break None,
                 Err(cut) => return Err(cut),
             };
             let needed = (whole.len() + piece.len()).max(declared.unwrap_or(0));
-            self.make_room(reserve, needed).await;
+            self.make_room(reservation, needed).await;
             whole.reserve(needed - whole.len());
             whole.extend_from_slice(&piece);
         };
@@ -92,10 +97,13 @@ impl Streaming {
     }
 
     /// The next piece of the body, or nothing at its end.
-    pub async fn next(&mut self) -> Result<Option<Bytes>, Cut> {
+    pub async fn next(&mut self) -> Result<Option<Bytes>, ExchangeError> {
         let next = timeout_at(self.deadline, self.reply.body.next()).await;
-        let Some(piece) = next.map_err(|_| Cut::TooLate)?.transpose()? else { return Ok(None) };
-        self.bytes_left = self.bytes_left.checked_sub(piece.len()).ok_or(Cut::TooLong)?;
+        let Some(piece) = next.map_err(|_| ExchangeError::TimedOut)?.transpose()? else {
+            return Ok(None);
+        };
+        self.bytes_left =
+            self.bytes_left.checked_sub(piece.len()).ok_or(ExchangeError::BodyTooLarge)?;
         Ok(Some(piece))
     }
 }

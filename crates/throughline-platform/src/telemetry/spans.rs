@@ -8,7 +8,7 @@ use throughline_store::digest;
 use tokio::sync::mpsc;
 
 use crate::World;
-use crate::egress::{Egress, EgressError, Opened, Request, Response};
+use crate::egress::{Egress, EgressError, Request, Response, ResponseStream};
 use crate::world::Random;
 
 pub struct Span {
@@ -111,7 +111,7 @@ impl Egress for Traced<'_> {
         self.0.send(self.mark(request)).await
     }
 
-    async fn open(&self, request: Request) -> Result<Opened, EgressError> {
+    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
         self.0.open(self.mark(request)).await
     }
 }

@@ -26,21 +26,21 @@ const POLL: Duration = Duration::from_secs(5);
 const REST: u32 = 4;
 
 #[derive(Default)]
-pub(crate) struct Watch {
+pub(crate) struct DeadlockDetector {
     /// Whether any run may be waiting for one that is queued.
     is_needed: AtomicBool,
     hint: Notify,
 }
 
-impl Watch {
+impl DeadlockDetector {
     /// A run has joined a queue, and one of its ancestors holds a place.
-    pub fn note_awaited_run(&self) {
+    pub fn descendant_queued(&self) {
         self.is_needed.store(true, SeqCst);
         self.hint.notify_one();
     }
 
     /// A run has joined, entered or left a queue.
-    pub fn note_move(&self) {
+    pub fn queue_changed(&self) {
         if self.is_needed.load(SeqCst) {
             self.hint.notify_one();
         }

@@ -9,7 +9,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use throughline_engine::mask::Mask;
 use throughline_engine::run::{Attempt, Call, CallResult, Effect, Input};
-use throughline_platform::budget::Reserve;
+use throughline_platform::budget::Reservation;
 use throughline_platform::telemetry::metrics::{CallKind, CallOutcome};
 use throughline_protocol::{Failure, TraceContext};
 use tokio::sync::{Notify, oneshot};
@@ -43,12 +43,12 @@ impl Driver {
     ) -> oneshot::Sender<()> {
         let (keep, aborted) = oneshot::channel();
         let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
-        let busy = (!may_wait || !tasks.is_draining()).then(|| tasks.busy());
+        let busy = (!may_wait || !tasks.is_draining()).then(|| tasks.drain_guard());
         tasks.spawn(async move {
             let Ready { call, mask, slot } = ready;
             let (attempt, kind) = (call.attempt, kind_of(&call.effect));
             let mut permits = slot.map(|slot| {
-                let reply = Reserve::new(
+                let reply = Reservation::new(
                     &driver.runtime.world.budget.replies,
                     slot.share(),
                     SMALL_REPLY_BYTES,
@@ -56,8 +56,8 @@ impl Driver {
                 (Some(slot), reply)
             });
             let making = async {
-                let (_, reserve) = permits.as_mut().map_err(|failure| failure.clone())?;
-                driver.make_call(call, trace, mask, reserve).await
+                let (_, reservation) = permits.as_mut().map_err(|failure| failure.clone())?;
+                driver.make_call(call, trace, mask, reservation).await
             };
             let result = tokio::select! {
             biased;
@@ -96,13 +96,13 @@ impl Driver {
         call: Call,
         trace: Option<TraceContext>,
         mask: Option<Arc<Mask>>,
-        reserve: &mut Reserve,
+        reservation: &mut Reservation,
     ) -> Result<CallResult, Failure> {
         let attempt = call.attempt;
         match &call.effect {
             Effect::Publish(event) => return self.prepare_event(&call, event),
             Effect::Child(request) => {
-                return Box::pin(self.prepare_child(&call, request, reserve)).await;
+                return Box::pin(self.prepare_child(&call, request, reservation)).await;
             }
             _ => {}
         }
@@ -115,7 +115,7 @@ impl Driver {
         };
         let result = tokio::select! {
             biased;
-            result = self.runtime.make_call(&self.id, call, trace.as_ref(), mask, reserve, sink) => result,
+            result = self.runtime.make_call(&self.id, call, trace.as_ref(), mask, reservation, sink) => result,
             never = self.relay(attempt, &pieces) => match never {},
         };
         self.hand_over(attempt, &pieces);

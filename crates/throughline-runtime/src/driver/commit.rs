@@ -9,7 +9,7 @@ use throughline_protocol::Timestamp;
 use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrite};
 
 use super::{Driver, Held, Stretch, errands};
-use crate::loaded::{LARGE_RUN_BYTES, Loaded};
+use crate::loaded::{LARGE_RUN_BYTES, LoadedRun};
 use crate::{IdempotencyRecordFor, Outcome, accounts, queue, records, summary};
 
 /// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
@@ -79,8 +79,8 @@ impl Driver {
             runtime.world.telemetry.metrics.calls_deferred.add(deferrals);
             runtime.world.telemetry.metrics.calls_dispatched.add(dispatches);
             if moves_a_queue {
-                runtime.alarm.ring_by(now);
-                runtime.deadlocks.note_move();
+                runtime.timers.notify_due(now);
+                runtime.deadlocks.queue_changed();
             }
         }
 
@@ -99,24 +99,24 @@ impl Driver {
             let may_wait = !loaded.run.plan().is_at_most_once(attempt.task.node);
             held.calls.insert(attempt, self.begin_call(ready, trace, may_wait));
         }
-        deferred.iter().for_each(|deferral| runtime.serve_queue(&self.tenant, deferral.queue));
+        deferred.iter().for_each(|deferral| runtime.serve_deferred(&self.tenant, deferral.queue));
 
         let log_bytes = loaded.run.log_bytes() as u64;
         held.weight = Some(loaded.weight());
-        if is_worth_keeping(&loaded.run, wake_at, now) && loaded.reweigh(0).is_ok() {
+        if is_worth_keeping(&loaded.run, wake_at, now) && loaded.resize_permit(0).is_ok() {
             loaded.is_current = true;
             runtime.cache.put(self.key(), loaded);
         }
         match wake_at {
             Some(due) if due <= now => runtime.wake_soon(&self.tenant, &self.id, log_bytes, due),
-            Some(due) => runtime.alarm.ring_by(due),
+            Some(due) => runtime.timers.notify_due(due),
             None => {}
         }
         Ok(outcome)
     }
 
     /// Keeps a node that wakes from a freeze from starting calls that another has long since made.
-    async fn may_have_lost(&self, loaded: &Loaded, decided_at: Timestamp) -> bool {
+    async fn may_have_lost(&self, loaded: &LoadedRun, decided_at: Timestamp) -> bool {
         let World { store, clock, .. } = &self.runtime.world;
         if store.cluster().is_none() || clock.now().since(decided_at) < SLOW_COMMIT {
             return false;

@@ -9,7 +9,7 @@ use throughline_engine::run::{
     self, Attempt, Call, CallResult, ChildRunRequest, ChildRunStart, Input, Run,
 };
 use throughline_events::publish::Publication;
-use throughline_platform::budget::{Reserve, Share};
+use throughline_platform::budget::{Reservation, Share};
 use throughline_platform::world::Backoff;
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Timestamp};
 use throughline_store::{Conflict, Expected, MultiWrite, Parent, Queueing, RunWrite, Write};
@@ -30,7 +30,7 @@ impl Driver {
         let publication = Publication { source, kind, data, subject, idempotency_key: None };
         let mut event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
         event.lines.seal_last(sealed.as_deref());
-        triggers::pass_on(&chain, &mut event.lines);
+        triggers::attach_chain(&chain, &mut event.lines);
         let id = event.provisional_id();
         let write = MultiWrite { events: vec![event], ..MultiWrite::default() };
         self.prepared.lock().insert(call.attempt, (call.clone(), write));
@@ -42,7 +42,7 @@ impl Driver {
         &self,
         call: &Call,
         request: &ChildRunRequest,
-        reserve: &mut Reserve,
+        reservation: &mut Reservation,
     ) -> Result<CallResult, Failure> {
         let mut backoff = Backoff::default();
         loop {
@@ -54,7 +54,7 @@ impl Driver {
                         .first_mut()
                         .into_iter()
                         .for_each(|child| child.parent = Some(parent));
-                    reserve.charge(
+                    reservation.charge(
                         write.inheritances.iter().map(|(_, inherited)| inherited.bytes()).sum(),
                     );
                     self.prepared.lock().insert(call.attempt, (call.clone(), write));
@@ -134,7 +134,8 @@ impl Driver {
                     format!("its earlier run {earlier} has expired"),
                 )
             };
-            let recorded = self.runtime.recorded(&self.tenant, &earlier).await?.ok_or_else(gone)?;
+            let recorded =
+                self.runtime.read_folded(&self.tenant, &earlier).await?.ok_or_else(gone)?;
             match recorded.run.retried_as() {
                 Some(successor) => earlier = successor.clone(),
                 None => break recorded,
@@ -158,7 +159,7 @@ impl Driver {
                 let vars =
                     vars::named_by(&self.runtime.world, &self.tenant, latest.run.plan()).await?;
                 let retry = move || latest.retry(id, Some(&request), None, vars, now);
-                Ok((start, self.runtime.large_work.run(bytes, retry).await??))
+                Ok((start, self.runtime.blocking.run(bytes, retry).await??))
             }
         }
     }
@@ -185,7 +186,7 @@ impl Driver {
         for (_, (_, write)) in settled.iter().filter(|(attempt, _)| joined.contains(attempt)) {
             let Some(child) = write.runs.first() else { continue };
             if matches!(&child.queueing, Some(Queueing::Join(_, holders)) if !holders.is_empty()) {
-                self.runtime.deadlocks.note_awaited_run();
+                self.runtime.deadlocks.descendant_queued();
             }
             let inherited = write.inheritances.iter().map(|(_, inherited)| inherited.bytes());
             let log_bytes = child.lines.bytes() + inherited.sum::<usize>();

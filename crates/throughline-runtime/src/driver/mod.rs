@@ -25,10 +25,10 @@ use tokio::sync::oneshot;
 
 pub(crate) use self::stretch::Stretch;
 use crate::elsewhere::ForeignCalls;
-use crate::loaded::{Loaded, Outgrown, weight_of_log};
-use crate::runs::{RunKey, key_of};
+use crate::loaded::{LoadedRun, OverBudget, estimated_weight};
+use crate::runs::{RunKey, run_key};
 use crate::trace::RunTrace;
-use crate::waking::Pending;
+use crate::waking::WakeGuard;
 use crate::{IdempotencyRecordFor, NewRun, Outcome, Runtime, queue, vars};
 
 /// How often a change is decided afresh because another came first.
@@ -66,7 +66,7 @@ impl Driver {
     /// The run's one driver in this process.
     pub fn of(runtime: &Arc<Runtime>, tenant: &Tenant, id: &RunId) -> Arc<Self> {
         let mut drivers = runtime.drivers.lock();
-        let slot = drivers.entry(key_of(tenant, id)).or_default();
+        let slot = drivers.entry(run_key(tenant, id)).or_default();
         slot.upgrade().unwrap_or_else(|| {
             let driver = Arc::new(Self {
                 runtime: Arc::clone(runtime),
@@ -82,7 +82,7 @@ impl Driver {
     }
 
     fn key(&self) -> RunKey {
-        key_of(&self.tenant, &self.id)
+        run_key(&self.tenant, &self.id)
     }
 
     /// Waits for room, and takes a new run as far as it goes. The inner error is the engine's refusal.
@@ -93,9 +93,9 @@ impl Driver {
         new.options.vars =
             vars::named_by(&self.runtime.world, &self.tenant, &new.workflow.plan).await?;
         let inputs = new.options.inputs.size().min(u32::MAX as usize);
-        let mut bytes = weight_of_log(2 * inputs as u64);
+        let mut bytes = estimated_weight(2 * inputs as u64);
         loop {
-            let permit = self.runtime.room_for_run(&self.tenant, bytes).await;
+            let permit = self.runtime.acquire_run_permit(&self.tenant, bytes).await;
             let (runtime, new) = (Arc::clone(&self.runtime), new.clone());
             let start = move || {
                 let NewRun { id, workflow, owner, mut options, scope, trace } = new;
@@ -104,7 +104,7 @@ impl Driver {
                 let (now, indexed) = (runtime.world.clock.now(), bytes_indexed());
                 let (run, decision) = Run::start(id, workflow.plan, owner, options, now)?;
                 let expected = Expected::New { revision: workflow.revision, scope };
-                let mut loaded = Loaded::new(run, workflow.entity, expected, permit);
+                let mut loaded = LoadedRun::new(run, workflow.entity, expected, permit);
                 loaded.count_indexes_since(indexed);
                 loaded.trace = RunTrace::new(&runtime.world, &loaded.run, trace);
                 let mut stretch = Stretch::new(runtime, loaded, now);
@@ -112,13 +112,13 @@ impl Driver {
                 stretch.add(decision);
                 Ok(stretch)
             };
-            let stretch = match self.runtime.large_work.run(inputs, start).await? {
+            let stretch = match self.runtime.blocking.run(inputs, start).await? {
                 Ok(stretch) => stretch,
                 Err(refusal) => return Ok(Err(refusal)),
             };
             match stretch.finish().await? {
                 Ok(stretch) => return Ok(Ok(stretch)),
-                Err(Outgrown(needed)) => bytes = needed,
+                Err(OverBudget(needed)) => bytes = needed,
             }
         }
     }
@@ -149,7 +149,7 @@ impl Driver {
 
     /// Fires the timers that are due, makes again the calls that were lost, and runs the errands
     /// that found no room before.
-    pub async fn wake(self: Arc<Self>, log_bytes: u64, pending: Pending) {
+    pub async fn wake(self: Arc<Self>, log_bytes: u64, pending: WakeGuard) {
         let mut held = self.fresh_turn(Some(log_bytes)).await;
         drop(pending);
         let _ = self.apply(&mut held, &Input::Tick, None).await;
@@ -172,10 +172,11 @@ impl Driver {
     ) -> Result<Option<T>, StoreError> {
         let (_turn, Runtime { cache, .. }) = (self.turn.lock().await, &*self.runtime);
         let kept = cache.take(self.key());
-        let loading = self.runtime.load(&self.tenant, &self.id, kept, log_bytes.map(weight_of_log));
+        let loading =
+            self.runtime.load(&self.tenant, &self.id, kept, log_bytes.map(estimated_weight));
         let Some((_, mut loaded)) = loading.await? else { return Ok(None) };
         let seen = loaded.with_run(|run| look(run));
-        if loaded.reweigh(0).is_ok() {
+        if loaded.resize_permit(0).is_ok() {
             cache.put(self.key(), loaded);
         }
         Ok(Some(seen))
@@ -200,7 +201,7 @@ impl Driver {
     async fn fresh_turn(&self, log_bytes: Option<u64>) -> tokio::sync::MutexGuard<'_, Held> {
         let mut held = self.turn.lock().await;
         held.must_check |= self.runtime.world.store.cluster().is_some();
-        held.weight = held.weight.max(log_bytes.map(weight_of_log));
+        held.weight = held.weight.max(log_bytes.map(estimated_weight));
         held
     }
 
@@ -256,10 +257,10 @@ impl Driver {
                 stretch.dispatch(slot);
                 (stretch, refusal)
             };
-            let (stretch, refusal) = self.runtime.large_work.run(bytes, decide).await?;
+            let (stretch, refusal) = self.runtime.blocking.run(bytes, decide).await?;
             match stretch.finish().await? {
                 Ok(stretch) => break (stretch, refusal),
-                Err(Outgrown(needed)) => held.weight = Some(needed),
+                Err(OverBudget(needed)) => held.weight = Some(needed),
             }
         };
         let outcome = self
@@ -274,7 +275,7 @@ impl Driver {
     async fn resume(
         &self,
         held: &mut Held,
-    ) -> Result<Option<(Box<Loaded>, Vec<Input>)>, StoreError> {
+    ) -> Result<Option<(Box<LoadedRun>, Vec<Input>)>, StoreError> {
         let (mut kept, must_check) =
             (self.runtime.cache.take(self.key()), std::mem::take(&mut held.must_check));
         if let Some(loaded) = kept.take_if(|loaded| loaded.is_current && !must_check) {

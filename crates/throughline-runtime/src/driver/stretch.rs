@@ -10,7 +10,7 @@ use throughline_platform::budget::{CONNECTION_BYTES, Permit, Share};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Spending, Timestamp};
 use throughline_store::{Deferral, Lines, StoreError};
 
-use crate::loaded::{Loaded, Outgrown};
+use crate::loaded::{LoadedRun, OverBudget};
 use crate::{Runtime, Secrets, records};
 
 const LARGE_CALL_BYTES: usize = CONNECTION_BYTES + (64 << 10);
@@ -18,7 +18,7 @@ const LARGE_CALL_BYTES: usize = CONNECTION_BYTES + (64 << 10);
 pub(crate) struct Stretch {
     runtime: Arc<Runtime>,
     /// Boxed, since it is large and passes through several futures for each commit.
-    pub(super) loaded: Box<Loaded>,
+    pub(super) loaded: Box<LoadedRun>,
     pub(super) now: Timestamp,
     pub(super) lines: Lines,
     pub(super) calls: Vec<Ready>,
@@ -44,7 +44,7 @@ pub(super) struct Ready {
 }
 
 impl Stretch {
-    pub(super) fn new(runtime: Arc<Runtime>, loaded: Box<Loaded>, now: Timestamp) -> Self {
+    pub(super) fn new(runtime: Arc<Runtime>, loaded: Box<LoadedRun>, now: Timestamp) -> Self {
         Self {
             runtime,
             loaded,
@@ -107,7 +107,7 @@ impl Stretch {
         let Some(slot) = granted.or_else(|| self.runtime.world.budget.calls.try_take(share, bytes))
         else {
             let (queue, bytes) =
-                (self.runtime.queues.queue_for(share), bytes.try_into().unwrap_or(u32::MAX));
+                (self.runtime.deferred.queue_for(share), bytes.try_into().unwrap_or(u32::MAX));
             return Some((call.attempt, Deferred { queue, bytes }));
         };
         let streams = matches!(&call.effect, Effect::Ai(question) if question.streams);
@@ -150,11 +150,11 @@ impl Stretch {
     }
 
     /// Renders the calls that need secrets, and makes the run's permit cover all that will be written.
-    pub(super) async fn finish(mut self) -> Result<Result<Self, Outgrown>, StoreError> {
+    pub(super) async fn finish(mut self) -> Result<Result<Self, OverBudget>, StoreError> {
         if !self.sealed.is_empty() {
             self = Box::pin(self.unseal()).await?;
         }
-        Ok(self.loaded.reweigh(self.lines.bytes()).map(|()| self))
+        Ok(self.loaded.resize_permit(self.lines.bytes()).map(|()| self))
     }
 
     async fn unseal(mut self) -> Result<Self, StoreError> {
@@ -175,7 +175,7 @@ impl Stretch {
             self.defer(waiting);
             self
         };
-        runtime.large_work.run(bytes, render).await
+        runtime.blocking.run(bytes, render).await
     }
 
     fn mask_secrets(&mut self, secrets: Vec<Secret>) {

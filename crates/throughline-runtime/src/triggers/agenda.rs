@@ -9,7 +9,7 @@ use throughline_store::{CommitError, Mark, StoreError, TriggerRow};
 
 use super::BoundTrigger;
 use crate::waking::{BATCH, PEER_GRACE, POLL};
-use crate::{Registered, Runtime};
+use crate::{Runtime, WorkflowRevision};
 
 pub(super) async fn keep(runtime: Arc<Runtime>) {
     let world = &runtime.world;
@@ -67,7 +67,7 @@ async fn turn(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
 
 async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError> {
     let plan = runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
-    let workflow = Registered { entity: row.workflow.clone(), revision: row.revision, plan };
+    let workflow = WorkflowRevision { entity: row.workflow.clone(), revision: row.revision, plan };
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
     let armed = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
         .ok_or_else(unknown)?;

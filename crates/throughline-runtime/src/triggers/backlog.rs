@@ -14,7 +14,7 @@ const PAGES: usize = 10;
 const PAGE_ENTRIES: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Backlog {
+pub struct TriggerBacklog {
     /// Those of the trigger's types, whatever its `when` will say of them.
     pub events: u64,
     /// Whether the count stopped short, so that there may be more.
@@ -23,7 +23,7 @@ pub struct Backlog {
     pub is_pruned: bool,
 }
 
-impl Backlog {
+impl TriggerBacklog {
     pub async fn of(
         world: &World,
         row: &TriggerRow,
@@ -72,7 +72,7 @@ pub(crate) async fn check_kept(
         let row = rows.iter().find(|row| row.name == *name);
         if let (Some(old), Some(row)) = (old.and_then(|old| old.filter.as_ref()), row)
             && new.is_none_or(|new| new.source != old.source)
-            && !Backlog::of(world, row, old).await?.is_empty()
+            && !TriggerBacklog::of(world, row, old).await?.is_empty()
         {
             return Err(ApiError::invalid(format!(
                 "the disabled trigger `{name}` has events waiting, which another source would drop; \

@@ -138,7 +138,7 @@ impl BoundTrigger {
 }
 
 /// Keeps a run's chain with an event that it publishes.
-pub(crate) fn pass_on(chain: &Chain, event: &mut Lines) {
+pub(crate) fn attach_chain(chain: &Chain, event: &mut Lines) {
     if !chain.is_empty() {
         event.push(Line {
             private: true,

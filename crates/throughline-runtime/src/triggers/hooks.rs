@@ -15,7 +15,7 @@ use crate::{Runtime, Secrets};
 /// A run's inputs are in its events, so these never reach a workflow, and nor does a signature.
 const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 
-pub struct HookRequest {
+pub struct WebhookRequest {
     pub method: Method,
     pub headers: HeaderMap,
     pub query: String,
@@ -24,7 +24,7 @@ pub struct HookRequest {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Delivered {
+pub enum WebhookOutcome {
     Started(RunId),
     /// Holds the run that the first delivery started.
     Repeated(RunId),
@@ -33,7 +33,7 @@ pub enum Delivered {
 }
 
 /// A webhook trigger of a workflow's current revision.
-pub struct Hook(BoundTrigger);
+pub struct WebhookTrigger(BoundTrigger);
 
 /// One answer for whatever is missing, since the caller has no key.
 fn no_hook() -> ApiError {
@@ -41,29 +41,29 @@ fn no_hook() -> ApiError {
 }
 
 impl Runtime {
-    pub async fn hook(
+    pub async fn webhook_trigger(
         self: &Arc<Self>,
         tenant: &str,
         workflow: &str,
         trigger: &str,
-    ) -> Result<Hook, ApiError> {
+    ) -> Result<WebhookTrigger, ApiError> {
         if !is_name(tenant) || !is_name(workflow) {
             return Err(no_hook());
         }
         let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_hook)?;
         let workflow = self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_hook)?;
-        BoundTrigger::named(self, tenant, workflow, trigger).map(Hook).ok_or_else(no_hook)
+        BoundTrigger::named(self, tenant, workflow, trigger).map(WebhookTrigger).ok_or_else(no_hook)
     }
 }
 
-impl Hook {
+impl WebhookTrigger {
     /// A run is durable before this returns it. After an error the sender may try again.
-    pub async fn receive(self, request: HookRequest) -> Result<Delivered, ApiError> {
+    pub async fn receive(self, request: WebhookRequest) -> Result<WebhookOutcome, ApiError> {
         let tasks = self.0.runtime.world.tasks.clone();
         tasks.spawn_detached(async move { self.deliver(&request).await }).await
     }
 
-    async fn deliver(&self, request: &HookRequest) -> Result<Delivered, ApiError> {
+    async fn deliver(&self, request: &WebhookRequest) -> Result<WebhookOutcome, ApiError> {
         let (Self(armed), trigger) = (self, self.0.trigger());
         let webhook = match &trigger.occasion {
             TriggerKind::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
@@ -73,7 +73,7 @@ impl Hook {
             self.verify(verify, request).await?;
         }
         let firing = armed.firing(members(webhook, request)?);
-        let Some(inputs) = trigger.inputs_for(&firing)? else { return Ok(Delivered::Ignored) };
+        let Some(inputs) = trigger.inputs_for(&firing)? else { return Ok(WebhookOutcome::Ignored) };
         let delivery = webhook.delivery_name(&firing)?.map(|name| {
             let parts = [&*armed.workflow.entity.name, &trigger.name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
@@ -82,8 +82,10 @@ impl Hook {
             .decide(&json!({}), Ok((inputs, Default::default())), request.trace.clone())
             .await??;
         match run.commit(delivery).await {
-            Err(CommitError::Conflict(Conflict::Delivered(run))) => Ok(Delivered::Repeated(run)),
-            created => Ok(Delivered::Started(created?)),
+            Err(CommitError::Conflict(Conflict::Delivered(run))) => {
+                Ok(WebhookOutcome::Repeated(run))
+            }
+            created => Ok(WebhookOutcome::Started(created?)),
         }
     }
 
@@ -104,7 +106,7 @@ impl Hook {
         Ok(values)
     }
 
-    async fn verify(&self, verify: &Verify, request: &HookRequest) -> Result<(), ApiError> {
+    async fn verify(&self, verify: &Verify, request: &WebhookRequest) -> Result<(), ApiError> {
         let (world, values) = (&self.0.runtime.world, self.secrets(verify).await?);
         if values.is_empty() {
             let message = "this webhook's secret is not set; store it with `PUT /api/secrets/NAME`";
@@ -115,7 +117,7 @@ impl Hook {
     }
 }
 
-fn members(webhook: &Webhook, request: &HookRequest) -> Result<Value, ApiError> {
+fn members(webhook: &Webhook, request: &WebhookRequest) -> Result<Value, ApiError> {
     let is_kept = |name: &&http::HeaderName| {
         let is_ours = webhook.verify.as_ref().is_some_and(|verify| verify.header == *name);
         !is_ours && !CREDENTIALS.contains(&name.as_str()) && !name.as_str().contains("signature")
@@ -134,7 +136,7 @@ fn members(webhook: &Webhook, request: &HookRequest) -> Result<Value, ApiError> 
 }
 
 /// JSON whatever the request calls it, since `curl -d` calls everything a form.
-fn body(request: &HookRequest) -> Result<Value, ApiError> {
+fn body(request: &WebhookRequest) -> Result<Value, ApiError> {
     let media_type =
         request.headers.get(http::header::CONTENT_TYPE).and_then(|text| text.to_str().ok());
     let claims = |part| media_type.is_some_and(|text| text.to_ascii_lowercase().contains(part));

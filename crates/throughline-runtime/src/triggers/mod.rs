@@ -21,12 +21,12 @@ use throughline_store::{
     Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerStep, Write, digest,
 };
 
-pub use self::backlog::Backlog;
+pub use self::backlog::TriggerBacklog;
 pub(crate) use self::backlog::check_kept;
-pub(crate) use self::events::pass_on;
-pub use self::hooks::{Delivered, Hook, HookRequest};
+pub(crate) use self::events::attach_chain;
+pub use self::hooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
 use crate::driver::{Driver, Stretch};
-use crate::{IdempotencyRecordFor, NewRun, Registered, Runtime};
+use crate::{IdempotencyRecordFor, NewRun, Runtime, WorkflowRevision};
 
 /// The rows of a revision that becomes current at `now`.
 pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
@@ -63,7 +63,7 @@ impl Runtime {
 struct BoundTrigger {
     runtime: Arc<Runtime>,
     tenant: Tenant,
-    workflow: Registered,
+    workflow: WorkflowRevision,
     index: usize,
 }
 
@@ -74,7 +74,7 @@ impl BoundTrigger {
     fn named(
         runtime: &Arc<Runtime>,
         tenant: Tenant,
-        workflow: Registered,
+        workflow: WorkflowRevision,
         name: &str,
     ) -> Option<Self> {
         let index = workflow.plan.triggers.iter().position(|trigger| trigger.name == name)?;

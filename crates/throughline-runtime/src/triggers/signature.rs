@@ -8,7 +8,7 @@ use sha2::Sha256;
 use throughline_engine::trigger::{Scheme, Verify};
 use throughline_protocol::Timestamp;
 
-use super::HookRequest;
+use super::WebhookRequest;
 
 /// How far a signed time may be from ours. It is what the senders' own libraries allow.
 const TOLERANCE: Duration = Duration::from_secs(5 * 60);
@@ -25,7 +25,7 @@ struct Claim<'a> {
 pub(super) fn check(
     verify: &Verify,
     secrets: &[String],
-    request: &HookRequest,
+    request: &WebhookRequest,
     now: Timestamp,
 ) -> Result<(), String> {
     let Claim { prefix, seconds, signatures } = claim(verify, request)?;
@@ -51,7 +51,7 @@ pub(super) fn check(
     }
 }
 
-fn claim<'a>(verify: &Verify, request: &'a HookRequest) -> Result<Claim<'a>, String> {
+fn claim<'a>(verify: &Verify, request: &'a WebhookRequest) -> Result<Claim<'a>, String> {
     let find = |name: &str| request.headers.get(name)?.to_str().ok();
     // Svix sends Standard Webhooks' headers under a prefix of its own.
     let header = |name: &str| {
@@ -136,7 +136,7 @@ mod tests {
                 .map(|(name, text)| (name.parse().unwrap(), text.parse().unwrap()));
             let (method, query, body) = (http::Method::POST, String::new(), body.to_owned().into());
             let request =
-                HookRequest { method, headers: headers.collect(), query, body, trace: None };
+                WebhookRequest { method, headers: headers.collect(), query, body, trace: None };
             let secrets: Vec<_> = secrets.iter().map(|secret| secret.to_string()).collect();
             check(&verify, &secrets, &request, Timestamp::from_millis(now * 1000))
         }

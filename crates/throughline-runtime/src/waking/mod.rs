@@ -17,11 +17,11 @@ use throughline_protocol::{RunId, Timestamp};
 use throughline_store::{RunRow, StoreError, Tenant, TenantKey};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-pub(crate) use self::timers::Alarm;
+pub(crate) use self::timers::TimerSignal;
 use crate::Runtime;
 use crate::driver::Driver;
 use crate::loaded::LARGE_RUN_BYTES;
-use crate::runs::{RunKey, key_of};
+use crate::runs::{RunKey, run_key};
 
 /// The longest that a timer can be late through a lost hint or a change of the system's clock.
 pub(crate) const POLL: Duration = Duration::from_secs(1);
@@ -43,7 +43,7 @@ enum Cause {
 }
 
 #[derive(Default)]
-pub(crate) struct Wakes(Mutex<State>);
+pub(crate) struct Wakeups(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -54,11 +54,11 @@ struct State {
 }
 
 /// Lets the run be woken again, once it is dropped.
-pub(crate) struct Pending(Arc<Runtime>, RunKey);
+pub(crate) struct WakeGuard(Arc<Runtime>, RunKey);
 
-impl Drop for Pending {
+impl Drop for WakeGuard {
     fn drop(&mut self) {
-        self.0.wakes.0.lock().pending.remove(&self.1);
+        self.0.wakeups.0.lock().pending.remove(&self.1);
     }
 }
 
@@ -102,13 +102,18 @@ impl Runtime {
     ) {
         match self.places(kind_of(tenant, log_bytes)).try_acquire_owned() {
             Ok(place) => self.wake(tenant, id, log_bytes, place),
-            Err(_) => self.alarm.ring_by(due),
+            Err(_) => self.timers.notify_due(due),
         }
     }
 
     fn places(&self, kind: Kind) -> Arc<Semaphore> {
         Arc::clone(
-            self.wakes.0.lock().places.entry(kind).or_insert_with(|| Semaphore::new(BATCH).into()),
+            self.wakeups
+                .0
+                .lock()
+                .places
+                .entry(kind)
+                .or_insert_with(|| Semaphore::new(BATCH).into()),
         )
     }
 
@@ -119,9 +124,10 @@ impl Runtime {
         log_bytes: u64,
         place: OwnedSemaphorePermit,
     ) {
-        let key = key_of(tenant, id);
-        if self.wakes.0.lock().pending.insert(key) {
-            let (driver, pending) = (Driver::of(self, tenant, id), Pending(Arc::clone(self), key));
+        let key = run_key(tenant, id);
+        if self.wakeups.0.lock().pending.insert(key) {
+            let (driver, pending) =
+                (Driver::of(self, tenant, id), WakeGuard(Arc::clone(self), key));
             self.world.tasks.spawn(async move {
                 driver.wake(log_bytes, pending).await;
                 drop(place);
@@ -135,7 +141,7 @@ impl Runtime {
             let kind = kind_of(&row.tenant, row.log_bytes);
             match self.places(kind).try_acquire_owned() {
                 Ok(place) => self.wake(&row.tenant, &row.id, row.log_bytes, place),
-                Err(_) if self.wakes.0.lock().catching_up.insert((kind, cause)) => {
+                Err(_) if self.wakeups.0.lock().catching_up.insert((kind, cause)) => {
                     let (time, key) = cause.cursor_at(row);
                     self.world.tasks.spawn(Arc::clone(self).catch_up(kind, cause, (time, key - 1)));
                 }
@@ -159,6 +165,6 @@ impl Runtime {
             }
             next = end;
         }
-        self.wakes.0.lock().catching_up.remove(&(kind, cause));
+        self.wakeups.0.lock().catching_up.remove(&(kind, cause));
     }
 }

@@ -12,15 +12,15 @@ use crate::Runtime;
 
 /// Lets a commit bring the next look at the timers forward.
 #[derive(Default)]
-pub(crate) struct Alarm {
+pub(crate) struct TimerSignal {
     set_for: AtomicI64,
     /// The earliest timer that has been set since the last look.
     earliest_new: AtomicI64,
     ring: Notify,
 }
 
-impl Alarm {
-    pub fn ring_by(&self, due: Timestamp) {
+impl TimerSignal {
+    pub fn notify_due(&self, due: Timestamp) {
         self.earliest_new.fetch_min(due.millis(), SeqCst);
         if due.millis() < self.set_for.load(SeqCst) {
             self.ring.notify_one();
@@ -51,13 +51,13 @@ pub(super) async fn due(runtime: &Runtime, after: Cursor, limit: usize) -> Resul
 /// Each look goes on where the last one ended, so a backlog that waits for memory does not delay a
 /// new timer. Once in a [`POLL`] it starts from the beginning.
 pub(super) async fn keep_time(runtime: Arc<Runtime>) {
-    let (clock, alarm) = (runtime.world.clock, &runtime.alarm);
+    let (clock, timers) = (runtime.world.clock, &runtime.timers);
     let (mut cursor, mut last_restart) = (Cursor::default(), tokio::time::Instant::now());
     loop {
         // Set before the store is read, so that a timer which that read misses rings the alarm.
         let latest = clock.now() + POLL;
-        alarm.set_for.store(latest.millis(), SeqCst);
-        let earliest_new = alarm.earliest_new.swap(Timestamp::MAX.millis(), SeqCst);
+        timers.set_for.store(latest.millis(), SeqCst);
+        let earliest_new = timers.earliest_new.swap(Timestamp::MAX.millis(), SeqCst);
         cursor = cursor.min((Timestamp::from_millis(earliest_new), 0));
         if last_restart.elapsed() >= POLL {
             (cursor, last_restart) = (Cursor::default(), tokio::time::Instant::now());
@@ -67,10 +67,10 @@ pub(super) async fn keep_time(runtime: Arc<Runtime>) {
             None
         });
         let next = earliest.map_or(latest, |earliest| earliest.min(latest));
-        alarm.set_for.store(next.millis(), SeqCst);
+        timers.set_for.store(next.millis(), SeqCst);
         tokio::select! {
             biased;
-            () = alarm.ring.notified() => {}
+            () = timers.ring.notified() => {}
             () = clock.sleep_until(next, POLL.saturating_sub(last_restart.elapsed())) => {}
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use throughline_json::json;
-use throughline_platform::egress::{Egress, EgressError, Fault, Request, Response};
+use throughline_platform::egress::{Egress, EgressError, EgressErrorKind, Request, Response};
 use throughline_platform::world::Clock;
 use throughline_protocol::{BoundId, RunId, Timestamp};
 use throughline_store::NodeId;
@@ -46,7 +46,9 @@ impl Reply {
                 headers: http::HeaderMap::new(),
                 body: body.map(Into::into),
             }),
-            Self::Reset => Err(EgressError { fault: Fault::Broken, message: "reset".into() }),
+            Self::Reset => {
+                Err(EgressError { kind: EgressErrorKind::Broken, message: "reset".into() })
+            }
             Self::Hang => std::future::pending().await,
             Self::Panic => panic!("a bug in the client"),
         }

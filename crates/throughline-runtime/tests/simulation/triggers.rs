@@ -6,7 +6,7 @@ use std::time::Duration;
 use throughline_events::publish::Publication;
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, RunStatus};
-use throughline_runtime::Backlog;
+use throughline_runtime::TriggerBacklog;
 use throughline_store::Write;
 use tokio::time::sleep;
 
@@ -146,8 +146,8 @@ async fn a_disabled_trigger_reports_what_retention_took_and_goes_on_with_the_res
         (host.world(), host.runtime().workflows.current(&host.tenant, "flow").await.unwrap());
     let rows = world.store.triggers(&host.tenant, workflow.entity.key).await.unwrap();
     let filter = workflow.plan.disabled_triggers[0].filter.as_ref().unwrap();
-    let backlog = Backlog::of(&world, &rows[0], filter).await.unwrap();
-    assert_eq!(backlog, Backlog { events: 1, is_partial: false, is_pruned: true });
+    let backlog = TriggerBacklog::of(&world, &rows[0], filter).await.unwrap();
+    assert_eq!(backlog, TriggerBacklog { events: 1, is_partial: false, is_pruned: true });
 
     host.register("flow", ON_ORDERS, &["a: type: noop"]).await;
     sleep(Duration::from_secs(5)).await;

@@ -62,7 +62,7 @@ fn item(row: &RunRow, open: &InterruptSummary, links: Option<&Links>) -> Value {
     });
     if let Some(links) = links {
         let token = links.token(row, open);
-        item["link"] = SignedLinks::new(&links.app.world).carrying(&token).into();
+        item["link"] = SignedLinks::new(&links.app.world).url_for(&token).into();
         item["token"] = token.into();
     }
     if let Some(deadline) = open.deadline {

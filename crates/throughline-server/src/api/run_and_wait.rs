@@ -49,7 +49,7 @@ pub(super) async fn run(request: ApiRequest) -> HttpResult {
     let (app, tenant, target) = (&request.app, caller.tenant(), request.segment(2));
     let start = Start::new(&request, &caller)?;
     let mut id = start.id.clone();
-    let mut tail = app.feed.watch_run(tenant, id.key).until_the_end();
+    let mut tail = app.feed.watch_run(tenant, id.key).terminal_only();
 
     let (workflow_id, started) = (target.clone(), Reply::raw(StatusCode::CREATED, id.to_string()));
     let started =

@@ -11,7 +11,7 @@ use axum::http::HeaderValue;
 use axum::http::header::{COOKIE, HOST, ORIGIN, SET_COOKIE};
 use axum::response::{IntoResponse, Response};
 use data_encoding::BASE64URL_NOPAD;
-use throughline_events::retention::RECEIPT_RETENTION;
+use throughline_events::retention::IDEMPOTENCY_RETENTION;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::{CommitError, Conflict, Digest, IdempotencyRecord, Write, digest};
 use url::Url;
@@ -27,7 +27,7 @@ const LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
 const FORM_PURPOSE: &str = "console form";
 
 // The record of a logout must outlast the cookie, on nodes whose clocks differ too.
-const _: () = assert!(LIFETIME.as_secs() * 2 <= RECEIPT_RETENTION.as_secs());
+const _: () = assert!(LIFETIME.as_secs() * 2 <= IDEMPOTENCY_RETENTION.as_secs());
 
 /// Sets a session apart from anything else that is sealed.
 const MARK: &str = "console-login";

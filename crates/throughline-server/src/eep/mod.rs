@@ -80,7 +80,7 @@ impl ApiRequest {
     }
 
     fn viewer(&self, caller: &Caller) -> Result<Viewer, ApiError> {
-        Ok(Viewer::of_key(&self.app.world, &caller.key).presenting(self.proofs()?, None))
+        Ok(Viewer::of_key(&self.app.world, &caller.key).with_proofs(self.proofs()?, None))
     }
 }
 

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use data_encoding::HEXLOWER;
 use throughline_events::history::History;
-use throughline_events::{AsCloudEvent, Events, Viewer, eep_type};
+use throughline_events::{AsCloudEvent, EventTail, Viewer, eep_type};
 use throughline_platform::World;
 use throughline_protocol::pattern::{Pattern, without_domain};
 use throughline_protocol::{ApiError, Scope};
@@ -68,7 +68,7 @@ struct Writer {
     _open: OpenStream,
     world: World,
     feed: Tenant,
-    events: Events,
+    events: EventTail,
     viewer: Viewer,
     patterns: Option<Vec<Pattern>>,
     /// Serves as `eep_subscription_id`.
@@ -81,13 +81,13 @@ impl Writer {
     async fn follow(mut self, mut outlet: Outlet) -> Result<(), Ended> {
         outlet.heartbeat();
         loop {
-            self.viewer.look_again();
+            self.viewer.refresh();
             for _ in 0..EVENTS_PER_LOOK {
                 let batch = self.events.batch();
                 let Some(held) = self.events.ready().await? else { break };
                 // No event may be judged by gates that were replaced before it was published.
                 if self.events.batch() != batch {
-                    self.viewer.look_again();
+                    self.viewer.refresh();
                 }
                 let (event, feed) = (held.get(), &self.feed);
                 let kind = eep_type(&event);
@@ -107,11 +107,11 @@ impl Writer {
                     };
                     outlet.frame(Some(event.id()), kind, data);
                     outlet.flush_if_full().await?;
-                } else if self.viewer.was_barred_from(&event.entry.source) {
+                } else if self.viewer.was_denied(&event.entry.source) {
                     return outlet.flush().await;
                 }
             }
-            outlet.wait_for(self.events.stirred()).await?;
+            outlet.wait_for(self.events.readable()).await?;
         }
     }
 }

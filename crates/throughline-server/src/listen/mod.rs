@@ -124,7 +124,7 @@ impl Connection {
     /// not wait for a stream, a WebSocket, or a connection that comes after it has begun.
     async fn serve(self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let (this, tasks) = (&self, &self.app.world.tasks);
-        let busy = (!tasks.is_draining()).then(|| tasks.busy());
+        let busy = (!tasks.is_draining()).then(|| tasks.drain_guard());
         let service = service_fn(move |request| this.answer(request));
         let mut connection = pin!(
             http1::Builder::new()

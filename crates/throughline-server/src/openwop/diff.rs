@@ -4,7 +4,7 @@ use serde::Serialize;
 use throughline_events::AsRunEvent;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, BoundId, RunId, Scope};
-use throughline_runtime::Recorded;
+use throughline_runtime::FoldedRun;
 use throughline_store::{Entry, Event};
 
 use crate::auth::no_such_run;
@@ -33,7 +33,7 @@ pub(super) async fn diff(request: ApiRequest) -> HttpResult {
     let missing = || ApiError::invalid_field("against", "`against` must name the other run");
     let against =
         caller.run_id(&BoundId::parse_segment(&request.query("against").ok_or_else(missing)?)?)?;
-    let [a, b] = runtime.whole_logs(tenant, [&id, &against]).await?.ok_or_else(no_such_run)?;
+    let [a, b] = runtime.read_logs(tenant, [&id, &against]).await?.ok_or_else(no_such_run)?;
     let (a, b) = (runtime.fold(a).await?, runtime.fold(b).await?);
 
     let event_diffs = event_differences(&a, &b);
@@ -69,7 +69,7 @@ struct Difference {
     b_event: Option<Value>,
 }
 
-fn event_differences(a: &Recorded, b: &Recorded) -> Vec<Difference> {
+fn event_differences(a: &FoldedRun, b: &FoldedRun) -> Vec<Difference> {
     let [mut ours, mut theirs] = [a, b].map(|side| side.log.entries.iter().flat_map(Entry::events));
     let mut differences = Vec::new();
     for seq in 0_u32.. {
@@ -104,7 +104,7 @@ fn essence(payload: &str) -> Value {
     members.into()
 }
 
-fn state_differences(a: &Recorded, b: &Recorded) -> Object {
+fn state_differences(a: &FoldedRun, b: &FoldedRun) -> Object {
     let [a, b] = [a, b].map(|side| json!(side.run.snapshot()));
     let differing = STATE.iter().filter(|key| !json::values_equal(&a[*key], &b[*key]));
     differing.map(|key| ((*key).to_owned(), json!({"a": a[key], "b": b[key]}))).collect()

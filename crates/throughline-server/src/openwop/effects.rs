@@ -34,7 +34,7 @@ const SEAMS: &[(&str, &str, &str)] = &[
 pub(super) async fn ledger(request: ApiRequest) -> HttpResult {
     let (caller, id) = request.authorize_run_id(Scope::RunsRead).await?;
     let recorded =
-        request.app.runtime.recorded(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
+        request.app.runtime.read_folded(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
     let effects = recorded.history().ledger()?.into_iter().map(|effect| {
         json!({
             "effectId": format!("{}/{}", id.tenant, effect.key),

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use throughline_engine::run::{ForkMode, RunOptions};
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, BoundId, RunStatus, Scope};
-use throughline_runtime::{Forking, Outcome};
+use throughline_runtime::{ForkKind, Outcome};
 use throughline_store::RunRow;
 
 use crate::auth::no_such_run;
@@ -30,9 +30,9 @@ pub(super) async fn fork(request: ApiRequest) -> HttpResult {
                 ))
             }
             Some(ForkMode::Replay) => {
-                Ok(Forking::Replay { from_sequence: fields.optional("fromSeq")?.unwrap_or(0) })
+                Ok(ForkKind::Replay { from_sequence: fields.optional("fromSeq")?.unwrap_or(0) })
             }
-            Some(ForkMode::Branch) => Ok(Forking::Branch {
+            Some(ForkMode::Branch) => Ok(ForkKind::Branch {
                 from_sequence: fields.required("fromSeq")?,
                 overlay: options(overlay)?.into(),
             }),
@@ -44,7 +44,7 @@ pub(super) async fn fork(request: ApiRequest) -> HttpResult {
 
 pub(crate) async fn retry(request: ApiRequest) -> HttpResult {
     make(&request, request.raw_segment(2), "retryRun", |body| {
-        Fields::closed(body, &[]).map(|_| Forking::Retry)
+        Fields::closed(body, &[]).map(|_| ForkKind::Retry)
     })
     .await
 }
@@ -63,7 +63,7 @@ async fn make(
     request: &ApiRequest,
     segment: &str,
     operation: &'static str,
-    read: fn(Value) -> Result<Forking, ApiError>,
+    read: fn(Value) -> Result<ForkKind, ApiError>,
 ) -> HttpResult {
     let caller = request.authorize(Scope::RunsCreate).await?;
     caller.require(Scope::RunsRead)?;
@@ -79,7 +79,7 @@ async fn make(
 
 async fn commit(
     source: RunRow,
-    forking: Forking,
+    forking: ForkKind,
     by: String,
     guard: &IdempotencyGuard,
 ) -> Result<Reply, ApiError> {
@@ -88,13 +88,13 @@ async fn commit(
     let events_url = format!("{}/runs/{}/events", app.world.publisher.base_path(), id.url_form());
     let mut body = json!({"runId": id, "sourceRunId": source.id, "eventsUrl": events_url});
     match &forking {
-        Forking::Replay { from_sequence } => {
+        ForkKind::Replay { from_sequence } => {
             (body["mode"], body["fromSeq"]) = (json!(ForkMode::Replay), json!(from_sequence))
         }
-        Forking::Branch { from_sequence, .. } => {
+        ForkKind::Branch { from_sequence, .. } => {
             (body["mode"], body["fromSeq"]) = (json!(ForkMode::Branch), json!(from_sequence))
         }
-        Forking::Retry => {}
+        ForkKind::Retry => {}
     }
     // As for any new run, the status is never a terminal one.
     let reply = move |outcome: Outcome| {

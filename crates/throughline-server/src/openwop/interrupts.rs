@@ -83,7 +83,7 @@ pub(super) async fn callback(request: ApiRequest) -> HttpResult {
     let CallbackToken { run_id, node_id } = request.callback_token().await?;
     let (tenant, id) = locate(&request.app, &run_id).await?;
     let payload = callback_payload(&request, &request.payload().await?).await?;
-    request.app.runtime.call_back(&tenant, &id, node_id, payload).await?;
+    request.app.runtime.deliver_callback(&tenant, &id, node_id, payload).await?;
     Ok(Reply::ok(&json!({"received": true})))
 }
 

@@ -110,7 +110,7 @@ impl Pieces {
             let entries = tail.ready().await?;
             // Retention can take the log meanwhile.
             match (entries.is_empty(), tail.is_waiting()) {
-                (true, true) => tail.stirred().await,
+                (true, true) => tail.readable().await,
                 (true, false) => return Err(Ended::Failed),
                 _ => {}
             }

@@ -92,7 +92,7 @@ impl Writer {
             state.forget();
             self.send_batch();
             if let Some(state) = &self.state {
-                self.outlet.wait_for(state.claimant.granted()).await?;
+                self.outlet.wait_for(state.waiter.granted()).await?;
             }
         }
         self.send_batch();
@@ -139,22 +139,22 @@ impl Writer {
     /// Waits until there may be news, or a batch is due. False if that cost the stream its state.
     async fn wait(&mut self, tail: &Tail) -> Result<bool, Ended> {
         if let Some(state) = &mut self.state {
-            state.claimant.decline();
+            state.waiter.release_unclaimed();
         }
         self.send_baseline();
         let is_large = self.state.as_ref().is_some_and(State::is_large);
         let linger = if is_large && self.pool.is_short() { Duration::ZERO } else { LINGER };
         let forget_at = is_large.then(|| Instant::now() + linger);
         let Some(deadline) = forget_at.into_iter().chain(self.batch_due()).min() else {
-            return self.outlet.wait_for(tail.stirred()).await.map(|()| true);
+            return self.outlet.wait_for(tail.readable()).await.map(|()| true);
         };
-        let has_news = self.outlet.wait_for(timeout_at(deadline, tail.stirred())).await?.is_ok();
+        let has_news = self.outlet.wait_for(timeout_at(deadline, tail.readable())).await?.is_ok();
         if has_news || forget_at != Some(deadline) {
             return Ok(true);
         }
         self.state.iter_mut().for_each(State::forget);
         self.send_batch();
-        self.outlet.wait_for(tail.stirred()).await.map(|()| false)
+        self.outlet.wait_for(tail.readable()).await.map(|()| false)
     }
 
     fn batch_due(&self) -> Option<Instant> {

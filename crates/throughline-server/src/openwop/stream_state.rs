@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use throughline_engine::run::Run;
-use throughline_platform::budget::{Claimant, Permit, Pool, SMALL_RESPONSE_BYTES, Share};
+use throughline_platform::budget::{Permit, PermitWaiter, Pool, SMALL_RESPONSE_BYTES, Share};
 use throughline_store::Entry;
 
 /// The state, a snapshot's text and its frame can each be as large as the log.
@@ -17,7 +17,7 @@ pub(super) struct State {
     bytes: usize,
     /// The most that the log is known to have.
     known_bytes: usize,
-    pub claimant: Claimant,
+    pub waiter: PermitWaiter,
     share: Share,
     permit: Option<Permit>,
 }
@@ -29,8 +29,8 @@ impl State {
         pool: &Pool,
         share: Share,
     ) -> Self {
-        let (run, claimant) = (empty(), Claimant::new(pool));
-        Self { run, empty: Box::new(empty), bytes: 0, known_bytes, claimant, share, permit: None }
+        let (run, waiter) = (empty(), PermitWaiter::new(pool));
+        Self { run, empty: Box::new(empty), bytes: 0, known_bytes, waiter, share, permit: None }
     }
 
     /// Whether there is room to take these in. If not, the claimant waits for it.
@@ -42,7 +42,7 @@ impl State {
         }
         self.permit = None;
         // With a margin, so that a log that grows is seldom folded again.
-        self.permit = self.claimant.claim(self.share, COPIES * self.known_bytes / 4 * 5);
+        self.permit = self.waiter.claim(self.share, COPIES * self.known_bytes / 4 * 5);
         self.permit.is_some()
     }
 

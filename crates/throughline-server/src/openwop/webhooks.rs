@@ -48,7 +48,7 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
             verified.map_err(|cause| ApiError::new(ErrorCode::WebhookEndpointUnverified, cause))?;
         }
         // The official Python client reads all but the first of these.
-        let (id, created_at) = (subscription.wire_id(), subscription.terms.created_at);
+        let (id, created_at) = (subscription.wire_id(), subscription.config.created_at);
         let mut body = json!({"webhookId": id, "subscriptionId": id, "url": url, "eventTypes": events, "createdAt": created_at});
         if chosen.is_none() {
             body["secret"] = secret.as_str().into();
@@ -56,7 +56,7 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
         if let Some(algorithms) = algorithms {
             body["signatureAlgorithms"] = algorithms.into();
         }
-        (subscription.terms.url, subscription.terms.secrets) = (Some(url), Some(Secrets::new(world, &secret)));
+        (subscription.config.url, subscription.config.secrets) = (Some(url), Some(Secrets::new(world, &secret)));
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
         app.webhooks.save(&subscription, SaveExtras { idempotency_record: guard.idempotency_record(&reply), ..SaveExtras::default() }).await?;
         Ok(reply)
@@ -133,7 +133,7 @@ async fn open(request: &ApiRequest) -> Result<(Caller, Subscription), ApiError> 
 
 /// Comes after the idempotency key, so that a retried delete gets its `204` again.
 fn unless_deleted(subscription: &Subscription) -> Result<(), ApiError> {
-    if subscription.terms.status.has_ended() { Err(no_such_subscription()) } else { Ok(()) }
+    if subscription.config.status.has_ended() { Err(no_such_subscription()) } else { Ok(()) }
 }
 
 pub(super) async fn unregister(request: ApiRequest) -> HttpResult {
@@ -159,7 +159,7 @@ pub(super) async fn rotate_secret(request: ApiRequest) -> HttpResult {
             let secret: String =
                 Fields::closed(payload.json().await?, &["secret"])?.required("secret")?;
             if !matches!(
-                subscription.terms.selector,
+                subscription.config.selector,
                 Selector::OpenWop { standard_headers: true, .. }
             ) {
                 return Err(ApiError::invalid(format!(

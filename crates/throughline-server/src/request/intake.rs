@@ -6,7 +6,7 @@ use axum::body::Body;
 use axum::http::header::AUTHORIZATION;
 use bytes::Bytes;
 use http_body_util::BodyExt;
-use throughline_platform::budget::{Reserve, Share};
+use throughline_platform::budget::{Reservation, Share};
 use throughline_protocol::ApiError;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -25,7 +25,7 @@ const PACE_PERIOD: Duration = Duration::from_secs(3);
 
 pub(super) struct Intake<'a> {
     request: &'a ApiRequest,
-    reserve: Option<Reserve>,
+    reservation: Option<Reservation>,
     waited: Duration,
     deadline: Instant,
     period_ends: Instant,
@@ -37,7 +37,7 @@ impl<'a> Intake<'a> {
         let deadline = Instant::now() + BODY_TIMEOUT;
         Self {
             request,
-            reserve: None,
+            reservation: None,
             waited: Duration::ZERO,
             deadline,
             period_ends: deadline,
@@ -47,13 +47,14 @@ impl<'a> Intake<'a> {
 
     /// Waits until the body may have this size. Meanwhile the rest of it stays with its sender.
     pub async fn make_room(&mut self, bytes: usize) -> Result<(), ApiError> {
-        if self.reserve.as_ref().map_or(bytes <= SMALL_BODY_BYTES, |held| held.covers(bytes)) {
+        if self.reservation.as_ref().map_or(bytes <= SMALL_BODY_BYTES, |held| held.covers(bytes)) {
             return Ok(());
         }
         let (request, began) = (self.request, Instant::now());
         let pool = &request.app.world.budget.requests;
-        let reserve = self.reserve.get_or_insert_with(|| Reserve::new(pool, share_of(request), 0));
-        let growing = timeout(ROOM_TIMEOUT.saturating_sub(self.waited), reserve.grow_to(bytes));
+        let reservation =
+            self.reservation.get_or_insert_with(|| Reservation::new(pool, share_of(request), 0));
+        let growing = timeout(ROOM_TIMEOUT.saturating_sub(self.waited), reservation.grow_to(bytes));
         Box::pin(growing)
             .await
             .map_err(|_| request.app.shed("there is no room for so large a body; try again"))?;
@@ -82,8 +83,8 @@ impl<'a> Intake<'a> {
 
     /// The body keeps its room until it is dropped.
     pub fn finish(self, bytes: Vec<u8>) -> Bytes {
-        match self.reserve {
-            Some(reserve) => holding(bytes.into(), reserve),
+        match self.reservation {
+            Some(reservation) => holding(bytes.into(), reservation),
             None => bytes.into(),
         }
     }

@@ -94,14 +94,14 @@ impl Change {
                 return resumed(app, surface, subscription, skips_backlog).await;
             }
             Self::Cancel => {
-                if !subscription.terms.status.has_ended() {
+                if !subscription.config.status.has_ended() {
                     subscription.end(Status::Cancelled, None);
                 }
                 return Ok((Reply::no_content(), None));
             }
             Self::Renew(lease, options) => {
                 subscription.require(LIVE, "renewed")?;
-                subscription.terms.lease = Some(Lease::new(world.clock.now(), lease));
+                subscription.config.lease = Some(Lease::new(world.clock.now(), lease));
                 options.apply(world, subscription)?;
                 check_if_active(app, subscription).await?;
                 status = StatusCode::CREATED;
@@ -148,15 +148,15 @@ async fn patched(
     owner: Option<String>,
     options: Options,
 ) -> Result<(), ApiError> {
-    if url.is_some() && subscription.terms.url.is_none() {
+    if url.is_some() && subscription.config.url.is_none() {
         return Err(ApiError::invalid_field(
             "url",
             "this subscription is read over SSE, and has no URL",
         ));
     }
     let changes_identity = url.is_some() || types.is_some() || owner.is_some();
-    set(&mut subscription.terms.url, url.map(Some));
-    match (&mut subscription.terms.selector, types) {
+    set(&mut subscription.config.url, url.map(Some));
+    match (&mut subscription.config.selector, types) {
         (Selector::Eep { types, .. }, Some(given)) => *types = terms::patterns("types", &given)?,
         (Selector::OpenWop { events, .. }, Some(given)) => *events = event_types("types", given)?,
         (_, None) => {}
@@ -186,7 +186,7 @@ async fn patched(
 
 /// A paused subscription's terms are checked when it is resumed, so they can be mended in steps.
 async fn check_if_active(app: &App, subscription: &Subscription) -> Result<(), ApiError> {
-    match subscription.terms.status {
+    match subscription.config.status {
         Status::Active => terms::check_owner(&app.world, subscription).await,
         _ => Ok(()),
     }
@@ -202,7 +202,7 @@ fn rotated(
 ) -> Result<Reply, ApiError> {
     subscription.require(LIVE, "given a new secret")?;
     let (world, now) = (&app.world, app.world.clock.now());
-    let secrets = subscription.terms.secrets.as_mut();
+    let secrets = subscription.config.secrets.as_mut();
     let secrets = secrets.ok_or_else(|| {
         ApiError::invalid("this subscription is read over SSE, and has no secret")
     })?;

@@ -60,7 +60,7 @@ pub(crate) async fn subscribe(request: ApiRequest, surface: ApiSurface) -> Resul
             let identity = identity(&subscription);
             subscription.row.identity = Some(identity);
             let verified = verify(app, &subscription, Some(lease)).await;
-            subscription.terms.lease = Some(Lease::new(app.world.clock.now(), lease));
+            subscription.config.lease = Some(Lease::new(app.world.clock.now(), lease));
             // Of two first requests that race, the loser comes round again as a renewal.
             loop {
                 let filter = SubscriptionFilter::WithIdentity(guard.tenant.key, identity);
@@ -158,7 +158,7 @@ async fn draft(
     let selector = Selector::Eep { types, filter: None };
     let mut subscription =
         Subscription::new(world, (caller.tenant(), owner), (&feed, Some(entity)), selector, end);
-    subscription.terms.url = url;
+    subscription.config.url = url;
     options.apply(world, &mut subscription)?;
     terms::check_owner(world, &subscription).await?;
     Ok(subscription)
@@ -166,13 +166,13 @@ async fn draft(
 
 /// What makes a later subscribe call a renewal.
 pub(super) fn identity(subscription: &Subscription) -> Digest {
-    let Subscription { row, terms } = subscription;
-    let types: std::collections::BTreeSet<_> = match &terms.selector {
+    let Subscription { row, config } = subscription;
+    let types: std::collections::BTreeSet<_> = match &config.selector {
         Selector::Eep { types, .. } => types.iter().collect(),
         Selector::OpenWop { .. } => Default::default(),
     };
     let source = row.source.as_ref().map(|source| &source.name);
-    digest(&[json::to_text(&(&row.owner, &row.feed.name, source, types, &terms.url)).as_bytes()])
+    digest(&[json::to_text(&(&row.owner, &row.feed.name, source, types, &config.url)).as_bytes()])
 }
 
 async fn verify(
@@ -180,8 +180,8 @@ async fn verify(
     subscription: &Subscription,
     lease: Option<Duration>,
 ) -> Result<(), ApiError> {
-    let Subscription { row, terms } = subscription;
-    let Some((url, source)) = terms.url.as_ref().zip(row.source.as_ref()) else { return Ok(()) };
+    let Subscription { row, config } = subscription;
+    let Some((url, source)) = config.url.as_ref().zip(row.source.as_ref()) else { return Ok(()) };
     let topic = app.world.publisher.entity_did(&row.feed.name, &source.name);
     let verified = challenge::verify_intent(&app.world, &row.tenant, url, &topic, lease).await;
     verified.map_err(|cause| ApiError::new(ErrorCode::WebhookEndpointUnverified, cause))
@@ -201,9 +201,9 @@ async fn store_new(
     if let Some(error) = failed_challenge {
         subscription.end(Status::Rejected, Some(Reason::ChallengeFailed));
         shown = Some(("message", error.message.clone()));
-    } else if subscription.terms.url.is_some() {
+    } else if subscription.config.url.is_some() {
         let secret = chosen_secret.clone().unwrap_or_else(|| new_secret(&app.world.random));
-        subscription.terms.secrets = Some(Secrets::new(&app.world, &secret));
+        subscription.config.secrets = Some(Secrets::new(&app.world, &secret));
         shown = chosen_secret.is_none().then_some((surface.secret_key(), secret));
     }
     let mut view = surface.view(app, &subscription);

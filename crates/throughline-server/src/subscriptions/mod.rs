@@ -167,8 +167,8 @@ pub(crate) async fn find_page(
         for row in rows {
             let subscription = Subscription::from_row(row)?;
             let is_wanted = status
-                .map_or(subscription.terms.status != Status::Cancelled, |status| {
-                    status == subscription.terms.status
+                .map_or(subscription.config.status != Status::Cancelled, |status| {
+                    status == subscription.config.status
                 });
             if is_wanted && surface.reaches(&caller, Scope::ReadSubscriptions, &subscription) {
                 found.push(subscription);

@@ -38,7 +38,7 @@ pub(super) async fn redeliver(request: ApiRequest, surface: ApiSurface) -> Resul
         let known: &[_] = if surface == ApiSurface::Api { &["event_ids", "since", "until"] } else { &["event_ids"] };
         let wanted = Wanted::take(Fields::closed(payload.json().await?, known)?)?;
         subscription.require(&[Status::Active], "sent events again")?;
-        if subscription.terms.url.is_none() {
+        if subscription.config.url.is_none() {
             return Err(ApiError::invalid("this subscription is read over SSE; resume the stream from a cursor instead"));
         }
         let app = &guard.app;

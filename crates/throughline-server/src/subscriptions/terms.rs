@@ -1,7 +1,7 @@
 //! The fields of a request that set a subscription's terms, each with its checks.
 
 use throughline_events::webhooks::{Filter, Selector, Subscription, SubscriptionMatcher};
-use throughline_events::{Barred, gates};
+use throughline_events::{AccessDenied, gates};
 use throughline_json::{self as json, Object, Str, Value};
 use throughline_platform::{Sealed, World};
 use throughline_protocol::pattern::Pattern;
@@ -61,8 +61,8 @@ impl Options {
         if subscription.is_openwop() && matches!(self.tier, Some(Some(_))) {
             return Err(ApiError::invalid_field("tier", "an OpenWOP webhook has no tier"));
         }
-        let terms = &mut subscription.terms;
-        match (&mut terms.selector, self.filter) {
+        let config = &mut subscription.config;
+        match (&mut config.selector, self.filter) {
             (Selector::Eep { filter, .. }, Some(given)) => *filter = given,
             (Selector::OpenWop { .. }, Some(Some(_))) => {
                 return Err(ApiError::invalid_field("filter", "an OpenWOP webhook has no filter"));
@@ -70,11 +70,11 @@ impl Options {
             _ => {}
         }
         let seal = |proofs: Vec<Value>| Sealed::new(world, &json::to_text(&proofs));
-        set(&mut terms.metadata, self.metadata);
-        set(&mut terms.tier, self.tier);
-        set(&mut terms.proofs, self.proofs.map(|proofs| proofs.map(seal)));
-        set(&mut terms.ordered, self.ordered.map(Option::unwrap_or_default));
-        set(&mut terms.rate_limit, self.rate_limit);
+        set(&mut config.metadata, self.metadata);
+        set(&mut config.tier, self.tier);
+        set(&mut config.proofs, self.proofs.map(|proofs| proofs.map(seal)));
+        set(&mut config.ordered, self.ordered.map(Option::unwrap_or_default));
+        set(&mut config.rate_limit, self.rate_limit);
         Ok(())
     }
 }
@@ -155,14 +155,14 @@ pub(crate) async fn check_owner(
         if subscription.is_openwop() { "`runs:read`" } else { "`read:events` for that source" };
     match SubscriptionMatcher::new(world, subscription)?.check_owner().await? {
         None => Ok(()),
-        Some(Barred::NoKey) => {
+        Some(AccessDenied::NoKey) => {
             let owner = json::excerpt(&subscription.row.owner);
             let message = format!(
                 "a subscription gets only what its owner may read, and no live key named `{owner}` has {needs}"
             );
             Err(ApiError::new(ErrorCode::Forbidden, message))
         }
-        Some(Barred::Gate(denial)) => {
+        Some(AccessDenied::Gate(denial)) => {
             Err(ApiError::new(ErrorCode::Forbidden, denial.to_string())
                 .with("gate", denial.document()))
         }

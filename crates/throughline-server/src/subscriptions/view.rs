@@ -10,12 +10,12 @@ use crate::App;
 impl ApiSurface {
     /// Never holds a secret or a proof.
     pub fn view(self, app: &App, subscription: &Subscription) -> Value {
-        let Subscription { row, terms } = subscription;
+        let Subscription { row, config } = subscription;
         let did = row
             .source
             .as_ref()
             .map(|source| app.world.publisher.entity_did(&row.feed.name, &source.name));
-        let (types, filter, tags) = match &terms.selector {
+        let (types, filter, tags) = match &config.selector {
             Selector::Eep { types, filter } => (json!(types), json!(filter), Value::Null),
             Selector::OpenWop { events, tags, .. } => {
                 (json!(events), Value::Null, json!(Some(tags).filter(|tags| !tags.is_empty())))
@@ -26,8 +26,8 @@ impl ApiSurface {
                 "subscription_id": row.id,
                 "source_did": did,
                 "event_types": types,
-                "delivery_method": if terms.url.is_some() { "webhook" } else { "sse" },
-                "delivery_url": terms.url,
+                "delivery_method": if config.url.is_some() { "webhook" } else { "sse" },
+                "delivery_url": config.url,
             }),
             Self::Api => json!({
                 "id": row.id,
@@ -36,27 +36,27 @@ impl ApiSurface {
                 "source": row.source.as_ref().map(|source| &source.name),
                 "source_did": did,
                 "types": types,
-                "url": terms.url,
+                "url": config.url,
             }),
         };
         let shared = [
-            ("status", json!(terms.status)),
-            ("reason", json!(terms.reason)),
+            ("status", json!(config.status)),
+            ("reason", json!(config.reason)),
             ("failure_count", json!(subscription.failure_count())),
             ("filter", filter),
             ("tags", tags),
-            ("tier", json!(terms.tier)),
-            ("ordered", json!(terms.ordered)),
-            ("rate_limit", json!(terms.rate_limit)),
-            ("metadata", json!(terms.metadata)),
-            ("created_at", json!(terms.created_at)),
+            ("tier", json!(config.tier)),
+            ("ordered", json!(config.ordered)),
+            ("rate_limit", json!(config.rate_limit)),
+            ("metadata", json!(config.metadata)),
+            ("created_at", json!(config.created_at)),
         ];
         if let Some(members) = view.as_object_mut() {
             members.extend(shared.map(|(key, value)| (key.to_owned(), value)));
             members.retain(|_, value| !value.is_null());
         }
         // EEP has this in every subscription, so it is null where there is no lease.
-        view["expires_at"] = json!(terms.lease.map(|lease| lease.expires_at));
+        view["expires_at"] = json!(config.lease.map(|lease| lease.expires_at));
         view
     }
 

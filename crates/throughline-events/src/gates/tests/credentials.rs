@@ -13,11 +13,11 @@ fn assert_admitted(gates: &Gates, proof: Value) {
 #[track_caller]
 fn assert_refused(gates: &Gates, proof: Value, cause: &str) {
     let proofs = [proof];
-    let claimant = holder(&proofs);
-    let denial = gates.admit(&claimant, Some("audit"), at(NOW)).unwrap_err().to_string();
+    let requester = holder(&proofs);
+    let denial = gates.admit(&requester, Some("audit"), at(NOW)).unwrap_err().to_string();
     assert!(denial.contains(cause), "{denial}");
-    assert!(!gates.admit(&claimant, None, at(NOW)).unwrap().covers("events.audit.read"));
-    assert!(gates.deny(&claimant, "events.audit.read", at(NOW)).is_some());
+    assert!(!gates.admit(&requester, None, at(NOW)).unwrap().covers("events.audit.read"));
+    assert!(gates.deny(&requester, "events.audit.read", at(NOW)).is_some());
 }
 
 #[test]

@@ -13,7 +13,7 @@ use ring::signature::{
 use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 
-use super::{Claimant, Gates};
+use super::{Gates, Requester};
 
 const ISSUER: &str = "did:web:issuer.example";
 const HOLDER: &str = "did:web:holder.example";
@@ -152,10 +152,10 @@ fn gates(requirement: Value, signer: &Signer) -> Gates {
     Gates::parse(&configuration(requirement, signer.jwk())).unwrap()
 }
 
-fn holder(proofs: &[Value]) -> Claimant<'_> {
-    Claimant { did: Some(HOLDER), proofs }
+fn holder(proofs: &[Value]) -> Requester<'_> {
+    Requester { did: Some(HOLDER), proofs }
 }
 
-fn anonymous(proofs: &[Value]) -> Claimant<'_> {
-    Claimant { did: None, proofs }
+fn anonymous(proofs: &[Value]) -> Requester<'_> {
+    Requester { did: None, proofs }
 }

@@ -19,7 +19,7 @@ fn tiered(fallback: Value) -> Gates {
 fn access_is_every_tier_met_or_the_one_asked_for() {
     let gates = tiered(Value::Null);
     let opened = |did, tier| {
-        let access = gates.admit(&Claimant { did, proofs: &[] }, tier, at(NOW)).unwrap();
+        let access = gates.admit(&Requester { did, proofs: &[] }, tier, at(NOW)).unwrap();
         let covered = ["profile.read", "events.run.started", "usage", "other"]
             .map(|name| access.covers(name));
         (access.tier, covered)
@@ -79,7 +79,7 @@ fn combined_requirements_need_all_or_any_of_their_parts() {
         let gates = gates(combined(mode, [auditor(), allowlist(HOLDER)]), &signer);
         let claimants = [anonymous(&[]), anonymous(&bearer), holder(&[]), holder(&bearer)];
         assert_eq!(
-            claimants.map(|claimant| gates.admit(&claimant, Some("audit"), at(NOW)).is_ok()),
+            claimants.map(|requester| gates.admit(&requester, Some("audit"), at(NOW)).is_ok()),
             expected
         );
     }

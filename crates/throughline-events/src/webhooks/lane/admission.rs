@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_platform::budget::{CONNECTION_BYTES, Claimant, Permit, Pool, Share};
+use throughline_platform::budget::{CONNECTION_BYTES, Permit, PermitWaiter, Pool, Share};
 use throughline_protocol::Position;
 use throughline_store::{DeliveryAttempt, ErrorClass, Event, TenantKey};
 use tokio::time::Instant;
@@ -48,7 +48,7 @@ impl Record {
 }
 
 pub(super) struct Admission {
-    pub claimant: Claimant,
+    pub waiter: PermitWaiter,
     pin: Option<Pin>,
 }
 
@@ -62,12 +62,12 @@ struct Pin {
 
 impl Admission {
     pub fn new(pool: &Pool) -> Self {
-        Self { claimant: Claimant::new(pool), pin: None }
+        Self { waiter: PermitWaiter::new(pool), pin: None }
     }
 
     /// Whether there is no use in asking for a permit until one is granted or an attempt ends.
     pub fn is_waiting(&self) -> bool {
-        self.claimant.is_waiting() && self.unused_pin().is_none()
+        self.waiter.is_waiting() && self.unused_pin().is_none()
     }
 
     /// A permit for an attempt at `event`, or else a place in the queue.
@@ -80,11 +80,11 @@ impl Admission {
         let (entry, bytes) = (event.entry.position, event.entry.lines.bytes());
         self.pin.take_if(|pin| pin.entry != entry);
         if self.pin.is_none() && !is_last_of_entry && bytes > SMALL_ENTRY_BYTES {
-            let permit = Arc::new(self.claimant.claim(share, CONNECTION_BYTES + 2 * bytes)?);
+            let permit = Arc::new(self.waiter.claim(share, CONNECTION_BYTES + 2 * bytes)?);
             self.pin = Some(Pin { entry, permit, until: Instant::now() + PIN_TIME });
         }
         let bytes = CONNECTION_BYTES + event.line.payload.len();
-        self.unused_pin().cloned().or_else(|| self.claimant.claim(share, bytes).map(Arc::new))
+        self.unused_pin().cloned().or_else(|| self.waiter.claim(share, bytes).map(Arc::new))
     }
 
     /// Whether the lane may go on keeping this entry while it waits. If not, it has no pin.

@@ -81,14 +81,14 @@ impl Books {
 
     /// Takes in what a request has changed: a resume, a skip, or new redeliveries. Returns whether
     /// there was a resume.
-    pub fn adopt(&mut self, terms: &SubscriptionConfig) -> bool {
+    pub fn adopt(&mut self, config: &SubscriptionConfig) -> bool {
         let state = &mut self.draft.state;
-        let is_resumed = std::mem::replace(&mut state.resumes, terms.resumes) != terms.resumes;
+        let is_resumed = std::mem::replace(&mut state.resumes, config.resumes) != config.resumes;
         if is_resumed {
             state.failures = 0;
             self.is_dirty = true;
         }
-        state.cursor = state.cursor.max(terms.skip_to);
+        state.cursor = state.cursor.max(config.skip_to);
         self.is_dirty |= self.passes > 0 || !state.unanswered.is_empty();
         self.agenda_is_stale = true;
         is_resumed

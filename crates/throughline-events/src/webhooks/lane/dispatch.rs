@@ -62,10 +62,10 @@ impl Lane<'_> {
             }
             match (is_visible, job.key) {
                 (true, _) => {
-                    self.busy.get_or_insert_with(|| self.webhooks.world.tasks.busy());
+                    self.busy.get_or_insert_with(|| self.webhooks.world.tasks.drain_guard());
                     self.flights.spawn(attempt(Arc::clone(&route.courier), job, held, permit));
                     self.books.begin(job);
-                    self.pace.sent(self.subscription.terms.rate_limit);
+                    self.pace.sent(self.subscription.config.rate_limit);
                 }
                 (false, Some(_)) => self.books.give_up(job, GapReason::Skipped),
                 (false, None) => self.books.pass_over(job.delivery.event.position),

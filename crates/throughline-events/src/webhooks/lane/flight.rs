@@ -46,7 +46,7 @@ impl Lane<'_> {
         let record = Record::after(&attempt);
         if std::mem::replace(&mut self.record, record) != record {
             // It would be waiting in the wrong queue.
-            self.route.iter_mut().for_each(|route| route.admission.claimant.withdraw());
+            self.route.iter_mut().for_each(|route| route.admission.waiter.cancel());
         }
         let mut retry_at = None;
         if attempt.verdict == Verdict::Delivered {

@@ -7,7 +7,7 @@ use throughline_protocol::Timestamp;
 use throughline_store::CommitError;
 
 use super::Lane;
-use crate::Barred;
+use crate::AccessDenied;
 use crate::webhooks::{Notice, Reason, SaveExtras, Status, Subscription};
 
 /// EEP pauses a subscription once this many events in a row have used up their attempts.
@@ -15,10 +15,10 @@ const FAILURES_TO_PAUSE: u32 = 5;
 
 impl Lane<'_> {
     pub(super) fn lease_deadline(&self) -> Option<Timestamp> {
-        let terms = &self.subscription.terms;
-        terms
+        let config = &self.subscription.config;
+        config
             .lease
-            .filter(|_| !terms.status.has_ended())
+            .filter(|_| !config.status.has_ended())
             .map(|lease| lease.warn_at.unwrap_or(lease.expires_at))
     }
 
@@ -28,7 +28,7 @@ impl Lane<'_> {
             return Ok(());
         }
         let mut changed = self.subscription.clone();
-        match &mut changed.terms.lease {
+        match &mut changed.config.lease {
             Some(lease) if now < lease.expires_at => {
                 lease.warn_at = None;
                 self.save(changed, Notice::Expiring).await
@@ -53,10 +53,13 @@ impl Lane<'_> {
         }
     }
 
-    pub(super) async fn pause_as_barred(&mut self, barred: Barred) -> Result<(), CommitError> {
+    pub(super) async fn pause_as_barred(
+        &mut self,
+        barred: AccessDenied,
+    ) -> Result<(), CommitError> {
         match barred {
-            Barred::NoKey => self.pause(Reason::NoLiveKey).await,
-            Barred::Gate(_) => self.pause(Reason::TierNotMet).await,
+            AccessDenied::NoKey => self.pause(Reason::NoLiveKey).await,
+            AccessDenied::Gate(_) => self.pause(Reason::TierNotMet).await,
         }
     }
 

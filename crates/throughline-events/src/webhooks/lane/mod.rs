@@ -12,8 +12,8 @@ mod pace;
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_platform::budget::Claimant;
-use throughline_platform::world::{Backoff, Busy};
+use throughline_platform::budget::PermitWaiter;
+use throughline_platform::world::{Backoff, DrainGuard};
 use throughline_protocol::SubscriptionId;
 use throughline_store::{CommitError, DeliveryAttempt, StoreError, Tenant};
 use tokio::sync::watch;
@@ -25,10 +25,10 @@ use self::books::{Books, Job, MAX_WAITING};
 use self::dispatch::Dispatched;
 use self::freshness::Freshness;
 use self::pace::Pace;
-use super::backlog::Standing;
 use super::courier::Courier;
+use super::lag::LagGauge;
 use super::{Status, Subscription, SubscriptionMatcher, Webhooks};
-use crate::{Events, TailError};
+use crate::{EventTail, TailError};
 
 /// Deadlines follow the system's clock, which can be set, so a long sleep is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
@@ -44,12 +44,12 @@ struct Lane<'a> {
     record: Record,
     flights: JoinSet<(Job, DeliveryAttempt)>,
     /// Held from the start of an attempt until all are in the books.
-    busy: Option<Busy>,
+    busy: Option<DrainGuard>,
 }
 
 /// What it takes to send, for one revision of the terms.
 struct Route {
-    events: Events,
+    events: EventTail,
     admission: Admission,
     freshness: Freshness,
     matcher: SubscriptionMatcher,
@@ -71,7 +71,7 @@ pub(super) async fn run(
     tenant: &Tenant,
     id: SubscriptionId,
     nudges: &mut watch::Receiver<()>,
-    standing: &Standing,
+    gauge: &LagGauge,
 ) {
     let mut backoff = Backoff::default();
     let subscription = loop {
@@ -103,12 +103,12 @@ pub(super) async fn run(
             return lane.nudges.mark_changed();
         }
         lane.books.write();
-        lane.report(standing);
+        lane.report(gauge);
         if lane.is_idle() {
             lane.busy = None;
         }
         match advanced {
-            Ok(()) if lane.subscription.terms.status.has_ended() && lane.is_idle() => return,
+            Ok(()) if lane.subscription.config.status.has_ended() && lane.is_idle() => return,
             Ok(()) => backoff = Backoff::default(),
             Err(error) => {
                 if let CommitError::Store(error) = error {
@@ -148,7 +148,7 @@ impl Lane<'_> {
         let dispatched = self.dispatch().await;
         let looked = self.look_ahead().await;
         if let Some(route) = &mut self.route {
-            route.admission.claimant.decline();
+            route.admission.waiter.release_unclaimed();
             if !matches!(dispatched, Ok(Dispatched::ToBeContinued)) {
                 route.release();
             }
@@ -167,25 +167,25 @@ impl Lane<'_> {
         Ok(())
     }
 
-    fn report(&self, standing: &Standing) {
+    fn report(&self, gauge: &LagGauge) {
         let oldest = self.route.as_ref().and_then(|route| {
             self.books.oldest_owed().into_iter().chain(route.events.next_position()).min()
         });
-        standing.set(oldest, self.subscription.terms.status == Status::Paused);
+        gauge.set(oldest, self.subscription.config.status == Status::Paused);
     }
 
     async fn wait(&mut self) {
         let (wake_at, takes_events) = (self.wake_at(), self.has_room() && self.takes_new_events());
         let events = self.route.as_ref().filter(|_| takes_events).map(|route| &route.events);
-        let claimant = self.route.as_ref().map(|route| &route.admission.claimant);
-        let claimant = claimant.filter(|claimant| claimant.is_waiting());
+        let waiter = self.route.as_ref().map(|route| &route.admission.waiter);
+        let waiter = waiter.filter(|waiter| waiter.is_waiting());
         tokio::select! {
             biased;
-            () = or_never(claimant.map(Claimant::granted)) => {}
+            () = or_never(waiter.map(PermitWaiter::granted)) => {}
             () = self.books.written() => {}
             Some(Ok(landed)) = self.flights.join_next() => self.land(landed),
             _ = self.nudges.changed() => self.nudges.mark_changed(),
-            () = or_never(events.map(Events::stirred)) => {}
+            () = or_never(events.map(EventTail::readable)) => {}
             () = or_never(wake_at.map(tokio::time::sleep_until)) => {}
         }
         while let Some(Ok(landed)) = self.flights.try_join_next() {
@@ -224,10 +224,10 @@ impl Lane<'_> {
             None => self.subscription.end(Status::Cancelled, None),
         }
         let subscription = &self.subscription;
-        if self.books.adopt(&subscription.terms) {
+        if self.books.adopt(&subscription.config) {
             self.pace.forget_failures();
         }
-        if subscription.terms.status == Status::Active
+        if subscription.config.status == Status::Active
             && let Some(courier) = Courier::of(world, subscription)?
         {
             let events = self.webhooks.feed.events(&subscription.selection(), self.books.cursor());
@@ -245,7 +245,7 @@ impl Lane<'_> {
     /// Strict order and a failing endpoint both mean one request at a time, each in the books
     /// before the next begins.
     fn has_room(&self) -> bool {
-        let has_slot = match self.subscription.terms.ordered || self.pace.is_failing() {
+        let has_slot = match self.subscription.config.ordered || self.pace.is_failing() {
             true => self.is_idle(),
             false => self.flights.len() < self.pace.width() && self.books.have_room(),
         };
@@ -260,7 +260,7 @@ impl Lane<'_> {
     fn takes_new_events(&self) -> bool {
         match self.books.waiting() {
             0 => true,
-            _ if self.subscription.terms.ordered => false,
+            _ if self.subscription.config.ordered => false,
             waiting => waiting < MAX_WAITING || !self.pace.is_failing(),
         }
     }

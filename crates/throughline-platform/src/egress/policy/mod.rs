@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use url::{Host, Url};
 
 use super::address::special_kind;
-use super::{EgressError, Fault};
+use super::{EgressError, EgressErrorKind};
 
 const LOOPBACK: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 const METADATA: &[IpAddr] = &[IpAddr::V4(Ipv4Addr::new(169, 254, 169, 254))];
@@ -87,7 +87,10 @@ impl Policy {
         // The refusal suggests an IPv4 address if there is one: local servers mostly listen there.
         Err(match refused.into_iter().min_by_key(IpAddr::is_ipv6) {
             Some(address) => refusal(host, address),
-            None => EgressError { fault: Fault::Dns, message: format!("{host} has no address") },
+            None => EgressError {
+                kind: EgressErrorKind::Dns,
+                message: format!("{host} has no address"),
+            },
         })
     }
 
@@ -114,7 +117,7 @@ fn refusal(host: &str, address: IpAddr) -> EgressError {
 }
 
 fn blocked(message: String) -> EgressError {
-    EgressError { fault: Fault::Blocked, message }
+    EgressError { kind: EgressErrorKind::Blocked, message }
 }
 
 #[cfg(test)]

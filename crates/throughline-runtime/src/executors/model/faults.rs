@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::StatusCode;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_json::{self as json, Value, excerpt};
-use throughline_platform::egress::{Cut, EgressError, Streaming};
+use throughline_platform::egress::{EgressError, ExchangeError, ResponseReader};
 use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnavailable};
 use throughline_protocol::Failure;
 
@@ -17,15 +17,15 @@ pub(super) const QUOTED_BYTES: usize = 16 << 10;
 /// The names of errors that no wait mends, even under a 429.
 const OUT_OF_CREDIT: [&str; 2] = ["insufficient_quota", "billing_error"];
 
-pub(super) fn of_cut(cut: Cut, timeout: Duration) -> Failure {
+pub(super) fn of_cut(cut: ExchangeError, timeout: Duration) -> Failure {
     match cut {
-        Cut::Failed(error) => error.into(),
-        Cut::TooLong => {
+        ExchangeError::Failed(error) => error.into(),
+        ExchangeError::BodyTooLarge => {
             let message =
                 format!("the model's stream is longer than {} MiB", MAX_STREAM_BYTES >> 20);
             Failure::permanent(PayloadTooLarge, "output-too-large", message)
         }
-        Cut::TooLate => {
+        ExchangeError::TimedOut => {
             let limit = humantime::format_duration(timeout);
             let message = format!("the model did not finish within {limit}");
             Failure::transient(UpstreamUnavailable, "timeout", message)
@@ -33,7 +33,7 @@ pub(super) fn of_cut(cut: Cut, timeout: Duration) -> Failure {
     }
 }
 
-pub(super) async fn of_status(reply: &mut Streaming) -> Failure {
+pub(super) async fn of_status(reply: &mut ResponseReader) -> Failure {
     let mut body = Vec::new();
     while body.len() < QUOTED_BYTES
         && let Ok(Some(piece)) = reply.next().await

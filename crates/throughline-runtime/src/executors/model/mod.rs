@@ -12,8 +12,8 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use throughline_engine::run::model::{ChatRequest, Completion, ModelReply, Provider};
 use throughline_json as json;
-use throughline_platform::budget::Reserve;
-use throughline_platform::egress::{Egress, Request, Streaming, deadline_after};
+use throughline_platform::budget::Reservation;
+use throughline_platform::egress::{Egress, Request, ResponseReader, deadline_after};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
@@ -30,18 +30,19 @@ pub async fn ask(
     question: &ChatRequest,
     timeout: Duration,
 
-    reserve: &mut Reserve,
+    reservation: &mut Reservation,
     mut sink: impl FnMut(&str) + Send,
 ) -> ModelReply {
     let (mut received, mut headers) = (PartialCompletion::default(), HeaderMap::new());
     let exchange = async {
-        let opened = Streaming::open(egress, request(question)?, deadline_after(timeout)).await;
+        let opened =
+            ResponseReader::open(egress, request(question)?, deadline_after(timeout)).await;
         let mut reply = opened.map_err(|cut| faults::of_cut(cut, timeout))?;
         if !reply.status().is_success() {
             headers = reply.headers().clone();
             return Err(faults::of_status(&mut reply).await);
         }
-        received.read(&mut reply, question.provider, timeout, reserve, &mut sink).await
+        received.read(&mut reply, question.provider, timeout, reservation, &mut sink).await
     };
     let result = exchange.await.map(|finish| Completion { content: received.content, finish });
     let model = json::excerpt(received.model.as_ref().unwrap_or(&question.model));

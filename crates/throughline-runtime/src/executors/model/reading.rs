@@ -8,8 +8,8 @@ use sse_core::{MessageEvent, SseDecoder, SseEvent};
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::model::{Finish, Provider, Usage};
 use throughline_json::{self as json, Value};
-use throughline_platform::budget::Reserve;
-use throughline_platform::egress::{Cut, Streaming};
+use throughline_platform::budget::Reservation;
+use throughline_platform::egress::{ExchangeError, ResponseReader};
 use throughline_protocol::Failure;
 
 use super::{anthropic, faults, openai};
@@ -44,10 +44,10 @@ impl PartialCompletion {
 
     pub async fn read(
         &mut self,
-        reply: &mut Streaming,
+        reply: &mut ResponseReader,
         provider: Provider,
         timeout: Duration,
-        reserve: &mut Reserve,
+        reservation: &mut Reservation,
         sink: &mut (impl FnMut(&str) + Send),
     ) -> Result<Finish, Failure> {
         let longest_event = NonZero::<usize>::MIN.saturating_add(super::MAX_STREAM_BYTES / 8);
@@ -62,7 +62,7 @@ impl PartialCompletion {
                 Ok(None) => break,
                 // All that can still be missing is the usage, which is not worth a second answer.
                 Err(_) if self.end.is_some() => break,
-                Err(Cut::Failed(error)) => return Err(faults::cut_short(Some(&error))),
+                Err(ExchangeError::Failed(error)) => return Err(faults::cut_short(Some(&error))),
                 Err(cut) => return Err(faults::of_cut(cut, timeout)),
             };
             if let Some(start) = &mut foreign {
@@ -71,7 +71,7 @@ impl PartialCompletion {
             let known = self.content.len();
             unfinished += piece.len();
             // The text is held as it came, as it is masked, and as it is streamed.
-            reply.make_room(reserve, 3 * (known + self.refusal.len()) + unfinished).await;
+            reply.make_room(reservation, 3 * (known + self.refusal.len()) + unfinished).await;
             while !self.is_over
                 && let Some(event) = decoder.next(&mut piece)
             {

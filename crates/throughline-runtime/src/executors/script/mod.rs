@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use throughline_engine::run::Program;
 use throughline_json::{self as json, Object};
-use throughline_platform::budget::Reserve;
+use throughline_platform::budget::Reservation;
 use throughline_protocol::{ErrorCode, Failure, RunId};
 use tokio_util::sync::CancellationToken;
 
@@ -60,11 +60,11 @@ impl Scripts {
         run: &RunId,
         job: Program,
         timeout: Duration,
-        reserve: &mut Reserve,
+        reservation: &mut Reservation,
     ) -> Result<Object, Failure> {
         let text = match &*self.0 {
-            Place::Workers(pool) => pool.run(run, &job, timeout, reserve).await,
-            Place::Threads(lanes) => run_on_thread(lanes, run, job, timeout, reserve).await,
+            Place::Workers(pool) => pool.run(run, &job, timeout, reservation).await,
+            Place::Threads(lanes) => run_on_thread(lanes, run, job, timeout, reservation).await,
             Place::Inline => {
                 let began = std::time::Instant::now();
                 let outcome = sandbox::run_until(&job, move || began.elapsed() > timeout);
@@ -86,7 +86,7 @@ async fn run_on_thread(
     run: &RunId,
     job: Program,
     timeout: Duration,
-    reserve: &mut Reserve,
+    reservation: &mut Reservation,
 ) -> Result<String, Failure> {
     let turn = lanes.slow.enter(run).await;
     let unwanted = CancellationToken::new();
@@ -96,15 +96,15 @@ async fn run_on_thread(
     });
     let ended = tokio::time::timeout(timeout, running).await.map_err(|_| late(timeout))?;
     let (outcome, _turn) = ended.map_err(lost)?;
-    with_room(outcome, reserve).await
+    with_room(outcome, reservation).await
 }
 
 /// To be awaited during the script's turn, so that few results are in memory without a permit.
 async fn with_room(
     outcome: Result<String, Failure>,
-    reserve: &mut Reserve,
+    reservation: &mut Reservation,
 ) -> Result<String, Failure> {
-    reserve.grow_to(outcome.as_ref().map_or(0, String::len)).await;
+    reservation.grow_to(outcome.as_ref().map_or(0, String::len)).await;
     outcome
 }
 

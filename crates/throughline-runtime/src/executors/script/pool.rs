@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use throughline_engine::run::Program;
 use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_json as json;
-use throughline_platform::budget::Reserve;
+use throughline_platform::budget::Reservation;
 use throughline_protocol::{Failure, RunId};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
@@ -52,7 +52,7 @@ impl Pool {
         run: &RunId,
         job: &Program,
         limit: Duration,
-        reserve: &mut Reserve,
+        reservation: &mut Reservation,
     ) -> Result<String, Failure> {
         let quick_turn = self.lanes.quick.enter(run).await;
         let mut worker = self.worker().await?;
@@ -68,7 +68,7 @@ impl Pool {
                         lower_priority(process);
                         let outcome =
                             timeout(limit - QUICK, running).await.map_err(|_| late(limit))??;
-                        return with_room(outcome, reserve).await;
+                        return with_room(outcome, reservation).await;
                     }
                     None => None,
                 },
@@ -76,14 +76,15 @@ impl Pool {
         };
         if let Some(outcome) = quickly {
             self.idle.lock().push((worker, Instant::now()));
-            return with_room(outcome, reserve).await;
+            return with_room(outcome, reservation).await;
         }
         drop((worker, quick_turn));
 
         let _slow_turn = self.lanes.slow.enter(run).await;
         let mut worker = self.worker().await?;
         lower_priority(worker.process.id());
-        with_room(timeout(limit, worker.run(job)).await.map_err(|_| late(limit))??, reserve).await
+        with_room(timeout(limit, worker.run(job)).await.map_err(|_| late(limit))??, reservation)
+            .await
     }
 
     async fn worker(&self) -> Result<Worker, Failure> {

@@ -115,7 +115,7 @@ async fn page(host: &Host, stream: Stream, pace: u64) -> Infallible {
         let reply = node.serve(async {
             let (world, feed) = (&node.world, &node.feed);
             let mut viewer = Viewer::of_name(world, &host.tenant, "reader", Scope::ReadEvents);
-            viewer.find_keys().await?;
+            viewer.refresh_keys().await?;
             let mut history = History { world, feed, viewer: &mut viewer, selection: &selection };
             let range = Range { since: since.as_deref(), until: None };
             history.page(range, LIMIT, |held| got.push(held.get().id())).await

@@ -78,8 +78,8 @@ impl<'a> Subscriber<'a> {
         let rng = &host.rng;
         let key = host.add_key(owner, None).await;
         let mut draft = host.draft(owner, source, kind).await;
-        draft.terms.ordered = rng.chance(30);
-        draft.terms.rate_limit = rng.pick(&[None, None, Some(3)]);
+        draft.config.ordered = rng.chance(30);
+        draft.config.rate_limit = rng.pick(&[None, None, Some(3)]);
         while let Err(CommitError::Store(_)) =
             host.webhooks().save(&draft, SaveExtras::default()).await
         {
@@ -89,7 +89,7 @@ impl<'a> Subscriber<'a> {
             owner,
             source,
             kind,
-            is_ordered: draft.terms.ordered,
+            is_ordered: draft.config.ordered,
             started_above: draft.cursor(),
             owed_above: head(host),
             ..SubscriberHistory::default()

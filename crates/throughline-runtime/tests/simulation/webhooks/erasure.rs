@@ -16,7 +16,7 @@ async fn cluster() -> Host {
     let host = Host::start(0, setup).await;
     host.add_key("ann", None).await;
     let mut draft = host.draft("ann", None, "node.completed").await;
-    draft.terms.ordered = true;
+    draft.config.ordered = true;
     host.save(&draft).await;
     host.endpoints.answer(Status(200), 400);
     host

@@ -53,8 +53,8 @@ async fn five_exhausted_events_in_a_row_pause_and_a_resume_delivers_the_backlog(
     assert_eq!(handle.status().await, Active);
     assert_eq!(failures_after(handle, 1, 503).await, 5);
 
-    let terms = handle.stored().await.terms;
-    assert_eq!((terms.status, terms.reason), (Paused, Some(Reason::DeliveryFailures)));
+    let config = handle.stored().await.config;
+    assert_eq!((config.status, config.reason), (Paused, Some(Reason::DeliveryFailures)));
     let data = json!({"subscription_id": handle.id, "reason": "delivery_failures"});
     let last_failure = handle.attempts().await.pop().unwrap().time;
     assert_eq!(notices(&host, "ann"), [("paused".to_owned(), last_failure, data)]);
@@ -114,12 +114,13 @@ async fn a_lease_warns_once_with_a_tenth_left_and_ends_on_time_unless_renewed() 
     let host = Host::for_webhooks(&[50]).await;
     let lease = || Some(Lease::new(host.now(), Duration::from_secs(300)));
     let after = |start: Timestamp, seconds| start + Duration::from_secs(seconds);
-    let (start, handle) = (host.now(), host.subscribe("ann", |terms| terms.lease = lease()).await);
+    let (start, handle) =
+        (host.now(), host.subscribe("ann", |config| config.lease = lease()).await);
     sleep_ms(280_000).await;
     host.crash().await;
     host.restart();
     sleep_ms(10_000).await;
-    handle.change(|subscription| subscription.terms.lease = lease()).await.unwrap();
+    handle.change(|subscription| subscription.config.lease = lease()).await.unwrap();
     sleep_ms(299_000).await;
     host.endpoints.answer(Status(503), 0);
     host.publish(1).await;
@@ -135,8 +136,8 @@ async fn a_lease_warns_once_with_a_tenth_left_and_ends_on_time_unless_renewed() 
     assert_eq!(notices(&host, "ann"), expected);
     let posts = host.endpoints.posts("ann");
     assert!(posts.iter().map(|post| post.began).eq([270, 560, 589].map(|time| after(start, time))));
-    let terms = handle.stored().await.terms;
-    assert_eq!((terms.status, terms.secrets.is_none()), (Expired, true));
+    let config = handle.stored().await.config;
+    assert_eq!((config.status, config.secrets.is_none()), (Expired, true));
 }
 
 #[tokio::test(start_paused = true)]
@@ -144,7 +145,7 @@ async fn a_lease_that_ran_out_during_a_pause_or_an_outage_sends_nothing_more() {
     for is_outage in [false, true] {
         let host = Host::for_webhooks(&[]).await;
         let lease = Some(Lease::new(host.now(), Duration::from_secs(300)));
-        let handle = host.subscribe("ann", |terms| terms.lease = lease).await;
+        let handle = host.subscribe("ann", |config| config.lease = lease).await;
         match is_outage {
             true => host.crash().await,
             false => handle.pause().await.unwrap(),

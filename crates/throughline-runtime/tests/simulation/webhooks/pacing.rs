@@ -148,7 +148,7 @@ async fn a_failing_endpoint_gets_no_new_event_past_a_thousand_waiting_until_it_i
 async fn strict_order_holds_across_failures_and_a_crash_at_any_moment() {
     for crash_after in (0..2_700).step_by(45) {
         let host = Host::for_webhooks(&[1, 1]).await;
-        let handle = host.subscribe("ann", |terms| terms.ordered = true).await;
+        let handle = host.subscribe("ann", |config| config.ordered = true).await;
         let events = host.publish(4).await;
         let refused = events[1];
         host.endpoints
@@ -175,7 +175,7 @@ async fn strict_order_holds_across_failures_and_a_crash_at_any_moment() {
 #[tokio::test(start_paused = true)]
 async fn the_rate_cap_spaces_retries_too_and_saves_up_no_burst() {
     let host = Host::for_webhooks(&[1, 1000]).await;
-    host.subscribe("ann", |terms| terms.rate_limit = Some(20)).await;
+    host.subscribe("ann", |config| config.rate_limit = Some(20)).await;
     host.endpoints
         .behave(|post| (Status(if post.event.position.0 % 4 == 0 { 503 } else { 200 }), 120));
     // The first round ends in failed retries, so the second waits for its first answer.
@@ -194,7 +194,7 @@ async fn the_rate_cap_spaces_retries_too_and_saves_up_no_burst() {
 #[tokio::test(start_paused = true)]
 async fn a_cap_finer_than_the_timer_is_still_reached() {
     let host = Host::for_webhooks(&[]).await;
-    host.subscribe("ann", |terms| terms.rate_limit = Some(700)).await;
+    host.subscribe("ann", |config| config.rate_limit = Some(700)).await;
     host.publish(350).await;
     sleep_ms(2_000).await;
     let posts = host.endpoints.posts("ann");

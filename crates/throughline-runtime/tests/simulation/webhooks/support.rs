@@ -73,8 +73,8 @@ impl Host {
         };
         let end = store.head(tenant).await.unwrap().max(throughline_protocol::Position(1));
         let mut draft = Subscription::new(&world, (tenant, owner), (tenant, source), selector, end);
-        draft.terms.url = Some(format!("https://subscriber.test/{owner}").parse().unwrap());
-        draft.terms.secrets = Some(Secrets::new(&world, &new_secret(&world.random)));
+        draft.config.url = Some(format!("https://subscriber.test/{owner}").parse().unwrap());
+        draft.config.secrets = Some(Secrets::new(&world, &new_secret(&world.random)));
         draft
     }
 
@@ -86,7 +86,7 @@ impl Host {
     ) -> TestSubscription<'_> {
         self.add_key(owner, None).await;
         let mut draft = self.draft(owner, Some("orders"), PAID).await;
-        edit(&mut draft.terms);
+        edit(&mut draft.config);
         self.save(&draft).await
     }
 
@@ -110,7 +110,7 @@ impl TestSubscription<'_> {
     }
 
     pub async fn status(self) -> Status {
-        self.stored().await.terms.status
+        self.stored().await.config.status
     }
 
     /// The delivery log, oldest first.

@@ -2,7 +2,7 @@
 
 use throughline_json::Value;
 use throughline_protocol::{ApiError, EventType, Scope};
-use throughline_runtime::Recorded;
+use throughline_runtime::FoldedRun;
 use throughline_runtime::tokens::{Intent, Token};
 use throughline_store::{Entry, Event};
 
@@ -19,7 +19,7 @@ const SHOWN_QUESTIONS: usize = 20;
 /// The interrupt that a link names, whether or not it is still open.
 pub(super) struct Linked {
     pub token: Token,
-    pub recorded: Recorded,
+    pub recorded: FoldedRun,
     pub request: Value,
     sequence: u32,
 }
@@ -28,7 +28,7 @@ impl Linked {
     pub async fn by_link(visit: &Visit) -> Result<Self, ApiError> {
         let mut token = visit.request.link_token(2).await?;
         let row = run_of_link(&visit.app, &mut token).await?;
-        let recorded = visit.app.runtime.recorded(&row.tenant, &row.id).await?;
+        let recorded = visit.app.runtime.read_folded(&row.tenant, &row.id).await?;
         let recorded = recorded.ok_or_else(no_such_run)?;
         let found = payloads(&recorded, &token, EventType::InterruptRequested)
             .find(|(event, _)| row.id.interrupt_id(event.sequence()) == token.interrupt_id);
@@ -46,7 +46,7 @@ impl Linked {
         let (run, sequence) = parts.ok_or_else(unknown)?;
         let id = run_id(visit, &format!("run_{run}"))?;
         let sequence = sequence.parse().map_err(|_| unknown())?;
-        let recorded = visit.app.runtime.recorded(caller.tenant(), &id).await?;
+        let recorded = visit.app.runtime.read_folded(caller.tenant(), &id).await?;
         let recorded = recorded.ok_or_else(no_such_run)?;
         let is_request = |event: &Event| {
             event.sequence() == sequence
@@ -92,7 +92,7 @@ impl Linked {
 
 /// The events of one type that the link's step has had.
 pub(super) fn payloads<'a>(
-    recorded: &'a Recorded,
+    recorded: &'a FoldedRun,
     token: &'a Token,
     kind: EventType,
 ) -> impl Iterator<Item = (Event<'a>, Value)> {

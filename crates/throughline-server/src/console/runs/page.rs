@@ -8,7 +8,7 @@ use throughline_engine::run::{Inspection, Run};
 use throughline_json::Value;
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
-use throughline_runtime::WholeLog;
+use throughline_runtime::RunLog;
 use throughline_store::{Entry, Event};
 
 use super::run_id;
@@ -87,13 +87,13 @@ struct EventRow {
     payload: String,
 }
 
-async fn load(visit: &Visit) -> Result<(Inspection, WholeLog), ApiError> {
+async fn load(visit: &Visit) -> Result<(Inspection, RunLog), ApiError> {
     let tenant = visit.authorize(Scope::RunsRead)?.tenant();
     let id = run_id(visit, visit.request.raw_segment(2))?;
     let runtime = &visit.app.runtime;
-    let log = runtime.whole_log(tenant, &id).await?.ok_or_else(no_such_run)?;
+    let log = runtime.read_log(tenant, &id).await?.ok_or_else(no_such_run)?;
     let plan = runtime.workflows.plan(tenant, log.row.revision_id()).await?;
-    let inspect = |log: WholeLog| {
+    let inspect = |log: RunLog| {
         let mut inspection = Inspection::empty(id, plan);
         for Entry { lines, time, .. } in &log.entries {
             for (line, _) in lines.records() {
@@ -102,7 +102,7 @@ async fn load(visit: &Visit) -> Result<(Inspection, WholeLog), ApiError> {
         }
         Ok((inspection, log))
     };
-    log.work_on(runtime, inspect).await?
+    log.offload(runtime, inspect).await?
 }
 
 pub(in crate::console) async fn show(visit: Visit) -> Shown {

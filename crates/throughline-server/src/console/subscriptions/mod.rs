@@ -66,7 +66,7 @@ impl Summary {
         let or = |member: &Value, otherwise: &str| member.as_str().unwrap_or(otherwise).to_owned();
         Ok(Self {
             id: text(&view["id"]),
-            state: State::of(subscription.terms.status.as_str()),
+            state: State::of(subscription.config.status.as_str()),
             endpoint: or(&view["url"], "Read as a stream"),
             source: or(&view["source"], "every run"),
             owner: text(&view["owner"]),
@@ -95,21 +95,21 @@ pub(super) async fn list(visit: Visit) -> Shown {
 pub(super) async fn show(visit: Visit) -> Shown {
     let (caller, subscription) =
         ApiSurface::Api.open(&visit.request, Scope::ReadSubscriptions).await?;
-    let Subscription { row, terms } = &subscription;
+    let Subscription { row, config } = &subscription;
     let may_change = ApiSurface::Api.reaches(&caller, Scope::WriteSubscriptions, &subscription);
-    let may_pause = may_change && terms.status == Status::Active;
+    let may_pause = may_change && config.status == Status::Active;
     let source = row.source.as_ref().map(|source| locator(&visit, &row.feed, &source.name));
     let page = Page {
         frame: visit.frame(),
         it: Summary::of(&visit, &subscription, COUNTED_ALONE).await?,
-        reason: terms.reason.map(advice),
-        created: When::new(terms.created_at, visit.now),
-        expires: terms.lease.map(|lease| When::new(lease.expires_at, visit.now)),
+        reason: config.reason.map(advice),
+        created: When::new(config.created_at, visit.now),
+        expires: config.lease.map(|lease| When::new(lease.expires_at, visit.now)),
         locator: source.unwrap_or_default(),
         may_pause,
-        may_resume: may_change && terms.status == Status::Paused,
+        may_resume: may_change && config.status == Status::Paused,
         may_test: may_pause && !subscription.is_openwop(),
-        may_redeliver: may_pause && terms.url.is_some(),
+        may_redeliver: may_pause && config.url.is_some(),
         chart: Chart::of(&visit, row).await?,
         log: Log::of(&visit, row).await?,
     };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use throughline_events::gates::{Claimant, Denial, Gates};
+use throughline_events::gates::{Denial, Gates, Requester};
 use throughline_events::{is_exempt_from_gates, reaches, stored_gates};
 use throughline_protocol::{ApiError, Scope};
 use throughline_store::{ApiKey, Entity, EntitySettings, StoreError, Tenant};
@@ -78,8 +78,8 @@ impl Found {
             return Ok(None);
         }
         let did = key.map(|key| world.publisher.key_did(&key.tenant.name, &key.name));
-        let claimant = Claimant { did: did.as_deref(), proofs: &proofs };
-        Ok(self.gates()?.and_then(|gates| gates.deny(&claimant, resource, world.clock.now())))
+        let requester = Requester { did: did.as_deref(), proofs: &proofs };
+        Ok(self.gates()?.and_then(|gates| gates.deny(&requester, resource, world.clock.now())))
     }
 }
 

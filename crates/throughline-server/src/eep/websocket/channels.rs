@@ -7,7 +7,7 @@ use std::fmt::Display;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use throughline_events::AsCloudEvent;
-use throughline_events::numbered::{Numbered, NumberedError, Source};
+use throughline_events::seq::{SeqError, SeqReader, Source};
 use throughline_json::json;
 use throughline_store::{Event, HeldEvent, StoreError};
 
@@ -29,7 +29,7 @@ pub(super) struct Channels {
 
 struct Channel {
     did: String,
-    reader: Numbered,
+    reader: SeqReader,
     /// Otherwise the channel ends with its replay.
     is_subscribed: bool,
     /// The `seq` before which `replay_complete` is due.
@@ -108,8 +108,8 @@ impl Channels {
     }
 
     /// Waits until some channel may have something to send.
-    pub async fn stirred(&self) {
-        let mut stirrings: FuturesUnordered<_> = self.queue.iter().map(Channel::stirred).collect();
+    pub async fn readable(&self) {
+        let mut stirrings: FuturesUnordered<_> = self.queue.iter().map(Channel::readable).collect();
         if stirrings.next().await.is_none() {
             std::future::pending().await
         }
@@ -139,11 +139,11 @@ async fn reader_for(
     source: &Source,
     from_seq: Option<u64>,
     owed: i64,
-) -> Result<(Numbered, Option<i64>), Refusal> {
+) -> Result<(SeqReader, Option<i64>), Refusal> {
     let from_seq = from_seq.map(|seq| i64::try_from(seq).unwrap_or(i64::MAX));
     let start = from_seq.map_or(owed, |seq| seq.min(owed));
     let (reader, end) =
-        Numbered::open(&holder.app.world, &holder.app.feed, source, start, holder.caller.share())
+        SeqReader::open(&holder.app.world, &holder.app.feed, source, start, holder.caller.share())
             .await?;
     if from_seq.is_some_and(|seq| seq > end) {
         let message =
@@ -154,9 +154,9 @@ async fn reader_for(
 }
 
 impl Channel {
-    async fn stirred(&self) {
+    async fn readable(&self) {
         if self.replay_end != Some(self.reader.next_seq()) {
-            self.reader.stirred().await;
+            self.reader.readable().await;
         }
     }
 
@@ -194,8 +194,8 @@ impl Channel {
         connection: &str,
     ) -> Result<Option<Vec<Frame>>, StoreError> {
         let Source { feed, entity } = self.reader.source();
-        holder.viewer.look_again();
-        if holder.viewer.barred(feed, Some(entity)).await?.is_some() {
+        holder.viewer.refresh();
+        if holder.viewer.check_access(feed, Some(entity)).await?.is_some() {
             return Ok(None);
         }
         let mut frames = Vec::with_capacity(batch.len());
@@ -225,10 +225,10 @@ impl Channel {
         Frame::system("unsubscribed", json!({"source_did": self.did, "reason": "access_forbidden"}))
     }
 
-    fn failure(&self, error: NumberedError) -> CloseReason {
+    fn failure(&self, error: SeqError) -> CloseReason {
         match error {
-            NumberedError::Store(error) => error.into(),
-            NumberedError::Gap { missing_from, resumes_at } => CloseReason::Gap(Frame::system(
+            SeqError::Store(error) => error.into(),
+            SeqError::Gap { missing_from, resumes_at } => CloseReason::Gap(Frame::system(
                 "gap_detected",
                 json!({"source_did": self.did, "expected_seq": missing_from, "received_seq": resumes_at}),
             )),

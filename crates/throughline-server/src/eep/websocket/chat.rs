@@ -2,8 +2,8 @@
 //! any other.
 
 use serde::{Deserialize, Serialize};
-use throughline_events::numbered::Source;
 use throughline_events::publish::host_event;
+use throughline_events::seq::Source;
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::eep::CHAT_MESSAGE;
 use throughline_protocol::{ApiError, EventId, Position, Role};
@@ -139,7 +139,7 @@ async fn enter(holder: &mut Holder, data: &mut Fields) -> Result<Source, Refusal
         audience: None,
         lines: Lines::from_iter([line]),
     };
-    holder.viewer.look_again();
+    holder.viewer.refresh();
     if holder.viewer.sees(&source.feed, &Event { entry: &entry, offset: 0, line }).await? {
         return Ok(source);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use throughline_events::Viewer;
-use throughline_events::numbered::Source;
+use throughline_events::seq::Source;
 use throughline_json::{Value, json};
 use throughline_protocol::Scope;
 
@@ -52,7 +52,7 @@ impl Holder {
         Ok(Self {
             _open: OpenStream::admit(app, &caller)?,
             app: Arc::clone(app),
-            viewer: Viewer::of_key(&app.world, &caller.key).presenting(proofs.clone(), None),
+            viewer: Viewer::of_key(&app.world, &caller.key).with_proofs(proofs.clone(), None),
             caller,
             peer,
             proofs,

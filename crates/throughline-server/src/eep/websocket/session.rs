@@ -47,7 +47,7 @@ impl Session {
                 }
                 _ = pings.tick() => Some(Frame::system("ping", "{}")),
                 message = socket.receive() => self.answer(message?).await?,
-                () = self.channels.stirred(), if !self.holder.has_expired() => None,
+                () = self.channels.readable(), if !self.holder.has_expired() => None,
             };
             socket.send(frame).await?;
             if !self.holder.has_expired() {

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use throughline_engine::definition;
 use throughline_engine::param::FromJson;
 use throughline_engine::trigger::TriggerKind;
-use throughline_events::gates::{Claimant, Gates};
+use throughline_events::gates::{Gates, Requester};
 use throughline_events::webhooks::Filter;
 use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
@@ -82,7 +82,7 @@ fn a_filter_that_is_taken_can_be_stored_and_read_again() {
 fn gates_that_are_taken_admit_no_one_without_proofs_to_a_tier_that_needs_one() {
     check(CASES, near_json(&[gates()]), |config| {
         let Ok(gates) = Gates::parse(&config) else { return };
-        let (nobody, now) = (Claimant { did: None, proofs: &[] }, Timestamp::default());
+        let (nobody, now) = (Requester { did: None, proofs: &[] }, Timestamp::default());
         gates.public_config();
         gates.deny(&nobody, "events.audit.read", now);
         if gates.admit(&nobody, Some("audit"), now).is_ok() {

@@ -1,7 +1,7 @@
 //! Whatever is signed or sealed is refused after any change.
 
 use proptest::prelude::*;
-use throughline_events::gates::{Claimant, Gates};
+use throughline_events::gates::{Gates, Requester};
 use throughline_json::{Value, json};
 use throughline_platform::Vault;
 use throughline_protocol::Timestamp;
@@ -70,8 +70,8 @@ fn a_credential_holds_only_as_it_was_issued() {
     let admits = |credential: &str| {
         let mut proof = issued.clone();
         proof["credential"] = credential.into();
-        let claimant = Claimant { did: Some(HOLDER), proofs: &[proof] };
-        gates.admit(&claimant, Some("audit"), Timestamp::default()).is_ok()
+        let requester = Requester { did: Some(HOLDER), proofs: &[proof] };
+        gates.admit(&requester, Some("audit"), Timestamp::default()).is_ok()
     };
     let credential = text(&issued["credential"]);
     assert!(admits(credential));

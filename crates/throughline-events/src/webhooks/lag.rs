@@ -7,13 +7,13 @@ use throughline_protocol::{Position, Timestamp};
 
 /// What a lane says of itself after each of its turns.
 #[derive(Default)]
-pub(super) struct Standing {
+pub(super) struct LagGauge {
     /// The position of its oldest undelivered event, or 0.
     oldest: AtomicI64,
     is_paused: AtomicBool,
 }
 
-impl Standing {
+impl LagGauge {
     pub fn set(&self, oldest: Option<Position>, is_paused: bool) {
         self.oldest.store(oldest.map_or(0, |position| position.0), Relaxed);
         self.is_paused.store(is_paused, Relaxed);
@@ -21,18 +21,18 @@ impl Standing {
 }
 
 #[derive(Debug, Default)]
-pub struct Backlog {
-    pub lanes: usize,
+pub struct DeliveryLag {
+    pub workers: usize,
     pub paused: usize,
     /// When the oldest event came that an active subscription still waits for.
     pub oldest: Option<Timestamp>,
 }
 
-impl Backlog {
-    pub(super) fn with(self, lane: &Standing) -> Self {
+impl DeliveryLag {
+    pub(super) fn with(self, lane: &LagGauge) -> Self {
         let oldest = Some(Position(lane.oldest.load(Relaxed))).filter(|at| *at != Position::START);
         Self {
-            lanes: self.lanes + 1,
+            workers: self.workers + 1,
             paused: self.paused + usize::from(lane.is_paused.load(Relaxed)),
             oldest: self.oldest.into_iter().chain(oldest.map(Position::time)).min(),
         }

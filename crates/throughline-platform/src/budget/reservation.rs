@@ -6,7 +6,7 @@ use super::{Permit, Pool, Share};
 
 /// Readers who each hold a part of a body could wait for one another for ever. So one of them at a
 /// time may overdraw the pool, and finish.
-pub struct Reserve {
+pub struct Reservation {
     pool: Pool,
     share: Share,
     /// What it covers, with what its holder has room for already.
@@ -15,7 +15,7 @@ pub struct Reserve {
     overdraft: Option<OwnedSemaphorePermit>,
 }
 
-impl Reserve {
+impl Reservation {
     /// The first `free` bytes need no permit.
     pub fn new(pool: &Pool, share: Share, free: usize) -> Self {
         Self { pool: pool.clone(), share, bytes: free, permits: Vec::new(), overdraft: None }

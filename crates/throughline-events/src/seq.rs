@@ -8,7 +8,7 @@ use throughline_platform::budget::Share;
 use throughline_protocol::Position;
 use throughline_store::{Entity, HeldEvent, Store, StoreError, Stream, Tenant};
 
-use crate::{Events, Feed, Selection, TailError};
+use crate::{EventTail, Feed, Selection, TailError};
 
 /// A batch ends at either limit, though it always has room for one event.
 const BATCH_EVENTS: usize = 64;
@@ -22,7 +22,7 @@ pub struct Source {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum NumberedError {
+pub enum SeqError {
     #[error("the events from seq {missing_from} to before {resumes_at} are no longer retained")]
     Gap { missing_from: i64, resumes_at: i64 },
     #[error(transparent)]
@@ -30,10 +30,10 @@ pub enum NumberedError {
 }
 
 /// Follows a source's events, whoever may see them.
-pub struct Numbered {
+pub struct SeqReader {
     store: Arc<dyn Store>,
     source: Source,
-    events: Events,
+    events: EventTail,
     /// Read from `events`, and not yet passed.
     ahead: Vec<HeldEvent>,
     next_seq: i64,
@@ -42,7 +42,7 @@ pub struct Numbered {
     known_events: i64,
 }
 
-impl Numbered {
+impl SeqReader {
     /// Starts at `from_seq` or at the source's end, whichever comes first. Also returns that end,
     /// which is the number of the first event that is yet to come.
     pub async fn open(
@@ -80,31 +80,31 @@ impl Numbered {
 
     /// The next events, left in place, or none if the reader has caught up or waits for room. A
     /// permit covers them until the next call.
-    pub async fn peek(&mut self) -> Result<Vec<HeldEvent>, NumberedError> {
+    pub async fn peek(&mut self) -> Result<Vec<HeldEvent>, SeqError> {
         self.read_ahead().await?;
         if self.ahead.is_empty() && self.events.tail.is_waiting() {
             return Ok(Vec::new());
         }
         let resumes_at = self.ahead.first().map_or(self.known_events, seq_of);
         if resumes_at > self.next_seq {
-            return Err(NumberedError::Gap { missing_from: self.next_seq, resumes_at });
+            return Err(SeqError::Gap { missing_from: self.next_seq, resumes_at });
         }
         let numbered = self.ahead.iter().zip(self.next_seq..);
         let unbroken = numbered.take_while(|(held, seq)| seq_of(held) == *seq);
         Ok(unbroken.map(|(held, _)| held.clone()).collect())
     }
 
-    /// Passes events that [`Numbered::peek`] gave.
+    /// Passes events that [`SeqReader::peek`] gave.
     pub fn advance(&mut self, passed: &[HeldEvent]) {
         self.next_seq = passed.last().map_or(self.next_seq, |held| seq_of(held) + 1);
         self.ahead.retain(|held| seq_of(held) >= self.next_seq);
     }
 
-    /// Waits until [`Numbered::peek`] may have something.
-    pub async fn stirred(&self) {
+    /// Waits until [`SeqReader::peek`] may have something.
+    pub async fn readable(&self) {
         let expects_none = self.next_seq >= self.known_events || self.events.tail.is_waiting();
         match self.ahead.is_empty() && expects_none {
-            true => self.events.stirred().await,
+            true => self.events.readable().await,
             false => tokio::task::yield_now().await,
         }
     }

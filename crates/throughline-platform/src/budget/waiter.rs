@@ -11,7 +11,7 @@ use super::{Permit, Pool, Share};
 
 /// Its owner learns a size only by reading. Refused a permit, it drops what it has read, and reads
 /// it again once the permit is [granted](Claimant::granted).
-pub struct Claimant {
+pub struct PermitWaiter {
     pool: Pool,
     state: Mutex<State>,
 }
@@ -24,7 +24,7 @@ enum State {
     Granted(Permit),
 }
 
-impl Claimant {
+impl PermitWaiter {
     pub fn new(pool: &Pool) -> Self {
         Self { pool: pool.clone(), state: Mutex::default() }
     }
@@ -56,7 +56,7 @@ impl Claimant {
         })
     }
 
-    /// It is still waiting until [`Claimant::granted`] has returned.
+    /// It is still waiting until [`PermitWaiter::granted`] has returned.
     pub fn is_waiting(&self) -> bool {
         matches!(*self.state.lock(), State::Waiting(_))
     }
@@ -74,14 +74,14 @@ impl Claimant {
     }
 
     /// Gives up its place, or what it was granted.
-    pub fn withdraw(&mut self) {
+    pub fn cancel(&mut self) {
         *self.state.get_mut() = State::Idle;
     }
 
     /// Gives back a permit that was granted and has not been claimed.
-    pub fn decline(&mut self) {
+    pub fn release_unclaimed(&mut self) {
         if !self.is_waiting() {
-            self.withdraw();
+            self.cancel();
         }
     }
 }
