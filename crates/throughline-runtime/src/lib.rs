@@ -5,44 +5,29 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
-mod accounts;
 mod blocking;
-mod cache;
-mod callbacks;
 mod calls;
-mod cipher;
-mod deadlocks;
-mod deferred;
+mod commands;
 mod driver;
-mod elsewhere;
-mod erasure;
 pub mod executors;
-mod fixtures;
-mod forks;
-mod loaded;
-mod named;
-mod plans;
-mod queue;
-mod reading;
+mod queries;
 mod records;
-mod runs;
-mod secrets;
-mod summary;
+mod runtime;
+mod scheduler;
+mod settings;
+mod state;
 pub mod tokens;
-mod trace;
 mod triggers;
-mod vars;
-mod votes;
-mod waking;
 mod workflows;
 
-pub use cipher::MasterKey;
-pub use forks::ForkKind;
-pub use reading::{FoldedRun, RunLog};
+pub use commands::forks::ForkKind;
+pub use commands::{IdempotencyRecordFor, NewRun, Outcome};
+pub use queries::summary::{InterruptSummary, SnapshotText};
+pub use queries::{FoldedRun, RunLog};
+pub use records::cipher::MasterKey;
 pub use records::fold_record;
-pub use runs::{IdempotencyRecordFor, NewRun, Outcome, Runtime};
-pub use secrets::Secrets;
-pub use summary::{InterruptSummary, SnapshotText};
+pub use runtime::Runtime;
+pub use settings::secrets::Secrets;
+pub use settings::vars::Vars;
 pub use triggers::{TriggerBacklog, WebhookOutcome, WebhookRequest, WebhookTrigger};
-pub use vars::Vars;
 pub use workflows::{Registration, WorkflowRevision, Workflows};

@@ -9,8 +9,10 @@ use throughline_protocol::Timestamp;
 use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrite};
 
 use super::{Driver, Held, Stretch, errands};
-use crate::loaded::{LARGE_RUN_BYTES, LoadedRun};
-use crate::{IdempotencyRecordFor, Outcome, accounts, queue, records, summary};
+use crate::queries::summary;
+use crate::records::{self, accounts, queue};
+use crate::state::{LARGE_RUN_BYTES, LoadedRun};
+use crate::{IdempotencyRecordFor, Outcome};
 
 /// A node that took this long over a commit may have been frozen, and have lost the run meanwhile.
 /// It is well below the lease.

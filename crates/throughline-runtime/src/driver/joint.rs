@@ -16,7 +16,8 @@ use throughline_store::{Conflict, Expected, MultiWrite, Parent, Queueing, RunWri
 
 use super::stretch::Ready;
 use super::{Driver, Held};
-use crate::{records, triggers, vars};
+use crate::settings::vars;
+use crate::{records, triggers};
 
 pub(super) type Prepared = BTreeMap<Attempt, (Call, MultiWrite)>;
 

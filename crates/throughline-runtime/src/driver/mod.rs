@@ -24,12 +24,14 @@ use throughline_store::{CommitError, Expected, Firing, RunScope, StoreError, Ten
 use tokio::sync::oneshot;
 
 pub(crate) use self::stretch::Stretch;
-use crate::elsewhere::ForeignCalls;
-use crate::loaded::{LoadedRun, OverBudget, estimated_weight};
-use crate::runs::{RunKey, run_key};
-use crate::trace::RunTrace;
-use crate::waking::WakeGuard;
-use crate::{IdempotencyRecordFor, NewRun, Outcome, Runtime, queue, vars};
+use crate::records::queue;
+use crate::runtime::{RunKey, run_key};
+use crate::scheduler::WakeGuard;
+use crate::settings::vars;
+use crate::state::foreign_calls::ForeignCalls;
+use crate::state::trace::RunTrace;
+use crate::state::{LoadedRun, OverBudget, estimated_weight};
+use crate::{IdempotencyRecordFor, NewRun, Outcome, Runtime};
 
 /// How often a change is decided afresh because another came first.
 const STALE_RETRIES: usize = 8;

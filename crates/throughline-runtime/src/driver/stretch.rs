@@ -10,7 +10,7 @@ use throughline_platform::budget::{CONNECTION_BYTES, Permit, Share};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Spending, Timestamp};
 use throughline_store::{Deferral, Lines, StoreError};
 
-use crate::loaded::{LoadedRun, OverBudget};
+use crate::state::{LoadedRun, OverBudget};
 use crate::{Runtime, Secrets, records};
 
 const LARGE_CALL_BYTES: usize = CONNECTION_BYTES + (64 << 10);

@@ -3,12 +3,12 @@
 //! Each run commits together with what marks its occasion as dealt with, so a crash or a second
 //! node can neither repeat it nor lose it. Between firings a trigger is at most a row.
 
-mod agenda;
 mod backlog;
 mod events;
-mod hooks;
+mod poller;
 mod schedules;
 mod signature;
+mod webhooks;
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ use throughline_store::{
 pub use self::backlog::TriggerBacklog;
 pub(crate) use self::backlog::check_kept;
 pub(crate) use self::events::attach_chain;
-pub use self::hooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
+pub use self::webhooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
 use crate::driver::{Driver, Stretch};
 use crate::{IdempotencyRecordFor, NewRun, Runtime, WorkflowRevision};
 
@@ -55,7 +55,7 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
 impl Runtime {
     /// Begins to fire schedules and to read events for their triggers.
     pub fn start_triggers(self: &Arc<Self>) {
-        self.world.tasks.spawn(agenda::keep(Arc::clone(self)));
+        self.world.tasks.spawn(poller::keep(Arc::clone(self)));
     }
 }
 

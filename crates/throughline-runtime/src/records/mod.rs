@@ -1,5 +1,9 @@
 //! Between the engine's records and the store's lines.
 
+pub(crate) mod accounts;
+pub(crate) mod cipher;
+pub(crate) mod queue;
+
 use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, NewRecord, Run};
 use throughline_protocol::Timestamp;
@@ -8,8 +12,8 @@ use throughline_store::{
     tag_digest,
 };
 
-use crate::callbacks::successor_tag;
-use crate::{accounts, queue, summary};
+use crate::commands::callbacks::successor_tag;
+use crate::queries::summary;
 
 pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[NewRecord]) {
     for NewRecord { kind, private, task, payload, sealed } in records {

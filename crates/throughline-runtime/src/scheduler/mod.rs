@@ -5,6 +5,8 @@
 //! ones. The others stay rows. A scan passes over those that find no place, and leaves them to a
 //! task for their kind, so that none of them delays a run of another.
 
+pub(crate) mod deadlocks;
+pub(crate) mod deferred;
 mod recovery;
 mod timers;
 
@@ -20,8 +22,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(crate) use self::timers::TimerSignal;
 use crate::Runtime;
 use crate::driver::Driver;
-use crate::loaded::LARGE_RUN_BYTES;
-use crate::runs::{RunKey, run_key};
+use crate::runtime::{RunKey, run_key};
+use crate::state::LARGE_RUN_BYTES;
 
 /// The longest that a timer can be late through a lost hint or a change of the system's clock.
 pub(crate) const POLL: Duration = Duration::from_secs(1);

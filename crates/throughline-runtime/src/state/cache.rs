@@ -11,8 +11,8 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::Runtime;
-use crate::loaded::LoadedRun;
-use crate::runs::RunKey;
+use crate::runtime::RunKey;
+use crate::state::LoadedRun;
 
 /// A run that has rested this long is dropped even if there is room.
 const MOST_REST: Duration = Duration::from_secs(10 * 60);

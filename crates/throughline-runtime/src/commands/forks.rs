@@ -12,7 +12,8 @@ use throughline_store::{
 };
 
 use crate::blocking::run_blocking;
-use crate::{FoldedRun, IdempotencyRecordFor, Outcome, Runtime, records, vars};
+use crate::settings::vars;
+use crate::{FoldedRun, IdempotencyRecordFor, Outcome, Runtime, records};
 
 #[derive(Clone)]
 pub enum ForkKind {

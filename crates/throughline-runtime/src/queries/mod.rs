@@ -1,5 +1,8 @@
 //! Reading a run, or all of its log, within the memory budget.
 
+pub(crate) mod summary;
+mod votes;
+
 use std::sync::Arc;
 
 use throughline_engine::run::{History, LogRecord, Run};
@@ -8,7 +11,7 @@ use throughline_protocol::RunId;
 use throughline_store::{Entry, Line, LogStart, RunPage, RunRow, StoreError, Tenant};
 
 use crate::driver::Driver;
-use crate::loaded::{LARGE_RUN_BYTES, estimated_weight};
+use crate::state::{LARGE_RUN_BYTES, estimated_weight};
 use crate::{Runtime, records};
 
 /// A run's row and its log. It holds a permit for twice that much, since its holder usually makes

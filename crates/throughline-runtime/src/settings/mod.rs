@@ -1,5 +1,8 @@
 //! What secrets and vars share: a tenant keeps each under a name that expressions can read.
 
+pub(crate) mod secrets;
+pub(crate) mod vars;
+
 use throughline_json::excerpt;
 use throughline_protocol::ApiError;
 use throughline_store::{CommitError, Conflict};

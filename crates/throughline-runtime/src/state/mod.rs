@@ -1,5 +1,9 @@
 //! A run in memory, with the permit that pays for it.
 
+pub(crate) mod cache;
+pub(crate) mod foreign_calls;
+pub(crate) mod trace;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +16,8 @@ use throughline_store::{
 };
 use tokio::time::Instant;
 
-use crate::elsewhere::ForeignCalls;
-use crate::trace::RunTrace;
+use self::foreign_calls::ForeignCalls;
+use self::trace::RunTrace;
 use crate::{Runtime, records};
 
 /// From this size on, a run waits apart from the small ones, and lists do not fold it.

@@ -7,7 +7,7 @@ use throughline_platform::World;
 use throughline_protocol::ApiError;
 use throughline_store::{IdempotencyRecord, StoreError, Tenant, Var, Write};
 
-use crate::named::{check_name, not_deleted};
+use crate::settings::{check_name, not_deleted};
 
 /// Every run that names a var logs its value.
 const MAX_VALUE_BYTES: usize = 16 << 10;

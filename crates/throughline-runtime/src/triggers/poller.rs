@@ -8,7 +8,7 @@ use throughline_protocol::Timestamp;
 use throughline_store::{CommitError, Mark, StoreError, TriggerRow};
 
 use super::BoundTrigger;
-use crate::waking::{BATCH, PEER_GRACE, POLL};
+use crate::scheduler::{BATCH, PEER_GRACE, POLL};
 use crate::{Runtime, WorkflowRevision};
 
 pub(super) async fn keep(runtime: Arc<Runtime>) {

@@ -16,7 +16,7 @@ use throughline_store::{StoreError, Tenant, TenantKey};
 
 use crate::Runtime;
 use crate::driver::Driver;
-use crate::waking::POLL;
+use crate::scheduler::POLL;
 
 /// Past this many, a tenant's further origins share one queue.
 const QUEUES_PER_TENANT: usize = 256;

@@ -6,7 +6,7 @@ use throughline_platform::World;
 use throughline_protocol::ApiError;
 use throughline_store::{Digest, IdempotencyRecord, StoreError, Tenant, TenantKey, Write, digest};
 
-use crate::named::{check_name, not_deleted};
+use crate::settings::{check_name, not_deleted};
 
 /// Room for a private key with its chain of certificates.
 const MAX_VALUE_BYTES: usize = 64 << 10;

@@ -10,7 +10,7 @@ use throughline_protocol::{InterruptKind, RunStatus, Timestamp};
 use throughline_store::{RunRow, StoreError};
 
 use crate::Runtime;
-use crate::loaded::LARGE_RUN_BYTES;
+use crate::state::LARGE_RUN_BYTES;
 
 /// A larger snapshot, which is one with large inputs, is not written again with each change.
 const MOST_SNAPSHOT_BYTES: usize = 16 << 10;

@@ -10,7 +10,7 @@ use throughline_platform::World;
 use throughline_store::{RevisionId, StoreError, TenantKey};
 
 use crate::blocking::run_blocking;
-use crate::cipher::MasterKey;
+use crate::records::cipher::MasterKey;
 use crate::tokens::SignedLinks;
 
 /// Plans are kept until they take about this much, and are then loaded again as needed.

@@ -1,5 +1,8 @@
 //! Registered workflows and their revisions.
 
+mod fixtures;
+mod plans;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -14,8 +17,8 @@ use throughline_store::{
     WorkflowHead, Write,
 };
 
-use crate::plans::Plans;
-use crate::{fixtures, triggers};
+use self::plans::Plans;
+use crate::triggers;
 
 /// A tenant's copy of a fixture. Users' revisions count from 1.
 const FIXTURE_REVISION: u32 = 0;

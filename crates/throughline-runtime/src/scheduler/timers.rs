@@ -1,7 +1,8 @@
 //! The one task that watches runs' timers.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::SeqCst;
 
 use throughline_protocol::Timestamp;
 use throughline_store::{RunRow, StoreError};

@@ -8,7 +8,7 @@ use throughline_protocol::{ApiError, ErrorCode, RunId};
 use throughline_store::{Entry, Erasure, IdempotencyRecord, RunRow, StoreError, Tenant, Write};
 
 use crate::Runtime;
-use crate::runs::run_key;
+use crate::runtime::run_key;
 
 /// How many forks one refusal names.
 const FORKS: usize = 100;
