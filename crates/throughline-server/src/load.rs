@@ -98,7 +98,7 @@ pub(crate) fn holding(bytes: Bytes, permit: impl Send + 'static) -> Bytes {
 impl App {
     /// Counts a request as refused for load.
     pub(crate) fn shed(&self, message: impl Into<String>) -> ApiError {
-        self.world.telemetry.metrics.shed.add(1);
+        self.world.telemetry.metrics.requests_shed.inc();
         ApiError::new(ErrorCode::ServiceUnavailable, message)
     }
 }

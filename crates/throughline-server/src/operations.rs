@@ -9,7 +9,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use throughline_json::json;
-use throughline_platform::telemetry::metrics::Surface;
+use throughline_platform::telemetry::metrics::{self, Surface};
 use throughline_protocol::{ApiError, ErrorCode, Scope, eep};
 use tokio::time::Instant;
 
@@ -51,32 +51,31 @@ async fn metrics(request: ApiRequest) -> HttpResult<Response> {
             return Err(ApiError::new(ErrorCode::Forbidden, message).into());
         }
     }
-    let (mut page, backlog) = (world.telemetry.metrics.page(), webhooks.lag());
+    let (mut page, backlog) = (world.telemetry.metrics.scrape(&world.budget), webhooks.lag());
     let age = backlog.oldest.map(|oldest| world.clock.now().since(oldest)).unwrap_or_default();
     page.gauge(
         "backlog_age_seconds",
-        "The age of the oldest event that an active subscription waits for.",
+        "The age of the oldest event that an active subscription waits for",
         age.as_secs_f64(),
     );
-    page.gauge("subscriptions", "Subscriptions that this node holds.", backlog.workers);
-    page.gauge("subscriptions_paused", "Those of them that are paused.", backlog.paused);
-    page.gauge("requests_under_way", "Requests that count as load.", load.under_way());
+    page.gauge("subscriptions", "Subscriptions that this node holds", backlog.workers);
+    page.gauge("subscriptions_paused", "Those of them that are paused", backlog.paused);
+    page.gauge("requests_under_way", "Requests that count as load", load.under_way());
     page.gauge(
         "request_body_bytes",
-        "What the large bodies under way hold.",
+        "What the large bodies under way hold",
         world.budget.requests.usage().used,
     );
-    page.gauge("requests_waiting", "Long polls, and requests that wait for a run.", load.waiting());
-    page.budget(&world.budget);
+    page.gauge("requests_waiting", "Long polls, and requests that wait for a run", load.waiting());
     let (queues, since) = request.app.runtime.call_queues();
     let waited = since.map(|since| world.clock.now().since(since)).unwrap_or_default();
-    page.gauge("call_queues", "Origins for which calls wait in the database.", queues);
+    page.gauge("call_queues", "Origins for which calls wait in the database", queues);
     page.gauge(
         "call_queue_age_seconds",
-        "How long the foremost such call has waited.",
+        "How long the foremost such call has waited",
         waited.as_secs_f64(),
     );
-    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page.0).into_response())
+    Ok(([(CONTENT_TYPE, metrics::CONTENT_TYPE)], page.to_string()).into_response())
 }
 
 pub(crate) fn surface_of(path: &str) -> Surface {

@@ -1,43 +1,31 @@
-//! Counts, and Prometheus's text format for them. Every label's values are fixed here, so no
-//! request can add a series or put a name into one, and to count is one atomic addition.
+//! The Prometheus metrics. Every series is created at start-up, so no request can add one or put a
+//! name into a label, and counting needs no lookup in a shared map.
 
-use std::fmt::{Display, Write as _};
-use std::marker::PhantomData;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::fmt::{self, Display};
 use std::time::Duration;
 
+pub use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
+use prometheus_client::encoding::prometheus_text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
 use throughline_protocol::{RunStatus, wire_enum};
 use throughline_store::{CommitError, Committed, Expected, Verdict, Write};
 
-use crate::budget::{Budget, Usage};
+use crate::budget::Budget;
 
-/// The values that one label can have.
-pub trait Label: Copy + Display + 'static {
-    const NAME: &str;
-    const VALUES: &[Self];
+const PREFIX: &str = "throughline";
 
-    fn index(self) -> usize;
-}
+const COMMIT_SECONDS_BUCKETS: [f64; 14] =
+    [0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
 
-macro_rules! labels {
-    ($($type:ident = $name:literal,)+) => {$(
-        impl Label for $type {
-            const NAME: &str = $name;
-            const VALUES: &[Self] = Self::ALL;
-
-            fn index(self) -> usize {
-                self as usize
-            }
-        }
-    )+};
-}
+const RUN_OUTCOMES: [RunStatus; 3] =
+    [RunStatus::Completed, RunStatus::Failed, RunStatus::Cancelled];
 
 wire_enum! {
-    pub enum CommitOutcome { Committed = "committed", Conflict = "conflict", Failed = "failed", }
-}
-wire_enum! {
-    pub enum RunOutcome { Completed = "completed", Failed = "failed", Cancelled = "cancelled", }
+    enum CommitOutcome { Committed = "committed", Conflict = "conflict", Failed = "failed", }
 }
 wire_enum! {
     pub enum CallKind {
@@ -55,149 +43,147 @@ wire_enum! {
     }
 }
 wire_enum! {
-    /// A status's class, but for the two that mean load.
+    /// The class of an HTTP status. 429 and 503 signal overload, so they are counted separately.
     pub enum StatusClass {
-        Switching = "1xx", Success = "2xx", Redirect = "3xx", Refused = "4xx", Limited = "429",
-        Failed = "5xx", Unavailable = "503",
+        Informational = "1xx", Success = "2xx", Redirect = "3xx", ClientError = "4xx",
+        RateLimited = "429", ServerError = "5xx", Unavailable = "503",
     }
-}
-
-labels! {
-    CommitOutcome = "outcome", RunOutcome = "outcome", CallKind = "kind", CallOutcome = "outcome",
-    Verdict = "outcome", Surface = "surface", StatusClass = "status",
 }
 
 impl From<u16> for StatusClass {
     fn from(status: u16) -> Self {
         match status {
-            429 => Self::Limited,
+            429 => Self::RateLimited,
             503 => Self::Unavailable,
-            ..200 => Self::Switching,
+            ..200 => Self::Informational,
             200..300 => Self::Success,
             300..400 => Self::Redirect,
-            400..500 => Self::Refused,
-            500.. => Self::Failed,
+            400..500 => Self::ClientError,
+            500.. => Self::ServerError,
         }
     }
 }
 
-/// One `T` for each value of a label.
-pub struct By<L, T = Counter>(Box<[T]>, PhantomData<L>);
+type Labels = Vec<(&'static str, String)>;
 
-impl<L: Label, T: Default> Default for By<L, T> {
-    fn default() -> Self {
-        Self(L::VALUES.iter().map(|_| T::default()).collect(), PhantomData)
-    }
-}
+/// A handle to each counter of a family, by label value. It is read without taking a lock.
+pub struct Counters<L>(Vec<(L, Counter)>);
 
-impl<L: Label, T> By<L, T> {
-    pub fn of(&self, value: L) -> &T {
-        &self.0[value.index()]
-    }
-}
-
-#[derive(Default)]
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    pub fn add(&self, count: u64) {
-        if count > 0 {
-            self.0.fetch_add(count, Relaxed);
-        }
-    }
-
-    fn get(&self) -> u64 {
-        self.0.load(Relaxed)
-    }
-}
-
-trait Series {
-    fn write(&self, page: &mut Page, name: &str, labels: &[String]);
-}
-
-impl Series for Counter {
-    fn write(&self, page: &mut Page, name: &str, labels: &[String]) {
-        page.sample(name, &labels.join(","), self.get());
-    }
-}
-
-impl<L: Label, T: Series> Series for By<L, T> {
-    fn write(&self, page: &mut Page, name: &str, labels: &[String]) {
-        for value in L::VALUES {
-            let labels = [labels, &[format!("{}=\"{value}\"", L::NAME)]].concat();
-            self.of(*value).write(page, name, &labels);
+impl<L: PartialEq> Counters<L> {
+    pub fn inc(&self, labels: L) {
+        if let Some((_, counter)) = self.0.iter().find(|(own, _)| *own == labels) {
+            counter.inc();
         }
     }
 }
 
-const BOUNDS_MICROS: [u64; 14] = [
-    250, 500, 1000, 2500, 5000, 10_000, 25_000, 50_000, 100_000, 250_000, 500_000, 1_000_000,
-    2_500_000, 10_000_000,
-];
-
-#[derive(Default)]
-struct Histogram {
-    buckets: [Counter; BOUNDS_MICROS.len() + 1],
-    micros: Counter,
-}
-
-impl Histogram {
-    fn observe(&self, time: Duration) {
-        let micros = time.as_micros() as u64;
-        self.buckets[BOUNDS_MICROS.partition_point(|bound| *bound < micros)].add(1);
-        self.micros.add(micros);
-    }
-
-    fn write(&self, page: &mut Page, name: &str, help: &str) {
-        page.family(name, "histogram", help);
-        let seconds = |micros| micros as f64 / 1e6;
-        let bounds = BOUNDS_MICROS.iter().map(|bound| seconds(*bound).to_string());
-        let mut count = 0;
-        for (bucket, bound) in self.buckets.iter().zip(bounds.chain(["+Inf".to_owned()])) {
-            count += bucket.get();
-            page.sample(&format!("{name}_bucket"), &format!("le=\"{bound}\""), count);
-        }
-        page.sample(&format!("{name}_sum"), "", seconds(self.micros.get()));
-        page.sample(&format!("{name}_count"), "", count);
+impl<L: Copy + Display> Counters<L> {
+    fn by_outcome(family: Family<Labels, Counter>, outcomes: &[L]) -> Self {
+        let series = |outcome: &L| {
+            (*outcome, family.get_or_create_owned(&vec![("outcome", outcome.to_string())]))
+        };
+        Self(outcomes.iter().map(series).collect())
     }
 }
 
-#[derive(Default)]
+impl<A: Copy + Display, B: Copy + Display> Counters<(A, B)> {
+    fn by_pair(
+        family: Family<Labels, Counter>,
+        (first, firsts): (&'static str, &[A]),
+        (second, seconds): (&'static str, &[B]),
+    ) -> Self {
+        let series = |(a, b): (A, B)| {
+            let labels = vec![(first, a.to_string()), (second, b.to_string())];
+            ((a, b), family.get_or_create_owned(&labels))
+        };
+        let pairs = firsts.iter().flat_map(|a| seconds.iter().map(|b| (*a, *b)));
+        Self(pairs.map(series).collect())
+    }
+}
+
 pub struct Metrics {
-    commit_time: Histogram,
-    commits: By<CommitOutcome>,
-    runs_started: Counter,
-    runs_ended: By<RunOutcome>,
-    pub calls: By<CallKind, By<CallOutcome>>,
+    pub calls: Counters<(CallKind, CallOutcome)>,
     pub calls_deferred: Counter,
     pub calls_dispatched: Counter,
     pub log_bytes_loaded: Counter,
-    pub deliveries: By<Verdict>,
-    pub requests: By<Surface, By<StatusClass>>,
-    pub shed: Counter,
+    pub deliveries: Counters<Verdict>,
+    pub requests: Counters<(Surface, StatusClass)>,
+    pub requests_shed: Counter,
     pub spans_dropped: Counter,
+    commit_seconds: Histogram,
+    commits: Counters<CommitOutcome>,
+    runs_started: Counter,
+    runs_ended: Counters<RunStatus>,
+    memory_capacity: Family<Labels, Gauge>,
+    memory_used: Family<Labels, Gauge>,
+    memory_waiters: Family<Labels, Gauge>,
+    registry: Registry,
 }
 
-/// The runs that a write starts and ends, to be counted if it commits.
-#[derive(Default)]
+impl Default for Metrics {
+    fn default() -> Self {
+        /// The library appends `_total` to a counter's name, and a full stop to the help.
+        fn new<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
+
+        let mut registry = Registry::with_prefix(PREFIX);
+        let commit_seconds = Histogram::new(COMMIT_SECONDS_BUCKETS);
+        let help = "From handing the store a change until its answer";
+        registry.register("commit_seconds", help, commit_seconds.clone());
+        let r = &mut registry;
+        Self {
+            commit_seconds,
+            commits: Counters::by_outcome(
+                new(r, "commits", "Changes handed to the store"),
+                CommitOutcome::ALL,
+            ),
+            runs_started: new(r, "runs_started", "Runs created"),
+            runs_ended: Counters::by_outcome(new(r, "runs_ended", "Runs ended"), &RUN_OUTCOMES),
+            calls: Counters::by_pair(
+                new(r, "calls", "Attempts at steps' calls"),
+                ("kind", CallKind::ALL),
+                ("outcome", CallOutcome::ALL),
+            ),
+            calls_deferred: new(r, "calls_deferred", "Calls that had to wait for a slot"),
+            calls_dispatched: new(r, "calls_dispatched", "Those of them that have got one"),
+            log_bytes_loaded: new(r, "log_bytes_loaded", "What was read to load runs"),
+            deliveries: Counters::by_outcome(
+                new(r, "deliveries", "Attempts at webhooks"),
+                Verdict::ALL,
+            ),
+            requests: Counters::by_pair(
+                new(r, "requests", "HTTP requests answered"),
+                ("surface", Surface::ALL),
+                ("status", StatusClass::ALL),
+            ),
+            requests_shed: new(r, "requests_shed", "Requests refused as overload"),
+            spans_dropped: new(r, "spans_dropped", "Spans that no collector took"),
+            memory_capacity: new(r, "memory_capacity_bytes", "A pool's part of the budget"),
+            memory_used: new(r, "memory_used_bytes", "What a pool's permits hold"),
+            memory_waiters: new(r, "memory_waiters", "Work that waits for a pool's permit"),
+            registry,
+        }
+    }
+}
+
+/// The runs that a write starts and ends. They are counted only if it commits.
 pub(crate) struct RunCounts {
     started: u64,
-    ended: [u64; RunOutcome::ALL.len()],
+    ended: Vec<RunStatus>,
 }
 
 impl RunCounts {
     pub fn of(write: &Write) -> Self {
-        let mut counts = Self::default();
+        let mut counts = Self { started: 0, ended: Vec::new() };
         for run in write.runs() {
             counts.started += u64::from(matches!(run.expected, Expected::New { .. }));
-            let outcome = match run.progress.status {
-                RunStatus::Completed => RunOutcome::Completed,
-                RunStatus::Failed => RunOutcome::Failed,
-                RunStatus::Cancelled => RunOutcome::Cancelled,
-                _ => continue,
-            };
-            // Only private records follow a run's end.
-            counts.ended[outcome.index()] += u64::from(run.lines.events() > 0);
+            // A write to a run that had already ended holds only private records.
+            if run.progress.status.is_terminal() && run.lines.events() > 0 {
+                counts.ended.push(run.progress.status);
+            }
         }
         counts
     }
@@ -210,74 +196,49 @@ impl Metrics {
         runs: RunCounts,
         time: Duration,
     ) {
-        self.commit_time.observe(time);
-        let outcome = match result {
+        self.commit_seconds.observe(time.as_secs_f64());
+        self.commits.inc(match result {
             Ok(_) => CommitOutcome::Committed,
             Err(CommitError::Conflict(_)) => CommitOutcome::Conflict,
             Err(CommitError::Store(_)) => CommitOutcome::Failed,
-        };
-        self.commits.of(outcome).add(1);
+        });
         if result.is_ok() {
-            self.runs_started.add(runs.started);
-            self.runs_ended.0.iter().zip(runs.ended).for_each(|(counter, runs)| counter.add(runs));
+            self.runs_started.inc_by(runs.started);
+            runs.ended.into_iter().for_each(|status| self.runs_ended.inc(status));
         }
     }
 
-    pub fn page(&self) -> Page {
-        let mut page = Page(String::new());
-        let help = "From handing the store a change until its answer.";
-        self.commit_time.write(&mut page, "commit_seconds", help);
-        let counters: [(_, &dyn Series, _); _] = [
-            ("commits_total", &self.commits, "Changes handed to the store."),
-            ("runs_started_total", &self.runs_started, "Runs created."),
-            ("runs_ended_total", &self.runs_ended, "Runs ended."),
-            ("calls_total", &self.calls, "Attempts at steps' calls."),
-            ("calls_deferred_total", &self.calls_deferred, "Calls that had to wait for a slot."),
-            ("calls_dispatched_total", &self.calls_dispatched, "Those of them that have got one."),
-            ("log_bytes_loaded_total", &self.log_bytes_loaded, "What was read to load runs."),
-            ("deliveries_total", &self.deliveries, "Attempts at webhooks."),
-            ("requests_total", &self.requests, "HTTP requests answered."),
-            ("requests_shed_total", &self.shed, "Requests refused as overload."),
-            ("spans_dropped_total", &self.spans_dropped, "Spans that no collector took."),
-        ];
-        for (name, series, help) in counters {
-            page.family(name, "counter", help);
-            series.write(&mut page, name, &[]);
+    /// Begins the response to a scrape. The caller adds the gauges that only it can read.
+    pub fn scrape(&self, budget: &Budget) -> Scrape<'_> {
+        for (name, pool) in budget.pools() {
+            let (labels, usage) = (vec![("pool", name.to_owned())], pool.usage());
+            self.memory_capacity.get_or_create(&labels).set(usage.capacity as i64);
+            self.memory_used.get_or_create(&labels).set(usage.used as i64);
+            self.memory_waiters.get_or_create(&labels).set(usage.waiters as i64);
         }
-        page
+        Scrape { metrics: &self.registry, gauges: Registry::with_prefix(PREFIX) }
     }
 }
 
-/// The answer to a scrape.
-pub struct Page(pub String);
+/// Displays in Prometheus's text format, whose media type is [`CONTENT_TYPE`].
+pub struct Scrape<'a> {
+    metrics: &'a Registry,
+    gauges: Registry,
+}
 
-impl Page {
-    pub fn gauge(&mut self, name: &str, help: &str, value: impl Display) {
-        self.family(name, "gauge", help);
-        self.sample(name, "", value);
+impl Scrape<'_> {
+    pub fn gauge<N>(&mut self, name: &str, help: &str, value: N)
+    where
+        ConstGauge<N>: Metric,
+    {
+        self.gauges.register(name, help, ConstGauge::new(value));
     }
+}
 
-    pub fn budget(&mut self, budget: &Budget) {
-        let pools = budget.pools().map(|(name, pool)| (format!("pool=\"{name}\""), pool.usage()));
-        let mut gauge = |name, help, value: fn(&Usage) -> usize| {
-            self.family(name, "gauge", help);
-            pools.iter().for_each(|(label, usage)| self.sample(name, label, value(usage)));
-        };
-        gauge("memory_capacity_bytes", "A pool's part of the budget.", |usage| usage.capacity);
-        gauge("memory_used_bytes", "What a pool's permits hold.", |usage| usage.used);
-        gauge("memory_waiters", "Work that waits for a pool's permit.", |usage| usage.waiters);
-    }
-
-    fn family(&mut self, name: &str, kind: &str, help: &str) {
-        let _ = writeln!(self.0, "# HELP throughline_{name} {help}");
-        let _ = writeln!(self.0, "# TYPE throughline_{name} {kind}");
-    }
-
-    fn sample(&mut self, name: &str, labels: &str, value: impl Display) {
-        let _ = match labels {
-            "" => writeln!(self.0, "throughline_{name} {value}"),
-            _ => writeln!(self.0, "throughline_{name}{{{labels}}} {value}"),
-        };
+impl Display for Scrape<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        encode(f, self.metrics)?;
+        encode(f, &self.gauges)
     }
 }
 
@@ -287,11 +248,11 @@ mod tests {
 
     #[test]
     fn a_bucket_holds_all_that_is_at_or_below_its_bound() {
-        let (histogram, mut page) = (Histogram::default(), Page(String::new()));
+        let metrics = Metrics::default();
         for micros in [250, 251, 60_000_000] {
-            histogram.observe(Duration::from_micros(micros));
+            metrics.commit_seconds.observe(Duration::from_micros(micros).as_secs_f64());
         }
-        histogram.write(&mut page, "t", "");
+        let text = metrics.scrape(&Budget::default()).to_string();
         for line in [
             "_bucket{le=\"0.00025\"} 1\n",
             "_bucket{le=\"0.0005\"} 2\n",
@@ -300,7 +261,7 @@ mod tests {
             "_sum 60.000501\n",
             "_count 3\n",
         ] {
-            assert!(page.0.contains(line), "{line} is not in {}", page.0);
+            assert!(text.contains(line), "{line} is not in {text}");
         }
     }
 }

@@ -61,7 +61,7 @@ impl Exporter {
                 }
                 let sent = collector.send(&egress, &batch).await;
                 if let Err(cause) = &sent {
-                    counts.metrics.spans_dropped.add(batch.len() as u64);
+                    counts.metrics.spans_dropped.inc_by(batch.len() as u64);
                     if !is_failing {
                         tracing::warn!("spans are dropped until the collector takes them: {cause}");
                     }

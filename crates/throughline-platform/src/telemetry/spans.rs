@@ -81,7 +81,7 @@ impl World {
         if let Some(tracer) = &self.telemetry.tracer
             && tracer.spans.try_send(span).is_err()
         {
-            self.telemetry.metrics.spans_dropped.add(1);
+            self.telemetry.metrics.spans_dropped.inc();
         }
     }
 }

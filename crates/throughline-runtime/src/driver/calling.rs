@@ -86,7 +86,7 @@ impl Driver {
             Ok(_) => CallOutcome::Succeeded,
             Err(_) => CallOutcome::Failed,
         };
-        self.runtime.world.telemetry.metrics.calls.of(kind).of(outcome).add(1);
+        self.runtime.world.telemetry.metrics.calls.inc((kind, outcome));
         tracing::debug!(run = %self.id, %kind, %outcome, "a call ended");
     }
 

@@ -78,8 +78,8 @@ impl Driver {
             // Whatever follows the run's own entry in the change belongs to other runs.
             loaded.position = committed.position.unwrap_or(loaded.position);
             (loaded.expected, loaded.progress) = (expected.next(), Some(progress));
-            runtime.world.telemetry.metrics.calls_deferred.add(deferrals);
-            runtime.world.telemetry.metrics.calls_dispatched.add(dispatches);
+            runtime.world.telemetry.metrics.calls_deferred.inc_by(deferrals);
+            runtime.world.telemetry.metrics.calls_dispatched.inc_by(dispatches);
             if moves_a_queue {
                 runtime.timers.notify_due(now);
                 runtime.deadlocks.queue_changed();

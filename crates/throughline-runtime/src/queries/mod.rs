@@ -123,7 +123,7 @@ impl Runtime {
                     None => break row,
                 }
             };
-            self.world.telemetry.metrics.log_bytes_loaded.add(row.log_bytes);
+            self.world.telemetry.metrics.log_bytes_loaded.inc_by(row.log_bytes);
             logs.push(RunLog { row, entries: all, _permit: Arc::clone(&permit) });
         }
         Ok(logs.try_into().ok())

@@ -190,7 +190,7 @@ impl Runtime {
     ) -> Result<Box<LoadedRun>, StoreError> {
         let (runtime, bytes) =
             (Arc::clone(self), entries.iter().map(|entry| entry.lines.bytes()).sum());
-        self.world.telemetry.metrics.log_bytes_loaded.add(bytes as u64);
+        self.world.telemetry.metrics.log_bytes_loaded.inc_by(bytes as u64);
         let fold = move || {
             for entry in entries {
                 loaded.with_run(|run| records::fold_entry(run, &entry))?;

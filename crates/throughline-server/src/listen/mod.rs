@@ -166,7 +166,7 @@ impl Connection {
                 false => self.is_streaming.store(true, SeqCst),
             }
         }
-        world.telemetry.metrics.requests.of(surface).of(response.status().as_u16().into()).add(1);
+        world.telemetry.metrics.requests.inc((surface, response.status().as_u16().into()));
         Ok(response)
     }
 }

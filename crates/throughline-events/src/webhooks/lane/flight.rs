@@ -61,7 +61,7 @@ impl Lane<'_> {
             attempt.verdict =
                 if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
         }
-        self.webhooks.world.telemetry.metrics.deliveries.of(attempt.verdict).add(1);
+        self.webhooks.world.telemetry.metrics.deliveries.inc(attempt.verdict);
         tracing::debug!(
             subscription = %self.subscription.wire_id(),
             event = %attempt.event,
