@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use throughline_json::{Object, Value};
+use utoipa::ToSchema;
 
 use crate::wire_enum;
 
@@ -77,14 +78,23 @@ impl ErrorCode {
             ServiceUnavailable => 503,
         }
     }
+
+    /// Whether the same request may succeed later, so that the refusal carries `Retry-After`.
+    pub fn invites_retry(self) -> bool {
+        use ErrorCode::*;
+        matches!(self, IdempotencyInFlight | RunAlreadyActive | RateLimited | ServiceUnavailable)
+    }
 }
 
 /// A refused request. It serialises as OpenWOP's error envelope.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = Error, description = "A refused request.")]
+#[serde(deny_unknown_fields)]
 pub struct ApiError {
     #[serde(rename = "error")]
     pub code: ErrorCode,
     pub message: String,
+    /// Such as `field`, `requiredScope` or `problems`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Object>>,
 }
@@ -123,7 +133,7 @@ impl fmt::Display for ApiError {
 impl std::error::Error for ApiError {}
 
 /// Why a step or a run failed, as events carry it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     pub code: ErrorCode,
     pub message: String,

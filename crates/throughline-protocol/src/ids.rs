@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::api::Id;
 use crate::{ApiError, Timestamp};
 
 /// Crockford's base 32, whose digits sort as their values do.
@@ -190,6 +191,18 @@ impl fmt::Display for SubscriptionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("sub_")?;
         write_parts(f, self.key, self.salt)
+    }
+}
+
+impl utoipa::ToSchema for RunId {
+    fn name() -> std::borrow::Cow<'static, str> {
+        Id::name()
+    }
+}
+
+impl utoipa::PartialSchema for RunId {
+    fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
+        Id::schema()
     }
 }
 

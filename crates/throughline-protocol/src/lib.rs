@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+pub mod api;
 pub mod eep;
 mod error;
 mod event;
@@ -25,6 +26,8 @@ pub use run::{InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};
 pub use time::Timestamp;
 pub use trace::TraceContext;
+#[doc(hidden)]
+pub use utoipa;
 
 /// Declares an enum whose variants each have one spelling on the wire.
 #[macro_export]
@@ -53,6 +56,14 @@ macro_rules! wire_enum {
                     $($text => Some(Self::$variant),)+
                     _ => None,
                 }
+            }
+        }
+
+        impl $crate::utoipa::ToSchema for $name {}
+
+        impl $crate::utoipa::PartialSchema for $name {
+            fn schema() -> $crate::utoipa::openapi::RefOr<$crate::utoipa::openapi::Schema> {
+                $crate::api::openapi::string_enum(Self::NAMES)
             }
         }
 

@@ -1,83 +1,19 @@
 //! Who is calling, and what they may reach.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderValue};
-use throughline_platform::budget::Share;
-use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
-use throughline_store::{ApiKey, KeyHash, RunRow, Tenant};
 
-use crate::guesses::{Peer, Target};
+use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope};
+pub(crate) use throughline_service::{Caller, no_such_run};
+use throughline_store::{KeyHash, RunRow};
+
+use crate::keys;
 use crate::request::ApiRequest;
-use crate::{App, keys};
 
 /// How soon a quiet stream or socket ends once its key is revoked. Nothing is ever sent after that.
 pub(crate) const KEY_CHECK: Duration = Duration::from_secs(1);
-
-/// The holder of a live API key.
-#[derive(Clone)]
-pub(crate) struct Caller {
-    pub key: Arc<ApiKey>,
-    pub hash: KeyHash,
-}
-
-impl Caller {
-    pub fn tenant(&self) -> &Tenant {
-        &self.key.tenant
-    }
-
-    /// Whom its responses count against.
-    pub fn share(&self) -> Share {
-        Share::named(self.tenant().key, &self.key.name)
-    }
-
-    pub fn subject(&self) -> Subject {
-        Subject::api_key(&self.key.tenant.name, &self.key.name)
-    }
-
-    pub fn require(&self, scope: Scope) -> Result<(), ApiError> {
-        if self.key.may(scope) {
-            return Ok(());
-        }
-        let message = match !self.key.sources.is_empty() && !scope.is_open_to_confined_keys() {
-            true => "a key confined to entities can only read events and manage subscriptions"
-                .to_owned(),
-            false => format!("this key lacks the scope `{scope}`"),
-        };
-        Err(ApiError::new(ErrorCode::Forbidden, message).with("requiredScope", scope.as_str()))
-    }
-
-    /// Those who answer approvals see them, and so do those who could read them in their runs.
-    pub fn require_sight_of_approvals(&self) -> Result<(), ApiError> {
-        self.require(Scope::RunsRead).or_else(|_| self.require(Scope::ApprovalsRespond))
-    }
-
-    /// Another tenant's id is refused unread, so the answer cannot show whether it exists.
-    pub fn check_tenant(&self, id: &BoundId) -> Result<(), ApiError> {
-        match id.tenant == *self.tenant().name {
-            true => Ok(()),
-            false => {
-                Err(ApiError::new(ErrorCode::IdTenantMismatch, "the id belongs to another tenant"))
-            }
-        }
-    }
-
-    pub fn run_id(&self, id: &BoundId) -> Result<RunId, ApiError> {
-        self.check_tenant(id)?;
-        id.to_run_id().ok_or_else(no_such_run)
-    }
-
-    /// For streams and polls, which outlast the check that opened them.
-    pub async fn check_again(&self, app: &App) -> Result<(), ApiError> {
-        app.authenticate(self.hash).await.map(drop)
-    }
-}
-
-pub(crate) fn no_such_run() -> ApiError {
-    ApiError::not_found("there is no such run")
-}
 
 /// The key in `Authorization`.
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -98,38 +34,6 @@ fn secret_in(authorization: &HeaderValue) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
-fn unknown_key() -> ApiError {
-    ApiError::new(ErrorCode::Unauthenticated, "the API key is not known")
-}
-
-impl App {
-    /// For a key that a client presents. One that is revoked or expired is no guess.
-    pub(crate) async fn check_key(&self, peer: Peer, secret: &str) -> Result<Caller, ApiError> {
-        let (mut attempt, hash) = (self.attempt(peer, Target::Key), keys::hash(secret));
-        attempt.before_checking(secret.len()).await;
-        match self.world.store.key_by_hash(hash).await? {
-            Some(key) => self.holder_of(key, hash),
-            None => Err(attempt.failed(unknown_key()).await),
-        }
-    }
-
-    /// For a key that has been through [`App::check_key`], or whose verdict the client does not learn.
-    pub(crate) async fn authenticate(&self, hash: KeyHash) -> Result<Caller, ApiError> {
-        self.holder_of(self.world.store.key_by_hash(hash).await?.ok_or_else(unknown_key)?, hash)
-    }
-
-    fn holder_of(&self, key: Arc<ApiKey>, hash: KeyHash) -> Result<Caller, ApiError> {
-        let refusal = |code, message| Err(ApiError::new(code, message));
-        if key.revoked_at.is_some() {
-            return refusal(ErrorCode::CredentialRevoked, "the API key has been revoked");
-        }
-        match key.is_live(self.world.clock.now()) {
-            true => Ok(Caller { key, hash }),
-            false => refusal(ErrorCode::Unauthenticated, "the API key has expired"),
-        }
-    }
-}
-
 impl ApiRequest {
     pub fn has_credential(&self) -> bool {
         self.header(AUTHORIZATION).is_some()
@@ -141,7 +45,7 @@ impl ApiRequest {
         self.admit(bearer(&self.headers).ok_or_else(missing)?).await
     }
 
-    async fn admit(&self, secret: &str) -> Result<Caller, ApiError> {
+    pub async fn admit(&self, secret: &str) -> Result<Caller, ApiError> {
         let caller = match self.is_key_ours {
             true => self.app.authenticate(keys::hash(secret)).await?,
             false => self.app.check_key(self.peer, secret).await?,

@@ -10,9 +10,9 @@ use throughline_protocol::{ApiError, ErrorCode, Scope};
 use throughline_runtime::{TriggerBacklog, WebhookOutcome, WebhookRequest};
 use throughline_store::{StoreError, TriggerRow, digest};
 
-use crate::guesses::Target;
 use crate::reply::{HttpResult, Reply};
 use crate::request::ApiRequest;
+use crate::throttle::Target;
 
 /// Takes no key. The trigger's own `verify` decides who may call it.
 pub(crate) async fn receive(method: Method, request: ApiRequest) -> HttpResult {

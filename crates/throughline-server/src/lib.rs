@@ -9,13 +9,11 @@ mod api;
 mod app;
 mod auth;
 mod console;
-mod cursor;
+
 mod eep;
-mod fields;
-mod guesses;
+
 mod hooks;
-mod idempotency;
-pub mod keys;
+
 mod listen;
 mod load;
 mod openapi;
@@ -25,8 +23,12 @@ mod reply;
 mod request;
 mod responses;
 mod routes;
+#[allow(dead_code)]
+mod routing;
 mod sse;
 mod subscriptions;
+#[cfg(test)]
+mod throttle_tests;
 mod tls;
 
 pub use app::{App, Settings};
@@ -36,5 +38,4 @@ pub use load::RateLimit;
 pub use routes::router;
 pub use tls::Tls;
 
-/// The tenant of the host's operator.
-pub const DEFAULT_TENANT: &str = "default";
+use throughline_service::{DEFAULT_TENANT, cursor, fields, idempotency, keys, throttle};

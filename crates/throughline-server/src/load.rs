@@ -19,7 +19,7 @@ use throughline_store::TenantKey;
 
 use crate::auth::bearer_key;
 use crate::operations::surface_of;
-use crate::request::{ApiRequest, Parser};
+use crate::request::{ApiRequest, ParseLock};
 use crate::{App, keys};
 
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,7 @@ pub(crate) struct Load {
 pub(crate) struct Account {
     requests: AtomicUsize,
     pub tenant: Option<TenantKey>,
-    pub parser: Arc<Parser>,
+    pub parser: Arc<ParseLock>,
 }
 
 /// Counts as one request until it is dropped.

@@ -11,13 +11,14 @@ use axum::routing::get;
 use throughline_json::json;
 use throughline_platform::telemetry::metrics::{self, Surface};
 use throughline_protocol::{ApiError, ErrorCode, Scope, eep};
+pub(crate) use throughline_service::stopping;
 use tokio::time::Instant;
 
 use crate::auth::{bearer, bearer_key};
 use crate::eep::Problem;
-use crate::guesses::Target;
 use crate::reply::{HttpResult, Refusal, Reply};
 use crate::request::ApiRequest;
+use crate::throttle::Target;
 use crate::{App, DEFAULT_TENANT, openwop};
 
 pub(crate) fn add_routes(router: Router<Arc<App>>) -> Router<Arc<App>> {
@@ -40,7 +41,8 @@ async fn ready(request: ApiRequest) -> HttpResult {
 /// The counts are of all tenants together, so they are the operator's alone. With the token, a
 /// scrape needs no database and cannot be shed.
 async fn metrics(request: ApiRequest) -> HttpResult<Response> {
-    let App { settings, world, webhooks, load, .. } = &*request.app;
+    let App { settings, load, service, .. } = &*request.app;
+    let (world, webhooks) = (&service.world, &service.webhooks);
     if let Some(token) = bearer(&request.headers) {
         request.app.attempt(request.peer, Target::Key).before_checking(token.len()).await;
     }
@@ -88,10 +90,6 @@ pub(crate) fn surface_of(path: &str) -> Surface {
         "healthz" | "readyz" | "metrics" => Surface::Probes,
         _ => Surface::OpenWop,
     }
-}
-
-pub(crate) fn stopping() -> ApiError {
-    ApiError::new(ErrorCode::ServiceUnavailable, "the host is stopping; try again")
 }
 
 /// A refusal from outside the router, in the form that the surface's own have.

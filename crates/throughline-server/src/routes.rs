@@ -8,12 +8,26 @@ use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::any;
+use throughline_protocol::api::RouteInfo;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
+use crate::routing::Routes;
 use crate::{App, api, console, eep, hooks, load, openwop, operations, responses};
 
+/// The routes that speak OpenWOP's conventions, and those that speak EEP's.
+fn declared(_test_mode: bool) -> [Routes; 2] {
+    [api::declared(), Routes::default()]
+}
+
+pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static RouteInfo> {
+    declared(test_mode).into_iter().flat_map(|routes| Vec::from_iter(routes.declarations()))
+}
+
 pub fn router(app: &Arc<App>) -> Router {
-    let router = openwop::routes(app.settings.test_mode)
+    let test_mode = app.service.settings.test_mode;
+    let [declared, declared_eep] = declared(test_mode).map(Routes::into_router);
+    let router = openwop::routes(test_mode)
+        .merge(declared)
         .merge(api::routes())
         .route("/hooks/{tenant}/{workflow}/{trigger}", any(hooks::receive));
     let mut router = operations::add_routes(load::limit_rate(router, app))
@@ -22,7 +36,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
             responses::meter(app, request, next, openwop::negotiate_version)
         }))
-        .merge(eep::routes(app));
+        .merge(eep::routes(app, declared_eep));
     if tracing::enabled!(tracing::Level::DEBUG) {
         router = router.layer(from_fn(operations::log_request));
     }

@@ -1,3 +1,29 @@
-//! Each use case once, with its authorization and its typed request and reply.
+//! Each use case once, with its authorization and its typed request and reply. The HTTP API, the
+//! console and the embedding API all act through [`Service`].
+//!
+//! A use case makes its checks in the order that the protocols fix: the scope, the id, the lookup,
+//! and only then the query and the body.
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
+
+mod auth;
+pub mod body;
+pub mod cursor;
+pub mod fields;
+pub mod holds;
+pub mod idempotency;
+pub mod keys;
+pub mod params;
+mod reply;
+mod secrets;
+mod service;
+pub mod throttle;
+
+pub use auth::{Caller, no_such_run};
+pub use body::Input;
+pub use reply::{Reply, status_of};
+pub use service::{Service, Settings, stopping};
+pub use throughline_store::{KeyHash, Tenant, TenantKey};
+
+/// The tenant of the host's operator.
+pub const DEFAULT_TENANT: &str = "default";

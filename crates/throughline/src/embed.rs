@@ -9,8 +9,8 @@ use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json as json;
 use throughline_platform::World;
 use throughline_protocol::{ApiError, Role};
-use throughline_server::keys::{KeyRequest, new_secret};
 use throughline_server::{App, Settings};
+use throughline_service::keys::{KeyRequest, new_secret};
 use throughline_store::{Tenant, Write};
 
 use crate::cli::DEFAULT_DATABASE;

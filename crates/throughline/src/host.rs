@@ -11,8 +11,8 @@ use throughline_platform::egress::{GuardedClient, Policy};
 use throughline_platform::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
-pub use throughline_server::DEFAULT_TENANT;
-use throughline_server::keys::{KeyRequest, NewKey};
+pub use throughline_service::DEFAULT_TENANT;
+use throughline_service::keys::{KeyRequest, NewKey};
 use throughline_store::{
     Change, CommitError, Conflict, IdempotencyRecord, KeyFilter, Store, digest,
 };

@@ -33,7 +33,7 @@ pub(super) async fn list(request: ApiRequest) -> HttpResult {
         expire_by: lifetime.map_or(Timestamp::MAX, |span| app.world.clock.now() + span),
     });
 
-    let (before, mut rows) = (cursors.given()?, Vec::new());
+    let (before, mut rows) = (cursors.position(&request.page())?, Vec::new());
     for status in RunStatus::WAITING {
         let filter = RunFilter { workflow: None, status: Some(*status), before };
         rows.extend(app.world.store.runs(tenant, filter, limit + 1).await?);

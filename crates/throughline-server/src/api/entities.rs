@@ -5,9 +5,9 @@ use throughline_events::check_entity_name;
 use throughline_events::gates::Gates;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, Scope};
+use throughline_service::Service;
 use throughline_store::{EntitySettings, StoreError, Tenant, Write};
 
-use crate::App;
 use crate::cursor::page_body;
 use crate::eep::Profile;
 use crate::fields::Fields;
@@ -19,7 +19,7 @@ pub(super) async fn list(request: ApiRequest) -> HttpResult {
     let caller = request.authorize(Scope::Admin).await?;
     let (tenant, store) = (caller.tenant(), &request.app.world.store);
     let (cursors, limit) = (request.cursors(tenant), request.page_size(100, 1000)?);
-    let after: String = cursors.given()?.unwrap_or_default();
+    let after: String = cursors.position(&request.page())?.unwrap_or_default();
     let mut entities = store.entities(tenant, &after, limit + 1).await?;
     let next = cursors.end_page(&mut entities, limit, |entity| entity.name.clone());
     let mut items = Vec::new();
@@ -49,7 +49,7 @@ pub(super) async fn replace(request: ApiRequest) -> HttpResult {
     let name = target.clone();
     let reply =
         request.once(caller.operation("putEntity", &target), async move |payload, guard| {
-            let (app, tenant) = (&guard.app, &guard.tenant);
+            let (app, tenant) = (&guard.service, &guard.tenant);
             let body = payload.json().await?;
             let keeps_gates = body.get("gates").is_none();
             let mut settings = settings(body)?;
@@ -93,7 +93,7 @@ fn settings(body: Value) -> Result<EntitySettings, ApiError> {
     })
 }
 
-fn summary(app: &App, tenant: &Tenant, name: &str, settings: &EntitySettings) -> Value {
+fn summary(app: &Service, tenant: &Tenant, name: &str, settings: &EntitySettings) -> Value {
     let publisher = &app.world.publisher;
     let reach = |is_public| if is_public { "public" } else { "private" };
     json!({
@@ -108,7 +108,7 @@ fn summary(app: &App, tenant: &Tenant, name: &str, settings: &EntitySettings) ->
 
 /// The gates are shown as they were saved, with their issuers and allowlists.
 fn describe(
-    app: &App,
+    app: &Service,
     tenant: &Tenant,
     name: &str,
     settings: &EntitySettings,

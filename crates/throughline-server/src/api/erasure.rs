@@ -10,11 +10,10 @@ pub(super) async fn erase_run(request: ApiRequest) -> HttpResult {
     let id = caller.run_id(&BoundId::parse_segment(request.raw_segment(2))?)?;
     let target = id.to_string();
     let reply = request.once(caller.operation("deleteRun", &target), async move |_, guard| {
-        let tasks = guard.app.world.tasks.clone();
+        let tasks = guard.service.world.tasks.clone();
         let erasing = async move {
-            let (app, reply) = (&guard.app, Reply::no_content());
-            let erased =
-                app.runtime.erase(&guard.tenant, &id, guard.idempotency_record(&reply)).await;
+            let (app, reply) = (&guard.service, Reply::no_content());
+            let erased = app.runtime.erase(&guard.tenant, &id, guard.record(&reply)).await;
             // Even a commit that reports a failure may have happened.
             app.webhooks.note_erasure();
             erased.map(|()| reply)

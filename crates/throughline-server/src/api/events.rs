@@ -20,7 +20,7 @@ pub(super) async fn publish(mut request: ApiRequest) -> HttpResult {
     request.body_limit = MAX_BODY_BYTES;
     let caller = request.authorize(Scope::EventsPublish).await?;
     let reply = request.once(caller.operation("publishEvents", ""), async |payload, guard| {
-        let (app, tenant) = (Arc::clone(&guard.app), guard.tenant.clone());
+        let (app, tenant) = (Arc::clone(&guard.service), guard.tenant.clone());
         let (events, reply) =
             payload.read(move |text| new_events(&app.world, &tenant, text)).await??;
         guard

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Scope, Scopes};
+use throughline_service::Service;
 use throughline_store::{ApiKey, CommitError, Conflict, KeyFilter, Write};
 
-use crate::App;
 use crate::cursor::page_body;
 use crate::fields::Fields;
 use crate::keys::{KeyRequest, new_secret};
@@ -19,12 +19,12 @@ pub(super) async fn create(request: ApiRequest) -> HttpResult {
     let maker = Arc::clone(&caller.key);
     let reply = request.once(caller.operation("createKey", ""), async move |payload, guard| {
         let request = key_request(payload.json().await?)?;
-        let world = &guard.app.world;
+        let world = &guard.service.world;
         let secret = new_secret(&world.random);
         let new = request.grant(&guard.tenant, &secret, world.clock.now())?;
         check_within(&new.key, &maker)?;
         new.check_name_is_distinct(&*world.store).await?;
-        let mut body = describe(&guard.app, &new.key);
+        let mut body = describe(&guard.service, &new.key);
         body["key"] = secret.into();
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
         guard.commit(new.into_write(false), &reply).await?;
@@ -58,8 +58,10 @@ fn check_within(new: &ApiKey, maker: &ApiKey) -> Result<(), ApiError> {
 pub(super) async fn list(request: ApiRequest) -> HttpResult {
     let caller = request.authorize(Scope::Admin).await?;
     let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
-    let filter =
-        KeyFilter { name: request.query("name").map(String::from), after: cursors.given()? };
+    let filter = KeyFilter {
+        name: request.query("name").map(String::from),
+        after: cursors.position(&request.page())?,
+    };
     let mut keys = request.app.world.store.keys(caller.tenant(), filter, limit + 1).await?;
     let next = cursors.end_page(&mut keys, limit, |key| key.id.clone());
     let items = keys.iter().map(|key| describe(&request.app, key).to_string());
@@ -82,7 +84,7 @@ pub(super) async fn revoke(request: ApiRequest) -> HttpResult {
     Ok(reply.await?)
 }
 
-fn describe(app: &App, key: &ApiKey) -> Value {
+fn describe(app: &Service, key: &ApiKey) -> Value {
     let mut described = json!({
         "id": key.id,
         "name": key.name,

@@ -9,7 +9,7 @@ mod references;
 mod results;
 mod run_and_wait;
 mod secrets;
-mod vars;
+
 mod workflows;
 
 use std::sync::Arc;
@@ -19,7 +19,12 @@ use axum::routing::{delete, get, patch, post, put};
 
 use crate::App;
 use crate::openwop::fork;
+use crate::routing::Routes;
 use crate::subscriptions::{ApiSurface, change, create};
+
+pub(crate) fn declared() -> Routes {
+    Routes::default().merge(secrets::routes())
+}
 
 pub(crate) fn routes() -> Router<Arc<App>> {
     ApiSurface::Api
@@ -44,10 +49,6 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/runs/{run}/retry", post(fork::retry))
         .route("/api/workflows/{id}/triggers", get(crate::hooks::list))
         .route("/api/approvals", get(approvals::list))
-        .route("/api/secrets", get(secrets::list))
-        .route("/api/secrets/{name}", put(secrets::put).delete(secrets::delete))
-        .route("/api/vars", get(vars::list))
-        .route("/api/vars/{name}", put(vars::put).delete(vars::delete))
         .route("/api/keys", post(keys::create).get(keys::list))
         .route("/api/keys/{id}", delete(keys::revoke))
 }

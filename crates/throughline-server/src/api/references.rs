@@ -7,9 +7,9 @@ use std::collections::btree_map::Entry;
 use throughline_engine::definition::reference::Kind;
 use throughline_engine::definition::{MAX_PROBLEMS, Problem, Workflow};
 use throughline_protocol::{ApiError, ErrorCode, Scope, suggest};
+use throughline_service::Service;
 use throughline_store::KeyFilter;
 
-use crate::App;
 use crate::auth::Caller;
 
 /// How many names of one kind a hint is chosen from.
@@ -17,7 +17,7 @@ const CANDIDATES: usize = 500;
 
 /// The file's own warnings and these, in the order of the file.
 pub(super) async fn warnings(
-    app: &App,
+    app: &Service,
     caller: &Caller,
     workflow: &Workflow,
 ) -> Result<Vec<Problem>, ApiError> {
@@ -60,7 +60,7 @@ fn scope_to_know(kind: Kind) -> Scope {
 
 /// What the caller's tenant has.
 struct Holdings<'a> {
-    app: &'a App,
+    app: &'a Service,
     caller: &'a Caller,
 }
 

@@ -24,9 +24,9 @@ pub(super) async fn list(request: ApiRequest) -> HttpResult {
     let id = caller.run_id(&BoundId::parse_segment(request.raw_segment(2))?)?;
     let row = request.app.world.store.run(caller.tenant(), &id).await?.ok_or_else(no_such_run)?;
     let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
-    let (step, from) = (request.segment(4), cursors.given()?.unwrap_or(0));
+    let (step, from) = (request.segment(4), cursors.position(&request.page())?.unwrap_or(0));
     let page = request.app.runtime.read(&row, |run| run.results(&step, from, limit)).await?;
     let outputs = page.ok_or_else(no_such_run)??;
     let next_cursor = outputs.next.map(|next| cursors.issue(next));
-    Ok(Reply::ok(&Page { from, outputs, next_cursor }))
+    Ok(Reply::ok(&Page { from, outputs, next_cursor }).cast())
 }

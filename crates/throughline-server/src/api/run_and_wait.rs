@@ -66,8 +66,10 @@ pub(super) async fn run(request: ApiRequest) -> HttpResult {
         tail = app.feed.tail(tenant, vec![Stream::Run(id.key)], Position::START);
     }
     let tail = tail.metered(&app.world.budget.responses, caller.share());
-    let reply = result_within(wait.unwrap_or(DEFAULT_WAIT), &request, tenant, &id, tail).await?;
-    Ok(Reply { is_replay: started.is_replay, ..reply })
+    let mut reply =
+        result_within(wait.unwrap_or(DEFAULT_WAIT), &request, tenant, &id, tail).await?;
+    reply.is_replay = started.is_replay;
+    Ok(reply)
 }
 
 async fn result_within(
@@ -89,7 +91,8 @@ async fn result_within(
     Ok(Reply::json(
         StatusCode::ACCEPTED,
         &RunResult { run_id: id, status, ending: Ending::default() },
-    ))
+    )
+    .cast())
 }
 
 async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, ApiError> {
@@ -103,7 +106,7 @@ async fn final_result(run_id: &RunId, tail: &mut Tail) -> Result<Reply, ApiError
             let mut ending: Ending = throughline_json::from_str(payload)
                 .map_err(|error| StoreError::Damaged(error.to_string()))?;
             ending.error = ending.error.as_ref().map(Failure::without_retryable);
-            return Ok(Reply::ok(&RunResult { run_id, status, ending }));
+            return Ok(Reply::ok(&RunResult { run_id, status, ending }).cast());
         }
     }
 }

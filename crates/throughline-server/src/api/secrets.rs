@@ -1,63 +1,46 @@
-//! The secrets of the caller's tenant. No route gives a value back.
+//! Secrets and vars.
 
-use axum::http::StatusCode;
-use throughline_json::json;
-use throughline_protocol::Scope;
-use throughline_runtime::Secrets;
+use throughline_protocol::api::secrets::*;
+use throughline_service::Reply;
 
-use crate::cursor::page_body;
-use crate::fields::Fields;
-use crate::reply::{HttpResult, Reply};
-use crate::request::ApiRequest;
+use crate::routing::{Handled, RouteRequest, Routes};
 
-pub(super) async fn put(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::SecretsWrite).await?;
-    let name = request.segment(2);
-    // A receipt holds a hash of the target and the body. With the master key in that hash, nobody
-    // can test guesses at the value against it.
-    let target = request.app.world.vault.sign("secret's receipt", &name);
-    let reply =
-        request.once(caller.operation("putSecret", &target), async move |payload, guard| {
-            let mut fields = Fields::closed(payload.json().await?, &["value", "hosts"])?;
-            let value: String = fields.required("value")?;
-            let hosts: Option<Vec<String>> = fields.optional("hosts")?;
-            let (reply, secrets) = (Reply::no_content(), Secrets::new(&guard.app.world));
-            secrets
-                .put(
-                    &guard.tenant,
-                    &name,
-                    &value,
-                    hosts.as_deref(),
-                    guard.idempotency_record(&reply),
-                )
-                .await?;
-            Ok(reply)
-        });
-    Ok(reply.await?)
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .add(list_secrets)
+        .add(put_secret)
+        .add(delete_secret)
+        .add(list_vars)
+        .add(put_var)
+        .add(delete_var)
 }
 
-pub(super) async fn list(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::SecretsWrite).await?;
-    let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
-    let after: String = cursors.given()?.unwrap_or_default();
-    let mut secrets =
-        request.app.world.store.secrets(caller.tenant().key, &after, limit + 1).await?;
-    let next = cursors.end_page(&mut secrets, limit, |secret| secret.name.clone());
-    let items = secrets.iter().map(|secret| {
-        json!({"name": secret.name, "hosts": secret.hosts, "updated_at": secret.updated_at})
-            .to_string()
-    });
-    Ok(Reply::raw(StatusCode::OK, page_body("secrets", items, next)))
+async fn list_secrets(request: RouteRequest<ListSecrets>) -> Handled<ListSecrets> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().list_secrets(&caller, &request.params()).await?))
 }
 
-pub(super) async fn delete(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::SecretsWrite).await?;
-    let target = request.segment(2);
-    let name = target.clone();
-    let reply = request.once(caller.operation("deleteSecret", &target), async move |_, guard| {
-        let (reply, secrets) = (Reply::no_content(), Secrets::new(&guard.app.world));
-        secrets.delete(&guard.tenant, &name, guard.idempotency_record(&reply)).await?;
-        Ok(reply)
-    });
-    Ok(reply.await?)
+async fn put_secret(request: RouteRequest<PutSecret>) -> Handled<PutSecret> {
+    let caller = request.caller().await?;
+    request.service().put_secret(&caller, &request.route.name, request.input()).await
+}
+
+async fn delete_secret(request: RouteRequest<DeleteSecret>) -> Handled<DeleteSecret> {
+    let caller = request.caller().await?;
+    request.service().delete_secret(&caller, &request.route.name, request.input()).await
+}
+
+async fn list_vars(request: RouteRequest<ListVars>) -> Handled<ListVars> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().list_vars(&caller, &request.params()).await?))
+}
+
+async fn put_var(request: RouteRequest<PutVar>) -> Handled<PutVar> {
+    let caller = request.caller().await?;
+    request.service().put_var(&caller, &request.route.name, request.input()).await
+}
+
+async fn delete_var(request: RouteRequest<DeleteVar>) -> Handled<DeleteVar> {
+    let caller = request.caller().await?;
+    request.service().delete_var(&caller, &request.route.name, request.input()).await
 }

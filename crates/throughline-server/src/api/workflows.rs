@@ -23,7 +23,7 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
     let author = caller.clone();
     let reply =
         request.once(caller.operation("putWorkflow", &target), async move |payload, guard| {
-            let loading = payload.read_apart(move |source| {
+            let loading = payload.read_blocking(move |source| {
                 definition::load_compiling(&source.bytes, Some(&id), &choice, script::compile)
             });
             let workflow = loading.await?.map_err(refusal).map_err(|mut error| {
@@ -32,7 +32,7 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
                 }
                 error
             })?;
-            let warnings = references::warnings(&guard.app, &author, &workflow).await?;
+            let warnings = references::warnings(&guard.service, &author, &workflow).await?;
             let reply = |Registration { revision, is_new }| {
                 let mut body = json!({"id": workflow.plan.id, "revision": revision});
                 if !warnings.is_empty() {
@@ -41,9 +41,9 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
                 Reply::json(if is_new { StatusCode::CREATED } else { StatusCode::OK }, &body)
             };
             let source = String::from_utf8_lossy(payload.bytes()).into_owned();
-            let idempotency_record = |registration| guard.idempotency_record(&reply(registration));
+            let idempotency_record = |registration| guard.record(&reply(registration));
             guard
-                .app
+                .service
                 .runtime
                 .workflows
                 .register(&guard.tenant, &workflow, source, idempotency_record)
@@ -106,7 +106,7 @@ pub(super) async fn show(request: ApiRequest) -> HttpResult {
 pub(super) async fn list(request: ApiRequest) -> HttpResult {
     let caller = request.authorize(Scope::ManifestRead).await?;
     let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
-    let after: String = cursors.given()?.unwrap_or_default();
+    let after: String = cursors.position(&request.page())?.unwrap_or_default();
     let mut heads = request.app.runtime.workflows.list(caller.tenant(), &after, limit + 1).await?;
     let next = cursors.end_page(&mut heads, limit, |head| head.entity.name.clone());
     let items = heads.iter().map(|head| {
@@ -122,12 +122,7 @@ pub(super) async fn delete(request: ApiRequest) -> HttpResult {
     let id = target.clone();
     let reply = request.once(caller.operation("deleteWorkflow", &target), async move |_, guard| {
         let reply = Reply::no_content();
-        guard
-            .app
-            .runtime
-            .workflows
-            .delete(&guard.tenant, &id, guard.idempotency_record(&reply))
-            .await?;
+        guard.service.runtime.workflows.delete(&guard.tenant, &id, guard.record(&reply)).await?;
         Ok(reply)
     });
     Ok(reply.await?)

@@ -90,7 +90,7 @@ async fn look(visit: &Visit) -> Result<(Viewer, Selection), ApiError> {
 pub(super) async fn list(visit: Visit) -> Shown {
     let ((mut viewer, selection), app) = (look(&visit).await?, &visit.app);
     let cursors = visit.request.cursors(visit.caller()?.tenant());
-    let before = cursors.given()?.map_or(Position::END, Position);
+    let before = cursors.position(&visit.request.page())?.map_or(Position::END, Position);
     let mut history =
         History { world: &app.world, feed: &app.feed, viewer: &mut viewer, selection: &selection };
     let mut rows = Vec::new();

@@ -70,7 +70,7 @@ struct Trigger {
 pub(super) async fn list(visit: Visit) -> Shown {
     let (tenant, app) = (visit.authorize(Scope::ManifestRead)?.tenant(), &visit.app);
     let cursors = visit.request.cursors(tenant);
-    let after: String = cursors.given()?.unwrap_or_default();
+    let after: String = cursors.position(&visit.request.page())?.unwrap_or_default();
     let mut heads = app.runtime.workflows.list(tenant, &after, PAGE_SIZE + 1).await?;
     let next = cursors.end_page(&mut heads, PAGE_SIZE, |head| head.entity.name.clone());
     let mut rows = Vec::new();

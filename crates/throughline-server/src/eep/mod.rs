@@ -31,10 +31,11 @@ use crate::request::ApiRequest;
 use crate::subscriptions::{ApiSurface, change, create};
 use crate::{App, responses};
 
-pub(crate) fn routes(app: &Arc<App>) -> Router<Arc<App>> {
+pub(crate) fn routes(app: &Arc<App>, declared: Router<Arc<App>>) -> Router<Arc<App>> {
     const LOG_SCHEMA: &str = include_str!("delivery-log.schema.json");
     let router = ApiSurface::Eep
         .routes("/eep/subscriptions")
+        .merge(declared)
         .merge(discovery::routes())
         .route("/eep/subscribe", post(subscribe))
         .route("/eep/subscribe/{id}", ApiSurface::Eep.one_subscription())

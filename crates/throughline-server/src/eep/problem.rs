@@ -9,7 +9,7 @@ use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::StoreError;
 
 use super::quota::Reading;
-use crate::reply::{Reply, invites_retry, status_of};
+use crate::reply::{Reply, status_of};
 
 #[derive(Debug)]
 pub(crate) struct Problem {
@@ -95,7 +95,7 @@ impl From<ApiError> for Problem {
             ErrorCode::Forbidden => "insufficient_scope",
             other => other.as_str(),
         };
-        let retry_after_seconds = invites_retry(code).then_some(1);
+        let retry_after_seconds = code.invites_retry().then_some(1);
         Self { retry_after_seconds, ..Self::new(status_of(code), error, message) }
     }
 }

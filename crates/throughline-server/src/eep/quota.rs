@@ -16,8 +16,8 @@ use throughline_store::KeyHash;
 
 use super::Problem;
 use crate::auth::{Caller, bearer};
-use crate::guesses::SHORT_SECRET_BYTES;
 use crate::request::ApiRequest;
+use crate::throttle::SHORT_SECRET_BYTES;
 use crate::{App, RateLimit, keys};
 
 #[derive(Clone, Copy, Debug)]

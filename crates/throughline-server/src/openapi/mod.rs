@@ -9,9 +9,9 @@
 //! Tests hold the document to the router, and take each route's scopes from it.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use throughline_json::{Value, json};
+use throughline_protocol::api::openapi;
 use throughline_protocol::{ApiError, ErrorCode, Role, RunStatus, Scope};
 
 use crate::reply::{HttpResult, Reply};
@@ -38,14 +38,25 @@ const TEST_MODE_PART: &str = include_str!("test-mode.yaml");
 type Joined = Result<Value, String>;
 
 pub(crate) async fn document(request: ApiRequest) -> HttpResult {
-    static USUAL: LazyLock<Joined> = LazyLock::new(|| join(PARTS));
-    static IN_TEST_MODE: LazyLock<Joined> =
-        LazyLock::new(|| join(&[PARTS, &[TEST_MODE_PART]].concat()));
-    let joined = if request.app.settings.test_mode { &IN_TEST_MODE } else { &USUAL };
-    let mut document =
-        Joined::clone(joined).map_err(|fault| ApiError::new(ErrorCode::InternalError, fault))?;
-    document["servers"] = json!([{"url": request.app.world.publisher.base_url()}]);
-    Ok(Reply::ok(&document))
+    let app = &request.app;
+    let text = app.openapi.get_or_init(|| {
+        let test_mode = app.service.settings.test_mode;
+        let routes = Vec::from_iter(crate::routes::declarations(test_mode));
+        let generated = openapi::document(&routes, app.world.publisher.base_url())?;
+        let mut document =
+            join(&[PARTS, if test_mode { &[TEST_MODE_PART] } else { &[] }].concat())?;
+        for (name, _) in generated["components"]["schemas"].as_object().into_iter().flatten() {
+            document["components"]["schemas"][name.as_str()] = Value::Null;
+        }
+        openapi::merge(&mut document, generated);
+        let mut seen = std::collections::BTreeSet::new();
+        if let Value::Array(tags) = &mut document["tags"] {
+            tags.retain(|tag| seen.insert(tag["name"].to_string()));
+        }
+        Ok(document.to_string())
+    });
+    let text = text.clone().map_err(|fault| ApiError::new(ErrorCode::InternalError, fault))?;
+    Ok(Reply::raw(axum::http::StatusCode::OK, text))
 }
 
 fn join(parts: &[&str]) -> Joined {
@@ -113,7 +124,8 @@ fn references(components: &Value) -> Result<BTreeMap<String, String>, String> {
 fn expand(value: &mut Value, references: &BTreeMap<String, String>) -> Result<(), String> {
     children(value).try_for_each(|child| expand(child, references))?;
     if let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) {
-        let target = references.get(name).ok_or_else(|| format!("no component is named {name}"))?;
+        let generated = format!("#/components/schemas/{name}");
+        let target = references.get(name).unwrap_or(&generated);
         *value = json!({"$ref": target});
     } else if let Some(schema) = value.as_object_mut().and_then(|map| map.shift_remove("json")) {
         value["content"] = json!({"application/json": {"schema": schema}});

@@ -2,35 +2,19 @@
 
 use axum::http::{Method, StatusCode};
 use throughline_engine::run::{DrainPolicy, Input};
-use throughline_json::{Value, json};
+use throughline_json::json;
 use throughline_protocol::{ApiError, BoundId, RunId, RunStatus, Scope, wire_enum};
 use throughline_runtime::Outcome;
 use throughline_store::Write;
 
 use crate::auth::Caller;
-use crate::fields::{Field, Fields};
+use crate::fields::Fields;
 use crate::idempotency::IdempotencyGuard;
 use crate::reply::{HttpResult, Reply};
 use crate::request::ApiRequest;
 
 const MAX_RUN_IDS: usize = 100;
 const MAX_REASON_CHARS: usize = 512;
-
-impl IdempotencyGuard {
-    /// Gives a run an input, and answers with what `reply` makes of the outcome.
-    pub(super) async fn submit(
-        &self,
-        id: &RunId,
-        input: Input,
-        reply: impl Fn(Outcome) -> Reply + Clone + Send + Sync + 'static,
-    ) -> Result<Reply, ApiError> {
-        self.app
-            .runtime
-            .submit(&self.tenant, id, input, self.receipt_for(reply.clone()))
-            .await
-            .map(reply)
-    }
-}
 
 pub(super) async fn cancel(request: ApiRequest) -> HttpResult {
     let (caller, row) = request.authorize_run(Scope::RunsCancel).await?;
@@ -127,7 +111,7 @@ async fn pause(request: ApiRequest) -> HttpResult {
     let reply = request.once(caller.operation("pauseRun", &target), async move |payload, guard| {
         let mut fields = Fields::closed(payload.json().await?, &["reason", "drainPolicy"])?;
         let reason = fields.short_text("reason", MAX_REASON_CHARS)?;
-        let policy = fields.optional("drainPolicy")?.unwrap_or_default();
+        let policy: DrainPolicy = fields.optional("drainPolicy")?.unwrap_or_default();
         let reply = accepted(&row.id, RunStatus::Paused, "pausedAt");
         guard.submit(&row.id, Input::Pause { reason, policy }, reply).await
     });
@@ -159,13 +143,5 @@ fn accepted(
             StatusCode::ACCEPTED,
             &json!({"runId": id, "status": status, time_key: outcome.at}),
         )
-    }
-}
-
-impl Field for DrainPolicy {
-    const EXPECTED: &str = "`drain-current-node` or `immediate`";
-
-    fn from_json(value: Value) -> Option<Self> {
-        Self::parse(value.as_str()?)
     }
 }

@@ -24,12 +24,12 @@ pub(super) async fn create(request: ApiRequest) -> HttpResult {
     let start = Start::new(&request, &caller)?;
     let key = request.idempotency_key()?;
     let reply = request.once(caller.operation("createRun", ""), async move |payload, guard| {
-        guard.app.holds.serve(&guard.tenant, key).await;
+        guard.service.holds.serve(&guard.tenant, key).await;
         let known = [&["workflowId", "tenantId", "mode"], OPTIONS, NOT_OFFERED].concat();
         let mut fields = Fields::closed(payload.json().await?, &known)?;
         refuse_what_is_not_offered(&mut fields, &guard)?;
         let workflow_id: String = fields.required("workflowId")?;
-        let (id, base) = (start.id.clone(), guard.app.world.publisher.base_path().to_owned());
+        let (id, base) = (start.id.clone(), guard.service.world.publisher.base_path().to_owned());
         start.run(&workflow_id, fields, &guard, move |outcome| created(&id, &base, outcome)).await
     });
     Ok(reply.await?)
@@ -112,9 +112,9 @@ impl Start {
         };
         let scope = fields.optional::<String>("scopeId")?;
         let scope = scope.map(|scope| RunScope { digest: digest(&[scope.as_bytes()]), exclusive });
-        let runtime = &guard.app.runtime;
+        let runtime = &guard.service.runtime;
         let workflow = runtime.workflows.current(&guard.tenant, workflow_id).await?;
         let run = NewRun { id, workflow, owner: caller.subject().into(), options, scope, trace };
-        runtime.create(&guard.tenant, run, guard.receipt_for(reply.clone())).await.map(reply)
+        runtime.create(&guard.tenant, run, guard.record_for(reply.clone())).await.map(reply)
     }
 }

@@ -44,7 +44,8 @@ pub(super) async fn diff(request: ApiRequest) -> HttpResult {
         event_diffs,
         state_diff: state_differences(&a, &b),
         truncated: !(a.run.status().is_terminal() && b.run.status().is_terminal()),
-    }))
+    })
+    .cast())
 }
 
 #[derive(Serialize)]

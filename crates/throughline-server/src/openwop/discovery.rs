@@ -63,7 +63,7 @@ fn capabilities(app: &App) -> Value {
         "providerUsage": experimental(GATED, json!({"costEstimates": false})),
         "runList": experimental(GATED, json!({"maxPageSize": MAX_PAGE_SIZE, "filters": ["workflowId", "status"]})),
     });
-    if app.settings.test_mode {
+    if app.service.settings.test_mode {
         document["fixtures"] = app.runtime.workflows.fixture_ids().collect();
     }
     document
@@ -71,14 +71,15 @@ fn capabilities(app: &App) -> Value {
 
 fn replay_facets(app: &App) -> Value {
     let mut facets = json!({"modes": fork::MODES, "effectSeamsManifest": effects::MANIFEST_PATH});
-    if let days @ 1.. = app.settings.retention.runs.as_secs() / 86_400 {
+    if let days @ 1.. = app.service.settings.retention.runs.as_secs() / 86_400 {
         facets["retention"] = json!({"days": days});
     }
     facets
 }
 
 fn webhook_facets(app: &App) -> Value {
-    let (schedule, retention) = (&app.settings.retry_schedule, app.settings.retention);
+    let (schedule, retention) =
+        (&app.service.settings.retry_schedule, app.service.settings.retention);
     let backoff = match schedule.first() {
         None => "none",
         Some(first) if schedule.iter().all(|wait| wait == first) => "fixed",

@@ -83,7 +83,7 @@ async fn commit(
     by: String,
     guard: &IdempotencyGuard,
 ) -> Result<Reply, ApiError> {
-    let app = &guard.app;
+    let app = &guard.service;
     let id = app.runtime.new_run_id(&guard.tenant);
     let events_url = format!("{}/runs/{}/events", app.world.publisher.base_path(), id.url_form());
     let mut body = json!({"runId": id, "sourceRunId": source.id, "eventsUrl": events_url});
@@ -103,5 +103,5 @@ async fn commit(
             json!(if outcome.status.is_terminal() { RunStatus::Running } else { outcome.status });
         Reply::json(StatusCode::CREATED, &body)
     };
-    app.runtime.fork(source, id, forking, by, guard.receipt_for(reply.clone())).await.map(reply)
+    app.runtime.fork(source, id, forking, by, guard.record_for(reply.clone())).await.map(reply)
 }

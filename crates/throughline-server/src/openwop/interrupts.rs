@@ -6,11 +6,11 @@ use throughline_engine::run::{Input, InterruptRequest, Resolution, Run};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope};
 use throughline_runtime::Outcome;
+use throughline_service::Service;
 use throughline_store::{RunRow, Tenant};
 
 use super::links::run_of_link;
 use super::tokens::{CallbackToken, Intent, Token};
-use crate::App;
 use crate::auth::{Caller, no_such_run};
 use crate::fields::Fields;
 use crate::idempotency::{IdempotencyGuard, Operation};
@@ -69,8 +69,8 @@ pub(super) async fn resolve_by_token(request: ApiRequest) -> HttpResult {
         let resolution =
             resolution(&payload, token.node_id.clone(), Some(token.interrupt_id.clone()), by)
                 .await?;
-        if token.expires_at <= guard.app.world.clock.now() {
-            open_request(&guard.app, &row, &token).await?;
+        if token.expires_at <= guard.service.world.clock.now() {
+            open_request(&guard.service, &row, &token).await?;
         }
         resolve(&guard, &row, resolution).await
     });
@@ -118,7 +118,7 @@ async fn resolve(
     let (run_id, node_id) = (row.id.clone(), resolution.node_id.clone());
     // Only a gate that takes names can have votes.
     if resolution.by.is_some() && resolution.value.get("action").is_some() {
-        resolution.revoked = guard.app.runtime.revoked_voters(row, &node_id).await?;
+        resolution.revoked = guard.service.runtime.revoked_voters(row, &node_id).await?;
     }
     let reply = move |outcome: Outcome| {
         Reply::ok(&json!({"runId": run_id, "nodeId": node_id, "status": outcome.status}))
@@ -126,12 +126,12 @@ async fn resolve(
     guard.submit(&row.id, Input::Resolve(resolution), reply).await
 }
 
-async fn locate(app: &App, id: &str) -> Result<(Tenant, RunId), ApiError> {
+async fn locate(app: &Service, id: &str) -> Result<(Tenant, RunId), ApiError> {
     let id = BoundId::parse(id)?.to_run_id().ok_or_else(no_such_run)?;
     Ok((app.world.store.tenant(&id.tenant).await?.ok_or_else(no_such_run)?, id))
 }
 
-pub(crate) async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
+pub(crate) async fn run_of(app: &Service, id: &str) -> Result<RunRow, ApiError> {
     let (tenant, id) = locate(app, id).await?;
     app.world.store.run(&tenant, &id).await?.ok_or_else(no_such_run)
 }
@@ -139,7 +139,7 @@ pub(crate) async fn run_of(app: &App, id: &str) -> Result<RunRow, ApiError> {
 /// What the token's interrupt asks. That it is over counts before the token's own expiry, since
 /// a new token would not help.
 async fn open_request(
-    app: &App,
+    app: &Service,
     row: &RunRow,
     token: &Token,
 ) -> Result<InterruptRequest, ApiError> {

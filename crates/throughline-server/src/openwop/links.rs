@@ -6,8 +6,8 @@ use throughline_store::{ApiKey, RunRow};
 use super::interrupts::run_of;
 use super::tokens::{CallbackToken, Token};
 use crate::App;
-use crate::guesses::Target;
 use crate::request::ApiRequest;
+use crate::throttle::Target;
 
 impl ApiRequest {
     pub async fn link_token(&self, segment: usize) -> Result<Token, ApiError> {

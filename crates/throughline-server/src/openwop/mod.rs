@@ -26,7 +26,6 @@ use axum::routing::{delete, get, post};
 use throughline_json::excerpt;
 use throughline_protocol::ApiError;
 
-pub(crate) use seams::Holds;
 pub(crate) use throughline_runtime::tokens;
 pub(crate) use version::{VERSION, negotiate_version};
 

@@ -92,7 +92,8 @@ impl Pieces {
     fn whole(&self, entries: &[Entry]) -> Response {
         let events =
             from_fn(|out| entries.iter().try_for_each(|entry| self.events(entry).fmt(out)));
-        Reply::raw(StatusCode::OK, format!("{}{events}{}", self.head(), self.end())).into_response()
+        <Reply>::raw(StatusCode::OK, format!("{}{events}{}", self.head(), self.end()))
+            .into_response()
     }
 
     /// For a log of more than a page, which is read as fast as the client takes it.

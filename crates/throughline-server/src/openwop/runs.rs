@@ -51,7 +51,8 @@ pub(super) async fn list(request: ApiRequest) -> HttpResult {
     let limit = request.page_size(50, MAX_PAGE_SIZE)?;
     let statuses = format!("one of {}", RunStatus::NAMES.join(", "));
     let status = request.parsed_query("status", &statuses, RunStatus::parse)?;
-    let mut filter = RunFilter { workflow: None, status, before: cursors.given()? };
+    let mut filter =
+        RunFilter { workflow: None, status, before: cursors.position(&request.page())? };
     if let Some(id) = request.query("workflowId") {
         match store.workflow(tenant, &id).await? {
             Some(head) => filter.workflow = Some(head.entity.key),

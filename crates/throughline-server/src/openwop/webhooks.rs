@@ -27,7 +27,7 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
     let caller = request.authorize(Scope::WebhooksManage).await?;
     let owner = caller.key.name.clone();
     let reply = request.once(caller.operation("registerWebhook", ""), async move |payload, guard| {
-        let (app, tenant, world) = (&guard.app, &guard.tenant, &guard.app.world);
+        let (app, tenant, world) = (&guard.service, &guard.tenant, &guard.service.world);
         let mut fields = Fields::closed(payload.json().await?, &["url", "events", "secret", "tags", "signatureAlgorithms"])?;
         let (url, events) = (fields.required::<String>("url")?, event_types("events", fields.required("events")?)?);
         let tags = bounded("tags", fields.optional("tags")?.unwrap_or_default())?;
@@ -58,7 +58,7 @@ pub(super) async fn register(request: ApiRequest) -> HttpResult {
         }
         (subscription.config.url, subscription.config.secrets) = (Some(url), Some(Secrets::new(world, &secret)));
         let reply = Reply::json(StatusCode::CREATED, &body).with_secret();
-        app.webhooks.save(&subscription, SaveExtras { idempotency_record: guard.idempotency_record(&reply), ..SaveExtras::default() }).await?;
+        app.webhooks.save(&subscription, SaveExtras { idempotency_record: guard.record(&reply), ..SaveExtras::default() }).await?;
         Ok(reply)
     });
     Ok(reply.await?)
@@ -184,7 +184,7 @@ pub(super) async fn dead_letters(request: ApiRequest) -> HttpResult {
     let filter = AttemptFilter {
         event: None,
         verdict: Some(Verdict::Undeliverable),
-        before: cursors.given()?,
+        before: cursors.position(&request.page())?,
     };
     let mut attempts = request
         .app
@@ -193,7 +193,7 @@ pub(super) async fn dead_letters(request: ApiRequest) -> HttpResult {
         .attempts(caller.tenant(), subscription.row.id, filter, limit + 1)
         .await?;
     let next = cursors.end_page(&mut attempts, limit, |(key, _)| *key);
-    let kept_for = request.app.settings.retention.attempts;
+    let kept_for = request.app.service.settings.retention.attempts;
     let letters = attempts
         .iter()
         .filter_map(|(key, attempt)| dead_letter(&subscription, *key, attempt, kept_for));

@@ -15,8 +15,12 @@ use super::{ApiRequest, Payload};
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
 
 impl ApiRequest {
-    /// Reads the body. One that declares itself too large is refused before any of it is read.
     pub async fn payload(&self) -> Result<Payload, ApiError> {
+        self.body().await
+    }
+
+    /// Reads the body. One that declares itself too large is refused before any of it is read.
+    pub async fn body<T>(&self) -> Result<Payload<T>, ApiError> {
         if self.body.lock().size_hint().lower() > self.body_limit as u64 {
             return Err(self.too_large());
         }

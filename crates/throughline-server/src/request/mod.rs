@@ -2,27 +2,32 @@
 
 mod body;
 mod intake;
-mod payload;
 
 use std::borrow::Cow;
 use std::convert::Infallible;
+use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
-use axum::extract::{FromRequest, Request};
+use axum::extract::{ConnectInfo, FromRequest, Request};
 use axum::http::header::{AsHeaderName, IF_NONE_MATCH};
-use axum::http::{HeaderMap, Uri};
+use axum::http::{HeaderMap, Method, Uri};
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
+use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, TraceContext};
+use throughline_service::cursor::Cursors;
+use throughline_service::idempotency::{IdempotencyGuard, Operation, check_key};
+use throughline_service::params::{page_size, parse_param};
+use throughline_service::{Input, Reply, Tenant};
 
 pub(crate) use self::body::MAX_BODY_BYTES;
-pub(crate) use self::payload::{Parser, Payload, Text};
 use crate::App;
-use crate::guesses::Peer;
 use crate::load::Place;
 use crate::responses::InProcess;
+use crate::throttle::Peer;
+pub(crate) use throughline_service::body::{Body as Payload, ParseLock, Text};
+pub(crate) use throughline_service::params::{seconds_or_duration, whole_number};
 
 pub(crate) struct ApiRequest {
     pub app: Arc<App>,
@@ -30,6 +35,7 @@ pub(crate) struct ApiRequest {
     pub peer: Peer,
     /// Whether the host itself put the key in `Authorization`, so that it is no guess.
     pub is_key_ours: bool,
+    pub method: Method,
     uri: Uri,
     pub headers: HeaderMap,
     body: Mutex<Body>,
@@ -41,21 +47,62 @@ impl FromRequest<Arc<App>> for ApiRequest {
     type Rejection = Infallible;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Infallible> {
-        let (parts, body) = request.into_parts();
-        Ok(Self {
-            app: Arc::clone(app),
-            body_limit: MAX_BODY_BYTES,
-            peer: Peer::of(&parts.extensions),
-            is_key_ours: parts.extensions.get::<InProcess>().is_some(),
-            uri: parts.uri,
-            headers: parts.headers,
-            body: Mutex::new(body),
-            place: Mutex::default(),
-        })
+        Ok(Self::new(request, Arc::clone(app)))
     }
 }
 
 impl ApiRequest {
+    pub fn new(request: Request, app: Arc<App>) -> Self {
+        let (parts, body) = request.into_parts();
+        Self {
+            app,
+            body_limit: MAX_BODY_BYTES,
+            peer: Peer(
+                parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip()),
+            ),
+            is_key_ours: parts.extensions.get::<InProcess>().is_some(),
+            method: parts.method,
+            uri: parts.uri,
+            headers: parts.headers,
+            body: Mutex::new(body),
+            place: Mutex::default(),
+        }
+    }
+
+    /// The body, still unread, and the headers that go with it.
+    pub fn input<T: 'static>(&self) -> Input<'_, T> {
+        let mut input = Input::new(self.body());
+        input.idempotency_key = self.header("idempotency-key").map(Cow::into_owned);
+        input.trace = self.trace();
+        input
+    }
+
+    pub fn idempotency_key(&self) -> Result<Option<String>, ApiError> {
+        self.header("idempotency-key")
+            .map(|key| check_key(&key).map(|()| key.into_owned()))
+            .transpose()
+    }
+
+    pub async fn once<F>(
+        &self,
+        operation: Operation<'_>,
+        work: impl FnOnce(Payload, IdempotencyGuard) -> F,
+    ) -> Result<Reply, ApiError>
+    where
+        F: Future<Output = Result<Reply, ApiError>> + Send + 'static,
+    {
+        self.app.service.idempotent(operation, self.input(), work).await
+    }
+
+    pub fn cursors<'a>(&'a self, tenant: &'a Tenant) -> Cursors<'a> {
+        self.app.cursors(tenant, self.path())
+    }
+
+    pub fn page(&self) -> PageQuery {
+        let [limit, cursor] = ["limit", "cursor"].map(|name| self.query(name).map(String::from));
+        PageQuery { limit, cursor }
+    }
+
     pub fn path(&self) -> &str {
         self.uri.path()
     }
@@ -98,15 +145,12 @@ impl ApiRequest {
         expected: &str,
         parse: impl FnOnce(&str) -> Option<T>,
     ) -> Result<Option<T>, ApiError> {
-        let invalid = || ApiError::invalid_field(name, format!("`{name}` must be {expected}"));
-        self.query(name).map(|text| parse(&text).ok_or_else(invalid)).transpose()
+        parse_param(name, self.query(name).as_deref(), expected, parse)
     }
 
     /// `?limit=`, clamped to `most`.
     pub fn page_size(&self, default: usize, most: usize) -> Result<usize, ApiError> {
-        let positive = |text: &str| whole_number(text).filter(|limit| *limit > 0);
-        let limit = self.parsed_query("limit", "a whole number from 1 up", positive)?;
-        Ok(limit.map_or(default, |limit| limit.min(most as u64) as usize))
+        page_size(&self.page(), default, most)
     }
 
     /// The same as EEP's reference has it, where a limit that makes no sense is the default.
@@ -122,19 +166,5 @@ impl ApiRequest {
             .flat_map(|list| list.split(','))
             .map(|tag| tag.trim().trim_start_matches("W/"))
             .any(|tag| tag == etag || tag == "*")
-    }
-}
-
-/// Decimal digits of any length. A number too large to hold is above every real one.
-pub(crate) fn whole_number(text: &str) -> Option<u64> {
-    let is_digits = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
-    is_digits.then(|| text.parse().unwrap_or(u64::MAX))
-}
-
-/// A duration with its unit, or a bare number of seconds.
-pub(crate) fn seconds_or_duration(text: &str) -> Option<Duration> {
-    match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => throughline_engine::duration::parse(text).ok(),
     }
 }

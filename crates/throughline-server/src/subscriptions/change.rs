@@ -8,13 +8,13 @@ use throughline_events::webhooks::signing::{ROTATION_OVERLAP, new_secret};
 use throughline_events::webhooks::{Lease, Notice, SaveExtras, Selector, Status, Subscription};
 use throughline_json::json;
 use throughline_protocol::{ApiError, Scope, SubscriptionId};
+use throughline_service::Service;
 use throughline_store::{CommitError, Conflict, EVENT_ID_MARK, Gap, SubscriptionFilter, Write};
 use url::Url;
 
 use super::terms::{self, OPTIONS, Options, set};
 use super::view::{self, MAX_GAPS};
 use super::{ApiSurface, no_such_subscription};
-use crate::App;
 use crate::fields::Fields;
 use crate::idempotency::IdempotencyGuard;
 use crate::openwop::webhooks::event_types;
@@ -54,7 +54,7 @@ impl Change {
         id: SubscriptionId,
     ) -> Result<Reply, ApiError> {
         const TRIES: usize = 8;
-        let app = &guard.app;
+        let app = &guard.service;
         for _ in 0..TRIES {
             let mut subscription =
                 app.webhooks.find(&guard.tenant, id).await?.ok_or_else(no_such_subscription)?;
@@ -63,11 +63,7 @@ impl Change {
                 .webhooks
                 .save(
                     &subscription,
-                    SaveExtras {
-                        notice: None,
-                        gap,
-                        idempotency_record: guard.idempotency_record(&reply),
-                    },
+                    SaveExtras { notice: None, gap, idempotency_record: guard.record(&reply) },
                 )
                 .await
             {
@@ -80,7 +76,7 @@ impl Change {
 
     async fn apply(
         self,
-        app: &App,
+        app: &Service,
         surface: ApiSurface,
         subscription: &mut Subscription,
     ) -> Result<(Reply, Option<Gap>), ApiError> {
@@ -123,7 +119,7 @@ impl Change {
 
 /// The reply lists the gaps, so that the subscriber learns here what the backlog will lack.
 async fn resumed(
-    app: &App,
+    app: &Service,
     surface: ApiSurface,
     subscription: &mut Subscription,
     skips_backlog: bool,
@@ -141,7 +137,7 @@ async fn resumed(
 }
 
 async fn patched(
-    app: &App,
+    app: &Service,
     subscription: &mut Subscription,
     url: Option<Url>,
     types: Option<Vec<String>>,
@@ -185,7 +181,7 @@ async fn patched(
 }
 
 /// A paused subscription's terms are checked when it is resumed, so they can be mended in steps.
-async fn check_if_active(app: &App, subscription: &Subscription) -> Result<(), ApiError> {
+async fn check_if_active(app: &Service, subscription: &Subscription) -> Result<(), ApiError> {
     match subscription.config.status {
         Status::Active => terms::check_owner(&app.world, subscription).await,
         _ => Ok(()),
@@ -193,7 +189,7 @@ async fn check_if_active(app: &App, subscription: &Subscription) -> Result<(), A
 }
 
 fn rotated(
-    app: &App,
+    app: &Service,
     surface: ApiSurface,
     subscription: &mut Subscription,
     chosen: Option<String>,
@@ -289,7 +285,7 @@ pub(crate) async fn patch(request: ApiRequest, surface: ApiSurface) -> Result<Re
                     is_admin?;
                 }
                 let url = match fields.optional::<String>("url")? {
-                    Some(text) => Some(terms::endpoint(&guard.app.world, "url", &text).await?),
+                    Some(text) => Some(terms::endpoint(&guard.service.world, "url", &text).await?),
                     None => None,
                 };
                 let (types, owner) = (fields.optional("types")?, fields.optional("owner")?);
@@ -315,7 +311,7 @@ pub(crate) async fn send_test_event(
     request
         .once(caller.operation("testSubscription", &id.to_string()), async move |_, guard| {
             subscription.require(&[Status::Active], "tested")?;
-            let event = subscription.notice(Notice::Test, &guard.app.world.random);
+            let event = subscription.notice(Notice::Test, &guard.service.world.random);
             let event = event.ok_or_else(|| {
                 ApiError::invalid("OpenWOP has no test event; start a run instead")
             })?;

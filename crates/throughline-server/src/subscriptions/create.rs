@@ -11,12 +11,12 @@ use throughline_events::webhooks::{
 use throughline_json as json;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{ApiError, ErrorCode, Scope};
+use throughline_service::Service;
 use throughline_store::{CommitError, Conflict, Digest, SubscriptionFilter, digest};
 
 use super::ApiSurface;
 use super::change::Change;
 use super::terms::{self, OPTIONS, Options};
-use crate::App;
 use crate::auth::Caller;
 use crate::fields::Fields;
 use crate::idempotency::IdempotencyGuard;
@@ -42,8 +42,10 @@ pub(crate) async fn subscribe(request: ApiRequest, surface: ApiSurface) -> Resul
                 "delivery_format",
                 "lease_seconds",
             ];
-            let (app, mut fields) =
-                (&guard.app, Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?);
+            let (app, mut fields) = (
+                &guard.service,
+                Fields::closed(payload.json().await?, &[FIELDS, OPTIONS].concat())?,
+            );
             let source: String = fields.required("source_did")?;
             let types =
                 terms::patterns("event_types", &fields.required::<Vec<String>>("event_types")?)?;
@@ -126,11 +128,18 @@ pub(crate) async fn create_as_operator(
             secret.as_deref().map_or(Ok(()), |secret| terms::check_secret(secret, true))?;
             let options = Options::take(&mut fields)?;
 
-            let subscription =
-                draft(&guard.app, &operator, &owner, &source, types, Some(("url", &url)), options)
-                    .await?;
+            let subscription = draft(
+                &guard.service,
+                &operator,
+                &owner,
+                &source,
+                types,
+                Some(("url", &url)),
+                options,
+            )
+            .await?;
             if wants_challenge {
-                verify(&guard.app, &subscription, None).await?;
+                verify(&guard.service, &subscription, None).await?;
             }
             Ok(store_new(&guard, surface, subscription, None, secret).await?)
         })
@@ -139,7 +148,7 @@ pub(crate) async fn create_as_operator(
 
 /// A subscription that has passed every check but the challenge. `url` comes with its field's name.
 async fn draft(
-    app: &App,
+    app: &Service,
     caller: &Caller,
     owner: &str,
     source: &str,
@@ -176,7 +185,7 @@ pub(super) fn identity(subscription: &Subscription) -> Digest {
 }
 
 async fn verify(
-    app: &App,
+    app: &Service,
     subscription: &Subscription,
     lease: Option<Duration>,
 ) -> Result<(), ApiError> {
@@ -196,7 +205,7 @@ async fn store_new(
     failed_challenge: Option<&ApiError>,
     chosen_secret: Option<String>,
 ) -> Result<Reply, CommitError> {
-    let app = &guard.app;
+    let app = &guard.service;
     let mut shown = None;
     if let Some(error) = failed_challenge {
         subscription.end(Status::Rejected, Some(Reason::ChallengeFailed));
@@ -214,10 +223,7 @@ async fn store_new(
     app.webhooks
         .save(
             &subscription,
-            SaveExtras {
-                idempotency_record: guard.idempotency_record(&reply),
-                ..SaveExtras::default()
-            },
+            SaveExtras { idempotency_record: guard.record(&reply), ..SaveExtras::default() },
         )
         .await?;
     Ok(reply)

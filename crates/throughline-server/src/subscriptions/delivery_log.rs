@@ -25,7 +25,7 @@ pub(super) async fn page(request: ApiRequest, surface: ApiSurface) -> Result<Rep
             &format!("one of {}", Verdict::NAMES.join(", ")),
             Verdict::parse,
         )?,
-        before: cursors.given()?,
+        before: cursors.position(&request.page())?,
     };
     let mut attempts = store.attempts(tenant, id, filter, limit + 1).await?;
     let next = cursors.end_page(&mut attempts, limit, |(key, _)| *key);

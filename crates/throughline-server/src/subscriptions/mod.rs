@@ -159,7 +159,7 @@ pub(crate) async fn find_page(
         (false, _) => SubscriptionFilter::OfOwner(tenant.key, caller.key.name.clone()),
     };
     let cursors = request.cursors(tenant);
-    let (mut after, mut found) = (cursors.given()?.unwrap_or(0), Vec::new());
+    let (mut after, mut found) = (cursors.position(&request.page())?.unwrap_or(0), Vec::new());
     while found.len() <= limit {
         let rows = request.app.world.store.subscriptions(filter.clone(), after, limit + 1).await?;
         let Some(last) = rows.last() else { break };

@@ -7,10 +7,10 @@ use throughline_events::history::{History, HistoryError, Range};
 use throughline_events::webhooks::{Status, Subscription, SubscriptionMatcher};
 use throughline_json::{excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, EventId, Scope};
+use throughline_service::Service;
 use throughline_store::{Delivery, HeldEvent, Write};
 
 use super::ApiSurface;
-use crate::App;
 use crate::fields::Fields;
 use crate::reply::Reply;
 use crate::request::ApiRequest;
@@ -41,7 +41,7 @@ pub(super) async fn redeliver(request: ApiRequest, surface: ApiSurface) -> Resul
         if subscription.config.url.is_none() {
             return Err(ApiError::invalid("this subscription is read over SSE; resume the stream from a cursor instead"));
         }
-        let app = &guard.app;
+        let app = &guard.service;
         if app.world.store.agenda(&guard.tenant, id, 0, MAX_QUEUED).await?.waiting >= MAX_QUEUED {
             return Err(ApiError::new(ErrorCode::ServiceUnavailable, "too many deliveries are waiting already"));
         }
@@ -53,7 +53,7 @@ pub(super) async fn redeliver(request: ApiRequest, surface: ApiSurface) -> Resul
         }
         let (reply, due) = (Reply::json(StatusCode::ACCEPTED, &body), app.world.clock.now());
         let deliveries = events.into_iter().map(|event| Delivery { event, redelivery: true, attempts: 0, due }).collect();
-        app.webhooks.commit(&subscription, Write::Enqueue { id, deliveries }, guard.idempotency_record(&reply)).await?;
+        app.webhooks.commit(&subscription, Write::Enqueue { id, deliveries }, guard.record(&reply)).await?;
         Ok(reply)
     })
     .await
@@ -79,7 +79,7 @@ impl Wanted {
     }
 
     /// An event that the subscription would not get now is as unavailable as one that is gone.
-    async fn find(self, app: &App, subscription: &Subscription) -> Result<Found, ApiError> {
+    async fn find(self, app: &Service, subscription: &Subscription) -> Result<Found, ApiError> {
         let (mut matcher, mut found) =
             (SubscriptionMatcher::new(&app.world, subscription)?, Found::default());
         matcher.check_owner().await?;

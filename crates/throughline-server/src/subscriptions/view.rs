@@ -2,14 +2,14 @@
 
 use throughline_events::webhooks::{Selector, Subscription};
 use throughline_json::{Value, json};
+use throughline_service::Service;
 use throughline_store::Gap;
 
 use super::ApiSurface;
-use crate::App;
 
 impl ApiSurface {
     /// Never holds a secret or a proof.
-    pub fn view(self, app: &App, subscription: &Subscription) -> Value {
+    pub fn view(self, app: &Service, subscription: &Subscription) -> Value {
         let Subscription { row, config } = subscription;
         let did = row
             .source

@@ -70,24 +70,30 @@ const TEST_SCHEDULE_MILLIS: [u64; 4] = [250, 500, 1_000, 2_000];
 
 impl DeliveryFlags {
     pub fn into_settings(self, test_mode: bool) -> Settings {
-        let mut usual = Settings { test_mode, ..Settings::default() };
-        if test_mode {
-            usual.retry_schedule = TEST_SCHEDULE_MILLIS.map(Duration::from_millis).into();
-        }
+        let usual = Settings::default();
+        let retry_schedule = match test_mode {
+            true => TEST_SCHEDULE_MILLIS.map(Duration::from_millis).into(),
+            false => usual.service.retry_schedule,
+        };
+        let retention = usual.service.retention;
         Settings {
-            retention: Retention {
-                events: self.event_retention.unwrap_or(usual.retention.events),
-                attempts: self.attempt_retention.unwrap_or(usual.retention.attempts),
-                runs: self.run_retention.unwrap_or(usual.retention.runs),
+            service: throughline_service::Settings {
+                retention: Retention {
+                    events: self.event_retention.unwrap_or(retention.events),
+                    attempts: self.attempt_retention.unwrap_or(retention.attempts),
+                    runs: self.run_retention.unwrap_or(retention.runs),
+                },
+                retry_schedule: self.retry_schedule.unwrap_or(retry_schedule),
+                guess_limit: self.guess_limit.unwrap_or(usual.service.guess_limit),
+                test_mode,
+                ..usual.service
             },
-            retry_schedule: self.retry_schedule.unwrap_or(usual.retry_schedule),
             quotas: Quotas {
                 history: self.history_quota.unwrap_or(usual.quotas.history),
                 subscriptions: self.subscription_quota,
                 streams: self.stream_quota,
                 requests: self.rate_limit,
             },
-            guess_limit: self.guess_limit.unwrap_or(usual.guess_limit),
             max_requests: self.max_requests.unwrap_or(usual.max_requests),
             max_connections: self.max_connections.unwrap_or(usual.max_connections),
             ..usual

@@ -12,8 +12,8 @@ use throughline_engine::duration;
 use throughline_platform::World;
 use throughline_platform::world::Tasks;
 use throughline_runtime::executors::script::Scripts;
-use throughline_server::keys::{self, KeyRequest};
 use throughline_server::{App, Settings, Tls};
+use throughline_service::keys::{self, KeyRequest};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
@@ -83,10 +83,11 @@ impl Serve {
         let mut settings = Settings {
             metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
             cors_origins: self.cors_origin,
-            scripts: Scripts::in_own_workers()?,
+
             ..self.delivery.into_settings(self.test_mode)
         };
-        settings.check().map_err(anyhow::Error::msg)?;
+        settings.service.scripts = Scripts::in_own_workers()?;
+        settings.service.check().map_err(anyhow::Error::msg)?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::load(chain, key));
         let tls = tls.transpose().map_err(anyhow::Error::msg)?.map(Arc::new);
         let (exporter, telemetry) = otel::start()?;
@@ -118,7 +119,7 @@ impl Serve {
             tracing::warn!("the limit on open files lowers --max-connections to {room}");
         }
         settings.max_connections = settings.max_connections.min(room);
-        if settings.test_mode {
+        if settings.service.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."
             );

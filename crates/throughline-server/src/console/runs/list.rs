@@ -68,7 +68,8 @@ pub(in crate::console) async fn list(visit: Visit) -> Shown {
     }
     let cursors = visit.request.cursors(tenant);
     let unknown = || ApiError::invalid_field("status", "no run can have that status");
-    let mut filter = RunFilter { before: cursors.given()?, ..RunFilter::default() };
+    let mut filter =
+        RunFilter { before: cursors.position(&visit.request.page())?, ..RunFilter::default() };
     filter.status =
         status.as_deref().map(|name| RunStatus::parse(name).ok_or_else(unknown)).transpose()?;
     if let Some(id) = &workflow {

@@ -106,7 +106,11 @@ impl Log {
         let (store, cursors) = (&visit.app.world.store, visit.request.cursors(&row.tenant));
         let chosen = visit.query("result");
         let verdict = chosen.as_deref().and_then(Verdict::parse);
-        let filter = AttemptFilter { event: None, verdict, before: cursors.given()? };
+        let filter = AttemptFilter {
+            event: None,
+            verdict,
+            before: cursors.position(&visit.request.page())?,
+        };
         let mut attempts = store.attempts(&row.tenant, row.id, filter, PAGE_SIZE + 1).await?;
         let next = cursors.end_page(&mut attempts, PAGE_SIZE, |(key, _)| *key);
         let line = |(key, attempt): &(i64, DeliveryAttempt)| Row {

@@ -15,7 +15,7 @@ use crate::auth::Caller;
 use crate::eep::Problem;
 use crate::eep::quota::OpenStream;
 use crate::fields::Fields;
-use crate::guesses::Peer;
+use crate::throttle::Peer;
 
 /// How long before its key expires a client is told.
 const WARNING: Duration = Duration::from_secs(5 * 60);

@@ -8,7 +8,7 @@ use throughline_engine::duration;
 use throughline_json::json;
 use throughline_platform::world::Random;
 use throughline_protocol::{Role, Scopes, is_tenant_name};
-use throughline_server::keys::{KeyRequest, new_secret};
+use throughline_service::keys::{KeyRequest, new_secret};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};

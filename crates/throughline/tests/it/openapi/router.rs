@@ -35,7 +35,9 @@ pub fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> 
             budget: Arc::default(),
             telemetry: Arc::default(),
         };
-        let app = App::start(world, Settings { test_mode, ..Settings::default() });
+        let mut settings = Settings::default();
+        settings.service.test_mode = test_mode;
+        let app = App::start(world, settings);
         format!("{:?}", throughline_server::router(&app))
     });
     let (dump, _) = dump.split_once("fallback_router").unwrap();

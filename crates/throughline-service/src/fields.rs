@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use throughline_engine::run::DrainPolicy;
 use throughline_json::{self as json, Object, Value, excerpt};
 use throughline_protocol::ApiError;
 use throughline_protocol::suggest::did_you_mean;
 
-use crate::request::seconds_or_duration;
+use crate::params::seconds_or_duration;
 
-pub(crate) struct Fields(Object);
+pub struct Fields(Object);
 
 impl Fields {
     pub fn open(body: Value) -> Result<Self, ApiError> {
@@ -84,7 +85,7 @@ fn missing(name: &str) -> ApiError {
 }
 
 /// A type that a member can have.
-pub(crate) trait Field: Sized {
+pub trait Field: Sized {
     /// Completes "must be".
     const EXPECTED: &str;
 
@@ -148,5 +149,13 @@ impl Field for Duration {
             .as_str()
             .or(value.as_number().map(|number| number.as_str()))
             .and_then(seconds_or_duration)
+    }
+}
+
+impl Field for DrainPolicy {
+    const EXPECTED: &str = "`drain-current-node` or `immediate`";
+
+    fn from_json(value: Value) -> Option<Self> {
+        Self::parse(value.as_str()?)
     }
 }

@@ -8,17 +8,15 @@
 //! what the host makes, which has 200 bits or more. A short secret that a person chose is therefore
 //! held back before it is checked, whether it is right or wrong.
 
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
 
-use axum::extract::ConnectInfo;
-use axum::http::Extensions;
 use hashlink::LruCache;
 use parking_lot::Mutex;
 use throughline_protocol::{ApiError, ErrorCode, Timestamp};
 use throughline_store::Digest;
 
-use crate::App;
+use crate::Service;
 
 const WINDOW: Duration = Duration::from_secs(60);
 const DELAY_PER_FAILURE: Duration = Duration::from_millis(1);
@@ -30,17 +28,13 @@ const LONGEST_DELAY: Duration = Duration::from_secs(2);
 const REMEMBERED: usize = 16_384;
 
 /// A secret of fewer bytes than this might be found by trying.
-pub(crate) const SHORT_SECRET_BYTES: usize = 20;
+pub const SHORT_SECRET_BYTES: usize = 20;
 
 /// Where a request came from, as far as the server that mounts the routes tells.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Peer(Option<IpAddr>);
+pub struct Peer(pub Option<IpAddr>);
 
 impl Peer {
-    pub fn of(extensions: &Extensions) -> Self {
-        Self(extensions.get::<ConnectInfo<SocketAddr>>().map(|address| address.ip()))
-    }
-
     /// One subscriber has at least a /64 of IPv6.
     fn network(self) -> Self {
         Self(self.0.map(|address| match address.to_canonical() {
@@ -52,7 +46,7 @@ impl Peer {
 
 /// What is guessed at. Failures at one slow nothing at another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Target {
+pub enum Target {
     /// In a header, a query, a socket or the console's login.
     Key,
     Link,
@@ -63,14 +57,14 @@ pub(crate) enum Target {
 
 type Guesser = (Peer, Target);
 
-pub(crate) struct Guesses {
+pub(crate) struct Throttle {
     /// Failures in a window that cost nothing.
     limit: u32,
     /// When each window ends, and the failures in it.
     windows: Mutex<LruCache<Guesser, (Timestamp, u32)>>,
 }
 
-impl Guesses {
+impl Throttle {
     pub fn new(limit: u32) -> Self {
         Self { limit, windows: Mutex::new(LruCache::new(REMEMBERED)) }
     }
@@ -99,15 +93,15 @@ fn failures_in(window: Option<(Timestamp, u32)>, now: Timestamp) -> u32 {
 }
 
 /// One try at a credential. It costs nothing unless it fails or its secret is short.
-pub(crate) struct Attempt<'a> {
-    app: &'a App,
+pub struct Attempt<'a> {
+    service: &'a Service,
     guesser: Guesser,
     has_waited: bool,
 }
 
-impl App {
-    pub(crate) fn attempt(&self, peer: Peer, target: Target) -> Attempt<'_> {
-        Attempt { app: self, guesser: (peer, target), has_waited: false }
+impl Service {
+    pub fn attempt(&self, peer: Peer, target: Target) -> Attempt<'_> {
+        Attempt { service: self, guesser: (peer, target), has_waited: false }
     }
 }
 
@@ -125,7 +119,7 @@ impl Attempt<'_> {
 
     /// Counts the failure, and gives the answer to it.
     pub async fn failed(mut self, refusal: ApiError) -> ApiError {
-        let excess = self.app.guesses.count(self.guesser, self.app.world.clock.now());
+        let excess = self.service.throttle.count(self.guesser, self.service.world.clock.now());
         if excess == 0 {
             return refusal;
         }
@@ -139,7 +133,7 @@ impl Attempt<'_> {
     }
 
     fn excess(&self) -> u32 {
-        self.app.guesses.excess(self.guesser, self.app.world.clock.now())
+        self.service.throttle.excess(self.guesser, self.service.world.clock.now())
     }
 
     async fn wait(&mut self, excess: u32) {
@@ -151,4 +145,23 @@ impl Attempt<'_> {
 }
 
 #[cfg(test)]
-mod tests;
+mod tests {
+    use super::*;
+
+    const GUESSER: &str = "192.0.2.1";
+
+    #[test]
+    fn addresses_count_by_network_and_in_bounded_memory() {
+        let (throttle, now) = (Throttle::new(0), Timestamp::from_millis(1_800_000_000_000));
+        let count = |from: &str| throttle.count((Peer(from.parse().ok()), Target::Key), now);
+        let addresses =
+            ["2001:db8::1", "2001:db8::ffff:2", "2001:db8:0:1::1", GUESSER, "::ffff:192.0.2.1"];
+        assert_eq!(addresses.map(count), [1, 2, 1, 1, 2]);
+        assert_eq!(throttle.excess((Peer(GUESSER.parse().ok()), Target::Key), now - WINDOW), 0);
+
+        for number in 0..2 * REMEMBERED {
+            count(&format!("2001:db8:1:{number:x}::"));
+        }
+        assert_eq!(throttle.windows.lock().len(), REMEMBERED);
+    }
+}

@@ -1,12 +1,19 @@
+//! Throttling of wrong credentials, through the router on a paused clock.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
 use axum::body::Body;
-use axum::extract::Request;
+use axum::extract::{ConnectInfo, Request};
+use futures_util::FutureExt;
+use throughline_protocol::ApiError;
 use throughline_runtime::Secrets;
 use tokio::time::Instant;
 use tower::ServiceExt;
 
-use super::*;
 use crate::eep::tests::rig::Rig;
 use crate::keys::KeyRequest;
+use crate::throttle::*;
 
 const LIMIT: u32 = 30;
 const GUESSER: &str = "192.0.2.1";
@@ -26,9 +33,12 @@ async fn ask(rig: &Rig, from: &str, method: &str, path: &str, key: &str) -> (u16
 }
 
 fn fail(rig: &Rig, from: &str, target: Target, times: u32) {
-    let guesser = (Peer(from.parse().ok()), target);
     for _ in 0..times {
-        rig.app.guesses.count(guesser, rig.world.clock.now());
+        // The failure is counted at the first poll, before any delay.
+        rig.app
+            .attempt(Peer(from.parse().ok()), target)
+            .failed(ApiError::invalid(""))
+            .now_or_never();
     }
 }
 
@@ -51,7 +61,7 @@ async fn failures_wait_ever_longer_until_their_window_ends() {
     assert_eq!(guess().await, (429, 500));
     fail(&rig, GUESSER, Target::Link, 10_000);
     assert_eq!(guess().await, (429, 2000));
-    tokio::time::sleep(WINDOW).await;
+    tokio::time::sleep(Duration::from_secs(60)).await;
     assert_eq!(guess().await, (401, 0));
 }
 
@@ -86,19 +96,4 @@ steps: {only: {type: noop}}";
     fail(&rig, GUESSER, hook, 10_000);
     assert_eq!(deliver("signed").await, (200, 2000));
     assert_eq!(deliver("forged").await, (429, 2000));
-}
-
-#[test]
-fn addresses_count_by_network_and_in_bounded_memory() {
-    let (guesses, now) = (Guesses::new(0), Timestamp::from_millis(1_800_000_000_000));
-    let count = |from: &str| guesses.count((Peer(from.parse().ok()), Target::Key), now);
-    let addresses =
-        ["2001:db8::1", "2001:db8::ffff:2", "2001:db8:0:1::1", GUESSER, "::ffff:192.0.2.1"];
-    assert_eq!(addresses.map(count), [1, 2, 1, 1, 2]);
-    assert_eq!(guesses.excess((Peer(GUESSER.parse().ok()), Target::Key), now - WINDOW), 0);
-
-    for number in 0..2 * REMEMBERED {
-        count(&format!("2001:db8:1:{number:x}::"));
-    }
-    assert_eq!(guesses.windows.lock().len(), REMEMBERED);
 }

@@ -1,0 +1,245 @@
+//! Mounts handlers on the routes that `throughline-protocol` declares. A handler's types name its
+//! route, so it can reply only as declared, and whatever is mounted is in the OpenAPI document.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::handler::Handler;
+use axum::http::Method;
+use axum::http::header::{CACHE_CONTROL, ETAG};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, any, on};
+use futures_util::future::BoxFuture;
+use hyper::StatusCode;
+use serde::de::DeserializeOwned;
+use throughline_json::{Value, excerpt, from_value};
+use throughline_protocol::ApiError;
+use throughline_protocol::api::{Accepts, Auth, ErrorFormat, Raw, Route, RouteInfo};
+use throughline_service::{Caller, Input, Reply, Service};
+
+use crate::App;
+use crate::eep::Problem;
+use crate::reply::Refusal;
+use crate::request::ApiRequest;
+
+/// What most handlers of the route `R` return.
+pub(crate) type Handled<R> = Result<Reply<<R as Route>::Reply>, ApiError>;
+
+/// A request for the route `R`.
+pub(crate) struct RouteRequest<R> {
+    /// The parameters of the path.
+    pub route: R,
+    pub http: ApiRequest,
+}
+
+impl<R> Deref for RouteRequest<R> {
+    type Target = ApiRequest;
+
+    fn deref(&self) -> &ApiRequest {
+        &self.http
+    }
+}
+
+impl<R: Route> RouteRequest<R> {
+    pub fn service(&self) -> &Arc<Service> {
+        &self.app.service
+    }
+
+    /// Authenticates the request. The use case checks the scopes.
+    pub async fn caller(&self) -> Result<Caller, ApiError> {
+        let may_use_query = R::INFO.auth == Auth::KeyOrQuery && !self.has_credential();
+        match may_use_query.then(|| self.query("api_key")).flatten() {
+            Some(secret) => self.admit(&secret).await,
+            None => self.authenticate().await,
+        }
+    }
+
+    /// A group of query parameters, all of which are optional text. Of repeats, the first counts.
+    pub fn params<P: DeserializeOwned + Default>(&self) -> P
+    where
+        R: Accepts<P>,
+    {
+        let pairs = Vec::from_iter(self.query_pairs()).into_iter().rev();
+        let members: Value =
+            pairs.map(|(name, text)| (name.into_owned(), Value::from(&*text))).collect();
+        from_value(&members).unwrap_or_default()
+    }
+
+    pub fn input(&self) -> Input<'_, R::Body> {
+        self.http.input()
+    }
+
+    /// `reply` under its entity tag, or `304` if the client has that version.
+    pub fn with_etag(
+        &self,
+        etag: &str,
+        cache_control: &'static str,
+        reply: impl FnOnce() -> Reply<R::Reply>,
+    ) -> ResponseOf<R::Reply> {
+        let unchanged = || Reply::raw(StatusCode::NOT_MODIFIED, String::new());
+        let reply = if self.already_has(etag) { unchanged() } else { reply() };
+        ResponseOf::new(([(ETAG, etag), (CACHE_CONTROL, cache_control)], reply.into_http()))
+    }
+}
+
+/// A finished response whose body, if it has one, is a `T`. It is for a handler that sets headers
+/// or streams its body.
+pub(crate) struct ResponseOf<T>(Response, PhantomData<fn() -> T>);
+
+impl<T> ResponseOf<T> {
+    pub fn new(response: impl IntoResponse) -> Self {
+        Self(response.into_response(), PhantomData)
+    }
+}
+
+/// What a handler may return on a route whose declared reply is `T`.
+pub(crate) trait IntoHttp<T> {
+    fn into_http(self) -> Response;
+}
+
+impl<T> IntoHttp<T> for Reply<T> {
+    fn into_http(self) -> Response {
+        self.into_response()
+    }
+}
+
+impl<T> IntoHttp<T> for ResponseOf<T> {
+    fn into_http(self) -> Response {
+        self.0
+    }
+}
+
+impl IntoHttp<Raw> for Response {
+    fn into_http(self) -> Response {
+        self
+    }
+}
+
+/// An error that a handler may return. `format` is the one that its route declares.
+pub(crate) trait IntoRefusal {
+    fn into_refusal(self, format: ErrorFormat) -> Response;
+}
+
+impl IntoRefusal for ApiError {
+    fn into_refusal(self, format: ErrorFormat) -> Response {
+        match format {
+            ErrorFormat::OpenWop => Refusal(self).into_response(),
+            ErrorFormat::Eep => Problem::from(self).into_response(),
+        }
+    }
+}
+
+impl IntoRefusal for Problem {
+    fn into_refusal(self, _: ErrorFormat) -> Response {
+        self.into_response()
+    }
+}
+
+/// A handler with its types erased.
+#[derive(Clone)]
+struct Endpoint(Arc<dyn Fn(ApiRequest) -> BoxFuture<'static, Response> + Send + Sync>);
+
+impl Handler<(), Arc<App>> for Endpoint {
+    type Future = BoxFuture<'static, Response>;
+
+    fn call(self, request: Request, app: Arc<App>) -> Self::Future {
+        self.0(ApiRequest::new(request, app))
+    }
+}
+
+/// Declared routes with their handlers.
+#[derive(Default)]
+pub(crate) struct Routes(Vec<(&'static RouteInfo, Endpoint)>);
+
+impl Routes {
+    pub fn add<R, F, T, E>(
+        mut self,
+        handler: impl Fn(RouteRequest<R>) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        R: Route,
+        F: Future<Output = Result<T, E>> + Send,
+        T: IntoHttp<R::Reply>,
+        E: IntoRefusal,
+    {
+        let endpoint = move |http: ApiRequest| -> BoxFuture<'static, Response> {
+            let route = R::from_segments(placeholder_values(R::INFO.path, http.path()));
+            Box::pin(async move {
+                match handler(RouteRequest { route, http }).await {
+                    Ok(reply) => reply.into_http(),
+                    Err(error) => error.into_refusal(R::INFO.group.errors),
+                }
+            })
+        };
+        self.0.push((R::INFO, Endpoint(Arc::new(endpoint))));
+        self
+    }
+
+    pub fn merge(mut self, other: Self) -> Self {
+        self.0.extend(other.0);
+        self
+    }
+
+    pub fn declarations(&self) -> impl Iterator<Item = &'static RouteInfo> {
+        self.0.iter().map(|(route, _)| *route)
+    }
+
+    /// axum cannot match the action in `/runs/{runId}:pause`, so the routes that differ only in
+    /// their action share one handler, which picks among them.
+    pub fn into_router(self) -> Router<Arc<App>> {
+        let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        for (route, endpoint) in self.0 {
+            let (path, action) = match route.path.split_once("}:") {
+                Some((start, action)) => (&route.path[..=start.len()], Some(action)),
+                None => (route.path, None),
+            };
+            by_path.entry((path, route.method)).or_default().push((action, endpoint));
+        }
+        by_path.into_iter().fold(Router::new(), |router, ((path, method), endpoints)| {
+            let endpoint = match endpoints.as_slice() {
+                [(None, only)] => only.clone(),
+                _ => by_action(endpoints),
+            };
+            let filter =
+                method.parse::<Method>().ok().and_then(|it| MethodFilter::try_from(it).ok());
+            router.route(
+                path,
+                match filter {
+                    Some(filter) => on(filter, endpoint),
+                    None => any(endpoint),
+                },
+            )
+        })
+    }
+}
+
+fn by_action(endpoints: Vec<(Option<&'static str>, Endpoint)>) -> Endpoint {
+    Endpoint(Arc::new(move |request| {
+        let is_action = |action: &&str| action.bytes().all(|byte| byte.is_ascii_lowercase());
+        let asked = request.path().rsplit_once(':').map(|(_, action)| action).filter(is_action);
+        if let Some((_, endpoint)) = endpoints.iter().find(|(action, _)| *action == asked) {
+            return endpoint.0(request);
+        }
+        let supported = Vec::from_iter(endpoints.iter().filter_map(|(action, _)| *action));
+        let refusal = Refusal(no_route(&request).with("supported", supported));
+        Box::pin(std::future::ready(refusal.into_response()))
+    }))
+}
+
+/// The segments of `path` that stand for the placeholders of `template`, without any action.
+fn placeholder_values<'a>(template: &'a str, path: &'a str) -> impl Iterator<Item = &'a str> {
+    template.split('/').zip(path.split('/')).filter_map(|(pattern, segment)| {
+        let (_, action) = pattern.split_once('}')?;
+        Some(segment.strip_suffix(action).unwrap_or(segment))
+    })
+}
+
+/// OpenWOP has no error code for a wrong method, so that is `not_found` too.
+pub(crate) fn no_route(request: &ApiRequest) -> ApiError {
+    let (method, path) = (&request.method, excerpt(request.path()));
+    ApiError::not_found(format!("there is no route {method} {path}"))
+}
