@@ -18,11 +18,11 @@ use crate::webhooks::{Subscription, SubscriptionMatcher};
 
 const BATCH: usize = 500;
 
-/// The pause after a sweep that found at least [`MUCH`], and before the first.
-const BRIEF_PAUSE: Duration = Duration::from_millis(100);
+/// The pause after a sweep that found at least [`BUSY_THRESHOLD`], and before the first.
+const BUSY_PAUSE: Duration = Duration::from_millis(100);
 
 /// Fewer are not worth a commit after each brief pause.
-const MUCH: usize = 20;
+const BUSY_THRESHOLD: usize = 20;
 
 /// OpenWOP asks for a day.
 pub const IDEMPOTENCY_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
@@ -41,26 +41,26 @@ impl Retention {
     /// Starts a sweeper for each span, so that a long sweep of one kind delays no other.
     pub fn start(self, world: &World) {
         use Expiring::*;
-        world.tasks.spawn(keep_sweeping_feeds(world.clone(), self.events));
-        for (span, kinds) in [
+        world.tasks.spawn(sweep_feeds_loop(world.clone(), self.events));
+        for (period, kinds) in [
             (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
             (self.runs, &[EndedRuns, ErasedFirings]),
             (IDEMPOTENCY_RETENTION, &[Receipts]),
         ] {
-            world.tasks.spawn(keep_sweeping_rows(world.clone(), span, kinds));
+            world.tasks.spawn(sweep_rows_loop(world.clone(), period, kinds));
         }
         let shortest = self.events.min(self.attempts).min(self.runs);
-        world.tasks.spawn(keep_reclaiming(world.clone(), shortest));
+        world.tasks.spawn(reclaim_space_loop(world.clone(), shortest));
     }
 }
 
 /// The pause between sweeps that find little.
-fn interval(span: Duration) -> Duration {
-    (span / 12).clamp(Duration::from_millis(10), Duration::from_secs(10))
+fn interval(period: Duration) -> Duration {
+    (period / 12).clamp(Duration::from_millis(10), Duration::from_secs(10))
 }
 
-fn pause(span: Duration, is_busy: bool) -> Duration {
-    if is_busy { interval(span).min(BRIEF_PAUSE) } else { interval(span) }
+fn pause(period: Duration, is_busy: bool) -> Duration {
+    if is_busy { interval(period).min(BUSY_PAUSE) } else { interval(period) }
 }
 
 /// How far one sweep of one thing has come.
@@ -77,35 +77,37 @@ impl Sweep {
     }
 
     /// Returns whether another batch should follow.
-    fn goes_on_after(&mut self, batch: Pruned) -> bool {
+    fn record_batch(&mut self, batch: Pruned) -> bool {
         self.pruned += batch.count;
         self.full_batches += usize::from(batch.more);
         batch.more
     }
 
-    fn found_much(&self) -> bool {
-        self.pruned >= MUCH || self.full_batches > 0
+    fn was_busy(&self) -> bool {
+        self.pruned >= BUSY_THRESHOLD || self.full_batches > 0
     }
 }
 
-fn put_off<T: Default>(error: impl std::fmt::Display) -> T {
+fn log_and_skip<T: Default>(error: impl std::fmt::Display) -> T {
     tracing::warn!("a sweep of old data will be tried again: {error}");
     T::default()
 }
 
 /// Apart from the sweeps, which would otherwise wait while a large file shrinks.
-async fn keep_reclaiming(world: World, span: Duration) {
+async fn reclaim_space_loop(world: World, period: Duration) {
     loop {
-        sleep(interval(span)).await;
-        while world.store.reclaim_space().await.unwrap_or_else(put_off) {}
+        sleep(interval(period)).await;
+        while world.store.reclaim_space().await.unwrap_or_else(log_and_skip) {}
     }
 }
 
-async fn keep_sweeping_rows(world: World, span: Duration, kinds: &[Expiring]) {
+async fn sweep_rows_loop(world: World, period: Duration, kinds: &[Expiring]) {
     let mut is_busy = true;
     loop {
-        sleep(pause(span, is_busy)).await;
-        is_busy = sweep_rows(&world, kinds, world.clock.now() - span).await.unwrap_or_else(put_off);
+        sleep(pause(period, is_busy)).await;
+        is_busy = sweep_rows(&world, kinds, world.clock.now() - period)
+            .await
+            .unwrap_or_else(log_and_skip);
     }
 }
 
@@ -115,32 +117,32 @@ async fn sweep_rows(
     kinds: &[Expiring],
     cutoff: Timestamp,
 ) -> Result<bool, StoreError> {
-    let mut found_much = false;
+    let mut was_busy = false;
     for kind in kinds {
         let mut sweep = Sweep::default();
-        while sweep.goes_on_after(world.store.prune(*kind, cutoff, sweep.limit()).await?) {}
-        found_much |= sweep.found_much();
+        while sweep.record_batch(world.store.prune(*kind, cutoff, sweep.limit()).await?) {}
+        was_busy |= sweep.was_busy();
     }
-    Ok(found_much)
+    Ok(was_busy)
 }
 
 /// Every tenant is swept once in an interval, and in between only the busy ones.
-async fn keep_sweeping_feeds(world: World, span: Duration) {
+async fn sweep_feeds_loop(world: World, period: Duration) {
     let (mut busy, mut all_due) = (Vec::new(), Instant::now());
-    sleep(pause(span, true)).await;
+    sleep(pause(period, true)).await;
     loop {
-        let cutoff = world.clock.now() - span;
+        let cutoff = world.clock.now() - period;
         let swept = if busy.is_empty() || all_due <= Instant::now() {
             let swept = sweep_all_feeds(&world, cutoff).await;
-            all_due = Instant::now() + interval(span);
+            all_due = Instant::now() + interval(period);
             swept
         } else {
             sweep_feeds(&world, busy, cutoff).await
         };
-        busy = swept.unwrap_or_else(put_off);
+        busy = swept.unwrap_or_else(log_and_skip);
         match busy.is_empty() {
             true => sleep_until(all_due).await,
-            false => sleep(pause(span, true)).await,
+            false => sleep(pause(period, true)).await,
         }
     }
 }
@@ -162,13 +164,13 @@ async fn sweep_feeds(
     tenants: Vec<Tenant>,
     cutoff: Timestamp,
 ) -> Result<Vec<Tenant>, CommitError> {
-    let mut turns: VecDeque<_> =
+    let mut queue: VecDeque<_> =
         tenants.into_iter().map(|tenant| (tenant, Sweep::default())).collect();
     let mut busy = Vec::new();
-    while let Some((tenant, mut sweep)) = turns.pop_front() {
-        if sweep.goes_on_after(prune_feed(world, &tenant, cutoff, sweep.limit()).await?) {
-            turns.push_back((tenant, sweep));
-        } else if sweep.found_much() {
+    while let Some((tenant, mut sweep)) = queue.pop_front() {
+        if sweep.record_batch(prune_feed(world, &tenant, cutoff, sweep.limit()).await?) {
+            queue.push_back((tenant, sweep));
+        } else if sweep.was_busy() {
             busy.push(tenant);
         }
     }
@@ -212,12 +214,12 @@ async fn gaps_of(
     through: Position,
 ) -> Result<Vec<(SubscriptionId, Gap)>, StoreError> {
     let mut after = rows.iter().map(|row| row.lane.cursor).min();
-    let mut tallies = Vec::new();
+    let mut counters = Vec::new();
     for row in rows {
         let subscription = Subscription::from_row(row)?;
-        let tally =
-            SubscriptionMatcher::new(world, &subscription)?.tally(GapReason::Pruned).await?;
-        tallies.push((subscription.row.id, tally));
+        let gap_counter =
+            SubscriptionMatcher::new(world, &subscription)?.gap_counter(GapReason::Pruned).await?;
+        counters.push((subscription.row.id, gap_counter));
     }
     let stream = [source.map_or(Stream::Tenant, Stream::Source)];
     while let Some(position) = after.filter(|position| *position < through) {
@@ -225,13 +227,13 @@ async fn gaps_of(
         after = page.entries.last().filter(|_| page.more).map(|entry| entry.position);
         let entries =
             &page.entries[..page.entries.partition_point(|entry| entry.position <= through)];
-        for (_, tally) in &mut tallies {
+        for (_, gap_counter) in &mut counters {
             for event in entries.iter().flat_map(Entry::events) {
-                tally.add(&event).await?;
+                gap_counter.add(&event).await?;
             }
         }
     }
-    Ok(tallies.into_iter().filter_map(|(id, tally)| Some((id, tally.gap?))).collect())
+    Ok(counters.into_iter().filter_map(|(id, gap_counter)| Some((id, gap_counter.gap?))).collect())
 }
 
 #[cfg(test)]
@@ -243,7 +245,7 @@ mod tests {
         let mut sweep = Sweep::default();
         let limits = (0..40).map(|_| {
             let count = sweep.limit();
-            sweep.goes_on_after(Pruned { count, more: true });
+            sweep.record_batch(Pruned { count, more: true });
             count
         });
         let limits: Vec<_> = limits.collect();

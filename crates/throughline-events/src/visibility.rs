@@ -23,7 +23,7 @@ use crate::eep_type;
 use crate::gates::{Access, Denial, Gates, Requester};
 
 /// Past this many entities, a viewer forgets what it has worked out and starts again.
-const REMEMBERED_ENTITIES: usize = 1024;
+const CACHED_ENTITIES: usize = 1024;
 
 /// Someone who reads the feed.
 pub struct Viewer {
@@ -31,19 +31,19 @@ pub struct Viewer {
     tenant: Tenant,
     name: String,
     /// The scope that opens the route by which they read.
-    door: Scope,
+    route_scope: Scope,
     keys: Arc<[ApiKey]>,
     /// Keys are judged as of this moment, so that all answers until the next look agree.
-    looked_at: Timestamp,
+    as_of: Timestamp,
     proofs: Vec<Value>,
     tier: Option<String>,
-    sights: BTreeMap<EntityKey, Option<Sight>>,
+    views: BTreeMap<EntityKey, Option<EntityView>>,
     /// Checking a proof is costly, so a verdict stands until the gates change or it expires.
-    verdicts: BTreeMap<EntityKey, (Arc<EntitySettings>, Arc<Access>)>,
+    gate_access: BTreeMap<EntityKey, (Arc<EntitySettings>, Arc<Access>)>,
 }
 
 /// What a viewer sees of an entity that they reach.
-struct Sight {
+struct EntityView {
     runs: bool,
     chat: bool,
     /// Nothing if no gate applies.
@@ -84,18 +84,18 @@ impl Viewer {
     }
 
     /// Whoever holds any key of a name. They see nothing until [`Viewer::refresh_keys`].
-    pub fn of_name(world: &World, tenant: &Tenant, name: &str, door: Scope) -> Self {
+    pub fn of_name(world: &World, tenant: &Tenant, name: &str, route_scope: Scope) -> Self {
         Self {
             world: world.clone(),
             tenant: tenant.clone(),
             name: name.to_owned(),
-            door,
+            route_scope,
             keys: Arc::default(),
-            looked_at: world.clock.now(),
+            as_of: world.clock.now(),
             proofs: Vec::new(),
             tier: None,
-            sights: BTreeMap::new(),
-            verdicts: BTreeMap::new(),
+            views: BTreeMap::new(),
+            gate_access: BTreeMap::new(),
         }
     }
 
@@ -105,8 +105,8 @@ impl Viewer {
 
     /// Brings in what has changed about entities. A long-lived viewer calls this before each batch.
     pub fn refresh(&mut self) {
-        self.looked_at = self.world.clock.now();
-        self.sights.clear();
+        self.as_of = self.world.clock.now();
+        self.views.clear();
     }
 
     /// [`Viewer::refresh`], and the same for the keys of the viewer's name.
@@ -118,16 +118,16 @@ impl Viewer {
 
     pub async fn sees(&mut self, feed: &Tenant, event: &Event<'_>) -> Result<bool, StoreError> {
         let entry = event.entry;
-        if !self.sights.contains_key(&entry.source.key) {
-            self.look_at(feed, &entry.source).await?;
+        if !self.views.contains_key(&entry.source.key) {
+            self.resolve_view(feed, &entry.source).await?;
         }
-        let Some(Some(sight)) = self.sights.get(&entry.source.key) else { return Ok(false) };
+        let Some(Some(view)) = self.views.get(&entry.source.key) else { return Ok(false) };
         Ok(match &entry.audience {
             Some(audience) => audience.tenant == self.tenant.key && audience.name == self.name,
             None => {
-                (sight.runs || entry.run.is_none())
-                    && (sight.chat || event.line.kind != CHAT_MESSAGE)
-                    && sight
+                (view.runs || entry.run.is_none())
+                    && (view.chat || event.line.kind != CHAT_MESSAGE)
+                    && view
                         .access
                         .as_ref()
                         .is_none_or(|access| access.covers_event(&eep_type(event)))
@@ -137,7 +137,7 @@ impl Viewer {
 
     /// After [`Viewer::sees`] has said no: whether that went for all of the entity's events.
     pub fn was_denied(&self, entity: &Entity) -> bool {
-        matches!(self.sights.get(&entity.key), Some(None))
+        matches!(self.views.get(&entity.key), Some(None))
     }
 
     /// Why the viewer can see nothing of an entity or, with none, of the tenant's runs.
@@ -147,7 +147,7 @@ impl Viewer {
         source: Option<&Entity>,
     ) -> Result<Option<AccessDenied>, StoreError> {
         Ok(match source {
-            Some(entity) => self.look_at(feed, entity).await?,
+            Some(entity) => self.resolve_view(feed, entity).await?,
             None => (!self.usable_keys().any(|key| key.may(Scope::RunsRead)))
                 .then_some(AccessDenied::NoKey),
         })
@@ -213,32 +213,32 @@ impl Viewer {
     }
 
     fn usable_keys(&self) -> impl Iterator<Item = &ApiKey> {
-        self.keys.iter().filter(|key| key.is_live(self.looked_at) && key.may(self.door))
+        self.keys.iter().filter(|key| key.is_live(self.as_of) && key.may(self.route_scope))
     }
 
     /// Remembers what the viewer sees of an entity. Were [`Viewer::sees`] to look afresh after
     /// [`Viewer::check_access`], a reader who was shut out in between would pass over events unawares.
-    async fn look_at(
+    async fn resolve_view(
         &mut self,
         feed: &Tenant,
         entity: &Entity,
     ) -> Result<Option<AccessDenied>, StoreError> {
-        let (sight, barred) = match self.sight(feed, entity).await? {
-            Ok(sight) => (Some(sight), None),
-            Err(barred) => (None, Some(barred)),
+        let (view, denied) = match self.view(feed, entity).await? {
+            Ok(view) => (Some(view), None),
+            Err(denied) => (None, Some(denied)),
         };
-        if self.sights.len() >= REMEMBERED_ENTITIES {
-            self.sights.clear();
+        if self.views.len() >= CACHED_ENTITIES {
+            self.views.clear();
         }
-        self.sights.insert(entity.key, sight);
-        Ok(barred)
+        self.views.insert(entity.key, view);
+        Ok(denied)
     }
 
-    async fn sight(
+    async fn view(
         &mut self,
         feed: &Tenant,
         entity: &Entity,
-    ) -> Result<Result<Sight, AccessDenied>, StoreError> {
+    ) -> Result<Result<EntityView, AccessDenied>, StoreError> {
         let settings = self.world.store.entity_settings(feed, entity.key).await?;
         let is_own = feed.key == self.tenant.key;
         let keys: Vec<_> =
@@ -249,20 +249,20 @@ impl Viewer {
         let runs = is_own && keys.iter().any(|key| key.may(Scope::RunsRead));
         let chat = is_own || settings.public_chat;
         if keys.iter().any(|key| is_exempt_from_gates(key, feed)) {
-            return Ok(Ok(Sight { runs, chat, access: None }));
+            return Ok(Ok(EntityView { runs, chat, access: None }));
         }
-        Ok(self.pass_gates(entity.key, settings)?.map(|access| Sight { runs, chat, access }))
+        Ok(self.check_gates(entity.key, settings)?.map(|access| EntityView { runs, chat, access }))
     }
 
-    fn pass_gates(
+    fn check_gates(
         &mut self,
         entity: EntityKey,
         settings: Arc<EntitySettings>,
     ) -> Result<Result<Option<Arc<Access>>, AccessDenied>, StoreError> {
         let Some(gates) = &settings.gates else { return Ok(Ok(None)) };
         let now = self.world.clock.now();
-        if let Some((judged, access)) = self.verdicts.get(&entity)
-            && *judged == settings
+        if let Some((checked, access)) = self.gate_access.get(&entity)
+            && *checked == settings
             && now < access.until
         {
             return Ok(Ok(Some(Arc::clone(access))));
@@ -273,10 +273,10 @@ impl Viewer {
             Ok(access) => Arc::new(access),
             Err(denial) => return Ok(Err(AccessDenied::Gate(Box::new(denial)))),
         };
-        if self.verdicts.len() >= REMEMBERED_ENTITIES {
-            self.verdicts.clear();
+        if self.gate_access.len() >= CACHED_ENTITIES {
+            self.gate_access.clear();
         }
-        self.verdicts.insert(entity, (settings, Arc::clone(&access)));
+        self.gate_access.insert(entity, (settings, Arc::clone(&access)));
         Ok(Ok(Some(access)))
     }
 }

@@ -141,7 +141,7 @@ pub struct Tasks {
     tracker: TaskTracker,
     stopping: CancellationToken,
     /// What a drain waits for. It is closed once the drain has begun.
-    under_way: TaskTracker,
+    guards: TaskTracker,
     draining: CancellationToken,
 }
 
@@ -180,12 +180,12 @@ impl Tasks {
 
     /// Marks work that is better finished than repeated. A drain waits until this is dropped.
     pub fn drain_guard(&self) -> DrainGuard {
-        self.under_way.token()
+        self.guards.token()
     }
 
     /// Whether the host is about to stop, so that no work should begin which another can do.
     pub fn is_draining(&self) -> bool {
-        self.under_way.is_closed()
+        self.guards.is_closed()
     }
 
     /// Waits until a drain begins. Each waiter has a token of its own, so that polls share no lock.
@@ -195,9 +195,9 @@ impl Tasks {
 
     /// Waits until nothing is [guarded](Tasks::drain_guard).
     pub async fn drain(&self) {
-        self.under_way.close();
+        self.guards.close();
         self.draining.cancel();
-        self.under_way.wait().await;
+        self.guards.wait().await;
     }
 
     /// Tells every task to end.

@@ -56,8 +56,8 @@ impl Runtime {
             last_run_key: Mutex::default(),
         });
         scheduler::start(&runtime);
-        world.tasks.spawn(deadlocks::keep_watch(Arc::clone(&runtime)));
-        world.tasks.spawn(cache::keep_making_room(Arc::clone(&runtime)));
+        world.tasks.spawn(deadlocks::run(Arc::clone(&runtime)));
+        world.tasks.spawn(cache::evict_loop(Arc::clone(&runtime)));
         runtime
     }
 

@@ -32,7 +32,7 @@ pub async fn open_world(
     Ok(World {
         store,
         vault,
-        egress: Arc::new(GuardedClient::new(Policy::new(allow_egress), budget.most_sockets)?),
+        egress: Arc::new(GuardedClient::new(Policy::new(allow_egress), budget.max_sockets)?),
         publisher: Publisher::new(public_url),
         clock: Clock::System,
         random: Random::System,

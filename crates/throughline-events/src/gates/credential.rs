@@ -16,13 +16,13 @@ const ISSUED_AT_SKEW: Duration = Duration::from_secs(60);
 
 /// The credential that a requirement asks for.
 #[derive(Debug)]
-pub(super) struct Wanted {
+pub(super) struct RequiredCredential {
     pub kind: String,
     /// Without one, any configured issuer will do.
     pub issuer: Option<String>,
 }
 
-impl fmt::Display for Wanted {
+impl fmt::Display for RequiredCredential {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "a JWT credential of type `{}` from ", self.kind)?;
         match &self.issuer {
@@ -88,12 +88,13 @@ impl Credential {
         })
     }
 
-    pub fn has_type(&self, wanted: &Wanted) -> bool {
-        self.types.contains(&wanted.kind)
+    pub fn has_type(&self, required: &RequiredCredential) -> bool {
+        self.types.contains(&required.kind)
     }
 
-    pub fn is(&self, wanted: &Wanted) -> bool {
-        self.has_type(wanted) && wanted.issuer.as_ref().is_none_or(|issuer| *issuer == self.issuer)
+    pub fn is(&self, required: &RequiredCredential) -> bool {
+        self.has_type(required)
+            && required.issuer.as_ref().is_none_or(|issuer| *issuer == self.issuer)
     }
 
     pub fn is_valid_at(&self, now: Timestamp) -> bool {

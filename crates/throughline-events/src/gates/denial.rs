@@ -7,7 +7,7 @@ use throughline_protocol::Timestamp;
 use throughline_protocol::suggest::did_you_mean;
 
 use super::Tier;
-use super::proofs::Evidence;
+use super::proofs::VerifiedProofs;
 
 /// A refusal by a gate. It displays as one sentence.
 #[derive(Debug)]
@@ -25,14 +25,12 @@ impl Denial {
     pub(super) fn unmet(
         resource: &str,
         tier: &Tier,
-        evidence: &Evidence,
+        proofs: &VerifiedProofs,
         now: Timestamp,
         current_tier: String,
     ) -> Self {
-        let (kinds, lacks): (Vec<_>, Vec<_>) = tier
-            .unmet(evidence, now)
-            .map(|unmet| (unmet.kind(), unmet.lack(evidence, now)))
-            .unzip();
+        let (kinds, lacks): (Vec<_>, Vec<_>) =
+            tier.unmet(proofs, now).map(|unmet| (unmet.kind(), unmet.lack(proofs, now))).unzip();
         Self {
             sentence: format!("the tier `{}` needs {}", tier.name, lacks.join(" and ")),
             resource: resource.to_owned(),

@@ -24,7 +24,7 @@ pub use self::access::Access;
 use self::access::Grant;
 pub use self::denial::Denial;
 use self::issuers::Issuers;
-use self::proofs::Evidence;
+use self::proofs::VerifiedProofs;
 pub use self::proofs::{Requester, parse_proofs};
 use self::requirement::Requirement;
 
@@ -54,12 +54,12 @@ struct Tier {
 }
 
 impl Tier {
-    fn unmet(&self, evidence: &Evidence, now: Timestamp) -> impl Iterator<Item = &Requirement> {
-        self.requirements.iter().filter(move |requirement| !requirement.is_met(evidence, now))
+    fn unmet(&self, proofs: &VerifiedProofs, now: Timestamp) -> impl Iterator<Item = &Requirement> {
+        self.requirements.iter().filter(move |requirement| !requirement.is_met(proofs, now))
     }
 
-    fn is_met(&self, evidence: &Evidence, now: Timestamp) -> bool {
-        self.unmet(evidence, now).next().is_none()
+    fn is_met(&self, proofs: &VerifiedProofs, now: Timestamp) -> bool {
+        self.unmet(proofs, now).next().is_none()
     }
 }
 
@@ -79,22 +79,22 @@ impl Gates {
         tier: Option<&str>,
         now: Timestamp,
     ) -> Result<Access, Denial> {
-        let evidence = Evidence::gather(requester, &self.issuers);
+        let proofs = VerifiedProofs::verify(requester, &self.issuers);
         let Some(name) = tier else {
-            return Ok(self.access(&self.others, &evidence, now));
+            return Ok(self.access(&self.others, &proofs, now));
         };
         if name == self.default.name {
-            return Ok(self.access(&[], &evidence, now));
+            return Ok(self.access(&[], &proofs, now));
         }
-        let current = || self.access(&self.others, &evidence, now).tier;
+        let current = || self.access(&self.others, &proofs, now).tier;
         let Some(tier) = self.others.iter().find(|tier| tier.name == name) else {
             let names = self.others.iter().chain([&self.default]).map(|tier| tier.name.as_str());
             return Err(Denial::unknown_tier(name, names, current()));
         };
-        if self.fallback == Fallback::Restrict && !tier.is_met(&evidence, now) {
-            return Err(Denial::unmet(tier.grant.first_pattern(), tier, &evidence, now, current()));
+        if self.fallback == Fallback::Restrict && !tier.is_met(&proofs, now) {
+            return Err(Denial::unmet(tier.grant.first_pattern(), tier, &proofs, now, current()));
         }
-        Ok(self.access(std::slice::from_ref(tier), &evidence, now))
+        Ok(self.access(std::slice::from_ref(tier), &proofs, now))
     }
 
     /// Why `resource`, such as `profile.read`, is closed to the claimant, or nothing if it is
@@ -103,8 +103,8 @@ impl Gates {
         if self.default.grant.covers(resource) {
             return None;
         }
-        let evidence = Evidence::gather(requester, &self.issuers);
-        let access = self.access(&self.others, &evidence, now);
+        let proofs = VerifiedProofs::verify(requester, &self.issuers);
+        let access = self.access(&self.others, &proofs, now);
         if access.covers(resource) {
             return None;
         }
@@ -112,9 +112,9 @@ impl Gates {
             .others
             .iter()
             .filter(|tier| tier.grant.covers(resource))
-            .min_by_key(|tier| (tier.unmet(&evidence, now).count(), tier.grant.breadth()));
+            .min_by_key(|tier| (tier.unmet(&proofs, now).count(), tier.grant.breadth()));
         Some(match nearest {
-            Some(tier) => Denial::unmet(resource, tier, &evidence, now, access.tier),
+            Some(tier) => Denial::unmet(resource, tier, &proofs, now, access.tier),
             None => Denial::no_tier(resource, access.tier),
         })
     }
@@ -125,12 +125,12 @@ impl Gates {
     }
 
     /// The default tier together with those of `candidates` that are met.
-    fn access(&self, candidates: &[Tier], evidence: &Evidence, now: Timestamp) -> Access {
-        let met = || candidates.iter().filter(|tier| tier.is_met(evidence, now));
+    fn access(&self, candidates: &[Tier], proofs: &VerifiedProofs, now: Timestamp) -> Access {
+        let met = || candidates.iter().filter(|tier| tier.is_met(proofs, now));
         let differs_at = |later: Timestamp| {
-            candidates.iter().any(|tier| tier.is_met(evidence, later) != tier.is_met(evidence, now))
+            candidates.iter().any(|tier| tier.is_met(proofs, later) != tier.is_met(proofs, now))
         };
-        let until = evidence.turning_points().filter(|&at| at > now && differs_at(at)).min();
+        let until = proofs.validity_bounds().filter(|&at| at > now && differs_at(at)).min();
         let best = met()
             .min_by_key(|tier| Reverse(tier.grant.breadth()))
             .filter(|tier| tier.grant.is_total() || !self.default.grant.is_total())

@@ -3,7 +3,7 @@
 use throughline_json::{Value, kind, storable_size, to_text};
 use throughline_protocol::Timestamp;
 
-use super::credential::{Credential, Wanted};
+use super::credential::{Credential, RequiredCredential};
 use super::issuers::Issuers;
 
 const MAX_PROOFS: usize = 10;
@@ -38,40 +38,40 @@ pub fn parse_proofs(value: Value) -> Result<Vec<Value>, String> {
 }
 
 /// A claimant's proofs, each verified once for all tiers and all times.
-pub(super) struct Evidence<'a> {
+pub(super) struct VerifiedProofs<'a> {
     pub did: Option<&'a str>,
     pub credentials: Vec<Credential>,
     /// Why the first bad credential was refused.
     refusal: Option<String>,
 }
 
-impl<'a> Evidence<'a> {
-    pub fn gather(requester: &Requester<'a>, issuers: &Issuers) -> Self {
-        let mut evidence = Self { did: requester.did, credentials: Vec::new(), refusal: None };
+impl<'a> VerifiedProofs<'a> {
+    pub fn verify(requester: &Requester<'a>, issuers: &Issuers) -> Self {
+        let mut verified = Self { did: requester.did, credentials: Vec::new(), refusal: None };
         for proof in requester.proofs.iter().filter(|proof| proof["type"] == "credential") {
             match Credential::verify(proof, requester.did, issuers) {
-                Ok(credential) => evidence.credentials.push(credential),
-                Err(cause) => evidence.refusal = evidence.refusal.or(Some(cause)),
+                Ok(credential) => verified.credentials.push(credential),
+                Err(cause) => verified.refusal = verified.refusal.or(Some(cause)),
             }
         }
-        evidence
+        verified
     }
 
     /// The instants at which a credential becomes valid or expires.
-    pub fn turning_points(&self) -> impl Iterator<Item = Timestamp> {
+    pub fn validity_bounds(&self) -> impl Iterator<Item = Timestamp> {
         self.credentials.iter().flat_map(|held| [held.start, held.end])
     }
 
     /// What is wrong with the credential that came nearest to an unmet requirement, if any was
     /// sent. It completes a sentence whose subject is that credential.
-    pub fn shortfall(&self, wanted: &Wanted, now: Timestamp) -> Option<String> {
-        if let Some(held) = self.credentials.iter().find(|held| held.is(wanted)) {
+    pub fn unmet_reason(&self, required: &RequiredCredential, now: Timestamp) -> Option<String> {
+        if let Some(held) = self.credentials.iter().find(|held| held.is(required)) {
             return Some(match now < held.end {
                 true => format!("is not valid before {}", held.start),
                 false => format!("expired at {}", held.end),
             });
         }
-        let of_that_type = self.credentials.iter().find(|held| held.has_type(wanted));
+        let of_that_type = self.credentials.iter().find(|held| held.has_type(required));
         of_that_type
             .map(|held| format!("is from `{}`", held.issuer))
             .or_else(|| self.refusal.clone())

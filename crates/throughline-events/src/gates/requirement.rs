@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use throughline_json::excerpt;
 use throughline_protocol::Timestamp;
 
-use super::credential::{FORMAT, Wanted};
+use super::credential::{FORMAT, RequiredCredential};
 use super::field::Field;
 use super::issuers::Issuers;
-use super::proofs::Evidence;
+use super::proofs::VerifiedProofs;
 
 const MAX_REQUIREMENTS: usize = 10;
 const MAX_NESTING: usize = 3;
@@ -30,7 +30,7 @@ const UNVERIFIED: &[&str] = &[
 #[derive(Debug)]
 pub(super) enum Requirement {
     Allowlist(BTreeSet<String>),
-    Credential(Wanted),
+    Credential(RequiredCredential),
     All(Vec<Requirement>),
     Any(Vec<Requirement>),
 }
@@ -84,7 +84,10 @@ impl Requirement {
                 }
             }
         }
-        Ok(Self::Credential(Wanted { kind: kind.to_owned(), issuer: issuer.map(str::to_owned) }))
+        Ok(Self::Credential(RequiredCredential {
+            kind: kind.to_owned(),
+            issuer: issuer.map(str::to_owned),
+        }))
     }
 
     fn combined(field: &Field, issuers: &Issuers, depth: usize) -> Result<Self, String> {
@@ -106,14 +109,14 @@ impl Requirement {
         Ok(if mode == "any" { Self::Any(parts) } else { Self::All(parts) })
     }
 
-    pub fn is_met(&self, evidence: &Evidence, now: Timestamp) -> bool {
+    pub fn is_met(&self, proofs: &VerifiedProofs, now: Timestamp) -> bool {
         match self {
-            Self::Allowlist(dids) => evidence.did.is_some_and(|did| dids.contains(did)),
-            Self::Credential(wanted) => {
-                evidence.credentials.iter().any(|held| held.is(wanted) && held.is_valid_at(now))
+            Self::Allowlist(dids) => proofs.did.is_some_and(|did| dids.contains(did)),
+            Self::Credential(required) => {
+                proofs.credentials.iter().any(|held| held.is(required) && held.is_valid_at(now))
             }
-            Self::All(parts) => parts.iter().all(|part| part.is_met(evidence, now)),
-            Self::Any(parts) => parts.iter().any(|part| part.is_met(evidence, now)),
+            Self::All(parts) => parts.iter().all(|part| part.is_met(proofs, now)),
+            Self::Any(parts) => parts.iter().any(|part| part.is_met(proofs, now)),
         }
     }
 
@@ -127,22 +130,22 @@ impl Requirement {
     }
 
     /// What the claimant lacks, as a noun phrase. It names no member of an allowlist.
-    pub fn lack(&self, evidence: &Evidence, now: Timestamp) -> String {
+    pub fn lack(&self, proofs: &VerifiedProofs, now: Timestamp) -> String {
         let list = |parts: &[Self], joint| {
-            let unmet = parts.iter().filter(|part| !part.is_met(evidence, now));
+            let unmet = parts.iter().filter(|part| !part.is_met(proofs, now));
             format!(
                 "[{}]",
-                unmet.map(|part| part.lack(evidence, now)).collect::<Vec<_>>().join(joint)
+                unmet.map(|part| part.lack(proofs, now)).collect::<Vec<_>>().join(joint)
             )
         };
         match self {
-            Self::Allowlist(_) => match evidence.did {
+            Self::Allowlist(_) => match proofs.did {
                 Some(did) => format!("a place on the owner's allowlist for `{did}`"),
                 None => "an API key whose DID is on the owner's allowlist".to_owned(),
             },
-            Self::Credential(wanted) => match evidence.shortfall(wanted, now) {
-                Some(cause) => format!("{wanted} (one that was sent {cause})"),
-                None => wanted.to_string(),
+            Self::Credential(required) => match proofs.unmet_reason(required, now) {
+                Some(cause) => format!("{required} (one that was sent {cause})"),
+                None => required.to_string(),
             },
             Self::All(parts) => list(parts, " and "),
             Self::Any(parts) => list(parts, " or "),

@@ -11,7 +11,7 @@ use throughline_platform::egress::Request;
 use throughline_store::Tenant;
 use url::Url;
 
-use super::courier::{Answer, get, post, send, standard_headers};
+use super::sender::{EndpointResponse, get, post, send, standard_headers};
 use super::signing::{Message, Signer};
 
 /// EEP's intent verification. `topic` is the source's DID.
@@ -31,10 +31,10 @@ pub async fn verify_intent(
             ("hub.challenge", &challenge),
         ])
         .extend_pairs(lease.map(|lease| ("hub.lease_seconds", lease.as_secs().to_string())));
-    let response = ask(world, tenant, get(url)).await?;
+    let response = send_challenge(world, tenant, get(url)).await?;
     let echoes =
         response.body.as_ref().is_some_and(|body| body.trim_ascii() == challenge.as_bytes());
-    judge(&response, response.status == 200, echoes, "`hub.challenge` as its body")
+    check_echo(&response, response.status == 200, echoes, "`hub.challenge` as its body")
 }
 
 /// OpenWOP's endpoint verification, for a subscription with Standard Webhooks.
@@ -49,19 +49,28 @@ pub async fn verify_endpoint(
     let id = format!("msg_{}", HEXLOWER.encode(&world.random.bytes::<16>()));
     let message = Message { id: &id, time: world.clock.now(), body: body.as_bytes() };
     let headers = standard_headers(message, Signer::of(secret).standard(message));
-    let response = ask(world, tenant, post(url, headers, body)).await?;
+    let response = send_challenge(world, tenant, post(url, headers, body)).await?;
     let answer = response.body.as_ref().and_then(|body| json::parse(&body[..]).ok());
     let echoes = answer.is_some_and(|answer| answer["challenge"] == challenge);
-    judge(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
+    check_echo(&response, response.status.is_success(), echoes, "JSON that repeats `challenge`")
 }
 
-async fn ask(world: &World, tenant: &Tenant, request: Request) -> Result<Answer, String> {
+async fn send_challenge(
+    world: &World,
+    tenant: &Tenant,
+    request: Request,
+) -> Result<EndpointResponse, String> {
     let share = Share::of_origin(tenant.key, &request.url);
     let _permit = world.budget.deliveries.take(share, CONNECTION_BYTES).await;
     send(&*world.egress, request).await.map_err(|(_, cause)| cause)
 }
 
-fn judge(response: &Answer, is_accepted: bool, echoes: bool, wanted: &str) -> Result<(), String> {
+fn check_echo(
+    response: &EndpointResponse,
+    is_accepted: bool,
+    echoes: bool,
+    wanted: &str,
+) -> Result<(), String> {
     match (is_accepted, echoes) {
         (true, true) => Ok(()),
         (true, false) => Err(format!("the endpoint did not answer with {wanted}")),

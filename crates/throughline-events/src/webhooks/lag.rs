@@ -29,11 +29,12 @@ pub struct DeliveryLag {
 }
 
 impl DeliveryLag {
-    pub(super) fn with(self, lane: &LagGauge) -> Self {
-        let oldest = Some(Position(lane.oldest.load(Relaxed))).filter(|at| *at != Position::START);
+    pub(super) fn with(self, worker: &LagGauge) -> Self {
+        let oldest =
+            Some(Position(worker.oldest.load(Relaxed))).filter(|at| *at != Position::START);
         Self {
             workers: self.workers + 1,
-            paused: self.paused + usize::from(lane.is_paused.load(Relaxed)),
+            paused: self.paused + usize::from(worker.is_paused.load(Relaxed)),
             oldest: self.oldest.into_iter().chain(oldest.map(Position::time)).min(),
         }
     }

@@ -12,7 +12,7 @@ use super::{Filter, Subscription};
 use crate::{AccessDenied, AsCloudEvent, Viewer, eep_type};
 
 /// How many runs a sieve remembers the tags of.
-const REMEMBERED_RUNS: usize = 4096;
+const CACHED_RUNS: usize = 4096;
 
 /// What a subscription selects, in the terms of its protocol.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,11 +51,11 @@ impl SubscriptionMatcher {
         let proofs = config.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
         let proofs =
             proofs.and_then(|text| throughline_json::from_str(&text).ok()).unwrap_or_default();
-        let door =
+        let route_scope =
             if subscription.is_openwop() { Scope::WebhooksManage } else { Scope::ReadEvents };
         Ok(Self {
             world: world.clone(),
-            viewer: Viewer::of_name(world, &row.tenant, &row.owner, door)
+            viewer: Viewer::of_name(world, &row.tenant, &row.owner, route_scope)
                 .with_proofs(proofs, config.tier.clone()),
             subscription: row.id.key,
             feed: row.feed.clone(),
@@ -109,7 +109,7 @@ impl SubscriptionMatcher {
                     return Ok(*shares);
                 }
                 let shares = shares_a_tag(&self.world, &self.feed, run.key, tags).await?;
-                if self.tagged.len() >= REMEMBERED_RUNS {
+                if self.tagged.len() >= CACHED_RUNS {
                     self.tagged.clear();
                 }
                 self.tagged.insert(run.key, shares);
@@ -120,9 +120,9 @@ impl SubscriptionMatcher {
     }
 
     /// Begins a count of events that the subscription will miss.
-    pub async fn tally(mut self, reason: GapReason) -> Result<GapCounter, StoreError> {
-        let is_barred = self.check_owner().await?.is_some();
-        Ok(GapCounter { matcher: self, is_barred, reason, gap: None })
+    pub async fn gap_counter(mut self, reason: GapReason) -> Result<GapCounter, StoreError> {
+        let is_denied = self.check_owner().await?.is_some();
+        Ok(GapCounter { matcher: self, is_denied, reason, gap: None })
     }
 }
 
@@ -149,7 +149,7 @@ async fn shares_a_tag(
 pub struct GapCounter {
     matcher: SubscriptionMatcher,
     /// An owner who is shut out now may be let in again, and must then learn what was lost.
-    is_barred: bool,
+    is_denied: bool,
     reason: GapReason,
     pub gap: Option<Gap>,
 }
@@ -159,7 +159,7 @@ impl GapCounter {
         let Some(cursor) = self.matcher.cursor.filter(|cursor| *cursor < event.position()) else {
             return Ok(());
         };
-        let counts = if self.is_barred {
+        let counts = if self.is_denied {
             self.matcher.selects(event).await?
         } else {
             self.matcher.passes(event).await?

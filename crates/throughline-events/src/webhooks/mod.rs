@@ -4,15 +4,15 @@
 //! undeliverable, or is counted in a gap.
 
 pub mod challenge;
-mod courier;
 mod filter;
 mod lag;
-mod lane;
 mod matcher;
-mod schedule;
+mod retry;
+mod sender;
 pub mod signing;
 mod subscription;
 mod unsent;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -33,7 +33,7 @@ pub use self::filter::Filter;
 pub use self::lag::DeliveryLag;
 use self::lag::LagGauge;
 pub use self::matcher::{Selector, SubscriptionMatcher};
-pub use self::schedule::longest_delivery;
+pub use self::retry::longest_delivery;
 pub use self::subscription::{Lease, Notice, Reason, Status, Subscription, SubscriptionConfig};
 pub use self::unsent::Unsent;
 use crate::feed::PAGE_ENTRIES;
@@ -47,14 +47,14 @@ pub struct Webhooks {
     feed: Feed,
     /// The waits before attempts 2 onward.
     schedule: Vec<Duration>,
-    lanes: Mutex<BTreeMap<SubscriptionId, OpenLane>>,
+    workers: Mutex<BTreeMap<SubscriptionId, WorkerHandle>>,
     /// How many runs this process has erased.
     erasures: AtomicU64,
 }
 
-struct OpenLane {
+struct WorkerHandle {
     /// Tells the lane that its subscription has changed.
-    nudges: watch::Sender<()>,
+    changes: watch::Sender<()>,
     gauge: Arc<LagGauge>,
 }
 
@@ -74,13 +74,13 @@ impl Webhooks {
             world: world.clone(),
             feed: feed.clone(),
             schedule,
-            lanes: Mutex::default(),
+            workers: Mutex::default(),
             erasures: AtomicU64::default(),
         });
         match world.store.cluster() {
-            None => world.tasks.spawn(Arc::clone(&webhooks).open_lanes()),
+            None => world.tasks.spawn(Arc::clone(&webhooks).start_workers()),
             Some(cluster) => {
-                world.tasks.spawn(Arc::clone(&webhooks).share_lanes(cluster.signals()))
+                world.tasks.spawn(Arc::clone(&webhooks).handle_signals(cluster.signals()))
             }
         };
         webhooks
@@ -98,9 +98,9 @@ impl Webhooks {
     pub async fn save(
         self: &Arc<Self>,
         subscription: &Subscription,
-        along: SaveExtras,
+        extras: SaveExtras,
     ) -> Result<(), CommitError> {
-        let SaveExtras { notice, gap, idempotency_record } = along;
+        let SaveExtras { notice, gap, idempotency_record } = extras;
         let row = subscription.to_row(self.world.clock.now());
         let write = Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap }));
         self.commit(subscription, write, idempotency_record).await
@@ -119,7 +119,7 @@ impl Webhooks {
         let work = async move {
             let committed = webhooks.world.commit(&tenant, write, idempotency_record).await;
             // Even a commit that reports a failure may have happened.
-            webhooks.nudge(&tenant, id);
+            webhooks.notify_worker(&tenant, id);
             committed.map(drop)
         };
         self.world.tasks.spawn_detached(work).await
@@ -132,12 +132,13 @@ impl Webhooks {
     ) -> Result<Option<Gap>, StoreError> {
         let end = self.feed.end(&subscription.row.feed).await?;
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
-        events.tail.scan_by(PAGE_ENTRIES);
-        let mut tally =
-            SubscriptionMatcher::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
+        events.tail.set_scan_size(PAGE_ENTRIES);
+        let mut gap_counter = SubscriptionMatcher::new(&self.world, subscription)?
+            .gap_counter(GapReason::Skipped)
+            .await?;
         loop {
             match events.ready().await {
-                Ok(Some(held)) if held.position() <= end => tally.add(&held.get()).await?,
+                Ok(Some(held)) if held.position() <= end => gap_counter.add(&held.get()).await?,
                 Ok(_) => break,
                 // Those are in a gap already.
                 Err(TailError::Overtaken) => {}
@@ -145,7 +146,7 @@ impl Webhooks {
             }
         }
         subscription.config.skip_to = end;
-        Ok(tally.gap)
+        Ok(gap_counter.gap)
     }
 
     /// Has each lane read again the events that it has read ahead, before it sends one of a run.
@@ -154,48 +155,52 @@ impl Webhooks {
     }
 
     pub fn lag(&self) -> DeliveryLag {
-        self.lanes.lock().values().fold(DeliveryLag::default(), |sum, lane| sum.with(&lane.gauge))
+        self.workers
+            .lock()
+            .values()
+            .fold(DeliveryLag::default(), |sum, worker| sum.with(&worker.gauge))
     }
 
-    fn nudge(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {
-        let mut lanes = self.lanes.lock();
+    fn notify_worker(self: &Arc<Self>, tenant: &Tenant, id: SubscriptionId) {
+        let mut workers = self.workers.lock();
         let open = || {
-            let (sender, nudges) = watch::channel(());
+            let (sender, changes) = watch::channel(());
             let gauge = Arc::default();
-            let lane = Arc::clone(self).keep_lane(tenant.clone(), id, nudges, Arc::clone(&gauge));
-            self.world.tasks.spawn(lane);
-            OpenLane { nudges: sender, gauge }
+            let worker =
+                Arc::clone(self).supervise_worker(tenant.clone(), id, changes, Arc::clone(&gauge));
+            self.world.tasks.spawn(worker);
+            WorkerHandle { changes: sender, gauge }
         };
-        lanes.entry(id).or_insert_with(open).nudges.send_replace(());
+        workers.entry(id).or_insert_with(open).changes.send_replace(());
     }
 
     /// A nudge that comes while the lane is closing opens it again.
-    async fn keep_lane(
+    async fn supervise_worker(
         self: Arc<Self>,
         tenant: Tenant,
         id: SubscriptionId,
-        mut nudges: watch::Receiver<()>,
+        mut changes: watch::Receiver<()>,
         gauge: Arc<LagGauge>,
     ) {
         loop {
-            lane::run(&self, &tenant, id, &mut nudges, &gauge).await;
-            let mut lanes = self.lanes.lock();
-            if !nudges.has_changed().unwrap_or(false) {
-                lanes.remove(&id);
+            worker::run(&self, &tenant, id, &mut changes, &gauge).await;
+            let mut workers = self.workers.lock();
+            if !changes.has_changed().unwrap_or(false) {
+                workers.remove(&id);
                 return;
             }
         }
     }
 
-    async fn share_lanes(self: Arc<Self>, mut signals: broadcast::Receiver<Signal>) {
+    async fn handle_signals(self: Arc<Self>, mut signals: broadcast::Receiver<Signal>) {
         let mut signal = Some(Signal::LookForWork);
         while let Some(current) = signal {
             match current {
-                Signal::Subscription(tenant, id) => self.nudge(&tenant, id),
-                Signal::Everything => Arc::clone(&self).open_lanes().await,
+                Signal::Subscription(tenant, id) => self.notify_worker(&tenant, id),
+                Signal::Everything => Arc::clone(&self).start_workers().await,
                 Signal::LookForWork => {
                     // The next heartbeat brings another try.
-                    let _ = self.claim_lanes().await;
+                    let _ = self.claim_subscriptions().await;
                 }
                 Signal::Run(..) => {}
             }
@@ -203,10 +208,10 @@ impl Webhooks {
         }
     }
 
-    async fn claim_lanes(self: &Arc<Self>) -> Result<(), StoreError> {
+    async fn claim_subscriptions(self: &Arc<Self>) -> Result<(), StoreError> {
         while let Some(cluster) = self.world.store.cluster() {
             let claimed = cluster.claim_lanes(PAGE).await?;
-            claimed.iter().for_each(|(tenant, id)| self.nudge(tenant, *id));
+            claimed.iter().for_each(|(tenant, id)| self.notify_worker(tenant, *id));
             if claimed.len() < PAGE {
                 break;
             }
@@ -215,14 +220,14 @@ impl Webhooks {
     }
 
     /// A lane that another node holds closes again at once.
-    async fn open_lanes(self: Arc<Self>) {
+    async fn start_workers(self: Arc<Self>) {
         let (mut after, mut backoff) = (0, Backoff::default());
         loop {
             match self.world.store.subscriptions(SubscriptionFilter::Live, after, PAGE).await {
                 Ok(rows) => {
                     let Some(last) = rows.last() else { return };
                     after = last.id.key;
-                    rows.iter().for_each(|row| self.nudge(&row.tenant, row.id));
+                    rows.iter().for_each(|row| self.notify_worker(&row.tenant, row.id));
                 }
                 Err(error) => {
                     tracing::warn!("webhooks will be started again: {error}");

@@ -9,7 +9,7 @@ use throughline_platform::{Sealed, Vault, World, hmac_sha256};
 use throughline_protocol::{EventId, Timestamp, eep};
 use throughline_store::StoreError;
 
-use super::courier::{Headers, standard_headers};
+use super::sender::{Headers, standard_headers};
 
 /// How long the old secret still signs after a rotation, unless the request says otherwise.
 pub const ROTATION_OVERLAP: Duration = Duration::from_secs(24 * 60 * 60);

@@ -32,15 +32,16 @@ impl Webhooks {
         }
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
         // A run's entry holds several events.
-        events.tail.scan_by(most.div_ceil(4).min(256));
-        let mut tally =
-            SubscriptionMatcher::new(&self.world, subscription)?.tally(GapReason::Skipped).await?;
+        events.tail.set_scan_size(most.div_ceil(4).min(256));
+        let mut gap_counter = SubscriptionMatcher::new(&self.world, subscription)?
+            .gap_counter(GapReason::Skipped)
+            .await?;
         let (mut looked_at, mut bytes, mut is_caught_up) = (0, 0, false);
         while looked_at < most && bytes < most * BYTES_PER_EVENT && !is_caught_up {
             match events.ready().await {
                 Ok(Some(held)) => {
                     bytes += held.get().line.payload.len();
-                    tally.add(&held.get()).await?;
+                    gap_counter.add(&held.get()).await?;
                 }
                 Ok(None) => is_caught_up = true,
                 Err(TailError::Overtaken) => {}
@@ -49,19 +50,20 @@ impl Webhooks {
             looked_at += 1;
         }
 
-        let agenda = self.world.store.agenda(&row.tenant, row.id, most, most).await?;
+        let pending = self.world.store.agenda(&row.tenant, row.id, most, most).await?;
         let (again, retries): (Vec<Delivery>, Vec<Delivery>) =
-            agenda.first.iter().map(|(_, delivery)| *delivery).partition(|one| one.redelivery);
-        let ids = retries.iter().map(|retry| retry.event).chain(tally.gap.map(|gap| gap.first));
+            pending.first.iter().map(|(_, delivery)| *delivery).partition(|one| one.redelivery);
+        let ids =
+            retries.iter().map(|retry| retry.event).chain(gap_counter.gap.map(|gap| gap.first));
         let oldest = match ids.chain(row.lane.unanswered.iter().copied()).min() {
             Some(id) => self.feed.event(&row.feed, id).await?.map(|held| held.get().entry.time),
             None => None,
         };
         let now = self.world.clock.now();
         Ok(Unsent {
-            events: tally.gap.map_or(0, |gap| gap.events)
-                + (agenda.waiting + row.lane.unanswered.len()) as u64,
-            is_partial: !is_caught_up || agenda.waiting >= most,
+            events: gap_counter.gap.map_or(0, |gap| gap.events)
+                + (pending.waiting + row.lane.unanswered.len()) as u64,
+            is_partial: !is_caught_up || pending.waiting >= most,
             since: again.iter().map(|delivery| delivery.due.min(now)).chain(oldest).min(),
         })
     }

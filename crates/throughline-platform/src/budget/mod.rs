@@ -36,9 +36,9 @@ pub struct Budget {
     /// Runs that are loaded, whether they are at work or only kept.
     pub runs: Pool,
     /// For the entries that readers of the log have yet to come to. It is beside the pools.
-    pub entry_cache_bytes: usize,
+    pub entry_buffer_bytes: usize,
     /// How many calls and deliveries fit at once.
-    pub most_sockets: usize,
+    pub max_sockets: usize,
 }
 
 impl Budget {
@@ -56,8 +56,8 @@ impl Budget {
             deliveries: outbound(part(3), sockets / 3),
             responses: plain(part(2)),
             runs: plain(part(16)),
-            entry_cache_bytes: part(1),
-            most_sockets: sockets.min(part(6 + 3) / CONNECTION_BYTES),
+            entry_buffer_bytes: part(1),
+            max_sockets: sockets.min(part(6 + 3) / CONNECTION_BYTES),
         }
     }
 

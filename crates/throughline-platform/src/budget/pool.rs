@@ -48,8 +48,8 @@ pub struct Pool(Arc<Inner>);
 struct Inner {
     capacity: usize,
     /// The least that a permit counts as, which bounds their number.
-    least: usize,
-    most_permits_of_a_group: usize,
+    min_weight: usize,
+    max_permits_per_group: usize,
     state: Mutex<State>,
     shortage: Notify,
     overdraft: Arc<Semaphore>,
@@ -63,7 +63,7 @@ struct State {
     groups: BTreeMap<Share, Held>,
     waiters: BTreeMap<Share, VecDeque<Waiter>>,
     /// The groups that have waiters, the next to be served first.
-    turns: VecDeque<Share>,
+    round_robin: VecDeque<Share>,
     /// Whether a group that holds nothing waits. Others then get little, so that room comes free.
     has_starving_group: bool,
     /// The same for a group whose tenant holds most of the pool, which only that tenant makes up for.
@@ -97,12 +97,12 @@ pub struct Permit {
 }
 
 impl Pool {
-    pub fn new(capacity: usize, least: usize, most_permits_of_a_group: usize) -> Self {
+    pub fn new(capacity: usize, min_weight: usize, max_permits_per_group: usize) -> Self {
         let capacity = capacity.max(2);
         Self(Arc::new(Inner {
             capacity,
-            least: least.clamp(1, capacity / 2),
-            most_permits_of_a_group,
+            min_weight: min_weight.clamp(1, capacity / 2),
+            max_permits_per_group,
             state: Mutex::default(),
             shortage: Notify::new(),
             overdraft: Arc::new(Semaphore::new(1)),
@@ -115,7 +115,7 @@ impl Pool {
     }
 
     fn try_take_in(&self, state: &mut State, share: Share, bytes: usize) -> Option<Permit> {
-        (!state.waiters.contains_key(&share) && self.admits(state, share, bytes))
+        (!state.waiters.contains_key(&share) && self.has_room(state, share, bytes))
             .then(|| self.issue(state, share, bytes))
     }
 
@@ -141,9 +141,9 @@ impl Pool {
                 }
                 let (grant, granted) = oneshot::channel();
                 let queue = state.waiters.entry(share).or_default();
-                state.turns.extend(queue.is_empty().then_some(share));
+                state.round_robin.extend(queue.is_empty().then_some(share));
                 queue.push_back(Waiter { bytes, grant });
-                self.note_waiting(state, share);
+                self.mark_starving(state, share);
                 Waiting(self, granted)
             };
             self.0.shortage.notify_one();
@@ -167,7 +167,7 @@ impl Pool {
     /// Whether anyone waits, or more is held than there is.
     pub fn is_short(&self) -> bool {
         let state = self.0.state.lock();
-        !state.turns.is_empty() || state.used > self.0.capacity || state.oversized > 1
+        !state.round_robin.is_empty() || state.used > self.0.capacity || state.oversized > 1
     }
 
     /// Returns some time after the pool has become [short](Self::is_short). It is for one listener,
@@ -182,14 +182,14 @@ impl Pool {
     }
 
     fn weight(&self, bytes: usize) -> usize {
-        bytes.clamp(self.0.least, self.0.capacity / 2)
+        bytes.clamp(self.0.min_weight, self.0.capacity / 2)
     }
 
     fn is_oversized(&self, bytes: usize) -> bool {
         bytes > self.0.capacity / 2
     }
 
-    fn note_waiting(&self, state: &mut State, share: Share) {
+    fn mark_starving(&self, state: &mut State, share: Share) {
         match state.tenants.get(&share.tenant) {
             _ if state.groups.contains_key(&share) => {}
             Some(&held) if held > self.0.capacity / 2 => state.crowded_tenant = Some(share.tenant),
@@ -197,7 +197,7 @@ impl Pool {
         }
     }
 
-    fn admits(&self, state: &State, share: Share, bytes: usize) -> bool {
+    fn has_room(&self, state: &State, share: Share, bytes: usize) -> bool {
         let (capacity, weight) = (self.0.capacity, self.weight(bytes));
         let group = state.groups.get(&share).copied().unwrap_or_default();
         let yields = (state.has_starving_group || state.crowded_tenant == Some(share.tenant))
@@ -216,7 +216,7 @@ impl Pool {
         // The last sixteenth is for the first permits of groups.
         tenant + weight <= for_tenant - for_tenant / 16
             && group.bytes + weight <= (for_tenant - (tenant - group.bytes)) / 4 * 3
-            && group.permits < self.0.most_permits_of_a_group
+            && group.permits < self.0.max_permits_per_group
     }
 
     fn issue(&self, state: &mut State, share: Share, bytes: usize) -> Permit {
@@ -264,18 +264,18 @@ impl Pool {
 
     /// Gives each group one permit at a time, until none gets any. One that gets none keeps its turn.
     fn serve(&self, state: &mut State) -> Vec<(Waiter, Permit)> {
-        let (mut grants, mut place) = (Vec::new(), 0);
+        let (mut grants, mut index) = (Vec::new(), 0);
         (state.has_starving_group, state.crowded_tenant) = (false, None);
-        while let Some(&share) = state.turns.get(place) {
+        while let Some(&share) = state.round_robin.get(index) {
             let first = state.waiters.get(&share).and_then(VecDeque::front);
             if first.is_some_and(|first| {
-                !first.grant.is_closed() && !self.admits(state, share, first.bytes)
+                !first.grant.is_closed() && !self.has_room(state, share, first.bytes)
             }) {
-                self.note_waiting(state, share);
-                place += 1;
+                self.mark_starving(state, share);
+                index += 1;
                 continue;
             }
-            state.turns.remove(place);
+            state.round_robin.remove(index);
             let mut queue = state.waiters.remove(&share).unwrap_or_default();
             if let Some(waiter) = queue.pop_front().filter(|waiter| !waiter.grant.is_closed()) {
                 let permit = self.issue(state, share, waiter.bytes);
@@ -283,7 +283,7 @@ impl Pool {
             }
             if !queue.is_empty() {
                 state.waiters.insert(share, queue);
-                state.turns.push_back(share);
+                state.round_robin.push_back(share);
             }
         }
         grants

@@ -73,7 +73,7 @@ fn a_tenant_whose_groups_crowd_each_other_holds_up_no_other_tenant() {
 }
 
 #[test]
-fn a_claimant_keeps_its_place_between_its_waits() {
+fn a_waiter_keeps_its_place_between_its_waits() {
     let pool = pool(100);
     let (held, mut waiter) = (pool.charge(share(1, 0), 500), PermitWaiter::new(&pool));
     assert!(waiter.claim(share(1, 0), 500).is_none());

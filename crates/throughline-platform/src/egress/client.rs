@@ -34,20 +34,20 @@ pub struct GuardedClient {
     http: Pool,
     /// Built on first use: loading CA certificates costs time and memory, and there may be none.
     https: OnceCell<Pool>,
-    most_kept: usize,
+    max_idle: usize,
 }
 
 impl GuardedClient {
-    /// It keeps about `most_kept` idle connections, which should be as many as may be busy at once.
-    pub fn new(policy: Policy, most_kept: usize) -> Result<Self, EgressError> {
-        Self::with_lookup(policy, Arc::new(SystemLookup), most_kept)
+    /// It keeps about `max_idle` idle connections, which should be as many as may be busy at once.
+    pub fn new(policy: Policy, max_idle: usize) -> Result<Self, EgressError> {
+        Self::with_lookup(policy, Arc::new(SystemLookup), max_idle)
     }
 
     /// Takes names' addresses from `lookup` instead of from the operating system.
     pub fn with_lookup(
         policy: Policy,
         lookup: Arc<dyn Lookup>,
-        most_kept: usize,
+        max_idle: usize,
     ) -> Result<Self, EgressError> {
         let policy = Arc::new(policy);
         let resolver = GuardedResolver {
@@ -55,11 +55,11 @@ impl GuardedClient {
             policy: policy.clone(),
             lookup: lookup.clone(),
         };
-        let http = pool::for_http(resolver, most_kept).map_err(|error| EgressError {
+        let http = pool::for_http(resolver, max_idle).map_err(|error| EgressError {
             kind: EgressErrorKind::Connect,
             message: format!("could not set up the HTTP client: {error}"),
         })?;
-        Ok(Self { policy, lookup, http, https: OnceCell::new(), most_kept })
+        Ok(Self { policy, lookup, http, https: OnceCell::new(), max_idle })
     }
 
     /// Returns the reply's head, and the host to name in errors.
@@ -72,7 +72,7 @@ impl GuardedClient {
             Scheme::Http => &self.http,
             Scheme::Https => self.https(&host).await?,
         };
-        let sent = pool.request(on_the_wire(request).map_err(|error| explain(&host, &error))?);
+        let sent = pool.request(to_hyper_request(request).map_err(|error| explain(&host, &error))?);
         let reply = sent.await.map_err(|error| explain(&host, &error))?;
         // The library lets a somewhat larger head through or not, as its reads happen to fall.
         let sizes = reply.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
@@ -86,8 +86,8 @@ impl GuardedClient {
         let build = || async {
             let (policy, lookup) = (self.policy.clone(), self.lookup.clone());
             let resolver = GuardedResolver { scheme: Scheme::Https, policy, lookup };
-            let most_kept = self.most_kept;
-            Ok(tokio::task::spawn_blocking(move || pool::for_https(resolver, most_kept)).await??)
+            let max_idle = self.max_idle;
+            Ok(tokio::task::spawn_blocking(move || pool::for_https(resolver, max_idle)).await??)
         };
         let unverifiable = |error: Box<dyn Error + Send + Sync>| EgressError {
             kind: EgressErrorKind::Tls,
@@ -126,11 +126,12 @@ impl Egress for GuardedClient {
 
     /// An `https` name that does not resolve yet may do so later, and passes.
     async fn check(&self, url: &Url) -> Result<(), EgressError> {
-        const PATIENCE: Duration = Duration::from_secs(2);
+        const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
         self.policy.check_url(url)?;
         let Some(name) = url.domain() else { return Ok(()) };
         let scheme = self.policy.check_scheme_and_literal(url)?;
-        let found = timeout(PATIENCE, self.lookup.addresses(name)).await.ok().and_then(Result::ok);
+        let found =
+            timeout(LOOKUP_TIMEOUT, self.lookup.addresses(name)).await.ok().and_then(Result::ok);
         match self.policy.admit(scheme, name, &found.unwrap_or_default()) {
             Err(error) if error.kind == EgressErrorKind::Blocked || scheme == Scheme::Http => {
                 Err(error)
@@ -140,7 +141,7 @@ impl Egress for GuardedClient {
     }
 }
 
-fn on_the_wire(request: Request) -> http::Result<http::Request<Full<Bytes>>> {
+fn to_hyper_request(request: Request) -> http::Result<http::Request<Full<Bytes>>> {
     let Request { method, mut url, mut headers, body, .. } = request;
 
     // Tenants share connections, so only the body itself may say where a request ends.

@@ -45,27 +45,27 @@ type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, 
 type Connections = Client<Connector, Full<Bytes>>;
 
 /// The library bounds the idle connections to each host, but not to all hosts together. So after
-/// `most_kept` new connections, all the earlier ones are let go, each once its request has ended.
+/// `max_idle` new connections, all the earlier ones are let go, each once its request has ended.
 pub(super) struct Pool {
     current: RwLock<Connections>,
     connector: Connector,
     opened: Arc<AtomicUsize>,
-    most_kept: usize,
+    max_idle: usize,
 }
 
 impl Pool {
-    fn new(connector: Connector, most_kept: usize) -> Self {
+    fn new(connector: Connector, max_idle: usize) -> Self {
         let opened = Arc::new(AtomicUsize::new(0));
         let counter = Arc::clone(&opened);
         let connector = Connector::new(connector.map_response(move |connection| {
             counter.fetch_add(1, Relaxed);
             connection
         }));
-        Self { current: connections(connector.clone()).into(), connector, opened, most_kept }
+        Self { current: connections(connector.clone()).into(), connector, opened, max_idle }
     }
 
     pub fn request(&self, request: http::Request<Full<Bytes>>) -> ResponseFuture {
-        let is_full = |opened| (opened > self.most_kept).then_some(0);
+        let is_full = |opened| (opened > self.max_idle).then_some(0);
         if self.opened.try_update(Relaxed, Relaxed, is_full).is_ok() {
             *self.current.write() = connections(self.connector.clone());
         }
@@ -79,25 +79,22 @@ pub fn crypto_provider() -> CryptoProvider {
 }
 
 /// It trusts nobody, and so loads no certificates.
-pub(super) fn for_http(resolver: GuardedResolver, most_kept: usize) -> Result<Pool, rustls::Error> {
+pub(super) fn for_http(resolver: GuardedResolver, max_idle: usize) -> Result<Pool, rustls::Error> {
     let tls = ClientConfig::builder_with_provider(crypto_provider().into())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(RootCertStore::empty());
-    Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), most_kept))
+    Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), max_idle))
 }
 
 /// Blocks while it loads the system's certificates.
-pub(super) fn for_https(
-    resolver: GuardedResolver,
-    most_kept: usize,
-) -> Result<Pool, rustls::Error> {
+pub(super) fn for_https(resolver: GuardedResolver, max_idle: usize) -> Result<Pool, rustls::Error> {
     // If an embedding program has chosen a provider, that one serves.
     let provider = CryptoProvider::get_default().cloned();
     let tls =
         ClientConfig::builder_with_provider(provider.unwrap_or_else(|| crypto_provider().into()))
             .with_safe_default_protocol_versions()?
             .with_platform_verifier()?;
-    Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), most_kept))
+    Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), max_idle))
 }
 
 fn connector(resolver: GuardedResolver, mut tls: ClientConfig) -> Connector {

@@ -86,7 +86,7 @@ impl ResponseReader {
                 Ok(Some(_)) if declared > Some(limit) => break None,
                 Ok(Some(piece)) => piece,
                 Err(ExchangeError::BodyTooLarge) => break None,
-                Err(cut) => return Err(cut),
+                Err(error) => return Err(error),
             };
             let needed = (whole.len() + piece.len()).max(declared.unwrap_or(0));
             self.make_room(reservation, needed).await;

@@ -21,7 +21,7 @@ const QUEUE: usize = 8192;
 const BATCH: usize = 512;
 
 /// How long a host that stops waits for its last spans to be taken.
-const LAST_WAIT: Duration = Duration::from_secs(1);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Collector {
     pub url: Url,
@@ -75,7 +75,7 @@ impl Exporter {
     /// Sends the spans that still wait.
     pub async fn finish(self) {
         self.stopping.cancel();
-        let _ = timeout(LAST_WAIT, self.task).await;
+        let _ = timeout(SHUTDOWN_TIMEOUT, self.task).await;
     }
 }
 

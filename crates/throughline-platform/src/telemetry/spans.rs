@@ -48,7 +48,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    fn picks(self, trace: u128) -> bool {
+    fn samples(self, trace: u128) -> bool {
         // Only the last seven bytes of an id are sure to be random.
         const IDS: u64 = 1 << 56;
         trace as u64 % IDS < (self.ratio * IDS as f64) as u64
@@ -64,13 +64,13 @@ impl Tracer {
     /// A new trace, whose root is the span `root`.
     pub fn begin(&self, root: u64, random: &Random) -> TraceContext {
         let trace = u128::from_be_bytes(random.bytes()).max(1);
-        TraceContext { trace, span: root, flags: self.sampler.picks(trace).into(), state: None }
+        TraceContext { trace, span: root, flags: self.sampler.samples(trace).into(), state: None }
     }
 
     pub(super) fn records(&self, context: &TraceContext) -> bool {
         match self.sampler.follows_caller {
             true => context.flags & TraceContext::SAMPLED != 0,
-            false => self.sampler.picks(context.trace),
+            false => self.sampler.samples(context.trace),
         }
     }
 }

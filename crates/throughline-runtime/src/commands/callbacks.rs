@@ -31,9 +31,11 @@ impl Runtime {
         };
         let row = row.ok_or_else(|| ApiError::not_found("there is no such run"))?;
         let input = Input::Callback { node_id: node_id.clone(), payload };
-        let (taker, outcome) =
+        let (recipient, outcome) =
             self.submit_following_retries(tenant, row.id, input, Box::new(|_| None)).await?;
-        if is_cancelled(outcome.status) && self.is_kept_in_vain(tenant, &taker, &node_id).await? {
+        if is_cancelled(outcome.status)
+            && self.is_undeliverable(tenant, &recipient, &node_id).await?
+        {
             let message = "the run has been cancelled, and no retry can take it up";
             return Err(ApiError::new(ErrorCode::InterruptAlreadyResolved, message));
         }
@@ -41,23 +43,24 @@ impl Runtime {
     }
 
     /// A cancelled child cannot tell whether its ancestors have failed or were cancelled for good.
-    async fn is_kept_in_vain(
+    async fn is_undeliverable(
         self: &Arc<Self>,
         tenant: &Tenant,
         child: &RunId,
         node_id: &str,
     ) -> Result<bool, ApiError> {
-        let keeper = |run: &Run| run.parent().filter(|_| run.keeps_callbacks(node_id)).cloned();
-        let mut next = self.read_by_id(tenant, child, keeper).await?.flatten();
+        let parent_if_buffered =
+            |run: &Run| run.parent().filter(|_| run.keeps_callbacks(node_id)).cloned();
+        let mut next = self.read_by_id(tenant, child, parent_if_buffered).await?.flatten();
         while let Some(ancestor) = next {
-            let look = |run: &Run| match run.retried_as() {
+            let inspect = |run: &Run| match run.retried_as() {
                 Some(_) => (true, None),
                 None => (
                     run.can_continue(),
                     run.parent().filter(|_| is_cancelled(run.status())).cloned(),
                 ),
             };
-            let Some((true, above)) = self.read_by_id(tenant, &ancestor, look).await? else {
+            let Some((true, above)) = self.read_by_id(tenant, &ancestor, inspect).await? else {
                 return Ok(true);
             };
             next = above;

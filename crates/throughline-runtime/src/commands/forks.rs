@@ -26,12 +26,12 @@ impl FoldedRun {
     fn fork(
         &mut self,
         id: RunId,
-        forking: ForkKind,
+        kind: ForkKind,
         by: String,
         vars: Object,
         now: Timestamp,
     ) -> Result<MultiWrite, ApiError> {
-        let fork = match forking {
+        let fork = match kind {
             ForkKind::Replay { from_sequence } => self.history().replay(id, from_sequence, now),
             ForkKind::Branch { from_sequence, overlay } => {
                 self.history().forked_by(Some(by)).branch(id, from_sequence, *overlay, now)
@@ -96,18 +96,18 @@ impl Runtime {
         self: &Arc<Self>,
         source: RunRow,
         id: RunId,
-        forking: ForkKind,
+        kind: ForkKind,
         by: String,
         idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
-        if !matches!(forking, ForkKind::Replay { .. }) {
+        if !matches!(kind, ForkKind::Replay { .. }) {
             self.workflows.head(&source.tenant, &source.workflow.name).await?;
         }
         let runtime = Arc::clone(self);
         self.world
             .tasks
             .spawn_detached(async move {
-                runtime.make_fork(&source, &id, &forking, &by, &idempotency_record).await
+                runtime.make_fork(&source, &id, &kind, &by, &idempotency_record).await
             })
             .await
     }
@@ -116,7 +116,7 @@ impl Runtime {
         self: &Arc<Self>,
         source: &RunRow,
         id: &RunId,
-        forking: &ForkKind,
+        kind: &ForkKind,
         by: &str,
         idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
@@ -125,15 +125,15 @@ impl Runtime {
         let tenant = &source.tenant;
         for _ in 0..TRIES {
             let gone = || ApiError::not_found("there is no such run");
-            let mut recorded = self.read_folded(tenant, &source.id).await?.ok_or_else(gone)?;
-            let (time, own_id, forking) = (self.world.clock.now(), id.clone(), forking.clone());
-            let vars = match forking {
-                ForkKind::Retry => vars::named_by(&self.world, tenant, recorded.run.plan()).await?,
+            let mut folded = self.read_folded(tenant, &source.id).await?.ok_or_else(gone)?;
+            let (time, own_id, kind) = (self.world.clock.now(), id.clone(), kind.clone());
+            let vars = match kind {
+                ForkKind::Retry => vars::named_by(&self.world, tenant, folded.run.plan()).await?,
                 ForkKind::Branch { .. } | ForkKind::Replay { .. } => Object::new(),
             };
             let by = by.to_owned();
             // A replay evaluates all of its run's expressions again.
-            let fork = move || (recorded.fork(own_id, forking, by, vars, time), recorded);
+            let fork = move || (folded.fork(own_id, kind, by, vars, time), folded);
             // The source's permit covers the write too, until that has committed.
             let (write, source) = run_blocking(fork).await?;
             let write = write?;

@@ -65,15 +65,15 @@ impl Runtime {
     pub async fn read<T>(
         self: &Arc<Self>,
         row: &RunRow,
-        look: impl FnOnce(&Run) -> T,
+        inspect: impl FnOnce(&Run) -> T,
     ) -> Result<Option<T>, StoreError> {
         // Readers of a large run share its one copy. Others need not wait for a commit to end.
         if row.log_bytes >= LARGE_RUN_BYTES as u64 {
-            return Driver::of(self, &row.tenant, &row.id).read(Some(row.log_bytes), look).await;
+            return Driver::of(self, &row.tenant, &row.id).read(Some(row.log_bytes), inspect).await;
         }
         let loaded =
             self.load(&row.tenant, &row.id, None, Some(estimated_weight(row.log_bytes))).await?;
-        Ok(loaded.map(|(_, loaded)| look(&loaded.run)))
+        Ok(loaded.map(|(_, loaded)| inspect(&loaded.run)))
     }
 
     /// The same for a caller who does not have the run's row.
@@ -81,10 +81,10 @@ impl Runtime {
         self: &Arc<Self>,
         tenant: &Tenant,
         id: &RunId,
-        look: impl FnOnce(&Run) -> T,
+        inspect: impl FnOnce(&Run) -> T,
     ) -> Result<Option<T>, StoreError> {
         match self.world.store.run(tenant, id).await? {
-            Some(row) => self.read(&row, look).await,
+            Some(row) => self.read(&row, inspect).await,
             None => Ok(None),
         }
     }

@@ -30,8 +30,8 @@ pub(crate) struct DeferredQueues(Mutex<BTreeMap<TenantKey, BTreeMap<i64, Queue>>
 #[derive(Default)]
 struct Queue {
     /// Whether a run has joined since the task last began to read.
-    has_news: bool,
-    front_since: Option<Timestamp>,
+    is_dirty: bool,
+    oldest_since: Option<Timestamp>,
 }
 
 impl DeferredQueues {
@@ -51,12 +51,12 @@ impl DeferredQueues {
     fn needs_another_pass(&self, tenant: TenantKey, queue: i64) -> bool {
         let mut tenants = self.0.lock();
         let queues = tenants.entry(tenant).or_default();
-        let has_news =
-            queues.get_mut(&queue).is_some_and(|queue| std::mem::take(&mut queue.has_news));
-        if !has_news {
+        let is_dirty =
+            queues.get_mut(&queue).is_some_and(|queue| std::mem::take(&mut queue.is_dirty));
+        if !is_dirty {
             queues.remove(&queue);
         }
-        has_news
+        is_dirty
     }
 }
 
@@ -65,20 +65,20 @@ impl Runtime {
     pub fn call_queues(&self) -> (usize, Option<Timestamp>) {
         let tenants = self.deferred.0.lock();
         let queues = || tenants.values().flat_map(BTreeMap::values);
-        (queues().count(), queues().filter_map(|queue| queue.front_since).min())
+        (queues().count(), queues().filter_map(|queue| queue.oldest_since).min())
     }
 
     /// To be called after each commit that leaves a run in the queue.
     pub(crate) fn serve_deferred(self: &Arc<Self>, tenant: &Tenant, queue: i64) {
         match self.deferred.0.lock().entry(tenant.key).or_default().entry(queue) {
-            Entry::Occupied(known) => return known.into_mut().has_news = true,
-            Entry::Vacant(new) => _ = new.insert(Queue { has_news: true, front_since: None }),
+            Entry::Occupied(known) => return known.into_mut().is_dirty = true,
+            Entry::Vacant(new) => _ = new.insert(Queue { is_dirty: true, oldest_since: None }),
         }
         let (runtime, tenant) = (Arc::clone(self), tenant.clone());
         self.world.tasks.spawn(async move {
             let serving = async {
                 while runtime.deferred.needs_another_pass(tenant.key, queue) {
-                    while let Err(error) = runtime.pass_through(&tenant, queue).await {
+                    while let Err(error) = runtime.dispatch_pass(&tenant, queue).await {
                         tracing::warn!("calls that wait will be tried again: {error}");
                         tokio::time::sleep(POLL).await;
                     }
@@ -94,10 +94,14 @@ impl Runtime {
 
     /// Serves the runs that were in the queue when the pass began. One that joined behind the
     /// cursor meanwhile is then not passed over for ever by those who keep coming.
-    async fn pass_through(self: &Arc<Self>, tenant: &Tenant, queue: i64) -> Result<(), StoreError> {
+    async fn dispatch_pass(
+        self: &Arc<Self>,
+        tenant: &Tenant,
+        queue: i64,
+    ) -> Result<(), StoreError> {
         let world = &self.world;
         let (mut after, mut until) = ((Timestamp::default(), 0), None);
-        let mut turns = Vec::new();
+        let mut dispatches = Vec::new();
         'pass: loop {
             let rows = world.store.deferred_runs(tenant, queue, after, PAGE_ROWS).await?;
             for (row, deferral) in rows.iter().filter_map(|row| Some((row, row.progress.deferred?)))
@@ -109,11 +113,11 @@ impl Runtime {
                 if let Some(queue) =
                     self.deferred.0.lock().entry(tenant.key).or_default().get_mut(&queue)
                 {
-                    queue.front_since = Some(deferral.since);
+                    queue.oldest_since = Some(deferral.since);
                 }
                 let share = Share { tenant: tenant.key, group: queue };
                 let slot = world.budget.calls.take(share, deferral.bytes as usize).await;
-                turns.push(
+                dispatches.push(
                     world
                         .tasks
                         .spawn(Driver::of(self, tenant, &row.id).dispatch(row.log_bytes, slot)),
@@ -123,9 +127,9 @@ impl Runtime {
             if rows.len() < PAGE_ROWS {
                 break;
             }
-            turns.retain(|turn| !turn.is_finished());
+            dispatches.retain(|dispatch| !dispatch.is_finished());
         }
-        join_all(turns).await;
+        join_all(dispatches).await;
         Ok(())
     }
 }

@@ -33,7 +33,7 @@ pub(crate) const PEER_GRACE: Duration = Duration::from_secs(2);
 pub(crate) const BATCH: usize = 256;
 
 /// A tenant, and whether the runs are large.
-type Kind = (TenantKey, bool);
+type Class = (TenantKey, bool);
 
 /// A timer's time, or zero, and a run's key.
 type Cursor = (Timestamp, i64);
@@ -49,10 +49,10 @@ pub(crate) struct Wakeups(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    places: BTreeMap<Kind, Arc<Semaphore>>,
+    slots: BTreeMap<Class, Arc<Semaphore>>,
     /// Runs whose wake-up has a place and has not yet had its turn.
     pending: BTreeSet<RunKey>,
-    catching_up: BTreeSet<(Kind, Cause)>,
+    catching_up: BTreeSet<(Class, Cause)>,
 }
 
 /// Lets the run be woken again, once it is dropped.
@@ -66,10 +66,10 @@ impl Drop for WakeGuard {
 
 pub(crate) fn start(runtime: &Arc<Runtime>) {
     recovery::start(runtime);
-    runtime.world.tasks.spawn(timers::keep_time(Arc::clone(runtime)));
+    runtime.world.tasks.spawn(timers::run(Arc::clone(runtime)));
 }
 
-fn kind_of(tenant: &Tenant, log_bytes: u64) -> Kind {
+fn class_of(tenant: &Tenant, log_bytes: u64) -> Class {
     (tenant.key, log_bytes >= LARGE_RUN_BYTES as u64)
 }
 
@@ -102,19 +102,19 @@ impl Runtime {
         log_bytes: u64,
         due: Timestamp,
     ) {
-        match self.places(kind_of(tenant, log_bytes)).try_acquire_owned() {
-            Ok(place) => self.wake(tenant, id, log_bytes, place),
+        match self.slots(class_of(tenant, log_bytes)).try_acquire_owned() {
+            Ok(slot) => self.wake(tenant, id, log_bytes, slot),
             Err(_) => self.timers.notify_due(due),
         }
     }
 
-    fn places(&self, kind: Kind) -> Arc<Semaphore> {
+    fn slots(&self, class: Class) -> Arc<Semaphore> {
         Arc::clone(
             self.wakeups
                 .0
                 .lock()
-                .places
-                .entry(kind)
+                .slots
+                .entry(class)
                 .or_insert_with(|| Semaphore::new(BATCH).into()),
         )
     }
@@ -124,7 +124,7 @@ impl Runtime {
         tenant: &Tenant,
         id: &RunId,
         log_bytes: u64,
-        place: OwnedSemaphorePermit,
+        slot: OwnedSemaphorePermit,
     ) {
         let key = run_key(tenant, id);
         if self.wakeups.0.lock().pending.insert(key) {
@@ -132,7 +132,7 @@ impl Runtime {
                 (Driver::of(self, tenant, id), WakeGuard(Arc::clone(self), key));
             self.world.tasks.spawn(async move {
                 driver.wake(log_bytes, pending).await;
-                drop(place);
+                drop(slot);
             });
         }
     }
@@ -140,12 +140,16 @@ impl Runtime {
     /// Never waits.
     fn wake_rows(self: &Arc<Self>, rows: &[RunRow], cause: Cause) {
         for row in rows {
-            let kind = kind_of(&row.tenant, row.log_bytes);
-            match self.places(kind).try_acquire_owned() {
-                Ok(place) => self.wake(&row.tenant, &row.id, row.log_bytes, place),
-                Err(_) if self.wakeups.0.lock().catching_up.insert((kind, cause)) => {
+            let class = class_of(&row.tenant, row.log_bytes);
+            match self.slots(class).try_acquire_owned() {
+                Ok(slot) => self.wake(&row.tenant, &row.id, row.log_bytes, slot),
+                Err(_) if self.wakeups.0.lock().catching_up.insert((class, cause)) => {
                     let (time, key) = cause.cursor_at(row);
-                    self.world.tasks.spawn(Arc::clone(self).catch_up(kind, cause, (time, key - 1)));
+                    self.world.tasks.spawn(Arc::clone(self).catch_up(
+                        class,
+                        cause,
+                        (time, key - 1),
+                    ));
                 }
                 Err(_) => {}
             }
@@ -153,20 +157,20 @@ impl Runtime {
     }
 
     /// Wakes the runs of one kind from `after` on, each as a place comes free.
-    async fn catch_up(self: Arc<Self>, kind: Kind, cause: Cause, after: Cursor) {
-        let (places, mut next) = (self.places(kind), Some(after));
+    async fn catch_up(self: Arc<Self>, class: Class, cause: Cause, after: Cursor) {
+        let (slots, mut next) = (self.slots(class), Some(after));
         while let Some(after) = next {
             let Ok((rows, end)) = cause.page(&self, after).await else {
                 tokio::time::sleep(POLL).await;
                 continue;
             };
-            for row in rows.iter().filter(|row| kind_of(&row.tenant, row.log_bytes) == kind) {
-                if let Ok(place) = Arc::clone(&places).acquire_owned().await {
-                    self.wake(&row.tenant, &row.id, row.log_bytes, place);
+            for row in rows.iter().filter(|row| class_of(&row.tenant, row.log_bytes) == class) {
+                if let Ok(slot) = Arc::clone(&slots).acquire_owned().await {
+                    self.wake(&row.tenant, &row.id, row.log_bytes, slot);
                 }
             }
             next = end;
         }
-        self.wakeups.0.lock().catching_up.remove(&(kind, cause));
+        self.wakeups.0.lock().catching_up.remove(&(class, cause));
     }
 }

@@ -10,17 +10,17 @@ use crate::Runtime;
 use crate::driver::Driver;
 
 pub(super) fn start(runtime: &Arc<Runtime>) {
-    let (tasks, look) = (&runtime.world.tasks, Arc::new(Notify::new()));
+    let (tasks, rescan) = (&runtime.world.tasks, Arc::new(Notify::new()));
     if let Some(cluster) = runtime.world.store.cluster() {
-        tasks.spawn(handle_signals(Arc::clone(runtime), cluster.signals(), Arc::clone(&look)));
+        tasks.spawn(handle_signals(Arc::clone(runtime), cluster.signals(), Arc::clone(&rescan)));
     }
-    tasks.spawn(keep_recovering(Arc::clone(runtime), look));
+    tasks.spawn(recover_loop(Arc::clone(runtime), rescan));
 }
 
 async fn handle_signals(
     runtime: Arc<Runtime>,
     mut signals: broadcast::Receiver<Signal>,
-    look: Arc<Notify>,
+    rescan: Arc<Notify>,
 ) {
     while let Some(signal) = Signal::next(&mut signals).await {
         match signal {
@@ -29,14 +29,14 @@ async fn handle_signals(
                 let drivers: Vec<_> = runtime.drivers.lock().values().cloned().collect();
                 drivers.iter().filter_map(Weak::upgrade).for_each(|driver| driver.tick_later());
             }
-            Signal::LookForWork => look.notify_one(),
+            Signal::LookForWork => rescan.notify_one(),
             Signal::Subscription(..) => {}
         }
     }
 }
 
 /// Only runs with a call need this. A waiting run stays on disk until its wait ends.
-async fn keep_recovering(runtime: Arc<Runtime>, look: Arc<Notify>) {
+async fn recover_loop(runtime: Arc<Runtime>, rescan: Arc<Notify>) {
     let mut after = Cursor::default();
     loop {
         match Cause::Recovery.page(&runtime, after).await {
@@ -46,7 +46,7 @@ async fn keep_recovering(runtime: Arc<Runtime>, look: Arc<Notify>) {
             }
             Ok((_, None)) => {
                 after = Cursor::default();
-                look.notified().await;
+                rescan.notified().await;
             }
             Err(error) => {
                 tracing::warn!("recovery will be tried again: {error}");

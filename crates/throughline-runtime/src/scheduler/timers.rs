@@ -14,17 +14,17 @@ use crate::Runtime;
 /// Lets a commit bring the next look at the timers forward.
 #[derive(Default)]
 pub(crate) struct TimerSignal {
-    set_for: AtomicI64,
+    next_scan: AtomicI64,
     /// The earliest timer that has been set since the last look.
     earliest_new: AtomicI64,
-    ring: Notify,
+    notify: Notify,
 }
 
 impl TimerSignal {
     pub fn notify_due(&self, due: Timestamp) {
         self.earliest_new.fetch_min(due.millis(), SeqCst);
-        if due.millis() < self.set_for.load(SeqCst) {
-            self.ring.notify_one();
+        if due.millis() < self.next_scan.load(SeqCst) {
+            self.notify.notify_one();
         }
     }
 }
@@ -51,13 +51,13 @@ pub(super) async fn due(runtime: &Runtime, after: Cursor, limit: usize) -> Resul
 
 /// Each look goes on where the last one ended, so a backlog that waits for memory does not delay a
 /// new timer. Once in a [`POLL`] it starts from the beginning.
-pub(super) async fn keep_time(runtime: Arc<Runtime>) {
+pub(super) async fn run(runtime: Arc<Runtime>) {
     let (clock, timers) = (runtime.world.clock, &runtime.timers);
     let (mut cursor, mut last_restart) = (Cursor::default(), tokio::time::Instant::now());
     loop {
         // Set before the store is read, so that a timer which that read misses rings the alarm.
         let latest = clock.now() + POLL;
-        timers.set_for.store(latest.millis(), SeqCst);
+        timers.next_scan.store(latest.millis(), SeqCst);
         let earliest_new = timers.earliest_new.swap(Timestamp::MAX.millis(), SeqCst);
         cursor = cursor.min((Timestamp::from_millis(earliest_new), 0));
         if last_restart.elapsed() >= POLL {
@@ -68,10 +68,10 @@ pub(super) async fn keep_time(runtime: Arc<Runtime>) {
             None
         });
         let next = earliest.map_or(latest, |earliest| earliest.min(latest));
-        timers.set_for.store(next.millis(), SeqCst);
+        timers.next_scan.store(next.millis(), SeqCst);
         tokio::select! {
             biased;
-            () = timers.ring.notified() => {}
+            () = timers.notify.notified() => {}
             () = clock.sleep_until(next, POLL.saturating_sub(last_restart.elapsed())) => {}
         }
     }

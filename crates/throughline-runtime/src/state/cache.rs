@@ -98,7 +98,7 @@ impl RunCache {
     }
 }
 
-pub(crate) async fn keep_making_room(runtime: Arc<Runtime>) {
+pub(crate) async fn evict_loop(runtime: Arc<Runtime>) {
     let cache = &runtime.cache;
     loop {
         match cache.next_to_drop() {

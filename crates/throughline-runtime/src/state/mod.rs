@@ -118,18 +118,18 @@ impl Runtime {
         self.world.budget.runs.take(share_for(tenant.key, bytes), bytes).await
     }
 
-    /// The run as the store has it now. Of a copy that is `kept`, only what is new is read.
+    /// The run as the store has it now. Of a copy that is `cached`, only what is new is read.
     /// Otherwise this first waits for a permit, of `bytes` if the caller knows how many.
     pub(crate) async fn load(
         self: &Arc<Self>,
         tenant: &Tenant,
         id: &RunId,
-        mut kept: Option<Box<LoadedRun>>,
+        mut cached: Option<Box<LoadedRun>>,
         mut bytes: Option<usize>,
     ) -> Result<Option<(RunRow, Box<LoadedRun>)>, StoreError> {
         let store = &self.world.store;
         loop {
-            let (loaded, page) = match kept.take() {
+            let (loaded, page) = match cached.take() {
                 Some(loaded) => {
                     let page = store.run_log(tenant, id, LogStart::After(loaded.position)).await?;
                     let Some(page) = page else { return Ok(None) };
@@ -151,7 +151,7 @@ impl Runtime {
                     needed as f64 * row.log_bytes as f64 / loaded.run.log_bytes().max(1) as f64;
                 bytes = Some(if more { needed.max(whole as usize) } else { needed });
             } else if more {
-                kept = Some(loaded);
+                cached = Some(loaded);
             } else {
                 (loaded.expected, loaded.progress) =
                     (Expected::Version(row.version), Some(row.progress));

@@ -18,13 +18,13 @@ pub(crate) struct RunTrace {
 }
 
 struct Recording {
-    run: Open,
+    run: OpenSpan,
     /// By node id. A step's span takes in all of its attempts.
-    steps: BTreeMap<String, Open>,
+    steps: BTreeMap<String, OpenSpan>,
     records: u64,
 }
 
-struct Open {
+struct OpenSpan {
     id: u64,
     name: String,
     start: Timestamp,
@@ -44,7 +44,7 @@ impl RunTrace {
             (world.telemetry.tracer.as_ref(), || run_span_id(run.id().key, run.id().salt));
         let context = given.or_else(|| Some(tracer?.begin(id(), &world.random)))?;
         let recording = tracer.map(|_| Recording {
-            run: Open { id: id(), name: "openwop.run".to_owned(), start: world.clock.now() },
+            run: OpenSpan { id: id(), name: "openwop.run".to_owned(), start: world.clock.now() },
             steps: BTreeMap::new(),
             records: 0,
         });
@@ -73,7 +73,7 @@ impl RunTrace {
     pub fn follow(&mut self, run: &Run, lines: &Lines, time: Timestamp) -> Vec<Span> {
         let Some(recording) = &mut self.recording else { return Vec::new() };
         let mut spans = Vec::new();
-        let mut end = |open: &Open, context, line: Line, node: Option<&str>| {
+        let mut end = |open: &OpenSpan, context, line: Line, node: Option<&str>| {
             let mut attributes = vec![
                 ("openwop.run_id", run.id().to_string()),
                 ("openwop.workflow_id", run.plan().id.to_string()),
@@ -95,7 +95,7 @@ impl RunTrace {
                         &recording.run.id.to_be_bytes(),
                         &recording.records.to_be_bytes(),
                     ]);
-                    let open = || Open { id, name: step_span_name(line), start: time };
+                    let open = || OpenSpan { id, name: step_span_name(line), start: time };
                     recording.steps.entry(line.subject.to_owned()).or_insert_with(open);
                 }
                 Some(

@@ -55,7 +55,7 @@ impl TriggerBacklog {
 }
 
 /// Refuses a revision in which a disabled trigger would keep its name and lose its backlog.
-pub(crate) async fn check_kept(
+pub(crate) async fn check_backlogs_kept(
     world: &World,
     rows: &[TriggerRow],
     current: &Plan,

@@ -23,7 +23,7 @@ const PAGE_ENTRIES: usize = 128;
 const CHAIN: &str = "chain";
 
 impl BoundTrigger {
-    pub(super) async fn read_events(
+    pub(super) async fn fire_on_events(
         &self,
         filter: &EventFilter,
         mut row: TriggerRow,
@@ -45,18 +45,20 @@ impl BoundTrigger {
                 reached = newest.position;
                 step_to(
                     reached,
-                    Some(self.decide_unrefused(&json!({}), Err(overtaken(newest)), None).await?),
+                    Some(self.decide_or_fail(&json!({}), Err(overtaken(newest)), None).await?),
                 );
             }
             for entry in &page.entries {
                 let wanted =
                     entry.events().filter(|event| event.position() > after && wants(filter, event));
                 for event in Vec::from_iter(wanted) {
-                    if let Some((about, inputs)) = self.run_for(event).await? {
+                    if let Some((metadata, inputs)) = self.run_for(event).await? {
                         reached = event.position();
                         step_to(
                             reached,
-                            Some(self.decide_unrefused(&about, inputs, entry.lines.trace()).await?),
+                            Some(
+                                self.decide_or_fail(&metadata, inputs, entry.lines.trace()).await?,
+                            ),
                         );
                     }
                 }
@@ -72,7 +74,7 @@ impl BoundTrigger {
         // A step that the scheduler made to yield would lose its place in that order. Those that are
         // decided commit while the next waits for room, since they may hold what it waits for.
         let steps = stream::poll_fn(|context| queued.poll_recv(context));
-        let taken = steps.map(|(step, run)| self.take(step, run)).buffer_unordered(usize::MAX);
+        let taken = steps.map(|(step, run)| self.advance(step, run)).buffer_unordered(usize::MAX);
         let (decided, taken) =
             tokio::join!(biased; decide, unconstrained(taken.collect::<Vec<_>>()));
         taken.into_iter().collect::<Result<(), _>>().and(Ok(decided?))
@@ -91,7 +93,7 @@ impl BoundTrigger {
         let Some(inputs) = self.inputs_for(members, hidden) else { return Ok(None) };
 
         let link = format!("{}/{}", self.workflow.entity.name, self.trigger().name);
-        let mut chain = self.chain_behind(event.entry).await?;
+        let mut chain = self.chain_of(event.entry).await?;
         let inputs = match chain.extend(link) {
             Verdict::Fire => inputs,
             Verdict::Fail(failure) => Err(failure),
@@ -120,7 +122,7 @@ impl BoundTrigger {
     }
 
     /// A run has its chain in its first record, and an event that a step published in its own entry.
-    async fn chain_behind(&self, entry: &Entry) -> Result<Chain, StoreError> {
+    async fn chain_of(&self, entry: &Entry) -> Result<Chain, StoreError> {
         #[derive(Deserialize)]
         struct Started {
             metadata: Object,

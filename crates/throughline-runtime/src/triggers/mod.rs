@@ -22,7 +22,7 @@ use throughline_store::{
 };
 
 pub use self::backlog::TriggerBacklog;
-pub(crate) use self::backlog::check_kept;
+pub(crate) use self::backlog::check_backlogs_kept;
 pub(crate) use self::events::attach_chain;
 pub use self::webhooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
 use crate::driver::{Driver, Stretch};
@@ -55,7 +55,7 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
 impl Runtime {
     /// Begins to fire schedules and to read events for their triggers.
     pub fn start_triggers(self: &Arc<Self>) {
-        self.world.tasks.spawn(poller::keep(Arc::clone(self)));
+        self.world.tasks.spawn(poller::run(Arc::clone(self)));
     }
 }
 
@@ -99,30 +99,35 @@ impl BoundTrigger {
         Some(inputs.map(|inputs| (inputs, hidden)))
     }
 
-    /// `about` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.
+    /// `metadata` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.
     async fn decide(
         &self,
-        about: &Value,
+        metadata: &Value,
         inputs: Inputs,
         trace: Option<TraceContext>,
-    ) -> Result<Result<Decided, ApiError>, StoreError> {
+    ) -> Result<Result<UncommittedRun, ApiError>, StoreError> {
         let Self { runtime, tenant, workflow, .. } = self;
         let mut trigger =
             json!({"name": self.trigger().name, "type": self.trigger().occasion.kind()});
-        about
+        metadata
             .as_object()
             .into_iter()
             .flatten()
             .for_each(|(key, value)| trigger[key.as_str()] = value.clone());
-        let metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
+        let run_metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
         let options = match inputs {
             // Or a small input would keep all of a large event in memory.
-            Ok((inputs, hidden)) => {
-                RunOptions { inputs: inputs.detached(), hidden, metadata, ..RunOptions::default() }
-            }
-            Err(failure) => {
-                RunOptions { failure: Some(failure), metadata, ..RunOptions::default() }
-            }
+            Ok((inputs, hidden)) => RunOptions {
+                inputs: inputs.detached(),
+                hidden,
+                metadata: run_metadata,
+                ..RunOptions::default()
+            },
+            Err(failure) => RunOptions {
+                failure: Some(failure),
+                metadata: run_metadata,
+                ..RunOptions::default()
+            },
         };
         let id = runtime.new_run_id(tenant);
         let owner = Subject::trigger(&tenant.name, &self.trigger().name).into();
@@ -135,19 +140,19 @@ impl BoundTrigger {
             trace,
         };
         let driver = Driver::of(runtime, tenant, &id);
-        Ok(driver.decide_new(run).await?.map(|stretch| Decided { id, driver, stretch }))
+        Ok(driver.decide_new(run).await?.map(|stretch| UncommittedRun { id, driver, stretch }))
     }
 
     /// Nobody is there to be refused, so inputs that the workflow does not take make a run that fails
     /// and says why.
-    async fn decide_unrefused(
+    async fn decide_or_fail(
         &self,
-        about: &Value,
+        metadata: &Value,
         inputs: Inputs,
         trace: Option<TraceContext>,
-    ) -> Result<Decided, StoreError> {
-        let decided = match self.decide(about, inputs, trace.clone()).await? {
-            Err(refusal) => self.decide(about, Err(unusable(refusal)), trace).await?,
+    ) -> Result<UncommittedRun, StoreError> {
+        let decided = match self.decide(metadata, inputs, trace.clone()).await? {
+            Err(refusal) => self.decide(metadata, Err(unusable(refusal)), trace).await?,
             decided => decided,
         };
         decided.map_err(|refusal| StoreError::Damaged(refusal.message))
@@ -155,7 +160,11 @@ impl BoundTrigger {
 
     /// Moves the trigger's mark, together with the run if there is one. The change reaches the store
     /// when this is first polled.
-    async fn take(&self, step: TriggerStep, run: Option<Decided>) -> Result<(), CommitError> {
+    async fn advance(
+        &self,
+        step: TriggerStep,
+        run: Option<UncommittedRun>,
+    ) -> Result<(), CommitError> {
         match run {
             Some(run) => run.commit(Some(Firing::Step(step))).await.map(drop),
             None => self
@@ -169,16 +178,16 @@ impl BoundTrigger {
 }
 
 /// A new run that has its permit, and is not yet stored.
-struct Decided {
+struct UncommittedRun {
     id: RunId,
     driver: Arc<Driver>,
     stretch: Stretch,
 }
 
-impl Decided {
+impl UncommittedRun {
     async fn commit(self, firing: Option<Firing>) -> Result<RunId, CommitError> {
-        let no_receipt: IdempotencyRecordFor = Box::new(|_| None);
-        self.driver.commit_new(self.stretch, firing, &no_receipt).await.map(|_| self.id)
+        let no_record: IdempotencyRecordFor = Box::new(|_| None);
+        self.driver.commit_new(self.stretch, firing, &no_record).await.map(|_| self.id)
     }
 }
 

@@ -11,11 +11,11 @@ use super::BoundTrigger;
 use crate::scheduler::{BATCH, PEER_GRACE, POLL};
 use crate::{Runtime, WorkflowRevision};
 
-pub(super) async fn keep(runtime: Arc<Runtime>) {
+pub(super) async fn run(runtime: Arc<Runtime>) {
     let world = &runtime.world;
     loop {
         let latest = world.clock.now() + POLL;
-        let next = pass(&runtime).await.unwrap_or_else(|error| {
+        let next = poll_once(&runtime).await.unwrap_or_else(|error| {
             tracing::warn!("triggers will be tried again: {error}");
             latest
         });
@@ -29,22 +29,22 @@ pub(super) async fn keep(runtime: Arc<Runtime>) {
 
 /// Gives each due trigger one turn, so that a long backlog delays no other. Returns when there may
 /// next be something to do.
-async fn pass(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
+async fn poll_once(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
     let (world, mut after, mut limit) = (&runtime.world, (Timestamp::default(), 0), 1);
     let (now, mut next) = (world.clock.now(), Timestamp::MAX);
     loop {
         let rows = world.store.trigger_agenda(after, limit).await?;
-        let (mut turns, mut is_last) = (Vec::new(), rows.len() < limit);
+        let (mut firings, mut is_last) = (Vec::new(), rows.len() < limit);
         for row in rows {
             let due = row.due.unwrap_or(Timestamp::MAX);
             after = (due, row.key);
             if due > now {
                 (next, is_last) = (next.min(due), true);
             } else if !row.is_a_peers || due + PEER_GRACE <= now {
-                turns.push(world.tasks.spawn(turn(Arc::clone(runtime), row)));
+                firings.push(world.tasks.spawn(try_fire(Arc::clone(runtime), row)));
             }
         }
-        if join_all(turns).await.into_iter().any(|moved| matches!(moved, Ok(Some(true)))) {
+        if join_all(firings).await.into_iter().any(|moved| matches!(moved, Ok(Some(true)))) {
             next = now;
         }
         if is_last {
@@ -55,7 +55,7 @@ async fn pass(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
 }
 
 /// Returns whether the trigger moved.
-async fn turn(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
+async fn try_fire(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
     let (workflow, trigger) = (Arc::clone(&row.workflow.name), row.name.clone());
     let moved = fire(&runtime, row).await;
     // A conflict means that another node or a new revision came first.
@@ -69,14 +69,14 @@ async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError
     let plan = runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
     let workflow = WorkflowRevision { entity: row.workflow.clone(), revision: row.revision, plan };
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
-    let armed = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
+    let trigger = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
         .ok_or_else(unknown)?;
-    match (&armed.trigger().occasion, row.mark) {
+    match (&trigger.trigger().occasion, row.mark) {
         (TriggerKind::Schedule(schedule), Mark::Time(due)) => {
-            armed.keep_time(schedule, row, due).await
+            trigger.fire_schedule(schedule, row, due).await
         }
         (TriggerKind::Event(filter), Mark::Feed(stream, after)) => {
-            armed.read_events(filter, row, stream, after).await
+            trigger.fire_on_events(filter, row, stream, after).await
         }
         _ => Err(unknown().into()),
     }

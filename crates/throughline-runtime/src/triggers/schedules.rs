@@ -9,7 +9,7 @@ use throughline_store::{CommitError, Mark, TriggerRow};
 use super::BoundTrigger;
 
 impl BoundTrigger {
-    pub(super) async fn keep_time(
+    pub(super) async fn fire_schedule(
         &self,
         schedule: &Schedule,
         mut row: TriggerRow,
@@ -27,17 +27,17 @@ impl BoundTrigger {
                 "timezone": schedule.zone_name(),
             });
             let inputs = self.inputs_for(members, Hidden::default())?;
-            let mut about = json!({"scheduled_for": at});
+            let mut metadata = json!({"scheduled_for": at});
             if at != due {
-                about["missed_since"] = json!(due);
+                metadata["missed_since"] = json!(due);
             }
-            Some((about, inputs))
+            Some((metadata, inputs))
         });
         let run = match run {
-            Some((about, inputs)) => Some(self.decide_unrefused(&about, inputs, None).await?),
+            Some((metadata, inputs)) => Some(self.decide_or_fail(&metadata, inputs, None).await?),
             None => None,
         };
-        self.take(row.step(Mark::Time(schedule.next_after(now))), run).await?;
+        self.advance(row.step(Mark::Time(schedule.next_after(now))), run).await?;
         if tick.is_none_or(|tick| tick.at != due) {
             let (workflow, trigger) = (&row.workflow.name, &row.name);
             tracing::warn!(%workflow, trigger, "the schedule has missed times since {due}");

@@ -14,7 +14,7 @@ use super::WebhookRequest;
 const TOLERANCE: Duration = Duration::from_secs(5 * 60);
 
 /// What a request says of itself.
-struct Claim<'a> {
+struct SignedParts<'a> {
     /// Signed before the body.
     prefix: String,
     seconds: Option<&'a str>,
@@ -28,7 +28,7 @@ pub(super) fn check(
     request: &WebhookRequest,
     now: Timestamp,
 ) -> Result<(), String> {
-    let Claim { prefix, seconds, signatures } = claim(verify, request)?;
+    let SignedParts { prefix, seconds, signatures } = signed_parts(verify, request)?;
     let signatures: Vec<_> = signatures.into_iter().filter_map(decode).collect();
     let mut keys = secrets.iter().flat_map(|secret| keys(verify.scheme, secret));
     let has_signed = |key: Vec<u8>| {
@@ -51,7 +51,10 @@ pub(super) fn check(
     }
 }
 
-fn claim<'a>(verify: &Verify, request: &'a WebhookRequest) -> Result<Claim<'a>, String> {
+fn signed_parts<'a>(
+    verify: &Verify,
+    request: &'a WebhookRequest,
+) -> Result<SignedParts<'a>, String> {
     let find = |name: &str| request.headers.get(name)?.to_str().ok();
     // Svix sends Standard Webhooks' headers under a prefix of its own.
     let header = |name: &str| {
@@ -65,13 +68,13 @@ fn claim<'a>(verify: &Verify, request: &'a WebhookRequest) -> Result<Claim<'a>, 
             let (id, seconds) = (header("webhook-id")?, header("webhook-timestamp")?);
             let signatures =
                 signed.split(' ').filter_map(|token| token.strip_prefix("v1,")).collect();
-            Claim { prefix: format!("{id}.{seconds}."), seconds: Some(seconds), signatures }
+            SignedParts { prefix: format!("{id}.{seconds}."), seconds: Some(seconds), signatures }
         }
         Scheme::Stripe => {
             let values =
                 |key| signed.split(',').filter_map(move |part| part.trim().strip_prefix(key));
             let seconds = values("t=").next().ok_or("the signature has no time")?;
-            Claim {
+            SignedParts {
                 prefix: format!("{seconds}."),
                 seconds: Some(seconds),
                 signatures: values("v1=").collect(),
@@ -79,7 +82,7 @@ fn claim<'a>(verify: &Verify, request: &'a WebhookRequest) -> Result<Claim<'a>, 
         }
         Scheme::GitHub | Scheme::Hmac => {
             let signatures = vec![signed.strip_prefix("sha256=").unwrap_or(signed)];
-            Claim { prefix: String::new(), seconds: None, signatures }
+            SignedParts { prefix: String::new(), seconds: None, signatures }
         }
     })
 }

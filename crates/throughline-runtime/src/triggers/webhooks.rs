@@ -36,7 +36,7 @@ pub enum WebhookOutcome {
 pub struct WebhookTrigger(BoundTrigger);
 
 /// One answer for whatever is missing, since the caller has no key.
-fn no_hook() -> ApiError {
+fn no_such_webhook() -> ApiError {
     ApiError::not_found("there is no webhook that takes this method at this address")
 }
 
@@ -48,11 +48,14 @@ impl Runtime {
         trigger: &str,
     ) -> Result<WebhookTrigger, ApiError> {
         if !is_name(tenant) || !is_name(workflow) {
-            return Err(no_hook());
+            return Err(no_such_webhook());
         }
-        let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_hook)?;
-        let workflow = self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_hook)?;
-        BoundTrigger::named(self, tenant, workflow, trigger).map(WebhookTrigger).ok_or_else(no_hook)
+        let tenant = self.world.store.tenant(tenant).await?.ok_or_else(no_such_webhook)?;
+        let workflow =
+            self.workflows.registered(&tenant, workflow).await?.ok_or_else(no_such_webhook)?;
+        BoundTrigger::named(self, tenant, workflow, trigger)
+            .map(WebhookTrigger)
+            .ok_or_else(no_such_webhook)
     }
 }
 
@@ -64,21 +67,21 @@ impl WebhookTrigger {
     }
 
     async fn deliver(&self, request: &WebhookRequest) -> Result<WebhookOutcome, ApiError> {
-        let (Self(armed), trigger) = (self, self.0.trigger());
+        let (Self(bound), trigger) = (self, self.0.trigger());
         let webhook = match &trigger.occasion {
             TriggerKind::Webhook(webhook) if webhook.methods.contains(&request.method) => webhook,
-            _ => return Err(no_hook()),
+            _ => return Err(no_such_webhook()),
         };
         if let Some(verify) = &webhook.verify {
             self.verify(verify, request).await?;
         }
-        let firing = armed.firing(members(webhook, request)?);
+        let firing = bound.firing(members(webhook, request)?);
         let Some(inputs) = trigger.inputs_for(&firing)? else { return Ok(WebhookOutcome::Ignored) };
         let delivery = webhook.delivery_name(&firing)?.map(|name| {
-            let parts = [&*armed.workflow.entity.name, &trigger.name, &name];
+            let parts = [&*bound.workflow.entity.name, &trigger.name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
         });
-        let run = armed
+        let run = bound
             .decide(&json!({}), Ok((inputs, Default::default())), request.trace.clone())
             .await??;
         match run.commit(delivery).await {

@@ -103,7 +103,8 @@ impl Workflows {
             return Ok(());
         }
         let rows = self.world.store.triggers(tenant, current.workflow).await?;
-        triggers::check_kept(&self.world, &rows, &*self.plan(tenant, current).await?, next).await
+        triggers::check_backlogs_kept(&self.world, &rows, &*self.plan(tenant, current).await?, next)
+            .await
     }
 
     /// No new run can start. Those under way go on, and every log stays.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use throughline_store::{Digest, QueueEntry, Stage};
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Remedy {
+pub(super) enum Resolution {
     /// Each of these starts in the place of an ancestor that waits for it.
     Lend(Vec<usize>),
     /// The waits of `waiters` form a circle with no way out, which the victim's failure opens.
@@ -15,56 +15,56 @@ pub(super) enum Remedy {
 /// The places of a workflow under one key, or with no key those of its total.
 type Pool = (i64, Option<Digest>);
 
-fn lane(place: &QueueEntry) -> Pool {
-    (place.workflow.0, Some(place.lane))
+fn lane(entry: &QueueEntry) -> Pool {
+    (entry.workflow.0, Some(entry.lane))
 }
 
-fn total(place: &QueueEntry) -> Pool {
-    (place.workflow.0, None)
+fn total(entry: &QueueEntry) -> Pool {
+    (entry.workflow.0, None)
 }
 
-fn held(place: &QueueEntry) -> Vec<Pool> {
-    match place.stage {
+fn held(entry: &QueueEntry) -> Vec<Pool> {
+    match entry.stage {
         Stage::AwaitsLane => Vec::new(),
-        Stage::AwaitsTotal => vec![lane(place)],
-        Stage::Admitted => vec![lane(place), total(place)],
+        Stage::AwaitsTotal => vec![lane(entry)],
+        Stage::Admitted => vec![lane(entry), total(entry)],
     }
 }
 
-fn awaited(place: &QueueEntry) -> Option<Pool> {
-    match place.stage {
-        Stage::AwaitsLane => Some(lane(place)),
-        Stage::AwaitsTotal => Some(total(place)),
+fn awaited(entry: &QueueEntry) -> Option<Pool> {
+    match entry.stage {
+        Stage::AwaitsLane => Some(lane(entry)),
+        Stage::AwaitsTotal => Some(total(entry)),
         Stage::Admitted => None,
     }
 }
 
-pub(super) fn remedy(places: &[QueueEntry]) -> Option<Remedy> {
-    let borrowers = borrowers(places);
-    if borrowers.is_empty() { deadlock(places) } else { Some(Remedy::Lend(borrowers)) }
+pub(super) fn resolve(entries: &[QueueEntry]) -> Option<Resolution> {
+    let borrowers = borrowers(entries);
+    if borrowers.is_empty() { deadlock(entries) } else { Some(Resolution::Lend(borrowers)) }
 }
 
 /// A run lends each of its places to one descendant at a time, in the order of the queue.
-fn borrowers(places: &[QueueEntry]) -> Vec<usize> {
-    let loans = |place: &QueueEntry| {
+fn borrowers(entries: &[QueueEntry]) -> Vec<usize> {
+    let loans = |entry: &QueueEntry| {
         Vec::from_iter(
-            place.awaited_by.iter().flat_map(|key| [(lane(place), *key), (total(place), *key)]),
+            entry.awaited_by.iter().flat_map(|key| [(lane(entry), *key), (total(entry), *key)]),
         )
     };
-    let running = || places.iter().filter(|place| place.stage == Stage::Admitted);
+    let running = || entries.iter().filter(|entry| entry.stage == Stage::Admitted);
     let holdings: BTreeSet<_> = running()
-        .flat_map(|place| [(lane(place), place.run.key), (total(place), place.run.key)])
+        .flat_map(|entry| [(lane(entry), entry.run.key), (total(entry), entry.run.key)])
         .collect();
     let mut lent: BTreeSet<_> = running().flat_map(loans).collect();
     let mut borrowers = Vec::new();
-    for (index, place) in places.iter().enumerate() {
+    for (index, entry) in entries.iter().enumerate() {
         let can_borrow = |pool| {
-            let mut nearest_first = place.awaited_by.iter().rev().map(|key| (pool, *key));
+            let mut nearest_first = entry.awaited_by.iter().rev().map(|key| (pool, *key));
             nearest_first.find(|own| holdings.contains(own)).is_some_and(|own| !lent.contains(&own))
         };
-        if awaited(place).is_some_and(can_borrow) && (!place.has_total || can_borrow(total(place)))
+        if awaited(entry).is_some_and(can_borrow) && (!entry.has_total || can_borrow(total(entry)))
         {
-            lent.extend(loans(place));
+            lent.extend(loans(entry));
             borrowers.push(index);
         }
     }
@@ -75,26 +75,26 @@ fn borrowers(places: &[QueueEntry]) -> Vec<usize> {
 type Blockers = BTreeMap<Pool, Vec<Vec<usize>>>;
 
 /// The pools that no holder will ever leave, with only the waits that lead to such pools.
-fn stuck_pools(places: &[QueueEntry]) -> Blockers {
+fn stuck_pools(entries: &[QueueEntry]) -> Blockers {
     let mut awaiting = BTreeMap::<i64, Vec<usize>>::new();
-    for (index, place) in places.iter().enumerate().filter(|(_, it)| it.stage != Stage::Admitted) {
-        for key in place.awaited_by.iter().chain([&place.run.key]) {
+    for (index, entry) in entries.iter().enumerate().filter(|(_, it)| it.stage != Stage::Admitted) {
+        for key in entry.awaited_by.iter().chain([&entry.run.key]) {
             awaiting.entry(*key).or_default().push(index);
         }
     }
     let mut pools = Blockers::new();
-    for place in places {
-        for pool in held(place) {
+    for entry in entries {
+        for pool in held(entry) {
             pools
                 .entry(pool)
                 .or_default()
-                .push(awaiting.get(&place.run.key).cloned().unwrap_or_default());
+                .push(awaiting.get(&entry.run.key).cloned().unwrap_or_default());
         }
     }
     loop {
         let stuck = BTreeSet::from_iter(pools.keys().copied());
         let is_stuck =
-            |index: &usize| awaited(&places[*index]).is_some_and(|pool| stuck.contains(&pool));
+            |index: &usize| awaited(&entries[*index]).is_some_and(|pool| stuck.contains(&pool));
         pools.values_mut().flatten().for_each(|blockers| blockers.retain(is_stuck));
         pools.retain(|_, holders| holders.iter().all(|blockers| !blockers.is_empty()));
         if pools.len() == stuck.len() {
@@ -104,24 +104,24 @@ fn stuck_pools(places: &[QueueEntry]) -> Blockers {
 }
 
 /// Spares the runs that only wait behind a circle. Within one, the youngest tree gives way.
-fn deadlock(places: &[QueueEntry]) -> Option<Remedy> {
-    let pools = stuck_pools(places);
+fn deadlock(entries: &[QueueEntry]) -> Option<Resolution> {
+    let pools = stuck_pools(entries);
     let holders = |pool: &Pool| pools.get(pool).into_iter().flatten();
     let reach = |start: &Pool| {
         let (mut reached, mut next) = (BTreeSet::from([*start]), vec![*start]);
         while let Some(pool) = next.pop() {
-            let further = holders(&pool).flatten().filter_map(|index| awaited(&places[*index]));
+            let further = holders(&pool).flatten().filter_map(|index| awaited(&entries[*index]));
             next.extend(further.filter(|pool| reached.insert(*pool)));
         }
         reached
     };
     // The smallest reach holds nothing but a circle.
-    let circle = pools.keys().map(reach).min_by_key(BTreeSet::len)?;
-    let candidates = circle.iter().flat_map(holders).flatten();
+    let cycle = pools.keys().map(reach).min_by_key(BTreeSet::len)?;
+    let candidates = cycle.iter().flat_map(holders).flatten();
     let (_, victim) =
-        candidates.filter_map(|index| Some((places[*index].awaited_by.first()?, *index))).max()?;
-    let waiters = circle.iter().flat_map(holders).filter_map(|blockers| blockers.first().copied());
-    Some(Remedy::Fail { victim, waiters: waiters.chain([victim]).collect() })
+        candidates.filter_map(|index| Some((entries[*index].awaited_by.first()?, *index))).max()?;
+    let waiters = cycle.iter().flat_map(holders).filter_map(|blockers| blockers.first().copied());
+    Some(Resolution::Fail { victim, waiters: waiters.chain([victim]).collect() })
 }
 
 #[cfg(test)]
@@ -134,7 +134,7 @@ mod tests {
     /// Each word is a run: its workflow, its key, then `!` if it runs, `?` if it waits for its key or
     /// `~` if for the total, and the indexes of those that wait for it. Workflow `T` has a total.
     fn plan(runs: &str) -> Option<Result<Vec<usize>, usize>> {
-        let place = |(word, key): (&str, i64)| {
+        let entry = |(word, key): (&str, i64)| {
             let [workflow, lane, stage, awaited_by @ ..] = word.as_bytes() else {
                 panic!("{word}")
             };
@@ -152,14 +152,16 @@ mod tests {
                 awaited_by: awaited_by.iter().map(|digit| (digit - b'0').into()).collect(),
             }
         };
-        remedy(&Vec::from_iter(runs.split(' ').zip(0..).map(place))).map(|remedy| match remedy {
-            Remedy::Lend(borrowers) => Ok(borrowers),
-            Remedy::Fail { victim, .. } => Err(victim),
+        resolve(&Vec::from_iter(runs.split(' ').zip(0..).map(entry))).map(|resolution| {
+            match resolution {
+                Resolution::Lend(borrowers) => Ok(borrowers),
+                Resolution::Fail { victim, .. } => Err(victim),
+            }
         })
     }
 
     #[test]
-    fn a_place_is_lent_to_one_descendant_at_a_time() {
+    fn a_slot_is_lent_to_one_descendant_at_a_time() {
         assert_eq!(plan("Ax! Ax?0 Ax?0"), Some(Ok(vec![1])));
         assert_eq!(plan("Ax! Ax!0 Ax?0"), None);
         assert_eq!(plan("Ax! Ax!0 Ax?0 Ax?01"), Some(Ok(vec![3])));
@@ -170,7 +172,7 @@ mod tests {
     }
 
     #[test]
-    fn the_youngest_tree_of_a_circle_gives_way() {
+    fn the_youngest_tree_of_a_cycle_fails() {
         assert_eq!(plan("Ax! Bx! Ax?1 Bx?0"), Some(Err(2)));
         assert_eq!(plan("Ax! Ay! Ay?0 Ax?1"), Some(Err(3)));
         assert_eq!(plan("Ax! Bx! Cx! Bx?0 Ax?2 Cx?1"), Some(Err(4)));

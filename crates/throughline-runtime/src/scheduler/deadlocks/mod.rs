@@ -18,61 +18,61 @@ use throughline_store::QueueEntry;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
-use self::graph::Remedy;
+use self::graph::Resolution;
 use crate::Runtime;
 
 /// The longest that a lost hint delays a look.
 const POLL: Duration = Duration::from_secs(5);
 /// After a look it rests for this many times as long, so that a long queue takes little of the store.
-const REST: u32 = 4;
+const IDLE_FACTOR: u32 = 4;
 
 #[derive(Default)]
 pub(crate) struct DeadlockDetector {
     /// Whether any run may be waiting for one that is queued.
     is_needed: AtomicBool,
-    hint: Notify,
+    wake: Notify,
 }
 
 impl DeadlockDetector {
     /// A run has joined a queue, and one of its ancestors holds a place.
     pub fn descendant_queued(&self) {
         self.is_needed.store(true, SeqCst);
-        self.hint.notify_one();
+        self.wake.notify_one();
     }
 
     /// A run has joined, entered or left a queue.
     pub fn queue_changed(&self) {
         if self.is_needed.load(SeqCst) {
-            self.hint.notify_one();
+            self.wake.notify_one();
         }
     }
 }
 
-pub(crate) async fn keep_watch(runtime: Arc<Runtime>) {
+pub(crate) async fn run(runtime: Arc<Runtime>) {
     loop {
         let began = Instant::now();
-        if let Err(error) = look(&runtime).await {
+        if let Err(error) = scan(&runtime).await {
             tracing::warn!("the queues will be searched for deadlocks again: {error}");
         }
-        sleep(POLL.min(began.elapsed() * REST)).await;
+        sleep(POLL.min(began.elapsed() * IDLE_FACTOR)).await;
         tokio::select! {
             biased;
-            () = runtime.deadlocks.hint.notified() => {}
+            () = runtime.deadlocks.wake.notified() => {}
             () = sleep(POLL) => {}
         }
     }
 }
 
-async fn look(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
-    let mut places = runtime.world.store.contested_places().await?;
-    runtime.deadlocks.is_needed.store(!places.is_empty(), SeqCst);
-    for places in places.chunk_by_mut(|one, next| one.tenant.key == next.tenant.key) {
-        let (input, runs) = match confirmed_remedy(runtime, places).await {
-            Some(Remedy::Lend(borrowers)) => (Input::Admit, borrowers),
-            Some(Remedy::Fail { victim, .. }) => (Input::Deadlocked, vec![victim]),
+async fn scan(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
+    let mut entries = runtime.world.store.contested_places().await?;
+    runtime.deadlocks.is_needed.store(!entries.is_empty(), SeqCst);
+    for entries in entries.chunk_by_mut(|one, next| one.tenant.key == next.tenant.key) {
+        let (input, runs) = match confirmed_resolution(runtime, entries).await {
+            Some(Resolution::Lend(borrowers)) => (Input::Admit, borrowers),
+            Some(Resolution::Fail { victim, .. }) => (Input::Deadlocked, vec![victim]),
             None => continue,
         };
-        for QueueEntry { tenant, run, .. } in runs.into_iter().map(|index| &places[index]) {
+        for QueueEntry { tenant, run, .. } in runs.into_iter().map(|index| &entries[index]) {
             if let Err(error) = runtime.submit(tenant, run, input.clone(), Box::new(|_| None)).await
             {
                 tracing::warn!(%run, "the run stays in its queue for now: {error}");
@@ -84,34 +84,37 @@ async fn look(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
 
 /// The store says who waited for a run when it was queued. A step may have stopped waiting since, so
 /// the logs must bear out each wait that a remedy rests on.
-async fn confirmed_remedy(runtime: &Arc<Runtime>, places: &mut [QueueEntry]) -> Option<Remedy> {
+async fn confirmed_resolution(
+    runtime: &Arc<Runtime>,
+    entries: &mut [QueueEntry],
+) -> Option<Resolution> {
     let mut checked = BTreeSet::new();
     loop {
-        let (remedy, mut holds) = (graph::remedy(places)?, true);
-        let (Remedy::Lend(waiters) | Remedy::Fail { waiters, .. }) = &remedy;
+        let (resolution, mut holds) = (graph::resolve(entries)?, true);
+        let (Resolution::Lend(waiters) | Resolution::Fail { waiters, .. }) = &resolution;
         for &index in waiters.iter().filter(|index| checked.insert(**index)) {
-            let (waiting, place) =
-                (waiting_ancestors(runtime, &places[index]).await, &mut places[index]);
-            let before = place.awaited_by.len();
-            place.awaited_by.retain(|key| waiting.contains(key));
-            holds &= place.awaited_by.len() == before;
+            let (waiting, entry) =
+                (waiting_ancestors(runtime, &entries[index]).await, &mut entries[index]);
+            let before = entry.awaited_by.len();
+            entry.awaited_by.retain(|key| waiting.contains(key));
+            holds &= entry.awaited_by.len() == before;
         }
         if holds {
-            return Some(remedy);
+            return Some(resolution);
         }
     }
 }
 
 /// The keys of those that wait for the run, each through the one below. One that cannot be read
 /// counts as not waiting, until the next look.
-async fn waiting_ancestors(runtime: &Arc<Runtime>, place: &QueueEntry) -> Vec<i64> {
-    let (mut keys, mut below, mut next) = (Vec::new(), None::<RunId>, Some(place.run.clone()));
+async fn waiting_ancestors(runtime: &Arc<Runtime>, entry: &QueueEntry) -> Vec<i64> {
+    let (mut keys, mut below, mut next) = (Vec::new(), None::<RunId>, Some(entry.run.clone()));
     while let Some(id) = next {
         let step_up = |run: &Run| {
             let waits = below.as_ref().is_none_or(|child| run.unit_awaiting(child).is_some());
             waits.then(|| run.parent().cloned())
         };
-        let Ok(Some(Some(parent))) = runtime.read_by_id(&place.tenant, &id, step_up).await else {
+        let Ok(Some(Some(parent))) = runtime.read_by_id(&entry.tenant, &id, step_up).await else {
             break;
         };
         keys.push(id.key);

@@ -1,5 +1,7 @@
 //! Past events. A cursor either resumes exactly, or is refused as gone.
 
+mod newest_first;
+
 use futures_util::future::join;
 use throughline_json::excerpt;
 use throughline_platform::World;
@@ -64,7 +66,7 @@ impl History<'_> {
             (&self.world.budget.responses, Share::named(self.selection.feed.key, "history"));
         let cursor = loop {
             // What the page still lacks, and one more to tell whether it is the last.
-            events.tail.scan_by((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
+            events.tail.set_scan_size((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
             let must_read = events.is_drained();
             if must_read && bytes > SMALL_RESPONSE_BYTES {
                 drop(permit.take());
@@ -127,7 +129,7 @@ impl History<'_> {
 
     async fn gone(&mut self, cursor: &str) -> HistoryError {
         let mut events = self.feed.events(self.selection, Position::START);
-        events.tail.scan_by(32);
+        events.tail.set_scan_size(32);
         loop {
             match self.next_visible(&mut events, Position::END).await {
                 Ok(held) => {

@@ -1,5 +1,11 @@
 //! Where readers of the log start, and the one way by which they read the store.
 
+mod buffer;
+pub(crate) mod event_tail;
+mod fanout;
+pub mod seq;
+pub(crate) mod tail;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +17,8 @@ use throughline_store::{
     HeldEvent, LogListener, LogStart, Page, RunPage, Store, StoreError, Stream, Tenant,
 };
 
+use self::fanout::{Fanout, MissedRange};
 use crate::Tail;
-use crate::hub::{Hub, Span};
 
 /// The longest that a lost hint can delay a reader.
 const HEAD_POLL: Duration = Duration::from_secs(1);
@@ -21,33 +27,33 @@ pub(crate) const PAGE_ENTRIES: usize = 256;
 
 /// A page's size is known only once it is read, so the reads under way are few. The readers of one
 /// stream get three of these turns, and a tenant four.
-const READ_TURNS: usize = 5;
+const READ_SLOTS: usize = 5;
 /// What a turn counts as, so that the pool's fractions come out fine enough.
-const TURN: usize = 1024;
+const SLOT_WEIGHT: usize = 1024;
 /// A tenant's streams share turns in this many groups, which keeps the pool's queue short.
 const READ_GROUPS: i64 = 16;
 
 /// Past this many full pages in a row, readers are better off reading only their own streams.
-const RELAY_PAGES: usize = 8;
+const MAX_BACKFILL_PAGES: usize = 8;
 
 #[derive(Clone)]
 pub struct Feed {
-    pub(crate) hub: Arc<Hub>,
+    pub(crate) fanout: Arc<Fanout>,
     store: Arc<dyn Store>,
-    turns: Pool,
+    read_slots: Pool,
 }
 
 impl Feed {
     /// Starts to listen to the world's store.
     pub fn start(world: &World) -> Self {
         let feed = Self {
-            hub: Arc::new(Hub::new(world.budget.entry_cache_bytes)),
+            fanout: Arc::new(Fanout::new(world.budget.entry_buffer_bytes)),
             store: Arc::clone(&world.store),
-            turns: Pool::new(READ_TURNS * TURN, TURN, usize::MAX),
+            read_slots: Pool::new(READ_SLOTS * SLOT_WEIGHT, SLOT_WEIGHT, usize::MAX),
         };
-        world.store.listen(Arc::clone(&feed.hub) as _);
+        world.store.listen(Arc::clone(&feed.fanout) as _);
         world.tasks.spawn(feed.clone().poll_heads());
-        world.tasks.spawn(feed.clone().start_relays(world.tasks.clone()));
+        world.tasks.spawn(feed.clone().spawn_backfills(world.tasks.clone()));
         feed
     }
 
@@ -96,7 +102,7 @@ impl Feed {
         after: Position,
         limit: usize,
     ) -> Result<Page, StoreError> {
-        let _turn = self.turn(tenant, streams).await;
+        let _slot = self.acquire_read_slot(tenant, streams).await;
         self.store.read(tenant, streams, after, limit).await
     }
 
@@ -107,49 +113,53 @@ impl Feed {
         id: &RunId,
         from: LogStart,
     ) -> Result<Option<RunPage>, StoreError> {
-        let _turn = self.turn(tenant, &[Stream::Run(id.key)]).await;
+        let _slot = self.acquire_read_slot(tenant, &[Stream::Run(id.key)]).await;
         self.store.run_log(tenant, id, from).await
     }
 
-    async fn turn(&self, tenant: &Tenant, streams: &[Stream]) -> Permit {
+    async fn acquire_read_slot(&self, tenant: &Tenant, streams: &[Stream]) -> Permit {
         let key = match streams.first() {
             Some(Stream::Run(key)) => *key,
             Some(Stream::Source(entity)) => entity.0,
             _ => 0,
         };
         let share = Share::named(tenant.key, key);
-        self.turns.take(Share { group: share.group.rem_euclid(READ_GROUPS), ..share }, TURN).await
+        self.read_slots
+            .take(Share { group: share.group.rem_euclid(READ_GROUPS), ..share }, SLOT_WEIGHT)
+            .await
     }
 
     async fn poll_heads(self) {
         loop {
             tokio::time::sleep(HEAD_POLL).await;
-            self.hub.cache.sweep();
-            for tenant in self.hub.tenants_with_readers() {
+            self.fanout.buffer.sweep();
+            for tenant in self.fanout.tenants_with_readers() {
                 if let Ok(head) = self.store.head(&tenant).await {
-                    self.hub.advanced(tenant.key, head);
+                    self.fanout.advanced(tenant.key, head);
                 }
             }
         }
     }
 
-    async fn start_relays(self, tasks: Tasks) {
+    async fn spawn_backfills(self, tasks: Tasks) {
         loop {
-            let (tenant, span) = self.hub.next_to_relay().await;
-            tasks.spawn(self.clone().relay(tenant, span));
+            let (tenant, range) = self.fanout.next_backfill().await;
+            tasks.spawn(self.clone().backfill(tenant, range));
         }
     }
 
     /// Reads, once for all of a tenant's readers, the entries that came without a hint.
-    async fn relay(self, tenant: Tenant, first: Span) {
-        let (mut lacking, mut full_pages) = (Some(first), 0);
-        while let Some(span) = lacking {
-            let read = self.read(&tenant, &[Stream::Tenant], span.after, PAGE_ENTRIES).await;
-            let is_unbroken = |page: &Page| page.pruned.is_none_or(|id| id.position <= span.after);
-            let page = read.ok().filter(|page| is_unbroken(page) && full_pages < RELAY_PAGES);
+    async fn backfill(self, tenant: Tenant, first: MissedRange) {
+        let (mut missing, mut full_pages) = (Some(first), 0);
+        while let Some(range) = missing {
+            let read = self.read(&tenant, &[Stream::Tenant], range.after, PAGE_ENTRIES).await;
+            let is_contiguous =
+                |page: &Page| page.pruned.is_none_or(|id| id.position <= range.after);
+            let page =
+                read.ok().filter(|page| is_contiguous(page) && full_pages < MAX_BACKFILL_PAGES);
             full_pages =
                 if page.as_ref().is_some_and(|page| page.more) { full_pages + 1 } else { 0 };
-            lacking = self.hub.relayed(tenant.key, span, page);
+            missing = self.fanout.finish_backfill(tenant.key, range, page);
         }
     }
 }

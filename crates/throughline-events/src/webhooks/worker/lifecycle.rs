@@ -6,14 +6,14 @@
 use throughline_protocol::Timestamp;
 use throughline_store::CommitError;
 
-use super::Lane;
+use super::DeliveryWorker;
 use crate::AccessDenied;
 use crate::webhooks::{Notice, Reason, SaveExtras, Status, Subscription};
 
 /// EEP pauses a subscription once this many events in a row have used up their attempts.
 const FAILURES_TO_PAUSE: u32 = 5;
 
-impl Lane<'_> {
+impl DeliveryWorker<'_> {
     pub(super) fn lease_deadline(&self) -> Option<Timestamp> {
         let config = &self.subscription.config;
         config
@@ -22,7 +22,7 @@ impl Lane<'_> {
             .map(|lease| lease.warn_at.unwrap_or(lease.expires_at))
     }
 
-    pub(super) async fn keep_lease(&mut self) -> Result<(), CommitError> {
+    pub(super) async fn enforce_lease(&mut self) -> Result<(), CommitError> {
         let now = self.webhooks.world.clock.now();
         if self.lease_deadline().is_none_or(|deadline| now < deadline) {
             return Ok(());
@@ -42,22 +42,22 @@ impl Lane<'_> {
 
     /// OpenWOP has no way to resume a webhook, so its failures only become dead letters.
     pub(super) fn is_exhausted(&self) -> bool {
-        self.books.failures() >= FAILURES_TO_PAUSE && !self.subscription.is_openwop()
+        self.progress.failures() >= FAILURES_TO_PAUSE && !self.subscription.is_openwop()
     }
 
     /// Waits for the books, so that whoever hears of the pause finds its cause in the log.
     pub(super) async fn pause_if_exhausted(&mut self) -> Result<(), CommitError> {
-        match self.route.is_some() && self.is_exhausted() && self.books.are_balanced() {
+        match self.pipeline.is_some() && self.is_exhausted() && self.progress.is_flushed() {
             true => self.pause(Reason::DeliveryFailures).await,
             false => Ok(()),
         }
     }
 
-    pub(super) async fn pause_as_barred(
+    pub(super) async fn pause_as_denied(
         &mut self,
-        barred: AccessDenied,
+        denied: AccessDenied,
     ) -> Result<(), CommitError> {
-        match barred {
+        match denied {
             AccessDenied::NoKey => self.pause(Reason::NoLiveKey).await,
             AccessDenied::Gate(_) => self.pause(Reason::TierNotMet).await,
         }

@@ -90,8 +90,8 @@ impl SeqReader {
             return Err(SeqError::Gap { missing_from: self.next_seq, resumes_at });
         }
         let numbered = self.ahead.iter().zip(self.next_seq..);
-        let unbroken = numbered.take_while(|(held, seq)| seq_of(held) == *seq);
-        Ok(unbroken.map(|(held, _)| held.clone()).collect())
+        let contiguous = numbered.take_while(|(held, seq)| seq_of(held) == *seq);
+        Ok(contiguous.map(|(held, _)| held.clone()).collect())
     }
 
     /// Passes events that [`SeqReader::peek`] gave.

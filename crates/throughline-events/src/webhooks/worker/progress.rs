@@ -18,15 +18,15 @@ use tokio::task::JoinHandle;
 use crate::webhooks::SubscriptionConfig;
 
 /// While the store is away, sending stops at this many attempts that it has not taken.
-const MAX_UNWRITTEN: usize = 256;
+const MAX_UNFLUSHED: usize = 256;
 
 /// A failing endpoint's lane takes no new events past this many waiting deliveries.
 pub(super) const MAX_WAITING: usize = 1000;
 
-const AGENDA_ROWS: usize = 128;
+const PENDING_ROWS: usize = 128;
 
 /// A cursor that only passed over events is written this seldom, since losing it costs only a scan.
-const PASSES_PER_WRITE: u32 = 1000;
+const SKIPS_PER_WRITE: u32 = 1000;
 
 /// One attempt to make.
 #[derive(Clone, Copy, Debug)]
@@ -36,121 +36,123 @@ pub(super) struct Job {
     pub delivery: Delivery,
 }
 
-pub(super) struct Books {
+pub(super) struct DeliveryProgress {
     world: World,
     tenant: Tenant,
     /// The live state, and all that has happened since the last write began.
-    draft: LaneWrite,
+    unflushed: LaneWrite,
     is_dirty: bool,
-    passes: u32,
-    agenda: PendingDeliveries,
-    agenda_is_stale: bool,
+    skips: u32,
+    pending: PendingDeliveries,
+    pending_is_stale: bool,
     /// Rows of the agenda that are in flight, or settled but not yet removed.
     taken: BTreeSet<i64>,
-    writing: Option<JoinHandle<Option<Written>>>,
+    flushing: Option<JoinHandle<Option<Flushed>>>,
     /// Whether another node has taken the lane, so that nothing more can be written.
-    is_void: bool,
+    ownership_lost: bool,
 }
 
-struct Written {
+struct Flushed {
     settled: Vec<i64>,
-    agenda: Option<PendingDeliveries>,
+    pending: Option<PendingDeliveries>,
     is_refused: bool,
 }
 
-impl Books {
+impl DeliveryProgress {
     /// Attempts that an earlier process left unanswered become deliveries that are due at once.
     pub fn open(world: &World, row: &SubscriptionRow) -> Self {
-        let mut draft = blank(row.id, row.lane.clone());
+        let mut unflushed = empty_write(row.id, row.lane.clone());
         let due_now =
             |event| Delivery { event, redelivery: false, attempts: 0, due: Timestamp::default() };
-        draft.waiting = draft.state.unanswered.drain(..).map(due_now).collect();
+        unflushed.waiting = unflushed.state.unanswered.drain(..).map(due_now).collect();
         Self {
             world: world.clone(),
             tenant: row.tenant.clone(),
-            is_dirty: !draft.waiting.is_empty(),
-            draft,
-            passes: 0,
-            agenda: PendingDeliveries::default(),
-            agenda_is_stale: true,
+            is_dirty: !unflushed.waiting.is_empty(),
+            unflushed,
+            skips: 0,
+            pending: PendingDeliveries::default(),
+            pending_is_stale: true,
             taken: BTreeSet::new(),
-            writing: None,
-            is_void: false,
+            flushing: None,
+            ownership_lost: false,
         }
     }
 
     /// Takes in what a request has changed: a resume, a skip, or new redeliveries. Returns whether
     /// there was a resume.
-    pub fn adopt(&mut self, config: &SubscriptionConfig) -> bool {
-        let state = &mut self.draft.state;
+    pub fn apply_config(&mut self, config: &SubscriptionConfig) -> bool {
+        let state = &mut self.unflushed.state;
         let is_resumed = std::mem::replace(&mut state.resumes, config.resumes) != config.resumes;
         if is_resumed {
             state.failures = 0;
             self.is_dirty = true;
         }
         state.cursor = state.cursor.max(config.skip_to);
-        self.is_dirty |= self.passes > 0 || !state.unanswered.is_empty();
-        self.agenda_is_stale = true;
+        self.is_dirty |= self.skips > 0 || !state.unanswered.is_empty();
+        self.pending_is_stale = true;
         is_resumed
     }
 
     pub fn cursor(&self) -> Position {
-        self.draft.state.cursor
+        self.unflushed.state.cursor
     }
 
     pub fn failures(&self) -> u32 {
-        self.draft.state.failures
+        self.unflushed.state.failures
     }
 
     pub fn waiting(&self) -> usize {
-        self.agenda.waiting
+        self.pending.waiting
     }
 
     /// Whether the store knows all that has happened, and the agenda all that the store holds.
-    pub fn are_balanced(&self) -> bool {
-        !self.is_dirty && !self.agenda_is_stale && self.writing.is_none()
+    pub fn is_flushed(&self) -> bool {
+        !self.is_dirty && !self.pending_is_stale && self.flushing.is_none()
     }
 
-    pub fn void(&mut self) {
-        self.is_void = true;
+    pub fn mark_ownership_lost(&mut self) {
+        self.ownership_lost = true;
     }
 
-    pub fn are_void(&self) -> bool {
-        self.is_void
+    pub fn ownership_lost(&self) -> bool {
+        self.ownership_lost
     }
 
-    pub fn have_room(&self) -> bool {
-        self.draft.attempts.len() < MAX_UNWRITTEN
+    pub fn has_room(&self) -> bool {
+        self.unflushed.attempts.len() < MAX_UNFLUSHED
     }
 
     /// The earliest waiting delivery, due or not.
     pub fn next_waiting(&self) -> Option<Job> {
         let (key, delivery) =
-            self.agenda.first.iter().find(|(key, _)| !self.taken.contains(key))?;
+            self.pending.first.iter().find(|(key, _)| !self.taken.contains(key))?;
         Some(Job { key: Some(*key), delivery: *delivery })
     }
 
     /// The oldest event that is in flight or awaits one of the next retries. A redelivery is old by
     /// choice, and is left out.
-    pub fn oldest_owed(&self) -> Option<Position> {
-        let waiting = self.agenda.first.iter().map(|(_, delivery)| delivery);
-        let retries = waiting.chain(&self.draft.waiting).filter(|delivery| !delivery.redelivery);
-        let events = retries.map(|delivery| &delivery.event).chain(&self.draft.state.unanswered);
+    pub fn oldest_undelivered(&self) -> Option<Position> {
+        let waiting = self.pending.first.iter().map(|(_, delivery)| delivery);
+        let retries =
+            waiting.chain(&self.unflushed.waiting).filter(|delivery| !delivery.redelivery);
+        let events =
+            retries.map(|delivery| &delivery.event).chain(&self.unflushed.state.unanswered);
         events.map(|event| event.position).min()
     }
 
-    pub fn pass_over(&mut self, position: Position) {
-        self.draft.state.cursor = position;
-        self.passes += 1;
-        self.is_dirty |= self.passes >= PASSES_PER_WRITE;
+    pub fn skip(&mut self, position: Position) {
+        self.unflushed.state.cursor = position;
+        self.skips += 1;
+        self.is_dirty |= self.skips >= SKIPS_PER_WRITE;
     }
 
     pub fn begin(&mut self, job: Job) {
         match job.key {
             Some(key) => drop(self.taken.insert(key)),
             None => {
-                self.draft.state.cursor = job.delivery.event.position;
-                self.draft.state.unanswered.push(job.delivery.event);
+                self.unflushed.state.cursor = job.delivery.event.position;
+                self.unflushed.state.unanswered.push(job.delivery.event);
             }
         }
     }
@@ -158,19 +160,19 @@ impl Books {
     /// `retry_at` is set if the attempt failed and the schedule has another.
     pub fn finish(&mut self, job: Job, attempt: DeliveryAttempt, retry_at: Option<Timestamp>) {
         self.settle(job.key, job.delivery.event);
-        self.draft.waiting.extend(retry_at.map(|due| Delivery {
+        self.unflushed.waiting.extend(retry_at.map(|due| Delivery {
             attempts: attempt.number,
             due,
             ..job.delivery
         }));
-        let failures = &mut self.draft.state.failures;
+        let failures = &mut self.unflushed.state.failures;
         match attempt.verdict {
             _ if attempt.redelivery => {}
             Verdict::Delivered => *failures = 0,
             Verdict::Undeliverable => *failures = failures.saturating_add(1),
             Verdict::Failed => {}
         }
-        self.draft.attempts.push(attempt);
+        self.unflushed.attempts.push(attempt);
     }
 
     /// Ends a waiting delivery that can no longer be made.
@@ -178,7 +180,7 @@ impl Books {
         let event = job.delivery.event;
         self.begin(job);
         self.settle(job.key, event);
-        self.draft.gaps.push(Gap {
+        self.unflushed.gaps.push(Gap {
             reason,
             cursor: Position::START,
             first: event,
@@ -189,56 +191,61 @@ impl Books {
 
     fn settle(&mut self, key: Option<i64>, event: EventId) {
         match key {
-            Some(key) => self.draft.settled.push(key),
-            None => self.draft.state.unanswered.retain(|unanswered| *unanswered != event),
+            Some(key) => self.unflushed.settled.push(key),
+            None => self.unflushed.state.unanswered.retain(|unanswered| *unanswered != event),
         }
         self.is_dirty = true;
     }
 
     /// Begins to write what has happened and to read the agenda again, unless that is under way.
-    pub fn write(&mut self) {
-        if self.writing.is_some() || self.are_balanced() {
+    pub fn flush(&mut self) {
+        if self.flushing.is_some() || self.is_flushed() {
             return;
         }
         let write = std::mem::take(&mut self.is_dirty).then(|| {
             let next = LaneState {
-                version: self.draft.state.version.wrapping_add(1),
-                ..self.draft.state.clone()
+                version: self.unflushed.state.version.wrapping_add(1),
+                ..self.unflushed.state.clone()
             };
-            let next = blank(self.draft.id, next);
-            self.passes = 0;
-            std::mem::replace(&mut self.draft, next)
+            let next = empty_write(self.unflushed.id, next);
+            self.skips = 0;
+            std::mem::replace(&mut self.unflushed, next)
         });
         let changes_rows = write
             .as_ref()
             .is_some_and(|write| !write.settled.is_empty() || !write.waiting.is_empty());
-        let reread = std::mem::take(&mut self.agenda_is_stale) || changes_rows;
-        let work =
-            write_and_read(self.world.clone(), self.tenant.clone(), self.draft.id, write, reread);
-        self.writing = Some(self.world.tasks.spawn(work));
+        let reread = std::mem::take(&mut self.pending_is_stale) || changes_rows;
+        let work = flush_and_reload(
+            self.world.clone(),
+            self.tenant.clone(),
+            self.unflushed.id,
+            write,
+            reread,
+        );
+        self.flushing = Some(self.world.tasks.spawn(work));
     }
 
     /// Waits for the write that is under way; for ever if there is none.
-    pub async fn written(&mut self) {
-        let written = match &mut self.writing {
-            Some(writing) => writing.await.ok().flatten(),
+    pub async fn flushed(&mut self) {
+        let flushed = match &mut self.flushing {
+            Some(flushing) => flushing.await.ok().flatten(),
             None => None,
         };
-        self.writing = None;
-        let Some(Written { settled, agenda, is_refused }) = written else {
+        self.flushing = None;
+        let Some(Flushed { settled, pending, is_refused }) = flushed else {
             return std::future::pending().await;
         };
-        self.is_void |= is_refused;
+        self.ownership_lost |= is_refused;
         for key in settled {
             self.taken.remove(&key);
         }
-        if let Some(agenda) = agenda {
-            self.agenda = agenda;
+        if let Some(pending) = pending {
+            self.pending = pending;
         }
     }
 }
 
-fn blank(id: SubscriptionId, state: LaneState) -> LaneWrite {
+fn empty_write(id: SubscriptionId, state: LaneState) -> LaneWrite {
     LaneWrite {
         id,
         state,
@@ -249,32 +256,32 @@ fn blank(id: SubscriptionId, state: LaneState) -> LaneWrite {
     }
 }
 
-async fn write_and_read(
+async fn flush_and_reload(
     world: World,
     tenant: Tenant,
     id: SubscriptionId,
     write: Option<LaneWrite>,
     reread: bool,
-) -> Written {
+) -> Flushed {
     let mut backoff = Backoff::default();
     while let Some(write) = &write {
         match try_to_write(&world, &tenant, write).await {
             Ok(true) => break,
-            Ok(false) => return Written { settled: Vec::new(), agenda: None, is_refused: true },
+            Ok(false) => return Flushed { settled: Vec::new(), pending: None, is_refused: true },
             Err(error) => tracing::warn!("the deliveries of {id} will be recorded later: {error}"),
         }
         backoff.wait().await;
     }
-    let mut agenda = None;
-    while reread && agenda.is_none() {
-        match world.store.agenda(&tenant, id, AGENDA_ROWS, MAX_WAITING).await {
-            Ok(read) => agenda = Some(read),
+    let mut pending = None;
+    while reread && pending.is_none() {
+        match world.store.agenda(&tenant, id, PENDING_ROWS, MAX_WAITING).await {
+            Ok(read) => pending = Some(read),
             Err(_) => backoff.wait().await,
         }
     }
-    Written {
+    Flushed {
         settled: write.map(|write| write.settled).unwrap_or_default(),
-        agenda,
+        pending,
         is_refused: false,
     }
 }

@@ -15,22 +15,22 @@ const SMALL_ENTRY_BYTES: usize = 64 << 10;
 const PIN_TIME: Duration = Duration::from_secs(1);
 
 /// An endpoint that answers within this keeps no one waiting for long.
-const PROMPT_MILLIS: u32 = 1000;
+const FAST_MILLIS: u32 = 1000;
 
 /// What an endpoint's latest attempt says about how long its next will hold a permit.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Record {
-    Prompt,
+pub(super) enum EndpointHealth {
+    Fast,
     /// Also if it has not been tried.
     Slow,
-    Hanging,
+    TimingOut,
 }
 
-impl Record {
+impl EndpointHealth {
     pub fn after(attempt: &DeliveryAttempt) -> Self {
         match attempt.answer {
-            Err(ErrorClass::Timeout) => Self::Hanging,
-            _ if attempt.millis <= PROMPT_MILLIS => Self::Prompt,
+            Err(ErrorClass::Timeout) => Self::TimingOut,
+            _ if attempt.millis <= FAST_MILLIS => Self::Fast,
             _ => Self::Slow,
         }
     }
@@ -40,14 +40,14 @@ impl Record {
     pub fn share(self, origin: Share) -> Share {
         let tenant = TenantKey(!origin.tenant.0);
         match self {
-            Self::Prompt => origin,
+            Self::Fast => origin,
             Self::Slow => Share { tenant, ..origin },
-            Self::Hanging => Share { tenant, group: 0 },
+            Self::TimingOut => Share { tenant, group: 0 },
         }
     }
 }
 
-pub(super) struct Admission {
+pub(super) struct AttemptPermits {
     pub waiter: PermitWaiter,
     pin: Option<Pin>,
 }
@@ -60,7 +60,7 @@ struct Pin {
     until: Instant,
 }
 
-impl Admission {
+impl AttemptPermits {
     pub fn new(pool: &Pool) -> Self {
         Self { waiter: PermitWaiter::new(pool), pin: None }
     }

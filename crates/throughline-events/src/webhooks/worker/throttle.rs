@@ -7,34 +7,34 @@ use throughline_protocol::EventId;
 use tokio::time::Instant;
 
 /// A lane starts narrow, since nothing is known of its endpoint, and widens with each success.
-const NARROWEST: usize = 8;
-const WIDEST: usize = 32;
+const MIN_CONCURRENCY: usize = 8;
+const MAX_CONCURRENCY: usize = 32;
 
 /// An endpoint counts as failing once this many different events have failed with no success
 /// between. One event that keeps failing says nothing about the endpoint.
-const STREAK: usize = 5;
+const FAILING_THRESHOLD: usize = 5;
 
-pub(super) struct Pace {
-    width: usize,
-    streak: BTreeSet<EventId>,
+pub(super) struct Throttle {
+    concurrency: usize,
+    failed_events: BTreeSet<EventId>,
     not_before: Option<Instant>,
 }
 
-impl Pace {
+impl Throttle {
     pub fn new() -> Self {
-        Self { width: NARROWEST, streak: BTreeSet::new(), not_before: None }
+        Self { concurrency: MIN_CONCURRENCY, failed_events: BTreeSet::new(), not_before: None }
     }
 
-    pub fn width(&self) -> usize {
-        self.width
+    pub fn concurrency(&self) -> usize {
+        self.concurrency
     }
 
     pub fn is_failing(&self) -> bool {
-        self.streak.len() >= STREAK
+        self.failed_events.len() >= FAILING_THRESHOLD
     }
 
     /// When the rate cap lets the next request go, if that is not yet.
-    pub fn held_until(&self) -> Option<Instant> {
+    pub fn rate_limited_until(&self) -> Option<Instant> {
         self.not_before.filter(|instant| *instant > Instant::now())
     }
 
@@ -50,18 +50,18 @@ impl Pace {
     }
 
     pub fn succeeded(&mut self) {
-        self.width = WIDEST.min(self.width + 1);
+        self.concurrency = MAX_CONCURRENCY.min(self.concurrency + 1);
         self.forget_failures();
     }
 
     pub fn forget_failures(&mut self) {
-        self.streak.clear();
+        self.failed_events.clear();
     }
 
     pub fn failed(&mut self, event: EventId) {
-        self.width = NARROWEST.max(self.width / 2);
+        self.concurrency = MIN_CONCURRENCY.max(self.concurrency / 2);
         if !self.is_failing() {
-            self.streak.insert(event);
+            self.failed_events.insert(event);
         }
     }
 }

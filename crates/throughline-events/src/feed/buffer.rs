@@ -9,13 +9,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use throughline_store::Entry;
 
-pub(crate) struct EntryCache {
+pub(crate) struct EntryBuffer {
     capacity: usize,
-    kept: Mutex<Kept>,
+    state: Mutex<State>,
 }
 
 #[derive(Default)]
-struct Kept {
+struct State {
     /// Oldest first.
     entries: VecDeque<Arc<Entry>>,
     bytes: usize,
@@ -23,26 +23,26 @@ struct Kept {
     oversized: Option<Arc<Entry>>,
 }
 
-impl EntryCache {
+impl EntryBuffer {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, kept: Mutex::default() }
+        Self { capacity, state: Mutex::default() }
     }
 
     /// Keeps those to which a reader has a weak reference.
     pub fn keep<'a>(&self, entries: impl IntoIterator<Item = &'a Arc<Entry>>) {
-        let mut kept = self.kept.lock();
-        kept.oversized.take_if(|entry| !is_awaited(entry));
-        for entry in entries.into_iter().filter(|entry| is_awaited(entry)).cloned() {
+        let mut state = self.state.lock();
+        state.oversized.take_if(|entry| !has_reader(entry));
+        for entry in entries.into_iter().filter(|entry| has_reader(entry)).cloned() {
             if weight(&entry) > self.capacity / 2 {
-                kept.oversized = Some(entry);
+                state.oversized = Some(entry);
             } else {
-                kept.bytes += weight(&entry);
-                kept.entries.push_back(entry);
+                state.bytes += weight(&entry);
+                state.entries.push_back(entry);
             }
         }
-        let Kept { entries, bytes, .. } = &mut *kept;
+        let State { entries, bytes, .. } = &mut *state;
         while let Some(oldest) =
-            entries.pop_front_if(|oldest| *bytes > self.capacity || !is_awaited(oldest))
+            entries.pop_front_if(|oldest| *bytes > self.capacity || !has_reader(oldest))
         {
             *bytes -= weight(&oldest);
         }
@@ -50,14 +50,14 @@ impl EntryCache {
 
     /// Drops all that its readers have passed.
     pub fn sweep(&self) {
-        let mut kept = self.kept.lock();
-        kept.oversized.take_if(|entry| !is_awaited(entry));
-        kept.entries.retain(is_awaited);
-        kept.bytes = kept.entries.iter().map(|entry| weight(entry)).sum();
+        let mut state = self.state.lock();
+        state.oversized.take_if(|entry| !has_reader(entry));
+        state.entries.retain(has_reader);
+        state.bytes = state.entries.iter().map(|entry| weight(entry)).sum();
     }
 }
 
-fn is_awaited(entry: &Arc<Entry>) -> bool {
+fn has_reader(entry: &Arc<Entry>) -> bool {
     Arc::weak_count(entry) > 0
 }
 

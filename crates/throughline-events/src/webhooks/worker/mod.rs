@@ -1,13 +1,13 @@
 //! The task that delivers to one subscription. Lanes share only the budget, so a slow endpoint costs
 //! only its own subscriber time. A lane that waits holds a cursor, and no event.
 
-mod admission;
-mod books;
+mod attempt;
 mod dispatch;
-mod flight;
-mod freshness;
+mod erasure;
 mod lifecycle;
-mod pace;
+mod permits;
+mod progress;
+mod throttle;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,45 +20,45 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use self::admission::{Admission, Record};
-use self::books::{Books, Job, MAX_WAITING};
 use self::dispatch::Dispatched;
-use self::freshness::Freshness;
-use self::pace::Pace;
-use super::courier::Courier;
+use self::erasure::ErasureGuard;
+use self::permits::{AttemptPermits, EndpointHealth};
+use self::progress::{DeliveryProgress, Job, MAX_WAITING};
+use self::throttle::Throttle;
 use super::lag::LagGauge;
+use super::sender::WebhookSender;
 use super::{Status, Subscription, SubscriptionMatcher, Webhooks};
 use crate::{EventTail, TailError};
 
 /// Deadlines follow the system's clock, which can be set, so a long sleep is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 
-struct Lane<'a> {
+struct DeliveryWorker<'a> {
     webhooks: &'a Arc<Webhooks>,
     subscription: Subscription,
     /// Nothing unless the subscription is active and has an endpoint.
-    route: Option<Route>,
-    nudges: &'a mut watch::Receiver<()>,
-    books: Books,
-    pace: Pace,
-    record: Record,
-    flights: JoinSet<(Job, DeliveryAttempt)>,
+    pipeline: Option<Pipeline>,
+    changes: &'a mut watch::Receiver<()>,
+    progress: DeliveryProgress,
+    throttle: Throttle,
+    health: EndpointHealth,
+    in_flight: JoinSet<(Job, DeliveryAttempt)>,
     /// Held from the start of an attempt until all are in the books.
-    busy: Option<DrainGuard>,
+    drain_guard: Option<DrainGuard>,
 }
 
 /// What it takes to send, for one revision of the terms.
-struct Route {
+struct Pipeline {
     events: EventTail,
-    admission: Admission,
-    freshness: Freshness,
+    permits: AttemptPermits,
+    erasure_guard: ErasureGuard,
     matcher: SubscriptionMatcher,
-    courier: Arc<Courier>,
+    sender: Arc<WebhookSender>,
 }
 
-impl Route {
+impl Pipeline {
     fn release(&mut self) {
-        if !self.admission.keeps(self.events.entry_at_hand()) {
+        if !self.permits.keeps(self.events.current_entry()) {
             self.events.release();
         }
     }
@@ -70,60 +70,60 @@ pub(super) async fn run(
     webhooks: &Arc<Webhooks>,
     tenant: &Tenant,
     id: SubscriptionId,
-    nudges: &mut watch::Receiver<()>,
+    changes: &mut watch::Receiver<()>,
     gauge: &LagGauge,
 ) {
     let mut backoff = Backoff::default();
     let subscription = loop {
-        nudges.mark_unchanged();
-        match find_if_held(webhooks, tenant, id).await {
+        changes.mark_unchanged();
+        match find_if_owned(webhooks, tenant, id).await {
             Ok(Some(subscription)) => break subscription,
             Ok(None) => return,
             Err(error) => tracing::warn!("the deliveries of {id} will start later: {error}"),
         }
         backoff.wait().await;
     };
-    let books = Books::open(&webhooks.world, &subscription.row);
-    let mut lane = Lane {
+    let progress = DeliveryProgress::open(&webhooks.world, &subscription.row);
+    let mut worker = DeliveryWorker {
         webhooks,
         subscription,
-        route: None,
-        nudges,
-        books,
-        pace: Pace::new(),
-        record: Record::Slow,
-        flights: JoinSet::new(),
-        busy: None,
+        pipeline: None,
+        changes,
+        progress,
+        throttle: Throttle::new(),
+        health: EndpointHealth::Slow,
+        in_flight: JoinSet::new(),
+        drain_guard: None,
     };
-    lane.nudges.mark_changed();
+    worker.changes.mark_changed();
     loop {
-        let advanced = lane.advance().await;
-        if lane.books.are_void() {
+        let advanced = worker.advance().await;
+        if worker.progress.ownership_lost() {
             // The lane may have come back to this node since.
-            return lane.nudges.mark_changed();
+            return worker.changes.mark_changed();
         }
-        lane.books.write();
-        lane.report(gauge);
-        if lane.is_idle() {
-            lane.busy = None;
+        worker.progress.flush();
+        worker.report(gauge);
+        if worker.is_idle() {
+            worker.drain_guard = None;
         }
         match advanced {
-            Ok(()) if lane.subscription.config.status.has_ended() && lane.is_idle() => return,
+            Ok(()) if worker.subscription.config.status.has_ended() && worker.is_idle() => return,
             Ok(()) => backoff = Backoff::default(),
             Err(error) => {
                 if let CommitError::Store(error) = error {
                     tracing::warn!("the deliveries of {id} will go on later: {error}");
                     backoff.wait().await;
                 }
-                lane.nudges.mark_changed();
+                worker.changes.mark_changed();
             }
         }
-        lane.wait().await;
+        worker.wait().await;
     }
 }
 
 /// The lane is asked for first, so that the state which is read is not that of an earlier holder.
-async fn find_if_held(
+async fn find_if_owned(
     webhooks: &Webhooks,
     tenant: &Tenant,
     id: SubscriptionId,
@@ -134,33 +134,34 @@ async fn find_if_held(
     }
 }
 
-impl Lane<'_> {
+impl DeliveryWorker<'_> {
     async fn advance(&mut self) -> Result<(), CommitError> {
-        if self.is_nudged() {
-            self.consult_cluster().await?;
+        if self.has_changes() {
+            self.check_ownership().await?;
             self.reload().await?;
         }
-        if self.books.are_void() {
+        if self.progress.ownership_lost() {
             return Ok(());
         }
-        self.keep_lease().await?;
+        self.enforce_lease().await?;
         self.pause_if_exhausted().await?;
         let dispatched = self.dispatch().await;
-        let looked = self.look_ahead().await;
-        if let Some(route) = &mut self.route {
-            route.admission.waiter.release_unclaimed();
-            if !matches!(dispatched, Ok(Dispatched::ToBeContinued)) {
-                route.release();
+        let looked = self.peek_backlog().await;
+        if let Some(pipeline) = &mut self.pipeline {
+            pipeline.permits.waiter.release_unclaimed();
+            if !matches!(dispatched, Ok(Dispatched::Yielded)) {
+                pipeline.release();
             }
         }
         dispatched.and(looked)
     }
 
     /// A lane that its rate limit holds back has nothing in flight by which to tell its backlog.
-    async fn look_ahead(&mut self) -> Result<(), CommitError> {
-        if let Some(route) = self.route.as_mut().filter(|_| self.pace.held_until().is_some())
-            && route.events.next_position().is_none()
-            && let Err(TailError::Store(error)) = route.events.peek().await
+    async fn peek_backlog(&mut self) -> Result<(), CommitError> {
+        if let Some(pipeline) =
+            self.pipeline.as_mut().filter(|_| self.throttle.rate_limited_until().is_some())
+            && pipeline.events.next_position().is_none()
+            && let Err(TailError::Store(error)) = pipeline.events.peek().await
         {
             return Err(error.into());
         }
@@ -168,75 +169,81 @@ impl Lane<'_> {
     }
 
     fn report(&self, gauge: &LagGauge) {
-        let oldest = self.route.as_ref().and_then(|route| {
-            self.books.oldest_owed().into_iter().chain(route.events.next_position()).min()
+        let oldest = self.pipeline.as_ref().and_then(|pipeline| {
+            self.progress
+                .oldest_undelivered()
+                .into_iter()
+                .chain(pipeline.events.next_position())
+                .min()
         });
         gauge.set(oldest, self.subscription.config.status == Status::Paused);
     }
 
     async fn wait(&mut self) {
         let (wake_at, takes_events) = (self.wake_at(), self.has_room() && self.takes_new_events());
-        let events = self.route.as_ref().filter(|_| takes_events).map(|route| &route.events);
-        let waiter = self.route.as_ref().map(|route| &route.admission.waiter);
+        let events =
+            self.pipeline.as_ref().filter(|_| takes_events).map(|pipeline| &pipeline.events);
+        let waiter = self.pipeline.as_ref().map(|pipeline| &pipeline.permits.waiter);
         let waiter = waiter.filter(|waiter| waiter.is_waiting());
         tokio::select! {
             biased;
             () = or_never(waiter.map(PermitWaiter::granted)) => {}
-            () = self.books.written() => {}
-            Some(Ok(landed)) = self.flights.join_next() => self.land(landed),
-            _ = self.nudges.changed() => self.nudges.mark_changed(),
+            () = self.progress.flushed() => {}
+            Some(Ok(result)) = self.in_flight.join_next() => self.on_result(result),
+            _ = self.changes.changed() => self.changes.mark_changed(),
             () = or_never(events.map(EventTail::readable)) => {}
             () = or_never(wake_at.map(tokio::time::sleep_until)) => {}
         }
-        while let Some(Ok(landed)) = self.flights.try_join_next() {
-            self.land(landed);
+        while let Some(Ok(result)) = self.in_flight.try_join_next() {
+            self.on_result(result);
         }
     }
 
-    fn is_nudged(&self) -> bool {
-        self.nudges.has_changed().unwrap_or(false)
+    fn has_changes(&self) -> bool {
+        self.changes.has_changed().unwrap_or(false)
     }
 
     fn is_idle(&self) -> bool {
-        self.flights.is_empty() && self.books.are_balanced()
+        self.in_flight.is_empty() && self.progress.is_flushed()
     }
 
     /// Finds out whether another node has taken the lane or changed its terms. Its nudge can come
     /// after the reply to that change.
-    async fn consult_cluster(&mut self) -> Result<(), StoreError> {
+    async fn check_ownership(&mut self) -> Result<(), StoreError> {
         let Some(cluster) = self.webhooks.world.store.cluster() else { return Ok(()) };
         let row = &self.subscription.row;
         match cluster.held_lane(&row.tenant, row.id).await? {
             Some(held) if held.revision == row.revision => return Ok(()),
             Some(_) => {}
-            None => self.books.void(),
+            None => self.progress.mark_ownership_lost(),
         }
-        self.nudges.mark_changed();
+        self.changes.mark_changed();
         Ok(())
     }
 
     async fn reload(&mut self) -> Result<(), StoreError> {
         let (world, row) = (&self.webhooks.world, &self.subscription.row);
-        self.nudges.mark_unchanged();
-        self.route = None;
+        self.changes.mark_unchanged();
+        self.pipeline = None;
         match self.webhooks.find(&row.tenant, row.id).await? {
             Some(subscription) => self.subscription = subscription,
             None => self.subscription.end(Status::Cancelled, None),
         }
         let subscription = &self.subscription;
-        if self.books.adopt(&subscription.config) {
-            self.pace.forget_failures();
+        if self.progress.apply_config(&subscription.config) {
+            self.throttle.forget_failures();
         }
         if subscription.config.status == Status::Active
-            && let Some(courier) = Courier::of(world, subscription)?
+            && let Some(sender) = WebhookSender::of(world, subscription)?
         {
-            let events = self.webhooks.feed.events(&subscription.selection(), self.books.cursor());
-            self.route = Some(Route {
+            let events =
+                self.webhooks.feed.events(&subscription.selection(), self.progress.cursor());
+            self.pipeline = Some(Pipeline {
                 events,
-                admission: Admission::new(&world.budget.deliveries),
-                freshness: Freshness::now(self.webhooks),
+                permits: AttemptPermits::new(&world.budget.deliveries),
+                erasure_guard: ErasureGuard::now(self.webhooks),
                 matcher: SubscriptionMatcher::new(world, subscription)?,
-                courier: Arc::new(courier),
+                sender: Arc::new(sender),
             });
         }
         Ok(())
@@ -245,36 +252,36 @@ impl Lane<'_> {
     /// Strict order and a failing endpoint both mean one request at a time, each in the books
     /// before the next begins.
     fn has_room(&self) -> bool {
-        let has_slot = match self.subscription.config.ordered || self.pace.is_failing() {
+        let has_slot = match self.subscription.config.ordered || self.throttle.is_failing() {
             true => self.is_idle(),
-            false => self.flights.len() < self.pace.width() && self.books.have_room(),
+            false => self.in_flight.len() < self.throttle.concurrency() && self.progress.has_room(),
         };
         has_slot
-            && self.route.as_ref().is_some_and(|route| !route.admission.is_waiting())
-            && self.pace.held_until().is_none()
+            && self.pipeline.as_ref().is_some_and(|pipeline| !pipeline.permits.is_waiting())
+            && self.throttle.rate_limited_until().is_none()
             && !self.is_exhausted()
-            && !self.is_nudged()
+            && !self.has_changes()
             && !self.webhooks.world.tasks.is_draining()
     }
 
     fn takes_new_events(&self) -> bool {
-        match self.books.waiting() {
+        match self.progress.waiting() {
             0 => true,
             _ if self.subscription.config.ordered => false,
-            waiting => waiting < MAX_WAITING || !self.pace.is_failing(),
+            waiting => waiting < MAX_WAITING || !self.throttle.is_failing(),
         }
     }
 
     fn wake_at(&self) -> Option<Instant> {
         // Read first: if the cap lifts during this function, the lane then wakes at once.
-        let held_until = self.pace.held_until();
+        let rate_limited_until = self.throttle.rate_limited_until();
         let retry =
-            self.books.next_waiting().filter(|_| self.has_room()).map(|job| job.delivery.due);
+            self.progress.next_waiting().filter(|_| self.has_room()).map(|job| job.delivery.due);
         let now = self.webhooks.world.clock.now();
         let deadline = retry.into_iter().chain(self.lease_deadline()).min();
         let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
-        let unpinning = self.route.as_ref().and_then(|route| route.admission.deadline());
-        deadline.into_iter().chain(held_until).chain(unpinning).min()
+        let unpinning = self.pipeline.as_ref().and_then(|pipeline| pipeline.permits.deadline());
+        deadline.into_iter().chain(rate_limited_until).chain(unpinning).min()
     }
 }
 

@@ -9,9 +9,9 @@ use throughline_platform::budget::{Permit, PermitWaiter, Pool, SMALL_RESPONSE_BY
 use throughline_protocol::{ApiError, ErrorCode, Position, RunId};
 use throughline_store::{Entry, LogStart, Page, StoreError, Stream, Tenant};
 
+use super::PAGE_ENTRIES;
+use super::fanout::Mailbox;
 use crate::Feed;
-use crate::feed::PAGE_ENTRIES;
-use crate::hub::Mailbox;
 
 /// Pages double from this while the reader gets through them before the cache drops them.
 const FIRST_PAGE_ENTRIES: usize = 16;
@@ -42,7 +42,7 @@ pub struct Tail {
     streams: Vec<Stream>,
     /// Set if it reads a run's own log, from this event.
     pub(crate) run: Option<Box<(RunId, u32)>>,
-    number: u64,
+    reader_id: u64,
     mailbox: Arc<Mailbox>,
     cursor: Position,
     pub(crate) behind: bool,
@@ -69,7 +69,7 @@ impl Tail {
     pub(crate) fn new(feed: &Feed, tenant: &Tenant, streams: Vec<Stream>, after: Position) -> Self {
         let mailbox = Arc::default();
         Self {
-            number: feed.hub.join(tenant, &streams, &mailbox),
+            reader_id: feed.fanout.register(tenant, &streams, &mailbox),
             feed: feed.clone(),
             tenant: tenant.clone(),
             streams,
@@ -95,13 +95,13 @@ impl Tail {
 
     /// For a reader that waits for a run's end. It may be spared the entries before that.
     pub fn terminal_only(self) -> Self {
-        self.mailbox.wants_only_ends.store(true, Relaxed);
+        self.mailbox.terminal_only.store(true, Relaxed);
         self
     }
 
     /// For a reader that waits on nothing but the store. It reads this many entries at a time, and
     /// keeps them itself.
-    pub(crate) fn scan_by(&mut self, entries: usize) {
+    pub(crate) fn set_scan_size(&mut self, entries: usize) {
         self.page_entries = entries;
         self.scanned.get_or_insert_default();
     }
@@ -124,7 +124,7 @@ impl Tail {
             _ if self.behind
                 || !self.is_drained()
                 || self.has_permit()
-                || self.mailbox.has_mail() =>
+                || self.mailbox.has_messages() =>
             {
                 tokio::task::yield_now().await;
             }
@@ -190,9 +190,9 @@ impl Tail {
             return Ok(Some(entry));
         }
         // Whatever was in the mailbox is durable, so a read that begins after this sees it too.
-        let mail = self.mailbox.take();
-        self.behind |= mail.behind;
-        self.refill(if self.behind { VecDeque::new() } else { mail.entries.into() });
+        let messages = self.mailbox.take();
+        self.behind |= messages.behind;
+        self.refill(if self.behind { VecDeque::new() } else { messages.entries.into() });
         let entry = self.front();
         if entry.is_some() || !self.behind {
             return Ok(entry);
@@ -205,7 +205,7 @@ impl Tail {
         match &mut self.scanned {
             Some(scanned) => *scanned = entries,
             None => {
-                self.feed.hub.cache.keep(&entries);
+                self.feed.fanout.buffer.keep(&entries);
                 if entries.len() >= self.page_entries {
                     self.page_entries = PAGE_ENTRIES.min(self.page_entries * 2);
                 }
@@ -261,6 +261,6 @@ impl Tail {
 
 impl Drop for Tail {
     fn drop(&mut self) {
-        self.feed.hub.leave(self.tenant.key, &self.streams, self.number);
+        self.feed.fanout.unregister(self.tenant.key, &self.streams, self.reader_id);
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use throughline_protocol::Position;
 use throughline_store::{Event, HeldEvent, StoreError, Stream};
 
-use crate::history::History;
+use super::History;
 
 /// How many entries a page looks through for each event that it may hold.
 const ENTRIES_PER_EVENT: usize = 2;
@@ -20,14 +20,14 @@ impl History<'_> {
         mut emit: impl FnMut(Event),
     ) -> Result<Option<Position>, StoreError> {
         let (store, feed) = (&self.world.store, &self.selection.feed);
-        let most = limit.saturating_mul(ENTRIES_PER_EVENT);
+        let max_entries = limit.saturating_mul(ENTRIES_PER_EVENT);
         let mut positions = Vec::new();
         for stream in &self.selection.streams {
-            positions.extend(store.positions_before(feed, *stream, before, most).await?);
+            positions.extend(store.positions_before(feed, *stream, before, max_entries).await?);
         }
         positions.sort_unstable_by(|one, other| other.cmp(one));
-        positions.truncate(most);
-        let go_on = positions.last().copied().filter(|_| positions.len() == most);
+        positions.truncate(max_entries);
+        let next_cursor = positions.last().copied().filter(|_| positions.len() == max_entries);
         // `before` can lie inside an entry, whose own position is that of its last event.
         let around = self.feed.read(feed, &self.selection.streams, before.previous(), 1).await?;
         positions.splice(..0, around.entries.into_iter().map(|entry| entry.position));
@@ -49,6 +49,6 @@ impl History<'_> {
                 }
             }
         }
-        Ok(go_on.map(|last_entry| last_entry.min(lowest)))
+        Ok(next_cursor.map(|last_entry| last_entry.min(lowest)))
     }
 }

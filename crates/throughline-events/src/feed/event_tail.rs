@@ -41,7 +41,7 @@ impl EventTail {
             let events = HeldEvent::all_of(&entry);
             self.unread.extend(events.filter(|event| event.position() > self.after));
             self.entry_end = entry.position;
-            self.note_next();
+            self.update_next_position();
         }
         if self.unread.is_empty() {
             self.next_position = None;
@@ -55,7 +55,7 @@ impl EventTail {
     }
 
     /// The position of the entry at hand, if any of its events are left.
-    pub(crate) fn entry_at_hand(&self) -> Option<Position> {
+    pub(crate) fn current_entry(&self) -> Option<Position> {
         self.unread.front().map(|_| self.entry_end)
     }
 
@@ -68,7 +68,7 @@ impl EventTail {
     pub fn advance(&mut self) -> Option<HeldEvent> {
         let held = self.unread.pop_front()?;
         self.after = held.position();
-        self.note_next();
+        self.update_next_position();
         Some(held)
     }
 
@@ -99,7 +99,7 @@ impl EventTail {
         self.tail.readable().await;
     }
 
-    fn note_next(&mut self) {
+    fn update_next_position(&mut self) {
         self.next_position = self.unread.front().map(HeldEvent::position);
         if self.unread.is_empty() {
             self.tail.advance(self.entry_end);

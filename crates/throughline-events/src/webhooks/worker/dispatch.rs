@@ -5,19 +5,19 @@ use std::sync::Arc;
 use throughline_platform::budget::Permit;
 use throughline_store::{CommitError, Delivery, GapReason, HeldEvent, StoreError};
 
-use super::Lane;
-use super::books::Job;
-use super::flight::attempt;
-use super::freshness::Freshness;
+use super::DeliveryWorker;
+use super::attempt::attempt;
+use super::erasure::ErasureGuard;
+use super::progress::Job;
 use crate::TailError;
 
 /// How many events a lane looks at before it lets other tasks run.
-const STRIDE: usize = 512;
+const YIELD_EVERY: usize = 512;
 
 pub(super) enum Dispatched {
-    AllForNow,
+    Done,
     /// The lane goes on as soon as other tasks have run.
-    ToBeContinued,
+    Yielded,
 }
 
 enum Next {
@@ -27,61 +27,61 @@ enum Next {
     Candidate(Job, HeldEvent),
 }
 
-impl Lane<'_> {
+impl DeliveryWorker<'_> {
     /// Starts as many attempts as there is room for, due retries first.
     pub(super) async fn dispatch(&mut self) -> Result<Dispatched, CommitError> {
         let mut checked_at = None;
-        for _ in 0..STRIDE {
+        for _ in 0..YIELD_EVERY {
             if !self.has_room() {
-                return Ok(Dispatched::AllForNow);
+                return Ok(Dispatched::Done);
             }
             let (job, held) = match self.next_job().await? {
-                Next::Nothing => return Ok(Dispatched::AllForNow),
+                Next::Nothing => return Ok(Dispatched::Done),
                 Next::Passed => continue,
                 Next::Candidate(job, held) => (job, held),
             };
-            let Some(permit) = self.admit(job, &held) else { return Ok(Dispatched::AllForNow) };
+            let Some(permit) = self.admit(job, &held) else { return Ok(Dispatched::Done) };
             // One check serves for all that came before it. A later event may follow a revocation.
             let needs_check = checked_at.is_none_or(|checked| checked <= held.get().entry.time);
             if needs_check {
                 checked_at = Some(self.webhooks.world.clock.now());
-                self.consult_cluster().await?;
+                self.check_ownership().await?;
             }
-            let Some(route) = &mut self.route else { return Ok(Dispatched::AllForNow) };
-            if needs_check && let Some(barred) = route.matcher.check_owner().await? {
-                return self.pause_as_barred(barred).await.map(|()| Dispatched::AllForNow);
+            let Some(pipeline) = &mut self.pipeline else { return Ok(Dispatched::Done) };
+            if needs_check && let Some(denied) = pipeline.matcher.check_owner().await? {
+                return self.pause_as_denied(denied).await.map(|()| Dispatched::Done);
             }
             let is_visible =
-                route.matcher.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
+                pipeline.matcher.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
             // Nothing is awaited between this check and the start of the attempt.
-            if self.nudges.has_changed().unwrap_or(false) {
-                return Ok(Dispatched::AllForNow);
+            if self.changes.has_changed().unwrap_or(false) {
+                return Ok(Dispatched::Done);
             }
             if job.key.is_none() {
-                route.events.advance();
+                pipeline.events.advance();
             }
             match (is_visible, job.key) {
                 (true, _) => {
-                    self.busy.get_or_insert_with(|| self.webhooks.world.tasks.drain_guard());
-                    self.flights.spawn(attempt(Arc::clone(&route.courier), job, held, permit));
-                    self.books.begin(job);
-                    self.pace.sent(self.subscription.config.rate_limit);
+                    self.drain_guard.get_or_insert_with(|| self.webhooks.world.tasks.drain_guard());
+                    self.in_flight.spawn(attempt(Arc::clone(&pipeline.sender), job, held, permit));
+                    self.progress.begin(job);
+                    self.throttle.sent(self.subscription.config.rate_limit);
                 }
-                (false, Some(_)) => self.books.give_up(job, GapReason::Skipped),
-                (false, None) => self.books.pass_over(job.delivery.event.position),
+                (false, Some(_)) => self.progress.give_up(job, GapReason::Skipped),
+                (false, None) => self.progress.skip(job.delivery.event.position),
             }
         }
         Ok(match self.has_room() && self.takes_new_events() {
-            true => Dispatched::ToBeContinued,
-            false => Dispatched::AllForNow,
+            true => Dispatched::Yielded,
+            false => Dispatched::Done,
         })
     }
 
     fn admit(&mut self, job: Job, held: &HeldEvent) -> Option<Arc<Permit>> {
-        let route = self.route.as_mut()?;
-        let is_last_of_entry = job.key.is_some() || route.events.left_in_entry() == 1;
-        route.admission.admit(
-            self.record.share(route.courier.origin),
+        let pipeline = self.pipeline.as_mut()?;
+        let is_last_of_entry = job.key.is_some() || pipeline.events.left_in_entry() == 1;
+        pipeline.permits.admit(
+            self.health.share(pipeline.sender.origin),
             &held.get(),
             is_last_of_entry,
         )
@@ -89,28 +89,28 @@ impl Lane<'_> {
 
     async fn next_job(&mut self) -> Result<Next, StoreError> {
         let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
-        if let Some(job) = self.books.next_waiting().filter(|job| job.delivery.due <= now) {
-            self.route.iter_mut().for_each(|route| route.events.release());
+        if let Some(job) = self.progress.next_waiting().filter(|job| job.delivery.due <= now) {
+            self.pipeline.iter_mut().for_each(|pipeline| pipeline.events.release());
             let Some(held) =
                 self.webhooks.feed.event(&self.subscription.row.feed, job.delivery.event).await?
             else {
-                self.books.give_up(job, GapReason::Pruned);
+                self.progress.give_up(job, GapReason::Pruned);
                 return Ok(Next::Passed);
             };
             return Ok(Next::Candidate(job, held));
         }
-        let Some(route) = self.route.as_mut().filter(|_| takes_new_events) else {
+        let Some(pipeline) = self.pipeline.as_mut().filter(|_| takes_new_events) else {
             return Ok(Next::Nothing);
         };
-        let mut next = route.events.peek().await.map(Option::<&_>::cloned);
+        let mut next = pipeline.events.peek().await.map(Option::<&_>::cloned);
         if let Ok(Some(held)) = &next
-            && route.freshness.may_be_erased(held.get().entry, self.webhooks)
+            && pipeline.erasure_guard.may_be_erased(held.get().entry, self.webhooks)
         {
-            let (selection, cursor) = (self.subscription.selection(), self.books.cursor());
-            route.events = self.webhooks.feed.events(&selection, cursor);
-            route.freshness = Freshness::now(self.webhooks);
+            let (selection, cursor) = (self.subscription.selection(), self.progress.cursor());
+            pipeline.events = self.webhooks.feed.events(&selection, cursor);
+            pipeline.erasure_guard = ErasureGuard::now(self.webhooks);
             // This is used however long it takes, or a slow store would stop the lane.
-            next = route.events.peek().await.map(Option::<&_>::cloned);
+            next = pipeline.events.peek().await.map(Option::<&_>::cloned);
         }
         let held = match next {
             Ok(Some(held)) => held,
@@ -120,9 +120,9 @@ impl Lane<'_> {
             Err(TailError::Store(error)) => return Err(error),
         };
         let event = held.get().id();
-        if !route.matcher.selects(&held.get()).await? {
-            route.events.advance();
-            self.books.pass_over(event.position);
+        if !pipeline.matcher.selects(&held.get()).await? {
+            pipeline.events.advance();
+            self.progress.skip(event.position);
             return Ok(Next::Passed);
         }
         Ok(Next::Candidate(

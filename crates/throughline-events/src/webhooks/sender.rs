@@ -16,7 +16,7 @@ use throughline_store::{ErrorClass, Event, StoreError, Tenant};
 use tokio::time::{Instant, timeout};
 use url::Url;
 
-use super::schedule::TIMEOUT;
+use super::retry::TIMEOUT;
 use super::signing::{Message, Signer};
 use super::{Selector, Subscription};
 use crate::envelope::run_of;
@@ -24,15 +24,15 @@ use crate::{AsCloudEvent, AsRunEvent};
 
 /// A reply's body is read only so that its connection can be used again, or to find a challenge.
 const BODY_BYTES: usize = 16 << 10;
-const BODY_PATIENCE: Duration = Duration::from_secs(1);
+const BODY_TIMEOUT: Duration = Duration::from_secs(1);
 
-pub(super) struct Answer {
+pub(super) struct EndpointResponse {
     pub status: StatusCode,
     /// Nothing if it was too long or too slow, or broke off.
     pub body: Option<Vec<u8>>,
 }
 
-pub(super) struct Courier {
+pub(super) struct WebhookSender {
     pub world: World,
     pub origin: Share,
     url: Url,
@@ -43,7 +43,7 @@ pub(super) struct Courier {
     openwop: Option<bool>,
 }
 
-impl Courier {
+impl WebhookSender {
     /// Nothing for a subscription that has ended or has no endpoint.
     pub fn of(world: &World, subscription: &Subscription) -> Result<Option<Self>, StoreError> {
         let config = &subscription.config;
@@ -195,11 +195,14 @@ pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
 pub(super) async fn send(
     egress: &dyn Egress,
     request: Request,
-) -> Result<Answer, (ErrorClass, String)> {
+) -> Result<EndpointResponse, (ErrorClass, String)> {
     let reply = ResponseReader::open(egress, request, Instant::now() + TIMEOUT).await;
-    let reply = reply.map_err(cause_of)?;
+    let reply = reply.map_err(classify)?;
     let status = reply.status();
-    Ok(Answer { status, body: timeout(BODY_PATIENCE, body_of(reply)).await.ok().flatten() })
+    Ok(EndpointResponse {
+        status,
+        body: timeout(BODY_TIMEOUT, body_of(reply)).await.ok().flatten(),
+    })
 }
 
 async fn body_of(mut reply: ResponseReader) -> Option<Vec<u8>> {
@@ -210,7 +213,7 @@ async fn body_of(mut reply: ResponseReader) -> Option<Vec<u8>> {
     Some(body)
 }
 
-fn cause_of(cut: ExchangeError) -> (ErrorClass, String) {
+fn classify(cut: ExchangeError) -> (ErrorClass, String) {
     let ExchangeError::Failed(error) = cut else {
         return (ErrorClass::Timeout, format!("no answer came within {} s", TIMEOUT.as_secs()));
     };

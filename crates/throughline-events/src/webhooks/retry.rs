@@ -9,7 +9,7 @@ pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 const JITTER_PERMILLE: u32 = 100;
 
 /// What the host may need around each attempt, to record one and to find the next.
-const UPKEEP: Duration = Duration::from_secs(2);
+const OVERHEAD: Duration = Duration::from_secs(2);
 
 pub(super) fn with_jitter(wait: Duration, random: u64) -> Duration {
     wait.saturating_add(wait / 1000 * (random % u64::from(JITTER_PERMILLE + 1)) as u32)
@@ -18,7 +18,7 @@ pub(super) fn with_jitter(wait: Duration, random: u64) -> Duration {
 /// From the start of the first attempt to the end of the last, if each begins when it is due.
 pub fn longest_delivery(waits: &[Duration]) -> Duration {
     let waits = waits.iter().map(|wait| with_jitter(*wait, JITTER_PERMILLE.into()));
-    waits.fold(TIMEOUT + UPKEEP, |sum, wait| {
-        sum.saturating_add(wait).saturating_add(TIMEOUT + UPKEEP)
+    waits.fold(TIMEOUT + OVERHEAD, |sum, wait| {
+        sum.saturating_add(wait).saturating_add(TIMEOUT + OVERHEAD)
     })
 }

@@ -8,22 +8,22 @@ use throughline_protocol::Timestamp;
 use throughline_store::{DeliveryAttempt, HeldEvent, Verdict};
 use tokio::time::Instant;
 
-use super::Lane;
-use super::admission::Record;
-use super::books::Job;
-use crate::webhooks::courier::Courier;
-use crate::webhooks::schedule::with_jitter;
+use super::DeliveryWorker;
+use super::permits::EndpointHealth;
+use super::progress::Job;
+use crate::webhooks::retry::with_jitter;
+use crate::webhooks::sender::WebhookSender;
 
 /// The verdict is `Failed` for any failure; the lane knows whether it was the last.
 pub(super) async fn attempt(
-    courier: Arc<Courier>,
+    sender: Arc<WebhookSender>,
     job: Job,
     held: HeldEvent,
     _permit: Arc<Permit>,
 ) -> (Job, DeliveryAttempt) {
-    let (event, time, began) = (held.get(), courier.world.clock.now(), Instant::now());
+    let (event, time, began) = (held.get(), sender.world.clock.now(), Instant::now());
     let dead_letter = event.entry.run.map(|run| (event.line.kind.to_owned(), run.key));
-    let (event, sending) = (event.id(), courier.deliver(event, time));
+    let (event, sending) = (event.id(), sender.deliver(event, time));
     // The permit is for the body alone, and the entry may be far larger.
     drop(held);
     let answer = sending.await;
@@ -41,18 +41,18 @@ pub(super) async fn attempt(
     (job, attempt)
 }
 
-impl Lane<'_> {
-    pub(super) fn land(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
-        let record = Record::after(&attempt);
-        if std::mem::replace(&mut self.record, record) != record {
+impl DeliveryWorker<'_> {
+    pub(super) fn on_result(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
+        let health = EndpointHealth::after(&attempt);
+        if std::mem::replace(&mut self.health, health) != health {
             // It would be waiting in the wrong queue.
-            self.route.iter_mut().for_each(|route| route.admission.waiter.cancel());
+            self.pipeline.iter_mut().for_each(|pipeline| pipeline.permits.waiter.cancel());
         }
         let mut retry_at = None;
         if attempt.verdict == Verdict::Delivered {
-            self.pace.succeeded();
+            self.throttle.succeeded();
         } else {
-            self.pace.failed(attempt.event);
+            self.throttle.failed(attempt.event);
             retry_at = self
                 .webhooks
                 .schedule
@@ -72,7 +72,7 @@ impl Lane<'_> {
             "a delivery was attempted"
         );
         attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
-        self.books.finish(job, attempt, retry_at);
+        self.progress.finish(job, attempt, retry_at);
     }
 
     fn after_jitter(&self, wait: Duration) -> Timestamp {
