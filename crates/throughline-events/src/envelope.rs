@@ -64,7 +64,7 @@ impl Display for AsCloudEvent<'_> {
     }
 }
 
-/// What the EEP type of a run's event starts with.
+/// The prefix of the EEP type of every run event.
 pub(crate) const RUN_EVENT_PREFIX: &str = "dev.openwop.event.";
 
 pub fn eep_type<'a>(event: &Event<'a>) -> Cow<'a, str> {

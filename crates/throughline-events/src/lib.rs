@@ -1,4 +1,14 @@
-//! Everything between a commit and its readers: tailing, visibility, webhooks and retention.
+//! Takes committed events to their readers: streams, history and webhooks.
+//!
+//! The path of an event:
+//!
+//! 1. The store commits a log entry, which holds one or more events, and notifies the [`Feed`].
+//! 2. The feed passes the entry to each [`Tail`] that follows it. A tail that has fallen behind
+//!    reads the store from its cursor instead, so a lost notification loses no event.
+//! 3. A [`Viewer`] decides whether the reader may see each event.
+//! 4. A stream or [`history`] renders the event for a client. Or a subscription's worker in
+//!    [`webhooks`] signs it, sends it, and records the attempt.
+//! 5. [`retention`] prunes the event, and records a gap for each subscription that missed it.
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 

@@ -1,4 +1,4 @@
-//! Events that belong to no run: what an application publishes, and the host's own.
+//! Validates and builds the events that belong to no run: an application's, and the host's own.
 
 use throughline_json::{self as json, Object, Value};
 use throughline_platform::world::Random;

@@ -1,7 +1,8 @@
-//! Sweeps out what has outlived its retention, in batches small enough not to hold up commits.
+//! Deletes data that has outlived its retention period, in batches small enough not to delay
+//! commits.
 //!
-//! A sweep that finds much is soon followed by another, so under load little is ever overdue. Its
-//! batches grow only while a backlog lasts.
+//! A busy sweep, one that deleted many rows, is soon followed by another, so deletion keeps up
+//! under load. Batches grow only while a backlog lasts.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -18,27 +19,27 @@ use crate::webhooks::{Subscription, SubscriptionMatcher};
 
 const BATCH: usize = 500;
 
-/// The pause after a sweep that found at least [`BUSY_THRESHOLD`], and before the first.
+/// The pause after a busy sweep, and before the first sweep.
 const BUSY_PAUSE: Duration = Duration::from_millis(100);
 
-/// Fewer are not worth a commit after each brief pause.
+/// A sweep that deletes at least this many rows counts as busy.
 const BUSY_THRESHOLD: usize = 20;
 
-/// OpenWOP asks for a day.
+/// How long idempotency records are kept. OpenWOP requires at least a day.
 pub const IDEMPOTENCY_RETENTION: Duration = Duration::from_secs(25 * 60 * 60);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Retention {
     /// How long an event stays in the feed.
     pub events: Duration,
-    /// The delivery log, with gaps and ended subscriptions.
+    /// How long delivery attempts, gaps and ended subscriptions are kept.
     pub attempts: Duration,
-    /// Counted from a run's end. A live run's log is never pruned.
+    /// How long a run is kept after its end. A live run's log is never pruned.
     pub runs: Duration,
 }
 
 impl Retention {
-    /// Starts a sweeper for each span, so that a long sweep of one kind delays no other.
+    /// Starts a task for each retention period, so that a long sweep of one kind delays no other.
     pub fn start(self, world: &World) {
         use Expiring::*;
         world.tasks.spawn(sweep_feeds_loop(world.clone(), self.events));
@@ -54,7 +55,7 @@ impl Retention {
     }
 }
 
-/// The pause between sweeps that find little.
+/// The pause between sweeps that are not busy.
 fn interval(period: Duration) -> Duration {
     (period / 12).clamp(Duration::from_millis(10), Duration::from_secs(10))
 }
@@ -63,7 +64,7 @@ fn pause(period: Duration, is_busy: bool) -> Duration {
     if is_busy { interval(period).min(BUSY_PAUSE) } else { interval(period) }
 }
 
-/// How far one sweep of one thing has come.
+/// The progress of one sweep of one table or feed.
 #[derive(Default)]
 struct Sweep {
     full_batches: usize,
@@ -93,7 +94,7 @@ fn log_and_skip<T: Default>(error: impl std::fmt::Display) -> T {
     T::default()
 }
 
-/// Apart from the sweeps, which would otherwise wait while a large file shrinks.
+/// Returns free space to the file system. It has its own task, because a large file shrinks slowly.
 async fn reclaim_space_loop(world: World, period: Duration) {
     loop {
         sleep(interval(period)).await;
@@ -111,7 +112,7 @@ async fn sweep_rows_loop(world: World, period: Duration, kinds: &[Expiring]) {
     }
 }
 
-/// Returns whether it found much.
+/// Returns whether the sweep was busy.
 async fn sweep_rows(
     world: &World,
     kinds: &[Expiring],
@@ -157,8 +158,8 @@ async fn sweep_all_feeds(world: &World, cutoff: Timestamp) -> Result<Vec<Tenant>
     }
 }
 
-/// Tenants take turns, a batch each, so that one with a long backlog delays no other. Returns those
-/// in whose feeds it found much.
+/// Prunes one batch of each tenant's feed in rotation, so that a long backlog delays no other
+/// tenant. Returns the tenants whose sweeps were busy.
 async fn sweep_feeds(
     world: &World,
     tenants: Vec<Tenant>,
@@ -177,7 +178,8 @@ async fn sweep_feeds(
     Ok(busy)
 }
 
-/// The gaps commit with the pruning, so no subscription can lose an event without being told.
+/// Prunes one batch of a tenant's feed. The gaps commit with the pruning, so no subscription loses
+/// an event without a record of it.
 async fn prune_feed(
     world: &World,
     tenant: &Tenant,
@@ -205,7 +207,7 @@ async fn prune_feed(
     }
 }
 
-/// What these subscriptions to one source will miss. No other part of a sweep reads events.
+/// The gaps that pruning up to `through` leaves in these subscriptions to one source.
 async fn gaps_of(
     world: &World,
     rows: Vec<SubscriptionRow>,

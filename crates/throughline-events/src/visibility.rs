@@ -22,7 +22,7 @@ use throughline_store::{
 use crate::eep_type;
 use crate::gates::{Access, Denial, Gates, Requester};
 
-/// Past this many entities, a viewer forgets what it has worked out and starts again.
+/// How many entities a viewer caches its access to.
 const CACHED_ENTITIES: usize = 1024;
 
 /// Someone who reads the feed.
@@ -30,23 +30,24 @@ pub struct Viewer {
     world: World,
     tenant: Tenant,
     name: String,
-    /// The scope that opens the route by which they read.
+    /// The scope that a key needs for the route through which the viewer reads.
     route_scope: Scope,
     keys: Arc<[ApiKey]>,
-    /// Keys are judged as of this moment, so that all answers until the next look agree.
+    /// Keys' expiry is checked as of this time, so that all answers agree until the next refresh.
     as_of: Timestamp,
     proofs: Vec<Value>,
     tier: Option<String>,
     views: BTreeMap<EntityKey, Option<EntityView>>,
-    /// Checking a proof is costly, so a verdict stands until the gates change or it expires.
+    /// The result of each entity's gates. Checking proofs is costly, so a result is reused until
+    /// the gates change or it expires.
     gate_access: BTreeMap<EntityKey, (Arc<EntitySettings>, Arc<Access>)>,
 }
 
-/// What a viewer sees of an entity that they reach.
+/// Which kinds of event a viewer may see in an entity that they can access.
 struct EntityView {
     runs: bool,
     chat: bool,
-    /// Nothing if no gate applies.
+    /// `None` if no gate applies.
     access: Option<Arc<Access>>,
 }
 
@@ -103,13 +104,13 @@ impl Viewer {
         Self { proofs, tier, ..self }
     }
 
-    /// Brings in what has changed about entities. A long-lived viewer calls this before each batch.
+    /// Forgets the cached access to entities. A long-lived viewer calls this before each batch.
     pub fn refresh(&mut self) {
         self.as_of = self.world.clock.now();
         self.views.clear();
     }
 
-    /// [`Viewer::refresh`], and the same for the keys of the viewer's name.
+    /// Like [`Viewer::refresh`], and also reloads the keys of the viewer's name.
     pub async fn refresh_keys(&mut self) -> Result<(), StoreError> {
         self.keys = self.world.store.keys_named(&self.tenant, &self.name).await?;
         self.refresh();
@@ -135,12 +136,14 @@ impl Viewer {
         })
     }
 
-    /// After [`Viewer::sees`] has said no: whether that went for all of the entity's events.
+    /// After [`Viewer::sees`] returned false: whether the whole entity is denied, not only that
+    /// event.
     pub fn was_denied(&self, entity: &Entity) -> bool {
         matches!(self.views.get(&entity.key), Some(None))
     }
 
-    /// Why the viewer can see nothing of an entity or, with none, of the tenant's runs.
+    /// Returns why the viewer may see nothing of `source`, or `None` if they have access. With no
+    /// source, it checks their access to the tenant's runs.
     pub async fn check_access(
         &mut self,
         feed: &Tenant,
@@ -182,8 +185,9 @@ impl Viewer {
         is_public.then_some((tenant, name)).ok_or_else(unknown)
     }
 
-    /// The streams that hold all that the viewer sees of one entity, or of their own tenant. A
-    /// reader who will wait for events makes the entities, since their first use may be yet to come.
+    /// The streams that hold the events of `source`, or else all that the viewer may see in their
+    /// own tenant. With `will_wait`, missing entities are created, since their first event may be
+    /// yet to come.
     pub async fn select(
         &self,
         source: Option<&str>,
@@ -216,8 +220,9 @@ impl Viewer {
         self.keys.iter().filter(|key| key.is_live(self.as_of) && key.may(self.route_scope))
     }
 
-    /// Remembers what the viewer sees of an entity. Were [`Viewer::sees`] to look afresh after
-    /// [`Viewer::check_access`], a reader who was shut out in between would pass over events unawares.
+    /// Resolves and caches the viewer's access to an entity. [`Viewer::sees`] must reuse the result
+    /// of [`Viewer::check_access`]: a reader who lost access between the two would skip events
+    /// silently.
     async fn resolve_view(
         &mut self,
         feed: &Tenant,
@@ -295,7 +300,7 @@ pub fn is_exempt_from_gates(key: &ApiKey, owner: &Tenant) -> bool {
     key.tenant.key == owner.key && key.may(Scope::Admin)
 }
 
-/// Gates as [`EntitySettings`] holds them.
+/// Parses the gate configuration that [`EntitySettings`] holds.
 pub fn stored_gates(text: &str) -> Result<Gates, StoreError> {
     let config = throughline_json::from_str(text).map_err(|error| error.to_string());
     config
@@ -303,7 +308,8 @@ pub fn stored_gates(text: &str) -> Result<Gates, StoreError> {
         .map_err(|fault| StoreError::Damaged(format!("an entity's gates: {fault}")))
 }
 
-/// A name of dots alone would not survive in a URL, and one that starts with `did:` reads as a DID.
+/// Refuses an invalid entity name, such as one of only dots, which would not survive in a URL, or
+/// one that starts with `did:`.
 pub fn check_entity_name(name: &str) -> Result<(), ApiError> {
     check_source_name(name).map_err(|fault| ApiError::invalid_field("source", fault))
 }

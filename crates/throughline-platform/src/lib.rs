@@ -1,5 +1,5 @@
-//! What the runtime and the event feed reach the world through: the clock, tasks, randomness, the
-//! vault, outbound HTTP, the memory budget and telemetry.
+//! The services that the runtime and the event feed are built on: the clock, tasks, randomness, the
+//! vault, outbound HTTP, the memory budget and telemetry. A [`World`] bundles them with the store.
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 

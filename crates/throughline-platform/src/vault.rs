@@ -1,4 +1,4 @@
-//! What the master key is for: signing what clients hand back, and sealing what must be kept.
+//! Cryptography under the master key: signing tokens, and sealing (encrypting) stored secrets.
 
 use std::fmt;
 
@@ -30,7 +30,7 @@ impl Vault {
         BASE64.decode(text.as_bytes()).ok()?.try_into().ok().map(Self)
     }
 
-    /// Tells master keys apart, and reveals nothing of them.
+    /// A fingerprint of the master key, which reveals nothing of it.
     pub fn key_id(&self) -> String {
         HEXLOWER.encode(&self.derive("key id")[..4])
     }
@@ -51,14 +51,15 @@ impl Vault {
         self.seal_under(random.bytes(), secret)
     }
 
-    /// The nonce is a keyed hash of the text, so equal texts, and only those, seal alike.
+    /// Deterministic encryption. The nonce is a keyed hash of the text, so only equal texts give
+    /// equal output.
     pub fn seal_repeatably(&self, secret: &[u8]) -> Vec<u8> {
         let hash = hmac_sha256(&self.derive("nonce"), &[secret]);
         self.seal_under(std::array::from_fn(|index| hash[index]), secret)
     }
 
     fn seal_under(&self, nonce: [u8; NONCE_BYTES], secret: &[u8]) -> Vec<u8> {
-        // Encryption fails only past 256 GiB, and what it would leave cannot be opened.
+        // Encryption fails only past 256 GiB. The empty result would then fail to open.
         let sealed = self.cipher().encrypt(&nonce.into(), secret).unwrap_or_default();
         [&nonce[..], &sealed].concat()
     }

@@ -1,5 +1,5 @@
-//! All that the runtime and the feed can reach outside themselves. A test hands them a virtual
-//! clock, seeded randomness and its own network, and on one thread they then replay exactly.
+//! Every source of I/O, time and randomness, in one injectable bundle. A test supplies a virtual
+//! clock, seeded randomness and a fake network, and on one thread the host then replays exactly.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -46,7 +46,7 @@ impl World {
         }
     }
 
-    /// Commits a change that happens now.
+    /// Commits `write`, stamped with the current time.
     pub async fn commit(
         &self,
         tenant: &Tenant,
@@ -62,7 +62,7 @@ impl World {
         .await
     }
 
-    /// Commits a change, and counts it.
+    /// Commits a change, and records it in the metrics.
     pub async fn apply(&self, change: Change) -> Result<Committed, CommitError> {
         let (runs, began) = (RunCounts::of(&change.write), Instant::now());
         let result = self.store.commit(change).await;
@@ -96,8 +96,8 @@ impl Clock {
         }
     }
 
-    /// The span is fixed when the sleep begins. It has a limit, because the system's clock may have
-    /// been set back since `instant` was worked out.
+    /// Sleeps until `instant`, but no longer than `at_most`, since the system clock may have been
+    /// set back after `instant` was computed.
     pub async fn sleep_until(&self, instant: Timestamp, at_most: Duration) {
         tokio::time::sleep(instant.since(self.now()).min(at_most)).await;
     }
@@ -105,7 +105,7 @@ impl Clock {
 
 #[derive(Clone, Debug)]
 pub enum Random {
-    /// Fit for secrets.
+    /// Cryptographically secure.
     System,
     Seeded(Arc<Mutex<StdRng>>),
 }
@@ -134,19 +134,19 @@ impl Random {
     }
 }
 
-/// The host's background work. Stopping it is a crash as far as the store can tell, so there is
-/// one way to recover and every restart tests it.
+/// The host's background tasks. To the store, stopping them looks like a crash, so there is one
+/// recovery path and every restart exercises it.
 #[derive(Clone, Debug, Default)]
 pub struct Tasks {
     tracker: TaskTracker,
     stopping: CancellationToken,
-    /// What a drain waits for. It is closed once the drain has begun.
+    /// Tracks the [`DrainGuard`]s. It is closed once a drain has begun.
     guards: TaskTracker,
     draining: CancellationToken,
 }
 
 impl Tasks {
-    /// The task goes on if its handle is dropped, and yields nothing if the host stops first.
+    /// Spawns a task that outlives its handle. It yields `None` if the host stops first.
     pub fn spawn<T: Send + 'static>(
         &self,
         work: impl Future<Output = T> + Send + 'static,
@@ -154,12 +154,12 @@ impl Tasks {
         self.tracker.spawn(self.until_stopped(work))
     }
 
-    /// For work that something else drives.
+    /// Cancels `work` when the host stops, without spawning it.
     pub fn until_stopped<F: Future>(
         &self,
         work: F,
     ) -> impl Future<Output = Option<F::Output>> + use<F> {
-        // Unboxed, the future would be held twice over, and there is one for each stream and lane.
+        // Boxed, or the wrapper would hold two copies of the future, for every stream and worker.
         self.stopping.clone().run_until_cancelled_owned(Box::pin(work))
     }
 
@@ -178,12 +178,13 @@ impl Tasks {
         async move { task.await.ok().flatten().unwrap_or_else(stopping) }
     }
 
-    /// Marks work that is better finished than repeated. A drain waits until this is dropped.
+    /// Marks work that should finish before shutdown, rather than be repeated after it. A drain
+    /// waits until the guard is dropped.
     pub fn drain_guard(&self) -> DrainGuard {
         self.guards.token()
     }
 
-    /// Whether the host is about to stop, so that no work should begin which another can do.
+    /// Whether the host is shutting down, and should begin no work that another node can do.
     pub fn is_draining(&self) -> bool {
         self.guards.is_closed()
     }
@@ -193,7 +194,7 @@ impl Tasks {
         self.draining.child_token().cancelled_owned()
     }
 
-    /// Waits until nothing is [guarded](Tasks::drain_guard).
+    /// Begins a graceful shutdown, and waits until every [`DrainGuard`] is dropped.
     pub async fn drain(&self) {
         self.guards.close();
         self.draining.cancel();
@@ -213,7 +214,7 @@ impl Tasks {
     }
 }
 
-/// The waits between tries while the store is unavailable.
+/// Exponential backoff, for retries while the store is unavailable.
 #[derive(Debug)]
 pub struct Backoff(Duration);
 

@@ -1,4 +1,4 @@
-//! Work that would hold up the threads which serve requests.
+//! Moves CPU-heavy work off the async threads, which serve requests.
 
 use std::num::NonZero;
 
@@ -9,7 +9,8 @@ use tokio::sync::Semaphore;
 /// Folding, deciding on or searching this much takes about half a millisecond.
 const LARGE_BYTES: usize = 256 << 10;
 
-/// A runtime of one thread does it in place, which keeps the order of its tasks repeatable.
+/// Runs `work` on a blocking thread. A single-threaded runtime runs it inline, which keeps the
+/// simulation deterministic.
 pub(crate) async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, StoreError> {
@@ -20,7 +21,7 @@ pub(crate) async fn run_blocking<T: Send + 'static>(
     done.map_err(|error| StoreError::Unavailable(format!("the host's own work broke off: {error}")))
 }
 
-/// One thread for each core, so that large runs together cannot crowd out the small ones.
+/// Limits heavy work to one thread for each core, so that large runs cannot crowd out small ones.
 pub(crate) struct BlockingPool(Semaphore);
 
 impl BlockingPool {
@@ -28,7 +29,7 @@ impl BlockingPool {
         Self(Semaphore::new(std::thread::available_parallelism().map_or(2, NonZero::get)))
     }
 
-    /// Work on few bytes is done in place.
+    /// Runs `work`, which processes about `bytes`. Small work runs inline.
     pub async fn run<T: Send + 'static>(
         &self,
         bytes: usize,

@@ -1,7 +1,20 @@
 //! Drives runs: asks the engine, commits what it decides, and only then acts on it.
 //!
-//! A run is rows in the store. It is loaded under a permit of the memory budget when something
-//! happens to it, and is then kept only while nobody needs the room.
+//! At rest a run is only rows in the store. Whatever happens to it goes to its driver, which loads
+//! the run, has the engine decide, commits the decision, and starts the calls in it.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | `commands` | Requests that change a run: create, submit, call back, fork, erase |
+//! | `scheduler` | Wakes runs that no request asks for: timers, recovery, deferred calls, deadlocks
+//! |
+//! | `triggers` | Starts runs from schedules, events and inbound webhooks |
+//! | `driver` | The loop for one run: load, decide, commit, act |
+//! | `executors` | Makes the calls that steps ask for |
+//! | `state` | A run in memory: loading, its memory permit, and the cache |
+//! | `records` | Converts between the engine's records and the store's rows |
+//! | `queries` | Reads runs without changing them |
+//! | `workflows`, `settings` | Workflow revisions and their compiled plans; secrets and vars |
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 

@@ -1,4 +1,4 @@
-//! What the rest of the host can ask of runs.
+//! The state that all runs of this process share, and the start of its background tasks.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -33,7 +33,7 @@ pub struct Runtime {
     pub(crate) deferred: DeferredQueues,
     pub(crate) cache: RunCache,
     pub(crate) blocking: BlockingPool,
-    /// The runs that something is happening to.
+    /// The drivers of the runs that are active in this process.
     pub(crate) drivers: Mutex<BTreeMap<RunKey, Weak<Driver>>>,
     last_run_key: Mutex<i64>,
 }
@@ -61,8 +61,9 @@ impl Runtime {
         runtime
     }
 
-    /// Keys ascend by random steps, so that an id does not show how many runs there are. In a
-    /// cluster the lowest byte is the node's, so that two nodes do not pick the same key.
+    /// Makes the id for a new run. Keys ascend by random steps, so that an id does not reveal how
+    /// many runs there are. In a cluster the lowest byte is the node's, so two nodes never pick the
+    /// same key.
     pub fn new_run_id(&self, tenant: &Tenant) -> RunId {
         let random = self.world.random.number();
         let floor = RunId::key_floor_at(self.world.clock.now()) + (random >> 45) as i64;

@@ -27,8 +27,9 @@ pub struct Token {
     pub interrupt_id: String,
     pub expires_at: Timestamp,
     pub intent: Intent,
-    /// The name of the key that asked for the token, which lasts only while that name may answer.
-    /// The protocol fixes the payload's members, so this ends the `kid`.
+    /// The name of the key that asked for the token. The token is valid only while that name may
+    /// answer. The protocol fixes the payload's members, so the name is appended to the `kid`
+    /// instead.
     #[serde(skip)]
     pub issuer: Option<String>,
 }
@@ -81,7 +82,8 @@ impl Token {
     }
 }
 
-/// Names a wait for the whole of its run. It is short, since providers limit a URL's length.
+/// Identifies a waiting step for the whole life of its run. It is short, since providers limit a
+/// URL's length.
 pub struct CallbackToken {
     pub run_id: String,
     pub node_id: String,
@@ -120,7 +122,7 @@ impl SignedLinks {
         Self { vault: world.vault.clone(), base_url: world.publisher.base_url().to_string() }
     }
 
-    /// Where the holder of this signed [`Token`] answers.
+    /// The URL at which the holder of this signed [`Token`] answers.
     pub fn url_for(&self, token: &str) -> String {
         format!("{}/interrupts/{token}", self.base_url)
     }

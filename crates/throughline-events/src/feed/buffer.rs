@@ -1,7 +1,8 @@
-//! Keeps alive the entries that readers have yet to come to.
+//! A bounded buffer that owns the log entries which readers have yet to consume.
 //!
-//! A reader holds only weak references to what lies ahead of it, so readers that stall or wait hold
-//! no more than this cache between them. One that finds an entry gone reads the store again.
+//! Readers hold only weak references to their upcoming entries, so all stalled readers together use
+//! no more memory than this buffer. A reader whose entry was evicted reads the store again. Nothing
+//! is looked up here by key, which is why this is no ordinary cache.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -19,7 +20,8 @@ struct State {
     /// Oldest first.
     entries: VecDeque<Arc<Entry>>,
     bytes: usize,
-    /// The latest entry that would have pushed out most others.
+    /// The latest entry larger than half of the capacity. It is held apart, so that it does not
+    /// evict all the others.
     oversized: Option<Arc<Entry>>,
 }
 
@@ -28,7 +30,7 @@ impl EntryBuffer {
         Self { capacity, state: Mutex::default() }
     }
 
-    /// Keeps those to which a reader has a weak reference.
+    /// Adds the entries that a reader refers to, and evicts the oldest until the rest fit.
     pub fn keep<'a>(&self, entries: impl IntoIterator<Item = &'a Arc<Entry>>) {
         let mut state = self.state.lock();
         state.oversized.take_if(|entry| !has_reader(entry));
@@ -48,7 +50,7 @@ impl EntryBuffer {
         }
     }
 
-    /// Drops all that its readers have passed.
+    /// Drops the entries that no reader refers to any more.
     pub fn sweep(&self) {
         let mut state = self.state.lock();
         state.oversized.take_if(|entry| !has_reader(entry));

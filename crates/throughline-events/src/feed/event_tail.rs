@@ -1,4 +1,4 @@
-//! A tail, taken one event at a time.
+//! A [`Tail`] that yields single events instead of whole log entries.
 
 use std::collections::VecDeque;
 
@@ -10,16 +10,16 @@ use crate::{Feed, Selection, Tail, TailError};
 
 pub struct EventTail {
     pub(crate) tail: Tail,
-    /// A cursor can point into the middle of an entry.
+    /// The position of the last consumed event, which can lie in the middle of an entry.
     after: Position,
-    /// What is left of the tail's next entry, which ends at `entry_end`.
+    /// The unconsumed events of the current entry, which ends at `entry_end`.
     unread: VecDeque<HeldEvent>,
     entry_end: Position,
     next_position: Option<Position>,
 }
 
 impl Feed {
-    /// Every event of the selection above `after`, whoever may see it.
+    /// Yields every event of the selection above `after`. The caller must check visibility.
     pub fn events(&self, selection: &Selection, after: Position) -> EventTail {
         let tail = self.tail(&selection.feed, selection.streams.clone(), after);
         EventTail { tail, after, unread: VecDeque::new(), entry_end: after, next_position: None }
@@ -32,10 +32,11 @@ impl EventTail {
         Self { tail: self.tail.metered(pool, share), ..self }
     }
 
-    /// The next event, left in place, or nothing if the reader has caught up or waits for room.
+    /// The next event, without consuming it. `None` if the reader has caught up or waits for a
+    /// permit.
     pub async fn peek(&mut self) -> Result<Option<&HeldEvent>, TailError> {
         while self.unread.is_empty() {
-            // A burst's worth of room is not kept.
+            // Do not keep the capacity that one large entry needed.
             self.unread.shrink_to(16);
             let Some(entry) = self.tail.peek().await? else { break };
             let events = HeldEvent::all_of(&entry);
@@ -49,22 +50,22 @@ impl EventTail {
         Ok(self.unread.front())
     }
 
-    /// Of the next event, if that has been read already.
+    /// The position of the next event, if it has been read already.
     pub(crate) fn next_position(&self) -> Option<Position> {
         self.next_position
     }
 
-    /// The position of the entry at hand, if any of its events are left.
+    /// The position of the current entry, if it has unconsumed events.
     pub(crate) fn current_entry(&self) -> Option<Position> {
         self.unread.front().map(|_| self.entry_end)
     }
 
-    /// How many events are left of the entry at hand.
+    /// How many events of the current entry are unconsumed.
     pub(crate) fn left_in_entry(&self) -> usize {
         self.unread.len()
     }
 
-    /// Passes the event that [`EventTail::peek`] gave.
+    /// Consumes the event that [`EventTail::peek`] returned.
     pub fn advance(&mut self) -> Option<HeldEvent> {
         let held = self.unread.pop_front()?;
         self.after = held.position();
@@ -72,19 +73,20 @@ impl EventTail {
         Some(held)
     }
 
-    /// Lets go of the entry at hand, for a reader that is about to wait. It keeps its place.
+    /// Frees the current entry before a wait. The cursor stays, and the entry is fetched again.
     pub(crate) fn release(&mut self) {
         self.unread.clear();
         self.unread.shrink_to(16);
     }
 
-    /// Takes the event that [`EventTail::peek`] would give.
+    /// Returns and consumes the next event, if one is available now.
     pub async fn ready(&mut self) -> Result<Option<HeldEvent>, TailError> {
         self.peek().await?;
         Ok(self.advance())
     }
 
-    /// Changes whenever events are read from the feed, which may then be of any age.
+    /// A counter that changes whenever a new batch is fetched. A caller that caches permissions
+    /// refreshes them when it does.
     pub fn batch(&self) -> u64 {
         self.tail.batches()
     }

@@ -1,7 +1,7 @@
-//! Hands each new entry to the readers that wait for it.
+//! Passes each newly committed entry to the mailboxes of the tails that follow it.
 //!
-//! This only saves them a read. A reader whose mailbox overflows, or that may have missed an entry,
-//! is marked as behind and reads the store from its cursor.
+//! This is only an optimization that saves each tail a read. A tail whose mailbox overflows, or
+//! that may have missed an entry, is marked as behind and reads the store from its cursor.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicBool;
@@ -16,19 +16,20 @@ use tokio::sync::Notify;
 use super::buffer::EntryBuffer;
 use super::event_tail::terminal_event;
 
-/// A mailbox holds one group commit of small entries. Only the cache keeps them alive.
+/// Enough for one group commit of small entries.
 const MAILBOX_ENTRIES: usize = 1024;
 const MAILBOX_BYTES: usize = 2 << 20;
 
 pub(crate) struct Fanout {
     pub buffer: EntryBuffer,
     tenants: Mutex<BTreeMap<TenantKey, TenantReaders>>,
-    /// Holds each tenant at most once.
+    /// Tenants whose readers need a backfill. Each appears at most once.
     backfill_queue: Mutex<VecDeque<(Tenant, MissedRange)>>,
     backfill_wanted: Notify,
 }
 
-/// A part of a tenant's log that another node wrote, or whose hints were lost.
+/// A range of a tenant's log that this node was not notified of, because another node wrote it or
+/// the notifications were lost.
 #[derive(Clone, Copy)]
 pub(crate) struct MissedRange {
     pub after: Position,
@@ -38,13 +39,13 @@ pub(crate) struct MissedRange {
 /// The readers of one tenant's log.
 #[derive(Default)]
 struct TenantReaders {
-    /// Known once someone has read.
+    /// Set when the first reader registers.
     tenant: Option<Tenant>,
-    /// Readers have had every entry up to here, or know that they are behind.
+    /// Each reader has received every entry up to here, or is marked as behind.
     head: Position,
-    /// Set while entries are being read for the readers.
+    /// Where the running backfill ends, if one is running.
     backfill_through: Option<Position>,
-    /// By stream, and then in the order of joining.
+    /// Keyed by stream and reader id.
     mailboxes: BTreeMap<(Stream, u64), Arc<Mailbox>>,
     last_reader_id: u64,
 }
@@ -53,7 +54,7 @@ struct TenantReaders {
 pub(crate) struct Mailbox {
     messages: Mutex<Messages>,
     pub arrived: Notify,
-    /// Whether only an entry that ends a run is delivered.
+    /// If set, only entries that end a run are delivered.
     pub terminal_only: AtomicBool,
 }
 
@@ -107,7 +108,7 @@ impl Fanout {
         }
     }
 
-    /// Returns the number by which the reader leaves.
+    /// Returns the reader id that [`Fanout::unregister`] takes.
     pub fn register(&self, tenant: &Tenant, streams: &[Stream], mailbox: &Arc<Mailbox>) -> u64 {
         let mut tenants = self.tenants.lock();
         let readers = tenants.entry(tenant.key).or_default();
@@ -133,8 +134,8 @@ impl Fanout {
         read.filter_map(|readers| readers.tenant.clone()).collect()
     }
 
-    /// The next tenant whose readers lack entries that only the store has. The caller must then
-    /// call [`Fanout::finish_backfill`] until that returns nothing.
+    /// Waits for a tenant that needs a backfill. The caller must then read the range and call
+    /// [`Fanout::finish_backfill`], until that returns `None`.
     pub async fn next_backfill(&self) -> (Tenant, MissedRange) {
         loop {
             if let Some(waiting) = self.backfill_queue.lock().pop_front() {
@@ -144,8 +145,8 @@ impl Fanout {
         }
     }
 
-    /// Takes the entries that follow `range.after`, or nothing if they are not worth reading or
-    /// cannot be read, in which case each reader must see to itself. Returns what is still lacking.
+    /// Delivers a page that starts after `range.after`, and returns the range that is still
+    /// missing. With no page, every reader is marked as behind instead.
     pub fn finish_backfill(
         &self,
         tenant: TenantKey,
@@ -165,8 +166,8 @@ impl Fanout {
         readers.backfill_through.map(|through| MissedRange { after: readers.head, through })
     }
 
-    /// Notes that the log has reached `head`. If that is news, the entries up to there are read
-    /// once for all the tenant's readers.
+    /// Records that the log has reached `head`, and queues a backfill if readers have missed
+    /// entries.
     fn observe_head(&self, readers: &mut TenantReaders, head: Position) {
         if head <= readers.head {
             return;
@@ -186,7 +187,7 @@ impl Fanout {
 }
 
 impl TenantReaders {
-    /// Moves on to `head` without the entries before it.
+    /// Jumps to `head` without delivering the entries before it, and marks every reader as behind.
     fn skip_to(&mut self, head: Position) {
         if head > self.head {
             self.head = head;
@@ -194,7 +195,7 @@ impl TenantReaders {
         }
     }
 
-    /// No entry may lie between the head and this one.
+    /// `entry` must directly follow the head, or precede it.
     fn deliver(&mut self, entry: &Arc<Entry>) {
         if entry.position <= self.head {
             return;

@@ -1,4 +1,5 @@
-//! Where readers of the log start, and the one way by which they read the store.
+//! The entry point for readers of the event log. It creates tails, limits concurrent reads of the
+//! store, and fetches the entries whose notifications never arrived.
 
 mod buffer;
 pub(crate) mod event_tail;
@@ -20,20 +21,21 @@ use throughline_store::{
 use self::fanout::{Fanout, MissedRange};
 use crate::Tail;
 
-/// The longest that a lost hint can delay a reader.
+/// The longest that a lost notification can delay a reader.
 const HEAD_POLL: Duration = Duration::from_secs(1);
 
 pub(crate) const PAGE_ENTRIES: usize = 256;
 
-/// A page's size is known only once it is read, so the reads under way are few. The readers of one
-/// stream get three of these turns, and a tenant four.
+/// The limit on concurrent reads. It is low because a page's size is unknown until it has been
+/// read. The pool's fairness rules give one stream up to three slots, and one tenant four.
 const READ_SLOTS: usize = 5;
-/// What a turn counts as, so that the pool's fractions come out fine enough.
+/// A slot's weight in the pool. It is large so that the pool's integer fractions are precise.
 const SLOT_WEIGHT: usize = 1024;
-/// A tenant's streams share turns in this many groups, which keeps the pool's queue short.
+/// A tenant's streams are hashed into this many groups, which keeps the pool's queue short.
 const READ_GROUPS: i64 = 16;
 
-/// Past this many full pages in a row, readers are better off reading only their own streams.
+/// A backfill gives up after this many full pages in a row. Each reader then reads only its own
+/// streams, which is cheaper.
 const MAX_BACKFILL_PAGES: usize = 8;
 
 #[derive(Clone)]
@@ -44,7 +46,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Starts to listen to the world's store.
+    /// Registers as the store's listener, and starts the feed's background tasks.
     pub fn start(world: &World) -> Self {
         let feed = Self {
             fanout: Arc::new(Fanout::new(world.budget.entry_buffer_bytes)),
@@ -70,7 +72,7 @@ impl Feed {
     }
 
     /// Yields every entry that the run commits after this call, and perhaps earlier ones too.
-    /// Unlike [`Feed::tail`], it reads the store only if a hint is lost.
+    /// Unlike [`Feed::tail`], it reads the store only if a notification is lost.
     pub fn watch_run(&self, tenant: &Tenant, run_key: i64) -> Tail {
         let mut tail = self.tail(tenant, vec![Stream::Run(run_key)], Position::START);
         tail.behind = false;
@@ -94,7 +96,8 @@ impl Feed {
         Ok(entry.and_then(|entry| HeldEvent::all_of(&entry).find(|event| event.get().id() == id)))
     }
 
-    /// The store's `read`, in its turn. The caller must not wait for long while it holds the page.
+    /// Reads a page of the log once a read slot is free. No memory permit covers the page, so the
+    /// caller must not hold it across a long wait.
     pub async fn read(
         &self,
         tenant: &Tenant,
@@ -106,7 +109,7 @@ impl Feed {
         self.store.read(tenant, streams, after, limit).await
     }
 
-    /// The same for the store's `run_log`.
+    /// Like [`Feed::read`], for one run's own log.
     pub async fn run_log(
         &self,
         tenant: &Tenant,
@@ -148,7 +151,7 @@ impl Feed {
         }
     }
 
-    /// Reads, once for all of a tenant's readers, the entries that came without a hint.
+    /// Reads the entries that came without a notification, once for all of the tenant's readers.
     async fn backfill(self, tenant: Tenant, first: MissedRange) {
         let (mut missing, mut full_pages) = (Some(first), 0);
         while let Some(range) = missing {

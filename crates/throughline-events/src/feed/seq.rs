@@ -1,5 +1,5 @@
-//! One entity's events by `seq`, which counts them from 0. A reader gets every number in turn, or
-//! is told which ones retention has taken.
+//! Reads one entity's events by `seq`, their sequence number from 0. A reader gets every number in
+//! order, or an error that says which ones retention has pruned.
 
 use std::sync::Arc;
 
@@ -29,16 +29,16 @@ pub enum SeqError {
     Store(#[from] StoreError),
 }
 
-/// Follows a source's events, whoever may see them.
+/// Follows a source's events. The caller must check visibility.
 pub struct SeqReader {
     store: Arc<dyn Store>,
     source: Source,
     events: EventTail,
-    /// Read from `events`, and not yet passed.
+    /// Read from `events`, and not yet consumed.
     ahead: Vec<HeldEvent>,
     next_seq: i64,
-    /// The source is known to have had this many events. A reader who runs out sooner has missed
-    /// some.
+    /// The source has had at least this many events. A reader that reaches the end sooner has a
+    /// gap.
     known_events: i64,
 }
 
@@ -78,8 +78,8 @@ impl SeqReader {
         self.next_seq
     }
 
-    /// The next events, left in place, or none if the reader has caught up or waits for room. A
-    /// permit covers them until the next call.
+    /// The next events, without consuming them. Empty if the reader has caught up or waits for a
+    /// permit. A permit covers the events until the next call.
     pub async fn peek(&mut self) -> Result<Vec<HeldEvent>, SeqError> {
         self.read_ahead().await?;
         if self.ahead.is_empty() && self.events.tail.is_waiting() {
@@ -94,7 +94,7 @@ impl SeqReader {
         Ok(contiguous.map(|(held, _)| held.clone()).collect())
     }
 
-    /// Passes events that [`SeqReader::peek`] gave.
+    /// Consumes events that [`SeqReader::peek`] returned.
     pub fn advance(&mut self, passed: &[HeldEvent]) {
         self.next_seq = passed.last().map_or(self.next_seq, |held| seq_of(held) + 1);
         self.ahead.retain(|held| seq_of(held) >= self.next_seq);
@@ -113,7 +113,7 @@ impl SeqReader {
         let size = |held: &HeldEvent| held.get().line.payload.len();
         let mut bytes: usize = self.ahead.iter().map(size).sum();
         while self.ahead.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
-            // To go on to the next entry would give back the permit for this one.
+            // Moving to the next entry would release the permit that covers this one.
             if !self.ahead.is_empty()
                 && self.events.tail.has_permit()
                 && self.events.left_in_entry() == 0
@@ -127,7 +127,7 @@ impl SeqReader {
                     self.ahead.push(held);
                 }
                 Ok(None) => break,
-                // The numbers will show what is missing, even if no event is left.
+                // Refresh the count, so that `peek` finds the gap even if no event is left.
                 Err(TailError::Overtaken) => {
                     let Source { feed, entity } = &self.source;
                     self.known_events = self.store.next_seq(feed, entity.key).await?;

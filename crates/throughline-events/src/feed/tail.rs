@@ -1,5 +1,5 @@
-//! The one way to follow the log. Replay and live are the same loop over one cursor, so there is no
-//! seam between them at which an entry could be lost or repeated.
+//! A cursor that follows the log. Replay and live reading are the same loop, so there is no switch
+//! between them at which an entry could be lost or repeated.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,12 +13,12 @@ use super::PAGE_ENTRIES;
 use super::fanout::Mailbox;
 use crate::Feed;
 
-/// Pages double from this while the reader gets through them before the cache drops them.
+/// The page size starts here, and doubles while the reader consumes pages before they are evicted.
 const FIRST_PAGE_ENTRIES: usize = 16;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum TailError {
-    /// Retention took events that the reader had not reached. The tail can go on after them.
+    /// Retention pruned events that the reader had not reached. The tail can continue after them.
     #[error("events were pruned before they were read")]
     Overtaken,
     #[error(transparent)]
@@ -40,20 +40,20 @@ pub struct Tail {
     feed: Feed,
     tenant: Tenant,
     streams: Vec<Stream>,
-    /// Set if it reads a run's own log, from this event.
+    /// Set if the tail reads a run's own log: the run, and the sequence number to start from.
     pub(crate) run: Option<Box<(RunId, u32)>>,
     reader_id: u64,
     mailbox: Arc<Mailbox>,
     cursor: Position,
     pub(crate) behind: bool,
-    /// What is left of the latest mail or page.
+    /// The unconsumed entries of the latest batch, which came from the mailbox or the store.
     ahead: VecDeque<Weak<Entry>>,
     /// How many times `ahead` has been filled.
     batches: u64,
     page_entries: usize,
-    /// How many entries it has passed since `ahead` was filled.
+    /// How many entries of the latest batch have been consumed.
     passed: usize,
-    /// The latest page, if the tail keeps that itself.
+    /// A scanning tail owns its latest page here, instead of leaving it to the shared buffer.
     scanned: Option<Vec<Arc<Entry>>>,
     meter: Option<Meter>,
 }
@@ -61,7 +61,7 @@ pub struct Tail {
 struct Meter {
     waiter: PermitWaiter,
     share: Share,
-    /// For the entry that the reader was last given.
+    /// Covers the entry that the reader was last given.
     permit: Option<Permit>,
 }
 
@@ -86,27 +86,28 @@ impl Tail {
         }
     }
 
-    /// For a reader that waits on a client. It is given one entry at a time, and a large one only
-    /// with a permit for the entry and a rendering of it, which lasts until it asks for the next.
+    /// Puts the tail under the memory budget, for a reader that writes to a client which may be
+    /// slow. It then yields one entry at a time. A large entry first needs a permit for itself and
+    /// its rendering, which is held until the reader asks for the next.
     pub fn metered(mut self, pool: &Pool, share: Share) -> Self {
         self.meter = Some(Meter { waiter: PermitWaiter::new(pool), share, permit: None });
         self
     }
 
-    /// For a reader that waits for a run's end. It may be spared the entries before that.
+    /// For a reader that wants only a run's terminal event. Earlier entries may be skipped.
     pub fn terminal_only(self) -> Self {
         self.mailbox.terminal_only.store(true, Relaxed);
         self
     }
 
-    /// For a reader that waits on nothing but the store. It reads this many entries at a time, and
-    /// keeps them itself.
+    /// Makes this a scanning tail, which reads this many entries at a time and owns them. Only for
+    /// a reader that never waits on a client.
     pub(crate) fn set_scan_size(&mut self, entries: usize) {
         self.page_entries = entries;
         self.scanned.get_or_insert_default();
     }
 
-    /// Waits for at least one entry. Nothing is lost if this fails or is dropped.
+    /// Waits for at least one entry. Cancel-safe: no entry is lost if this fails or is dropped.
     pub async fn next(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
         loop {
             let entries = self.ready().await?;
@@ -117,7 +118,7 @@ impl Tail {
         }
     }
 
-    /// Waits until [`Tail::ready`] may have something, or has a permit to give back.
+    /// Waits until [`Tail::ready`] may return entries, or has a permit to release.
     pub async fn readable(&self) {
         match &self.meter {
             Some(meter) if meter.waiter.is_waiting() => meter.waiter.granted().await,
@@ -132,7 +133,8 @@ impl Tail {
         }
     }
 
-    /// The next entries, or none if the reader has caught up or [waits](Tail::is_waiting).
+    /// The next entries. Empty if the reader has caught up or [waits for a
+    /// permit](Tail::is_waiting).
     pub async fn ready(&mut self) -> Result<Vec<Arc<Entry>>, TailError> {
         let (mut entries, mut next) = (Vec::new(), self.peek().await?);
         while let Some(entry) = next {
@@ -143,7 +145,7 @@ impl Tail {
         Ok(entries)
     }
 
-    /// Whether there is a next entry, for which there is no room yet.
+    /// Whether the next entry is waiting for a memory permit.
     pub fn is_waiting(&self) -> bool {
         self.meter.as_ref().is_some_and(|meter| meter.waiter.is_waiting())
     }
@@ -160,7 +162,7 @@ impl Tail {
         self.batches
     }
 
-    /// The next entry, left in place.
+    /// The next entry, without consuming it.
     pub(crate) async fn peek(&mut self) -> Result<Option<Arc<Entry>>, TailError> {
         if let Some(meter) = &mut self.meter {
             meter.permit = None;
@@ -179,7 +181,7 @@ impl Tail {
         Ok(entry.filter(|_| permit.is_some()))
     }
 
-    /// Passes the entry that [`Tail::peek`] gave.
+    /// Consumes the entry that [`Tail::peek`] returned.
     pub(crate) fn advance(&mut self, position: Position) {
         self.ahead.pop_front();
         (self.cursor, self.passed) = (position, self.passed + 1);
@@ -197,10 +199,11 @@ impl Tail {
         if entry.is_some() || !self.behind {
             return Ok(entry);
         }
-        // Boxed, or every reader would carry and copy the room that a read needs.
+        // Boxed, so that the read's large future does not enlarge every reader's.
         let entries = Box::pin(self.read()).await?;
         self.refill(entries.iter().map(Arc::downgrade).collect());
-        // Taken first, so that a reader gets on however soon the cache drops the page.
+        // Take the first entry now, so that the reader progresses even if the page is evicted at
+        // once.
         let entry = self.front();
         match &mut self.scanned {
             Some(scanned) => *scanned = entries,
@@ -219,7 +222,8 @@ impl Tail {
         self.scanned.iter_mut().for_each(Vec::clear);
     }
 
-    /// The first new entry that lies ahead. If the cache has dropped it, the reader is behind.
+    /// The first entry above the cursor. If the buffer has evicted it, the tail is marked as
+    /// behind.
     fn front(&mut self) -> Option<Arc<Entry>> {
         loop {
             match self.ahead.front()?.upgrade() {

@@ -10,7 +10,7 @@ use super::field::Field;
 
 const MAX_PATTERNS: usize = 100;
 
-/// What a claimant may read.
+/// What a requester may read.
 #[derive(Clone, Debug)]
 pub struct Access {
     /// The best tier held: one with `*`, else the earned one with most patterns, else the default.

@@ -32,7 +32,7 @@ impl fmt::Display for RequiredCredential {
     }
 }
 
-/// A credential that a configured issuer signed, and that the claimant may present.
+/// A credential that a configured issuer signed, and that the requester may present.
 pub(super) struct Credential {
     pub issuer: String,
     types: Vec<String>,

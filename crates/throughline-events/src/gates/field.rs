@@ -1,4 +1,4 @@
-//! A place in a gate's configuration. Every error from here starts with its path.
+//! A value in a gate's configuration, with its path. Every error starts with that path.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;

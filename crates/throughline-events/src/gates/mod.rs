@@ -70,9 +70,9 @@ impl Gates {
         config::parse(config)
     }
 
-    /// With no `tier`, the union of every tier that the claimant meets, which is never an error.
-    /// With one, that tier and the default tier; if it is unmet, `fallback_behavior` decides. An
-    /// unknown tier is always denied.
+    /// The access that the requester has. With no `tier`, it is the union of every tier that they
+    /// meet, and never an error. With one, it is that tier and the default tier; if the tier is
+    /// unmet, `fallback_behavior` decides. An unknown tier is always denied.
     pub fn admit(
         &self,
         requester: &Requester,
@@ -97,8 +97,8 @@ impl Gates {
         Ok(self.access(std::slice::from_ref(tier), &proofs, now))
     }
 
-    /// Why `resource`, such as `profile.read`, is closed to the claimant, or nothing if it is
-    /// open. The denial names the tier that the claimant is nearest to meeting.
+    /// Why `resource`, such as `profile.read`, is closed to the requester, or nothing if it is
+    /// open. The denial names the tier that the requester is nearest to meeting.
     pub fn deny(&self, requester: &Requester, resource: &str, now: Timestamp) -> Option<Denial> {
         if self.default.grant.covers(resource) {
             return None;

@@ -1,4 +1,4 @@
-//! What a caller presents, and what of it turns out to be true.
+//! Parses and verifies the proofs that a caller presents to a gate.
 
 use throughline_json::{Value, kind, storable_size, to_text};
 use throughline_protocol::Timestamp;
@@ -37,7 +37,7 @@ pub fn parse_proofs(value: Value) -> Result<Vec<Value>, String> {
     }
 }
 
-/// A claimant's proofs, each verified once for all tiers and all times.
+/// A requester's proofs, each verified once for all tiers and all times.
 pub(super) struct VerifiedProofs<'a> {
     pub did: Option<&'a str>,
     pub credentials: Vec<Credential>,
@@ -62,8 +62,8 @@ impl<'a> VerifiedProofs<'a> {
         self.credentials.iter().flat_map(|held| [held.start, held.end])
     }
 
-    /// What is wrong with the credential that came nearest to an unmet requirement, if any was
-    /// sent. It completes a sentence whose subject is that credential.
+    /// Why the closest credential fails a requirement, if any was sent. The text completes a
+    /// sentence whose subject is that credential.
     pub fn unmet_reason(&self, required: &RequiredCredential, now: Timestamp) -> Option<String> {
         if let Some(held) = self.credentials.iter().find(|held| held.is(required)) {
             return Some(match now < held.end {

@@ -129,7 +129,7 @@ impl Requirement {
         }
     }
 
-    /// What the claimant lacks, as a noun phrase. It names no member of an allowlist.
+    /// What the requester lacks, as a noun phrase. It names no member of an allowlist.
     pub fn lack(&self, proofs: &VerifiedProofs, now: Timestamp) -> String {
         let list = |parts: &[Self], joint| {
             let unmet = parts.iter().filter(|part| !part.is_met(proofs, now));

@@ -1,4 +1,4 @@
-//! Past events. A cursor either resumes exactly, or is refused as gone.
+//! Pages through past events. A cursor either resumes exactly, or is refused as gone.
 
 mod newest_first;
 
@@ -43,8 +43,8 @@ pub enum HistoryError {
 }
 
 impl History<'_> {
-    /// Passes up to `limit` events to `emit`, and returns the cursor of the next page if there is
-    /// a further event. A page for whose growth there is no room ends early, with a cursor.
+    /// Passes up to `limit` events to `emit`, and returns the cursor of the next page if there are
+    /// more. If the memory budget cannot cover a longer page, it ends early with a cursor.
     pub async fn page(
         &mut self,
         range: Range<'_>,
@@ -65,7 +65,7 @@ impl History<'_> {
         let (pool, share) =
             (&self.world.budget.responses, Share::named(self.selection.feed.key, "history"));
         let cursor = loop {
-            // What the page still lacks, and one more to tell whether it is the last.
+            // Read enough to fill the page, and one more to learn whether it is the last.
             events.tail.set_scan_size((limit - count).saturating_add(1).clamp(32, READ_ENTRIES));
             let must_read = events.is_drained();
             if must_read && bytes > SMALL_RESPONSE_BYTES {
@@ -84,7 +84,7 @@ impl History<'_> {
                 Ok(Some(held)) => held,
                 Ok(None) => break None,
                 Err(TailError::Store(error)) => return Err(error.into()),
-                // The page so far is whole, and the next one will say what happened.
+                // The page so far has no gap. The request for the next page will report this one.
                 Err(TailError::Overtaken) if last.is_some() => break last,
                 Err(TailError::Overtaken) => match range.since {
                     Some(cursor) => return Err(self.gone(cursor).await),
@@ -102,8 +102,9 @@ impl History<'_> {
         Ok(cursor)
     }
 
-    /// Where a reader who has seen this event goes on. The newest pruned event will do too, since
-    /// nothing after it is missing, so a quiet source does not strand its readers.
+    /// The position after which a reader who has seen the event `cursor` resumes. The newest pruned
+    /// event is accepted too, since nothing after it is missing. Otherwise readers of a quiet
+    /// source would lose their cursors.
     pub async fn resume_point(&mut self, cursor: &str) -> Result<Position, HistoryError> {
         let found = self.position_of(cursor).await;
         if let (Err(HistoryError::Gone { .. }), Some(id)) = (&found, EventId::parse(cursor)) {
@@ -115,7 +116,7 @@ impl History<'_> {
         found
     }
 
-    /// Any retained event that the viewer sees will do, whichever entity it came from.
+    /// Accepts any retained event that the viewer may see, whichever entity it came from.
     async fn position_of(&mut self, cursor: &str) -> Result<Position, HistoryError> {
         let feed = &self.selection.feed;
         if let Some(id) = EventId::parse(cursor)

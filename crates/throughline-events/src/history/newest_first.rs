@@ -1,4 +1,5 @@
-//! History from its newest end, for people. Programs read forwards, where no event can be missed.
+//! Pages through history newest first, for the console. Programs read forwards, where no event can
+//! be missed.
 
 use std::sync::Arc;
 
@@ -11,8 +12,9 @@ use super::History;
 const ENTRIES_PER_EVENT: usize = 2;
 
 impl History<'_> {
-    /// Passes up to `limit` events below `before` to `emit`, newest first, and returns where to go
-    /// on if there may be more. Events that the viewer does not see can leave a page short.
+    /// Passes up to `limit` events below `before` to `emit`, newest first, and returns the next
+    /// page's `before` if there may be more. Events that the viewer may not see can leave a page
+    /// short.
     pub async fn recent(
         &mut self,
         before: Position,
@@ -36,7 +38,7 @@ impl History<'_> {
         for position in positions {
             let page = self.feed.read(feed, &[Stream::Tenant], position.previous(), 1).await?;
             let entry = page.entries.into_iter().find(|entry| entry.position == position);
-            // It has left the feed, and so has everything below it.
+            // This entry has been pruned, and so has every older one.
             let Some(entry) = entry.map(Arc::new) else { return Ok(None) };
             for held in Vec::from_iter(HeldEvent::all_of(&entry)).iter().rev() {
                 let event = held.get();

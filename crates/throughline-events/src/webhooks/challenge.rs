@@ -1,5 +1,5 @@
-//! Asks an endpoint whether it wants webhooks, so that nobody can aim them at a stranger.
-//! An error says why the endpoint failed, and never repeats what it answered.
+//! Verifies that an endpoint wants webhooks, so that nobody can aim them at a third party. An error
+//! says why the endpoint failed, and never quotes its response.
 
 use std::time::Duration;
 

@@ -1,11 +1,11 @@
-//! How far behind the lanes of this process are.
+//! How far behind this process's delivery workers are, for metrics.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64};
 
 use throughline_protocol::{Position, Timestamp};
 
-/// What a lane says of itself after each of its turns.
+/// Updated by a worker on each pass of its loop.
 #[derive(Default)]
 pub(super) struct LagGauge {
     /// The position of its oldest undelivered event, or 0.
@@ -24,7 +24,7 @@ impl LagGauge {
 pub struct DeliveryLag {
     pub workers: usize,
     pub paused: usize,
-    /// When the oldest event came that an active subscription still waits for.
+    /// The time of the oldest event that an active subscription has yet to receive.
     pub oldest: Option<Timestamp>,
 }
 

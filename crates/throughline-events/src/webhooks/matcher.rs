@@ -11,7 +11,7 @@ use throughline_store::{Entity, Event, Gap, GapReason, StoreError, Stream, Tenan
 use super::{Filter, Subscription};
 use crate::{AccessDenied, AsCloudEvent, Viewer, eep_type};
 
-/// How many runs a sieve remembers the tags of.
+/// How many runs a matcher caches the result of the tag check for.
 const CACHED_RUNS: usize = 4096;
 
 /// What a subscription selects, in the terms of its protocol.
@@ -24,7 +24,7 @@ pub enum Selector {
     },
     OpenWop {
         events: Vec<String>,
-        /// If there are any, a run must share one.
+        /// If not empty, the run must have one of these tags.
         tags: Vec<String>,
         /// Whether deliveries carry the Standard Webhooks headers too.
         standard_headers: bool,
@@ -38,14 +38,14 @@ pub struct SubscriptionMatcher {
     feed: Tenant,
     source: Option<Entity>,
     selector: Selector,
-    /// Where the subscription stood, unless nothing is ever sent to it.
+    /// The subscription's cursor. `None` if it has no endpoint, and so can miss nothing.
     cursor: Option<Position>,
-    /// Whether each run shares a tag.
+    /// By run key, whether the run has one of the selector's tags.
     tagged: BTreeMap<i64, bool>,
 }
 
 impl SubscriptionMatcher {
-    /// It passes nothing until [`SubscriptionMatcher::check_owner`] has been called.
+    /// The matcher passes no event until [`SubscriptionMatcher::check_owner`] has been called.
     pub fn new(world: &World, subscription: &Subscription) -> Result<Self, StoreError> {
         let Subscription { row, config } = subscription;
         let proofs = config.proofs.as_ref().map(|proofs| proofs.open(&world.vault)).transpose()?;
@@ -66,7 +66,7 @@ impl SubscriptionMatcher {
         })
     }
 
-    /// Reads what the owner may see as of now, and says why if that is nothing.
+    /// Reloads the owner's keys and access. Returns why the owner may see nothing, if that is so.
     pub async fn check_owner(&mut self) -> Result<Option<AccessDenied>, StoreError> {
         self.viewer.refresh_keys().await?;
         self.viewer.check_access(&self.feed, self.source.as_ref()).await
@@ -76,7 +76,8 @@ impl SubscriptionMatcher {
         Ok(self.selects(event).await? && self.viewer.sees(&self.feed, event).await?)
     }
 
-    /// An erased event has lost what a filter or a tag would go by, and is better sent than dropped.
+    /// Whether the selector matches the event, regardless of visibility. An erased event has lost
+    /// the data that filters and tags test, and passes them, since it is better sent than dropped.
     pub(super) async fn selects(&mut self, event: &Event<'_>) -> Result<bool, StoreError> {
         let entry = event.entry;
         if self.source.as_ref().is_some_and(|source| source.key != entry.source.key) {
@@ -126,8 +127,8 @@ impl SubscriptionMatcher {
     }
 }
 
-/// The tags are in a run's first record in the feed, which for a fork is a private one. If that is
-/// gone, an event is better sent than dropped.
+/// Whether the run has one of `tags`. A run's tags are in its first record in the feed. If that has
+/// been pruned this returns true, since an event is better sent than dropped.
 async fn shares_a_tag(
     world: &World,
     feed: &Tenant,
@@ -146,9 +147,11 @@ async fn shares_a_tag(
     Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))
 }
 
+/// Counts the events that a subscription will miss into one [`Gap`].
 pub struct GapCounter {
     matcher: SubscriptionMatcher,
-    /// An owner who is shut out now may be let in again, and must then learn what was lost.
+    /// If the owner is denied now, visibility is ignored: they may regain access, and must then
+    /// learn what they lost.
     is_denied: bool,
     reason: GapReason,
     pub gap: Option<Gap>,

@@ -1,7 +1,11 @@
-//! Subscriptions of both protocols, and the lanes that deliver to them.
+//! Webhook subscriptions of both protocols, and their delivery.
 //!
-//! Delivery is at least once. Each matching event is delivered, or ends in the delivery log as
-//! undeliverable, or is counted in a gap.
+//! A subscription is a cursor into the feed, plus a row for each delivery that awaits a retry.
+//! [`Webhooks`] runs one worker task for each. The worker tails the feed, asks the
+//! [`SubscriptionMatcher`] which events qualify, sends those, and stores its progress.
+//!
+//! Delivery is at least once. Each matching event is delivered, or is logged as undeliverable, or
+//! is counted in a gap.
 
 pub mod challenge;
 mod filter;
@@ -39,7 +43,7 @@ pub use self::unsent::Unsent;
 use crate::feed::PAGE_ENTRIES;
 use crate::{Feed, TailError};
 
-/// How many lanes are opened at a time.
+/// How many subscriptions are read or claimed at a time.
 const PAGE: usize = 256;
 
 pub struct Webhooks {
@@ -53,12 +57,12 @@ pub struct Webhooks {
 }
 
 struct WorkerHandle {
-    /// Tells the lane that its subscription has changed.
+    /// Tells the worker that its subscription has changed.
     changes: watch::Sender<()>,
     gauge: Arc<LagGauge>,
 }
 
-/// What commits together with a subscription's new terms.
+/// What commits atomically with a subscription's new configuration.
 #[derive(Debug, Default)]
 pub struct SaveExtras {
     pub notice: Option<NewEvent>,
@@ -67,8 +71,8 @@ pub struct SaveExtras {
 }
 
 impl Webhooks {
-    /// Starts a lane for each subscription that has not ended, or in a cluster for each that it can
-    /// claim.
+    /// Starts a worker for each subscription that has not ended. In a cluster, it starts one for
+    /// each subscription that this node can claim.
     pub fn start(world: &World, feed: &Feed, schedule: Vec<Duration>) -> Arc<Self> {
         let webhooks = Arc::new(Self {
             world: world.clone(),
@@ -94,7 +98,8 @@ impl Webhooks {
         self.world.store.subscription(tenant, id).await?.map(Subscription::from_row).transpose()
     }
 
-    /// Writes the subscription's terms, unless they have changed since it was read.
+    /// Stores the subscription's configuration. Fails with a conflict if that has changed since it
+    /// was read.
     pub async fn save(
         self: &Arc<Self>,
         subscription: &Subscription,
@@ -106,7 +111,7 @@ impl Webhooks {
         self.commit(subscription, write, idempotency_record).await
     }
 
-    /// Commits a change that the subscription's lane must know of. Once this returns, the lane
+    /// Commits a change to a subscription, and notifies its worker. Once this returns, the worker
     /// starts no attempt before it has read the change.
     pub async fn commit(
         self: &Arc<Self>,
@@ -140,7 +145,7 @@ impl Webhooks {
             match events.ready().await {
                 Ok(Some(held)) if held.position() <= end => gap_counter.add(&held.get()).await?,
                 Ok(_) => break,
-                // Those are in a gap already.
+                // Retention has already recorded the pruned events as a gap.
                 Err(TailError::Overtaken) => {}
                 Err(TailError::Store(error)) => return Err(error),
             }
@@ -149,7 +154,8 @@ impl Webhooks {
         Ok(gap_counter.gap)
     }
 
-    /// Has each lane read again the events that it has read ahead, before it sends one of a run.
+    /// Call this after erasing a run. Workers then read their buffered run events again before they
+    /// send them.
     pub fn note_erasure(&self) {
         self.erasures.fetch_add(1, Ordering::SeqCst);
     }
@@ -174,7 +180,7 @@ impl Webhooks {
         workers.entry(id).or_insert_with(open).changes.send_replace(());
     }
 
-    /// A nudge that comes while the lane is closing opens it again.
+    /// Runs a worker, and restarts it if a notification arrived while it was exiting.
     async fn supervise_worker(
         self: Arc<Self>,
         tenant: Tenant,
@@ -199,7 +205,7 @@ impl Webhooks {
                 Signal::Subscription(tenant, id) => self.notify_worker(&tenant, id),
                 Signal::Everything => Arc::clone(&self).start_workers().await,
                 Signal::LookForWork => {
-                    // The next heartbeat brings another try.
+                    // If this fails, the next heartbeat tries again.
                     let _ = self.claim_subscriptions().await;
                 }
                 Signal::Run(..) => {}
@@ -219,7 +225,7 @@ impl Webhooks {
         Ok(())
     }
 
-    /// A lane that another node holds closes again at once.
+    /// Starts a worker for every live subscription. One that another node owns exits at once.
     async fn start_workers(self: Arc<Self>) {
         let (mut after, mut backoff) = (0, Backoff::default());
         loop {

@@ -1,14 +1,15 @@
-//! How long the attempts at one delivery take.
+//! The timing of delivery attempts: their timeout, and the jitter on retry delays.
 
 use std::time::Duration;
 
 /// Both protocols give an endpoint this long to answer.
 pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The most that a wait is drawn out, so that retries which failed together do not return together.
+/// The most that jitter adds to a delay, so that deliveries which failed together do not retry
+/// together.
 const JITTER_PERMILLE: u32 = 100;
 
-/// What the host may need around each attempt, to record one and to find the next.
+/// An allowance for recording one attempt and finding the next.
 const OVERHEAD: Duration = Duration::from_secs(2);
 
 pub(super) fn with_jitter(wait: Duration, random: u64) -> Duration {

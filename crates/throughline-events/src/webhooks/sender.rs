@@ -1,4 +1,5 @@
-//! One attempt: renders an event in its subscription's protocol, signs it, and sends it.
+//! Makes one delivery attempt: renders an event in its subscription's protocol, signs it, and sends
+//! it.
 
 use std::fmt::{Display, Write as _};
 use std::time::Duration;
@@ -22,13 +23,13 @@ use super::{Selector, Subscription};
 use crate::envelope::run_of;
 use crate::{AsCloudEvent, AsRunEvent};
 
-/// A reply's body is read only so that its connection can be used again, or to find a challenge.
+/// A response body is read only to let the connection be reused, or to check a challenge.
 const BODY_BYTES: usize = 16 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(super) struct EndpointResponse {
     pub status: StatusCode,
-    /// Nothing if it was too long or too slow, or broke off.
+    /// `None` if the body was too long or too slow, or was cut off.
     pub body: Option<Vec<u8>>,
 }
 
@@ -44,7 +45,7 @@ pub(super) struct WebhookSender {
 }
 
 impl WebhookSender {
-    /// Nothing for a subscription that has ended or has no endpoint.
+    /// `None` for a subscription that has ended or has no endpoint.
     pub fn of(world: &World, subscription: &Subscription) -> Result<Option<Self>, StoreError> {
         let config = &subscription.config;
         let Some((url, secrets)) = config.url.clone().zip(config.secrets.as_ref()) else {
@@ -64,7 +65,8 @@ impl WebhookSender {
         }))
     }
 
-    /// Renders the event at once. The future gives the response's status, or why none came.
+    /// Renders the event before it returns, so that the caller can drop the log entry. The future
+    /// yields the response's status, or why none came.
     pub fn deliver<'a>(
         &'a self,
         event: Event<'_>,
@@ -156,7 +158,7 @@ impl WebhookSender {
     }
 }
 
-/// A text that grew as it was written would take twice a large payload's room.
+/// Preallocates, because growing the string could take twice the memory of a large payload.
 fn rendered(event: Event, envelope: impl Display) -> String {
     const ENVELOPE_BYTES: usize = 768;
     let mut text = String::with_capacity(event.line.payload.len() + ENVELOPE_BYTES);
@@ -179,7 +181,7 @@ pub(super) fn get(url: Url) -> Request {
     Request { method: Method::GET, url, headers, body, body_limit: BODY_BYTES, body_patience: None }
 }
 
-/// Every header's value is an id, a number or a signature, and so fit for a header.
+/// Each header value is an id, a number or a signature, so none is invalid and skipped.
 pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
     let mut request = Request { method: Method::POST, body: body.into(), ..get(url.clone()) };
     request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
@@ -191,7 +193,7 @@ pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
     request
 }
 
-/// The status is the answer, whatever then becomes of the body.
+/// Sends a request. The status decides the attempt, even if the body then fails to arrive.
 pub(super) async fn send(
     egress: &dyn Egress,
     request: Request,

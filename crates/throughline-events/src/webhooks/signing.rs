@@ -1,4 +1,4 @@
-//! Webhook secrets, and the signatures that they make over the very bytes that are sent.
+//! Webhook secrets and signatures. A signature covers the exact bytes that are sent.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub fn standard_key(secret: &str) -> Option<Vec<u8>> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Secrets {
     current: Sealed,
-    /// With the end of its overlap.
+    /// The secret before the last rotation, and when it stops signing.
     previous: Option<(Sealed, Timestamp)>,
 }
 
@@ -85,7 +85,7 @@ impl Signer {
         Self { current: secret.to_owned(), previous: None }
     }
 
-    /// The headers of an event's delivery over EEP, but for its media type.
+    /// The headers of an EEP delivery, except `Content-Type`.
     pub fn eep_headers(&self, id: EventId, time: Timestamp, body: &[u8]) -> Headers {
         let message = Message { id: &format!("msg_{id}"), time, body };
         let mut headers = standard_headers(message, self.eep(message));
@@ -107,7 +107,7 @@ impl Signer {
         keys.map(|key| message.token(&key)).collect::<Vec<_>>().join(" ")
     }
 
-    /// The header has room for one signature, which keeps to the old secret during an overlap.
+    /// OpenWOP's header holds one signature, so during an overlap it uses the old secret.
     pub(super) fn openwop(&self, message: Message) -> String {
         let secret = self.live(message.time).last().unwrap_or(&self.current);
         let mac =
@@ -115,7 +115,7 @@ impl Signer {
         format!("sha256={}", HEXLOWER.encode(&mac))
     }
 
-    /// Newest first.
+    /// The secrets that sign at `now`, newest first.
     fn live(&self, now: Timestamp) -> impl Iterator<Item = &str> {
         let previous = self.previous.iter().filter(move |(_, until)| now < *until);
         [self.current.as_str()].into_iter().chain(previous.map(|(secret, _)| secret.as_str()))

@@ -1,4 +1,4 @@
-//! What a subscription asks for, and the states that it passes through.
+//! A subscription's configuration and its states.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub struct Subscription {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SubscriptionConfig {
     pub selector: Selector,
-    /// Nothing if the subscriber reads the stream instead.
+    /// `None` if the subscriber reads the stream instead.
     pub url: Option<Url>,
     pub status: Status,
     /// Why the host, and not the subscriber, paused or rejected it.
@@ -46,8 +46,8 @@ pub struct SubscriptionConfig {
     pub ordered: bool,
     /// The most requests a second.
     pub rate_limit: Option<u32>,
-    /// These two are how a request resets the count of failures and moves the cursor, both of which
-    /// only the lane writes.
+    /// Only the worker writes the failure count and the cursor. A request resets the count by
+    /// incrementing `resumes`, and moves the cursor by setting `skip_to`.
     pub resumes: u32,
     pub skip_to: Position,
 }
@@ -81,7 +81,7 @@ wire_enum! {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Lease {
     pub expires_at: Timestamp,
-    /// When to tell the subscriber that it is running out; nothing once that is done.
+    /// When to warn the subscriber of the expiry. `None` once that is done.
     pub warn_at: Option<Timestamp>,
 }
 
@@ -182,7 +182,8 @@ impl Subscription {
         if self.row.lane.resumes == self.config.resumes { self.row.lane.failures } else { 0 }
     }
 
-    /// `action` completes "cannot be".
+    /// Refuses unless the status is one of `allowed`. `action` is a past participle for the
+    /// message, such as "paused".
     pub fn require(&self, allowed: &[Status], action: &str) -> Result<(), ApiError> {
         let status = self.config.status;
         if allowed.contains(&status) {
@@ -207,7 +208,8 @@ impl Subscription {
         (self.config.secrets, self.config.proofs) = (None, None);
     }
 
-    /// Nothing for an OpenWOP webhook, which has no entity to publish on.
+    /// The event that announces `notice`. `None` for an OpenWOP webhook, which has no entity to
+    /// publish on.
     pub fn notice(&self, notice: Notice, random: &Random) -> Option<NewEvent> {
         let Self { row, config } = self;
         let mut data = json!({"subscription_id": row.id});

@@ -1,4 +1,5 @@
-//! What a subscription has yet to be sent. A backlog is only a cursor, so it must be counted.
+//! Counts the events that a subscription has yet to receive. Only a cursor is stored, so this scans
+//! the feed.
 
 use throughline_protocol::Timestamp;
 use throughline_store::{Delivery, GapReason, StoreError};
@@ -6,16 +7,16 @@ use throughline_store::{Delivery, GapReason, StoreError};
 use super::{Subscription, SubscriptionMatcher, Webhooks};
 use crate::TailError;
 
-/// Large events end a count early: it reads no more than this for each event that it may look at.
+/// A count stops early once it has read this many bytes for each event of its limit.
 const BYTES_PER_EVENT: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Unsent {
-    /// Those not yet tried, and those that await a retry or a redelivery.
+    /// Events not yet attempted, and those that await a retry or a redelivery.
     pub events: u64,
     /// Whether the count stopped short, so that there may be more.
     pub is_partial: bool,
-    /// When the oldest of the counted ones was published, or asked for again.
+    /// When the oldest counted event was published, or its redelivery requested.
     pub since: Option<Timestamp>,
 }
 

@@ -1,8 +1,8 @@
-//! The memory for working data. Whatever is loaded, rendered or read first takes a permit for its
-//! bytes, and what gets none waits in the database or with its sender.
+//! The memory budget. Work takes a permit for its bytes before it loads, renders or reads anything.
+//! Work that gets no permit waits in the database, or with its sender.
 //!
-//! Each kind of work has a pool, so that one kind cannot starve another. To rule out deadlock, a
-//! holder of a permit waits only for one from a pool that comes later in [`Budget`].
+//! Each kind of work has a pool, so that one kind cannot starve another. To rule out deadlock, the
+//! holder of a permit may wait only for a pool that comes later among the fields of [`Budget`].
 
 mod pool;
 mod reservation;
@@ -15,7 +15,7 @@ pub use self::reservation::Reservation;
 pub use self::waiter::PermitWaiter;
 
 pub const DEFAULT_BYTES: usize = 512 << 20;
-/// What an open request takes beside its body: its task, its connection and their buffers.
+/// The overhead of an open request beside its body: its task, its connection and their buffers.
 pub const CONNECTION_BYTES: usize = 32 << 10;
 /// A response of up to this takes no permit, and so never waits behind large ones.
 pub const SMALL_RESPONSE_BYTES: usize = 64 << 10;
@@ -27,15 +27,15 @@ pub struct Budget {
     pub requests: Pool,
     /// Steps' calls, from their rendering until their result is in the log.
     pub calls: Pool,
-    /// What is on its way into a run: replies, children's results and triggers' events.
+    /// Data on its way into a run: replies, results of child runs, and events for triggers.
     pub replies: Pool,
     /// Webhooks, from the reading of their events until they are answered.
     pub deliveries: Pool,
-    /// What is on its way to the host's clients.
+    /// Responses to the host's clients.
     pub responses: Pool,
-    /// Runs that are loaded, whether they are at work or only kept.
+    /// Runs in memory, whether active or cached.
     pub runs: Pool,
-    /// For the entries that readers of the log have yet to come to. It is beside the pools.
+    /// The size of the event feed's entry buffer, which is in addition to the pools.
     pub entry_buffer_bytes: usize,
     /// How many calls and deliveries fit at once.
     pub max_sockets: usize,
@@ -61,7 +61,7 @@ impl Budget {
         }
     }
 
-    /// Each with the name that metrics give it.
+    /// Every pool, with its name in the metrics.
     pub fn pools(&self) -> [(&'static str, &Pool); 6] {
         [
             ("requests", &self.requests),

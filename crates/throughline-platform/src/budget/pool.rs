@@ -1,11 +1,11 @@
-//! A semaphore of bytes that is shared fairly.
+//! A semaphore of bytes that is fair among tenants, and among groups within a tenant.
 //!
 //! A tenant may hold 7/8 of what other tenants leave, and each of its groups 3/4 of what its other
-//! groups leave. So whoever holds permits for long, as calls to a server that hangs do, leaves
-//! room for a newcomer. Waiters are served in order within a group, and the groups take turns.
+//! groups leave. So a holder that keeps permits for long, such as calls to a hanging server, leaves
+//! room for a newcomer. Waiters are served in order within a group, and the groups round-robin.
 //!
-//! A request for more than half of the pool counts as half, and only one such is granted at a
-//! time. So any request can be granted in the end, and small ones go on beside it.
+//! A request for more than half of the pool is oversized. It counts as half, and only one is
+//! granted at a time. So every request is granted eventually, and small ones proceed beside it.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::BuildHasher;
@@ -16,7 +16,7 @@ use throughline_store::TenantKey;
 use tokio::sync::{Notify, Semaphore, oneshot};
 use url::Url;
 
-/// Whom a permit counts against.
+/// The tenant and group that a permit counts against. A group is typically one outbound origin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Share {
     pub tenant: TenantKey,
@@ -24,7 +24,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// Every node of one build gives a name the same group.
+    /// The group is a hash of `name`, and is the same on every node of one build.
     pub fn named(tenant: TenantKey, name: impl std::hash::Hash) -> Self {
         Self {
             tenant,
@@ -47,7 +47,7 @@ pub struct Pool(Arc<Inner>);
 
 struct Inner {
     capacity: usize,
-    /// The least that a permit counts as, which bounds their number.
+    /// Every permit counts as at least this many bytes, which bounds their number.
     min_weight: usize,
     max_permits_per_group: usize,
     state: Mutex<State>,
@@ -64,9 +64,11 @@ struct State {
     waiters: BTreeMap<Share, VecDeque<Waiter>>,
     /// The groups that have waiters, the next to be served first.
     round_robin: VecDeque<Share>,
-    /// Whether a group that holds nothing waits. Others then get little, so that room comes free.
+    /// Whether a group with no permits is waiting. Other groups are then held to a sixteenth of the
+    /// pool each, so that room comes free.
     has_starving_group: bool,
-    /// The same for a group whose tenant holds most of the pool, which only that tenant makes up for.
+    /// Set instead if the starving group's tenant holds most of the pool. Only that tenant's groups
+    /// are then held back.
     crowded_tenant: Option<TenantKey>,
 }
 
@@ -109,7 +111,7 @@ impl Pool {
         }))
     }
 
-    /// Nothing if there is no room, or others of the group wait.
+    /// `None` if there is no room, or if others of the group are waiting.
     pub fn try_take(&self, share: Share, bytes: usize) -> Option<Permit> {
         self.try_take_in(&mut self.0.state.lock(), share, bytes)
     }
@@ -119,9 +121,10 @@ impl Pool {
             .then(|| self.issue(state, share, bytes))
     }
 
-    /// Dropping the future gives up its place.
+    /// Waits for a permit. Dropping the future leaves the queue.
     pub async fn take(&self, share: Share, bytes: usize) -> Permit {
-        /// Those behind a waiter who has gone may fit.
+        /// Serves the queue again if the wait is cancelled, since the waiters behind it may now
+        /// fit.
         struct Waiting<'a>(&'a Pool, oneshot::Receiver<Permit>);
 
         impl Drop for Waiting<'_> {
@@ -170,8 +173,8 @@ impl Pool {
         !state.round_robin.is_empty() || state.used > self.0.capacity || state.oversized > 1
     }
 
-    /// Returns some time after the pool has become [short](Self::is_short). It is for one listener,
-    /// who can give permits back.
+    /// Returns some time after the pool has become [short](Self::is_short). Only one task may wait
+    /// here: the one that can release permits, such as a cache.
     pub async fn shortage(&self) {
         self.0.shortage.notified().await;
     }
@@ -262,7 +265,8 @@ impl Pool {
         result
     }
 
-    /// Gives each group one permit at a time, until none gets any. One that gets none keeps its turn.
+    /// Grants one permit to each group in rotation, until no waiter fits. A group that gets none
+    /// keeps its position.
     fn serve(&self, state: &mut State) -> Vec<(Waiter, Permit)> {
         let (mut grants, mut index) = (Vec::new(), 0);
         (state.has_starving_group, state.crowded_tenant) = (false, None);
@@ -299,13 +303,13 @@ impl Permit {
         self.share
     }
 
-    /// Makes it a permit for `bytes`, whether or not there is room.
+    /// Resizes the permit, whether or not there is room.
     pub fn resize(&mut self, bytes: usize) {
         self.move_if(self.share, bytes, |_| true);
     }
 
-    /// Makes it a permit of `share` for `bytes`, unless it grows and that overdraws the pool by
-    /// more than an eighth. This is for a pool whose [shortage](Pool::shortage) someone relieves.
+    /// Resizes the permit and moves it to `share`, unless growing would overdraw the pool by more
+    /// than an eighth. Use it only on a pool whose [shortage](Pool::shortage) some task relieves.
     pub fn try_resize(&mut self, share: Share, bytes: usize) -> bool {
         let (pool, before) = (self.pool.clone(), self.bytes);
         let (capacity, growth) =

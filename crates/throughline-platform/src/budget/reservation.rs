@@ -1,15 +1,15 @@
-//! Permits for a body whose length is learnt as it arrives.
+//! A growing set of permits, for a body whose length is known only once it has arrived.
 
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::{Permit, Pool, Share};
 
-/// Readers who each hold a part of a body could wait for one another for ever. So one of them at a
-/// time may overdraw the pool, and finish.
+/// Readers that each hold part of a body could deadlock waiting for more. To prevent that, one
+/// reader at a time may overdraw the pool, and finish.
 pub struct Reservation {
     pool: Pool,
     share: Share,
-    /// What it covers, with what its holder has room for already.
+    /// The bytes covered, including the free ones.
     bytes: usize,
     permits: Vec<Permit>,
     overdraft: Option<OwnedSemaphorePermit>,
@@ -25,12 +25,13 @@ impl Reservation {
         bytes <= self.bytes
     }
 
-    /// For what is in memory already.
+    /// Accounts for `bytes` that are already in memory, even if the pool is full.
     pub fn charge(&mut self, bytes: usize) {
         self.permits.extend((!self.covers(bytes)).then(|| self.pool.charge(self.share, bytes)));
     }
 
-    /// Waits until it covers `bytes`. It grows by at least half, so that this is seldom needed.
+    /// Waits until the reservation covers `bytes`. It grows by at least half, so that waits are
+    /// rare.
     pub async fn grow_to(&mut self, bytes: usize) {
         if self.covers(bytes) {
             return;

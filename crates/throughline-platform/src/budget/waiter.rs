@@ -1,4 +1,4 @@
-//! A place in a pool's queue, for a task that has other things to attend to while it waits.
+//! Waits for a permit without blocking, for a task that selects over other work meanwhile.
 
 use std::future::poll_fn;
 use std::task::Poll;
@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 
 use super::{Permit, Pool, Share};
 
-/// Its owner learns a size only by reading. Refused a permit, it drops what it has read, and reads
-/// it again once the permit is [granted](Claimant::granted).
+/// For a reader that learns an item's size only by reading it. If [`PermitWaiter::claim`] has no
+/// permit, the reader drops the item, and reads it again once one is
+/// [granted](PermitWaiter::granted).
 pub struct PermitWaiter {
     pool: Pool,
     state: Mutex<State>,
@@ -29,7 +30,7 @@ impl PermitWaiter {
         Self { pool: pool.clone(), state: Mutex::default() }
     }
 
-    /// A permit at once, or else a place in the queue.
+    /// Returns a permit if one is available or was granted. Otherwise it joins the queue.
     pub fn claim(&mut self, share: Share, bytes: usize) -> Option<Permit> {
         match std::mem::take(self.state.get_mut()) {
             waiting @ State::Waiting(_) => {
@@ -56,12 +57,13 @@ impl PermitWaiter {
         })
     }
 
-    /// It is still waiting until [`PermitWaiter::granted`] has returned.
+    /// True from a failed claim until [`PermitWaiter::granted`] has returned.
     pub fn is_waiting(&self) -> bool {
         matches!(*self.state.lock(), State::Waiting(_))
     }
 
-    /// Waits until it is not waiting. Dropping the future loses neither the place nor the permit.
+    /// Waits until the permit is granted. Cancel-safe: dropping the future keeps the place in the
+    /// queue.
     pub async fn granted(&self) {
         poll_fn(|context| {
             let mut state = self.state.lock();
@@ -73,12 +75,12 @@ impl PermitWaiter {
         .await;
     }
 
-    /// Gives up its place, or what it was granted.
+    /// Leaves the queue, or releases a granted permit.
     pub fn cancel(&mut self) {
         *self.state.get_mut() = State::Idle;
     }
 
-    /// Gives back a permit that was granted and has not been claimed.
+    /// Releases a permit that was granted and not claimed. A place in the queue is kept.
     pub fn release_unclaimed(&mut self) {
         if !self.is_waiting() {
             self.cancel();

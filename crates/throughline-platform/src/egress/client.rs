@@ -1,4 +1,4 @@
-//! The real network, behind the guard.
+//! The real HTTP client, which checks each address against the policy before it connects.
 
 use std::error::Error;
 use std::sync::Arc;

@@ -8,7 +8,8 @@ use hyper_util::client::legacy::Error as PoolError;
 use super::pool::MAX_HEAD_BYTES;
 use super::{EgressError, EgressErrorKind};
 
-/// Classes a failed exchange with `host`. A path or a query may hold a secret, and neither is named.
+/// Classifies a failed exchange with `host`. The message omits the path and query, which may hold
+/// secrets.
 pub(super) fn explain(host: &str, error: &(dyn Error + 'static)) -> EgressError {
     if let Some(from_resolver) = causes(error).find_map(|c| c.downcast_ref::<EgressError>()) {
         return from_resolver.clone();

@@ -1,4 +1,5 @@
-//! The one way out. Every outbound request goes through an [`Egress`].
+//! Outbound HTTP. Every request goes through an [`Egress`], whose real implementation guards
+//! against server-side request forgery.
 
 mod address;
 mod client;
@@ -41,7 +42,7 @@ pub trait Egress: Send + Sync {
         })
     }
 
-    /// Refuses a URL that a request would be refused for now. It sends nothing.
+    /// Checks whether the guard would refuse a request to `url` now. It sends nothing.
     async fn check(&self, _url: &Url) -> Result<(), EgressError> {
         Ok(())
     }
@@ -88,7 +89,7 @@ pub enum EgressErrorKind {
     Broken,
 }
 
-/// A step's failure. Another attempt may mend any fault but the guard's refusal.
+/// Every error but the guard's refusal is transient, so the step may be retried.
 impl From<EgressError> for Failure {
     fn from(EgressError { kind, message }: EgressError) -> Self {
         let reason = match kind {

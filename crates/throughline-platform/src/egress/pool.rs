@@ -1,4 +1,4 @@
-//! Kept connections. A pool knows of no proxy and follows no redirect, either of which would take a
+//! The connection pool. It uses no proxy and follows no redirect, either of which would take a
 //! request to an address that was never checked.
 
 use std::sync::Arc;
@@ -24,8 +24,8 @@ use tower::{BoxError, ServiceExt};
 
 use super::resolver::GuardedResolver;
 
-/// The pool goes on with a connection attempt when its request finds a free connection first, and
-/// the caller's time limit does not reach that attempt.
+/// Bounds a connection attempt that continues in the background, out of reach of the caller's
+/// timeout, after its request found an idle connection instead.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Under the minute after which common load balancers drop an idle connection.
@@ -34,18 +34,19 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Enough for a busy endpoint to reuse its connections, without a burst pinning descriptors.
 const IDLE_CONNECTIONS_PER_HOST: usize = 256;
 
-/// Of a reply. A connection keeps a buffer of about this size after a large one, even while it is idle.
+/// The limit on a response's headers. After a large head, an idle connection keeps a buffer of
+/// about this size.
 pub(super) const MAX_HEAD_BYTES: usize = 64 << 10;
 
-/// Probes find a peer that has vanished within a minute, however long the call may take.
+/// TCP keepalive finds a peer that has vanished within a minute, however long the call may take.
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
 
 type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
 type Connections = Client<Connector, Full<Bytes>>;
 
-/// The library bounds the idle connections to each host, but not to all hosts together. So after
-/// `max_idle` new connections, all the earlier ones are let go, each once its request has ended.
+/// hyper bounds the idle connections to each host, but not their total. So after `max_idle` new
+/// connections the client is replaced, and each old connection closes once its request has ended.
 pub(super) struct Pool {
     current: RwLock<Connections>,
     connector: Connector,
@@ -78,7 +79,7 @@ pub fn crypto_provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// It trusts nobody, and so loads no certificates.
+/// A pool for plain HTTP, which loads no certificates.
 pub(super) fn for_http(resolver: GuardedResolver, max_idle: usize) -> Result<Pool, rustls::Error> {
     let tls = ClientConfig::builder_with_provider(crypto_provider().into())
         .with_safe_default_protocol_versions()?
@@ -86,7 +87,7 @@ pub(super) fn for_http(resolver: GuardedResolver, max_idle: usize) -> Result<Poo
     Ok(Pool::new(connector(resolver, tls.with_no_client_auth()), max_idle))
 }
 
-/// Blocks while it loads the system's certificates.
+/// A pool for HTTPS. This blocks while it loads the system's certificates.
 pub(super) fn for_https(resolver: GuardedResolver, max_idle: usize) -> Result<Pool, rustls::Error> {
     // If an embedding program has chosen a provider, that one serves.
     let provider = CryptoProvider::get_default().cloned();
@@ -102,7 +103,8 @@ fn connector(resolver: GuardedResolver, mut tls: ClientConfig) -> Connector {
     let mut tcp = HttpConnector::new_with_resolver(resolver);
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    // This one is shared among a name's addresses, so that a silent one leaves time for the next.
+    // This timeout is divided among a name's addresses, so that a silent one leaves time for the
+    // next.
     tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
     tcp.set_keepalive(Some(PROBE_INTERVAL));
     tcp.set_keepalive_interval(Some(PROBE_INTERVAL));

@@ -1,4 +1,4 @@
-//! A reply that is read as it comes.
+//! Reads a response incrementally, within a size limit, a deadline and the memory budget.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use super::{Egress, EgressError, Request, Response};
 use crate::budget::Reservation;
 
-/// What a network hands to [`ResponseReader`], which bounds it.
+/// A response with an unbounded body stream, as an [`Egress`] returns it.
 pub struct ResponseStream {
     pub status: StatusCode,
     pub headers: HeaderMap,
@@ -62,7 +62,8 @@ impl ResponseReader {
         &self.reply.headers
     }
 
-    /// Waits until `reservation` covers `bytes`. That is the host's delay, so it moves the deadline.
+    /// Waits until `reservation` covers `bytes`. The wait is not the peer's fault, so it extends
+    /// the deadline.
     pub async fn make_room(&mut self, reservation: &mut Reservation, bytes: usize) {
         if !reservation.covers(bytes) {
             let began = Instant::now();
@@ -82,7 +83,8 @@ impl ResponseReader {
         let body = loop {
             let piece = match self.next().await {
                 Ok(None) => break Some(whole.into()),
-                // Only now, since the reply to a `HEAD` declares a body that never comes.
+                // Checked only once data arrives, since the reply to a `HEAD` declares a body that
+                // never comes.
                 Ok(Some(_)) if declared > Some(limit) => break None,
                 Ok(Some(piece)) => piece,
                 Err(ExchangeError::BodyTooLarge) => break None,

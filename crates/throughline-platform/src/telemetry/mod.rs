@@ -1,4 +1,4 @@
-//! What a host tells its operator about its work. Nothing here changes what the host does.
+//! Metrics and trace spans. Nothing here changes what the host does.
 
 pub mod metrics;
 mod otlp;
@@ -11,7 +11,7 @@ pub use self::spans::{Sampler, Span, SpanKind, Traced, Tracer, run_span_id, span
 #[derive(Default)]
 pub struct Telemetry {
     pub metrics: Metrics,
-    /// Nothing unless spans are exported.
+    /// `None` unless spans are exported.
     pub tracer: Option<Tracer>,
 }
 

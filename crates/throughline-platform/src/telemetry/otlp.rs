@@ -29,7 +29,7 @@ pub struct Collector {
     pub timeout: Duration,
     /// How long spans are gathered for one request.
     pub delay: Duration,
-    /// What describes this process.
+    /// OpenTelemetry's resource attributes, which describe this process.
     pub resource: Vec<(String, String)>,
     pub sampler: Sampler,
 }

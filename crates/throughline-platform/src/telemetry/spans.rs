@@ -1,5 +1,5 @@
-//! Spans, and passing a trace on. A run's span can begin in one process and end in another, so a
-//! span is made whole at its end, and its id follows from the log.
+//! Trace spans, sampling and context propagation. A run's span can begin in one process and end in
+//! another, so a span is built only at its end, and its id is derived from the log.
 
 use async_trait::async_trait;
 use http::HeaderValue;
@@ -12,7 +12,7 @@ use crate::egress::{Egress, EgressError, Request, Response, ResponseStream};
 use crate::world::Random;
 
 pub struct Span {
-    /// Names the parent. A context that names this very span makes it a root.
+    /// The parent span. A context that names this span itself makes it a root.
     pub context: TraceContext,
     pub id: u64,
     pub name: String,
@@ -43,7 +43,7 @@ pub fn run_span_id(key: i64, salt: i64) -> u64 {
 pub struct Sampler {
     /// The share of traces to record, from 0 to 1.
     pub ratio: f64,
-    /// Whether a caller's decision stands instead.
+    /// Whether the caller's sampling flag overrides the ratio.
     pub follows_caller: bool,
 }
 
@@ -76,7 +76,7 @@ impl Tracer {
 }
 
 impl World {
-    /// Never waits: a span for which there is no room is dropped.
+    /// Queues a span for export. It never waits: if the queue is full, the span is dropped.
     pub fn export(&self, span: Span) {
         if let Some(tracer) = &self.telemetry.tracer
             && tracer.spans.try_send(span).is_err()
@@ -86,7 +86,7 @@ impl World {
     }
 }
 
-/// The network, with a trace context on each request that has none of its own.
+/// An [`Egress`] that adds a trace context to each request that has none.
 pub struct Traced<'a>(pub &'a dyn Egress, pub Option<&'a TraceContext>);
 
 impl Traced<'_> {

@@ -1,4 +1,4 @@
-//! Finds the run that a callback is for, and says truly whether anything will come of it.
+//! Delivers a callback to its run, and refuses it if no run can ever consume it.
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use throughline_store::{Digest, Tenant, digest};
 
 use crate::Runtime;
 
-/// A retry is stored with this among its tags, so that it is found once `predecessor` has expired.
-/// No tag of a user's has the same digest.
+/// A tag on every retry of `predecessor`, by which the retry is found once `predecessor` has
+/// expired. No user's tag has the same digest.
 pub(crate) fn successor_tag(predecessor: &RunId) -> Digest {
     digest(&[b"retry of", predecessor.to_string().as_bytes()])
 }
@@ -42,7 +42,8 @@ impl Runtime {
         Ok(())
     }
 
-    /// A cancelled child cannot tell whether its ancestors have failed or were cancelled for good.
+    /// Whether a callback that a cancelled child has buffered can never be used. That depends on
+    /// whether an ancestor can still be retried, which the child's own log does not say.
     async fn is_undeliverable(
         self: &Arc<Self>,
         tenant: &Tenant,

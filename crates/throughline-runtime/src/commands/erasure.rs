@@ -40,7 +40,8 @@ impl Runtime {
             );
         }
         let log = self.read_log(tenant, id).await?.ok_or_else(gone)?;
-        // At the version that was checked, so that a fork or a retry made since then is a conflict.
+        // Erase at the version that was checked, so that a fork or a retry made since then is a
+        // conflict.
         let erasure = Erasure::of(row.id, row.version, &log.entries);
         drop(log);
         self.world.commit(tenant, Write::Erase(Box::new(erasure)), idempotency_record).await?;

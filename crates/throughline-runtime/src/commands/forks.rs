@@ -1,4 +1,5 @@
-//! Replays, branches and retries. Each is made whole in one commit, and needs its source no more.
+//! Forks a run: a replay, a branch or a retry. The fork is created in one commit, and is then
+//! independent of its source.
 
 use std::sync::Arc;
 
@@ -41,7 +42,8 @@ impl FoldedRun {
         Ok(MultiWrite { source: Some(self.log.row.id.clone()), ..self.creation_of(fork?) })
     }
 
-    /// The new run comes first in the write. The source's new version keeps out a second retry.
+    /// The write that creates a retry, with the new run first. It also advances the version of the
+    /// source, which rules out a second retry.
     pub(crate) fn retry(
         &mut self,
         id: RunId,
@@ -120,7 +122,8 @@ impl Runtime {
         by: &str,
         idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
-        /// An ended run changes only to note its errands, its retry or a few callbacks.
+        /// An ended run can change only a few times: to record its outbox, its retry or early
+        /// callbacks.
         const TRIES: usize = 4 + MAX_EARLY_CALLBACKS;
         let tenant = &source.tenant;
         for _ in 0..TRIES {

@@ -24,14 +24,14 @@ pub struct NewRun {
     pub trace: Option<TraceContext>,
 }
 
-/// Where an accepted request left its run.
+/// A run's status after an accepted request.
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub status: RunStatus,
     pub at: Timestamp,
 }
 
-/// Makes the receipt that commits together with a request's change, if the request has a key.
+/// Builds the idempotency record that commits with a request's change, if the request has a key.
 pub type IdempotencyRecordFor = Box<dyn Fn(Outcome) -> Option<IdempotencyRecord> + Send + Sync>;
 
 impl Runtime {
@@ -59,7 +59,7 @@ impl Runtime {
     }
 
     /// Cancels, pauses or resumes a run, or resolves one of its interrupts. Requests for one run
-    /// take turns, so of two that race, the second is judged by what the first left.
+    /// are serialized, so the second of two sees the result of the first.
     pub async fn submit(
         self: &Arc<Self>,
         tenant: &Tenant,
@@ -70,7 +70,8 @@ impl Runtime {
         Ok(self.submit_following_retries(tenant, id.clone(), input, idempotency_record).await?.1)
     }
 
-    /// An event for a run that has been retried goes to its latest retry. Returns who took it.
+    /// Submits `input`. An event for a run that has been retried goes to its latest retry. Returns
+    /// the run that received it.
     pub(crate) async fn submit_following_retries(
         self: &Arc<Self>,
         tenant: &Tenant,

@@ -1,4 +1,4 @@
-//! Reading a run, or all of its log, within the memory budget.
+//! Reads a run's state or its whole log, within the memory budget.
 
 pub(crate) mod summary;
 mod votes;
@@ -14,8 +14,9 @@ use crate::driver::Driver;
 use crate::state::{LARGE_RUN_BYTES, estimated_weight};
 use crate::{Runtime, records};
 
-/// A run's row and its log. It holds a permit for twice that much, since its holder usually makes
-/// something as large of it, and so must not wait for another run.
+/// A run's row and its whole log. It holds a permit for twice the log's size, since the holder
+/// usually builds something as large from it. To avoid deadlock, the holder must not load another
+/// run.
 pub struct RunLog {
     pub row: RunRow,
     pub entries: Vec<Entry>,
@@ -61,13 +62,14 @@ impl FoldedRun {
 }
 
 impl Runtime {
-    /// Looks at the run as the store has it now. Nothing if it is gone.
+    /// Calls `inspect` on the run's current state. `None` if the run is gone.
     pub async fn read<T>(
         self: &Arc<Self>,
         row: &RunRow,
         inspect: impl FnOnce(&Run) -> T,
     ) -> Result<Option<T>, StoreError> {
-        // Readers of a large run share its one copy. Others need not wait for a commit to end.
+        // Readers of a large run share the driver's copy. A small run is loaded separately, so that
+        // its readers need not wait for a commit.
         if row.log_bytes >= LARGE_RUN_BYTES as u64 {
             return Driver::of(self, &row.tenant, &row.id).read(Some(row.log_bytes), inspect).await;
         }
@@ -76,7 +78,7 @@ impl Runtime {
         Ok(loaded.map(|(_, loaded)| inspect(&loaded.run)))
     }
 
-    /// The same for a caller who does not have the run's row.
+    /// Like [`Runtime::read`], for a caller that does not have the run's row.
     pub async fn read_by_id<T>(
         self: &Arc<Self>,
         tenant: &Tenant,
@@ -97,7 +99,7 @@ impl Runtime {
         Ok(self.read_logs(tenant, [id]).await?.map(|[log]| log))
     }
 
-    /// Under one permit. Nothing unless all of the runs exist.
+    /// Reads several logs under one permit. `None` unless all of the runs exist.
     pub async fn read_logs<const N: usize>(
         &self,
         tenant: &Tenant,

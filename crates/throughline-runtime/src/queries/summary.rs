@@ -1,5 +1,5 @@
-//! What lists show of a run. For a large run it is stored with each change, so that a list takes no
-//! longer for it.
+//! Run summaries: the snapshot and open interrupts. A large run stores its summary with each
+//! commit, so that lists need not fold its log.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use throughline_store::{RunRow, StoreError};
 use crate::Runtime;
 use crate::state::LARGE_RUN_BYTES;
 
-/// A larger snapshot, which is one with large inputs, is not written again with each change.
+/// A snapshot above this size, which comes from large inputs, is left out of the stored summary.
 const MOST_SNAPSHOT_BYTES: usize = 16 << 10;
 
 /// This is a stored format, and so is [`InterruptSummary`].
@@ -60,7 +60,8 @@ fn interrupts_of(run: &Run) -> Vec<InterruptSummary> {
     run.open_interrupts().map(summary).collect()
 }
 
-/// Nothing for a small run. A log only grows, so a run that has had a summary always gets a new one.
+/// The summary to store with a commit, or `None` for a small run. A log only grows, so a stored
+/// summary is always replaced and never goes stale.
 pub(crate) fn to_store(run: &Run) -> Option<String> {
     (run.log_bytes() >= LARGE_RUN_BYTES).then(|| {
         let snapshot = (run.snapshot_bytes() <= MOST_SNAPSHOT_BYTES).then(|| run.snapshot());
@@ -74,7 +75,7 @@ pub(crate) fn to_store(run: &Run) -> Option<String> {
 }
 
 impl Runtime {
-    /// The run is no older than `row`. Nothing if it is gone.
+    /// The run's snapshot, as of `row` or later. `None` if the run is gone.
     pub async fn snapshot(
         self: &Arc<Self>,
         row: &RunRow,
@@ -92,7 +93,8 @@ impl Runtime {
         self.read(row, of).await
     }
 
-    /// In the order of the definition, each with the voters whose votes count.
+    /// The run's open interrupts in the order of the definition, each with the voters whose votes
+    /// count.
     pub async fn open_interrupts(
         self: &Arc<Self>,
         row: &RunRow,

@@ -1,5 +1,5 @@
-//! A vote counts only while the key that cast it has not been revoked. The engine knows nothing of
-//! keys, so it is told with each further vote.
+//! Finds which votes on an approval still count. A vote is void once its key is revoked. The engine
+//! knows nothing of keys, so each new vote carries the list of revoked voters.
 
 use std::sync::Arc;
 
@@ -34,8 +34,8 @@ impl Runtime {
         Ok(counted.into_iter().map(|voter| voter.name).collect())
     }
 
-    /// A key that has only expired was good when it voted. A vote that does not name its key
-    /// counts while its name has any.
+    /// Splits voters into those who count and those who are revoked. A key that has only expired
+    /// still counts. A vote that names no key counts while its name has any unrevoked key.
     async fn counted_and_revoked(
         &self,
         tenant: &Tenant,

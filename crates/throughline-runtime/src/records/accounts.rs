@@ -1,4 +1,4 @@
-//! Between the limits that a tree of runs shares and the store's account of it.
+//! Shared spending limits. A tree of runs has one account in the store, which each commit charges.
 
 use throughline_engine::run::Run;
 use throughline_protocol::Spending;
@@ -7,7 +7,7 @@ use throughline_store::{Charge, StoreError, Tenant};
 use crate::Runtime;
 
 impl Runtime {
-    /// What the run's account holds. Nothing if it has none, or can spend no more.
+    /// The total spent from the run's account. `None` if the run has no account, or has ended.
     pub(crate) async fn read_account(
         &self,
         tenant: &Tenant,
@@ -20,8 +20,8 @@ impl Runtime {
     }
 }
 
-/// Adds all that the run knows of and its account did not hold when it was `read`. That is what it
-/// has just spent and, in a new account, what it has inherited.
+/// The charge for a commit: the spending that the run knows of, minus what the account held when it
+/// was `read`. That is what the run has just spent and, for a new account, what it inherited.
 pub(crate) fn charge(run: &Run, read: Spending) -> Option<Charge> {
     run.account().map(|account| Charge {
         account: account.key,

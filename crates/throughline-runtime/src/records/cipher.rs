@@ -1,4 +1,4 @@
-//! Encrypts what runs' records keep from readers.
+//! Encrypts the true values that are masked in a run's log.
 
 use data_encoding::BASE64_NOPAD;
 use throughline_engine::run::Cipher;

@@ -1,4 +1,5 @@
-//! Between the engine's records and the store's lines.
+//! Converts the engine's decisions into writes for the store, and stored records back into run
+//! state.
 
 pub(crate) mod accounts;
 pub(crate) mod cipher;
@@ -33,7 +34,7 @@ pub(crate) fn progress_of(run: &Run, wake_at: Option<Timestamp>) -> Progress {
     }
 }
 
-/// For a decision that no driver made, and that asks for no call.
+/// The write for a decision that was made outside the run's driver. It must ask for no call.
 pub(crate) fn write_of(
     run: &Run,
     workflow: &Entity,
@@ -54,7 +55,7 @@ pub(crate) fn write_of(
         tags: tags_of(run, expected),
         summary: summary::to_store(run),
         parent: None,
-        // It adds nothing, and keeps the account alive until the run moves.
+        // This charges nothing, but keeps the account from expiring before the run next commits.
         charge: accounts::charge(run, run.spending()),
     }
 }
@@ -70,12 +71,12 @@ pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
     }
 }
 
-/// The run's values are slices of the entry's text.
+/// Folds a log entry into a run. The run's values share the entry's text instead of copying it.
 pub(crate) fn fold_entry(run: &mut Run, entry: &Entry) -> Result<(), StoreError> {
     entry.lines.records().try_for_each(|record| fold_record(run, entry, record))
 }
 
-/// Takes one record of an entry into a run's state.
+/// Folds one record of an entry into a run's state.
 pub fn fold_record(
     run: &mut Run,
     entry: &Entry,

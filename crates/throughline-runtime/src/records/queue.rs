@@ -1,11 +1,10 @@
-//! Between a run's wait for its turn and the store's queue.
+//! Derives the changes to a workflow's concurrency queue from a run's state.
 
 use throughline_engine::run::Run;
 use throughline_protocol::RunStatus;
 use throughline_store::{Expected, Limits, Progress, Queueing, digest};
 
-/// What a change that leaves the run like this does to its workflow's queue. `before` is the run
-/// as it is stored.
+/// How committing this state of the run changes its workflow's queue. `before` is the stored state.
 pub(crate) fn queueing(
     run: &Run,
     expected: Expected,
@@ -30,7 +29,8 @@ pub(crate) fn queueing(
     }
 }
 
-/// A queued run has no timer but the one by which the store admits it.
+/// Whether the store has admitted a queued run. It does so by setting the run's timer, and a queued
+/// run has no other.
 pub(crate) fn is_admitted(stored: Progress) -> bool {
     stored.status == RunStatus::Pending && stored.wake_at.is_some()
 }

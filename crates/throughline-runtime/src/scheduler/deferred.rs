@@ -1,8 +1,9 @@
-//! Runs whose calls wait for a slot. They are only rows, in a queue for each tenant and origin. A
-//! task for each queue takes slots as they come free, and gives each to the run at its front.
+//! Dispatches deferred calls, which found no slot in the memory budget. Their runs wait in the
+//! store, in a queue for each tenant and origin. A task for each queue gives each free slot to the
+//! oldest run.
 //!
-//! A queue needs no recovery of its own. Its runs count as calling, so the next process wakes each
-//! of them, and a run that is then deferred again starts the queue's task.
+//! The queues need no recovery of their own. Their runs count as calling, so the next process wakes
+//! each of them, and a run that is deferred again starts the queue's task.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -35,7 +36,7 @@ struct Queue {
 }
 
 impl DeferredQueues {
-    /// Where a call waits that wants a slot of this share.
+    /// The queue for a call that needs a slot of `share`.
     pub fn queue_for(&self, share: Share) -> i64 {
         let has_room = |queues: &BTreeMap<_, _>| {
             queues.len() < QUEUES_PER_TENANT || queues.contains_key(&share.group)
@@ -47,7 +48,8 @@ impl DeferredQueues {
         }
     }
 
-    /// Ends the queue's task, unless a run has joined.
+    /// Whether a run has joined since the last pass. If not, the queue is removed and its task must
+    /// end.
     fn needs_another_pass(&self, tenant: TenantKey, queue: i64) -> bool {
         let mut tenants = self.0.lock();
         let queues = tenants.entry(tenant).or_default();
@@ -61,14 +63,15 @@ impl DeferredQueues {
 }
 
 impl Runtime {
-    /// How many queues of calls there are, and since when the foremost run in any of them has waited.
+    /// The number of queues of deferred calls, and since when the oldest call in any has waited.
     pub fn call_queues(&self) -> (usize, Option<Timestamp>) {
         let tenants = self.deferred.0.lock();
         let queues = || tenants.values().flat_map(BTreeMap::values);
         (queues().count(), queues().filter_map(|queue| queue.oldest_since).min())
     }
 
-    /// To be called after each commit that leaves a run in the queue.
+    /// Makes sure that the queue's task runs. Call it after each commit that leaves a run in the
+    /// queue.
     pub(crate) fn serve_deferred(self: &Arc<Self>, tenant: &Tenant, queue: i64) {
         match self.deferred.0.lock().entry(tenant.key).or_default().entry(queue) {
             Entry::Occupied(known) => return known.into_mut().is_dirty = true,
@@ -92,8 +95,8 @@ impl Runtime {
         });
     }
 
-    /// Serves the runs that were in the queue when the pass began. One that joined behind the
-    /// cursor meanwhile is then not passed over for ever by those who keep coming.
+    /// Dispatches the runs that were in the queue when the pass began. The pass ends there, so that
+    /// newcomers cannot starve a run that joined behind the cursor.
     async fn dispatch_pass(
         self: &Arc<Self>,
         tenant: &Tenant,

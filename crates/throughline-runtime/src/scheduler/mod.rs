@@ -1,9 +1,12 @@
-//! Wakes the runs that no request asks for: by their timers, and after a restart or the end of
-//! another node.
+//! Wakes runs when no request does: when a timer is due, and after a crash of this or another node.
 //!
-//! Only a few runs of each tenant are being woken at once, and its large runs apart from its small
-//! ones. The others stay rows. A scan passes over those that find no place, and leaves them to a
-//! task for their kind, so that none of them delays a run of another.
+//! The path of a timer: a commit stores the run's `wake_at` and notifies the [`TimerSignal`]. The
+//! task in `timers` reads the due rows, and [`Runtime::wake`] hands each to its driver, which ticks
+//! the run.
+//!
+//! Concurrent wake-ups are limited for each class: a tenant's small runs, or its large ones. When a
+//! class has no free slot, the scan skips its runs and starts a task that catches up on that class
+//! alone. So one class never delays another.
 
 pub(crate) mod deadlocks;
 pub(crate) mod deferred;
@@ -25,17 +28,19 @@ use crate::driver::Driver;
 use crate::runtime::{RunKey, run_key};
 use crate::state::LARGE_RUN_BYTES;
 
-/// The longest that a timer can be late through a lost hint or a change of the system's clock.
+/// The longest that a timer can be late through a lost notification or a change of the system
+/// clock.
 pub(crate) const POLL: Duration = Duration::from_secs(1);
-/// A timer belongs to the node that set it. If that node lives but is this late, any other fires it.
+/// A timer is fired by the node that set it. If that node is alive but this late, any other fires
+/// it.
 pub(crate) const PEER_GRACE: Duration = Duration::from_secs(2);
-/// How many rows are read at once, and how many runs of one kind are woken at once.
+/// How many rows are read at once, and how many runs of one class are woken at once.
 pub(crate) const BATCH: usize = 256;
 
 /// A tenant, and whether the runs are large.
 type Class = (TenantKey, bool);
 
-/// A timer's time, or zero, and a run's key.
+/// A position in a scan: a timer's time (zero for recovery), and a run's key.
 type Cursor = (Timestamp, i64);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,12 +55,12 @@ pub(crate) struct Wakeups(Mutex<State>);
 #[derive(Default)]
 struct State {
     slots: BTreeMap<Class, Arc<Semaphore>>,
-    /// Runs whose wake-up has a place and has not yet had its turn.
+    /// Runs whose wake-up has a slot and is waiting for the driver.
     pending: BTreeSet<RunKey>,
     catching_up: BTreeSet<(Class, Cause)>,
 }
 
-/// Lets the run be woken again, once it is dropped.
+/// Suppresses duplicate wake-ups of a run until it is dropped.
 pub(crate) struct WakeGuard(Arc<Runtime>, RunKey);
 
 impl Drop for WakeGuard {
@@ -94,7 +99,8 @@ impl Cause {
 }
 
 impl Runtime {
-    /// For a run whose timer has just been set to now, which wakes it in any case.
+    /// Wakes a run whose timer has just been set to now. If no slot is free, the timer scan does
+    /// it.
     pub(crate) fn wake_soon(
         self: &Arc<Self>,
         tenant: &Tenant,
@@ -137,7 +143,7 @@ impl Runtime {
         }
     }
 
-    /// Never waits.
+    /// Wakes the runs whose class has a free slot, and starts a catch-up task for each other class.
     fn wake_rows(self: &Arc<Self>, rows: &[RunRow], cause: Cause) {
         for row in rows {
             let class = class_of(&row.tenant, row.log_bytes);
@@ -156,7 +162,7 @@ impl Runtime {
         }
     }
 
-    /// Wakes the runs of one kind from `after` on, each as a place comes free.
+    /// Wakes the runs of one class from `after` on, each as a slot comes free.
     async fn catch_up(self: Arc<Self>, class: Class, cause: Cause, after: Cursor) {
         let (slots, mut next) = (self.slots(class), Some(after));
         while let Some(after) = next {

@@ -1,4 +1,4 @@
-//! Takes up the calls of a process that is gone, and hears what other nodes do to this one's runs.
+//! Recovers the runs whose calls died with their process, and handles signals from other nodes.
 
 use std::sync::{Arc, Weak};
 
@@ -35,7 +35,8 @@ async fn handle_signals(
     }
 }
 
-/// Only runs with a call need this. A waiting run stays on disk until its wait ends.
+/// Wakes the abandoned runs that had a call in flight. A waiting run needs no recovery, and stays
+/// on disk until its wait ends.
 async fn recover_loop(runtime: Arc<Runtime>, rescan: Arc<Notify>) {
     let mut after = Cursor::default();
     loop {

@@ -1,4 +1,4 @@
-//! The one task that watches runs' timers.
+//! The task that scans the store for due timers.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
@@ -11,11 +11,11 @@ use tokio::sync::Notify;
 use super::{BATCH, Cause, Cursor, PEER_GRACE, POLL};
 use crate::Runtime;
 
-/// Lets a commit bring the next look at the timers forward.
+/// Lets a commit that sets an early timer wake the scanning task before its next planned scan.
 #[derive(Default)]
 pub(crate) struct TimerSignal {
     next_scan: AtomicI64,
-    /// The earliest timer that has been set since the last look.
+    /// The earliest timer that has been set since the last scan.
     earliest_new: AtomicI64,
     notify: Notify,
 }
@@ -30,11 +30,11 @@ impl TimerSignal {
 }
 
 pub(super) struct Due {
-    /// Those that are this node's to fire.
+    /// The due runs that this node should wake.
     pub rows: Vec<RunRow>,
-    /// The last timer that is due, if any is.
+    /// The cursor after the last due timer, if any is due.
     pub end: Option<Cursor>,
-    /// The first that is not, if the page reaches it.
+    /// The first timer that is not yet due, if the page reaches it.
     next: Option<Timestamp>,
 }
 
@@ -49,13 +49,14 @@ pub(super) async fn due(runtime: &Runtime, after: Cursor, limit: usize) -> Resul
     Ok(Due { rows, end, next: later.first().and_then(|row| row.progress.wake_at) })
 }
 
-/// Each look goes on where the last one ended, so a backlog that waits for memory does not delay a
-/// new timer. Once in a [`POLL`] it starts from the beginning.
+/// Each scan resumes where the last one ended, so a backlog that waits for memory does not delay a
+/// new timer. Once in each [`POLL`], it restarts from the beginning.
 pub(super) async fn run(runtime: Arc<Runtime>) {
     let (clock, timers) = (runtime.world.clock, &runtime.timers);
     let (mut cursor, mut last_restart) = (Cursor::default(), tokio::time::Instant::now());
     loop {
-        // Set before the store is read, so that a timer which that read misses rings the alarm.
+        // Set before the store is read, so that a timer which the read misses triggers a
+        // notification.
         let latest = clock.now() + POLL;
         timers.next_scan.store(latest.millis(), SeqCst);
         let earliest_new = timers.earliest_new.swap(Timestamp::MAX.millis(), SeqCst);
@@ -82,7 +83,7 @@ async fn wake_due_runs(
     runtime: &Arc<Runtime>,
     cursor: &mut Cursor,
 ) -> Result<Option<Timestamp>, StoreError> {
-    // Most looks find one timer due or none, and need only the row after it to know that.
+    // Most scans find one timer due or none, and need only the row after it to know that.
     let mut limit = 2;
     loop {
         let Due { rows, end, next } = due(runtime, *cursor, limit).await?;

@@ -1,4 +1,4 @@
-//! What secrets and vars share: a tenant keeps each under a name that expressions can read.
+//! A tenant's secrets and vars. Each is stored under a name that expressions can read.
 
 pub(crate) mod secrets;
 pub(crate) mod vars;
@@ -18,7 +18,7 @@ pub(crate) fn check_name(noun: &str, name: &str) -> Result<(), ApiError> {
     ))
 }
 
-/// The store calls a deletion stale if there is nothing to delete.
+/// Maps the error of a deletion. The store reports a missing row as a stale conflict.
 pub(crate) fn not_deleted(noun: &str, name: &str, error: CommitError) -> ApiError {
     match error {
         CommitError::Conflict(Conflict::Stale) => {

@@ -21,7 +21,7 @@ impl Secrets {
         Self(world.clone())
     }
 
-    /// The secret as it is now, whichever node set it. Nothing if the tenant has no such secret.
+    /// Reads and decrypts the secret's current value. `None` if the tenant has no such secret.
     pub(crate) async fn read(
         &self,
         tenant: TenantKey,
@@ -80,7 +80,7 @@ impl Secrets {
     }
 }
 
-/// Each in its one spelling.
+/// Validates and normalizes host patterns.
 fn checked_hosts(hosts: &[String]) -> Result<Vec<String>, ApiError> {
     let refusal = |message| ApiError::invalid_field("hosts", message);
     if hosts.len() > MAX_HOSTS {

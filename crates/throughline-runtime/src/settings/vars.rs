@@ -1,5 +1,5 @@
-//! Vars: a tenant's settings that are no secret. A run reads those that its workflow names once,
-//! and keeps them in its log.
+//! Vars: a tenant's non-secret settings. A run reads those that its workflow names once, and keeps
+//! them in its log.
 
 use throughline_engine::plan::Plan;
 use throughline_json::{self as json, Object, Value};
@@ -54,7 +54,7 @@ impl Vars {
     }
 }
 
-/// Those that the workflow names, as they are now.
+/// The current values of the vars that the workflow names.
 pub(crate) async fn named_by(
     world: &World,
     tenant: &Tenant,

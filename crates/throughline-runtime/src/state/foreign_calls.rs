@@ -1,5 +1,5 @@
-//! A run's calls that other nodes are making. Any node may change any run, and must then leave
-//! those calls with their nodes.
+//! Tracks a run's calls that other nodes are making. Any node may change any run, and must leave
+//! those calls with their owners.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,8 @@ impl ForeignCalls {
         self.0.keys().copied()
     }
 
-    /// Forgets the calls that the run no longer awaits, and says what the store must know.
+    /// Forgets the calls that the run no longer awaits. Returns the remaining ones, and the nodes
+    /// to notify of the ended ones.
     pub fn settle(&mut self, run: &Run) -> RemoteCalls {
         let ended = self.0.extract_if(.., |call, _| !run.awaits(*call));
         let tell = ended.map(|(_, node)| node).collect();

@@ -1,4 +1,4 @@
-//! A run in memory, with the permit that pays for it.
+//! Loads a run into memory by folding its log, under a permit from the memory budget.
 
 pub(crate) mod cache;
 pub(crate) mod foreign_calls;
@@ -20,7 +20,8 @@ use self::foreign_calls::ForeignCalls;
 use self::trace::RunTrace;
 use crate::{Runtime, records};
 
-/// From this size on, a run waits apart from the small ones, and lists do not fold it.
+/// A run with a log of this size is large. It queues separately from small runs, and stores a
+/// summary.
 pub(crate) const LARGE_RUN_BYTES: usize = 64 << 10;
 /// Permits change in steps of this, which is also about what a run with an empty log takes.
 const STEP_BYTES: usize = 8 << 10;
@@ -32,30 +33,31 @@ pub(crate) struct LoadedRun {
     pub run: Run,
     pub workflow: Entity,
     pub expected: Expected,
-    /// As the store has it; nothing for a new run.
+    /// The stored progress. `None` for a new run.
     pub progress: Option<Progress>,
     pub foreign_calls: ForeignCalls,
     pub trace: Option<Box<RunTrace>>,
-    /// Of the last entry that the state has taken in.
+    /// The position of the last entry that was folded.
     pub position: Position,
-    /// Whether it is as a turn of this process left it. A reader's copy may still need recovering.
+    /// Whether this process's driver committed this state. A copy that was only read may need
+    /// recovery.
     pub is_current: bool,
-    /// Runs that do not fit together take turns. Each stays long enough that loading it again is a
-    /// small part of its time.
+    /// The cache does not evict the run before this time. Runs that do not fit in memory together
+    /// then alternate slowly enough that reloading is a small part of their time.
     pub kept_until: Instant,
     indexed_bytes: usize,
     permit: Permit,
 }
 
-/// There is no room for a run that has grown to this many bytes. It must be dropped, and loaded
-/// again once there is.
+/// A run has grown to this many bytes, and the budget has no room. It must be dropped, and loaded
+/// again under a larger permit.
 pub(crate) struct OverBudget(pub usize);
 
 fn share_for(tenant: TenantKey, bytes: usize) -> Share {
     Share { tenant, group: i64::from(bytes > 2 * LARGE_RUN_BYTES) }
 }
 
-/// What a run is likely to take, before it is loaded.
+/// Estimates a run's memory from the size of its log, before it is loaded.
 pub(crate) fn estimated_weight(log_bytes: u64) -> usize {
     let text = usize::try_from(log_bytes).unwrap_or(usize::MAX / 4);
     (text + text / 8 + STEP_BYTES / 2).next_multiple_of(STEP_BYTES)
@@ -83,7 +85,7 @@ impl LoadedRun {
         self.permit.share().tenant
     }
 
-    /// Counts the indexes that `work` makes as the run's.
+    /// Runs `work`, and adds the JSON indexes that it builds to the run's weight.
     pub fn with_run<T>(&mut self, work: impl FnOnce(&mut Run) -> T) -> T {
         let before = bytes_indexed();
         let result = work(&mut self.run);
@@ -91,7 +93,8 @@ impl LoadedRun {
         result
     }
 
-    /// Some indexes are gone with the values that `collect` has left out, so the sum is capped.
+    /// Adds the JSON indexes built since `before` to the run's weight. The sum is capped, because
+    /// some indexes are freed with the values that a loop's `collect` discards.
     pub fn count_indexes_since(&mut self, before: usize) {
         let sum = self.indexed_bytes + bytes_indexed().wrapping_sub(before);
         self.indexed_bytes = sum.min(self.run.log_bytes() * MOST_INDEX_FACTOR);
@@ -118,8 +121,8 @@ impl Runtime {
         self.world.budget.runs.take(share_for(tenant.key, bytes), bytes).await
     }
 
-    /// The run as the store has it now. Of a copy that is `cached`, only what is new is read.
-    /// Otherwise this first waits for a permit, of `bytes` if the caller knows how many.
+    /// Loads the run's current state. With a `cached` copy, it reads only the new entries.
+    /// Otherwise it first waits for a permit, of `bytes` if the caller knows the size.
     pub(crate) async fn load(
         self: &Arc<Self>,
         tenant: &Tenant,
@@ -142,11 +145,11 @@ impl Runtime {
             };
             let RunPage { row, entries, more } = page;
             let mut loaded = self.fold_page(loaded, entries).await?;
-            // A permit that was asked for is not cut before the work that it was asked for.
+            // Only grow the permit here. The caller may have asked for extra room for its own work.
             if loaded.weight() > loaded.permit.bytes()
                 && let Err(OverBudget(needed)) = loaded.resize_permit(0)
             {
-                // Indexes grow in line with the log that is still to come.
+                // Extrapolate from the part of the log that has been folded so far.
                 let whole =
                     needed as f64 * row.log_bytes as f64 / loaded.run.log_bytes().max(1) as f64;
                 bytes = Some(if more { needed.max(whole as usize) } else { needed });

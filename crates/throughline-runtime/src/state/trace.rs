@@ -1,5 +1,5 @@
-//! A run's part in a trace. Each of its entries carries the context, and its spans are a fold of
-//! its log, so the trace goes on in whichever process next has the run.
+//! Distributed tracing for a run. Each log entry carries the trace context, and the spans are
+//! derived from the log, so the trace continues in whichever process next loads the run.
 
 use std::collections::BTreeMap;
 
@@ -11,15 +11,15 @@ use throughline_protocol::{EventType, Timestamp, TraceContext};
 use throughline_store::{Entry, Expected, Line, Lines, Write};
 
 pub(crate) struct RunTrace {
-    /// As the caller gave it.
+    /// The context that the run was started with.
     context: TraceContext,
-    /// Nothing unless the trace is exported. The context is then passed on unchanged.
+    /// `None` unless the trace is exported. Without it, the context is propagated unchanged.
     recording: Option<Recording>,
 }
 
 struct Recording {
     run: OpenSpan,
-    /// By node id. A step's span takes in all of its attempts.
+    /// Open spans by node id. A step's span covers all of its attempts.
     steps: BTreeMap<String, OpenSpan>,
     records: u64,
 }
@@ -38,7 +38,7 @@ impl RunTrace {
         trace
     }
 
-    /// With a recording whenever there is a tracer, since a later entry may bring another context.
+    /// Records whenever there is a tracer, since a later entry may bring a context that is sampled.
     fn recorded(world: &World, run: &Run, given: Option<TraceContext>) -> Option<Box<Self>> {
         let (tracer, id) =
             (world.telemetry.tracer.as_ref(), || run_span_id(run.id().key, run.id().salt));
@@ -51,7 +51,7 @@ impl RunTrace {
         Some(Box::new(Self { context, recording }))
     }
 
-    /// Takes in a stored entry, whose spans have been exported already.
+    /// Replays a stored entry, whose spans have been exported already.
     pub fn catch_up(trace: &mut Option<Box<Self>>, world: &World, run: &Run, entry: &Entry) {
         match (trace.as_mut(), entry.lines.trace()) {
             (Some(trace), Some(context)) => trace.context = context,
@@ -69,7 +69,7 @@ impl RunTrace {
         }
     }
 
-    /// Takes in an entry, and returns the spans that it ends.
+    /// Updates the open spans from an entry, and returns the spans that it ends.
     pub fn follow(&mut self, run: &Run, lines: &Lines, time: Timestamp) -> Vec<Span> {
         let Some(recording) = &mut self.recording else { return Vec::new() };
         let mut spans = Vec::new();
@@ -137,12 +137,12 @@ impl RunTrace {
         }
     }
 
-    /// A loop's passes have no spans of their own.
+    /// The context for a call. A loop's iterations have no spans, and use their step's.
     pub fn for_call(&self, run: &Run, unit: TaskId) -> TraceContext {
         self.within(&run.plan().nodes[unit.node].id)
     }
 
-    /// Within the step's span if it has one, and else within the run's.
+    /// A context whose parent is the step's span if it has one, and else the run's.
     fn within(&self, node: &str) -> TraceContext {
         match &self.recording {
             Some(spans) => self.context.within(spans.steps.get(node).unwrap_or(&spans.run).id),

@@ -1,4 +1,5 @@
-//! What an event trigger has yet to read. Its backlog is only a mark, so it must be counted.
+//! Counts the events that a trigger has yet to read. Only its mark is stored, so this scans the
+//! feed.
 
 use throughline_engine::plan::Plan;
 use throughline_engine::trigger::{EventFilter, TriggerKind};
@@ -15,7 +16,7 @@ const PAGE_ENTRIES: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TriggerBacklog {
-    /// Those of the trigger's types, whatever its `when` will say of them.
+    /// The unread events of the trigger's types. Its `when` is not applied.
     pub events: u64,
     /// Whether the count stopped short, so that there may be more.
     pub is_partial: bool,

@@ -1,4 +1,4 @@
-//! An event trigger's turn: one page of the feed, and one run for each event that matches.
+//! Fires an event trigger: reads one page of the feed, and starts a run for each matching event.
 
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
@@ -19,7 +19,8 @@ use super::{BoundTrigger, Inputs};
 
 const PAGE_ENTRIES: usize = 128;
 
-/// The kind of the private record that holds a chain.
+/// The kind of the private record that holds a chain: the triggers that led to an event, by which
+/// cycles are detected.
 const CHAIN: &str = "chain";
 
 impl BoundTrigger {
@@ -69,10 +70,11 @@ impl BoundTrigger {
             }
             Ok::<_, StoreError>(())
         };
-        // The steps reach the store in order and share its syncs. Each starts where the one before it
-        // ends, so if one fails the rest are refused, and the next turn reads their events again.
-        // A step that the scheduler made to yield would lose its place in that order. Those that are
-        // decided commit while the next waits for room, since they may hold what it waits for.
+        // The moves of the mark commit concurrently but in order, and so share the store's syncs.
+        // Each starts where the previous one ends, so if one fails the rest are refused, and the
+        // next firing reads their events again. `unconstrained` keeps Tokio's cooperative yielding
+        // from reordering them. They run beside `decide`, because they may hold the permits that it
+        // waits for.
         let steps = stream::poll_fn(|context| queued.poll_recv(context));
         let taken = steps.map(|(step, run)| self.advance(step, run)).buffer_unordered(usize::MAX);
         let (decided, taken) =
@@ -102,8 +104,8 @@ impl BoundTrigger {
         Ok(Some((json!({"event": event.id(), "chain": chain}), inputs)))
     }
 
-    /// A run computes on the true values of an event that a step has published. A run's own events
-    /// are read as any reader gets them.
+    /// Restores the true values of an event that a step published, and returns what the new run
+    /// must mask. Run events stay masked, as for any other reader.
     fn unmask(
         &self,
         Event { entry, line, .. }: Event<'_>,
@@ -121,7 +123,8 @@ impl BoundTrigger {
         self.workflow.plan.unmask_event(members, sealed).ok_or_else(unreadable)
     }
 
-    /// A run has its chain in its first record, and an event that a step published in its own entry.
+    /// The chain of triggers that led to an entry. A run's is in its first record, and a published
+    /// event's in its own entry.
     async fn chain_of(&self, entry: &Entry) -> Result<Chain, StoreError> {
         #[derive(Deserialize)]
         struct Started {
@@ -139,7 +142,7 @@ impl BoundTrigger {
     }
 }
 
-/// Keeps a run's chain with an event that it publishes.
+/// Stores a run's chain with an event that the run publishes.
 pub(crate) fn attach_chain(chain: &Chain, event: &mut Lines) {
     if !chain.is_empty() {
         event.push(Line {
@@ -151,7 +154,8 @@ pub(crate) fn attach_chain(chain: &Chain, event: &mut Lines) {
     }
 }
 
-/// A notice is for one subscriber's eyes.
+/// Whether the event has one of the filter's types. A notice is private to its subscriber, and
+/// never matches.
 pub(super) fn wants(filter: &EventFilter, event: &Event) -> bool {
     let kind = eep_type(event);
     event.entry.audience.is_none() && filter.types.iter().any(|pattern| pattern.matches(&kind))

@@ -1,7 +1,11 @@
-//! Starts runs that no client asks for.
+//! Starts runs from schedules, events and inbound webhooks.
 //!
-//! Each run commits together with what marks its occasion as dealt with, so a crash or a second
-//! node can neither repeat it nor lose it. Between firings a trigger is at most a row.
+//! A schedule or an event trigger is one row with a mark: its next time, or the last feed position
+//! that it read. The `poller` finds the rows that are due, and `schedules` or `events` fires each.
+//! A webhook trigger has no row, and the server calls `webhooks` for each request.
+//!
+//! A triggered run commits atomically with the move of the mark, or with its delivery's unique key.
+//! So a crash or a second node can neither repeat it nor lose it.
 
 mod backlog;
 mod events;
@@ -28,7 +32,7 @@ pub use self::webhooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
 use crate::driver::{Driver, Stretch};
 use crate::{IdempotencyRecordFor, NewRun, Runtime, WorkflowRevision};
 
-/// The rows of a revision that becomes current at `now`.
+/// The trigger rows to store for a revision that becomes current at `now`.
 pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
     let source =
         |filter: &EventFilter| digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]);
@@ -67,7 +71,8 @@ struct BoundTrigger {
     index: usize,
 }
 
-/// What an occasion comes to: a run's inputs and what it must mask, or why it can only fail.
+/// The inputs for a triggered run and the values that it must mask, or the failure that it starts
+/// with.
 type Inputs = Result<(Object, Hidden), Failure>;
 
 impl BoundTrigger {
@@ -85,21 +90,22 @@ impl BoundTrigger {
         &self.workflow.plan.triggers[self.index]
     }
 
-    /// What expressions see as `trigger`.
+    /// Completes the object that expressions see as `trigger`.
     fn firing(&self, mut members: Value) -> Value {
         members["name"] = self.trigger().name.as_str().into();
         members["fired_at"] = json!(self.runtime.world.clock.now());
         members
     }
 
-    /// Nothing if the trigger's `when` passes the occasion over.
+    /// `None` if the trigger's `when` is false.
     fn inputs_for(&self, members: Value, hidden: Hidden) -> Option<Inputs> {
         let inputs =
             self.trigger().inputs_for(&self.firing(members)).map_err(unusable).transpose()?;
         Some(inputs.map(|inputs| (inputs, hidden)))
     }
 
-    /// `metadata` goes into the run's `metadata.trigger`. The inner error is the engine's refusal.
+    /// Decides a new run without committing it. `metadata` goes into the run's `metadata.trigger`.
+    /// The inner error is the engine's refusal of the inputs.
     async fn decide(
         &self,
         metadata: &Value,
@@ -116,7 +122,7 @@ impl BoundTrigger {
             .for_each(|(key, value)| trigger[key.as_str()] = value.clone());
         let run_metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
         let options = match inputs {
-            // Or a small input would keep all of a large event in memory.
+            // Copy the inputs, or a small one would keep all of a large event in memory.
             Ok((inputs, hidden)) => RunOptions {
                 inputs: inputs.detached(),
                 hidden,
@@ -143,8 +149,8 @@ impl BoundTrigger {
         Ok(driver.decide_new(run).await?.map(|stretch| UncommittedRun { id, driver, stretch }))
     }
 
-    /// Nobody is there to be refused, so inputs that the workflow does not take make a run that fails
-    /// and says why.
+    /// Like `decide`, for a trigger with no client to report an error to. Invalid inputs make a run
+    /// that fails at once and says why.
     async fn decide_or_fail(
         &self,
         metadata: &Value,
@@ -177,7 +183,7 @@ impl BoundTrigger {
     }
 }
 
-/// A new run that has its permit, and is not yet stored.
+/// A new run that is decided and has its memory permit, but is not yet stored.
 struct UncommittedRun {
     id: RunId,
     driver: Arc<Driver>,

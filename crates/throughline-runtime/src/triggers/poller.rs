@@ -1,4 +1,4 @@
-//! The one task that finds the triggers which are due.
+//! The task that finds and fires the triggers that are due.
 
 use std::sync::Arc;
 
@@ -27,8 +27,7 @@ pub(super) async fn run(runtime: Arc<Runtime>) {
     }
 }
 
-/// Gives each due trigger one turn, so that a long backlog delays no other. Returns when there may
-/// next be something to do.
+/// Fires each due trigger once, so that a long backlog delays no other. Returns when to poll next.
 async fn poll_once(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
     let (world, mut after, mut limit) = (&runtime.world, (Timestamp::default(), 0), 1);
     let (now, mut next) = (world.clock.now(), Timestamp::MAX);
@@ -54,7 +53,7 @@ async fn poll_once(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
     }
 }
 
-/// Returns whether the trigger moved.
+/// Returns whether the trigger's mark moved.
 async fn try_fire(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
     let (workflow, trigger) = (Arc::clone(&row.workflow.name), row.name.clone());
     let moved = fire(&runtime, row).await;

@@ -1,4 +1,4 @@
-//! A schedule's turn.
+//! Fires a cron schedule: starts its run, and moves its mark to the next time.
 
 use throughline_engine::run::Hidden;
 use throughline_engine::trigger::{Schedule, Tick};

@@ -1,4 +1,4 @@
-//! The signatures on inbound webhooks. Each is HMAC-SHA256 over the very bytes that arrived.
+//! Verifies the signatures on inbound webhooks. Each is HMAC-SHA256 over the exact bytes received.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ use super::WebhookRequest;
 /// How far a signed time may be from ours. It is what the senders' own libraries allow.
 const TOLERANCE: Duration = Duration::from_secs(5 * 60);
 
-/// What a request says of itself.
+/// The signatures in a request's headers, and what they cover beside the body.
 struct SignedParts<'a> {
     /// Signed before the body.
     prefix: String,
@@ -87,8 +87,8 @@ fn signed_parts<'a>(
     })
 }
 
-/// Standard Webhooks takes the bytes that a secret encodes, and some of its senders take its text.
-/// No sender's secret has space around it, and one that was read from a file often does.
+/// The keys to try for a secret. Standard Webhooks uses the secret's decoded bytes, but some of its
+/// senders use its text. Whitespace is trimmed, since a secret read from a file often has some.
 fn keys(scheme: Scheme, secret: &str) -> impl Iterator<Item = Vec<u8>> {
     let secret = secret.trim();
     let encoded =

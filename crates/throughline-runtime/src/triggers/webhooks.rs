@@ -1,4 +1,4 @@
-//! A request to a webhook trigger.
+//! Handles a request to a webhook trigger: verifies it, deduplicates it, and starts a run.
 
 use std::sync::Arc;
 
@@ -12,7 +12,8 @@ use throughline_store::{CommitError, Conflict, Firing, digest};
 use super::{BoundTrigger, signature};
 use crate::{Runtime, Secrets};
 
-/// A run's inputs are in its events, so these never reach a workflow, and nor does a signature.
+/// These headers, like signatures, are hidden from the workflow, since a run's inputs appear in its
+/// events.
 const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 
 pub struct WebhookRequest {
@@ -35,7 +36,7 @@ pub enum WebhookOutcome {
 /// A webhook trigger of a workflow's current revision.
 pub struct WebhookTrigger(BoundTrigger);
 
-/// One answer for whatever is missing, since the caller has no key.
+/// The caller has no key, so the error does not reveal which part of the address is unknown.
 fn no_such_webhook() -> ApiError {
     ApiError::not_found("there is no webhook that takes this method at this address")
 }
@@ -138,7 +139,8 @@ fn members(webhook: &Webhook, request: &WebhookRequest) -> Result<Value, ApiErro
     Ok(members)
 }
 
-/// JSON whatever the request calls it, since `curl -d` calls everything a form.
+/// Parses the body. A JSON object or array is accepted under any media type, since `curl -d` labels
+/// everything a form.
 fn body(request: &WebhookRequest) -> Result<Value, ApiError> {
     let media_type =
         request.headers.get(http::header::CONTENT_TYPE).and_then(|text| text.to_str().ok());
@@ -160,7 +162,7 @@ fn body(request: &WebhookRequest) -> Result<Value, ApiError> {
     }
 }
 
-/// A name that comes more than once has a list.
+/// Parses a query or a form. A repeated name gets an array of values.
 fn form(text: &[u8]) -> Object {
     let mut fields = Object::new();
     for (name, value) in url::form_urlencoded::parse(text) {

@@ -20,7 +20,7 @@ use throughline_store::{
 use self::plans::Plans;
 use crate::triggers;
 
-/// A tenant's copy of a fixture. Users' revisions count from 1.
+/// The revision number of a conformance fixture. Users' revisions count from 1.
 const FIXTURE_REVISION: u32 = 0;
 
 pub struct Workflows {
@@ -107,7 +107,8 @@ impl Workflows {
             .await
     }
 
-    /// No new run can start. Those under way go on, and every log stays.
+    /// Deletes a workflow, so that no new run can start. Running ones continue, and every log
+    /// stays.
     pub async fn delete(
         &self,
         tenant: &Tenant,
@@ -144,7 +145,8 @@ impl Workflows {
         }
     }
 
-    /// The same for a caller who may not learn which workflows there are.
+    /// Like [`Workflows::current`], but suggests no similar name, for a caller who may not list
+    /// workflows.
     pub(crate) async fn registered(
         &self,
         tenant: &Tenant,
@@ -155,7 +157,7 @@ impl Workflows {
         Ok(Some(WorkflowRevision { entity: head.entity, revision: revision.number, plan }))
     }
 
-    /// By id, starting above `after`.
+    /// Lists workflows in order of id, starting above `after`.
     pub async fn list(
         &self,
         tenant: &Tenant,
@@ -169,7 +171,7 @@ impl Workflows {
         Ok(self.world.store.workflows(tenant, lowest, after, limit).await?)
     }
 
-    /// A revision that is known to exist.
+    /// Reads a revision that is known to exist.
     pub async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Revision, StoreError> {
         let missing =
             || StoreError::Damaged(format!("revision {} of a workflow is missing", id.number));

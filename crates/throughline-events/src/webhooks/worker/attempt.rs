@@ -1,4 +1,4 @@
-//! One attempt in flight, and what its answer means for the lane.
+//! Runs one delivery attempt, and applies its result to the worker.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use super::progress::Job;
 use crate::webhooks::retry::with_jitter;
 use crate::webhooks::sender::WebhookSender;
 
-/// The verdict is `Failed` for any failure; the lane knows whether it was the last.
+/// Any failure gets the verdict `Failed` here. `on_result` decides whether it was the last attempt.
 pub(super) async fn attempt(
     sender: Arc<WebhookSender>,
     job: Job,
@@ -24,7 +24,7 @@ pub(super) async fn attempt(
     let (event, time, began) = (held.get(), sender.world.clock.now(), Instant::now());
     let dead_letter = event.entry.run.map(|run| (event.line.kind.to_owned(), run.key));
     let (event, sending) = (event.id(), sender.deliver(event, time));
-    // The permit is for the body alone, and the entry may be far larger.
+    // The permit covers only the request body, and the log entry may be far larger.
     drop(held);
     let answer = sending.await;
     let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
@@ -45,7 +45,7 @@ impl DeliveryWorker<'_> {
     pub(super) fn on_result(&mut self, (job, mut attempt): (Job, DeliveryAttempt)) {
         let health = EndpointHealth::after(&attempt);
         if std::mem::replace(&mut self.health, health) != health {
-            // It would be waiting in the wrong queue.
+            // The health decides which queue the worker waits in for permits, so leave the old one.
             self.pipeline.iter_mut().for_each(|pipeline| pipeline.permits.waiter.cancel());
         }
         let mut retry_at = None;

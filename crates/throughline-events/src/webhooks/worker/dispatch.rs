@@ -1,4 +1,4 @@
-//! What a lane sends next, and the last checks before it does.
+//! Picks what a worker sends next, and makes the last checks before each attempt.
 
 use std::sync::Arc;
 
@@ -11,18 +11,18 @@ use super::erasure::ErasureGuard;
 use super::progress::Job;
 use crate::TailError;
 
-/// How many events a lane looks at before it lets other tasks run.
+/// How many events a worker examines before it yields to other tasks.
 const YIELD_EVERY: usize = 512;
 
 pub(super) enum Dispatched {
     Done,
-    /// The lane goes on as soon as other tasks have run.
+    /// The worker continues as soon as other tasks have run.
     Yielded,
 }
 
 enum Next {
     Nothing,
-    /// Something was dealt with that needs no request.
+    /// An event or a retry was handled without a request.
     Passed,
     Candidate(Job, HeldEvent),
 }
@@ -41,7 +41,8 @@ impl DeliveryWorker<'_> {
                 Next::Candidate(job, held) => (job, held),
             };
             let Some(permit) = self.admit(job, &held) else { return Ok(Dispatched::Done) };
-            // One check serves for all that came before it. A later event may follow a revocation.
+            // One check of the owner's access covers all events committed before it. A later event
+            // may follow a revocation, and needs a new check.
             let needs_check = checked_at.is_none_or(|checked| checked <= held.get().entry.time);
             if needs_check {
                 checked_at = Some(self.webhooks.world.clock.now());
@@ -109,7 +110,7 @@ impl DeliveryWorker<'_> {
             let (selection, cursor) = (self.subscription.selection(), self.progress.cursor());
             pipeline.events = self.webhooks.feed.events(&selection, cursor);
             pipeline.erasure_guard = ErasureGuard::now(self.webhooks);
-            // This is used however long it takes, or a slow store would stop the lane.
+            // Use this read however long it takes, or a slow store would stall the worker for ever.
             next = pipeline.events.peek().await.map(Option::<&_>::cloned);
         }
         let held = match next {

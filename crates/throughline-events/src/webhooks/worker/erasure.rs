@@ -1,4 +1,4 @@
-//! A lane reads ahead of what it sends, and a run can be erased in between.
+//! Detects that a run may have been erased between a worker's reading an event and sending it.
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -8,13 +8,13 @@ use tokio::time::Instant;
 
 use crate::webhooks::Webhooks;
 
-/// Nothing tells a node of another's erasures, so in a cluster it trusts a read for only this long.
+/// Nodes are not told of each other's erasures, so in a cluster a read is trusted only this long.
 const MAX_READ_AGE: Duration = Duration::from_secs(1);
 
-/// When a lane began to read.
+/// Records when a worker began to read, and how many erasures there had been.
 pub(super) struct ErasureGuard {
     erasures: u64,
-    /// Not the time of day, which can be set back.
+    /// Monotonic, because the system clock can be set back.
     since: Instant,
 }
 

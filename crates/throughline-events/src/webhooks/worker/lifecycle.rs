@@ -1,7 +1,7 @@
-//! The changes of state that nobody asks for: a lease's warning and end, and automatic pauses.
+//! Automatic changes of state: a lease's warning and expiry, and pauses.
 //!
-//! Each is saved like a request's change, with its notice in the same commit. If a request came
-//! first, the save fails, and the lane decides again by the new terms.
+//! Each is saved like a client's change, with its notice in the same commit. If a client's change
+//! came first, the save fails, and the worker decides again on the new configuration.
 
 use throughline_protocol::Timestamp;
 use throughline_store::CommitError;
@@ -45,7 +45,8 @@ impl DeliveryWorker<'_> {
         self.progress.failures() >= FAILURES_TO_PAUSE && !self.subscription.is_openwop()
     }
 
-    /// Waits for the books, so that whoever hears of the pause finds its cause in the log.
+    /// Pauses only once progress is flushed, so that whoever hears of the pause finds its cause in
+    /// the delivery log.
     pub(super) async fn pause_if_exhausted(&mut self) -> Result<(), CommitError> {
         match self.pipeline.is_some() && self.is_exhausted() && self.progress.is_flushed() {
             true => self.pause(Reason::DeliveryFailures).await,

@@ -1,5 +1,9 @@
-//! The task that delivers to one subscription. Lanes share only the budget, so a slow endpoint costs
-//! only its own subscriber time. A lane that waits holds a cursor, and no event.
+//! The task that delivers to one subscription.
+//!
+//! Its loop reloads the subscription if that has changed, starts the attempts that it may
+//! (`dispatch`), begins to store its progress (`progress`), and waits for an event, a result
+//! (`attempt`) or a timer. Workers share only the memory budget, so a slow endpoint delays only its
+//! own subscriber. An idle worker holds a cursor and no event.
 
 mod attempt;
 mod dispatch;
@@ -36,18 +40,18 @@ const LONGEST_SLEEP: Duration = Duration::from_secs(60);
 struct DeliveryWorker<'a> {
     webhooks: &'a Arc<Webhooks>,
     subscription: Subscription,
-    /// Nothing unless the subscription is active and has an endpoint.
+    /// `None` unless the subscription is active and has an endpoint.
     pipeline: Option<Pipeline>,
     changes: &'a mut watch::Receiver<()>,
     progress: DeliveryProgress,
     throttle: Throttle,
     health: EndpointHealth,
     in_flight: JoinSet<(Job, DeliveryAttempt)>,
-    /// Held from the start of an attempt until all are in the books.
+    /// Delays shutdown from the start of an attempt until every result is stored.
     drain_guard: Option<DrainGuard>,
 }
 
-/// What it takes to send, for one revision of the terms.
+/// The parts that read, match and send events. They are rebuilt whenever the subscription changes.
 struct Pipeline {
     events: EventTail,
     permits: AttemptPermits,
@@ -64,8 +68,7 @@ impl Pipeline {
     }
 }
 
-/// Runs until the subscription has ended and its last attempt is in the log, or until another node
-/// holds the lane.
+/// Runs until the subscription has ended and its last attempt is stored, or another node owns it.
 pub(super) async fn run(
     webhooks: &Arc<Webhooks>,
     tenant: &Tenant,
@@ -99,7 +102,7 @@ pub(super) async fn run(
     loop {
         let advanced = worker.advance().await;
         if worker.progress.ownership_lost() {
-            // The lane may have come back to this node since.
+            // This node may own the subscription again by now, so have the supervisor check.
             return worker.changes.mark_changed();
         }
         worker.progress.flush();
@@ -122,7 +125,8 @@ pub(super) async fn run(
     }
 }
 
-/// The lane is asked for first, so that the state which is read is not that of an earlier holder.
+/// Checks ownership before it reads the subscription, so that it reads the previous owner's final
+/// state.
 async fn find_if_owned(
     webhooks: &Webhooks,
     tenant: &Tenant,
@@ -156,7 +160,8 @@ impl DeliveryWorker<'_> {
         dispatched.and(looked)
     }
 
-    /// A lane that its rate limit holds back has nothing in flight by which to tell its backlog.
+    /// While the rate limit holds a worker back, it peeks at its next event so that it can report
+    /// its lag.
     async fn peek_backlog(&mut self) -> Result<(), CommitError> {
         if let Some(pipeline) =
             self.pipeline.as_mut().filter(|_| self.throttle.rate_limited_until().is_some())
@@ -207,8 +212,8 @@ impl DeliveryWorker<'_> {
         self.in_flight.is_empty() && self.progress.is_flushed()
     }
 
-    /// Finds out whether another node has taken the lane or changed its terms. Its nudge can come
-    /// after the reply to that change.
+    /// Checks whether another node has taken over or changed the subscription. The notification of
+    /// a change can arrive after the client has been told that it succeeded.
     async fn check_ownership(&mut self) -> Result<(), StoreError> {
         let Some(cluster) = self.webhooks.world.store.cluster() else { return Ok(()) };
         let row = &self.subscription.row;
@@ -249,8 +254,8 @@ impl DeliveryWorker<'_> {
         Ok(())
     }
 
-    /// Strict order and a failing endpoint both mean one request at a time, each in the books
-    /// before the next begins.
+    /// Whether another attempt may start. An ordered subscription or a failing endpoint gets one
+    /// request at a time, and each result is stored before the next request.
     fn has_room(&self) -> bool {
         let has_slot = match self.subscription.config.ordered || self.throttle.is_failing() {
             true => self.is_idle(),
@@ -273,7 +278,8 @@ impl DeliveryWorker<'_> {
     }
 
     fn wake_at(&self) -> Option<Instant> {
-        // Read first: if the cap lifts during this function, the lane then wakes at once.
+        // Read first, so that the worker wakes at once if the rate limit lapses during this
+        // function.
         let rate_limited_until = self.throttle.rate_limited_until();
         let retry =
             self.progress.next_waiting().filter(|_| self.has_room()).map(|job| job.delivery.due);

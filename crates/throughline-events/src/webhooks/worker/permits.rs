@@ -1,4 +1,4 @@
-//! The permits under which a lane's attempts are made.
+//! Memory permits for a worker's attempts.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,20 +8,20 @@ use throughline_protocol::Position;
 use throughline_store::{DeliveryAttempt, ErrorClass, Event, TenantKey};
 use tokio::time::Instant;
 
-/// An entry of up to this is cheap to find again for each of its events.
+/// A log entry up to this size is cheap to fetch again for each of its events, so it is not pinned.
 const SMALL_ENTRY_BYTES: usize = 64 << 10;
 
-/// How long a lane may keep a larger one before it must queue for it again.
+/// How long a worker may pin a larger entry before it must queue for it again.
 const PIN_TIME: Duration = Duration::from_secs(1);
 
-/// An endpoint that answers within this keeps no one waiting for long.
+/// An endpoint that responds within this time counts as fast.
 const FAST_MILLIS: u32 = 1000;
 
-/// What an endpoint's latest attempt says about how long its next will hold a permit.
+/// How an endpoint's latest attempt went, which predicts how long the next will hold a permit.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum EndpointHealth {
     Fast,
-    /// Also if it has not been tried.
+    /// Also the state of an endpoint that has not been tried.
     Slow,
     TimingOut,
 }
@@ -35,8 +35,9 @@ impl EndpointHealth {
         }
     }
 
-    /// Endpoints that are not prompt count as a tenant apart, and those that hang as one origin of
-    /// it. So however many there are, they leave room for the prompt and the untried.
+    /// The share that an attempt's permit counts against. A tenant's slow endpoints count as a
+    /// separate tenant, and those that time out as one origin of it. However many there are, they
+    /// leave room for the fast and the untried.
     pub fn share(self, origin: Share) -> Share {
         let tenant = TenantKey(!origin.tenant.0);
         match self {
@@ -52,8 +53,8 @@ pub(super) struct AttemptPermits {
     pin: Option<Pin>,
 }
 
-/// Lets a lane keep a large entry while it sends its events. The permit has room for one attempt
-/// too, so its holder never depends on getting another.
+/// Keeps a large entry in memory while a worker sends its events. The permit also covers one
+/// attempt, so the holder can always progress without a second permit.
 struct Pin {
     entry: Position,
     permit: Arc<Permit>,
@@ -65,12 +66,12 @@ impl AttemptPermits {
         Self { waiter: PermitWaiter::new(pool), pin: None }
     }
 
-    /// Whether there is no use in asking for a permit until one is granted or an attempt ends.
+    /// Whether the worker must wait, for a permit to be granted or an attempt to end.
     pub fn is_waiting(&self) -> bool {
         self.waiter.is_waiting() && self.unused_pin().is_none()
     }
 
-    /// A permit for an attempt at `event`, or else a place in the queue.
+    /// Returns a permit for an attempt at `event`, or else joins the queue for one.
     pub fn admit(
         &mut self,
         share: Share,
@@ -87,7 +88,7 @@ impl AttemptPermits {
         self.unused_pin().cloned().or_else(|| self.waiter.claim(share, bytes).map(Arc::new))
     }
 
-    /// Whether the lane may go on keeping this entry while it waits. If not, it has no pin.
+    /// Whether `entry` may stay in memory while the worker waits. If not, the pin is released.
     pub fn keeps(&mut self, entry: Option<Position>) -> bool {
         self.pin.take_if(|pin| Some(pin.entry) != entry || pin.until <= Instant::now());
         self.pin.is_some()

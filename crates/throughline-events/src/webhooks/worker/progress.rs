@@ -1,8 +1,8 @@
-//! A lane's bookkeeping. It is written beside the sending, one commit at a time, and each commit
-//! takes in whatever has happened since the last.
+//! A worker's delivery progress: its cursor, attempts in flight and pending retries.
 //!
-//! The stored state always accounts for every event up to its cursor, so a crash repeats the
-//! attempts that were not yet written and loses none.
+//! Progress is flushed to the store in the background, one commit at a time, while sending goes on.
+//! The stored state accounts for every event up to its cursor, so after a crash the unflushed
+//! attempts are repeated and none is lost.
 
 use std::collections::BTreeSet;
 
@@ -17,21 +17,21 @@ use tokio::task::JoinHandle;
 
 use crate::webhooks::SubscriptionConfig;
 
-/// While the store is away, sending stops at this many attempts that it has not taken.
+/// While the store is unavailable, sending stops at this many unflushed attempts.
 const MAX_UNFLUSHED: usize = 256;
 
-/// A failing endpoint's lane takes no new events past this many waiting deliveries.
+/// While an endpoint is failing, its worker takes no new events past this many pending retries.
 pub(super) const MAX_WAITING: usize = 1000;
 
 const PENDING_ROWS: usize = 128;
 
-/// A cursor that only passed over events is written this seldom, since losing it costs only a scan.
+/// A cursor that has only skipped events is flushed this seldom, since losing it costs only a scan.
 const SKIPS_PER_WRITE: u32 = 1000;
 
 /// One attempt to make.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Job {
-    /// The key of its row; nothing for an event's first attempt.
+    /// The key of the pending delivery's row. `None` for an event's first attempt.
     pub key: Option<i64>,
     pub delivery: Delivery,
 }
@@ -39,16 +39,16 @@ pub(super) struct Job {
 pub(super) struct DeliveryProgress {
     world: World,
     tenant: Tenant,
-    /// The live state, and all that has happened since the last write began.
+    /// The current state, with every change since the last flush began.
     unflushed: LaneWrite,
     is_dirty: bool,
     skips: u32,
     pending: PendingDeliveries,
     pending_is_stale: bool,
-    /// Rows of the agenda that are in flight, or settled but not yet removed.
+    /// Keys of the pending rows that are in flight, or finished and not yet deleted.
     taken: BTreeSet<i64>,
     flushing: Option<JoinHandle<Option<Flushed>>>,
-    /// Whether another node has taken the lane, so that nothing more can be written.
+    /// Whether another node has taken the subscription over, so that nothing more can be flushed.
     ownership_lost: bool,
 }
 
@@ -79,8 +79,8 @@ impl DeliveryProgress {
         }
     }
 
-    /// Takes in what a request has changed: a resume, a skip, or new redeliveries. Returns whether
-    /// there was a resume.
+    /// Applies what a request has changed: a resume, a skip or new redeliveries. Returns whether
+    /// the subscription was resumed.
     pub fn apply_config(&mut self, config: &SubscriptionConfig) -> bool {
         let state = &mut self.unflushed.state;
         let is_resumed = std::mem::replace(&mut state.resumes, config.resumes) != config.resumes;
@@ -106,7 +106,7 @@ impl DeliveryProgress {
         self.pending.waiting
     }
 
-    /// Whether the store knows all that has happened, and the agenda all that the store holds.
+    /// Whether every change is stored, and `pending` is up to date.
     pub fn is_flushed(&self) -> bool {
         !self.is_dirty && !self.pending_is_stale && self.flushing.is_none()
     }
@@ -130,8 +130,8 @@ impl DeliveryProgress {
         Some(Job { key: Some(*key), delivery: *delivery })
     }
 
-    /// The oldest event that is in flight or awaits one of the next retries. A redelivery is old by
-    /// choice, and is left out.
+    /// The oldest event that is in flight or among the next retries. Redeliveries are left out,
+    /// since their age is no lag.
     pub fn oldest_undelivered(&self) -> Option<Position> {
         let waiting = self.pending.first.iter().map(|(_, delivery)| delivery);
         let retries =
@@ -197,7 +197,7 @@ impl DeliveryProgress {
         self.is_dirty = true;
     }
 
-    /// Begins to write what has happened and to read the agenda again, unless that is under way.
+    /// Starts to store the changes and reload the pending deliveries, unless a flush is running.
     pub fn flush(&mut self) {
         if self.flushing.is_some() || self.is_flushed() {
             return;
@@ -225,7 +225,7 @@ impl DeliveryProgress {
         self.flushing = Some(self.world.tasks.spawn(work));
     }
 
-    /// Waits for the write that is under way; for ever if there is none.
+    /// Waits for the running flush. If there is none, it never returns.
     pub async fn flushed(&mut self) {
         let flushed = match &mut self.flushing {
             Some(flushing) => flushing.await.ok().flatten(),
@@ -286,8 +286,8 @@ async fn flush_and_reload(
     }
 }
 
-/// False if the lane has been with another node. Otherwise only this lane writes the version, so a
-/// conflict means that an earlier try got through.
+/// Returns false if another node has owned the subscription meanwhile. Otherwise only this worker
+/// writes the version, so a conflict means that an earlier try did commit.
 async fn try_to_write(
     world: &World,
     tenant: &Tenant,

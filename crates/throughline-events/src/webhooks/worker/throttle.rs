@@ -1,4 +1,5 @@
-//! How many requests a lane may have open, and how soon it may start the next.
+//! Limits a worker's concurrency, which adapts to successes and failures, and applies its rate
+//! limit.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -6,7 +7,7 @@ use std::time::Duration;
 use throughline_protocol::EventId;
 use tokio::time::Instant;
 
-/// A lane starts narrow, since nothing is known of its endpoint, and widens with each success.
+/// Concurrency starts at the minimum, grows by one with each success, and halves with each failure.
 const MIN_CONCURRENCY: usize = 8;
 const MAX_CONCURRENCY: usize = 32;
 
@@ -33,13 +34,13 @@ impl Throttle {
         self.failed_events.len() >= FAILING_THRESHOLD
     }
 
-    /// When the rate cap lets the next request go, if that is not yet.
+    /// When the rate limit allows the next request, if that is in the future.
     pub fn rate_limited_until(&self) -> Option<Instant> {
         self.not_before.filter(|instant| *instant > Instant::now())
     }
 
     pub fn sent(&mut self, rate_limit: Option<u32>) {
-        /// Timers are this coarse, so a send this late keeps its place in the rhythm.
+        /// Timers fire up to this late. Such a delay does not shift the schedule of later requests.
         const LATENESS: Duration = Duration::from_millis(2);
         let now = Instant::now();
         let from = self

@@ -1,4 +1,5 @@
-//! Who waits for whom in one tenant's queues, and what to do about it. Runs are named by their index.
+//! The wait-for graph of one tenant's concurrency queues. A run is identified by its index in the
+//! slice of queue entries.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,13 +7,13 @@ use throughline_store::{Digest, QueueEntry, Stage};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Resolution {
-    /// Each of these starts in the place of an ancestor that waits for it.
+    /// Admit these runs, each in the slot of an ancestor that waits for it.
     Lend(Vec<usize>),
-    /// The waits of `waiters` form a circle with no way out, which the victim's failure opens.
+    /// `waiters` wait for each other in a cycle. Failing `victim` breaks it.
     Fail { victim: usize, waiters: Vec<usize> },
 }
 
-/// The places of a workflow under one key, or with no key those of its total.
+/// A limited set of slots: a workflow's for one concurrency key, or with no key its total.
 type Pool = (i64, Option<Digest>);
 
 fn lane(entry: &QueueEntry) -> Pool {
@@ -44,7 +45,8 @@ pub(super) fn resolve(entries: &[QueueEntry]) -> Option<Resolution> {
     if borrowers.is_empty() { deadlock(entries) } else { Some(Resolution::Lend(borrowers)) }
 }
 
-/// A run lends each of its places to one descendant at a time, in the order of the queue.
+/// The queued runs that may borrow a slot. A run lends each slot to one descendant at a time, in
+/// queue order.
 fn borrowers(entries: &[QueueEntry]) -> Vec<usize> {
     let loans = |entry: &QueueEntry| {
         Vec::from_iter(
@@ -103,7 +105,8 @@ fn stuck_pools(entries: &[QueueEntry]) -> Blockers {
     }
 }
 
-/// Spares the runs that only wait behind a circle. Within one, the youngest tree gives way.
+/// Finds a cycle, and picks the youngest tree in it as the victim. Runs that only wait behind the
+/// cycle are spared.
 fn deadlock(entries: &[QueueEntry]) -> Option<Resolution> {
     let pools = stuck_pools(entries);
     let holders = |pool: &Pool| pools.get(pool).into_iter().flatten();
@@ -115,7 +118,7 @@ fn deadlock(entries: &[QueueEntry]) -> Option<Resolution> {
         }
         reached
     };
-    // The smallest reach holds nothing but a circle.
+    // The smallest reachable set contains only a cycle.
     let cycle = pools.keys().map(reach).min_by_key(BTreeSet::len)?;
     let candidates = cycle.iter().flat_map(holders).flatten();
     let (_, victim) =

@@ -1,8 +1,9 @@
-//! Keeps children from waiting for ever under `concurrency`, for places that their ancestors or each
-//! other's hold.
+//! Resolves deadlocks under `concurrency`, where a child run is queued for a slot that its
+//! ancestor, or another waiting tree, holds.
 //!
-//! One task reads who waits for whom, and acts on the runs through their drivers. What it does follows
-//! from the store alone, so a crash loses nothing, and nodes that look at once choose alike.
+//! One task reads the wait-for graph from the store, and acts on runs through their drivers. It
+//! keeps no state of its own, so a crash loses nothing, and nodes that scan at once make the same
+//! choice.
 
 mod graph;
 
@@ -21,9 +22,9 @@ use tokio::time::{Instant, sleep};
 use self::graph::Resolution;
 use crate::Runtime;
 
-/// The longest that a lost hint delays a look.
+/// The longest that a lost notification delays a scan.
 const POLL: Duration = Duration::from_secs(5);
-/// After a look it rests for this many times as long, so that a long queue takes little of the store.
+/// After a scan the task idles this many times as long, which bounds its load on the store.
 const IDLE_FACTOR: u32 = 4;
 
 #[derive(Default)]
@@ -34,13 +35,13 @@ pub(crate) struct DeadlockDetector {
 }
 
 impl DeadlockDetector {
-    /// A run has joined a queue, and one of its ancestors holds a place.
+    /// Call this when a run has joined a queue while one of its ancestors holds a slot.
     pub fn descendant_queued(&self) {
         self.is_needed.store(true, SeqCst);
         self.wake.notify_one();
     }
 
-    /// A run has joined, entered or left a queue.
+    /// Call this when a run has joined a queue, been admitted from one, or left one.
     pub fn queue_changed(&self) {
         if self.is_needed.load(SeqCst) {
             self.wake.notify_one();
@@ -82,8 +83,8 @@ async fn scan(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
     Ok(())
 }
 
-/// The store says who waited for a run when it was queued. A step may have stopped waiting since, so
-/// the logs must bear out each wait that a remedy rests on.
+/// Finds a resolution, and confirms each wait that it rests on against the runs' logs. The store
+/// records who waited for a run when it was queued, and a step may have stopped waiting since.
 async fn confirmed_resolution(
     runtime: &Arc<Runtime>,
     entries: &mut [QueueEntry],
@@ -105,8 +106,8 @@ async fn confirmed_resolution(
     }
 }
 
-/// The keys of those that wait for the run, each through the one below. One that cannot be read
-/// counts as not waiting, until the next look.
+/// The keys of the run and of the ancestors that wait for it, each through its child. One that
+/// cannot be read counts as not waiting, until the next scan.
 async fn waiting_ancestors(runtime: &Arc<Runtime>, entry: &QueueEntry) -> Vec<i64> {
     let (mut keys, mut below, mut next) = (Vec::new(), None::<RunId>, Some(entry.run.clone()));
     while let Some(id) = next {
