@@ -7,9 +7,9 @@
 //! - for a chat message, the entity is of that key's tenant or has opened its chat;
 //! - for any but a notice, the entity's gates let its type through, or the key is an admin's.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use hashlink::LruCache;
 use throughline_json::{Value, excerpt};
 use throughline_platform::World;
 use throughline_protocol::eep::CHAT_MESSAGE;
@@ -37,10 +37,10 @@ pub struct Viewer {
     as_of: Timestamp,
     proofs: Vec<Value>,
     tier: Option<String>,
-    views: BTreeMap<EntityKey, Option<EntityView>>,
+    views: LruCache<EntityKey, Option<EntityView>>,
     /// The result of each entity's gates. Checking proofs is costly, so a result is reused until
     /// the gates change or it expires.
-    gate_access: BTreeMap<EntityKey, (Arc<EntitySettings>, Arc<Access>)>,
+    gate_access: LruCache<EntityKey, (Arc<EntitySettings>, Arc<Access>)>,
 }
 
 /// Which kinds of event a viewer may see in an entity that they can access.
@@ -95,8 +95,8 @@ impl Viewer {
             as_of: world.clock.now(),
             proofs: Vec::new(),
             tier: None,
-            views: BTreeMap::new(),
-            gate_access: BTreeMap::new(),
+            views: LruCache::new(CACHED_ENTITIES),
+            gate_access: LruCache::new(CACHED_ENTITIES),
         }
     }
 
@@ -139,7 +139,7 @@ impl Viewer {
     /// After [`Viewer::sees`] returned false: whether the whole entity is denied, not only that
     /// event.
     pub fn was_denied(&self, entity: &Entity) -> bool {
-        matches!(self.views.get(&entity.key), Some(None))
+        matches!(self.views.peek(&entity.key), Some(None))
     }
 
     /// Returns why the viewer may see nothing of `source`, or `None` if they have access. With no
@@ -232,9 +232,7 @@ impl Viewer {
             Ok(view) => (Some(view), None),
             Err(denied) => (None, Some(denied)),
         };
-        if self.views.len() >= CACHED_ENTITIES {
-            self.views.clear();
-        }
+
         self.views.insert(entity.key, view);
         Ok(denied)
     }
@@ -278,9 +276,7 @@ impl Viewer {
             Ok(access) => Arc::new(access),
             Err(denial) => return Ok(Err(AccessDenied::Gate(Box::new(denial)))),
         };
-        if self.gate_access.len() >= CACHED_ENTITIES {
-            self.gate_access.clear();
-        }
+
         self.gate_access.insert(entity, (settings, Arc::clone(&access)));
         Ok(Ok(Some(access)))
     }

@@ -1,7 +1,6 @@
 //! Which events a subscription gets: those that it selects and that its owner may see now.
 
-use std::collections::BTreeMap;
-
+use hashlink::LruCache;
 use serde::{Deserialize, Serialize};
 use throughline_platform::World;
 use throughline_protocol::pattern::Pattern;
@@ -41,7 +40,7 @@ pub struct SubscriptionMatcher {
     /// The subscription's cursor. `None` if it has no endpoint, and so can miss nothing.
     cursor: Option<Position>,
     /// By run key, whether the run has one of the selector's tags.
-    tagged: BTreeMap<i64, bool>,
+    tagged: LruCache<i64, bool>,
 }
 
 impl SubscriptionMatcher {
@@ -62,7 +61,7 @@ impl SubscriptionMatcher {
             source: row.source.clone(),
             selector: config.selector.clone(),
             cursor: config.url.is_some().then(|| subscription.cursor()),
-            tagged: BTreeMap::new(),
+            tagged: LruCache::new(CACHED_RUNS),
         })
     }
 
@@ -110,9 +109,7 @@ impl SubscriptionMatcher {
                     return Ok(*shares);
                 }
                 let shares = shares_a_tag(&self.world, &self.feed, run.key, tags).await?;
-                if self.tagged.len() >= CACHED_RUNS {
-                    self.tagged.clear();
-                }
+
                 self.tagged.insert(run.key, shares);
                 Ok(shares)
             }

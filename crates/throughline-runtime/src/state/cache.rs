@@ -1,116 +1,109 @@
-//! Loaded runs that nobody is working on, so that a wake-up costs only what is new. They keep their
-//! permits, and are dropped when others need the room, the one that has rested longest first.
+//! Idle runs, kept in memory so that a wake-up reads only the new part of the log.
+//!
+//! A driver takes its run out of the cache while it works, and puts it back afterwards. A cached
+//! run keeps its memory permit, so runs are also evicted when other work waits for the pool.
+//! Eviction is least recently used first.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use hashlink::LinkedHashMap;
 use parking_lot::Mutex;
 use throughline_platform::budget::Pool;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
+use super::LoadedRun;
 use crate::Runtime;
 use crate::runtime::RunKey;
-use crate::state::LoadedRun;
 
-/// A run that has rested this long is dropped even if there is room.
-const MOST_REST: Duration = Duration::from_secs(10 * 60);
+/// A run that has been idle this long is evicted even if there is room.
+const MAX_IDLE: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) struct RunCache {
-    kept: Mutex<Kept>,
+    lru: Mutex<Lru>,
     pool: Pool,
-    /// Leaves room in the pool, so that work seldom waits for a run to be dropped.
-    most_bytes: usize,
-    is_too_full: Notify,
+    /// Less than the pool's capacity, so that work seldom waits for an eviction.
+    max_bytes: usize,
+    needs_eviction: Notify,
 }
 
 #[derive(Default)]
-struct Kept {
-    /// In the order of their coming.
-    runs: BTreeMap<u64, Resting>,
-    places: HashMap<RunKey, u64, foldhash::fast::FixedState>,
-    comings: u64,
+struct Lru {
+    runs: LinkedHashMap<RunKey, IdleRun>,
     bytes: usize,
 }
 
-struct Resting {
-    key: RunKey,
+struct IdleRun {
     loaded: Box<LoadedRun>,
     bytes: usize,
     since: Instant,
 }
 
-impl Kept {
+impl Lru {
     fn remove(&mut self, key: RunKey) -> Option<Box<LoadedRun>> {
-        let resting = self.runs.remove(&self.places.remove(&key)?)?;
-        self.bytes -= resting.bytes;
-        Some(resting.loaded)
+        let idle = self.runs.remove(&key)?;
+        self.bytes -= idle.bytes;
+        Some(idle.loaded)
     }
 }
 
 impl RunCache {
     pub fn new(pool: &Pool) -> Self {
-        let most_bytes = pool.usage().capacity / 8 * 5;
-        Self { kept: Mutex::default(), pool: pool.clone(), most_bytes, is_too_full: Notify::new() }
+        let max_bytes = pool.usage().capacity / 8 * 5;
+        Self { lru: Mutex::default(), pool: pool.clone(), max_bytes, needs_eviction: Notify::new() }
     }
 
     pub fn take(&self, key: RunKey) -> Option<Box<LoadedRun>> {
-        self.kept.lock().remove(key)
+        self.lru.lock().remove(key)
     }
 
     pub fn put(&self, key: RunKey, loaded: Box<LoadedRun>) {
-        // One run that is larger than the cache can still be kept.
-        let bytes = loaded.weight().min(self.most_bytes / 5 * 4);
-        let (replaced, is_too_full) = {
-            let kept = &mut *self.kept.lock();
-            let replaced = kept.remove(key);
-            kept.comings += 1;
-            kept.bytes += bytes;
-            kept.places.insert(key, kept.comings);
-            kept.runs.insert(kept.comings, Resting { key, loaded, bytes, since: Instant::now() });
-            (replaced, kept.bytes > self.most_bytes)
+        // The cap lets one run that is larger than the cache still be cached.
+        let bytes = loaded.weight().min(self.max_bytes / 5 * 4);
+        let (_replaced, is_full) = {
+            let lru = &mut *self.lru.lock();
+            let replaced = lru.remove(key);
+            lru.bytes += bytes;
+            lru.runs.insert(key, IdleRun { loaded, bytes, since: Instant::now() });
+            (replaced, lru.bytes > self.max_bytes)
         };
-        drop(replaced);
-        if is_too_full || self.pool.is_short() {
-            self.is_too_full.notify_one();
+        if is_full || self.pool.is_short() {
+            self.needs_eviction.notify_one();
         }
     }
 
-    /// Takes out the next run to drop, or else says when to look again.
-    fn next_to_drop(&self) -> Result<Box<LoadedRun>, Instant> {
+    /// Removes the next run to evict, or else returns when to check again.
+    fn next_eviction(&self) -> Result<Box<LoadedRun>, Instant> {
         let (now, is_short) = (Instant::now(), self.pool.is_short());
-        let kept = &mut *self.kept.lock();
-        let is_room_needed = is_short || kept.bytes > self.most_bytes;
-        let mut next_look = now + MOST_REST;
-        for resting in kept.runs.values() {
-            let due =
-                if is_room_needed { resting.loaded.kept_until } else { resting.since + MOST_REST };
+        let lru = &mut *self.lru.lock();
+        let needs_room = is_short || lru.bytes > self.max_bytes;
+        let mut next_check = now + MAX_IDLE;
+        for (&key, idle) in &lru.runs {
+            let due = if needs_room { idle.loaded.kept_until } else { idle.since + MAX_IDLE };
             if due <= now {
-                return kept.remove(resting.key).ok_or(now);
+                return lru.remove(key).ok_or(now);
             }
-            next_look = next_look.min(due);
-            if !is_room_needed {
+            next_check = next_check.min(due);
+            if !needs_room {
                 break;
             }
         }
-        Err(next_look)
+        Err(next_check)
     }
 }
 
 pub(crate) async fn evict_loop(runtime: Arc<Runtime>) {
     let cache = &runtime.cache;
     loop {
-        match cache.next_to_drop() {
-            // Freeing a large run's indexes takes milliseconds.
-            Ok(loaded) => {
-                drop(runtime.blocking.run(loaded.weight() / 32, move || drop(loaded)).await)
-            }
-            Err(next_look) => tokio::select! {
+        match cache.next_eviction() {
+            // Freeing a large run's indexes takes milliseconds, so it counts as blocking work.
+            Ok(run) => drop(runtime.blocking.run(run.weight() / 32, move || drop(run)).await),
+            Err(next_check) => tokio::select! {
                 biased;
                 () = cache.pool.shortage() => {}
-                () = cache.is_too_full.notified() => {}
-                () = tokio::time::sleep_until(next_look) => {}
+                () = cache.needs_eviction.notified() => {}
+                () = tokio::time::sleep_until(next_check) => {}
             },
         }
     }

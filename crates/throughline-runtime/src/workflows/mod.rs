@@ -17,7 +17,7 @@ use throughline_store::{
     WorkflowHead, Write,
 };
 
-use self::plans::Plans;
+use self::plans::PlanCache;
 use crate::triggers;
 
 /// The revision number of a conformance fixture. Users' revisions count from 1.
@@ -27,7 +27,7 @@ pub struct Workflows {
     world: World,
     /// Definitions by id; empty outside test mode.
     fixtures: BTreeMap<String, String>,
-    plans: Plans,
+    plans: PlanCache,
 }
 
 /// The revision of a workflow that a new run starts on.
@@ -48,7 +48,7 @@ pub struct Registration {
 impl Workflows {
     pub(crate) fn new(world: &World, with_fixtures: bool) -> Self {
         let fixtures = if with_fixtures { fixtures::all() } else { BTreeMap::new() };
-        Self { world: world.clone(), fixtures, plans: Plans::default() }
+        Self { world: world.clone(), fixtures, plans: PlanCache::new() }
     }
 
     pub fn fixture_ids(&self) -> impl Iterator<Item = &str> {

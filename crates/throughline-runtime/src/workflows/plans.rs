@@ -1,9 +1,12 @@
-//! The plans of stored revisions, kept within a bound on their memory.
+//! A cache of compiled plans by revision, bounded by their estimated memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use parking_lot::{Mutex, RwLock};
+use foldhash::fast::FixedState;
+use parking_lot::Mutex;
+use quick_cache::sync::{Cache, DefaultLifecycle};
+use quick_cache::{OptionsBuilder, Weighter};
 use throughline_engine::definition::{self, Problem};
 use throughline_engine::plan::Plan;
 use throughline_platform::World;
@@ -13,40 +16,48 @@ use crate::blocking::run_blocking;
 use crate::records::cipher::MasterKey;
 use crate::tokens::SignedLinks;
 
-/// Plans are kept until they take about this much, and are then loaded again as needed.
-const KEPT_BYTES: usize = 256 << 20;
+const CAPACITY_BYTES: u64 = 256 << 20;
 
-/// What a value or a key of a definition can come to once it is compiled.
+/// An upper estimate of the memory that one value or key of a definition takes once compiled.
 const BYTES_PER_VALUE: usize = 100;
 
-#[derive(Default)]
-pub(crate) struct Plans {
-    kept: RwLock<Kept>,
-    /// A tenant loads one at a time, so that a crowd of runs loads their plan once.
-    turns: Mutex<BTreeMap<TenantKey, Arc<tokio::sync::Mutex<()>>>>,
+type Key = (TenantKey, RevisionId);
+
+/// A plan with its estimated size in bytes.
+type Weighed = (Arc<Plan>, usize);
+
+pub(super) struct PlanCache {
+    plans: Cache<Key, Weighed, ByBytes, FixedState>,
+    /// Each tenant compiles one plan at a time, so that many runs of one revision compile it once.
+    compiling: Mutex<BTreeMap<TenantKey, Arc<tokio::sync::Mutex<()>>>>,
 }
 
-#[derive(Default)]
-struct Kept {
-    by_revision: BTreeMap<(TenantKey, RevisionId), Arc<Plan>>,
-    bytes: usize,
-}
+#[derive(Clone)]
+struct ByBytes;
 
-impl Kept {
-    fn insert(&mut self, key: (TenantKey, RevisionId), plan: Arc<Plan>, bytes: usize) {
-        if self.bytes + bytes > KEPT_BYTES {
-            *self = Self::default();
-        }
-        self.bytes += bytes;
-        self.by_revision.insert(key, plan);
+impl Weighter<Key, Weighed> for ByBytes {
+    /// Capped, because the cache would not admit a plan that nearly fills it.
+    fn weight(&self, _: &Key, (_, bytes): &Weighed) -> u64 {
+        (*bytes as u64).min(CAPACITY_BYTES / 2)
     }
 }
 
-impl Plans {
+impl PlanCache {
+    /// One shard and a fixed hasher make evictions the same on every machine, as the simulation needs.
+    pub fn new() -> Self {
+        let mut options = OptionsBuilder::new();
+        options.shards(1).estimated_items_capacity(256).weight_capacity(CAPACITY_BYTES);
+        let options = options.build().unwrap_or_else(|_| unreachable!("the options are constant"));
+        let lifecycle = DefaultLifecycle::default();
+        let plans = Cache::with_options(options, ByBytes, FixedState::default(), lifecycle);
+        Self { plans, compiling: Mutex::default() }
+    }
+
     pub fn get(&self, tenant: TenantKey, id: RevisionId) -> Option<Arc<Plan>> {
-        self.kept.read().by_revision.get(&(tenant, id)).cloned()
+        self.plans.get(&(tenant, id)).map(|(plan, _)| plan)
     }
 
+    /// Compiles the definition `stored` and caches the plan, unless another task has done so.
     pub async fn load(
         &self,
         tenant: TenantKey,
@@ -54,12 +65,12 @@ impl Plans {
         stored: String,
         world: &World,
     ) -> Result<Arc<Plan>, StoreError> {
-        let line = Arc::clone(self.turns.lock().entry(tenant).or_default());
-        let turn = line.lock_owned().await;
+        let lock = Arc::clone(self.compiling.lock().entry(tenant).or_default());
+        let guard = lock.lock_owned().await;
         if let Some(plan) = self.get(tenant, id) {
             return Ok(plan);
         }
-        let (loaded, _turn) = run_blocking(move || (weighed_plan(&stored), turn)).await?;
+        let (loaded, _guard) = run_blocking(move || (weighed_plan(&stored), guard)).await?;
         let (plan, bytes) = loaded.map_err(|problems| {
             let (number, cause) = (id.number, problems.first().map_or("", |first| &first.message));
             StoreError::Damaged(format!("revision {number} of a workflow no longer loads: {cause}"))
@@ -68,7 +79,7 @@ impl Plans {
             plan.with_links(Arc::new(SignedLinks::new(world)))
                 .with_cipher(Arc::new(MasterKey(world.vault.clone()))),
         );
-        self.kept.write().insert((tenant, id), Arc::clone(&plan), bytes);
+        self.plans.insert((tenant, id), (Arc::clone(&plan), bytes));
         Ok(plan)
     }
 }
