@@ -11,8 +11,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use http::Method;
 use parking_lot::Mutex;
+use throughline_platform::budget::{Budget, Reservation, Share};
 use throughline_platform::egress::{
-    Egress, EgressErrorKind, GuardedClient, Lookup, Policy, Request,
+    EgressError, EgressErrorKind, ExchangeError, GuardedClient, Lookup, Policy, Request, Response,
+    ResponseReader, deadline_after,
 };
 
 const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
@@ -26,16 +28,25 @@ fn client() -> GuardedClient {
     GuardedClient::new(loopback_allowed(), 64).unwrap()
 }
 
+/// Reads a whole response, as an `http` step does.
+trait SendWhole {
+    async fn send(&self, request: Request) -> Result<Response, EgressError>;
+}
+
+impl SendWhole for GuardedClient {
+    async fn send(&self, request: Request) -> Result<Response, EgressError> {
+        let mut memory = Reservation::new(&Budget::default().replies, Share::keyless(0), 0);
+        let reply = ResponseReader::open(self, request, deadline_after(Duration::MAX));
+        async { reply.await?.read_whole(&mut memory).await }.await.map_err(|error| match error {
+            ExchangeError::Failed(error) => error,
+            other => panic!("{other:?}"),
+        })
+    }
+}
+
 fn get(url: &str) -> Request {
     let (headers, body) = Default::default();
-    Request {
-        method: Method::GET,
-        url: url.parse().unwrap(),
-        headers,
-        body,
-        body_limit: 8,
-        body_patience: None,
-    }
+    Request { method: Method::GET, url: url.parse().unwrap(), headers, body, body_limit: 8 }
 }
 
 fn listen() -> (TcpListener, u16) {
@@ -185,7 +196,7 @@ async fn a_redirect_is_returned_and_not_followed() {
 async fn a_body_is_kept_up_to_the_limit_and_not_awaited_past_it() {
     for (rest, expected) in [
         ("content-length: 8\r\n\r\n12345678", Some("12345678")),
-        ("content-length: 9\r\n\r\n", None),
+        ("content-length: 9\r\n\r\n1", None),
         ("transfer-encoding: chunked\r\n\r\n4\r\n1234\r\n4\r\n5678\r\n0\r\n\r\n", Some("12345678")),
         ("transfer-encoding: chunked\r\n\r\n4\r\n1234\r\n5\r\n56789\r\n", None),
     ] {

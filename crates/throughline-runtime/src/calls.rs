@@ -66,8 +66,7 @@ async fn send(
     reservation: &mut Reservation,
 ) -> Result<Response, Failure> {
     let run::Request { method, url, headers, body } = request;
-    let request =
-        Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES, body_patience: None };
+    let request = Request { method, url, headers, body, body_limit: MAX_OUTPUT_BYTES };
     let exchange = async {
         ResponseReader::open(egress, request, deadline_after(timeout))
             .await?

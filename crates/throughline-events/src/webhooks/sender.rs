@@ -178,7 +178,7 @@ pub(super) fn standard_headers(message: Message, signature: String) -> Headers {
 
 pub(super) fn get(url: Url) -> Request {
     let (headers, body) = (HeaderMap::new(), Default::default());
-    Request { method: Method::GET, url, headers, body, body_limit: BODY_BYTES, body_patience: None }
+    Request { method: Method::GET, url, headers, body, body_limit: BODY_BYTES }
 }
 
 /// Each header value is an id, a number or a signature, so none is invalid and skipped.
@@ -234,17 +234,13 @@ mod tests {
     use futures_util::{StreamExt, stream};
 
     use super::*;
-    use throughline_platform::egress::{EgressError, Response, ResponseStream};
+    use throughline_platform::egress::{EgressError, ResponseStream};
 
     /// Answers `200` after this long, and never sends the body.
     struct Stalling(Duration);
 
     #[async_trait]
     impl Egress for Stalling {
-        async fn send(&self, _: Request) -> Result<Response, EgressError> {
-            std::future::pending().await
-        }
-
         async fn open(&self, _: Request) -> Result<ResponseStream, EgressError> {
             tokio::time::sleep(self.0).await;
             let body = stream::pending().boxed();

@@ -11,7 +11,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_LENGTH, TRANSFER_ENCODING, USER_AGENT};
 use http::{HeaderValue, Method};
 use http_body_util::{BodyExt, Full};
-use hyper::body::{Body, Incoming};
+
 use percent_encoding::percent_decode_str;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
@@ -21,9 +21,7 @@ use super::failure::{explain, head_too_large, root_cause};
 use super::policy::{Policy, Scheme};
 use super::pool::{self, Pool};
 use super::resolver::{GuardedResolver, Lookup, SystemLookup};
-use super::{
-    Egress, EgressError, EgressErrorKind, ExchangeError, Request, Response, ResponseStream,
-};
+use super::{Egress, EgressError, EgressErrorKind, ExchangeError, Request, ResponseStream};
 
 const PRODUCT: &str = concat!("Throughline/", env!("CARGO_PKG_VERSION"));
 
@@ -62,26 +60,6 @@ impl GuardedClient {
         Ok(Self { policy, lookup, http, https: OnceCell::new(), max_idle })
     }
 
-    /// Returns the reply's head, and the host to name in errors.
-    async fn begin(
-        &self,
-        request: Request,
-    ) -> Result<(http::Response<Incoming>, String), EgressError> {
-        let host = request.url.host_str().unwrap_or_default().to_owned();
-        let pool = match self.policy.check_scheme_and_literal(&request.url)? {
-            Scheme::Http => &self.http,
-            Scheme::Https => self.https(&host).await?,
-        };
-        let sent = pool.request(to_hyper_request(request).map_err(|error| explain(&host, &error))?);
-        let reply = sent.await.map_err(|error| explain(&host, &error))?;
-        // The library lets a somewhat larger head through or not, as its reads happen to fall.
-        let sizes = reply.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
-        match sizes.sum::<usize>() > pool::MAX_HEAD_BYTES {
-            true => Err(head_too_large(&host)),
-            false => Ok((reply, host)),
-        }
-    }
-
     async fn https(&self, host: &str) -> Result<&Pool, EgressError> {
         let build = || async {
             let (policy, lookup) = (self.policy.clone(), self.lookup.clone());
@@ -103,20 +81,19 @@ impl GuardedClient {
 
 #[async_trait]
 impl Egress for GuardedClient {
-    async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        let Request { body_limit, body_patience, .. } = request;
-        let (reply, host) = self.begin(request).await?;
-        let (head, body) = reply.into_parts();
-        let reading = read_body(body, body_limit);
-        let body = match body_patience {
-            Some(patience) => timeout(patience, reading).await.ok().and_then(Result::ok).flatten(),
-            None => reading.await.map_err(|error| explain(&host, &error))?,
-        };
-        Ok(Response { status: head.status, headers: head.headers, body })
-    }
-
     async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
-        let (reply, host) = self.begin(request).await?;
+        let host = request.url.host_str().unwrap_or_default().to_owned();
+        let pool = match self.policy.check_scheme_and_literal(&request.url)? {
+            Scheme::Http => &self.http,
+            Scheme::Https => self.https(&host).await?,
+        };
+        let sent = pool.request(to_hyper_request(request).map_err(|error| explain(&host, &error))?);
+        let reply = sent.await.map_err(|error| explain(&host, &error))?;
+        // hyper's own limit is inexact: whether it refuses a head depends on how its reads fall.
+        let sizes = reply.headers().iter().map(|(name, value)| name.as_str().len() + value.len());
+        if sizes.sum::<usize>() > pool::MAX_HEAD_BYTES {
+            return Err(head_too_large(&host));
+        }
         let (head, body) = reply.into_parts();
         let body = body
             .into_data_stream()
@@ -171,19 +148,4 @@ fn take_credentials(url: &mut Url) -> Option<String> {
     let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
     url.set_username("").and(url.set_password(None)).ok()?;
     Some(format!("Basic {}", BASE64.encode(&percent_decode_str(&pair).collect::<Vec<_>>())))
-}
-
-async fn read_body(mut body: Incoming, limit: usize) -> hyper::Result<Option<Bytes>> {
-    if body.size_hint().lower() > limit as u64 {
-        return Ok(None);
-    }
-    let mut whole = Vec::new();
-    while let Some(frame) = body.frame().await {
-        let piece = frame?.into_data().unwrap_or_default();
-        if whole.len().saturating_add(piece.len()) > limit {
-            return Ok(None);
-        }
-        whole.extend_from_slice(&piece);
-    }
-    Ok(Some(whole.into()))
 }

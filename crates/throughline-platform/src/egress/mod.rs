@@ -9,11 +9,9 @@ mod pool;
 mod resolver;
 mod streaming;
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
+
 use http::{HeaderMap, Method, StatusCode};
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
@@ -27,20 +25,9 @@ pub use self::streaming::{ExchangeError, ResponseReader, ResponseStream, deadlin
 /// The network, as the runtime and the feed see it.
 #[async_trait]
 pub trait Egress: Send + Sync {
-    /// Sends one request, follows no redirect and retries nothing. The caller sets the time limit:
-    /// dropping the future closes the connection.
-    async fn send(&self, request: Request) -> Result<Response, EgressError>;
-
-    /// Like `send`, but returns at the reply's head. Call it through [`ResponseReader::open`]. A network
-    /// that does not stream gives its body in one piece.
-    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
-        let Response { status, headers, body } = self.send(request).await?;
-        Ok(ResponseStream {
-            status,
-            headers,
-            body: stream::iter([body.ok_or(ExchangeError::BodyTooLarge)]).boxed(),
-        })
-    }
+    /// Sends one request, and returns once the response's head has arrived. It follows no redirect
+    /// and retries nothing. Call it through [`ResponseReader::open`], which applies the limits.
+    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError>;
 
     /// Checks whether the guard would refuse a request to `url` now. It sends nothing.
     async fn check(&self, _url: &Url) -> Result<(), EgressError> {
@@ -56,15 +43,13 @@ pub struct Request {
     pub body: Bytes,
     /// Reading stops once the reply's body passes this many bytes.
     pub body_limit: usize,
-    /// If set, the status counts even if the body breaks off or takes longer than this.
-    pub body_patience: Option<Duration>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Response {
     pub status: StatusCode,
     pub headers: HeaderMap,
-    /// Nothing if the body was longer than the request's limit, or outlasted its patience.
+    /// `None` if the body was longer than the request's limit.
     pub body: Option<Bytes>,
 }
 

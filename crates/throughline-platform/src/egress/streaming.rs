@@ -41,7 +41,7 @@ pub fn deadline_after(timeout: Duration) -> Instant {
 }
 
 impl ResponseReader {
-    /// Sends `request`. The deadline is for the whole exchange, and replaces `body_patience`.
+    /// Sends `request`. The deadline is for the whole exchange.
     pub async fn open(
         egress: &dyn Egress,
         request: Request,

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::{Sampler, Span, Telemetry, Tracer};
-use crate::egress::{Egress, Request};
+use crate::egress::{Egress, ExchangeError, Request, ResponseReader, deadline_after};
 
 /// Spans that wait for a slow collector. Any more are dropped.
 const QUEUE: usize = 8192;
@@ -102,14 +102,17 @@ impl Collector {
             headers,
             body: body.to_string().into(),
             body_limit: 16 << 10,
-            body_patience: None,
         };
-        match timeout(self.timeout, egress.send(request)).await {
-            Ok(Ok(reply)) if reply.status.is_success() => Ok(()),
-            Ok(Ok(reply)) => Err(format!("it answered {}", reply.status)),
-            Ok(Err(error)) => Err(error.message),
-            Err(_) => Err("it did not answer in time".to_owned()),
-        }
+        let mut reply =
+            match ResponseReader::open(egress, request, deadline_after(self.timeout)).await {
+                Ok(reply) => reply,
+                Err(ExchangeError::Failed(error)) => return Err(error.message),
+                Err(_) => return Err("it did not answer in time".to_owned()),
+            };
+        // Reading the body lets the connection be reused.
+        while let Ok(Some(_)) = reply.next().await {}
+        let status = reply.status();
+        if status.is_success() { Ok(()) } else { Err(format!("it answered {status}")) }
     }
 }
 

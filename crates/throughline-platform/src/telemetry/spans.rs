@@ -8,7 +8,7 @@ use throughline_store::digest;
 use tokio::sync::mpsc;
 
 use crate::World;
-use crate::egress::{Egress, EgressError, Request, Response, ResponseStream};
+use crate::egress::{Egress, EgressError, Request, ResponseStream};
 use crate::world::Random;
 
 pub struct Span {
@@ -89,8 +89,9 @@ impl World {
 /// An [`Egress`] that adds a trace context to each request that has none.
 pub struct Traced<'a>(pub &'a dyn Egress, pub Option<&'a TraceContext>);
 
-impl Traced<'_> {
-    fn mark(&self, mut request: Request) -> Request {
+#[async_trait]
+impl Egress for Traced<'_> {
+    async fn open(&self, mut request: Request) -> Result<ResponseStream, EgressError> {
         if let Some(context) = self.1.filter(|_| !request.headers.contains_key("traceparent")) {
             let parent = context.to_string();
             for (name, text) in
@@ -101,17 +102,6 @@ impl Traced<'_> {
                 }
             }
         }
-        request
-    }
-}
-
-#[async_trait]
-impl Egress for Traced<'_> {
-    async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        self.0.send(self.mark(request)).await
-    }
-
-    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
-        self.0.open(self.mark(request)).await
+        self.0.open(request).await
     }
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use throughline_json::json;
-use throughline_platform::egress::{Egress, EgressError, EgressErrorKind, Request, Response};
+use throughline_platform::egress::{
+    Egress, EgressError, EgressErrorKind, ExchangeError, Request, Response, ResponseStream,
+};
 use throughline_platform::world::Clock;
 use throughline_protocol::{BoundId, RunId, Timestamp};
 use throughline_store::NodeId;
@@ -151,12 +153,14 @@ pub struct SimulatedEgress {
 
 #[async_trait]
 impl Egress for SimulatedEgress {
-    async fn send(&self, request: Request) -> Result<Response, EgressError> {
-        match request.url.host_str() {
+    async fn open(&self, request: Request) -> Result<ResponseStream, EgressError> {
+        let Response { status, headers, body } = match request.url.host_str() {
             _ if self.process.is_dead() => std::future::pending().await,
             Some("subscriber.test") => self.endpoints.send(&self.process, request).await,
             _ => self.network.send(&self.process, request).await,
-        }
+        }?;
+        let body = Box::pin(futures_util::stream::iter([body.ok_or(ExchangeError::BodyTooLarge)]));
+        Ok(ResponseStream { status, headers, body })
     }
 }
 

@@ -83,7 +83,6 @@ fn request(question: &ChatRequest) -> Result<Request, Failure> {
         headers,
         body: json::to_text(&body).into(),
         body_limit: MAX_STREAM_BYTES,
-        body_patience: None,
     })
 }
 
