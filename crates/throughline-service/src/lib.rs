@@ -17,12 +17,14 @@ pub mod params;
 mod reply;
 mod secrets;
 mod service;
+mod sessions;
 pub mod throttle;
 
 pub use auth::{Caller, no_such_run};
 pub use body::Input;
 pub use reply::{Reply, status_of};
 pub use service::{Service, Settings, stopping};
+pub use sessions::{SESSION_LIFETIME, Session};
 pub use throughline_store::{KeyHash, Tenant, TenantKey};
 
 /// The tenant of the host's operator.

@@ -52,7 +52,7 @@ impl Frame {
         Self {
             root: root(&visit.app),
             version: assets::VERSION.as_str(),
-            csrf: session.map(|session| session.form_token(&visit.app)).unwrap_or_default(),
+            csrf: session.map(|session| visit.service.csrf_token(session)).unwrap_or_default(),
             name: caller.map(|caller| caller.key.name.clone()).unwrap_or_default(),
             realm: realm.unwrap_or_default(),
             tabs: sections.into_iter().filter_map(tab).collect(),

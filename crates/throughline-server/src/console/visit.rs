@@ -11,13 +11,15 @@ use axum::http::{Method, StatusCode};
 use axum::response::{Html, IntoResponse, Response};
 use data_encoding::HEXLOWER;
 use http_body_util::BodyExt;
+use serde::Serialize;
 use throughline_json::Value;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
+use throughline_service::{Input, Service, Session};
 use tower::ServiceExt;
 
 use super::Console;
 use super::frame::{Frame, Notice, Refusals};
-use super::session::{self, Session};
+use super::session;
 use crate::App;
 use crate::auth::Caller;
 use crate::request::ApiRequest;
@@ -30,6 +32,7 @@ pub(super) struct Visit {
     /// It bears the session's key and no other, so the API's checks apply to it as they are.
     pub request: ApiRequest,
     pub app: Arc<App>,
+    pub service: Arc<Service>,
     pub session: Option<Session>,
     pub form: Form,
     pub now: Timestamp,
@@ -44,18 +47,29 @@ impl Visit {
         let is_post = request.method() == Method::POST;
         let Ok(request) = ApiRequest::from_request(request, &app).await;
         let (now, form) = (app.world.clock.now(), Form::default());
-        let mut visit = Self { request, app, session: None, form, now, is_post, api };
+        let mut visit = Self {
+            request,
+            service: Arc::clone(&app.service),
+            app,
+            session: None,
+            form,
+            now,
+            is_post,
+            api,
+        };
         let admitted = visit.admit().await;
         (visit, admitted)
     }
 
     async fn admit(&mut self) -> Result<(), ApiError> {
         self.request.headers.remove(AUTHORIZATION);
-        self.session = Session::resume(&self.request).await?;
+        self.session = session::resume(self).await?;
         self.request.is_key_ours = true;
         // No limit may keep a session from ending.
         if let Some(session) = self.session.as_ref().filter(|_| self.path() != "/logout") {
-            self.request.headers.insert(AUTHORIZATION, session.authorization.clone());
+            self.request.headers.extend(
+                format!("Bearer {}", session.key).try_into().ok().map(|key| (AUTHORIZATION, key)),
+            );
             if let Some(meter) = &self.app.meters.requests {
                 let message = "this key has made too many requests; wait a moment";
                 let taken = meter.take(&self.app, &session.caller);
@@ -124,6 +138,16 @@ impl Visit {
         HEXLOWER.encode(&self.app.world.random.bytes::<16>())
     }
 
+    /// The input of an action. It carries the form's idempotency key, so that a form which is sent
+    /// twice acts once.
+    pub fn input<T: Serialize + 'static>(&self, body: &T) -> Input<'static, T> {
+        Input::of(body, self.form.filled("once"))
+    }
+
+    pub fn base_url(&self) -> &str {
+        self.service.world.publisher.base_url()
+    }
+
     pub async fn get(&self, path: &str) -> Result<Value, ApiError> {
         self.send(Method::GET, path, Body::empty()).await
     }
@@ -160,8 +184,8 @@ fn refusal(status: StatusCode, reply: &Value) -> ApiError {
 }
 
 /// The console's path as browsers see it.
-pub(super) fn root(app: &App) -> String {
-    format!("{}/console", app.world.publisher.base_path())
+pub(super) fn root(service: &Service) -> String {
+    format!("{}/console", service.world.publisher.base_path())
 }
 
 pub(super) fn see_other(location: String) -> Response {
