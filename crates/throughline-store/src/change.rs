@@ -172,6 +172,31 @@ impl Write {
             _ => &[],
         }
     }
+
+    /// Whether it changes anything that stores [cache](crate::cache).
+    pub(crate) fn changes_catalog(&self) -> bool {
+        match self {
+            Self::PutWorkflow { .. }
+            | Self::DeleteWorkflow { .. }
+            | Self::AddKey { .. }
+            | Self::RevokeKey { .. }
+            | Self::PutEntity { .. } => true,
+            Self::Nothing
+            | Self::Run(_)
+            | Self::Joint(_)
+            | Self::Erase(_)
+            | Self::StepTrigger(_)
+            | Self::PutSecret { .. }
+            | Self::DeleteSecret { .. }
+            | Self::PutVar { .. }
+            | Self::DeleteVar { .. }
+            | Self::Publish { .. }
+            | Self::PruneFeed { .. }
+            | Self::Subscription(_)
+            | Self::Lane(_)
+            | Self::Enqueue { .. } => false,
+        }
+    }
 }
 
 /// Stands for an id that only the commit can give.

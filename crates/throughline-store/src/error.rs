@@ -21,6 +21,8 @@ pub enum OpenError {
         "its format is version {found}, and this release knows up to {known}; upgrade Throughline"
     )]
     Newer { found: usize, known: usize },
+    #[error("it has been upgraded to the routines of release {0}; upgrade Throughline")]
+    NewerRelease(String),
     #[error("it belongs to another program")]
     Foreign,
     #[error("it is damaged ({0}); restore a backup, or give another --db")]

@@ -8,15 +8,17 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
+use throughline_protocol::Role;
 
-use super::PostgresStore;
 use super::columns::{Columns, damaged};
 use super::database::args;
-use super::schema::FORMAT;
+use super::statement::{Context, Statement};
+use super::{PostgresStore, schema, triggers};
+
 use crate::cache::{Cache, NamedKeys};
 use crate::{
-    ApiKey, CatalogStore, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash, Result, Revision,
-    RevisionId, Tenant, TenantKey, WorkflowHead, stored_rights,
+    ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
+    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, stored_rights,
 };
 
 #[derive(Default)]
@@ -76,8 +78,8 @@ impl CatalogStore for PostgresStore {
     async fn ensure_tenant(&self, name: &str) -> Result<Tenant> {
         self.database()
             .one(
-                "SELECT throughline.ensure_tenant($1), $1 FROM throughline.require_format($2)",
-                args![name, FORMAT],
+                "SELECT throughline.ensure_tenant($1), $1 FROM throughline.require_schema($2)",
+                args![name, schema::id()],
                 |row| row.tenant(),
             )
             .await
@@ -149,8 +151,8 @@ impl CatalogStore for PostgresStore {
     async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
         self.database()
             .one(
-                "SELECT throughline.ensure_entity($1, $2), $2 FROM throughline.require_format($3)",
-                args![tenant.key.0, name, FORMAT],
+                "SELECT throughline.ensure_entity($1, $2), $2 FROM throughline.require_schema($3)",
+                args![tenant.key.0, name, schema::id()],
                 |row| row.entity(),
             )
             .await
@@ -240,4 +242,100 @@ fn workflow_from(row: &mut Columns) -> Result<WorkflowHead> {
         latest: row.count()?,
         updated_at: row.time()?,
     })
+}
+
+pub(super) fn put_workflow(
+    context @ Context { tenant, time, .. }: Context,
+    id: &str,
+    expected_latest: Option<u32>,
+    number: u32,
+    (Revision { definition, source }, triggers): (&Revision, &[NewTrigger]),
+) -> Vec<Statement> {
+    let mut statements = vec![
+        Statement::new(
+            "SELECT WHERE $3 IS NOT DISTINCT FROM
+                 (SELECT latest FROM workflows WHERE tenant = $1 AND entity = entity_key($1, $2))",
+            args![tenant, id, expected_latest.map(i64::from)],
+        )
+        .or_conflict(Conflict::Stale),
+        Statement::new(
+            "SELECT WHERE NOT EXISTS (SELECT FROM entities WHERE tenant = $1 AND name = $2 AND publishes)",
+            args![tenant, id],
+        )
+        .or_conflict(Conflict::SourceIsPublisher(id.to_owned())),
+        Statement::new(
+            "INSERT INTO revisions VALUES ($1, ensure_entity($1, $2), $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+            args![tenant, id, number, time, definition.as_bytes(), source.as_bytes()],
+        ),
+        Statement::new(
+            "INSERT INTO workflows VALUES ($1, entity_key($1, $2), $3, $3, $4) ON CONFLICT (tenant, entity)
+             DO UPDATE SET current = $3, latest = greatest(workflows.latest, $3), updated_at = $4",
+            args![tenant, id, number, time],
+        ),
+    ];
+    statements.extend(triggers::replace(context, id, number, triggers));
+    statements
+}
+
+pub(super) fn delete_workflow(Context { tenant, time, .. }: Context, id: &str) -> Vec<Statement> {
+    let delete = "UPDATE workflows SET current = NULL, updated_at = $3
+                  WHERE tenant = $1 AND entity = entity_key($1, $2) AND current IS NOT NULL";
+    let delete_triggers =
+        "DELETE FROM triggers WHERE tenant = $1 AND workflow = entity_key($1, $2)";
+    vec![
+        Statement::new(delete, args![tenant, id, time]).or_conflict(Conflict::Stale),
+        Statement::new(delete_triggers, args![tenant, id]),
+    ]
+}
+
+pub(super) fn add_key(
+    Context { tenant, time, .. }: Context,
+    key: &ApiKey,
+    hash: &KeyHash,
+    from_environment: bool,
+) -> Vec<Statement> {
+    let add = Statement::new(
+        "INSERT INTO api_keys
+             (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
+        args![
+            tenant,
+            key.id.as_str(),
+            &hash[..],
+            key.name.as_str(),
+            key.role.map(Role::as_str),
+            key.scopes.to_string().as_str(),
+            key.sources.join(",").as_str(),
+            from_environment,
+            key.created_at,
+            key.expires_at,
+        ],
+    );
+    let revoke_earlier = Statement::new(
+        "UPDATE api_keys SET revoked_at = $1 WHERE $2 AND from_environment AND revoked_at IS NULL AND id <> $3",
+        args![time, from_environment, key.id.as_str()],
+    );
+    vec![add.or_conflict(Conflict::Stale), revoke_earlier]
+}
+
+pub(super) fn revoke_key(Context { tenant, time, .. }: Context, id: &str) -> Statement {
+    let sql =
+        "UPDATE api_keys SET revoked_at = coalesce(revoked_at, $3) WHERE tenant = $1 AND id = $2";
+    Statement::new(sql, args![tenant, id, time]).or_conflict(Conflict::Stale)
+}
+
+pub(super) fn put_entity(
+    context: Context,
+    name: &str,
+    EntitySettings { public, public_chat, profile, gates }: &EntitySettings,
+    keeps_gates: bool,
+) -> Statement {
+    let sql = "INSERT INTO entity_settings AS old (tenant, entity, public, public_chat, profile, gates)
+               VALUES ($1, ensure_entity($1, $2), $3, $4, $5, $6) ON CONFLICT (tenant, entity) DO UPDATE
+               SET public = $3, public_chat = $4, profile = $5, gates = CASE WHEN $7 THEN old.gates ELSE $6 END";
+    let [profile, gates] = [profile, gates].map(|text| text.as_ref().map(String::as_bytes));
+    Statement::new(
+        sql,
+        args![context.tenant, name, *public, *public_chat, profile, gates, keeps_gates],
+    )
 }

@@ -1,5 +1,8 @@
-//! A change as the JSON that `commit_batch` takes. Its keys are the names of columns. Lines and
-//! summaries go beside it, and it names them by number.
+//! Encodes a change as the JSON that the routine `commit_batch` takes.
+//!
+//! A frequent write is a `kind` that has a routine of its own, and its keys are the names of
+//! columns. A rare write is a list of [`Statement`]s. Log records and summaries travel beside the
+//! JSON, which refers to them by number.
 
 use std::collections::BTreeMap;
 
@@ -8,72 +11,136 @@ use serde_json::{Value, json};
 use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use super::database::storable;
+use super::statement::{Context, Statement};
 use super::texts::Texts;
-use super::triggers::{encode_new, encode_queue_write, encode_step};
+use super::triggers::{encode_queue_write, encode_step};
+use super::{catalog, secrets, subscriptions, vars};
 use crate::{
     Change, Conflict, Delivery, DeliveryAttempt, Erasure, ErrorClass, Expected, Firing, Gap,
-    IdempotencyRecord, LaneWrite, Lines, MultiWrite, NewEvent, Origin, RunWrite, SubscriptionWrite,
-    Tenant, Write,
+    IdempotencyRecord, LaneWrite, Lines, MultiWrite, NewEvent, NodeId, Origin, RunWrite, Tenant,
+    Write,
 };
 
+#[derive(Default)]
 pub(super) struct Encoded {
     pub json: String,
     pub texts: Texts,
+    /// For each statement, what it means if that finds no row.
+    conflicts: Vec<Option<Conflict>>,
 }
 
 impl Encoded {
+    pub fn new(change: &Change, node: NodeId) -> Self {
+        let Change { tenant, time, write, .. } = change;
+        let mut encoded = Self::default();
+        let mut json = encoded.write(write, Context { tenant: tenant.key, time: *time, node });
+        json["texts"] = encoded.texts.count().into();
+        add_common_keys(&mut json, change);
+        Self { json: json.to_string(), ..encoded }
+    }
+
     pub fn bytes(&self) -> usize {
         self.json.len() + self.texts.bytes()
     }
+
+    fn write(&mut self, write: &Write, context: Context) -> Value {
+        let texts = &mut self.texts;
+        match write {
+            Write::Run(write) => run(write, context.time, 0, texts),
+            Write::Joint(write) => joint(write, context.time, texts),
+            Write::Publish { events, .. } => {
+                json!({"kind": "publish", "entries": entries(events, texts)})
+            }
+            Write::Lane(write) => lane(context, write),
+            Write::StepTrigger(step) => json!({"kind": "step_trigger", "step": encode_step(*step)}),
+            Write::PruneFeed { through, gaps } => {
+                let gaps = Value::from_iter(gaps.iter().map(|(id, missed)| gap(*id, missed)));
+                json!({"kind": "prune_feed", "through": through, "gaps": gaps})
+            }
+            Write::Erase(erasure) => erase(erasure, texts),
+
+            Write::Nothing => self.statements([]),
+            Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
+                let contents = (revision, &triggers[..]);
+                self.statements(catalog::put_workflow(
+                    context,
+                    id,
+                    *expected_latest,
+                    *number,
+                    contents,
+                ))
+            }
+            Write::DeleteWorkflow { id } => self.statements(catalog::delete_workflow(context, id)),
+            Write::AddKey { key, hash, from_environment } => {
+                self.statements(catalog::add_key(context, key, hash, *from_environment))
+            }
+            Write::RevokeKey { id } => self.statements([catalog::revoke_key(context, id)]),
+            Write::PutEntity { name, settings, keeps_gates } => {
+                self.statements([catalog::put_entity(context, name, settings, *keeps_gates)])
+            }
+            Write::PutVar { name, value } => self.statements([vars::put(context, name, value)]),
+            Write::DeleteVar { name } => self.statements([vars::delete(context, name)]),
+            Write::PutSecret { name, sealed, hosts } => {
+                self.statements([secrets::put(context, name, sealed, hosts.as_deref())])
+            }
+            Write::DeleteSecret { name } => self.statements([secrets::delete(context, name)]),
+            Write::Subscription(write) => {
+                let mut json = self.statements(subscriptions::put(context, write));
+                json["entries"] = entries(&write.notice, &mut self.texts);
+                json
+            }
+            Write::Enqueue { id, deliveries } => {
+                self.statements([subscriptions::enqueue(context, *id, deliveries)])
+            }
+        }
+    }
+
+    fn statements(&mut self, statements: impl Into<Vec<Statement>>) -> Value {
+        let statements = statements.into();
+        let json = json!({"kind": "statements", "statements": statements});
+        self.conflicts = statements.into_iter().map(|statement| statement.conflict).collect();
+        json
+    }
+
+    /// Decodes the conflict that a routine returned: a name, and for some names what it is about.
+    pub fn conflict(&self, code: &str, tenant: &Tenant) -> Option<Conflict> {
+        let (name, rest) = code.split_once(' ').unwrap_or((code, ""));
+        let run = || {
+            let (key, salt) = rest.split_once(' ')?;
+            Some(RunId {
+                tenant: tenant.name.clone(),
+                key: key.parse().ok()?,
+                salt: salt.parse().ok()?,
+            })
+        };
+        Some(match name {
+            "statement" => self.conflicts.get(rest.parse::<usize>().ok()?)?.clone()?,
+            "receipt" => Conflict::ReceiptTaken,
+            "stale" => Conflict::Stale,
+            "workflow" => Conflict::SourceIsWorkflow(rest.to_owned()),
+            "key" => Conflict::EventKeyReused(rest.parse().ok()?),
+            "descendants" => Conflict::TooManyDescendants,
+            "scope" => Conflict::ScopeBusy(run()?),
+            "delivered" => Conflict::Delivered(run()?),
+            _ => return None,
+        })
+    }
 }
 
-pub(super) fn encode(change: &Change) -> Encoded {
-    let mut texts = Texts::default();
+/// Adds what `apply_batch` reads of a change of any kind.
+fn add_common_keys(encoded: &mut Value, change: &Change) {
     let Change { tenant, time, write, idempotency_record } = change;
-    let mut encoded = match write {
-        Write::Nothing => json!({"kind": "nothing"}),
-        Write::Run(write) => run(write, *time, 0, &mut texts),
-        Write::Joint(write) => joint(write, *time, &mut texts),
-        Write::Erase(erasure) => erase(erasure, &mut texts),
-        Write::PutWorkflow { id, expected_latest, number, revision, triggers } => json!({
-            "kind": "put_workflow", "name": storable(id), "expected_latest": expected_latest,
-            "revision": {"number": number, "definition": bytea(&revision.definition), "source": bytea(&revision.source)},
-            "triggers": triggers.iter().map(encode_new).collect::<Value>(),
-        }),
-        Write::DeleteWorkflow { id } => json!({"kind": "delete_workflow", "name": storable(id)}),
-        Write::StepTrigger(step) => json!({"kind": "step_trigger", "step": encode_step(*step)}),
-        Write::AddKey { key, hash, from_environment } => json!({"kind": "add_key", "key": {
-            "id": storable(&key.id), "hash": bytea(hash), "name": storable(&key.name), "scopes": key.scopes.to_string(),
-            "role": key.role, "sources": storable(&key.sources.join(",")), "from_environment": from_environment,
-            "created_at": key.created_at.millis(), "expires_at": key.expires_at.map(Timestamp::millis),
-        }}),
-        Write::RevokeKey { id } => json!({"kind": "revoke_key", "id": storable(id)}),
-        Write::PutEntity { name, settings, keeps_gates } => json!({
-            "kind": "put_entity", "name": storable(name), "keeps_gates": keeps_gates,
-            "settings": {"public": settings.public, "profile": settings.profile.as_ref().map(bytea),
-                         "gates": settings.gates.as_ref().map(bytea), "public_chat": settings.public_chat},
-        }),
-        Write::PutVar { name, value } => {
-            json!({"kind": "put_var", "name": storable(name), "value": bytea(value)})
-        }
-        Write::DeleteVar { name } => json!({"kind": "delete_var", "name": storable(name)}),
-        Write::PutSecret { name, sealed, hosts } => {
-            let hosts = hosts.as_ref().map(|hosts| hosts.join(","));
-            json!({"kind": "put_secret", "name": storable(name), "sealed": bytea(sealed), "hosts": hosts})
-        }
-        Write::DeleteSecret { name } => json!({"kind": "delete_secret", "name": storable(name)}),
-        Write::Publish { feed, events } => {
-            json!({"kind": "publish", "feed": feed.key.0, "entries": entries(events, &mut texts)})
-        }
-        Write::PruneFeed { through, gaps } => json!({
-            "kind": "prune_feed", "through": through, "gaps": gaps.iter().map(|(id, missed)| gap(*id, missed)).collect::<Value>(),
-        }),
-        Write::Subscription(write) => subscription(write, &mut texts),
-        Write::Lane(write) => lane(tenant, write),
-        Write::Enqueue { id, deliveries: waiting } => {
-            json!({"kind": "enqueue", "key": id.key, "salt": id.salt, "waiting": deliveries(waiting)})
-        }
-    };
+    if change.feed().key != tenant.key {
+        encoded["feed"] = change.feed().key.0.into();
+    }
+    if write.changes_catalog() {
+        encoded["changes_catalog"] = true.into();
+    }
+    if matches!(write, Write::Subscription(_) | Write::Enqueue { .. })
+        || write.runs().iter().any(|run| !run.elsewhere.tell.is_empty())
+    {
+        encoded["nudges"] = true.into();
+    }
     let queue_writes = change.queue_writes();
     if !queue_writes.is_empty() {
         encoded["queue"] = queue_writes.into_iter().map(encode_queue_write).collect();
@@ -83,7 +150,6 @@ pub(super) fn encode(change: &Change) -> Encoded {
         let added = descendants.iter().map(|(ancestor, added)| json!({"ancestor": ancestor, "count": added.count, "most": added.most}));
         encoded["descendants"] = added.collect();
     }
-    encoded["texts"] = texts.count().into();
     encoded["tenant"] = tenant.key.0.into();
     encoded["time"] = time.millis().into();
     encoded["floor"] = Position::floor_at(*time).0.into();
@@ -91,31 +157,6 @@ pub(super) fn encode(change: &Change) -> Encoded {
         encoded["receipt"] =
             json!({"slot": bytea(slot), "request": bytea(request), "reply": bytea(reply)});
     }
-    Encoded { json: encoded.to_string(), texts }
-}
-
-/// The inverse of what the functions in `routines/` return.
-pub(super) fn conflict(text: &str, tenant: &Tenant) -> Option<Conflict> {
-    let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
-    let run = || {
-        let (key, salt) = rest.split_once(' ')?;
-        Some(RunId {
-            tenant: tenant.name.clone(),
-            key: key.parse().ok()?,
-            salt: salt.parse().ok()?,
-        })
-    };
-    Some(match name {
-        "receipt" => Conflict::ReceiptTaken,
-        "stale" => Conflict::Stale,
-        "workflow" => Conflict::SourceIsWorkflow(rest.to_owned()),
-        "publisher" => Conflict::SourceIsPublisher(rest.to_owned()),
-        "key" => Conflict::EventKeyReused(rest.parse().ok()?),
-        "descendants" => Conflict::TooManyDescendants,
-        "scope" => Conflict::ScopeBusy(run()?),
-        "delivered" => Conflict::Delivered(run()?),
-        _ => return None,
-    })
 }
 
 pub(super) fn bytea(bytes: impl AsRef<[u8]>) -> String {
@@ -225,9 +266,7 @@ fn joint(
             }
             entries.push(entry.take());
         }
-        if !write.elsewhere.tell.is_empty() {
-            encoded["tell"] = true.into();
-        }
+
         parts.push(part);
     }
     encoded["runs"] = parts.into();
@@ -261,35 +300,21 @@ fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts
     events.into_iter().map(encode).collect()
 }
 
-fn subscription(
-    SubscriptionWrite { row, notice, gap: missed }: &SubscriptionWrite,
-    texts: &mut Texts,
-) -> Value {
-    json!({
-        "kind": "subscription", "feed": row.feed.key.0, "cursor": row.lane.cursor, "entries": entries(notice, texts),
-        "gaps": missed.iter().map(|missed| gap(row.id, missed)).collect::<Value>(),
-        "subscription": {
-            "key": row.id.key, "salt": row.id.salt, "feed": row.feed.key.0, "source": row.source.as_ref().map(|source| source.key.0),
-            "revision": row.revision, "ended_at": row.ended_at.map(Timestamp::millis), "owner": storable(&row.owner),
-            "identity": row.identity.map(bytea), "terms": bytea(&row.terms),
-        },
-    })
-}
-
-fn lane(tenant: &Tenant, write: &LaneWrite) -> Value {
+fn lane(context: Context, write: &LaneWrite) -> Value {
     let LaneWrite { id, state, settled, waiting, attempts, gaps } = write;
-    let attempt = |DeliveryAttempt {
-                       event,
-                       number,
-                       redelivery,
-                       time,
-                       millis,
-                       verdict,
-                       answer,
-                       dead_letter,
-                   }: &DeliveryAttempt| {
+    let attempt = |attempt: &DeliveryAttempt| {
+        let DeliveryAttempt {
+            event,
+            number,
+            redelivery,
+            time,
+            millis,
+            verdict,
+            answer,
+            dead_letter,
+        } = attempt;
         json!({
-            "tenant": tenant.key.0, "subscription": id.key, "position": event.position, "salt": event.salt, "number": number,
+            "tenant": context.tenant.0, "subscription": id.key, "position": event.position, "salt": event.salt, "number": number,
             "redelivery": redelivery, "time": time.millis(), "millis": millis, "verdict": verdict,
             "status_code": answer.ok(), "error_class": answer.err().map(ErrorClass::as_str),
             "event_type": dead_letter.as_ref().map(|(event_type, _)| event_type), "run": dead_letter.as_ref().map(|(_, run)| run),
@@ -306,12 +331,12 @@ fn lane(tenant: &Tenant, write: &LaneWrite) -> Value {
     })
 }
 
-fn deliveries(waiting: &[Delivery]) -> Value {
+pub(super) fn deliveries(waiting: &[Delivery]) -> Value {
     let encode = |Delivery { event, redelivery, attempts, due }: &Delivery| json!({"position": event.position, "salt": event.salt, "redelivery": redelivery, "attempts": attempts, "due": due.millis()});
     waiting.iter().map(encode).collect()
 }
 
-fn gap(id: SubscriptionId, Gap { reason, cursor, first, last, events }: &Gap) -> Value {
+pub(super) fn gap(id: SubscriptionId, Gap { reason, cursor, first, last, events }: &Gap) -> Value {
     json!({
         "subscription": id.key, "reason": reason, "cursor": cursor, "events": events,
         "first_position": first.position, "first_salt": first.salt, "last_position": last.position, "last_salt": last.salt,

@@ -5,15 +5,19 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, Manager, Object, Pool, PoolError};
+use serde_json::{Value, json};
+use throughline_protocol::Timestamp;
 use tokio::time::timeout;
 use tokio_postgres::error::{Severity, SqlState};
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, Row};
 
+use super::changes::bytea;
 use super::columns::Columns;
+use super::statement::Statement;
 use super::texts::Texts;
 use super::{Address, schema, tls};
-use crate::{NodeId, OpenError, Result, StoreError};
+use crate::{NodeId, OpenError, Result, StoreError, TenantKey};
 
 const READ_CONNECTIONS: usize = 8;
 
@@ -45,6 +49,7 @@ pub(super) struct Database {
 #[derive(Debug)]
 pub(super) struct Failure {
     pub fate: Fate,
+    timed_out: bool,
     message: String,
 }
 
@@ -54,6 +59,12 @@ pub(super) enum Fate {
     RolledBack(SqlState),
     /// The connection broke, or was given up.
     Unknown,
+}
+
+impl Failure {
+    fn timeout(fate: Fate) -> Self {
+        Self { fate, timed_out: true, message: "the server did not answer in time".to_owned() }
+    }
 }
 
 impl From<Failure> for StoreError {
@@ -82,6 +93,7 @@ impl From<tokio_postgres::Error> for Failure {
         Self {
             fate: rolled_back
                 .map_or(Fate::Unknown, |refusal| Fate::RolledBack(refusal.code().clone())),
+            timed_out: false,
             message,
         }
     }
@@ -118,7 +130,7 @@ impl Database {
         }
         match run(&self.reads, sql, args, STATEMENT_TIMEOUT).await {
             // A connection can die unnoticed while it is idle.
-            Err(failure) if failure.fate == Fate::Unknown && failure.message != SILENT => {
+            Err(failure) if failure.fate == Fate::Unknown && !failure.timed_out => {
                 self.drop_idle_connections();
                 Ok(run(&self.reads, sql, args, STATEMENT_TIMEOUT).await?)
             }
@@ -155,6 +167,13 @@ impl Database {
             .ok_or_else(|| StoreError::Damaged("a row is missing".to_owned()))
     }
 
+    /// Runs a write that belongs to no change and is safe to repeat. Returns its count of rows.
+    pub async fn execute(&self, statement: Statement) -> Result<usize> {
+        let sql =
+            "SELECT throughline.execute_statement($1::jsonb) FROM throughline.require_schema($2)";
+        self.one(sql, args![json!(statement), schema::id()], |row| row.count()).await
+    }
+
     /// Runs a statement once, on a connection that reads cannot take.
     pub async fn run_reserved(
         &self,
@@ -180,9 +199,8 @@ impl Database {
 
     /// Makes the outcome of this batch final, and that of every earlier one.
     async fn settle(&self, pool: &Pool, batch: i64) -> Result<bool> {
-        let sql = "SELECT throughline.advance_writer($1, $2) FROM throughline.require_format($3)";
-        let rows =
-            run(pool, sql, args![self.id.0, batch, schema::FORMAT], STATEMENT_TIMEOUT).await?;
+        let sql = "SELECT throughline.advance_writer($1, $2) FROM throughline.require_schema($3)";
+        let rows = run(pool, sql, args![self.id.0, batch, schema::id()], STATEMENT_TIMEOUT).await?;
         let _ = self.unsettled.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
         rows.first().map_or(Ok(false), |row| Columns::of(row).next())
     }
@@ -221,15 +239,13 @@ async fn check_isolation(client: &Client) -> Result<(), OpenError> {
     }
 }
 
-const SILENT: &str = "the server did not answer in time";
-
-pub(super) async fn connection(pool: &Pool) -> Result<Object, Failure> {
-    let not_sent = |message| Failure { fate: Fate::NotSent, message };
+async fn connection(pool: &Pool) -> Result<Object, Failure> {
+    let not_sent = |message| Failure { fate: Fate::NotSent, timed_out: false, message };
     match timeout(CONNECT_TIMEOUT, pool.get()).await {
         Ok(Ok(client)) => Ok(client),
         Ok(Err(PoolError::Backend(error))) => Err(not_sent(Failure::from(error).message)),
         Ok(Err(error)) => Err(not_sent(error.to_string())),
-        Err(_) => Err(not_sent(SILENT.to_owned())),
+        Err(_) => Err(Failure::timeout(Fate::NotSent)),
     }
 }
 
@@ -251,7 +267,7 @@ async fn run(
             return Ok(rows);
         }
         Ok(Err(error)) => Failure::from(error),
-        Err(_) => Failure { fate: Fate::Unknown, message: SILENT.to_owned() },
+        Err(_) => Failure::timeout(Fate::Unknown),
     };
     if failure.fate == Fate::Unknown || sent > LARGEST_KEPT_BUFFER {
         drop(Object::take(client));
@@ -265,7 +281,7 @@ pub(super) enum Arg {
     Numbers(Vec<i64>),
     Flag(bool),
     Text(Option<String>),
-    Bytes(Vec<u8>),
+    Bytes(Option<Vec<u8>>),
     Texts(Texts),
 }
 
@@ -283,6 +299,25 @@ impl Arg {
             Self::Text(text) => (text, Type::TEXT),
             Self::Bytes(bytes) => (bytes, Type::BYTEA),
             Self::Texts(texts) => (texts, Type::BYTEA_ARRAY),
+        }
+    }
+
+    pub fn sql_type(&self) -> Type {
+        self.typed().1
+    }
+
+    /// The value as PostgreSQL reads it from text. Returns `None` for null.
+    pub fn to_text(&self) -> Option<String> {
+        let array = |items: Vec<String>| Some(format!("{{{}}}", items.join(",")));
+        match self {
+            Self::Number(number) => number.map(|number| number.to_string()),
+            Self::Numbers(numbers) => array(numbers.iter().map(i64::to_string).collect()),
+            Self::Flag(flag) => Some(flag.to_string()),
+            Self::Text(text) => text.clone(),
+            Self::Bytes(bytes) => bytes.as_ref().map(bytea),
+            Self::Texts(texts) => {
+                array(texts.iter().map(|text| format!("\\{}", bytea(text))).collect())
+            }
         }
     }
 
@@ -321,5 +356,11 @@ arg_from! {
     bool: Arg::Flag;
     &str: |text| Arg::Text(Some(storable(text)));
     Option<&str>: |text: Option<&str>| Arg::Text(text.map(storable));
-    &[u8]: |bytes: &[u8]| Arg::Bytes(bytes.to_vec());
+    Value: |json: Value| Arg::Text(Some(json.to_string()));
+    &[u8]: |bytes: &[u8]| Arg::Bytes(Some(bytes.to_vec()));
+    Option<&[u8]>: |bytes: Option<&[u8]>| Arg::Bytes(bytes.map(<[u8]>::to_vec));
+    TenantKey: |tenant: TenantKey| Arg::from(tenant.0);
+    NodeId: |node: NodeId| Arg::from(node.0);
+    Timestamp: |time: Timestamp| Arg::from(time.millis());
+    Option<Timestamp>: |time: Option<Timestamp>| Arg::Number(time.map(Timestamp::millis));
 }

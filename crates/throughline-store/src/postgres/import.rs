@@ -201,7 +201,7 @@ pub async fn import(
                SELECT set_config(name, 'on', true) FROM pg_settings WHERE name = 'synchronous_commit' AND setting = 'off';
                LOCK host, tenants IN EXCLUSIVE MODE";
     target.batch_execute(sql).await?;
-    target.batch_execute(&format!("SELECT require_format({})", schema::FORMAT)).await?;
+    target.execute_typed("SELECT require_schema($1)", &[(&schema::id(), Type::INT8_ARRAY)]).await?;
     let found = target
         .query_typed_one("SELECT copied_from, EXISTS (SELECT FROM tenants) FROM host", &[])
         .await?;

@@ -16,6 +16,7 @@ mod retention;
 mod runs;
 mod schema;
 mod secrets;
+mod statement;
 mod subscriptions;
 mod texts;
 mod tls;
@@ -35,6 +36,7 @@ pub use node::LEASE;
 use crate::{LogListener, OpenError, Role, Signal};
 use catalog::CatalogCache;
 use database::{Database, args};
+use statement::Statement;
 
 pub struct PostgresStore {
     shared: Arc<Shared>,
@@ -79,8 +81,8 @@ impl PostgresStore {
 
     /// Whether the database is for the master key with this id. The first one given is recorded.
     pub async fn claim_master_key(&self, key_id: &str) -> crate::Result<bool> {
-        let sql = "SELECT throughline.claim_master_key($1) FROM throughline.require_format($2)";
-        self.database().one(sql, args![key_id, schema::FORMAT], |row| row.next()).await
+        let sql = "UPDATE host SET master_key_id = $1 WHERE coalesce(master_key_id, $1) = $1";
+        Ok(self.database().execute(Statement::new(sql, args![key_id])).await? > 0)
     }
 
     fn database(&self) -> &Database {

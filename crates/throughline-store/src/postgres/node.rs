@@ -14,8 +14,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::columns::Columns;
 use super::database::{CONNECT_TIMEOUT, args};
-use super::schema::FORMAT;
-use super::{Address, PostgresStore, Shared, tls};
+
+use super::{Address, PostgresStore, Shared, schema, tls};
 use crate::{Cluster, HeldLane, NodeId, OpenError, Result, Signal, Tenant, TenantKey};
 
 /// A node that has not renewed its lease for this long, by the database's clock, has lost its work.
@@ -80,7 +80,11 @@ async fn beat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
         })
     };
     let rows = database
-        .run_reserved(sql, args![database.id.0, number, millis, FORMAT], Some(HEARTBEAT_PATIENCE))
+        .run_reserved(
+            sql,
+            args![database.id.0, number, millis, schema::id()],
+            Some(HEARTBEAT_PATIENCE),
+        )
         .await?;
     rows.iter().map(|row| signal(&mut Columns::of(row))).collect()
 }
@@ -186,7 +190,11 @@ impl Cluster for PostgresStore {
                    FROM throughline.claim_lanes($1, $2, $3) n";
         let rows = self
             .database()
-            .run_reserved(sql, args![FORMAT, self.database().id.0, limit], Some(HEARTBEAT_PATIENCE))
+            .run_reserved(
+                sql,
+                args![schema::id(), self.database().id.0, limit],
+                Some(HEARTBEAT_PATIENCE),
+            )
             .await?;
         let claimed = |mut row: Columns| {
             Ok((row.tenant()?, SubscriptionId { key: row.next()?, salt: row.next()? }))
@@ -205,8 +213,9 @@ impl Cluster for PostgresStore {
     async fn check_ready(&self) -> Result<()> {
         let sql =
             "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'
-             FROM throughline.require_format($1)";
-        let is_writable: bool = self.database().one(sql, args![FORMAT], |row| row.next()).await?;
+             FROM throughline.require_schema($1)";
+        let is_writable: bool =
+            self.database().one(sql, args![schema::id()], |row| row.next()).await?;
         is_writable
             .then_some(())
             .ok_or_else(|| crate::StoreError::Unavailable("it is read-only".to_owned()))
@@ -219,9 +228,10 @@ impl Cluster for PostgresStore {
             let _ = task.await;
         }
         let (database, sql) =
-            (self.database(), "SELECT throughline.leave($1) FROM throughline.require_format($2)");
-        if let Err(failure) =
-            database.run_reserved(sql, args![database.id.0, FORMAT], Some(HEARTBEAT_PATIENCE)).await
+            (self.database(), "SELECT throughline.leave($1) FROM throughline.require_schema($2)");
+        if let Err(failure) = database
+            .run_reserved(sql, args![database.id.0, schema::id()], Some(HEARTBEAT_PATIENCE))
+            .await
         {
             tracing::warn!(
                 "this node's work moves when its lease ends, since {}",

@@ -3,10 +3,10 @@
 use async_trait::async_trait;
 use throughline_protocol::{Position, Timestamp};
 
-use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
-use super::schema::FORMAT;
+use super::statement::Statement;
+use super::{PostgresStore, schema};
 use crate::{
     EntityKey, ExpiredEntries, Expiring, Pruned, ROW_WEIGHT, Result, RetentionStore, Tenant,
     batch_weight,
@@ -15,24 +15,34 @@ use crate::{
 #[async_trait]
 impl RetentionStore for PostgresStore {
     async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
-        let routine = match what {
-            Expiring::Receipts => "prune_receipts",
-            Expiring::Attempts => "prune_attempts",
-            Expiring::Gaps => "prune_gaps",
-            Expiring::EndedSubscriptions => "prune_subscriptions",
-            Expiring::ErasedFirings => "prune_erased_firings",
+        let database = self.database();
+        let delete_oldest = |table: &str, time: &str, condition: &str| {
+            let sql = format!(
+                "DELETE FROM {table} WHERE ctid = ANY (ARRAY(
+                     SELECT ctid FROM {table} WHERE {time} < $1 AND {condition}
+                     ORDER BY {time} LIMIT $2 FOR UPDATE SKIP LOCKED))"
+            );
+            database.execute(Statement::new(&sql, args![cutoff, limit]))
+        };
+        let count = match what {
+            Expiring::Receipts => delete_oldest("receipts", "created_at", "true").await?,
+            Expiring::Attempts => delete_oldest("attempts", "time", "true").await?,
+            Expiring::ErasedFirings => delete_oldest("erased_firings", "ended_at", "true").await?,
+            Expiring::Gaps => {
+                let is_passed = "NOT EXISTS (SELECT FROM lanes l WHERE l.cursor < gaps.last_position
+                                 AND (l.tenant, l.subscription) = (gaps.tenant, gaps.subscription))";
+                delete_oldest("gaps", "time", is_passed).await?
+            }
+            Expiring::EndedSubscriptions => {
+                let sql = "SELECT throughline.prune_subscriptions($1, $2) FROM throughline.require_schema($3)";
+                database.one(sql, args![cutoff, limit, schema::id()], |row| row.count()).await?
+            }
             Expiring::EndedRuns => {
                 let sql = "SELECT * FROM throughline.prune_runs($1, $2, $3, $4, $5)";
-                let args = args![cutoff.millis(), limit, batch_weight(limit), ROW_WEIGHT, FORMAT];
-                return self.database().one(sql, args, batch_from).await;
+                let args = args![cutoff, limit, batch_weight(limit), ROW_WEIGHT, schema::id()];
+                return database.one(sql, args, batch_from).await;
             }
         };
-        let sql =
-            format!("SELECT throughline.{routine}($1, $2) FROM throughline.require_format($3)");
-        let count = self
-            .database()
-            .one(&sql, args![cutoff.millis(), limit, FORMAT], |row| row.count())
-            .await?;
         Ok(Pruned { count, more: count == limit })
     }
 

@@ -1,5 +1,11 @@
-//! Versioned migrations, safe when several nodes start together and while older ones still run.
+//! Brings a database to this release's schema, which has two parts.
+//!
+//! Tables come from numbered migrations, and their number is the database's format. Routines come
+//! from files that are edited in place, and are replaced whenever they differ from the installed
+//! ones. Either is an upgrade: one transaction, after which nodes with another schema can no longer
+//! write. A schema is never replaced by that of an earlier release.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use tokio_postgres::Client;
@@ -7,7 +13,7 @@ use tokio_postgres::error::SqlState;
 
 use super::columns::Columns;
 use super::database::Failure;
-use crate::OpenError;
+use crate::{OpenError, digest};
 
 /// A released migration is never edited: a change to a table is a new one at the end. Only the first
 /// holds routines, and [`ROUTINES`] replace those.
@@ -23,11 +29,10 @@ pub(super) const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002_large_runs.sql"),
 ];
 
-/// What this release writes. Each statement that writes names it to `require_format`.
-pub(super) const FORMAT: usize = MIGRATIONS.len();
+const FORMAT: usize = MIGRATIONS.len();
 
-/// Installed afresh whenever the format is raised. So they are edited in place, and a release that
-/// changes one needs a migration, if only an empty one.
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
 const ROUTINES: &str = concat!(
     include_str!("routines/fence.sql"),
     include_str!("routines/writes.sql"),
@@ -40,6 +45,32 @@ const ROUTINES: &str = concat!(
     include_str!("routines/leases.sql"),
     include_str!("routines/retention.sql"),
 );
+
+/// Comments and indentation are left out, so that editing them stops no running node.
+static ROUTINES_DIGEST: LazyLock<i64> = LazyLock::new(|| {
+    let code =
+        ROUTINES.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
+    i128::from_be_bytes(digest(&Vec::from_iter(code.map(str::as_bytes)))) as i64
+});
+
+/// Identifies this release's schema. Every statement that writes passes it to `require_schema`.
+pub(super) fn id() -> Vec<i64> {
+    vec![FORMAT as i64, *ROUTINES_DIGEST]
+}
+
+/// What a database holds. All is zero or empty in a new one, and all but the format in format 1.
+#[derive(Default)]
+struct Installed {
+    format: usize,
+    routines_digest: i64,
+    /// The release that installed the routines.
+    release: String,
+}
+
+/// Reads [`Installed`] from `host`, whose columns depend on the format.
+const SELECT_INSTALLED: &str =
+    "SELECT version::bigint, coalesce((to_jsonb(h)->>'routines')::bigint, 0),
+    coalesce(to_jsonb(h)->>'release', '') FROM throughline.host h";
 
 const DROP_ROUTINES: &str = "DO $$
     DECLARE
@@ -72,17 +103,20 @@ const LOCK_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) async fn migrate(client: &Client) -> Result<(), OpenError> {
     loop {
-        let found = version(client).await?;
+        let installed = installed(client).await?;
+        let found = installed.format;
         if found > FORMAT {
             return Err(OpenError::Newer { found, known: FORMAT });
-        }
-        if found == FORMAT {
+        } else if found == FORMAT && installed.routines_digest == *ROUTINES_DIGEST {
             return Ok(());
-        }
-        if found > 0 {
+        } else if version_numbers(&installed.release) > version_numbers(RELEASE) {
+            return Err(OpenError::NewerRelease(installed.release));
+        } else if found == FORMAT {
+            tracing::info!("replacing the database's routines with those of this release");
+        } else if found > 0 {
             tracing::info!("upgrading the database from format {found} to {FORMAT}");
         }
-        let Err(error) = client.batch_execute(&upgrade(found)).await else { continue };
+        let Err(error) = client.batch_execute(&upgrade(&installed)).await else { return Ok(()) };
         match error.code() {
             Some(&SqlState::ASSERT_FAILURE) => {}
             Some(&SqlState::LOCK_NOT_AVAILABLE | &SqlState::T_R_DEADLOCK_DETECTED) => {
@@ -94,8 +128,12 @@ pub(super) async fn migrate(client: &Client) -> Result<(), OpenError> {
     }
 }
 
+fn version_numbers(release: &str) -> Vec<u64> {
+    release.split(['.', '-', '+']).take(3).map_while(|number| number.parse().ok()).collect()
+}
+
 /// Only reads, so a database that is refused stays untouched.
-async fn version(client: &Client) -> Result<usize, OpenError> {
+async fn installed(client: &Client) -> Result<Installed, OpenError> {
     let sql =
         "SELECT current_setting('server_encoding'), current_setting('server_version_num')::int,
                       count(*) FILTER (WHERE tablename = 'host') > 0, count(*) > 0
@@ -109,33 +147,41 @@ async fn version(client: &Client) -> Result<usize, OpenError> {
         return Err(OpenError::Database("PostgreSQL 14 or later is needed".to_owned()));
     }
     match (row.next()?, row.next()?) {
-        (false, false) => Ok(0),
+        (false, false) => Ok(Installed::default()),
         (false, true) => Err(OpenError::Foreign),
         (true, _) => {
-            let row =
-                client.query_typed_one("SELECT version::bigint FROM throughline.host", &[]).await;
-            Ok(Columns::of(&row.map_err(Failure::from)?).count()?)
+            let row = client.query_typed_one(SELECT_INSTALLED, &[]).await.map_err(Failure::from)?;
+            let mut row = Columns::of(&row);
+            Ok(Installed {
+                format: row.count()?,
+                routines_digest: row.next()?,
+                release: row.next()?,
+            })
         }
     }
 }
 
-/// One message, and so one transaction. It takes the lock, and gives way with an assertion failure
-/// if another node has migrated in the meantime. It ends every lease, since no node of the old format
-/// can write again.
-fn upgrade(found: usize) -> String {
+/// The SQL of an upgrade, which is sent as one message and so is one transaction. It fails with
+/// `assert_failure` if another node has upgraded since `from` was read. It ends every lease, since
+/// the nodes that hold them can no longer write.
+fn upgrade(from: &Installed) -> String {
+    let (Installed { format: found, routines_digest: found_digest, .. }, digest) =
+        (from, *ROUTINES_DIGEST);
     format!(
         "SET LOCAL statement_timeout = 0;
          SELECT pg_advisory_xact_lock({LOCK});
          DO $$
          DECLARE
-             stored integer := 0;
+             stored_format bigint := 0;
+             stored_digest bigint := 0;
+             stored_release text;
          BEGIN
              IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'throughline') THEN
                  CREATE SCHEMA throughline;
              ELSIF EXISTS (SELECT FROM pg_tables WHERE schemaname = 'throughline') THEN
-                 SELECT version INTO stored FROM throughline.host;
+                 {SELECT_INSTALLED} INTO stored_format, stored_digest, stored_release;
              END IF;
-             IF stored <> {found} THEN
+             IF (stored_format, stored_digest) <> ({found}, {found_digest}) THEN
                  RAISE assert_failure;
              END IF;
          END $$;
@@ -148,7 +194,7 @@ fn upgrade(found: usize) -> String {
          {DROP_ROUTINES}
          {ROUTINES}
          DELETE FROM nodes;
-         UPDATE host SET version = {FORMAT};",
-        MIGRATIONS[found..].concat(),
+         UPDATE host SET version = {FORMAT}, routines = {digest}, release = '{RELEASE}';",
+        MIGRATIONS[*found..].concat(),
     )
 }

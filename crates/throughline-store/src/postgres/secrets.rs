@@ -1,11 +1,12 @@
-//! Reading secrets.
+//! The `secrets` table.
 
 use async_trait::async_trait;
 
 use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
-use crate::{Result, SealedSecret, Secret, SecretStore, TenantKey, hosts_from};
+use super::statement::{Context, Statement};
+use crate::{Conflict, Result, SealedSecret, Secret, SecretStore, TenantKey, hosts_from};
 
 #[async_trait]
 impl SecretStore for PostgresStore {
@@ -29,4 +30,22 @@ impl SecretStore for PostgresStore {
         };
         self.database().all(sql, args![tenant.0, after, limit], secret).await
     }
+}
+
+pub(super) fn put(
+    Context { tenant, time, .. }: Context,
+    name: &str,
+    sealed: &[u8],
+    hosts: Option<&[String]>,
+) -> Statement {
+    let sql = "INSERT INTO secrets VALUES ($1, $2, $3, $4, coalesce($5, ''))
+               ON CONFLICT (tenant, name)
+               DO UPDATE SET updated_at = $3, sealed = $4, hosts = coalesce($5, secrets.hosts)";
+    let hosts = hosts.map(|hosts| hosts.join(","));
+    Statement::new(sql, args![tenant, name, time, sealed, hosts.as_deref()])
+}
+
+pub(super) fn delete(context: Context, name: &str) -> Statement {
+    let sql = "DELETE FROM secrets WHERE tenant = $1 AND name = $2";
+    Statement::new(sql, args![context.tenant, name]).or_conflict(Conflict::Stale)
 }

@@ -1,15 +1,17 @@
-//! Reading subscriptions, and what their lanes have written.
+//! Subscriptions, and the progress, retries, attempts and gaps of their deliveries.
 
 use async_trait::async_trait;
+use serde_json::Value;
 use throughline_protocol::{EventId, Position, SubscriptionId};
 
-use super::PostgresStore;
 use super::columns::Columns;
 use super::database::{Arg, args};
+use super::statement::{Context, Statement};
+use super::{PostgresStore, changes};
 use crate::{
-    AttemptFilter, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
-    PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore, Tenant,
-    Verdict,
+    AttemptFilter, Conflict, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
+    PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore,
+    SubscriptionWrite, Tenant, Verdict,
 };
 
 macro_rules! select_subscriptions {
@@ -202,4 +204,53 @@ fn attempt_from(row: &mut Columns) -> Result<DeliveryAttempt> {
         },
         dead_letter: row.next::<Option<String>>()?.zip(row.next()?),
     })
+}
+
+/// The write's notice is not among these: it is an entry of the batch, like any other event.
+pub(super) fn put(context: Context, write: &SubscriptionWrite) -> Vec<Statement> {
+    let (Context { tenant, time, node }, SubscriptionWrite { row, gap, .. }) = (context, write);
+    let (source, identity) = (row.source.as_ref(), row.identity.as_ref());
+    let args = args![
+        tenant,
+        row.id.key,
+        row.id.salt,
+        row.revision,
+        row.ended_at,
+        row.owner.as_str(),
+        identity.map(|digest| &digest[..]),
+        row.terms.as_bytes(),
+        row.feed.key,
+        source.map(|source| source.key.0),
+    ];
+    let identity_is_free = "SELECT WHERE $5 IS NOT NULL OR NOT EXISTS (
+        SELECT FROM subscriptions WHERE tenant = $1 AND identity = $7 AND ended_at IS NULL AND key <> $2)";
+    let save = match row.revision {
+        0 => "INSERT INTO subscriptions VALUES ($1, $2, $3, $9, $10, 1, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
+        _ => "UPDATE subscriptions SET revision = $4 + 1, ended_at = $5, owner = $6, identity = $7, terms = $8
+              WHERE tenant = $1 AND key = $2 AND salt = $3 AND revision = $4",
+    };
+    let mut statements = Vec::from(
+        [identity_is_free, save].map(|sql| Statement::new(sql, args).or_conflict(Conflict::Stale)),
+    );
+    if row.revision == 0 {
+        let sql = "INSERT INTO lanes VALUES ($1, $2, $3, 0, $4, 0, 0, '')";
+        statements.push(Statement::new(sql, args![tenant, row.id.key, node, row.lane.cursor.0]));
+    }
+    if row.ended_at.is_some() {
+        let sql = "DELETE FROM deliveries WHERE tenant = $1 AND subscription = $2";
+        statements.push(Statement::new(sql, args![tenant, row.id.key]));
+    }
+    let sql = "SELECT add_gaps($3, $4::jsonb), nudge_lane($1, $5, s)
+               FROM subscriptions s WHERE tenant = $1 AND key = $2";
+    let gaps = Value::from_iter(gap.iter().map(|gap| changes::gap(row.id, gap)));
+    statements.push(Statement::new(sql, args![tenant, row.id.key, time, gaps, node]));
+    statements
+}
+
+pub(super) fn enqueue(context: Context, id: SubscriptionId, deliveries: &[Delivery]) -> Statement {
+    let sql = "SELECT add_deliveries(s, $4::jsonb), nudge_lane($1, $5, s) FROM subscriptions s
+               WHERE tenant = $1 AND key = $2 AND salt = $3 AND ended_at IS NULL";
+    let deliveries = changes::deliveries(deliveries);
+    Statement::new(sql, args![context.tenant, id.key, id.salt, deliveries, context.node])
+        .or_conflict(Conflict::Stale)
 }

@@ -20,6 +20,10 @@ impl Texts {
         self.0.len()
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().map(|text| text.as_str().as_bytes())
+    }
+
     pub fn bytes(&self) -> usize {
         self.0.iter().map(HipStr::len).sum()
     }
@@ -39,7 +43,7 @@ impl ToSql for Texts {
     ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
         // With room for the rest of the message, or its last bytes would double the buffer.
         out.reserve(self.bytes() + 4 * self.count() + 256);
-        Vec::from_iter(self.0.iter().map(|text| text.as_str().as_bytes())).to_sql(kind, out)
+        Vec::from_iter(self.iter()).to_sql(kind, out)
     }
 
     fn accepts(kind: &Type) -> bool {

@@ -1,4 +1,4 @@
-//! Reading triggers, and what a change says of triggers and queues.
+//! The `triggers` table, and the JSON with which a batch moves triggers and queues.
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -7,11 +7,12 @@ use throughline_protocol::Timestamp;
 use super::PostgresStore;
 use super::changes::bytea;
 use super::columns::Columns;
-use super::database::{args, storable};
+use super::database::args;
+use super::statement::{Context, Statement};
 use crate::queue::{QueueWrite, pack_keys};
 use crate::{
-    Awaits, EntityKey, Limits, Mark, NewTrigger, Queueing, Result, Tenant, TriggerRow, TriggerStep,
-    TriggerStore,
+    ANY_PUBLISHED, Awaits, EntityKey, Limits, Mark, NewTrigger, Queueing, Result, Tenant,
+    TriggerRow, TriggerStep, TriggerStore,
 };
 
 /// `$1` is this node.
@@ -66,17 +67,53 @@ fn trigger_from(row: &mut Columns) -> Result<TriggerRow> {
     })
 }
 
-pub(super) fn encode_new(NewTrigger { name, terms, awaits }: &NewTrigger) -> Value {
-    let mut encoded = json!({"name": storable(name), "terms": bytea(terms)});
-    match awaits {
-        Awaits::Time(time) => encoded["due_at"] = time.millis().into(),
-        Awaits::Events(source) | Awaits::Disabled(source) => {
-            encoded["entity"] = source.as_deref().map(storable).into();
-            encoded["disabled"] = matches!(awaits, Awaits::Disabled(_)).into();
-            encoded["never"] = Timestamp::MAX.millis().into();
-        }
+/// Makes `triggers` those of the workflow. One whose name and digest are unchanged keeps its row.
+pub(super) fn replace(
+    Context { tenant, node, .. }: Context,
+    workflow: &str,
+    revision: u32,
+    triggers: &[NewTrigger],
+) -> Vec<Statement> {
+    const OF_WORKFLOW: &str = "tenant = $1 AND workflow = entity_key($1, $2)";
+    // A trigger that was disabled and no longer is becomes due at once.
+    let keep = format!(
+        "UPDATE triggers SET revision = $3, due_at = coalesce($8, CASE WHEN due_at = $9 THEN 0 ELSE due_at END)
+         WHERE {OF_WORKFLOW} AND name = $4 AND terms = $5"
+    );
+    let delete_changed =
+        format!("DELETE FROM triggers WHERE {OF_WORKFLOW} AND name = $4 AND terms <> $5");
+    let add = format!(
+        "INSERT INTO triggers (tenant, workflow, revision, name, terms, source, mark, due_at, node)
+         SELECT $1, entity_key($1, $2), $3, $4, $5,
+                CASE WHEN $7 IS NOT NULL THEN ensure_entity($1, $7) WHEN $6 IS NULL THEN {ANY_PUBLISHED} END,
+                coalesce($6, position), coalesce($6, $8), $10
+         FROM heads WHERE tenant = $1 AND NOT EXISTS (SELECT FROM triggers WHERE {OF_WORKFLOW} AND name = $4)"
+    );
+    let mut statements = Vec::new();
+    for NewTrigger { name, terms, awaits } in triggers {
+        let (time, source, disabled_until) = match awaits {
+            Awaits::Time(time) => (Some(*time), None, None),
+            Awaits::Events(source) => (None, source.as_deref(), None),
+            Awaits::Disabled(source) => (None, source.as_deref(), Some(Timestamp::MAX)),
+        };
+        let (name, never) = (name.as_str(), time.is_none().then_some(Timestamp::MAX));
+        let args = args![
+            tenant,
+            workflow,
+            revision,
+            name,
+            &terms[..],
+            time,
+            source,
+            disabled_until,
+            never,
+            node
+        ];
+        statements.extend([&keep, &delete_changed, &add].map(|sql| Statement::new(sql, args)));
     }
-    encoded
+    let delete_others = format!("DELETE FROM triggers WHERE {OF_WORKFLOW} AND revision <> $3");
+    statements.push(Statement::new(&delete_others, args![tenant, workflow, revision]));
+    statements
 }
 
 pub(super) fn encode_step(TriggerStep { key, revision, from, to }: TriggerStep) -> Value {

@@ -1,11 +1,12 @@
-//! Reading vars.
+//! The `vars` table.
 
 use async_trait::async_trait;
 
 use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
-use crate::{Result, TenantKey, Var, VarStore};
+use super::statement::{Context, Statement};
+use crate::{Conflict, Result, TenantKey, Var, VarStore};
 
 #[async_trait]
 impl VarStore for PostgresStore {
@@ -24,4 +25,15 @@ impl VarStore for PostgresStore {
 
 fn var_from(row: &mut Columns) -> Result<Var> {
     Ok(Var { name: row.next()?, value: row.utf8()?, updated_at: row.time()? })
+}
+
+pub(super) fn put(Context { tenant, time, .. }: Context, name: &str, value: &str) -> Statement {
+    let sql = "INSERT INTO vars VALUES ($1, $2, $3, $4)
+               ON CONFLICT (tenant, name) DO UPDATE SET updated_at = $3, value = $4";
+    Statement::new(sql, args![tenant, name, time, value.as_bytes()])
+}
+
+pub(super) fn delete(context: Context, name: &str) -> Statement {
+    Statement::new("DELETE FROM vars WHERE tenant = $1 AND name = $2", args![context.tenant, name])
+        .or_conflict(Conflict::Stale)
 }

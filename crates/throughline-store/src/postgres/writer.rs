@@ -14,8 +14,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::changes::Encoded;
 use super::columns::{Columns, damaged};
 use super::database::{Arg, Failure, Fate, args};
-use super::schema::FORMAT;
-use super::{PostgresStore, Shared, changes};
+
+use super::{PostgresStore, Shared, schema};
 use crate::turns::{PAUSE, Turns};
 use crate::{
     Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
@@ -41,7 +41,7 @@ impl ChangeStore for PostgresStore {
         let stopped = || StoreError::Unavailable("the store has stopped".to_owned());
         let (reply, outcome) = oneshot::channel();
         self.queue
-            .send(Job { encoded: changes::encode(&change), change, reply })
+            .send(Job { encoded: Encoded::new(&change, self.database().id), change, reply })
             .await
             .map_err(|_| stopped())?;
         outcome.await.map_err(|_| stopped())?
@@ -164,7 +164,7 @@ impl Writer {
             Vec::from_iter(tenants).into(),
             Arg::Text(Some(format!("[{changes}]"))),
             Arg::Texts(jobs.iter().map(|job| &job.encoded.texts).collect()),
-            FORMAT.into(),
+            schema::id().into(),
         ];
         let mut tries = 0;
         loop {
@@ -200,12 +200,10 @@ impl Writer {
         let (mut results, mut appended, mut answers) =
             (Results::read(rows), Vec::new(), Vec::new());
         for Job { change, reply, encoded } in jobs {
-            // Or filling in ids would copy the texts that it shares.
-            drop(encoded);
             let outcome = results
                 .as_mut()
                 .map_err(|error| error.clone().into())
-                .and_then(|results| results.take(change, &mut appended));
+                .and_then(|results| results.take(change, &encoded, &mut appended));
             answers.push((reply, outcome));
         }
         if let Some(listener) = self.shared.listener.get() {
@@ -240,11 +238,13 @@ impl Results {
     fn take(
         &mut self,
         change: Change,
+        encoded: &Encoded,
         appended: &mut Vec<Appended>,
     ) -> Result<Committed, CommitError> {
-        if let Some(text) = self.conflicts.next().flatten() {
-            return Err(changes::conflict(&text, &change.tenant)
-                .ok_or_else(|| damaged(text))?
+        if let Some(code) = self.conflicts.next().flatten() {
+            return Err(encoded
+                .conflict(&code, &change.tenant)
+                .ok_or_else(|| damaged(code))?
                 .into());
         }
         let (tenant, time) = (change.feed().key, change.time);

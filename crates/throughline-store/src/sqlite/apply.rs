@@ -53,14 +53,7 @@ impl<'a> Batch<'a> {
             Err(conflict) => return Ok(Err(conflict)),
         };
         let entries_before = self.appended.len();
-        self.changed_catalog |= matches!(
-            write,
-            Write::PutWorkflow { .. }
-                | Write::DeleteWorkflow { .. }
-                | Write::AddKey { .. }
-                | Write::RevokeKey { .. }
-                | Write::PutEntity { .. }
-        );
+        self.changed_catalog |= write.changes_catalog();
         let mut ids = Vec::new();
         let written = match write {
             Write::Nothing => Ok(()),

@@ -82,7 +82,7 @@ async fn the_first_node_back_from_an_outage_leaves_the_others_their_work() {
             "BEGIN; SET search_path = throughline;
              INSERT INTO nodes SELECT 10 + n, now() + s * interval '1s'
              FROM unnest(ARRAY{seconds_left:?}) WITH ORDINALITY AS leases (s, n);
-             DO 'BEGIN PERFORM heartbeat(11, 1, 6000, version) FROM host; END';
+             DO 'BEGIN PERFORM heartbeat(11, 1, 6000, ARRAY[version, routines]) FROM host; END';
              SELECT string_agg(id::text, ' ' ORDER BY id) FROM live_nodes"
         ));
         assert_eq!(found, live, "{seconds_left:?}");

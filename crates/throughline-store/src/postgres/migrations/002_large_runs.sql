@@ -1,6 +1,9 @@
 -- What a large run needs: its size, a paged inheritance, a summary, a place in line for a call, and
 -- a count of its descendants.
 
+-- A digest of the installed routines, and the release that installed them.
+ALTER TABLE host ADD routines bigint, ADD release text;
+
 ALTER TABLE runs
     ADD log_bytes      bigint NOT NULL DEFAULT 0,
     -- All three are set while a call waits for a slot.

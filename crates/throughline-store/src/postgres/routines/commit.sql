@@ -9,13 +9,13 @@
 -- `stirred` says that a trigger has become due. A node of format 1 passes only four arguments.
 CREATE PROCEDURE commit_batch(
     me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
-    texts bytea[] = NULL, format_known bigint = 1,
+    texts bytea[] = NULL, schema_id bigint[] = '{1}',
     INOUT conflicts text[] = NULL, INOUT positions bigint[] = NULL, INOUT salts bigint[] = NULL,
     INOUT follows bigint[] = NULL, INOUT sources bigint[] = NULL, INOUT source_seqs bigint[] = NULL,
     INOUT stirred boolean = NULL
 ) LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM throughline.require_format(format_known);
+    PERFORM throughline.require_schema(schema_id);
     SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, stirred
     FROM throughline.apply_batch(me, batch_number, tenant_keys, changes, texts);
     -- Left to itself, the server would hold the locks until it had sent the results to the node.
@@ -94,31 +94,16 @@ BEGIN
                 WHEN 'joint' THEN conflict := write_joint(t, at, me, c, texts, base);
                 WHEN 'publish' THEN conflict := admit_events(feed, c);
                 WHEN 'lane' THEN conflict := write_lane(t, at, me, c);
-                WHEN 'subscription' THEN conflict := write_subscription(t, at, me, c);
-                WHEN 'enqueue' THEN conflict := enqueue(t, me, c);
-                WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
                 WHEN 'step_trigger' THEN conflict := step_trigger(t, at, me, c->'step');
-                WHEN 'put_var' THEN conflict := put_var(t, at, c);
-                WHEN 'delete_var' THEN conflict := delete_var(t, c);
-                WHEN 'put_secret' THEN conflict := put_secret(t, at, c);
-                WHEN 'delete_secret' THEN conflict := delete_secret(t, c);
+                WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
                 WHEN 'erase' THEN conflict := erase_run(t, c, texts, base);
-                WHEN 'nothing' THEN NULL;
-                ELSE
-                    changed_catalog := true;
-                    conflict := CASE c->>'kind'
-                        WHEN 'put_workflow' THEN put_workflow(t, at, me, c)
-                        WHEN 'delete_workflow' THEN delete_workflow(t, at, c)
-                        WHEN 'add_key' THEN add_key(t, at, c)
-                        WHEN 'revoke_key' THEN revoke_key(t, at, c)
-                        WHEN 'put_entity' THEN put_entity(t, c)
-                        ELSE 'unknown'
-                    END;
+                WHEN 'statements' THEN conflict := execute_statements(c->'statements');
             END CASE;
         END IF;
         conflicts := array_append(conflicts, conflict);
         CONTINUE WHEN conflict IS NOT NULL;
 
+        changed_catalog := changed_catalog OR c ? 'changes_catalog';
         IF c ? 'descendants' THEN
             PERFORM count_descendants(t, c->'descendants');
         END IF;
@@ -227,13 +212,37 @@ BEGIN
         UPDATE catalog SET version = version + 1;
     END IF;
     IF EXISTS (SELECT FROM live_nodes WHERE id <> me) THEN
-        IF changes @? '$[*] ? (exists(@.tell) || @.kind == "subscription" || @.kind == "enqueue")' THEN
+        IF changes @? '$[*].nudges' THEN
             hint := hint || ' nudge';
         END IF;
         IF hint <> me::text THEN
             PERFORM pg_notify('throughline', hint);
         END IF;
     END IF;
+END $$;
+
+-- Runs the statements of a rare write in order, up to the first precondition that finds no row.
+CREATE FUNCTION execute_statements(statements jsonb) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+    FOR i IN 0 .. jsonb_array_length(statements) - 1 LOOP
+        IF execute_statement(statements->i) = 0 THEN
+            IF (statements->i->'is_precondition')::boolean THEN
+                RETURN 'statement ' || i;
+            END IF;
+        END IF;
+    END LOOP;
+    RETURN NULL;
+END $$;
+
+-- Runs a `Statement` of statement.rs, and returns how many rows it found or changed.
+CREATE FUNCTION execute_statement(statement jsonb) RETURNS bigint
+LANGUAGE plpgsql SET search_path = throughline AS $$
+DECLARE
+    affected bigint;
+BEGIN
+    EXECUTE statement->>'sql' USING statement->'args';
+    GET DIAGNOSTICS affected = ROW_COUNT;
+    RETURN affected;
 END $$;
 
 -- Returns false if the batch has committed, or was called off. A node that lost the reply to a batch

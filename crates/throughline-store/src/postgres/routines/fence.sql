@@ -1,17 +1,22 @@
--- Keeps a node from writing once a later release has raised the format.
+-- Keeps a node from writing once another release has upgraded the schema. A node's `schema_id` is its
+-- format and the digest of its routines. A node of format 1 passes none, and so gets the default.
 
-CREATE FUNCTION refuse_format(format_known bigint) RETURNS void LANGUAGE plpgsql SET search_path = throughline AS $$
+CREATE FUNCTION refuse_schema(schema_id bigint[]) RETURNS void LANGUAGE plpgsql SET search_path = throughline AS $$
 BEGIN
-    RAISE object_not_in_prerequisite_state USING MESSAGE = format(
-        'it has been upgraded to format %s, and this process writes format %s; upgrade Throughline',
-        (SELECT version FROM host), format_known);
+    RAISE object_not_in_prerequisite_state USING MESSAGE = (
+        SELECT CASE WHEN version = schema_id[1]
+            THEN format('it has been upgraded to the routines of release %s; upgrade Throughline', release)
+            ELSE format('it has been upgraded to format %s, and this process writes format %s; upgrade Throughline',
+                        version, schema_id[1])
+        END FROM host
+    );
 END $$;
 
 -- Every transaction that writes begins with this. Its read keeps `host` locked against an upgrade.
-CREATE FUNCTION require_format(format_known bigint) RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION require_schema(schema_id bigint[]) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-    IF format_known <> (SELECT version FROM throughline.host) THEN
-        PERFORM throughline.refuse_format(format_known);
+    IF schema_id <> (SELECT ARRAY[version, routines] FROM throughline.host) THEN
+        PERFORM throughline.refuse_schema(schema_id);
     END IF;
     PERFORM set_config('throughline.format_checked', 'yes', true);
 END $$;
@@ -20,7 +25,7 @@ END $$;
 -- table. That also stops a routine which was waiting for a lock while it was replaced.
 CREATE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    PERFORM throughline.refuse_format(1);
+    PERFORM throughline.refuse_schema('{1}');
 END $$;
 
 DO $$

@@ -5,7 +5,7 @@
 --
 -- Heartbeats are numbered as batches are, under the negative of the node's id. One that arrives after
 -- a later one does nothing, since nobody would hear of the nudges that it took.
-CREATE FUNCTION heartbeat(me bigint, beat_number bigint, lease_millis bigint, format_known bigint = 1)
+CREATE FUNCTION heartbeat(me bigint, beat_number bigint, lease_millis bigint, schema_id bigint[] = '{1}')
 RETURNS SETOF nudges LANGUAGE plpgsql SET search_path = throughline SET lock_timeout = '1s' AS $$
 DECLARE
     lease interval := lease_millis * interval '1 millisecond';
@@ -13,7 +13,7 @@ DECLARE
     overdue timestamptz := now() + lease / 2;
     expired_at timestamptz;
 BEGIN
-    PERFORM require_format(format_known);
+    PERFORM require_schema(schema_id);
     expired_at := (SELECT expires_at FROM nodes WHERE id = me);
     IF NOT advance_writer(-me, beat_number) THEN
         RAISE 'this heartbeat was called off';
@@ -51,10 +51,10 @@ BEGIN
 END $$;
 
 -- The nudges start the lanes even if the reply is lost, however late the claim arrives.
-CREATE FUNCTION claim_lanes(format_known bigint, me bigint, most bigint) RETURNS SETOF nudges
+CREATE FUNCTION claim_lanes(schema_id bigint[], me bigint, most bigint) RETURNS SETOF nudges
 LANGUAGE plpgsql SET search_path = throughline AS $$
 BEGIN
-    PERFORM require_format(format_known);
+    PERFORM require_schema(schema_id);
     RETURN QUERY
     WITH free AS (
         SELECT l.tenant, s.key, s.salt FROM lanes l

@@ -3,7 +3,7 @@
 -- A batch stops growing at `most` things or at `most_weight`, which counts bytes and `row_weight` for
 -- each row. A node of format 1 passes only two arguments.
 CREATE FUNCTION prune_runs(
-    cutoff bigint, most bigint, most_weight bigint = 0, row_weight bigint = 0, format_known bigint = 1,
+    cutoff bigint, most bigint, most_weight bigint = 0, row_weight bigint = 0, schema_id bigint[] = '{1}',
     OUT pruned bigint, OUT more boolean
 ) LANGUAGE plpgsql
 SET search_path = throughline SET lock_timeout = '4s' SET enable_seqscan = off SET enable_bitmapscan = off
@@ -16,7 +16,7 @@ DECLARE
     weights bigint[] := '{}';
     total bigint := 0;
 BEGIN
-    PERFORM require_format(format_known);
+    PERFORM require_schema(schema_id);
     pruned := 0;
     SELECT * INTO r FROM pruned_runs LIMIT 1 FOR UPDATE SKIP LOCKED;
     IF FOUND THEN
@@ -43,15 +43,21 @@ BEGIN
         DELETE FROM runs WHERE tenant = tenant_keys[i] AND key = run_keys[i];
         CONTINUE WHEN NOT FOUND;
         pruned := pruned + 1;
-        DELETE FROM run_summaries WHERE tenant = tenant_keys[i] AND run = run_keys[i];
-        DELETE FROM run_tags WHERE tenant = tenant_keys[i] AND run = run_keys[i];
-        PERFORM leave_account(tenant_keys[i], run_keys[i]);
+        PERFORM delete_run_details(tenant_keys[i], run_keys[i]);
         IF weights[i] > most_weight THEN
             INSERT INTO pruned_runs VALUES (tenant_keys[i], run_keys[i]);
         ELSE
             PERFORM release_log(tenant_keys[i], run_keys[i]);
         END IF;
     END LOOP;
+END $$;
+
+-- Deletes what is kept beside a deleted run's row, apart from its log.
+CREATE FUNCTION delete_run_details(t bigint, run_key bigint) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
+    DELETE FROM run_tags WHERE tenant = t AND run = run_key;
+    PERFORM leave_account(t, run_key);
 END $$;
 
 -- Deletes the part of a deleted run's log that is not in the feed.
@@ -141,46 +147,3 @@ BEGIN
     END LOOP;
     RETURN pruned;
 END $$;
-
-CREATE FUNCTION prune_receipts(cutoff bigint, most bigint) RETURNS bigint
-LANGUAGE sql SET search_path = throughline AS $$
-    WITH deleted AS (
-        DELETE FROM receipts WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM receipts WHERE created_at < cutoff
-            ORDER BY created_at LIMIT most FOR UPDATE SKIP LOCKED
-        )) RETURNING 1
-    ) SELECT count(*) FROM deleted
-$$;
-
-CREATE FUNCTION prune_erased_firings(cutoff bigint, most bigint) RETURNS bigint
-LANGUAGE sql SET search_path = throughline AS $$
-    WITH deleted AS (
-        DELETE FROM erased_firings WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM erased_firings WHERE ended_at < cutoff
-            ORDER BY ended_at LIMIT most FOR UPDATE SKIP LOCKED
-        )) RETURNING 1
-    ) SELECT count(*) FROM deleted
-$$;
-
-CREATE FUNCTION prune_attempts(cutoff bigint, most bigint) RETURNS bigint
-LANGUAGE sql SET search_path = throughline AS $$
-    WITH deleted AS (
-        DELETE FROM attempts WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM attempts WHERE time < cutoff
-            ORDER BY time LIMIT most FOR UPDATE SKIP LOCKED
-        )) RETURNING 1
-    ) SELECT count(*) FROM deleted
-$$;
-
-CREATE FUNCTION prune_gaps(cutoff bigint, most bigint) RETURNS bigint
-LANGUAGE sql SET search_path = throughline AS $$
-    WITH deleted AS (
-        DELETE FROM gaps WHERE ctid = ANY (ARRAY(
-            SELECT ctid FROM gaps WHERE time < cutoff AND NOT EXISTS (
-                SELECT FROM lanes l
-                WHERE l.tenant = gaps.tenant AND l.subscription = gaps.subscription AND l.cursor < gaps.last_position
-            )
-            ORDER BY time LIMIT most FOR UPDATE SKIP LOCKED
-        )) RETURNING 1
-    ) SELECT count(*) FROM deleted
-$$;

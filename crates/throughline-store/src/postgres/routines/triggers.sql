@@ -1,32 +1,6 @@
 -- Triggers, and the queues of workflows that limit their runs. Like every write, these run with the
 -- tenant's head locked.
 
-CREATE FUNCTION replace_triggers(t bigint, me bigint, w bigint, number bigint, list jsonb)
-RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    e jsonb;
-    n triggers;
-    -- Set for a disabled reader of events, which is due at the end of time.
-    held bigint;
-BEGIN
-    FOR e IN SELECT value FROM jsonb_array_elements(list) LOOP
-        n := jsonb_populate_record(NULL::triggers, e);
-        held := CASE WHEN (e->>'disabled')::boolean THEN (e->>'never')::bigint END;
-        UPDATE triggers SET revision = number,
-            due_at = coalesce(held, CASE WHEN due_at = (e->>'never')::bigint THEN 0 ELSE due_at END)
-        WHERE tenant = t AND workflow = w AND name = n.name AND terms = n.terms;
-        CONTINUE WHEN FOUND;
-        IF n.due_at IS NULL THEN
-            n.source := CASE WHEN e->>'entity' IS NULL THEN 0 ELSE ensure_entity(t, e->>'entity') END;
-        END IF;
-        DELETE FROM triggers WHERE tenant = t AND workflow = w AND name = n.name;
-        INSERT INTO triggers (tenant, workflow, name, revision, terms, source, mark, due_at, node)
-        SELECT t, w, n.name, number, n.terms, n.source, coalesce(n.due_at, position), coalesce(n.due_at, held), me
-        FROM heads WHERE tenant = t;
-    END LOOP;
-    DELETE FROM triggers WHERE tenant = t AND workflow = w AND revision <> number;
-END $$;
-
 CREATE FUNCTION can_step(t bigint, step jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     RETURN EXISTS (

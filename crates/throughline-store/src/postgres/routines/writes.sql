@@ -17,8 +17,8 @@ BEGIN
     RETURN tenant_key;
 END $$;
 
-CREATE FUNCTION claim_master_key(key_id text) RETURNS boolean LANGUAGE sql SET search_path = throughline AS $$
-    UPDATE host SET master_key_id = coalesce(master_key_id, key_id) RETURNING master_key_id = key_id
+CREATE FUNCTION entity_key(t bigint, entity_name text) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT key FROM entities WHERE tenant = t AND name = entity_name
 $$;
 
 CREATE FUNCTION ensure_entity(t bigint, entity_name text) RETURNS bigint
@@ -113,100 +113,6 @@ BEGIN
     RETURN NULL;
 END $$;
 
-CREATE FUNCTION put_workflow(t bigint, at bigint, me bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    r revisions := jsonb_populate_record(NULL::revisions, c->'revision');
-    head record;
-BEGIN
-    SELECT e.publishes, w.latest INTO head
-    FROM entities e LEFT JOIN workflows w ON (w.tenant, w.entity) = (e.tenant, e.key)
-    WHERE e.tenant = t AND e.name = c->>'name';
-    IF head.latest IS DISTINCT FROM (c->>'expected_latest')::bigint THEN
-        RETURN 'stale';
-    ELSIF head.publishes THEN
-        RETURN 'publisher ' || (c->>'name');
-    END IF;
-    r.workflow := ensure_entity(t, c->>'name');
-    INSERT INTO revisions VALUES (t, r.workflow, r.number, at, r.definition, r.source)
-    ON CONFLICT DO NOTHING;
-    INSERT INTO workflows AS w VALUES (t, r.workflow, r.number, r.number, at)
-    ON CONFLICT (tenant, entity) DO UPDATE
-    SET current = r.number, latest = greatest(w.latest, r.number), updated_at = at;
-    PERFORM replace_triggers(t, me, r.workflow, r.number, c->'triggers');
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION delete_workflow(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    DELETE FROM triggers
-    WHERE tenant = t AND workflow = (SELECT key FROM entities WHERE tenant = t AND name = c->>'name');
-    UPDATE workflows SET current = NULL, updated_at = at
-    WHERE tenant = t AND current IS NOT NULL
-      AND entity = (SELECT key FROM entities WHERE tenant = t AND name = c->>'name');
-    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
-END $$;
-
-CREATE FUNCTION add_key(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    k api_keys := jsonb_populate_record(NULL::api_keys, c->'key');
-BEGIN
-    INSERT INTO api_keys (tenant, id, hash, name, role, scopes, sources, from_environment, created_at, expires_at)
-    VALUES (t, k.id, k.hash, k.name, k.role, k.scopes, k.sources, k.from_environment, k.created_at, k.expires_at)
-    ON CONFLICT DO NOTHING;
-    IF NOT FOUND THEN
-        RETURN 'stale';
-    END IF;
-    IF k.from_environment THEN
-        UPDATE api_keys SET revoked_at = at WHERE from_environment AND revoked_at IS NULL AND id <> k.id;
-    END IF;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION revoke_key(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    UPDATE api_keys SET revoked_at = coalesce(revoked_at, at) WHERE tenant = t AND id = c->>'id';
-    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
-END $$;
-
-CREATE FUNCTION put_entity(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    s entity_settings := jsonb_populate_record(NULL::entity_settings, c->'settings');
-BEGIN
-    INSERT INTO entity_settings AS old
-    VALUES (t, ensure_entity(t, c->>'name'), s.public, s.profile, s.gates, s.public_chat)
-    ON CONFLICT (tenant, entity) DO UPDATE
-    SET public = s.public, profile = s.profile, public_chat = s.public_chat,
-        gates = CASE WHEN (c->'keeps_gates')::boolean THEN old.gates ELSE s.gates END;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION put_secret(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO secrets VALUES (t, c->>'name', at, (c->>'sealed')::bytea, coalesce(c->>'hosts', ''))
-    ON CONFLICT (tenant, name) DO UPDATE
-    SET updated_at = at, sealed = excluded.sealed, hosts = coalesce(c->>'hosts', secrets.hosts);
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION delete_secret(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    DELETE FROM secrets WHERE tenant = t AND name = c->>'name';
-    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
-END $$;
-
-CREATE FUNCTION put_var(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO vars VALUES (t, c->>'name', at, (c->>'value')::bytea)
-    ON CONFLICT (tenant, name) DO UPDATE SET updated_at = at, value = excluded.value;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION delete_var(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-BEGIN
-    DELETE FROM vars WHERE tenant = t AND name = c->>'name';
-    RETURN CASE WHEN NOT FOUND THEN 'stale' END;
-END $$;
-
 CREATE FUNCTION erase_run(t bigint, c jsonb, texts bytea[], base integer) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     run_key bigint := c->'key';
@@ -221,9 +127,7 @@ BEGIN
     IF erased.delivery IS NOT NULL THEN
         INSERT INTO erased_firings VALUES (t, erased.delivery, run_key, erased.salt, erased.ended_at);
     END IF;
-    DELETE FROM run_summaries WHERE tenant = t AND run = run_key;
-    DELETE FROM run_tags WHERE tenant = t AND run = run_key;
-    PERFORM leave_account(t, run_key);
+    PERFORM delete_run_details(t, run_key);
     PERFORM release_log(t, run_key);
     FOR tombstone IN SELECT value FROM jsonb_array_elements(c->'tombstones') LOOP
         UPDATE log SET lines = texts[base + (tombstone->'text')::integer]
@@ -337,36 +241,6 @@ BEGIN
     END IF;
 END $$;
 
-CREATE FUNCTION write_subscription(t bigint, at bigint, me bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    s subscriptions := jsonb_populate_record(NULL::subscriptions, c->'subscription');
-BEGIN
-    IF s.ended_at IS NULL AND EXISTS (
-        SELECT FROM subscriptions WHERE tenant = t AND identity = s.identity AND ended_at IS NULL AND key <> s.key
-    ) THEN
-        RETURN 'stale';
-    ELSIF s.revision = 0 THEN
-        INSERT INTO subscriptions
-        VALUES (t, s.key, s.salt, s.feed, s.source, 1, s.ended_at, s.owner, s.identity, s.terms)
-        ON CONFLICT DO NOTHING;
-    ELSE
-        UPDATE subscriptions
-        SET revision = revision + 1, owner = s.owner, identity = s.identity, ended_at = s.ended_at, terms = s.terms
-        WHERE tenant = t AND key = s.key AND salt = s.salt AND revision = s.revision;
-    END IF;
-    IF NOT FOUND THEN
-        RETURN 'stale';
-    END IF;
-    IF s.revision = 0 THEN
-        INSERT INTO lanes VALUES (t, s.key, me, 0, (c->'cursor')::bigint, 0, 0, '');
-    END IF;
-    IF s.ended_at IS NOT NULL THEN
-        DELETE FROM deliveries WHERE tenant = t AND subscription = s.key;
-    END IF;
-    PERFORM add_gaps(at, c->'gaps'), nudge_lane(t, me, s);
-    RETURN NULL;
-END $$;
-
 CREATE FUNCTION add_deliveries(s subscriptions, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO deliveries (tenant, subscription, position, salt, attempts, due, redelivery)
@@ -397,18 +271,5 @@ BEGIN
     IF c->'gaps' <> '[]' THEN
         PERFORM add_gaps(at, c->'gaps');
     END IF;
-    RETURN NULL;
-END $$;
-
-CREATE FUNCTION enqueue(t bigint, me bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    s subscriptions;
-BEGIN
-    SELECT * INTO s FROM subscriptions
-    WHERE tenant = t AND key = (c->'key')::bigint AND salt = (c->'salt')::bigint AND ended_at IS NULL;
-    IF NOT FOUND THEN
-        RETURN 'stale';
-    END IF;
-    PERFORM add_deliveries(s, c->'waiting'), nudge_lane(t, me, s);
     RETURN NULL;
 END $$;

@@ -209,3 +209,52 @@ async fn a_later_format_stops_this_release_in_the_same_way() {
     assert!(matches!(upgrade(&database).await, Err(OpenError::Newer { found: 99, .. })));
     assert_eq!(database.dump(), before);
 }
+
+/// Makes the database look as if `release` had installed routines that differ from this release's.
+fn install_other_routines(database: &PostgresDatabase, release: &str) {
+    database.sql(&format!(
+        "BEGIN; LOCK throughline.host; DELETE FROM throughline.nodes;
+         UPDATE throughline.host SET routines = 7, release = '{release}';
+         DROP FUNCTION throughline.write_run; COMMIT"
+    ));
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn routines_that_differ_are_replaced_and_the_nodes_that_used_them_stop_writing() {
+    for release in ["0.0.9", env!("CARGO_PKG_VERSION")] {
+        let database = Postgres::shared().database();
+        upgrade(&database).await.unwrap().leave().await;
+        install_other_routines(&database, release);
+        let heartbeat = "SELECT throughline.heartbeat(77, 1, 6000, '{2, 7}')";
+        run(&database, heartbeat).await.unwrap();
+
+        let (acme, _) = tokio::join!(acme(&database), acme(&database));
+        acme.run("pay", 1).await.append(&[event("started")]).await;
+        let refusal = run(&database, heartbeat).await.unwrap_err();
+        assert!(refusal.contains("upgraded to the routines of release"), "{refusal}");
+        assert_eq!(database.sql("SELECT count(*) FROM throughline.nodes WHERE id = 77"), "0");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn the_routines_of_a_later_release_are_left_alone() {
+    let (store, database) = databases::postgres().await;
+    let acme = Client::of(&store, "acme").await;
+    install_other_routines(&database, "999.0.0");
+    let before = database.dump();
+
+    let put = Write::PutVar { name: "A".to_owned(), value: "1".to_owned() };
+    let refusal = store.commit(acme.change(put)).await.unwrap_err().to_string();
+    assert!(refusal.contains("the routines of release 999.0.0"), "{refusal}");
+    assert!(matches!(upgrade(&database).await, Err(OpenError::NewerRelease(_))));
+    assert_eq!(database.dump(), before);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_later_release_with_the_same_routines_shares_the_database() {
+    let (store, database) = databases::postgres().await;
+    database.sql("UPDATE throughline.host SET release = '999.0.0'");
+    upgrade(&database).await.unwrap();
+    store.ensure_tenant("acme").await.unwrap();
+    assert_eq!(database.sql("SELECT count(*) FROM throughline.live_nodes"), "2");
+}
