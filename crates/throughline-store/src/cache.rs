@@ -1,17 +1,17 @@
-//! Keys, workflows and entities' settings, which nearly every request looks up.
+//! Caches the catalog's rows that nearly every request looks up: keys, workflows and entities'
+//! settings.
 //!
-//! A store keeps what it has found until it learns of a change. What was not found is never kept,
-//! since another process may add keys.
+//! A store clears the cache when it learns of any change to the catalog. The absence of a key or a
+//! workflow is never cached, since another process may add one.
 
-use std::collections::BTreeMap;
+use std::hash::Hash;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
-
-use parking_lot::RwLock;
 
 use crate::{ApiKey, EntityKey, EntitySettings, KeyHash, Result, TenantKey, WorkflowHead};
 
-/// Past this a table starts over, which costs each of its users one read.
+/// The most rows of one table.
 const CAPACITY: usize = 20_000;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(crate) struct Cache {
     pub workflows: Table<(TenantKey, String), WorkflowHead>,
 }
 
-/// Another process can add to such a list, so it is trusted only briefly.
+/// The keys that share a name. Another process can add one, so the list soon expires.
 #[derive(Clone)]
 pub(crate) struct NamedKeys {
     pub keys: Arc<[ApiKey]>,
@@ -44,16 +44,20 @@ impl Cache {
     }
 }
 
-/// The rows, and how often they have been cleared.
-pub(crate) struct Table<K, V>(RwLock<(BTreeMap<K, V>, u64)>);
+/// Rows are cached under the generation in which their read began. So a read that overlaps a change,
+/// and may have seen the old row, caches nothing that a later lookup can find.
+pub(crate) struct Table<K, V> {
+    rows: quick_cache::sync::Cache<(u64, K), V>,
+    generation: AtomicU64,
+}
 
-impl<K, V> Default for Table<K, V> {
+impl<K: Eq + Hash, V: Clone> Default for Table<K, V> {
     fn default() -> Self {
-        Self(RwLock::new((BTreeMap::new(), 0)))
+        Self { rows: quick_cache::sync::Cache::new(CAPACITY), generation: AtomicU64::new(0) }
     }
 }
 
-impl<K: Ord, V: Clone> Table<K, V> {
+impl<K: Eq + Hash, V: Clone> Table<K, V> {
     pub async fn get_or(
         &self,
         key: K,
@@ -68,28 +72,19 @@ impl<K: Ord, V: Clone> Table<K, V> {
         is_usable: impl Fn(&V) -> bool,
         read: impl Future<Output = Result<Option<V>>>,
     ) -> Result<Option<V>> {
-        let clears_before = {
-            let (rows, clears) = &*self.0.read();
-            if let Some(row) = rows.get(&key).filter(|row| is_usable(row)) {
-                return Ok(Some(row.clone()));
-            }
-            *clears
-        };
+        let key = (self.generation.load(Ordering::SeqCst), key);
+        if let Some(row) = self.rows.get(&key).filter(is_usable) {
+            return Ok(Some(row));
+        }
         let found = read.await?;
-        let (rows, clears) = &mut *self.0.write();
-        // A read that overlapped a change may have seen the old row.
-        if let Some(row) = found.as_ref().filter(|_| *clears == clears_before) {
-            if rows.len() >= CAPACITY {
-                rows.clear();
-            }
-            rows.insert(key, row.clone());
+        if let Some(row) = &found {
+            self.rows.insert(key, row.clone());
         }
         Ok(found)
     }
 
     fn clear(&self) {
-        let (rows, clears) = &mut *self.0.write();
-        rows.clear();
-        *clears += 1;
+        self.generation.fetch_add(1, Ordering::SeqCst);
+        self.rows.clear();
     }
 }
