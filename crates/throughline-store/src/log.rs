@@ -154,6 +154,11 @@ impl Entry {
         Position(self.position.0 - later)
     }
 
+    /// The position just below those that the entry takes.
+    pub fn preceding_position(&self) -> Position {
+        Position(self.position.0 - i64::from(self.lines.events.max(1)))
+    }
+
     /// Every stream that holds this entry.
     pub fn streams(&self) -> impl Iterator<Item = Stream> {
         let narrowest = self.run.map_or(Stream::Published, |run| Stream::Run(run.key));

@@ -6,7 +6,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use throughline_json::{Object, SharedBytes};
-use throughline_protocol::EventId;
 
 use super::model::{ChatRequest, ModelReply};
 use super::{Attempt, ChildRunRequest, ChildRunStart};
@@ -54,14 +53,13 @@ impl Effect {
     }
 }
 
-/// What an [`Effect`] of the same name got back.
+/// What an [`Effect`] of the same name got back. An event goes to [`Run::publish`](super::Run::publish).
 #[derive(Clone, Debug)]
 pub enum CallResult {
     Http(Reply),
     Script(Object),
     Ai(Box<ModelReply>),
-    /// A provisional id, until [`Run::name_events`](super::Run::name_events) gives the real one.
-    Published(EventId),
+
     Child(ChildRunStart),
 }
 

@@ -55,8 +55,7 @@ impl<'a> DecisionBuilder<'a> {
 
     /// Moves the run as far as it goes, and hands over the result.
     pub fn finish(mut self) -> Decision {
-        let unfinished =
-            if self.run.unnamed_events.is_empty() { self.advance() } else { !self.has_ended() };
+        let unfinished = self.advance();
         self.build(unfinished)
     }
 

@@ -276,6 +276,7 @@ impl Run {
                 return;
             }
             Payload::Deferred(deferred) => Phase::Deferred(deferred),
+            Payload::EventPublished(event) => Phase::Published { salt: event.salt },
             Payload::NodeDispatched(dispatched) => Phase::AwaitingChildRun(dispatched.child_run_id),
             Payload::CancelRequested(_) => return task_state.is_cancel_requested = true,
             Payload::ChildRunEnded(_) if task_state.is_cancel_requested => Phase::Interrupted,

@@ -93,7 +93,7 @@ record_kinds! {
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", ChildStarted = "pass", ChildCompleted = "passed",
         Vars = "vars", SecretsRead = "secrets",
-        Deferred = "deferred", Dispatched = "dispatched";
+        Deferred = "deferred", Dispatched = "dispatched", EventPublished = "published";
 }
 
 /// Declares payloads with camel-case keys. A field marked `?` is left out when it is absent, as the
@@ -248,6 +248,8 @@ payloads! {
     Deferred { queue: i64, bytes: u32, }
     /// The deferred call is about to be made.
     Dispatched {}
+    /// The step's event is in the same commit, and this is the salt of its id.
+    EventPublished { salt: i64, }
 }
 
 wire_enum! {

@@ -65,6 +65,7 @@ impl Serialize for NodeStates<'_> {
                 Phase::Pending => "pending",
                 Phase::Running
                 | Phase::Deferred(_)
+                | Phase::Published { .. }
                 | Phase::Interrupted
                 | Phase::AwaitingChildRun(_) => "running",
                 Phase::Backoff { .. } => "retrying",

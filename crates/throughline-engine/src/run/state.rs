@@ -25,8 +25,6 @@ pub struct Run {
     pub(crate) id: RunId,
     pub(crate) plan: Arc<Plan>,
     pub(crate) state: State,
-    /// By salt, the units whose result holds a provisional event id. No stored log has one.
-    pub(crate) unnamed_events: BTreeMap<i64, TaskId>,
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -171,6 +169,10 @@ pub(crate) enum Phase {
         due: Timestamp,
     },
     Suspended(Box<OpenInterrupt>),
+    /// Its event is committed, and it completes once the host gives the event's position.
+    Published {
+        salt: i64,
+    },
     /// It waits for this child.
     AwaitingChildRun(RunId),
     Completed(Object),
@@ -232,12 +234,7 @@ impl Run {
     pub fn empty(id: RunId, plan: Arc<Plan>) -> Self {
         let nodes = vec![NodeState::default(); plan.nodes.len()];
         let channels = plan.initial_channels();
-        Self {
-            id,
-            plan,
-            state: State { nodes, channels, ..State::default() },
-            unnamed_events: BTreeMap::new(),
-        }
+        Self { id, plan, state: State { nodes, channels, ..State::default() } }
     }
 
     pub fn id(&self) -> &RunId {

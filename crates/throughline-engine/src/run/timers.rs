@@ -61,7 +61,7 @@ impl Run {
 impl DecisionBuilder<'_> {
     /// Ends the waits that are due, earliest first, so that downtime does not change which of two
     /// deadlines wins.
-    pub(super) fn fire_timers(&mut self) {
+    pub(crate) fn fire_timers(&mut self) {
         if self.has_ended() || self.run.is_queued() {
             return;
         }

@@ -74,7 +74,7 @@ impl Run {
         self.state.mask.view().of(&results)
     }
 
-    /// The id of an event is no secret, and the commit that makes it must find it in the log.
+    /// The id of an event is no secret.
     pub(super) fn covers(&self, task: TaskId, output: &str) -> bool {
         let node = &self.plan.nodes[task.node];
         !matches!(node.step, Step::Publish(_))
@@ -215,6 +215,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         | Payload::ChildStarted(_)
         | Payload::Deferred(_)
         | Payload::Dispatched(_)
+        | Payload::EventPublished(_)
         | Payload::CancelRequested(_)
         | Payload::ReportRequested(_)
         | Payload::VoteStruck(_)

@@ -80,7 +80,7 @@ impl DecisionBuilder<'_> {
             Ok(CallResult::Http(reply)) => self.take_reply(attempt.task, reply),
             Ok(CallResult::Script(outputs)) => self.complete_step(attempt.task, outputs.clone()),
             Ok(CallResult::Ai(reply)) => self.take_model_reply(attempt.task, reply),
-            Ok(CallResult::Published(id)) => self.take_published(attempt, *id),
+
             Ok(CallResult::Child(start)) => self.take_child(attempt, start),
             Err(failure) => self.retry_or_fail(attempt.task, failure.clone(), None),
         }

@@ -1,18 +1,20 @@
-//! The `publish` step. Its event commits with its result, and only that commit knows the event's id.
-//! So the result holds a provisional id, and the run stands still until it is told the real one.
+//! The `publish` step. Its output is its event's id, which holds a position that only the commit
+//! can give. So the step takes two commits: the event commits with a private record of its salt,
+//! and the step completes in the next one.
+
+use std::collections::BTreeMap;
 
 use throughline_expr::{Budget, ExprError};
 use throughline_json::{self as json, Object, Value, json};
-use throughline_protocol::{EventId, Failure};
+use throughline_protocol::{EventId, Failure, Position, Timestamp};
 
 use crate::plan::Publish;
 use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::EventPublished;
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::sealing::patch;
 use crate::run::state::Phase;
-use crate::run::{Attempt, Publication, Run};
-
-const ID: &str = "id";
+use crate::run::{Attempt, Decision, Publication, Run, TaskId};
 
 pub(super) fn publication(
     run: &Run,
@@ -51,35 +53,59 @@ pub(super) fn publication(
     })
 }
 
-impl DecisionBuilder<'_> {
-    pub(super) fn take_published(&mut self, attempt: Attempt, provisional: EventId) {
-        let outputs = Object::from_iter([(ID.to_owned(), provisional.to_string().into())]);
-        if let Err(failure) = self.admit("the step's output", json::storable_object_size(&outputs))
-        {
-            return self.fail_step(attempt.task, failure);
-        }
-        self.atomic_calls.push(attempt);
-        self.run.unnamed_events.insert(provisional.salt, attempt.task);
-        self.complete_step(attempt.task, outputs);
-    }
+fn outputs(id: EventId) -> Object {
+    Object::from_iter([("id", id.to_string().into())])
 }
 
 impl Run {
-    /// Takes the ids that a commit gave to the run's events, as its log now has them.
-    pub fn name_events(&mut self, ids: &[EventId]) {
-        for id in ids {
-            let Some(task) = self.unnamed_events.remove(&id.salt) else { continue };
-            let node = &mut self.state.nodes[task.node];
-            let named = match (task.child, &mut node.passes, &mut node.task.phase) {
-                (None, _, Phase::Completed(outputs)) => outputs.get_mut(ID),
-                (Some(pass), Some(passes), _) => {
-                    passes.results.get_mut(pass as usize).and_then(|outputs| outputs.get_mut(ID))
+    /// Accepts the events that the host has prepared for these calls, each given by its salt. Those
+    /// in [`Decision::atomic_calls`] must commit with the decision, in that order.
+    ///
+    /// This must be the last decision of its commit, and [`Run::complete_publishes`] the first of
+    /// the next. So nothing can cancel a step whose event is out.
+    pub fn publish(&mut self, salts: &BTreeMap<Attempt, i64>, now: Timestamp) -> Decision {
+        let mut builder = DecisionBuilder::new(self, now);
+        builder.fire_timers();
+        for (&attempt, &salt) in salts {
+            if !builder.run.awaits(attempt) {
+                continue;
+            }
+            // Every id has the same length, so this tells whether the log has room for the real one.
+            let size =
+                json::storable_object_size(&outputs(EventId { position: Position::START, salt }));
+            match builder.admit("the step's output", size) {
+                Ok(()) => {
+                    builder.atomic_calls.push(attempt);
+                    builder.log_at(attempt.task, EventPublished { salt });
                 }
-                _ => None,
-            };
-            if let Some(named) = named {
-                *named = id.to_string().into();
+                Err(failure) => builder.fail_step(attempt.task, failure),
             }
         }
+        if builder.atomic_calls.is_empty() { builder.finish() } else { builder.yield_to_tick() }
+    }
+
+    /// Whether the last commit published events, whose steps have yet to complete.
+    pub fn awaits_event_ids(&self) -> bool {
+        !self.published_salts().is_empty()
+    }
+
+    /// Completes the steps whose events the last commit published. Those events have consecutive
+    /// positions, which end at `last`.
+    pub fn complete_publishes(&mut self, last: Position, now: Timestamp) -> Decision {
+        let salts = self.published_salts();
+        let first = last.0 + 1 - salts.len() as i64;
+        let mut builder = DecisionBuilder::new(self, now);
+        for ((task, salt), position) in salts.into_iter().zip(first..) {
+            builder.complete_step(task, outputs(EventId { position: Position(position), salt }));
+        }
+        builder.yield_to_tick()
+    }
+
+    fn published_salts(&self) -> BTreeMap<TaskId, i64> {
+        let salts = self.tasks().filter_map(|(task, state)| match state.phase {
+            Phase::Published { salt } => Some((task, salt)),
+            _ => None,
+        });
+        salts.collect()
     }
 }

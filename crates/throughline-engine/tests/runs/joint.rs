@@ -3,34 +3,65 @@
 use std::sync::Arc;
 
 use throughline_engine::run::{
-    CallResult, ChildRunRequest, ChildRunStart, DrainPolicy, Effect, Input, Run, RunOptions,
+    Attempt, CallResult, ChildRunRequest, ChildRunStart, DrainPolicy, Effect, Input, Run,
+    RunOptions,
 };
 use throughline_json::json;
 use throughline_protocol::{EventId, Position, RunId, RunStatus};
 
 use crate::trial::*;
 
+fn id(position: i64, salt: i64) -> String {
+    EventId { position: Position(position), salt }.to_string()
+}
+
+/// Publishes the events of these steps in one commit, and returns the calls that the run accepted.
+fn publish(trial: &mut Trial, salts: &[(&str, i64)]) -> Vec<Attempt> {
+    let salts = salts.iter().map(|(step, salt)| (trial.attempt(step), *salt)).collect();
+    let decision = trial.run.publish(&salts, trial.now);
+    let accepted = decision.atomic_calls.clone();
+    trial.commit(decision).unwrap();
+    accepted
+}
+
+fn complete_publishes(trial: &mut Trial, last: i64) {
+    let decision = trial.run.complete_publishes(Position(last), trial.now);
+    trial.commit(decision).unwrap();
+}
+
 #[test]
-fn nothing_reads_a_provisional_id() {
+fn a_publish_step_completes_with_the_position_that_its_commit_gave() {
     let mut trial = Trial::start(
         "steps:
   tell: {type: publish, event: {source: shop, type: order.paid}}
   next: {CALL, after: tell, body: '{{ steps.tell.id }}'}",
     );
-    let (attempt, now) = (trial.attempt("tell"), trial.now);
-    let [provisional, real] =
-        [0, 99].map(|position| EventId { position: Position(position), salt: 7 });
-    let published = Input::CallEnded { attempt, result: Ok(CallResult::Published(provisional)) };
-    let decision = trial.run.decide(&published, now);
-    assert_eq!(
-        (decision.atomic_calls, decision.records.len(), decision.wake_at),
-        (vec![attempt], 1, Some(now))
-    );
-    let again = trial.run.decide(&published, now);
-    assert!(again.atomic_calls.is_empty() && again.records.is_empty());
+    assert_eq!(publish(&mut trial, &[("tell", 7)]), [trial.attempt("tell")]);
+    assert!(trial.run.awaits_event_ids() && trial.run.calls_in_flight().next().is_none());
+    assert_eq!((&*trial.state("tell"), trial.calls_of("next").len()), ("running", 0));
 
-    trial.run.name_events(&[real]);
-    assert_eq!(request(&trial.run.decide(&Input::Tick, now).calls[0]).body, real.to_string());
+    complete_publishes(&mut trial, 99);
+    trial.recover(Vec::new());
+    assert!(!trial.run.awaits_event_ids());
+    assert_eq!((trial.calls_of("tell").len(), trial.bodies("next")), (1, vec![&*id(99, 7)]));
+    trial.answer("next", 200);
+    trial.assert_replays(0);
+}
+
+#[test]
+fn events_that_commit_together_take_their_positions_in_the_order_of_the_accepted_calls() {
+    let mut trial = Trial::start(
+        "steps:
+  each: {type: publish, for_each: [a, b], concurrency: 2, event: {source: shop, type: order.paid}}
+  tell: {type: publish, event: {source: shop, type: order.paid}}",
+    );
+    let accepted = publish(&mut trial, &[("tell", 9), ("each:1", 8), ("each:0", 7)]);
+    assert_eq!(accepted, ["each:0", "each:1", "tell"].map(|step| trial.attempt(step)));
+    complete_publishes(&mut trial, 52);
+    trial.tick();
+    assert_eq!(trial.outputs("each")["results"], json!([{"id": id(50, 7)}, {"id": id(51, 8)}]));
+    assert_eq!(trial.outputs("tell"), json!({"id": id(52, 9)}));
+    trial.assert_replays(0);
 }
 
 #[test]
@@ -38,10 +69,7 @@ fn an_event_is_not_published_by_a_run_whose_time_is_up() {
     let mut trial = Trial::start(
         "timeout: 1s\nsteps: {tell: {type: publish, event: {source: shop, type: order.paid}}}",
     );
-    let result = Ok(CallResult::Published(EventId { position: Position::START, salt: 7 }));
-    let (input, late) =
-        (Input::CallEnded { attempt: trial.attempt("tell"), result }, trial.skip(2_000).now);
-    assert_eq!(trial.run.decide(&input, late).atomic_calls, []);
+    assert_eq!(publish(trial.skip(2_000), &[("tell", 7)]), []);
 }
 
 pub fn child_id(key: i64) -> RunId {

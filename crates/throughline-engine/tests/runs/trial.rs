@@ -165,7 +165,7 @@ impl Trial {
         self.commit(decision)
     }
 
-    fn commit(&mut self, decision: Decision) -> Result<(), ApiError> {
+    pub fn commit(&mut self, decision: Decision) -> Result<(), ApiError> {
         let (before, plan) = (self.log.len(), self.run.plan());
         self.log.extend(decision.records.iter().map(|record| Logged {
             kind: record.kind,

@@ -14,8 +14,9 @@ use throughline_platform::telemetry::metrics::{CallKind, CallOutcome};
 use throughline_protocol::{Failure, TraceContext};
 use tokio::sync::{Notify, oneshot};
 
-use super::Driver;
+use super::joint::Staged;
 use super::stretch::Ready;
+use super::{Driver, Results};
 use crate::calls::crashed;
 
 /// Streamed text is committed at most this often, which bounds what one answer writes.
@@ -30,6 +31,23 @@ struct Pieces {
     /// What has not been handed to the run, and how many bytes came before it.
     waiting: Mutex<(String, usize)>,
     arrived: Notify,
+}
+
+/// How a call ended, if it did not fail.
+enum CallEnd {
+    Made(CallResult),
+    Staged(Box<Staged>),
+}
+
+impl Results {
+    fn push(&mut self, attempt: Attempt, end: Result<CallEnd, Failure>) {
+        let result = match end {
+            Ok(CallEnd::Staged(staged)) => return drop(self.staged.insert(attempt, *staged)),
+            Ok(CallEnd::Made(result)) => Ok(result),
+            Err(failure) => Err(failure),
+        };
+        self.inputs.push(Input::CallEnded { attempt, result });
+    }
 }
 
 impl Driver {
@@ -70,19 +88,23 @@ impl Driver {
             }
             // The run's next call can have this slot, unless a prepared write still needs it.
             if let Ok((slot, _)) = &mut permits {
-                slot.take_if(|_| !matches!(kind, Some(CallKind::Publish | CallKind::Workflow)));
+                slot.take_if(|_| !matches!(result, Ok(CallEnd::Staged(_))));
             }
-            driver.results.lock().push(Input::CallEnded { attempt, result });
+            driver.results.lock().push(attempt, result);
             driver.take_results().await;
             drop((busy, permits));
         });
         keep
     }
 
-    fn count_call(&self, kind: CallKind, result: &Result<CallResult, Failure>) {
+    fn count_call(&self, kind: CallKind, result: &Result<CallEnd, Failure>) {
         let outcome = match result {
-            Ok(CallResult::Http(reply)) if !reply.status.is_success() => CallOutcome::BadStatus,
-            Ok(CallResult::Ai(reply)) if reply.result.is_err() => CallOutcome::Failed,
+            Ok(CallEnd::Made(CallResult::Http(reply))) if !reply.status.is_success() => {
+                CallOutcome::BadStatus
+            }
+            Ok(CallEnd::Made(CallResult::Ai(reply))) if reply.result.is_err() => {
+                CallOutcome::Failed
+            }
             Ok(_) => CallOutcome::Succeeded,
             Err(_) => CallOutcome::Failed,
         };
@@ -97,12 +119,16 @@ impl Driver {
         trace: Option<TraceContext>,
         mask: Option<Arc<Mask>>,
         reservation: &mut Reservation,
-    ) -> Result<CallResult, Failure> {
+    ) -> Result<CallEnd, Failure> {
         let attempt = call.attempt;
         match &call.effect {
-            Effect::Publish(event) => return self.prepare_event(&call, event),
+            Effect::Publish(event) => {
+                let write = self.prepare_event(event)?;
+                return Ok(CallEnd::Staged(Box::new(Staged { call, write, child: None })));
+            }
             Effect::Child(request) => {
-                return Box::pin(self.prepare_child(&call, request, reservation)).await;
+                let (start, write) = Box::pin(self.prepare_child(request, reservation)).await?;
+                return Ok(CallEnd::Staged(Box::new(Staged { call, write, child: Some(start) })));
             }
             _ => {}
         }
@@ -119,7 +145,7 @@ impl Driver {
             never = self.relay(attempt, &pieces) => match never {},
         };
         self.hand_over(attempt, &pieces);
-        result
+        result.map(CallEnd::Made)
     }
 
     /// Commits text as it comes. Each commit is a task of its own, since the call may end in the
@@ -138,7 +164,7 @@ impl Driver {
         if !text.is_empty() {
             let offset = *before;
             *before += text.len();
-            self.results.lock().push(Input::Streamed {
+            self.results.lock().inputs.push(Input::Streamed {
                 attempt,
                 offset,
                 text: std::mem::take(text),

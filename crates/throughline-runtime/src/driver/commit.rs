@@ -68,12 +68,12 @@ impl Driver {
                 parent: None,
                 charge: account.and_then(|read| accounts::charge(&loaded.run, read)),
             };
-            let mut write = self.join(own, &joined);
+            let mut write = held.results.join(own, &joined);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
             let change =
                 Change { tenant: self.tenant.clone(), time: now, write, idempotency_record };
             let committed = runtime.world.apply(change).await?;
-            loaded.run.name_events(&committed.events);
+            loaded.last_published = committed.events.last().map(|id| id.position);
             spans.into_iter().flatten().for_each(|span| runtime.world.export(span));
             // Whatever follows the run's own entry in the change belongs to other runs.
             loaded.position = committed.position.unwrap_or(loaded.position);
@@ -86,8 +86,7 @@ impl Driver {
             }
         }
 
-        held.results.clear();
-        self.settle_prepared(&loaded.run, &joined, now);
+        self.start_children(std::mem::take(&mut held.results), &joined, now);
         self.run_errands_later(held, &loaded.run);
         if !calls.is_empty() && self.may_have_lost(&loaded, now).await {
             calls.clear();

@@ -15,51 +15,78 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Times
 use throughline_store::{Conflict, Expected, MultiWrite, Parent, Queueing, RunWrite, Write};
 
 use super::stretch::Ready;
-use super::{Driver, Held};
+use super::{Driver, Held, Results};
 use crate::settings::vars;
 use crate::{records, triggers};
 
-pub(super) type Prepared = BTreeMap<Attempt, (Call, MultiWrite)>;
+/// A write that a call has prepared.
+pub(super) struct Staged {
+    /// Kept so that the write can be prepared again after a conflict.
+    pub call: Call,
+    pub write: MultiWrite,
+    /// The call's result if it starts a child run. Otherwise the write holds one event.
+    pub child: Option<ChildRunStart>,
+}
+
+impl Results {
+    pub fn child_starts(&self) -> impl Iterator<Item = Input> {
+        self.staged.iter().filter_map(|(&attempt, staged)| {
+            Some(Input::CallEnded { attempt, result: Ok(CallResult::Child(staged.child.clone()?)) })
+        })
+    }
+
+    pub fn event_salts(&self) -> BTreeMap<Attempt, i64> {
+        let salts = self
+            .staged
+            .iter()
+            .filter_map(|(attempt, staged)| Some((*attempt, staged.write.events.first()?.salt)));
+        salts.collect()
+    }
+
+    /// Combines the run's own write with the staged writes of the calls that the engine accepted.
+    pub fn join(&self, own: RunWrite, accepted: &[Attempt]) -> Write {
+        if accepted.is_empty() {
+            return Write::Run(own);
+        }
+        let mut all = MultiWrite { runs: vec![own], ..MultiWrite::default() };
+        for staged in accepted.iter().filter_map(|attempt| self.staged.get(attempt)) {
+            let part = staged.write.clone();
+            all.events.extend(part.events);
+            all.runs.extend(part.runs);
+            all.inheritances.extend(part.inheritances);
+        }
+        Write::Joint(all)
+    }
+}
 
 impl Driver {
-    pub(super) fn prepare_event(
-        &self,
-        call: &Call,
-        event: &run::Publication,
-    ) -> Result<CallResult, Failure> {
+    pub(super) fn prepare_event(&self, event: &run::Publication) -> Result<MultiWrite, Failure> {
         let run::Publication { source, kind, subject, data, sealed, chain } = event.clone();
         let publication = Publication { source, kind, data, subject, idempotency_key: None };
         let mut event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
         event.lines.seal_last(sealed.as_deref());
         triggers::attach_chain(&chain, &mut event.lines);
-        let id = event.provisional_id();
-        let write = MultiWrite { events: vec![event], ..MultiWrite::default() };
-        self.prepared.lock().insert(call.attempt, (call.clone(), write));
-        Ok(CallResult::Published(id))
+        Ok(MultiWrite { events: vec![event], ..MultiWrite::default() })
     }
 
     /// An outage of the store is waited out, and uses none of the step's attempts.
     pub(super) async fn prepare_child(
         &self,
-        call: &Call,
         request: &ChildRunRequest,
         reservation: &mut Reservation,
-    ) -> Result<CallResult, Failure> {
+    ) -> Result<(ChildRunStart, MultiWrite), Failure> {
         let mut backoff = Backoff::default();
         loop {
             let error = match self.plan_child(request).await {
                 Ok((start, mut write)) => {
                     let parent = Parent { key: self.id.key, most_descendants: MAX_DESCENDANTS };
-                    write
-                        .runs
-                        .first_mut()
-                        .into_iter()
-                        .for_each(|child| child.parent = Some(parent));
+                    if let Some(child) = write.runs.first_mut() {
+                        child.parent = Some(parent);
+                    }
                     reservation.charge(
                         write.inheritances.iter().map(|(_, inherited)| inherited.bytes()).sum(),
                     );
-                    self.prepared.lock().insert(call.attempt, (call.clone(), write));
-                    return Ok(CallResult::Child(start));
+                    return Ok((start, write));
                 }
                 Err(error) => error,
             };
@@ -117,7 +144,7 @@ impl Driver {
         if !status.is_some_and(|status| status.is_terminal() || status == RunStatus::Cancelling) {
             return Ok(());
         }
-        self.results.lock().push(Input::AncestorEnded);
+        self.results.lock().inputs.push(Input::AncestorEnded);
         Err(ApiError::new(ErrorCode::RunStateConflict, format!("the run {ancestor} has ended")))
     }
 
@@ -165,26 +192,11 @@ impl Driver {
         }
     }
 
-    /// The run's own write, with those of the calls that its decisions took.
-    pub(super) fn join(&self, own: RunWrite, joined: &[Attempt]) -> Write {
-        if joined.is_empty() {
-            return Write::Run(own);
-        }
-        let (prepared, mut all) =
-            (self.prepared.lock(), MultiWrite { runs: vec![own], ..MultiWrite::default() });
-        for (_, part) in joined.iter().filter_map(|attempt| prepared.get(attempt)).cloned() {
-            all.events.extend(part.events);
-            all.runs.extend(part.runs);
-            all.inheritances.extend(part.inheritances);
-        }
-        Write::Joint(all)
-    }
-
-    /// After a commit: starts the children that it made, and forgets what is no longer awaited.
-    pub(super) fn settle_prepared(self: &Arc<Self>, run: &Run, joined: &[Attempt], now: Timestamp) {
-        let settled =
-            Vec::from_iter(self.prepared.lock().extract_if(.., |attempt, _| !run.awaits(*attempt)));
-        for (_, (_, write)) in settled.iter().filter(|(attempt, _)| joined.contains(attempt)) {
+    /// Wakes the child runs that a commit has just created.
+    pub(super) fn start_children(&self, committed: Results, accepted: &[Attempt], now: Timestamp) {
+        for Staged { write, .. } in
+            accepted.iter().filter_map(|attempt| committed.staged.get(attempt))
+        {
             let Some(child) = write.runs.first() else { continue };
             if matches!(&child.queueing, Some(Queueing::Join(_, holders)) if !holders.is_empty()) {
                 self.runtime.deadlocks.descendant_queued();
@@ -208,22 +220,11 @@ impl Driver {
             Conflict::TooManyDescendants => write.runs.iter().any(|run| run.parent.is_some()),
             _ => false,
         };
-        let mut prepared = self.prepared.lock();
-        let mut is_cleared = *conflict == Conflict::Stale;
-        for result in std::mem::take(&mut held.results) {
-            let suspect = match &result {
-                Input::CallEnded { attempt, .. } => {
-                    prepared.get(attempt).filter(|(_, write)| is_suspect(write))
-                }
-                _ => None,
-            };
-            let Some((call, _)) =
-                suspect.map(|(call, _)| call.attempt).and_then(|attempt| prepared.remove(&attempt))
-            else {
-                held.results.push(result);
-                continue;
-            };
-            is_cleared = true;
+        let suspects = Vec::from_iter(
+            held.results.staged.extract_if(.., |_, staged| is_suspect(&staged.write)),
+        );
+        let is_cleared = *conflict == Conflict::Stale || !suspects.is_empty();
+        for (attempt, Staged { call, .. }) in suspects {
             let failure = match conflict {
                 Conflict::Stale => {
                     // It had a slot a moment ago.
@@ -240,7 +241,7 @@ impl Driver {
                 Conflict::TooManyDescendants => too_many_descendants(),
                 _ => unpublishable(ApiError::invalid(conflict.to_string())),
             };
-            held.results.push(Input::CallEnded { attempt: call.attempt, result: Err(failure) });
+            held.results.inputs.push(Input::CallEnded { attempt, result: Err(failure) });
         }
         is_cleared
     }

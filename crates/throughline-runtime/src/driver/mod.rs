@@ -41,8 +41,7 @@ pub(crate) struct Driver {
     tenant: Tenant,
     id: RunId,
     /// What calls have brought. Whoever next has the turn commits them all at once.
-    results: Mutex<Vec<Input>>,
-    prepared: Mutex<joint::Prepared>,
+    results: Mutex<Results>,
     turn: tokio::sync::Mutex<Held>,
 }
 
@@ -52,7 +51,7 @@ struct Held {
     /// sender aborts the call.
     calls: BTreeMap<Attempt, oneshot::Sender<()>>,
     /// Results stay here until a commit that holds them succeeds.
-    results: Vec<Input>,
+    results: Results,
     /// The permit to wait for, if the run must be loaded.
     weight: Option<usize>,
     /// Whether the next turn must first check a kept state against the store.
@@ -62,6 +61,24 @@ struct Held {
     /// Whether a task is already trying to bring the run up to date.
     mending: bool,
     errands: errands::Errands,
+}
+
+/// What a run's calls have produced, and no commit holds yet.
+#[derive(Default)]
+struct Results {
+    inputs: Vec<Input>,
+    staged: BTreeMap<Attempt, joint::Staged>,
+}
+
+impl Results {
+    fn is_empty(&self) -> bool {
+        self.inputs.is_empty() && self.staged.is_empty()
+    }
+
+    fn append(&mut self, later: &mut Self) {
+        self.inputs.append(&mut later.inputs);
+        self.staged.extend(std::mem::take(&mut later.staged));
+    }
 }
 
 impl Driver {
@@ -75,7 +92,7 @@ impl Driver {
                 tenant: tenant.clone(),
                 id: id.clone(),
                 results: Mutex::default(),
-                prepared: Mutex::default(),
+
                 turn: tokio::sync::Mutex::default(),
             });
             *slot = Arc::downgrade(&driver);
@@ -245,18 +262,22 @@ impl Driver {
             };
             let account = self.runtime.read_account(&self.tenant, &loaded.run).await?;
             held.results.append(&mut self.results.lock());
-            let is_idle_tick = matches!(input, Input::Tick) && !held.results.is_empty();
-            let earlier = Vec::from_iter(opening.into_iter().chain(held.results.iter().cloned()));
+            let mut earlier = opening;
+            earlier.extend(held.results.inputs.iter().cloned().chain(held.results.child_starts()));
+            let is_idle_tick = matches!(input, Input::Tick) && !held.results.inputs.is_empty();
+            let salts = held.results.event_salts();
             let (input, slot) = ((!is_idle_tick).then(|| input.clone()), held.slot.take());
             let bytes = loaded.run.log_bytes()
                 + earlier.iter().chain(&input).map(Input::size).sum::<usize>();
             let now = self.runtime.world.clock.now();
             let mut stretch = Stretch::new(Arc::clone(&self.runtime), loaded, now);
             let decide = move || {
+                stretch.complete_publishes();
                 account.into_iter().for_each(|account| stretch.record_spending(account));
                 earlier.iter().for_each(|input| drop(stretch.decide(input)));
                 let refusal = input.and_then(|input| stretch.decide(&input));
                 stretch.dispatch(slot);
+                stretch.publish(&salts);
                 (stretch, refusal)
             };
             let (stretch, refusal) = self.runtime.blocking.run(bytes, decide).await?;

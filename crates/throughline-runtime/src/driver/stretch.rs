@@ -67,6 +67,22 @@ impl Stretch {
         self.add(decision);
     }
 
+    /// Completes the steps whose events the previous commit published. This comes before any other decision.
+    pub(super) fn complete_publishes(&mut self) {
+        if let Some(last) = self.loaded.last_published.take() {
+            let decision = self.loaded.run.complete_publishes(last, self.now);
+            self.add(decision);
+        }
+    }
+
+    /// Offers the run the events that are staged for it. This comes after every other decision.
+    pub(super) fn publish(&mut self, salts: &BTreeMap<Attempt, i64>) {
+        if !salts.is_empty() {
+            let decision = self.loaded.with_run(|run| run.publish(salts, self.now));
+            self.add(decision);
+        }
+    }
+
     /// Returns the refusal, if the engine turns the input down.
     pub(super) fn decide(&mut self, input: &Input) -> Option<ApiError> {
         let decision = self.loaded.with_run(|run| run.decide(input, self.now));

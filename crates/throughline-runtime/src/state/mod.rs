@@ -39,6 +39,8 @@ pub(crate) struct LoadedRun {
     pub trace: Option<Box<RunTrace>>,
     /// The position of the last entry that was folded.
     pub position: Position,
+    /// The position of the last event that the run's latest commit published, if it published any.
+    pub last_published: Option<Position>,
     /// Whether this process's driver committed this state. A copy that was only read may need
     /// recovery.
     pub is_current: bool,
@@ -74,6 +76,7 @@ impl LoadedRun {
             foreign_calls: ForeignCalls::default(),
             trace: None,
             position: Position::START,
+            last_published: None,
             is_current: false,
             kept_until: Instant::now() + stay,
             indexed_bytes: 0,
@@ -195,10 +198,14 @@ impl Runtime {
             (Arc::clone(self), entries.iter().map(|entry| entry.lines.bytes()).sum());
         self.world.telemetry.metrics.log_bytes_loaded.inc_by(bytes as u64);
         let fold = move || {
-            for entry in entries {
-                loaded.with_run(|run| records::fold_entry(run, &entry))?;
-                RunTrace::catch_up(&mut loaded.trace, &runtime.world, &loaded.run, &entry);
+            for entry in &entries {
+                loaded.with_run(|run| records::fold_entry(run, entry))?;
+                RunTrace::catch_up(&mut loaded.trace, &runtime.world, &loaded.run, entry);
+            }
+            if let Some(entry) = entries.last() {
                 loaded.position = entry.position;
+                loaded.last_published =
+                    loaded.run.awaits_event_ids().then(|| entry.preceding_position());
             }
             Ok(loaded)
         };

@@ -260,10 +260,6 @@ fn joint(
         if let (Some(entries), Some(entry)) =
             (encoded["entries"].as_array_mut(), part.pointer_mut("/entries/0"))
         {
-            let marks = write.lines.marks(events.iter().map(|event| event.salt));
-            if !marks.is_empty() {
-                entry["marks"] = json!(marks);
-            }
             entries.push(entry.take());
         }
 

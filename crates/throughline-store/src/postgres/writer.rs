@@ -269,17 +269,16 @@ impl Results {
             _ => Vec::new(),
         };
         let mut committed = Committed::default();
-        for (name, run, audience, mut lines) in drafts {
+        for (name, run, audience, lines) in drafts {
             let [Some(position), Some(salt), follows, source, source_seq] =
                 self.entries.each_mut().map(|column| column.next().flatten())
             else {
                 return Err(damaged("a commit's result is short").into());
             };
             let position = Position(position);
-            match run {
-                Some(_) => lines.fill_in(&committed.events),
-                None => committed.events.extend(is_publish.then_some(EventId { position, salt })),
-            }
+            committed
+                .events
+                .extend((is_publish && run.is_none()).then_some(EventId { position, salt }));
             if let (Some(follows), Some(key), Some(source_seq)) = (follows, source, source_seq) {
                 let source = Entity { key: EntityKey(key), name };
                 let entry = Arc::new(Entry {

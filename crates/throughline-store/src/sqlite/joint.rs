@@ -34,8 +34,7 @@ pub(super) fn write(
         Ok(ids) => ids,
         refused => return Ok(refused),
     };
-    for mut run in write.runs {
-        run.lines.fill_in(&ids);
+    for run in write.runs {
         // It is too late for a conflict, so one fails the batch.
         run_writes::write(batch, context, run)?
             .map_err(|_| rusqlite::Error::StatementChangedRows(0))?;

@@ -8,26 +8,29 @@ use throughline_store::*;
 use crate::support::*;
 
 on_every_database!(
-    a_run_learns_the_ids_of_the_events_that_commit_with_it,
+    events_take_the_positions_just_before_the_entry_of_their_run,
     one_failed_precondition_writes_no_part,
     an_inheritance_is_read_with_its_run_and_is_in_no_feed,
     an_inheritance_goes_with_its_run,
 );
 
-async fn a_run_learns_the_ids_of_the_events_that_commit_with_it(store: Arc<dyn Store>) {
+async fn events_take_the_positions_just_before_the_entry_of_their_run(store: Arc<dyn Store>) {
     let (hints, acme) = (Hints::of(&store), Client::of(&store, "acme").await);
     let (mut parent, mut child) = (acme.run("pay", 1).await, acme.run("ship", 2).await);
-    let events = [5, 6, 7].map(|salt| NewEvent { salt, ..news("orders", "{}") });
-    let [first, second, stranger] = events.each_ref().map(NewEvent::provisional_id);
-    let mention = format!("é {second} {first} {stranger} {second} evt_é");
-    let runs = vec![part(&mut parent, &[event(&mention)]), part(&mut child, &[event("born")])];
-    let write = MultiWrite { events: events[..2].to_vec(), runs, ..MultiWrite::default() };
-    let ids = acme.write_at(at(0), Write::Joint(write)).await.events;
+    for own in [vec![private("7")], vec![event("a"), private("7"), event("b")]] {
+        let events = [5, 6].map(|salt| NewEvent { salt, ..news("orders", "{}") }).into();
+        let runs = vec![part(&mut parent, &own), part(&mut child, &[event("born")])];
+        let write = MultiWrite { events, runs, ..MultiWrite::default() };
+        let ids = acme.write_at(at(0), Write::Joint(write)).await.events;
 
+        let log = acme.log().await;
+        let [first, second, of_parent, _] = log.last_chunk().unwrap();
+        assert!(of_parent.lines.iter().eq(own));
+        let last = of_parent.preceding_position();
+        assert_eq!([first.position, second.position], [Position(last.0 - 1), last]);
+        assert_eq!(ids_of(&[first.clone(), second.clone()]), ids);
+    }
     let log = acme.log().await;
-    let mention = format!("é {1} {0} {stranger} {1} evt_é", ids[0], ids[1]);
-    assert_eq!(payloads(&log), ["{}", "{}", &mention, "born"]);
-    assert_eq!(ids_of(&log[..2]), ids);
     assert!(hints.0.lock().unwrap().iter().map(|hint| &*hint.entry).eq(&log));
 }
 

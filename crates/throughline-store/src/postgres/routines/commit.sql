@@ -130,9 +130,6 @@ BEGIN
 
             entry := jsonb_populate_record(NULL::log, e);
             text_numbers := array_append(text_numbers, base + (e->'text')::integer);
-            IF e ? 'marks' THEN
-                entry.lines := with_event_ids(texts[base + (e->'text')::integer], e->'marks', positions[first_entry:]);
-            END IF;
             IF entry.source IS NULL THEN
                 entry.source := ensure_entity(feed, e->>'name');
             END IF;
@@ -179,7 +176,7 @@ BEGIN
 
     INSERT INTO log
     SELECT l.tenant, l.position, l.salt, l.time, l.source, l.source_seq, l.run, l.sequence, l.events, l.audience_tenant,
-           l.addressee, l.audience_name, l.chat, coalesce(l.lines, texts[text_numbers[l.ordinality]])
+           l.addressee, l.audience_name, l.chat, texts[text_numbers[l.ordinality]]
     FROM unnest(entries) WITH ORDINALITY l;
     stirred := EXISTS (SELECT FROM triggers WHERE tenant = ANY (tenant_keys) AND due_at IS NULL);
     IF stirred THEN

@@ -51,28 +51,3 @@ BEGIN
     END LOOP;
     RETURN true;
 END $$;
-
--- Each mark is the offset of a provisional id and the index of its event, both from 0, and the
--- offsets ascend. The id's position is the 13 digits of base 32 that follow `evt_`. The text is put
--- together once, since each `overlay` would copy all of it.
-CREATE FUNCTION with_event_ids(lines bytea, marks jsonb, positions bigint[]) RETURNS bytea
-LANGUAGE plpgsql IMMUTABLE AS $$
-DECLARE
-    mark jsonb;
-    digits text;
-    digits_at integer;
-    rest_at integer := 1;
-    pieces bytea[] := '{}';
-BEGIN
-    FOR mark IN SELECT value FROM jsonb_array_elements(marks) LOOP
-        SELECT string_agg(substr('0123456789abcdefghjkmnpqrstvwxyz',
-                                 ((positions[(mark->1)::integer + 1] >> (5 * place)) & 31)::integer + 1, 1),
-                          '' ORDER BY place DESC)
-        INTO digits FROM generate_series(0, 12) place;
-        digits_at := (mark->0)::integer + 5;
-        pieces := array_append(pieces, substr(lines, rest_at, digits_at - rest_at) || convert_to(digits, 'UTF8'));
-        rest_at := digits_at + 13;
-    END LOOP;
-    pieces := array_append(pieces, substr(lines, rest_at));
-    RETURN (SELECT string_agg(piece, '' ORDER BY place) FROM unnest(pieces) WITH ORDINALITY AS _ (piece, place));
-END $$;
