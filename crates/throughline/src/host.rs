@@ -12,7 +12,7 @@ use throughline_platform::world::{Clock, Random, Tasks};
 use throughline_protocol::ApiError;
 use throughline_protocol::eep::Publisher;
 pub use throughline_service::DEFAULT_TENANT;
-use throughline_service::keys::{KeyRequest, NewKey};
+use throughline_service::keys::{GrantedKey, KeyRequest};
 use throughline_store::{
     Change, CommitError, Conflict, IdempotencyRecord, KeyFilter, Store, digest,
 };
@@ -78,7 +78,7 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
     }
 }
 
-fn adding(new: NewKey, from_environment: bool) -> Change {
+fn adding(new: GrantedKey, from_environment: bool) -> Change {
     let (tenant, time) = (new.key.tenant.clone(), new.key.created_at);
     Change { tenant, time, write: new.into_write(from_environment), idempotency_record: None }
 }

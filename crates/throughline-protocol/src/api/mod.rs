@@ -6,7 +6,9 @@
 
 mod body;
 mod common;
+pub mod keys;
 pub mod openapi;
+pub mod operations;
 mod route;
 pub mod secrets;
 

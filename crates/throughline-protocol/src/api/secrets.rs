@@ -74,7 +74,6 @@ pub struct NewSecret {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Secret {
     #[schema(value_type = SecretName)]
     pub name: String,

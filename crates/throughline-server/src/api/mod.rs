@@ -23,7 +23,7 @@ use crate::routing::Routes;
 use crate::subscriptions::{ApiSurface, change, create};
 
 pub(crate) fn declared() -> Routes {
-    Routes::default().merge(secrets::routes())
+    Routes::default().merge(keys::routes()).merge(secrets::routes())
 }
 
 pub(crate) fn routes() -> Router<Arc<App>> {
@@ -49,6 +49,4 @@ pub(crate) fn routes() -> Router<Arc<App>> {
         .route("/api/runs/{run}/retry", post(fork::retry))
         .route("/api/workflows/{id}/triggers", get(crate::hooks::list))
         .route("/api/approvals", get(approvals::list))
-        .route("/api/keys", post(keys::create).get(keys::list))
-        .route("/api/keys/{id}", delete(keys::revoke))
 }

@@ -29,7 +29,6 @@ const PARTS: &[&str] = &[
     include_str!("eep-events.yaml"),
     include_str!("eep-subscriptions.yaml"),
     include_str!("eep-discovery.yaml"),
-    include_str!("access.yaml"),
     include_str!("host.yaml"),
 ];
 

@@ -5,7 +5,8 @@ use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};
-use super::listing::{Extent, Listing, next_cursor};
+use super::listing::Extent;
+use super::old_listing::{Listing, next_cursor};
 use super::runs::Run;
 use super::{given, items, json_argument, text};
 

@@ -10,8 +10,9 @@ use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};
-use super::listing::{Extent, Listing};
-use super::table::Column;
+use super::listing::Extent;
+use super::old_listing::Listing;
+use super::old_table::Column;
 use super::tail::Tail;
 use super::{given, items, json_argument, text};
 

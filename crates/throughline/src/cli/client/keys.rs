@@ -2,19 +2,23 @@
 
 use std::time::Duration;
 
-use anyhow::{Error, ensure};
-use http::Method;
+use anyhow::ensure;
+
 use throughline_engine::duration;
 use throughline_json::json;
 use throughline_platform::world::Random;
-use throughline_protocol::{Role, Scopes, is_tenant_name};
+use throughline_protocol::api::WireDuration;
+use throughline_protocol::api::keys::*;
+use throughline_protocol::is_tenant_name;
 use throughline_service::keys::{KeyRequest, new_secret};
 
-use super::connection::{Client, Request};
+use super::Flags;
+use super::connection::Client;
 use super::failure::{Exit, Failure, Result};
 use super::listing::{Extent, Listing};
+use super::request::Request;
 use super::screen::Screen;
-use super::{Flags, given, text};
+use super::table::{Column, cell};
 use crate::cli::{API_KEY_VARIABLE, DATABASE_VARIABLE, DEFAULT_DATABASE, variable};
 use crate::database::Database;
 use crate::host::{DEFAULT_TENANT, add_key};
@@ -63,37 +67,31 @@ pub struct Create {
     expires_in: Option<Duration>,
 }
 
-const LIST: Listing = Listing {
-    member: "keys",
-    cursor: "cursor",
+const LIST: Listing<Key> = Listing {
     columns: &[
-        ("KEY", "/id"),
-        ("NAME", "/name"),
-        ("EXPIRES", "/expires_at"),
-        ("REVOKED", "/revoked_at"),
-        ("SOURCES", "/sources"),
-        ("SCOPES", "/scopes"),
-        ("ROLE", "/role"),
+        Column::new("KEY", |key| cell(&key.id)),
+        Column::new("NAME", |key| cell(&key.name)),
+        Column::new("EXPIRES", |key| cell(&key.expires_at)),
+        Column::new("REVOKED", |key| cell(&key.revoked_at)),
+        Column::new("SOURCES", |key| cell(&key.sources)),
+        Column::new("SCOPES", |key| cell(&key.scopes)),
+        Column::new("ROLE", |key| cell(&key.role)),
     ],
     if_empty: "There are no such keys. `throughline keys create --role ROLE` makes one.",
 };
-
-fn all_keys(method: Method) -> Request {
-    Request::new(method, "keys", &["api", "keys"])
-}
 
 impl Action {
     pub(super) async fn execute(self, flags: Flags) -> Result {
         match self {
             Self::List { name, extent } => {
-                LIST.print(&Client::new(flags)?, all_keys(Method::GET).query("name", name), extent)
-                    .await
+                let request = Request::new("keys", ListKeys {}).params(&KeyQuery { name });
+                LIST.print(&Client::new(flags)?, request, extent).await
             }
             Self::Create(create) => match create.database(&flags) {
-                None => create.through(&Client::new(flags)?).await,
+                None => create.through_host(&Client::new(flags)?).await,
                 Some(database) => {
-                    let is_guess = create.db.is_none() && database == DEFAULT_DATABASE;
-                    if is_guess && !std::path::Path::new(DEFAULT_DATABASE).exists() {
+                    let is_default = create.db.is_none() && database == DEFAULT_DATABASE;
+                    if is_default && !std::path::Path::new(DEFAULT_DATABASE).exists() {
                         Screen::new(flags.json).note(
                             &format!("This key is for a new {DEFAULT_DATABASE} here. For a running host, name its database with --db."),
                         );
@@ -106,7 +104,7 @@ impl Action {
             },
             Self::Revoke { id } => {
                 let client = Client::new(flags)?;
-                client.send(Request::new(Method::DELETE, "keys", &["api", "keys", &id])).await?;
+                client.call(Request::new("keys", RevokeKey { id: id.clone() })).await?;
                 client.screen.done(&json!({"id": id}), &format!("Revoked {id}."))
             }
         }
@@ -114,7 +112,8 @@ impl Action {
 }
 
 impl Create {
-    /// Nothing if the key is for a host to make. The first setting to name a place decides.
+    /// The database to make the key in, or nothing if a host is to make it. `--db` decides first,
+    /// then the URL, then the environment.
     fn database(&self, flags: &Flags) -> Option<String> {
         let has_url = flags.url.as_ref().is_some_and(|url| !url.trim().is_empty());
         if self.db.is_some() || has_url {
@@ -124,35 +123,37 @@ impl Create {
         variable(DATABASE_VARIABLE).or(is_local.then(|| DEFAULT_DATABASE.to_owned()))
     }
 
-    async fn through(self, client: &Client) -> Result {
-        let Self { tenant, name, role, scopes, sources, expires_in, .. } = self;
-        if tenant.is_some() {
+    fn to_body(&self) -> NewKey {
+        let expires_in = self.expires_in.map(|span| humantime::format_duration(span).to_string());
+        NewKey {
+            name: self.name.clone(),
+            role: self.role.clone(),
+            scopes: self.scopes.clone(),
+            sources: Some(self.sources.clone()).filter(|sources| !sources.is_empty()),
+            expires_in: expires_in.map(|text| WireDuration(text.into())),
+        }
+    }
+
+    async fn through_host(self, client: &Client) -> Result {
+        if self.tenant.is_some() {
             return Err(Failure::invalid(
                 "a host makes keys only in the tenant of the key that asks",
                 "leave out --tenant, or name the host's database with --db",
             ));
         }
-        let expires_in = expires_in.map(|span| humantime::format_duration(span).to_string());
-        let body = json!({
-            "name": name, "role": role, "scopes": scopes, "sources": sources, "expires_in": expires_in,
-        });
-        let reply = client.send(all_keys(Method::POST).json(&given(body))).await?;
-        client.screen.done(&reply, text(&reply["key"]))
+        let reply = client.call(Request::new("keys", CreateKey {}).json(&self.to_body())).await?;
+        client.screen.done(&reply.json, &reply.key)
     }
 
     async fn in_database(self, database: &str) -> anyhow::Result<String> {
-        let Self { tenant, name, role, scopes, sources, expires_in, .. } = self;
         let (database, tenant) =
-            (Database::parse(database)?, tenant.as_deref().unwrap_or(DEFAULT_TENANT));
+            (Database::parse(database)?, self.tenant.as_deref().unwrap_or(DEFAULT_TENANT));
         ensure!(
             !matches!(database, Database::Memory),
             "a host on :memory: gets further keys from POST /api/keys; set THROUGHLINE_URL and leave out --db"
         );
         ensure!(is_tenant_name(tenant), "a tenant's name has 1 to 128 letters, digits or `._-`");
-        let role = role.map(|name| name.parse::<Role>()).transpose().map_err(Error::msg)?;
-        let scopes = scopes.map(|names| Scopes::parse(names.iter().map(String::as_str)));
-        let scopes = scopes.transpose().map_err(Error::msg)?;
-        let request = KeyRequest { name, role, scopes, sources, expires_in };
+        let request = KeyRequest::try_from(self.to_body())?;
         request.as_first().check()?;
 
         let secret = new_secret(&Random::System);

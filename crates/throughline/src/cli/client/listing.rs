@@ -2,11 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use throughline_json::Value;
+use serde::de::DeserializeOwned;
+use throughline_protocol::api::{Page, Route};
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::Result;
-use super::items;
+use super::request::{Received, Request};
 use super::table::{Column, Table};
 
 /// The most that any route gives at once.
@@ -16,43 +17,48 @@ const PAGE: usize = 1000;
 pub struct Extent {
     /// The most rows to print
     #[arg(long, value_name = "N", default_value = "100")]
-    limit: NonZeroUsize,
+    pub limit: NonZeroUsize,
     /// Print every row
     #[arg(long, conflicts_with = "limit")]
-    all: bool,
+    pub all: bool,
 }
 
-pub struct Listing {
-    /// The member of a page that holds its rows.
-    pub member: &'static str,
-    /// The query parameter that takes the next page's cursor.
-    pub cursor: &'static str,
-    pub columns: &'static [Column],
+/// How to print a list of `T`.
+pub struct Listing<T: 'static> {
+    pub columns: &'static [Column<T>],
     /// What to say when there are no rows.
     pub if_empty: &'static str,
 }
 
-impl Listing {
-    pub async fn print(&self, client: &Client, request: Request, extent: Extent) -> Result {
-        self.print_with(client, request, extent, |_| {}).await
+impl<T: DeserializeOwned> Listing<T> {
+    pub async fn print<R>(&self, client: &Client, request: Request<R>, extent: Extent) -> Result
+    where
+        R: Route<Reply: Page<Item = T> + DeserializeOwned> + Clone,
+    {
+        self.print_with(client, request, extent, |_, _| {}).await
     }
 
-    /// `prepare` sees each page before its rows are printed.
-    pub async fn print_with(
+    /// `prepare` sees each page, and may change its rows before they are printed.
+    pub async fn print_with<R>(
         &self,
         client: &Client,
-        mut request: Request,
+        mut request: Request<R>,
         extent: Extent,
-        mut prepare: impl FnMut(&mut Value),
-    ) -> Result {
+        mut prepare: impl FnMut(&R::Reply, &mut [Received<T>]),
+    ) -> Result
+    where
+        R: Route<Reply: Page<Item = T> + DeserializeOwned> + Clone,
+    {
         let limit = if extent.all { usize::MAX } else { extent.limit.get() };
         let (mut table, mut count) = (Table::new(&client.screen, self.columns), 0);
         loop {
             let size = PAGE.min(limit - count);
-            let mut page = client.send(request.clone().query("limit", Some(size))).await?;
-            prepare(&mut page);
-            let (rows, next) = (items(&page[self.member]), next_cursor(&page));
-            let shown = &rows[..rows.len().min(limit - count)];
+            let page =
+                client.call(request.clone().with(|http| http.query("limit", Some(size)))).await?;
+            let items = page.json[R::Reply::ITEMS].as_array().into_iter().flatten();
+            let mut rows = items.cloned().map(Received::decode).collect::<Result<Vec<_>>>()?;
+            prepare(&page, &mut rows);
+            let (shown, next) = (&rows[..rows.len().min(limit - count)], page.next_cursor());
             table.print(shown)?;
             count += shown.len();
             if count == limit && (next.is_some() || shown.len() < rows.len()) {
@@ -63,17 +69,12 @@ impl Listing {
             if count == limit || next.is_none() {
                 break;
             }
-            client.screen.working(&format!("{count} {} so far", self.member));
-            request = request.query(self.cursor, next);
+            client.screen.working(&format!("{count} {} so far", R::Reply::ITEMS));
+            request = request.with(|http| http.query(R::Reply::CURSOR, next));
         }
         if count == 0 {
             client.screen.note(self.if_empty);
         }
         Ok(())
     }
-}
-
-/// The two protocols spell it differently.
-pub fn next_cursor(page: &Value) -> Option<&str> {
-    page["nextCursor"].as_str().or(page["next_cursor"].as_str())
 }

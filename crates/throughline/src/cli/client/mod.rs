@@ -9,14 +9,19 @@ mod follow;
 mod forward;
 mod keys;
 mod listing;
+mod old_listing;
+mod old_table;
+#[allow(dead_code)]
+mod request;
 mod runs;
 mod screen;
 mod secrets;
 mod stream;
 mod subscriptions;
+#[allow(dead_code)]
 mod table;
 mod tail;
-mod vars;
+
 mod workflows;
 
 use std::process::ExitCode;
@@ -42,9 +47,9 @@ pub enum Command {
     /// Manage webhooks and their deliveries
     Subscriptions(Group<subscriptions::Action>),
     /// Set the secrets that workflows read
-    Secrets(Group<secrets::Action>),
+    Secrets(Group<secrets::SecretAction>),
     /// Set the settings that workflows read, such as addresses
-    Vars(Group<vars::Action>),
+    Vars(Group<secrets::VarAction>),
     /// Manage API keys
     Keys(Group<keys::Action>),
 }

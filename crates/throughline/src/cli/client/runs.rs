@@ -11,8 +11,9 @@ use throughline_protocol::{BoundId, RunStatus};
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};
 use super::follow::follow;
-use super::listing::{Extent, Listing};
-use super::table::Table;
+use super::listing::Extent;
+use super::old_listing::Listing;
+use super::old_table::Table;
 use super::{given, items, text, workflows};
 use crate::cli::run::input;
 

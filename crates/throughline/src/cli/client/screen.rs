@@ -11,7 +11,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use throughline_json::Value;
 
 use super::failure::Result;
-use super::table::{cell, coloured};
+use super::old_table::{cell, coloured};
+use super::request::Received;
+use super::table::Column;
 use crate::cli::terminal::{printable, say, say_json, say_on_stderr};
 
 pub struct Screen {
@@ -69,6 +71,23 @@ impl Screen {
     pub fn document(&self, value: &Value) -> Result {
         let text = if self.json { value.to_string() } else { format!("{value:#}") };
         Ok(self.above_spinner(|| say_json(&text))?)
+    }
+
+    /// A labelled line for each of `fields` that is not empty, or the whole reply for `--json`.
+    #[allow(dead_code)]
+    pub fn fields<T>(&self, reply: &Received<T>, fields: &[Column<T>]) -> Result {
+        if self.json {
+            return self.document(&reply.json);
+        }
+        let width = fields.iter().map(|field| field.heading.len()).max().unwrap_or(0);
+        for field in fields {
+            let cell = (field.cell)(reply);
+            if !matches!(cell.as_str(), "" | "{}") {
+                let label = style(format!("{:width$}", field.heading)).bold();
+                self.print(format_args!("{label}  {}", field.styled(&cell)))?;
+            }
+        }
+        Ok(())
     }
 
     /// One line for each field that `value` has. A field is a label and a JSON pointer.

@@ -1,13 +1,16 @@
-//! `throughline secrets`
+//! `throughline secrets` and `throughline vars`
 
 use std::io::{self, IsTerminal, Read};
 
-use http::Method;
 use throughline_json::json;
+use throughline_protocol::api::Route;
+use throughline_protocol::api::secrets::*;
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Failure, Result};
 use super::listing::{Extent, Listing};
+use super::request::Request;
+use super::table::{Column, cell};
 use crate::cli::terminal::printable;
 
 /// Twice what a host takes, so that the exact limit is its to state.
@@ -16,7 +19,7 @@ const MAX_INPUT_BYTES: u64 = 128 << 10;
 const HOW_TO_GIVE: &str = "type it at the prompt of `throughline secrets set NAME`, or pipe it in";
 
 #[derive(clap::Subcommand)]
-pub enum Action {
+pub enum SecretAction {
     /// List the secrets' names; no value is ever shown
     List(Extent),
     /// Set a secret from standard input, or from a prompt on a terminal
@@ -37,25 +40,48 @@ pub enum Action {
     Delete { name: String },
 }
 
-const LIST: Listing = Listing {
-    member: "secrets",
-    cursor: "cursor",
-    columns: &[("SECRET", "/name"), ("UPDATED", "/updated_at"), ("HOSTS", "/hosts")],
+#[derive(clap::Subcommand)]
+pub enum VarAction {
+    /// List the vars and their values
+    List(Extent),
+    /// Set a var to a text
+    Set {
+        name: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Delete a var
+    Delete { name: String },
+}
+
+const SECRETS: Listing<Secret> = Listing {
+    columns: &[
+        Column::new("SECRET", |secret| cell(&secret.name)),
+        Column::new("UPDATED", |secret| cell(&secret.updated_at)),
+        Column::new("HOSTS", |secret| cell(&secret.hosts)),
+    ],
     if_empty: "There are no secrets. `throughline secrets set NAME` sets one.",
 };
 
-impl Action {
+const VARS: Listing<Var> = Listing {
+    columns: &[
+        Column::new("VAR", |var| cell(&var.name)),
+        Column::new("UPDATED", |var| cell(&var.updated_at)),
+        Column::new("VALUE", |var| cell(&var.value)),
+    ],
+    if_empty: "There are no vars. `throughline vars set NAME VALUE` sets one.",
+};
+
+impl SecretAction {
     pub async fn execute(self, client: &Client) -> Result {
-        let one = |method, name: &str| Request::new(method, "secrets", &["api", "secrets", name]);
-        let (request, name, done) = match self {
+        match self {
             Self::List(extent) => {
-                let all = Request::new(Method::GET, "secrets", &["api", "secrets"]);
-                return LIST.print(client, all, extent).await;
+                SECRETS.print(client, Request::new("secrets", ListSecrets {}), extent).await
             }
             Self::Set { name, value, .. } if name.contains('=') || !value.is_empty() => {
                 let message =
                     "a value is not taken as an argument, where other programs can see it";
-                return Err(Failure::invalid(message, HOW_TO_GIVE));
+                Err(Failure::invalid(message, HOW_TO_GIVE))
             }
             Self::Set { name, hosts, no_hosts, .. } => {
                 let value = read_value(&name)?;
@@ -63,17 +89,45 @@ impl Action {
                 if value.trim() != value {
                     client.screen.warn("the value starts or ends with white space, which is kept");
                 }
-                let mut body = json!({"value": value});
-                if no_hosts || !hosts.is_empty() {
-                    body["hosts"] = json!(hosts);
-                }
-                (one(Method::PUT, &name).json(&body), name, "Set")
+                let hosts = (no_hosts || !hosts.is_empty()).then_some(hosts);
+                let request = Request::new("secrets", PutSecret { name: name.clone() });
+                change(client, request.json(&NewSecret { value, hosts }), "Set", &name).await
             }
-            Self::Delete { name } => (one(Method::DELETE, &name), name, "Deleted"),
-        };
-        client.send(request).await?;
-        client.screen.done(&json!({"name": name}), &format!("{done} {name}."))
+            Self::Delete { name } => {
+                let request = Request::new("secrets", DeleteSecret { name: name.clone() });
+                change(client, request, "Deleted", &name).await
+            }
+        }
     }
+}
+
+impl VarAction {
+    pub async fn execute(self, client: &Client) -> Result {
+        match self {
+            Self::List(extent) => {
+                VARS.print(client, Request::new("vars", ListVars {}), extent).await
+            }
+            Self::Set { name, value } => {
+                let request = Request::new("vars", PutVar { name: name.clone() });
+                change(client, request.json(&NewVar { value: value.into() }), "Set", &name).await
+            }
+            Self::Delete { name } => {
+                let request = Request::new("vars", DeleteVar { name: name.clone() });
+                change(client, request, "Deleted", &name).await
+            }
+        }
+    }
+}
+
+/// Sends a change to the secret or var `name`, and reports it with `verb`.
+async fn change(
+    client: &Client,
+    request: Request<impl Route<Reply = ()>>,
+    verb: &str,
+    name: &str,
+) -> Result {
+    client.call(request).await?;
+    client.screen.done(&json!({"name": name}), &format!("{verb} {name}."))
 }
 
 fn read_value(name: &str) -> Result<String> {

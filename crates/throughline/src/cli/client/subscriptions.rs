@@ -8,7 +8,8 @@ use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Exit, Failure, Result};
-use super::listing::{Extent, Listing};
+use super::listing::Extent;
+use super::old_listing::Listing;
 use super::screen::Screen;
 use super::{given, items, json_argument, text};
 

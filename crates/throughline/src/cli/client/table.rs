@@ -1,47 +1,85 @@
-//! Rows: aligned under a heading on a terminal, parted by tabs in a pipe, or as lines of JSON.
+//! Rows: aligned under a heading on a terminal, separated by tabs in a pipe, or as lines of JSON.
 
 use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
-use throughline_json::Value;
+use serde::Serialize;
+use throughline_json::{Value, to_value};
 
 use super::failure::Result;
+use super::request::Received;
 use super::screen::Screen;
 use crate::cli::terminal::printable;
 
-/// A heading, and a JSON pointer into a row.
-pub type Column = (&'static str, &'static str);
+/// A heading, and how to get its cell from a row of type `T`.
+pub struct Column<T> {
+    pub heading: &'static str,
+    pub cell: fn(&T) -> String,
+    kind: Kind,
+}
 
-/// Members that hold free text, which is cut to fit a terminal. Ids are always whole.
-const PROSE: [&str; 5] = ["/title", "/data", "/payload", "/scopes", "/message"];
+#[derive(PartialEq)]
+enum Kind {
+    Plain,
+    Status,
+    Prose,
+}
+
+impl<T> Column<T> {
+    /// `cell` must give printable text, as [`cell`] does.
+    pub const fn new(heading: &'static str, cell: fn(&T) -> String) -> Self {
+        Self { heading, cell, kind: Kind::Plain }
+    }
+
+    /// A status, which is coloured.
+    pub const fn status(heading: &'static str, cell: fn(&T) -> String) -> Self {
+        Self { heading, cell, kind: Kind::Status }
+    }
+
+    /// Free text, which is cut to fit a terminal if it comes last. An id is never cut.
+    pub const fn prose(heading: &'static str, cell: fn(&T) -> String) -> Self {
+        Self { heading, cell, kind: Kind::Prose }
+    }
+
+    pub fn styled(&self, cell: &str) -> String {
+        if self.kind == Kind::Status { coloured(cell) } else { cell.to_owned() }
+    }
+}
+
 const LEAST_PROSE_WIDTH: usize = 24;
 const GAP: &str = "  ";
 
 /// Takes its rows a page at a time, so a list of any length needs the memory of one page.
-pub struct Table<'a> {
+pub struct Table<'a, T> {
     screen: &'a Screen,
-    columns: &'a [Column],
+    columns: &'a [Column<T>],
     /// Empty until the heading is out.
     widths: Vec<usize>,
 }
 
-impl<'a> Table<'a> {
-    pub fn new(screen: &'a Screen, columns: &'a [Column]) -> Self {
+impl<'a, T> Table<'a, T> {
+    pub fn new(screen: &'a Screen, columns: &'a [Column<T>]) -> Self {
         Self { screen, columns, widths: Vec::new() }
     }
 
-    pub fn print(&mut self, rows: &[Value]) -> Result {
-        if self.screen.json {
-            return rows.iter().try_for_each(|row| self.screen.document(row));
+    /// Under `--json`, prints the rows as the host sent them.
+    pub fn print(&mut self, rows: &[Received<T>]) -> Result {
+        match self.screen.json {
+            true => rows.iter().try_for_each(|row| self.screen.document(&row.json)),
+            false => self.print_text(rows.iter().map(|row| &row.value)),
         }
-        let cells = |row: &Value| -> Vec<String> {
-            let member = |(_, pointer): &Column| row.pointer(pointer).map(cell).unwrap_or_default();
-            self.columns.iter().map(member).collect()
-        };
-        let rows: Vec<_> = rows.iter().map(cells).collect();
+    }
+
+    /// For rows that are only part of a reply, which `--json` prints whole.
+    pub fn print_text<'r>(&mut self, rows: impl IntoIterator<Item = &'r T>) -> Result
+    where
+        T: 'r,
+    {
+        let cells = |row| Vec::from_iter(self.columns.iter().map(|column| (column.cell)(row)));
+        let rows: Vec<_> = rows.into_iter().map(cells).collect();
         let Some(room) = self.screen.width.filter(|_| !rows.is_empty()) else {
             return rows.iter().try_for_each(|row| self.screen.print(row.join("\t")));
         };
 
-        let heading: Vec<_> = self.columns.iter().map(|(name, _)| name.to_string()).collect();
+        let heading: Vec<_> = self.columns.iter().map(|column| column.heading.to_owned()).collect();
         let is_first = self.widths.is_empty();
         self.widths.resize(heading.len(), 0);
         for row in rows.iter().chain([&heading]) {
@@ -58,12 +96,12 @@ impl<'a> Table<'a> {
     /// Only the last column is ever cut, and it gets the room that the others leave.
     fn aligned(&self, row: &[String], room: usize) -> String {
         let mut line = String::new();
-        for (index, ((_, pointer), cell)) in self.columns.iter().zip(row).enumerate() {
-            let cell = coloured(pointer, cell);
+        for (index, (column, cell)) in self.columns.iter().zip(row).enumerate() {
+            let cell = column.styled(cell);
             if index + 1 < row.len() {
                 line += &pad_str(&cell, self.widths[index], Alignment::Left, None);
                 line += GAP;
-            } else if PROSE.iter().any(|name| pointer.ends_with(name)) {
+            } else if column.kind == Kind::Prose {
                 let left = room.saturating_sub(measure_text_width(&line));
                 line += &truncate_str(&cell, left.max(LEAST_PROSE_WIDTH), "…");
             } else {
@@ -75,22 +113,25 @@ impl<'a> Table<'a> {
 }
 
 /// A value on one printable line.
-pub fn cell(value: &Value) -> String {
+pub fn cell(value: &impl Serialize) -> String {
+    value_cell(&to_value(value))
+}
+
+fn value_cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => printable(text),
         Value::Array(items) if items.iter().all(Value::is_string) => {
-            items.iter().map(cell).collect::<Vec<_>>().join(",")
+            items.iter().map(value_cell).collect::<Vec<_>>().join(",")
         }
         other => printable(&other.to_string()),
     }
 }
 
 /// Colours a status, unless `NO_COLOR` is set or the output is no terminal.
-pub fn coloured(pointer: &str, cell: &str) -> String {
+pub fn coloured(cell: &str) -> String {
     let plain = style(cell);
     let styled = match cell {
-        _ if !pointer.ends_with("status") => plain,
         "completed" | "active" | "delivered" => plain.green(),
         "failed" | "undeliverable" | "rejected" | "expired" => plain.red(),
         "paused" | "suspended" | "retrying" => plain.yellow(),

@@ -17,8 +17,8 @@ use super::cursor::Cursor;
 use super::events::{COLUMNS, history, name_entity};
 use super::failure::{Exit, Failure, Result};
 use super::forward::Forwarder;
+use super::old_table::Table;
 use super::stream::{Stream, after_a_break};
-use super::table::Table;
 use super::{items, text};
 use crate::host::web_url;
 

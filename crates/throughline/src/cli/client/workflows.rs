@@ -8,8 +8,9 @@ use throughline_json::{Value, json};
 
 use super::connection::{Client, Request};
 use super::failure::{Failure, Result};
-use super::listing::{Extent, Listing};
-use super::table::Table;
+use super::listing::Extent;
+use super::old_listing::Listing;
+use super::old_table::Table;
 use super::{items, text};
 use crate::cli::terminal::printable;
 use crate::cli::validate::{Batch, ChainFlags, report};

@@ -1,4 +1,4 @@
-//! Making API keys. A key's text is shown once, and only its hash is stored.
+//! The rules for making an API key. Its text is shown once, and only its hash is stored.
 
 use std::time::Duration;
 
@@ -6,12 +6,16 @@ use data_encoding::{BASE32_DNSSEC, HEXLOWER};
 use sha2::{Digest, Sha256};
 use throughline_events::check_entity_name;
 use throughline_platform::world::Random;
+use throughline_protocol::api::keys::NewKey;
 use throughline_protocol::{ApiError, Role, Scope, Scopes, Timestamp};
 use throughline_store::{ApiKey, KeyFilter, KeyHash, Store, Tenant, Write};
 use unicode_normalization::UnicodeNormalization;
 
+use crate::params::duration_member;
+
 const MAX_SOURCES: usize = 100;
 
+/// What a new key is to be called and may do.
 #[derive(Clone, Debug, Default)]
 pub struct KeyRequest {
     /// Without one, the key's id serves as its name.
@@ -22,6 +26,25 @@ pub struct KeyRequest {
     pub expires_in: Option<Duration>,
 }
 
+impl TryFrom<NewKey> for KeyRequest {
+    type Error = ApiError;
+
+    fn try_from(body: NewKey) -> Result<Self, ApiError> {
+        let role = body.role.map(|name| name.parse::<Role>());
+        let scopes = body.scopes.map(|names| Scopes::parse(names.iter().map(String::as_str)));
+        Ok(Self {
+            name: body.name,
+            role: role.transpose().map_err(|fault| ApiError::invalid_field("role", fault))?,
+            scopes: scopes.transpose().map_err(|fault| ApiError::invalid_field("scopes", fault))?,
+            sources: body.sources.unwrap_or_default(),
+            expires_in: body
+                .expires_in
+                .map(|span| duration_member("expires_in", &span))
+                .transpose()?,
+        })
+    }
+}
+
 impl KeyRequest {
     /// A key that may do anything in its tenant.
     pub fn admin() -> Self {
@@ -30,8 +53,8 @@ impl KeyRequest {
 
     /// As a tenant's first key, which is an admin's unless it says otherwise.
     pub fn as_first(&self) -> Self {
-        let is_silent = self.scopes.is_none() && self.sources.is_empty();
-        Self { role: self.role.or(is_silent.then_some(Role::Admin)), ..self.clone() }
+        let has_no_scopes = self.scopes.is_none() && self.sources.is_empty();
+        Self { role: self.role.or(has_no_scopes.then_some(Role::Admin)), ..self.clone() }
     }
 
     pub fn check(&self) -> Result<(), ApiError> {
@@ -76,8 +99,13 @@ impl KeyRequest {
         }
     }
 
-    /// The record of a key whose text is `secret`, and the write that stores it.
-    pub fn grant(self, tenant: &Tenant, secret: &str, now: Timestamp) -> Result<NewKey, ApiError> {
+    /// Checks the request, and makes the record of a key whose text is `secret`.
+    pub fn grant(
+        self,
+        tenant: &Tenant,
+        secret: &str,
+        now: Timestamp,
+    ) -> Result<GrantedKey, ApiError> {
         self.check()?;
         let (hash, scopes) = (hash(secret), self.granted_scopes()?);
         let id = format!("key_{}", HEXLOWER.encode(&Sha256::digest(hash)[..10]));
@@ -92,17 +120,18 @@ impl KeyRequest {
             expires_at: self.expires_in.map(|span| now + span),
             revoked_at: None,
         };
-        Ok(NewKey { key, hash })
+        Ok(GrantedKey { key, hash })
     }
 }
 
+/// A key that is ready to be stored.
 #[derive(Clone, Debug)]
-pub struct NewKey {
+pub struct GrantedKey {
     pub key: ApiKey,
     hash: KeyHash,
 }
 
-impl NewKey {
+impl GrantedKey {
     /// Votes count by name, so two names that read alike would let one person pass for another, or
     /// vote twice. A name that already votes can always have another key.
     pub async fn check_name_is_distinct(&self, store: &dyn Store) -> Result<(), ApiError> {
@@ -114,14 +143,16 @@ impl NewKey {
         {
             return Ok(());
         }
-        let (look, mut after) = (look_of(name), None);
+        let (own_skeleton, mut after) = (skeleton(name), None);
         loop {
             let mut page = store.keys(tenant, KeyFilter { name: None, after }, PAGE).await?;
-            let is_twin = |key: &&ApiKey| key.name != *name && look_of(&key.name) == look;
-            if let Some(ApiKey { name: twin, .. }) = page.iter().filter(votes).find(is_twin) {
+            let is_confusable =
+                |key: &&ApiKey| key.name != *name && skeleton(&key.name) == own_skeleton;
+            if let Some(ApiKey { name: other, .. }) = page.iter().filter(votes).find(is_confusable)
+            {
                 let message = format!(
-                    "`{twin}` can answer approvals, and this name reads the same; \
-                     use exactly `{twin}` for that person, or a name that differs more"
+                    "`{other}` can answer approvals, and this name reads the same; \
+                     use exactly `{other}` for that person, or a name that differs more"
                 );
                 return Err(ApiError::invalid_field("name", message));
             }
@@ -139,7 +170,7 @@ impl NewKey {
 
 /// A name without its case, accents and invisible characters, and with letters that look alike made
 /// the same, as in Unicode's UTS 39.
-fn look_of(name: &str) -> String {
+fn skeleton(name: &str) -> String {
     let plain = name.nfkc().collect::<String>().to_lowercase();
     let shows = |c: &char| c.is_alphanumeric() || c.is_ascii_graphic();
     unicode_security::skeleton(&plain).filter(shows).flat_map(char::to_lowercase).collect()
