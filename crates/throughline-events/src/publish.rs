@@ -2,8 +2,8 @@
 
 use throughline_json::{self as json, Object, Value};
 use throughline_platform::world::Random;
-use throughline_protocol::ApiError;
 use throughline_protocol::pattern::check_published_type;
+use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::{EventKey, Line, Lines, NewEvent, Origin, digest};
 
 use crate::check_entity_name;
@@ -30,15 +30,11 @@ impl Publication {
         let Self { source, kind, data, subject, idempotency_key } = self;
         check_entity_name(&source)?;
         check_published_type(&kind).map_err(|fault| ApiError::invalid_field("type", fault))?;
+        let is_in_bounds = |text: &str| (1..=MAX_TEXT_CHARS).contains(&text.chars().count());
         for (field, text) in [("subject", &subject), ("idempotency_key", &idempotency_key)] {
-            if text
-                .as_ref()
-                .is_some_and(|text| !(1..=MAX_TEXT_CHARS).contains(&text.chars().count()))
-            {
-                return Err(ApiError::invalid_field(
-                    field,
-                    format!("`{field}` has 1 to {MAX_TEXT_CHARS} characters"),
-                ));
+            if text.as_ref().is_some_and(|text| !is_in_bounds(text)) {
+                let message = format!("`{field}` has 1 to {MAX_TEXT_CHARS} characters");
+                return Err(ApiError::invalid_field(field, message));
             }
         }
         if let Some(data) = &data {
@@ -46,10 +42,7 @@ impl Publication {
                 .map_err(|fault| ApiError::invalid_field("data", format!("`data` {fault}")))?;
             if size > MAX_DATA_BYTES {
                 let message = format!("`data` may have at most {} MiB", MAX_DATA_BYTES >> 20);
-                return Err(ApiError::new(
-                    throughline_protocol::ErrorCode::PayloadTooLarge,
-                    message,
-                ));
+                return Err(ApiError::new(ErrorCode::PayloadTooLarge, message));
             }
         }
 
@@ -63,12 +56,7 @@ impl Publication {
                 json::canonical(&data.into()).as_bytes(),
             ]),
         });
-        let lines = Lines::from_iter([Line {
-            private: false,
-            kind: &kind,
-            subject: &subject,
-            payload: &payload,
-        }]);
+        let lines = one_event(&kind, &subject, &payload);
         Ok(NewEvent { source, salt: random.salt(), lines, origin: Origin::Application { key } })
     }
 }
@@ -81,11 +69,10 @@ pub fn host_event(
     origin: Origin,
     random: &Random,
 ) -> NewEvent {
-    let lines = Lines::from_iter([Line {
-        private: false,
-        kind,
-        subject: "",
-        payload: &json::to_text(data),
-    }]);
+    let lines = one_event(kind, "", &json::to_text(data));
     NewEvent { source: source.to_owned(), salt: random.salt(), lines, origin }
+}
+
+fn one_event(kind: &str, subject: &str, payload: &str) -> Lines {
+    Lines::from_iter([Line { private: false, kind, subject, payload }])
 }

@@ -126,12 +126,10 @@ impl Viewer {
         Ok(match &entry.audience {
             Some(audience) => audience.tenant == self.tenant.key && audience.name == self.name,
             None => {
+                let covers = |access: &Access| access.covers_event(&eep_type(event));
                 (view.runs || entry.run.is_none())
                     && (view.chat || event.line.kind != CHAT_MESSAGE)
-                    && view
-                        .access
-                        .as_ref()
-                        .is_none_or(|access| access.covers_event(&eep_type(event)))
+                    && view.access.as_deref().is_none_or(covers)
             }
         })
     }
@@ -166,15 +164,11 @@ impl Viewer {
             self.world.publisher.locate(&self.tenant.name, source).ok_or_else(unknown)?;
         check_entity_name(&name)?;
         let is_own = tenant == *self.tenant.name;
-        if !self
-            .keys
-            .iter()
-            .any(|key| key.sources.is_empty() || is_own && key.sources.contains(&name))
-        {
-            return Err(ApiError::new(
-                ErrorCode::Forbidden,
-                "this key is confined to other entities",
-            ));
+        let may_name =
+            |key: &ApiKey| key.sources.is_empty() || is_own && key.sources.contains(&name);
+        if !self.keys.iter().any(may_name) {
+            let message = "this key is confined to other entities";
+            return Err(ApiError::new(ErrorCode::Forbidden, message));
         }
         if is_own {
             return Ok((self.tenant.clone(), name));

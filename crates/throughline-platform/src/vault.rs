@@ -65,12 +65,11 @@ impl Vault {
     }
 
     pub fn open(&self, sealed: &[u8]) -> Result<Vec<u8>, StoreError> {
-        sealed
-            .split_first_chunk::<NONCE_BYTES>()
-            .and_then(|(nonce, rest)| self.cipher().decrypt(nonce.into(), rest).ok())
-            .ok_or_else(|| {
-                StoreError::Damaged("a secret was sealed under another master key".into())
-            })
+        let parts = sealed.split_first_chunk::<NONCE_BYTES>();
+        let opened = parts.and_then(|(nonce, rest)| self.cipher().decrypt(nonce.into(), rest).ok());
+        opened.ok_or_else(|| {
+            StoreError::Damaged("a secret was sealed under another master key".into())
+        })
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {

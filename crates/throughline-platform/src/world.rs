@@ -53,13 +53,8 @@ impl World {
         write: Write,
         idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<Committed, CommitError> {
-        self.apply(Change {
-            tenant: tenant.clone(),
-            time: self.clock.now(),
-            write,
-            idempotency_record,
-        })
-        .await
+        let time = self.clock.now();
+        self.apply(Change { tenant: tenant.clone(), time, write, idempotency_record }).await
     }
 
     /// Commits a change, and records it in the metrics.

@@ -35,11 +35,7 @@ pub struct Token {
 }
 
 impl Token {
-    /// A token that resolves the interrupt, and lasts as long as it does.
-    pub fn new(run: &RunId, node_id: &str, open: &OpenInterrupt) -> Self {
-        Self::for_id(run, node_id, &open.id, open.deadline())
-    }
-
+    /// A token that resolves the interrupt, and lasts until its deadline.
     pub fn for_id(
         run: &RunId,
         node_id: &str,
@@ -130,7 +126,7 @@ impl SignedLinks {
 
 impl Links for SignedLinks {
     fn to_interrupt(&self, run: &RunId, node_id: &str, open: &OpenInterrupt) -> String {
-        self.url_for(&Token::new(run, node_id, open).sign(&self.vault))
+        self.url_for(&Token::for_id(run, node_id, &open.id, open.deadline()).sign(&self.vault))
     }
 
     fn to_callback(&self, run: &RunId, node_id: &str) -> String {

@@ -28,8 +28,8 @@ use throughline_platform::World;
 use throughline_platform::world::Backoff;
 use throughline_protocol::SubscriptionId;
 use throughline_store::{
-    CommitError, Gap, GapReason, IdempotencyRecord, NewEvent, Signal, StoreError,
-    SubscriptionFilter, SubscriptionWrite, Tenant, Write,
+    CommitError, Gap, IdempotencyRecord, NewEvent, Signal, StoreError, SubscriptionFilter,
+    SubscriptionWrite, Tenant, Write,
 };
 use tokio::sync::{broadcast, watch};
 
@@ -40,8 +40,8 @@ pub use self::matcher::{Selector, SubscriptionMatcher};
 pub use self::retry::longest_delivery;
 pub use self::subscription::{Lease, Notice, Reason, Status, Subscription, SubscriptionConfig};
 pub use self::unsent::Unsent;
-use crate::feed::PAGE_ENTRIES;
-use crate::{Feed, TailError};
+
+use crate::Feed;
 
 /// How many subscriptions are read or claimed at a time.
 const PAGE: usize = 256;
@@ -128,30 +128,6 @@ impl Webhooks {
             committed.map(drop)
         };
         self.world.tasks.spawn_detached(work).await
-    }
-
-    /// Moves a paused subscription to the feed's end, and returns what it will therefore miss.
-    pub async fn skip_backlog(
-        &self,
-        subscription: &mut Subscription,
-    ) -> Result<Option<Gap>, StoreError> {
-        let end = self.feed.end(&subscription.row.feed).await?;
-        let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
-        events.tail.set_scan_size(PAGE_ENTRIES);
-        let mut gap_counter = SubscriptionMatcher::new(&self.world, subscription)?
-            .gap_counter(GapReason::Skipped)
-            .await?;
-        loop {
-            match events.ready().await {
-                Ok(Some(held)) if held.position() <= end => gap_counter.add(&held.get()).await?,
-                Ok(_) => break,
-                // Retention has already recorded the pruned events as a gap.
-                Err(TailError::Overtaken) => {}
-                Err(TailError::Store(error)) => return Err(error),
-            }
-        }
-        subscription.config.skip_to = end;
-        Ok(gap_counter.gap)
     }
 
     /// Call this after erasing a run. Workers then read their buffered run events again before they

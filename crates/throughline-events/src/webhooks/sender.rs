@@ -121,10 +121,8 @@ impl WebhookSender {
 
     fn render_eep(&self, event: Event, time: Timestamp) -> (Headers, String) {
         let (publisher, feed) = (&self.world.publisher, &self.feed);
-        let body = rendered(
-            event,
-            AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) },
-        );
+        let envelope = AsCloudEvent { publisher, feed, event, subscription: Some(&self.wire_id) };
+        let body = rendered(event, envelope);
         (self.signer.eep_headers(event.id(), time, body.as_bytes()), body)
     }
 
@@ -135,10 +133,8 @@ impl WebhookSender {
         with_standard: bool,
     ) -> (Headers, String) {
         let body = run_of(&self.feed, &event).map(|run| {
-            rendered(
-                event,
-                format_args!(r#"{{"runId":"{run}","event":{}}}"#, AsRunEvent(&run, event)),
-            )
+            let inner = AsRunEvent(&run, event);
+            rendered(event, format_args!(r#"{{"runId":"{run}","event":{inner}}}"#))
         });
         let body = body.unwrap_or_default();
         let local_id = self.wire_id.rsplit('/').next().unwrap_or_default();
@@ -185,10 +181,10 @@ pub(super) fn get(url: Url) -> Request {
 pub(super) fn post(url: &Url, headers: Headers, body: String) -> Request {
     let mut request = Request { method: Method::POST, body: body.into(), ..get(url.clone()) };
     request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    for (name, value) in
-        headers.into_iter().filter_map(|(name, value)| Some((name, value.try_into().ok()?)))
-    {
-        request.headers.insert(name, value);
+    for (name, value) in headers {
+        if let Ok(value) = value.try_into() {
+            request.headers.insert(name, value);
+        }
     }
     request
 }

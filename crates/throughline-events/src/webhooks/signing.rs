@@ -20,10 +20,8 @@ pub fn new_secret(random: &Random) -> String {
 
 /// The key that Standard Webhooks takes from a secret, if the secret has that form.
 pub fn standard_key(secret: &str) -> Option<Vec<u8>> {
-    BASE64
-        .decode(secret.strip_prefix("whsec_")?.as_bytes())
-        .ok()
-        .filter(|key| (24..=64).contains(&key.len()))
+    let key = BASE64.decode(secret.strip_prefix("whsec_")?.as_bytes()).ok()?;
+    (24..=64).contains(&key.len()).then_some(key)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,11 +43,10 @@ impl Secrets {
     }
 
     pub fn open(&self, vault: &Vault) -> Result<Signer, StoreError> {
-        let previous = self
-            .previous
-            .as_ref()
-            .map(|(sealed, until)| sealed.open(vault).map(|secret| (secret, *until)));
-        Ok(Signer { current: self.current.open(vault)?, previous: previous.transpose()? })
+        let open =
+            |(sealed, until): &(Sealed, _)| sealed.open(vault).map(|secret| (secret, *until));
+        let previous = self.previous.as_ref().map(open).transpose()?;
+        Ok(Signer { current: self.current.open(vault)?, previous })
     }
 }
 
@@ -72,10 +69,8 @@ impl Message<'_> {
     }
 
     fn token(&self, key: &[u8]) -> String {
-        let mac = hmac_sha256(
-            key,
-            &[self.id.as_bytes(), b".", self.seconds().as_bytes(), b".", self.body],
-        );
+        let prefix = format!("{}.{}.", self.id, self.seconds());
+        let mac = hmac_sha256(key, &[prefix.as_bytes(), self.body]);
         format!("v1,{}", BASE64.encode(&mac))
     }
 }

@@ -229,12 +229,7 @@ impl Subscription {
         let addressee = is_addressed.then_some(row.id.key);
         let origin =
             Origin::Notice(Audience { tenant: row.tenant.key, name: row.owner.clone(), addressee });
-        Some(host_event(
-            &row.source.as_ref()?.name,
-            &format!("com.eep.subscription.{action}"),
-            &data,
-            origin,
-            random,
-        ))
+        let kind = format!("com.eep.subscription.{action}");
+        Some(host_event(&row.source.as_ref()?.name, &kind, &data, origin, random))
     }
 }

@@ -1,11 +1,12 @@
-//! Counts the events that a subscription has yet to receive. Only a cursor is stored, so this scans
+//! A subscription's backlog: counting it, and skipping it. Only a cursor is stored, so both scan
 //! the feed.
 
-use throughline_protocol::Timestamp;
-use throughline_store::{Delivery, GapReason, StoreError};
+use throughline_protocol::{Position, Timestamp};
+use throughline_store::{Delivery, Gap, GapReason, StoreError};
 
 use super::{Subscription, SubscriptionMatcher, Webhooks};
 use crate::TailError;
+use crate::feed::PAGE_ENTRIES;
 
 /// A count stops early once it has read this many bytes for each event of its limit.
 const BYTES_PER_EVENT: usize = 4096;
@@ -21,50 +22,72 @@ pub struct Unsent {
 }
 
 impl Webhooks {
-    /// Looks at no more than `most` events of the feed, and as many waiting deliveries.
-    pub async fn unsent(
+    /// Moves a paused subscription to the feed's end, and returns what it will therefore miss.
+    pub async fn skip_backlog(
+        &self,
+        subscription: &mut Subscription,
+    ) -> Result<Option<Gap>, StoreError> {
+        let end = self.feed.end(&subscription.row.feed).await?;
+        let (skipped, _) = self.scan_backlog(subscription, end, usize::MAX).await?;
+        subscription.config.skip_to = end;
+        Ok(skipped)
+    }
+
+    /// Counts the subscription's events from its cursor through `end`, looking at no more than
+    /// `limit`. Also returns whether it reached the end.
+    async fn scan_backlog(
         &self,
         subscription: &Subscription,
-        most: usize,
-    ) -> Result<Unsent, StoreError> {
-        let Subscription { row, config } = subscription;
-        if config.url.is_none() || config.status.has_ended() {
-            return Ok(Unsent::default());
-        }
+        end: Position,
+        limit: usize,
+    ) -> Result<(Option<Gap>, bool), StoreError> {
         let mut events = self.feed.events(&subscription.selection(), subscription.cursor());
         // A run's entry holds several events.
-        events.tail.set_scan_size(most.div_ceil(4).min(256));
-        let mut gap_counter = SubscriptionMatcher::new(&self.world, subscription)?
-            .gap_counter(GapReason::Skipped)
-            .await?;
-        let (mut looked_at, mut bytes, mut is_caught_up) = (0, 0, false);
-        while looked_at < most && bytes < most * BYTES_PER_EVENT && !is_caught_up {
+        events.tail.set_scan_size(limit.div_ceil(4).min(PAGE_ENTRIES));
+        let matcher = SubscriptionMatcher::new(&self.world, subscription)?;
+        let mut counter = matcher.gap_counter(GapReason::Skipped).await?;
+        let (mut looked_at, mut bytes) = (0, 0);
+        while looked_at < limit && bytes / BYTES_PER_EVENT < limit {
             match events.ready().await {
-                Ok(Some(held)) => {
+                Ok(Some(held)) if held.position() <= end => {
                     bytes += held.get().line.payload.len();
-                    gap_counter.add(&held.get()).await?;
+                    counter.add(&held.get()).await?;
                 }
-                Ok(None) => is_caught_up = true,
+                Ok(_) => return Ok((counter.gap, true)),
+                // Retention has already recorded the pruned events as a gap.
                 Err(TailError::Overtaken) => {}
                 Err(TailError::Store(error)) => return Err(error),
             }
             looked_at += 1;
         }
+        Ok((counter.gap, false))
+    }
 
-        let pending = self.world.store.agenda(&row.tenant, row.id, most, most).await?;
+    /// Looks at no more than `limit` events of the feed, and as many waiting deliveries.
+    pub async fn unsent(
+        &self,
+        subscription: &Subscription,
+        limit: usize,
+    ) -> Result<Unsent, StoreError> {
+        let Subscription { row, config } = subscription;
+        if config.url.is_none() || config.status.has_ended() {
+            return Ok(Unsent::default());
+        }
+        let (untried, is_caught_up) = self.scan_backlog(subscription, Position::END, limit).await?;
+
+        let pending = self.world.store.agenda(&row.tenant, row.id, limit, limit).await?;
         let (again, retries): (Vec<Delivery>, Vec<Delivery>) =
             pending.first.iter().map(|(_, delivery)| *delivery).partition(|one| one.redelivery);
-        let ids =
-            retries.iter().map(|retry| retry.event).chain(gap_counter.gap.map(|gap| gap.first));
+        let ids = retries.iter().map(|retry| retry.event).chain(untried.map(|gap| gap.first));
         let oldest = match ids.chain(row.lane.unanswered.iter().copied()).min() {
             Some(id) => self.feed.event(&row.feed, id).await?.map(|held| held.get().entry.time),
             None => None,
         };
         let now = self.world.clock.now();
         Ok(Unsent {
-            events: gap_counter.gap.map_or(0, |gap| gap.events)
+            events: untried.map_or(0, |gap| gap.events)
                 + (pending.waiting + row.lane.unanswered.len()) as u64,
-            is_partial: !is_caught_up || pending.waiting >= most,
+            is_partial: !is_caught_up || pending.waiting >= limit,
             since: again.iter().map(|delivery| delivery.due.min(now)).chain(oldest).min(),
         })
     }

@@ -110,7 +110,7 @@ async fn a_reader_whose_mailbox_overflows_catches_up_and_is_live_again() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn readers_take_turns_at_large_entries_and_read_again_what_the_cache_has_dropped() {
+async fn readers_share_the_room_for_large_entries_and_read_again_what_the_buffer_has_evicted() {
     let log = Log::new().await;
     let world = World { budget: Arc::new(Budget::new(1 << 20, 100)), ..log.world() };
     let (feed, pool) = (Feed::start(&world), &world.budget.responses);
@@ -131,14 +131,14 @@ async fn readers_take_turns_at_large_entries_and_read_again_what_the_cache_has_d
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lost_hint_costs_at_most_a_second() {
+async fn a_lost_notification_costs_at_most_a_second() {
     let log = Log::new().await;
     let feed = log.deaf_feed();
     let (mut tail, mut watch) = (log.tail(&feed), feed.watch_run(&log.tenant, 1));
     assert!(tail.ready().await.unwrap().is_empty());
     for word in ["a", "b", "c"] {
         log.append("pay", word).await;
-        assert!(tail.ready().await.unwrap().is_empty(), "the hint was not lost");
+        assert!(tail.ready().await.unwrap().is_empty(), "the notification was not lost");
         let before = Instant::now();
         assert_eq!(words(&tail.next().await.unwrap()), [word]);
         assert!(before.elapsed() <= Duration::from_secs(1));

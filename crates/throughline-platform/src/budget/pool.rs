@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::quality::FixedState;
 use parking_lot::Mutex;
 use throughline_store::TenantKey;
 use tokio::sync::{Notify, Semaphore, oneshot};
@@ -26,10 +27,7 @@ pub struct Share {
 impl Share {
     /// The group is a hash of `name`, and is the same on every node of one build.
     pub fn named(tenant: TenantKey, name: impl std::hash::Hash) -> Self {
-        Self {
-            tenant,
-            group: foldhash::quality::FixedState::default().hash_one(name).cast_signed(),
-        }
+        Self { tenant, group: FixedState::default().hash_one(name).cast_signed() }
     }
 
     /// For clients that have shown no key, who count as one tenant.

@@ -48,11 +48,8 @@ impl GuardedClient {
         max_idle: usize,
     ) -> Result<Self, EgressError> {
         let policy = Arc::new(policy);
-        let resolver = GuardedResolver {
-            scheme: Scheme::Http,
-            policy: policy.clone(),
-            lookup: lookup.clone(),
-        };
+        let scheme = Scheme::Http;
+        let resolver = GuardedResolver { scheme, policy: policy.clone(), lookup: lookup.clone() };
         let http = pool::for_http(resolver, max_idle).map_err(|error| EgressError {
             kind: EgressErrorKind::Connect,
             message: format!("could not set up the HTTP client: {error}"),

@@ -35,9 +35,8 @@ impl Runtime {
         let forks = self.forks_of(&row).await?;
         if !forks.is_empty() {
             let message = "forks or retries hold copies of this run's log; delete those first";
-            return Err(
-                ApiError::new(ErrorCode::RunStateConflict, message).with("forks", json!(forks))
-            );
+            let error = ApiError::new(ErrorCode::RunStateConflict, message);
+            return Err(error.with("forks", json!(forks)));
         }
         let log = self.read_log(tenant, id).await?.ok_or_else(gone)?;
         // Erase at the version that was checked, so that a fork or a retry made since then is a

@@ -52,20 +52,12 @@ impl FoldedRun {
         vars: Object,
         now: Timestamp,
     ) -> Result<MultiWrite, ApiError> {
-        let mut write = self.creation_of(self.history().forked_by(by).with_vars(vars).retry(
-            id.clone(),
-            parent,
-            now,
-        )?);
-        let mut handing_over = self.run.record_retry(id, now);
-        handing_over.wake_at = self.log.row.progress.wake_at;
-        let expected = Expected::Version(self.log.row.version);
-        write.runs.push(records::write_of(
-            &self.run,
-            &self.log.row.workflow,
-            expected,
-            &handing_over,
-        ));
+        let fork = self.history().forked_by(by).with_vars(vars).retry(id.clone(), parent, now)?;
+        let (mut write, row) = (self.creation_of(fork), &self.log.row);
+        let mut decision = self.run.record_retry(id, now);
+        decision.wake_at = row.progress.wake_at;
+        let expected = Expected::Version(row.version);
+        write.runs.push(records::write_of(&self.run, &row.workflow, expected, &decision));
         Ok(write)
     }
 
@@ -80,12 +72,12 @@ impl FoldedRun {
         }
         let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
         let expected = Expected::New { revision: self.log.row.revision, scope };
+        let runs = vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)];
+        let inherited = (!inheritance.is_empty()).then(|| (run.id().key, inheritance));
         MultiWrite {
             events: Vec::new(),
-            runs: vec![records::write_of(&run, &self.log.row.workflow, expected, &decision)],
-            inheritances: Vec::from_iter(
-                (!inheritance.is_empty()).then(|| (run.id().key, inheritance)),
-            ),
+            runs,
+            inheritances: Vec::from_iter(inherited),
             source: None,
         }
     }
@@ -106,21 +98,17 @@ impl Runtime {
             self.workflows.head(&source.tenant, &source.workflow.name).await?;
         }
         let runtime = Arc::clone(self);
-        self.world
-            .tasks
-            .spawn_detached(async move {
-                runtime.make_fork(&source, &id, &kind, &by, &idempotency_record).await
-            })
-            .await
+        let fork = async move { runtime.make_fork(source, id, kind, by, idempotency_record).await };
+        self.world.tasks.spawn_detached(fork).await
     }
 
     async fn make_fork(
         self: &Arc<Self>,
-        source: &RunRow,
-        id: &RunId,
-        kind: &ForkKind,
-        by: &str,
-        idempotency_record: &IdempotencyRecordFor,
+        source: RunRow,
+        id: RunId,
+        kind: ForkKind,
+        by: String,
+        idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         /// An ended run can change only a few times: to record its outbox, its retry or early
         /// callbacks.
@@ -134,7 +122,7 @@ impl Runtime {
                 ForkKind::Retry => vars::named_by(&self.world, tenant, folded.run.plan()).await?,
                 ForkKind::Branch { .. } | ForkKind::Replay { .. } => Object::new(),
             };
-            let by = by.to_owned();
+            let by = by.clone();
             // A replay evaluates all of its run's expressions again.
             let fork = move || (folded.fork(own_id, kind, by, vars, time), folded);
             // The source's permit covers the write too, until that has committed.
@@ -142,18 +130,14 @@ impl Runtime {
             let write = write?;
             let log_bytes = source.log.row.log_bytes;
             let outcome = Outcome { status: write.runs[0].progress.status, at: time };
-            let change = Change {
-                tenant: tenant.clone(),
-                time,
-                write: Write::Joint(write),
-                idempotency_record: idempotency_record(outcome),
-            };
+            let (write, idempotency_record) = (Write::Joint(write), idempotency_record(outcome));
+            let change = Change { tenant: tenant.clone(), time, write, idempotency_record };
             match self.world.apply(change).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => continue,
                 committed => committed?,
             };
             if !outcome.status.is_terminal() {
-                self.wake_soon(tenant, id, log_bytes, time);
+                self.wake_soon(tenant, &id, log_bytes, time);
             }
             return Ok(outcome);
         }

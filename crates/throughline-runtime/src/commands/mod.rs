@@ -43,13 +43,11 @@ impl Runtime {
         idempotency_record: IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
         for child in run.workflow.plan.children() {
-            self.workflows.head(tenant, child).await.map_err(|error| match error.code {
-                ErrorCode::NotFound => ApiError::new(
-                    ErrorCode::NodeConfigInvalid,
-                    format!("a step starts a child, and {error}"),
-                ),
-                _ => error,
-            })?;
+            if self.workflows.find(tenant, child).await?.is_none() {
+                let unknown = self.workflows.unknown(tenant, child).await;
+                let message = format!("a step starts a child, and {unknown}");
+                return Err(ApiError::new(ErrorCode::NodeConfigInvalid, message));
+            }
         }
         let driver = Driver::of(self, tenant, &run.id);
         let create = async move {
@@ -82,13 +80,12 @@ impl Runtime {
         let (runtime, tenant) = (Arc::clone(self), tenant.clone());
         let submit = async move {
             loop {
-                let refusal = match Driver::of(&runtime, &tenant, &id)
-                    .submit(&input, &idempotency_record)
-                    .await
-                {
+                let driver = Driver::of(&runtime, &tenant, &id);
+                let refusal = match driver.submit(&input, &idempotency_record).await {
                     Err(error) if error.code == ErrorCode::InterruptAlreadyResolved => error,
                     answered => return Ok((id, answered?)),
                 };
+                drop(driver);
                 let successor = |run: &Run| run.successor_for(&input).cloned();
                 id = runtime.read_by_id(&tenant, &id, successor).await?.flatten().ok_or(refusal)?;
             }

@@ -42,22 +42,15 @@ impl RunLog {
 
 impl FoldedRun {
     pub fn history(&self) -> History<'_> {
-        History::new(
-            &self.run,
-            self.log.entries.iter().flat_map(|entry| {
-                entry.lines.records().map(|(Line { private, kind, subject, payload }, sealed)| {
-                    let task = self.run.plan().task_named(subject);
-                    LogRecord {
-                        kind,
-                        private,
-                        task,
-                        payload: entry.lines.share(payload),
-                        sealed: sealed.map(|sealed| entry.lines.share(sealed)),
-                        time: entry.time,
-                    }
-                })
-            }),
-        )
+        let records = self.log.entries.iter().flat_map(|entry| {
+            entry.lines.records().map(|(Line { private, kind, subject, payload }, sealed)| {
+                let task = self.run.plan().task_named(subject);
+                let sealed = sealed.map(|sealed| entry.lines.share(sealed));
+                let payload = entry.lines.share(payload);
+                LogRecord { kind, private, task, payload, sealed, time: entry.time }
+            })
+        });
+        History::new(&self.run, records)
     }
 }
 

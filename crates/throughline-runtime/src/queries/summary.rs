@@ -65,12 +65,8 @@ fn interrupts_of(run: &Run) -> Vec<InterruptSummary> {
 pub(crate) fn to_store(run: &Run) -> Option<String> {
     (run.log_bytes() >= LARGE_RUN_BYTES).then(|| {
         let snapshot = (run.snapshot_bytes() <= MOST_SNAPSHOT_BYTES).then(|| run.snapshot());
-        json::to_text(&Summary {
-            etag: run.etag(),
-            status: run.status(),
-            interrupts: interrupts_of(run),
-            snapshot,
-        })
+        let (etag, status) = (run.etag(), run.status());
+        json::to_text(&Summary { etag, status, interrupts: interrupts_of(run), snapshot })
     })
 }
 

@@ -25,13 +25,8 @@ pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[NewRecord]
 
 pub(crate) fn progress_of(run: &Run, wake_at: Option<Timestamp>) -> Progress {
     let calling = run.calls_in_flight().next().is_some();
-    Progress {
-        status: run.status(),
-        next_sequence: run.next_sequence(),
-        wake_at,
-        calling,
-        deferred: None,
-    }
+    let (status, next_sequence) = (run.status(), run.next_sequence());
+    Progress { status, next_sequence, wake_at, calling, deferred: None }
 }
 
 /// The write for a decision that was made outside the run's driver. It must ask for no call.

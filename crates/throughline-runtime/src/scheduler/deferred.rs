@@ -41,11 +41,8 @@ impl DeferredQueues {
         let has_room = |queues: &BTreeMap<_, _>| {
             queues.len() < QUEUES_PER_TENANT || queues.contains_key(&share.group)
         };
-        if self.0.lock().get(&share.tenant).is_none_or(has_room) {
-            share.group
-        } else {
-            SHARED_QUEUE
-        }
+        let has_own_queue = self.0.lock().get(&share.tenant).is_none_or(has_room);
+        if has_own_queue { share.group } else { SHARED_QUEUE }
     }
 
     /// Whether a run has joined since the last pass. If not, the queue is removed and its task must
@@ -120,11 +117,8 @@ impl Runtime {
                 }
                 let share = Share { tenant: tenant.key, group: queue };
                 let slot = world.budget.calls.take(share, deferral.bytes as usize).await;
-                dispatches.push(
-                    world
-                        .tasks
-                        .spawn(Driver::of(self, tenant, &row.id).dispatch(row.log_bytes, slot)),
-                );
+                let dispatch = Driver::of(self, tenant, &row.id).dispatch(row.log_bytes, slot);
+                dispatches.push(world.tasks.spawn(dispatch));
                 after = (deferral.since, row.id.key);
             }
             if rows.len() < PAGE_ROWS {

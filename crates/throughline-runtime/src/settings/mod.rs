@@ -12,10 +12,8 @@ pub(crate) fn check_name(noun: &str, name: &str) -> Result<(), ApiError> {
         return Ok(());
     }
     let rule = "use up to 128 letters, digits and `_`, not starting with a digit";
-    Err(ApiError::invalid_field(
-        "name",
-        format!("`{}` cannot be a {noun}'s name; {rule}", excerpt(name)),
-    ))
+    let message = format!("`{}` cannot be a {noun}'s name; {rule}", excerpt(name));
+    Err(ApiError::invalid_field("name", message))
 }
 
 /// Maps the error of a deletion. The store reports a missing row as a stale conflict.

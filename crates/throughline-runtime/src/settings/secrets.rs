@@ -55,14 +55,8 @@ impl Secrets {
         }
         let labelled = [&label(tenant.key, name), value.as_bytes()].concat();
         let sealed = self.0.vault.seal(&labelled, &self.0.random);
-        self.0
-            .commit(
-                tenant,
-                Write::PutSecret { name: name.to_owned(), sealed, hosts },
-                idempotency_record,
-            )
-            .await?;
-        Ok(())
+        let write = Write::PutSecret { name: name.to_owned(), sealed, hosts };
+        Ok(self.0.commit(tenant, write, idempotency_record).await.map(drop)?)
     }
 
     pub async fn delete(
@@ -71,12 +65,9 @@ impl Secrets {
         name: &str,
         idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
-        let deleted = self.0.commit(
-            tenant,
-            Write::DeleteSecret { name: name.to_owned() },
-            idempotency_record,
-        );
-        deleted.await.map(drop).map_err(|error| not_deleted("secret", name, error))
+        let write = Write::DeleteSecret { name: name.to_owned() };
+        let deleted = self.0.commit(tenant, write, idempotency_record).await;
+        deleted.map(drop).map_err(|error| not_deleted("secret", name, error))
     }
 }
 
@@ -86,10 +77,8 @@ fn checked_hosts(hosts: &[String]) -> Result<Vec<String>, ApiError> {
     if hosts.len() > MAX_HOSTS {
         return Err(refusal(format!("a secret has at most {MAX_HOSTS} `hosts`")));
     }
-    hosts
-        .iter()
-        .map(|host| host.parse::<HostPattern>().map(String::from).map_err(refusal))
-        .collect()
+    let normalized = |host: &String| host.parse::<HostPattern>().map(String::from).map_err(refusal);
+    hosts.iter().map(normalized).collect()
 }
 
 /// Sealed with the value, so that a row copied to another tenant or name does not open there.

@@ -91,10 +91,8 @@ impl RunTrace {
                 Some(EventType::RunStarted) => recording.run.start = time,
                 None if line.kind == "forked" => recording.run.start = time,
                 Some(EventType::NodeStarted) => {
-                    let id = span_id(&[
-                        &recording.run.id.to_be_bytes(),
-                        &recording.records.to_be_bytes(),
-                    ]);
+                    let parts = [recording.run.id, recording.records].map(u64::to_be_bytes);
+                    let id = span_id(&[&parts[0], &parts[1]]);
                     let open = || OpenSpan { id, name: step_span_name(line), start: time };
                     recording.steps.entry(line.subject.to_owned()).or_insert_with(open);
                 }

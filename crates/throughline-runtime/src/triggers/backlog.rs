@@ -41,9 +41,8 @@ impl TriggerBacklog {
             backlog.is_pruned |= page.pruned.is_some_and(|pruned| pruned.position > after);
             let events = page.entries.iter().flat_map(|entry| entry.events());
             let unread = events.filter(|event| event.position() > after);
-            backlog.events += unread
-                .filter(|event| filter.types.is_empty() || wants(filter, event))
-                .count() as u64;
+            let wanted = unread.filter(|event| filter.types.is_empty() || wants(filter, event));
+            backlog.events += wanted.count() as u64;
             let Some(last) = page.entries.last() else { return Ok(backlog) };
             after = last.position;
         }

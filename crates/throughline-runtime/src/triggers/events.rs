@@ -44,24 +44,17 @@ impl BoundTrigger {
                 |position, run| drop(queue.send((row.step(Mark::Feed(stream, position)), run)));
             if let Some(newest) = page.pruned.filter(|pruned| pruned.position > after) {
                 reached = newest.position;
-                step_to(
-                    reached,
-                    Some(self.decide_or_fail(&json!({}), Err(overtaken(newest)), None).await?),
-                );
+                let run = self.decide_or_fail(&json!({}), Err(overtaken(newest)), None).await?;
+                step_to(reached, Some(run));
             }
             for entry in &page.entries {
                 let wanted =
                     entry.events().filter(|event| event.position() > after && wants(filter, event));
                 for event in Vec::from_iter(wanted) {
-                    if let Some((metadata, inputs)) = self.run_for(event).await? {
-                        reached = event.position();
-                        step_to(
-                            reached,
-                            Some(
-                                self.decide_or_fail(&metadata, inputs, entry.lines.trace()).await?,
-                            ),
-                        );
-                    }
+                    let Some((metadata, inputs)) = self.run_for(event).await? else { continue };
+                    let run = self.decide_or_fail(&metadata, inputs, entry.lines.trace()).await?;
+                    reached = event.position();
+                    step_to(reached, Some(run));
                 }
             }
             let end = page.entries.last().map_or(reached, |entry| entry.position);
@@ -145,12 +138,8 @@ impl BoundTrigger {
 /// Stores a run's chain with an event that the run publishes.
 pub(crate) fn attach_chain(chain: &Chain, event: &mut Lines) {
     if !chain.is_empty() {
-        event.push(Line {
-            private: true,
-            kind: CHAIN,
-            subject: "",
-            payload: &json::to_text(chain),
-        });
+        let payload = &json::to_text(chain);
+        event.push(Line { private: true, kind: CHAIN, subject: "", payload });
     }
 }
 

@@ -115,36 +115,20 @@ impl BoundTrigger {
         let Self { runtime, tenant, workflow, .. } = self;
         let mut trigger =
             json!({"name": self.trigger().name, "type": self.trigger().occasion.kind()});
-        metadata
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| trigger[key.as_str()] = value.clone());
-        let run_metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
-        let options = match inputs {
+        for (key, value) in metadata.as_object().into_iter().flatten() {
+            trigger[key.as_str()] = value.clone();
+        }
+        let metadata = Some(Object::from_iter([("trigger".to_owned(), trigger)]));
+        let mut options = RunOptions { metadata, ..RunOptions::default() };
+        match inputs {
             // Copy the inputs, or a small one would keep all of a large event in memory.
-            Ok((inputs, hidden)) => RunOptions {
-                inputs: inputs.detached(),
-                hidden,
-                metadata: run_metadata,
-                ..RunOptions::default()
-            },
-            Err(failure) => RunOptions {
-                failure: Some(failure),
-                metadata: run_metadata,
-                ..RunOptions::default()
-            },
-        };
+            Ok((inputs, hidden)) => (options.inputs, options.hidden) = (inputs.detached(), hidden),
+            Err(failure) => options.failure = Some(failure),
+        }
         let id = runtime.new_run_id(tenant);
         let owner = Subject::trigger(&tenant.name, &self.trigger().name).into();
-        let run = NewRun {
-            id: id.clone(),
-            workflow: workflow.clone(),
-            owner,
-            options,
-            scope: None,
-            trace,
-        };
+        let workflow = workflow.clone();
+        let run = NewRun { id: id.clone(), workflow, owner, options, scope: None, trace };
         let driver = Driver::of(runtime, tenant, &id);
         Ok(driver.decide_new(run).await?.map(|stretch| UncommittedRun { id, driver, stretch }))
     }
@@ -171,14 +155,10 @@ impl BoundTrigger {
         step: TriggerStep,
         run: Option<UncommittedRun>,
     ) -> Result<(), CommitError> {
+        let world = &self.runtime.world;
         match run {
             Some(run) => run.commit(Some(Firing::Step(step))).await.map(drop),
-            None => self
-                .runtime
-                .world
-                .commit(&self.tenant, Write::StepTrigger(step), None)
-                .await
-                .map(drop),
+            None => world.commit(&self.tenant, Write::StepTrigger(step), None).await.map(drop),
         }
     }
 }

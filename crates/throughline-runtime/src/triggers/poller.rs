@@ -68,14 +68,14 @@ async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError
     let plan = runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
     let workflow = WorkflowRevision { entity: row.workflow.clone(), revision: row.revision, plan };
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
-    let trigger = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
+    let bound = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
         .ok_or_else(unknown)?;
-    match (&trigger.trigger().occasion, row.mark) {
+    match (&bound.trigger().occasion, row.mark) {
         (TriggerKind::Schedule(schedule), Mark::Time(due)) => {
-            trigger.fire_schedule(schedule, row, due).await
+            bound.fire_schedule(schedule, row, due).await
         }
         (TriggerKind::Event(filter), Mark::Feed(stream, after)) => {
-            trigger.fire_on_events(filter, row, stream, after).await
+            bound.fire_on_events(filter, row, stream, after).await
         }
         _ => Err(unknown().into()),
     }

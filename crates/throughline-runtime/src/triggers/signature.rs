@@ -74,11 +74,8 @@ fn signed_parts<'a>(
             let values =
                 |key| signed.split(',').filter_map(move |part| part.trim().strip_prefix(key));
             let seconds = values("t=").next().ok_or("the signature has no time")?;
-            SignedParts {
-                prefix: format!("{seconds}."),
-                seconds: Some(seconds),
-                signatures: values("v1=").collect(),
-            }
+            let signatures = values("v1=").collect();
+            SignedParts { prefix: format!("{seconds}."), seconds: Some(seconds), signatures }
         }
         Scheme::GitHub | Scheme::Hmac => {
             let signatures = vec![signed.strip_prefix("sha256=").unwrap_or(signed)];

@@ -82,9 +82,8 @@ impl WebhookTrigger {
             let parts = [&*bound.workflow.entity.name, &trigger.name, &name];
             Firing::Delivery(digest(&parts.map(str::as_bytes)))
         });
-        let run = bound
-            .decide(&json!({}), Ok((inputs, Default::default())), request.trace.clone())
-            .await??;
+        let inputs = Ok((inputs, Default::default()));
+        let run = bound.decide(&json!({}), inputs, request.trace.clone()).await??;
         match run.commit(delivery).await {
             Err(CommitError::Conflict(Conflict::Delivered(run))) => {
                 Ok(WebhookOutcome::Repeated(run))
@@ -152,13 +151,9 @@ fn body(request: &WebhookRequest) -> Result<Value, ApiError> {
             Err(ApiError::invalid(format!("the body is not valid JSON: {error}")))
         }
         _ if claims("x-www-form-urlencoded") => Ok(form(&request.body).into()),
-        _ => match str::from_utf8(&request.body) {
-            Ok(text) => Ok(text.into()),
-            Err(_) => Err(ApiError::new(
-                ErrorCode::UnsupportedMediaType,
-                "the body must be text in UTF-8",
-            )),
-        },
+        _ => str::from_utf8(&request.body).map(Value::from).map_err(|_| {
+            ApiError::new(ErrorCode::UnsupportedMediaType, "the body must be text in UTF-8")
+        }),
     }
 }
 

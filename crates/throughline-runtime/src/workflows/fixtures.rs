@@ -167,6 +167,7 @@ fn nested() -> Vec<Fixture> {
     ]
 }
 
+#[derive(Default)]
 struct Fixture {
     id: String,
     nodes: Vec<Value>,
@@ -178,13 +179,7 @@ struct Fixture {
 impl Fixture {
     fn new(name: &str, nodes: impl IntoIterator<Item = Value>) -> Self {
         let (id, nodes) = (format!("conformance-{name}"), nodes.into_iter().collect());
-        Self {
-            id,
-            nodes,
-            edges: Vec::new(),
-            variables: Vec::new(),
-            settings: json!({"timeout": 0}),
-        }
+        Self { id, nodes, settings: json!({"timeout": 0}), ..Self::default() }
     }
 
     /// No-op steps, one after another.

@@ -116,11 +116,8 @@ impl Workflows {
         idempotency_record: Option<IdempotencyRecord>,
     ) -> Result<(), ApiError> {
         self.head(tenant, id).await?;
-        match self
-            .world
-            .commit(tenant, Write::DeleteWorkflow { id: id.to_owned() }, idempotency_record)
-            .await
-        {
+        let write = Write::DeleteWorkflow { id: id.to_owned() };
+        match self.world.commit(tenant, write, idempotency_record).await {
             Err(CommitError::Conflict(Conflict::Stale)) => Err(self.unknown(tenant, id).await),
             committed => Ok(committed.map(drop)?),
         }
@@ -187,7 +184,7 @@ impl Workflows {
     }
 
     /// A fixture is stored for a tenant when it is first asked for.
-    async fn find(
+    pub(crate) async fn find(
         &self,
         tenant: &Tenant,
         id: &str,
@@ -214,13 +211,13 @@ impl Workflows {
 
     /// A fixture that test mode left in the database is hidden outside it.
     fn current_of(&self, head: &WorkflowHead) -> Option<RevisionId> {
-        let number = head
-            .current
-            .filter(|number| *number != FIXTURE_REVISION || !self.fixtures.is_empty())?;
-        Some(RevisionId { workflow: head.entity.key, number })
+        let number = head.current?;
+        let is_hidden = number == FIXTURE_REVISION && self.fixtures.is_empty();
+        (!is_hidden).then_some(RevisionId { workflow: head.entity.key, number })
     }
 
-    async fn unknown(&self, tenant: &Tenant, id: &str) -> ApiError {
+    /// The error for a workflow that does not exist, which suggests a similar name.
+    pub(crate) async fn unknown(&self, tenant: &Tenant, id: &str) -> ApiError {
         const CANDIDATES: usize = 500;
         let known = self.world.store.workflows(tenant, FIXTURE_REVISION + 1, "", CANDIDATES).await;
         let known = known.unwrap_or_default();

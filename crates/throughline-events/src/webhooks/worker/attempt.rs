@@ -1,16 +1,16 @@
 //! Runs one delivery attempt, and applies its result to the worker.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use throughline_platform::budget::Permit;
-use throughline_protocol::Timestamp;
+
 use throughline_store::{DeliveryAttempt, HeldEvent, Verdict};
 use tokio::time::Instant;
 
 use super::DeliveryWorker;
 use super::permits::EndpointHealth;
 use super::progress::Job;
+use crate::webhooks::Webhooks;
 use crate::webhooks::retry::with_jitter;
 use crate::webhooks::sender::WebhookSender;
 
@@ -53,11 +53,10 @@ impl DeliveryWorker<'_> {
             self.throttle.succeeded();
         } else {
             self.throttle.failed(attempt.event);
-            retry_at = self
-                .webhooks
-                .schedule
-                .get(job.delivery.attempts as usize)
-                .map(|wait| self.after_jitter(*wait));
+            let Webhooks { world, schedule, .. } = &**self.webhooks;
+            let wait = schedule.get(job.delivery.attempts as usize);
+            retry_at =
+                wait.map(|wait| world.clock.now() + with_jitter(*wait, world.random.number()));
             attempt.verdict =
                 if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
         }
@@ -73,10 +72,5 @@ impl DeliveryWorker<'_> {
         );
         attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
         self.progress.finish(job, attempt, retry_at);
-    }
-
-    fn after_jitter(&self, wait: Duration) -> Timestamp {
-        let world = &self.webhooks.world;
-        world.clock.now() + with_jitter(wait, world.random.number())
     }
 }

@@ -81,11 +81,8 @@ impl DeliveryWorker<'_> {
     fn admit(&mut self, job: Job, held: &HeldEvent) -> Option<Arc<Permit>> {
         let pipeline = self.pipeline.as_mut()?;
         let is_last_of_entry = job.key.is_some() || pipeline.events.left_in_entry() == 1;
-        pipeline.permits.admit(
-            self.health.share(pipeline.sender.origin),
-            &held.get(),
-            is_last_of_entry,
-        )
+        let share = self.health.share(pipeline.sender.origin);
+        pipeline.permits.admit(share, &held.get(), is_last_of_entry)
     }
 
     async fn next_job(&mut self) -> Result<Next, StoreError> {
@@ -126,12 +123,7 @@ impl DeliveryWorker<'_> {
             self.progress.skip(event.position);
             return Ok(Next::Passed);
         }
-        Ok(Next::Candidate(
-            Job {
-                key: None,
-                delivery: Delivery { event, redelivery: false, attempts: 0, due: now },
-            },
-            held,
-        ))
+        let delivery = Delivery { event, redelivery: false, attempts: 0, due: now };
+        Ok(Next::Candidate(Job { key: None, delivery }, held))
     }
 }

@@ -16,10 +16,8 @@ const FAILURES_TO_PAUSE: u32 = 5;
 impl DeliveryWorker<'_> {
     pub(super) fn lease_deadline(&self) -> Option<Timestamp> {
         let config = &self.subscription.config;
-        config
-            .lease
-            .filter(|_| !config.status.has_ended())
-            .map(|lease| lease.warn_at.unwrap_or(lease.expires_at))
+        let lease = config.lease.filter(|_| !config.status.has_ended())?;
+        Some(lease.warn_at.unwrap_or(lease.expires_at))
     }
 
     pub(super) async fn enforce_lease(&mut self) -> Result<(), CommitError> {

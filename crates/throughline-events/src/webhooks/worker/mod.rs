@@ -16,6 +16,7 @@ mod throttle;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use throughline_platform::budget::PermitWaiter;
 use throughline_platform::world::{Backoff, DrainGuard};
 use throughline_protocol::SubscriptionId;
@@ -192,12 +193,12 @@ impl DeliveryWorker<'_> {
         let waiter = waiter.filter(|waiter| waiter.is_waiting());
         tokio::select! {
             biased;
-            () = or_never(waiter.map(PermitWaiter::granted)) => {}
+            Some(()) = OptionFuture::from(waiter.map(PermitWaiter::granted)) => {}
             () = self.progress.flushed() => {}
             Some(Ok(result)) = self.in_flight.join_next() => self.on_result(result),
             _ = self.changes.changed() => self.changes.mark_changed(),
-            () = or_never(events.map(EventTail::readable)) => {}
-            () = or_never(wake_at.map(tokio::time::sleep_until)) => {}
+            Some(()) = OptionFuture::from(events.map(EventTail::readable)) => {}
+            Some(()) = OptionFuture::from(wake_at.map(tokio::time::sleep_until)) => {}
         }
         while let Some(Ok(result)) = self.in_flight.try_join_next() {
             self.on_result(result);
@@ -288,12 +289,5 @@ impl DeliveryWorker<'_> {
         let deadline = deadline.map(|at| Instant::now() + at.since(now).min(LONGEST_SLEEP));
         let unpinning = self.pipeline.as_ref().and_then(|pipeline| pipeline.permits.deadline());
         deadline.into_iter().chain(rate_limited_until).chain(unpinning).min()
-    }
-}
-
-async fn or_never<T>(future: Option<impl Future<Output = T>>) -> T {
-    match future {
-        Some(future) => future.await,
-        None => std::future::pending().await,
     }
 }

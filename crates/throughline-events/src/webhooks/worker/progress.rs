@@ -160,11 +160,8 @@ impl DeliveryProgress {
     /// `retry_at` is set if the attempt failed and the schedule has another.
     pub fn finish(&mut self, job: Job, attempt: DeliveryAttempt, retry_at: Option<Timestamp>) {
         self.settle(job.key, job.delivery.event);
-        self.unflushed.waiting.extend(retry_at.map(|due| Delivery {
-            attempts: attempt.number,
-            due,
-            ..job.delivery
-        }));
+        let retry = retry_at.map(|due| Delivery { attempts: attempt.number, due, ..job.delivery });
+        self.unflushed.waiting.extend(retry);
         let failures = &mut self.unflushed.state.failures;
         match attempt.verdict {
             _ if attempt.redelivery => {}
@@ -180,13 +177,8 @@ impl DeliveryProgress {
         let event = job.delivery.event;
         self.begin(job);
         self.settle(job.key, event);
-        self.unflushed.gaps.push(Gap {
-            reason,
-            cursor: Position::START,
-            first: event,
-            last: event,
-            events: 1,
-        });
+        let gap = Gap { reason, cursor: Position::START, first: event, last: event, events: 1 };
+        self.unflushed.gaps.push(gap);
     }
 
     fn settle(&mut self, key: Option<i64>, event: EventId) {
@@ -246,14 +238,8 @@ impl DeliveryProgress {
 }
 
 fn empty_write(id: SubscriptionId, state: LaneState) -> LaneWrite {
-    LaneWrite {
-        id,
-        state,
-        settled: Vec::new(),
-        waiting: Vec::new(),
-        attempts: Vec::new(),
-        gaps: Vec::new(),
-    }
+    let (settled, waiting, attempts, gaps) = Default::default();
+    LaneWrite { id, state, settled, waiting, attempts, gaps }
 }
 
 async fn flush_and_reload(
@@ -279,11 +265,8 @@ async fn flush_and_reload(
             Err(_) => backoff.wait().await,
         }
     }
-    Flushed {
-        settled: write.map(|write| write.settled).unwrap_or_default(),
-        pending,
-        is_refused: false,
-    }
+    let settled = write.map(|write| write.settled).unwrap_or_default();
+    Flushed { settled, pending, is_refused: false }
 }
 
 /// Returns false if another node has owned the subscription meanwhile. Otherwise only this worker

@@ -43,10 +43,8 @@ impl Throttle {
         /// Timers fire up to this late. Such a delay does not shift the schedule of later requests.
         const LATENESS: Duration = Duration::from_millis(2);
         let now = Instant::now();
-        let from = self
-            .not_before
-            .filter(|planned| now.duration_since(*planned) <= LATENESS)
-            .unwrap_or(now);
+        let planned = self.not_before.filter(|planned| now.duration_since(*planned) <= LATENESS);
+        let from = planned.unwrap_or(now);
         self.not_before = rate_limit.map(|rate| from + Duration::from_secs(1) / rate.max(1));
     }
 

@@ -87,10 +87,8 @@ fn stuck_pools(entries: &[QueueEntry]) -> Blockers {
     let mut pools = Blockers::new();
     for entry in entries {
         for pool in held(entry) {
-            pools
-                .entry(pool)
-                .or_default()
-                .push(awaiting.get(&entry.run.key).cloned().unwrap_or_default());
+            let blockers = awaiting.get(&entry.run.key).cloned().unwrap_or_default();
+            pools.entry(pool).or_default().push(blockers);
         }
     }
     loop {
