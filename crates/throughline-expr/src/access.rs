@@ -16,10 +16,10 @@ const ERROR: &str = "error";
 const MAX_HINT_CANDIDATES: usize = 1_000;
 
 /// A value, or why there is none. Only `default` and `is defined` accept the second.
-pub(super) type Found<'a> = Result<Cow<'a, Value>, Box<Absence<'a>>>;
+pub(super) type Lookup<'a> = Result<Cow<'a, Value>, Box<Undefined<'a>>>;
 
 /// Holds what a message needs without writing it, since under `default` none is wanted.
-pub(super) enum Absence<'a> {
+pub(super) enum Undefined<'a> {
     Name(&'a str),
     Step,
     Unsettled,
@@ -39,7 +39,7 @@ pub(super) enum Absence<'a> {
     },
 }
 
-impl Absence<'_> {
+impl Undefined<'_> {
     pub fn is_under_skipped_step(&self) -> bool {
         matches!(self, Self::Output { step: StepView::Skipped, .. })
     }
@@ -59,7 +59,7 @@ impl Absence<'_> {
             }
             Self::Output { .. } => format!(": the step was skipped; {OFFER}"),
             Self::Member { of, container, key } => {
-                format!(": `{}` {}", excerpt(&of.to_string()), lack(&container, &key))
+                format!(": `{}` {}", excerpt(&of.to_string()), describe_missing(&container, &key))
             }
             Self::Empty { filter } => format!(": `{filter}` was given nothing to pick from"),
         };
@@ -68,7 +68,7 @@ impl Absence<'_> {
 }
 
 /// Completes a sentence about a container that has nothing at `key`.
-fn lack(container: &Value, key: &Value) -> String {
+fn describe_missing(container: &Value, key: &Value) -> String {
     match container {
         Value::Object(members) => format!("has no such member{}", hint(key, members, None)),
         Value::Array(items) if key.is_number() => format!("has a length of {}", items.len()),
@@ -91,7 +91,7 @@ pub(super) fn member<'a>(
     container: Cow<'a, Value>,
     key: Cow<'a, Value>,
     budget: &mut Budget,
-) -> Result<Found<'a>> {
+) -> Result<Lookup<'a>> {
     budget.spend_on_reading(&key)?;
     let found = match &container {
         Cow::Borrowed(container) => lookup(container, &key, budget)?,
@@ -100,7 +100,7 @@ pub(super) fn member<'a>(
             found.map(|member| budget.own(member)).transpose()?.map(Cow::Owned)
         }
     };
-    Ok(found.ok_or_else(|| Box::new(Absence::Member { of, container, key })))
+    Ok(found.ok_or_else(|| Box::new(Undefined::Member { of, container, key })))
 }
 
 pub(super) fn lookup<'a>(
@@ -117,7 +117,8 @@ pub(super) fn lookup<'a>(
         }
         (Value::String(text), Value::Number(_)) => {
             budget.spend_bytes(text.len())?;
-            nth(text.chars(), integer(key)?).map(|letter| Cow::Owned(letter.to_string().into()))
+            nth(text.chars(), integer(key)?)
+                .map(|character| Cow::Owned(character.to_string().into()))
         }
         (_, Value::String(_) | Value::Number(_) | Value::Null) => None,
         (_, other) => return Err(expected("a string or a number in `[ ]`", other)),
@@ -153,7 +154,7 @@ pub(super) fn step_member<'a>(
     step: StepView<'a>,
     key: Cow<'a, Value>,
     budget: &mut Budget,
-) -> Result<Found<'a>> {
+) -> Result<Lookup<'a>> {
     budget.spend_on_reading(&key)?;
     let found = match (step, value::string(&key)?) {
         (_, OUTCOME) => Some(Cow::Owned(outcome(step))),
@@ -161,7 +162,7 @@ pub(super) fn step_member<'a>(
         (StepView::Failed(failure), ERROR) => Some(Cow::Owned(error(failure, budget)?)),
         _ => None,
     };
-    Ok(found.ok_or_else(|| Box::new(Absence::Output { step, key })))
+    Ok(found.ok_or_else(|| Box::new(Undefined::Output { step, key })))
 }
 
 /// A settled step as one object.

@@ -125,29 +125,29 @@ impl Node {
             child.collect_reads(reads);
             if let Self::Member { of, key } = self
                 && std::ptr::eq(child, &**of)
-                && of.names_a_part_of_outputs()
+                && of.is_output_path()
                 && let Some(read) = reads.get_mut(start)
             {
                 read.path.extend(word(Some(key)));
             }
-            if self.may_do_without(child) {
+            if self.is_optional_child(child) {
                 reads[start..].iter_mut().for_each(|read| read.is_optional = true);
             }
         }
     }
 
-    fn names_a_part_of_outputs(&self) -> bool {
+    fn is_output_path(&self) -> bool {
         match self {
             Self::Name(root) => PASS_OUTPUTS.contains(&root.as_str()),
             Self::Step(_) => true,
             Self::Member { of, key } => {
-                key.as_literal().is_some_and(Value::is_string) && of.names_a_part_of_outputs()
+                key.as_literal().is_some_and(Value::is_string) && of.is_output_path()
             }
             _ => false,
         }
     }
 
-    fn may_do_without(&self, child: &Self) -> bool {
+    fn is_optional_child(&self, child: &Self) -> bool {
         match self {
             Self::If { condition: needed, .. } | Self::And(needed, _) | Self::Or(needed, _) => {
                 !std::ptr::eq(child, &**needed)
@@ -174,7 +174,9 @@ impl fmt::Display for Node {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let is_word = |key: &str| {
             key.starts_with(|first: char| !first.is_ascii_digit())
-                && key.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+                && key
+                    .chars()
+                    .all(|character| character.is_ascii_alphanumeric() || character == '_')
         };
         let access = |key: &Self| match key.as_literal().and_then(Value::as_str) {
             Some(word) if is_word(word) => format!(".{word}"),

@@ -141,7 +141,7 @@ impl Budget {
 
     /// Pays for the text of a value that leaves the expressions, since it may then be written out.
     /// Sharing can make that far longer than the work that built it.
-    pub(super) fn give_out(&mut self, value: &Value) -> Result<Value> {
+    pub(super) fn copy_out(&mut self, value: &Value) -> Result<Value> {
         self.spend_values(1)?;
         self.spend_bytes(value.size()).map(|()| value.clone())
     }

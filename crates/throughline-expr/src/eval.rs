@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use throughline_json::{Object, Value};
 
-use super::access::{self, Absence, Found};
+use super::access::{self, Lookup, Undefined};
 use super::ast::{Node, STEPS};
 use super::budget::VALUES_PER_OBJECT;
 use super::builtins::{ATTRIBUTE, Builtin, Call, Form};
@@ -21,7 +21,7 @@ pub(super) struct Evaluator<'a, 'b> {
     item: &'a Value,
 }
 
-fn built<'a>(value: impl Into<Value>) -> Found<'a> {
+fn built<'a>(value: impl Into<Value>) -> Lookup<'a> {
     Ok(Cow::Owned(value.into()))
 }
 
@@ -36,11 +36,11 @@ impl<'a, 'b> Evaluator<'a, 'b> {
 
     /// The node's value, which must exist.
     pub fn value(&mut self, node: &'a Node) -> Result<Cow<'a, Value>> {
-        self.find(node)?.or_else(|absence| {
-            if self.purpose == Purpose::Output && absence.is_under_skipped_step() {
+        self.find(node)?.or_else(|undefined| {
+            if self.purpose == Purpose::Output && undefined.is_under_skipped_step() {
                 Ok(Cow::Owned(Value::Null))
             } else {
-                Err(absence.into_error(node))
+                Err(undefined.into_error(node))
             }
         })
     }
@@ -54,7 +54,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         is_true(&*self.value(node)?, self.budget)
     }
 
-    fn find(&mut self, node: &'a Node) -> Result<Found<'a>> {
+    fn find(&mut self, node: &'a Node) -> Result<Lookup<'a>> {
         self.budget.spend_operations(1)?;
         match node {
             Node::Literal(value) => Ok(Ok(Cow::Borrowed(value))),
@@ -83,37 +83,37 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         }
     }
 
-    fn name(&self, name: &'a str) -> Result<Found<'a>> {
+    fn name(&self, name: &'a str) -> Result<Lookup<'a>> {
         if name == STEPS {
             return Err(ExprError::new(
                 "`steps` cannot be used whole; name one, as in `steps.order`",
             ));
         }
-        Ok(self.scope.name(name).map(Cow::Borrowed).ok_or_else(|| Box::new(Absence::Name(name))))
+        Ok(self.scope.name(name).map(Cow::Borrowed).ok_or_else(|| Box::new(Undefined::Name(name))))
     }
 
-    fn settled_step(&mut self, id: &'a Node) -> Result<Result<StepView<'a>, Box<Absence<'a>>>> {
+    fn settled_step(&mut self, id: &'a Node) -> Result<Result<StepView<'a>, Box<Undefined<'a>>>> {
         let id = self.value(id)?;
         self.budget.spend_on_reading(&id)?;
         Ok(match self.scope.step(value::string(&id)?) {
-            None => Err(Box::new(Absence::Step)),
-            Some(StepView::Unsettled) => Err(Box::new(Absence::Unsettled)),
+            None => Err(Box::new(Undefined::Step)),
+            Some(StepView::Unsettled) => Err(Box::new(Undefined::Unsettled)),
             Some(step) => Ok(step),
         })
     }
 
-    fn whole_step(&mut self, id: &'a Node) -> Result<Found<'a>> {
+    fn whole_step(&mut self, id: &'a Node) -> Result<Lookup<'a>> {
         match self.settled_step(id)? {
             Ok(step) => access::whole_step(step, self.budget).map(built),
-            Err(absence) => Ok(Err(absence)),
+            Err(undefined) => Ok(Err(undefined)),
         }
     }
 
-    fn member(&mut self, of: &'a Node, key: &'a Node) -> Result<Found<'a>> {
+    fn member(&mut self, of: &'a Node, key: &'a Node) -> Result<Lookup<'a>> {
         if let Node::Step(id) = of {
             return match self.settled_step(id)? {
                 Ok(step) => access::step_member(step, self.value(key)?, self.budget),
-                Err(absence) => Ok(Err(absence)),
+                Err(undefined) => Ok(Err(undefined)),
             };
         }
         match self.find(of)? {
@@ -164,7 +164,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         left: &'a Node,
         decisive: bool,
         right: &'a Node,
-    ) -> Result<Found<'a>> {
+    ) -> Result<Lookup<'a>> {
         let left = self.value(left)?;
         if is_true(&left, self.budget)? == decisive {
             Ok(Ok(left))
@@ -198,7 +198,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         builtin: &'static Builtin,
         subject: &'a Node,
         arguments: &'a [Option<Node>],
-    ) -> Result<Found<'a>> {
+    ) -> Result<Lookup<'a>> {
         match builtin.form {
             Form::Default => self.default(subject, arguments),
             Form::Defined(wanted) => self.find(subject).map(|found| built(found.is_ok() == wanted)),
@@ -207,7 +207,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         }
     }
 
-    fn default(&mut self, subject: &'a Node, arguments: &'a [Option<Node>]) -> Result<Found<'a>> {
+    fn default(&mut self, subject: &'a Node, arguments: &'a [Option<Node>]) -> Result<Lookup<'a>> {
         let argument = |index: usize| arguments.get(index).and_then(Option::as_ref);
         if let Ok(value) = self.find(subject)? {
             let replaces_false = argument(1).map_or(Ok(false), |flag| self.holds(flag))?;
@@ -223,7 +223,7 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         builtin: &'static Builtin,
         subject: &'a Node,
         arguments: &'a [Option<Node>],
-    ) -> Result<Found<'a>> {
+    ) -> Result<Lookup<'a>> {
         let subject = self.value(subject)?;
         let mut values = Vec::with_capacity(arguments.len());
         for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
@@ -238,7 +238,9 @@ impl<'a, 'b> Evaluator<'a, 'b> {
         let call = Call { subject: &subject, arguments: &values };
         self.purpose.check_call(builtin.name, &call)?;
         let result = builtin.run(&call, self.budget)?;
-        Ok(result.map(Cow::Owned).ok_or_else(|| Box::new(Absence::Empty { filter: builtin.name })))
+        Ok(result
+            .map(Cow::Owned)
+            .ok_or_else(|| Box::new(Undefined::Empty { filter: builtin.name })))
     }
 
     fn map(&mut self, list: &'a Node, each: &'a Node) -> Result<Value> {

@@ -123,13 +123,13 @@ impl Expr {
 
     pub fn evaluate(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         let value = self.borrow(scope, budget, Purpose::Value)?;
-        budget.give_out(&value)
+        budget.copy_out(&value)
     }
 
     /// [`Self::evaluate`] for a value that things are looked up by, in whose text null is an error.
     pub fn evaluate_field(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         let value = self.borrow(scope, budget, Purpose::Field)?;
-        budget.give_out(&value)
+        budget.copy_out(&value)
     }
 
     /// Whether the value is true by Jinja's rules.

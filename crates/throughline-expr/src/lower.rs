@@ -214,14 +214,14 @@ impl Lowering<'_> {
         let (subject, rest) = match arguments {
             all if !by_attribute => (Node::Item, all),
             [CallArg::Pos(path), rest @ ..] => (self.attribute(path)?, rest),
-            _ => return Err(select.misuse("needs `attribute` first")),
+            _ => return Err(select.usage_error("needs `attribute` first")),
         };
         match rest {
             [] => Ok(subject),
             [CallArg::Pos(test), rest @ ..] => {
                 self.call(builtins::find(Kind::Test, quoted(test)?)?, subject, rest)
             }
-            _ => Err(select.misuse("takes its arguments by position")),
+            _ => Err(select.usage_error("takes its arguments by position")),
         }
     }
 
@@ -249,8 +249,11 @@ fn callback(arguments: &[CallArg]) -> Result<Node> {
         [CallArg::Pos(id)] => quoted(id).ok(),
         _ => None,
     };
-    let misuse = || ExprError::new("`callback_url` takes one step; write its id in quotes");
-    Ok(member(Node::Name(CALLBACK_URL.to_owned()), Node::Literal(id.ok_or_else(misuse)?.into())))
+    let usage_error = || ExprError::new("`callback_url` takes one step; write its id in quotes");
+    Ok(member(
+        Node::Name(CALLBACK_URL.to_owned()),
+        Node::Literal(id.ok_or_else(usage_error)?.into()),
+    ))
 }
 
 fn member(of: Node, key: Node) -> Node {

@@ -49,7 +49,7 @@ impl Operator {
 
     fn calculate(self, left: &Value, right: &Value, budget: &mut Budget) -> Result<Value> {
         if !(left.is_number() && right.is_number()) {
-            return Err(self.refusal(left, right));
+            return Err(self.type_error(left, right));
         }
         let (a, b) = (number::decimal(left, budget)?, number::decimal(right, budget)?);
         number::to_value(&match self {
@@ -60,13 +60,13 @@ impl Operator {
             Self::DivideWhole => number::divide_whole(&a, &b)?.0,
             Self::Remainder => number::divide_whole(&a, &b)?.1,
             Self::Power => number::power(&a, integer(right)?, budget)?,
-            Self::Concatenate => return Err(self.refusal(left, right)),
+            Self::Concatenate => return Err(self.type_error(left, right)),
         })
     }
 
     /// Jinja repeats a string that is multiplied. Here that is refused with the rest, since an
     /// amount that came as `"10"` would be tripled to `"101010"`.
-    fn refusal(self, left: &Value, right: &Value) -> ExprError {
+    fn type_error(self, left: &Value, right: &Value) -> ExprError {
         let symbol = match self {
             Self::Add => "+",
             Self::Subtract => "-",

@@ -67,10 +67,10 @@ pub(super) fn check_segment(value: &Value) -> Result<()> {
         Value::Null | Value::Array(_) | Value::Object(_) => json::kind(value),
         _ => return Ok(()),
     };
-    Err(names_nothing(found))
+    Err(empty_segment_error(found))
 }
 
-pub(super) fn names_nothing(found: &str) -> ExprError {
+pub(super) fn empty_segment_error(found: &str) -> ExprError {
     ExprError::new(format!(
         "a value in the URL's host or path is {found}, so the call would go to another resource"
     ))
@@ -78,7 +78,9 @@ pub(super) fn names_nothing(found: &str) -> ExprError {
 
 /// Servers trim these, and text that was pasted or read from a file can hold any of them.
 pub(super) fn is_blank(text: &str) -> bool {
-    text.chars().all(|letter| {
-        letter.is_whitespace() || letter.is_control() || matches!(letter, '\u{200b}' | '\u{feff}')
+    text.chars().all(|character| {
+        character.is_whitespace()
+            || character.is_control()
+            || matches!(character, '\u{200b}' | '\u{feff}')
     })
 }

@@ -114,14 +114,14 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
         ))
     };
     let window = &source[..source.floor_char_boundary(MAX_BYTES)];
-    let is_cut = window.len() < source.len();
+    let is_truncated = window.len() < source.len();
     let (mut brackets, mut prefixes) = (0_usize, 0);
     for (count, token) in tokenize(window, true, Default::default()).enumerate() {
         match token {
             Ok((Token::VariableEnd, span)) => return Ok(Some(span.start_offset as usize)),
             _ if count == MAX_TOKENS => return Err(too_long()),
             // The cut can fall inside the `}}`.
-            Ok((_, span)) if is_cut && span.end_offset as usize == window.len() => {
+            Ok((_, span)) if is_truncated && span.end_offset as usize == window.len() => {
                 return Err(too_long());
             }
             Ok((Token::ParenOpen | Token::BracketOpen | Token::BraceOpen, _)) => brackets += 1,
@@ -132,7 +132,9 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
             }
             Ok((Token::Minus | Token::Ident("not" | "else"), _)) => prefixes += 1,
             Ok(_) => {}
-            Err(error) if is_cut && error.detail() == Some("unexpected end of string") => break,
+            Err(error) if is_truncated && error.detail() == Some("unexpected end of string") => {
+                break;
+            }
             Err(error) => return Err(syntax_error(&error, window)),
         }
         if prefixes > MAX_PREFIXES {
@@ -144,7 +146,7 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
             return Err(ExprError::new(format!("brackets nest deeper than {MAX_BRACKETS} levels")));
         }
     }
-    if is_cut { Err(too_long()) } else { Ok(None) }
+    if is_truncated { Err(too_long()) } else { Ok(None) }
 }
 
 /// `source` has passed [`find_closing`].
@@ -160,7 +162,7 @@ fn parse(source: &str) -> Result<Expr> {
 
 /// The parser's complaint, with a hint if the author seems to be writing another language.
 fn syntax_error(error: &minijinja::Error, source: &str) -> ExprError {
-    const HABITS: [(&str, &str); 6] = [
+    const FOREIGN_SYNTAX: [(&str, &str); 6] = [
         ("&&", "; write `and` for `&&`"),
         ("||", "; write `or` for `||`"),
         ("===", "; write `==` for `===`"),
@@ -169,7 +171,7 @@ fn syntax_error(error: &minijinja::Error, source: &str) -> ExprError {
         (" = ", "; write `==` to compare"),
     ];
     let own_text = source.split("}}").next().unwrap_or(source);
-    let hint = HABITS.iter().find(|(habit, _)| own_text.contains(habit));
-    let complaint = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
-    ExprError::new(complaint + hint.map_or("", |(_, hint)| hint))
+    let hint = FOREIGN_SYNTAX.iter().find(|(syntax, _)| own_text.contains(syntax));
+    let problem = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
+    ExprError::new(problem + hint.map_or("", |(_, hint)| hint))
 }

@@ -110,7 +110,7 @@ impl Template {
         match self.0 {
             // Text is paid for as it is built.
             Shape::Text(_) => Ok(value),
-            _ => budget.give_out(&value),
+            _ => budget.copy_out(&value),
         }
     }
 
@@ -122,7 +122,7 @@ impl Template {
     /// Renders one of a workflow's outputs, where any path under a skipped step is null.
     pub fn render_output(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         let value = self.fill(scope, budget, Purpose::Output)?;
-        budget.give_out(&value)
+        budget.copy_out(&value)
     }
 
     fn fill(&self, scope: &dyn Scope, budget: &mut Budget, purpose: Purpose) -> Result<Value> {

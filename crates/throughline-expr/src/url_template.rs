@@ -8,7 +8,7 @@ use throughline_json::Value;
 use url::Url;
 
 use super::ast::{self, Node};
-use super::purpose::{Purpose, check_segment, is_blank, names_nothing};
+use super::purpose::{Purpose, check_segment, empty_segment_error, is_blank};
 use super::syntax::{self, Part};
 use super::{Budget, Expr, ExprError, Read, Result, Scope, value};
 
@@ -34,7 +34,7 @@ impl UrlTemplate {
         }
         let base = match parts.next_if(|first| first.as_expression().is_some()) {
             Some(Part::Value(base)) => Some(base),
-            _ => check_opening(source).map(|()| None)?,
+            _ => check_scheme(source).map(|()| None)?,
         };
         Ok(Self(Shape::Computed { base, rest: parts.collect() }))
     }
@@ -82,7 +82,7 @@ impl UrlTemplate {
         // Parsing percent-encodes what is still raw, which can triple it.
         budget.spend_bytes(out.len().saturating_mul(3))?;
         if let Some((_, expression)) = gaps.iter().find(|(at, _)| is_empty_segment(&out, *at)) {
-            return Err(names_nothing("empty").within(&expression.source));
+            return Err(empty_segment_error("empty").within(&expression.source));
         }
         if first_value.is_some_and(|offset| has_dot_segment_from(&out, offset)) {
             return Err(ExprError::new("a value makes `.` or `..` a segment of the URL's path"));
@@ -153,7 +153,7 @@ fn check_in_path(value: &Value, node: &Node, filter: &str) -> Result<()> {
         ));
     }
     check_segment(value)?;
-    if is_blank(&decoded) { Err(names_nothing("blank")) } else { Ok(()) }
+    if is_blank(&decoded) { Err(empty_segment_error("blank")) } else { Ok(()) }
 }
 
 /// Whether `value` is a constant that the expression chose, as in `'.json' if raw else ''`.
@@ -176,7 +176,7 @@ fn is_empty_segment(url: &str, offset: usize) -> bool {
 /// Whether the URL parser would take a segment that reaches `offset` or lies past it for `.` or
 /// `..`. It reads `\` as `/` and `%2e` as `.`, drops tabs and line breaks, and trims the end.
 fn has_dot_segment_from(url: &str, offset: usize) -> bool {
-    let url = url.trim_end_matches(|letter| letter <= ' ');
+    let url = url.trim_end_matches(|character| character <= ' ');
     let path = url.split(END_OF_PATH).next().unwrap_or(url);
     let Some(before) = path.get(..offset) else { return false };
     let start = before.rfind(SEPARATORS).unwrap_or(0);
@@ -188,7 +188,7 @@ fn has_dot_segment_from(url: &str, offset: usize) -> bool {
 
 /// The parser would skip the slashes of `https:///x`, so an empty value for the host would make
 /// the first segment the host.
-fn check_opening(text: &str) -> Result<()> {
+fn check_scheme(text: &str) -> Result<()> {
     let is_web =
         |scheme: &str| ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web));
     match text.split_once("://") {
@@ -203,6 +203,6 @@ fn check_opening(text: &str) -> Result<()> {
 }
 
 fn absolute(text: &str) -> Result<Url> {
-    check_opening(text)?;
+    check_scheme(text)?;
     Url::parse(text).map_err(|error| ExprError::new(format!("the URL is not valid: {error}")))
 }

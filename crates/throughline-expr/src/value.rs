@@ -71,18 +71,18 @@ pub(super) fn to_json(value: &Value, layout: Layout, budget: &mut Budget) -> Res
     budget.spend_bytes(value.size())?;
     let compact = json::to_text(value);
     let Layout::Indented = layout else { return Ok(compact) };
-    let mut writer = PayingWriter { written: Ok(String::new()), budget };
+    let mut writer = MeteredWriter { written: Ok(String::new()), budget };
     let _ = json::write_indented(&mut writer, &compact);
     writer.written
 }
 
 /// Pays as it goes, since indentation can make JSON many times the value's size.
-struct PayingWriter<'a> {
+struct MeteredWriter<'a> {
     written: Result<String>,
     budget: &'a mut Budget,
 }
 
-impl fmt::Write for PayingWriter<'_> {
+impl fmt::Write for MeteredWriter<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         if let Err(refusal) = self.budget.spend_bytes(text.len()) {
             self.written = Err(refusal);

@@ -78,7 +78,7 @@ impl Object {
 }
 
 /// What a value takes in an index, beside its text.
-fn room_for(value: &Value) -> usize {
+fn index_bytes(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
             Value::Array(_) => Shared::<Items>::NODE_BYTES,
@@ -95,7 +95,7 @@ impl Parts for Items {
     fn read(slice: &Slice) -> (Self, usize) {
         let mut items = Vec::from_iter(slice.items());
         items.shrink_to_fit();
-        let bytes = items.iter().map(room_for).sum();
+        let bytes = items.iter().map(index_bytes).sum();
         (items, bytes)
     }
 
@@ -115,7 +115,7 @@ impl Parts for Members {
         const ENTRY_BYTES: usize = size_of::<Str>() + 24;
         // Gathered first, so that the table is made once and at its size.
         let members = Self::from_iter(Vec::from_iter(slice.members()));
-        let bytes = members.values().map(|value| ENTRY_BYTES + room_for(value)).sum();
+        let bytes = members.values().map(|value| ENTRY_BYTES + index_bytes(value)).sum();
         (members, bytes)
     }
 

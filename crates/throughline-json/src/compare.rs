@@ -27,9 +27,9 @@ impl Scientific {
         if significant.is_empty() {
             return Self::default();
         }
-        let endless = if power.starts_with('-') { i128::MIN } else { i128::MAX };
+        let saturated = if power.starts_with('-') { i128::MIN } else { i128::MAX };
         let shift = significant.len() as i128 - fraction.len() as i128;
-        let exponent = power.parse().unwrap_or(endless).saturating_add(shift);
+        let exponent = power.parse().unwrap_or(saturated).saturating_add(shift);
         Self { sign, exponent, digits: significant.trim_end_matches('0').to_owned() }
     }
 

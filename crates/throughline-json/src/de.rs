@@ -39,11 +39,11 @@ impl de::Error for Error {
 }
 
 /// A visitor can be given only serde's own types. So a [`Value`] asks for itself under this name,
-/// and our deserialiser leaves it in [`HANDED_OVER`] for the visitor to take.
+/// and our deserialiser leaves it in [`SHARED_VALUE`] for the visitor to take.
 const WHOLE_VALUE: &str = "throughline_json::Value";
 
 thread_local! {
-    static HANDED_OVER: Cell<Option<Value>> = const { Cell::new(None) };
+    static SHARED_VALUE: Cell<Option<Value>> = const { Cell::new(None) };
 }
 
 fn members_of(object: &Object) -> impl MapAccess<'_, Error = Error> {
@@ -85,7 +85,7 @@ impl<'de> Deserializer<'de> for &'de Value {
         if name != WHOLE_VALUE {
             return visitor.visit_newtype_struct(self);
         }
-        HANDED_OVER.set(Some(self.clone()));
+        SHARED_VALUE.set(Some(self.clone()));
         visitor.visit_unit()
     }
 
@@ -143,7 +143,7 @@ impl<'de> Visitor<'de> for AnyValue {
     visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
     fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(HANDED_OVER.take().unwrap_or_default())
+        Ok(SHARED_VALUE.take().unwrap_or_default())
     }
 
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Value, D::Error> {

@@ -9,7 +9,7 @@ use crate::shared::Shared;
 use crate::{Array, Number, Object, Str, Value};
 
 /// The end of an array or an object this long is listed, so nothing scans it only to pass over it.
-pub(crate) const LISTED_BYTES: u32 = 48;
+pub(crate) const MIN_SPAN_BYTES: u32 = 48;
 
 thread_local! {
     static INDEXED: Cell<usize> = const { Cell::new(0) };
@@ -36,7 +36,7 @@ pub(crate) struct Span {
 pub(crate) struct Document {
     text: Str,
     /// In the order of their starts.
-    listed: Box<[Span]>,
+    spans: Box<[Span]>,
 }
 
 /// An array or an object in a document.
@@ -47,11 +47,11 @@ pub(crate) struct Slice {
 }
 
 impl Document {
-    pub fn new(text: Str, listed: Vec<Span>) -> Self {
+    pub fn new(text: Str, spans: Vec<Span>) -> Self {
         /// The document, and the value that it holds.
         const OWN_BYTES: usize = 256;
-        count_indexed(OWN_BYTES + size_of_val(&*listed));
-        Self { text, listed: listed.into() }
+        count_indexed(OWN_BYTES + size_of_val(&*spans));
+        Self { text, spans: spans.into() }
     }
 
     pub fn value_at(self: &Arc<Self>, span: Span) -> Value {
@@ -119,14 +119,14 @@ impl Slice {
     /// An array's items, or an object's keys and values in turn.
     fn parts(&self) -> impl Iterator<Item = Span> {
         let text = &self.document.text.as_bytes()[..self.span.end as usize];
-        let (mut start, mut listed) = (self.span.start + 1, &*self.document.listed);
+        let (mut start, mut spans) = (self.span.start + 1, &*self.document.spans);
         std::iter::from_fn(move || {
             let at = start as usize;
             let (end, depth) = match *text.get(at)? {
                 b'"' => (string_end(text, at), 0),
                 b'[' | b'{' => {
-                    listed = from(listed, start);
-                    match listed.first().filter(|span| span.start == start) {
+                    spans = spans_from(spans, start);
+                    match spans.first().filter(|span| span.start == start) {
                         Some(span) => (span.end as usize, span.depth),
                         None => container_end(text, at),
                     }
@@ -144,9 +144,9 @@ impl Slice {
 }
 
 /// The spans that start at `start` or later. In a list of records that is one of the next few.
-fn from(listed: &[Span], start: u32) -> &[Span] {
-    let near = listed.iter().take(4).position(|span| span.start >= start);
-    &listed[near.unwrap_or_else(|| listed.partition_point(|span| span.start < start))..]
+fn spans_from(spans: &[Span], start: u32) -> &[Span] {
+    let near = spans.iter().take(4).position(|span| span.start >= start);
+    &spans[near.unwrap_or_else(|| spans.partition_point(|span| span.start < start))..]
 }
 
 /// The index past the string that opens at `start`.

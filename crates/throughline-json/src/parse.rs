@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek};
 
-use crate::index::{Document, LISTED_BYTES, Span, string_end};
+use crate::index::{Document, MIN_SPAN_BYTES, Span, string_end};
 use crate::{SharedBytes, Str, Value, ser};
 
 /// How many values a text from outside may hold, with an array or an object as four. This bounds
@@ -60,25 +60,25 @@ pub fn parse_stored(text: impl Into<Str>) -> Result<Value, Error> {
     read(text.into(), usize::MAX)
 }
 
-fn read(text: Str, most_values: usize) -> Result<Value, Error> {
-    let (value, may_repeat_keys) = check(text, most_values)?;
+fn read(text: Str, max_values: usize) -> Result<Value, Error> {
+    let (value, may_repeat_keys) = check(text, max_values)?;
     match may_repeat_keys {
         // An index holds each key once, with its last value.
-        true => check(ser::from_indexes(&value).into(), most_values).map(|(value, _)| value),
+        true => check(ser::from_indexes(&value).into(), max_values).map(|(value, _)| value),
         false => Ok(value),
     }
 }
 
-fn check(text: Str, most_values: usize) -> Result<(Value, bool), Error> {
+fn check(text: Str, max_values: usize) -> Result<(Value, bool), Error> {
     if u32::try_from(text.len()).is_err() {
         return Err(Error::TooManyValues);
     }
-    let mut walk = Walk::new(&text);
-    let depth = walk.document().map_err(|fault| walk.explain(&fault))?;
-    if walk.values > most_values {
+    let mut validator = Validator::new(&text);
+    let depth = validator.document().map_err(|fault| validator.explain(&fault))?;
+    if validator.values > max_values {
         return Err(Error::TooManyValues);
     }
-    let Walk { output, spans, may_repeat_keys, .. } = walk;
+    let Validator { output, spans, may_repeat_keys, .. } = validator;
     let text = output.finish(&text);
     let whole = Span { start: 0, end: text.len() as u32, depth };
     Ok((Arc::new(Document::new(text, spans)).value_at(whole), may_repeat_keys))
@@ -104,19 +104,19 @@ impl Output<'_> {
 
     /// Adds a token of the input, after the comma or colon that leads to it, if any.
     #[inline(always)]
-    fn keep(&mut self, lead: &str, start: usize, end: usize) {
-        if start != self.kept_to + lead.len() {
-            self.restart_at(start, lead);
+    fn keep(&mut self, separator: &str, start: usize, end: usize) {
+        if start != self.kept_to + separator.len() {
+            self.restart_at(start, separator);
         }
         self.kept_to = end;
     }
 
-    fn restart_at(&mut self, index: usize, lead: &str) {
+    fn restart_at(&mut self, index: usize, separator: &str) {
         if self.written.is_empty() {
             self.written.reserve(self.input.len());
         }
         self.written.push_str(&self.input[self.kept_from..self.kept_to]);
-        self.written.push_str(lead);
+        self.written.push_str(separator);
         (self.kept_from, self.kept_to) = (index, index);
     }
 
@@ -130,9 +130,9 @@ impl Output<'_> {
     }
 }
 
-type Step<T> = Result<T, JiterError>;
+type Parsed<T> = Result<T, JiterError>;
 
-struct Walk<'a> {
+struct Validator<'a> {
     input: &'a str,
     /// It reads from `offset` on.
     tokens: Jiter<'a>,
@@ -146,7 +146,7 @@ struct Walk<'a> {
     may_repeat_keys: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Validator<'a> {
     fn new(input: &'a str) -> Self {
         Self {
             input,
@@ -174,22 +174,22 @@ impl<'a> Walk<'a> {
     }
 
     /// Returns how deeply it nests.
-    fn document(&mut self) -> Step<u8> {
+    fn document(&mut self) -> Parsed<u8> {
         let first = self.tokens.peek()?;
         let depth = self.value("", first, 0)?;
         self.tokens.finish().map(|()| depth)
     }
 
     #[inline(always)]
-    fn value(&mut self, lead: &str, first: Peek, level: u8) -> Step<u8> {
+    fn value(&mut self, separator: &str, first: Peek, level: u8) -> Parsed<u8> {
         let start = self.index();
         self.values += 1;
         match first {
             Peek::String => {
                 self.tokens.known_bytes()?;
-                return self.string(lead, start, self.index()).map(|_| 0);
+                return self.string(separator, start, self.index()).map(|_| 0);
             }
-            Peek::Array | Peek::Object => return self.container(lead, first, level),
+            Peek::Array | Peek::Object => return self.container(separator, first, level),
             Peek::True | Peek::False => self.tokens.known_bool(first).map(drop)?,
             Peek::Null => self.tokens.known_null()?,
             _ => {
@@ -198,13 +198,13 @@ impl<'a> Walk<'a> {
                 }
             }
         }
-        self.output.keep(lead, start, self.index());
+        self.output.keep(separator, start, self.index());
         Ok(0)
     }
 
     /// The library refuses a whole part of over 4,300 digits, so it is shown only the last one.
     #[cold]
-    fn long_number(&mut self, start: usize, fault: JiterError) -> Step<()> {
+    fn long_number(&mut self, start: usize, fault: JiterError) -> Parsed<()> {
         if fault.error_type != JiterErrorType::JsonError(JsonErrorType::NumberOutOfRange) {
             return Err(fault);
         }
@@ -217,23 +217,28 @@ impl<'a> Walk<'a> {
     /// Adds the string between these indexes, which take in its quotes. Returns where it starts in
     /// what is written, if it had to be spelled anew.
     #[inline(always)]
-    fn string(&mut self, lead: &str, start: usize, end: usize) -> Step<Option<usize>> {
+    fn string(&mut self, separator: &str, start: usize, end: usize) -> Parsed<Option<usize>> {
         if self.next_backslash < end {
-            return self.escaped_string(lead, start, end);
+            return self.escaped_string(separator, start, end);
         }
-        self.output.keep(lead, start, end);
+        self.output.keep(separator, start, end);
         Ok(None)
     }
 
-    fn escaped_string(&mut self, lead: &str, start: usize, end: usize) -> Step<Option<usize>> {
+    fn escaped_string(
+        &mut self,
+        separator: &str,
+        start: usize,
+        end: usize,
+    ) -> Parsed<Option<usize>> {
         let quoted = &self.input.as_bytes()[start..end];
         self.next_backslash = backslash_from(self.input, end);
         let may_be_needless = |at: usize| matches!(quoted.get(at + 1), Some(b'u' | b'/'));
         if !memchr::memchr_iter(b'\\', quoted).any(may_be_needless) {
-            self.output.keep(lead, start, end);
+            self.output.keep(separator, start, end);
             return Ok(None);
         }
-        self.output.restart_at(end, lead);
+        self.output.restart_at(end, separator);
         let (at, mut alone) = (self.output.len(), Jiter::new(quoted));
         let in_input = |fault: JiterError| JiterError {
             index: start - self.offset + fault.index,
@@ -243,48 +248,48 @@ impl<'a> Walk<'a> {
         Ok(Some(at))
     }
 
-    fn container(&mut self, lead: &str, first: Peek, level: u8) -> Step<u8> {
+    fn container(&mut self, separator: &str, first: Peek, level: u8) -> Parsed<u8> {
         if level == MAX_LEVELS {
             let error_type = JiterErrorType::JsonError(JsonErrorType::RecursionLimitExceeded);
             return Err(JiterError { error_type, index: self.tokens.current_index() });
         }
         self.values += 3;
-        self.output.keep(lead, self.index(), self.index() + 1);
-        let (place, start) = (self.spans.len(), self.output.len() as u32 - 1);
+        self.output.keep(separator, self.index(), self.index() + 1);
+        let (slot, start) = (self.spans.len(), self.output.len() as u32 - 1);
         self.spans.push(Span { start, end: start, depth: 0 });
         let inner =
             if first == Peek::Array { self.items(level + 1) } else { self.members(level + 1) };
         let depth = inner? + 1;
         self.output.keep("", self.index() - 1, self.index());
         match self.output.len() as u32 {
-            end if end - start < LISTED_BYTES => self.spans.truncate(place),
-            end => self.spans[place] = Span { start, end, depth },
+            end if end - start < MIN_SPAN_BYTES => self.spans.truncate(slot),
+            end => self.spans[slot] = Span { start, end, depth },
         }
         Ok(depth)
     }
 
-    fn items(&mut self, level: u8) -> Step<u8> {
-        let (mut next, mut lead, mut depth) = (self.tokens.known_array()?, "", 0);
+    fn items(&mut self, level: u8) -> Parsed<u8> {
+        let (mut next, mut separator, mut depth) = (self.tokens.known_array()?, "", 0);
         while let Some(first) = next {
-            depth = depth.max(self.value(lead, first, level)?);
-            (next, lead) = (self.tokens.array_step()?, ",");
+            depth = depth.max(self.value(separator, first, level)?);
+            (next, separator) = (self.tokens.array_step()?, ",");
         }
         Ok(depth)
     }
 
-    fn members(&mut self, level: u8) -> Step<u8> {
+    fn members(&mut self, level: u8) -> Parsed<u8> {
         const HASHER: foldhash::fast::FixedState = foldhash::fast::FixedState::with_seed(0);
         let input = self.input.as_bytes();
         let with_quotes = |key: &[u8]| {
             let start = key.as_ptr().addr() - input.as_ptr().addr() - 1;
             (start, start + key.len() + 2)
         };
-        let (mut next, mut lead) = (self.tokens.next_object_bytes()?.map(with_quotes), "");
+        let (mut next, mut separator) = (self.tokens.next_object_bytes()?.map(with_quotes), "");
         let (outer_keys, mut depth) = (self.keys.len(), 0);
         // One bit for each hash, which spares most objects any comparison of their keys.
         let (mut seen, mut shared_bits) = (0_u128, 0);
         while let Some((start, end)) = next {
-            let hash = HASHER.hash_one(match self.string(lead, start, end)? {
+            let hash = HASHER.hash_one(match self.string(separator, start, end)? {
                 Some(at) => &self.output.written.as_bytes()[at..],
                 None => &input[start..end],
             });
@@ -293,7 +298,7 @@ impl<'a> Walk<'a> {
             self.keys.push(hash);
             let first = self.tokens.peek()?;
             depth = depth.max(self.value(":", first, level)?);
-            (next, lead) = (self.tokens.next_key_bytes()?.map(with_quotes), ",");
+            (next, separator) = (self.tokens.next_key_bytes()?.map(with_quotes), ",");
         }
         if shared_bits != 0 {
             let keys = &mut self.keys[outer_keys..];

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Value;
 
 /// A reference to anything shorter would save nothing.
-const WORTHWHILE_BYTES: usize = 64;
+const MIN_REFERRED_BYTES: usize = 64;
 
 /// This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,16 +35,16 @@ impl Reference {
         let mut paths = Paths::new();
         list_parts(value, &mut paths);
         find_parts(source, &mut Vec::new(), &mut paths);
-        Self::by(value, &paths)
+        Self::from_paths(value, &paths)
     }
 
-    fn by(value: &Value, paths: &Paths) -> Self {
+    fn from_paths(value: &Value, paths: &Paths) -> Self {
         if let Some(Some(path)) = address(value).and_then(|address| paths.get(&address)) {
             return Self::At(path.clone());
         }
         let mut parts = Vec::new();
-        for part in built_items(value).iter().map(|item| Self::by(item, paths)) {
-            push_joined(&mut parts, part);
+        for part in built_items(value).iter().map(|item| Self::from_paths(item, paths)) {
+            push_merged(&mut parts, part);
         }
         match parts.iter().all(|part| matches!(part, Self::Is(_))) {
             true => Self::Is(value.clone()),
@@ -78,7 +78,7 @@ impl Reference {
 }
 
 /// Neighbours in one array become one range.
-fn push_joined(parts: &mut Vec<Reference>, part: Reference) {
+fn push_merged(parts: &mut Vec<Reference>, part: Reference) {
     let Reference::At(path) = &part else { return parts.push(part) };
     let item = path.split_last().and_then(|(last, array)| Some((array, last.as_u64()? as usize)));
     match (item, parts.last_mut()) {
@@ -106,7 +106,7 @@ fn address(value: &Value) -> Option<(usize, usize)> {
         Value::String(text) => (text.as_ptr().addr(), text.len()),
         _ => return None,
     };
-    (length >= WORTHWHILE_BYTES).then_some((address, length))
+    (length >= MIN_REFERRED_BYTES).then_some((address, length))
 }
 
 /// The items of a slice were not put there one by one, so they come from where it does.

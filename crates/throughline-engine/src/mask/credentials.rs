@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 use percent_encoding::percent_decode;
 use regex::bytes::Regex;
 
-use super::forms::LONG_BYTES;
+use super::patterns::LONG_BYTES;
 
 /// The value of each cookie that a reply sets. A short one, such as `en`, goes with its name.
 pub(crate) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = String> {
@@ -35,7 +35,7 @@ pub(crate) fn basic(headers: &HeaderMap) -> Option<&str> {
 /// stands in JSON, in a form or in a URL, and even within a JSON string.
 pub(crate) fn oauth_tokens(text: &[u8]) -> impl Iterator<Item = String> {
     /// Most texts lack this, and are then passed over at the speed of a copy.
-    static CLUE: LazyLock<Finder> = LazyLock::new(|| Finder::new("oken"));
+    static PREFILTER: LazyLock<Finder> = LazyLock::new(|| Finder::new("oken"));
     static FIELD: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let name = r"(?:(?:^|[^a-zA-Z0-9]|\\[nrt]|\\u0026)(?:access|refresh|id)|Access|Refresh|Id)(?:[_-]t|T)oken";
         let value = r#"(?:[!-~&&[^"\\]]|\\+/|\\+u003[dD])+"#;
@@ -44,7 +44,7 @@ pub(crate) fn oauth_tokens(text: &[u8]) -> impl Iterator<Item = String> {
             format!(r#"(?-u){name}(?:\\*"\s*:\s*\\*"({value})(?:\\*"|\xE2\x80\xA6)|=({in_form}))"#);
         Regex::new(&pattern).ok()
     });
-    let field = CLUE.find(text).and_then(|_| FIELD.as_ref());
+    let field = PREFILTER.find(text).and_then(|_| FIELD.as_ref());
     field.into_iter().flat_map(|field| field.captures_iter(text)).filter_map(|found| {
         let in_json = found.get(1).map(|value| {
             let value = String::from_utf8_lossy(value.as_bytes());

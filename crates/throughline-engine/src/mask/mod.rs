@@ -5,11 +5,11 @@
 //! search takes hardly depends on how many values there are.
 
 pub(crate) mod credentials;
-mod forms;
-mod reading;
+mod patterns;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod unescape;
 mod view;
 
 use std::ops::Range;
@@ -19,18 +19,18 @@ use memchr::memmem;
 use throughline_json::{self as json, Value, leaves};
 use throughline_protocol::text::REDACTED;
 
-use self::forms::Forms;
-pub(crate) use self::forms::LONG_BYTES;
-use self::reading::Reading;
+pub(crate) use self::patterns::LONG_BYTES;
+use self::patterns::PatternSet;
 pub use self::stream::MaskedStream;
+use self::unescape::Unescaped;
 pub(crate) use self::view::{Revealed, View};
 
 /// A shorter value is too much like other data to be told from it, unless it is a stored secret.
 const SHORTEST_FETCHED: usize = 3;
 /// Encodings take several times a value's room, so past this size only secrets get them.
-const ENCODING_ROOM: usize = 1 << 20;
+const MAX_BYTES_WITH_ENCODINGS: usize = 1 << 20;
 /// Less than this before an ellipsis is not taken for the start of a value.
-const SHORTEST_CUT: usize = 4;
+const SHORTEST_TRUNCATED: usize = 4;
 /// As in `\ud83d\ude00`.
 const LONGEST_ESCAPE: usize = 12;
 
@@ -46,7 +46,7 @@ pub enum Origin {
 
 /// With no values, it costs nothing and changes nothing.
 #[derive(Clone, Default, PartialEq)]
-pub struct Mask(Forms);
+pub struct Mask(PatternSet);
 
 impl Mask {
     pub fn is_empty(&self) -> bool {
@@ -78,8 +78,8 @@ impl Mask {
         let shortest = if origin == Origin::Secret { 1 } else { SHORTEST_FETCHED };
         let is_new =
             value.len() >= shortest && value != REDACTED && self.0.add(value.as_bytes(), origin);
-        if is_new && (origin == Origin::Secret || self.bytes() < ENCODING_ROOM) {
-            encodings(value).for_each(|form| _ = self.0.add(form.as_bytes(), origin));
+        if is_new && (origin == Origin::Secret || self.bytes() < MAX_BYTES_WITH_ENCODINGS) {
+            encodings(value).for_each(|pattern| _ = self.0.add(pattern.as_bytes(), origin));
         }
         is_new
     }
@@ -91,60 +91,60 @@ impl Mask {
 
     /// Searches all the strings of a JSON text at once, and so needs no index of it.
     fn may_be_in_json(&self, text: &str) -> bool {
-        let strings = Reading::of_json(text.as_bytes());
+        let strings = Unescaped::of_json(text.as_bytes());
         self.is_in(strings.as_ref().map_or(text.as_bytes(), |strings| &strings.text))
     }
 
-    /// Where the values that `counts` are, in order. No two places touch.
+    /// Where the values that `accepts` are, in order. No two places touch.
     fn find(
         &self,
         text: &[u8],
-        mut counts: impl FnMut(&[u8], Origin) -> bool,
+        mut accepts: impl FnMut(&[u8], Origin) -> bool,
     ) -> Vec<Range<usize>> {
         let mut found: Vec<Range<usize>> = Vec::new();
         if self.is_empty() {
             return found;
         }
-        let mut note = |place, form: &[u8], origin| {
-            if counts(form, origin) {
-                push_joined(&mut found, place);
+        let mut note = |range, pattern: &[u8], origin| {
+            if accepts(pattern, origin) {
+                push_merged(&mut found, range);
             }
         };
-        for outer in Reading::all(text) {
-            self.search(&outer, &mut |place, form, origin| {
-                note(outer.source_of(place), form, origin)
+        for outer in Unescaped::all(text) {
+            self.search(&outer, &mut |range, pattern, origin| {
+                note(outer.source_of(range), pattern, origin)
             });
             // An error's body is often JSON that quotes a request.
-            for inner in outer.readings_within() {
-                self.search(&inner, &mut |place, form, origin| {
-                    note(outer.source_of(inner.source_of(place)), form, origin)
+            for inner in outer.nested() {
+                self.search(&inner, &mut |range, pattern, origin| {
+                    note(outer.source_of(inner.source_of(range)), pattern, origin)
                 });
             }
         }
-        found.sort_by_key(|place| place.start);
-        found.into_iter().fold(Vec::new(), |mut joined, place| {
-            push_joined(&mut joined, place);
-            joined
+        found.sort_by_key(|range| range.start);
+        found.into_iter().fold(Vec::new(), |mut merged, range| {
+            push_merged(&mut merged, range);
+            merged
         })
     }
 
-    fn search(&self, reading: &Reading, found: &mut impl FnMut(Range<usize>, &[u8], Origin)) {
-        for starts in reading.changed(self.0.longest() + LONG_BYTES) {
-            self.0.search(&reading.text, starts, found);
+    fn search(&self, unescaped: &Unescaped, found: &mut impl FnMut(Range<usize>, &[u8], Origin)) {
+        for starts in unescaped.changed(self.0.longest() + LONG_BYTES) {
+            self.0.search(&unescaped.text, starts, found);
         }
-        for end in memmem::find_iter(&reading.text, "…") {
-            if let Some((start, form, origin)) = self.cut_short(&reading.text[..end]) {
-                found(start..end, form, origin);
+        for end in memmem::find_iter(&unescaped.text, "…") {
+            if let Some((start, pattern, origin)) = self.truncated_match(&unescaped.text[..end]) {
+                found(start..end, pattern, origin);
             }
         }
     }
 
     /// The value whose start ends `text`, perhaps in the middle of an escape.
-    fn cut_short(&self, text: &[u8]) -> Option<(usize, &[u8], Origin)> {
+    fn truncated_match(&self, text: &[u8]) -> Option<(usize, &[u8], Origin)> {
         let last = text.len().saturating_sub(LONGEST_ESCAPE)..text.len();
         let escapes = last.filter(|at| matches!(text[*at], b'%' | b'\\'));
-        let begun = |end| self.0.begun(&text[..end], SHORTEST_CUT);
-        escapes.chain([text.len()]).filter_map(begun).min_by_key(|(start, ..)| *start)
+        let partial_match = |end| self.0.partial_match(&text[..end], SHORTEST_TRUNCATED);
+        escapes.chain([text.len()]).filter_map(partial_match).min_by_key(|(start, ..)| *start)
     }
 }
 
@@ -154,25 +154,25 @@ impl std::fmt::Debug for Mask {
     }
 }
 
-fn push_joined(places: &mut Vec<Range<usize>>, place: Range<usize>) {
-    match places.last_mut() {
-        Some(last) if (last.start..=last.end).contains(&place.start) => {
-            last.end = last.end.max(place.end)
+fn push_merged(ranges: &mut Vec<Range<usize>>, range: Range<usize>) {
+    match ranges.last_mut() {
+        Some(last) if (last.start..=last.end).contains(&range.start) => {
+            last.end = last.end.max(range.end)
         }
-        _ => places.push(place),
+        _ => ranges.push(range),
     }
 }
 
 /// Puts a marker for each place, and leaves out the first `hidden` bytes. Also returns where the
 /// last place ends, which may be past the text.
-fn replace(text: &str, places: &[Range<usize>], mut hidden: usize) -> (String, usize) {
+fn replace(text: &str, ranges: &[Range<usize>], mut hidden: usize) -> (String, usize) {
     let mut masked = String::with_capacity(text.len());
     let between = |from, to| text.get(text.ceil_char_boundary(from)..text.floor_char_boundary(to));
-    for place in places {
-        if hidden <= place.start {
-            masked.extend([between(hidden, place.start).unwrap_or_default(), REDACTED]);
+    for range in ranges {
+        if hidden <= range.start {
+            masked.extend([between(hidden, range.start).unwrap_or_default(), REDACTED]);
         }
-        hidden = hidden.max(place.end);
+        hidden = hidden.max(range.end);
     }
     masked.push_str(between(hidden, text.len()).unwrap_or_default());
     (masked, hidden)
@@ -190,6 +190,6 @@ fn encodings(value: &str) -> impl Iterator<Item = String> {
     (0..3)
         .flat_map(move |offset| [within(offset, &BASE64_NOPAD), within(offset, &BASE64URL_NOPAD)])
         .flatten()
-        .filter(|form| form.len() >= LONG_BYTES)
+        .filter(|pattern| pattern.len() >= LONG_BYTES)
         .chain([if is_short { BASE64_NOPAD } else { HEXLOWER }.encode(value.as_bytes())])
 }

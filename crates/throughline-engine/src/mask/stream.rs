@@ -1,7 +1,7 @@
 //! Masks a text that comes in pieces.
 
-use super::forms::{LONG_BYTES, may_join};
-use super::reading::Reading;
+use super::patterns::{LONG_BYTES, may_continue_word};
+use super::unescape::Unescaped;
 use super::{Mask, Origin, replace};
 
 /// Lets a text through as it comes, and holds back only an end that could begin a masked value.
@@ -25,10 +25,11 @@ impl MaskedStream<'_> {
             return piece.to_owned();
         }
         self.held.push_str(piece);
-        let readings = Reading::all(self.held.as_bytes());
-        let open = |reading: &Reading| self.open_from(reading.finished());
-        let settled =
-            settled_in(&readings, |outer| settled_in(&Reading::all(outer.finished()), open));
+        let variants = Unescaped::all(self.held.as_bytes());
+        let undecided = |unescaped: &Unescaped| self.undecided_from(unescaped.finished());
+        let settled = safe_boundary(&variants, |outer| {
+            safe_boundary(&Unescaped::all(outer.finished()), undecided)
+        });
         self.release(self.held.floor_char_boundary(settled))
     }
 
@@ -40,17 +41,20 @@ impl MaskedStream<'_> {
 
     /// The first place whose masking depends on what follows. Whether a short value stands alone
     /// shows only in a whole word.
-    fn open_from(&self, text: &[u8]) -> usize {
-        let forms = &self.mask.0;
-        let begun = forms.begun(text, 1).map_or(text.len(), |(start, ..)| start);
-        let before =
-            text[..begun].iter().rev().take(if forms.has_short() { 2 * LONG_BYTES } else { 0 });
-        begun - before.take_while(|byte| may_join(**byte)).count()
+    fn undecided_from(&self, text: &[u8]) -> usize {
+        let patterns = &self.mask.0;
+        let partial_match = patterns.partial_match(text, 1).map_or(text.len(), |(start, ..)| start);
+        let before = text[..partial_match].iter().rev().take(if patterns.has_short() {
+            2 * LONG_BYTES
+        } else {
+            0
+        });
+        partial_match - before.take_while(|byte| may_continue_word(**byte)).count()
     }
 
     fn release(&mut self, length: usize) -> String {
         let mut found = self.mask.find(self.held.as_bytes(), |_, origin| origin != Origin::Unread);
-        found.retain(|place| place.start < length);
+        found.retain(|range| range.start < length);
         let (masked, hidden) = replace(&self.held[..length], &found, self.hidden);
         self.hidden = hidden.saturating_sub(length);
         self.held.drain(..length);
@@ -60,9 +64,9 @@ impl MaskedStream<'_> {
 
 /// The earliest place in their source that `open` gives for one of the readings. An escape that was
 /// cut in two would read differently afterwards, so the place lies in none.
-fn settled_in(readings: &[Reading], open: impl Fn(&Reading) -> usize) -> usize {
-    let places = readings.iter().map(|reading| reading.source(open(reading)));
-    readings
+fn safe_boundary(variants: &[Unescaped], undecided: impl Fn(&Unescaped) -> usize) -> usize {
+    let ranges = variants.iter().map(|unescaped| unescaped.source(undecided(unescaped)));
+    variants
         .iter()
-        .fold(places.min().unwrap_or_default(), |at, reading| reading.start_of_escape(at))
+        .fold(ranges.min().unwrap_or_default(), |at, unescaped| unescaped.start_of_escape(at))
 }

@@ -108,12 +108,12 @@ fn base64_is_masked_at_every_alignment_in_both_alphabets_and_when_escaped_again(
 
 #[test]
 fn a_stream_masks_every_short_text_as_the_whole_is_masked() {
-    let letters = ["aaaa", "\\", "%", "61", "+", "n"];
+    let fragments = ["aaaa", "\\", "%", "61", "+", "n"];
     for secrets in [&["aaaa\\naaaa", "\\aaaaaaaa"][..], &["aaaa aaaa", "n"], &["aaaa\naaaa", "61"]]
     {
         let mask = of_secrets(secrets);
-        for number in 0..letters.len().pow(5) {
-            let pieces = (0..5).map(|place| letters[number / 6_usize.pow(place) % 6]);
+        for number in 0..fragments.len().pow(5) {
+            let pieces = (0..5).map(|digit| fragments[number / 6_usize.pow(digit) % 6]);
             let text: String = pieces.clone().collect();
             let [whole, in_pieces] = [masked(&mask, &text), streamed(&mask, pieces)];
             assert!(
@@ -233,7 +233,7 @@ fn reveal_lifts_the_mask_from_what_was_fetched_and_not_from_a_secret() {
 }
 
 #[test]
-fn oauth_s_tokens_are_found_in_json_forms_and_urls_and_no_other_field_is() {
+fn oauth_tokens_are_found_in_json_forms_and_urls_and_no_other_field_is() {
     for (text, expected) in [
         (r#"{"access_token":"a\/b=","refresh_token" : "r1","id_token":"e.y.j"}"#, "a/b= r1 e.y.j"),
         (r#"{"accessToken":"camel","user_access_token":"user"}"#, "camel user"),

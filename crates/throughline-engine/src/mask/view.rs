@@ -6,7 +6,7 @@ use throughline_json::{Array, Object, Str, Value, leaves};
 use throughline_protocol::Failure;
 use throughline_protocol::text::REDACTED;
 
-use super::forms::LONG_BYTES;
+use super::patterns::LONG_BYTES;
 use super::{Mask, Origin, replace};
 
 /// The masked values that have passed the filter `reveal`.
@@ -18,7 +18,7 @@ pub(crate) struct Revealed(BTreeSet<Vec<u8>>);
 pub(crate) struct View<'a> {
     mask: &'a Mask,
     revealed: &'a Revealed,
-    is_of_error: bool,
+    is_for_errors: bool,
 }
 
 impl Mask {
@@ -28,15 +28,15 @@ impl Mask {
     }
 
     pub(crate) fn view_with<'a>(&'a self, revealed: &'a Revealed) -> View<'a> {
-        View { mask: self, revealed, is_of_error: false }
+        View { mask: self, revealed, is_for_errors: false }
     }
 
     /// The masked values that stand in these. A stored secret is never among them.
     pub(crate) fn revealed_in(&self, values: &[Value]) -> Revealed {
         let mut revealed = Revealed::default();
         for text in values.iter().take_while(|_| !self.is_empty()).flat_map(leaves) {
-            self.find(text.as_bytes(), |form, origin| {
-                origin == Origin::Fetched && revealed.0.insert(form.to_vec())
+            self.find(text.as_bytes(), |pattern, origin| {
+                origin == Origin::Fetched && revealed.0.insert(pattern.to_vec())
             });
         }
         revealed
@@ -45,7 +45,7 @@ impl Mask {
 
 impl View<'_> {
     pub fn of_errors(self) -> Self {
-        Self { is_of_error: true, ..self }
+        Self { is_for_errors: true, ..self }
     }
 
     /// Masks in place, and returns whether anything changed.
@@ -65,35 +65,39 @@ impl View<'_> {
     pub fn hidden_in(self, value: &Value) -> BTreeSet<String> {
         let is_hidden = !self.mask.is_empty() && self.mask.may_be_in_json(&value.to_shared_text());
         let texts = leaves(value).take_while(|_| is_hidden).flat_map(|text| {
-            let places = self.mask.find(text.as_bytes(), |form, origin| self.counts(form, origin));
-            places.into_iter().map(|place| {
-                &text[text.floor_char_boundary(place.start)..text.ceil_char_boundary(place.end)]
+            let ranges =
+                self.mask.find(text.as_bytes(), |pattern, origin| self.accepts(pattern, origin));
+            ranges.into_iter().map(|range| {
+                &text[text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end)]
             })
         });
         texts.map(str::to_owned).collect()
     }
 
-    fn counts(self, form: &[u8], origin: Origin) -> bool {
+    fn accepts(self, pattern: &[u8], origin: Origin) -> bool {
         match origin {
-            Origin::Unread => self.is_of_error,
-            Origin::Fetched => !self.revealed.0.contains(form),
+            Origin::Unread => self.is_for_errors,
+            Origin::Fetched => !self.revealed.0.contains(pattern),
             Origin::Secret => true,
         }
     }
 
     fn text(self, text: &str) -> Option<String> {
-        self.text_where(text, |_, _| true)
+        self.mask_text_if(text, |_, _| true)
     }
 
     /// A short word that a sensitive step gave is often a member's name by chance.
     fn name(self, name: &str) -> Option<String> {
-        self.text_where(name, |form, origin| origin == Origin::Secret || form.len() >= LONG_BYTES)
+        self.mask_text_if(name, |pattern, origin| {
+            origin == Origin::Secret || pattern.len() >= LONG_BYTES
+        })
     }
 
-    fn text_where(self, text: &str, counts: impl Fn(&[u8], Origin) -> bool) -> Option<String> {
-        let counts = |form: &[u8], origin| counts(form, origin) && self.counts(form, origin);
-        let places = self.mask.find(text.as_bytes(), counts);
-        (!places.is_empty()).then(|| replace(text, &places, 0).0)
+    fn mask_text_if(self, text: &str, accepts: impl Fn(&[u8], Origin) -> bool) -> Option<String> {
+        let accepts =
+            |pattern: &[u8], origin| accepts(pattern, origin) && self.accepts(pattern, origin);
+        let ranges = self.mask.find(text.as_bytes(), accepts);
+        (!ranges.is_empty()).then(|| replace(text, &ranges, 0).0)
     }
 }
 

@@ -131,29 +131,30 @@ impl Builtin {
             let (index, value) = match argument {
                 CallArg::Pos(value) => (position, value),
                 CallArg::Kwarg(name, value) => (self.position_of(name)?, value),
-                _ => return Err(self.misuse("cannot take arguments spread with `*`")),
+                _ => return Err(self.usage_error("cannot take arguments spread with `*`")),
             };
-            let slot = slots.get_mut(index).ok_or_else(|| self.misuse("has too many arguments"))?;
+            let slot =
+                slots.get_mut(index).ok_or_else(|| self.usage_error("has too many arguments"))?;
             if slot.replace(value).is_some() {
-                return Err(self.misuse("is given an argument twice"));
+                return Err(self.usage_error("is given an argument twice"));
             }
         }
         let mut required = self.parameters.iter().zip(&slots).take(self.required);
         match required.find(|(_, slot)| slot.is_none()) {
-            Some((parameter, _)) => Err(self.misuse(&format!("needs `{parameter}`"))),
+            Some((parameter, _)) => Err(self.usage_error(&format!("needs `{parameter}`"))),
             None => Ok(slots),
         }
     }
 
     fn position_of(&self, name: &str) -> Result<usize> {
         self.parameters.iter().position(|parameter| *parameter == name).ok_or_else(|| {
-            let error = self.misuse(&format!("has no argument `{}`", excerpt(name)));
+            let error = self.usage_error(&format!("has no argument `{}`", excerpt(name)));
             ExprError::new(error.message + &did_you_mean(name, self.parameters.iter().copied()))
         })
     }
 
-    pub fn misuse(&self, complaint: &str) -> ExprError {
-        ExprError::new(format!("`{}({})` {complaint}", self.name, self.parameters.join(", ")))
+    pub fn usage_error(&self, problem: &str) -> ExprError {
+        ExprError::new(format!("`{}({})` {problem}", self.name, self.parameters.join(", ")))
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) fn trim(call: &Call, budget: &mut Budget) -> Result<Value> {
     let Some(unwanted) = call.optional(0, value::string)? else { return Ok(text.trim().into()) };
     budget.spend_operations(unwanted.len())?;
     let unwanted: BTreeSet<char> = unwanted.chars().collect();
-    Ok(text.trim_matches(|letter| unwanted.contains(&letter)).into())
+    Ok(text.trim_matches(|character| unwanted.contains(&character)).into())
 }
 
 pub(super) fn replace(call: &Call, budget: &mut Budget) -> Result<Value> {
@@ -77,8 +77,8 @@ pub(super) fn string(call: &Call, budget: &mut Budget) -> Result<Value> {
 pub(super) fn escape(call: &Call, budget: &mut Budget) -> Result<Value> {
     let mut out = String::new();
     let mut buffer = [0; 4];
-    for letter in value::text(call.subject, budget)?.chars() {
-        let written = match letter {
+    for character in value::text(call.subject, budget)?.chars() {
+        let written = match character {
             '&' => "&amp;",
             '<' => "&lt;",
             '>' => "&gt;",

@@ -13,12 +13,12 @@ pub(crate) const LONG_BYTES: usize = 8;
 /// A longer form is kept in pieces, which bounds the work at each place and finds excerpts of it.
 const PIECE_BYTES: usize = 128;
 /// What the map and the filter take for a form, beside its text.
-const FORM_BYTES: usize = 64;
+const PATTERN_OVERHEAD_BYTES: usize = 64;
 
 #[derive(Clone, Default)]
-pub(super) struct Forms {
+pub(super) struct PatternSet {
     /// In lower case.
-    forms: BTreeMap<Box<[u8]>, Origin>,
+    patterns: BTreeMap<Box<[u8]>, Origin>,
     /// A bit for the first bytes of each form. It has a word or more for each, and a power of two.
     filter: Vec<u64>,
     longest: usize,
@@ -26,15 +26,15 @@ pub(super) struct Forms {
     bytes: usize,
 }
 
-impl PartialEq for Forms {
+impl PartialEq for PatternSet {
     fn eq(&self, other: &Self) -> bool {
-        self.forms == other.forms
+        self.patterns == other.patterns
     }
 }
 
-impl Forms {
+impl PatternSet {
     pub fn is_empty(&self) -> bool {
-        self.forms.is_empty()
+        self.patterns.is_empty()
     }
 
     pub fn bytes(&self) -> usize {
@@ -50,24 +50,24 @@ impl Forms {
     }
 
     /// Returns whether anything changed.
-    pub fn add(&mut self, form: &[u8], origin: Origin) -> bool {
-        let last = form.len().saturating_sub(PIECE_BYTES);
-        let pieces = form.chunks_exact(PIECE_BYTES).chain([&form[last..]]);
+    pub fn add(&mut self, pattern: &[u8], origin: Origin) -> bool {
+        let last = pattern.len().saturating_sub(PIECE_BYTES);
+        let pieces = pattern.chunks_exact(PIECE_BYTES).chain([&pattern[last..]]);
         pieces.fold(false, |is_new, piece| self.add_piece(piece, origin) | is_new)
     }
 
     fn add_piece(&mut self, piece: &[u8], origin: Origin) -> bool {
         let key = piece.to_ascii_lowercase().into_boxed_slice();
-        if let Some(known) = self.forms.get_mut(&key) {
+        if let Some(known) = self.patterns.get_mut(&key) {
             return std::mem::replace(known, origin.max(*known)) < origin;
         }
-        self.forms.insert(key, origin);
-        self.bytes += piece.len() + FORM_BYTES;
+        self.patterns.insert(key, origin);
+        self.bytes += piece.len() + PATTERN_OVERHEAD_BYTES;
         self.longest = self.longest.max(piece.len());
         self.has_short |= piece.len() < LONG_BYTES;
-        if self.forms.len() > self.filter.len() {
-            self.filter = vec![0; (2 * self.forms.len()).next_power_of_two().max(128)];
-            self.forms.keys().for_each(|form| set_bit(&mut self.filter, form));
+        if self.patterns.len() > self.filter.len() {
+            self.filter = vec![0; (2 * self.patterns.len()).next_power_of_two().max(128)];
+            self.patterns.keys().for_each(|pattern| set_bit(&mut self.filter, pattern));
         }
         set_bit(&mut self.filter, piece);
         true
@@ -88,39 +88,40 @@ impl Forms {
         let heads = text[starts.start..].array_windows::<LONG_BYTES>();
         for (at, head) in starts.clone().zip(heads) {
             if self.may_start(u64::from_le_bytes(*head)) {
-                for (form, origin) in self.that_open(&text[at..]) {
-                    found(at..at + form.len(), form, origin);
+                for (pattern, origin) in self.prefixes_of(&text[at..]) {
+                    found(at..at + pattern.len(), pattern, origin);
                 }
             }
         }
         for at in starts.take_while(|_| self.has_short) {
-            if is_joined(text[..at].iter().rev()) {
+            if continues_word(text[..at].iter().rev()) {
                 continue;
             }
             for end in at + 1..(at + LONG_BYTES).min(text.len() + 1) {
                 let word = &text[at..end];
-                if !is_joined(text[end..].iter())
+                if !continues_word(text[end..].iter())
                     && self.may_start(head_of(word))
-                    && let Some((form, origin)) =
-                        self.forms.get_key_value(&*word.to_ascii_lowercase())
+                    && let Some((pattern, origin)) =
+                        self.patterns.get_key_value(&*word.to_ascii_lowercase())
                 {
-                    found(at..end, form, *origin);
+                    found(at..end, pattern, *origin);
                 }
             }
         }
     }
 
     /// The long forms that `text` starts with, longest first.
-    fn that_open(&self, text: &[u8]) -> impl Iterator<Item = (&[u8], Origin)> {
+    fn prefixes_of(&self, text: &[u8]) -> impl Iterator<Item = (&[u8], Origin)> {
         let mut rest = text[..text.len().min(self.longest)].to_ascii_lowercase();
         std::iter::from_fn(move || {
             while rest.len() >= LONG_BYTES {
                 let up_to = (Bound::Unbounded, Bound::Included(&*rest));
-                let (form, origin) = self.forms.range::<[u8], _>(up_to).next_back()?;
-                let shared = form.iter().zip(&rest).take_while(|(one, other)| one == other).count();
-                if shared == form.len() && shared >= LONG_BYTES {
+                let (pattern, origin) = self.patterns.range::<[u8], _>(up_to).next_back()?;
+                let shared =
+                    pattern.iter().zip(&rest).take_while(|(one, other)| one == other).count();
+                if shared == pattern.len() && shared >= LONG_BYTES {
                     rest.truncate(shared - 1);
-                    return Some((&**form, *origin));
+                    return Some((&**pattern, *origin));
                 }
                 rest.truncate(shared);
             }
@@ -129,7 +130,7 @@ impl Forms {
     }
 
     /// The first place from which the rest of `text`, of `least` bytes or more, starts a longer form.
-    pub fn begun(&self, text: &[u8], least: usize) -> Option<(usize, &[u8], Origin)> {
+    pub fn partial_match(&self, text: &[u8], least: usize) -> Option<(usize, &[u8], Origin)> {
         let offset = text.len().saturating_sub(self.longest);
         let tail = text[offset..].to_ascii_lowercase();
         (0..(tail.len() + 1).saturating_sub(least)).find_map(|at| {
@@ -138,26 +139,26 @@ impl Forms {
                 return None;
             }
             let after = (Bound::Excluded(start), Bound::Unbounded);
-            let (form, origin) = self.forms.range::<[u8], _>(after).next()?;
-            form.starts_with(start).then_some((offset + at, &**form, *origin))
+            let (pattern, origin) = self.patterns.range::<[u8], _>(after).next()?;
+            pattern.starts_with(start).then_some((offset + at, &**pattern, *origin))
         })
     }
 }
 
 /// Whether the bytes beside a word carry it on, as those around `4711` do in `A-4711.5`.
-fn is_joined<'a>(mut outward: impl Iterator<Item = &'a u8>) -> bool {
+fn continues_word<'a>(mut outward: impl Iterator<Item = &'a u8>) -> bool {
     match outward.next() {
         Some(b'-' | b'_' | b'.') => outward.next().is_some_and(u8::is_ascii_alphanumeric),
         next => next.is_some_and(u8::is_ascii_alphanumeric),
     }
 }
 
-pub(super) fn may_join(byte: u8) -> bool {
-    is_joined([byte, b'a'].iter())
+pub(super) fn may_continue_word(byte: u8) -> bool {
+    continues_word([byte, b'a'].iter())
 }
 
-fn head_of(form: &[u8]) -> u64 {
-    form.iter().take(LONG_BYTES).rfold(0, |head, byte| head << 8 | u64::from(*byte))
+fn head_of(pattern: &[u8]) -> u64 {
+    pattern.iter().take(LONG_BYTES).rfold(0, |head, byte| head << 8 | u64::from(*byte))
 }
 
 /// The word and the bit. A letter's case makes no difference to them.
@@ -168,7 +169,7 @@ fn bit_of(head: u64, words: usize) -> (usize, u64) {
     ((index >> 6) as usize, 1 << (index & 63))
 }
 
-fn set_bit(filter: &mut [u64], form: &[u8]) {
-    let (word, bit) = bit_of(head_of(form), filter.len());
+fn set_bit(filter: &mut [u64], pattern: &[u8]) {
+    let (word, bit) = bit_of(head_of(pattern), filter.len());
     filter[word] |= bit;
 }

@@ -4,9 +4,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::push_joined;
+use super::push_merged;
 
-pub(super) struct Reading<'a> {
+pub(super) struct Unescaped<'a> {
     pub text: Cow<'a, [u8]>,
     /// Each escape's place in the source, and where its meaning ends in the text.
     escapes: Vec<(Range<usize>, usize)>,
@@ -22,23 +22,23 @@ enum Escape {
     Plain,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> Unescaped<'a> {
     /// The source as it is, and as each kind of escape that it may hold would have it.
     pub fn all(source: &'a [u8]) -> Vec<Self> {
         let mut all = vec![Self { text: source.into(), escapes: Vec::new(), unfinished: 0 }];
         all.extend(Self::of_json(source));
         let holds = |sign| memchr::memchr(sign, source).is_some();
-        all.extend(holds(b'%').then(|| Self::undoing(source, [b'%'; 2], percent_escape)));
-        all.extend(holds(b'+').then(|| Self::undoing(source, *b"%+", form_escape)));
+        all.extend(holds(b'%').then(|| Self::unescape(source, [b'%'; 2], percent_escape)));
+        all.extend(holds(b'+').then(|| Self::unescape(source, *b"%+", form_escape)));
         all
     }
 
     pub fn of_json(source: &[u8]) -> Option<Self> {
-        memchr::memchr(b'\\', source).map(|_| Self::undoing(source, [b'\\'; 2], json_escape))
+        memchr::memchr(b'\\', source).map(|_| Self::unescape(source, [b'\\'; 2], json_escape))
     }
 
     /// Only one of `signs` can start an escape.
-    fn undoing(source: &[u8], signs: [u8; 2], escape: impl Fn(&[u8]) -> Escape) -> Self {
+    fn unescape(source: &[u8], signs: [u8; 2], escape: impl Fn(&[u8]) -> Escape) -> Self {
         let (mut text, mut escapes) = (Vec::with_capacity(source.len()), Vec::new());
         let (mut at, mut unfinished) = (0, 0);
         while let Some(plain) = memchr::memchr2(signs[0], signs[1], &source[at..]) {
@@ -74,15 +74,15 @@ impl<'a> Reading<'a> {
     }
 
     /// The readings of what this one has decoded.
-    pub fn readings_within(&self) -> Vec<Reading<'_>> {
+    pub fn nested(&self) -> Vec<Unescaped<'_>> {
         match self.escapes.is_empty() {
             true => Vec::new(),
-            false => Reading::all(&self.text).split_off(1),
+            false => Unescaped::all(&self.text).split_off(1),
         }
     }
 
-    pub fn source_of(&self, place: Range<usize>) -> Range<usize> {
-        self.source(place.start)..self.source(place.end)
+    pub fn source_of(&self, range: Range<usize>) -> Range<usize> {
+        self.source(range.start)..self.source(range.end)
     }
 
     /// The place in the source of a place in the text.
@@ -105,15 +105,15 @@ impl<'a> Reading<'a> {
     /// Where something of up to `reach` bytes can start that the source itself does not show. For
     /// the source, that is everywhere.
     pub fn changed(&self, reach: usize) -> Vec<Range<usize>> {
-        let (mut places, length) = (Vec::new(), self.text.len());
+        let (mut ranges, length) = (Vec::new(), self.text.len());
         if let Cow::Borrowed(_) = self.text {
-            places.push(0..length);
+            ranges.push(0..length);
         }
         for (_, end) in &self.escapes {
             // An escape just before a short value can be what sets it apart.
-            push_joined(&mut places, end.saturating_sub(reach)..length.min(end + 2));
+            push_merged(&mut ranges, end.saturating_sub(reach)..length.min(end + 2));
         }
-        places
+        ranges
     }
 }
 
