@@ -1,4 +1,4 @@
-//! Members, items and slices, and the account of a path that leads nowhere.
+//! Looks up members, items and slices, and explains why a path is undefined.
 
 use std::borrow::Cow;
 
@@ -15,10 +15,10 @@ const ERROR: &str = "error";
 /// A hint is looked for among this many keys, so that a huge object does not make failing slow.
 const MAX_HINT_CANDIDATES: usize = 1_000;
 
-/// A value, or why there is none. Only `default` and `is defined` accept the second.
+/// A value, or why it is undefined. Only `default` and `is defined` accept an undefined one.
 pub(super) type Lookup<'a> = Result<Cow<'a, Value>, Box<Undefined<'a>>>;
 
-/// Holds what a message needs without writing it, since under `default` none is wanted.
+/// Why a value is undefined. The message is written only on demand, since `default` needs none.
 pub(super) enum Undefined<'a> {
     Name(&'a str),
     Step,

@@ -147,6 +147,7 @@ impl Node {
         }
     }
 
+    /// Whether this node can have a value even if `child` is undefined.
     fn is_optional_child(&self, child: &Self) -> bool {
         match self {
             Self::If { condition: needed, .. } | Self::And(needed, _) | Self::Or(needed, _) => {
@@ -158,7 +159,7 @@ impl Node {
     }
 }
 
-/// What the expressions read, each once, in the order of their text.
+/// The names that the expressions read, without repeats, in the order of their text.
 pub(super) fn reads<'a>(expressions: impl IntoIterator<Item = &'a Expr>) -> Vec<Read> {
     let mut reads = Vec::new();
     for expression in expressions {

@@ -1,5 +1,5 @@
-//! The bound on an evaluation's time and memory. Work is paid for before it is done, except where
-//! it can exceed what was already paid by only a small factor.
+//! Meters an evaluation, which bounds its time and memory. Work is charged before it is done,
+//! unless it is within a small factor of what has been charged already.
 
 use std::borrow::Cow;
 
@@ -9,17 +9,17 @@ use super::{ExprError, Result};
 
 const MAX_OPERATIONS: usize = 1 << 22;
 
-/// A value that is built takes up to about 100 bytes, so this bounds what a step holds. One that is
-/// shared counts as one, whatever is inside it.
+/// A built value takes up to about 100 bytes, so this bounds a step's memory. A shared value counts
+/// as one, whatever is inside it.
 const MAX_VALUES: usize = 1 << 20;
 
 /// An object's own tables take as much room as this many values.
 pub(super) const VALUES_PER_OBJECT: usize = 2;
 
-/// Four times the largest output.
+/// The text that a step may search, build or copy: four times the largest output.
 const MAX_BYTES: usize = 64 << 20;
 
-/// The memory that looks into arrays and objects may take. Any one output's index is smaller.
+/// The memory that indexing arrays and objects may take. The index of any one output is smaller.
 const MAX_INDEX_BYTES: usize = 256 << 20;
 /// Text that is only scanned counts for this much less than text that is built.
 const SCAN_DISCOUNT: usize = 8;
@@ -83,7 +83,7 @@ impl Budget {
         Ok(())
     }
 
-    /// Pays for making `count` values. A refusal leaves none, so every later request fails too.
+    /// Charges for building `count` values. After one refusal, every later charge fails too.
     pub(super) fn spend_values(&mut self, count: usize) -> Result<()> {
         self.spend_operations(count)?;
         let left = std::mem::take(&mut self.values_left);
@@ -105,7 +105,7 @@ impl Budget {
         Ok(())
     }
 
-    /// Pays for a look at `value`, but not at the values inside it.
+    /// Charges for reading `value`, but not the values inside it.
     pub(super) fn spend_on_reading(&mut self, value: &Value) -> Result<()> {
         self.spend_operations(1)?;
         self.spend_on_text(value)
@@ -119,7 +119,7 @@ impl Budget {
         }
     }
 
-    /// Pays for a new object with these members.
+    /// Charges for a new object with these members.
     pub fn spend_on_members(&mut self, members: &Object) -> Result<()> {
         self.spend_values(VALUES_PER_OBJECT + members.len())?;
         members.iter().try_for_each(|(key, member)| {
@@ -128,19 +128,20 @@ impl Budget {
         })
     }
 
-    /// Whatever comes to hold a string reads it once, to learn its own size.
+    /// Charges for putting `value` into an array or an object, which scans a string once to learn
+    /// its size.
     fn spend_on_sharing(&mut self, value: &Value) -> Result<()> {
         self.spend_values(1)?;
         self.spend_bytes(value.as_str().map_or(0, str::len) / SCAN_DISCOUNT)
     }
 
-    /// The copy shares all that it holds.
+    /// Charges for a shallow copy, and makes it.
     pub fn copy(&mut self, value: &Value) -> Result<Value> {
         self.spend_on_sharing(value).map(|()| value.clone())
     }
 
-    /// Pays for the text of a value that leaves the expressions, since it may then be written out.
-    /// Sharing can make that far longer than the work that built it.
+    /// Copies a final result, and charges for its full text, since the caller may write it out.
+    /// Sharing can make that text far longer than the work that built it.
     pub(super) fn copy_out(&mut self, value: &Value) -> Result<Value> {
         self.spend_values(1)?;
         self.spend_bytes(value.size()).map(|()| value.clone())

@@ -1,4 +1,5 @@
-//! Whether a run's data could choose the host of a URL.
+//! Tells whether a run's data could choose the host of a URL, which decides whether a secret may be
+//! sent to it.
 
 use throughline_json::{Value, leaves};
 use url::Url;
@@ -9,8 +10,9 @@ use super::url_template::{Shape, UrlTemplate};
 use super::{Budget, Expr, Read, SECRETS, Scope, VARS};
 
 impl UrlTemplate {
-    /// `url` is what it has rendered. Its host is fixed if only text, vars and secrets come before its
-    /// path, or if it is the host of an address that the template has from those, as a next page's is.
+    /// Whether the workflow fixes the host of `url`, which this template has rendered. That is so
+    /// if only text, vars and secrets come before the path. It is also so if the host equals that
+    /// of an address which the template has from those, as with the link to a next page.
     pub fn fixes_host(&self, url: &Url, scope: &dyn Scope) -> bool {
         let Shape::Computed { base, rest } = &self.0 else { return true };
         let mut opening = String::new();
@@ -47,6 +49,7 @@ fn has_origin(address: &str, url: &Url) -> bool {
     Url::parse(address.trim()).is_ok_and(|address| address.origin() == url.origin())
 }
 
+/// Whether a literal, a var or a secret in `base` is an address with the origin of `url`.
 fn names_origin(base: &Expr, url: &Url, scope: &dyn Scope) -> bool {
     let reads = base.reads();
     let settings = reads.iter().filter(|read| is_setting(read));
@@ -57,7 +60,7 @@ fn names_origin(base: &Expr, url: &Url, scope: &dyn Scope) -> bool {
     values.into_iter().flat_map(leaves).any(|address| has_origin(address, url))
 }
 
-/// Those that the node's value can start with.
+/// Collects the literals that the node's value can start with.
 fn list_literals<'a>(node: &'a Node, literals: &mut Vec<&'a Value>) {
     let choices: Vec<&Node> = match node {
         Node::Literal(value) => return literals.push(value),

@@ -42,7 +42,7 @@ type Result<T, E = ExprError> = std::result::Result<T, E>;
 /// The name under which an expression reads its tenant's secrets.
 pub const SECRETS: &str = "secrets";
 
-/// The name under which it reads the settings that are no secret.
+/// The name under which an expression reads its tenant's vars.
 pub const VARS: &str = "vars";
 
 /// `callback_url('step')` reads the member `step` of the scope's value of this name.
@@ -94,13 +94,14 @@ impl ExprError {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Read {
     pub root: String,
-    /// Nothing if the root is used whole or indexed by a computed value.
+    /// `None` if the root is used whole or indexed by a computed value.
     pub member: Option<String>,
-    /// Only under a step.
+    /// The output's name, if the root is `steps`.
     pub output: Option<String>,
-    /// Under `previous`, `result` or a step's output: the names that follow, as far as they are written out.
+    /// The literal names that follow `previous`, `result` or a step's output.
     pub path: Vec<String>,
-    /// Whether the expression may have a value without it, as under `default` or in a branch.
+    /// Whether the expression may have a value even if this is undefined, as under `default` or in
+    /// a branch.
     pub is_optional: bool,
 }
 
@@ -116,7 +117,7 @@ impl Expr {
         syntax::expression(source)
     }
 
-    /// Each read once, in the order of the text.
+    /// The names that the expression reads, without repeats, in the order of the text.
     pub fn reads(&self) -> Vec<Read> {
         ast::reads([self])
     }
@@ -126,7 +127,8 @@ impl Expr {
         budget.copy_out(&value)
     }
 
-    /// [`Self::evaluate`] for a value that things are looked up by, in whose text null is an error.
+    /// [`Self::evaluate`] for a query parameter, a header or the like, where writing null into text
+    /// is an error.
     pub fn evaluate_field(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         let value = self.borrow(scope, budget, Purpose::Field)?;
         budget.copy_out(&value)
@@ -146,7 +148,7 @@ impl Expr {
         purpose: Purpose,
     ) -> Result<Cow<'a, Value>> {
         Evaluator::new(scope, budget, purpose).value(&self.root).map_err(|error| {
-            // A fault in a path names the path already.
+            // The error for a plain path names that path already.
             if self.root.is_path() { error } else { error.within(&self.source) }
         })
     }

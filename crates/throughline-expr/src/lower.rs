@@ -151,7 +151,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// A function has no subject.
+    /// Lowers a filter, a test or a function call. A function has no subject.
     fn applied(
         self,
         kind: Kind,
@@ -286,7 +286,7 @@ fn combine(left: Box<Node>, kind: BinOpKind, right: Box<Node>) -> Node {
     Node::Compare(left, vec![(comparison, *right)])
 }
 
-/// A name that must be written out, so that it is checked with the workflow.
+/// Requires a string literal, so that the name can be checked when the workflow is validated.
 fn quoted<'a>(tree: &'a ast::Expr) -> Result<&'a str> {
     let text = match tree {
         ast::Expr::Const(constant) => constant.value.as_str(),

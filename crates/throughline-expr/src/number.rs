@@ -73,7 +73,7 @@ fn overflow() -> ExprError {
 // The library's own operators take shortcuts for 0 and 1 that drop decimal places, which would
 // write `19.90 * 1` as `19.9`. These work on the digits, so places follow one rule.
 
-/// Both numbers as counts of the smaller one's last place, and that place.
+/// Both numbers as integers at the larger of their two scales, and that scale.
 fn aligned(left: &BigDecimal, right: &BigDecimal) -> (BigInt, BigInt, i64) {
     let places = left.fractional_digit_count().max(right.fractional_digit_count());
     let units = |decimal: &BigDecimal| decimal.with_scale(places).into_bigint_and_scale().0;

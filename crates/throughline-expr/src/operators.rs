@@ -6,7 +6,7 @@ use super::compare::mixes_string_and_number;
 use super::value::{integer, text};
 use super::{Budget, ExprError, Result, number};
 
-/// The longest list that `range` or `*` makes out of nothing.
+/// The longest list that `range` or `*` may generate.
 const MAX_GENERATED_ITEMS: u64 = 100_000;
 
 #[derive(Clone, Copy, Debug)]
@@ -64,8 +64,8 @@ impl Operator {
         })
     }
 
-    /// Jinja repeats a string that is multiplied. Here that is refused with the rest, since an
-    /// amount that came as `"10"` would be tripled to `"101010"`.
+    /// The error for operands of the wrong type. Unlike in Jinja, that includes a string times a
+    /// number, since an amount that came as `"10"` would be tripled to `"101010"`.
     fn type_error(self, left: &Value, right: &Value) -> ExprError {
         let symbol = match self {
             Self::Add => "+",

@@ -1,4 +1,4 @@
-//! What a value is wanted for, and what each purpose refuses to turn into text.
+//! Rules that depend on where a value will be used, such as that null may not become part of a URL.
 
 use throughline_json::{self as json, Value};
 
@@ -10,9 +10,9 @@ pub(super) enum Purpose {
     Value,
     /// One of a workflow's outputs. A path under a skipped step is null.
     Output,
-    /// What another program looks things up by, such as a query or a header. Null is never text.
+    /// A query parameter, a header or another lookup key. Null may not be written into its text.
     Field,
-    /// A URL's host or path. Nor may a part of that be missing.
+    /// A URL's host or path. As `Field`, and a segment may not be empty.
     Path,
 }
 
@@ -59,7 +59,7 @@ impl Purpose {
     }
 }
 
-/// Refuses a value that names nothing in a URL's host or path.
+/// Refuses a value that would leave a URL's host or a segment of its path empty or meaningless.
 pub(super) fn check_segment(value: &Value) -> Result<()> {
     let found = match value {
         Value::String(text) if text.is_empty() => "empty",
@@ -76,7 +76,7 @@ pub(super) fn empty_segment_error(found: &str) -> ExprError {
     ))
 }
 
-/// Servers trim these, and text that was pasted or read from a file can hold any of them.
+/// Whether the text is only white space and invisible characters, which servers trim.
 pub(super) fn is_blank(text: &str) -> bool {
     text.chars().all(|character| {
         character.is_whitespace()

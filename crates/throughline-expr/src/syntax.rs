@@ -120,7 +120,7 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
         match token {
             Ok((Token::VariableEnd, span)) => return Ok(Some(span.start_offset as usize)),
             _ if count == MAX_TOKENS => return Err(too_long()),
-            // The cut can fall inside the `}}`.
+            // The window can end between the two braces of `}}`.
             Ok((_, span)) if is_truncated && span.end_offset as usize == window.len() => {
                 return Err(too_long());
             }
@@ -149,7 +149,7 @@ fn find_closing(source: &str) -> Result<Option<usize>> {
     if is_truncated { Err(too_long()) } else { Ok(None) }
 }
 
-/// `source` has passed [`find_closing`].
+/// Parses an expression that [`find_closing`] has already checked against the limits.
 fn parse(source: &str) -> Result<Expr> {
     let source = source.trim();
     if source.is_empty() {
@@ -160,7 +160,7 @@ fn parse(source: &str) -> Result<Expr> {
     Ok(Expr { root: root.map_err(|error| error.within(source))?, source: source.into() })
 }
 
-/// The parser's complaint, with a hint if the author seems to be writing another language.
+/// The parser's error, with a hint if the author seems to be writing another language.
 fn syntax_error(error: &minijinja::Error, source: &str) -> ExprError {
     const FOREIGN_SYNTAX: [(&str, &str); 6] = [
         ("&&", "; write `and` for `&&`"),

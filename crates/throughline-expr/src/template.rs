@@ -32,7 +32,8 @@ impl Template {
         Self(Shape::Constant(value))
     }
 
-    /// One string. If it is one whole `{{ … }}`, spaces aside, it keeps the value's type.
+    /// Parses one string. If it is a single `{{ … }}`, spaces aside, the result keeps the value's
+    /// type.
     pub fn parse(source: &str) -> Result<Self> {
         let mut parts = syntax::parts(source)?;
         Ok(Self(match syntax::take_whole(&mut parts) {
@@ -74,7 +75,7 @@ impl Template {
         }
     }
 
-    /// Each read once, in the order of the text.
+    /// The names that the template reads, without repeats, in the order of the text.
     pub fn reads(&self) -> Vec<Read> {
         ast::reads(self.expressions())
     }
@@ -95,7 +96,7 @@ impl Template {
         self.render_for(Purpose::Value, scope, budget)
     }
 
-    /// Renders a value that things are looked up by, such as a query. Null in text is an error.
+    /// Renders a query parameter, a header or the like, where writing null into text is an error.
     pub fn render_field(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         self.render_for(Purpose::Field, scope, budget)
     }
@@ -114,7 +115,8 @@ impl Template {
         }
     }
 
-    /// Does not pay for the value's size, which the caller must check before it writes the value out.
+    /// Renders without charging for the result's size, which the caller must check before it writes
+    /// the result out.
     pub fn render_shared(&self, scope: &dyn Scope, budget: &mut Budget) -> Result<Value> {
         self.fill(scope, budget, Purpose::Value)
     }

@@ -1,5 +1,5 @@
-//! URLs with expressions in them, where data cannot add or drop a segment, leave its own or start
-//! a query.
+//! URLs with expressions in them. An interpolated value cannot add, drop or escape from a path
+//! segment, or start a query.
 
 use std::borrow::Cow;
 
@@ -39,7 +39,7 @@ impl UrlTemplate {
         Ok(Self(Shape::Computed { base, rest: parts.collect() }))
     }
 
-    /// Each read once, in the order of the text.
+    /// The names that the template reads, without repeats, in the order of the text.
     pub fn reads(&self) -> Vec<Read> {
         match &self.0 {
             Shape::Constant(_) => vec![],
@@ -59,7 +59,7 @@ impl UrlTemplate {
             Some(base) => render_base(base, rest.first(), scope, budget)?,
             None => String::new(),
         };
-        // A base that is put together here holds data, like any later value.
+        // A computed base can hold run data, so it is checked like any later value.
         let is_built = base.as_ref().is_some_and(|base| !base.root.is_path());
         let mut first_value = is_built.then_some(0);
         let mut is_past_path = out.contains(END_OF_PATH);
@@ -135,8 +135,8 @@ fn push_value(
     value::push_percent_encoded(out, &text, budget)
 }
 
-/// The value is judged as a proxy that decodes the path would see it. It may be empty only as a
-/// piece that the author made optional.
+/// Checks a value in a URL's path as a proxy that decodes the path would see it. It may be empty
+/// only if the author made it optional, with `safe` or a literal.
 fn check_in_path(value: &Value, node: &Node, filter: &str) -> Result<()> {
     let Value::String(text) = value else { return check_segment(value) };
     if text.is_empty() && (filter == "safe" || is_own_literal(node, value)) {
@@ -186,8 +186,8 @@ fn has_dot_segment_from(url: &str, offset: usize) -> bool {
     })
 }
 
-/// The parser would skip the slashes of `https:///x`, so an empty value for the host would make
-/// the first segment the host.
+/// Requires `http://` or `https://` and then a host. The URL parser would skip the slashes of
+/// `https:///x`, so an empty value for the host would make the first segment the host.
 fn check_scheme(text: &str) -> Result<()> {
     let is_web =
         |scheme: &str| ["http", "https"].iter().any(|web| scheme.eq_ignore_ascii_case(web));

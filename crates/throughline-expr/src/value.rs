@@ -76,7 +76,7 @@ pub(super) fn to_json(value: &Value, layout: Layout, budget: &mut Budget) -> Res
     writer.written
 }
 
-/// Pays as it goes, since indentation can make JSON many times the value's size.
+/// Charges for each write, since indentation can make JSON many times the value's size.
 struct MeteredWriter<'a> {
     written: Result<String>,
     budget: &'a mut Budget,

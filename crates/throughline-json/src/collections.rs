@@ -1,4 +1,4 @@
-//! Arrays and objects. Each dereferences to its parts, which indexes it.
+//! Arrays and objects. Dereferencing one to its items or members builds its index.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -17,7 +17,7 @@ type Members = IndexMap<Str, Value, BuildHasherDefault<ahash::AHasher>>;
 #[derive(Clone, Default, PartialEq)]
 pub struct Array(pub(crate) Shared<Items>);
 
-/// Its members keep their order, which does not count for equality.
+/// A JSON object. Its members keep their order, which does not count for equality.
 #[derive(Clone, Default, PartialEq)]
 pub struct Object(pub(crate) Shared<Members>);
 
@@ -34,7 +34,7 @@ impl Array {
 }
 
 impl Object {
-    /// The largest that [`Object::find`] scans.
+    /// The size of the largest object that [`Object::find`] scans.
     pub const SCANNED_BYTES: usize = 4096;
 
     pub const fn new() -> Self {
@@ -67,7 +67,7 @@ impl Object {
         self.0.parts_mut().insert(key.into(), value)
     }
 
-    /// The other members keep their order.
+    /// Removes a member, and keeps the order of the others.
     pub fn remove(&mut self, key: &str) -> Option<Value> {
         self.contains_key(key).then(|| self.shift_remove(key))?
     }
@@ -77,7 +77,7 @@ impl Object {
     }
 }
 
-/// What a value takes in an index, beside its text.
+/// The memory that a value takes in an index, beside its text.
 fn index_bytes(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
@@ -130,7 +130,7 @@ impl Parts for Members {
 macro_rules! collection {
     ($name:ident, $parts:ty) => {
         impl $name {
-            /// As compact JSON.
+            /// The size as compact JSON.
             pub fn size(&self) -> usize {
                 self.0.measure().size
             }
@@ -140,7 +140,7 @@ macro_rules! collection {
                 crate::from_str(&ser::to_text(self)).unwrap_or_else(|_| self.clone())
             }
 
-            /// This needs no index.
+            /// Unlike `len`, this builds no index.
             pub fn is_empty(&self) -> bool {
                 self.0.slice().is_none() && self.0.parts().is_empty()
             }

@@ -12,7 +12,7 @@ pub struct Scientific {
     sign: i8,
     /// The number is `0.digits` times ten to this power.
     exponent: i128,
-    /// No zero at either end.
+    /// The significant digits, with no zero at either end.
     digits: String,
 }
 
@@ -33,7 +33,7 @@ impl Scientific {
         Self { sign, exponent, digits: significant.trim_end_matches('0').to_owned() }
     }
 
-    /// Nothing unless it is whole and fits.
+    /// `None` unless the number is whole and fits.
     pub fn to_i64(&self) -> Option<i64> {
         let zeros = u32::try_from(self.exponent.checked_sub(self.digits.len() as i128)?).ok()?;
         let digits = if self.sign == 0 { 0 } else { self.digits.parse::<i128>().ok()? };

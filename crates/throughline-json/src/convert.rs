@@ -77,7 +77,7 @@ impl PartialEq<Value> for &str {
     }
 }
 
-/// What is not finite becomes null.
+/// An infinity or a NaN becomes null.
 impl From<f64> for Value {
     fn from(float: f64) -> Self {
         Number::from_f64(float).into()

@@ -22,7 +22,7 @@ pub fn from_str<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     from_value(&crate::parse_stored(text)?)
 }
 
-/// Reads a text from outside.
+/// Reads an untrusted text, under the limits of [`parse`](crate::parse).
 pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
     from_value(&crate::parse(bytes)?)
 }
@@ -122,7 +122,7 @@ impl<'de> IntoDeserializer<'de, Error> for &'de Value {
     }
 }
 
-/// Takes what is handed over, or builds a value from any other format.
+/// Takes the value that our deserialiser left for it, or builds one from any other format.
 struct AnyValue;
 
 macro_rules! visit_scalars {

@@ -8,7 +8,8 @@ use jiter::Jiter;
 use crate::shared::Shared;
 use crate::{Array, Number, Object, Str, Value};
 
-/// The end of an array or an object this long is listed, so nothing scans it only to pass over it.
+/// A document keeps the span of each array or object of at least this size, so that a scan can skip
+/// it.
 pub(crate) const MIN_SPAN_BYTES: u32 = 48;
 
 thread_local! {
@@ -33,9 +34,10 @@ pub(crate) struct Span {
     pub depth: u8,
 }
 
+/// A valid, compact JSON text, which the values inside it share.
 pub(crate) struct Document {
     text: Str,
-    /// In the order of their starts.
+    /// The spans of its large arrays and objects, in the order of their starts.
     spans: Box<[Span]>,
 }
 
@@ -48,7 +50,7 @@ pub(crate) struct Slice {
 
 impl Document {
     pub fn new(text: Str, spans: Vec<Span>) -> Self {
-        /// The document, and the value that it holds.
+        /// The memory of the document itself and of its root value.
         const OWN_BYTES: usize = 256;
         count_indexed(OWN_BYTES + size_of_val(&*spans));
         Self { text, spans: spans.into() }
@@ -84,7 +86,7 @@ impl Slice {
         &self.document.text[self.span.start as usize..self.span.end as usize]
     }
 
-    /// Its text, unless holding that would keep a much larger one alive.
+    /// The slice's text as a shared string, unless that would keep a much larger text in memory.
     pub fn shared_text(&self) -> Option<Str> {
         let text = self.document.text.slice(self.span.start as usize..self.span.end as usize);
         (text.capacity() <= text.len() + text.len() / 4).then_some(text)
@@ -143,7 +145,8 @@ impl Slice {
     }
 }
 
-/// The spans that start at `start` or later. In a list of records that is one of the next few.
+/// The spans that start at `start` or later. In a list of records the first is usually among the
+/// next few, so those are tried before a binary search.
 fn spans_from(spans: &[Span], start: u32) -> &[Span] {
     let near = spans.iter().take(4).position(|span| span.start >= start);
     &spans[near.unwrap_or_else(|| spans.partition_point(|span| span.start < start))..]
@@ -152,7 +155,8 @@ fn spans_from(spans: &[Span], start: u32) -> &[Span] {
 /// The index past the string that opens at `start`.
 #[inline]
 pub(crate) fn string_end(text: &[u8], start: usize) -> usize {
-    /// Most strings end before a vectorised search has paid for its call.
+    /// This many bytes are searched one by one, since most strings are too short for a vectorised
+    /// search to pay.
     const SHORT: usize = 16;
     let mut at = start + 1;
     while let Some(rest) = text.get(at..) {

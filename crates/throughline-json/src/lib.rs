@@ -42,8 +42,8 @@ pub type Str = hipstr::HipStr<'static>;
 /// must still be readable inside the event and the envelope around it.
 pub const MAX_DEPTH: usize = 64;
 
-/// Checks that `value` will read back, and returns its size as compact JSON. The error completes a
-/// sentence whose subject is the value.
+/// Checks that `value` can be stored and read back, and returns its size as compact JSON. The error
+/// is the end of a sentence about the value, such as "nests deeper than 64 levels".
 pub fn storable_size(value: &Value) -> Result<usize, String> {
     match value.depth() <= MAX_DEPTH {
         true => Ok(value.size()),

@@ -1,11 +1,12 @@
-//! A number, as it was written.
+//! JSON numbers, which keep their digits whatever their size.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::{Error, Str, Value};
 
-/// Two are equal only if they are spelled alike; see [`compare_numbers`](crate::compare_numbers).
+/// A number as it was written. `==` compares the spelling, and
+/// [`compare_numbers`](crate::compare_numbers) the value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Number(pub(crate) Str);
 
@@ -22,7 +23,7 @@ impl Number {
         self.0.parse().ok()
     }
 
-    /// The nearest, unless it is too large for one.
+    /// The nearest float, or `None` if the number is too large for one.
     pub fn as_f64(&self) -> Option<f64> {
         self.0.parse().ok().filter(|float: &f64| float.is_finite())
     }

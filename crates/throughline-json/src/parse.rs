@@ -9,8 +9,8 @@ use jiter::{Jiter, JiterError, JiterErrorType, JsonErrorType, LinePosition, Peek
 use crate::index::{Document, MIN_SPAN_BYTES, Span, string_end};
 use crate::{SharedBytes, Str, Value, ser};
 
-/// How many values a text from outside may hold, with an array or an object as four. This bounds
-/// its index. 16 MiB of records come to less.
+/// How many values an untrusted text may hold, where an array or an object counts as four. This
+/// bounds the memory of its index. 16 MiB of typical records stay below it.
 pub const MAX_VALUES: usize = 1 << 22;
 const MAX_LEVELS: u8 = 127;
 
@@ -30,12 +30,13 @@ pub fn parse(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
     parse_shared(bytes.into().into())
 }
 
-/// The same for bytes that someone else holds too.
+/// [`parse`] for shared bytes.
 pub fn parse_shared(bytes: SharedBytes) -> Result<Value, Error> {
     read(decode(bytes)?, MAX_VALUES)
 }
 
-/// The same with any number of values. The caller bounds each item's size before it looks inside.
+/// [`parse`] with no limit on the number of values. The caller must bound each item's size before
+/// it looks inside.
 pub fn parse_batch(bytes: impl Into<Vec<u8>>) -> Result<Value, Error> {
     read(decode(bytes.into().into())?, usize::MAX)
 }
@@ -55,7 +56,7 @@ pub fn scalar_length(text: &str) -> usize {
     }
 }
 
-/// Parses a text that this host wrote, and whose values may therefore be any number.
+/// Parses a text that this host wrote, with no limit on the number of values.
 pub fn parse_stored(text: impl Into<Str>) -> Result<Value, Error> {
     read(text.into(), usize::MAX)
 }
@@ -63,7 +64,7 @@ pub fn parse_stored(text: impl Into<Str>) -> Result<Value, Error> {
 fn read(text: Str, max_values: usize) -> Result<Value, Error> {
     let (value, may_repeat_keys) = check(text, max_values)?;
     match may_repeat_keys {
-        // An index holds each key once, with its last value.
+        // Writing the value from its indexes keeps only the last value of a repeated key.
         true => check(ser::from_indexes(&value).into(), max_values).map(|(value, _)| value),
         false => Ok(value),
     }
@@ -132,9 +133,10 @@ impl Output<'_> {
 
 type Parsed<T> = Result<T, JiterError>;
 
+/// Validates a text, and meanwhile writes its compact form and collects its spans.
 struct Validator<'a> {
     input: &'a str,
-    /// It reads from `offset` on.
+    /// The tokenizer, whose indexes count from `offset` in the input.
     tokens: Jiter<'a>,
     offset: usize,
     next_backslash: usize,
@@ -173,7 +175,7 @@ impl<'a> Validator<'a> {
         self.offset + self.tokens.current_index()
     }
 
-    /// Returns how deeply it nests.
+    /// Validates the whole text, and returns its depth.
     fn document(&mut self) -> Parsed<u8> {
         let first = self.tokens.peek()?;
         let depth = self.value("", first, 0)?;
@@ -202,7 +204,8 @@ impl<'a> Validator<'a> {
         Ok(0)
     }
 
-    /// The library refuses a whole part of over 4,300 digits, so it is shown only the last one.
+    /// Accepts a number of any length. jiter refuses a whole part of over 4,300 digits, so it is
+    /// restarted at the last of them.
     #[cold]
     fn long_number(&mut self, start: usize, fault: JiterError) -> Parsed<()> {
         if fault.error_type != JiterErrorType::JsonError(JsonErrorType::NumberOutOfRange) {
@@ -214,8 +217,8 @@ impl<'a> Validator<'a> {
         self.tokens.next_number_bytes().map(drop)
     }
 
-    /// Adds the string between these indexes, which take in its quotes. Returns where it starts in
-    /// what is written, if it had to be spelled anew.
+    /// Outputs the string at `start..end`, which includes its quotes. If it had to be rewritten,
+    /// returns its offset in the output.
     #[inline(always)]
     fn string(&mut self, separator: &str, start: usize, end: usize) -> Parsed<Option<usize>> {
         if self.next_backslash < end {

@@ -10,7 +10,7 @@ use crate::Value;
 /// A reference to anything shorter would save nothing.
 const MIN_REFERRED_BYTES: usize = 64;
 
-/// This is a stored format.
+/// A recipe that rebuilds a value from a source value. This is a stored format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reference {
@@ -24,7 +24,7 @@ pub enum Reference {
     Range(Vec<Value>, usize, usize),
 }
 
-/// By a value's address, the path to it, once that is found.
+/// For the memory address and size of each part, its path in the source once that is found.
 type Paths = HashMap<(usize, usize), Option<Vec<Value>>>;
 
 impl Reference {
@@ -52,7 +52,7 @@ impl Reference {
         }
     }
 
-    /// Nothing if `source` lacks a part.
+    /// Rebuilds the value, or gives `None` if `source` lacks a part of it.
     pub fn resolve(&self, source: &Value) -> Option<Value> {
         let mut items = Vec::new();
         match self {
@@ -77,7 +77,7 @@ impl Reference {
     }
 }
 
-/// Neighbours in one array become one range.
+/// Appends a part, and merges neighbouring items of one array into a range.
 fn push_merged(parts: &mut Vec<Reference>, part: Reference) {
     let Reference::At(path) = &part else { return parts.push(part) };
     let item = path.split_last().and_then(|(last, array)| Some((array, last.as_u64()? as usize)));
@@ -109,7 +109,8 @@ fn address(value: &Value) -> Option<(usize, usize)> {
     (length >= MIN_REFERRED_BYTES).then_some((address, length))
 }
 
-/// The items of a slice were not put there one by one, so they come from where it does.
+/// The items of an array that was built from other values. A parsed array gives none, since its
+/// items cannot be shared with anything but the array itself.
 fn built_items(value: &Value) -> &[Value] {
     match value {
         Value::Array(items) if items.0.slice().is_none() => items,
@@ -123,7 +124,8 @@ fn list_parts(value: &Value, paths: &mut Paths) {
     }
 }
 
-/// A part can be shared only if something has looked inside its parent, so this makes no index.
+/// Records the path of each listed part. It follows only indexes that exist already, since a part
+/// of an unindexed value cannot have been shared.
 fn find_parts(value: &Value, path: &mut Vec<Value>, paths: &mut Paths) {
     let Some(address) = address(value) else { return };
     if let Some(found @ None) = paths.get_mut(&address) {

@@ -90,7 +90,7 @@ fn needs_escape(byte: u8) -> bool {
     matches!(byte, b'"' | b'\\' | ..0x20)
 }
 
-/// Whether the text is written as it is.
+/// Whether the text needs no escapes.
 pub(crate) fn is_plain(text: &str) -> bool {
     // Without an early exit, this is vectorised.
     !text.bytes().fold(false, |found, byte| found | needs_escape(byte))

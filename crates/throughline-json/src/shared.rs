@@ -14,7 +14,7 @@ pub(crate) struct Measure {
 }
 
 impl Measure {
-    /// Of an array or an object with these parts.
+    /// The measure of an array or an object with these parts.
     pub fn around(parts: impl Iterator<Item = Self>) -> Self {
         let sum = parts.fold(Self { size: 1, depth: 1 }, |sum, part| Self {
             size: sum.size.saturating_add(part.size).saturating_add(1),
@@ -28,13 +28,13 @@ impl Measure {
 pub(crate) trait Parts: Clone + Default + 'static {
     fn none() -> &'static Self;
 
-    /// The parts, and the memory that they take beside the text.
+    /// Indexes a slice. Returns its parts, and the memory that they take beside the text.
     fn read(slice: &Slice) -> (Self, usize);
 
     fn measure(&self) -> Measure;
 }
 
-/// An empty one needs no allocation.
+/// The shared contents of an array or an object. An empty one needs no allocation.
 #[derive(Clone, Default)]
 pub(crate) struct Shared<P>(Option<Arc<Node<P>>>);
 
@@ -58,7 +58,7 @@ impl<P> Node<P> {
 
 impl<P: Parts> Shared<P> {
     pub const EMPTY: Self = Self(None);
-    /// With the counts of its references.
+    /// The size of the allocation, with its reference counts.
     pub const NODE_BYTES: usize = size_of::<Node<P>>() + 2 * size_of::<usize>();
 
     pub fn of_text(slice: Slice) -> Self {
@@ -76,7 +76,7 @@ impl<P: Parts> Shared<P> {
         }
     }
 
-    /// Makes the index if there is none.
+    /// The items or members. The first call on a slice builds its index.
     pub fn parts(&self) -> &P {
         let Some(node) = &self.0 else { return P::none() };
         node.parts.get_or_init(|| {
@@ -86,7 +86,7 @@ impl<P: Parts> Shared<P> {
         })
     }
 
-    /// The same value, but a slice will have an index of its own.
+    /// A clone that does not share its index, so that indexing it leaves the original small.
     pub fn without_index(&self) -> Self {
         self.slice().cloned().map_or_else(|| self.clone(), Self::of_text)
     }
@@ -115,7 +115,8 @@ impl<P: Parts> Shared<P> {
         }
     }
 
-    /// The same for clones, and different for any other that is alive.
+    /// The allocation's address, which is the same for clones and differs from that of any other
+    /// live value.
     pub fn address(&self) -> Option<usize> {
         self.0.as_ref().map(|node| Arc::as_ptr(node).addr())
     }

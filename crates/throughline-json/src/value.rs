@@ -6,7 +6,8 @@ use crate::index::Slice;
 use crate::shared::Measure;
 use crate::{Array, Number, Object, Str, ser};
 
-/// It displays as compact JSON, or under `{:#}` as indented JSON.
+/// A JSON value that is cheap to clone. It displays as compact JSON, or under `{:#}` as indented
+/// JSON.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub enum Value {
     #[default]
@@ -97,13 +98,12 @@ impl Value {
         std::mem::take(self)
     }
 
-    /// As compact JSON. It is known at once for an array or an object that has been asked before,
-    /// or was parsed.
+    /// The value's size as compact JSON. An array or an object computes it at most once.
     pub fn size(&self) -> usize {
         self.measure().size
     }
 
-    /// How many arrays and objects lie around its innermost part.
+    /// How deeply arrays and objects nest in the value. A scalar has a depth of 0.
     pub fn depth(&self) -> usize {
         match self {
             Self::Array(_) | Self::Object(_) => self.measure().depth,
@@ -123,7 +123,7 @@ impl Value {
         Measure { size, depth: 0 }
     }
 
-    /// As compact JSON, without a copy if it is most of a text that was parsed.
+    /// The value as compact JSON. It shares the parsed text if the value makes up most of that.
     pub fn to_shared_text(&self) -> Str {
         let slice = match self {
             Self::Array(items) => items.0.slice(),
@@ -133,7 +133,8 @@ impl Value {
         slice.and_then(Slice::shared_text).unwrap_or_else(|| ser::to_text(self).into())
     }
 
-    /// An equal value that keeps no other text alive, for a small part that outlives a large whole.
+    /// A copy that shares no text, so that keeping a small part does not keep a large document in
+    /// memory.
     pub fn detached(&self) -> Self {
         crate::parse_stored(ser::to_text(self)).unwrap_or_else(|_| self.clone())
     }
@@ -195,7 +196,7 @@ impl<K: Key + ?Sized> Key for &K {
     }
 }
 
-/// What is missing is null.
+/// A missing member or item reads as null.
 impl<K: Key> ops::Index<K> for Value {
     type Output = Self;
 

@@ -1,4 +1,5 @@
-//! Credentials that a run comes by, and that show what they are: cookies, and OAuth's tokens.
+//! Finds the credentials in a call's request or reply that can be recognised by their form:
+//! cookies, `Authorization` headers and OAuth's tokens.
 
 use std::sync::LazyLock;
 
@@ -10,7 +11,8 @@ use regex::bytes::Regex;
 
 use super::patterns::LONG_BYTES;
 
-/// The value of each cookie that a reply sets. A short one, such as `en`, goes with its name.
+/// The value of each cookie that a reply sets. A short value, such as `en`, is masked only together
+/// with its name.
 pub(crate) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = String> {
     headers.get_all(SET_COOKIE).iter().filter_map(|header| {
         let header = String::from_utf8_lossy(header.as_bytes());
@@ -26,7 +28,8 @@ pub(crate) fn granted(headers: &HeaderMap) -> Option<String> {
     Some(headers.get(AUTHORIZATION)?.to_str().ok()?.rsplit(' ').next()?.to_owned())
 }
 
-/// What follows `Basic` in a request. A short password cannot be told within it.
+/// The encoded credentials of a request's `Basic` authorization. They are masked whole, since a
+/// short password cannot be found within base64.
 pub(crate) fn basic(headers: &HeaderMap) -> Option<&str> {
     headers.get(AUTHORIZATION)?.to_str().ok()?.strip_prefix("Basic ")
 }
@@ -34,7 +37,7 @@ pub(crate) fn basic(headers: &HeaderMap) -> Option<&str> {
 /// The value of each `access_token`, `refresh_token` and `id_token`, in camel case too, whether it
 /// stands in JSON, in a form or in a URL, and even within a JSON string.
 pub(crate) fn oauth_tokens(text: &[u8]) -> impl Iterator<Item = String> {
-    /// Most texts lack this, and are then passed over at the speed of a copy.
+    /// A fast search that spares most texts the regular expression.
     static PREFILTER: LazyLock<Finder> = LazyLock::new(|| Finder::new("oken"));
     static FIELD: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let name = r"(?:(?:^|[^a-zA-Z0-9]|\\[nrt]|\\u0026)(?:access|refresh|id)|Access|Refresh|Id)(?:[_-]t|T)oken";

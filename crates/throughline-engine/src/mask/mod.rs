@@ -1,8 +1,8 @@
-//! The values that a run keeps from its readers, and where they stand in a text.
+//! Finds secret values in text and JSON, and replaces them with `[REDACTED]`.
 //!
-//! A value is found in either case, in base64 and in hex, and each of those JSON-escaped or
-//! percent-encoded in any spelling, once or twice. One that an excerpt has cut short is found too. The time that a
-//! search takes hardly depends on how many values there are.
+//! A value is found in upper or lower case, in base64 and in hex, and each of those JSON-escaped or
+//! percent-encoded in any spelling, once or twice. A value that an excerpt has truncated is found
+//! too. The time that a search takes hardly depends on how many values there are.
 
 pub(crate) mod credentials;
 mod patterns;
@@ -25,26 +25,30 @@ pub use self::stream::MaskedStream;
 use self::unescape::Unescaped;
 pub(crate) use self::view::{Revealed, View};
 
-/// A shorter value is too much like other data to be told from it, unless it is a stored secret.
+/// A fetched value shorter than this is not masked, since it would match too much other data.
 const SHORTEST_FETCHED: usize = 3;
-/// Encodings take several times a value's room, so past this size only secrets get them.
+/// Encodings take several times a value's memory, so once a mask is this large only stored secrets
+/// get them.
 const MAX_BYTES_WITH_ENCODINGS: usize = 1 << 20;
-/// Less than this before an ellipsis is not taken for the start of a value.
+/// The shortest text before an ellipsis that is treated as the start of a truncated value.
 const SHORTEST_TRUNCATED: usize = 4;
-/// As in `\ud83d\ude00`.
+/// The length of the longest escape, such as `\ud83d\ude00`.
 const LONGEST_ESCAPE: usize = 12;
 
+/// Where a masked value came from, which decides where it is masked. A later variant is masked in
+/// more places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
     /// A short part of a sensitive output that no step reads. Other data can equal it only by
     /// chance, so it is masked in errors alone.
     Unread,
-    /// It came to the run, and the workflow may reveal it.
+    /// A value that a step fetched. The workflow may show it with `reveal`.
     Fetched,
+    /// A stored secret, which is never shown.
     Secret,
 }
 
-/// With no values, it costs nothing and changes nothing.
+/// The set of values to mask. An empty one costs nothing.
 #[derive(Clone, Default, PartialEq)]
 pub struct Mask(PatternSet);
 
@@ -61,7 +65,8 @@ impl Mask {
     /// Returns whether the value is new.
     pub fn add(&mut self, value: &str, origin: Origin) -> bool {
         let is_new = self.add_whole(value, origin);
-        // A key file comes back as the object that it spells, and is read member by member.
+        // A secret that is a JSON key file can come back parsed, so each of its members is masked
+        // too.
         if is_new
             && origin == Origin::Secret
             && let Ok(parsed @ Value::Object(_)) = json::parse(value)
@@ -84,18 +89,20 @@ impl Mask {
         is_new
     }
 
-    /// Whether a value stands anywhere in the text.
+    /// Whether any masked value occurs in the text.
     pub(crate) fn is_in(&self, text: &[u8]) -> bool {
         !self.find(text, |_, _| true).is_empty()
     }
 
-    /// Searches all the strings of a JSON text at once, and so needs no index of it.
+    /// Whether a masked value may occur in a JSON text. It searches the raw text, and so builds no
+    /// index.
     fn may_be_in_json(&self, text: &str) -> bool {
         let strings = Unescaped::of_json(text.as_bytes());
         self.is_in(strings.as_ref().map_or(text.as_bytes(), |strings| &strings.text))
     }
 
-    /// Where the values that `accepts` are, in order. No two places touch.
+    /// The ranges of the matches that `accepts` lets through, in order. Ranges that touch are
+    /// merged.
     fn find(
         &self,
         text: &[u8],
@@ -139,7 +146,8 @@ impl Mask {
         }
     }
 
-    /// The value whose start ends `text`, perhaps in the middle of an escape.
+    /// Finds a value whose beginning is at the end of `text`, even if that ends in the middle of an
+    /// escape.
     fn truncated_match(&self, text: &[u8]) -> Option<(usize, &[u8], Origin)> {
         let last = text.len().saturating_sub(LONGEST_ESCAPE)..text.len();
         let escapes = last.filter(|at| matches!(text[*at], b'%' | b'\\'));
@@ -163,8 +171,8 @@ fn push_merged(ranges: &mut Vec<Range<usize>>, range: Range<usize>) {
     }
 }
 
-/// Puts a marker for each place, and leaves out the first `hidden` bytes. Also returns where the
-/// last place ends, which may be past the text.
+/// Replaces each range with the marker, and leaves out the first `hidden` bytes. Also returns where
+/// the last range ends, which may be past the text.
 fn replace(text: &str, ranges: &[Range<usize>], mut hidden: usize) -> (String, usize) {
     let mut masked = String::with_capacity(text.len());
     let between = |from, to| text.get(text.ceil_char_boundary(from)..text.floor_char_boundary(to));
@@ -178,8 +186,8 @@ fn replace(text: &str, ranges: &[Range<usize>], mut hidden: usize) -> (String, u
     (masked, hidden)
 }
 
-/// Of base64, the characters that the value alone decides, for each place that it can have in a
-/// group of three bytes.
+/// The value in base64 and hex. Within longer data it can start at any of three offsets in a base64
+/// group, so each offset gives a pattern of the characters that depend on the value alone.
 fn encodings(value: &str) -> impl Iterator<Item = String> {
     let within = move |offset: usize, encoding: &data_encoding::Encoding| {
         let shifted = [&[0; 2][..offset], value.as_bytes()].concat();

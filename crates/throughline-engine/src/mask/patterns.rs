@@ -1,25 +1,28 @@
-//! A growing set of byte strings, and the search for all of them at once.
+//! A growing set of byte patterns, and a case-insensitive search for all of them at once.
 //!
-//! A run can learn a new value with each pass of a loop, so an automaton would be built again all
-//! the time. Here a bit filter rules out most places in a text, and an ordered map judges the rest.
+//! A run can add a pattern with each pass of a loop, so an Aho-Corasick automaton would be rebuilt
+//! all the time. Instead a bit filter rules out most offsets in a text, and an ordered map checks
+//! the rest.
 
 use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 
 use super::Origin;
 
-/// A shorter form is found only where it stands alone.
+/// A pattern shorter than this matches only as a whole word.
 pub(crate) const LONG_BYTES: usize = 8;
-/// A longer form is kept in pieces, which bounds the work at each place and finds excerpts of it.
+/// A longer pattern is split into pieces of this size, which bounds the work at each offset and
+/// also finds excerpts of it.
 const PIECE_BYTES: usize = 128;
-/// What the map and the filter take for a form, beside its text.
+/// The memory that a pattern takes in the map and the filter, beside its text.
 const PATTERN_OVERHEAD_BYTES: usize = 64;
 
 #[derive(Clone, Default)]
 pub(super) struct PatternSet {
-    /// In lower case.
+    /// Each pattern, in lower case.
     patterns: BTreeMap<Box<[u8]>, Origin>,
-    /// A bit for the first bytes of each form. It has a word or more for each, and a power of two.
+    /// One bit is set for the first bytes of each pattern. The length is a power of two, and at
+    /// least the number of patterns.
     filter: Vec<u64>,
     longest: usize,
     has_short: bool,
@@ -78,7 +81,7 @@ impl PatternSet {
         self.filter.get(word).is_some_and(|word| word & bit != 0)
     }
 
-    /// Reports each form that starts at one of `starts`.
+    /// Reports each match that begins at an offset in `starts`.
     pub fn search(
         &self,
         text: &[u8],
@@ -110,7 +113,7 @@ impl PatternSet {
         }
     }
 
-    /// The long forms that `text` starts with, longest first.
+    /// The long patterns that `text` starts with, longest first.
     fn prefixes_of(&self, text: &[u8]) -> impl Iterator<Item = (&[u8], Origin)> {
         let mut rest = text[..text.len().min(self.longest)].to_ascii_lowercase();
         std::iter::from_fn(move || {
@@ -129,7 +132,8 @@ impl PatternSet {
         })
     }
 
-    /// The first place from which the rest of `text`, of `least` bytes or more, starts a longer form.
+    /// The first offset at which the rest of `text`, of `least` bytes or more, is a proper prefix
+    /// of a pattern.
     pub fn partial_match(&self, text: &[u8], least: usize) -> Option<(usize, &[u8], Origin)> {
         let offset = text.len().saturating_sub(self.longest);
         let tail = text[offset..].to_ascii_lowercase();
@@ -145,7 +149,7 @@ impl PatternSet {
     }
 }
 
-/// Whether the bytes beside a word carry it on, as those around `4711` do in `A-4711.5`.
+/// Whether the bytes next to a match continue its word, as those around `4711` do in `A-4711.5`.
 fn continues_word<'a>(mut outward: impl Iterator<Item = &'a u8>) -> bool {
     match outward.next() {
         Some(b'-' | b'_' | b'.') => outward.next().is_some_and(u8::is_ascii_alphanumeric),
@@ -161,7 +165,7 @@ fn head_of(pattern: &[u8]) -> u64 {
     pattern.iter().take(LONG_BYTES).rfold(0, |head, byte| head << 8 | u64::from(*byte))
 }
 
-/// The word and the bit. A letter's case makes no difference to them.
+/// The filter's word and bit for a pattern's first bytes, whatever their case.
 fn bit_of(head: u64, words: usize) -> (usize, u64) {
     const LOWER_CASE: u64 = u64::from_le_bytes([0x20; LONG_BYTES]);
     let hash = (head | LOWER_CASE).wrapping_mul(0x9e37_79b9_7f4a_7c15);

@@ -8,7 +8,7 @@ use super::{Mask, Origin, replace};
 pub struct MaskedStream<'a> {
     mask: &'a Mask,
     held: String,
-    /// How much of the held text a marker that is already out stands for.
+    /// How many bytes of `held` are covered by a marker that has already been returned.
     hidden: usize,
 }
 
@@ -39,8 +39,8 @@ impl MaskedStream<'_> {
         self.release(self.held.len())
     }
 
-    /// The first place whose masking depends on what follows. Whether a short value stands alone
-    /// shows only in a whole word.
+    /// The first offset whose masking depends on text that is still to come. A short value matches
+    /// only as a whole word, so an unfinished word is held back.
     fn undecided_from(&self, text: &[u8]) -> usize {
         let patterns = &self.mask.0;
         let partial_match = patterns.partial_match(text, 1).map_or(text.len(), |(start, ..)| start);
@@ -62,8 +62,8 @@ impl MaskedStream<'_> {
     }
 }
 
-/// The earliest place in their source that `open` gives for one of the readings. An escape that was
-/// cut in two would read differently afterwards, so the place lies in none.
+/// The earliest offset in the source that `undecided` gives for any of the variants. It never lies
+/// inside an escape, since half an escape would be read differently later.
 fn safe_boundary(variants: &[Unescaped], undecided: impl Fn(&Unescaped) -> usize) -> usize {
     let ranges = variants.iter().map(|unescaped| unescaped.source(undecided(unescaped)));
     variants

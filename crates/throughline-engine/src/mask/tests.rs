@@ -1,4 +1,4 @@
-//! A value is found however an endpoint has encoded it.
+//! Tests that a value is masked however an endpoint has encoded it.
 
 use data_encoding::{BASE64, BASE64URL, BASE64URL_NOPAD};
 use throughline_json::json;

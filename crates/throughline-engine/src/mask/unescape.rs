@@ -1,20 +1,21 @@
-//! A text with one kind of escape undone, and the way back to its source. Searching that finds a
-//! value whichever of its characters an encoder chose to escape.
+//! Undoes JSON, percent and form escapes in a text, and maps offsets back to the source. Searching
+//! the result finds a value whichever of its characters an encoder chose to escape.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
 use super::push_merged;
 
+/// A source text with one kind of escape undone.
 pub(super) struct Unescaped<'a> {
     pub text: Cow<'a, [u8]>,
-    /// Each escape's place in the source, and where its meaning ends in the text.
+    /// For each escape, its range in the source and the end of its replacement in `text`.
     escapes: Vec<(Range<usize>, usize)>,
     /// The length of an escape at the source's end that more text could complete.
     unfinished: usize,
 }
 
-/// What stands at a byte that may start an escape.
+/// The result of parsing at a byte that may start an escape.
 enum Escape {
     Byte { length: usize, meaning: u8 },
     Char { length: usize, meaning: char },
@@ -23,7 +24,7 @@ enum Escape {
 }
 
 impl<'a> Unescaped<'a> {
-    /// The source as it is, and as each kind of escape that it may hold would have it.
+    /// The source itself, and one variant for each kind of escape that it may hold.
     pub fn all(source: &'a [u8]) -> Vec<Self> {
         let mut all = vec![Self { text: source.into(), escapes: Vec::new(), unfinished: 0 }];
         all.extend(Self::of_json(source));
@@ -37,7 +38,7 @@ impl<'a> Unescaped<'a> {
         memchr::memchr(b'\\', source).map(|_| Self::unescape(source, [b'\\'; 2], json_escape))
     }
 
-    /// Only one of `signs` can start an escape.
+    /// Parses an escape at each byte that is one of `signs`.
     fn unescape(source: &[u8], signs: [u8; 2], escape: impl Fn(&[u8]) -> Escape) -> Self {
         let (mut text, mut escapes) = (Vec::with_capacity(source.len()), Vec::new());
         let (mut at, mut unfinished) = (0, 0);
@@ -73,7 +74,7 @@ impl<'a> Unescaped<'a> {
         Self { text: text.into(), escapes, unfinished }
     }
 
-    /// The readings of what this one has decoded.
+    /// The variants with a second level of escapes undone.
     pub fn nested(&self) -> Vec<Unescaped<'_>> {
         match self.escapes.is_empty() {
             true => Vec::new(),
@@ -85,13 +86,13 @@ impl<'a> Unescaped<'a> {
         self.source(range.start)..self.source(range.end)
     }
 
-    /// The place in the source of a place in the text.
+    /// Maps an offset in `text` to the offset in the source.
     pub fn source(&self, at: usize) -> usize {
         let passed = self.escapes.partition_point(|(_, end)| *end <= at);
         self.escapes[..passed].last().map_or(at, |(source, end)| source.end + (at - end))
     }
 
-    /// Moves a place in the source back to the start of the escape that it is in, if it is in one.
+    /// Moves an offset in the source that lies inside an escape back to the start of that escape.
     pub fn start_of_escape(&self, at: usize) -> usize {
         let next = self.escapes.partition_point(|(source, _)| source.end <= at);
         self.escapes.get(next).map_or(at, |(source, _)| source.start.min(at))
@@ -102,15 +103,15 @@ impl<'a> Unescaped<'a> {
         &self.text[..self.text.len().saturating_sub(self.unfinished)]
     }
 
-    /// Where something of up to `reach` bytes can start that the source itself does not show. For
-    /// the source, that is everywhere.
+    /// The offsets worth searching for a match of up to `reach` bytes: those near an escape, since
+    /// the search of the source covers the rest. For the source itself, that is every offset.
     pub fn changed(&self, reach: usize) -> Vec<Range<usize>> {
         let (mut ranges, length) = (Vec::new(), self.text.len());
         if let Cow::Borrowed(_) = self.text {
             ranges.push(0..length);
         }
         for (_, end) in &self.escapes {
-            // An escape just before a short value can be what sets it apart.
+            // An escape just before a short value can be what makes it a whole word.
             push_merged(&mut ranges, end.saturating_sub(reach)..length.min(end + 2));
         }
         ranges
@@ -155,7 +156,8 @@ fn form_escape(rest: &[u8]) -> Escape {
     }
 }
 
-/// The number that `digits` hex digits spell after `sign`, or else what the bytes are instead.
+/// Parses `sign` and then `digits` hex digits. The error says whether the bytes are unfinished or
+/// no escape.
 fn hex_after(rest: &[u8], sign: &[u8], digits: usize) -> Result<u16, Escape> {
     let Some(rest) = rest.strip_prefix(sign) else {
         return Err(if sign.starts_with(rest) { Escape::Unfinished } else { Escape::Plain });

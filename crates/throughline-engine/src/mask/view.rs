@@ -1,4 +1,4 @@
-//! What a reader gets of a text, a JSON value or a failure.
+//! Applies a mask to a text, a JSON value or a failure.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use super::{Mask, Origin, replace};
 #[derive(Debug, Default)]
 pub(crate) struct Revealed(BTreeSet<Vec<u8>>);
 
-/// A mask, less what has been revealed.
+/// A mask without the values that have been revealed.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     mask: &'a Mask,
@@ -31,7 +31,7 @@ impl Mask {
         View { mask: self, revealed, is_for_errors: false }
     }
 
-    /// The masked values that stand in these. A stored secret is never among them.
+    /// The masked values that occur in `values`, apart from stored secrets.
     pub(crate) fn revealed_in(&self, values: &[Value]) -> Revealed {
         let mut revealed = Revealed::default();
         for text in values.iter().take_while(|_| !self.is_empty()).flat_map(leaves) {
@@ -44,6 +44,7 @@ impl Mask {
 }
 
 impl View<'_> {
+    /// The view for error messages, which also masks [`Origin::Unread`] values.
     pub fn of_errors(self) -> Self {
         Self { is_for_errors: true, ..self }
     }
@@ -86,7 +87,8 @@ impl View<'_> {
         self.mask_text_if(text, |_, _| true)
     }
 
-    /// A short word that a sensitive step gave is often a member's name by chance.
+    /// Masks a member's name. A short fetched value often equals a name by chance, and is left
+    /// alone.
     fn name(self, name: &str) -> Option<String> {
         self.mask_text_if(name, |pattern, origin| {
             origin == Origin::Secret || pattern.len() >= LONG_BYTES
@@ -102,7 +104,7 @@ impl View<'_> {
 }
 
 pub(crate) trait Maskable: Sized {
-    /// Nothing if there is nothing to mask.
+    /// A masked copy, or `None` if there is nothing to mask.
     fn masked(&self, view: View) -> Option<Self>;
 }
 
@@ -135,7 +137,7 @@ impl Maskable for Object {
     fn masked(&self, view: View) -> Option<Self> {
         let (mut masked, mut has_changed) = (Self::new(), false);
         for (name, member) in self.iter() {
-            // A reply's status is 200 whatever else is.
+            // An HTTP status is never masked, even if a secret has the same digits.
             let is_status = name == "status" && member.is_number();
             let shown = if is_status { None } else { member.masked(view) };
             let shown_name = view.name(name).map(|name| match masked.contains_key(&name) {
@@ -150,7 +152,7 @@ impl Maskable for Object {
     }
 }
 
-/// The `reason` and the `status` are the host's own words, and stay.
+/// The details `reason` and `status` are written by the host, and are not masked.
 impl Maskable for Failure {
     fn masked(&self, view: View) -> Option<Self> {
         let (view, mut shown) = (view.of_errors(), self.clone());

@@ -21,7 +21,7 @@ pub(super) fn fromjson(call: &Call, _: &mut Budget) -> Result<Value> {
     })
 }
 
-/// The value as it is. Readers of the step that is being evaluated get it unmasked.
+/// Returns the value unchanged, and records that the step's events may show it unmasked.
 pub(super) fn reveal(call: &Call, budget: &mut Budget) -> Result<Value> {
     budget.spend_bytes(call.subject.size())?;
     budget.revealed.push(call.subject.clone());

@@ -42,7 +42,7 @@ pub(super) fn reverse(call: &Call, budget: &mut Budget) -> Result<Value> {
     access::slice(call.subject, [None, None, Some(-1)], budget)
 }
 
-/// What an item is sorted or told apart by.
+/// The key by which `sort`, `min`, `max` and `unique` compare an item.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Key<'a> {
     Null,
@@ -160,7 +160,8 @@ pub(super) fn flatten(call: &Call, budget: &mut Budget) -> Result<Value> {
     copies(items.iter().flat_map(value::one_or_many), budget)
 }
 
-/// Jinja needs this after `map` and `select`, so people write it.
+/// Copies a list, or lists an object's keys. It exists because Jinja needs it after `map` and
+/// `select`.
 pub(super) fn list(call: &Call, budget: &mut Budget) -> Result<Value> {
     match call.subject {
         Value::Object(_) => keys(call, budget),

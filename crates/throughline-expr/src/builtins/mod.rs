@@ -1,4 +1,4 @@
-//! The filters, tests and functions, and how a call's arguments meet their parameters.
+//! The filters, tests and functions, and how a call's arguments are bound to their parameters.
 
 mod json;
 mod lists;
@@ -62,7 +62,7 @@ pub(super) struct Builtin {
 #[derive(Debug)]
 pub(super) enum Form {
     Compute(fn(&Call, &mut Budget) -> Result<Value>),
-    /// Gives nothing for an empty subject, which is then undefined.
+    /// Picks one item. The result is undefined if the subject is empty.
     Pick(fn(&Call, &mut Budget) -> Result<Option<Value>>),
     Check(fn(&Value) -> bool),
     Compare(Comparison),
@@ -99,15 +99,16 @@ impl Call<'_> {
         (!argument.is_null()).then(|| read(argument)).transpose()
     }
 
-    /// The values that a list's items are judged by: their attribute at `index`, or themselves.
+    /// For each item of the subject, the attribute that the argument at `index` names, or else the
+    /// item itself.
     pub fn keys(&self, index: usize) -> Result<&[Value]> {
         self.optional(index, value::list)?.map_or_else(|| value::list(self.subject), Ok)
     }
 }
 
 impl Builtin {
-    /// Pays for the text that goes in. A filter pays for its own items, and for any text that can
-    /// be much longer than that.
+    /// Calls the builtin, and charges for the text of its inputs. The builtin itself charges for
+    /// the items that it makes, and for any text that can be much longer than its inputs.
     pub fn run(&self, call: &Call, budget: &mut Budget) -> Result<Option<Value>> {
         for input in call.arguments.iter().flatten().map(Cow::as_ref).chain([call.subject]) {
             budget.spend_on_reading(input)?;

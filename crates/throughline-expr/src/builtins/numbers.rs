@@ -51,7 +51,8 @@ fn convert(
         Value::Number(_) => Ok(decimal(call.subject, budget)?),
         Value::Bool(flag) => Ok(u8::from(*flag).into()),
         Value::String(text) => {
-            // Read apart from the budget, whose end must not pass for text that is no number.
+            // Charged separately, so that running out of budget is not mistaken for text that is no
+            // number.
             budget.spend_operations(4 + text.len() / 4)?;
             number::parse(text.as_str().trim(), &mut Budget::unlimited())
         }
