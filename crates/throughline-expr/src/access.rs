@@ -7,7 +7,7 @@ use throughline_protocol::suggest::did_you_mean;
 
 use super::ast::{Node, STEPS};
 use super::value::{self, expected, integer};
-use super::{Budget, ExprError, Result, StepView};
+use super::{Budget, ExprError, ExprErrorKind, Result, StepView};
 
 const OUTCOME: &str = "outcome";
 const ERROR: &str = "error";
@@ -46,6 +46,7 @@ impl Undefined<'_> {
 
     pub fn into_error(self, path: &Node) -> ExprError {
         const OFFER: &str = "give it a value with `| default(…)`";
+        let kind = self.kind(path);
         let reason = match self {
             Self::Name("previous") => format!(": the first pass has none; {OFFER}"),
             Self::Name(name) => did_you_mean(name, ["inputs", STEPS, "run"]),
@@ -63,7 +64,23 @@ impl Undefined<'_> {
             }
             Self::Empty { filter } => format!(": `{filter}` was given nothing to pick from"),
         };
-        ExprError::new(format!("`{}` is undefined{reason}", excerpt(&path.to_string())))
+        ExprError {
+            kind,
+            message: format!("`{}` is undefined{reason}", excerpt(&path.to_string())),
+        }
+    }
+
+    /// A computed key is left out, since it is a value and could be a secret.
+    fn kind(&self, path: &Node) -> ExprErrorKind {
+        if let (Self::Member { .. }, Node::Member { of, key }) = (self, path)
+            && let (Node::Name(root), Node::Literal(Value::String(member))) = (&**of, &**key)
+        {
+            return ExprErrorKind::UndefinedMember {
+                root: root.clone(),
+                member: member.to_string(),
+            };
+        }
+        ExprErrorKind::Other
     }
 }
 

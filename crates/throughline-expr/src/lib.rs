@@ -75,17 +75,29 @@ pub enum StepView<'a> {
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct ExprError {
+    pub kind: ExprErrorKind,
     pub message: String,
+}
+
+/// What a caller can tell about an [`ExprError`] without reading its message.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ExprErrorKind {
+    /// The expression reads `root.member`, and the scope's `root` has no such member.
+    UndefinedMember {
+        root: String,
+        member: String,
+    },
+    Other,
 }
 
 impl ExprError {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
+        Self { kind: ExprErrorKind::Other, message: message.into() }
     }
 
-    /// Says which expression the fault is in, since one setting can hold many.
+    /// Names the expression in the message, since one setting can hold many.
     fn within(self, source: &str) -> Self {
-        Self::new(format!("in `{}`: {self}", excerpt(source)))
+        Self { message: format!("in `{}`: {self}", excerpt(source)), ..self }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use throughline_expr::{Budget, CALLBACK_URL, ExprError, Scope, StepView};
+use throughline_expr::{Budget, CALLBACK_URL, ExprError, ExprErrorKind, Scope, StepView};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
@@ -32,12 +32,27 @@ pub(crate) struct RunScope<'a> {
     result: Option<&'a Value>,
 }
 
-/// Turns the fault in one of a step's settings into the step's failure.
+/// Turns an error in one of a step's settings into the step's failure.
 pub(crate) fn expression_failure(setting: &str) -> impl FnOnce(ExprError) -> Failure {
-    move |error| {
-        let message = format!("`{setting}`: {error}");
-        Failure::permanent(ErrorCode::NodeConfigInvalid, "expression", message)
+    move |error| match &error.kind {
+        ExprErrorKind::UndefinedMember { root, member } if root == SECRETS => {
+            missing_secret(member)
+        }
+        _ => Failure::permanent(
+            ErrorCode::NodeConfigInvalid,
+            "expression",
+            format!("`{setting}`: {error}"),
+        ),
     }
+}
+
+pub(crate) fn missing_secret(name: &str) -> Failure {
+    let message = format!(
+        "there is no secret `{name}`; set it with `PUT /api/secrets/{name}`, \
+         or for `throughline run` in THROUGHLINE_SECRET_{}",
+        name.to_ascii_uppercase()
+    );
+    Failure::permanent(ErrorCode::NodeConfigInvalid, "secret-missing", message)
 }
 
 impl<'a> RunScope<'a> {

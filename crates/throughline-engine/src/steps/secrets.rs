@@ -82,19 +82,11 @@ impl Run {
             let scope = RunScope::of_task(self, attempt.task).with_secrets(&values);
             let effect = self.effect(attempt, &scope, &mut Budget::for_step())?;
             let to = step.destination(&effect, &scope);
-            Ok((effect, to))
+            Ok::<_, Failure>((effect, to))
         };
         let own =
             Vec::from_iter(secrets.iter().filter(|secret| step.secrets().contains(&secret.name)));
-        let (effect, to) = render(&own).map_err(|failure: Failure| {
-            // One under `default` may be missing, so only the fault shows which was needed.
-            let was_needed = |name: &&String| {
-                own.iter().all(|secret| secret.name != **name)
-                    && failure.message.contains(&format!("`{SECRETS}.{name}` is undefined"))
-            };
-            let needed = step.secrets().iter().find(was_needed);
-            needed.map_or(failure, |name| missing_secret(name))
-        })?;
+        let (effect, to) = render(&own)?;
         let Some(to) = to else { return Ok(effect) };
         // A barred secret does no harm in a branch that was not taken.
         let (allowed, barred): (Vec<_>, Vec<_>) =
@@ -194,13 +186,4 @@ impl Step {
         let is_fixed = template.is_none_or(|template| template.fixes_host(&url, scope));
         Some(Destination { url, is_fixed })
     }
-}
-
-pub(super) fn missing_secret(name: &str) -> Failure {
-    let message = format!(
-        "there is no secret `{name}`; set it with `PUT /api/secrets/{name}`, \
-         or for `throughline run` in THROUGHLINE_SECRET_{}",
-        name.to_ascii_uppercase()
-    );
-    Failure::permanent(ErrorCode::NodeConfigInvalid, "secret-missing", message)
 }

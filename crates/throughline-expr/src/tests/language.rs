@@ -207,3 +207,13 @@ fn equality_of_values() {
         Ok(values_equal(&left, &right))
     });
 }
+
+#[test]
+fn only_a_member_that_is_written_out_is_reported_as_the_undefined_one() {
+    use crate::ExprErrorKind::{Other, UndefinedMember};
+    let fixture = super::Fixture::with_inputs(throughline_json::json!({"key": "hunter2!"}));
+    let kind = |source| fixture.evaluate(source).unwrap_err().kind;
+    let absent = UndefinedMember { root: "inputs".to_owned(), member: "absent".to_owned() };
+    assert_eq!(kind("'Bearer ' ~ inputs.absent"), absent);
+    assert_eq!([kind("inputs[inputs.key]"), kind("inputs.key | int")], [Other, Other]);
+}

@@ -11,9 +11,9 @@ use crate::param::{FromJson, Param, Text};
 use crate::plan::{Ai, Loop, Messages, Node};
 use crate::run::Run;
 use crate::run::model::{ANTHROPIC_MAX_TOKENS, ApiKey, ChatRequest, Message, Provider, Role};
-use crate::run::scope::{RunScope, expression_failure};
+use crate::run::scope::{RunScope, expression_failure, missing_secret};
 use crate::steps::http::check_size;
-use crate::steps::secrets::{SECRETS, missing_secret};
+use crate::steps::secrets::SECRETS;
 
 /// The ports on which OpenWOP's chat node takes a single message.
 const TEXT_PORTS: [&str; 3] = ["prompt", "text", "input"];
