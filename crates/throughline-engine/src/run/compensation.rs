@@ -63,15 +63,18 @@ impl Run {
             let inverses = self.inverses(compensation);
             inverses.map(|(_, inverse)| &self.state.nodes[inverse].task.phase)
         };
-        let has_undone_a_pass = self.inverses(compensation).any(|(_, inverse)| {
-            self.state.nodes[inverse].passes.as_ref().is_some_and(|passes| passes.completed > 0)
+        let has_undone_a_child = self.inverses(compensation).any(|(_, inverse)| {
+            self.state.nodes[inverse]
+                .children
+                .as_ref()
+                .is_some_and(|children| children.completed > 0)
         });
         match compensation.plan.iter().filter(|node| self.is_undone(**node)).count() {
             _ if self.state.end.is_none() && !phases().all(Phase::is_settled) => {
                 CompensationStatus::Running
             }
             undone if undone == compensation.plan.len() => CompensationStatus::Completed,
-            0 if !has_undone_a_pass && !compensation.has_untried => CompensationStatus::Failed,
+            0 if !has_undone_a_child && !compensation.has_untried => CompensationStatus::Failed,
             _ => CompensationStatus::Partial,
         }
     }
@@ -116,9 +119,9 @@ impl Run {
     /// A loop that cannot be undone keeps only the count of its completed passes.
     pub(super) fn has_had_effect(&self, node: NodeIndex) -> bool {
         let state = &self.state.nodes[node];
-        match &state.passes {
-            Some(passes) if self.plan.nodes[node].ties.compensation.is_none() => {
-                passes.completed > 0
+        match &state.children {
+            Some(children) if self.plan.nodes[node].ties.compensation.is_none() => {
+                children.completed > 0
                     || state.side_effects.values().any(|left| *left != SideEffect::Nothing)
             }
             _ => self.own_effects(node).next().is_some(),
@@ -128,10 +131,12 @@ impl Run {
     /// The step, or those of its passes, that have ended and may have had their effect. What a
     /// branch borrowed is left out.
     pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = TaskId> {
-        let passes = self.state.nodes[node].passes.as_ref().map(|passes| passes.results.len());
-        let whole = passes.is_none().then(|| TaskId::step(node));
-        let passes = (0..passes.unwrap_or(0) as u32).map(move |pass| TaskId::child(node, pass));
-        whole.into_iter().chain(passes).filter(|task| {
+        let started =
+            self.state.nodes[node].children.as_ref().map(|children| children.results.len());
+        let step = started.is_none().then(|| TaskId::step(node));
+        let children =
+            (0..started.unwrap_or(0) as u32).map(move |child| TaskId::child(node, child));
+        step.into_iter().chain(children).filter(|task| {
             let has_ended =
                 self.find_task(*task).is_none_or(|task_state| task_state.phase.is_settled());
             let may_have_had_effect = match self.side_effect(*task) {
@@ -144,10 +149,8 @@ impl Run {
 
     fn has_outputs(&self, task: TaskId) -> bool {
         let state = &self.state.nodes[task.node];
-        match task.child.zip(state.passes.as_ref()) {
-            Some((pass, passes)) => {
-                passes.results.get(pass as usize).is_some_and(|result| !result.is_null())
-            }
+        match task.child.zip(state.children.as_ref()) {
+            Some((child, children)) => children.result(child).is_some(),
             None => matches!(state.task.phase, Phase::Completed(_)),
         }
     }
@@ -157,11 +160,11 @@ impl Run {
         let Role::Compensation { owner } = self.plan.nodes[task.node].ties.role else {
             return None;
         };
-        if self.plan.nodes[owner].looping.is_none() {
+        if !self.plan.nodes[owner].has_children() {
             return Some(TaskId::step(owner));
         }
-        let passes = self.state.nodes[task.node].passes.as_ref()?;
-        Some(TaskId::child(owner, passes.items.get(task.child? as usize)?.as_u64()? as u32))
+        // A compensating loop has the indexes of the children to undo as its items.
+        Some(TaskId::child(owner, self.pass(task)?.item?.as_u64()? as u32))
     }
 
     pub(crate) fn check_undoable(&self, task: TaskId) -> Result<(), Failure> {
@@ -237,13 +240,13 @@ impl Run {
             Payload::NodeFailed(failed) => ("failed", Some(&failed.error)),
             _ => return,
         };
-        let Some(TaskId { node, child: pass }) = task else { return };
+        let Some(TaskId { node, child }) = task else { return };
         let Role::Compensation { owner } = self.plan.nodes[node].ties.role else { return };
         match error.map(reason_of) {
             Some(OUTPUTS_MISSING | CHILD_UNSETTLED) => compensation.has_untried = true,
             _ => compensation.has_tried_some = true,
         }
-        if pass.is_none() {
+        if child.is_none() {
             compensation.attempts.push(InverseAttempt {
                 node_id: self.plan.nodes[owner].id.clone(),
                 attempt: self.state.nodes[node].task.starts.max(1),

@@ -8,16 +8,55 @@ use super::limits::MAX_LOST_CALLS;
 use super::payloads::{
     CallLost, DrainPolicy, Draining, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
 };
-use super::state::{Pause, Phase};
+use super::state::{Pause, Phase, Run};
 
 pub(super) const PARENT_CANCELLED: &str = "parent-cancelled";
 
-impl DecisionBuilder<'_> {
-    pub(super) fn cancel(&mut self, reason: &Option<String>, by: &str) -> Result<(), ApiError> {
+/// Each check gives the error with which the run would refuse that request now.
+impl Run {
+    pub fn check_cancel(&self) -> Result<(), ApiError> {
         let status = self.live_status()?;
-        if self.run.failure().is_some() {
+        if self.failure().is_some() {
             return Err(conflict(status, "the run has failed, and is winding down".to_owned()));
         }
+        Ok(())
+    }
+
+    pub fn check_pause(&self) -> Result<(), ApiError> {
+        self.require_status(RunStatus::Running, "paused")?;
+        if self.is_winding_down() {
+            let message = "a run that is winding down cannot be paused".to_owned();
+            return Err(conflict(self.status(), message));
+        }
+        Ok(())
+    }
+
+    pub fn check_resume(&self) -> Result<(), ApiError> {
+        self.require_status(RunStatus::Paused, "resumed")
+    }
+
+    fn live_status(&self) -> Result<RunStatus, ApiError> {
+        match self.status() {
+            ended if ended.is_terminal() => {
+                let message = format!("the run has already ended as {ended}");
+                Err(ApiError::new(ErrorCode::RunTerminal, message)
+                    .with("runStatus", ended.as_str()))
+            }
+            live => Ok(live),
+        }
+    }
+
+    fn require_status(&self, needed: RunStatus, verb: &str) -> Result<(), ApiError> {
+        match self.live_status()? {
+            status if status == needed => Ok(()),
+            status => Err(conflict(status, format!("a run that is {status} cannot be {verb}"))),
+        }
+    }
+}
+
+impl DecisionBuilder<'_> {
+    pub(super) fn cancel(&mut self, reason: &Option<String>, by: &str) -> Result<(), ApiError> {
+        self.run.check_cancel()?;
         self.cancel_run(RunCancelled {
             cancelled_by: by.to_owned(),
             duration_ms: 0,
@@ -37,11 +76,7 @@ impl DecisionBuilder<'_> {
         reason: &Option<String>,
         policy: DrainPolicy,
     ) -> Result<(), ApiError> {
-        self.require_status(RunStatus::Running, "paused")?;
-        if self.is_ending() {
-            let message = "a run that is winding down cannot be paused".to_owned();
-            return Err(conflict(self.run.status(), message));
-        }
+        self.run.check_pause()?;
         let reason = reason.clone();
         if policy == DrainPolicy::DrainCurrentNode {
             self.log(Draining { reason });
@@ -60,7 +95,7 @@ impl DecisionBuilder<'_> {
     }
 
     pub(super) fn resume(&mut self, reason: &Option<String>) -> Result<(), ApiError> {
-        self.require_status(RunStatus::Paused, "resumed")?;
+        self.run.check_resume()?;
         self.log_drained_pause();
         self.log(RunResumed { reason: reason.clone() });
         Ok(())
@@ -112,24 +147,6 @@ impl DecisionBuilder<'_> {
                     Failure::permanent(ErrorCode::InternalError, "call-lost", message),
                 );
             }
-        }
-    }
-
-    fn live_status(&self) -> Result<RunStatus, ApiError> {
-        match self.run.status() {
-            ended if ended.is_terminal() => {
-                let message = format!("the run has already ended as {ended}");
-                Err(ApiError::new(ErrorCode::RunTerminal, message)
-                    .with("runStatus", ended.as_str()))
-            }
-            live => Ok(live),
-        }
-    }
-
-    fn require_status(&self, needed: RunStatus, verb: &str) -> Result<(), ApiError> {
-        match self.live_status()? {
-            status if status == needed => Ok(()),
-            status => Err(conflict(status, format!("a run that is {status} cannot be {verb}"))),
         }
     }
 }

@@ -29,8 +29,8 @@ impl Run {
             _ => self.must_ask_again(index, task_state),
         };
         node.ties.compensation.is_some()
-            && match &state.passes {
-                Some(passes) => passes.under_way.values().any(is_out),
+            && match &state.children {
+                Some(children) => children.active.values().any(is_out),
                 None => is_out(&state.task),
             }
     }
@@ -51,7 +51,7 @@ impl Run {
 
     /// Whether the step only sees its calls out, and begins no retry or pass.
     pub(crate) fn is_stopping(&self, node: NodeIndex) -> bool {
-        (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.has_failed_pass(node)
+        (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.is_failing_loop(node)
     }
 
     pub(crate) fn failure(&self) -> Option<&RunFailed> {
@@ -125,8 +125,8 @@ impl DecisionBuilder<'_> {
     fn drain_calls(&mut self, reason: &str) -> bool {
         let mut all_settled = true;
         for &node in &self.plan.clone().order {
-            if self.run.is_looping(node) {
-                self.restart_passes(node);
+            if self.run.is_active_parent(TaskId::step(node)) {
+                self.retry_due_children(node);
             } else if self.run.must_ask_again(node, self.task(TaskId::step(node))) {
                 self.consider(node);
             } else if self.plan.awaits_cancelled_child_runs(node) {

@@ -6,18 +6,18 @@ use std::time::Duration;
 use throughline_json::Str;
 use throughline_protocol::{RunStatus, Timestamp};
 
-use super::TaskId;
+use super::loops::LoopState;
 use super::options::with_defaults;
-use super::passes::Passes;
 use super::payloads::{DrainPolicy, Payload, UnreadableRecord};
 use super::queue::QueueEntry;
 use super::sealing::Opened;
-use super::state::{End, OpenInterrupt, Pause, Phase, Run, TaskState};
+use super::state::{End, OpenInterrupt, Pause, Phase, Run};
 use super::votes::Votes;
+use super::{ChildIndex, TaskId};
 use crate::plan::NodeIndex;
 
-/// What a pass's record takes beside its payload, which can be next to nothing.
-const PASS_RECORD_BYTES: usize = 32;
+/// What a child's record counts for in the log's size beside its payload, which can be empty.
+const CHILD_RECORD_BYTES: usize = 32;
 
 impl Run {
     /// Takes in the next stored record. `node_id` is empty for a record of the run as a whole.
@@ -69,8 +69,8 @@ impl Run {
         if let (Some(task), Payload::ChannelWritten(written)) = (task, &payload) {
             self.reduce(task, written.value.clone(), time);
         }
-        if let Some(TaskId { node, child: Some(pass) }) = task {
-            return self.apply_to_pass(node, pass, payload, size, sequence, time);
+        if let Some(TaskId { node, child: Some(child) }) = task {
+            return self.apply_to_child(node, child, payload, size, sequence, time);
         }
         if !private && changes_the_snapshot(&payload) {
             self.state.visible_sequence = sequence;
@@ -121,19 +121,14 @@ impl Run {
         }
     }
 
-    /// A loop goes on where it was, so only its passes are cut. A call that may not be made again
-    /// is left to end.
+    /// Interrupts the running attempts for an immediate pause. A parent step carries on where it
+    /// was, and a call that may not be repeated is left to finish.
     fn interrupt_attempts(&mut self) {
-        let cut = |task_state: &mut TaskState| {
-            if task_state.phase == Phase::Running {
-                task_state.phase = Phase::Interrupted;
-            }
-        };
-        for (index, node) in self.state.nodes.iter_mut().enumerate() {
-            match &mut node.passes {
-                _ if self.plan.is_at_most_once(index) => {}
-                Some(passes) => passes.under_way.values_mut().for_each(cut),
-                None => cut(&mut node.task),
+        let nodes = self.state.nodes.iter_mut().enumerate();
+        let repeatable = nodes.filter(|(index, _)| !self.plan.is_at_most_once(*index));
+        for task in repeatable.flat_map(|(_, node)| node.leaves_mut()) {
+            if task.phase == Phase::Running {
+                task.phase = Phase::Interrupted;
             }
         }
     }
@@ -145,9 +140,10 @@ impl Run {
         sequence: u32,
         time: Timestamp,
     ) {
-        if let Payload::LoopBegan(terms) = &payload {
-            return self.state.nodes[index].passes =
-                Some(Box::new(Passes::new(terms, self.items_of(terms))));
+        if let Payload::LoopBegan(began) = &payload {
+            let looping = LoopState::new(began, self.items_of(began));
+            let node = &mut self.state.nodes[index];
+            return (node.looping, node.children) = (Some(looping.into()), Some(Box::default()));
         }
         let (node, planned) = (&mut self.state.nodes[index], &self.plan.nodes[index]);
         let sends_back =
@@ -157,7 +153,7 @@ impl Run {
                 if node.task.starts == 0 {
                     self.state.executions += 1;
                     node.first_sequence = sequence;
-                    if planned.step.makes_a_call() || planned.looping.is_some() {
+                    if planned.step.makes_a_call() || planned.has_children() {
                         node.channels.clone_from(&self.state.channels);
                     }
                 }
@@ -167,7 +163,8 @@ impl Run {
             Payload::Undecided(_) => return node.task.is_undecided = true,
 
             Payload::PrivateOutputs(private_outputs) => {
-                let of_passes = || Some(node.passes.as_ref()?.outputs(planned));
+                let of_passes =
+                    || node.as_loop().map(|(state, passes)| state.outputs(passes, planned));
                 return node.private_outputs = private_outputs.outputs.or_else(of_passes);
             }
             Payload::EarlyCallback(early) => return node.early_callbacks.push(early),
@@ -181,25 +178,25 @@ impl Run {
             other => return self.apply_to_task(TaskId::step(index), other, sequence, time),
         };
         node.settled_sequence = sequence;
-        if let Some(passes) = &mut node.passes {
-            passes.close(planned.ties.compensation.is_some());
-        }
+        let may_be_undone = planned.ties.compensation.is_some();
+        node.children.iter_mut().for_each(|children| children.close(may_be_undone));
+        node.looping.iter_mut().for_each(|looping| looping.close(may_be_undone));
         node.channels = None;
         if sends_back {
             self.rearm(index);
         }
     }
 
-    fn apply_to_pass(
+    fn apply_to_child(
         &mut self,
         node: NodeIndex,
-        pass: u32,
+        child: ChildIndex,
         payload: Payload,
         size: usize,
         sequence: u32,
         time: Timestamp,
     ) {
-        self.state.log_bytes += PASS_RECORD_BYTES;
+        self.state.log_bytes += CHILD_RECORD_BYTES;
         self.state.visible_child_changes += u32::from(matches!(
             payload,
             Payload::ChildCompleted(_)
@@ -207,9 +204,13 @@ impl Run {
                 | Payload::InterruptRequested(_)
                 | Payload::InterruptResolved(_)
         ));
-        let passes = self.state.nodes[node].passes.as_mut();
-        if let Some(payload) = passes.and_then(|passes| passes.apply(pass, payload, size, time)) {
-            self.apply_to_task(TaskId::child(node, pass), payload, sequence, time);
+        let state = &mut self.state.nodes[node];
+        let Some(children) = &mut state.children else { return };
+        if let Some(looping) = &mut state.looping {
+            looping.apply(children, child, &payload);
+        }
+        if let Some(payload) = children.apply(child, payload, size, time) {
+            self.apply_to_task(TaskId::child(node, child), payload, sequence, time);
         }
     }
 
@@ -227,11 +228,7 @@ impl Run {
                 false => node.refusals.remove(&task.child),
             };
         }
-        let task_state = match (task.child, &mut node.passes) {
-            (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
-            _ => Some(&mut node.task),
-        };
-        let Some(task_state) = task_state else { return };
+        let Some(task_state) = node.find_mut(task.child) else { return };
         task_state.phase = match payload {
             Payload::SleepSet(sleep) => {
                 task_state.sleep_until = Some(sleep.until);

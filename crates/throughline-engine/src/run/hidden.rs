@@ -204,13 +204,14 @@ impl Run {
             Vec::from_iter(fetched)
         };
         match payload {
-            Payload::NodeCompleted(completed) if node.looping.is_none() => of(&completed.outputs),
+            Payload::NodeCompleted(completed) if !node.has_children() => of(&completed.outputs),
             Payload::PrivateOutputs(private_outputs) => {
                 private_outputs.outputs.as_ref().map(of).unwrap_or_default()
             }
-            Payload::ChildCompleted(pass) => {
-                let collected = pass.collected.clone().filter(|_| node.sensitive.covers("results"));
-                of(&pass.outputs).into_iter().chain(collected).collect()
+            Payload::ChildCompleted(child) => {
+                let collected =
+                    child.collected.clone().filter(|_| node.sensitive.covers("results"));
+                of(&child.outputs).into_iter().chain(collected).collect()
             }
             Payload::VariableChanged(change) => vec![change.next.clone()],
             Payload::NodeFailed(NodeFailed { error, .. })
@@ -226,9 +227,7 @@ impl Run {
         if only_computes(&self.plan.nodes[task.node].step) {
             return HashSet::new();
         }
-        let passes = self.state.nodes[task.node].passes.as_ref();
-        let item =
-            passes.zip(task.child).and_then(|(passes, pass)| passes.items.get(pass as usize));
+        let item = self.pass(task).and_then(|pass| pass.item);
         let outputs = self.state.nodes.iter().filter_map(|node| match &node.task.phase {
             Phase::Completed(outputs) => Some(node.shown.as_ref().unwrap_or(outputs).values()),
             _ => None,

@@ -8,6 +8,7 @@
 mod append;
 mod budget;
 mod call;
+mod children;
 mod compensation;
 pub(crate) mod conditions;
 mod control;
@@ -23,12 +24,12 @@ mod lineage;
 mod loops;
 pub mod model;
 mod options;
-mod passes;
+
 pub(crate) mod payloads;
 mod queue;
 mod recall;
 mod refine;
-mod results;
+
 mod schedule;
 pub(crate) mod scope;
 pub(crate) mod sealing;
@@ -46,18 +47,23 @@ use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
 pub use budget::InheritedLimits;
 pub use call::{Call, CallResult, Effect, Program, Publication, Reply, Request};
+pub use children::ChildCounts;
 pub use compensation::{CompensationStatus, ORDERING_MODEL};
 pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, LogRecord};
 pub use hidden::Hidden;
 pub use inspection::Inspection;
 pub use lineage::{ChildRunReport, ChildRunRequest, ChildRunStart};
+pub use loops::ResultsPage;
 pub use options::RunOptions;
-pub use payloads::{Deferred, DrainPolicy, InterruptRequest, Scoped, UnreadableRecord};
-pub use results::ResultsPage;
+pub use payloads::{
+    Deferred, DrainPolicy, InterruptRequest, InterruptRequested, InterruptResolved, LogAppended,
+    NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped,
+    RunCancelled, RunCompleted, RunFailed, Scoped, UnreadableRecord,
+};
 pub use sealing::Cipher;
-pub use snapshot::Snapshot;
+pub use snapshot::{NodeSummary, Snapshot};
 pub use state::{OpenInterrupt, Run};
-pub use task::{Attempt, TaskId};
+pub use task::{Attempt, ChildIndex, TaskId};
 pub use votes::Voter;
 
 pub use crate::steps::{HostPattern, Secret};

@@ -7,7 +7,7 @@ use super::Run;
 use super::decision::DecisionBuilder;
 use super::payloads::{Admitted, Queued};
 use super::scope::RunScope;
-use super::state::Phase;
+use super::state::{NodeState, Phase};
 use crate::param::Text;
 
 const MAX_KEY_BYTES: usize = 1024;
@@ -47,13 +47,9 @@ impl Run {
         if let Some(place) = &mut self.state.queue_entry {
             place.admitted_at = Some(time);
         }
-        for node in &mut self.state.nodes {
-            let passes = node.passes.iter_mut().flat_map(|passes| passes.under_way.values_mut());
-            for task_state in passes
-                .chain([&mut node.task])
-                .filter(|task_state| task_state.phase == Phase::Interrupted)
-            {
-                task_state.first_started_at = time;
+        for task in self.state.nodes.iter_mut().flat_map(NodeState::leaves_mut) {
+            if task.phase == Phase::Interrupted {
+                task.first_started_at = time;
             }
         }
     }

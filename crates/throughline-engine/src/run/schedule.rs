@@ -104,7 +104,7 @@ impl DecisionBuilder<'_> {
             Ok(Verdict::Start) => self.start(node, None),
             Err(failure) => self.start(node, Some(failure)),
         }
-        if self.run.is_looping(node) {
+        if self.run.is_active_parent(task) {
             let plan = self.plan.clone();
             let looping = plan.nodes[node].looping.as_deref();
             moved |= looping.is_some_and(|looping| self.advance_loop(node, looping));

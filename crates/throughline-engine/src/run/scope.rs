@@ -9,11 +9,11 @@ use throughline_protocol::{ErrorCode, Failure};
 use super::TaskId;
 use super::conditions::{Arrival, arrival};
 use super::limits::MAX_OUTPUT_BYTES;
-use super::passes::Passes;
+
 use super::payloads::Identity;
 use super::state::{Phase, Run};
 use crate::flow::Role;
-use crate::plan::{Loop, NodeIndex, Port};
+use crate::plan::{NodeIndex, Port};
 use crate::steps::{SECRETS, VARS};
 
 pub(crate) struct RunScope<'a> {
@@ -169,10 +169,6 @@ impl<'a> RunScope<'a> {
         Ok(merged.remove(port).unwrap_or_else(|| merged.into()))
     }
 
-    fn passes_of(&self, node: NodeIndex) -> Option<&'a Passes> {
-        self.run.state.nodes[node].passes.as_deref()
-    }
-
     /// Where a notification's step can be answered.
     fn link(&self) -> Option<&Value> {
         let Run { id, plan, state, .. } = self.run;
@@ -184,18 +180,16 @@ impl<'a> RunScope<'a> {
         Some(self.link.get_or_init(|| links.to_interrupt(id, &open.node_id, open).into()))
     }
 
-    /// What a pass of a loop sees.
+    /// The names that a pass adds. A compensation reads those of the pass that it undoes.
     fn of_pass(&self, name: &str) -> Option<&Value> {
-        let TaskId { node, child: pass } = self.task?;
-        let (mut pass, mut passes) = (pass? as usize, self.passes_of(node)?);
-        if let Some(Loop::Undo { owner }) = self.run.plan.nodes[node].looping.as_deref() {
-            (pass, passes) = (passes.items.get(pass)?.as_u64()? as usize, self.passes_of(*owner)?);
-        }
+        let task = self.task?;
+        let undone = self.run.undone_by(task).filter(|undone| undone.child.is_some());
+        let pass = self.run.pass(undone.unwrap_or(task))?;
         match name {
-            "item" => passes.items.get(pass),
-            "index" => Some(self.index.get_or_init(|| pass.into())),
-            "result" => self.result.or(passes.results.get(pass).filter(|result| !result.is_null())),
-            "previous" => passes.results.get(pass.checked_sub(1)?),
+            "item" => pass.item,
+            "index" => Some(self.index.get_or_init(|| pass.index.into())),
+            "result" => self.result.or(pass.result),
+            "previous" => pass.previous,
             _ => None,
         }
     }

@@ -8,8 +8,8 @@ use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure, wire_enum};
 
 use super::TaskId;
+use super::loops::COLLECT_FAILED;
 use super::payloads::{DrainPolicy, NodeFailed, NodeRetried, Payload};
-use super::results::COLLECT_FAILED;
 use super::state::{Phase, Run};
 use crate::flow::UnwindTrigger;
 use crate::plan::{Node, NodeIndex, Step};
@@ -70,7 +70,7 @@ impl Run {
     /// The units that set their own key, which a branch sends too, and may still hold it.
     pub(super) fn own_keys_in_use(&self) -> BTreeSet<TaskId> {
         let in_doubt = self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
-            state.side_effects.keys().map(move |&pass| TaskId { node, child: pass })
+            state.side_effects.keys().map(move |&child| TaskId { node, child })
         });
         let in_flight = self.calls_in_flight().map(|call| call.task);
         let tasks = in_doubt.chain(in_flight).chain(self.state.shared_keys.iter().copied());
@@ -78,10 +78,10 @@ impl Run {
         tasks.filter(sets_own_key).collect()
     }
 
-    /// A loop sends its requests through its passes.
+    /// Whether the task itself sends HTTP requests. A step with children leaves that to them.
     fn sends_requests(&self, task: TaskId) -> bool {
         let node = &self.plan.nodes[task.node];
-        matches!(node.step, Step::Http(_)) && task.child.is_some() == node.looping.is_some()
+        matches!(node.step, Step::Http(_)) && self.plan.is_leaf(task)
     }
 
     /// Most refusals say nothing of earlier attempts: they come from in front of the check of the

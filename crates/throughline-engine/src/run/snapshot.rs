@@ -1,90 +1,95 @@
 //! A run's state, as `GET /runs/{runId}` shows it.
 
-use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
 
 use super::CompensationStatus;
-use super::passes::Progress;
+use super::children::ChildCounts;
 use super::state::{Phase, Run, State};
 use crate::flow::Role;
+use crate::plan::NodeIndex;
 
 /// OpenWOP's view of a run.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Snapshot<'a> {
-    run_id: &'a RunId,
-    workflow_id: &'a str,
-    status: RunStatus,
-    owner: Option<&'a Owner>,
-    event_log_schema_version: u32,
+    pub run_id: &'a RunId,
+    pub workflow_id: &'a str,
+    pub status: RunStatus,
+    pub owner: Option<&'a Owner>,
+    pub event_log_schema_version: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
-    current_node_id: Option<&'a str>,
+    pub current_node_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Failure>,
-    started_at: Timestamp,
+    pub error: Option<Failure>,
+    pub started_at: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
-    completed_at: Option<Timestamp>,
-    inputs: Option<Value>,
-    variables: Value,
+    pub completed_at: Option<Timestamp>,
+    pub inputs: Option<Value>,
+    pub variables: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
-    channels: Option<Value>,
+    pub channels: Option<Value>,
     node_states: NodeStates<'a>,
-    compensation_status: CompensationStatus,
+    pub compensation_status: CompensationStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
-    configurable: Option<&'a Value>,
+    pub configurable: Option<&'a Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    tags: Option<&'a Vec<String>>,
+    pub tags: Option<&'a Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    metadata: Option<Object>,
+    pub metadata: Option<Object>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    parent_run_id: Option<&'a RunId>,
+    pub parent_run_id: Option<&'a RunId>,
 }
 
 #[derive(Debug)]
 struct NodeStates<'a>(&'a Run);
 
-#[derive(Serialize)]
-struct NodeSummary {
-    status: &'static str,
-    attempts: u32,
-    /// How often it has been sent back.
+/// One step's entry in `nodeStates`.
+#[derive(Debug, Serialize)]
+pub struct NodeSummary {
+    pub status: &'static str,
+    pub attempts: u32,
+    /// How often a refine loop has sent the step back.
     #[serde(skip_serializing_if = "Option::is_none")]
-    round: Option<u32>,
+    pub round: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    passes: Option<Progress>,
+    pub passes: Option<ChildCounts>,
 }
 
 impl Serialize for NodeStates<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        for (node, state) in self.0.plan.nodes.iter().zip(&self.0.state.nodes) {
-            let status = match state.task.phase {
-                Phase::Pending if node.ties.role != Role::Step => continue,
-                Phase::Pending => "pending",
-                Phase::Running
-                | Phase::Deferred(_)
-                | Phase::Published { .. }
-                | Phase::Interrupted
-                | Phase::AwaitingChildRun(_) => "running",
-                Phase::Backoff { .. } => "retrying",
-                Phase::Suspended(_) => "suspended",
-                Phase::Completed(_) => "completed",
-                Phase::Failed(_) => "failed",
-                Phase::Skipped => "skipped",
-                Phase::Cancelled => "cancelled",
-            };
-            let passes = state.passes.as_ref().map(|passes| passes.progress());
-            let round = Some(state.round).filter(|round| *round > 0);
-            let summary = NodeSummary { status, attempts: state.task.starts, round, passes };
-            map.serialize_entry(&node.id, &summary)?;
-        }
-        map.end()
+        let nodes = self.0.plan.nodes.iter().enumerate();
+        serializer.collect_map(
+            nodes.filter_map(|(index, node)| Some((&node.id, self.0.node_summary(index)?))),
+        )
     }
 }
 
 impl Run {
+    /// `None` for an inline step, such as a compensation, that has not started.
+    pub fn node_summary(&self, index: NodeIndex) -> Option<NodeSummary> {
+        let (node, state) = (self.plan.nodes.get(index)?, &self.state.nodes[index]);
+        let status = match state.task.phase {
+            Phase::Pending if node.ties.role != Role::Step => return None,
+            Phase::Pending => "pending",
+            Phase::Running
+            | Phase::Deferred(_)
+            | Phase::Published { .. }
+            | Phase::Interrupted
+            | Phase::AwaitingChildRun(_) => "running",
+            Phase::Backoff { .. } => "retrying",
+            Phase::Suspended(_) => "suspended",
+            Phase::Completed(_) => "completed",
+            Phase::Failed(_) => "failed",
+            Phase::Skipped => "skipped",
+            Phase::Cancelled => "cancelled",
+        };
+        let passes = state.children.as_ref().map(|children| children.counts());
+        let round = Some(state.round).filter(|round| *round > 0);
+        Some(NodeSummary { status, attempts: state.task.starts, round, passes })
+    }
+
     pub fn snapshot(&self) -> Snapshot<'_> {
         let (started, end) = (self.state.started.as_ref(), self.state.end.as_ref());
         let error = self.state.shown_error.as_ref().or(end.and_then(|end| end.error.as_ref()));
@@ -138,7 +143,7 @@ impl Run {
         };
         match (self.state.visible_sequence, self.state.visible_child_changes) {
             (sequence, 0) => format!("\"{sequence}{mark}\""),
-            (sequence, passes) => format!("\"{sequence}.{passes}{mark}\""),
+            (sequence, changes) => format!("\"{sequence}.{changes}{mark}\""),
         }
     }
 }

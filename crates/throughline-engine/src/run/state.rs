@@ -7,16 +7,17 @@ use std::time::Duration;
 use throughline_json::{Object, Value};
 use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
+use super::children::Children;
 use super::compensation::Compensation;
 use super::lineage::Lineage;
-use super::passes::Passes;
+use super::loops::LoopState;
 use super::payloads::{
     Deferred, Draining, EarlyCallback, Ending, InterruptRequest, Reopened, RunStarted,
 };
 use super::queue::QueueEntry;
 use super::side_effect::SideEffect;
 use super::votes::{Voter, Votes};
-use super::{Attempt, Secret, TaskId};
+use super::{Attempt, ChildIndex, Secret, TaskId};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
 
@@ -93,18 +94,48 @@ pub(crate) struct NodeState {
     pub callback_round: u32,
     pub first_sequence: u32,
     pub settled_sequence: u32,
-    /// From when a loop has its terms.
-    pub passes: Option<Box<Passes>>,
+    /// Set once a step that has children has begun.
+    pub children: Option<Box<Children>>,
+    /// Set once a loop has begun.
+    pub looping: Option<Box<LoopState>>,
     pub private_outputs: Option<Object>,
     /// Its outputs as readers got them, if that differs.
     pub shown: Option<Object>,
     /// The passes of a gate, or the gate itself, whose latest decision was no acceptance.
-    pub refusals: BTreeSet<Option<u32>>,
+    pub refusals: BTreeSet<Option<ChildIndex>>,
     /// By pass.
-    pub side_effects: BTreeMap<Option<u32>, SideEffect>,
+    pub side_effects: BTreeMap<Option<ChildIndex>, SideEffect>,
     pub early_callbacks: Vec<EarlyCallback>,
     /// The channels as they were when a call or a loop first started, until it settles.
     pub channels: Option<Value>,
+}
+
+impl NodeState {
+    /// The state of the step or of one of its children. A child has one only while it is active.
+    pub fn find(&self, child: Option<ChildIndex>) -> Option<&TaskState> {
+        match child {
+            Some(child) => self.children.as_ref()?.active.get(&child),
+            None => Some(&self.task),
+        }
+    }
+
+    pub fn find_mut(&mut self, child: Option<ChildIndex>) -> Option<&mut TaskState> {
+        match child {
+            Some(child) => self.children.as_mut()?.active.get_mut(&child),
+            None => Some(&mut self.task),
+        }
+    }
+
+    pub fn active_children(&self) -> impl Iterator<Item = (ChildIndex, &TaskState)> {
+        let active = self.children.iter().flat_map(|children| &children.active);
+        active.map(|(child, state)| (*child, state))
+    }
+
+    /// The tasks that do the step's work: its active children, or else the step itself.
+    pub fn leaves_mut(&mut self) -> impl Iterator<Item = &mut TaskState> {
+        let step = self.children.is_none().then_some(&mut self.task);
+        self.children.iter_mut().flat_map(|children| children.active.values_mut()).chain(step)
+    }
 }
 
 /// The state of one [`TaskId`].
@@ -301,10 +332,9 @@ impl Run {
     }
 
     fn is_calling(&self, task: TaskId, task_state: &TaskState) -> bool {
-        let node = &self.plan.nodes[task.node];
         matches!(task_state.phase, Phase::Running)
-            && node.step.makes_a_call()
-            && task.child.is_some() == node.looping.is_some()
+            && self.plan.nodes[task.node].step.makes_a_call()
+            && self.plan.is_leaf(task)
     }
 
     pub(crate) fn latest_attempt(&self, task: TaskId) -> Attempt {
@@ -316,46 +346,38 @@ impl Run {
         Attempt { task, round, number: task_state.starts.saturating_sub(1) }
     }
 
-    /// Every step, each followed by its passes that are under way.
+    /// Every step, each followed by its active children.
     pub(crate) fn tasks(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
         self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
-            let passes = state.passes.iter().flat_map(|passes| &passes.under_way);
-            let passes =
-                passes.map(move |(pass, task_state)| (TaskId::child(node, *pass), task_state));
-            std::iter::once((TaskId::step(node), &state.task)).chain(passes)
+            let children = state
+                .active_children()
+                .map(move |(child, state)| (TaskId::child(node, child), state));
+            std::iter::once((TaskId::step(node), &state.task)).chain(children)
         })
     }
 
-    /// The unit, and its passes that are under way.
+    /// The task, and its active children.
     pub(crate) fn tasks_within(&self, task: TaskId) -> impl Iterator<Item = (TaskId, &TaskState)> {
-        let passes =
-            self.state.nodes[task.node].passes.iter().filter(move |_| task.child.is_none());
-        let passes = passes.flat_map(|passes| &passes.under_way);
-        let passes =
-            passes.map(move |(pass, task_state)| (TaskId::child(task.node, *pass), task_state));
-        self.find_task(task).map(|task_state| (task, task_state)).into_iter().chain(passes)
+        let children = task.child.is_none().then(|| self.state.nodes[task.node].active_children());
+        let children = children.into_iter().flatten();
+        let children = children.map(move |(child, state)| (TaskId::child(task.node, child), state));
+        self.find_task(task).map(|state| (task, state)).into_iter().chain(children)
     }
 
-    /// A pass has a state of its own only while it is under way.
+    /// `None` for a child that is not active.
     pub(crate) fn find_task(&self, task: TaskId) -> Option<&TaskState> {
-        let state = self.state.nodes.get(task.node)?;
-        match task.child {
-            Some(pass) => state.passes.as_ref()?.under_way.get(&pass),
-            None => Some(&state.task),
-        }
+        self.state.nodes.get(task.node)?.find(task.child)
     }
 
-    /// For a unit that is known to be under way.
+    /// For a task that is known to be under way.
     pub(crate) fn task(&self, task: TaskId) -> &TaskState {
         self.find_task(task).unwrap_or(&self.state.nodes[task.node].task)
     }
 
     pub(crate) fn has_started(&self, task: TaskId) -> bool {
         let state = &self.state.nodes[task.node];
-        match task.child {
-            Some(pass) if self.is_looping(task.node) => {
-                state.passes.as_ref().is_some_and(|passes| pass < passes.started())
-            }
+        match task.child.zip(state.children.as_ref()) {
+            Some((child, children)) if !state.task.phase.is_settled() => child < children.started(),
             _ => !matches!(state.task.phase, Phase::Pending),
         }
     }
@@ -364,10 +386,10 @@ impl Run {
         !self.state.nodes[gate].refusals.is_empty()
     }
 
-    /// Whether the step is a loop that is under way.
-    pub(crate) fn is_looping(&self, node: NodeIndex) -> bool {
-        let state = &self.state.nodes[node];
-        state.passes.is_some() && !state.task.phase.is_settled()
+    /// Whether the task is a step that has begun to run children, and has not settled.
+    pub(crate) fn is_active_parent(&self, task: TaskId) -> bool {
+        let state = &self.state.nodes[task.node];
+        task.child.is_none() && state.children.is_some() && !state.task.phase.is_settled()
     }
 
     /// What expressions see as `inputs`, and a snapshot as `variables`.

@@ -53,13 +53,9 @@ impl Run {
             {
                 node.shown = Some(completed.outputs)
             }
-            (Payload::InterruptRequested(request), Some((node, pass))) => {
-                let task_state = match pass.zip(node.passes.as_mut()) {
-                    Some((pass, passes)) => passes.under_way.get_mut(&pass),
-                    None => Some(&mut node.task),
-                };
+            (Payload::InterruptRequested(request), Some((node, child))) => {
                 if let Some(Phase::Suspended(open)) =
-                    task_state.map(|task_state| &mut task_state.phase)
+                    node.find_mut(child).map(|task| &mut task.phase)
                 {
                     open.masked = Some(request);
                 }
@@ -102,9 +98,9 @@ impl Run {
             Payload::PrivateOutputs(kept) => {
                 kept.outputs.as_mut().is_some_and(|outputs| self.cover_outputs(task, outputs))
             }
-            Payload::ChildCompleted(pass) => {
-                let collected = pass.collected.as_mut().filter(|_| self.covers(task, "results"));
-                collected.map(redact).is_some() | self.cover_outputs(task, &mut pass.outputs)
+            Payload::ChildCompleted(child) => {
+                let collected = child.collected.as_mut().filter(|_| self.covers(task, "results"));
+                collected.map(redact).is_some() | self.cover_outputs(task, &mut child.outputs)
             }
             Payload::NodeFailed(NodeFailed { error, .. })
             | Payload::NodeRetried(NodeRetried { last_error: error, .. })
@@ -153,8 +149,8 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         Payload::NodeFailed(failed) => view.hide(&mut failed.error),
         Payload::NodeRetried(retried) => view.hide(&mut retried.last_error),
         Payload::PrivateOutputs(kept) => view.hide(&mut kept.outputs),
-        Payload::ChildCompleted(pass) => {
-            view.hide(&mut pass.outputs) | view.hide(&mut pass.collected)
+        Payload::ChildCompleted(child) => {
+            view.hide(&mut child.outputs) | view.hide(&mut child.collected)
         }
         Payload::LoopBegan(terms) => {
             // A reference can hold values too, and would be no reference once they were masked.

@@ -47,7 +47,7 @@ impl Run {
                     false => Ok((task, open)),
                 }
             }
-            (None, _) if asks && task.child.is_none() && self.is_looping(task.node) => {
+            (None, _) if asks && self.is_active_parent(task) => {
                 let message =
                     format!("step `{node_id}` is a loop; name a pass, as in `{node_id}:0`");
                 Err(ApiError::not_found(message))

@@ -141,11 +141,12 @@ impl Run {
         Ok(())
     }
 
-    /// The units that have started and not ended. A loop counts by its passes.
+    /// The tasks that have started and not settled, with its children in the place of a parent.
     fn under_way(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
         self.tasks().filter(|(task, task_state)| {
-            let is_loop = task.child.is_none() && self.is_looping(task.node);
-            !is_loop && !task_state.phase.is_settled() && task_state.phase != Phase::Pending
+            !self.is_active_parent(*task)
+                && !task_state.phase.is_settled()
+                && task_state.phase != Phase::Pending
         })
     }
 
@@ -172,11 +173,7 @@ impl Run {
     pub(super) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
         let node = &mut self.state.nodes[task.node];
         node.private_outputs = None;
-        let task_state = match (task.child, &mut node.passes) {
-            (Some(pass), Some(passes)) => passes.under_way.get_mut(&pass),
-            _ => Some(&mut node.task),
-        };
-        if let Some(task_state) = task_state {
+        if let Some(task_state) = node.find_mut(task.child) {
             let (starts, earlier) = (task_state.starts, Some(earlier.into()));
             *task_state = TaskState {
                 phase: if task_state.is_undecided { Phase::Pending } else { Phase::Interrupted },

@@ -157,11 +157,11 @@ impl<'a, 'h> Replay<'a, 'h> {
     }
 
     fn is_own_move(&self, record: &LogRecord) -> bool {
-        let is_loop = |task: TaskId| task.child.is_none() && self.run.is_looping(task.node);
+        let is_parent = |task| self.run.is_active_parent(task);
         match record.event() {
             Some(EventType::NodeStarted | EventType::NodeSkipped | EventType::RunCompleted) => true,
             Some(EventType::NodeFailed | EventType::NodeCancelled) => false,
-            _ => record.kind == ChildStarted::KIND || record.task.is_some_and(is_loop),
+            _ => record.kind == ChildStarted::KIND || record.task.is_some_and(is_parent),
         }
     }
 

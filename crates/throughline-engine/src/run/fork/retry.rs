@@ -7,7 +7,7 @@ use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus, Tim
 
 use super::{EffectState, Fork, ForkMode, History, LogRecord};
 use crate::flow::Role;
-use crate::plan::{Loop, NodeIndex};
+use crate::plan::NodeIndex;
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{Ending, Payload, Reopened, RetriedAs};
 use crate::run::schedule::is_routed;
@@ -71,7 +71,7 @@ impl<'a> History<'a> {
                 (Some(task), _) if winds_down(plan.nodes[task.node].ties.role) => true,
                 (Some(task), Some(event)) if last_round.contains(&task.node) => match event {
                     EventType::NodeFailed if task.child.is_some() => {
-                        !continues_on_error(source, task.node)
+                        !plan.nodes[task.node].tolerates_failed_children()
                     }
                     EventType::NodeFailed | EventType::NodeCancelled => true,
                     EventType::NodeStarted => {
@@ -120,11 +120,6 @@ fn winds_down(role: Role) -> bool {
     matches!(role, Role::Compensation { .. } | Role::OnFailure)
 }
 
-fn continues_on_error(run: &Run, node: NodeIndex) -> bool {
-    let looping = run.plan.nodes[node].looping.as_deref();
-    matches!(looping, Some(Loop::ForEach { continues_on_error: true, .. }))
-}
-
 impl Run {
     /// Records which run retries this one.
     pub fn record_retry(&mut self, retry: RunId, now: Timestamp) -> Decision {
@@ -143,6 +138,11 @@ impl Run {
         };
         let is_replay = self.state.lineage.is_replay();
         is_retriable && !is_replay && self.retried_as().is_none() && !self.has_tried_undoing()
+    }
+
+    /// Why a caller could not retry the run now, if there is a reason.
+    pub fn check_retry(&self) -> Result<(), ApiError> {
+        self.check_retriable(false)
     }
 
     fn check_retriable(&self, by_parent: bool) -> Result<(), ApiError> {

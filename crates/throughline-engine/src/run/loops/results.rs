@@ -6,16 +6,16 @@ use serde::Serialize;
 use throughline_json::{self as json, Object, Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
-use super::TaskId;
-use super::decision::DecisionBuilder;
-use super::limits::MAX_OUTPUT_BYTES;
-use super::payloads::{ChildCompleted, PrivateOutputs};
-use super::scope::RunScope;
-use super::state::{Phase, Run};
 use crate::plan::{Collect, Loop, NodeIndex};
+use crate::run::TaskId;
+use crate::run::decision::DecisionBuilder;
+use crate::run::limits::MAX_OUTPUT_BYTES;
+use crate::run::payloads::{ChildCompleted, PrivateOutputs};
+use crate::run::scope::RunScope;
+use crate::run::state::{Phase, Run};
 
 /// The reason of a pass that had its effect, and then failed in `collect`.
-pub(super) const COLLECT_FAILED: &str = "collect";
+pub(crate) const COLLECT_FAILED: &str = "collect";
 /// Outputs up to this size take far less memory as one text than as the values that built them.
 const COMPACTED_BYTES: usize = 8 << 10;
 /// A page ends past this size, though it always has one pass.
@@ -32,7 +32,7 @@ pub struct ResultsPage {
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn complete_pass(&mut self, task: TaskId, outputs: Object) -> Result<(), Failure> {
+    pub(crate) fn complete_pass(&mut self, task: TaskId, outputs: Object) -> Result<(), Failure> {
         let plan = self.plan.clone();
         let node = &plan.nodes[task.node];
         let completed = match (node.looping.as_deref(), &node.collect) {
@@ -107,7 +107,7 @@ fn only(members: &Object, paths: &[&[String]]) -> Object {
 
 impl Run {
     /// What events show of a loop whose outputs are too large for one.
-    pub(super) fn stand_in_for(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
+    pub(crate) fn stand_in_for(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
         let count = |name| outputs.get(name).and_then(Value::as_array).map_or(0, Vec::len);
         (self.plan.nodes[node].looping.is_some() && outputs.size() > MAX_OUTPUT_BYTES).then(|| {
             let omitted = json!({"results": count("results"), "errors": count("errors"), "bytes": outputs.size()});

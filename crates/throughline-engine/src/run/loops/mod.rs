@@ -1,33 +1,76 @@
-//! `for_each` and `repeat`. A decision looks only at the passes under way, so a loop's cost grows
-//! in line with its length.
-//!
-//! A pass that goes well leaves only private records. Whatever else it has to say, such as a
-//! retry, a failure or a question, is an event under its own id.
+//! `for_each` and `repeat`. Each pass is one of the step's [children](super::children). A loop
+//! decides which pass starts next, what that pass can read, and what the step's outputs are.
+
+mod results;
+mod state;
 
 use throughline_expr::{Budget, ExprError};
 use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use super::TaskId;
-use super::decision::{DecisionBuilder, check_size};
-use super::limits::{MAX_LOOP_BYTES, MAX_PASSES};
-use super::payloads::{ChildStarted, LoopBegan};
-use super::scope::{RunScope, expression_failure};
-use super::state::{Phase, Run};
-use crate::plan::{Loop, NodeIndex};
+pub(crate) use self::results::COLLECT_FAILED;
+pub use self::results::ResultsPage;
+pub(crate) use self::state::LoopState;
+use crate::plan::{Loop, Node, NodeIndex};
+use crate::run::children::Children;
+use crate::run::decision::{DecisionBuilder, check_size};
+use crate::run::limits::{MAX_LOOP_BYTES, MAX_PASSES};
+use crate::run::payloads::LoopBegan;
+use crate::run::scope::{RunScope, expression_failure};
+use crate::run::state::{NodeState, Phase, Run};
+use crate::run::task::{ChildIndex, TaskId};
 
-/// Fewer items are logged whole, which is quicker than finding where they came from.
+/// Items up to this size are logged whole. Larger ones are logged as a reference to where the log
+/// already has them.
 const REFERRED_BYTES: usize = 4 << 10;
 
 enum Next {
-    Start(u32),
+    Start(ChildIndex),
     Wait,
     Complete(Object),
 }
 
+/// What the expressions of one pass can read.
+pub(crate) struct Pass<'a> {
+    pub index: ChildIndex,
+    pub item: Option<&'a Value>,
+    pub result: Option<&'a Value>,
+    pub previous: Option<&'a Value>,
+}
+
+impl Node {
+    /// Whether the step does its work through children.
+    pub(crate) fn has_children(&self) -> bool {
+        self.looping.is_some()
+    }
+
+    /// Whether a child's failure is a result like any other, which a retry of the run keeps.
+    pub(crate) fn tolerates_failed_children(&self) -> bool {
+        matches!(self.looping.as_deref(), Some(Loop::ForEach { continues_on_error: true, .. }))
+    }
+}
+
+impl NodeState {
+    /// The state and the passes of a loop that has begun.
+    pub(crate) fn as_loop(&self) -> Option<(&LoopState, &Children)> {
+        self.looping.as_deref().zip(self.children.as_deref())
+    }
+}
+
 impl Run {
-    /// What a loop's items can refer to.
+    /// `None` unless the task is a pass.
+    pub(crate) fn pass(&self, task: TaskId) -> Option<Pass<'_>> {
+        let (index, (state, passes)) = (task.child?, self.state.nodes[task.node].as_loop()?);
+        Some(Pass {
+            index,
+            item: state.items.get(index as usize),
+            result: passes.result(index),
+            previous: index.checked_sub(1).and_then(|before| passes.results.get(before as usize)),
+        })
+    }
+
+    /// The values that the log already holds, which a loop's items can refer to.
     fn logged_values(&self) -> Value {
         let steps = self.plan.nodes.iter().zip(&self.state.nodes).filter_map(|(node, state)| {
             let Phase::Completed(outputs) = &state.task.phase else { return None };
@@ -36,28 +79,28 @@ impl Run {
         json!({"inputs": self.variables(), "steps": Value::from_iter(steps)})
     }
 
-    /// Nothing if the terms refer to what the run does not have.
-    pub(super) fn items_of(&self, terms: &LoopBegan) -> Option<Array> {
-        match &terms.items_at {
+    /// The loop's items, or `None` if the record refers to a value that the run does not have.
+    pub(crate) fn items_of(&self, began: &LoopBegan) -> Option<Array> {
+        match &began.items_at {
             Some(reference) => json::from_value(&reference.resolve(&self.logged_values())?).ok(),
-            None => Some(terms.items.clone().unwrap_or_default()),
+            None => Some(began.items.clone().unwrap_or_default()),
         }
     }
 
     /// When a `repeat` that is between passes starts its next one.
-    pub(super) fn next_pass_at(&self, node: NodeIndex) -> Option<Timestamp> {
-        let passes = self.state.nodes[node].passes.as_ref()?;
+    pub(crate) fn next_pass_at(&self, node: NodeIndex) -> Option<Timestamp> {
+        let (_, passes) = self.state.nodes[node].as_loop()?;
         let Some(Loop::Repeat { delay, .. }) = self.plan.nodes[node].looping.as_deref() else {
             return None;
         };
-        let is_between = passes.under_way.is_empty() && !passes.results.is_empty();
-        is_between.then(|| passes.last_ended_at + *delay)
+        let is_between = passes.active.is_empty() && !passes.results.is_empty();
+        is_between.then(|| passes.last_settled_at + *delay)
     }
 
-    pub(super) fn has_failed_pass(&self, node: NodeIndex) -> bool {
-        let passes = self.state.nodes[node].passes.as_ref();
-        let looping = self.plan.nodes[node].looping.as_deref();
-        passes.zip(looping).is_some_and(|(passes, looping)| passes.fault(looping).is_some())
+    /// Whether the step is a loop that will fail as soon as its active passes allow.
+    pub(crate) fn is_failing_loop(&self, node: NodeIndex) -> bool {
+        let begun = self.state.nodes[node].as_loop().zip(self.plan.nodes[node].looping.as_deref());
+        begun.is_some_and(|((state, passes), looping)| state.failure(passes, looping).is_some())
     }
 
     fn next_in_loop(
@@ -67,11 +110,11 @@ impl Run {
         now: Timestamp,
         budget: &mut Budget,
     ) -> Result<Next, Failure> {
-        let Some(passes) = &self.state.nodes[node].passes else { return Ok(Next::Wait) };
-        if let Some(failure) = passes.fault(looping) {
+        let Some((state, passes)) = self.state.nodes[node].as_loop() else { return Ok(Next::Wait) };
+        if let Some(failure) = state.failure(passes, looping) {
             return if self.awaits_outcome(node) { Ok(Next::Wait) } else { Err(failure) };
         }
-        if passes.under_way.len() >= passes.concurrency as usize {
+        if passes.active.len() >= state.concurrency as usize {
             return Ok(Next::Wait);
         }
         let next = passes.started();
@@ -79,18 +122,18 @@ impl Run {
             Loop::Repeat { condition: Some(condition), .. } if next > 0 => condition
                 .test(&RunScope::of_task(self, TaskId::child(node, next)), budget)
                 .map_err(expression_failure("repeat.while"))?,
-            _ => next < passes.limit,
+            _ => next < state.limit,
         };
         match wants_more {
-            true if next >= passes.limit => {
+            true if next >= state.limit => {
                 let message = format!("`repeat.while` still holds after {next} passes");
                 let code = ErrorCode::LoopLimitExceeded;
                 Err(Failure::permanent(code, "repeat-max", message).with("limit", next))
             }
             true if self.next_pass_at(node).is_some_and(|due| due > now) => Ok(Next::Wait),
             true => Ok(Next::Start(next)),
-            false if passes.under_way.is_empty() => {
-                Ok(Next::Complete(passes.outputs(&self.plan.nodes[node])))
+            false if passes.active.is_empty() => {
+                Ok(Next::Complete(state.outputs(passes, &self.plan.nodes[node])))
             }
             false => Ok(Next::Wait),
         }
@@ -98,10 +141,11 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    /// The items are recorded, so that nothing which happens later changes them.
-    pub(super) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
+    /// Logs the loop's bounds and items, so that nothing which happens later changes them.
+    pub(crate) fn begin_loop(&mut self, node: NodeIndex, looping: &Loop) -> Result<(), Failure> {
         let task = TaskId::step(node);
-        let mut began = self.in_step(task, |scope, budget| terms(looping, scope, budget))?;
+        let mut began =
+            self.in_step(task, |scope, budget| evaluate_bounds(looping, scope, budget))?;
         if let Some(items) = began.items.clone().map(Value::Array) {
             const WHAT: &str = "the list of items";
             let depths = items.as_array().into_iter().flatten().map(Value::depth);
@@ -122,53 +166,31 @@ impl DecisionBuilder<'_> {
     }
 
     /// Starts the passes that are due, and ends the loop if none is left. Returns whether it moved.
-    pub(super) fn advance_loop(&mut self, node: NodeIndex, looping: &Loop) -> bool {
-        let (whole, now, logged) = (TaskId::step(node), self.now, self.run.state.log_bytes);
-        self.restart_passes(node);
+    pub(crate) fn advance_loop(&mut self, node: NodeIndex, looping: &Loop) -> bool {
+        let (step, now, logged) = (TaskId::step(node), self.now, self.run.state.log_bytes);
+        self.retry_due_children(node);
         loop {
             let moved = self.run.state.log_bytes > logged;
             match self.evaluate(|run, budget| run.next_in_loop(node, looping, now, budget)) {
                 Ok(Next::Start(_)) if moved && self.should_yield() => self.has_yielded = true,
                 Ok(Next::Start(pass)) => {
-                    self.start_pass(node, pass);
+                    self.start_child(node, pass);
                     continue;
                 }
                 Ok(Next::Wait) => return moved,
-                Ok(Next::Complete(outputs)) => self.complete_step(whole, outputs),
-                Err(failure) => self.fail_step(whole, failure),
+                Ok(Next::Complete(outputs)) => self.complete_step(step, outputs),
+                Err(failure) => self.fail_step(step, failure),
             }
             return true;
         }
     }
-
-    /// A loop that is stopping makes again only the calls whose outcome it must know, and recalls
-    /// the children of which it must.
-    pub(super) fn restart_passes(&mut self, node: NodeIndex) {
-        let is_stopping = self.run.is_stopping(node);
-        if is_stopping && self.plan.awaits_cancelled_child_runs(node) {
-            self.request_child_run_cancels(TaskId::step(node));
-        }
-        let passes = self.run.state.nodes[node].passes.iter().flat_map(|passes| &passes.under_way);
-        let due = passes.filter(|(_, task_state)| {
-            task_state.is_due(self.now)
-                && (!is_stopping || self.run.must_ask_again(node, task_state))
-        });
-        for pass in Vec::from_iter(due.map(|(pass, _)| *pass)) {
-            self.start_pass(node, pass);
-        }
-    }
-
-    fn start_pass(&mut self, node: NodeIndex, pass: u32) {
-        let task = TaskId::child(node, pass);
-        self.count_child();
-        self.log_at(task, ChildStarted {});
-        if let Err(failure) = self.begin_task(task) {
-            self.fail_step(task, failure);
-        }
-    }
 }
 
-fn terms(looping: &Loop, scope: &RunScope, budget: &mut Budget) -> Result<LoopBegan, Failure> {
+fn evaluate_bounds(
+    looping: &Loop,
+    scope: &RunScope,
+    budget: &mut Budget,
+) -> Result<LoopBegan, Failure> {
     match looping {
         Loop::ForEach { items, concurrency, .. } => {
             let items = items.render_shared(scope, budget).and_then(list_of_items);
