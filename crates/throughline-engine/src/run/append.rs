@@ -57,7 +57,7 @@ impl DecisionBuilder<'_> {
     pub(super) fn append(&mut self, task: Option<TaskId>, payload: Payload) {
         let json = payload.to_json();
         self.hide_fetched(credentials::oauth_tokens(json.as_bytes()));
-        self.run.learn(task, &payload);
+        self.run.mask_from_record(task, &payload);
         let revealed = match self.unlogged.revealed_in(task, &payload) {
             [] => Revealed::default(),
             values => self.run.mask().revealed_in(values),

@@ -126,7 +126,7 @@ impl DecisionBuilder<'_> {
             self.request_child_run_cancels(TaskId::step(parent));
         }
         let due = self.run.state.nodes[parent].active_children().filter(|(_, child)| {
-            child.is_due(self.now) && (!is_stopping || self.run.must_ask_again(parent, child))
+            child.is_due(self.now) && (!is_stopping || self.run.must_repeat_call(parent, child))
         });
         for child in Vec::from_iter(due.map(|(child, _)| child)) {
             self.start_child(parent, child);

@@ -122,7 +122,10 @@ impl Run {
         match &state.children {
             Some(children) if self.plan.nodes[node].ties.compensation.is_none() => {
                 children.completed > 0
-                    || state.side_effects.values().any(|left| *left != SideEffect::Nothing)
+                    || state
+                        .side_effects
+                        .values()
+                        .any(|side_effect| *side_effect != SideEffect::Nothing)
             }
             _ => self.own_effects(node).next().is_some(),
         }
@@ -143,7 +146,7 @@ impl Run {
                 Some(side_effect) => side_effect != SideEffect::Nothing,
                 None => self.has_outputs(*task),
             };
-            has_ended && may_have_had_effect && !self.state.lineage.borrowed.contains(task)
+            has_ended && may_have_had_effect && !self.state.lineage.inherited_effects.contains(task)
         })
     }
 
@@ -199,7 +202,7 @@ impl Run {
         if self.state.compensation.is_none() {
             let undoable = self.plan.order.iter().filter(|node| self.can_undo(**node));
             let done = Vec::from_iter(undoable.flat_map(|node| self.own_effects(*node)));
-            self.state.lineage.borrowed.extend(done);
+            self.state.lineage.inherited_effects.extend(done);
         }
     }
 
@@ -262,13 +265,13 @@ impl DecisionBuilder<'_> {
     /// Goes on undoing. Returns whether all has been tried.
     pub(super) fn unwind(&mut self) -> bool {
         let id = self.run.id.to_string().replacen("/run_", "/cmp_", 1);
-        let terms = || (id.clone(), ORDERING_MODEL.to_owned());
+        let ids = || (id.clone(), ORDERING_MODEL.to_owned());
         if self.run.state.compensation.is_none()
             && self.plan.order.iter().any(|node| self.run.can_undo(*node))
         {
-            let (compensation_id, ordering_model) = terms();
+            let (compensation_id, ordering_model) = ids();
             self.log(CompensationRequested { compensation_id, ordering_model });
-            let (compensation_id, ordering_model) = terms();
+            let (compensation_id, ordering_model) = ids();
             self.log(CompensationStarted { compensation_id, ordering_model });
         }
         let Some(compensation) = &self.run.state.compensation else { return true };
@@ -280,11 +283,11 @@ impl DecisionBuilder<'_> {
                 self.has_yielded = true;
                 return false;
             }
-            moved |= self.consider(inverse);
+            moved |= self.advance_step(inverse);
             match self.task(task).phase {
                 Phase::Failed(_) if reported > 0 => reported -= 1,
                 Phase::Failed(_) => {
-                    let (compensation_id, ordering_model) = terms();
+                    let (compensation_id, ordering_model) = ids();
                     self.log(CompensationFailed {
                         compensation_id,
                         ordering_model,
@@ -298,7 +301,7 @@ impl DecisionBuilder<'_> {
             }
         }
         if !was_complete && self.run.compensation_status() == CompensationStatus::Completed {
-            let (compensation_id, ordering_model) = terms();
+            let (compensation_id, ordering_model) = ids();
             self.log(CompensationCompleted { compensation_id, ordering_model });
         }
         true

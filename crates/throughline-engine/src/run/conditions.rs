@@ -78,8 +78,8 @@ pub(crate) fn contains(
             Ok(text.contains(part.as_str()))
         }
         (Some(Value::Array(items)), _) => {
-            let mut verdicts = items.iter().map(|item| equal(item, part, budget));
-            verdicts.find(|verdict| *verdict != Ok(false)).unwrap_or(Ok(false))
+            let mut matches = items.iter().map(|item| equal(item, part, budget));
+            matches.find(|found| *found != Ok(false)).unwrap_or(Ok(false))
         }
         _ => Ok(false),
     }

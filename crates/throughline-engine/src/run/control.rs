@@ -82,14 +82,14 @@ impl DecisionBuilder<'_> {
             self.log(Draining { reason });
             return Ok(());
         }
-        let cut = self.run.tasks().find(|(task, task_state)| {
+        let interrupted = self.run.tasks().find(|(task, task_state)| {
             task_state.phase == Phase::Running && !self.plan.is_at_most_once(task.node)
         });
         self.log(RunPaused {
             drain_policy: policy,
             reason,
-            interrupted_node_id: cut.map(|(task, _)| self.node_id(task)),
-            interrupted_attempt: cut.map(|(_, task_state)| task_state.starts),
+            interrupted_node_id: interrupted.map(|(task, _)| self.node_id(task)),
+            interrupted_attempt: interrupted.map(|(_, task_state)| task_state.starts),
         });
         Ok(())
     }

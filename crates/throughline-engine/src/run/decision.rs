@@ -160,14 +160,14 @@ impl<'a> DecisionBuilder<'a> {
     ) {
         let logged = match task.child {
             Some(_) => self.complete_pass(task, outputs),
-            None => self.complete_whole(task, outputs, loopback),
+            None => self.complete_node(task, outputs, loopback),
         };
         if let Err(failure) = logged {
             self.fail_step(task, failure);
         }
     }
 
-    fn complete_whole(
+    fn complete_node(
         &mut self,
         task: TaskId,
         outputs: Object,
@@ -179,11 +179,11 @@ impl<'a> DecisionBuilder<'a> {
             matches!(self.plan.nodes[task.node].looping.as_deref(), Some(Loop::Undo { .. }));
         let outputs = if is_undoing { Object::new() } else { outputs };
         let size = json::storable_object_size(&outputs);
-        let outputs = match self.run.stand_in_for(task.node, &outputs) {
-            Some(stand_in) => {
+        let outputs = match self.run.placeholder_for(task.node, &outputs) {
+            Some(placeholder) => {
                 check_size(usize::MAX, WHAT, size)?;
                 self.log_at(task, PrivateOutputs { outputs: None });
-                stand_in
+                placeholder
             }
             None => {
                 self.admit(WHAT, size)?;

@@ -21,23 +21,23 @@ impl Run {
     /// had its effect. It is undone only after that effect, and with its outputs.
     pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
-        let is_out = |task_state: &TaskState| match task_state.phase {
+        let is_in_flight = |task_state: &TaskState| match task_state.phase {
             Phase::AwaitingChildRun(_) => self.plan.awaits_cancelled_child_runs(index),
             _ if !matches!(node.step, Step::Http(_)) => false,
             Phase::Deferred(_) => task_state.has_earlier_attempts(),
             Phase::Running | Phase::Suspended(_) => true,
-            _ => self.must_ask_again(index, task_state),
+            _ => self.must_repeat_call(index, task_state),
         };
         node.ties.compensation.is_some()
             && match &state.children {
-                Some(children) => children.active.values().any(is_out),
-                None => is_out(&state.task),
+                Some(children) => children.active.values().any(is_in_flight),
+                None => is_in_flight(&state.task),
             }
     }
 
     /// Whether a step that is stopping still makes this call again, under its key, since nothing
     /// else can tell whether it had its effect.
-    pub(super) fn must_ask_again(&self, node: NodeIndex, task_state: &TaskState) -> bool {
+    pub(super) fn must_repeat_call(&self, node: NodeIndex, task_state: &TaskState) -> bool {
         let node = &self.plan.nodes[node];
         node.ties.compensation.is_some()
             && matches!(node.step, Step::Http(_))
@@ -112,7 +112,7 @@ impl DecisionBuilder<'_> {
         } else if ending.unwinds && !(self.drain_calls(ending.reason()) && self.unwind()) {
             return self.has_yielded;
         } else if let Some(node) = self.plan.flow.on_failure.filter(|_| ending.failed.is_some()) {
-            self.consider(node);
+            self.advance_step(node);
             if !self.task(TaskId::step(node)).phase.is_settled() {
                 return self.has_yielded;
             }
@@ -127,8 +127,8 @@ impl DecisionBuilder<'_> {
         for &node in &self.plan.clone().order {
             if self.run.is_active_parent(TaskId::step(node)) {
                 self.retry_due_children(node);
-            } else if self.run.must_ask_again(node, self.task(TaskId::step(node))) {
-                self.consider(node);
+            } else if self.run.must_repeat_call(node, self.task(TaskId::step(node))) {
+                self.advance_step(node);
             } else if self.plan.awaits_cancelled_child_runs(node) {
                 self.request_child_run_cancels(TaskId::step(node));
             }

@@ -34,14 +34,14 @@ impl Run {
             let cause = format!("the workflow has no step `{node_id}`");
             return Err(UnreadableRecord { kind: kind.to_owned(), cause });
         }
-        self.take_in(task, self.plan.open(kind, payload, sealed)?, time);
+        self.apply_opened(task, self.plan.open(kind, payload, sealed)?, time);
         Ok(())
     }
 
-    pub(super) fn take_in(&mut self, task: Option<TaskId>, record: Opened, time: Timestamp) {
+    pub(super) fn apply_opened(&mut self, task: Option<TaskId>, record: Opened, time: Timestamp) {
         let Opened { payload, shown, hidden, size } = record;
         self.hide(hidden);
-        self.learn(task, &payload);
+        self.mask_from_record(task, &payload);
         self.apply(task, payload, size, time);
         shown.into_iter().for_each(|shown| self.note_shown(task, shown));
     }
@@ -160,7 +160,7 @@ impl Run {
                 return node.task.start(time);
             }
             Payload::CallbackRenewed(renewed) => return node.callback_round = renewed.round,
-            Payload::Undecided(_) => return node.task.is_undecided = true,
+            Payload::ConditionFailed(_) => return node.task.has_failed_condition = true,
 
             Payload::PrivateOutputs(private_outputs) => {
                 let of_passes =

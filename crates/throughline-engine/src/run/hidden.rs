@@ -11,7 +11,7 @@ use throughline_protocol::{RunId, Timestamp};
 use super::decision::DecisionBuilder;
 use super::payloads::{NodeFailed, NodeRetried, Payload, SecretsRead};
 use super::state::{Phase, Run};
-use super::withhold::drop_quotes;
+use super::withhold::redact_quotes;
 use super::{Decision, Secret, TaskId};
 use crate::flow::{Role, Sensitivity};
 use crate::mask::{LONG_BYTES, Mask, Origin, View};
@@ -119,7 +119,7 @@ impl Run {
     }
 
     /// Comes before the rest of the state takes the fact in.
-    pub(super) fn learn(&mut self, task: Option<TaskId>, payload: &Payload) {
+    pub(super) fn mask_from_record(&mut self, task: Option<TaskId>, payload: &Payload) {
         match (payload, task) {
             (Payload::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
             (Payload::Forked(fork), _) => self.hide_callback_tokens(&fork.source),
@@ -189,7 +189,7 @@ impl Run {
     fn sensitive_values(&self, task: TaskId, payload: &Payload) -> Vec<Value> {
         let node = &self.plan.nodes[task.node];
         let of = |outputs: &Object| {
-            let covered = outputs.iter().filter(|(name, _)| self.covers(task, name));
+            let covered = outputs.iter().filter(|(name, _)| self.is_sensitive_output(task, name));
             let fetched = covered.flat_map(|(name, value)| match (&node.step, name.as_str()) {
                 _ if only_computes(&node.step) => vec![value.clone()],
                 (Step::Approval(_), "votes") => {
@@ -216,7 +216,7 @@ impl Run {
             Payload::VariableChanged(change) => vec![change.next.clone()],
             Payload::NodeFailed(NodeFailed { error, .. })
             | Payload::NodeRetried(NodeRetried { last_error: error, .. }) => {
-                drop_quotes(&mut error.clone())
+                redact_quotes(&mut error.clone())
             }
             _ => Vec::new(),
         }

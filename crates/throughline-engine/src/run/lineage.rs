@@ -32,7 +32,7 @@ pub(crate) struct Lineage {
     /// How many of the latest sources this run retries, with no branch or replay between.
     retries: usize,
     /// The completed work that a branch began with. It is its source's to undo.
-    pub borrowed: BTreeSet<TaskId>,
+    pub inherited_effects: BTreeSet<TaskId>,
     pub retried_as: Option<RunId>,
     /// The account that it shares with an ancestor, or with the run that it retries.
     pub account: Option<RunId>,
@@ -110,7 +110,7 @@ impl Lineage {
     }
 
     pub fn holders(&self) -> &[RunId] {
-        self.parent.as_ref().and_then(|tie| tie.holders.as_deref()).unwrap_or_default()
+        self.parent.as_ref().and_then(|link| link.holders.as_deref()).unwrap_or_default()
     }
 
     pub fn deadline(&self) -> Option<Timestamp> {
@@ -123,7 +123,7 @@ impl Lineage {
 
     fn owe_report(&mut self) {
         self.outbox
-            .extend(self.parent.as_ref().map(|tie| OutboxMessage::Report(tie.parent.clone())));
+            .extend(self.parent.as_ref().map(|link| OutboxMessage::Report(link.parent.clone())));
     }
 
     /// A fork is nobody's child, and owes nothing of what its source did.
@@ -132,7 +132,7 @@ impl Lineage {
             assignments,
             mut sources,
             retries,
-            borrowed,
+            inherited_effects,
             account,
             spent_elsewhere,
             scope,
@@ -150,7 +150,7 @@ impl Lineage {
             scope,
             sources,
             retries,
-            borrowed,
+            inherited_effects,
             account,
             spent_elsewhere,
             assignments,
@@ -175,7 +175,7 @@ impl ChildRunReport {
 }
 
 impl ChildRunRequest {
-    pub(super) fn tie(&self) -> ParentLink {
+    pub(super) fn link(&self) -> ParentLink {
         ParentLink {
             parent: self.parent.clone(),
             depth: self.depth,
@@ -211,14 +211,14 @@ impl Run {
             check_model_options(&builder.plan, &configurable)?;
             builder.log(Configured { configurable });
         }
-        builder.log(request.tie());
+        builder.log(request.link());
         builder.add_starters(request.co_starters.clone());
         let decision = builder.yield_to_tick();
         Ok((run, decision))
     }
 
     pub fn parent(&self) -> Option<&RunId> {
-        self.state.lineage.parent.as_ref().map(|tie| &tie.parent)
+        self.state.lineage.parent.as_ref().map(|link| &link.parent)
     }
 
     /// Of its forks, only a retry has it too.
@@ -254,7 +254,8 @@ impl Run {
             variables: self.variables().clone(),
             error: end.error.as_ref().map(Failure::without_retryable),
             skipped_terminals: completion.and_then(|done| done.skipped_terminals.clone()),
-            side_effect: completion.map_or_else(|| self.left_behind(), |_| SideEffect::Possible),
+            side_effect: completion
+                .map_or_else(|| self.remaining_side_effect(), |_| SideEffect::Possible),
         })
     }
 
@@ -315,8 +316,8 @@ impl Run {
     ) {
         let lineage = &mut self.state.lineage;
         match (payload, task) {
-            (Payload::ParentLink(tie), _) => {
-                (lineage.parent, lineage.account) = (Some(tie.clone()), tie.account.clone())
+            (Payload::ParentLink(link), _) => {
+                (lineage.parent, lineage.account) = (Some(link.clone()), link.account.clone())
             }
             (Payload::SpentElsewhere(elsewhere), _) => lineage.spent_elsewhere = elsewhere.spent,
             (Payload::Scoped(scope), _) => lineage.scope = Some(scope.clone()),

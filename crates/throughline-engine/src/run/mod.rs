@@ -202,7 +202,7 @@ impl Run {
                 Ok(())
             }
             Input::Deadlocked => {
-                builder.give_up_queueing();
+                builder.fail_deadlocked();
                 Ok(())
             }
             Input::Dispatch { attempts } => {

@@ -133,9 +133,9 @@ fn check_tags(tags: &[String]) -> Result<(), ApiError> {
 /// an input that was left out, whose default would then apply unnoticed.
 fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
     /// Shorter names are all near one another.
-    const SHORTEST_SLIP: usize = 4;
+    const SHORTEST_TYPO: usize = 4;
     /// A comparison costs the product of two names' lengths. This many take milliseconds.
-    const SLIP_WORK: usize = 20_000_000;
+    const MAX_TYPO_WORK: usize = 20_000_000;
     const MOST_NAMED: usize = 100;
     let declared: BTreeSet<_> =
         plan.variables.iter().map(|variable| variable.name.as_str()).collect();
@@ -144,8 +144,8 @@ fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
     let undeclared: Vec<_> = undeclared.take(MOST_NAMED).collect();
     let length = |name: &str| name.len().max(16);
     let undeclared_length: usize = undeclared.iter().copied().map(length).sum();
-    let mut work_left = SLIP_WORK;
-    let mut slip_for = |name: &str| {
+    let mut work_left = MAX_TYPO_WORK;
+    let mut typo_for = |name: &str| {
         work_left = work_left.checked_sub(length(name).saturating_mul(undeclared_length))?;
         nearest(name, undeclared.iter().copied())
     };
@@ -158,7 +158,7 @@ fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
                 variable.kind,
                 json::kind(value)
             ),
-            None => match slip_for(name).filter(|_| needed || name.len() >= SHORTEST_SLIP) {
+            None => match typo_for(name).filter(|_| needed || name.len() >= SHORTEST_TYPO) {
                 Some(given) => format!("there is no input `{given}`; did you mean `{name}`?"),
                 None if needed => format!("input `{name}` is required"),
                 None => return None,

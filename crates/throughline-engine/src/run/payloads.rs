@@ -88,7 +88,7 @@ record_kinds! {
         ParentLink = "parent", ChildRunEnded = "child", OutboxDelivered = "errands",
         CancelRequested = "recalled", ReportRequested = "wanted", KeysShared = "shared",
         VoteStruck = "struck", AlsoStartedBy = "starters", CallbackRenewed = "renewed",
-        Forked = "forked", Reopened = "reopened", RetriedAs = "retried", Undecided = "undecided",
+        Forked = "forked", Reopened = "reopened", RetriedAs = "retried", ConditionFailed = "undecided",
         SpentElsewhere = "spent", Scoped = "scoped", Restarted = "restarted",
         Queued = "queued", Admitted = "admitted", Unstartable = "unstartable",
         Draining = "draining", LoopBegan = "loop", ChildStarted = "pass", ChildCompleted = "passed",
@@ -231,7 +231,7 @@ payloads! {
     /// The `node.started` that comes next repeats one that the replay has copied.
     Restarted {}
     /// The step started only to report a fault in a condition, so no fork may do its work unasked.
-    Undecided {}
+    ConditionFailed {}
     /// All that a request can show of which run sent it.
     Identity { run: RunId, started_at: Timestamp, }
     /// This follows the terminal event.

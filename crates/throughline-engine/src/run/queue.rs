@@ -22,9 +22,9 @@ impl Run {
     /// The key under which the run waits, for as long as it does.
     pub fn queued_under(&self) -> Option<&str> {
         let state = &self.state;
-        let place =
+        let entry =
             state.queue_entry.as_ref().filter(|_| state.ending.is_none() && state.end.is_none())?;
-        place.admitted_at.is_none().then_some(&place.key)
+        entry.admitted_at.is_none().then_some(&entry.key)
     }
 
     pub fn is_queued(&self) -> bool {
@@ -38,14 +38,14 @@ impl Run {
 
     /// When its time limit began to count.
     pub(super) fn clock_started_at(&self) -> Timestamp {
-        let admitted_at = self.state.queue_entry.as_ref().and_then(|place| place.admitted_at);
+        let admitted_at = self.state.queue_entry.as_ref().and_then(|entry| entry.admitted_at);
         admitted_at.unwrap_or(self.state.started_at)
     }
 
     /// The time limits of what a fork starts again count from now too.
     pub(super) fn admit(&mut self, time: Timestamp) {
-        if let Some(place) = &mut self.state.queue_entry {
-            place.admitted_at = Some(time);
+        if let Some(entry) = &mut self.state.queue_entry {
+            entry.admitted_at = Some(time);
         }
         for task in self.state.nodes.iter_mut().flat_map(NodeState::leaves_mut) {
             if task.phase == Phase::Interrupted {
@@ -76,12 +76,12 @@ impl DecisionBuilder<'_> {
 
     /// A fork waits for a turn of its own.
     pub(super) fn queue_again(&mut self) {
-        if let Some(place) = &self.run.state.queue_entry {
-            self.log(Queued { key: place.key.clone() });
+        if let Some(entry) = &self.run.state.queue_entry {
+            self.log(Queued { key: entry.key.clone() });
         }
     }
 
-    pub(super) fn give_up_queueing(&mut self) {
+    pub(super) fn fail_deadlocked(&mut self) {
         if self.run.is_queued() {
             let message = "it can never get a place under its `concurrency`, since the runs that \
                 hold them wait for it through their children; call these workflows in one order";

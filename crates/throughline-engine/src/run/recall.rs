@@ -19,7 +19,7 @@ impl Plan {
 
 impl Node {
     /// A request with a safe method, such as `GET`, does not, unless the workflow says otherwise.
-    fn changes_the_world(&self) -> bool {
+    fn may_have_side_effects(&self) -> bool {
         let has_body_port = || {
             let wired = self.ports.iter().map(|(name, _)| name);
             let carried = self.incoming.iter().filter_map(|edge| Some(&edge.carries.as_ref()?.1));
@@ -39,15 +39,18 @@ impl Node {
 
 impl Run {
     /// What a run that has failed or been cancelled leaves for its parent to undo.
-    pub(super) fn left_behind(&self) -> SideEffect {
+    pub(super) fn remaining_side_effect(&self) -> SideEffect {
         let stands = |node: &NodeIndex| {
-            self.plan.nodes[*node].changes_the_world()
+            self.plan.nodes[*node].may_have_side_effects()
                 && (self.has_had_effect(*node) || self.state.nodes[*node].round > 0)
                 && !self.is_undone(*node)
         };
         let mut standing = self.plan.order.iter().copied().filter(stands).peekable();
         let is_unsettled = |node: NodeIndex| {
-            self.state.nodes[node].side_effects.values().any(|left| *left == SideEffect::Unsettled)
+            self.state.nodes[node]
+                .side_effects
+                .values()
+                .any(|side_effect| *side_effect == SideEffect::Unsettled)
         };
         if standing.peek().is_none() {
             SideEffect::Nothing

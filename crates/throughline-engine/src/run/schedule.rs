@@ -7,12 +7,12 @@ use throughline_protocol::{ErrorCode, Failure};
 use super::TaskId;
 use super::conditions::{Arrival, arrival};
 use super::decision::DecisionBuilder;
-use super::payloads::{CapBreached, NodeSkipped, NodeStarted, RunCompleted, Undecided};
+use super::payloads::{CapBreached, ConditionFailed, NodeSkipped, NodeStarted, RunCompleted};
 use super::scope::{RunScope, expression_failure};
 use super::state::{Phase, Run};
 use crate::plan::{Node, NodeIndex, TriggerRule};
 
-enum Verdict {
+enum Readiness {
     Wait,
     Start,
     Skip(&'static str),
@@ -22,7 +22,7 @@ impl DecisionBuilder<'_> {
     /// Moves the run as far as it goes. Returns true if it stopped early because the turn has done
     /// enough.
     pub(super) fn advance(&mut self) -> bool {
-        let unfinished = !self.is_ending() && self.go_forward();
+        let unfinished = !self.is_ending() && self.advance_steps();
         match self.run.state.ending.clone().filter(|_| !self.has_ended()) {
             Some(ending) => self.wind_down(*ending),
             None => unfinished && !self.has_ended(),
@@ -30,7 +30,7 @@ impl DecisionBuilder<'_> {
     }
 
     /// Starts or skips every step that can be decided, and ends the run if nothing is left.
-    fn go_forward(&mut self) -> bool {
+    fn advance_steps(&mut self) -> bool {
         if let Some(error) = self.run.state.unstartable.clone() {
             self.fail_run(error, None);
             return false;
@@ -54,8 +54,8 @@ impl DecisionBuilder<'_> {
             if moved && self.should_yield() {
                 return true;
             }
-            moved |= self.consider(node);
-            moved |= !self.is_ending() && self.attend_notification(node);
+            moved |= self.advance_step(node);
+            moved |= !self.is_ending() && self.advance_notification(node);
         }
         if self.is_ending() {
             return false;
@@ -68,29 +68,29 @@ impl DecisionBuilder<'_> {
     }
 
     /// A notification runs while its step waits, and no longer. Returns whether it moved on.
-    fn attend_notification(&mut self, owner: NodeIndex) -> bool {
+    fn advance_notification(&mut self, owner: NodeIndex) -> bool {
         let Some(node) = self.plan.nodes[owner].ties.notification else { return false };
         if matches!(self.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
-            return self.consider(node);
+            return self.advance_step(node);
         }
         self.cancel_if_started(node, "wait-over");
         false
     }
 
     /// Returns whether the step moved.
-    pub(super) fn consider(&mut self, node: NodeIndex) -> bool {
+    pub(super) fn advance_step(&mut self, node: NodeIndex) -> bool {
         let task = TaskId::step(node);
-        let verdict = match self.task(task) {
+        let readiness = match self.task(task) {
             task_state if matches!(task_state.phase, Phase::Pending) => {
-                self.evaluate(|run, budget| verdict(run, node, budget))
+                self.evaluate(|run, budget| readiness_of(run, node, budget))
             }
-            task_state if task_state.is_due(self.now) => Ok(Verdict::Start),
-            _ => Ok(Verdict::Wait),
+            task_state if task_state.is_due(self.now) => Ok(Readiness::Start),
+            _ => Ok(Readiness::Wait),
         };
-        let mut moved = !matches!(verdict, Ok(Verdict::Wait));
-        match verdict {
-            Ok(Verdict::Wait) => {}
-            Ok(Verdict::Skip(reason)) => {
+        let mut moved = !matches!(readiness, Ok(Readiness::Wait));
+        match readiness {
+            Ok(Readiness::Wait) => {}
+            Ok(Readiness::Skip(reason)) => {
                 let node_id = self.node_id(task);
                 self.log_at(task, NodeSkipped { node_id, reason: reason.to_owned() });
                 if has_declined(self.run, node) {
@@ -101,7 +101,7 @@ impl DecisionBuilder<'_> {
                         .for_each(|edge| self.end_if_unrouted(edge.source));
                 }
             }
-            Ok(Verdict::Start) => self.start(node, None),
+            Ok(Readiness::Start) => self.start(node, None),
             Err(failure) => self.start(node, Some(failure)),
         }
         if self.run.is_active_parent(task) {
@@ -115,9 +115,9 @@ impl DecisionBuilder<'_> {
         moved
     }
 
-    /// `undecidable` is the fault in a condition that should have decided the step. It fails the
+    /// `condition_error` is the fault in a condition that should have decided the step. It fails the
     /// step, so that it is reported and can be routed like any other failure.
-    fn start(&mut self, node: NodeIndex, undecidable: Option<Failure>) {
+    fn start(&mut self, node: NodeIndex, condition_error: Option<Failure>) {
         let (task, plan) = (TaskId::step(node), self.plan.clone());
         let attempt = self.task(task).starts;
         if let Some(limit) = self.run.reached_execution_limit()
@@ -135,9 +135,9 @@ impl DecisionBuilder<'_> {
         }
         let type_id = plan.nodes[node].type_id.clone();
         self.log_at(task, NodeStarted { node_id: self.node_id(task), type_id, attempt });
-        let begun = match (undecidable, &plan.nodes[node].looping) {
+        let begun = match (condition_error, &plan.nodes[node].looping) {
             (Some(failure), _) => {
-                self.log_at(task, Undecided {});
+                self.log_at(task, ConditionFailed {});
                 Err(failure)
             }
             (None, Some(looping)) => self.begin_loop(node, looping),
@@ -193,13 +193,13 @@ impl DecisionBuilder<'_> {
 }
 
 /// Decides a step that has not started, by its trigger rule and then by its `when`.
-fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, Failure> {
+fn readiness_of(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Readiness, Failure> {
     let node = &run.plan.nodes[index];
     let all_settled =
         node.incoming.iter().all(|edge| run.state.nodes[edge.source].task.phase.is_settled());
     let fires_early = matches!(node.rule, TriggerRule::AnySuccess | TriggerRule::AnyFailed);
     if !all_settled && !fires_early {
-        return Ok(Verdict::Wait);
+        return Ok(Readiness::Wait);
     }
     let scope = RunScope::now(run);
     let (mut completed, mut failed) = (0, 0);
@@ -219,15 +219,15 @@ fn verdict(run: &Run, index: NodeIndex, budget: &mut Budget) -> Result<Verdict, 
         TriggerRule::AnyFailed => failed > 0,
     };
     if !met {
-        return Ok(if all_settled { Verdict::Skip("trigger-rule") } else { Verdict::Wait });
+        return Ok(if all_settled { Readiness::Skip("trigger-rule") } else { Readiness::Wait });
     }
     if node.disabled {
-        return Ok(Verdict::Skip("disabled"));
+        return Ok(Readiness::Skip("disabled"));
     }
     let wanted = node.when.as_ref().map_or(Ok(true), |when| when.test(&scope, budget));
     Ok(match wanted.map_err(expression_failure("when"))? {
-        true => Verdict::Start,
-        false => Verdict::Skip("condition"),
+        true => Readiness::Start,
+        false => Readiness::Skip("condition"),
     })
 }
 
@@ -269,7 +269,7 @@ fn steps(run: &Run) -> impl Iterator<Item = (NodeIndex, &Phase)> {
 
 fn run_outputs(run: &Run, budget: &mut Budget) -> Result<Object, Failure> {
     let Some(declared) = &run.plan.outputs else {
-        return Ok(default_outputs(run, |node, outputs| run.stand_in_for(node, outputs)));
+        return Ok(default_outputs(run, |node, outputs| run.placeholder_for(node, outputs)));
     };
     let scope = RunScope::now(run);
     declared

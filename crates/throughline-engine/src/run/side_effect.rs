@@ -98,7 +98,7 @@ impl Run {
     pub(super) fn mark_doubt(&self, task: TaskId, error: Failure) -> Failure {
         let is_in_doubt = match self.plan.nodes[task.node].step {
             Step::Child(_) => {
-                self.side_effect(task).is_some_and(|left| left != SideEffect::Nothing)
+                self.side_effect(task).is_some_and(|side_effect| side_effect != SideEffect::Nothing)
                     || matches!(self.task(task).phase, Phase::AwaitingChildRun(_))
             }
             _ => self.sends_requests(task) && self.ends_in_doubt(task, &error),
@@ -131,7 +131,7 @@ impl Run {
             && self.state.nodes[failed]
                 .side_effects
                 .values()
-                .any(|left| *left == SideEffect::Possible)
+                .any(|side_effect| *side_effect == SideEffect::Possible)
             && !handlers.all(asks)
     }
 
@@ -155,7 +155,7 @@ impl Run {
             Payload::NodeFailed(NodeFailed { error, .. }) if self.sends_requests(task) => {
                 possible_if(self.ends_in_doubt(task, error))
             }
-            Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.cut_off(task),
+            Payload::NodeFailed(_) | Payload::NodeCancelled(_) => return self.follow_abort(task),
             Payload::NodeCompleted(_) | Payload::ChildCompleted(_) if self.is_in_doubt(task) => {
                 None
             }
@@ -173,15 +173,15 @@ impl Run {
 
     fn follow_pause(&mut self) {
         let calling = self.calls_in_flight().map(|call| call.task);
-        let is_cut =
+        let is_interrupted =
             |task: &TaskId| self.sends_requests(*task) && !self.plan.is_at_most_once(task.node);
-        for task in Vec::from_iter(calling.filter(is_cut)) {
+        for task in Vec::from_iter(calling.filter(is_interrupted)) {
             self.set_side_effect(task, Some(SideEffect::Possible));
         }
     }
 
     /// A unit ends while it, or a pass of it, still has a request or a child out.
-    fn cut_off(&mut self, ended: TaskId) {
+    fn follow_abort(&mut self, ended: TaskId) {
         if !matches!(self.plan.nodes[ended.node].step, Step::Http(_) | Step::Child(_)) {
             return;
         }

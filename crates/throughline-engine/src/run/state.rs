@@ -153,7 +153,7 @@ pub(crate) struct TaskState {
     pub sleep_until: Option<Timestamp>,
     /// What it keeps from the run that this one retries.
     pub earlier: Option<Box<Reopened>>,
-    pub is_undecided: bool,
+    pub has_failed_condition: bool,
     /// The bytes of a model's answer that are logged as chunks, until the last chunk.
     pub streamed: usize,
 }
@@ -245,13 +245,13 @@ impl OpenInterrupt {
     /// One line that says what is asked or awaited.
     pub fn title(&self) -> Option<&str> {
         let data = &self.shown().data;
-        let places = [
+        let candidates = [
             &data["title"],
             &data["questions"][0]["question"],
             &data["eventType"],
             &data["customKind"],
         ];
-        places.into_iter().find_map(Value::as_str)
+        candidates.into_iter().find_map(Value::as_str)
     }
 
     /// Those whose votes count so far, unless their key has been revoked since the last vote.

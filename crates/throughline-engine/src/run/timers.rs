@@ -22,7 +22,7 @@ impl Run {
         }
         let going_on = self.tasks().filter(|(task, task_state)| {
             (task.child.is_none() || task_state.phase != Phase::Running)
-                && (!self.is_stopping(task.node) || self.must_ask_again(task.node, task_state))
+                && (!self.is_stopping(task.node) || self.must_repeat_call(task.node, task_state))
         });
         let starts = going_on.filter_map(|(task, task_state)| match task_state.phase {
             Phase::Backoff { due } => Some(due),

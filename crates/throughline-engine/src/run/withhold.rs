@@ -12,7 +12,7 @@ use crate::mask::{Revealed, View};
 use crate::plan::Step;
 
 /// The members of an interrupt's `data` by which it is answered. The workflow's author wrote them.
-const TERMS: [&str; 9] = [
+const ANSWER_FIELDS: [&str; 9] = [
     "actions",
     "approversList",
     "artifactId",
@@ -39,8 +39,8 @@ impl Run {
             return None;
         }
         let mut shown = payload.clone();
-        let is_covered = sensitive.is_some_and(|task| self.cover(task, &mut shown));
-        (mask(self.state.mask.view_with(revealed), &mut shown) | is_covered).then_some(shown)
+        let is_redacted = sensitive.is_some_and(|task| self.redact_sensitive(task, &mut shown));
+        (mask(self.state.mask.view_with(revealed), &mut shown) | is_redacted).then_some(shown)
     }
 
     /// Keeps what readers got of a fact, where they are later served it from the state.
@@ -66,12 +66,12 @@ impl Run {
 
     /// A loop's results, or a part of them, as a reader gets them.
     pub(super) fn shown_results(&self, task: TaskId, mut results: Object) -> Object {
-        self.cover_outputs(task, &mut results);
+        self.redact_outputs(task, &mut results);
         self.state.mask.view().of(&results)
     }
 
     /// The id of an event is no secret.
-    pub(super) fn covers(&self, task: TaskId, output: &str) -> bool {
+    pub(super) fn is_sensitive_output(&self, task: TaskId, output: &str) -> bool {
         let node = &self.plan.nodes[task.node];
         !matches!(node.step, Step::Publish(_))
             && node.sensitive.covers(task.child.map_or(output, |_| "results"))
@@ -87,28 +87,29 @@ impl Run {
     }
 
     /// Takes a sensitive step's own data out whole, whatever it is. Returns whether there was any.
-    fn cover(&self, task: TaskId, payload: &mut Payload) -> bool {
+    fn redact_sensitive(&self, task: TaskId, payload: &mut Payload) -> bool {
         let redact = |value: &mut Value| *value = REDACTED.into();
         match payload {
             // What stands in for a large loop's results holds only counts.
             Payload::NodeCompleted(_) if self.state.nodes[task.node].private_outputs.is_some() => {
                 false
             }
-            Payload::NodeCompleted(completed) => self.cover_outputs(task, &mut completed.outputs),
+            Payload::NodeCompleted(completed) => self.redact_outputs(task, &mut completed.outputs),
             Payload::PrivateOutputs(kept) => {
-                kept.outputs.as_mut().is_some_and(|outputs| self.cover_outputs(task, outputs))
+                kept.outputs.as_mut().is_some_and(|outputs| self.redact_outputs(task, outputs))
             }
             Payload::ChildCompleted(child) => {
-                let collected = child.collected.as_mut().filter(|_| self.covers(task, "results"));
-                collected.map(redact).is_some() | self.cover_outputs(task, &mut child.outputs)
+                let collected =
+                    child.collected.as_mut().filter(|_| self.is_sensitive_output(task, "results"));
+                collected.map(redact).is_some() | self.redact_outputs(task, &mut child.outputs)
             }
             Payload::NodeFailed(NodeFailed { error, .. })
             | Payload::NodeRetried(NodeRetried { last_error: error, .. })
-            | Payload::RunFailed(RunFailed { error, .. }) => !drop_quotes(error).is_empty(),
+            | Payload::RunFailed(RunFailed { error, .. }) => !redact_quotes(error).is_empty(),
             Payload::Ending(ending) => ending
                 .failed
                 .as_mut()
-                .is_some_and(|failed| !drop_quotes(&mut failed.error).is_empty()),
+                .is_some_and(|failed| !redact_quotes(&mut failed.error).is_empty()),
             Payload::InterruptResolved(resolved) => {
                 let answers = [
                     &mut resolved.resume_value,
@@ -128,8 +129,8 @@ impl Run {
         }
     }
 
-    fn cover_outputs(&self, task: TaskId, outputs: &mut Object) -> bool {
-        let covered = outputs.iter_mut().filter(|(name, _)| self.covers(task, name));
+    fn redact_outputs(&self, task: TaskId, outputs: &mut Object) -> bool {
+        let covered = outputs.iter_mut().filter(|(name, _)| self.is_sensitive_output(task, name));
         covered.map(|(_, output)| *output = REDACTED.into()).count() > 0
     }
 }
@@ -152,11 +153,11 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         Payload::ChildCompleted(child) => {
             view.hide(&mut child.outputs) | view.hide(&mut child.collected)
         }
-        Payload::LoopBegan(terms) => {
+        Payload::LoopBegan(began) => {
             // A reference can hold values too, and would be no reference once they were masked.
             let holds_masked =
                 |reference: &mut _| view.hide(&mut throughline_json::to_value(reference));
-            view.hide(&mut terms.items) | terms.items_at.take_if(holds_masked).is_some()
+            view.hide(&mut began.items) | began.items_at.take_if(holds_masked).is_some()
         }
         Payload::ChannelWritten(written) => view.hide(&mut written.value),
         Payload::VariableChanged(change) => view.hide(&mut change.next),
@@ -204,7 +205,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
         | Payload::Restarted(_)
         | Payload::Scoped(_)
         | Payload::SpentElsewhere(_)
-        | Payload::Undecided(_)
+        | Payload::ConditionFailed(_)
         | Payload::Admitted(_)
         | Payload::Unstartable(_)
         | Payload::Draining(_)
@@ -225,7 +226,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
 /// It must stay answerable, so of a question only the text is masked.
 fn mask_request(view: View, data: &mut Value) -> bool {
     let Some(members) = data.as_object_mut() else { return view.hide(data) };
-    let shown = members.iter_mut().filter(|(name, _)| !TERMS.contains(&name.as_str()));
+    let shown = members.iter_mut().filter(|(name, _)| !ANSWER_FIELDS.contains(&name.as_str()));
     let texts = shown.flat_map(|(name, member)| match name == "questions" && member.is_array() {
         true => Vec::from_iter(
             member
@@ -241,7 +242,7 @@ fn mask_request(view: View, data: &mut Value) -> bool {
 
 /// Takes out what a failure quotes, and returns that. A message gives what a script, a person, a
 /// model or a child said after its first colon.
-pub(super) fn drop_quotes(error: &mut Failure) -> Vec<Value> {
+pub(super) fn redact_quotes(error: &mut Failure) -> Vec<Value> {
     /// The reasons whose messages are all in the host's or the workflow's own words.
     const UNQUOTING: [&str; 10] = [
         "expression",

@@ -17,7 +17,7 @@ impl<'a> History<'a> {
         overlay: RunOptions,
         now: Timestamp,
     ) -> Result<Fork<'a>, ApiError> {
-        let (cut, plan) = (self.cut_at(from_sequence)?, &self.run.plan);
+        let (cut, plan) = (self.position_of(from_sequence)?, &self.run.plan);
         let mut fork = self.forked(ForkMode::Branch);
         fork.configurable = overlay.check_labels(plan)?.or(fork.configurable);
         fork.tags = overlay.tags.or(fork.tags);
@@ -28,7 +28,7 @@ impl<'a> History<'a> {
         check_spends_no_approval(&run, &inherited)?;
         let afresh =
             |(task, _)| (task, Reopened { identity: None, child: None, side_effect: None });
-        let under_way = run.under_way().map(afresh).collect();
+        let active_tasks = run.active_tasks().map(afresh).collect();
         let mut builder = DecisionBuilder::new(&mut run, now);
         if let Some(started) = self.run.state.started.as_ref().filter(|_| inherited.is_empty()) {
             let (tags, metadata) = (fork.tags.clone(), fork.metadata.clone());
@@ -38,7 +38,7 @@ impl<'a> History<'a> {
                 builder.log(record.parse(plan)?);
             }
         }
-        builder.take_over(fork, under_way);
+        builder.continue_fork(fork, active_tasks);
         builder.add_starters(self.starters());
         let shared = self.run.own_keys_in_use().into_iter();
         let node_ids = Vec::from_iter(shared.map(|task| builder.node_id(task)));

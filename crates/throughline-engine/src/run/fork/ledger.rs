@@ -63,7 +63,8 @@ impl History<'_> {
                 effect.state = if is_made { EffectState::Claimed } else { EffectState::Released };
             }
             if let (Some(state), Some(task)) = (state, record.task)
-                && let Some(effect) = open.remove(&task).and_then(|place| ledger.get_mut(place))
+                && let Some(effect) =
+                    open.remove(&task).and_then(|position| ledger.get_mut(position))
             {
                 effect.state = state;
                 if let Payload::NodeDispatched(dispatched) = &payload {

@@ -101,14 +101,14 @@ impl<'a> History<'a> {
 
     /// How many records come before the event `sequence`. The records that open a run go together,
     /// so there is no cut before the second event.
-    fn cut_at(&self, sequence: u64) -> Result<usize, ApiError> {
+    fn position_of(&self, sequence: u64) -> Result<usize, ApiError> {
         let events = u64::from(self.run.next_sequence());
         if sequence >= events {
             let message = format!("the run has no event {sequence}; its last is {}", events - 1);
             return Err(ApiError::new(ErrorCode::ForkPointInvalid, message));
         }
-        let mut places = self.log.iter().enumerate().filter(|(_, record)| !record.private);
-        Ok(places.nth(sequence.max(1) as usize).map_or(self.log.len(), |(place, _)| place))
+        let mut positions = self.log.iter().enumerate().filter(|(_, record)| !record.private);
+        Ok(positions.nth(sequence.max(1) as usize).map_or(self.log.len(), |(position, _)| position))
     }
 
     /// Where the records that the run made itself begin, if it is a fork.
@@ -137,12 +137,12 @@ impl Run {
     }
 
     fn fold_record(&mut self, record: &LogRecord) -> Result<(), UnreadableRecord> {
-        self.take_in(record.task, record.open(&self.plan)?, record.time);
+        self.apply_opened(record.task, record.open(&self.plan)?, record.time);
         Ok(())
     }
 
     /// The tasks that have started and not settled, with its children in the place of a parent.
-    fn under_way(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
+    fn active_tasks(&self) -> impl Iterator<Item = (TaskId, &TaskState)> {
         self.tasks().filter(|(task, task_state)| {
             !self.is_active_parent(*task)
                 && !task_state.phase.is_settled()
@@ -176,7 +176,11 @@ impl Run {
         if let Some(task_state) = node.find_mut(task.child) {
             let (starts, earlier) = (task_state.starts, Some(earlier.into()));
             *task_state = TaskState {
-                phase: if task_state.is_undecided { Phase::Pending } else { Phase::Interrupted },
+                phase: if task_state.has_failed_condition {
+                    Phase::Pending
+                } else {
+                    Phase::Interrupted
+                },
                 starts,
                 first_started_at: time,
                 earlier,
@@ -200,13 +204,13 @@ impl Run {
 
 impl DecisionBuilder<'_> {
     /// Goes on from an inherited log, in which these units were under way.
-    fn take_over(&mut self, fork: Forked, under_way: Vec<(TaskId, Reopened)>) {
+    fn continue_fork(&mut self, fork: Forked, active_tasks: Vec<(TaskId, Reopened)>) {
         self.log(fork);
         if self.run.state.pause.is_some() {
             self.log(RunResumed { reason: Some("forked".to_owned()) });
         }
         // A notification comes after its step, and is no longer under way if that was reopened.
-        for (task, reopened) in under_way {
+        for (task, reopened) in active_tasks {
             let is_in_doubt = reopened.identity.is_some();
             if self.task(TaskId::step(task.node)).phase != Phase::Pending {
                 self.log_at(task, reopened);

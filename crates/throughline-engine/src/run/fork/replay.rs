@@ -31,8 +31,8 @@ struct Replay<'a, 'h> {
     log: Vec<LogRecord<'a>>,
     /// The source's records that are yet to be met, by their place, each with the source's next
     /// sequence at that point.
-    ahead: BTreeMap<usize, (u32, &'h LogRecord<'a>)>,
-    places: BTreeMap<Option<TaskId>, VecDeque<usize>>,
+    expected: BTreeMap<usize, (u32, &'h LogRecord<'a>)>,
+    positions: BTreeMap<Option<TaskId>, VecDeque<usize>>,
     /// How many events the source has, if it has ended.
     length: Option<u32>,
     divergences: usize,
@@ -53,8 +53,8 @@ impl<'a> History<'a> {
             record.kind == Forked::KIND
                 && matches!(record.parse(plan), Ok(Payload::Forked(fork)) if fork.mode != ForkMode::Replay)
         };
-        let inherited = self.log.iter().rposition(is_live_fork).map_or(0, |place| place + 1);
-        let asked = self.cut_at(from_sequence)?;
+        let inherited = self.log.iter().rposition(is_live_fork).map_or(0, |position| position + 1);
+        let asked = self.position_of(from_sequence)?;
         let cut = asked.max(inherited);
         let start = self.start_of_outcome(cut).filter(|_| asked == cut);
         // If no event has come since, the engine can go back and do the step itself.
@@ -64,89 +64,90 @@ impl<'a> History<'a> {
         let (decided, copied) = redone.map_or((cut, cut), |start| (start, start + 1));
 
         let mut run = Run::empty(original.clone(), plan.clone());
-        for place in (0..decided).filter(|place| !self.is_restart(*place)) {
-            run.fold_record(&self.log[place])?;
+        for position in (0..decided).filter(|position| !self.is_restart(*position)) {
+            run.fold_record(&self.log[position])?;
         }
         let mut replay = Replay {
             source: &source.id,
             run,
             log: self.log[..copied].to_vec(),
-            ahead: BTreeMap::new(),
-            places: BTreeMap::new(),
+            expected: BTreeMap::new(),
+            positions: BTreeMap::new(),
             length: source.state.end.as_ref().map(|_| source.next_sequence()),
             divergences: 0,
         };
         replay.expect(self, decided);
         let time = replay.log.last().map_or(now, |record| record.time);
-        replay.note(Forked { original: Some(original), ..self.forked(ForkMode::Replay) }, time);
+        replay
+            .log_marker(Forked { original: Some(original), ..self.forked(ForkMode::Replay) }, time);
         if let Some(start) = start {
-            replay.note(Restarted {}, time);
+            replay.log_marker(Restarted {}, time);
             replay
                 .log
                 .extend(redone.is_none().then(|| LogRecord { time, ..self.log[start].clone() }));
         }
         replay.follow()?;
-        replay.run_out(now);
+        replay.finish_unrecorded(now);
         let run = Run::of_log(id, plan, &replay.log)?;
         Ok(Fork { inherited: replay.log, run, decision: Decision::default() })
     }
 
-    /// If the record at `place` ends a step, where that step last started.
-    fn start_of_outcome(&self, place: usize) -> Option<usize> {
-        let outcome = self.log.get(place).filter(|record| {
+    /// If the record at `position` ends a step, where that step last started.
+    fn start_of_outcome(&self, position: usize) -> Option<usize> {
+        let outcome = self.log.get(position).filter(|record| {
             matches!(record.event(), Some(EventType::NodeCompleted | EventType::NodeFailed))
         })?;
-        (0..place).rfind(|place| {
-            let record = &self.log[*place];
+        (0..position).rfind(|position| {
+            let record = &self.log[*position];
             record.task == outcome.task
                 && record.event() == Some(EventType::NodeStarted)
-                && !self.is_restart(*place)
+                && !self.is_restart(*position)
         })
     }
 
-    fn is_restart(&self, place: usize) -> bool {
-        self.log[place].event() == Some(EventType::NodeStarted)
-            && self.log[..place].last().is_some_and(|before| before.kind == Restarted::KIND)
+    fn is_restart(&self, position: usize) -> bool {
+        self.log[position].event() == Some(EventType::NodeStarted)
+            && self.log[..position].last().is_some_and(|before| before.kind == Restarted::KIND)
     }
 }
 
 impl<'a, 'h> Replay<'a, 'h> {
     fn expect(&mut self, source: &'h History<'a>, from: usize) {
         let mut sequence = source.log[..from].iter().map(|record| u32::from(!record.private)).sum();
-        for (place, record) in source.log.iter().enumerate().skip(from) {
+        for (position, record) in source.log.iter().enumerate().skip(from) {
             let is_about_a_replay = matches!(record.kind, Forked::KIND | Restarted::KIND)
                 || record.event() == Some(EventType::ReplayDiverged)
-                || source.is_restart(place);
+                || source.is_restart(position);
             if !is_about_a_replay {
-                self.ahead.insert(place, (sequence, record));
-                self.places.entry(record.task).or_default().push_back(place);
+                self.expected.insert(position, (sequence, record));
+                self.positions.entry(record.task).or_default().push_back(position);
             }
             sequence += u32::from(!record.private);
         }
     }
 
     /// Takes the source's next record of a unit.
-    fn meet(&mut self, task: Option<TaskId>) -> Option<(u32, &'h LogRecord<'a>)> {
-        self.ahead.remove(&self.places.get_mut(&task)?.pop_front()?)
+    fn take_expected(&mut self, task: Option<TaskId>) -> Option<(u32, &'h LogRecord<'a>)> {
+        self.expected.remove(&self.positions.get_mut(&task)?.pop_front()?)
     }
 
     fn follow(&mut self) -> Result<(), UnreadableRecord> {
-        while let Some((&place, &(sequence, next))) = self.ahead.first_key_value()
+        while let Some((&position, &(sequence, next))) = self.expected.first_key_value()
             && self.run.state.end.is_none()
         {
-            let is_own_move = self.is_own_move(next);
-            if is_own_move {
+            let is_engine_decision = self.is_engine_decision(next);
+            if is_engine_decision {
                 let decision = DecisionBuilder::new(&mut self.run, next.time).finish();
                 let has_moved = !decision.records.is_empty();
                 for record in decision.records {
                     self.compare(LogRecord::of(record, next.time));
                 }
-                if has_moved || !self.ahead.contains_key(&place) {
+                if has_moved || !self.expected.contains_key(&position) {
                     continue;
                 }
             }
-            self.meet(next.task);
-            if is_own_move || self.is_out_of_place(next) {
+            self.take_expected(next.task);
+            if is_engine_decision || self.is_out_of_place(next) {
                 self.diverge(sequence, "missing", next);
             } else {
                 self.run.fold_record(next)?;
@@ -156,7 +157,7 @@ impl<'a, 'h> Replay<'a, 'h> {
         Ok(())
     }
 
-    fn is_own_move(&self, record: &LogRecord) -> bool {
+    fn is_engine_decision(&self, record: &LogRecord) -> bool {
         let is_parent = |task| self.run.is_active_parent(task);
         match record.event() {
             Some(EventType::NodeStarted | EventType::NodeSkipped | EventType::RunCompleted) => true,
@@ -182,17 +183,17 @@ impl<'a, 'h> Replay<'a, 'h> {
                 && own.sealed.is_some()
         };
         let theirs = self
-            .meet(own.task)
-            .and_then(|met| if is_extra(met.1) { self.meet(own.task) } else { Some(met) });
+            .take_expected(own.task)
+            .and_then(|met| if is_extra(met.1) { self.take_expected(own.task) } else { Some(met) });
         let difference = match theirs {
             Some((sequence, theirs)) if theirs.kind != own.kind => {
                 Some((sequence, "type-mismatch"))
             }
             Some((sequence, theirs)) => {
-                (!self.says_the_same(theirs, &own)).then_some((sequence, "output"))
+                (!self.is_equivalent(theirs, &own)).then_some((sequence, "output"))
             }
             None => {
-                let next = self.ahead.first_key_value().map(|(_, (sequence, _))| *sequence);
+                let next = self.expected.first_key_value().map(|(_, (sequence, _))| *sequence);
                 next.or(self.length).map(|sequence| (sequence, "extra"))
             }
         };
@@ -204,20 +205,20 @@ impl<'a, 'h> Replay<'a, 'h> {
 
     /// The same items can be written out in one log, and referred to in another. A log of format 1
     /// masks less, and seals nothing.
-    fn says_the_same(&self, theirs: &LogRecord, own: &LogRecord) -> bool {
+    fn is_equivalent(&self, theirs: &LogRecord, own: &LogRecord) -> bool {
         let plan = &self.run.plan;
         let true_payload =
             |record: &LogRecord| record.parse(plan).ok().map(|payload| payload.to_json());
-        let terms = |record: &LogRecord| match record.parse(plan) {
-            Ok(Payload::LoopBegan(terms)) => {
-                Some((terms.limit, terms.concurrency, self.run.items_of(&terms)?))
+        let began = |record: &LogRecord| match record.parse(plan) {
+            Ok(Payload::LoopBegan(began)) => {
+                Some((began.limit, began.concurrency, self.run.items_of(&began)?))
             }
             _ => None,
         };
         (theirs.payload == own.payload && theirs.sealed.is_none())
             || (own.sealed.is_some() && true_payload(theirs) == true_payload(own))
             || (own.kind == LoopBegan::KIND
-                && terms(own).is_some_and(|own| terms(theirs) == Some(own)))
+                && began(own).is_some_and(|own| began(theirs) == Some(own)))
     }
 
     fn diverge(&mut self, at_sequence: u32, kind: &str, at: &LogRecord) {
@@ -229,13 +230,13 @@ impl<'a, 'h> Replay<'a, 'h> {
                 divergence_kind: kind.to_owned(),
                 divergence_point: at.event().map(|event| event.as_str().to_owned()),
             };
-            self.note(diverged, at.time);
+            self.log_marker(diverged, at.time);
         }
     }
 
     /// Logs a fact about the replay itself. The run does not take it in, and so goes on numbering
     /// its interrupts as the source did.
-    fn note(&mut self, payload: impl Into<Payload>, time: Timestamp) {
+    fn log_marker(&mut self, payload: impl Into<Payload>, time: Timestamp) {
         let payload = payload.into();
         let (kind, private) = payload.kind();
         self.log.push(LogRecord {
@@ -249,13 +250,13 @@ impl<'a, 'h> Replay<'a, 'h> {
     }
 
     /// Ends a replay that has outlived its source's log. No time is spent on a wait.
-    fn run_out(&mut self, real_time: Timestamp) {
+    fn finish_unrecorded(&mut self, real_time: Timestamp) {
         let mut clock = self.log.last().map_or(real_time, |record| record.time);
         let missing =
             |message| Failure::permanent(ErrorCode::ReplaySourceMissing, "not-recorded", message);
         while self.run.state.end.is_none() {
             let is_sleep = |task_state: &TaskState| task_state.sleep_until.is_some();
-            let waiting = self.run.under_way().filter(|(_, task_state)| !is_sleep(task_state));
+            let waiting = self.run.active_tasks().filter(|(_, task_state)| !is_sleep(task_state));
             let waiting: Vec<_> = waiting.map(|(task, _)| task).collect();
             let mut decision = if self.run.state.pause.is_some() {
                 self.run.decide(&Input::Resume { reason: None }, clock)

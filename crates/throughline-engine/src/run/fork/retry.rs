@@ -35,19 +35,19 @@ impl<'a> History<'a> {
         self.run.check_retriable(parent.is_some())?;
         let inherited = self.without_ending();
         let mut run = Run::of_log(id, &self.run.plan, &inherited)?;
-        let under_way = self.what_to_keep(&run)?;
+        let active_tasks = self.reopened_tasks(&run)?;
         let mut fork = self.forked(ForkMode::Retry);
         if let Some(request) = parent {
             fork.configurable.clone_from(&request.limits.configurable);
         }
         let mut builder = DecisionBuilder::new(&mut run, now);
-        builder.take_over(fork, under_way);
+        builder.continue_fork(fork, active_tasks);
         builder.log_vars(self.vars.clone());
         parent.iter().for_each(|request| _ = builder.hide(request.hidden.clone()));
         builder.take_callbacks_of(self.run);
         builder.add_starters(self.starters());
         if let Some(request) = parent {
-            builder.log(request.tie());
+            builder.log(request.link());
             builder.add_starters(request.co_starters.clone());
         }
         let decision = builder.yield_to_tick();
@@ -93,7 +93,7 @@ impl<'a> History<'a> {
 
     /// For each unit that starts again, what stops it from doing its work twice: the identity that
     /// its call had, unless every attempt is known to have had no effect, and its child.
-    fn what_to_keep(&self, run: &Run) -> Result<Vec<(TaskId, Reopened)>, ApiError> {
+    fn reopened_tasks(&self, run: &Run) -> Result<Vec<(TaskId, Reopened)>, ApiError> {
         let mut tried = BTreeMap::new();
         for effect in self.ledger()? {
             let (is_in_doubt, child) =
@@ -102,7 +102,7 @@ impl<'a> History<'a> {
             *child = effect.child.or(child.take());
         }
         let own = self.run.identity_of(None);
-        let keep = run.under_way().map(|(task, task_state)| {
+        let keep = run.active_tasks().map(|(task, task_state)| {
             let (is_in_doubt, child) =
                 tried.remove(&(task, run.latest_attempt(task).round)).unwrap_or_default();
             let earlier = task_state.earlier.as_deref();

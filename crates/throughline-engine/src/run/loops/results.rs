@@ -107,7 +107,7 @@ fn only(members: &Object, paths: &[&[String]]) -> Object {
 
 impl Run {
     /// What events show of a loop whose outputs are too large for one.
-    pub(crate) fn stand_in_for(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
+    pub(crate) fn placeholder_for(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
         let count = |name| outputs.get(name).and_then(Value::as_array).map_or(0, Vec::len);
         (self.plan.nodes[node].looping.is_some() && outputs.size() > MAX_OUTPUT_BYTES).then(|| {
             let omitted = json!({"results": count("results"), "errors": count("errors"), "bytes": outputs.size()});
