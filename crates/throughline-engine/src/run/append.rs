@@ -1,4 +1,4 @@
-//! How a fact becomes a record: the run takes in the true fact, and the log gets it masked.
+//! Turns a payload into a record: the run's state gets the true payload, and the log a masked one.
 
 use throughline_json::Value;
 
@@ -8,14 +8,14 @@ use super::payloads::Payload;
 use super::{NewRecord, TaskId};
 use crate::mask::{Revealed, credentials};
 
-/// What a turn knows of masking that its run does not.
+/// What a decision knows about masking that is not yet in the log.
 #[derive(Default)]
 pub(super) struct Unlogged {
-    /// It is sealed with the next record.
+    /// New values to mask, which are sealed with the next record.
     hidden: Hidden,
-    /// What has passed `reveal` in the latest expressions.
+    /// The values that the latest expressions passed through `reveal`.
     revealed: Vec<Value>,
-    /// The unit that they were for, from its first record on.
+    /// The task that `revealed` applies to, which is that of the first record logged after it.
     revealed_for: Option<Option<TaskId>>,
 }
 
@@ -27,7 +27,7 @@ impl Unlogged {
         self.revealed.extend(values);
     }
 
-    /// They hold for one unit's records, and not for what it does when it starts again.
+    /// The values that this record may show. A `reveal` holds only for one attempt of one task.
     fn revealed_in(&mut self, task: Option<TaskId>, payload: &Payload) -> &[Value] {
         let is_start = matches!(payload, Payload::NodeStarted(_) | Payload::ChildStarted(_));
         if is_start || self.revealed_for.replace(task).is_some_and(|earlier| earlier != task) {
@@ -38,7 +38,8 @@ impl Unlogged {
 }
 
 impl DecisionBuilder<'_> {
-    /// Masks these from the next record on, which must follow in this turn. Returns whether any is new.
+    /// Masks these values from the next record on, which must follow in this decision. Returns
+    /// whether any is new.
     pub fn hide(&mut self, hidden: Hidden) -> bool {
         let new = self.run.hide(hidden);
         let is_new = !new.is_empty();
@@ -66,7 +67,7 @@ impl DecisionBuilder<'_> {
         self.record(task, payload, json, shown);
     }
 
-    /// For a fact of the run as a whole whose parts have been masked already.
+    /// Logs a record of the run as a whole, whose masked form the caller has already made.
     pub(super) fn log_shown_as(&mut self, payload: Payload, shown: Payload) {
         let json = payload.to_json();
         self.record(None, payload, json, Some(shown));

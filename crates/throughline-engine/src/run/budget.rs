@@ -1,4 +1,5 @@
-//! The limits that bind a run together with its descendants and its retries.
+//! The limits that a run shares with its descendants and its retries, which together are its
+//! "tree".
 //!
 //! A child gets them in its own `configurable`. What counts against them is summed in one account
 //! in the store. Before each decision the host says what the account holds, and the run logs what
@@ -60,7 +61,8 @@ impl Run {
         self.state.lineage.account.as_ref().or_else(own)
     }
 
-    /// Takes in what the account holds. It moves nothing, and must commit with the next decision.
+    /// Records what the account holds. The decision advances nothing, and must commit with the next
+    /// one.
     pub fn record_spending(&mut self, account: Spending, now: Timestamp) -> Decision {
         let known = self.state.lineage.spent_elsewhere;
         let spent = account.zip(self.own_spending(), u64::saturating_sub).zip(known, u64::max);
@@ -71,8 +73,8 @@ impl Run {
         builder.build(false)
     }
 
-    /// The limits that the run has taken to be unbroken. If others have broken one meanwhile, what
-    /// it has decided must not commit.
+    /// The limits that the run assumes to be unbroken. If other runs have broken one meanwhile, its
+    /// decision must not commit.
     pub fn assumed_limits(&self) -> Spending {
         let unbroken = |limit, spent| if spent <= limit { limit } else { u64::MAX };
         self.spending_limits().zip(self.spending(), unbroken)
@@ -94,7 +96,8 @@ impl Run {
         self.option("extensions", EXTENSION)["maxTokensPerAnswer"].as_u64()
     }
 
-    /// An inline step works for a run that may be out of time or of steps, and so does its child.
+    /// The limits that a child run inherits. An inline step, such as a compensation, may run when
+    /// the run is out of time or of steps, so its child run does not inherit those two.
     pub(crate) fn limits_for_child(&self, is_inline: bool) -> InheritedLimits {
         let Some(own) = &self.state.configurable else { return InheritedLimits::default() };
         let bounds = ["recursionLimit", "runTimeoutMs"].into_iter().filter(|_| !is_inline);

@@ -1,5 +1,5 @@
-//! Undoing a run's steps, one at a time, from the last to complete back to the first.
-//! One that cannot be undone does not hold back the rest.
+//! Compensation: a run that fails or is cancelled undoes its steps, one at a time, from the last to
+//! complete back to the first. A step that cannot be undone does not hold back the rest.
 
 use std::cmp::Reverse;
 
@@ -19,7 +19,7 @@ use crate::plan::NodeIndex;
 
 pub const ORDERING_MODEL: &str = "reverse-completion";
 
-/// The reasons for which a step's undoing cannot even be tried.
+/// The failure reasons of a compensation that could not even be attempted.
 const OUTPUTS_MISSING: &str = "outputs-missing";
 const CHILD_UNSETTLED: &str = "child-unsettled";
 
@@ -111,12 +111,13 @@ impl Run {
         })
     }
 
-    /// If not, all that the run's steps did still stands.
+    /// Whether any compensation has been attempted. If not, every effect of the run still stands.
     pub(super) fn has_tried_undoing(&self) -> bool {
         self.state.compensation.as_ref().is_some_and(|compensation| compensation.has_tried_some)
     }
 
-    /// A loop that cannot be undone keeps only the count of its completed passes.
+    /// Whether the step may have had an effect. A step with children and no compensation keeps only
+    /// their counts, so those decide.
     pub(super) fn has_had_effect(&self, node: NodeIndex) -> bool {
         let state = &self.state.nodes[node];
         match &state.children {
@@ -131,8 +132,8 @@ impl Run {
         }
     }
 
-    /// The step, or those of its passes, that have ended and may have had their effect. What a
-    /// branch borrowed is left out.
+    /// The step, or those of its children, that have settled and may have had their effect. What a
+    /// branch inherited is left out.
     pub(super) fn own_effects(&self, node: NodeIndex) -> impl DoubleEndedIterator<Item = TaskId> {
         let started =
             self.state.nodes[node].children.as_ref().map(|children| children.results.len());
@@ -158,7 +159,7 @@ impl Run {
         }
     }
 
-    /// The unit that this one undoes, if it is a `compensate` or a pass of one.
+    /// The task that this one undoes, if it is a `compensate` or a child of one.
     pub(crate) fn undone_by(&self, task: TaskId) -> Option<TaskId> {
         let Role::Compensation { owner } = self.plan.nodes[task.node].ties.role else {
             return None;
@@ -187,7 +188,8 @@ impl Run {
                 let message = format!(
                     "`{}` may have had its effect, and gave no outputs to undo it with: {}",
                     self.plan.id_of(owner),
-                    // A default in the place of an id would undo nothing, and say that it had.
+                    // Drops the hint to use `default`: a made-up id would undo nothing, and report
+                    // success.
                     error.message.split("; ").next().unwrap_or_default()
                 );
                 Failure::permanent(error.code, OUTPUTS_MISSING, message)
@@ -196,8 +198,9 @@ impl Run {
         }
     }
 
-    /// A source may still rely on its steps, or have undone them itself, so a branch that fails
-    /// must not. One that begins in the middle of the undoing is meant to finish it.
+    /// Keeps a branch from compensating what it inherited, since the source run may still rely on
+    /// those steps or have undone them. A branch that begins in the middle of a compensation does
+    /// finish it.
     pub(super) fn leave_undoing_to_source(&mut self) {
         if self.state.compensation.is_none() {
             let undoable = self.plan.order.iter().filter(|node| self.can_undo(**node));
@@ -215,7 +218,7 @@ impl Run {
         plan.filter_map(|node| Some((*node, self.plan.nodes[*node].ties.compensation?)))
     }
 
-    /// Follows the records that concern compensation, before the rest of the state takes them in.
+    /// Folds the records that concern compensation. It must see the state from before the record.
     pub(super) fn follow_compensation(
         &mut self,
         task: Option<TaskId>,
@@ -262,7 +265,7 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    /// Goes on undoing. Returns whether all has been tried.
+    /// Advances the compensation. Returns whether every step's has been attempted.
     pub(super) fn unwind(&mut self) -> bool {
         let id = self.run.id.to_string().replacen("/run_", "/cmp_", 1);
         let ids = || (id.clone(), ORDERING_MODEL.to_owned());

@@ -1,4 +1,4 @@
-//! What an edge brings to its target.
+//! Evaluates edges and their conditions.
 
 use throughline_expr::{Budget, ExprError, StepView, equal};
 use throughline_json::{Object, Value};
@@ -17,7 +17,8 @@ pub(crate) enum Arrival {
     Skipped,
 }
 
-/// On a failed source, a condition's path leads into `{error}`.
+/// What an edge brings to its target. If the source has failed, a condition's path leads into
+/// `{error}`.
 pub(crate) fn arrival(
     scope: &RunScope,
     edge: &Edge,
@@ -43,7 +44,8 @@ pub(crate) fn arrival(
     Ok(if taken { arrival } else { Arrival::Skipped })
 }
 
-/// Every comparison is paid for, since thousands of edges can look at the same large output.
+/// Every comparison is charged to the budget, since thousands of edges can read the same large
+/// output.
 fn holds(
     condition: &Condition,
     outputs: &Object,

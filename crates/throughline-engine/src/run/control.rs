@@ -108,7 +108,7 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    /// Logs a draining pause once no call is in flight. A sleep is no work, and is not waited for.
+    /// Completes a draining pause once no call is in flight. A sleep is not waited for.
     pub(super) fn finish_draining(&mut self) {
         if self.run.calls_in_flight().next().is_none() {
             self.log_drained_pause();

@@ -1,4 +1,5 @@
-//! One decision in the making, and the ways in which steps end.
+//! Builds one [`Decision`]. Each record that is logged is applied to the run at once, so the rest
+//! of the decision sees it.
 
 use std::sync::Arc;
 
@@ -18,12 +19,12 @@ use crate::plan::{Loop, Plan};
 
 pub(crate) struct DecisionBuilder<'a> {
     pub run: &'a mut Run,
-    /// The run's plan, held apart so that it can be read while the run changes.
+    /// A second handle on the run's plan, which can be read while the run is borrowed mutably.
     pub plan: Arc<Plan>,
     pub now: Timestamp,
     pub calls: Vec<Call>,
     pub atomic_calls: Vec<Attempt>,
-    /// Whether a loop stopped short because the turn had done enough.
+    /// Whether work was left for the next decision because this one is large enough.
     pub has_yielded: bool,
     pub(super) records: Vec<NewRecord>,
     pub(super) unlogged: Unlogged,
@@ -53,21 +54,22 @@ impl<'a> DecisionBuilder<'a> {
         }
     }
 
-    /// Moves the run as far as it goes, and hands over the result.
+    /// Advances the run as far as it goes, and returns the decision.
     pub fn finish(mut self) -> Decision {
         let unfinished = self.advance();
         self.build(unfinished)
     }
 
-    /// Hands over what is logged, and leaves the run's next move to its next tick.
+    /// Returns the decision without advancing the run, and asks for a tick that will.
     pub fn yield_to_tick(self) -> Decision {
         self.build(true)
     }
 
+    /// Returns the decision as it stands. If it is `unfinished`, the run is woken again at once.
     pub(super) fn build(mut self, unfinished: bool) -> Decision {
         let can_go_on = unfinished && !self.run.is_queued();
         let wake_at = if can_go_on { Some(self.now) } else { self.run.next_deadline() };
-        // A step that started in this turn can have been cancelled in it too.
+        // A step that started in this decision may also have been cancelled in it.
         self.calls.retain(|call| self.run.awaits(call.attempt));
         Decision {
             records: self.records,
@@ -78,12 +80,12 @@ impl<'a> DecisionBuilder<'a> {
         }
     }
 
-    /// Logs a fact about the run as a whole.
+    /// Logs a record of the run as a whole.
     pub fn log(&mut self, payload: impl Into<Payload>) {
         self.append(None, payload.into());
     }
 
-    /// Logs a fact about one unit.
+    /// Logs a record of one task.
     pub fn log_at(&mut self, task: TaskId, payload: impl Into<Payload>) {
         self.append(Some(task), payload.into());
     }
@@ -104,7 +106,8 @@ impl<'a> DecisionBuilder<'a> {
         self.now.millis_since(self.run.state.started_at)
     }
 
-    /// Evaluates expressions under a fresh budget, and counts what they use against this turn.
+    /// Evaluates expressions under a fresh budget, and counts what they use towards
+    /// [`Self::should_yield`].
     pub fn evaluate<T>(&mut self, evaluation: impl FnOnce(&Run, &mut Budget) -> T) -> T {
         let mut budget = Budget::for_step();
         let result = evaluation(self.run, &mut budget);
@@ -113,18 +116,20 @@ impl<'a> DecisionBuilder<'a> {
         result
     }
 
-    /// A pass can be too small for the budget to notice, and there can be very many.
+    /// Counts a child's start towards [`Self::should_yield`], since very many can each use next to
+    /// no budget.
     pub fn count_child(&mut self) {
         self.spent_permille += 1;
     }
 
+    /// Whether the decision is large enough that further work should wait for the next.
     pub fn should_yield(&self) -> bool {
         self.run.state.log_bytes - self.log_bytes_before > DECISION_BYTES
             || self.spent_permille > DECISION_BUDGET_PERMILLE
     }
 
-    /// Outputs are measured before they are logged. This stops all else that can fill a log, such
-    /// as retries, questions and the feedback of rejections.
+    /// Fails a run whose log is over its limit. Outputs are checked before they are logged, so this
+    /// catches the rest, such as retries, interrupts and feedback.
     pub fn end_if_log_is_full(&mut self) {
         if !self.is_ending() && self.run.state.log_bytes > MAX_LOG_BYTES {
             let message = format!("the run's log has passed {} MiB", MAX_LOG_BYTES >> 20);
@@ -147,7 +152,7 @@ impl<'a> DecisionBuilder<'a> {
         Ok(())
     }
 
-    /// Completes a unit, or fails it if its outputs cannot be stored.
+    /// Completes a task, or fails it if its outputs cannot be stored.
     pub fn complete_step(&mut self, task: TaskId, outputs: Object) {
         self.complete_marked(task, outputs, None);
     }
@@ -174,7 +179,7 @@ impl<'a> DecisionBuilder<'a> {
         loopback: Option<Rearmed>,
     ) -> Result<(), Failure> {
         const WHAT: &str = "the step's output";
-        // Nothing reads what undoing a loop gives.
+        // Nothing reads the outputs of a loop's compensation.
         let is_undoing =
             matches!(self.plan.nodes[task.node].looping.as_deref(), Some(Loop::Undo { .. }));
         let outputs = if is_undoing { Object::new() } else { outputs };

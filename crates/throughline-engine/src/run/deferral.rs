@@ -9,7 +9,8 @@ use super::state::{Phase, Run};
 use super::{Attempt, Decision};
 
 impl Run {
-    /// Takes back calls of a decision that is not yet committed, and must commit with it.
+    /// Defers calls of a decision that is not yet committed. The result must commit with that
+    /// decision.
     pub fn defer(&mut self, calls: Vec<(Attempt, Deferred)>, now: Timestamp) -> Decision {
         // A pause or an ending may have been waiting for these calls alone.
         let can_continue = self.state.pause.is_some()
@@ -39,7 +40,8 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    /// `attempts` is in order. A call is rendered again, and comes out as it did at first.
+    /// Makes deferred calls. `attempts` is sorted. Each call is rendered again, and comes out as it
+    /// did at first.
     pub(super) fn dispatch(&mut self, attempts: &[Attempt]) {
         let waiting = self.run.deferred_calls().map(|(attempt, _)| attempt);
         for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {

@@ -12,13 +12,14 @@ use crate::flow::UnwindTrigger;
 use crate::plan::{NodeIndex, Step};
 
 impl Run {
-    /// Whether the run has failed or been cancelled, and has more to do before it says so.
+    /// Whether the run has failed or been cancelled, and has work to do before its terminal event.
     pub fn is_winding_down(&self) -> bool {
         self.state.ending.is_some() && self.state.end.is_none()
     }
 
-    /// Whether the step can be undone and has a call or a child out, which may yet turn out to have
-    /// had its effect. It is undone only after that effect, and with its outputs.
+    /// Whether a step that has a compensation still has a call or a child run in flight. The run
+    /// must wait for that, since the compensation has to come after the effect and needs its
+    /// outputs.
     pub(super) fn awaits_outcome(&self, index: NodeIndex) -> bool {
         let (node, state) = (&self.plan.nodes[index], &self.state.nodes[index]);
         let is_in_flight = |task_state: &TaskState| match task_state.phase {
@@ -35,8 +36,8 @@ impl Run {
             }
     }
 
-    /// Whether a step that is stopping still makes this call again, under its key, since nothing
-    /// else can tell whether it had its effect.
+    /// Whether a step that is stopping must still repeat this call, under the same idempotency key,
+    /// to learn whether it had its effect.
     pub(super) fn must_repeat_call(&self, node: NodeIndex, task_state: &TaskState) -> bool {
         let node = &self.plan.nodes[node];
         node.ties.compensation.is_some()
@@ -44,12 +45,12 @@ impl Run {
             && (task_state.phase == Phase::Interrupted || task_state.waits_out_conflict())
     }
 
-    /// Whether the run would wait for the step even once it is out of time.
+    /// Whether the run would wait for the step even after its own time limit.
     pub(crate) fn outlasts_time_limit(&self, node: NodeIndex) -> bool {
         self.plan.flow.unwinds_on.contains(&UnwindTrigger::CapBreach) && self.awaits_outcome(node)
     }
 
-    /// Whether the step only sees its calls out, and begins no retry or pass.
+    /// Whether the step only waits for its calls in flight, and starts no new retry or child.
     pub(crate) fn is_stopping(&self, node: NodeIndex) -> bool {
         (self.state.ending.is_some() && !self.plan.is_inline(node)) || self.is_failing_loop(node)
     }
@@ -60,13 +61,13 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    /// Whether the run goes forward no more, whether or not it has its terminal event.
+    /// Whether the run has ended or is winding down.
     pub fn is_ending(&self) -> bool {
         self.has_ended() || self.run.state.ending.is_some()
     }
 
-    /// A failure that names no step counts as a limit's. Once the run is ending, a further one
-    /// changes nothing.
+    /// Fails the run, unless it is ending already. A failure without a `node` counts as a breached
+    /// limit.
     pub fn fail_run(&mut self, error: Failure, node: Option<NodeIndex>) {
         let trigger = node.map_or(UnwindTrigger::CapBreach, |_| UnwindTrigger::NodeFailure);
         let failed_node_id = node.map(|node| self.node_id(TaskId::step(node)));
@@ -104,8 +105,7 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    /// Takes a run that is ending as far as it goes. Returns true if it stopped early because the
-    /// turn has done enough.
+    /// Advances a run that is winding down. Returns true if it yielded with work left.
     pub(super) fn wind_down(&mut self, ending: Ending) -> bool {
         if self.run.state.log_bytes > self.run.log_limit() {
             (0..self.plan.nodes.len()).for_each(|node| self.cancel_if_started(node, LOG_TOO_LARGE));
@@ -121,7 +121,8 @@ impl DecisionBuilder<'_> {
         false
     }
 
-    /// Returns whether every step has settled.
+    /// Cancels each step as soon as its outcome need no longer be awaited. Returns whether every
+    /// step has settled.
     fn drain_calls(&mut self, reason: &str) -> bool {
         let mut all_settled = true;
         for &node in &self.plan.clone().order {

@@ -1,5 +1,5 @@
-//! [`Run::apply`] is the only code that changes a run's state, whether a record is new or read
-//! back, so the live state and the fold of the log cannot differ.
+//! The fold: how each record changes a run's state. A new record and one read back from the log go
+//! through the same [`Run::apply`], so the live state and the fold of the log cannot differ.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ use crate::plan::NodeIndex;
 const CHILD_RECORD_BYTES: usize = 32;
 
 impl Run {
-    /// Takes in the next stored record. `node_id` is empty for a record of the run as a whole.
+    /// Applies the next stored record. `node_id` is empty for a record of the run as a whole.
     pub fn fold(
         &mut self,
         kind: &str,
@@ -214,7 +214,7 @@ impl Run {
         }
     }
 
-    /// What can happen to any unit between its start and its end.
+    /// Applies a record that can come between the start and the end of any task.
     fn apply_to_task(&mut self, task: TaskId, payload: Payload, sequence: u32, time: Timestamp) {
         if let Payload::Reopened(earlier) = payload {
             return self.reopen(task, earlier, time);
@@ -285,7 +285,7 @@ impl Run {
     }
 }
 
-/// A pause is marked in the ETag by itself.
+/// Whether an event gives the snapshot a new ETag. A pause does so by a suffix instead.
 fn changes_the_snapshot(event: &Payload) -> bool {
     !matches!(
         event,

@@ -1,5 +1,5 @@
-//! How a run learns which values to mask. What follows from its records, such as a sensitive
-//! output, is learnt again with each fold. Anything else is [`Hidden`], and sealed with a record.
+//! Finds the values that a run must mask. Those that follow from its records, such as a sensitive
+//! output, are found again by each fold. Any other is [`Hidden`], and is sealed with a record.
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
@@ -81,7 +81,8 @@ impl Run {
         &self.state.mask
     }
 
-    /// Masks these from now on. It must commit with the calls that read them, or before.
+    /// Masks these secrets from now on. The decision must commit with the calls that read them, or
+    /// before.
     pub fn mask_secrets(&mut self, secrets: Vec<Secret>, now: Timestamp) -> Decision {
         let mut builder = DecisionBuilder::new(self, now);
         if builder.hide(Hidden { secrets, ..Hidden::default() }) {
@@ -100,7 +101,7 @@ impl Run {
         Hidden { secrets: self.state.secrets.clone(), fetched }
     }
 
-    /// Returns what was new.
+    /// Adds values to the mask, and returns those that were new.
     pub(super) fn hide(&mut self, Hidden { mut secrets, mut fetched }: Hidden) -> Hidden {
         secrets.retain(|secret| !self.state.secrets.contains(secret));
         for secret in &secrets {
@@ -118,7 +119,8 @@ impl Run {
         Arc::make_mut(&mut self.state.mask).add(value, Origin::Fetched)
     }
 
-    /// Comes before the rest of the state takes the fact in.
+    /// Adds a record's tokens and sensitive values to the mask. It must see the state from before
+    /// the record.
     pub(super) fn mask_from_record(&mut self, task: Option<TaskId>, payload: &Payload) {
         match (payload, task) {
             (Payload::RunStarted(_), _) => self.hide_callback_tokens(&self.id.clone()),
@@ -153,7 +155,8 @@ impl Run {
         }
     }
 
-    /// The strings and numbers of a step's outputs that the workflow reads. Nothing if it may read any.
+    /// The strings and numbers of a step's outputs that the workflow reads, or `None` if it may
+    /// read any.
     fn parts_read<'a>(&self, task: TaskId, payload: &'a Payload) -> Option<HashSet<&'a str>> {
         let Payload::NodeCompleted(completed) = payload else { return None };
         let mut read = HashSet::new();
@@ -222,7 +225,8 @@ impl Run {
         }
     }
 
-    /// A reply often repeats an id that it was sent. Readers have that already, and still need it.
+    /// The values that readers have seen already. A sensitive reply often repeats an id that it was
+    /// sent, which must stay readable.
     fn shown_before(&self, task: TaskId) -> HashSet<&str> {
         if only_computes(&self.plan.nodes[task.node].step) {
             return HashSet::new();
@@ -237,7 +241,8 @@ impl Run {
     }
 }
 
-/// Such a step fetches nothing, so all of its outputs are what its author marked.
+/// Whether the step fetches nothing, so that none of its outputs is the host's bookkeeping or an
+/// echo.
 fn only_computes(step: &Step) -> bool {
     matches!(step, Step::Identity(_) | Step::Script(_) | Step::Transform(_))
 }

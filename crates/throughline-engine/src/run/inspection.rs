@@ -1,7 +1,7 @@
-//! A run as its readers may know it, which can say what each step was given.
+//! A run folded from only what readers may see, from which the console shows each step's inputs.
 //!
-//! The log does not hold a step's inputs, so they are worked out again. The fold leaves out what
-//! is sealed or withheld, so no expression can bring that back.
+//! The log does not hold a step's inputs, so they are evaluated again. This fold leaves out sealed
+//! parts and private outputs, so no expression can reveal them.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ use crate::plan::{NodeIndex, Plan, Port, Step};
 /// it was written.
 const OPEN_NAMES: [&str; 6] = ["inputs", "steps", "run", "channels", "history", "vars"];
 
-/// Its state differs from the true one, so it must decide nothing.
+/// A run whose state is masked, and which therefore must make no decision.
 pub struct Inspection(Run);
 
 impl Inspection {

@@ -71,5 +71,5 @@ pub(crate) const DECISION_BUDGET_PERMILLE: u32 = 1_000;
 pub const MAX_TAGS: usize = 100;
 pub const MAX_TAG_CHARS: usize = 256;
 
-/// The reason of a failure for want of room in the log.
+/// The failure reason for a log that is full.
 pub(super) const LOG_TOO_LARGE: &str = "log-too-large";

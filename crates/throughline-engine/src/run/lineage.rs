@@ -1,8 +1,8 @@
-//! A run's ties to other runs: its parent, its children, the run that it was forked from and the
+//! A run's links to other runs: its parent, its child runs, the run that it was forked from and the
 //! one that retries it.
 //!
-//! What a run owes to another follows from its log, as [errands](Run::outbox). Each may be done
-//! twice without harm, and stays owed until a record says that it was done.
+//! Messages to other runs go through an [outbox](Run::outbox) that follows from the log. A message
+//! stays there until a record says that it was delivered, and delivering it twice is harmless.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -31,17 +31,18 @@ pub(crate) struct Lineage {
     pub sources: Vec<RunId>,
     /// How many of the latest sources this run retries, with no branch or replay between.
     retries: usize,
-    /// The completed work that a branch began with. It is its source's to undo.
+    /// The tasks that had finished before a branch began. Only the source run may compensate them.
     pub inherited_effects: BTreeSet<TaskId>,
     pub retried_as: Option<RunId>,
-    /// The account that it shares with an ancestor, or with the run that it retries.
+    /// The spending account that the run shares with an ancestor, or with the run that it retries.
     pub account: Option<RunId>,
     pub spent_elsewhere: Spending,
     scope: Option<Scoped>,
     pub completion: Option<RunCompleted>,
     /// Whether the parent waits for the run's end even though it has cancelled it.
     pub is_report_requested: bool,
-    /// Every errand that the run has had, and how many of them are done.
+    /// Every message that the run has sent, of which the first `delivered` are known to have
+    /// arrived.
     outbox: Vec<OutboxMessage>,
     delivered: usize,
     /// The sequence, name and earlier value of each change to a variable.
@@ -60,9 +61,9 @@ enum OutboxMessage {
 pub struct ChildRunRequest {
     pub workflow_id: String,
     pub inputs: Object,
-    /// What the child must mask, since its parent does.
+    /// The values that the child run must mask, since its parent does.
     pub(crate) hidden: Hidden,
-    /// Those that the child's workflow names. The host fills them in.
+    /// The vars that the child's workflow names. The host fills them in.
     pub vars: Object,
     pub owner: Owner,
     pub co_starters: BTreeSet<String>,
@@ -70,19 +71,19 @@ pub struct ChildRunRequest {
     pub depth: u32,
     /// The furthest run whose end cancels the child, by way of those between.
     pub follows: Option<RunId>,
-    /// Its ancestors that have a place under `concurrency`, furthest first.
+    /// The child's ancestors that hold a `concurrency` slot, furthest first.
     pub holders: Vec<RunId>,
     pub limits: InheritedLimits,
     pub chain: Chain,
-    /// In a retry, the child that the step had before. Its work must not be done again.
+    /// In a retry, the child run that the step had before, whose work must not be done again.
     pub predecessor: Option<RunId>,
 }
 
 #[derive(Clone, Debug)]
 pub enum ChildRunStart {
-    /// The child commits with the decision that takes this.
+    /// A new run, which commits together with the decision that takes this result.
     New(RunId),
-    /// The predecessor has done the work.
+    /// The predecessor has completed, so no new run is needed.
     Completed(Box<ChildRunReport>),
 }
 
@@ -92,7 +93,7 @@ pub struct ChildRunReport {
     pub id: RunId,
     pub status: RunStatus,
     pub(crate) outputs: Object,
-    /// What the parent must mask, since its child does.
+    /// The values that the parent must mask, since its child run does.
     pub(crate) hidden: Hidden,
     pub(crate) variables: Value,
     pub(crate) error: Option<Failure>,
@@ -126,7 +127,7 @@ impl Lineage {
             .extend(self.parent.as_ref().map(|link| OutboxMessage::Report(link.parent.clone())));
     }
 
-    /// A fork is nobody's child, and owes nothing of what its source did.
+    /// Resets the lineage for a fork, which has no parent and sends none of its source's messages.
     pub fn begin_fork(&mut self, fork: Forked) {
         let Self {
             assignments,
@@ -160,7 +161,7 @@ impl Lineage {
 }
 
 impl ChildRunReport {
-    /// The same, without the rest of the child's log, which its values would keep in memory.
+    /// A copy that does not keep the child run's whole log in memory.
     pub fn detached(&self) -> Self {
         Self {
             outputs: self.outputs.detached(),
@@ -188,7 +189,7 @@ impl ChildRunRequest {
 }
 
 impl Run {
-    /// Begins a child, which starts no step before its first [`Input::Tick`].
+    /// Begins a child run, which starts no step before its first [`Input::Tick`].
     pub fn start_child(
         id: RunId,
         plan: Arc<Plan>,
@@ -206,7 +207,7 @@ impl Run {
             ..RunOptions::default()
         };
         builder.open(request.owner.clone(), options)?;
-        // The child's `configurableSchema` has no say in what binds it.
+        // Inherited limits are not checked against the child's `configurableSchema`.
         if let Some(configurable) = request.limits.configurable.clone() {
             check_model_options(&builder.plan, &configurable)?;
             builder.log(Configured { configurable });
@@ -221,7 +222,7 @@ impl Run {
         self.state.lineage.parent.as_ref().map(|link| &link.parent)
     }
 
-    /// Of its forks, only a retry has it too.
+    /// The run's `scopeId`. A retry keeps it, and other forks do not.
     pub fn scope(&self) -> Option<&Scoped> {
         self.state.lineage.scope.as_ref()
     }
@@ -236,7 +237,7 @@ impl Run {
         if self.plan.flow.callbacks.is_empty() { &[] } else { &sources[sources.len() - retries..] }
     }
 
-    /// Nothing while the run is live.
+    /// How the run ended, or `None` while it is live.
     pub fn report(&self) -> Option<ChildRunReport> {
         let (end, completion) = (self.state.end.as_ref()?, self.state.lineage.completion.as_ref());
         let outputs = completion.map(|done| done.outputs.clone()).unwrap_or_default();
@@ -275,7 +276,8 @@ impl Run {
         outbox.iter().skip(*delivered).map(size).sum()
     }
 
-    /// The inputs that this run owes to others, and the input that tells it that they have them.
+    /// The undelivered messages, each as an input for another run, and the input that tells this
+    /// run that they have all been delivered.
     pub fn outbox(&self) -> (Vec<(RunId, Input)>, Input) {
         let Lineage { outbox, delivered, .. } = &self.state.lineage;
         let owed = outbox.iter().skip(*delivered).filter(|_| self.has_outbox_messages());
@@ -307,7 +309,7 @@ impl Run {
         Some(variables.into())
     }
 
-    /// Follows the records that concern other runs, before the rest of the state takes them in.
+    /// Folds the records that concern other runs. It must see the state from before the record.
     pub(super) fn follow_lineage(
         &mut self,
         task: Option<TaskId>,
@@ -352,7 +354,7 @@ impl Run {
         }
     }
 
-    /// A unit ends while it, or a pass of it, still waits for a child.
+    /// Cancels the child runs that a task which has just ended, or its children, were waiting for.
     fn abandon_children(&mut self, ended: TaskId) {
         let step = &self.plan.nodes[ended.node].step;
         if !matches!(step, Step::Child(child) if child.propagates_cancellation) {

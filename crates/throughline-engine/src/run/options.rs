@@ -21,12 +21,13 @@ pub struct RunOptions {
     pub tags: Option<Vec<String>>,
     pub metadata: Option<Object>,
     pub configurable: Option<Object>,
-    /// Those of [`Flow::vars`](crate::flow::Flow::vars) that exist.
+    /// The values of those of [`Flow::vars`](crate::flow::Flow::vars) that exist.
     pub vars: Object,
-    /// What the inputs hold that another run has masked.
+    /// The values in the inputs that another run has masked.
     pub hidden: Hidden,
     pub scope: Option<Scoped>,
-    /// Makes a run that starts no step and fails with this, for a fault that no caller can be told.
+    /// Makes a run that starts no step and fails with this, for an error that has no caller to be
+    /// returned to.
     pub failure: Option<Failure>,
 }
 
@@ -128,11 +129,11 @@ fn check_tags(tags: &[String]) -> Result<(), ApiError> {
     Ok(())
 }
 
-/// Reports the declared inputs that are missing or mistyped. Null counts as missing. Inputs that
-/// the workflow does not declare are kept, as OpenWOP's are open, unless one looks like a slip for
-/// an input that was left out, whose default would then apply unnoticed.
+/// Reports the declared inputs that are missing or mistyped. Null counts as missing. Undeclared
+/// inputs are allowed, as in OpenWOP, unless one looks like a typo for an input that was left out,
+/// whose default would then apply unnoticed.
 fn check_inputs(plan: &Plan, inputs: &Object) -> Result<(), ApiError> {
-    /// Shorter names are all near one another.
+    /// Shorter names all look like typos for one another.
     const SHORTEST_TYPO: usize = 4;
     /// A comparison costs the product of two names' lengths. This many take milliseconds.
     const MAX_TYPO_WORK: usize = 20_000_000;

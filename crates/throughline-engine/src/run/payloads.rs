@@ -1,5 +1,5 @@
-//! Everything that a run's log can hold. These payloads are both the wire format and the stored
-//! format, so a field may be added but never changed.
+//! The payload of every kind of record in a run's log. These are both the wire format and the
+//! stored format, so a field may be added but never changed.
 
 use serde::{Deserialize, Serialize};
 use throughline_json::reference::Reference;
@@ -46,7 +46,7 @@ macro_rules! record_kinds {
                 }
             }
 
-            /// The fact's values are slices of `payload`.
+            /// Parses a record's payload. The values in the result share `payload`'s text.
             pub fn read(kind: &str, payload: &Value) -> Result<Self, UnreadableRecord> {
                 let payload = match (EventType::parse(kind), kind) {
                     $((Some(EventType::$event), _) => json::from_value(payload).map(Self::$event),)+
@@ -173,11 +173,11 @@ payloads! {
         input_tokens: u64, output_tokens: u64, total_tokens: u64,
     }
 
-    /// The run's `configurable`, which `run.started` has no field for.
+    /// The run's `configurable` options, for which `run.started` has no field.
     Configured { configurable: Value, }
     /// The vars that the workflow names, as they were when the run started or was retried.
     Vars { vars: Value, }
-    /// The secrets themselves are in its sealed part.
+    /// The run has read secrets. They are in the record's sealed part.
     SecretsRead {}
     /// The digest of the run's `scopeId`, and whether no other live run may have it.
     Scoped { digest: [u8; 16], exclusive: bool, }
@@ -188,61 +188,73 @@ payloads! {
     Vote { by: String, action: Action,; ?edited: Value, ?feedback: Value, ?key: String, }
     /// The key that cast this name's vote has been revoked.
     VoteStruck { by: String, }
-    /// The wait has a URL of its own for this round, and takes no callback to an earlier one.
+    /// The wait has a new callback URL for this round of a refine loop, and the earlier ones no
+    /// longer work.
     CallbackRenewed { round: u32, }
-    /// These units of a branch send their source's key, and its request may still be under way.
+    /// These tasks of a branch send the same idempotency key as the source run, whose request may
+    /// still be in flight.
     KeysShared { node_ids: Vec<String>, }
-    /// They made a retry or a branch that the run comes from.
+    /// The names that asked for a retry or a branch which the run comes from.
     AlsoStartedBy { names: Vec<String>, }
     /// A pause that waits for calls in flight before `run.paused` is logged.
     Draining { ; ?reason: String, }
-    /// The terms of a loop. `limit` is the most passes that it can have. Many items are given as
-    /// `items_at`, by where they lie in the run's inputs and its steps' outputs.
+    /// A loop's bounds and items. `limit` is the most passes that it can have. Large items are
+    /// given as `items_at`, a reference into the run's inputs and its steps' outputs.
     LoopBegan { limit: u32, concurrency: u32,; ?items: Array, ?items_at: Reference, }
     /// The terminal event that will follow once the run has wound down.
     Ending { unwinds: bool,; ?failed: RunFailed, ?cancelled: RunCancelled, }
-    /// The `node.completed` that comes next stands for the outputs of the loop's passes, or in a log
-    /// of format 1 for these. Of a pass, what is kept of its outputs though `collect` failed.
+    /// Outputs that no event shows. For a step, the next `node.completed` holds a placeholder, and
+    /// the true outputs are its children's results (in a log of format 1, these `outputs`). For a
+    /// child whose `collect` failed, they are what a compensation needs.
     PrivateOutputs { ; ?outputs: Object, }
+    /// A callback that came before its wait began.
     EarlyCallback { payload: Value,; ?by: Subject, }
-    /// `follows` is the furthest ancestor whose end cancels this run, by way of those between.
-    /// `holders` are the ancestors that have a place under `concurrency`, furthest first.
+    /// The run is a child run. `follows` is the furthest ancestor whose end cancels it, by way of
+    /// those between. `holders` are the ancestors that hold a `concurrency` slot, furthest first.
     ParentLink {
         parent: RunId, depth: u32,;
         ?follows: RunId, ?holders: Vec<RunId>, ?account: RunId, ?deadline: Timestamp,
     }
-    /// All that the other runs of its tree have spent so far.
+    /// The total that the other runs which share its limits have spent so far.
     SpentElsewhere { spent: Spending, }
+    /// The task's child run has reported its end.
     ChildRunEnded { ; #[serde(rename = "leftover")] ?side_effect: SideEffect, }
-    /// The unit cancels its child, and goes on waiting for its end.
+    /// The task asks its child run to cancel, and goes on waiting for that run's report.
     CancelRequested {}
-    /// The parent has recalled this run. This can follow the terminal event.
+    /// The parent wants a report even though it cancels this run. This can follow the terminal
+    /// event.
     ReportRequested {}
-    /// The run's first `through` errands are done. This can follow the terminal event.
+    /// The first `through` messages of the outbox have been delivered. This can follow the terminal
+    /// event.
     OutboxDelivered { through: usize, }
-    /// Ends what a fork inherited, and gives its options. `original` is the run that a replay plays.
+    /// Marks the end of what a fork inherited, and gives its options. `original` is the run that a
+    /// replay repeats.
     Forked {
         mode: ForkMode, source: RunId,;
         ?original: RunId, ?tags: Vec<String>, ?metadata: Object, ?configurable: Value,
     }
-    /// A unit that was under way in a fork's source starts again. In a retry it can keep the
-    /// identity that its call had, the child that it had started, and what those may have done.
+    /// A task that was active in a fork's source starts again. In a retry it can keep the identity
+    /// that its call had, its child run, and the side effect that those may have had.
     Reopened { ; ?identity: Identity, ?child: RunId, #[serde(rename = "leftover")] ?side_effect: SideEffect, }
     /// The `node.started` that comes next repeats one that the replay has copied.
     Restarted {}
-    /// The step started only to report a fault in a condition, so no fork may do its work unasked.
+    /// The step was started only to report an error in its condition, so a fork must evaluate that
+    /// condition again.
     ConditionFailed {}
-    /// All that a request can show of which run sent it.
+    /// The run in whose name a call is made, as far as the request can show it.
     Identity { run: RunId, started_at: Timestamp, }
-    /// This follows the terminal event.
+    /// The run has been retried as `run`. This follows the terminal event.
     RetriedAs { run: RunId, }
-    /// The run waits for its turn among those with this key.
+    /// The run waits for a `concurrency` slot among those with this key.
     Queued { key: String, }
+    /// The run has got its `concurrency` slot.
     Admitted {}
-    /// The run exists to report this, and so does any fork of it.
+    /// The run fails with this error before any step, and so does any fork of it.
     Unstartable { error: Failure, }
+    /// An attempt of one of a step's children starts.
     ChildStarted {}
-    /// With `collected`, the outputs are only those that the workflow reads later.
+    /// A step's child has completed. With `collected`, the outputs are only those that the workflow
+    /// reads later.
     ChildCompleted { outputs: Object,; ?collected: Value, }
     /// The attempt's call has not been made, and waits in this queue of the host's.
     Deferred { queue: i64, bytes: u32, }

@@ -1,4 +1,4 @@
-//! A run's wait for its turn under its workflow's `concurrency`. Whose turn it is depends on other
+//! A run's wait for a slot under its workflow's `concurrency`. Which run is next depends on other
 //! runs, so the store decides that, and the run is told with [`Input::Admit`](super::Input::Admit).
 
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, Timestamp};
@@ -31,18 +31,19 @@ impl Run {
         self.queued_under().is_some()
     }
 
-    /// Its ancestors that have a place of their own, furthest first.
+    /// The run's ancestors that hold a slot of their own, furthest first.
     pub fn slot_holding_ancestors(&self) -> &[RunId] {
         self.state.lineage.holders()
     }
 
-    /// When its time limit began to count.
+    /// When the run's time limit began to count.
     pub(super) fn clock_started_at(&self) -> Timestamp {
         let admitted_at = self.state.queue_entry.as_ref().and_then(|entry| entry.admitted_at);
         admitted_at.unwrap_or(self.state.started_at)
     }
 
-    /// The time limits of what a fork starts again count from now too.
+    /// Gives the run its slot. The time limits of the tasks that a fork has reopened count from
+    /// now.
     pub(super) fn admit(&mut self, time: Timestamp) {
         if let Some(entry) = &mut self.state.queue_entry {
             entry.admitted_at = Some(time);
@@ -74,7 +75,7 @@ impl DecisionBuilder<'_> {
         Ok(())
     }
 
-    /// A fork waits for a turn of its own.
+    /// Queues a fork, which needs a slot of its own.
     pub(super) fn queue_again(&mut self) {
         if let Some(entry) = &self.run.state.queue_entry {
             self.log(Queued { key: entry.key.clone() });

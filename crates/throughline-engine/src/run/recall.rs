@@ -1,5 +1,5 @@
-//! A `workflow` step that can be undone does not just cancel its child and go on. It recalls the
-//! child, and waits to hear what that has left behind: it may have completed first.
+//! Cancelling the child run of a `workflow` step that has a compensation. The step must wait for
+//! that run's report, since the run may have completed first, or done a part of its work.
 
 use super::TaskId;
 use super::decision::DecisionBuilder;
@@ -18,7 +18,8 @@ impl Plan {
 }
 
 impl Node {
-    /// A request with a safe method, such as `GET`, does not, unless the workflow says otherwise.
+    /// Whether the step can have a side effect. A request with a safe method, such as `GET`,
+    /// cannot, unless the step has a compensation or is marked irreversible.
     fn may_have_side_effects(&self) -> bool {
         let has_body_port = || {
             let wired = self.ports.iter().map(|(name, _)| name);
@@ -63,7 +64,7 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    /// Recalls the children that the unit and its passes wait for.
+    /// Asks the child runs that the task and its children wait for to cancel and report.
     pub(crate) fn request_child_run_cancels(&mut self, task: TaskId) {
         let waiting = self.run.tasks_within(task).filter_map(|(task, task_state)| {
             (matches!(task_state.phase, Phase::AwaitingChildRun(_))
@@ -75,12 +76,13 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    /// The child's side. It reports its end even if it has been cancelled already.
+    /// Handles that request in the child run, which reports its end even if it has been cancelled
+    /// already.
     pub(super) fn cancel_and_report(&mut self) {
         if !self.run.state.lineage.is_report_requested {
             self.log(ReportRequested {});
         }
-        // One that has ended or failed needs no cancelling.
+        // A run that has ended or failed refuses, and needs no cancelling.
         let _ = self.cancel_for_parent();
     }
 }

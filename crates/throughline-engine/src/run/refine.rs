@@ -23,7 +23,7 @@ impl Run {
         Some(self.state.histories.get(&gate).unwrap_or(&NONE))
     }
 
-    /// The same, in the shape and within the size that OpenWOP gives a `historyInput` port.
+    /// The history, in the shape and within the size that OpenWOP gives a `historyInput` port.
     pub(super) fn history_for_port(&self, node: NodeIndex) -> Option<Value> {
         let entries = self.history(node)?.as_array()?.iter().map(|entry| {
             let outputs = match entry["outputs"].size() {
@@ -49,7 +49,8 @@ impl Run {
         }
     }
 
-    /// Adds the round that the gate has just closed to the history, and puts the region back.
+    /// Adds the round that the gate has just closed to the history, and resets the loop's steps to
+    /// pending.
     pub(super) fn rearm(&mut self, gate: NodeIndex) {
         let Some(refinement) = self.plan.refinement_closed_by(gate) else { return };
         let nodes = &mut self.state.nodes;

@@ -1,4 +1,4 @@
-//! Which step goes next, and when the run is over.
+//! Decides which steps start or are skipped, and when the run has completed or failed.
 
 use throughline_expr::Budget;
 use throughline_json::{self as json, Object};
@@ -19,8 +19,7 @@ enum Readiness {
 }
 
 impl DecisionBuilder<'_> {
-    /// Moves the run as far as it goes. Returns true if it stopped early because the turn has done
-    /// enough.
+    /// Advances the run as far as it goes. Returns true if it yielded with work left.
     pub(super) fn advance(&mut self) -> bool {
         let unfinished = !self.is_ending() && self.advance_steps();
         match self.run.state.ending.clone().filter(|_| !self.has_ended()) {
@@ -44,7 +43,7 @@ impl DecisionBuilder<'_> {
             return false;
         }
         self.fail_if_unhandled();
-        // Sources come before their targets, so one pass carries a result as far as it goes.
+        // Sources come before their targets, so one sweep carries a result as far as it goes.
         let plan = self.plan.clone();
         let mut moved = false;
         for &node in &plan.order {
@@ -67,7 +66,8 @@ impl DecisionBuilder<'_> {
         self.has_yielded
     }
 
-    /// A notification runs while its step waits, and no longer. Returns whether it moved on.
+    /// Advances a step's `notify` while the step is suspended, and cancels it afterwards. Returns
+    /// whether it advanced.
     fn advance_notification(&mut self, owner: NodeIndex) -> bool {
         let Some(node) = self.plan.nodes[owner].ties.notification else { return false };
         if matches!(self.task(TaskId::step(owner)).phase, Phase::Suspended(_)) {
@@ -77,7 +77,7 @@ impl DecisionBuilder<'_> {
         false
     }
 
-    /// Returns whether the step moved.
+    /// Starts, skips or retries the step if that is due. Returns whether it logged anything.
     pub(super) fn advance_step(&mut self, node: NodeIndex) -> bool {
         let task = TaskId::step(node);
         let readiness = match self.task(task) {
@@ -252,6 +252,7 @@ pub(super) fn is_routed(run: &Run, failed: NodeIndex, budget: &mut Budget) -> bo
         .any(|edge| edge.source == failed && arrival(&scope, edge, budget) == Ok(Arrival::Failed))
 }
 
+/// Whether a failure handler was skipped by its `when`, which leaves the failure unrouted.
 fn has_declined(run: &Run, handler: NodeIndex) -> bool {
     run.plan.fails_if_unhandled
         && run.plan.nodes[handler].may_decline_failure()
@@ -296,7 +297,7 @@ fn default_outputs(run: &Run, instead: impl Fn(NodeIndex, &Object) -> Option<Obj
     giving.map(|(node, outputs)| (run.plan.nodes[node].id.clone(), outputs.into())).collect()
 }
 
-/// Every sink, if no step failed and no sink completed.
+/// The ids of all the sinks, if every one was skipped and no step failed.
 fn skipped_terminals(run: &Run) -> Option<Vec<String>> {
     let any_failed = steps(run).any(|(_, phase)| matches!(phase, Phase::Failed(_)));
     let all_skipped = sinks(run).all(|(_, phase)| matches!(phase, Phase::Skipped));

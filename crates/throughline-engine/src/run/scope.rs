@@ -1,4 +1,4 @@
-//! What a step can read of its run.
+//! The names that a step's expressions can read, and the values on its input ports.
 
 use std::cell::OnceCell;
 
@@ -20,7 +20,7 @@ pub(crate) struct RunScope<'a> {
     pub(super) run: &'a Run,
     /// Steps that settled after this event read as unsettled.
     horizon: u32,
-    /// The unit whose settings are being read, if any.
+    /// The task whose settings are being evaluated, if any.
     task: Option<TaskId>,
     about_run: OnceCell<Value>,
     index: OnceCell<Value>,
@@ -75,7 +75,7 @@ impl<'a> RunScope<'a> {
         }
     }
 
-    /// The run as it was when the unit's step first started. Every attempt therefore sends the same
+    /// The run as it was when the task's step first started. Every attempt therefore sends the same
     /// request under its one idempotency key, whatever has settled since.
     pub fn of_task(run: &'a Run, task: TaskId) -> Self {
         Self::as_of(run, run.state.nodes[task.node].first_sequence, Some(task))
@@ -112,7 +112,8 @@ impl<'a> RunScope<'a> {
         }
     }
 
-    /// The values on the unit's input ports: what its edges carry, and then what it wires itself.
+    /// The values on the task's input ports: what its edges carry, and then what its definition
+    /// wires.
     pub fn ports(&self, budget: &mut Budget) -> Result<Object, Failure> {
         let Some(task) = self.task else { return Ok(Object::new()) };
         let node = &self.run.plan.nodes[task.node];
@@ -146,8 +147,9 @@ impl<'a> RunScope<'a> {
         Ok(ports.values)
     }
 
-    /// What reaches a published node on its main port. Chains seldom wire that port, and mean the
-    /// node to read its sources' outputs, or with no source the run's inputs.
+    /// The value on the main port of a node type from one of OpenWOP's packs. Chains seldom wire
+    /// that port, and expect the node to read its sources' outputs, or with no source the run's
+    /// inputs.
     pub fn arriving(&self, port: &str, budget: &mut Budget) -> Result<Value, Failure> {
         let mut ports = self.ports(budget)?;
         if let Some(wired) = ports.remove(port).or_else(|| ports.remove("input")) {
@@ -169,7 +171,7 @@ impl<'a> RunScope<'a> {
         Ok(merged.remove(port).unwrap_or_else(|| merged.into()))
     }
 
-    /// Where a notification's step can be answered.
+    /// In a `notify` step, the link at which its owner's interrupt can be answered.
     fn link(&self) -> Option<&Value> {
         let Run { id, plan, state, .. } = self.run;
         let Role::Notification { owner } = plan.nodes[self.task?.node].ties.role else {

@@ -1,4 +1,5 @@
-//! What a record keeps from readers. It is stored encrypted, beside the payload that they get.
+//! The sealed part of a record: the true values that its payload masks, encrypted and stored beside
+//! it.
 
 use std::fmt::Debug;
 
@@ -16,7 +17,7 @@ pub trait Cipher: Debug + Send + Sync {
     fn open(&self, sealed: &str) -> Option<String>;
 }
 
-/// This is a stored format.
+/// The plaintext of a sealed part. This is a stored format.
 #[derive(Default, Serialize, Deserialize)]
 struct Sealed {
     /// What the run masks from this record on.
@@ -28,18 +29,18 @@ struct Sealed {
     patch: Option<Value>,
 }
 
-/// A record, as its run knows it.
+/// A stored record with its sealed part decrypted and applied.
 pub(super) struct Opened {
     pub payload: Payload,
-    /// As readers get it, if that differs.
+    /// The payload as readers see it, if that differs.
     pub shown: Option<Payload>,
     pub hidden: Hidden,
-    /// What it takes in the log.
+    /// The record's size in the log.
     pub size: usize,
 }
 
 impl Plan {
-    /// Nothing if there is nothing to keep from readers.
+    /// Encrypts a sealed part, or gives `None` if it would be empty.
     pub(crate) fn seal(&self, hidden: Hidden, patch: Option<Value>) -> Option<String> {
         let cipher = self.flow.cipher.as_ref().filter(|_| patch.is_some() || !hidden.is_empty())?;
         Some(cipher.seal(&json::to_text(&Sealed { hidden, patch })))
@@ -83,7 +84,7 @@ impl Plan {
 }
 
 impl Payload {
-    /// What turns the payload of `shown` into this one's.
+    /// The patch that turns `shown` into this payload.
     pub(super) fn patch_for(&self, shown: &Self) -> Option<Value> {
         // The largest records have their outputs as values already, and differ in nothing else.
         let parts = |payload: &Self| match payload {
@@ -97,7 +98,8 @@ impl Payload {
     }
 }
 
-/// Holds only what differs, so a cookie on a large reply is not paid for with a copy of the reply.
+/// A patch from one value to another. It holds only what differs, so masking a cookie in a large
+/// reply does not store the reply twice.
 pub(crate) fn patch(from: &Value, to: &Value) -> Option<Value> {
     let parts: Object = match (from, to) {
         _ if from == to => return None,

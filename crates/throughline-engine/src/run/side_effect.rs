@@ -1,5 +1,6 @@
-//! What a unit may have done to the world, where its result does not tell. A call that timed out
-//! can have been served, and a child that failed can have done half of its work.
+//! Tracks the side effects that a task may have had where its result does not tell. A call that
+//! timed out can have been served, and a child run that failed can have done half of its work. Such
+//! a task is "in doubt".
 
 use std::collections::BTreeSet;
 
@@ -17,10 +18,10 @@ use crate::plan::{Node, NodeIndex, Step};
 wire_enum! {
     pub enum SideEffect {
         Nothing = "nothing",
-        /// It may have had its effect, and nothing has undone that.
+        /// The task may have had its effect, and nothing has undone that.
         Possible = "possible",
-        /// Its child is still live, or has undone a part of its work. To undo all of it from
-        /// outside could undo that part twice.
+        /// The task's child run is still live, or has undone a part of its work. To compensate the
+        /// whole task could undo that part twice.
         Unsettled = "unsettled",
     }
 }
@@ -37,8 +38,8 @@ pub(crate) fn status_of(error: &Failure) -> Option<u64> {
     detail(error, "status")?.as_u64()
 }
 
-/// Whether the attempt was never sent, or was turned away. A 408 can come in the middle of the
-/// work, and a 302 or a 303 after it.
+/// Whether the attempt was never sent, or was refused before any work. A 408 can come in the middle
+/// of the work, and a 302 or a 303 after it.
 pub(crate) fn had_no_effect(error: &Failure) -> bool {
     match (status_of(error), reason_of(error)) {
         (Some(status), _) => matches!(status, 301 | 307 | 308 | 400..=407 | 409..=499),
@@ -57,17 +58,20 @@ impl Run {
         self.state.nodes[task.node].side_effects.get(&task.child).copied()
     }
 
-    /// Whether an earlier attempt under the unit's key may have been served, or still be.
+    /// Whether an earlier attempt under the task's idempotency key may have been served, or still
+    /// be running.
     pub(crate) fn is_in_doubt(&self, task: TaskId) -> bool {
         self.side_effect(task) == Some(SideEffect::Possible)
     }
 
-    /// Whether some request with the unit's key, this run's or its source's, may be under way.
+    /// Whether a request with the task's idempotency key, from this run or its source, may still be
+    /// running.
     pub(crate) fn may_find_key_in_use(&self, task: TaskId) -> bool {
         self.is_in_doubt(task) || self.state.shared_keys.contains(&task)
     }
 
-    /// The units that set their own key, which a branch sends too, and may still hold it.
+    /// The tasks that set their own idempotency key, which a branch would send too, and whose
+    /// request may still be running.
     pub(super) fn own_keys_in_use(&self) -> BTreeSet<TaskId> {
         let in_doubt = self.state.nodes.iter().enumerate().flat_map(|(node, state)| {
             state.side_effects.keys().map(move |&child| TaskId { node, child })
@@ -84,8 +88,9 @@ impl Run {
         matches!(node.step, Step::Http(_)) && self.plan.is_leaf(task)
     }
 
-    /// Most refusals say nothing of earlier attempts: they come from in front of the check of the
-    /// key, or because the work is done already. A declined payment is the key's own answer.
+    /// Whether the task is in doubt after this error. Most refusals say nothing of earlier
+    /// attempts, since they come before the server checks the key, or because the work is done
+    /// already. A 402, a declined payment, is the stored answer for the key, and settles the doubt.
     fn is_in_doubt_after(&self, task: TaskId, error: &Failure) -> bool {
         !had_no_effect(error) || (self.is_in_doubt(task) && status_of(error) != Some(402))
     }
@@ -94,7 +99,8 @@ impl Run {
         reason_of(error) != "declared-failed" && self.is_in_doubt_after(task, error)
     }
 
-    /// Lets a step that handles the failure tell whether it is safe to do the work another way.
+    /// Adds `mayHaveHadEffect` to the error of a task in doubt, so that a handler can tell whether
+    /// it is safe to do the work another way.
     pub(super) fn mark_doubt(&self, task: TaskId, error: Failure) -> Failure {
         let is_in_doubt = match self.plan.nodes[task.node].step {
             Step::Child(_) => {
@@ -109,8 +115,8 @@ impl Run {
         }
     }
 
-    /// Whether a step that has failed must be undone, whatever steps would handle its failure. One that
-    /// does not ask why it failed could do its work a second time.
+    /// Whether a step that failed in doubt must be compensated although it has handlers. That is so
+    /// if a handler does not read the error, since it could then do the work a second time.
     pub(super) fn must_be_undone(&self, failed: NodeIndex) -> bool {
         let node = &self.plan.nodes[failed];
         let asks = |handler: &Node| {
@@ -135,7 +141,8 @@ impl Run {
             && !handlers.all(asks)
     }
 
-    /// Follows the records that raise or settle a doubt, before the rest of the state takes them in.
+    /// Folds the records that raise or settle a doubt. It must see the state from before the
+    /// record.
     pub(super) fn follow_side_effects(&mut self, task: Option<TaskId>, payload: &Payload) {
         let Some(task) = task else {
             if matches!(payload, Payload::RunPaused(pause) if pause.drain_policy == DrainPolicy::Immediate)
@@ -180,7 +187,8 @@ impl Run {
         }
     }
 
-    /// A unit ends while it, or a pass of it, still has a request or a child out.
+    /// Notes the requests and child runs that were still in flight when a task, or its parent,
+    /// ended.
     fn follow_abort(&mut self, ended: TaskId) {
         if !matches!(self.plan.nodes[ended.node].step, Step::Http(_) | Step::Child(_)) {
             return;

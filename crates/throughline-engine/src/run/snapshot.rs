@@ -131,9 +131,8 @@ impl Run {
             .fold(self.plan.nodes.len() * NODE_BYTES, usize::saturating_add)
     }
 
-    /// A strong entity tag for the snapshot. A pause or a cancellation shows in the snapshot from
-    /// when it is asked for, which can be before its event, so it marks the tag in that event's
-    /// place.
+    /// A strong entity tag for the snapshot. A pause or a cancellation can show in the snapshot
+    /// before its event is logged, so it adds a suffix to the tag.
     pub fn etag(&self) -> String {
         let mark = match self.status() {
             RunStatus::Pending => "-pending",

@@ -21,7 +21,7 @@ impl Run {
         })
     }
 
-    /// The names that may not decide a gate. Nothing if it lets anyone approve their own run.
+    /// The names that may not decide an approval, or `None` if it allows self-approval.
     pub(crate) fn barred_at(&self, gate: NodeIndex) -> Option<Vec<String>> {
         let Step::Approval(gate) = &self.plan.nodes[gate].step else { return None };
         let starters = || self.started_by().into_iter().chain(self.state.co_starters.clone());

@@ -1,4 +1,4 @@
-//! A run's state, and what can be asked of it.
+//! A run's state, and the questions that can be asked of it. Only the fold changes it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -21,6 +21,7 @@ use super::{Attempt, ChildIndex, Secret, TaskId};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};
 
+/// One run of a workflow, as folded from its log.
 #[derive(Debug)]
 pub struct Run {
     pub(crate) id: RunId,
@@ -32,26 +33,28 @@ pub struct Run {
 pub(crate) struct State {
     pub started: Option<RunStarted>,
     pub started_at: Timestamp,
-    /// Those beside its owner who had a hand in starting it.
+    /// The names of the keys, beside the owner's, that asked for a retry or a branch which this run
+    /// comes from.
     pub co_starters: BTreeSet<String>,
-    /// In a branch, the units whose key a request of its source may still hold.
+    /// In a branch, the tasks whose idempotency key a request of the source run may still hold.
     pub shared_keys: BTreeSet<TaskId>,
     /// The inputs over the workflow's defaults, where any default applies.
     pub defaulted_inputs: Option<Value>,
     pub configurable: Option<Value>,
     pub vars: Option<Value>,
-    /// Those that its calls, and the runs that it has heard from, have read.
+    /// The secrets that this run's calls, or its related runs, have read.
     pub secrets: Vec<Secret>,
-    /// A call that streams holds it too.
+    /// The values to keep from readers. It is shared with the calls that stream their output.
     pub mask: Arc<Mask>,
-    /// The error that it ended with as readers got it, if that differs.
+    /// The run's error as readers see it, if masking changed it.
     pub shown_error: Option<Failure>,
     pub unstartable: Option<Failure>,
-    /// In the queue of a workflow that has one.
+    /// Set if the workflow limits its `concurrency`.
     pub queue_entry: Option<QueueEntry>,
     pub nodes: Vec<NodeState>,
     pub pause: Option<Pause>,
-    /// From when the run goes forward no more, if it then has something left to do.
+    /// Set once the run has failed or been cancelled, if it must wind down before its terminal
+    /// event.
     pub ending: Option<Box<Ending>>,
     pub compensation: Option<Compensation>,
     pub end: Option<End>,
@@ -60,14 +63,14 @@ pub(crate) struct State {
     pub channels: Option<Value>,
     pub lineage: Lineage,
     pub next_sequence: u32,
-    /// The last event that could change a snapshot, a pause aside.
+    /// The sequence of the last event that could change the snapshot, apart from a pause.
     pub visible_sequence: u32,
-    /// How often a pass has changed the snapshot, which it can do with no event.
+    /// How often a child has changed the snapshot, which it can do without an event.
     pub visible_child_changes: u32,
     /// How many steps have started.
     pub executions: u64,
     pub retries: u64,
-    /// What all its model calls have used.
+    /// The tokens that the run's model calls have used.
     pub tokens: u64,
     pub log_bytes: usize,
 }
@@ -87,7 +90,7 @@ pub(crate) struct End {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct NodeState {
-    /// The step as a whole.
+    /// The state of the step itself, as opposed to its children.
     pub task: TaskState,
     pub round: u32,
     /// The round whose callback URL is in force.
@@ -98,12 +101,13 @@ pub(crate) struct NodeState {
     pub children: Option<Box<Children>>,
     /// Set once a loop has begun.
     pub looping: Option<Box<LoopState>>,
+    /// The true outputs, between the record that holds them and the `node.completed` that does not.
     pub private_outputs: Option<Object>,
-    /// Its outputs as readers got them, if that differs.
+    /// The step's outputs as readers see them, if that differs.
     pub shown: Option<Object>,
-    /// The passes of a gate, or the gate itself, whose latest decision was no acceptance.
+    /// The tasks of an approval step whose latest decision was not an acceptance.
     pub refusals: BTreeSet<Option<ChildIndex>>,
-    /// By pass.
+    /// What each of the step's tasks may have done, where its result does not tell.
     pub side_effects: BTreeMap<Option<ChildIndex>, SideEffect>,
     pub early_callbacks: Vec<EarlyCallback>,
     /// The channels as they were when a call or a loop first started, until it settles.
@@ -146,15 +150,16 @@ pub(crate) struct TaskState {
     /// Attempts that failed and were retried.
     pub failures: u32,
     pub lost_calls: u32,
-    /// Since when the server has said only that the call's key is in use.
+    /// Since when the server has answered only that the call's idempotency key is in use.
     pub conflict_since: Option<Timestamp>,
+    /// Whether the task has asked its child run to cancel, and waits for that run's report.
     pub is_cancel_requested: bool,
     pub first_started_at: Timestamp,
     pub sleep_until: Option<Timestamp>,
-    /// What it keeps from the run that this one retries.
+    /// Set if a fork has started the task again, with what the task keeps from the source run.
     pub earlier: Option<Box<Reopened>>,
     pub has_failed_condition: bool,
-    /// The bytes of a model's answer that are logged as chunks, until the last chunk.
+    /// How many bytes of a model's answer have been logged as chunks, until the last chunk.
     pub streamed: usize,
 }
 
@@ -167,17 +172,17 @@ impl TaskState {
         self.phase = Phase::Running;
     }
 
-    /// In this run, or in one that this retries.
+    /// Whether the task was attempted before, in this run or in the one that it was forked from.
     pub fn has_earlier_attempts(&self) -> bool {
         self.starts > 1 || self.earlier.is_some()
     }
 
-    /// Whether it is between two requests that ask after an earlier one.
+    /// Whether the task is backing off because its idempotency key is still in use.
     pub fn waits_out_conflict(&self) -> bool {
         self.conflict_since.is_some() && matches!(self.phase, Phase::Backoff { .. })
     }
 
-    /// Whether its next attempt should start.
+    /// Whether the task's next attempt should start.
     pub fn is_due(&self, now: Timestamp) -> bool {
         match self.phase {
             Phase::Interrupted => true,
@@ -187,14 +192,16 @@ impl TaskState {
     }
 }
 
+/// Where a task is in its life. The last four phases are final, and a task in one has "settled".
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Phase {
     #[default]
     Pending,
     Running,
-    /// Its attempt has started, but the host had no room for the call, which has not been made.
+    /// The attempt has started, but its call waits until the host has room for it.
     Deferred(Deferred),
-    /// Its attempt was cut short by a pause, a crash or a recall. It starts again if its step goes on.
+    /// A pause, a crash, a fork or a cancelled child run ended the attempt. Another starts if the
+    /// step goes on.
     Interrupted,
     Backoff {
         due: Timestamp,
@@ -204,7 +211,7 @@ pub(crate) enum Phase {
     Published {
         salt: i64,
     },
-    /// It waits for this child.
+    /// The task waits for this child run to end.
     AwaitingChildRun(RunId),
     Completed(Object),
     Failed(Failure),
@@ -218,17 +225,17 @@ impl Phase {
     }
 }
 
-/// A question that a run is waiting on.
+/// An approval, a question or a wait for an event that has not been resolved.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OpenInterrupt {
     pub id: String,
     pub(crate) node_id: String,
     pub(crate) request: InterruptRequest,
-    /// The request as readers got it, if that differs.
+    /// The request as readers see it, if masking changed it.
     pub(crate) masked: Option<InterruptRequest>,
     pub requested_at: Timestamp,
     pub(crate) votes: Votes,
-    /// Set if those who started the run may not decide.
+    /// The names that may not decide, if the step forbids self-approval.
     pub(crate) barred: Option<Vec<String>>,
 }
 
@@ -254,7 +261,7 @@ impl OpenInterrupt {
         candidates.into_iter().find_map(Value::as_str)
     }
 
-    /// Those whose votes count so far, unless their key has been revoked since the last vote.
+    /// The voters whose votes count so far. A key may have been revoked since the last vote.
     pub fn voters(&self) -> impl Iterator<Item = Voter> {
         self.votes.counted().map(|vote| vote.voter())
     }
@@ -300,7 +307,7 @@ impl Run {
         }
     }
 
-    /// The size of its log's payloads, by which its limit is counted.
+    /// The size of the log, as it counts against the limit.
     pub fn log_bytes(&self) -> usize {
         self.state.log_bytes
     }
@@ -324,6 +331,7 @@ impl Run {
         calling.map(|(task, task_state)| self.attempt_of(task, task_state))
     }
 
+    /// Whether this attempt's call is in flight, so that its result would be accepted.
     pub fn awaits(&self, attempt: Attempt) -> bool {
         let task = attempt.task;
         self.find_task(task).is_some_and(|task_state| {
@@ -369,7 +377,7 @@ impl Run {
         self.state.nodes.get(task.node)?.find(task.child)
     }
 
-    /// For a task that is known to be under way.
+    /// The state of a task that is known to be a step or an active child.
     pub(crate) fn task(&self, task: TaskId) -> &TaskState {
         self.find_task(task).unwrap_or(&self.state.nodes[task.node].task)
     }

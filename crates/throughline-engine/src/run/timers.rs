@@ -10,7 +10,8 @@ use super::payloads::CapBreached;
 use super::state::{Phase, Run, TaskState};
 
 impl Run {
-    /// A paused run starts no retry and does not time out until it is resumed.
+    /// When the run next needs a tick. A paused run starts no retry and does not time out until it
+    /// is resumed.
     pub(super) fn next_deadline(&self) -> Option<Timestamp> {
         if self.state.end.is_some() || self.is_queued() {
             return None;
@@ -32,7 +33,7 @@ impl Run {
         waits.chain(starts).chain(self.overdue_at()).min()
     }
 
-    /// When a unit's sleep, interrupt or wait for a child ends by itself.
+    /// When a task's sleep, interrupt or wait for a child run ends by itself.
     pub(crate) fn wait_ends_at(&self, task: TaskId, task_state: &TaskState) -> Option<Timestamp> {
         match &task_state.phase {
             Phase::Suspended(open) => open.deadline(),

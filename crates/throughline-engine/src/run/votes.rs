@@ -1,4 +1,4 @@
-//! The votes at a gate: which of them count, and what they add up to.
+//! The votes on an approval: which of them count, and what they add up to.
 
 use throughline_expr::values_equal;
 use throughline_json::{Value, json};
@@ -21,7 +21,7 @@ pub(crate) struct Votes(Vec<Entry>);
 #[derive(Clone, Debug, PartialEq)]
 struct Entry {
     vote: Vote,
-    /// Until its voter casts another, or its key is revoked.
+    /// A vote counts until its voter casts another, or their key is revoked.
     counts: bool,
 }
 
@@ -30,7 +30,7 @@ impl Vote {
         Voter { name: self.by.clone(), key: self.key.clone() }
     }
 
-    /// Nothing for someone who held only a token.
+    /// `None` for a voter who held only a token.
     pub(crate) fn name(&self) -> Option<&str> {
         Some(self.by.as_str()).filter(|name| !name.is_empty())
     }
@@ -40,8 +40,8 @@ impl Vote {
         feedback.as_str().or(feedback["text"].as_str()).filter(|text| !text.is_empty())
     }
 
-    /// On the action and, for an edit, on the edited value. So nobody's approval is ever spent on
-    /// something that they did not see.
+    /// Whether two votes have the same action and, for an edit, the same value. So nobody's
+    /// approval counts for an edit that they did not see.
     fn agrees_with(&self, other: &Self) -> bool {
         let same_value = match (&self.edited, &other.edited) {
             (Some(ours), Some(theirs)) => values_equal(ours, theirs),
@@ -69,7 +69,7 @@ impl Votes {
         self.0.iter().filter(|entry| entry.counts).map(|entry| &entry.vote)
     }
 
-    /// Whether `latest`, which is among the votes, settles the gate.
+    /// Whether `latest`, which is among the votes, decides the approval.
     pub fn is_decided_by(&self, latest: &Vote, quorum: u64, policy: RejectionPolicy) -> bool {
         let count = self.counted().filter(|vote| vote.agrees_with(latest)).count() as u64;
         match (latest.action, policy) {

@@ -1,4 +1,5 @@
-//! What readers get of each record. Every record passes here before it is logged.
+//! Makes the public form of each record, before it is logged. A sensitive step's data is redacted
+//! whole, and masked values are replaced wherever they occur.
 
 use throughline_json::{Object, Value};
 use throughline_protocol::Failure;
@@ -11,7 +12,8 @@ use crate::flow::Sensitivity;
 use crate::mask::{Revealed, View};
 use crate::plan::Step;
 
-/// The members of an interrupt's `data` by which it is answered. The workflow's author wrote them.
+/// The members of an interrupt's `data` that are needed to answer it. The workflow's author wrote
+/// them, so they are not masked.
 const ANSWER_FIELDS: [&str; 9] = [
     "actions",
     "approversList",
@@ -25,7 +27,7 @@ const ANSWER_FIELDS: [&str; 9] = [
 ];
 
 impl Run {
-    /// The fact as a reader gets it, if that differs.
+    /// The payload as readers see it, if that differs.
     pub(super) fn shown(
         &self,
         task: Option<TaskId>,
@@ -43,7 +45,7 @@ impl Run {
         (mask(self.state.mask.view_with(revealed), &mut shown) | is_redacted).then_some(shown)
     }
 
-    /// Keeps what readers got of a fact, where they are later served it from the state.
+    /// Keeps a masked payload in the state, where later reads are served from that.
     pub(super) fn note_shown(&mut self, task: Option<TaskId>, shown: Payload) {
         let node = task.map(|task| (&mut self.state.nodes[task.node], task.child));
         match (shown, node) {
@@ -70,7 +72,7 @@ impl Run {
         self.state.mask.view().of(&results)
     }
 
-    /// The id of an event is no secret.
+    /// Whether an output of the task is sensitive. A published event's id never is.
     pub(super) fn is_sensitive_output(&self, task: TaskId, output: &str) -> bool {
         let node = &self.plan.nodes[task.node];
         !matches!(node.step, Step::Publish(_))
@@ -86,11 +88,11 @@ impl Run {
         self.plan.task_named(failed.failed_node_id.as_deref()?)
     }
 
-    /// Takes a sensitive step's own data out whole, whatever it is. Returns whether there was any.
+    /// Redacts a sensitive step's own data whole. Returns whether there was any.
     fn redact_sensitive(&self, task: TaskId, payload: &mut Payload) -> bool {
         let redact = |value: &mut Value| *value = REDACTED.into();
         match payload {
-            // What stands in for a large loop's results holds only counts.
+            // The placeholder for a large loop's results holds only counts.
             Payload::NodeCompleted(_) if self.state.nodes[task.node].private_outputs.is_some() => {
                 false
             }
@@ -135,7 +137,7 @@ impl Run {
     }
 }
 
-/// Masks each part of a fact that can hold a run's data, and returns whether anything changed.
+/// Masks each part of a payload that can hold a run's data, and returns whether anything changed.
 fn mask(view: View, payload: &mut Payload) -> bool {
     match payload {
         Payload::RunStarted(started) => {
@@ -223,7 +225,7 @@ fn mask(view: View, payload: &mut Payload) -> bool {
     }
 }
 
-/// It must stay answerable, so of a question only the text is masked.
+/// Masks an interrupt's `data`. It must stay answerable, so of a question only the text is masked.
 fn mask_request(view: View, data: &mut Value) -> bool {
     let Some(members) = data.as_object_mut() else { return view.hide(data) };
     let shown = members.iter_mut().filter(|(name, _)| !ANSWER_FIELDS.contains(&name.as_str()));
@@ -240,8 +242,8 @@ fn mask_request(view: View, data: &mut Value) -> bool {
     texts.fold(false, |has_changed, text| view.hide(text) | has_changed)
 }
 
-/// Takes out what a failure quotes, and returns that. A message gives what a script, a person, a
-/// model or a child said after its first colon.
+/// Redacts what a failure quotes, and returns that. By convention a message gives what a script, a
+/// person, a model or a child run said after its first colon.
 pub(super) fn redact_quotes(error: &mut Failure) -> Vec<Value> {
     /// The reasons whose messages are all in the host's or the workflow's own words.
     const UNQUOTING: [&str; 10] = [

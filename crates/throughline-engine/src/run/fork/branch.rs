@@ -1,4 +1,5 @@
-//! A branch goes its own way from a point in its source's log, and makes its calls under new keys.
+//! A branch continues from a point in its source's log as a new run, and makes its calls under new
+//! idempotency keys.
 
 use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, Timestamp};
 
@@ -50,7 +51,8 @@ impl<'a> History<'a> {
     }
 }
 
-/// Whoever branches could otherwise repeat alone what they were barred from approving.
+/// Refuses a branch that inherits a decision under `self_approval: false`. Whoever branches could
+/// otherwise repeat alone what they were barred from approving.
 fn check_spends_no_approval(run: &Run, inherited: &[LogRecord]) -> Result<(), ApiError> {
     let decisions =
         inherited.iter().filter(|record| record.event() == Some(EventType::InterruptResolved));

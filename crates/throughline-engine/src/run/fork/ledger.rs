@@ -1,4 +1,4 @@
-//! The effect ledger: each attempt of a run at changing the world, and what is known of it.
+//! The effect ledger: each attempt of a run at a side effect, and what is known of its outcome.
 
 use std::collections::BTreeMap;
 
@@ -12,10 +12,11 @@ use crate::run::{Attempt, Run};
 
 wire_enum! {
     pub enum EffectState {
-        /// Under way, or ended in a way that does not tell whether it had its effect.
+        /// The attempt is in flight, or ended in a way that does not tell whether it had its
+        /// effect.
         Claimed = "claimed",
         Completed = "completed",
-        /// It is known to have had no effect.
+        /// The attempt is known to have had no effect.
         Released = "released",
     }
 }
@@ -23,7 +24,7 @@ wire_enum! {
 #[derive(Debug)]
 pub struct EffectAttempt {
     pub attempt: Attempt,
-    /// The same for every attempt at one effect.
+    /// The idempotency key, which is the same for every attempt at one effect.
     pub key: String,
     pub state: EffectState,
     pub at: Timestamp,
@@ -31,7 +32,8 @@ pub struct EffectAttempt {
 }
 
 impl History<'_> {
-    /// Oldest first. What a fork inherited is in its source's ledger, so a replay's is empty.
+    /// The run's attempts, oldest first. What a fork inherited is in its source's ledger, so a
+    /// replay's is empty.
     pub fn ledger(&self) -> Result<Vec<EffectAttempt>, UnreadableRecord> {
         let (mut ledger, mut open) = (Vec::<EffectAttempt>::new(), BTreeMap::<_, usize>::new());
         if self.run.state.lineage.is_replay() {
@@ -84,13 +86,14 @@ impl History<'_> {
 }
 
 impl Run {
-    /// A script is a call too, but can reach nothing.
+    /// A script is a call too, but it is sandboxed and has no side effect.
     fn has_effect(&self, attempt: Attempt) -> bool {
         self.awaits(attempt) && !matches!(self.plan.nodes[attempt.task.node].step, Step::Script(_))
     }
 }
 
-/// Even a first attempt's 409 can mean that its key is being served, if a proxy sent it twice.
+/// Whether the failure shows that the idempotency key is unused. A 409 does not, even on a first
+/// attempt, since a proxy may have sent the request twice.
 fn frees_its_key(error: &Failure) -> bool {
     had_no_effect(error) && status_of(error) != Some(409)
 }

@@ -26,7 +26,7 @@ wire_enum! {
     }
 }
 
-/// A record with its time.
+/// A record that has been committed to a run's log.
 #[derive(Clone, Debug)]
 pub struct LogRecord<'a> {
     pub kind: &'a str,
@@ -40,18 +40,19 @@ pub struct LogRecord<'a> {
 /// A run with the log that it was folded from.
 pub struct History<'a> {
     run: &'a Run,
-    /// Without the private records that follow the terminal event.
+    /// The log, without the private records that follow the terminal event.
     log: Vec<LogRecord<'a>>,
-    /// What a retry reads as its vars.
+    /// The current vars, which a retry reads.
     vars: Object,
     forked_by: Option<String>,
 }
 
 pub struct Fork<'a> {
-    /// The start of the new run's log, which no feed may carry.
+    /// The start of the new run's log. It is stored outside the feed, since its events are not new.
     pub inherited: Vec<LogRecord<'a>>,
     pub run: Run,
-    /// What follows that start. It makes no call: a live fork moves at its first tick.
+    /// The records that follow. It makes no call, since a live fork first advances at its first
+    /// tick.
     pub decision: Decision,
 }
 
@@ -86,7 +87,7 @@ impl<'a> History<'a> {
         Self { run, log, vars: Object::new(), forked_by: None }
     }
 
-    /// Names the key that asks for a retry or a branch, and so has a hand in starting it.
+    /// Names the key that asks for a retry or a branch, which counts as one of its starters.
     pub fn forked_by(self, name: Option<String>) -> Self {
         Self { forked_by: name, ..self }
     }
@@ -150,7 +151,8 @@ impl Run {
         })
     }
 
-    /// A branch or a retry has its own options and time limit. What was spent stays spent.
+    /// Applies a `forked` record. A branch or a retry has its own options and time limit, and keeps
+    /// its source's spending.
     pub(super) fn apply_fork(&mut self, fork: Forked, time: Timestamp) {
         if fork.mode == ForkMode::Branch {
             self.leave_undoing_to_source();
@@ -168,8 +170,8 @@ impl Run {
         state.lineage.begin_fork(fork);
     }
 
-    /// The unit starts again as if for the first time, though its attempts go on counting. A wait
-    /// will have a new link, so its notification is sent again too.
+    /// Resets a task so that it starts again, though its attempts go on counting. A wait will have
+    /// a new link, so its notification is sent again too.
     pub(super) fn reopen(&mut self, task: TaskId, earlier: Reopened, time: Timestamp) {
         let node = &mut self.state.nodes[task.node];
         node.private_outputs = None;
@@ -193,7 +195,8 @@ impl Run {
         }
     }
 
-    /// The run in whose name a unit acts: this one, unless it repeats a call of an earlier one.
+    /// The run in whose name a task acts: this one, unless the task repeats a call of an earlier
+    /// one.
     pub(crate) fn identity_of(&self, task: Option<TaskId>) -> Identity {
         let earlier =
             task.and_then(|task| self.find_task(task)?.earlier.as_ref()?.identity.clone());
@@ -203,13 +206,14 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    /// Goes on from an inherited log, in which these units were under way.
+    /// Continues from an inherited log, and reopens the tasks that were active in it.
     fn continue_fork(&mut self, fork: Forked, active_tasks: Vec<(TaskId, Reopened)>) {
         self.log(fork);
         if self.run.state.pause.is_some() {
             self.log(RunResumed { reason: Some("forked".to_owned()) });
         }
-        // A notification comes after its step, and is no longer under way if that was reopened.
+        // Reopening a step resets its notification, which comes later in the list and is then
+        // skipped.
         for (task, reopened) in active_tasks {
             let is_in_doubt = reopened.identity.is_some();
             if self.task(TaskId::step(task.node)).phase != Phase::Pending {

@@ -1,10 +1,10 @@
-//! A replay decides its source's run again, from start to end in one go, and so is never live and
-//! can call nobody.
+//! A replay decides its source's run again, from start to end in one go. It is never live, and so
+//! makes no call.
 //!
-//! It follows the source's log. Where that shows the engine's own move, such as a step's start, the
-//! engine moves, and what it logs is compared with the source. Anything else came from outside, as
-//! a result, an answer or a timer, and is taken as recorded. It has the source's id and clock
-//! meanwhile, so every difference is a real one.
+//! It follows the source's log. Where that shows a decision of the engine's, such as a step's
+//! start, the engine decides again, and what it logs is compared with the source. Anything else
+//! came from outside, as a result, an answer or a timer, and is taken as recorded. The replay uses
+//! the source's id and clock meanwhile, so every difference is a real one.
 //!
 //! A replay from a step's outcome starts that step again. The second `node.started` is the replay's
 //! own event, which no later replay follows.
@@ -22,14 +22,14 @@ use crate::run::payloads::{
 use crate::run::state::{Phase, TaskState};
 use crate::run::{Decision, Input, Run, TaskId};
 
-/// One difference tends to cause many, and only the first ones tell anything.
+/// One difference tends to cause many, so only the first ones are logged.
 const MAX_DIVERGENCES: usize = 100;
 
 struct Replay<'a, 'h> {
     source: &'h RunId,
     run: Run,
     log: Vec<LogRecord<'a>>,
-    /// The source's records that are yet to be met, by their place, each with the source's next
+    /// The source's records that are still expected, by position, each with the source's next
     /// sequence at that point.
     expected: BTreeMap<usize, (u32, &'h LogRecord<'a>)>,
     positions: BTreeMap<Option<TaskId>, VecDeque<usize>>,
@@ -126,7 +126,7 @@ impl<'a, 'h> Replay<'a, 'h> {
         }
     }
 
-    /// Takes the source's next record of a unit.
+    /// Takes the source's next record of a task.
     fn take_expected(&mut self, task: Option<TaskId>) -> Option<(u32, &'h LogRecord<'a>)> {
         self.expected.remove(&self.positions.get_mut(&task)?.pop_front()?)
     }
@@ -166,7 +166,7 @@ impl<'a, 'h> Replay<'a, 'h> {
         }
     }
 
-    /// After a divergence, the source can have a result for a unit that is not under way here.
+    /// Whether the record is for a task that is not active here, as can happen after a divergence.
     fn is_out_of_place(&self, record: &LogRecord) -> bool {
         let Some(task) = record.task.filter(|_| self.divergences > 0) else { return false };
         let task_state = self.run.find_task(task);
@@ -203,8 +203,8 @@ impl<'a, 'h> Replay<'a, 'h> {
         self.log.push(own);
     }
 
-    /// The same items can be written out in one log, and referred to in another. A log of format 1
-    /// masks less, and seals nothing.
+    /// Whether two records mean the same. A loop's items can be written out in one log and referred
+    /// to in another, and a log of format 1 masks less and seals nothing.
     fn is_equivalent(&self, theirs: &LogRecord, own: &LogRecord) -> bool {
         let plan = &self.run.plan;
         let true_payload =
@@ -234,8 +234,8 @@ impl<'a, 'h> Replay<'a, 'h> {
         }
     }
 
-    /// Logs a fact about the replay itself. The run does not take it in, and so goes on numbering
-    /// its interrupts as the source did.
+    /// Logs a record about the replay itself. It is not applied to the run, which therefore goes on
+    /// numbering its interrupts as the source did.
     fn log_marker(&mut self, payload: impl Into<Payload>, time: Timestamp) {
         let payload = payload.into();
         let (kind, private) = payload.kind();
@@ -249,7 +249,8 @@ impl<'a, 'h> Replay<'a, 'h> {
         });
     }
 
-    /// Ends a replay that has outlived its source's log. No time is spent on a wait.
+    /// Ends a replay that has reached the end of its source's log. Waiting tasks fail, and sleeps
+    /// take no time.
     fn finish_unrecorded(&mut self, real_time: Timestamp) {
         let mut clock = self.log.last().map_or(real_time, |record| record.time);
         let missing =

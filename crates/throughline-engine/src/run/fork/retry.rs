@@ -15,7 +15,8 @@ use crate::run::side_effect::SideEffect;
 use crate::run::state::Phase;
 use crate::run::{ChildRunRequest, Decision, Run, TaskId};
 
-/// A run that can be retried has at most found that it could undo nothing.
+/// The run-level events that a retry drops with the ending. In a run that can be retried, a
+/// compensation can only have found that it could undo nothing.
 const ENDING_EVENTS: [EventType; 4] = [
     EventType::CapBreached,
     EventType::CompensationRequested,
@@ -24,8 +25,8 @@ const ENDING_EVENTS: [EventType; 4] = [
 ];
 
 impl<'a> History<'a> {
-    /// The retry must commit together with [`Run::record_retry`], so that there is only one. With
-    /// `parent` it is a child, and may also take up a run that its parent cancelled.
+    /// Makes a retry. It must commit together with [`Run::record_retry`], so that there is only
+    /// one. With `parent` it is a child run, and may also retry a run that its parent cancelled.
     pub fn retry(
         &self,
         id: RunId,
@@ -60,7 +61,8 @@ impl<'a> History<'a> {
         let unfinished = BTreeSet::from_iter(
             plan.order.iter().copied().filter(|node| source.was_aborted(*node)),
         );
-        // Read backwards, a step's first start ends its latest round. Earlier ones are kept whole.
+        // The log is read backwards, so a step's first attempt marks where its latest round began.
+        // Earlier rounds are kept whole.
         let (mut last_round, mut kept) = (unfinished, Vec::new());
         for record in self.log.iter().rev() {
             let is_ending = match (record.task, record.event()) {
@@ -91,8 +93,8 @@ impl<'a> History<'a> {
         kept
     }
 
-    /// For each unit that starts again, what stops it from doing its work twice: the identity that
-    /// its call had, unless every attempt is known to have had no effect, and its child.
+    /// For each task that starts again, what stops it from doing its work twice: the identity that
+    /// its call had, unless every attempt is known to have had no effect, and its child run.
     fn reopened_tasks(&self, run: &Run) -> Result<Vec<(TaskId, Reopened)>, ApiError> {
         let mut tried = BTreeMap::new();
         for effect in self.ledger()? {
@@ -128,8 +130,8 @@ impl Run {
         builder.finish()
     }
 
-    /// Whether the run goes forward, or a retry may yet take up its work. A cancelled child is
-    /// retried with its parent.
+    /// Whether the run is live, or a retry may yet continue it. A cancelled child run is retried
+    /// with its parent.
     pub fn can_continue(&self) -> bool {
         let is_retriable = match self.status() {
             RunStatus::Completed => false,
@@ -177,7 +179,8 @@ impl Run {
         Ok(())
     }
 
-    /// A failure that an edge routes is a result like any other.
+    /// Whether the step was cancelled or failed the run. A failure that an edge routes is a result
+    /// like any other.
     pub(crate) fn was_aborted(&self, node: NodeIndex) -> bool {
         match self.state.nodes[node].task.phase {
             Phase::Cancelled => true,

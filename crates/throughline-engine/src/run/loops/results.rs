@@ -1,4 +1,5 @@
-//! A loop's results: what is kept of each pass, and how readers get them when no event can hold them.
+//! A loop's results: what is kept of each pass, and how readers page through results that are too
+//! large for an event.
 
 use std::ops::Range;
 
@@ -14,7 +15,7 @@ use crate::run::payloads::{ChildCompleted, PrivateOutputs};
 use crate::run::scope::RunScope;
 use crate::run::state::{Phase, Run};
 
-/// The reason of a pass that had its effect, and then failed in `collect`.
+/// The failure reason of a pass that had its effect, and then failed in `collect`.
 pub(crate) const COLLECT_FAILED: &str = "collect";
 /// Outputs up to this size take far less memory as one text than as the values that built them.
 const COMPACTED_BYTES: usize = 8 << 10;
@@ -36,7 +37,7 @@ impl DecisionBuilder<'_> {
         let plan = self.plan.clone();
         let node = &plan.nodes[task.node];
         let completed = match (node.looping.as_deref(), &node.collect) {
-            // Nothing reads what undoing a pass gives, and it must not fill the log before all are
+            // Nothing reads a compensation's outputs, and they must not fill the log before all is
             // undone.
             (Some(Loop::Undo { .. }), _) => {
                 ChildCompleted { outputs: Object::new(), collected: None }
@@ -53,7 +54,8 @@ impl DecisionBuilder<'_> {
         Ok(())
     }
 
-    /// What is kept is detached, or it would keep all of the pass's outputs in memory.
+    /// Evaluates `collect`. The result is detached, since it would otherwise keep all of the pass's
+    /// outputs in memory.
     fn collect(
         &mut self,
         task: TaskId,
@@ -81,7 +83,7 @@ impl DecisionBuilder<'_> {
                 Ok(ChildCompleted { outputs: read_later, collected: Some(value.detached()) })
             }
             Err(failure) => {
-                // So that the pass can still be undone.
+                // A compensation of this pass still needs these outputs.
                 self.log_at(task, PrivateOutputs { outputs: Some(read_later) });
                 Err(failure)
             }
@@ -106,7 +108,7 @@ fn only(members: &Object, paths: &[&[String]]) -> Object {
 }
 
 impl Run {
-    /// What events show of a loop whose outputs are too large for one.
+    /// The placeholder that events show for a loop's outputs, if those are too large for one.
     pub(crate) fn placeholder_for(&self, node: NodeIndex, outputs: &Object) -> Option<Object> {
         let count = |name| outputs.get(name).and_then(Value::as_array).map_or(0, Vec::len);
         (self.plan.nodes[node].looping.is_some() && outputs.size() > MAX_OUTPUT_BYTES).then(|| {
