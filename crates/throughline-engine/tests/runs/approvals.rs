@@ -4,14 +4,14 @@ use throughline_engine::run::{Input, Resolution};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
-fn gate(keys: &str) -> Trial {
+fn gate(keys: &str) -> Harness {
     let actions = "actions: [accept, reject, refine, edit-accept, ask]";
     let text = format!("steps: {{gate: {{type: approval, value: 100, {actions}, {keys}}}}}");
-    let mut trial = Trial::start(&text);
-    trial.news();
-    trial
+    let mut host = Harness::start(&text);
+    host.new_events();
+    host
 }
 
 fn edit(value: Value) -> Value {
@@ -20,11 +20,11 @@ fn edit(value: Value) -> Value {
 
 /// Casts votes such as `ann:accept`. The gate must stay open until the last.
 fn after_votes(keys: &str, votes: &str) -> RunStatus {
-    let mut trial = gate(keys);
+    let mut host = gate(keys);
     for (by, action) in votes.split(' ').filter_map(|vote| vote.split_once(':')) {
-        assert_eq!(trial.vote("gate", by, action), Ok(()), "{votes}");
+        assert_eq!(host.vote("gate", by, action), Ok(()), "{votes}");
     }
-    trial.status()
+    host.status()
 }
 
 #[test]
@@ -35,10 +35,10 @@ fn accept_edit_and_refine_complete_the_step_with_what_was_decided() {
         (edit(json!(80)), json!(null), 80),
         (json!({"action": "refine", "refineFeedback": refinement}), refinement, 100),
     ] {
-        let (mut trial, action) = (gate(""), &answer["action"]);
-        trial.resolve("gate", "ann", answer.clone()).unwrap();
+        let (mut host, action) = (gate(""), &answer["action"]);
+        host.resolve("gate", "ann", answer.clone()).unwrap();
         assert_eq!(
-            trial.news(),
+            host.new_events(),
             "interrupt.resolved gate, node.resumed gate, node.completed gate, run.completed"
         );
         let vote = json!({
@@ -49,24 +49,24 @@ fn accept_edit_and_refine_complete_the_step_with_what_was_decided() {
             "action": action, "decided_by": "ann", "feedback": feedback, "value": value,
             "votes": [vote],
         });
-        assert_eq!(trial.outputs("gate"), outputs);
+        assert_eq!(host.outputs("gate"), outputs);
     }
 }
 
 #[test]
 fn a_rejection_fails_the_step() {
-    let mut trial = gate("");
-    trial.vote("gate", "ann", "reject").unwrap();
-    assert_eq!(trial.news(), "interrupt.resolved gate, node.failed gate, run.failed");
-    assert_eq!(trial.failure(""), "approval_rejected rejected");
+    let mut host = gate("");
+    host.vote("gate", "ann", "reject").unwrap();
+    assert_eq!(host.new_events(), "interrupt.resolved gate, node.failed gate, run.failed");
+    assert_eq!(host.failure(""), "approval_rejected rejected");
 }
 
 #[test]
 fn a_question_is_logged_and_leaves_the_gate_open() {
-    let mut trial = gate("");
-    trial.resolve("gate", "ann", json!({"action": "ask", "question": "Why?"})).unwrap();
-    assert_eq!(trial.payload("log.appended", "gate")["message"], "Why?");
-    assert_eq!(trial.status(), RunStatus::WaitingApproval);
+    let mut host = gate("");
+    host.resolve("gate", "ann", json!({"action": "ask", "question": "Why?"})).unwrap();
+    assert_eq!(host.payload("log.appended", "gate")["message"], "Why?");
+    assert_eq!(host.status(), RunStatus::WaitingApproval);
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn an_answer_that_is_malformed_or_not_on_offer_is_refused() {
     {
         assert_eq!(gate("").resolve("gate", "ann", answer), Err(ErrorCode::ValidationError));
     }
-    let mut plain = Trial::start("steps: {gate: {type: approval}}");
+    let mut plain = Harness::start("steps: {gate: {type: approval}}");
     assert_eq!(plain.resolve("gate", "ann", edit(json!(1))), Err(ErrorCode::ValidationError));
 }
 
@@ -115,51 +115,51 @@ fn a_quorum_counts_each_voters_latest_vote_once() {
 
 #[test]
 fn votes_add_up_only_if_they_approve_the_same_value() {
-    let mut trial = gate("quorum: 2");
-    trial.vote("gate", "ann", "accept").unwrap();
-    trial.resolve("gate", "bob", edit(json!(90))).unwrap();
-    trial.resolve("gate", "cy", edit(json!(80))).unwrap();
-    assert_eq!(trial.status(), RunStatus::WaitingApproval);
-    trial.resolve("gate", "ann", edit(json!(90))).unwrap();
-    assert_eq!(trial.outputs("gate")["value"], 90);
+    let mut host = gate("quorum: 2");
+    host.vote("gate", "ann", "accept").unwrap();
+    host.resolve("gate", "bob", edit(json!(90))).unwrap();
+    host.resolve("gate", "cy", edit(json!(80))).unwrap();
+    assert_eq!(host.status(), RunStatus::WaitingApproval);
+    host.resolve("gate", "ann", edit(json!(90))).unwrap();
+    assert_eq!(host.outputs("gate")["value"], 90);
 }
 
 #[test]
 fn a_partial_vote_resolves_nothing_and_survives_a_restart() {
-    let mut trial = gate("quorum: 2");
-    trial.vote("gate", "ann", "accept").unwrap();
-    assert_eq!(trial.news(), "log.appended gate");
-    trial.recover(vec![]);
-    trial.vote("gate", "bob", "accept").unwrap();
-    assert_eq!(trial.status(), RunStatus::Completed);
+    let mut host = gate("quorum: 2");
+    host.vote("gate", "ann", "accept").unwrap();
+    assert_eq!(host.new_events(), "log.appended gate");
+    host.recover(vec![]);
+    host.vote("gate", "bob", "accept").unwrap();
+    assert_eq!(host.status(), RunStatus::Completed);
 }
 
 #[test]
 fn a_gate_that_is_not_required_completes_without_asking() {
     assert_eq!(gate("required_if: '2 > 1'").status(), RunStatus::WaitingApproval);
-    let trial = gate("required_if: '1 > 2'");
-    assert!(trial.log.iter().all(|record| record.kind != "interrupt.requested"));
-    assert_eq!(trial.outputs("gate")["value"], 100);
+    let host = gate("required_if: '1 > 2'");
+    assert!(host.log.iter().all(|record| record.kind != "interrupt.requested"));
+    assert_eq!(host.outputs("gate")["value"], 100);
 }
 
 #[test]
 fn a_computed_quorum_that_cannot_be_met_fails_the_step() {
-    let trial = gate("approvers: [ann, bob], quorum: '{{ 1 + 2 }}'");
-    assert_eq!(trial.failure("gate"), "node_config_invalid quorum");
+    let host = gate("approvers: [ann, bob], quorum: '{{ 1 + 2 }}'");
+    assert_eq!(host.failure("gate"), "node_config_invalid quorum");
 }
 
 #[test]
 fn an_answer_needs_an_interrupt_that_is_open_now() {
-    let mut trial = Trial::start("steps: {a: {type: approval}, b: {type: approval, after: a}}");
-    let first = trial.run.open_interrupts().next().unwrap().1.id.clone();
-    assert_eq!(trial.vote("b", "ann", "accept"), Err(ErrorCode::NotFound));
-    assert_eq!(trial.vote("c", "ann", "accept"), Err(ErrorCode::NotFound));
-    trial.vote("a", "ann", "accept").unwrap();
-    assert_eq!(trial.vote("a", "bob", "reject"), Err(ErrorCode::InterruptAlreadyResolved));
+    let mut host = Harness::start("steps: {a: {type: approval}, b: {type: approval, after: a}}");
+    let first = host.run.open_interrupts().next().unwrap().1.id.clone();
+    assert_eq!(host.vote("b", "ann", "accept"), Err(ErrorCode::NotFound));
+    assert_eq!(host.vote("c", "ann", "accept"), Err(ErrorCode::NotFound));
+    host.vote("a", "ann", "accept").unwrap();
+    assert_eq!(host.vote("a", "bob", "reject"), Err(ErrorCode::InterruptAlreadyResolved));
 
     let (node_id, value) = ("b".to_owned(), json!({"action": "accept"}));
     let misaimed =
         Resolution { node_id, interrupt_id: Some(first), value, ..Resolution::default() };
-    let refusal = trial.decide(Input::Resolve(misaimed)).unwrap_err();
+    let refusal = host.decide(Input::Resolve(misaimed)).unwrap_err();
     assert_eq!(refusal.code, ErrorCode::InterruptAlreadyResolved);
 }

@@ -8,8 +8,8 @@ use throughline_engine::run::{CallResult, ChildRunRequest, Effect, Fork, Input, 
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus, Spending};
 
-use crate::joint::child_id;
-use crate::trial::*;
+use crate::atomic_calls::child_id;
+use crate::harness::*;
 
 const CALLING: &str = "steps: {sub: {type: workflow, workflow: child}}";
 const ASKING: &str = "steps: {ask: {type: ai, base_url: 'https://model.test', model: small, prompt: Hi, max_tokens: 9, repeat: {max: 3}}}";
@@ -18,12 +18,12 @@ fn tokens(tokens: u64) -> Spending {
     Spending { tokens, ..Spending::default() }
 }
 
-impl Trial {
+impl Harness {
     fn child_of(&self, request: &ChildRunRequest, text: &str) -> Self {
         let id = child_id(self.run.id().key + 100);
         let plan = Arc::new(load(text).plan);
         let (run, decision) = Run::start_child(id, plan, request, self.now).unwrap();
-        self.go_on_as(Fork { inherited: Vec::new(), run, decision })
+        self.continue_as_fork(Fork { inherited: Vec::new(), run, decision })
     }
 
     fn child(&mut self, step: &str, text: &str) -> Self {
@@ -31,7 +31,7 @@ impl Trial {
         self.child_of(&request, text)
     }
 
-    fn spend(&mut self, step: &str, output_tokens: u64) {
+    fn use_tokens(&mut self, step: &str, output_tokens: u64) {
         let reply = ModelReply {
             provider: Provider::OpenAi,
             model: "small".to_owned(),
@@ -42,14 +42,16 @@ impl Trial {
         self.end_call(step, Ok(CallResult::Ai(reply.into())));
     }
 
-    fn hear_from(&mut self, child: &Self) {
-        self.learn(child.run.spending());
+    fn take_report_of(&mut self, child: &Self) {
+        self.record_spending(child.run.spending());
         self.decide(Input::ChildRunEnded(child.run.report().unwrap().into())).unwrap();
     }
 }
 
-fn grandchild(section: &str, options: Value, text: &str) -> Trial {
-    Trial::of(load(CALLING), configured(section, options)).child("sub", CALLING).child("sub", text)
+fn grandchild(section: &str, options: Value, text: &str) -> Harness {
+    Harness::of(load(CALLING), configured(section, options))
+        .child("sub", CALLING)
+        .child("sub", text)
 }
 
 #[test]
@@ -75,15 +77,15 @@ fn an_ancestors_limit_on_an_answer_lowers_a_steps_and_never_raises_it() {
 #[test]
 fn what_others_spent_counts_and_the_end_of_the_budget_cannot_be_absorbed() {
     let absorbing = CALLING.replace("child}", "child, on_child_failure: absorb}");
-    let mut parent = Trial::of(load(&absorbing), configured("budget", json!({"maxTokens": 100})));
+    let mut parent = Harness::of(load(&absorbing), configured("budget", json!({"maxTokens": 100})));
     let mut child = parent.child("sub", ASKING);
     assert_eq!(child.run.account(), Some(parent.run.id()));
-    child.spend("ask:0", 10);
-    child.learn(tokens(95));
+    child.use_tokens("ask:0", 10);
+    child.record_spending(tokens(95));
     assert_eq!(child.run.assumed_limits().tokens, 100);
-    child.spend("ask:1", 10);
+    child.use_tokens("ask:1", 10);
     assert_eq!((child.calls.len(), child.run.assumed_limits()), (2, Spending::UNLIMITED));
-    parent.hear_from(&child);
+    parent.take_report_of(&child);
     for run in [&parent, &child] {
         assert_eq!(run.payload("cap.breached", "")["observed"], 105);
         assert_eq!(run.failure(""), "budget_exhausted budget-tokens");
@@ -100,7 +102,7 @@ fn what_others_spent_counts_and_the_end_of_the_budget_cannot_be_absorbed() {
 #[test]
 fn retries_and_steps_are_counted_for_the_whole_tree() {
     let mut leaf = grandchild("budget", json!({"maxRetries": 2}), "steps: {pay: {CALL, retry: 9}}");
-    leaf.learn(Spending { retries: 1, ..Spending::default() });
+    leaf.record_spending(Spending { retries: 1, ..Spending::default() });
     leaf.answer("pay", 503);
     leaf.wake();
     leaf.answer("pay", 503);
@@ -111,7 +113,7 @@ fn retries_and_steps_are_counted_for_the_whole_tree() {
     let two = "steps: {a: {CALL}, b: {type: noop, after: a}}";
     for (limit, status) in [(3, RunStatus::Failed), (4, RunStatus::Completed)] {
         let mut leaf = grandchild("run", json!({"recursionLimit": limit}), two);
-        leaf.learn(Spending { steps: 3, ..Spending::default() });
+        leaf.record_spending(Spending { steps: 3, ..Spending::default() });
         leaf.answer("a", 200);
         assert_eq!(leaf.status(), status);
         leaf.assert_replays(0);
@@ -125,7 +127,7 @@ on_failure: {type: workflow, workflow: child}
 steps: {sub: {type: workflow, workflow: child, propagate_cancellation: false}}";
     let waiting = "steps: {gate: {type: approval}}";
     let bounds = json!({"runTimeoutMs": 1_000, "recursionLimit": 9});
-    let mut parent = Trial::of(load(text), configured("run", bounds));
+    let mut parent = Harness::of(load(text), configured("run", bounds));
     let request = parent.start_child("sub", 10);
     let mut child = parent.skip(600).child_of(&request, waiting);
     assert_eq!((child.wake(), &*child.failure("")), (401, "run_timeout run-duration"));
@@ -133,14 +135,17 @@ steps: {sub: {type: workflow, workflow: child, propagate_cancellation: false}}";
     assert_eq!(retry.wake_at, Some(retry.now + Duration::from_millis(1_001)));
 
     parent.wake();
-    assert_eq!(parent.child_of(&request, waiting).news(), "run.started, cap.breached, run.failed");
+    assert_eq!(
+        parent.child_of(&request, waiting).new_events(),
+        "run.started, cap.breached, run.failed"
+    );
     let reporter = parent.child("run:on_failure", waiting);
     assert_eq!((reporter.wake_at, reporter.run.account()), (None, None));
 }
 
 #[test]
 fn a_budget_that_a_child_could_not_keep_is_refused() {
-    let start = |budget| Trial::numbered(1, load(CALLING), configured("budget", budget));
+    let start = |budget| Harness::numbered(1, load(CALLING), configured("budget", budget));
     assert!(start(json!({"modelDeny": "big"})).is_err());
     let mut parent = start(json!({"maxCostUsd": 1})).unwrap();
     let (request, plan) = (parent.start_child("sub", 10), Arc::new(load(ASKING).plan));
@@ -149,9 +154,9 @@ fn a_budget_that_a_child_could_not_keep_is_refused() {
 }
 
 #[test]
-fn a_child_knows_the_places_above_it_and_fails_only_while_it_is_queued() {
+fn a_child_run_knows_which_ancestors_hold_slots_and_deadlocks_only_while_queued() {
     let limited = format!("concurrency: 1\n{CALLING}");
-    let mut root = Trial::of(load(&limited), RunOptions::default());
+    let mut root = Harness::of(load(&limited), RunOptions::default());
     root.decide(Input::Admit).unwrap();
     root.decide(Input::Deadlocked).unwrap();
     let mut leaf = root.child("sub", CALLING).child("sub", &limited);

@@ -5,7 +5,7 @@ use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
 const PAY: &str = r#"
 steps:
@@ -14,87 +14,87 @@ steps:
     {type: wait_for_event, after: pay, correlation: {id: '{{ steps.pay.body.id }}'}, schema: {type: object}}
 "#;
 
-fn pay(trial: &mut Trial) {
-    trial.answer_with("pay", reply(200, r#"{"id": 7, "hook": "https://host.test/token-of-paid"}"#));
+fn pay(host: &mut Harness) {
+    host.answer_with("pay", reply(200, r#"{"id": 7, "hook": "https://host.test/token-of-paid"}"#));
 }
 
 #[test]
 fn the_first_early_callback_that_matches_ends_the_wait_as_it_begins() {
-    let mut trial = Trial::start(PAY);
-    assert_eq!(trial.bodies("pay"), ["https://host.test/token-of-paid"]);
-    trial.news();
+    let mut host = Harness::start(PAY);
+    assert_eq!(host.bodies("pay"), ["https://host.test/token-of-paid"]);
+    host.new_events();
     for payload in [json!({"id": 6}), json!({"id": 7, "n": 1}), json!({"id": 7, "n": 2})] {
-        trial.call_back("paid", payload).unwrap();
+        host.call_back("paid", payload).unwrap();
     }
-    assert_eq!(trial.news(), "");
-    trial.recover(Vec::new());
-    pay(&mut trial);
-    assert_eq!(trial.outputs("")["payload"], json!({"id": 7, "n": 1}));
+    assert_eq!(host.new_events(), "");
+    host.recover(Vec::new());
+    pay(&mut host);
+    assert_eq!(host.outputs("")["payload"], json!({"id": 7, "n": 1}));
 }
 
 #[test]
 fn a_callback_is_judged_once_the_wait_has_begun_and_only_its_repeat_is_taken_later() {
-    let mut trial = Trial::start(PAY);
-    trial.call_back("paid", json!({"id": 6})).unwrap();
-    pay(&mut trial);
-    assert_eq!(trial.status(), RunStatus::WaitingExternal);
-    assert_eq!(trial.call_back("paid", json!({"id": 6})), Err(ErrorCode::ValidationError));
+    let mut host = Harness::start(PAY);
+    host.call_back("paid", json!({"id": 6})).unwrap();
+    pay(&mut host);
+    assert_eq!(host.status(), RunStatus::WaitingExternal);
+    assert_eq!(host.call_back("paid", json!({"id": 6})), Err(ErrorCode::ValidationError));
     let payload = json!({"id": 7, "eventPayload": "the sender's own"});
-    trial.call_back("paid", payload.clone()).unwrap();
-    assert_eq!(trial.outputs("")["payload"], payload);
-    assert_eq!(trial.call_back("paid", payload), Ok(()));
-    assert_eq!(trial.call_back("paid", json!({"id": 7})), Err(ErrorCode::InterruptAlreadyResolved));
+    host.call_back("paid", payload.clone()).unwrap();
+    assert_eq!(host.outputs("")["payload"], payload);
+    assert_eq!(host.call_back("paid", payload), Ok(()));
+    assert_eq!(host.call_back("paid", json!({"id": 7})), Err(ErrorCode::InterruptAlreadyResolved));
 }
 
 #[test]
-fn what_is_kept_is_checked_and_bounded() {
-    let mut trial = Trial::start(PAY);
-    assert_eq!(trial.call_back("paid", json!([])), Err(ErrorCode::ValidationError));
-    assert_eq!(trial.call_back("pay", json!({})), Err(ErrorCode::NotFound));
+fn early_callbacks_are_checked_and_bounded() {
+    let mut host = Harness::start(PAY);
+    assert_eq!(host.call_back("paid", json!([])), Err(ErrorCode::ValidationError));
+    assert_eq!(host.call_back("pay", json!({})), Err(ErrorCode::NotFound));
     for id in (0..MAX_EARLY_CALLBACKS).flat_map(|id| [id, id]) {
-        trial.call_back("paid", json!({"id": id})).unwrap();
+        host.call_back("paid", json!({"id": id})).unwrap();
     }
-    assert_eq!(trial.call_back("paid", json!({"id": -1})), Err(ErrorCode::RunStateConflict));
-    trial.cancel().unwrap();
-    assert_eq!(trial.call_back("paid", json!({})), Err(ErrorCode::InterruptAlreadyResolved));
+    assert_eq!(host.call_back("paid", json!({"id": -1})), Err(ErrorCode::RunStateConflict));
+    host.cancel().unwrap();
+    assert_eq!(host.call_back("paid", json!({})), Err(ErrorCode::InterruptAlreadyResolved));
 }
 
 #[test]
 fn a_reply_that_repeats_the_url_does_not_show_its_token() {
-    let mut trial = Trial::start(PAY);
-    pay(&mut trial);
+    let mut host = Harness::start(PAY);
+    pay(&mut host);
     assert_eq!(
-        trial.outputs("pay")["body"],
+        host.outputs("pay")["body"],
         json!({"id": 7, "hook": "https://host.test/[REDACTED]"})
     );
-    assert!(!trial.served().contains("token-of"));
+    assert!(!host.served().contains("token-of"));
 }
 
 #[test]
-fn neither_does_an_error_that_quotes_all_or_most_of_it() {
+fn an_error_that_quotes_all_or_most_of_the_url_does_not_show_its_token() {
     let url = "https://host.test/token-of-paid";
     // An error quotes 200 characters, so the second loses the token's last.
     for padding in [0, 201 - url.len()] {
-        let mut trial = Trial::start(PAY);
+        let mut host = Harness::start(PAY);
         let body = "x".repeat(padding) + url;
-        trial.answer_with("pay", reply(503, &body));
-        trial.wake();
-        trial.answer_with("pay", reply(400, &body));
-        assert_eq!(trial.status(), RunStatus::Failed);
-        assert!(trial.served().contains("https://host.test/[REDACTED]"));
-        assert!(!trial.served().contains("token-of"));
-        trial.assert_replays(0);
+        host.answer_with("pay", reply(503, &body));
+        host.wake();
+        host.answer_with("pay", reply(400, &body));
+        assert_eq!(host.status(), RunStatus::Failed);
+        assert!(host.served().contains("https://host.test/[REDACTED]"));
+        assert!(!host.served().contains("token-of"));
+        host.assert_replays(0);
     }
 }
 
 #[test]
-fn neither_does_a_callback_that_repeats_it() {
-    let mut trial = Trial::start(PAY);
-    pay(&mut trial);
-    trial.call_back("paid", json!({"id": 7, "to": "https://host.test/token-of-paid"})).unwrap();
-    assert_eq!(trial.status(), RunStatus::Completed);
-    assert!(!trial.served().contains("token-of"));
-    trial.assert_replays(0);
+fn a_callback_that_repeats_the_url_does_not_show_its_token() {
+    let mut host = Harness::start(PAY);
+    pay(&mut host);
+    host.call_back("paid", json!({"id": 7, "to": "https://host.test/token-of-paid"})).unwrap();
+    assert_eq!(host.status(), RunStatus::Completed);
+    assert!(!host.served().contains("token-of"));
+    host.assert_replays(0);
 }
 
 /// The wait runs beside a call, and a failure is reported before the run ends.
@@ -108,17 +108,17 @@ outputs: {event: '{{ steps.paid.payload }}', by: '{{ steps.paid.resolved_by }}'}
 
 #[test]
 fn a_callback_after_a_failure_is_given_to_the_retry_however_the_wait_was_left() {
-    let refused: fn(&mut Trial) = |trial| trial.answer("pay", 400);
-    let timed_out: fn(&mut Trial) = |trial| assert_eq!(trial.wake(), 1_000);
+    let refused: fn(&mut Harness) = |host| host.answer("pay", 400);
+    let timed_out: fn(&mut Harness) = |host| assert_eq!(host.wake(), 1_000);
     let not_begun = BESIDE.replace("timeout: 1s", "after: pay");
     for (text, fail) in [(BESIDE, refused), (BESIDE, timed_out), (&not_begun, refused)] {
         for while_winding_down in [true, false] {
-            let mut failed = Trial::start(text);
+            let mut failed = Harness::start(text);
             fail(&mut failed);
-            let send = |trial: &mut Trial| {
+            let send = |host: &mut Harness| {
                 [6, 7, 7]
                     .into_iter()
-                    .for_each(|id| trial.call_back("paid", json!({"id": id})).unwrap());
+                    .for_each(|id| host.call_back("paid", json!({"id": id})).unwrap());
             };
             if while_winding_down {
                 send(&mut failed);
@@ -140,8 +140,8 @@ fn a_callback_after_a_failure_is_given_to_the_retry_however_the_wait_was_left() 
 }
 
 #[test]
-fn so_is_an_event_that_a_key_sends_and_one_that_comes_while_the_retry_is_queued() {
-    let mut failed = Trial::start(&format!("concurrency: 1{BESIDE}"));
+fn the_retry_gets_an_event_that_a_key_sends_and_one_that_comes_while_it_is_queued() {
+    let mut failed = Harness::start(&format!("concurrency: 1{BESIDE}"));
     failed.decide(Input::Admit).unwrap();
     failed.answer("pay", 400);
     failed.answer("run:on_failure", 200);
@@ -160,12 +160,12 @@ fn a_callback_that_no_retry_could_use_is_refused() {
     let over = Err(ErrorCode::InterruptAlreadyResolved);
     let undone =
         BESIDE.replace("steps:\n", "steps:\n  book: {type: noop, compensate: {type: noop}}\n");
-    let mut undone = Trial::start(&undone);
+    let mut undone = Harness::start(&undone);
     undone.answer("pay", 400);
     assert_eq!(undone.call_back("paid", json!({"id": 7})), over);
 
     let routed = "steps:\n  late: {type: noop, after: paid, trigger_rule: any_failed}\n";
-    let mut routed = Trial::start(&BESIDE.replace("steps:\n", routed));
+    let mut routed = Harness::start(&BESIDE.replace("steps:\n", routed));
     routed.wake();
     assert_eq!(routed.call_back("paid", json!({"id": 7})), over);
     routed.answer("pay", 400);

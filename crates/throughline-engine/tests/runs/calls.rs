@@ -7,12 +7,12 @@ use throughline_engine::run::{CallResult, DrainPolicy, Input, Run, RunOptions};
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus, Subject};
 
-use crate::trial::*;
+use crate::harness::*;
 
 const PAY: &str = "steps: {pay: {CALL}}";
 
-fn keys(trial: &Trial, step: &str) -> Vec<String> {
-    let calls = trial.calls_of(step).into_iter();
+fn keys(host: &Harness, step: &str) -> Vec<String> {
+    let calls = host.calls_of(step).into_iter();
     calls
         .map(|call| request(call).headers["idempotency-key"].to_str().unwrap().to_owned())
         .collect()
@@ -20,14 +20,14 @@ fn keys(trial: &Trial, step: &str) -> Vec<String> {
 
 #[test]
 fn exact_numbers_and_key_order_pass_from_a_reply_into_the_next_request() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "steps:
           order: {CALL}
           pay: {CALL, after: order, timeout: 5s, json: '{{ steps.order.body }}'}",
     );
     let body = r#"{"z":123456789012345678901234567890,"a":1.10,"nul":"\u0000"}"#;
-    trial.answer_with("order", reply(200, body));
-    let [order, pay] = &trial.calls[..] else { panic!("{:?}", trial.calls) };
+    host.answer_with("order", reply(200, body));
+    let [order, pay] = &host.calls[..] else { panic!("{:?}", host.calls) };
     assert_eq!((request(order).method.as_str(), order.timeout), ("GET", Duration::from_secs(30)));
     assert_eq!((request(pay).method.as_str(), pay.timeout), ("POST", Duration::from_secs(5)));
     assert_eq!(request(pay).body, body);
@@ -42,9 +42,9 @@ fn only_408_429_and_5xx_are_retried_and_other_refusals_fail_at_once() {
     ];
     for (expected, statuses) in outcomes {
         for &status in statuses {
-            let mut trial = Trial::start("steps: {pay: {CALL, accept_status: [410]}}");
-            trial.answer("pay", status);
-            assert_eq!(trial.state("pay"), expected, "{status}");
+            let mut host = Harness::start("steps: {pay: {CALL, accept_status: [410]}}");
+            host.answer("pay", status);
+            assert_eq!(host.state("pay"), expected, "{status}");
         }
     }
 }
@@ -55,39 +55,39 @@ fn a_transport_fault_is_retried_and_a_refused_address_is_not() {
         (Failure::transient(ErrorCode::UpstreamUnavailable, "connect", "reset"), "retrying"),
         (Failure::permanent(ErrorCode::EgressDenied, "blocked", "private"), "failed"),
     ] {
-        let mut trial = Trial::start(PAY);
-        let attempt = trial.attempt("pay");
-        trial.decide(Input::CallEnded { attempt, result: Err(failure) }).unwrap();
-        assert_eq!(trial.state("pay"), expected);
+        let mut host = Harness::start(PAY);
+        let attempt = host.attempt("pay");
+        host.decide(Input::CallEnded { attempt, result: Err(failure) }).unwrap();
+        assert_eq!(host.state("pay"), expected);
     }
 }
 
 #[test]
 fn a_call_has_three_attempts_by_default() {
-    let mut trial = Trial::start(PAY);
-    trial.news();
+    let mut host = Harness::start(PAY);
+    host.new_events();
     for _ in 0..2 {
-        trial.answer("pay", 503);
-        trial.wake();
-        assert_eq!(trial.news(), "node.retried pay, node.started pay");
+        host.answer("pay", 503);
+        host.wake();
+        assert_eq!(host.new_events(), "node.retried pay, node.started pay");
     }
-    trial.answer("pay", 503);
-    assert_eq!(trial.news(), "node.failed pay, run.failed");
-    assert_eq!(trial.payload("node.failed", "pay")["attempts"], 3);
+    host.answer("pay", 503);
+    assert_eq!(host.new_events(), "node.failed pay, run.failed");
+    assert_eq!(host.payload("node.failed", "pay")["attempts"], 3);
 }
 
 #[test]
 fn waits_grow_by_their_factor_up_to_the_longest_with_jitter_that_differs_by_run() {
     let text = "steps: {pay: {CALL, retry: {attempts: 5, delay: 1s, factor: 3, max_delay: 10s}}}";
     let waits_of = |run| {
-        let mut trial = Trial::numbered(run, load(text), Default::default()).unwrap();
+        let mut host = Harness::numbered(run, load(text), Default::default()).unwrap();
         [1_000, 3_000, 9_000, 10_000].map(|least| {
-            trial.answer("pay", 500);
-            trial.skip(least - 1).tick();
-            assert_eq!(trial.state("pay"), "retrying");
-            let wait = least - 1 + trial.wake();
+            host.answer("pay", 500);
+            host.skip(least - 1).tick();
+            assert_eq!(host.state("pay"), "retrying");
+            let wait = least - 1 + host.wake();
             assert!(wait <= least + least / 4, "{wait} ms for {least} ms");
-            assert_eq!(trial.payload("node.retried", "pay")["delayMs"], wait);
+            assert_eq!(host.payload("node.retried", "pay")["delayMs"], wait);
             wait
         })
     };
@@ -108,48 +108,47 @@ fn retry_after_lengthens_a_wait_up_to_a_day_and_never_shortens_one() {
         ("-5", usual.clone()),
         ("soon", usual),
     ] {
-        let mut trial = Trial::start("steps: {pay: {CALL, retry: {delay: 1s}}}");
+        let mut host = Harness::start("steps: {pay: {CALL, retry: {delay: 1s}}}");
         let mut busy = reply(429, "");
         busy.headers.insert("retry-after", header.parse().unwrap());
-        trial.answer_with("pay", busy);
-        let wait = trial.wake();
+        host.answer_with("pay", busy);
+        let wait = host.wake();
         assert!(expected.contains(&wait), "{header} gave {wait} ms");
     }
 }
 
 #[test]
 fn a_result_counts_once_and_only_for_its_own_attempt() {
-    let mut trial = Trial::start(PAY);
-    let first = trial.attempt("pay");
-    let repeat_first = |trial: &mut Trial| {
-        trial.news();
-        trial
-            .decide(Input::CallEnded {
-                attempt: first,
-                result: Ok(CallResult::Http(reply(200, ""))),
-            })
-            .unwrap();
-        assert_eq!(trial.news(), "");
+    let mut host = Harness::start(PAY);
+    let first = host.attempt("pay");
+    let repeat_first = |host: &mut Harness| {
+        host.new_events();
+        host.decide(Input::CallEnded {
+            attempt: first,
+            result: Ok(CallResult::Http(reply(200, ""))),
+        })
+        .unwrap();
+        assert_eq!(host.new_events(), "");
     };
-    trial.answer("pay", 503);
-    repeat_first(&mut trial);
-    trial.wake();
-    repeat_first(&mut trial);
-    trial.answer("pay", 201);
-    repeat_first(&mut trial);
-    assert_eq!(trial.outputs("pay")["status"], 201);
+    host.answer("pay", 503);
+    repeat_first(&mut host);
+    host.wake();
+    repeat_first(&mut host);
+    host.answer("pay", 201);
+    repeat_first(&mut host);
+    assert_eq!(host.outputs("pay")["status"], 201);
 }
 
 #[test]
 fn no_retry_pause_or_restart_changes_a_steps_key() {
-    let mut trial = Trial::start(PAY);
-    trial.answer("pay", 503);
-    trial.wake();
-    trial.pause(DrainPolicy::Immediate).unwrap();
-    trial.resume().unwrap();
-    trial.recover(vec![]);
+    let mut host = Harness::start(PAY);
+    host.answer("pay", 503);
+    host.wake();
+    host.pause(DrainPolicy::Immediate).unwrap();
+    host.resume().unwrap();
+    host.recover(vec![]);
     // Keys outlive a release: a run that an upgrade resumes must send the key that it sent before.
-    assert_eq!(keys(&trial, "pay"), ["efe7d1fddbaf0e0ffbd82bef5687d9ef"; 4]);
+    assert_eq!(keys(&host, "pay"), ["efe7d1fddbaf0e0ffbd82bef5687d9ef"; 4]);
 }
 
 #[test]
@@ -157,14 +156,10 @@ fn keys_differ_by_run_and_by_step_and_a_users_own_is_kept() {
     let text = "steps: {a: {CALL}, b: {CALL}, own: {CALL, headers: {Idempotency-Key: mine}}}";
     let mut distinct = BTreeSet::new();
     for run in [1, 2] {
-        let trial = Trial::numbered(run, load(text), Default::default()).unwrap();
-        distinct.extend([keys(&trial, "a"), keys(&trial, "b")]);
+        let host = Harness::numbered(run, load(text), Default::default()).unwrap();
+        distinct.extend([keys(&host, "a"), keys(&host, "b")]);
         assert!(
-            request(trial.calls_of("own")[0])
-                .headers
-                .get_all("idempotency-key")
-                .iter()
-                .eq(["mine"])
+            request(host.calls_of("own")[0]).headers.get_all("idempotency-key").iter().eq(["mine"])
         );
     }
     assert_eq!(distinct.len(), 4);
@@ -172,20 +167,20 @@ fn keys_differ_by_run_and_by_step_and_a_users_own_is_kept() {
 
 #[test]
 fn a_retry_sends_the_same_body_though_another_source_has_settled_since() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "steps:
           a: {CALL}
           b: {CALL}
           pay:
             {CALL, after: [a, b], trigger_rule: any_success, body: '{{ steps.b.status | default(0) }}'}",
     );
-    trial.answer("a", 200);
-    trial.answer("pay", 503);
-    trial.answer("b", 200);
-    trial.wake();
-    assert_eq!(trial.bodies("pay"), ["0", "0"]);
-    trial.answer("pay", 200);
-    assert_eq!(trial.status(), RunStatus::Completed);
+    host.answer("a", 200);
+    host.answer("pay", 503);
+    host.answer("b", 200);
+    host.wake();
+    assert_eq!(host.bodies("pay"), ["0", "0"]);
+    host.answer("pay", 200);
+    assert_eq!(host.status(), RunStatus::Completed);
 }
 
 #[test]
@@ -197,10 +192,10 @@ fn a_body_is_json_unless_it_is_not_or_says_that_it_is_not() {
         ("text/plain", "[1]", json!("[1]")),
         ("application/json", "", json!(null)),
     ] {
-        let (mut trial, mut reply) = (Trial::start(PAY), reply(200, body));
+        let (mut host, mut reply) = (Harness::start(PAY), reply(200, body));
         reply.headers.insert("content-type", media_type.parse().unwrap());
-        trial.answer_with("pay", reply);
-        assert_eq!(trial.outputs("pay")["body"], expected);
+        host.answer_with("pay", reply);
+        assert_eq!(host.outputs("pay")["body"], expected);
     }
 }
 

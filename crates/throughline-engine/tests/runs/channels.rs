@@ -2,10 +2,10 @@
 
 use throughline_json::json;
 
-use crate::trial::*;
+use crate::harness::*;
 
-fn written(channel: &str, values: &str) -> Trial {
-    Trial::start(&format!(
+fn written(channel: &str, values: &str) -> Harness {
+    Harness::start(&format!(
         "channels: {{c: {channel}}}
 steps: {{put: {{type: write, channel: c, value: '{{{{ item }}}}', for_each: {values}}}}}
 outputs: {{c: '{{{{ channels.c }}}}'}}"
@@ -29,9 +29,9 @@ fn each_reducer_folds_its_writes() {
         ("{reducer: counter, default: 5}", "[]", "5"),
     ];
     for (channel, values, folded) in cases {
-        let trial = written(channel, values);
-        assert_eq!(trial.outputs("")["c"].to_string(), folded);
-        assert_eq!(trial.snapshot()["channels"], trial.outputs(""));
+        let host = written(channel, values);
+        assert_eq!(host.outputs("")["c"].to_string(), folded);
+        assert_eq!(host.snapshot()["channels"], host.outputs(""));
     }
 }
 
@@ -45,36 +45,36 @@ fn a_value_that_the_channel_cannot_take_fails_the_step_and_writes_nothing() {
         ("{reducer: append, schema: {type: string}}", "[1]"),
     ];
     for (channel, values) in cases {
-        let mut trial = written(channel, values);
-        assert_eq!(trial.failure(""), "validation_error channel-write");
-        assert!(!trial.news().contains("channel.written"));
+        let mut host = written(channel, values);
+        assert_eq!(host.failure(""), "validation_error channel-write");
+        assert!(!host.new_events().contains("channel.written"));
     }
 }
 
 #[test]
 fn a_write_drops_the_entries_that_have_outlived_the_ttl() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "channels: {c: {reducer: append, ttl: 200ms}}
 steps:
   put: {type: write, channel: c, value: '{{ index }}', repeat: {max: 3, delay: 150ms}}",
     );
-    trial.wake();
-    trial.wake();
+    host.wake();
+    host.wake();
     let start = 1_893_456_000_000_u64;
     let kept = json!([{"value": 1, "_ts": start + 150}, {"value": 2, "_ts": start + 300}]);
-    assert_eq!(trial.snapshot()["channels"]["c"], kept);
+    assert_eq!(host.snapshot()["channels"]["c"], kept);
 }
 
 #[test]
 fn a_retry_sends_what_the_channel_held_at_the_first_attempt() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "channels: {n: counter}
 steps:
   send: {CALL, body: '{{ channels.n }}'}
   add: {type: write, channel: n, value: 1}
   again: {CALL, after: add, body: '{{ channels.n }}'}",
     );
-    trial.answer("send", 503);
-    trial.wake();
-    assert_eq!((trial.bodies("send"), trial.bodies("again")), (vec!["0", "0"], vec!["1"]));
+    host.answer("send", 503);
+    host.wake();
+    assert_eq!((host.bodies("send"), host.bodies("again")), (vec!["0", "0"], vec!["1"]));
 }

@@ -4,7 +4,7 @@ use throughline_engine::run::{DrainPolicy, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
 const TRIP: &str = "
 steps:
@@ -14,18 +14,18 @@ steps:
 ";
 
 /// The hotel completes last, though it is written first.
-fn booked(text: &str) -> Trial {
-    let mut trial = Trial::start(text);
-    trial.answer("flight", 200);
-    trial.answer_with("hotel", reply(200, r#"{"id": "h1"}"#));
-    trial.news();
-    trial
+fn booked(text: &str) -> Harness {
+    let mut host = Harness::start(text);
+    host.answer("flight", 200);
+    host.answer_with("hotel", reply(200, r#"{"id": "h1"}"#));
+    host.new_events();
+    host
 }
 
 /// The status, and each attempt.
-fn unwinding(trial: &Trial) -> String {
-    let view = trial.run.compensation();
-    assert_eq!(view["status"], trial.snapshot()["compensationStatus"]);
+fn compensation_summary(host: &Harness) -> String {
+    let view = host.run.compensation();
+    assert_eq!(view["status"], host.snapshot()["compensationStatus"]);
     let attempts = view["attempts"].as_array().unwrap().iter();
     let attempts = attempts.map(|one| format!(", {} {}", one["nodeId"], one["outcome"]));
     attempts.fold(view["status"].to_string(), |all, one| all + &one).replace('"', "")
@@ -33,120 +33,126 @@ fn unwinding(trial: &Trial) -> String {
 
 #[test]
 fn a_failure_undoes_the_completed_steps_one_at_a_time_from_the_last() {
-    let mut trial = booked(TRIP);
-    trial.answer("pay", 402);
+    let mut host = booked(TRIP);
+    host.answer("pay", 402);
     assert_eq!(
-        trial.news(),
+        host.new_events(),
         "node.failed pay, compensation.requested, compensation.started, node.started hotel:compensate"
     );
-    assert_eq!((trial.status(), &*unwinding(&trial)), (RunStatus::Running, "running"));
-    trial.answer("hotel:compensate", 200);
-    trial.answer("flight:compensate", 200);
-    assert!(trial.news().ends_with("flight:compensate, compensation.completed, run.failed"));
-    assert_eq!(trial.payload("run.failed", "")["failedNodeId"], "pay");
-    assert_eq!(trial.bodies("hotel:compensate"), ["h1"]);
-    assert_eq!(trial.bodies("flight:compensate"), ["pay"]);
-    assert_eq!(unwinding(&trial), "completed, hotel succeeded, flight succeeded");
+    assert_eq!((host.status(), &*compensation_summary(&host)), (RunStatus::Running, "running"));
+    host.answer("hotel:compensate", 200);
+    host.answer("flight:compensate", 200);
+    assert!(host.new_events().ends_with("flight:compensate, compensation.completed, run.failed"));
+    assert_eq!(host.payload("run.failed", "")["failedNodeId"], "pay");
+    assert_eq!(host.bodies("hotel:compensate"), ["h1"]);
+    assert_eq!(host.bodies("flight:compensate"), ["pay"]);
+    assert_eq!(compensation_summary(&host), "completed, hotel succeeded, flight succeeded");
     let plan = json!([{"nodeId": "hotel", "order": 0}, {"nodeId": "flight", "order": 1}]);
-    assert_eq!(trial.run.compensation()["plan"], plan);
-    let key = |step| request(trial.calls_of(step)[0]).headers["idempotency-key"].clone();
+    assert_eq!(host.run.compensation()["plan"], plan);
+    let key = |step| request(host.calls_of(step)[0]).headers["idempotency-key"].clone();
     assert_ne!(key("hotel"), key("hotel:compensate"));
 }
 
 #[test]
 fn a_run_that_completes_or_has_nothing_to_undo_shows_no_compensation() {
-    let mut trial = booked(TRIP);
-    trial.answer("pay", 200);
-    assert_eq!(trial.news(), "node.completed pay, run.completed");
-    assert_eq!(trial.snapshot()["nodeStates"].as_object().unwrap().len(), 3);
+    let mut host = booked(TRIP);
+    host.answer("pay", 200);
+    assert_eq!(host.new_events(), "node.completed pay, run.completed");
+    assert_eq!(host.snapshot()["nodeStates"].as_object().unwrap().len(), 3);
 
-    let mut trial = Trial::start("steps: {pay: {CALL, compensate: {CALL}}}");
-    trial.answer("pay", 402);
-    assert_eq!(trial.news(), "run.started, node.started pay, node.failed pay, run.failed");
-    assert_eq!(unwinding(&trial), "none");
+    let mut host = Harness::start("steps: {pay: {CALL, compensate: {CALL}}}");
+    host.answer("pay", 402);
+    assert_eq!(host.new_events(), "run.started, node.started pay, node.failed pay, run.failed");
+    assert_eq!(compensation_summary(&host), "none");
 }
 
 #[test]
 fn a_step_that_cannot_be_undone_is_reported_once_and_holds_back_no_other() {
     for (flight, status) in [(200, "partial"), (404, "failed")] {
-        let mut trial = booked(TRIP);
-        trial.answer("pay", 402);
-        trial.answer("hotel:compensate", 503);
-        trial.wake();
-        trial.answer("hotel:compensate", 503);
-        let failed = trial.payload("compensation.failed", "");
+        let mut host = booked(TRIP);
+        host.answer("pay", 402);
+        host.answer("hotel:compensate", 503);
+        host.wake();
+        host.answer("hotel:compensate", 503);
+        let failed = host.payload("compensation.failed", "");
         assert_eq!((&failed["nodeId"], &failed["attempt"]), (&json!("hotel"), &json!(2)));
-        trial.recover(Vec::new());
-        trial.answer("flight:compensate", flight);
-        let news = trial.news();
-        assert_eq!(news.matches("compensation.failed").count(), 1 + usize::from(flight != 200));
-        assert!(!news.contains("compensation.completed"));
-        assert!(unwinding(&trial).starts_with(&format!("{status}, hotel failed, hotel failed")));
-        assert_eq!(trial.payload("run.failed", "")["error"]["details"]["status"], 402);
+        host.recover(Vec::new());
+        host.answer("flight:compensate", flight);
+        let new_events = host.new_events();
+        assert_eq!(
+            new_events.matches("compensation.failed").count(),
+            1 + usize::from(flight != 200)
+        );
+        assert!(!new_events.contains("compensation.completed"));
+        assert!(
+            compensation_summary(&host)
+                .starts_with(&format!("{status}, hotel failed, hotel failed"))
+        );
+        assert_eq!(host.payload("run.failed", "")["error"]["details"]["status"], 402);
     }
 }
 
 #[test]
 fn a_cancel_waits_for_a_call_that_it_may_have_to_undo() {
     for (status, first_undone) in [(200, "pay"), (402, "hotel"), (503, "pay")] {
-        let mut trial = booked(TRIP);
-        trial.cancel().unwrap();
-        assert_eq!((trial.status(), &*trial.news()), (RunStatus::Cancelling, ""));
-        trial.recover(Vec::new());
-        assert_eq!(trial.calls_of("pay").len(), 2);
-        trial.answer("pay", status);
-        assert_eq!(trial.calling(), [format!("{first_undone}:compensate")]);
-        assert_eq!(trial.wake_at, None);
-        while let Some(step) = trial.calling().pop() {
-            trial.answer(&step, 200);
+        let mut host = booked(TRIP);
+        host.cancel().unwrap();
+        assert_eq!((host.status(), &*host.new_events()), (RunStatus::Cancelling, ""));
+        host.recover(Vec::new());
+        assert_eq!(host.calls_of("pay").len(), 2);
+        host.answer("pay", status);
+        assert_eq!(host.calling(), [format!("{first_undone}:compensate")]);
+        assert_eq!(host.wake_at, None);
+        while let Some(step) = host.calling().pop() {
+            host.answer(&step, 200);
         }
-        assert_eq!(trial.payload("run.cancelled", "")["cancelledBy"], "ann");
+        assert_eq!(host.payload("run.cancelled", "")["cancelledBy"], "ann");
     }
 }
 
 #[test]
 fn nothing_stops_a_run_that_is_winding_down() {
-    let mut trial = booked(&format!("timeout: 1s{TRIP}"));
-    trial.answer("pay", 402);
-    assert_eq!(trial.cancel(), Err(ErrorCode::RunStateConflict));
-    assert_eq!(trial.pause(DrainPolicy::Immediate), Err(ErrorCode::RunStateConflict));
-    trial.skip(5_000).tick();
-    assert_eq!(trial.calling(), ["hotel:compensate"]);
+    let mut host = booked(&format!("timeout: 1s{TRIP}"));
+    host.answer("pay", 402);
+    assert_eq!(host.cancel(), Err(ErrorCode::RunStateConflict));
+    assert_eq!(host.pause(DrainPolicy::Immediate), Err(ErrorCode::RunStateConflict));
+    host.skip(5_000).tick();
+    assert_eq!(host.calling(), ["hotel:compensate"]);
 
-    let mut trial = booked(TRIP);
-    trial.pause(DrainPolicy::Immediate).unwrap();
-    trial.cancel().unwrap();
-    assert_eq!(trial.news(), "run.paused, run.resumed, node.started pay");
-    assert_eq!((trial.cancel(), &*trial.news()), (Ok(()), ""));
+    let mut host = booked(TRIP);
+    host.pause(DrainPolicy::Immediate).unwrap();
+    host.cancel().unwrap();
+    assert_eq!(host.new_events(), "run.paused, run.resumed, node.started pay");
+    assert_eq!((host.cancel(), &*host.new_events()), (Ok(()), ""));
 }
 
 #[test]
 fn a_limit_that_ends_a_run_does_not_end_its_compensation() {
     let text = "steps: {a: {type: noop, compensate: {type: noop}}, b: {type: noop, after: a}}";
-    let trial = Trial::of(load(text), configured("run", json!({"recursionLimit": 1})));
-    assert_eq!(trial.failure(""), "recursion_limit_exceeded node-executions");
-    assert_eq!(unwinding(&trial), "completed, a succeeded");
+    let host = Harness::of(load(text), configured("run", json!({"recursionLimit": 1})));
+    assert_eq!(host.failure(""), "recursion_limit_exceeded node-executions");
+    assert_eq!(compensation_summary(&host), "completed, a succeeded");
 }
 
 #[test]
 fn each_completed_pass_of_a_failed_loop_is_undone() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "steps: {charge: {CALL, for_each: [a, b, c, d, e], concurrency: 3, compensate:
            {CALL, body: '{{ index }} {{ item }} {{ result.status }}'}}}",
     );
-    trial.answer("charge:0", 200);
-    trial.answer("charge:1", 402);
-    trial.answer("charge:3", 429);
-    assert_eq!((trial.calling(), trial.wake_at), (vec!["charge:2".to_owned()], None));
-    trial.answer("charge:2", 201);
-    trial.answer("charge:compensate:0", 404);
-    trial.answer("charge:compensate:1", 200);
-    assert_eq!(trial.bodies("charge:compensate:0"), ["2 c 201"]);
-    assert_eq!(trial.bodies("charge:compensate:1"), ["0 a 200"]);
-    let error = trial.payload("node.failed", "charge:compensate")["error"].take();
+    host.answer("charge:0", 200);
+    host.answer("charge:1", 402);
+    host.answer("charge:3", 429);
+    assert_eq!((host.calling(), host.wake_at), (vec!["charge:2".to_owned()], None));
+    host.answer("charge:2", 201);
+    host.answer("charge:compensate:0", 404);
+    host.answer("charge:compensate:1", 200);
+    assert_eq!(host.bodies("charge:compensate:0"), ["2 c 201"]);
+    assert_eq!(host.bodies("charge:compensate:1"), ["0 a 200"]);
+    let error = host.payload("node.failed", "charge:compensate")["error"].take();
     assert_eq!(error["details"]["indexes"], json!([2]));
     assert_eq!(
-        (trial.status(), &*unwinding(&trial)),
+        (host.status(), &*compensation_summary(&host)),
         (RunStatus::Failed, "partial, charge failed")
     );
 }
@@ -159,16 +165,16 @@ steps:
   a: {type: noop, compensate: {CALL}}
   b: {type: fail, after: a, message: no stock}";
     for status in [200, 404] {
-        let mut trial = Trial::start(text);
-        assert_eq!(trial.calling(), ["a:compensate"]);
-        trial.answer("a:compensate", 200);
-        assert_eq!(trial.bodies("run:on_failure"), ["b: no stock, completed"]);
-        trial.answer("run:on_failure", status);
-        assert_eq!(trial.failure(""), "validation_error fail-step");
+        let mut host = Harness::start(text);
+        assert_eq!(host.calling(), ["a:compensate"]);
+        host.answer("a:compensate", 200);
+        assert_eq!(host.bodies("run:on_failure"), ["b: no stock, completed"]);
+        host.answer("run:on_failure", status);
+        assert_eq!(host.failure(""), "validation_error fail-step");
     }
-    let mut trial = Trial::start("{on_failure: {CALL}, steps: {a: {type: approval}}}");
-    trial.cancel().unwrap();
-    assert_eq!((trial.status(), trial.calls.len()), (RunStatus::Cancelled, 0));
+    let mut host = Harness::start("{on_failure: {CALL}, steps: {a: {type: approval}}}");
+    host.cancel().unwrap();
+    assert_eq!((host.status(), host.calls.len()), (RunStatus::Cancelled, 0));
 }
 
 #[test]
@@ -184,26 +190,29 @@ fn the_openwop_form_unwinds_only_on_the_triggers_of_its_policy() {
                 "inputMapping": {"url": "https://shop.test/", "body": "undo ${nodes.buy.output.status}"},
             });
         });
-        let mut trial = Trial::of(workflow, RunOptions::default());
-        trial.answer("buy", 201);
-        trial
+        let mut host = Harness::of(workflow, RunOptions::default());
+        host.answer("buy", 201);
+        host
     };
     let mut cancelled = start();
     cancelled.cancel().unwrap();
-    assert_eq!((cancelled.status(), &*unwinding(&cancelled)), (RunStatus::Cancelled, "none"));
+    assert_eq!(
+        (cancelled.status(), &*compensation_summary(&cancelled)),
+        (RunStatus::Cancelled, "none")
+    );
 
     let mut failed = start();
     failed.vote("ask", "ann", "reject").unwrap();
     failed.answer("buy:compensate", 503);
     failed.answer("buy:compensate", 200);
     assert_eq!(failed.bodies("buy:compensate"), ["undo 201"; 2]);
-    assert_eq!(unwinding(&failed), "partial, buy failed, buy succeeded");
+    assert_eq!(compensation_summary(&failed), "partial, buy failed, buy succeeded");
     assert_eq!(failed.run.compensation()["plan"][1]["irreversibleEffect"], true);
 }
 
 #[test]
 fn a_branch_undoes_its_own_steps_and_passes_and_none_of_its_sources() {
-    let mut source = Trial::start(
+    let mut source = Harness::start(
         "steps:
            hotel: {CALL, compensate: {CALL}}
            seats: {CALL, after: hotel, for_each: [a, b], compensate: {CALL, body: '{{ item }}'}}

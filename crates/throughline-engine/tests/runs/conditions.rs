@@ -3,19 +3,19 @@
 use throughline_json::{Value, json};
 use throughline_protocol::RunStatus;
 
-use crate::trial::*;
+use crate::harness::*;
 
-fn across(text: &str, condition: Value) -> Trial {
+fn across(text: &str, condition: Value) -> Harness {
     let workflow = load_edited(text, |definition| definition["edges"][0]["condition"] = condition);
-    Trial::of(workflow, Default::default())
+    Harness::of(workflow, Default::default())
 }
 
 /// Whether the edge is taken from a call that returns `body`.
 fn is_taken(condition: &Value, body: &str) -> bool {
-    let mut trial = across("steps: {a: {CALL}, b: {type: noop, after: a}}", condition.clone());
-    trial.answer_with("a", reply(200, body));
-    assert_eq!(trial.status(), RunStatus::Completed, "{condition} on {body}");
-    trial.state("b") == "completed"
+    let mut host = across("steps: {a: {CALL}, b: {type: noop, after: a}}", condition.clone());
+    host.answer_with("a", reply(200, body));
+    assert_eq!(host.status(), RunStatus::Completed, "{condition} on {body}");
+    host.state("b") == "completed"
 }
 
 /// Tests the member `v`, with each of the values that take the edge and each of those that do not.
@@ -75,8 +75,8 @@ fn an_expression_reads_the_edges_source() {
 #[test]
 fn an_expression_that_cannot_be_evaluated_fails_the_edges_target() {
     let condition = json!({"type": "expression", "expression": "steps.a.total > 100"});
-    let trial = across("steps: {a: {type: noop}, b: {type: noop, after: a}}", condition);
-    assert_eq!(trial.failure("b"), "node_config_invalid expression");
+    let host = across("steps: {a: {type: noop}, b: {type: noop, after: a}}", condition);
+    assert_eq!(host.failure("b"), "node_config_invalid expression");
 }
 
 #[test]
@@ -94,18 +94,18 @@ fn a_condition_decides_which_failures_an_edge_routes() {
     let text = "steps: {a: {CALL}, b: {type: noop, after: a, trigger_rule: any_failed}}";
     let condition = json!({"type": "equals", "left": "error.details.status", "right": 404});
     for (status, end) in [(404, RunStatus::Completed), (403, RunStatus::Failed)] {
-        let mut trial = across(text, condition.clone());
-        trial.answer("a", status);
-        assert_eq!(trial.status(), end);
+        let mut host = across(text, condition.clone());
+        host.answer("a", status);
+        assert_eq!(host.status(), end);
     }
 }
 
 #[test]
 fn a_comparison_past_the_steps_budget_fails_the_edges_target() {
     let condition = json!({"type": "regex", "left": "body", "right": "a[ab]{2000}c"});
-    let mut trial = across("steps: {a: {CALL}, b: {type: noop, after: a}}", condition);
-    trial.answer_with("a", reply(200, &"ab".repeat(50_000)));
-    assert_eq!(trial.failure("b"), "node_config_invalid expression");
+    let mut host = across("steps: {a: {CALL}, b: {type: noop, after: a}}", condition);
+    host.answer_with("a", reply(200, &"ab".repeat(50_000)));
+    assert_eq!(host.failure("b"), "node_config_invalid expression");
 }
 
 #[test]
@@ -119,8 +119,8 @@ fn reads_onto_ports_count_towards_the_end_of_a_decision() {
         }
     });
     // Each new list takes a fiftieth of a budget.
-    let mut trial = Trial::of(workflow, with_inputs(json!({"list": vec![false; 21_000]})));
-    assert_eq!(trial.calls.len(), 51);
-    assert_eq!(trial.wake(), 0);
-    assert_eq!(trial.calls.len(), 60);
+    let mut host = Harness::of(workflow, with_inputs(json!({"list": vec![false; 21_000]})));
+    assert_eq!(host.calls.len(), 51);
+    assert_eq!(host.wake(), 0);
+    assert_eq!(host.calls.len(), 60);
 }

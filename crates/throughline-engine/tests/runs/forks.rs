@@ -6,9 +6,9 @@ use throughline_engine::run::{Fork, History, LogRecord, Run, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, RunId, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
-impl Trial {
+impl Harness {
     pub fn history(&self) -> History<'_> {
         self.history_under(&self.run)
     }
@@ -16,7 +16,7 @@ impl Trial {
     fn history_under<'a>(&'a self, run: &'a Run) -> History<'a> {
         History::new(
             run,
-            self.log.iter().map(|Logged { kind, private, step, payload, sealed, time }| {
+            self.log.iter().map(|StoredRecord { kind, private, step, payload, sealed, time }| {
                 let task = run.plan().task_named(step);
                 LogRecord {
                     kind,
@@ -35,16 +35,16 @@ impl Trial {
     }
 
     pub fn retry(&self) -> Result<Self, ApiError> {
-        Ok(self.go_on_as(self.history().retry(self.next_id(), None, self.now)?))
+        Ok(self.continue_as_fork(self.history().retry(self.next_id(), None, self.now)?))
     }
 
     pub fn divergences(&self) -> usize {
         let replay = self.history().replay(self.next_id(), 0, self.now).unwrap();
-        replay.inherited.iter().filter(|past| past.kind == "replay.diverged").count()
+        replay.inherited.iter().filter(|record| record.kind == "replay.diverged").count()
     }
 
     pub fn branch(&self, from: u64) -> Self {
-        self.go_on_as(
+        self.continue_as_fork(
             self.history().branch(self.next_id(), from, RunOptions::default(), self.now).unwrap(),
         )
     }
@@ -56,7 +56,7 @@ impl Trial {
     #[track_caller]
     pub fn assert_replays(&self, from: u64) {
         let replay = self.replay(from);
-        let events = replay.inherited.iter().filter(|past| !past.private);
+        let events = replay.inherited.iter().filter(|record| !record.private);
         let mut recorded = Vec::from_iter(self.log.iter().filter(|record| !record.private));
         let (before, point) = (&recorded[..from as usize], recorded[from as usize]);
         let start = before.iter().rfind(|one| one.kind == "node.started" && one.step == point.step);
@@ -64,7 +64,7 @@ impl Trial {
             recorded.insert(from as usize, start);
         }
         assert_eq!(
-            Vec::from_iter(events.map(|past| (past.kind, &*past.payload))),
+            Vec::from_iter(events.map(|record| (record.kind, &*record.payload))),
             Vec::from_iter(recorded.iter().map(|record| (record.kind, &*record.payload)))
         );
         assert!(replay.decision.calls.is_empty() && replay.decision.wake_at.is_none());
@@ -77,19 +77,19 @@ impl Trial {
 }
 
 /// What a replay reports when the engine would now decide otherwise, as if it had changed.
-fn divergences(source: &Trial, changed: &str) -> (Vec<Value>, RunStatus) {
+fn divergences(source: &Harness, changed: &str) -> (Vec<Value>, RunStatus) {
     divergences_from(0, source, changed)
 }
 
-fn divergences_from(from: u64, source: &Trial, changed: &str) -> (Vec<Value>, RunStatus) {
+fn divergences_from(from: u64, source: &Harness, changed: &str) -> (Vec<Value>, RunStatus) {
     let mut run = Run::empty(source.run.id().clone(), Arc::new(load(changed).plan));
-    for Logged { kind, step, payload, sealed, time, .. } in &source.log {
+    for StoredRecord { kind, step, payload, sealed, time, .. } in &source.log {
         run.fold(kind, step, payload.as_str().into(), sealed.as_deref(), *time).unwrap();
     }
     let replay = source.history_under(&run).replay(source.next_id(), from, source.now).unwrap();
-    let diverged = replay.inherited.iter().filter(|past| past.kind == "replay.diverged");
-    let told = diverged.map(|past| {
-        let payload: Value = throughline_json::from_str(&past.payload).unwrap();
+    let diverged = replay.inherited.iter().filter(|record| record.kind == "replay.diverged");
+    let told = diverged.map(|record| {
+        let payload: Value = throughline_json::from_str(&record.payload).unwrap();
         json!([payload["atSequence"], payload["divergenceKind"], payload["divergencePoint"]])
     });
     (told.collect(), replay.run.status())
@@ -102,7 +102,7 @@ fn a_replay_runs_pure_steps_again_and_reports_where_they_differ() {
             "steps: {{sum: {{type: set, values: {{n: {sum}}}}}, pay: {{CALL, after: sum, when: {when}}}}}\noutputs: {{}}"
         )
     };
-    let mut source = Trial::start(&steps("1", true));
+    let mut source = Harness::start(&steps("1", true));
     source.answer("pay", 200);
     assert_eq!(divergences(&source, &steps("1", true)), (vec![], RunStatus::Completed));
     assert_eq!(
@@ -118,13 +118,13 @@ fn a_replay_runs_pure_steps_again_and_reports_where_they_differ() {
     let changed = |from| divergences_from(from, &source, &steps("2", true)).0;
     assert_eq!((changed(2), changed(3)), (vec![json!([2, "output", "node.completed"])], vec![]));
 
-    let skipped = Trial::start(&steps("1", false));
+    let skipped = Harness::start(&steps("1", false));
     assert_eq!(divergences(&skipped, &steps("1", true)).1, RunStatus::Failed);
 }
 
 #[test]
 fn a_step_that_a_replay_starts_again_writes_once_and_upsets_no_replay_of_that_replay() {
-    let mut source = Trial::start(
+    let mut source = Harness::start(
         "channels: {total: counter}
 steps:
   add: {type: write, channel: total, value: 5}
@@ -141,7 +141,7 @@ steps:
         let history = History::new(&run, inherited);
         for again in 0..run.next_sequence().into() {
             let replay = history.replay(source.next_id(), again, source.now).unwrap();
-            assert!(replay.inherited.iter().all(|past| past.kind != "replay.diverged"));
+            assert!(replay.inherited.iter().all(|record| record.kind != "replay.diverged"));
             assert_eq!(replay.run.status(), RunStatus::Completed, "{from} {again}");
         }
     }
@@ -149,7 +149,7 @@ steps:
 
 #[test]
 fn a_retry_asks_again_with_a_new_notification_and_forgets_the_report_of_the_failure() {
-    let mut failed = Trial::start(
+    let mut failed = Harness::start(
         "timeout: 1s\non_failure: {type: noop}\nsteps: {gate: {type: approval, notify: {CALL, body: '{{ link }}'}}}",
     );
     failed.answer("gate:notify", 200);
@@ -167,7 +167,7 @@ fn a_retry_asks_again_with_a_new_notification_and_forgets_the_report_of_the_fail
 
 #[test]
 fn a_retry_keeps_routed_failures_and_the_rounds_of_a_refine_loop() {
-    let mut failed = Trial::start(
+    let mut failed = Harness::start(
         "steps:
   look: {CALL}
   draft: {CALL, after: look, trigger_rule: all_complete, json: '{{ history | length }}'}
@@ -188,7 +188,7 @@ fn a_retry_keeps_routed_failures_and_the_rounds_of_a_refine_loop() {
 
 #[test]
 fn a_retry_does_not_resend_an_at_most_once_call_that_was_aborted() {
-    let mut failed = Trial::start("steps: {pay: {CALL, at_most_once: true}, other: {CALL}}");
+    let mut failed = Harness::start("steps: {pay: {CALL, at_most_once: true}, other: {CALL}}");
     failed.answer("other", 400);
     let mut retry = failed.retry().unwrap();
     assert_eq!(
@@ -207,7 +207,7 @@ fn a_retry_does_not_resend_an_at_most_once_call_that_was_aborted() {
 
 #[test]
 fn a_fork_reads_a_sensitive_output_and_does_not_show_it() {
-    let mut failed = Trial::start(
+    let mut failed = Harness::start(
         "steps: {card: {CALL, sensitive: true}, pay: {CALL, after: card, body: '{{ steps.card.body }}'}}",
     );
     failed.answer_with("card", reply(200, "4242-4242"));
@@ -221,7 +221,7 @@ fn a_fork_reads_a_sensitive_output_and_does_not_show_it() {
 
 #[test]
 fn a_step_whose_condition_had_a_fault_is_decided_again_and_not_simply_started() {
-    let failed = Trial::start("steps: {pay: {CALL, when: '1 / 0 > 1'}}");
+    let failed = Harness::start("steps: {pay: {CALL, when: '1 / 0 > 1'}}");
     for fork in [failed.retry().unwrap(), failed.branch(2)] {
         assert_eq!(
             (&*fork.failure("pay"), fork.calls.len()),
@@ -232,8 +232,8 @@ fn a_step_whose_condition_had_a_fault_is_decided_again_and_not_simply_started() 
 }
 
 #[test]
-fn a_callback_url_of_any_earlier_run_is_withheld() {
-    let mut failed = Trial::start(
+fn a_callback_url_of_any_earlier_run_is_masked() {
+    let mut failed = Harness::start(
         "steps: {pay: {CALL, body: \"{{ callback_url('paid') }}\"}, paid: {type: wait_for_event, after: pay}}",
     );
     let url = failed.bodies("pay")[0].to_owned();

@@ -5,7 +5,7 @@ use throughline_engine::run::RunOptions;
 use throughline_json::{Value, json};
 use throughline_protocol::RunStatus;
 
-use crate::trial::*;
+use crate::harness::*;
 
 const CHAT: &str = "core.chat.approvalGate";
 const REQUEST: &str = "core.hitl.approval-request";
@@ -30,17 +30,17 @@ fn definition(type_id: &str, config: Value) -> Value {
     definition
 }
 
-fn stored(definition: Value) -> Trial {
+fn stored(definition: Value) -> Harness {
     let plan = definition::plan_of_stored(&definition.to_string()).unwrap();
     let workflow = Workflow { plan, ..load("steps: {a: {type: noop}}") };
-    Trial::of(workflow, RunOptions::default())
+    Harness::of(workflow, RunOptions::default())
 }
 
-fn decide(trial: &mut Trial, gate: &str, decision: &str) {
+fn decide(host: &mut Harness, gate: &str, decision: &str) {
     match decision {
-        "timeout" => _ = trial.wake(),
-        "refine" => trial.refine(gate, "less").unwrap(),
-        action => trial.vote(gate, "ann", action).unwrap(),
+        "timeout" => _ = host.wake(),
+        "refine" => host.refine(gate, "less").unwrap(),
+        action => host.vote(gate, "ann", action).unwrap(),
     }
 }
 
@@ -65,9 +65,9 @@ fn a_new_file_is_refused_with_a_condition_that_mends_it() {
         assert!(error.starts_with("`pay` would run even if `gate` "), "{error}");
         definition["edges"][0]["condition"] = error[error.find('{').unwrap()..].parse().unwrap();
         for (decision, pay) in [(decision, "skipped"), ("accept", "completed")] {
-            let mut trial = Trial::of(load(&definition.to_string()), RunOptions::default());
-            decide(&mut trial, "gate", decision);
-            assert_eq!((trial.status(), &*trial.state("pay")), (RunStatus::Completed, pay));
+            let mut host = Harness::of(load(&definition.to_string()), RunOptions::default());
+            decide(&mut host, "gate", decision);
+            assert_eq!((host.status(), &*host.state("pay")), (RunStatus::Completed, pay));
         }
     }
 }
@@ -75,19 +75,19 @@ fn a_new_file_is_refused_with_a_condition_that_mends_it() {
 #[test]
 fn a_stored_revision_loads_and_its_gate_fails_unless_it_is_accepted() {
     for (definition, decision) in refusals() {
-        let mut trial = stored(definition.clone());
-        decide(&mut trial, "gate", decision);
-        assert_eq!(trial.states(), "failed pending pending", "{definition}");
-        assert!(trial.failure("").starts_with("approval_rejected"));
+        let mut host = stored(definition.clone());
+        decide(&mut host, "gate", decision);
+        assert_eq!(host.states(), "failed pending pending", "{definition}");
+        assert!(host.failure("").starts_with("approval_rejected"));
 
-        let mut retry = trial.retry().unwrap();
+        let mut retry = host.retry().unwrap();
         decide(&mut retry, "gate", "accept");
         assert_eq!(retry.states(), "completed completed completed");
     }
 }
 
 #[test]
-fn where_another_step_of_it_heeds_the_decision_that_one_runs_alone() {
+fn a_stored_gate_that_is_rejected_runs_only_the_step_that_reads_the_decision() {
     for rule in ["all_success", "any_success", "none_failed"] {
         let mut definition = definition(CHAT, json!({}));
         definition["edges"][0]["triggerRule"] = rule.into();
@@ -95,9 +95,9 @@ fn where_another_step_of_it_heeds_the_decision_that_one_runs_alone() {
             "id": "no", "sourceNodeId": "gate", "targetNodeId": "book",
             "condition": {"type": "falsy", "left": "approved"},
         });
-        let mut trial = stored(definition);
-        decide(&mut trial, "gate", "reject");
-        assert_eq!(trial.states(), "completed skipped completed", "{rule}");
+        let mut host = stored(definition);
+        decide(&mut host, "gate", "reject");
+        assert_eq!(host.states(), "completed skipped completed", "{rule}");
     }
 }
 
@@ -106,10 +106,10 @@ fn a_pass_of_a_stored_gate_fails_as_the_gate_would() {
     let mut definition = definition(CHAT, json!({}));
     definition["nodes"][0]["settings"] = json!({"forEach": {"items": ["a", "b"]}});
     assert_eq!(errors(&definition.to_string()).len(), 1);
-    let mut trial = stored(definition);
-    decide(&mut trial, "gate:0", "accept");
-    decide(&mut trial, "gate:1", "reject");
-    assert_eq!(trial.states(), "failed pending pending");
+    let mut host = stored(definition);
+    decide(&mut host, "gate:0", "accept");
+    decide(&mut host, "gate:1", "reject");
+    assert_eq!(host.states(), "failed pending pending");
 }
 
 #[test]
@@ -143,7 +143,7 @@ steps: {{draft: {{type: noop}}, gate: {{{REFINING}, after: draft, {gate}}}, pay:
 }
 
 #[test]
-fn only_a_branching_node_heeds_a_decision_that_it_is_handed() {
+fn only_a_branching_node_counts_as_reading_a_decision_on_its_port() {
     let errors = |next: Value, onward: Value| {
         let nodes =
             json!([{"id": "gate", "typeId": CHAT}, next, {"id": "pay", "typeId": "core.noop"}]);
@@ -165,7 +165,7 @@ fn only_a_branching_node_heeds_a_decision_that_it_is_handed() {
 #[test]
 fn no_question_split_vote_or_exhausted_round_lets_the_next_step_run() {
     let start = |keys: &str| {
-        Trial::start(&format!(
+        Harness::start(&format!(
             "steps:
                draft: {{type: noop}}
                gate: {{type: approval, after: draft, actions: [accept, reject, refine, ask], {keys}}}
@@ -184,11 +184,11 @@ fn no_question_split_vote_or_exhausted_round_lets_the_next_step_run() {
     for (exhausted, status) in
         [("fail", RunStatus::Failed), ("withdraw", RunStatus::WaitingApproval)]
     {
-        let mut trial =
+        let mut host =
             start(&format!("refine: {{to: draft, max_rounds: 1, on_exhausted: {exhausted}}}"));
-        trial.refine("gate", "less").unwrap();
-        _ = trial.refine("gate", "less still");
-        assert_eq!((trial.status(), trial.calls.len()), (status, 0));
+        host.refine("gate", "less").unwrap();
+        _ = host.refine("gate", "less still");
+        assert_eq!((host.status(), host.calls.len()), (status, 0));
     }
 }
 

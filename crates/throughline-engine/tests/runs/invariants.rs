@@ -7,15 +7,15 @@ use throughline_engine::run::{Attempt, Call, Decision, Effect, Run, TaskId};
 use throughline_json::{self as json, Value};
 use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 
-use crate::trial::Logged;
+use crate::harness::StoredRecord;
 
-pub struct Auditor {
+pub struct InvariantChecker {
     /// The run as a reader of its log would know it.
     folded: Run,
     end: Option<RunStatus>,
     events: u32,
     is_paused: bool,
-    under_way: BTreeSet<String>,
+    active: BTreeSet<String>,
     settled: BTreeSet<String>,
     children: Vec<RunId>,
     deferred: Vec<Attempt>,
@@ -24,14 +24,14 @@ pub struct Auditor {
     snapshots: Vec<(String, String)>,
 }
 
-impl Auditor {
+impl InvariantChecker {
     pub fn of(run: &Run) -> Self {
         Self {
             folded: Run::empty(run.id().clone(), Arc::clone(run.plan())),
             end: None,
             events: 0,
             is_paused: false,
-            under_way: BTreeSet::new(),
+            active: BTreeSet::new(),
             settled: BTreeSet::new(),
             children: Vec::new(),
             deferred: Vec::new(),
@@ -40,9 +40,9 @@ impl Auditor {
         }
     }
 
-    pub fn follow(&mut self, records: &[Logged]) {
+    pub fn follow(&mut self, records: &[StoredRecord]) {
         for record in records {
-            self.record_is_in_place(record);
+            self.record_is_in_order(record);
             self.folded
                 .fold(
                     record.kind,
@@ -55,7 +55,13 @@ impl Auditor {
         }
     }
 
-    pub fn check(&mut self, run: &Run, records: &[Logged], decision: &Decision, now: Timestamp) {
+    pub fn check(
+        &mut self,
+        run: &Run,
+        records: &[StoredRecord],
+        decision: &Decision,
+        now: Timestamp,
+    ) {
         self.follow(records);
         assert!(self.folded == *run, "the log folds to another state");
         assert_eq!(run.next_sequence(), self.events);
@@ -78,8 +84,8 @@ impl Auditor {
         assert!(!spins, "the run asks to be woken in the past, and has made no progress");
     }
 
-    fn record_is_in_place(&mut self, record: &Logged) {
-        let Logged { kind, private, step, .. } = record;
+    fn record_is_in_order(&mut self, record: &StoredRecord) {
+        let StoredRecord { kind, private, step, .. } = record;
         if *kind == "callback" {
             return;
         }
@@ -89,13 +95,13 @@ impl Auditor {
         self.children.extend(json::from_value::<RunId>(&payload["childRunId"]).ok());
         if *kind == "reopened" {
             let notification = format!("{step}:notify");
-            self.under_way.remove(&notification);
+            self.active.remove(&notification);
             self.settled.remove(&notification);
         }
         let looping = self.folded.plan().task_named(step).filter(|task| task.child.is_some());
         let looping = looping.map(|pass| &self.folded.plan().nodes[pass.node].id);
         if let Some(looping) = looping {
-            assert!(self.under_way.contains(looping), "{kind} {step} lies outside its loop");
+            assert!(self.active.contains(looping), "{kind} {step} lies outside its loop");
             assert!(*kind != "pass" || !self.is_paused, "{step} starts during a pause");
             if matches!(*kind, "passed" | "node.failed") {
                 self.settled.insert(step.clone());
@@ -113,13 +119,13 @@ impl Auditor {
             }
             EventType::NodeStarted => {
                 assert!(!self.is_paused, "{step} starts during a pause");
-                self.under_way.insert(step.clone());
+                self.active.insert(step.clone());
             }
             EventType::NodeCompleted
             | EventType::NodeFailed
             | EventType::NodeCancelled
             | EventType::NodeSkipped => {
-                let had_started = self.under_way.remove(step);
+                let had_started = self.active.remove(step);
                 assert_eq!(had_started, event != EventType::NodeSkipped, "{kind} {step}");
                 self.settled.insert(step.clone());
             }
@@ -127,11 +133,11 @@ impl Auditor {
         }
         for step in payload["loopback"]["rearmed"].as_array().into_iter().flatten() {
             let is_its_own = |id: &String| id.split(':').next() == step.as_str();
-            assert!(!self.under_way.iter().any(is_its_own), "{step} is sent back while under way");
+            assert!(!self.active.iter().any(is_its_own), "{step} is sent back while under way");
             self.settled.retain(|id| !is_its_own(id));
         }
         if self.end.is_some() {
-            assert!(self.under_way.is_empty(), "{kind} leaves {:?} open", self.under_way);
+            assert!(self.active.is_empty(), "{kind} leaves {:?} open", self.active);
         }
     }
 

@@ -13,7 +13,7 @@ use throughline_protocol::Timestamp;
 use throughline_testbed::fuzz::{check, near_bytes, near_json, near_lines};
 use throughline_testbed::manual;
 
-use crate::trial::{START, Trial};
+use crate::harness::{Harness, START};
 
 const CASES: u32 = 300;
 
@@ -99,13 +99,13 @@ fn begin(workflow: Workflow) -> bool {
         .collect();
     let options =
         RunOptions { inputs: required.map(input).collect(), vars, ..RunOptions::default() };
-    let Ok(mut trial) = Trial::numbered(1, workflow, options) else { return false };
+    let Ok(mut host) = Harness::numbered(1, workflow, options) else { return false };
     for _ in 0..3 {
-        if trial.wake_at.is_some() {
-            trial.wake();
+        if host.wake_at.is_some() {
+            host.wake();
         }
     }
-    trial.recover(Vec::new());
+    host.recover(Vec::new());
     true
 }
 

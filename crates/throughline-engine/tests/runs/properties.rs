@@ -1,4 +1,4 @@
-//! Any acyclic graph under any order of inputs. The [`Auditor`](crate::invariants::Auditor) checks
+//! Any acyclic graph under any order of inputs. The [`InvariantChecker`](crate::invariants::Auditor) checks
 //! each decision on the way; these tests add what holds of a whole run.
 
 use std::time::Duration;
@@ -13,7 +13,7 @@ use throughline_engine::run::{CallResult, DrainPolicy, Input, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, EventType, Failure, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
 /// Steps whose outcome depends only on what they are told, and never on when.
 const UNTIMED_STEPS: &[&str] = &[
@@ -110,11 +110,11 @@ fn workflow(steps: &[Step], routes_all: bool) -> Workflow {
 }
 
 #[derive(Clone, Debug)]
-enum Happening {
+enum Stimulus {
     /// The end of a call in flight, with this status; 0 is a transport fault.
     CallResult(Index, u16),
     /// The end of any call that was ever made, so usually a duplicate or a late one.
-    Echo(Index, u16),
+    Duplicate(Index, u16),
     /// Aimed at an open interrupt if there is one, and otherwise at any step.
     Resolve(Index, &'static str, &'static str),
     Wake,
@@ -129,27 +129,27 @@ enum Happening {
 }
 
 /// What can befall a run without deciding any step's outcome.
-fn disturbances() -> impl Strategy<Value = Happening> {
+fn disturbances() -> impl Strategy<Value = Stimulus> {
     prop_oneof![
-        Just(Happening::Wake),
-        Just(Happening::Tick),
-        (-300..900_i16).prop_map(Happening::Jump),
-        select(DrainPolicy::ALL).prop_map(Happening::Pause),
-        Just(Happening::Resume),
-        prop_oneof![Just(0), any::<u16>()].prop_map(Happening::Recover),
+        Just(Stimulus::Wake),
+        Just(Stimulus::Tick),
+        (-300..900_i16).prop_map(Stimulus::Jump),
+        select(DrainPolicy::ALL).prop_map(Stimulus::Pause),
+        Just(Stimulus::Resume),
+        prop_oneof![Just(0), any::<u16>()].prop_map(Stimulus::Recover),
     ]
 }
 
-fn happenings() -> impl Strategy<Value = Happening> {
+fn stimuli() -> impl Strategy<Value = Stimulus> {
     let result = || (any::<Index>(), select(&[200, 200, 201, 404, 409, 503, 0][..]));
     let actions = select(&["accept", "accept", "reject", "ask", "nonsense"][..]);
     prop_oneof![
-        12 => result().prop_map(|(pick, status)| Happening::CallResult(pick, status)),
-        4 => result().prop_map(|(pick, status)| Happening::Echo(pick, status)),
+        12 => result().prop_map(|(pick, status)| Stimulus::CallResult(pick, status)),
+        4 => result().prop_map(|(pick, status)| Stimulus::Duplicate(pick, status)),
         10 => (any::<Index>(), select(&["ann", "bob", ""][..]), actions)
-            .prop_map(|(pick, by, action)| Happening::Resolve(pick, by, action)),
+            .prop_map(|(pick, by, action)| Stimulus::Resolve(pick, by, action)),
         30 => disturbances(),
-        1 => Just(Happening::Cancel),
+        1 => Just(Stimulus::Cancel),
     ]
 }
 
@@ -159,28 +159,28 @@ fn answer(action: &str) -> Value {
 }
 
 /// Answers an open step, or what a call that is in doubt asks.
-fn respond(trial: &mut Trial, step: &str, by: &str, action: &str) {
+fn respond(host: &mut Harness, step: &str, by: &str, action: &str) {
     let outcome = match action {
         "accept" => "succeeded",
         "reject" => "failed",
         _ => "resend",
     };
-    if trial.resolve(step, by, answer(action)).is_err() {
-        _ = trial.resolve(step, by, json!({"answers": [{"id": "outcome", "answer": outcome}]}));
+    if host.resolve(step, by, answer(action)).is_err() {
+        _ = host.resolve(step, by, json!({"answers": [{"id": "outcome", "answer": outcome}]}));
     }
 }
 
-fn open_steps(trial: &Trial) -> Vec<String> {
-    trial.run.open_interrupts().map(|(step, _)| step.to_owned()).collect()
+fn open_steps(host: &Harness) -> Vec<String> {
+    host.run.open_interrupts().map(|(step, _)| step.to_owned()).collect()
 }
 
 /// Refusals are part of the game, and the trial checks that they change nothing.
-fn befall(trial: &mut Trial, happening: &Happening) {
-    match *happening {
-        Happening::CallResult(pick, status) | Happening::Echo(pick, status) => {
-            let attempts: Vec<_> = match happening {
-                Happening::Echo(..) => trial.calls.iter().map(|call| call.attempt).collect(),
-                _ => trial.run.calls_in_flight().collect(),
+fn perform(host: &mut Harness, stimulus: &Stimulus) {
+    match *stimulus {
+        Stimulus::CallResult(pick, status) | Stimulus::Duplicate(pick, status) => {
+            let attempts: Vec<_> = match stimulus {
+                Stimulus::Duplicate(..) => host.calls.iter().map(|call| call.attempt).collect(),
+                _ => host.run.calls_in_flight().collect(),
             };
             let fault = Failure::transient(ErrorCode::UpstreamUnavailable, "connect", "reset");
             let result = if status == 0 {
@@ -189,69 +189,69 @@ fn befall(trial: &mut Trial, happening: &Happening) {
                 Ok(CallResult::Http(reply(status, "[1e400]")))
             };
             if !attempts.is_empty() {
-                trial.decide(Input::CallEnded { attempt: *pick.get(&attempts), result }).unwrap();
+                host.decide(Input::CallEnded { attempt: *pick.get(&attempts), result }).unwrap();
             }
         }
-        Happening::Resolve(pick, by, action) => {
-            let mut steps = open_steps(trial);
-            steps.push(pick.get(&trial.run.plan().nodes).id.clone());
-            respond(trial, pick.get(&steps).as_str(), by, action);
+        Stimulus::Resolve(pick, by, action) => {
+            let mut steps = open_steps(host);
+            steps.push(pick.get(&host.run.plan().nodes).id.clone());
+            respond(host, pick.get(&steps).as_str(), by, action);
         }
-        Happening::Wake if trial.wake_at.is_some() => _ = trial.wake(),
-        Happening::Wake | Happening::Tick => trial.tick(),
-        Happening::Jump(millis) => {
+        Stimulus::Wake if host.wake_at.is_some() => _ = host.wake(),
+        Stimulus::Wake | Stimulus::Tick => host.tick(),
+        Stimulus::Jump(millis) => {
             let span = Duration::from_millis(millis.unsigned_abs().into());
-            trial.now = if millis < 0 { trial.now - span } else { trial.now + span };
+            host.now = if millis < 0 { host.now - span } else { host.now + span };
         }
-        Happening::Pause(policy) => _ = trial.pause(policy),
-        Happening::Resume => _ = trial.resume(),
-        Happening::Cancel => _ = trial.cancel(),
-        Happening::Recover(alive) => {
+        Stimulus::Pause(policy) => _ = host.pause(policy),
+        Stimulus::Resume => _ = host.resume(),
+        Stimulus::Cancel => _ = host.cancel(),
+        Stimulus::Recover(alive) => {
             let calls =
-                trial.run.calls_in_flight().filter(|call| alive >> (call.slot() % 13) & 1 == 1);
-            trial.recover(calls.collect());
+                host.run.calls_in_flight().filter(|call| alive >> (call.slot() % 13) & 1 == 1);
+            host.recover(calls.collect());
         }
     }
 }
 
 /// Gives the run one of the things that it waits for. Each step is always told the same: the bits
 /// of `refusing` say which are told no.
-fn oblige(trial: &mut Trial, choose: impl Fn(usize) -> usize, refusing: u16) {
-    let plan = trial.run.plan().clone();
-    let (calling, asking) = (trial.calling(), open_steps(trial));
+fn answer_one(host: &mut Harness, choose: impl Fn(usize) -> usize, refusing: u16) {
+    let plan = host.run.plan().clone();
+    let (calling, asking) = (host.calling(), open_steps(host));
     let waiting = [&calling[..], &asking].concat();
     let Some(step) = waiting.get(choose(waiting.len().max(1))) else {
-        return if trial.status() == RunStatus::Paused {
-            _ = trial.resume()
+        return if host.status() == RunStatus::Paused {
+            _ = host.resume()
         } else {
-            _ = trial.wake()
+            _ = host.wake()
         };
     };
     let task = plan.task_named(step).unwrap();
     let is_refused = refusing >> ((task.node + task.child.unwrap_or(0) as usize) % 16) & 1 == 1;
     if calling.contains(step) {
-        return trial.answer(step, if is_refused { 503 } else { 200 });
+        return host.answer(step, if is_refused { 503 } else { 200 });
     }
     for by in ["ann", "bob"] {
-        respond(trial, step, by, if is_refused { "reject" } else { "accept" });
+        respond(host, step, by, if is_refused { "reject" } else { "accept" });
     }
 }
 
-fn finish(trial: &mut Trial, refusing: u16) {
+fn finish(host: &mut Harness, refusing: u16) {
     for _ in 0..500 {
-        if trial.status().is_terminal() {
+        if host.status().is_terminal() {
             return;
         }
-        oblige(trial, |_| 0, refusing);
+        answer_one(host, |_| 0, refusing);
     }
-    panic!("the run does not end: {}", trial.states());
+    panic!("the run does not end: {}", host.states());
 }
 
 /// Whether some call of the unit was not plainly refused, and no person has denied its effect.
-fn is_in_doubt(trial: &Trial, id: &str) -> bool {
-    let records = || trial.log.iter().filter(|record| record.step == id);
+fn is_in_doubt(host: &Harness, id: &str) -> bool {
+    let records = || host.log.iter().filter(|record| record.step == id);
     let endings = records().filter(|record| matches!(record.kind, "node.retried" | "node.failed"));
-    let calls = trial.calls.iter().filter(|call| trial.run.plan().id_of(call.attempt.task) == id);
+    let calls = host.calls.iter().filter(|call| host.run.plan().id_of(call.attempt.task) == id);
     let refusals = endings.filter(|record| record.payload.contains(r#""status":40"#));
     calls.count() > refusals.count()
         && !records().any(|record| {
@@ -268,35 +268,35 @@ proptest! {
         routes_all in any::<bool>(),
         timeout in weighted(0.25, 1..3_000),
         recursion_limit in weighted(0.1, 1..6),
-        during in vec(happenings(), 0..40),
+        during in vec(stimuli(), 0..40),
         refusing in any::<u16>(),
-        afterwards in vec(happenings(), 0..8),
+        afterwards in vec(stimuli(), 0..8),
     ) {
         let limits = json!({"runTimeoutMs": timeout, "recursionLimit": recursion_limit});
-        let mut trial = Trial::of(workflow(&steps, routes_all), configured("run", limits));
-        during.iter().for_each(|happening| befall(&mut trial, happening));
-        finish(&mut trial, refusing);
-        afterwards.iter().for_each(|happening| befall(&mut trial, happening));
+        let mut host = Harness::of(workflow(&steps, routes_all), configured("run", limits));
+        during.iter().for_each(|stimulus| perform(&mut host, stimulus));
+        finish(&mut host, refusing);
+        afterwards.iter().for_each(|stimulus| perform(&mut host, stimulus));
 
-        let ends = trial.log.iter().map(|record| EventType::parse(record.kind)?.terminal_status());
+        let ends = host.log.iter().map(|record| EventType::parse(record.kind)?.terminal_status());
         let ends: Vec<_> = ends.enumerate().filter(|(_, end)| end.is_some()).collect();
         // Only a callback that is kept for a retry may follow.
-        let last = trial.log.iter().rposition(|record| record.kind != "callback").unwrap();
-        prop_assert_eq!(ends, [(last, Some(trial.status()))]);
+        let last = host.log.iter().rposition(|record| record.kind != "callback").unwrap();
+        prop_assert_eq!(ends, [(last, Some(host.status()))]);
 
         // Whatever may have had its effect is undone, and no call that could be is left in flight.
         let has = |kinds: &[&str], id: &str| {
-            trial.log.iter().any(|record| record.step == id && kinds.contains(&record.kind))
+            host.log.iter().any(|record| record.step == id && kinds.contains(&record.kind))
         };
-        for node in trial.run.plan().nodes.iter().filter(|node| node.ties.compensation.is_some()) {
+        for node in host.run.plan().nodes.iter().filter(|node| node.ties.compensation.is_some()) {
             let passes = (0..3).map(|pass| format!("{}:{pass}", node.id));
             let tasks = Vec::from_iter(passes.chain([node.id.clone()]));
             let had_effect =
-                tasks.iter().any(|id| has(&["passed", "node.completed"], id) || is_in_doubt(&trial, id));
-            let is_owed = had_effect && trial.status() != RunStatus::Completed;
+                tasks.iter().any(|id| has(&["passed", "node.completed"], id) || is_in_doubt(&host, id));
+            let is_owed = had_effect && host.status() != RunStatus::Completed;
             prop_assert_eq!(has(&["node.started"], &format!("{}:compensate", node.id)), is_owed);
             for id in &tasks {
-                let mut own = trial.log.iter().rev().filter(|record| record.step == *id);
+                let mut own = host.log.iter().rev().filter(|record| record.step == *id);
                 let last = own.find(|record| record.kind != "node.cancelled").map(|last| last.kind);
                 prop_assert!(!matches!(last, Some("node.started" | "pass" | "lost")), "{}", id);
             }
@@ -308,12 +308,12 @@ proptest! {
         steps in graphs([UNTIMED_STEPS, OTHER_STEPS].concat()),
         routes_all in prop::bool::weighted(0.2),
         timeout in weighted(0.2, 1..3_000),
-        during in vec(happenings(), 0..30),
+        during in vec(stimuli(), 0..30),
         refusing in any::<u16>(),
         from in any::<Index>(),
     ) {
-        let mut source = Trial::of(workflow(&steps, routes_all), configured("run", json!({"runTimeoutMs": timeout})));
-        during.iter().for_each(|happening| befall(&mut source, happening));
+        let mut source = Harness::of(workflow(&steps, routes_all), configured("run", json!({"runTimeoutMs": timeout})));
+        during.iter().for_each(|stimulus| perform(&mut source, stimulus));
         prop_assert!(source.replay(0).run.status().is_terminal());
         finish(&mut source, refusing);
         let from = from.index(source.run.next_sequence() as usize) as u64;
@@ -349,21 +349,21 @@ proptest! {
         refusing in any::<u16>(),
         order in vec((any::<Index>(), vec(disturbances(), 0..3)), 0..20),
     ) {
-        let start = || Trial::of(workflow(&steps, routes_all), RunOptions::default());
-        let (mut calm, mut shaken) = (start(), start());
-        finish(&mut calm, refusing);
+        let start = || Harness::of(workflow(&steps, routes_all), RunOptions::default());
+        let (mut undisturbed, mut disturbed) = (start(), start());
+        finish(&mut undisturbed, refusing);
         for (pick, disturbances) in &order {
-            disturbances.iter().for_each(|happening| befall(&mut shaken, happening));
-            if !shaken.status().is_terminal() {
-                oblige(&mut shaken, |count| pick.index(count), refusing);
+            disturbances.iter().for_each(|stimulus| perform(&mut disturbed, stimulus));
+            if !disturbed.status().is_terminal() {
+                answer_one(&mut disturbed, |count| pick.index(count), refusing);
             }
         }
-        finish(&mut shaken, refusing);
+        finish(&mut disturbed, refusing);
 
-        prop_assert_eq!(calm.status(), shaken.status());
-        prop_assert!(calm.status() == RunStatus::Completed || !routes_all);
-        if calm.status() == RunStatus::Completed {
-            prop_assert_eq!(calm.states(), shaken.states());
+        prop_assert_eq!(undisturbed.status(), disturbed.status());
+        prop_assert!(undisturbed.status() == RunStatus::Completed || !routes_all);
+        if undisturbed.status() == RunStatus::Completed {
+            prop_assert_eq!(undisturbed.states(), disturbed.states());
         }
     }
 }

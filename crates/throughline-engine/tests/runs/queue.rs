@@ -4,14 +4,14 @@ use throughline_engine::run::{Input, RunOptions};
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, Failure, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
 const LIMITED: &str = "concurrency: 1\ntimeout: 10s\nsteps: {pay: {CALL}}";
 
-impl Trial {
+impl Harness {
     /// Checks that only its turn moves the run, and gives it that.
     #[track_caller]
-    fn wait_for_its_turn(&mut self) {
+    fn wait_for_admission(&mut self) {
         self.skip(60_000).tick();
         self.recover(Vec::new());
         assert_eq!((self.status(), self.wake_at, self.calls.len()), (RunStatus::Pending, None, 0));
@@ -20,24 +20,24 @@ impl Trial {
 }
 
 #[test]
-fn the_timeout_counts_from_a_runs_turn() {
-    let mut trial = Trial::start(LIMITED);
-    trial.wait_for_its_turn();
-    trial.skip(1_000).decide(Input::Admit).unwrap();
-    assert_eq!(trial.calling(), ["pay"]);
-    assert_eq!(trial.wake(), 9_001);
-    assert_eq!(trial.snapshot()["error"]["code"], "run_timeout");
+fn the_timeout_counts_from_a_runs_admission() {
+    let mut host = Harness::start(LIMITED);
+    host.wait_for_admission();
+    host.skip(1_000).decide(Input::Admit).unwrap();
+    assert_eq!(host.calling(), ["pay"]);
+    assert_eq!(host.wake(), 9_001);
+    assert_eq!(host.snapshot()["error"]["code"], "run_timeout");
 }
 
 #[test]
-fn a_live_fork_waits_for_a_turn_of_its_own() {
-    let mut source = Trial::start(LIMITED);
+fn a_live_fork_waits_for_a_slot_of_its_own() {
+    let mut source = Harness::start(LIMITED);
     assert_eq!(source.replay(0).run.status(), RunStatus::Failed);
-    source.wait_for_its_turn();
+    source.wait_for_admission();
     source.answer("pay", 400);
     source.assert_replays(0);
     for mut fork in [source.retry().unwrap(), source.branch(0), source.branch(3)] {
-        fork.wait_for_its_turn();
+        fork.wait_for_admission();
         fork.answer("pay", 200);
         assert_eq!(fork.status(), RunStatus::Completed);
         fork.assert_replays(0);
@@ -45,14 +45,14 @@ fn a_live_fork_waits_for_a_turn_of_its_own() {
 }
 
 #[test]
-fn a_callback_that_comes_before_the_runs_turn_is_kept() {
-    let mut trial = Trial::start(
+fn a_callback_that_comes_while_the_run_is_queued_is_kept() {
+    let mut host = Harness::start(
         "concurrency: 1
 steps: {url: {type: set, values: {to: \"{{ callback_url('paid') }}\"}}, paid: {type: wait_for_event, after: url}}",
     );
-    trial.call_back("paid", json!({"n": 1})).unwrap();
-    trial.wait_for_its_turn();
-    assert_eq!(trial.outputs("paid")["payload"], json!({"n": 1}));
+    host.call_back("paid", json!({"n": 1})).unwrap();
+    host.wait_for_admission();
+    assert_eq!(host.outputs("paid")["payload"], json!({"n": 1}));
 }
 
 #[test]
@@ -61,13 +61,13 @@ fn a_run_that_cannot_start_tells_on_failure_and_no_fork_of_it_starts_either() {
         load(&format!("{LIMITED}\non_failure: {{CALL, body: '{{{{ run.error.message }}}}'}}"));
     let failure =
         Some(Failure::permanent(ErrorCode::ValidationError, "trigger-inputs", "no order"));
-    let mut trial = Trial::of(workflow, RunOptions { failure, ..RunOptions::default() });
-    let [alert] = trial.calling().try_into().unwrap();
-    assert_eq!(trial.bodies(&alert), ["no order"]);
-    trial.answer(&alert, 200);
-    assert_eq!(trial.status(), RunStatus::Failed);
-    trial.assert_replays(0);
-    for fork in [trial.retry().unwrap(), trial.branch(0)] {
+    let mut host = Harness::of(workflow, RunOptions { failure, ..RunOptions::default() });
+    let [alert] = host.calling().try_into().unwrap();
+    assert_eq!(host.bodies(&alert), ["no order"]);
+    host.answer(&alert, 200);
+    assert_eq!(host.status(), RunStatus::Failed);
+    host.assert_replays(0);
+    for fork in [host.retry().unwrap(), host.branch(0)] {
         assert_eq!(fork.calling(), [alert.as_str()]);
     }
 }

@@ -6,7 +6,7 @@ use throughline_engine::run::{Attempt, CallResult, ChildRunStart, Effect, Input,
 use throughline_json::json;
 use throughline_protocol::{RunId, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
 const BOOK: &str = "type: workflow, workflow: child, compensate: {CALL}";
 const PAYS: &str = "steps: {pay: {CALL, method: POST, retry: 1}, more: {CALL, after: pay}}";
@@ -15,7 +15,7 @@ const UNDOES: &str = "steps: {pay: {CALL, compensate: {type: noop}}, more: {CALL
 struct Child(Run);
 
 impl Child {
-    fn of(parent: &mut Trial, step: &str, text: &str) -> Self {
+    fn of(parent: &mut Harness, step: &str, text: &str) -> Self {
         let Effect::Child(request) = parent.calls_of(step)[0].effect.clone() else { panic!() };
         let id = RunId { key: 10 + parent.log.len() as i64, ..parent.run.id().clone() };
         parent.end_call(step, Ok(CallResult::Child(ChildRunStart::New(id.clone()))));
@@ -26,7 +26,7 @@ impl Child {
     }
 
     /// Answers its calls in turn.
-    fn hears(mut self, statuses: &[u16]) -> Self {
+    fn answered_with(mut self, statuses: &[u16]) -> Self {
         for status in statuses {
             let attempt: Attempt = self.0.calls_in_flight().next().unwrap();
             let result = Ok(CallResult::Http(reply(*status, "{}")));
@@ -36,7 +36,7 @@ impl Child {
     }
 
     /// Each gets what the other owes it, twice.
-    fn exchange(&mut self, parent: &mut Trial) {
+    fn exchange(&mut self, parent: &mut Harness) {
         for _ in 0..2 {
             for (to, input) in parent.run.outbox().0 {
                 if to == *self.0.id() {
@@ -52,15 +52,15 @@ impl Child {
     }
 }
 
-fn booking(keys: &str) -> Trial {
-    Trial::start(&format!("steps: {{book: {{{BOOK}, {keys}}}, no: {{type: fail, after: book}}}}"))
+fn booking(keys: &str) -> Harness {
+    Harness::start(&format!("steps: {{book: {{{BOOK}, {keys}}}, no: {{type: fail, after: book}}}}"))
 }
 
 #[test]
 fn a_child_that_failed_is_undone_by_what_it_left_behind() {
     let only_reads = "steps: {look: {CALL}, pay: {CALL, after: look, method: POST}}";
     let undoes_half = "steps: {hold: {CALL, compensate: {type: noop}}, pay: {CALL, after: hold, body: x, retry: 1}}";
-    for (text, statuses, undoing) in [
+    for (text, statuses, compensation_status_json) in [
         (PAYS, &[504][..], "running"),
         (PAYS, &[200, 400], "running"),
         (PAYS, &[402], "none"),
@@ -70,29 +70,40 @@ fn a_child_that_failed_is_undone_by_what_it_left_behind() {
     ] {
         for keys in ["", "on_child_failure: absorb"] {
             let mut parent = booking(keys);
-            Child::of(&mut parent, "book", text).hears(statuses).exchange(&mut parent);
-            assert_eq!(parent.undoing(), undoing, "{text} {statuses:?} {keys}");
-            assert_eq!(parent.calls_of("book:compensate").len(), usize::from(undoing == "running"));
+            Child::of(&mut parent, "book", text).answered_with(statuses).exchange(&mut parent);
+            assert_eq!(
+                parent.compensation_status_json(),
+                compensation_status_json,
+                "{text} {statuses:?} {keys}"
+            );
+            assert_eq!(
+                parent.calls_of("book:compensate").len(),
+                usize::from(compensation_status_json == "running")
+            );
         }
     }
 }
 
 #[test]
 fn a_cancelled_parent_waits_to_hear_what_its_child_has_done() {
-    for (text, statuses, undoing) in [
+    for (text, statuses, compensation_status_json) in [
         (PAYS, &[200, 200][..], "running"),
         (PAYS, &[], "running"),
         (UNDOES, &[200], "none"),
         ("steps: {ask: {type: approval}}", &[], "none"),
     ] {
         let mut parent = booking("");
-        let mut child = Child::of(&mut parent, "book", text).hears(statuses);
+        let mut child = Child::of(&mut parent, "book", text).answered_with(statuses);
         parent.cancel().unwrap();
         parent.recover(Vec::new());
         assert_eq!((parent.status(), parent.calling()), (RunStatus::Cancelling, vec![]));
         child.exchange(&mut parent);
-        assert_eq!(parent.undoing(), undoing, "{text} {statuses:?}");
-        if undoing == "running" {
+        assert_eq!(
+            parent.compensation_status_json(),
+            compensation_status_json,
+            "{text} {statuses:?}"
+        );
+        if compensation_status_json == "running" {
             parent.answer("book:compensate", 200);
         }
         assert_eq!(parent.status(), RunStatus::Cancelled);
@@ -123,17 +134,20 @@ fn a_step_that_times_out_fails_once_its_child_has_ended() {
 }
 
 #[test]
-fn a_failed_pass_recalls_the_children_of_the_others() {
+fn a_failed_pass_cancels_and_awaits_the_child_runs_of_the_others() {
     let mut parent = booking("for_each: [a, b, c], concurrency: 3");
-    let mut declined = Child::of(&mut parent, "book:0", PAYS).hears(&[402]);
-    let mut paid = Child::of(&mut parent, "book:1", PAYS).hears(&[200]);
+    let mut declined = Child::of(&mut parent, "book:0", PAYS).answered_with(&[402]);
+    let mut paid = Child::of(&mut parent, "book:1", PAYS).answered_with(&[200]);
     let mut idle = Child::of(&mut parent, "book:2", "steps: {ask: {type: approval}}");
     for child in [&mut declined, &mut paid, &mut idle] {
         child.exchange(&mut parent);
     }
     assert_eq!(parent.payload("loop", "book:compensate")["items"], json!([1]));
     parent.answer("book:compensate:0", 200);
-    assert_eq!((parent.status(), parent.undoing()), (RunStatus::Failed, json!("completed")));
+    assert_eq!(
+        (parent.status(), parent.compensation_status_json()),
+        (RunStatus::Failed, json!("completed"))
+    );
 }
 
 #[test]
@@ -141,6 +155,9 @@ fn a_child_that_is_left_to_go_on_is_named_as_not_undone() {
     let mut parent = booking("propagate_cancellation: false");
     Child::of(&mut parent, "book", PAYS);
     parent.cancel().unwrap();
-    assert_eq!((parent.status(), parent.undoing()), (RunStatus::Cancelled, json!("partial")));
+    assert_eq!(
+        (parent.status(), parent.compensation_status_json()),
+        (RunStatus::Cancelled, json!("partial"))
+    );
     assert_eq!(parent.failure("book:compensate"), "run_state_conflict child-unsettled");
 }

@@ -4,21 +4,21 @@ use throughline_engine::run::RunOptions;
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
-fn chain(nodes: Value, edges: Value, options: RunOptions) -> Trial {
+fn chain(nodes: Value, edges: Value, options: RunOptions) -> Harness {
     let chain = json!({"chainId": "trial", "dag": {"nodes": nodes, "edges": edges}});
-    Trial::of(load(&chain.to_string()), options)
+    Harness::of(load(&chain.to_string()), options)
 }
 
 /// Runs one node, `n`, with these constants on its ports.
-fn lone(type_id: &str, config: Value, inputs: Value) -> Trial {
+fn single_node(type_id: &str, config: Value, inputs: Value) -> Harness {
     let node = json!({"id": "n", "typeId": type_id, "config": config, "inputs": inputs});
     chain(json!([node]), json!([]), RunOptions::default())
 }
 
 fn flow(name: &str, config: Value, inputs: Value) -> Value {
-    lone(&format!("core.flow.{name}"), config, inputs).outputs("n")
+    single_node(&format!("core.flow.{name}"), config, inputs).outputs("n")
 }
 
 #[test]
@@ -66,8 +66,8 @@ fn each_operator_of_a_predicate() {
 #[test]
 fn text_against_a_number_fails_and_takes_no_branch() {
     let config = json!({"predicate": {"path": "total", "op": "gt", "value": 100}});
-    let trial = lone("core.conditional", config, json!({"value": {"total": "150"}}));
-    assert_eq!(trial.failure("n"), "node_config_invalid expression");
+    let host = single_node("core.conditional", config, json!({"value": {"total": "150"}}));
+    assert_eq!(host.failure("n"), "node_config_invalid expression");
 }
 
 #[test]
@@ -131,8 +131,8 @@ fn lists_are_merged_from_one_port_or_from_several() {
             assert_eq!(merged["merged"], expected, "{mode}");
         }
     }
-    let trial = lone("core.flow.merge", json!({"mode": "append"}), json!({"inputs": [1]}));
-    assert_eq!(trial.failure("n"), "node_config_invalid expression");
+    let host = single_node("core.flow.merge", json!({"mode": "append"}), json!({"inputs": [1]}));
+    assert_eq!(host.failure("n"), "node_config_invalid expression");
 }
 
 #[test]
@@ -145,7 +145,7 @@ fn lists_are_numbered_summed_exactly_and_written_out() {
         [("sum", "0.3"), ("count", "2"), ("avg", "0.15"), ("min", "0.1"), ("max", "0.2")]
     {
         let config = json!({"op": op, "path": "n"});
-        let with_text = lone("core.flow.aggregate-numeric", config.clone(), items.clone());
+        let with_text = single_node("core.flow.aggregate-numeric", config.clone(), items.clone());
         assert_eq!(with_text.status() == RunStatus::Completed, op == "count");
         let sparse = json!({"items": [{"n": 0.1}, {"n": 0.2}, {"n": null}, {}]});
         let outputs = flow("aggregate-numeric", config, sparse);
@@ -162,22 +162,22 @@ fn lists_are_numbered_summed_exactly_and_written_out() {
 #[test]
 fn a_text_that_would_be_huge_fails_its_step() {
     let config = json!({"template": "x".repeat(100_000)});
-    let trial = lone("core.flow.aggregate-text", config, json!({"items": vec![0; 10_000]}));
-    assert_eq!(trial.failure("n"), "node_config_invalid expression");
+    let host = single_node("core.flow.aggregate-text", config, json!({"items": vec![0; 10_000]}));
+    assert_eq!(host.failure("n"), "node_config_invalid expression");
 }
 
 #[test]
 fn a_wait_is_a_sleep_or_a_wait_for_an_event() {
-    let wait = |config| lone("core.flow.wait", config, json!({}));
-    let mut trial = wait(json!({"mode": "duration", "seconds": 1.5}));
-    assert_eq!(trial.wake(), 1_500);
-    assert_eq!(trial.outputs(""), json!({"resumed": true, "payload": null}));
+    let wait = |config| single_node("core.flow.wait", config, json!({}));
+    let mut host = wait(json!({"mode": "duration", "seconds": 1.5}));
+    assert_eq!(host.wake(), 1_500);
+    assert_eq!(host.outputs(""), json!({"resumed": true, "payload": null}));
     assert_eq!(wait(json!({"mode": "until", "timestamp": "2030-01-01T00:01:00Z"})).wake(), 60_000);
 
-    let mut trial = wait(json!({"mode": "webhook"}));
-    assert_eq!(trial.status(), RunStatus::WaitingExternal);
-    trial.resolve("n", "", json!({"paid": true})).unwrap();
-    assert_eq!(trial.outputs(""), json!({"resumed": true, "payload": {"paid": true}}));
+    let mut host = wait(json!({"mode": "webhook"}));
+    assert_eq!(host.status(), RunStatus::WaitingExternal);
+    host.resolve("n", "", json!({"paid": true})).unwrap();
+    assert_eq!(host.outputs(""), json!({"resumed": true, "payload": {"paid": true}}));
 }
 
 #[test]
@@ -185,63 +185,63 @@ fn the_chat_gate_reports_every_decision_as_an_output() {
     let gate = || {
         let config =
             json!({"actions": ["approve", "reject"], "approverRefs": ["", "ann"], "timeoutMs": 9});
-        lone("core.chat.approvalGate@1.1.0", config, json!({"artifact": "draft"}))
+        single_node("core.chat.approvalGate@1.1.0", config, json!({"artifact": "draft"}))
     };
-    let mut trial = gate();
-    assert_eq!(trial.vote("n", "bob", "accept"), Err(ErrorCode::Forbidden));
-    trial.vote("n", "ann", "accept").unwrap();
+    let mut host = gate();
+    assert_eq!(host.vote("n", "bob", "accept"), Err(ErrorCode::Forbidden));
+    host.vote("n", "ann", "accept").unwrap();
     let accepted = json!({
         "decision": "accept", "approved": true, "feedback": null, "artifact": "draft",
-        "decidedBy": "ann", "decidedAt": trial.now,
+        "decidedBy": "ann", "decidedAt": host.now,
         "votes": [{"by": "ann", "action": "accept", "feedback": null, "edit": null, "counted": true}],
     });
-    assert_eq!(trial.outputs(""), accepted);
+    assert_eq!(host.outputs(""), accepted);
 
     let decision =
-        |trial: Trial| json!([trial.outputs("")["decision"], trial.outputs("")["approved"]]);
-    let mut trial = gate();
-    trial.vote("n", "ann", "reject").unwrap();
-    assert_eq!(trial.payload("interrupt.resolved", "n")["decision"], "rejected");
-    assert_eq!(decision(trial), json!(["reject", false]));
-    let mut trial = gate();
-    assert_eq!(trial.wake(), 9);
-    assert_eq!(decision(trial), json!(["timeout", false]));
+        |host: Harness| json!([host.outputs("")["decision"], host.outputs("")["approved"]]);
+    let mut host = gate();
+    host.vote("n", "ann", "reject").unwrap();
+    assert_eq!(host.payload("interrupt.resolved", "n")["decision"], "rejected");
+    assert_eq!(decision(host), json!(["reject", false]));
+    let mut host = gate();
+    assert_eq!(host.wake(), 9);
+    assert_eq!(decision(host), json!(["timeout", false]));
 }
 
 #[test]
 fn an_approval_request_asks_its_prompt_and_counts_its_quorum() {
     let request = || {
         let config = json!({"approvers": ["ann", "bob"], "quorum": 2, "deadlineSeconds": 60});
-        lone("core.hitl.approval-request", config, json!({"prompt": "Ship it?"}))
+        single_node("core.hitl.approval-request", config, json!({"prompt": "Ship it?"}))
     };
-    let mut trial = request();
-    assert_eq!(trial.payload("interrupt.requested", "n")["data"]["title"], "Ship it?");
-    trial.vote("n", "ann", "accept").unwrap();
-    trial.resolve("n", "bob", json!({"action": "accept", "feedback": "fine"})).unwrap();
-    let decided = json!({"decision": "approve", "comment": "fine", "decidedBy": "bob", "decidedAt": trial.now});
-    let mut outputs = trial.outputs("");
+    let mut host = request();
+    assert_eq!(host.payload("interrupt.requested", "n")["data"]["title"], "Ship it?");
+    host.vote("n", "ann", "accept").unwrap();
+    host.resolve("n", "bob", json!({"action": "accept", "feedback": "fine"})).unwrap();
+    let decided = json!({"decision": "approve", "comment": "fine", "decidedBy": "bob", "decidedAt": host.now});
+    let mut outputs = host.outputs("");
     let votes = outputs.as_object_mut().unwrap().remove("votes").unwrap();
     assert_eq!(outputs, decided);
     assert_eq!([&votes[0]["by"], &votes[1]["by"]], ["ann", "bob"]);
 
-    let mut trial = request();
-    assert_eq!(trial.wake(), 60_000);
-    assert_eq!(trial.outputs("")["decision"], "reject");
+    let mut host = request();
+    assert_eq!(host.wake(), 60_000);
+    assert_eq!(host.outputs("")["decision"], "reject");
 }
 
 #[test]
 fn a_question_and_a_form_take_one_answer() {
     let answer = |value| json!({"answers": [{"id": "q1", "answer": value}]});
-    let mut trial = lone("core.hitl.ask-user", json!({}), json!({"prompt": "Colour?"}));
-    let asked = trial.payload("interrupt.requested", "n");
+    let mut host = single_node("core.hitl.ask-user", json!({}), json!({"prompt": "Colour?"}));
+    let asked = host.payload("interrupt.requested", "n");
     assert_eq!(asked["data"]["questions"], json!([{"id": "q1", "question": "Colour?"}]));
-    trial.resolve("n", "ann", answer(json!("blue"))).unwrap();
-    let outputs = json!({"answer": "blue", "answeredBy": "ann", "answeredAt": trial.now});
-    assert_eq!(trial.outputs(""), outputs);
+    host.resolve("n", "ann", answer(json!("blue"))).unwrap();
+    let outputs = json!({"answer": "blue", "answeredBy": "ann", "answeredAt": host.now});
+    assert_eq!(host.outputs(""), outputs);
 
     let config = json!({"formSchema": {"type": "object", "required": ["size"]}});
-    let mut trial = lone("core.hitl.form-request", config, json!({}));
-    assert_eq!(trial.resolve("n", "ann", answer(json!({}))), Err(ErrorCode::ValidationError));
-    trial.resolve("n", "ann", answer(json!({"size": 3}))).unwrap();
-    assert_eq!(trial.outputs("")["payload"], json!({"size": 3}));
+    let mut host = single_node("core.hitl.form-request", config, json!({}));
+    assert_eq!(host.resolve("n", "ann", answer(json!({}))), Err(ErrorCode::ValidationError));
+    host.resolve("n", "ann", answer(json!({"size": 3}))).unwrap();
+    assert_eq!(host.outputs("")["payload"], json!({"size": 3}));
 }

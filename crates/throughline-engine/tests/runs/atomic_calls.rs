@@ -9,74 +9,74 @@ use throughline_engine::run::{
 use throughline_json::json;
 use throughline_protocol::{EventId, Position, RunId, RunStatus};
 
-use crate::trial::*;
+use crate::harness::*;
 
 fn id(position: i64, salt: i64) -> String {
     EventId { position: Position(position), salt }.to_string()
 }
 
 /// Publishes the events of these steps in one commit, and returns the calls that the run accepted.
-fn publish(trial: &mut Trial, salts: &[(&str, i64)]) -> Vec<Attempt> {
-    let salts = salts.iter().map(|(step, salt)| (trial.attempt(step), *salt)).collect();
-    let decision = trial.run.publish(&salts, trial.now);
+fn publish(host: &mut Harness, salts: &[(&str, i64)]) -> Vec<Attempt> {
+    let salts = salts.iter().map(|(step, salt)| (host.attempt(step), *salt)).collect();
+    let decision = host.run.publish(&salts, host.now);
     let accepted = decision.atomic_calls.clone();
-    trial.commit(decision).unwrap();
+    host.commit(decision).unwrap();
     accepted
 }
 
-fn complete_publishes(trial: &mut Trial, last: i64) {
-    let decision = trial.run.complete_publishes(Position(last), trial.now);
-    trial.commit(decision).unwrap();
+fn complete_publishes(host: &mut Harness, last: i64) {
+    let decision = host.run.complete_publishes(Position(last), host.now);
+    host.commit(decision).unwrap();
 }
 
 #[test]
 fn a_publish_step_completes_with_the_position_that_its_commit_gave() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "steps:
   tell: {type: publish, event: {source: shop, type: order.paid}}
   next: {CALL, after: tell, body: '{{ steps.tell.id }}'}",
     );
-    assert_eq!(publish(&mut trial, &[("tell", 7)]), [trial.attempt("tell")]);
-    assert!(trial.run.awaits_event_ids() && trial.run.calls_in_flight().next().is_none());
-    assert_eq!((&*trial.state("tell"), trial.calls_of("next").len()), ("running", 0));
+    assert_eq!(publish(&mut host, &[("tell", 7)]), [host.attempt("tell")]);
+    assert!(host.run.awaits_event_ids() && host.run.calls_in_flight().next().is_none());
+    assert_eq!((&*host.state("tell"), host.calls_of("next").len()), ("running", 0));
 
-    complete_publishes(&mut trial, 99);
-    trial.recover(Vec::new());
-    assert!(!trial.run.awaits_event_ids());
-    assert_eq!((trial.calls_of("tell").len(), trial.bodies("next")), (1, vec![&*id(99, 7)]));
-    trial.answer("next", 200);
-    trial.assert_replays(0);
+    complete_publishes(&mut host, 99);
+    host.recover(Vec::new());
+    assert!(!host.run.awaits_event_ids());
+    assert_eq!((host.calls_of("tell").len(), host.bodies("next")), (1, vec![&*id(99, 7)]));
+    host.answer("next", 200);
+    host.assert_replays(0);
 }
 
 #[test]
 fn events_that_commit_together_take_their_positions_in_the_order_of_the_accepted_calls() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "steps:
   each: {type: publish, for_each: [a, b], concurrency: 2, event: {source: shop, type: order.paid}}
   tell: {type: publish, event: {source: shop, type: order.paid}}",
     );
-    let accepted = publish(&mut trial, &[("tell", 9), ("each:1", 8), ("each:0", 7)]);
-    assert_eq!(accepted, ["each:0", "each:1", "tell"].map(|step| trial.attempt(step)));
-    complete_publishes(&mut trial, 52);
-    trial.tick();
-    assert_eq!(trial.outputs("each")["results"], json!([{"id": id(50, 7)}, {"id": id(51, 8)}]));
-    assert_eq!(trial.outputs("tell"), json!({"id": id(52, 9)}));
-    trial.assert_replays(0);
+    let accepted = publish(&mut host, &[("tell", 9), ("each:1", 8), ("each:0", 7)]);
+    assert_eq!(accepted, ["each:0", "each:1", "tell"].map(|step| host.attempt(step)));
+    complete_publishes(&mut host, 52);
+    host.tick();
+    assert_eq!(host.outputs("each")["results"], json!([{"id": id(50, 7)}, {"id": id(51, 8)}]));
+    assert_eq!(host.outputs("tell"), json!({"id": id(52, 9)}));
+    host.assert_replays(0);
 }
 
 #[test]
 fn an_event_is_not_published_by_a_run_whose_time_is_up() {
-    let mut trial = Trial::start(
+    let mut host = Harness::start(
         "timeout: 1s\nsteps: {tell: {type: publish, event: {source: shop, type: order.paid}}}",
     );
-    assert_eq!(publish(trial.skip(2_000), &[("tell", 7)]), []);
+    assert_eq!(publish(host.skip(2_000), &[("tell", 7)]), []);
 }
 
 pub fn child_id(key: i64) -> RunId {
     RunId { tenant: "acme".into(), key, salt: 0 }
 }
 
-impl Trial {
+impl Harness {
     /// Answers the step's request for a child with the run `key`.
     pub fn start_child(&mut self, step: &str, key: i64) -> ChildRunRequest {
         let Effect::Child(request) = self.calls_of(step)[0].effect.clone() else {
@@ -91,8 +91,8 @@ impl Trial {
         let (mut child, _) =
             Run::start_child(child_id(key), Arc::new(load(text).plan), request, self.now).unwrap();
         child.decide(&Input::Tick, self.now);
-        let (errands, done) = child.outbox();
-        let [(parent, report)] = &errands[..] else { panic!("{errands:?}") };
+        let (messages, done) = child.outbox();
+        let [(parent, report)] = &messages[..] else { panic!("{messages:?}") };
         assert_eq!(parent, self.run.id());
         (0..2).for_each(|_| self.decide(report.clone()).unwrap());
         child.decide(&done, self.now);
@@ -113,7 +113,7 @@ impl Trial {
 #[test]
 fn a_waiting_parent_has_no_call_and_starts_no_second_child_after_a_pause_or_a_crash() {
     let mut parent =
-        Trial::start("steps: {sub: {type: workflow, workflow: child, on_child_failure: absorb}}");
+        Harness::start("steps: {sub: {type: workflow, workflow: child, on_child_failure: absorb}}");
     let request = parent.start_child("sub", 10);
     assert_eq!((parent.calling(), parent.wake_at), (vec![], None));
     parent.pause(DrainPolicy::Immediate).unwrap();
@@ -142,7 +142,7 @@ steps:
         config["inputMapping"] = json!({"before": "state", "colour": "unset"});
         config["outputMapping"] = json!({"state": "colour", "echo": "seen", "never": "unset"});
     });
-    let mut parent = Trial::of(workflow, with_inputs(json!({"state": "old"})));
+    let mut parent = Harness::of(workflow, with_inputs(json!({"state": "old"})));
     let request = parent.start_child("sub", 10);
     assert_eq!(json!(request.inputs), json!({"before": "old"}));
     let child = "
@@ -163,7 +163,7 @@ steps:
   kept: {type: workflow, workflow: child, propagate_cancellation: false}
   last: {type: workflow, workflow: child}
   net: {type: noop, after: [each, slow], trigger_rule: all_complete}";
-    let mut parent = Trial::of(load(text), RunOptions::default());
+    let mut parent = Harness::of(load(text), RunOptions::default());
     let steps = ["each:0", "each:1", "each:2", "slow", "kept", "last"];
     let requests = Vec::from_iter(
         steps.into_iter().zip(10..).map(|(step, key)| parent.start_child(step, key)),

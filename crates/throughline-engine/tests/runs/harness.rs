@@ -1,4 +1,4 @@
-//! Plays the host for one run. Every decision in every test passes the [`Auditor`].
+//! Plays the host for one run. Every decision in every test passes the [`InvariantChecker`].
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use throughline_engine::run::{
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Subject, Timestamp};
 
-use crate::invariants::Auditor;
+use crate::invariants::InvariantChecker;
 
 pub const START: &str = "2030-01-01T00:00:00Z";
 
@@ -79,7 +79,7 @@ impl Cipher for Hex {
 
 /// A record as a store would keep it.
 #[derive(Debug)]
-pub struct Logged {
+pub struct StoredRecord {
     pub kind: &'static str,
     pub private: bool,
     /// Empty for the run as a whole.
@@ -89,19 +89,19 @@ pub struct Logged {
     pub time: Timestamp,
 }
 
-pub struct Trial {
+pub struct Harness {
     pub run: Run,
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
-    pub log: Vec<Logged>,
+    pub log: Vec<StoredRecord>,
     /// Every call that was ever asked for.
     pub calls: Vec<Call>,
-    /// How many records [`Trial::news`] has reported.
+    /// How many records [`Harness::new_events`] has reported.
     reported: usize,
-    auditor: Auditor,
+    checker: InvariantChecker,
 }
 
-impl Trial {
+impl Harness {
     pub fn start(text: &str) -> Self {
         Self::of(load(text), RunOptions::default())
     }
@@ -120,32 +120,32 @@ impl Trial {
             options,
             now,
         )?;
-        let auditor = Auditor::of(&run);
+        let checker = InvariantChecker::of(&run);
         let (log, calls) = Default::default();
-        let mut trial = Self { run, now, wake_at: None, log, calls, reported: 0, auditor };
-        trial.commit(decision)?;
-        Ok(trial)
+        let mut host = Self { run, now, wake_at: None, log, calls, reported: 0, checker };
+        host.commit(decision)?;
+        Ok(host)
     }
 
     /// A fork of this run, after its first tick.
-    pub fn go_on_as(&self, Fork { inherited, run, decision }: Fork) -> Self {
-        let log = Vec::from_iter(inherited.iter().map(|past| Logged {
-            kind: self.log.iter().find(|record| record.kind == past.kind).unwrap().kind,
-            private: past.private,
-            step: past.task.map(|task| run.plan().id_of(task).into_owned()).unwrap_or_default(),
-            payload: past.payload.to_string(),
-            sealed: past.sealed.as_deref().map(str::to_owned),
-            time: past.time,
+    pub fn continue_as_fork(&self, Fork { inherited, run, decision }: Fork) -> Self {
+        let log = Vec::from_iter(inherited.iter().map(|record| StoredRecord {
+            kind: self.log.iter().find(|own| own.kind == record.kind).unwrap().kind,
+            private: record.private,
+            step: record.task.map(|task| run.plan().id_of(task).into_owned()).unwrap_or_default(),
+            payload: record.payload.to_string(),
+            sealed: record.sealed.as_deref().map(str::to_owned),
+            time: record.time,
         }));
-        let mut auditor = Auditor::of(&run);
-        auditor.follow(&log);
+        let mut checker = InvariantChecker::of(&run);
+        checker.follow(&log);
         let mut fork = Self {
             run,
             wake_at: None,
             reported: log.len(),
             log,
             calls: Vec::new(),
-            auditor,
+            checker,
             ..*self
         };
         fork.commit(decision).unwrap();
@@ -167,7 +167,7 @@ impl Trial {
 
     pub fn commit(&mut self, decision: Decision) -> Result<(), ApiError> {
         let (before, plan) = (self.log.len(), self.run.plan());
-        self.log.extend(decision.records.iter().map(|record| Logged {
+        self.log.extend(decision.records.iter().map(|record| StoredRecord {
             kind: record.kind,
             private: record.private,
             step: record.task.map(|task| plan.id_of(task).into_owned()).unwrap_or_default(),
@@ -175,7 +175,7 @@ impl Trial {
             sealed: record.sealed.clone(),
             time: self.now,
         }));
-        self.auditor.check(&self.run, &self.log[before..], &decision, self.now);
+        self.checker.check(&self.run, &self.log[before..], &decision, self.now);
         self.wake_at = decision.wake_at;
         self.calls.extend(decision.calls);
         decision.refusal.map_or(Ok(()), Err)
@@ -191,7 +191,7 @@ impl Trial {
     }
 
     /// Says what the account of the run's tree holds.
-    pub fn learn(&mut self, account: throughline_protocol::Spending) {
+    pub fn record_spending(&mut self, account: throughline_protocol::Spending) {
         let decision = self.run.record_spending(account, self.now);
         self.commit(decision).unwrap();
     }
@@ -225,7 +225,7 @@ impl Trial {
     /// Forgets the run and folds it from its log. Only the calls in `alive` are still under way.
     pub fn recover(&mut self, alive: Vec<Attempt>) {
         self.run = Run::empty(self.run.id().clone(), Arc::clone(self.run.plan()));
-        for Logged { kind, step, payload, sealed, time, .. } in &self.log {
+        for StoredRecord { kind, step, payload, sealed, time, .. } in &self.log {
             self.run.fold(kind, step, payload.as_str().into(), sealed.as_deref(), *time).unwrap();
         }
         self.decide(Input::Recover { alive }).unwrap();
@@ -309,7 +309,7 @@ impl Trial {
     }
 
     /// The events since this was last called, such as `node.completed pay, run.completed`.
-    pub fn news(&mut self) -> String {
+    pub fn new_events(&mut self) -> String {
         let fresh = &self.log[std::mem::replace(&mut self.reported, self.log.len())..];
         let events = fresh.iter().filter(|record| !record.private);
         let events = events.map(|event| format!("{} {}", event.kind, event.step).trim().to_owned());
