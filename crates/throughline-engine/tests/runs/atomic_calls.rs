@@ -86,7 +86,7 @@ impl Harness {
         *request
     }
 
-    /// Runs a child of pure steps to its end, and gives its parent what it owes, twice.
+    /// Runs a child run of pure steps to its end, and delivers its report to the parent twice.
     fn run_child(&mut self, key: i64, request: &ChildRunRequest, text: &str) {
         let (mut child, _) =
             Run::start_child(child_id(key), Arc::new(load(text).plan), request, self.now).unwrap();

@@ -1,4 +1,4 @@
-//! Undoing a `workflow` step whose child did not simply complete.
+//! Compensating a `workflow` step whose child run failed or had to be cancelled.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl Child {
         Self(run)
     }
 
-    /// Answers its calls in turn.
+    /// Answers the child run's calls with these statuses, in order.
     fn answered_with(mut self, statuses: &[u16]) -> Self {
         for status in statuses {
             let attempt: Attempt = self.0.calls_in_flight().next().unwrap();
@@ -35,7 +35,7 @@ impl Child {
         self
     }
 
-    /// Each gets what the other owes it, twice.
+    /// Delivers each run's outbox to the other, twice.
     fn exchange(&mut self, parent: &mut Harness) {
         for _ in 0..2 {
             for (to, input) in parent.run.outbox().0 {

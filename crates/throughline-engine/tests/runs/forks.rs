@@ -114,7 +114,7 @@ fn a_replay_runs_pure_steps_again_and_reports_where_they_differ() {
         json!([3, "type-mismatch", "node.skipped"])
     );
 
-    // From its completion a step is done again, and from any later event it is history.
+    // A replay from a step's completion runs that step again, and one from a later event copies it.
     let changed = |from| divergences_from(from, &source, &steps("2", true)).0;
     assert_eq!((changed(2), changed(3)), (vec![json!([2, "output", "node.completed"])], vec![]));
 

@@ -1,4 +1,5 @@
-//! Plays the host for one run. Every decision in every test passes the [`InvariantChecker`].
+//! A fake host for one run, with a log in memory and a clock that tests move. The
+//! [`InvariantChecker`] checks every decision of every test.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -127,7 +128,7 @@ impl Harness {
         Ok(host)
     }
 
-    /// A fork of this run, after its first tick.
+    /// A host for a fork of this run, after the fork's first tick.
     pub fn continue_as_fork(&self, Fork { inherited, run, decision }: Fork) -> Self {
         let log = Vec::from_iter(inherited.iter().map(|record| StoredRecord {
             kind: self.log.iter().find(|own| own.kind == record.kind).unwrap().kind,
@@ -181,7 +182,7 @@ impl Harness {
         decision.refusal.map_or(Ok(()), Err)
     }
 
-    /// Takes back the latest call of each of these, as a host with no room would.
+    /// Defers the latest call of each of these steps, as a host with no room would.
     pub fn defer(&mut self, steps: &[&str]) {
         let calls = steps.iter().map(|step| (self.attempt(step), Deferred { queue: 1, bytes: 1 }));
         let calls = Vec::from_iter(calls);
@@ -190,7 +191,7 @@ impl Harness {
         self.commit(decision).unwrap();
     }
 
-    /// Says what the account of the run's tree holds.
+    /// Tells the run what its shared spending account holds.
     pub fn record_spending(&mut self, account: throughline_protocol::Spending) {
         let decision = self.run.record_spending(account, self.now);
         self.commit(decision).unwrap();
@@ -205,7 +206,7 @@ impl Harness {
         names
     }
 
-    /// Lets time pass unnoticed, as it does while the host is down.
+    /// Moves the clock without a tick, as happens while the host is down.
     pub fn skip(&mut self, millis: u64) -> &mut Self {
         self.now = self.now + Duration::from_millis(millis);
         self
@@ -215,7 +216,7 @@ impl Harness {
         self.decide(Input::Tick).unwrap();
     }
 
-    /// Goes on to the run's next timer, and returns how many milliseconds away it was.
+    /// Moves the clock to the run's next timer and ticks. Returns how many milliseconds passed.
     pub fn wake(&mut self) -> u64 {
         let wait = self.wake_at.expect("the run has no timer").millis_since(self.now);
         self.skip(wait).tick();

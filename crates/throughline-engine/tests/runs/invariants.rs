@@ -10,7 +10,7 @@ use throughline_protocol::{EventType, RunId, RunStatus, Timestamp};
 use crate::harness::StoredRecord;
 
 pub struct InvariantChecker {
-    /// The run as a reader of its log would know it.
+    /// A second copy of the run, folded from the log alone.
     folded: Run,
     end: Option<RunStatus>,
     events: u32,

@@ -15,7 +15,7 @@ use throughline_protocol::{ErrorCode, EventType, Failure, RunStatus};
 
 use crate::harness::*;
 
-/// Steps whose outcome depends only on what they are told, and never on when.
+/// Steps whose outcome depends only on the answers that they get, and never on timing.
 const UNTIMED_STEPS: &[&str] = &[
     "type: noop",
     "type: set, values: {status: 200}",
@@ -124,11 +124,11 @@ enum Stimulus {
     Pause(DrainPolicy),
     Resume,
     Cancel,
-    /// The bits say which calls live on.
+    /// A restart. The bits say which calls survive it.
     Recover(u16),
 }
 
-/// What can befall a run without deciding any step's outcome.
+/// The stimuli that decide no step's outcome.
 fn disturbances() -> impl Strategy<Value = Stimulus> {
     prop_oneof![
         Just(Stimulus::Wake),
@@ -174,7 +174,7 @@ fn open_steps(host: &Harness) -> Vec<String> {
     host.run.open_interrupts().map(|(step, _)| step.to_owned()).collect()
 }
 
-/// Refusals are part of the game, and the trial checks that they change nothing.
+/// Applies a stimulus. The run may refuse it, and the harness then checks that nothing changed.
 fn perform(host: &mut Harness, stimulus: &Stimulus) {
     match *stimulus {
         Stimulus::CallResult(pick, status) | Stimulus::Duplicate(pick, status) => {
@@ -214,8 +214,8 @@ fn perform(host: &mut Harness, stimulus: &Stimulus) {
     }
 }
 
-/// Gives the run one of the things that it waits for. Each step is always told the same: the bits
-/// of `refusing` say which are told no.
+/// Gives the run one of the things that it waits for. A step always gets the same answer, and the
+/// bits of `refusing` say which steps get a refusal.
 fn answer_one(host: &mut Harness, choose: impl Fn(usize) -> usize, refusing: u16) {
     let plan = host.run.plan().clone();
     let (calling, asking) = (host.calling(), open_steps(host));
@@ -247,7 +247,7 @@ fn finish(host: &mut Harness, refusing: u16) {
     panic!("the run does not end: {}", host.states());
 }
 
-/// Whether some call of the unit was not plainly refused, and no person has denied its effect.
+/// Whether some call of the task was not plainly refused, and no person has denied its effect.
 fn is_in_doubt(host: &Harness, id: &str) -> bool {
     let records = || host.log.iter().filter(|record| record.step == id);
     let endings = records().filter(|record| matches!(record.kind, "node.retried" | "node.failed"));

@@ -1,4 +1,4 @@
-//! A run's wait for its turn, and a run that is made only to fail.
+//! A run's wait for a `concurrency` slot, and a run that is made only to fail.
 
 use throughline_engine::run::{Input, RunOptions};
 use throughline_json::json;
@@ -9,7 +9,7 @@ use crate::harness::*;
 const LIMITED: &str = "concurrency: 1\ntimeout: 10s\nsteps: {pay: {CALL}}";
 
 impl Harness {
-    /// Checks that only its turn moves the run, and gives it that.
+    /// Checks that nothing but admission moves the run, and then admits it.
     #[track_caller]
     fn wait_for_admission(&mut self) {
         self.skip(60_000).tick();

@@ -7,7 +7,7 @@ use throughline_protocol::{ErrorCode, Failure, RunStatus};
 
 use crate::harness::*;
 
-/// Makes a run or a loop go forward no more.
+/// Makes a run or a loop stop.
 type Stop = fn(&mut Harness);
 
 fn fault(reason: &str) -> Failure {

@@ -127,7 +127,7 @@ fn a_vote_whose_key_is_revoked_counts_no_more() {
 const FOUR_EYES: &str =
     "steps: {gate: {type: approval, self_approval: false, title: 'For {{ run.started_by }}'}}";
 
-/// Those of ann, who starts every run, bob, cy and a bare link that may not decide.
+/// Who may not decide, of ann (who starts every run), bob, cy and a bare link.
 fn barred(run: &Run) -> Vec<&'static str> {
     let (_, open) = run.open_interrupts().next().unwrap();
     assert_eq!(open.title(), Some("For ann"));
