@@ -115,8 +115,8 @@ impl DecisionBuilder<'_> {
         moved
     }
 
-    /// `condition_error` is the fault in a condition that should have decided the step. It fails the
-    /// step, so that it is reported and can be routed like any other failure.
+    /// Starts an attempt. `condition_error` is an error in a condition that should have decided the
+    /// step. It fails the step, so that it is reported and can be routed like any other failure.
     fn start(&mut self, node: NodeIndex, condition_error: Option<Failure>) {
         let (task, plan) = (TaskId::step(node), self.plan.clone());
         let attempt = self.task(task).starts;

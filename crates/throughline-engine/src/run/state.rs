@@ -158,6 +158,7 @@ pub(crate) struct TaskState {
     pub sleep_until: Option<Timestamp>,
     /// Set if a fork has started the task again, with what the task keeps from the source run.
     pub earlier: Option<Box<Reopened>>,
+    /// Whether the step was started only to report an error in its condition.
     pub has_failed_condition: bool,
     /// How many bytes of a model's answer have been logged as chunks, until the last chunk.
     pub streamed: usize,

@@ -92,7 +92,7 @@ impl<'a> History<'a> {
         Ok(Fork { inherited: replay.log, run, decision: Decision::default() })
     }
 
-    /// If the record at `position` ends a step, where that step last started.
+    /// If the record at `position` ends a step, the position at which that step last started.
     fn start_of_outcome(&self, position: usize) -> Option<usize> {
         let outcome = self.log.get(position).filter(|record| {
             matches!(record.event(), Some(EventType::NodeCompleted | EventType::NodeFailed))
