@@ -1,7 +1,5 @@
 //! Who is calling, and what they may reach.
 
-use std::time::Duration;
-
 use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, HeaderValue};
 
@@ -12,8 +10,7 @@ use throughline_store::{KeyHash, RunRow};
 use crate::keys;
 use crate::request::ApiRequest;
 
-/// How soon a quiet stream or socket ends once its key is revoked. Nothing is ever sent after that.
-pub(crate) const KEY_CHECK: Duration = Duration::from_secs(1);
+pub(crate) use throughline_service::sse::KEY_CHECK;
 
 /// The key in `Authorization`.
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {

@@ -18,6 +18,7 @@ mod reply;
 mod secrets;
 mod service;
 mod sessions;
+pub mod sse;
 pub mod throttle;
 
 pub use auth::{Caller, no_such_run};
