@@ -54,7 +54,7 @@ impl Publisher {
     }
 
     pub fn is_own_did(&self, did: &str) -> bool {
-        plain(did) == plain(&self.did)
+        decoded(did) == decoded(&self.did)
     }
 
     pub fn entity_did(&self, tenant: &str, entity: &str) -> String {
@@ -78,14 +78,14 @@ impl Publisher {
             url if url.contains("://") => (format!("{}/u/", self.base_url), '/'),
             name => return Some((own_tenant.to_owned(), name.to_owned())),
         };
-        let source = plain(source);
-        let (tenant, entity) = source.strip_prefix(&plain(&prefix))?.split_once(separator)?;
+        let source = decoded(source);
+        let (tenant, entity) = source.strip_prefix(&decoded(&prefix))?.split_once(separator)?;
         Some((tenant.to_owned(), entity.to_owned()))
     }
 }
 
 /// A DID pasted into a query string arrives decoded, so names are compared that way.
-fn plain(text: &str) -> String {
+fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::is_name;
 use throughline_json::excerpt;
 
-const LONGEST: usize = 256;
+const MAX_LENGTH: usize = 256;
 
 fn is_segment(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_lowercase())
@@ -19,9 +19,11 @@ fn is_dotted_name(text: &str) -> bool {
 }
 
 fn check_length(name: &str) -> Result<(), String> {
-    match name.len() <= LONGEST {
+    match name.len() <= MAX_LENGTH {
         true => Ok(()),
-        false => Err(format!("`{}` is longer than a type's {LONGEST} characters", excerpt(name))),
+        false => {
+            Err(format!("`{}` is longer than a type's {MAX_LENGTH} characters", excerpt(name)))
+        }
     }
 }
 
@@ -100,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_name_that_is_too_long_is_refused_as_that() {
-        let longest = format!("a.{}", "b".repeat(LONGEST - 2));
+        let longest = format!("a.{}", "b".repeat(MAX_LENGTH - 2));
         assert!(
             check_event_type(&longest).is_ok() && Pattern::parse(&format!("{longest}.*")).is_ok()
         );

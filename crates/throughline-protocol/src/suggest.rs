@@ -3,16 +3,16 @@
 /// The candidate that `word` most nearly spells, ignoring case, `-` and `_`.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and no name is longer than this.
-    const LONGEST: usize = 256;
-    if word.len() > LONGEST {
+    const MAX_LENGTH: usize = 256;
+    if word.len() > MAX_LENGTH {
         return None;
     }
-    let plain = |text: &str| text.to_lowercase().replace(['-', '_'], "");
-    let word = plain(word);
+    let normalized = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    let word = normalized(word);
     let tolerance = (word.chars().count() / 3).clamp(1, 3);
     candidates
         .into_iter()
-        .map(|candidate| (plain(candidate), candidate))
+        .map(|candidate| (normalized(candidate), candidate))
         .filter(|(spelling, _)| spelling.len().abs_diff(word.len()) <= tolerance)
         .map(|(spelling, candidate)| (strsim::osa_distance(&word, &spelling), candidate))
         .filter(|(distance, _)| *distance <= tolerance)

@@ -47,7 +47,7 @@ impl ApiRequest {
             true => self.app.authenticate(keys::hash(secret)).await?,
             false => self.app.check_key(self.peer, secret).await?,
         };
-        self.take_place(caller.tenant().key).map(|()| caller)
+        self.count_as_load(caller.tenant().key).map(|()| caller)
     }
 
     /// For streams, which a browser opens with no way to set a header.

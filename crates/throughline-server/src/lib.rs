@@ -33,7 +33,7 @@ mod tls;
 
 pub use app::{App, Settings};
 pub use eep::quota::Quotas;
-pub use listen::{SPARE_PLACES, serve};
+pub use listen::{OVERFLOW_CONNECTIONS, serve};
 pub use load::RateLimit;
 pub use routes::router;
 pub use tls::Tls;

@@ -29,45 +29,45 @@ pub struct RateLimit {
 }
 
 /// How long a large body, of a request or a response, waits for room before the request is shed.
-pub(crate) const ROOM_TIMEOUT: Duration = Duration::from_secs(30);
+pub(crate) const BUDGET_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct Load {
-    tenants: RwLock<BTreeMap<TenantKey, Arc<Account>>>,
-    keyless: Arc<Account>,
-    waiting: Arc<Account>,
+    tenants: RwLock<BTreeMap<TenantKey, Arc<TenantLoad>>>,
+    keyless: Arc<TenantLoad>,
+    waiting: Arc<TenantLoad>,
 }
 
 /// What a tenant has under way, or all the senders with no key.
 #[derive(Default)]
-pub(crate) struct Account {
+pub(crate) struct TenantLoad {
     requests: AtomicUsize,
     pub tenant: Option<TenantKey>,
-    pub parser: Arc<ParseLock>,
+    pub parse_lock: Arc<ParseLock>,
 }
 
 /// Counts as one request until it is dropped.
-pub(crate) struct Place(Arc<Account>);
+pub(crate) struct LoadPermit(Arc<TenantLoad>);
 
-impl Drop for Place {
+impl Drop for LoadPermit {
     fn drop(&mut self) {
         self.0.requests.fetch_sub(1, Relaxed);
     }
 }
 
 impl Load {
-    fn take(&self, tenant: TenantKey, most: u32) -> Option<Place> {
+    fn take(&self, tenant: TenantKey, max: u32) -> Option<LoadPermit> {
         let known = self.tenants.read().get(&tenant).cloned();
-        let new = || Arc::new(Account { tenant: Some(tenant), ..Account::default() });
-        let place = Place(
+        let new = || Arc::new(TenantLoad { tenant: Some(tenant), ..TenantLoad::default() });
+        let permit = LoadPermit(
             known.unwrap_or_else(|| self.tenants.write().entry(tenant).or_insert_with(new).clone()),
         );
-        (place.0.requests.fetch_add(1, Relaxed) < most as usize).then_some(place)
+        (permit.0.requests.fetch_add(1, Relaxed) < max as usize).then_some(permit)
     }
 
-    fn wait(&self) -> Place {
+    fn wait(&self) -> LoadPermit {
         self.waiting.requests.fetch_add(1, Relaxed);
-        Place(Arc::clone(&self.waiting))
+        LoadPermit(Arc::clone(&self.waiting))
     }
 
     pub fn waiting(&self) -> usize {
@@ -75,24 +75,24 @@ impl Load {
     }
 
     pub fn under_way(&self) -> usize {
-        self.tenants.read().values().map(|account| account.requests.load(Relaxed)).sum()
+        self.tenants.read().values().map(|tenant| tenant.requests.load(Relaxed)).sum()
     }
 }
 
 /// The same bytes, which keep `permit` until the last of them is dropped.
-pub(crate) fn holding(bytes: Bytes, permit: impl Send + 'static) -> Bytes {
-    struct Holding<P> {
+pub(crate) fn with_permit(bytes: Bytes, permit: impl Send + 'static) -> Bytes {
+    struct WithPermit<P> {
         bytes: Bytes,
         _permit: P,
     }
 
-    impl<P> AsRef<[u8]> for Holding<P> {
+    impl<P> AsRef<[u8]> for WithPermit<P> {
         fn as_ref(&self) -> &[u8] {
             &self.bytes
         }
     }
 
-    Bytes::from_owner(Holding { bytes, _permit: permit })
+    Bytes::from_owner(WithPermit { bytes, _permit: permit })
 }
 
 impl App {
@@ -104,26 +104,28 @@ impl App {
 }
 
 impl ApiRequest {
-    pub fn account(&self) -> Arc<Account> {
-        Arc::clone(self.place.lock().as_ref().map_or(&self.app.load.keyless, |place| &place.0))
+    pub fn tenant_load(&self) -> Arc<TenantLoad> {
+        Arc::clone(
+            self.load_permit.lock().as_ref().map_or(&self.app.load.keyless, |permit| &permit.0),
+        )
     }
 
     /// Counts the request as its tenant's load until its handler returns, which for a stream is as
     /// soon as it is open.
-    pub fn take_place(&self, tenant: TenantKey) -> Result<(), ApiError> {
+    pub fn count_as_load(&self, tenant: TenantKey) -> Result<(), ApiError> {
         let App { load, settings, .. } = &*self.app;
-        let mut place = self.place.lock();
-        if place.is_none() {
-            *place = Some(load.take(tenant, settings.max_requests).ok_or_else(|| {
+        let mut permit = self.load_permit.lock();
+        if permit.is_none() {
+            *permit = Some(load.take(tenant, settings.max_requests).ok_or_else(|| {
                 self.app.shed("this tenant has too many requests under way; try again")
             })?);
         }
         Ok(())
     }
 
-    /// Waits for `news`, and is no load from now on. Nothing if the host begins to stop first.
-    pub async fn idle_until<T>(&self, news: impl Future<Output = T>) -> Option<T> {
-        self.place.lock().take();
+    /// Waits for `event`, and is no load from now on. Nothing if the host begins to stop first.
+    pub async fn idle_until<T>(&self, event: impl Future<Output = T>) -> Option<T> {
+        self.load_permit.lock().take();
         // News that is there already costs none of this.
         let stop = async {
             let _waiting = self.app.load.wait();
@@ -131,7 +133,7 @@ impl ApiRequest {
         };
         tokio::select! {
             biased;
-            news = news => Some(news),
+            event = event => Some(event),
             () = stop => None,
         }
     }

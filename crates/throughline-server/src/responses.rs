@@ -14,7 +14,7 @@ use tokio::time::timeout;
 
 use crate::App;
 use crate::auth::key_in;
-use crate::load::{ROOM_TIMEOUT, holding};
+use crate::load::{BUDGET_TIMEOUT, with_permit};
 use crate::operations::{refuse, surface_of};
 
 /// Marks a request that the host makes to itself. It must not wait, as its maker may hold a permit.
@@ -40,7 +40,7 @@ pub(crate) async fn meter<F: Future<Output = Response>>(
     let Some(bytes) = large_size(&response) else { return response };
     Box::pin(async move {
         let permit = app.world.budget.responses.charge(share_of(&app, key, None).await, bytes);
-        under(permit, response).await
+        attach_permit(permit, response).await
     })
     .await
 }
@@ -57,17 +57,17 @@ async fn meter_get<F: Future<Output = Response>>(
     let key = head.headers.get(AUTHORIZATION).cloned();
     let share = share_of(&app, key, head.headers.get(COOKIE)).await;
     if let Some(permit) = pool.try_take(share, bytes) {
-        return under(permit, response).await;
+        return attach_permit(permit, response).await;
     }
     drop(response);
-    let Ok(mut permit) = timeout(ROOM_TIMEOUT, pool.take(share, bytes)).await else {
+    let Ok(mut permit) = timeout(BUDGET_TIMEOUT, pool.take(share, bytes)).await else {
         let error = app.shed("there is no room for so large a response; try again");
         return refuse(surface_of(head.uri.path()), error);
     };
     let response = inner(Request::from_parts(head, Body::empty()), next).await;
     let Some(bytes) = large_size(&response) else { return response };
     permit.resize(bytes);
-    under(permit, response).await
+    attach_permit(permit, response).await
 }
 
 /// A stream has no size, and sees to its own permits.
@@ -86,9 +86,9 @@ async fn share_of(app: &App, key: Option<HeaderValue>, cookie: Option<&HeaderVal
     Share::keyless(cookie)
 }
 
-async fn under(permit: Permit, response: Response) -> Response {
+async fn attach_permit(permit: Permit, response: Response) -> Response {
     let (head, body) = response.into_parts();
     // A body with a size is in memory, and cannot fail.
     let bytes = body.collect().await.map(|whole| whole.to_bytes()).unwrap_or_default();
-    Response::from_parts(head, holding(bytes, permit).into())
+    Response::from_parts(head, with_permit(bytes, permit).into())
 }

@@ -22,10 +22,10 @@ const WINDOW: Duration = Duration::from_secs(60);
 const DELAY_PER_FAILURE: Duration = Duration::from_millis(1);
 
 /// Below the 3 s that the most impatient senders of webhooks allow.
-const LONGEST_DELAY: Duration = Duration::from_secs(2);
+const MAX_DELAY: Duration = Duration::from_secs(2);
 
 /// About 2 MiB. Past it, whoever failed least recently is forgotten.
-const REMEMBERED: usize = 16_384;
+const MAX_TRACKED: usize = 16_384;
 
 /// A secret of fewer bytes than this might be found by trying.
 pub const SHORT_SECRET_BYTES: usize = 20;
@@ -55,33 +55,33 @@ pub enum Target {
     HookSecret(Digest),
 }
 
-type Guesser = (Peer, Target);
+type ThrottleKey = (Peer, Target);
 
 pub(crate) struct Throttle {
     /// Failures in a window that cost nothing.
     limit: u32,
     /// When each window ends, and the failures in it.
-    windows: Mutex<LruCache<Guesser, (Timestamp, u32)>>,
+    windows: Mutex<LruCache<ThrottleKey, (Timestamp, u32)>>,
 }
 
 impl Throttle {
     pub fn new(limit: u32) -> Self {
-        Self { limit, windows: Mutex::new(LruCache::new(REMEMBERED)) }
+        Self { limit, windows: Mutex::new(LruCache::new(MAX_TRACKED)) }
     }
 
     /// How many of the guesser's failures are past the limit.
-    fn excess(&self, (peer, target): Guesser, now: Timestamp) -> u32 {
+    fn excess(&self, (peer, target): ThrottleKey, now: Timestamp) -> u32 {
         let window = self.windows.lock().peek(&(peer.network(), target)).copied();
         failures_in(window, now).saturating_sub(self.limit)
     }
 
     /// Counts a failure, and returns the excess.
-    fn count(&self, (peer, target): Guesser, now: Timestamp) -> u32 {
-        let (guesser, mut windows) = ((peer.network(), target), self.windows.lock());
-        let window = windows.peek(&guesser).copied();
+    fn count(&self, (peer, target): ThrottleKey, now: Timestamp) -> u32 {
+        let (key, mut windows) = ((peer.network(), target), self.windows.lock());
+        let window = windows.peek(&key).copied();
         let failures = failures_in(window, now).saturating_add(1);
         let ends_at = window.filter(|_| failures > 1).map_or(now + WINDOW, |(ends_at, _)| ends_at);
-        windows.insert(guesser, (ends_at, failures));
+        windows.insert(key, (ends_at, failures));
         failures.saturating_sub(self.limit)
     }
 }
@@ -95,13 +95,13 @@ fn failures_in(window: Option<(Timestamp, u32)>, now: Timestamp) -> u32 {
 /// One try at a credential. It costs nothing unless it fails or its secret is short.
 pub struct Attempt<'a> {
     service: &'a Service,
-    guesser: Guesser,
+    key: ThrottleKey,
     has_waited: bool,
 }
 
 impl Service {
     pub fn attempt(&self, peer: Peer, target: Target) -> Attempt<'_> {
-        Attempt { service: self, guesser: (peer, target), has_waited: false }
+        Attempt { service: self, key: (peer, target), has_waited: false }
     }
 }
 
@@ -119,11 +119,11 @@ impl Attempt<'_> {
 
     /// Counts the failure, and gives the answer to it.
     pub async fn failed(mut self, refusal: ApiError) -> ApiError {
-        let excess = self.service.throttle.count(self.guesser, self.service.world.clock.now());
+        let excess = self.service.throttle.count(self.key, self.service.world.clock.now());
         if excess == 0 {
             return refusal;
         }
-        if let (1, (Peer(Some(address)), _)) = (excess, self.guesser) {
+        if let (1, (Peer(Some(address)), _)) = (excess, self.key) {
             tracing::warn!(%address, "slowing wrong credentials (--guess-limit): {}", refusal.message);
         }
         self.wait(excess).await;
@@ -133,13 +133,13 @@ impl Attempt<'_> {
     }
 
     fn excess(&self) -> u32 {
-        self.service.throttle.excess(self.guesser, self.service.world.clock.now())
+        self.service.throttle.excess(self.key, self.service.world.clock.now())
     }
 
     async fn wait(&mut self, excess: u32) {
         if excess > 0 && !std::mem::replace(&mut self.has_waited, true) {
             // Boxed, or every request would carry the room for a timer.
-            Box::pin(tokio::time::sleep((DELAY_PER_FAILURE * excess).min(LONGEST_DELAY))).await;
+            Box::pin(tokio::time::sleep((DELAY_PER_FAILURE * excess).min(MAX_DELAY))).await;
         }
     }
 }
@@ -159,9 +159,9 @@ mod tests {
         assert_eq!(addresses.map(count), [1, 2, 1, 1, 2]);
         assert_eq!(throttle.excess((Peer(GUESSER.parse().ok()), Target::Key), now - WINDOW), 0);
 
-        for number in 0..2 * REMEMBERED {
+        for number in 0..2 * MAX_TRACKED {
             count(&format!("2001:db8:1:{number:x}::"));
         }
-        assert_eq!(throttle.windows.lock().len(), REMEMBERED);
+        assert_eq!(throttle.windows.lock().len(), MAX_TRACKED);
     }
 }

@@ -14,7 +14,7 @@ use throughline_store::{Role, Store};
 use crate::master_key::{self, MASTER_KEY_VARIABLE, key_file, write_key};
 
 /// What shows that a text was meant as a URL or a connection string, however it was mistyped.
-const URL_SIGNS: [&str; 6] =
+const URL_MARKERS: [&str; 6] =
     ["://", "password=", "postgres:", "postgresql:", "postgres//", "postgresql//"];
 
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ impl Database {
                 Ok(Self::Postgres(Address::parse(url.trim()).map_err(Error::msg)?.into()))
             }
             // Such a text may hold a password, so it is not repeated.
-            other if URL_SIGNS.iter().any(|sign| other.contains(sign)) => {
+            other if URL_MARKERS.iter().any(|marker| other.contains(marker)) => {
                 bail!("the database must be a SQLite file's path, a postgres:// URL or :memory:")
             }
             path => Ok(Self::File(path.into())),
@@ -89,7 +89,7 @@ impl Database {
 
     pub async fn check_master_key(&self, store: &dyn Store, vault: &Vault) -> Result<()> {
         ensure!(
-            master_key::fits(vault, store).await?,
+            master_key::opens_stored_secrets(vault, store).await?,
             "the secrets in {self} were sealed under another master key; restore its .key file, or set {MASTER_KEY_VARIABLE}"
         );
         Ok(())

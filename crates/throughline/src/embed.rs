@@ -72,7 +72,7 @@ impl Builder {
             };
             let ranges = self.allow_egress.iter().map(range).collect::<Result<_, _>>()?;
             let memory = self.memory.map(check_memory).transpose().map_err(anyhow::Error::msg)?;
-            let budget = budget(memory, OpenFiles::as_they_are());
+            let budget = budget(memory, OpenFiles::unchanged());
             let database = Database::parse(&self.database)?;
             let world = host::open_world(
                 &database,

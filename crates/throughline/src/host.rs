@@ -58,7 +58,7 @@ pub async fn add_key(
     if !from_environment {
         new.check_name_is_distinct(store).await?;
     }
-    store.commit(adding(new, from_environment)).await?;
+    store.commit(change_that_adds(new, from_environment)).await?;
     Ok(())
 }
 
@@ -68,7 +68,8 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
         return Ok(false);
     }
     let tenant = store.ensure_tenant(DEFAULT_TENANT).await?;
-    let change = adding(KeyRequest::admin().grant(&tenant, secret, Clock::System.now())?, false);
+    let change =
+        change_that_adds(KeyRequest::admin().grant(&tenant, secret, Clock::System.now())?, false);
     let slot = digest(&[b"the first key"]);
     let idempotency_record = Some(IdempotencyRecord { slot, request: slot, reply: Vec::new() });
     match store.commit(Change { idempotency_record, ..change }).await {
@@ -78,7 +79,7 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
     }
 }
 
-fn adding(new: GrantedKey, from_environment: bool) -> Change {
+fn change_that_adds(new: GrantedKey, from_environment: bool) -> Change {
     let (tenant, time) = (new.key.tenant.clone(), new.key.created_at);
     Change { tenant, time, write: new.into_write(from_environment), idempotency_record: None }
 }

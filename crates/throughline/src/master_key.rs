@@ -34,7 +34,7 @@ pub fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
 /// Whether the key opens any secret, a subscription's, a named one or a run's, or there is none to
 /// open. One that opens is proof, so a damaged one beside it does not keep a host from starting. A page
 /// of each tenant's named secrets is tried, and its latest runs.
-pub async fn fits(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> {
+pub async fn opens_stored_secrets(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> {
     const PAGE: usize = 100;
     let (mut after, mut has_secrets) = (0, false);
     loop {

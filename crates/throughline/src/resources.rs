@@ -4,10 +4,10 @@ use std::path::Path;
 
 use bytesize::ByteSize;
 use throughline_platform::budget::{Budget, DEFAULT_BYTES};
-use throughline_server::SPARE_PLACES;
+use throughline_server::OVERFLOW_CONNECTIONS;
 
 /// Below this, ordinary work would go one piece at a time.
-const LEAST_MEMORY: usize = 16 << 20;
+const MIN_MEMORY: usize = 16 << 20;
 
 /// For the database, the scripts' workers, name lookups and the process itself.
 const OWN_FILES: u64 = 48;
@@ -23,20 +23,20 @@ impl OpenFiles {
     }
 
     /// For a process that is not ours to change.
-    pub fn as_they_are() -> Self {
+    pub fn unchanged() -> Self {
         Self(rlimit::increase_nofile_limit(0).unwrap_or(u64::MAX))
     }
 
     pub fn connections(self) -> u32 {
-        let places = (self.0 - self.0 / 4).saturating_sub(SPARE_PLACES as u64).max(1);
-        u32::try_from(places).unwrap_or(u32::MAX)
+        let connections = (self.0 - self.0 / 4).saturating_sub(OVERFLOW_CONNECTIONS as u64).max(1);
+        u32::try_from(connections).unwrap_or(u32::MAX)
     }
 
     /// How many calls and deliveries may be open. As many again are left for idle connections.
     fn sockets(self) -> usize {
         /// Enough for the pools to keep one apart for each kind of work.
-        const LEAST: u64 = 12;
-        let sockets = ((self.0 / 4).saturating_sub(OWN_FILES) / 2).max(LEAST);
+        const MIN: u64 = 12;
+        let sockets = ((self.0 / 4).saturating_sub(OWN_FILES) / 2).max(MIN);
         usize::try_from(sockets).unwrap_or(usize::MAX)
     }
 }
@@ -57,7 +57,7 @@ pub fn memory_size(text: &str) -> Result<usize, &'static str> {
 }
 
 pub fn check_memory(bytes: usize) -> Result<usize, &'static str> {
-    match bytes >= LEAST_MEMORY {
+    match bytes >= MIN_MEMORY {
         // The pools add sizes up, and no machine has this much.
         true => Ok(bytes.min(usize::MAX / 4)),
         false => {
@@ -68,7 +68,7 @@ pub fn check_memory(bytes: usize) -> Result<usize, &'static str> {
 
 fn default_memory(limits: impl Iterator<Item = u64>) -> usize {
     let halves = limits.filter_map(|limit| usize::try_from(limit / 2).ok());
-    halves.fold(DEFAULT_BYTES, usize::min).max(LEAST_MEMORY)
+    halves.fold(DEFAULT_BYTES, usize::min).max(MIN_MEMORY)
 }
 
 fn process_limits() -> impl Iterator<Item = u64> {

@@ -75,7 +75,7 @@ impl Visit {
                 let taken = meter.take(&self.app, &session.caller);
                 taken.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
             }
-            self.request.take_place(session.caller.tenant().key)?;
+            self.request.count_as_load(session.caller.tenant().key)?;
         }
         if self.is_post {
             self.form = Form::parse(self.request.payload().await?.bytes());
@@ -166,7 +166,7 @@ impl Visit {
         }
         let request = request.body(body).map_err(|error| ApiError::invalid(error.to_string()))?;
         // The API counts the request as load itself.
-        self.request.place.lock().take();
+        self.request.load_permit.lock().take();
         let Ok(response) = self.api.clone().oneshot(request).await;
         let status = response.status();
         let bytes = response.into_body().collect().await.map(|body| body.to_bytes());

@@ -1,6 +1,6 @@
 //! Accepts connections, counts their requests, and winds them down when the host stops.
 
-mod places;
+mod limit;
 #[cfg(test)]
 mod tests;
 
@@ -27,8 +27,8 @@ use tokio::net::TcpListener;
 use tokio::time::timeout;
 use tokio_io_timeout::TimeoutWriter;
 
-use self::places::Places;
-pub use self::places::SPARE_PLACES;
+use self::limit::ConnectionLimit;
+pub use self::limit::OVERFLOW_CONNECTIONS;
 use crate::operations::{refuse, stopping, surface_of};
 use crate::{App, Tls, router};
 
@@ -42,7 +42,7 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(20);
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long a connection past the limit may stay, to ask and be refused.
-const SPARE_TIMEOUT: Duration = Duration::from_secs(2);
+const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A request's line and headers: twice the largest proofs, which are the largest header.
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -52,12 +52,12 @@ const BUFFER_BYTES: usize = MAX_HEAD_BYTES + (8 << 10);
 
 /// Serves until the future is dropped. Connections end when the world's tasks are stopped.
 pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) {
-    let door = Door::new(app, tls);
+    let acceptor = Acceptor::new(app, tls);
     loop {
         match listener.accept().await {
             Ok((socket, peer)) => {
                 let _ = socket.set_nodelay(true);
-                door.admit(socket, peer).await;
+                acceptor.admit(socket, peer).await;
             }
             // Most likely the process is out of file descriptors, until some connection closes.
             Err(error) => {
@@ -68,17 +68,17 @@ pub async fn serve(listener: TcpListener, app: Arc<App>, tls: Option<Arc<Tls>>) 
     }
 }
 
-struct Door {
+struct Acceptor {
     app: Arc<App>,
     router: TowerToHyperService<Router>,
     tls: Option<Arc<Tls>>,
-    places: Places,
+    limit: ConnectionLimit,
 }
 
-impl Door {
+impl Acceptor {
     fn new(app: Arc<App>, tls: Option<Arc<Tls>>) -> Self {
-        let places = Places::new(app.settings.max_connections);
-        Self { router: TowerToHyperService::new(router(&app)), app, tls, places }
+        let limit = ConnectionLimit::new(app.settings.max_connections);
+        Self { router: TowerToHyperService::new(router(&app)), app, tls, limit }
     }
 
     /// Returns once the connection has a place and a task.
@@ -87,20 +87,21 @@ impl Door {
         socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
         peer: SocketAddr,
     ) {
-        let Some(socket) = self.places.seat(socket).await else { return };
-        let (app, router, is_spare) = (Arc::clone(&self.app), self.router.clone(), socket.is_spare);
+        let Some(socket) = self.limit.acquire(socket).await else { return };
+        let (app, router, is_overflow) =
+            (Arc::clone(&self.app), self.router.clone(), socket.is_overflow);
         let connection =
-            Connection { app, router, peer, is_spare, is_streaming: AtomicBool::new(false) };
+            Connection { app, router, peer, is_overflow, is_streaming: AtomicBool::new(false) };
         let mut socket = TimeoutWriter::new(socket);
         socket.set_timeout(Some(STALL_TIMEOUT));
         let tasks = &self.app.world.tasks;
         match &self.tls {
             None => drop(tasks.spawn(connection.serve(Box::pin(socket)))),
             Some(tls) => {
-                let patience = if is_spare { SPARE_TIMEOUT } else { HANDSHAKE_TIMEOUT };
+                let time_limit = if is_overflow { OVERFLOW_TIMEOUT } else { HANDSHAKE_TIMEOUT };
                 let handshake = Box::pin(tls.acceptor().accept(Box::pin(socket)));
                 tasks.spawn(async move {
-                    if let Ok(Ok(socket)) = timeout(patience, handshake).await {
+                    if let Ok(Ok(socket)) = timeout(time_limit, handshake).await {
                         connection.serve(Box::new(socket)).await;
                     }
                 });
@@ -114,7 +115,7 @@ struct Connection {
     router: TowerToHyperService<Router>,
     peer: SocketAddr,
     /// Whether it is past the limit, and so may make one request, of which only a probe is served.
-    is_spare: bool,
+    is_overflow: bool,
     /// Whether its latest response is an event stream.
     is_streaming: AtomicBool,
 }
@@ -124,30 +125,30 @@ impl Connection {
     /// not wait for a stream, a WebSocket, or a connection that comes after it has begun.
     async fn serve(self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let (this, tasks) = (&self, &self.app.world.tasks);
-        let busy = (!tasks.is_draining()).then(|| tasks.drain_guard());
-        let service = service_fn(move |request| this.answer(request));
+        let drain_guard = (!tasks.is_draining()).then(|| tasks.drain_guard());
+        let service = service_fn(move |request| this.respond(request));
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(if self.is_spare { SPARE_TIMEOUT } else { IDLE_TIMEOUT })
+                .header_read_timeout(if self.is_overflow { OVERFLOW_TIMEOUT } else { IDLE_TIMEOUT })
                 .max_header_size(MAX_HEAD_BYTES)
                 .max_buf_size(BUFFER_BYTES)
-                .keep_alive(busy.is_some() && !self.is_spare)
+                .keep_alive(drain_guard.is_some() && !self.is_overflow)
                 .serve_connection(TokioIo::new(socket), service)
                 .with_upgrades()
         );
-        if busy.is_some() {
+        if drain_guard.is_some() {
             tokio::select! {
                 biased;
                 _ = &mut connection => return,
                 () = tasks.draining() => connection.as_mut().graceful_shutdown(),
             }
         }
-        let _busy = busy.filter(|_| !self.is_streaming.load(SeqCst));
+        let _drain_guard = drain_guard.filter(|_| !self.is_streaming.load(SeqCst));
         let _ = connection.await;
     }
 
-    async fn answer(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
+    async fn respond(&self, mut request: Request<Incoming>) -> Result<Response, Infallible> {
         request.extensions_mut().insert(ConnectInfo(self.peer));
         let (world, path) = (&self.app.world, request.uri().path());
         let surface = surface_of(path);
@@ -155,7 +156,7 @@ impl Connection {
         let is_probe = surface == Surface::Probes;
         let mut response = if !is_probe && world.tasks.is_draining() {
             refuse(surface, stopping())
-        } else if !is_probe && self.is_spare {
+        } else if !is_probe && self.is_overflow {
             refuse(surface, self.app.shed("the host has too many connections open; try again"))
         } else {
             self.router.call(request).await?

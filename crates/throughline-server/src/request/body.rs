@@ -9,7 +9,7 @@ use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use throughline_protocol::{ApiError, ErrorCode};
 
-use super::intake::Intake;
+use super::reader::BodyReader;
 use super::{ApiRequest, Payload};
 
 pub(crate) const MAX_BODY_BYTES: usize = 1 << 20;
@@ -30,27 +30,27 @@ impl ApiRequest {
         // curl sends the form type for any `-d`, so that type says nothing about the body.
         let claims_other_type = media_type
             .is_some_and(|text| !text.contains("json") && !text.contains("x-www-form-urlencoded"));
-        Ok(Payload::new(bytes, claims_other_type, Arc::clone(&self.account().parser)))
+        Ok(Payload::new(bytes, claims_other_type, Arc::clone(&self.tenant_load().parse_lock)))
     }
 
     /// Each piece is copied, since one that was kept would keep the whole buffer that it was read
     /// into, and a piece can be a single byte.
     async fn read(&self, body: &mut Body) -> Result<Bytes, ApiError> {
         let (declared, mut bytes) = (body.size_hint().lower() as usize, Vec::new());
-        let mut intake = Intake::new(self);
-        intake.make_room(declared).await?;
+        let mut reader = BodyReader::new(self);
+        reader.reserve(declared).await?;
         bytes.reserve_exact(declared);
         // The rest of a body that is late is not waited for again.
-        while let Some(piece) =
-            intake.next_piece(body).await.inspect_err(|_| *body = Body::empty())?
+        while let Some(chunk) =
+            reader.next_chunk(body).await.inspect_err(|_| *body = Body::empty())?
         {
-            if bytes.len() + piece.len() > self.body_limit {
+            if bytes.len() + chunk.len() > self.body_limit {
                 return Err(self.too_large());
             }
-            intake.make_room(bytes.len() + piece.len()).await?;
-            bytes.extend_from_slice(&piece);
+            reader.reserve(bytes.len() + chunk.len()).await?;
+            bytes.extend_from_slice(&chunk);
         }
-        Ok(intake.finish(bytes))
+        Ok(reader.finish(bytes))
     }
 
     fn too_large(&self) -> ApiError {

@@ -1,7 +1,7 @@
 //! One request, read piece by piece as its handler gets to each check.
 
 mod body;
-mod intake;
+mod reader;
 
 use std::borrow::Cow;
 use std::convert::Infallible;
@@ -23,7 +23,7 @@ use throughline_service::{Input, Reply, Tenant};
 
 pub(crate) use self::body::MAX_BODY_BYTES;
 use crate::App;
-use crate::load::Place;
+use crate::load::LoadPermit;
 use crate::responses::InProcess;
 use crate::throttle::Peer;
 pub(crate) use throughline_service::body::{Body as Payload, ParseLock, Text};
@@ -40,7 +40,7 @@ pub(crate) struct ApiRequest {
     pub headers: HeaderMap,
     body: Mutex<Body>,
     /// Its share of its tenant's load, once the tenant is known.
-    pub place: Mutex<Option<Place>>,
+    pub load_permit: Mutex<Option<LoadPermit>>,
 }
 
 impl FromRequest<Arc<App>> for ApiRequest {
@@ -65,7 +65,7 @@ impl ApiRequest {
             uri: parts.uri,
             headers: parts.headers,
             body: Mutex::new(body),
-            place: Mutex::default(),
+            load_permit: Mutex::default(),
         }
     }
 

@@ -60,7 +60,8 @@ impl Check {
             only: self.only,
         };
         let report =
-            throughline_check::check(options, super::signals::Stops::heed()?.next()).await?;
+            throughline_check::check(options, super::signals::ShutdownSignals::install()?.next())
+                .await?;
         let _ = say(match self.format {
             Format::Table => report.to_table(),
             Format::Json => report.to_json(),

@@ -4,7 +4,7 @@ mod backup;
 mod check;
 mod client;
 mod completions;
-mod delivery_flags;
+mod limit_flags;
 mod logging;
 mod migrate_db;
 mod otel;

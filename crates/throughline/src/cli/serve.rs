@@ -17,9 +17,9 @@ use throughline_service::keys::{self, KeyRequest};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
 
-use super::delivery_flags::DeliveryFlags;
+use super::limit_flags::LimitFlags;
 use super::logging::LogFlags;
-use super::signals::{Stops, reload_on_hangup};
+use super::signals::{ShutdownSignals, reload_on_hangup};
 use super::terminal::say;
 use super::{API_KEY_VARIABLE, DatabaseFlag, EgressFlag, given_master_key, otel, variable};
 use crate::database::Database;
@@ -51,7 +51,7 @@ pub struct Serve {
     #[arg(long, env = "THROUGHLINE_MEMORY", value_name = "SIZE", value_parser = memory_size)]
     memory: Option<usize>,
     #[command(flatten)]
-    delivery: DeliveryFlags,
+    limits: LimitFlags,
     /// Serve https with this PEM certificate chain; SIGHUP reads it again
     #[arg(long, env = "THROUGHLINE_TLS_CERT", value_name = "FILE", requires = "tls_key")]
     tls_cert: Option<PathBuf>,
@@ -79,12 +79,12 @@ fn origin(text: &str) -> Result<HeaderValue, &'static str> {
 impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
-        let wanted_connections = self.delivery.max_connections;
+        let wanted_connections = self.limits.max_connections;
         let mut settings = Settings {
             metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
             cors_origins: self.cors_origin,
 
-            ..self.delivery.into_settings(self.test_mode)
+            ..self.limits.into_settings(self.test_mode)
         };
         settings.service.scripts = Scripts::in_own_workers()?;
         settings.service.check().map_err(anyhow::Error::msg)?;
@@ -92,8 +92,8 @@ impl Serve {
         let tls = tls.transpose().map_err(anyhow::Error::msg)?.map(Arc::new);
         let (exporter, telemetry) = otel::start()?;
         let files = OpenFiles::raised();
-        let (room, budget) = (files.connections(), budget(self.memory, files));
-        let stops = Stops::heed()?;
+        let (max_connections, budget) = (files.connections(), budget(self.memory, files));
+        let signals = ShutdownSignals::install()?;
         // The port comes first, so that a start which fails cannot use up the key shown only once.
         let listener = bind(&self.listen)
             .await
@@ -115,10 +115,10 @@ impl Serve {
 
         let greeting =
             greeting(&format!("{scheme}://{address}"), &public_url, &database, new_key.as_deref());
-        if wanted_connections.is_some_and(|wanted| room < wanted) {
-            tracing::warn!("the limit on open files lowers --max-connections to {room}");
+        if wanted_connections.is_some_and(|wanted| max_connections < wanted) {
+            tracing::warn!("the limit on open files lowers --max-connections to {max_connections}");
         }
-        settings.max_connections = settings.max_connections.min(room);
+        settings.max_connections = settings.max_connections.min(max_connections);
         if settings.service.test_mode {
             tracing::warn!(
                 "TEST MODE IS ON: fixtures and test seams are open to every key. Do not use it in production."
@@ -131,7 +131,7 @@ impl Serve {
         let _ = say(greeting);
         tokio::select! {
             () = throughline_server::serve(listener, app, tls) => {}
-            () = drain_when_told(stops, &world.tasks, self.shutdown_timeout) => {}
+            () = drain_on_signal(signals, &world.tasks, self.shutdown_timeout) => {}
         }
         world.stop().await;
         if let Some(exporter) = exporter {
@@ -142,11 +142,11 @@ impl Serve {
 }
 
 /// A second signal ends the wait.
-async fn drain_when_told(mut stops: Stops, tasks: &Tasks, patience: Duration) {
-    stops.next().await;
+async fn drain_on_signal(mut signals: ShutdownSignals, tasks: &Tasks, timeout: Duration) {
+    signals.next().await;
     let is_drained = tokio::select! {
-        drained = tokio::time::timeout(patience, tasks.drain()) => drained.is_ok(),
-        () = stops.next() => false,
+        drained = tokio::time::timeout(timeout, tasks.drain()) => drained.is_ok(),
+        () = signals.next() => false,
     };
     if !is_drained {
         tracing::warn!(

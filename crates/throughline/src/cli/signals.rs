@@ -9,11 +9,11 @@ use throughline_server::Tls;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// `SIGINT` and `SIGTERM`. From when this is made, they no longer end the process by themselves.
-pub struct Stops(#[cfg(unix)] [Signal; 2]);
+pub struct ShutdownSignals(#[cfg(unix)] [Signal; 2]);
 
 #[cfg(unix)]
-impl Stops {
-    pub fn heed() -> io::Result<Self> {
+impl ShutdownSignals {
+    pub fn install() -> io::Result<Self> {
         Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
     }
 
@@ -27,8 +27,8 @@ impl Stops {
 }
 
 #[cfg(not(unix))]
-impl Stops {
-    pub fn heed() -> io::Result<Self> {
+impl ShutdownSignals {
+    pub fn install() -> io::Result<Self> {
         Ok(Self())
     }
 

@@ -25,9 +25,9 @@ const DEFAULT_URL: &str = "http://127.0.0.1:7420";
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// More than two of a stream's heartbeats.
-const SILENCE: Duration = Duration::from_secs(40);
+const READ_TIMEOUT: Duration = Duration::from_secs(40);
 /// A request that takes longer than this gets a spinner.
-const NOTICEABLE: Duration = Duration::from_millis(700);
+const SPINNER_DELAY: Duration = Duration::from_millis(700);
 /// The largest replies are whole logs of runs.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
@@ -38,7 +38,7 @@ pub struct Client {
     base: Url,
     key: String,
     /// With a count of the changes so far, it makes each change's `Idempotency-Key`.
-    change_name: String,
+    idempotency_prefix: String,
     changes: Cell<u32>,
 }
 
@@ -80,14 +80,14 @@ impl Request {
 }
 
 /// An attempt that failed.
-struct Setback {
+struct FailedAttempt {
     failure: Failure,
     /// The least wait before another attempt, if one could help.
     retry_after: Option<Duration>,
     may_have_acted: bool,
 }
 
-impl From<Failure> for Setback {
+impl From<Failure> for FailedAttempt {
     fn from(failure: Failure) -> Self {
         Self { failure, retry_after: None, may_have_acted: false }
     }
@@ -113,14 +113,14 @@ impl Client {
                     "export the one that `throughline serve` printed, or one from `throughline keys create --db DB --role ROLE`",
                 )
             })?;
-        let fresh_name = || HEXLOWER.encode(&Random::System.bytes::<12>());
+        let random_prefix = || HEXLOWER.encode(&Random::System.bytes::<12>());
         Ok(Self {
             screen: Screen::new(flags.json),
             retry_for: flags.retry_for,
             http: http_client(&base)?,
             base,
             key,
-            change_name: flags.idempotency_key.unwrap_or_else(fresh_name),
+            idempotency_prefix: flags.idempotency_key.unwrap_or_else(random_prefix),
             changes: Cell::new(0),
         })
     }
@@ -130,49 +130,49 @@ impl Client {
         self.send_within(request, self.retry_for).await
     }
 
-    pub async fn send_within(&self, request: Request, patience: Duration) -> Result<Value> {
+    pub async fn send_within(&self, request: Request, retry_for: Duration) -> Result<Value> {
         let change = (request.method != Method::GET).then(|| {
             let number = self.changes.replace(self.changes.get() + 1);
-            format!("throughline-cli.{}.{number:06}", self.change_name)
+            format!("throughline-cli.{}.{number:06}", self.idempotency_prefix)
         });
         let attempt = async || {
-            let response = self.begin(&request, change.as_deref()).await?;
+            let response = self.send_once(&request, change.as_deref()).await?;
             let is_empty = response.status() == http::StatusCode::NO_CONTENT;
             match self.read(response).await? {
                 body if body.is_object() || is_empty => Ok(body),
                 _ => Err(Failure::foreign(format!("{} did not answer in JSON", self.base)).into()),
             }
         };
-        self.persist(patience, change.is_some(), attempt).await
+        self.with_retries(retry_for, change.is_some(), attempt).await
     }
 
-    /// A response whose body is still to be read. It tries for as long as `patience`.
-    pub async fn open(&self, request: &Request, patience: Duration) -> Result<Response> {
-        self.persist(patience, false, async || self.begin(request, None).await).await
+    /// A response whose body is still to be read. It tries for as long as `retry_for`.
+    pub async fn open(&self, request: &Request, retry_for: Duration) -> Result<Response> {
+        self.with_retries(retry_for, false, async || self.send_once(request, None).await).await
     }
 
-    async fn persist<T>(
+    async fn with_retries<T>(
         &self,
-        patience: Duration,
+        retry_for: Duration,
         is_change: bool,
-        attempt: impl AsyncFn() -> Result<T, Setback>,
+        attempt: impl AsyncFn() -> Result<T, FailedAttempt>,
     ) -> Result<T> {
         let (mut backoff, mut first_failed, mut is_in_doubt) = (Backoff::default(), None, false);
         loop {
             let mut attempt = pin!(attempt());
-            let outcome = match tokio::time::timeout(NOTICEABLE, &mut attempt).await {
+            let outcome = match tokio::time::timeout(SPINNER_DELAY, &mut attempt).await {
                 Ok(outcome) => outcome,
                 Err(_) => self.screen.waiting_for("the host", attempt).await,
             };
-            let Setback { failure, retry_after, may_have_acted } = match outcome {
+            let FailedAttempt { failure, retry_after, may_have_acted } = match outcome {
                 Ok(done) => return Ok(done),
-                Err(setback) => setback,
+                Err(failed) => failed,
             };
             let Some(wait) = retry_after else { return Err(failure) };
             is_in_doubt |= is_change && may_have_acted;
             let is_first = first_failed.is_none();
             let spent = first_failed.get_or_insert_with(Instant::now).elapsed();
-            if spent.saturating_add(wait) >= patience {
+            if spent.saturating_add(wait) >= retry_for {
                 return Err(if is_in_doubt { self.in_doubt(failure) } else { failure });
             }
             if is_first {
@@ -185,11 +185,15 @@ impl Client {
     pub fn in_doubt(&self, failure: Failure) -> Failure {
         failure.with_hint(format!(
             "the change may have been made; to make it once, repeat the command with --idempotency-key {}",
-            self.change_name
+            self.idempotency_prefix
         ))
     }
 
-    async fn begin(&self, request: &Request, change: Option<&str>) -> Result<Response, Setback> {
+    async fn send_once(
+        &self,
+        request: &Request,
+        change: Option<&str>,
+    ) -> Result<Response, FailedAttempt> {
         let mut builder =
             self.http.request(request.method.clone(), self.url_of(request)?).bearer_auth(&self.key);
         if let Some(change) = change {
@@ -201,7 +205,7 @@ impl Client {
         if let Some((media_type, bytes)) = &request.body {
             builder = builder.header(CONTENT_TYPE, *media_type).body(bytes.clone());
         }
-        let response = builder.send().await.map_err(|error| self.broken(&error))?;
+        let response = builder.send().await.map_err(|error| self.transport_error(&error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -210,18 +214,20 @@ impl Client {
         let seconds = asked.and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
         let body = self.read(response).await?;
         let may_have_acted = status.is_server_error() || body["error"] == "idempotency_in_flight";
-        let may_pass = may_have_acted || status == http::StatusCode::TOO_MANY_REQUESTS;
-        Err(Setback {
+        let is_transient = may_have_acted || status == http::StatusCode::TOO_MANY_REQUESTS;
+        Err(FailedAttempt {
             failure: Failure::refusal(status, &body, request.topic),
-            retry_after: may_pass.then(|| Duration::from_secs(seconds.unwrap_or(0).into())),
+            retry_after: is_transient.then(|| Duration::from_secs(seconds.unwrap_or(0).into())),
             may_have_acted,
         })
     }
 
     /// Null for a body that is not JSON.
-    async fn read(&self, mut response: Response) -> Result<Value, Setback> {
+    async fn read(&self, mut response: Response) -> Result<Value, FailedAttempt> {
         let mut bytes = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(&error))? {
+        while let Some(chunk) =
+            response.chunk().await.map_err(|error| self.transport_error(&error))?
+        {
             if bytes.len() + chunk.len() > MAX_REPLY_BYTES {
                 let message = format!("the reply has more than {} MiB", MAX_REPLY_BYTES >> 20);
                 return Err(Failure::foreign(message).into());
@@ -231,7 +237,7 @@ impl Client {
         Ok(throughline_json::from_slice(&bytes).unwrap_or_default())
     }
 
-    fn broken(&self, error: &reqwest::Error) -> Setback {
+    fn transport_error(&self, error: &reqwest::Error) -> FailedAttempt {
         let what = if error.is_connect() { "cannot reach" } else { "no whole answer came from" };
         let message = format!("{what} {}: {}", self.base, cause(error));
         let hint = match message.contains("certificate") {
@@ -243,7 +249,11 @@ impl Client {
             }
         };
         let failure = Failure::new(Exit::Unavailable, message, hint);
-        Setback { failure, retry_after: Some(Duration::ZERO), may_have_acted: !error.is_connect() }
+        FailedAttempt {
+            failure,
+            retry_after: Some(Duration::ZERO),
+            may_have_acted: !error.is_connect(),
+        }
     }
 
     fn url_of(&self, request: &Request) -> Result<Url> {
@@ -274,7 +284,7 @@ pub fn http_client(url: &Url) -> Result<reqwest::Client> {
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(SILENCE);
+        .read_timeout(READ_TIMEOUT);
     // Plain HTTP has to work on a system that has no certificates.
     let builder = if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder };
     builder.build().map_err(|error| {
@@ -288,7 +298,7 @@ pub fn cause(error: &reqwest::Error) -> String {
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
-pub fn change_name(text: &str) -> Result<String, &'static str> {
+pub fn idempotency_prefix(text: &str) -> Result<String, &'static str> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._~-".contains(c);
     match (1..=100).contains(&text.len()) && text.chars().all(is_plain) {
         true => Ok(text.to_owned()),

@@ -76,7 +76,7 @@ struct Flags {
     #[arg(long, global = true, env = "THROUGHLINE_RETRY_FOR", value_name = "DURATION", default_value = "10s", value_parser = duration::parse)]
     retry_for: Duration,
     /// Name this change, so that the same command again repeats only its reply [default: a new name]
-    #[arg(long, global = true, value_name = "NAME", value_parser = connection::change_name)]
+    #[arg(long, global = true, value_name = "NAME", value_parser = connection::idempotency_prefix)]
     idempotency_key: Option<String>,
 }
 

@@ -9,37 +9,37 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// The connections past the limit that may be open to hear so. Further ones wait to be accepted.
-pub const SPARE_PLACES: usize = 64;
+pub const OVERFLOW_CONNECTIONS: usize = 64;
 
-pub(super) struct Places {
+pub(super) struct ConnectionLimit {
     regular: Arc<Semaphore>,
-    spare: Arc<Semaphore>,
+    overflow: Arc<Semaphore>,
 }
 
 /// A socket that keeps its place for as long as it is open, also once it is a WebSocket.
-pub(super) struct Placed<S> {
+pub(super) struct CountedSocket<S> {
     socket: S,
-    pub is_spare: bool,
-    _place: OwnedSemaphorePermit,
+    pub is_overflow: bool,
+    _permit: OwnedSemaphorePermit,
 }
 
-impl Places {
+impl ConnectionLimit {
     pub fn new(count: u32) -> Self {
         let regular = Semaphore::new((count as usize).min(Semaphore::MAX_PERMITS));
-        Self { regular: regular.into(), spare: Semaphore::new(SPARE_PLACES).into() }
+        Self { regular: regular.into(), overflow: Semaphore::new(OVERFLOW_CONNECTIONS).into() }
     }
 
-    pub async fn seat<S>(&self, socket: S) -> Option<Placed<S>> {
-        let (place, is_spare) = tokio::select! {
+    pub async fn acquire<S>(&self, socket: S) -> Option<CountedSocket<S>> {
+        let (permit, is_overflow) = tokio::select! {
             biased;
-            place = Arc::clone(&self.regular).acquire_owned() => (place, false),
-            place = Arc::clone(&self.spare).acquire_owned() => (place, true),
+            permit = Arc::clone(&self.regular).acquire_owned() => (permit, false),
+            permit = Arc::clone(&self.overflow).acquire_owned() => (permit, true),
         };
-        Some(Placed { socket, is_spare, _place: place.ok()? })
+        Some(CountedSocket { socket, is_overflow, _permit: permit.ok()? })
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Placed<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for CountedSocket<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -49,7 +49,7 @@ impl<S: AsyncRead + Unpin> AsyncRead for Placed<S> {
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Placed<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for CountedSocket<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

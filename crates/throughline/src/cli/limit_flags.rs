@@ -9,18 +9,18 @@ use throughline_server::{Quotas, RateLimit, Settings};
 
 /// The defaults are those of [`Settings`]; the help repeats them for people.
 #[derive(clap::Args)]
-pub struct DeliveryFlags {
+pub struct LimitFlags {
     /// How long events stay in the feed [default: 7d]
-    #[arg(long, env = "THROUGHLINE_EVENT_RETENTION", value_name = "DURATION", value_parser = span)]
+    #[arg(long, env = "THROUGHLINE_EVENT_RETENTION", value_name = "DURATION", value_parser = positive_duration)]
     event_retention: Option<Duration>,
     /// How long attempts stay in the delivery log [default: 30d]
-    #[arg(long, env = "THROUGHLINE_ATTEMPT_RETENTION", value_name = "DURATION", value_parser = span)]
+    #[arg(long, env = "THROUGHLINE_ATTEMPT_RETENTION", value_name = "DURATION", value_parser = positive_duration)]
     attempt_retention: Option<Duration>,
     /// How long a run is kept after its end [default: 30d]
-    #[arg(long, env = "THROUGHLINE_RUN_RETENTION", value_name = "DURATION", value_parser = span)]
+    #[arg(long, env = "THROUGHLINE_RUN_RETENTION", value_name = "DURATION", value_parser = positive_duration)]
     run_retention: Option<Duration>,
     /// The waits before a webhook's attempts 2 onward [default: 5s,30s,2m,15m,1h,6h; with --test-mode, 250ms,500ms,1s,2s]
-    #[arg(long, env = "THROUGHLINE_RETRY_SCHEDULE", value_name = "LIST", value_delimiter = ',', value_parser = span)]
+    #[arg(long, env = "THROUGHLINE_RETRY_SCHEDULE", value_name = "LIST", value_delimiter = ',', value_parser = positive_duration)]
     retry_schedule: Option<Vec<Duration>>,
     /// History queries a key may make in an hour [default: 6000]
     #[arg(long, env = "THROUGHLINE_HISTORY_QUOTA", value_name = "N", value_parser = value_parser!(u32).range(1..))]
@@ -49,7 +49,9 @@ pub struct DeliveryFlags {
 fn rate(text: &str) -> Result<RateLimit, &'static str> {
     let parse = |(requests, window): (&str, &str)| {
         let requests = requests.trim().parse().ok().filter(|requests| *requests > 0)?;
-        let window = span(window).or_else(|_| span(&format!("1{}", window.trim()))).ok()?;
+        let window = positive_duration(window)
+            .or_else(|_| positive_duration(&format!("1{}", window.trim())))
+            .ok()?;
         (1..=86_400).contains(&window.as_secs()).then_some(RateLimit { requests, window })
     };
     text.split_once('/')
@@ -57,9 +59,9 @@ fn rate(text: &str) -> Result<RateLimit, &'static str> {
         .ok_or("expected a count and a window of 1s to 1d, such as 100/1s")
 }
 
-fn span(text: &str) -> Result<Duration, String> {
+fn positive_duration(text: &str) -> Result<Duration, String> {
     match duration::parse(text) {
-        Ok(span) if span.as_millis() > 0 => Ok(span),
+        Ok(duration) if duration.as_millis() > 0 => Ok(duration),
         Err(fault @ DurationError::MinutesOrMonths) => Err(fault.to_string()),
         _ => Err("expected a duration above zero with its unit, such as 500ms, 30s or 7d".into()),
     }
@@ -68,14 +70,14 @@ fn span(text: &str) -> Result<Duration, String> {
 /// Short enough for a conformance suite to wait out.
 const TEST_SCHEDULE_MILLIS: [u64; 4] = [250, 500, 1_000, 2_000];
 
-impl DeliveryFlags {
+impl LimitFlags {
     pub fn into_settings(self, test_mode: bool) -> Settings {
-        let usual = Settings::default();
+        let defaults = Settings::default();
         let retry_schedule = match test_mode {
             true => TEST_SCHEDULE_MILLIS.map(Duration::from_millis).into(),
-            false => usual.service.retry_schedule,
+            false => defaults.service.retry_schedule,
         };
-        let retention = usual.service.retention;
+        let retention = defaults.service.retention;
         Settings {
             service: throughline_service::Settings {
                 retention: Retention {
@@ -84,19 +86,19 @@ impl DeliveryFlags {
                     runs: self.run_retention.unwrap_or(retention.runs),
                 },
                 retry_schedule: self.retry_schedule.unwrap_or(retry_schedule),
-                guess_limit: self.guess_limit.unwrap_or(usual.service.guess_limit),
+                guess_limit: self.guess_limit.unwrap_or(defaults.service.guess_limit),
                 test_mode,
-                ..usual.service
+                ..defaults.service
             },
             quotas: Quotas {
-                history: self.history_quota.unwrap_or(usual.quotas.history),
+                history: self.history_quota.unwrap_or(defaults.quotas.history),
                 subscriptions: self.subscription_quota,
                 streams: self.stream_quota,
                 requests: self.rate_limit,
             },
-            max_requests: self.max_requests.unwrap_or(usual.max_requests),
-            max_connections: self.max_connections.unwrap_or(usual.max_connections),
-            ..usual
+            max_requests: self.max_requests.unwrap_or(defaults.max_requests),
+            max_connections: self.max_connections.unwrap_or(defaults.max_connections),
+            ..defaults
         }
     }
 }

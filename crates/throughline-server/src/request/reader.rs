@@ -11,7 +11,7 @@ use throughline_protocol::ApiError;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::ApiRequest;
-use crate::load::{ROOM_TIMEOUT, holding};
+use crate::load::{BUDGET_TIMEOUT, with_permit};
 
 /// A body of up to this takes no permit, so ordinary requests pass while large ones wait.
 const SMALL_BODY_BYTES: usize = 16 << 10;
@@ -20,10 +20,10 @@ const SMALL_BODY_BYTES: usize = 16 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// While others wait for room, a body that holds some must bring this much in each period.
-const PACE_BYTES: usize = 32 << 10;
-const PACE_PERIOD: Duration = Duration::from_secs(3);
+const MIN_BYTES_PER_PERIOD: usize = 32 << 10;
+const RATE_PERIOD: Duration = Duration::from_secs(3);
 
-pub(super) struct Intake<'a> {
+pub(super) struct BodyReader<'a> {
     request: &'a ApiRequest,
     reservation: Option<Reservation>,
     waited: Duration,
@@ -32,7 +32,7 @@ pub(super) struct Intake<'a> {
     bytes_in_period: usize,
 }
 
-impl<'a> Intake<'a> {
+impl<'a> BodyReader<'a> {
     pub fn new(request: &'a ApiRequest) -> Self {
         let deadline = Instant::now() + BODY_TIMEOUT;
         Self {
@@ -46,7 +46,7 @@ impl<'a> Intake<'a> {
     }
 
     /// Waits until the body may have this size. Meanwhile the rest of it stays with its sender.
-    pub async fn make_room(&mut self, bytes: usize) -> Result<(), ApiError> {
+    pub async fn reserve(&mut self, bytes: usize) -> Result<(), ApiError> {
         if self.reservation.as_ref().map_or(bytes <= SMALL_BODY_BYTES, |held| held.covers(bytes)) {
             return Ok(());
         }
@@ -54,7 +54,8 @@ impl<'a> Intake<'a> {
         let pool = &request.app.world.budget.requests;
         let reservation =
             self.reservation.get_or_insert_with(|| Reservation::new(pool, share_of(request), 0));
-        let growing = timeout(ROOM_TIMEOUT.saturating_sub(self.waited), reservation.grow_to(bytes));
+        let growing =
+            timeout(BUDGET_TIMEOUT.saturating_sub(self.waited), reservation.grow_to(bytes));
         Box::pin(growing)
             .await
             .map_err(|_| request.app.shed("there is no room for so large a body; try again"))?;
@@ -64,19 +65,19 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    pub async fn next_piece(&mut self, body: &mut Body) -> Result<Option<Bytes>, ApiError> {
+    pub async fn next_chunk(&mut self, body: &mut Body) -> Result<Option<Bytes>, ApiError> {
         loop {
             match timeout_at(self.deadline.min(self.period_ends), body.frame()).await {
                 Ok(None) => return Ok(None),
                 Ok(Some(Ok(frame))) => {
-                    let piece = frame.into_data().unwrap_or_default();
-                    self.bytes_in_period += piece.len();
-                    return Ok(Some(piece));
+                    let chunk = frame.into_data().unwrap_or_default();
+                    self.bytes_in_period += chunk.len();
+                    return Ok(Some(chunk));
                 }
                 Ok(Some(Err(_))) => {
                     return Err(ApiError::invalid("the request's body did not arrive whole"));
                 }
-                Err(_) => self.check_pace()?,
+                Err(_) => self.check_rate()?,
             }
         }
     }
@@ -84,12 +85,12 @@ impl<'a> Intake<'a> {
     /// The body keeps its room until it is dropped.
     pub fn finish(self, bytes: Vec<u8>) -> Bytes {
         match self.reservation {
-            Some(reservation) => holding(bytes.into(), reservation),
+            Some(reservation) => with_permit(bytes.into(), reservation),
             None => bytes.into(),
         }
     }
 
-    fn check_pace(&mut self) -> Result<(), ApiError> {
+    fn check_rate(&mut self) -> Result<(), ApiError> {
         let app = &self.request.app;
         if self.deadline <= self.period_ends {
             let seconds = BODY_TIMEOUT.as_secs();
@@ -97,7 +98,7 @@ impl<'a> Intake<'a> {
                 "a request's body must arrive within {seconds}s"
             )));
         }
-        if self.bytes_in_period < PACE_BYTES && app.world.budget.requests.is_short() {
+        if self.bytes_in_period < MIN_BYTES_PER_PERIOD && app.world.budget.requests.is_short() {
             return Err(
                 app.shed("the body arrives too slowly while others wait for room; try again")
             );
@@ -107,13 +108,13 @@ impl<'a> Intake<'a> {
     }
 
     fn begin_period(&mut self) {
-        (self.period_ends, self.bytes_in_period) = (Instant::now() + PACE_PERIOD, 0);
+        (self.period_ends, self.bytes_in_period) = (Instant::now() + RATE_PERIOD, 0);
     }
 }
 
 /// Each key has a share. So has each webhook, and all other senders with no key have one together.
 fn share_of(request: &ApiRequest) -> Share {
-    match request.account().tenant {
+    match request.tenant_load().tenant {
         Some(tenant) => Share::named(tenant, request.headers.get(AUTHORIZATION)),
         None if request.raw_segment(0) == "hooks" => {
             Share::keyless([1, 2, 3].map(|index| request.segment(index)))
