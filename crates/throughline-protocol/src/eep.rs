@@ -10,10 +10,10 @@ use crate::{EventId, Timestamp, TraceContext};
 
 pub const VERSION: &str = "0.1";
 
-/// No application can publish under `com.eep.`, so a message cannot be forged.
+/// The event type of a chat message. No application can publish under `com.eep.`, so one cannot be forged.
 pub const CHAT_MESSAGE: &str = "com.eep.chat.message";
 
-/// What a DID cannot hold bare.
+/// The characters that must be percent-encoded in a DID.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
 /// The identity of a host, from which URLs and DIDs are rendered. Only names are stored, so the
@@ -44,7 +44,7 @@ impl Publisher {
         &self.base_url
     }
 
-    /// What comes before a route's path in a link that stays on the request's origin.
+    /// The path of the public URL, which a relative link puts before a route's path.
     pub fn base_path(&self) -> &str {
         self.base_url.match_indices('/').nth(2).map_or("", |(start, _)| &self.base_url[start..])
     }
@@ -65,7 +65,7 @@ impl Publisher {
         format!("{}/u/{tenant}/{entity}", self.base_url)
     }
 
-    /// The DID that holding a key of this name proves.
+    /// The DID of whoever holds an API key of this name.
     pub fn key_did(&self, tenant: &str, name: &str) -> String {
         format!("{}:k:{tenant}:{}", self.did, utf8_percent_encode(name, ESCAPED))
     }

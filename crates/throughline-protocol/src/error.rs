@@ -145,14 +145,14 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// A failure that no further attempt can mend. `reason` is the finer cause, in lower kebab
+    /// A failure that no further attempt can fix. `reason` is the finer cause, in lower kebab
     /// case, since the registry has few codes for what goes wrong inside a step.
     pub fn permanent(code: ErrorCode, reason: &str, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), details: None, retryable: Some(false) }
             .with("reason", reason)
     }
 
-    /// A failure that another attempt may mend.
+    /// A failure that another attempt may fix.
     pub fn transient(code: ErrorCode, reason: &str, message: impl Into<String>) -> Self {
         Self { retryable: Some(true), ..Self::permanent(code, reason, message) }
     }

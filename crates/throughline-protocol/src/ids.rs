@@ -52,7 +52,7 @@ pub fn is_tenant_name(text: &str) -> bool {
     is_name(text) && !text.contains(['~', ':']) && !text.bytes().all(|byte| byte == b'.')
 }
 
-/// A place in a tenant's feed. Positions rise in commit order. They follow the clock and are not
+/// An offset in a tenant's feed. Positions rise in commit order. They follow the clock and are not
 /// dense, so an event's id tells a customer nothing about how much else the tenant publishes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position(pub i64);
@@ -68,13 +68,12 @@ impl Position {
         Self(self.0.saturating_sub(1))
     }
 
-    /// The position below the first one that a commit at `time` takes, unless the feed is
-    /// already further on.
+    /// A lower bound: a commit at `time` takes only positions above this one.
     pub fn floor_at(time: Timestamp) -> Self {
         Self(time.millis() << 12)
     }
 
-    /// About when a commit took this position.
+    /// The approximate time of the commit that has this position.
     pub fn time(self) -> Timestamp {
         Timestamp::from_millis(self.0 >> 12)
     }

@@ -38,9 +38,9 @@ pub fn check_event_type(text: &str) -> Result<(), String> {
     }
 }
 
-/// For the type of an application's event.
+/// Checks the type of an event that an application publishes.
 pub fn check_published_type(text: &str) -> Result<(), String> {
-    /// The host speaks under these, so a subscriber can trust what it gets from them.
+    /// Only the host publishes under these prefixes, so subscribers can trust such events.
     const RESERVED: [&str; 2] = ["dev.openwop.", "com.eep."];
     check_event_type(text)?;
     match RESERVED.iter().find(|prefix| format!("{text}.").starts_with(**prefix)) {

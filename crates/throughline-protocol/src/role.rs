@@ -33,7 +33,7 @@ impl Role {
         const OPERATES: &[Scope] = &[RunsCreate, RunsCancel, WriteSubscriptions, WebhooksManage];
         let parts: &[&[Scope]] = match self {
             Self::Admin => &[Scope::ALL],
-            // With `secrets:write`, a secret's hosts would not bind those who write workflows.
+            // No `secrets:write`: a developer could otherwise change the hosts that a secret may go to.
             Self::Developer => &[READS, OPERATES, &[WorkflowsWrite, EventsPublish]],
             Self::Operator => &[READS, OPERATES, &[ApprovalsRespond]],
             Self::Viewer => &[READS],

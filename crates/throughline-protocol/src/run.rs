@@ -75,7 +75,7 @@ impl Subject {
         }
     }
 
-    /// A trigger acts for the key that registered it, and so is in that lane.
+    /// A trigger acts for the key that registered it, so its subject has OpenWOP's `api-key` lane.
     pub fn trigger(tenant: &str, name: &str) -> Self {
         let (issuer, kind) = (Self::TRIGGER_ISSUER.to_owned(), "workload".to_owned());
         Self { issuer, kind, ..Self::api_key(tenant, name) }

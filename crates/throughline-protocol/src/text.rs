@@ -1,6 +1,6 @@
 //! Users' text, where a person will read it.
 
-/// Whether the character turns the text after it round, which could make 1900 read as 0091.
+/// Whether the character reverses the direction of the text after it, which could make 1900 read as 0091.
 pub fn is_direction_mark(c: char) -> bool {
     matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-/// The trace that some work belongs to, and the span that asked for it. It displays as a
+/// The trace that some work belongs to, and the span that started it. It displays as a
 /// `traceparent`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TraceContext {
@@ -15,14 +15,14 @@ pub struct TraceContext {
 }
 
 impl TraceContext {
-    /// Of a `traceparent`.
+    /// The length of a `traceparent`.
     pub const BYTES: usize = 55;
     pub const SAMPLED: u8 = 1;
 
-    /// The least that the standard asks a system to pass on.
+    /// The standard asks a system to pass on a `tracestate` of at least this length.
     const MAX_STATE_BYTES: usize = 512;
 
-    /// As the standard has it, a malformed `parent` is no context, and a malformed `state` no state.
+    /// As the standard requires, a malformed `parent` gives no context, and a malformed `state` is dropped.
     pub fn parse(parent: &str, state: &str) -> Option<Self> {
         let mut fields = parent.split('-');
         let mut hex = |digits: usize| {
@@ -43,7 +43,7 @@ impl TraceContext {
         })
     }
 
-    /// The context for what a recorded span of the same trace asks for.
+    /// The context for work that `span` starts. That span is recorded, so the context is sampled.
     pub fn within(&self, span: u64) -> Self {
         Self { span, flags: self.flags | Self::SAMPLED, ..self.clone() }
     }

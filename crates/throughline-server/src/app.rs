@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use axum::http::HeaderValue;
 use throughline_platform::World;
-use throughline_service::{KeyHash, Service};
+use throughline_service::Service;
 
 use crate::eep::quota::{Meters, Quotas};
 use crate::load::Load;
@@ -20,8 +20,6 @@ pub struct Settings {
     pub max_requests: u32,
     /// How many connections may be open before more are refused.
     pub max_connections: u32,
-    /// The hash of a token that opens `/metrics` and nothing else.
-    pub metrics_token: Option<KeyHash>,
 }
 
 impl Default for Settings {
@@ -33,7 +31,6 @@ impl Default for Settings {
             // Several times what the store takes in one batch, so a burst that it can absorb is not shed.
             max_requests: 4096,
             max_connections: 50_000,
-            metrics_token: None,
         }
     }
 }

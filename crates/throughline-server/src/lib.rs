@@ -21,12 +21,14 @@ mod openwop;
 mod operations;
 mod reply;
 mod request;
+mod request_log;
 mod responses;
 mod routes;
 #[allow(dead_code)]
 mod routing;
 mod sse;
 mod subscriptions;
+mod surface;
 #[cfg(test)]
 mod throttle_tests;
 mod tls;
@@ -38,4 +40,4 @@ pub use load::RateLimit;
 pub use routes::router;
 pub use tls::Tls;
 
-use throughline_service::{DEFAULT_TENANT, cursor, fields, idempotency, keys, throttle};
+use throughline_service::{cursor, fields, idempotency, keys, throttle};

@@ -18,8 +18,8 @@ use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::TenantKey;
 
 use crate::auth::bearer_key;
-use crate::operations::surface_of;
 use crate::request::{ApiRequest, ParseLock};
+use crate::surface::surface_of;
 use crate::{App, keys};
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +28,7 @@ pub struct RateLimit {
     pub window: Duration,
 }
 
-/// How long a large body, of a request or a response, waits for room before the request is shed.
+/// How long a large body, of a request or a response, waits for the memory budget before the request is shed.
 pub(crate) const BUDGET_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
@@ -38,7 +38,7 @@ pub(crate) struct Load {
     waiting: Arc<TenantLoad>,
 }
 
-/// What a tenant has under way, or all the senders with no key.
+/// The requests under way of one tenant, or of all senders that have no key.
 #[derive(Default)]
 pub(crate) struct TenantLoad {
     requests: AtomicUsize,
@@ -96,7 +96,7 @@ pub(crate) fn with_permit(bytes: Bytes, permit: impl Send + 'static) -> Bytes {
 }
 
 impl App {
-    /// Counts a request as refused for load.
+    /// The error for a request that is refused because of load. It is counted in the metrics.
     pub(crate) fn shed(&self, message: impl Into<String>) -> ApiError {
         self.world.telemetry.metrics.requests_shed.inc();
         ApiError::new(ErrorCode::ServiceUnavailable, message)
@@ -123,10 +123,11 @@ impl ApiRequest {
         Ok(())
     }
 
-    /// Waits for `event`, and is no load from now on. Nothing if the host begins to stop first.
+    /// Stops counting the request as load, and waits for `event`. Returns nothing if the host begins
+    /// to stop first.
     pub async fn idle_until<T>(&self, event: impl Future<Output = T>) -> Option<T> {
         self.load_permit.lock().take();
-        // News that is there already costs none of this.
+        // This is never polled if `event` is ready at once.
         let stop = async {
             let _waiting = self.app.load.wait();
             self.app.world.tasks.draining().await;

@@ -1,4 +1,4 @@
-//! Puts large response bodies under the budget, from their making until they are written.
+//! Counts a large response body against the memory budget until it has been written.
 
 use std::sync::Arc;
 
@@ -15,14 +15,15 @@ use tokio::time::timeout;
 use crate::App;
 use crate::auth::key_in;
 use crate::load::{BUDGET_TIMEOUT, with_permit};
-use crate::operations::{refuse, surface_of};
+use crate::surface::{refuse, surface_of};
 
 /// Marks a request that the host makes to itself. It must not wait, as its maker may hold a permit.
 #[derive(Clone)]
 pub(crate) struct InProcess;
 
-/// A body's size is known only once it is made. A `GET` that then finds no room drops the body,
-/// waits, and is handled again. Any other request has had its effect, so its body is charged.
+/// A body's size is known only once it is made. If the budget is then full, a `GET` drops the body,
+/// waits, and is handled again. Any other request has had its effect, so its body is counted
+/// even past the budget.
 ///
 /// `inner` is another middleware, which shares this one's layer since each layer costs every request.
 pub(crate) async fn meter<F: Future<Output = Response>>(
@@ -31,7 +32,7 @@ pub(crate) async fn meter<F: Future<Output = Response>>(
     next: Next,
     inner: fn(Request, Next) -> F,
 ) -> Response {
-    // The longer paths are boxed, or every request would carry and copy the room that they need.
+    // The longer paths are boxed, or every request would carry and copy their large futures.
     if request.method() == Method::GET && request.extensions().get::<InProcess>().is_none() {
         return Box::pin(meter_get(app, request, next, inner)).await;
     }
@@ -70,13 +71,13 @@ async fn meter_get<F: Future<Output = Response>>(
     attach_permit(permit, response).await
 }
 
-/// A stream has no size, and sees to its own permits.
+/// A stream has no size, and takes its own permits.
 fn large_size(response: &Response) -> Option<usize> {
     let bytes = usize::try_from(response.body().size_hint().exact()?).ok()?;
     (bytes > SMALL_RESPONSE_BYTES).then_some(bytes)
 }
 
-/// A visitor of the console has no key in its headers, and is known by its cookie.
+/// Whose share of the budget a response takes. A user of the console sends no key, only a cookie.
 async fn share_of(app: &App, key: Option<HeaderValue>, cookie: Option<&HeaderValue>) -> Share {
     if let Some(hash) = key.as_ref().and_then(key_in)
         && let Ok(caller) = app.authenticate(hash).await

@@ -20,7 +20,10 @@ fn declared(_test_mode: bool) -> [Routes; 2] {
 }
 
 pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static RouteInfo> {
-    declared(test_mode).into_iter().flat_map(|routes| Vec::from_iter(routes.declarations()))
+    declared(test_mode)
+        .into_iter()
+        .chain([operations::probes(), Routes::default().add(crate::openapi::document)])
+        .flat_map(|routes| Vec::from_iter(routes.declarations()))
 }
 
 pub fn router(app: &Arc<App>) -> Router {
@@ -29,8 +32,10 @@ pub fn router(app: &Arc<App>) -> Router {
     let router = openwop::routes(test_mode)
         .merge(declared)
         .merge(api::routes())
+        .merge(Routes::default().add(crate::openapi::document).into_router())
         .route("/hooks/{tenant}/{workflow}/{trigger}", any(hooks::receive));
-    let mut router = operations::add_routes(load::limit_rate(router, app))
+    let mut router = load::limit_rate(router, app)
+        .merge(operations::probes().into_router())
         .fallback(openwop::no_route)
         .method_not_allowed_fallback(openwop::no_route)
         .layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
@@ -38,7 +43,7 @@ pub fn router(app: &Arc<App>) -> Router {
         }))
         .merge(eep::routes(app, declared_eep));
     if tracing::enabled!(tracing::Level::DEBUG) {
-        router = router.layer(from_fn(operations::log_request));
+        router = router.layer(from_fn(crate::request_log::log_request));
     }
     if !app.settings.cors_origins.is_empty() {
         router = router.layer(cors(&app.settings.cors_origins));

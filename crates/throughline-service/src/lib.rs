@@ -13,6 +13,7 @@ pub mod fields;
 pub mod holds;
 pub mod idempotency;
 pub mod keys;
+mod operations;
 pub mod params;
 mod reply;
 mod secrets;

@@ -10,6 +10,7 @@ use throughline_platform::World;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_runtime::Runtime;
 use throughline_runtime::executors::script::Scripts;
+use throughline_store::KeyHash;
 
 use crate::holds::Holds;
 use crate::idempotency::InFlightRequests;
@@ -22,8 +23,10 @@ pub struct Settings {
     pub retry_schedule: Vec<Duration>,
     /// How many wrong credentials an address may send in a minute before more are slowed.
     pub guess_limit: u32,
+    /// The hash of a token that opens `/metrics` and nothing else.
+    pub metrics_token: Option<KeyHash>,
     pub scripts: Scripts,
-    /// Loads the conformance fixtures, mounts the seams, and lifts the protocols' floors.
+    /// Loads the conformance fixtures, mounts the test routes, and lifts the protocols' minimums.
     pub test_mode: bool,
 }
 
@@ -38,6 +41,7 @@ impl Default for Settings {
                 .map(Duration::from_secs)
                 .into(),
             guess_limit: 30,
+            metrics_token: None,
             scripts: Scripts::on_threads(),
             test_mode: false,
         }

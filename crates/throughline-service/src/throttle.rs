@@ -1,12 +1,13 @@
-//! Slows down whoever keeps sending wrong credentials, and shuts out nobody who has a right one.
+//! Slows down a client that keeps sending wrong credentials, without locking out one that has a
+//! right one.
 //!
-//! Failures are counted for each address and target. Past the limit each is held back, the longer
-//! the more there have been, and then gets `429`. Behind a proxy all clients have one address, so a
-//! request is always checked, and a right credential is served.
+//! Failures are counted for each address and target. Past the limit, each failure is delayed, the
+//! longer the more there have been, and then gets `429`. Behind a proxy all clients have one
+//! address, so a credential is always checked, and a right one is accepted.
 //!
-//! A guesser could take a slow answer for a refusal, and not wait for it. That gains nothing against
-//! what the host makes, which has 200 bits or more. A short secret that a person chose is therefore
-//! held back before it is checked, whether it is right or wrong.
+//! An attacker could take a slow answer for a refusal, and not wait for it. That gains nothing
+//! against the host's own keys and tokens, which have 200 bits or more. A short secret that a person
+//! chose is therefore delayed before it is checked, whether it is right or wrong.
 
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
@@ -30,12 +31,12 @@ const MAX_TRACKED: usize = 16_384;
 /// A secret of fewer bytes than this might be found by trying.
 pub const SHORT_SECRET_BYTES: usize = 20;
 
-/// Where a request came from, as far as the server that mounts the routes tells.
+/// A request's IP address. An application that embeds the host may not supply one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Peer(pub Option<IpAddr>);
 
 impl Peer {
-    /// One subscriber has at least a /64 of IPv6.
+    /// An IPv6 address counts as its /64, since one customer of an ISP holds at least that.
     fn network(self) -> Self {
         Self(self.0.map(|address| match address.to_canonical() {
             IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
@@ -44,10 +45,10 @@ impl Peer {
     }
 }
 
-/// What is guessed at. Failures at one slow nothing at another.
+/// The kind of credential that is tried. Failures at one target delay nothing at another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
-    /// In a header, a query, a socket or the console's login.
+    /// An API key, in a header, a query, a socket or the console's login.
     Key,
     Link,
     Callback,
@@ -58,7 +59,7 @@ pub enum Target {
 type ThrottleKey = (Peer, Target);
 
 pub(crate) struct Throttle {
-    /// Failures in a window that cost nothing.
+    /// How many failures in a window are not delayed.
     limit: u32,
     /// When each window ends, and the failures in it.
     windows: Mutex<LruCache<ThrottleKey, (Timestamp, u32)>>,
@@ -69,7 +70,7 @@ impl Throttle {
         Self { limit, windows: Mutex::new(LruCache::new(MAX_TRACKED)) }
     }
 
-    /// How many of the guesser's failures are past the limit.
+    /// How many failures under this key are past the limit.
     fn excess(&self, (peer, target): ThrottleKey, now: Timestamp) -> u32 {
         let window = self.windows.lock().peek(&(peer.network(), target)).copied();
         failures_in(window, now).saturating_sub(self.limit)
@@ -86,7 +87,7 @@ impl Throttle {
     }
 }
 
-/// A window that lies ahead was opened before the clock was set back.
+/// A window that starts in the future was opened before the clock was set back, and counts as closed.
 fn failures_in(window: Option<(Timestamp, u32)>, now: Timestamp) -> u32 {
     let is_open = |(ends_at, _): &(Timestamp, u32)| now < *ends_at && *ends_at <= now + WINDOW;
     window.filter(is_open).map_or(0, |(_, failures)| failures)
@@ -110,14 +111,14 @@ impl Attempt<'_> {
         self.excess() > 0
     }
 
-    /// Comes before the check of a secret that has this many bytes.
+    /// Call this before checking a secret of this length. It delays a short one if the sender is past the limit.
     pub async fn before_checking(&mut self, secret_bytes: usize) {
         if secret_bytes < SHORT_SECRET_BYTES {
             self.wait(self.excess()).await;
         }
     }
 
-    /// Counts the failure, and gives the answer to it.
+    /// Counts the failure. Returns `refusal`, or `429` after a delay if the sender is past the limit.
     pub async fn failed(mut self, refusal: ApiError) -> ApiError {
         let excess = self.service.throttle.count(self.key, self.service.world.clock.now());
         if excess == 0 {
@@ -138,7 +139,7 @@ impl Attempt<'_> {
 
     async fn wait(&mut self, excess: u32) {
         if excess > 0 && !std::mem::replace(&mut self.has_waited, true) {
-            // Boxed, or every request would carry the room for a timer.
+            // Boxed, or every request would carry a timer in its future.
             Box::pin(tokio::time::sleep((DELAY_PER_FAILURE * excess).min(MAX_DELAY))).await;
         }
     }

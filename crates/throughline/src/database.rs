@@ -13,7 +13,7 @@ use throughline_store::{Role, Store};
 
 use crate::master_key::{self, MASTER_KEY_VARIABLE, key_file, write_key};
 
-/// What shows that a text was meant as a URL or a connection string, however it was mistyped.
+/// A text that contains one of these was meant as a URL or a connection string, and is not a path.
 const URL_MARKERS: [&str; 6] =
     ["://", "password=", "postgres:", "postgresql:", "postgres//", "postgresql//"];
 
@@ -40,12 +40,12 @@ impl Database {
         }
     }
 
-    /// Opens it beside any host that serves it.
+    /// Opens the database for a command, even while a host serves it.
     pub async fn administer(&self) -> Result<Arc<dyn Store>> {
         self.open(Role::Administer).await
     }
 
-    /// Opens it to serve, with the master key that was given or else the database's own.
+    /// Opens the database for a host, with the given master key or else the one in its key file.
     pub async fn serve(&self, master_key: Option<&str>) -> Result<(Arc<dyn Store>, Vault)> {
         let (store, vault) = match self {
             Self::Postgres(address) => self.join_cluster(address, self.vault(master_key)?).await?,
@@ -75,7 +75,8 @@ impl Database {
         Ok((Arc::new(store), vault))
     }
 
-    /// A new key is checked before it is kept, so that a refused start leaves no wrong one behind.
+    /// Makes the key file if there is none. The new key is checked first, so that a start which is
+    /// refused leaves no wrong key behind.
     async fn ensure_key_file(&self, store: &dyn Store) -> Result<()> {
         let Self::File(database) = self else { return Ok(()) };
         let path = key_file(database);

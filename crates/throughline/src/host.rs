@@ -1,4 +1,4 @@
-//! Puts a host's parts around a database.
+//! Start-up that the commands and the embedding API share: opening the world, and adding keys.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ use url::Url;
 
 use crate::database::Database;
 
-/// The real clock, network and randomness around a database that is opened for serving.
+/// Opens the database for serving, with the system's clock, network and randomness.
 pub async fn open_world(
     database: &Database,
     master_key: Option<&str>,
@@ -54,7 +54,7 @@ pub async fn add_key(
     let is_first = store.keys(&tenant, KeyFilter::default(), 1).await?.is_empty();
     let request = if is_first { request.as_first() } else { request };
     let new = request.grant(&tenant, secret, Clock::System.now())?;
-    // No other key's name may keep a host from starting.
+    // A host must start with the key from its environment, whatever other keys are named.
     if !from_environment {
         new.check_name_is_distinct(store).await?;
     }
@@ -62,7 +62,8 @@ pub async fn add_key(
     Ok(())
 }
 
-/// Returns false if the database has a key. Of nodes that start together, the receipt lets one win.
+/// Returns false if the database already has a key. If several nodes start together, an idempotency
+/// record lets only one of them add it.
 pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiError> {
     if store.has_keys().await? {
         return Ok(false);

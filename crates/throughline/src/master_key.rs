@@ -31,9 +31,9 @@ pub fn write_key(path: &Path, key: &[u8; 32]) -> std::io::Result<()> {
     Ok(())
 }
 
-/// Whether the key opens any secret, a subscription's, a named one or a run's, or there is none to
-/// open. One that opens is proof, so a damaged one beside it does not keep a host from starting. A page
-/// of each tenant's named secrets is tried, and its latest runs.
+/// Whether the key decrypts any stored secret, or there is none to decrypt. One success is proof, so
+/// a damaged secret does not keep a host from starting. It tries every live subscription's secret,
+/// a page of each tenant's named secrets, and the latest runs' encrypted records.
 pub async fn opens_stored_secrets(vault: &Vault, store: &dyn Store) -> Result<bool, StoreError> {
     const PAGE: usize = 100;
     let (mut after, mut has_secrets) = (0, false);

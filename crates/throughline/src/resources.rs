@@ -17,12 +17,12 @@ const OWN_FILES: u64 = 48;
 pub struct OpenFiles(u64);
 
 impl OpenFiles {
-    /// The soft limit is usually only 1,024.
+    /// Raises the soft limit, which is usually only 1,024, as far as the system allows.
     pub fn raised() -> Self {
         Self(rlimit::increase_nofile_limit(1 << 20).unwrap_or(u64::MAX))
     }
 
-    /// For a process that is not ours to change.
+    /// The limit as it is, for an application that embeds the host.
     pub fn unchanged() -> Self {
         Self(rlimit::increase_nofile_limit(0).unwrap_or(u64::MAX))
     }
@@ -34,14 +34,14 @@ impl OpenFiles {
 
     /// How many calls and deliveries may be open. As many again are left for idle connections.
     fn sockets(self) -> usize {
-        /// Enough for the pools to keep one apart for each kind of work.
+        /// Enough to reserve a socket for each kind of work.
         const MIN: u64 = 12;
         let sockets = ((self.0 / 4).saturating_sub(OWN_FILES) / 2).max(MIN);
         usize::try_from(sockets).unwrap_or(usize::MAX)
     }
 }
 
-/// Without `memory`, it is the default, or half of a lower limit on the process.
+/// Without `memory`, the budget is the default, or half of a lower limit on the process.
 pub fn budget(memory: Option<usize>, files: OpenFiles) -> Budget {
     let by_default = || {
         let read = |path: &Path| std::fs::read_to_string(path).ok();
@@ -58,7 +58,7 @@ pub fn memory_size(text: &str) -> Result<usize, &'static str> {
 
 pub fn check_memory(bytes: usize) -> Result<usize, &'static str> {
     match bytes >= MIN_MEMORY {
-        // The pools add sizes up, and no machine has this much.
+        // The cap keeps the budget's sums from overflowing.
         true => Ok(bytes.min(usize::MAX / 4)),
         false => {
             Err("the budget for memory must be at least 16MiB; a number with no unit is bytes")
@@ -79,7 +79,7 @@ fn process_limits() -> impl Iterator<Item = u64> {
     limits.into_iter().flatten()
 }
 
-/// Those of the process's cgroups and all above them. A container sees its own group at the root.
+/// The memory limits of the process's cgroups and their ancestors. A container sees its own group at the root.
 fn cgroup_limits(read: impl Fn(&Path) -> Option<String>) -> Vec<u64> {
     let mut limits = Vec::new();
     for line in read(Path::new("/proc/self/cgroup")).unwrap_or_default().lines() {

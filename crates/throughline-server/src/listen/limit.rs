@@ -1,4 +1,5 @@
-//! The bound on open connections.
+//! The limit on open connections. A few more are accepted, so that a client past the limit gets a
+//! `503` and a health probe still gets its answer.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -8,7 +9,7 @@ use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-/// The connections past the limit that may be open to hear so. Further ones wait to be accepted.
+/// How many connections may be open past the limit. Further ones wait to be accepted.
 pub const OVERFLOW_CONNECTIONS: usize = 64;
 
 pub(super) struct ConnectionLimit {
@@ -16,7 +17,7 @@ pub(super) struct ConnectionLimit {
     overflow: Arc<Semaphore>,
 }
 
-/// A socket that keeps its place for as long as it is open, also once it is a WebSocket.
+/// A socket that counts against the limit until it is closed, even after an upgrade to WebSocket.
 pub(super) struct CountedSocket<S> {
     socket: S,
     pub is_overflow: bool,

@@ -1,4 +1,4 @@
-//! Accepts connections, counts their requests, and winds them down when the host stops.
+//! Accepts connections, counts their requests, and closes them gracefully when the host stops.
 
 mod limit;
 #[cfg(test)]
@@ -22,6 +22,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use throughline_platform::telemetry::metrics::Surface;
+use throughline_service::stopping;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
@@ -29,7 +30,7 @@ use tokio_io_timeout::TimeoutWriter;
 
 use self::limit::ConnectionLimit;
 pub use self::limit::OVERFLOW_CONNECTIONS;
-use crate::operations::{refuse, stopping, surface_of};
+use crate::surface::{refuse, surface_of};
 use crate::{App, Tls, router};
 
 /// How long a connection may take to send a request's head, or stay idle. It is above the 60 s of
@@ -41,13 +42,14 @@ const STALL_TIMEOUT: Duration = Duration::from_secs(20);
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// How long a connection past the limit may stay, to ask and be refused.
+/// How long a connection past the limit has to send its one request.
 const OVERFLOW_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A request's line and headers: twice the largest proofs, which are the largest header.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
-/// What a connection may hold in each direction, outside the budget. A head must fit.
+/// The size of a connection's read and write buffers, which the memory budget does not count.
+/// A request's head must fit.
 const BUFFER_BYTES: usize = MAX_HEAD_BYTES + (8 << 10);
 
 /// Serves until the future is dropped. Connections end when the world's tasks are stopped.
@@ -81,7 +83,7 @@ impl Acceptor {
         Self { router: TowerToHyperService::new(router(&app)), app, tls, limit }
     }
 
-    /// Returns once the connection has a place and a task.
+    /// Waits until the connection limit admits the socket, and then serves it in a task of its own.
     async fn admit(
         &self,
         socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
@@ -121,7 +123,7 @@ struct Connection {
 }
 
 impl Connection {
-    /// A drain waits for a request that is under way, until its response has been written. It does
+    /// A shutdown waits for a request that is under way, until its response has been written. It does
     /// not wait for a stream, a WebSocket, or a connection that comes after it has begun.
     async fn serve(self, socket: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
         let (this, tasks) = (&self, &self.app.world.tasks);

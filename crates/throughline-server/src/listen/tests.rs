@@ -31,7 +31,7 @@ async fn connect(acceptor: &Acceptor, request: &str) -> DuplexStream {
     client
 }
 
-/// All that the host says, and how many whole seconds pass until it closes. Meanwhile the client
+/// All that the host sends, and how many whole seconds pass until it closes. Meanwhile the client
 /// sends `trickle` every 0.7 s.
 async fn until_closed(pipe: DuplexStream, trickle: &str) -> (String, Duration) {
     let ((mut reader, mut writer), start) = (tokio::io::split(pipe), Instant::now());

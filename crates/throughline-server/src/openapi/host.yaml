@@ -21,14 +21,6 @@ paths:
               limits: {type: object}
         "304": $Unchanged
 
-  /openapi.json:
-    get:
-      operationId: getOpenApi
-      summary: This document
-      security: []
-      responses:
-        "200": {description: OpenAPI 3.1, json: {type: object, required: [openapi, paths]}}
-
   /host/effect-seams:
     get:
       operationId: getEffectSeams
@@ -46,34 +38,3 @@ paths:
               seams:
                 type: array
                 items: {type: object, required: [seam, kind, guarded, guardedBy, branchReFires]}
-
-  /healthz:
-    get:
-      operationId: getHealth
-      summary: Whether the process answers
-      security: []
-      responses:
-        "200": {description: It does, json: $Healthy}
-
-  /readyz:
-    get:
-      operationId: getReadiness
-      summary: Whether the host and its database can take work
-      security: []
-      responses:
-        "200":
-          description: They can. Otherwise the answer is `503`
-          json: {type: object, required: [status], properties: {status: {const: ready}}}
-
-  /metrics:
-    get:
-      operationId: getMetrics
-      summary: This node's counts, of all tenants together
-      description: For an admin of the tenant `default`, or the bearer of `THROUGHLINE_METRICS_TOKEN`.
-      security: [apiKey: [admin]]
-      responses:
-        "200": {description: In Prometheus's text format, content: {text/plain: {}}}
-
-components:
-  schemas:
-    Healthy: {type: object, required: [status], properties: {status: {const: ok}}}

@@ -14,8 +14,9 @@ use throughline_json::{Value, json};
 use throughline_protocol::api::openapi;
 use throughline_protocol::{ApiError, ErrorCode, Role, RunStatus, Scope};
 
-use crate::reply::{HttpResult, Reply};
-use crate::request::ApiRequest;
+use crate::routing::{Handled, RouteRequest};
+use throughline_protocol::api::operations::GetOpenApi;
+use throughline_service::Reply;
 
 const PARTS: &[&str] = &[
     include_str!("common.yaml"),
@@ -36,7 +37,7 @@ const TEST_MODE_PART: &str = include_str!("test-mode.yaml");
 
 type Joined = Result<Value, String>;
 
-pub(crate) async fn document(request: ApiRequest) -> HttpResult {
+pub(crate) async fn document(request: RouteRequest<GetOpenApi>) -> Handled<GetOpenApi> {
     let app = &request.app;
     let text = app.openapi.get_or_init(|| {
         let test_mode = app.service.settings.test_mode;

@@ -36,7 +36,6 @@ use crate::request::ApiRequest;
 pub(crate) fn routes(with_seams: bool) -> Router<Arc<App>> {
     let router = Router::new()
         .route("/.well-known/openwop", get(discovery::document))
-        .route("/openapi.json", get(crate::openapi::document))
         .route("/workflows/{id}", get(discovery::workflow))
         .route("/runs", post(create::create).get(runs::list))
         .route("/runs:bulk-cancel", post(control::bulk_cancel))

@@ -33,14 +33,14 @@ impl ApiRequest {
         Ok(Payload::new(bytes, claims_other_type, Arc::clone(&self.tenant_load().parse_lock)))
     }
 
-    /// Each piece is copied, since one that was kept would keep the whole buffer that it was read
-    /// into, and a piece can be a single byte.
+    /// Each chunk is copied. Keeping one would keep the whole buffer that it was read into, and a
+    /// chunk can be a single byte.
     async fn read(&self, body: &mut Body) -> Result<Bytes, ApiError> {
         let (declared, mut bytes) = (body.size_hint().lower() as usize, Vec::new());
         let mut reader = BodyReader::new(self);
         reader.reserve(declared).await?;
         bytes.reserve_exact(declared);
-        // The rest of a body that is late is not waited for again.
+        // A body that timed out is replaced, so that `drop` does not wait for the rest of it.
         while let Some(chunk) =
             reader.next_chunk(body).await.inspect_err(|_| *body = Body::empty())?
         {

@@ -1,4 +1,4 @@
-//! The room and the time that a request's body gets to arrive in.
+//! Reads a request's body within its share of the memory budget, a deadline and a minimum rate.
 
 use std::time::Duration;
 
@@ -6,6 +6,7 @@ use axum::body::Body;
 use axum::http::header::AUTHORIZATION;
 use bytes::Bytes;
 use http_body_util::BodyExt;
+use percent_encoding::percent_decode_str;
 use throughline_platform::budget::{Reservation, Share};
 use throughline_protocol::ApiError;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -13,13 +14,13 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::ApiRequest;
 use crate::load::{BUDGET_TIMEOUT, with_permit};
 
-/// A body of up to this takes no permit, so ordinary requests pass while large ones wait.
+/// A body of up to this size needs no permit, so ordinary requests pass while large ones wait.
 const SMALL_BODY_BYTES: usize = 16 << 10;
 
-/// Without the time that it waits for room.
+/// How long a body may take to arrive, not counting its waits for the memory budget.
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// While others wait for room, a body that holds some must bring this much in each period.
+/// While other bodies wait for the memory budget, one that holds a permit must arrive at this rate.
 const MIN_BYTES_PER_PERIOD: usize = 32 << 10;
 const RATE_PERIOD: Duration = Duration::from_secs(3);
 
@@ -45,7 +46,7 @@ impl<'a> BodyReader<'a> {
         }
     }
 
-    /// Waits until the body may have this size. Meanwhile the rest of it stays with its sender.
+    /// Waits until the memory budget allows the body this size. Meanwhile none of it is read.
     pub async fn reserve(&mut self, bytes: usize) -> Result<(), ApiError> {
         if self.reservation.as_ref().map_or(bytes <= SMALL_BODY_BYTES, |held| held.covers(bytes)) {
             return Ok(());
@@ -82,7 +83,7 @@ impl<'a> BodyReader<'a> {
         }
     }
 
-    /// The body keeps its room until it is dropped.
+    /// The bytes keep their permit until they are dropped.
     pub fn finish(self, bytes: Vec<u8>) -> Bytes {
         match self.reservation {
             Some(reservation) => with_permit(bytes.into(), reservation),
@@ -112,12 +113,13 @@ impl<'a> BodyReader<'a> {
     }
 }
 
-/// Each key has a share. So has each webhook, and all other senders with no key have one together.
+/// Each key has its own share of the memory budget, and so has each webhook trigger. All other
+/// senders share one.
 fn share_of(request: &ApiRequest) -> Share {
     match request.tenant_load().tenant {
         Some(tenant) => Share::named(tenant, request.headers.get(AUTHORIZATION)),
-        None if request.raw_segment(0) == "hooks" => {
-            Share::keyless([1, 2, 3].map(|index| request.segment(index)))
+        None if request.path().starts_with("/hooks/") => {
+            Share::keyless(percent_decode_str(request.path()).decode_utf8_lossy())
         }
         None => Share::keyless(()),
     }

@@ -45,7 +45,7 @@ pub struct LimitFlags {
     pub max_connections: Option<u32>,
 }
 
-/// EEP's refusal can name a wait of one second to one day.
+/// The window is from one second to one day, which is the range of the wait in EEP's `429`.
 fn rate(text: &str) -> Result<RateLimit, &'static str> {
     let parse = |(requests, window): (&str, &str)| {
         let requests = requests.trim().parse().ok().filter(|requests| *requests > 0)?;

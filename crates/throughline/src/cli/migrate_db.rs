@@ -40,7 +40,7 @@ impl MigrateDb {
         );
         let source = Database::File(from.clone());
         let vault = source.vault(given.as_deref())?;
-        // The copy records its key, and nodes with any other are refused.
+        // The new database records the id of this master key, and refuses nodes that have another.
         ensure!(
             !key_file.exists() || source.vault(None)?.key_id() == vault.key_id(),
             "{MASTER_KEY_VARIABLE} is not the key in {}; unset it, or move that file if the host did not run with it",

@@ -17,7 +17,8 @@ type Setting = (String, String);
 
 pub fn start() -> Result<(Option<Exporter>, Arc<Telemetry>)> {
     let Some(collector) = collector()? else { return Ok((None, Arc::default())) };
-    // The operator named this one URL. Its own client reaches it, and opens nothing to steps.
+    // The operator chose this URL, so it may be private. Only the exporter uses this client, so steps
+    // gain no access.
     let anywhere = Policy::new(vec!["0.0.0.0/0".parse()?, "::/0".parse()?]);
     let (exporter, telemetry) = Exporter::start(collector, GuardedClient::new(anywhere, 64)?);
     Ok((Some(exporter), telemetry))

@@ -12,7 +12,7 @@ use throughline_engine::duration;
 use throughline_platform::World;
 use throughline_platform::world::Tasks;
 use throughline_runtime::executors::script::Scripts;
-use throughline_server::{App, Settings, Tls};
+use throughline_server::{App, Tls};
 use throughline_service::keys::{self, KeyRequest};
 use tokio::net::{TcpListener, TcpSocket};
 use url::Url;
@@ -68,7 +68,7 @@ pub struct Serve {
     test_mode: bool,
 }
 
-/// An origin as a browser spells it, however it was typed.
+/// Normalises an origin to the form that a browser sends.
 fn origin(text: &str) -> Result<HeaderValue, &'static str> {
     if text.trim() == "*" {
         return Ok(HeaderValue::from_static("*"));
@@ -80,12 +80,10 @@ impl Serve {
     pub async fn execute(self) -> Result<()> {
         let database = self.database.parse()?;
         let wanted_connections = self.limits.max_connections;
-        let mut settings = Settings {
-            metrics_token: variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token)),
-            cors_origins: self.cors_origin,
-
-            ..self.limits.into_settings(self.test_mode)
-        };
+        let mut settings = self.limits.into_settings(self.test_mode);
+        settings.cors_origins = self.cors_origin;
+        settings.service.metrics_token =
+            variable("THROUGHLINE_METRICS_TOKEN").map(|token| keys::hash(&token));
         settings.service.scripts = Scripts::in_own_workers()?;
         settings.service.check().map_err(anyhow::Error::msg)?;
         let tls = self.tls_cert.zip(self.tls_key).map(|(chain, key)| Tls::load(chain, key));
@@ -94,7 +92,7 @@ impl Serve {
         let files = OpenFiles::raised();
         let (max_connections, budget) = (files.connections(), budget(self.memory, files));
         let signals = ShutdownSignals::install()?;
-        // The port comes first, so that a start which fails cannot use up the key shown only once.
+        // Bind before making the first key. It is shown only once, so a start that fails must not make it.
         let listener = bind(&self.listen)
             .await
             .with_context(|| format!("cannot listen on {} (--listen)", self.listen))?;
@@ -141,7 +139,7 @@ impl Serve {
     }
 }
 
-/// A second signal ends the wait.
+/// Waits for a signal to stop, and then for the work under way. A second signal ends that wait.
 async fn drain_on_signal(mut signals: ShutdownSignals, tasks: &Tasks, timeout: Duration) {
     signals.next().await;
     let is_drained = tokio::select! {
@@ -156,7 +154,7 @@ async fn drain_on_signal(mut signals: ShutdownSignals, tasks: &Tasks, timeout: D
 }
 
 async fn bind(address: &str) -> std::io::Result<TcpListener> {
-    /// Room for a burst of clients that all reconnect after a restart.
+    /// Enough for a burst of clients that all reconnect after a restart.
     const BACKLOG: u32 = 4096;
     let addresses = tokio::net::lookup_host(address).await?;
     let address =

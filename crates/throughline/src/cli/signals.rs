@@ -1,4 +1,4 @@
-//! What the system's signals ask of a host.
+//! Signal handling: shutting down, and reloading the TLS certificate.
 
 use std::io;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use throughline_server::Tls;
 #[cfg(unix)]
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-/// `SIGINT` and `SIGTERM`. From when this is made, they no longer end the process by themselves.
+/// `SIGINT` and `SIGTERM`. Once this is installed, they no longer end the process.
 pub struct ShutdownSignals(#[cfg(unix)] [Signal; 2]);
 
 #[cfg(unix)]

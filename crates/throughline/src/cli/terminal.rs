@@ -1,4 +1,4 @@
-//! Writing for people.
+//! Writing to standard output and standard error, safely for a terminal.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use throughline_protocol::text::is_direction_mark;
 
 /// Users' text with every control character spelled out, so that it cannot move the cursor, clear
-/// the screen or turn the line round.
+/// the screen or reverse the direction of the text.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
@@ -23,12 +23,12 @@ pub fn say(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{line}")
 }
 
-/// JSON leaves some control characters bare, and their escapes mean the same to a parser.
+/// Prints JSON, escaping the control characters that JSON allows unescaped. It parses the same.
 pub fn say_json(text: &str) -> io::Result<()> {
     text.lines().try_for_each(|line| say(printable(line)))
 }
 
-/// For progress and errors, whose loss there is nowhere to report.
+/// A failed write is ignored, since there is nowhere left to report it.
 pub fn say_on_stderr(line: impl Display) {
     let _ = writeln!(io::stderr(), "{line}");
 }

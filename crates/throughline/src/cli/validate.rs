@@ -52,7 +52,7 @@ impl Validate {
     }
 }
 
-/// The files of one command, of which no two may give one id different contents.
+/// The files that one command loads. Two with the same workflow id must have the same contents.
 #[derive(Default)]
 pub struct Batch<'a> {
     by_id: HashMap<String, (&'a Path, Vec<u8>)>,

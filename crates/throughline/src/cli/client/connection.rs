@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 use std::error::Error;
+use std::io;
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
@@ -16,7 +17,7 @@ use throughline_platform::world::{Backoff, Random};
 use url::Url;
 
 use super::Flags;
-use super::failure::{Exit, Failure, Result};
+use super::failure::{ErrorBody, Exit, Failure, Result};
 use super::screen::Screen;
 use crate::cli::{API_KEY_VARIABLE, variable};
 use crate::host::web_url;
@@ -37,7 +38,7 @@ pub struct Client {
     http: reqwest::Client,
     base: Url,
     key: String,
-    /// With a count of the changes so far, it makes each change's `Idempotency-Key`.
+    /// Each change's `Idempotency-Key` is this prefix and the count of the changes before it.
     idempotency_prefix: String,
     changes: Cell<u32>,
 }
@@ -79,7 +80,6 @@ impl Request {
     }
 }
 
-/// An attempt that failed.
 struct FailedAttempt {
     failure: Failure,
     /// The least wait before another attempt, if one could help.
@@ -146,7 +146,7 @@ impl Client {
         self.with_retries(retry_for, change.is_some(), attempt).await
     }
 
-    /// A response whose body is still to be read. It tries for as long as `retry_for`.
+    /// A response whose body is still to be read. Failures are retried for as long as `retry_for`.
     pub async fn open(&self, request: &Request, retry_for: Duration) -> Result<Response> {
         self.with_retries(retry_for, false, async || self.send_once(request, None).await).await
     }
@@ -213,10 +213,11 @@ impl Client {
         let asked = response.headers().get(RETRY_AFTER);
         let seconds = asked.and_then(|value| value.to_str().ok()?.parse::<u32>().ok());
         let body = self.read(response).await?;
-        let may_have_acted = status.is_server_error() || body["error"] == "idempotency_in_flight";
+        let body: ErrorBody = throughline_json::from_value(&body).unwrap_or_default();
+        let may_have_acted = status.is_server_error() || body.is_in_flight();
         let is_transient = may_have_acted || status == http::StatusCode::TOO_MANY_REQUESTS;
         Err(FailedAttempt {
-            failure: Failure::refusal(status, &body, request.topic),
+            failure: Failure::refusal(status, body, request.topic),
             retry_after: is_transient.then(|| Duration::from_secs(seconds.unwrap_or(0).into())),
             may_have_acted,
         })
@@ -240,7 +241,7 @@ impl Client {
     fn transport_error(&self, error: &reqwest::Error) -> FailedAttempt {
         let what = if error.is_connect() { "cannot reach" } else { "no whole answer came from" };
         let message = format!("{what} {}: {}", self.base, cause(error));
-        let hint = match message.contains("certificate") {
+        let hint = match is_bad_certificate(error) {
             true => {
                 "use the name on the host's certificate, and set SSL_CERT_FILE to its CA's file"
             }
@@ -257,7 +258,7 @@ impl Client {
     }
 
     fn url_of(&self, request: &Request) -> Result<Url> {
-        // A URL drops these, and would then name another route.
+        // URL normalisation would drop such a segment, and the request would reach another route.
         let vanishes = |name: &&String| {
             matches!(name.as_str(), "" | "." | "..") || name.contains(char::is_control)
         };
@@ -293,6 +294,16 @@ pub fn http_client(url: &Url) -> Result<reqwest::Client> {
     })
 }
 
+fn is_bad_certificate(error: &reqwest::Error) -> bool {
+    // The `source` of an `io::Error` skips the error that it wraps.
+    let mut causes = std::iter::successors(Some(error as &(dyn Error + 'static)), |&error| {
+        let wrapped = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+        wrapped.map(|inner| inner as _).or(error.source())
+    });
+    causes.any(|cause| matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))))
+}
+
+/// The message of the innermost error.
 pub fn cause(error: &reqwest::Error) -> String {
     let causes = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
     causes.last().map(ToString::to_string).unwrap_or_default()

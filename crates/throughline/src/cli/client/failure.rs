@@ -4,9 +4,8 @@ use std::io;
 use std::process::ExitCode;
 
 use http::StatusCode;
-use throughline_json::Value;
+use serde::Deserialize;
 
-use super::text;
 use crate::cli::terminal::{printable, say_on_stderr};
 
 pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
@@ -15,7 +14,7 @@ pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Failed = 1,
-    /// As clap has it for a wrong flag.
+    /// The same code that clap uses for a wrong flag.
     Invalid = 2,
     Denied = 3,
     NotFound = 4,
@@ -24,6 +23,30 @@ pub enum Exit {
     CursorGone = 7,
     /// What a shell reports for a program that `SIGPIPE` ended.
     OutputClosed = 141,
+}
+
+/// What the command line reads of an error in either protocol's format.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ErrorBody {
+    error: String,
+    message: Option<String>,
+    details: ErrorDetails,
+    oldest_retained_event_id: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ErrorDetails {
+    required_scope: Option<String>,
+    successor_run_id: Option<String>,
+}
+
+impl ErrorBody {
+    /// Whether an earlier attempt with the same idempotency key is still executing.
+    pub fn is_in_flight(&self) -> bool {
+        self.error == "idempotency_in_flight"
+    }
 }
 
 #[derive(Debug)]
@@ -49,17 +72,18 @@ impl Failure {
     }
 
     /// The host's refusal of a request about `topic`, which is the name of a group of commands.
-    pub fn refusal(status: StatusCode, body: &Value, topic: &str) -> Self {
-        let Some(message) = body["message"].as_str() else {
+    pub fn refusal(status: StatusCode, body: ErrorBody, topic: &str) -> Self {
+        let is_in_flight = body.is_in_flight();
+        let Some(mut message) = body.message else {
             return Self::foreign(format!("the server answered {status}"));
         };
-        let (details, mut message) = (&body["details"], message.to_owned());
-        let (exit, hint) = match (status.as_u16(), text(&body["error"])) {
+
+        let (exit, hint) = match (status.as_u16(), body.error.as_str()) {
             (401, _) => (
                 Exit::Denied,
                 "set THROUGHLINE_API_KEY to a live key; `throughline keys create --db DB --role ROLE` makes one beside the host".into(),
             ),
-            (403, _) => (Exit::Denied, match details["requiredScope"].as_str() {
+            (403, _) => (Exit::Denied, match body.details.required_scope {
                 Some(scope) => format!("use a key from `throughline keys create --scopes {scope}`"),
                 None => "use another key; an admin sees them with `throughline keys list`".into(),
             }),
@@ -67,16 +91,16 @@ impl Failure {
             (409, "idempotency_key_mismatch") => {
                 (Exit::Conflict, "give each different change an idempotency key of its own".into())
             }
-            (409, _) if let Some(successor) = details["successorRunId"].as_str() => {
+            (409, _) if let Some(successor) = body.details.successor_run_id => {
                 (Exit::Conflict, format!("see `throughline runs show {successor}`"))
             }
-            (409, code) if code != "idempotency_in_flight" => {
+            (409, _) if !is_in_flight => {
                 let shows = if topic == "approvals" { "runs" } else { topic };
                 (Exit::Conflict, format!("`throughline {shows} show ID` gives its present state"))
             }
             (410, "retention_window_exceeded") => {
                 message = format!("the cursor is gone, so events may have been missed: {message}");
-                if let Some(oldest) = body["oldest_retained_event_id"].as_str() {
+                if let Some(oldest) = body.oldest_retained_event_id {
                     message += &format!("; the oldest is {oldest}");
                 }
                 (Exit::CursorGone, "leave out --since to list all that is retained".into())

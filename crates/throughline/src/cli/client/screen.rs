@@ -18,7 +18,7 @@ use crate::cli::terminal::{printable, say, say_json, say_on_stderr};
 
 pub struct Screen {
     pub json: bool,
-    /// Of standard output, if that is a terminal.
+    /// The terminal's width, if standard output is one.
     pub width: Option<usize>,
     /// Drawn only on a terminal, and cleared when the command ends.
     spinner: OnceCell<ProgressBar>,
@@ -42,7 +42,7 @@ impl Screen {
         spinner.set_message(printable(message));
     }
 
-    /// Shows a spinner, unless one already tells of the larger work.
+    /// Shows a spinner, unless one is already showing.
     pub async fn waiting_for<T>(&self, what: &str, work: impl Future<Output = T>) -> T {
         if self.spinner.get().is_none() {
             self.working(&format!("Waiting for {what}"));
@@ -50,7 +50,7 @@ impl Screen {
         work.await
     }
 
-    /// For a person, so `--json` leaves it out.
+    /// A remark for a person, which `--json` leaves out.
     pub fn note(&self, line: &str) {
         if !self.json {
             self.above_spinner(|| say_on_stderr(printable(line)));
