@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use throughline_json::Value;
-use throughline_protocol::{EventType, Position, RunStatus, Timestamp};
+use throughline_protocol::{EventId, EventType, Position, RunStatus, Timestamp};
 use throughline_store::{Appended, Change, EntityKey, Entry, Line, NodeId};
 
 use super::workflows::SECRET;
@@ -59,6 +59,8 @@ struct Run {
     /// Whether a pause has ever cut its calls short.
     was_cut: bool,
     steps: BTreeMap<String, Step>,
+    /// The event that its last record published.
+    published: Option<EventId>,
 }
 
 /// A step, or one iteration of a loop.
@@ -122,7 +124,7 @@ impl Observer for InvariantChecker {
                 "a row disagrees with its log"
             );
         }
-        a_published_event_commits_with_its_step(appended);
+        model.check_publishing(appended);
     }
 
     fn called(&self, call: &RecordedCall, earlier: &[RecordedCall], leases: &Leases) {
@@ -257,15 +259,26 @@ impl Step {
     }
 }
 
-fn a_published_event_commits_with_its_step(appended: &[Appended]) {
-    let events = || appended.iter().flat_map(|appended| appended.entry.events());
-    let published = Vec::from_iter(events().filter(|event| event.line.kind == "order.paid"));
-    let completed = Vec::from_iter(events().filter(|event| {
-        let Line { kind, subject, .. } = event.line;
-        (kind, subject) == ("node.completed", "announce")
-    }));
-    assert_eq!(completed.len(), published.len(), "an event and its step commit apart");
-    for (step, event) in completed.iter().zip(published) {
-        assert!(step.line.payload.contains(&event.id().to_string()), "a step names another event");
+impl Model {
+    /// A step's event commits with the step's private record, and the run's next record completes
+    /// the step with that event's id.
+    fn check_publishing(&mut self, appended: &[Appended]) {
+        let events = appended.iter().flat_map(|appended| appended.entry.events());
+        let mut ids =
+            events.filter(|event| event.line.kind == "order.paid").map(|event| event.id());
+        for Appended { entry, .. } in appended {
+            let Some(run) = entry.run.and_then(|run| self.runs.get_mut(&run.key)) else { continue };
+            for line in entry.lines.iter() {
+                let completes = (line.kind, line.subject) == ("node.completed", "announce");
+                let published = run.published.take();
+                assert_eq!(completes, published.is_some(), "an event and its step come apart");
+                let names_it = published.is_none_or(|id| line.payload.contains(&id.to_string()));
+                assert!(names_it, "a step names another event");
+                if line.kind == "published" {
+                    run.published = Some(ids.next().expect("a step's event is missing"));
+                }
+            }
+        }
+        assert_eq!(ids.next(), None, "an event commits without its step");
     }
 }
