@@ -186,3 +186,53 @@ impl<'de, I: Iterator<Item = (&'de str, &'de Value)>> de::MapAccess<'de> for Mem
         seed.deserialize(Member(value)).map_err(|fault| fault.in_member(name, value))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use throughline_json::{Object, parse};
+
+    use super::*;
+
+    #[derive(Debug, Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Body {
+        name: String,
+        count: Option<u64>,
+        inputs: Option<Object>,
+        #[serde(default, deserialize_with = "nullable")]
+        tags: Option<Option<Vec<String>>>,
+    }
+
+    fn read(text: &str) -> Result<Body, ApiError> {
+        from_body(&parse(text.as_bytes()).unwrap())
+    }
+
+    #[test]
+    fn a_fault_names_its_member_and_what_was_expected() {
+        for (text, message) in [
+            ("[]", "expected a JSON object, not an array"),
+            ("{}", "`name` is required"),
+            (r#"{"name": null}"#, "`name` is required"),
+            (r#"{"count": -1, "name": 1}"#, "`name` must be a string"),
+            (r#"{"name": "", "count": 1.5}"#, "`count` must be a whole number"),
+            (r#"{"name": "", "inputs": []}"#, "`inputs` must be an object"),
+            (r#"{"name": "", "tags": [1]}"#, "`tags` must be an array of strings"),
+            (
+                r#"{"name": 1, "tag": null}"#,
+                "`tag` is not a field of this request; did you mean `tags`?",
+            ),
+        ] {
+            assert_eq!(read(text).unwrap_err().message, message, "{text}");
+        }
+    }
+
+    #[test]
+    fn null_is_absent_unless_it_clears_and_users_numbers_stay_whole() {
+        let inputs = r#"{"n":123456789012345678901234567890.10}"#;
+        let body =
+            read(&format!(r#"{{"name":"a","count":null,"tags":null,"inputs":{inputs}}}"#)).unwrap();
+        assert_eq!((body.name.as_str(), body.count, body.tags), ("a", None, Some(None)));
+        assert_eq!(json::to_text(&body.inputs), inputs);
+        assert_eq!(read(r#"{"name": ""}"#).unwrap().tags, None);
+    }
+}

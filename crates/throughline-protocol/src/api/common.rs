@@ -3,9 +3,13 @@
 //! Most of the schemas only describe a string. A member is then a `String` with an attribute such
 //! as `#[schema(value_type = Name)]`, and the use case checks it.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use throughline_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::openapi::RefOr;
+use utoipa::openapi::schema::{ObjectBuilder, Schema, SchemaType, Type};
+use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use super::PathParam;
 
@@ -77,15 +81,23 @@ pub struct Url(pub String);
 pub struct SigningSecret(pub String);
 
 /// A number of seconds, or a duration such as `90d`.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[schema(as = Duration, value_type = SecondsOrText, examples("1h"))]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WireDuration(pub Value);
 
-#[derive(Serialize, ToSchema)]
-#[serde(untagged)]
-pub enum SecondsOrText {
-    Text(String),
-    Seconds(f64),
+impl ToSchema for WireDuration {
+    fn name() -> Cow<'static, str> {
+        "Duration".into()
+    }
+}
+
+impl PartialSchema for WireDuration {
+    fn schema() -> RefOr<Schema> {
+        ObjectBuilder::new()
+            .schema_type(SchemaType::from_iter([Type::String, Type::Number]))
+            .description(Some("A number of seconds, or a duration such as `90d`."))
+            .examples(["1h"])
+            .into()
+    }
 }
 
 /// A body that has no members.

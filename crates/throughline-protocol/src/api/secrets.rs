@@ -62,13 +62,17 @@ pub struct SecretName(pub String);
 
 impl PathParam for SecretName {}
 
+#[derive(ToSchema)]
+#[schema(examples("api.example.com", "*.example.com", "https://example.com:8443"))]
+pub struct Host(pub String);
+
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSecret {
     /// Up to 64 KiB.
     pub value: String,
     /// Where the secret may be sent. If left out, it keeps those that it has.
-    #[schema(max_items = 32, examples(json!(["api.example.com", "*.example.com", "https://example.com:8443"])))]
+    #[schema(value_type = Option<Vec<Host>>, max_items = 32)]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hosts: Option<Vec<String>>,
 }
@@ -78,7 +82,7 @@ pub struct Secret {
     #[schema(value_type = SecretName)]
     pub name: String,
     /// Where the secret may be sent.
-    #[schema(max_items = 32)]
+    #[schema(value_type = Vec<Host>, max_items = 32)]
     pub hosts: Vec<String>,
     pub updated_at: Timestamp,
 }
@@ -96,6 +100,7 @@ pub struct NewVar {
 pub struct Var {
     #[schema(value_type = SecretName)]
     pub name: String,
+    /// Any JSON value of up to 16 KiB.
     pub value: Value,
     pub updated_at: Timestamp,
 }

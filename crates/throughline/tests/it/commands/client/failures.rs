@@ -100,3 +100,21 @@ fn bad_settings_and_names_send_nothing() {
     assert_eq!(shell.run("runs show 17").code, Some(2));
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_certificate_that_is_not_trusted_gets_a_hint_of_its_own() {
+    let self_signed = || rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let served = self_signed();
+    let workspace = Workspace::new()
+        .with_file("cert.pem", &served.cert.pem())
+        .with_file("key.pem", &served.signing_key.serialize_pem());
+    let flags =
+        ["serve", "--listen", "127.0.0.1:0", "--tls-cert", "cert.pem", "--tls-key", "key.pem"];
+    let mut host = workspace.spawn(&flags);
+    let greeting = host.stdout.line().unwrap();
+    let shell = Shell::at(greeting.rsplit(' ').next().unwrap())
+        .with_file("ca.pem", &self_signed().cert.pem());
+    let mut listing = shell.command("vars list --retry-for 0s");
+    let outcome = Process::spawn(listing.env("SSL_CERT_FILE", "ca.pem")).finish();
+    outcome.exited(6, &["cannot reach", "set SSL_CERT_FILE"]);
+}
