@@ -5,7 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from crashes.machine import Machine
+from crashes.faults import FaultInjector
 from host import Host, serving
 from openwop_client import OpenwopClient
 from receiver import Receiver
@@ -30,9 +30,9 @@ def binary():
 
 
 @pytest.fixture
-def machine():
-    with closing(Machine()) as machine:
-        yield machine
+def faults():
+    with closing(FaultInjector()) as faults:
+        yield faults
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A webhook endpoint that passes both protocols' challenges, and leaves the judging to a test."""
+"""A webhook endpoint that passes both protocols' challenges, and queues its deliveries."""
 
 import json
 import queue

@@ -7,7 +7,7 @@ import pytest
 from crashes.client import Client
 from crashes.ledger import Ledger
 from crashes.processes import eventually, on_sqlite
-from crashes.trial import Trial
+from crashes.workload import Workload
 from crashes.writers import publish
 
 PAGE_BYTES = 4096
@@ -15,39 +15,39 @@ NOTE = {"source": "notes", "type": "com.example.note.made"}
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("full", "disk is full"), ("failing", "I/O error")])
-def test_a_bad_disk_gives_503_and_then_the_work_goes_on(binary, tmp_path, machine, fault, cause):
-    with on_sqlite(binary, tmp_path, machine.variables) as host, Trial(host, seed=1) as trial:
-        client = trial.client
-        trial.work_a_while()
-        with machine.switched_on(fault):
-            assert eventually(lambda: trial.ledger.tally["replies of 503"] > 5)
+def test_a_bad_disk_gives_503_and_then_the_work_goes_on(binary, tmp_path, faults, fault, cause):
+    with on_sqlite(binary, tmp_path, faults.variables) as host, Workload(host, seed=1) as workload:
+        client = workload.client
+        workload.wait_for_progress()
+        with faults.switched_on(fault):
+            assert eventually(lambda: workload.ledger.counts["replies of 503"] > 5)
             refusal = client.once("POST", "/api/events", {**NOTE, "data": {"a": "b" * 100_000}})
             assert (refusal.status, refusal.body["error"]) == (503, "service_unavailable")
             assert "retry-after" in refusal.headers
             assert client.once("GET", "/eep/events").body["events"]
-        trial.work_a_while()
+        workload.wait_for_progress()
         host.nodes[0].kill()
         host.nodes[0].start()
-        assert trial.finish().violations == []
+        assert workload.finish().violations == []
     assert cause in host.nodes[0].log.read_text()
 
 
-def test_readiness_follows_a_full_disk_with_no_other_traffic(binary, tmp_path, machine):
-    with on_sqlite(binary, tmp_path, machine.variables) as host:
+def test_readiness_follows_a_full_disk_with_no_other_traffic(binary, tmp_path, faults):
+    with on_sqlite(binary, tmp_path, faults.variables) as host:
         client = Client(host.nodes, Ledger())
-        with machine.switched_on("full"):
+        with faults.switched_on("full"):
             assert client.once("POST", "/api/events", NOTE).status == 503
             assert client.once("GET", "/readyz").status == 503
             assert client.once("GET", "/healthz").status == 200
         assert client.once("GET", "/readyz").status == 200
 
 
-def test_a_start_on_a_full_disk_says_so_and_loses_nothing(binary, tmp_path, machine):
-    with on_sqlite(binary, tmp_path, machine.variables) as host:
+def test_a_start_on_a_full_disk_says_so_and_loses_nothing(binary, tmp_path, faults):
+    with on_sqlite(binary, tmp_path, faults.variables) as host:
         [node], client = host.nodes, Client(host.nodes, Ledger())
         ids = publish(client, ["kept"])
         node.kill()
-        with machine.switched_on("full"), pytest.raises(RuntimeError, match=r"cannot open.* disk"):
+        with faults.switched_on("full"), pytest.raises(RuntimeError, match=r"cannot open.* disk"):
             node.start()
         node.start()
         assert [event["id"] for event in client.get("/eep/events")["events"]] == ids
@@ -59,7 +59,7 @@ def overwrite(database, page):
         file.write(b"\xa5" * PAGE_BYTES)
 
 
-def spoil(name, padding_bytes=0):
+def corrupt_root_page(name, padding_bytes=0):
     def damage(database):
         with closing(sqlite3.connect(database)) as db:
             db.execute(f"CREATE TABLE padding AS SELECT zeroblob({padding_bytes})")
@@ -103,9 +103,9 @@ def checkpoint(database):
 DAMAGE = {
     "header": lambda database: overwrite(database, page=1),
     "cut short": lambda database: database.write_bytes(database.read_bytes()[:50_000]),
-    "table": spoil("log"),
-    "index": spoil("log_by_source"),
-    "table of a large file": spoil("log", padding_bytes=17 << 20),
+    "table": corrupt_root_page("log"),
+    "index": corrupt_root_page("log_by_source"),
+    "table of a large file": corrupt_root_page("log", padding_bytes=17 << 20),
 }
 
 

@@ -6,7 +6,7 @@ import pytest
 from crashes.client import Client, run_path
 from crashes.ledger import Ledger
 from crashes.processes import eventually, on_sqlite
-from crashes.trial import Trial
+from crashes.workload import Workload
 from crashes.writers import publish
 
 HOUR = 3600
@@ -14,8 +14,8 @@ DAY = 24 * HOUR
 
 
 @pytest.fixture
-def deployment(binary, tmp_path, machine):
-    with on_sqlite(binary, tmp_path, machine.variables) as deployment:
+def deployment(binary, tmp_path, faults):
+    with on_sqlite(binary, tmp_path, faults.variables) as deployment:
         yield deployment
 
 
@@ -33,46 +33,46 @@ def reaches(api, run, status):
     return eventually(lambda: api.get(run)["status"] == status)
 
 
-def test_timers_follow_the_clock_forward_and_back(api, machine):
+def test_timers_follow_the_clock_forward_and_back(api, faults):
     hour = start(api, "hour", {"type": "sleep", "for": "1h"})
     gate = start(api, "gate", {"type": "approval", "timeout": "1d"})
 
-    machine.set("clock", 2 * HOUR)
+    faults.set("clock", 2 * HOUR)
     assert reaches(api, hour, "completed")
 
-    machine.set("clock", -2 * DAY)
+    faults.set("clock", -2 * DAY)
     moment = start(api, "moment", {"type": "sleep", "for": "50ms"})
     assert reaches(api, moment, "completed")
     assert api.get(gate)["status"] == "waiting-approval"
     assert api.get(hour)["status"] == "completed"
 
-    machine.set("clock", 2 * DAY)
+    faults.set("clock", 2 * DAY)
     assert reaches(api, gate, "failed")
 
 
-def test_a_jump_back_while_a_timer_fires_does_not_stop_the_others(api, machine):
+def test_a_jump_back_while_a_timer_fires_does_not_stop_the_others(api, faults):
     hour = start(api, "hour", {"type": "sleep", "for": "1h"})
     steps = {
         "nap": {"type": "sleep", "for": "50ms"},
         "say": {"type": "set", "after": "nap", "values": {"word": "{{ 'wide' ~ '-awake' }}"}},
     }
     api.send("PUT", "/api/workflows/nap", {"steps": steps})
-    with machine.holding_the_sync_of("wide-awake"):
+    with faults.holding_the_sync_of("wide-awake"):
         nap = run_path(api.send("POST", "/runs", {"workflowId": "nap"}).body["runId"])
-        machine.wait_until_held()
-        machine.set("clock", -DAY)
+        faults.wait_until_held()
+        faults.set("clock", -DAY)
     assert reaches(api, nap, "completed")
     publish(api, ["while-a-day-back"])
 
-    machine.set("clock", 2 * HOUR)
+    faults.set("clock", 2 * HOUR)
     assert reaches(api, hour, "completed")
 
 
-def test_the_feed_keeps_its_order_when_the_clock_goes_back(deployment, api, machine):
+def test_the_feed_keeps_its_order_when_the_clock_goes_back(deployment, api, faults):
     ids = publish(api, ["now"])
-    machine.set("clock", -DAY)
+    faults.set("clock", -DAY)
     ids += publish(api, ["a-day-back"])
-    machine.set("clock", -2 * DAY)
+    faults.set("clock", -2 * DAY)
     deployment.nodes[0].kill()
     deployment.nodes[0].start()
     ids += publish(api, ["restarted-two-days-back"])
@@ -84,13 +84,13 @@ def test_the_feed_keeps_its_order_when_the_clock_goes_back(deployment, api, mach
     assert first - last > timedelta(days=1), "the host did not see the jump"
 
 
-def test_jumps_under_load_break_no_promise(deployment, machine):
-    with Trial(deployment, seed=1) as trial:
+def test_jumps_under_load_break_no_invariant(deployment, faults):
+    with Workload(deployment, seed=1) as workload:
         # It ends on its latest time, since a sleep that a jump back has overtaken waits that long.
         for hours in [3, -5, 1, -1, 4]:
-            trial.work_a_while()
-            machine.set("clock", hours * HOUR)
+            workload.wait_for_progress()
+            faults.set("clock", hours * HOUR)
             if hours == -5:
                 deployment.nodes[0].kill()
                 deployment.nodes[0].start()
-        assert trial.finish().violations == []
+        assert workload.finish().violations == []

@@ -67,8 +67,8 @@ def publish(host, source):
 
 
 def subscribe(host, source, url, owner="admin"):
-    terms = {"source": source, "types": [ORDER_PLACED], "url": url, "owner": owner}
-    return host.call("POST", "/api/subscriptions", terms)["id"]
+    fields = {"source": source, "types": [ORDER_PLACED], "url": url, "owner": owner}
+    return host.call("POST", "/api/subscriptions", fields)["id"]
 
 
 def test_a_run_is_started_watched_and_approved(visit, host, shop):

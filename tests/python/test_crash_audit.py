@@ -1,13 +1,13 @@
-"""The audit of a crash trial passes an honest history, and names each way to spoil it."""
+"""The audit of a crash test passes a correct history, and reports each corruption of it."""
 
 import pytest
 from crashes.audit import audit
-from crashes.holdings import FeedEvent, Holdings, Run, RunEvent
-from crashes.ledger import Broken, Call, Delivery, Ledger, Sighting, Violation
+from crashes.final_state import FeedEvent, FinalState, Run, RunEvent
+from crashes.ledger import Call, Delivery, EventDigest, Ledger, Violation, ViolationKind
 
 
 def seen(event_id, **content):
-    return Sighting.of({"id": event_id, **content})
+    return EventDigest.of({"id": event_id, **content})
 
 
 class History:
@@ -48,12 +48,12 @@ class History:
         self.feed.append(event)
         self.stream.append(event.seen)
 
-    def broken(self):
-        return {found.broken for found in audit(self.ledger, Holdings(self.feed, self.runs))}
+    def kinds(self):
+        return {found.kind for found in audit(self.ledger, FinalState(self.feed, self.runs))}
 
 
-def edit(rows, place, **changes):
-    rows[place] = rows[place]._replace(**changes)
+def edit(rows, index, **changes):
+    rows[index] = rows[index]._replace(**changes)
 
 
 def cancelled_though_refused(h):
@@ -78,8 +78,8 @@ def delivered(event, webhook_id):
     return lambda h: h.ledger.deliveries.append(Delivery(event, webhook_id))
 
 
-HARMS = {
-    Broken.LOST: {
+CORRUPTIONS = {
+    ViolationKind.LOST: {
         "a run": lambda h: h.ledger.started.append(("job-2", "run-2")),
         "a run, made again for a retry": lambda h: h.ledger.started.append(("job", "run-0")),
         "an event": lambda h: h.ledger.published.append(("token-2", "gone")),
@@ -89,35 +89,35 @@ HARMS = {
         "a delivered event": delivered(seen("gone"), "msg_gone"),
         "a delivered event's content": delivered(seen("noted", data=1), "msg_noted"),
     },
-    Broken.DOUBLED: {
+    ViolationKind.DOUBLED: {
         "a run": second_run,
         "an event": published("token"),
         "a step": lambda h: edit(h.log, 0, type="node.completed", step="ship"),
     },
-    Broken.UNASKED: {
+    ViolationKind.UNASKED: {
         "a run": lambda h: h.ledger.started.clear(),
         "an event": published("token-2"),
         "a refused approval": lambda h: h.ledger.approvals.update(job=False),
         "a refused cancel": cancelled_though_refused,
         "another call's result": lambda h: edit(h.log, 3, receipt=0),
     },
-    Broken.ENDED_TWICE: {
+    ViolationKind.ENDED_TWICE: {
         "the same ending": lambda h: h.logs("run.completed"),
         "another ending": lambda h: h.logs("run.cancelled"),
         "a step after the end": lambda h: h.logs("node.started", "ship"),
     },
-    Broken.UNFINISHED: {
+    ViolationKind.UNFINISHED: {
         "still running": lambda h: edit(h.runs, 0, status="running"),
         "no ending in the log": lambda h: edit(h.log, -1, type="node.started"),
         "failed": failed,
     },
-    Broken.KEY: {
+    ViolationKind.KEY: {
         "changed": lambda h: edit(h.ledger.calls, 1, key="key-3"),
         "missing": lambda h: edit(h.ledger.calls, 2, key=""),
         "shared": lambda h: edit(h.ledger.calls, 2, key="key-1"),
         "a webhook's id": delivered(seen("noted"), "msg_other"),
     },
-    Broken.CURSOR: {
+    ViolationKind.CURSOR: {
         "a skip": lambda h: h.stream.pop(2),
         "a repeat": lambda h: h.stream.insert(2, h.stream[2]),
         "another order": lambda h: h.stream.reverse(),
@@ -128,19 +128,23 @@ HARMS = {
         "a gap in the sequence": lambda h: edit(h.log, -1, sequence=9),
         "an event in the log alone": lambda h: (h.feed.pop(2), h.stream.pop(2)),
     },
-    Broken.UNDELIVERED: {"an event": lambda h: h.ledger.deliveries.clear()},
-    Broken.UNEXPECTED: {
-        "a 500": lambda h: h.ledger.noticed.append(Violation(Broken.UNEXPECTED, "/runs gave 500"))
+    ViolationKind.UNDELIVERED: {"an event": lambda h: h.ledger.deliveries.clear()},
+    ViolationKind.UNEXPECTED: {
+        "a 500": lambda h: h.ledger.violations.append(
+            Violation(ViolationKind.UNEXPECTED, "/runs gave 500")
+        )
     },
 }
 
 
-def test_an_honest_history_passes():
-    assert History().broken() == set()
+def test_a_correct_history_passes():
+    assert History().kinds() == set()
 
 
-@pytest.mark.parametrize(("broken", "harm"), [(kind, h) for kind in Broken for h in HARMS[kind]])
-def test_each_harm_is_found_as_what_it_is(broken, harm):
+@pytest.mark.parametrize(
+    ("kind", "corruption"), [(kind, h) for kind in ViolationKind for h in CORRUPTIONS[kind]]
+)
+def test_each_corruption_is_reported_as_its_kind(kind, corruption):
     history = History()
-    HARMS[broken][harm](history)
-    assert history.broken() == {broken}
+    CORRUPTIONS[kind][corruption](history)
+    assert history.kinds() == {kind}

@@ -4,15 +4,15 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from crashes import kills
-from crashes.ledger import Broken
+from crashes import nemesis
+from crashes.ledger import ViolationKind
 from crashes.processes import on_postgres, on_sqlite
-from crashes.trial import Trial
+from crashes.workload import Workload
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "crash-test"
 
 
-def test_kills_on_sqlite_break_no_promise(binary):
+def test_kills_on_sqlite_break_no_invariant(binary):
     command = [SCRIPT, binary, "--cycles", "12", "--seed", "1"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -22,30 +22,32 @@ def test_kills_on_sqlite_break_no_promise(binary):
     assert all(figures[name] for name in ["runs", "calls", "deliveries", "streams resumed"])
 
 
-def test_kills_of_nodes_and_of_postgresql_break_no_promise(binary, tmp_path):
-    with on_postgres(binary, tmp_path) as cluster, Trial(cluster, seed=1) as trial:
+def test_kills_of_nodes_and_of_postgresql_break_no_invariant(binary, tmp_path):
+    with on_postgres(binary, tmp_path) as cluster, Workload(cluster, seed=1) as workload:
         for node in cluster.nodes:
-            trial.work_a_while()
-            kills.kill_node(trial, node)
-        trial.work_a_while()
-        kills.kill_database(trial, cluster.postgres)
-        trial.work_a_while()
-        report = trial.finish()
+            workload.wait_for_progress()
+            nemesis.kill_node(workload, node)
+        workload.wait_for_progress()
+        nemesis.kill_database(workload, cluster.postgres)
+        workload.wait_for_progress()
+        report = workload.finish()
     assert report.violations == []
 
 
 def test_an_older_copy_of_the_database_is_noticed(binary, tmp_path):
     live, older = tmp_path / "live", tmp_path / "older"
     live.mkdir()
-    with on_sqlite(binary, live) as deployment, Trial(deployment, seed=1) as trial:
+    with on_sqlite(binary, live) as deployment, Workload(deployment, seed=1) as workload:
         [node] = deployment.nodes
         node.kill()
         shutil.copytree(live, older)
         node.start()
-        trial.work_a_while(changes=20)
+        workload.wait_for_progress(changes=20)
         node.kill()
         shutil.rmtree(live)
         older.rename(live)
         node.start()
-        report = trial.finish(patience=0.5)
-    assert {Broken.LOST, Broken.CURSOR} <= {violation.broken for violation in report.violations}
+        report = workload.finish(timeout=0.5)
+    assert {ViolationKind.LOST, ViolationKind.CURSOR} <= {
+        violation.kind for violation in report.violations
+    }

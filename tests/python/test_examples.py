@@ -23,36 +23,36 @@ def run(binary, example, *inputs, typed=""):
 
 
 def test_the_story_pays_once_through_two_crashes(binary):
-    told = succeed(sys.executable, EXAMPLES / "refund/story.py", binary)
-    last_line = told.stdout.splitlines()[-1]
+    done = succeed(sys.executable, EXAMPLES / "refund/story.py", binary)
+    last_line = done.stdout.splitlines()[-1]
     assert last_line == "Requests to pay: 3. Idempotency keys: 1. Refunds paid: 1."
     assert last_line in (EXAMPLES / "README.md").read_text()
-    assert 'run.completed: {"refund_id": "re_1"}' in told.stdout
-    assert told.stdout.count("workflow.restored") == 2
-    assert told.stderr == ""
+    assert 'run.completed: {"refund_id": "re_1"}' in done.stdout
+    assert done.stdout.count("workflow.restored") == 2
+    assert done.stderr == ""
 
 
 def test_the_subscriber_catches_up_as_its_page_shows(binary):
-    told = succeed(sys.executable, EXAMPLES / "catch_up/outage.py", binary)
-    last_line = told.stdout.splitlines()[-1]
+    done = succeed(sys.executable, EXAMPLES / "catch_up/outage.py", binary)
+    last_line = done.stdout.splitlines()[-1]
     assert last_line == "Published: 14. Received: 11. Reported as pruned: 3. Unaccounted for: 0."
-    assert f"```text\n{told.stdout}```" in (EXAMPLES / "catch_up/README.md").read_text()
+    assert f"```text\n{done.stdout}```" in (EXAMPLES / "catch_up/README.md").read_text()
 
 
 def test_the_tour_of_the_jobs_goes_as_its_page_shows(binary):
-    told = succeed(sys.executable, EXAMPLES / "jobs/tour.py", binary)
-    assert f"```text\n{told.stdout}```" in (EXAMPLES / "jobs/README.md").read_text()
-    assert told.stderr == ""
+    done = succeed(sys.executable, EXAMPLES / "jobs/tour.py", binary)
+    assert f"```text\n{done.stdout}```" in (EXAMPLES / "jobs/README.md").read_text()
+    assert done.stderr == ""
 
 
 def test_the_sync_under_load_loses_nothing_through_a_crash(binary):
     story = EXAMPLES / "jobs/under_load.py"
-    told = succeed(sys.executable, story, binary, "--records=300", "--runs=2")
-    assert "kill -9" in told.stdout
+    done = succeed(sys.executable, story, binary, "--records=300", "--runs=2")
+    assert "kill -9" in done.stdout
     assert "Records intact: 300 of 300. Reports intact: 2 of 2. Runs completed: 3 of 3." in (
-        told.stdout
+        done.stdout
     )
-    assert told.stderr == ""
+    assert done.stderr == ""
 
 
 def test_only_the_large_refund_asks(binary, shop):

@@ -45,7 +45,7 @@ BOUNDS = settings(
 
 PAID = "com.shop.order.paid"
 URL_FIELDS = {"url", "delivery_url"}
-STEPS_THAT_STAY_INSIDE = ["approval", "fail", "noop", "set", "sleep"]
+STEPS_WITHOUT_CALLS = ["approval", "fail", "noop", "set", "sleep"]
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +69,7 @@ def document(host):
     return schema
 
 
-class Things:
+class Resources:
     """What requests can name. Each operation gets its own, since it may use them up."""
 
     def __init__(self, host, receiver):
@@ -123,17 +123,17 @@ class Things:
             case "event_ids":
                 return [self.publish()]
             case "subscriptionId":
-                terms = {"source": "shop", "types": [PAID], "url": self.receiver.url}
-                made = call("POST", "/api/subscriptions", terms)["id"]
+                fields = {"source": "shop", "types": [PAID], "url": self.receiver.url}
+                made = call("POST", "/api/subscriptions", fields)["id"]
                 call("POST", f"/api/subscriptions/{made}/test")
                 if "esume" in operation:
                     call("POST", f"/api/subscriptions/{made}/pause")
                 return made
             case "webhookId":
-                terms = {"url": self.receiver.url, "events": ["run.paused"]}
-                terms["secret"] = "whsec_" + "A" * 32
-                terms["signatureAlgorithms"] = ["v1", "standard-webhooks-1"]
-                return call("POST", "/webhooks", terms)["webhookId"].replace("/", "~2F")
+                fields = {"url": self.receiver.url, "events": ["run.paused"]}
+                fields["secret"] = "whsec_" + "A" * 32
+                fields["signatureAlgorithms"] = ["v1", "standard-webhooks-1"]
+                return call("POST", "/webhooks", fields)["webhookId"].replace("/", "~2F")
             case "keyId":
                 return call("POST", "/api/keys", {"role": "viewer"})["id"]
             case "secretName":
@@ -174,18 +174,18 @@ class Things:
 
 
 @pytest.fixture(scope="module")
-def things(host, receiver):
-    return Things(host, receiver)
+def resources(host, receiver):
+    return Resources(host, receiver)
 
 
-def aim(case, operation, things):
+def name_real_resources(case, operation, resources):
     """Has three in four requests name real things, so that they get past the `404`."""
     generated = repr((case.path_parameters, case.query, case.body, case.headers))
     if zlib.crc32(generated.encode(errors="replace")) % 4 == 0:
         return
     for members in case.path_parameters, case.query, case.body:
         for name in list(members) if isinstance(members, dict) else []:
-            if (real := things.get(operation, name)) is not None:
+            if (real := resources.get(operation, name)) is not None:
                 members[name] = real
 
 
@@ -199,7 +199,7 @@ def confined(body, url, is_workflow):
     for name, value in body.items():
         if name in URL_FIELDS and isinstance(value, str):
             members[name] = url
-        elif is_workflow and name in ("type", "typeId") and value not in STEPS_THAT_STAY_INSIDE:
+        elif is_workflow and name in ("type", "typeId") and value not in STEPS_WITHOUT_CALLS:
             members[name] = "noop"
     return members
 
@@ -231,7 +231,7 @@ def test_every_url_that_a_request_can_carry_is_known(document):
 
 
 @pytest.fixture
-def send(host, receiver, things):
+def send(host, receiver, resources):
     """Sends a generated request, checks the reply, and returns its status."""
 
     def call(case, method):
@@ -242,7 +242,7 @@ def send(host, receiver, things):
 
     def send(case):
         operation, method = case.operation.definition.raw["operationId"], case.method
-        aim(case, operation, things)
+        name_real_resources(case, operation, resources)
         confine(case, operation, receiver.url)
         # Once it is open, that stream never ends.
         if operation == "eepStreamEvents" and call(case, "HEAD").status_code == 200:

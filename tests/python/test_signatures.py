@@ -92,8 +92,10 @@ def test_an_event_a_test_event_and_a_redelivery_pass_with_their_secret_alone(
 def test_both_secrets_pass_during_an_overlap_and_then_the_new_one(
     verify, subscriber, deliver_event
 ):
-    def rotate(**terms):
-        return subscriber.call("POST", f"{subscriber.path}/rotate-secret", terms)["delivery_secret"]
+    def rotate(**fields):
+        return subscriber.call("POST", f"{subscriber.path}/rotate-secret", fields)[
+            "delivery_secret"
+        ]
 
     secrets = [FIRST, subscriber.secret, rotate()]
     assert accepted(verify, deliver_event(), secrets) == secrets[1:]

@@ -1,7 +1,7 @@
 """Nothing leaves the host before the sync behind it.
 
 Each change carries a word of its own, and the disk holds the sync that follows the writing of that
-word. Until it lets go, nobody may hear the word.
+word. Until that sync ends, no client may receive the word.
 """
 
 import json
@@ -14,7 +14,7 @@ from http import HTTPStatus
 import pytest
 from crashes.client import Abandoned, Client, run_path
 from crashes.ledger import Ledger
-from crashes.processes import PATIENCE_SECONDS, eventually, on_postgres, on_sqlite
+from crashes.processes import TIMEOUT_SECONDS, eventually, on_postgres, on_sqlite
 from endpoint import Endpoint
 from host import serving
 
@@ -24,41 +24,41 @@ NOTED = "com.example.note.made"
 
 
 class Listener(Endpoint):
-    """Hears all that the host says, by channel. It answers a call to `ask` when it is told to."""
+    """Records all that the host sends, by channel. The test gives the reply to the step `ask`."""
 
     def __init__(self, client):
         super().__init__()
         self.client = client
-        self.heard = []
+        self.received = []
         self.answers = queue.Queue()
 
     def receive(self, headers, body):
-        self.heard.append(("webhook" if "webhook-id" in headers else "call", body.decode()))
+        self.received.append(("webhook" if "webhook-id" in headers else "call", body.decode()))
         if "x-ask" in headers:
-            return HTTPStatus.OK, self.answers.get(timeout=PATIENCE_SECONDS).encode()
+            return HTTPStatus.OK, self.answers.get(timeout=TIMEOUT_SECONDS).encode()
         return HTTPStatus.OK, b""
 
     def follow(self, channel, path, cursor=None):
         def read():
             with suppress(Abandoned):
                 for event in self.client.stream(path, cursor):
-                    self.heard.append((channel, json.dumps(event)))
+                    self.received.append((channel, json.dumps(event)))
 
         threading.Thread(target=read, daemon=True).start()
 
     def request(self, method, path, body):
-        """Sends it without waiting. A reply is heard as if it said what the request did."""
+        """Sends it without waiting. Its reply is recorded with the request's body."""
 
         def send():
             self.client.send(method, path, body)
-            self.heard.append(("reply", json.dumps(body)))
+            self.received.append(("reply", json.dumps(body)))
 
         threading.Thread(target=send, daemon=True).start()
 
     def channels_with(self, word):
         reads = {"history": "/eep/events?limit=1000", "runs": "/runs"}
         read = [(name, json.dumps(self.client.get(path))) for name, path in reads.items()]
-        return {channel for channel, text in self.heard + read if word in text}
+        return {channel for channel, text in self.received + read if word in text}
 
 
 @contextmanager
@@ -78,8 +78,8 @@ def listening(deployment):
         client.send("PUT", "/api/workflows/talk", workflow)
         first = client.send("POST", "/api/events", {"source": "notes", "type": NOTED}).body["id"]
         for source, types in [("notes", NOTED), ("talk", "dev.openwop.*")]:
-            terms = {"source": source, "types": [types], "url": listener.url}
-            client.send("POST", "/api/subscriptions", terms)
+            fields = {"source": source, "types": [types], "url": listener.url}
+            client.send("POST", "/api/subscriptions", fields)
         listener.follow("feed stream", "/eep/stream", first)
         try:
             yield listener
@@ -87,27 +87,27 @@ def listening(deployment):
             client.abandoned.set()
 
 
-def early_channels(machine, listener, word, act, expected):
+def early_channels(faults, listener, word, act, expected):
     """Has `act` bring the word in, and returns where it came out while its sync was held."""
-    with machine.holding_the_sync_of(word):
+    with faults.holding_the_sync_of(word):
         # Twice, since a page's edge may cut one.
         act(f"{word} {word}")
-        machine.wait_until_held()
-        seconds = PATIENCE_SECONDS if machine.is_on("lying") else LEAK_SECONDS
+        faults.wait_until_held()
+        seconds = TIMEOUT_SECONDS if faults.is_on("lying") else LEAK_SECONDS
         eventually(lambda: listener.channels_with(word) >= expected, seconds)
         early = listener.channels_with(word)
     assert eventually(lambda: listener.channels_with(word) >= expected), f"{word} was not heard"
     return early
 
 
-def leaks(machine, listener):
+def leaks(faults, listener):
     """Takes a run through each kind of change, and returns the early channels of each."""
     client, post = listener.client, partial(listener.request, "POST")
     found = {}
 
     def change(word, act, *channels):
         expected = {"history", "feed stream", "webhook", *channels}
-        found[word] = early_channels(machine, listener, word, act, expected)
+        found[word] = early_channels(faults, listener, word, act, expected)
 
     def publish(text):
         post("/api/events", {"source": "notes", "type": NOTED, "subject": text})
@@ -135,15 +135,15 @@ def leaks(machine, listener):
 @pytest.mark.parametrize(
     "deployed", [on_sqlite, partial(on_postgres, count=1)], ids=["sqlite", "pg"]
 )
-def test_no_reply_frame_or_call_precedes_its_sync(binary, tmp_path, machine, deployed):
-    with deployed(binary, tmp_path, machine.variables) as host, listening(host) as listener:
-        assert list(leaks(machine, listener).values()) == [set()] * 5
+def test_no_reply_frame_or_call_precedes_its_sync(binary, tmp_path, faults, deployed):
+    with deployed(binary, tmp_path, faults.variables) as host, listening(host) as listener:
+        assert list(leaks(faults, listener).values()) == [set()] * 5
 
 
-def test_a_sync_that_is_not_awaited_shows_on_every_channel(binary, tmp_path, machine):
-    machine.set("lying")
-    with on_sqlite(binary, tmp_path, machine.variables) as host, listening(host) as listener:
-        early = leaks(machine, listener).values()
+def test_a_sync_that_is_not_awaited_shows_on_every_channel(binary, tmp_path, faults):
+    faults.set("lying")
+    with on_sqlite(binary, tmp_path, faults.variables) as host, listening(host) as listener:
+        early = leaks(faults, listener).values()
     assert all(early)
     every = {"reply", "history", "runs", "feed stream", "run stream", "webhook", "call"}
     assert set().union(*early) == every

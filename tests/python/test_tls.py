@@ -73,7 +73,7 @@ def test_a_bad_certificate_gets_no_event_and_is_logged_as_such(host, fault):
 
 def test_a_challenge_that_meets_an_unknown_ca_says_so(host):
     with serving(TlsReceiver("localhost", BAD_CERTIFICATES["from an unknown CA"])) as receiver:
-        terms = {"source_did": "shop", "event_types": ["com.shop.*"], "delivery_method": "webhook"}
-        reply = host.call("POST", "/eep/subscribe", {**terms, "delivery_url": receiver.url})
+        fields = {"source_did": "shop", "event_types": ["com.shop.*"], "delivery_method": "webhook"}
+        reply = host.call("POST", "/eep/subscribe", {**fields, "delivery_url": receiver.url})
     assert (reply["status"], reply["reason"]) == ("rejected", "challenge_failed")
     assert reply["message"].startswith("TLS failed with localhost: invalid peer certificate")

@@ -1,1 +1,1 @@
-"""Real crashes of a real host, judged by a ledger that its clients keep. It runs on Linux."""
+"""Real crashes of a real host, checked against a ledger that its clients keep. It runs on Linux."""

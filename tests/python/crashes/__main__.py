@@ -1,6 +1,6 @@
 """Runs mixed load through `kill -9` at random moments, and audits what the clients were told.
 
-It exits 1 if a promise was broken, and then keeps the logs.
+It exits 1 if an invariant was violated, and then keeps the logs.
 """
 
 import argparse
@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import kills
+from . import nemesis
 from .processes import on_postgres, on_sqlite
-from .trial import Trial
+from .workload import Workload
 
 VIOLATIONS_SHOWN = 50
 
@@ -44,12 +44,12 @@ def main() -> int:
     print(f"seed {given.seed}, logs in {directory}", flush=True)
     binary, began = shutil.which(given.binary) or given.binary, time.monotonic()
     deployed = on_postgres(binary, directory) if given.postgres else on_sqlite(binary, directory)
-    with deployed as deployment, Trial(deployment, given.seed) as trial:
+    with deployed as deployment, Workload(deployment, given.seed) as workload:
         for number in range(1, given.cycles + 1):
-            kills.cycle(trial)
+            nemesis.cycle(workload)
             if number % 50 == 0:
                 print(f"{number} cycles in {time.monotonic() - began:.0f} s", file=sys.stderr)
-        figures, violations = trial.finish()
+        figures, violations = workload.finish()
     totals = {"seconds": round(time.monotonic() - began), "violations": len(violations)}
     for name, figure in {"cycles": given.cycles, **figures, **totals}.items():
         print(f"{figure:>9,}  {name}")

@@ -1,7 +1,7 @@
 """Requests to whichever node is up, repeated as a careful client repeats them."""
 
+import itertools
 import json
-import random
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping
@@ -10,13 +10,13 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse
 from typing import Any, NamedTuple
 
 from .ledger import Ledger
-from .processes import API_KEY, PATIENCE_SECONDS, Node
+from .processes import API_KEY, TIMEOUT_SECONDS, Node
 
-BREAKS = (OSError, HTTPException)
+CONNECTION_ERRORS = (OSError, HTTPException)
 
 
 class Abandoned(Exception):
-    """The trial is over."""
+    """The workload has ended, so the client gives up its request."""
 
 
 class Refused(Exception):
@@ -40,11 +40,12 @@ class Client:
         self.nodes = nodes
         self.ledger = ledger
         self.abandoned = threading.Event()
+        self.requests = itertools.count()
 
-    def a_port(self) -> int:
+    def pick_port(self) -> int:
         while not self.abandoned.is_set():
             if ports := [port for node in self.nodes if (port := node.port)]:
-                return random.choice(ports)
+                return ports[next(self.requests) % len(ports)]
             time.sleep(0.01)
         raise Abandoned
 
@@ -53,7 +54,7 @@ class Client:
         self, method: str, path: str, body: object = None, headers: Mapping[str, str] = {}
     ) -> Iterator[HTTPResponse]:
         content = None if body is None else json.dumps(body)
-        with closing(HTTPConnection("127.0.0.1", self.a_port(), PATIENCE_SECONDS)) as link:
+        with closing(HTTPConnection("127.0.0.1", self.pick_port(), TIMEOUT_SECONDS)) as link:
             link.request(method, path, content, {"Authorization": f"Bearer {API_KEY}", **headers})
             with link.getresponse() as response:
                 yield response
@@ -68,11 +69,11 @@ class Client:
         self, method: str, path: str, body: object = None, key: str = "", may_lose: str = ""
     ) -> Reply:
         """Repeats a request until it succeeds, or loses a race with the error `may_lose`."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             try:
                 reply = self.once(method, path, body, key)
-            except BREAKS:
+            except CONNECTION_ERRORS:
                 self.ledger.count("requests cut off")
             else:
                 if "openwop-idempotent-replay" in reply.headers:
@@ -92,7 +93,7 @@ class Client:
         """The events after `cursor`, through any number of broken connections."""
         while True:
             headers = {} if cursor is None else {"Last-Event-ID": cursor}
-            with suppress(*BREAKS), self.open("GET", path, headers=headers) as response:
+            with suppress(*CONNECTION_ERRORS), self.open("GET", path, headers=headers) as response:
                 if response.status not in (200, 503):
                     raise Refused(path, response.status, response.read())
                 for frame in frames(response):

@@ -1,4 +1,4 @@
-"""What the clients were told, written down as they heard it. Threads only ever add to it."""
+"""The record of every reply that the clients got. Threads only ever add to it."""
 
 import hashlib
 import json
@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, NamedTuple
 
-ENDINGS = ("run.completed", "run.failed", "run.cancelled")
+TERMINAL_EVENTS = ("run.completed", "run.failed", "run.cancelled")
 
 
-class Broken(Enum):
+class ViolationKind(Enum):
     LOST = "something acknowledged was lost"
     DOUBLED = "one request took effect twice"
     UNASKED = "something took effect that was refused or never asked for"
@@ -24,28 +24,28 @@ class Broken(Enum):
 
 
 class Violation(NamedTuple):
-    broken: Broken
+    kind: ViolationKind
     detail: str
 
     def __str__(self) -> str:
-        return f"{self.broken.value}: {self.detail}"
+        return f"{self.kind.value}: {self.detail}"
 
 
-class Sighting(NamedTuple):
-    """An event as someone saw it, small enough to keep by the million."""
+class EventDigest(NamedTuple):
+    """The id and a hash of an event that a client saw, small enough to keep by the million."""
 
     id: str
     digest: bytes
 
     @classmethod
-    def of(cls, event: dict[str, Any]) -> "Sighting":
+    def of(cls, event: dict[str, Any]) -> "EventDigest":
         content = {name: value for name, value in event.items() if name != "eep_subscription_id"}
         digest = hashlib.blake2b(json.dumps(content, sort_keys=True).encode(), digest_size=8)
         return cls(event.get("id") or event["eventId"], digest.digest())
 
 
 class Call(NamedTuple):
-    """A step's request as the outside world got it. Every call gets a receipt of its own."""
+    """A step's request as the mock service got it. Every call gets a receipt of its own."""
 
     job: str
     step: str
@@ -56,7 +56,7 @@ class Call(NamedTuple):
 
 
 class Delivery(NamedTuple):
-    event: Sighting
+    event: EventDigest
     webhook_id: str
 
 
@@ -73,13 +73,13 @@ class Ledger:
     calls: list[Call] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)
     # All that came through a cursor, in order: by the reader's name, and by job.
-    feed_readers: dict[str, list[Sighting]] = field(default_factory=dict)
-    run_readers: dict[str, list[Sighting]] = field(default_factory=dict)
-    # What a client could tell at once.
-    noticed: list[Violation] = field(default_factory=list)
-    tally: Counter[str] = field(default_factory=Counter)
-    tally_lock: threading.Lock = field(default_factory=threading.Lock)
+    feed_readers: dict[str, list[EventDigest]] = field(default_factory=dict)
+    run_readers: dict[str, list[EventDigest]] = field(default_factory=dict)
+    # Those that a client noticed by itself, before the audit.
+    violations: list[Violation] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    counts_lock: threading.Lock = field(default_factory=threading.Lock)
 
     def count(self, what: str) -> None:
-        with self.tally_lock:
-            self.tally[what] += 1
+        with self.counts_lock:
+            self.counts[what] += 1

@@ -18,14 +18,14 @@ from typing import Any
 
 API_KEY = secrets.token_hex()
 MASTER_KEY = base64.b64encode(secrets.token_bytes(32)).decode()
-PATIENCE_SECONDS = 60
+TIMEOUT_SECONDS = 60
 # PostgreSQL does not run as root, so root runs it as this user.
 NOBODY = 65534
 
 
-def eventually(holds: Callable[[], object], seconds: float = PATIENCE_SECONDS) -> bool:
+def eventually(condition: Callable[[], object], seconds: float = TIMEOUT_SECONDS) -> bool:
     deadline = time.monotonic() + seconds
-    while not holds():
+    while not condition():
         if time.monotonic() > deadline:
             return False
         time.sleep(0.01)
@@ -79,9 +79,9 @@ class Postgres:
     def __init__(self, log: Path, variables: Mapping[str, str]) -> None:
         self.programs = postgres_programs()
         self.home = database_directory()
-        self.how: dict[str, Any] = {"cwd": self.home, "env": {"LC_ALL": "C", **variables}}
+        self.popen_options: dict[str, Any] = {"cwd": self.home, "env": {"LC_ALL": "C", **variables}}
         if os.geteuid() == 0:
-            self.how |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+            self.popen_options |= {"user": NOBODY, "group": NOBODY, "extra_groups": []}
         self.log = log
         self.port = free_port()
         self.url = f"postgres://postgres@127.0.0.1:{self.port}/postgres"
@@ -90,13 +90,13 @@ class Postgres:
     def create(self) -> None:
         flags = ["--username=postgres", "--encoding=UTF8", "--auth=trust", "--no-sync"]
         initdb = [f"{self.programs}/initdb", *flags, "."]
-        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self.how)
+        subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **self.popen_options)
 
     def start(self) -> None:
-        if not eventually(self.comes_up):
+        if not eventually(self.try_start):
             raise RuntimeError(f"PostgreSQL did not start: {self.log.read_text()[-500:]}")
 
-    def comes_up(self) -> bool:
+    def try_start(self) -> bool:
         # It refuses to start until the last of its killed processes has gone.
         if self.process is None or self.process.poll() is not None:
             settings = ["--listen_addresses=127.0.0.1", f"--port={self.port}"]
@@ -104,7 +104,7 @@ class Postgres:
             settings += ["--unix_socket_directories=", "--synchronous_commit=off"]
             with self.log.open("ab") as log:
                 command = [f"{self.programs}/postgres", "-D", ".", *settings]
-                self.process = subprocess.Popen(command, stderr=log, **self.how)
+                self.process = subprocess.Popen(command, stderr=log, **self.popen_options)
         with suppress(FileNotFoundError):
             lines = (self.home / "postmaster.pid").read_text().split()
             return lines[:1] == [str(self.process.pid)] and lines[-1] == "ready"

@@ -1,11 +1,11 @@
-"""The clients that follow the tenant's feed from a cursor, until the trial is abandoned."""
+"""The clients that follow the tenant's feed from a cursor, until the workload ends."""
 
 import time
 from collections.abc import Iterator
 from typing import Any
 
 from .client import Client
-from .ledger import Sighting
+from .ledger import EventDigest
 
 
 def history(client: Client, since: str | None, limit: int) -> Iterator[Any]:
@@ -17,13 +17,13 @@ def history(client: Client, since: str | None, limit: int) -> Iterator[Any]:
             return
 
 
-def read_history(client: Client, seen: list[Sighting]) -> None:
+def read_history(client: Client, seen: list[EventDigest]) -> None:
     while True:
         for event in history(client, seen[-1].id, limit=50):
-            seen.append(Sighting.of(event))
+            seen.append(EventDigest.of(event))
         time.sleep(0.05)
 
 
-def read_stream(client: Client, seen: list[Sighting]) -> None:
+def read_stream(client: Client, seen: list[EventDigest]) -> None:
     for event in client.stream("/eep/stream", seen[-1].id):
-        seen.append(Sighting.of(event))
+        seen.append(EventDigest.of(event))

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 
 from .client import Client, run_path
-from .ledger import ENDINGS, Sighting
+from .ledger import TERMINAL_EVENTS, EventDigest
 
 SOURCE = "shop"
 WORKFLOW = "order"
@@ -16,21 +16,21 @@ WORKFLOW = "order"
 SUBSCRIBED = {SOURCE: "com.example.order.noted", WORKFLOW: "dev.openwop.event.run.completed"}
 
 
-def set_up(client: Client, outside: str) -> None:
+def set_up(client: Client, services: str) -> None:
     job = {"job": "{{ inputs.job }}"}
     call = {"type": "http", "retry": {"attempts": 10, "delay": "50ms"}}
     quoting = {**job, "quoted": "{{ steps.charge.body.receipt }}"}
     steps = {
-        "charge": {**call, "url": f"{outside}/charge", "json": job},
+        "charge": {**call, "url": f"{services}/charge", "json": job},
         "nap": {"type": "sleep", "after": "charge", "for": "40ms"},
         "review": {"type": "approval", "after": "nap", "required_if": "inputs.is_gated"},
-        "ship": {**call, "after": "review", "url": f"{outside}/ship", "json": quoting},
+        "ship": {**call, "after": "review", "url": f"{services}/ship", "json": quoting},
     }
     inputs = {"job": {"type": "string"}, "is_gated": {"type": "boolean"}}
     client.send("PUT", f"/api/workflows/{WORKFLOW}", {"inputs": inputs, "steps": steps})
     for source, event_type in SUBSCRIBED.items():
-        terms = {"source": source, "types": [event_type], "url": f"{outside}/webhook"}
-        client.send("POST", "/api/subscriptions", terms, key=f"subscribe-{source}")
+        fields = {"source": source, "types": [event_type], "url": f"{services}/webhook"}
+        client.send("POST", "/api/subscriptions", fields, key=f"subscribe-{source}")
 
 
 def publish(client: Client, tokens: list[str], is_keyed_by_header: bool = True) -> list[str]:
@@ -45,24 +45,24 @@ def publish(client: Client, tokens: list[str], is_keyed_by_header: bool = True) 
 
 
 class Writer:
-    def __init__(self, client: Client, dice: random.Random) -> None:
+    def __init__(self, client: Client, rng: random.Random) -> None:
         self.client = client
         self.ledger = client.ledger
-        self.dice = dice
+        self.rng = rng
         self.earlier: list[Callable[[], object]] = []
 
     def publish_some(self, name: str) -> None:
-        tokens = [f"{name}-{n}" for n in range(self.dice.randint(1, 4))]
-        self.remember(partial(publish, self.client, tokens, self.dice.random() < 0.5))
+        tokens = [f"{name}-{n}" for n in range(self.rng.randint(1, 4))]
+        self.remember(partial(publish, self.client, tokens, self.rng.random() < 0.5))
         self.earlier[-1]()
 
     def run_one(self, job: str) -> None:
-        plan = self.dice.choice(["leave", "leave", "approve", "approve", "cancel", "race"])
+        plan = self.rng.choice(["leave", "leave", "approve", "approve", "cancel", "race"])
         is_gated = plan in ("approve", "race")
         self.remember(partial(self.start, job, is_gated))
         path = self.start(job, is_gated)
         if plan == "cancel":
-            time.sleep(self.dice.uniform(0, 0.1))
+            time.sleep(self.rng.uniform(0, 0.1))
             self.cancel(job, path)
         elif is_gated:
             self.follow(
@@ -71,8 +71,8 @@ class Writer:
 
     def remember(self, request: Callable[[], object]) -> None:
         """Now and then it first repeats a request from any number of crashes ago."""
-        if self.earlier and self.dice.random() < 0.2:
-            self.dice.choice(self.earlier)()
+        if self.earlier and self.rng.random() < 0.2:
+            self.rng.choice(self.earlier)()
         self.earlier.append(request)
 
     def start(self, job: str, is_gated: bool) -> str:
@@ -85,11 +85,11 @@ class Writer:
     def follow(self, job: str, path: str, answers: list[Callable[[str, str], None]]) -> None:
         """Reads the run's stream to its end, and sends all the answers at once when it waits."""
         seen = self.ledger.run_readers.setdefault(job, [])
-        self.dice.shuffle(answers)
+        self.rng.shuffle(answers)
         with closing(self.client.stream(f"{path}/events?streamMode=debug", None)) as events:
             for event in events:
-                seen.append(Sighting.of(event))
-                if event["type"] in ENDINGS:
+                seen.append(EventDigest.of(event))
+                if event["type"] in TERMINAL_EVENTS:
                     return
                 if event["type"] == "node.suspended":
                     with ThreadPoolExecutor() as pool:

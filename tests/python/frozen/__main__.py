@@ -5,8 +5,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from .environment import FILES
 from .freezing import DATABASES, freeze
-from .stage import FILES
 
 parser = argparse.ArgumentParser(prog="scripts/freeze", description=__doc__)
 parser.add_argument("binary", help="such as target/debug/throughline")

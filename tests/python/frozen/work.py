@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from crashes.client import run_path
 from crashes.processes import eventually
 
-from .stage import OUTSIDE_URL, Stage
+from .environment import MOCK_URL, Environment
 
 SECRET = "a-secret-that-guards-nothing"
 IDEMPOTENCY = {"Idempotency-Key": "the-key-of-a-frozen-request"}
@@ -18,7 +18,7 @@ FIRST_RUN = {"workflowId": "echo", "inputs": {"value": AWKWARD}, "tags": ["first
 
 
 def post(path: str, body: object, **keys: object) -> dict[str, object]:
-    return {"type": "http", "url": OUTSIDE_URL + path, "json": body, **keys}
+    return {"type": "http", "url": MOCK_URL + path, "json": body, **keys}
 
 
 GATE = {"type": "approval"}
@@ -89,18 +89,18 @@ WORKFLOWS: dict[str, Any] = {
 }
 
 
-def publish(stage: Stage, kind: str, name: str) -> str:
+def publish(env: Environment, kind: str, name: str) -> str:
     event = {"source": "shop", "type": f"com.shop.{kind}", "data": AWKWARD, "idempotency_key": name}
-    return str(stage.call("POST", "/api/events", event)["id"])
+    return str(env.call("POST", "/api/events", event)["id"])
 
 
-def call_hook(stage: Stage, delivery: str) -> Any:
+def call_hook(env: Environment, delivery: str) -> Any:
     mac = hmac.digest(SECRET.encode(), json.dumps(delivery).encode(), "sha256").hex()
-    return stage.call("POST", "/hooks/default/triggered/hook", delivery, headers={"x-mac": mac})
+    return env.call("POST", "/hooks/default/triggered/hook", delivery, headers={"x-mac": mac})
 
 
-def leave_unfinished(stage: Stage) -> dict[str, Any]:
-    """Returns what the clients were told."""
+def leave_unfinished(env: Environment) -> dict[str, Any]:
+    """Starts work of every kind, and returns the replies that the clients got."""
     rights: dict[str, dict[str, Any]] = {
         "ann": {"role": "approver"},
         "bob": {"scopes": ["approvals:respond"]},
@@ -108,53 +108,53 @@ def leave_unfinished(stage: Stage) -> dict[str, Any]:
         "gone": {"role": "admin"},
     }
     keys = {
-        name: stage.call("POST", "/api/keys", {"name": name, **terms})
-        for name, terms in rights.items()
+        name: env.call("POST", "/api/keys", {"name": name, **fields})
+        for name, fields in rights.items()
     }
-    stage.call("DELETE", f"/api/keys/{keys['gone']['id']}")
-    stage.call("PUT", "/api/secrets/KEY", {"value": SECRET, "hosts": ["*"]})
-    stage.call("PUT", "/api/vars/CARD", {"value": "4242-4242"})
+    env.call("DELETE", f"/api/keys/{keys['gone']['id']}")
+    env.call("PUT", "/api/secrets/KEY", {"value": SECRET, "hosts": ["*"]})
+    env.call("PUT", "/api/vars/CARD", {"value": "4242-4242"})
     for name, workflow in WORKFLOWS.items():
-        stage.call("PUT", f"/api/workflows/{name}", workflow)
-    told: dict[str, Any] = {"keys": {name: made["key"] for name, made in keys.items()}}
-    told |= pause_a_subscription(stage, told["keys"]["acme"])
-    told |= start_runs(stage, told["keys"]["ann"])
+        env.call("PUT", f"/api/workflows/{name}", workflow)
+    recorded: dict[str, Any] = {"keys": {name: made["key"] for name, made in keys.items()}}
+    recorded |= pause_a_subscription(env, recorded["keys"]["acme"])
+    recorded |= start_runs(env, recorded["keys"]["ann"])
     # Its run is now on an earlier revision.
-    stage.call("PUT", "/api/workflows/vote", {"steps": {"later": {"type": "fail"}}})
-    return told | {
-        "logs": {run: stage.log(run) for run in told["runs"].values()},
-        "history": stage.get("/eep/events?limit=1000")["events"],
-        "cursor": (cursor := stage.get("/runs?limit=3")["nextCursor"]),
-        "after_cursor": [run["runId"] for run in stage.get(f"/runs?cursor={cursor}")["runs"]],
+    env.call("PUT", "/api/workflows/vote", {"steps": {"later": {"type": "fail"}}})
+    return recorded | {
+        "logs": {run: env.log(run) for run in recorded["runs"].values()},
+        "history": env.get("/eep/events?limit=1000")["events"],
+        "cursor": (cursor := env.get("/runs?limit=3")["nextCursor"]),
+        "after_cursor": [run["runId"] for run in env.get(f"/runs?cursor={cursor}")["runs"]],
     }
 
 
-def pause_a_subscription(stage: Stage, key: str) -> dict[str, Any]:
-    terms = {"source_did": "shop", "event_types": ["com.shop.paid"], "delivery_method": "webhook"}
-    made = stage.call("POST", "/eep/subscribe", terms | {"delivery_url": OUTSIDE_URL + "/in"}, key)
+def pause_a_subscription(env: Environment, key: str) -> dict[str, Any]:
+    fields = {"source_did": "shop", "event_types": ["com.shop.paid"], "delivery_method": "webhook"}
+    made = env.call("POST", "/eep/subscribe", fields | {"delivery_url": MOCK_URL + "/in"}, key)
     path = f"/eep/subscriptions/{made['subscription_id']}"
 
     def attempts() -> Any:
-        return stage.call("GET", f"{path}/delivery-log", key=key)["attempts"]
+        return env.call("GET", f"{path}/delivery-log", key=key)["attempts"]
 
-    events = {"delivered": publish(stage, "paid", "delivered")}
-    stage.outside.to("/in")
-    stage.outside.refused = "/in"
-    events["refused"] = publish(stage, "paid", "refused")
+    events = {"delivered": publish(env, "paid", "delivered")}
+    env.services.to("/in")
+    env.services.refused = "/in"
+    events["refused"] = publish(env, "paid", "refused")
     if not eventually(lambda: len(attempts()) == 2):
         raise TimeoutError(f"the delivery log holds {attempts()}")
-    stage.call("POST", f"{path}/pause", key=key)
-    events |= {name: publish(stage, "paid", name) for name in ["backlog-1", "backlog-2"]}
+    env.call("POST", f"{path}/pause", key=key)
+    events |= {name: publish(env, "paid", name) for name in ["backlog-1", "backlog-2"]}
     subscription = {"path": path, "secret": made["delivery_secret"], "attempts": attempts()}
     return {"subscription": subscription, "events": events}
 
 
-def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
-    stage.outside.held = ["/pay", "/bulk"]
-    runs = {"finished": stage.call("POST", "/runs", FIRST_RUN, headers=IDEMPOTENCY)["runId"]}
-    stage.until(runs["finished"], "run.completed")
-    runs["hooked"] = call_hook(stage, "first")["runId"]
-    stage.until(runs["hooked"], "run.completed")
+def start_runs(env: Environment, voter: str) -> dict[str, Any]:
+    env.services.held = ["/pay", "/bulk"]
+    runs = {"finished": env.call("POST", "/runs", FIRST_RUN, headers=IDEMPOTENCY)["runId"]}
+    env.until(runs["finished"], "run.completed")
+    runs["hooked"] = call_hook(env, "first")["runId"]
+    env.until(runs["hooked"], "run.completed")
     for name, workflow, awaited in [
         ("vote", "vote", "node.suspended"),
         ("naps", "naps", "node.started"),
@@ -171,31 +171,31 @@ def start_runs(stage: Stage, voter: str) -> dict[str, Any]:
         ("late", "late", "node.suspended"),
         ("large", "large", "node.started"),
     ]:
-        runs[name] = stage.call("POST", "/runs", {"workflowId": workflow})["runId"]
+        runs[name] = env.call("POST", "/runs", {"workflowId": workflow})["runId"]
         if awaited:
-            stage.until(runs[name], awaited)
-    stage.outside.to("/bulk", 3)
-    runs["child"] = stage.until(runs["parent"], "node.dispatched")["childRunId"]
-    stage.until(runs["child"], "node.suspended")
-    stage.resolve(runs["vote"], "gate", {"action": "accept"}, voter)
-    stage.resolve(runs["failed"], "gate", {"action": "reject"})
-    stage.resolve(runs["late"], "gate", {"action": "reject"})
-    stage.until(runs["late"], "run.failed")
-    stage.call("POST", urlsplit(json.loads(stage.outside.to("/tell", 2)[1].body)).path, {"paid": 7})
+            env.until(runs[name], awaited)
+    env.services.to("/bulk", 3)
+    runs["child"] = env.until(runs["parent"], "node.dispatched")["childRunId"]
+    env.until(runs["child"], "node.suspended")
+    env.resolve(runs["vote"], "gate", {"action": "accept"}, voter)
+    env.resolve(runs["failed"], "gate", {"action": "reject"})
+    env.resolve(runs["late"], "gate", {"action": "reject"})
+    env.until(runs["late"], "run.failed")
+    env.call("POST", urlsplit(json.loads(env.services.to("/tell", 2)[1].body)).path, {"paid": 7})
     limits = {"version": 1, "run": {"recursionLimit": 2}}
-    tree = stage.call("POST", "/runs", {"workflowId": "parent", "configurable": limits})["runId"]
-    runs |= {"tree": tree, "leaf": stage.until(tree, "node.dispatched")["childRunId"]}
-    stage.until(runs["leaf"], "node.suspended")
-    stage.resolve(runs["retried"], "gate", {"action": "reject"})
-    stage.until(runs["retried"], "run.failed")
-    runs["heir"] = stage.call("POST", f"/api{run_path(runs['retried'])}/retry")["runId"]
-    if not eventually(lambda: stage.get(run_path(runs["heir"]))["status"] == "waiting-approval"):
-        raise TimeoutError(f"the retry holds {stage.log(runs['heir'])}")
-    stage.call("POST", run_path(runs["paused"]) + ":pause", {"drainPolicy": "immediate"})
-    links = {open["runId"]: open["link"] for open in stage.get("/api/approvals")["approvals"]}
+    tree = env.call("POST", "/runs", {"workflowId": "parent", "configurable": limits})["runId"]
+    runs |= {"tree": tree, "leaf": env.until(tree, "node.dispatched")["childRunId"]}
+    env.until(runs["leaf"], "node.suspended")
+    env.resolve(runs["retried"], "gate", {"action": "reject"})
+    env.until(runs["retried"], "run.failed")
+    runs["heir"] = env.call("POST", f"/api{run_path(runs['retried'])}/retry")["runId"]
+    if not eventually(lambda: env.get(run_path(runs["heir"]))["status"] == "waiting-approval"):
+        raise TimeoutError(f"the retry holds {env.log(runs['heir'])}")
+    env.call("POST", run_path(runs["paused"]) + ":pause", {"drainPolicy": "immediate"})
+    links = {open["runId"]: open["link"] for open in env.get("/api/approvals")["approvals"]}
     return {
         "runs": runs,
         "link": urlsplit(links[runs["child"]]).path,
-        "callback": urlsplit(json.loads(stage.outside.to("/tell")[0].body)).path,
-        "payment_key": stage.outside.to("/pay")[0].headers["idempotency-key"],
+        "callback": urlsplit(json.loads(env.services.to("/tell")[0].body)).path,
+        "payment_key": env.services.to("/pay")[0].headers["idempotency-key"],
     }

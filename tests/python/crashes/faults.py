@@ -1,4 +1,4 @@
-"""The switches of `machine.c`, which gives a process a bad disk and a bad clock."""
+"""Injects disk and clock faults into a process, through the switches of `preload.c`."""
 
 import os
 import shutil
@@ -9,26 +9,27 @@ from pathlib import Path
 
 from .processes import database_directory, eventually
 
+SOURCE = Path(__file__).parents[3] / "crates/throughline-testbed/src/preload.c"
 
-class Machine:
-    """A process runs on it if it is started with its `variables`."""
+
+class FaultInjector:
+    """It affects each process that is started with its `variables` in the environment."""
 
     def __init__(self) -> None:
         self.directory = database_directory()
-        library = self.directory / "machine.so"
-        source = Path(__file__).with_name("machine.c")
+        library = self.directory / "preload.so"
         flags = ["-shared", "-fPIC", "-Wall", "-Wextra", "-Werror"]
-        subprocess.run([os.environ.get("CC", "cc"), *flags, "-o", library, source], check=True)
+        subprocess.run([os.environ.get("CC", "cc"), *flags, "-o", library, SOURCE], check=True)
         library.chmod(0o755)
-        self.variables = {"LD_PRELOAD": str(library), "MACHINE_SWITCHES": str(self.directory)}
+        self.variables = {"LD_PRELOAD": str(library), "PRELOAD_SWITCHES": str(self.directory)}
 
     def close(self) -> None:
         shutil.rmtree(self.directory)
 
     def set(self, switch: str, value: object = "on") -> None:
-        staged = self.directory / f"{switch}.next"
-        staged.symlink_to(str(value))
-        staged.replace(self.directory / switch)
+        environment_for = self.directory / f"{switch}.next"
+        environment_for.symlink_to(str(value))
+        environment_for.replace(self.directory / switch)
 
     def is_on(self, switch: str) -> bool:
         return (self.directory / switch).is_symlink()

@@ -1,4 +1,4 @@
-"""The world that the host calls: a shop for its steps, and a subscriber's endpoint."""
+"""The mock services that the host calls: a shop for its steps, and a subscriber's endpoint."""
 
 import itertools
 import json
@@ -9,19 +9,19 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .ledger import Call, Delivery, Ledger, Sighting
+from .ledger import Call, Delivery, EventDigest, Ledger
 
 
-class Outside(ThreadingHTTPServer):
-    """It takes a moment to answer, so that kills find calls in flight, and refuses some once."""
+class MockServices(ThreadingHTTPServer):
+    """Replies after a delay, so that kills hit calls in flight, and refuses some calls once."""
 
     request_queue_size = 256
 
-    def __init__(self, ledger: Ledger, dice: random.Random) -> None:
+    def __init__(self, ledger: Ledger, rng: random.Random) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.ledger = ledger
-        self.dice = dice
+        self.rng = rng
         self.receipts = itertools.count()
         self.refused: set[str] = set()
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
@@ -31,7 +31,7 @@ class Outside(ThreadingHTTPServer):
         self.server_close()
 
     def refuses(self, key: str) -> bool:
-        if key in self.refused or self.dice.random() > 0.03:
+        if key in self.refused or self.rng.random() > 0.03:
             return False
         self.refused.add(key)
         self.ledger.count("calls and deliveries refused on purpose")
@@ -45,12 +45,12 @@ class Outside(ThreadingHTTPServer):
     def take_delivery(self, webhook_id: str, event: Any) -> tuple[int, object]:
         if self.refuses(webhook_id):
             return 503, {}
-        self.ledger.deliveries.append(Delivery(Sighting.of(event), webhook_id))
+        self.ledger.deliveries.append(Delivery(EventDigest.of(event), webhook_id))
         return 200, {}
 
 
 class Handler(BaseHTTPRequestHandler):
-    server: Outside
+    server: MockServices
 
     def handle(self) -> None:
         with suppress(ConnectionError):
@@ -67,7 +67,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             key = self.headers.get("idempotency-key", "")
             status, answer = self.server.take_call(self.path[1:], key, body)
-        time.sleep(self.server.dice.uniform(0, 0.03))
+        time.sleep(self.server.rng.uniform(0, 0.03))
         content = json.dumps(answer).encode()
         self.send_response(status)
         self.send_header("Content-Length", str(len(content)))

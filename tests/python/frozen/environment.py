@@ -1,4 +1,4 @@
-"""What freezing and thawing share: a host whose clock is set, and the world that it calls.
+"""What freezing and thawing share: a host whose clock is set, and the mock server that it calls.
 
 A frozen database holds times and an address, so both are fixed here. The host never sees today's
 date, and so nothing in the database ever expires.
@@ -19,14 +19,14 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qs, urlsplit
 
 from crashes.client import Client, Refused, run_path
+from crashes.faults import FaultInjector
 from crashes.ledger import Ledger
-from crashes.machine import Machine
 from crashes.processes import Node, Postgres, eventually
 
 FROZEN_AT = datetime.fromisoformat("2030-01-07T09:10:00+00:00")
 # Below the ephemeral ports, and below those that other tests pick.
-OUTSIDE = ("127.0.0.1", 29420)
-OUTSIDE_URL = "http://{}:{}".format(*OUTSIDE)
+MOCK_ADDRESS = ("127.0.0.1", 29420)
+MOCK_URL = "http://{}:{}".format(*MOCK_ADDRESS)
 ADMIN_KEY = "the-admin-key-of-a-frozen-database"
 MASTER_KEY = base64.b64encode(b"a master key that guards nothing").decode()
 FILES = {"sqlite": "sqlite.sqlite3", "postgres": "postgres.sql"}
@@ -38,17 +38,17 @@ class Request(NamedTuple):
     body: str
 
 
-class Outside(ThreadingHTTPServer):
+class MockServer(ThreadingHTTPServer):
     """It records each POST, and answers 200 unless its path is `refused` or `held`."""
 
     def __init__(self) -> None:
-        super().__init__(OUTSIDE, Handler, bind_and_activate=False)
+        super().__init__(MOCK_ADDRESS, Handler, bind_and_activate=False)
         self.requests: list[Request] = []
         self.refused = ""
         self.held: list[str] = []
         self.closed = threading.Event()
         if not eventually(self.gets_its_port):
-            raise RuntimeError(f"another process listens on {OUTSIDE_URL}")
+            raise RuntimeError(f"another process listens on {MOCK_URL}")
         self.server_activate()
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -75,7 +75,7 @@ class Outside(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
-    server: Outside
+    server: MockServer
 
     def do_GET(self) -> None:
         self.answer(200, parse_qs(urlsplit(self.path).query)["hub.challenge"][0])
@@ -101,9 +101,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @dataclass
-class Stage:
+class Environment:
     node: Node
-    outside: Outside
+    services: MockServer
     database: str
     postgres: Postgres | None
 
@@ -148,23 +148,25 @@ class Stage:
 
 
 @contextmanager
-def staged(binary: str, kind: str, directory: Path, now: datetime) -> Iterator[Stage]:
+def environment_for(
+    binary: str, kind: str, directory: Path, now: datetime
+) -> Iterator[Environment]:
     """An empty database of this kind, and a host on it that has not started."""
     with ExitStack() as stack:
-        machine = stack.enter_context(closing(Machine()))
-        machine.set("clock", round(now.timestamp() - time.time()))
+        faults = stack.enter_context(closing(FaultInjector()))
+        faults.set("clock", round(now.timestamp() - time.time()))
         database, postgres = str(directory / "throughline.db"), None
         if kind == "postgres":
             postgres = stack.enter_context(closing(Postgres(directory / "postgres.log", {})))
             postgres.create()
             postgres.start()
             database = postgres.url
-        outside = stack.enter_context(closing(Outside()))
+        services = stack.enter_context(closing(MockServer()))
         keys = {"THROUGHLINE_API_KEY": ADMIN_KEY, "THROUGHLINE_MASTER_KEY": MASTER_KEY}
-        node = Node(binary, database, directory / "host.log", {**keys, **machine.variables})
+        node = Node(binary, database, directory / "host.log", {**keys, **faults.variables})
         settings = {"--retry-schedule": "1h,1h,1h,1h", "--public-url": "https://frozen.example"}
         for flag, value in settings.items():
             node.command[node.command.index(flag) + 1] = value
         # So that a few large calls take all the slots.
         node.command += ["--memory", "16MiB"]
-        yield Stage(stack.enter_context(closing(node)), outside, database, postgres)
+        yield Environment(stack.enter_context(closing(node)), services, database, postgres)

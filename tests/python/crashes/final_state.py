@@ -1,17 +1,17 @@
-"""What the host holds at the end of a trial, read afresh through its API."""
+"""What the host holds at the end of a workload, read afresh through its API."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .client import Client, run_path
-from .ledger import Sighting
+from .ledger import EventDigest
 from .readers import history
 from .writers import SOURCE, SUBSCRIBED
 
 
 class FeedEvent(NamedTuple):
-    seen: Sighting
+    seen: EventDigest
     # A published event's token, or a run's id.
     subject: str
     is_published: bool
@@ -19,11 +19,11 @@ class FeedEvent(NamedTuple):
 
 
 class RunEvent(NamedTuple):
-    seen: Sighting
+    seen: EventDigest
     sequence: int
     type: str
     step: str | None = None
-    # Of the call that completed this step.
+    # The mock's receipt for the call that completed this step.
     receipt: int | None = None
 
 
@@ -35,7 +35,7 @@ class Run(NamedTuple):
 
 
 @dataclass
-class Holdings:
+class FinalState:
     feed: list[FeedEvent]
     runs: list[Run]
 
@@ -43,7 +43,7 @@ class Holdings:
 def read_feed(client: Client) -> list[FeedEvent]:
     return [
         FeedEvent(
-            Sighting.of(event),
+            EventDigest.of(event),
             event.get("subject", ""),
             is_published=event["type"] == SUBSCRIBED[SOURCE],
             is_subscribed=event["type"] in SUBSCRIBED.values(),
@@ -70,7 +70,7 @@ def snapshots(client: Client) -> Iterator[Any]:
 def read_log(client: Client, run_id: str) -> list[RunEvent]:
     return [
         RunEvent(
-            Sighting.of(event),
+            EventDigest.of(event),
             event["sequence"],
             event["type"],
             event.get("nodeId"),

@@ -1,5 +1,5 @@
 // Preloaded into a process, this gives it a bad disk and a bad clock. Its switches are symbolic
-// links in the directory $MACHINE_SWITCHES, since a link appears at once with its whole value.
+// links in the directory $PRELOAD_SWITCHES, since a link appears at once with its whole value.
 //
 //   full          No file can grow.
 //   failing       Every sync fails.
@@ -23,7 +23,7 @@ enum { VALUE_BYTES = 128 };
 static int switches = -1;
 
 __attribute__((constructor)) static void find_switches(void) {
-    const char *directory = getenv("MACHINE_SWITCHES");
+    const char *directory = getenv("PRELOAD_SWITCHES");
     if (directory) switches = open(directory, O_DIRECTORY | O_CLOEXEC);
 }
 
