@@ -22,12 +22,12 @@ const ODD_VALUES: &str = r#"[
     "{{ [] }}", "{{ inputs }}", [], [[]], [null], [1, 1], {}, {"": {}}
 ]"#;
 
-/// Checks this many inputs, or as many as `PROPTEST_CASES` says. A failure shows the simplest.
+/// Checks this many inputs, or as many as `PROPTEST_CASES` says. A failure shows the simplest
+/// input. The seed is `PROPTEST_RNG_SEED`, whose default is in `.cargo/config.toml`.
 #[track_caller]
 pub fn check<S: Strategy>(cases: u32, inputs: S, property: impl Fn(S::Value)) {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
-    let config = ProptestConfig { cases, failure_persistence: None, ..ProptestConfig::default() };
-    let outcome = TestRunner::new(config).run(&inputs, |input| {
+    let outcome = TestRunner::new(ProptestConfig::with_cases(cases)).run(&inputs, |input| {
         property(input);
         Ok(())
     });
