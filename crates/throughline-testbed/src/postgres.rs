@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use crate::server::{Home, Server, find, free_port};
+use crate::server::{Home, Server, find, free_port, output_of};
 
 /// Clones share the server.
 #[derive(Clone)]
@@ -26,8 +26,14 @@ impl Postgres {
 
     /// One for the whole test process. No test stops it, so it has no need to sync.
     pub fn shared() -> Self {
-        const SETTINGS: [&str; 4] =
-            ["fsync=off", "full_page_writes=off", "autovacuum=off", "max_connections=500"];
+        const SETTINGS: [&str; 5] = [
+            "fsync=off",
+            "full_page_writes=off",
+            "autovacuum=off",
+            "max_connections=500",
+            // The default, SCRAM, makes each connection cost several times as much.
+            "password_encryption=md5",
+        ];
         static SHARED: LazyLock<Postgres> = LazyLock::new(|| Postgres::start(&SETTINGS, &[]));
         SHARED.clone()
     }
@@ -44,7 +50,7 @@ impl Postgres {
             "--no-sync",
         ]);
         output_of(&mut initdb);
-        // SCRAM is so slow in a build that is not optimised that a busy machine times out on it.
+        // A plain password is the cheapest login. The tests of TLS and of PgBouncer use SCRAM.
         home.write(
             "data/pg_hba.conf",
             "host all postgres 127.0.0.1/32 trust\nhost all app 127.0.0.1/32 password",
@@ -90,7 +96,10 @@ impl Postgres {
     /// A new, empty database.
     pub fn database(&self) -> PostgresDatabase {
         let name = format!("test_{}", self.0.databases.fetch_add(1, Ordering::Relaxed));
-        self.administer(&format!("CREATE DATABASE {name} OWNER app"));
+        // Copying files is the fastest way, and the only one before version 15.
+        let version = std::fs::read_to_string(self.0.home.path.join("data/PG_VERSION")).unwrap();
+        let strategy = if version.trim() >= "15" { "STRATEGY FILE_COPY" } else { "" };
+        self.administer(&format!("CREATE DATABASE {name} OWNER app {strategy}"));
         PostgresDatabase { server: self.clone(), name }
     }
 
@@ -183,10 +192,4 @@ fn program(name: &str) -> PathBuf {
     let mut directories: Vec<_> = versions.map(|version| version.path().join("bin")).collect();
     directories.sort_by(|one, other| other.cmp(one));
     find(name, directories, "postgresql")
-}
-
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
 }

@@ -6,6 +6,7 @@
 //   hold -> TEXT  Once TEXT has been written, a sync sets `held` and waits until `hold` is off.
 //   lying         That sync sets `held` and does not wait.
 //   clock -> N    The time of day is N seconds off.
+//   skipped -> N  N more seconds seem to have passed, on the monotonic clock too.
 
 #define _GNU_SOURCE
 #include <errno.h>
@@ -13,12 +14,13 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { VALUE_BYTES = 128 };
+enum { VALUE_BYTES = 128, WAKE_MILLIS = 20 };
 
 static int switches = -1;
 
@@ -85,5 +87,13 @@ int clock_gettime(clockid_t clock, struct timespec *now) {
     if (result == 0 && clock == CLOCK_REALTIME && get("clock", seconds)) {
         now->tv_sec += atol(seconds);
     }
+    bool can_skip = clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC;
+    if (result == 0 && can_skip && get("skipped", seconds)) now->tv_sec += atol(seconds);
     return result;
+}
+
+// An event loop that sleeps until its next timer would not notice a skip, so it wakes early.
+int epoll_wait(int poller, struct epoll_event *events, int most, int millis) {
+    if (is_on("skipped") && (millis < 0 || millis > WAKE_MILLIS)) millis = WAKE_MILLIS;
+    return epoll_pwait(poller, events, most, millis, NULL);
 }

@@ -114,3 +114,9 @@ pub(crate) fn find(program: &str, directories: Vec<PathBuf>, package: &str) -> P
         panic!("these tests need `{program}`; on Debian, apt-get install {package}")
     })
 }
+
+pub(crate) fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}

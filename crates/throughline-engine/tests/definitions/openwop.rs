@@ -1,6 +1,5 @@
 //! Definitions in OpenWOP's own form.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use throughline_engine::param::{Param, Quorum};
@@ -224,14 +223,10 @@ fn a_missing_family_is_named() {
     }
 }
 
-/// Set `THROUGHLINE_SAMPLES` to a directory that holds OpenWOP's conformance fixtures.
 #[test]
+#[ignore = "needs OpenWOP's own files in $THROUGHLINE_SAMPLES"]
 fn the_protocols_own_fixtures_load_unchanged() {
-    let Some(directory) = std::env::var_os("THROUGHLINE_SAMPLES").map(PathBuf::from) else {
-        return;
-    };
-    let read =
-        |name| std::fs::read_to_string(directory.join(format!("conformance-{name}.json"))).unwrap();
+    let read = |name| throughline_testbed::sample(&format!("conformance-{name}.json"));
     for name in [
         "approval",
         "delay",

@@ -15,7 +15,7 @@ enum Point {
 }
 
 /// Takes a refund from start to end, with a crash at each of `points`. The shop holds every call
-/// until the story has passed the points before its answer.
+/// until the test has passed the crash points that come before the reply.
 fn refund_with_crashes(points: &[Point]) {
     let (host, shop) = (Host::start(), Mock::start());
     let pass = |point| {
@@ -106,23 +106,25 @@ fn at_every_point() {
 
 #[test]
 fn every_kind_of_timer_survives_and_none_fires_early() {
-    let (host, mock) = (Host::start(), Mock::start());
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
     let retried = host.launch(CALL, json!({"url": mock.url}));
-    mock.next().answer(Answer::status(503).header("retry-after", "3"));
+    mock.next().answer(Answer::status(503).header("retry-after", "3600"));
     retried.until("node.retried");
     mock.script(|_| Some(Answer::status(200)));
     let launch = |source| host.launch(source, json!({}));
     let runs = [
         (retried, "run.completed"),
-        (launch("steps: {nap: {type: sleep, for: 3s}}"), "run.completed"),
-        (launch("steps: {gate: {type: approval, title: Go on?, timeout: 3s}}"), "run.failed"),
-        (launch("timeout: 3s\nsteps: {gate: {type: approval, title: Go on?}}"), "run.failed"),
+        (launch("steps: {nap: {type: sleep, for: 1h}}"), "run.completed"),
+        (launch("steps: {gate: {type: approval, title: Go on?, timeout: 1h}}"), "run.failed"),
+        (launch("timeout: 1h\nsteps: {gate: {type: approval, title: Go on?}}"), "run.failed"),
     ];
+    host.kill();
+    host.advance_clock(3599);
     host.restart();
     for (run, ending) in runs {
         let log = run.ended();
         assert_eq!(log.last().unwrap()["type"], ending);
-        assert!(millis_between(&log[0], log.last().unwrap()) >= 3_000);
+        assert!(millis_between(&log[0], log.last().unwrap()) >= 3_600_000);
     }
 }
 

@@ -1,5 +1,7 @@
 //! The command against an honest host: its outcomes, formats and exit codes.
 
+use throughline_testbed::FakeClock;
+
 use super::proxy::{Proxy, Sabotage};
 use super::{KEY, OTHER_KEY, Report, Target, check};
 use crate::support::*;
@@ -92,7 +94,12 @@ fn a_row_is_blocked_when_the_time_runs_out() {
     mock.script(move |request| {
         request.line.contains("/.well-known/").then(|| Answer::json(document.clone()))
     });
-    let report = Report::of(&mock.url, &[(KEY, "the-key")], &["--timeout", "10s"]);
+    let (workspace, clock) = (Workspace::new(), FakeClock::default());
+    let mut command = workspace.command(&["check", &mock.url, "--format=json", "--timeout=1h"]);
+    let check = Process::spawn(clock.apply(&mut command).env(KEY, "the-key").env_remove(OTHER_KEY));
+    let _held = mock.next();
+    clock.advance(3600);
+    let report = Report::from_outcome(&check.finish(), &[(KEY, "the-key")]);
     report.has("floor.v2-run-cancel", "blocked", "waiting for a reply to POST /runs");
     report.has_only(&["blocked", "inapplicable"]);
 }

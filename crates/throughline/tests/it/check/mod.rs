@@ -45,9 +45,12 @@ fn check(url: &str, keys: &[(&str, &str)], flags: &[&str]) -> Outcome {
 struct Report(Value);
 
 impl Report {
-    /// Holds every check to its exit code, and to showing no key.
     fn of(url: &str, keys: &[(&str, &str)], flags: &[&str]) -> Self {
-        let outcome = check(url, keys, &[&["--format", "json"], flags].concat());
+        Self::from_outcome(&check(url, keys, &[&["--format", "json"], flags].concat()), keys)
+    }
+
+    /// Also asserts that the exit code matches the rows, and that the output shows no key.
+    fn from_outcome(outcome: &Outcome, keys: &[(&str, &str)]) -> Self {
         assert_eq!(outcome.stderr, "");
         for secret in keys.iter().map(|(_, key)| *key).chain(["whsec_"]) {
             assert!(!outcome.stdout.contains(secret), "{}", outcome.stdout);

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::mpsc;
+use std::time::Duration;
 
 use throughline_testbed::{Postgres, Relay};
 
@@ -35,7 +35,7 @@ fn insist(nodes: &[Host], first: usize, path: &str, body: Value) -> Value {
         turn += 1;
         let request = nodes[turn % nodes.len()].keyed(&key).begin("POST", path, body.to_string());
         let Some(reply) = request.reply_within(patience) else {
-            // Or on a slow machine no reply would ever be in time.
+            // The timeout grows, since on a slow machine no reply might meet the first.
             patience = Duration::from_secs(4).min(2 * patience);
             return None;
         };
@@ -54,12 +54,15 @@ fn nothing_acknowledged_is_lost_or_done_twice() {
     publish(&nodes[0]);
     Subscription::new(&nodes[0], &endpoint);
 
-    let (ledger, is_over, start) =
-        (Mutex::new(Ledger::default()), AtomicBool::new(false), Instant::now());
+    let ledger = Mutex::new(Ledger::default());
+    // The clients take one number for each round, so the load is the same on any machine.
+    let (issue, rounds) = mpsc::channel();
+    let rounds = Mutex::new(rounds);
+    let next_round = || rounds.lock().unwrap().recv().ok();
+
     let client = |client: usize| {
-        let goes_on = |_: &usize| !is_over.load(Ordering::SeqCst) && start.elapsed() < 3 * DEADLINE;
-        for round in (0..500).take_while(goes_on) {
-            let name = format!("{client}-{round}");
+        for round in std::iter::from_fn(next_round) {
+            let name = format!("{round}");
             let create =
                 json!({"workflowId": "test", "inputs": {"url": format!("{}/{name}", shop.url)}});
             let run = insist(&nodes, client + round, "/runs", create);
@@ -69,14 +72,18 @@ fn nothing_acknowledged_is_lost_or_done_twice() {
             ledger.events.push(text(&published["id"]).to_owned());
         }
     };
-    let more_load = || {
-        let acknowledged = || ledger.lock().unwrap().runs.len();
-        let goal = acknowledged() + 12;
-        eventually("more acknowledgements", || (acknowledged() >= goal).then_some(()));
-    };
     let mut calls_before_the_thaw = 0;
     std::thread::scope(|scope| {
         scope.spawn(|| at_once(4, client));
+        let (issue, mut issued) = (issue, 0);
+        // Returns with half of its rounds left, so that the next fault hits requests under way.
+        let mut more_load = || {
+            let acknowledged = || ledger.lock().unwrap().runs.len();
+            let goal = acknowledged() + 12;
+            (issued..goal + 12).for_each(|round| issue.send(round).unwrap());
+            issued = goal + 12;
+            eventually("more acknowledgements", || (acknowledged() >= goal).then_some(()));
+        };
         more_load();
         nodes[0].restart();
         more_load();
@@ -93,7 +100,6 @@ fn nothing_acknowledged_is_lost_or_done_twice() {
         calls_before_the_thaw = shop.requests().len();
         nodes[1].signal("CONT");
         more_load();
-        is_over.store(true, Ordering::SeqCst);
     });
 
     let Ledger { runs, events } = ledger.into_inner().unwrap();

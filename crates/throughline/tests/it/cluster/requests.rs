@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::cluster;
 use crate::events::kit::*;
-use crate::sources::{CALL, GATE, NOOP};
+use crate::sources::{GATE, NOOP};
 
 #[test]
 fn a_run_is_created_on_one_node_streamed_from_a_second_and_approved_on_a_third() {
@@ -162,11 +162,9 @@ steps:
 #[test]
 fn a_cancel_on_one_node_aborts_the_call_on_another() {
     let ([one, other], mock) = (cluster(), Mock::start());
-    let run = one.launch(CALL, json!({"url": mock.url}));
-    let call = mock.next();
+    let source = format!("steps: {{call: {{type: http, url: '{}', timeout: 1h}}}}", mock.url);
+    let (run, call) = (one.launch(&source, json!({})), mock.next());
     run.by(&other).cancel().is(200);
-    let started = std::time::Instant::now();
     call.until_abandoned();
-    assert!(started.elapsed().as_secs() < 25, "it was the call's own timeout that ended it");
     assert_eq!(run.status(), "cancelled");
 }

@@ -68,7 +68,8 @@ fn a_connection_that_gives_no_reply_has_an_error_class() {
 
 #[test]
 fn a_silent_endpoint_times_out_and_delays_no_other() {
-    let (host, silent, healthy) = (patient_publisher(), Endpoint::holding(), Endpoint::healthy());
+    let (host, silent, healthy) =
+        (patient_publisher().with_fake_clock(), Endpoint::holding(), Endpoint::healthy());
     let subscription = Subscription::new(&host, &silent);
     Subscription::new(&host, &healthy);
     publish_many(&host, 8);
@@ -76,6 +77,7 @@ fn a_silent_endpoint_times_out_and_delays_no_other() {
     healthy.receive(8);
     assert!(subscription.attempts("").is_empty());
 
+    host.advance_clock(10);
     unanswered.into_iter().for_each(|request| request.until_abandoned());
     let attempts = subscription.until_logged(8);
     assert_eq!(outcomes(&attempts), ["1 failed timeout"; 8]);

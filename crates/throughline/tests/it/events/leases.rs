@@ -52,8 +52,10 @@ fn equal_requests_that_race_make_one_subscription() {
 
 #[test]
 fn the_subscriber_is_warned_with_a_tenth_of_the_lease_left() {
-    let (host, endpoint) = (publisher(), Endpoint::healthy());
-    let subscription = Subscription::with(&host, &endpoint, json!({"lease_seconds": 20}));
+    let (host, endpoint) = (publisher().with_fake_clock(), Endpoint::healthy());
+    let subscription = Subscription::with(&host, &endpoint, json!({"lease_seconds": 2000}));
+    host.kill();
+    host.advance_clock(1799);
     host.restart();
     let (warning, expires_at) =
         (endpoint.receive(1)[0].json(), &subscription.created["expires_at"]);
@@ -62,7 +64,7 @@ fn the_subscriber_is_warned_with_a_tenth_of_the_lease_left() {
         warning["data"],
         json!({"subscription_id": subscription.id, "expires_at": expires_at})
     );
-    assert!(span(&warning["time"], expires_at).as_millis() <= 2000);
+    assert!(span(&warning["time"], expires_at).as_millis() <= 200_000);
 }
 
 #[test]

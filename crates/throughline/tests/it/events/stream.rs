@@ -106,10 +106,13 @@ fn a_browser_may_put_its_key_in_the_query_of_this_route_alone() {
 
 #[test]
 fn a_quiet_stream_has_a_heartbeat_every_fifteen_seconds() {
-    let host = publisher();
+    let host = publisher().with_fake_clock();
     let mut stream = host.stream(STREAM);
     let mut beat = || json!(stream.block().unwrap().strip_prefix(": heartbeat ").unwrap().trim());
-    let (first, second) = (beat(), beat());
+    let first = beat();
+    // A shorter interval would end with this jump, and so fail the assertion.
+    host.advance_clock(13);
+    let second = beat();
     // Clients give up on a stream that is silent for 30 s.
     assert!((14..30).contains(&span(&first, &second).as_secs()), "{first} and {second}");
 }
@@ -128,7 +131,7 @@ fn revoking_a_key_ends_its_streams_before_another_event() {
 
 #[test]
 fn a_reader_that_takes_nothing_is_cut_off_and_can_resume() {
-    let host = publisher_with(&["--stream-quota", "1"]);
+    let host = publisher_with(&["--stream-quota", "1"]).with_fake_clock();
     let address = host.url().replace("http://", "");
     let mut slow = TcpStream::connect(&address).unwrap();
     let request = format!("GET /eep/stream?api_key={} HTTP/1.1", Host::ADMIN_KEY);
@@ -140,12 +143,13 @@ fn a_reader_that_takes_nothing_is_cut_off_and_can_resume() {
     let bulky = json!({"data": {"text": "x".repeat(1_000_000)}});
     let published: Vec<_> = (0..12).map(|_| publish_with(&host, bulky.clone())).collect();
     let last = publish_with(&host, json!({"type": "com.shop.closed"}));
-    // On a busy machine, heartbeats pile up ahead of it while all that is published.
+    // On a busy machine, heartbeats come before the last event.
     assert!(std::iter::from_fn(|| prompt.block()).take(8).any(|block| block.contains(&last)));
 
-    // The key's one place is free again once the host has let the reader go.
+    // The key's quota of one stream is free again once the host has dropped the slow reader.
     let returning = host.with("last-event-id", &published[11]);
     let mut resumed = eventually("the cut", || {
+        host.advance_clock(1);
         returning.try_stream(STREAM).inspect_err(|reply| drop(reply.is(429))).ok()
     });
     assert_eq!(take(&mut resumed, 1), [&*last]);

@@ -11,7 +11,7 @@ use crate::sources::{CALL, GATE};
 const HOLDER: &str = "
 inputs: {list: string, api: string}
 steps:
-  fetch: {type: http, url: '{{ inputs.list }}'}
+  fetch: {type: http, url: '{{ inputs.list }}', timeout: 10m}
   wait: {type: sleep, after: fetch, for: 0s}
   tell:
     type: http

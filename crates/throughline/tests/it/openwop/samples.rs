@@ -1,19 +1,17 @@
 //! Definitions that the OpenWOP project publishes run unchanged. They are not in this repository:
 //! `THROUGHLINE_SAMPLES` names a directory that holds its fixtures and `release-comms.pack.json`.
 
-use std::path::PathBuf;
+use throughline_testbed::sample;
 
 use crate::support::*;
 
 #[test]
+#[ignore = "needs OpenWOP's own files in $THROUGHLINE_SAMPLES"]
 fn published_definitions_run_unchanged() {
-    let Some(directory) = std::env::var_os("THROUGHLINE_SAMPLES").map(PathBuf::from) else {
-        return;
-    };
     let host = Host::start();
     let start = |name: &str, inputs: Value| {
         let id = format!("conformance-{name}");
-        let file = std::fs::read_to_string(directory.join(format!("{id}.json"))).unwrap();
+        let file = sample(&format!("{id}.json"));
         host.register(&id, &file);
         let served = host.get(&format!("/workflows/{id}")).is(200);
         assert_eq!(served, throughline_json::from_str::<Value>(&file).unwrap());
@@ -41,11 +39,9 @@ fn published_definitions_run_unchanged() {
 }
 
 #[test]
+#[ignore = "needs OpenWOP's own files in $THROUGHLINE_SAMPLES"]
 fn a_published_chain_runs_from_its_event_to_its_approval() {
-    let Some(directory) = std::env::var_os("THROUGHLINE_SAMPLES").map(PathBuf::from) else {
-        return;
-    };
-    let pack = std::fs::read_to_string(directory.join("release-comms.pack.json")).unwrap();
+    let pack = sample("release-comms.pack.json");
     let (host, model) = (Host::start(), Mock::start());
     let import = |chain: &str| {
         let parameters = "params.triggerEventName=com.acme.release.cut&params.provider=openai";

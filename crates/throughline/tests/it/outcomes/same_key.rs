@@ -5,14 +5,14 @@ use crate::support::*;
 const SEAM: &str = "/conformance/seams/sample/test/idempotency/hold";
 const CREATE: &str = r#"{"workflowId": "conformance-noop"}"#;
 
-/// Well above the second for which a loser waits.
-const HOLD_MS: u64 = 8_000;
+/// The longest hold that the seam allows, and well above the second for which a loser waits.
+const HOLD_SECONDS: u64 = 10;
 
 /// Sends `body` twice under a held key. Returns the key's client, the loser's reply, and the
 /// winner, which by then is known to hold the key.
 fn contest(host: &Host, body: &str) -> (Client, Reply, Pending) {
     let key = fresh_key();
-    let hold = json!({"key": key, "holdMs": HOLD_MS});
+    let hold = json!({"key": key, "holdMs": HOLD_SECONDS * 1000});
     assert_eq!(host.post(SEAM, hold.clone()).is(201), hold);
     let client = host.keyed(&key);
     let send = || client.begin("POST", "/runs", body);
@@ -21,8 +21,10 @@ fn contest(host: &Host, body: &str) -> (Client, Reply, Pending) {
     (client, loser, winner)
 }
 
-/// Sends `body` again for as long as the key is in flight. The host paces this: each loser waits.
-fn first_other_answer(client: &Client, body: &str) -> Reply {
+/// Skips to just before the hold's end, and sends `body` again for as long as the key is in flight.
+/// The host paces this, since each loser waits.
+fn first_other_answer(host: &Host, client: &Client, body: &str) -> Reply {
+    host.advance_clock(HOLD_SECONDS - 2);
     let mut replies = (0..30).map(|_| client.send("POST", "/runs", body));
     replies
         .find(|reply| reply.json()["error"] != "idempotency_in_flight")
@@ -51,12 +53,13 @@ fn of_many_concurrent_creates_exactly_one_executes() {
 
 #[test]
 fn a_loser_gets_409_with_retry_after_and_no_timing_in_details() {
-    let host = Host::in_test_mode();
+    let host = Host::in_test_mode().with_fake_clock();
     let (client, loser, winner) = contest(&host, CREATE);
     assert!(loser.header("retry-after").unwrap().parse::<u32>().unwrap() >= 1);
     assert!(!loser.is_replay());
     assert_eq!(loser.details(), Value::Null);
 
+    host.advance_clock(HOLD_SECONDS);
     let winner = winner.reply();
     assert!(!winner.is_replay());
     let retry = client.send("POST", "/runs", CREATE);
@@ -67,9 +70,9 @@ fn a_loser_gets_409_with_retry_after_and_no_timing_in_details() {
 
 #[test]
 fn a_loser_that_is_waiting_when_the_winner_ends_gets_its_final_reply() {
-    let host = Host::in_test_mode();
+    let host = Host::in_test_mode().with_fake_clock();
     let (client, _, winner) = contest(&host, CREATE);
-    let handed_over = first_other_answer(&client, CREATE);
+    let handed_over = first_other_answer(&host, &client, CREATE);
     assert!(handed_over.is_replay());
     assert_eq!(handed_over.is(201), winner.reply().is(201));
 }
@@ -99,10 +102,10 @@ fn the_seam_takes_only_a_valid_key_and_1_to_10000_ms() {
 
 #[test]
 fn a_winners_reply_that_is_not_final_is_never_handed_over() {
-    let host = Host::in_test_mode();
+    let host = Host::in_test_mode().with_fake_clock();
     let invalid = r#"{"workflowId": "conformance-noop", "tags": 7}"#;
     let (client, _, winner) = contest(&host, invalid);
-    let own_answer = first_other_answer(&client, invalid);
+    let own_answer = first_other_answer(&host, &client, invalid);
     assert!(!own_answer.invalid().is_replay());
     winner.reply().invalid();
 
@@ -139,10 +142,10 @@ fn a_5xx_is_never_handed_over_and_the_retry_executes() {
 
 #[test]
 fn a_dropped_connection_leaves_no_key_stuck_and_no_second_run() {
-    let host = Host::in_test_mode();
+    let host = Host::in_test_mode().with_fake_clock();
     let (client, _, winner) = contest(&host, CREATE);
     drop(winner);
-    let created = first_other_answer(&client, CREATE).is(201);
+    let created = first_other_answer(&host, &client, CREATE).is(201);
     assert_eq!(host.run_ids(), [text(&created["runId"])]);
 }
 

@@ -141,22 +141,25 @@ fn a_timeout_ends_each_attempt() {
 
 #[test]
 fn a_timeout_hangs_up() {
-    let (host, mock) = (Host::start(), Mock::start());
-    call(&host, &mock, "timeout: 10s");
-    mock.next().until_abandoned();
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
+    call(&host, &mock, "timeout: 1h");
+    let held = mock.next();
+    host.advance_clock(3600);
+    held.until_abandoned();
 }
 
 #[test]
 fn a_slow_call_is_never_started_twice_whatever_else_wakes_its_run() {
-    let (host, mock) = (Host::start(), Mock::start());
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
     let source = "
 inputs: {url: {type: string}}
 steps:
-  call: {type: http, url: '{{ inputs.url }}'}
+  call: {type: http, url: '{{ inputs.url }}', timeout: 1h}
   nap: {type: sleep, for: 3s}
   gate: {type: approval, after: nap, title: Go on?}";
     let run = host.launch(source, json!({"url": mock.url}));
     let slow = mock.next();
+    host.advance_clock(3);
     run.until("node.suspended");
     run.decide("gate", "accept").is(200);
     run.post(":pause", json!({})).is(202);

@@ -122,10 +122,12 @@ steps:
 
 #[test]
 fn the_workflows_timeout_fails_the_run_and_aborts_its_calls() {
-    let (host, mock) = (Host::start(), Mock::start());
+    let (host, mock) = (Host::start().with_fake_clock(), Mock::start());
     let source =
-        format!("timeout: 10s\nsteps: {{call: {{type: http, url: '{}', timeout: 1h}}}}", mock.url);
+        format!("timeout: 10m\nsteps: {{call: {{type: http, url: '{}', timeout: 1h}}}}", mock.url);
     let run = host.launch(&source, json!({}));
-    mock.next().until_abandoned();
+    let held = mock.next();
+    host.advance_clock(600);
+    held.until_abandoned();
     assert_eq!(run.error()["code"], "run_timeout");
 }

@@ -72,7 +72,7 @@ impl Database {
     }
 
     pub fn holds(&self, text: &str) -> bool {
-        self.contents().windows(text.len()).any(|window| window == text.as_bytes())
+        memchr::memmem::find(&self.contents(), text.as_bytes()).is_some()
     }
 
     /// No commit succeeds until the result is dropped.

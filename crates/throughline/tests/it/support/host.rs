@@ -4,6 +4,8 @@ use std::ffi::OsStr;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
+use throughline_testbed::FakeClock;
+
 use super::{Client, Database, Outcome, Process, Workspace};
 
 /// Dereferences to a client with the admin key of the tenant `default`. Dropping it kills it.
@@ -14,6 +16,7 @@ pub struct Host {
     variables: Vec<(String, String)>,
     /// The arguments of a `ulimit` that comes before the start.
     ulimit: Option<String>,
+    clock: Option<FakeClock>,
     workspace: Workspace,
     pub database: Arc<Database>,
 }
@@ -65,10 +68,22 @@ impl Host {
             variables: variables.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
             workspace: Workspace::new(),
             ulimit,
+            clock: None,
             database,
         };
         host.restart();
         host
+    }
+
+    /// Restarts the host on a clock that [`Host::advance_clock`] can move.
+    pub fn with_fake_clock(mut self) -> Self {
+        self.clock = Some(FakeClock::default());
+        self.restart();
+        self
+    }
+
+    pub fn advance_clock(&self, seconds: u64) {
+        self.clock.as_ref().expect("the host is on the real clock").advance(seconds);
     }
 
     /// `kill -9`. The nodes of a cluster then wait for the lease to end, but a lone host does not.
@@ -134,6 +149,9 @@ impl Host {
                 &format!(r#"ulimit {ulimit} && exec "$0" "$@""#),
                 Workspace::BINARY,
             ]);
+        }
+        if let Some(clock) = &self.clock {
+            clock.apply(&mut command);
         }
         command.args(["serve", "--listen", "127.0.0.1:0"]);
         self.database.lead(&mut command).args(flags);

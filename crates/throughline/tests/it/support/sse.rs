@@ -58,7 +58,7 @@ impl Stream {
     pub fn block(&mut self) -> Option<String> {
         let mut searched = 0;
         loop {
-            if let Some(end) = self.unread[searched..].windows(2).position(|pair| pair == b"\n\n") {
+            if let Some(end) = memchr::memmem::find(&self.unread[searched..], b"\n\n") {
                 return Some(
                     String::from_utf8(self.unread.drain(..searched + end + 2).collect()).unwrap(),
                 );
@@ -68,7 +68,7 @@ impl Stream {
                 assert!(self.unread.is_empty(), "the stream ended inside a frame");
                 return None;
             };
-            self.unread.extend(chunk);
+            self.unread.extend_from_slice(&chunk);
         }
     }
 }
