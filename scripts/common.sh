@@ -11,21 +11,30 @@ need() {
   fi
 }
 
-# Installs a Debian package unless the command succeeds, or stops with advice if it may not:
-# need_package NAME COMMAND...
-need_package() {
-  local package=$1 install=(env DEBIAN_FRONTEND=noninteractive apt-get)
-  shift
-  "$@" >/dev/null 2>&1 && return
-  ((EUID == 0)) || install=(sudo --non-interactive "${install[@]}")
-  if "${install[@]}" --version >/dev/null 2>&1; then
-    echo "installing $package" >&2
-    "${install[@]}" update -qq && "${install[@]}" install -qq --no-install-recommends "$package" || true
-  fi
-  need "$package; on Debian, apt-get install $package" "$@"
+# Whether the machine has what this Debian package provides, from that package or elsewhere.
+has_package() {
+  case $1 in
+  build-essential) command -v "${CC:-cc}" ;;
+  postgresql) command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' ;;
+  python3-venv) python3 -c 'import ensurepip' ;;
+  *) command -v "$1" ;;
+  esac >/dev/null 2>&1
 }
 
-has_postgresql() { command -v initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb'; }
+# Installs the Debian packages that are missing, or stops with advice if it may not.
+need_packages() {
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+  for package; do has_package "$package" || missing+=("$package"); done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || apt=(sudo --non-interactive "${apt[@]}")
+  if "${apt[@]}" --version >/dev/null 2>&1; then
+    echo "installing ${missing[*]}" >&2
+    "${apt[@]}" update -qq && "${apt[@]}" install -qq --no-install-recommends "${missing[@]}" || true
+  fi
+  for package in "${missing[@]}"; do
+    need "$package; on Debian, apt-get install $package" has_package "$package"
+  done
+}
 
 need_toolchains() {
   need "Rust 1.95 or later; see https://rustup.rs" cargo --version
@@ -39,8 +48,38 @@ use_venv() {
   local venv=$PWD/target/venv-$1 requirements=$2
   if ! cmp -s "$requirements" "$venv/installed.txt" || ! "$venv/bin/python" -c ''; then
     python3 -m venv --clear "$venv"
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$requirements"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile \
+      -r "$requirements"
     cp "$requirements" "$venv/installed.txt"
   fi
   PATH=$venv/bin:$PATH
+}
+
+# Runs two commands at once, and fails if either does: run_both "FIRST" "SECOND"
+# The output of the first is held back until the second has ended, so that the two do not mix.
+run_both() {
+  local first second failed=()
+  held_output=$(mktemp)
+  trap stop_jobs EXIT
+  # Job control gives each command a process group, by which `stop_jobs` reaches its children.
+  set -m
+  $1 </dev/null >"$held_output" 2>&1 &
+  first=$!
+  $2 </dev/null &
+  second=$!
+  set +m
+  wait "$second" || failed+=("$2")
+  wait "$first" || failed+=("$1")
+  cat "$held_output"
+  rm "$held_output"
+  ((${#failed[@]})) || return 0
+  printf 'error: %s failed\n' "${failed[@]}" >&2
+  return 1
+}
+
+stop_jobs() {
+  local job
+  for job in $(jobs -p); do kill -INT -- "-$job" 2>/dev/null || true; done
+  wait
+  rm -f "$held_output"
 }
