@@ -13,22 +13,22 @@ use crate::{Options, restate};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Case {
     pub workload: Workload,
-    pub side: Side,
+    pub backend: Backend,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum Backend {
     Sqlite,
     Postgres,
     Restate,
 }
 
-pub const SUFFIXES: [(Side, &str); 2] =
-    [(Side::Postgres, "@postgres"), (Side::Restate, "@restate")];
+pub const SUFFIXES: [(Backend, &str); 2] =
+    [(Backend::Postgres, "@postgres"), (Backend::Restate, "@restate")];
 
 impl Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let suffix = SUFFIXES.iter().find(|(side, _)| *side == self.side);
+        let suffix = SUFFIXES.iter().find(|(backend, _)| *backend == self.backend);
         write!(f, "{}{}", self.workload, suffix.map_or("", |(_, suffix)| suffix))
     }
 }
@@ -36,13 +36,13 @@ impl Display for Case {
 impl Case {
     /// One pass on fresh data, with all its checks.
     pub async fn pass(self, options: &Options) -> Result<Pass> {
-        let (database, nodes) = match self.side {
-            Side::Sqlite => (Database::sqlite(&options.dir)?, 1),
-            Side::Postgres => {
+        let (database, nodes) = match self.backend {
+            Backend::Sqlite => (Database::sqlite(&options.dir)?, 1),
+            Backend::Postgres => {
                 let server = options.db.as_deref().context("there is no PostgreSQL server")?;
                 (Database::postgres(server)?, self.workload.nodes().unwrap_or(options.nodes.into()))
             }
-            Side::Restate => {
+            Backend::Restate => {
                 let installed = options.restate.as_deref().context("run it by bench/compare")?;
                 return restate::pass(self.workload, installed, options).await;
             }

@@ -14,7 +14,7 @@ use hyper_util::rt::TokioIo;
 use serde::Deserialize;
 use tokio::net::TcpStream;
 
-use crate::PATIENCE;
+use crate::TIMEOUT;
 
 /// Built once and cloned for each use; the clones share its bytes.
 pub type Request = http::Request<Full<Bytes>>;
@@ -53,7 +53,7 @@ impl Connection {
             hyper::Result::Ok((head.status, Reply { headers: head.headers, body }))
         };
         let (status, reply) =
-            tokio::time::timeout(PATIENCE, exchange).await.context("the host did not answer")??;
+            tokio::time::timeout(TIMEOUT, exchange).await.context("the host did not answer")??;
         ensure!(status == expected, "expected {expected}, and got {status}: {}", reply.text());
         Ok(reply)
     }

@@ -34,12 +34,12 @@ impl List {
 
     /// Ends with the item that reaches its size.
     pub fn write(self) -> Written {
-        let mut dice = Dice(StdRng::seed_from_u64(1));
+        let mut generator = Generator(StdRng::seed_from_u64(1));
         let (mut items, mut bytes, mut open) = (Vec::new(), 0, 0);
         let comma = if matches!(self.shape, Shape::Deep) { ", " } else { "," };
         while bytes < self.bytes {
-            let (id, status) = (100_000 + items.len(), dice.pick("open paid shipped"));
-            let item = self.shape.item(id, status, &mut dice);
+            let (id, status) = (100_000 + items.len(), generator.pick("open paid shipped"));
+            let item = self.shape.item(id, status, &mut generator);
             bytes += item.len() + comma.len();
             open += usize::from(status == "open");
             items.push(item);
@@ -58,8 +58,8 @@ const RARE_WORDS: &str = r#"\n \n\n \"urgent\" C:\\Orders \t café Größe €20
 const ESCAPED_CITIES: &str = r"M\u00fcnchen Bogot\u00e1 Krak\u00f3w \u6771\u4eac Leeds Austin";
 
 impl Shape {
-    fn item(self, id: usize, status: &str, dice: &mut Dice) -> String {
-        let (name, price) = (dice.pick(NAMES), dice.fraction(500));
+    fn item(self, id: usize, status: &str, generator: &mut Generator) -> String {
+        let (name, price) = (generator.pick(NAMES), generator.fraction(500));
         match self {
             Self::Records => format!(
                 concat!(
@@ -71,17 +71,17 @@ impl Shape {
                 status,
                 name,
                 name.to_lowercase(),
-                dice.below(100_000),
+                generator.below(100_000),
                 price,
-                1 + dice.below(9),
-                dice.below(4) == 0,
-                1 + dice.below(28),
-                dice.below(60),
-                dice.below(60),
-                dice.words(4, WORDS),
+                1 + generator.below(9),
+                generator.below(4) == 0,
+                1 + generator.below(28),
+                generator.below(60),
+                generator.below(60),
+                generator.words(4, WORDS),
             ),
             Self::Strings => {
-                let sentence = |_| dice.words(11, WORDS) + " " + dice.pick(RARE_WORDS);
+                let sentence = |_| generator.words(11, WORDS) + " " + generator.pick(RARE_WORDS);
                 let body = Vec::from_iter((0..26).map(sentence)).join(". ");
                 format!(r#"{{"id":{id},"status":"{status}","from":"{name}","body":"{body}"}}"#)
             }
@@ -96,19 +96,20 @@ impl Shape {
                 id,
                 status,
                 name,
-                dice.pick(ESCAPED_CITIES),
-                dice.below(1000),
-                dice.below(4) == 0,
-                dice.below(1_000_000),
-                dice.pick(WORDS),
-                dice.pick(WORDS),
+                generator.pick(ESCAPED_CITIES),
+                generator.below(1000),
+                generator.below(4) == 0,
+                generator.below(1_000_000),
+                generator.pick(WORDS),
+                generator.pick(WORDS),
                 price,
             ),
             Self::Numbers => {
-                let readings = Vec::from_iter((0..24).map(|_| dice.fraction(1000))).join(",");
+                let readings = Vec::from_iter((0..24).map(|_| generator.fraction(1000))).join(",");
                 let counts =
-                    Vec::from_iter((0..16).map(|_| dice.below(50_000).to_string())).join(",");
-                let (at, mean) = (1_896_000_000_000 + dice.below(1 << 30), dice.below(1 << 30));
+                    Vec::from_iter((0..16).map(|_| generator.below(50_000).to_string())).join(",");
+                let (at, mean) =
+                    (1_896_000_000_000 + generator.below(1 << 30), generator.below(1 << 30));
                 let mean = -(mean as f64 + 0.5) / 7919.0;
                 format!(
                     r#"{{"id":{id},"status":"{status}","at":{at},"mean":{mean},"readings":[{readings}],"counts":[{counts}]}}"#
@@ -118,9 +119,9 @@ impl Shape {
     }
 }
 
-struct Dice(StdRng);
+struct Generator(StdRng);
 
-impl Dice {
+impl Generator {
     fn below(&mut self, bound: usize) -> usize {
         self.0.next_u32() as usize % bound
     }

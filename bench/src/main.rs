@@ -27,12 +27,12 @@ use clap::{Parser, value_parser};
 use throughline_testbed::Postgres;
 use tokio::signal::unix::{SignalKind, signal};
 
-use case::{Case, Side};
+use case::{Backend, Case};
 use report::Results;
 use selection::Selection;
 
 /// How long a reply, a delivery, a start or a stop may take before the pass fails.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Measures a Throughline host, checks its every reply, and prints a Markdown table.
 #[derive(Parser)]
@@ -88,7 +88,7 @@ impl Options {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<ExitCode> {
     let mut options = Options::parse();
-    let needs_server = options.cases().any(|case| case.side == Side::Postgres);
+    let needs_server = options.cases().any(|case| case.backend == Backend::Postgres);
     let server = (needs_server && options.db.is_none()).then(|| Postgres::start(&[], &[]));
     if let Some(server) = &server {
         options.db = Some(format!("postgres://postgres@127.0.0.1:{}/postgres", server.port()));

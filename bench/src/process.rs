@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::PATIENCE;
+use crate::TIMEOUT;
 use crate::usage::cpu_of;
 
 /// It is killed when it is dropped.
@@ -30,7 +30,7 @@ impl Process {
     pub async fn first_line(&mut self) -> Result<String> {
         let stdout = self.0.stdout.take().context("its output is not piped")?;
         let reading = tokio::task::spawn_blocking(|| BufReader::new(stdout).lines().next());
-        let line = tokio::time::timeout(PATIENCE, reading).await.context("it stayed silent")??;
+        let line = tokio::time::timeout(TIMEOUT, reading).await.context("it stayed silent")??;
         Ok(line.context("it exited")??)
     }
 
@@ -55,7 +55,7 @@ impl Process {
                 ensure!(status.success(), "the process stopped with {status}");
                 return Ok(());
             }
-            ensure!(asked.elapsed() < PATIENCE, "the process did not stop on SIGTERM");
+            ensure!(asked.elapsed() < TIMEOUT, "the process did not stop on SIGTERM");
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }

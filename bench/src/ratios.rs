@@ -1,6 +1,6 @@
 //! How the medians of one case compare with those of another in the same run.
 
-use crate::case::Side;
+use crate::case::Backend;
 use crate::report::{Figure, HOST_CPU, P50, P99, PEAK, RATE, Results, Row};
 
 /// A case and one of its figures.
@@ -46,9 +46,10 @@ pub fn table(results: &Results) -> String {
 /// A Markdown table of the payload jobs that were measured both on SQLite and on Restate.
 pub fn payloads(results: &Results) -> String {
     let row = |row: &Row| {
-        let list = row.case.workload.list().filter(|_| row.case.side == Side::Sqlite)?;
+        let list = row.case.workload.list().filter(|_| row.case.backend == Backend::Sqlite)?;
         let name = row.case.workload;
-        let median = |side, figure| Some(results.spread(&format!("{name}{side}"), figure)?.median);
+        let median =
+            |backend, figure| Some(results.spread(&format!("{name}{backend}"), figure)?.median);
         let (ours, theirs) = (median("", RATE)?, median("@restate", RATE)?);
         let target = if list.bytes <= 20_000 { 8 } else { 5 };
         let on_postgres = median("@postgres", RATE).map(|rate| format!("{:.1}", rate / theirs));

@@ -18,7 +18,7 @@ use crate::usage::Usage;
 use crate::workloads::Workload;
 use crate::workloads::payloads::Apis;
 use crate::workloads::runs::{Service, expect_completed, measure};
-use crate::{Options, PATIENCE};
+use crate::{Options, TIMEOUT};
 
 const INGRESS: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 8080);
 const ADMIN: SocketAddr = SocketAddr::new(INGRESS.ip(), 9070);
@@ -83,7 +83,7 @@ async fn once_it_answers(
         let sent = async { Connection::open(at).await?.send(request.clone(), status).await };
         match sent.await {
             Ok(_) => return Ok(()),
-            Err(error) if start.elapsed() > PATIENCE => return Err(error),
+            Err(error) if start.elapsed() > TIMEOUT => return Err(error),
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }
     }

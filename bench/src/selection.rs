@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use clap::ValueEnum;
 
-use crate::case::{Case, SUFFIXES, Side};
+use crate::case::{Backend, Case, SUFFIXES};
 use crate::workloads::Workload;
 
 /// A member that names no side takes the group's.
@@ -35,19 +35,20 @@ impl FromStr for Selection {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        cases(text, Side::Sqlite).map(Self)
+        cases(text, Backend::Sqlite).map(Self)
     }
 }
 
-fn cases(text: &str, side: Side) -> Result<Vec<Case>, String> {
-    let suffixed = SUFFIXES.iter().find_map(|(side, end)| Some((text.strip_suffix(end)?, *side)));
-    let (name, side) = suffixed.unwrap_or((text, side));
+fn cases(text: &str, backend: Backend) -> Result<Vec<Case>, String> {
+    let suffixed =
+        SUFFIXES.iter().find_map(|(backend, end)| Some((text.strip_suffix(end)?, *backend)));
+    let (name, backend) = suffixed.unwrap_or((text, backend));
     if let Some((_, members)) = GROUPS.iter().find(|(group, _)| *group == name) {
-        let each = members.split(' ').map(|member| cases(member, side));
+        let each = members.split(' ').map(|member| cases(member, backend));
         return Ok(each.collect::<Result<Vec<_>, _>>()?.concat());
     }
     let unknown = |_| format!("there is no workload {name}; bench/README.md lists them");
     let workload = Workload::from_str(name, true).map_err(unknown)?;
-    let needs_cluster = side == Side::Sqlite && workload.nodes().is_some();
-    Ok(vec![Case { workload, side: if needs_cluster { Side::Postgres } else { side } }])
+    let needs_cluster = backend == Backend::Sqlite && workload.nodes().is_some();
+    Ok(vec![Case { workload, backend: if needs_cluster { Backend::Postgres } else { backend } }])
 }

@@ -32,7 +32,9 @@ def broken_links(page):
     for link in map("".join, LINK.findall(prose)):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
-        if "://" not in link and (not target.exists() or (anchor and anchor not in anchors(target))):
+        if "://" not in link and (
+            not target.exists() or (anchor and anchor not in anchors(target))
+        ):
             broken.append(link)
     return broken
 

@@ -26,7 +26,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use self::expected::Expected;
-use crate::PATIENCE;
+use crate::TIMEOUT;
 
 /// Stands for an idempotency key or an event's id, so that noting one allocates nothing. A
 /// collision would fail a check as a repeat.
@@ -76,12 +76,12 @@ struct Endpoint {
     /// The body for each request, by its number from 1.
     reply: Box<dyn Fn(usize) -> Bytes + Send + Sync>,
     delay: watch::Sender<Duration>,
-    tally: Mutex<Tally>,
+    received: Mutex<Received>,
     sets_cookies: AtomicBool,
 }
 
 #[derive(Default)]
-struct Tally {
+struct Received {
     arrivals: HashMap<Key, Instant>,
     repeats: usize,
     /// Requests without a key, or with a wrong body.
@@ -120,9 +120,15 @@ impl Sink {
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
         let (address, delay) = (socket.local_addr()?, watch::Sender::default());
-        let (reply, tally) = (Box::new(reply), Mutex::default());
-        let endpoint =
-            Arc::new(Endpoint { role, expected, reply, delay, tally, sets_cookies: false.into() });
+        let (reply, received) = (Box::new(reply), Mutex::default());
+        let endpoint = Arc::new(Endpoint {
+            role,
+            expected,
+            reply,
+            delay,
+            received,
+            sets_cookies: false.into(),
+        });
         let mut server = JoinSet::new();
         server.spawn(serve(socket.listen(BACKLOG)?, Arc::clone(&endpoint)));
         Ok(Self { address, endpoint, _server: server })
@@ -148,22 +154,25 @@ impl Sink {
     }
 
     pub fn arrival(&self, key: Key) -> Result<Instant> {
-        let tally = self.endpoint.tally.lock();
-        tally.arrivals.get(&key).copied().context("a published event was not delivered")
+        let received = self.endpoint.received.lock();
+        received.arrivals.get(&key).copied().context("a published event was not delivered")
     }
 
     /// Waits for `count` distinct keys, for as long as new ones keep coming.
     pub async fn wait_for(&self, count: usize) -> Result<()> {
-        let (mut seen, mut last_news) = (0, Instant::now());
+        let (mut seen, mut last_progress) = (0, Instant::now());
         loop {
             let arrived = self.distinct()?;
             if arrived >= count {
                 return Ok(());
             }
             if arrived > seen {
-                (seen, last_news) = (arrived, Instant::now());
+                (seen, last_progress) = (arrived, Instant::now());
             }
-            ensure!(last_news.elapsed() < PATIENCE, "only {arrived} of {count} requests arrived");
+            ensure!(
+                last_progress.elapsed() < TIMEOUT,
+                "only {arrived} of {count} requests arrived"
+            );
             // Arrivals carry their own times, so this delay is in no figure.
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
@@ -180,11 +189,11 @@ impl Sink {
     }
 
     pub fn repeats(&self) -> usize {
-        self.endpoint.tally.lock().repeats
+        self.endpoint.received.lock().repeats
     }
 
     pub fn distinct(&self) -> Result<usize> {
-        let Tally { arrivals, malformed, .. } = &*self.endpoint.tally.lock();
+        let Received { arrivals, malformed, .. } = &*self.endpoint.received.lock();
         ensure!(*malformed == 0, "{malformed} requests to the sink had no key or a wrong body");
         Ok(arrivals.len())
     }
@@ -211,12 +220,12 @@ impl Endpoint {
     async fn answer(&self, request: Request<Incoming>) -> hyper::Result<Response<Full<Bytes>>> {
         let key = self.role.key(&request);
         let right = self.expected.is_met_by(request.into_body()).await?;
-        let number = self.tally.lock().note(key.filter(|_| right));
+        let number = self.received.lock().note(key.filter(|_| right));
         if self.role == Role::Hanging {
             std::future::pending::<()>().await;
         }
         if !self.delay.borrow().is_zero() {
-            self.linger().await;
+            self.delay_reply().await;
         }
         let mut response = Response::new(Full::new((self.reply)(number)));
         let cookie =
@@ -227,7 +236,7 @@ impl Endpoint {
         Ok(response)
     }
 
-    async fn linger(&self) {
+    async fn delay_reply(&self) {
         let (came, mut delay) = (tokio::time::Instant::now(), self.delay.subscribe());
         loop {
             let due = came + *delay.borrow_and_update();
@@ -238,7 +247,7 @@ impl Endpoint {
     }
 }
 
-impl Tally {
+impl Received {
     /// Returns how many distinct requests have come.
     fn note(&mut self, key: Option<Key>) -> usize {
         match key.map(|key| self.arrivals.entry(key)) {

@@ -22,15 +22,15 @@ pub async fn throughput(
     duration: Duration,
     entities: usize,
 ) -> Result<Work> {
-    let scene = Scene::set_up(cluster, entities).await?;
+    let fixture = Fixture::set_up(cluster, entities).await?;
     // On a slow disk, connections made before the subscriptions would have been closed as idle.
     let clients = &mut cluster.connect(clients).await?;
-    let publish = scene.event.publisher(cluster, entities)?;
+    let publish = fixture.event.publisher(cluster, entities)?;
     let warm_up = closed_loop(clients, WARM_UP, &publish).await?;
     // The clock starts with nothing queued.
-    scene.sink.wait_for(warm_up.len()).await?;
+    fixture.sink.wait_for(warm_up.len()).await?;
     let published = closed_loop(clients, duration, &publish).await?;
-    scene.follow(warm_up, published).await
+    fixture.time_deliveries(warm_up, published).await
 }
 
 /// The clients post the event straight to the sink, and the host has no part in it.
@@ -57,20 +57,20 @@ pub async fn beside_hanging(
     const HANGING: usize = 100;
     /// 200 events a second.
     const INTERVAL: Duration = Duration::from_millis(5);
-    let scene = Scene::set_up(cluster, 1).await?;
-    let hanging = scene.event.sink(Role::Hanging)?;
+    let fixture = Fixture::set_up(cluster, 1).await?;
+    let hanging = fixture.event.sink(Role::Hanging)?;
     for number in 0..HANGING {
         Subscription::create(cluster, &entity(0), &format!("{}{number}", hanging.url())).await?;
     }
-    let publish = scene.event.publisher(cluster, 1)?;
+    let publish = fixture.event.publisher(cluster, 1)?;
     let warm_up = steady(clients, WARM_UP, INTERVAL, &publish).await?;
     hanging.wait_for(HANGING).await.context("not every hanging endpoint was called")?;
     let published = steady(clients, duration, INTERVAL, &publish).await?;
-    scene.follow(warm_up, published).await
+    fixture.time_deliveries(warm_up, published).await
 }
 
 pub async fn backlog(cluster: &Cluster, events: usize) -> Result<Work> {
-    let Scene { event, sink, subscriptions } = Scene::set_up(cluster, 1).await?;
+    let Fixture { event, sink, subscriptions } = Fixture::set_up(cluster, 1).await?;
     subscriptions[0].pause().await?;
     let keys = event.publish_many(cluster, events).await?;
     sink.expect_exactly(0).context("the subscription was paused")?;
@@ -88,13 +88,13 @@ pub async fn backlog(cluster: &Cluster, events: usize) -> Result<Work> {
 }
 
 /// An event to publish over and over, and a healthy endpoint that is subscribed to it.
-pub struct Scene<'a> {
+pub struct Fixture<'a> {
     pub event: Event,
     sink: Sink,
     subscriptions: Vec<Subscription<'a>>,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Fixture<'a> {
     pub async fn set_up(cluster: &'a Cluster, entities: usize) -> Result<Self> {
         let event = Event::random();
         let (sink, mut subscriptions) = (event.sink(Role::Subscriber)?, Vec::new());
@@ -105,7 +105,7 @@ impl<'a> Scene<'a> {
     }
 
     /// Checks that each event arrives once and is logged, and times it up to its arrival.
-    pub async fn follow(
+    pub async fn time_deliveries(
         &self,
         mut warm_up: Vec<Sample<Key>>,
         mut published: Vec<Sample<Key>>,

@@ -23,13 +23,13 @@ pub async fn beside_flood(
     clients: &mut [Connection],
     duration: Duration,
 ) -> Result<Work> {
-    let (calm_service, flooded_service) = (Service::start()?, Service::start()?);
-    put_workflow(cluster, calm_service.chain()).await?;
+    let (light_service, flooded_service) = (Service::start()?, Service::start()?);
+    put_workflow(cluster, light_service.chain()).await?;
     let flooder = cluster.add_tenant("flooder")?;
     let put = flooder.sign(put_request(cluster, flooded_service.chain())?);
     cluster.call(put, StatusCode::CREATED).await?;
 
-    let calm_run = runner(run_request(cluster)?);
+    let light_run = runner(run_request(cluster)?);
     let flood_run = runner(flooder.sign(run_request(cluster)?));
     let batch = flooder.sign(Event::random().batch(cluster)?);
     let publish = async |client: &mut Connection| {
@@ -38,8 +38,8 @@ pub async fn beside_flood(
     let runners = &mut cluster.connect(FLOODING_RUNNERS).await?;
     let publishers = &mut cluster.connect(FLOODING_PUBLISHERS).await?;
     let (duration, timed_from) = (WARM_UP + duration, Instant::now() + WARM_UP);
-    let (mut calm, runs, batches) = tokio::try_join!(
-        steady(clients, duration, INTERVAL, &calm_run),
+    let (mut light, runs, batches) = tokio::try_join!(
+        steady(clients, duration, INTERVAL, &light_run),
         closed_loop(runners, duration, &flood_run),
         closed_loop(publishers, duration, &publish),
     )?;
@@ -48,7 +48,7 @@ pub async fn beside_flood(
         ("the flood's runs/s", rate(runs.len())),
         ("its events/s", rate(batches.len() * BATCH)),
     ];
-    let stored = calm.len();
-    calm.retain(|run| run.started >= timed_from);
-    Ok(Work { others, stored: 0, ..calm_service.checked(Work::of(&calm, stored))? })
+    let stored = light.len();
+    light.retain(|run| run.started >= timed_from);
+    Ok(Work { others, stored: 0, ..light_service.checked(Work::of(&light, stored))? })
 }

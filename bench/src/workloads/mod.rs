@@ -19,7 +19,7 @@ use std::fmt::{self, Display};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use self::heavy::{beside, crowds, loops, runaway, subscribers};
+use self::heavy::{interference, loops, many_runs, runaway, subscribers};
 use crate::Options;
 use crate::cluster::Cluster;
 use crate::lists::{List, Shape};
@@ -175,10 +175,10 @@ impl Workload {
             }
             Self::Masked20k => payloads::masked(cluster, clients, duration, 20_000).await,
             Self::Masked200k => payloads::masked(cluster, clients, duration, 200_000).await,
-            Self::Waking => crowds::waking(cluster, clients, scale(300)).await,
-            Self::Queued => crowds::queued(cluster, clients, scale(20_000)).await,
-            Self::Triggered => crowds::triggered(cluster, scale(200_000)).await,
-            Self::Takeover => crowds::takeover(cluster, scale(120)).await,
+            Self::Waking => many_runs::waking(cluster, clients, scale(300)).await,
+            Self::Queued => many_runs::queued(cluster, clients, scale(20_000)).await,
+            Self::Triggered => many_runs::triggered(cluster, scale(200_000)).await,
+            Self::Takeover => many_runs::takeover(cluster, scale(120)).await,
             Self::HangingLarge => {
                 subscribers::hanging(cluster, clients, duration, scale(300), 1_000_000).await
             }
@@ -193,10 +193,10 @@ impl Workload {
             Self::PostsCollect => loops::posts(cluster, scale(20_000), true).await,
             Self::Polls => loops::polls(cluster, scale(500), false).await,
             Self::PollsCollect => loops::polls(cluster, scale(500), true).await,
-            Self::SlowOrigin => beside::slow_origin(cluster, clients, scale(5000)).await,
-            Self::ApprovalsSmall => beside::approvals(cluster, 1000).await,
-            Self::ApprovalsLarge => beside::approvals(cluster, 1_000_000).await,
-            Self::ShortSleep => beside::short_sleep(cluster, clients, scale(10)).await,
+            Self::SlowOrigin => interference::slow_origin(cluster, clients, scale(5000)).await,
+            Self::ApprovalsSmall => interference::approvals(cluster, 1000).await,
+            Self::ApprovalsLarge => interference::approvals(cluster, 1_000_000).await,
+            Self::ShortSleep => interference::short_sleep(cluster, clients, scale(10)).await,
         }
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use tokio::time::timeout;
 
 use super::events::Event;
-use crate::PATIENCE;
+use crate::TIMEOUT;
 use crate::client::Connection;
 use crate::cluster::Cluster;
 use crate::load::steady;
@@ -29,7 +29,7 @@ pub async fn live(
     let read = async {
         let mut arrivals = HashMap::with_capacity(count);
         for _ in 0..count {
-            let id = timeout(PATIENCE, stream.next_id()).await.context("frames are missing")??;
+            let id = timeout(TIMEOUT, stream.next_id()).await.context("frames are missing")??;
             arrivals.insert(Key::of(id), Instant::now());
         }
         Ok(arrivals)
@@ -55,7 +55,7 @@ pub async fn history(cluster: &Cluster, events: usize) -> Result<Work> {
     let resume = cluster.get(&format!("/eep/stream?last_event_id={first_id}"))?;
     let mut stream = cluster.connect_one().await?.follow(resume).await?;
     for expected in &published[1..] {
-        let id = timeout(PATIENCE, stream.next_id()).await.context("frames are missing")??;
+        let id = timeout(TIMEOUT, stream.next_id()).await.context("frames are missing")??;
         ensure!(Key::of(id) == *expected, "a resumed stream had another event");
     }
     let streamed = (published.len() - 1) as f64 / start.elapsed().as_secs_f64();
@@ -96,7 +96,7 @@ pub async fn open_streams(cluster: &Cluster, connections: Vec<Connection>) -> Re
     let (mut publisher, start) = (cluster.connect_one().await?, Instant::now());
     let published = Event::random().publisher(cluster, 1)?(&mut publisher).await?;
     for stream in &mut streams {
-        let id = timeout(PATIENCE, stream.next_id()).await.context("a stream stayed silent")??;
+        let id = timeout(TIMEOUT, stream.next_id()).await.context("a stream stayed silent")??;
         ensure!(Key::of(id) == published, "a stream had another event");
     }
     let others = vec![("ms until all have the event", millis(start.elapsed()))];

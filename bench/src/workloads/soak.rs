@@ -14,7 +14,7 @@ use crate::sink::Role;
 
 const RUN_INTERVAL: Duration = Duration::from_millis(1);
 const EVENT_INTERVAL: Duration = Duration::from_millis(2);
-const LOOKS: u32 = 120;
+const SAMPLES: u32 = 120;
 /// The growth from the second quarter to the last that still counts as level.
 const LEVEL: f64 = 1.1;
 
@@ -31,11 +31,11 @@ pub async fn soak(cluster: &mut Cluster, clients: usize, duration: Duration) -> 
 
     let watch = async {
         let (mut unread_streams, mut sizes) = (Vec::new(), Vec::new());
-        for _ in 0..LOOKS {
+        for _ in 0..SAMPLES {
             // The host cuts a stalled reader off, so new ones keep coming.
             let connection = cluster.connect_one().await?;
             unread_streams.push(connection.follow(cluster.get("/eep/stream")?).await?);
-            tokio::time::sleep(duration / LOOKS).await;
+            tokio::time::sleep(duration / SAMPLES).await;
             sizes.push(mebibytes(cluster.disk_bytes()? / 1024));
         }
         Ok(sizes)

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::events::EVENT_TYPE;
-use crate::PATIENCE;
+use crate::TIMEOUT;
 use crate::cluster::Cluster;
 use crate::sink::{Key, Sink};
 
@@ -87,7 +87,7 @@ pub async fn expect_logged(all: &[Subscription<'_>], sink: &Sink, count: usize) 
         if logged == count {
             return Ok(());
         }
-        ensure!(start.elapsed() < PATIENCE, "the log has {logged} of {count} attempts");
+        ensure!(start.elapsed() < TIMEOUT, "the log has {logged} of {count} attempts");
         // An attempt is logged after its answer, so the last rows may still be on their way.
         tokio::time::sleep(Duration::from_millis(200)).await;
     }

@@ -6,7 +6,7 @@ use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::finding::{Evidence, Finding, Outcome, Step};
+use crate::finding::{Evidence, Finding, Outcome, ProbeResult};
 use crate::session::Request;
 
 #[derive(Clone)]
@@ -54,19 +54,19 @@ impl Exchange {
         self.finding(Outcome::Fail, detail)
     }
 
-    pub fn require(&self, holds: bool, rule: &str) -> Step<()> {
+    pub fn require(&self, holds: bool, rule: &str) -> ProbeResult<()> {
         if holds { Ok(()) } else { Err(self.fail(rule)) }
     }
 
     /// `what` names the request, as the subject of a sentence.
-    pub fn expect_status(self, status: u16, what: &str) -> Step<Self> {
+    pub fn expect_status(self, status: u16, what: &str) -> ProbeResult<Self> {
         match self.status == status {
             true => Ok(self),
             false => Err(self.unexpected(what, &status.to_string())),
         }
     }
 
-    pub fn expect_error(self, status: u16, code: &str, what: &str) -> Step<Self> {
+    pub fn expect_error(self, status: u16, code: &str, what: &str) -> ProbeResult<Self> {
         match (self.status, self.code()) == (status, code) {
             true => Ok(self),
             false => Err(self.unexpected(what, &format!("{status} {code}"))),
@@ -74,13 +74,13 @@ impl Exchange {
     }
 
     pub fn unexpected(&self, what: &str, wanted: &str) -> Finding {
-        self.obstacle().unwrap_or_else(|| {
+        self.as_blocked().unwrap_or_else(|| {
             self.fail(format!("{what} must get {wanted}, not {}", self.answer()))
         })
     }
 
     /// A refusal that is about the key or its quota, and so says nothing of the requirement.
-    pub fn obstacle(&self) -> Option<Finding> {
+    pub fn as_blocked(&self) -> Option<Finding> {
         let cause = match (self.status, self.code(), self.request.caller.variable()) {
             (429, ..) => "the target's rate limit was reached".to_owned(),
             (401, _, Some(variable)) => format!("the target refuses the key in {variable}"),
@@ -92,12 +92,12 @@ impl Exchange {
         Some(self.finding(Outcome::Blocked, cause))
     }
 
-    pub fn string(&self, member: &str) -> Step<&str> {
+    pub fn string(&self, member: &str) -> ProbeResult<&str> {
         let found = self.json[member].as_str();
         found.ok_or_else(|| self.fail(format!("the reply must have the string `{member}`")))
     }
 
-    pub fn list(&self, member: &str) -> Step<&[Value]> {
+    pub fn list(&self, member: &str) -> ProbeResult<&[Value]> {
         let found = self.json[member].as_array().map(Vec::as_slice);
         found.ok_or_else(|| self.fail(format!("the reply must have the list `{member}`")))
     }
@@ -110,7 +110,7 @@ impl Exchange {
         object: &Value,
         required: &str,
         optional: &str,
-    ) -> Step<()> {
+    ) -> ProbeResult<()> {
         if let Some(missing) = required.split(' ').find(|name| object.get(name).is_none()) {
             return Err(self.fail(format!("{what} must have `{missing}`")));
         }

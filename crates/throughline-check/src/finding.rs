@@ -51,10 +51,10 @@ pub struct Finding {
 }
 
 /// Part of a probe. An error ends the probe with that finding.
-pub type Step<T> = Result<T, Finding>;
+pub type ProbeResult<T> = Result<T, Finding>;
 
 /// A pass says what it saw.
-pub type Verdict = Step<&'static str>;
+pub type Verdict = ProbeResult<&'static str>;
 
 impl Finding {
     pub fn of(verdict: Verdict) -> Self {

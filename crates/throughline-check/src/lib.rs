@@ -22,7 +22,7 @@ use futures_util::future::{LocalBoxFuture, join_all};
 use tokio::time::Instant;
 use url::Url;
 
-use finding::{Finding, Step, Verdict};
+use finding::{Finding, ProbeResult, Verdict};
 use receiver::Receiver;
 pub use report::Report;
 use report::Row;
@@ -64,7 +64,7 @@ pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> 
     let session = &Session::new(&options)?;
     let receiver = &Receiver::start(&options).await?;
     let discovery = async { tokio::join!(openwop::discover(session), eep::discover(session)) };
-    let (capabilities, manifest) = unless(&mut interruption, discovery).await?;
+    let (capabilities, manifest) = interruptible(&mut interruption, discovery).await?;
     let speaks_neither = match (&capabilities, &manifest) {
         (Err(openwop), Err(eep)) => Some(speaks_neither(openwop, eep)),
         _ => None,
@@ -84,20 +84,21 @@ pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> 
         probes = vec![probe("discovery", async { Err(finding) })];
     }
 
-    let judging = join_all(probes.into_iter().map(async |Probe { id, work }| {
+    let running_probes = join_all(probes.into_iter().map(async |Probe { id, work }| {
         let start = Instant::now();
-        let verdict = session.in_time("the probe to end", work).await.flatten();
+        let verdict = session.with_deadline("the probe to end", work).await.flatten();
         (id, Finding::of(verdict), start.elapsed())
     }));
-    let judged = unless(interruption, judging).await;
-    session.tidy_up().await;
+    let findings = interruptible(interruption, running_probes).await;
+    session.clean_up().await;
 
     let secrets = session.secrets();
-    let rows = judged?.into_iter().map(|(id, finding, took)| Row::new(id, finding, took, &secrets));
+    let rows =
+        findings?.into_iter().map(|(id, finding, took)| Row::new(id, finding, took, &secrets));
     Ok(Report::new(session.base(), rows.collect(), &secrets))
 }
 
-async fn unless<T>(
+async fn interruptible<T>(
     interruption: impl Future<Output = ()>,
     work: impl Future<Output = T>,
 ) -> Result<T> {
@@ -108,7 +109,7 @@ async fn unless<T>(
 }
 
 /// Where discovery did not find a protocol, each of its rows says why.
-fn unless_absent<'a, T>(discovered: &'a Step<T>, probes: Vec<Probe<'a>>) -> Vec<Probe<'a>> {
+fn unless_absent<'a, T>(discovered: &'a ProbeResult<T>, probes: Vec<Probe<'a>>) -> Vec<Probe<'a>> {
     let Err(finding) = discovered else { return probes };
     probes.iter().map(|absent| probe(absent.id, async { Err(finding.clone()) })).collect()
 }

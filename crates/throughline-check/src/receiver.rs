@@ -17,7 +17,7 @@ use tokio::time::Instant;
 use url::form_urlencoded;
 
 use crate::exchange::as_text;
-use crate::finding::{Evidence, Finding, Step};
+use crate::finding::{Evidence, Finding, ProbeResult};
 use crate::session::{Session, is_loopback};
 use crate::{Options, unique};
 
@@ -60,7 +60,7 @@ impl Receiver {
     }
 
     /// A URL of its own, which answers 500 to its first `refusals` deliveries and 200 to the rest.
-    pub fn inbox(&self, refusals: usize) -> Step<Inbox> {
+    pub fn inbox(&self, refusals: usize) -> ProbeResult<Inbox> {
         let base = self.url.as_ref().ok_or_else(|| {
             Finding::blocked("the target cannot reach a receiver on loopback (--receiver-url)")
         })?;
@@ -96,14 +96,14 @@ impl Inbox {
         session: &Session,
         awaited: &str,
         find: impl Fn(&[Arc<Delivery>]) -> Option<T>,
-    ) -> Step<T> {
+    ) -> ProbeResult<T> {
         let mut changes = self.slots.subscribe();
         loop {
             if let Some(found) = find(&self.deliveries()) {
                 return Ok(found);
             }
             // This inbox holds a sender, so the channel cannot close.
-            let _ = session.in_time(awaited, changes.changed()).await?;
+            let _ = session.with_deadline(awaited, changes.changed()).await?;
         }
     }
 }
@@ -129,7 +129,7 @@ impl Delivery {
         hmac::sign(&key, &[prefix.as_bytes(), &self.body].concat())
     }
 
-    pub fn require(&self, holds: bool, rule: &str) -> Step<()> {
+    pub fn require(&self, holds: bool, rule: &str) -> ProbeResult<()> {
         if holds {
             return Ok(());
         }

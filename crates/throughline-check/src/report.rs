@@ -16,7 +16,7 @@ pub struct Report {
 
 impl Report {
     pub(crate) fn new(target: &str, rows: Vec<Row>, secrets: &[String]) -> Self {
-        Self { target: presentable(target, secrets), rows }
+        Self { target: sanitize(target, secrets), rows }
     }
 
     pub fn has_failure(&self) -> bool {
@@ -36,9 +36,9 @@ pub struct Row {
 
 impl Row {
     pub fn new(id: &'static str, mut finding: Finding, took: Duration, secrets: &[String]) -> Self {
-        finding.detail = presentable(&finding.detail, secrets).replace('\n', "\\n");
+        finding.detail = sanitize(&finding.detail, secrets).replace('\n', "\\n");
         for Evidence { request, reply } in &mut finding.evidence {
-            (*request, *reply) = (presentable(request, secrets), presentable(reply, secrets));
+            (*request, *reply) = (sanitize(request, secrets), sanitize(reply, secrets));
         }
         Self { id, finding, took }
     }
@@ -46,7 +46,7 @@ impl Row {
 
 /// A target may echo a key, or send what would drive a terminal or break XML. Secrets go first,
 /// so that the cut cannot leave half of one.
-fn presentable(text: &str, secrets: &[String]) -> String {
+fn sanitize(text: &str, secrets: &[String]) -> String {
     let mut spellings: Vec<_> = secrets.iter().flat_map(|secret| spellings(secret)).collect();
     spellings.retain(|spelling| !spelling.is_empty());
     spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));

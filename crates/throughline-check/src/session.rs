@@ -13,16 +13,16 @@ use url::{Host, Url};
 
 use crate::Options;
 use crate::exchange::Exchange;
-use crate::finding::{Evidence, Finding, Outcome, Step};
+use crate::finding::{Evidence, Finding, Outcome, ProbeResult};
 
 pub const KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 pub const OTHER_KEY_VARIABLE: &str = "OPENWOP_TEST_TENANT_B_API_KEY";
 
 /// How long something that is due at once may take before it counts as never coming.
-pub const PATIENCE: Duration = Duration::from_secs(10);
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(10);
 
-const LONGEST_BUDGET: Duration = Duration::from_secs(24 * 60 * 60);
-const TIME_TO_TIDY_UP: Duration = Duration::from_secs(3);
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Room for a full page of history.
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -110,7 +110,7 @@ impl fmt::Display for Request {
 }
 
 /// A reply whose body has not been read.
-pub struct Opened {
+pub struct OpenResponse {
     request: Request,
     response: Response,
 }
@@ -124,7 +124,7 @@ pub struct Session {
     /// The signing secrets that replies have held.
     learned_secrets: RefCell<Vec<String>>,
     /// Requests that remove what the probes made.
-    leftovers: RefCell<Vec<Request>>,
+    cleanup_requests: RefCell<Vec<Request>>,
 }
 
 impl Session {
@@ -135,7 +135,7 @@ impl Session {
             is_bare && target.query().is_none() && target.fragment().is_none(),
             "the URL may not hold a user, a query or a fragment; a key goes in {KEY_VARIABLE}"
         );
-        ensure!(!budget.is_zero() && *budget <= LONGEST_BUDGET, "the timeout is from 1ms to 24h");
+        ensure!(!budget.is_zero() && *budget <= MAX_TIMEOUT, "the timeout is from 1ms to 24h");
         let key = usable_key(options.key.as_deref(), KEY_VARIABLE)?;
         let other_key = usable_key(options.other_key.as_deref(), OTHER_KEY_VARIABLE)?;
         ensure!(
@@ -149,7 +149,7 @@ impl Session {
             other_key,
             deadline: Cell::new(Instant::now() + *budget),
             learned_secrets: RefCell::default(),
-            leftovers: RefCell::default(),
+            cleanup_requests: RefCell::default(),
         })
     }
 
@@ -168,7 +168,11 @@ impl Session {
     }
 
     /// Blocked if the deadline comes first.
-    pub async fn in_time<T>(&self, awaited: &str, work: impl Future<Output = T>) -> Step<T> {
+    pub async fn with_deadline<T>(
+        &self,
+        awaited: &str,
+        work: impl Future<Output = T>,
+    ) -> ProbeResult<T> {
         timeout_at(self.deadline.get(), work).await.map_err(|_| {
             Finding::blocked(format!("the time ran out while waiting for {awaited} (--timeout)"))
         })
@@ -180,7 +184,7 @@ impl Session {
         path: &str,
         what: &str,
         is_one: fn(&Value) -> bool,
-    ) -> Step<Exchange> {
+    ) -> ProbeResult<Exchange> {
         let reply = self.send(Request::get(path).by(Caller::Anonymous)).await?;
         match reply.status {
             200 if is_one(&reply.json) => Ok(reply),
@@ -189,11 +193,11 @@ impl Session {
         }
     }
 
-    pub async fn send(&self, request: Request) -> Step<Exchange> {
+    pub async fn send(&self, request: Request) -> ProbeResult<Exchange> {
         self.read(self.open(request).await?).await
     }
 
-    pub async fn open(&self, request: Request) -> Step<Opened> {
+    pub async fn open(&self, request: Request) -> ProbeResult<OpenResponse> {
         let Request { caller, method, path, headers, body } = &request;
         let mut builder = self.http.request(method.clone(), format!("{}{path}", self.base));
         if let Some(variable) = caller.variable() {
@@ -207,19 +211,20 @@ impl Session {
         if let Some(body) = body {
             builder = builder.body(body.to_string());
         }
-        let sent = self.in_time(&format!("a reply to {method} {path}"), builder.send()).await?;
-        Ok(Opened { response: sent.map_err(|error| request.broken(error))?, request })
+        let sent =
+            self.with_deadline(&format!("a reply to {method} {path}"), builder.send()).await?;
+        Ok(OpenResponse { response: sent.map_err(|error| request.broken(error))?, request })
     }
 
-    /// An event stream is read for [`PATIENCE`] at most.
-    pub async fn read(&self, opened: Opened) -> Step<Exchange> {
-        let Opened { request, mut response } = opened;
+    /// An event stream is read for [`WAIT_TIMEOUT`] at most.
+    pub async fn read(&self, opened: OpenResponse) -> ProbeResult<Exchange> {
+        let OpenResponse { request, mut response } = opened;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let is_stream = headers
             .get("content-type")
             .is_some_and(|media_type| media_type.as_bytes().starts_with(b"text/event-stream"));
         let mut body = Vec::new();
-        let reading = timeout(if is_stream { PATIENCE } else { LONGEST_BUDGET }, async {
+        let reading = timeout(if is_stream { WAIT_TIMEOUT } else { MAX_TIMEOUT }, async {
             while body.len() <= MAX_BODY_BYTES
                 && let Some(chunk) = response.chunk().await?
             {
@@ -227,7 +232,7 @@ impl Session {
             }
             Ok(())
         });
-        let read = self.in_time(&format!("the end of {}", request.path), reading).await?;
+        let read = self.with_deadline(&format!("the end of {}", request.path), reading).await?;
         let was_left_open = read.is_err();
         read.unwrap_or(Ok(())).map_err(|error| request.broken(error))?;
 
@@ -242,37 +247,37 @@ impl Session {
         }
     }
 
-    /// Repeats a read until its reply passes `test`, and fails if that takes over `patience`.
+    /// Repeats a read until its reply passes `test`, and fails if that takes over `limit`.
     pub async fn until(
         &self,
         awaited: &str,
-        patience: Duration,
+        limit: Duration,
         request: Request,
         test: impl Fn(&Exchange) -> bool,
-    ) -> Step<Exchange> {
+    ) -> ProbeResult<Exchange> {
         let (start, mut pause) = (Instant::now(), Duration::from_millis(20));
         loop {
-            let is_last_chance = start.elapsed() > patience;
+            let is_last_chance = start.elapsed() > limit;
             let reply = self.send(request.clone()).await?.expect_status(200, "this read")?;
             if test(&reply) {
                 return Ok(reply);
             }
             if is_last_chance {
-                return Err(reply.fail(format!("waited {patience:?} in vain for {awaited}")));
+                return Err(reply.fail(format!("waited {limit:?} in vain for {awaited}")));
             }
-            self.in_time(awaited, sleep(pause)).await?;
+            self.with_deadline(awaited, sleep(pause)).await?;
             pause = Duration::from_millis(500).min(pause * 2);
         }
     }
 
     /// Sends this after the probes, however they end.
-    pub fn afterwards(&self, request: Request) {
-        self.leftovers.borrow_mut().push(request);
+    pub fn defer_cleanup(&self, request: Request) {
+        self.cleanup_requests.borrow_mut().push(request);
     }
 
-    pub async fn tidy_up(&self) {
-        self.deadline.set(Instant::now() + TIME_TO_TIDY_UP);
-        join_all(self.leftovers.take().into_iter().map(|request| self.send(request))).await;
+    pub async fn clean_up(&self) {
+        self.deadline.set(Instant::now() + CLEANUP_TIMEOUT);
+        join_all(self.cleanup_requests.take().into_iter().map(|request| self.send(request))).await;
     }
 }
 

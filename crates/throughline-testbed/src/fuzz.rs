@@ -108,7 +108,7 @@ impl Edit {
     }
 
     fn lines(&self, lines: &mut Vec<String>, donors: &[String]) {
-        let [at, other] = [self.at, self.choice].map(|place| place % lines.len());
+        let [at, other] = [self.at, self.choice].map(|index| index % lines.len());
         match self.kind % 6 {
             0 if lines.len() > 1 => drop(lines.remove(at)),
             1 => lines.swap(at, other),
@@ -129,8 +129,8 @@ impl Edit {
                 members.remove(&key);
             }
             (0, Value::Array(items)) if !items.is_empty() => {
-                let place = self.choice % items.len();
-                items.remove(place);
+                let index = self.choice % items.len();
+                items.remove(index);
             }
             (1..=3, Value::Object(members)) => {
                 for (key, value) in peer.as_object().into_iter().flatten() {

@@ -17,7 +17,7 @@ mod server;
 pub use clock::FakeClock;
 pub use pgbouncer::PgBouncer;
 pub use postgres::{Postgres, PostgresDatabase};
-pub use relay::{Relay, Stranded};
+pub use relay::{DelayedMessage, Relay};
 
 /// Reads one of OpenWOP's own files, which this repository does not hold.
 ///

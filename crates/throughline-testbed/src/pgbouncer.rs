@@ -1,19 +1,19 @@
 //! PgBouncer in front of a test's PostgreSQL.
 
 use crate::Postgres;
-use crate::server::{Home, Server, find, free_port};
+use crate::server::{Server, ServerDirectory, find, free_port};
 
 /// A pooler in transaction mode, with fewer connections to the server than one node opens to it.
 pub struct PgBouncer {
     _server: Server,
-    _home: Home,
+    _directory: ServerDirectory,
     pub port: u16,
 }
 
 impl PgBouncer {
-    pub fn before(postgres: &Postgres) -> Self {
-        let (home, port) = (Home::new(), free_port());
-        home.write("users.txt", &format!("\"app\" \"{}\"\n", Postgres::PASSWORD));
+    pub fn in_front_of(postgres: &Postgres) -> Self {
+        let (directory, port) = (ServerDirectory::new(), free_port());
+        directory.write("users.txt", &format!("\"app\" \"{}\"\n", Postgres::PASSWORD));
         let settings = [
             "[databases]",
             &format!("* = host=127.0.0.1 port={}", postgres.port()),
@@ -28,12 +28,12 @@ impl PgBouncer {
             // Wipes each session after each transaction, so that any reliance on one shows.
             "server_reset_query_always = 1",
         ];
-        home.write("pgbouncer.ini", &settings.join("\n"));
+        directory.write("pgbouncer.ini", &settings.join("\n"));
         let program = find("pgbouncer", vec!["/usr/sbin".into()], "pgbouncer");
-        let started = home.start(&program, &["pgbouncer.ini"], "process up", "KILL");
+        let started = directory.start(&program, &["pgbouncer.ini"], "process up", "KILL");
         Self {
             _server: started.unwrap_or_else(|log| panic!("PgBouncer did not start:\n{log}")),
-            _home: home,
+            _directory: directory,
             port,
         }
     }

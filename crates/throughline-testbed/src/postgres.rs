@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use crate::server::{Home, Server, find, free_port, output_of};
+use crate::server::{Server, ServerDirectory, find, free_port, output_of};
 
 /// Clones share the server.
 #[derive(Clone)]
@@ -14,7 +14,7 @@ pub struct Postgres(Arc<Instance>);
 
 struct Instance {
     server: Mutex<Option<Server>>,
-    home: Home,
+    directory: ServerDirectory,
     port: u16,
     settings: Vec<String>,
     databases: AtomicU32,
@@ -40,8 +40,8 @@ impl Postgres {
 
     /// A server with these settings, and these files in its data directory.
     pub fn start(settings: &[&str], files: &[(&str, &str)]) -> Self {
-        let home = Home::new();
-        let mut initdb = home.command(program("initdb"));
+        let directory = ServerDirectory::new();
+        let mut initdb = directory.command(program("initdb"));
         initdb.args([
             "--pgdata=data",
             "--username=postgres",
@@ -51,12 +51,12 @@ impl Postgres {
         ]);
         output_of(&mut initdb);
         // A plain password is the cheapest login. The tests of TLS and of PgBouncer use SCRAM.
-        home.write(
+        directory.write(
             "data/pg_hba.conf",
             "host all postgres 127.0.0.1/32 trust\nhost all app 127.0.0.1/32 password",
         );
         for (name, content) in files {
-            home.write(&format!("data/{name}"), content);
+            directory.write(&format!("data/{name}"), content);
         }
         let port = free_port();
         let fixed =
@@ -64,7 +64,7 @@ impl Postgres {
         let settings = fixed.iter().chain(settings).map(|setting| format!("--{setting}")).collect();
         let postgres = Self(Arc::new(Instance {
             server: Mutex::default(),
-            home,
+            directory,
             port,
             settings,
             databases: AtomicU32::new(0),
@@ -87,8 +87,12 @@ impl Postgres {
         self.crash();
         let args: Vec<_> =
             ["-D", "data"].into_iter().chain(self.0.settings.iter().map(String::as_str)).collect();
-        let started =
-            self.0.home.start(&program("postgres"), &args, "ready to accept connections", "QUIT");
+        let started = self.0.directory.start(
+            &program("postgres"),
+            &args,
+            "ready to accept connections",
+            "QUIT",
+        );
         *self.0.server.lock().unwrap() =
             Some(started.unwrap_or_else(|log| panic!("PostgreSQL did not start:\n{log}")));
     }
@@ -97,7 +101,8 @@ impl Postgres {
     pub fn database(&self) -> PostgresDatabase {
         let name = format!("test_{}", self.0.databases.fetch_add(1, Ordering::Relaxed));
         // Copying files is the fastest way, and the only one before version 15.
-        let version = std::fs::read_to_string(self.0.home.path.join("data/PG_VERSION")).unwrap();
+        let version =
+            std::fs::read_to_string(self.0.directory.path.join("data/PG_VERSION")).unwrap();
         let strategy = if version.trim() >= "15" { "STRATEGY FILE_COPY" } else { "" };
         self.administer(&format!("CREATE DATABASE {name} OWNER app {strategy}"));
         PostgresDatabase { server: self.clone(), name }
@@ -161,8 +166,9 @@ impl PostgresDatabase {
     /// Restores a dump that is made with these flags, both as the role `app`.
     pub fn dump_into(&self, empty: &Self, flags: &[&str]) {
         let file = format!("{}.sql", self.name);
-        let run =
-            |name, args: &[&str]| output_of(self.server.0.home.command(program(name)).args(args));
+        let run = |name, args: &[&str]| {
+            output_of(self.server.0.directory.command(program(name)).args(args))
+        };
         run("pg_dump", &[flags, &["--file", &file, &self.url()]].concat());
         run("psql", &["--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file", &file, &empty.url()]);
     }

@@ -16,29 +16,29 @@ pub struct Relay {
 #[derive(Default)]
 struct Shared {
     clients: Mutex<Vec<TcpStream>>,
-    trap: Mutex<Option<Trap>>,
+    armed: Mutex<Option<ArmedFault>>,
 }
 
-struct Trap {
+struct ArmedFault {
     text: &'static str,
     fault: Fault,
-    sprung: Sender<Stranded>,
+    triggered: Sender<DelayedMessage>,
 }
 
 enum Fault {
     LoseReply,
-    Strand,
+    Delay,
     Stall,
 }
 
 /// A message whose sender's connection broke before it reached the server.
-pub struct Stranded {
+pub struct DelayedMessage {
     message: Vec<u8>,
     server: TcpStream,
     replies: Receiver<Vec<u8>>,
 }
 
-impl Stranded {
+impl DelayedMessage {
     /// Lets it arrive after all, and returns the server's reply, which its sender never sees.
     pub fn deliver(&mut self) -> String {
         const READY_FOR_QUERY: &[u8] = b"Z\0\0\0\x05I";
@@ -67,7 +67,7 @@ impl Relay {
                 let Ok(server) = TcpStream::connect(("127.0.0.1", server_port)) else { continue };
                 shared.clients.lock().unwrap().push(client.try_clone().unwrap());
                 let shared = Arc::clone(&shared);
-                thread::spawn(move || shared.carry(client, server));
+                thread::spawn(move || shared.forward(client, server));
             }
         });
         relay
@@ -81,30 +81,30 @@ impl Relay {
     }
 
     /// The next message that holds `text` is carried out, and its reply is lost with the connection.
-    pub fn lose_reply_to(&self, text: &'static str) -> Receiver<Stranded> {
-        self.set_trap(text, Fault::LoseReply)
+    pub fn lose_reply_to(&self, text: &'static str) -> Receiver<DelayedMessage> {
+        self.arm(text, Fault::LoseReply)
     }
 
     /// The next message that holds `text` is kept back, and its connection breaks.
-    pub fn strand(&self, text: &'static str) -> Receiver<Stranded> {
-        self.set_trap(text, Fault::Strand)
+    pub fn delay(&self, text: &'static str) -> Receiver<DelayedMessage> {
+        self.arm(text, Fault::Delay)
     }
 
     /// The next message that holds `text` arrives without its last bytes, and then its connection
     /// falls silent, as when a node freezes in the middle of an exchange.
-    pub fn stall(&self, text: &'static str) -> Receiver<Stranded> {
-        self.set_trap(text, Fault::Stall)
+    pub fn stall(&self, text: &'static str) -> Receiver<DelayedMessage> {
+        self.arm(text, Fault::Stall)
     }
 
-    fn set_trap(&self, text: &'static str, fault: Fault) -> Receiver<Stranded> {
-        let (sprung, receiver) = mpsc::channel();
-        *self.shared.trap.lock().unwrap() = Some(Trap { text, fault, sprung });
+    fn arm(&self, text: &'static str, fault: Fault) -> Receiver<DelayedMessage> {
+        let (triggered, receiver) = mpsc::channel();
+        *self.shared.armed.lock().unwrap() = Some(ArmedFault { text, fault, triggered });
         receiver
     }
 }
 
 impl Shared {
-    fn carry(&self, mut client: TcpStream, mut server: TcpStream) {
+    fn forward(&self, mut client: TcpStream, mut server: TcpStream) {
         let _ = (client.set_nodelay(true), server.set_nodelay(true));
         let diverted = Arc::new(Mutex::new(None::<Sender<Vec<u8>>>));
         let (mut from_server, mut to_client) =
@@ -121,23 +121,24 @@ impl Shared {
         });
 
         while let Some(message) = read_some(&mut client) {
-            let matches = |trap: &mut Trap| String::from_utf8_lossy(&message).contains(trap.text);
-            let Some(trap) = self.trap.lock().unwrap().take_if(matches) else {
+            let matches =
+                |armed: &mut ArmedFault| String::from_utf8_lossy(&message).contains(armed.text);
+            let Some(armed) = self.armed.lock().unwrap().take_if(matches) else {
                 let _ = server.write_all(&message);
                 continue;
             };
             let (sender, replies) = mpsc::channel();
             *diverted.lock().unwrap() = Some(sender);
-            let mut stranded = Stranded { message, server, replies };
-            match trap.fault {
-                Fault::LoseReply => drop(stranded.deliver()),
-                Fault::Strand => {}
-                Fault::Stall => stranded.deliver_all_but_the_end(),
+            let mut delayed = DelayedMessage { message, server, replies };
+            match armed.fault {
+                Fault::LoseReply => drop(delayed.deliver()),
+                Fault::Delay => {}
+                Fault::Stall => delayed.deliver_all_but_the_end(),
             }
-            if !matches!(trap.fault, Fault::Stall) {
+            if !matches!(armed.fault, Fault::Stall) {
                 let _ = client.shutdown(Shutdown::Both);
             }
-            let _ = trap.sprung.send(stranded);
+            let _ = armed.triggered.send(delayed);
             return;
         }
         let _ = server.shutdown(Shutdown::Both);

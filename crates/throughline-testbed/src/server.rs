@@ -21,15 +21,15 @@ impl Drop for Guard {
     }
 }
 
-pub(crate) struct Home {
+pub(crate) struct ServerDirectory {
     pub path: PathBuf,
     _remover: Guard,
 }
 
-impl Home {
+impl ServerDirectory {
     pub fn new() -> Self {
         let path = tempfile::TempDir::with_prefix("throughline-testbed-").unwrap().keep();
-        hand_over(&path);
+        chown_to_server_user(&path);
         let mut remover = Command::new("sh");
         // The second try comes after a server that was still writing has gone.
         remover.args(["-c", r#"read _; rm -rf "$0" || { sleep 2; rm -rf "$0"; }"#]).arg(&path);
@@ -42,7 +42,7 @@ impl Home {
         let path = self.path.join(name);
         fs::write(&path, content).unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
-        hand_over(&path);
+        chown_to_server_user(&path);
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
@@ -91,7 +91,7 @@ pub(crate) struct Server {
     _guard: Guard,
 }
 
-fn hand_over(path: &Path) {
+fn chown_to_server_user(path: &Path) {
     if rustix::process::getuid().is_root() {
         chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
     }

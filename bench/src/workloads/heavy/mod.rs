@@ -1,9 +1,9 @@
 //! Loads that could exhaust a host's memory, or hold up work that has nothing to do with them.
 
-pub mod beside;
-mod census;
-pub mod crowds;
+pub mod interference;
 pub mod loops;
+pub mod many_runs;
+mod run_counts;
 pub mod runaway;
 pub mod subscribers;
 

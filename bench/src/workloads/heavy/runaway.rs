@@ -7,7 +7,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::cancel;
-use super::census::Census;
+use super::run_counts::RunCounts;
 use crate::cluster::Cluster;
 use crate::report::{Work, millis};
 use crate::workloads::runs::{put_workflow, start_one};
@@ -25,7 +25,7 @@ pub async fn to_its_end(cluster: &Cluster, children: usize) -> Result<Work> {
 /// The root is cancelled once there are so many runs. Until then no failure stops the others.
 pub async fn cancelled(cluster: &Cluster, runs: usize) -> Result<Work> {
     let root = start_root(cluster, 10, true).await?;
-    Census::once(cluster, |census| census.started >= runs).await?;
+    RunCounts::wait_until(cluster, |counts| counts.started >= runs).await?;
     let asked = Instant::now();
     cancel(cluster, &root).await?;
     let answered = asked.elapsed();
@@ -49,15 +49,15 @@ async fn start_root(cluster: &Cluster, children: usize, goes_on: bool) -> Result
 
 /// Returns how many runs there were, and when the last had ended.
 async fn all_stop(cluster: &Cluster, root: &str, status: &str) -> Result<(usize, Instant)> {
-    let is_over = |census: Census| census.started > 0 && census.ended() == census.started;
-    let is_past_limit = |census: Census| census.started > MOST_DESCENDANTS + 1;
-    let census = Census::once(cluster, |now| is_over(now) || is_past_limit(now)).await?;
+    let is_over = |counts: RunCounts| counts.started > 0 && counts.ended() == counts.started;
+    let is_past_limit = |counts: RunCounts| counts.started > MOST_DESCENDANTS + 1;
+    let counts = RunCounts::wait_until(cluster, |now| is_over(now) || is_past_limit(now)).await?;
     let stopped = Instant::now();
-    ensure!(!is_past_limit(census), "the root has too many descendants: {census:?}");
+    ensure!(!is_past_limit(counts), "the root has too many descendants: {counts:?}");
     tokio::time::sleep(Duration::from_millis(500)).await;
-    let later = Census::take(cluster).await?;
-    ensure!(later == census, "the runs went on from {census:?} to {later:?}");
+    let later = RunCounts::read(cluster).await?;
+    ensure!(later == counts, "the runs went on from {counts:?} to {later:?}");
     let snapshot: Value = cluster.call(cluster.get(root)?, StatusCode::OK).await?.json()?;
     ensure!(snapshot["status"] == status, "the root is not {status}: {snapshot}");
-    Ok((census.started, stopped))
+    Ok((counts.started, stopped))
 }

@@ -12,7 +12,7 @@ use crate::cluster::Cluster;
 use crate::load::steady;
 use crate::report::{Work, millis};
 use crate::sink::{Role, Sink};
-use crate::workloads::deliveries::Scene;
+use crate::workloads::deliveries::Fixture;
 use crate::workloads::events::{EVENT_TYPE, entity};
 use crate::workloads::subscription::Subscription;
 
@@ -27,7 +27,7 @@ pub async fn hanging(
     subscriptions: usize,
     event_bytes: usize,
 ) -> Result<Work> {
-    let (scene, source) = (Scene::set_up(cluster, 1).await?, entity(1));
+    let (fixture, source) = (Fixture::set_up(cluster, 1).await?, entity(1));
     let noise = Vec::from_iter((0..event_bytes * 3 / 4).map(|_| rand::random()));
     let data = json!({"file": BASE64.encode(&noise)});
     let hanging = Sink::start(Role::Hanging, "")?;
@@ -39,20 +39,20 @@ pub async fn hanging(
 
     let event = json!({"source": source, "type": EVENT_TYPE, "data": data});
     let event = cluster.post("/api/events", event)?;
-    let burden = async {
+    let background_load = async {
         for _ in 0..EVENTS {
             cluster.call(event.clone(), StatusCode::CREATED).await?;
         }
         Ok(())
     };
-    let publish = scene.event.publisher(cluster, 1)?;
+    let publish = fixture.event.publisher(cluster, 1)?;
     // A probe comes on a new connection, for which the host needs a file descriptor.
     let probe = async |_: &mut Connection| {
         cluster.call(cluster.get("/healthz")?, StatusCode::OK).await.map(drop)
     };
     let prober = &mut cluster.connect(1).await?;
     let ((), published, probes) = tokio::try_join!(
-        burden,
+        background_load,
         steady(clients, duration, INTERVAL, &publish),
         steady(prober, duration, INTERVAL, &probe),
     )?;
@@ -64,5 +64,5 @@ pub async fn hanging(
         ("p99 ms of /healthz", millis(Work::of(&probes, 0).p99.unwrap_or_default())),
         ("requests that hung", (hanging.distinct()? + hanging.repeats()) as f64),
     ];
-    Ok(Work { stored: 0, others, ..scene.follow(Vec::new(), published).await? })
+    Ok(Work { stored: 0, others, ..fixture.time_deliveries(Vec::new(), published).await? })
 }

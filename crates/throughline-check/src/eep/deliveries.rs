@@ -10,7 +10,7 @@ use super::history::query;
 use crate::exchange::Exchange;
 use crate::finding::{Finding, Outcome, Verdict};
 use crate::receiver::Delivery;
-use crate::session::{PATIENCE, Request};
+use crate::session::{Request, WAIT_TIMEOUT};
 use crate::unique;
 
 pub async fn redelivery(publisher: &Publisher<'_>) -> Verdict {
@@ -64,7 +64,7 @@ pub async fn log(publisher: &Publisher<'_>) -> Verdict {
     };
     let is_complete = |log: &Exchange| attempts.iter().all(|sent| entry(log, sent).is_some());
     let read = Request::get(format!("{}/delivery-log", subscription.path));
-    let log = session.until("each attempt to be logged", PATIENCE, read, is_complete).await?;
+    let log = session.until("each attempt to be logged", WAIT_TIMEOUT, read, is_complete).await?;
 
     for attempt in &attempts {
         let (entry, status) = (entry(&log, attempt).unwrap_or_default(), attempt.status);

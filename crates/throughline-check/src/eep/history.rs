@@ -4,8 +4,8 @@ use url::form_urlencoded::Serializer;
 
 use super::Publisher;
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Outcome, Step, Verdict};
-use crate::session::{PATIENCE, Request};
+use crate::finding::{Finding, Outcome, ProbeResult, Verdict};
+use crate::session::{Request, WAIT_TIMEOUT};
 use crate::unique;
 
 /// What EEP's reference publisher takes by default.
@@ -25,7 +25,7 @@ struct Page {
 }
 
 impl Page {
-    fn of(reply: Exchange) -> Step<Self> {
+    fn of(reply: Exchange) -> ProbeResult<Self> {
         let reply = reply.expect_status(200, "a page of history")?;
         let ids = reply.list("events")?.iter().map(|event| event["id"].as_str().map(str::to_owned));
         let ids =
@@ -43,7 +43,7 @@ struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
-    async fn read(publisher: &'a Publisher<'a>) -> Step<Self> {
+    async fn read(publisher: &'a Publisher<'a>) -> ProbeResult<Self> {
         let (session, subscription) = (publisher.session, publisher.subscription().await?);
         let (source, made) = (subscription.source.as_str(), &subscription.events);
         let request = page_request(source, &made[0], &made[4], USUAL_LIMIT);
@@ -59,7 +59,7 @@ impl<'a> Span<'a> {
         };
         if reply.status == 200 && !is_stored(&reply) {
             let awaited = "the event that `until` names, which is inclusive";
-            reply = session.until(awaited, PATIENCE, request, is_stored).await?;
+            reply = session.until(awaited, WAIT_TIMEOUT, request, is_stored).await?;
         }
         let whole = Page::of(reply)?;
         if !whole.ids.contains(&made[4]) {
@@ -68,7 +68,7 @@ impl<'a> Span<'a> {
         Ok(Self { publisher, source, made, whole })
     }
 
-    async fn page(&self, since: &str, until: &str, limit: usize) -> Step<Page> {
+    async fn page(&self, since: &str, until: &str, limit: usize) -> ProbeResult<Page> {
         let request = page_request(self.source, since, until, limit);
         Page::of(self.publisher.session.send(request).await?)
     }

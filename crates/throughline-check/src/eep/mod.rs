@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Step};
+use crate::finding::{Finding, ProbeResult};
 use crate::receiver::Receiver;
 use crate::session::Session;
 use crate::{Probe, probe};
@@ -32,7 +32,7 @@ pub fn probes<'a>(publisher: &'a Publisher) -> Vec<Probe<'a>> {
     ]
 }
 
-pub async fn discover(session: &Session) -> Step<Exchange> {
+pub async fn discover(session: &Session) -> ProbeResult<Exchange> {
     let is_manifest = |json: &Value| json["eep_version"].is_string() && json["did"].is_string();
     session.discover(MANIFEST, "an EEP manifest", is_manifest).await
 }
@@ -41,7 +41,7 @@ pub struct Publisher<'a> {
     session: &'a Session,
     receiver: &'a Receiver,
     entity: &'a str,
-    subscription: OnceCell<Step<Subscription>>,
+    subscription: OnceCell<ProbeResult<Subscription>>,
 }
 
 impl<'a> Publisher<'a> {
@@ -55,7 +55,7 @@ impl<'a> Publisher<'a> {
         Self { session, receiver, entity, subscription: OnceCell::new() }
     }
 
-    async fn subscription(&self) -> Step<&Subscription> {
+    async fn subscription(&self) -> ProbeResult<&Subscription> {
         let made = self.subscription.get_or_init(|| Subscription::with_events(self)).await;
         made.as_ref().map_err(Finding::clone)
     }

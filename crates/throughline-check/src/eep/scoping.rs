@@ -5,11 +5,11 @@ use serde_json::json;
 use super::Publisher;
 use super::history::query;
 use super::subscription::subscribe;
-use crate::finding::{Finding, Step, Verdict};
+use crate::finding::{Finding, ProbeResult, Verdict};
 use crate::session::{Caller, Request};
 
 /// A key that the publisher refuses outright would pass every probe here.
-async fn require_working_key(publisher: &Publisher<'_>, read: Request) -> Step<()> {
+async fn require_working_key(publisher: &Publisher<'_>, read: Request) -> ProbeResult<()> {
     let reply = publisher.session.send(read.by(Caller::OtherTenant)).await?;
     reply.expect_status(200, "a caller's read of their own").map(drop)
 }
@@ -30,14 +30,14 @@ pub async fn history(publisher: &Publisher<'_>) -> Verdict {
             if !shown.any(|id| subscription.made(id)) && !subscription.made(oldest) {
                 continue;
             }
-            let stranger = subscribe(session, caller, &subscription.source, None).await?;
-            return Err(match stranger.is_success() {
+            let other_tenant = subscribe(session, caller, &subscription.source, None).await?;
+            return Err(match other_tenant.is_success() {
                 true => {
                     Finding::blocked("the entity is open to others; name a private one (--entity)")
                 }
                 false => reply
                     .fail("history must show only what the caller could have subscribed to")
-                    .showing(stranger.evidence()),
+                    .showing(other_tenant.evidence()),
             });
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Publisher;
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Outcome, Step};
+use crate::finding::{Finding, Outcome, ProbeResult};
 use crate::receiver::{Delivery, Inbox};
 use crate::session::{Caller, Request, Session};
 
@@ -26,7 +26,7 @@ pub struct Subscription {
     /// Ids in the order of emission: one to start after, and two pages of two.
     pub events: [String; 5],
     /// Or why the subscription is not a webhook.
-    webhook: Step<Webhook>,
+    webhook: ProbeResult<Webhook>,
 }
 
 pub struct Webhook {
@@ -36,7 +36,7 @@ pub struct Webhook {
 }
 
 impl Subscription {
-    pub async fn with_events(publisher: &Publisher<'_>) -> Step<Self> {
+    pub async fn with_events(publisher: &Publisher<'_>) -> ProbeResult<Self> {
         let Publisher { session, entity, .. } = *publisher;
         let (reply, webhook) = match as_webhook(publisher).await {
             Ok((reply, webhook)) => (reply, Ok(webhook)),
@@ -62,7 +62,10 @@ impl Subscription {
     }
 
     /// Waits for the first attempt at each event.
-    pub async fn first_attempts(&self, session: &Session) -> Step<(&Webhook, Vec<Arc<Delivery>>)> {
+    pub async fn first_attempts(
+        &self,
+        session: &Session,
+    ) -> ProbeResult<(&Webhook, Vec<Arc<Delivery>>)> {
         let webhook = self.webhook.as_ref().map_err(Finding::clone)?;
         let find = |all: &[Arc<Delivery>]| {
             let first = |id: &String| all.iter().find(|sent| sent.json["id"] == *id).cloned();
@@ -78,7 +81,7 @@ pub async fn subscribe(
     caller: Caller,
     entity: &str,
     url: Option<&str>,
-) -> Step<Exchange> {
+) -> ProbeResult<Exchange> {
     let mut terms = json!({
         "source_did": entity,
         "event_types": [TEST_EVENT],
@@ -90,17 +93,17 @@ pub async fn subscribe(
     }
     let reply = session.send(Request::post("/eep/subscribe", terms).by(caller)).await?;
     if reply.is_success() {
-        session.afterwards(Request::delete(path_of(&reply)?).by(caller));
+        session.defer_cleanup(Request::delete(path_of(&reply)?).by(caller));
     }
     Ok(reply)
 }
 
-fn path_of(subscribed: &Exchange) -> Step<String> {
+fn path_of(subscribed: &Exchange) -> ProbeResult<String> {
     let id = utf8_percent_encode(subscribed.string("subscription_id")?, RESERVED);
     Ok(format!("/eep/subscriptions/{id}"))
 }
 
-async fn as_webhook(publisher: &Publisher<'_>) -> Step<(Exchange, Webhook)> {
+async fn as_webhook(publisher: &Publisher<'_>) -> ProbeResult<(Exchange, Webhook)> {
     let Publisher { session, entity, receiver, .. } = *publisher;
     let inbox = receiver.inbox(1)?;
     let reply = subscribe(session, Caller::Main, entity, Some(&inbox.url)).await?;
@@ -118,8 +121,8 @@ async fn as_webhook(publisher: &Publisher<'_>) -> Step<(Exchange, Webhook)> {
     let mut settled = reply.clone();
     if !is_settled(&reply) {
         // The challenge itself may take 10 s.
-        let (read, patience) = (Request::get(path_of(&reply)?), std::time::Duration::from_secs(15));
-        settled = session.until("the challenge to end", patience, read, is_settled).await?;
+        let (read, limit) = (Request::get(path_of(&reply)?), std::time::Duration::from_secs(15));
+        settled = session.until("the challenge to end", limit, read, is_settled).await?;
     }
     if settled.json["status"] != "active" {
         return Err(unreached(&settled));
@@ -128,11 +131,11 @@ async fn as_webhook(publisher: &Publisher<'_>) -> Step<(Exchange, Webhook)> {
     Ok((reply, Webhook { inbox, secret }))
 }
 
-async fn as_stream(session: &Session, entity: &str) -> Step<Exchange> {
+async fn as_stream(session: &Session, entity: &str) -> ProbeResult<Exchange> {
     let reply = subscribe(session, Caller::Main, entity, None).await?;
     match reply.status {
         200..300 => Ok(reply),
-        400 | 402..=404 | 422 if reply.obstacle().is_none() => {
+        400 | 402..=404 | 422 if reply.as_blocked().is_none() => {
             let detail = format!("cannot subscribe to `{entity}`; name an entity with --entity");
             Err(reply.finding(Outcome::Blocked, detail))
         }

@@ -3,14 +3,14 @@
 use super::Host;
 use super::run::events_of;
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Step, Verdict};
+use crate::finding::{Finding, ProbeResult, Verdict};
 
 const MAPPED: &str = "conformance-subworkflow-input-mapping";
 const UNSET: &str = "conformance-subworkflow-input-mapping-no-default";
 const VARIABLE: &str = "receivedPrdId";
 
 /// The snapshot of the child that a run of this fixture has completed.
-async fn child_of(host: &Host<'_>, fixture: &str) -> Step<Exchange> {
+async fn child_of(host: &Host<'_>, fixture: &str) -> ProbeResult<Exchange> {
     if host.advertised("subWorkflow/inputMapping")? != true {
         return Err(Finding::inapplicable("`subWorkflow.inputMapping` is not true"));
     }
@@ -24,7 +24,7 @@ async fn child_of(host: &Host<'_>, fixture: &str) -> Step<Exchange> {
     Ok(child)
 }
 
-async fn seeded<'h>(host: &'h Host<'_>) -> Step<&'h Exchange> {
+async fn seeded<'h>(host: &'h Host<'_>) -> ProbeResult<&'h Exchange> {
     host.seeded.get_or_init(|| child_of(host, MAPPED)).await.as_ref().map_err(Finding::clone)
 }
 

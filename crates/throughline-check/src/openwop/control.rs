@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::Host;
 use super::run::Run;
-use crate::finding::{Step, Verdict};
+use crate::finding::{ProbeResult, Verdict};
 use crate::session::Request;
 
 /// What the fixture `conformance-cancellable` allows.
@@ -24,7 +24,7 @@ pub async fn cancel(host: &Host<'_>) -> Verdict {
     Ok("a live run is cancelled, and a finished one gets 409 run_terminal")
 }
 
-async fn require_terminal(host: &Host<'_>, action: &str) -> Step<()> {
+async fn require_terminal(host: &Host<'_>, action: &str) -> ProbeResult<()> {
     let reply = host.finished().await?.post(action, json!({})).await?;
     reply.expect_error(409, "run_terminal", &format!("`{action}` on a finished run")).map(drop)
 }
@@ -34,15 +34,15 @@ pub async fn bulk_cancel(host: &Host<'_>) -> Verdict {
     let cancel =
         |ids: Value| host.session.send(Request::post("/runs:bulk-cancel", json!({"runIds": ids})));
 
-    let too_many = cancel((0..101).map(|_| first.unknown_twin().id).collect()).await?;
+    let too_many = cancel((0..101).map(|_| first.with_unknown_id().id).collect()).await?;
     let too_many = too_many.expect_error(400, "validation_error", "a bulk cancel of 101 runs")?;
     let names_limit = too_many.json["details"]["maxRunIds"].is_u64();
     too_many.require(names_limit, "the refusal must have `details.maxRunIds`")?;
 
     let entries = [
         (second.id.clone(), None),
-        (first.foreign_twin().id, Some("id_tenant_mismatch")),
-        (first.unknown_twin().id, Some("not_found")),
+        (first.with_unknown_tenant().id, Some("id_tenant_mismatch")),
+        (first.with_unknown_id().id, Some("not_found")),
         (first.id.clone(), None),
     ];
     let reply = cancel(entries.iter().map(|(id, _)| id.as_str()).collect()).await?;
@@ -79,12 +79,12 @@ pub async fn pause_and_resume(host: &Host<'_>) -> Verdict {
     Ok("both answer 202 and are logged, and each refusal has its code")
 }
 
-async fn change(run: &Run<'_>, action: &str, body: Value, status: &str) -> Step<()> {
+async fn change(run: &Run<'_>, action: &str, body: Value, status: &str) -> ProbeResult<()> {
     let reply = run.post(action, body).await?.expect_status(202, &format!("`{action}`"))?;
     reply.require(reply.json["status"] == status, &format!("`{action}` must answer `{status}`"))
 }
 
-async fn require_conflict(run: &Run<'_>, action: &str, status: &str) -> Step<()> {
+async fn require_conflict(run: &Run<'_>, action: &str, status: &str) -> ProbeResult<()> {
     let what = format!("`{action}` on a {status} run");
     let reply =
         run.post(action, json!({})).await?.expect_error(409, "run_state_conflict", &what)?;

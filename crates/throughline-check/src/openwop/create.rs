@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Host;
-use super::run::{NOOP, Run, created, creation};
+use super::run::{NOOP, Run, create_request, created};
 use crate::finding::Verdict;
 use crate::session::Request;
 use crate::unique;
@@ -11,7 +11,7 @@ use crate::unique;
 pub async fn key_grammar(host: &Host<'_>) -> Verdict {
     host.advertised("idempotency")?;
     let key = |length| unique().chars().cycle().take(length).collect::<String>();
-    let create = |key| host.session.send(creation(NOOP).with("Idempotency-Key", key));
+    let create = |key| host.session.send(create_request(NOOP).with("Idempotency-Key", key));
     for good in [key(22), key(128), key(22) + "._~-Z"] {
         created(create(good).await?)?;
     }
@@ -54,11 +54,11 @@ pub async fn option_limits(host: &Host<'_>) -> Verdict {
 pub async fn id_grammar(host: &Host<'_>) -> Verdict {
     host.discovery()?;
     for id in ["vendor.acme.flow", "Acme:2~Flow"].map(|stem| format!("{stem}-{}", unique())) {
-        for request in [Request::get(format!("/workflows/{id}")), creation(&id)] {
+        for request in [Request::get(format!("/workflows/{id}")), create_request(&id)] {
             let reply = host.session.send(request).await?;
             let rule = "a legal `workflowId` may be unknown, but must not be refused as malformed";
             if reply.status != 404 {
-                reply.obstacle().map_or(Ok(()), Err)?;
+                reply.as_blocked().map_or(Ok(()), Err)?;
                 reply.require(reply.status == 422 && reply.code() != "validation_error", rule)?;
             }
         }

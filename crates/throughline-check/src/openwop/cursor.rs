@@ -3,9 +3,9 @@
 use sse_core::{SseDecoder, SseEvent};
 
 use super::Host;
-use super::run::{NOOP, Run, creation};
+use super::run::{NOOP, Run, create_request};
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Outcome, Step, Verdict};
+use crate::finding::{Finding, Outcome, ProbeResult, Verdict};
 use crate::session::{Caller, OTHER_KEY_VARIABLE, Request};
 
 const FAR_AHEAD: u64 = 1000;
@@ -27,7 +27,7 @@ fn stream_after(run: &Run, cursor: impl ToString) -> Request {
 }
 
 /// The frames of a stream whose run has ended.
-fn frames(reply: Exchange) -> Step<(Exchange, Vec<Frame>)> {
+fn frames(reply: Exchange) -> ProbeResult<(Exchange, Vec<Frame>)> {
     let reply = reply.expect_status(200, "a stream with no cursor or a well-formed one")?;
     let is_stream = reply.header("content-type").is_some_and(|t| t.contains("text/event-stream"));
     reply.require(is_stream, "a stream must be `text/event-stream`")?;
@@ -47,7 +47,7 @@ fn frames(reply: Exchange) -> Step<(Exchange, Vec<Frame>)> {
     Ok((reply, frames))
 }
 
-fn require_no_frame(reply: Exchange) -> Step<()> {
+fn require_no_frame(reply: Exchange) -> ProbeResult<()> {
     let (reply, sent) = frames(reply)?;
     reply.require(sent.is_empty(), "a cursor at or past the end of the log must get no frame")
 }
@@ -92,7 +92,7 @@ pub async fn malformed(host: &Host<'_>) -> Verdict {
 }
 
 /// A malformed cursor is among those tried, since it shows best which check comes first.
-async fn require_cursor_unread(host: &Host<'_>, run: &Run<'_>, caller: Caller) -> Step<()> {
+async fn require_cursor_unread(host: &Host<'_>, run: &Run<'_>, caller: Caller) -> ProbeResult<()> {
     let without = host.session.send(stream(run).by(caller)).await?;
     without.require(!without.is_success(), "a run that the caller may not read must be refused")?;
     for cursor in ["0", "999999", "abc"] {
@@ -105,7 +105,7 @@ async fn require_cursor_unread(host: &Host<'_>, run: &Run<'_>, caller: Caller) -
                 with.answer()
             );
             let changed = || without.fail(detail).showing(with.evidence());
-            return Err(limited.and_then(Exchange::obstacle).unwrap_or_else(changed));
+            return Err(limited.and_then(Exchange::as_blocked).unwrap_or_else(changed));
         }
     }
     Ok(())
@@ -113,15 +113,15 @@ async fn require_cursor_unread(host: &Host<'_>, run: &Run<'_>, caller: Caller) -
 
 pub async fn on_an_unknown_run(host: &Host<'_>) -> Verdict {
     let run = host.finished().await?;
-    require_cursor_unread(host, &run.unknown_twin(), Caller::Main).await?;
-    require_cursor_unread(host, &run.foreign_twin(), Caller::Main).await?;
+    require_cursor_unread(host, &run.with_unknown_id(), Caller::Main).await?;
+    require_cursor_unread(host, &run.with_unknown_tenant(), Caller::Main).await?;
     Ok("no cursor changes the answer for an unknown or foreign id")
 }
 
 /// Only a run that exists has a log that a cursor could be used to measure.
 pub async fn on_another_tenants_run(host: &Host<'_>) -> Verdict {
     let ours = host.finished().await?;
-    let theirs = Run::create(host.session, creation(NOOP).by(Caller::OtherTenant)).await?;
+    let theirs = Run::create(host.session, create_request(NOOP).by(Caller::OtherTenant)).await?;
     if theirs.tenant() == ours.tenant() {
         return Err(Finding::blocked(format!("{OTHER_KEY_VARIABLE} is of the same tenant")));
     }

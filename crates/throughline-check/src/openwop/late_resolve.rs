@@ -5,17 +5,17 @@ use serde_json::json;
 use super::Host;
 use super::run::{APPROVAL, Run};
 use crate::exchange::Exchange;
-use crate::finding::{Step, Verdict};
+use crate::finding::{ProbeResult, Verdict};
 
 const TOO_LATE: &str = "interrupt_already_resolved";
 
-async fn waiting<'a>(host: &Host<'a>) -> Step<Run<'a>> {
+async fn waiting<'a>(host: &Host<'a>) -> ProbeResult<Run<'a>> {
     host.advertised("interrupt")?;
     let run = host.start(APPROVAL).await?;
     run.until_status("waiting-approval").await.map(|_| run)
 }
 
-async fn accept(run: &Run<'_>) -> Step<Exchange> {
+async fn accept(run: &Run<'_>) -> ProbeResult<Exchange> {
     let decision = json!({"action": "accept", "decidedAt": jiff::Timestamp::now().to_string()});
     run.post("/interrupts/gate", json!({"resumeValue": decision})).await
 }
@@ -38,7 +38,7 @@ pub async fn after_completion(host: &Host<'_>) -> Verdict {
 
 pub async fn on_an_unknown_run(host: &Host<'_>) -> Verdict {
     host.advertised("interrupt")?;
-    let unknown = host.finished().await?.unknown_twin();
+    let unknown = host.finished().await?.with_unknown_id();
     accept(&unknown).await?.expect_error(404, "not_found", "a resolve on an unknown run")?;
     Ok("a resolve on an unknown run gets 404 not_found")
 }

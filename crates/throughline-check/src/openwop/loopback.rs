@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Host;
 use super::run::{Run, events, events_of, has_ended};
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Outcome, Step, Verdict};
+use crate::finding::{Finding, Outcome, ProbeResult, Verdict};
 
 const GATE: &str = "gate";
 /// How often the fixture may be sent back.
@@ -36,18 +36,18 @@ fn markers(log: &Exchange) -> Vec<&Value> {
     completions.filter(|event| event["payload"].get("loopback").is_some()).collect()
 }
 
-async fn answer(run: &Run<'_>, value: Value) -> Step<Exchange> {
+async fn answer(run: &Run<'_>, value: Value) -> ProbeResult<Exchange> {
     run.post(&format!("/interrupts/{GATE}"), json!({"resumeValue": value})).await
 }
 
 /// Waits for the gate's question of this round, from 1, and gives the log then and the reply.
-async fn refine(run: &Run<'_>, round: usize) -> Step<(Exchange, Exchange)> {
+async fn refine(run: &Run<'_>, round: usize) -> ProbeResult<(Exchange, Exchange)> {
     let awaited = format!("the gate's question {round}");
     let log = run.until(&awaited, |log| questions(log).len() >= round).await?;
     Ok((log, answer(run, json!({"action": "refine", "refineFeedback": feedback(round)})).await?))
 }
 
-async fn refined<'h, 'a>(host: &'h Host<'a>) -> Step<&'h Refined<'a>> {
+async fn refined<'h, 'a>(host: &'h Host<'a>) -> ProbeResult<&'h Refined<'a>> {
     let drive = async || {
         if host.advertised("loopback/maxIterations")?.as_u64() < Some(ROUNDS as u64) {
             return Err(Finding::inapplicable("`loopback.maxIterations` is below the fixture's"));

@@ -19,7 +19,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Step};
+use crate::finding::{Finding, ProbeResult};
 use crate::receiver::Receiver;
 use crate::session::Session;
 use crate::{Probe, probe};
@@ -68,7 +68,7 @@ pub fn probes<'a>(host: &'a Host) -> Vec<Probe<'a>> {
     ]
 }
 
-pub async fn discover(session: &Session) -> Step<Exchange> {
+pub async fn discover(session: &Session) -> ProbeResult<Exchange> {
     let lists_v2 = |document: &Value| {
         let mut versions = document["protocolVersions"].as_array().into_iter().flatten();
         versions.any(|version| version.as_str().is_some_and(|version| version.starts_with("2.")))
@@ -81,10 +81,10 @@ pub struct Host<'a> {
     session: &'a Session,
     receiver: &'a Receiver,
     discovery: Option<&'a Exchange>,
-    finished: OnceCell<Step<Run<'a>>>,
-    race: OnceCell<Step<Vec<Exchange>>>,
-    refined: OnceCell<Step<loopback::Refined<'a>>>,
-    seeded: OnceCell<Step<Exchange>>,
+    finished: OnceCell<ProbeResult<Run<'a>>>,
+    race: OnceCell<ProbeResult<Vec<Exchange>>>,
+    refined: OnceCell<ProbeResult<loopback::Refined<'a>>>,
+    seeded: OnceCell<ProbeResult<Exchange>>,
 }
 
 impl<'a> Host<'a> {
@@ -97,30 +97,30 @@ impl<'a> Host<'a> {
         Self { session, receiver, discovery, finished, race, refined, seeded }
     }
 
-    fn discovery(&self) -> Step<&'a Exchange> {
+    fn discovery(&self) -> ProbeResult<&'a Exchange> {
         self.discovery.ok_or_else(|| Finding::inapplicable("the target does not speak OpenWOP v2"))
     }
 
     /// A record of the discovery document, by a path such as `webhooks/deadLetter`.
-    fn advertised(&self, path: &str) -> Step<&'a Value> {
+    fn advertised(&self, path: &str) -> ProbeResult<&'a Value> {
         let record = self.discovery()?.json.pointer(&format!("/{path}"));
         record.ok_or_else(|| {
             Finding::inapplicable(format!("`{}` is not advertised", path.replace('/', ".")))
         })
     }
 
-    fn require_replays(&self) -> Step<()> {
+    fn require_replays(&self) -> ProbeResult<()> {
         let mut modes = self.advertised("replay/modes")?.as_array().into_iter().flatten();
         let lacking = || Finding::inapplicable("`replay.modes` does not list `replay`");
         modes.find(|mode| *mode == "replay").map(drop).ok_or_else(lacking)
     }
 
-    async fn start(&self, fixture: &str) -> Step<Run<'a>> {
-        Run::create(self.session, run::creation(fixture)).await
+    async fn start(&self, fixture: &str) -> ProbeResult<Run<'a>> {
+        Run::create(self.session, run::create_request(fixture)).await
     }
 
     /// A run that has completed.
-    async fn finished(&self) -> Step<&Run<'a>> {
+    async fn finished(&self) -> ProbeResult<&Run<'a>> {
         let make = async || {
             let run = self.start(run::NOOP).await?;
             run.until_status("completed").await.map(|_| run)
@@ -129,7 +129,7 @@ impl<'a> Host<'a> {
     }
 
     /// A run whose only step has started and will last for half a minute.
-    async fn running(&self) -> Step<Run<'a>> {
+    async fn running(&self) -> ProbeResult<Run<'a>> {
         let run = self.start(run::CANCELLABLE).await?;
         run.until_logged("node.started").await.map(|_| run)
     }

@@ -5,20 +5,20 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::exchange::Exchange;
-use crate::finding::{Outcome, Step};
-use crate::session::{PATIENCE, Request, Session};
+use crate::finding::{Outcome, ProbeResult};
+use crate::session::{Request, Session, WAIT_TIMEOUT};
 use crate::unique;
 
 pub const NOOP: &str = "conformance-noop";
 pub const CANCELLABLE: &str = "conformance-cancellable";
 pub const APPROVAL: &str = "conformance-approval";
 
-pub fn creation(fixture: &str) -> Request {
+pub fn create_request(fixture: &str) -> Request {
     Request::post("/runs", json!({"workflowId": fixture}))
 }
 
 /// The reply to a create that should have worked.
-pub fn created(reply: Exchange) -> Step<Exchange> {
+pub fn created(reply: Exchange) -> ProbeResult<Exchange> {
     if matches!(reply.status, 404 | 422) {
         let workflow = reply.request.body()["workflowId"].as_str().unwrap_or_default();
         let detail = format!("the host cannot run the conformance fixture {workflow}");
@@ -59,11 +59,11 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub async fn create(session: &'a Session, request: Request) -> Step<Self> {
+    pub async fn create(session: &'a Session, request: Request) -> ProbeResult<Self> {
         let reply = created(session.send(request).await?)?;
         let run = Self { session, id: reply.string("runId")?.to_owned() };
         if reply.request.body()["workflowId"] != NOOP {
-            session.afterwards(Request::post(run.path("/cancel"), json!({})));
+            session.defer_cleanup(Request::post(run.path("/cancel"), json!({})));
         }
         reply.require(run.id.contains('/'), "a `runId` must start with its tenant and a slash")?;
         Ok(run)
@@ -74,10 +74,10 @@ impl<'a> Run<'a> {
         Self { session: self.session, id: id.to_owned() }
     }
 
-    pub async fn replay(&self, from: u64) -> Step<Self> {
+    pub async fn replay(&self, from: u64) -> ProbeResult<Self> {
         let reply = self.post(":fork", json!({"mode": "replay", "fromSeq": from})).await?;
         let fork = self.named(reply.expect_status(201, "a replay")?.string("runId")?);
-        self.session.afterwards(Request::post(fork.path("/cancel"), json!({})));
+        self.session.defer_cleanup(Request::post(fork.path("/cancel"), json!({})));
         Ok(fork)
     }
 
@@ -86,12 +86,12 @@ impl<'a> Run<'a> {
     }
 
     /// A run of the same tenant that does not exist.
-    pub fn unknown_twin(&self) -> Self {
+    pub fn with_unknown_id(&self) -> Self {
         Self { session: self.session, id: format!("{}/{}", self.tenant(), unique()) }
     }
 
     /// A run of a tenant that does not exist.
-    pub fn foreign_twin(&self) -> Self {
+    pub fn with_unknown_tenant(&self) -> Self {
         Self { session: self.session, id: format!("check-{}/{}", unique(), unique()) }
     }
 
@@ -99,19 +99,19 @@ impl<'a> Run<'a> {
         format!("/runs/{}{rest}", segment(&self.id))
     }
 
-    pub async fn post(&self, rest: &str, body: Value) -> Step<Exchange> {
+    pub async fn post(&self, rest: &str, body: Value) -> ProbeResult<Exchange> {
         self.session.send(Request::post(self.path(rest), body)).await
     }
 
-    pub async fn snapshot(&self) -> Step<Exchange> {
+    pub async fn snapshot(&self) -> ProbeResult<Exchange> {
         self.session.send(Request::get(self.path(""))).await?.expect_status(200, "a run's snapshot")
     }
 
-    pub async fn cancel(&self) -> Step<Exchange> {
+    pub async fn cancel(&self) -> ProbeResult<Exchange> {
         self.post("/cancel", json!({})).await?.expect_status(200, "a cancel of a live run")
     }
 
-    pub async fn poll(&self, after: Option<u64>) -> Step<Exchange> {
+    pub async fn poll(&self, after: Option<u64>) -> ProbeResult<Exchange> {
         self.session.send(self.polling(after)).await?.expect_status(200, "a poll")
     }
 
@@ -120,32 +120,40 @@ impl<'a> Run<'a> {
         Request::get(self.path(&format!("/events/poll?timeout=1{cursor}")))
     }
 
-    pub async fn last_sequence(&self) -> Step<u64> {
+    pub async fn last_sequence(&self) -> ProbeResult<u64> {
         let page = self.poll(None).await?;
         let last = page.json["lastSequence"].as_u64();
         last.ok_or_else(|| page.fail("a poll of a run with events must have its `lastSequence`"))
     }
 
-    pub async fn until_status(&self, status: &str) -> Step<Exchange> {
-        self.until_status_within(status, PATIENCE).await
+    pub async fn until_status(&self, status: &str) -> ProbeResult<Exchange> {
+        self.until_status_within(status, WAIT_TIMEOUT).await
     }
 
-    pub async fn until_status_within(&self, status: &str, patience: Duration) -> Step<Exchange> {
+    pub async fn until_status_within(
+        &self,
+        status: &str,
+        limit: Duration,
+    ) -> ProbeResult<Exchange> {
         let (awaited, read) = (format!("the run to be `{status}`"), Request::get(self.path("")));
-        self.session.until(&awaited, patience, read, |run| run.json["status"] == status).await
+        self.session.until(&awaited, limit, read, |run| run.json["status"] == status).await
     }
 
     /// Gives the first poll of the whole log that passes `test`.
-    pub async fn until(&self, awaited: &str, test: impl Fn(&Exchange) -> bool) -> Step<Exchange> {
-        self.session.until(awaited, PATIENCE, self.polling(None), test).await
+    pub async fn until(
+        &self,
+        awaited: &str,
+        test: impl Fn(&Exchange) -> bool,
+    ) -> ProbeResult<Exchange> {
+        self.session.until(awaited, WAIT_TIMEOUT, self.polling(None), test).await
     }
 
-    pub async fn ended(&self) -> Step<Exchange> {
+    pub async fn ended(&self) -> ProbeResult<Exchange> {
         self.until("the run's end", has_ended).await
     }
 
     /// Gives the poll that shows such an event, and the event.
-    pub async fn until_logged(&self, kind: &str) -> Step<(Exchange, Value)> {
+    pub async fn until_logged(&self, kind: &str) -> ProbeResult<(Exchange, Value)> {
         let find = |page: &Exchange| {
             page.json["events"].as_array()?.iter().find(|event| event["type"] == kind).cloned()
         };

@@ -4,9 +4,9 @@ use futures_util::future::try_join_all;
 use serde_json::json;
 
 use super::Host;
-use super::run::{NOOP, created, creation};
+use super::run::{NOOP, create_request, created};
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Outcome, Step, Verdict};
+use crate::finding::{Finding, Outcome, ProbeResult, Verdict};
 use crate::session::Request;
 use crate::unique;
 
@@ -17,8 +17,8 @@ const HOLD_SEAM: &str = "/conformance/seams/sample/test/idempotency/hold";
 const HOLD_MS: u64 = 3000;
 
 /// The replies, of which at least one is a success.
-async fn race(host: &Host<'_>, key: &str, racers: usize) -> Step<Vec<Exchange>> {
-    let create = || host.session.send(creation(NOOP).with("Idempotency-Key", key));
+async fn race(host: &Host<'_>, key: &str, racers: usize) -> ProbeResult<Vec<Exchange>> {
+    let create = || host.session.send(create_request(NOOP).with("Idempotency-Key", key));
     let replies = try_join_all((0..racers).map(|_| create())).await?;
     if let Some(best) = replies.iter().min_by_key(|reply| (reply.status == 409, reply.status)) {
         created(best.clone())?;
@@ -27,13 +27,13 @@ async fn race(host: &Host<'_>, key: &str, racers: usize) -> Step<Vec<Exchange>> 
 }
 
 /// One race for two rows, so that both speak of the same replies.
-async fn unaided_race<'a>(host: &'a Host<'_>) -> Step<&'a [Exchange]> {
+async fn race_without_hold<'a>(host: &'a Host<'_>) -> ProbeResult<&'a [Exchange]> {
     host.advertised("idempotency")?;
     let replies = host.race.get_or_init(async || race(host, &unique(), RACERS).await).await;
     replies.as_deref().map_err(Finding::clone)
 }
 
-fn require_one_run(replies: &[Exchange]) -> Step<()> {
+fn require_one_run(replies: &[Exchange]) -> ProbeResult<()> {
     let mut successes = replies.iter().filter(|reply| reply.is_success());
     let Some(first) = successes.next() else { return Ok(()) };
     let id = first.string("runId")?;
@@ -44,7 +44,7 @@ fn require_one_run(replies: &[Exchange]) -> Step<()> {
 }
 
 /// Passes only if some loser was refused in flight.
-fn judge_losers(replies: &[Exchange]) -> Step<()> {
+fn check_losers(replies: &[Exchange]) -> ProbeResult<()> {
     let is_replay = |reply: &Exchange| reply.header("openwop-idempotent-replay") == Some("true");
     let (successes, refusals): (Vec<_>, Vec<_>) = replies.iter().partition(|r| r.is_success());
     let unmarked = successes.iter().filter(|reply| !is_replay(reply)).count();
@@ -65,7 +65,7 @@ fn judge_losers(replies: &[Exchange]) -> Step<()> {
     }
 }
 
-fn require_in_flight(refusal: &Exchange) -> Step<()> {
+fn require_in_flight(refusal: &Exchange) -> ProbeResult<()> {
     refusal.clone().expect_error(409, "idempotency_in_flight", "a loser that is not replayed")?;
     let mut details = refusal.json["details"].as_object().into_iter().flat_map(|all| all.keys());
     let has_timing =
@@ -78,12 +78,12 @@ fn require_in_flight(refusal: &Exchange) -> Step<()> {
 }
 
 pub async fn one_winner(host: &Host<'_>) -> Verdict {
-    require_one_run(unaided_race(host).await?)?;
+    require_one_run(race_without_hold(host).await?)?;
     Ok("concurrent creates with one key make one run")
 }
 
 pub async fn loser_outcome(host: &Host<'_>) -> Verdict {
-    judge_losers(unaided_race(host).await?)?;
+    check_losers(race_without_hold(host).await?)?;
     Ok("each loser gets a marked replay or 409 idempotency_in_flight")
 }
 
@@ -98,6 +98,6 @@ pub async fn refused_under_hold(host: &Host<'_>) -> Verdict {
     armed.expect_status(201, "arming the hold seam")?;
     let replies = race(host, &key, 2).await?;
     require_one_run(&replies)?;
-    judge_losers(&replies)?;
+    check_losers(&replies)?;
     Ok("while the key is held, a rival gets 409 idempotency_in_flight")
 }

@@ -9,21 +9,21 @@ use serde_json::{Value, json};
 use super::Host;
 use super::run::{NOOP, Run, segment};
 use crate::exchange::Exchange;
-use crate::finding::{Finding, Outcome, Step, Verdict};
+use crate::finding::{Finding, Outcome, ProbeResult, Verdict};
 use crate::receiver::{Delivery, Inbox};
-use crate::session::{PATIENCE, Request};
+use crate::session::{Request, WAIT_TIMEOUT};
 use crate::unique;
 
 /// A webhook, and the one run that its tag matches.
-struct Hook<'a> {
+struct TestWebhook<'a> {
     path: String,
     secret: String,
     inbox: Inbox,
     run: Run<'a>,
 }
 
-impl<'a> Hook<'a> {
-    async fn with_a_run(host: &Host<'a>, events: &[&str], refusals: usize) -> Step<Self> {
+impl<'a> TestWebhook<'a> {
+    async fn with_a_run(host: &Host<'a>, events: &[&str], refusals: usize) -> ProbeResult<Self> {
         let (session, inbox) = (host.session, host.receiver.inbox(refusals)?);
         let tags = [format!("check-{}", unique())];
         let terms = json!({"url": inbox.url, "events": events, "tags": tags});
@@ -34,13 +34,13 @@ impl<'a> Hook<'a> {
         }
         let reply = reply.expect_status(201, "registering a webhook")?;
         let path = format!("/webhooks/{}", segment(reply.string("webhookId")?));
-        session.afterwards(Request::delete(&path));
+        session.defer_cleanup(Request::delete(&path));
         let secret = reply.string("secret")?.to_owned();
         let create = Request::post("/runs", json!({"workflowId": NOOP, "tags": tags}));
         Ok(Self { path, secret, inbox, run: Run::create(session, create).await? })
     }
 
-    fn require_genuine(&self, delivery: &Delivery) -> Step<()> {
+    fn require_valid_delivery(&self, delivery: &Delivery) -> ProbeResult<()> {
         let rule = "a webhook with tags must get only the runs that share one";
         delivery.require(delivery.json["runId"] == self.run.id, rule)?;
         let mac = delivery.mac(&self.secret, &format!("{}.", delivery.header("openwop-timestamp")));
@@ -53,7 +53,7 @@ impl<'a> Hook<'a> {
 pub async fn retried(host: &Host<'_>) -> Verdict {
     const EVENTS: [&str; 2] = ["run.started", "run.completed"];
     let retries = host.advertised("webhooks")?["retryPolicy"]["maxAttempts"] != 1;
-    let hook = Hook::with_a_run(host, &EVENTS, retries.into()).await?;
+    let hook = TestWebhook::with_a_run(host, &EVENTS, retries.into()).await?;
     for kind in EVENTS {
         let taken = |all: &[Arc<Delivery>]| {
             let mut taken = all.iter().filter(|delivery| delivery.status.is_success());
@@ -61,7 +61,7 @@ pub async fn retried(host: &Host<'_>) -> Verdict {
         };
         let awaited = format!("`{kind}` to be delivered, or retried after a 500");
         let delivery = hook.inbox.until(host.session, &awaited, taken).await?;
-        hook.require_genuine(&delivery)?;
+        hook.require_valid_delivery(&delivery)?;
         let (_, logged) = hook.run.until_logged(kind).await?;
         let is_same = |name: &&str| delivery.json["event"][*name] == logged[*name];
         let rule = "a delivered event must be the one in the run's log";
@@ -83,7 +83,7 @@ pub async fn dead_lettered(host: &Host<'_>) -> Verdict {
     let bound = host.advertised("webhooks/retryPolicy/maxElapsedMs").ok();
     let is_sound = bound.is_none_or(|bound| bound.as_u64() > Some(0));
     host.discovery()?.require(is_sound, "`maxElapsedMs` must be a number above 0")?;
-    let hook = Hook::with_a_run(host, &["run.completed"], usize::MAX).await?;
+    let hook = TestWebhook::with_a_run(host, &["run.completed"], usize::MAX).await?;
     let exhausted = until_exhausted(host, &hook.inbox, most).await;
     if let Some(bound) = bound.and_then(Value::as_u64).map(Duration::from_millis) {
         require_within(bound, &hook.inbox, most)?;
@@ -95,7 +95,8 @@ pub async fn dead_lettered(host: &Host<'_>) -> Verdict {
         letters.find(|letter| letter["runId"] == hook.run.id).cloned()
     };
     let read = Request::get(format!("{}/dead-letters", hook.path));
-    let page = host.session.until("a dead letter", PATIENCE, read, |p| find(p).is_some()).await?;
+    let page =
+        host.session.until("a dead letter", WAIT_TIMEOUT, read, |p| find(p).is_some()).await?;
     let letter = find(&page).unwrap_or_default();
     page.require_closed("a dead letter", &letter, REQUIRED, "lastStatus")?;
     let made = hook.inbox.deliveries().len();
@@ -105,7 +106,7 @@ pub async fn dead_lettered(host: &Host<'_>) -> Verdict {
 }
 
 /// RFC 0225: the last attempt comes no later than `bound` after the first.
-fn require_within(bound: Duration, inbox: &Inbox, most: u32) -> Step<()> {
+fn require_within(bound: Duration, inbox: &Inbox, most: u32) -> ProbeResult<()> {
     let attempts = inbox.deliveries();
     let (Some(first), Some(last)) = (attempts.first(), attempts.last()) else { return Ok(()) };
     let is_over = attempts.len() >= most as usize;
@@ -115,7 +116,7 @@ fn require_within(bound: Duration, inbox: &Inbox, most: u32) -> Step<()> {
 }
 
 /// No backoff shrinks, so one wait can show that the rest will not fit in the time left.
-async fn until_exhausted(host: &Host<'_>, inbox: &Inbox, most: u32) -> Step<()> {
+async fn until_exhausted(host: &Host<'_>, inbox: &Inbox, most: u32) -> ProbeResult<()> {
     let decide =
         |attempts: &[Arc<Delivery>]| match (most.saturating_sub(attempts.len() as u32), attempts) {
             (0, _) => Some(Ok(())),

@@ -18,26 +18,26 @@ enum Point {
 /// until the test has passed the crash points that come before the reply.
 fn refund_with_crashes(points: &[Point]) {
     let (host, shop) = (Host::start(), Mock::start());
-    let pass = |point| {
+    let maybe_crash = |point| {
         if points.contains(&point) {
             host.restart();
         }
     };
     host.register("refund", REFUND);
     let run = host.start_run("refund", json!({"shop": shop.url, "order_id": "7"}));
-    pass(Point::AfterTheCreate);
+    maybe_crash(Point::AfterTheCreate);
     shop.until_received("GET /orders/7");
-    pass(Point::InTheOrderCall);
+    maybe_crash(Point::InTheOrderCall);
     shop.answer_all("GET /orders/7", json!({"total": 250}));
 
     assert_eq!(run.until("interrupt.requested")["data"]["title"], "Refund 250 for order 7?");
     let acknowledged = run.log();
-    pass(Point::WhileWaiting);
+    maybe_crash(Point::WhileWaiting);
     assert_eq!(run.status(), "waiting-approval");
     run.decide("review", "accept").is(200);
-    pass(Point::AfterTheApproval);
+    maybe_crash(Point::AfterTheApproval);
     shop.until_received("POST /refunds");
-    pass(Point::InThePayCall);
+    maybe_crash(Point::InThePayCall);
     shop.answer_all("POST /refunds", json!({"id": "re_1"}));
 
     assert_eq!(run.outputs(), json!({"refund_id": "re_1"}));

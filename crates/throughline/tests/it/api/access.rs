@@ -79,7 +79,7 @@ fn a_tenant_sees_nothing_of_another() {
     let (run, other) = (host.launch(GATE, json!({})).suspended(), host.tenant("other"));
     for (method, rest, _) in RUN_ROUTES {
         let [real, unreal] =
-            [&run, &run.unknown_twin()].map(|run| other.send(method, &run.path(rest), ""));
+            [&run, &run.with_unknown_id()].map(|run| other.send(method, &run.path(rest), ""));
         assert_eq!(real.refused(403, "id_tenant_mismatch").text, unreal.text);
         let relabelled = run.path(rest).replace("default", "other");
         other.send(method, &relabelled, "").refused(404, "not_found");

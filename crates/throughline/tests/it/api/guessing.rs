@@ -27,7 +27,8 @@ fn the_default_limit_is_the_one_in_the_manual() {
         "30 a minute, or `--guess-limit`",
     );
     let host = Host::start();
-    let statuses = at_once(31, |index| host.with_api_key(&format!("g{index}")).get("/runs").status);
+    let statuses =
+        concurrently(31, |index| host.with_api_key(&format!("g{index}")).get("/runs").status);
     let count = |status| statuses.iter().filter(|got| **got == status).count();
     assert_eq!((count(401), count(429)), (30, 1));
 }

@@ -6,7 +6,13 @@ use crate::support::*;
 /// The request takes effect once: a retry gets the same reply, even from a restarted host, and
 /// another body under the key is refused. Returns the reply's body.
 #[track_caller]
-fn once(host: &Host, client: &Client, route: (&str, &str), body: Value, status: u16) -> Value {
+fn assert_idempotent(
+    host: &Host,
+    client: &Client,
+    route: (&str, &str),
+    body: Value,
+    status: u16,
+) -> Value {
     let (method, path) = route;
     let body = body.to_string();
     client.keyed("too-short").send(method, path, &body).refused(400, "idempotency_key_invalid");
@@ -26,10 +32,17 @@ fn once(host: &Host, client: &Client, route: (&str, &str), body: Value, status: 
 fn create_pause_resume_and_cancel() {
     let host = Host::start();
     host.register("test", ASLEEP);
-    let created = once(&host, &host, ("POST", "/runs"), json!({"workflowId": "test"}), 201);
+    let created =
+        assert_idempotent(&host, &host, ("POST", "/runs"), json!({"workflowId": "test"}), 201);
     let run = host.run_named(text(&created["runId"]));
     for (action, status) in [(":pause", 202), (":resume", 202), ("/cancel", 200)] {
-        once(&host, &host, ("POST", &run.path(action)), json!({"reason": "because"}), status);
+        assert_idempotent(
+            &host,
+            &host,
+            ("POST", &run.path(action)),
+            json!({"reason": "because"}),
+            status,
+        );
     }
     for event_type in ["run.paused", "run.resumed", "run.cancelled"] {
         assert_eq!(count(&run.ended(), event_type), 1);
@@ -41,7 +54,7 @@ fn create_pause_resume_and_cancel() {
 fn bulk_cancel() {
     let host = Host::start();
     let body = json!({"runIds": [host.launch(ASLEEP, json!({})).id]});
-    let reply = once(&host, &host, ("POST", "/runs:bulk-cancel"), body, 200);
+    let reply = assert_idempotent(&host, &host, ("POST", "/runs:bulk-cancel"), body, 200);
     assert_eq!(reply["results"][0]["ok"], true);
 }
 
@@ -50,24 +63,36 @@ fn resolve_by_run_and_by_token() {
     let host = Host::start();
     let [by_run, by_token] = [(); 2].map(|()| host.launch(GATE, json!({})).suspended());
     let accept = json!({"resumeValue": {"action": "accept"}});
-    once(&host, &host, ("POST", &by_run.path("/interrupts/gate")), accept.clone(), 200);
-    once(&host, &host.anonymous(), ("POST", &by_token.link("")), accept, 200);
+    assert_idempotent(
+        &host,
+        &host,
+        ("POST", &by_run.path("/interrupts/gate")),
+        accept.clone(),
+        200,
+    );
+    assert_idempotent(&host, &host.anonymous(), ("POST", &by_token.link("")), accept, 200);
     assert_eq!([by_run.status(), by_token.status()], ["completed"; 2]);
 }
 
 #[test]
 fn put_run_and_delete_a_workflow() {
     let (host, path) = (Host::start(), "/api/workflows/test");
-    once(&host, &host, ("PUT", path), json!({"steps": {"only": {"type": "noop"}}}), 201);
-    once(&host, &host, ("POST", "/api/workflows/test/run"), json!({}), 200);
+    assert_idempotent(
+        &host,
+        &host,
+        ("PUT", path),
+        json!({"steps": {"only": {"type": "noop"}}}),
+        201,
+    );
+    assert_idempotent(&host, &host, ("POST", "/api/workflows/test/run"), json!({}), 200);
     assert_eq!(host.run_ids().len(), 1);
-    once(&host, &host, ("DELETE", path), json!({}), 204);
+    assert_idempotent(&host, &host, ("DELETE", path), json!({}), 204);
 }
 
 #[test]
 fn create_and_revoke_a_key_whose_text_is_not_stored_with_the_reply() {
     let host = Host::start();
-    let made = once(
+    let made = assert_idempotent(
         &host,
         &host,
         ("POST", "/api/keys"),
@@ -76,7 +101,13 @@ fn create_and_revoke_a_key_whose_text_is_not_stored_with_the_reply() {
     );
     assert_eq!(items(&host.get("/api/keys?name=deploy").is(200)["keys"]).len(), 1);
     assert!(!host.database.holds(text(&made["key"])));
-    once(&host, &host, ("DELETE", &format!("/api/keys/{}", text(&made["id"]))), json!({}), 204);
+    assert_idempotent(
+        &host,
+        &host,
+        ("DELETE", &format!("/api/keys/{}", text(&made["id"]))),
+        json!({}),
+        204,
+    );
 }
 
 #[test]
@@ -105,7 +136,7 @@ fn a_reply_is_never_served_for_another_run_or_to_another_caller() {
 }
 
 #[test]
-fn a_final_refusal_is_kept_and_one_that_can_be_mended_is_not() {
+fn a_final_refusal_is_stored_and_a_correctable_one_is_not() {
     let host = Host::start();
     let create = json!({"workflowId": "test"});
     let too_early = host.keyed(&fresh_key());

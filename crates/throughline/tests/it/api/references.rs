@@ -1,13 +1,13 @@
 //! What a workflow names outside its file, and the warning when that is not there.
 
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::secrets::set;
 use crate::sources::NOOP;
 
 const PATH: &str = "/api/workflows/parent";
 
 /// It misspells the source `shop`, the secret `SHOP_KEY`, the key `annika` and the workflow `refund`.
-const SLIPS: &str = "triggers:
+const TYPOS: &str = "triggers:
   paid: {type: event, source: shpo, types: com.shop.*}
 steps:
   ask: {type: http, url: 'https://shop.example/{{ secrets.SHOP_KYE }}'}
@@ -38,7 +38,7 @@ fn missing(client: &Client, source: &str) -> Vec<String> {
     warnings(client, source).iter().map(without_hint).collect()
 }
 
-fn furnished() -> Host {
+fn host_with_referenced_names() -> Host {
     let host = Host::start();
     publish(&host);
     set(&host, "SHOP_KEY", "sk-shop");
@@ -48,38 +48,38 @@ fn furnished() -> Host {
 }
 
 #[test]
-fn each_slip_is_a_warning_with_its_line_and_the_name_that_was_meant() {
-    let host = furnished();
+fn each_typo_is_a_warning_with_its_line_and_the_name_that_was_meant() {
+    let host = host_with_referenced_names();
     let expected = [
         "2:31 source shpo: did you mean `shop`?",
         "4:26 secret SHOP_KYE: did you mean `SHOP_KEY`?",
         "5:45 key anika: did you mean `annika`?",
         "6:37 workflow refnud: did you mean `refund`?",
     ];
-    assert_eq!(warnings(&host, SLIPS), expected);
-    assert_eq!(warnings(&host, SLIPS), expected, "a trigger does not make its source real");
+    assert_eq!(warnings(&host, TYPOS), expected);
+    assert_eq!(warnings(&host, TYPOS), expected, "a trigger does not make its source real");
 
     let mended = [("shpo", "shop"), ("KYE", "KEY"), ("anika", "annika"), ("refnud", "refund")]
         .iter()
-        .fold(SLIPS.to_owned(), |source, (slip, meant)| source.replace(slip, meant));
+        .fold(TYPOS.to_owned(), |source, (typo, meant)| source.replace(typo, meant));
     assert_eq!(warnings(&host, &mended), [""; 0]);
 
     host.delete("/api/workflows/refund").is(204);
     revoke(&host, "annika");
     assert_eq!(missing(&host, &mended), ["5:45 key annika", "6:37 workflow refund"]);
-    assert!(!warnings(&host, SLIPS)[2..].concat().contains("did you mean"));
+    assert!(!warnings(&host, TYPOS)[2..].concat().contains("did you mean"));
 }
 
 #[test]
 fn a_key_is_told_only_what_it_could_list() {
-    let host = furnished();
+    let host = host_with_referenced_names();
     let holder = |scopes| host.key(&["--scopes", scopes]);
-    assert_eq!(missing(&holder("workflows:write"), SLIPS), ["6:37 workflow refnud"]);
+    assert_eq!(missing(&holder("workflows:write"), TYPOS), ["6:37 workflow refnud"]);
     assert_eq!(
-        missing(&holder("workflows:write,secrets:write"), SLIPS),
+        missing(&holder("workflows:write,secrets:write"), TYPOS),
         ["4:26 secret SHOP_KYE", "6:37 workflow refnud"]
     );
-    let strangers = warnings(&host.key(&["--tenant", "other", "--name", "admin"]), SLIPS);
+    let strangers = warnings(&host.key(&["--tenant", "other", "--name", "admin"]), TYPOS);
     assert_eq!(strangers.len(), 4);
     assert!(!strangers.concat().contains("did you mean"), "{strangers:?}");
 }

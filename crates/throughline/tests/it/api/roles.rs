@@ -21,8 +21,8 @@ fn accept() -> Value {
 
 #[test]
 fn each_role_does_its_own_work_and_no_other() {
-    type Deed = fn(&Host, &Client) -> Reply;
-    let deeds: [(&str, Deed); 11] = [
+    type Action = fn(&Host, &Client) -> Reply;
+    let actions: [(&str, Action); 11] = [
         ("admin", |_, key| key.post("/api/keys", json!({"role": "viewer"}))),
         ("admin", |_, key| key.put("/api/secrets/KEY", r#"{"value": "hush"}"#)),
         ("admin developer", |_, key| key.put("/api/workflows/theirs", NOOP)),
@@ -47,8 +47,8 @@ fn each_role_does_its_own_work_and_no_other() {
     host.restart();
     for (role, key) in keys {
         assert_eq!(host.get(&format!("/api/keys?name={role}")).is(200)["keys"][0]["role"], role);
-        for (index, (roles, deed)) in deeds.iter().enumerate() {
-            let (status, may) = (deed(&host, &key).status, roles.split(' ').any(|it| it == role));
+        for (index, (roles, action)) in actions.iter().enumerate() {
+            let (status, may) = (action(&host, &key).status, roles.split(' ').any(|it| it == role));
             assert!(if may { status < 300 } else { status == 403 }, "{role}, {index}: {status}");
         }
     }

@@ -23,7 +23,7 @@ fn each_change_is_a_revision_and_the_same_file_again_is_none() {
 #[test]
 fn concurrent_changes_each_get_a_revision_of_their_own() {
     let host = Host::start();
-    let replies = at_once(8, |version| host.put(PATH, &gated(version as u32)));
+    let replies = concurrently(8, |version| host.put(PATH, &gated(version as u32)));
     assert_eq!(replies.iter().filter(|reply| reply.status == 201).count(), 1);
     for (version, reply) in (0..).zip(replies) {
         let stored = host.get(&format!("{PATH}?revision={}", reply.json()["revision"])).is(200);

@@ -2,7 +2,7 @@
 
 use throughline_testbed::FakeClock;
 
-use super::proxy::{Proxy, Sabotage};
+use super::proxy::{Fault, Proxy};
 use super::{KEY, OTHER_KEY, Report, Target, check};
 use crate::support::*;
 
@@ -112,7 +112,7 @@ fn a_target_that_speaks_neither_protocol_fails_and_gets_no_key() {
         || Answer::status(200).body("text/html", "<h1>Welcome</h1>"),
         || Answer::json(json!({"protocolVersions": ["1.1"]})),
         || Answer::status(307).header("location", "/elsewhere"),
-        || Answer::status(200).without_end(),
+        || Answer::status(200).endless_body(),
     ];
     for answer in answers {
         mock.script(move |_| Some(answer()));
@@ -129,14 +129,14 @@ fn a_target_that_speaks_neither_protocol_fails_and_gets_no_key() {
 #[test]
 fn each_format_shows_a_failure_with_its_exchange_and_no_key_or_control_character() {
     let target = Target::start();
-    let echo = Sabotage::Reply(|request, reply| {
+    let echo = Fault::Reply(|request, reply| {
         if request.to("/effect-seams") {
             let key = request.header("authorization").unwrap();
             reply.becomes_error(500, &format!("<b>&\u{1b}[2J\n\u{202e}{key}"));
             reply.set("x-echo", key);
         }
     });
-    let proxy = Proxy::before(target.host.url(), echo);
+    let proxy = Proxy::in_front_of(target.host.url(), echo);
     let [table, junit, _json] = ["table", "junit", "json"].map(|format| {
         let flags = ["--format", format, "--only", "seam-manifest,token-scheme,history-order"];
         let outcome = check(&proxy.url, &target.keys(), &flags);

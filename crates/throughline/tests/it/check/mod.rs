@@ -1,8 +1,8 @@
 //! `throughline check`, against the real host and against one that a proxy sabotages.
 
 mod command;
+mod faults;
 mod proxy;
-mod sabotage;
 
 use crate::support::*;
 

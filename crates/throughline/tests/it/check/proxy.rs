@@ -54,7 +54,7 @@ impl Message {
 }
 
 #[derive(Clone, Copy)]
-pub enum Sabotage {
+pub enum Fault {
     Request(fn(&mut Message)),
     /// Is given the request too.
     Reply(fn(&Message, &mut Message)),
@@ -68,7 +68,7 @@ pub struct Proxy {
 struct Shared {
     url: String,
     host: String,
-    sabotage: Sabotage,
+    fault: Fault,
     http: reqwest::Client,
     inbox: OnceLock<String>,
     is_redelivering: AtomicBool,
@@ -76,14 +76,14 @@ struct Shared {
 
 impl Proxy {
     #[expect(deprecated, reason = "reqwest needs a TLS provider, though no test uses TLS")]
-    pub fn before(host: String, sabotage: Sabotage) -> Self {
+    pub fn in_front_of(host: String, fault: Fault) -> Self {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         wait("the proxy to start", async {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url = format!("http://{}", listener.local_addr().unwrap());
             let (inbox, is_redelivering) = Default::default();
-            let shared = Shared { url: url.clone(), host, sabotage, http, inbox, is_redelivering };
+            let shared = Shared { url: url.clone(), host, fault, http, inbox, is_redelivering };
             let router = Router::new().fallback(pass_on).with_state(Arc::new(shared));
             Self { url, server: tokio::spawn(async { axum::serve(listener, router).await }) }
         })
@@ -112,7 +112,7 @@ async fn pass_on(
             .set(std::mem::replace(url, format!("{}{RELAY}", proxy.url).into()).into())
             .unwrap();
     }
-    if let Sabotage::Request(change) = proxy.sabotage {
+    if let Fault::Request(change) = proxy.fault {
         change(&mut request);
     }
     let path = request.line.split_once(' ').unwrap().1;
@@ -131,7 +131,7 @@ async fn pass_on(
         _ => (response.bytes().await.unwrap_or_default(), None),
     };
     let mut reply = Message { status, ..message(headers, &bytes) };
-    if let Sabotage::Reply(change) = proxy.sabotage {
+    if let Fault::Reply(change) = proxy.fault {
         change(&request, &mut reply);
     }
     let body = match stream.filter(|_| reply.json.is_null()) {

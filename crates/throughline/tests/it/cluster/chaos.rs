@@ -8,7 +8,7 @@ use std::time::Duration;
 use throughline_testbed::{Postgres, Relay};
 
 use super::{database_on, live_nodes, node_through};
-use crate::events::kit::*;
+use crate::events::helpers::*;
 
 const STEPS: [&str; 3] = ["one", "two", "three"];
 
@@ -29,14 +29,14 @@ struct Ledger {
 }
 
 /// Sends a request under one key to one node after another, until one acknowledges it.
-fn insist(nodes: &[Host], first: usize, path: &str, body: Value) -> Value {
-    let (key, mut turn, mut patience) = (fresh_key(), first, Duration::from_secs(1));
+fn send_until_acknowledged(nodes: &[Host], first: usize, path: &str, body: Value) -> Value {
+    let (key, mut turn, mut timeout) = (fresh_key(), first, Duration::from_secs(1));
     eventually(path, || {
         turn += 1;
         let request = nodes[turn % nodes.len()].keyed(&key).begin("POST", path, body.to_string());
-        let Some(reply) = request.reply_within(patience) else {
+        let Some(reply) = request.reply_within(timeout) else {
             // The timeout grows, since on a slow machine no reply might meet the first.
-            patience = Duration::from_secs(4).min(2 * patience);
+            timeout = Duration::from_secs(4).min(2 * timeout);
             return None;
         };
         (![409, 503].contains(&reply.status)).then(|| reply.is(201))
@@ -47,7 +47,7 @@ fn insist(nodes: &[Host], first: usize, path: &str, body: Value) -> Value {
 fn nothing_acknowledged_is_lost_or_done_twice() {
     let server = Postgres::start(&[], &[]);
     let (relay, database) = (Relay::to(server.port()), database_on(&server));
-    let nodes = at_once(3, |_| node_through(relay.port, &database));
+    let nodes = concurrently(3, |_| node_through(relay.port, &database));
     let (shop, endpoint) = (Mock::start(), Endpoint::healthy());
     shop.script(|_| Some(Answer::status(200)));
     nodes[0].register("test", WORKFLOW);
@@ -65,41 +65,46 @@ fn nothing_acknowledged_is_lost_or_done_twice() {
             let name = format!("{round}");
             let create =
                 json!({"workflowId": "test", "inputs": {"url": format!("{}/{name}", shop.url)}});
-            let run = insist(&nodes, client + round, "/runs", create);
-            let published = insist(&nodes, client + round + 1, "/api/events", event(json!({})));
+            let run = send_until_acknowledged(&nodes, client + round, "/runs", create);
+            let published = send_until_acknowledged(
+                &nodes,
+                client + round + 1,
+                "/api/events",
+                event(json!({})),
+            );
             let mut ledger = ledger.lock().unwrap();
             ledger.runs.insert(name, text(&run["runId"]).to_owned());
             ledger.events.push(text(&published["id"]).to_owned());
         }
     };
-    let mut calls_before_the_thaw = 0;
+    let mut calls_before_resume = 0;
     std::thread::scope(|scope| {
-        scope.spawn(|| at_once(4, client));
+        scope.spawn(|| concurrently(4, client));
         let (issue, mut issued) = (issue, 0);
         // Returns with half of its rounds left, so that the next fault hits requests under way.
-        let mut more_load = || {
+        let mut await_progress = || {
             let acknowledged = || ledger.lock().unwrap().runs.len();
             let goal = acknowledged() + 12;
             (issued..goal + 12).for_each(|round| issue.send(round).unwrap());
             issued = goal + 12;
             eventually("more acknowledgements", || (acknowledged() >= goal).then_some(()));
         };
-        more_load();
+        await_progress();
         nodes[0].restart();
-        more_load();
+        await_progress();
         server.restart();
-        more_load();
+        await_progress();
         for _ in 0..3 {
             relay.cut();
-            more_load();
+            await_progress();
         }
         nodes[1].signal("STOP");
-        more_load();
+        await_progress();
         eventually("the end of two leases", || (live_nodes(&database) == 2).then_some(()));
-        more_load();
-        calls_before_the_thaw = shop.requests().len();
+        await_progress();
+        calls_before_resume = shop.requests().len();
         nodes[1].signal("CONT");
-        more_load();
+        await_progress();
     });
 
     let Ledger { runs, events } = ledger.into_inner().unwrap();
@@ -114,12 +119,12 @@ fn nothing_acknowledged_is_lost_or_done_twice() {
     assert_same_ids(&ids(&history(&nodes[2], "source=shop&limit=1000"))[1..], &events);
     let events = BTreeSet::from_iter(events);
     eventually("every event", || (BTreeSet::from_iter(endpoint.ids()) == events).then_some(()));
-    check_calls(&shop.requests(), calls_before_the_thaw);
+    check_calls(&shop.requests(), calls_before_resume);
 }
 
 /// A step's call proves that the step before it is recorded, so that one may not be called again.
 /// The exception is a request that was already on its way out of the node that froze.
-fn check_calls(calls: &[Request], before_the_thaw: usize) {
+fn check_calls(calls: &[Request], before_resume: usize) {
     let (mut reached, mut keys, mut late) = (BTreeMap::new(), BTreeMap::new(), BTreeSet::new());
     for (index, call) in calls.iter().enumerate() {
         let key = call.header("idempotency-key");
@@ -127,7 +132,7 @@ fn check_calls(calls: &[Request], before_the_thaw: usize) {
         let (run, step) = call.line.rsplit_once('/').unwrap();
         let step = STEPS.iter().position(|name| *name == step).unwrap();
         let furthest = reached.entry(run).or_insert(step);
-        let may_be_late = index >= before_the_thaw;
+        let may_be_late = index >= before_resume;
         assert!(step >= *furthest || may_be_late && late.insert(run), "{} ran again", call.line);
         *furthest = step.max(*furthest);
     }

@@ -4,7 +4,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 use throughline_testbed::{PgBouncer, Postgres};
 
 use super::{blocked_statements, database_on, node, node_through, set_default};
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::sources::{CALL, GATE};
 
 /// Starts a node that must refuse to.
@@ -49,11 +49,11 @@ fn of_nodes_that_start_together_with_no_key_one_makes_it() {
     drop(node(&database));
     database.postgres().sql("TRUNCATE throughline.api_keys");
     // Holds each node between its look for a key and its commit.
-    let obstacle = database.block_writes();
+    let lock = database.block_writes();
     let mut command = workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
-    let nodes = [(); 2].map(|()| Process::spawn(database.lead(&mut command)));
+    let nodes = [(); 2].map(|()| Process::spawn(database.configure(&mut command)));
     eventually("two commits", || (blocked_statements(&database) == 2).then_some(()));
-    drop(obstacle);
+    drop(lock);
 
     let shown = nodes.map(|mut node| node.stdout.until("Next,").contains("the admin key"));
     assert_ne!(shown[0], shown[1]);
@@ -129,8 +129,8 @@ fn sslmode_decides_what_is_encrypted_and_verified() {
 #[test]
 fn a_cluster_works_behind_pgbouncer_in_transaction_mode() {
     let server = Postgres::shared();
-    let (pooler, database) = (PgBouncer::before(&server), database_on(&server));
-    let nodes = at_once(2, |_| node_through(pooler.port, &database));
+    let (pooler, database) = (PgBouncer::in_front_of(&server), database_on(&server));
+    let nodes = concurrently(2, |_| node_through(pooler.port, &database));
     let (one, other, shop, endpoint) = (&nodes[0], &nodes[1], Mock::start(), Endpoint::healthy());
 
     let run = one.launch(GATE, json!({}));
@@ -140,7 +140,7 @@ fn a_cluster_works_behind_pgbouncer_in_transaction_mode() {
 
     publish(one);
     Subscription::new(one, &endpoint);
-    let published = at_once(8, |index| publish_many(&nodes[index % 2], 10)).concat();
+    let published = concurrently(8, |index| publish_many(&nodes[index % 2], 10)).concat();
     endpoint.receive(published.len());
     assert_same_ids(&endpoint.ids(), &published);
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use throughline_testbed::Postgres;
 
 use super::{FLAGS, database_on, node};
-use crate::events::kit::signatures::passes_eep;
-use crate::events::kit::*;
+use crate::events::helpers::signatures::passes_eep;
+use crate::events::helpers::*;
 use crate::sources::{CALL, GATE, NOOP};
 
 /// A host on SQLite, and an empty database that has the same master key.
@@ -90,10 +90,10 @@ fn an_interrupted_copy_can_be_run_again() {
     workspace.run(&["keys", "create", "--db", &target.name()]).succeeded();
     migrate(&workspace, &old, &target).finish().failed_in_one_line(&["empty database"]);
     target.postgres().sql("TRUNCATE throughline.tenants, throughline.heads, throughline.api_keys");
-    let obstacle = target.postgres().hold("LOCK throughline.attempts");
+    let lock = target.postgres().hold("LOCK throughline.attempts");
     let mut interrupted = migrate(&workspace, &old, &target);
     interrupted.stderr.until("copying deliveries");
-    drop((interrupted, obstacle));
+    drop((interrupted, lock));
 
     assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "Copied");
     assert_contains(migrate(&workspace, &old, &target).finish().succeeded(), "already holds");

@@ -2,7 +2,7 @@
 
 mod chaos;
 mod connecting;
-mod latecomers;
+mod late_statements;
 mod migrate_db;
 mod outages;
 mod requests;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use throughline_testbed::Postgres;
 
-use crate::events::kit::*;
+use crate::events::helpers::*;
 
 const FLAGS: [&str; 7] = [
     "--test-mode",
@@ -43,7 +43,7 @@ fn node_through(port: u16, database: &Arc<Database>) -> Host {
 /// Nodes that all start at the same moment, on an empty database.
 fn cluster<const N: usize>() -> [Host; N] {
     let database = database_on(&Postgres::shared());
-    at_once(N, |_| node(&database)).try_into().ok().unwrap()
+    concurrently(N, |_| node(&database)).try_into().ok().unwrap()
 }
 
 fn live_nodes(database: &Database) -> usize {

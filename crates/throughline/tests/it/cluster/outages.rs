@@ -3,7 +3,7 @@
 use throughline_testbed::{Postgres, Relay};
 
 use super::{blocked_statements, database_on, node, node_through, set_default};
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::sources::{CALL, NOOP};
 
 #[test]
@@ -76,16 +76,16 @@ fn a_commit_whose_reply_is_lost_is_found_by_reading() {
 }
 
 #[test]
-fn a_commit_that_is_held_up_on_its_way_is_called_off_and_sent_again() {
+fn a_commit_that_is_held_up_on_its_way_is_fenced_and_sent_again() {
     let (host, relay) = behind_a_relay();
     host.register("test", NOOP);
-    let stranded = relay.strand("commit_batch");
+    let delayed = relay.delay("commit_batch");
     let id = std::thread::scope(|scope| {
         // Reads that overlap the doubt must not keep the node from learning the outcome.
         scope.spawn(|| eventually("the event", || history(&host, "").pop()));
         publish(&host)
     });
-    assert_contains(&stranded.recv().unwrap().deliver(), "called off");
+    assert_contains(&delayed.recv().unwrap().deliver(), "called off");
     assert_eq!(ids(&history(&host, "")), [id]);
 }
 
@@ -118,15 +118,15 @@ fn a_database_that_comes_back_read_only_is_used_again_once_it_takes_writes() {
 fn requests_that_wait_on_another_clients_lock_get_503_and_leave_no_statement_behind() {
     let database = database_on(&Postgres::shared());
     let host = node(&database);
-    let obstacles = (database.block_writes(), database.postgres().hold("LOCK throughline.secrets"));
-    let statuses = at_once(2, |index| match index {
+    let locks = (database.block_writes(), database.postgres().hold("LOCK throughline.secrets"));
+    let statuses = concurrently(2, |index| match index {
         0 => host.get("/api/secrets").status,
         _ => host.post("/api/events", event(json!({}))).status,
     });
     assert_eq!(statuses, [503; 2]);
     eventually("the statements' end", || (blocked_statements(&database) == 0).then_some(()));
 
-    drop(obstacles);
+    drop(locks);
     let published = publish(&host);
     assert_eq!(ids(&history(&host, "")), [published]);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::cluster;
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::sources::{GATE, NOOP};
 
 #[test]
@@ -30,7 +30,7 @@ fn of_requests_with_one_key_on_three_nodes_one_executes() {
             nodes[index % 3].keyed(&key).post("/runs", json!({"workflowId": "test"}))
         };
         let (created, refused): (Vec<_>, Vec<_>) =
-            at_once(9, create).into_iter().partition(|reply| reply.status == 201);
+            concurrently(9, create).into_iter().partition(|reply| reply.status == 201);
         assert_eq!(created.iter().filter(|reply| !reply.is_replay()).count(), 1);
         assert!(created.iter().all(|reply| reply.text == created[0].text));
         for reply in refused {
@@ -47,7 +47,7 @@ fn of_resolves_on_three_nodes_one_wins() {
     for _ in 0..10 {
         let run = nodes[0].launch(GATE, json!({}));
         let replies =
-            at_once(6, |index| run.by(&nodes[index % 3]).decide("gate", ACTIONS[index % 2]));
+            concurrently(6, |index| run.by(&nodes[index % 3]).decide("gate", ACTIONS[index % 2]));
         let winner = replies.iter().position(|reply| reply.status == 200).unwrap();
         for (_, loser) in replies.iter().enumerate().filter(|(index, _)| *index != winner) {
             loser.refused(409, "interrupt_already_resolved");
@@ -95,10 +95,10 @@ fn a_subscription_made_on_one_node_is_served_paused_and_ended_from_another() {
 
     subscription.act("/pause").is(200);
     let held_back = publish(&one);
-    let witness = Endpoint::healthy();
-    Subscription::new(&one, &witness);
+    let control = Endpoint::healthy();
+    Subscription::new(&one, &control);
     let later = publish(&one);
-    witness.receive_event(&later);
+    control.receive_event(&later);
     assert_eq!(endpoint.ids(), [first.as_str()]);
 
     subscription.act("/resume").is(200);
@@ -106,7 +106,7 @@ fn a_subscription_made_on_one_node_is_served_paused_and_ended_from_another() {
     subscription.redeliver(&[&first]).is(202);
     endpoint.receive(4);
     subscription.delete().is(204);
-    witness.receive_event(&publish(&one));
+    control.receive_event(&publish(&one));
     assert_same_ids(&endpoint.ids(), &[&first, &held_back, &later, &first]);
 }
 
@@ -127,7 +127,7 @@ fn a_tailing_reader_misses_nothing_while_three_nodes_commit() {
         });
         let publish_some =
             |index: usize| Vec::from_iter((0..EACH).map(|_| publish(&nodes[index % 3])));
-        (at_once(6, publish_some).concat(), poller.join().unwrap())
+        (concurrently(6, publish_some).concat(), poller.join().unwrap())
     });
 
     assert_same_ids(&polled, &published);

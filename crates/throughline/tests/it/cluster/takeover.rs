@@ -1,7 +1,7 @@
 //! The work of a node that dies, freezes or stops moves to another.
 
 use super::{cluster, live_nodes};
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::sources::CALL;
 
 /// A call, a timer and a delivery, all begun by one node and none finished.
@@ -43,18 +43,18 @@ impl Work {
 
 #[test]
 fn a_killed_nodes_work_moves_when_its_lease_ends_and_no_sooner() {
-    let [doomed, heir] = cluster();
-    let (work, _held) = Work::begun_on(&doomed, &heir);
-    doomed.kill();
+    let [killed, survivor] = cluster();
+    let (work, _held) = Work::begun_on(&killed, &survivor);
+    killed.kill();
     work.shop.until("a second call", |requests| requests.len() == 2);
-    assert_eq!(live_nodes(&heir.database), 1);
+    assert_eq!(live_nodes(&survivor.database), 1);
     work.is_taken_over();
 }
 
 #[test]
 fn a_frozen_node_holds_nobody_up_and_its_late_results_are_dropped() {
-    let [frozen, heir] = cluster();
-    let (work, [call, delivery]) = Work::begun_on(&frozen, &heir);
+    let [frozen, survivor] = cluster();
+    let (work, [call, delivery]) = Work::begun_on(&frozen, &survivor);
     frozen.signal("STOP");
     call.answer(Answer::json(json!("from the frozen node")));
     delivery.answer(Answer::status(500));
@@ -62,7 +62,7 @@ fn a_frozen_node_holds_nobody_up_and_its_late_results_are_dropped() {
     let log = work.call.ended();
 
     frozen.signal("CONT");
-    eventually("a new lease", || (live_nodes(&heir.database) == 2).then_some(()));
+    eventually("a new lease", || (live_nodes(&survivor.database) == 2).then_some(()));
     work.endpoint.answer(204);
     let later = publish(&frozen);
     assert_eq!(outcomes(&work.subscription.until_logged(2)), ["1 delivered 204"; 2]);
@@ -73,10 +73,10 @@ fn a_frozen_node_holds_nobody_up_and_its_late_results_are_dropped() {
 
 #[test]
 fn sigterm_gives_up_the_lease_at_once() {
-    let [leaving, heir] = cluster();
-    let (work, _held) = Work::begun_on(&leaving, &heir);
+    let [leaving, survivor] = cluster();
+    let (work, _held) = Work::begun_on(&leaving, &survivor);
     leaving.stop().succeeded();
-    assert_eq!(heir.database.postgres().sql("SELECT count(*) FROM throughline.nodes"), "1");
+    assert_eq!(survivor.database.postgres().sql("SELECT count(*) FROM throughline.nodes"), "1");
     work.is_taken_over();
 }
 

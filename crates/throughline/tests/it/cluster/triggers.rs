@@ -22,9 +22,9 @@ fn a_schedule_fires_once_for_each_time_and_outlives_the_node_that_had_it() {
 fn each_event_starts_one_run_whichever_node_took_it_and_though_one_dies() {
     let nodes = cluster::<3>();
     nodes[0].register("ship", ON_PAID);
-    at_once(3, |node| {
+    concurrently(3, |node| {
         for batch in 0..5 {
-            announce(
+            publish_each(
                 &nodes[node],
                 "shop.paid",
                 (0..6).map(|n| json!({"n": node * 30 + batch * 6 + n})),
@@ -45,7 +45,7 @@ fn a_limit_and_a_deliverys_name_hold_across_nodes() {
     let nodes = cluster::<2>();
     let hook = "triggers: {in: {type: webhook, verify: none, dedupe: trigger.body.id, inputs: {customer: ann}}}";
     nodes[0].register("serve", &format!("{ONE_FOR_EACH_CUSTOMER}\n{hook}"));
-    at_once(8, |n| nodes[n % 2].post("/hooks/default/serve/in", json!({"id": n / 2})));
+    concurrently(8, |n| nodes[n % 2].post("/hooks/default/serve/in", json!({"id": n / 2})));
     let mut runs = runs_of(&nodes[0], "serve", 0);
     assert_eq!(runs.len(), 4);
     while !runs.is_empty() {
@@ -66,7 +66,7 @@ fn secrets_marks_deliveries_and_queues_carry_over_from_sqlite() {
     let deliver = |host: &Host, id: u8| host.post("/hooks/default/serve/in", json!({"id": id}));
     let [first, second] = [1, 2].map(|id| old.run_named(text(&deliver(&old, id).is(202)["runId"])));
     old.register("ship", ON_PAID);
-    announce(&old, "shop.paid", [json!({"n": 1})]);
+    publish_each(&old, "shop.paid", [json!({"n": 1})]);
     old.kill();
 
     migrate(&Workspace::new(), &old, &target).finish().succeeded();
@@ -77,7 +77,7 @@ fn secrets_marks_deliveries_and_queues_carry_over_from_sqlite() {
     second.by(&new).suspended();
     assert_eq!(third.status(), "pending");
     new.post("/hooks/default/signed/in", json!({})).is(401);
-    announce(&new, "shop.paid", [json!({"n": 2})]);
+    publish_each(&new, "shop.paid", [json!({"n": 2})]);
     until_caught_up(&new, "ship");
     assert_eq!(runs_of(&new, "ship", 0).len(), 2);
 }

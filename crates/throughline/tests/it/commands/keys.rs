@@ -16,7 +16,7 @@ fn it_prints_only_a_key_which_a_running_host_takes_at_once() {
 fn keys_made_at_once_on_a_busy_host_get_names_of_their_own() {
     let host = Host::start();
     host.register("test", NOOP);
-    let mut names = at_once(6, |_| {
+    let mut names = concurrently(6, |_| {
         let run = host.key(&[]).start_run("test", json!({}));
         text(&run.snapshot()["owner"]["subject"]["subjectId"]).to_owned()
     });

@@ -46,7 +46,7 @@ fn no_page_holds_a_token_and_a_viewer_only_looks() {
 }
 
 #[test]
-fn an_item_is_for_one_round_and_one_pass() {
+fn an_item_is_for_one_round_and_one_iteration() {
     let host = Host::start();
     let source = "
 steps:

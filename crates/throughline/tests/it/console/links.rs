@@ -121,7 +121,7 @@ steps:
 }
 
 #[test]
-fn no_text_can_turn_round_what_an_approver_reads() {
+fn no_text_can_reverse_the_direction_of_what_an_approver_reads() {
     let (host, _run, link) = waiting(
         r#"steps: {gate: {type: approval, title: "Pay \u202e 1900?", description: "\u202e", value: {"\u202e": "\u202e"}}}"#,
     );

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::kit::*;
+use super::helpers::*;
 
 #[test]
 fn nothing_is_missing_and_what_retention_took_is_reported() {

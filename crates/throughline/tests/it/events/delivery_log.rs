@@ -1,6 +1,6 @@
 //! The delivery log. Every page that a test reads is also held to the served JSON Schema.
 
-use super::kit::*;
+use super::helpers::*;
 
 #[test]
 fn each_attempt_of_the_schedule_is_a_row() {

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener};
 
-use super::kit::*;
+use super::helpers::*;
 
 /// What the log holds once one event has been sent to `url`.
 fn logged(host: &Host, url: &str) -> Vec<String> {
@@ -13,7 +13,7 @@ fn logged(host: &Host, url: &str) -> Vec<String> {
 }
 
 /// Takes one connection, says `reply` whatever the request is, and hangs up. Returns its address.
-fn blurting(reply: &'static [u8]) -> String {
+fn raw_server(reply: &'static [u8]) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
@@ -28,7 +28,8 @@ fn blurting(reply: &'static [u8]) -> String {
 
 #[test]
 fn a_redirect_is_a_failure_and_is_not_followed() {
-    let (host, endpoint, target) = (patient_publisher(), Endpoint::healthy(), Endpoint::healthy());
+    let (host, endpoint, target) =
+        (publisher_without_retries(), Endpoint::healthy(), Endpoint::healthy());
     for status in [302, 307] {
         let location = target.url.clone();
         endpoint.script(move |_| Some(Answer::status(status).header("location", &location)));
@@ -40,24 +41,24 @@ fn a_redirect_is_a_failure_and_is_not_followed() {
 
 #[test]
 fn the_status_decides_whatever_becomes_of_the_body() {
-    let (host, endpoint) = (patient_publisher(), Endpoint::healthy());
-    endpoint.on_delivery(|_| Some(Answer::status(200).without_end()));
+    let (host, endpoint) = (publisher_without_retries(), Endpoint::healthy());
+    endpoint.on_delivery(|_| Some(Answer::status(200).endless_body()));
     assert_eq!(logged(&host, &endpoint.url), ["1 delivered 200"]);
-    endpoint.on_delivery(|_| Some(Answer::status(500).without_end()));
+    endpoint.on_delivery(|_| Some(Answer::status(500).endless_body()));
     assert_eq!(logged(&host, &endpoint.url), ["1 failed 500"]);
     endpoint.on_delivery(|_| Some(Answer::status(200).stalled()));
     assert_eq!(logged(&host, &endpoint.url), ["1 delivered 200"]);
-    let cut = blurting(b"HTTP/1.1 200 OK\r\ncontent-length: 100\r\n\r\nhalf");
+    let cut = raw_server(b"HTTP/1.1 200 OK\r\ncontent-length: 100\r\n\r\nhalf");
     assert_eq!(logged(&host, &format!("http://{cut}")), ["1 delivered 200"]);
 }
 
 #[test]
 fn a_connection_that_gives_no_reply_has_an_error_class() {
-    let host = patient_publisher();
+    let host = publisher_without_retries();
     for reply in [&b""[..], b"HTTP/1.1 200 OK\r\ncontent-le", b"220 ready for mail\r\n"] {
-        assert_eq!(logged(&host, &format!("http://{}", blurting(reply))), ["1 failed connect"]);
+        assert_eq!(logged(&host, &format!("http://{}", raw_server(reply))), ["1 failed connect"]);
     }
-    let plain = blurting(b"HTTP/1.1 400 Bad Request\r\n\r\n");
+    let plain = raw_server(b"HTTP/1.1 400 Bad Request\r\n\r\n");
     assert_eq!(logged(&host, &format!("https://{plain}")), ["1 failed tls"]);
 
     let not_listening = tokio::net::TcpSocket::new_v4().unwrap();
@@ -69,7 +70,7 @@ fn a_connection_that_gives_no_reply_has_an_error_class() {
 #[test]
 fn a_silent_endpoint_times_out_and_delays_no_other() {
     let (host, silent, healthy) =
-        (patient_publisher().with_fake_clock(), Endpoint::holding(), Endpoint::healthy());
+        (publisher_without_retries().with_fake_clock(), Endpoint::holding(), Endpoint::healthy());
     let subscription = Subscription::new(&host, &silent);
     Subscription::new(&host, &healthy);
     publish_many(&host, 8);
@@ -86,7 +87,7 @@ fn a_silent_endpoint_times_out_and_delays_no_other() {
 
 #[test]
 fn one_failing_event_delays_no_other() {
-    let (host, endpoint) = (patient_publisher(), Endpoint::answering(500));
+    let (host, endpoint) = (publisher_without_retries(), Endpoint::answering(500));
     let subscription = Subscription::new(&host, &endpoint);
     publish(&host);
     subscription.until_logged(1);

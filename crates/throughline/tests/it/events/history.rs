@@ -1,6 +1,6 @@
 //! `GET /eep/events` over published events: who sees which, when a cursor is gone, and the quota.
 
-use super::kit::*;
+use super::helpers::*;
 
 /// Asserts the `410`, and returns the oldest event that it names.
 #[track_caller]

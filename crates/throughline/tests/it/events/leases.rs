@@ -1,6 +1,6 @@
 //! A subscription's lease: its length, its renewal and its end.
 
-use super::kit::*;
+use super::helpers::*;
 
 /// To the nearest minute, since the lease counts from the end of the challenge.
 fn lease_minutes(view: &Value) -> u64 {
@@ -45,7 +45,7 @@ fn a_renewal_repeats_the_challenge_and_keeps_the_id_and_the_secret() {
 #[test]
 fn equal_requests_that_race_make_one_subscription() {
     let (host, endpoint) = (publisher(), Endpoint::healthy());
-    let made = at_once(4, |_| Subscription::new(&host, &endpoint));
+    let made = concurrently(4, |_| Subscription::new(&host, &endpoint));
     assert!(made.iter().all(|subscription| subscription.id == made[0].id));
     assert_eq!(made.iter().filter(|one| one.created.get("delivery_secret").is_some()).count(), 1);
 }

@@ -78,7 +78,7 @@ fn a_reader_that_follows_concurrent_runs_misses_nothing() {
     let host = Host::start();
     let (writers, runs_each) = (6, 8);
     let first = ended_run(&host, "test");
-    let followed = at_once(writers + 1, |thread| {
+    let followed = concurrently(writers + 1, |thread| {
         if thread < writers {
             (0..runs_each).for_each(|_| drop(host.start_run("test", json!({}))));
             return Vec::new();

@@ -1,7 +1,7 @@
 //! OpenWOP's webhooks.
 
-use super::kit::signatures::{passes_openwop, passes_standard, secret};
-use super::kit::*;
+use super::helpers::signatures::{passes_openwop, passes_standard, secret};
+use super::helpers::*;
 use crate::sources::NOOP;
 
 const BOTH_SCHEMES: [&str; 2] = ["v1", "standard-webhooks-1"];
@@ -232,7 +232,7 @@ fn dead_letters_page_newest_first_and_can_be_redelivered() {
 
 #[test]
 fn after_a_delete_no_attempt_starts_and_the_webhook_is_not_found() {
-    let (host, endpoint, witness) = (publisher(), Endpoint::holding(), Endpoint::answering(500));
+    let (host, endpoint, control) = (publisher(), Endpoint::holding(), Endpoint::answering(500));
     let webhook = register(&host, &endpoint, json!({})).is(201);
     host.tenant("other").delete(&path(&webhook, "")).refused(403, "id_tenant_mismatch");
     let colleague = host.key(&["--scopes", "webhooks:manage,runs:read"]);
@@ -242,9 +242,9 @@ fn after_a_delete_no_attempt_starts_and_the_webhook_is_not_found() {
     host.delete(&path(&webhook, "")).is(204);
     in_flight.answer(Answer::status(500));
 
-    register(&host, &witness, json!({})).is(201);
+    register(&host, &control, json!({})).is(201);
     complete_a_run(&host);
-    witness.receive(3);
+    control.receive(3);
     assert_eq!(endpoint.deliveries().len(), 1);
     host.get(&path(&webhook, "/dead-letters")).refused(404, "not_found");
     host.delete(&path(&webhook, "")).refused(404, "not_found");

@@ -1,6 +1,6 @@
 //! `/api/subscriptions`
 
-use super::kit::*;
+use super::helpers::*;
 
 #[test]
 fn two_calls_onboard_a_customer_who_then_helps_themselves() {

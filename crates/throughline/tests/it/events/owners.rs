@@ -1,6 +1,6 @@
 //! A subscription belongs to its key's name, and gets only what that name may read now.
 
-use super::kit::*;
+use super::helpers::*;
 use crate::sources::NOOP;
 
 #[test]

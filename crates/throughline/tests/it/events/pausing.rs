@@ -1,6 +1,6 @@
 //! Pausing, by request or after failures, and what a resume then delivers or reports as lost.
 
-use super::kit::*;
+use super::helpers::*;
 
 #[test]
 fn a_resume_delivers_the_backlog() {
@@ -77,7 +77,7 @@ fn a_gap_waits_for_a_subscriber_who_is_away_for_longer_than_the_log_is_kept() {
     // An ended subscription is the last thing that this sweep takes.
     let ended = Subscription::with(&host, &endpoint, json!({"source_did": "depot"}));
     ended.delete().is(204);
-    outlive(&host, "--attempt-retention", || ended.get("").status == 404);
+    expire(&host, "--attempt-retention", || ended.get("").status == 404);
     assert_eq!(subscription.act("/resume").is(200)["gaps"], json!([gap("pruned", &lost)]));
 }
 

@@ -1,6 +1,6 @@
 //! `POST /api/events`
 
-use super::kit::*;
+use super::helpers::*;
 use crate::sources::NOOP;
 
 #[test]
@@ -70,7 +70,7 @@ fn a_batch_is_published_in_order_or_not_at_all() {
 fn an_events_own_key_makes_a_repeat_harmless() {
     let host = publisher();
     let keyed = |key: &str, total: u32| json!({"idempotency_key": key, "data": {"total": total}});
-    let racing = at_once(6, |_| publish_with(&host, keyed("a", 1)));
+    let racing = concurrently(6, |_| publish_with(&host, keyed("a", 1)));
     let first = &racing[0];
     assert!(racing.iter().all(|id| id == first));
     host.restart();

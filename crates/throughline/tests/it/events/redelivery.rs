@@ -1,6 +1,6 @@
 //! Sending events again.
 
-use super::kit::*;
+use super::helpers::*;
 
 #[test]
 fn events_come_again_under_their_ids_to_that_subscription_alone() {

@@ -1,10 +1,10 @@
 //! Events, attempts and ended runs each have a retention of their own.
 
-use super::kit::*;
+use super::helpers::*;
 use crate::sources::{GATE, NOOP};
 
 /// A host with one of everything that can grow old.
-struct Stocked {
+struct Populated {
     host: Host,
     subscription: Subscription,
     ended: Run,
@@ -12,7 +12,7 @@ struct Stocked {
     _endpoint: Endpoint,
 }
 
-impl Stocked {
+impl Populated {
     fn new() -> Self {
         let (host, endpoint) = (publisher(), Endpoint::healthy());
         let subscription = Subscription::new(&host, &endpoint);
@@ -35,37 +35,37 @@ impl Stocked {
 
 #[test]
 fn events_leave_the_feed_and_nothing_else() {
-    let stock = Stocked::new();
-    let others = || (stock.attempts(), stock.ended.log(), stock.live.log());
+    let populated = Populated::new();
+    let others = || (populated.attempts(), populated.ended.log(), populated.live.log());
     let before = others();
-    prune_feed(&stock.host);
+    prune_feed(&populated.host);
     assert_eq!(others(), before);
 }
 
 #[test]
 fn attempts_leave_the_log_and_nothing_else() {
-    let stock = Stocked::new();
-    let others = || (stock.feed(), stock.subscription.view(), stock.ended.log());
+    let populated = Populated::new();
+    let others = || (populated.feed(), populated.subscription.view(), populated.ended.log());
     let before = others();
-    outlive(&stock.host, "--attempt-retention", || stock.attempts().is_empty());
+    expire(&populated.host, "--attempt-retention", || populated.attempts().is_empty());
     assert_eq!(others(), before);
 }
 
 #[test]
 fn ended_runs_go_and_leave_their_events_in_the_feed() {
-    let stock = Stocked::new();
-    let others = || (stock.feed(), stock.attempts(), stock.live.log());
+    let populated = Populated::new();
+    let others = || (populated.feed(), populated.attempts(), populated.live.log());
     let before = others();
-    outlive(&stock.host, "--run-retention", || stock.ended.get("").status == 404);
+    expire(&populated.host, "--run-retention", || populated.ended.get("").status == 404);
     assert_eq!(others(), before);
-    assert_eq!(stock.host.run_ids(), [&*stock.live.id]);
+    assert_eq!(populated.host.run_ids(), [&*populated.live.id]);
 }
 
 #[test]
 fn a_live_run_outlasts_every_retention_and_goes_on() {
-    let Stocked { host, ended, live, .. } = Stocked::new();
+    let Populated { host, ended, live, .. } = Populated::new();
     let so_far = live.log();
-    outlive(&host, "--run-retention", || ended.get("").status == 404);
+    expire(&host, "--run-retention", || ended.get("").status == 404);
     prune_feed(&host);
     live.decide("gate", "accept").is(200);
     let log = live.ended();
@@ -98,7 +98,7 @@ fn the_database_shrinks() {
     }
     let size = || host.database.contents().len();
     assert!(size() > 8 * MEGABYTE);
-    outlive(&host, "--event-retention", || size() < MEGABYTE);
+    expire(&host, "--event-retention", || size() < MEGABYTE);
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use data_encoding::{BASE64, HEXLOWER};
 
-use super::kit::signatures::{decoded, passes_eep, passes_standard, secret};
-use super::kit::*;
+use super::helpers::signatures::{decoded, passes_eep, passes_standard, secret};
+use super::helpers::*;
 
 #[test]
 fn both_secrets_sign_until_the_overlap_ends() {
@@ -73,7 +73,7 @@ fn another_master_key_is_refused_at_the_start() {
     let subscription = Subscription::new(&host, &endpoint);
     host.kill();
     let mut command = workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
-    host.database.lead(&mut command).env("THROUGHLINE_MASTER_KEY", BASE64.encode(&[9; 32]));
+    host.database.configure(&mut command).env("THROUGHLINE_MASTER_KEY", BASE64.encode(&[9; 32]));
     Process::spawn(&mut command).finish().failed_in_one_line(&["master key"]);
 
     host.restart();

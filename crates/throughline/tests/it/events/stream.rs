@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use super::kit::*;
+use super::helpers::*;
 
 const STREAM: &str = "/eep/stream";
 
@@ -50,11 +50,11 @@ fn the_source_the_patterns_and_the_key_narrow_it() {
 }
 
 #[test]
-fn a_replay_meets_live_events_with_no_seam() {
+fn a_replay_continues_into_live_events_with_no_gap_or_repeat() {
     let host = publisher();
     let (cursor, _) = (publish(&host), publish_many(&host, 1000));
     host.restart();
-    let seen = at_once(6, |thread| match thread {
+    let seen = concurrently(6, |thread| match thread {
         0..3 => (0..20).flat_map(|_| publish_many(&host, 5)).collect(),
         _ => take(&mut host.with("last-event-id", &cursor).stream(STREAM), 1300),
     });

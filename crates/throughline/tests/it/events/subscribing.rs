@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use super::kit::*;
+use super::helpers::*;
 
 #[test]
 fn a_passed_challenge_makes_it_active() {
@@ -40,7 +40,7 @@ fn a_failed_challenge_rejects_it_and_a_later_try_starts_afresh() {
         |_| Answer::status(404),
         |_| Answer::status(200).body("text/plain", "welcome"),
         |request| Answer::status(200).body("text/plain", &request.line),
-        |_| Answer::status(200).without_end(),
+        |_| Answer::status(200).endless_body(),
     ];
     for answer in wrong_answers {
         endpoint.script(move |request| Some(answer(request)));
@@ -235,7 +235,7 @@ fn a_rate_limit_spaces_the_requests() {
 
 #[test]
 fn deleting_it_stops_its_retries_and_retires_its_id() {
-    let (host, endpoint, witness) = (publisher(), Endpoint::holding(), Endpoint::answering(500));
+    let (host, endpoint, control) = (publisher(), Endpoint::holding(), Endpoint::answering(500));
     let subscription = Subscription::new(&host, &endpoint);
     let id = publish(&host);
     let in_flight = endpoint.next();
@@ -244,7 +244,7 @@ fn deleting_it_stops_its_retries_and_retires_its_id() {
     assert_eq!(outcomes(&subscription.until_logged(1)), ["1 failed 500"]);
 
     host.restart();
-    let later = Subscription::new(&host, &witness);
+    let later = Subscription::new(&host, &control);
     publish(&host);
     later.until_logged(3);
     assert_eq!(endpoint.ids(), [&*id]);

@@ -50,7 +50,7 @@ fn a_failed_run_is_undone_in_reverse_across_a_crash() {
     let plan = json!([{"nodeId": "charge", "order": 0}, {"nodeId": "reserve", "order": 1}]);
     assert_eq!(view["plan"], plan);
     assert_eq!(count(&run.ended(), "compensation.requested"), 1);
-    run.unknown_twin().get("/compensation").refused(404, "not_found");
+    run.with_unknown_id().get("/compensation").refused(404, "not_found");
     run.by(&host.anonymous()).get("/compensation").refused(401, "unauthenticated");
 }
 

@@ -122,7 +122,7 @@ fn whoever_started_the_root_cannot_approve_its_child_by_key_or_by_link() {
 }
 
 #[test]
-fn nor_can_whoever_retried_the_run() {
+fn whoever_retried_the_run_cannot_approve_it() {
     let host = Host::start();
     let made = host.post(
         "/api/keys",

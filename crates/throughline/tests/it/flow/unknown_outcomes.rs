@@ -58,7 +58,7 @@ fn a_resend_that_meets_409_waits_for_the_payment_across_two_crashes() {
 }
 
 #[test]
-fn so_does_one_after_a_broken_connection_or_in_a_retry_of_the_run() {
+fn a_409_after_a_broken_connection_or_in_a_retry_of_the_run_also_waits() {
     let (host, bank) = (Host::start(), bank());
     let source = "{inputs: {api: string}, steps: {pay: {type: http, method: POST, url: '{{ inputs.api }}/charges', retry: 1}}}";
     let failed = host.launch(source, json!({"api": bank.url}));

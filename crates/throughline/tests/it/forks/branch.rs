@@ -88,7 +88,7 @@ fn a_fork_outlives_its_source_and_keeps_its_revision() {
     let source = paid_order(&host, &shop);
     host.register("test", crate::sources::NOOP);
     let run = branch(&host, &source, sequence_of(&source, "node.started", "review")).suspended();
-    outlive(&host, "--run-retention", || source.get("").status == 404);
+    expire(&host, "--run-retention", || source.get("").status == 404);
     prune_feed(&host);
     run.decide("review", "accept").is(200);
     assert_eq!(run.steps_with("node.completed"), ["order", "review", "pay"]);

@@ -7,7 +7,7 @@ mod publish;
 mod replay;
 mod retry;
 
-use crate::events::kit::*;
+use crate::events::helpers::*;
 
 /// A call that is kept, an approval, and a call that pays.
 const ORDER: &str = "

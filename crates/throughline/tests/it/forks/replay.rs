@@ -92,7 +92,7 @@ fn two_runs_that_did_the_same_have_no_difference() {
     a.get(":diff").invalid().saying("against");
     let against = |other: &Run| a.get(&format!(":diff?against={}", other.id.replace('/', "%2F")));
     against(&b).is(200);
-    against(&b.unknown_twin()).refused(404, "not_found");
+    against(&b.with_unknown_id()).refused(404, "not_found");
     against(&host.tenant("other").launch(NOOP, json!({}))).refused(403, "id_tenant_mismatch");
 }
 
@@ -119,7 +119,7 @@ fn a_wrong_fork_makes_no_run() {
             .refused(422, "fork_point_invalid");
     }
     let replay = json!({"mode": "replay"});
-    run.unknown_twin().post(":fork", replay.clone()).refused(404, "not_found");
+    run.with_unknown_id().post(":fork", replay.clone()).refused(404, "not_found");
     run.by(&host.tenant("other")).post(":fork", replay.clone()).refused(403, "id_tenant_mismatch");
     for scope in ["runs:create", "runs:read"] {
         run.by(&host.key(&["--scopes", scope]))

@@ -43,7 +43,7 @@ fn a_call_gets_a_new_key_only_while_it_is_known_to_have_had_no_effect() {
 }
 
 #[test]
-fn finished_steps_and_passes_are_kept_and_aborted_calls_keep_their_keys() {
+fn finished_steps_and_iterations_are_kept_and_aborted_calls_keep_their_keys() {
     let (host, shop) = (Host::start(), Mock::start());
     let source = "
 inputs: {shop: string}
@@ -87,7 +87,7 @@ fn of_many_retries_of_one_run_exactly_one_is_made() {
     let (host, shop) = (Host::start(), shop_paying(&[402]));
     let failed = host.launch(PAY, json!({"shop": shop.url}));
     let log = failed.ended();
-    let (made, refused): (Vec<_>, Vec<_>) = at_once(8, |_| try_retry(&host, &failed))
+    let (made, refused): (Vec<_>, Vec<_>) = concurrently(8, |_| try_retry(&host, &failed))
         .into_iter()
         .partition(|reply| reply.status == 201);
     let [made] = &made[..] else { panic!("{made:?}") };
@@ -127,7 +127,7 @@ fn only_a_failed_run_that_undid_nothing_is_retried() {
     );
     undone.error();
     assert_eq!(reason(&undone), "compensated");
-    try_retry(&host, &undone.unknown_twin()).refused(404, "not_found");
+    try_retry(&host, &undone.with_unknown_id()).refused(404, "not_found");
     try_retry(&host.tenant("other"), &undone).refused(403, "id_tenant_mismatch");
     try_retry(&host.key(&["--scopes", "runs:read"]), &undone).refused(403, "forbidden");
 }

@@ -9,13 +9,14 @@ use tungstenite::protocol::frame::coding::{Data, OpCode};
 
 use super::*;
 use crate::pulse::Socket;
-use crate::support::raw::{post, saying, status};
+use crate::support::raw::{connect_and_send, post, status};
 
 #[test]
 fn heads() {
-    let (host, [bytes, headers]) = (Capped::start(), stated("A request's line and headers"));
-    let ask =
-        |headers: String| status(saying(&host, &format!("GET /healthz HTTP/1.1\r\n{headers}\r\n")));
+    let (host, [bytes, headers]) = (Capped::start(), documented("A request's line and headers"));
+    let ask = |headers: String| {
+        status(connect_and_send(&host, &format!("GET /healthz HTTP/1.1\r\n{headers}\r\n")))
+    };
     let long = |size| ask(format!("a: {}\r\n", letters(size - 30)));
     assert_eq!([bytes, bytes + 1, 16 << 20].map(long), [200, 431, 431]);
     assert_eq!([headers, headers + 1].map(|count| ask("a: b\r\n".repeat(count))), [200, 431]);
@@ -23,19 +24,22 @@ fn heads() {
 
 #[test]
 fn a_body_is_refused_as_soon_as_it_is_known_to_be_too_large() {
-    let (host, [bytes]) = (Capped::start(), stated("A body"));
-    assert_eq!(status(saying(&host, &post("/runs", "content-length: 99999999999999"))), 413);
+    let (host, [bytes]) = (Capped::start(), documented("A body"));
+    assert_eq!(
+        status(connect_and_send(&host, &post("/runs", "content-length: 99999999999999"))),
+        413
+    );
     for size in [16, 1 << 16] {
         let chunks = format!("{size:x}\r\n{}\r\n", letters(size)).repeat(bytes / size + 1);
         let unfinished = post("/runs", "transfer-encoding: chunked") + &chunks;
-        assert_eq!(status(saying(&host, &unfinished)), 413);
+        assert_eq!(status(connect_and_send(&host, &unfinished)), 413);
     }
 }
 
 #[test]
 fn past_the_limit_on_connections_only_probes_are_served() {
     let host = Capped::with_flags(&["--max-connections", "3"]);
-    let open = (Socket::open(&host), host.stream("/eep/stream"), saying(&host, ""));
+    let open = (Socket::open(&host), host.stream("/eep/stream"), connect_and_send(&host, ""));
     for path in ["/runs", "/eep/events"] {
         let shed = host.get(path);
         shed.refused(503, "service_unavailable").saying("too many connections");
@@ -45,7 +49,7 @@ fn past_the_limit_on_connections_only_probes_are_served() {
 
     drop(open);
     eventually("all three places", || {
-        let _two = [saying(&host, ""), saying(&host, "")];
+        let _two = [connect_and_send(&host, ""), connect_and_send(&host, "")];
         (host.get("/runs").status == 200).then_some(())
     });
 }
@@ -72,7 +76,7 @@ fn connections_leave_a_quarter_of_the_open_files_to_the_host() {
 
 #[test]
 fn websocket_messages() {
-    let (host, [bytes]) = (Capped::start(), stated("A message, in one frame or many"));
+    let (host, [bytes]) = (Capped::start(), documented("A message, in one frame or many"));
     let ping = r#"{"v": 1, "type": "system", "action": "ping"}"#;
     let mut socket = Socket::open(&host);
     socket.send_text(&(ping.to_owned() + &" ".repeat(bytes - ping.len())));
@@ -89,7 +93,7 @@ fn websocket_messages() {
     socket.0.get_mut().write_all(&head).unwrap();
     assert_eq!(socket.closed(), 1009);
 
-    let (mut socket, [entities]) = (Socket::open(&host), stated("Entities on one socket"));
+    let (mut socket, [entities]) = (Socket::open(&host), documented("Entities on one socket"));
     for name in names("shop", entities) {
         socket.subscribe(&name);
     }

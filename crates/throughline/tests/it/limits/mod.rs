@@ -12,7 +12,7 @@ use std::ops::Deref;
 
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::sources::NOOP;
 
 const CAP_BYTES: u64 = 512 << 20;
@@ -57,7 +57,7 @@ impl Drop for Capped {
 
 /// The numbers in a row's limit, with sizes in bytes.
 #[track_caller]
-fn stated<const N: usize>(what: &str) -> [usize; N] {
+fn documented<const N: usize>(what: &str) -> [usize; N] {
     let mut rows = include_str!("../../../../../docs/reference/limits.md").lines();
     let row = rows.find_map(|row| row.strip_prefix("| ")?.strip_prefix(what)?.strip_prefix(" | "));
     let Some((limit, _)) = row.and_then(|row| row.split_once(" | ")) else {
@@ -76,7 +76,7 @@ fn stated<const N: usize>(what: &str) -> [usize; N] {
 
 /// A request of the size `limit` succeeds, and the next larger gets `status` and names `cause`.
 #[track_caller]
-fn holds(limit: usize, status: u16, cause: &str, request: impl Fn(usize) -> Reply) {
+fn assert_limit(limit: usize, status: u16, cause: &str, request: impl Fn(usize) -> Reply) {
     let (at, past) = (request(limit), request(limit + 1));
     assert!(at.status < 300, "{limit} is refused: {:.500}", at.text);
     assert_eq!(past.status, status, "past {limit}: {:.500}", past.text);

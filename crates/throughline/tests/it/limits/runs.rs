@@ -20,9 +20,9 @@ fn an_expression_past_its_budget_fails_its_step() {
     let set = |expression: &str| {
         launch(&host, json!({"type": "set", "values": {"a": format!("{{{{ {expression} }}}}")}}))
     };
-    let [most] = stated("An array made by `range` or `*`");
+    let [most] = documented("An array made by `range` or `*`");
     assert_eq!(set(&format!("range({most}) | length")).outputs()["a"], most);
-    let [_, values, _, _] = stated("A step's [budget](expressions.md#the-budget)");
+    let [_, values, _, _] = documented("A step's [budget](expressions.md#the-budget)");
     let growing =
         |times| format!("'a'{}", format!(" | replace('a', '{}')", letters(50)).repeat(times));
     for (expression, reason, cause) in [
@@ -45,7 +45,7 @@ fn an_expression_past_its_budget_fails_its_step() {
 #[test]
 fn a_script_that_asks_too_much_fails_its_step() {
     let host = Capped::start();
-    let [bytes] = stated("A script's memory");
+    let [bytes] = documented("A script's memory");
     let memory = format!("{} MiB", bytes >> 20);
     for (code, timeout, reason, cause) in [
         ("return {a: new ArrayBuffer(2e9)}", "30s", "script-memory", &*memory),
@@ -68,8 +68,8 @@ fn a_reply_that_cannot_be_kept_fails_its_step() {
         run
     };
     let json = |body: String| answered(Answer::status(200).body("application/json", &body));
-    let [bytes] = stated("A step's outputs, a reply's body, a model's answer, a run's outputs");
-    fails(&answered(Answer::status(200).without_end()), "output-too-large", "MiB");
+    let [bytes] = documented("A step's outputs, a reply's body, a model's answer, a run's outputs");
+    fails(&answered(Answer::status(200).endless_body()), "output-too-large", "MiB");
     fails(&json(zeros(bytes + 3)), "output-too-large", "MiB");
     // It grows sixfold when it is escaped.
     fails(&json("\0".repeat(bytes)), "output-too-large", "MiB");
@@ -81,7 +81,7 @@ fn a_reply_that_cannot_be_kept_fails_its_step() {
 #[test]
 fn a_models_stream_that_is_all_framing_fails_its_step() {
     let (host, mock) = (Capped::start(), Mock::start());
-    let [bytes] = stated("A model's stream, with its framing");
+    let [bytes] = documented("A model's stream, with its framing");
     let run =
         launch(&host, json!({"type": "ai", "base_url": mock.url, "model": "a", "prompt": "Hi"}));
     let (pieces, comment) = (mock.next().stream(), format!(": {}\n\n", letters(1 << 16)));
@@ -92,7 +92,7 @@ fn a_models_stream_that_is_all_framing_fails_its_step() {
 #[test]
 fn ports_that_copy_one_input_count_together() {
     const INPUT_BYTES: usize = 1 << 19;
-    let (host, [bytes]) = (Capped::start(), stated("A step's input ports"));
+    let (host, [bytes]) = (Capped::start(), documented("A step's input ports"));
     let copy = |times| {
         let port = json!({"type": "variable", "variableName": "text"});
         let inputs: Value =
@@ -115,12 +115,12 @@ fn ports_that_copy_one_input_count_together() {
 #[test]
 fn an_endpoints_endless_reply_is_not_read() {
     let (host, endpoint) = (Capped::start(), Endpoint::holding());
-    endpoint.on_delivery(|_| Some(Answer::status(200).without_end()));
+    endpoint.on_delivery(|_| Some(Answer::status(200).endless_body()));
     Subscription::new(&host, &endpoint);
     publish_many(&host, 100);
     endpoint.receive(100);
 
-    endpoint.script(|_| Some(Answer::status(200).without_end()));
+    endpoint.script(|_| Some(Answer::status(200).endless_body()));
     let request = subscribe_request(&format!("{}/other", endpoint.url), json!({}));
     assert_eq!(host.post("/eep/subscribe", request).is(201)["status"], "rejected");
 }

@@ -3,7 +3,7 @@
 use super::*;
 
 fn subscribe_many(host: &Host, endpoint: &Mock, count: usize) {
-    at_once(4, |thread| {
+    concurrently(4, |thread| {
         for number in (thread..count).step_by(4) {
             Subscription::by_operator(host, &format!("{}/{number}", endpoint.url), json!({}));
         }
@@ -43,7 +43,7 @@ fn hanging_endpoints_leave_descriptors_for_all_else_and_get_every_event_in_the_e
         0.0,
         "it had to wait for a timeout"
     );
-    assert_eq!(raw::status(raw::saying(&host, "GET /healthz HTTP/1.1\r\n\r\n")), 200);
+    assert_eq!(raw::status(raw::connect_and_send(&host, "GET /healthz HTTP/1.1\r\n\r\n")), 200);
     let descriptors = std::fs::read_dir(format!("/proc/{}/fd", host.id())).unwrap().count();
     assert!(descriptors < 128, "the host has {descriptors} descriptors open");
 

@@ -3,7 +3,7 @@
 use super::*;
 
 #[test]
-fn a_loop_that_sleeps_between_passes_is_not_loaded_again_for_each() {
+fn a_loop_that_sleeps_between_iterations_is_not_loaded_again_for_each() {
     let host = host_with(16, &[]);
     let source =
         "steps: {poll: {type: set, values: {n: '{{ index }}'}, repeat: {max: 200, delay: 1ms}}}";
@@ -14,7 +14,7 @@ fn a_loop_that_sleeps_between_passes_is_not_loaded_again_for_each() {
 
 #[test]
 fn a_loop_outgrows_an_event_fails_and_is_finished_by_a_retry() {
-    const PASSES: usize = 24;
+    const ITERATIONS: usize = 24;
     let (host, api) = (host_with(128, &[]), Mock::start());
     let script = |failing: &'static str| {
         api.script(move |request| {
@@ -26,7 +26,7 @@ fn a_loop_outgrows_an_event_fails_and_is_finished_by_a_retry() {
     };
     script("22");
     let source = format!(
-        "steps: {{push: {{type: http, url: '{}', for_each: range({PASSES}), json: '{{{{ item }}}}'}}}}",
+        "steps: {{push: {{type: http, url: '{}', for_each: range({ITERATIONS}), json: '{{{{ item }}}}'}}}}",
         api.url
     );
     let failed = host.launch(&source, json!({}));
@@ -34,8 +34,8 @@ fn a_loop_outgrows_an_event_fails_and_is_finished_by_a_retry() {
     script("none");
     let retry = host.post(&format!("/api{}", failed.path("/retry")), json!({})).is(201);
     let retry = host.run_named(text(&retry["runId"]));
-    assert_eq!(retry.outputs()["omitted"]["results"], PASSES);
-    assert_eq!(api.requests().len(), PASSES + 1);
+    assert_eq!(retry.outputs()["omitted"]["results"], ITERATIONS);
+    assert_eq!(api.requests().len(), ITERATIONS + 1);
 
     host.restart();
     let (path, mut numbers) = (format!("/api{}", retry.path("/steps/push/results")), Vec::new());
@@ -46,8 +46,8 @@ fn a_loop_outgrows_an_event_fails_and_is_finished_by_a_retry() {
         numbers.extend(items(&page["results"]).iter().map(|result| result["body"]["n"].clone()));
         query = page["nextCursor"].as_str().map(|cursor| format!("?cursor={cursor}"));
     }
-    assert_eq!(Value::from(numbers), Value::from_iter(0..PASSES));
-    assert!(host.metric("log_bytes_loaded_total") < 1.5 * (PASSES * 800_000) as f64);
+    assert_eq!(Value::from(numbers), Value::from_iter(0..ITERATIONS));
+    assert!(host.metric("log_bytes_loaded_total") < 1.5 * (ITERATIONS * 800_000) as f64);
     host.assert_peak_under(128);
 }
 

@@ -3,15 +3,15 @@
 
 mod budget;
 mod deliveries;
-mod families;
 mod loops;
 mod readers;
 mod requests;
+mod run_trees;
 mod runs;
 
 use std::sync::Arc;
 
-use crate::events::kit::*;
+use crate::events::helpers::*;
 
 /// A host with a budget of `mib` that may call a [`Mock`].
 fn host_with(mib: usize, flags: &[&str]) -> Host {

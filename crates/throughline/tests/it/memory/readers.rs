@@ -27,7 +27,8 @@ fn stalled_readers_of_large_events_hold_up_no_small_reply_and_no_other_key() {
         "/eep/events?source=shop".to_owned(),
         run.path("/events?streamMode=values"),
     ];
-    let stall = |path: &String| raw::saying(&host, &raw::head("GET", path, "accept: */*"));
+    let stall =
+        |path: &String| raw::connect_and_send(&host, &raw::head("GET", path, "accept: */*"));
     let stalled = Vec::from_iter(paths.iter().cycle().take(90).map(stall));
     until_waiters(&host, "responses", 30);
 
@@ -49,7 +50,7 @@ fn each_kind_of_reader_gets_all_of_a_log_that_is_larger_than_the_pool() {
     let mut socket = Socket::open(&host);
     socket.send("system/replay", json!({"source_did": "test", "from_seq": 0}));
     let so_far = run.log();
-    let streamed = at_once(3, |_| {
+    let streamed = concurrently(3, |_| {
         run.stream("?streamMode=debug").until(text(&so_far[so_far.len() - 1]["type"])).len()
     });
     assert_eq!(streamed, [so_far.len(); 3]);

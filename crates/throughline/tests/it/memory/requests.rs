@@ -3,14 +3,14 @@
 use super::*;
 
 #[test]
-fn a_crowd_of_large_bodies_waits_its_turn_and_none_is_refused() {
+fn many_large_bodies_wait_for_memory_and_none_is_refused() {
     let host = host_with(32, &[]);
     let body = event(json!({"data": {"text": "a".repeat(1_000_000)}})).to_string();
     let whole = raw::post("/api/events", &format!("content-length: {}", body.len())) + &body;
     let chunked = raw::post("/api/events", "transfer-encoding: chunked")
         + &format!("{:x}\r\n{body}\r\n0\r\n\r\n", body.len());
-    let statuses = at_once(100, |number| {
-        raw::status(raw::saying(&host, if number % 10 == 0 { &chunked } else { &whole }))
+    let statuses = concurrently(100, |number| {
+        raw::status(raw::connect_and_send(&host, if number % 10 == 0 { &chunked } else { &whole }))
     });
     assert_eq!(statuses, [201; 100]);
     until_unused(&host, "requests");
@@ -18,10 +18,10 @@ fn a_crowd_of_large_bodies_waits_its_turn_and_none_is_refused() {
 }
 
 #[test]
-fn bodies_that_stall_hold_up_only_their_own_key_and_lose_their_room() {
+fn bodies_that_stall_hold_up_only_their_own_key_and_lose_their_permits() {
     let (host, bytes) = (host_with(64, &[]), 1 << 20);
     let head = raw::post("/api/events", &format!("content-length: {bytes}"));
-    let _stalled = [(); 2].map(|()| raw::saying(&host, &head));
+    let _stalled = [(); 2].map(|()| raw::connect_and_send(&host, &head));
     eventually("their room", || {
         (host.metric("request_body_bytes") == f64::from(2 * bytes)).then_some(())
     });

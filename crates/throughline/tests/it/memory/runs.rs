@@ -71,7 +71,7 @@ fn large_runs_that_wake_together_each_make_their_call_once() {
 }
 
 #[test]
-fn runs_behind_a_slow_api_are_only_rows_and_hold_up_no_other_origin() {
+fn runs_behind_a_slow_api_leave_memory_and_hold_up_no_other_origin() {
     const RUNS: usize = 300;
     let (host, slow, healthy) = (host_with(16, &[]), Mock::start(), Mock::start());
     let source = CALL.replace("retry: {attempts: 3, delay: 1ms}", "timeout: 10m, json: {}");

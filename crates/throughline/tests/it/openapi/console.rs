@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Operation;
-use super::estate::Estate;
+use super::fixture::{FORGED, Fixture};
+use super::resources::Resources;
 use super::router::{CONSOLE, routes_of_router, unnamed};
-use super::scene::{FORGED, Scene};
 use crate::console::Browser;
 use crate::support::*;
 
 /// Each request, and the operation of the API whose scopes it needs. Braces name a thing of the
-/// [`Estate`], and a `POST` sends its query as a form.
+/// [`Resources`], and a `POST` sends its query as a form.
 const PAGES: &[(&str, &str)] = &[
     ("GET /runs", "listRuns"),
     ("GET /runs?q={runId}", "listRuns"),
@@ -47,12 +47,12 @@ const PUBLIC: [&str; 6] =
     ["GET ", "GET /", "GET /login", "POST /login", "POST /logout", "GET /assets/{}"];
 
 /// Takes every method, only to say that there is no such page.
-const DEAD_END: &str = "/{}";
+const CATCH_ALL: &str = "/{}";
 
 /// Stands for a `303` that leads to the login.
 const TO_LOGIN: u16 = 0;
 
-impl Scene {
+impl Fixture {
     fn pages(&self) -> impl Iterator<Item = (&'static str, &Operation)> {
         let named = |id| self.operations.iter().find(|operation| operation.id == id).unwrap();
         PAGES.iter().map(move |(page, id)| (*page, named(*id)))
@@ -61,39 +61,39 @@ impl Scene {
     /// As the walk of the API does. `allowed` learns whether the request names anything owned.
     fn walk_console<'a>(
         &self,
-        intruder: impl Fn(&Operation) -> Vec<&'a Browser>,
+        callers: impl Fn(&Operation) -> Vec<&'a Browser>,
         allowed: impl Fn(&Operation, bool) -> &'static [u16],
     ) {
-        let before = self.as_the_owner_sees_it();
+        let before = self.owners_view();
         for (page, operation) in self.pages() {
-            let token = &self.estate.tokens[0];
-            let asked =
-                filled(page, operation, &self.estate).replace(token, &format!("{token}{FORGED}"));
+            let token = &self.resources.tokens[0];
+            let asked = filled(page, operation, &self.resources)
+                .replace(token, &format!("{token}{FORGED}"));
             let allowed = match asked.contains(FORGED) {
                 true => &[403],
                 false => allowed(operation, page.contains('{')),
             };
-            for browser in intruder(operation) {
+            for browser in callers(operation) {
                 let (status, answer) = visit(browser, &asked);
                 assert!(allowed.contains(&status), "{asked}: {status}, not {allowed:?}: {answer}");
                 self.assert_no_leak(&asked, &answer);
             }
         }
         let (_, first) = self.pages().next().unwrap();
-        for browser in intruder(first) {
+        for browser in callers(first) {
             for page in PUBLIC.iter().chain(&["GET /nothing"]) {
                 self.assert_no_leak(page, &visit(browser, &page.replace("{}", "console.js")).1);
             }
         }
-        assert_eq!(self.as_the_owner_sees_it(), before);
+        assert_eq!(self.owners_view(), before);
     }
 }
 
 /// The console names a thing without its tenant.
-fn filled(page: &str, operation: &Operation, estate: &Estate) -> String {
+fn filled(page: &str, operation: &Operation, resources: &Resources) -> String {
     let piece = |(index, piece): (usize, &str)| match index % 2 {
         0 => piece.to_owned(),
-        _ => estate.parameter(operation, piece).unwrap().replace("default~2F", ""),
+        _ => resources.parameter(operation, piece).unwrap().replace("default~2F", ""),
     };
     page.split(['{', '}']).enumerate().map(piece).collect()
 }
@@ -117,7 +117,7 @@ fn visit(browser: &Browser, request: &str) -> (u16, String) {
 fn the_walk_has_every_route_of_the_console_and_no_other() {
     let mut served = BTreeSet::new();
     for (path, methods) in routes_of_router(true) {
-        if let Some(path) = path.strip_prefix(CONSOLE).filter(|path| *path != DEAD_END) {
+        if let Some(path) = path.strip_prefix(CONSOLE).filter(|path| *path != CATCH_ALL) {
             served.extend(methods.iter().map(|method| format!("{method} {path}")));
         }
     }
@@ -129,19 +129,19 @@ fn the_walk_has_every_route_of_the_console_and_no_other() {
 /// Without this, the refusals in the other tests might be of requests that could never succeed.
 #[test]
 fn each_request_succeeds_with_the_scopes_of_its_operation() {
-    let scene = Scene::new();
-    for (index, (page, operation)) in scene.pages().enumerate() {
-        let changed = page.starts_with("POST").then(|| Estate::of(&scene.host, index + 1));
+    let fixture = Fixture::new();
+    for (index, (page, operation)) in fixture.pages().enumerate() {
+        let changed = page.starts_with("POST").then(|| Resources::of(&fixture.host, index + 1));
         let browser = match operation.grants.iter().find(|scopes| !scopes.is_empty()) {
             Some(scopes) => {
                 // The form that starts a run is read by its workflow's inputs.
                 let also = (operation.id == "createRun").then_some("manifest:read");
                 let scopes = Vec::from_iter(scopes.iter().map(String::as_str).chain(also));
-                Browser::of(&scene.namesake(json!({"scopes": scopes})).0)
+                Browser::of(&fixture.key_with_owners_name(json!({"scopes": scopes})).0)
             }
-            None => Browser::anonymous(&scene.host),
+            None => Browser::anonymous(&fixture.host),
         };
-        let asked = filled(page, operation, changed.as_ref().unwrap_or(&scene.estate));
+        let asked = filled(page, operation, changed.as_ref().unwrap_or(&fixture.resources));
         let (status, answer) = visit(&browser, &asked);
         let leads_on = changed.is_some() || page.ends_with("?q={runId}");
         assert_eq!(status, if leads_on { 303 } else { 200 }, "{asked}: {answer}");
@@ -150,31 +150,31 @@ fn each_request_succeeds_with_the_scopes_of_its_operation() {
 
 #[test]
 fn no_session_and_that_of_a_revoked_key_reach_only_the_login() {
-    let scene = Scene::new();
-    let (key, id) = scene.namesake(json!({"role": "admin"}));
-    let visitors = [Browser::anonymous(&scene.host), Browser::of(&key)];
+    let fixture = Fixture::new();
+    let (key, id) = fixture.key_with_owners_name(json!({"role": "admin"}));
+    let visitors = [Browser::anonymous(&fixture.host), Browser::of(&key)];
     visitors[1].page("/runs");
-    scene.host.delete(&format!("/api/keys/{id}")).is(204);
-    scene.walk_console(|_| visitors.iter().collect(), |_, _| &[TO_LOGIN]);
+    fixture.host.delete(&format!("/api/keys/{id}")).is(204);
+    fixture.walk_console(|_| visitors.iter().collect(), |_, _| &[TO_LOGIN]);
 }
 
 #[test]
 fn no_other_scope_stands_in_for_a_missing_one() {
-    let scene = Scene::new();
-    let keys = scene.keys_that_fall_short();
+    let fixture = Fixture::new();
+    let keys = fixture.keys_with_missing_scopes();
     let browsers =
         BTreeMap::from_iter(keys.iter().map(|(lacking, key)| (lacking, Browser::of(key))));
-    scene.walk_console(
-        |operation| operation.ways_to_fall_short().iter().map(|way| &browsers[way]).collect(),
+    fixture.walk_console(
+        |operation| operation.missing_scope_sets().iter().map(|way| &browsers[way]).collect(),
         |_, _| &[403],
     );
 }
 
 #[test]
 fn another_tenants_admin_reaches_only_its_own_tenant() {
-    let scene = Scene::new();
-    let other = Browser::of(&scene.host.key(&["--tenant", "other", "--name", "admin"]));
-    scene.walk_console(
+    let fixture = Fixture::new();
+    let other = Browser::of(&fixture.host.key(&["--tenant", "other", "--name", "admin"]));
+    fixture.walk_console(
         |_| vec![&other],
         |operation, names_any| {
             if names_any && operation.id != "listRuns" { &[404] } else { &[200] }
@@ -184,9 +184,9 @@ fn another_tenants_admin_reaches_only_its_own_tenant() {
 
 #[test]
 fn a_confined_key_reaches_only_its_own_entity() {
-    let scene = Scene::new();
-    let confined = Browser::of(&scene.confined());
-    scene.walk_console(
+    let fixture = Fixture::new();
+    let confined = Browser::of(&fixture.confined());
+    fixture.walk_console(
         |_| vec![&confined],
         |operation, names_any| match (operation.is_open_to_confined_keys(), names_any) {
             (false, _) => &[403],

@@ -1,10 +1,10 @@
 //! The served OpenAPI document, and the tests that walk every route in it.
 
 mod console;
-mod estate;
+mod fixture;
 mod isolation;
+mod resources;
 mod router;
-mod scene;
 
 use crate::support::*;
 
@@ -39,7 +39,7 @@ impl Operation {
     }
 
     /// Each way to take one scope out of every set that would do.
-    fn ways_to_fall_short(&self) -> Vec<Vec<String>> {
+    fn missing_scope_sets(&self) -> Vec<Vec<String>> {
         let mut ways = vec![Vec::new()];
         for scopes in self.grants.iter().filter(|scopes| !scopes.is_empty()) {
             let longer = ways.iter().flat_map(|way| {

@@ -16,7 +16,7 @@ use crate::support::*;
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 /// Routes that are there only to give their `404` in EEP's form.
-const DEAD_ENDS: [&str; 3] = ["/eep/{}", "/u/{}", "/u/{}/{}/{}"];
+const CATCH_ALLS: [&str; 3] = ["/eep/{}", "/u/{}", "/u/{}/{}/{}"];
 
 /// The document leaves out the console's pages, and says so. `console` walks them.
 pub const CONSOLE: &str = "/console";
@@ -81,7 +81,7 @@ fn served(host: &Client, test_mode: bool) -> BTreeSet<String> {
         );
     }
     assert!(served.remove("POST /runs/{}"), "it serves nothing but the actions");
-    for path in DEAD_ENDS {
+    for path in CATCH_ALLS {
         for method in METHODS {
             assert!(served.remove(&format!("{method} {path}")), "{method} {path}");
         }

@@ -53,8 +53,8 @@ fn noop() {
 fn delay() {
     let host = Host::in_test_mode();
     assert_eq!(host.start_run("conformance-delay", json!({"delayMs": 30_000})).status(), "running");
-    let at_once = host.start_run("conformance-delay", json!({"delayMs": 0}));
-    assert_eq!(at_once.outputs(), json!({"sleptMs": 0}));
+    let immediate = host.start_run("conformance-delay", json!({"delayMs": 0}));
+    assert_eq!(immediate.outputs(), json!({"sleptMs": 0}));
     assert_eq!(host.fixture("delay").outputs(), json!({"sleptMs": 1_000}));
 }
 

@@ -8,7 +8,7 @@ const DISCOVERY: &str = "/.well-known/openwop";
 #[test]
 fn capabilities_root_closed() {
     let document = Host::in_test_mode().anonymous().get(DISCOVERY).is(200);
-    let families = [
+    let run_trees = [
         ("interrupt", "tokenAlgs*:array refKinds:array callbackDelivery:flag"),
         ("idempotency", "crossRegion:text multiRegion:any"),
         ("eventLog", "crossEngineOrdering:object"),
@@ -28,7 +28,7 @@ fn capabilities_root_closed() {
     let mut root = "protocolVersions*:array preferredVersion*:text eventLogSchemaVersion*:count \
         implementation:object fixtures:array"
         .to_owned();
-    for (family, facets) in families {
+    for (family, facets) in run_trees {
         root += &format!(" {family}*:object");
         let record = &document[family];
         wire::check(record, &format!("status*:text since*:text until:text witness*:text {facets}"));
@@ -235,7 +235,7 @@ fn run_bulk_cancel() {
     let entries = [
         (second.id.clone(), None),
         (foreign.id.clone(), Some("id_tenant_mismatch")),
-        (first.unknown_twin().id, Some("not_found")),
+        (first.with_unknown_id().id, Some("not_found")),
         (finished.id, Some("run_terminal")),
         ("no-tenant".to_owned(), Some("validation_error")),
         (first.id.clone(), None),
@@ -325,7 +325,7 @@ fn sse_last_event_id_cursor() {
     let run = host.fixture("noop");
     run.ended();
     assert_eq!(run.with("last-event-id", "999999").stream("").rest(), []);
-    for unreadable in [run.unknown_twin(), run.by(&host.tenant("other"))] {
+    for unreadable in [run.with_unknown_id(), run.by(&host.tenant("other"))] {
         let with = unreadable.with("last-event-id", "999999").get("/events");
         assert_eq!(with.json(), unreadable.get("/events").is(with.status));
         assert!(matches!(with.status, 403 | 404));

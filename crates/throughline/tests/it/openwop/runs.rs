@@ -56,7 +56,7 @@ fn the_etag_changes_exactly_when_the_snapshot_does() {
     let completed = cached.get("");
     assert_eq!(completed.is(200)["status"], "completed");
     assert_ne!(completed.header("etag"), Some(etag));
-    run.unknown_twin().with("if-none-match", "*").get("").refused(404, "not_found");
+    run.with_unknown_id().with("if-none-match", "*").get("").refused(404, "not_found");
 }
 
 /// Follows `nextCursor` to the end, and returns the ids on each page.
@@ -96,7 +96,7 @@ fn a_page_is_clamped_to_the_advertised_size_and_new_runs_do_not_shift_the_next()
     let host = Host::start();
     let most = host.get("/.well-known/openwop").is(200)["runList"]["maxPageSize"].as_u64().unwrap();
     let oldest = host.launch(NOOP, json!({}));
-    at_once(most as usize, |_| host.start_run("test", json!({})));
+    concurrently(most as usize, |_| host.start_run("test", json!({})));
     let page = host.get("/runs?limit=1000").is(200);
     assert_eq!(items(&page["runs"]).len() as u64, most);
     host.start_run("test", json!({}));
@@ -128,7 +128,7 @@ fn dedup_admits_one_active_run_for_each_scope() {
     let enforcing = host.with("openwop-dedup", "enforce");
     let body = |scope| json!({"workflowId": "test", "scopeId": scope});
 
-    let replies = at_once(8, |_| enforcing.post("/runs", body("order-1")));
+    let replies = concurrently(8, |_| enforcing.post("/runs", body("order-1")));
     assert_eq!(host.run_ids().len(), 1);
     assert_eq!(replies.iter().filter(|reply| reply.status == 201).count(), 1);
     for reply in replies.iter().filter(|reply| reply.status != 201) {

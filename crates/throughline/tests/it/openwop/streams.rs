@@ -123,7 +123,7 @@ fn readers_that_join_at_any_moment_all_get_the_whole_log() {
             &format!("  s{step}: {{type: http, url: '{}', after: s{}}}\n", mock.url, step - 1);
     }
     let run = host.launch(&source, json!({}));
-    let logs = at_once(16, |reader| {
+    let logs = concurrently(16, |reader| {
         run.get(&format!("/events/poll?afterSequence={}", reader * 5)).is(200);
         run.ended()
     });

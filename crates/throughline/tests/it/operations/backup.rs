@@ -71,13 +71,13 @@ fn a_backup_taken_amid_writes_restores_to_one_moment() {
     assert!(!fs::exists(&restored_key).unwrap(), "the refused start left a wrong key");
 
     fs::copy(key, restored_key).unwrap();
-    let heir = Host::on(restored, &LOOPBACK);
-    let kept = ids(&history(&heir, "source=busy&limit=1000"));
+    let restored_host = Host::on(restored, &LOOPBACK);
+    let kept = ids(&history(&restored_host, "source=busy&limit=1000"));
     assert!(all.starts_with(&kept) && (BATCH..all.len()).contains(&kept.len()));
     assert_eq!(kept.len() % BATCH, 0);
     // A reader who had got further is told so.
-    heir.get(&format!("/eep/events?source=busy&since={}", all.last().unwrap())).is(410);
-    work.goes_on_at(&heir);
+    restored_host.get(&format!("/eep/events?source=busy&since={}", all.last().unwrap())).is(410);
+    work.goes_on_at(&restored_host);
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn only_an_admin_erases_and_only_an_ended_run_of_their_tenant() {
     run.ended();
     erase(&host.key(&["--scopes", "runs:read,runs:cancel"]), &run).refused(403, "forbidden");
     erase(&host.tenant("acme"), &run).refused(403, "id_tenant_mismatch");
-    erase(&host, &run.unknown_twin()).is(404);
+    erase(&host, &run.with_unknown_id()).is(404);
     let keyed = host.keyed(&fresh_key());
     erase(&keyed, &run).is(204);
     let again = erase(&keyed, &run);

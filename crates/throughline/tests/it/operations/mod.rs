@@ -9,7 +9,7 @@ mod shutdown;
 mod tls;
 mod traces;
 
-use crate::events::kit::*;
+use crate::events::helpers::*;
 
 const LOOPBACK: [&str; 2] = ["--allow-egress", "127.0.0.1/32"];
 const METRICS_TOKEN: &str = "the-token-of-a-scraper";

@@ -3,7 +3,7 @@
 use super::*;
 use crate::sources::{ASLEEP, CALL};
 
-const PATIENT: [&str; 2] = ["--shutdown-timeout", "1h"];
+const LONG_SHUTDOWN: [&str; 2] = ["--shutdown-timeout", "1h"];
 
 fn begin_to_stop(host: &Host) {
     host.signal("TERM");
@@ -15,7 +15,7 @@ fn begin_to_stop(host: &Host) {
 
 #[test]
 fn work_under_way_finishes_and_new_work_is_left_to_the_next_process() {
-    let (host, shop, endpoint) = (host(&PATIENT, &[]), Mock::start(), Endpoint::holding());
+    let (host, shop, endpoint) = (host(&LONG_SHUTDOWN, &[]), Mock::start(), Endpoint::holding());
     let source = "
 inputs: {url: string}
 steps:
@@ -56,7 +56,7 @@ steps:
 
 #[test]
 fn a_call_that_may_not_be_repeated_is_made_rather_than_left_in_doubt() {
-    let (host, shop) = (host(&PATIENT, &[]), Mock::start());
+    let (host, shop) = (host(&LONG_SHUTDOWN, &[]), Mock::start());
     let source = "
 inputs: {url: string}
 steps:
@@ -74,7 +74,7 @@ steps:
 
 #[test]
 fn a_request_that_waits_is_answered_and_an_idle_connection_is_closed() {
-    let host = host(&PATIENT, &[]);
+    let host = host(&LONG_SHUTDOWN, &[]);
     host.register("test", ASLEEP);
     let _idle = std::net::TcpStream::connect(host.url().trim_start_matches("http://")).unwrap();
     let waiting = host.begin("POST", "/api/workflows/test/run?timeout=1h", "");

@@ -84,8 +84,8 @@ fn an_unknown_run_or_step_is_404_first() {
     let host = Host::start();
     let run = host.launch(GATE, json!({})).suspended();
     run.cancel().is(200);
-    run.unknown_twin().decide("gate", "accept").refused(404, "not_found");
-    run.unknown_twin().post("/interrupts/gate", json!({"x": 1})).refused(404, "not_found");
+    run.with_unknown_id().decide("gate", "accept").refused(404, "not_found");
+    run.with_unknown_id().post("/interrupts/gate", json!({"x": 1})).refused(404, "not_found");
     run.decide("gaet", "accept").refused(404, "not_found").saying("`gate`");
 }
 
@@ -95,7 +95,7 @@ fn of_racing_resolves_exactly_one_wins() {
     for _ in 0..5 {
         let run = host.launch(GATE, json!({})).suspended();
         let link = run.link("");
-        let replies = at_once(12, |racer| {
+        let replies = concurrently(12, |racer| {
             let value = json!({"action": "accept", "feedback": format!("racer {racer}")});
             match racer % 2 {
                 0 => run.resolve("gate", value),
@@ -117,7 +117,7 @@ fn of_a_resolve_and_a_cancel_exactly_one_wins() {
     for _ in 0..10 {
         let run = host.launch(GATE, json!({})).suspended();
         let replies =
-            at_once(
+            concurrently(
                 2,
                 |racer| if racer == 0 { run.decide("gate", "accept") } else { run.cancel() },
             );

@@ -10,7 +10,7 @@ const HOLD_SECONDS: u64 = 10;
 
 /// Sends `body` twice under a held key. Returns the key's client, the loser's reply, and the
 /// winner, which by then is known to hold the key.
-fn contest(host: &Host, body: &str) -> (Client, Reply, Pending) {
+fn race_under_hold(host: &Host, body: &str) -> (Client, Reply, Pending) {
     let key = fresh_key();
     let hold = json!({"key": key, "holdMs": HOLD_SECONDS * 1000});
     assert_eq!(host.post(SEAM, hold.clone()).is(201), hold);
@@ -36,7 +36,7 @@ fn of_many_concurrent_creates_exactly_one_executes() {
     let host = Host::in_test_mode();
     for round in 1..=5 {
         let client = host.keyed(&fresh_key());
-        let replies = at_once(32, |_| client.send("POST", "/runs", CREATE));
+        let replies = concurrently(32, |_| client.send("POST", "/runs", CREATE));
         let (winners, losers): (Vec<_>, Vec<_>) =
             replies.iter().partition(|reply| reply.status == 201 && !reply.is_replay());
         assert_eq!(winners.len(), 1);
@@ -54,7 +54,7 @@ fn of_many_concurrent_creates_exactly_one_executes() {
 #[test]
 fn a_loser_gets_409_with_retry_after_and_no_timing_in_details() {
     let host = Host::in_test_mode().with_fake_clock();
-    let (client, loser, winner) = contest(&host, CREATE);
+    let (client, loser, winner) = race_under_hold(&host, CREATE);
     assert!(loser.header("retry-after").unwrap().parse::<u32>().unwrap() >= 1);
     assert!(!loser.is_replay());
     assert_eq!(loser.details(), Value::Null);
@@ -71,7 +71,7 @@ fn a_loser_gets_409_with_retry_after_and_no_timing_in_details() {
 #[test]
 fn a_loser_that_is_waiting_when_the_winner_ends_gets_its_final_reply() {
     let host = Host::in_test_mode().with_fake_clock();
-    let (client, _, winner) = contest(&host, CREATE);
+    let (client, _, winner) = race_under_hold(&host, CREATE);
     let handed_over = first_other_answer(&host, &client, CREATE);
     assert!(handed_over.is_replay());
     assert_eq!(handed_over.is(201), winner.reply().is(201));
@@ -104,7 +104,7 @@ fn the_seam_takes_only_a_valid_key_and_1_to_10000_ms() {
 fn a_winners_reply_that_is_not_final_is_never_handed_over() {
     let host = Host::in_test_mode().with_fake_clock();
     let invalid = r#"{"workflowId": "conformance-noop", "tags": 7}"#;
-    let (client, _, winner) = contest(&host, invalid);
+    let (client, _, winner) = race_under_hold(&host, invalid);
     let own_answer = first_other_answer(&host, &client, invalid);
     assert!(!own_answer.invalid().is_replay());
     winner.reply().invalid();
@@ -143,7 +143,7 @@ fn a_5xx_is_never_handed_over_and_the_retry_executes() {
 #[test]
 fn a_dropped_connection_leaves_no_key_stuck_and_no_second_run() {
     let host = Host::in_test_mode().with_fake_clock();
-    let (client, _, winner) = contest(&host, CREATE);
+    let (client, _, winner) = race_under_hold(&host, CREATE);
     drop(winner);
     let created = first_other_answer(&host, &client, CREATE).is(201);
     assert_eq!(host.run_ids(), [text(&created["runId"])]);
@@ -152,7 +152,7 @@ fn a_dropped_connection_leaves_no_key_stuck_and_no_second_run() {
 #[test]
 fn a_crash_while_the_key_is_held_leaves_it_free() {
     let host = Host::in_test_mode();
-    let (client, _, _winner) = contest(&host, CREATE);
+    let (client, _, _winner) = race_under_hold(&host, CREATE);
     host.restart();
     let retry = client.send("POST", "/runs", CREATE);
     assert!(!retry.is_replay());

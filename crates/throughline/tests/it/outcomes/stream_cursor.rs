@@ -100,9 +100,9 @@ fn the_cursor_never_changes_the_answer_for_a_run_that_the_caller_cannot_read() {
     let run = host.launch(NOOP, json!({}));
     let stranger = host.tenant("other");
     let unreadable = [
-        (run.unknown_twin(), 404, "not_found"),
+        (run.with_unknown_id(), 404, "not_found"),
         (run.by(&stranger), 403, "id_tenant_mismatch"),
-        (run.unknown_twin().by(&stranger), 403, "id_tenant_mismatch"),
+        (run.with_unknown_id().by(&stranger), 403, "id_tenant_mismatch"),
         (run.by(&host.key(&["--scopes", "runs:create"])), 403, "forbidden"),
         (run.by(&host.anonymous()), 401, "unauthenticated"),
     ];

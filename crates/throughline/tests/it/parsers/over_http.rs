@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use throughline_testbed::fuzz::{check, near_json, near_text};
 
 use crate::console::Browser;
-use crate::events::kit::*;
+use crate::events::helpers::*;
 use crate::pulse::Socket;
 use crate::secrets::set;
 use crate::sources::NOOP;

@@ -90,7 +90,7 @@ fn nothing_is_lost_or_doubled_between_a_replay_and_live_events() {
     let (backlog, writers, calls, batch) = (500, 2, 40, 5);
     let total = backlog + writers * calls * batch;
     publish(&host, "shop", backlog);
-    at_once(writers + 2, |thread| {
+    concurrently(writers + 2, |thread| {
         if thread < writers {
             return (0..calls).for_each(|_| drop(publish(&host, "shop", batch)));
         }

@@ -66,7 +66,7 @@ fn each_attempt_takes_the_value_as_it_is_then_under_one_idempotency_key() {
 }
 
 #[test]
-fn each_pass_of_a_loop_is_rendered_with_its_own_item() {
+fn each_iteration_of_a_loop_is_rendered_with_its_own_item() {
     let (host, mock) = (Host::start(), Mock::start());
     set(&host, "key", KEY);
     mock.script(|request| Some(Answer::json(request.json())));

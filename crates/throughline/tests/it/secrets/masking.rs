@@ -212,6 +212,6 @@ fn a_host_does_not_start_under_a_key_that_cannot_open_its_runs() {
     host.stop();
     let workspace = Workspace::new();
     let mut serve = workspace.command(&["serve", "--listen", "127.0.0.1:0"]);
-    host.database.lead(&mut serve).env("THROUGHLINE_MASTER_KEY", "A".repeat(43) + "=");
+    host.database.configure(&mut serve).env("THROUGHLINE_MASTER_KEY", "A".repeat(43) + "=");
     assert_contains(Process::spawn(&mut serve).finish().failed(), "another master key");
 }

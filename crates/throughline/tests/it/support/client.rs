@@ -148,9 +148,8 @@ impl Pending {
     }
 
     /// Nothing if the connection breaks or the reply is later than this.
-    pub fn reply_within(mut self, patience: Duration) -> Option<Reply> {
-        let reply =
-            wait(&self.path, async { tokio::time::timeout(patience, &mut self.task).await });
+    pub fn reply_within(mut self, timeout: Duration) -> Option<Reply> {
+        let reply = wait(&self.path, async { tokio::time::timeout(timeout, &mut self.task).await });
         Some(self.checked(Ok(reply.ok()?.unwrap().ok()?)))
     }
 

@@ -53,7 +53,7 @@ impl Database {
     }
 
     /// Leads a command to this database. A later flag or variable takes the place of these.
-    pub fn lead<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+    pub fn configure<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         if let Self::Postgres(_) = self {
             command.env("THROUGHLINE_MASTER_KEY", self.master_key());
         }

@@ -154,7 +154,7 @@ impl Host {
             clock.apply(&mut command);
         }
         command.args(["serve", "--listen", "127.0.0.1:0"]);
-        self.database.lead(&mut command).args(flags);
+        self.database.configure(&mut command).args(flags);
         command.env("THROUGHLINE_SHUTDOWN_TIMEOUT", "1s").envs(self.variables.clone());
         let mut process = Process::spawn(command.env("THROUGHLINE_API_KEY", Self::ADMIN_KEY));
         let first_line = process.stdout.line().expect("the host did not start");
@@ -164,7 +164,7 @@ impl Host {
 
     /// Runs another command on this host's database.
     pub fn command(&self, args: &[&str]) -> Outcome {
-        Process::spawn(self.database.lead(&mut self.workspace.command(args))).finish()
+        Process::spawn(self.database.configure(&mut self.workspace.command(args))).finish()
     }
 
     /// A client with a key from `keys create`, which gets these flags. It is an admin's unless they

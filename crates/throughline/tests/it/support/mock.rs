@@ -153,13 +153,13 @@ impl Held {
     }
 
     /// Answers with an event stream that the test writes piece by piece.
-    pub fn stream(self) -> Pieces {
+    pub fn stream(self) -> BodyWriter {
         let (sender, mut pieces) = mpsc::unbounded_channel();
         let body = futures_util::stream::poll_fn(move |context| pieces.poll_recv(context));
         let mut answer = Answer::status(200).header("content-type", "text/event-stream");
         *answer.0.body_mut() = Body::from_stream(body);
         self.answer(answer);
-        Pieces(sender)
+        BodyWriter(sender)
     }
 
     /// Waits until the caller hangs up.
@@ -170,9 +170,9 @@ impl Held {
 }
 
 /// A body under way. Dropping it ends the body.
-pub struct Pieces(mpsc::UnboundedSender<std::io::Result<String>>);
+pub struct BodyWriter(mpsc::UnboundedSender<std::io::Result<String>>);
 
-impl Pieces {
+impl BodyWriter {
     pub fn send(&self, piece: String) {
         self.0.send(Ok(piece)).unwrap();
     }
@@ -205,7 +205,7 @@ impl Answer {
     }
 
     /// A body that goes on for as long as the caller reads it.
-    pub fn without_end(mut self) -> Self {
+    pub fn endless_body(mut self) -> Self {
         let chunk = Ok::<_, std::convert::Infallible>("x".repeat(4096));
         *self.0.body_mut() = Body::from_stream(futures_util::stream::repeat(chunk));
         self

@@ -5,12 +5,12 @@ use std::net::TcpStream;
 
 use super::{DEADLINE, Host};
 
-/// A connection that has sent `words`, or as much of them as the host took.
-pub fn saying(host: &Host, words: &str) -> TcpStream {
+/// A connection that has sent `text`, or as much of them as the host took.
+pub fn connect_and_send(host: &Host, text: &str) -> TcpStream {
     let mut stream = TcpStream::connect(host.url().replace("http://", "")).unwrap();
     stream.set_read_timeout(Some(DEADLINE)).unwrap();
     stream.set_write_timeout(Some(DEADLINE)).unwrap();
-    let _ = stream.write_all(words.as_bytes());
+    let _ = stream.write_all(text.as_bytes());
     stream
 }
 

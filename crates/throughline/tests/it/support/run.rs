@@ -69,7 +69,7 @@ impl Run {
     }
 
     /// A well-formed id in the same tenant that no run has.
-    pub fn unknown_twin(&self) -> Self {
+    pub fn with_unknown_id(&self) -> Self {
         let mut id = self.id.clone();
         let other = if id.pop() == Some('0') { '1' } else { '0' };
         self.client.run_named(&format!("{id}{other}"))

@@ -47,7 +47,7 @@ fn a_run_that_calls_itself_goes_on_under_any_limit_and_so_do_those_behind_it() {
 }
 
 #[test]
-fn so_does_one_that_is_called_back_through_others() {
+fn a_run_that_calls_itself_through_others_goes_on_under_any_limit() {
     let host = Host::start();
     host.register("c", &calling("a", "1").replace("concurrency: 1\n", ""));
     host.register("b", &calling("c", "1"));
@@ -82,7 +82,7 @@ fn of_two_runs_that_call_each_others_workflow_the_younger_fails_and_can_be_retri
 }
 
 #[test]
-fn children_take_turns_in_their_parents_place() {
+fn children_take_turns_in_their_parents_concurrency_slot() {
     let host = Host::start();
     let source = "
 inputs: {root: boolean}
@@ -107,7 +107,7 @@ steps:
 }
 
 #[test]
-fn a_run_that_has_stopped_waiting_for_its_child_is_in_no_circle() {
+fn a_run_that_has_stopped_waiting_for_its_child_is_in_no_deadlock() {
     let host = Host::start();
     let impatient = "
 concurrency: 1
@@ -129,9 +129,9 @@ steps:
     let child = runs_of(&host, "a", 2).remove(1);
     // Each of these needs the host to look at the queues.
     for _ in 0..3 {
-        let witness = host.start_run("again", json!({"n": 2}));
-        release(&witness);
-        witness.outputs();
+        let control = host.start_run("again", json!({"n": 2}));
+        release(&control);
+        control.outputs();
     }
     assert!(runs_of(&host, "b", 1).iter().all(|run| run.status() != "failed"));
     a.decide("gate", "accept").is(200);

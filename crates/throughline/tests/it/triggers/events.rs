@@ -6,14 +6,14 @@ use crate::sources::NOOP;
 #[test]
 fn each_matching_event_since_the_registration_starts_one_run() {
     let host = Host::start();
-    announce(&host, "shop.paid", [json!({"n": -1})]);
+    publish_each(&host, "shop.paid", [json!({"n": -1})]);
     host.register("ship", ON_PAID);
-    announce(&host.tenant("other"), "shop.paid", [json!({"n": -2})]);
-    announce(&host, "shop.viewed", [json!({"n": -3})]);
-    announce(&host, "shop.paid", [json!({"n": -4, "test": true})]);
-    announce(&host, "shop.paid.late", (0..40).map(|n| json!({"n": n})));
+    publish_each(&host.tenant("other"), "shop.paid", [json!({"n": -2})]);
+    publish_each(&host, "shop.viewed", [json!({"n": -3})]);
+    publish_each(&host, "shop.paid", [json!({"n": -4, "test": true})]);
+    publish_each(&host, "shop.paid.late", (0..40).map(|n| json!({"n": n})));
     host.restart();
-    announce(&host, "shop.paid", (40..60).map(|n| json!({"n": n})));
+    publish_each(&host, "shop.paid", (40..60).map(|n| json!({"n": n})));
     host.register("ship", &format!("{ON_PAID}\nname: Revised"));
     until_caught_up(&host, "ship");
     let numbers: Vec<_> =
@@ -25,7 +25,7 @@ fn each_matching_event_since_the_registration_starts_one_run() {
 fn an_event_that_gives_no_usable_inputs_makes_a_failed_run_and_holds_up_no_other() {
     let host = Host::start();
     host.register("ship", ON_PAID);
-    announce(&host, "shop.paid", [json!({}), json!({"n": "one"}), json!({"n": 1})]);
+    publish_each(&host, "shop.paid", [json!({}), json!({"n": "one"}), json!({"n": 1})]);
     let runs = runs_of(&host, "ship", 3);
     assert_contains(text(&runs[0].error()["message"]), "trigger.data");
     assert_contains(text(&runs[1].error()["message"]), "must be of type number");
@@ -52,7 +52,7 @@ fn a_loop_through_run_events_children_and_published_events_is_cut_and_reported()
         &after("ping", "[dev.openwop.event.run.completed, dev.openwop.event.run.failed]", call),
     );
     host.register("alert", &after("ping", "dev.openwop.event.run.failed", "{type: noop}"));
-    announce(&host, "shop.paid", [json!({})]);
+    publish_each(&host, "shop.paid", [json!({})]);
 
     let error = runs_of(&host, "ping", 2)[1].error();
     assert_eq!(error["code"], "loop_limit_exceeded");
@@ -70,7 +70,7 @@ steps: {start: {type: core.trigger.event, eventName: shop.paid}}
 outputs: {from: '{{ steps.start.source }}', n: '{{ steps.start.payload.n }}'}";
     host.register("ship", source);
     host.launch(NOOP, json!({})).outputs();
-    announce(&host, "shop.paid", [json!({"n": 1})]);
+    publish_each(&host, "shop.paid", [json!({"n": 1})]);
     assert_eq!(runs_of(&host, "ship", 1)[0].outputs(), json!({"from": "shop", "n": 1}));
     let by_hand = host.start_run("ship", json!({"payload": {"n": 2}}));
     assert_eq!(by_hand.outputs(), json!({"from": null, "n": 2}));
@@ -81,20 +81,20 @@ fn disabled(source: &str) -> String {
 }
 
 #[test]
-fn a_disabled_trigger_keeps_its_place_and_shows_what_waits() {
+fn a_disabled_trigger_keeps_its_cursor_and_shows_what_waits() {
     let host = Host::start();
     let state = || {
         let listed = &triggers_of(&host, "ship")[0];
         json!([listed["enabled"], listed["caught_up"], listed["backlog"], listed["events_pruned"]])
     };
     host.register("ship", ON_PAID);
-    announce(&host, "shop.paid", [json!({"n": 0})]);
+    publish_each(&host, "shop.paid", [json!({"n": 0})]);
     until_caught_up(&host, "ship");
     host.register("ship", &disabled(ON_PAID));
-    announce(&host, "shop.viewed", [json!({"n": -1})]);
+    publish_each(&host, "shop.viewed", [json!({"n": -1})]);
     assert_eq!(state(), json!([false, true, 0, false]));
-    announce(&host, "shop.paid", [json!({"n": 1}), json!({"n": 2})]);
-    announce(&host, "shop.gifted", [json!({"n": 3})]);
+    publish_each(&host, "shop.paid", [json!({"n": 1}), json!({"n": 2})]);
+    publish_each(&host, "shop.gifted", [json!({"n": 3})]);
     host.restart();
     assert_eq!(state(), json!([false, false, 2, false]));
 

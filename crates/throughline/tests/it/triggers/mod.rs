@@ -32,7 +32,7 @@ pub fn until_caught_up(client: &Client, workflow: &str) {
 
 /// Publishes an event of the source `shop` for each of `data`.
 #[track_caller]
-pub fn announce(client: &Client, kind: &str, data: impl IntoIterator<Item = Value>) {
+pub fn publish_each(client: &Client, kind: &str, data: impl IntoIterator<Item = Value>) {
     let events = data.into_iter().map(|data| json!({"source": "shop", "type": kind, "data": data}));
     client.post("/api/events", events.collect()).is(201);
 }

@@ -69,7 +69,7 @@ fn a_signed_delivery_starts_one_run_however_often_it_comes() {
         sender.send("POST", HOOK, body.replace("123}", "124}")).refused(401, "unauthenticated");
         host.send("POST", HOOK, &body).refused(401, "unauthenticated").saying("is missing");
 
-        let replies = at_once(4, |_| sender.send("POST", HOOK, &body));
+        let replies = concurrently(4, |_| sender.send("POST", HOOK, &body));
         let (started, repeats): (Vec<_>, Vec<_>) =
             replies.iter().partition(|reply| reply.status == 202);
         let id = started[0].json()["runId"].take();

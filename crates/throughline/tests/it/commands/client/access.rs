@@ -1,7 +1,7 @@
 //! `keys` and `secrets`
 
 use super::Shell;
-use crate::events::kit::column;
+use crate::events::helpers::column;
 use crate::support::*;
 
 #[test]

@@ -1,8 +1,8 @@
 //! `events`
 
 use super::{Shell, json_lines};
-use crate::events::kit::signatures::{passes_eep, passes_standard, secret};
-use crate::events::kit::*;
+use crate::events::helpers::signatures::{passes_eep, passes_standard, secret};
+use crate::events::helpers::*;
 
 const LISTENING: &str = "Listening for events";
 

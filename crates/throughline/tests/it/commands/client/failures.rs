@@ -59,7 +59,7 @@ fn a_file_that_stops_halfway_can_be_published_again_without_doubles() {
 }
 
 #[test]
-fn a_wait_longer_than_its_patience_is_not_begun() {
+fn a_retry_after_beyond_the_retry_limit_is_not_waited_for() {
     let proxy = Mock::start();
     proxy.script(|_| {
         let refusal = json!({"error": "rate_limited", "message": "slow \u{1b}[2J down"});

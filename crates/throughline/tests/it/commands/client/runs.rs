@@ -1,7 +1,7 @@
 //! `workflows`, `runs` and `approvals`
 
 use super::{Shell, json_lines};
-use crate::events::kit::column;
+use crate::events::helpers::column;
 use crate::sources::{ASLEEP, GATE, NOOP};
 use crate::support::*;
 
@@ -131,7 +131,7 @@ outputs: {price: '{{ steps.price.value }}'}";
 fn a_list_goes_on_through_pages_and_says_when_it_stops_short() {
     let host = Host::start();
     host.register("test", NOOP);
-    at_once(4, |_| {
+    concurrently(4, |_| {
         (0..26).for_each(|_| drop(host.post("/runs", json!({"workflowId": "test"})).is(201)))
     });
     let shell = Shell::of(&host);

@@ -1,8 +1,8 @@
 //! `subscriptions`
 
 use super::Shell;
-use crate::events::kit::signatures::passes_standard;
-use crate::events::kit::*;
+use crate::events::helpers::signatures::passes_standard;
+use crate::events::helpers::*;
 
 /// The new subscription's id and secret.
 fn subscribe(shell: &Shell, endpoint: &Endpoint) -> [String; 2] {

@@ -57,8 +57,8 @@ fn it_is_due_at_half_past_two_in_berlin_and_its_trigger_gives_it_the_day() {
     assert!(["02:30:00+01:00", "02:30:00+02:00", "03:00:00+02:00"].contains(&time), "{time}");
 
     serve(&mock, 3, 0);
-    let at_once = shipped("nightly_sync").replace("30 2 * * *", "'* * * * * *'");
-    host.register("nightly_sync", &at_once);
+    let every_second = shipped("nightly_sync").replace("30 2 * * *", "'* * * * * *'");
+    host.register("nightly_sync", &every_second);
     let report = runs_of(&host, "nightly_sync", 1)[0].outputs()["report"].take();
     assert_eq!((text(&report["day"]).len(), &report["synced"]), ("2030-01-31".len(), &json!(3)));
 }

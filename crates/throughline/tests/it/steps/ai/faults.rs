@@ -30,7 +30,7 @@ fn error_statuses() {
         ("", || error(404, json!({"message": "No model"})), 1, "provider-error", "404: No model"),
         (ANTHROPIC, || error(529, json!({"message": "Busy"})), 3, "provider-error", "529: Busy"),
         ("", || Answer::status(500).header("x-should-retry", "false"), 1, "provider-error", "500"),
-        ("", || Answer::status(502).without_end(), 3, "provider-error", "502: xxx"),
+        ("", || Answer::status(502).endless_body(), 3, "provider-error", "502: xxx"),
         ("", || Answer::status(307), 1, "provider-error", "redirects are not followed"),
     ]);
 }

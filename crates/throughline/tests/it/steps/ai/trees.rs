@@ -6,7 +6,7 @@ use crate::support::*;
 use crate::triggers::runs_of;
 
 /// `leaf` asks three times, and `middle` calls it.
-fn family() -> (Host, Mock) {
+fn register_tree() -> (Host, Mock) {
     let (host, mock) = (Host::start(), Mock::start());
     mock.script(|_| Some(openai::answer("Hello")));
     host.register("leaf", &asking(&mock, "repeat: {max: 3}"));
@@ -26,7 +26,7 @@ fn retry(host: &Host, failed: &Run) -> Run {
 
 #[test]
 fn a_grandchild_calls_no_model_that_the_root_rules_out() {
-    let (host, mock) = family();
+    let (host, mock) = register_tree();
     let step = "sub: {type: workflow, workflow: middle}";
     for budget in [json!({"modelDeny": ["small"]}), json!({"modelAllow": ["big"]})] {
         let run = start(&host, step, "budget", budget);
@@ -40,7 +40,7 @@ fn a_grandchild_calls_no_model_that_the_root_rules_out() {
 
 #[test]
 fn children_in_a_loop_draw_on_one_budget_and_so_does_a_retry() {
-    let (host, mock) = family();
+    let (host, mock) = register_tree();
     let step = "sub: {type: workflow, workflow: middle, for_each: range(3), concurrency: 1, on_child_failure: absorb}";
     let run = start(&host, step, "budget", json!({"maxTokens": 45}));
     assert_eq!(run.error()["code"], "budget_exhausted");
@@ -59,7 +59,7 @@ fn children_in_a_loop_draw_on_one_budget_and_so_does_a_retry() {
 
 #[test]
 fn children_in_parallel_see_what_the_others_have_spent() {
-    let (host, mock) = family();
+    let (host, mock) = register_tree();
     mock.script(|_| None);
     let step = "sub: {type: workflow, workflow: leaf, for_each: range(4), concurrency: 4}";
     let run = start(&host, step, "budget", json!({"maxTokens": 25}));
@@ -76,7 +76,7 @@ fn children_in_parallel_see_what_the_others_have_spent() {
 
 #[test]
 fn what_a_child_spends_counts_though_it_fails_or_nobody_waits_for_it() {
-    let (host, mock) = family();
+    let (host, mock) = register_tree();
     let ask = format!("type: ai, base_url: '{}/v1', model: small, prompt: Hi", mock.url);
     host.register("leaf", &format!("steps: {{ask: {{{ask}}}, no: {{type: fail, after: ask}}}}"));
     host.register("late", &format!("steps: {{go: {{type: approval}}, ask: {{{ask}, after: go}}}}"));

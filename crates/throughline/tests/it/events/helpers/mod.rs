@@ -22,7 +22,7 @@ pub fn publisher() -> Host {
 }
 
 /// Makes a delivery's second attempt only after the test has ended.
-pub fn patient_publisher() -> Host {
+pub fn publisher_without_retries() -> Host {
     publisher_with(&["--retry-schedule", "1h"])
 }
 
@@ -32,14 +32,14 @@ pub fn publisher_with(flags: &[&str]) -> Host {
 
 /// Lets all that the retention `flag` governs grow old, until `is_gone`. What comes later is kept,
 /// so a test decides exactly what retention takes.
-pub fn outlive(host: &Host, flag: &str, is_gone: impl Fn() -> bool) {
+pub fn expire(host: &Host, flag: &str, is_gone: impl Fn() -> bool) {
     host.restart_with(&[&FLAGS[..], &[flag, "1ms"]].concat());
     eventually(flag, || is_gone().then_some(()));
     host.restart();
 }
 
 pub fn prune_feed(host: &Host) {
-    outlive(host, "--event-retention", || history(host, "limit=1").is_empty());
+    expire(host, "--event-retention", || history(host, "limit=1").is_empty());
 }
 
 /// A key that is confined to one entity.

@@ -1,7 +1,7 @@
 //! Each probe is shown to fail.
 
-use super::proxy::Sabotage::{Reply as OnReply, Request as OnRequest};
-use super::proxy::{Message, Proxy, Sabotage};
+use super::proxy::Fault::{Reply as OnReply, Request as OnRequest};
+use super::proxy::{Fault, Message, Proxy};
 use super::{Report, Target};
 use crate::support::*;
 
@@ -9,14 +9,14 @@ const CURSOR: &str = "last-event-id";
 const CURSOR_ROWS: &str = "last-event-id,event-cursor";
 const LOSER_ROWS: [&str; 2] = ["0213.in-flight-loser-outcome", "0213.in-flight-refused-under-hold"];
 
-fn through(target: &Target, only: &str, sabotage: Sabotage) -> Report {
-    target.check(&Proxy::before(target.host.url(), sabotage).url, &["--only", only])
+fn through(target: &Target, only: &str, fault: Fault) -> Report {
+    target.check(&Proxy::in_front_of(target.host.url(), fault).url, &["--only", only])
 }
 
 /// Of the rows that `only` selects, exactly `red` fail, the first of them for this reason.
 #[track_caller]
-fn assert_caught(only: &str, red: &[&str], reason: &str, sabotage: Sabotage) {
-    let report = through(&Target::start(), only, sabotage);
+fn assert_caught(only: &str, red: &[&str], reason: &str, fault: Fault) {
+    let report = through(&Target::start(), only, fault);
     assert_eq!(report.ids("fail"), red, "{:#}", report.0);
     report.has_only(&["fail", "executed-pass", "partial-witness"]);
     let evidence = &report.has(red[0], "fail", reason)["evidence"][0];
@@ -40,22 +40,22 @@ const FUTURE_CURSOR_ROWS: [&str; 3] = [
 
 #[test]
 fn a_400_on_a_future_cursor() {
-    let sabotage = OnReply(|request, reply| {
+    let fault = OnReply(|request, reply| {
         if reply.status == 200 && request.header(CURSOR).is_some_and(is_future) {
             reply.becomes_error(400, "validation_error");
         }
     });
-    assert_caught(CURSOR_ROWS, &FUTURE_CURSOR_ROWS, "must get 200, not 400", sabotage);
+    assert_caught(CURSOR_ROWS, &FUTURE_CURSOR_ROWS, "must get 200, not 400", fault);
 }
 
 #[test]
 fn a_resume_from_0() {
-    let sabotage = OnRequest(|request| {
+    let fault = OnRequest(|request| {
         if request.header(CURSOR).is_some_and(is_future) {
             request.headers.remove(CURSOR);
         }
     });
-    assert_caught(CURSOR_ROWS, &FUTURE_CURSOR_ROWS, "must get no frame", sabotage);
+    assert_caught(CURSOR_ROWS, &FUTURE_CURSOR_ROWS, "must get no frame", fault);
 }
 
 #[test]
@@ -65,40 +65,40 @@ fn a_cursor_read_before_authorization() {
         "event-cursor-after-authorization",
         "floor.v2-sse-last-event-id-cursor",
     ];
-    let sabotage = OnReply(|request, reply| {
+    let fault = OnReply(|request, reply| {
         if request.header(CURSOR).is_some_and(|cursor| cursor.parse::<u64>().is_err()) {
             reply.becomes_error(400, "validation_error");
         }
     });
-    assert_caught(CURSOR_ROWS, &red, "404 not_found became 400", sabotage);
+    assert_caught(CURSOR_ROWS, &red, "404 not_found became 400", fault);
 }
 
 #[test]
 fn two_runs_for_one_key() {
     let red = [&["0213.in-flight-one-winner"], &LOSER_ROWS[..]].concat();
-    let sabotage = OnRequest(|request| drop(request.headers.remove("idempotency-key")));
-    assert_caught("in-flight", &red, "one key must make one run", sabotage);
+    let fault = OnRequest(|request| drop(request.headers.remove("idempotency-key")));
+    assert_caught("in-flight", &red, "one key must make one run", fault);
 }
 
 #[test]
 fn retry_timing_in_details() {
-    let sabotage = OnReply(|_, reply| {
+    let fault = OnReply(|_, reply| {
         if is_loser(reply) {
             reply.becomes_error(409, "idempotency_in_flight");
             reply.json["details"] = json!({"retryAfterMs": 1000});
         }
     });
-    assert_caught("in-flight", &LOSER_ROWS, "not in `details`", sabotage);
+    assert_caught("in-flight", &LOSER_ROWS, "not in `details`", fault);
 }
 
 #[test]
 fn a_key_mismatch_for_the_loser() {
-    let sabotage = OnReply(|_, reply| {
+    let fault = OnReply(|_, reply| {
         if is_loser(reply) {
             reply.becomes_error(409, "idempotency_key_mismatch");
         }
     });
-    assert_caught("in-flight", &LOSER_ROWS, "not 409 idempotency_key_mismatch", sabotage);
+    assert_caught("in-flight", &LOSER_ROWS, "not 409 idempotency_key_mismatch", fault);
 }
 
 #[test]
@@ -120,32 +120,32 @@ fn a_410_or_a_200_on_a_late_resolve() {
 
 #[test]
 fn an_empty_page_for_the_410() {
-    let sabotage = OnReply(|_, reply| {
+    let fault = OnReply(|_, reply| {
         if reply.status == 410 {
             reply.becomes(200, json!({"events": []}));
         }
     });
-    assert_caught("eep.", &["eep.history-gone"], "must get 410", sabotage);
+    assert_caught("eep.", &["eep.history-gone"], "must get 410", fault);
 }
 
 #[test]
 fn a_next_cursor_on_the_last_page() {
-    let sabotage = OnReply(|_, reply| {
+    let fault = OnReply(|_, reply| {
         if let Some(last) = reply.json["events"].as_array().and_then(|events| events.last()) {
             reply.json["next_cursor"] = last["id"].clone();
         }
     });
-    assert_caught("eep.", &["eep.history-next-cursor"], "the last page must have no", sabotage);
+    assert_caught("eep.", &["eep.history-next-cursor"], "the last page must have no", fault);
 }
 
 #[test]
 fn a_new_id_on_redelivery() {
-    let sabotage = OnRequest(|request| {
+    let fault = OnRequest(|request| {
         if request.is_redelivery {
             request.json["id"] = json!("evt_new");
         }
     });
-    assert_caught("eep.", &["eep.redelivery-original-id"], "must keep the id", sabotage);
+    assert_caught("eep.", &["eep.redelivery-original-id"], "must keep the id", fault);
 }
 
 /// Replaces the member at this pointer, in a message that has one.
@@ -174,10 +174,10 @@ fn as_the_first_tenant(request: &mut Message, part: &str) {
 }
 
 /// Each case is a row, part of its detail, and what brings that about.
-fn assert_each(outcome: &str, cases: &[(&str, &str, Sabotage)]) {
+fn assert_each(outcome: &str, cases: &[(&str, &str, Fault)]) {
     let target = Target::start();
-    for (id, detail, sabotage) in cases {
-        through(&target, id, *sabotage).has(id, outcome, detail);
+    for (id, detail, fault) in cases {
+        through(&target, id, *fault).has(id, outcome, detail);
     }
 }
 

@@ -5,19 +5,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use http::StatusCode;
 
-use crate::PATIENCE;
+use crate::TIMEOUT;
 use crate::cluster::Cluster;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Census {
+pub struct RunCounts {
     pub started: usize,
     pub completed: usize,
     pub failed: usize,
     pub cancelled: usize,
 }
 
-impl Census {
-    pub async fn take(cluster: &Cluster) -> Result<Self> {
+impl RunCounts {
+    pub async fn read(cluster: &Cluster) -> Result<Self> {
         let mut sum = Self::default();
         for mut node in cluster.connect_to_each().await? {
             let metrics = node.send(cluster.get("/metrics")?, StatusCode::OK).await?;
@@ -38,17 +38,17 @@ impl Census {
     }
 
     /// The first that passes the test. It waits for as long as the counts keep changing.
-    pub async fn once(cluster: &Cluster, test: impl Fn(Self) -> bool) -> Result<Self> {
-        let (mut last, mut last_news) = (Self::default(), Instant::now());
+    pub async fn wait_until(cluster: &Cluster, test: impl Fn(Self) -> bool) -> Result<Self> {
+        let (mut last, mut last_progress) = (Self::default(), Instant::now());
         loop {
-            let census = Self::take(cluster).await?;
-            if test(census) {
-                return Ok(census);
+            let counts = Self::read(cluster).await?;
+            if test(counts) {
+                return Ok(counts);
             }
-            if census != last {
-                (last, last_news) = (census, Instant::now());
+            if counts != last {
+                (last, last_progress) = (counts, Instant::now());
             }
-            ensure!(last_news.elapsed() < PATIENCE, "the runs have stalled at {census:?}");
+            ensure!(last_progress.elapsed() < TIMEOUT, "the runs have stalled at {counts:?}");
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
     }
@@ -60,8 +60,8 @@ impl Census {
 
 /// Waits until so many runs have completed. No other may have ended.
 pub async fn expect_completions(cluster: &Cluster, runs: usize) -> Result<()> {
-    let is_decided = |now: Census| now.ended() >= runs || now.ended() > now.completed;
-    let census = Census::once(cluster, is_decided).await?;
-    ensure!([census.completed, census.ended()] == [runs; 2], "{runs} should complete: {census:?}");
+    let is_decided = |now: RunCounts| now.ended() >= runs || now.ended() > now.completed;
+    let counts = RunCounts::wait_until(cluster, is_decided).await?;
+    ensure!([counts.completed, counts.ended()] == [runs; 2], "{runs} should complete: {counts:?}");
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::census::{Census, expect_completions};
+use super::run_counts::{RunCounts, expect_completions};
 use super::start_runs;
 use crate::client::Connection;
 use crate::cluster::Cluster;
@@ -84,13 +84,13 @@ pub async fn triggered(cluster: &Cluster, events: usize) -> Result<Work> {
 
     let start = Instant::now();
     let events = event.publish_many(cluster, events).await?.len();
-    Census::once(cluster, |census| census.started >= events).await?;
+    RunCounts::wait_until(cluster, |counts| counts.started >= events).await?;
     let all_started = start.elapsed();
     tokio::time::sleep(AFTERWARDS).await;
-    let (census, span) = (Census::take(cluster).await?, start.elapsed());
-    let Census { started, completed, .. } = census;
-    let sound = started == events && completed == census.ended();
-    ensure!(sound && (1..=api.distinct()?).contains(&completed), "{events} events gave {census:?}");
+    let (counts, span) = (RunCounts::read(cluster).await?, start.elapsed());
+    let RunCounts { started, completed, .. } = counts;
+    let sound = started == events && completed == counts.ended();
+    ensure!(sound && (1..=api.distinct()?).contains(&completed), "{events} events gave {counts:?}");
     ensure!(api.repeats() == 0, "{} calls came twice", api.repeats());
     let others = vec![
         ("s until every event had its run", all_started.as_secs_f64()),

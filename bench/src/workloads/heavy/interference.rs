@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::census::expect_completions;
+use super::run_counts::expect_completions;
 use super::{cancel, start_runs};
-use crate::PATIENCE;
+use crate::TIMEOUT;
 use crate::client::{Connection, Request};
 use crate::cluster::Cluster;
 use crate::lists::List;
@@ -59,7 +59,7 @@ pub async fn approvals(cluster: &mut Cluster, bytes: usize) -> Result<Work> {
     let start = Instant::now();
     start_runs(cluster, &mut cluster.connect(1).await?, RUNS, json!({})).await?;
     while list(&mut cluster.connect_one().await?).await? < RUNS {
-        ensure!(start.elapsed() < PATIENCE, "not every run asked for its approval");
+        ensure!(start.elapsed() < TIMEOUT, "not every run asked for its approval");
         tokio::time::sleep(Duration::from_millis(100)).await;
     }
 

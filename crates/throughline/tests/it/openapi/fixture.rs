@@ -2,29 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use super::estate::{Estate, PRIVATE, Request};
+use super::resources::{PRIVATE, Request, Resources};
 use super::{Operation, operations};
 use crate::support::*;
 
 /// Added to a token, so that its signature fails.
 pub const FORGED: &str = "forged";
 
-pub struct Scene {
+pub struct Fixture {
     pub host: Host,
-    pub estate: Estate,
+    pub resources: Resources,
     pub operations: Vec<Operation>,
 }
 
-impl Scene {
+impl Fixture {
     pub fn new() -> Self {
         // The walks forge tokens by the dozen, and expect each to be refused for what it is.
         let flags = ["--allow-egress", "127.0.0.1/32", "--test-mode", "--guess-limit", "100000"];
         let host = Host::with_flags(&flags);
-        Self { estate: Estate::of(&host, 0), operations: operations(&host), host }
+        Self { resources: Resources::of(&host, 0), operations: operations(&host), host }
     }
 
     /// A key of the owner's name in the owner's tenant, and its id.
-    pub fn namesake(&self, mut terms: Value) -> (Client, String) {
+    pub fn key_with_owners_name(&self, mut terms: Value) -> (Client, String) {
         terms["name"] = "admin".into();
         let made = self.host.post("/api/keys", terms).is(201);
         (self.host.with_api_key(text(&made["key"])), text(&made["id"]).to_owned())
@@ -33,17 +33,18 @@ impl Scene {
     /// With all that a confined key can have, for the entity `elsewhere`.
     pub fn confined(&self) -> Client {
         self.host.put("/api/entities/elsewhere", "").is(201);
-        self.namesake(json!({"sources": ["elsewhere"]})).0
+        self.key_with_owners_name(json!({"sources": ["elsewhere"]})).0
     }
 
     /// For each of the operations' ways to fall short, a key with every other scope.
-    pub fn keys_that_fall_short(&self) -> BTreeMap<Vec<String>, Client> {
+    pub fn keys_with_missing_scopes(&self) -> BTreeMap<Vec<String>, Client> {
         let (all, mut keys) = (self.scopes(), BTreeMap::new());
-        for lacking in self.operations.iter().flat_map(Operation::ways_to_fall_short) {
+        for lacking in self.operations.iter().flat_map(Operation::missing_scope_sets) {
             let scopes = Vec::from_iter(
                 all.iter().filter(|scope| lacking.iter().all(|name| name != text(scope))),
             );
-            keys.entry(lacking).or_insert_with(|| self.namesake(json!({"scopes": scopes})).0);
+            keys.entry(lacking)
+                .or_insert_with(|| self.key_with_owners_name(json!({"scopes": scopes})).0);
         }
         keys
     }
@@ -51,20 +52,20 @@ impl Scene {
     /// An answer may repeat what was asked.
     #[track_caller]
     pub fn assert_no_leak(&self, asked: &str, answer: &str) {
-        for word in self.estate.names().filter(|name| !asked.contains(name)).chain([PRIVATE]) {
+        for word in self.resources.names().filter(|name| !asked.contains(name)).chain([PRIVATE]) {
             assert!(!answer.contains(word), "`{word}` leaked from {asked}: {answer}");
         }
     }
 
     /// The reply of every route that reads. A hook's `GET` does not, and counts move by themselves.
-    pub fn as_the_owner_sees_it(&self) -> Vec<(String, String)> {
+    pub fn owners_view(&self) -> Vec<(String, String)> {
         let reads = self.operations.iter().filter(|operation| {
             operation.method == "GET"
                 && !operation.grants.is_empty()
                 && operation.id != "getMetrics"
         });
         let read = |operation| {
-            let request = self.estate.requests(operation).swap_remove(0);
+            let request = self.resources.requests(operation).swap_remove(0);
             (request.path.clone(), send(&self.host, operation, &request).1)
         };
         reads.map(read).collect()

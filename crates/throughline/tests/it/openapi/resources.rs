@@ -4,8 +4,8 @@ use data_encoding::HEXLOWER;
 use ring::hmac;
 
 use super::Operation;
-use crate::events::kit::signatures::secret;
-use crate::events::kit::*;
+use crate::events::helpers::signatures::secret;
+use crate::events::helpers::*;
 
 /// In the contents of everything that is owned, and in no request.
 pub const PRIVATE: &str = "confidential";
@@ -38,7 +38,7 @@ pub struct Request {
     pub signature: String,
 }
 
-pub struct Estate {
+pub struct Resources {
     workflow: String,
     entity: String,
     did: String,
@@ -55,7 +55,7 @@ pub struct Estate {
     endpoint: Endpoint,
 }
 
-impl Estate {
+impl Resources {
     /// `label` sets it apart from others in the same tenant.
     pub fn of(owner: &Client, label: usize) -> Self {
         let made = |path: &str, body: Value, member: &str| {
