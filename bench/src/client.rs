@@ -16,7 +16,7 @@ use tokio::net::TcpStream;
 
 use crate::TIMEOUT;
 
-/// Built once and cloned for each use; the clones share its bytes.
+/// A request, which is built once and cloned for each use; the clones share its bytes.
 pub type Request = http::Request<Full<Bytes>>;
 
 pub fn request(method: Method, path: &str, json: impl Into<Bytes>) -> Result<Request> {
@@ -28,7 +28,7 @@ pub fn request(method: Method, path: &str, json: impl Into<Bytes>) -> Result<Req
     Ok(request.body(Full::new(json.into()))?)
 }
 
-/// A few at a time, so that no listener's queue overflows.
+/// Opens connections a few at a time, so that no listener's queue overflows.
 pub async fn connect(addresses: impl Iterator<Item = SocketAddr>) -> Result<Vec<Connection>> {
     stream::iter(addresses).map(Connection::open).buffered(64).try_collect().await
 }

@@ -18,13 +18,13 @@ use crate::usage::Usage;
 use crate::watchdog::Watchdog;
 
 pub struct Cluster {
-    /// Before the database, so that they are dropped before it.
+    /// Declared before the database, so that the nodes are dropped first.
     nodes: Vec<(Process, SocketAddr)>,
     database: Database,
     binary: PathBuf,
     pub api_key: String,
     master_key: String,
-    /// What the nodes that have gone had used.
+    /// The resources that nodes used before they were stopped.
     earlier_cpu: Duration,
     earlier_peak_kib: u64,
     pub watchdog: Watchdog,
@@ -162,7 +162,7 @@ impl Cluster {
         Ok(first_tenant.sign(client::request(method, path, json.to_string())?))
     }
 
-    /// The most that any one node has.
+    /// The memory of the node that uses the most.
     pub fn memory(&self) -> Result<Memory> {
         let memory = self.memory_since_restart()?;
         Ok(Memory { peak_kib: memory.peak_kib.max(self.earlier_peak_kib), ..memory })

@@ -126,7 +126,7 @@ impl Generator {
         self.0.next_u32() as usize % bound
     }
 
-    /// With two places, of which the last is never zero.
+    /// A number with two decimal places, of which the last is never zero.
     fn fraction(&mut self, bound: usize) -> String {
         format!("{}.{}{}", self.below(bound), self.below(10), 1 + self.below(9))
     }

@@ -111,8 +111,8 @@ async fn main() -> Result<ExitCode> {
     Ok(if results.has_failure() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
-/// The cases take turns, so that a slow spell of the machine falls on all of them. One that fails a
-/// check gets no figures, and the others still run.
+/// Interleaves the cases' passes, so that a slow period of the machine affects all of them. A case
+/// that fails a check gets no figures, and the others still run.
 async fn measure_all(options: &Options) -> Results {
     let mut results = Results::new(options);
     for number in 1..=options.passes {

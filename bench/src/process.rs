@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::TIMEOUT;
 use crate::usage::cpu_of;
 
-/// It is killed when it is dropped.
+/// A child process, which is killed when it is dropped.
 pub struct Process(Child);
 
 /// Resident memory.
@@ -26,7 +26,7 @@ impl Process {
         Ok(Self(child.with_context(|| format!("cannot run {}", command.get_program().display()))?))
     }
 
-    /// Its output must be piped.
+    /// Reads the first line of standard output, which must be piped.
     pub async fn first_line(&mut self) -> Result<String> {
         let stdout = self.0.stdout.take().context("its output is not piped")?;
         let reading = tokio::task::spawn_blocking(|| BufReader::new(stdout).lines().next());
@@ -46,7 +46,7 @@ impl Process {
         cpu_of(self.id())
     }
 
-    /// Stops it as an operator would.
+    /// Sends SIGTERM, and waits for the process to end.
     pub async fn stop(&mut self) -> Result<()> {
         kill_process(Pid::from_child(&self.0), Signal::TERM)?;
         let asked = Instant::now();

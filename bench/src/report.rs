@@ -63,7 +63,7 @@ pub const P99: Figure = |pass| pass.work.p99.map(millis);
 pub const PEAK: Figure = |pass| Some(mebibytes(pass.peak_kib));
 pub const HOST_CPU: Figure = |pass| pass.micros(pass.usage.host_cpu);
 
-/// Each with its title and its decimals.
+/// The table's figures, each with its title and its number of decimals.
 const COLUMNS: [(&str, usize, Figure); 9] = [
     ("Jobs/s", 0, RATE),
     ("p50 ms", 2, P50),
@@ -127,7 +127,7 @@ impl Spread {
 pub struct Row {
     pub case: Case,
     clients: usize,
-    /// Nothing once a pass has failed.
+    /// `None` once a pass has failed.
     pub passes: Option<Vec<Pass>>,
 }
 
@@ -150,7 +150,7 @@ impl Results {
         self.rows.iter().any(|row| row.passes.is_none())
     }
 
-    /// Nothing unless the case with this name was measured.
+    /// One figure of the case with this name, or `None` if it was not measured.
     pub fn spread(&self, case: &str, figure: Figure) -> Option<Spread> {
         let row = self.rows.iter().find(|row| row.case.to_string() == case)?;
         Spread::of(row.passes.as_ref()?, figure)

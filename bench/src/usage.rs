@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
     pub host_cpu: Duration,
-    /// Of PostgreSQL's processes for this database, if they are on this machine.
+    /// The processor time of PostgreSQL's processes for this database, if they are on this machine.
     pub database_cpu: Option<Duration>,
     pub wal_bytes: Option<u64>,
 }

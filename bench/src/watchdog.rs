@@ -11,7 +11,7 @@ use crate::process::memory_of;
 const MOST_GIB: u64 = 3;
 const INTERVAL: Duration = Duration::from_millis(50);
 
-/// The clones watch the same processes.
+/// Watches the nodes' processes. Its clones watch the same ones.
 #[derive(Clone, Default)]
 pub struct Watchdog(Rc<RefCell<Vec<u32>>>);
 
@@ -21,7 +21,7 @@ impl Watchdog {
         self.0.replace(processes);
     }
 
-    /// The work's result, unless a process gives cause to drop it first.
+    /// Runs the work, and fails early if a watched process dies or takes too much memory.
     pub async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let watch = async {
             loop {

@@ -1,4 +1,4 @@
-//! What a sink insists on in each request's body.
+//! What a sink requires of each request's body.
 
 use std::sync::OnceLock;
 

@@ -1,4 +1,4 @@
-//! A loopback endpoint that notes what the host sends to it.
+//! A loopback endpoint that records what the host sends to it.
 
 mod expected;
 
@@ -28,7 +28,7 @@ use tokio::task::JoinSet;
 use self::expected::Expected;
 use crate::TIMEOUT;
 
-/// Stands for an idempotency key or an event's id, so that noting one allocates nothing. A
+/// The hash of an idempotency key or an event's id, so that recording one allocates nothing. A
 /// collision would fail a check as a repeat.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key(u64);
@@ -115,7 +115,7 @@ impl Sink {
         expected: Expected,
         reply: impl Fn(usize) -> Bytes + Send + Sync + 'static,
     ) -> Result<Self> {
-        /// Room for every lane to connect at once.
+        /// Large enough for every subscription to connect at once.
         const BACKLOG: u32 = 4096;
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;

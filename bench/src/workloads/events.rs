@@ -32,7 +32,7 @@ impl Event {
         Self { data: (0..16).map(member).collect() }
     }
 
-    /// An endpoint that insists on this event's data.
+    /// An endpoint that requires this event's data.
     pub fn sink(&self, role: Role) -> Result<Sink> {
         Sink::start(role, &self.data.to_string())
     }

@@ -54,7 +54,7 @@ pub async fn masked(
     apis.checked(measure(clients, duration, runner(run_request(cluster)?)).await?)
 }
 
-/// One serves the list, one insists on getting it back, and one on the right count.
+/// Three mock APIs: one serves the list, one requires it back, and one requires the right count.
 pub struct Apis {
     pub source: Sink,
     pub mirror: Sink,

@@ -1,4 +1,4 @@
-//! Long runs, one at a time, that show what one pass of a loop or one script costs.
+//! Long runs, one at a time, that show what one iteration of a loop or one script costs.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A request with its reply, and the demands that probes make of one.
+//! A request with its reply, and the assertions that probes make about them.
 
 use std::fmt::Write as _;
 
@@ -31,7 +31,7 @@ impl Exchange {
         self.json["error"].as_str().unwrap_or_default()
     }
 
-    /// Such as `409 run_terminal`.
+    /// The status and the error code, such as `409 run_terminal`.
     pub fn answer(&self) -> String {
         format!("{} {}", self.status, self.code()).trim_end().to_owned()
     }
@@ -58,7 +58,7 @@ impl Exchange {
         if holds { Ok(()) } else { Err(self.fail(rule)) }
     }
 
-    /// `what` names the request, as the subject of a sentence.
+    /// Fails unless the reply has this status. `what` names the request in the finding's text.
     pub fn expect_status(self, status: u16, what: &str) -> ProbeResult<Self> {
         match self.status == status {
             true => Ok(self),
@@ -79,7 +79,8 @@ impl Exchange {
         })
     }
 
-    /// A refusal that is about the key or its quota, and so says nothing of the requirement.
+    /// A `blocked` finding, if the reply refuses the key or its quota and so says nothing of the
+    /// requirement.
     pub fn as_blocked(&self) -> Option<Finding> {
         let cause = match (self.status, self.code(), self.request.caller.variable()) {
             (429, ..) => "the target's rate limit was reached".to_owned(),
@@ -102,8 +103,8 @@ impl Exchange {
         found.ok_or_else(|| self.fail(format!("the reply must have the list `{member}`")))
     }
 
-    /// `object`, which is part of this reply, has every required member and no unknown one. Both
-    /// lists are separated by spaces.
+    /// Fails unless `object`, a part of this reply, has every required member and no unknown one.
+    /// Both lists are separated by spaces.
     pub fn require_closed(
         &self,
         what: &str,

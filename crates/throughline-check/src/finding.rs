@@ -50,10 +50,10 @@ pub struct Finding {
     pub evidence: Vec<Evidence>,
 }
 
-/// Part of a probe. An error ends the probe with that finding.
+/// The result of one part of a probe. An error ends the probe with that finding.
 pub type ProbeResult<T> = Result<T, Finding>;
 
-/// A pass says what it saw.
+/// The result of a whole probe. A pass carries a short note of what the probe saw.
 pub type Verdict = ProbeResult<&'static str>;
 
 impl Finding {

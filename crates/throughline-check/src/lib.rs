@@ -41,9 +41,9 @@ pub struct Options {
     pub listen: SocketAddr,
     /// Where the target reaches that receiver, if not at `listen`.
     pub receiver_url: Option<Url>,
-    /// The time for all probes together. Tidying up may take a few seconds more.
+    /// The time for all probes together. Cleaning up may take a few seconds more.
     pub budget: Duration,
-    /// Keeps only the rows whose id holds one of these, unless there is none.
+    /// Keeps only the rows whose id holds one of these, unless the list is empty.
     pub only: Vec<String>,
 }
 
@@ -57,8 +57,8 @@ fn probe<'a>(id: &'static str, work: impl Future<Output = Verdict> + 'a) -> Prob
     Probe { id, work: Box::pin(work) }
 }
 
-/// An error is a fault in the options. Whatever the target does is in the report. Once
-/// `interruption` is ready, the check removes what it has made and gives an error.
+/// Runs the probes. Whatever the target does goes into the report, so an error means bad options
+/// or an interruption. Once `interruption` is ready, the check removes what it has made and fails.
 pub async fn check(options: Options, interruption: impl Future<Output = ()>) -> Result<Report> {
     let mut interruption = std::pin::pin!(interruption);
     let session = &Session::new(&options)?;
@@ -108,7 +108,7 @@ async fn interruptible<T>(
     }
 }
 
-/// Where discovery did not find a protocol, each of its rows says why.
+/// The probes of a protocol, or if discovery did not find it, rows that each say why.
 fn unless_absent<'a, T>(discovered: &'a ProbeResult<T>, probes: Vec<Probe<'a>>) -> Vec<Probe<'a>> {
     let Err(finding) = discovered else { return probes };
     probes.iter().map(|absent| probe(absent.id, async { Err(finding.clone()) })).collect()

@@ -21,10 +21,10 @@ use crate::finding::{Evidence, Finding, ProbeResult};
 use crate::session::{Session, is_loopback};
 use crate::{Options, unique};
 
-/// Far more than a probe causes. Later ones are answered and forgotten.
+/// How many deliveries an inbox keeps, which is far more than a probe causes.
 const MAX_DELIVERIES: usize = 100;
 
-/// By the last segment of their URL, which nobody but the target is told.
+/// Each inbox's state, by the last segment of its URL, which only the target is told.
 type Slots = watch::Sender<BTreeMap<String, Slot>>;
 
 struct Slot {
@@ -33,7 +33,7 @@ struct Slot {
 }
 
 pub struct Receiver {
-    /// Nothing if the target is on another machine and the receiver is on loopback.
+    /// `None` if the target is on another machine and the receiver is on loopback.
     url: Option<String>,
     slots: Slots,
     server: JoinHandle<std::io::Result<()>>,
@@ -59,7 +59,7 @@ impl Receiver {
         Ok(Self { url, slots, server })
     }
 
-    /// A URL of its own, which answers 500 to its first `refusals` deliveries and 200 to the rest.
+    /// Makes a new URL, which answers 500 to its first `refusals` deliveries and 200 to the rest.
     pub fn inbox(&self, refusals: usize) -> ProbeResult<Inbox> {
         let base = self.url.as_ref().ok_or_else(|| {
             Finding::blocked("the target cannot reach a receiver on loopback (--receiver-url)")
@@ -85,7 +85,7 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    /// In the order of arrival.
+    /// The deliveries so far, in the order of arrival.
     pub fn deliveries(&self) -> Vec<Arc<Delivery>> {
         self.slots.borrow().get(&self.name).map(|slot| slot.deliveries.clone()).unwrap_or_default()
     }
@@ -118,7 +118,7 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// Empty if it is missing.
+    /// A header's value, which is empty if the header is missing.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::finding::{Evidence, Finding, Outcome};
 
-/// Of one request, reply or detail.
+/// The longest request, reply or detail that a report shows.
 const MAX_SHOWN_CHARS: usize = 2000;
 
 pub struct Report {
@@ -44,8 +44,8 @@ impl Row {
     }
 }
 
-/// A target may echo a key, or send what would drive a terminal or break XML. Secrets go first,
-/// so that the cut cannot leave half of one.
+/// Masks secrets, escapes what would drive a terminal or break XML, and truncates. Masking comes
+/// first, so that truncation cannot leave half of a secret.
 fn sanitize(text: &str, secrets: &[String]) -> String {
     let mut spellings: Vec<_> = secrets.iter().flat_map(|secret| spellings(secret)).collect();
     spellings.retain(|spelling| !spelling.is_empty());
@@ -63,7 +63,7 @@ fn sanitize(text: &str, secrets: &[String]) -> String {
     shown
 }
 
-/// As it is, and as JSON and URLs write it.
+/// A secret as it is, and as JSON and URLs write it.
 fn spellings(secret: &str) -> [String; 4] {
     let quoted = Value::from(secret).to_string();
     let in_json = quoted[1..quoted.len() - 1].to_owned();

@@ -18,7 +18,7 @@ use crate::finding::{Evidence, Finding, Outcome, ProbeResult};
 pub const KEY_VARIABLE: &str = "THROUGHLINE_API_KEY";
 pub const OTHER_KEY_VARIABLE: &str = "OPENWOP_TEST_TENANT_B_API_KEY";
 
-/// How long something that is due at once may take before it counts as never coming.
+/// How long a probe waits for something that should happen at once.
 pub const WAIT_TIMEOUT: Duration = Duration::from_secs(10);
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -35,7 +35,7 @@ pub enum Caller {
 }
 
 impl Caller {
-    /// Where its key comes from.
+    /// The environment variable that holds this caller's key.
     pub fn variable(self) -> Option<&'static str> {
         match self {
             Self::Main => Some(KEY_VARIABLE),
@@ -45,7 +45,7 @@ impl Caller {
     }
 }
 
-/// It names its caller and holds no key, so it is safe to show.
+/// A request to the target. It names its caller and holds no key, so it is safe to show.
 #[derive(Clone)]
 pub struct Request {
     pub caller: Caller,
@@ -86,7 +86,7 @@ impl Request {
         self
     }
 
-    /// Null if there is none.
+    /// The body, which is null if there is none.
     pub fn body(&self) -> &Value {
         self.body.as_ref().unwrap_or(&Value::Null)
     }
@@ -167,7 +167,7 @@ impl Session {
         self.deadline.get().saturating_duration_since(Instant::now())
     }
 
-    /// Blocked if the deadline comes first.
+    /// Runs `work`, or gives a `blocked` finding if the check's deadline comes first.
     pub async fn with_deadline<T>(
         &self,
         awaited: &str,
@@ -216,7 +216,7 @@ impl Session {
         Ok(OpenResponse { response: sent.map_err(|error| request.broken(error))?, request })
     }
 
-    /// An event stream is read for [`WAIT_TIMEOUT`] at most.
+    /// Reads a reply's body. An event stream is read for [`WAIT_TIMEOUT`] at most.
     pub async fn read(&self, opened: OpenResponse) -> ProbeResult<Exchange> {
         let OpenResponse { request, mut response } = opened;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
@@ -270,7 +270,7 @@ impl Session {
         }
     }
 
-    /// Sends this after the probes, however they end.
+    /// Queues a request to be sent after the probes, however they end.
     pub fn defer_cleanup(&self, request: Request) {
         self.cleanup_requests.borrow_mut().push(request);
     }
@@ -299,7 +299,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// It follows no redirect, since a probe judges the reply to its own request.
+/// The HTTP client. It follows no redirect, since a probe judges the reply to its own request.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is far lighter to build")]
 fn client_for(target: &Url) -> reqwest::Result<Client> {
     let _ = rustls::crypto::ring::default_provider().install_default();

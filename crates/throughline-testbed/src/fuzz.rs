@@ -36,7 +36,7 @@ pub fn check<S: Strategy>(cases: u32, inputs: S, property: impl Fn(S::Value)) {
     }
 }
 
-/// Each number is taken modulo the count of its options.
+/// One random mutation. Each field is taken modulo the number of its options.
 #[derive(Clone, Debug)]
 struct Edit {
     kind: usize,
@@ -67,7 +67,7 @@ pub fn near_bytes<S: AsRef<str>>(seeds: &[S]) -> impl Strategy<Value = Vec<u8>> 
     edited(seeds.iter().map(|seed| seed.as_ref().into()).collect(), Edit::bytes)
 }
 
-/// One in five is any text at all. None is one of the seeds.
+/// Mutations of the seeds, and in one case of five any text at all. None equals a seed.
 pub fn near_text<S: AsRef<str>>(seeds: &[S]) -> impl Strategy<Value = String> + use<S> {
     let near = near_bytes(seeds).prop_map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
     let seeds = Vec::from_iter(seeds.iter().map(|seed| seed.as_ref().to_owned()));
@@ -75,7 +75,7 @@ pub fn near_text<S: AsRef<str>>(seeds: &[S]) -> impl Strategy<Value = String> + 
         .prop_map(move |text| if seeds.contains(&text) { text + "x" } else { text })
 }
 
-/// Lines are dropped, moved, indented, and taken from other seeds.
+/// Mutations in which lines are dropped, moved, indented, and taken from other seeds.
 pub fn near_lines(seeds: &[String]) -> impl Strategy<Value = String> + use<> {
     let lines = |seed: &String| Vec::from_iter(seed.lines().map(str::to_owned));
     let donors = Vec::from_iter(seeds.iter().flat_map(lines));
@@ -83,7 +83,7 @@ pub fn near_lines(seeds: &[String]) -> impl Strategy<Value = String> + use<> {
         .prop_map(|lines| lines.join("\n"))
 }
 
-/// Values are dropped, misspelt, given another type, and taken from other seeds.
+/// Mutations in which values are dropped, misspelt, given another type, and taken from other seeds.
 pub fn near_json(seeds: &[Value]) -> impl Strategy<Value = Value> + use<> {
     let donors = Vec::from_iter(seeds.iter().flat_map(|seed| {
         pointers(seed).into_iter().map(|at| (depth(&at), seed.pointer(&at).unwrap().clone()))

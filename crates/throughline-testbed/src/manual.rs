@@ -6,7 +6,7 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// Each one in the README, the docs and the examples, with the file that holds it.
+/// Each workflow in the README, the docs and the examples, with the file that holds it.
 pub fn workflows() -> Vec<(PathBuf, String)> {
     let files = ["docs", "examples"].into_iter().flat_map(|at| files_under(&repository().join(at)));
     let mut workflows = Vec::new();

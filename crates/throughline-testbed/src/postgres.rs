@@ -21,10 +21,10 @@ struct Instance {
 }
 
 impl Postgres {
-    /// Of the role `app`, which owns each test's database and has no other privilege.
+    /// The password of the role `app`, which owns each test's database and has no other privilege.
     pub const PASSWORD: &str = "a-test-password";
 
-    /// One for the whole test process. No test stops it, so it has no need to sync.
+    /// The one server that the whole test process shares. No test stops it, so it does not sync.
     pub fn shared() -> Self {
         const SETTINGS: [&str; 5] = [
             "fsync=off",
@@ -132,7 +132,7 @@ impl Postgres {
     }
 }
 
-/// It is dropped from its server with this value.
+/// A database, which is dropped from its server when this value is dropped.
 pub struct PostgresDatabase {
     pub server: Postgres,
     name: String,
@@ -143,7 +143,7 @@ impl PostgresDatabase {
         self.url_through(self.server.port())
     }
 
-    /// For a proxy that listens on this port.
+    /// The database's URL by way of a proxy that listens on this port.
     pub fn url_through(&self, port: u16) -> String {
         format!("postgres://app:{}@127.0.0.1:{port}/{}", Postgres::PASSWORD, self.name)
     }

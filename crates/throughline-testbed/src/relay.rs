@@ -39,7 +39,7 @@ pub struct DelayedMessage {
 }
 
 impl DelayedMessage {
-    /// Lets it arrive after all, and returns the server's reply, which its sender never sees.
+    /// Delivers the message late, and returns the server's reply, which its sender never sees.
     pub fn deliver(&mut self) -> String {
         const READY_FOR_QUERY: &[u8] = b"Z\0\0\0\x05I";
         self.server.write_all(&self.message).unwrap();
@@ -85,7 +85,7 @@ impl Relay {
         self.arm(text, Fault::LoseReply)
     }
 
-    /// The next message that holds `text` is kept back, and its connection breaks.
+    /// The next message that holds `text` is held back, and its connection breaks.
     pub fn delay(&self, text: &'static str) -> Receiver<DelayedMessage> {
         self.arm(text, Fault::Delay)
     }

@@ -8,10 +8,10 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-/// Neither server runs as root, so root runs them as this user.
+/// PostgreSQL and PgBouncer refuse to run as root, so root runs them as this user.
 const NOBODY: u32 = 65534;
 
-/// A shell whose last lines run when its input closes, which the end of this process brings about.
+/// A shell that cleans up when its standard input closes, so even if the test process is killed.
 struct Guard(Child);
 
 impl Drop for Guard {

@@ -1,4 +1,4 @@
-//! Loops whose passes, or whose results, add up.
+//! Loops whose iterations, or whose results, add up.
 
 use std::time::Instant;
 

@@ -37,7 +37,7 @@ impl RunCounts {
         Ok(sum)
     }
 
-    /// The first that passes the test. It waits for as long as the counts keep changing.
+    /// Polls until the counts pass the test, for as long as they keep changing.
     pub async fn wait_until(cluster: &Cluster, test: impl Fn(Self) -> bool) -> Result<Self> {
         let (mut last, mut last_progress) = (Self::default(), Instant::now());
         loop {

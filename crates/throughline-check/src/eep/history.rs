@@ -8,7 +8,7 @@ use crate::finding::{Finding, Outcome, ProbeResult, Verdict};
 use crate::session::{Request, WAIT_TIMEOUT};
 use crate::unique;
 
-/// What EEP's reference publisher takes by default.
+/// The default page size of EEP's reference publisher.
 const USUAL_LIMIT: usize = 100;
 
 /// EEP recommends a quota of only 60 queries an hour.

@@ -55,7 +55,7 @@ pub async fn subscription(publisher: &Publisher<'_>) -> Verdict {
     ];
     for request in requests {
         let reply = publisher.session.send(request.by(Caller::OtherTenant)).await?;
-        // This 403 admits that the subscription exists, so it is no mere obstacle.
+        // This 403 admits that the subscription exists, so it is a failure and no block.
         let admits = reply.status == 403 && reply.code() != "insufficient_scope";
         reply.require(!admits, "another caller's subscription must get 404, not 403")?;
         reply.expect_status(404, "another caller's subscription")?;

@@ -13,7 +13,7 @@ use crate::session::{Caller, Request, Session};
 
 const TEST_EVENT: &str = "com.eep.subscription.test";
 
-/// The shortest that EEP allows, so that an interrupted check leaves nothing for long.
+/// The shortest lease that EEP allows, so that an interrupted check leaves nothing for long.
 const LEASE_SECONDS: u64 = 300;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -25,7 +25,7 @@ pub struct Subscription {
     pub source: String,
     /// Ids in the order of emission: one to start after, and two pages of two.
     pub events: [String; 5],
-    /// Or why the subscription is not a webhook.
+    /// The webhook, or why the subscription is not one.
     webhook: ProbeResult<Webhook>,
 }
 
@@ -75,7 +75,7 @@ impl Subscription {
     }
 }
 
-/// Whatever this makes is deleted after the probes.
+/// Makes a subscription, which is deleted after the probes.
 pub async fn subscribe(
     session: &Session,
     caller: Caller,

@@ -9,7 +9,7 @@ use super::run::Run;
 use crate::finding::{ProbeResult, Verdict};
 use crate::session::Request;
 
-/// What the fixture `conformance-cancellable` allows.
+/// How long the fixture `conformance-cancellable` allows a cancel to take.
 const TIME_TO_CANCEL: Duration = Duration::from_secs(5);
 
 pub async fn cancel(host: &Host<'_>) -> Verdict {

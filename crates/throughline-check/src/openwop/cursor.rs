@@ -17,7 +17,7 @@ struct Frame {
     data: String,
 }
 
-/// In the default mode, which is the only one that a host must serve.
+/// A request for a run's stream in the default mode, which is the only one that a host must serve.
 fn stream(run: &Run) -> Request {
     Request::get(run.path("/events")).with("Accept", "text/event-stream")
 }

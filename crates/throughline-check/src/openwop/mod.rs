@@ -25,7 +25,7 @@ use crate::session::Session;
 use crate::{Probe, probe};
 use run::Run;
 
-/// Upstream's ids, less their prefix `openwop.` or `openwop.requirement.`.
+/// The probes. Their ids are upstream's, less the prefix `openwop.` or `openwop.requirement.`.
 pub fn probes<'a>(host: &'a Host) -> Vec<Probe<'a>> {
     vec![
         probe("0213.last-event-id-exclusive-cursor", cursor::past_the_log(host)),

@@ -41,7 +41,7 @@ pub fn events(page: &Exchange) -> &[Value] {
     page.json["events"].as_array().map(Vec::as_slice).unwrap_or_default()
 }
 
-/// Those of one type and one node.
+/// The events of a poll that are of one type and one node.
 pub fn events_of<'p>(page: &'p Exchange, kind: &str, node: &str) -> Vec<&'p Value> {
     let is_of_node = |event: &Value| event["nodeId"] == node || event["payload"]["nodeId"] == node;
     events(page).iter().filter(|event| event["type"] == kind && is_of_node(event)).collect()

@@ -16,7 +16,7 @@ const HOLD_SEAM: &str = "/conformance/seams/sample/test/idempotency/hold";
 /// A loser may wait a while for the winner, so the hold has to outlast that.
 const HOLD_MS: u64 = 3000;
 
-/// The replies, of which at least one is a success.
+/// Sends concurrent creates under one key, and returns the replies. At least one is a success.
 async fn race(host: &Host<'_>, key: &str, racers: usize) -> ProbeResult<Vec<Exchange>> {
     let create = || host.session.send(create_request(NOOP).with("Idempotency-Key", key));
     let replies = try_join_all((0..racers).map(|_| create())).await?;
@@ -26,7 +26,7 @@ async fn race(host: &Host<'_>, key: &str, racers: usize) -> ProbeResult<Vec<Exch
     Ok(replies)
 }
 
-/// One race for two rows, so that both speak of the same replies.
+/// The one race that two rows share, so that both judge the same replies.
 async fn race_without_hold<'a>(host: &'a Host<'_>) -> ProbeResult<&'a [Exchange]> {
     host.advertised("idempotency")?;
     let replies = host.race.get_or_init(async || race(host, &unique(), RACERS).await).await;

@@ -1,4 +1,7 @@
-//! End-to-end tests of the `throughline` binary.
+//! End-to-end tests of the `throughline` binary. They need Linux.
+//!
+//! `THROUGHLINE_TEST_DB=postgres` runs them on PostgreSQL. `scripts/test` does so for every test
+//! that it does not list as independent of the database.
 #![cfg(test)]
 
 mod api;
@@ -33,7 +36,7 @@ mod sources {
 
     pub const GATE: &str = "steps: {gate: {type: approval, title: Go on?}}";
 
-    /// Is `running` for longer than any test.
+    /// A run of this stays `running` for longer than any test.
     pub const ASLEEP: &str = "steps: {nap: {type: sleep, for: 1h}}";
 
     /// Takes the input `url`.

@@ -1,4 +1,4 @@
-//! Each probe is shown to fail.
+//! Each probe fails when the fault that it looks for is injected.
 
 use super::proxy::Fault::{Reply as OnReply, Request as OnRequest};
 use super::proxy::{Fault, Message, Proxy};

@@ -1,4 +1,4 @@
-//! `throughline check`, against the real host and against one that a proxy sabotages.
+//! `throughline check`, against the real host and against one whose traffic a proxy corrupts.
 
 mod command;
 mod faults;
@@ -71,7 +71,7 @@ impl Report {
         rows.map(|row| text(&row["id"])).collect()
     }
 
-    /// Gives the row.
+    /// Asserts a row's outcome and part of its detail, and returns the row.
     #[track_caller]
     fn has(&self, id: &str, outcome: &str, detail: &str) -> &Value {
         let Some(row) = self.rows().iter().find(|row| row["id"] == id) else { panic!("no {id}") };

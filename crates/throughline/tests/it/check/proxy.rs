@@ -1,4 +1,4 @@
-//! Stands before a host, and changes what passes in either direction.
+//! A proxy in front of a host, which injects faults into requests and replies.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -19,13 +19,13 @@ const RELAY: &str = "/relay";
 /// A request or a reply.
 #[derive(Clone, Default)]
 pub struct Message {
-    /// Of a request, such as `GET /runs?limit=1`.
+    /// A request's line, such as `GET /runs?limit=1`.
     pub line: String,
-    /// Of a reply.
+    /// A reply's status.
     pub status: u16,
     pub headers: HeaderMap,
     pub json: Value,
-    /// Of a request: it is a delivery, and a redelivery has been asked for.
+    /// Whether this request is a delivery that follows a request for a redelivery.
     pub is_redelivery: bool,
 }
 
@@ -56,7 +56,7 @@ impl Message {
 #[derive(Clone, Copy)]
 pub enum Fault {
     Request(fn(&mut Message)),
-    /// Is given the request too.
+    /// Changes a reply, given its request.
     Reply(fn(&Message, &mut Message)),
 }
 

@@ -7,7 +7,7 @@ use throughline_testbed::{Postgres, Relay};
 use super::{database_on, live_nodes, node, node_through};
 use crate::events::helpers::*;
 
-/// A node, and then one behind a relay.
+/// A node that connects to the database directly, and one that connects through a relay.
 fn direct_and_relayed() -> (Host, Host, Relay) {
     let server = Postgres::shared();
     let (relay, database) = (Relay::to(server.port()), database_on(&server));

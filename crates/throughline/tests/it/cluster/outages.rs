@@ -81,7 +81,7 @@ fn a_commit_that_is_held_up_on_its_way_is_fenced_and_sent_again() {
     host.register("test", NOOP);
     let delayed = relay.delay("commit_batch");
     let id = std::thread::scope(|scope| {
-        // Reads that overlap the doubt must not keep the node from learning the outcome.
+        // Concurrent reads must not keep the node from learning the commit's outcome.
         scope.spawn(|| eventually("the event", || history(&host, "").pop()));
         publish(&host)
     });

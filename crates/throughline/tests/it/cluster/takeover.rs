@@ -15,7 +15,7 @@ struct Work {
 }
 
 impl Work {
-    /// Also returns the two requests that the node is waiting on.
+    /// Starts the work on `node`, and also returns the two requests that the node waits on.
     fn begun_on(node: &Host, watched_from: &Host) -> (Self, [Held; 2]) {
         let (shop, endpoint) = (Mock::start(), Endpoint::holding());
         publish(node);

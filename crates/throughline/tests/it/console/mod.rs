@@ -59,7 +59,7 @@ impl Browser {
         destination(&self.submit(path, fields))
     }
 
-    /// Its cookie, which it never drops, leads only to the login.
+    /// Asserts that the browser's cookie, which it never drops, now leads only to the login.
     #[track_caller]
     pub fn assert_logged_out(&self) {
         assert_contains(&destination(&self.get("/runs")), "/login");

@@ -12,7 +12,8 @@ fn logged(host: &Host, url: &str) -> Vec<String> {
     outcomes(&subscription.until_logged(1))
 }
 
-/// Takes one connection, says `reply` whatever the request is, and hangs up. Returns its address.
+/// Accepts one connection, writes `reply` whatever the request is, and closes it.
+/// Returns its address.
 fn raw_server(reply: &'static [u8]) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap().to_string();

@@ -3,7 +3,7 @@
 use super::helpers::*;
 use crate::sources::{GATE, NOOP};
 
-/// A host with one of everything that can grow old.
+/// A host with one of everything that retention can delete.
 struct Populated {
     host: Host,
     subscription: Subscription,

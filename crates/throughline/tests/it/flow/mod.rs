@@ -1,4 +1,4 @@
-//! What steers a run beside its edges.
+//! Control flow other than edges: approvals, callbacks, compensation and refine loops.
 
 mod callbacks;
 mod chains;

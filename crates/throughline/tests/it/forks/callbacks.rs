@@ -30,7 +30,7 @@ fn has_the_parcel(run: &Run) {
     assert_eq!(run.outputs()["event"], json!({"parcel": 7}));
 }
 
-/// A fork's copy of its source's log holds a question too.
+/// Waits for the fork's own interrupt, as its inherited log already holds its source's.
 fn asking_again(run: Run) -> Run {
     eventually("the gate", || {
         (run.snapshot()["nodeStates"]["gate"]["status"] == "suspended").then_some(())

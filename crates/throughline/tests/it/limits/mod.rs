@@ -55,7 +55,7 @@ impl Drop for Capped {
     }
 }
 
-/// The numbers in a row's limit, with sizes in bytes.
+/// The numbers in a row of the manual's table of limits, with sizes in bytes.
 #[track_caller]
 fn documented<const N: usize>(what: &str) -> [usize; N] {
     let mut rows = include_str!("../../../../../docs/reference/limits.md").lines();
@@ -74,7 +74,8 @@ fn documented<const N: usize>(what: &str) -> [usize; N] {
     numbers.try_into().unwrap()
 }
 
-/// A request of the size `limit` succeeds, and the next larger gets `status` and names `cause`.
+/// Asserts that a request of size `limit` succeeds, and that the next larger one gets `status` and
+/// an error that names `cause`.
 #[track_caller]
 fn assert_limit(limit: usize, status: u16, cause: &str, request: impl Fn(usize) -> Reply) {
     let (at, past) = (request(limit), request(limit + 1));

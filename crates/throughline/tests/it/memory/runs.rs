@@ -34,7 +34,7 @@ fn list_api() -> Mock {
 fn until_completed(nodes: &[&Host], count: usize) {
     let completed = |node: &&Host| node.metric("runs_ended_total{outcome=\"completed\"}") as usize;
     let mut seen = 0;
-    // Each wait is for some progress, so that none depends on the machine's speed.
+    // Each wait is only for some progress, so that the deadline does not bound the total time.
     while seen < count {
         seen = eventually("another run to complete", || {
             Some(nodes.iter().map(completed).sum()).filter(|now| *now > seen)

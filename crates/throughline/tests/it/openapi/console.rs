@@ -42,7 +42,7 @@ const PAGES: &[(&str, &str)] = &[
     ("POST /subscriptions/{subscriptionId}?action=resume", "resumeSubscription"),
 ];
 
-/// They show nothing of any tenant, whoever asks.
+/// The pages that show nothing of any tenant, whoever asks.
 const PUBLIC: [&str; 6] =
     ["GET ", "GET /", "GET /login", "POST /login", "POST /logout", "GET /assets/{}"];
 
@@ -58,7 +58,8 @@ impl Fixture {
         PAGES.iter().map(move |(page, id)| (*page, named(*id)))
     }
 
-    /// As the walk of the API does. `allowed` learns whether the request names anything owned.
+    /// Requests each page as each caller, and checks that nothing leaked or changed. `allowed`
+    /// gives the statuses, and is told whether the request names one of the owner's resources.
     fn walk_console<'a>(
         &self,
         callers: impl Fn(&Operation) -> Vec<&'a Browser>,
@@ -89,7 +90,7 @@ impl Fixture {
     }
 }
 
-/// The console names a thing without its tenant.
+/// Fills in a page's parameters. The console leaves the tenant out of an id.
 fn filled(page: &str, operation: &Operation, resources: &Resources) -> String {
     let piece = |(index, piece): (usize, &str)| match index % 2 {
         0 => piece.to_owned(),

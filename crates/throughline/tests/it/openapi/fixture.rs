@@ -1,4 +1,4 @@
-//! An owner's things on a host, and the keys that must not reach them.
+//! The fixture of the isolation tests: an owner's resources, and keys that must not reach them.
 
 use std::collections::BTreeMap;
 
@@ -30,13 +30,13 @@ impl Fixture {
         (self.host.with_api_key(text(&made["key"])), text(&made["id"]).to_owned())
     }
 
-    /// With all that a confined key can have, for the entity `elsewhere`.
+    /// A key that is confined to the entity `elsewhere`, with every scope that such a key can have.
     pub fn confined(&self) -> Client {
         self.host.put("/api/entities/elsewhere", "").is(201);
         self.key_with_owners_name(json!({"sources": ["elsewhere"]})).0
     }
 
-    /// For each of the operations' ways to fall short, a key with every other scope.
+    /// For each of the operations' missing scope sets, a key with every other scope.
     pub fn keys_with_missing_scopes(&self) -> BTreeMap<Vec<String>, Client> {
         let (all, mut keys) = (self.scopes(), BTreeMap::new());
         for lacking in self.operations.iter().flat_map(Operation::missing_scope_sets) {
@@ -49,7 +49,7 @@ impl Fixture {
         keys
     }
 
-    /// An answer may repeat what was asked.
+    /// Asserts that a reply shows none of the owner's names or data, but for those in the request.
     #[track_caller]
     pub fn assert_no_leak(&self, asked: &str, answer: &str) {
         for word in self.resources.names().filter(|name| !asked.contains(name)).chain([PRIVATE]) {
@@ -57,7 +57,7 @@ impl Fixture {
         }
     }
 
-    /// The reply of every route that reads. A hook's `GET` does not, and counts move by themselves.
+    /// The owner's reply from every route that only reads, but for the metrics, which vary.
     pub fn owners_view(&self) -> Vec<(String, String)> {
         let reads = self.operations.iter().filter(|operation| {
             operation.method == "GET"
@@ -71,7 +71,7 @@ impl Fixture {
         reads.map(read).collect()
     }
 
-    /// The owner's, which are all that there are.
+    /// Every scope, as read from the owner's admin key.
     fn scopes(&self) -> Vec<Value> {
         items(&self.host.get("/api/keys?name=admin").is(200)["keys"][0]["scopes"]).to_vec()
     }

@@ -1,6 +1,6 @@
 //! Every route in the document, with each key that must not reach another's things.
 //!
-//! The intruders' keys have the owner's name, so nothing but what is under test sets them apart.
+//! The callers' keys have the owner's name, so nothing but what is under test sets them apart.
 
 use super::Operation;
 use super::fixture::{FORGED, Fixture, send};
@@ -8,7 +8,7 @@ use super::resources::{Request, Resources};
 use crate::events::helpers::PAID;
 use crate::support::*;
 
-/// They say nothing about any tenant. A route gets no exemption by its document alone.
+/// The routes that need no key. They are listed here, so that a wrong document exempts none.
 const PUBLIC: [&str; 10] = [
     "/.well-known/did.json",
     "/.well-known/eep.json",
@@ -23,7 +23,7 @@ const PUBLIC: [&str; 10] = [
 ];
 
 impl Fixture {
-    /// Sends each request of each operation as the intruder, and checks that nothing leaked or
+    /// Sends each request of each operation as each caller, and checks that nothing leaked or
     /// changed. `allowed` gives the statuses, and learns whether the request names anything owned.
     fn walk<'a>(
         &self,

@@ -7,7 +7,7 @@ use super::Operation;
 use crate::events::helpers::signatures::secret;
 use crate::events::helpers::*;
 
-/// In the contents of everything that is owned, and in no request.
+/// A word that is in the contents of every resource and in no request, so it reveals a leak.
 pub const PRIVATE: &str = "confidential";
 
 const HOOK_SECRET: &str = "confidential, and signs the hook";
@@ -56,7 +56,7 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// `label` sets it apart from others in the same tenant.
+    /// Creates the resources. `label` makes their names unique within the tenant.
     pub fn of(owner: &Client, label: usize) -> Self {
         let made = |path: &str, body: Value, member: &str| {
             text(&owner.post(path, body).is(201)[member]).to_owned()

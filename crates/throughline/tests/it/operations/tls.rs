@@ -16,7 +16,7 @@ fn certify(directory: &Path) -> reqwest::Certificate {
     reqwest::Certificate::from_der(made.cert.der()).unwrap()
 }
 
-/// Nothing if no connection can be made by a client that trusts only this certificate.
+/// The body at `url`, or `None` if a client that trusts only this certificate cannot connect.
 fn get(url: &str, trusted: &reqwest::Certificate) -> Option<String> {
     let _ = throughline_platform::egress::crypto_provider().install_default();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([trusted.clone()]);

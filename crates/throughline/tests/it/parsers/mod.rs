@@ -6,5 +6,5 @@ mod over_http;
 mod settings;
 mod signed;
 
-/// For a parser that the test calls itself.
+/// How many inputs to try on a parser that a test calls in process.
 const CASES: u32 = 500;

@@ -4,7 +4,7 @@ use super::socket::Socket;
 use super::{SHOP, host, publish};
 use crate::support::*;
 
-/// Returns the message's id.
+/// Sends a chat message, and returns its id.
 fn say(socket: &mut Socket, entity: &str, message: &str) -> Value {
     socket.ask("chat/send", json!({"entity_did": entity, "message": message}), "chat/sent")["message_id"].take()
 }

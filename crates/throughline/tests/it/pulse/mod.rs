@@ -18,7 +18,7 @@ fn host(flags: &[&str]) -> Host {
     Host::with_flags(&[&["--public-url", "https://events.example"], flags].concat())
 }
 
-/// Returns the events' ids.
+/// Publishes events, and returns their ids.
 fn publish(client: &Client, source: &str, count: usize) -> Vec<Value> {
     let event = json!({"source": source, "type": "com.shop.sale.made"});
     items(&client.post("/api/events", vec![event; count].into()).is(201)["ids"]).to_vec()

@@ -83,7 +83,7 @@ impl Socket {
         frame
     }
 
-    /// Returns the answer's `data`.
+    /// Sends a frame, and returns the `data` of its reply.
     #[track_caller]
     pub fn ask(&mut self, name: &str, data: Value, answer: &str) -> Value {
         self.send(name, data);
@@ -99,7 +99,7 @@ impl Socket {
         frame
     }
 
-    /// Returns the next `seq`.
+    /// Subscribes to an entity, and returns its next `seq`.
     #[track_caller]
     pub fn subscribe(&mut self, source: &str) -> usize {
         let start =

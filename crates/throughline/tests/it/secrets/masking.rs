@@ -10,7 +10,7 @@ fn launch(host: &Host, mock: &Mock, source: &str) -> Run {
     host.launch(&source.replace("URL", &mock.url), json!({}))
 }
 
-/// Of all that a key can read of the run, and of the database.
+/// Asserts that the values are in nothing that a key can read of the run, nor in the database.
 fn assert_kept_from_readers(host: &Host, run: &Run, value: &str) {
     let values = run.with("accept", "text/event-stream").get("/events?streamMode=values");
     let feed = host.get("/eep/events?limit=1000").is(200);

@@ -65,7 +65,7 @@ impl Client {
         client
     }
 
-    /// `series` lacks the prefix `throughline_`.
+    /// Reads one series from `/metrics`. Its name is given without the prefix `throughline_`.
     #[track_caller]
     pub fn metric(&self, series: &str) -> f64 {
         let (page, prefix) = (self.get("/metrics").text, format!("throughline_{series} "));
@@ -127,8 +127,8 @@ impl Client {
     }
 }
 
-/// A build that is not optimised spends seconds on a few megabytes of JSON, on cores that other tests
-/// share. The usual deadline would make a bulky request a test of speed.
+/// A large request gets a longer deadline, since an unoptimised build on a busy machine spends
+/// seconds on a few megabytes of JSON.
 fn deadline_for(body: &[u8]) -> Duration {
     if body.len() > 64 << 10 { 10 * DEADLINE } else { DEADLINE }
 }
@@ -147,7 +147,7 @@ impl Pending {
         self.checked(reply.unwrap())
     }
 
-    /// Nothing if the connection breaks or the reply is later than this.
+    /// `None` if the connection breaks or the timeout passes.
     pub fn reply_within(mut self, timeout: Duration) -> Option<Reply> {
         let reply = wait(&self.path, async { tokio::time::timeout(timeout, &mut self.task).await });
         Some(self.checked(Ok(reply.ok()?.unwrap().ok()?)))

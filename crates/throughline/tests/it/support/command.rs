@@ -89,7 +89,7 @@ impl Process {
         writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
     }
 
-    /// `name` is as `kill` takes it, such as `TERM`.
+    /// Sends the signal with this name, such as `TERM`.
     pub fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
@@ -117,7 +117,7 @@ impl Drop for Process {
     }
 }
 
-/// One of a command's outputs.
+/// A command's standard output or standard error, read line by line.
 pub struct Lines {
     lines: Receiver<String>,
     seen: String,
@@ -135,7 +135,7 @@ impl Lines {
         Self { lines, seen: String::new() }
     }
 
-    /// Nothing once the command has closed this output.
+    /// The next line, or `None` once the command has closed this output.
     pub fn line(&mut self) -> Option<String> {
         let line = self.lines.recv_timeout(DEADLINE);
         assert!(line != Err(RecvTimeoutError::Timeout), "the command hangs after: {}", self.seen);
@@ -160,28 +160,28 @@ impl Lines {
 
 #[derive(Debug)]
 pub struct Outcome {
-    /// Nothing if a signal ended the command.
+    /// `None` if a signal ended the command.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
 impl Outcome {
-    /// Returns standard output.
+    /// Asserts exit code 0, and returns standard output.
     #[track_caller]
     pub fn succeeded(&self) -> &str {
         assert_eq!(self.code, Some(0), "{self:#?}");
         &self.stdout
     }
 
-    /// Returns standard error.
+    /// Asserts exit code 1, and returns standard error.
     #[track_caller]
     pub fn failed(&self) -> &str {
         assert_eq!(self.code, Some(1), "{self:#?}");
         &self.stderr
     }
 
-    /// The command printed nothing but one line, which holds each of `parts`.
+    /// Asserts that the command failed and printed one line, which holds each of `parts`.
     #[track_caller]
     pub fn failed_in_one_line(&self, parts: &[&str]) {
         assert_eq!((self.failed().lines().count(), &*self.stdout), (1, ""), "{self:#?}");

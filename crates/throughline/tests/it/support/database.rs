@@ -16,7 +16,7 @@ pub enum Database {
 }
 
 impl Database {
-    /// Of the kind that `THROUGHLINE_TEST_DB` names.
+    /// A database of the kind that `THROUGHLINE_TEST_DB` names.
     pub fn new() -> Self {
         match std::env::var("THROUGHLINE_TEST_DB").as_deref() {
             Ok("postgres") => Self::on(&Postgres::shared()),
@@ -33,7 +33,7 @@ impl Database {
         Self::Postgres(server.database())
     }
 
-    /// Only PostgreSQL needs it, since SQLite keeps a key of its own beside the file.
+    /// A master key for a host on PostgreSQL. On SQLite, a host makes its own beside the file.
     pub fn master_key(&self) -> String {
         BASE64.encode(&Sha256::digest(self.name()))
     }
@@ -52,7 +52,7 @@ impl Database {
         }
     }
 
-    /// Leads a command to this database. A later flag or variable takes the place of these.
+    /// Points a command at this database. A later flag or variable overrides that.
     pub fn configure<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         if let Self::Postgres(_) = self {
             command.env("THROUGHLINE_MASTER_KEY", self.master_key());
@@ -96,7 +96,7 @@ impl Database {
         }
     }
 
-    /// For a statement that both databases take. `$` stands before a table's name.
+    /// Runs a statement that both databases accept. Write `$` before each table's name.
     pub fn execute(&self, sql: &str) {
         match self {
             Self::Sqlite(_) => {

@@ -14,7 +14,7 @@ pub struct Host {
     admin: Client,
     flags: Vec<String>,
     variables: Vec<(String, String)>,
-    /// The arguments of a `ulimit` that comes before the start.
+    /// The arguments of a `ulimit` command to run before the host starts.
     ulimit: Option<String>,
     clock: Option<FakeClock>,
     workspace: Workspace,
@@ -50,7 +50,7 @@ impl Host {
         Self::new(database.into(), flags, variables, None)
     }
 
-    /// `ulimit` reads like `-n 256`.
+    /// Starts a host under a resource limit, such as `-n 256`.
     pub fn under_ulimit(ulimit: &str, flags: &[&str], variables: &[(&str, &str)]) -> Self {
         Self::new(Database::new().into(), flags, variables, Some(ulimit.to_owned()))
     }
@@ -94,7 +94,7 @@ impl Host {
         }
     }
 
-    /// `name` is as `kill` takes it, such as `STOP`.
+    /// Sends the signal with this name, such as `STOP`.
     pub fn signal(&self, name: &str) {
         self.process.lock().unwrap().as_ref().unwrap().signal(name);
     }
@@ -104,7 +104,7 @@ impl Host {
         self.process.lock().unwrap().as_ref().unwrap().id()
     }
 
-    /// The most that its process has had resident, in bytes.
+    /// The peak resident memory of the host's process, in bytes.
     #[cfg(target_os = "linux")]
     pub fn peak_memory(&self) -> usize {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();

@@ -81,7 +81,7 @@ impl Mock {
         }
     }
 
-    /// Answers those that are held now.
+    /// Answers every request that is held now with this status.
     pub fn answer_held(&self, status: u16) {
         while let Ok(held) = self.held.lock().unwrap().try_recv() {
             held.answer(Answer::status(status));
@@ -169,7 +169,7 @@ impl Held {
     }
 }
 
-/// A body under way. Dropping it ends the body.
+/// Writes a streamed body. Dropping it ends the body.
 pub struct BodyWriter(mpsc::UnboundedSender<std::io::Result<String>>);
 
 impl BodyWriter {

@@ -31,8 +31,8 @@ pub use sse::{Frame, Stream};
 pub use throughline_json::{Value, json};
 use tokio::runtime::Runtime;
 
-/// Only a test that is about to fail waits this long. It is under the minute after which the host
-/// wakes of itself, so that a lost wake-up fails.
+/// How long a test waits for anything before it fails. It is under the minute after which the host
+/// rechecks its work unprompted, so that a lost wake-up fails the test.
 pub const DEADLINE: Duration = Duration::from_secs(40);
 
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -50,7 +50,7 @@ fn wait_within<T>(deadline: Duration, what: &str, future: impl Future<Output = T
     }
 }
 
-/// Asks until `probe` finds something. It is for a change of which the product gives no signal.
+/// Polls until `probe` returns a value. Use it only for a change that the product does not signal.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
@@ -101,7 +101,7 @@ pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in: {text}");
 }
 
-/// For the schema validator.
+/// Converts a value for the schema validator.
 pub fn as_serde(value: &Value) -> serde_json::Value {
     value.to_string().parse().unwrap()
 }

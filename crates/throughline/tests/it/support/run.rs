@@ -1,4 +1,4 @@
-//! Workflows and runs, in a test's words.
+//! Helpers that register workflows, and start, read and control runs.
 
 use super::{Client, Reply, Stream, Value, items, json, text, wire};
 
@@ -83,7 +83,7 @@ impl Run {
         self.client.post(&self.path(rest), body)
     }
 
-    /// `query` is empty, or begins with `?`.
+    /// Opens the run's event stream. `query` is empty, or begins with `?`.
     #[track_caller]
     pub fn stream(&self, query: &str) -> Stream {
         self.client.stream(&self.path(&format!("/events{query}")))
@@ -187,7 +187,7 @@ pub fn count(events: &[Value], event_type: &str) -> usize {
     events.iter().filter(|event| event["type"] == event_type).count()
 }
 
-/// By the host's own clock.
+/// The time between two events, by their timestamps.
 pub fn millis_between(earlier: &Value, later: &Value) -> u128 {
     let time = |event: &Value| humantime::parse_rfc3339(text(&event["timestamp"])).unwrap();
     time(later).duration_since(time(earlier)).unwrap().as_millis()

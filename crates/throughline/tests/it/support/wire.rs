@@ -117,7 +117,7 @@ pub fn is_terminal(event: &Value) -> bool {
     lists("run.completed run.failed run.cancelled", text(&event["type"]))
 }
 
-/// Returns the status that the error's code fixes.
+/// Checks an error's shape, and returns the status that its code requires.
 pub fn check_error(envelope: &Value) -> u16 {
     check(envelope, "error*:code message*:text details:object");
     assert_ne!(envelope["message"], "");

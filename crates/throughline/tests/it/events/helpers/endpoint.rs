@@ -18,7 +18,7 @@ impl Endpoint {
         endpoint
     }
 
-    /// Its deliveries come out of [`Mock::next`].
+    /// An endpoint that holds each delivery until the test takes it from [`Mock::next`].
     pub fn holding() -> Self {
         let endpoint = Self(Mock::start());
         endpoint.on_delivery(|_| None);

@@ -1,5 +1,5 @@
-//! Publishers and subscribers, in a test's words. Unless a test says otherwise, an event is of the
-//! type [`PAID`] and comes from the entity `shop`.
+//! Helpers that publish events and subscribe to them. Unless a test says otherwise, an event is of
+//! the type [`PAID`] and comes from the entity `shop`.
 
 mod endpoint;
 pub mod signatures;
@@ -16,12 +16,12 @@ pub const SHOP_DID: &str = "did:web:events.example:u:default:shop";
 const FLAGS: [&str; 5] =
     ["--test-mode", "--allow-egress", "127.0.0.1/32", "--public-url", "https://events.example"];
 
-/// Makes three attempts at a delivery, in quick succession.
+/// A host that makes three attempts at a delivery, in quick succession.
 pub fn publisher() -> Host {
     publisher_with(&["--retry-schedule", "10ms,10ms"])
 }
 
-/// Makes a delivery's second attempt only after the test has ended.
+/// A host that would retry a delivery only after the test has ended.
 pub fn publisher_without_retries() -> Host {
     publisher_with(&["--retry-schedule", "1h"])
 }
@@ -30,8 +30,8 @@ pub fn publisher_with(flags: &[&str]) -> Host {
     Host::with_flags(&[&FLAGS, flags].concat())
 }
 
-/// Lets all that the retention `flag` governs grow old, until `is_gone`. What comes later is kept,
-/// so a test decides exactly what retention takes.
+/// Runs the host with the retention `flag` at 1 ms until `is_gone`, then restores the default.
+/// Later data is kept, so a test decides exactly what retention deletes.
 pub fn expire(host: &Host, flag: &str, is_gone: impl Fn() -> bool) {
     host.restart_with(&[&FLAGS[..], &[flag, "1ms"]].concat());
     eventually(flag, || is_gone().then_some(()));
@@ -100,7 +100,7 @@ pub fn texts(array: &Value) -> Vec<String> {
     items(array).iter().map(|item| text(item).to_owned()).collect()
 }
 
-/// For deliveries, which may overtake each other.
+/// Compares ids in any order, since deliveries may overtake each other.
 #[track_caller]
 pub fn assert_same_ids(found: &[String], expected: &[impl AsRef<str>]) {
     let mut found: Vec<_> = found.iter().map(String::as_str).collect();
@@ -110,7 +110,7 @@ pub fn assert_same_ids(found: &[String], expected: &[impl AsRef<str>]) {
     assert_eq!(found, expected);
 }
 
-/// Between two of the host's own timestamps.
+/// The time between two of the host's own timestamps.
 #[track_caller]
 pub fn span(earlier: &Value, later: &Value) -> std::time::Duration {
     let time = |time| humantime::parse_rfc3339(text(time)).unwrap();

@@ -1,4 +1,4 @@
-//! A subscription, as one caller reaches it.
+//! A client for one subscription's routes.
 
 use std::sync::OnceLock;
 
