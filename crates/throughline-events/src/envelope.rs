@@ -17,10 +17,10 @@ impl AsRunEvent<'_> {
             id: event.id(),
             run,
             sequence: event.sequence(),
-            kind: event.line.kind,
-            node: event.line.subject,
+            kind: event.record.kind,
+            node: event.record.subject,
             time: event.entry.time,
-            payload: event.line.payload,
+            payload: event.record.payload,
         }
     }
 }
@@ -43,7 +43,7 @@ pub struct AsCloudEvent<'a> {
 impl Display for AsCloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { publisher, feed, event, subscription } = *self;
-        let (line, trace) = (&event.line, event.entry.lines.trace());
+        let (line, trace) = (&event.record, event.entry.records.trace());
         let envelope = CloudEvent {
             id: event.id(),
             source: &publisher.entity_did(&feed.name, &event.entry.source.name),
@@ -69,8 +69,8 @@ pub(crate) const RUN_EVENT_PREFIX: &str = "dev.openwop.event.";
 
 pub fn eep_type<'a>(event: &Event<'a>) -> Cow<'a, str> {
     match event.entry.run {
-        Some(_) => [RUN_EVENT_PREFIX, &event.line.kind.replace('-', "_")].concat().into(),
-        None => event.line.kind.into(),
+        Some(_) => [RUN_EVENT_PREFIX, &event.record.kind.replace('-', "_")].concat().into(),
+        None => event.record.kind.into(),
     }
 }
 

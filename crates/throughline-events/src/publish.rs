@@ -4,7 +4,7 @@ use throughline_json::{self as json, Object, Value};
 use throughline_platform::world::Random;
 use throughline_protocol::pattern::check_published_type;
 use throughline_protocol::{ApiError, ErrorCode};
-use throughline_store::{EventKey, Line, Lines, NewEvent, Origin, digest};
+use throughline_store::{EventKey, NewEvent, Origin, Record, Records, digest};
 
 use crate::check_entity_name;
 
@@ -57,7 +57,12 @@ impl Publication {
             ]),
         });
         let lines = one_event(&kind, &subject, &payload);
-        Ok(NewEvent { source, salt: random.salt(), lines, origin: Origin::Application { key } })
+        Ok(NewEvent {
+            source,
+            salt: random.salt(),
+            records: lines,
+            origin: Origin::Application { key },
+        })
     }
 }
 
@@ -70,9 +75,9 @@ pub fn host_event(
     random: &Random,
 ) -> NewEvent {
     let lines = one_event(kind, "", &json::to_text(data));
-    NewEvent { source: source.to_owned(), salt: random.salt(), lines, origin }
+    NewEvent { source: source.to_owned(), salt: random.salt(), records: lines, origin }
 }
 
-fn one_event(kind: &str, subject: &str, payload: &str) -> Lines {
-    Lines::from_iter([Line { private: false, kind, subject, payload }])
+fn one_event(kind: &str, subject: &str, payload: &str) -> Records {
+    Records::from_iter([Record { private: false, kind, subject, payload }])
 }

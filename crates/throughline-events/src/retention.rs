@@ -46,7 +46,7 @@ impl Retention {
         for (period, kinds) in [
             (self.attempts, &[Attempts, Gaps, EndedSubscriptions][..]),
             (self.runs, &[EndedRuns, ErasedFirings]),
-            (IDEMPOTENCY_RETENTION, &[Receipts]),
+            (IDEMPOTENCY_RETENTION, &[IdempotencyRecords]),
         ] {
             world.tasks.spawn(sweep_rows_loop(world.clone(), period, kinds));
         }
@@ -215,7 +215,7 @@ async fn gaps_of(
     source: Option<EntityKey>,
     through: Position,
 ) -> Result<Vec<(SubscriptionId, Gap)>, StoreError> {
-    let mut after = rows.iter().map(|row| row.lane.cursor).min();
+    let mut after = rows.iter().map(|row| row.delivery_state.cursor).min();
     let mut counters = Vec::new();
     for row in rows {
         let subscription = Subscription::from_row(row)?;

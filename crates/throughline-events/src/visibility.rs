@@ -128,7 +128,7 @@ impl Viewer {
             None => {
                 let covers = |access: &Access| access.covers_event(&eep_type(event));
                 (view.runs || entry.run.is_none())
-                    && (view.chat || event.line.kind != CHAT_MESSAGE)
+                    && (view.chat || event.record.kind != CHAT_MESSAGE)
                     && view.access.as_deref().is_none_or(covers)
             }
         })

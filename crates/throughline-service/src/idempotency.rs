@@ -185,7 +185,7 @@ impl IdempotencyGuard {
         mut reply: Reply<T>,
     ) -> Result<Reply<T>, ApiError> {
         if let (Write::Publish { events, .. }, Some(trace)) = (&mut write, &self.trace) {
-            events.iter_mut().for_each(|event| event.lines.end_with_trace(trace));
+            events.iter_mut().for_each(|event| event.records.end_with_trace(trace));
         }
         let ids = self.commit(write, &reply).await?.events;
         reply.body =

@@ -69,7 +69,7 @@ impl Service {
         let slot = session.logout_slot();
         let record = IdempotencyRecord { slot, request: slot, reply: Vec::new() };
         match self.world.commit(session.caller.tenant(), Write::Nothing, Some(record)).await {
-            Ok(_) | Err(CommitError::Conflict(Conflict::ReceiptTaken)) => Ok(()),
+            Ok(_) | Err(CommitError::Conflict(Conflict::IdempotencyKeyTaken)) => Ok(()),
             Err(error) => Err(error.into()),
         }
     }

@@ -3,7 +3,7 @@
 use throughline_protocol::Spending;
 
 /// Counts stop here, so that the sum of two fits a database's integer.
-pub(crate) const MOST_COUNTED: i64 = 1 << 61;
+pub(crate) const MAX_COUNT: i64 = 1 << 61;
 
 /// What a change of a run adds to an account.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +12,7 @@ pub struct Charge {
     pub account: i64,
     pub added: Spending,
     /// The change is stale if it would take a count past this. One that it leaves alone may be past it.
-    pub most: Spending,
+    pub limit: Spending,
 }
 
 impl Charge {
@@ -23,14 +23,14 @@ impl Charge {
 
     /// For each of those, the most that the account may hold beforehand.
     pub(crate) fn ceilings(&self) -> [i64; 3] {
-        let (added, most) = (self.amounts(), counts(self.most));
-        std::array::from_fn(|kind| match added[kind] == 0 || most[kind] == MOST_COUNTED {
-            true => MOST_COUNTED,
-            false => most[kind] - added[kind],
+        let (added, limit) = (self.amounts(), counts(self.limit));
+        std::array::from_fn(|kind| match added[kind] == 0 || limit[kind] == MAX_COUNT {
+            true => MAX_COUNT,
+            false => limit[kind] - added[kind],
         })
     }
 }
 
 fn counts(Spending { tokens, retries, steps }: Spending) -> [i64; 3] {
-    [tokens, retries, steps].map(|count| count.min(MOST_COUNTED as u64) as i64)
+    [tokens, retries, steps].map(|count| count.min(MAX_COUNT as u64) as i64)
 }

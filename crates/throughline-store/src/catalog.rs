@@ -64,7 +64,7 @@ impl ApiKey {
 }
 
 /// A key's role and scopes, from their columns.
-pub(crate) fn stored_rights(
+pub(crate) fn parse_permissions(
     role: Option<&str>,
     scopes: &str,
 ) -> Result<(Option<Role>, Scopes), String> {

@@ -6,9 +6,9 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 
 use crate::queue::QueueWrite;
 use crate::{
-    ApiKey, Audience, Charge, Delivery, Entity, EntitySettings, Erasure, Firing, Gap, KeyHash,
-    LaneWrite, Lines, MultiWrite, NewTrigger, Parent, Progress, Queueing, RemoteCalls, Revision,
-    RunMark, SubscriptionWrite, Tenant, TriggerStep,
+    ApiKey, Audience, Charge, Delivery, DeliveryWrite, Entity, EntitySettings, Erasure, Firing,
+    Gap, KeyHash, MultiWrite, NewTrigger, Parent, Progress, Queueing, Records, RemoteCalls,
+    Revision, RunOffset, SubscriptionWrite, Tenant, TriggerAdvance,
 };
 
 /// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
@@ -48,17 +48,18 @@ impl Change {
 
     /// The size of what it adds to the log, which is the bulk of any large change.
     pub(crate) fn bytes(&self) -> usize {
-        let of_events = |events: &[NewEvent]| events.iter().map(|event| event.lines.bytes()).sum();
+        let of_events =
+            |events: &[NewEvent]| events.iter().map(|event| event.records.bytes()).sum();
         match &self.write {
             Write::Run(run) => run.bytes(),
             Write::Publish { events, .. } => of_events(events),
-            Write::Joint(MultiWrite { events, runs, inheritances, .. }) => {
+            Write::Multi(MultiWrite { events, runs, inheritances, .. }) => {
                 let inherited = inheritances.iter().map(|(_, inheritance)| inheritance.bytes());
                 let parts = runs.iter().map(RunWrite::bytes).chain(inherited);
                 parts.fold(of_events(events), usize::saturating_add)
             }
             Write::Erase(erasure) => {
-                erasure.tombstones.iter().map(|(_, lines)| lines.bytes()).sum()
+                erasure.tombstones.iter().map(|(_, records)| records.bytes()).sum()
             }
             _ => 0,
         }
@@ -66,7 +67,7 @@ impl Change {
 
     /// Whether it must not wait behind its tenant's other changes. A sweep sends one batch at a time,
     /// so it would otherwise prune the less, the more is written.
-    pub(crate) fn goes_first(&self) -> bool {
+    pub(crate) fn is_urgent(&self) -> bool {
         matches!(self.write, Write::PruneFeed { .. })
     }
 
@@ -90,7 +91,7 @@ pub enum Write {
     /// Only the receipt.
     Nothing,
     Run(RunWrite),
-    Joint(MultiWrite),
+    Multi(MultiWrite),
     Erase(Box<Erasure>),
     /// Makes `number` the current revision. `expected_latest` is the workflow's highest revision,
     /// or nothing if there is no such workflow yet.
@@ -106,7 +107,7 @@ pub enum Write {
         id: String,
     },
     /// Passes over occasions that start no run.
-    StepTrigger(TriggerStep),
+    AdvanceTrigger(TriggerAdvance),
     /// A key from the environment revokes those that came from there before it.
     AddKey {
         key: ApiKey,
@@ -144,7 +145,7 @@ pub enum Write {
         name: String,
     },
     /// Adds to the log of `feed`, which is another tenant's when the source is a public entity.
-    /// Each [`EVENT_ID_MARK`] in the receipt's reply is replaced by the next event's id.
+    /// Each [`EVENT_ID_PLACEHOLDER`] in the receipt's reply is replaced by the next event's id.
     Publish {
         feed: Tenant,
         events: Vec<NewEvent>,
@@ -156,7 +157,7 @@ pub enum Write {
         gaps: Vec<(SubscriptionId, Gap)>,
     },
     Subscription(Box<SubscriptionWrite>),
-    Lane(Box<LaneWrite>),
+    Deliveries(Box<DeliveryWrite>),
     /// The subscription must not have ended.
     Enqueue {
         id: SubscriptionId,
@@ -168,7 +169,7 @@ impl Write {
     pub fn runs(&self) -> &[RunWrite] {
         match self {
             Self::Run(run) => std::slice::from_ref(run),
-            Self::Joint(write) => &write.runs,
+            Self::Multi(write) => &write.runs,
             _ => &[],
         }
     }
@@ -183,9 +184,9 @@ impl Write {
             | Self::PutEntity { .. } => true,
             Self::Nothing
             | Self::Run(_)
-            | Self::Joint(_)
+            | Self::Multi(_)
             | Self::Erase(_)
-            | Self::StepTrigger(_)
+            | Self::AdvanceTrigger(_)
             | Self::PutSecret { .. }
             | Self::DeleteSecret { .. }
             | Self::PutVar { .. }
@@ -193,14 +194,14 @@ impl Write {
             | Self::Publish { .. }
             | Self::PruneFeed { .. }
             | Self::Subscription(_)
-            | Self::Lane(_)
+            | Self::Deliveries(_)
             | Self::Enqueue { .. } => false,
         }
     }
 }
 
 /// Stands for an id that only the commit can give.
-pub const EVENT_ID_MARK: &str = "<event id>";
+pub const EVENT_ID_PLACEHOLDER: &str = "<event id>";
 
 /// An event that belongs to no run. It takes an entry of its own.
 #[derive(Clone, Debug)]
@@ -209,7 +210,7 @@ pub struct NewEvent {
     pub source: String,
     pub salt: i64,
     /// Exactly one event, which private records may follow.
-    pub lines: Lines,
+    pub records: Records,
     pub origin: Origin,
 }
 
@@ -237,8 +238,8 @@ pub struct RunWrite {
     pub workflow: Entity,
     pub expected: Expected,
     pub progress: Progress,
-    pub lines: Lines,
-    pub elsewhere: RemoteCalls,
+    pub records: Records,
+    pub remote_calls: RemoteCalls,
     /// Only for a new run.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
@@ -253,12 +254,12 @@ pub struct RunWrite {
 
 impl RunWrite {
     fn bytes(&self) -> usize {
-        self.lines.bytes() + self.summary.as_ref().map_or(0, String::len)
+        self.records.bytes() + self.summary.as_ref().map_or(0, String::len)
     }
 
-    pub(crate) fn mark(&self) -> RunMark {
-        let sequence = self.progress.next_sequence.saturating_sub(self.lines.events());
-        RunMark { key: self.id.key, sequence }
+    pub(crate) fn offset(&self) -> RunOffset {
+        let sequence = self.progress.next_sequence.saturating_sub(self.records.events());
+        RunOffset { key: self.id.key, sequence }
     }
 }
 
@@ -301,27 +302,30 @@ pub struct IdempotencyRecord {
 }
 
 impl IdempotencyRecord {
-    pub(crate) fn fill_in(&mut self, ids: &[EventId]) {
+    pub(crate) fn fill_in_event_ids(&mut self, ids: &[EventId]) {
         if !ids.is_empty() {
             self.reply = with_event_ids(&self.reply, ids);
         }
     }
 }
 
-/// `text` with each [`EVENT_ID_MARK`] replaced by the next of `ids`.
+/// `text` with each [`EVENT_ID_PLACEHOLDER`] replaced by the next of `ids`.
 pub fn with_event_ids(mut text: &[u8], ids: &[EventId]) -> Vec<u8> {
-    let (mark, mut filled) = (EVENT_ID_MARK.as_bytes(), Vec::new());
+    let (placeholder, mut filled) = (EVENT_ID_PLACEHOLDER.as_bytes(), Vec::new());
     for id in ids {
-        let Some(start) = text.windows(mark.len()).position(|window| window == mark) else { break };
+        let Some(start) = text.windows(placeholder.len()).position(|window| window == placeholder)
+        else {
+            break;
+        };
         filled.extend([&text[..start], id.to_string().as_bytes()].concat());
-        text = &text[start + mark.len()..];
+        text = &text[start + placeholder.len()..];
     }
     [&filled, text].concat()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Committed {
-    /// The id of each event of a [`Write::Publish`] or a [`Write::Joint`].
+    /// The id of each event of a [`Write::Publish`] or a [`Write::Multi`].
     pub events: Vec<EventId>,
     /// The position of the change's last entry, if it has one.
     pub position: Option<Position>,

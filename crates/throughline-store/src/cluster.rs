@@ -23,10 +23,14 @@ pub trait Cluster: Send + Sync {
     /// Takes up to `limit` lanes that no live node holds. A node also holds the lane of each
     /// subscription that it makes, and only the holder can write a lane. A
     /// [`Signal::Subscription`] follows for each lane taken, even if this call fails.
-    async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>>;
+    async fn claim_subscriptions(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>>;
 
     /// Nothing unless this node holds the lane.
-    async fn held_lane(&self, tenant: &Tenant, id: SubscriptionId) -> Result<Option<HeldLane>>;
+    async fn owned_subscription(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+    ) -> Result<Option<OwnedSubscription>>;
 
     /// Fails while the database cannot take changes.
     async fn check_ready(&self) -> Result<()>;
@@ -36,7 +40,7 @@ pub trait Cluster: Send + Sync {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct HeldLane {
+pub struct OwnedSubscription {
     /// Of the subscription's terms.
     pub revision: u32,
     /// Of the lane's state.
@@ -50,17 +54,17 @@ pub enum Signal {
     /// Another node has changed a subscription whose lane this one holds.
     Subscription(Tenant, SubscriptionId),
     /// Signals may have been lost, or this node's lease ran out.
-    Everything,
+    Resync,
     /// Some node's lease may have ended. This comes with every heartbeat.
     LookForWork,
 }
 
 impl Signal {
-    /// The next signal. A receiver that has fallen behind gets [`Signal::Everything`].
+    /// The next signal. A receiver that has fallen behind gets [`Signal::Resync`].
     pub async fn next(signals: &mut broadcast::Receiver<Self>) -> Option<Self> {
         match signals.recv().await {
             Ok(signal) => Some(signal),
-            Err(broadcast::error::RecvError::Lagged(_)) => Some(Self::Everything),
+            Err(broadcast::error::RecvError::Lagged(_)) => Some(Self::Resync),
             Err(broadcast::error::RecvError::Closed) => None,
         }
     }
@@ -68,14 +72,14 @@ impl Signal {
 
 /// Which other live nodes hold parts of a run, as it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Holders {
+pub struct CallOwners {
     /// The one that last changed the run. It has the timer, and every call that is not listed.
     pub writer: Option<NodeId>,
     /// Calls, each with nothing if it is this node's own or its node is gone.
     pub calls: Vec<(u64, Option<NodeId>)>,
 }
 
-impl Holders {
+impl CallOwners {
     pub fn of_call(&self, call: u64) -> Option<NodeId> {
         self.calls
             .iter()
@@ -90,5 +94,5 @@ pub struct RemoteCalls {
     /// The calls that other nodes go on making, each by a number that is unique in the run.
     pub calls: Vec<(u64, NodeId)>,
     /// The nodes that get a [`Signal::Run`], because a call of theirs is no longer awaited.
-    pub tell: Vec<NodeId>,
+    pub notify_nodes: Vec<NodeId>,
 }

@@ -10,7 +10,7 @@ use crate::{Expected, RunWrite, Write};
 pub struct Parent {
     /// If the same change creates it as a child of another, it comes before its own children.
     pub key: i64,
-    pub most_descendants: u32,
+    pub max_descendants: u32,
 }
 
 /// What one change adds below one run.
@@ -18,14 +18,14 @@ pub struct Parent {
 pub(crate) struct NewDescendants {
     pub count: i64,
     /// The lowest of their limits.
-    pub most: u32,
+    pub limit: u32,
 }
 
 impl NewDescendants {
-    pub const NONE: Self = Self { count: 0, most: u32::MAX };
+    pub const NONE: Self = Self { count: 0, limit: u32::MAX };
 
     pub fn add(&mut self, other: Self) {
-        *self = Self { count: self.count + other.count, most: self.most.min(other.most) };
+        *self = Self { count: self.count + other.count, limit: self.limit.min(other.limit) };
     }
 }
 
@@ -40,13 +40,13 @@ impl Write {
     pub(crate) fn new_descendants(&self) -> BTreeMap<i64, NewDescendants> {
         let (mut ancestors, mut added) = (BTreeMap::new(), BTreeMap::new());
         for run in self.runs() {
-            let Some(Parent { key, most_descendants: most }) = run.new_parent() else { continue };
+            let Some(Parent { key, max_descendants: limit }) = run.new_parent() else { continue };
             let ancestor = ancestors.get(&key).copied().unwrap_or(key);
             ancestors.insert(run.id.key, ancestor);
             added
                 .entry(ancestor)
                 .or_insert(NewDescendants::NONE)
-                .add(NewDescendants { count: 1, most });
+                .add(NewDescendants { count: 1, limit });
         }
         added
     }

@@ -3,7 +3,7 @@
 
 use throughline_protocol::{Position, RunId};
 
-use crate::{Entry, Event, Line, Lines};
+use crate::{Entry, Event, Record, Records};
 
 /// The payload of an event whose run was erased.
 pub const TOMBSTONE: &str = r#"{"erased":true}"#;
@@ -14,7 +14,7 @@ pub struct Erasure {
     pub id: RunId,
     pub version: u32,
     /// The new text of each of its entries.
-    pub(crate) tombstones: Vec<(Position, Lines)>,
+    pub(crate) tombstones: Vec<(Position, Records)>,
 }
 
 impl Erasure {
@@ -28,7 +28,7 @@ impl Erasure {
     /// Takes a further page. Every page must be given.
     pub fn extend(&mut self, page: &[Entry]) {
         self.tombstones.extend(page.iter().map(|entry| {
-            let events = entry.events().map(|event| Line { payload: TOMBSTONE, ..event.line });
+            let events = entry.events().map(|event| Record { payload: TOMBSTONE, ..event.record });
             (entry.position, events.collect())
         }));
     }
@@ -36,6 +36,6 @@ impl Erasure {
 
 impl Event<'_> {
     pub fn is_erased(&self) -> bool {
-        self.entry.run.is_some() && self.line.payload == TOMBSTONE
+        self.entry.run.is_some() && self.record.payload == TOMBSTONE
     }
 }

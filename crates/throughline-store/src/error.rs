@@ -44,7 +44,7 @@ impl From<StoreError> for OpenError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Conflict {
     #[error("another request has used this idempotency key")]
-    ReceiptTaken,
+    IdempotencyKeyTaken,
     /// The run or the workflow is not as the change expected, or a new id is already taken.
     #[error("another change came first")]
     Stale,
@@ -95,7 +95,7 @@ impl From<CommitError> for ApiError {
         };
         let message = conflict.to_string();
         match conflict {
-            Conflict::ReceiptTaken => Self::new(ErrorCode::IdempotencyInFlight, message),
+            Conflict::IdempotencyKeyTaken => Self::new(ErrorCode::IdempotencyInFlight, message),
             Conflict::Stale => {
                 Self::new(ErrorCode::ServiceUnavailable, format!("{message}; try again"))
             }

@@ -3,7 +3,7 @@
 use hipstr::HipStr;
 use throughline_protocol::{Position, Timestamp};
 
-use crate::{Entry, Lines, LogStart, PAGE_BYTES, RunMark, RunRow};
+use crate::{Entry, LogStart, PAGE_BYTES, Records, RunOffset, RunRow};
 
 /// It is stored in parts of about [`PAGE_BYTES`], so that it can be read a page at a time. Its
 /// positions count from 1, far below any in a feed.
@@ -25,7 +25,7 @@ pub(crate) struct InheritedPart {
 
 impl Inheritance {
     /// The lines stay in one entry.
-    pub fn push(&mut self, time: Timestamp, lines: &Lines) {
+    pub fn push(&mut self, time: Timestamp, records: &Records) {
         let mut part =
             self.parts.pop_if(|part| part.text.len() < PAGE_BYTES).unwrap_or_else(|| {
                 let end = self.parts.last().map(|full| (full.position, full.next_sequence));
@@ -36,9 +36,9 @@ impl Inheritance {
             part.text.push_str(&format!("{}\n", time.millis()));
             part.position.0 += 1;
         }
-        lines.iter().for_each(|line| line.write_to(&mut part.text));
-        part.position.0 += i64::from(lines.events());
-        part.next_sequence += lines.events();
+        records.iter().for_each(|record| record.write_to(&mut part.text));
+        part.position.0 += i64::from(records.events());
+        part.next_sequence += records.events();
         if part.text.len() >= PAGE_BYTES {
             part.text.shrink_to_fit();
         }
@@ -63,7 +63,7 @@ impl InheritedPart {
         let (mut events, mut start, mut end) = (0, text.len(), text.len());
         // From the end, since that is where the numbers are known.
         for line in text.rsplit_terminator('\n') {
-            let records = start..end;
+            let span = start..end;
             start = start.saturating_sub(line.len() + 1);
             let Ok(millis) = line.parse() else {
                 events += u32::from(!line.starts_with('~'));
@@ -79,9 +79,9 @@ impl InheritedPart {
                 time: Timestamp::from_millis(millis),
                 source: row.workflow.clone(),
                 source_seq: 0,
-                run: Some(RunMark { key: row.id.key, sequence }),
+                run: Some(RunOffset { key: row.id.key, sequence }),
                 audience: None,
-                lines: Lines { text: self.text.try_slice(records).unwrap_or_default(), events },
+                records: Records { text: self.text.try_slice(span).unwrap_or_default(), events },
             });
             position.0 -= i64::from(events) + 1;
             (events, end) = (0, start);

@@ -17,9 +17,10 @@ mod cluster;
 mod descendants;
 mod erasure;
 mod error;
+mod fair_queue;
 mod inheritance;
-mod joint;
 mod log;
+mod multi_write;
 pub mod postgres;
 mod queue;
 mod retention;
@@ -30,7 +31,6 @@ pub mod sqlite;
 mod subscriptions;
 mod trace;
 mod triggers;
-mod turns;
 mod vars;
 
 use std::sync::Arc;
@@ -46,8 +46,8 @@ pub use descendants::*;
 pub use erasure::*;
 pub use error::*;
 pub use inheritance::*;
-pub use joint::*;
 pub use log::*;
+pub use multi_write::*;
 pub use queue::*;
 pub use retention::*;
 pub use runs::*;
@@ -185,14 +185,14 @@ pub trait RunStore: Send + Sync {
 
     /// The runs of the same workflow that have an [`Inheritance`], and whose log has the text of
     /// this run's id anywhere in it. Oldest first.
-    async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>>;
+    async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>>;
 
     /// The sum of the [charges](Charge) to an account.
     async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending>;
 
     /// Of every tenant, the queued runs that another awaits, and those that hold what they wait for:
     /// a place under the same key, or under a total. By tenant, and then in the order of the queue.
-    async fn contested_places(&self) -> Result<Vec<QueueEntry>>;
+    async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>>;
 
     /// Runs of every tenant that have a timer, earliest first, starting above `after`, which is a
     /// time and a run's key.
@@ -267,7 +267,7 @@ pub trait SubscriptionStore: Send + Sync {
         limit: usize,
     ) -> Result<Vec<SubscriptionRow>>;
 
-    async fn agenda(
+    async fn pending_deliveries(
         &self,
         tenant: &Tenant,
         id: SubscriptionId,

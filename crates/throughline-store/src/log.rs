@@ -15,14 +15,14 @@ pub const PAGE_BYTES: usize = 1 << 20;
 /// The text of an entry: a line for each record, reading `kind TAB subject TAB payload`. The kind
 /// of a private record starts with `~`. Clones share the text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Lines {
+pub struct Records {
     pub(crate) text: HipStr<'static>,
     pub(crate) events: u32,
 }
 
 /// One record. No field holds a tab or a line break; compact JSON never does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Line<'a> {
+pub struct Record<'a> {
     /// A private record takes no position or sequence, and is never served.
     pub private: bool,
     pub kind: &'a str,
@@ -31,17 +31,17 @@ pub struct Line<'a> {
     pub payload: &'a str,
 }
 
-impl<'a> Line<'a> {
+impl<'a> Record<'a> {
     pub(crate) fn parse(line: &'a str) -> Self {
         let (kind, rest) = line.split_once('\t').unwrap_or((line, ""));
         let (subject, payload) = rest.split_once('\t').unwrap_or((rest, ""));
         let private = kind.strip_prefix('~');
-        Line { private: private.is_some(), kind: private.unwrap_or(kind), subject, payload }
+        Record { private: private.is_some(), kind: private.unwrap_or(kind), subject, payload }
     }
 
     pub(crate) fn write_to(self, text: &mut HipStr<'static>) {
-        let mark = if self.private { "~" } else { "" };
-        let parts = [mark, self.kind, "\t", self.subject, "\t", self.payload, "\n"];
+        let prefix = if self.private { "~" } else { "" };
+        let parts = [prefix, self.kind, "\t", self.subject, "\t", self.payload, "\n"];
         let bytes: usize = parts.iter().map(|part| part.len()).sum();
         if text.capacity() < text.len() + bytes {
             // A large text is not doubled for the few short lines that follow its payload.
@@ -55,27 +55,27 @@ impl<'a> Line<'a> {
     }
 }
 
-impl Lines {
-    pub fn push(&mut self, line: Line) {
-        line.write_to(&mut self.text);
-        self.events += u32::from(!line.private);
+impl Records {
+    pub fn push(&mut self, record: Record) {
+        record.write_to(&mut self.text);
+        self.events += u32::from(!record.private);
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = Line<'_>> {
+    pub fn iter(&self) -> impl Iterator<Item = Record<'_>> {
         let text = self.text.as_str();
         memchr::memchr_iter(b'\n', text.as_bytes()).scan(0, move |start, end| {
-            Some(Line::parse(&text[std::mem::replace(start, end + 1)..end]))
+            Some(Record::parse(&text[std::mem::replace(start, end + 1)..end]))
         })
     }
 
     /// Reads nothing before it.
-    pub fn last_event(&self) -> Option<Line<'_>> {
+    pub fn last_event(&self) -> Option<Record<'_>> {
         let text = self.text.as_str().strip_suffix('\n')?;
         let starts = memchr::memrchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([0]);
-        let mut lines = starts.scan(text.len(), |end, start| {
-            Some(Line::parse(&text[start..std::mem::replace(end, start.saturating_sub(1))]))
+        let mut records = starts.scan(text.len(), |end, start| {
+            Some(Record::parse(&text[start..std::mem::replace(end, start.saturating_sub(1))]))
         });
-        lines.find(|line| !line.private)
+        records.find(|record| !record.private)
     }
 
     /// `part` as a text of its own. If it lies in these lines it is not copied, and keeps them alive.
@@ -97,11 +97,11 @@ impl Lines {
     }
 }
 
-impl<'a> FromIterator<Line<'a>> for Lines {
-    fn from_iter<I: IntoIterator<Item = Line<'a>>>(records: I) -> Self {
-        let mut lines = Self::default();
-        records.into_iter().for_each(|line| lines.push(line));
-        lines
+impl<'a> FromIterator<Record<'a>> for Records {
+    fn from_iter<I: IntoIterator<Item = Record<'a>>>(iter: I) -> Self {
+        let mut records = Self::default();
+        iter.into_iter().for_each(|record| records.push(record));
+        records
     }
 }
 
@@ -116,9 +116,9 @@ pub struct Entry {
     pub source: Entity,
     /// How many events the source had before this entry.
     pub source_seq: i64,
-    pub run: Option<RunMark>,
+    pub run: Option<RunOffset>,
     pub audience: Option<Box<Audience>>,
-    pub lines: Lines,
+    pub records: Records,
 }
 
 /// The one subscriber who may see an entry.
@@ -133,7 +133,7 @@ pub struct Audience {
 
 /// Where an entry lies in its run's log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RunMark {
+pub struct RunOffset {
     pub key: i64,
     /// How many events the run had before this entry.
     pub sequence: u32,
@@ -145,18 +145,18 @@ pub struct Event<'a> {
     pub entry: &'a Entry,
     /// How many of the entry's events come before it.
     pub offset: u32,
-    pub line: Line<'a>,
+    pub record: Record<'a>,
 }
 
 impl Entry {
     fn position_at(&self, offset: u32) -> Position {
-        let later = i64::from(self.lines.events) - i64::from(offset) - 1;
+        let later = i64::from(self.records.events) - i64::from(offset) - 1;
         Position(self.position.0 - later)
     }
 
     /// The position just below those that the entry takes.
     pub fn preceding_position(&self) -> Position {
-        Position(self.position.0 - i64::from(self.lines.events.max(1)))
+        Position(self.position.0 - i64::from(self.records.events.max(1)))
     }
 
     /// Every stream that holds this entry.
@@ -167,27 +167,27 @@ impl Entry {
 
     /// The id of its last event, if it has any.
     pub fn last_event_id(&self) -> Option<EventId> {
-        (self.lines.events > 0).then_some(EventId { position: self.position, salt: self.salt })
+        (self.records.events > 0).then_some(EventId { position: self.position, salt: self.salt })
     }
 
     pub fn events(&self) -> impl Iterator<Item = Event<'_>> {
-        let public = self.lines.iter().filter(|line| !line.private);
-        public.zip(0..).map(|(line, offset)| Event { entry: self, offset, line })
+        let public = self.records.iter().filter(|record| !record.private);
+        public.zip(0..).map(|(record, offset)| Event { entry: self, offset, record })
     }
 }
 
 /// An [`Event`] that keeps its entry alive.
 #[derive(Clone, Debug)]
-pub struct HeldEvent {
+pub struct OwnedEvent {
     entry: Arc<Entry>,
     offset: u32,
     /// Where its line lies in the entry's text.
     span: Range<usize>,
 }
 
-impl HeldEvent {
+impl OwnedEvent {
     pub fn all_of(entry: &Arc<Entry>) -> impl Iterator<Item = Self> {
-        let text = entry.lines.text.as_str().as_bytes();
+        let text = entry.records.text.as_str().as_bytes();
         let spans = memchr::memchr_iter(b'\n', text).scan(0, |next, end| {
             let span = std::mem::replace(next, end + 1)..end;
             Some((text[span.start] != b'~').then_some(span))
@@ -200,8 +200,8 @@ impl HeldEvent {
     }
 
     pub fn get(&self) -> Event<'_> {
-        let line = Line::parse(&self.entry.lines.text.as_str()[self.span.clone()]);
-        Event { entry: &self.entry, offset: self.offset, line }
+        let record = Record::parse(&self.entry.records.text.as_str()[self.span.clone()]);
+        Event { entry: &self.entry, offset: self.offset, record }
     }
 
     pub fn position(&self) -> Position {

@@ -15,7 +15,7 @@ use crate::{Digest, EntityKey, Tenant};
 #[derive(Clone, Debug)]
 pub enum Queueing {
     /// With the keys of the runs that hold a place of their own and wait for this one.
-    Join(Limits, Vec<i64>),
+    Join(ConcurrencyLimits, Vec<i64>),
     /// The run has started without waiting for its turn, and counts as admitted.
     Enter,
     /// Changes nothing if the run never joined.
@@ -29,10 +29,10 @@ pub(crate) struct QueueWrite {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct ConcurrencyLimits {
     /// Stands for the key.
-    pub lane: Digest,
-    pub per_lane: u32,
+    pub key_digest: Digest,
+    pub per_key: u32,
     pub total: Option<u32>,
 }
 
@@ -42,7 +42,7 @@ pub struct QueueEntry {
     pub tenant: Tenant,
     pub run: RunId,
     pub workflow: EntityKey,
-    pub lane: Digest,
+    pub key_digest: Digest,
     pub has_total: bool,
     pub stage: Stage,
     pub awaited_by: Vec<i64>,
@@ -50,7 +50,7 @@ pub struct QueueEntry {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    AwaitsLane,
+    AwaitsKey,
     AwaitsTotal,
     Admitted,
 }
@@ -58,7 +58,7 @@ pub enum Stage {
 impl Stage {
     pub(crate) fn numbered(number: i64) -> Self {
         match number {
-            0 => Self::AwaitsLane,
+            0 => Self::AwaitsKey,
             1 => Self::AwaitsTotal,
             _ => Self::Admitted,
         }

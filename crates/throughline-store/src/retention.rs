@@ -6,7 +6,7 @@ use crate::EntityKey;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expiring {
-    Receipts,
+    IdempotencyRecords,
     Attempts,
     Gaps,
     /// Such a subscription goes with all that is kept about it.

@@ -2,7 +2,7 @@
 
 use throughline_protocol::{Position, RunId, RunStatus, Timestamp};
 
-use crate::{Entity, EntityKey, Entry, Holders, RevisionId, Tenant};
+use crate::{CallOwners, Entity, EntityKey, Entry, RevisionId, Tenant};
 
 /// What is kept about a run beside its log: enough to find it, and to know when to wake it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub struct RunRow {
     pub ended_at: Option<Timestamp>,
     /// Whether the process that last changed the run, or one that was making a call for it, is gone.
     pub orphaned: bool,
-    pub holders: Holders,
+    pub call_owners: CallOwners,
 }
 
 impl RunRow {

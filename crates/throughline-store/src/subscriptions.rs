@@ -23,19 +23,19 @@ pub struct SubscriptionRow {
     pub revision: u32,
     pub ended_at: Option<Timestamp>,
     /// Everything else about it. The store does not look into this.
-    pub terms: String,
-    pub lane: LaneState,
+    pub config: String,
+    pub delivery_state: DeliveryState,
 }
 
 /// How far a subscription's deliveries have come.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct LaneState {
+pub struct DeliveryState {
     /// How many times this has been written since the subscription was made.
     pub version: u32,
-    /// Every event up to here was passed over, has a logged attempt, or is in `unanswered`.
+    /// Every event up to here was passed over, has a logged attempt, or is in `in_flight`.
     pub cursor: Position,
     /// Events whose first attempt was in flight.
-    pub unanswered: Vec<EventId>,
+    pub in_flight: Vec<EventId>,
     /// Events in a row that used up their attempts.
     pub failures: u32,
     /// How many of the subscription's resumes `failures` has been reset for.
@@ -43,7 +43,7 @@ pub struct LaneState {
 }
 
 /// Writes the terms as the revision after `row.revision`, which must be the stored one. A new
-/// subscription's lane starts at `row.lane.cursor`. An ended one loses its waiting deliveries.
+/// subscription's lane starts at `row.delivery_state.cursor`. An ended one loses its waiting deliveries.
 #[derive(Clone, Debug)]
 pub struct SubscriptionWrite {
     pub row: SubscriptionRow,
@@ -54,9 +54,9 @@ pub struct SubscriptionWrite {
 
 /// Writes `state` as the version after `state.version`, which must be the stored one.
 #[derive(Clone, Debug)]
-pub struct LaneWrite {
+pub struct DeliveryWrite {
     pub id: SubscriptionId,
-    pub state: LaneState,
+    pub state: DeliveryState,
     /// The keys of deliveries to remove.
     pub settled: Vec<i64>,
     /// Deliveries to add, unless the subscription has ended.
@@ -85,7 +85,7 @@ pub struct PendingDeliveries {
 }
 
 wire_enum! {
-    pub enum Verdict {
+    pub enum AttemptOutcome {
         Delivered = "delivered",
         Failed = "failed",
         /// The last attempt of the schedule failed.
@@ -113,9 +113,9 @@ pub struct DeliveryAttempt {
     pub redelivery: bool,
     pub time: Timestamp,
     pub millis: u32,
-    pub verdict: Verdict,
+    pub outcome: AttemptOutcome,
     /// The response's status.
-    pub answer: Result<u16, ErrorClass>,
+    pub response: Result<u16, ErrorClass>,
     /// For an undeliverable event of a run, its type and the run's key.
     pub dead_letter: Option<(String, i64)>,
 }
@@ -123,7 +123,7 @@ pub struct DeliveryAttempt {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct AttemptFilter {
     pub event: Option<EventId>,
-    pub verdict: Option<Verdict>,
+    pub outcome: Option<AttemptOutcome>,
     /// Only attempts whose key is below this one.
     pub before: Option<i64>,
 }

@@ -3,22 +3,22 @@
 
 use throughline_protocol::TraceContext;
 
-use crate::{Line, Lines};
+use crate::{Record, Records};
 
 const KIND: &str = "trace";
 
-impl Line<'_> {
+impl Record<'_> {
     pub fn is_trace(&self) -> bool {
         self.private && self.kind == KIND
     }
 }
 
-impl Lines {
+impl Records {
     /// No record may follow this one.
     pub fn end_with_trace(&mut self, context: &TraceContext) {
         if !self.is_empty() {
             let subject = context.state.as_deref().unwrap_or_default();
-            self.push(Line { private: true, kind: KIND, subject, payload: &context.to_string() });
+            self.push(Record { private: true, kind: KIND, subject, payload: &context.to_string() });
         }
     }
 
@@ -27,7 +27,7 @@ impl Lines {
         let text = self.text.as_str().strip_suffix('\n')?;
         let start = text.len().checked_sub(TraceContext::BYTES + 1)?;
         text.as_bytes()[start..].starts_with(b"\t00-").then_some(())?;
-        let line = text.rsplit('\n').next().map(Line::parse).filter(Line::is_trace)?;
-        TraceContext::parse(line.payload, line.subject)
+        let record = text.rsplit('\n').next().map(Record::parse).filter(Record::is_trace)?;
+        TraceContext::parse(record.payload, record.subject)
     }
 }

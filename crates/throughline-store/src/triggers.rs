@@ -15,7 +15,7 @@ pub trait TriggerStore: Send + Sync {
 
     /// Triggers of every tenant that have a due time, earliest first, starting above `after`, which
     /// is a time and a trigger's key.
-    async fn trigger_agenda(
+    async fn scheduled_triggers(
         &self,
         after: (Timestamp, i64),
         limit: usize,
@@ -23,7 +23,7 @@ pub trait TriggerStore: Send + Sync {
 
     /// Waits until a commit of this process has brought events to a trigger that had none waiting.
     /// This is a hint, for one waiter.
-    async fn trigger_stirred(&self);
+    async fn trigger_became_due(&self);
 }
 
 /// A trigger of a revision that is being made current.
@@ -31,7 +31,7 @@ pub trait TriggerStore: Send + Sync {
 pub struct NewTrigger {
     pub name: String,
     /// Stands for what it waits for. A trigger keeps its mark while its name and this stay the same.
-    pub terms: Digest,
+    pub config_digest: Digest,
     pub awaits: Awaits,
 }
 
@@ -53,15 +53,15 @@ pub struct TriggerRow {
     pub workflow: Entity,
     pub revision: u32,
     pub name: String,
-    pub mark: Mark,
+    pub cursor: TriggerCursor,
     /// A schedule's mark. A reader of events has one while any, even pruned, lie above its mark.
     pub due: Option<Timestamp>,
     /// Whether another live node last moved the mark, or brought the events.
-    pub is_a_peers: bool,
+    pub is_owned_by_peer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
+pub enum TriggerCursor {
     /// The first time that is not yet dealt with.
     Time(Timestamp),
     /// The last position that is.
@@ -70,17 +70,17 @@ pub enum Mark {
 
 /// Moves a trigger's mark. The trigger must be at `from`, and `revision` current.
 #[derive(Clone, Copy, Debug)]
-pub struct TriggerStep {
+pub struct TriggerAdvance {
     pub key: i64,
     pub revision: RevisionId,
-    pub from: Mark,
-    pub to: Mark,
+    pub from: TriggerCursor,
+    pub to: TriggerCursor,
 }
 
 /// What keeps a trigger from starting two runs for one occasion.
 #[derive(Clone, Copy, Debug)]
 pub enum Firing {
-    Step(TriggerStep),
+    Advance(TriggerAdvance),
     /// Stands for a webhook's delivery. No other run that is still kept may have it.
     Delivery(Digest),
 }
@@ -91,21 +91,21 @@ impl TriggerRow {
     }
 
     /// The step to `to`. The row then reads as if that step had committed.
-    pub fn step(&mut self, to: Mark) -> TriggerStep {
-        let from = std::mem::replace(&mut self.mark, to);
-        TriggerStep { key: self.key, revision: self.revision_id(), from, to }
+    pub fn advance(&mut self, to: TriggerCursor) -> TriggerAdvance {
+        let from = std::mem::replace(&mut self.cursor, to);
+        TriggerAdvance { key: self.key, revision: self.revision_id(), from, to }
     }
 }
 
 /// The `source` of a trigger that reads all that belongs to no run. A schedule's is null.
 pub(crate) const ANY_PUBLISHED: i64 = 0;
 
-impl Mark {
-    pub(crate) fn from_columns(source: Option<i64>, mark: i64) -> Self {
+impl TriggerCursor {
+    pub(crate) fn from_columns(source: Option<i64>, cursor: i64) -> Self {
         match source {
-            None => Self::Time(Timestamp::from_millis(mark)),
-            Some(ANY_PUBLISHED) => Self::Feed(Stream::Published, Position(mark)),
-            Some(source) => Self::Feed(Stream::Source(EntityKey(source)), Position(mark)),
+            None => Self::Time(Timestamp::from_millis(cursor)),
+            Some(ANY_PUBLISHED) => Self::Feed(Stream::Published, Position(cursor)),
+            Some(source) => Self::Feed(Stream::Source(EntityKey(source)), Position(cursor)),
         }
     }
 
@@ -118,8 +118,8 @@ impl Mark {
 }
 
 impl Firing {
-    pub(crate) fn step(self) -> Option<TriggerStep> {
-        if let Self::Step(step) = self { Some(step) } else { None }
+    pub(crate) fn advance(self) -> Option<TriggerAdvance> {
+        if let Self::Advance(advance) = self { Some(advance) } else { None }
     }
 
     pub(crate) fn delivery(self) -> Option<Digest> {

@@ -75,7 +75,7 @@ pub async fn add_first_key(store: &dyn Store, secret: &str) -> Result<bool, ApiE
     let idempotency_record = Some(IdempotencyRecord { slot, request: slot, reply: Vec::new() });
     match store.commit(Change { idempotency_record, ..change }).await {
         Ok(_) => Ok(true),
-        Err(CommitError::Conflict(Conflict::ReceiptTaken)) => Ok(false),
+        Err(CommitError::Conflict(Conflict::IdempotencyKeyTaken)) => Ok(false),
         Err(error) => Err(error.into()),
     }
 }

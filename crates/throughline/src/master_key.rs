@@ -64,7 +64,9 @@ pub async fn opens_stored_secrets(vault: &Vault, store: &dyn Store) -> Result<bo
                 runs_left -= 1;
                 let page = store.run_log(&tenant, &run.id, LogStart::Sequence(0)).await?;
                 let entries = page.iter().flat_map(|page| &page.entries);
-                match entries.flat_map(|entry| entry.lines.records()).find_map(|(_, sealed)| sealed)
+                match entries
+                    .flat_map(|entry| entry.records.with_sealed_parts())
+                    .find_map(|(_, sealed)| sealed)
                 {
                     Some(sealed) if MasterKey(vault.clone()).open(sealed).is_some() => {
                         return Ok(true);

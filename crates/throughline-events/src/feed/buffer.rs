@@ -64,5 +64,5 @@ fn has_reader(entry: &Arc<Entry>) -> bool {
 }
 
 fn weight(entry: &Entry) -> usize {
-    size_of::<Entry>() + entry.lines.bytes()
+    size_of::<Entry>() + entry.records.bytes()
 }

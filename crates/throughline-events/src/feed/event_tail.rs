@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use throughline_platform::budget::{Pool, Share};
 use throughline_protocol::{EventType, Position, RunStatus};
-use throughline_store::{Entry, HeldEvent};
+use throughline_store::{Entry, OwnedEvent};
 
 use crate::{Feed, Selection, Tail, TailError};
 
@@ -13,7 +13,7 @@ pub struct EventTail {
     /// The position of the last consumed event, which can lie in the middle of an entry.
     after: Position,
     /// The unconsumed events of the current entry, which ends at `entry_end`.
-    unread: VecDeque<HeldEvent>,
+    unread: VecDeque<OwnedEvent>,
     entry_end: Position,
     next_position: Option<Position>,
 }
@@ -34,12 +34,12 @@ impl EventTail {
 
     /// The next event, without consuming it. `None` if the reader has caught up or waits for a
     /// permit.
-    pub async fn peek(&mut self) -> Result<Option<&HeldEvent>, TailError> {
+    pub async fn peek(&mut self) -> Result<Option<&OwnedEvent>, TailError> {
         while self.unread.is_empty() {
             // Do not keep the capacity that one large entry needed.
             self.unread.shrink_to(16);
             let Some(entry) = self.tail.peek().await? else { break };
-            let events = HeldEvent::all_of(&entry);
+            let events = OwnedEvent::all_of(&entry);
             self.unread.extend(events.filter(|event| event.position() > self.after));
             self.entry_end = entry.position;
             self.update_next_position();
@@ -66,7 +66,7 @@ impl EventTail {
     }
 
     /// Consumes the event that [`EventTail::peek`] returned.
-    pub fn advance(&mut self) -> Option<HeldEvent> {
+    pub fn advance(&mut self) -> Option<OwnedEvent> {
         let held = self.unread.pop_front()?;
         self.after = held.position();
         self.update_next_position();
@@ -80,7 +80,7 @@ impl EventTail {
     }
 
     /// Returns and consumes the next event, if one is available now.
-    pub async fn ready(&mut self) -> Result<Option<HeldEvent>, TailError> {
+    pub async fn ready(&mut self) -> Result<Option<OwnedEvent>, TailError> {
         self.peek().await?;
         Ok(self.advance())
     }
@@ -102,7 +102,7 @@ impl EventTail {
     }
 
     fn update_next_position(&mut self) {
-        self.next_position = self.unread.front().map(HeldEvent::position);
+        self.next_position = self.unread.front().map(OwnedEvent::position);
         if self.unread.is_empty() {
             self.tail.advance(self.entry_end);
         }
@@ -111,6 +111,6 @@ impl EventTail {
 
 /// If the entry ends its run: how, and the payload of the terminal event.
 pub fn terminal_event(entry: &Entry) -> Option<(RunStatus, &str)> {
-    let line = entry.lines.last_event()?;
+    let line = entry.records.last_event()?;
     Some((EventType::parse(line.kind)?.terminal_status()?, line.payload))
 }

@@ -87,7 +87,7 @@ impl Mailbox {
             drop(messages);
             return self.mark_behind();
         }
-        messages.bytes += entry.lines.bytes();
+        messages.bytes += entry.records.bytes();
         messages.entries.push(Arc::downgrade(entry));
         self.arrived.notify_one();
     }

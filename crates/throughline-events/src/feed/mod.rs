@@ -15,7 +15,7 @@ use throughline_platform::budget::{Permit, Pool, Share};
 use throughline_platform::world::Tasks;
 use throughline_protocol::{EventId, Position, RunId};
 use throughline_store::{
-    HeldEvent, LogListener, LogStart, Page, RunPage, Store, StoreError, Stream, Tenant,
+    LogListener, LogStart, OwnedEvent, Page, RunPage, Store, StoreError, Stream, Tenant,
 };
 
 use self::fanout::{Fanout, MissedRange};
@@ -90,10 +90,10 @@ impl Feed {
         &self,
         tenant: &Tenant,
         id: EventId,
-    ) -> Result<Option<HeldEvent>, StoreError> {
+    ) -> Result<Option<OwnedEvent>, StoreError> {
         let page = self.read(tenant, &[Stream::Tenant], id.position.previous(), 1).await?;
         let entry = page.entries.into_iter().next().map(Arc::new);
-        Ok(entry.and_then(|entry| HeldEvent::all_of(&entry).find(|event| event.get().id() == id)))
+        Ok(entry.and_then(|entry| OwnedEvent::all_of(&entry).find(|event| event.get().id() == id)))
     }
 
     /// Reads a page of the log once a read slot is free. No memory permit covers the page, so the

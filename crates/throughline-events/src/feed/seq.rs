@@ -6,7 +6,7 @@ use std::sync::Arc;
 use throughline_platform::World;
 use throughline_platform::budget::Share;
 use throughline_protocol::Position;
-use throughline_store::{Entity, HeldEvent, Store, StoreError, Stream, Tenant};
+use throughline_store::{Entity, OwnedEvent, Store, StoreError, Stream, Tenant};
 
 use crate::{EventTail, Feed, Selection, TailError};
 
@@ -35,7 +35,7 @@ pub struct SeqReader {
     source: Source,
     events: EventTail,
     /// Read from `events`, and not yet consumed.
-    ahead: Vec<HeldEvent>,
+    ahead: Vec<OwnedEvent>,
     next_seq: i64,
     /// The source has had at least this many events. A reader that reaches the end sooner has a
     /// gap.
@@ -80,7 +80,7 @@ impl SeqReader {
 
     /// The next events, without consuming them. Empty if the reader has caught up or waits for a
     /// permit. A permit covers the events until the next call.
-    pub async fn peek(&mut self) -> Result<Vec<HeldEvent>, SeqError> {
+    pub async fn peek(&mut self) -> Result<Vec<OwnedEvent>, SeqError> {
         self.read_ahead().await?;
         if self.ahead.is_empty() && self.events.tail.is_waiting() {
             return Ok(Vec::new());
@@ -95,7 +95,7 @@ impl SeqReader {
     }
 
     /// Consumes events that [`SeqReader::peek`] returned.
-    pub fn advance(&mut self, passed: &[HeldEvent]) {
+    pub fn advance(&mut self, passed: &[OwnedEvent]) {
         self.next_seq = passed.last().map_or(self.next_seq, |held| seq_of(held) + 1);
         self.ahead.retain(|held| seq_of(held) >= self.next_seq);
     }
@@ -110,7 +110,7 @@ impl SeqReader {
     }
 
     async fn read_ahead(&mut self) -> Result<(), StoreError> {
-        let size = |held: &HeldEvent| held.get().line.payload.len();
+        let size = |held: &OwnedEvent| held.get().record.payload.len();
         let mut bytes: usize = self.ahead.iter().map(size).sum();
         while self.ahead.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
             // Moving to the next entry would release the permit that covers this one.
@@ -139,7 +139,7 @@ impl SeqReader {
     }
 }
 
-fn seq_of(held: &HeldEvent) -> i64 {
+fn seq_of(held: &OwnedEvent) -> i64 {
     held.get().source_seq()
 }
 
@@ -160,7 +160,7 @@ async fn cursor_for(
         let page = feed.read(&source.feed, &streams, probe, 1).await?;
         match page.entries.first().filter(|entry| entry.source_seq <= seq) {
             None => high = probe,
-            Some(entry) if entry.source_seq + i64::from(entry.lines.events()) <= seq => {
+            Some(entry) if entry.source_seq + i64::from(entry.records.events()) <= seq => {
                 low = entry.position;
             }
             Some(_) => return Ok(probe),

@@ -172,7 +172,7 @@ impl Tail {
         }
         let entry = self.fetch().await?;
         let Some(Meter { waiter, share, permit }) = &mut self.meter else { return Ok(entry) };
-        let bytes = entry.as_ref().map_or(0, |entry| 2 * entry.lines.bytes());
+        let bytes = entry.as_ref().map_or(0, |entry| 2 * entry.records.bytes());
         if bytes <= SMALL_RESPONSE_BYTES {
             waiter.release_unclaimed();
             return Ok(entry);

@@ -7,7 +7,7 @@ use throughline_json::excerpt;
 use throughline_platform::World;
 use throughline_platform::budget::{Permit, SMALL_RESPONSE_BYTES, Share};
 use throughline_protocol::{EventId, Position};
-use throughline_store::{HeldEvent, StoreError};
+use throughline_store::{OwnedEvent, StoreError};
 
 use crate::{EventTail, Feed, Selection, TailError, Viewer};
 
@@ -49,7 +49,7 @@ impl History<'_> {
         &mut self,
         range: Range<'_>,
         limit: usize,
-        mut emit: impl FnMut(HeldEvent),
+        mut emit: impl FnMut(OwnedEvent),
     ) -> Result<Option<EventId>, HistoryError> {
         let after = match range.since {
             Some(cursor) => self.resume_point(cursor).await?,
@@ -95,7 +95,8 @@ impl History<'_> {
                 break last;
             }
             let event = held.get();
-            (count, bytes, last) = (count + 1, bytes + event.line.payload.len(), Some(event.id()));
+            (count, bytes, last) =
+                (count + 1, bytes + event.record.payload.len(), Some(event.id()));
             taken.push(held);
         };
         taken.into_iter().for_each(emit);
@@ -149,7 +150,7 @@ impl History<'_> {
         &mut self,
         events: &mut EventTail,
         until: Position,
-    ) -> Result<Option<HeldEvent>, TailError> {
+    ) -> Result<Option<OwnedEvent>, TailError> {
         while let Some(held) = events.ready().await? {
             if held.position() > until {
                 break;

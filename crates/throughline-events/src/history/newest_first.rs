@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use throughline_protocol::Position;
-use throughline_store::{Event, HeldEvent, StoreError, Stream};
+use throughline_store::{Event, OwnedEvent, StoreError, Stream};
 
 use super::History;
 
@@ -40,7 +40,7 @@ impl History<'_> {
             let entry = page.entries.into_iter().find(|entry| entry.position == position);
             // This entry has been pruned, and so has every older one.
             let Some(entry) = entry.map(Arc::new) else { return Ok(None) };
-            for held in Vec::from_iter(HeldEvent::all_of(&entry)).iter().rev() {
+            for held in Vec::from_iter(OwnedEvent::all_of(&entry)).iter().rev() {
                 let event = held.get();
                 if event.position() < before && self.viewer.sees(feed, &event).await? {
                     if count == limit {

@@ -100,7 +100,7 @@ impl SubscriptionMatcher {
                     }))
             }
             (Selector::OpenWop { events, tags, .. }, Some(run))
-                if events.iter().any(|kind| kind == event.line.kind) =>
+                if events.iter().any(|kind| kind == event.record.kind) =>
             {
                 if tags.is_empty() || event.is_erased() {
                     return Ok(true);
@@ -138,7 +138,7 @@ async fn shares_a_tag(
         tags: Vec<String>,
     }
     let page = world.store.read(feed, &[Stream::Run(run)], Position::START, 1).await?;
-    let first = page.entries.first().and_then(|entry| entry.lines.iter().next());
+    let first = page.entries.first().and_then(|entry| entry.records.iter().next());
     let first = first.filter(|line| matches!(line.kind, "run.started" | "forked"));
     let started = first.and_then(|line| throughline_json::from_str::<Started>(line.payload).ok());
     Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))

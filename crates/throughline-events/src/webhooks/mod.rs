@@ -179,7 +179,7 @@ impl Webhooks {
         while let Some(current) = signal {
             match current {
                 Signal::Subscription(tenant, id) => self.notify_worker(&tenant, id),
-                Signal::Everything => Arc::clone(&self).start_workers().await,
+                Signal::Resync => Arc::clone(&self).start_workers().await,
                 Signal::LookForWork => {
                     // If this fails, the next heartbeat tries again.
                     let _ = self.claim_subscriptions().await;
@@ -192,7 +192,7 @@ impl Webhooks {
 
     async fn claim_subscriptions(self: &Arc<Self>) -> Result<(), StoreError> {
         while let Some(cluster) = self.world.store.cluster() {
-            let claimed = cluster.claim_lanes(PAGE).await?;
+            let claimed = cluster.claim_subscriptions(PAGE).await?;
             claimed.iter().for_each(|(tenant, id)| self.notify_worker(tenant, *id));
             if claimed.len() < PAGE {
                 break;

@@ -76,7 +76,7 @@ impl WebhookSender {
             Some(standard_headers) => self.render_openwop(event, time, standard_headers),
             None => self.render_eep(event, time),
         };
-        let (world, cause) = (&self.world, event.entry.lines.trace());
+        let (world, cause) = (&self.world, event.entry.records.trace());
         let (run, event) =
             (event.entry.run.map(|run| run_span_id(run.key, event.entry.salt)), event.id());
         async move {
@@ -142,7 +142,7 @@ impl WebhookSender {
             Message { id: &format!("msg_{local_id}_{}", event.id()), time, body: body.as_bytes() };
         let mut headers = vec![
             ("openwop-webhook-id", self.wire_id.clone()),
-            ("openwop-event-type", event.line.kind.to_owned()),
+            ("openwop-event-type", event.record.kind.to_owned()),
             ("openwop-timestamp", message.seconds()),
             ("openwop-signature", self.signer.openwop(message)),
             ("openwop-signature-algorithm", "v1".to_owned()),
@@ -157,7 +157,7 @@ impl WebhookSender {
 /// Preallocates, because growing the string could take twice the memory of a large payload.
 fn rendered(event: Event, envelope: impl Display) -> String {
     const ENVELOPE_BYTES: usize = 768;
-    let mut text = String::with_capacity(event.line.payload.len() + ENVELOPE_BYTES);
+    let mut text = String::with_capacity(event.record.payload.len() + ENVELOPE_BYTES);
     let _ = write!(text, "{envelope}");
     text
 }

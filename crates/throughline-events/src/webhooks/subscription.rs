@@ -10,7 +10,7 @@ use throughline_protocol::{
     ApiError, ErrorCode, Position, RunId, SubscriptionId, Timestamp, wire_enum,
 };
 use throughline_store::{
-    Audience, Entity, LaneState, NewEvent, Origin, StoreError, SubscriptionRow, Tenant,
+    Audience, DeliveryState, Entity, NewEvent, Origin, StoreError, SubscriptionRow, Tenant,
 };
 use url::Url;
 
@@ -124,8 +124,8 @@ impl Subscription {
             identity: None,
             revision: 0,
             ended_at: None,
-            terms: String::new(),
-            lane: LaneState { cursor, ..LaneState::default() },
+            config: String::new(),
+            delivery_state: DeliveryState { cursor, ..DeliveryState::default() },
         };
         let config = SubscriptionConfig {
             selector,
@@ -147,7 +147,7 @@ impl Subscription {
     }
 
     pub fn from_row(mut row: SubscriptionRow) -> Result<Self, StoreError> {
-        let config = json::from_str(&std::mem::take(&mut row.terms));
+        let config = json::from_str(&std::mem::take(&mut row.config));
         let config = config
             .map_err(|error| StoreError::Damaged(format!("the terms of {}: {error}", row.id)))?;
         Ok(Self { row, config })
@@ -155,7 +155,7 @@ impl Subscription {
 
     pub(super) fn to_row(&self, now: Timestamp) -> SubscriptionRow {
         let ended_at = self.row.ended_at.or(self.config.status.has_ended().then_some(now));
-        SubscriptionRow { ended_at, terms: json::to_text(&self.config), ..self.row.clone() }
+        SubscriptionRow { ended_at, config: json::to_text(&self.config), ..self.row.clone() }
     }
 
     pub fn is_openwop(&self) -> bool {
@@ -175,11 +175,15 @@ impl Subscription {
     }
 
     pub fn cursor(&self) -> Position {
-        self.row.lane.cursor.max(self.config.skip_to)
+        self.row.delivery_state.cursor.max(self.config.skip_to)
     }
 
     pub fn failure_count(&self) -> u32 {
-        if self.row.lane.resumes == self.config.resumes { self.row.lane.failures } else { 0 }
+        if self.row.delivery_state.resumes == self.config.resumes {
+            self.row.delivery_state.failures
+        } else {
+            0
+        }
     }
 
     /// Refuses unless the status is one of `allowed`. `action` is a past participle for the

@@ -50,7 +50,7 @@ impl Webhooks {
         while looked_at < limit && bytes / BYTES_PER_EVENT < limit {
             match events.ready().await {
                 Ok(Some(held)) if held.position() <= end => {
-                    bytes += held.get().line.payload.len();
+                    bytes += held.get().record.payload.len();
                     counter.add(&held.get()).await?;
                 }
                 Ok(_) => return Ok((counter.gap, true)),
@@ -75,18 +75,19 @@ impl Webhooks {
         }
         let (untried, is_caught_up) = self.scan_backlog(subscription, Position::END, limit).await?;
 
-        let pending = self.world.store.agenda(&row.tenant, row.id, limit, limit).await?;
+        let pending =
+            self.world.store.pending_deliveries(&row.tenant, row.id, limit, limit).await?;
         let (again, retries): (Vec<Delivery>, Vec<Delivery>) =
             pending.first.iter().map(|(_, delivery)| *delivery).partition(|one| one.redelivery);
         let ids = retries.iter().map(|retry| retry.event).chain(untried.map(|gap| gap.first));
-        let oldest = match ids.chain(row.lane.unanswered.iter().copied()).min() {
+        let oldest = match ids.chain(row.delivery_state.in_flight.iter().copied()).min() {
             Some(id) => self.feed.event(&row.feed, id).await?.map(|held| held.get().entry.time),
             None => None,
         };
         let now = self.world.clock.now();
         Ok(Unsent {
             events: untried.map_or(0, |gap| gap.events)
-                + (pending.waiting + row.lane.unanswered.len()) as u64,
+                + (pending.waiting + row.delivery_state.in_flight.len()) as u64,
             is_partial: !is_caught_up || pending.waiting >= limit,
             since: again.iter().map(|delivery| delivery.due.min(now)).chain(oldest).min(),
         })

@@ -23,9 +23,9 @@ impl Log {
 
     async fn history(&self, key: &ApiKey, query: Query<'_>) -> Result<Listed, HistoryError> {
         let (mut words, mut ids) = (String::new(), Vec::new());
-        let emit = |held: HeldEvent| {
+        let emit = |held: OwnedEvent| {
             let event = held.get();
-            words.push_str(event.line.payload);
+            words.push_str(event.record.payload);
             ids.push(event.id().to_string());
         };
         let (world, feed) = (&self.world(), &self.feed());

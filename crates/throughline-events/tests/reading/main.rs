@@ -78,13 +78,13 @@ impl Log {
     /// Commits a run of one entry, with a record for each word, and returns the id of its last
     /// position. A word that starts with `~` is private. Runs' keys count from 0.
     async fn append(&self, source: &str, words: &str) -> EventId {
-        let line = |word| Line {
+        let line = |word| Record {
             private: str::starts_with(word, '~'),
             kind: "k",
             subject: "",
             payload: word,
         };
-        let lines: Lines = words.split(' ').map(line).collect();
+        let lines: Records = words.split(' ').map(line).collect();
         let key = self.runs.fetch_add(1, Ordering::Relaxed);
         let id = RunId { tenant: self.tenant.name.clone(), key, salt: key + 7 };
         let (status, next_sequence) = (RunStatus::Running, lines.events());
@@ -97,8 +97,8 @@ impl Log {
             workflow,
             expected,
             progress,
-            lines,
-            elsewhere: Default::default(),
+            records: lines,
+            remote_calls: Default::default(),
             firing: None,
             queueing: None,
             summary: None,
@@ -111,11 +111,11 @@ impl Log {
 
     /// Commits an application's event, which a confined key may see.
     async fn publish(&self, source: &str, word: &str) {
-        let lines = [Line { private: false, kind: "k", subject: "", payload: word }];
+        let lines = [Record { private: false, kind: "k", subject: "", payload: word }];
         let event = NewEvent {
             source: source.into(),
             salt: 7,
-            lines: lines.into_iter().collect(),
+            records: lines.into_iter().collect(),
             origin: Origin::Application { key: None },
         };
         self.commit(Write::Publish { feed: self.tenant.clone(), events: vec![event] })

@@ -24,13 +24,13 @@ async fn end_runs(log: &Log, world: &World, workflow: &Entity, count: usize) {
                 calling: false,
                 deferred: None,
             },
-            lines: Lines::from_iter([Line {
+            records: Records::from_iter([Record {
                 private: false,
                 kind: "k",
                 subject: "",
                 payload: "1",
             }]),
-            elsewhere: Default::default(),
+            remote_calls: Default::default(),
             firing: None,
             queueing: None,
             tags: Vec::new(),
@@ -40,7 +40,7 @@ async fn end_runs(log: &Log, world: &World, workflow: &Entity, count: usize) {
         }
     };
     let write = MultiWrite { runs: (0..count).map(run).collect(), ..MultiWrite::default() };
-    world.commit(&log.tenant, Write::Joint(write), None).await.unwrap();
+    world.commit(&log.tenant, Write::Multi(write), None).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]

@@ -22,7 +22,11 @@ impl Log {
 }
 
 fn words(entries: &[Arc<Entry>]) -> Vec<String> {
-    entries.iter().flat_map(|entry| entry.events()).map(|event| event.line.payload.into()).collect()
+    entries
+        .iter()
+        .flat_map(|entry| entry.events())
+        .map(|event| event.record.payload.into())
+        .collect()
 }
 
 fn numbers(count: usize) -> Vec<String> {

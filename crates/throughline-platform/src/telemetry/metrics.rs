@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 use throughline_protocol::{RunStatus, wire_enum};
-use throughline_store::{CommitError, Committed, Expected, Verdict, Write};
+use throughline_store::{AttemptOutcome, CommitError, Committed, Expected, Write};
 
 use crate::budget::Budget;
 
@@ -106,7 +106,7 @@ pub struct Metrics {
     pub calls_deferred: Counter,
     pub calls_dispatched: Counter,
     pub log_bytes_loaded: Counter,
-    pub deliveries: Counters<Verdict>,
+    pub deliveries: Counters<AttemptOutcome>,
     pub requests: Counters<(Surface, StatusClass)>,
     pub requests_shed: Counter,
     pub spans_dropped: Counter,
@@ -152,7 +152,7 @@ impl Default for Metrics {
             log_bytes_loaded: new(r, "log_bytes_loaded", "What was read to load runs"),
             deliveries: Counters::by_outcome(
                 new(r, "deliveries", "Attempts at webhooks"),
-                Verdict::ALL,
+                AttemptOutcome::ALL,
             ),
             requests: Counters::by_pair(
                 new(r, "requests", "HTTP requests answered"),
@@ -181,7 +181,7 @@ impl RunCounts {
         for run in write.runs() {
             counts.started += u64::from(matches!(run.expected, Expected::New { .. }));
             // A write to a run that had already ended holds only private records.
-            if run.progress.status.is_terminal() && run.lines.events() > 0 {
+            if run.progress.status.is_terminal() && run.records.events() > 0 {
                 counts.ended.push(run.progress.status);
             }
         }

@@ -50,7 +50,7 @@ impl Runtime {
 
     async fn forks_of(&self, source: &RunRow) -> Result<Vec<RunId>, StoreError> {
         let (store, mut forks) = (&self.world.store, Vec::new());
-        for id in store.forks_naming(source).await? {
+        for id in store.forks_mentioning(source).await? {
             let stored = self.read_log(&source.tenant, &id).await?;
             if stored.is_some_and(|log| descends_from(&log.entries, &source.id)) {
                 forks.push(id);
@@ -68,7 +68,7 @@ fn descends_from(log: &[Entry], ancestor: &RunId) -> bool {
     struct Forked {
         source: RunId,
     }
-    let lines = log.iter().flat_map(|entry| entry.lines.iter());
+    let lines = log.iter().flat_map(|entry| entry.records.iter());
     lines
         .filter(|line| line.private && line.kind == "forked")
         .filter_map(|line| throughline_json::from_str::<Forked>(line.payload).ok())

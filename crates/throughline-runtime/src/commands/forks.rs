@@ -8,7 +8,7 @@ use throughline_engine::run::{ChildRunRequest, Fork, LogRecord, RunOptions, Scop
 use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};
 use throughline_store::{
-    Change, CommitError, Conflict, Expected, Inheritance, Line, Lines, MultiWrite, RunRow,
+    Change, CommitError, Conflict, Expected, Inheritance, MultiWrite, Record, Records, RunRow,
     RunScope, Write,
 };
 
@@ -65,9 +65,11 @@ impl FoldedRun {
         let mut inheritance = Inheritance::default();
         for LogRecord { kind, private, task, payload, sealed, time } in &inherited {
             let subject = &task.map(|task| run.plan().id_of(task)).unwrap_or_default();
-            let mut lines = Lines::default();
-            lines
-                .push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
+            let mut lines = Records::default();
+            lines.push_sealed(
+                Record { private: *private, kind, subject, payload },
+                sealed.as_deref(),
+            );
             inheritance.push(*time, &lines);
         }
         let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
@@ -130,7 +132,7 @@ impl Runtime {
             let write = write?;
             let log_bytes = source.log.row.log_bytes;
             let outcome = Outcome { status: write.runs[0].progress.status, at: time };
-            let (write, idempotency_record) = (Write::Joint(write), idempotency_record(outcome));
+            let (write, idempotency_record) = (Write::Multi(write), idempotency_record(outcome));
             let change = Change { tenant: tenant.clone(), time, write, idempotency_record };
             match self.world.apply(change).await {
                 Err(CommitError::Conflict(Conflict::Stale)) => continue,

@@ -8,7 +8,7 @@ use throughline_platform::World;
 use throughline_protocol::Timestamp;
 use throughline_store::{Change, CommitError, Expected, Firing, Progress, RunWrite};
 
-use super::{Driver, Held, Stretch, errands};
+use super::{Driver, PendingCommit, State, outbox};
 use crate::queries::summary;
 use crate::records::{self, accounts, queue};
 use crate::state::{LARGE_RUN_BYTES, LoadedRun};
@@ -23,35 +23,36 @@ const SOON: Duration = Duration::from_secs(60);
 impl Driver {
     pub(super) async fn commit(
         self: &Arc<Self>,
-        held: &mut Held,
-        stretch: Stretch,
+        state: &mut State,
+        pending: PendingCommit,
         firing: Option<Firing>,
         idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Outcome, CommitError> {
-        let (runtime, deferred) = (&self.runtime, stretch.deferral());
-        let Stretch {
+        let (runtime, deferred) = (&self.runtime, pending.deferral());
+        let PendingCommit {
             mut loaded,
             now,
-            lines,
+            records,
             mut calls,
-            joined,
+            atomic_calls,
             wake_at,
             account,
             deferrals,
             dispatches,
             ..
-        } = stretch;
-        let wake_at = errands::with_reminder(&loaded.run, wake_at, now);
+        } = pending;
+        let wake_at = outbox::with_retry_timer(&loaded.run, wake_at, now);
         let progress = records::progress_of(&loaded.run, wake_at);
         let progress =
             Progress { deferred, calling: progress.calling || deferred.is_some(), ..progress };
         let outcome = Outcome { status: progress.status, at: now };
         let idempotency_record =
             idempotency_record.and_then(|idempotency_record| idempotency_record(outcome));
-        if !lines.is_empty() || loaded.progress != Some(progress) || idempotency_record.is_some() {
+        if !records.is_empty() || loaded.progress != Some(progress) || idempotency_record.is_some()
+        {
             let (id, workflow, expected) =
                 (self.id.clone(), loaded.workflow.clone(), loaded.expected);
-            let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &lines, now));
+            let spans = loaded.trace.as_mut().map(|trace| trace.follow(&loaded.run, &records, now));
             let queueing = queue::queueing(&loaded.run, expected, loaded.progress);
             let moves_a_queue = queueing.is_some();
             let own = RunWrite {
@@ -59,8 +60,8 @@ impl Driver {
                 workflow,
                 expected,
                 progress,
-                lines,
-                elsewhere: loaded.foreign_calls.settle(&loaded.run),
+                records,
+                remote_calls: loaded.foreign_calls.settle(&loaded.run),
                 firing,
                 queueing,
                 tags: records::tags_of(&loaded.run, expected),
@@ -68,7 +69,7 @@ impl Driver {
                 parent: None,
                 charge: account.and_then(|read| accounts::charge(&loaded.run, read)),
             };
-            let mut write = held.results.join(own, &joined);
+            let mut write = state.results.combine(own, &atomic_calls);
             loaded.trace.iter().for_each(|trace| trace.mark(&mut write));
             let change =
                 Change { tenant: self.tenant.clone(), time: now, write, idempotency_record };
@@ -86,24 +87,24 @@ impl Driver {
             }
         }
 
-        self.start_children(std::mem::take(&mut held.results), &joined, now);
-        self.run_errands_later(held, &loaded.run);
-        if !calls.is_empty() && self.may_have_lost(&loaded, now).await {
+        self.start_children(std::mem::take(&mut state.results), &atomic_calls, now);
+        self.spawn_outbox_delivery(state, &loaded.run);
+        if !calls.is_empty() && self.may_have_lost_lease(&loaded, now).await {
             calls.clear();
             self.tick_later();
         }
-        held.calls.retain(|attempt, _| loaded.run.awaits(*attempt));
+        state.calls.retain(|attempt, _| loaded.run.awaits(*attempt));
         for ready in calls.into_iter().filter(|ready| loaded.run.awaits(ready.call.attempt)) {
             let attempt = ready.call.attempt;
             let trace =
                 loaded.trace.as_ref().map(|trace| trace.for_call(&loaded.run, attempt.task));
             let may_wait = !loaded.run.plan().is_at_most_once(attempt.task.node);
-            held.calls.insert(attempt, self.begin_call(ready, trace, may_wait));
+            state.calls.insert(attempt, self.spawn_call(ready, trace, may_wait));
         }
         deferred.iter().for_each(|deferral| runtime.serve_deferred(&self.tenant, deferral.queue));
 
         let log_bytes = loaded.run.log_bytes() as u64;
-        held.weight = Some(loaded.weight());
+        state.weight = Some(loaded.weight());
         if is_worth_keeping(&loaded.run, wake_at, now) && loaded.resize_permit(0).is_ok() {
             loaded.is_current = true;
             runtime.cache.put(self.key(), loaded);
@@ -117,7 +118,7 @@ impl Driver {
     }
 
     /// Keeps a node that wakes from a freeze from starting calls that another has long since made.
-    async fn may_have_lost(&self, loaded: &LoadedRun, decided_at: Timestamp) -> bool {
+    async fn may_have_lost_lease(&self, loaded: &LoadedRun, decided_at: Timestamp) -> bool {
         let World { store, clock, .. } = &self.runtime.world;
         if store.cluster().is_none() || clock.now().since(decided_at) < SLOW_COMMIT {
             return false;

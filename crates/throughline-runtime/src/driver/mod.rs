@@ -5,11 +5,11 @@
 //! dropped. In a cluster it is checked against the store for every input but a call's result, which
 //! either commits at the expected version or changes nothing.
 
-mod calling;
+mod call;
 mod commit;
-mod errands;
-mod joint;
-mod stretch;
+mod outbox;
+mod pending;
+mod staged;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ use throughline_protocol::{ApiError, RunId, Spending};
 use throughline_store::{CommitError, Expected, Firing, RunScope, StoreError, Tenant};
 use tokio::sync::oneshot;
 
-pub(crate) use self::stretch::Stretch;
+pub(crate) use self::pending::PendingCommit;
 use crate::records::queue;
 use crate::runtime::{RunKey, run_key};
 use crate::scheduler::WakeGuard;
@@ -42,11 +42,11 @@ pub(crate) struct Driver {
     id: RunId,
     /// What calls have brought. Whoever next has the turn commits them all at once.
     results: Mutex<Results>,
-    turn: tokio::sync::Mutex<Held>,
+    state: tokio::sync::Mutex<State>,
 }
 
 #[derive(Default)]
-struct Held {
+struct State {
     /// The calls that this process has begun and whose end is not yet in the log. Dropping the
     /// sender aborts the call.
     calls: BTreeMap<Attempt, oneshot::Sender<()>>,
@@ -55,19 +55,19 @@ struct Held {
     /// The permit to wait for, if the run must be loaded.
     weight: Option<usize>,
     /// Whether the next turn must first check a kept state against the store.
-    must_check: bool,
+    may_be_stale: bool,
     /// A slot that the next turn may use for a deferred call.
     slot: Option<Permit>,
     /// Whether a task is already trying to bring the run up to date.
-    mending: bool,
-    errands: errands::Errands,
+    is_reloading: bool,
+    outbox: outbox::OutboxState,
 }
 
 /// What a run's calls have produced, and no commit holds yet.
 #[derive(Default)]
 struct Results {
     inputs: Vec<Input>,
-    staged: BTreeMap<Attempt, joint::Staged>,
+    staged: BTreeMap<Attempt, staged::Staged>,
 }
 
 impl Results {
@@ -93,7 +93,7 @@ impl Driver {
                 id: id.clone(),
                 results: Mutex::default(),
 
-                turn: tokio::sync::Mutex::default(),
+                state: tokio::sync::Mutex::default(),
             });
             *slot = Arc::downgrade(&driver);
             driver
@@ -108,7 +108,7 @@ impl Driver {
     pub async fn decide_new(
         self: &Arc<Self>,
         mut new: NewRun,
-    ) -> Result<Result<Stretch, ApiError>, StoreError> {
+    ) -> Result<Result<PendingCommit, ApiError>, StoreError> {
         new.options.vars =
             vars::named_by(&self.runtime.world, &self.tenant, &new.workflow.plan).await?;
         let inputs = new.options.inputs.size().min(u32::MAX as usize);
@@ -126,17 +126,17 @@ impl Driver {
                 let mut loaded = LoadedRun::new(run, workflow.entity, expected, permit);
                 loaded.count_indexes_since(indexed);
                 loaded.trace = RunTrace::new(&runtime.world, &loaded.run, trace);
-                let mut stretch = Stretch::new(runtime, loaded, now);
-                stretch.account = Some(Spending::default());
-                stretch.add(decision);
-                Ok(stretch)
+                let mut pending = PendingCommit::new(runtime, loaded, now);
+                pending.account = Some(Spending::default());
+                pending.add(decision);
+                Ok(pending)
             };
-            let stretch = match self.runtime.blocking.run(inputs, start).await? {
-                Ok(stretch) => stretch,
+            let pending = match self.runtime.blocking.run(inputs, start).await? {
+                Ok(pending) => pending,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-            match stretch.finish().await? {
-                Ok(stretch) => return Ok(Ok(stretch)),
+            match pending.finish().await? {
+                Ok(pending) => return Ok(Ok(pending)),
                 Err(OverBudget(needed)) => bytes = needed,
             }
         }
@@ -145,14 +145,14 @@ impl Driver {
     /// The change reaches the store when this is first polled.
     pub async fn commit_new(
         self: &Arc<Self>,
-        stretch: Stretch,
+        pending: PendingCommit,
         firing: Option<Firing>,
         idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, CommitError> {
-        let mut held = self.turn.lock().await;
-        let committed = self.commit(&mut held, stretch, firing, Some(idempotency_record)).await;
+        let mut state = self.state.lock().await;
+        let committed = self.commit(&mut state, pending, firing, Some(idempotency_record)).await;
         if let Err(CommitError::Store(error)) = &committed {
-            self.schedule_reload(&mut held, error);
+            self.schedule_reload(&mut state, error);
         }
         committed
     }
@@ -162,25 +162,25 @@ impl Driver {
         input: &Input,
         idempotency_record: &IdempotencyRecordFor,
     ) -> Result<Outcome, ApiError> {
-        let mut held = self.fresh_turn(None).await;
-        self.apply(&mut held, input, Some(idempotency_record)).await?
+        let mut state = self.lock_fresh(None).await;
+        self.apply(&mut state, input, Some(idempotency_record)).await?
     }
 
     /// Fires the timers that are due, makes again the calls that were lost, and runs the errands
     /// that found no room before.
-    pub async fn wake(self: Arc<Self>, log_bytes: u64, pending: WakeGuard) {
-        let mut held = self.fresh_turn(Some(log_bytes)).await;
-        drop(pending);
-        let _ = self.apply(&mut held, &Input::Tick, None).await;
-        self.run_postponed_errands(held).await;
+    pub async fn wake(self: Arc<Self>, log_bytes: u64, wake_guard: WakeGuard) {
+        let mut state = self.lock_fresh(Some(log_bytes)).await;
+        drop(wake_guard);
+        let _ = self.apply(&mut state, &Input::Tick, None).await;
+        self.deliver_postponed_outbox(state).await;
     }
 
     /// Makes a deferred call in `slot`, and as many others as there is room for.
     pub async fn dispatch(self: Arc<Self>, log_bytes: u64, slot: Permit) {
-        let mut held = self.fresh_turn(Some(log_bytes)).await;
-        held.slot = Some(slot);
-        let _ = self.apply(&mut held, &Input::Tick, None).await;
-        held.slot = None;
+        let mut state = self.lock_fresh(Some(log_bytes)).await;
+        state.slot = Some(slot);
+        let _ = self.apply(&mut state, &Input::Tick, None).await;
+        state.slot = None;
     }
 
     /// Looks at the run as the store has it now, and keeps it for the next reader.
@@ -189,7 +189,7 @@ impl Driver {
         log_bytes: Option<u64>,
         look: impl FnOnce(&Run) -> T,
     ) -> Result<Option<T>, StoreError> {
-        let (_turn, Runtime { cache, .. }) = (self.turn.lock().await, &*self.runtime);
+        let (_turn, Runtime { cache, .. }) = (self.state.lock().await, &*self.runtime);
         let kept = cache.take(self.key());
         let loading =
             self.runtime.load(&self.tenant, &self.id, kept, log_bytes.map(estimated_weight));
@@ -204,38 +204,38 @@ impl Driver {
     pub fn tick_later(self: &Arc<Self>) {
         let driver = Arc::clone(self);
         self.runtime.world.tasks.spawn(async move {
-            let mut held = driver.fresh_turn(None).await;
-            let _ = driver.apply(&mut held, &Input::Tick, None).await;
+            let mut state = driver.lock_fresh(None).await;
+            let _ = driver.apply(&mut state, &Input::Tick, None).await;
         });
     }
 
     /// Commits the results that have come, unless another turn has taken them meanwhile.
-    async fn take_results(self: Arc<Self>) {
-        let mut held = self.turn.lock().await;
+    async fn commit_results(self: Arc<Self>) {
+        let mut state = self.state.lock().await;
         if !self.results.lock().is_empty() {
-            let _ = self.apply(&mut held, &Input::Tick, None).await;
+            let _ = self.apply(&mut state, &Input::Tick, None).await;
         }
     }
 
-    async fn fresh_turn(&self, log_bytes: Option<u64>) -> tokio::sync::MutexGuard<'_, Held> {
-        let mut held = self.turn.lock().await;
-        held.must_check |= self.runtime.world.store.cluster().is_some();
-        held.weight = held.weight.max(log_bytes.map(estimated_weight));
-        held
+    async fn lock_fresh(&self, log_bytes: Option<u64>) -> tokio::sync::MutexGuard<'_, State> {
+        let mut state = self.state.lock().await;
+        state.may_be_stale |= self.runtime.world.store.cluster().is_some();
+        state.weight = state.weight.max(log_bytes.map(estimated_weight));
+        state
     }
 
     /// The inner error is the engine's refusal. After the outer one, the run mends itself.
     async fn apply(
         self: &Arc<Self>,
-        held: &mut Held,
+        state: &mut State,
         input: &Input,
         idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
         let mut retries = 0..STALE_RETRIES;
         let applied = loop {
-            match self.apply_once(held, input, idempotency_record).await {
+            match self.apply_once(state, input, idempotency_record).await {
                 Err(CommitError::Conflict(conflict))
-                    if retries.next().is_some() && self.clear_conflict(held, &conflict) => {}
+                    if retries.next().is_some() && self.resolve_conflict(state, &conflict) => {}
                 applied => break applied,
             }
         };
@@ -244,50 +244,51 @@ impl Driver {
             Err(CommitError::Store(error @ StoreError::Damaged(_))) => {
                 tracing::error!(run = %self.id, "the run cannot go on: {error}");
             }
-            Err(error) => self.schedule_reload(held, error),
+            Err(error) => self.schedule_reload(state, error),
         }
         applied
     }
 
     async fn apply_once(
         self: &Arc<Self>,
-        held: &mut Held,
+        state: &mut State,
         input: &Input,
         idempotency_record: Option<&IdempotencyRecordFor>,
     ) -> Result<Result<Outcome, ApiError>, CommitError> {
-        let (stretch, refusal) = loop {
-            let Some((loaded, opening)) = self.resume(held).await? else {
-                *held = Held::default();
+        let (pending, refusal) = loop {
+            let Some((loaded, opening)) = self.resume(state).await? else {
+                *state = State::default();
                 return Ok(Err(ApiError::not_found("there is no such run")));
             };
             let account = self.runtime.read_account(&self.tenant, &loaded.run).await?;
-            held.results.append(&mut self.results.lock());
+            state.results.append(&mut self.results.lock());
             let mut earlier = opening;
-            earlier.extend(held.results.inputs.iter().cloned().chain(held.results.child_starts()));
-            let is_idle_tick = matches!(input, Input::Tick) && !held.results.inputs.is_empty();
-            let salts = held.results.event_salts();
-            let (input, slot) = ((!is_idle_tick).then(|| input.clone()), held.slot.take());
+            earlier
+                .extend(state.results.inputs.iter().cloned().chain(state.results.child_starts()));
+            let is_idle_tick = matches!(input, Input::Tick) && !state.results.inputs.is_empty();
+            let salts = state.results.event_salts();
+            let (input, slot) = ((!is_idle_tick).then(|| input.clone()), state.slot.take());
             let bytes = loaded.run.log_bytes()
                 + earlier.iter().chain(&input).map(Input::size).sum::<usize>();
             let now = self.runtime.world.clock.now();
-            let mut stretch = Stretch::new(Arc::clone(&self.runtime), loaded, now);
+            let mut pending = PendingCommit::new(Arc::clone(&self.runtime), loaded, now);
             let decide = move || {
-                stretch.complete_publishes();
-                account.into_iter().for_each(|account| stretch.record_spending(account));
-                earlier.iter().for_each(|input| drop(stretch.decide(input)));
-                let refusal = input.and_then(|input| stretch.decide(&input));
-                stretch.dispatch(slot);
-                stretch.publish(&salts);
-                (stretch, refusal)
+                pending.complete_publishes();
+                account.into_iter().for_each(|account| pending.record_spending(account));
+                earlier.iter().for_each(|input| drop(pending.decide(input)));
+                let refusal = input.and_then(|input| pending.decide(&input));
+                pending.dispatch(slot);
+                pending.publish(&salts);
+                (pending, refusal)
             };
-            let (stretch, refusal) = self.runtime.blocking.run(bytes, decide).await?;
-            match stretch.finish().await? {
-                Ok(stretch) => break (stretch, refusal),
-                Err(OverBudget(needed)) => held.weight = Some(needed),
+            let (pending, refusal) = self.runtime.blocking.run(bytes, decide).await?;
+            match pending.finish().await? {
+                Ok(pending) => break (pending, refusal),
+                Err(OverBudget(needed)) => state.weight = Some(needed),
             }
         };
         let outcome = self
-            .commit(held, stretch, None, idempotency_record.filter(|_| refusal.is_none()))
+            .commit(state, pending, None, idempotency_record.filter(|_| refusal.is_none()))
             .await?;
         Ok(refusal.map_or(Ok(outcome), Err))
     }
@@ -297,18 +298,18 @@ impl Driver {
     /// recovery.
     async fn resume(
         &self,
-        held: &mut Held,
+        state: &mut State,
     ) -> Result<Option<(Box<LoadedRun>, Vec<Input>)>, StoreError> {
-        let (mut kept, must_check) =
-            (self.runtime.cache.take(self.key()), std::mem::take(&mut held.must_check));
-        if let Some(loaded) = kept.take_if(|loaded| loaded.is_current && !must_check) {
+        let (mut kept, may_be_stale) =
+            (self.runtime.cache.take(self.key()), std::mem::take(&mut state.may_be_stale));
+        if let Some(loaded) = kept.take_if(|loaded| loaded.is_current && !may_be_stale) {
             return Ok(Some((loaded, Vec::new())));
         }
-        let loading = Box::pin(self.runtime.load(&self.tenant, &self.id, kept, held.weight));
+        let loading = Box::pin(self.runtime.load(&self.tenant, &self.id, kept, state.weight));
         let Some((row, mut loaded)) = loading.await? else { return Ok(None) };
-        loaded.foreign_calls = ForeignCalls::of(&loaded.run, &row.holders);
+        loaded.foreign_calls = ForeignCalls::of(&loaded.run, &row.call_owners);
         let alive: Vec<_> =
-            held.calls.keys().copied().chain(loaded.foreign_calls.attempts()).collect();
+            state.calls.keys().copied().chain(loaded.foreign_calls.attempts()).collect();
         let has_lost_calls = loaded.run.calls_in_flight().any(|call| !alive.contains(&call));
         let recover = (row.orphaned || has_lost_calls).then_some(Input::Recover { alive });
         let admit = queue::is_admitted(row.progress).then_some(Input::Admit);
@@ -317,8 +318,8 @@ impl Driver {
 
     /// After a failed commit, nobody knows whether it happened. This finds out by reading, and goes
     /// on from whatever the log holds.
-    fn schedule_reload(self: &Arc<Self>, held: &mut Held, cause: &dyn std::error::Error) {
-        if std::mem::replace(&mut held.mending, true) {
+    fn schedule_reload(self: &Arc<Self>, state: &mut State, cause: &dyn std::error::Error) {
+        if std::mem::replace(&mut state.is_reloading, true) {
             return;
         }
         tracing::warn!(run = %self.id, "the run will be tried again: {cause}");
@@ -327,10 +328,10 @@ impl Driver {
             let mut backoff = Backoff::default();
             loop {
                 backoff.wait().await;
-                let mut held = driver.fresh_turn(None).await;
-                let applied = driver.apply(&mut held, &Input::Tick, None).await;
+                let mut state = driver.lock_fresh(None).await;
+                let applied = driver.apply(&mut state, &Input::Tick, None).await;
                 if matches!(applied, Ok(_) | Err(CommitError::Store(StoreError::Damaged(_)))) {
-                    held.mending = false;
+                    state.is_reloading = false;
                     return;
                 }
             }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use throughline_engine::run::{History, LogRecord, Run};
 use throughline_platform::budget::Permit;
 use throughline_protocol::RunId;
-use throughline_store::{Entry, Line, LogStart, RunPage, RunRow, StoreError, Tenant};
+use throughline_store::{Entry, LogStart, Record, RunPage, RunRow, StoreError, Tenant};
 
 use crate::driver::Driver;
 use crate::state::{LARGE_RUN_BYTES, estimated_weight};
@@ -43,12 +43,14 @@ impl RunLog {
 impl FoldedRun {
     pub fn history(&self) -> History<'_> {
         let records = self.log.entries.iter().flat_map(|entry| {
-            entry.lines.records().map(|(Line { private, kind, subject, payload }, sealed)| {
-                let task = self.run.plan().task_named(subject);
-                let sealed = sealed.map(|sealed| entry.lines.share(sealed));
-                let payload = entry.lines.share(payload);
-                LogRecord { kind, private, task, payload, sealed, time: entry.time }
-            })
+            entry.records.with_sealed_parts().map(
+                |(Record { private, kind, subject, payload }, sealed)| {
+                    let task = self.run.plan().task_named(subject);
+                    let sealed = sealed.map(|sealed| entry.records.share(sealed));
+                    let payload = entry.records.share(payload);
+                    LogRecord { kind, private, task, payload, sealed, time: entry.time }
+                },
+            )
         });
         History::new(&self.run, records)
     }

@@ -26,6 +26,6 @@ pub(crate) fn charge(run: &Run, read: Spending) -> Option<Charge> {
     run.account().map(|account| Charge {
         account: account.key,
         added: run.spending().zip(read, u64::saturating_sub),
-        most: run.assumed_limits(),
+        limit: run.assumed_limits(),
     })
 }

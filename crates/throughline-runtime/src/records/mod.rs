@@ -9,17 +9,17 @@ use throughline_engine::plan::Plan;
 use throughline_engine::run::{Decision, NewRecord, Run};
 use throughline_protocol::Timestamp;
 use throughline_store::{
-    Digest, Entity, Entry, Expected, Line, Lines, Progress, RemoteCalls, RunWrite, StoreError,
+    Digest, Entity, Entry, Expected, Progress, Record, Records, RemoteCalls, RunWrite, StoreError,
     tag_digest,
 };
 
 use crate::commands::callbacks::successor_tag;
 use crate::queries::summary;
 
-pub(crate) fn push_records(lines: &mut Lines, plan: &Plan, records: &[NewRecord]) {
+pub(crate) fn push_records(lines: &mut Records, plan: &Plan, records: &[NewRecord]) {
     for NewRecord { kind, private, task, payload, sealed } in records {
         let subject = &task.map(|task| plan.id_of(task)).unwrap_or_default();
-        lines.push_record(Line { private: *private, kind, subject, payload }, sealed.as_deref());
+        lines.push_sealed(Record { private: *private, kind, subject, payload }, sealed.as_deref());
     }
 }
 
@@ -36,15 +36,15 @@ pub(crate) fn write_of(
     expected: Expected,
     decision: &Decision,
 ) -> RunWrite {
-    let mut lines = Lines::default();
+    let mut lines = Records::default();
     push_records(&mut lines, run.plan(), &decision.records);
     RunWrite {
         id: run.id().clone(),
         workflow: workflow.clone(),
         expected,
         progress: progress_of(run, decision.wake_at),
-        lines,
-        elsewhere: RemoteCalls::default(),
+        records: lines,
+        remote_calls: RemoteCalls::default(),
         firing: None,
         queueing: queue::queueing(run, expected, None),
         tags: tags_of(run, expected),
@@ -68,15 +68,15 @@ pub(crate) fn tags_of(run: &Run, expected: Expected) -> Vec<Digest> {
 
 /// Folds a log entry into a run. The run's values share the entry's text instead of copying it.
 pub(crate) fn fold_entry(run: &mut Run, entry: &Entry) -> Result<(), StoreError> {
-    entry.lines.records().try_for_each(|record| fold_record(run, entry, record))
+    entry.records.with_sealed_parts().try_for_each(|record| fold_record(run, entry, record))
 }
 
 /// Folds one record of an entry into a run's state.
 pub fn fold_record(
     run: &mut Run,
     entry: &Entry,
-    (line, sealed): (Line, Option<&str>),
+    (line, sealed): (Record, Option<&str>),
 ) -> Result<(), StoreError> {
-    run.fold(line.kind, line.subject, entry.lines.share(line.payload), sealed, entry.time)
+    run.fold(line.kind, line.subject, entry.records.share(line.payload), sealed, entry.time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
 }

@@ -2,7 +2,7 @@
 
 use throughline_engine::run::Run;
 use throughline_protocol::RunStatus;
-use throughline_store::{Expected, Limits, Progress, Queueing, digest};
+use throughline_store::{ConcurrencyLimits, Expected, Progress, Queueing, digest};
 
 /// How committing this state of the run changes its workflow's queue. `before` is the stored state.
 pub(crate) fn queueing(
@@ -16,7 +16,11 @@ pub(crate) fn queueing(
     match expected {
         Expected::New { .. } => {
             let lane = digest(&[run.queued_under()?.as_bytes()]);
-            let limits = Limits { lane, per_lane: concurrency.limit, total: concurrency.total };
+            let limits = ConcurrencyLimits {
+                key_digest: lane,
+                per_key: concurrency.limit,
+                total: concurrency.total,
+            };
             Some(Queueing::Join(
                 limits,
                 run.slot_holding_ancestors().iter().map(|id| id.key).collect(),

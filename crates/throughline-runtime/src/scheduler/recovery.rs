@@ -25,7 +25,7 @@ async fn handle_signals(
     while let Some(signal) = Signal::next(&mut signals).await {
         match signal {
             Signal::Run(tenant, id) => Driver::of(&runtime, &tenant, &id).tick_later(),
-            Signal::Everything => {
+            Signal::Resync => {
                 let drivers: Vec<_> = runtime.drivers.lock().values().cloned().collect();
                 drivers.iter().filter_map(Weak::upgrade).for_each(|driver| driver.tick_later());
             }

@@ -44,7 +44,7 @@ pub(super) async fn due(runtime: &Runtime, after: Cursor, limit: usize) -> Resul
     let later = rows.split_off(rows.partition_point(|row| row.progress.wake_at <= Some(now)));
     let end = rows.last().map(|last| Cause::Timer.cursor_at(last));
     rows.retain(|row| {
-        row.holders.writer.is_none() || row.progress.wake_at <= Some(now - PEER_GRACE)
+        row.call_owners.writer.is_none() || row.progress.wake_at <= Some(now - PEER_GRACE)
     });
     Ok(Due { rows, end, next: later.first().and_then(|row| row.progress.wake_at) })
 }

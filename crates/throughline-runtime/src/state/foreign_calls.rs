@@ -4,13 +4,13 @@
 use std::collections::BTreeMap;
 
 use throughline_engine::run::{Attempt, Run};
-use throughline_store::{Holders, NodeId, RemoteCalls};
+use throughline_store::{CallOwners, NodeId, RemoteCalls};
 
 #[derive(Default)]
 pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
 
 impl ForeignCalls {
-    pub fn of(run: &Run, holders: &Holders) -> Self {
+    pub fn of(run: &Run, holders: &CallOwners) -> Self {
         let held = |call: Attempt| Some((call, holders.of_call(call.slot())?));
         Self(run.calls_in_flight().filter_map(held).collect())
     }
@@ -25,6 +25,6 @@ impl ForeignCalls {
         let ended = self.0.extract_if(.., |call, _| !run.awaits(*call));
         let tell = ended.map(|(_, node)| node).collect();
         let calls = self.0.iter().map(|(call, node)| (call.slot(), *node)).collect();
-        RemoteCalls { calls, tell }
+        RemoteCalls { calls, notify_nodes: tell }
     }
 }

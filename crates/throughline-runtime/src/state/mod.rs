@@ -195,7 +195,7 @@ impl Runtime {
         entries: Vec<Entry>,
     ) -> Result<Box<LoadedRun>, StoreError> {
         let (runtime, bytes) =
-            (Arc::clone(self), entries.iter().map(|entry| entry.lines.bytes()).sum());
+            (Arc::clone(self), entries.iter().map(|entry| entry.records.bytes()).sum());
         self.world.telemetry.metrics.log_bytes_loaded.inc_by(bytes as u64);
         let fold = move || {
             for entry in &entries {

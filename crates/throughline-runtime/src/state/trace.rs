@@ -8,7 +8,7 @@ use throughline_engine::run::{Run, TaskId};
 use throughline_platform::World;
 use throughline_platform::telemetry::{Span, SpanKind, run_span_id, span_id};
 use throughline_protocol::{EventType, Timestamp, TraceContext};
-use throughline_store::{Entry, Expected, Line, Lines, Write};
+use throughline_store::{Entry, Expected, Record, Records, Write};
 
 pub(crate) struct RunTrace {
     /// The context that the run was started with.
@@ -53,12 +53,12 @@ impl RunTrace {
 
     /// Replays a stored entry, whose spans have been exported already.
     pub fn catch_up(trace: &mut Option<Box<Self>>, world: &World, run: &Run, entry: &Entry) {
-        match (trace.as_mut(), entry.lines.trace()) {
+        match (trace.as_mut(), entry.records.trace()) {
             (Some(trace), Some(context)) => trace.context = context,
             (Some(_), None) => {}
             (None, given) => *trace = Self::recorded(world, run, given),
         }
-        trace.iter_mut().for_each(|trace| drop(trace.follow(run, &entry.lines, entry.time)));
+        trace.iter_mut().for_each(|trace| drop(trace.follow(run, &entry.records, entry.time)));
     }
 
     pub fn end_catching_up(trace: &mut Option<Box<Self>>, world: &World) {
@@ -70,10 +70,10 @@ impl RunTrace {
     }
 
     /// Updates the open spans from an entry, and returns the spans that it ends.
-    pub fn follow(&mut self, run: &Run, lines: &Lines, time: Timestamp) -> Vec<Span> {
+    pub fn follow(&mut self, run: &Run, lines: &Records, time: Timestamp) -> Vec<Span> {
         let Some(recording) = &mut self.recording else { return Vec::new() };
         let mut spans = Vec::new();
-        let mut end = |open: &OpenSpan, context, line: Line, node: Option<&str>| {
+        let mut end = |open: &OpenSpan, context, line: Record, node: Option<&str>| {
             let mut attributes = vec![
                 ("openwop.run_id", run.id().to_string()),
                 ("openwop.workflow_id", run.plan().id.to_string()),
@@ -119,15 +119,15 @@ impl RunTrace {
     /// it.
     pub fn mark(&self, write: &mut Write) {
         match write {
-            Write::Run(own) => own.lines.end_with_trace(&self.context),
-            Write::Joint(joint) => {
+            Write::Run(own) => own.records.end_with_trace(&self.context),
+            Write::Multi(joint) => {
                 let Some((own, others)) = joint.runs.split_first_mut() else { return };
-                own.lines.end_with_trace(&self.context);
+                own.records.end_with_trace(&self.context);
                 let children =
                     others.iter_mut().filter(|run| matches!(run.expected, Expected::New { .. }));
-                let events = joint.events.iter_mut().map(|event| &mut event.lines);
+                let events = joint.events.iter_mut().map(|event| &mut event.records);
                 let context = self.within("");
-                for lines in children.map(|child| &mut child.lines).chain(events) {
+                for lines in children.map(|child| &mut child.records).chain(events) {
                     lines.end_with_trace(&context);
                 }
             }
@@ -149,7 +149,7 @@ impl RunTrace {
     }
 }
 
-fn step_span_name(started: Line) -> String {
+fn step_span_name(started: Record) -> String {
     #[derive(Default, Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Started {

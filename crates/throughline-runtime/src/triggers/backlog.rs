@@ -6,7 +6,7 @@ use throughline_engine::trigger::{EventFilter, TriggerKind};
 use throughline_platform::World;
 use throughline_platform::budget::Share;
 use throughline_protocol::ApiError;
-use throughline_store::{Mark, PAGE_BYTES, StoreError, TriggerRow};
+use throughline_store::{PAGE_BYTES, StoreError, TriggerCursor, TriggerRow};
 
 use super::events::wants;
 
@@ -31,7 +31,7 @@ impl TriggerBacklog {
         filter: &EventFilter,
     ) -> Result<Self, StoreError> {
         let mut backlog = Self::default();
-        let (Mark::Feed(stream, mut after), Some(_)) = (row.mark, row.due) else {
+        let (TriggerCursor::Feed(stream, mut after), Some(_)) = (row.cursor, row.due) else {
             return Ok(backlog);
         };
         let share = Share::named(row.tenant.key, "triggers");

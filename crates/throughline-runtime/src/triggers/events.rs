@@ -10,7 +10,8 @@ use throughline_platform::budget::Share;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ErrorCode, EventId, Failure, Position};
 use throughline_store::{
-    CommitError, Entry, Event, Line, Lines, Mark, PAGE_BYTES, StoreError, Stream, TriggerRow,
+    CommitError, Entry, Event, PAGE_BYTES, Record, Records, StoreError, Stream, TriggerCursor,
+    TriggerRow,
 };
 use tokio::sync::mpsc;
 use tokio::task::coop::unconstrained;
@@ -35,13 +36,14 @@ impl BoundTrigger {
         let share = Share::named(self.tenant.key, "triggers");
         let mut permit = world.budget.replies.take(share, 2 * PAGE_BYTES).await;
         let page = world.store.read(&self.tenant, &[stream], after, PAGE_ENTRIES).await?;
-        permit.resize(page.entries.iter().map(|entry| entry.lines.bytes()).sum());
+        permit.resize(page.entries.iter().map(|entry| entry.records.bytes()).sum());
 
         let (queue, mut queued) = mpsc::unbounded_channel();
         let decide = async move {
             let mut reached = after;
-            let mut step_to =
-                |position, run| drop(queue.send((row.step(Mark::Feed(stream, position)), run)));
+            let mut step_to = |position, run| {
+                drop(queue.send((row.advance(TriggerCursor::Feed(stream, position)), run)))
+            };
             if let Some(newest) = page.pruned.filter(|pruned| pruned.position > after) {
                 reached = newest.position;
                 let run = self.decide_or_fail(&json!({}), Err(overtaken(newest)), None).await?;
@@ -52,7 +54,7 @@ impl BoundTrigger {
                     entry.events().filter(|event| event.position() > after && wants(filter, event));
                 for event in Vec::from_iter(wanted) {
                     let Some((metadata, inputs)) = self.run_for(event).await? else { continue };
-                    let run = self.decide_or_fail(&metadata, inputs, entry.lines.trace()).await?;
+                    let run = self.decide_or_fail(&metadata, inputs, entry.records.trace()).await?;
                     reached = event.position();
                     step_to(reached, Some(run));
                 }
@@ -101,12 +103,12 @@ impl BoundTrigger {
     /// must mask. Run events stay masked, as for any other reader.
     fn unmask(
         &self,
-        Event { entry, line, .. }: Event<'_>,
+        Event { entry, record: line, .. }: Event<'_>,
         members: &mut Value,
     ) -> Result<Hidden, StoreError> {
         let is_masked = entry.run.is_none()
             && [line.subject, line.payload].iter().any(|text| text.contains(REDACTED));
-        let mut records = entry.lines.records().take_while(|_| is_masked);
+        let mut records = entry.records.with_sealed_parts().take_while(|_| is_masked);
         let Some((_, Some(sealed))) = records.find(|(own, _)| std::ptr::eq(own.kind, line.kind))
         else {
             return Ok(Hidden::default());
@@ -124,22 +126,22 @@ impl BoundTrigger {
             metadata: Object,
         }
         let Some(run) = entry.run else {
-            let line = entry.lines.iter().find(|line| line.private && line.kind == CHAIN);
+            let line = entry.records.iter().find(|line| line.private && line.kind == CHAIN);
             return Ok(line.and_then(|line| json::from_str(line.payload).ok()).unwrap_or_default());
         };
         let (store, streams) = (&self.runtime.world.store, [Stream::Run(run.key)]);
         let start = store.read(&self.tenant, &streams, Position::START, 1).await?;
-        let first = start.entries.first().and_then(|entry| entry.lines.iter().next());
+        let first = start.entries.first().and_then(|entry| entry.records.iter().next());
         let started = first.and_then(|line| json::from_str::<Started>(line.payload).ok());
         Ok(started.map(|started| Chain::of(&started.metadata)).unwrap_or_default())
     }
 }
 
 /// Stores a run's chain with an event that the run publishes.
-pub(crate) fn attach_chain(chain: &Chain, event: &mut Lines) {
+pub(crate) fn attach_chain(chain: &Chain, event: &mut Records) {
     if !chain.is_empty() {
         let payload = &json::to_text(chain);
-        event.push(Line { private: true, kind: CHAIN, subject: "", payload });
+        event.push(Record { private: true, kind: CHAIN, subject: "", payload });
     }
 }
 

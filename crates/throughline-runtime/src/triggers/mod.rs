@@ -22,14 +22,14 @@ use throughline_engine::trigger::{DisabledTrigger, EventFilter, Trigger, Trigger
 use throughline_json::{Object, Value, json};
 use throughline_protocol::{ApiError, Failure, RunId, Subject, Timestamp, TraceContext};
 use throughline_store::{
-    Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerStep, Write, digest,
+    Awaits, CommitError, Firing, NewTrigger, StoreError, Tenant, TriggerAdvance, Write, digest,
 };
 
 pub use self::backlog::TriggerBacklog;
 pub(crate) use self::backlog::check_backlogs_kept;
 pub(crate) use self::events::attach_chain;
 pub use self::webhooks::{WebhookOutcome, WebhookRequest, WebhookTrigger};
-use crate::driver::{Driver, Stretch};
+use crate::driver::{Driver, PendingCommit};
 use crate::{IdempotencyRecordFor, NewRun, Runtime, WorkflowRevision};
 
 /// The trigger rows to store for a revision that becomes current at `now`.
@@ -45,13 +45,13 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
             ),
             TriggerKind::Event(filter) => (source(filter), Awaits::Events(filter.source.clone())),
         };
-        Some(NewTrigger { name: trigger.name.clone(), terms, awaits })
+        Some(NewTrigger { name: trigger.name.clone(), config_digest: terms, awaits })
     };
     let disabled =
         plan.disabled_triggers.iter().filter_map(|DisabledTrigger { name, filter, .. }| {
             let filter = filter.as_ref()?;
             let awaits = Awaits::Disabled(filter.source.clone());
-            Some(NewTrigger { name: name.clone(), terms: source(filter), awaits })
+            Some(NewTrigger { name: name.clone(), config_digest: source(filter), awaits })
         });
     plan.triggers.iter().filter_map(row).chain(disabled).collect()
 }
@@ -130,7 +130,7 @@ impl BoundTrigger {
         let workflow = workflow.clone();
         let run = NewRun { id: id.clone(), workflow, owner, options, scope: None, trace };
         let driver = Driver::of(runtime, tenant, &id);
-        Ok(driver.decide_new(run).await?.map(|stretch| UncommittedRun { id, driver, stretch }))
+        Ok(driver.decide_new(run).await?.map(|pending| UncommittedRun { id, driver, pending }))
     }
 
     /// Like `decide`, for a trigger with no client to report an error to. Invalid inputs make a run
@@ -152,13 +152,13 @@ impl BoundTrigger {
     /// when this is first polled.
     async fn advance(
         &self,
-        step: TriggerStep,
+        step: TriggerAdvance,
         run: Option<UncommittedRun>,
     ) -> Result<(), CommitError> {
         let world = &self.runtime.world;
         match run {
-            Some(run) => run.commit(Some(Firing::Step(step))).await.map(drop),
-            None => world.commit(&self.tenant, Write::StepTrigger(step), None).await.map(drop),
+            Some(run) => run.commit(Some(Firing::Advance(step))).await.map(drop),
+            None => world.commit(&self.tenant, Write::AdvanceTrigger(step), None).await.map(drop),
         }
     }
 }
@@ -167,13 +167,13 @@ impl BoundTrigger {
 struct UncommittedRun {
     id: RunId,
     driver: Arc<Driver>,
-    stretch: Stretch,
+    pending: PendingCommit,
 }
 
 impl UncommittedRun {
     async fn commit(self, firing: Option<Firing>) -> Result<RunId, CommitError> {
         let no_record: IdempotencyRecordFor = Box::new(|_| None);
-        self.driver.commit_new(self.stretch, firing, &no_record).await.map(|_| self.id)
+        self.driver.commit_new(self.pending, firing, &no_record).await.map(|_| self.id)
     }
 }
 

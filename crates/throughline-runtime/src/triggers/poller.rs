@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use throughline_engine::trigger::TriggerKind;
 use throughline_protocol::Timestamp;
-use throughline_store::{CommitError, Mark, StoreError, TriggerRow};
+use throughline_store::{CommitError, StoreError, TriggerCursor, TriggerRow};
 
 use super::BoundTrigger;
 use crate::scheduler::{BATCH, PEER_GRACE, POLL};
@@ -21,7 +21,7 @@ pub(super) async fn run(runtime: Arc<Runtime>) {
         });
         tokio::select! {
             biased;
-            () = world.store.trigger_stirred() => {}
+            () = world.store.trigger_became_due() => {}
             () = world.clock.sleep_until(next.min(latest), POLL) => {}
         }
     }
@@ -32,14 +32,14 @@ async fn poll_once(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
     let (world, mut after, mut limit) = (&runtime.world, (Timestamp::default(), 0), 1);
     let (now, mut next) = (world.clock.now(), Timestamp::MAX);
     loop {
-        let rows = world.store.trigger_agenda(after, limit).await?;
+        let rows = world.store.scheduled_triggers(after, limit).await?;
         let (mut firings, mut is_last) = (Vec::new(), rows.len() < limit);
         for row in rows {
             let due = row.due.unwrap_or(Timestamp::MAX);
             after = (due, row.key);
             if due > now {
                 (next, is_last) = (next.min(due), true);
-            } else if !row.is_a_peers || due + PEER_GRACE <= now {
+            } else if !row.is_owned_by_peer || due + PEER_GRACE <= now {
                 firings.push(world.tasks.spawn(try_fire(Arc::clone(runtime), row)));
             }
         }
@@ -70,11 +70,11 @@ async fn fire(runtime: &Arc<Runtime>, row: TriggerRow) -> Result<(), CommitError
     let unknown = || StoreError::Damaged("its workflow has no such trigger".to_owned());
     let bound = BoundTrigger::named(runtime, row.tenant.clone(), workflow, &row.name)
         .ok_or_else(unknown)?;
-    match (&bound.trigger().occasion, row.mark) {
-        (TriggerKind::Schedule(schedule), Mark::Time(due)) => {
+    match (&bound.trigger().occasion, row.cursor) {
+        (TriggerKind::Schedule(schedule), TriggerCursor::Time(due)) => {
             bound.fire_schedule(schedule, row, due).await
         }
-        (TriggerKind::Event(filter), Mark::Feed(stream, after)) => {
+        (TriggerKind::Event(filter), TriggerCursor::Feed(stream, after)) => {
             bound.fire_on_events(filter, row, stream, after).await
         }
         _ => Err(unknown().into()),

@@ -4,7 +4,7 @@ use throughline_engine::run::Hidden;
 use throughline_engine::trigger::{Schedule, Tick};
 use throughline_json::json;
 use throughline_protocol::Timestamp;
-use throughline_store::{CommitError, Mark, TriggerRow};
+use throughline_store::{CommitError, TriggerCursor, TriggerRow};
 
 use super::BoundTrigger;
 
@@ -37,7 +37,7 @@ impl BoundTrigger {
             Some((metadata, inputs)) => Some(self.decide_or_fail(&metadata, inputs, None).await?),
             None => None,
         };
-        self.advance(row.step(Mark::Time(schedule.next_after(now))), run).await?;
+        self.advance(row.advance(TriggerCursor::Time(schedule.next_after(now))), run).await?;
         if tick.is_none_or(|tick| tick.at != due) {
             let (workflow, trigger) = (&row.workflow.name, &row.name);
             tracing::warn!(%workflow, trigger, "the schedule has missed times since {due}");

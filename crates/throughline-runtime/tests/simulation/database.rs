@@ -118,7 +118,7 @@ impl Database {
 
     pub fn commit(&self, me: NodeId, change: Change) -> Result<Committed, CommitError> {
         let outcome = match &change.write {
-            Write::Lane(lane)
+            Write::Deliveries(lane)
                 if self.is_shared && !self.leases.lock().holds_subscription(me, lane.id) =>
             {
                 Err(Conflict::Stale.into())
@@ -159,7 +159,7 @@ impl Database {
 
     /// Takes over subscriptions whose node has no lease. Each takeover raises the version of the
     /// subscription's progress, which fences off late writes by the previous holder.
-    pub fn claim_lanes(&self, me: NodeId, limit: usize) -> Vec<(Tenant, SubscriptionId)> {
+    pub fn claim_subscriptions(&self, me: NodeId, limit: usize) -> Vec<(Tenant, SubscriptionId)> {
         let (free, mut claimed) = (self.leases.lock().unheld_subscriptions(me), Vec::new());
         for (tenant, id) in free {
             let row = run_now(self.store.subscription(&tenant, id)).unwrap();
@@ -168,8 +168,9 @@ impl Database {
                 continue;
             };
             let (settled, waiting, attempts, gaps) = Default::default();
-            let write = LaneWrite { id, state: row.lane, settled, waiting, attempts, gaps };
-            let (write, time) = (Write::Lane(write.into()), Timestamp::default());
+            let write =
+                DeliveryWrite { id, state: row.delivery_state, settled, waiting, attempts, gaps };
+            let (write, time) = (Write::Deliveries(write.into()), Timestamp::default());
             let change = Change { tenant: tenant.clone(), time, write, idempotency_record: None };
             run_now(self.store.commit(change)).unwrap();
             self.leases.lock().take_subscription(me, &tenant, id);

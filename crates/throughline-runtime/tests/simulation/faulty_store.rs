@@ -52,7 +52,7 @@ impl FaultyStore {
             // If the last heartbeat failed, its signals may be lost, so the node rechecks everything.
             let recovery = std::mem::replace(&mut last_failed, heartbeat.is_err());
             let Ok(signals) = heartbeat else { continue };
-            let own = [recovery.then_some(Signal::Everything), Some(Signal::LookForWork)];
+            let own = [recovery.then_some(Signal::Resync), Some(Signal::LookForWork)];
             for signal in signals.into_iter().chain(own.into_iter().flatten()) {
                 let _ = self.signals.send(signal);
             }
@@ -157,11 +157,11 @@ delegate! { SecretStore [
 
 delegate! { TriggerStore [
     triggers(tenant: &Tenant, workflow: EntityKey) -> Vec<TriggerRow>;
-    trigger_agenda(after: (Timestamp, i64), limit: usize) -> Vec<TriggerRow>;
+    scheduled_triggers(after: (Timestamp, i64), limit: usize) -> Vec<TriggerRow>;
 ]
-    async fn trigger_stirred(&self) {
+    async fn trigger_became_due(&self) {
         loop {
-            self.db.store.trigger_stirred().await;
+            self.db.store.trigger_became_due().await;
             if !self.db.loses_notification() {
                 return;
             }
@@ -181,7 +181,7 @@ delegate! { LogStore [
 delegate! { SubscriptionStore [
     subscription(tenant: &Tenant, id: SubscriptionId) -> Option<SubscriptionRow>;
     subscriptions(filter: SubscriptionFilter, after: i64, limit: usize) -> Vec<SubscriptionRow>;
-    agenda(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> PendingDeliveries;
+    pending_deliveries(tenant: &Tenant, id: SubscriptionId, limit: usize, count_up_to: usize) -> PendingDeliveries;
     attempts(tenant: &Tenant, id: SubscriptionId, filter: AttemptFilter, limit: usize)
         -> Vec<(i64, DeliveryAttempt)>;
     gaps(tenant: &Tenant, id: SubscriptionId, limit: usize) -> Vec<Gap>;
@@ -230,9 +230,9 @@ delegate! { RunStore [
     runs(tenant: &Tenant, filter: RunFilter, limit: usize) -> Vec<RunRow>;
     runs_tagged(tenant: &Tenant, tag: Digest, before: i64, limit: usize) -> Vec<RunRow>;
     spent(tenant: &Tenant, account: i64) -> throughline_protocol::Spending;
-    contested_places() -> Vec<QueueEntry>;
+    contended_queue_entries() -> Vec<QueueEntry>;
     run_summary(tenant: &Tenant, id: &RunId) -> Option<String>;
-    forks_naming(run: &RunRow) -> Vec<RunId>;
+    forks_mentioning(run: &RunRow) -> Vec<RunId>;
 ]
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
         let read = async { Ok(self.db.store.run(tenant, id).await?.map(|row| self.row_as_seen_by(row))) };
@@ -293,16 +293,25 @@ impl Cluster for FaultyStore {
         self.signals.subscribe()
     }
 
-    async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
-        self.with_faults("claim_lanes", async { Ok(self.db.claim_lanes(self.process.id, limit)) })
-            .await
+    async fn claim_subscriptions(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
+        self.with_faults("claim_subscriptions", async {
+            Ok(self.db.claim_subscriptions(self.process.id, limit))
+        })
+        .await
     }
 
-    async fn held_lane(&self, tenant: &Tenant, id: SubscriptionId) -> Result<Option<HeldLane>> {
-        self.with_faults("held_lane", async {
+    async fn owned_subscription(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+    ) -> Result<Option<OwnedSubscription>> {
+        self.with_faults("owned_subscription", async {
             let row = self.db.store.subscription(tenant, id).await?;
             let row = row.filter(|_| self.db.leases.lock().holds_subscription(self.process.id, id));
-            Ok(row.map(|row| HeldLane { revision: row.revision, version: row.lane.version }))
+            Ok(row.map(|row| OwnedSubscription {
+                revision: row.revision,
+                version: row.delivery_state.version,
+            }))
         })
         .await
     }

@@ -275,5 +275,5 @@ impl Host {
 }
 
 pub fn kinds(log: &[Entry]) -> Vec<&str> {
-    log.iter().flat_map(|entry| entry.lines.iter()).map(|line| line.kind).collect()
+    log.iter().flat_map(|entry| entry.records.iter()).map(|line| line.kind).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use throughline_protocol::{RunId, SubscriptionId};
 use throughline_store::postgres::LEASE;
-use throughline_store::{Change, Holders, NodeId, RunRow, Signal, Tenant, Write};
+use throughline_store::{CallOwners, Change, NodeId, RunRow, Signal, Tenant, Write};
 use tokio::time::Instant;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl Leases {
 
     /// Renews a lease, and returns the signals that wait for the node.
     pub fn heartbeat(&mut self, node: NodeId) -> Vec<Signal> {
-        let lapse = (!self.is_live(node)).then_some(Signal::Everything);
+        let lapse = (!self.is_live(node)).then_some(Signal::Resync);
         self.returned.extend(lapse.is_some().then_some(node));
         self.join(node, false);
         let signals = self.signals.extract_if(.., |(to, _)| *to == node);
@@ -65,8 +65,9 @@ impl Leases {
     pub fn record_commit(&mut self, me: NodeId, Change { tenant, write, .. }: &Change) {
         for run in write.runs() {
             let signal_for = |node: &NodeId| (*node, Signal::Run(tenant.clone(), run.id.clone()));
-            self.signals.extend(run.elsewhere.tell.iter().map(signal_for));
-            let (tenant, id, calls) = (tenant.clone(), run.id.clone(), run.elsewhere.calls.clone());
+            self.signals.extend(run.remote_calls.notify_nodes.iter().map(signal_for));
+            let (tenant, id, calls) =
+                (tenant.clone(), run.id.clone(), run.remote_calls.calls.clone());
             let held = HeldRun { tenant, id, is_calling: run.progress.calling, writer: me, calls };
             self.runs.insert(run.id.key, held);
         }
@@ -86,8 +87,8 @@ impl Leases {
         let held = &self.runs[&row.id.key];
         let peer = |node| (node != me && self.is_live(node)).then_some(node);
         let calls = held.calls.iter().map(|(call, node)| (*call, peer(*node))).collect();
-        let holders = Holders { writer: peer(held.writer), calls };
-        RunRow { orphaned: self.is_orphaned(me, held), holders, ..row }
+        let holders = CallOwners { writer: peer(held.writer), calls };
+        RunRow { orphaned: self.is_orphaned(me, held), call_owners: holders, ..row }
     }
 
     pub fn last_wrote(&self, me: NodeId, row: &RunRow) -> bool {

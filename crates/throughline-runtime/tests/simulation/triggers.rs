@@ -41,7 +41,7 @@ impl Host {
     /// A member of the payload of each event of one type, in the order of their commits.
     fn logged(&self, kind: &str, pointer: &str) -> Vec<Value> {
         let journal = self.db.journal();
-        let lines = journal.iter().flat_map(|entry| entry.lines.iter());
+        let lines = journal.iter().flat_map(|entry| entry.records.iter());
         let payloads =
             lines.filter(|line| line.kind == kind).map(|line| line.payload.parse::<Value>());
         payloads.filter_map(|payload| payload.unwrap().pointer(pointer).cloned()).collect()
@@ -106,7 +106,7 @@ async fn each_event_starts_one_run_and_they_are_admitted_in_order() {
 
         let (mut arrivals, mut admissions) = (Vec::new(), Vec::new());
         for entry in host.db.journal().iter() {
-            for line in entry.lines.iter() {
+            for line in entry.records.iter() {
                 match line.kind {
                     "run.started" => arrivals.extend([entry.run.unwrap().key; 2]),
                     "admitted" | "run.completed" => admissions.push(entry.run.unwrap().key),

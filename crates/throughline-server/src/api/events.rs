@@ -7,7 +7,7 @@ use throughline_events::publish::{MAX_BATCH, Publication};
 use throughline_json::{Value, json};
 use throughline_platform::World;
 use throughline_protocol::{ApiError, Scope};
-use throughline_store::{EVENT_ID_MARK, NewEvent, Tenant, Write};
+use throughline_store::{EVENT_ID_PLACEHOLDER, NewEvent, Tenant, Write};
 
 use crate::fields::Fields;
 use crate::reply::{HttpResult, Reply};
@@ -42,13 +42,13 @@ fn new_events(
     let event = |body| new_event(world, tenant, body);
     let batch = match text.batch()? {
         Value::Array(items) => Vec::from_iter(items.scan().take(MAX_BATCH + 1)),
-        single => return Ok((vec![event(single)?], json!({"id": EVENT_ID_MARK}))),
+        single => return Ok((vec![event(single)?], json!({"id": EVENT_ID_PLACEHOLDER}))),
     };
     if !(1..=MAX_BATCH).contains(&batch.len()) {
         let message = format!("a batch has 1 to {MAX_BATCH} events");
         return Err(ApiError::invalid(message).with("maxEvents", MAX_BATCH));
     }
-    let reply = json!({"ids": vec![EVENT_ID_MARK; batch.len()]});
+    let reply = json!({"ids": vec![EVENT_ID_PLACEHOLDER; batch.len()]});
     let checked = batch
         .into_iter()
         .enumerate()

@@ -47,7 +47,7 @@ struct Row {
 
 impl Row {
     fn new(visit: &Visit, feed: &Tenant, event: &Event) -> Self {
-        let (entry, line) = (event.entry, event.line);
+        let (entry, line) = (event.entry, event.record);
         let run = entry.run.map(|run| RunId {
             tenant: feed.name.clone(),
             key: run.key,

@@ -6,7 +6,7 @@ use throughline_engine::trigger::TriggerKind;
 use throughline_json::{Object, Value, json};
 use throughline_protocol::text::shortened;
 use throughline_protocol::{ApiError, Scope};
-use throughline_store::{EntityKey, Mark, RevisionId, RunFilter, Tenant};
+use throughline_store::{EntityKey, RevisionId, RunFilter, Tenant, TriggerCursor};
 
 use super::PAGE_SIZE;
 use super::code::Code;
@@ -76,7 +76,7 @@ pub(super) async fn list(visit: Visit) -> Shown {
     let mut rows = Vec::new();
     for head in heads {
         let triggers = app.world.store.triggers(tenant, head.entity.key).await?;
-        let schedules = triggers.iter().filter(|row| matches!(row.mark, Mark::Time(_)));
+        let schedules = triggers.iter().filter(|row| matches!(row.cursor, TriggerCursor::Time(_)));
         let due = schedules.filter_map(|row| row.due).min();
         rows.push(Summary {
             id: head.entity.name.to_string(),

@@ -90,7 +90,7 @@ fn event_differences(a: &FoldedRun, b: &FoldedRun) -> Vec<Difference> {
     differences
 }
 
-fn are_alike(Event { line: one, .. }: &Event, Event { line: other, .. }: &Event) -> bool {
+fn are_alike(Event { record: one, .. }: &Event, Event { record: other, .. }: &Event) -> bool {
     (one.kind, one.subject) == (other.kind, other.subject)
         && (one.payload == other.payload
             || json::values_equal(&essence(one.payload), &essence(other.payload)))

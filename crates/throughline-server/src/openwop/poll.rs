@@ -117,7 +117,7 @@ impl Pieces {
             }
             for entry in &entries {
                 let first = entry.run.filter(|run| run.sequence <= next).ok_or(Ended::Failed)?;
-                next = next.max(first.sequence + entry.lines.events());
+                next = next.max(first.sequence + entry.records.events());
                 outlet.write(self.events(entry));
                 outlet.flush_if_full().await?;
             }

@@ -124,7 +124,7 @@ impl Writer {
                 if expected.is_some_and(|expected| expected != sequence) {
                     return Err(Ended::Failed);
                 }
-                expected = Some(sequence + entry.lines.events());
+                expected = Some(sequence + entry.records.events());
                 self.take(entry).await?;
                 if terminal_event(entry).is_some() {
                     return Ok(true);
@@ -163,7 +163,7 @@ impl Writer {
 
     async fn take(&mut self, entry: &Entry) -> Result<(), Ended> {
         let mut events = entry.events();
-        for record @ (line, _) in entry.lines.records() {
+        for record @ (line, _) in entry.records.with_sealed_parts() {
             if let Some(state) = &mut self.state {
                 fold_record(&mut state.run, entry, record)?;
             }
@@ -182,18 +182,18 @@ impl Writer {
         let (id, sequence) = (self.row.id.clone(), event.sequence());
         self.after = Some(sequence.into());
         let owed = std::mem::take(&mut self.owes_snapshot).then_some(SNAPSHOT);
-        match (self.modes.frame_name(event.line.kind).or(owed), &self.state) {
+        match (self.modes.frame_name(event.record.kind).or(owed), &self.state) {
             (None, _) => {}
             (Some(name), Some(state)) => {
                 self.send(sequence, name, json::to_text(&state.run.snapshot()))
             }
             (Some(CHUNK), None) if self.batch.is_none() => {
-                self.send(sequence, CHUNK, event.line.payload)
+                self.send(sequence, CHUNK, event.record.payload)
             }
             (Some(name), None) => self.send(sequence, name, AsRunEvent(&id, event)),
         }
         let is_full = self.batch.as_ref().is_some_and(|batch| batch.items.len() >= BATCH_BYTES);
-        if is_full || event.line.kind == EventType::NodeSuspended.as_str() {
+        if is_full || event.record.kind == EventType::NodeSuspended.as_str() {
             self.send_batch();
         }
     }

@@ -35,7 +35,7 @@ impl State {
 
     /// Whether there is room to take these in. If not, the claimant waits for it.
     pub fn make_room(&mut self, entries: &[Arc<Entry>]) -> bool {
-        self.bytes += entries.iter().map(|entry| entry.lines.bytes()).sum::<usize>();
+        self.bytes += entries.iter().map(|entry| entry.records.bytes()).sum::<usize>();
         self.known_bytes = self.known_bytes.max(self.bytes);
         if COPIES * self.bytes <= self.permit.as_ref().map_or(SMALL_RESPONSE_BYTES, Permit::bytes) {
             return true;

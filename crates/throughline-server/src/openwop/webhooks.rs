@@ -8,7 +8,7 @@ use throughline_events::webhooks::{SaveExtras, Selector, Subscription, challenge
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::suggest::nearest;
 use throughline_protocol::{ApiError, BoundId, ErrorCode, EventType, RunId, Scope, SubscriptionId};
-use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};
+use throughline_store::{AttemptFilter, AttemptOutcome, DeliveryAttempt};
 
 use crate::auth::Caller;
 use crate::cursor::page_body;
@@ -183,7 +183,7 @@ pub(super) async fn dead_letters(request: ApiRequest) -> HttpResult {
         (request.cursors(caller.tenant()), request.page_size(100, MAX_PAGE_SIZE)?);
     let filter = AttemptFilter {
         event: None,
-        verdict: Some(Verdict::Undeliverable),
+        outcome: Some(AttemptOutcome::Undeliverable),
         before: cursors.position(&request.page())?,
     };
     let mut attempts = request
@@ -222,7 +222,7 @@ fn dead_letter(
         "expiresAt": attempt.time + kept_for,
         "reason": "retries_exhausted",
     });
-    if let Ok(status) = attempt.answer {
+    if let Ok(status) = attempt.response {
         letter["lastStatus"] = status.into();
     }
     Some(letter)

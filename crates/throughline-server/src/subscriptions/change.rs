@@ -9,7 +9,9 @@ use throughline_events::webhooks::{Lease, Notice, SaveExtras, Selector, Status, 
 use throughline_json::json;
 use throughline_protocol::{ApiError, Scope, SubscriptionId};
 use throughline_service::Service;
-use throughline_store::{CommitError, Conflict, EVENT_ID_MARK, Gap, SubscriptionFilter, Write};
+use throughline_store::{
+    CommitError, Conflict, EVENT_ID_PLACEHOLDER, Gap, SubscriptionFilter, Write,
+};
 use url::Url;
 
 use super::terms::{self, OPTIONS, Options, set};
@@ -316,7 +318,7 @@ pub(crate) async fn send_test_event(
                 ApiError::invalid("OpenWOP has no test event; start a run instead")
             })?;
             let body =
-                json!({"status": "accepted", "subscription_id": id, "event_id": EVENT_ID_MARK});
+                json!({"status": "accepted", "subscription_id": id, "event_id": EVENT_ID_PLACEHOLDER});
             let write = Write::Publish { feed: subscription.row.feed, events: vec![event] };
             guard.publish(write, Reply::json(StatusCode::ACCEPTED, &body)).await
         })

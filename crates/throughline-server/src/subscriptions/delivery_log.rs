@@ -2,7 +2,7 @@
 
 use throughline_json::{Value, json};
 use throughline_protocol::{ApiError, EventId, Scope, SubscriptionId};
-use throughline_store::{AttemptFilter, DeliveryAttempt, Verdict};
+use throughline_store::{AttemptFilter, AttemptOutcome, DeliveryAttempt};
 
 use super::ApiSurface;
 use super::view::{self, MAX_GAPS};
@@ -20,10 +20,10 @@ pub(super) async fn page(request: ApiRequest, surface: ApiSurface) -> Result<Rep
     let (cursors, limit) = (request.cursors(tenant), request.lenient_page_size(100, 1000));
     let filter = AttemptFilter {
         event: request.parsed_query("event_id", "an event's id", EventId::parse)?,
-        verdict: request.parsed_query(
+        outcome: request.parsed_query(
             "status",
-            &format!("one of {}", Verdict::NAMES.join(", ")),
-            Verdict::parse,
+            &format!("one of {}", AttemptOutcome::NAMES.join(", ")),
+            AttemptOutcome::parse,
         )?,
         before: cursors.position(&request.page())?,
     };
@@ -48,9 +48,9 @@ fn entry(id: SubscriptionId, attempt: &DeliveryAttempt) -> Value {
         "attempt": attempt.number,
         "timestamp": attempt.time,
         "response_time_ms": attempt.millis,
-        "final_status": attempt.verdict,
+        "final_status": attempt.outcome,
     });
-    match attempt.answer {
+    match attempt.response {
         Ok(status) => entry["status_code"] = status.into(),
         Err(class) => entry["error_class"] = class.as_str().into(),
     }

@@ -8,7 +8,7 @@ use throughline_events::webhooks::{Status, Subscription, SubscriptionMatcher};
 use throughline_json::{excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, EventId, Scope};
 use throughline_service::Service;
-use throughline_store::{Delivery, HeldEvent, Write};
+use throughline_store::{Delivery, OwnedEvent, Write};
 
 use super::ApiSurface;
 use crate::fields::Fields;
@@ -42,7 +42,7 @@ pub(super) async fn redeliver(request: ApiRequest, surface: ApiSurface) -> Resul
             return Err(ApiError::invalid("this subscription is read over SSE; resume the stream from a cursor instead"));
         }
         let app = &guard.service;
-        if app.world.store.agenda(&guard.tenant, id, 0, MAX_QUEUED).await?.waiting >= MAX_QUEUED {
+        if app.world.store.pending_deliveries(&guard.tenant, id, 0, MAX_QUEUED).await?.waiting >= MAX_QUEUED {
             return Err(ApiError::new(ErrorCode::ServiceUnavailable, "too many deliveries are waiting already"));
         }
 
@@ -102,7 +102,7 @@ impl Wanted {
             Self::Range { since, until } => {
                 let (range, mut page) = (
                     Range { since: since.as_deref(), until: until.as_deref() },
-                    Vec::<HeldEvent>::new(),
+                    Vec::<OwnedEvent>::new(),
                 );
                 let selection = &subscription.selection();
                 let mut history = History {

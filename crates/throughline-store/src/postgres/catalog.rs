@@ -18,7 +18,7 @@ use super::{PostgresStore, schema, triggers};
 use crate::cache::{Cache, NamedKeys};
 use crate::{
     ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
-    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, stored_rights,
+    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, parse_permissions,
 };
 
 #[derive(Default)]
@@ -32,24 +32,24 @@ impl PostgresStore {
     async fn current_cache(&self) -> Result<&Cache> {
         let (CatalogCache { cache, last_check }, wanted_at) = (&self.catalog, Instant::now());
         let mut last_check = last_check.lock().await;
-        if let Some((asked_at, answer)) = &*last_check
+        if let Some((asked_at, version)) = &*last_check
             && *asked_at > wanted_at
         {
-            return answer.clone().map(|_| cache);
+            return version.clone().map(|_| cache);
         }
         let asked_at = Instant::now();
-        let answer = self
+        let version = self
             .database()
             .one("SELECT version FROM throughline.catalog", &[], |row| row.next())
             .await;
-        if !matches!((&*last_check, &answer), (Some((_, Ok(before))), Ok(now)) if before == now) {
+        if !matches!((&*last_check, &version), (Some((_, Ok(before))), Ok(now)) if before == now) {
             cache.clear();
         }
         // A failure also answers those who came while it was awaited, so none waits out a second
         // one.
         *last_check =
-            Some((if answer.is_ok() { asked_at } else { Instant::now() }, answer.clone()));
-        answer.map(|_| cache)
+            Some((if version.is_ok() { asked_at } else { Instant::now() }, version.clone()));
+        version.map(|_| cache)
     }
 }
 
@@ -221,7 +221,7 @@ impl CatalogStore for PostgresStore {
 
 fn key_from(row: &mut Columns) -> Result<ApiKey> {
     let (id, tenant, name) = (row.next()?, row.tenant()?, row.next()?);
-    let (role, scopes) = stored_rights(row.next()?, row.next()?).map_err(damaged)?;
+    let (role, scopes) = parse_permissions(row.next()?, row.next()?).map_err(damaged)?;
     Ok(ApiKey {
         id,
         tenant,

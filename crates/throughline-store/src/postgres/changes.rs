@@ -13,12 +13,12 @@ use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
 use super::database::storable;
 use super::statement::{Context, Statement};
 use super::texts::Texts;
-use super::triggers::{encode_queue_write, encode_step};
+use super::triggers::{encode_advance, encode_queue_write};
 use super::{catalog, secrets, subscriptions, vars};
 use crate::{
-    Change, Conflict, Delivery, DeliveryAttempt, Erasure, ErrorClass, Expected, Firing, Gap,
-    IdempotencyRecord, LaneWrite, Lines, MultiWrite, NewEvent, NodeId, Origin, RunWrite, Tenant,
-    Write,
+    Change, Conflict, Delivery, DeliveryAttempt, DeliveryWrite, Erasure, ErrorClass, Expected,
+    Firing, Gap, IdempotencyRecord, MultiWrite, NewEvent, NodeId, Origin, Records, RunWrite,
+    Tenant, Write,
 };
 
 #[derive(Default)]
@@ -47,12 +47,14 @@ impl Encoded {
         let texts = &mut self.texts;
         match write {
             Write::Run(write) => run(write, context.time, 0, texts),
-            Write::Joint(write) => joint(write, context.time, texts),
+            Write::Multi(write) => multi_write(write, context.time, texts),
             Write::Publish { events, .. } => {
                 json!({"kind": "publish", "entries": entries(events, texts)})
             }
-            Write::Lane(write) => lane(context, write),
-            Write::StepTrigger(step) => json!({"kind": "step_trigger", "step": encode_step(*step)}),
+            Write::Deliveries(write) => delivery_write(context, write),
+            Write::AdvanceTrigger(advance) => {
+                json!({"kind": "advance_trigger", "advance": encode_advance(*advance)})
+            }
             Write::PruneFeed { through, gaps } => {
                 let gaps = Value::from_iter(gaps.iter().map(|(id, missed)| gap(*id, missed)));
                 json!({"kind": "prune_feed", "through": through, "gaps": gaps})
@@ -115,7 +117,7 @@ impl Encoded {
         };
         Some(match name {
             "statement" => self.conflicts.get(rest.parse::<usize>().ok()?)?.clone()?,
-            "receipt" => Conflict::ReceiptTaken,
+            "receipt" => Conflict::IdempotencyKeyTaken,
             "stale" => Conflict::Stale,
             "workflow" => Conflict::SourceIsWorkflow(rest.to_owned()),
             "key" => Conflict::EventKeyReused(rest.parse().ok()?),
@@ -137,7 +139,7 @@ fn add_common_keys(encoded: &mut Value, change: &Change) {
         encoded["changes_catalog"] = true.into();
     }
     if matches!(write, Write::Subscription(_) | Write::Enqueue { .. })
-        || write.runs().iter().any(|run| !run.elsewhere.tell.is_empty())
+        || write.runs().iter().any(|run| !run.remote_calls.notify_nodes.is_empty())
     {
         encoded["nudges"] = true.into();
     }
@@ -147,7 +149,7 @@ fn add_common_keys(encoded: &mut Value, change: &Change) {
     }
     let descendants = write.new_descendants();
     if !descendants.is_empty() {
-        let added = descendants.iter().map(|(ancestor, added)| json!({"ancestor": ancestor, "count": added.count, "most": added.most}));
+        let added = descendants.iter().map(|(ancestor, added)| json!({"ancestor": ancestor, "count": added.count, "max_count": added.limit}));
         encoded["descendants"] = added.collect();
     }
     encoded["tenant"] = tenant.key.0.into();
@@ -168,21 +170,21 @@ pub(super) fn bytea(bytes: impl AsRef<[u8]>) -> String {
 fn erase(Erasure { id, version, tombstones }: &Erasure, texts: &mut Texts) -> Value {
     let tombstones = tombstones
         .iter()
-        .map(|(at, lines)| json!({"position": at, "text": texts.add(lines.text.clone())}));
+        .map(|(at, records)| json!({"position": at, "text": texts.add(records.text.clone())}));
     json!({"kind": "erase", "key": id.key, "salt": id.salt, "version": version, "tombstones": tombstones.collect::<Value>()})
 }
 
-fn entry(salt: i64, lines: &Lines, texts: &mut Texts) -> Value {
-    json!({"salt": salt, "events": lines.events, "text": texts.add(lines.text.clone()), "chat": false})
+fn entry(salt: i64, records: &Records, texts: &mut Texts) -> Value {
+    json!({"salt": salt, "events": records.events, "text": texts.add(records.text.clone()), "chat": false})
 }
 
 fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Texts) -> Value {
-    let RunWrite { id, workflow, progress, lines, elsewhere, .. } = write;
+    let RunWrite { id, workflow, progress, records, remote_calls, .. } = write;
     let mut encoded = json!({"kind": "run", "run": {
         "key": id.key, "salt": id.salt, "status": progress.status, "next_sequence": progress.next_sequence,
         "wake_at": progress.wake_at.map(Timestamp::millis), "calling": progress.calling,
         "ended_at": progress.status.is_terminal().then_some(time.millis()), "version": 0,
-        "log_bytes": lines.bytes() + inherited_bytes,
+        "log_bytes": records.bytes() + inherited_bytes,
     }});
     if let Some(deferral) = progress.deferred {
         encoded["run"]["deferred_queue"] = deferral.queue.into();
@@ -213,29 +215,29 @@ fn run(write: &RunWrite, time: Timestamp, inherited_bytes: usize, texts: &mut Te
         }
     }
     match write.firing {
-        Some(Firing::Step(step)) => encoded["step"] = encode_step(step),
+        Some(Firing::Advance(advance)) => encoded["advance"] = encode_advance(advance),
         Some(Firing::Delivery(delivery)) => encoded["run"]["delivery"] = bytea(delivery).into(),
         None => {}
     }
-    if !elsewhere.calls.is_empty() {
+    if !remote_calls.calls.is_empty() {
         encoded["run"]["call_numbers"] =
-            elsewhere.calls.iter().map(|(call, _)| call.cast_signed()).collect();
-        encoded["run"]["call_nodes"] = elsewhere.calls.iter().map(|(_, node)| node.0).collect();
+            remote_calls.calls.iter().map(|(call, _)| call.cast_signed()).collect();
+        encoded["run"]["call_nodes"] = remote_calls.calls.iter().map(|(_, node)| node.0).collect();
     }
-    if !elsewhere.tell.is_empty() {
-        encoded["tell"] = elsewhere.tell.iter().map(|node| node.0).collect();
+    if !remote_calls.notify_nodes.is_empty() {
+        encoded["notify_nodes"] = remote_calls.notify_nodes.iter().map(|node| node.0).collect();
     }
-    if !lines.is_empty() {
-        let mut entry = entry(id.salt, lines, texts);
+    if !records.is_empty() {
+        let mut entry = entry(id.salt, records, texts);
         entry["source"] = workflow.key.0.into();
         entry["run"] = id.key.into();
-        entry["sequence"] = write.mark().sequence.into();
+        entry["sequence"] = write.offset().sequence.into();
         encoded["entries"] = vec![entry].into();
     }
     encoded
 }
 
-fn joint(
+fn multi_write(
     MultiWrite { events, runs, inheritances, source }: &MultiWrite,
     time: Timestamp,
     texts: &mut Texts,
@@ -248,7 +250,7 @@ fn joint(
             json!({"run": run, "position": part.position, "next_sequence": part.next_sequence, "text": text})
         }));
     }
-    let mut encoded = json!({"kind": "joint", "inherited": inherited});
+    let mut encoded = json!({"kind": "multi", "inherited": inherited});
     if let Some(id) = source {
         encoded["source"] = json!({"key": id.key, "salt": id.salt});
     }
@@ -271,8 +273,8 @@ fn joint(
 
 fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts) -> Value {
     let mut contents = BTreeMap::new();
-    let encode = |NewEvent { source, salt, lines, origin }: &NewEvent| {
-        let mut entry = entry(*salt, lines, texts);
+    let encode = |NewEvent { source, salt, records, origin }: &NewEvent| {
+        let mut entry = entry(*salt, records, texts);
         entry["name"] = storable(source).into();
         match origin {
             Origin::Chat => entry["chat"] = true.into(),
@@ -296,8 +298,8 @@ fn entries<'a>(events: impl IntoIterator<Item = &'a NewEvent>, texts: &mut Texts
     events.into_iter().map(encode).collect()
 }
 
-fn lane(context: Context, write: &LaneWrite) -> Value {
-    let LaneWrite { id, state, settled, waiting, attempts, gaps } = write;
+fn delivery_write(context: Context, write: &DeliveryWrite) -> Value {
+    let DeliveryWrite { id, state, settled, waiting, attempts, gaps } = write;
     let attempt = |attempt: &DeliveryAttempt| {
         let DeliveryAttempt {
             event,
@@ -305,24 +307,24 @@ fn lane(context: Context, write: &LaneWrite) -> Value {
             redelivery,
             time,
             millis,
-            verdict,
-            answer,
+            outcome,
+            response,
             dead_letter,
         } = attempt;
         json!({
             "tenant": context.tenant.0, "subscription": id.key, "position": event.position, "salt": event.salt, "number": number,
-            "redelivery": redelivery, "time": time.millis(), "millis": millis, "verdict": verdict,
-            "status_code": answer.ok(), "error_class": answer.err().map(ErrorClass::as_str),
+            "redelivery": redelivery, "time": time.millis(), "millis": millis, "verdict": outcome,
+            "status_code": response.ok(), "error_class": response.err().map(ErrorClass::as_str),
             "event_type": dead_letter.as_ref().map(|(event_type, _)| event_type), "run": dead_letter.as_ref().map(|(_, run)| run),
         })
     };
     json!({
-        "kind": "lane", "salt": id.salt, "settled": settled, "waiting": deliveries(waiting),
+        "kind": "deliveries", "salt": id.salt, "settled": settled, "waiting": deliveries(waiting),
         "attempts": attempts.iter().map(attempt).collect::<Value>(),
         "gaps": gaps.iter().map(|missed| gap(*id, missed)).collect::<Value>(),
         "lane": {
             "subscription": id.key, "version": state.version, "cursor": state.cursor, "failures": state.failures,
-            "resumes": state.resumes, "unanswered": state.unanswered.iter().map(EventId::to_string).collect::<Vec<_>>().join(","),
+            "resumes": state.resumes, "unanswered": state.in_flight.iter().map(EventId::to_string).collect::<Vec<_>>().join(","),
         },
     })
 }

@@ -11,8 +11,8 @@ pub(super) struct Columns<'a> {
     index: usize,
 }
 
-pub(super) fn damaged(fault: impl ToString) -> StoreError {
-    StoreError::Damaged(fault.to_string())
+pub(super) fn damaged(cause: impl ToString) -> StoreError {
+    StoreError::Damaged(cause.to_string())
 }
 
 impl<'a> Columns<'a> {
@@ -51,10 +51,10 @@ impl<'a> Columns<'a> {
         Ok(self.next::<Option<i64>>()?.map(Timestamp::from_millis))
     }
 
-    pub fn word<T>(&mut self, parse: fn(&str) -> Option<T>) -> Result<T> {
-        let word = self.next()?;
-        parse(word)
-            .ok_or_else(|| damaged(format!("`{word}` is not a word that this version knows")))
+    pub fn variant<T>(&mut self, parse: fn(&str) -> Option<T>) -> Result<T> {
+        let variant = self.next()?;
+        parse(variant)
+            .ok_or_else(|| damaged(format!("`{variant}` is not a word that this version knows")))
     }
 
     pub fn utf8(&mut self) -> Result<String> {

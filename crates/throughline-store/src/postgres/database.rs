@@ -42,19 +42,19 @@ pub(super) struct Database {
     /// This process's id as a writer and, if it serves, as a node.
     pub id: NodeId,
     /// The number of a batch whose outcome is unknown, or 0.
-    unsettled: AtomicI64,
+    in_doubt: AtomicI64,
 }
 
 /// Why a statement gave no rows.
 #[derive(Debug)]
 pub(super) struct Failure {
-    pub fate: Fate,
+    pub outcome: Outcome,
     timed_out: bool,
     message: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Fate {
+pub(super) enum Outcome {
     NotSent,
     RolledBack(SqlState),
     /// The connection broke, or was given up.
@@ -62,8 +62,8 @@ pub(super) enum Fate {
 }
 
 impl Failure {
-    fn timeout(fate: Fate) -> Self {
-        Self { fate, timed_out: true, message: "the server did not answer in time".to_owned() }
+    fn timeout(outcome: Outcome) -> Self {
+        Self { outcome, timed_out: true, message: "the server did not answer in time".to_owned() }
     }
 }
 
@@ -91,8 +91,8 @@ impl From<tokio_postgres::Error> for Failure {
             (None, None) => error.to_string(),
         };
         Self {
-            fate: rolled_back
-                .map_or(Fate::Unknown, |refusal| Fate::RolledBack(refusal.code().clone())),
+            outcome: rolled_back
+                .map_or(Outcome::Unknown, |refusal| Outcome::RolledBack(refusal.code().clone())),
             timed_out: false,
             message,
         }
@@ -119,18 +119,18 @@ impl Database {
             .await
             .map_err(Failure::from)?;
         let id = NodeId(Columns::of(&row).next()?);
-        Ok(Self { reads, reserved, id, unsettled: AtomicI64::new(0) })
+        Ok(Self { reads, reserved, id, in_doubt: AtomicI64::new(0) })
     }
 
     /// Runs a statement that is safe to repeat, after any batch that came before it has its outcome.
     pub async fn rows(&self, sql: &str, args: &[Arg]) -> Result<Vec<Row>> {
-        let unsettled = self.unsettled.load(Ordering::SeqCst);
-        if unsettled != 0 {
-            self.settle(&self.reads, unsettled).await?;
+        let in_doubt = self.in_doubt.load(Ordering::SeqCst);
+        if in_doubt != 0 {
+            self.try_fence(&self.reads, in_doubt).await?;
         }
         match run(&self.reads, sql, args, STATEMENT_TIMEOUT).await {
             // A connection can die unnoticed while it is idle.
-            Err(failure) if failure.fate == Fate::Unknown && !failure.timed_out => {
+            Err(failure) if failure.outcome == Outcome::Unknown && !failure.timed_out => {
                 self.drop_idle_connections();
                 Ok(run(&self.reads, sql, args, STATEMENT_TIMEOUT).await?)
             }
@@ -179,10 +179,10 @@ impl Database {
         &self,
         sql: &str,
         args: &[Arg],
-        patience: Option<Duration>,
+        time_limit: Option<Duration>,
     ) -> Result<Vec<Row>, Failure> {
-        let rows = run(&self.reserved, sql, args, patience.unwrap_or(STATEMENT_TIMEOUT)).await;
-        if rows.as_ref().is_err_and(|failure| failure.fate == Fate::Unknown) {
+        let rows = run(&self.reserved, sql, args, time_limit.unwrap_or(STATEMENT_TIMEOUT)).await;
+        if rows.as_ref().is_err_and(|failure| failure.outcome == Outcome::Unknown) {
             self.drop_idle_connections();
         }
         rows
@@ -190,18 +190,18 @@ impl Database {
 
     /// Ends the doubt about a batch, or else leaves that to the next read. Returns true only if it
     /// is now certain that the batch did not commit and never will.
-    pub async fn call_off(&self, batch: i64) -> bool {
-        self.settle(&self.reserved, batch).await.unwrap_or_else(|_| {
-            self.unsettled.store(batch, Ordering::SeqCst);
+    pub async fn fence(&self, batch: i64) -> bool {
+        self.try_fence(&self.reserved, batch).await.unwrap_or_else(|_| {
+            self.in_doubt.store(batch, Ordering::SeqCst);
             false
         })
     }
 
     /// Makes the outcome of this batch final, and that of every earlier one.
-    async fn settle(&self, pool: &Pool, batch: i64) -> Result<bool> {
+    async fn try_fence(&self, pool: &Pool, batch: i64) -> Result<bool> {
         let sql = "SELECT throughline.advance_writer($1, $2) FROM throughline.require_schema($3)";
         let rows = run(pool, sql, args![self.id.0, batch, schema::id()], STATEMENT_TIMEOUT).await?;
-        let _ = self.unsettled.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
+        let _ = self.in_doubt.compare_exchange(batch, 0, Ordering::SeqCst, Ordering::SeqCst);
         rows.first().map_or(Ok(false), |row| Columns::of(row).next())
     }
 
@@ -240,12 +240,12 @@ async fn check_isolation(client: &Client) -> Result<(), OpenError> {
 }
 
 async fn connection(pool: &Pool) -> Result<Object, Failure> {
-    let not_sent = |message| Failure { fate: Fate::NotSent, timed_out: false, message };
+    let not_sent = |message| Failure { outcome: Outcome::NotSent, timed_out: false, message };
     match timeout(CONNECT_TIMEOUT, pool.get()).await {
         Ok(Ok(client)) => Ok(client),
         Ok(Err(PoolError::Backend(error))) => Err(not_sent(Failure::from(error).message)),
         Ok(Err(error)) => Err(not_sent(error.to_string())),
-        Err(_) => Err(Failure::timeout(Fate::NotSent)),
+        Err(_) => Err(Failure::timeout(Outcome::NotSent)),
     }
 }
 
@@ -253,13 +253,13 @@ async fn run(
     pool: &Pool,
     sql: &str,
     args: &[Arg],
-    patience: Duration,
+    time_limit: Duration,
 ) -> Result<Vec<Row>, Failure> {
     let client = connection(pool).await?;
     let sent: usize = args.iter().map(Arg::bulk).sum();
-    let patience = patience + Duration::from_secs((sent / SLOWEST_BYTES_PER_SECOND) as u64);
+    let time_limit = time_limit + Duration::from_secs((sent / SLOWEST_BYTES_PER_SECOND) as u64);
     let args: Vec<_> = args.iter().map(Arg::typed).collect();
-    let failure = match timeout(patience, client.query_typed(sql, &args)).await {
+    let failure = match timeout(time_limit, client.query_typed(sql, &args)).await {
         Ok(Ok(rows)) => {
             if rows.iter().map(Row::raw_size_bytes).fold(sent, usize::max) > LARGEST_KEPT_BUFFER {
                 drop(Object::take(client));
@@ -267,9 +267,9 @@ async fn run(
             return Ok(rows);
         }
         Ok(Err(error)) => Failure::from(error),
-        Err(_) => Failure::timeout(Fate::Unknown),
+        Err(_) => Failure::timeout(Outcome::Unknown),
     };
-    if failure.fate == Fate::Unknown || sent > LARGEST_KEPT_BUFFER {
+    if failure.outcome == Outcome::Unknown || sent > LARGEST_KEPT_BUFFER {
         drop(Object::take(client));
     }
     Err(failure)

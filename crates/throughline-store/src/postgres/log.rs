@@ -7,8 +7,8 @@ use super::PostgresStore;
 use super::columns::Columns;
 use super::database::args;
 use crate::{
-    Audience, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result, RunMark, Stream, Tenant,
-    TenantKey,
+    Audience, EntityKey, Entry, LogStore, PAGE_BYTES, Page, Records, Result, RunOffset, Stream,
+    Tenant, TenantKey,
 };
 
 /// The columns that [`entry_from`] reads, of a row named `l`.
@@ -122,11 +122,11 @@ fn entry_from(row: &mut Columns) -> Result<Entry> {
     let run = row
         .next::<Option<i64>>()?
         .zip(row.optional_count()?)
-        .map(|(key, sequence)| RunMark { key, sequence });
+        .map(|(key, sequence)| RunOffset { key, sequence });
     let (audience, addressee) = (row.next::<Option<i64>>()?.zip(row.next()?), row.next()?);
     let audience = audience
         .map(|(tenant, name)| Box::new(Audience { tenant: TenantKey(tenant), name, addressee }));
-    let lines = Lines { events: row.count()?, text: row.utf8()?.into() };
+    let records = Records { events: row.count()?, text: row.utf8()?.into() };
     Ok(Entry {
         position: id.position,
         salt: id.salt,
@@ -135,6 +135,6 @@ fn entry_from(row: &mut Columns) -> Result<Entry> {
         source_seq,
         run,
         audience,
-        lines,
+        records,
     })
 }

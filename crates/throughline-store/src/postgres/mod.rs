@@ -52,7 +52,7 @@ struct Shared {
     database: Database,
     listener: OnceLock<Arc<dyn LogListener>>,
     signals: broadcast::Sender<Signal>,
-    trigger_stirred: Notify,
+    trigger_became_due: Notify,
 }
 
 impl PostgresStore {
@@ -63,7 +63,7 @@ impl PostgresStore {
             database,
             listener: OnceLock::new(),
             signals: broadcast::Sender::new(1024),
-            trigger_stirred: Notify::new(),
+            trigger_became_due: Notify::new(),
         });
         let membership = match role {
             Role::Serve => node::join(&shared, address).await?,

@@ -16,7 +16,7 @@ use super::columns::Columns;
 use super::database::{CONNECT_TIMEOUT, args};
 
 use super::{Address, PostgresStore, Shared, schema, tls};
-use crate::{Cluster, HeldLane, NodeId, OpenError, Result, Signal, Tenant, TenantKey};
+use crate::{Cluster, NodeId, OpenError, OwnedSubscription, Result, Signal, Tenant, TenantKey};
 
 /// A node that has not renewed its lease for this long, by the database's clock, has lost its work.
 /// Others look for such work at each of their own heartbeats, so it moves within the sum of the two.
@@ -24,41 +24,41 @@ pub const LEASE: Duration = Duration::from_secs(6);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
 /// Short enough that a heartbeat on a dead connection can be tried again within the lease.
-const HEARTBEAT_PATIENCE: Duration = Duration::from_secs(2);
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Takes a lease, and starts the tasks that renew it and listen.
 pub(super) async fn join(
     shared: &Arc<Shared>,
     address: &Address,
 ) -> Result<Vec<AbortOnDropHandle<()>>, OpenError> {
-    beat(shared, 0).await?;
-    let prompt = Arc::new(Notify::new());
-    let beating = tokio::spawn(keep_beating(Arc::clone(shared), Arc::clone(&prompt)));
+    heartbeat(shared, 0).await?;
+    let beat_now = Arc::new(Notify::new());
+    let beating = tokio::spawn(keep_beating(Arc::clone(shared), Arc::clone(&beat_now)));
     let listening = tokio::spawn(keep_listening(
         Arc::clone(shared),
         address.clone(),
         tls::connector(address)?,
-        prompt,
+        beat_now,
     ));
     Ok([beating, listening].map(AbortOnDropHandle::new).into())
 }
 
-async fn keep_beating(shared: Arc<Shared>, prompt: Arc<Notify>) {
-    let mut was_away = false;
+async fn keep_beating(shared: Arc<Shared>, beat_now: Arc<Notify>) {
+    let mut had_failed = false;
     for number in 1.. {
-        let _ = timeout(HEARTBEAT, prompt.notified()).await;
-        match beat(&shared, number).await {
+        let _ = timeout(HEARTBEAT, beat_now.notified()).await;
+        match heartbeat(&shared, number).await {
             Ok(mut signals) => {
                 // A heartbeat whose reply was lost took its nudges with it.
-                if std::mem::take(&mut was_away) {
+                if std::mem::take(&mut had_failed) {
                     tracing::info!("the database is back");
-                    signals.push(Signal::Everything);
+                    signals.push(Signal::Resync);
                 }
                 for signal in signals.into_iter().chain([Signal::LookForWork]) {
                     let _ = shared.signals.send(signal);
                 }
             }
-            Err(error) if !std::mem::replace(&mut was_away, true) => tracing::warn!("{error}"),
+            Err(error) if !std::mem::replace(&mut had_failed, true) => tracing::warn!("{error}"),
             Err(_) => {}
         }
         // However many notifications come, they prompt only so many heartbeats.
@@ -66,7 +66,7 @@ async fn keep_beating(shared: Arc<Shared>, prompt: Arc<Notify>) {
     }
 }
 
-async fn beat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
+async fn heartbeat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
     let sql = "SELECT DISTINCT kind, tenant, coalesce((SELECT name FROM throughline.tenants WHERE key = n.tenant), ''), key, salt
                FROM throughline.heartbeat($1, $2, $3, $4) n";
     let (database, millis) = (&shared.database, LEASE.as_millis() as i64);
@@ -76,14 +76,14 @@ async fn beat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
         Ok(match kind {
             "run" => Signal::Run(tenant.clone(), RunId { tenant: tenant.name, key, salt }),
             "subscription" => Signal::Subscription(tenant, SubscriptionId { key, salt }),
-            _ => Signal::Everything,
+            _ => Signal::Resync,
         })
     };
     let rows = database
         .run_reserved(
             sql,
             args![database.id.0, number, millis, schema::id()],
-            Some(HEARTBEAT_PATIENCE),
+            Some(HEARTBEAT_TIMEOUT),
         )
         .await?;
     rows.iter().map(|row| signal(&mut Columns::of(row))).collect()
@@ -94,13 +94,13 @@ async fn keep_listening(
     shared: Arc<Shared>,
     address: Address,
     connector: MakeRustlsConnect,
-    prompt: Arc<Notify>,
+    beat_now: Arc<Notify>,
 ) {
-    let mut has_said = false;
+    let mut has_logged = false;
     loop {
-        let pause = match listen(&shared, &address, &connector, &prompt).await {
-            Some(Deaf) => {
-                if !std::mem::replace(&mut has_said, true) {
+        let pause = match listen(&shared, &address, &connector, &beat_now).await {
+            Some(NoNotifications) => {
+                if !std::mem::replace(&mut has_logged, true) {
                     tracing::info!(
                         "notifications do not reach this node, as behind a pooler; it will poll for other nodes' events"
                     );
@@ -113,7 +113,7 @@ async fn keep_listening(
     }
 }
 
-struct Deaf;
+struct NoNotifications;
 
 /// Runs until the connection breaks. It first tries a channel of its own, because behind a pooler
 /// `LISTEN` would leave some shared connection receiving every notification.
@@ -121,26 +121,30 @@ async fn listen(
     shared: &Shared,
     address: &Address,
     connector: &MakeRustlsConnect,
-    prompt: &Notify,
-) -> Option<Deaf> {
+    beat_now: &Notify,
+) -> Option<NoNotifications> {
     let (client, mut connection) =
         timeout(CONNECT_TIMEOUT, address.config.connect(connector.clone())).await.ok()?.ok()?;
-    let (trial, heard) = (format!("throughline_{}", shared.database.id.0), Notify::new());
+    let (probe, received) = (format!("throughline_{}", shared.database.id.0), Notify::new());
     let receive = async {
         let mut messages = stream::poll_fn(|context| connection.poll_message(context));
         while let Some(Ok(message)) = messages.next().await {
             match message {
-                AsyncMessage::Notification(note) if note.channel() == trial => heard.notify_one(),
-                AsyncMessage::Notification(note) => take_hint(shared, note.payload(), prompt),
+                AsyncMessage::Notification(note) if note.channel() == probe => {
+                    received.notify_one()
+                }
+                AsyncMessage::Notification(note) => {
+                    handle_notification(shared, note.payload(), beat_now)
+                }
                 _ => {}
             }
         }
     };
     let subscribe = async {
-        client.batch_execute(&format!("LISTEN {trial}")).await.ok()?;
-        shared.database.rows("SELECT pg_notify($1, '')", args![trial.as_str()]).await.ok()?;
-        if timeout(HEARTBEAT_PATIENCE, heard.notified()).await.is_err() {
-            return Some(Deaf);
+        client.batch_execute(&format!("LISTEN {probe}")).await.ok()?;
+        shared.database.rows("SELECT pg_notify($1, '')", args![probe.as_str()]).await.ok()?;
+        if timeout(HEARTBEAT_TIMEOUT, received.notified()).await.is_err() {
+            return Some(NoNotifications);
         }
         // While the server waits to notify a frozen node, it keeps a snapshot that holds back vacuum.
         let sql = format!("SET tcp_user_timeout = {}; LISTEN throughline", LEASE.as_millis());
@@ -155,7 +159,7 @@ async fn listen(
 
 /// A hint is the sender's id, `tenant:head` for each tenant that it moved, and `nudge` if a node may
 /// have work waiting.
-fn take_hint(shared: &Shared, hint: &str, prompt: &Notify) {
+fn handle_notification(shared: &Shared, hint: &str, beat_now: &Notify) {
     let mut words = hint.split(' ');
     if words.next().and_then(|sender| sender.parse().ok()) == Some(shared.database.id.0) {
         return;
@@ -169,7 +173,7 @@ fn take_hint(shared: &Shared, hint: &str, prompt: &Notify) {
                 listener.advanced(TenantKey(tenant), Position(head))
             }
             (Some(_), None) => {}
-            (None, _) => prompt.notify_one(),
+            (None, _) => beat_now.notify_one(),
         }
     }
 }
@@ -184,7 +188,7 @@ impl Cluster for PostgresStore {
         self.shared.signals.subscribe()
     }
 
-    async fn claim_lanes(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
+    async fn claim_subscriptions(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>> {
         let sql =
             "SELECT tenant, (SELECT name FROM throughline.tenants WHERE key = n.tenant), key, salt
                    FROM throughline.claim_lanes($1, $2, $3) n";
@@ -193,7 +197,7 @@ impl Cluster for PostgresStore {
             .run_reserved(
                 sql,
                 args![schema::id(), self.database().id.0, limit],
-                Some(HEARTBEAT_PATIENCE),
+                Some(HEARTBEAT_TIMEOUT),
             )
             .await?;
         let claimed = |mut row: Columns| {
@@ -202,11 +206,16 @@ impl Cluster for PostgresStore {
         rows.iter().map(Columns::of).map(claimed).collect()
     }
 
-    async fn held_lane(&self, tenant: &Tenant, id: SubscriptionId) -> Result<Option<HeldLane>> {
+    async fn owned_subscription(
+        &self,
+        tenant: &Tenant,
+        id: SubscriptionId,
+    ) -> Result<Option<OwnedSubscription>> {
         let sql = "SELECT (SELECT revision FROM throughline.subscriptions WHERE key = $2), version
                    FROM throughline.lanes WHERE tenant = $1 AND subscription = $2 AND node = $3";
-        let held =
-            |row: &mut Columns| Ok(HeldLane { revision: row.count()?, version: row.count()? });
+        let held = |row: &mut Columns| {
+            Ok(OwnedSubscription { revision: row.count()?, version: row.count()? })
+        };
         self.database().first(sql, args![tenant.key.0, id.key, self.database().id.0], held).await
     }
 
@@ -230,7 +239,7 @@ impl Cluster for PostgresStore {
         let (database, sql) =
             (self.database(), "SELECT throughline.leave($1) FROM throughline.require_schema($2)");
         if let Err(failure) = database
-            .run_reserved(sql, args![database.id.0, schema::id()], Some(HEARTBEAT_PATIENCE))
+            .run_reserved(sql, args![database.id.0, schema::id()], Some(HEARTBEAT_TIMEOUT))
             .await
         {
             tracing::warn!(

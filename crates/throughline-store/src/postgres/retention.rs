@@ -25,7 +25,7 @@ impl RetentionStore for PostgresStore {
             database.execute(Statement::new(&sql, args![cutoff, limit]))
         };
         let count = match what {
-            Expiring::Receipts => delete_oldest("receipts", "created_at", "true").await?,
+            Expiring::IdempotencyRecords => delete_oldest("receipts", "created_at", "true").await?,
             Expiring::Attempts => delete_oldest("attempts", "time", "true").await?,
             Expiring::ErasedFirings => delete_oldest("erased_firings", "ended_at", "true").await?,
             Expiring::Gaps => {

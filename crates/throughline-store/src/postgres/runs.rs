@@ -8,8 +8,8 @@ use super::columns::Columns;
 use super::database::args;
 use crate::queue::unpack_keys;
 use crate::{
-    Deferral, Digest, EntityKey, Entry, Holders, InheritedPart, Lines, LogStart, NodeId,
-    PAGE_BYTES, Progress, QueueEntry, Result, RunFilter, RunMark, RunPage, RunRow, RunStore, Stage,
+    CallOwners, Deferral, Digest, EntityKey, Entry, InheritedPart, LogStart, NodeId, PAGE_BYTES,
+    Progress, QueueEntry, Records, Result, RunFilter, RunOffset, RunPage, RunRow, RunStore, Stage,
     Tenant,
 };
 
@@ -77,7 +77,7 @@ impl RunStore for PostgresStore {
         self.database().first(sql, args![tenant.key.0, id.key, id.salt], |row| row.utf8()).await
     }
 
-    async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>> {
+    async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>> {
         // `OFFSET 0` keeps each search to the texts of one fork.
         let sql = "SELECT r.key, r.salt FROM throughline.runs r
                    WHERE r.tenant = $1 AND r.workflow = $2
@@ -140,19 +140,19 @@ impl RunStore for PostgresStore {
             .unwrap_or_default())
     }
 
-    async fn contested_places(&self) -> Result<Vec<QueueEntry>> {
+    async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>> {
         let sql =
             "SELECT q.tenant, (SELECT name FROM throughline.tenants WHERE key = q.tenant), run,
                           (SELECT salt FROM throughline.runs WHERE tenant = q.tenant AND key = run),
                           workflow, lane, total IS NOT NULL, stage, awaited_by
-                   FROM throughline.contested_places() q ORDER BY q.tenant, q.key";
+                   FROM throughline.contended_queue_entries() q ORDER BY q.tenant, q.key";
         let read = |row: &mut Columns| {
             let tenant = row.tenant()?;
             Ok(QueueEntry {
                 run: RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? },
                 tenant,
                 workflow: EntityKey(row.next()?),
-                lane: row.digest()?.unwrap_or_default(),
+                key_digest: row.digest()?.unwrap_or_default(),
                 has_total: row.next()?,
                 stage: Stage::numbered(row.next()?),
                 awaited_by: unpack_keys(row.next()?),
@@ -203,9 +203,9 @@ fn add_entries(page: &mut RunPage, columns: &mut Columns, from: LogStart) -> Res
             time,
             source: row.workflow.clone(),
             source_seq,
-            run: Some(RunMark { key: row.id.key, sequence }),
+            run: Some(RunOffset { key: row.id.key, sequence }),
             audience: None,
-            lines: Lines { text, events },
+            records: Records { text, events },
         }),
         _ => entries
             .extend(InheritedPart { position, next_sequence: sequence, text }.entries(row, from)),
@@ -219,7 +219,7 @@ impl PostgresStore {
         let id = RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? };
         let (workflow, revision, version) = (row.entity()?, row.count()?, row.count()?);
         let progress = Progress {
-            status: row.word(RunStatus::parse)?,
+            status: row.variant(RunStatus::parse)?,
             next_sequence: row.count()?,
             wake_at: row.optional_time()?,
             calling: row.next()?,
@@ -239,7 +239,7 @@ impl PostgresStore {
             .map(|(_, node)| *node)
             .chain([writer])
             .any(|node| node != me && !live.contains(&node));
-        let holders = Holders {
+        let call_owners = CallOwners {
             writer: peer(writer),
             calls: calls.into_iter().map(|(call, node)| (call, peer(node))).collect(),
         };
@@ -253,7 +253,7 @@ impl PostgresStore {
             log_bytes,
             ended_at,
             orphaned,
-            holders,
+            call_owners,
         })
     }
 }

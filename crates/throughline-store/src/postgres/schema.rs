@@ -35,12 +35,15 @@ const RELEASE: &str = env!("CARGO_PKG_VERSION");
 
 const ROUTINES: &str = concat!(
     include_str!("routines/fence.sql"),
-    include_str!("routines/writes.sql"),
+    include_str!("routines/commit.sql"),
+    include_str!("routines/catalog.sql"),
+    include_str!("routines/runs.sql"),
+    include_str!("routines/publish.sql"),
+    include_str!("routines/subscriptions.sql"),
     include_str!("routines/triggers.sql"),
-    include_str!("routines/joint.sql"),
+    include_str!("routines/queue.sql"),
     include_str!("routines/descendants.sql"),
     include_str!("routines/accounts.sql"),
-    include_str!("routines/commit.sql"),
     include_str!("routines/reads.sql"),
     include_str!("routines/leases.sql"),
     include_str!("routines/retention.sql"),

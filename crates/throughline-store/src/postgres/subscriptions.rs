@@ -9,9 +9,9 @@ use super::database::{Arg, args};
 use super::statement::{Context, Statement};
 use super::{PostgresStore, changes};
 use crate::{
-    AttemptFilter, Conflict, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
-    PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow, SubscriptionStore,
-    SubscriptionWrite, Tenant, Verdict,
+    AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, DeliveryState, ErrorClass,
+    Gap, GapReason, PendingDeliveries, Result, SubscriptionFilter, SubscriptionRow,
+    SubscriptionStore, SubscriptionWrite, Tenant,
 };
 
 macro_rules! select_subscriptions {
@@ -80,7 +80,7 @@ impl SubscriptionStore for PostgresStore {
         self.database().all(sql, &args, row_from).await
     }
 
-    async fn agenda(
+    async fn pending_deliveries(
         &self,
         tenant: &Tenant,
         id: SubscriptionId,
@@ -92,17 +92,17 @@ impl SubscriptionStore for PostgresStore {
              LEFT JOIN (SELECT key, position, salt, redelivery, attempts, due FROM throughline.deliveries", of_subscription!(),
             "ORDER BY due, key LIMIT $4) first ON true ORDER BY due, key"
         );
-        let mut agenda = PendingDeliveries::default();
+        let mut pending_deliveries = PendingDeliveries::default();
         for row in self
             .database()
             .rows(sql, args![tenant.key.0, id.key, id.salt, limit, count_up_to])
             .await?
         {
             let mut row = Columns::of(&row);
-            agenda.waiting = row.count()?;
+            pending_deliveries.waiting = row.count()?;
             if row.has_number() {
                 let (key, event) = (row.next()?, row.event_id()?);
-                agenda.first.push((
+                pending_deliveries.first.push((
                     key,
                     Delivery {
                         event,
@@ -113,7 +113,7 @@ impl SubscriptionStore for PostgresStore {
                 ));
             }
         }
-        Ok(agenda)
+        Ok(pending_deliveries)
     }
 
     async fn attempts(
@@ -128,14 +128,14 @@ impl SubscriptionStore for PostgresStore {
              FROM throughline.attempts", of_subscription!(),
             "AND key < $4 AND ($5 IS NULL OR verdict = $5) AND ($6 IS NULL OR position = $6 AND salt = $7) ORDER BY key DESC LIMIT $8"
         );
-        let (before, verdict) =
-            (filter.before.unwrap_or(i64::MAX), filter.verdict.map(Verdict::as_str));
+        let (before, outcome) =
+            (filter.before.unwrap_or(i64::MAX), filter.outcome.map(AttemptOutcome::as_str));
         let (position, salt) = filter.event.map(|event| (event.position.0, event.salt)).unzip();
         let read = |row: &mut Columns| Ok((row.next()?, attempt_from(row)?));
         self.database()
             .all(
                 sql,
-                args![tenant.key.0, id.key, id.salt, before, verdict, position, salt, limit],
+                args![tenant.key.0, id.key, id.salt, before, outcome, position, salt, limit],
                 read,
             )
             .await
@@ -153,7 +153,7 @@ impl SubscriptionStore for PostgresStore {
              ) stranded HAVING count(*) > 0"
         );
         let read = |row: &mut Columns| {
-            let (reason, cursor) = (row.word(GapReason::parse)?, Position(row.next()?));
+            let (reason, cursor) = (row.variant(GapReason::parse)?, Position(row.next()?));
             Ok(Gap {
                 reason,
                 cursor,
@@ -179,11 +179,11 @@ fn row_from(row: &mut Columns) -> Result<SubscriptionRow> {
         identity: row.digest()?,
         revision: row.count()?,
         ended_at: row.optional_time()?,
-        terms: row.utf8()?,
-        lane: LaneState {
+        config: row.utf8()?,
+        delivery_state: DeliveryState {
             version: row.count()?,
             cursor: Position(row.next()?),
-            unanswered: row.next::<&str>()?.split(',').filter_map(EventId::parse).collect(),
+            in_flight: row.next::<&str>()?.split(',').filter_map(EventId::parse).collect(),
             failures: row.count()?,
             resumes: row.count()?,
         },
@@ -197,10 +197,10 @@ fn attempt_from(row: &mut Columns) -> Result<DeliveryAttempt> {
         redelivery: row.next()?,
         time: row.time()?,
         millis: row.count()?,
-        verdict: row.word(Verdict::parse)?,
-        answer: match row.optional_count()? {
+        outcome: row.variant(AttemptOutcome::parse)?,
+        response: match row.optional_count()? {
             Some(status) => row.next::<Option<&str>>().map(|_| Ok(status))?,
-            None => Err(row.word(ErrorClass::parse)?),
+            None => Err(row.variant(ErrorClass::parse)?),
         },
         dead_letter: row.next::<Option<String>>()?.zip(row.next()?),
     })
@@ -218,7 +218,7 @@ pub(super) fn put(context: Context, write: &SubscriptionWrite) -> Vec<Statement>
         row.ended_at,
         row.owner.as_str(),
         identity.map(|digest| &digest[..]),
-        row.terms.as_bytes(),
+        row.config.as_bytes(),
         row.feed.key,
         source.map(|source| source.key.0),
     ];
@@ -234,7 +234,10 @@ pub(super) fn put(context: Context, write: &SubscriptionWrite) -> Vec<Statement>
     );
     if row.revision == 0 {
         let sql = "INSERT INTO lanes VALUES ($1, $2, $3, 0, $4, 0, 0, '')";
-        statements.push(Statement::new(sql, args![tenant, row.id.key, node, row.lane.cursor.0]));
+        statements.push(Statement::new(
+            sql,
+            args![tenant, row.id.key, node, row.delivery_state.cursor.0],
+        ));
     }
     if row.ended_at.is_some() {
         let sql = "DELETE FROM deliveries WHERE tenant = $1 AND subscription = $2";

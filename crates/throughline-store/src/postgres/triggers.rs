@@ -11,8 +11,8 @@ use super::database::args;
 use super::statement::{Context, Statement};
 use crate::queue::{QueueWrite, pack_keys};
 use crate::{
-    ANY_PUBLISHED, Awaits, EntityKey, Limits, Mark, NewTrigger, Queueing, Result, Tenant,
-    TriggerRow, TriggerStep, TriggerStore,
+    ANY_PUBLISHED, Awaits, ConcurrencyLimits, EntityKey, NewTrigger, Queueing, Result, Tenant,
+    TriggerAdvance, TriggerCursor, TriggerRow, TriggerStore,
 };
 
 /// `$1` is this node.
@@ -37,7 +37,7 @@ impl TriggerStore for PostgresStore {
         self.database().all(sql, args![me.0, tenant.key.0, workflow.0], trigger_from).await
     }
 
-    async fn trigger_agenda(
+    async fn scheduled_triggers(
         &self,
         after: (Timestamp, i64),
         limit: usize,
@@ -49,8 +49,8 @@ impl TriggerStore for PostgresStore {
         self.database().all(sql, args![me.0, after.0.millis(), after.1, limit], trigger_from).await
     }
 
-    async fn trigger_stirred(&self) {
-        self.shared.trigger_stirred.notified().await;
+    async fn trigger_became_due(&self) {
+        self.shared.trigger_became_due.notified().await;
     }
 }
 
@@ -61,9 +61,9 @@ fn trigger_from(row: &mut Columns) -> Result<TriggerRow> {
         workflow: row.entity()?,
         revision: row.count()?,
         name: row.next()?,
-        mark: Mark::from_columns(row.next()?, row.next()?),
+        cursor: TriggerCursor::from_columns(row.next()?, row.next()?),
         due: row.optional_time()?,
-        is_a_peers: row.next()?,
+        is_owned_by_peer: row.next()?,
     })
 }
 
@@ -90,7 +90,7 @@ pub(super) fn replace(
          FROM heads WHERE tenant = $1 AND NOT EXISTS (SELECT FROM triggers WHERE {OF_WORKFLOW} AND name = $4)"
     );
     let mut statements = Vec::new();
-    for NewTrigger { name, terms, awaits } in triggers {
+    for NewTrigger { name, config_digest, awaits } in triggers {
         let (time, source, disabled_until) = match awaits {
             Awaits::Time(time) => (Some(*time), None, None),
             Awaits::Events(source) => (None, source.as_deref(), None),
@@ -102,7 +102,7 @@ pub(super) fn replace(
             workflow,
             revision,
             name,
-            &terms[..],
+            &config_digest[..],
             time,
             source,
             disabled_until,
@@ -116,7 +116,7 @@ pub(super) fn replace(
     statements
 }
 
-pub(super) fn encode_step(TriggerStep { key, revision, from, to }: TriggerStep) -> Value {
+pub(super) fn encode_advance(TriggerAdvance { key, revision, from, to }: TriggerAdvance) -> Value {
     json!({
         "key": key, "workflow": revision.workflow.0, "revision": revision.number,
         "from": from.number(), "to": to.number(),
@@ -127,8 +127,8 @@ pub(super) fn encode_queue_write(QueueWrite { workflow, run, queueing }: QueueWr
     match queueing {
         Queueing::Leave => json!({"run": run}),
         Queueing::Enter => json!({"run": run, "stage": 2}),
-        Queueing::Join(Limits { lane, per_lane, total }, awaited_by) => json!({
-            "run": run, "workflow": workflow.0, "lane": bytea(lane), "per_lane": per_lane, "total": total,
+        Queueing::Join(ConcurrencyLimits { key_digest, per_key, total }, awaited_by) => json!({
+            "run": run, "workflow": workflow.0, "lane": bytea(key_digest), "per_lane": per_key, "total": total,
             "awaited_by": pack_keys(&awaited_by).map(bytea),
         }),
     }

@@ -13,13 +13,13 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::changes::Encoded;
 use super::columns::{Columns, damaged};
-use super::database::{Arg, Failure, Fate, args};
+use super::database::{Arg, Failure, Outcome, args};
 
 use super::{PostgresStore, Shared, schema};
-use crate::turns::{PAUSE, Turns};
+use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{
-    Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_MARK, Entity,
-    EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Origin, Result, RunWrite,
+    Appended, Change, ChangeStore, Cluster, CommitError, Committed, Digest, EVENT_ID_PLACEHOLDER,
+    Entity, EntityKey, Entry, IdempotencyRecord, LogListener, NewEvent, Origin, Result, RunWrite,
     StoreError, Tenant, Write,
 };
 
@@ -79,9 +79,9 @@ impl ChangeStore for PostgresStore {
                 .collect();
             // The receipt of an event's own key is its id alone.
             if idempotency_record.reply.is_empty() && !ids.is_empty() {
-                idempotency_record.reply = EVENT_ID_MARK.into();
+                idempotency_record.reply = EVENT_ID_PLACEHOLDER.into();
             }
-            idempotency_record.fill_in(&ids);
+            idempotency_record.fill_in_event_ids(&ids);
             Ok(idempotency_record)
         };
         self.database().first(sql, args![tenant.key.0, &slot[..]], read).await
@@ -89,33 +89,33 @@ impl ChangeStore for PostgresStore {
 }
 
 pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHandle<()>) {
-    let (queue, mut waiting) = mpsc::channel::<Job>(QUEUE);
+    let (sender, mut waiting) = mpsc::channel::<Job>(QUEUE);
     let mut writer = Writer { shared: Arc::clone(shared), batches: 0 };
     let work = async move {
-        let mut turns = Turns::new();
+        let mut queue = FairQueue::new();
         loop {
-            while turns.has_room() {
-                match if turns.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
+            while queue.has_room() {
+                match if queue.is_empty() { waiting.recv().await } else { waiting.try_recv().ok() }
                 {
-                    Some(job) if job.change.goes_first() => turns.push_first(job),
-                    Some(job) => turns.push(job.change.tenant.key, job.encoded.bytes(), job),
-                    None if turns.is_empty() => return,
+                    Some(job) if job.change.is_urgent() => queue.push_urgent(job),
+                    Some(job) => queue.push(job.change.tenant.key, job.encoded.bytes(), job),
+                    None if queue.is_empty() => return,
                     None => break,
                 }
             }
-            let batch = turns.next_batch(std::time::Instant::now());
+            let batch = queue.next_batch(std::time::Instant::now());
             if batch.is_empty() {
                 tokio::time::sleep(PAUSE).await;
             } else if let Some(outage) = writer.commit(batch).await {
                 // Those who waited through an outage fail with it, and do not each wait out another.
                 let queued = std::iter::from_fn(|| waiting.try_recv().ok());
-                for job in turns.drain().chain(queued) {
+                for job in queue.drain().chain(queued) {
                     let _ = job.reply.send(Err(outage.clone().into()));
                 }
             }
         }
     };
-    (queue, AbortOnDropHandle::new(tokio::spawn(work)))
+    (sender, AbortOnDropHandle::new(tokio::spawn(work)))
 }
 
 struct Writer {
@@ -128,12 +128,12 @@ impl Writer {
     async fn commit(&mut self, jobs: Vec<Job>) -> Option<StoreError> {
         let failure = match self.send(&jobs).await {
             Ok(rows) => {
-                self.answer(jobs, &rows);
+                self.reply(jobs, &rows);
                 return None;
             }
             Err(failure) => failure,
         };
-        let is_bad_data = matches!(&failure.fate, Fate::RolledBack(state) if matches!(state.code().get(..2), Some("22" | "23" | "54")));
+        let is_bad_data = matches!(&failure.outcome, Outcome::RolledBack(state) if matches!(state.code().get(..2), Some("22" | "23" | "54")));
         if is_bad_data && jobs.len() > 1 {
             // One change is at fault, and must not fail its neighbours.
             for job in jobs {
@@ -141,7 +141,7 @@ impl Writer {
             }
             return None;
         }
-        let is_outage = !matches!(failure.fate, Fate::RolledBack(_));
+        let is_outage = !matches!(failure.outcome, Outcome::RolledBack(_));
         let error = StoreError::from(failure);
         for job in jobs {
             let _ = job.reply.send(Err(error.clone().into()));
@@ -181,13 +181,13 @@ impl Writer {
                 Ok(rows) => return Ok(rows),
                 Err(failure) => failure,
             };
-            let may_retry = match &failure.fate {
-                Fate::Unknown => database.call_off(self.batches).await,
-                Fate::RolledBack(state) => {
+            let may_retry = match &failure.outcome {
+                Outcome::Unknown => database.fence(self.batches).await,
+                Outcome::RolledBack(state) => {
                     [SqlState::T_R_DEADLOCK_DETECTED, SqlState::T_R_SERIALIZATION_FAILURE]
                         .contains(state)
                 }
-                Fate::NotSent => false,
+                Outcome::NotSent => false,
             };
             if !may_retry || tries == TRIES {
                 return Err(failure);
@@ -196,23 +196,23 @@ impl Writer {
     }
 
     /// Tells the listener first, as the contract asks, and then each caller.
-    fn answer(&self, jobs: Vec<Job>, rows: &[Row]) {
-        let (mut results, mut appended, mut answers) =
+    fn reply(&self, jobs: Vec<Job>, rows: &[Row]) {
+        let (mut results, mut appended, mut replies) =
             (Results::read(rows), Vec::new(), Vec::new());
         for Job { change, reply, encoded } in jobs {
             let outcome = results
                 .as_mut()
                 .map_err(|error| error.clone().into())
                 .and_then(|results| results.take(change, &encoded, &mut appended));
-            answers.push((reply, outcome));
+            replies.push((reply, outcome));
         }
         if let Some(listener) = self.shared.listener.get() {
             listener.appended(&appended);
         }
-        if results.is_ok_and(|results| results.has_stirred) {
-            self.shared.trigger_stirred.notify_one();
+        if results.is_ok_and(|results| results.any_trigger_due) {
+            self.shared.trigger_became_due.notify_one();
         }
-        for (reply, outcome) in answers {
+        for (reply, outcome) in replies {
             let _ = reply.send(outcome);
         }
     }
@@ -223,7 +223,7 @@ struct Results {
     conflicts: std::vec::IntoIter<Option<String>>,
     /// Position, salt, follows, source and source seq.
     entries: [std::vec::IntoIter<Option<i64>>; 5],
-    has_stirred: bool,
+    any_trigger_due: bool,
 }
 
 impl Results {
@@ -232,7 +232,7 @@ impl Results {
         let conflicts = row.next::<Vec<_>>()?.into_iter();
         let mut column = || row.next::<Vec<_>>().map(Vec::into_iter);
         let entries = [column()?, column()?, column()?, column()?, column()?];
-        Ok(Self { conflicts, entries, has_stirred: row.next()? })
+        Ok(Self { conflicts, entries, any_trigger_due: row.next()? })
     }
 
     fn take(
@@ -248,19 +248,19 @@ impl Results {
                 .into());
         }
         let (tenant, time) = (change.feed().key, change.time);
-        let of_event = |NewEvent { source, lines, origin, .. }| {
+        let of_event = |NewEvent { source, records, origin, .. }| {
             let audience =
                 if let Origin::Notice(audience) = origin { Some(Box::new(audience)) } else { None };
-            (source.into(), None, audience, lines)
+            (source.into(), None, audience, records)
         };
-        let is_publish = matches!(change.write, Write::Publish { .. } | Write::Joint(_));
+        let is_publish = matches!(change.write, Write::Publish { .. } | Write::Multi(_));
         let of_run = |write: RunWrite| {
-            let (name, mark) = (write.workflow.name.clone(), write.mark());
-            (!write.lines.is_empty()).then_some((name, Some(mark), None, write.lines))
+            let (name, offset) = (write.workflow.name.clone(), write.offset());
+            (!write.records.is_empty()).then_some((name, Some(offset), None, write.records))
         };
         let drafts: Vec<(Arc<str>, _, _, _)> = match change.write {
             Write::Run(write) => of_run(write).into_iter().collect(),
-            Write::Joint(write) => {
+            Write::Multi(write) => {
                 let runs = write.runs.into_iter().filter_map(of_run);
                 write.events.into_iter().map(of_event).chain(runs).collect()
             }
@@ -269,7 +269,7 @@ impl Results {
             _ => Vec::new(),
         };
         let mut committed = Committed::default();
-        for (name, run, audience, lines) in drafts {
+        for (name, run, audience, records) in drafts {
             let [Some(position), Some(salt), follows, source, source_seq] =
                 self.entries.each_mut().map(|column| column.next().flatten())
             else {
@@ -289,7 +289,7 @@ impl Results {
                     source_seq,
                     run,
                     audience,
-                    lines,
+                    records,
                 });
                 appended.push(Appended { tenant, follows: Position(follows), entry });
                 committed.position = Some(position);

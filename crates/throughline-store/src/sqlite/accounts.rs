@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Result};
 use throughline_protocol::Spending;
 
-use crate::{Charge, MOST_COUNTED, TenantKey};
+use crate::{Charge, MAX_COUNT, TenantKey};
 
 fn counts(db: &Connection, tenant: TenantKey, account: i64) -> Result<[i64; 3]> {
     let sql = "SELECT tokens, retries, steps FROM accounts WHERE tenant = ? AND key = ?";
@@ -18,8 +18,8 @@ pub(super) fn spent(db: &Connection, tenant: TenantKey, account: i64) -> Result<
 
 pub(super) fn has_room(db: &Connection, tenant: TenantKey, charge: Option<Charge>) -> Result<bool> {
     let Some(charge) = charge else { return Ok(true) };
-    let held = counts(db, tenant, charge.account)?;
-    Ok(held.into_iter().zip(charge.ceilings()).all(|(held, most)| held <= most))
+    let count = counts(db, tenant, charge.account)?;
+    Ok(count.into_iter().zip(charge.ceilings()).all(|(count, ceiling)| count <= ceiling))
 }
 
 pub(super) fn charge(db: &Connection, tenant: TenantKey, run: i64, charge: Charge) -> Result<()> {
@@ -31,7 +31,7 @@ pub(super) fn charge(db: &Connection, tenant: TenantKey, run: i64, charge: Charg
          ON CONFLICT DO UPDATE SET tokens = min(tokens + ?3, ?6), retries = min(retries + ?4, ?6),
                                    steps = min(steps + ?5, ?6)",
     )?
-    .execute([tenant.0, charge.account, tokens, retries, steps, MOST_COUNTED])
+    .execute([tenant.0, charge.account, tokens, retries, steps, MAX_COUNT])
     .map(drop)
 }
 

@@ -6,7 +6,7 @@ use throughline_protocol::Timestamp;
 
 use super::log::Heads;
 use super::{
-    catalog, deliveries, descendants, entities, erasure, joint, publish, queue, receipts,
+    catalog, deliveries, descendants, entities, erasure, idempotency, multi_write, publish, queue,
     retention, run_writes, secrets, subscriptions, triggers, vars,
 };
 use crate::{Appended, Change, Committed, Conflict, Tenant, Write};
@@ -44,9 +44,9 @@ impl<'a> Batch<'a> {
         let Change { tenant, time, write, mut idempotency_record } = change;
         let (connection, context) = (self.connection, Context { tenant: &tenant, time });
         if let Some(idempotency_record) = &idempotency_record
-            && receipts::find(connection, tenant.key, idempotency_record.slot)?.is_some()
+            && idempotency::find(connection, tenant.key, idempotency_record.slot)?.is_some()
         {
-            return Ok(Err(Conflict::ReceiptTaken));
+            return Ok(Err(Conflict::IdempotencyKeyTaken));
         }
         let descendants = match descendants::admit(connection, context, &write)? {
             Ok(admitted) => admitted,
@@ -58,14 +58,16 @@ impl<'a> Batch<'a> {
         let written = match write {
             Write::Nothing => Ok(()),
             Write::Run(run) => run_writes::write(self, context, run)?,
-            Write::Joint(write) => joint::write(self, context, write)?.map(|added| ids = added),
+            Write::Multi(write) => {
+                multi_write::write(self, context, write)?.map(|added| ids = added)
+            }
             Write::Erase(erasure) => erasure::erase(connection, context, &erasure)?,
             Write::PutWorkflow { id, expected_latest, number, revision, triggers } => {
                 let contents = (&revision, &triggers[..]);
                 catalog::put_workflow(connection, context, &id, expected_latest, number, contents)?
             }
             Write::DeleteWorkflow { id } => catalog::delete_workflow(connection, context, &id)?,
-            Write::StepTrigger(step) => triggers::step(connection, context, step)?,
+            Write::AdvanceTrigger(advance) => triggers::advance(connection, context, advance)?,
             Write::AddKey { key, hash, from_environment } => {
                 catalog::add_key(connection, context, &key, hash, from_environment)?
             }
@@ -87,7 +89,7 @@ impl<'a> Batch<'a> {
                 retention::prune_feed(connection, context, through, &gaps)?
             }
             Write::Subscription(write) => subscriptions::write(self, context, *write)?,
-            Write::Lane(write) => deliveries::write_lane(connection, context, *write)?,
+            Write::Deliveries(write) => deliveries::write_state(connection, context, *write)?,
             Write::Enqueue { id, deliveries } => {
                 deliveries::enqueue(connection, context, id, &deliveries)?
             }
@@ -98,8 +100,8 @@ impl<'a> Batch<'a> {
         descendants.count(connection, context)?;
         queue::write(self, context, queue_writes)?;
         if let Some(idempotency_record) = &mut idempotency_record {
-            idempotency_record.fill_in(&ids);
-            receipts::insert(connection, context, idempotency_record)?;
+            idempotency_record.fill_in_event_ids(&ids);
+            idempotency::insert(connection, context, idempotency_record)?;
         }
         let last = self.appended[entries_before..].last();
         Ok(Ok(Committed { events: ids, position: last.map(|appended| appended.entry.position) }))

@@ -20,7 +20,7 @@ pub fn back_up(database: &Path, copy: &Path) -> Result<(), OpenError> {
     source.execute("VACUUM INTO ?", [name])?;
     let written = connect(&copy, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     match written.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
-        verdict if verdict == "ok" => Ok(()),
-        fault => Err(OpenError::Database(format!("the copy is damaged: {fault}"))),
+        finding if finding == "ok" => Ok(()),
+        cause => Err(OpenError::Database(format!("the copy is damaged: {cause}"))),
     }
 }

@@ -8,11 +8,11 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use throughline_protocol::{Role, Timestamp};
 
 use super::apply::{Applied, Context, unless_stale};
-use super::{SqliteStore, entities, sql_limit, triggers, unknown_word};
+use super::{SqliteStore, entities, sql_limit, triggers, unknown_variant};
 use crate::cache::NamedKeys;
 use crate::{
     ApiKey, CatalogStore, Conflict, Entity, EntityKey, EntitySettings, KeyFilter, KeyHash,
-    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, stored_rights,
+    NewTrigger, Result, Revision, RevisionId, Tenant, TenantKey, WorkflowHead, parse_permissions,
 };
 
 macro_rules! select_keys {
@@ -201,8 +201,8 @@ pub(super) fn time_at(row: &Row, column: usize) -> rusqlite::Result<Option<Times
 
 fn key_from(row: &Row) -> rusqlite::Result<ApiKey> {
     let (scopes, sources): (String, String) = (row.get(4)?, row.get(5)?);
-    let (role, scopes) = stored_rights(row.get::<_, Option<String>>(9)?.as_deref(), &scopes)
-        .map_err(|fault| unknown_word(4, fault))?;
+    let (role, scopes) = parse_permissions(row.get::<_, Option<String>>(9)?.as_deref(), &scopes)
+        .map_err(|cause| unknown_variant(4, cause))?;
     Ok(ApiKey {
         tenant: tenant_at(row, 0)?,
         id: row.get(2)?,

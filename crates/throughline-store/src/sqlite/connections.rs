@@ -75,17 +75,18 @@ impl Connections {
     /// Runs housekeeping in a transaction of its own, between batches.
     pub async fn write<T: Send + 'static>(
         &self,
-        chore: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+        maintenance: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         let (reply, outcome) = oneshot::channel();
-        let job = move |writer: &mut Writer| drop(reply.send(writer.alone(chore)));
-        self.submit(Job::Chore(Box::new(job))).await?;
+        let job =
+            move |writer: &mut Writer| drop(reply.send(writer.in_own_transaction(maintenance)));
+        self.submit(Job::Maintenance(Box::new(job))).await?;
         Ok(outcome.await.map_err(stopped)??)
     }
 
     /// Copies the write-ahead log into the file and empties it, which is when the file shrinks.
     pub async fn checkpoint(&self) -> Result<()> {
-        self.submit(Job::Chore(Box::new(|writer| writer.checkpoint()))).await
+        self.submit(Job::Maintenance(Box::new(|writer| writer.checkpoint()))).await
     }
 
     async fn submit(&self, job: Job) -> Result<()> {

@@ -41,7 +41,7 @@ fn check(connection: &Connection) -> Result<(), OpenError> {
     let finding: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
     match finding.lines().last() {
         Some("ok") | None => Ok(()),
-        Some(fault) => Err(OpenError::Damaged(fault.to_owned())),
+        Some(cause) => Err(OpenError::Damaged(cause.to_owned())),
     }
 }
 

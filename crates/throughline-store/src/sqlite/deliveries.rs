@@ -5,25 +5,25 @@ use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use super::apply::{Applied, Context};
 use super::subscriptions::is_live;
-use super::{sql_limit, word_at};
+use super::{sql_limit, variant_at};
 use crate::{
-    AttemptFilter, Conflict, Delivery, DeliveryAttempt, ErrorClass, Gap, GapReason, LaneState,
-    LaneWrite, PendingDeliveries, Verdict,
+    AttemptFilter, AttemptOutcome, Conflict, Delivery, DeliveryAttempt, DeliveryState,
+    DeliveryWrite, ErrorClass, Gap, GapReason, PendingDeliveries,
 };
 
-pub(super) fn write_lane(db: &Connection, context: Context, write: LaneWrite) -> Applied {
-    let LaneWrite { id, state, settled, waiting, attempts, gaps } = write;
-    let LaneState { version, cursor, unanswered, failures, resumes } = state;
+pub(super) fn write_state(db: &Connection, context: Context, write: DeliveryWrite) -> Applied {
+    let DeliveryWrite { id, state, settled, waiting, attempts, gaps } = write;
+    let DeliveryState { version, cursor, in_flight, failures, resumes } = state;
     let Some(is_live) = is_live(db, context.tenant.key, id)? else {
         return Ok(Err(Conflict::Stale));
     };
-    let unanswered = unanswered.iter().map(EventId::to_string).collect::<Vec<_>>().join(",");
+    let in_flight = in_flight.iter().map(EventId::to_string).collect::<Vec<_>>().join(",");
     let rows = db
         .prepare_cached(
             "UPDATE lanes SET version = version + 1, cursor = ?, failures = ?, resumes = ?, unanswered = ?
              WHERE subscription = ? AND version = ?",
         )?
-        .execute(params![cursor.0, failures, resumes, unanswered, id.key, version])?;
+        .execute(params![cursor.0, failures, resumes, in_flight, id.key, version])?;
     if rows == 0 {
         return Ok(Err(Conflict::Stale));
     }
@@ -73,7 +73,7 @@ fn add_deliveries(db: &Connection, subscription: i64, deliveries: &[Delivery]) -
     })
 }
 
-pub(super) fn agenda(
+pub(super) fn pending_deliveries(
     db: &Connection,
     subscription: i64,
     limit: usize,
@@ -101,7 +101,7 @@ pub(super) fn agenda(
 }
 
 fn log_attempt(db: &Connection, subscription: i64, attempt: &DeliveryAttempt) -> Result<()> {
-    let DeliveryAttempt { event, number, redelivery, time, millis, verdict, answer, dead_letter } =
+    let DeliveryAttempt { event, number, redelivery, time, millis, outcome, response, dead_letter } =
         attempt;
     db.prepare_cached("INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(params![
@@ -112,9 +112,9 @@ fn log_attempt(db: &Connection, subscription: i64, attempt: &DeliveryAttempt) ->
             redelivery,
             time.millis(),
             millis,
-            verdict.as_str(),
-            answer.ok(),
-            answer.err().map(ErrorClass::as_str),
+            outcome.as_str(),
+            response.ok(),
+            response.err().map(ErrorClass::as_str),
             dead_letter.as_ref().map(|(event_type, _)| event_type),
             dead_letter.as_ref().map(|(_, run)| run),
         ])
@@ -141,13 +141,13 @@ pub(super) fn attempts(
     filter: AttemptFilter,
     limit: usize,
 ) -> Result<Vec<(i64, DeliveryAttempt)>> {
-    let AttemptFilter { event, verdict, before } = filter;
-    let sql = match (event, verdict) {
+    let AttemptFilter { event, outcome, before } = filter;
+    let sql = match (event, outcome) {
         (Some(_), _) => select_attempts!(
             "attempts_by_event",
             "position = ?4 AND salt = ?5 AND (?3 IS NULL OR verdict = ?3)"
         ),
-        (None, Some(Verdict::Failed | Verdict::Undeliverable)) => {
+        (None, Some(AttemptOutcome::Failed | AttemptOutcome::Undeliverable)) => {
             select_attempts!("attempts_unsuccessful", "verdict = ?3 AND verdict <> 'delivered'")
         }
         (None, _) => select_attempts!("attempts_by_subscription", "(?3 IS NULL OR verdict = ?3)"),
@@ -155,7 +155,7 @@ pub(super) fn attempts(
     let values = params![
         subscription,
         before.unwrap_or(i64::MAX),
-        verdict.map(Verdict::as_str),
+        outcome.map(AttemptOutcome::as_str),
         event.map(|event| event.position.0),
         event.map(|event| event.salt),
         sql_limit(limit),
@@ -172,10 +172,10 @@ fn attempt_from(row: &Row) -> Result<DeliveryAttempt> {
         redelivery: row.get(4)?,
         time: Timestamp::from_millis(row.get(5)?),
         millis: row.get(6)?,
-        verdict: word_at(row, 7, Verdict::parse)?,
-        answer: match row.get(8)? {
+        outcome: variant_at(row, 7, AttemptOutcome::parse)?,
+        response: match row.get(8)? {
             Some(status) => Ok(status),
-            None => Err(word_at(row, 9, ErrorClass::parse)?),
+            None => Err(variant_at(row, 9, ErrorClass::parse)?),
         },
         dead_letter: row.get::<_, Option<String>>(10)?.zip(row.get(11)?),
     })
@@ -217,7 +217,7 @@ pub(super) fn gaps(db: &Connection, subscription: i64, limit: usize) -> Result<V
         )?
         .query_map([subscription, sql_limit(limit)], |row| {
             Ok(Gap {
-                reason: word_at(row, 0, GapReason::parse)?,
+                reason: variant_at(row, 0, GapReason::parse)?,
                 cursor: Position(row.get(1)?),
                 first: event_at(row, 2)?,
                 last: event_at(row, 4)?,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::apply::{Applied, Context};
-use super::joint;
+use super::multi_write;
 use crate::{Conflict, NewDescendants, Write};
 
 /// What a write adds to each root.
@@ -29,9 +29,9 @@ pub(super) fn admit(db: &Connection, context: Context, write: &Write) -> Applied
             .prepare_cached("SELECT descendants FROM runs WHERE key = ? AND tenant = ?")?
             .query_row([*root, context.tenant.key.0], |row| row.get(0))
             .optional()?;
-        if counted.unwrap_or(0) + added.count > added.most.into() {
+        if counted.unwrap_or(0) + added.count > added.limit.into() {
             // A change that is sent again must not be told that its own children are too many.
-            let is_current = joint::are_as_expected(db, context, write.runs())?;
+            let is_current = multi_write::are_as_expected(db, context, write.runs())?;
             return Ok(Err(if is_current {
                 Conflict::TooManyDescendants
             } else {

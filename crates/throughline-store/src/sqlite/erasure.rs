@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::apply::{Applied, Context};
-use super::run_pruning::{forget, release_log};
+use super::run_pruning::{delete_run_details, release_log};
 use crate::{Conflict, Digest, Erasure};
 
 pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> Applied {
@@ -20,19 +20,19 @@ pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> App
         db.execute(sql, params![tenant, delivery, id.key, id.salt, ended_at])?;
     }
     let rewrite = || {
-        forget(db, id.key)?;
+        delete_run_details(db, id.key)?;
         release_log(db, id.key, tenant)?;
         let mut update = db.prepare(
 "UPDATE log SET lines = ?, text_bytes = NULL, compressed = NULL WHERE position = ? AND run = ?")?;
-        tombstones.iter().try_for_each(|(position, lines)| {
-            update.execute(params![lines.text.as_str(), position.0, id.key]).map(drop)
+        tombstones.iter().try_for_each(|(position, records)| {
+            update.execute(params![records.text.as_str(), position.0, id.key]).map(drop)
         })
     };
-    leaving_no_trace(db, rewrite).map(Ok)
+    with_secure_delete(db, rewrite).map(Ok)
 }
 
 /// `FAST` clears what is freed within a page. `ON` clears whole pages too, at the cost of writes.
-pub(super) fn leaving_no_trace<T>(
+pub(super) fn with_secure_delete<T>(
     db: &Connection,
     work: impl FnOnce() -> rusqlite::Result<T>,
 ) -> rusqlite::Result<T> {

@@ -13,8 +13,8 @@ use super::catalog::entity_at;
 use super::compression::{compress, text_of};
 use super::{SqliteStore, retention, sql_limit};
 use crate::{
-    Appended, Audience, Entity, EntityKey, Entry, Lines, LogStore, PAGE_BYTES, Page, Result,
-    RunMark, Stream, Tenant, TenantKey,
+    Appended, Audience, Entity, EntityKey, Entry, LogStore, PAGE_BYTES, Page, Records, Result,
+    RunOffset, Stream, Tenant, TenantKey,
 };
 
 macro_rules! select_entries {
@@ -126,16 +126,16 @@ fn page(
         "WHERE position BETWEEN ? AND ? AND +l.tenant = ? ORDER BY position"
     ))?;
     let (mut page, mut bytes) = (Page { pruned, ..Page::default() }, 0);
-    for stretch in positions.chunk_by(|one, next| one + 1 == *next) {
-        let mut rows = select.query([stretch[0], stretch[stretch.len() - 1], tenant.0])?;
-        for _ in stretch {
+    for range in positions.chunk_by(|one, next| one + 1 == *next) {
+        let mut rows = select.query([range[0], range[range.len() - 1], tenant.0])?;
+        for _ in range {
             // Before the step, which reads the row's text.
             if page.entries.len() >= limit || bytes >= PAGE_BYTES {
                 return Ok(Page { more: true, ..page });
             }
             let Some(row) = rows.next()? else { break };
             let entry = entry_from(row)?;
-            bytes += entry.lines.bytes();
+            bytes += entry.records.bytes();
             page.entries.push(entry);
         }
     }
@@ -188,8 +188,8 @@ pub(super) fn entry_from(row: &Row) -> rusqlite::Result<Entry> {
         time: Timestamp::from_millis(row.get(2)?),
         source: entity_at(row, 3)?,
         source_seq: row.get(5)?,
-        run: run.map(|(key, sequence)| RunMark { key, sequence }),
-        lines: Lines { events: row.get(8)?, text: text.into() },
+        run: run.map(|(key, sequence)| RunOffset { key, sequence }),
+        records: Records { events: row.get(8)?, text: text.into() },
     })
 }
 
@@ -213,15 +213,15 @@ pub(super) struct Heads {
 }
 
 /// Past this many sources, the writer forgets them all and reads each again when it is next used.
-const REMEMBERED_SOURCES: usize = 100_000;
+const MAX_CACHED_SOURCES: usize = 100_000;
 
 pub(super) struct NewEntry {
     pub salt: i64,
     pub source: Entity,
-    pub run: Option<RunMark>,
+    pub run: Option<RunOffset>,
     pub audience: Option<Box<Audience>>,
     pub chat: bool,
-    pub lines: Lines,
+    pub records: Records,
 }
 
 pub(super) fn append(
@@ -229,25 +229,26 @@ pub(super) fn append(
     context: Context,
     new: NewEntry,
 ) -> rusqlite::Result<EventId> {
-    let NewEntry { salt, source, run, audience, chat, lines } = new;
+    let NewEntry { salt, source, run, audience, chat, records } = new;
     let (db, heads, tenant, time) =
         (batch.connection, &mut *batch.heads, context.tenant.key, context.time);
     let last = match heads.last {
         Some(last) => last,
         None => last_position(db)?,
     };
-    let position = Position(last.max(Position::floor_at(time)).0 + i64::from(lines.events.max(1)));
+    let position =
+        Position(last.max(Position::floor_at(time)).0 + i64::from(records.events.max(1)));
     heads.last = Some(position);
 
-    let head = remembered(heads.tenants.entry(tenant), || tenant_head(db, tenant))?;
+    let head = get_or_read(heads.tenants.entry(tenant), || tenant_head(db, tenant))?;
     let follows = std::mem::replace(head, position);
-    if heads.next_seqs.len() >= REMEMBERED_SOURCES {
+    if heads.next_seqs.len() >= MAX_CACHED_SOURCES {
         heads.next_seqs.clear();
     }
-    let next_seq = remembered(heads.next_seqs.entry(source.key), || next_seq(db, source.key))?;
-    let source_seq = std::mem::replace(next_seq, *next_seq + i64::from(lines.events));
+    let next_seq = get_or_read(heads.next_seqs.entry(source.key), || next_seq(db, source.key))?;
+    let source_seq = std::mem::replace(next_seq, *next_seq + i64::from(records.events));
 
-    let block = compress(&lines.text);
+    let block = compress(&records.text);
     db.prepare_cached("INSERT INTO log VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
         .execute(params![
         position.0,
@@ -258,21 +259,22 @@ pub(super) fn append(
         source_seq,
         run.map(|run| run.key),
         run.map(|run| run.sequence),
-        lines.events,
+        records.events,
         chat,
         audience.as_ref().map(|audience| audience.tenant.0),
         audience.as_ref().map(|audience| &audience.name),
         audience.as_ref().and_then(|audience| audience.addressee),
-        if block.is_some() { "" } else { &lines.text },
-        block.as_ref().map(|_| lines.bytes() as i64),
+        if block.is_some() { "" } else { &records.text },
+        block.as_ref().map(|_| records.bytes() as i64),
         block,
     ])?;
-    let entry = Arc::new(Entry { position, salt, time, source, source_seq, run, audience, lines });
+    let entry =
+        Arc::new(Entry { position, salt, time, source, source_seq, run, audience, records });
     batch.appended.push(Appended { tenant, follows, entry });
     Ok(EventId { position, salt })
 }
 
-pub(super) fn remembered<K: Ord, V>(
+pub(super) fn get_or_read<K: Ord, V>(
     slot: Slot<'_, K, V>,
     read: impl FnOnce() -> rusqlite::Result<V>,
 ) -> rusqlite::Result<&mut V> {

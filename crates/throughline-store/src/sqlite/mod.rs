@@ -11,12 +11,12 @@ mod deliveries;
 mod descendants;
 mod entities;
 mod erasure;
-mod joint;
+mod idempotency;
 mod log;
+mod multi_write;
 mod open;
 mod publish;
 mod queue;
-mod receipts;
 mod retention;
 mod run_log;
 mod run_pruning;
@@ -49,7 +49,7 @@ struct Shared {
     epoch: i64,
     cache: Cache,
     last_batch_failed: std::sync::atomic::AtomicBool,
-    trigger_stirred: tokio::sync::Notify,
+    trigger_became_due: tokio::sync::Notify,
     listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
 }
 
@@ -87,15 +87,15 @@ fn sql_limit(limit: usize) -> i64 {
 }
 
 /// The error for a stored word that this version does not know.
-fn unknown_word(column: usize, fault: String) -> rusqlite::Error {
-    rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, fault.into())
+fn unknown_variant(column: usize, cause: String) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
 }
 
-fn word_at<T>(
+fn variant_at<T>(
     row: &rusqlite::Row,
     column: usize,
     parse: fn(&str) -> Option<T>,
 ) -> rusqlite::Result<T> {
-    let word = row.get_ref(column)?.as_str()?;
-    parse(word).ok_or_else(|| unknown_word(column, word.to_owned()))
+    let variant = row.get_ref(column)?.as_str()?;
+    parse(variant).ok_or_else(|| unknown_variant(column, variant.to_owned()))
 }

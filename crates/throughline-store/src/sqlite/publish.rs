@@ -8,7 +8,7 @@ use throughline_protocol::EventId;
 use super::apply::{Applied, Batch, Context};
 use super::entities::{self, Role};
 use super::log::{self, NewEntry};
-use super::{receipts, unknown_word};
+use super::{idempotency, unknown_variant};
 use crate::{Conflict, Digest, EventKey, IdempotencyRecord, NewEvent, Origin, TenantKey};
 
 /// Checks every event before it adds any, so a batch is all or nothing.
@@ -21,14 +21,14 @@ pub(super) fn write(
     let (mut roles, mut keys) = (BTreeMap::new(), BTreeMap::new());
     for (index, event) in events.iter().enumerate() {
         let Origin::Application { key } = event.origin else { continue };
-        if *log::remembered(roles.entry(&event.source), || {
+        if *log::get_or_read(roles.entry(&event.source), || {
             entities::role(db, tenant, &event.source)
         })? == Role::Workflow
         {
             return Ok(Err(Conflict::SourceIsWorkflow(event.source.clone())));
         }
         if let Some(key) = key
-            && log::remembered(keys.entry(key.slot), || first_use(db, tenant, key))?.content
+            && log::get_or_read(keys.entry(key.slot), || first_use(db, tenant, key))?.content
                 != key.content
         {
             return Ok(Err(Conflict::EventKeyReused(index)));
@@ -48,7 +48,7 @@ pub(super) fn write(
             Some(id) => id,
             None => {
                 let id = append(batch, context, event)?;
-                receipts::insert(
+                idempotency::insert(
                     db,
                     context,
                     &IdempotencyRecord { slot, request: content, reply: id.to_string().into() },
@@ -67,12 +67,12 @@ pub(super) fn append(
     context: Context,
     event: NewEvent,
 ) -> rusqlite::Result<EventId> {
-    let NewEvent { source, salt, lines, origin } = event;
+    let NewEvent { source, salt, records, origin } = event;
     let source = entities::ensure(batch.connection, context.tenant.key, &source)?;
     let chat = matches!(origin, Origin::Chat);
     let audience =
         if let Origin::Notice(audience) = origin { Some(Box::new(audience)) } else { None };
-    log::append(batch, context, NewEntry { salt, source, run: None, audience, chat, lines })
+    log::append(batch, context, NewEntry { salt, source, run: None, audience, chat, records })
 }
 
 /// The event that an idempotency key stands for.
@@ -83,10 +83,10 @@ struct KeyUse {
 }
 
 fn first_use(db: &Connection, tenant: TenantKey, key: EventKey) -> rusqlite::Result<KeyUse> {
-    let Some(idempotency_record) = receipts::find(db, tenant, key.slot)? else {
+    let Some(idempotency_record) = idempotency::find(db, tenant, key.slot)? else {
         return Ok(KeyUse { content: key.content, id: None });
     };
     let text = String::from_utf8_lossy(&idempotency_record.reply);
-    let id = EventId::parse(&text).ok_or_else(|| unknown_word(1, text.to_string()))?;
+    let id = EventId::parse(&text).ok_or_else(|| unknown_variant(1, text.to_string()))?;
     Ok(KeyUse { content: idempotency_record.request, id: Some(id) })
 }

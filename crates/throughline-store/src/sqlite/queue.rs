@@ -8,20 +8,22 @@ use throughline_protocol::RunId;
 use super::apply::{Batch, Context};
 use super::catalog::tenant_at;
 use crate::queue::{QueueWrite, pack_keys, unpack_keys};
-use crate::{Digest, EntityKey, Limits, QueueEntry, Queueing, Stage};
+use crate::{ConcurrencyLimits, Digest, EntityKey, QueueEntry, Queueing, Stage};
 
 /// All of a change's runs join and leave before any is admitted, so that places are counted once.
 pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) -> Result<()> {
     let db = batch.connection;
     let mut moved = BTreeMap::<_, BTreeSet<_>>::new();
     for write in writes {
-        if let Some(lane) = join_or_leave(db, &write)? {
-            moved.entry(write.workflow).or_default().insert(lane);
+        if let Some(key_digest) = join_or_leave(db, &write)? {
+            moved.entry(write.workflow).or_default().insert(key_digest);
         }
     }
-    for (workflow, lanes) in moved {
-        lanes.into_iter().try_for_each(|lane| pass_lane(db, workflow, lane))?;
-        for admitted in pass_total(db, workflow)? {
+    for (workflow, key_digests) in moved {
+        key_digests
+            .into_iter()
+            .try_for_each(|key_digest| grant_key_slots(db, workflow, key_digest))?;
+        for admitted in grant_total_slots(db, workflow)? {
             db.prepare_cached(
                 "UPDATE runs SET version = version + 1, wake_at = ?, epoch = ? WHERE key = ?",
             )?
@@ -35,18 +37,18 @@ pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) ->
 fn join_or_leave(db: &Connection, write: &QueueWrite) -> Result<Option<Digest>> {
     let QueueWrite { workflow, run, queueing } = write;
     match queueing {
-        Queueing::Join(Limits { lane, per_lane, total }, awaited_by) => {
+        Queueing::Join(ConcurrencyLimits { key_digest, per_key, total }, awaited_by) => {
             let sql = "INSERT INTO queue (run, workflow, lane, per_lane, total, stage, awaited_by)
                        VALUES (?, ?, ?, ?, ?, 0, ?)";
             db.prepare_cached(sql)?.execute(params![
                 run,
                 workflow.0,
-                lane,
-                per_lane,
+                key_digest,
+                per_key,
                 total,
                 pack_keys(awaited_by)
             ])?;
-            Ok(Some(*lane))
+            Ok(Some(*key_digest))
         }
         Queueing::Enter => db
             .prepare_cached("UPDATE queue SET stage = 2 WHERE run = ? RETURNING lane")?
@@ -59,42 +61,46 @@ fn join_or_leave(db: &Connection, write: &QueueWrite) -> Result<Option<Digest>> 
     }
 }
 
-fn pass_lane(db: &Connection, workflow: EntityKey, lane: Digest) -> Result<()> {
-    let front = "SELECT run, per_lane FROM queue INDEXED BY queue_by_lane
+fn grant_key_slots(db: &Connection, workflow: EntityKey, key_digest: Digest) -> Result<()> {
+    let head = "SELECT run, per_lane FROM queue INDEXED BY queue_by_lane
                  WHERE workflow = ? AND lane = ? AND stage = 0 ORDER BY key LIMIT 1";
     let taken = "SELECT count(*) FROM queue INDEXED BY queue_by_lane
                  WHERE workflow = ? AND lane = ? AND stage > 0";
-    pass(db, front, taken, (workflow.0, lane)).map(drop)
+    grant_slots(db, head, taken, (workflow.0, key_digest)).map(drop)
 }
 
-fn pass_total(db: &Connection, workflow: EntityKey) -> Result<Vec<i64>> {
-    let front =
-        "SELECT run, total FROM queue WHERE workflow = ? AND stage = 1 ORDER BY key LIMIT 1";
+fn grant_total_slots(db: &Connection, workflow: EntityKey) -> Result<Vec<i64>> {
+    let head = "SELECT run, total FROM queue WHERE workflow = ? AND stage = 1 ORDER BY key LIMIT 1";
     let taken = "SELECT count(*) FROM queue WHERE workflow = ? AND stage = 2";
-    pass(db, front, taken, [workflow.0])
+    grant_slots(db, head, taken, [workflow.0])
 }
 
-/// Moves runs on by one stage while there are places, and returns them. `front` selects the first
+/// Moves runs on by one stage while there are places, and returns them. `head` selects the first
 /// that waits and its limit, and `taken` counts the places in use.
-fn pass(db: &Connection, front: &str, taken: &str, wait: impl Params + Copy) -> Result<Vec<i64>> {
-    let (mut front, mut passed, mut places) = (db.prepare_cached(front)?, Vec::new(), None::<u32>);
-    while let Some((run, limit)) = front.query_row(wait, |row| row.try_into()).optional()? {
+fn grant_slots(
+    db: &Connection,
+    head: &str,
+    taken: &str,
+    wait: impl Params + Copy,
+) -> Result<Vec<i64>> {
+    let (mut head, mut passed, mut in_use) = (db.prepare_cached(head)?, Vec::new(), None::<u32>);
+    while let Some((run, limit)) = head.query_row(wait, |row| row.try_into()).optional()? {
         if let Some::<u32>(limit) = limit {
-            if places.is_none() {
-                places = db.prepare_cached(taken)?.query_row(wait, |row| row.get(0))?;
+            if in_use.is_none() {
+                in_use = db.prepare_cached(taken)?.query_row(wait, |row| row.get(0))?;
             }
-            if places >= Some(limit) {
+            if in_use >= Some(limit) {
                 break;
             }
         }
         db.prepare_cached("UPDATE queue SET stage = stage + 1 WHERE run = ?")?.execute([run])?;
-        places = places.map(|places| places + 1);
+        in_use = in_use.map(|in_use| in_use + 1);
         passed.push(run);
     }
     Ok(passed)
 }
 
-pub(super) fn contested_places(db: &Connection) -> Result<Vec<QueueEntry>> {
+pub(super) fn contended_queue_entries(db: &Connection) -> Result<Vec<QueueEntry>> {
     let mut select = db.prepare_cached(
         "WITH awaited AS MATERIALIZED (
              SELECT * FROM queue INDEXED BY queue_awaited WHERE awaited_by IS NOT NULL AND stage < 2
@@ -111,17 +117,17 @@ pub(super) fn contested_places(db: &Connection) -> Result<Vec<QueueEntry>> {
          FROM contested c CROSS JOIN queue q ON q.key = c.key CROSS JOIN runs r ON r.key = q.run
          CROSS JOIN tenants t ON t.key = r.tenant ORDER BY t.key, q.key",
     )?;
-    let places = select.query_map([], |row| {
+    let in_use = select.query_map([], |row| {
         let tenant = tenant_at(row, 0)?;
         Ok(QueueEntry {
             run: RunId { tenant: tenant.name.clone(), key: row.get(2)?, salt: row.get(3)? },
             tenant,
             workflow: EntityKey(row.get(4)?),
-            lane: row.get(5)?,
+            key_digest: row.get(5)?,
             has_total: row.get(6)?,
             stage: Stage::numbered(row.get(7)?),
             awaited_by: unpack_keys(row.get(8)?),
         })
     })?;
-    places.collect()
+    in_use.collect()
 }

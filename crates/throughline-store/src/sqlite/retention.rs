@@ -30,7 +30,7 @@ impl RetentionStore for SqliteStore {
         let prune = move |db: &Connection| {
             let delete = |sql| db.prepare_cached(sql)?.execute(values);
             let count = match what {
-                Expiring::Receipts => delete(
+                Expiring::IdempotencyRecords => delete(
                     "DELETE FROM receipts
                      WHERE created_at < ? AND key IN (SELECT key FROM receipts ORDER BY key LIMIT ?)",
                 )?,
@@ -197,8 +197,8 @@ pub(super) fn prune_feed(
     let mut rows = select.query(range)?;
     while let Some(row) = rows.next()? {
         let id = event_id_at(row, 0)?;
-        let mark = sources.entry(row.get(2)?).or_default();
-        *mark = (id, row.get(3)?).max(*mark);
+        let last = sources.entry(row.get(2)?).or_default();
+        *last = (id, row.get(3)?).max(*last);
         newest = newest.max(id);
         if row.get(4)? {
             newest_published = newest_published.max(id);

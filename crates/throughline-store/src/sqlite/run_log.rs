@@ -33,7 +33,7 @@ pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPa
         && let Some(entry) = own.next()?
     {
         let entry = entry_from(entry)?;
-        bytes += entry.lines.bytes();
+        bytes += entry.records.bytes();
         entries.push(entry);
     }
 

@@ -7,12 +7,12 @@ use super::accounts;
 use crate::{Pruned, ROW_WEIGHT, batch_weight};
 
 pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
-    let most = batch_weight(limit);
+    let max_weight = batch_weight(limit);
     let remnant = db
         .prepare_cached("SELECT run, tenant FROM pruned_runs LIMIT 1")?
         .query_row([], |row| row.try_into());
     if let Some((run, tenant)) = remnant.optional()? {
-        trim_log(db, run, tenant, most)?;
+        trim_log(db, run, tenant, max_weight)?;
         return Ok(Pruned { count: 0, more: true });
     }
 
@@ -22,7 +22,7 @@ pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Re
     let mut select = db.prepare_cached(sql)?;
     let mut ended = select.query([ROW_WEIGHT, cutoff.millis()])?;
     while runs.len() < limit
-        && total < most
+        && total < max_weight
         && let Some(row) = ended.next()?
     {
         let (run, tenant, weight) = row.try_into()?;
@@ -32,18 +32,18 @@ pub(super) fn prune_runs(db: &Connection, cutoff: Timestamp, limit: usize) -> Re
     drop(ended);
     for &(run, tenant, weight) in &runs {
         db.prepare_cached("DELETE FROM runs WHERE key = ?")?.execute([run])?;
-        forget(db, run)?;
-        if weight > most {
+        delete_run_details(db, run)?;
+        if weight > max_weight {
             db.prepare_cached("INSERT INTO pruned_runs VALUES (?, ?)")?.execute([run, tenant])?;
         } else {
             release_log(db, run, tenant)?;
         }
     }
-    Ok(Pruned { count: runs.len(), more: runs.len() == limit || total >= most })
+    Ok(Pruned { count: runs.len(), more: runs.len() == limit || total >= max_weight })
 }
 
 /// Deletes a deleted run's tags, summary and share in an account.
-pub(super) fn forget(db: &Connection, run: i64) -> Result<()> {
+pub(super) fn delete_run_details(db: &Connection, run: i64) -> Result<()> {
     accounts::leave(db, run)?;
     db.prepare_cached("DELETE FROM run_tags WHERE run = ?")?.execute([run])?;
     db.prepare_cached("DELETE FROM run_summaries WHERE run = ?")?.execute([run]).map(drop)
@@ -61,8 +61,8 @@ fn release_through(db: &Connection, run: i64, tenant: i64, through: i64) -> Resu
     db.prepare_cached(sql)?.execute([run, through]).map(drop)
 }
 
-/// Releases the start of a log, up to about the weight `most`.
-fn trim_log(db: &Connection, run: i64, tenant: i64, most: i64) -> Result<()> {
+/// Releases the start of a log, up to about the weight `max_weight`.
+fn trim_log(db: &Connection, run: i64, tenant: i64, max_weight: i64) -> Result<()> {
     let mut select = db.prepare_cached(
         "SELECT position, octet_length(lines) FROM inherited_parts WHERE run = ?1
          UNION ALL
@@ -74,7 +74,7 @@ fn trim_log(db: &Connection, run: i64, tenant: i64, most: i64) -> Result<()> {
     while let Some(row) = rows.next()? {
         let (position, bytes): (i64, i64) = row.try_into()?;
         total += bytes + ROW_WEIGHT;
-        if total >= most {
+        if total >= max_weight {
             drop(rows);
             return release_through(db, run, tenant, position);
         }

@@ -4,18 +4,19 @@ use rusqlite::{Connection, OptionalExtension, params};
 use throughline_protocol::{RunId, Timestamp};
 
 use super::apply::{Applied, Batch, Context};
-use super::erasure::leaving_no_trace;
+use super::erasure::with_secure_delete;
 use super::log::{self, NewEntry};
 use super::{accounts, descendants, triggers};
 use crate::{Conflict, Expected, Firing, Progress, RunScope, RunWrite, Tenant};
 
 pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> Applied {
-    let (run, charge) = (write.mark(), write.charge);
+    let (run, charge) = (write.offset(), write.charge);
     if !accounts::has_room(batch.connection, context.tenant.key, charge)? {
         return Ok(Err(Conflict::Stale));
     }
-    let RunWrite { id, workflow, expected, progress, lines, firing, tags, summary, parent, .. } =
-        write;
+    let RunWrite {
+        id, workflow, expected, progress, records, firing, tags, summary, parent, ..
+    } = write;
     let Progress { status, next_sequence, wake_at, calling, deferred } = progress;
     let (db, tenant) = (batch.connection, context.tenant);
     let wake_at = wake_at.map(Timestamp::millis);
@@ -26,10 +27,10 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         deferred.map(|deferral| deferral.since.millis()),
         deferred.map(|deferral| deferral.bytes),
     );
-    let added_bytes = lines.bytes() as i64;
+    let added_bytes = records.bytes() as i64;
     let rows = match expected {
         Expected::New { revision, scope } => {
-            if let Some(active) = rival_in_scope(db, tenant, scope)? {
+            if let Some(active) = active_in_scope(db, tenant, scope)? {
                 return Ok(Err(Conflict::ScopeBusy(active)));
             }
             if let Some(firing) = firing
@@ -96,19 +97,19 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
         let sql =
             "INSERT INTO run_summaries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET summary = ?2";
         // An erasure could not find the one that is replaced.
-        leaving_no_trace(db, || db.prepare_cached(sql)?.execute(params![id.key, summary]))?;
+        with_secure_delete(db, || db.prepare_cached(sql)?.execute(params![id.key, summary]))?;
     }
-    if let Some(step) = firing.and_then(Firing::step) {
-        triggers::move_mark(db, context, step)?;
+    if let Some(advance) = firing.and_then(Firing::advance) {
+        triggers::move_cursor(db, context, advance)?;
     }
-    if !lines.is_empty() {
+    if !records.is_empty() {
         let entry = NewEntry {
             salt: id.salt,
             source: workflow,
             run: Some(run),
             audience: None,
             chat: false,
-            lines,
+            records,
         };
         log::append(batch, context, entry)?;
     }
@@ -116,7 +117,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
 }
 
 /// A live run in the scope, if the new run must have the scope to itself.
-pub(super) fn rival_in_scope(
+pub(super) fn active_in_scope(
     db: &Connection,
     tenant: &Tenant,
     scope: Option<RunScope>,

@@ -5,10 +5,10 @@ use rusqlite::{Connection, OptionalExtension, Params, Row};
 use throughline_protocol::{RunId, RunStatus, Spending, Timestamp};
 
 use super::catalog::{entity_at, tenant_at, time_at};
-use super::{SqliteStore, accounts, queue, run_log, sql_limit, word_at};
+use super::{SqliteStore, accounts, queue, run_log, sql_limit, variant_at};
 use crate::{
-    Deferral, Digest, Holders, LogStart, Progress, QueueEntry, Result, RunFilter, RunPage, RunRow,
-    RunStore, Tenant, TenantKey,
+    CallOwners, Deferral, Digest, LogStart, Progress, QueueEntry, Result, RunFilter, RunPage,
+    RunRow, RunStore, Tenant, TenantKey,
 };
 
 /// `CROSS JOIN` keeps `runs` as the outer loop, so each query walks the index that it names.
@@ -88,7 +88,7 @@ impl RunStore for SqliteStore {
             .await
     }
 
-    async fn forks_naming(&self, run: &RunRow) -> Result<Vec<RunId>> {
+    async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>> {
         let sql = "SELECT r.key, r.salt
                    FROM (SELECT DISTINCT run FROM inherited_parts) forks CROSS JOIN runs r ON r.key = forks.run
                    WHERE r.workflow = ?1
@@ -154,8 +154,8 @@ impl RunStore for SqliteStore {
         self.connections.read(move |db| accounts::spent(db, tenant, account)).await
     }
 
-    async fn contested_places(&self) -> Result<Vec<QueueEntry>> {
-        self.connections.read(queue::contested_places).await
+    async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>> {
+        self.connections.read(queue::contended_queue_entries).await
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
@@ -216,7 +216,7 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
         revision: row.get(6)?,
         version: row.get(7)?,
         progress: Progress {
-            status: word_at(row, 8, RunStatus::parse)?,
+            status: variant_at(row, 8, RunStatus::parse)?,
             next_sequence: row.get(9)?,
             wake_at: time_at(row, 10)?,
             calling: row.get(11)?,
@@ -225,7 +225,7 @@ fn run_from(row: &Row, epoch: i64) -> rusqlite::Result<RunRow> {
         log_bytes: row.get::<_, i64>(14)?.unsigned_abs(),
         ended_at: time_at(row, 13)?,
         orphaned: row.get::<_, i64>(12)? != epoch,
-        holders: Holders::default(),
+        call_owners: CallOwners::default(),
     })
 }
 

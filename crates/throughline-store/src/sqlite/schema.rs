@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::erasure::leaving_no_trace;
+use super::erasure::with_secure_delete;
 use crate::OpenError;
 
 /// A released migration is never edited: a change to the schema is a new file at the end.
@@ -37,7 +37,7 @@ pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Resul
     }
     for (number, migration) in (1..).zip(migrations).skip(found) {
         // A table that is copied must leave nothing that a later erasure could not find.
-        leaving_no_trace(&transaction, || transaction.execute_batch(migration))?;
+        with_secure_delete(&transaction, || transaction.execute_batch(migration))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", number)?;
     }

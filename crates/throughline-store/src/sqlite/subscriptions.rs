@@ -9,7 +9,7 @@ use super::apply::{Applied, Batch, Context};
 use super::catalog::{entity_at, tenant_at, time_at};
 use super::{SqliteStore, deliveries, publish, sql_limit};
 use crate::{
-    AttemptFilter, Conflict, DeliveryAttempt, Gap, LaneState, PendingDeliveries, Result,
+    AttemptFilter, Conflict, DeliveryAttempt, DeliveryState, Gap, PendingDeliveries, Result,
     SubscriptionFilter, SubscriptionRow, SubscriptionStore, SubscriptionWrite, Tenant, TenantKey,
 };
 
@@ -74,15 +74,17 @@ impl SubscriptionStore for SqliteStore {
         self.connections.read(list).await
     }
 
-    async fn agenda(
+    async fn pending_deliveries(
         &self,
         tenant: &Tenant,
         id: SubscriptionId,
         limit: usize,
         count_up_to: usize,
     ) -> Result<PendingDeliveries> {
-        self.read_of(tenant.key, id, move |db| deliveries::agenda(db, id.key, limit, count_up_to))
-            .await
+        self.read_of(tenant.key, id, move |db| {
+            deliveries::pending_deliveries(db, id.key, limit, count_up_to)
+        })
+        .await
     }
 
     async fn attempts(
@@ -140,11 +142,11 @@ fn row_from(row: &Row) -> rusqlite::Result<SubscriptionRow> {
         identity: row.get(9)?,
         revision: row.get(10)?,
         ended_at: time_at(row, 11)?,
-        terms: row.get(12)?,
-        lane: LaneState {
+        config: row.get(12)?,
+        delivery_state: DeliveryState {
             version: row.get(13)?,
             cursor: Position(row.get(14)?),
-            unanswered: row.get_ref(15)?.as_str()?.split(',').filter_map(EventId::parse).collect(),
+            in_flight: row.get_ref(15)?.as_str()?.split(',').filter_map(EventId::parse).collect(),
             failures: row.get(16)?,
             resumes: row.get(17)?,
         },
@@ -154,7 +156,16 @@ fn row_from(row: &Row) -> rusqlite::Result<SubscriptionRow> {
 pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrite) -> Applied {
     let SubscriptionWrite { row, notice, gap } = write;
     let SubscriptionRow {
-        id, owner, feed, source, identity, revision, ended_at, terms, lane, ..
+        id,
+        owner,
+        feed,
+        source,
+        identity,
+        revision,
+        ended_at,
+        config,
+        delivery_state,
+        ..
     } = row;
     let (db, tenant, ended_at) =
         (batch.connection, context.tenant.key.0, ended_at.map(Timestamp::millis));
@@ -165,23 +176,24 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: SubscriptionWrit
                 "INSERT OR IGNORE INTO subscriptions VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?, ?)",
             )?
             .execute(params![
-                id.key, id.salt, tenant, owner, feed.key.0, source, identity, ended_at, terms
+                id.key, id.salt, tenant, owner, feed.key.0, source, identity, ended_at, config
             ])?,
-        _ => {
-            db.prepare_cached(
+        _ => db
+            .prepare_cached(
                 "UPDATE OR IGNORE subscriptions
                  SET revision = revision + 1, owner = ?, identity = ?, ended_at = ?, terms = ?
                  WHERE key = ? AND salt = ? AND tenant = ? AND revision = ?",
             )?
-            .execute(params![owner, identity, ended_at, terms, id.key, id.salt, tenant, revision])?
-        }
+            .execute(params![
+                owner, identity, ended_at, config, id.key, id.salt, tenant, revision
+            ])?,
     };
     if rows == 0 {
         return Ok(Err(Conflict::Stale));
     }
     if revision == 0 {
         db.prepare_cached("INSERT INTO lanes VALUES (?, 0, ?, 0, 0, '')")?
-            .execute([id.key, lane.cursor.0])?;
+            .execute([id.key, delivery_state.cursor.0])?;
     }
     if ended_at.is_some() {
         db.prepare_cached("DELETE FROM deliveries WHERE subscription = ?")?.execute([id.key])?;

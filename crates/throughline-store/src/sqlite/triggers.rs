@@ -11,8 +11,8 @@ use super::catalog::{entity_at, tenant_at, time_at};
 use super::{SqliteStore, entities, log, sql_limit};
 use crate::triggers::ANY_PUBLISHED;
 use crate::{
-    Awaits, Conflict, EntityKey, Firing, Mark, NewTrigger, Result, RevisionId, Tenant, TriggerRow,
-    TriggerStep, TriggerStore,
+    Awaits, Conflict, EntityKey, Firing, NewTrigger, Result, RevisionId, Tenant, TriggerAdvance,
+    TriggerCursor, TriggerRow, TriggerStore,
 };
 
 macro_rules! select_triggers {
@@ -33,7 +33,7 @@ impl TriggerStore for SqliteStore {
         self.list_triggers(sql, [workflow.0, tenant.key.0]).await
     }
 
-    async fn trigger_agenda(
+    async fn scheduled_triggers(
         &self,
         after: (Timestamp, i64),
         limit: usize,
@@ -44,8 +44,8 @@ impl TriggerStore for SqliteStore {
         self.list_triggers(sql, [after.0.millis(), after.1, sql_limit(limit)]).await
     }
 
-    async fn trigger_stirred(&self) {
-        self.shared.trigger_stirred.notified().await;
+    async fn trigger_became_due(&self) {
+        self.shared.trigger_became_due.notified().await;
     }
 }
 
@@ -69,9 +69,9 @@ fn trigger_from(row: &Row) -> rusqlite::Result<TriggerRow> {
         workflow: entity_at(row, 3)?,
         revision: row.get(5)?,
         name: row.get(6)?,
-        mark: Mark::from_columns(row.get(7)?, row.get(8)?),
+        cursor: TriggerCursor::from_columns(row.get(7)?, row.get(8)?),
         due: time_at(row, 9)?,
-        is_a_peers: false,
+        is_owned_by_peer: false,
     })
 }
 
@@ -82,7 +82,7 @@ pub(super) fn replace(
     RevisionId { workflow, number }: RevisionId,
     triggers: &[NewTrigger],
 ) -> rusqlite::Result<()> {
-    for NewTrigger { name, terms, awaits } in triggers {
+    for NewTrigger { name, config_digest, awaits } in triggers {
         let keep = "UPDATE triggers SET revision = ?1, due_at = CASE
                         WHEN ?5 THEN ?6 WHEN source IS NOT NULL AND due_at = ?6 THEN 0 ELSE due_at
                     END WHERE workflow = ?2 AND name = ?3 AND terms = ?4";
@@ -91,14 +91,14 @@ pub(super) fn replace(
             number,
             workflow.0,
             name,
-            terms,
+            config_digest,
             is_disabled,
             never
         ])? > 0
         {
             continue;
         }
-        let (source, mark) = match awaits {
+        let (source, cursor) = match awaits {
             Awaits::Time(time) => (None, time.millis()),
             Awaits::Events(source) | Awaits::Disabled(source) => {
                 let source = source.as_ref().map(|name| entities::ensure(db, tenant.key, name));
@@ -106,9 +106,10 @@ pub(super) fn replace(
                 (Some(source), log::tenant_head(db, tenant.key)?.0)
             }
         };
-        let due = source.is_none().then_some(mark).or(is_disabled.then_some(never));
-        db.prepare_cached("REPLACE INTO triggers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
-            .execute(params![tenant.key.0, workflow.0, name, number, terms, source, mark, due])?;
+        let due = source.is_none().then_some(cursor).or(is_disabled.then_some(never));
+        db.prepare_cached("REPLACE INTO triggers VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+            params![tenant.key.0, workflow.0, name, number, config_digest, source, cursor, due],
+        )?;
     }
     db.prepare_cached("DELETE FROM triggers WHERE workflow = ? AND revision <> ?")?
         .execute(params![workflow.0, number])
@@ -127,7 +128,7 @@ pub(super) fn check(db: &Connection, tenant: &Tenant, firing: Firing) -> Applied
             let earlier = db.prepare_cached(sql)?.query_row(params![tenant.key.0, delivery], id);
             Ok(earlier.optional()?.map_or(Ok(()), |run| Err(Conflict::Delivered(run))))
         }
-        Firing::Step(TriggerStep { key, revision, from, .. }) => {
+        Firing::Advance(TriggerAdvance { key, revision, from, .. }) => {
             let sql = "SELECT 1 FROM triggers
                        WHERE key = ? AND tenant = ? AND workflow = ? AND revision = ? AND mark = ?";
             let values =
@@ -137,19 +138,19 @@ pub(super) fn check(db: &Connection, tenant: &Tenant, firing: Firing) -> Applied
     }
 }
 
-pub(super) fn step(db: &Connection, context: Context, step: TriggerStep) -> Applied {
-    if let Err(conflict) = check(db, context.tenant, Firing::Step(step))? {
+pub(super) fn advance(db: &Connection, context: Context, advance: TriggerAdvance) -> Applied {
+    if let Err(conflict) = check(db, context.tenant, Firing::Advance(advance))? {
         return Ok(Err(conflict));
     }
-    move_mark(db, context, step).map(Ok)
+    move_cursor(db, context, advance).map(Ok)
 }
 
 /// For a step that [`check`] has passed. Events that were pruned above the new mark keep the
 /// trigger due, since it has yet to report them.
-pub(super) fn move_mark(
+pub(super) fn move_cursor(
     db: &Connection,
     context: Context,
-    step: TriggerStep,
+    advance: TriggerAdvance,
 ) -> rusqlite::Result<()> {
     let sql = "UPDATE triggers AS g SET mark = ?2, due_at = CASE
                    WHEN source IS NULL THEN ?2
@@ -160,13 +161,15 @@ pub(super) fn move_mark(
                    WHEN ?2 < (SELECT pruned_position FROM entities WHERE key = g.source) THEN ?3
                    WHEN source = 0 AND ?2 < (SELECT published_position FROM tenants WHERE key = g.tenant) THEN ?3
                END WHERE key = ?1";
-    db.prepare_cached(sql)?.execute([step.key, step.to.number(), context.time.millis()]).map(drop)
+    db.prepare_cached(sql)?
+        .execute([advance.key, advance.to.number(), context.time.millis()])
+        .map(drop)
 }
 
 /// Makes due the triggers that read what the batch has added, and returns whether there were any.
-pub(super) fn stir(batch: &Batch) -> rusqlite::Result<bool> {
+pub(super) fn mark_due(batch: &Batch) -> rusqlite::Result<bool> {
     let mut sources = BTreeMap::new();
-    for appended in batch.appended.iter().filter(|appended| appended.entry.lines.events() > 0) {
+    for appended in batch.appended.iter().filter(|appended| appended.entry.records.events() > 0) {
         let (tenant, entry) = (appended.tenant.0, &appended.entry);
         sources.insert((tenant, entry.source.key.0), entry.time);
         if entry.run.is_none() {

@@ -13,19 +13,19 @@ use super::connections::in_transaction;
 use super::log::Heads;
 use super::open::BUSY_TIMEOUT;
 use super::{Shared, triggers};
-use crate::turns::{PAUSE, Turns};
+use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{Change, CommitError, Committed, StoreError};
 
 /// The write-ahead log is copied into the file every 16 MiB. No commit is made meanwhile, so beside
 /// a flood it is copied in smaller steps.
 const CHECKPOINT_PAGES: i64 = 4000;
-const CHECKPOINT_PAGES_IN_A_FLOOD: i64 = 250;
+const THROTTLED_CHECKPOINT_PAGES: i64 = 250;
 
 type Reply = oneshot::Sender<Result<Committed, CommitError>>;
 
 pub(super) enum Job {
     Commit(Box<Change>, Reply),
-    Chore(Box<dyn FnOnce(&mut Writer) + Send>),
+    Maintenance(Box<dyn FnOnce(&mut Writer) + Send>),
 }
 
 pub(super) struct Writer {
@@ -45,60 +45,60 @@ impl Writer {
 
     /// Group commit: it takes what is waiting, and never waits for more.
     pub fn serve(mut self, mut waiting: mpsc::Receiver<Job>) {
-        let (mut turns, mut checkpoint_pages) = (Turns::new(), None);
+        let (mut queue, mut checkpoint_pages) = (FairQueue::new(), None);
         loop {
-            let mut chores = Vec::new();
-            while turns.has_room() {
-                let is_idle = turns.is_empty() && chores.is_empty();
+            let mut maintenance_jobs = Vec::new();
+            while queue.has_room() {
+                let is_idle = queue.is_empty() && maintenance_jobs.is_empty();
                 match if is_idle { waiting.blocking_recv() } else { waiting.try_recv().ok() } {
-                    Some(Job::Commit(change, reply)) if change.goes_first() => {
-                        turns.push_first(Job::Commit(change, reply))
+                    Some(Job::Commit(change, reply)) if change.is_urgent() => {
+                        queue.push_urgent(Job::Commit(change, reply))
                     }
                     Some(Job::Commit(change, reply)) => {
-                        turns.push(change.tenant.key, change.bytes(), Job::Commit(change, reply))
+                        queue.push(change.tenant.key, change.bytes(), Job::Commit(change, reply))
                     }
-                    Some(chore) => chores.push(chore),
+                    Some(maintenance) => maintenance_jobs.push(maintenance),
                     None if is_idle => return,
                     None => break,
                 }
             }
-            let batch = turns.next_batch(Instant::now());
-            if batch.is_empty() && chores.is_empty() {
+            let batch = queue.next_batch(Instant::now());
+            if batch.is_empty() && maintenance_jobs.is_empty() {
                 std::thread::sleep(PAUSE);
             }
-            let pages = match turns.holds_back_a_flood() {
-                true => CHECKPOINT_PAGES_IN_A_FLOOD,
+            let pages = match queue.is_throttling() {
+                true => THROTTLED_CHECKPOINT_PAGES,
                 false => CHECKPOINT_PAGES,
             };
             if checkpoint_pages.replace(pages) != Some(pages) {
                 let _ = self.connection.pragma_update(None, "wal_autocheckpoint", pages);
             }
-            self.work(batch.into_iter().chain(chores));
+            self.work(batch.into_iter().chain(maintenance_jobs));
         }
     }
 
     pub fn work(&mut self, jobs: impl IntoIterator<Item = Job>) {
-        let (mut changes, mut replies, mut chores) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut changes, mut replies, mut maintenance_jobs) = (Vec::new(), Vec::new(), Vec::new());
         for job in jobs {
             match job {
                 Job::Commit(change, reply) => {
                     changes.push(*change);
                     replies.push(reply);
                 }
-                Job::Chore(chore) => chores.push(chore),
+                Job::Maintenance(maintenance) => maintenance_jobs.push(maintenance),
             }
         }
         if !changes.is_empty() {
             self.commit(changes, replies);
         }
-        chores.into_iter().for_each(|chore| chore(self));
+        maintenance_jobs.into_iter().for_each(|maintenance| maintenance(self));
     }
 
-    pub fn alone<T>(
+    pub fn in_own_transaction<T>(
         &self,
-        chore: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+        maintenance: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> rusqlite::Result<T> {
-        in_transaction(&self.connection, "BEGIN IMMEDIATE", || chore(&self.connection))
+        in_transaction(&self.connection, "BEGIN IMMEDIATE", || maintenance(&self.connection))
     }
 
     /// A long read can keep this from finishing, and then the next one does the rest.
@@ -114,16 +114,16 @@ impl Writer {
         let mut batch = Batch::new(&self.connection, &mut self.heads, self.shared.epoch);
         let outcomes = in_transaction(&self.connection, "BEGIN IMMEDIATE", || {
             let outcomes = changes.into_iter().map(|change| batch.apply(change));
-            Ok((outcomes.collect::<Result<Vec<_>, _>>()?, triggers::stir(&batch)?))
+            Ok((outcomes.collect::<Result<Vec<_>, _>>()?, triggers::mark_due(&batch)?))
         });
         self.shared.last_batch_failed.store(outcomes.is_err(), Ordering::Relaxed);
         if batch.changed_catalog {
             self.shared.cache.clear();
         }
         match outcomes {
-            Ok((outcomes, has_stirred)) => {
-                if has_stirred {
-                    self.shared.trigger_stirred.notify_one();
+            Ok((outcomes, any_trigger_due)) => {
+                if any_trigger_due {
+                    self.shared.trigger_became_due.notify_one();
                 }
                 if let Some(listener) = self.shared.listener.get() {
                     listener.appended(&batch.appended);

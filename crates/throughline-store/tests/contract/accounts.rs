@@ -17,7 +17,7 @@ on_every_database!(
 const MOST: Spending = Spending { tokens: 100, retries: 3, steps: u64::MAX };
 
 async fn spender(client: &Client, key: i64, [tokens, retries, steps]: [u64; 3]) -> Run {
-    let charge = Charge { account: 1, added: Spending { tokens, retries, steps }, most: MOST };
+    let charge = Charge { account: 1, added: Spending { tokens, retries, steps }, limit: MOST };
     Run { charge: Some(charge), ..client.run("pay", key).await }
 }
 
@@ -36,8 +36,8 @@ async fn of_racing_charges_only_those_that_fit_commit(store: Arc<dyn Store>) {
         part(&mut acme.run("pay", 20).await, &[event("first")]),
         part(&mut spender(&acme, 21, [71, 0, 0]).await, &[event("second")]),
     ];
-    let joint = Write::Joint(MultiWrite { runs, ..MultiWrite::default() });
-    assert_eq!(acme.write(joint).await, Some(Conflict::Stale));
+    let multi_write = Write::Multi(MultiWrite { runs, ..MultiWrite::default() });
+    assert_eq!(acme.write(multi_write).await, Some(Conflict::Stale));
     assert_eq!((spent(&acme).await, acme.log().await.len()), ([30, 3, 6], 3));
     assert_eq!(spent(&Client::of(&store, "globex").await).await, [0; 3]);
 }
@@ -46,7 +46,7 @@ async fn a_count_that_is_past_its_limit_stops_no_other_and_never_overflows(store
     let acme = Client::of(&store, "acme").await;
     for key in 1..=5 {
         let mut run = spender(&acme, key, [u64::MAX, 0, 0]).await;
-        run.charge.iter_mut().for_each(|charge| charge.most = Spending::UNLIMITED);
+        run.charge.iter_mut().for_each(|charge| charge.limit = Spending::UNLIMITED);
         run.append(&[]).await;
     }
     spender(&acme, 6, [0, 1, 0]).await.append(&[]).await;

@@ -9,18 +9,18 @@ use throughline_store::*;
 use crate::support::*;
 
 on_every_database!(
-    a_change_stores_its_row_its_entry_and_its_receipt,
-    a_taken_receipt_refuses_the_whole_change,
-    a_stale_change_keeps_no_receipt,
+    a_change_stores_its_row_its_entry_and_its_idempotency_record,
+    a_taken_idempotency_record_refuses_the_whole_change,
+    a_stale_change_keeps_no_idempotency_record,
     a_change_must_name_the_current_version,
     of_racing_changes_to_one_version_exactly_one_wins,
-    of_racing_changes_with_one_receipt_exactly_one_wins,
+    of_racing_changes_with_one_idempotency_record_exactly_one_wins,
     conflicts_leave_their_neighbours_whole,
     an_exclusive_scope_is_busy_until_its_run_ends,
     a_shared_scope_admits_all_but_an_exclusive_run,
     of_racing_runs_in_an_exclusive_scope_exactly_one_starts,
-    tenants_share_no_receipts_scopes_or_runs,
-    pruning_frees_old_receipts_a_few_at_a_time,
+    tenants_share_no_idempotency_records_scopes_or_runs,
+    pruning_frees_old_idempotency_records_a_few_at_a_time,
 );
 
 async fn in_scope(client: &Client, key: i64, digest: u8, exclusive: bool) -> Run {
@@ -36,7 +36,7 @@ fn sole_winner(outcomes: &[Option<Conflict>], loss: impl Fn(usize) -> Conflict) 
     winner
 }
 
-async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>) {
+async fn a_change_stores_its_row_its_entry_and_its_idempotency_record(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let mut run = acme.run("pay", 1).await;
     run.expected = Expected::New { revision: 7, scope: None };
@@ -57,7 +57,7 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
         log_bytes: 44,
         ended_at: None,
         orphaned: false,
-        holders: Holders::default(),
+        call_owners: CallOwners::default(),
     };
     let entry = Entry {
         position: committed.position.unwrap(),
@@ -65,16 +65,16 @@ async fn a_change_stores_its_row_its_entry_and_its_receipt(store: Arc<dyn Store>
         time: at(0),
         source: run.workflow.clone(),
         source_seq: 0,
-        run: Some(RunMark { key: 1, sequence: 0 }),
+        run: Some(RunOffset { key: 1, sequence: 0 }),
         audience: None,
-        lines: Lines::from_iter([event("a"), event("b")]),
+        records: Records::from_iter([event("a"), event("b")]),
     };
     let stored = run.row().await.zip(acme.run_log(&run.id, 0).await);
     assert_eq!(stored, Some((row, vec![entry])));
     assert_eq!(acme.idempotency_record(1).await, Some(idempotency_record(1)));
 }
 
-async fn a_taken_receipt_refuses_the_whole_change(store: Arc<dyn Store>) {
+async fn a_taken_idempotency_record_refuses_the_whole_change(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let with = |idempotency_record, write| Change {
         idempotency_record: Some(idempotency_record),
@@ -91,7 +91,10 @@ async fn a_taken_receipt_refuses_the_whole_change(store: Arc<dyn Store>) {
     ];
     for write in writes {
         let second = IdempotencyRecord { reply: b"second".to_vec(), ..idempotency_record(1) };
-        assert_eq!(conflict(store.commit(with(second, write)).await), Some(Conflict::ReceiptTaken));
+        assert_eq!(
+            conflict(store.commit(with(second, write)).await),
+            Some(Conflict::IdempotencyKeyTaken)
+        );
     }
     assert_eq!((run.row().await, acme.log().await), (None, vec![]));
     assert_eq!(store.workflow(&acme.tenant, "pay").await.unwrap().unwrap().current, Some(1));
@@ -99,7 +102,7 @@ async fn a_taken_receipt_refuses_the_whole_change(store: Arc<dyn Store>) {
     assert_eq!(acme.idempotency_record(1).await, Some(idempotency_record(1)));
 }
 
-async fn a_stale_change_keeps_no_receipt(store: Arc<dyn Store>) {
+async fn a_stale_change_keeps_no_idempotency_record(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let run = acme.run("pay", 1).await;
     let unborn = Run { expected: Expected::Version(1), ..run.clone() };
@@ -137,11 +140,11 @@ async fn of_racing_changes_to_one_version_exactly_one_wins(store: Arc<dyn Store>
     assert_eq!(payloads(&acme.log().await), [&names[winner]]);
 }
 
-async fn of_racing_changes_with_one_receipt_exactly_one_wins(store: Arc<dyn Store>) {
+async fn of_racing_changes_with_one_idempotency_record_exactly_one_wins(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let runs = join_all((0..16).map(|key| acme.run("pay", key))).await;
     let outcomes = join_all(runs.into_iter().map(|run| run.attempt("a", Some(1)))).await;
-    let winner = sole_winner(&outcomes, |_| Conflict::ReceiptTaken);
+    let winner = sole_winner(&outcomes, |_| Conflict::IdempotencyKeyTaken);
     assert_eq!(keys_of(store.runs(&acme.tenant, RunFilter::default(), 99).await), [winner as i64]);
 }
 
@@ -149,14 +152,14 @@ async fn conflicts_leave_their_neighbours_whole(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let holder = in_scope(&acme, 100, 1, true).await;
     assert_eq!(holder.clone().attempt("kept", Some(100)).await, None);
-    let hints = Hints::of(&store);
+    let listener = Listener::of(&store);
 
     let (mut attempts, mut expected) = (Vec::new(), Vec::new());
     for slot in 0..40 {
         let run = acme.run("pay", slot.into()).await;
         let (run, slot, conflict) = match slot % 4 {
             0 => (run, slot, None),
-            1 => (run, 100, Some(Conflict::ReceiptTaken)),
+            1 => (run, 100, Some(Conflict::IdempotencyKeyTaken)),
             2 => (Run { expected: Expected::Version(1), ..run }, slot, Some(Conflict::Stale)),
             _ => {
                 let busy = Conflict::ScopeBusy(holder.id.clone());
@@ -171,7 +174,7 @@ async fn conflicts_leave_their_neighbours_whole(store: Arc<dyn Store>) {
     let log = acme.log().await;
     assert_eq!(payloads(&log), ["kept"; 11]);
     assert!(log.iter().map(|entry| entry.source_seq).eq(0..11));
-    assert!(hints.0.lock().unwrap().iter().map(|hint| &*hint.entry).eq(&log[1..]));
+    assert!(listener.0.lock().unwrap().iter().map(|hint| &*hint.entry).eq(&log[1..]));
     for slot in 0..40 {
         assert_eq!(acme.idempotency_record(slot).await.is_some(), slot % 4 == 0, "slot {slot}");
     }
@@ -211,7 +214,7 @@ async fn of_racing_runs_in_an_exclusive_scope_exactly_one_starts(store: Arc<dyn 
     assert_eq!(acme.log().await.len(), 1);
 }
 
-async fn tenants_share_no_receipts_scopes_or_runs(store: Arc<dyn Store>) {
+async fn tenants_share_no_idempotency_records_scopes_or_runs(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let ours = in_scope(&acme, 1, 1, true).await;
     assert_eq!(ours.clone().attempt("ours", Some(1)).await, None);
@@ -225,7 +228,7 @@ async fn tenants_share_no_receipts_scopes_or_runs(store: Arc<dyn Store>) {
     assert_eq!(payloads(&acme.log().await), ["ours"]);
 }
 
-async fn pruning_frees_old_receipts_a_few_at_a_time(store: Arc<dyn Store>) {
+async fn pruning_frees_old_idempotency_records_a_few_at_a_time(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let keep = |slot: u8| {
         let (time, idempotency_record) = (at(slot.into()), Some(idempotency_record(slot)));
@@ -235,10 +238,13 @@ async fn pruning_frees_old_receipts_a_few_at_a_time(store: Arc<dyn Store>) {
         keep(slot).await.unwrap();
     }
     for pruned in [2, 1, 0] {
-        assert_eq!(store.prune(Expiring::Receipts, at(3), 2).await.unwrap().count, pruned);
+        assert_eq!(
+            store.prune(Expiring::IdempotencyRecords, at(3), 2).await.unwrap().count,
+            pruned
+        );
     }
     for slot in 0..5 {
-        let taken = (slot >= 3).then_some(Conflict::ReceiptTaken);
+        let taken = (slot >= 3).then_some(Conflict::IdempotencyKeyTaken);
         assert_eq!(conflict(keep(slot).await), taken, "slot {slot}");
     }
 }

@@ -24,45 +24,49 @@ fn cluster(client: &Client) -> &dyn Cluster {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_lane_moves_only_when_its_node_is_gone_and_then_to_one_other() {
+async fn a_subscription_moves_only_when_its_node_is_gone_and_then_to_one_other() {
     let ([first, second, third], _database) = nodes().await;
     let subscriber = Subscriber::stored(&first, 1).await;
-    let stale = subscriber.lane_write(|write| write.state.failures = 1);
-    assert_eq!(cluster(&second).claim_lanes(10).await.unwrap(), []);
+    let stale = subscriber.delivery_write(|write| write.state.failures = 1);
+    assert_eq!(cluster(&second).claim_subscriptions(10).await.unwrap(), []);
     assert_eq!(second.write(stale.clone()).await, Some(Conflict::Stale));
 
     cluster(&first).leave().await;
-    let claims = join_all([&second, &third].map(|node| cluster(node).claim_lanes(10))).await;
+    let claims =
+        join_all([&second, &third].map(|node| cluster(node).claim_subscriptions(10))).await;
     let claims: Vec<_> = claims.into_iter().map(Result::unwrap).collect();
     assert_eq!(claims.concat(), [(first.tenant.clone(), subscriber.row.id)]);
 
     let holder = if claims[0].is_empty() { &third } else { &second };
-    let held = cluster(holder).held_lane(&holder.tenant, subscriber.row.id).await.unwrap();
-    assert_eq!(held, Some(HeldLane { revision: 1, version: 1 }));
+    let held = cluster(holder).owned_subscription(&holder.tenant, subscriber.row.id).await.unwrap();
+    assert_eq!(held, Some(OwnedSubscription { revision: 1, version: 1 }));
     assert_eq!(holder.write(stale).await, Some(Conflict::Stale));
-    assert_eq!(holder.write(subscriber.lane_write(|write| write.state.version = 1)).await, None);
+    assert_eq!(
+        holder.write(subscriber.delivery_write(|write| write.state.version = 1)).await,
+        None
+    );
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn a_lane_does_not_move_in_the_middle_of_a_change_to_its_subscription() {
+async fn a_subscription_does_not_move_to_another_node_while_it_is_being_changed() {
     let ([gone, heir], database) = nodes().await;
     Subscriber::stored(&gone, 1).await;
     cluster(&gone).leave().await;
     let change = database.hold(
         "SET search_path = throughline; SELECT nudge_lane(tenant, 0, s) FROM subscriptions s",
     );
-    assert_eq!(cluster(&heir).claim_lanes(10).await.unwrap(), []);
+    assert_eq!(cluster(&heir).claim_subscriptions(10).await.unwrap(), []);
 
     drop(change);
     database.sql("SELECT FROM throughline.lanes FOR UPDATE");
-    assert_eq!(cluster(&heir).claim_lanes(10).await.unwrap().len(), 1);
+    assert_eq!(cluster(&heir).claim_subscriptions(10).await.unwrap().len(), 1);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn a_node_that_has_left_commits_nothing_more() {
     let ([gone, other], _database) = nodes().await;
     cluster(&gone).leave().await;
-    let late = gone.store.commit(gone.change(gone.publication([news("orders", "1")]))).await;
+    let late = gone.store.commit(gone.change(gone.publication([app_event("orders", "1")]))).await;
     assert!(matches!(late, Err(CommitError::Store(StoreError::Unavailable(_)))), "{late:?}");
     assert_eq!(other.log().await, []);
 }
@@ -98,12 +102,13 @@ async fn a_call_stays_with_its_node_whoever_writes_the_run() {
 
     let mut change = run.change(&[event("paused")]);
     let Write::Run(write) = &mut change.write else { unreachable!() };
-    write.elsewhere.calls = vec![(7, cluster(&caller).node())];
+    write.remote_calls.calls = vec![(7, cluster(&caller).node())];
     writer.store.commit(change).await.unwrap();
 
-    let holders = watcher.store.run(&watcher.tenant, &run.id).await.unwrap().unwrap().holders;
-    assert_eq!(holders.of_call(7), Some(cluster(&caller).node()));
-    assert_eq!(holders.of_call(8), Some(cluster(&writer).node()));
+    let call_owners =
+        watcher.store.run(&watcher.tenant, &run.id).await.unwrap().unwrap().call_owners;
+    assert_eq!(call_owners.of_call(7), Some(cluster(&caller).node()));
+    assert_eq!(call_owners.of_call(8), Some(cluster(&writer).node()));
     assert!(keys_of(watcher.store.abandoned_runs(0, 10).await).is_empty());
 
     cluster(&caller).leave().await;

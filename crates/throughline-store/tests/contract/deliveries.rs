@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use throughline_protocol::{Position, Timestamp};
-use throughline_store::Verdict::{Delivered, Failed, Undeliverable};
+use throughline_store::AttemptOutcome::{Delivered, Failed, Undeliverable};
 use throughline_store::*;
 
 use crate::subscriptions::{Subscriber, attempt, gap, retry};
 use crate::support::*;
 
 on_every_database!(
-    a_lane_write_that_is_sent_twice_counts_once,
-    the_lane_and_the_terms_never_overwrite_each_other,
-    the_agenda_is_earliest_first_and_counts_as_far_as_asked,
-    settling_removes_only_the_lanes_own_rows,
+    a_delivery_write_that_is_sent_twice_counts_once,
+    the_delivery_state_and_the_config_never_overwrite_each_other,
+    pending_deliveries_are_earliest_first_and_counted_as_far_as_asked,
+    settling_removes_only_the_subscriptions_own_rows,
     an_ended_subscription_waits_for_nothing_but_still_logs,
     an_attempt_comes_back_with_every_field,
     attempts_page_newest_first_under_every_filter,
@@ -22,48 +22,52 @@ on_every_database!(
     deliveries_whose_events_have_left_the_feed_count_as_a_gap,
 );
 
-async fn a_lane_write_that_is_sent_twice_counts_once(store: Arc<dyn Store>) {
+async fn a_delivery_write_that_is_sent_twice_counts_once(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let ([a, b, c], subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
-    let state = LaneState {
+    let state = DeliveryState {
         version: 0,
         cursor: c.position,
-        unanswered: vec![c, b],
+        in_flight: vec![c, b],
         failures: 4,
         resumes: 2,
     };
     let rows = (vec![retry(a, 5)], vec![attempt(a, Failed)], vec![gap(a)]);
-    let write = subscriber.lane_write(|write| {
+    let write = subscriber.delivery_write(|write| {
         write.state = state.clone();
         (write.waiting, write.attempts, write.gaps) = rows.clone();
     });
     for outcome in [None, Some(Conflict::Stale)] {
         assert_eq!(acme.write(write.clone()).await, outcome);
-        let lane = subscriber.read().await.unwrap().lane;
-        assert_eq!(lane, LaneState { version: 1, ..state.clone() });
+        let delivery_state = subscriber.read().await.unwrap().delivery_state;
+        assert_eq!(delivery_state, DeliveryState { version: 1, ..state.clone() });
         let found =
             (subscriber.waiting().await, subscriber.attempts().await, subscriber.gaps().await);
         assert_eq!(found, rows);
     }
-    let ahead = subscriber.lane_write(|write| write.state.version = 2);
+    let ahead = subscriber.delivery_write(|write| write.state.version = 2);
     assert_eq!(acme.write(ahead).await, Some(Conflict::Stale));
 }
 
-async fn the_lane_and_the_terms_never_overwrite_each_other(store: Arc<dyn Store>) {
+async fn the_delivery_state_and_the_config_never_overwrite_each_other(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let ([a, b], request) = (acme.events().await, Subscriber::stored(&acme, 1).await);
-    let mut lane = request.clone();
-    lane.advance(|write| (write.state.cursor, write.state.unanswered) = (a.position, vec![a]))
+    let mut delivery_state = request.clone();
+    delivery_state
+        .advance(|write| (write.state.cursor, write.state.in_flight) = (a.position, vec![a]))
         .await;
-    let request = request.with(|row| row.terms = "new".to_owned()).await;
-    assert_eq!(request.read().await.unwrap().lane, lane.row.lane);
+    let request = request.with(|row| row.config = "new".to_owned()).await;
+    assert_eq!(request.read().await.unwrap().delivery_state, delivery_state.row.delivery_state);
 
-    lane.advance(|write| (write.state.cursor, write.state.unanswered) = (b.position, vec![])).await;
-    let lane = LaneState { version: 2, cursor: b.position, ..LaneState::default() };
-    assert_eq!(request.read().await, Some(SubscriptionRow { lane, ..request.row }));
+    delivery_state
+        .advance(|write| (write.state.cursor, write.state.in_flight) = (b.position, vec![]))
+        .await;
+    let delivery_state =
+        DeliveryState { version: 2, cursor: b.position, ..DeliveryState::default() };
+    assert_eq!(request.read().await, Some(SubscriptionRow { delivery_state, ..request.row }));
 }
 
-async fn the_agenda_is_earliest_first_and_counts_as_far_as_asked(store: Arc<dyn Store>) {
+async fn pending_deliveries_are_earliest_first_and_counted_as_far_as_asked(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let ([a, b, c], mut subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
     let at_once = Delivery { attempts: 0, due: Timestamp::default(), ..retry(c, 0) };
@@ -74,28 +78,33 @@ async fn the_agenda_is_earliest_first_and_counts_as_far_as_asked(store: Arc<dyn 
     assert_eq!(subscriber.waiting().await, [at_once, retry(c, 3), again[0], again[1], retry(a, 9)]);
     assert_eq!(subscriber.read().await.as_ref(), Some(&subscriber.row));
 
-    let all = subscriber.agenda(9, 9).await.first;
+    let all = subscriber.pending_deliveries(9, 9).await.first;
     for (limit, count_up_to, waiting) in [(2, 9, 5), (0, 3, 3), (5, 5, 5)] {
         let expected = PendingDeliveries { first: all[..limit].to_vec(), waiting };
-        assert_eq!(subscriber.agenda(limit, count_up_to).await, expected);
+        assert_eq!(subscriber.pending_deliveries(limit, count_up_to).await, expected);
     }
 }
 
-async fn settling_removes_only_the_lanes_own_rows(store: Arc<dyn Store>) {
+async fn settling_removes_only_the_subscriptions_own_rows(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let [a, b] = acme.events().await;
     let (mut one, other) = (Subscriber::stored(&acme, 1).await, Subscriber::stored(&acme, 2).await);
     one.enqueue(&[retry(a, 1), retry(b, 2)]).await;
     other.enqueue(&[retry(a, 1)]).await;
-    let (own, foreign) = (one.agenda(9, 9).await.first, other.agenda(9, 9).await);
+    let (own, foreign) =
+        (one.pending_deliveries(9, 9).await.first, other.pending_deliveries(9, 9).await);
 
     let next = Delivery { attempts: 2, ..retry(a, 30) };
     let mut settled = vec![own[0].0];
     settled.extend(Some(foreign.first[0].0).filter(|key| *key != own[1].0));
     one.advance(|write| (write.settled, write.waiting) = (settled, vec![next])).await;
     assert_eq!(one.waiting().await, [retry(b, 2), next]);
-    assert_eq!(one.agenda(1, 9).await.first, own[1..], "a waiting delivery keeps its key");
-    assert_eq!(other.agenda(9, 9).await, foreign);
+    assert_eq!(
+        one.pending_deliveries(1, 9).await.first,
+        own[1..],
+        "a waiting delivery keeps its key"
+    );
+    assert_eq!(other.pending_deliveries(9, 9).await, foreign);
 }
 
 async fn an_ended_subscription_waits_for_nothing_but_still_logs(store: Arc<dyn Store>) {
@@ -109,7 +118,7 @@ async fn an_ended_subscription_waits_for_nothing_but_still_logs(store: Arc<dyn S
     let rows = (vec![retry(b, 5)], in_flight.clone());
     ended.advance(|write| (write.waiting, write.attempts) = rows).await;
     assert_eq!(
-        (ended.agenda(9, 9).await, ended.attempts().await),
+        (ended.pending_deliveries(9, 9).await, ended.attempts().await),
         (PendingDeliveries::default(), in_flight)
     );
 }
@@ -118,14 +127,14 @@ async fn an_attempt_comes_back_with_every_field(store: Arc<dyn Store>) {
     use ErrorClass::*;
     let acme = Client::of(&store, "acme").await;
     let ([id], mut subscriber) = (acme.events().await, Subscriber::stored(&acme, 1).await);
-    let unanswered = |class| DeliveryAttempt { answer: Err(class), ..attempt(id, Failed) };
-    let mut attempts = [Timeout, Connect, Dns, Tls, Blocked].map(unanswered).to_vec();
+    let in_flight = |class| DeliveryAttempt { response: Err(class), ..attempt(id, Failed) };
+    let mut attempts = [Timeout, Connect, Dns, Tls, Blocked].map(in_flight).to_vec();
     attempts.push(DeliveryAttempt {
         number: 7,
         redelivery: true,
         time: at(-3),
         millis: u32::MAX,
-        answer: Ok(999),
+        response: Ok(999),
         dead_letter: Some(("run.failed".to_owned(), i64::MAX)),
         ..attempt(id, Undeliverable)
     });
@@ -141,7 +150,7 @@ async fn attempts_page_newest_first_under_every_filter(store: Arc<dyn Store>) {
     let mut written = Vec::new();
     for number in 1..=3 {
         let round = [(a, Failed), (b, Delivered), (b, Failed), (a, Undeliverable)]
-            .map(|(event, verdict)| DeliveryAttempt { number, ..attempt(event, verdict) });
+            .map(|(event, outcome)| DeliveryAttempt { number, ..attempt(event, outcome) });
         one.advance(|write| write.attempts = round.to_vec()).await;
         other.advance(|write| write.attempts = round.to_vec()).await;
         written.extend(round);
@@ -149,8 +158,8 @@ async fn attempts_page_newest_first_under_every_filter(store: Arc<dyn Store>) {
     let mut resalted = a;
     resalted.salt += 1;
     for event in [None, Some(a), Some(b), Some(resalted)] {
-        for verdict in [None, Some(Delivered), Some(Failed), Some(Undeliverable)] {
-            let (mut filter, mut found) = (AttemptFilter { event, verdict, before: None }, vec![]);
+        for outcome in [None, Some(Delivered), Some(Failed), Some(Undeliverable)] {
+            let (mut filter, mut found) = (AttemptFilter { event, outcome, before: None }, vec![]);
             loop {
                 let page = store.attempts(&acme.tenant, one.row.id, filter, 2).await.unwrap();
                 assert!(page.len() <= 2);
@@ -160,7 +169,7 @@ async fn attempts_page_newest_first_under_every_filter(store: Arc<dyn Store>) {
             }
             let expected = written.iter().rev().filter(|attempt| {
                 event.is_none_or(|event| event == attempt.event)
-                    && verdict.is_none_or(|verdict| verdict == attempt.verdict)
+                    && outcome.is_none_or(|outcome| outcome == attempt.outcome)
             });
             assert!(expected.eq(&found), "{filter:?}: {found:#?}");
         }
@@ -169,7 +178,7 @@ async fn attempts_page_newest_first_under_every_filter(store: Arc<dyn Store>) {
 
 async fn gaps_with_one_reason_and_cursor_merge(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
-    let salted = |salt| NewEvent { salt, ..news("orders", "{}") };
+    let salted = |salt| NewEvent { salt, ..app_event("orders", "{}") };
     let [a, b, c, d, e, f] = acme.publish([3, 1, 9, 2, 5, 4].map(salted)).await;
     let mut subscriber = Subscriber::stored(&acme, 1).await;
     let span = |first, last, events| Gap { first, last, events, ..gap(a) };

@@ -20,19 +20,19 @@ on_every_database!(
 const REFUSED: Option<Conflict> = Some(Conflict::TooManyDescendants);
 
 /// A run like `model` that is not yet stored.
-fn child(model: &Run, key: i64, parent: i64, most_descendants: u32) -> Run {
+fn child(model: &Run, key: i64, parent: i64, max_descendants: u32) -> Run {
     let mut run = model.clone();
-    (run.id.key, run.parent) = (key, Some(Parent { key: parent, most_descendants }));
+    (run.id.key, run.parent) = (key, Some(Parent { key: parent, max_descendants }));
     (run.expected, run.progress.next_sequence) = (Expected::New { revision: 1, scope: None }, 0);
     run
 }
 
-fn children(model: &Run, keys: Range<i64>, parent: i64, most: u32) -> Vec<RunWrite> {
-    keys.map(|key| part(&mut child(model, key, parent, most), &[event("born")])).collect()
+fn children(model: &Run, keys: Range<i64>, parent: i64, limit: u32) -> Vec<RunWrite> {
+    keys.map(|key| part(&mut child(model, key, parent, limit), &[event("born")])).collect()
 }
 
 async fn together(model: &Run, runs: Vec<RunWrite>) -> Option<Conflict> {
-    model.client.write(Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await
+    model.client.write(Write::Multi(MultiWrite { runs, ..MultiWrite::default() })).await
 }
 
 async fn root(store: &Arc<dyn Store>) -> Run {
@@ -54,7 +54,7 @@ async fn every_generation_counts_against_the_root(store: Arc<dyn Store>) {
         assert_eq!(child(&root, key, parent, 3).attempt("born", None).await, outcome, "{key}");
     }
     // The root's version is as it was, and only a new run is counted.
-    root.parent = Some(Parent { key: 2, most_descendants: 0 });
+    root.parent = Some(Parent { key: 2, max_descendants: 0 });
     root.append(&[event("on")]).await;
     assert_eq!(child(&root, 5, 4, 4).attempt("born", None).await, None);
 }
@@ -69,10 +69,10 @@ async fn a_change_that_would_pass_the_limit_writes_nothing(store: Arc<dyn Store>
     runs.insert(0, part(&mut root.clone(), &[event("more")]));
     let write = MultiWrite {
         runs: runs.clone(),
-        events: vec![news("orders", "{}")],
+        events: vec![app_event("orders", "{}")],
         ..MultiWrite::default()
     };
-    assert_eq!(root.client.write(Write::Joint(write)).await, REFUSED);
+    assert_eq!(root.client.write(Write::Multi(write)).await, REFUSED);
     assert_eq!(store.head(&root.client.tenant).await.unwrap(), head);
     runs.pop();
     assert_eq!(together(&root, runs).await, None);
@@ -80,9 +80,9 @@ async fn a_change_that_would_pass_the_limit_writes_nothing(store: Arc<dyn Store>
 
 async fn a_parent_made_in_the_same_change_counts_too(store: Arc<dyn Store>) {
     let root = Client::of(&store, "acme").await.run("pay", 1).await;
-    for (most, outcome) in [(2, REFUSED), (3, None)] {
+    for (limit, outcome) in [(2, REFUSED), (3, None)] {
         let first = vec![part(&mut root.clone(), &[event("root")])];
-        let runs = [children(&root, 2..3, 1, most), first, children(&root, 3..5, 2, most)];
+        let runs = [children(&root, 2..3, 1, limit), first, children(&root, 3..5, 2, limit)];
         assert_eq!(together(&root, runs.concat()).await, outcome);
     }
     assert_eq!(child(&root, 5, 4, 3).attempt("born", None).await, REFUSED);

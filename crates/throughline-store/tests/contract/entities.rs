@@ -27,7 +27,7 @@ async fn entities_list_by_the_bytes_of_their_names(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     globex.entity("a0").await;
     acme.workflow("b").await;
-    acme.publish([news("a_b", "1")]).await;
+    acme.publish([app_event("a_b", "1")]).await;
     for name in ["a-c", "Z"] {
         acme.entity(name).await;
     }

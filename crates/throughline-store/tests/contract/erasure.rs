@@ -36,7 +36,7 @@ async fn an_erased_runs_events_stay_in_the_feed_as_tombstones(store: Arc<dyn Sto
     store.scrub().await.unwrap();
     let after = acme.log().await;
     assert_eq!(payloads(&after), ["kept", TOMBSTONE, TOMBSTONE]);
-    assert!(after.iter().flat_map(|entry| entry.lines.iter()).all(|line| !line.private));
+    assert!(after.iter().flat_map(|entry| entry.records.iter()).all(|record| !record.private));
     let places = |log: &[Entry]| {
         let events = log.iter().flat_map(Entry::events);
         Vec::from_iter(events.map(|event| (event.id(), event.source_seq(), event.sequence())))
@@ -53,7 +53,7 @@ async fn of_a_fork_and_an_erasure_that_overlap_only_the_first_commits(store: Arc
     let id = source.id.clone();
     let fork = async |key| {
         let runs = vec![part(&mut acme.run("pay", key).await, &[event("copy")])];
-        acme.write(Write::Joint(MultiWrite {
+        acme.write(Write::Multi(MultiWrite {
             runs,
             source: Some(id.clone()),
             ..MultiWrite::default()

@@ -14,25 +14,25 @@ const SPENT: Spending = Spending { tokens: 1, retries: 2, steps: 3 };
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn all_that_is_kept_about_a_run_carries_over() {
     let (source, target) = (Database::new(), Postgres::shared().database());
-    let child_of = |key| Some(Parent { key, most_descendants: 1 });
+    let child_of = |key| Some(Parent { key, max_descendants: 1 });
     let (id, row, log) = {
         let acme = source.open(Role::Serve).await;
         acme.run("pay", 1).await.append(&[]).await;
         let mut run =
             Run { parent: child_of(1), summary: Some(AWKWARD.into()), ..acme.run("pay", 2).await };
-        run.charge = Some(Charge { account: 1, added: SPENT, most: Spending::UNLIMITED });
-        let never = Limits { lane: [0; 16], per_lane: 0, total: None };
+        run.charge = Some(Charge { account: 1, added: SPENT, limit: Spending::UNLIMITED });
+        let never = ConcurrencyLimits { key_digest: [0; 16], per_key: 0, total: None };
         run.queueing = Some(Queueing::Join(never, vec![1]));
         run.progress.deferred = Some(Deferral { queue: -7, since: at(3), bytes: 9 });
         (run.progress.calling, run.progress.next_sequence) = (true, 2);
         let mut inheritance = Inheritance::default();
         inheritance
-            .push(at(0), &Lines::from_iter([event(&"x".repeat(PAGE_BYTES)), event(AWKWARD)]));
+            .push(at(0), &Records::from_iter([event(&"x".repeat(PAGE_BYTES)), event(AWKWARD)]));
         let (runs, inheritances) =
             (vec![part(&mut run, &[event(&AWKWARD.repeat(1000))])], vec![(2, inheritance)]);
         acme.write_at(
             at(0),
-            Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() }),
+            Write::Multi(MultiWrite { runs, inheritances, ..MultiWrite::default() }),
         )
         .await;
         (run.id.clone(), run.row().await.unwrap(), run.log_from(0).await)
@@ -47,7 +47,7 @@ async fn all_that_is_kept_about_a_run_carries_over() {
     assert!(acme.run_log(&id, 0).await == Some(log));
     assert_eq!(store.run_summary(tenant, &id).await.unwrap().as_deref(), Some(AWKWARD));
     assert_eq!(store.spent(tenant, 1).await.unwrap(), SPENT);
-    assert_eq!(store.contested_places().await.unwrap()[0].awaited_by, [1]);
+    assert_eq!(store.contended_queue_entries().await.unwrap()[0].awaited_by, [1]);
     let grandchild = Run { parent: child_of(2), ..acme.run("pay", 3).await };
     assert_eq!(grandchild.attempt("born", None).await, Some(Conflict::TooManyDescendants));
 }

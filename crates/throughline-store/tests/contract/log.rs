@@ -13,7 +13,7 @@ on_every_database!(
     the_next_seq_counts_every_event_that_an_entity_has_had,
     positions_rise_though_the_clock_goes_back,
     a_reader_beside_many_writers_misses_nothing,
-    hints_come_in_order_and_each_names_the_one_before,
+    notifications_come_in_order_and_each_names_the_one_before,
     streams_merge_in_order_at_every_page_size,
     each_stream_can_be_walked_backwards,
     a_cursor_inside_an_entry_gives_that_entry,
@@ -117,18 +117,18 @@ async fn a_reader_beside_many_writers_misses_nothing(store: Arc<dyn Store>) {
     assert!(seen.iter().map(|entry| entry.source_seq).eq(0..WRITERS / 2 * CHANGES));
 }
 
-async fn hints_come_in_order_and_each_names_the_one_before(store: Arc<dyn Store>) {
+async fn notifications_come_in_order_and_each_names_the_one_before(store: Arc<dyn Store>) {
     let clients = [Client::of(&store, "acme").await, Client::of(&store, "globex").await];
-    let hints = Hints::of(&store);
+    let listener = Listener::of(&store);
     let runs = join_all((0..20).map(|key| clients[key as usize % 2].run("pay", key))).await;
     join_all(runs.into_iter().map(|run| run.attempt("a", None))).await;
 
-    let hints = hints.0.lock().unwrap().clone();
+    let listener = listener.0.lock().unwrap().clone();
     for client in clients {
         let log = client.log().await;
         assert_eq!(log.len(), 10);
         let before = [Position::START].into_iter().chain(log.iter().map(|entry| entry.position));
-        let heard = hints.iter().filter(|hint| hint.tenant == client.tenant.key);
+        let heard = listener.iter().filter(|hint| hint.tenant == client.tenant.key);
         assert!(heard.map(|hint| (hint.follows, &*hint.entry)).eq(before.zip(&log)));
     }
 }
@@ -173,8 +173,8 @@ async fn each_stream_can_be_walked_backwards(store: Arc<dyn Store>) {
     let mut runs = [acme.run("pay", 1).await, acme.run("pay", 2).await];
     for turn in 0..4 {
         runs[turn % 2].append(&[event("a"), event("b")]).await;
-        acme.publish([news(["shop", "bank"][turn % 2], "1")]).await;
-        globex.publish([news("shop", "2")]).await;
+        acme.publish([app_event(["shop", "bank"][turn % 2], "1")]).await;
+        globex.publish([app_event("shop", "2")]).await;
     }
     let (log, shop) = (acme.log().await, Stream::Source(acme.entity("shop").await.key));
     for stream in [Stream::Tenant, Stream::Published, shop, Stream::Run(1)] {
@@ -216,17 +216,17 @@ async fn a_page_is_cut_by_size_but_holds_at_least_one_entry(store: Arc<dyn Store
 async fn a_private_record_is_kept_but_is_no_event(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let mut run = acme.run("pay", 1).await;
-    let changes: [&[Line]; 4] = [
+    let changes: [&[Record]; 4] = [
         &[private("p"), event("a"), private("q"), event("b")],
         &[private("r")],
         &[event("c")],
         &[private("s")],
     ];
-    for lines in changes {
-        run.append(lines).await;
+    for records in changes {
+        run.append(records).await;
     }
     let log = run.log_from(0).await;
-    assert!(log.iter().flat_map(|entry| entry.lines.iter()).eq(changes.concat()));
+    assert!(log.iter().flat_map(|entry| entry.records.iter()).eq(changes.concat()));
     assert_eq!(payloads(&acme.log().await), ["a", "b", "c"]);
     assert!(log.iter().flat_map(Entry::events).map(|event| event.sequence()).eq(0..3));
     assert!(log.iter().map(|entry| entry.source_seq).eq([0, 2, 2, 3]));

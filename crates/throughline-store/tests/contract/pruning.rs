@@ -39,9 +39,9 @@ async fn a_run_that_outweighs_a_batch_is_gone_at_once_and_its_log_follows_in_pie
     let (mut run, text) = (acme.run("pay", 1).await, "x".repeat(PRUNED_BYTES_EACH));
     let fork = |run: &mut Run| {
         let mut inheritance = Inheritance::default();
-        inheritance.push(at(0), &Lines::from_iter([private(&text)]));
+        inheritance.push(at(0), &Records::from_iter([private(&text)]));
         let (runs, inheritances) = (vec![part(run, &[])], vec![(1, inheritance)]);
-        Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() })
+        Write::Multi(MultiWrite { runs, inheritances, ..MultiWrite::default() })
     };
     let again = fork(&mut run.clone());
     acme.write_at(at(0), fork(&mut run)).await;
@@ -87,7 +87,8 @@ async fn expired_entries_end_at_the_cutoff_the_limit_or_the_weight(store: Arc<dy
 
 async fn expired_entries_name_the_sources_that_a_subscription_awaits(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
-    let [.., last] = acme.publish(["orders", "unread", "read"].map(|name| news(name, "{}"))).await;
+    let [.., last] =
+        acme.publish(["orders", "unread", "read"].map(|name| app_event(name, "{}"))).await;
     let mut expected = Vec::new();
     for (key, (name, is_behind, is_awaited)) in (1..).zip([
         (None, true, true),
@@ -100,7 +101,8 @@ async fn expired_entries_name_the_sources_that_a_subscription_awaits(store: Arc<
             Some(name) => Some(acme.entity(name).await),
             None => None,
         };
-        subscriber.row.lane.cursor = if is_behind { Position::START } else { last.position };
+        subscriber.row.delivery_state.cursor =
+            if is_behind { Position::START } else { last.position };
         assert_eq!(subscriber.save(None, None).await, None);
         expected.extend(is_awaited.then(|| subscriber.row.source.map(|source| source.key)));
     }

@@ -13,35 +13,36 @@ on_every_database!(
     a_refused_batch_leaves_nothing,
     a_known_key_gives_the_id_that_it_had,
     racing_uses_of_a_key_add_one_event,
-    a_key_outlives_its_event_and_goes_with_the_receipts,
-    a_receipt_holds_the_ids_in_place_of_their_marks,
+    a_key_outlives_its_event_and_goes_with_the_idempotency_records,
+    an_idempotency_record_holds_the_ids_in_place_of_their_placeholders,
     a_name_is_a_workflow_or_a_publisher_and_never_both,
     a_race_for_a_name_has_one_winner,
     a_notice_keeps_its_audience_and_claims_no_name,
-    a_guest_writes_to_the_hosts_feed_and_keeps_its_own_receipt,
+    another_tenant_writes_to_a_public_entitys_feed_and_keeps_its_own_idempotency_record,
     chat_pages_backwards_through_one_entity,
 );
 
 fn keyed(slot: u8, payload: &str) -> NewEvent {
     let key = EventKey { slot: [slot; 16], content: digest(&[payload.as_bytes()]) };
-    NewEvent { origin: Origin::Application { key: Some(key) }, ..news("orders", payload) }
+    NewEvent { origin: Origin::Application { key: Some(key) }, ..app_event("orders", payload) }
 }
 
 fn chat(source: &str, payload: &str) -> NewEvent {
-    NewEvent { origin: Origin::Chat, ..news(source, payload) }
+    NewEvent { origin: Origin::Chat, ..app_event(source, payload) }
 }
 
 async fn a_batch_keeps_its_order_and_numbers_each_source(store: Arc<dyn Store>) {
-    let (acme, hints) = (Client::of(&store, "acme").await, Hints::of(&store));
+    let (acme, listener) = (Client::of(&store, "acme").await, Listener::of(&store));
     acme.run("pay", 1).await.append(&[event("run")]).await;
-    let batch = [news("b", "1"), NewEvent { salt: 5, ..news("a", AWKWARD) }, news("b", "3")];
+    let batch =
+        [app_event("b", "1"), NewEvent { salt: 5, ..app_event("a", AWKWARD) }, app_event("b", "3")];
     let Committed { events, position } = acme.write_at(at(7), acme.publication(batch)).await;
 
     let entries = acme.page(&[Stream::Published], Position::START, 9).await.entries;
     assert_eq!((payloads(&entries), &ids_of(&entries)), (vec!["1", AWKWARD, "3"], &events));
     assert!(events.is_sorted_by(|earlier, later| earlier.position < later.position));
-    let marks = entries.iter().map(|entry| (&*entry.source.name, entry.source_seq, entry.salt));
-    assert!(marks.eq([("b", 0, 77), ("a", 0, 5), ("b", 1, 77)]));
+    let numbers = entries.iter().map(|entry| (&*entry.source.name, entry.source_seq, entry.salt));
+    assert!(numbers.eq([("b", 0, 77), ("a", 0, 5), ("b", 1, 77)]));
     assert!(entries.iter().all(|entry| entry.time == at(7) && entry.run.is_none()));
     assert_eq!(position, Some(events[2].position));
     assert_eq!(store.head(&acme.tenant).await.unwrap(), events[2].position);
@@ -49,9 +50,9 @@ async fn a_batch_keeps_its_order_and_numbers_each_source(store: Arc<dyn Store>) 
     let of_b = acme.page(&[Stream::Source(entries[0].source.key)], Position::START, 9).await;
     assert_eq!(payloads(&of_b.entries), ["1", "3"]);
     let log = acme.log().await;
-    let hints = hints.0.lock().unwrap();
-    assert!(hints.iter().map(|hint| &*hint.entry).eq(&log));
-    assert!(hints.array_windows().all(|[hint, next]| next.follows == hint.entry.position));
+    let listener = listener.0.lock().unwrap();
+    assert!(listener.iter().map(|hint| &*hint.entry).eq(&log));
+    assert!(listener.array_windows().all(|[hint, next]| next.follows == hint.entry.position));
 }
 
 async fn a_refused_batch_leaves_nothing(store: Arc<dyn Store>) {
@@ -59,11 +60,12 @@ async fn a_refused_batch_leaves_nothing(store: Arc<dyn Store>) {
     acme.workflow("pay").await;
     acme.publish([keyed(1, "first")]).await;
     for (last, refusal) in [
-        (news("pay", "x"), Conflict::SourceIsWorkflow("pay".to_owned())),
+        (app_event("pay", "x"), Conflict::SourceIsWorkflow("pay".to_owned())),
         (keyed(1, "other"), Conflict::EventKeyReused(2)),
         (keyed(2, "other"), Conflict::EventKeyReused(2)),
     ] {
-        let change = acme.change(acme.publication([news("fresh", "x"), keyed(2, "lost"), last]));
+        let change =
+            acme.change(acme.publication([app_event("fresh", "x"), keyed(2, "lost"), last]));
         let change = Change { idempotency_record: Some(idempotency_record(9)), ..change };
         assert_eq!(conflict(store.commit(change).await), Some(refusal));
     }
@@ -99,21 +101,21 @@ async fn racing_uses_of_a_key_add_one_event(store: Arc<dyn Store>) {
     assert!(ids.iter().all(|id| stored == id), "{ids:?}");
 }
 
-async fn a_key_outlives_its_event_and_goes_with_the_receipts(store: Arc<dyn Store>) {
+async fn a_key_outlives_its_event_and_goes_with_the_idempotency_records(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let [first] = acme.publish([keyed(1, "a")]).await;
     acme.prune_feed(first.position).await;
     assert_eq!(acme.publish([keyed(1, "a")]).await, [first]);
 
-    store.prune(Expiring::Receipts, at(1), 9).await.unwrap();
+    store.prune(Expiring::IdempotencyRecords, at(1), 9).await.unwrap();
     assert!(acme.publish([keyed(1, "a")]).await > [first]);
 }
 
-async fn a_receipt_holds_the_ids_in_place_of_their_marks(store: Arc<dyn Store>) {
+async fn an_idempotency_record_holds_the_ids_in_place_of_their_placeholders(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let [known] = acme.publish([keyed(1, "a")]).await;
-    let reply = format!("\0[{EVENT_ID_MARK},{EVENT_ID_MARK}]").into_bytes();
-    let change = acme.change(acme.publication([news("orders", "b"), keyed(1, "a")]));
+    let reply = format!("\0[{EVENT_ID_PLACEHOLDER},{EVENT_ID_PLACEHOLDER}]").into_bytes();
+    let change = acme.change(acme.publication([app_event("orders", "b"), keyed(1, "a")]));
     let change = Change {
         idempotency_record: Some(IdempotencyRecord { reply, ..idempotency_record(9) }),
         ..change
@@ -125,7 +127,7 @@ async fn a_receipt_holds_the_ids_in_place_of_their_marks(store: Arc<dyn Store>) 
         acme.idempotency_record(9).await,
         Some(IdempotencyRecord { reply, ..idempotency_record(9) })
     );
-    assert_eq!(conflict(store.commit(change).await), Some(Conflict::ReceiptTaken));
+    assert_eq!(conflict(store.commit(change).await), Some(Conflict::IdempotencyKeyTaken));
     assert_eq!(ids_of(&acme.log().await), [known, new]);
 }
 
@@ -142,14 +144,14 @@ async fn a_name_is_a_workflow_or_a_publisher_and_never_both(store: Arc<dyn Store
     assert_eq!(acme.workflow("pay").await, waited_on);
     assert_eq!(acme.write(Write::DeleteWorkflow { id: "pay".to_owned() }).await, None);
     let refusal = Conflict::SourceIsWorkflow("pay".to_owned());
-    assert_eq!(acme.write(acme.publication([news("pay", "x")])).await, Some(refusal));
-    globex.publish([news("pay", "x")]).await;
+    assert_eq!(acme.write(acme.publication([app_event("pay", "x")])).await, Some(refusal));
+    globex.publish([app_event("pay", "x")]).await;
 }
 
 async fn a_race_for_a_name_has_one_winner(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     for name in (0..10).map(|number| format!("name{number}")) {
-        let (publish, put) = (acme.publication([news(&name, "x")]), acme.put(&name, None, 1));
+        let (publish, put) = (acme.publication([app_event(&name, "x")]), acme.put(&name, None, 1));
         let outcomes = tokio::join!(acme.write(publish), put);
         let publisher_wins = (None, Some(Conflict::SourceIsPublisher(name.clone())));
         let workflow_wins = (Some(Conflict::SourceIsWorkflow(name)), None);
@@ -167,7 +169,7 @@ async fn a_notice_keeps_its_audience_and_claims_no_name(store: Arc<dyn Store>) {
     });
     let notice = |source, audience: &Audience| NewEvent {
         origin: Origin::Notice(audience.clone()),
-        ..news(source, "notice")
+        ..app_event(source, "notice")
     };
     acme.publish([notice("pay", &audiences[0]), notice("later", &audiences[1])]).await;
 
@@ -177,7 +179,9 @@ async fn a_notice_keeps_its_audience_and_claims_no_name(store: Arc<dyn Store>) {
     assert_eq!(acme.put("later", None, 1).await, None);
 }
 
-async fn a_guest_writes_to_the_hosts_feed_and_keeps_its_own_receipt(store: Arc<dyn Store>) {
+async fn another_tenant_writes_to_a_public_entitys_feed_and_keeps_its_own_idempotency_record(
+    store: Arc<dyn Store>,
+) {
     let (host, guest) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let change = guest.change(host.publication([chat("lobby", "hello")]));
     let ids = store

@@ -12,26 +12,26 @@ on_every_database!(
     runs_are_admitted_in_the_order_of_their_commits,
     a_key_holds_back_only_its_own_runs_and_the_total_holds_all,
     runs_that_come_together_do_not_pass_the_limit,
-    the_runs_of_one_change_take_the_places_that_are_left,
-    places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers,
+    the_runs_of_one_change_take_the_slots_that_are_left,
+    slots_that_a_change_frees_go_to_earlier_runs_before_its_own,
     a_change_decided_before_the_admission_cannot_lose_it,
     an_awaited_run_is_listed_with_those_in_its_way_until_it_enters,
 );
 
-fn limits(lane: u8, per_lane: u32, total: Option<u32>) -> Limits {
-    Limits { lane: [lane; 16], per_lane, total }
+fn limits(key_digest: u8, per_key: u32, total: Option<u32>) -> ConcurrencyLimits {
+    ConcurrencyLimits { key_digest: [key_digest; 16], per_key, total }
 }
 
 /// A run whose first change will join the queue.
-async fn newcomer(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
+async fn queued_draft(client: &Client, workflow: &str, key: i64, limits: ConcurrencyLimits) -> Run {
     let mut run = client.run(workflow, key).await;
     (run.queueing, run.progress.status) =
         (Some(Queueing::Join(limits, Vec::new())), RunStatus::Pending);
     run
 }
 
-async fn join(client: &Client, workflow: &str, key: i64, limits: Limits) -> Run {
-    let mut run = newcomer(client, workflow, key, limits).await;
+async fn join(client: &Client, workflow: &str, key: i64, limits: ConcurrencyLimits) -> Run {
+    let mut run = queued_draft(client, workflow, key, limits).await;
     run.append(&[event("1")]).await;
     run
 }
@@ -66,8 +66,8 @@ async fn runs_are_admitted_in_the_order_of_their_commits(store: Arc<dyn Store>) 
 async fn a_key_holds_back_only_its_own_runs_and_the_total_holds_all(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let mut runs = Vec::new();
-    for (key, lane) in (1..).zip(*b"aabcd") {
-        runs.push(join(&acme, "pay", key, limits(lane, 1, Some(2))).await);
+    for (key, key_digest) in (1..).zip(*b"aabcd") {
+        runs.push(join(&acme, "pay", key, limits(key_digest, 1, Some(2))).await);
     }
     assert_eq!(admitted(&store).await, [1, 3]);
     for (index, expected) in [(0, [2, 3]), (3, [2, 3]), (2, [2, 5])] {
@@ -85,7 +85,7 @@ async fn runs_that_come_together_do_not_pass_the_limit(store: Arc<dyn Store>) {
     assert_eq!(admitted(&store).await.len(), 3);
 }
 
-async fn the_runs_of_one_change_take_the_places_that_are_left(store: Arc<dyn Store>) {
+async fn the_runs_of_one_change_take_the_slots_that_are_left(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let mut first = join(&acme, "pay", 1, limits(b'a', 2, None)).await;
     let mut runs = Vec::new();
@@ -98,19 +98,17 @@ async fn the_runs_of_one_change_take_the_places_that_are_left(store: Arc<dyn Sto
         ("pay", b'b', Some(4)),
         ("ship", b'a', Some(1)),
     ];
-    for (key, (workflow, lane, total)) in (2..).zip(newcomers) {
-        let mut run = newcomer(&acme, workflow, key, limits(lane, 2, total)).await;
+    for (key, (workflow, key_digest, total)) in (2..).zip(newcomers) {
+        let mut run = queued_draft(&acme, workflow, key, limits(key_digest, 2, total)).await;
         runs.push(part(&mut run, &[event("1")]));
     }
-    acme.write_at(at(0), Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await;
+    acme.write_at(at(0), Write::Multi(MultiWrite { runs, ..MultiWrite::default() })).await;
     assert_eq!(admitted(&store).await, [1, 2, 4, 5, 6]);
     end(&mut first).await;
     assert_eq!(admitted(&store).await, [2, 3, 4, 5, 6]);
 }
 
-async fn places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers(
-    store: Arc<dyn Store>,
-) {
+async fn slots_that_a_change_frees_go_to_earlier_runs_before_its_own(store: Arc<dyn Store>) {
     let (acme, limits) = (Client::of(&store, "acme").await, limits(0, 2, None));
     let mut earlier = Vec::new();
     for key in 1..=3 {
@@ -119,10 +117,10 @@ async fn places_that_a_change_frees_go_to_those_who_waited_before_its_newcomers(
     let mut runs = Vec::new();
     for (key, leaver) in [4, 5].into_iter().zip(&mut earlier) {
         mark_as_leaving(leaver).await;
-        let mut run = newcomer(&acme, "pay", key, limits).await;
+        let mut run = queued_draft(&acme, "pay", key, limits).await;
         runs.extend([part(leaver, &[event("2")]), part(&mut run, &[event("1")])]);
     }
-    acme.write_at(at(0), Write::Joint(MultiWrite { runs, ..MultiWrite::default() })).await;
+    acme.write_at(at(0), Write::Multi(MultiWrite { runs, ..MultiWrite::default() })).await;
     assert_eq!(admitted(&store).await, [3, 4]);
     end(&mut earlier[2]).await;
     assert_eq!(admitted(&store).await, [4, 5]);
@@ -140,7 +138,7 @@ async fn a_change_decided_before_the_admission_cannot_lose_it(store: Arc<dyn Sto
 async fn an_awaited_run_is_listed_with_those_in_its_way_until_it_enters(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let contested = async || {
-        let places = store.contested_places().await.unwrap().into_iter();
+        let places = store.contended_queue_entries().await.unwrap().into_iter();
         Vec::from_iter(places.map(|place| (place.run.key, place.stage, place.awaited_by)))
     };
     for (workflow, base, total) in [("pay", 0, None), ("ship", 10, Some(2))] {
@@ -149,12 +147,12 @@ async fn an_awaited_run_is_listed_with_those_in_its_way_until_it_enters(store: A
         let next = join(&acme, workflow, base + 3, limits(b'a', 1, total)).await;
         assert_eq!(contested().await, []);
 
-        let mut child = newcomer(&acme, workflow, base + 4, limits(0, 0, None)).await;
+        let mut child = queued_draft(&acme, workflow, base + 4, limits(0, 0, None)).await;
         child.queueing = Some(Queueing::Join(limits(b'a', 1, total), vec![i64::MAX, base + 1]));
         child.append(&[event("1")]).await;
         let mut expected = vec![(base + 1, Stage::Admitted, vec![])];
         expected.extend(total.map(|_| (base + 2, Stage::Admitted, vec![])));
-        expected.push((base + 4, Stage::AwaitsLane, vec![i64::MAX, base + 1]));
+        expected.push((base + 4, Stage::AwaitsKey, vec![i64::MAX, base + 1]));
         assert_eq!(contested().await, expected);
 
         (child.queueing, child.progress.status) = (Some(Queueing::Enter), RunStatus::Running);

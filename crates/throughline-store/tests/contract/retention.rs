@@ -44,10 +44,11 @@ async fn end(run: &mut Run, time: i64) -> Position {
 async fn each_stream_names_its_newest_pruned_event(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let mut run = acme.run("pay", 1).await;
-    let [_, a, b] = acme.publish([news("a", "0"), news("a", "1"), news("b", "2")]).await;
+    let [_, a, b] =
+        acme.publish([app_event("a", "0"), app_event("a", "1"), app_event("b", "2")]).await;
     run.append(&[event("3"), event("4")]).await;
     let of_run = acme.log().await[3].last_event_id().unwrap();
-    acme.publish([news("a", "5"), news("c", "6")]).await;
+    acme.publish([app_event("a", "5"), app_event("c", "6")]).await;
     assert_eq!(acme.page(&[Stream::Tenant], Position::START, 9).await.pruned, None);
     // The second of these holds no published event, and must not forget those of the first.
     acme.prune_feed(b.position).await;
@@ -116,16 +117,20 @@ async fn an_entry_without_events_is_no_pruned_event(store: Arc<dyn Store>) {
 }
 
 async fn the_log_goes_on_from_its_end_after_all_of_it_is_pruned(store: Arc<dyn Store>) {
-    let (acme, hints) = (Client::of(&store, "acme").await, Hints::of(&store));
+    let (acme, listener) = (Client::of(&store, "acme").await, Listener::of(&store));
     let mut head = Position::START;
     for round in 0..3 {
         // The clock goes back, so only the store's memory keeps the positions rising.
         let time = 100 - round;
-        acme.write_at(at(time), acme.publication([news("orders", "1"), news("orders", "2")])).await;
+        acme.write_at(
+            at(time),
+            acme.publication([app_event("orders", "1"), app_event("orders", "2")]),
+        )
+        .await;
         let end = end(&mut acme.run("pay", round).await, time).await;
         let log = acme.page(&[Stream::Tenant], head, 9).await.entries;
         assert!(log.iter().map(|entry| entry.source_seq).eq([2 * round, 2 * round + 1, round]));
-        assert_eq!(hints.0.lock().unwrap().drain(..).next().unwrap().follows, head);
+        assert_eq!(listener.0.lock().unwrap().drain(..).next().unwrap().follows, head);
 
         head = end;
         acme.prune_feed(head).await;
@@ -164,7 +169,7 @@ async fn a_runs_entries_outlive_the_feed_while_the_run_is_kept(store: Arc<dyn St
     acme.prune_feed(end(&mut run, 5).await).await;
 
     let log = run.log_from(0).await;
-    assert_eq!((payloads(&log), log[0].lines.iter().count()), (vec!["a", "end"], 2));
+    assert_eq!((payloads(&log), log[0].records.iter().count()), (vec!["a", "end"], 2));
     assert_eq!(acme.page(&[Stream::Run(1)], Position::START, 9).await.entries, log);
     assert_eq!(acme.log().await, []);
 
@@ -211,12 +216,12 @@ async fn receipts_expire_oldest_first(store: Arc<dyn Store>) {
     for slot in 1..=5 {
         use_slot(slot).await;
     }
-    assert_eq!(expire(&store, Expiring::Receipts, 4).await, 3);
+    assert_eq!(expire(&store, Expiring::IdempotencyRecords, 4).await, 3);
     assert_eq!(
         (acme.idempotency_record(3).await, acme.idempotency_record(4).await),
         (None, Some(idempotency_record(4)))
     );
-    assert_eq!((use_slot(3).await, use_slot(4).await), (None, Some(Conflict::ReceiptTaken)));
+    assert_eq!((use_slot(3).await, use_slot(4).await), (None, Some(Conflict::IdempotencyKeyTaken)));
 }
 
 async fn attempts_and_gaps_each_expire_on_their_own(store: Arc<dyn Store>) {
@@ -224,11 +229,12 @@ async fn attempts_and_gaps_each_expire_on_their_own(store: Arc<dyn Store>) {
     let (ids, mut subscriber) = (acme.events::<5>().await, Subscriber::stored(&acme, 1).await);
     // The last write adds to the first gap, which then counts as new.
     for (time, id) in (1..).zip(ids.into_iter().chain([ids[0]])) {
-        let attempts = vec![DeliveryAttempt { time: at(time), ..attempt(id, Verdict::Failed) }];
+        let attempts =
+            vec![DeliveryAttempt { time: at(time), ..attempt(id, AttemptOutcome::Failed) }];
         let rows = (attempts, vec![gap(id)]);
-        let write = subscriber.lane_write(|write| (write.attempts, write.gaps) = rows);
+        let write = subscriber.delivery_write(|write| (write.attempts, write.gaps) = rows);
         acme.write_at(at(time), write).await;
-        subscriber.row.lane.version += 1;
+        subscriber.row.delivery_state.version += 1;
     }
     acme.prune_feed(ids[4].position).await;
     assert_eq!(expire(&store, Expiring::Attempts, 4).await, 3);
@@ -249,7 +255,7 @@ async fn an_ended_subscription_goes_with_all_that_is_kept_about_it(store: Arc<dy
     let ([id], mut all) = (acme.events().await, Vec::new());
     for (key, end) in (1..).zip([None, Some(5), Some(4), Some(1), Some(2)]) {
         let mut subscriber = Subscriber::stored(&acme, key).await;
-        let rows = (vec![attempt(id, Verdict::Delivered)], vec![gap(id)]);
+        let rows = (vec![attempt(id, AttemptOutcome::Delivered)], vec![gap(id)]);
         subscriber.advance(|write| (write.attempts, write.gaps) = rows).await;
         all.push(subscriber.with(|row| row.ended_at = end.map(at)).await);
     }
@@ -260,7 +266,7 @@ async fn an_ended_subscription_goes_with_all_that_is_kept_about_it(store: Arc<dy
     }
     for gone in &all[2..] {
         assert_eq!(gone.read().await, None);
-        assert_eq!(acme.write(gone.lane_write(|_| ())).await, Some(Conflict::Stale));
+        assert_eq!(acme.write(gone.delivery_write(|_| ())).await, Some(Conflict::Stale));
         let heir = Subscriber::stored(&acme, gone.row.id.key).await;
         assert_eq!((heir.attempts().await, heir.gaps().await), Default::default());
         assert_eq!(heir.read().await, Some(heir.row));

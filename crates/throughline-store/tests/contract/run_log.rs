@@ -31,7 +31,7 @@ async fn pages(run: &Run, mut from: LogStart) -> Vec<Vec<Entry>> {
 }
 
 fn bytes_of(entries: &[Entry]) -> usize {
-    entries.iter().map(|entry| entry.lines.bytes()).sum()
+    entries.iter().map(|entry| entry.records.bytes()).sum()
 }
 
 async fn a_log_comes_in_pages_that_hold_an_entry_if_any_is_left(store: Arc<dyn Store>) {
@@ -56,15 +56,15 @@ async fn a_page_begins_at_the_entry_that_holds_any_event(store: Arc<dyn Store>) 
     let (mut run, mut neighbour) = (acme.run("pay", 2).await, acme.run("pay", 1).await);
     for number in 0..40 {
         run.time = at(number * number * number);
-        let mut lines = vec![event("a"); number as usize % 3];
-        lines.push(private("b"));
-        run.append(&lines).await;
+        let mut records = vec![event("a"); number as usize % 3];
+        records.push(private("b"));
+        run.append(&records).await;
         neighbour.append(&[event("c")]).await;
     }
     let log = run.log_from(0).await;
     for sequence in 1..run.progress.next_sequence + 2 {
         let has_passed =
-            |entry: &Entry| entry.run.unwrap().sequence + entry.lines.events() <= sequence;
+            |entry: &Entry| entry.run.unwrap().sequence + entry.records.events() <= sequence;
         let page = run.page(LogStart::Sequence(sequence)).await;
         assert_eq!(page.entries, log[log.partition_point(has_passed)..], "{sequence}");
     }
@@ -74,12 +74,12 @@ async fn a_page_begins_at_the_entry_that_holds_any_event(store: Arc<dyn Store>) 
 async fn inherit(run: &mut Run, payloads: &[String]) -> usize {
     let mut inheritance = Inheritance::default();
     for (number, payload) in (0..).zip(payloads) {
-        inheritance.push(at(number / 7), &Lines::from_iter([event(payload), private("1")]));
+        inheritance.push(at(number / 7), &Records::from_iter([event(payload), private("1")]));
     }
     run.progress.next_sequence = payloads.len() as u32;
     let bytes = inheritance.bytes();
     let (runs, inheritances) = (vec![part(run, &[])], vec![(run.id.key, inheritance)]);
-    let write = Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() });
+    let write = Write::Multi(MultiWrite { runs, inheritances, ..MultiWrite::default() });
     run.client.write_at(at(0), write).await;
     bytes
 }
@@ -100,7 +100,7 @@ async fn a_large_inheritance_pages_like_the_rest(store: Arc<dyn Store>) {
     assert!(found.iter().all(|page| bytes_of(page) < PAGE_BYTES * 3 / 2));
     let log = found.concat();
     assert!(payloads(&log) == texts && log.starts_with(&replayed));
-    assert_eq!(log.iter().flat_map(|entry| entry.lines.iter()).count(), 2 * 18 + 1);
+    assert_eq!(log.iter().flat_map(|entry| entry.records.iter()).count(), 2 * 18 + 1);
     assert!(log.iter().flat_map(Entry::events).map(|event| event.sequence()).eq(0..19));
     assert!(ids_of(&log).is_sorted_by(|earlier, later| earlier < later));
     for (index, entry) in log.iter().enumerate() {
@@ -110,9 +110,9 @@ async fn a_large_inheritance_pages_like_the_rest(store: Arc<dyn Store>) {
             assert!(run.page(LogStart::Sequence(event.sequence())).await.entries[0] == *entry);
         }
     }
-    let own = log[log.len() - 1].lines.bytes();
+    let own = log[log.len() - 1].records.bytes();
     assert_eq!(run.row().await.unwrap().log_bytes, (inherited + own) as u64);
-    assert_eq!(store.forks_naming(&source.row().await.unwrap()).await.unwrap(), [run.id]);
+    assert_eq!(store.forks_mentioning(&source.row().await.unwrap()).await.unwrap(), [run.id]);
 }
 
 async fn a_fork_is_found_by_a_name_in_a_large_entry_of_its_own(store: Arc<dyn Store>) {
@@ -121,9 +121,9 @@ async fn a_fork_is_found_by_a_name_in_a_large_entry_of_its_own(store: Arc<dyn St
     source.append(&[]).await;
     inherit(&mut run, &["nameless".to_owned()]).await;
     let row = source.row().await.unwrap();
-    assert_eq!(store.forks_naming(&row).await.unwrap(), []);
+    assert_eq!(store.forks_mentioning(&row).await.unwrap(), []);
     run.append(&[event(&format!("{} {}", "compressible ".repeat(1000), source.id))]).await;
-    assert_eq!(store.forks_naming(&row).await.unwrap(), [run.id]);
+    assert_eq!(store.forks_mentioning(&row).await.unwrap(), [run.id]);
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
@@ -197,10 +197,10 @@ async fn the_texts_of_changes_that_commit_together_are_not_mixed_up(store: Arc<d
 #[test]
 fn a_part_of_some_lines_is_shared_and_any_other_text_is_copied() {
     let payload = "x".repeat(100);
-    let mut lines = Lines::from_iter([event(&payload)]);
-    let held = lines.iter().next().unwrap().payload;
-    let shared = lines.share(held);
-    assert_eq!((shared.as_ptr(), lines.share(&payload).as_str()), (held.as_ptr(), held));
-    lines.push(event("more"));
-    assert_eq!((shared.as_str(), lines.events()), (payload.as_str(), 2));
+    let mut records = Records::from_iter([event(&payload)]);
+    let held = records.iter().next().unwrap().payload;
+    let shared = records.share(held);
+    assert_eq!((shared.as_ptr(), records.share(&payload).as_str()), (held.as_ptr(), held));
+    records.push(event("more"));
+    assert_eq!((shared.as_str(), records.events()), (payload.as_str(), 2));
 }

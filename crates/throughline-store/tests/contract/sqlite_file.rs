@@ -82,11 +82,11 @@ async fn everything_is_there_after_reopening_and_the_log_goes_on_from_its_end() 
     );
     assert_eq!(acme.store.key_by_hash([1; 32]).await.unwrap().as_deref(), Some(&key));
 
-    let hints = Hints::of(&acme.store);
+    let listener = Listener::of(&acme.store);
     let mut run = Run { time: at(0), ..resumed(&acme, 1).await };
     run.append(&[event("after")]).await;
     assert_eq!(payloads(&acme.log().await), ["before", "after"]);
-    let hint = hints.0.lock().unwrap().remove(0);
+    let hint = listener.0.lock().unwrap().remove(0);
     assert_eq!((hint.follows, hint.entry.source_seq), (log[0].position, 1));
 }
 
@@ -210,12 +210,12 @@ async fn only_its_owner_can_read_a_new_database_or_its_journal() {
 }
 
 /// Reports how many entries each transaction held, and keeps the writer until it is let go.
-struct Turnstile {
+struct BlockingListener {
     sizes: mpsc::Sender<usize>,
     release: Mutex<mpsc::Receiver<()>>,
 }
 
-impl LogListener for Turnstile {
+impl LogListener for BlockingListener {
     fn appended(&self, entries: &[Appended]) {
         self.sizes.send(entries.len()).unwrap();
         let _ = self.release.lock().unwrap().recv();
@@ -228,7 +228,7 @@ async fn changes_that_wait_share_one_transaction_and_are_judged_in_order() {
     let acme = database.open(Role::Serve).await;
     let (mut run, other) = (acme.run("pay", 1).await, acme.run("pay", 2).await);
     let ((sizes, transactions), (release, held)) = (mpsc::channel(), mpsc::channel());
-    acme.store.listen(Arc::new(Turnstile { sizes, release: Mutex::new(held) }));
+    acme.store.listen(Arc::new(BlockingListener { sizes, release: Mutex::new(held) }));
 
     // Its caller goes away at once, and the change commits all the same.
     assert!(acme.store.commit(run.change(&[event("0")])).now_or_never().is_none());
@@ -246,7 +246,7 @@ async fn changes_that_wait_share_one_transaction_and_are_judged_in_order() {
     assert!((&mut waiting).now_or_never().is_none());
     drop(release);
 
-    let conflicts = [None, Some(Conflict::Stale), Some(Conflict::ReceiptTaken), None, None];
+    let conflicts = [None, Some(Conflict::Stale), Some(Conflict::IdempotencyKeyTaken), None, None];
     assert_eq!(waiting.await, conflicts);
     assert_eq!(transactions.recv(), Ok(3));
     assert_eq!(payloads(&acme.log().await), ["0", "1", "2", "3"]);
@@ -256,7 +256,7 @@ async fn changes_that_wait_share_one_transaction_and_are_judged_in_order() {
 async fn a_transaction_that_fails_midway_leaves_nothing_and_no_gap() {
     let database = Database::new();
     let acme = database.open(Role::Serve).await;
-    let hints = Hints::of(&acme.store);
+    let listener = Listener::of(&acme.store);
     let mut run = acme.run("pay", 1).await;
     let first = run.append(&[event("a")]).await.position;
 
@@ -273,6 +273,9 @@ async fn a_transaction_that_fails_midway_leaves_nothing_and_no_gap() {
 
     run.append(&[event("b")]).await;
     assert_eq!(payloads(&acme.log().await), ["a", "b"]);
-    let hints = hints.0.lock().unwrap();
-    assert_eq!((hints.len(), Some(hints[1].follows), hints[1].entry.source_seq), (2, first, 1));
+    let listener = listener.0.lock().unwrap();
+    assert_eq!(
+        (listener.len(), Some(listener[1].follows), listener[1].entry.source_seq),
+        (2, first, 1)
+    );
 }

@@ -10,9 +10,9 @@ use crate::support::*;
 
 on_every_database!(
     a_subscription_comes_back_with_every_field,
-    terms_are_written_only_over_the_stored_revision,
+    the_config_is_written_only_over_the_stored_revision,
     one_of_many_racing_writes_wins,
-    a_notice_and_a_gap_commit_with_the_terms_or_not_at_all,
+    a_notice_and_a_gap_commit_with_the_config_or_not_at_all,
     an_identity_is_held_by_one_live_subscription_of_a_tenant,
     each_filter_lists_its_own_by_key,
     those_behind_are_the_live_readers_of_one_source,
@@ -38,8 +38,8 @@ impl Subscriber {
             identity: None,
             revision: 0,
             ended_at: None,
-            terms: "{}".to_owned(),
-            lane: LaneState::default(),
+            config: "{}".to_owned(),
+            delivery_state: DeliveryState::default(),
         };
         Self { client: client.clone(), row }
     }
@@ -65,18 +65,18 @@ impl Subscriber {
         self.client.write(Write::Subscription(Box::new(write))).await
     }
 
-    pub fn lane_write(&self, edit: impl FnOnce(&mut LaneWrite)) -> Write {
-        let (id, state) = (self.row.id, self.row.lane.clone());
+    pub fn delivery_write(&self, edit: impl FnOnce(&mut DeliveryWrite)) -> Write {
+        let (id, state) = (self.row.id, self.row.delivery_state.clone());
         let (settled, waiting, attempts, gaps) = Default::default();
-        let mut write = LaneWrite { id, state, settled, waiting, attempts, gaps };
+        let mut write = DeliveryWrite { id, state, settled, waiting, attempts, gaps };
         edit(&mut write);
-        Write::Lane(Box::new(write))
+        Write::Deliveries(Box::new(write))
     }
 
     /// Commits a write of the lane, which must succeed.
-    pub async fn advance(&mut self, edit: impl FnOnce(&mut LaneWrite)) {
-        assert_eq!(self.client.write(self.lane_write(edit)).await, None);
-        self.row.lane = self.read().await.unwrap().lane;
+    pub async fn advance(&mut self, edit: impl FnOnce(&mut DeliveryWrite)) {
+        assert_eq!(self.client.write(self.delivery_write(edit)).await, None);
+        self.row.delivery_state = self.read().await.unwrap().delivery_state;
     }
 
     pub async fn enqueue(&self, deliveries: &[Delivery]) -> Option<Conflict> {
@@ -87,13 +87,18 @@ impl Subscriber {
         self.client.store.subscription(&self.client.tenant, self.row.id).await.unwrap()
     }
 
-    pub async fn agenda(&self, limit: usize, count_up_to: usize) -> PendingDeliveries {
+    pub async fn pending_deliveries(&self, limit: usize, count_up_to: usize) -> PendingDeliveries {
         let Client { store, tenant } = &self.client;
-        store.agenda(tenant, self.row.id, limit, count_up_to).await.unwrap()
+        store.pending_deliveries(tenant, self.row.id, limit, count_up_to).await.unwrap()
     }
 
     pub async fn waiting(&self) -> Vec<Delivery> {
-        self.agenda(99, 99).await.first.into_iter().map(|(_, delivery)| delivery).collect()
+        self.pending_deliveries(99, 99)
+            .await
+            .first
+            .into_iter()
+            .map(|(_, delivery)| delivery)
+            .collect()
     }
 
     /// The whole delivery log, oldest first.
@@ -112,15 +117,15 @@ pub fn retry(event: EventId, due: i64) -> Delivery {
     Delivery { event, redelivery: false, attempts: 1, due: at(due) }
 }
 
-pub fn attempt(event: EventId, verdict: Verdict) -> DeliveryAttempt {
+pub fn attempt(event: EventId, outcome: AttemptOutcome) -> DeliveryAttempt {
     DeliveryAttempt {
         event,
         number: 1,
         redelivery: false,
         time: at(0),
         millis: 12,
-        verdict,
-        answer: Ok(if verdict == Verdict::Delivered { 200 } else { 503 }),
+        outcome,
+        response: Ok(if outcome == AttemptOutcome::Delivered { 200 } else { 503 }),
         dead_letter: None,
     }
 }
@@ -149,8 +154,8 @@ async fn a_subscription_comes_back_with_every_field(store: Arc<dyn Store>) {
     let ([last], source) = (globex.events().await, globex.entity("orders").await);
     let guest = Subscriber::draft(&acme, 1).await.with(|row| {
         (row.feed, row.source) = (globex.tenant.clone(), Some(source));
-        (row.identity, row.terms) = (Some([0; 16]), AWKWARD.to_owned());
-        row.lane.cursor = last.position;
+        (row.identity, row.config) = (Some([0; 16]), AWKWARD.to_owned());
+        row.delivery_state.cursor = last.position;
     });
     let of_runs = Subscriber::draft(&acme, 2).await.with(|row| row.source = None);
     let rejected = Subscriber::draft(&acme, 3).await.ended(at(5));
@@ -163,12 +168,12 @@ async fn a_subscription_comes_back_with_every_field(store: Arc<dyn Store>) {
     assert_eq!(listed.unwrap(), all.map(|subscriber| subscriber.row));
 }
 
-async fn terms_are_written_only_over_the_stored_revision(store: Arc<dyn Store>) {
+async fn the_config_is_written_only_over_the_stored_revision(store: Arc<dyn Store>) {
     let acme = Client::of(&store, "acme").await;
     let draft = Subscriber::draft(&acme, 1).await;
     let first = draft.clone().with(|_| ()).await;
     let second =
-        first.clone().with(|row| (row.owner, row.terms) = ("bob".into(), "2".into())).await;
+        first.clone().with(|row| (row.owner, row.config) = ("bob".into(), "2".into())).await;
     let (mut ahead, mut unknown) = (second.clone(), Subscriber::draft(&acme, 2).await);
     (ahead.row.revision, unknown.row.revision) = (3, 1);
     for stale in [draft, first, ahead, unknown] {
@@ -185,7 +190,10 @@ async fn one_of_many_racing_writes_wins(store: Arc<dyn Store>) {
     };
     let stored = Subscriber::stored(&acme, 1).await;
     assert_eq!(winners(join_all((0..8).map(|_| stored.save(None, None))).await), 1);
-    assert_eq!(winners(join_all((0..8).map(|_| acme.write(stored.lane_write(|_| ())))).await), 1);
+    assert_eq!(
+        winners(join_all((0..8).map(|_| acme.write(stored.delivery_write(|_| ())))).await),
+        1
+    );
 
     let rivals = (2..10).map(async |key| {
         let mut rival = Subscriber::draft(&acme, key).await;
@@ -195,13 +203,13 @@ async fn one_of_many_racing_writes_wins(store: Arc<dyn Store>) {
     assert_eq!(winners(join_all(rivals).await), 1);
 }
 
-async fn a_notice_and_a_gap_commit_with_the_terms_or_not_at_all(store: Arc<dyn Store>) {
+async fn a_notice_and_a_gap_commit_with_the_config_or_not_at_all(store: Arc<dyn Store>) {
     let (host, guest) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let ([missed], source) = (host.events().await, host.entity("orders").await);
     let draft = Subscriber::draft(&guest, 1).await;
     let subscriber = draft.with(|row| (row.feed, row.source) = (host.tenant, Some(source))).await;
     let audience = Audience { tenant: guest.tenant.key, name: "ann".to_owned(), addressee: None };
-    let notice = NewEvent { origin: Origin::Notice(audience), ..news("orders", "paused") };
+    let notice = NewEvent { origin: Origin::Notice(audience), ..app_event("orders", "paused") };
     for outcome in [None, Some(Conflict::Stale)] {
         assert_eq!(subscriber.save(Some(notice.clone()), Some(gap(missed))).await, outcome);
         assert_eq!(payloads(&Client::of(&store, "acme").await.log().await), ["{}", "paused"]);
@@ -212,7 +220,7 @@ async fn a_notice_and_a_gap_commit_with_the_terms_or_not_at_all(store: Arc<dyn S
 async fn an_identity_is_held_by_one_live_subscription_of_a_tenant(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let take = |row: &mut SubscriptionRow| row.identity = Some([1; 16]);
-    let holders = || listed(&store, SubscriptionFilter::WithIdentity(acme.tenant.key, [1; 16]));
+    let call_owners = || listed(&store, SubscriptionFilter::WithIdentity(acme.tenant.key, [1; 16]));
     let holder = Subscriber::draft(&acme, 1).await.with(take).await;
     Subscriber::draft(&globex, 2).await.with(take).await;
 
@@ -224,12 +232,12 @@ async fn an_identity_is_held_by_one_live_subscription_of_a_tenant(store: Arc<dyn
         assert_eq!(rival.save(None, None).await, Some(Conflict::Stale));
         assert_eq!(rival.read().await, before);
     }
-    assert_eq!(holders().await, [1]);
+    assert_eq!(call_owners().await, [1]);
 
     holder.ended(at(1)).await;
-    assert!(holders().await.is_empty());
+    assert!(call_owners().await.is_empty());
     new.with(take).await;
-    assert_eq!(holders().await, [3]);
+    assert_eq!(call_owners().await, [3]);
 }
 
 async fn each_filter_lists_its_own_by_key(store: Arc<dyn Store>) {
@@ -272,7 +280,7 @@ async fn those_behind_are_the_live_readers_of_one_source(store: Arc<dyn Store>) 
 async fn another_tenant_or_salt_finds_nothing_and_changes_nothing(store: Arc<dyn Store>) {
     let (acme, globex) = (Client::of(&store, "acme").await, Client::of(&store, "globex").await);
     let ([id], mut owner) = (acme.events().await, Subscriber::stored(&acme, 1).await);
-    let rows = (vec![retry(id, 1)], vec![attempt(id, Verdict::Failed)], vec![gap(id)]);
+    let rows = (vec![retry(id, 1)], vec![attempt(id, AttemptOutcome::Failed)], vec![gap(id)]);
     owner.advance(|write| (write.waiting, write.attempts, write.gaps) = rows.clone()).await;
 
     let (mut foreign, mut guessed) =
@@ -280,10 +288,16 @@ async fn another_tenant_or_salt_finds_nothing_and_changes_nothing(store: Arc<dyn
     foreign.row.tenant = foreign.client.tenant.clone();
     guessed.row.id.salt += 1;
     for stranger in [foreign, guessed] {
-        assert_eq!((stranger.read().await, stranger.agenda(9, 9).await), Default::default());
+        assert_eq!(
+            (stranger.read().await, stranger.pending_deliveries(9, 9).await),
+            Default::default()
+        );
         assert_eq!((stranger.attempts().await, stranger.gaps().await), Default::default());
         assert_eq!(stranger.save(None, None).await, Some(Conflict::Stale));
-        assert_eq!(stranger.client.write(stranger.lane_write(|_| ())).await, Some(Conflict::Stale));
+        assert_eq!(
+            stranger.client.write(stranger.delivery_write(|_| ())).await,
+            Some(Conflict::Stale)
+        );
         assert_eq!(stranger.enqueue(&[retry(id, 2)]).await, Some(Conflict::Stale));
     }
     assert_eq!((owner.waiting().await, owner.attempts().await, owner.gaps().await), rows);

@@ -13,19 +13,19 @@ pub fn at(seconds: i64) -> Timestamp {
     Timestamp::from_millis(1_800_000_000_000 + seconds * 1000)
 }
 
-pub fn event(payload: &str) -> Line<'_> {
-    Line { private: false, kind: "node.completed", subject: "step", payload }
+pub fn event(payload: &str) -> Record<'_> {
+    Record { private: false, kind: "node.completed", subject: "step", payload }
 }
 
-pub fn private(payload: &str) -> Line<'_> {
-    Line { private: true, kind: "vote", subject: "", payload }
+pub fn private(payload: &str) -> Record<'_> {
+    Record { private: true, kind: "vote", subject: "", payload }
 }
 
 /// An application's event.
-pub fn news(source: &str, payload: &str) -> NewEvent {
-    let lines = [Line { private: false, kind: "com.shop.order.paid", subject: "", payload }];
+pub fn app_event(source: &str, payload: &str) -> NewEvent {
+    let records = [Record { private: false, kind: "com.shop.order.paid", subject: "", payload }];
     let origin = Origin::Application { key: None };
-    NewEvent { source: source.to_owned(), salt: 77, lines: lines.into_iter().collect(), origin }
+    NewEvent { source: source.to_owned(), salt: 77, records: records.into_iter().collect(), origin }
 }
 
 pub fn idempotency_record(slot: u8) -> IdempotencyRecord {
@@ -38,7 +38,7 @@ pub fn revision(text: &str) -> Revision {
 
 /// The payload of each event, in order.
 pub fn payloads(entries: &[Entry]) -> Vec<&str> {
-    entries.iter().flat_map(Entry::events).map(|event| event.line.payload).collect()
+    entries.iter().flat_map(Entry::events).map(|event| event.record.payload).collect()
 }
 
 pub fn ids_of(entries: &[Entry]) -> Vec<EventId> {
@@ -92,7 +92,7 @@ impl Client {
 
     /// The ids of some new events, in order.
     pub async fn events<const N: usize>(&self) -> [EventId; N] {
-        self.publish(std::array::from_fn(|_| news("orders", "{}"))).await
+        self.publish(std::array::from_fn(|_| app_event("orders", "{}"))).await
     }
 
     pub async fn prune_feed(&self, through: Position) {
@@ -215,9 +215,9 @@ pub struct Run {
 
 impl Run {
     /// The run's next change. The one after it will expect this one to have committed.
-    pub fn change(&mut self, lines: &[Line]) -> Change {
-        let lines: Lines = lines.iter().copied().collect();
-        self.progress.next_sequence += lines.events();
+    pub fn change(&mut self, records: &[Record]) -> Change {
+        let records: Records = records.iter().copied().collect();
+        self.progress.next_sequence += records.events();
         let Self { id, workflow, expected, progress, time, .. } = self.clone();
         self.expected = expected.next();
         let write = Write::Run(RunWrite {
@@ -225,8 +225,8 @@ impl Run {
             workflow,
             expected,
             progress,
-            lines,
-            elsewhere: Default::default(),
+            records,
+            remote_calls: Default::default(),
             firing: self.firing.take(),
             queueing: self.queueing.take(),
             summary: self.summary.take(),
@@ -238,8 +238,8 @@ impl Run {
     }
 
     /// Commits the next change, which must succeed.
-    pub async fn append(&mut self, lines: &[Line<'_>]) -> Committed {
-        let change = self.change(lines);
+    pub async fn append(&mut self, records: &[Record<'_>]) -> Committed {
+        let change = self.change(records);
         self.client.store.commit(change).await.unwrap()
     }
 
@@ -267,25 +267,25 @@ impl Run {
 
 /// Keeps every hint that a store gives.
 #[derive(Default)]
-pub struct Hints(pub Mutex<Vec<Appended>>);
+pub struct Listener(pub Mutex<Vec<Appended>>);
 
-impl Hints {
+impl Listener {
     pub fn of(store: &Arc<dyn Store>) -> Arc<Self> {
-        let hints = Arc::<Self>::default();
-        store.listen(Arc::clone(&hints) as _);
-        hints
+        let listener = Arc::<Self>::default();
+        store.listen(Arc::clone(&listener) as _);
+        listener
     }
 }
 
-impl LogListener for Hints {
+impl LogListener for Listener {
     fn appended(&self, entries: &[Appended]) {
         self.0.lock().unwrap().extend_from_slice(entries);
     }
 }
 
 /// The run's next change, as a part of a joint one.
-pub fn part(run: &mut Run, lines: &[Line]) -> RunWrite {
-    let Write::Run(write) = run.change(lines).write else { unreachable!() };
+pub fn part(run: &mut Run, records: &[Record]) -> RunWrite {
+    let Write::Run(write) = run.change(records).write else { unreachable!() };
     write
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use throughline_platform::budget::Permit;
 
-use throughline_store::{DeliveryAttempt, HeldEvent, Verdict};
+use throughline_store::{AttemptOutcome, DeliveryAttempt, OwnedEvent};
 use tokio::time::Instant;
 
 use super::DeliveryWorker;
@@ -18,11 +18,11 @@ use crate::webhooks::sender::WebhookSender;
 pub(super) async fn attempt(
     sender: Arc<WebhookSender>,
     job: Job,
-    held: HeldEvent,
+    held: OwnedEvent,
     _permit: Arc<Permit>,
 ) -> (Job, DeliveryAttempt) {
     let (event, time, began) = (held.get(), sender.world.clock.now(), Instant::now());
-    let dead_letter = event.entry.run.map(|run| (event.line.kind.to_owned(), run.key));
+    let dead_letter = event.entry.run.map(|run| (event.record.kind.to_owned(), run.key));
     let (event, sending) = (event.id(), sender.deliver(event, time));
     // The permit covers only the request body, and the log entry may be far larger.
     drop(held);
@@ -34,8 +34,8 @@ pub(super) async fn attempt(
         redelivery: job.delivery.redelivery,
         time,
         millis: u32::try_from(began.elapsed().as_millis()).unwrap_or(u32::MAX),
-        verdict: if is_delivered { Verdict::Delivered } else { Verdict::Failed },
-        answer,
+        outcome: if is_delivered { AttemptOutcome::Delivered } else { AttemptOutcome::Failed },
+        response: answer,
         dead_letter: dead_letter.filter(|_| !is_delivered),
     };
     (job, attempt)
@@ -49,7 +49,7 @@ impl DeliveryWorker<'_> {
             self.pipeline.iter_mut().for_each(|pipeline| pipeline.permits.waiter.cancel());
         }
         let mut retry_at = None;
-        if attempt.verdict == Verdict::Delivered {
+        if attempt.outcome == AttemptOutcome::Delivered {
             self.throttle.succeeded();
         } else {
             self.throttle.failed(attempt.event);
@@ -57,20 +57,23 @@ impl DeliveryWorker<'_> {
             let wait = schedule.get(job.delivery.attempts as usize);
             retry_at =
                 wait.map(|wait| world.clock.now() + with_jitter(*wait, world.random.number()));
-            attempt.verdict =
-                if retry_at.is_some() { Verdict::Failed } else { Verdict::Undeliverable };
+            attempt.outcome = if retry_at.is_some() {
+                AttemptOutcome::Failed
+            } else {
+                AttemptOutcome::Undeliverable
+            };
         }
-        self.webhooks.world.telemetry.metrics.deliveries.inc(attempt.verdict);
+        self.webhooks.world.telemetry.metrics.deliveries.inc(attempt.outcome);
         tracing::debug!(
             subscription = %self.subscription.wire_id(),
             event = %attempt.event,
             attempt = attempt.number,
-            outcome = %attempt.verdict,
-            status = attempt.answer.ok(),
-            error = attempt.answer.err().map(|class| class.as_str()),
+            outcome = %attempt.outcome,
+            status = attempt.response.ok(),
+            error = attempt.response.err().map(|class| class.as_str()),
             "a delivery was attempted"
         );
-        attempt.dead_letter.take_if(|_| attempt.verdict != Verdict::Undeliverable);
+        attempt.dead_letter.take_if(|_| attempt.outcome != AttemptOutcome::Undeliverable);
         self.progress.finish(job, attempt, retry_at);
     }
 }

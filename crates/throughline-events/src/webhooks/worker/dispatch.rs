@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use throughline_platform::budget::Permit;
-use throughline_store::{CommitError, Delivery, GapReason, HeldEvent, StoreError};
+use throughline_store::{CommitError, Delivery, GapReason, OwnedEvent, StoreError};
 
 use super::DeliveryWorker;
 use super::attempt::attempt;
@@ -24,7 +24,7 @@ enum Next {
     Nothing,
     /// An event or a retry was handled without a request.
     Passed,
-    Candidate(Job, HeldEvent),
+    Candidate(Job, OwnedEvent),
 }
 
 impl DeliveryWorker<'_> {
@@ -78,7 +78,7 @@ impl DeliveryWorker<'_> {
         })
     }
 
-    fn admit(&mut self, job: Job, held: &HeldEvent) -> Option<Arc<Permit>> {
+    fn admit(&mut self, job: Job, held: &OwnedEvent) -> Option<Arc<Permit>> {
         let pipeline = self.pipeline.as_mut()?;
         let is_last_of_entry = job.key.is_some() || pipeline.events.left_in_entry() == 1;
         let share = self.health.share(pipeline.sender.origin);

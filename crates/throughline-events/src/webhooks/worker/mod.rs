@@ -134,7 +134,7 @@ async fn find_if_owned(
     id: SubscriptionId,
 ) -> Result<Option<Subscription>, StoreError> {
     match webhooks.world.store.cluster() {
-        Some(cluster) if cluster.held_lane(tenant, id).await?.is_none() => Ok(None),
+        Some(cluster) if cluster.owned_subscription(tenant, id).await?.is_none() => Ok(None),
         _ => webhooks.find(tenant, id).await,
     }
 }
@@ -218,7 +218,7 @@ impl DeliveryWorker<'_> {
     async fn check_ownership(&mut self) -> Result<(), StoreError> {
         let Some(cluster) = self.webhooks.world.store.cluster() else { return Ok(()) };
         let row = &self.subscription.row;
-        match cluster.held_lane(&row.tenant, row.id).await? {
+        match cluster.owned_subscription(&row.tenant, row.id).await? {
             Some(held) if held.revision == row.revision => return Ok(()),
             Some(_) => {}
             None => self.progress.mark_ownership_lost(),

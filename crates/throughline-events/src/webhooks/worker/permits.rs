@@ -28,7 +28,7 @@ pub(super) enum EndpointHealth {
 
 impl EndpointHealth {
     pub fn after(attempt: &DeliveryAttempt) -> Self {
-        match attempt.answer {
+        match attempt.response {
             Err(ErrorClass::Timeout) => Self::TimingOut,
             _ if attempt.millis <= FAST_MILLIS => Self::Fast,
             _ => Self::Slow,
@@ -78,13 +78,13 @@ impl AttemptPermits {
         event: &Event,
         is_last_of_entry: bool,
     ) -> Option<Arc<Permit>> {
-        let (entry, bytes) = (event.entry.position, event.entry.lines.bytes());
+        let (entry, bytes) = (event.entry.position, event.entry.records.bytes());
         self.pin.take_if(|pin| pin.entry != entry);
         if self.pin.is_none() && !is_last_of_entry && bytes > SMALL_ENTRY_BYTES {
             let permit = Arc::new(self.waiter.claim(share, CONNECTION_BYTES + 2 * bytes)?);
             self.pin = Some(Pin { entry, permit, until: Instant::now() + PIN_TIME });
         }
-        let bytes = CONNECTION_BYTES + event.line.payload.len();
+        let bytes = CONNECTION_BYTES + event.record.payload.len();
         self.unused_pin().cloned().or_else(|| self.waiter.claim(share, bytes).map(Arc::new))
     }
 

@@ -10,8 +10,8 @@ use throughline_platform::World;
 use throughline_platform::world::Backoff;
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 use throughline_store::{
-    CommitError, Delivery, DeliveryAttempt, Gap, GapReason, LaneState, LaneWrite,
-    PendingDeliveries, StoreError, SubscriptionRow, Tenant, Verdict, Write,
+    AttemptOutcome, CommitError, Delivery, DeliveryAttempt, DeliveryState, DeliveryWrite, Gap,
+    GapReason, PendingDeliveries, StoreError, SubscriptionRow, Tenant, Write,
 };
 use tokio::task::JoinHandle;
 
@@ -40,7 +40,7 @@ pub(super) struct DeliveryProgress {
     world: World,
     tenant: Tenant,
     /// The current state, with every change since the last flush began.
-    unflushed: LaneWrite,
+    unflushed: DeliveryWrite,
     is_dirty: bool,
     skips: u32,
     pending: PendingDeliveries,
@@ -61,10 +61,10 @@ struct Flushed {
 impl DeliveryProgress {
     /// Attempts that an earlier process left unanswered become deliveries that are due at once.
     pub fn open(world: &World, row: &SubscriptionRow) -> Self {
-        let mut unflushed = empty_write(row.id, row.lane.clone());
+        let mut unflushed = empty_write(row.id, row.delivery_state.clone());
         let due_now =
             |event| Delivery { event, redelivery: false, attempts: 0, due: Timestamp::default() };
-        unflushed.waiting = unflushed.state.unanswered.drain(..).map(due_now).collect();
+        unflushed.waiting = unflushed.state.in_flight.drain(..).map(due_now).collect();
         Self {
             world: world.clone(),
             tenant: row.tenant.clone(),
@@ -89,7 +89,7 @@ impl DeliveryProgress {
             self.is_dirty = true;
         }
         state.cursor = state.cursor.max(config.skip_to);
-        self.is_dirty |= self.skips > 0 || !state.unanswered.is_empty();
+        self.is_dirty |= self.skips > 0 || !state.in_flight.is_empty();
         self.pending_is_stale = true;
         is_resumed
     }
@@ -136,8 +136,7 @@ impl DeliveryProgress {
         let waiting = self.pending.first.iter().map(|(_, delivery)| delivery);
         let retries =
             waiting.chain(&self.unflushed.waiting).filter(|delivery| !delivery.redelivery);
-        let events =
-            retries.map(|delivery| &delivery.event).chain(&self.unflushed.state.unanswered);
+        let events = retries.map(|delivery| &delivery.event).chain(&self.unflushed.state.in_flight);
         events.map(|event| event.position).min()
     }
 
@@ -152,7 +151,7 @@ impl DeliveryProgress {
             Some(key) => drop(self.taken.insert(key)),
             None => {
                 self.unflushed.state.cursor = job.delivery.event.position;
-                self.unflushed.state.unanswered.push(job.delivery.event);
+                self.unflushed.state.in_flight.push(job.delivery.event);
             }
         }
     }
@@ -163,11 +162,11 @@ impl DeliveryProgress {
         let retry = retry_at.map(|due| Delivery { attempts: attempt.number, due, ..job.delivery });
         self.unflushed.waiting.extend(retry);
         let failures = &mut self.unflushed.state.failures;
-        match attempt.verdict {
+        match attempt.outcome {
             _ if attempt.redelivery => {}
-            Verdict::Delivered => *failures = 0,
-            Verdict::Undeliverable => *failures = failures.saturating_add(1),
-            Verdict::Failed => {}
+            AttemptOutcome::Delivered => *failures = 0,
+            AttemptOutcome::Undeliverable => *failures = failures.saturating_add(1),
+            AttemptOutcome::Failed => {}
         }
         self.unflushed.attempts.push(attempt);
     }
@@ -184,7 +183,7 @@ impl DeliveryProgress {
     fn settle(&mut self, key: Option<i64>, event: EventId) {
         match key {
             Some(key) => self.unflushed.settled.push(key),
-            None => self.unflushed.state.unanswered.retain(|unanswered| *unanswered != event),
+            None => self.unflushed.state.in_flight.retain(|unanswered| *unanswered != event),
         }
         self.is_dirty = true;
     }
@@ -195,7 +194,7 @@ impl DeliveryProgress {
             return;
         }
         let write = std::mem::take(&mut self.is_dirty).then(|| {
-            let next = LaneState {
+            let next = DeliveryState {
                 version: self.unflushed.state.version.wrapping_add(1),
                 ..self.unflushed.state.clone()
             };
@@ -237,16 +236,16 @@ impl DeliveryProgress {
     }
 }
 
-fn empty_write(id: SubscriptionId, state: LaneState) -> LaneWrite {
+fn empty_write(id: SubscriptionId, state: DeliveryState) -> DeliveryWrite {
     let (settled, waiting, attempts, gaps) = Default::default();
-    LaneWrite { id, state, settled, waiting, attempts, gaps }
+    DeliveryWrite { id, state, settled, waiting, attempts, gaps }
 }
 
 async fn flush_and_reload(
     world: World,
     tenant: Tenant,
     id: SubscriptionId,
-    write: Option<LaneWrite>,
+    write: Option<DeliveryWrite>,
     reread: bool,
 ) -> Flushed {
     let mut backoff = Backoff::default();
@@ -260,7 +259,7 @@ async fn flush_and_reload(
     }
     let mut pending = None;
     while reread && pending.is_none() {
-        match world.store.agenda(&tenant, id, PENDING_ROWS, MAX_WAITING).await {
+        match world.store.pending_deliveries(&tenant, id, PENDING_ROWS, MAX_WAITING).await {
             Ok(read) => pending = Some(read),
             Err(_) => backoff.wait().await,
         }
@@ -274,13 +273,13 @@ async fn flush_and_reload(
 async fn try_to_write(
     world: &World,
     tenant: &Tenant,
-    write: &LaneWrite,
+    write: &DeliveryWrite,
 ) -> Result<bool, StoreError> {
-    let committed = world.commit(tenant, Write::Lane(Box::new(write.clone())), None).await;
+    let committed = world.commit(tenant, Write::Deliveries(Box::new(write.clone())), None).await;
     match (committed, world.store.cluster()) {
         (Err(CommitError::Store(error)), _) => Err(error),
         (Err(CommitError::Conflict(_)), Some(cluster)) => {
-            let held = cluster.held_lane(tenant, write.id).await?;
+            let held = cluster.owned_subscription(tenant, write.id).await?;
             Ok(held.is_some_and(|held| held.version == write.state.version.wrapping_add(1)))
         }
         _ => Ok(true),

@@ -17,7 +17,7 @@ pub(super) enum Resolution {
 type Pool = (i64, Option<Digest>);
 
 fn lane(entry: &QueueEntry) -> Pool {
-    (entry.workflow.0, Some(entry.lane))
+    (entry.workflow.0, Some(entry.key_digest))
 }
 
 fn total(entry: &QueueEntry) -> Pool {
@@ -26,7 +26,7 @@ fn total(entry: &QueueEntry) -> Pool {
 
 fn held(entry: &QueueEntry) -> Vec<Pool> {
     match entry.stage {
-        Stage::AwaitsLane => Vec::new(),
+        Stage::AwaitsKey => Vec::new(),
         Stage::AwaitsTotal => vec![lane(entry)],
         Stage::Admitted => vec![lane(entry), total(entry)],
     }
@@ -34,7 +34,7 @@ fn held(entry: &QueueEntry) -> Vec<Pool> {
 
 fn awaited(entry: &QueueEntry) -> Option<Pool> {
     match entry.stage {
-        Stage::AwaitsLane => Some(lane(entry)),
+        Stage::AwaitsKey => Some(lane(entry)),
         Stage::AwaitsTotal => Some(total(entry)),
         Stage::Admitted => None,
     }
@@ -143,11 +143,11 @@ mod tests {
                 tenant: Tenant { key: TenantKey(1), name: "acme".into() },
                 run: RunId { tenant: "acme".into(), key, salt: 0 },
                 workflow: EntityKey((*workflow).into()),
-                lane: [*lane; 16],
+                key_digest: [*lane; 16],
                 has_total: *workflow == b'T',
                 stage: match stage {
                     b'!' => Stage::Admitted,
-                    b'?' => Stage::AwaitsLane,
+                    b'?' => Stage::AwaitsKey,
                     _ => Stage::AwaitsTotal,
                 },
                 awaited_by: awaited_by.iter().map(|digit| (digit - b'0').into()).collect(),

@@ -65,7 +65,7 @@ pub(crate) async fn run(runtime: Arc<Runtime>) {
 }
 
 async fn scan(runtime: &Arc<Runtime>) -> Result<(), ApiError> {
-    let mut entries = runtime.world.store.contested_places().await?;
+    let mut entries = runtime.world.store.contended_queue_entries().await?;
     runtime.deadlocks.is_needed.store(!entries.is_empty(), SeqCst);
     for entries in entries.chunk_by_mut(|one, next| one.tenant.key == next.tenant.key) {
         let (input, runs) = match confirmed_resolution(runtime, entries).await {

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use throughline_protocol::{EventId, Position, Timestamp};
-use throughline_store::{DeliveryAttempt, Entry, ErrorClass, Event, Gap, GapReason, Verdict};
+use throughline_store::{
+    AttemptOutcome, DeliveryAttempt, Entry, ErrorClass, Event, Gap, GapReason,
+};
 
 use super::publisher::DATA;
 use super::subscribers::Subscriber;
@@ -55,7 +57,7 @@ impl SubscriberHistory {
 
     /// How often the log shows the event as delivered or undeliverable.
     fn endings(&self, event: EventId, redelivery: bool) -> usize {
-        let rows = self.attempts.iter().filter(|row| row.verdict != Verdict::Failed);
+        let rows = self.attempts.iter().filter(|row| row.outcome != AttemptOutcome::Failed);
         rows.filter(|row| (row.event, row.redelivery) == (event, redelivery)).count()
     }
 }
@@ -96,8 +98,8 @@ impl Deliveries {
         for history in &self.histories {
             let rows = history.attempts.iter().flat_map(|row| {
                 [
-                    (row.verdict == Verdict::Undeliverable, Counter::Undeliverable),
-                    (row.answer == Err(ErrorClass::Timeout), Counter::DeliveryTimedOut),
+                    (row.outcome == AttemptOutcome::Undeliverable, Counter::Undeliverable),
+                    (row.response == Err(ErrorClass::Timeout), Counter::DeliveryTimedOut),
                     (row.redelivery, Counter::Redelivery),
                 ]
             });
@@ -124,7 +126,7 @@ impl Deliveries {
     fn matching(&self, history: &SubscriberHistory, above: Position) -> BTreeSet<EventId> {
         let matches = |event: &Event| {
             event.position() > above
-                && event.line.kind == history.kind
+                && event.record.kind == history.kind
                 && history.source.is_none_or(|source| source == &*event.entry.source.name)
         };
         self.events().filter(matches).map(|event| event.id()).collect()
@@ -213,8 +215,8 @@ impl Deliveries {
         let mut unlogged: Vec<_> = self.requests_to(history).collect();
         for row in &history.attempts {
             let is_match = |post: &&WebhookRequest| {
-                (post.event, post.began, answer_to(post)) == (row.event, row.time, row.answer)
-                    && post.was_accepted() == (row.verdict == Verdict::Delivered)
+                (post.event, post.began, answer_to(post)) == (row.event, row.time, row.response)
+                    && post.was_accepted() == (row.outcome == AttemptOutcome::Delivered)
             };
             let found = unlogged.iter().position(is_match);
             unlogged.remove(found.unwrap_or_else(|| panic!("no request stands behind {row:?}")));
@@ -234,13 +236,17 @@ impl Deliveries {
             for ([row, next], seconds) in rows.array_windows().zip([1, 3, u64::MAX]) {
                 let wait = next.time.millis_since(row.time) - u64::from(row.millis);
                 assert!(
-                    row.verdict == Verdict::Failed && wait / 1000 >= seconds,
+                    row.outcome == AttemptOutcome::Failed && wait / 1000 >= seconds,
                     "off schedule: {rows:#?}"
                 );
             }
-            let is_last =
-                |row: &&DeliveryAttempt| row.number == 3 && row.verdict != Verdict::Delivered;
-            assert!(rows.iter().all(|row| is_last(row) == (row.verdict == Verdict::Undeliverable)));
+            let is_last = |row: &&DeliveryAttempt| {
+                row.number == 3 && row.outcome != AttemptOutcome::Delivered
+            };
+            assert!(
+                rows.iter()
+                    .all(|row| is_last(row) == (row.outcome == AttemptOutcome::Undeliverable))
+            );
             let asked = history.redeliveries.iter().filter(|(asked, _)| *asked == event).count();
             assert!(history.endings(event, true) <= asked, "{event} is redelivered unasked");
         }

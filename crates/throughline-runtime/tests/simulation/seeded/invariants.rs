@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use throughline_json::Value;
 use throughline_protocol::{EventId, EventType, Position, RunStatus, Timestamp};
-use throughline_store::{Appended, Change, EntityKey, Entry, Line, NodeId};
+use throughline_store::{Appended, Change, EntityKey, Entry, NodeId, Record};
 
 use super::workflows::SECRET;
 use crate::database::Observer;
@@ -90,8 +90,8 @@ impl InvariantChecker {
         Self { recorder: Arc::clone(recorder), model: Mutex::default() }
     }
 
-    fn record(&self, node: NodeId, entry: &Entry, line: Line) {
-        let Line { private, kind, subject, payload } = line;
+    fn record(&self, node: NodeId, entry: &Entry, line: Record) {
+        let Record { private, kind, subject, payload } = line;
         self.recorder.log(|| {
             let run = entry.run.map(|run| format!(" run {}", run.key)).unwrap_or_default();
             let (position, source) = (entry.position.0, &entry.source.name);
@@ -112,7 +112,7 @@ impl Observer for InvariantChecker {
     fn committed(&self, node: NodeId, change: &Change, appended: &[Appended]) {
         let model = &mut *self.model.lock();
         for Appended { entry, .. } in appended {
-            entry.lines.iter().for_each(|line| self.record(node, entry, line));
+            entry.records.iter().for_each(|line| self.record(node, entry, line));
             model.append(entry);
         }
         for write in change.write.runs() {
@@ -176,7 +176,7 @@ impl Observer for InvariantChecker {
 
 impl Model {
     fn append(&mut self, entry: &Entry) {
-        let events = entry.lines.events();
+        let events = entry.records.events();
         let first = entry.events().next().map_or(entry.position, |event| event.position());
         assert!(first > self.head, "the feed grows elsewhere than at its end: {entry:?}");
         self.head = entry.position;
@@ -188,7 +188,7 @@ impl Model {
         let run = self.runs.entry(mark.key).or_default();
         assert_eq!(mark.sequence, run.events, "a run's numbers have a gap: {entry:?}");
         run.events += events;
-        for line in entry.lines.iter() {
+        for line in entry.records.iter() {
             run.read(line, entry.time);
             if line.kind == "admitted" {
                 assert_eq!(self.admitted.replace(mark.key), None, "two runs are admitted at once");
@@ -199,7 +199,7 @@ impl Model {
 }
 
 impl Run {
-    fn read(&mut self, line: Line, time: Timestamp) {
+    fn read(&mut self, line: Record, time: Timestamp) {
         assert!(self.end.is_none() || line.private, "an event follows a run's end: {line:?}");
         self.end = self.end.or(EventType::parse(line.kind).and_then(EventType::terminal_status));
         self.was_cut |= line.kind == "run.paused" && line.payload.contains(r#""immediate""#);
@@ -210,7 +210,7 @@ impl Run {
 }
 
 impl Step {
-    fn read(&mut self, line: Line, time: Timestamp) {
+    fn read(&mut self, line: Record, time: Timestamp) {
         let field =
             |pointer| line.payload.parse::<Value>().unwrap().pointer_mut(pointer).map(Value::take);
         let after = |pointer| Some(time + Duration::from_millis(field(pointer)?.as_u64()?));
@@ -254,7 +254,7 @@ impl Step {
         }
     }
 
-    fn settle(&mut self, line: Line) {
+    fn settle(&mut self, line: Record) {
         assert!(!std::mem::replace(&mut self.is_settled, true), "a step ends twice: {line:?}");
     }
 }
@@ -265,10 +265,10 @@ impl Model {
     fn check_publishing(&mut self, appended: &[Appended]) {
         let events = appended.iter().flat_map(|appended| appended.entry.events());
         let mut ids =
-            events.filter(|event| event.line.kind == "order.paid").map(|event| event.id());
+            events.filter(|event| event.record.kind == "order.paid").map(|event| event.id());
         for Appended { entry, .. } in appended {
             let Some(run) = entry.run.and_then(|run| self.runs.get_mut(&run.key)) else { continue };
-            for line in entry.lines.iter() {
+            for line in entry.records.iter() {
                 let completes = (line.kind, line.subject) == ("node.completed", "announce");
                 let published = run.published.take();
                 assert_eq!(completes, published.is_some(), "an event and its step come apart");

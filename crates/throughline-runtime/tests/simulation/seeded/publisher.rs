@@ -33,7 +33,7 @@ pub async fn publish(host: &Host, batches: usize, pace: u64) {
         });
         let journal = host.db.journal();
         let own =
-            journal.iter().filter(|entry| entry.lines.iter().any(|line| line.payload == DATA));
+            journal.iter().filter(|entry| entry.records.iter().any(|line| line.payload == DATA));
         let stored = Vec::from_iter(own.filter_map(|entry| entry.last_event_id()));
         assert_eq!(stored, acknowledged, "published events are lost or doubled");
     }

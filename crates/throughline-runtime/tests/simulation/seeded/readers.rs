@@ -31,7 +31,7 @@ fn committed(host: &Host, stream: Stream, after: Position, limit: usize) -> Vec<
     let journal = host.db.journal();
     let later = &journal[journal.partition_point(|entry| entry.position <= after)..];
     let is_match = |entry: &&Arc<Entry>| {
-        entry.lines.events() > 0 && entry.streams().any(|candidate| candidate == stream)
+        entry.records.events() > 0 && entry.streams().any(|candidate| candidate == stream)
     };
     later.iter().filter(is_match).take(limit).cloned().collect()
 }
@@ -91,7 +91,7 @@ async fn follow(host: &Host, stream: Stream, cursor: &Cell<Position>, pace: u64)
 }
 
 fn take(host: &Host, stream: Stream, cursor: &Cell<Position>, entries: &[Arc<Entry>]) {
-    for entry in entries.iter().filter(|entry| entry.lines.events() > 0) {
+    for entry in entries.iter().filter(|entry| entry.records.events() > 0) {
         let next = committed(host, stream, cursor.replace(entry.position), 1);
         assert_eq!(next.first(), Some(entry), "a tail misses or repeats an entry");
     }

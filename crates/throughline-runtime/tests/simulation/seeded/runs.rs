@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use throughline_json::Value;
 use throughline_protocol::{EventId, RunStatus};
-use throughline_store::{Entry, Line, Progress, RunFilter, RunRow, RunStore};
+use throughline_store::{Entry, Progress, Record, RunFilter, RunRow, RunStore};
 
 use super::clients::Acknowledged;
 use super::workflows::CHILDREN;
@@ -22,7 +22,7 @@ pub struct Runs {
     has_triggers: bool,
 }
 
-fn text_at(line: Line, pointer: &str) -> Option<String> {
+fn text_at(line: Record, pointer: &str) -> Option<String> {
     Some(line.payload.parse::<Value>().unwrap().pointer(pointer)?.as_str()?.to_owned())
 }
 
@@ -69,17 +69,17 @@ impl Runs {
         assert_eq!(calls.iter().find(|call| call.ended.is_none()), None, "a call outlives its run");
     }
 
-    fn lines<'a>(&'a self, row: &RunRow, kind: &'a str) -> impl Iterator<Item = Line<'a>> {
+    fn lines<'a>(&'a self, row: &RunRow, kind: &'a str) -> impl Iterator<Item = Record<'a>> {
         let key = row.id.key;
         let own = self.log.iter().filter(move |entry| entry.run.is_some_and(|run| run.key == key));
-        own.flat_map(|entry| entry.lines.iter()).filter(move |line| line.kind == kind)
+        own.flat_map(|entry| entry.records.iter()).filter(move |line| line.kind == kind)
     }
 
     /// The lines of one kind in the runs that the trigger started, each with its run's key.
-    fn triggered<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (i64, Line<'a>)> {
+    fn triggered<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = (i64, Record<'a>)> {
         let own = self.log.iter().filter(|entry| &*entry.source.name == "echo");
         let lines =
-            own.flat_map(|entry| entry.lines.iter().map(|line| (entry.run.unwrap().key, line)));
+            own.flat_map(|entry| entry.records.iter().map(|line| (entry.run.unwrap().key, line)));
         lines.filter(move |(_, line)| line.kind == kind)
     }
 
@@ -175,7 +175,7 @@ impl Runs {
         };
         let invoices = self.log.iter().filter(|entry| &*entry.source.name == "invoices");
         let paid =
-            invoices.flat_map(|entry| entry.events()).filter(|event| event.line.kind == PAID);
+            invoices.flat_map(|entry| entry.events()).filter(|event| event.record.kind == PAID);
         let owed = paid.map(|event| event.id()).filter(|_| self.has_triggers);
         owed.filter(|event| !fired.contains(event) && !is_reported(event)).collect()
     }

@@ -26,7 +26,7 @@ async fn cluster() -> Host {
 async fn add_run(host: &Host, time: Timestamp) -> RunId {
     let tenant = host.tenant.clone();
     let id = RunId { tenant: tenant.name.clone(), key: 1, salt: 1 };
-    let line = Line { private: false, kind: "node.completed", subject: "", payload: "[42]" };
+    let line = Record { private: false, kind: "node.completed", subject: "", payload: "[42]" };
     let status = RunStatus::Completed;
     let write = Write::Run(RunWrite {
         id: id.clone(),
@@ -39,8 +39,8 @@ async fn add_run(host: &Host, time: Timestamp) -> RunId {
             calling: false,
             deferred: None,
         },
-        lines: [line; 10].into_iter().collect(),
-        elsewhere: RemoteCalls::default(),
+        records: [line; 10].into_iter().collect(),
+        remote_calls: RemoteCalls::default(),
         firing: None,
         queueing: None,
         summary: None,

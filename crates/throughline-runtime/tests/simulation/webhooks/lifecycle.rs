@@ -7,7 +7,9 @@ use throughline_events::webhooks::Status::*;
 use throughline_events::webhooks::{Lease, Reason, SaveExtras};
 use throughline_json::{Value, json};
 use throughline_protocol::{EventId, Timestamp};
-use throughline_store::{CatalogStore, CommitError, EntitySettings, GapReason, Verdict, Write};
+use throughline_store::{
+    AttemptOutcome, CatalogStore, CommitError, EntitySettings, GapReason, Write,
+};
 
 use super::support::{PAID, TestSubscription, VIEWED, sleep_ms};
 use crate::host::Host;
@@ -18,12 +20,12 @@ fn notices(host: &Host, owner: &str) -> Vec<(String, Timestamp, Value)> {
     let journal = host.db.journal();
     let events = journal.iter().flat_map(|entry| entry.events());
     let notices = events.filter_map(|event| {
-        let action = event.line.kind.strip_prefix("com.eep.subscription.")?;
+        let action = event.record.kind.strip_prefix("com.eep.subscription.")?;
         assert_eq!(event.entry.audience.as_ref().unwrap().name, owner);
         Some((
             action.to_owned(),
             event.entry.time,
-            throughline_json::from_str(event.line.payload).unwrap(),
+            throughline_json::from_str(event.record.payload).unwrap(),
         ))
     });
     notices.collect()
@@ -85,8 +87,12 @@ async fn a_redelivery_goes_to_one_subscription_and_never_moves_its_count_of_fail
     }
     let log = handle.attempts().await;
     assert!(log[8..].iter().all(|row| row.redelivery && row.event == event));
-    let expected = [(1, Verdict::Failed), (2, Verdict::Undeliverable), (1, Verdict::Delivered)];
-    assert!(log[8..].iter().map(|row| (row.number, row.verdict)).eq(expected));
+    let expected = [
+        (1, AttemptOutcome::Failed),
+        (2, AttemptOutcome::Undeliverable),
+        (1, AttemptOutcome::Delivered),
+    ];
+    assert!(log[8..].iter().map(|row| (row.number, row.outcome)).eq(expected));
     assert_eq!(host.endpoints.events("bob").len(), 8);
 }
 

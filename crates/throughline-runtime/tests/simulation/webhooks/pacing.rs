@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering::Relaxed;
 
-use throughline_store::{ErrorClass, Verdict};
+use throughline_store::{AttemptOutcome, ErrorClass};
 
 use super::support::sleep_ms;
 use crate::host::Host;
@@ -31,10 +31,12 @@ async fn each_retry_waits_its_turn_in_the_schedule_and_at_most_a_tenth_more() {
         last_waits.insert(posts[6].began.millis_since(posts[5].began));
 
         let rows = log.iter().filter(|row| row.event == event);
-        let verdict = |number| if number < 7 { Verdict::Failed } else { Verdict::Undeliverable };
+        let verdict = |number| {
+            if number < 7 { AttemptOutcome::Failed } else { AttemptOutcome::Undeliverable }
+        };
         let expected = (1..).zip(posts).map(|(n, post)| (n, post.began, 40, Ok(503), verdict(n)));
         assert!(
-            rows.map(|row| (row.number, row.time, row.millis, row.answer, row.verdict))
+            rows.map(|row| (row.number, row.time, row.millis, row.response, row.outcome))
                 .eq(expected)
         );
     }
@@ -47,17 +49,17 @@ async fn only_a_2xx_within_ten_seconds_is_a_delivery() {
     let host = Host::for_webhooks(&[]).await;
     let handle = host.subscribe("ann", |_| ()).await;
     for (answer, millis, logged) in [
-        (Status(301), 0, (Verdict::Undeliverable, Ok(301), 0)),
-        (Status(410), 0, (Verdict::Undeliverable, Ok(410), 0)),
-        (Status(299), 9_999, (Verdict::Delivered, Ok(299), 9_999)),
-        (Status(200), 10_001, (Verdict::Undeliverable, Err(ErrorClass::Timeout), 10_000)),
-        (Reset, 3, (Verdict::Undeliverable, Err(ErrorClass::Connect), 3)),
+        (Status(301), 0, (AttemptOutcome::Undeliverable, Ok(301), 0)),
+        (Status(410), 0, (AttemptOutcome::Undeliverable, Ok(410), 0)),
+        (Status(299), 9_999, (AttemptOutcome::Delivered, Ok(299), 9_999)),
+        (Status(200), 10_001, (AttemptOutcome::Undeliverable, Err(ErrorClass::Timeout), 10_000)),
+        (Reset, 3, (AttemptOutcome::Undeliverable, Err(ErrorClass::Connect), 3)),
     ] {
         host.endpoints.answer(answer, millis);
         host.publish(1).await;
         sleep_ms(11_000).await;
         let row = handle.attempts().await.pop().unwrap();
-        assert_eq!((row.verdict, row.answer, row.millis), logged);
+        assert_eq!((row.outcome, row.response, row.millis), logged);
     }
 }
 

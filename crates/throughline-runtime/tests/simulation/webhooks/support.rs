@@ -122,7 +122,7 @@ impl TestSubscription<'_> {
 
     pub async fn waiting(self) -> usize {
         let Host { db, tenant, .. } = self.host;
-        db.store.agenda(tenant, self.id, 0, usize::MAX).await.unwrap().waiting
+        db.store.pending_deliveries(tenant, self.id, 0, usize::MAX).await.unwrap().waiting
     }
 
     pub async fn gaps(self) -> Vec<Gap> {

@@ -50,10 +50,10 @@ impl Linked {
         let recorded = recorded.ok_or_else(no_such_run)?;
         let is_request = |event: &Event| {
             event.sequence() == sequence
-                && event.line.kind == EventType::InterruptRequested.as_str()
+                && event.record.kind == EventType::InterruptRequested.as_str()
         };
         let event = recorded.log.entries.iter().flat_map(Entry::events).find(is_request);
-        let line = event.ok_or_else(unknown)?.line;
+        let line = event.ok_or_else(unknown)?.record;
         let mut token = Token::for_id(&id, line.subject, &id.interrupt_id(sequence), None);
         if !visit.may(Scope::ApprovalsRespond) {
             token.intent = Intent::Inspect;
@@ -99,7 +99,7 @@ pub(super) fn payloads<'a>(
     let events = recorded.log.entries.iter().flat_map(Entry::events);
     events
         .filter(move |event| {
-            event.line.kind == kind.as_str() && event.line.subject == token.node_id
+            event.record.kind == kind.as_str() && event.record.subject == token.node_id
         })
-        .filter_map(|event| Some((event, throughline_json::from_str(event.line.payload).ok()?)))
+        .filter_map(|event| Some((event, throughline_json::from_str(event.record.payload).ok()?)))
 }

@@ -135,7 +135,7 @@ async fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown
                 visit.app.runtime.counted_voters(&recorded.log.row.tenant, voters).await?;
             let events = recorded.log.entries.iter().flat_map(Entry::events);
             let own = events
-                .filter(|event| (is_known || may_read) && event.line.subject == token.node_id);
+                .filter(|event| (is_known || may_read) && event.record.subject == token.node_id);
             page.votes = votes::of(&token.node_id, &Vec::from_iter(own), visit.now);
             let voter = visit.caller().ok().filter(|_| is_known).map(|caller| caller.subject());
             match (token.intent, open.check_voter(voter.as_ref())) {

@@ -155,7 +155,7 @@ async fn detailed(visit: &Visit, row: &RunRow) -> Result<DetailedRow, ApiError> 
     };
     let (feed, tenant) = (&visit.app.feed, &row.tenant);
     let first = feed.read(tenant, &[Stream::Run(row.id.key)], Position::START, 1).await?.entries;
-    let opening = first.first().and_then(|entry| entry.lines.iter().next());
+    let opening = first.first().and_then(|entry| entry.records.iter().next());
     let tags = members(opening.map(|line| line.payload)).tags.into_iter().take(SHOWN_TAGS);
     drop(first);
     let mut error = None;
@@ -163,7 +163,7 @@ async fn detailed(visit: &Visit, row: &RunRow) -> Result<DetailedRow, ApiError> 
         let last = LogStart::Sequence(row.progress.next_sequence.saturating_sub(1));
         let page = feed.run_log(tenant, &row.id, last).await?;
         let ending = page.iter().flat_map(|page| &page.entries).flat_map(Entry::events).last();
-        error = members(ending.map(|event| event.line.payload)).error;
+        error = members(ending.map(|event| event.record.payload)).error;
     }
     Ok(DetailedRow {
         run: Row::new(visit, row),

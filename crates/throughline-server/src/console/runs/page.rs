@@ -95,8 +95,8 @@ async fn load(visit: &Visit) -> Result<(Inspection, RunLog), ApiError> {
     let plan = runtime.workflows.plan(tenant, log.row.revision_id()).await?;
     let inspect = |log: RunLog| {
         let mut inspection = Inspection::empty(id, plan);
-        for Entry { lines, time, .. } in &log.entries {
-            for (line, _) in lines.records() {
+        for Entry { records: lines, time, .. } in &log.entries {
+            for (line, _) in lines.with_sealed_parts() {
                 inspection.fold(line.kind, line.subject, lines.share(line.payload), *time)?;
             }
         }
@@ -153,7 +153,7 @@ pub(in crate::console) async fn show(visit: Visit) -> Shown {
     };
 
     let is_ending = |event: &&Event| {
-        EventType::parse(event.line.kind).is_some_and(|kind| kind.terminal_status().is_some())
+        EventType::parse(event.record.kind).is_some_and(|kind| kind.terminal_status().is_some())
     };
     let ending = events.last().filter(is_ending).map(payload).unwrap_or_default();
     let started = When::of_json(&snapshot["startedAt"], visit.now);
@@ -242,9 +242,9 @@ impl EventRow {
         Self {
             sequence: event.sequence(),
             offset: duration(offset),
-            kind: event.line.kind.to_owned(),
-            step: event.line.subject.to_owned(),
-            payload: shortened(event.line.payload, 400),
+            kind: event.record.kind.to_owned(),
+            step: event.record.subject.to_owned(),
+            payload: shortened(event.record.payload, 400),
         }
     }
 }

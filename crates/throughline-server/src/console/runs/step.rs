@@ -51,7 +51,7 @@ pub(super) struct AttemptRow {
 }
 
 pub(super) fn payload(event: &Event) -> Value {
-    throughline_json::from_str(event.line.payload).unwrap_or_default()
+    throughline_json::from_str(event.record.payload).unwrap_or_default()
 }
 
 /// A step's state, from its entry in the snapshot. In an ended run, none is pending any more.
@@ -92,10 +92,10 @@ impl StepPanel {
         let node = &inspection.run().plan().nodes[index];
         let status = status_in(row, summary);
         let of_kind = |kind: EventType| {
-            history.events.iter().rev().filter(move |event| event.line.kind == kind.as_str())
+            history.events.iter().rev().filter(move |event| event.record.kind == kind.as_str())
         };
         let ending = |kind: EventType| {
-            let own = of_kind(kind).find(|event| event.line.subject == node.id);
+            let own = of_kind(kind).find(|event| event.record.subject == node.id);
             own.filter(|_| kind.as_str().ends_with(status)).map(payload).unwrap_or_default()
         };
         let mut remarks = Vec::new();
@@ -122,7 +122,7 @@ impl StepPanel {
             }
         };
         let failed_passes =
-            of_kind(EventType::NodeFailed).filter(|one| one.line.subject != node.id);
+            of_kind(EventType::NodeFailed).filter(|one| one.record.subject != node.id);
         let child = |event| local_id(&text(&payload(event)["childRunId"])).to_owned();
         Ok(Self {
             id: node.id.clone(),
@@ -135,7 +135,9 @@ impl StepPanel {
             attempts: history.attempts.iter().enumerate().rev().take(SHOWN).map(attempt).collect(),
             votes: votes::of(&node.id, &history.events, visit.now),
             failed_passes: Vec::from_iter(
-                failed_passes.take(SHOWN).map(|one| (one.line.subject.to_owned(), message_of(one))),
+                failed_passes
+                    .take(SHOWN)
+                    .map(|one| (one.record.subject.to_owned(), message_of(one))),
             ),
             children: of_kind(EventType::NodeDispatched).take(SHOWN).map(child).collect(),
             first_sequence: (history.attempts.first().map(|first| first.started.sequence()))

@@ -36,7 +36,7 @@ pub(super) struct StepHistory<'a> {
 pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistory<'a>> {
     let mut histories: Vec<_> = plan.nodes.iter().map(|_| StepHistory::default()).collect();
     for event in events {
-        if let Some(task) = plan.task_named(event.line.subject) {
+        if let Some(task) = plan.task_named(event.record.subject) {
             histories[task.node].events.push(*event);
             if task.child.is_none() {
                 histories[task.node].record(*event);
@@ -49,7 +49,7 @@ pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistor
 impl<'a> StepHistory<'a> {
     fn record(&mut self, event: Event<'a>) {
         let time = event.entry.time;
-        let (ending, next) = match EventType::parse(event.line.kind) {
+        let (ending, next) = match EventType::parse(event.record.kind) {
             Some(EventType::NodeStarted) => (Some("interrupted"), Some("running")),
             Some(EventType::NodeSuspended) => (None, Some("suspended")),
             Some(EventType::NodeResumed) => (None, Some("running")),
@@ -68,7 +68,7 @@ impl<'a> StepHistory<'a> {
             attempt.state = ending.or(next).unwrap_or(attempt.state);
             attempt.ended = ending.map(|_| event);
         }
-        if event.line.kind == EventType::NodeStarted.as_str() {
+        if event.record.kind == EventType::NodeStarted.as_str() {
             self.attempts.push(Attempt { started: event, ended: None, state: "running" });
         }
         self.segments.extend(next.map(|state| Segment { from: time, to: None, state }));

@@ -33,7 +33,7 @@ pub(in crate::console) fn of(id: &str, events: &[Event], now: Timestamp) -> Vec<
 }
 
 fn vote(id: &str, event: &Event, now: Timestamp) -> Option<Vote> {
-    let kind = EventType::parse(event.line.kind)?;
+    let kind = EventType::parse(event.record.kind)?;
     let payload = matches!(kind, EventType::LogAppended | EventType::InterruptResolved)
         .then(|| payload(event))?;
     let fields = &payload["fields"];
@@ -65,7 +65,11 @@ fn vote(id: &str, event: &Event, now: Timestamp) -> Option<Vote> {
     let comment = comments.into_iter().find_map(Value::as_str).unwrap_or_default();
     Some(Vote {
         by: if by.is_null() { "Someone with the link".to_owned() } else { text(by) },
-        pass: if event.line.subject == id { String::new() } else { event.line.subject.to_owned() },
+        pass: if event.record.subject == id {
+            String::new()
+        } else {
+            event.record.subject.to_owned()
+        },
         verb,
         tone: State::of(like).tone,
         when: When::new(event.entry.time, now),

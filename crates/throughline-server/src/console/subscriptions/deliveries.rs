@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use throughline_protocol::{ApiError, EventId};
 use throughline_store::{
-    AttemptFilter, DeliveryAttempt, ErrorClass, Gap, GapReason, SubscriptionRow, Verdict,
+    AttemptFilter, AttemptOutcome, DeliveryAttempt, ErrorClass, Gap, GapReason, SubscriptionRow,
 };
 
 use crate::console::PAGE_SIZE;
@@ -50,12 +50,12 @@ impl Chart {
             left: slot * place as f64,
             width: slot * 0.7,
             height: (100.0 * f64::from(attempt.millis) / f64::from(slowest.max(1))).max(LOWEST_BAR),
-            tone: State::of(attempt.verdict.as_str()).tone,
+            tone: State::of(attempt.outcome.as_str()).tone,
             title: format!("{} after {}", answer(attempt), took(attempt.millis)),
         };
         Ok(Self {
             bars: latest.iter().rev().enumerate().map(bar).collect(),
-            delivered: latest.iter().filter(|one| one.verdict == Verdict::Delivered).count(),
+            delivered: latest.iter().filter(|one| one.outcome == AttemptOutcome::Delivered).count(),
             median: took(millis.get(millis.len() / 2).copied().unwrap_or(0)),
             slowest: took(slowest),
             since: latest.last().map(|first| When::new(first.time, visit.now)),
@@ -68,7 +68,7 @@ fn took(millis: u32) -> String {
 }
 
 fn answer(attempt: &DeliveryAttempt) -> String {
-    let fault = match attempt.answer {
+    let fault = match attempt.response {
         Ok(status) => {
             let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
             return format!("{status} {}", reason.unwrap_or_default());
@@ -105,10 +105,10 @@ impl Log {
     pub async fn of(visit: &Visit, row: &SubscriptionRow) -> Result<Self, ApiError> {
         let (store, cursors) = (&visit.app.world.store, visit.request.cursors(&row.tenant));
         let chosen = visit.query("result");
-        let verdict = chosen.as_deref().and_then(Verdict::parse);
+        let verdict = chosen.as_deref().and_then(AttemptOutcome::parse);
         let filter = AttemptFilter {
             event: None,
-            verdict,
+            outcome: verdict,
             before: cursors.position(&visit.request.page())?,
         };
         let mut attempts = store.attempts(&row.tenant, row.id, filter, PAGE_SIZE + 1).await?;
@@ -116,7 +116,7 @@ impl Log {
         let line = |(key, attempt): &(i64, DeliveryAttempt)| Row {
             key: *key,
             event: attempt.event,
-            state: State::of(attempt.verdict.as_str()),
+            state: State::of(attempt.outcome.as_str()),
             attempt: format!(
                 "{}{}",
                 attempt.number,
@@ -127,9 +127,10 @@ impl Log {
             when: When::new(attempt.time, visit.now),
         };
         let gaps = store.gaps(&row.tenant, row.id, SHOWN_GAPS).await?;
-        let given_up = attempts.iter().filter(|(_, last)| last.verdict == Verdict::Undeliverable);
+        let given_up =
+            attempts.iter().filter(|(_, last)| last.outcome == AttemptOutcome::Undeliverable);
         Ok(Self {
-            verdicts: Choice::of_states(Verdict::NAMES, chosen.as_deref()),
+            verdicts: Choice::of_states(AttemptOutcome::NAMES, chosen.as_deref()),
             rows: attempts.iter().map(line).collect(),
             undeliverable: given_up.map(|(_, last)| last.event).collect(),
             gaps: gaps.iter().map(gap).collect(),

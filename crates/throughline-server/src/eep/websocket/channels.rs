@@ -9,7 +9,7 @@ use futures_util::stream::FuturesUnordered;
 use throughline_events::AsCloudEvent;
 use throughline_events::seq::{SeqError, SeqReader, Source};
 use throughline_json::json;
-use throughline_store::{Event, HeldEvent, StoreError};
+use throughline_store::{Event, OwnedEvent, StoreError};
 
 use super::chat;
 use super::frame::{Frame, Refusal};
@@ -190,7 +190,7 @@ impl Channel {
     async fn frames(
         &self,
         holder: &mut Holder,
-        batch: &[HeldEvent],
+        batch: &[OwnedEvent],
         connection: &str,
     ) -> Result<Option<Vec<Frame>>, StoreError> {
         let Source { feed, entity } = self.reader.source();

@@ -7,7 +7,9 @@ use throughline_events::seq::Source;
 use throughline_json::{Value, excerpt, json};
 use throughline_protocol::eep::CHAT_MESSAGE;
 use throughline_protocol::{ApiError, EventId, Position, Role};
-use throughline_store::{Entry, Event, HeldEvent, Line, Lines, Origin, StoreError, Stream, Write};
+use throughline_store::{
+    Entry, Event, Origin, OwnedEvent, Record, Records, StoreError, Stream, Write,
+};
 
 use super::frame::{Frame, Refusal};
 use super::holder::Holder;
@@ -29,7 +31,7 @@ struct Said {
 }
 
 pub(super) fn is_message(event: &Event) -> bool {
-    event.entry.run.is_none() && event.line.kind == CHAT_MESSAGE
+    event.entry.run.is_none() && event.record.kind == CHAT_MESSAGE
 }
 
 pub(super) fn received(did: &str, event: &Event) -> Result<Frame, StoreError> {
@@ -41,7 +43,7 @@ pub(super) fn received(did: &str, event: &Event) -> Result<Frame, StoreError> {
 
 fn describe(event: &Event) -> Result<Value, StoreError> {
     let id = event.id();
-    let said: Said = throughline_json::from_str(event.line.payload)
+    let said: Said = throughline_json::from_str(event.record.payload)
         .map_err(|error| StoreError::Damaged(format!("the chat message {id}: {error}")))?;
     Ok(json!({
         "message_id": id.to_string(),
@@ -100,7 +102,7 @@ pub(super) async fn history(holder: &mut Holder, mut data: Fields) -> Result<Fra
         if bytes >= PAGE_BYTES {
             break;
         }
-        bytes += event.line.payload.len();
+        bytes += event.record.payload.len();
         messages.push(describe(&event)?);
     }
     // Read last, so that it also owns up to what was pruned while the page was made.
@@ -128,7 +130,7 @@ pub(super) async fn read(holder: &mut Holder, mut data: Fields) -> Result<Frame,
 /// alike to a viewer, so a blank one stands for them.
 async fn enter(holder: &mut Holder, data: &mut Fields) -> Result<Source, Refusal> {
     let source = holder.source(&data.required::<String>("entity_did")?).await?;
-    let line = Line { private: false, kind: CHAT_MESSAGE, subject: "", payload: "" };
+    let line = Record { private: false, kind: CHAT_MESSAGE, subject: "", payload: "" };
     let entry = Entry {
         position: Position::END,
         salt: 0,
@@ -137,10 +139,10 @@ async fn enter(holder: &mut Holder, data: &mut Fields) -> Result<Source, Refusal
         source_seq: 0,
         run: None,
         audience: None,
-        lines: Lines::from_iter([line]),
+        records: Records::from_iter([line]),
     };
     holder.viewer.refresh();
-    if holder.viewer.sees(&source.feed, &Event { entry: &entry, offset: 0, line }).await? {
+    if holder.viewer.sees(&source.feed, &Event { entry: &entry, offset: 0, record: line }).await? {
         return Ok(source);
     }
     let message = match source.feed == *holder.caller.tenant() {
@@ -151,7 +153,7 @@ async fn enter(holder: &mut Holder, data: &mut Fields) -> Result<Source, Refusal
 }
 
 /// A pruned id and an unknown one cannot be told apart.
-async fn find(holder: &Holder, source: &Source, id: &str) -> Result<HeldEvent, Refusal> {
+async fn find(holder: &Holder, source: &Source, id: &str) -> Result<OwnedEvent, Refusal> {
     if let Some(id) = EventId::parse(id)
         && let Some(held) = holder.app.feed.event(&source.feed, id).await?
         && is_message(&held.get())

@@ -12,15 +12,15 @@ END $$;
 
 CREATE FUNCTION charge_account(t bigint, run_key bigint, charge jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    most CONSTANT bigint := 1::bigint << 61;
+    max_count CONSTANT bigint := 1::bigint << 61;
 BEGIN
     INSERT INTO account_runs VALUES (t, run_key, (charge->'account')::bigint) ON CONFLICT DO NOTHING;
     INSERT INTO accounts AS held
     SELECT t, (charge->'account')::bigint, (added->0)::bigint, (added->1)::bigint, (added->2)::bigint
     FROM jsonb_extract_path(charge, 'amounts') added WHERE added <> '[0, 0, 0]'
     ON CONFLICT (tenant, key) DO UPDATE
-    SET tokens = least(held.tokens + excluded.tokens, most), retries = least(held.retries + excluded.retries, most),
-        steps = least(held.steps + excluded.steps, most);
+    SET tokens = least(held.tokens + excluded.tokens, max_count), retries = least(held.retries + excluded.retries, max_count),
+        steps = least(held.steps + excluded.steps, max_count);
 END $$;
 
 -- Deletes the account of a deleted run, if no other run has it.

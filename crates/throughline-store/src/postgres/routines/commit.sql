@@ -6,27 +6,27 @@
 --
 -- `conflicts` has an element for each change. The other results have one for each entry of a change
 -- that succeeded; `follows` is null for an event whose key was known, and which was not added again.
--- `stirred` says that a trigger has become due. A node of format 1 passes only four arguments.
+-- `any_trigger_due` says that a trigger has become due. A node of format 1 passes only four arguments.
 CREATE PROCEDURE commit_batch(
-    me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
+    this_node bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
     texts bytea[] = NULL, schema_id bigint[] = '{1}',
     INOUT conflicts text[] = NULL, INOUT positions bigint[] = NULL, INOUT salts bigint[] = NULL,
     INOUT follows bigint[] = NULL, INOUT sources bigint[] = NULL, INOUT source_seqs bigint[] = NULL,
-    INOUT stirred boolean = NULL
+    INOUT any_trigger_due boolean = NULL
 ) LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM throughline.require_schema(schema_id);
-    SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, stirred
-    FROM throughline.apply_batch(me, batch_number, tenant_keys, changes, texts);
+    SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, any_trigger_due
+    FROM throughline.apply_batch(this_node, batch_number, tenant_keys, changes, texts);
     -- Left to itself, the server would hold the locks until it had sent the results to the node.
     COMMIT;
 END $$;
 
 -- Apart from `commit_batch`, since a routine with settings of its own cannot commit.
 CREATE FUNCTION apply_batch(
-    me bigint, batch_number bigint, tenant_keys bigint[], changes jsonb, texts bytea[],
+    this_node bigint, batch_number bigint, tenant_keys bigint[], changes jsonb, texts bytea[],
     OUT conflicts text[], OUT positions bigint[], OUT salts bigint[], OUT follows bigint[],
-    OUT sources bigint[], OUT source_seqs bigint[], OUT stirred boolean
+    OUT sources bigint[], OUT source_seqs bigint[], OUT any_trigger_due boolean
 ) LANGUAGE plpgsql
 SET search_path = throughline
 SET lock_timeout = '4s'
@@ -61,12 +61,12 @@ DECLARE
     s integer;
     logged attempts[] := '{}';
     changed_catalog boolean := false;
-    hint text := me;
+    hint text := this_node;
 BEGIN
     IF current_setting('synchronous_commit') = 'off' THEN
         PERFORM set_config('synchronous_commit', 'on', true);
     END IF;
-    IF NOT advance_writer(me, batch_number) THEN
+    IF NOT advance_writer(this_node, batch_number) THEN
         RAISE 'this batch was called off';
     END IF;
     SELECT array_agg(position ORDER BY tenant) INTO tenant_heads
@@ -90,11 +90,11 @@ BEGIN
         END IF;
         IF conflict IS NULL THEN
             CASE c->>'kind'
-                WHEN 'run' THEN conflict := write_run(t, at, me, c, texts, base);
-                WHEN 'joint' THEN conflict := write_joint(t, at, me, c, texts, base);
+                WHEN 'run' THEN conflict := write_run(t, at, this_node, c, texts, base);
+                WHEN 'multi' THEN conflict := write_multi(t, at, this_node, c, texts, base);
                 WHEN 'publish' THEN conflict := admit_events(feed, c);
-                WHEN 'lane' THEN conflict := write_lane(t, at, me, c);
-                WHEN 'step_trigger' THEN conflict := step_trigger(t, at, me, c->'step');
+                WHEN 'deliveries' THEN conflict := write_delivery_state(t, at, this_node, c);
+                WHEN 'advance_trigger' THEN conflict := advance_trigger(t, at, this_node, c->'advance');
                 WHEN 'prune_feed' THEN conflict := prune_feed(t, at, c);
                 WHEN 'erase' THEN conflict := erase_run(t, c, texts, base);
                 WHEN 'statements' THEN conflict := execute_statements(c->'statements');
@@ -108,7 +108,7 @@ BEGIN
             PERFORM count_descendants(t, c->'descendants');
         END IF;
         IF c ? 'queue' THEN
-            PERFORM write_queue(t, at, me, c->'queue');
+            PERFORM write_queue(t, at, this_node, c->'queue');
         END IF;
         first_entry := cardinality(positions) + 1;
         h := array_position(tenant_keys, feed);
@@ -178,9 +178,9 @@ BEGIN
     SELECT l.tenant, l.position, l.salt, l.time, l.source, l.source_seq, l.run, l.sequence, l.events, l.audience_tenant,
            l.addressee, l.audience_name, l.chat, texts[text_numbers[l.ordinality]]
     FROM unnest(entries) WITH ORDINALITY l;
-    stirred := EXISTS (SELECT FROM triggers WHERE tenant = ANY (tenant_keys) AND due_at IS NULL);
-    IF stirred THEN
-        stirred := stir_triggers(me, entries);
+    any_trigger_due := EXISTS (SELECT FROM triggers WHERE tenant = ANY (tenant_keys) AND due_at IS NULL);
+    IF any_trigger_due THEN
+        any_trigger_due := mark_triggers_due(this_node, entries);
     END IF;
     -- Each counter is written once, since every update of a row would lengthen the way to it.
     FOR i IN 1 .. cardinality(source_keys) LOOP
@@ -208,11 +208,11 @@ BEGIN
     IF changed_catalog THEN
         UPDATE catalog SET version = version + 1;
     END IF;
-    IF EXISTS (SELECT FROM live_nodes WHERE id <> me) THEN
+    IF EXISTS (SELECT FROM live_nodes WHERE id <> this_node) THEN
         IF changes @? '$[*].nudges' THEN
             hint := hint || ' nudge';
         END IF;
-        IF hint <> me::text THEN
+        IF hint <> this_node::text THEN
             PERFORM pg_notify('throughline', hint);
         END IF;
     END IF;
@@ -245,10 +245,10 @@ END $$;
 -- Returns false if the batch has committed, or was called off. A node that lost the reply to a batch
 -- calls this with its number: that waits for the batch if it is running, and otherwise keeps it from
 -- ever starting, so whatever the node reads next is final.
-CREATE FUNCTION advance_writer(me bigint, batch_number bigint) RETURNS boolean
+CREATE FUNCTION advance_writer(this_node bigint, batch_number bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = throughline AS $$
 BEGIN
-    INSERT INTO writers AS w VALUES (me, batch_number)
+    INSERT INTO writers AS w VALUES (this_node, batch_number)
     ON CONFLICT (id) DO UPDATE SET batch = batch_number, seen_at = now() WHERE w.batch < batch_number;
     RETURN FOUND;
 END $$;

@@ -13,11 +13,11 @@ DECLARE
     added record;
 BEGIN
     FOR added IN
-        SELECT root_for(t, ancestor) AS root, sum(count) AS count, min(most) AS most
-        FROM jsonb_to_recordset(c->'descendants') AS _ (ancestor bigint, count bigint, most bigint) GROUP BY 1
+        SELECT root_for(t, ancestor) AS root, sum(count) AS count, min(max_count) AS max_count
+        FROM jsonb_to_recordset(c->'descendants') AS _ (ancestor bigint, count bigint, max_count bigint) GROUP BY 1
     LOOP
         CONTINUE WHEN added.count
-            + coalesce((SELECT descendants FROM runs WHERE tenant = t AND key = added.root), 0) <= added.most;
+            + coalesce((SELECT descendants FROM runs WHERE tenant = t AND key = added.root), 0) <= added.max_count;
         -- A change that is sent again must not be told that its own children are too many.
         RETURN CASE WHEN are_as_expected(t, coalesce(c->'runs', jsonb_build_array(c))) THEN 'descendants' ELSE 'stale' END;
     END LOOP;

@@ -5,7 +5,7 @@
 --
 -- Heartbeats are numbered as batches are, under the negative of the node's id. One that arrives after
 -- a later one does nothing, since nobody would hear of the nudges that it took.
-CREATE FUNCTION heartbeat(me bigint, beat_number bigint, lease_millis bigint, schema_id bigint[] = '{1}')
+CREATE FUNCTION heartbeat(this_node bigint, beat_number bigint, lease_millis bigint, schema_id bigint[] = '{1}')
 RETURNS SETOF nudges LANGUAGE plpgsql SET search_path = throughline SET lock_timeout = '1s' AS $$
 DECLARE
     lease interval := lease_millis * interval '1 millisecond';
@@ -14,21 +14,21 @@ DECLARE
     expired_at timestamptz;
 BEGIN
     PERFORM require_schema(schema_id);
-    expired_at := (SELECT expires_at FROM nodes WHERE id = me);
-    IF NOT advance_writer(-me, beat_number) THEN
+    expired_at := (SELECT expires_at FROM nodes WHERE id = this_node);
+    IF NOT advance_writer(-this_node, beat_number) THEN
         RAISE 'this heartbeat was called off';
     END IF;
-    INSERT INTO nodes VALUES (me, now() + lease) ON CONFLICT (id) DO UPDATE SET expires_at = now() + lease;
+    INSERT INTO nodes VALUES (this_node, now() + lease) ON CONFLICT (id) DO UPDATE SET expires_at = now() + lease;
     -- If all the nodes fell silent together, it was the database that was away, and the others get a
     -- moment to come back before their work is taken.
-    IF expired_at <= overdue AND NOT EXISTS (SELECT FROM nodes WHERE id <> me AND expires_at > overdue) THEN
+    IF expired_at <= overdue AND NOT EXISTS (SELECT FROM nodes WHERE id <> this_node AND expires_at > overdue) THEN
         UPDATE nodes SET expires_at = overdue WHERE id IN (
             SELECT id FROM nodes WHERE expires_at > expired_at - lease / 2 AND expires_at < overdue
             FOR UPDATE SKIP LOCKED
         );
     END IF;
     IF expired_at IS NULL OR expired_at <= now() THEN
-        RETURN QUERY SELECT me, 'lapsed', 0::bigint, 0::bigint, 0::bigint;
+        RETURN QUERY SELECT this_node, 'lapsed', 0::bigint, 0::bigint, 0::bigint;
         DELETE FROM nodes WHERE id IN (
             SELECT id FROM nodes WHERE expires_at < now() - interval '1 day' FOR UPDATE SKIP LOCKED
         );
@@ -37,21 +37,21 @@ BEGIN
         );
         DELETE FROM nudges WHERE node NOT IN (SELECT id FROM nodes);
     END IF;
-    RETURN QUERY DELETE FROM nudges WHERE node = me RETURNING *;
+    RETURN QUERY DELETE FROM nudges WHERE node = this_node RETURNING *;
 END $$;
 
 -- Calls off every batch and heartbeat first, so that none can commit after the others have looked.
-CREATE FUNCTION leave(me bigint) RETURNS void LANGUAGE plpgsql SET search_path = throughline AS $$
+CREATE FUNCTION leave(this_node bigint) RETURNS void LANGUAGE plpgsql SET search_path = throughline AS $$
 DECLARE
     highest bigint := 9223372036854775807;
 BEGIN
-    PERFORM advance_writer(me, highest), advance_writer(-me, highest);
-    DELETE FROM nodes WHERE id = me;
-    PERFORM pg_notify('throughline', me || ' nudge');
+    PERFORM advance_writer(this_node, highest), advance_writer(-this_node, highest);
+    DELETE FROM nodes WHERE id = this_node;
+    PERFORM pg_notify('throughline', this_node || ' nudge');
 END $$;
 
 -- The nudges start the lanes even if the reply is lost, however late the claim arrives.
-CREATE FUNCTION claim_lanes(schema_id bigint[], me bigint, most bigint) RETURNS SETOF nudges
+CREATE FUNCTION claim_lanes(schema_id bigint[], this_node bigint, max_count bigint) RETURNS SETOF nudges
 LANGUAGE plpgsql SET search_path = throughline AS $$
 BEGIN
     PERFORM require_schema(schema_id);
@@ -59,11 +59,11 @@ BEGIN
     WITH free AS (
         SELECT l.tenant, s.key, s.salt FROM lanes l
         JOIN subscriptions s ON (s.tenant, s.key) = (l.tenant, l.subscription)
-        WHERE ended_at IS NULL AND node <> ALL (me || ARRAY(SELECT id FROM live_nodes))
-        LIMIT most FOR UPDATE OF l SKIP LOCKED
+        WHERE ended_at IS NULL AND node <> ALL (this_node || ARRAY(SELECT id FROM live_nodes))
+        LIMIT max_count FOR UPDATE OF l SKIP LOCKED
     ), taken AS (
-        UPDATE lanes l SET node = me, version = version + 1 FROM free
+        UPDATE lanes l SET node = this_node, version = version + 1 FROM free
         WHERE (l.tenant, l.subscription) = (free.tenant, free.key)
     )
-    INSERT INTO nudges SELECT me, 'subscription', * FROM free RETURNING *;
+    INSERT INTO nudges SELECT this_node, 'subscription', * FROM free RETURNING *;
 END $$;

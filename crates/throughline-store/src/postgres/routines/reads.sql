@@ -4,7 +4,7 @@
 -- told by a last row that has nothing. Being stable, the function sees one moment throughout.
 CREATE FUNCTION read_log(
     t bigint, whole boolean, published boolean, source_keys bigint[], run_keys bigint[],
-    after bigint, most bigint, most_bytes bigint
+    after bigint, max_count bigint, max_bytes bigint
 ) RETURNS SETOF log LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan
@@ -29,25 +29,25 @@ BEGIN
 
     h.floor := greatest(h.floor, after);
     IF whole THEN
-        wanted := ARRAY(SELECT position FROM log WHERE tenant = t AND position > h.floor ORDER BY position LIMIT most + 1);
+        wanted := ARRAY(SELECT position FROM log WHERE tenant = t AND position > h.floor ORDER BY position LIMIT max_count + 1);
     ELSIF published THEN
         wanted := ARRAY(SELECT position FROM log WHERE tenant = t AND run IS NULL AND position > h.floor
-                        ORDER BY position LIMIT most + 1);
+                        ORDER BY position LIMIT max_count + 1);
     END IF;
     -- A range over the pair, unlike an equality, can only be served by the index that has both.
     FOREACH stream IN ARRAY source_keys LOOP
         wanted := wanted || ARRAY(SELECT position FROM log
                                   WHERE tenant = t AND (source, position) > (stream, h.floor) AND source <= stream
-                                  ORDER BY source, position LIMIT most + 1);
+                                  ORDER BY source, position LIMIT max_count + 1);
     END LOOP;
     FOREACH stream IN ARRAY run_keys LOOP
         wanted := wanted || ARRAY(SELECT position FROM log
                                   WHERE tenant = t AND (run, position) > (stream, after) AND run <= stream
-                                  ORDER BY run, position LIMIT most + 1);
+                                  ORDER BY run, position LIMIT max_count + 1);
     END LOOP;
 
     FOR next_position IN SELECT DISTINCT p FROM unnest(wanted) p ORDER BY p LOOP
-        IF taken >= most OR bytes >= most_bytes THEN
+        IF taken >= max_count OR bytes >= max_bytes THEN
             RETURN NEXT nothing;
             RETURN;
         END IF;
@@ -61,7 +61,7 @@ END $$;
 -- A page of a run's log, from the first entry that is above `after` and ends beyond `past_events`.
 -- A part of its inheritance has no time, and its `sequence` is that of its end. A last row that has
 -- nothing says that the page is cut short.
-CREATE FUNCTION read_run_log(t bigint, run_key bigint, after bigint, past_events bigint, most_bytes bigint)
+CREATE FUNCTION read_run_log(t bigint, run_key bigint, after bigint, past_events bigint, max_bytes bigint)
 RETURNS TABLE ("position" bigint, "time" bigint, source_seq bigint, sequence bigint, events bigint, lines bytea)
 LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off
@@ -75,7 +75,7 @@ BEGIN
         WHERE tenant = t AND run = run_key AND i.position > after AND i.next_sequence > past_events
         ORDER BY i.position
     LOOP
-        IF bytes >= most_bytes THEN
+        IF bytes >= max_bytes THEN
             "position" := NULL; lines := NULL;
             RETURN NEXT;
             RETURN;
@@ -91,7 +91,7 @@ BEGIN
         WHERE tenant = t AND (run, l.position) > (run_key, after) AND run <= run_key
         ORDER BY run, l.position
     LOOP
-        IF bytes >= most_bytes THEN
+        IF bytes >= max_bytes THEN
             "position" := NULL; lines := NULL;
             RETURN NEXT;
             RETURN;
@@ -132,36 +132,36 @@ BEGIN
     END LOOP;
 END $$;
 
-CREATE FUNCTION timers(after_time bigint, after_key bigint, most bigint) RETURNS SETOF runs
+CREATE FUNCTION timers(after_time bigint, after_key bigint, max_count bigint) RETURNS SETOF runs
 LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_sort = off SET jit = off
 SET plan_cache_mode = force_generic_plan
 AS $$
 BEGIN
     RETURN QUERY SELECT * FROM runs WHERE wake_at IS NOT NULL AND (wake_at, key) > (after_time, after_key)
-    ORDER BY wake_at, key LIMIT most;
+    ORDER BY wake_at, key LIMIT max_count;
 END $$;
 
-CREATE FUNCTION deferred_runs(me bigint, t bigint, q bigint, after_time bigint, after_key bigint, most bigint)
+CREATE FUNCTION deferred_runs(this_node bigint, t bigint, q bigint, after_time bigint, after_key bigint, max_count bigint)
 RETURNS SETOF runs LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_sort = off SET jit = off
 SET plan_cache_mode = force_generic_plan
 AS $$
 BEGIN
     RETURN QUERY SELECT * FROM runs
-    WHERE node = me AND tenant = t AND deferred_queue = q AND (deferred_since, key) > (after_time, after_key)
-    ORDER BY deferred_since, key LIMIT most;
+    WHERE node = this_node AND tenant = t AND deferred_queue = q AND (deferred_since, key) > (after_time, after_key)
+    ORDER BY deferred_since, key LIMIT max_count;
 END $$;
 
 -- A page from each node that is gone, and one of the runs that left a call to such a node, in no
 -- order. Every node asks at every heartbeat, so the runs of live nodes are not looked at.
-CREATE FUNCTION abandoned_runs(me bigint, after bigint, most bigint) RETURNS SETOF runs
+CREATE FUNCTION abandoned_runs(this_node bigint, after bigint, max_count bigint) RETURNS SETOF runs
 LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_sort = off SET jit = off
 SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
-    live bigint[] := me || ARRAY(SELECT id FROM live_nodes);
+    live bigint[] := this_node || ARRAY(SELECT id FROM live_nodes);
     holder bigint := -1;
 BEGIN
     LOOP
@@ -169,14 +169,14 @@ BEGIN
         EXIT WHEN NOT FOUND;
         CONTINUE WHEN holder = ANY (live);
         RETURN QUERY SELECT * FROM runs WHERE calling AND (node, key) > (holder, after) AND node <= holder
-        ORDER BY node, key LIMIT most;
+        ORDER BY node, key LIMIT max_count;
     END LOOP;
     RETURN QUERY SELECT * FROM runs
     WHERE calling AND call_nodes IS NOT NULL AND key > after AND node + 0 = ANY (live) AND NOT call_nodes <@ live
-    ORDER BY key LIMIT most;
+    ORDER BY key LIMIT max_count;
 END $$;
 
-CREATE FUNCTION contested_places() RETURNS SETOF queue LANGUAGE sql STABLE SET search_path = throughline AS $$
+CREATE FUNCTION contended_queue_entries() RETURNS SETOF queue LANGUAGE sql STABLE SET search_path = throughline AS $$
     WITH awaited AS MATERIALIZED (
         SELECT * FROM queue WHERE awaited_by IS NOT NULL AND stage < 2
     ), totals AS (

@@ -1,9 +1,9 @@
 -- Forgetting. Every node sweeps, and each skips the rows that another has taken.
 
--- A batch stops growing at `most` things or at `most_weight`, which counts bytes and `row_weight` for
+-- A batch stops growing at `max_count` things or at `max_weight`, which counts bytes and `row_weight` for
 -- each row. A node of format 1 passes only two arguments.
 CREATE FUNCTION prune_runs(
-    cutoff bigint, most bigint, most_weight bigint = 0, row_weight bigint = 0, schema_id bigint[] = '{1}',
+    cutoff bigint, max_count bigint, max_weight bigint = 0, row_weight bigint = 0, schema_id bigint[] = '{1}',
     OUT pruned bigint, OUT more boolean
 ) LANGUAGE plpgsql
 SET search_path = throughline SET lock_timeout = '4s' SET enable_seqscan = off SET enable_bitmapscan = off
@@ -20,22 +20,22 @@ BEGIN
     pruned := 0;
     SELECT * INTO r FROM pruned_runs LIMIT 1 FOR UPDATE SKIP LOCKED;
     IF FOUND THEN
-        PERFORM trim_log(r.tenant, r.run, most_weight, row_weight);
+        PERFORM trim_log(r.tenant, r.run, max_weight, row_weight);
         more := true;
         RETURN;
     END IF;
     -- A run has at most one entry for each version.
     FOR r IN
         SELECT tenant, key, log_bytes + version * row_weight AS weight FROM runs
-        WHERE ended_at < cutoff ORDER BY ended_at LIMIT most
+        WHERE ended_at < cutoff ORDER BY ended_at LIMIT max_count
     LOOP
         tenant_keys := array_append(tenant_keys, r.tenant);
         run_keys := array_append(run_keys, r.key);
         weights := array_append(weights, r.weight);
         total := total + r.weight;
-        EXIT WHEN total >= most_weight;
+        EXIT WHEN total >= max_weight;
     END LOOP;
-    more := cardinality(run_keys) = most OR total >= most_weight;
+    more := cardinality(run_keys) = max_count OR total >= max_weight;
 
     -- As a batch does, so that a floor cannot move between the deletes of a run and of its log.
     PERFORM FROM heads WHERE tenant = ANY (tenant_keys) ORDER BY tenant FOR UPDATE;
@@ -44,7 +44,7 @@ BEGIN
         CONTINUE WHEN NOT FOUND;
         pruned := pruned + 1;
         PERFORM delete_run_details(tenant_keys[i], run_keys[i]);
-        IF weights[i] > most_weight THEN
+        IF weights[i] > max_weight THEN
             INSERT INTO pruned_runs VALUES (tenant_keys[i], run_keys[i]);
         ELSE
             PERFORM release_log(tenant_keys[i], run_keys[i]);
@@ -70,7 +70,7 @@ BEGIN
 END $$;
 
 -- Releases the start of a log. It locks no head: whoever moves the floor now deletes what lies above it.
-CREATE FUNCTION trim_log(t bigint, run_key bigint, most_weight bigint, row_weight bigint) RETURNS void
+CREATE FUNCTION trim_log(t bigint, run_key bigint, max_weight bigint, row_weight bigint) RETURNS void
 LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
     piece record;
@@ -85,7 +85,7 @@ BEGIN
          ORDER BY run, position)
     LOOP
         total := total + piece.bytes + row_weight;
-        IF total >= most_weight THEN
+        IF total >= max_weight THEN
             PERFORM release_log(t, run_key, piece.position);
             RETURN;
         END IF;
@@ -97,7 +97,7 @@ END $$;
 -- The batch at the start of a feed, bounded in the same way. `awaited` lists those of its sources that
 -- a subscription has yet to get through, with null for the subscriptions to every run.
 CREATE FUNCTION expired_entries(
-    t bigint, cutoff bigint, most bigint, most_weight bigint, row_weight bigint,
+    t bigint, cutoff bigint, max_count bigint, max_weight bigint, row_weight bigint,
     OUT expired bigint, OUT more boolean, OUT through bigint, OUT awaited bigint[]
 ) LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
@@ -111,14 +111,14 @@ BEGIN
     expired := 0; more := false; through := 0;
     FOR entry IN
         SELECT position, time, source, octet_length(lines) AS bytes FROM log
-        WHERE tenant = t AND position > (SELECT floor FROM heads WHERE tenant = t) ORDER BY position LIMIT most
+        WHERE tenant = t AND position > (SELECT floor FROM heads WHERE tenant = t) ORDER BY position LIMIT max_count
     LOOP
         EXIT WHEN entry.time >= cutoff;
         sources := array_append(sources, entry.source);
         total := total + entry.bytes + row_weight;
         expired := expired + 1;
         through := entry.position;
-        more := expired >= most OR total >= most_weight;
+        more := expired >= max_count OR total >= max_weight;
         EXIT WHEN more;
     END LOOP;
     awaited := ARRAY(
@@ -132,13 +132,13 @@ BEGIN
     );
 END $$;
 
-CREATE FUNCTION prune_subscriptions(cutoff bigint, most bigint) RETURNS bigint
+CREATE FUNCTION prune_subscriptions(cutoff bigint, max_count bigint) RETURNS bigint
 LANGUAGE plpgsql SET search_path = throughline SET lock_timeout = '4s' AS $$
 DECLARE
     s record;
     pruned bigint := 0;
 BEGIN
-    FOR s IN SELECT tenant, key FROM subscriptions WHERE ended_at < cutoff LIMIT most FOR UPDATE SKIP LOCKED LOOP
+    FOR s IN SELECT tenant, key FROM subscriptions WHERE ended_at < cutoff LIMIT max_count FOR UPDATE SKIP LOCKED LOOP
         DELETE FROM subscriptions WHERE tenant = s.tenant AND key = s.key;
         DELETE FROM lanes WHERE tenant = s.tenant AND subscription = s.key;
         DELETE FROM attempts WHERE tenant = s.tenant AND subscription = s.key;
@@ -146,4 +146,63 @@ BEGIN
         pruned := pruned + 1;
     END LOOP;
     RETURN pruned;
+END $$;
+
+CREATE FUNCTION prune_feed(t bigint, at bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    through bigint := c->'through';
+    h heads;
+    newest record;
+BEGIN
+    SELECT * INTO h FROM heads WHERE tenant = t;
+    IF EXISTS (SELECT FROM jsonb_populate_recordset(NULL::gaps, c->'gaps') WHERE first_position <= h.floor) THEN
+        RETURN 'stale';
+    END IF;
+    FOR newest IN
+        SELECT * FROM (
+            SELECT DISTINCT ON (source, run IS NULL) source, run, position, salt FROM log
+            WHERE tenant = t AND position > h.floor AND position <= through AND events > 0
+            ORDER BY source, run IS NULL, position DESC
+        ) last ORDER BY position
+    LOOP
+        UPDATE entities SET pruned_position = newest.position, pruned_salt = newest.salt
+        WHERE tenant = t AND key = newest.source;
+        h.pruned_position := newest.position;
+        h.pruned_salt := newest.salt;
+        IF newest.run IS NULL THEN
+            h.published_position := newest.position;
+            h.published_salt := newest.salt;
+        END IF;
+    END LOOP;
+    DELETE FROM log l WHERE tenant = t AND position > h.floor AND position <= through
+        AND (run IS NULL OR (SELECT true FROM runs WHERE tenant = t AND key = l.run) IS NULL);
+    UPDATE heads
+    SET floor = greatest(floor, through), pruned_position = h.pruned_position, pruned_salt = h.pruned_salt,
+        published_position = h.published_position, published_salt = h.published_salt
+    WHERE tenant = t;
+    PERFORM add_gaps(at, c->'gaps');
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION erase_run(t bigint, c jsonb, texts bytea[], base integer) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    run_key bigint := c->'key';
+    tombstone jsonb;
+    erased runs;
+BEGIN
+    DELETE FROM runs WHERE tenant = t AND key = run_key AND salt = (c->'salt')::bigint
+        AND version = (c->'version')::bigint AND ended_at IS NOT NULL RETURNING * INTO erased;
+    IF NOT FOUND THEN
+        RETURN 'stale';
+    END IF;
+    IF erased.delivery IS NOT NULL THEN
+        INSERT INTO erased_firings VALUES (t, erased.delivery, run_key, erased.salt, erased.ended_at);
+    END IF;
+    PERFORM delete_run_details(t, run_key);
+    PERFORM release_log(t, run_key);
+    FOR tombstone IN SELECT value FROM jsonb_array_elements(c->'tombstones') LOOP
+        UPDATE log SET lines = texts[base + (tombstone->'text')::integer]
+        WHERE tenant = t AND position = (tombstone->'position')::bigint AND run = run_key;
+    END LOOP;
+    RETURN NULL;
 END $$;

@@ -18,7 +18,7 @@ use side::Side;
 struct Names([HashMap<String, usize>; operation::TENANTS]);
 
 impl Names {
-    fn apply(&mut self, tenant: usize, answer: &str) -> String {
+    fn apply(&mut self, tenant: usize, response: &str) -> String {
         static CHOSEN: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"(TenantKey|EntityKey|Position)\(\d+\)").unwrap());
         let names = &mut self.0[tenant];
@@ -26,7 +26,7 @@ impl Names {
             let next = names.len();
             format!("{}#{}", &found[1], names.entry(found[0].to_owned()).or_insert(next))
         };
-        CHOSEN.replace_all(answer, rename).into_owned()
+        CHOSEN.replace_all(response, rename).into_owned()
     }
 }
 

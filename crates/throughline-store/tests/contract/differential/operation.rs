@@ -38,7 +38,7 @@ pub enum Edit {
     },
     DeleteWorkflow(&'static str),
     /// Moves a mark to the event, or to the time in seconds.
-    StepTrigger {
+    AdvanceTrigger {
         workflow: &'static str,
         trigger: Index,
         event: Index,
@@ -132,7 +132,7 @@ pub fn operation() -> impl Strategy<Value = Operation> {
             .prop_map(|(time, slot, edit)| Operation::Commit(time, slot, edit)),
         3 => (collection::vec(reading, 1..3), any::<Index>(), 1..6_usize)
             .prop_map(|(streams, after, limit)| Operation::Read { streams, after, limit }),
-        1 => (select(&[Receipts, Attempts, Gaps, EndedSubscriptions, EndedRuns]), seconds())
+        1 => (select(&[IdempotencyRecords, Attempts, Gaps, EndedSubscriptions, EndedRuns]), seconds())
             .prop_map(|(what, cutoff)| Operation::Expire(what, cutoff)),
     ]
 }
@@ -148,18 +148,18 @@ fn rarely() -> impl Strategy<Value = bool> {
 
 fn edit() -> impl Strategy<Value = Edit> {
     let (key, event) = (1..=SUBSCRIPTIONS, any::<Index>);
-    let news = (select(NAMES), option::of((0..SLOTS, 0..2_u8)));
+    let app_event = (select(NAMES), option::of((0..SLOTS, 0..2_u8)));
     let awaiting = prop_oneof![
         seconds().prop_map(Awaiting::Second),
         option::of(select(NAMES)).prop_map(Awaiting::Events),
         option::of(select(NAMES)).prop_map(Awaiting::Disabled),
     ];
     prop_oneof![
-        5 => collection::vec(news, 1..4).prop_map(Edit::Publish),
+        5 => collection::vec(app_event, 1..4).prop_map(Edit::Publish),
         2 => (select(NAMES), rarely(), collection::vec(awaiting, 0..4))
             .prop_map(|(name, stale, triggers)| Edit::PutWorkflow { name, stale, triggers }),
         2 => (select(NAMES), any::<Index>(), event(), seconds()).prop_map(
-            |(workflow, trigger, event, time)| Edit::StepTrigger { workflow, trigger, event, time }
+            |(workflow, trigger, event, time)| Edit::AdvanceTrigger { workflow, trigger, event, time }
         ),
         1 => (select(NAMES), option::of(any::<u8>())).prop_map(|(name, value)| Edit::Secret(name, value)),
         1 => select(NAMES).prop_map(Edit::DeleteWorkflow),

@@ -100,7 +100,7 @@ impl Side {
         for account in 0..2 {
             texts.push(format!("{:?}", store.spent(tenant, account).await));
         }
-        let places = store.contested_places().await.unwrap().into_iter();
+        let places = store.contended_queue_entries().await.unwrap().into_iter();
         let places = places.filter(|place| place.tenant == *tenant);
         texts.extend(places.map(|it| format!("{} {:?} {:?}", it.run, it.stage, it.awaited_by)));
         for queue in 0..QUEUES {
@@ -135,7 +135,7 @@ async fn triggers(client: &Client, workflow: &str) -> Vec<TriggerRow> {
 }
 
 fn new_trigger((number, awaiting): (usize, &Awaiting)) -> NewTrigger {
-    let (terms, awaits) = match *awaiting {
+    let (config_digest, awaits) = match *awaiting {
         Awaiting::Second(second) => (digest(&[]), Awaits::Time(at(second))),
         Awaiting::Events(source) => {
             (digest(&[source.unwrap_or("*").as_bytes()]), Awaits::Events(source.map(Into::into)))
@@ -144,7 +144,7 @@ fn new_trigger((number, awaiting): (usize, &Awaiting)) -> NewTrigger {
             (digest(&[source.unwrap_or("*").as_bytes()]), Awaits::Disabled(source.map(Into::into)))
         }
     };
-    NewTrigger { name: format!("trigger{number}"), terms, awaits }
+    NewTrigger { name: format!("trigger{number}"), config_digest, awaits }
 }
 
 async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> Write {
@@ -155,7 +155,7 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 |(slot, content)| EventKey { slot: [slot + SLOTS; 16], content: [content; 16] };
             let event = |&(source, slot): &(_, Option<_>)| NewEvent {
                 origin: Origin::Application { key: slot.map(key) },
-                ..news(source, AWKWARD)
+                ..app_event(source, AWKWARD)
             };
             client.publication(list.iter().map(event).collect::<Vec<_>>())
         }
@@ -173,15 +173,17 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
             }
         }
         Edit::DeleteWorkflow(name) => Write::DeleteWorkflow { id: (*name).into() },
-        Edit::StepTrigger { workflow, trigger, event, time } => {
+        Edit::AdvanceTrigger { workflow, trigger, event, time } => {
             let rows = triggers(client, workflow).await;
             if rows.is_empty() {
                 return Write::Nothing;
             }
             let mut row = trigger.get(&rows).clone();
-            Write::StepTrigger(row.step(match row.mark {
-                Mark::Time(_) => Mark::Time(at(*time)),
-                Mark::Feed(stream, from) => Mark::Feed(stream, from.max(pick(event).position)),
+            Write::AdvanceTrigger(row.advance(match row.cursor {
+                TriggerCursor::Time(_) => TriggerCursor::Time(at(*time)),
+                TriggerCursor::Feed(stream, from) => {
+                    TriggerCursor::Feed(stream, from.max(pick(event).position))
+                }
             }))
         }
         &Edit::Secret(name, Some(byte)) => Write::PutSecret {
@@ -206,21 +208,24 @@ async fn write(client: &Client, events: &[EventId], time: i64, edit: &Edit) -> W
                 name: "ann".into(),
                 addressee: Some(row.id.key),
             };
-            let notice = notice
-                .then(|| NewEvent { origin: Origin::Notice(audience), ..news("orders", "{}") });
+            let notice = notice.then(|| NewEvent {
+                origin: Origin::Notice(audience),
+                ..app_event("orders", "{}")
+            });
             Write::Subscription(Box::new(SubscriptionWrite { row, notice, gap: None }))
         }
         Edit::Lane { key, stale, event, settles, waits } => {
             let (subscriber, event) = (subscriber(client, *key).await, pick(event));
-            let settled = subscriber.agenda(usize::from(*settles), 0).await.first;
-            subscriber.lane_write(|write| {
+            let settled = subscriber.pending_deliveries(usize::from(*settles), 0).await.first;
+            subscriber.delivery_write(|write| {
                 write.state.version += u32::from(*stale);
                 write.state.cursor = event.position;
                 write.settled = settled.iter().map(|(key, _)| *key).collect();
                 write.waiting.extend(waits.map(|due| retry(event, due)));
-                write
-                    .attempts
-                    .push(DeliveryAttempt { time: at(time), ..attempt(event, Verdict::Failed) });
+                write.attempts.push(DeliveryAttempt {
+                    time: at(time),
+                    ..attempt(event, AttemptOutcome::Failed)
+                });
             })
         }
         Edit::Enqueue { key, event, due } => {
@@ -242,9 +247,9 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
     let mut run = client.run("flow", own(client, edit.key)).await;
     let scope = edit.scope.map(|exclusive| RunScope { digest: [1; 16], exclusive });
     run.expected = Expected::New { revision: 1, scope };
-    run.queueing = edit.limits.map(|(lane, per_lane, total)| {
+    run.queueing = edit.limits.map(|(key_digest, per_key, total)| {
         Queueing::Join(
-            Limits { lane: [lane; 16], per_lane, total },
+            ConcurrencyLimits { key_digest: [key_digest; 16], per_key, total },
             Vec::from_iter(edit.extras.parent.map(|(key, _)| own(client, key))),
         )
     });
@@ -262,24 +267,24 @@ async fn run_write(client: &Client, edit: &RunEdit) -> Write {
         deferred.map(|(queue, since)| Deferral { queue, since: at(since), bytes: 9 });
     run.summary = summary.map(|number| format!("{number} {AWKWARD}"));
     run.parent =
-        parent.map(|(key, most_descendants)| Parent { key: own(client, key), most_descendants });
+        parent.map(|(key, max_descendants)| Parent { key: own(client, key), max_descendants });
 
     run.charge = parent.map(|(_, most)| Charge {
         account: edit.key % 2,
         added: Spending { tokens: edit.records.len() as u64, retries: 0, steps: 1 },
-        most: Spending { tokens: 2 * u64::from(most), ..Spending::UNLIMITED },
+        limit: Spending { tokens: 2 * u64::from(most), ..Spending::UNLIMITED },
     });
 
-    let line = |is_private: &bool| if *is_private { private("1") } else { event(AWKWARD) };
-    let lines: Vec<_> = edit.records.iter().map(line).collect();
+    let record = |is_private: &bool| if *is_private { private("1") } else { event(AWKWARD) };
+    let records: Vec<_> = edit.records.iter().map(record).collect();
     let (Some(inherited), Expected::New { scope: None, .. }) = (inherited, run.expected) else {
-        return run.change(&lines).write;
+        return run.change(&records).write;
     };
     let mut inheritance = Inheritance::default();
     for (time, is_private) in inherited {
-        inheritance.push(at(*time), &Lines::from_iter([line(is_private)]));
+        inheritance.push(at(*time), &Records::from_iter([record(is_private)]));
         run.progress.next_sequence += u32::from(!is_private);
     }
-    let (runs, inheritances) = (vec![part(&mut run, &lines)], vec![(run.id.key, inheritance)]);
-    Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() })
+    let (runs, inheritances) = (vec![part(&mut run, &records)], vec![(run.id.key, inheritance)]);
+    Write::Multi(MultiWrite { runs, inheritances, ..MultiWrite::default() })
 }

@@ -37,7 +37,7 @@ async fn finish_the_run(acme: &Client) -> Run {
         Run { expected: Expected::Version(1), progress: row.progress, ..acme.run("pay", 1).await };
     assert_eq!(run.log_from(2).await, entries[2..]);
     for (key, outcome) in [(2, None), (3, Some(Conflict::TooManyDescendants))] {
-        let parent = Some(Parent { key: 1, most_descendants: 1 });
+        let parent = Some(Parent { key: 1, max_descendants: 1 });
         assert_eq!(
             Run { parent, ..acme.run("pay", key).await }.attempt("born", None).await,
             outcome

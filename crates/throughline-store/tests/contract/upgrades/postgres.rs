@@ -126,7 +126,7 @@ async fn an_old_node_writes_nothing_after_the_upgrade() {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn nor_does_a_write_that_was_waiting_for_the_upgrades_locks() {
+async fn an_old_write_that_waited_for_the_upgrades_locks_fails() {
     let database = of_format_1().await;
     let obstacle = hold_the_upgrade_at_its_end(&database);
     let upgraded = upgrade(&database);
@@ -194,14 +194,14 @@ async fn a_later_format_stops_this_release_in_the_same_way() {
     database.sql("BEGIN; LOCK throughline.host; DELETE FROM throughline.nodes; COMMIT");
     let before = database.dump();
 
-    let commit = store.commit(acme.change(acme.publication([news("orders", "{}")]))).await;
+    let commit = store.commit(acme.change(acme.publication([app_event("orders", "{}")]))).await;
     assert_refused("a commit", commit.map(drop).map_err(|error| error.to_string()));
     for outcome in [
         store.ensure_tenant("new").await.map(drop),
         store.ensure_entity(&acme.tenant, "new").await.map(drop),
         store.prune(Expiring::EndedRuns, at(0), 9).await.map(drop),
-        store.prune(Expiring::Receipts, at(0), 9).await.map(drop),
-        cluster.claim_lanes(9).await.map(drop),
+        store.prune(Expiring::IdempotencyRecords, at(0), 9).await.map(drop),
+        cluster.claim_subscriptions(9).await.map(drop),
         cluster.check_ready().await,
     ] {
         assert_refused("a write", outcome.map_err(|error| error.to_string()));

@@ -150,11 +150,11 @@ impl Session {
                 entries = tail.next() => {
                     let mut interrupts_changed = false;
                     for entry in entries? {
-                        entry.events().filter(|_| !self.quiet).for_each(|event| progress::show(event.line));
+                        entry.events().filter(|_| !self.quiet).for_each(|event| progress::show(event.record));
                         if let Some((status, payload)) = terminal_event(&entry) {
                             return Ok((status, throughline_json::from_str(payload)?));
                         }
-                        interrupts_changed |= entry.events().any(|event| concerns_an_interrupt(event.line.kind));
+                        interrupts_changed |= entry.events().any(|event| concerns_an_interrupt(event.record.kind));
                     }
                     if interrupts_changed {
                         prompt = self.next_prompt(prompt).await?;

@@ -2,11 +2,11 @@
 
 use throughline_json::Value;
 use throughline_protocol::EventType;
-use throughline_store::Line;
+use throughline_store::Record;
 
 use crate::cli::terminal::{printable, say_on_stderr};
 
-pub fn show(event: Line) {
+pub fn show(event: Record) {
     let payload: Value = throughline_json::from_str(event.payload).unwrap_or_default();
     if let Some(line) = describe(event.kind, event.subject, &payload) {
         say_on_stderr(printable(&line));

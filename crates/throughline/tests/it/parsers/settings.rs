@@ -11,7 +11,7 @@ use throughline_events::webhooks::Filter;
 use throughline_json::{Value, json};
 use throughline_protocol::Timestamp;
 use throughline_store::postgres::Address;
-use throughline_store::{Line, Lines};
+use throughline_store::{Record, Records};
 use throughline_testbed::fuzz::{check, near_json, near_text};
 
 use super::CASES;
@@ -107,12 +107,12 @@ fn the_records_of_an_entry_read_back() {
     let text = || "(?s).{0,8}".prop_map(|text| json!(text).to_string());
     let record = (any::<bool>(), "[a-z.]{1,8}", prop_oneof![Just(String::new()), text()], text());
     check(CASES, proptest::collection::vec(record, 0..5), |records| {
-        let lines = records.iter().map(|(private, kind, subject, payload)| Line {
+        let lines = records.iter().map(|(private, kind, subject, payload)| Record {
             private: *private,
             kind,
             subject,
             payload,
         });
-        assert!(Lines::from_iter(lines.clone()).iter().eq(lines));
+        assert!(Records::from_iter(lines.clone()).iter().eq(lines));
     });
 }

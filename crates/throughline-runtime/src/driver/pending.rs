@@ -8,21 +8,21 @@ use throughline_engine::mask::Mask;
 use throughline_engine::run::{Attempt, Call, Decision, Deferred, Effect, Input, Secret};
 use throughline_platform::budget::{CONNECTION_BYTES, Permit, Share};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Spending, Timestamp};
-use throughline_store::{Deferral, Lines, StoreError};
+use throughline_store::{Deferral, Records, StoreError};
 
 use crate::state::{LoadedRun, OverBudget};
 use crate::{Runtime, Secrets, records};
 
 const LARGE_CALL_BYTES: usize = CONNECTION_BYTES + (64 << 10);
 
-pub(crate) struct Stretch {
+pub(crate) struct PendingCommit {
     runtime: Arc<Runtime>,
     /// Boxed, since it is large and passes through several futures for each commit.
     pub(super) loaded: Box<LoadedRun>,
     pub(super) now: Timestamp,
-    pub(super) lines: Lines,
-    pub(super) calls: Vec<Ready>,
-    pub(super) joined: Vec<Attempt>,
+    pub(super) records: Records,
+    pub(super) calls: Vec<ReadyCall>,
+    pub(super) atomic_calls: Vec<Attempt>,
     pub(super) wake_at: Option<Timestamp>,
     /// What the run's account held before these decisions, if they can add to it.
     pub(super) account: Option<Spending>,
@@ -35,7 +35,7 @@ pub(crate) struct Stretch {
 }
 
 /// A call that can be made once the stretch has committed.
-pub(super) struct Ready {
+pub(super) struct ReadyCall {
     pub call: Call,
     /// For a model's text, if that is streamed.
     pub mask: Option<Arc<Mask>>,
@@ -43,15 +43,15 @@ pub(super) struct Ready {
     pub slot: Result<Permit, Failure>,
 }
 
-impl Stretch {
+impl PendingCommit {
     pub(super) fn new(runtime: Arc<Runtime>, loaded: Box<LoadedRun>, now: Timestamp) -> Self {
         Self {
             runtime,
             loaded,
             now,
-            lines: Lines::default(),
+            records: Records::default(),
             calls: Vec::new(),
-            joined: Vec::new(),
+            atomic_calls: Vec::new(),
             wake_at: None,
             account: None,
             sealed: Vec::new(),
@@ -90,8 +90,8 @@ impl Stretch {
     }
 
     pub(super) fn add(&mut self, decision: Decision) -> Option<ApiError> {
-        records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
-        self.joined.extend(decision.atomic_calls);
+        records::push_records(&mut self.records, self.loaded.run.plan(), &decision.records);
+        self.atomic_calls.extend(decision.atomic_calls);
         self.wake_at = decision.wake_at;
         let mut waiting = Vec::new();
         for call in decision.calls {
@@ -110,9 +110,9 @@ impl Stretch {
             (self.loaded.tenant(), call.effect.size().saturating_add(CONNECTION_BYTES));
         let share = match &call.effect {
             Effect::Http(request) => Share::of_origin(tenant, &request.url),
-            Effect::Ai(question) => match &question.base_url {
+            Effect::Ai(request) => match &request.base_url {
                 Some(url) => Share::of_origin(tenant, url),
-                None => Share::named(tenant, question.provider.as_str()),
+                None => Share::named(tenant, request.provider.as_str()),
             },
             _ => Share::named(tenant, (&self.loaded.run.plan().id, call.attempt.task.node)),
         };
@@ -126,9 +126,9 @@ impl Stretch {
                 (self.runtime.deferred.queue_for(share), bytes.try_into().unwrap_or(u32::MAX));
             return Some((call.attempt, Deferred { queue, bytes }));
         };
-        let streams = matches!(&call.effect, Effect::Ai(question) if question.streams);
+        let streams = matches!(&call.effect, Effect::Ai(request) if request.streams);
         let mask = streams.then(|| Arc::clone(self.loaded.run.mask()));
-        self.calls.push(Ready { call, mask, slot: Ok(slot) });
+        self.calls.push(ReadyCall { call, mask, slot: Ok(slot) });
         None
     }
 
@@ -136,7 +136,7 @@ impl Stretch {
         if !calls.is_empty() {
             self.deferrals += calls.len() as u64;
             let decision = self.loaded.run.defer(calls, self.now);
-            records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
+            records::push_records(&mut self.records, self.loaded.run.plan(), &decision.records);
             self.wake_at = self.wake_at.into_iter().chain(decision.wake_at).min();
         }
     }
@@ -170,7 +170,7 @@ impl Stretch {
         if !self.sealed.is_empty() {
             self = Box::pin(self.unseal()).await?;
         }
-        Ok(self.loaded.resize_permit(self.lines.bytes()).map(|()| self))
+        Ok(self.loaded.resize_permit(self.records.bytes()).map(|()| self))
     }
 
     async fn unseal(mut self) -> Result<Self, StoreError> {
@@ -197,7 +197,7 @@ impl Stretch {
     fn mask_secrets(&mut self, secrets: Vec<Secret>) {
         if self.loaded.run.calls_in_flight().next().is_some() {
             let decision = self.loaded.run.mask_secrets(secrets, self.now);
-            records::push_records(&mut self.lines, self.loaded.run.plan(), &decision.records);
+            records::push_records(&mut self.records, self.loaded.run.plan(), &decision.records);
         }
     }
 
@@ -220,7 +220,7 @@ impl Stretch {
                 self.find_slot(call)
             }
             Err(failure) => {
-                self.calls.push(Ready { call, mask: None, slot: Err(failure) });
+                self.calls.push(ReadyCall { call, mask: None, slot: Err(failure) });
                 None
             }
         }

@@ -14,8 +14,8 @@ use throughline_platform::telemetry::metrics::{CallKind, CallOutcome};
 use throughline_protocol::{Failure, TraceContext};
 use tokio::sync::{Notify, oneshot};
 
-use super::joint::Staged;
-use super::stretch::Ready;
+use super::pending::ReadyCall;
+use super::staged::Staged;
 use super::{Driver, Results};
 use crate::calls::crashed;
 
@@ -27,7 +27,7 @@ const SMALL_REPLY_BYTES: usize = 8 << 10;
 
 /// Streamed text on its way to the log.
 #[derive(Default)]
-struct Pieces {
+struct StreamedText {
     /// What has not been handed to the run, and how many bytes came before it.
     waiting: Mutex<(String, usize)>,
     arrived: Notify,
@@ -53,9 +53,9 @@ impl Results {
 impl Driver {
     /// Dropping the result aborts the call. A host that is about to stop leaves a call that
     /// `may_wait` to its successor; any other would then be in doubt, and so is still made.
-    pub(super) fn begin_call(
+    pub(super) fn spawn_call(
         self: &Arc<Self>,
-        ready: Ready,
+        ready: ReadyCall,
         trace: Option<TraceContext>,
         may_wait: bool,
     ) -> oneshot::Sender<()> {
@@ -63,7 +63,7 @@ impl Driver {
         let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
         let busy = (!may_wait || !tasks.is_draining()).then(|| tasks.drain_guard());
         tasks.spawn(async move {
-            let Ready { call, mask, slot } = ready;
+            let ReadyCall { call, mask, slot } = ready;
             let (attempt, kind) = (call.attempt, kind_of(&call.effect));
             let mut permits = slot.map(|slot| {
                 let reply = Reservation::new(
@@ -91,7 +91,7 @@ impl Driver {
                 slot.take_if(|_| !matches!(result, Ok(CallEnd::Staged(_))));
             }
             driver.results.lock().push(attempt, result);
-            driver.take_results().await;
+            driver.commit_results().await;
             drop((busy, permits));
         });
         keep
@@ -132,35 +132,39 @@ impl Driver {
             }
             _ => {}
         }
-        let pieces = Pieces::default();
+        let streamed = StreamedText::default();
         let sink = |text: &str| {
             if !text.is_empty() {
-                pieces.waiting.lock().0.push_str(text);
-                pieces.arrived.notify_one();
+                streamed.waiting.lock().0.push_str(text);
+                streamed.arrived.notify_one();
             }
         };
         let result = tokio::select! {
             biased;
             result = self.runtime.make_call(&self.id, call, trace.as_ref(), mask, reservation, sink) => result,
-            never = self.relay(attempt, &pieces) => match never {},
+            never = self.commit_streamed(attempt, &streamed) => match never {},
         };
-        self.hand_over(attempt, &pieces);
+        self.flush_streamed(attempt, &streamed);
         result.map(CallEnd::Made)
     }
 
     /// Commits text as it comes. Each commit is a task of its own, since the call may end in the
     /// middle of one.
-    async fn relay(self: &Arc<Self>, attempt: Attempt, pieces: &Pieces) -> Infallible {
+    async fn commit_streamed(
+        self: &Arc<Self>,
+        attempt: Attempt,
+        streamed: &StreamedText,
+    ) -> Infallible {
         loop {
-            pieces.arrived.notified().await;
-            self.hand_over(attempt, pieces);
-            let _ = self.runtime.world.tasks.spawn(Arc::clone(self).take_results()).await;
+            streamed.arrived.notified().await;
+            self.flush_streamed(attempt, streamed);
+            let _ = self.runtime.world.tasks.spawn(Arc::clone(self).commit_results()).await;
             tokio::time::sleep(CHUNK_INTERVAL).await;
         }
     }
 
-    fn hand_over(&self, attempt: Attempt, pieces: &Pieces) {
-        let (text, before) = &mut *pieces.waiting.lock();
+    fn flush_streamed(&self, attempt: Attempt, streamed: &StreamedText) {
+        let (text, before) = &mut *streamed.waiting.lock();
         if !text.is_empty() {
             let offset = *before;
             *before += text.len();

@@ -14,8 +14,8 @@ use throughline_platform::world::Backoff;
 use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus, Timestamp};
 use throughline_store::{Conflict, Expected, MultiWrite, Parent, Queueing, RunWrite, Write};
 
-use super::stretch::Ready;
-use super::{Driver, Held, Results};
+use super::pending::ReadyCall;
+use super::{Driver, Results, State};
 use crate::settings::vars;
 use crate::{records, triggers};
 
@@ -44,7 +44,7 @@ impl Results {
     }
 
     /// Combines the run's own write with the staged writes of the calls that the engine accepted.
-    pub fn join(&self, own: RunWrite, accepted: &[Attempt]) -> Write {
+    pub fn combine(&self, own: RunWrite, accepted: &[Attempt]) -> Write {
         if accepted.is_empty() {
             return Write::Run(own);
         }
@@ -55,7 +55,7 @@ impl Results {
             all.runs.extend(part.runs);
             all.inheritances.extend(part.inheritances);
         }
-        Write::Joint(all)
+        Write::Multi(all)
     }
 }
 
@@ -64,8 +64,8 @@ impl Driver {
         let run::Publication { source, kind, subject, data, sealed, chain } = event.clone();
         let publication = Publication { source, kind, data, subject, idempotency_key: None };
         let mut event = publication.check(&self.runtime.world.random).map_err(unpublishable)?;
-        event.lines.seal_last(sealed.as_deref());
-        triggers::attach_chain(&chain, &mut event.lines);
+        event.records.seal_last(sealed.as_deref());
+        triggers::attach_chain(&chain, &mut event.records);
         Ok(MultiWrite { events: vec![event], ..MultiWrite::default() })
     }
 
@@ -79,7 +79,7 @@ impl Driver {
         loop {
             let error = match self.plan_child(request).await {
                 Ok((start, mut write)) => {
-                    let parent = Parent { key: self.id.key, most_descendants: MAX_DESCENDANTS };
+                    let parent = Parent { key: self.id.key, max_descendants: MAX_DESCENDANTS };
                     if let Some(child) = write.runs.first_mut() {
                         child.parent = Some(parent);
                     }
@@ -112,10 +112,10 @@ impl Driver {
         request: &ChildRunRequest,
     ) -> Result<(ChildRunStart, MultiWrite), ApiError> {
         let (runtime, tenant) = (&self.runtime, &self.tenant);
-        self.cancel_if_doomed(request).await?;
+        self.cancel_if_ancestor_ended(request).await?;
         let id = runtime.new_run_id(tenant);
         if let Some(predecessor) = &request.predecessor {
-            return self.take_up(predecessor.clone(), id, request).await;
+            return self.resume_child(predecessor.clone(), id, request).await;
         }
         let workflow = runtime.workflows.current(tenant, &request.workflow_id).await?;
         let mut request = request.clone();
@@ -129,7 +129,7 @@ impl Driver {
 
     /// A cancellation travels down one generation at a time, and would never catch up with a family
     /// that grows as fast. So a run that it is bound to reach starts no child, and is cancelled now.
-    async fn cancel_if_doomed(&self, request: &ChildRunRequest) -> Result<(), ApiError> {
+    async fn cancel_if_ancestor_ended(&self, request: &ChildRunRequest) -> Result<(), ApiError> {
         let Some(ancestor) = request.follows.as_ref().filter(|ancestor| **ancestor != self.id)
         else {
             return Ok(());
@@ -149,7 +149,7 @@ impl Driver {
     }
 
     /// Goes on from the step's earlier child, or from the latest retry of that.
-    async fn take_up(
+    async fn resume_child(
         &self,
         mut earlier: RunId,
         id: RunId,
@@ -202,14 +202,18 @@ impl Driver {
                 self.runtime.deadlocks.descendant_queued();
             }
             let inherited = write.inheritances.iter().map(|(_, inherited)| inherited.bytes());
-            let log_bytes = child.lines.bytes() + inherited.sum::<usize>();
+            let log_bytes = child.records.bytes() + inherited.sum::<usize>();
             self.runtime.wake_soon(&self.tenant, &child.id, log_bytes as u64, now);
         }
     }
 
     /// Takes out of the way each prepared write that may be the cause of a conflict, and returns
     /// whether the change is worth deciding afresh.
-    pub(super) fn clear_conflict(self: &Arc<Self>, held: &mut Held, conflict: &Conflict) -> bool {
+    pub(super) fn resolve_conflict(
+        self: &Arc<Self>,
+        state: &mut State,
+        conflict: &Conflict,
+    ) -> bool {
         let is_suspect = |write: &MultiWrite| match conflict {
             Conflict::SourceIsWorkflow(name) => {
                 write.events.iter().any(|event| event.source == *name)
@@ -221,7 +225,7 @@ impl Driver {
             _ => false,
         };
         let suspects = Vec::from_iter(
-            held.results.staged.extract_if(.., |_, staged| is_suspect(&staged.write)),
+            state.results.staged.extract_if(.., |_, staged| is_suspect(&staged.write)),
         );
         let is_cleared = *conflict == Conflict::Stale || !suspects.is_empty();
         for (attempt, Staged { call, .. }) in suspects {
@@ -234,14 +238,14 @@ impl Driver {
                         .budget
                         .calls
                         .charge(Share::named(self.tenant.key, "retried"), 0));
-                    let ready = Ready { call, mask: None, slot };
-                    held.calls.insert(ready.call.attempt, self.begin_call(ready, None, true));
+                    let ready = ReadyCall { call, mask: None, slot };
+                    state.calls.insert(ready.call.attempt, self.spawn_call(ready, None, true));
                     continue;
                 }
                 Conflict::TooManyDescendants => too_many_descendants(),
                 _ => unpublishable(ApiError::invalid(conflict.to_string())),
             };
-            held.results.inputs.push(Input::CallEnded { attempt, result: Err(failure) });
+            state.results.inputs.push(Input::CallEnded { attempt, result: Err(failure) });
         }
         is_cleared
     }

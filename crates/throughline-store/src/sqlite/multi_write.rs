@@ -18,7 +18,7 @@ pub(super) fn write(
     }
     for run in &write.runs {
         if let Expected::New { scope, .. } = run.expected
-            && let Some(active) = run_writes::rival_in_scope(db, context.tenant, scope)?
+            && let Some(active) = run_writes::active_in_scope(db, context.tenant, scope)?
         {
             return Ok(Err(Conflict::ScopeBusy(active)));
         }

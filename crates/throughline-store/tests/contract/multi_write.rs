@@ -15,23 +15,23 @@ on_every_database!(
 );
 
 async fn events_take_the_positions_just_before_the_entry_of_their_run(store: Arc<dyn Store>) {
-    let (hints, acme) = (Hints::of(&store), Client::of(&store, "acme").await);
+    let (listener, acme) = (Listener::of(&store), Client::of(&store, "acme").await);
     let (mut parent, mut child) = (acme.run("pay", 1).await, acme.run("ship", 2).await);
     for own in [vec![private("7")], vec![event("a"), private("7"), event("b")]] {
-        let events = [5, 6].map(|salt| NewEvent { salt, ..news("orders", "{}") }).into();
+        let events = [5, 6].map(|salt| NewEvent { salt, ..app_event("orders", "{}") }).into();
         let runs = vec![part(&mut parent, &own), part(&mut child, &[event("born")])];
         let write = MultiWrite { events, runs, ..MultiWrite::default() };
-        let ids = acme.write_at(at(0), Write::Joint(write)).await.events;
+        let ids = acme.write_at(at(0), Write::Multi(write)).await.events;
 
         let log = acme.log().await;
         let [first, second, of_parent, _] = log.last_chunk().unwrap();
-        assert!(of_parent.lines.iter().eq(own));
+        assert!(of_parent.records.iter().eq(own));
         let last = of_parent.preceding_position();
         assert_eq!([first.position, second.position], [Position(last.0 - 1), last]);
         assert_eq!(ids_of(&[first.clone(), second.clone()]), ids);
     }
     let log = acme.log().await;
-    assert!(hints.0.lock().unwrap().iter().map(|hint| &*hint.entry).eq(&log));
+    assert!(listener.0.lock().unwrap().iter().map(|hint| &*hint.entry).eq(&log));
 }
 
 async fn one_failed_precondition_writes_no_part(store: Arc<dyn Store>) {
@@ -47,23 +47,24 @@ async fn one_failed_precondition_writes_no_part(store: Arc<dyn Store>) {
     ];
     for (mut other, source, expected) in cases {
         let runs = vec![part(&mut new.clone(), &[event("b")]), part(&mut other, &[event("c")])];
-        let write = MultiWrite { events: vec![news(source, "{}")], runs, ..MultiWrite::default() };
-        assert_eq!(acme.write(Write::Joint(write)).await, Some(expected));
+        let write =
+            MultiWrite { events: vec![app_event(source, "{}")], runs, ..MultiWrite::default() };
+        assert_eq!(acme.write(Write::Multi(write)).await, Some(expected));
         assert_eq!((payloads(&acme.log().await), new.row().await), (vec!["a"], None));
     }
 }
 
 /// Inherits `a`, `b` and `AWKWARD` at two times, with a private record at a third between them.
-async fn fork(run: &mut Run, own: &[Line<'_>]) {
+async fn fork(run: &mut Run, own: &[Record<'_>]) {
     let mut inheritance = Inheritance::default();
-    for (time, line) in
+    for (time, record) in
         [(-9, event("a")), (-9, event("b")), (-8, private("7")), (-7, event(AWKWARD))]
     {
-        inheritance.push(at(time), &Lines::from_iter([line]));
+        inheritance.push(at(time), &Records::from_iter([record]));
     }
     run.progress.next_sequence = 3;
     let (runs, inheritances) = (vec![part(run, own)], vec![(run.id.key, inheritance)]);
-    let write = Write::Joint(MultiWrite { runs, inheritances, ..MultiWrite::default() });
+    let write = Write::Multi(MultiWrite { runs, inheritances, ..MultiWrite::default() });
     run.client.write_at(at(0), write).await;
 }
 

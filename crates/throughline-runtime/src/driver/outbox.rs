@@ -14,80 +14,83 @@ use throughline_protocol::{RunId, Timestamp};
 use throughline_store::{CommitError, StoreError};
 use tokio::sync::MutexGuard;
 
-use super::{Driver, Held};
+use super::{Driver, State};
 
 /// How long after a commit its errands are taken up again, if they are not yet known to be done.
-const REMINDER: Duration = Duration::from_secs(1);
+const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// How many runs one run brings something at once.
-const AT_ONCE: usize = 32;
+const MAX_CONCURRENT_DELIVERIES: usize = 32;
 /// What the task of a run's errands takes, with the drivers that it holds.
 const TASK_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
-pub(super) enum Errands {
+pub(super) enum OutboxState {
     #[default]
     None,
     /// There was no room for this many bytes, so they wait for the run's timer.
     Postponed(usize),
-    UnderWay,
+    Delivering,
 }
 
-pub(super) fn with_reminder(
+pub(super) fn with_retry_timer(
     run: &Run,
     wake_at: Option<Timestamp>,
     now: Timestamp,
 ) -> Option<Timestamp> {
-    wake_at.into_iter().chain(run.has_outbox_messages().then(|| now + REMINDER)).min()
+    wake_at.into_iter().chain(run.has_outbox_messages().then(|| now + RETRY_DELAY)).min()
 }
 
 impl Driver {
-    pub(super) fn run_errands_later(self: &Arc<Self>, held: &mut Held, run: &Run) {
-        if matches!(held.errands, Errands::UnderWay) {
+    pub(super) fn spawn_outbox_delivery(self: &Arc<Self>, state: &mut State, run: &Run) {
+        if matches!(state.outbox, OutboxState::Delivering) {
             return;
         }
-        held.errands = Errands::None;
+        state.outbox = OutboxState::None;
         if run.has_outbox_messages() {
             let (world, bytes) = (&self.runtime.world, TASK_BYTES + run.outbox_bytes());
-            held.errands = match world.budget.replies.try_take(self.errand_share(), bytes) {
+            state.outbox = match world.budget.replies.try_take(self.outbox_share(), bytes) {
                 Some(permit) => {
-                    world.tasks.spawn(Arc::clone(self).run_errands(Some(run.outbox()), permit));
-                    Errands::UnderWay
+                    world.tasks.spawn(Arc::clone(self).deliver_outbox(Some(run.outbox()), permit));
+                    OutboxState::Delivering
                 }
-                None => Errands::Postponed(bytes),
+                None => OutboxState::Postponed(bytes),
             };
         }
     }
 
     /// Returns once they have room and have begun.
-    pub(super) async fn run_postponed_errands(self: &Arc<Self>, mut held: MutexGuard<'_, Held>) {
-        let Errands::Postponed(bytes) = held.errands else { return };
-        held.errands = Errands::UnderWay;
-        drop(held);
-        let permit = self.runtime.world.budget.replies.take(self.errand_share(), bytes).await;
-        let errands = self.read(None, Run::outbox).await.ok().flatten();
-        self.runtime.world.tasks.spawn(Arc::clone(self).run_errands(errands, permit));
+    pub(super) async fn deliver_postponed_outbox(
+        self: &Arc<Self>,
+        mut state: MutexGuard<'_, State>,
+    ) {
+        let OutboxState::Postponed(bytes) = state.outbox else { return };
+        state.outbox = OutboxState::Delivering;
+        drop(state);
+        let permit = self.runtime.world.budget.replies.take(self.outbox_share(), bytes).await;
+        let outbox = self.read(None, Run::outbox).await.ok().flatten();
+        self.runtime.world.tasks.spawn(Arc::clone(self).deliver_outbox(outbox, permit));
     }
 
-    fn errand_share(&self) -> Share {
+    fn outbox_share(&self) -> Share {
         Share::named(self.tenant.key, "errands")
     }
 
     /// Boxed, since it leads to a commit, which may start errands.
-    fn run_errands(
+    fn deliver_outbox(
         self: Arc<Self>,
-        errands: Option<(Vec<(RunId, Input)>, Input)>,
+        outbox: Option<(Vec<(RunId, Input)>, Input)>,
         permit: Permit,
     ) -> BoxFuture<'static, ()> {
         Box::pin(async move {
-            let (errands, done) = errands.unwrap_or((Vec::new(), Input::Tick));
+            let (outbox, done) = outbox.unwrap_or((Vec::new(), Input::Tick));
             let deliver = |(id, input)| Driver::of(&self.runtime, &self.tenant, &id).receive(input);
 
-            stream::iter(errands).for_each_concurrent(AT_ONCE, deliver).await;
-            let mut held = self.turn.lock().await;
-            held.errands = Errands::None;
+            stream::iter(outbox).for_each_concurrent(MAX_CONCURRENT_DELIVERIES, deliver).await;
+            let mut state = self.state.lock().await;
+            state.outbox = OutboxState::None;
             drop(permit);
-            let _ = self.apply(&mut held, &done, None).await;
+            let _ = self.apply(&mut state, &done, None).await;
         })
     }
 
@@ -95,10 +98,10 @@ impl Driver {
     async fn receive(self: Arc<Self>, input: Input) {
         let mut backoff = Backoff::default();
         loop {
-            let mut held = self.fresh_turn(None).await;
-            match self.apply(&mut held, &input, None).await {
+            let mut state = self.lock_fresh(None).await;
+            match self.apply(&mut state, &input, None).await {
                 Ok(_) | Err(CommitError::Store(StoreError::Damaged(_))) => return,
-                Err(_) => drop(held),
+                Err(_) => drop(state),
             }
             backoff.wait().await;
         }
