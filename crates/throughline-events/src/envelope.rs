@@ -43,7 +43,7 @@ pub struct AsCloudEvent<'a> {
 impl Display for AsCloudEvent<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { publisher, feed, event, subscription } = *self;
-        let (line, trace) = (&event.record, event.entry.records.trace());
+        let (record, trace) = (&event.record, event.entry.records.trace());
         let envelope = CloudEvent {
             id: event.id(),
             source: &publisher.entity_did(&feed.name, &event.entry.source.name),
@@ -51,8 +51,8 @@ impl Display for AsCloudEvent<'_> {
             time: event.entry.time,
             subscription,
             trace: trace.as_ref(),
-            subject: (!line.subject.is_empty()).then_some(&line.subject as _),
-            data: (!line.payload.is_empty()).then_some(&line.payload as _),
+            subject: (!record.subject.is_empty()).then_some(&record.subject as _),
+            data: (!record.payload.is_empty()).then_some(&record.payload as _),
         };
         match run_of(feed, &event) {
             None => envelope.fmt(f),

@@ -56,13 +56,8 @@ impl Publication {
                 json::canonical(&data.into()).as_bytes(),
             ]),
         });
-        let lines = one_event(&kind, &subject, &payload);
-        Ok(NewEvent {
-            source,
-            salt: random.salt(),
-            records: lines,
-            origin: Origin::Application { key },
-        })
+        let records = one_event(&kind, &subject, &payload);
+        Ok(NewEvent { source, salt: random.salt(), records, origin: Origin::Application { key } })
     }
 }
 
@@ -74,8 +69,8 @@ pub fn host_event(
     origin: Origin,
     random: &Random,
 ) -> NewEvent {
-    let lines = one_event(kind, "", &json::to_text(data));
-    NewEvent { source: source.to_owned(), salt: random.salt(), records: lines, origin }
+    let records = one_event(kind, "", &json::to_text(data));
+    NewEvent { source: source.to_owned(), salt: random.salt(), records, origin }
 }
 
 fn one_event(kind: &str, subject: &str, payload: &str) -> Records {

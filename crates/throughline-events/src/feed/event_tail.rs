@@ -67,10 +67,10 @@ impl EventTail {
 
     /// Consumes the event that [`EventTail::peek`] returned.
     pub fn advance(&mut self) -> Option<OwnedEvent> {
-        let held = self.unread.pop_front()?;
-        self.after = held.position();
+        let event = self.unread.pop_front()?;
+        self.after = event.position();
         self.update_next_position();
-        Some(held)
+        Some(event)
     }
 
     /// Frees the current entry before a wait. The cursor stays, and the entry is fetched again.
@@ -111,6 +111,6 @@ impl EventTail {
 
 /// If the entry ends its run: how, and the payload of the terminal event.
 pub fn terminal_event(entry: &Entry) -> Option<(RunStatus, &str)> {
-    let line = entry.records.last_event()?;
-    Some((EventType::parse(line.kind)?.terminal_status()?, line.payload))
+    let record = entry.records.last_event()?;
+    Some((EventType::parse(record.kind)?.terminal_status()?, record.payload))
 }

@@ -90,14 +90,14 @@ impl SeqReader {
             return Err(SeqError::Gap { missing_from: self.next_seq, resumes_at });
         }
         let numbered = self.ahead.iter().zip(self.next_seq..);
-        let contiguous = numbered.take_while(|(held, seq)| seq_of(held) == *seq);
-        Ok(contiguous.map(|(held, _)| held.clone()).collect())
+        let contiguous = numbered.take_while(|(event, seq)| seq_of(event) == *seq);
+        Ok(contiguous.map(|(event, _)| event.clone()).collect())
     }
 
     /// Consumes events that [`SeqReader::peek`] returned.
     pub fn advance(&mut self, passed: &[OwnedEvent]) {
-        self.next_seq = passed.last().map_or(self.next_seq, |held| seq_of(held) + 1);
-        self.ahead.retain(|held| seq_of(held) >= self.next_seq);
+        self.next_seq = passed.last().map_or(self.next_seq, |event| seq_of(event) + 1);
+        self.ahead.retain(|event| seq_of(event) >= self.next_seq);
     }
 
     /// Waits until [`SeqReader::peek`] may have something.
@@ -110,7 +110,7 @@ impl SeqReader {
     }
 
     async fn read_ahead(&mut self) -> Result<(), StoreError> {
-        let size = |held: &OwnedEvent| held.get().record.payload.len();
+        let size = |event: &OwnedEvent| event.get().record.payload.len();
         let mut bytes: usize = self.ahead.iter().map(size).sum();
         while self.ahead.len() < BATCH_EVENTS && bytes < BATCH_BYTES {
             // Moving to the next entry would release the permit that covers this one.
@@ -121,10 +121,10 @@ impl SeqReader {
                 break;
             }
             match self.events.ready().await {
-                Ok(Some(held)) if seq_of(&held) < self.next_seq => {}
-                Ok(Some(held)) => {
-                    bytes += size(&held);
-                    self.ahead.push(held);
+                Ok(Some(event)) if seq_of(&event) < self.next_seq => {}
+                Ok(Some(event)) => {
+                    bytes += size(&event);
+                    self.ahead.push(event);
                 }
                 Ok(None) => break,
                 // Refresh the count, so that `peek` finds the gap even if no event is left.
@@ -139,8 +139,8 @@ impl SeqReader {
     }
 }
 
-fn seq_of(held: &OwnedEvent) -> i64 {
-    held.get().source_seq()
+fn seq_of(event: &OwnedEvent) -> i64 {
+    event.get().source_seq()
 }
 
 /// A cursor close below the event `seq`, and no higher than `head`. Numbers rise with positions, so

@@ -80,8 +80,8 @@ impl History<'_> {
                 true => join(next, async { taken.drain(..).for_each(&mut emit) }).await.0,
                 false => next.await,
             };
-            let held = match next {
-                Ok(Some(held)) => held,
+            let owned = match next {
+                Ok(Some(owned)) => owned,
                 Ok(None) => break None,
                 Err(TailError::Store(error)) => return Err(error.into()),
                 // The page so far has no gap. The request for the next page will report this one.
@@ -94,10 +94,10 @@ impl History<'_> {
             if count >= limit || bytes >= PAGE_BYTES {
                 break last;
             }
-            let event = held.get();
+            let event = owned.get();
             (count, bytes, last) =
                 (count + 1, bytes + event.record.payload.len(), Some(event.id()));
-            taken.push(held);
+            taken.push(owned);
         };
         taken.into_iter().for_each(emit);
         Ok(cursor)
@@ -121,8 +121,8 @@ impl History<'_> {
     async fn position_of(&mut self, cursor: &str) -> Result<Position, HistoryError> {
         let feed = &self.selection.feed;
         if let Some(id) = EventId::parse(cursor)
-            && let Some(held) = self.feed.event(feed, id).await?
-            && self.viewer.sees(feed, &held.get()).await?
+            && let Some(owned) = self.feed.event(feed, id).await?
+            && self.viewer.sees(feed, &owned.get()).await?
         {
             return Ok(id.position);
         }
@@ -134,10 +134,10 @@ impl History<'_> {
         events.tail.set_scan_size(32);
         loop {
             match self.next_visible(&mut events, Position::END).await {
-                Ok(held) => {
+                Ok(owned) => {
                     return HistoryError::Gone {
                         cursor: excerpt(cursor),
-                        oldest: held.map(|held| held.get().id()),
+                        oldest: owned.map(|owned| owned.get().id()),
                     };
                 }
                 Err(TailError::Store(error)) => return error.into(),
@@ -151,12 +151,12 @@ impl History<'_> {
         events: &mut EventTail,
         until: Position,
     ) -> Result<Option<OwnedEvent>, TailError> {
-        while let Some(held) = events.ready().await? {
-            if held.position() > until {
+        while let Some(owned) = events.ready().await? {
+            if owned.position() > until {
                 break;
             }
-            if self.viewer.sees(&self.selection.feed, &held.get()).await? {
-                return Ok(Some(held));
+            if self.viewer.sees(&self.selection.feed, &owned.get()).await? {
+                return Ok(Some(owned));
             }
         }
         Ok(None)

@@ -40,8 +40,8 @@ impl History<'_> {
             let entry = page.entries.into_iter().find(|entry| entry.position == position);
             // This entry has been pruned, and so has every older one.
             let Some(entry) = entry.map(Arc::new) else { return Ok(None) };
-            for held in Vec::from_iter(OwnedEvent::all_of(&entry)).iter().rev() {
-                let event = held.get();
+            for owned in Vec::from_iter(OwnedEvent::all_of(&entry)).iter().rev() {
+                let event = owned.get();
                 if event.position() < before && self.viewer.sees(feed, &event).await? {
                     if count == limit {
                         return Ok(Some(lowest));

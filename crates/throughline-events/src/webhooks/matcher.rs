@@ -139,8 +139,9 @@ async fn shares_a_tag(
     }
     let page = world.store.read(feed, &[Stream::Run(run)], Position::START, 1).await?;
     let first = page.entries.first().and_then(|entry| entry.records.iter().next());
-    let first = first.filter(|line| matches!(line.kind, "run.started" | "forked"));
-    let started = first.and_then(|line| throughline_json::from_str::<Started>(line.payload).ok());
+    let first = first.filter(|record| matches!(record.kind, "run.started" | "forked"));
+    let started =
+        first.and_then(|record| throughline_json::from_str::<Started>(record.payload).ok());
     Ok(started.is_none_or(|started| started.tags.iter().any(|tag| tags.contains(tag))))
 }
 

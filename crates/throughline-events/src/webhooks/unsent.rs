@@ -49,9 +49,9 @@ impl Webhooks {
         let (mut looked_at, mut bytes) = (0, 0);
         while looked_at < limit && bytes / BYTES_PER_EVENT < limit {
             match events.ready().await {
-                Ok(Some(held)) if held.position() <= end => {
-                    bytes += held.get().record.payload.len();
-                    counter.add(&held.get()).await?;
+                Ok(Some(event)) if event.position() <= end => {
+                    bytes += event.get().record.payload.len();
+                    counter.add(&event.get()).await?;
                 }
                 Ok(_) => return Ok((counter.gap, true)),
                 // Retention has already recorded the pruned events as a gap.
@@ -81,7 +81,7 @@ impl Webhooks {
             pending.first.iter().map(|(_, delivery)| *delivery).partition(|one| one.redelivery);
         let ids = retries.iter().map(|retry| retry.event).chain(untried.map(|gap| gap.first));
         let oldest = match ids.chain(row.delivery_state.in_flight.iter().copied()).min() {
-            Some(id) => self.feed.event(&row.feed, id).await?.map(|held| held.get().entry.time),
+            Some(id) => self.feed.event(&row.feed, id).await?.map(|event| event.get().entry.time),
             None => None,
         };
         let now = self.world.clock.now();

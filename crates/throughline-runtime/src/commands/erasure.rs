@@ -68,9 +68,9 @@ fn descends_from(log: &[Entry], ancestor: &RunId) -> bool {
     struct Forked {
         source: RunId,
     }
-    let lines = log.iter().flat_map(|entry| entry.records.iter());
-    lines
-        .filter(|line| line.private && line.kind == "forked")
-        .filter_map(|line| throughline_json::from_str::<Forked>(line.payload).ok())
+    let records = log.iter().flat_map(|entry| entry.records.iter());
+    records
+        .filter(|record| record.private && record.kind == "forked")
+        .filter_map(|record| throughline_json::from_str::<Forked>(record.payload).ok())
         .any(|forked| forked.source == *ancestor)
 }

@@ -65,12 +65,10 @@ impl FoldedRun {
         let mut inheritance = Inheritance::default();
         for LogRecord { kind, private, task, payload, sealed, time } in &inherited {
             let subject = &task.map(|task| run.plan().id_of(task)).unwrap_or_default();
-            let mut lines = Records::default();
-            lines.push_sealed(
-                Record { private: *private, kind, subject, payload },
-                sealed.as_deref(),
-            );
-            inheritance.push(*time, &lines);
+            let record = Record { private: *private, kind, subject, payload };
+            let mut records = Records::default();
+            records.push_sealed(record, sealed.as_deref());
+            inheritance.push(*time, &records);
         }
         let scope = run.scope().map(|&Scoped { digest, exclusive }| RunScope { digest, exclusive });
         let expected = Expected::New { revision: self.log.row.revision, scope };

@@ -16,10 +16,10 @@ use throughline_store::{
 use crate::commands::callbacks::successor_tag;
 use crate::queries::summary;
 
-pub(crate) fn push_records(lines: &mut Records, plan: &Plan, records: &[NewRecord]) {
+pub(crate) fn push_records(out: &mut Records, plan: &Plan, records: &[NewRecord]) {
     for NewRecord { kind, private, task, payload, sealed } in records {
         let subject = &task.map(|task| plan.id_of(task)).unwrap_or_default();
-        lines.push_sealed(Record { private: *private, kind, subject, payload }, sealed.as_deref());
+        out.push_sealed(Record { private: *private, kind, subject, payload }, sealed.as_deref());
     }
 }
 
@@ -36,14 +36,14 @@ pub(crate) fn write_of(
     expected: Expected,
     decision: &Decision,
 ) -> RunWrite {
-    let mut lines = Records::default();
-    push_records(&mut lines, run.plan(), &decision.records);
+    let mut records = Records::default();
+    push_records(&mut records, run.plan(), &decision.records);
     RunWrite {
         id: run.id().clone(),
         workflow: workflow.clone(),
         expected,
         progress: progress_of(run, decision.wake_at),
-        records: lines,
+        records,
         remote_calls: RemoteCalls::default(),
         firing: None,
         queueing: queue::queueing(run, expected, None),
@@ -75,8 +75,8 @@ pub(crate) fn fold_entry(run: &mut Run, entry: &Entry) -> Result<(), StoreError>
 pub fn fold_record(
     run: &mut Run,
     entry: &Entry,
-    (line, sealed): (Record, Option<&str>),
+    (record, sealed): (Record, Option<&str>),
 ) -> Result<(), StoreError> {
-    run.fold(line.kind, line.subject, entry.records.share(line.payload), sealed, entry.time)
+    run.fold(record.kind, record.subject, entry.records.share(record.payload), sealed, entry.time)
         .map_err(|error| StoreError::Damaged(format!("in the run {}, {error}", run.id())))
 }

@@ -15,9 +15,9 @@ pub(crate) fn queueing(
         |before: Progress| before.status == RunStatus::Pending && !is_admitted(before);
     match expected {
         Expected::New { .. } => {
-            let lane = digest(&[run.queued_under()?.as_bytes()]);
+            let key_digest = digest(&[run.queued_under()?.as_bytes()]);
             let limits = ConcurrencyLimits {
-                key_digest: lane,
+                key_digest,
                 per_key: concurrency.limit,
                 total: concurrency.total,
             };

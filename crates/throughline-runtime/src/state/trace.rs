@@ -70,44 +70,44 @@ impl RunTrace {
     }
 
     /// Updates the open spans from an entry, and returns the spans that it ends.
-    pub fn follow(&mut self, run: &Run, lines: &Records, time: Timestamp) -> Vec<Span> {
+    pub fn follow(&mut self, run: &Run, records: &Records, time: Timestamp) -> Vec<Span> {
         let Some(recording) = &mut self.recording else { return Vec::new() };
         let mut spans = Vec::new();
-        let mut end = |open: &OpenSpan, context, line: Record, node: Option<&str>| {
+        let mut end = |open: &OpenSpan, context, record: Record, node: Option<&str>| {
             let mut attributes = vec![
                 ("openwop.run_id", run.id().to_string()),
                 ("openwop.workflow_id", run.plan().id.to_string()),
-                ("openwop.event", line.kind.to_owned()),
+                ("openwop.event", record.kind.to_owned()),
             ];
             attributes.extend(node.map(|node| ("openwop.node_id", node.to_owned())));
             let (id, name, start) = (open.id, open.name.clone(), open.start);
-            let (kind, has_failed) = (SpanKind::Internal, line.kind.ends_with(".failed"));
+            let (kind, has_failed) = (SpanKind::Internal, record.kind.ends_with(".failed"));
             spans.push(Span { context, id, name, kind, start, end: time, attributes, has_failed });
         };
-        for line in lines.iter().filter(|line| !line.is_trace()) {
+        for record in records.iter().filter(|record| !record.is_trace()) {
             recording.records += 1;
             let within_run = || self.context.within(recording.run.id);
-            match EventType::parse(line.kind) {
+            match EventType::parse(record.kind) {
                 Some(EventType::RunStarted) => recording.run.start = time,
-                None if line.kind == "forked" => recording.run.start = time,
+                None if record.kind == "forked" => recording.run.start = time,
                 Some(EventType::NodeStarted) => {
                     let parts = [recording.run.id, recording.records].map(u64::to_be_bytes);
                     let id = span_id(&[&parts[0], &parts[1]]);
-                    let open = || OpenSpan { id, name: step_span_name(line), start: time };
-                    recording.steps.entry(line.subject.to_owned()).or_insert_with(open);
+                    let open = || OpenSpan { id, name: step_span_name(record), start: time };
+                    recording.steps.entry(record.subject.to_owned()).or_insert_with(open);
                 }
                 Some(
                     EventType::NodeCompleted | EventType::NodeFailed | EventType::NodeCancelled,
                 ) => {
-                    if let Some(open) = recording.steps.remove(line.subject) {
-                        end(&open, within_run(), line, Some(line.subject));
+                    if let Some(open) = recording.steps.remove(record.subject) {
+                        end(&open, within_run(), record, Some(record.subject));
                     }
                 }
                 Some(kind) if kind.terminal_status().is_some() => {
                     for (node, open) in std::mem::take(&mut recording.steps) {
-                        end(&open, within_run(), line, Some(&node));
+                        end(&open, within_run(), record, Some(&node));
                     }
-                    end(&recording.run, self.context.clone(), line, None);
+                    end(&recording.run, self.context.clone(), record, None);
                 }
                 _ => {}
             }
@@ -127,8 +127,8 @@ impl RunTrace {
                     others.iter_mut().filter(|run| matches!(run.expected, Expected::New { .. }));
                 let events = joint.events.iter_mut().map(|event| &mut event.records);
                 let context = self.within("");
-                for lines in children.map(|child| &mut child.records).chain(events) {
-                    lines.end_with_trace(&context);
+                for records in children.map(|child| &mut child.records).chain(events) {
+                    records.end_with_trace(&context);
                 }
             }
             _ => {}

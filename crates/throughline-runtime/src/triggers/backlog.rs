@@ -1,4 +1,4 @@
-//! Counts the events that a trigger has yet to read. Only its mark is stored, so this scans the
+//! Counts the events that a trigger has yet to read. Only its cursor is stored, so this scans the
 //! feed.
 
 use throughline_engine::plan::Plan;

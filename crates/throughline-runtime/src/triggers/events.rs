@@ -65,7 +65,7 @@ impl BoundTrigger {
             }
             Ok::<_, StoreError>(())
         };
-        // The moves of the mark commit concurrently but in order, and so share the store's syncs.
+        // The moves of the cursor commit concurrently but in order, and so share the store's syncs.
         // Each starts where the previous one ends, so if one fails the rest are refused, and the
         // next firing reads their events again. `unconstrained` keeps Tokio's cooperative yielding
         // from reordering them. They run beside `decide`, because they may hold the permits that it
@@ -103,13 +103,13 @@ impl BoundTrigger {
     /// must mask. Run events stay masked, as for any other reader.
     fn unmask(
         &self,
-        Event { entry, record: line, .. }: Event<'_>,
+        Event { entry, record, .. }: Event<'_>,
         members: &mut Value,
     ) -> Result<Hidden, StoreError> {
         let is_masked = entry.run.is_none()
-            && [line.subject, line.payload].iter().any(|text| text.contains(REDACTED));
+            && [record.subject, record.payload].iter().any(|text| text.contains(REDACTED));
         let mut records = entry.records.with_sealed_parts().take_while(|_| is_masked);
-        let Some((_, Some(sealed))) = records.find(|(own, _)| std::ptr::eq(own.kind, line.kind))
+        let Some((_, Some(sealed))) = records.find(|(own, _)| std::ptr::eq(own.kind, record.kind))
         else {
             return Ok(Hidden::default());
         };
@@ -126,13 +126,15 @@ impl BoundTrigger {
             metadata: Object,
         }
         let Some(run) = entry.run else {
-            let line = entry.records.iter().find(|line| line.private && line.kind == CHAIN);
-            return Ok(line.and_then(|line| json::from_str(line.payload).ok()).unwrap_or_default());
+            let record = entry.records.iter().find(|record| record.private && record.kind == CHAIN);
+            return Ok(record
+                .and_then(|record| json::from_str(record.payload).ok())
+                .unwrap_or_default());
         };
         let (store, streams) = (&self.runtime.world.store, [Stream::Run(run.key)]);
         let start = store.read(&self.tenant, &streams, Position::START, 1).await?;
         let first = start.entries.first().and_then(|entry| entry.records.iter().next());
-        let started = first.and_then(|line| json::from_str::<Started>(line.payload).ok());
+        let started = first.and_then(|record| json::from_str::<Started>(record.payload).ok());
         Ok(started.map(|started| Chain::of(&started.metadata)).unwrap_or_default())
     }
 }

@@ -1,11 +1,11 @@
 //! Starts runs from schedules, events and inbound webhooks.
 //!
-//! A schedule or an event trigger is one row with a mark: its next time, or the last feed position
-//! that it read. The `poller` finds the rows that are due, and `schedules` or `events` fires each.
-//! A webhook trigger has no row, and the server calls `webhooks` for each request.
+//! A schedule or an event trigger is one row with a cursor: its next time, or the last feed
+//! position that it read. The `poller` finds the rows that are due, and `schedules` or `events`
+//! fires each. A webhook trigger has no row, and the server calls `webhooks` for each request.
 //!
-//! A triggered run commits atomically with the move of the mark, or with its delivery's unique key.
-//! So a crash or a second node can neither repeat it nor lose it.
+//! A triggered run commits atomically with the move of the cursor, or with its delivery's unique
+//! key. So a crash or a second node can neither repeat it nor lose it.
 
 mod backlog;
 mod events;
@@ -37,7 +37,7 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
     let source =
         |filter: &EventFilter| digest(&[filter.source.as_deref().unwrap_or_default().as_bytes()]);
     let row = |trigger: &Trigger| {
-        let (terms, awaits) = match &trigger.occasion {
+        let (config_digest, awaits) = match &trigger.occasion {
             TriggerKind::Webhook(_) => return None,
             TriggerKind::Schedule(schedule) => (
                 digest(&[schedule.cron.line.as_bytes(), schedule.zone_name().as_bytes()]),
@@ -45,7 +45,7 @@ pub(crate) fn rows_of(plan: &Plan, now: Timestamp) -> Vec<NewTrigger> {
             ),
             TriggerKind::Event(filter) => (source(filter), Awaits::Events(filter.source.clone())),
         };
-        Some(NewTrigger { name: trigger.name.clone(), config_digest: terms, awaits })
+        Some(NewTrigger { name: trigger.name.clone(), config_digest, awaits })
     };
     let disabled =
         plan.disabled_triggers.iter().filter_map(|DisabledTrigger { name, filter, .. }| {
@@ -148,8 +148,8 @@ impl BoundTrigger {
         decided.map_err(|refusal| StoreError::Damaged(refusal.message))
     }
 
-    /// Moves the trigger's mark, together with the run if there is one. The change reaches the store
-    /// when this is first polled.
+    /// Moves the trigger's cursor, together with the run if there is one. The change reaches the
+    /// store when this is first polled.
     async fn advance(
         &self,
         step: TriggerAdvance,

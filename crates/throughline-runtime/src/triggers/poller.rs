@@ -53,7 +53,7 @@ async fn poll_once(runtime: &Arc<Runtime>) -> Result<Timestamp, StoreError> {
     }
 }
 
-/// Returns whether the trigger's mark moved.
+/// Returns whether the trigger's cursor moved.
 async fn try_fire(runtime: Arc<Runtime>, row: TriggerRow) -> bool {
     let (workflow, trigger) = (Arc::clone(&row.workflow.name), row.name.clone());
     let moved = fire(&runtime, row).await;

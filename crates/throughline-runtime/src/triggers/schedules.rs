@@ -1,4 +1,4 @@
-//! Fires a cron schedule: starts its run, and moves its mark to the next time.
+//! Fires a cron schedule: starts its run, and moves its cursor to the next time.
 
 use throughline_engine::run::Hidden;
 use throughline_engine::trigger::{Schedule, Tick};
@@ -15,7 +15,7 @@ impl BoundTrigger {
         mut row: TriggerRow,
         due: Timestamp,
     ) -> Result<(), CommitError> {
-        // A clock that is set back must not take the mark back with it.
+        // A clock that is set back must not take the cursor back with it.
         let now = self.runtime.world.clock.now().max(due);
         let tick = schedule.tick(due, now);
         let run = tick.and_then(|Tick { at, is_late }| {

@@ -14,18 +14,18 @@ use crate::webhooks::Webhooks;
 use crate::webhooks::retry::with_jitter;
 use crate::webhooks::sender::WebhookSender;
 
-/// Any failure gets the verdict `Failed` here. `on_result` decides whether it was the last attempt.
+/// Any failure gets the outcome `Failed` here. `on_result` decides whether it was the last attempt.
 pub(super) async fn attempt(
     sender: Arc<WebhookSender>,
     job: Job,
-    held: OwnedEvent,
+    owned: OwnedEvent,
     _permit: Arc<Permit>,
 ) -> (Job, DeliveryAttempt) {
-    let (event, time, began) = (held.get(), sender.world.clock.now(), Instant::now());
+    let (event, time, began) = (owned.get(), sender.world.clock.now(), Instant::now());
     let dead_letter = event.entry.run.map(|run| (event.record.kind.to_owned(), run.key));
     let (event, sending) = (event.id(), sender.deliver(event, time));
     // The permit covers only the request body, and the log entry may be far larger.
-    drop(held);
+    drop(owned);
     let answer = sending.await;
     let is_delivered = answer.is_ok_and(|status| (200..300).contains(&status));
     let attempt = DeliveryAttempt {

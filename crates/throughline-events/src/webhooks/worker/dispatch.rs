@@ -35,15 +35,15 @@ impl DeliveryWorker<'_> {
             if !self.has_room() {
                 return Ok(Dispatched::Done);
             }
-            let (job, held) = match self.next_job().await? {
+            let (job, owned) = match self.next_job().await? {
                 Next::Nothing => return Ok(Dispatched::Done),
                 Next::Passed => continue,
-                Next::Candidate(job, held) => (job, held),
+                Next::Candidate(job, owned) => (job, owned),
             };
-            let Some(permit) = self.admit(job, &held) else { return Ok(Dispatched::Done) };
+            let Some(permit) = self.admit(job, &owned) else { return Ok(Dispatched::Done) };
             // One check of the owner's access covers all events committed before it. A later event
             // may follow a revocation, and needs a new check.
-            let needs_check = checked_at.is_none_or(|checked| checked <= held.get().entry.time);
+            let needs_check = checked_at.is_none_or(|checked| checked <= owned.get().entry.time);
             if needs_check {
                 checked_at = Some(self.webhooks.world.clock.now());
                 self.check_ownership().await?;
@@ -53,7 +53,7 @@ impl DeliveryWorker<'_> {
                 return self.pause_as_denied(denied).await.map(|()| Dispatched::Done);
             }
             let is_visible =
-                pipeline.matcher.viewer.sees(&self.subscription.row.feed, &held.get()).await?;
+                pipeline.matcher.viewer.sees(&self.subscription.row.feed, &owned.get()).await?;
             // Nothing is awaited between this check and the start of the attempt.
             if self.changes.has_changed().unwrap_or(false) {
                 return Ok(Dispatched::Done);
@@ -64,7 +64,7 @@ impl DeliveryWorker<'_> {
             match (is_visible, job.key) {
                 (true, _) => {
                     self.drain_guard.get_or_insert_with(|| self.webhooks.world.tasks.drain_guard());
-                    self.in_flight.spawn(attempt(Arc::clone(&pipeline.sender), job, held, permit));
+                    self.in_flight.spawn(attempt(Arc::clone(&pipeline.sender), job, owned, permit));
                     self.progress.begin(job);
                     self.throttle.sent(self.subscription.config.rate_limit);
                 }
@@ -78,31 +78,31 @@ impl DeliveryWorker<'_> {
         })
     }
 
-    fn admit(&mut self, job: Job, held: &OwnedEvent) -> Option<Arc<Permit>> {
+    fn admit(&mut self, job: Job, owned: &OwnedEvent) -> Option<Arc<Permit>> {
         let pipeline = self.pipeline.as_mut()?;
         let is_last_of_entry = job.key.is_some() || pipeline.events.left_in_entry() == 1;
         let share = self.health.share(pipeline.sender.origin);
-        pipeline.permits.admit(share, &held.get(), is_last_of_entry)
+        pipeline.permits.admit(share, &owned.get(), is_last_of_entry)
     }
 
     async fn next_job(&mut self) -> Result<Next, StoreError> {
         let (now, takes_new_events) = (self.webhooks.world.clock.now(), self.takes_new_events());
         if let Some(job) = self.progress.next_waiting().filter(|job| job.delivery.due <= now) {
             self.pipeline.iter_mut().for_each(|pipeline| pipeline.events.release());
-            let Some(held) =
+            let Some(owned) =
                 self.webhooks.feed.event(&self.subscription.row.feed, job.delivery.event).await?
             else {
                 self.progress.give_up(job, GapReason::Pruned);
                 return Ok(Next::Passed);
             };
-            return Ok(Next::Candidate(job, held));
+            return Ok(Next::Candidate(job, owned));
         }
         let Some(pipeline) = self.pipeline.as_mut().filter(|_| takes_new_events) else {
             return Ok(Next::Nothing);
         };
         let mut next = pipeline.events.peek().await.map(Option::<&_>::cloned);
-        if let Ok(Some(held)) = &next
-            && pipeline.erasure_guard.may_be_erased(held.get().entry, self.webhooks)
+        if let Ok(Some(owned)) = &next
+            && pipeline.erasure_guard.may_be_erased(owned.get().entry, self.webhooks)
         {
             let (selection, cursor) = (self.subscription.selection(), self.progress.cursor());
             pipeline.events = self.webhooks.feed.events(&selection, cursor);
@@ -110,20 +110,20 @@ impl DeliveryWorker<'_> {
             // Use this read however long it takes, or a slow store would stall the worker for ever.
             next = pipeline.events.peek().await.map(Option::<&_>::cloned);
         }
-        let held = match next {
-            Ok(Some(held)) => held,
+        let owned = match next {
+            Ok(Some(owned)) => owned,
             Ok(None) => return Ok(Next::Nothing),
             // Retention has recorded the gap.
             Err(TailError::Overtaken) => return Ok(Next::Passed),
             Err(TailError::Store(error)) => return Err(error),
         };
-        let event = held.get().id();
-        if !pipeline.matcher.selects(&held.get()).await? {
+        let event = owned.get().id();
+        if !pipeline.matcher.selects(&owned.get()).await? {
             pipeline.events.advance();
             self.progress.skip(event.position);
             return Ok(Next::Passed);
         }
         let delivery = Delivery { event, redelivery: false, attempts: 0, due: now };
-        Ok(Next::Candidate(Job { key: None, delivery }, held))
+        Ok(Next::Candidate(Job { key: None, delivery }, owned))
     }
 }

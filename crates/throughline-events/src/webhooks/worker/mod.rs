@@ -219,7 +219,7 @@ impl DeliveryWorker<'_> {
         let Some(cluster) = self.webhooks.world.store.cluster() else { return Ok(()) };
         let row = &self.subscription.row;
         match cluster.owned_subscription(&row.tenant, row.id).await? {
-            Some(held) if held.revision == row.revision => return Ok(()),
+            Some(owner) if owner.revision == row.revision => return Ok(()),
             Some(_) => {}
             None => self.progress.mark_ownership_lost(),
         }

@@ -279,8 +279,8 @@ async fn try_to_write(
     match (committed, world.store.cluster()) {
         (Err(CommitError::Store(error)), _) => Err(error),
         (Err(CommitError::Conflict(_)), Some(cluster)) => {
-            let held = cluster.owned_subscription(tenant, write.id).await?;
-            Ok(held.is_some_and(|held| held.version == write.state.version.wrapping_add(1)))
+            let owner = cluster.owned_subscription(tenant, write.id).await?;
+            Ok(owner.is_some_and(|owner| owner.version == write.state.version.wrapping_add(1)))
         }
         _ => Ok(true),
     }

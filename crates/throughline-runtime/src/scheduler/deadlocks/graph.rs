@@ -16,26 +16,26 @@ pub(super) enum Resolution {
 /// A limited set of slots: a workflow's for one concurrency key, or with no key its total.
 type Pool = (i64, Option<Digest>);
 
-fn lane(entry: &QueueEntry) -> Pool {
+fn key_pool(entry: &QueueEntry) -> Pool {
     (entry.workflow.0, Some(entry.key_digest))
 }
 
-fn total(entry: &QueueEntry) -> Pool {
+fn total_pool(entry: &QueueEntry) -> Pool {
     (entry.workflow.0, None)
 }
 
 fn held(entry: &QueueEntry) -> Vec<Pool> {
     match entry.stage {
         Stage::AwaitsKey => Vec::new(),
-        Stage::AwaitsTotal => vec![lane(entry)],
-        Stage::Admitted => vec![lane(entry), total(entry)],
+        Stage::AwaitsTotal => vec![key_pool(entry)],
+        Stage::Admitted => vec![key_pool(entry), total_pool(entry)],
     }
 }
 
 fn awaited(entry: &QueueEntry) -> Option<Pool> {
     match entry.stage {
-        Stage::AwaitsKey => Some(lane(entry)),
-        Stage::AwaitsTotal => Some(total(entry)),
+        Stage::AwaitsKey => Some(key_pool(entry)),
+        Stage::AwaitsTotal => Some(total_pool(entry)),
         Stage::Admitted => None,
     }
 }
@@ -50,12 +50,15 @@ pub(super) fn resolve(entries: &[QueueEntry]) -> Option<Resolution> {
 fn borrowers(entries: &[QueueEntry]) -> Vec<usize> {
     let loans = |entry: &QueueEntry| {
         Vec::from_iter(
-            entry.awaited_by.iter().flat_map(|key| [(lane(entry), *key), (total(entry), *key)]),
+            entry
+                .awaited_by
+                .iter()
+                .flat_map(|key| [(key_pool(entry), *key), (total_pool(entry), *key)]),
         )
     };
     let running = || entries.iter().filter(|entry| entry.stage == Stage::Admitted);
     let holdings: BTreeSet<_> = running()
-        .flat_map(|entry| [(lane(entry), entry.run.key), (total(entry), entry.run.key)])
+        .flat_map(|entry| [(key_pool(entry), entry.run.key), (total_pool(entry), entry.run.key)])
         .collect();
     let mut lent: BTreeSet<_> = running().flat_map(loans).collect();
     let mut borrowers = Vec::new();
@@ -64,7 +67,8 @@ fn borrowers(entries: &[QueueEntry]) -> Vec<usize> {
             let mut nearest_first = entry.awaited_by.iter().rev().map(|key| (pool, *key));
             nearest_first.find(|own| holdings.contains(own)).is_some_and(|own| !lent.contains(&own))
         };
-        if awaited(entry).is_some_and(can_borrow) && (!entry.has_total || can_borrow(total(entry)))
+        if awaited(entry).is_some_and(can_borrow)
+            && (!entry.has_total || can_borrow(total_pool(entry)))
         {
             lent.extend(loans(entry));
             borrowers.push(index);
@@ -136,14 +140,14 @@ mod tests {
     /// `~` if for the total, and the indexes of those that wait for it. Workflow `T` has a total.
     fn plan(runs: &str) -> Option<Result<Vec<usize>, usize>> {
         let entry = |(word, key): (&str, i64)| {
-            let [workflow, lane, stage, awaited_by @ ..] = word.as_bytes() else {
+            let [workflow, concurrency_key, stage, awaited_by @ ..] = word.as_bytes() else {
                 panic!("{word}")
             };
             QueueEntry {
                 tenant: Tenant { key: TenantKey(1), name: "acme".into() },
                 run: RunId { tenant: "acme".into(), key, salt: 0 },
                 workflow: EntityKey((*workflow).into()),
-                key_digest: [*lane; 16],
+                key_digest: [*concurrency_key; 16],
                 has_total: *workflow == b'T',
                 stage: match stage {
                     b'!' => Stage::Admitted,
