@@ -82,7 +82,8 @@ fn large_outputs_come_over_several_decisions_until_the_log_is_full() {
     });
     let copies = copies.collect::<Vec<_>>().join(", ");
     let mut host = Harness::start(&format!("steps: {{big: {{CALL}}, {copies}}}"));
-    host.answer_with("big", reply(200, &"x".repeat(15 << 20)));
+    // An array is logged as a copy of its text, which is fast even in an unoptimised build.
+    host.answer_with("big", reply(200, &format!(r#"["{}"]"#, "x".repeat(15 << 20))));
     while host.status() == RunStatus::Running {
         host.new_events();
         assert_eq!(host.wake(), 0);

@@ -140,7 +140,7 @@ fn a_long_pure_loop_spans_several_decisions_and_counts_as_one_step() {
 fn a_loop_stops_calling_once_its_results_are_too_large_to_keep() {
     let mut host =
         Harness::start("steps: {s: {CALL, for_each: range(30), continue_on_error: true}}");
-    let body = "x".repeat(15 << 20);
+    let body = format!(r#"["{}"]"#, "x".repeat(15 << 20));
     while let Some(pass) = host.calling().pop() {
         host.answer_with(&pass, reply(200, &body));
     }
