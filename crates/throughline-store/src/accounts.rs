@@ -1,17 +1,19 @@
-//! What a tree of runs has spent together. An account lasts as long as any run that charged it.
+//! Accounts, which sum what a run and its descendants have spent against their shared limits. An
+//! account lasts as long as any run that charged it.
 
 use throughline_protocol::Spending;
 
-/// Counts stop here, so that the sum of two fits a database's integer.
+/// Counts saturate here, so that the sum of two fits a database's integer.
 pub(crate) const MAX_COUNT: i64 = 1 << 61;
 
 /// What a change of a run adds to an account.
 #[derive(Clone, Copy, Debug)]
 pub struct Charge {
-    /// Any number that stands for the tree. A run always names the same one.
+    /// Identifies the tree of runs. A run always charges the same account.
     pub account: i64,
     pub added: Spending,
-    /// The change is stale if it would take a count past this. One that it leaves alone may be past it.
+    /// The change is stale if it would raise a count past this. A count that it does not raise may
+    /// already be higher.
     pub limit: Spending,
 }
 
@@ -21,7 +23,7 @@ impl Charge {
         counts(self.added)
     }
 
-    /// For each of those, the most that the account may hold beforehand.
+    /// For each of the amounts, the most that the account may hold before the charge.
     pub(crate) fn ceilings(&self) -> [i64; 3] {
         let (added, limit) = (self.amounts(), counts(self.limit));
         std::array::from_fn(|kind| match added[kind] == 0 || limit[kind] == MAX_COUNT {

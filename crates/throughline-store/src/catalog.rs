@@ -23,11 +23,11 @@ pub struct Entity {
     pub name: Arc<str>,
 }
 
-/// What an operator has set for an entity. The store does not look into the texts.
+/// What an operator has set for an entity. The store does not interpret the texts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EntitySettings {
     pub public: bool,
-    /// Whether other tenants take part in its chat while it is public.
+    /// Whether other tenants can take part in the entity's chat while the entity is public.
     pub public_chat: bool,
     pub profile: Option<String>,
     pub gates: Option<String>,
@@ -43,7 +43,7 @@ pub struct ApiKey {
     /// Who the key acts as. Several keys may share a name, which is how one is rotated.
     pub name: String,
     pub role: Option<Role>,
-    /// With a role, these are read as the role's, whatever was written.
+    /// A key that has a role is read back with that role's scopes, whatever was stored.
     pub scopes: Scopes,
     /// The entities that the key is confined to; empty if it is not confined.
     pub sources: Vec<String>,
@@ -63,7 +63,7 @@ impl ApiKey {
     }
 }
 
-/// A key's role and scopes, from their columns.
+/// Parses a key's role and scopes from their columns.
 pub(crate) fn parse_permissions(
     role: Option<&str>,
     scopes: &str,
@@ -77,7 +77,7 @@ pub(crate) fn parse_permissions(
 #[derive(Clone, Debug, Default)]
 pub struct KeyFilter {
     pub name: Option<String>,
-    /// A key's id.
+    /// The id of the key after which the list starts.
     pub after: Option<String>,
 }
 

@@ -1,5 +1,7 @@
-//! A change is data with preconditions, never a callback, so that a store can put many into one
-//! transaction and send that transaction whole.
+//! Changes, the only way to write to a store.
+//!
+//! A change is data with preconditions, never a callback. So a store can put many into one
+//! transaction, and send that transaction whole.
 
 use sha2::{Digest as _, Sha256};
 use throughline_protocol::{EventId, Position, RunId, SubscriptionId, Timestamp};
@@ -11,10 +13,10 @@ use crate::{
     Revision, RunOffset, SubscriptionWrite, Tenant, TriggerAdvance,
 };
 
-/// A hash that stands for a client's text, which is then neither stored nor able to reach SQL.
+/// A hash that is stored in place of a client's text, so that the text never reaches SQL.
 pub type Digest = [u8; 16];
 
-/// Each part is preceded by its length, so that no two lists of parts hash alike.
+/// Hashes a list of parts. Each is preceded by its length, so that no two lists hash alike.
 pub fn digest(parts: &[&[u8]]) -> Digest {
     let add = |hash: Sha256, part: &&[u8]| {
         hash.chain_update((part.len() as u64).to_be_bytes()).chain_update(part)
@@ -32,7 +34,7 @@ pub struct Change {
     pub tenant: Tenant,
     pub time: Timestamp,
     pub write: Write,
-    /// Stored with the write. Its slot must be free.
+    /// Commits with the write. The change conflicts if the record's slot is taken.
     pub idempotency_record: Option<IdempotencyRecord>,
 }
 
@@ -46,7 +48,7 @@ impl Change {
         }
     }
 
-    /// The size of what it adds to the log, which is the bulk of any large change.
+    /// The bytes that the change adds to the log, which are the bulk of any large change.
     pub(crate) fn bytes(&self) -> usize {
         let of_events =
             |events: &[NewEvent]| events.iter().map(|event| event.records.bytes()).sum();
@@ -65,14 +67,14 @@ impl Change {
         }
     }
 
-    /// Whether it must not wait behind its tenant's other changes. A sweep sends one batch at a time,
-    /// so it would otherwise prune the less, the more is written.
+    /// Whether the change skips the [fair queue](crate::fair_queue). Retention sends one batch at a
+    /// time, so behind a busy tenant's changes it would fall ever further behind.
     pub(crate) fn is_urgent(&self) -> bool {
         matches!(self.write, Write::PruneFeed { .. })
     }
 
-    /// What the change does to queues. That comes after all its runs are written, since it can
-    /// raise the version of any of them.
+    /// The change's effects on concurrency queues. They are applied after all its runs are written,
+    /// since admitting a run raises its version.
     pub(crate) fn queue_writes(&self) -> Vec<QueueWrite> {
         let of_run = |run: &RunWrite| {
             Some(QueueWrite {
@@ -88,7 +90,7 @@ impl Change {
 #[derive(Clone, Debug)]
 #[expect(clippy::large_enum_variant, reason = "the largest is also the commonest")]
 pub enum Write {
-    /// Only the receipt.
+    /// Writes only the change's idempotency record.
     Nothing,
     Run(RunWrite),
     Multi(MultiWrite),
@@ -106,9 +108,9 @@ pub enum Write {
     DeleteWorkflow {
         id: String,
     },
-    /// Passes over occasions that start no run.
+    /// Moves a trigger's cursor without starting a run.
     AdvanceTrigger(TriggerAdvance),
-    /// A key from the environment revokes those that came from there before it.
+    /// A key from the environment revokes the earlier keys from the environment.
     AddKey {
         key: ApiKey,
         hash: KeyHash,
@@ -118,17 +120,17 @@ pub enum Write {
     RevokeKey {
         id: String,
     },
-    /// Makes the entity if it is new.
+    /// Creates the entity if it is new.
     PutEntity {
         name: String,
         settings: EntitySettings,
         /// Whether an entity that has settings keeps its gates, in place of those given.
         keeps_gates: bool,
     },
-    /// Makes the secret, or replaces it.
+    /// Creates or replaces the secret.
     PutSecret {
         name: String,
-        /// Without these, it keeps those that it has.
+        /// `None` keeps the stored hosts.
         hosts: Option<Vec<String>>,
         sealed: Vec<u8>,
     },
@@ -144,21 +146,23 @@ pub enum Write {
     DeleteSecret {
         name: String,
     },
-    /// Adds to the log of `feed`, which is another tenant's when the source is a public entity.
-    /// Each [`EVENT_ID_PLACEHOLDER`] in the receipt's reply is replaced by the next event's id.
+    /// Appends to the log of `feed`, which is another tenant's when the source is a public entity.
+    /// Each [`EVENT_ID_PLACEHOLDER`] in the idempotency record's reply is replaced by the next
+    /// event's id.
     Publish {
         feed: Tenant,
         events: Vec<NewEvent>,
     },
-    /// Takes every entry up to `through` out of the feed, and notes who thereby misses events.
-    /// No gap may begin at an event that has already left, since another sweep has then counted it.
+    /// Removes every entry up to `through` from the feed, and records the gaps that this leaves in
+    /// subscriptions. It is stale if a gap begins at an event that is already pruned, since another
+    /// sweep has then counted that event.
     PruneFeed {
         through: Position,
         gaps: Vec<(SubscriptionId, Gap)>,
     },
     Subscription(Box<SubscriptionWrite>),
     Deliveries(Box<DeliveryWrite>),
-    /// The subscription must not have ended.
+    /// Adds pending deliveries. The subscription must not have ended.
     Enqueue {
         id: SubscriptionId,
         deliveries: Vec<Delivery>,
@@ -174,7 +178,7 @@ impl Write {
         }
     }
 
-    /// Whether it changes anything that stores [cache](crate::cache).
+    /// Whether the write changes anything that stores [cache](crate::cache).
     pub(crate) fn changes_catalog(&self) -> bool {
         match self {
             Self::PutWorkflow { .. }
@@ -200,13 +204,14 @@ impl Write {
     }
 }
 
-/// Stands for an id that only the commit can give.
+/// Marks the place of an event's id in a stored reply, which is written before the commit gives the
+/// id.
 pub const EVENT_ID_PLACEHOLDER: &str = "<event id>";
 
 /// An event that belongs to no run. It takes an entry of its own.
 #[derive(Clone, Debug)]
 pub struct NewEvent {
-    /// An entity's name. The entity is made if it is new.
+    /// An entity's name. The entity is created if it is new.
     pub source: String,
     pub salt: i64,
     /// Exactly one event, which private records may follow.
@@ -216,8 +221,8 @@ pub struct NewEvent {
 
 #[derive(Clone, Debug)]
 pub enum Origin {
-    /// The source must not be a workflow. An event whose key is known is not added again, and has
-    /// the id that it had before.
+    /// Published by an application. The source must not be a workflow. An event whose key is known
+    /// is not added again, and keeps its first id.
     Application {
         key: Option<EventKey>,
     },
@@ -225,7 +230,7 @@ pub enum Origin {
     Chat,
 }
 
-/// Kept as long as a receipt.
+/// An event's idempotency key. It is kept as long as an [`IdempotencyRecord`].
 #[derive(Clone, Copy, Debug)]
 pub struct EventKey {
     pub slot: Digest,
@@ -240,12 +245,12 @@ pub struct RunWrite {
     pub progress: Progress,
     pub records: Records,
     pub remote_calls: RemoteCalls,
-    /// Only for a new run.
+    /// What a trigger writes to start the run only once. Only for a new run.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
-    /// What a new run can be found by. A later change's are ignored.
+    /// The tags by which a new run can be found. Those of later changes are ignored.
     pub tags: Vec<Digest>,
-    /// Replaces the text that is kept beside the run. With nothing, that stays as it is.
+    /// Replaces the summary that is stored beside the run. `None` keeps the stored one.
     pub summary: Option<String>,
     /// Only for a new run.
     pub parent: Option<Parent>,
@@ -294,9 +299,9 @@ pub struct RunScope {
 /// The reply to a request that had an idempotency key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct IdempotencyRecord {
-    /// Stands for the operation and the key.
+    /// A digest of the operation and the key.
     pub slot: Digest,
-    /// Stands for the caller and the request.
+    /// A digest of the caller and the request.
     pub request: Digest,
     pub reply: Vec<u8>,
 }

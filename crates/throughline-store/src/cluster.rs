@@ -1,7 +1,7 @@
-//! What changes when several nodes share a database.
+//! The part of the contract that applies when several nodes share a database.
 //!
-//! A lease says only who should do some work. What keeps a node that has lost its lease from doing
-//! harm is that every write names the version it expects, and taking work over changes the version.
+//! A lease only says which node should do some work. A node that has lost its lease can do no harm
+//! because every write names the version that it expects, and taking work over raises the version.
 
 use async_trait::async_trait;
 use throughline_protocol::{RunId, SubscriptionId};
@@ -9,7 +9,7 @@ use tokio::sync::broadcast;
 
 use crate::{Result, Tenant};
 
-/// One life of one node. It is never used again.
+/// Identifies one process of a cluster. A restarted node gets a new id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId(pub i64);
 
@@ -20,12 +20,12 @@ pub trait Cluster: Send + Sync {
     /// What other nodes have done that this one must act on.
     fn signals(&self) -> broadcast::Receiver<Signal>;
 
-    /// Takes up to `limit` lanes that no live node holds. A node also holds the lane of each
-    /// subscription that it makes, and only the holder can write a lane. A
-    /// [`Signal::Subscription`] follows for each lane taken, even if this call fails.
+    /// Takes over up to `limit` subscriptions that no live node owns. A node also owns each
+    /// subscription that it creates, and only the owner can write the delivery state. A
+    /// [`Signal::Subscription`] follows for each one taken, even if this call fails.
     async fn claim_subscriptions(&self, limit: usize) -> Result<Vec<(Tenant, SubscriptionId)>>;
 
-    /// Nothing unless this node holds the lane.
+    /// Returns `None` unless this node owns the subscription.
     async fn owned_subscription(
         &self,
         tenant: &Tenant,
@@ -41,9 +41,9 @@ pub trait Cluster: Send + Sync {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OwnedSubscription {
-    /// Of the subscription's terms.
+    /// The revision of the subscription's configuration.
     pub revision: u32,
-    /// Of the lane's state.
+    /// The version of its delivery state.
     pub version: u32,
 }
 
@@ -51,9 +51,10 @@ pub struct OwnedSubscription {
 pub enum Signal {
     /// Another node has changed a run for which this one is making a call.
     Run(Tenant, RunId),
-    /// Another node has changed a subscription whose lane this one holds.
+    /// Another node has changed a subscription that this one owns.
     Subscription(Tenant, SubscriptionId),
-    /// Signals may have been lost, or this node's lease ran out.
+    /// Signals may have been lost, or this node's lease ran out, so everything must be checked
+    /// again.
     Resync,
     /// Some node's lease may have ended. This comes with every heartbeat.
     LookForWork,
@@ -70,12 +71,12 @@ impl Signal {
     }
 }
 
-/// Which other live nodes hold parts of a run, as it was read.
+/// The other live nodes that owned a run's calls when its row was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CallOwners {
-    /// The one that last changed the run. It has the timer, and every call that is not listed.
+    /// The node that last changed the run. It owns the timer, and every call that is not listed.
     pub writer: Option<NodeId>,
-    /// Calls, each with nothing if it is this node's own or its node is gone.
+    /// Each call with its owner, which is `None` for this node and for one that is gone.
     pub calls: Vec<(u64, Option<NodeId>)>,
 }
 
@@ -88,7 +89,7 @@ impl CallOwners {
     }
 }
 
-/// What a change to a run means for other nodes.
+/// What a change to a run does to the calls that other nodes are making.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RemoteCalls {
     /// The calls that other nodes go on making, each by a number that is unique in the run.

@@ -8,12 +8,13 @@ use crate::{Expected, RunWrite, Write};
 /// otherwise the parent itself. Counting a descendant does not change the root's version.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parent {
-    /// If the same change creates it as a child of another, it comes before its own children.
+    /// The parent's key. If the same change creates the parent as a child too, it must list the
+    /// parent before its children.
     pub key: i64,
     pub max_descendants: u32,
 }
 
-/// What one change adds below one run.
+/// The descendants that one change adds below one run.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NewDescendants {
     pub count: i64,
@@ -36,7 +37,8 @@ impl RunWrite {
 }
 
 impl Write {
-    /// By the key of their nearest ancestor that is not itself one of them.
+    /// The child runs that the write creates, by the key of their nearest ancestor that is not one
+    /// of them.
     pub(crate) fn new_descendants(&self) -> BTreeMap<i64, NewDescendants> {
         let (mut ancestors, mut added) = (BTreeMap::new(), BTreeMap::new());
         for run in self.runs() {

@@ -1,5 +1,5 @@
-//! Erasing a run. Its events keep their places in the feed, so no cursor or number is left
-//! pointing at nothing.
+//! Erases a run. Its events keep their positions in the feed as tombstones, so every cursor and
+//! sequence number stays valid.
 
 use throughline_protocol::{Position, RunId};
 
@@ -8,7 +8,7 @@ use crate::{Entry, Event, Record, Records};
 /// The payload of an event whose run was erased.
 pub const TOMBSTONE: &str = r#"{"erased":true}"#;
 
-/// Deletes a run that has ended and is at `version`, with all that only the run holds.
+/// Deletes a run that has ended and is at `version`, with all data that belongs to it alone.
 #[derive(Clone, Debug)]
 pub struct Erasure {
     pub id: RunId,
@@ -25,7 +25,7 @@ impl Erasure {
         erasure
     }
 
-    /// Takes a further page. Every page must be given.
+    /// Adds the next page of the run's log. Every page must be added.
     pub fn extend(&mut self, page: &[Entry]) {
         self.tombstones.extend(page.iter().map(|entry| {
             let events = entry.events().map(|event| Record { payload: TOMBSTONE, ..event.record });

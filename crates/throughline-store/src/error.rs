@@ -56,7 +56,7 @@ pub enum Conflict {
     SourceIsWorkflow(String),
     #[error("`{0}` is the source of published events, and cannot be a workflow too")]
     SourceIsPublisher(String),
-    /// Holds the event's place in the change.
+    /// Holds the event's index in the change.
     #[error("the idempotency_key of event {0} belongs to a different event")]
     EventKeyReused(usize),
     #[error("the first run of this family has as many descendants as it may")]

@@ -1,53 +1,53 @@
 //! The order in which waiting changes are written. Each tenant gets an even share of the writer, so
 //! one that floods it delays another by no more than the batch under way.
 //!
-//! This is self-clocked fair queueing: a change's place is the work that its tenant will have had
-//! by its end, and a tenant that was idle starts level with the change last served.
+//! This is self-clocked fair queueing. A change's finish tag is the total cost of its flow's
+//! changes up to it, and a flow that was idle starts from the tag that was last served. A tenant's
+//! large changes are a flow of their own, so its small ones do not wait behind them.
 //!
-//! A tenant's large changes wait in a line of their own, so its small ones do not wait behind them.
-//!
-//! Order alone would still make each commit of a calm tenant wait out one batch of the flood, and a
-//! run has several. So while a calm tenant is about, the flood gets small batches, and rests after
-//! each for as long as it took.
+//! Order alone would still make each commit of a quiet tenant wait for one full batch of the flood,
+//! and a run has several commits. So while a quiet tenant is active, the flood is throttled: it
+//! gets small batches, and pauses after each for as long as that took.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use crate::TenantKey;
 
-/// What any change costs, counted as so many bytes on top of its own.
+/// The fixed cost of a change, as bytes on top of its size.
 const OVERHEAD: u64 = 2 << 10;
 
-/// A batch takes some 200 small changes, which is enough to make its sync a small part of it. A
-/// change that is larger than this goes alone.
+/// The cost of a full batch. That is some 200 small changes, enough to make the sync a small part
+/// of its time. A larger change goes alone.
 const BATCH: u64 = 512 << 10;
 
 const LARGE: usize = 64 << 10;
 
-/// What a batch takes of a flood that is held back.
+/// The cost of a full batch while a flood is throttled.
 const THROTTLED_BATCH: u64 = BATCH / 4;
 
-/// How long a tenant counts as about after its last change.
+/// How long a tenant counts as active after its last change.
 const ACTIVE_WINDOW: Duration = Duration::from_secs(1);
 
-/// A batch that took longer met a slow disk or an outage, which is no reason to rest.
+/// A batch that took longer than this met a slow disk or an outage, which is no reason for a long
+/// pause.
 const MAX_PAUSE: Duration = Duration::from_millis(100);
 
-/// How long to wait before asking again, when all that waits is resting.
+/// How long the writer sleeps when only a paused flood is waiting.
 pub(crate) const PAUSE: Duration = Duration::from_micros(250);
 
-/// Past this many, further changes wait outside, in the order in which they came.
+/// The most changes in the queue. Further ones wait in the writer's channel, in order of arrival.
 const CAPACITY: usize = 16 << 10;
 
 /// A tenant, and whether the changes are large.
 type Flow = (TenantKey, bool);
 
 pub(crate) struct FairQueue<J> {
-    /// By place, each with its cost.
+    /// The jobs by finish tag, each with its cost.
     waiting: BTreeMap<(u64, Flow), (u64, J)>,
-    /// These join the next batch, and count against nobody.
+    /// Jobs that join the next batch, and count against no tenant.
     urgent: Vec<J>,
-    /// The place of each flow's last change, while that is still waiting.
+    /// The finish tag of each flow's last change, while that is still waiting.
     last_tags: BTreeMap<Flow, u64>,
     virtual_time: u64,
     /// The last tenant to be served that was not flooding, and when.
@@ -55,10 +55,10 @@ pub(crate) struct FairQueue<J> {
     throttle: Throttle,
 }
 
-/// A tenant floods while more than a batch of its changes wait.
+/// How floods are held back. A tenant floods while more than a batch of its changes wait.
 #[derive(Clone, Copy, PartialEq)]
 enum Throttle {
-    /// There is none, or nobody whom it would delay.
+    /// There is no flood, or no tenant that it would delay.
     Off,
     ServedSince(Instant),
     PausedUntil(Instant),
@@ -101,8 +101,9 @@ impl<J> FairQueue<J> {
         self.urgent.push(job);
     }
 
-    /// A flow's changes keep their order. The batch is empty if all that waits is resting. Ask
-    /// for the next as soon as this one is written.
+    /// Takes the next batch, which is empty if only a paused flood is waiting. A flow's changes
+    /// keep their order. Call this as soon as the previous batch is written, since it times that
+    /// batch.
     pub fn next_batch(&mut self, now: Instant) -> Vec<J> {
         let floods = self.last_tags.iter().filter(|(_, last)| **last > self.virtual_time + BATCH);
         let floods: Vec<_> = floods.map(|((tenant, _), _)| *tenant).collect();

@@ -1,12 +1,13 @@
-//! The start of a fork's log, which is in no feed and is read only with its run.
+//! The part of its source's log that a fork inherits. It is in no feed, and is read only with its
+//! run.
 
 use hipstr::HipStr;
 use throughline_protocol::{Position, Timestamp};
 
 use crate::{Entry, LogStart, PAGE_BYTES, Records, RunOffset, RunRow};
 
-/// It is stored in parts of about [`PAGE_BYTES`], so that it can be read a page at a time. Its
-/// positions count from 1, far below any in a feed.
+/// An inherited log. It is stored in parts of about [`PAGE_BYTES`], so that it can be read a page
+/// at a time. Its positions count from 1, far below any in a feed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Inheritance {
     pub(crate) parts: Vec<InheritedPart>,
@@ -15,16 +16,16 @@ pub struct Inheritance {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct InheritedPart {
-    /// That of its last entry.
+    /// The position of the part's last entry.
     pub position: Position,
-    /// How many events the run has had by its end.
+    /// How many events the run has had by the part's end.
     pub next_sequence: u32,
     /// Each entry is a line of digits, which is its time and takes a position, and then its records.
     pub text: HipStr<'static>,
 }
 
 impl Inheritance {
-    /// The lines stay in one entry.
+    /// Appends records. They are never split between entries.
     pub fn push(&mut self, time: Timestamp, records: &Records) {
         let mut part =
             self.parts.pop_if(|part| part.text.len() < PAGE_BYTES).unwrap_or_else(|| {
@@ -49,19 +50,20 @@ impl Inheritance {
         self.parts.is_empty()
     }
 
-    /// What it adds to [`RunRow::log_bytes`]: its records, and a short line for each entry's time.
+    /// What the inheritance adds to [`RunRow::log_bytes`]: its records, and a short line for each
+    /// entry's time.
     pub fn bytes(&self) -> usize {
         self.parts.iter().map(|part| part.text.len()).sum()
     }
 }
 
 impl InheritedPart {
-    /// Its entries from `from` on. They share its text.
+    /// The part's entries from `from` on. They share its text.
     pub fn entries(&self, row: &RunRow, from: LogStart) -> Vec<Entry> {
         let (text, mut entries) = (self.text.as_str(), Vec::new());
         let (mut position, mut sequence) = (self.position, self.next_sequence);
         let (mut events, mut start, mut end) = (0, text.len(), text.len());
-        // From the end, since that is where the numbers are known.
+        // Walks backwards, since the position and the sequence are known only at the part's end.
         for line in text.rsplit_terminator('\n') {
             let span = start..end;
             start = start.saturating_sub(line.len() + 1);

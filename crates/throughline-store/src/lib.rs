@@ -63,7 +63,7 @@ pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 pub enum Role {
     /// To run workflows. Only one process at a time may serve a SQLite file.
     Serve,
-    /// To add keys, beside a server or without one.
+    /// To manage keys, with or without a server running.
     Administer,
 }
 
@@ -96,10 +96,11 @@ impl<S> Store for S where
 
 #[async_trait]
 pub trait ChangeStore: Send + Sync {
-    /// Once this is first polled, the change may commit even if the future is dropped.
+    /// Commits a change. Once the future is first polled, the change may commit even if it is
+    /// dropped.
     async fn commit(&self, change: Change) -> Result<Committed, CommitError>;
 
-    /// Sets who hears of each commit's entries. There is one listener, set once.
+    /// Sets the listener that is told of each commit's entries. Only the first call has any effect.
     fn listen(&self, listener: Arc<dyn LogListener>);
 
     async fn idempotency_record(
@@ -108,7 +109,7 @@ pub trait ChangeStore: Send + Sync {
         slot: Digest,
     ) -> Result<Option<IdempotencyRecord>>;
 
-    /// Nothing if this is the only process that can serve the database.
+    /// Returns `None` if only one process can serve the database.
     fn cluster(&self) -> Option<&dyn Cluster> {
         None
     }
@@ -120,24 +121,24 @@ pub trait ChangeStore: Send + Sync {
 /// Tenants, keys, entities and workflows. A change to any is in force at the next read.
 #[async_trait]
 pub trait CatalogStore: Send + Sync {
-    /// Finds the tenant, or makes it.
+    /// Finds the tenant, or creates it.
     async fn ensure_tenant(&self, name: &str) -> Result<Tenant>;
     async fn tenant(&self, name: &str) -> Result<Option<Tenant>>;
-    /// By key, starting above `after`.
+    /// Lists tenants by key, starting above `after`.
     async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>>;
 
     /// Revoked and expired keys are found too.
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>>;
-    /// Oldest first, starting after the key with the id `after`.
+    /// Lists keys oldest first.
     async fn keys(&self, tenant: &Tenant, filter: KeyFilter, limit: usize) -> Result<Vec<ApiKey>>;
     /// The newest keys of this name that are not revoked.
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>>;
     async fn has_keys(&self) -> Result<bool>;
 
     async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>>;
-    /// Finds the entity, or makes it.
+    /// Finds the entity, or creates it.
     async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity>;
-    /// By name, starting above `after`.
+    /// Lists entities by name, starting above `after`.
     async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>>;
     async fn entity_settings(
         &self,
@@ -163,15 +164,16 @@ pub trait CatalogStore: Send + Sync {
 pub trait RunStore: Send + Sync {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>>;
 
-    /// A run with a page of its log, which stops growing past [`PAGE_BYTES`] and holds an entry if
-    /// any is left. No other read finds an [`Inheritance`].
+    /// Reads a run's row with a page of its log. The page stops growing past [`PAGE_BYTES`], and
+    /// holds at least one entry if any is left. This is the only read that includes an
+    /// [`Inheritance`].
     async fn run_log(&self, tenant: &Tenant, id: &RunId, from: LogStart)
     -> Result<Option<RunPage>>;
 
     /// The last [`RunWrite::summary`] that the run was given.
     async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>>;
 
-    /// Newest first.
+    /// Lists runs newest first.
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>>;
 
     /// The runs that were made with this tag and whose key is below `before`, newest first.
@@ -183,23 +185,24 @@ pub trait RunStore: Send + Sync {
         limit: usize,
     ) -> Result<Vec<RunRow>>;
 
-    /// The runs of the same workflow that have an [`Inheritance`], and whose log has the text of
-    /// this run's id anywhere in it. Oldest first.
+    /// Lists, oldest first, the forks of the same workflow whose log contains this run's id.
     async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>>;
 
     /// The sum of the [charges](Charge) to an account.
     async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending>;
 
-    /// Of every tenant, the queued runs that another awaits, and those that hold what they wait for:
-    /// a place under the same key, or under a total. By tenant, and then in the order of the queue.
+    /// Lists what deadlock detection needs: the queued runs that an ancestor waits for, and the
+    /// runs that hold the slots which those need. The order is by tenant, and then by place in the
+    /// queue.
     async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>>;
 
     /// Runs of every tenant that have a timer, earliest first, starting above `after`, which is a
     /// time and a run's key.
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>>;
 
-    /// The runs that this node deferred in this queue, longest waiting first, starting above `after`,
-    /// which is a time and a run's key. Where there is no cluster, whichever process deferred them.
+    /// Lists the runs that this node deferred in this queue, longest waiting first, starting above
+    /// `after`, which is a time and a run's key. Without a cluster, it includes those of earlier
+    /// processes.
     async fn deferred_runs(
         &self,
         tenant: &Tenant,
@@ -225,8 +228,8 @@ pub trait LogStore: Send + Sync {
         limit: usize,
     ) -> Result<Page>;
 
-    /// The positions of a stream's entries below `before`, highest first. The lowest of them may
-    /// have left the feed.
+    /// The positions of a stream's entries below `before`, highest first. The lowest ones may
+    /// already have been pruned.
     async fn positions_before(
         &self,
         tenant: &Tenant,
@@ -259,7 +262,7 @@ pub trait SubscriptionStore: Send + Sync {
         id: SubscriptionId,
     ) -> Result<Option<SubscriptionRow>>;
 
-    /// By key, starting above `after`.
+    /// Lists subscriptions by key, starting above `after`.
     async fn subscriptions(
         &self,
         filter: SubscriptionFilter,
@@ -275,7 +278,7 @@ pub trait SubscriptionStore: Send + Sync {
         count_up_to: usize,
     ) -> Result<PendingDeliveries>;
 
-    /// Newest first, each with its key.
+    /// Lists attempts newest first, each with its key.
     async fn attempts(
         &self,
         tenant: &Tenant,
@@ -284,19 +287,20 @@ pub trait SubscriptionStore: Send + Sync {
         limit: usize,
     ) -> Result<Vec<(i64, DeliveryAttempt)>>;
 
-    /// The newest gaps, oldest first. Deliveries that await an event which has left the feed count
-    /// as one.
+    /// The newest gaps, oldest first. Pending deliveries whose events have been pruned count as one
+    /// more gap.
     async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>>;
 }
 
-/// Events leave the feed through [`Write::PruneFeed`].
+/// Deletes old data. Events are pruned by a change, [`Write::PruneFeed`], and not here.
 #[async_trait]
 pub trait RetentionStore: Send + Sync {
-    /// Deletes up to `limit` things from before `cutoff`, or fewer [if they are large](PRUNED_BYTES_EACH).
+    /// Deletes up to `limit` rows older than `cutoff`, or fewer [if they are
+    /// large](PRUNED_BYTES_EACH).
     async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<Pruned>;
 
-    /// The feed's entries before the first from `cutoff` or later, bounded as [`Self::prune`] is. It
-    /// reads none of their lines.
+    /// Describes the next batch of entries to prune: those at the start of the feed that are older
+    /// than `cutoff`, bounded as in [`Self::prune`]. It reads none of their records.
     async fn expired_entries(
         &self,
         tenant: &Tenant,
@@ -307,6 +311,6 @@ pub trait RetentionStore: Send + Sync {
     /// Gives some unused space back to the system, and returns whether there is more to give.
     async fn reclaim_space(&self) -> Result<bool>;
 
-    /// Takes what has been [erased](Write::Erase) out of the database's files, as far as it can.
+    /// Removes [erased](Write::Erase) data from the database's files, as far as that is possible.
     async fn scrub(&self) -> Result<()>;
 }

@@ -1,4 +1,6 @@
-//! The log. One row, an [`Entry`], holds all that one change wrote for one source, so a run of
+//! The log, which holds records. A record is an event, or a private note of a run's.
+//!
+//! One row, an [`Entry`], holds all the records that one change wrote for one source. So a run of
 //! several pure steps costs one row and one set of index entries.
 
 use std::ops::Range;
@@ -12,8 +14,8 @@ use crate::{Entity, EntityKey, TenantKey};
 /// A page stops growing past this many bytes, though it always holds one entry.
 pub const PAGE_BYTES: usize = 1 << 20;
 
-/// The text of an entry: a line for each record, reading `kind TAB subject TAB payload`. The kind
-/// of a private record starts with `~`. Clones share the text.
+/// An entry's records as text: a line for each, reading `kind TAB subject TAB payload`. The kind of
+/// a private record starts with `~`. Clones share the text.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Records {
     pub(crate) text: HipStr<'static>,
@@ -26,7 +28,8 @@ pub struct Record<'a> {
     /// A private record takes no position or sequence, and is never served.
     pub private: bool,
     pub kind: &'a str,
-    /// For a run's record its node, and for any other its subject as JSON; empty if there is none.
+    /// The step's id in a run's record, and otherwise the event's subject as JSON. Empty if there
+    /// is none.
     pub subject: &'a str,
     pub payload: &'a str,
 }
@@ -44,7 +47,7 @@ impl<'a> Record<'a> {
         let parts = [prefix, self.kind, "\t", self.subject, "\t", self.payload, "\n"];
         let bytes: usize = parts.iter().map(|part| part.len()).sum();
         if text.capacity() < text.len() + bytes {
-            // A large text is not doubled for the few short lines that follow its payload.
+            // Grows by less than double, since only a few short records follow a large payload.
             let spare = text.len().clamp(256, 2048) + text.len() / 4 + bytes / 64;
             let mut grown = text.mutate();
             grown.reserve_exact(bytes + spare);
@@ -68,7 +71,7 @@ impl Records {
         })
     }
 
-    /// Reads nothing before it.
+    /// Scans from the end, so the earlier records cost nothing.
     pub fn last_event(&self) -> Option<Record<'_>> {
         let text = self.text.as_str().strip_suffix('\n')?;
         let starts = memchr::memrchr_iter(b'\n', text.as_bytes()).map(|at| at + 1).chain([0]);
@@ -78,7 +81,8 @@ impl Records {
         records.find(|record| !record.private)
     }
 
-    /// `part` as a text of its own. If it lies in these lines it is not copied, and keeps them alive.
+    /// Returns `part` as an owned text. A slice of these records is not copied, and keeps them
+    /// alive.
     pub fn share(&self, part: &str) -> HipStr<'static> {
         self.text.try_slice_ref(part).unwrap_or_else(|| part.into())
     }
@@ -125,9 +129,9 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Audience {
     pub tenant: TenantKey,
-    /// A key's name.
+    /// The name of the subscriber's API key.
     pub name: String,
-    /// The key of the subscription that gets the entry whatever its patterns, and gets it alone.
+    /// The key of the only subscription that gets the entry, whatever its patterns.
     pub addressee: Option<i64>,
 }
 
@@ -245,12 +249,12 @@ pub struct Page {
     pub entries: Vec<Entry>,
     /// Whether the page was cut short of the stream's end.
     pub more: bool,
-    /// The newest event of these streams that has left the feed. A reader whose cursor is below it
-    /// has missed something.
+    /// The newest pruned event of these streams. A reader whose cursor is below it has missed
+    /// something.
     pub pruned: Option<EventId>,
 }
 
-/// An entry that has just become durable.
+/// An entry that has just been committed.
 #[derive(Clone, Debug)]
 pub struct Appended {
     pub tenant: TenantKey,
@@ -259,10 +263,10 @@ pub struct Appended {
     pub entry: Arc<Entry>,
 }
 
-/// Hears of commits, in order. These are hints: some may be lost. It must not block.
+/// Is told of commits, in order, and must not block. Notifications are hints: some may be lost.
 pub trait LogListener: Send + Sync {
     fn appended(&self, entries: &[Appended]);
 
-    /// Another node has taken the tenant's log as far as `head`.
+    /// Another node has extended the tenant's log up to `head`.
     fn advanced(&self, _tenant: TenantKey, _head: Position) {}
 }

@@ -1,12 +1,12 @@
 //! The queue of a workflow that limits its concurrent runs.
 //!
-//! A run joins in the change that makes it and leaves in the change that ends it, and the same
-//! change admits whoever can then go on. To admit a run is to set its timer and raise its version,
-//! so the turn of a run survives anything that a timer does.
+//! A run joins in the change that creates it and leaves in the change that ends it, and the same
+//! change admits the runs that then fit. Admitting a run sets its timer and raises its version, so
+//! an admission is as durable as a timer.
 //!
-//! A run waits first for a place under its key, and keeps that while it waits for one under the
-//! total. Each wait is served in the order in which the runs were committed, and the limit that
-//! counts is that of the run at its front.
+//! A run waits first for a slot under its concurrency key, and keeps that while it waits for one
+//! under the workflow's total. Both waits are served in commit order, under the limit of the run at
+//! the head of the queue.
 
 use throughline_protocol::RunId;
 
@@ -14,9 +14,10 @@ use crate::{Digest, EntityKey, Tenant};
 
 #[derive(Clone, Debug)]
 pub enum Queueing {
-    /// With the keys of the runs that hold a place of their own and wait for this one.
+    /// Joins the queue. The list has the keys of the ancestors that hold a slot and wait for this
+    /// run.
     Join(ConcurrencyLimits, Vec<i64>),
-    /// The run has started without waiting for its turn, and counts as admitted.
+    /// The run has started without being admitted, and now counts as admitted.
     Enter,
     /// Changes nothing if the run never joined.
     Leave,
@@ -30,13 +31,13 @@ pub(crate) struct QueueWrite {
 
 #[derive(Clone, Copy, Debug)]
 pub struct ConcurrencyLimits {
-    /// Stands for the key.
+    /// A digest of the concurrency key.
     pub key_digest: Digest,
     pub per_key: u32,
     pub total: Option<u32>,
 }
 
-/// A run's standing in its queue.
+/// A run in its workflow's queue.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueueEntry {
     pub tenant: Tenant,
@@ -65,7 +66,7 @@ impl Stage {
     }
 }
 
-/// Nothing for no keys.
+/// Packs runs' keys into the column `awaited_by`, which is null if there are none.
 pub(crate) fn pack_keys(keys: &[i64]) -> Option<Vec<u8>> {
     (!keys.is_empty()).then(|| keys.iter().flat_map(|key| key.to_be_bytes()).collect())
 }

@@ -1,4 +1,4 @@
-//! What is forgotten, and how much of it at a time.
+//! The kinds of data that expire, and the size of a batch that deletes them.
 
 use throughline_protocol::Position;
 
@@ -9,19 +9,19 @@ pub enum Expiring {
     IdempotencyRecords,
     Attempts,
     Gaps,
-    /// Such a subscription goes with all that is kept about it.
+    /// Each is deleted with its delivery state, attempts and gaps.
     EndedSubscriptions,
-    /// Their entries go too, as soon as they have also left the feed. A run that outweighs a batch
-    /// is gone at once, and later batches delete its log.
+    /// A run's entries are deleted once they have also left the feed. A run that outweighs a batch
+    /// loses its row at once, and its log in later batches.
     EndedRuns,
-    /// The names of the inbound webhooks that started erased runs, by the time that those ended.
+    /// The delivery ids of the inbound webhooks that started erased runs, by when those runs ended.
     ErasedFirings,
 }
 
-/// A batch of runs or entries stops growing once it weighs this much for each that it may hold.
+/// A batch of runs or entries stops growing at this many bytes times its limit of rows.
 pub const PRUNED_BYTES_EACH: usize = 16 << 10;
 
-/// What deleting a row costs, counted as so many bytes on top of its own.
+/// The cost of deleting a row, as bytes on top of its size.
 pub(crate) const ROW_WEIGHT: i64 = 1 << 10;
 
 pub(crate) fn batch_weight(limit: usize) -> i64 {
@@ -39,9 +39,9 @@ pub struct Pruned {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ExpiredEntries {
     pub batch: Pruned,
-    /// The position of the last.
+    /// The position of the batch's last entry.
     pub through: Position,
-    /// Those of their sources that have a subscription whose cursor is below `through`, in order.
-    /// Nothing stands for the subscriptions to every run.
+    /// The batch's sources that have a subscription whose cursor is below `through`, in order.
+    /// `None` is the source of subscriptions to every run.
     pub awaited: Vec<Option<EntityKey>>,
 }

@@ -14,7 +14,7 @@ pub struct RunRow {
     /// How many changes the run has had.
     pub version: u32,
     pub progress: Progress,
-    /// The size of its entries' lines and of its inheritance.
+    /// The size of the run's records, inherited ones included.
     pub log_bytes: u64,
     pub ended_at: Option<Timestamp>,
     /// Whether the process that last changed the run, or one that was making a call for it, is gone.
@@ -39,10 +39,10 @@ pub struct Progress {
     pub deferred: Option<Deferral>,
 }
 
-/// A run has a call that waits for a slot.
+/// A run's place in the queue in which one of its calls waits for a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Deferral {
-    /// Stands for what it waits for.
+    /// Identifies the queue, which is usually that of one origin.
     pub queue: i64,
     pub since: Timestamp,
     pub bytes: u32,
@@ -57,7 +57,8 @@ pub enum LogStart {
 }
 
 impl LogStart {
-    /// What an entry's position must be above, and the number of the run's events by its end.
+    /// The two exclusive lower bounds of an entry in the page: on its position, and on the run's
+    /// count of events at its end.
     pub(crate) fn bounds(self) -> (Position, i64) {
         match self {
             Self::Sequence(0) => (Position::START, -1),

@@ -1,4 +1,5 @@
-//! What a run's record, or an event that it publishes, keeps from readers is encrypted, in a private line just after it.
+//! Sealed parts. What a record hides from readers is stored encrypted, in a private record just
+//! after it.
 
 use crate::{Record, Records};
 
@@ -23,7 +24,7 @@ impl Records {
         }
     }
 
-    /// A run's own records, each with its sealed part.
+    /// Iterates over the records, each with its sealed part. The trace context is left out.
     pub fn with_sealed_parts(&self) -> impl Iterator<Item = (Record<'_>, Option<&str>)> {
         let mut records = self.iter().filter(|record| !record.is_trace()).peekable();
         std::iter::from_fn(move || {

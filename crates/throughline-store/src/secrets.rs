@@ -10,11 +10,11 @@ use crate::{Result, TenantKey};
 pub trait SecretStore: Send + Sync {
     async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>>;
 
-    /// By name, starting above `after`.
+    /// Lists secrets by name, starting above `after`.
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>>;
 }
 
-/// All that may be told of a secret.
+/// What may be shown of a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Secret {
     pub name: String,
@@ -28,7 +28,7 @@ pub struct SealedSecret {
     pub hosts: Vec<String>,
 }
 
-/// No host has a comma in it.
+/// Parses the column `hosts`, a list with commas between.
 pub(crate) fn hosts_from(column: &str) -> Vec<String> {
     column.split_terminator(',').map(str::to_owned).collect()
 }

@@ -1,7 +1,7 @@
-//! A subscription is a cursor into the feed, plus a row for each delivery that awaits a retry.
+//! Subscriptions. Each is a cursor into the feed, plus a row for each delivery that awaits a retry.
 //!
-//! Requests change its terms and its lane changes its progress. Each has a version of its own, so
-//! a busy lane never holds up a request.
+//! Requests change a subscription's configuration, and its delivery worker changes its delivery
+//! state. Each has its own version, so a busy worker never makes a request stale.
 
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp, wire_enum};
 
@@ -11,18 +11,18 @@ use crate::{Digest, Entity, EntityKey, NewEvent, Tenant, TenantKey};
 pub struct SubscriptionRow {
     pub id: SubscriptionId,
     pub tenant: Tenant,
-    /// A key's name.
+    /// The name of the API key that owns the subscription.
     pub owner: String,
     /// The tenant whose log it reads.
     pub feed: Tenant,
-    /// Nothing for one that follows every run of the tenant.
+    /// `None` if it follows every run of the tenant.
     pub source: Option<Entity>,
     /// Unique among the tenant's subscriptions that have not ended.
     pub identity: Option<Digest>,
-    /// How many times the terms have been written; 0 before the first.
+    /// How many times the configuration has been written; 0 before the first.
     pub revision: u32,
     pub ended_at: Option<Timestamp>,
-    /// Everything else about it. The store does not look into this.
+    /// The rest of the subscription, which the store does not interpret.
     pub config: String,
     pub delivery_state: DeliveryState,
 }
@@ -32,22 +32,23 @@ pub struct SubscriptionRow {
 pub struct DeliveryState {
     /// How many times this has been written since the subscription was made.
     pub version: u32,
-    /// Every event up to here was passed over, has a logged attempt, or is in `in_flight`.
+    /// Every event up to here did not match, has a logged attempt, or is in `in_flight`.
     pub cursor: Position,
     /// Events whose first attempt was in flight.
     pub in_flight: Vec<EventId>,
-    /// Events in a row that used up their attempts.
+    /// How many consecutive events have used up their attempts.
     pub failures: u32,
-    /// How many of the subscription's resumes `failures` has been reset for.
+    /// The subscription's count of resumes when `failures` was last reset.
     pub resumes: u32,
 }
 
-/// Writes the terms as the revision after `row.revision`, which must be the stored one. A new
-/// subscription's lane starts at `row.delivery_state.cursor`. An ended one loses its waiting deliveries.
+/// Writes the configuration as the revision after `row.revision`, which must be the stored one. A
+/// new subscription starts at `row.delivery_state.cursor`. An ended one loses its pending
+/// deliveries.
 #[derive(Clone, Debug)]
 pub struct SubscriptionWrite {
     pub row: SubscriptionRow,
-    /// Joins the log of the subscription's feed.
+    /// An event to append to the subscription's feed.
     pub notice: Option<NewEvent>,
     pub gap: Option<Gap>,
 }
@@ -61,7 +62,7 @@ pub struct DeliveryWrite {
     pub settled: Vec<i64>,
     /// Deliveries to add, unless the subscription has ended.
     pub waiting: Vec<Delivery>,
-    /// The rest commits even if these cannot be written.
+    /// The rest of the write commits even if these attempts cannot be logged.
     pub attempts: Vec<DeliveryAttempt>,
     pub gaps: Vec<Gap>,
 }
@@ -70,7 +71,7 @@ pub struct DeliveryWrite {
 pub struct Delivery {
     pub event: EventId,
     pub redelivery: bool,
-    /// How many have failed so far.
+    /// How many attempts have failed so far.
     pub attempts: u32,
     pub due: Timestamp,
 }
@@ -136,11 +137,12 @@ wire_enum! {
 }
 
 /// Matching events that a subscription will never get. Gaps with the same reason and cursor merge.
-/// One does not expire before its lane has passed it, since its subscriber may still be away.
+/// A gap does not expire before the subscription's cursor has passed it, since the subscriber may
+/// still be away.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gap {
     pub reason: GapReason,
-    /// Where the subscription stood.
+    /// The subscription's cursor when the gap began.
     pub cursor: Position,
     pub first: EventId,
     pub last: EventId,
@@ -148,7 +150,7 @@ pub struct Gap {
 }
 
 impl Gap {
-    /// Takes one more event into `gap`, or begins it.
+    /// Adds an event to `gap`, which is created if it is `None`.
     pub fn widen(gap: &mut Option<Self>, reason: GapReason, cursor: Position, event: EventId) {
         let gap = gap.get_or_insert(Self { reason, cursor, first: event, last: event, events: 0 });
         (gap.first, gap.last, gap.events) =
@@ -162,7 +164,7 @@ pub enum SubscriptionFilter {
     Live,
     OfTenant(TenantKey),
     OfOwner(TenantKey, String),
-    /// The one that has not ended.
+    /// The live subscription with this identity.
     WithIdentity(TenantKey, Digest),
     /// Those that have not ended, read this source of this feed, and have a cursor below `position`.
     Behind {

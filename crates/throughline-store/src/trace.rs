@@ -1,5 +1,5 @@
-//! An entry's trace context is its last record, a private one. So it commits with the events that
-//! it explains, and whoever delivers those needs no further read.
+//! An entry's trace context, which is its last record, a private one. So the context commits with
+//! its events, and delivering those needs no further read.
 
 use throughline_protocol::TraceContext;
 
@@ -23,7 +23,7 @@ impl Records {
     }
 
     pub fn trace(&self) -> Option<TraceContext> {
-        // No JSON starts this way, so an entry without a context is known by four bytes.
+        // No JSON payload starts with `00-`, so four bytes rule out most entries.
         let text = self.text.as_str().strip_suffix('\n')?;
         let start = text.len().checked_sub(TraceContext::BYTES + 1)?;
         text.as_bytes()[start..].starts_with(b"\t00-").then_some(())?;

@@ -1,7 +1,7 @@
-//! Where each schedule and each reader of events stands. A webhook needs no row.
+//! The stored state of schedules and event triggers. A webhook trigger has none.
 //!
-//! A trigger has a mark, and the only way to start its run is to move that mark in the same change.
-//! Of any number of nodes that try, one therefore succeeds.
+//! A trigger has a cursor, and the change that starts one of its runs must also move that cursor.
+//! So if several nodes try to start the same run, only one succeeds.
 
 use async_trait::async_trait;
 use throughline_protocol::{Position, Timestamp};
@@ -10,7 +10,7 @@ use crate::{Digest, Entity, EntityKey, Result, RevisionId, Stream, Tenant};
 
 #[async_trait]
 pub trait TriggerStore: Send + Sync {
-    /// By key.
+    /// Lists a workflow's triggers by key.
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>>;
 
     /// Triggers of every tenant that have a due time, earliest first, starting above `after`, which
@@ -21,8 +21,8 @@ pub trait TriggerStore: Send + Sync {
         limit: usize,
     ) -> Result<Vec<TriggerRow>>;
 
-    /// Waits until a commit of this process has brought events to a trigger that had none waiting.
-    /// This is a hint, for one waiter.
+    /// Waits until a commit of this process has made an idle event trigger due. This is a hint, and
+    /// wakes one waiter.
     async fn trigger_became_due(&self);
 }
 
@@ -30,7 +30,8 @@ pub trait TriggerStore: Send + Sync {
 #[derive(Clone, Debug)]
 pub struct NewTrigger {
     pub name: String,
-    /// Stands for what it waits for. A trigger keeps its mark while its name and this stay the same.
+    /// A digest of what the trigger waits for. It keeps its cursor while its name and this stay the
+    /// same.
     pub config_digest: Digest,
     pub awaits: Awaits,
 }
@@ -38,10 +39,10 @@ pub struct NewTrigger {
 #[derive(Clone, Debug)]
 pub enum Awaits {
     Time(Timestamp),
-    /// Those of the entity with this name, which is made if it is new, or else all that belong to
-    /// no run. The mark starts at the feed's end.
+    /// The events of the named entity, which is created if it is new, or with `None` all events
+    /// that belong to no run. The cursor starts at the feed's end.
     Events(Option<String>),
-    /// The same, for a reader that keeps its mark and reads nothing. It is due at [`Timestamp::MAX`],
+    /// An event trigger that keeps its cursor and reads nothing. It is due at [`Timestamp::MAX`],
     /// and at once when a revision enables it.
     Disabled(Option<String>),
 }
@@ -54,21 +55,22 @@ pub struct TriggerRow {
     pub revision: u32,
     pub name: String,
     pub cursor: TriggerCursor,
-    /// A schedule's mark. A reader of events has one while any, even pruned, lie above its mark.
+    /// For a schedule, its cursor. An event trigger is due while any events, even pruned ones, lie
+    /// above its cursor.
     pub due: Option<Timestamp>,
-    /// Whether another live node last moved the mark, or brought the events.
+    /// Whether another live node last moved the cursor, or committed the events.
     pub is_owned_by_peer: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TriggerCursor {
-    /// The first time that is not yet dealt with.
+    /// A schedule's next time.
     Time(Timestamp),
-    /// The last position that is.
+    /// The last position that an event trigger has read.
     Feed(Stream, Position),
 }
 
-/// Moves a trigger's mark. The trigger must be at `from`, and `revision` current.
+/// Moves a trigger's cursor. The cursor must be at `from`, and `revision` must be current.
 #[derive(Clone, Copy, Debug)]
 pub struct TriggerAdvance {
     pub key: i64,
@@ -77,11 +79,11 @@ pub struct TriggerAdvance {
     pub to: TriggerCursor,
 }
 
-/// What keeps a trigger from starting two runs for one occasion.
+/// What commits with a triggered run, so that the trigger cannot start it twice.
 #[derive(Clone, Copy, Debug)]
 pub enum Firing {
     Advance(TriggerAdvance),
-    /// Stands for a webhook's delivery. No other run that is still kept may have it.
+    /// A digest of an inbound webhook's delivery id. No other stored run may have it.
     Delivery(Digest),
 }
 
@@ -90,14 +92,16 @@ impl TriggerRow {
         RevisionId { workflow: self.workflow.key, number: self.revision }
     }
 
-    /// The step to `to`. The row then reads as if that step had committed.
+    /// Returns the write that moves the cursor to `to`, and updates this row as if that had
+    /// committed.
     pub fn advance(&mut self, to: TriggerCursor) -> TriggerAdvance {
         let from = std::mem::replace(&mut self.cursor, to);
         TriggerAdvance { key: self.key, revision: self.revision_id(), from, to }
     }
 }
 
-/// The `source` of a trigger that reads all that belongs to no run. A schedule's is null.
+/// The `source` column of a trigger on all events that belong to no run. That of a schedule is
+/// null.
 pub(crate) const ANY_PUBLISHED: i64 = 0;
 
 impl TriggerCursor {

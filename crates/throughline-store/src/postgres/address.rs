@@ -1,4 +1,4 @@
-//! A `postgres://` URL. Nothing here ever repeats it, since it may hold a password.
+//! Parses a `postgres://` URL. No error or display repeats the URL, since it may hold a password.
 
 use std::fmt;
 use std::path::PathBuf;

@@ -1,8 +1,7 @@
 //! Tenants, keys, entities and workflows.
 //!
-//! What was found is cached. Before it is used, the node asks whether the catalog has changed, so a
-//! change on any node is in force at the next request. Requests that come together share the
-//! question.
+//! Lookups are cached. Before it uses the cache, the node checks the catalog's version, so a change
+//! on any node is in force at the next request. Concurrent requests share one check.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -24,7 +23,7 @@ use crate::{
 #[derive(Default)]
 pub(super) struct CatalogCache {
     cache: Cache,
-    /// When the catalog's version was last asked for, and the answer.
+    /// When the catalog's version was last read, and the result.
     last_check: tokio::sync::Mutex<Option<(Instant, Result<i64>)>>,
 }
 
@@ -45,8 +44,8 @@ impl PostgresStore {
         if !matches!((&*last_check, &version), (Some((_, Ok(before))), Ok(now)) if before == now) {
             cache.clear();
         }
-        // A failure also answers those who came while it was awaited, so none waits out a second
-        // one.
+        // A failure is also the result for those who waited for it, so that none waits for a second
+        // timeout.
         *last_check =
             Some((if version.is_ok() { asked_at } else { Instant::now() }, version.clone()));
         version.map(|_| cache)

@@ -1,4 +1,4 @@
-//! Connections, and one statement at a time over them.
+//! The connection pools, and how a statement is sent, timed out and retried.
 
 use std::error::Error as _;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -30,7 +30,7 @@ pub(super) const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// Longer than the server's lock timeout, so this is reached only if the server is silent.
 const STATEMENT_TIMEOUT: Duration = Duration::from_secs(6);
 
-/// A statement gets one more second for each so many bytes of its texts.
+/// A statement's time limit grows by a second for each so many bytes that it sends.
 const SLOWEST_BYTES_PER_SECOND: usize = 4 << 20;
 
 /// A connection's buffers never shrink, so one that has carried more than this at once is closed.
@@ -41,11 +41,12 @@ pub(super) struct Database {
     reserved: Pool,
     /// This process's id as a writer and, if it serves, as a node.
     pub id: NodeId,
-    /// The number of a batch whose outcome is unknown, or 0.
+    /// The number of a batch whose outcome is unknown, or 0. It must be fenced before the next
+    /// read.
     in_doubt: AtomicI64,
 }
 
-/// Why a statement gave no rows.
+/// Why a statement failed, and what is known of its effect.
 #[derive(Debug)]
 pub(super) struct Failure {
     pub outcome: Outcome,
@@ -57,7 +58,7 @@ pub(super) struct Failure {
 pub(super) enum Outcome {
     NotSent,
     RolledBack(SqlState),
-    /// The connection broke, or was given up.
+    /// The connection broke or timed out, so the statement may have committed.
     Unknown,
 }
 
@@ -122,7 +123,8 @@ impl Database {
         Ok(Self { reads, reserved, id, in_doubt: AtomicI64::new(0) })
     }
 
-    /// Runs a statement that is safe to repeat, after any batch that came before it has its outcome.
+    /// Runs a statement that is safe to repeat. A batch that is in doubt is fenced first, so what
+    /// this reads is final.
     pub async fn rows(&self, sql: &str, args: &[Arg]) -> Result<Vec<Row>> {
         let in_doubt = self.in_doubt.load(Ordering::SeqCst);
         if in_doubt != 0 {
@@ -188,8 +190,9 @@ impl Database {
         rows
     }
 
-    /// Ends the doubt about a batch, or else leaves that to the next read. Returns true only if it
-    /// is now certain that the batch did not commit and never will.
+    /// Fences a batch whose reply was lost: waits for it if it is running, and otherwise keeps it
+    /// from ever starting. If the database is away, the next read does that. Returns true only if
+    /// the batch certainly did not commit and never will.
     pub async fn fence(&self, batch: i64) -> bool {
         self.try_fence(&self.reserved, batch).await.unwrap_or_else(|_| {
             self.in_doubt.store(batch, Ordering::SeqCst);
@@ -197,7 +200,8 @@ impl Database {
         })
     }
 
-    /// Makes the outcome of this batch final, and that of every earlier one.
+    /// Makes the outcome of this batch and of every earlier one final. Returns true if this one did
+    /// not commit.
     async fn try_fence(&self, pool: &Pool, batch: i64) -> Result<bool> {
         let sql = "SELECT throughline.advance_writer($1, $2) FROM throughline.require_schema($3)";
         let rows = run(pool, sql, args![self.id.0, batch, schema::id()], STATEMENT_TIMEOUT).await?;
@@ -213,9 +217,10 @@ impl Database {
     }
 }
 
-/// Unless asked to look, a server that waits for a lock does not notice that its client has gone, and
-/// statements that were given up would in time take all its connections. Cancelling them is no way
-/// out: that can crash PgBouncer 1.18, and show a commit before a synchronous replica has it.
+/// Has the server end a statement whose client has gone. By default one that waits for a lock does
+/// not notice, and timed-out statements would in time use up the server's connections. Cancel
+/// requests are no alternative: they can crash PgBouncer 1.18, and expose a commit before a
+/// synchronous replica has it.
 fn end_abandoned_statements() -> Hook {
     Hook::async_fn(|client, _| {
         Box::pin(async {
@@ -350,7 +355,7 @@ arg_from! {
     i64: |number| Arg::Number(Some(number));
     Option<i64>: Arg::Number;
     u32: |number: u32| Arg::Number(Some(number.into()));
-    // A count, kept where adding to it in SQL cannot overflow.
+    // Capped, so that adding to a count in SQL cannot overflow.
     usize: |count: usize| Arg::Number(Some(count.min(1 << 40) as i64));
     Vec<i64>: Arg::Numbers;
     bool: Arg::Flag;

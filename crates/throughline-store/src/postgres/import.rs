@@ -20,8 +20,8 @@ use crate::{OpenError, sqlite};
 
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// A table, the columns that are filled, and the query that gives them. Node 0 never has a lease, so
-/// the first node to start takes over every call and lane.
+/// Each table, with the columns to fill and the SQLite query for them. Node 0 never has a lease, so
+/// the first node to start takes over every call and subscription.
 const TABLES: &[(&str, &str, &str)] = &[
     ("tenants", "key, name", "SELECT key, name FROM tenants"),
     (

@@ -1,8 +1,12 @@
 //! The store on PostgreSQL, which any number of nodes can share.
 //!
-//! Every operation is one statement that needs nothing from its session, so it works behind a pooler
-//! in transaction mode, and a node that freezes holds no lock. Everything is in the schema
+//! Every operation is one statement that needs nothing from its session. So it works behind a
+//! pooler in transaction mode, and a node that freezes holds no lock. Everything is in the schema
 //! `throughline`.
+//!
+//! A commit goes from `writer`, which forms batches, through `changes`, which encodes them, to
+//! `routines/commit.sql`. Frequent writes have a routine each, and rare ones are SQL in Rust: see
+//! `statement`.
 
 mod address;
 mod catalog;

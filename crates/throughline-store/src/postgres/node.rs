@@ -1,4 +1,8 @@
-//! Being one node among several: the lease, and hearing from the others.
+//! Cluster membership: this node's lease, and the signals and notifications that it gets from other
+//! nodes.
+//!
+//! A signal for one node is a row in the table `nudges`, which that node's next heartbeat takes. A
+//! notification only makes the heartbeat come sooner.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,7 +23,7 @@ use super::{Address, PostgresStore, Shared, schema, tls};
 use crate::{Cluster, NodeId, OpenError, OwnedSubscription, Result, Signal, Tenant, TenantKey};
 
 /// A node that has not renewed its lease for this long, by the database's clock, has lost its work.
-/// Others look for such work at each of their own heartbeats, so it moves within the sum of the two.
+/// Others look for such work at each heartbeat, so it moves within a lease plus a heartbeat.
 pub const LEASE: Duration = Duration::from_secs(6);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 
@@ -49,7 +53,7 @@ async fn keep_beating(shared: Arc<Shared>, beat_now: Arc<Notify>) {
         let _ = timeout(HEARTBEAT, beat_now.notified()).await;
         match heartbeat(&shared, number).await {
             Ok(mut signals) => {
-                // A heartbeat whose reply was lost took its nudges with it.
+                // A heartbeat whose reply was lost may have consumed signals.
                 if std::mem::take(&mut had_failed) {
                     tracing::info!("the database is back");
                     signals.push(Signal::Resync);
@@ -61,7 +65,7 @@ async fn keep_beating(shared: Arc<Shared>, beat_now: Arc<Notify>) {
             Err(error) if !std::mem::replace(&mut had_failed, true) => tracing::warn!("{error}"),
             Err(_) => {}
         }
-        // However many notifications come, they prompt only so many heartbeats.
+        // Limits the rate of heartbeats, however many notifications ask for one.
         sleep(Duration::from_millis(10)).await;
     }
 }
@@ -115,8 +119,8 @@ async fn keep_listening(
 
 struct NoNotifications;
 
-/// Runs until the connection breaks. It first tries a channel of its own, because behind a pooler
-/// `LISTEN` would leave some shared connection receiving every notification.
+/// Listens until the connection breaks. It first probes a channel of its own, because behind a
+/// pooler `LISTEN` would leave some shared connection receiving every notification.
 async fn listen(
     shared: &Shared,
     address: &Address,
@@ -157,8 +161,8 @@ async fn listen(
     }
 }
 
-/// A hint is the sender's id, `tenant:head` for each tenant that it moved, and `nudge` if a node may
-/// have work waiting.
+/// A notification holds the sender's id, `tenant:head` for each log that it extended, and `nudge`
+/// if some node may have a signal waiting.
 fn handle_notification(shared: &Shared, hint: &str, beat_now: &Notify) {
     let mut words = hint.split(' ');
     if words.next().and_then(|sender| sender.parse().ok()) == Some(shared.database.id.0) {

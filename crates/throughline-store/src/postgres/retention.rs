@@ -1,4 +1,4 @@
-//! Forgetting. Every node sweeps, and each skips the rows that another has taken.
+//! Deletes expired data. Every node does so, and each skips the rows that another has locked.
 
 use async_trait::async_trait;
 use throughline_protocol::{Position, Timestamp};
@@ -67,7 +67,7 @@ impl RetentionStore for PostgresStore {
         Ok(false)
     }
 
-    /// And this.
+    /// Autovacuum does this too.
     async fn scrub(&self) -> Result<()> {
         Ok(())
     }

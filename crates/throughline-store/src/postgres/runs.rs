@@ -48,7 +48,7 @@ impl RunStore for PostgresStore {
         id: &RunId,
         from: LogStart,
     ) -> Result<Option<RunPage>> {
-        // `OFFSET 0` has the run's columns worked out once, and not for each entry.
+        // `OFFSET 0` makes the planner compute the run's columns once, and not for each entry.
         let sql = concat!(
             "SELECT l.position, l.time, l.source_seq, l.sequence, l.events, l.lines, run.* FROM (",
             select_runs!("tenant = $1 AND key = $2 AND salt = $3 OFFSET 0"),
@@ -63,7 +63,8 @@ impl RunStore for PostgresStore {
         for mut columns in rows.iter().map(Columns::of) {
             match columns.has_number() {
                 true => add_entries(&mut page, &mut columns, from)?,
-                // A run with no entries has such a row too, and no other.
+                // A row of nulls marks a page that was cut short, unless it is the only row: then
+                // the page is empty.
                 false => page.more = rows.len() > 1,
             }
         }
@@ -190,7 +191,7 @@ impl RunStore for PostgresStore {
     }
 }
 
-/// Takes a row of `read_run_log`: an entry, or a part of an inheritance.
+/// Decodes a row of `read_run_log`, which is an entry or a part of an inheritance.
 fn add_entries(page: &mut RunPage, columns: &mut Columns, from: LogStart) -> Result<()> {
     let (position, time) = (Position(columns.next()?), columns.optional_time()?);
     let (source_seq, sequence) = (columns.next::<Option<i64>>()?, columns.count()?);

@@ -84,8 +84,8 @@ const DROP_ROUTINES: &str = "DO $$
         END LOOP;
     END $$;";
 
-/// Lets every write that is under way end, and holds back the rest until they can be refused. All
-/// is locked before any work, so that a deadlock with a running node wastes none.
+/// Waits for the writes under way, and blocks later ones until they can be refused. Every table is
+/// locked before any work begins, so that a deadlock with a running node wastes none.
 const LOCK_TABLES: &str = "DO $$
     DECLARE
         name text;
@@ -98,10 +98,10 @@ const LOCK_TABLES: &str = "DO $$
         END LOOP;
     END $$;";
 
-/// "THRU"
+/// The key of the advisory lock on upgrades: "THRU" in ASCII.
 const LOCK: u32 = 0x5448_5255;
 
-/// How long the running nodes are left in peace after an upgrade could not get its locks.
+/// How long an upgrade that could not get its locks waits, so that running nodes can go on.
 const LOCK_PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) async fn migrate(client: &Client) -> Result<(), OpenError> {

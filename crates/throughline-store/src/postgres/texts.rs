@@ -1,4 +1,4 @@
-//! The large texts of a statement, which go as one binary `bytea[]`.
+//! The large texts of a batch, which are sent as one binary `bytea[]` beside its JSON.
 
 use std::error::Error;
 
@@ -41,7 +41,8 @@ impl ToSql for Texts {
         kind: &Type,
         out: &mut BytesMut,
     ) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        // With room for the rest of the message, or its last bytes would double the buffer.
+        // Leaves room for the rest of the message, whose last bytes would otherwise double the
+        // buffer.
         out.reserve(self.bytes() + 4 * self.count() + 256);
         Vec::from_iter(self.iter()).to_sql(kind, out)
     }

@@ -1,5 +1,5 @@
-//! The node's one writer. It sends whatever changes are waiting as one statement, and never waits
-//! for more.
+//! The node's single writer. It sends the waiting changes as one statement, and never waits for
+//! more to fill a batch.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ use crate::{
     StoreError, Tenant, Write,
 };
 
-/// The most changes on their way to the writer. Callers past this wait.
+/// The capacity of the channel to the writer. Callers wait when it is full.
 const QUEUE: usize = 1024;
 
 /// How often a batch that certainly did not commit is sent.
@@ -77,7 +77,7 @@ impl ChangeStore for PostgresStore {
             let ids: Vec<_> = ids
                 .map(|(position, salt)| EventId { position: Position(position), salt })
                 .collect();
-            // The receipt of an event's own key is its id alone.
+            // The record of an event's own idempotency key stores only the event's id.
             if idempotency_record.reply.is_empty() && !ids.is_empty() {
                 idempotency_record.reply = EVENT_ID_PLACEHOLDER.into();
             }
@@ -107,7 +107,8 @@ pub(super) fn start(shared: &Arc<Shared>) -> (mpsc::Sender<Job>, AbortOnDropHand
             if batch.is_empty() {
                 tokio::time::sleep(PAUSE).await;
             } else if let Some(outage) = writer.commit(batch).await {
-                // Those who waited through an outage fail with it, and do not each wait out another.
+                // Changes that waited through an outage fail with it, instead of each waiting for
+                // its own timeout.
                 let queued = std::iter::from_fn(|| waiting.try_recv().ok());
                 for job in queue.drain().chain(queued) {
                     let _ = job.reply.send(Err(outage.clone().into()));
@@ -135,7 +136,7 @@ impl Writer {
         };
         let is_bad_data = matches!(&failure.outcome, Outcome::RolledBack(state) if matches!(state.code().get(..2), Some("22" | "23" | "54")));
         if is_bad_data && jobs.len() > 1 {
-            // One change is at fault, and must not fail its neighbours.
+            // One change has bad data, and must not fail the others, so each is sent alone.
             for job in jobs {
                 Box::pin(self.commit(vec![job])).await;
             }
@@ -195,7 +196,7 @@ impl Writer {
         }
     }
 
-    /// Tells the listener first, as the contract asks, and then each caller.
+    /// Notifies the listener first, as the contract asks, and then replies to each caller.
     fn reply(&self, jobs: Vec<Job>, rows: &[Row]) {
         let (mut results, mut appended, mut replies) =
             (Results::read(rows), Vec::new(), Vec::new());

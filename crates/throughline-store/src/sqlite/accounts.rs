@@ -35,7 +35,7 @@ pub(super) fn charge(db: &Connection, tenant: TenantKey, run: i64, charge: Charg
     .map(drop)
 }
 
-/// Deletes the account of a deleted run, if no other run has it.
+/// Removes a deleted run from its account, and deletes the account if no other run has it.
 pub(super) fn leave(db: &Connection, run: i64) -> Result<()> {
     let left: Option<(i64, i64)> = db
         .prepare_cached("DELETE FROM account_runs WHERE run = ? RETURNING tenant, account")?

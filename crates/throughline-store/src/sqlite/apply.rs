@@ -1,5 +1,5 @@
-//! Applies changes inside the writer's transaction. Each checks its preconditions before it writes
-//! anything, so a conflict needs no savepoint and cannot harm its neighbours.
+//! Applies changes inside the writer's transaction. Each write checks its preconditions before it
+//! writes anything, so a conflict needs no savepoint and cannot harm the batch's other changes.
 
 use rusqlite::Connection;
 use throughline_protocol::Timestamp;

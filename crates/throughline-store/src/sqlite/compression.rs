@@ -1,5 +1,5 @@
-//! Large entries are stored as LZ4 blocks, which takes the writer less time than writing them whole.
-//! PostgreSQL does the same by itself.
+//! Compresses large entries as LZ4 blocks, which takes the writer less time than writing them
+//! whole. PostgreSQL does the same by itself.
 
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
@@ -7,16 +7,16 @@ use rusqlite::types::{FromSqlError, ValueRef};
 
 /// A shorter text fits in a page or two anyway.
 const MIN_BYTES: usize = 4 << 10;
-/// No block stands for more than this many times its size.
+/// No LZ4 block expands to more than this many times its size.
 const MAX_RATIO: usize = 255;
 
-/// Nothing if it would save little.
+/// Returns `None` if compression would save little.
 pub(super) fn compress(text: &str) -> Option<Vec<u8>> {
     let block = (text.len() >= MIN_BYTES).then(|| lz4_flex::block::compress(text.as_bytes()));
     block.filter(|block| block.len() < text.len() / 8 * 7)
 }
 
-/// An entry's text, from its columns `records`, `text_bytes` and `compressed`.
+/// Decodes an entry's text from the columns `lines`, `text_bytes` and `compressed`.
 pub(super) fn text_of([records, bytes, block]: [ValueRef; 3]) -> Result<String, FromSqlError> {
     let Some(block) = block.as_blob_or_null()? else { return Ok(records.as_str()?.to_owned()) };
     let bytes = usize::try_from(bytes.as_i64()?).unwrap_or(0).min(block.len() * MAX_RATIO);
@@ -24,7 +24,7 @@ pub(super) fn text_of([records, bytes, block]: [ValueRef; 3]) -> Result<String, 
     String::from_utf8(text).map_err(FromSqlError::other)
 }
 
-/// Gives SQL the function `text_of(records, text_bytes, compressed)`.
+/// Registers the SQL function `text_of(lines, text_bytes, compressed)`.
 pub(super) fn register(db: &Connection) -> rusqlite::Result<()> {
     db.create_scalar_function("text_of", 3, FunctionFlags::SQLITE_DETERMINISTIC, |call| {
         Ok(text_of([0, 1, 2].map(|index| call.get_raw(index)))?)

@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::writer::{Job, Writer};
 use crate::{Change, CommitError, Committed, Result, StoreError};
 
-/// The most jobs on their way to the writer. Callers past this wait.
+/// The capacity of the channel to the writer. Callers wait when it is full.
 const QUEUE: usize = 1024;
 
 pub(super) enum Connections {
@@ -72,7 +72,7 @@ impl Connections {
         outcome.await.map_err(stopped)?
     }
 
-    /// Runs housekeeping in a transaction of its own, between batches.
+    /// Runs maintenance in a transaction of its own, between batches.
     pub async fn write<T: Send + 'static>(
         &self,
         maintenance: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,

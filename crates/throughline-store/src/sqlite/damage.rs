@@ -1,4 +1,5 @@
-//! Finds damage before anything is written, so that a refused file and its log stay as they were.
+//! Finds damage before anything is written, so that a refused file and its write-ahead log stay as
+//! they were.
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,8 @@ use crate::OpenError;
 /// A larger file is only sampled, so that the time to start does not grow with the data.
 const CHECKED_WHOLE_BYTES: i64 = 16 << 20;
 
-/// SQLite would take an emptied file for a new one, and delete the log.
+/// Refuses an empty file that has a write-ahead log. SQLite would take it for a new database, and
+/// delete the log.
 pub(super) fn refuse_if_emptied(path: &Path) -> Result<(), OpenError> {
     let Ok(path) = path.canonicalize() else { return Ok(()) };
     let mut log = PathBuf::from(&path);
@@ -27,7 +29,7 @@ pub(super) fn checked_version(connection: &Connection) -> Result<usize, OpenErro
     let version = schema::version(connection, MIGRATIONS.len());
     let checked = version.and_then(|version| check(connection).map(|()| version));
     if let Err(OpenError::Damaged(_)) = checked {
-        // Or closing would copy the log into the file.
+        // Otherwise closing the connection would copy the write-ahead log into the file.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     }
     checked

@@ -1,4 +1,5 @@
-//! What a lane writes: its progress, waiting deliveries, the delivery log and gaps.
+//! What a delivery worker writes: its state, pending deliveries, attempts and gaps. The state is in
+//! the table `lanes`.
 
 use rusqlite::{Connection, Result, Row, params};
 use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
@@ -38,7 +39,7 @@ pub(super) fn write_state(db: &Connection, context: Context, write: DeliveryWrit
         add_gap(db, id.key, &gap, context.time)?;
     }
     match attempts.iter().try_for_each(|attempt| log_attempt(db, id.key, attempt)) {
-        // SQLite has given up the whole transaction, so the lane will write all of it again.
+        // SQLite has rolled back the whole transaction, so the worker must send this write again.
         Err(error) if db.is_autocommit() => return Err(error),
         Err(error) => tracing::error!("the delivery log of {id} is missing attempts: {error}"),
         Ok(()) => {}

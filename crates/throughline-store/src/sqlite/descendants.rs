@@ -1,4 +1,4 @@
-//! Counting runs in the rows of their roots.
+//! Counts a run's descendants in the row of their root.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::apply::{Applied, Context};
 use super::multi_write;
 use crate::{Conflict, NewDescendants, Write};
 
-/// What a write adds to each root.
+/// The descendants that a write adds to each root, once they are known to fit.
 pub(super) struct Admitted(BTreeMap<i64, NewDescendants>);
 
 /// The root of a child of `parent`.
@@ -30,7 +30,7 @@ pub(super) fn admit(db: &Connection, context: Context, write: &Write) -> Applied
             .query_row([*root, context.tenant.key.0], |row| row.get(0))
             .optional()?;
         if counted.unwrap_or(0) + added.count > added.limit.into() {
-            // A change that is sent again must not be told that its own children are too many.
+            // A change that is sent twice has already counted its children, and is merely stale.
             let is_current = multi_write::are_as_expected(db, context, write.runs())?;
             return Ok(Err(if is_current {
                 Conflict::TooManyDescendants
@@ -43,7 +43,7 @@ pub(super) fn admit(db: &Connection, context: Context, write: &Write) -> Applied
 }
 
 impl Admitted {
-    /// After the runs are written, since a root can be among them.
+    /// Adds the counts. Call it after the runs are written, since a root can be among them.
     pub fn count(self, db: &Connection, context: Context) -> rusqlite::Result<()> {
         let sql = "UPDATE runs SET descendants = descendants + ? WHERE key = ? AND tenant = ?";
         self.0.into_iter().try_for_each(|(root, added)| {

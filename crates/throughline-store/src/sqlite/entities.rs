@@ -6,7 +6,7 @@ use super::catalog::entity_at;
 use super::sql_limit;
 use crate::{Entity, EntityKey, EntitySettings, TenantKey};
 
-/// Who may write to an entity. Whichever comes first keeps the other out.
+/// What an entity's name is used for. The first use excludes the other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     Unclaimed,

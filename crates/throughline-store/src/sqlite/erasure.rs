@@ -1,4 +1,4 @@
-//! Erasing a run, with the space that it took overwritten.
+//! Erases a run, and overwrites the space that it took.
 
 use rusqlite::{Connection, OptionalExtension, params};
 
@@ -31,7 +31,8 @@ pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> App
     with_secure_delete(db, rewrite).map(Ok)
 }
 
-/// `FAST` clears what is freed within a page. `ON` clears whole pages too, at the cost of writes.
+/// Runs `work` with freed pages overwritten too. That costs writes, so the usual setting, `FAST`,
+/// clears only what is freed within a page.
 pub(super) fn with_secure_delete<T>(
     db: &Connection,
     work: impl FnOnce() -> rusqlite::Result<T>,

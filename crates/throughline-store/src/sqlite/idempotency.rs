@@ -1,4 +1,4 @@
-//! Commits, and the replies that are kept with them.
+//! Implements [`ChangeStore`]. Idempotency records are in the table `receipts`.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -23,8 +23,8 @@ impl ChangeStore for SqliteStore {
         let _ = self.shared.listener.set(listener);
     }
 
-    /// After a failed batch it tries a write of its own, since a host that is not ready may be sent
-    /// no other.
+    /// After a failed batch this tries a write of its own, since a host that is not ready may get
+    /// no request that would.
     async fn check_writable(&self) -> Result<()> {
         if self.shared.last_batch_failed.load(Ordering::Relaxed) {
             let rewrite = "UPDATE host SET epoch = epoch + 1; UPDATE host SET epoch = epoch - 1";

@@ -121,7 +121,8 @@ fn page(
     positions.sort_unstable();
     positions.dedup();
 
-    // One statement for each stretch of neighbours, since stepping costs far less than seeking.
+    // One query for each range of consecutive positions, since stepping costs far less than
+    // seeking.
     let mut select = db.prepare_cached(select_entries!(
         "WHERE position BETWEEN ? AND ? AND +l.tenant = ? ORDER BY position"
     ))?;
@@ -129,7 +130,7 @@ fn page(
     for range in positions.chunk_by(|one, next| one + 1 == *next) {
         let mut rows = select.query([range[0], range[range.len() - 1], tenant.0])?;
         for _ in range {
-            // Before the step, which reads the row's text.
+            // Checked before `next`, which reads the row's text.
             if page.entries.len() >= limit || bytes >= PAGE_BYTES {
                 return Ok(Page { more: true, ..page });
             }
@@ -203,8 +204,8 @@ pub(super) fn tenant_head(db: &Connection, tenant: TenantKey) -> rusqlite::Resul
         .query_row([tenant.0], |row| row.get(0).map(Position))
 }
 
-/// The ends of the log, as the writer remembers them. They follow from the newest rows, so keeping
-/// them costs no writes.
+/// The writer's cache of where the log ends, for all tenants, for each tenant and for each source.
+/// These follow from the newest rows, so they are not stored.
 #[derive(Default)]
 pub(super) struct Heads {
     last: Option<Position>,
@@ -212,7 +213,7 @@ pub(super) struct Heads {
     next_seqs: BTreeMap<EntityKey, i64>,
 }
 
-/// Past this many sources, the writer forgets them all and reads each again when it is next used.
+/// At this many sources the writer drops them all, and reads each again when it is next used.
 const MAX_CACHED_SOURCES: usize = 100_000;
 
 pub(super) struct NewEntry {

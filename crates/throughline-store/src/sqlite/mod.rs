@@ -59,13 +59,13 @@ impl SqliteStore {
         open::file(path, role)
     }
 
-    /// One moment of a database that no host was serving, brought up to date. It is not for changes.
+    /// Opens a read-only snapshot of a database that no host is serving, after migrating it.
     pub fn snapshot(path: &Path) -> Result<Self, OpenError> {
         open::snapshot(path)
     }
 
-    /// A store that lasts as long as this value. It does its work on the caller's thread, so a
-    /// test on one thread replays exactly.
+    /// Opens a database in memory. It does its work on the caller's thread, so a test on one thread
+    /// is deterministic.
     pub fn in_memory() -> Result<Self, OpenError> {
         open::memory()
     }
@@ -81,12 +81,12 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-/// A count as SQLite takes it.
+/// Converts a count for a `LIMIT` clause.
 fn sql_limit(limit: usize) -> i64 {
     i64::try_from(limit).unwrap_or(i64::MAX)
 }
 
-/// The error for a stored word that this version does not know.
+/// The error for a stored enum value that this release does not know.
 fn unknown_variant(column: usize, cause: String) -> rusqlite::Error {
     rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
 }

@@ -1,4 +1,4 @@
-//! A change with several parts.
+//! Applies a [`MultiWrite`], checking all its parts before it writes any.
 
 use rusqlite::{Connection, OptionalExtension, params};
 use throughline_protocol::EventId;
@@ -35,7 +35,7 @@ pub(super) fn write(
         refused => return Ok(refused),
     };
     for run in write.runs {
-        // It is too late for a conflict, so one fails the batch.
+        // Earlier parts are already written, so a conflict here must fail the whole batch.
         run_writes::write(batch, context, run)?
             .map_err(|_| rusqlite::Error::StatementChangedRows(0))?;
     }

@@ -61,10 +61,10 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
     let upgrades = (1..MIGRATIONS.len()).contains(&version);
     let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
 
-    // FULL syncs the write-ahead log at each commit. The log keeps its size after a checkpoint,
-    // because syncing a file that grows costs more. A row that moves between pages leaves no copy,
-    // which an erasure could not find. Keys ascend, so a small cache holds the pages
-    // that are written.
+    // `synchronous = FULL` syncs the write-ahead log at each commit. That log keeps its size after
+    // a checkpoint, because syncing a file that grows costs more. `secure_delete` keeps a row that
+    // moves between pages from leaving a copy that an erasure would miss. Keys ascend, so a small
+    // cache holds the pages that are being written.
     connection.execute_batch(
         "PRAGMA auto_vacuum = INCREMENTAL;
          PRAGMA journal_mode = WAL;
@@ -88,8 +88,8 @@ pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
     Ok(SqliteStore { connections: Connections::threaded(writer, readers, lock)?, shared })
 }
 
-/// A connection to a file that exists, brought up to date, and the lock that keeps hosts away from
-/// it.
+/// Opens and migrates an existing file. Returns a connection, and the lock that keeps hosts from
+/// serving the file.
 pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError> {
     damage::refuse_if_emptied(path)?;
     let path = path.canonicalize()?;
@@ -104,7 +104,7 @@ pub(crate) fn open_for_copy(path: &Path) -> Result<(Connection, File), OpenError
     Ok((connection, lock))
 }
 
-/// More than the store has, so that each is prepared once.
+/// The size of the statement cache. The store has fewer, so each is prepared once.
 const STATEMENTS: usize = 128;
 
 pub(super) fn connect(path: &Path, access: OpenFlags) -> Result<Connection, OpenError> {
@@ -116,7 +116,7 @@ pub(super) fn connect(path: &Path, access: OpenFlags) -> Result<Connection, Open
 fn configured(connection: Connection) -> Result<Connection, OpenError> {
     super::compression::register(&connection)?;
     connection.set_prepared_statement_cache_capacity(STATEMENTS);
-    // Or SQLite would plan many a statement again for each new set of values.
+    // Otherwise SQLite would plan many statements again for each new set of values.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     Ok(connection)
 }
@@ -132,7 +132,8 @@ fn create_private(path: &Path) -> io::Result<()> {
     }
 }
 
-/// The system releases the lock when the process ends, however it ends.
+/// Takes the lock on serving the database. The system releases it when the process ends, however it
+/// ends.
 fn lock(database: &Path) -> Result<File, OpenError> {
     let mut path = PathBuf::from(database);
     path.as_mut_os_string().push(".lock");

@@ -1,4 +1,4 @@
-//! Events that belong to no run.
+//! Appends events that belong to no run.
 
 use std::collections::BTreeMap;
 
@@ -78,7 +78,7 @@ pub(super) fn append(
 /// The event that an idempotency key stands for.
 struct KeyUse {
     content: Digest,
-    /// Nothing until it is in the log.
+    /// `None` until the event is in the log.
     id: Option<EventId>,
 }
 

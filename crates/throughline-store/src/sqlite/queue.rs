@@ -1,4 +1,4 @@
-//! The `queue` table.
+//! The `queue` table, whose column `lane` is the concurrency key.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use super::catalog::tenant_at;
 use crate::queue::{QueueWrite, pack_keys, unpack_keys};
 use crate::{ConcurrencyLimits, Digest, EntityKey, QueueEntry, Queueing, Stage};
 
-/// All of a change's runs join and leave before any is admitted, so that places are counted once.
+/// All of a change's runs join and leave before any is admitted, so that slots are counted once.
 pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) -> Result<()> {
     let db = batch.connection;
     let mut moved = BTreeMap::<_, BTreeSet<_>>::new();
@@ -33,7 +33,7 @@ pub(super) fn write(batch: &Batch, context: Context, writes: Vec<QueueWrite>) ->
     Ok(())
 }
 
-/// Returns the run's lane, unless it has never joined.
+/// Returns the run's concurrency key, unless the run has never joined.
 fn join_or_leave(db: &Connection, write: &QueueWrite) -> Result<Option<Digest>> {
     let QueueWrite { workflow, run, queueing } = write;
     match queueing {
@@ -75,8 +75,8 @@ fn grant_total_slots(db: &Connection, workflow: EntityKey) -> Result<Vec<i64>> {
     grant_slots(db, head, taken, [workflow.0])
 }
 
-/// Moves runs on by one stage while there are places, and returns them. `head` selects the first
-/// that waits and its limit, and `taken` counts the places in use.
+/// Moves waiting runs to the next stage while slots are free, and returns them. The query `head`
+/// selects the first waiting run and its limit, and `taken` counts the slots in use.
 fn grant_slots(
     db: &Connection,
     head: &str,

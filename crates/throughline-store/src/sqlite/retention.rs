@@ -1,4 +1,4 @@
-//! Forgetting. An entry's row goes once both the feed and its run have let go of it.
+//! Deletes expired data. An entry's row is deleted once it has left the feed and its run is gone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -89,7 +89,7 @@ impl RetentionStore for SqliteStore {
 
     async fn scrub(&self) -> Result<()> {
         self.connections.checkpoint().await?;
-        // Chores are done in order, so this waits for the checkpoint.
+        // Maintenance jobs run in order, so this one waits for the checkpoint.
         self.connections.write(|_| Ok(())).await
     }
 }
@@ -150,7 +150,7 @@ fn expired_entries(
     Ok(expired)
 }
 
-/// Where a stream begins, and the newest of its events that has left the feed.
+/// Returns the position up to which a stream is pruned, and its newest pruned event.
 pub(super) fn floor_of(
     db: &Connection,
     tenant: TenantKey,

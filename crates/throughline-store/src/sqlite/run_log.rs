@@ -6,7 +6,7 @@ use throughline_protocol::Position;
 use super::log::{entry_from, select_entries};
 use crate::{InheritedPart, LogStart, PAGE_BYTES, RunPage, RunRow};
 
-/// A step of a statement reads its row's text, so none is taken once the page is full.
+/// Stepping a statement reads the row's text, so this stops as soon as the page is full.
 pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPage> {
     let (run, (after, events)) = (row.id.key, from.bounds());
     let (mut entries, mut bytes) = (Vec::new(), 0);
@@ -48,7 +48,7 @@ pub(super) fn page(db: &Connection, row: RunRow, from: LogStart) -> Result<RunPa
     Ok(RunPage { row, entries, more })
 }
 
-/// A position that divides the run's entries which end within its first `events` from the others.
+/// Finds the position after which the run's entries hold its event number `events` or a later one.
 fn position_before(db: &Connection, run: i64, events: i64) -> Result<i64> {
     const LAST: &str = "SELECT position, sequence + events FROM log WHERE run = ? AND position <= ?
                         ORDER BY position DESC LIMIT 1";
@@ -63,7 +63,8 @@ fn position_before(db: &Connection, run: i64, events: i64) -> Result<i64> {
                 _ => break,
             },
         }
-        // A reader who keeps up is near the end. For any other, the range is halved.
+        // Most readers are near the end, so the first probes step back from there. The rest are a
+        // binary search.
         probe = if tries < 4 { high } else { low.midpoint(high) };
     }
     Ok(probe)

@@ -61,7 +61,7 @@ fn release_through(db: &Connection, run: i64, tenant: i64, through: i64) -> Resu
     db.prepare_cached(sql)?.execute([run, through]).map(drop)
 }
 
-/// Releases the start of a log, up to about the weight `max_weight`.
+/// Deletes the start of a pruned run's log, up to about `max_weight`.
 fn trim_log(db: &Connection, run: i64, tenant: i64, max_weight: i64) -> Result<()> {
     let mut select = db.prepare_cached(
         "SELECT position, octet_length(lines) FROM inherited_parts WHERE run = ?1

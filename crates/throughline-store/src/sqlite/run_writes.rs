@@ -96,7 +96,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     if let Some(summary) = summary {
         let sql =
             "INSERT INTO run_summaries VALUES (?1, ?2) ON CONFLICT DO UPDATE SET summary = ?2";
-        // An erasure could not find the one that is replaced.
+        // The old summary is overwritten, since a later erasure could not find it.
         with_secure_delete(db, || db.prepare_cached(sql)?.execute(params![id.key, summary]))?;
     }
     if let Some(advance) = firing.and_then(Firing::advance) {
@@ -116,7 +116,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
     Ok(Ok(()))
 }
 
-/// A live run in the scope, if the new run must have the scope to itself.
+/// Finds a live run in the scope, if the new run needs the scope to itself.
 pub(super) fn active_in_scope(
     db: &Connection,
     tenant: &Tenant,

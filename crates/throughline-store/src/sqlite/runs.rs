@@ -26,8 +26,8 @@ macro_rules! select_runs {
     };
 }
 
-// SQLite seeks a pair by its time alone, and would pass over every run that shares that time. So
-// these two merge the rest of one time with the later ones.
+// SQLite would seek a `(time, key)` pair by its time alone, and scan every run with that time. So
+// each of these two queries merges the rest of one time with the later times.
 const TIMERS: &str = concat!(
     select_runs!("INDEXED BY runs_by_timer", "WHERE wake_at = ?1 AND r.key > ?2 UNION ALL "),
     select_runs!("INDEXED BY runs_by_timer", "WHERE wake_at > ?1 ORDER BY wake_at, 1 LIMIT ?3"),
@@ -44,7 +44,8 @@ const DEFERRED: &str = concat!(
     ),
 );
 
-/// Takes a page from each earlier epoch that has calls, and never looks at this one's.
+/// Takes a page of runs from each earlier epoch that has calls in flight, and never scans the
+/// current one.
 const ABANDONED: &str = select_runs!(
     "",
     "WHERE r.key IN (

@@ -36,7 +36,7 @@ pub(super) fn migrate(connection: &mut Connection, migrations: &[&str]) -> Resul
         tracing::info!("upgrading the database from format {found} to {}", migrations.len());
     }
     for (number, migration) in (1..).zip(migrations).skip(found) {
-        // A table that is copied must leave nothing that a later erasure could not find.
+        // A migration that copies a table must leave no data that a later erasure would miss.
         with_secure_delete(&transaction, || transaction.execute_batch(migration))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", number)?;

@@ -104,7 +104,8 @@ impl SubscriptionStore for SqliteStore {
 }
 
 impl SqliteStore {
-    /// Reads something of a subscription, which is empty unless the subscription is this tenant's.
+    /// Runs a query about a subscription. The result is empty unless the subscription is this
+    /// tenant's.
     async fn read_of<T: Default + Send + 'static>(
         &self,
         tenant: TenantKey,
@@ -119,7 +120,7 @@ impl SqliteStore {
     }
 }
 
-/// Nothing if the tenant has no such subscription.
+/// Returns `None` if the tenant has no such subscription.
 pub(super) fn is_live(
     db: &Connection,
     tenant: TenantKey,

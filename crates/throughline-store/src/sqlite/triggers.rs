@@ -1,4 +1,5 @@
-//! The `triggers` table, and the deliveries that have started a run.
+//! The `triggers` table, whose column `mark` is the cursor, and the inbound webhooks that have
+//! started a run.
 
 use std::collections::BTreeMap;
 
@@ -116,7 +117,7 @@ pub(super) fn replace(
         .map(drop)
 }
 
-/// The conflict that a new run meets, if its occasion is already dealt with. Nothing is written.
+/// Checks that the trigger has not already fired for this time, event or delivery. Writes nothing.
 pub(super) fn check(db: &Connection, tenant: &Tenant, firing: Firing) -> Applied {
     match firing {
         Firing::Delivery(delivery) => {
@@ -145,8 +146,8 @@ pub(super) fn advance(db: &Connection, context: Context, advance: TriggerAdvance
     move_cursor(db, context, advance).map(Ok)
 }
 
-/// For a step that [`check`] has passed. Events that were pruned above the new mark keep the
-/// trigger due, since it has yet to report them.
+/// Applies an advance that [`check`] has accepted. Events that were pruned above the new cursor
+/// keep the trigger due, since it has yet to report them.
 pub(super) fn move_cursor(
     db: &Connection,
     context: Context,
@@ -166,7 +167,7 @@ pub(super) fn move_cursor(
         .map(drop)
 }
 
-/// Makes due the triggers that read what the batch has added, and returns whether there were any.
+/// Marks as due the triggers on the batch's new events, and returns whether there were any.
 pub(super) fn mark_due(batch: &Batch) -> rusqlite::Result<bool> {
     let mut sources = BTreeMap::new();
     for appended in batch.appended.iter().filter(|appended| appended.entry.records.events() > 0) {

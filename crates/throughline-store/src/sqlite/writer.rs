@@ -1,5 +1,5 @@
-//! The one writer. It puts the waiting changes into one transaction, syncs once, and only then
-//! tells anyone.
+//! The single writer. It puts the waiting changes into one transaction, syncs once, and only then
+//! notifies the listener and replies.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -16,8 +16,8 @@ use super::{Shared, triggers};
 use crate::fair_queue::{FairQueue, PAUSE};
 use crate::{Change, CommitError, Committed, StoreError};
 
-/// The write-ahead log is copied into the file every 16 MiB. No commit is made meanwhile, so beside
-/// a flood it is copied in smaller steps.
+/// The write-ahead log is checkpointed every 16 MiB. A checkpoint blocks commits, so they are
+/// smaller while a flood is throttled.
 const CHECKPOINT_PAGES: i64 = 4000;
 const THROTTLED_CHECKPOINT_PAGES: i64 = 250;
 
@@ -101,7 +101,7 @@ impl Writer {
         in_transaction(&self.connection, "BEGIN IMMEDIATE", || maintenance(&self.connection))
     }
 
-    /// A long read can keep this from finishing, and then the next one does the rest.
+    /// A long read can keep a checkpoint from finishing. The next one then does the rest.
     pub fn checkpoint(&self) {
         let _ = self.connection.busy_timeout(Duration::from_millis(20));
         if let Err(error) = self.connection.pragma_update(None, "wal_checkpoint", "TRUNCATE") {

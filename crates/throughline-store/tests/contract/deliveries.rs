@@ -1,4 +1,4 @@
-//! What a lane writes: its progress, waiting deliveries, the delivery log and gaps.
+//! What a delivery worker writes: its state, pending deliveries, attempts and gaps.
 
 use std::sync::Arc;
 

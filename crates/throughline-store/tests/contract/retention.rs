@@ -1,4 +1,4 @@
-//! Forgetting: each kind of record goes on its own, and a reader can tell what has gone.
+//! Retention: each kind of data expires separately, and a reader can tell what has been pruned.
 
 use std::sync::Arc;
 

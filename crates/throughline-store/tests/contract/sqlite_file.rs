@@ -209,7 +209,7 @@ async fn only_its_owner_can_read_a_new_database_or_its_journal() {
     }
 }
 
-/// Reports how many entries each transaction held, and keeps the writer until it is let go.
+/// Reports how many entries each transaction held, and blocks the writer until it is released.
 struct BlockingListener {
     sizes: mpsc::Sender<usize>,
     release: Mutex<mpsc::Receiver<()>>,
@@ -260,7 +260,7 @@ async fn a_transaction_that_fails_midway_leaves_nothing_and_no_gap() {
     let mut run = acme.run("pay", 1).await;
     let first = run.append(&[event("a")]).await.position;
 
-    // The receipt is written last, after the run's row and its entry.
+    // The idempotency record is written last, after the run's row and its entry.
     database.execute(
         "CREATE TRIGGER full BEFORE INSERT ON receipts BEGIN SELECT raise(ABORT, 'full'); END",
     );

@@ -51,7 +51,7 @@ async fn pruning_gives_space_back_while_the_file_is_open() {
 
     acme.prune_feed(through).await;
     while acme.store.reclaim_space().await.unwrap() {}
-    // The writer takes its chores in order, so this one follows the checkpoint.
+    // The writer runs maintenance jobs in order, so this one follows the checkpoint.
     acme.store.prune(Expiring::IdempotencyRecords, at(0), 1).await.unwrap();
     assert!(bytes() < 1 << 20, "{} bytes are left", bytes());
     assert_eq!(payloads(&acme.log().await), ["kept"]);

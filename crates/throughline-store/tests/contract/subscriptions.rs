@@ -1,4 +1,4 @@
-//! A subscription's terms, and the ways to find it.
+//! A subscription's configuration, and the ways to find it.
 
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ pub struct Subscriber {
 }
 
 impl Subscriber {
-    /// One to the entity `orders` that is not yet stored.
+    /// A subscription to the entity `orders` that is not yet stored.
     pub async fn draft(client: &Client, key: i64) -> Self {
         let row = SubscriptionRow {
             id: SubscriptionId { key, salt: key + 1000 },
@@ -48,7 +48,7 @@ impl Subscriber {
         Self::draft(client, key).await.with(|_| ()).await
     }
 
-    /// Edits the terms and saves them, which must succeed.
+    /// Edits the row and saves it, which must succeed.
     pub async fn with(mut self, edit: impl FnOnce(&mut SubscriptionRow)) -> Self {
         edit(&mut self.row);
         assert_eq!(self.save(None, None).await, None);
@@ -73,7 +73,7 @@ impl Subscriber {
         Write::Deliveries(Box::new(write))
     }
 
-    /// Commits a write of the lane, which must succeed.
+    /// Commits a write of the delivery state, which must succeed.
     pub async fn advance(&mut self, edit: impl FnOnce(&mut DeliveryWrite)) {
         assert_eq!(self.client.write(self.delivery_write(edit)).await, None);
         self.row.delivery_state = self.read().await.unwrap().delivery_state;

@@ -57,7 +57,7 @@ pub fn conflict(outcome: Result<Committed, CommitError>) -> Option<Conflict> {
     })
 }
 
-/// One tenant's side of a store.
+/// A store as one tenant uses it.
 #[derive(Clone)]
 pub struct Client {
     pub store: Arc<dyn Store>,
@@ -205,7 +205,7 @@ pub struct Run {
     pub progress: Progress,
     pub time: Timestamp,
     pub tags: Vec<&'static str>,
-    /// These go with the next change alone.
+    /// These apply only to the next change.
     pub firing: Option<Firing>,
     pub queueing: Option<Queueing>,
     pub summary: Option<String>,
@@ -243,7 +243,7 @@ impl Run {
         self.client.store.commit(change).await.unwrap()
     }
 
-    /// Tries the next change, with a receipt in `slot` if one is given.
+    /// Tries the next change, with an idempotency record in `slot` if one is given.
     pub async fn attempt(mut self, payload: &str, slot: Option<u8>) -> Option<Conflict> {
         let change = Change {
             idempotency_record: slot.map(idempotency_record),
@@ -265,7 +265,7 @@ impl Run {
     }
 }
 
-/// Keeps every hint that a store gives.
+/// Records every entry that a store reports.
 #[derive(Default)]
 pub struct Listener(pub Mutex<Vec<Appended>>);
 
@@ -283,7 +283,7 @@ impl LogListener for Listener {
     }
 }
 
-/// The run's next change, as a part of a joint one.
+/// The run's next change, as a part of a [`MultiWrite`].
 pub fn part(run: &mut Run, records: &[Record]) -> RunWrite {
     let Write::Run(write) = run.change(records).write else { unreachable!() };
     write

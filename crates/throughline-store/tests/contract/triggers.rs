@@ -1,4 +1,4 @@
-//! Triggers' marks, and deliveries.
+//! Triggers' cursors, and the delivery ids of inbound webhooks.
 
 use std::sync::Arc;
 

@@ -1,5 +1,4 @@
--- What a large run needs: its size, a paged inheritance, a summary, a place in line for a call, and
--- a count of its descendants.
+-- Format 2: what large runs need, roles, vars, erasure, shared limits and deadlock detection.
 
 -- A digest of the installed routines, and the release that installed them.
 ALTER TABLE host ADD routines bigint, ADD release text;
@@ -122,6 +121,6 @@ CREATE TABLE account_runs (
 );
 CREATE INDEX account_runs_by_account ON account_runs (tenant, account);
 
--- The keys, of 8 bytes each, of the runs that hold a place and wait for this one.
+-- The keys, of 8 bytes each, of the ancestors that hold a concurrency slot and wait for this run.
 ALTER TABLE queue ADD awaited_by bytea;
 CREATE INDEX queue_awaited ON queue (tenant, key) WHERE awaited_by IS NOT NULL AND stage < 2;

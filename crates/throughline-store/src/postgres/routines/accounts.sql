@@ -23,7 +23,7 @@ BEGIN
         steps = least(held.steps + excluded.steps, max_count);
 END $$;
 
--- Deletes the account of a deleted run, if no other run has it.
+-- Removes a deleted run from its account, and deletes the account if no other run has it.
 CREATE FUNCTION leave_account(t bigint, run_key bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     account_key bigint;

@@ -1,12 +1,17 @@
 -- Group commit. A whole batch is one statement, so the server runs it to its end and commits without
 -- hearing from the node again, and a node that freezes holds no lock.
 --
--- It first locks the heads of its tenants, in order. Changes to one tenant therefore take turns, as
--- they do under SQLite's one writer, and two batches cannot deadlock on runs or idempotency keys.
+-- A batch first locks the `heads` rows of its tenants, in order. So one tenant's changes are
+-- serialized, as under SQLite's single writer, and two batches cannot deadlock on runs or idempotency
+-- keys.
 --
--- `conflicts` has an element for each change. The other results have one for each entry of a change
--- that succeeded; `follows` is null for an event whose key was known, and which was not added again.
--- `any_trigger_due` says that a trigger has become due. A node of format 1 passes only four arguments.
+-- Each kind of write has a function, which checks its preconditions before it writes anything, and
+-- returns null or the name of a conflict. In all of them `t` is the tenant, `at` the change's time, and
+-- `c` the change as changes.rs encodes it. A change's large texts start at `texts[base + 1]`.
+--
+-- `conflicts` has an element for each change. The other arrays have one for each entry of a change that
+-- succeeded; `follows` is null for an event that was not added because its key was known. A node of
+-- format 1 passes only four arguments.
 CREATE PROCEDURE commit_batch(
     this_node bigint, batch_number bigint, tenant_keys bigint[], changes jsonb,
     texts bytea[] = NULL, schema_id bigint[] = '{1}',
@@ -18,11 +23,11 @@ BEGIN
     PERFORM throughline.require_schema(schema_id);
     SELECT * INTO conflicts, positions, salts, follows, sources, source_seqs, any_trigger_due
     FROM throughline.apply_batch(this_node, batch_number, tenant_keys, changes, texts);
-    -- Left to itself, the server would hold the locks until it had sent the results to the node.
+    -- Otherwise the server would hold the locks until it had sent the results to the node.
     COMMIT;
 END $$;
 
--- Apart from `commit_batch`, since a routine with settings of its own cannot commit.
+-- Separate from `commit_batch`, since a routine with `SET` clauses cannot commit.
 CREATE FUNCTION apply_batch(
     this_node bigint, batch_number bigint, tenant_keys bigint[], changes jsonb, texts bytea[],
     OUT conflicts text[], OUT positions bigint[], OUT salts bigint[], OUT follows bigint[],
@@ -112,7 +117,7 @@ BEGIN
         END IF;
         first_entry := cardinality(positions) + 1;
         h := array_position(tenant_keys, feed);
-        -- Taken out once, since `->` copies the whole array.
+        -- Extracted once, since `->` copies the whole array.
         drafts := c->'entries';
         FOR i IN 0 .. coalesce(jsonb_array_length(drafts), 0) - 1 LOOP
             e := drafts->i;
@@ -182,7 +187,8 @@ BEGIN
     IF any_trigger_due THEN
         any_trigger_due := mark_triggers_due(this_node, entries);
     END IF;
-    -- Each counter is written once, since every update of a row would lengthen the way to it.
+    -- Each counter is written once, since every update leaves a dead row version that later lookups
+    -- must pass.
     FOR i IN 1 .. cardinality(source_keys) LOOP
         UPDATE entities SET next_seq = next_seqs[i] WHERE tenant = source_tenants[i] AND key = source_keys[i];
     END LOOP;
@@ -242,9 +248,9 @@ BEGIN
     RETURN affected;
 END $$;
 
--- Returns false if the batch has committed, or was called off. A node that lost the reply to a batch
--- calls this with its number: that waits for the batch if it is running, and otherwise keeps it from
--- ever starting, so whatever the node reads next is final.
+-- Fences a node's batches up to this number. Returns false if the batch has already committed or been
+-- fenced. A node that lost the reply to a batch calls this too: it waits for the batch if that is
+-- running, and otherwise keeps it from ever starting, so whatever the node reads next is final.
 CREATE FUNCTION advance_writer(this_node bigint, batch_number bigint) RETURNS boolean
 LANGUAGE plpgsql SET search_path = throughline AS $$
 BEGIN

@@ -1,4 +1,5 @@
--- Counting runs in the rows of their roots. A change lists how many it adds below each ancestor.
+-- Counts a run's descendants in the row of their root. A change lists how many it adds below each
+-- ancestor.
 
 -- The root of a child of `parent`.
 CREATE FUNCTION root_for(t bigint, parent bigint) RETURNS bigint LANGUAGE plpgsql AS $$
@@ -18,13 +19,13 @@ BEGIN
     LOOP
         CONTINUE WHEN added.count
             + coalesce((SELECT descendants FROM runs WHERE tenant = t AND key = added.root), 0) <= added.max_count;
-        -- A change that is sent again must not be told that its own children are too many.
+        -- A change that is sent twice has already counted its children, and is merely stale.
         RETURN CASE WHEN are_as_expected(t, coalesce(c->'runs', jsonb_build_array(c))) THEN 'descendants' ELSE 'stale' END;
     END LOOP;
     RETURN NULL;
 END $$;
 
--- After the runs are written, since a root can be among them.
+-- Runs after the change's runs are written, since a root can be among them.
 CREATE FUNCTION count_descendants(t bigint, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     added record;

@@ -1,10 +1,10 @@
--- Nodes' leases, and the lanes that they cover.
+-- Nodes' leases, and the takeover of subscriptions. A row of `nudges` is a signal for one node.
 
--- Renews the node's lease and hands it its nudges. One of the kind `lapsed` says that the lease had
--- run out, so that others may have taken its work.
+-- Renews the node's lease and returns its signals. One of the kind `lapsed` says that the lease had run
+-- out, so other nodes may have taken its work.
 --
--- Heartbeats are numbered as batches are, under the negative of the node's id. One that arrives after
--- a later one does nothing, since nobody would hear of the nudges that it took.
+-- Heartbeats are fenced as batches are, under the negative of the node's id. One that arrives after a
+-- later one does nothing, since the signals that it consumed would be lost.
 CREATE FUNCTION heartbeat(this_node bigint, beat_number bigint, lease_millis bigint, schema_id bigint[] = '{1}')
 RETURNS SETOF nudges LANGUAGE plpgsql SET search_path = throughline SET lock_timeout = '1s' AS $$
 DECLARE
@@ -40,7 +40,8 @@ BEGIN
     RETURN QUERY DELETE FROM nudges WHERE node = this_node RETURNING *;
 END $$;
 
--- Calls off every batch and heartbeat first, so that none can commit after the others have looked.
+-- Ends the node's lease. It fences every batch and heartbeat first, so that none can commit after other
+-- nodes have taken over.
 CREATE FUNCTION leave(this_node bigint) RETURNS void LANGUAGE plpgsql SET search_path = throughline AS $$
 DECLARE
     highest bigint := 9223372036854775807;
@@ -50,7 +51,8 @@ BEGIN
     PERFORM pg_notify('throughline', this_node || ' nudge');
 END $$;
 
--- The nudges start the lanes even if the reply is lost, however late the claim arrives.
+-- Takes over subscriptions that no live node owns. It leaves a signal for each, so their workers start
+-- even if this call's reply is lost.
 CREATE FUNCTION claim_lanes(schema_id bigint[], this_node bigint, max_count bigint) RETURNS SETOF nudges
 LANGUAGE plpgsql SET search_path = throughline AS $$
 BEGIN

@@ -1,4 +1,5 @@
--- The entries themselves are added by `commit_batch`, like those of any other write.
+-- Checks the sources and idempotency keys of a change's events, and claims new sources. `apply_batch`
+-- adds the entries.
 CREATE FUNCTION admit_events(t bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     e record;

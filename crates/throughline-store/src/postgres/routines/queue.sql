@@ -1,7 +1,7 @@
 -- The queues of workflows that limit their concurrent runs. The column `lane` is the concurrency key.
 
--- A run that enters out of turn comes with its stage, and one that leaves with no lane. All of a
--- change's runs join and leave before any is admitted, so that places are counted once.
+-- In `list`, a run that starts without being admitted has a `stage`, and one that leaves has no `lane`.
+-- All of a change's runs join and leave before any is admitted, so that slots are counted once.
 CREATE FUNCTION write_queue(t bigint, at bigint, this_node bigint, list jsonb) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     q queue;
@@ -24,8 +24,8 @@ BEGIN
     PERFORM grant_total_slots(t, at, this_node, workflow) FROM (SELECT DISTINCT workflow FROM unnest(moved)) workflows;
 END $$;
 
--- Gives the free places of a key to those who wait for it. Each search starts after the last run that
--- passed, since the index keeps its old entry until after the commit.
+-- Gives a concurrency key's free slots to the runs that wait for it. Each search starts after the last
+-- run that got one, since the index keeps its old entry until after the commit.
 CREATE FUNCTION grant_key_slots(t bigint, w bigint, l bytea) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     head queue;
@@ -45,7 +45,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- The same for the total, which admits them. Places are not counted until a run has a total.
+-- Gives out the free slots of the workflow's total, which admits the runs. Slots are counted only once
+-- a run has such a limit.
 CREATE FUNCTION grant_total_slots(t bigint, at bigint, this_node bigint, w bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     head queue;

@@ -1,7 +1,7 @@
 -- Reads whose cost must follow their page, whatever the planner's statistics say.
 
--- The first row has only the id of the newest pruned event, and whether the page is cut short is
--- told by a last row that has nothing. Being stable, the function sees one moment throughout.
+-- Reads a page of streams. The first row holds only the id of the newest pruned event. A last row of
+-- nulls means that the page was cut short. The function is stable, so it sees one moment throughout.
 CREATE FUNCTION read_log(
     t bigint, whole boolean, published boolean, source_keys bigint[], run_keys bigint[],
     after bigint, max_count bigint, max_bytes bigint
@@ -58,9 +58,9 @@ BEGIN
     END LOOP;
 END $$;
 
--- A page of a run's log, from the first entry that is above `after` and ends beyond `past_events`.
--- A part of its inheritance has no time, and its `sequence` is that of its end. A last row that has
--- nothing says that the page is cut short.
+-- Reads a page of a run's log, from the first entry that is above `after` and ends beyond
+-- `past_events`. An inherited part has no time, and its `sequence` is that of its end. A last row of
+-- nulls means that the page was cut short.
 CREATE FUNCTION read_run_log(t bigint, run_key bigint, after bigint, past_events bigint, max_bytes bigint)
 RETURNS TABLE ("position" bigint, "time" bigint, source_seq bigint, sequence bigint, events bigint, lines bytea)
 LANGUAGE plpgsql STABLE
@@ -101,7 +101,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- A position that divides the run's entries which end within its first `past_events` from the others.
+-- Finds the position after which the run's entries hold its event number `past_events` or a later one.
 CREATE FUNCTION position_before(t bigint, run_key bigint, past_events bigint) RETURNS bigint
 LANGUAGE plpgsql STABLE AS $$
 DECLARE
@@ -126,7 +126,8 @@ BEGIN
             END IF;
             low := entry.position;
         END IF;
-        -- A reader who keeps up is near the end. For any other, the range is halved.
+        -- Most readers are near the end, so the first probes step back from there. The rest are a
+        -- binary search.
         tries := tries + 1;
         probe := CASE WHEN tries <= 4 THEN high ELSE low + (high - low) / 2 END;
     END LOOP;
@@ -153,8 +154,8 @@ BEGIN
     ORDER BY deferred_since, key LIMIT max_count;
 END $$;
 
--- A page from each node that is gone, and one of the runs that left a call to such a node, in no
--- order. Every node asks at every heartbeat, so the runs of live nodes are not looked at.
+-- Returns, in no order, a page of the runs of each node that is gone, and a page of those that have a
+-- call on such a node. Every node asks at every heartbeat, so the runs of live nodes are not scanned.
 CREATE FUNCTION abandoned_runs(this_node bigint, after bigint, max_count bigint) RETURNS SETOF runs
 LANGUAGE plpgsql STABLE
 SET search_path = throughline SET enable_seqscan = off SET enable_sort = off SET jit = off

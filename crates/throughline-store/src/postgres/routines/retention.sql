@@ -1,4 +1,4 @@
--- Forgetting. Every node sweeps, and each skips the rows that another has taken.
+-- Deletes expired and erased data. Every node prunes, and each skips the rows that another has locked.
 
 -- A batch stops growing at `max_count` things or at `max_weight`, which counts bytes and `row_weight` for
 -- each row. A node of format 1 passes only two arguments.
@@ -37,7 +37,8 @@ BEGIN
     END LOOP;
     more := cardinality(run_keys) = max_count OR total >= max_weight;
 
-    -- As a batch does, so that a floor cannot move between the deletes of a run and of its log.
+    -- Locks the heads as a batch does, so that a floor cannot move between the deletes of a run and of
+    -- its log.
     PERFORM FROM heads WHERE tenant = ANY (tenant_keys) ORDER BY tenant FOR UPDATE;
     FOR i IN 1 .. cardinality(run_keys) LOOP
         DELETE FROM runs WHERE tenant = tenant_keys[i] AND key = run_keys[i];
@@ -69,7 +70,8 @@ BEGIN
         AND (run, position) <= (run_key, (SELECT least(floor, through) FROM heads WHERE tenant = t));
 END $$;
 
--- Releases the start of a log. It locks no head: whoever moves the floor now deletes what lies above it.
+-- Deletes the start of a pruned run's log. It locks no head: a later move of the floor deletes the
+-- entries that it passes.
 CREATE FUNCTION trim_log(t bigint, run_key bigint, max_weight bigint, row_weight bigint) RETURNS void
 LANGUAGE plpgsql SET enable_sort = off AS $$
 DECLARE
@@ -94,8 +96,8 @@ BEGIN
     PERFORM release_log(t, run_key);
 END $$;
 
--- The batch at the start of a feed, bounded in the same way. `awaited` lists those of its sources that
--- a subscription has yet to get through, with null for the subscriptions to every run.
+-- Describes the next batch of entries to prune, bounded as in `prune_runs`. `awaited` lists the batch's
+-- sources that a subscription has not finished reading, with null for subscriptions to every run.
 CREATE FUNCTION expired_entries(
     t bigint, cutoff bigint, max_count bigint, max_weight bigint, row_weight bigint,
     OUT expired bigint, OUT more boolean, OUT through bigint, OUT awaited bigint[]

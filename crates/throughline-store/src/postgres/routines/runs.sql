@@ -72,14 +72,14 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- The conflict with a live run in the scope, if there is one.
+-- Returns the conflict with a live run in the scope, if there is one.
 CREATE FUNCTION active_in_scope(t bigint, wanted bytea) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
     RETURN (SELECT format('scope %s %s', key, salt) FROM runs
             WHERE tenant = t AND scope = wanted AND ended_at IS NULL ORDER BY key LIMIT 1);
 END $$;
 
--- A change with several parts. Its entries are added by `commit_batch`.
+-- Checks all parts of a `MultiWrite` before it writes any. `apply_batch` adds the entries.
 CREATE FUNCTION write_multi(t bigint, at bigint, this_node bigint, c jsonb, texts bytea[], base integer)
 RETURNS text LANGUAGE plpgsql AS $$
 DECLARE

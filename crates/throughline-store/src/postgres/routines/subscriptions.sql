@@ -1,6 +1,6 @@
 -- Writes the progress, retries and gaps of deliveries. A row of `lanes` is a subscription's delivery state.
 
--- Only the node that holds a lane can write it. Its attempts are added by `commit_batch`.
+-- Only the node that owns a subscription can write its state. `apply_batch` logs the attempts.
 CREATE FUNCTION write_delivery_state(t bigint, at bigint, this_node bigint, c jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     l lanes := jsonb_populate_record(NULL::lanes, c->'lane');
@@ -52,8 +52,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- Keeps the lane from moving until the commit. A node that took it meanwhile would read the old terms,
--- and the nudge would go to the holder before it.
+-- Signals the subscription's owner, and blocks a takeover until the commit. Otherwise the new owner
+-- could read the old configuration while the signal went to the old owner.
 CREATE FUNCTION nudge_lane(t bigint, this_node bigint, s subscriptions) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     holder bigint;

@@ -1,5 +1,4 @@
--- Triggers, and the queues of workflows that limit their runs. Like every write, these run with the
--- tenant's head locked.
+-- Moves triggers' cursors, which are in the column `mark`, and keeps their due times current.
 
 CREATE FUNCTION can_advance(t bigint, advance jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
@@ -10,8 +9,8 @@ BEGIN
     );
 END $$;
 
--- The batch's own entries are not yet in the log, and `mark_triggers_due` sees to those.
--- Events that were pruned above the new mark keep the trigger due, since it has yet to report them.
+-- The batch's own entries are not in the log yet; `mark_triggers_due` handles those. Events that were
+-- pruned above the new cursor keep the trigger due, since it has yet to report them.
 CREATE FUNCTION advance_trigger(t bigint, at bigint, this_node bigint, advance jsonb) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     moved bigint := advance->'to';
@@ -32,7 +31,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Makes due the triggers that read these new entries, and returns whether there were any.
+-- Marks as due the triggers on these new entries, and returns whether there were any.
 CREATE FUNCTION mark_triggers_due(this_node bigint, entries log[]) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     s record;

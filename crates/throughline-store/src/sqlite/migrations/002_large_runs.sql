@@ -1,5 +1,4 @@
--- What a large run needs: its size, a paged inheritance, a summary, a place in line for a call, and
--- a count of its descendants.
+-- Format 2: what large runs need, roles, vars, erasure, shared limits and deadlock detection.
 
 ALTER TABLE runs ADD log_bytes INTEGER NOT NULL DEFAULT 0;
 -- All three are set while a call waits for a slot.
@@ -100,6 +99,6 @@ CREATE TABLE account_runs (
 ) STRICT;
 CREATE INDEX account_runs_by_account ON account_runs (tenant, account);
 
--- The keys, of 8 bytes each, of the runs that hold a place and wait for this one.
+-- The keys, of 8 bytes each, of the ancestors that hold a concurrency slot and wait for this run.
 ALTER TABLE queue ADD awaited_by BLOB;
 CREATE INDEX queue_awaited ON queue (key) WHERE awaited_by IS NOT NULL AND stage < 2;

@@ -15,14 +15,14 @@ pub const SLOTS: u8 = 12;
 
 #[derive(Clone, Debug)]
 pub enum Operation {
-    /// At a time in seconds, with a receipt in a slot.
+    /// Commits at a time in seconds, perhaps with an idempotency record in a slot.
     Commit(i64, Option<u8>, Edit),
     Read {
         streams: Vec<Reading>,
         after: Index,
         limit: usize,
     },
-    /// Of whatever is older than a time in seconds.
+    /// Prunes whatever is older than a time in seconds.
     Expire(Expiring, i64),
 }
 
@@ -37,7 +37,7 @@ pub enum Edit {
         triggers: Vec<Awaiting>,
     },
     DeleteWorkflow(&'static str),
-    /// Moves a mark to the event, or to the time in seconds.
+    /// Moves a trigger's cursor to the event, or to the time in seconds.
     AdvanceTrigger {
         workflow: &'static str,
         trigger: Index,
@@ -95,7 +95,7 @@ pub struct RunEdit {
     pub wake_at: Option<i64>,
     /// Whether the run's scope is exclusive, if it has one.
     pub scope: Option<bool>,
-    /// The lane of a run that queues, the limit of that lane, and the total.
+    /// The concurrency key of a run that queues, the limit for that key, and the total.
     pub limits: Option<(u8, u32, Option<u32>)>,
     pub extras: RunExtras,
 }
@@ -105,7 +105,7 @@ pub struct RunExtras {
     /// A queue, and a time in seconds.
     pub deferred: Option<(i64, i64)>,
     pub summary: Option<u8>,
-    /// Its key, and the most descendants.
+    /// The parent's key, and the limit on descendants.
     pub parent: Option<(i64, u32)>,
     /// What a new run inherits: each record's time in seconds, and whether it is private.
     pub inherited: Option<Vec<(i64, bool)>>,
