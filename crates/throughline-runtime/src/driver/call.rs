@@ -1,4 +1,4 @@
-//! One call of a run, from the commit that asked for it to the input that ends it.
+//! Makes one call of a run, from the commit that asked for it to the result that ends it.
 
 use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
@@ -22,13 +22,13 @@ use crate::calls::crashed;
 /// Streamed text is committed at most this often, which bounds what one answer writes.
 const CHUNK_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A reply of up to this size fits in what its call has paid for already.
+/// A reply of up to this size fits in the memory that its call's slot already covers.
 const SMALL_REPLY_BYTES: usize = 8 << 10;
 
-/// Streamed text on its way to the log.
+/// A model's streamed text that is not yet committed.
 #[derive(Default)]
 struct StreamedText {
-    /// What has not been handed to the run, and how many bytes came before it.
+    /// The text that has not been flushed to the driver, and the number of bytes before it.
     waiting: Mutex<(String, usize)>,
     arrived: Notify,
 }
@@ -51,17 +51,19 @@ impl Results {
 }
 
 impl Driver {
-    /// Dropping the result aborts the call. A host that is about to stop leaves a call that
-    /// `may_wait` to its successor; any other would then be in doubt, and so is still made.
+    /// Starts a call in a task of its own. Dropping the returned sender aborts it.
+    ///
+    /// A host that is shutting down skips a call that is `repeatable`, and recovery makes it later.
+    /// Any other call is still made, since recovery would take it to be in doubt.
     pub(super) fn spawn_call(
         self: &Arc<Self>,
         ready: ReadyCall,
         trace: Option<TraceContext>,
-        may_wait: bool,
+        repeatable: bool,
     ) -> oneshot::Sender<()> {
         let (keep, aborted) = oneshot::channel();
         let (driver, tasks) = (Arc::clone(self), &self.runtime.world.tasks);
-        let busy = (!may_wait || !tasks.is_draining()).then(|| tasks.drain_guard());
+        let busy = (!repeatable || !tasks.is_draining()).then(|| tasks.drain_guard());
         tasks.spawn(async move {
             let ReadyCall { call, mask, slot } = ready;
             let (attempt, kind) = (call.attempt, kind_of(&call.effect));
@@ -86,11 +88,11 @@ impl Driver {
             if let Some(kind) = kind {
                 driver.count_call(kind, &result);
             }
-            // The run's next call can have this slot, unless a prepared write still needs it.
+            // Frees the slot for the run's next call, unless it still pays for a staged write.
             if let Ok((slot, _)) = &mut permits {
                 slot.take_if(|_| !matches!(result, Ok(CallEnd::Staged(_))));
             }
-            driver.results.lock().push(attempt, result);
+            driver.new_results.lock().push(attempt, result);
             driver.commit_results().await;
             drop((busy, permits));
         });
@@ -112,7 +114,7 @@ impl Driver {
         tracing::debug!(run = %self.id, %kind, %outcome, "a call ended");
     }
 
-    /// The rarer paths are boxed, or every call would carry and copy the room that they need.
+    /// The rarer paths are boxed, or they would enlarge the future of every call.
     async fn make_call(
         self: &Arc<Self>,
         call: Call,
@@ -148,8 +150,8 @@ impl Driver {
         result.map(CallEnd::Made)
     }
 
-    /// Commits text as it comes. Each commit is a task of its own, since the call may end in the
-    /// middle of one.
+    /// Commits streamed text as it arrives. Each commit is a task of its own, since this future is
+    /// dropped when the call ends, perhaps in the middle of one.
     async fn commit_streamed(
         self: &Arc<Self>,
         attempt: Attempt,
@@ -168,7 +170,7 @@ impl Driver {
         if !text.is_empty() {
             let offset = *before;
             *before += text.len();
-            self.results.lock().inputs.push(Input::Streamed {
+            self.new_results.lock().inputs.push(Input::Streamed {
                 attempt,
                 offset,
                 text: std::mem::take(text),

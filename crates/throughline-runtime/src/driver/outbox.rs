@@ -1,6 +1,9 @@
-//! Brings other runs what this one owes them: a child's result to its parent, and a cancellation to
-//! a child. The run keeps a timer for as long as it owes anything, even after its end, so an errand
-//! outlives any crash.
+//! Delivers a run's outbox: a child's result to its parent, and a parent's cancellation to its
+//! child.
+//!
+//! The outbox follows from the run's log. The run keeps a timer until a record says that it is
+//! delivered, even after the run has ended, so no crash loses a message. Delivering one twice is
+//! harmless.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,19 +19,20 @@ use tokio::sync::MutexGuard;
 
 use super::{Driver, State};
 
-/// How long after a commit its errands are taken up again, if they are not yet known to be done.
+/// How long after a commit the run is woken to deliver its outbox again.
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// How many runs one run brings something at once.
+/// How many messages of one outbox are delivered at once.
 const MAX_CONCURRENT_DELIVERIES: usize = 32;
-/// What the task of a run's errands takes, with the drivers that it holds.
+/// The memory that a delivery task takes, with the drivers that it holds.
 const TASK_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub(super) enum OutboxState {
     #[default]
     None,
-    /// There was no room for this many bytes, so they wait for the run's timer.
+    /// The memory budget had no room for this many bytes, so the delivery waits for the run's
+    /// timer.
     Postponed(usize),
     Delivering,
 }
@@ -59,7 +63,7 @@ impl Driver {
         }
     }
 
-    /// Returns once they have room and have begun.
+    /// Waits for memory and starts the delivery, if one was postponed.
     pub(super) async fn deliver_postponed_outbox(
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
@@ -76,7 +80,7 @@ impl Driver {
         Share::named(self.tenant.key, "errands")
     }
 
-    /// Boxed, since it leads to a commit, which may start errands.
+    /// The future is boxed, since it ends in a commit, which may start another delivery.
     fn deliver_outbox(
         self: Arc<Self>,
         outbox: Option<(Vec<(RunId, Input)>, Input)>,
@@ -94,7 +98,7 @@ impl Driver {
         })
     }
 
-    /// Returns once the run has taken the input, or has no use for it.
+    /// Applies a message from another run, and retries until it is committed or refused.
     async fn receive(self: Arc<Self>, input: Input) {
         let mut backoff = Backoff::default();
         loop {

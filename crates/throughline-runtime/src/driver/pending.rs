@@ -1,5 +1,7 @@
-//! Decisions that commit together. Each call in them gets a slot or is deferred before the commit,
-//! so the log tells which calls may have been made.
+//! Collects the decisions that commit together.
+//!
+//! Before the commit, each call in them either gets a slot or is logged as deferred. So after a
+//! crash the log tells which calls may have been made.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -24,22 +26,22 @@ pub(crate) struct PendingCommit {
     pub(super) calls: Vec<ReadyCall>,
     pub(super) atomic_calls: Vec<Attempt>,
     pub(super) wake_at: Option<Timestamp>,
-    /// What the run's account held before these decisions, if they can add to it.
+    /// What the run's account held before these decisions, if the run has one.
     pub(super) account: Option<Spending>,
     /// Calls that cannot be rendered before their secrets are read.
     sealed: Vec<Call>,
-    /// For deferred calls that have been dispatched and are not yet rendered.
+    /// The slots of deferred calls that have been dispatched, until their requests are rendered.
     slots: BTreeMap<Attempt, Permit>,
     pub(super) dispatches: u64,
     pub(super) deferrals: u64,
 }
 
-/// A call that can be made once the stretch has committed.
+/// A call to make once the decisions have committed.
 pub(super) struct ReadyCall {
     pub call: Call,
-    /// For a model's text, if that is streamed.
+    /// The mask for a model's streamed text.
     pub mask: Option<Arc<Mask>>,
-    /// Or why it could not be rendered.
+    /// The call's slot, or the reason why its request could not be rendered.
     pub slot: Result<Permit, Failure>,
 }
 
@@ -83,7 +85,7 @@ impl PendingCommit {
         }
     }
 
-    /// Returns the refusal, if the engine turns the input down.
+    /// Decides one input. Returns the engine's refusal, if any.
     pub(super) fn decide(&mut self, input: &Input) -> Option<ApiError> {
         let decision = self.loaded.with_run(|run| run.decide(input, self.now));
         self.add(decision)
@@ -104,7 +106,7 @@ impl PendingCommit {
         decision.refusal
     }
 
-    /// Returns the call's place in a queue if there is no slot for it. The request is then dropped.
+    /// Gives the call a slot. If none is free, drops its request and returns what to defer.
     fn find_slot(&mut self, call: Call) -> Option<(Attempt, Deferred)> {
         let (tenant, bytes) =
             (self.loaded.tenant(), call.effect.size().saturating_add(CONNECTION_BYTES));
@@ -141,7 +143,8 @@ impl PendingCommit {
         }
     }
 
-    /// Makes the deferred calls for which there is room, the first of its queue in `granted`.
+    /// Dispatches the deferred calls for which a slot is free. `granted` is a slot that was
+    /// reserved for this run.
     pub(super) fn dispatch(&mut self, mut granted: Option<Permit>) {
         let (world, mut full, mut attempts) = (&self.runtime.world, BTreeSet::new(), Vec::new());
         for (attempt, &Deferred { queue, bytes }) in self.loaded.run.deferred_calls() {
@@ -226,8 +229,8 @@ impl PendingCommit {
         }
     }
 
-    /// The run's place in the queue of its first deferred call. A run that has been served goes to
-    /// the back, so that a loop takes turns with other runs.
+    /// The run's place in the queue of its first deferred call. A run that has just had a call
+    /// dispatched goes to the back, so that a long loop cannot starve other runs.
     pub(super) fn deferral(&self) -> Option<Deferral> {
         let (_, &Deferred { queue, bytes }) = self.loaded.run.deferred_calls().next()?;
         let earlier = self.loaded.progress.and_then(|progress| progress.deferred);

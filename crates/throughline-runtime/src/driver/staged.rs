@@ -1,5 +1,7 @@
-//! The calls whose effect lies in the store: publishing an event, and starting a child. To make one
-//! is only to prepare a write, which commits with the decision that takes its answer, or never.
+//! Calls whose effect is a write to the store: publishing an event, and starting a child run.
+//!
+//! Such a call only stages its write. The write then commits atomically with the records in which
+//! the run accepts it, or not at all, so it happens exactly once.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -69,7 +71,8 @@ impl Driver {
         Ok(MultiWrite { events: vec![event], ..MultiWrite::default() })
     }
 
-    /// An outage of the store is waited out, and uses none of the step's attempts.
+    /// Stages a child run. It retries through an outage of the store, which uses none of the step's
+    /// attempts.
     pub(super) async fn prepare_child(
         &self,
         request: &ChildRunRequest,
@@ -127,8 +130,9 @@ impl Driver {
         Ok((ChildRunStart::New(id), MultiWrite { runs, ..MultiWrite::default() }))
     }
 
-    /// A cancellation travels down one generation at a time, and would never catch up with a family
-    /// that grows as fast. So a run that it is bound to reach starts no child, and is cancelled now.
+    /// Cancels this run now, in place of starting a child, if the cancellation of an ancestor is
+    /// bound to reach it. That travels down one generation at a time, and would never catch up with
+    /// a tree that grows as fast.
     async fn cancel_if_ancestor_ended(&self, request: &ChildRunRequest) -> Result<(), ApiError> {
         let Some(ancestor) = request.follows.as_ref().filter(|ancestor| **ancestor != self.id)
         else {
@@ -144,11 +148,12 @@ impl Driver {
         if !status.is_some_and(|status| status.is_terminal() || status == RunStatus::Cancelling) {
             return Ok(());
         }
-        self.results.lock().inputs.push(Input::AncestorEnded);
+        self.new_results.lock().inputs.push(Input::AncestorEnded);
         Err(ApiError::new(ErrorCode::RunStateConflict, format!("the run {ancestor} has ended")))
     }
 
-    /// Goes on from the step's earlier child, or from the latest retry of that.
+    /// For a retried step: reuses the result of its earlier child run if that completed, and
+    /// otherwise retries that child.
     async fn resume_child(
         &self,
         mut earlier: RunId,
@@ -198,7 +203,8 @@ impl Driver {
             accepted.iter().filter_map(|attempt| committed.staged.get(attempt))
         {
             let Some(child) = write.runs.first() else { continue };
-            if matches!(&child.queueing, Some(Queueing::Join(_, holders)) if !holders.is_empty()) {
+            if matches!(&child.queueing, Some(Queueing::Join(_, ancestors)) if !ancestors.is_empty())
+            {
                 self.runtime.deadlocks.descendant_queued();
             }
             let inherited = write.inheritances.iter().map(|(_, inherited)| inherited.bytes());
@@ -207,8 +213,8 @@ impl Driver {
         }
     }
 
-    /// Takes out of the way each prepared write that may be the cause of a conflict, and returns
-    /// whether the change is worth deciding afresh.
+    /// Removes each staged write that may have caused a conflict, by failing its call or staging it
+    /// again. Returns whether deciding again can now succeed.
     pub(super) fn resolve_conflict(
         self: &Arc<Self>,
         state: &mut State,
@@ -231,7 +237,7 @@ impl Driver {
         for (attempt, Staged { call, .. }) in suspects {
             let failure = match conflict {
                 Conflict::Stale => {
-                    // It had a slot a moment ago.
+                    // The call had a slot a moment ago, so it does not wait for one.
                     let slot = Ok(self
                         .runtime
                         .world

@@ -10,9 +10,9 @@ use throughline_store::{CallOwners, NodeId, RemoteCalls};
 pub(crate) struct ForeignCalls(BTreeMap<Attempt, NodeId>);
 
 impl ForeignCalls {
-    pub fn of(run: &Run, holders: &CallOwners) -> Self {
-        let held = |call: Attempt| Some((call, holders.of_call(call.slot())?));
-        Self(run.calls_in_flight().filter_map(held).collect())
+    pub fn of(run: &Run, owners: &CallOwners) -> Self {
+        let with_owner = |call: Attempt| Some((call, owners.of_call(call.slot())?));
+        Self(run.calls_in_flight().filter_map(with_owner).collect())
     }
 
     pub fn attempts(&self) -> impl Iterator<Item = Attempt> {
@@ -23,8 +23,8 @@ impl ForeignCalls {
     /// to notify of the ended ones.
     pub fn settle(&mut self, run: &Run) -> RemoteCalls {
         let ended = self.0.extract_if(.., |call, _| !run.awaits(*call));
-        let tell = ended.map(|(_, node)| node).collect();
+        let notify_nodes = ended.map(|(_, node)| node).collect();
         let calls = self.0.iter().map(|(call, node)| (call.slot(), *node)).collect();
-        RemoteCalls { calls, notify_nodes: tell }
+        RemoteCalls { calls, notify_nodes }
     }
 }

@@ -30,6 +30,15 @@ async fn pure_steps_take_one_commit() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_publish_step_takes_a_commit_to_start_one_for_its_event_and_one_to_go_on() {
+    let publish = "tell: type: publish, event: {source: shop, type: order.paid}";
+    let host = host_with(&[publish, "next: type: noop, after: tell"]).await;
+    let run = host.create("flow", None).await.unwrap();
+    settle().await;
+    assert_eq!((host.status(&run).await, host.log_of(&run).await.len()), (RunStatus::Completed, 3));
+}
+
+#[tokio::test(start_paused = true)]
 async fn each_timer_fires_in_its_millisecond() {
     let host =
         host_with(&["a: type: sleep, for: 2345ms", "b: type: sleep, after: a, for: 7ms"]).await;
