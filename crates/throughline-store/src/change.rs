@@ -96,7 +96,7 @@ pub enum Write {
     Multi(MultiWrite),
     Erase(Box<Erasure>),
     /// Makes `number` the current revision. `expected_latest` is the workflow's highest revision,
-    /// or nothing if there is no such workflow yet.
+    /// or `None` if there is no such workflow yet.
     PutWorkflow {
         id: String,
         expected_latest: Option<u32>,

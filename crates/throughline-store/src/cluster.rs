@@ -32,9 +32,6 @@ pub trait Cluster: Send + Sync {
         id: SubscriptionId,
     ) -> Result<Option<OwnedSubscription>>;
 
-    /// Fails while the database cannot take changes.
-    async fn check_ready(&self) -> Result<()>;
-
     /// Gives up the lease, so that other nodes take this one's work at once.
     async fn leave(&self);
 }

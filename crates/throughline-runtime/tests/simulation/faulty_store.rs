@@ -316,10 +316,6 @@ impl Cluster for FaultyStore {
         .await
     }
 
-    async fn check_ready(&self) -> Result<()> {
-        self.check_writable().await
-    }
-
     async fn leave(&self) {
         if self.before_operation("leave").await.is_ok() {
             self.db.leases.lock().leave(self.process.id);

@@ -37,10 +37,8 @@ impl PostgresStore {
             return version.clone().map(|_| cache);
         }
         let asked_at = Instant::now();
-        let version = self
-            .database()
-            .one("SELECT version FROM throughline.catalog", &[], |row| row.next())
-            .await;
+        let sql = "SELECT version FROM throughline.catalog";
+        let version = self.db.one(sql, &[], |row| row.next()).await;
         if !matches!((&*last_check, &version), (Some((_, Ok(before))), Ok(now)) if before == now) {
             cache.clear();
         }
@@ -75,33 +73,23 @@ macro_rules! select_workflows {
 #[async_trait]
 impl CatalogStore for PostgresStore {
     async fn ensure_tenant(&self, name: &str) -> Result<Tenant> {
-        self.database()
-            .one(
-                "SELECT throughline.ensure_tenant($1), $1 FROM throughline.require_schema($2)",
-                args![name, schema::id()],
-                |row| row.tenant(),
-            )
-            .await
+        let sql = "SELECT throughline.ensure_tenant($1), $1 FROM throughline.require_schema($2)";
+        self.db.one(sql, args![name, schema::id()], |row| row.tenant()).await
     }
 
     async fn tenant(&self, name: &str) -> Result<Option<Tenant>> {
         let sql = "SELECT key, name FROM throughline.tenants WHERE name = $1";
-        self.database().first(sql, args![name], |row| row.tenant()).await
+        self.db.first(sql, args![name], |row| row.tenant()).await
     }
 
     async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>> {
         let sql = "SELECT key, name FROM throughline.tenants WHERE key > $1 ORDER BY key LIMIT $2";
-        self.database().all(sql, args![after.0, limit], |row| row.tenant()).await
+        self.db.all(sql, args![after.0, limit], |row| row.tenant()).await
     }
 
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
-        let read = async {
-            self.database()
-                .first(select_keys!("WHERE hash = $1"), args![&hash[..]], |row| {
-                    key_from(row).map(Arc::new)
-                })
-                .await
-        };
+        let (sql, args) = (select_keys!("WHERE hash = $1"), args![&hash[..]]);
+        let read = self.db.first(sql, args, |row| key_from(row).map(Arc::new));
         self.current_cache().await?.keys.get_or(hash, read).await
     }
 
@@ -110,13 +98,8 @@ impl CatalogStore for PostgresStore {
             "WHERE tenant = $1 AND ($2 IS NULL OR k.name = $2)
              AND k.key > coalesce((SELECT key FROM throughline.api_keys WHERE id = $3), 0) ORDER BY k.key LIMIT $4"
         );
-        self.database()
-            .all(
-                sql,
-                args![tenant.key.0, filter.name.as_deref(), filter.after.as_deref(), limit],
-                key_from,
-            )
-            .await
+        let args = args![tenant.key, filter.name.as_deref(), filter.after.as_deref(), limit];
+        self.db.all(sql, args, key_from).await
     }
 
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
@@ -124,42 +107,32 @@ impl CatalogStore for PostgresStore {
             "WHERE tenant = $1 AND k.name = $2 AND revoked_at IS NULL ORDER BY k.key DESC LIMIT 100"
         );
         let read = async {
-            let keys = self.database().all(sql, args![tenant.key.0, name], key_from).await?;
+            let keys = self.db.all(sql, args![tenant.key, name], key_from).await?;
             Ok(Some(NamedKeys { keys: keys.into(), read_at: Instant::now() }))
         };
-        let found = self
-            .current_cache()
-            .await?
-            .keys_named
-            .get_or((tenant.key, name.to_owned()), read)
-            .await?;
+        let table = &self.current_cache().await?.keys_named;
+        let found = table.get_or((tenant.key, name.to_owned()), read).await?;
         Ok(found.map(|found| found.keys).unwrap_or_default())
     }
 
     async fn has_keys(&self) -> Result<bool> {
-        self.database()
-            .one("SELECT EXISTS (SELECT FROM throughline.api_keys)", &[], |row| row.next())
-            .await
+        self.db.one("SELECT EXISTS (SELECT FROM throughline.api_keys)", &[], |row| row.next()).await
     }
 
     async fn entity(&self, tenant: &Tenant, name: &str) -> Result<Option<Entity>> {
         let sql = "SELECT key, name FROM throughline.entities WHERE tenant = $1 AND name = $2";
-        self.database().first(sql, args![tenant.key.0, name], |row| row.entity()).await
+        self.db.first(sql, args![tenant.key, name], |row| row.entity()).await
     }
 
     async fn ensure_entity(&self, tenant: &Tenant, name: &str) -> Result<Entity> {
-        self.database()
-            .one(
-                "SELECT throughline.ensure_entity($1, $2), $2 FROM throughline.require_schema($3)",
-                args![tenant.key.0, name, schema::id()],
-                |row| row.entity(),
-            )
-            .await
+        let sql =
+            "SELECT throughline.ensure_entity($1, $2), $2 FROM throughline.require_schema($3)";
+        self.db.one(sql, args![tenant.key, name, schema::id()], |row| row.entity()).await
     }
 
     async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>> {
         let sql = "SELECT key, name FROM throughline.entities WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
-        self.database().all(sql, args![tenant.key.0, after, limit], |row| row.entity()).await
+        self.db.all(sql, args![tenant.key, after, limit], |row| row.entity()).await
     }
 
     async fn entity_settings(
@@ -178,24 +151,16 @@ impl CatalogStore for PostgresStore {
             })
         };
         let read = async {
-            let found = self.database().first(sql, args![tenant.key.0, entity.0], settings).await?;
+            let found = self.db.first(sql, args![tenant.key, entity.0], settings).await?;
             Ok(Some(Arc::new(found.unwrap_or_default())))
         };
-        Ok(self
-            .current_cache()
-            .await?
-            .entity_settings
-            .get_or((tenant.key, entity), read)
-            .await?
-            .unwrap_or_default())
+        let table = &self.current_cache().await?.entity_settings;
+        Ok(table.get_or((tenant.key, entity), read).await?.unwrap_or_default())
     }
 
     async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
-        let read = async {
-            self.database()
-                .first(select_workflows!("AND name = $2"), args![tenant.key.0, id], workflow_from)
-                .await
-        };
+        let sql = select_workflows!("AND name = $2");
+        let read = async { self.db.first(sql, args![tenant.key, id], workflow_from).await };
         self.current_cache().await?.workflows.get_or((tenant.key, id.to_owned()), read).await
     }
 
@@ -207,14 +172,14 @@ impl CatalogStore for PostgresStore {
         limit: usize,
     ) -> Result<Vec<WorkflowHead>> {
         let sql = select_workflows!("AND name > $2 AND current >= $3 ORDER BY name LIMIT $4");
-        self.database().all(sql, args![tenant.key.0, after, lowest, limit], workflow_from).await
+        self.db.all(sql, args![tenant.key, after, lowest, limit], workflow_from).await
     }
 
     async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Option<Revision>> {
         let sql = "SELECT definition, source FROM throughline.revisions WHERE tenant = $1 AND workflow = $2 AND number = $3";
         let revision =
             |row: &mut Columns| Ok(Revision { definition: row.utf8()?, source: row.utf8()? });
-        self.database().first(sql, args![tenant.key.0, id.workflow.0, id.number], revision).await
+        self.db.first(sql, args![tenant.key, id.workflow.0, id.number], revision).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reading the log.
 
 use async_trait::async_trait;
-use throughline_protocol::Position;
+use throughline_protocol::{EventId, Position};
 
 use super::PostgresStore;
 use super::columns::Columns;
@@ -44,13 +44,8 @@ impl LogStore for PostgresStore {
             entry_columns!(),
             " FROM throughline.read_log($1, $2, $3, $4, $5, $6, $7, $8) l"
         );
-        let rows = self
-            .database()
-            .rows(
-                sql,
-                args![tenant.key.0, whole, published, sources, runs, after.0, limit, PAGE_BYTES],
-            )
-            .await?;
+        let args = args![tenant.key, whole, published, sources, runs, after.0, limit, PAGE_BYTES];
+        let rows = self.db.rows(sql, args).await?;
 
         let (mut rows, mut page) = (rows.iter().map(Columns::of), Page::default());
         page.pruned =
@@ -86,18 +81,17 @@ impl LogStore for PostgresStore {
             "SELECT position FROM throughline.log WHERE tenant = $1 AND {rest} position DESC LIMIT $4"
         );
         let read = |row: &mut Columns| row.next().map(Position);
-        self.database().all(&sql, args![tenant.key.0, key, before.0, limit], read).await
+        self.db.all(&sql, args![tenant.key, key, before.0, limit], read).await
     }
 
     async fn head(&self, tenant: &Tenant) -> Result<Position> {
         let sql = "SELECT position FROM throughline.heads WHERE tenant = $1";
-        self.database().one(sql, args![tenant.key.0], |row| row.next().map(Position)).await
+        self.db.one(sql, args![tenant.key], |row| row.next().map(Position)).await
     }
 
     async fn next_seq(&self, tenant: &Tenant, source: EntityKey) -> Result<i64> {
         let sql = "SELECT next_seq FROM throughline.entities WHERE tenant = $1 AND key = $2";
-        let found =
-            self.database().first(sql, args![tenant.key.0, source.0], |row| row.next()).await?;
+        let found = self.db.first(sql, args![tenant.key, source.0], |row| row.next()).await?;
         Ok(found.unwrap_or_default())
     }
 
@@ -113,7 +107,7 @@ impl LogStore for PostgresStore {
             entry_columns!(),
             " FROM throughline.log l WHERE chat AND tenant = $1 AND source = $2 AND position < $3 ORDER BY position DESC LIMIT $4"
         );
-        self.database().all(sql, args![tenant.key.0, source.0, before.0, limit], entry_from).await
+        self.db.all(sql, args![tenant.key, source.0, before.0, limit], entry_from).await
     }
 }
 
@@ -127,14 +121,6 @@ fn entry_from(row: &mut Columns) -> Result<Entry> {
     let audience = audience
         .map(|(tenant, name)| Box::new(Audience { tenant: TenantKey(tenant), name, addressee }));
     let records = Records { events: row.count()?, text: row.utf8()?.into() };
-    Ok(Entry {
-        position: id.position,
-        salt: id.salt,
-        time,
-        source,
-        source_seq,
-        run,
-        audience,
-        records,
-    })
+    let EventId { position, salt } = id;
+    Ok(Entry { position, salt, time, source, source_seq, run, audience, records })
 }

@@ -43,6 +43,7 @@ use database::{Database, args};
 use statement::Statement;
 
 pub struct PostgresStore {
+    db: Arc<Database>,
     shared: Arc<Shared>,
     queue: mpsc::Sender<writer::Job>,
     catalog: CatalogCache,
@@ -53,7 +54,7 @@ pub struct PostgresStore {
 
 /// What the store and its tasks all use.
 struct Shared {
-    database: Database,
+    database: Arc<Database>,
     listener: OnceLock<Arc<dyn LogListener>>,
     signals: broadcast::Sender<Signal>,
     trigger_became_due: Notify,
@@ -62,9 +63,9 @@ struct Shared {
 impl PostgresStore {
     /// Connects, making and migrating the schema as needed. To serve is to join as a node.
     pub async fn open(address: &Address, role: Role) -> Result<Self, OpenError> {
-        let database = Database::connect(address).await?;
+        let db = Arc::new(Database::connect(address).await?);
         let shared = Arc::new(Shared {
-            database,
+            database: Arc::clone(&db),
             listener: OnceLock::new(),
             signals: broadcast::Sender::new(1024),
             trigger_became_due: Notify::new(),
@@ -75,6 +76,7 @@ impl PostgresStore {
         };
         let (queue, writer) = writer::start(&shared);
         Ok(Self {
+            db,
             shared,
             queue,
             catalog: CatalogCache::default(),
@@ -86,10 +88,6 @@ impl PostgresStore {
     /// Whether the database is for the master key with this id. The first one given is recorded.
     pub async fn claim_master_key(&self, key_id: &str) -> crate::Result<bool> {
         let sql = "UPDATE host SET master_key_id = $1 WHERE coalesce(master_key_id, $1) = $1";
-        Ok(self.database().execute(Statement::new(sql, args![key_id])).await? > 0)
-    }
-
-    fn database(&self) -> &Database {
-        &self.shared.database
+        Ok(self.db.execute(Statement::new(sql, args![key_id])).await? > 0)
     }
 }

@@ -20,7 +20,9 @@ use super::columns::Columns;
 use super::database::{CONNECT_TIMEOUT, args};
 
 use super::{Address, PostgresStore, Shared, schema, tls};
-use crate::{Cluster, NodeId, OpenError, OwnedSubscription, Result, Signal, Tenant, TenantKey};
+use crate::{
+    Cluster, NodeId, OpenError, OwnedSubscription, Result, Signal, StoreError, Tenant, TenantKey,
+};
 
 /// A node that has not renewed its lease for this long, by the database's clock, has lost its work.
 /// Others look for such work at each heartbeat, so it moves within a lease plus a heartbeat.
@@ -86,7 +88,7 @@ async fn heartbeat(shared: &Shared, number: i64) -> Result<Vec<Signal>> {
     let rows = database
         .run_reserved(
             sql,
-            args![database.id.0, number, millis, schema::id()],
+            args![database.id, number, millis, schema::id()],
             Some(HEARTBEAT_TIMEOUT),
         )
         .await?;
@@ -185,7 +187,7 @@ fn handle_notification(shared: &Shared, hint: &str, beat_now: &Notify) {
 #[async_trait]
 impl Cluster for PostgresStore {
     fn node(&self) -> NodeId {
-        self.database().id
+        self.db.id
     }
 
     fn signals(&self) -> broadcast::Receiver<Signal> {
@@ -196,14 +198,8 @@ impl Cluster for PostgresStore {
         let sql =
             "SELECT tenant, (SELECT name FROM throughline.tenants WHERE key = n.tenant), key, salt
                    FROM throughline.claim_lanes($1, $2, $3) n";
-        let rows = self
-            .database()
-            .run_reserved(
-                sql,
-                args![schema::id(), self.database().id.0, limit],
-                Some(HEARTBEAT_TIMEOUT),
-            )
-            .await?;
+        let args = args![schema::id(), self.db.id, limit];
+        let rows = self.db.run_reserved(sql, args, Some(HEARTBEAT_TIMEOUT)).await?;
         let claimed = |mut row: Columns| {
             Ok((row.tenant()?, SubscriptionId { key: row.next()?, salt: row.next()? }))
         };
@@ -220,18 +216,7 @@ impl Cluster for PostgresStore {
         let held = |row: &mut Columns| {
             Ok(OwnedSubscription { revision: row.count()?, version: row.count()? })
         };
-        self.database().first(sql, args![tenant.key.0, id.key, self.database().id.0], held).await
-    }
-
-    async fn check_ready(&self) -> Result<()> {
-        let sql =
-            "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'
-             FROM throughline.require_schema($1)";
-        let is_writable: bool =
-            self.database().one(sql, args![schema::id()], |row| row.next()).await?;
-        is_writable
-            .then_some(())
-            .ok_or_else(|| crate::StoreError::Unavailable("it is read-only".to_owned()))
+        self.db.first(sql, args![tenant.key, id.key, self.db.id], held).await
     }
 
     async fn leave(&self) {
@@ -240,16 +225,11 @@ impl Cluster for PostgresStore {
             task.abort();
             let _ = task.await;
         }
-        let (database, sql) =
-            (self.database(), "SELECT throughline.leave($1) FROM throughline.require_schema($2)");
-        if let Err(failure) = database
-            .run_reserved(sql, args![database.id.0, schema::id()], Some(HEARTBEAT_TIMEOUT))
-            .await
-        {
-            tracing::warn!(
-                "this node's work moves when its lease ends, since {}",
-                crate::StoreError::from(failure)
-            );
+        let sql = "SELECT throughline.leave($1) FROM throughline.require_schema($2)";
+        let args = args![self.db.id, schema::id()];
+        if let Err(failure) = self.db.run_reserved(sql, args, Some(HEARTBEAT_TIMEOUT)).await {
+            let error = StoreError::from(failure);
+            tracing::warn!("this node's work moves when its lease ends, since {error}");
         }
     }
 }

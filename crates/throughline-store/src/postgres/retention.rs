@@ -15,14 +15,13 @@ use crate::{
 #[async_trait]
 impl RetentionStore for PostgresStore {
     async fn prune(&self, what: Expiring, cutoff: Timestamp, limit: usize) -> Result<Pruned> {
-        let database = self.database();
         let delete_oldest = |table: &str, time: &str, condition: &str| {
             let sql = format!(
                 "DELETE FROM {table} WHERE ctid = ANY (ARRAY(
                      SELECT ctid FROM {table} WHERE {time} < $1 AND {condition}
                      ORDER BY {time} LIMIT $2 FOR UPDATE SKIP LOCKED))"
             );
-            database.execute(Statement::new(&sql, args![cutoff, limit]))
+            self.db.execute(Statement::new(&sql, args![cutoff, limit]))
         };
         let count = match what {
             Expiring::IdempotencyRecords => delete_oldest("receipts", "created_at", "true").await?,
@@ -35,12 +34,12 @@ impl RetentionStore for PostgresStore {
             }
             Expiring::EndedSubscriptions => {
                 let sql = "SELECT throughline.prune_subscriptions($1, $2) FROM throughline.require_schema($3)";
-                database.one(sql, args![cutoff, limit, schema::id()], |row| row.count()).await?
+                self.db.one(sql, args![cutoff, limit, schema::id()], |row| row.count()).await?
             }
             Expiring::EndedRuns => {
                 let sql = "SELECT * FROM throughline.prune_runs($1, $2, $3, $4, $5)";
                 let args = args![cutoff, limit, batch_weight(limit), ROW_WEIGHT, schema::id()];
-                return database.one(sql, args, batch_from).await;
+                return self.db.one(sql, args, batch_from).await;
             }
         };
         Ok(Pruned { count, more: count == limit })
@@ -58,8 +57,8 @@ impl RetentionStore for PostgresStore {
             let awaited = row.next::<Vec<Option<i64>>>()?.into_iter().map(|key| key.map(EntityKey));
             Ok(ExpiredEntries { batch, through, awaited: awaited.collect() })
         };
-        let args = args![tenant.key.0, cutoff.millis(), limit, batch_weight(limit), ROW_WEIGHT];
-        self.database().one(sql, args, read).await
+        let args = args![tenant.key, cutoff, limit, batch_weight(limit), ROW_WEIGHT];
+        self.db.one(sql, args, read).await
     }
 
     /// Autovacuum does this.

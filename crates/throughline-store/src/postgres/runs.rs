@@ -5,7 +5,7 @@ use throughline_protocol::{Position, RunId, RunStatus, Spending, Timestamp};
 
 use super::PostgresStore;
 use super::columns::Columns;
-use super::database::args;
+use super::database::{Arg, args};
 use crate::queue::unpack_keys;
 use crate::{
     CallOwners, Deferral, Digest, EntityKey, Entry, InheritedPart, LogStart, NodeId, PAGE_BYTES,
@@ -37,9 +37,7 @@ macro_rules! select_runs {
 impl RunStore for PostgresStore {
     async fn run(&self, tenant: &Tenant, id: &RunId) -> Result<Option<RunRow>> {
         let sql = select_runs!("tenant = $1 AND key = $2 AND salt = $3");
-        self.database()
-            .first(sql, args![tenant.key.0, id.key, id.salt], |row| self.run_from(row))
-            .await
+        self.db.first(sql, args![tenant.key, id.key, id.salt], |row| self.run_from(row)).await
     }
 
     async fn run_log(
@@ -55,8 +53,8 @@ impl RunStore for PostgresStore {
             ") run LEFT JOIN throughline.read_run_log($1, $2, $4, $5, $6) l ON true"
         );
         let (after, events) = from.bounds();
-        let args = args![tenant.key.0, id.key, id.salt, after.0, events, PAGE_BYTES];
-        let rows = self.database().rows(sql, args).await?;
+        let args = args![tenant.key, id.key, id.salt, after.0, events, PAGE_BYTES];
+        let rows = self.db.rows(sql, args).await?;
         let Some(first) = rows.first() else { return Ok(None) };
         let row = self.run_from(&mut Columns::of(first).skipping(6))?;
         let mut page = RunPage { row, entries: Vec::new(), more: false };
@@ -75,7 +73,7 @@ impl RunStore for PostgresStore {
     async fn run_summary(&self, tenant: &Tenant, id: &RunId) -> Result<Option<String>> {
         let sql = "SELECT summary FROM throughline.run_summaries WHERE tenant = $1 AND run = $2
                    AND $3 = (SELECT salt FROM throughline.runs WHERE tenant = $1 AND key = $2)";
-        self.database().first(sql, args![tenant.key.0, id.key, id.salt], |row| row.utf8()).await
+        self.db.first(sql, args![tenant.key, id.key, id.salt], |row| row.utf8()).await
     }
 
     async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>> {
@@ -92,9 +90,7 @@ impl RunStore for PostgresStore {
         let id = |row: &mut Columns| {
             Ok(RunId { tenant: run.id.tenant.clone(), key: row.next()?, salt: row.next()? })
         };
-        self.database()
-            .all(sql, args![run.tenant.key.0, run.workflow.key.0, name.as_bytes()], id)
-            .await
+        self.db.all(sql, args![run.tenant.key, run.workflow.key.0, name.as_bytes()], id).await
     }
 
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {
@@ -104,11 +100,7 @@ impl RunStore for PostgresStore {
         let (workflow, status) =
             (filter.workflow.map(|workflow| workflow.0), filter.status.map(RunStatus::as_str));
         let before = filter.before.unwrap_or(i64::MAX);
-        self.database()
-            .all(sql, args![tenant.key.0, workflow, status, before, limit], |row| {
-                self.run_from(row)
-            })
-            .await
+        self.list_runs(sql, args![tenant.key, workflow, status, before, limit]).await
     }
 
     async fn runs_tagged(
@@ -124,9 +116,7 @@ impl RunStore for PostgresStore {
                                               ORDER BY tag DESC, run DESC LIMIT $4))
              ORDER BY key + 0 DESC"
         );
-        self.database()
-            .all(sql, args![tenant.key.0, &tag[..], before, limit], |row| self.run_from(row))
-            .await
+        self.list_runs(sql, args![tenant.key, &tag[..], before, limit]).await
     }
 
     async fn spent(&self, tenant: &Tenant, account: i64) -> Result<Spending> {
@@ -134,11 +124,7 @@ impl RunStore for PostgresStore {
         let read = |row: &mut Columns| {
             Ok(Spending { tokens: row.count()?, retries: row.count()?, steps: row.count()? })
         };
-        Ok(self
-            .database()
-            .first(sql, args![tenant.key.0, account], read)
-            .await?
-            .unwrap_or_default())
+        Ok(self.db.first(sql, args![tenant.key, account], read).await?.unwrap_or_default())
     }
 
     async fn contended_queue_entries(&self) -> Result<Vec<QueueEntry>> {
@@ -159,14 +145,12 @@ impl RunStore for PostgresStore {
                 awaited_by: unpack_keys(row.next()?),
             })
         };
-        self.database().all(sql, &[], read).await
+        self.db.all(sql, &[], read).await
     }
 
     async fn timers(&self, after: (Timestamp, i64), limit: usize) -> Result<Vec<RunRow>> {
         let sql = select_runs!("timers($1, $2, $3)", "ORDER BY wake_at, key");
-        self.database()
-            .all(sql, args![after.0.millis(), after.1, limit], |row| self.run_from(row))
-            .await
+        self.list_runs(sql, args![after.0, after.1, limit]).await
     }
 
     async fn deferred_runs(
@@ -178,16 +162,13 @@ impl RunStore for PostgresStore {
     ) -> Result<Vec<RunRow>> {
         let sql =
             select_runs!("deferred_runs($1, $2, $3, $4, $5, $6)", "ORDER BY deferred_since, key");
-        let args =
-            args![self.database().id.0, tenant.key.0, queue, after.0.millis(), after.1, limit];
-        self.database().all(sql, args, |row| self.run_from(row)).await
+        let args = args![self.db.id, tenant.key, queue, after.0, after.1, limit];
+        self.list_runs(sql, args).await
     }
 
     async fn abandoned_runs(&self, after: i64, limit: usize) -> Result<Vec<RunRow>> {
         let sql = select_runs!("abandoned_runs($1, $2, $3)", "ORDER BY key LIMIT $3");
-        self.database()
-            .all(sql, args![self.database().id.0, after, limit], |row| self.run_from(row))
-            .await
+        self.list_runs(sql, args![self.db.id, after, limit]).await
     }
 }
 
@@ -215,6 +196,10 @@ fn add_entries(page: &mut RunPage, columns: &mut Columns, from: LogStart) -> Res
 }
 
 impl PostgresStore {
+    async fn list_runs(&self, sql: &str, args: &[Arg]) -> Result<Vec<RunRow>> {
+        self.db.all(sql, args, |row| self.run_from(row)).await
+    }
+
     fn run_from(&self, row: &mut Columns) -> Result<RunRow> {
         let tenant = row.tenant()?;
         let id = RunId { tenant: tenant.name.clone(), key: row.next()?, salt: row.next()? };
@@ -230,8 +215,7 @@ impl PostgresStore {
             },
         };
         let (log_bytes, ended_at) = (row.count()?, row.optional_time()?);
-        let (live, writer, me): (Vec<i64>, i64, _) =
-            (row.next()?, row.next()?, self.database().id.0);
+        let (live, writer, me): (Vec<i64>, i64, _) = (row.next()?, row.next()?, self.db.id.0);
         let peer = |node| (node != me && live.contains(&node)).then_some(NodeId(node));
         let calls = row.next::<Vec<i64>>()?.into_iter().zip(row.next::<Vec<i64>>()?);
         let calls: Vec<_> = calls.map(|(call, node)| (call.cast_unsigned(), node)).collect();

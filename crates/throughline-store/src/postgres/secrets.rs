@@ -15,7 +15,7 @@ impl SecretStore for PostgresStore {
         let sealed = |row: &mut Columns| {
             Ok(SealedSecret { sealed: row.next()?, hosts: hosts_from(row.next()?) })
         };
-        self.database().first(sql, args![tenant.0, name], sealed).await
+        self.db.first(sql, args![tenant, name], sealed).await
     }
 
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>> {
@@ -28,7 +28,7 @@ impl SecretStore for PostgresStore {
                 updated_at: row.time()?,
             })
         };
-        self.database().all(sql, args![tenant.0, after, limit], secret).await
+        self.db.all(sql, args![tenant, after, limit], secret).await
     }
 }
 

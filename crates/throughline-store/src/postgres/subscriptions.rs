@@ -45,9 +45,7 @@ impl SubscriptionStore for PostgresStore {
         id: SubscriptionId,
     ) -> Result<Option<SubscriptionRow>> {
         let sql = select_subscriptions!("s.tenant = $3 AND s.key = $4 AND s.salt = $5");
-        self.database()
-            .first(sql, args![i64::MIN, 1_i64, tenant.key.0, id.key, id.salt], row_from)
-            .await
+        self.db.first(sql, args![i64::MIN, 1_i64, tenant.key, id.key, id.salt], row_from).await
     }
 
     async fn subscriptions(
@@ -77,7 +75,7 @@ impl SubscriptionStore for PostgresStore {
             ),
         };
         let args: Vec<_> = [after.into(), limit.into()].into_iter().chain(rest).collect();
-        self.database().all(sql, &args, row_from).await
+        self.db.all(sql, &args, row_from).await
     }
 
     async fn pending_deliveries(
@@ -92,28 +90,17 @@ impl SubscriptionStore for PostgresStore {
              LEFT JOIN (SELECT key, position, salt, redelivery, attempts, due FROM throughline.deliveries", of_subscription!(),
             "ORDER BY due, key LIMIT $4) first ON true ORDER BY due, key"
         );
-        let mut pending_deliveries = PendingDeliveries::default();
-        for row in self
-            .database()
-            .rows(sql, args![tenant.key.0, id.key, id.salt, limit, count_up_to])
-            .await?
-        {
-            let mut row = Columns::of(&row);
-            pending_deliveries.waiting = row.count()?;
+        let args = args![tenant.key, id.key, id.salt, limit, count_up_to];
+        let mut pending = PendingDeliveries::default();
+        for mut row in self.db.rows(sql, args).await?.iter().map(Columns::of) {
+            pending.waiting = row.count()?;
             if row.has_number() {
-                let (key, event) = (row.next()?, row.event_id()?);
-                pending_deliveries.first.push((
-                    key,
-                    Delivery {
-                        event,
-                        redelivery: row.next()?,
-                        attempts: row.count()?,
-                        due: row.time()?,
-                    },
-                ));
+                let (key, event, redelivery) = (row.next()?, row.event_id()?, row.next()?);
+                let (attempts, due) = (row.count()?, row.time()?);
+                pending.first.push((key, Delivery { event, redelivery, attempts, due }));
             }
         }
-        Ok(pending_deliveries)
+        Ok(pending)
     }
 
     async fn attempts(
@@ -131,14 +118,8 @@ impl SubscriptionStore for PostgresStore {
         let (before, outcome) =
             (filter.before.unwrap_or(i64::MAX), filter.outcome.map(AttemptOutcome::as_str));
         let (position, salt) = filter.event.map(|event| (event.position.0, event.salt)).unzip();
-        let read = |row: &mut Columns| Ok((row.next()?, attempt_from(row)?));
-        self.database()
-            .all(
-                sql,
-                args![tenant.key.0, id.key, id.salt, before, outcome, position, salt, limit],
-                read,
-            )
-            .await
+        let args = args![tenant.key, id.key, id.salt, before, outcome, position, salt, limit];
+        self.db.all(sql, args, |row| Ok((row.next()?, attempt_from(row)?))).await
     }
 
     async fn gaps(&self, tenant: &Tenant, id: SubscriptionId, limit: usize) -> Result<Vec<Gap>> {
@@ -154,16 +135,10 @@ impl SubscriptionStore for PostgresStore {
         );
         let read = |row: &mut Columns| {
             let (reason, cursor) = (row.variant(GapReason::parse)?, Position(row.next()?));
-            Ok(Gap {
-                reason,
-                cursor,
-                first: row.event_id()?,
-                last: row.event_id()?,
-                events: row.count()?,
-            })
+            let (first, last) = (row.event_id()?, row.event_id()?);
+            Ok(Gap { reason, cursor, first, last, events: row.count()? })
         };
-        let mut gaps =
-            self.database().all(sql, args![tenant.key.0, id.key, id.salt, limit], read).await?;
+        let mut gaps = self.db.all(sql, args![tenant.key, id.key, id.salt, limit], read).await?;
         gaps.sort_by_key(|gap| gap.first);
         Ok(gaps)
     }

@@ -33,8 +33,8 @@ macro_rules! select_triggers {
 impl TriggerStore for PostgresStore {
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
         let (sql, me) =
-            (select_triggers!("tenant = $2 AND workflow = $3 ORDER BY key"), self.database().id);
-        self.database().all(sql, args![me.0, tenant.key.0, workflow.0], trigger_from).await
+            (select_triggers!("tenant = $2 AND workflow = $3 ORDER BY key"), self.db.id);
+        self.db.all(sql, args![me.0, tenant.key, workflow.0], trigger_from).await
     }
 
     async fn scheduled_triggers(
@@ -45,8 +45,8 @@ impl TriggerStore for PostgresStore {
         let sql = select_triggers!(
             "due_at IS NOT NULL AND (due_at, key) > ($2, $3) ORDER BY due_at, key LIMIT $4"
         );
-        let me = self.database().id;
-        self.database().all(sql, args![me.0, after.0.millis(), after.1, limit], trigger_from).await
+        let me = self.db.id;
+        self.db.all(sql, args![me.0, after.0, after.1, limit], trigger_from).await
     }
 
     async fn trigger_became_due(&self) {

@@ -13,13 +13,13 @@ impl VarStore for PostgresStore {
     async fn vars_named(&self, tenant: TenantKey, names: &[String]) -> Result<Vec<Var>> {
         let sql = "SELECT name, value, updated_at FROM throughline.vars
                    WHERE tenant = $1 AND name = ANY(string_to_array($2, ',')) ORDER BY name";
-        self.database().all(sql, args![tenant.0, names.join(",").as_str()], var_from).await
+        self.db.all(sql, args![tenant, names.join(",").as_str()], var_from).await
     }
 
     async fn vars(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Var>> {
         let sql = "SELECT name, value, updated_at FROM throughline.vars
                    WHERE tenant = $1 AND name > $2 ORDER BY name LIMIT $3";
-        self.database().all(sql, args![tenant.0, after, limit], var_from).await
+        self.db.all(sql, args![tenant, after, limit], var_from).await
     }
 }
 

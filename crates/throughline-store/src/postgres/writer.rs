@@ -41,7 +41,7 @@ impl ChangeStore for PostgresStore {
         let stopped = || StoreError::Unavailable("the store has stopped".to_owned());
         let (reply, outcome) = oneshot::channel();
         self.queue
-            .send(Job { encoded: Encoded::new(&change, self.database().id), change, reply })
+            .send(Job { encoded: Encoded::new(&change, self.db.id), change, reply })
             .await
             .map_err(|_| stopped())?;
         outcome.await.map_err(|_| stopped())?
@@ -56,7 +56,13 @@ impl ChangeStore for PostgresStore {
     }
 
     async fn check_writable(&self) -> Result<()> {
-        self.check_ready().await
+        let sql =
+            "SELECT NOT pg_is_in_recovery() AND current_setting('transaction_read_only') = 'off'
+             FROM throughline.require_schema($1)";
+        let is_writable: bool = self.db.one(sql, args![schema::id()], |row| row.next()).await?;
+        is_writable
+            .then_some(())
+            .ok_or_else(|| StoreError::Unavailable("it is read-only".to_owned()))
     }
 
     async fn idempotency_record(
@@ -68,7 +74,7 @@ impl ChangeStore for PostgresStore {
             "SELECT request, reply, coalesce(event_positions, '{}'), coalesce(event_salts, '{}')
                    FROM throughline.receipts WHERE tenant = $1 AND slot = $2";
         let read = |row: &mut Columns| {
-            let mut idempotency_record = IdempotencyRecord {
+            let mut record = IdempotencyRecord {
                 slot,
                 request: row.digest()?.unwrap_or_default(),
                 reply: row.next()?,
@@ -78,13 +84,13 @@ impl ChangeStore for PostgresStore {
                 .map(|(position, salt)| EventId { position: Position(position), salt })
                 .collect();
             // The record of an event's own idempotency key stores only the event's id.
-            if idempotency_record.reply.is_empty() && !ids.is_empty() {
-                idempotency_record.reply = EVENT_ID_PLACEHOLDER.into();
+            if record.reply.is_empty() && !ids.is_empty() {
+                record.reply = EVENT_ID_PLACEHOLDER.into();
             }
-            idempotency_record.fill_in_event_ids(&ids);
-            Ok(idempotency_record)
+            record.fill_in_event_ids(&ids);
+            Ok(record)
         };
-        self.database().first(sql, args![tenant.key.0, &slot[..]], read).await
+        self.db.first(sql, args![tenant.key, &slot[..]], read).await
     }
 }
 
@@ -171,14 +177,8 @@ impl Writer {
         loop {
             (self.batches, tries) = (self.batches + 1, tries + 1);
             args[1] = self.batches.into();
-            let failure = match database
-                .run_reserved(
-                    "CALL throughline.commit_batch($1, $2, $3, $4::jsonb, $5, $6)",
-                    &args,
-                    None,
-                )
-                .await
-            {
+            let sql = "CALL throughline.commit_batch($1, $2, $3, $4::jsonb, $5, $6)";
+            let failure = match database.run_reserved(sql, &args, None).await {
                 Ok(rows) => return Ok(rows),
                 Err(failure) => failure,
             };
@@ -282,17 +282,13 @@ impl Results {
                 .extend((is_publish && run.is_none()).then_some(EventId { position, salt }));
             if let (Some(follows), Some(key), Some(source_seq)) = (follows, source, source_seq) {
                 let source = Entity { key: EntityKey(key), name };
-                let entry = Arc::new(Entry {
-                    position,
-                    salt,
-                    time,
-                    source,
-                    source_seq,
-                    run,
-                    audience,
-                    records,
+                let entry =
+                    Entry { position, salt, time, source, source_seq, run, audience, records };
+                appended.push(Appended {
+                    tenant,
+                    follows: Position(follows),
+                    entry: Arc::new(entry),
                 });
-                appended.push(Appended { tenant, follows: Position(follows), entry });
                 committed.position = Some(position);
             }
         }

@@ -45,34 +45,22 @@ impl CatalogStore for SqliteStore {
     }
 
     async fn tenant(&self, name: &str) -> Result<Option<Tenant>> {
-        let name = name.to_owned();
-        let find = move |db: &Connection| {
-            let mut select = db.prepare_cached("SELECT key, name FROM tenants WHERE name = ?")?;
-            select.query_row([name], |row| tenant_at(row, 0)).optional()
-        };
-        self.connections.read(find).await
+        let sql = "SELECT key, name FROM tenants WHERE name = ?";
+        self.connections.first(sql, [name.to_owned()], |row| tenant_at(row, 0)).await
     }
 
     async fn tenants(&self, after: TenantKey, limit: usize) -> Result<Vec<Tenant>> {
-        let list = move |db: &Connection| {
-            let mut select = db.prepare_cached(
-                "SELECT key, name FROM tenants WHERE key > ? ORDER BY key LIMIT ?",
-            )?;
-            select.query_map([after.0, sql_limit(limit)], |row| tenant_at(row, 0))?.collect()
-        };
-        self.connections.read(list).await
+        let sql = "SELECT key, name FROM tenants WHERE key > ? ORDER BY key LIMIT ?";
+        self.connections.all(sql, [after.0, sql_limit(limit)], |row| tenant_at(row, 0)).await
     }
 
     async fn key_by_hash(&self, hash: KeyHash) -> Result<Option<Arc<ApiKey>>> {
-        let find = move |db: &Connection| {
-            let mut select = db.prepare_cached(select_keys!("WHERE hash = ?"))?;
-            select.query_row([hash], key_from).map(Arc::new).optional()
-        };
-        self.shared.cache.keys.get_or(hash, self.connections.read(find)).await
+        let sql = select_keys!("WHERE hash = ?");
+        let read = self.connections.first(sql, [hash], |row| key_from(row).map(Arc::new));
+        self.shared.cache.keys.get_or(hash, read).await
     }
 
     async fn keys(&self, tenant: &Tenant, filter: KeyFilter, limit: usize) -> Result<Vec<ApiKey>> {
-        let tenant = tenant.key;
         let sql = match filter.name {
             Some(_) => select_keys!(
                 "WHERE tenant = ?1 AND k.name = ?2
@@ -83,11 +71,8 @@ impl CatalogStore for SqliteStore {
                  AND k.key > ifnull((SELECT key FROM api_keys WHERE id = ?3), 0) ORDER BY k.key LIMIT ?4"
             ),
         };
-        let list = move |db: &Connection| {
-            let values = params![tenant.0, filter.name, filter.after, sql_limit(limit)];
-            db.prepare_cached(sql)?.query_map(values, key_from)?.collect()
-        };
-        self.connections.read(list).await
+        let values = (tenant.key.0, filter.name, filter.after, sql_limit(limit));
+        self.connections.all(sql, values, key_from).await
     }
 
     async fn keys_named(&self, tenant: &Tenant, name: &str) -> Result<Arc<[ApiKey]>> {
@@ -96,10 +81,7 @@ impl CatalogStore for SqliteStore {
         );
         let read = async {
             let (values, read_at) = ((tenant.key.0, name.to_owned()), Instant::now());
-            let list = move |db: &Connection| {
-                db.prepare_cached(sql)?.query_map(values, key_from)?.collect()
-            };
-            let keys: Arc<[_]> = self.connections.read(list).await?;
+            let keys: Arc<[_]> = self.connections.all(sql, values, key_from).await?.into();
             Ok((!keys.is_empty()).then_some(NamedKeys { keys, read_at }))
         };
         let table = &self.shared.cache.keys_named;
@@ -126,8 +108,10 @@ impl CatalogStore for SqliteStore {
     }
 
     async fn entities(&self, tenant: &Tenant, after: &str, limit: usize) -> Result<Vec<Entity>> {
-        let (tenant, after) = (tenant.key, after.to_owned());
-        self.connections.read(move |db| entities::list(db, tenant, &after, limit)).await
+        let sql =
+            "SELECT key, name FROM entities WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?";
+        let values = (tenant.key.0, after.to_owned(), sql_limit(limit));
+        self.connections.all(sql, values, |row| entity_at(row, 0)).await
     }
 
     async fn entity_settings(
@@ -136,16 +120,10 @@ impl CatalogStore for SqliteStore {
         entity: EntityKey,
     ) -> Result<Arc<EntitySettings>> {
         let tenant = tenant.key;
-        let read = self
-            .connections
-            .read(move |db| entities::settings(db, tenant, entity).map(Arc::new).map(Some));
-        Ok(self
-            .shared
-            .cache
-            .entity_settings
-            .get_or((tenant, entity), read)
-            .await?
-            .unwrap_or_default())
+        let find =
+            move |db: &Connection| Ok(Some(Arc::new(entities::settings(db, tenant, entity)?)));
+        let table = &self.shared.cache.entity_settings;
+        Ok(table.get_or((tenant, entity), self.connections.read(find)).await?.unwrap_or_default())
     }
 
     async fn workflow(&self, tenant: &Tenant, id: &str) -> Result<Option<WorkflowHead>> {
@@ -163,27 +141,16 @@ impl CatalogStore for SqliteStore {
         after: &str,
         limit: usize,
     ) -> Result<Vec<WorkflowHead>> {
-        let (tenant, after) = (tenant.key, after.to_owned());
         let sql = select_workflows!("AND name > ? AND current >= ? ORDER BY name LIMIT ?");
-        let list = move |db: &Connection| {
-            let values = params![tenant.0, after, lowest, sql_limit(limit)];
-            db.prepare_cached(sql)?.query_map(values, workflow_from)?.collect()
-        };
-        self.connections.read(list).await
+        let values = (tenant.key.0, after.to_owned(), lowest, sql_limit(limit));
+        self.connections.all(sql, values, workflow_from).await
     }
 
     async fn revision(&self, tenant: &Tenant, id: RevisionId) -> Result<Option<Revision>> {
-        let tenant = tenant.key;
         let sql = "SELECT definition, source FROM revisions JOIN entities e ON e.key = workflow
                    WHERE tenant = ? AND workflow = ? AND number = ?";
-        let find = move |db: &Connection| {
-            db.prepare_cached(sql)?
-                .query_row(params![tenant.0, id.workflow.0, id.number], |row| {
-                    Ok(Revision { definition: row.get(0)?, source: row.get(1)? })
-                })
-                .optional()
-        };
-        self.connections.read(find).await
+        let revision = |row: &Row| Ok(Revision { definition: row.get(0)?, source: row.get(1)? });
+        self.connections.first(sql, (tenant.key.0, id.workflow.0, id.number), revision).await
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use super::writer::{Job, Writer};
@@ -95,6 +95,26 @@ impl Connections {
             Self::Threaded(threads) => threads.queue.send(job).await.map_err(stopped)?,
         }
         Ok(())
+    }
+
+    /// Reads every row of one statement.
+    pub async fn all<T: Send + 'static>(
+        &self,
+        sql: &'static str,
+        values: impl Params + Send + 'static,
+        read: impl Fn(&Row) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<Vec<T>> {
+        self.read(move |db| db.prepare_cached(sql)?.query_map(values, read)?.collect()).await
+    }
+
+    /// Reads the first row of one statement.
+    pub async fn first<T: Send + 'static>(
+        &self,
+        sql: &'static str,
+        values: impl Params + Send + 'static,
+        read: impl Fn(&Row) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<Option<T>> {
+        self.read(move |db| db.prepare_cached(sql)?.query_row(values, read).optional()).await
     }
 
     /// Runs `query` against one moment of the database.

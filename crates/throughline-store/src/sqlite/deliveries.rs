@@ -61,15 +61,9 @@ pub(super) fn enqueue(
 
 fn add_deliveries(db: &Connection, subscription: i64, deliveries: &[Delivery]) -> Result<()> {
     deliveries.iter().try_for_each(|Delivery { event, redelivery, attempts, due }| {
+        let EventId { position, salt } = event;
         db.prepare_cached("INSERT INTO deliveries VALUES (NULL, ?, ?, ?, ?, ?, ?)")?
-            .execute(params![
-                subscription,
-                event.position.0,
-                event.salt,
-                redelivery,
-                attempts,
-                due.millis()
-            ])
+            .execute(params![subscription, position.0, salt, redelivery, attempts, due.millis()])
             .map(drop)
     })
 }
@@ -87,10 +81,8 @@ pub(super) fn pending_deliveries(
         )?
         .query_map([subscription, sql_limit(limit)], |row| {
             let (event, due) = (event_at(row, 1)?, Timestamp::from_millis(row.get(5)?));
-            Ok((
-                row.get(0)?,
-                Delivery { event, redelivery: row.get(3)?, attempts: row.get(4)?, due },
-            ))
+            let (redelivery, attempts) = (row.get(3)?, row.get(4)?);
+            Ok((row.get(0)?, Delivery { event, redelivery, attempts, due }))
         })?
         .collect::<Result<_>>()?;
     let waiting: u32 = db

@@ -32,11 +32,8 @@ pub(super) fn admit(db: &Connection, context: Context, write: &Write) -> Applied
         if counted.unwrap_or(0) + added.count > added.limit.into() {
             // A change that is sent twice has already counted its children, and is merely stale.
             let is_current = multi_write::are_as_expected(db, context, write.runs())?;
-            return Ok(Err(if is_current {
-                Conflict::TooManyDescendants
-            } else {
-                Conflict::Stale
-            }));
+            let conflict = if is_current { Conflict::TooManyDescendants } else { Conflict::Stale };
+            return Ok(Err(conflict));
         }
     }
     Ok(Ok(Admitted(roots)))

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::catalog::entity_at;
-use super::sql_limit;
+
 use crate::{Entity, EntityKey, EntitySettings, TenantKey};
 
 /// What an entity's name is used for. The first use excludes the other.
@@ -47,19 +47,6 @@ pub(super) fn claim_for_publishing(db: &Connection, entity: EntityKey) -> Result
     db.prepare_cached("UPDATE entities SET publishes = 1 WHERE key = ?")?
         .execute([entity.0])
         .map(drop)
-}
-
-pub(super) fn list(
-    db: &Connection,
-    tenant: TenantKey,
-    after: &str,
-    limit: usize,
-) -> Result<Vec<Entity>> {
-    db.prepare_cached(
-        "SELECT key, name FROM entities WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?",
-    )?
-    .query_map(params![tenant.0, after, sql_limit(limit)], |row| entity_at(row, 0))?
-    .collect()
 }
 
 pub(super) fn settings(

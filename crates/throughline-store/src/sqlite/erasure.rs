@@ -23,7 +23,8 @@ pub(super) fn erase(db: &Connection, context: Context, erasure: &Erasure) -> App
         delete_run_details(db, id.key)?;
         release_log(db, id.key, tenant)?;
         let mut update = db.prepare(
-"UPDATE log SET lines = ?, text_bytes = NULL, compressed = NULL WHERE position = ? AND run = ?")?;
+            "UPDATE log SET lines = ?, text_bytes = NULL, compressed = NULL WHERE position = ? AND run = ?",
+        )?;
         tombstones.iter().try_for_each(|(position, records)| {
             update.execute(params![records.text.as_str(), position.0, id.key]).map(drop)
         })

@@ -59,9 +59,9 @@ pub(super) fn find(
 pub(super) fn insert(
     connection: &Connection,
     context: Context,
-    idempotency_record: &IdempotencyRecord,
+    record: &IdempotencyRecord,
 ) -> rusqlite::Result<()> {
-    let IdempotencyRecord { slot, request, reply } = idempotency_record;
+    let IdempotencyRecord { slot, request, reply } = record;
     connection
         .prepare_cached(
             "INSERT INTO receipts (tenant, slot, request, created_at, reply) VALUES (?, ?, ?, ?, ?)",

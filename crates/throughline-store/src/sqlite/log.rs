@@ -84,9 +84,7 @@ impl LogStore for SqliteStore {
             "WHERE chat AND source = ? AND position < ? AND l.tenant = ? ORDER BY position DESC LIMIT ?"
         );
         let values = [source.0, before.0, tenant.key.0, sql_limit(limit)];
-        self.connections
-            .read(move |db| db.prepare_cached(sql)?.query_map(values, entry_from)?.collect())
-            .await
+        self.connections.all(sql, values, entry_from).await
     }
 }
 

@@ -29,13 +29,11 @@ mod triggers;
 mod vars;
 mod writer;
 
-use std::path::Path;
-
 pub use backup::back_up;
 pub(crate) use open::open_for_copy;
 
+use crate::StoreError;
 use crate::cache::Cache;
-use crate::{OpenError, Role, StoreError};
 use connections::Connections;
 
 pub struct SqliteStore {
@@ -51,24 +49,6 @@ struct Shared {
     last_batch_failed: std::sync::atomic::AtomicBool,
     trigger_became_due: tokio::sync::Notify,
     listener: std::sync::OnceLock<std::sync::Arc<dyn crate::LogListener>>,
-}
-
-impl SqliteStore {
-    /// Opens the file, making and migrating it as needed.
-    pub fn open(path: &Path, role: Role) -> Result<Self, OpenError> {
-        open::file(path, role)
-    }
-
-    /// Opens a read-only snapshot of a database that no host is serving, after migrating it.
-    pub fn snapshot(path: &Path) -> Result<Self, OpenError> {
-        open::snapshot(path)
-    }
-
-    /// Opens a database in memory. It does its work on the caller's thread, so a test on one thread
-    /// is deterministic.
-    pub fn in_memory() -> Result<Self, OpenError> {
-        open::memory()
-    }
 }
 
 impl From<rusqlite::Error> for StoreError {

@@ -31,61 +31,67 @@ impl From<rusqlite::Error> for OpenError {
     }
 }
 
-pub(super) fn memory() -> Result<SqliteStore, OpenError> {
-    let mut connection = configured(Connection::open_in_memory()?)?;
-    connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
-    schema::migrate(&mut connection, MIGRATIONS)?;
-    Ok(inline(connection))
-}
-
-pub(super) fn snapshot(path: &Path) -> Result<SqliteStore, OpenError> {
-    open_for_copy(path).map(|(connection, _lock)| inline(connection))
-}
-
-fn inline(connection: Connection) -> SqliteStore {
-    let shared = Arc::new(Shared::default());
-    let connections = Connections::inline(Writer::new(connection, Arc::clone(&shared)));
-    SqliteStore { connections, shared }
-}
-
-pub(super) fn file(path: &Path, role: Role) -> Result<SqliteStore, OpenError> {
-    damage::refuse_if_emptied(path)?;
-    create_private(path)?;
-    let path = path.canonicalize()?;
-    if path.is_dir() {
-        return Err(io::Error::from(ErrorKind::IsADirectory).into());
+impl SqliteStore {
+    /// Opens a database in memory. It does its work on the caller's thread, so a test on one thread
+    /// is deterministic.
+    pub fn in_memory() -> Result<Self, OpenError> {
+        let mut connection = configured(Connection::open_in_memory()?)?;
+        connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+        schema::migrate(&mut connection, MIGRATIONS)?;
+        Ok(Self::inline(connection))
     }
-    let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-    let version = damage::checked_version(&connection)?;
-    // An upgrade must not change the schema under a server that is still running.
-    let upgrades = (1..MIGRATIONS.len()).contains(&version);
-    let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
 
-    // `synchronous = FULL` syncs the write-ahead log at each commit. That log keeps its size after
-    // a checkpoint, because syncing a file that grows costs more. `secure_delete` keeps a row that
-    // moves between pages from leaving a copy that an erasure would miss. Keys ascend, so a small
-    // cache holds the pages that are being written.
-    connection.execute_batch(
-        "PRAGMA auto_vacuum = INCREMENTAL;
-         PRAGMA journal_mode = WAL;
-         PRAGMA synchronous = FULL;
-         PRAGMA fullfsync = ON;
-         PRAGMA secure_delete = FAST;
-         PRAGMA journal_size_limit = 20000000;
-         PRAGMA cache_size = -1500;",
-    )?;
-    schema::migrate(&mut connection, MIGRATIONS)?;
-    let epoch = connection.query_row(
-        "UPDATE host SET epoch = epoch + ? RETURNING epoch",
-        [role == Role::Serve],
-        |row| row.get(0),
-    )?;
+    /// Opens a read-only snapshot of a database that no host is serving, after migrating it.
+    pub fn snapshot(path: &Path) -> Result<Self, OpenError> {
+        open_for_copy(path).map(|(connection, _lock)| Self::inline(connection))
+    }
 
-    let readers = (0..READERS).map(|_| connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY));
-    let readers = readers.collect::<Result<_, _>>()?;
-    let shared = Arc::new(Shared { epoch, ..Shared::default() });
-    let writer = Writer::new(connection, Arc::clone(&shared));
-    Ok(SqliteStore { connections: Connections::threaded(writer, readers, lock)?, shared })
+    fn inline(connection: Connection) -> Self {
+        let shared = Arc::new(Shared::default());
+        let connections = Connections::inline(Writer::new(connection, Arc::clone(&shared)));
+        Self { connections, shared }
+    }
+
+    /// Opens the file, making and migrating it as needed.
+    pub fn open(path: &Path, role: Role) -> Result<Self, OpenError> {
+        damage::refuse_if_emptied(path)?;
+        create_private(path)?;
+        let path = path.canonicalize()?;
+        if path.is_dir() {
+            return Err(io::Error::from(ErrorKind::IsADirectory).into());
+        }
+        let mut connection = connect(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let version = damage::checked_version(&connection)?;
+        // An upgrade must not change the schema under a server that is still running.
+        let upgrades = (1..MIGRATIONS.len()).contains(&version);
+        let lock = (role == Role::Serve || upgrades).then(|| lock(&path)).transpose()?;
+
+        // `synchronous = FULL` syncs the write-ahead log at each commit. That log keeps its size after
+        // a checkpoint, because syncing a file that grows costs more. `secure_delete` keeps a row that
+        // moves between pages from leaving a copy that an erasure would miss. Keys ascend, so a small
+        // cache holds the pages that are being written.
+        connection.execute_batch(
+            "PRAGMA auto_vacuum = INCREMENTAL;
+             PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL;
+             PRAGMA fullfsync = ON;
+             PRAGMA secure_delete = FAST;
+             PRAGMA journal_size_limit = 20000000;
+             PRAGMA cache_size = -1500;",
+        )?;
+        schema::migrate(&mut connection, MIGRATIONS)?;
+        let epoch = connection.query_row(
+            "UPDATE host SET epoch = epoch + ? RETURNING epoch",
+            [role == Role::Serve],
+            |row| row.get(0),
+        )?;
+
+        let readers = (0..READERS).map(|_| connect(&path, OpenFlags::SQLITE_OPEN_READ_ONLY));
+        let readers = readers.collect::<Result<_, _>>()?;
+        let shared = Arc::new(Shared { epoch, ..Shared::default() });
+        let writer = Writer::new(connection, Arc::clone(&shared));
+        Ok(Self { connections: Connections::threaded(writer, readers, lock)?, shared })
+    }
 }
 
 /// Opens and migrates an existing file. Returns a connection, and the lock that keeps hosts from

@@ -48,10 +48,11 @@ pub(super) fn write(
             Some(id) => id,
             None => {
                 let id = append(batch, context, event)?;
+                let reply = id.to_string().into();
                 idempotency::insert(
                     db,
                     context,
-                    &IdempotencyRecord { slot, request: content, reply: id.to_string().into() },
+                    &IdempotencyRecord { slot, request: content, reply },
                 )?;
                 keys.insert(slot, KeyUse { content, id: Some(id) });
                 id

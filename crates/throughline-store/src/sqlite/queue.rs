@@ -40,14 +40,9 @@ fn join_or_leave(db: &Connection, write: &QueueWrite) -> Result<Option<Digest>> 
         Queueing::Join(ConcurrencyLimits { key_digest, per_key, total }, awaited_by) => {
             let sql = "INSERT INTO queue (run, workflow, lane, per_lane, total, stage, awaited_by)
                        VALUES (?, ?, ?, ?, ?, 0, ?)";
-            db.prepare_cached(sql)?.execute(params![
-                run,
-                workflow.0,
-                key_digest,
-                per_key,
-                total,
-                pack_keys(awaited_by)
-            ])?;
+            let values =
+                params![run, workflow.0, key_digest, per_key, total, pack_keys(awaited_by)];
+            db.prepare_cached(sql)?.execute(values)?;
             Ok(Some(*key_digest))
         }
         Queueing::Enter => db

@@ -57,7 +57,7 @@ pub(super) fn write(batch: &mut Batch, context: Context, write: RunWrite) -> App
                 batch.epoch,
                 ended_at,
                 firing.and_then(Firing::delivery),
- added_bytes, queue, since, bytes, root.transpose()?,
+                added_bytes, queue, since, bytes, root.transpose()?,
             ])?
         }
         Expected::Version(version) => db

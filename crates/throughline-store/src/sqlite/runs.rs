@@ -84,9 +84,7 @@ impl RunStore for SqliteStore {
         let sql = "SELECT summary FROM runs CROSS JOIN run_summaries ON run = key
                    WHERE key = ? AND salt = ? AND tenant = ?";
         let values = [id.key, id.salt, tenant.key.0];
-        self.connections
-            .read(move |db| db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional())
-            .await
+        self.connections.first(sql, values, |row| row.get(0)).await
     }
 
     async fn forks_mentioning(&self, run: &RunRow) -> Result<Vec<RunId>> {
@@ -101,7 +99,7 @@ impl RunStore for SqliteStore {
         let id = move |row: &Row| {
             Ok(RunId { tenant: tenant.clone(), key: row.get(0)?, salt: row.get(1)? })
         };
-        self.connections.read(move |db| db.prepare(sql)?.query_map(values, id)?.collect()).await
+        self.connections.all(sql, values, id).await
     }
 
     async fn runs(&self, tenant: &Tenant, filter: RunFilter, limit: usize) -> Result<Vec<RunRow>> {
@@ -186,10 +184,7 @@ impl SqliteStore {
         values: impl Params + Send + 'static,
     ) -> Result<Vec<RunRow>> {
         let epoch = self.shared.epoch;
-        let list = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_map(values, |row| run_from(row, epoch))?.collect()
-        };
-        self.connections.read(list).await
+        self.connections.all(sql, values, move |row| run_from(row, epoch)).await
     }
 }
 

@@ -1,7 +1,7 @@
 //! The `secrets` table.
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 use throughline_protocol::Timestamp;
 
 use super::apply::{Applied, Context, unless_stale};
@@ -13,20 +13,14 @@ impl SecretStore for SqliteStore {
     async fn secret(&self, tenant: TenantKey, name: &str) -> Result<Option<SealedSecret>> {
         let values = (tenant.0, name.to_owned());
         let sql = "SELECT sealed, hosts FROM secrets WHERE tenant = ? AND name = ?";
-        let find = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_row(values, sealed_from).optional()
-        };
-        self.connections.read(find).await
+        self.connections.first(sql, values, sealed_from).await
     }
 
     async fn secrets(&self, tenant: TenantKey, after: &str, limit: usize) -> Result<Vec<Secret>> {
         let values = (tenant.0, after.to_owned(), sql_limit(limit));
         let sql = "SELECT name, updated_at, hosts FROM secrets
                    WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?";
-        let list = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_map(values, secret_from)?.collect()
-        };
-        self.connections.read(list).await
+        self.connections.all(sql, values, secret_from).await
     }
 }
 

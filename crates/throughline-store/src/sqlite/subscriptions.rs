@@ -36,9 +36,7 @@ impl SubscriptionStore for SqliteStore {
     ) -> Result<Option<SubscriptionRow>> {
         let sql = select_subscriptions!("s.key = ? AND s.salt = ? AND s.tenant = ?");
         let values = [id.key, id.salt, tenant.key.0, 0, 1];
-        self.connections
-            .read(move |db| db.prepare_cached(sql)?.query_row(values, row_from).optional())
-            .await
+        self.connections.first(sql, values, row_from).await
     }
 
     async fn subscriptions(
@@ -68,10 +66,7 @@ impl SubscriptionStore for SqliteStore {
             ),
         };
         values.extend([after.into(), sql_limit(limit).into()]);
-        let list = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_map(params_from_iter(values), row_from)?.collect()
-        };
-        self.connections.read(list).await
+        self.connections.all(sql, params_from_iter(values), row_from).await
     }
 
     async fn pending_deliveries(

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use throughline_protocol::{RunId, Timestamp};
 
 use super::apply::{Applied, Batch, Context, unless_stale};
@@ -31,7 +31,7 @@ macro_rules! select_triggers {
 impl TriggerStore for SqliteStore {
     async fn triggers(&self, tenant: &Tenant, workflow: EntityKey) -> Result<Vec<TriggerRow>> {
         let sql = select_triggers!("workflow = ? AND g.tenant = ? ORDER BY g.key");
-        self.list_triggers(sql, [workflow.0, tenant.key.0]).await
+        self.connections.all(sql, [workflow.0, tenant.key.0], trigger_from).await
     }
 
     async fn scheduled_triggers(
@@ -42,24 +42,12 @@ impl TriggerStore for SqliteStore {
         let sql = select_triggers!(
             "due_at IS NOT NULL AND (due_at, g.key) > (?, ?) ORDER BY due_at, g.key LIMIT ?"
         );
-        self.list_triggers(sql, [after.0.millis(), after.1, sql_limit(limit)]).await
+        let values = [after.0.millis(), after.1, sql_limit(limit)];
+        self.connections.all(sql, values, trigger_from).await
     }
 
     async fn trigger_became_due(&self) {
         self.shared.trigger_became_due.notified().await;
-    }
-}
-
-impl SqliteStore {
-    async fn list_triggers(
-        &self,
-        sql: &'static str,
-        values: impl Params + Send + 'static,
-    ) -> Result<Vec<TriggerRow>> {
-        let list = move |db: &Connection| {
-            db.prepare_cached(sql)?.query_map(values, trigger_from)?.collect()
-        };
-        self.connections.read(list).await
     }
 }
 
@@ -88,15 +76,8 @@ pub(super) fn replace(
                         WHEN ?5 THEN ?6 WHEN source IS NOT NULL AND due_at = ?6 THEN 0 ELSE due_at
                     END WHERE workflow = ?2 AND name = ?3 AND terms = ?4";
         let (is_disabled, never) = (matches!(awaits, Awaits::Disabled(_)), Timestamp::MAX.millis());
-        if db.prepare_cached(keep)?.execute(params![
-            number,
-            workflow.0,
-            name,
-            config_digest,
-            is_disabled,
-            never
-        ])? > 0
-        {
+        let values = params![number, workflow.0, name, config_digest, is_disabled, never];
+        if db.prepare_cached(keep)?.execute(values)? > 0 {
             continue;
         }
         let (source, cursor) = match awaits {

@@ -29,9 +29,7 @@ impl VarStore for SqliteStore {
         let values = (tenant.0, after.to_owned(), sql_limit(limit));
         let sql = "SELECT name, value, updated_at FROM vars
                    WHERE tenant = ? AND name > ? ORDER BY name LIMIT ?";
-        let list =
-            move |db: &Connection| db.prepare_cached(sql)?.query_map(values, var_from)?.collect();
-        self.connections.read(list).await
+        self.connections.all(sql, values, var_from).await
     }
 }
 

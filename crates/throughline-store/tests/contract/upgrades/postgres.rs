@@ -202,7 +202,7 @@ async fn a_later_format_stops_this_release_in_the_same_way() {
         store.prune(Expiring::EndedRuns, at(0), 9).await.map(drop),
         store.prune(Expiring::IdempotencyRecords, at(0), 9).await.map(drop),
         cluster.claim_subscriptions(9).await.map(drop),
-        cluster.check_ready().await,
+        store.check_writable().await,
     ] {
         assert_refused("a write", outcome.map_err(|error| error.to_string()));
     }
