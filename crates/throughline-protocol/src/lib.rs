@@ -22,7 +22,7 @@ pub use ids::{
     BoundId, EventId, InterruptId, Position, RunId, SubscriptionId, is_name, is_tenant_name,
 };
 pub use role::Role;
-pub use run::{InterruptKind, Owner, RunStatus, Spending, Subject};
+pub use run::{DrainPolicy, Intent, InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};
 pub use time::Timestamp;
 pub use trace::TraceContext;

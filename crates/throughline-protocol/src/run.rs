@@ -1,6 +1,7 @@
 //! A run's statuses, the kinds of its waits, and who acts on it.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::wire_enum;
 
@@ -49,8 +50,26 @@ impl InterruptKind {
     }
 }
 
+wire_enum! {
+    /// What a signed link lets its holder do with an interrupt.
+    pub enum Intent {
+        Resolve = "resolve",
+        Inspect = "inspect",
+    }
+}
+
+wire_enum! {
+    /// Whether a pause lets the calls in flight finish.
+    #[derive(Default)]
+    pub enum DrainPolicy {
+        #[default]
+        DrainCurrentNode = "drain-current-node",
+        Immediate = "immediate",
+    }
+}
+
 /// Who acted: the name of an API key in a tenant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Subject {
     pub issuer: String,
@@ -82,7 +101,7 @@ impl Subject {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Owner {
     pub tenant: String,
     pub subject: Subject,

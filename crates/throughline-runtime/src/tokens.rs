@@ -7,17 +7,10 @@ use throughline_engine::flow::Links;
 use throughline_engine::run::OpenInterrupt;
 use throughline_json as json;
 use throughline_platform::{Vault, World};
-use throughline_protocol::{ApiError, ErrorCode, RunId, Timestamp, wire_enum};
+use throughline_protocol::{ApiError, ErrorCode, Intent, RunId, Timestamp};
 
 const PURPOSE: &str = "interrupt token";
 const CALLBACK_PURPOSE: &str = "callback token";
-
-wire_enum! {
-    pub enum Intent {
-        Resolve = "resolve",
-        Inspect = "inspect",
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -12,8 +12,6 @@ mod console;
 
 mod eep;
 
-mod hooks;
-
 mod listen;
 mod load;
 mod openapi;
@@ -38,6 +36,5 @@ pub use eep::quota::Quotas;
 pub use listen::{OVERFLOW_CONNECTIONS, serve};
 pub use load::RateLimit;
 pub use routes::router;
-pub use tls::Tls;
-
 use throughline_service::{cursor, fields, idempotency, keys, throttle};
+pub use tls::Tls;

@@ -7,16 +7,15 @@ use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderName, HeaderValue, Method};
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::routing::any;
 use throughline_protocol::api::RouteInfo;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use crate::routing::Routes;
-use crate::{App, api, console, eep, hooks, load, openwop, operations, responses};
+use crate::{App, api, console, eep, load, openwop, operations, responses};
 
 /// The routes that speak OpenWOP's conventions, and those that speak EEP's.
-fn declared(_test_mode: bool) -> [Routes; 2] {
-    [api::declared(), Routes::default()]
+fn declared(test_mode: bool) -> [Routes; 2] {
+    [openwop::declared(test_mode).merge(api::declared()), Routes::default()]
 }
 
 pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static RouteInfo> {
@@ -29,11 +28,10 @@ pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static Rou
 pub fn router(app: &Arc<App>) -> Router {
     let test_mode = app.service.settings.test_mode;
     let [declared, declared_eep] = declared(test_mode).map(Routes::into_router);
-    let router = openwop::routes(test_mode)
+    let router = openwop::routes()
         .merge(declared)
         .merge(api::routes())
-        .merge(Routes::default().add(crate::openapi::document).into_router())
-        .route("/hooks/{tenant}/{workflow}/{trigger}", any(hooks::receive));
+        .merge(Routes::default().add(crate::openapi::document).into_router());
     let mut router = load::limit_rate(router, app)
         .merge(operations::probes().into_router())
         .fallback(openwop::no_route)

@@ -221,7 +221,10 @@ fn by_action(endpoints: Vec<(Option<&'static str>, Endpoint)>) -> Endpoint {
     Endpoint(Arc::new(move |request| {
         let is_action = |action: &&str| action.bytes().all(|byte| byte.is_ascii_lowercase());
         let asked = request.path().rsplit_once(':').map(|(_, action)| action).filter(is_action);
-        if let Some((_, endpoint)) = endpoints.iter().find(|(action, _)| *action == asked) {
+        let find = |wanted| endpoints.iter().find(|(action, _)| *action == wanted);
+        // A segment with no escaped slash holds no id, so its colon is part of a malformed one.
+        let is_malformed = !request.path().contains(['~', '%']);
+        if let Some((_, endpoint)) = find(asked).or_else(|| find(None).filter(|_| is_malformed)) {
             return endpoint.0(request);
         }
         let supported = Vec::from_iter(endpoints.iter().filter_map(|(action, _)| *action));

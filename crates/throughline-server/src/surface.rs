@@ -3,9 +3,9 @@
 use axum::response::{IntoResponse, Response};
 use throughline_platform::telemetry::metrics::Surface;
 use throughline_protocol::api::ErrorFormat;
+use throughline_protocol::api::capabilities::OPENWOP_VERSION;
 use throughline_protocol::{ApiError, eep};
 
-use crate::openwop;
 use crate::routing::IntoRefusal;
 
 pub(crate) fn surface_of(path: &str) -> Surface {
@@ -24,7 +24,7 @@ pub(crate) fn surface_of(path: &str) -> Surface {
 pub(crate) fn refuse(surface: Surface, error: ApiError) -> Response {
     let (version, format) = match surface {
         Surface::Eep => (("eep-version", eep::VERSION), ErrorFormat::Eep),
-        _ => (("openwop-version", openwop::VERSION), ErrorFormat::OpenWop),
+        _ => (("openwop-version", OPENWOP_VERSION), ErrorFormat::OpenWop),
     };
     ([version], error.into_refusal(format)).into_response()
 }

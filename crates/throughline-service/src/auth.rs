@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use throughline_platform::budget::Share;
 use throughline_protocol::api::Route;
-use throughline_protocol::{ApiError, BoundId, ErrorCode, RunId, Scope, Subject};
+use throughline_protocol::{ApiError, BoundId, ErrorCode, Role, Scope, Subject, Timestamp};
 use throughline_store::{ApiKey, KeyHash, Tenant};
 
 use crate::throttle::{Peer, Target};
@@ -18,6 +18,26 @@ pub struct Caller {
 }
 
 impl Caller {
+    /// An admin that has no stored key, for a host that serves only the process that it runs in.
+    pub fn local(tenant: Tenant, name: &str) -> Self {
+        let key = ApiKey {
+            id: String::new(),
+            tenant,
+            name: name.to_owned(),
+            role: Some(Role::Admin),
+            scopes: Role::Admin.scopes(),
+            sources: Vec::new(),
+            created_at: Timestamp::default(),
+            expires_at: None,
+            revoked_at: None,
+        };
+        Self { key: Arc::new(key), hash: keys::hash("") }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        self.key.id.is_empty()
+    }
+
     pub fn tenant(&self) -> &Tenant {
         &self.key.tenant
     }
@@ -67,19 +87,10 @@ impl Caller {
         }
     }
 
-    pub fn run_id(&self, id: &BoundId) -> Result<RunId, ApiError> {
-        self.check_tenant(id)?;
-        id.to_run_id().ok_or_else(no_such_run)
-    }
-
     /// Checks that the key is still live. Streams and polls outlast the check that opened them.
     pub async fn check_again(&self, service: &Service) -> Result<(), ApiError> {
         service.authenticate(self.hash).await.map(drop)
     }
-}
-
-pub fn no_such_run() -> ApiError {
-    ApiError::not_found("there is no such run")
 }
 
 fn unknown_key() -> ApiError {

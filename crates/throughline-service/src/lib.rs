@@ -6,25 +6,31 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
+pub mod approvals;
 mod auth;
 pub mod body;
+mod capabilities;
 pub mod cursor;
 pub mod fields;
-pub mod holds;
+mod holds;
 pub mod idempotency;
 pub mod keys;
 mod operations;
 pub mod params;
 mod reply;
+pub mod runs;
 mod secrets;
 mod service;
 mod sessions;
 pub mod sse;
 pub mod throttle;
+pub mod triggers;
+pub mod workflows;
 
-pub use auth::{Caller, no_such_run};
+pub use auth::Caller;
 pub use body::Input;
 pub use reply::{Reply, status_of};
+pub use runs::no_such_run;
 pub use service::{Service, Settings, stopping};
 pub use sessions::{SESSION_LIFETIME, Session};
 pub use throughline_store::{KeyHash, Tenant, TenantKey};

@@ -77,7 +77,7 @@ pub struct Service {
     pub feed: Feed,
     pub runtime: Arc<Runtime>,
     pub webhooks: Arc<Webhooks>,
-    pub holds: Holds,
+    pub(crate) holds: Holds,
     pub(crate) in_flight: InFlightRequests,
     pub(crate) throttle: Throttle,
 }
@@ -85,10 +85,16 @@ pub struct Service {
 impl Service {
     /// Starts the feed, the runtime, its triggers, webhook delivery and retention on the world's store.
     pub fn start(world: World, settings: Settings) -> Arc<Self> {
+        let service = Self::start_without_triggers(world, settings);
+        service.runtime.start_triggers();
+        service
+    }
+
+    /// The same for a host in which no schedule or event may start a run.
+    pub fn start_without_triggers(world: World, settings: Settings) -> Arc<Self> {
         let feed = Feed::start(&world);
         settings.retention.start(&world);
         let runtime = Runtime::start(&world, settings.test_mode, settings.scripts.clone());
-        runtime.start_triggers();
         Arc::new(Self {
             runtime,
             webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),

@@ -8,8 +8,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use throughline_json::Value;
+pub use throughline_protocol::api::runs::ChildCounts;
 use throughline_protocol::{Failure, Timestamp};
 
 use super::decision::DecisionBuilder;
@@ -32,14 +32,6 @@ pub(crate) struct Children {
     /// What the results and errors take in the log.
     pub result_bytes: usize,
     pub last_settled_at: Timestamp,
-}
-
-/// How far a step's children have come, as a snapshot shows it.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct ChildCounts {
-    pub completed: u32,
-    pub failed: u32,
-    pub suspended: usize,
 }
 
 impl Children {

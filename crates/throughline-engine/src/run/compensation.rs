@@ -3,9 +3,9 @@
 
 use std::cmp::Reverse;
 
-use serde::Serialize;
-use throughline_json::{Value, json};
-use throughline_protocol::{ErrorCode, Failure, Timestamp, wire_enum};
+pub use throughline_protocol::api::runs::CompensationStatus;
+use throughline_protocol::api::runs::{CompensationReport, PlannedUndo, UndoAttempt};
+use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::TaskId;
 use super::decision::DecisionBuilder;
@@ -27,33 +27,12 @@ const CHILD_UNSETTLED: &str = "child-unsettled";
 pub(crate) struct Compensation {
     /// The steps to undo, in order, with the irreversible ones among them.
     plan: Vec<NodeIndex>,
-    attempts: Vec<InverseAttempt>,
+    attempts: Vec<UndoAttempt>,
     /// How many `compensation.failed` events there are.
     failures: usize,
     is_complete: bool,
     has_tried_some: bool,
     has_untried: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-struct InverseAttempt {
-    node_id: String,
-    attempt: u32,
-    outcome: &'static str,
-    at: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    reason: Option<String>,
-}
-
-wire_enum! {
-    pub enum CompensationStatus {
-        None = "none",
-        Running = "running",
-        Completed = "completed",
-        Partial = "partial",
-        Failed = "failed",
-    }
 }
 
 impl Run {
@@ -80,25 +59,28 @@ impl Run {
     }
 
     /// OpenWOP's view of what is to be undone, and of each attempt so far.
-    pub fn compensation(&self) -> Value {
+    pub fn compensation(&self) -> CompensationReport {
         let none = Compensation::default();
         let Compensation { plan, attempts, .. } = self.state.compensation.as_ref().unwrap_or(&none);
         let plan = plan.iter().enumerate().map(|(order, node)| {
             let node = &self.plan.nodes[*node];
-            let mut entry = json!({"nodeId": node.id, "order": order});
-            if node.ties.is_irreversible {
-                entry["irreversibleEffect"] = true.into();
+            PlannedUndo {
+                node_id: node.id.clone(),
+                order,
+                irreversible_effect: node.ties.is_irreversible.then_some(true),
             }
-            entry
         });
-        let (status, plan) = (self.compensation_status(), Value::from_iter(plan));
         let view = self.state.mask.view().of_errors();
-        let shown = |attempt: &InverseAttempt| InverseAttempt {
+        let shown = |attempt: &UndoAttempt| UndoAttempt {
             reason: view.of(&attempt.reason),
             ..attempt.clone()
         };
-        let attempts = Vec::from_iter(attempts.iter().map(shown));
-        json!({"runId": self.id, "status": status, "plan": plan, "attempts": attempts})
+        CompensationReport {
+            run_id: self.id.clone(),
+            status: self.compensation_status(),
+            plan: plan.collect(),
+            attempts: attempts.iter().map(shown).collect(),
+        }
     }
 
     pub(super) fn can_undo(&self, node: NodeIndex) -> bool {
@@ -253,7 +235,7 @@ impl Run {
             _ => compensation.has_tried_some = true,
         }
         if child.is_none() {
-            compensation.attempts.push(InverseAttempt {
+            compensation.attempts.push(UndoAttempt {
                 node_id: self.plan.nodes[owner].id.clone(),
                 attempt: self.state.nodes[node].task.starts.max(1),
                 outcome,

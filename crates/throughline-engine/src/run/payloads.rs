@@ -4,8 +4,9 @@
 use serde::{Deserialize, Serialize};
 use throughline_json::reference::Reference;
 use throughline_json::{self as json, Array, Object, Value};
+pub use throughline_protocol::DrainPolicy;
 use throughline_protocol::{
-    EventType, Failure, InterruptKind, Owner, RunId, Spending, Subject, Timestamp, wire_enum,
+    EventType, Failure, InterruptKind, Owner, RunId, Spending, Subject, Timestamp,
 };
 
 use super::ForkMode;
@@ -262,13 +263,4 @@ payloads! {
     Dispatched {}
     /// The step's event is in the same commit, and this is the salt of its id.
     EventPublished { salt: i64, }
-}
-
-wire_enum! {
-    #[derive(Default)]
-    pub enum DrainPolicy {
-        #[default]
-        DrainCurrentNode = "drain-current-node",
-        Immediate = "immediate",
-    }
 }

@@ -1,70 +1,15 @@
 //! A run's state, as `GET /runs/{runId}` shows it.
 
-use serde::{Serialize, Serializer};
-use throughline_json::{Object, Value};
-use throughline_protocol::{Failure, Owner, RunEvent, RunId, RunStatus, Timestamp};
+use std::borrow::Cow;
 
-use super::CompensationStatus;
-use super::children::ChildCounts;
+use throughline_json::{Object, Value};
+use throughline_protocol::api::runs::NodeStatus;
+pub use throughline_protocol::api::runs::{NodeSummary, Snapshot};
+use throughline_protocol::{Failure, RunEvent, RunStatus};
+
 use super::state::{Phase, Run, State};
 use crate::flow::Role;
 use crate::plan::NodeIndex;
-
-/// OpenWOP's view of a run.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Snapshot<'a> {
-    pub run_id: &'a RunId,
-    pub workflow_id: &'a str,
-    pub status: RunStatus,
-    pub owner: Option<&'a Owner>,
-    pub event_log_schema_version: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub current_node_id: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Failure>,
-    pub started_at: Timestamp,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub completed_at: Option<Timestamp>,
-    pub inputs: Option<Value>,
-    pub variables: Value,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub channels: Option<Value>,
-    node_states: NodeStates<'a>,
-    pub compensation_status: CompensationStatus,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub configurable: Option<&'a Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tags: Option<&'a Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub metadata: Option<Object>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent_run_id: Option<&'a RunId>,
-}
-
-#[derive(Debug)]
-struct NodeStates<'a>(&'a Run);
-
-/// One step's entry in `nodeStates`.
-#[derive(Debug, Serialize)]
-pub struct NodeSummary {
-    pub status: &'static str,
-    pub attempts: u32,
-    /// How often a refine loop has sent the step back.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub round: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub passes: Option<ChildCounts>,
-}
-
-impl Serialize for NodeStates<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let nodes = self.0.plan.nodes.iter().enumerate();
-        serializer.collect_map(
-            nodes.filter_map(|(index, node)| Some((&node.id, self.0.node_summary(index)?))),
-        )
-    }
-}
 
 impl Run {
     /// `None` for an inline step, such as a compensation, that has not started.
@@ -72,18 +17,18 @@ impl Run {
         let (node, state) = (self.plan.nodes.get(index)?, &self.state.nodes[index]);
         let status = match state.task.phase {
             Phase::Pending if node.ties.role != Role::Step => return None,
-            Phase::Pending => "pending",
+            Phase::Pending => NodeStatus::Pending,
             Phase::Running
             | Phase::Deferred(_)
             | Phase::Published { .. }
             | Phase::Interrupted
-            | Phase::AwaitingChildRun(_) => "running",
-            Phase::Backoff { .. } => "retrying",
-            Phase::Suspended(_) => "suspended",
-            Phase::Completed(_) => "completed",
-            Phase::Failed(_) => "failed",
-            Phase::Skipped => "skipped",
-            Phase::Cancelled => "cancelled",
+            | Phase::AwaitingChildRun(_) => NodeStatus::Running,
+            Phase::Backoff { .. } => NodeStatus::Retrying,
+            Phase::Suspended(_) => NodeStatus::Suspended,
+            Phase::Completed(_) => NodeStatus::Completed,
+            Phase::Failed(_) => NodeStatus::Failed,
+            Phase::Skipped => NodeStatus::Skipped,
+            Phase::Cancelled => NodeStatus::Cancelled,
         };
         let passes = state.children.as_ref().map(|children| children.counts());
         let round = Some(state.round).filter(|round| *round > 0);
@@ -94,25 +39,28 @@ impl Run {
         let (started, end) = (self.state.started.as_ref(), self.state.end.as_ref());
         let error = self.state.shown_error.as_ref().or(end.and_then(|end| end.error.as_ref()));
         let view = self.state.mask.view();
+        let nodes = self.plan.nodes.iter().enumerate();
+        let node_states = nodes
+            .filter_map(|(index, node)| Some((Cow::from(&node.id), self.node_summary(index)?)));
         Snapshot {
-            run_id: &self.id,
-            workflow_id: &self.plan.id,
+            run_id: Cow::Borrowed(&self.id),
+            workflow_id: Cow::Borrowed(&self.plan.id),
             status: self.status(),
-            owner: started.map(|started| &started.owner),
+            owner: started.map(|started| Cow::Borrowed(&started.owner)),
             event_log_schema_version: RunEvent::LOG_SCHEMA_VERSION,
-            current_node_id: self.open_interrupts().next().map(|(node_id, _)| node_id),
+            current_node_id: self.open_interrupts().next().map(|(node_id, _)| node_id.into()),
             error: error.map(Failure::without_retryable),
             started_at: self.state.started_at,
             completed_at: end.map(|end| end.at),
             inputs: started.map(|started| view.of(&started.inputs)),
             variables: view.of(self.variables()),
             channels: view.of(&self.state.channels),
-            node_states: NodeStates(self),
+            node_states: node_states.collect(),
             compensation_status: self.compensation_status(),
-            configurable: self.state.configurable.as_ref(),
-            tags: started.and_then(|started| started.tags.as_ref()),
+            configurable: self.state.configurable.clone(),
+            tags: started.and_then(|started| started.tags.as_deref()).map(Cow::Borrowed),
             metadata: started.and_then(|started| view.of(&started.metadata)),
-            parent_run_id: self.state.lineage.fork.as_ref().map(|fork| &fork.source),
+            parent_run_id: self.state.lineage.fork.as_ref().map(|fork| fork.source.clone()),
         }
     }
 

@@ -91,6 +91,6 @@ fn the_question_outlasts_the_time_limit_only_if_the_call_would_then_be_undone() 
         assert_eq!(host.run.find_interrupt("wire", None, host.now).is_ok(), outlasts);
         assert_eq!(say(&mut host, "succeeded", Value::Null).is_ok(), outlasts);
         assert_eq!(host.failure(""), "run_timeout run-duration");
-        assert_eq!(host.run.compensation()["status"] == "completed", outlasts);
+        assert_eq!(json!(host.run.compensation())["status"] == "completed", outlasts);
     }
 }

@@ -24,7 +24,7 @@ fn booked(text: &str) -> Harness {
 
 /// The status, and each attempt.
 fn compensation_summary(host: &Harness) -> String {
-    let view = host.run.compensation();
+    let view = json!(host.run.compensation());
     assert_eq!(view["status"], host.snapshot()["compensationStatus"]);
     let attempts = view["attempts"].as_array().unwrap().iter();
     let attempts = attempts.map(|one| format!(", {} {}", one["nodeId"], one["outcome"]));
@@ -48,7 +48,7 @@ fn a_failure_undoes_the_completed_steps_one_at_a_time_from_the_last() {
     assert_eq!(host.bodies("flight:compensate"), ["pay"]);
     assert_eq!(compensation_summary(&host), "completed, hotel succeeded, flight succeeded");
     let plan = json!([{"nodeId": "hotel", "order": 0}, {"nodeId": "flight", "order": 1}]);
-    assert_eq!(host.run.compensation()["plan"], plan);
+    assert_eq!(json!(host.run.compensation())["plan"], plan);
     let key = |step| request(host.calls_of(step)[0]).headers["idempotency-key"].clone();
     assert_ne!(key("hotel"), key("hotel:compensate"));
 }
@@ -207,7 +207,7 @@ fn the_openwop_form_unwinds_only_on_the_triggers_of_its_policy() {
     failed.answer("buy:compensate", 200);
     assert_eq!(failed.bodies("buy:compensate"), ["undo 201"; 2]);
     assert_eq!(compensation_summary(&failed), "partial, buy failed, buy succeeded");
-    assert_eq!(failed.run.compensation()["plan"][1]["irreversibleEffect"], true);
+    assert_eq!(json!(failed.run.compensation())["plan"][1]["irreversibleEffect"], true);
 }
 
 #[test]

@@ -165,7 +165,7 @@ fn results_that_no_event_can_hold_reach_later_steps_and_come_in_pages() {
     while let Some(start) = from {
         let page = host.run.results("s", start, 100).unwrap();
         from = page.next;
-        let page = json::to_value(&page);
+        let page = json::to_value(&page.outputs);
         assert!(page.size() < 2 << 20);
         numbers.extend(
             page["results"].as_array().unwrap().iter().map(|result| result["body"]["n"].as_u64()),
@@ -180,5 +180,5 @@ fn results_that_no_event_can_hold_reach_later_steps_and_come_in_pages() {
 fn the_pages_of_a_sensitive_loop_show_nothing() {
     let mut host = Harness::start("steps: {s: {CALL, for_each: [a], sensitive: true}}");
     host.answer_json("s:0", json!("private"));
-    assert!(!json::to_text(&host.run.results("s", 0, 10).unwrap()).contains("private"));
+    assert!(!json::to_text(&host.run.results("s", 0, 10).unwrap().outputs).contains("private"));
 }

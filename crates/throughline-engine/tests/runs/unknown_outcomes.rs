@@ -45,7 +45,7 @@ impl Harness {
     }
 
     pub fn compensation_status_json(&self) -> Value {
-        self.run.compensation()["status"].take()
+        json!(self.run.compensation())["status"].take()
     }
 }
 
@@ -243,7 +243,7 @@ fn a_compensation_that_needs_outputs_which_never_came_leaves_the_status_partial(
         host.answer("hold:compensate", 200);
         assert_eq!(host.failure("pay:compensate"), "node_config_invalid outputs-missing");
         assert_eq!(host.payload("compensation.failed", "")["nodeId"], "pay");
-        let view = host.run.compensation();
+        let view = json!(host.run.compensation());
         assert_eq!([&view["status"], &view["attempts"][0]["nodeId"]], ["partial", "pay"]);
         let reason = view["attempts"][0]["reason"].as_str().unwrap();
         assert!(reason.starts_with("`pay` may have had its effect"), "{reason}");

@@ -4,14 +4,19 @@
 //! A query parameter is kept as the text that was sent. The use case parses it, since the protocols
 //! let no fault in it be reported before the key, the scope and the lookup have been checked.
 
+pub mod approvals;
 mod body;
+pub mod capabilities;
 mod common;
+pub mod forks;
 pub mod keys;
 pub mod openapi;
 pub mod operations;
 mod route;
+pub mod runs;
 pub mod secrets;
+pub mod workflows;
 
-pub use body::{from_body, nullable};
-pub use common::*;
-pub use route::*;
+pub use self::body::{from_body, nullable};
+pub use self::common::*;
+pub use self::route::*;

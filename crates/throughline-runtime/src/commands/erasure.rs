@@ -24,20 +24,7 @@ impl Runtime {
     ) -> Result<(), ApiError> {
         let gone = || ApiError::not_found("there is no such run");
         let row = self.world.store.run(tenant, id).await?.ok_or_else(gone)?;
-        if !row.progress.status.is_terminal() {
-            let message = "the run has not ended; cancel it first";
-            return Err(ApiError::new(ErrorCode::RunStateConflict, message));
-        }
-        if row.progress.wake_at.is_some() {
-            let message = "the run has yet to tell its parent or children of its end; try again";
-            return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
-        }
-        let forks = self.forks_of(&row).await?;
-        if !forks.is_empty() {
-            let message = "forks or retries hold copies of this run's log; delete those first";
-            let error = ApiError::new(ErrorCode::RunStateConflict, message);
-            return Err(error.with("forks", json!(forks)));
-        }
+        self.check_erasable(&row, FORKS).await?;
         let log = self.read_log(tenant, id).await?.ok_or_else(gone)?;
         // Erase at the version that was checked, so that a fork or a retry made since then is a
         // conflict.
@@ -48,14 +35,39 @@ impl Runtime {
         Ok(self.world.store.scrub().await?)
     }
 
-    async fn forks_of(&self, source: &RunRow) -> Result<Vec<RunId>, StoreError> {
+    /// Whether [`Runtime::erase`] would accept the run now.
+    pub async fn is_erasable(&self, row: &RunRow) -> bool {
+        self.check_erasable(row, 1).await.is_ok()
+    }
+
+    /// A refusal because of forks names up to `max_forks` of them.
+    async fn check_erasable(&self, row: &RunRow, max_forks: usize) -> Result<(), ApiError> {
+        if !row.progress.status.is_terminal() {
+            let message = "the run has not ended; cancel it first";
+            return Err(ApiError::new(ErrorCode::RunStateConflict, message));
+        }
+        if row.progress.wake_at.is_some() {
+            let message = "the run has yet to tell its parent or children of its end; try again";
+            return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
+        }
+        let forks = self.forks_of(row, max_forks).await?;
+        if !forks.is_empty() {
+            let message = "forks or retries hold copies of this run's log; delete those first";
+            return Err(
+                ApiError::new(ErrorCode::RunStateConflict, message).with("forks", json!(forks))
+            );
+        }
+        Ok(())
+    }
+
+    async fn forks_of(&self, source: &RunRow, limit: usize) -> Result<Vec<RunId>, StoreError> {
         let (store, mut forks) = (&self.world.store, Vec::new());
         for id in store.forks_mentioning(source).await? {
             let stored = self.read_log(&source.tenant, &id).await?;
             if stored.is_some_and(|log| descends_from(&log.entries, &source.id)) {
                 forks.push(id);
             }
-            if forks.len() == FORKS {
+            if forks.len() == limit {
                 break;
             }
         }

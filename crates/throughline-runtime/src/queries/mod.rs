@@ -38,21 +38,26 @@ impl RunLog {
     ) -> Result<T, StoreError> {
         runtime.blocking.run(self.row.log_bytes as usize, move || work(self)).await
     }
-}
 
-impl FoldedRun {
-    pub fn history(&self) -> History<'_> {
-        let records = self.log.entries.iter().flat_map(|entry| {
+    /// The log as the engine reads it. `run` must be its fold.
+    pub fn history<'a>(&'a self, run: &'a Run) -> History<'a> {
+        let records = self.entries.iter().flat_map(|entry| {
             entry.records.with_sealed_parts().map(
                 |(Record { private, kind, subject, payload }, sealed)| {
-                    let task = self.run.plan().task_named(subject);
+                    let task = run.plan().task_named(subject);
                     let sealed = sealed.map(|sealed| entry.records.share(sealed));
                     let payload = entry.records.share(payload);
                     LogRecord { kind, private, task, payload, sealed, time: entry.time }
                 },
             )
         });
-        History::new(&self.run, records)
+        History::new(run, records)
+    }
+}
+
+impl FoldedRun {
+    pub fn history(&self) -> History<'_> {
+        self.log.history(&self.run)
     }
 }
 

@@ -135,6 +135,11 @@ impl Workflows {
         }
     }
 
+    /// Whether the workflow is registered, so that a run, a retry or a branch of it can start.
+    pub async fn exists(&self, tenant: &Tenant, id: &str) -> Result<bool, ApiError> {
+        Ok(self.find(tenant, id).await?.is_some())
+    }
+
     pub async fn current(&self, tenant: &Tenant, id: &str) -> Result<WorkflowRevision, ApiError> {
         match self.registered(tenant, id).await? {
             Some(workflow) => Ok(workflow),

@@ -1,129 +1,59 @@
-//! Registering and reading workflows.
+//! Workflows and their triggers.
 
-use axum::http::StatusCode;
-use throughline_engine::definition::{self, ChainChoice, Problem, Severity};
-use throughline_json::{Value, json};
-use throughline_protocol::{ApiError, ErrorCode, Scope};
-use throughline_runtime::Registration;
-use throughline_runtime::executors::script;
-use throughline_store::{RevisionId, StoreError};
+use throughline_protocol::api::workflows::*;
+use throughline_service::Reply;
+use throughline_service::triggers::HookHead;
+use throughline_service::workflows::ChainChoice;
 
-use super::references;
-use crate::cursor::page_body;
-use crate::reply::{HttpResult, Reply};
-use crate::request::ApiRequest;
+use crate::routing::{Handled, RouteRequest, Routes};
 
-pub(super) async fn register(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::WorkflowsWrite).await?;
-    let (id, choice) = (request.segment(2), chain_choice(&request));
-    // The same pack with other parameters is another request.
-    let target = json!([id, choice.id, choice.parameters]).to_string();
-    let is_form =
-        request.header("content-type").is_some_and(|text| text.contains("form-urlencoded"));
-    let author = caller.clone();
-    let reply =
-        request.once(caller.operation("putWorkflow", &target), async move |payload, guard| {
-            let loading = payload.read_blocking(move |source| {
-                definition::load_compiling(&source.bytes, Some(&id), &choice, script::compile)
-            });
-            let workflow = loading.await?.map_err(refusal).map_err(|mut error| {
-                if is_form && !payload.bytes().contains(&b'\n') {
-                    error.message += "; `curl -d @FILE` drops line breaks, so use `--data-binary`";
-                }
-                error
-            })?;
-            let warnings = references::warnings(&guard.service, &author, &workflow).await?;
-            let reply = |Registration { revision, is_new }| {
-                let mut body = json!({"id": workflow.plan.id, "revision": revision});
-                if !warnings.is_empty() {
-                    body["warnings"] = json!(warnings);
-                }
-                Reply::json(if is_new { StatusCode::CREATED } else { StatusCode::OK }, &body)
-            };
-            let source = String::from_utf8_lossy(payload.bytes()).into_owned();
-            let idempotency_record = |registration| guard.record(&reply(registration));
-            guard
-                .service
-                .runtime
-                .workflows
-                .register(&guard.tenant, &workflow, source, idempotency_record)
-                .await
-                .map(reply)
-        });
-    Ok(reply.await?)
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .add(list)
+        .add(put)
+        .add(get_revision)
+        .add(delete)
+        .add(get_definition)
+        .add(list_triggers)
+        .add(deliver_hook)
 }
 
-fn chain_choice(request: &ApiRequest) -> ChainChoice {
+async fn list(request: RouteRequest<ListWorkflows>) -> Handled<ListWorkflows> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().list_workflows(&caller, &request.params()).await?))
+}
+
+async fn put(request: RouteRequest<PutWorkflow>) -> Handled<PutWorkflow> {
+    let (caller, ChainQuery { chain }) = (request.caller().await?, request.params());
     let parameters = request.query_pairs().filter_map(|(key, value)| {
         Some((key.strip_prefix("params.")?.to_owned(), value.into_owned()))
     });
-    ChainChoice { id: request.query("chain").map(Into::into), parameters: parameters.collect() }
+    let chain = ChainChoice { id: chain, parameters: parameters.collect() };
+    let (id, is_form) = (&request.route.workflow, request.is_form());
+    request.service().put_workflow(&caller, id, chain, is_form, request.input()).await
 }
 
-/// The message names the first few problems, and `details.problems` all of them.
-fn refusal(problems: Vec<Problem>) -> ApiError {
-    const NAMED: usize = 5;
-    let errors: Vec<_> =
-        problems.iter().filter(|problem| problem.severity == Severity::Error).collect();
-    let describe = |problem: &&Problem| {
-        format!("line {}: {} ({})", problem.line, problem.message, problem.hint)
-    };
-    let mut message = errors.iter().take(NAMED).map(describe).collect::<Vec<_>>().join("; ");
-    if errors.len() > NAMED {
-        message = format!("{message}; and {} more", errors.len() - NAMED);
-    }
-    let families: Option<Vec<_>> =
-        errors.iter().map(|problem| problem.missing_capability).collect();
-    let error = match families.as_deref() {
-        Some([family, ..]) => ApiError::new(ErrorCode::CapabilityRequired, message)
-            .with("requiredCapability", *family),
-        _ => ApiError::invalid(message),
-    };
-    error.with("problems", json!(problems))
+async fn get_revision(request: RouteRequest<GetWorkflowRevision>) -> Handled<GetWorkflowRevision> {
+    let (caller, id) = (request.caller().await?, &request.route.workflow);
+    Ok(Reply::ok(&request.service().get_workflow_revision(&caller, id, &request.params()).await?))
 }
 
-/// The current revision, or the one that `?revision=` names.
-pub(super) async fn show(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::ManifestRead).await?;
-    let (head, current) =
-        request.app.runtime.workflows.head(caller.tenant(), &request.segment(2)).await?;
-    let number = request.parsed_query("revision", "a whole number", |text| text.parse().ok())?;
-    let id = RevisionId { number: number.unwrap_or(current.number), ..current };
-    let unknown = || ApiError::not_found(format!("the workflow has no revision {}", id.number));
-    let revision =
-        request.app.world.store.revision(caller.tenant(), id).await?.ok_or_else(unknown)?;
-    let definition: Value = throughline_json::from_str(&revision.definition)
-        .map_err(|error| StoreError::Damaged(error.to_string()))?;
-    Ok(Reply::ok(&json!({
-        "id": head.entity.name,
-        "revision": id.number,
-        "updatedAt": head.updated_at,
-        "definition": definition,
-        "source": revision.source,
-    })))
+async fn delete(request: RouteRequest<DeleteWorkflow>) -> Handled<DeleteWorkflow> {
+    let caller = request.caller().await?;
+    request.service().delete_workflow(&caller, &request.route.workflow, request.input()).await
 }
 
-pub(super) async fn list(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::ManifestRead).await?;
-    let (cursors, limit) = (request.cursors(caller.tenant()), request.page_size(100, 1000)?);
-    let after: String = cursors.position(&request.page())?.unwrap_or_default();
-    let mut heads = request.app.runtime.workflows.list(caller.tenant(), &after, limit + 1).await?;
-    let next = cursors.end_page(&mut heads, limit, |head| head.entity.name.clone());
-    let items = heads.iter().map(|head| {
-        json!({"id": head.entity.name, "revision": head.current, "updatedAt": head.updated_at})
-            .to_string()
-    });
-    Ok(Reply::raw(StatusCode::OK, page_body("workflows", items, next)))
+async fn get_definition(request: RouteRequest<GetWorkflow>) -> Handled<GetWorkflow> {
+    request.service().get_workflow(&request.caller().await?, &request.route.workflow).await
 }
 
-pub(super) async fn delete(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::WorkflowsWrite).await?;
-    let target = request.segment(2);
-    let id = target.clone();
-    let reply = request.once(caller.operation("deleteWorkflow", &target), async move |_, guard| {
-        let reply = Reply::no_content();
-        guard.service.runtime.workflows.delete(&guard.tenant, &id, guard.record(&reply)).await?;
-        Ok(reply)
-    });
-    Ok(reply.await?)
+async fn list_triggers(request: RouteRequest<ListTriggers>) -> Handled<ListTriggers> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().list_triggers(&caller, &request.route.workflow).await?))
+}
+
+async fn deliver_hook(request: RouteRequest<Hook>) -> Handled<Hook> {
+    let (method, headers) = (&request.method, &request.headers);
+    let head = HookHead { peer: request.peer, method, headers, query: request.raw_query() };
+    request.service().deliver_hook(&request.route, head, request.input()).await
 }

@@ -1,14 +1,14 @@
-//! The inbox. It holds no signed link, so nothing copied from it outlives the session.
+//! The inbox of open interrupts. It shows no signed link, so nothing copied from it outlives the
+//! session.
 
 use askama::Template;
-use throughline_json::Value;
+use throughline_protocol::api::approvals::{LinkQuery, OpenInterrupt};
 
-use super::PAGE_SIZE;
 use super::frame::{Frame, Pager};
-use super::show::{State, When, in_written_order, local_id, text};
-use super::visit::{Shown, Visit, encoded, render};
+use super::show::{State, When, in_written_order, local_id};
+use super::visit::{Shown, Visit, render};
 
-/// A loop can have an interrupt open in each of its passes.
+/// A page's size counts runs, and a loop can have an interrupt open in each of its passes.
 const MAX_ITEMS: usize = 500;
 
 #[derive(Template)]
@@ -26,35 +26,28 @@ struct Item {
     workflow: String,
     step: String,
     id: String,
-    asked: Option<When>,
+    asked: When,
     deadline: Option<When>,
     voters: String,
 }
 
 pub(super) async fn list(visit: Visit) -> Shown {
-    let cursor = visit.query("cursor").map(|cursor| format!("&cursor={}", encoded(&cursor)));
-    let path = format!("/api/approvals?limit={PAGE_SIZE}{}", cursor.unwrap_or_default());
-    let page = visit.get(&path).await?;
-    let item = |open: &Value| Item {
-        title: in_written_order(&text(&open["title"])),
-        state: State::of(match open["kind"].as_str() {
-            Some("clarification") => "waiting-input",
-            Some("external-event") => "waiting-external",
-            _ => "waiting-approval",
-        }),
-        workflow: text(&open["workflowId"]),
-        step: text(&open["nodeId"]),
-        id: local_id(&text(&open["interruptId"])).to_owned(),
-        asked: When::of_json(&open["requestedAt"], visit.now),
-        deadline: When::of_json(&open["timesOutAt"], visit.now),
-        voters: Vec::from_iter(open["votedBy"].as_array().into_iter().flatten().map(text))
-            .join(", "),
+    let (caller, query) = (visit.caller()?, LinkQuery::default());
+    let page = visit.service.list_approvals(caller, &query, &visit.page()).await?;
+    let item = |open: OpenInterrupt| Item {
+        title: in_written_order(&open.title),
+        state: State::of(open.kind.run_status().as_str()),
+        workflow: open.workflow_id,
+        step: open.node_id,
+        id: local_id(&open.interrupt_id).to_owned(),
+        asked: When::new(open.requested_at, visit.now),
+        deadline: open.times_out_at.map(|deadline| When::new(deadline, visit.now)),
+        voters: open.voted_by.join(", "),
     };
-    let open = page["approvals"].as_array().map(Vec::as_slice).unwrap_or_default();
     render(&Inbox {
         frame: visit.frame(),
-        items: open.iter().take(MAX_ITEMS).map(item).collect(),
-        left_out: open.len().saturating_sub(MAX_ITEMS),
-        pager: Pager::new(&visit, page["nextCursor"].as_str()),
+        left_out: page.approvals.len().saturating_sub(MAX_ITEMS),
+        items: page.approvals.into_iter().take(MAX_ITEMS).map(item).collect(),
+        pager: Pager::new(&visit, page.next_cursor.as_deref()),
     })
 }

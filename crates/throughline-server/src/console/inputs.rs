@@ -3,7 +3,7 @@
 use throughline_json::{self as json, Value};
 use throughline_protocol::ApiError;
 
-use super::show::{Choice, text};
+use super::show::Choice;
 use super::visit::Form;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,4 +77,9 @@ pub(super) fn plain(value: &Value) -> String {
         Value::Null => "None".to_owned(),
         other => other.to_string(),
     }
+}
+
+/// A text in a schema or in an interrupt's data. It is empty if the value is not a text.
+pub(super) fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
 }

@@ -32,8 +32,6 @@ use axum::routing::{any, get, post};
 use futures_util::future::BoxFuture;
 use throughline_protocol::ApiError;
 
-pub(crate) use link::page_behind_link;
-
 use self::visit::{Shown, Visit};
 use crate::{App, responses};
 

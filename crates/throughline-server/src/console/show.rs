@@ -23,10 +23,6 @@ impl When {
         Self { at, relative }
     }
 
-    pub fn of_json(value: &Value, now: Timestamp) -> Option<Self> {
-        Some(Self::new(value.as_str()?.parse().ok()?, now))
-    }
-
     /// The script turns this into the reader's own time.
     pub fn in_utc(&self) -> String {
         format!("{:.19} UTC", self.at.to_string().replace('T', " "))

@@ -13,13 +13,13 @@ use data_encoding::HEXLOWER;
 use http_body_util::BodyExt;
 use serde::Serialize;
 use throughline_json::Value;
+use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, ErrorCode, Scope, Timestamp};
 use throughline_service::{Input, Service, Session};
 use tower::ServiceExt;
 
-use super::Console;
 use super::frame::{Frame, Notice, Refusals};
-use super::session;
+use super::{Console, session};
 use crate::App;
 use crate::auth::Caller;
 use crate::request::ApiRequest;
@@ -102,6 +102,11 @@ impl Visit {
     /// A parameter of the query. A form sends its empty fields too, which count as absent.
     pub fn query(&self, name: &str) -> Option<String> {
         self.request.query(name).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// Which page of a list the query asks for.
+    pub fn page(&self) -> PageQuery {
+        PageQuery { limit: Some(super::PAGE_SIZE.to_string()), cursor: self.query("cursor") }
     }
 
     /// This page's path below the console's root.

@@ -1,37 +1,39 @@
-//! Workflows: the list, and one's graph, source, revisions, triggers and start form.
+//! The list of workflows, and a workflow's page: its graph, source, revisions, triggers and the form
+//! that starts a run.
 
 use askama::Template;
-use throughline_engine::plan::Plan;
+use throughline_engine::plan::{Plan, Variable};
 use throughline_engine::trigger::TriggerKind;
-use throughline_json::{Object, Value, json};
+use throughline_json::{Object, Value};
+use throughline_protocol::api::runs::{CreateRun, NewRun};
+use throughline_protocol::api::workflows::{RevisionQuery, Trigger};
+use throughline_protocol::pattern::Pattern;
 use throughline_protocol::text::shortened;
-use throughline_protocol::{ApiError, Scope};
-use throughline_store::{EntityKey, RevisionId, RunFilter, Tenant, TriggerCursor};
+use throughline_protocol::{ApiError, RunId};
+use throughline_service::runs::{RunOverview, StartHeaders};
+use throughline_service::workflows::{WorkflowDetails, WorkflowOverview};
 
-use super::PAGE_SIZE;
 use super::code::Code;
 use super::frame::{Frame, Pager};
 use super::graph::Graph;
 use super::inputs::{Input, plain};
 use super::runs::Row;
-use super::show::{When, local_id, text};
+use super::show::{When, run_name};
 use super::visit::{Shown, Visit, render, render_refused};
 
-const RECENT_RUNS: usize = 8;
-
-/// How many revisions are offered on each side of the one that is shown.
+/// How many revisions are linked on each side of the one that is shown.
 const NEARBY_REVISIONS: u32 = 4;
 
 #[derive(Template)]
 #[template(path = "workflows.html")]
-struct Workflows {
+struct ListPage {
     frame: Frame,
     base_url: String,
-    rows: Vec<Summary>,
+    rows: Vec<WorkflowRow>,
     pager: Pager,
 }
 
-struct Summary {
+struct WorkflowRow {
     id: String,
     revision: u32,
     updated: When,
@@ -41,173 +43,159 @@ struct Summary {
 
 #[derive(Template)]
 #[template(path = "workflow.html")]
-struct Workflow<'a> {
+struct WorkflowPage<'a> {
     frame: Frame,
-    id: String,
-    description: String,
+    id: &'a str,
+    description: &'a str,
     revision: u32,
     current: u32,
     revisions: Vec<u32>,
     updated: When,
     graph: Option<Graph>,
     source: Code,
-    triggers: Vec<Trigger>,
+    triggers: Vec<TriggerRow>,
     runs: Vec<Row>,
-    /// Nothing if no run can be started from this page.
+    /// `None` if no run can be started from this page.
     inputs: Option<Vec<Input>>,
     tags: &'a str,
-    once: String,
+    idempotency_key: String,
     error: Option<&'a ApiError>,
 }
 
-struct Trigger {
+struct TriggerRow {
     name: String,
-    kind: String,
-    terms: String,
+    kind: &'static str,
+    description: String,
     next_firing: Option<When>,
 }
 
 pub(super) async fn list(visit: Visit) -> Shown {
-    let (tenant, app) = (visit.authorize(Scope::ManifestRead)?.tenant(), &visit.app);
-    let cursors = visit.request.cursors(tenant);
-    let after: String = cursors.position(&visit.request.page())?.unwrap_or_default();
-    let mut heads = app.runtime.workflows.list(tenant, &after, PAGE_SIZE + 1).await?;
-    let next = cursors.end_page(&mut heads, PAGE_SIZE, |head| head.entity.name.clone());
-    let mut rows = Vec::new();
-    for head in heads {
-        let triggers = app.world.store.triggers(tenant, head.entity.key).await?;
-        let schedules = triggers.iter().filter(|row| matches!(row.cursor, TriggerCursor::Time(_)));
-        let due = schedules.filter_map(|row| row.due).min();
-        rows.push(Summary {
-            id: head.entity.name.to_string(),
-            revision: head.current.unwrap_or(head.latest),
-            updated: When::new(head.updated_at, visit.now),
-            next_firing: due.map(|due| When::new(due, visit.now)),
-            runs: recent_runs(&visit, tenant, head.entity.key).await?,
-        });
-    }
-    let (base_url, pager) =
-        (app.world.publisher.base_url().to_owned(), Pager::new(&visit, next.as_deref()));
-    render(&Workflows { frame: visit.frame(), base_url, rows, pager })
+    let service = &visit.service;
+    let (workflows, next) = service.list_workflow_overviews(visit.caller()?, &visit.page()).await?;
+    let row = |WorkflowOverview { head, next_firing, latest_runs }| WorkflowRow {
+        id: head.id,
+        revision: head.revision,
+        updated: When::new(head.updated_at, visit.now),
+        next_firing: next_firing.map(|due| When::new(due, visit.now)),
+        runs: run_rows(&visit, &latest_runs),
+    };
+    render(&ListPage {
+        frame: visit.frame(),
+        base_url: service.world.publisher.base_url().to_owned(),
+        rows: workflows.into_iter().map(row).collect(),
+        pager: Pager::new(&visit, next.as_deref()),
+    })
 }
 
-async fn recent_runs(
-    visit: &Visit,
-    tenant: &Tenant,
-    workflow: EntityKey,
-) -> Result<Vec<Row>, ApiError> {
-    if !visit.may(Scope::RunsRead) {
-        return Ok(Vec::new());
-    }
-    let filter = RunFilter { workflow: Some(workflow), ..RunFilter::default() };
-    let rows = visit.app.world.store.runs(tenant, filter, RECENT_RUNS).await?;
-    Ok(rows.iter().map(|row| Row::new(visit, row)).collect())
+fn run_rows(visit: &Visit, runs: &[RunOverview]) -> Vec<Row> {
+    runs.iter().map(|run| Row::new(visit, run)).collect()
 }
 
 pub(super) async fn show(visit: Visit) -> Shown {
-    page(&visit, None).await
+    page(&visit, &load(&visit).await?, None)
 }
 
-/// The workflow as the API shows it, in the revision that the query names.
-async fn fetch(visit: &Visit) -> Result<Value, ApiError> {
-    let (id, query) = (visit.request.raw_segment(2), visit.request.raw_query());
-    visit.get(&format!("/api/workflows/{id}?{query}")).await
+pub(super) async fn start(visit: Visit) -> Shown {
+    visit.caller()?.authorize::<CreateRun>()?;
+    let workflow = load(&visit).await?;
+    match create_run(&visit, &workflow).await {
+        Ok(run) => Ok(visit.go_to(&format!("/runs/{}", run_name(&run)))),
+        Err(error) => page(&visit, &workflow, Some(&error)),
+    }
 }
 
-async fn page(visit: &Visit, error: Option<&ApiError>) -> Shown {
-    let (stored, workflows) = (fetch(visit).await?, &visit.app.runtime.workflows);
-    let (tenant, id) = (visit.caller()?.tenant(), text(&stored["id"]));
-    let (head, current) = workflows.head(tenant, &id).await?;
-    let number = stored["revision"].as_u64().and_then(|number| number.try_into().ok());
-    let revision = number.unwrap_or(current.number);
-    let plan = workflows.plan(tenant, RevisionId { number: revision, ..current }).await?;
-    let is_current = revision == current.number;
-    let oldest = revision.saturating_sub(NEARBY_REVISIONS).max(1).min(revision);
-    let newest = head.latest.min(revision.saturating_add(NEARBY_REVISIONS));
-    let page = Workflow {
+async fn load(visit: &Visit) -> Result<WorkflowDetails, ApiError> {
+    let (id, query) =
+        (visit.request.segment(2), RevisionQuery { revision: visit.query("revision") });
+    visit.service.get_workflow_details(visit.caller()?, &id, &query).await
+}
+
+fn page(visit: &Visit, workflow: &WorkflowDetails, error: Option<&ApiError>) -> Shown {
+    let WorkflowDetails { shown, plan, .. } = workflow;
+    let oldest = shown.revision.saturating_sub(NEARBY_REVISIONS).max(1).min(shown.revision);
+    let newest = workflow.highest_revision.min(shown.revision.saturating_add(NEARBY_REVISIONS));
+    let trigger_row = |trigger: &Trigger| TriggerRow {
+        name: trigger.name.clone(),
+        kind: trigger.kind,
+        description: describe(trigger, plan),
+        next_firing: trigger.next_at.flatten().map(|due| When::new(due, visit.now)),
+    };
+    let page = WorkflowPage {
         frame: visit.frame(),
-        description: text(&stored["definition"]["description"]),
-        revision,
-        current: current.number,
+        id: &shown.id,
+        description: shown.definition.description().unwrap_or_default(),
+        revision: shown.revision,
+        current: workflow.current_revision,
         revisions: (oldest..=newest).rev().collect(),
-        updated: When::new(head.updated_at, visit.now),
-        graph: Graph::of(&plan),
-        source: Code::source(&text(&stored["source"])),
-        triggers: if is_current { triggers(visit, &plan).await? } else { Vec::new() },
-        runs: recent_runs(visit, tenant, head.entity.key).await?,
-        inputs: (is_current && visit.may(Scope::RunsCreate)).then(|| inputs(visit, &stored)),
+        updated: When::new(shown.updated_at, visit.now),
+        graph: Graph::of(plan),
+        source: Code::source(&shown.source),
+        triggers: workflow.triggers.iter().map(trigger_row).collect(),
+        runs: run_rows(visit, &workflow.latest_runs),
+        inputs: workflow.may_start.then(|| inputs(visit, workflow)),
         tags: visit.form.filled("tags").unwrap_or_default(),
-        once: visit.new_idempotency_key(),
+        idempotency_key: visit.new_idempotency_key(),
         error,
-        id,
     };
     render_refused(&page, error)
 }
 
-async fn triggers(visit: &Visit, plan: &Plan) -> Result<Vec<Trigger>, ApiError> {
-    let listed = visit.get(&format!("/api/workflows/{}/triggers", plan.id)).await?;
-    let states = listed["triggers"].as_array().map(Vec::as_slice).unwrap_or_default();
-    let triggers = plan.triggers.iter().filter_map(|trigger| {
-        let state = states.iter().find(|state| state["name"] == trigger.name)?;
-        let terms = match &trigger.occasion {
-            TriggerKind::Schedule(schedule) => {
-                format!("{} ({})", schedule.cron.line, schedule.zone_name())
-            }
-            TriggerKind::Webhook(_) => text(&state["url"]),
-            TriggerKind::Event(filter) => {
-                let types: Vec<_> =
-                    filter.types.iter().map(|pattern| text(&json!(pattern))).collect();
-                let source = filter.source.as_deref().unwrap_or("any source");
-                format!("{} from {source}", types.join(", "))
-            }
-        };
-        let next_firing = When::of_json(&state["next_at"], visit.now);
-        Some(Trigger { name: trigger.name.clone(), kind: text(&state["type"]), terms, next_firing })
-    });
-    let disabled = states.iter().filter(|state| state["enabled"] == false).map(|state| {
-        let mut terms = "Disabled".to_owned();
-        if let Some(events) = state["backlog"].as_u64() {
-            let more = if state["backlog_partial"] == true { "+" } else { "" };
-            terms += &format!("; events waiting: {events}{more}");
+/// What makes a trigger fire, or for a disabled one, what is waiting for it.
+fn describe(trigger: &Trigger, plan: &Plan) -> String {
+    let enabled = plan.triggers.iter().find(|enabled| enabled.name == trigger.name);
+    match enabled.map(|enabled| &enabled.occasion) {
+        Some(TriggerKind::Schedule(schedule)) => {
+            format!("{} ({})", schedule.cron.line, schedule.zone_name())
         }
-        if state["events_pruned"] == true {
-            terms += "; retention has removed others";
+        Some(TriggerKind::Webhook(_)) => trigger.url.clone().unwrap_or_default(),
+        Some(TriggerKind::Event(filter)) => {
+            let types = Vec::from_iter(filter.types.iter().map(Pattern::as_str));
+            format!(
+                "{} from {}",
+                types.join(", "),
+                filter.source.as_deref().unwrap_or("any source")
+            )
         }
-        Trigger { name: text(&state["name"]), kind: text(&state["type"]), terms, next_firing: None }
-    });
-    Ok(triggers.chain(disabled).collect())
+        None => {
+            let mut description = "Disabled".to_owned();
+            if let Some(events) = trigger.backlog {
+                let more = if trigger.backlog_partial == Some(true) { "+" } else { "" };
+                description += &format!("; events waiting: {events}{more}");
+            }
+            if trigger.events_pruned == Some(true) {
+                description += "; retention has removed others";
+            }
+            description
+        }
+    }
 }
 
-/// A field that is left empty takes its default.
-fn inputs(visit: &Visit, stored: &Value) -> Vec<Input> {
-    let variables = stored["definition"]["variables"].as_array().into_iter().flatten();
-    let input = |variable: &Value| {
-        let (name, default) = (text(&variable["name"]), variable.get("defaultValue"));
+/// A field for each of the workflow's inputs. One that is left empty takes its default.
+fn inputs(visit: &Visit, workflow: &WorkflowDetails) -> Vec<Input> {
+    let input = |Variable { name, required, default, .. }: &Variable| {
+        let schema = workflow.shown.definition.variable(name).unwrap_or(&Value::Null);
         Input {
-            is_required: variable["required"] == true && default.is_none(),
-            placeholder: default.map(|value| shortened(&plain(value), 200)).unwrap_or_default(),
-            ..Input::new(format!("input.{name}"), &name, variable, &visit.form)
+            is_required: *required && default.is_none(),
+            placeholder: default
+                .as_ref()
+                .map(|value| shortened(&plain(value), 200))
+                .unwrap_or_default(),
+            ..Input::new(format!("input.{name}"), name, schema, &visit.form)
         }
     };
-    variables.map(input).collect()
+    workflow.plan.variables.iter().map(input).collect()
 }
 
-pub(super) async fn start(visit: Visit) -> Shown {
-    visit.authorize(Scope::RunsCreate)?;
-    match create_run(&visit).await {
-        Ok(run) => Ok(visit.go_to(&format!("/runs/{}", local_id(&text(&run["runId"]))))),
-        Err(error) => page(&visit, Some(&error)).await,
-    }
-}
-
-async fn create_run(visit: &Visit) -> Result<Value, ApiError> {
-    let (stored, mut values) = (fetch(visit).await?, Object::new());
-    for input in inputs(visit, &stored) {
+async fn create_run(visit: &Visit, workflow: &WorkflowDetails) -> Result<RunId, ApiError> {
+    let mut values = Object::new();
+    for input in inputs(visit, workflow) {
         values.extend(input.value()?.map(|value| (input.label, value)));
     }
-    let tags = visit
-        .form
-        .filled("tags")
-        .map(|list| Vec::from_iter(list.split(',').map(str::trim).filter(|tag| !tag.is_empty())));
-    visit.post("/runs", json!({"workflowId": stored["id"], "inputs": values, "tags": tags})).await
+    let tags = visit.form.filled("tags").map(|list| {
+        list.split(',').map(str::trim).filter(|tag| !tag.is_empty()).map(str::to_owned).collect()
+    });
+    let workflow_id = Some(workflow.shown.id.clone());
+    let run = visit.input(&NewRun { workflow_id, inputs: Some(values), tags, ..NewRun::default() });
+    let reply = visit.service.create_run(visit.caller()?, StartHeaders::default(), run).await?;
+    Ok(reply.decode()?.run_id)
 }

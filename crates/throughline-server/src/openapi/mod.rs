@@ -12,28 +12,21 @@ use std::collections::BTreeMap;
 
 use throughline_json::{Value, json};
 use throughline_protocol::api::openapi;
+use throughline_protocol::api::operations::GetOpenApi;
 use throughline_protocol::{ApiError, ErrorCode, Role, RunStatus, Scope};
+use throughline_service::Reply;
 
 use crate::routing::{Handled, RouteRequest};
-use throughline_protocol::api::operations::GetOpenApi;
-use throughline_service::Reply;
 
 const PARTS: &[&str] = &[
     include_str!("common.yaml"),
-    include_str!("workflows.yaml"),
-    include_str!("runs.yaml"),
-    include_str!("interrupts.yaml"),
-    include_str!("forks.yaml"),
     include_str!("webhooks.yaml"),
     include_str!("publishing.yaml"),
     include_str!("subscriptions.yaml"),
     include_str!("eep-events.yaml"),
     include_str!("eep-subscriptions.yaml"),
     include_str!("eep-discovery.yaml"),
-    include_str!("host.yaml"),
 ];
-
-const TEST_MODE_PART: &str = include_str!("test-mode.yaml");
 
 type Joined = Result<Value, String>;
 
@@ -43,8 +36,7 @@ pub(crate) async fn document(request: RouteRequest<GetOpenApi>) -> Handled<GetOp
         let test_mode = app.service.settings.test_mode;
         let routes = Vec::from_iter(crate::routes::declarations(test_mode));
         let generated = openapi::document(&routes, app.world.publisher.base_url())?;
-        let mut document =
-            join(&[PARTS, if test_mode { &[TEST_MODE_PART] } else { &[] }].concat())?;
+        let mut document = join(PARTS)?;
         for (name, _) in generated["components"]["schemas"].as_object().into_iter().flatten() {
             document["components"]["schemas"][name.as_str()] = Value::Null;
         }

@@ -1,80 +1,124 @@
-//! Reading runs.
+//! OpenWOP's routes for starting, reading, following and controlling runs.
 
-use axum::http::{Method, StatusCode};
-use axum::response::{IntoResponse, Response};
-use throughline_engine::run::Run;
-use throughline_protocol::{RunStatus, Scope, wire_enum};
-use throughline_runtime::SnapshotText;
-use throughline_store::RunFilter;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::Response;
+use throughline_protocol::ApiError;
+use throughline_protocol::api::forks::*;
+use throughline_protocol::api::runs::*;
+use throughline_service::Reply;
+use throughline_service::runs::{PollBody, StartHeaders};
 
-use crate::auth::no_such_run;
-use crate::cursor::page_body;
-use crate::reply::{HttpResult, Reply};
 use crate::request::ApiRequest;
+use crate::routing::{Handled, IntoHttp, ResponseOf, RouteRequest, Routes};
+use crate::sse;
 
-pub(super) const MAX_PAGE_SIZE: usize = 100;
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .add(create)
+        .add(list)
+        .add(get)
+        .add(stream_events)
+        .add(poll_events)
+        .add(cancel)
+        .add(bulk_cancel)
+        .add(pause)
+        .add(resume)
+        .add(compensation)
+        .add(fork)
+        .add(diff)
+        .add(effects)
+        .add(ancestry)
+}
 
-/// A page ends early past this size, with a cursor like any other.
-const PAGE_BYTES: usize = 4 << 20;
-
-wire_enum! {
-    /// What a `GET` may name after a run's id and a colon.
-    enum View {
-        Diff = "diff",
+pub(crate) fn start_headers(request: &ApiRequest) -> StartHeaders<'_> {
+    StartHeaders {
+        dedup: request.header("openwop-dedup"),
+        force_engine_version: request.header("openwop-force-engine-version"),
     }
 }
 
-pub(super) async fn snapshot(request: ApiRequest) -> HttpResult<Response> {
-    if request.run_segment().1.and_then(View::parse) == Some(View::Diff) {
-        return Ok(super::diff::diff(request).await?.into_response());
-    }
-    if request.run_segment().1.is_some() && request.raw_segment(1).contains(['~', '%']) {
-        return Ok(super::no_action(Method::GET, request, View::NAMES).await.into_response());
-    }
-    let (_, row) = request.authorize_run(Scope::RunsRead).await?;
-    let SnapshotText { text, etag, .. } =
-        request.app.runtime.snapshot(&row).await?.ok_or_else(no_such_run)?;
-    Ok(request.unless_unchanged(&etag, "private, no-cache", || Reply::raw(StatusCode::OK, text)))
+async fn create(request: RouteRequest<CreateRun>) -> Handled<CreateRun> {
+    let caller = request.caller().await?;
+    request.service().create_run(&caller, start_headers(&request), request.input()).await
 }
 
-pub(super) async fn compensation(request: ApiRequest) -> HttpResult {
-    let (_, row) = request.authorize_run(Scope::RunsRead).await?;
-    Ok(Reply::ok(
-        &request.app.runtime.read(&row, Run::compensation).await?.ok_or_else(no_such_run)?,
-    ))
+async fn list(request: RouteRequest<ListRuns>) -> Handled<ListRuns> {
+    let caller = request.caller().await?;
+    request.service().list_runs(&caller, &request.params(), &request.params()).await
 }
 
-pub(super) async fn list(request: ApiRequest) -> HttpResult {
-    let caller = request.authorize(Scope::RunsRead).await?;
-    let (tenant, store) = (caller.tenant(), &request.app.world.store);
-    let cursors = request.cursors(tenant);
-    let limit = request.page_size(50, MAX_PAGE_SIZE)?;
-    let statuses = format!("one of {}", RunStatus::NAMES.join(", "));
-    let status = request.parsed_query("status", &statuses, RunStatus::parse)?;
-    let mut filter =
-        RunFilter { workflow: None, status, before: cursors.position(&request.page())? };
-    if let Some(id) = request.query("workflowId") {
-        match store.workflow(tenant, &id).await? {
-            Some(head) => filter.workflow = Some(head.entity.key),
-            None => return Ok(Reply::raw(StatusCode::OK, page_body("runs", [], None))),
-        }
-    }
+async fn get(request: RouteRequest<GetRun>) -> Result<ResponseOf<RunSnapshot>, ApiError> {
+    let caller = request.caller().await?;
+    let (snapshot, etag) = request.service().get_run(&caller, &request.route.run).await?;
+    Ok(request.with_etag(&etag, "private, no-cache", || snapshot))
+}
 
-    let mut rows = store.runs(tenant, filter, limit + 1).await?;
-    let mut next = cursors.end_page(&mut rows, limit, |row| row.id.key);
-    let (mut snapshots, mut bytes) = (Vec::new(), 0);
-    for row in rows {
-        if bytes > PAGE_BYTES {
-            next = Some(cursors.issue(row.id.key + 1));
-            break;
-        }
-        // A run can move on between the two reads.
-        if let Some(snapshot) = request.app.runtime.snapshot(&row).await?
-            && status.is_none_or(|status| status == snapshot.status)
-        {
-            bytes += snapshot.text.len();
-            snapshots.push(snapshot.text);
-        }
+async fn stream_events(request: RouteRequest<StreamRunEvents>) -> Result<Response, ApiError> {
+    let (caller, run, query) = (request.caller().await?, &request.route.run, request.params());
+    let cursor = request.header("last-event-id");
+    let events =
+        request.service().stream_run_events(caller, run, &query, cursor.as_deref()).await?;
+    Ok(sse::response(events))
+}
+
+async fn poll_events(
+    request: RouteRequest<PollRunEvents>,
+) -> Result<ResponseOf<RunEvents>, ApiError> {
+    let (caller, run) = (request.caller().await?, &request.route.run);
+    let mut poll = request.service().poll_run_events(&caller, run, &request.params()).await?;
+    loop {
+        match poll.read().await? {
+            Some(PollBody::Whole(reply)) => return Ok(ResponseOf::new(reply.into_http())),
+            Some(PollBody::Streamed(body)) => {
+                let media_type = [(CONTENT_TYPE, "application/json")];
+                return Ok(ResponseOf::new((media_type, sse::response(body))));
+            }
+            None => request.idle_until(poll.changed()).await.transpose()?,
+        };
     }
-    Ok(Reply::raw(StatusCode::OK, page_body("runs", snapshots, next)))
+}
+
+async fn cancel(request: RouteRequest<CancelRun>) -> Handled<CancelRun> {
+    let caller = request.caller().await?;
+    request.service().cancel_run(&caller, &request.route.run, request.input()).await
+}
+
+async fn bulk_cancel(request: RouteRequest<BulkCancelRuns>) -> Handled<BulkCancelRuns> {
+    let caller = request.caller().await?;
+    request.service().bulk_cancel_runs(&caller, request.input()).await
+}
+
+async fn pause(request: RouteRequest<PauseRun>) -> Handled<PauseRun> {
+    let caller = request.caller().await?;
+    request.service().pause_run(&caller, &request.route.run, request.input()).await
+}
+
+async fn resume(request: RouteRequest<ResumeRun>) -> Handled<ResumeRun> {
+    let caller = request.caller().await?;
+    request.service().resume_run(&caller, &request.route.run, request.input()).await
+}
+
+async fn compensation(request: RouteRequest<GetRunCompensation>) -> Handled<GetRunCompensation> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().get_compensation(&caller, &request.route.run).await?))
+}
+
+async fn fork(request: RouteRequest<ForkRun>) -> Handled<ForkRun> {
+    let caller = request.caller().await?;
+    request.service().fork_run(&caller, &request.route.run, request.input()).await
+}
+
+async fn diff(request: RouteRequest<DiffRuns>) -> Handled<DiffRuns> {
+    let (caller, run) = (request.caller().await?, &request.route.run);
+    Ok(Reply::ok(&request.service().diff_runs(&caller, run, &request.params()).await?))
+}
+
+async fn effects(request: RouteRequest<GetRunEffects>) -> Handled<GetRunEffects> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().get_effects(&caller, &request.route.run).await?))
+}
+
+async fn ancestry(request: RouteRequest<GetRunAncestry>) -> Handled<GetRunAncestry> {
+    let caller = request.caller().await?;
+    Ok(Reply::ok(&request.service().get_ancestry(&caller, &request.route.run).await?))
 }

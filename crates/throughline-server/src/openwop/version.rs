@@ -5,12 +5,12 @@ use axum::http::HeaderValue;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use throughline_json::json;
+use throughline_protocol::api::capabilities::OPENWOP_VERSION;
 use throughline_protocol::{ApiError, ErrorCode};
 
 use crate::reply::Refusal;
 use crate::request::whole_number;
 
-pub(crate) const VERSION: &str = "2.0";
 const HEADER: &str = "openwop-version";
 
 /// Refuses a version that this host does not speak, and stamps every response with the one it does.
@@ -19,7 +19,7 @@ pub(crate) async fn negotiate_version(request: Request, next: Next) -> Response 
         Ok(()) => next.run(request).await,
         Err(error) => Refusal(error).into_response(),
     };
-    response.headers_mut().insert(HEADER, HeaderValue::from_static(VERSION));
+    response.headers_mut().insert(HEADER, HeaderValue::from_static(OPENWOP_VERSION));
     response
 }
 
@@ -31,7 +31,7 @@ fn check(asked: &HeaderValue) -> Result<(), ApiError> {
         Some(_) => {
             let error =
                 ApiError::new(ErrorCode::ProtocolVersionUnsupported, "this host speaks OpenWOP 2");
-            Err(error.with("protocolVersions", json!([VERSION])))
+            Err(error.with("protocolVersions", json!([OPENWOP_VERSION])))
         }
         None => {
             Err(ApiError::invalid_field("OpenWOP-Version", "OpenWOP-Version reads `2` or `2.0`"))

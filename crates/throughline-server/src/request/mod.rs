@@ -16,8 +16,10 @@ use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, TraceContext};
+pub(crate) use throughline_service::body::{Body as Payload, ParseLock, Text};
 use throughline_service::cursor::Cursors;
 use throughline_service::idempotency::{IdempotencyGuard, Operation, check_key};
+pub(crate) use throughline_service::params::whole_number;
 use throughline_service::params::{page_size, parse_param};
 use throughline_service::{Input, Reply, Tenant};
 
@@ -26,8 +28,6 @@ use crate::App;
 use crate::load::LoadPermit;
 use crate::responses::InProcess;
 use crate::throttle::Peer;
-pub(crate) use throughline_service::body::{Body as Payload, ParseLock, Text};
-pub(crate) use throughline_service::params::{seconds_or_duration, whole_number};
 
 pub(crate) struct ApiRequest {
     pub app: Arc<App>,
@@ -122,6 +122,11 @@ impl ApiRequest {
 
     pub fn query_pairs(&self) -> form_urlencoded::Parse<'_> {
         form_urlencoded::parse(self.uri.query().unwrap_or_default().as_bytes())
+    }
+
+    /// Whether the body is labelled as a form, which is how `curl -d` labels any body.
+    pub fn is_form(&self) -> bool {
+        self.header("content-type").is_some_and(|text| text.contains("form-urlencoded"))
     }
 
     pub fn trace(&self) -> Option<TraceContext> {

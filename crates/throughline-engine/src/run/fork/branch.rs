@@ -10,6 +10,25 @@ use crate::run::state::Phase;
 use crate::run::{Run, RunOptions, TaskId};
 
 impl<'a> History<'a> {
+    /// Gives the error with which [`History::branch`] would refuse this point in the log.
+    pub fn check_branch(&self, from_sequence: u64) -> Result<(), ApiError> {
+        let inherited = self.before_branch(from_sequence)?;
+        // Only an inherited decision can forbid a branch, so most logs need no fold.
+        if barred_decisions(self.run, inherited).next().is_none() {
+            return Ok(());
+        }
+        check_spends_no_approval(
+            &Run::of_log(self.run.id.clone(), &self.run.plan, inherited)?,
+            inherited,
+        )
+    }
+
+    /// The records that a branch from this event inherits.
+    fn before_branch(&self, from_sequence: u64) -> Result<&[LogRecord<'a>], ApiError> {
+        let cut = self.position_of(from_sequence)?;
+        Ok(if from_sequence == 0 { &[] } else { &self.log[..cut] })
+    }
+
     /// Each option of `overlay` that is set replaces the source's. Its inputs are not read.
     pub fn branch(
         &self,
@@ -24,7 +43,7 @@ impl<'a> History<'a> {
         fork.tags = overlay.tags.or(fork.tags);
         fork.metadata = overlay.metadata.or(fork.metadata);
 
-        let inherited = if from_sequence == 0 { Vec::new() } else { self.log[..cut].to_vec() };
+        let inherited = self.before_branch(from_sequence)?.to_vec();
         let mut run = Run::of_log(id, plan, &inherited)?;
         check_spends_no_approval(&run, &inherited)?;
         let afresh =
@@ -54,18 +73,20 @@ impl<'a> History<'a> {
 /// Refuses a branch that inherits a decision under `self_approval: false`. Whoever branches could
 /// otherwise repeat alone what they were barred from approving.
 fn check_spends_no_approval(run: &Run, inherited: &[LogRecord]) -> Result<(), ApiError> {
-    let decisions =
-        inherited.iter().filter(|record| record.event() == Some(EventType::InterruptResolved));
-    let mut gates = decisions
-        .filter_map(|record| record.task)
-        .filter(|gate| run.barred_at(gate.node).is_some());
     let is_passed = |gate: &TaskId| {
         gate.child.is_some() || matches!(run.task(*gate).phase, Phase::Completed(_))
     };
-    let Some(gate) = gates.find(is_passed) else { return Ok(()) };
+    let Some(gate) = barred_decisions(run, inherited).find(is_passed) else { return Ok(()) };
     let message = format!(
         "`{}` has `self_approval: false`, so its decision holds for one run; branch from its start, or retry the run",
         run.plan.nodes[gate.node].id
     );
     Err(ApiError::new(ErrorCode::ForkPointInvalid, message))
+}
+
+/// The approvals with `self_approval: false` that have a decision in these records.
+fn barred_decisions(run: &Run, records: &[LogRecord]) -> impl Iterator<Item = TaskId> {
+    let decisions =
+        records.iter().filter(|record| record.event() == Some(EventType::InterruptResolved));
+    decisions.filter_map(|record| record.task).filter(|gate| run.barred_at(gate.node).is_some())
 }

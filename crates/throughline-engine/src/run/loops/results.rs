@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
 use throughline_json::{self as json, Object, Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
@@ -23,12 +22,10 @@ const COMPACTED_BYTES: usize = 8 << 10;
 const PAGE_BYTES: usize = 1 << 20;
 
 /// A loop's outputs, for a range of its passes.
-#[derive(Serialize)]
+
 pub struct ResultsPage {
-    #[serde(flatten)]
-    outputs: Object,
+    pub outputs: Object,
     /// The first pass that is not on the page, if there is one.
-    #[serde(skip)]
     pub next: Option<usize>,
 }
 

@@ -1,44 +1,42 @@
-//! The form for each kind of interrupt, and the `resumeValue` that it stands for.
+//! The form for each kind of interrupt, and the answer that a submitted form makes.
 
+use throughline_engine::run::InterruptRequested;
 use throughline_json::{Value, json};
-use throughline_protocol::ApiError;
+use throughline_protocol::api::approvals::{Answer, Answers, Decision, QuestionAnswer};
+use throughline_protocol::{ApiError, InterruptKind};
 
-use crate::console::inputs::{Control, Input};
-use crate::console::show::text;
+use crate::console::inputs::{Control, Input, text};
 use crate::console::visit::Form;
 
-pub(super) enum Answers {
+pub(super) enum AnswerForm {
     Approval {
         actions: Vec<String>,
         comment: String,
-        /// The value to decide on, if it may be changed.
+        /// The field for the value under review, if the approver may change it.
         edit: Option<Input>,
         is_editing: bool,
     },
-    /// Each with its question's id.
+    /// Each question's id and its field.
     Questions(Vec<(String, Input)>),
     Value(Input),
 }
 
-impl Answers {
-    /// `request` is the payload of an `interrupt.requested`.
-    pub fn new(request: &Value, form: &Form) -> Self {
-        let data = &request["data"];
+impl AnswerForm {
+    /// The fields keep what `form` has, so that a refused answer is not lost.
+    pub fn new(InterruptRequested { kind, data, .. }: &InterruptRequested, form: &Form) -> Self {
         let list = |name: &str| data[name].as_array().into_iter().flatten();
-        match request["kind"].as_str() {
-            Some("approval") => {
+        match kind {
+            InterruptKind::Approval => {
                 let actions: Vec<_> = list("actions").map(text).collect();
                 let is_editable = actions.iter().any(|action| action == "edit-accept");
-                let comment = form.filled("comment").unwrap_or_default().to_owned();
-                let edit = is_editable.then(|| edit(&data["artifactData"], form));
                 Self::Approval {
                     actions,
-                    comment,
-                    edit,
+                    comment: form.filled("comment").unwrap_or_default().to_owned(),
+                    edit: is_editable.then(|| edit_field(&data["artifactData"], form)),
                     is_editing: form.action() == "edit-accept",
                 }
             }
-            Some("clarification") => {
+            InterruptKind::Clarification => {
                 let question = |question: &Value| {
                     let (id, label) = (text(&question["id"]), text(&question["question"]));
                     let input =
@@ -47,7 +45,7 @@ impl Answers {
                 };
                 Self::Questions(list("questions").map(question).collect())
             }
-            _ => {
+            InterruptKind::ExternalEvent | InterruptKind::Custom => {
                 let schema = json!({"type": "object"});
                 Self::Value(Input::new("value".to_owned(), "The answer, as JSON", &schema, form))
             }
@@ -58,44 +56,37 @@ impl Answers {
         matches!(self, Self::Approval { actions, .. } if actions.iter().any(|own| own == action))
     }
 
-    pub fn resume_value(&self, form: &Form) -> Result<Value, ApiError> {
+    pub fn answer(&self, form: &Form) -> Result<Answer, ApiError> {
         match self {
-            Self::Approval { edit, .. } => {
-                let (action, comment) = (form.action(), form.filled("comment"));
-                let mut value = json!({"action": action});
-                match (action, comment) {
-                    ("refine" | "ask", None) => {
-                        return Err(ApiError::invalid("write a comment that says what you need"));
-                    }
-                    ("refine", _) => {
-                        value["refineFeedback"] = json!({"scope": "whole", "text": comment})
-                    }
-                    (_, Some(comment)) => value["feedback"] = comment.into(),
-                    (_, None) => {}
+            Self::Approval { edit, .. } => match (form.action(), form.filled("comment"), edit) {
+                ("refine" | "ask", None, _) => {
+                    Err(ApiError::invalid("write a comment that says what you need"))
                 }
-                if let Some(edit) = edit.as_ref().filter(|_| action == "edit-accept") {
+                ("edit-accept", comment, Some(edit)) => {
                     let emptied = || ApiError::invalid("your version is empty");
                     form.filled(&edit.name).ok_or_else(emptied)?;
-                    value["editedArtifactData"] = edit.value()?.into();
+                    Ok(Answer::of(&Decision::edit(edit.value()?.into(), comment)))
                 }
-                Ok(value)
-            }
+                (action, comment, _) => Ok(Answer::of(&Decision::new(action, comment))),
+            },
             Self::Questions(questions) => {
                 let mut answers = Vec::new();
                 for (id, input) in questions {
-                    answers
-                        .extend(input.value()?.map(|answer| json!({"id": id, "answer": answer})));
+                    answers.extend(
+                        input.value()?.map(|answer| QuestionAnswer { id: id.clone(), answer }),
+                    );
                 }
-                Ok(json!({"answers": answers}))
+                Ok(Answer::of(&Answers { answers }))
             }
             Self::Value(input) => {
-                input.value()?.ok_or_else(|| ApiError::invalid("the answer is empty"))
+                let empty = || ApiError::invalid("the answer is empty");
+                Ok(Answer { resume_value: input.value()?.ok_or_else(empty)? })
             }
         }
     }
 }
 
-fn edit(value: &Value, form: &Form) -> Input {
+fn edit_field(value: &Value, form: &Form) -> Input {
     let (control, original) = match value {
         Value::String(text) => (Control::Lines, text.to_string()),
         other => (Control::Json, format!("{other:#}")),

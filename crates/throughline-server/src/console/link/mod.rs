@@ -1,55 +1,42 @@
-//! The page of one interrupt, reached by a signed link or, with a session, from the inbox. Opening it
-//! changes nothing, and its form goes to the API's route for links, which alone says who may decide.
+//! The page of one interrupt, reached by a signed link or, with a session, from the inbox. Opening
+//! the page changes nothing.
 
 mod answer;
-mod linked;
 mod subject;
 
 use askama::Template;
-use axum::http::header::{ACCEPT, AUTHORIZATION, CACHE_CONTROL, VARY};
-use axum::response::{IntoResponse, Response};
-use throughline_json::{Value, json};
-use throughline_protocol::{ApiError, ErrorCode, EventType, Scope};
-use throughline_runtime::tokens::Intent;
-use throughline_store::{Entry, Event};
+use throughline_protocol::api::approvals::{Answer, ResolveInterruptByToken};
+use throughline_protocol::{ApiError, ErrorCode, Timestamp};
+use throughline_service::approvals::{Answering, InterruptDetails, InterruptState};
 
-use self::answer::Answers;
-use self::linked::{Linked, payloads};
+use self::answer::AnswerForm;
 use self::subject::Subject;
 use super::frame::Frame;
-use super::show::{State, When, local_id, text};
-use super::visit::{Shown, Visit, encoded, render_refused, root, see_other};
-use crate::console::runs::votes::{self, Vote};
-use crate::request::ApiRequest;
-
-/// For a browser that has opened `/interrupts/{token}`. Programs ask for JSON, or for anything.
-pub(crate) fn page_behind_link(request: &ApiRequest) -> Option<Response> {
-    let is_browser = request.header(ACCEPT)?.trim_start().starts_with("text/html");
-    let page = || see_other(format!("{}/link/{}", root(&request.app), request.raw_segment(1)));
-    is_browser.then(|| ([(VARY, "accept"), (CACHE_CONTROL, "no-store")], page()).into_response())
-}
+use super::runs::votes::VoteRow;
+use super::show::{State, When, run_name};
+use super::visit::{Shown, Visit, encoded, render_refused};
 
 #[derive(Default, Template)]
 #[template(path = "link.html")]
-struct Page<'a> {
+struct InterruptPage<'a> {
     frame: Frame,
-    /// Nothing once the link has expired.
+    /// `None` once the link has expired.
     subject: Option<Subject>,
     outcome: Option<Outcome>,
     asked: Option<When>,
     deadline: Option<When>,
-    questions: Vec<(String, String)>,
-    /// Who has voted, for a visitor who could list that anyway.
-    voters: Vec<String>,
-    /// What was said in this round and in earlier ones, for the same visitors.
-    votes: Vec<Vote>,
-    answers: Option<Answers>,
-    /// Where to log in, if the visitor must be someone else to decide.
+    /// Each question's asker and text.
+    questions: Vec<(&'a str, &'a str)>,
+    voters: &'a [String],
+    votes: Vec<VoteRow>,
+    answers: Option<AnswerForm>,
+    /// Where to log in, if only another key could decide.
     login: Option<String>,
     run: Option<String>,
     error: Option<&'a ApiError>,
 }
 
+/// The banner of an interrupt that can no longer be answered here.
 struct Outcome {
     state: State,
     by: String,
@@ -58,42 +45,94 @@ struct Outcome {
 }
 
 impl Outcome {
-    fn new(label: &str, like: &str, remark: &str) -> Self {
-        let state = State { label: label.to_owned(), ..State::of(like) };
+    /// The banner takes the colour and the icon of the status `styled_as`.
+    fn new(label: &str, styled_as: &str, remark: &str) -> Self {
+        let state = State { label: label.to_owned(), ..State::of(styled_as) };
         Self { state, by: String::new(), when: None, remark: remark.to_owned() }
     }
 
-    fn of(visit: &Visit, event: &Event, resolved: &Value) -> Self {
-        let (label, like) = match resolved["action"].as_str() {
-            Some("accept") => ("Approved", "completed"),
-            Some("edit-accept") => ("Approved with changes", "completed"),
-            Some("reject") => ("Rejected", "failed"),
-            Some("refine") => ("Sent back for changes", "paused"),
-            Some("timeout") => ("Timed out", "expired"),
-            _ => ("Answered", "completed"),
-        };
-        let comments = [&resolved["resumeValue"]["feedback"], &resolved["refineFeedback"]["text"]];
-        Self {
-            by: text(&resolved["resolvedBy"]["subjectId"]),
-            when: Some(When::new(event.entry.time, visit.now)),
-            ..Self::new(
-                label,
-                like,
-                comments.into_iter().find_map(Value::as_str).unwrap_or_default(),
-            )
-        }
+    fn of(state: &InterruptState, has_expired: bool, now: Timestamp) -> Option<Self> {
+        Some(match state {
+            InterruptState::Waiting(_) => return None,
+            InterruptState::LinkExpired => {
+                Self::new("This link has expired", "expired", "Ask for a new one.")
+            }
+            InterruptState::Closed => {
+                let remark = if has_expired { "" } else { "It closed before anyone decided." };
+                Self::new("No longer needed", "cancelled", remark)
+            }
+            InterruptState::Resolved { at, action, by, comment, .. } => {
+                let (label, styled_as) = match action.as_deref() {
+                    Some("accept") => ("Approved", "completed"),
+                    Some("edit-accept") => ("Approved with changes", "completed"),
+                    Some("reject") => ("Rejected", "failed"),
+                    Some("refine") => ("Sent back for changes", "paused"),
+                    Some("timeout") => ("Timed out", "expired"),
+                    _ => ("Answered", "completed"),
+                };
+                Self {
+                    by: by.clone().unwrap_or_default(),
+                    when: Some(When::new(*at, now)),
+                    ..Self::new(label, styled_as, comment.as_deref().unwrap_or_default())
+                }
+            }
+        })
     }
 }
 
 pub(super) async fn show(visit: Visit) -> Shown {
-    match Linked::by_link(&visit).await {
-        Ok(linked) => page(&visit, &linked, None).await,
+    match load_by_link(&visit).await {
+        Ok(interrupt) => page(&visit, &interrupt, None),
         Err(error) => dead_link(&visit, error),
     }
 }
 
 pub(super) async fn show_to_session(visit: Visit) -> Shown {
-    page(&visit, &Linked::by_session(&visit).await?, None).await
+    page(&visit, &load_by_id(&visit).await?, None)
+}
+
+pub(super) async fn decide(visit: Visit) -> Shown {
+    let interrupt = match load_by_link(&visit).await {
+        Ok(interrupt) => interrupt,
+        Err(error) => return dead_link(&visit, error),
+    };
+    match submit(&visit, interrupt).await {
+        Ok(()) => Ok(visit.go_to(visit.path())),
+        Err(error) => page(&visit, &load_by_link(&visit).await?, Some(&error)),
+    }
+}
+
+pub(super) async fn decide_as_session(visit: Visit) -> Shown {
+    visit.caller()?.authorize::<ResolveInterruptByToken>()?;
+    match submit(&visit, load_by_id(&visit).await?).await {
+        Ok(()) => Ok(visit.go_to(visit.path())),
+        Err(error) => page(&visit, &load_by_id(&visit).await?, Some(&error)),
+    }
+}
+
+async fn load_by_link(visit: &Visit) -> Result<InterruptDetails, ApiError> {
+    let service = &visit.service;
+    let link = service.verify_link(visit.request.peer, &visit.request.segment(2)).await?;
+    service.get_interrupt_by_link(link, visit.caller().ok()).await
+}
+
+async fn load_by_id(visit: &Visit) -> Result<InterruptDetails, ApiError> {
+    let caller = visit.caller()?;
+    let id = format!("{}/{}", caller.tenant().name, visit.request.raw_segment(2));
+    visit.service.get_interrupt(caller, &id).await
+}
+
+async fn submit(visit: &Visit, interrupt: InterruptDetails) -> Result<(), ApiError> {
+    let answer = match &interrupt.request {
+        Some(request) => AnswerForm::new(request, &visit.form).answer(&visit.form)?,
+        // The link has expired, so the service will refuse any answer.
+        None => Answer::of(&()),
+    };
+    let link = interrupt.into_link();
+    // A link needs no key, so a session whose key could not count as a voter is left out.
+    let voter = visit.caller().ok().filter(|caller| link.check_voter(caller).is_ok()).cloned();
+    let reply = visit.service.resolve_interrupt_by_link(link, voter, visit.input(&answer)).await?;
+    reply.decode().map(drop)
 }
 
 fn dead_link(visit: &Visit, error: ApiError) -> Shown {
@@ -103,83 +142,36 @@ fn dead_link(visit: &Visit, error: ApiError) -> Shown {
         _ => "Check that all of it was copied, or ask for a new one.",
     };
     let outcome = Some(Outcome::new("This link does not work", "expired", remark));
-    render_refused(&Page { frame: visit.frame(), outcome, ..Page::default() }, Some(&error))
+    let page = InterruptPage { frame: visit.frame(), outcome, ..InterruptPage::default() };
+    render_refused(&page, Some(&error))
 }
 
-async fn page(visit: &Visit, linked: &Linked, error: Option<&ApiError>) -> Shown {
-    let mut page = Page { frame: visit.frame(), ..Page::default() };
-    let Linked { token, recorded, request, .. } = linked;
-    let (is_known, has_expired) = (linked.knows(visit), token.expires_at <= visit.now);
-    let may_read =
-        visit.authorize(Scope::RunsRead).is_ok_and(|own| *own.tenant() == recorded.log.row.tenant);
-    page.run = may_read.then(|| local_id(&token.run_id).to_owned());
-    let mut ends = payloads(recorded, token, EventType::InterruptResolved).map(|(_, end)| end);
-    let end = ends.find(|end| end["interruptId"] == token.interrupt_id).unwrap_or_default();
-    page.subject = (!has_expired).then(|| Subject::of(request, &end, &token.node_id));
-    match recorded.run.find_interrupt(&token.node_id, Some(&token.interrupt_id), visit.now) {
-        Err(_) if has_expired => {
-            let Outcome { state, when, .. } = linked.outcome(visit);
-            page.outcome = Some(Outcome { state, when, by: String::new(), remark: String::new() });
-        }
-        Err(_) => page.outcome = Some(linked.outcome(visit)),
-        Ok(_) if has_expired => {
-            page.outcome =
-                Some(Outcome::new("This link has expired", "expired", "Ask for a new one."));
-        }
-        Ok((_, open)) => {
-            page.asked = Some(When::new(open.requested_at, visit.now));
-            page.deadline = open.deadline().map(|deadline| When::new(deadline, visit.now));
-            page.questions = linked.questions();
-            let voters = open.voters().filter(|_| is_known || may_read).collect();
-            page.voters =
-                visit.app.runtime.counted_voters(&recorded.log.row.tenant, voters).await?;
-            let events = recorded.log.entries.iter().flat_map(Entry::events);
-            let own = events
-                .filter(|event| (is_known || may_read) && event.record.subject == token.node_id);
-            page.votes = votes::of(&token.node_id, &Vec::from_iter(own), visit.now);
-            let voter = visit.caller().ok().filter(|_| is_known).map(|caller| caller.subject());
-            match (token.intent, open.check_voter(voter.as_ref())) {
-                (Intent::Inspect, _) => {}
-                (Intent::Resolve, Ok(())) => {
-                    page.answers = Some(Answers::new(request, &visit.form))
-                }
-                (Intent::Resolve, Err(_)) => {
-                    let here = format!("{}{}", page.frame.root, visit.path());
-                    page.login = Some(format!("{}/login?next={}", page.frame.root, encoded(&here)));
-                }
-            }
-        }
-    }
-    page.error = error;
-    render_refused(&page, error)
-}
-
-pub(super) async fn decide(mut visit: Visit) -> Shown {
-    let linked = match Linked::by_link(&visit).await {
-        Ok(linked) => linked,
-        Err(error) => return dead_link(&visit, error),
+fn page(visit: &Visit, interrupt: &InterruptDetails, error: Option<&ApiError>) -> Shown {
+    let InterruptDetails { node_id, request, state, .. } = interrupt;
+    let mut page = InterruptPage {
+        frame: visit.frame(),
+        subject: request.as_ref().map(|request| Subject::of(request, state, node_id)),
+        outcome: Outcome::of(state, request.is_none(), visit.now),
+        run: interrupt.run.as_ref().map(run_name),
+        error,
+        ..InterruptPage::default()
     };
-    if !linked.knows(&visit) {
-        visit.request.headers.remove(AUTHORIZATION);
+    if let (Some(request), InterruptState::Waiting(waiting)) = (request, state) {
+        page.asked = Some(When::new(waiting.requested_at, visit.now));
+        page.deadline = waiting.deadline.map(|deadline| When::new(deadline, visit.now));
+        let questions = waiting.questions.iter();
+        page.questions =
+            questions.map(|it| (it.by.as_deref().unwrap_or_default(), &*it.text)).collect();
+        page.voters = &waiting.voters;
+        page.votes = VoteRow::all(node_id, &waiting.votes, visit.now);
+        match waiting.answering {
+            Answering::Allowed => page.answers = Some(AnswerForm::new(request, &visit.form)),
+            Answering::NeedsAnotherKey => {
+                let here = format!("{}{}", page.frame.root, visit.path());
+                page.login = Some(format!("{}/login?next={}", page.frame.root, encoded(&here)));
+            }
+            Answering::ViewOnly => {}
+        }
     }
-    match submit(&visit, linked).await {
-        Ok(()) => Ok(visit.go_to(visit.path())),
-        Err(error) => page(&visit, &Linked::by_link(&visit).await?, Some(&error)).await,
-    }
-}
-
-pub(super) async fn decide_as_session(visit: Visit) -> Shown {
-    visit.authorize(Scope::ApprovalsRespond)?;
-    match submit(&visit, Linked::by_session(&visit).await?).await {
-        Ok(()) => Ok(visit.go_to(visit.path())),
-        Err(error) => page(&visit, &Linked::by_session(&visit).await?, Some(&error)).await,
-    }
-}
-
-async fn submit(visit: &Visit, linked: Linked) -> Result<(), ApiError> {
-    let value = Answers::new(&linked.request, &visit.form).resume_value(&visit.form)?;
-    let path = format!("/interrupts/{}", linked.token.sign(&visit.app.world.vault));
-    // The run's log counts against the budget, and the answer needs room there too.
-    drop(linked);
-    visit.post(&path, json!({"resumeValue": value})).await.map(drop)
+    render_refused(&page, error)
 }

@@ -1,10 +1,13 @@
-//! What is being decided, laid out for someone who knows no JSON. Nothing of it is left out.
+//! Lays out what an interrupt asks for a reader who does not know JSON. No part of it is left out.
 
+use throughline_engine::run::InterruptRequested;
 use throughline_json::Value;
+use throughline_protocol::InterruptKind;
 use throughline_protocol::text::shortened;
+use throughline_service::approvals::InterruptState;
 
-use crate::console::inputs::plain;
-use crate::console::show::{capitalised, in_written_order, text};
+use crate::console::inputs::{plain, text};
+use crate::console::show::{capitalised, in_written_order};
 
 /// A value with more parts than this is also given whole, as JSON.
 const MAX_FACTS: usize = 200;
@@ -19,20 +22,22 @@ pub(super) struct Subject {
 }
 
 impl Subject {
-    /// `request` is the payload of an `interrupt.requested`, and `end` that of its
-    /// `interrupt.resolved`, or null. What was edited or answered takes the place of what was asked.
-    pub fn of(request: &Value, end: &Value, step: &str) -> Self {
-        let (data, answers) = (&request["data"], answers_in(end));
-        let (title, value) = match request["kind"].as_str() {
-            Some("approval") if end["action"] == "edit-accept" => {
-                (text(&data["title"]), end.get("editedArtifactData"))
+    /// Once the interrupt is resolved, what was edited or answered replaces what was asked.
+    pub fn of(request: &InterruptRequested, state: &InterruptState, step: &str) -> Self {
+        let (resume_value, edit) = match state {
+            InterruptState::Resolved { resume_value, edit, .. } => {
+                (resume_value.as_ref(), edit.as_ref())
             }
-            Some("approval") => (text(&data["title"]), data.get("artifactData")),
-            Some("clarification") => ("Your answer is needed".to_owned(), Some(&answers)),
-            Some("external-event") => {
+            _ => (None, None),
+        };
+        let (data, answers) = (&request.data, answers_by_id(resume_value.unwrap_or(&Value::Null)));
+        let (title, value) = match request.kind {
+            InterruptKind::Approval => (text(&data["title"]), edit.or(data.get("artifactData"))),
+            InterruptKind::Clarification => ("Your answer is needed".to_owned(), Some(&answers)),
+            InterruptKind::ExternalEvent => {
                 (format!("Waiting for {}", text(&data["eventType"])), data.get("correlation"))
             }
-            _ => (format!("{step} needs an answer"), Some(data)),
+            InterruptKind::Custom => (format!("{step} needs an answer"), Some(data)),
         };
         let mut facts = Vec::new();
         value.into_iter().for_each(|value| flatten("", value, &mut facts));
@@ -51,9 +56,8 @@ impl Subject {
     }
 }
 
-/// By their questions' ids.
-fn answers_in(end: &Value) -> Value {
-    let answers = end["resumeValue"]["answers"].as_array().into_iter().flatten();
+fn answers_by_id(resume_value: &Value) -> Value {
+    let answers = resume_value["answers"].as_array().into_iter().flatten();
     answers.map(|given| (text(&given["id"]), given["answer"].clone())).collect()
 }
 

@@ -1,4 +1,4 @@
-//! Runs: the list, one run's page, and what can be done to it.
+//! The list of runs, a run's page, and the form that acts on a run.
 
 mod list;
 mod page;
@@ -6,39 +6,57 @@ mod step;
 mod timeline;
 pub(super) mod votes;
 
-use throughline_json::json;
-use throughline_protocol::{ApiError, BoundId, RunId};
+use throughline_protocol::api::Nothing;
+use throughline_protocol::api::forks::{ForkMode, ForkRequest};
+use throughline_protocol::api::runs::{CancelRequest, PauseRequest, ResumeRequest};
+use throughline_protocol::{ApiError, BoundId};
+use throughline_service::no_such_run;
+use throughline_service::params::whole_number;
 
 pub(super) use self::list::{Row, list};
 pub(super) use self::page::show;
 use super::frame::Notice;
-use super::show::{local_id, text};
+use super::show::run_name;
 use super::visit::{Form, Shown, Visit};
-use crate::auth::no_such_run;
-use crate::request::whole_number;
 
-/// The id of a run of the visitor's tenant.
-pub(super) fn run_id(visit: &Visit, local: &str) -> Result<RunId, ApiError> {
+/// The console's paths leave out a run's tenant. This gives the id in the form that the service takes.
+fn run_id(visit: &Visit, local: &str) -> Result<String, ApiError> {
     let id = BoundId { tenant: visit.caller()?.tenant().name.to_string(), local: local.to_owned() };
-    id.to_run_id().ok_or_else(no_such_run)
+    Ok(id.to_run_id().ok_or_else(no_such_run)?.url_form())
 }
 
 pub(super) async fn act(visit: Visit) -> Shown {
-    let run = format!("/runs/{}", run_id(&visit, visit.request.raw_segment(2))?.url_form());
-    let from = visit.form.filled("from").and_then(whole_number);
-    let (path, body, notice) = match visit.form.action() {
-        "pause" => (format!("{run}:pause"), json!({}), Notice::Paused),
-        "resume" => (format!("{run}:resume"), json!({}), Notice::Resumed),
+    let (service, caller) = (&visit.service, visit.caller()?);
+    let run = &run_id(&visit, visit.request.raw_segment(2))?;
+    let (id, notice) = match visit.form.action() {
+        "pause" => {
+            let reply =
+                service.pause_run(caller, run, visit.input(&PauseRequest::default())).await?;
+            (reply.decode()?.run_id, Notice::Paused)
+        }
+        "resume" => {
+            let reply =
+                service.resume_run(caller, run, visit.input(&ResumeRequest::default())).await?;
+            (reply.decode()?.run_id, Notice::Resumed)
+        }
         "cancel" => {
-            let body = json!({"reason": visit.form.filled("reason")});
-            (format!("{run}/cancel"), body, Notice::Cancelled)
+            let request = CancelRequest { reason: visit.form.filled("reason").map(str::to_owned) };
+            let reply = service.cancel_run(caller, run, visit.input(&request)).await?;
+            (reply.decode()?.run_id, Notice::Cancelled)
         }
-        "retry" => (format!("/api{run}/retry"), json!({}), Notice::Forked),
-        mode @ ("branch" | "replay") => {
-            (format!("{run}:fork"), json!({"mode": mode, "fromSeq": from}), Notice::Forked)
+        "retry" => {
+            let reply = service.retry_run(caller, run, visit.input(&Nothing {})).await?;
+            (reply.decode()?.run_id, Notice::Forked)
         }
-        _ => return Err(Form::unknown_action()),
+        other => {
+            let request = ForkRequest {
+                mode: ForkMode::parse(other).ok_or_else(Form::unknown_action)?,
+                from_seq: visit.form.filled("from").and_then(whole_number),
+                run_options_overlay: None,
+            };
+            let reply = service.fork_run(caller, run, visit.input(&request)).await?;
+            (reply.decode()?.run_id, Notice::Forked)
+        }
     };
-    let reply = visit.post(&path, body).await?;
-    Ok(visit.go_to(&notice.on(&format!("/runs/{}", local_id(&text(&reply["runId"]))))))
+    Ok(visit.go_to(&notice.on(&format!("/runs/{}", run_name(&id)))))
 }

@@ -1,24 +1,21 @@
-//! One run: its graph, its timeline, one of its steps, and its events.
-
-use std::time::Duration;
+//! A run's page: its graph, its timeline, one selected step, and its events.
 
 use askama::Template;
-use throughline_engine::plan::{NodeIndex, Plan};
-use throughline_engine::run::{Inspection, Run};
-use throughline_json::Value;
+use throughline_engine::plan::NodeIndex;
+use throughline_engine::run::Run;
+use throughline_protocol::RunStatus;
+use throughline_protocol::api::runs::RunEnding;
+use throughline_protocol::api::workflows::GetWorkflowRevision;
 use throughline_protocol::text::shortened;
-use throughline_protocol::{ApiError, EventType, RunStatus, Scope};
-use throughline_runtime::RunLog;
-use throughline_store::{Entry, Event};
+use throughline_service::runs::{LoggedEvent, RunActions};
 
 use super::run_id;
-use super::step::{ErrorView, StepPanel, payload, status_in};
+use super::step::{ErrorView, StepPanel, step_status};
 use super::timeline::{self, Bar};
-use crate::auth::no_such_run;
 use crate::console::code::Code;
 use crate::console::frame::Frame;
 use crate::console::graph::Graph;
-use crate::console::show::{State, When, duration, in_written_order, local_id, run_name, text};
+use crate::console::show::{State, When, duration, in_written_order, local_id, run_name};
 use crate::console::visit::{Shown, Visit, encoded, render};
 
 const SHOWN_EVENTS: usize = 200;
@@ -26,52 +23,44 @@ const SHOWN_INTERRUPTS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "run.html")]
-struct Page {
+struct RunPage<'a> {
     frame: Frame,
     id: String,
-    workflow: String,
+    workflow: &'a str,
     revision: u32,
+    may_read_workflow: bool,
     state: State,
     is_live: bool,
     started: When,
     duration: String,
-    owner: String,
-    /// Each with its form in a query.
-    tags: Vec<(String, String)>,
-    /// How other runs stand to this one, and their ids.
-    relatives: Vec<(&'static str, String)>,
-    offers: Offers,
-    once: String,
+    owner: &'a str,
+    /// Each tag as it is shown, and encoded for a query.
+    tags: Vec<(&'a str, String)>,
+    /// The run's parent, source and retry: a label and an id for each.
+    related_runs: Vec<(&'static str, String)>,
+    actions: RunActions,
+    idempotency_key: String,
     error: Option<ErrorView>,
     failed_step: String,
-    interrupts: Vec<InterruptRow>,
+    interrupts: Vec<InterruptRow<'a>>,
     graph: Option<Graph>,
-    timeline: Vec<TimelineRow>,
+    timeline: Vec<TimelineRow<'a>>,
     panel: Option<StepPanel>,
     inputs: Code,
     outputs: Option<Code>,
     event_count: usize,
-    events: Vec<EventRow>,
+    events: Vec<EventRow<'a>>,
 }
 
-struct Offers {
-    pause: bool,
-    resume: bool,
-    cancel: bool,
-    retry: bool,
-    fork: bool,
-    workflow: bool,
-}
-
-struct InterruptRow {
+struct InterruptRow<'a> {
     title: String,
-    step: String,
+    step: &'a str,
     since: When,
-    id: String,
+    id: &'a str,
 }
 
-struct TimelineRow {
-    id: String,
+struct TimelineRow<'a> {
+    id: &'a str,
     link: String,
     state: State,
     duration: String,
@@ -79,172 +68,120 @@ struct TimelineRow {
     is_selected: bool,
 }
 
-struct EventRow {
+struct EventRow<'a> {
     sequence: u32,
     offset: String,
-    kind: String,
-    step: String,
+    kind: &'a str,
+    step: &'a str,
     payload: String,
 }
 
-async fn load(visit: &Visit) -> Result<(Inspection, RunLog), ApiError> {
-    let tenant = visit.authorize(Scope::RunsRead)?.tenant();
-    let id = run_id(visit, visit.request.raw_segment(2))?;
-    let runtime = &visit.app.runtime;
-    let log = runtime.read_log(tenant, &id).await?.ok_or_else(no_such_run)?;
-    let plan = runtime.workflows.plan(tenant, log.row.revision_id()).await?;
-    let inspect = |log: RunLog| {
-        let mut inspection = Inspection::empty(id, plan);
-        for Entry { records: lines, time, .. } in &log.entries {
-            for (line, _) in lines.with_sealed_parts() {
-                inspection.fold(line.kind, line.subject, lines.share(line.payload), *time)?;
-            }
-        }
-        Ok((inspection, log))
-    };
-    log.offload(runtime, inspect).await?
-}
-
 pub(in crate::console) async fn show(visit: Visit) -> Shown {
-    let (inspection, log) = load(&visit).await?;
-    let row = log.row.clone();
-    let (run, events) =
-        (inspection.run(), Vec::from_iter(log.entries.iter().flat_map(Entry::events)));
-    let (plan, snapshot) = (run.plan(), throughline_json::to_value(&run.snapshot()));
-    let summary = |index: NodeIndex| &snapshot["nodeStates"][&plan.nodes[index].id];
-    let status = |index| status_in(&row, summary(index));
+    let (caller, id) = (visit.caller()?, run_id(&visit, visit.request.raw_segment(2))?);
+    let details = visit.service.get_run_details(caller, &id).await?;
+    let (run, events) = (details.run(), Vec::from_iter(details.events()));
+    let (plan, snapshot) = (run.plan(), run.snapshot());
     let histories = timeline::histories(plan, &events);
-    let start = events.first().map_or(visit.now, |event| event.entry.time);
-    let end = row.ended_at.unwrap_or(visit.now);
+    let start = events.first().map_or(visit.now, |event| event.time);
+    let end = details.ended_at().unwrap_or(visit.now);
 
-    let inline = (0..plan.nodes.len()).filter(|node| plan.is_inline(*node));
-    let listed = plan.order.iter().copied().chain(inline.filter(|node| !summary(*node).is_null()));
-    let listed: Vec<_> = listed.collect();
-    let selected = selection(&visit, plan, &listed, status);
+    let is_started_inline =
+        |node: &NodeIndex| plan.is_inline(*node) && run.node_summary(*node).is_some();
+    let listed = plan.order.iter().copied().chain((0..plan.nodes.len()).filter(is_started_inline));
+    let listed = Vec::from_iter(listed);
+    let selected = selected_step(&visit, run, &listed);
+    let state = |index| State::of(step_status(run, index));
     let link = |index: NodeIndex| visit.link_with("step", Some(&plan.nodes[index].id));
-    let took = |index: NodeIndex| histories[index].duration(end).map(duration);
-    let line = |&index: &NodeIndex| TimelineRow {
-        id: plan.nodes[index].id.clone(),
+    let duration_or_status = |index: NodeIndex| {
+        histories[index].duration(end).map_or_else(|| step_status(run, index).to_owned(), duration)
+    };
+    let timeline_row = |&index: &NodeIndex| TimelineRow {
+        id: &plan.nodes[index].id,
         link: link(index),
-        state: State::of(status(index)),
-        duration: took(index).unwrap_or_else(|| status(index).to_owned()),
+        state: state(index),
+        duration: duration_or_status(index),
         bars: histories[index].bars(start, end),
         is_selected: selected == Some(index),
     };
-    let timeline = listed.iter().map(line).collect();
 
     let mut graph = Graph::of(plan);
     for step in graph.iter_mut().flat_map(|graph| &mut graph.steps) {
-        let index = step.index;
-        let detail = took(index).unwrap_or_else(|| status(index).to_owned());
-        step.caption = shortened(&format!("{} · {detail}", step.caption), 21);
-        (step.state, step.link) = (Some(State::of(status(index))), Some(link(index)));
-        step.is_selected = selected == Some(index);
+        step.caption =
+            shortened(&format!("{} · {}", step.caption, duration_or_status(step.index)), 21);
+        (step.state, step.link) = (Some(state(step.index)), Some(link(step.index)));
+        step.is_selected = selected == Some(step.index);
     }
     for edge in graph.iter_mut().flat_map(|graph| &mut graph.edges) {
         edge.is_taken = edge.ends.iter().all(|node| !histories[*node].attempts.is_empty());
     }
-    let panel = match selected {
-        Some(node) => Some(
-            StepPanel::new(&visit, (&row, &inspection), node, &histories[node], summary(node))
-                .await?,
-        ),
-        None => None,
-    };
 
-    let is_ending = |event: &&Event| {
-        EventType::parse(event.record.kind).is_some_and(|kind| kind.terminal_status().is_some())
-    };
-    let ending = events.last().filter(is_ending).map(payload).unwrap_or_default();
-    let started = When::of_json(&snapshot["startedAt"], visit.now);
-    let started = started.unwrap_or_else(|| When::new(start, visit.now));
-    let event_row = |event: &Event| EventRow::new(event, event.entry.time.since(start));
-    render(&Page {
+    let ending = events.last().and_then(ending_of).unwrap_or_default();
+    let event_rows =
+        events[events.len().saturating_sub(SHOWN_EVENTS)..].iter().map(|event| EventRow {
+            sequence: event.sequence,
+            offset: duration(event.time.since(start)),
+            kind: event.kind,
+            step: event.node_id,
+            payload: shortened(event.payload, 400),
+        });
+    let related_runs = [
+        ("Parent", run.parent()),
+        ("Forked from", snapshot.parent_run_id.as_ref()),
+        ("Retried as", run.retried_as()),
+    ];
+    // The API takes a second cancellation, but it changes nothing.
+    let cancel = details.actions.cancel && run.status() != RunStatus::Cancelling;
+    render(&RunPage {
         frame: visit.frame(),
-        id: run_name(&row.id),
-        workflow: plan.id.clone(),
-        revision: row.revision,
+        id: run_name(run.id()),
+        workflow: &plan.id,
+        revision: details.revision(),
+        may_read_workflow: caller.authorize::<GetWorkflowRevision>().is_ok(),
         state: State::of(run.status().as_str()),
         is_live: !run.status().is_terminal(),
-        duration: duration(end.since(started.at)),
-        started,
-        owner: text(&snapshot["owner"]["subject"]["subjectId"]),
-        tags: run.tags().iter().map(|tag| (tag.clone(), encoded(tag))).collect(),
-        relatives: relatives(run, &snapshot),
-        offers: Offers::new(&visit, run),
-        once: visit.new_idempotency_key(),
-        error: ErrorView::of(&ending["error"]),
-        failed_step: text(&ending["failedNodeId"]),
-        interrupts: interrupts(&visit, run),
+        started: When::new(snapshot.started_at, visit.now),
+        duration: duration(end.since(snapshot.started_at)),
+        owner: snapshot.owner.as_ref().map_or("", |owner| &owner.subject.subject_id),
+        tags: run.tags().iter().map(|tag| (tag.as_str(), encoded(tag))).collect(),
+        related_runs: related_runs
+            .iter()
+            .filter_map(|(label, id)| Some((*label, run_name((*id)?))))
+            .collect(),
+        actions: RunActions { cancel, ..details.actions },
+        idempotency_key: visit.new_idempotency_key(),
+        error: ending.error.as_ref().map(ErrorView::of),
+        failed_step: ending.failed_node_id.unwrap_or_default(),
+        interrupts: interrupt_rows(&visit, run),
         graph,
-        timeline,
-        panel,
-        inputs: Code::json(&snapshot["variables"]),
-        outputs: ending.get("outputs").map(Code::json),
+        timeline: listed.iter().map(timeline_row).collect(),
+        panel: selected.map(|node| StepPanel::new(&details, node, &histories[node], visit.now)),
+        inputs: Code::json(&snapshot.variables),
+        outputs: ending.outputs.as_ref().map(Code::json),
         event_count: events.len(),
-        events: events[events.len().saturating_sub(SHOWN_EVENTS)..].iter().map(event_row).collect(),
+        events: event_rows.collect(),
     })
 }
 
-/// The step that was asked for, or else the one that most needs a look.
-fn selection<'a>(
-    visit: &Visit,
-    plan: &Plan,
-    listed: &[NodeIndex],
-    status: impl Fn(NodeIndex) -> &'a str,
-) -> Option<NodeIndex> {
-    const URGENCY: [&str; 5] = ["completed", "running", "retrying", "suspended", "failed"];
-    let asked = visit.query("step").and_then(|id| plan.index_by_id.get(&id).copied());
-    let urgency = |node: &NodeIndex| URGENCY.iter().position(|name| *name == status(*node));
-    asked.or_else(|| listed.iter().copied().max_by_key(urgency))
+/// How the run ended, if this is its terminal event.
+fn ending_of(event: &LoggedEvent) -> Option<RunEnding> {
+    event.payload_if(event.event_type().filter(|kind| kind.terminal_status().is_some())?)
 }
 
-fn relatives(run: &Run, snapshot: &Value) -> Vec<(&'static str, String)> {
-    let source = snapshot["parentRunId"].as_str().map(|id| local_id(id).to_owned());
-    let relatives = [
-        ("Parent", run.parent().map(run_name)),
-        ("Forked from", source),
-        ("Retried as", run.retried_as().map(run_name)),
-    ];
-    relatives.into_iter().filter_map(|(relation, id)| Some((relation, id?))).collect()
+/// The step that the query names, or else the one that most needs attention.
+fn selected_step(visit: &Visit, run: &Run, listed: &[NodeIndex]) -> Option<NodeIndex> {
+    const BY_URGENCY: [&str; 5] = ["completed", "running", "retrying", "suspended", "failed"];
+    let named = visit.query("step").and_then(|id| run.plan().index_by_id.get(&id).copied());
+    let urgency =
+        |node: &NodeIndex| BY_URGENCY.iter().position(|name| *name == step_status(run, *node));
+    named.or_else(|| listed.iter().copied().max_by_key(urgency))
 }
 
-fn interrupts(visit: &Visit, run: &Run) -> Vec<InterruptRow> {
-    let interrupts =
-        run.open_interrupts().take(SHOWN_INTERRUPTS).map(|(step, open)| InterruptRow {
-            title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
-            step: step.to_owned(),
-            since: When::new(open.requested_at, visit.now),
-            id: local_id(&open.id).to_owned(),
-        });
-    interrupts.collect()
-}
-
-impl Offers {
-    fn new(visit: &Visit, run: &Run) -> Self {
-        let (status, fork) = (run.status(), visit.may(Scope::RunsCreate));
-        let cancel = visit.may(Scope::RunsCancel)
-            && !status.is_terminal()
-            && status != RunStatus::Cancelling;
-        Self {
-            pause: cancel && status == RunStatus::Running,
-            resume: cancel && status == RunStatus::Paused,
-            cancel,
-            retry: fork && status == RunStatus::Failed && run.can_continue(),
-            fork,
-            workflow: visit.may(Scope::ManifestRead),
-        }
-    }
-}
-
-impl EventRow {
-    fn new(event: &Event, offset: Duration) -> Self {
-        Self {
-            sequence: event.sequence(),
-            offset: duration(offset),
-            kind: event.record.kind.to_owned(),
-            step: event.record.subject.to_owned(),
-            payload: shortened(event.record.payload, 400),
-        }
-    }
+fn interrupt_rows<'a>(visit: &Visit, run: &'a Run) -> Vec<InterruptRow<'a>> {
+    let rows = run.open_interrupts().take(SHOWN_INTERRUPTS).map(|(step, open)| InterruptRow {
+        title: in_written_order(&shortened(open.title().unwrap_or(step), 200)),
+        step,
+        since: When::new(open.requested_at, visit.now),
+        id: local_id(&open.id),
+    });
+    rows.collect()
 }

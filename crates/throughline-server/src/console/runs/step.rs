@@ -1,43 +1,47 @@
-//! The panel for the one step that a run's page has selected.
+//! The panel for the step that is selected on a run's page.
 
+use serde::de::DeserializeOwned;
 use throughline_engine::definition::short_type_name;
 use throughline_engine::flow::Role;
-use throughline_engine::plan::{NodeIndex, Plan};
-use throughline_engine::run::Inspection;
-use throughline_json::Value;
+use throughline_engine::plan::NodeIndex;
+use throughline_engine::run::{
+    NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped, Run,
+};
+use throughline_protocol::api::runs::NodeStatus;
 use throughline_protocol::text::shortened;
-use throughline_protocol::{ApiError, EventType, Scope};
-use throughline_store::{Event, RunRow};
+use throughline_protocol::{EventType, Failure, Timestamp};
+use throughline_service::approvals::Vote;
+use throughline_service::runs::{LoggedEvent, RunDetails, StepInputs};
 
 use super::timeline::{Attempt, StepHistory};
-use super::votes::{self, Vote};
+use super::votes::VoteRow;
 use crate::console::code::Code;
-use crate::console::show::{State, When, capitalised, duration, local_id, text};
-use crate::console::visit::Visit;
+use crate::console::show::{State, When, capitalised, duration, run_name};
 
-/// The panel lists this many of the latest attempts, and as many faults of a loop's passes.
-const SHOWN: usize = 20;
+/// The panel lists at most this many of the latest attempts, failed passes and child runs.
+const MAX_ROWS: usize = 20;
 
 pub(super) struct StepPanel {
     pub id: String,
     pub kind: String,
     pub state: State,
-    /// Facts in a line each, such as why it was skipped.
+    /// One-line notes, such as why the step was skipped.
     pub remarks: Vec<String>,
     pub error: Option<ErrorView>,
-    /// Or why they are not shown.
+    /// The inputs, or the reason that they are not shown.
     pub inputs: Result<Code, &'static str>,
     pub outputs: Option<Code>,
     pub attempts: Vec<AttemptRow>,
-    pub votes: Vec<Vote>,
+    pub votes: Vec<VoteRow>,
+    /// Each failed pass's id and message.
     pub failed_passes: Vec<(String, String)>,
     pub children: Vec<String>,
-    /// The event to branch at, to do the step again.
-    pub first_sequence: Option<u32>,
+    /// The event from which a branch would do this step again, if such a branch is allowed.
+    pub branch_point: Option<u32>,
 }
 
 pub(super) struct ErrorView {
-    pub code: String,
+    pub code: &'static str,
     pub message: String,
     pub details: Option<Code>,
 }
@@ -50,128 +54,121 @@ pub(super) struct AttemptRow {
     pub error: String,
 }
 
-pub(super) fn payload(event: &Event) -> Value {
-    throughline_json::from_str(event.record.payload).unwrap_or_default()
-}
-
-/// A step's state, from its entry in the snapshot. In an ended run, none is pending any more.
-pub(super) fn status_in<'a>(row: &RunRow, summary: &'a Value) -> &'a str {
-    match summary["status"].as_str() {
-        None | Some("pending") if row.ended_at.is_some() => "not run",
-        status => status.unwrap_or("pending"),
+/// A step's status as the snapshot has it, except that nothing is pending in a run that has ended.
+pub(super) fn step_status(run: &Run, index: NodeIndex) -> &'static str {
+    match run.node_summary(index).map_or(NodeStatus::Pending, |summary| summary.status) {
+        NodeStatus::Pending if run.status().is_terminal() => "not run",
+        status => status.as_str(),
     }
 }
 
 impl ErrorView {
-    pub fn of(error: &Value) -> Option<Self> {
-        Some(Self {
-            message: capitalised(error["message"].as_str()?),
-            code: text(&error["code"]),
-            details: error.get("details").map(Code::json),
-        })
+    pub fn of(error: &Failure) -> Self {
+        let details = error.details.as_ref().map(Code::json);
+        Self { code: error.code.as_str(), message: capitalised(&error.message), details }
     }
 }
 
-/// The message of a `node.failed` or a `node.retried`.
-fn message_of(event: &Event) -> String {
-    let payload = payload(event);
-    let error = payload.get("error").unwrap_or(&payload["lastError"]);
-    capitalised(&shortened(&text(&error["message"]), 300))
-}
-
 impl StepPanel {
-    /// `summary` is the step's entry in the run's snapshot.
-    pub async fn new(
-        visit: &Visit,
-        (row, inspection): (&RunRow, &Inspection),
+    pub fn new(
+        details: &RunDetails,
         index: NodeIndex,
-        history: &StepHistory<'_>,
-        summary: &Value,
-    ) -> Result<Self, ApiError> {
-        let inputs = inputs(visit, row, inspection, index).await?;
-        let node = &inspection.run().plan().nodes[index];
-        let status = status_in(row, summary);
-        let of_kind = |kind: EventType| {
-            history.events.iter().rev().filter(move |event| event.record.kind == kind.as_str())
-        };
-        let ending = |kind: EventType| {
-            let own = of_kind(kind).find(|event| event.record.subject == node.id);
-            own.filter(|_| kind.as_str().ends_with(status)).map(payload).unwrap_or_default()
-        };
-        let mut remarks = Vec::new();
-        for (kind, verb) in
-            [(EventType::NodeSkipped, "Skipped"), (EventType::NodeCancelled, "Cancelled")]
-        {
-            remarks.extend(ending(kind)["reason"].as_str().map(|why| format!("{verb}: {why}")));
+        history: &StepHistory,
+        now: Timestamp,
+    ) -> Self {
+        let run = details.run();
+        let (node, status) = (&run.plan().nodes[index], step_status(run, index));
+        let (mut remarks, mut error, mut outputs) = (Vec::new(), None, None);
+        let summary = run.node_summary(index);
+        match summary.as_ref().map(|summary| summary.status) {
+            Some(NodeStatus::Completed) => {
+                let completed =
+                    latest::<NodeCompleted>(history, &node.id, EventType::NodeCompleted);
+                outputs = completed.map(|completed| Code::json(&completed.outputs));
+            }
+            Some(NodeStatus::Failed) => {
+                let failed = latest::<NodeFailed>(history, &node.id, EventType::NodeFailed);
+                error = failed.map(|failed| ErrorView::of(&failed.error));
+            }
+            Some(NodeStatus::Skipped) => {
+                let skipped = latest::<NodeSkipped>(history, &node.id, EventType::NodeSkipped);
+                remarks.extend(skipped.map(|skipped| format!("Skipped: {}", skipped.reason)));
+            }
+            Some(NodeStatus::Cancelled) => {
+                let cancelled =
+                    latest::<NodeCancelled>(history, &node.id, EventType::NodeCancelled);
+                remarks
+                    .extend(cancelled.map(|cancelled| format!("Cancelled: {}", cancelled.reason)));
+            }
+            _ => {}
         }
-        if let Some(passes) = summary.get("passes") {
-            let [completed, failed] = ["completed", "failed"].map(|name| &passes[name]);
-            remarks.push(format!("Passes: {completed} completed, {failed} failed"));
+        if let Some(summary) = summary {
+            remarks.extend(summary.passes.map(|passes| {
+                format!("Passes: {} completed, {} failed", passes.completed, passes.failed)
+            }));
+            remarks.extend(summary.round.map(|round| format!("Times sent back: {round}")));
         }
-        remarks.extend(summary.get("round").map(|round| format!("Times sent back: {round}")));
 
-        let attempt = |(index, attempt): (usize, &Attempt)| {
-            let (start, end) =
-                (attempt.started.entry.time, attempt.ended.map(|end| end.entry.time));
+        let attempt_row = |(index, attempt): (usize, &Attempt)| {
+            let end = attempt.ended.map(|event| event.time).or(details.ended_at()).unwrap_or(now);
             AttemptRow {
                 number: index + 1,
                 state: State::of(attempt.state),
-                started: When::new(start, visit.now),
-                duration: duration(end.or(row.ended_at).unwrap_or(visit.now).since(start)),
-                error: attempt.ended.as_ref().map(message_of).unwrap_or_default(),
+                started: When::new(attempt.started.time, now),
+                duration: duration(end.since(attempt.started.time)),
+                error: attempt.ended.as_ref().map(error_message).unwrap_or_default(),
             }
         };
-        let failed_passes =
-            of_kind(EventType::NodeFailed).filter(|one| one.record.subject != node.id);
-        let child = |event| local_id(&text(&payload(event)["childRunId"])).to_owned();
-        Ok(Self {
+        let newest_first = || history.events.iter().rev();
+        let failed_passes = newest_first()
+            .filter(|event| {
+                event.event_type() == Some(EventType::NodeFailed) && event.node_id != node.id
+            })
+            .map(|event| (event.node_id.to_owned(), error_message(event)));
+        let children = newest_first()
+            .filter_map(|event| event.payload_if::<NodeDispatched>(EventType::NodeDispatched))
+            .map(|dispatched| run_name(&dispatched.child_run_id));
+        let first_start = history.attempts.first().map(|first| first.started.sequence);
+        Self {
             id: node.id.clone(),
             kind: short_type_name(&node.type_id).to_owned(),
             state: State::of(status),
             remarks,
-            error: ErrorView::of(&ending(EventType::NodeFailed)["error"]),
-            inputs,
-            outputs: ending(EventType::NodeCompleted).get("outputs").map(Code::json),
-            attempts: history.attempts.iter().enumerate().rev().take(SHOWN).map(attempt).collect(),
-            votes: votes::of(&node.id, &history.events, visit.now),
-            failed_passes: Vec::from_iter(
-                failed_passes
-                    .take(SHOWN)
-                    .map(|one| (one.record.subject.to_owned(), message_of(one))),
-            ),
-            children: of_kind(EventType::NodeDispatched).take(SHOWN).map(child).collect(),
-            first_sequence: (history.attempts.first().map(|first| first.started.sequence()))
-                .filter(|_| node.ties.role == Role::Step),
-        })
+            error,
+            inputs: match details.step_inputs(index) {
+                StepInputs::Forbidden => Err("Shown to keys with the scope manifest:read."),
+                StepInputs::Sensitive => Err("Hidden, since the step is sensitive."),
+                StepInputs::Shown(inputs) if inputs.is_empty() => Err("None."),
+                StepInputs::Shown(inputs) => Ok(Code::json(&inputs)),
+            },
+            outputs,
+            attempts: history
+                .attempts
+                .iter()
+                .enumerate()
+                .rev()
+                .take(MAX_ROWS)
+                .map(attempt_row)
+                .collect(),
+            votes: VoteRow::all(&node.id, &Vote::latest(&history.events), now),
+            failed_passes: failed_passes.take(MAX_ROWS).collect(),
+            children: children.take(MAX_ROWS).collect(),
+            branch_point: first_start
+                .filter(|start| node.ties.role == Role::Step && details.may_branch_from(*start)),
+        }
     }
 }
 
-/// They show the workflow's own text, so they take the scope that its definition does.
-async fn inputs(
-    visit: &Visit,
-    row: &RunRow,
-    inspection: &Inspection,
-    index: NodeIndex,
-) -> Result<Result<Code, &'static str>, ApiError> {
-    if !visit.may(Scope::ManifestRead) {
-        return Ok(Err("Shown to keys with the scope manifest:read."));
-    }
-    let revision = visit.app.runtime.workflows.revision(&row.tenant, row.revision_id()).await?;
-    let definition = throughline_json::from_str(&revision.definition).unwrap_or_default();
-    let node = definition_of(inspection.run().plan(), &definition, index);
-    Ok(match inspection.inputs(index, node) {
-        None => Err("Hidden, since the step is sensitive."),
-        Some(inputs) if inputs.is_empty() => Err("None."),
-        Some(inputs) => Ok(Code::json(&inputs)),
-    })
+/// The payload of the step's latest event of one type, leaving out those of its passes.
+fn latest<T: DeserializeOwned>(history: &StepHistory, id: &str, kind: EventType) -> Option<T> {
+    let mut own = history.events.iter().rev().filter(|event| event.node_id == id);
+    own.find_map(|event| event.payload_if(kind))
 }
 
-fn definition_of<'a>(plan: &Plan, workflow: &'a Value, index: NodeIndex) -> &'a Value {
-    let nodes = &workflow["nodes"];
-    match plan.nodes[index].ties.role {
-        Role::Step => &nodes[index],
-        Role::Compensation { owner } => &nodes[owner]["settings"]["compensate"],
-        Role::Notification { owner } => &nodes[owner]["settings"]["notify"],
-        Role::OnFailure => &workflow["metadata"]["customProperties"]["throughline"]["onFailure"],
-    }
+/// The message of a `node.failed` or a `node.retried`. It is empty for any other event.
+fn error_message(event: &LoggedEvent) -> String {
+    let failed = event.payload_if(EventType::NodeFailed).map(|failed: NodeFailed| failed.error);
+    let retried = || event.payload_if(EventType::NodeRetried).map(|it: NodeRetried| it.last_error);
+    let error = failed.or_else(retried);
+    error.map(|error| capitalised(&shortened(&error.message, 300))).unwrap_or_default()
 }

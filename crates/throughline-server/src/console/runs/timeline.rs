@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use throughline_engine::plan::Plan;
 use throughline_protocol::{EventType, Timestamp};
-use throughline_store::Event;
+use throughline_service::runs::LoggedEvent;
 
 /// The timeline shows at most this many of a step's latest segments.
 const MAX_BARS: usize = 24;
@@ -19,24 +19,24 @@ pub(super) struct Segment {
 }
 
 pub(super) struct Attempt<'a> {
-    pub started: Event<'a>,
-    pub ended: Option<Event<'a>>,
+    pub started: LoggedEvent<'a>,
+    pub ended: Option<LoggedEvent<'a>>,
     pub state: &'static str,
 }
 
 #[derive(Default)]
 pub(super) struct StepHistory<'a> {
     /// The step's events, including those of its loop passes.
-    pub events: Vec<Event<'a>>,
+    pub events: Vec<LoggedEvent<'a>>,
     pub attempts: Vec<Attempt<'a>>,
     segments: Vec<Segment>,
 }
 
 /// Returns one history for each node of the plan, in the plan's order.
-pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistory<'a>> {
+pub(super) fn histories<'a>(plan: &Plan, events: &[LoggedEvent<'a>]) -> Vec<StepHistory<'a>> {
     let mut histories: Vec<_> = plan.nodes.iter().map(|_| StepHistory::default()).collect();
     for event in events {
-        if let Some(task) = plan.task_named(event.record.subject) {
+        if let Some(task) = plan.task_named(event.node_id) {
             histories[task.node].events.push(*event);
             if task.child.is_none() {
                 histories[task.node].record(*event);
@@ -47,9 +47,9 @@ pub(super) fn histories<'a>(plan: &Plan, events: &[Event<'a>]) -> Vec<StepHistor
 }
 
 impl<'a> StepHistory<'a> {
-    fn record(&mut self, event: Event<'a>) {
-        let time = event.entry.time;
-        let (ending, next) = match EventType::parse(event.record.kind) {
+    fn record(&mut self, event: LoggedEvent<'a>) {
+        let time = event.time;
+        let (ending, next) = match event.event_type() {
             Some(EventType::NodeStarted) => (Some("interrupted"), Some("running")),
             Some(EventType::NodeSuspended) => (None, Some("suspended")),
             Some(EventType::NodeResumed) => (None, Some("running")),
@@ -68,7 +68,7 @@ impl<'a> StepHistory<'a> {
             attempt.state = ending.or(next).unwrap_or(attempt.state);
             attempt.ended = ending.map(|_| event);
         }
-        if event.record.kind == EventType::NodeStarted.as_str() {
+        if event.kind == EventType::NodeStarted.as_str() {
             self.attempts.push(Attempt { started: event, ended: None, state: "running" });
         }
         self.segments.extend(next.map(|state| Segment { from: time, to: None, state }));

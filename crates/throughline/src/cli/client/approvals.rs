@@ -1,14 +1,18 @@
 //! `throughline approvals`
 
-use http::Method;
-use throughline_json::{Value, json};
+use throughline_json::Value;
+use throughline_protocol::api::PageQuery;
+use throughline_protocol::api::approvals::*;
+use throughline_protocol::api::runs::{PollQuery, PollRunEvents};
+use throughline_protocol::{InterruptId, InterruptKind};
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Exit, Failure, Result};
-use super::listing::Extent;
-use super::old_listing::{Listing, next_cursor};
+use super::json_argument;
+use super::listing::{Extent, Listing};
+use super::request::{Received, Request};
 use super::runs::Run;
-use super::{given, items, json_argument, text};
+use super::table::{Column, cell};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -61,136 +65,137 @@ pub struct InterruptArgs {
     step: Option<String>,
 }
 
-const LIST: Listing = Listing {
-    member: "approvals",
-    cursor: "cursor",
+const APPROVALS: Listing<OpenInterrupt> = Listing {
     columns: &[
-        ("RUN", "/runId"),
-        ("STEP", "/nodeId"),
-        ("KIND", "/kind"),
-        ("ASKED", "/requestedAt"),
-        ("TITLE", "/title"),
+        Column::new("RUN", |open| cell(&open.run_id)),
+        Column::new("STEP", |open| cell(&open.node_id)),
+        Column::new("KIND", |open| cell(&open.kind)),
+        Column::new("ASKED", |open| cell(&open.requested_at)),
+        Column::prose("TITLE", |open| cell(&open.title)),
     ],
     if_empty: "Nothing is waiting for an answer.",
 };
 
-fn all_open() -> Request {
-    Request::new(Method::GET, "approvals", &["api", "approvals"])
-}
+/// The members of `data` depend on the interrupt's kind, and a field that it lacks is left out.
+const FIELDS: &[Column<(OpenInterrupt, InterruptRequest)>] = &[
+    Column::new("Run", |(open, _)| cell(&open.run_id)),
+    Column::new("Workflow", |(open, _)| cell(&open.workflow_id)),
+    Column::new("Step", |(open, _)| cell(&open.node_id)),
+    Column::new("Title", |(open, _)| cell(&open.title)),
+    Column::new("Description", |(_, request)| cell(&request.data["description"])),
+    Column::new("Value", |(_, request)| cell(&request.data["artifactData"])),
+    Column::new("Questions", |(_, request)| cell(&request.data["questions"])),
+    Column::new("Must match", |(_, request)| cell(&request.data["correlation"])),
+    Column::new("Actions", |(_, request)| cell(&request.data["actions"])),
+    Column::new("Approvers", |(_, request)| cell(&request.data["approversList"])),
+    Column::new("Voted", |(open, _)| cell(&open.voted_by)),
+    Column::new("Times out", |(open, _)| cell(&open.times_out_at)),
+    Column::new("Link", |(open, _)| cell(&open.link)),
+];
 
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
+        let decide = |action, comment: Option<&str>| Answer::of(&Decision::new(action, comment));
         let (target, answer) = match self {
-            Self::List(extent) => return LIST.print(client, all_open(), extent).await,
+            Self::List(extent) => {
+                return APPROVALS
+                    .print(client, Request::new("approvals", ListApprovals {}), extent)
+                    .await;
+            }
             Self::Show(target) => return target.show(client).await,
-            Self::Accept { target, feedback, edit } => {
-                let mut answer = given(json!({"action": "accept", "feedback": feedback}));
-                if let Some(edited) = edit {
-                    (answer["action"], answer["editedArtifactData"]) =
-                        ("edit-accept".into(), edited);
-                }
-                (target, answer)
+            Self::Accept { target, feedback, edit: Some(value) } => {
+                (target, Answer::of(&Decision::edit(value, feedback.as_deref())))
             }
-            Self::Reject { target, feedback } => {
-                (target, given(json!({"action": "reject", "feedback": feedback})))
+            Self::Accept { target, feedback, edit: None } => {
+                (target, decide("accept", feedback.as_deref()))
             }
-            Self::Refine { target, feedback } => {
-                let asked = json!({"scope": "whole", "text": feedback});
-                (target, json!({"action": "refine", "refineFeedback": asked}))
-            }
-            Self::Answer { target, value } => (target, value),
+            Self::Reject { target, feedback } => (target, decide("reject", feedback.as_deref())),
+            Self::Refine { target, feedback } => (target, decide("refine", Some(&feedback))),
+            Self::Answer { target, value } => (target, Answer { resume_value: value }),
         };
-        target.resolve(client, answer).await
+        target.resolve(client, &answer).await
     }
 }
 
 impl InterruptArgs {
-    async fn resolve(&self, client: &Client, answer: Value) -> Result {
+    async fn resolve(&self, client: &Client, answer: &Answer) -> Result {
         let step = match &self.step {
             Some(step) => step.clone(),
-            None => text(&self.find(client).await?["nodeId"]).to_owned(),
+            None => self.find(client).await?.value.node_id,
         };
-        let path = ["runs", &self.run.segment(), "interrupts", &step];
-        let request = Request::new(Method::POST, "approvals", &path);
-        let reply = client.send(request.json(&json!({"resumeValue": answer}))).await?;
+        let request =
+            Request::new("approvals", ResolveInterruptByRun { run: self.run.in_url(), step });
+        let reply = client.call(request.json(answer)).await?;
         client
             .screen
-            .done(&reply, &format!("Answered {step}. The run is {}.", text(&reply["status"])))
+            .done(&reply.json, &format!("Answered {}. The run is {}.", reply.node_id, reply.status))
     }
 
     async fn show(&self, client: &Client) -> Result {
-        let mut open = self.find(client).await?;
-        open["request"] = self.request(client, &open).await?;
-        let fields = [
-            ("Run", "/runId"),
-            ("Workflow", "/workflowId"),
-            ("Step", "/nodeId"),
-            ("Title", "/title"),
-            ("Description", "/request/data/description"),
-            ("Value", "/request/data/artifactData"),
-            ("Questions", "/request/data/questions"),
-            ("Must match", "/request/data/correlation"),
-            ("Actions", "/request/data/actions"),
-            ("Approvers", "/request/data/approversList"),
-            ("Voted", "/votedBy"),
-            ("Times out", "/timesOutAt"),
-            ("Link", "/link"),
-        ];
-        client.screen.record(&open, &fields)?;
-        if open["token"].is_null() {
+        let Received { value: open, mut json } = self.find(client).await?;
+        let request = self.fetch_request(client, &open).await?;
+        json["request"] = request.json;
+        client.screen.fields(&Received { value: (open.clone(), request.value), json }, FIELDS)?;
+        if open.token.is_none() {
             return Ok(());
         }
-        let (verb, value) = match text(&open["kind"]) {
-            "approval" => ("accept", ""),
-            "clarification" => {
+        let (verb, value) = match open.kind {
+            InterruptKind::Approval => ("accept", ""),
+            InterruptKind::Clarification => {
                 ("answer", r#" --value '{"answers": [{"id": ID, "answer": JSON}]}'"#)
             }
-            _ => ("answer", " --value JSON"),
+            InterruptKind::ExternalEvent | InterruptKind::Custom => ("answer", " --value JSON"),
         };
-        let (run, step) = (&self.run, text(&open["nodeId"]));
-        client
-            .screen
-            .note(&format!("To {verb}: throughline approvals {verb} {run} --step {step}{value}"));
+        let (run, step) = (&self.run, &open.node_id);
+        let command = format!("throughline approvals {verb} {run} --step {step}{value}");
+        client.screen.note(&format!("To {verb}: {command}"));
         Ok(())
     }
 
-    /// A key that may not answer gets no token, and reads the event whose sequence ends the id.
-    async fn request(&self, client: &Client, open: &Value) -> Result<Value> {
-        let get = |path: &[&str]| Request::new(Method::GET, "approvals", path);
-        if let Some(token) = open["token"].as_str() {
-            return client.send(get(&["interrupts", token])).await;
+    /// A key that may not answer gets no token, so it reads the request from the run's events.
+    async fn fetch_request(
+        &self,
+        client: &Client,
+        open: &OpenInterrupt,
+    ) -> Result<Received<InterruptRequest>> {
+        if let Some(token) = open.token.clone() {
+            return client.call(Request::new("approvals", InspectInterruptByToken { token })).await;
         }
-        let sequence = text(&open["interruptId"]).rsplit('-').next();
-        let before = sequence.and_then(|digits| digits.parse::<u32>().ok()?.checked_sub(1));
-        let poll = get(&["runs", &self.run.segment(), "events", "poll"]);
-        Ok(client.send(poll.query("afterSequence", before)).await?["events"][0]["payload"].clone())
+        let after =
+            InterruptId::parse(&open.interrupt_id).and_then(|id| id.sequence.checked_sub(1));
+        let query =
+            PollQuery { after_sequence: after.map(|after| after.to_string()), timeout: None };
+        let request = Request::new("approvals", PollRunEvents { run: self.run.in_url() });
+        let events = client.call(request.params(&query)).await?.value.events;
+        Received::decode(events.into_iter().next().map(|event| event.payload).unwrap_or_default())
     }
 
     /// Looks in the list of approvals, since an approver's key may not be able to read runs.
-    async fn find(&self, client: &Client) -> Result<Value> {
-        let (run, mut request) = (self.run.to_string(), all_open().query("limit", Some(1000)));
-        let is_meant = |open: &&Value| {
-            open["runId"] == run && self.step.as_ref().is_none_or(|step| open["nodeId"] == *step)
-        };
+    async fn find(&self, client: &Client) -> Result<Received<OpenInterrupt>> {
+        let run = self.run.to_string();
+        let mut page = PageQuery { limit: Some("1000".to_owned()), cursor: None };
         loop {
-            let page = client.send(request.clone()).await?;
-            let found: Vec<_> = items(&page["approvals"]).iter().filter(is_meant).collect();
-            match (found.as_slice(), next_cursor(&page)) {
-                ([only], _) => return Ok((*only).clone()),
-                ([], Some(next)) => request = request.query("cursor", Some(next)),
-                ([], None) => {
-                    let place = self.step.as_ref().map(|step| format!(" at {step}"));
-                    return Err(Failure::new(
-                        Exit::NotFound,
-                        format!("{run} is not waiting for an answer{}", place.unwrap_or_default()),
-                        format!("`throughline runs show {run}` gives its state"),
-                    ));
-                }
-                (several, _) => {
-                    let steps = Vec::from_iter(several.iter().map(|open| text(&open["nodeId"])));
-                    let message = format!("several steps are waiting: {}", steps.join(", "));
-                    return Err(Failure::invalid(message, "name one with --step"));
-                }
+            let listed =
+                client.call(Request::new("approvals", ListApprovals {}).params(&page)).await?;
+            let mut found = listed.list::<OpenInterrupt>("approvals")?;
+            found.retain(|open| {
+                open.run_id.to_string() == run
+                    && self.step.as_ref().is_none_or(|step| open.node_id == *step)
+            });
+            if found.len() > 1 {
+                let steps = Vec::from_iter(found.iter().map(|open| open.node_id.as_str()));
+                let message = format!("several steps are waiting: {}", steps.join(", "));
+                return Err(Failure::invalid(message, "name one with --step"));
+            }
+            if let Some(only) = found.pop() {
+                return Ok(only);
+            }
+            page.cursor = listed.value.next_cursor;
+            if page.cursor.is_none() {
+                let at = self.step.as_ref().map(|step| format!(" at {step}")).unwrap_or_default();
+                let hint = format!("`throughline runs show {run}` gives its state");
+                let message = format!("{run} is not waiting for an answer{at}");
+                return Err(Failure::new(Exit::NotFound, message, hint));
             }
         }
     }

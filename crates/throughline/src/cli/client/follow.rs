@@ -1,33 +1,37 @@
-//! Following a run to its end, through any number of broken connections.
+//! Following a run to its end, reconnecting as often as the stream breaks.
 
-use http::Method;
-use throughline_json::Value;
+use throughline_json::{self as json, Value};
+use throughline_protocol::api::runs::{StreamQuery, StreamRunEvents, WireRunEvent};
 use throughline_protocol::{EventType, RunStatus};
 
 use super::connection::Client;
 use super::failure::{Exit, Failure, Result};
+use super::request::{Received, Request};
 use super::runs::Run;
 use super::screen::Screen;
 use super::stream::{Stream, after_a_break};
-use super::text;
-use crate::cli::run::{progress, result};
+use crate::cli::run::{progress, run_result};
 
 /// Prints what `throughline run` prints, and fails unless the run completed.
 pub async fn follow(client: &Client, run: &Run) -> Result {
-    let events = run.request(Method::GET, "/events").query("streamMode", Some("debug"));
+    let query = StreamQuery { stream_mode: Some("debug".to_owned()), ..StreamQuery::default() };
+    let request = Request::new("runs", StreamRunEvents { run: run.in_url() }).params(&query).http;
     let (mut cursor, mut retry_for) = (None, client.retry_for);
     let mut active_steps = ActiveSteps::default();
     loop {
-        let mut stream = Stream::open(client, &events.clone().after(cursor), retry_for).await?;
+        let mut stream = Stream::open(client, &request.clone().after(cursor), retry_for).await?;
         active_steps.show(&client.screen);
         while let Some(batch) = stream.next().await? {
-            for event in &batch {
-                cursor = event["sequence"].as_u64().or(cursor);
-                print_progress(&client.screen, run, event);
-                if let Some(status) = ending(event) {
-                    return print_result(&client.screen, run, status, &event["payload"]);
+            for event in batch {
+                let event = Received::<WireRunEvent>::decode(event)?.value;
+                let (kind, step) = (EventType::parse(&event.kind), event.node_id.as_deref());
+                cursor = Some(event.sequence);
+                let Some(kind) = kind else { continue };
+                print_progress(&client.screen, run, kind, step.unwrap_or_default(), &event.payload);
+                if let Some(status) = kind.terminal_status() {
+                    return print_result(&client.screen, status, &event);
                 }
-                active_steps.take(event);
+                active_steps.update(kind, step.unwrap_or_default());
             }
             active_steps.show(&client.screen);
         }
@@ -35,61 +39,47 @@ pub async fn follow(client: &Client, run: &Run) -> Result {
     }
 }
 
-fn kind(event: &Value) -> Option<EventType> {
-    EventType::parse(text(&event["type"]))
-}
-
-fn print_progress(screen: &Screen, run: &Run, event: &Value) {
-    let step = text(&event["nodeId"]);
-    let line = match kind(event) {
-        Some(EventType::InterruptRequested) => Some(format!(
+fn print_progress(screen: &Screen, run: &Run, kind: EventType, step: &str, payload: &Value) {
+    let line = match kind {
+        EventType::InterruptRequested => Some(format!(
             "  {step} waits for an answer; see `throughline approvals show {run} --step {step}`"
         )),
-        Some(EventType::RunPaused) => {
+        EventType::RunPaused => {
             Some(format!("The run is paused until `throughline runs resume {run}`"))
         }
-        _ => progress::describe(text(&event["type"]), step, &event["payload"]),
+        _ => progress::describe(kind, step, payload),
     };
     if let Some(line) = line {
         screen.note(&line);
     }
 }
 
-fn ending(event: &Value) -> Option<RunStatus> {
-    match kind(event)? {
-        EventType::RunCompleted => Some(RunStatus::Completed),
-        EventType::RunFailed => Some(RunStatus::Failed),
-        EventType::RunCancelled => Some(RunStatus::Cancelled),
-        _ => None,
-    }
-}
-
-fn print_result(screen: &Screen, run: &Run, status: RunStatus, ending: &Value) -> Result {
+fn print_result(screen: &Screen, status: RunStatus, terminal: &WireRunEvent) -> Result {
+    let run = &terminal.run_id;
+    let result = run_result(run, status, &terminal.payload);
     if screen.json {
-        screen.document(&result(&run.to_string(), status, ending))?;
+        screen.document(&json::to_value(&result))?;
     } else if status == RunStatus::Completed {
-        screen.document(&ending["outputs"])?;
+        screen.document(&result.outputs.unwrap_or_default())?;
     }
-    let (what, next) = match status {
+    let (what, hint) = match status {
         RunStatus::Completed => return Ok(()),
         RunStatus::Failed => {
             ("failed", format!("`throughline runs retry {run}` goes on from there"))
         }
         _ => ("was cancelled", format!("`throughline runs log {run}` shows by whom")),
     };
-    Err(Failure::new(Exit::Failed, format!("the run {what}"), next))
+    Err(Failure::new(Exit::Failed, format!("the run {what}"), hint))
 }
 
-/// The steps that have started and not settled, for the spinner.
+/// The steps that have started and not ended, for the spinner.
 #[derive(Default)]
 struct ActiveSteps(Vec<String>);
 
 impl ActiveSteps {
-    fn take(&mut self, event: &Value) {
+    fn update(&mut self, kind: EventType, step: &str) {
         use EventType::{NodeCancelled, NodeCompleted, NodeFailed, NodeStarted};
-        let step = text(&event["nodeId"]);
-        if let Some(kind @ (NodeStarted | NodeCompleted | NodeFailed | NodeCancelled)) = kind(event)
-        {
+        if matches!(kind, NodeStarted | NodeCompleted | NodeFailed | NodeCancelled) {
             self.0.retain(|known| known != step);
             self.0.extend((kind == NodeStarted).then(|| step.to_owned()));
         }

@@ -55,8 +55,7 @@ impl<T: DeserializeOwned> Listing<T> {
             let size = PAGE.min(limit - count);
             let page =
                 client.call(request.clone().with(|http| http.query("limit", Some(size)))).await?;
-            let items = page.json[R::Reply::ITEMS].as_array().into_iter().flatten();
-            let mut rows = items.cloned().map(Received::decode).collect::<Result<Vec<_>>>()?;
+            let mut rows = page.list(R::Reply::ITEMS)?;
             prepare(&page, &mut rows);
             let (shown, next) = (&rows[..rows.len().min(limit - count)], page.next_cursor());
             table.print(shown)?;

@@ -69,6 +69,13 @@ impl<T: DeserializeOwned> Received<T> {
     }
 }
 
+impl<T> Received<T> {
+    /// The items of the list `member`, each with the JSON that it came in.
+    pub fn list<U: DeserializeOwned>(&self, member: &str) -> Result<Vec<Received<U>>> {
+        self.json[member].as_array().into_iter().flatten().cloned().map(Received::decode).collect()
+    }
+}
+
 impl<T> Deref for Received<T> {
     type Target = T;
 

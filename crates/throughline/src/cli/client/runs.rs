@@ -1,21 +1,24 @@
 //! `throughline runs`
 
+use std::borrow::Cow;
 use std::fmt;
 
-use clap::builder::PossibleValuesParser;
-use http::Method;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use throughline_engine::plan::VariableType;
-use throughline_json::{Object, Value, json};
-use throughline_protocol::{BoundId, RunStatus};
+use throughline_json::Object;
+use throughline_protocol::api::Route;
+use throughline_protocol::api::forks::*;
+use throughline_protocol::api::runs::*;
+use throughline_protocol::api::workflows::GetWorkflowRevision;
+use throughline_protocol::{BoundId, DrainPolicy, RunId, RunStatus};
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Exit, Failure, Result};
 use super::follow::follow;
-use super::listing::Extent;
-use super::old_listing::Listing;
-use super::old_table::Table;
-use super::{given, items, text, workflows};
-use crate::cli::run::input;
+use super::listing::{Extent, Listing};
+use super::request::{Received, Request};
+use super::table::{Column, Table, cell};
+use crate::cli::run::parse_input;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -74,11 +77,11 @@ pub enum Action {
     Fork {
         run: Run,
         /// A replay has no effects; a branch makes its calls again
-        #[arg(long, default_value = "replay", value_parser = ["replay", "branch"])]
-        mode: String,
+        #[arg(long, default_value = "replay", value_parser = fork_mode())]
+        mode: ForkMode,
         /// The first event that is not copied, as `runs log` numbers them
         #[arg(long, value_name = "SEQ", required_if_eq("mode", "branch"))]
-        from: Option<u32>,
+        from: Option<u64>,
         #[command(flatten)]
         follow_flag: FollowFlag,
     },
@@ -109,188 +112,228 @@ impl std::str::FromStr for Run {
 
 impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.0.tenant, self.0.local)
+        self.0.fmt(f)
+    }
+}
+
+impl From<&RunId> for Run {
+    fn from(id: &RunId) -> Self {
+        let (text, tenant) = (id.to_string(), id.tenant.to_string());
+        Self(BoundId { local: text[tenant.len() + 1..].to_owned(), tenant })
     }
 }
 
 impl Run {
-    pub fn segment(&self) -> String {
+    /// The id as a route's path takes it.
+    pub fn in_url(&self) -> String {
         format!("{}~2F{}", self.0.tenant, self.0.local)
-    }
-
-    /// `rest` is what follows the id in the route, such as `:pause` or `/events/poll`.
-    pub fn request(&self, method: Method, rest: &str) -> Request {
-        let path = format!("runs/{}{rest}", self.segment());
-        Request::new(method, "runs", &Vec::from_iter(path.split('/')))
     }
 }
 
-const LIST: Listing = Listing {
-    member: "runs",
-    cursor: "cursor",
+fn fork_mode() -> impl TypedValueParser<Value = ForkMode> {
+    let names = PossibleValuesParser::new(ForkMode::NAMES);
+    names.try_map(|name| ForkMode::parse(&name).ok_or("there is no such mode"))
+}
+
+const RUNS: Listing<RunSnapshot> = Listing {
     columns: &[
-        ("RUN", "/runId"),
-        ("WORKFLOW", "/workflowId"),
-        ("STATUS", "/status"),
-        ("STARTED", "/startedAt"),
-        ("ERROR", "/error/message"),
+        Column::new("RUN", |run| cell(&run.run_id)),
+        Column::new("WORKFLOW", |run| cell(&run.workflow_id)),
+        Column::status("STATUS", |run| cell(&run.status)),
+        Column::new("STARTED", |run| cell(&run.started_at)),
+        Column::prose("ERROR", |run| cell(&run.error.as_ref().map(|error| &error.message))),
     ],
     if_empty: "There are no such runs. `throughline runs start WORKFLOW` starts one.",
 };
+
+const RUN_FIELDS: &[Column<RunSnapshot>] = &[
+    Column::new("Run", |run| cell(&run.run_id)),
+    Column::new("Workflow", |run| cell(&run.workflow_id)),
+    Column::status("Status", |run| cell(&run.status)),
+    Column::new("Error", |run| cell(&run.error.as_ref().map(|error| &error.message))),
+    Column::new("Details", |run| cell(&run.error.as_ref().map(|error| &error.details))),
+    Column::new("Waits at", |run| cell(&run.current_node_id)),
+    Column::new("Parent", |run| cell(&run.parent_run_id)),
+    Column::new("Started by", |run| {
+        cell(&run.owner.as_ref().map(|owner| &owner.subject.subject_id))
+    }),
+    Column::new("Started", |run| cell(&run.started_at)),
+    Column::new("Ended", |run| cell(&run.completed_at)),
+    Column::new("Tags", |run| cell(&run.tags)),
+    Column::new("Inputs", |run| cell(&run.inputs)),
+];
+
+const STEP_COLUMNS: &[Column<(Cow<str>, NodeSummary)>] = &[
+    Column::new("STEP", |(id, _)| cell(id)),
+    Column::status("STATUS", |(_, step)| cell(&step.status)),
+    Column::new("ATTEMPTS", |(_, step)| cell(&step.attempts)),
+];
+
+const EVENT_COLUMNS: &[Column<WireRunEvent>] = &[
+    Column::new("SEQ", |event| cell(&event.sequence)),
+    Column::new("TIME", |event| cell(&event.timestamp)),
+    Column::new("TYPE", |event| cell(&event.kind)),
+    Column::new("STEP", |event| cell(&event.node_id)),
+    Column::prose("PAYLOAD", |event| cell(&event.payload)),
+];
+
+const EVENT_DIFF_COLUMNS: &[Column<EventDiff>] = &[
+    Column::new("SEQ", |diff| cell(&diff.seq)),
+    Column::new("CHANGE", |diff| cell(&diff.op)),
+    Column::new("FIRST", |diff| cell(&diff.a_event.as_ref().map(|event| &event.kind))),
+    Column::new("STEP", |diff| cell(&diff.a_event.as_ref().map(|event| &event.node_id))),
+    Column::new("SECOND", |diff| cell(&diff.b_event.as_ref().map(|event| &event.kind))),
+    Column::new("STEP", |diff| cell(&diff.b_event.as_ref().map(|event| &event.node_id))),
+];
+
+const STATE_DIFF_COLUMNS: &[Column<(ComparedMember, ValueDiff)>] = &[
+    Column::new("STATE", |(member, _)| cell(member)),
+    Column::new("FIRST", |(_, diff)| cell(&diff.a)),
+    Column::new("SECOND", |(_, diff)| cell(&diff.b)),
+];
 
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         match self {
             Self::List { workflow, status, extent } => {
-                let all = Request::new(Method::GET, "runs", &["runs"]);
-                let wanted = all.query("workflowId", workflow).query("status", status);
-                LIST.print(client, wanted, extent).await
+                let query = RunQuery { workflow_id: workflow, status };
+                RUNS.print(client, Request::new("runs", ListRuns {}).params(&query), extent).await
             }
             Self::Start { workflow, inputs, tags, follow_flag } => {
-                let inputs = typed_inputs(client, &workflow, &inputs).await?;
-                let body = given(json!({"workflowId": workflow, "inputs": inputs, "tags": tags}));
-                let request = Request::new(Method::POST, "workflows", &["runs"]).json(&body);
-                create(client, request, follow_flag).await.map_err(|failure| match failure.exit {
+                let run = NewRun {
+                    workflow_id: Some(workflow.clone()),
+                    inputs: Some(parse_inputs(client, &workflow, &inputs).await?),
+                    tags: Some(tags).filter(|tags| !tags.is_empty()),
+                    ..NewRun::default()
+                };
+                let created = client.call(Request::new("workflows", CreateRun {}).json(&run)).await;
+                let created = created.map_err(|failure| match failure.exit {
                     Exit::Invalid => failure.with_hint(inputs_hint(&workflow)),
                     _ => failure,
-                })
+                })?;
+                report_new_run(client, &created, &created.run_id, follow_flag).await
             }
             Self::Follow { run } => follow(client, &run).await,
             Self::Show { run } => show(client, &run).await,
             Self::Log { run } => {
-                let poll = run.request(Method::GET, "/events/poll").query("timeout", Some(1));
-                let columns = [
-                    ("SEQ", "/sequence"),
-                    ("TIME", "/timestamp"),
-                    ("TYPE", "/type"),
-                    ("STEP", "/nodeId"),
-                    ("PAYLOAD", "/payload"),
-                ];
-                Table::new(&client.screen, &columns)
-                    .print(items(&client.send(poll).await?["events"]))
+                let query = PollQuery { after_sequence: None, timeout: Some("1".to_owned()) };
+                let request = Request::new("runs", PollRunEvents { run: run.in_url() });
+                let log = client.call(request.params(&query)).await?;
+                Table::new(&client.screen, EVENT_COLUMNS).print(&log.list("events")?)
             }
             Self::Cancel { run, reason } => {
-                control(client, &run, "/cancel", json!({"reason": reason})).await
+                let request = Request::new("runs", CancelRun { run: run.in_url() });
+                change_status(client, request.json(&CancelRequest { reason })).await
             }
             Self::Pause { run, now } => {
-                let body = json!({"drainPolicy": now.then_some("immediate")});
-                control(client, &run, ":pause", body).await
+                let body = PauseRequest {
+                    reason: None,
+                    drain_policy: now.then_some(DrainPolicy::Immediate),
+                };
+                change_status(
+                    client,
+                    Request::new("runs", PauseRun { run: run.in_url() }).json(&body),
+                )
+                .await
             }
-            Self::Resume { run } => control(client, &run, ":resume", json!({})).await,
+            Self::Resume { run } => {
+                change_status(client, Request::new("runs", ResumeRun { run: run.in_url() })).await
+            }
             Self::Retry { run, follow_flag } => {
-                let path = ["api", "runs", &run.segment(), "retry"];
-                create(client, Request::new(Method::POST, "runs", &path), follow_flag).await
+                let fork =
+                    client.call(Request::new("runs", RetryRun { run: run.in_url() })).await?;
+                report_new_run(client, &fork, &fork.run_id, follow_flag).await
             }
             Self::Fork { run, mode, from, follow_flag } => {
-                let body = given(json!({"mode": mode, "fromSeq": from}));
-                create(client, run.request(Method::POST, ":fork").json(&body), follow_flag).await
+                let body = ForkRequest { mode, from_seq: from, run_options_overlay: None };
+                let request = Request::new("runs", ForkRun { run: run.in_url() });
+                let fork = client.call(request.json(&body)).await?;
+                report_new_run(client, &fork, &fork.run_id, follow_flag).await
             }
             Self::Diff { run, against } => diff(client, &run, &against).await,
         }
     }
 }
 
-/// For a key that may not read the workflow, an input is text unless it is given with `:=`.
-async fn typed_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Result<Object> {
+/// Gives each input the type that the workflow declares. For a key that may not read the workflow,
+/// an input is text unless it is given with `:=`.
+async fn parse_inputs(client: &Client, workflow: &str, inputs: &[String]) -> Result<Object> {
     if inputs.is_empty() {
         return Ok(Object::new());
     }
-    let registered = match client.send(workflows::request(Method::GET, workflow)).await {
-        Err(failure) if failure.exit == Exit::Denied => Value::Null,
-        other => other?,
+    let request = Request::new("workflows", GetWorkflowRevision { workflow: workflow.to_owned() });
+    let revision = match client.call(request).await {
+        Err(failure) if failure.exit == Exit::Denied => None,
+        other => Some(other?),
     };
     let declared = |name: &str| {
-        let variables = items(&registered["definition"]["variables"]);
-        let variable = variables.iter().find(|variable| variable["name"] == name)?;
-        VariableType::parse(text(&variable["type"]))
+        VariableType::parse(revision.as_ref()?.definition.variable(name)?["type"].as_str()?)
     };
-    let typed = inputs.iter().map(|text| input(declared, text)).collect::<Result<_, _>>();
-    typed.map_err(|error| Failure::invalid(format!("{error:#}"), inputs_hint(workflow)))
+    let parsed = inputs.iter().map(|text| parse_input(declared, text)).collect::<Result<_, _>>();
+    parsed.map_err(|error| Failure::invalid(format!("{error:#}"), inputs_hint(workflow)))
 }
 
 fn inputs_hint(workflow: &str) -> String {
     format!("`throughline workflows show {workflow}` lists what --input NAME=VALUE can give")
 }
 
-async fn create(client: &Client, request: Request, follow_flag: FollowFlag) -> Result {
-    let reply = client.send(request).await?;
-    let id = text(&reply["runId"]);
-    let run: Run = id.parse().map_err(|_| Failure::foreign("the reply names no run"))?;
-    if !follow_flag.follow {
-        return client.screen.done(&reply, id);
+/// Prints a new run's id, or with `--follow` its progress and outputs.
+async fn report_new_run<T>(
+    client: &Client,
+    reply: &Received<T>,
+    id: &RunId,
+    flag: FollowFlag,
+) -> Result {
+    if !flag.follow {
+        return client.screen.done(&reply.json, &id.to_string());
     }
-    client.screen.note(&format!("Started {run}. It goes on if you stop following."));
-    follow(client, &run).await.map_err(|mut failure| {
+    client.screen.note(&format!("Started {id}. It goes on if you stop following."));
+    follow(client, &id.into()).await.map_err(|mut failure| {
         if failure.exit != Exit::Failed {
             failure.message =
-                format!("{run} has started, but cannot be followed: {}", failure.message);
+                format!("{id} has started, but cannot be followed: {}", failure.message);
         }
         failure
     })
 }
 
-async fn control(client: &Client, run: &Run, route: &str, body: Value) -> Result {
-    let reply = client.send(run.request(Method::POST, route).json(&given(body))).await?;
-    client.screen.done(&reply, &format!("{run} is {}.", text(&reply["status"])))
+async fn change_status(
+    client: &Client,
+    request: Request<impl Route<Reply = StatusChange>>,
+) -> Result {
+    let reply = client.call(request).await?;
+    client.screen.done(&reply.json, &format!("{} is {}.", reply.run_id, reply.status))
 }
 
 async fn show(client: &Client, run: &Run) -> Result {
-    let (screen, snapshot) = (&client.screen, client.send(run.request(Method::GET, "")).await?);
-    let fields = [
-        ("Run", "/runId"),
-        ("Workflow", "/workflowId"),
-        ("Status", "/status"),
-        ("Error", "/error/message"),
-        ("Details", "/error/details"),
-        ("Waits at", "/currentNodeId"),
-        ("Parent", "/parentRunId"),
-        ("Started by", "/owner/subject/subjectId"),
-        ("Started", "/startedAt"),
-        ("Ended", "/completedAt"),
-        ("Tags", "/tags"),
-        ("Inputs", "/inputs"),
-    ];
-    screen.record(&snapshot, &fields)?;
-    if screen.json {
+    let snapshot = client.call(Request::new("runs", GetRun { run: run.in_url() })).await?;
+    client.screen.fields(&snapshot, RUN_FIELDS)?;
+    if client.screen.json {
         return Ok(());
     }
-    let columns = [("STEP", "/0"), ("STATUS", "/1/status"), ("ATTEMPTS", "/1/attempts")];
-    screen.print("")?;
-    Table::new(screen, &columns).print(&pairs(&snapshot["nodeStates"]))
-}
-
-/// An object's members, each as `[name, value]`.
-fn pairs(object: &Value) -> Vec<Value> {
-    object.as_object().into_iter().flatten().map(|pair| json!(pair)).collect()
+    client.screen.print("")?;
+    Table::new(&client.screen, STEP_COLUMNS).print_text(&snapshot.node_states)
 }
 
 async fn diff(client: &Client, run: &Run, against: &Run) -> Result {
-    let request = run.request(Method::GET, ":diff").query("against", Some(against));
-    let (screen, diff) = (&client.screen, client.send(request).await?);
-    if diff["truncated"] == true {
+    let query = DiffQuery { against: Some(against.to_string()) };
+    let request = Request::new("runs", DiffRuns { run: run.in_url() }).params(&query);
+    let (screen, Received { value: diff, json }) = (&client.screen, client.call(request).await?);
+    if diff.truncated {
         screen.warn("a run is still live, so only its events so far were compared");
     }
-    let (parted_at, states) = (diff["divergedAtSeq"].as_u64(), pairs(&diff["stateDiff"]));
-    if parted_at.is_none() && states.is_empty() {
-        return screen.done(&diff, "The runs do not differ.");
+    if diff.diverged_at_seq.is_none() && diff.state_diff.is_empty() {
+        return screen.done(&json, "The runs do not differ.");
     }
     if screen.json {
-        screen.document(&diff)?;
+        screen.document(&json)?;
     } else {
-        let columns = [
-            ("SEQ", "/seq"),
-            ("CHANGE", "/op"),
-            ("FIRST", "/aEvent/type"),
-            ("STEP", "/aEvent/nodeId"),
-            ("SECOND", "/bEvent/type"),
-            ("STEP", "/bEvent/nodeId"),
-        ];
-        Table::new(screen, &columns).print(items(&diff["eventDiffs"]))?;
+        Table::new(screen, EVENT_DIFF_COLUMNS).print_text(&diff.event_diffs)?;
         screen.print("")?;
-        Table::new(screen, &[("STATE", "/0"), ("FIRST", "/1/a"), ("SECOND", "/1/b")])
-            .print(&states)?;
+        Table::new(screen, STATE_DIFF_COLUMNS).print_text(&Vec::from_iter(diff.state_diff))?;
     }
-    let place = parted_at.map_or("in their state".to_owned(), |seq| format!("from event {seq}"));
+    let from =
+        diff.diverged_at_seq.map_or("in their state".to_owned(), |seq| format!("from event {seq}"));
     let hint = "--json gives both sides of each event in full";
-    Err(Failure::new(Exit::Failed, format!("the runs differ {place}"), hint))
+    Err(Failure::new(Exit::Failed, format!("the runs differ {from}"), hint))
 }

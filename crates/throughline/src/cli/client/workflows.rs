@@ -2,16 +2,15 @@
 
 use std::path::PathBuf;
 
-use http::Method;
-use throughline_engine::definition::reference::Named;
-use throughline_json::{Value, json};
+use throughline_engine::definition::reference::{Kind, Named};
+use throughline_json::{self as json, Value, json};
+use throughline_protocol::api::workflows::*;
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Failure, Result};
-use super::listing::Extent;
-use super::old_listing::Listing;
-use super::old_table::Table;
-use super::{items, text};
+use super::listing::{Extent, Listing};
+use super::request::{Received, Request};
+use super::table::{Column, Table, cell};
 use crate::cli::terminal::printable;
 use crate::cli::validate::{Batch, ChainFlags, report};
 
@@ -44,52 +43,78 @@ pub struct Revision {
 }
 
 impl Revision {
-    fn request(&self) -> Request {
-        request(Method::GET, &self.workflow).query("revision", self.revision)
+    async fn fetch(self, client: &Client) -> Result<Received<WorkflowRevision>> {
+        let query = RevisionQuery { revision: self.revision.map(|number| number.to_string()) };
+        let request = Request::new("workflows", GetWorkflowRevision { workflow: self.workflow });
+        client.call(request.params(&query)).await
     }
 }
 
-const LIST: Listing = Listing {
-    member: "workflows",
-    cursor: "cursor",
-    columns: &[("WORKFLOW", "/id"), ("REVISION", "/revision"), ("UPDATED", "/updatedAt")],
+const WORKFLOWS: Listing<WorkflowHead> = Listing {
+    columns: &[
+        Column::new("WORKFLOW", |head| cell(&head.id)),
+        Column::new("REVISION", |head| cell(&head.revision)),
+        Column::new("UPDATED", |head| cell(&head.updated_at)),
+    ],
     if_empty: "There are no workflows. `throughline workflows put FILE` registers one.",
 };
 
-pub fn request(method: Method, id: &str) -> Request {
-    Request::new(method, "workflows", &["api", "workflows", id])
-}
+const WORKFLOW_FIELDS: &[Column<WorkflowRevision>] = &[
+    Column::new("Workflow", |workflow| cell(&workflow.id)),
+    Column::new("Name", |workflow| cell(&workflow.definition.name())),
+    Column::new("Description", |workflow| cell(&workflow.definition.description())),
+    Column::new("Revision", |workflow| cell(&workflow.revision)),
+    Column::new("Updated", |workflow| cell(&workflow.updated_at)),
+];
+
+/// The rows are parts of the user's own definition, which is passed on as it was written.
+const INPUT_COLUMNS: &[Column<Value>] = &[
+    Column::new("INPUT", |input| cell(&input["name"])),
+    Column::new("TYPE", |input| cell(&input["type"])),
+    Column::new("REQUIRED", |input| cell(&input["required"])),
+    Column::new("DEFAULT", |input| cell(&input["defaultValue"])),
+    Column::new("DESCRIPTION", |input| cell(&input["description"])),
+];
 
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         let screen = &client.screen;
         match self {
             Self::List(extent) => {
-                let all = Request::new(Method::GET, "workflows", &["api", "workflows"]);
-                LIST.print(client, all, extent).await
+                WORKFLOWS.print(client, Request::new("workflows", ListWorkflows {}), extent).await
             }
             Self::Put { files, chain } => put(client, &files, &chain).await,
-            Self::Show(which) => show(client, which.request()).await,
-            Self::Source(which) => {
-                let workflow = client.send(which.request()).await?;
-                if screen.json {
-                    return screen.document(&workflow);
+            Self::Show(revision) => {
+                let workflow = revision.fetch(client).await?;
+                screen.fields(&workflow, WORKFLOW_FIELDS)?;
+                let inputs = workflow.definition.variables();
+                if screen.json || inputs.is_empty() {
+                    return Ok(());
                 }
-                // Tabs only move the cursor along the line, and JSON may be indented with them.
-                let spelled =
+                screen.print("")?;
+                Table::new(screen, INPUT_COLUMNS).print_text(inputs)
+            }
+            Self::Source(revision) => {
+                let workflow = revision.fetch(client).await?;
+                if screen.json {
+                    return screen.document(&workflow.json);
+                }
+                // Tabs are kept: they are harmless on a terminal, and JSON may be indented with them.
+                let escaped =
                     |line: &str| Vec::from_iter(line.split('\t').map(printable)).join("\t");
-                let source = text(&workflow["source"]);
-                source.lines().try_for_each(|line| screen.print(spelled(line)))
+                workflow.source.lines().try_for_each(|line| screen.print(escaped(line)))
             }
             Self::Delete { workflow } => {
-                client.send(request(Method::DELETE, &workflow)).await?;
+                client
+                    .call(Request::new("workflows", DeleteWorkflow { workflow: workflow.clone() }))
+                    .await?;
                 screen.done(&json!({"id": workflow}), &format!("Deleted {workflow}."))
             }
         }
     }
 }
 
-/// Registers nothing unless every file is sound.
+/// Registers nothing unless every file is valid.
 async fn put(client: &Client, files: &[PathBuf], chain: &ChainFlags) -> Result {
     let mut batch = Batch::default();
     let checked: Vec<_> = files.iter().map(|path| batch.load(path, chain)).collect();
@@ -97,59 +122,34 @@ async fn put(client: &Client, files: &[PathBuf], chain: &ChainFlags) -> Result {
         Failure::invalid("nothing was registered", "mend the errors above, and try again")
     })?;
     let ids: Vec<_> = checked.iter().map(|(workflow, _)| workflow.plan.id.clone()).collect();
-    for (path, (workflow, source)) in files.iter().zip(checked) {
-        let id = &workflow.plan.id;
-        let mut put = request(Method::PUT, id).query("chain", chain.chain.as_ref());
+    for (path, (id, (_, source))) in files.iter().zip(ids.iter().zip(checked)) {
+        let mut request = Request::new("workflows", PutWorkflow { workflow: id.clone() })
+            .params(&ChainQuery { chain: chain.chain.clone() })
+            .with(|http| http.body("application/yaml", source));
         for (name, value) in &chain.parameters {
-            put = put.query(&format!("params.{name}"), Some(value));
+            request = request.with(|http| http.query(&format!("params.{name}"), Some(value)));
         }
-        let mut reply = client.send(put.body("application/yaml", source)).await?;
-        drop_warnings_met_by(&ids, &mut reply);
-        // The others were printed when the file was checked.
-        for warning in items(&reply["warnings"]).iter().filter(|it| it.get("missing").is_some()) {
-            let [line, column] = ["line", "column"].map(|key| warning[key].as_u64().unwrap_or(1));
-            let heading = format_args!("{line}:{column}: warning");
-            report(path, heading, text(&warning["message"]), text(&warning["hint"]));
+        let Received { value: mut registration, mut json } = client.call(request).await?;
+        // A file may name a workflow that this same command registers after it.
+        let count = registration.warnings.len();
+        registration.warnings.retain(|warning| !is_met_by_any(warning, &ids));
+        if registration.warnings.len() < count {
+            json = json::to_value(&registration);
         }
-        client.screen.done(&reply, &format!("{id} is at revision {}.", reply["revision"]))?;
+        // The other warnings were printed when the file was checked.
+        for warning in registration.warnings.iter().filter(|warning| warning.missing.is_some()) {
+            let heading = format_args!("{}:{}: warning", warning.line, warning.column);
+            report(path, heading, &warning.message, &warning.hint);
+        }
+        client.screen.done(&json, &format!("{id} is at revision {}.", registration.revision))?;
     }
     Ok(())
 }
 
-/// A file may name one that the same command registers after it.
-fn drop_warnings_met_by(ids: &[String], reply: &mut Value) {
-    let Some(reply) = reply.as_object_mut() else { return };
-    let Some(Value::Array(warnings)) = reply.get_mut("warnings") else { return };
-    warnings.retain(|warning| {
-        let missing = throughline_json::from_value::<Named>(&warning["missing"]);
-        !missing.is_ok_and(|missing| ids.iter().any(|id| missing.is_met_by(id)))
+/// Whether registering one of these workflows supplies what the warning says is missing.
+fn is_met_by_any(warning: &Warning, ids: &[String]) -> bool {
+    let missing = warning.missing.as_ref().and_then(|missing| {
+        Some(Named { kind: Kind::parse(&missing.kind)?, name: missing.name.clone() })
     });
-    if warnings.is_empty() {
-        reply.remove("warnings");
-    }
-}
-
-async fn show(client: &Client, request: Request) -> Result {
-    let (screen, workflow) = (&client.screen, client.send(request).await?);
-    let fields = [
-        ("Workflow", "/id"),
-        ("Name", "/definition/name"),
-        ("Description", "/definition/description"),
-        ("Revision", "/revision"),
-        ("Updated", "/updatedAt"),
-    ];
-    screen.record(&workflow, &fields)?;
-    let inputs = items(&workflow["definition"]["variables"]);
-    if screen.json || inputs.is_empty() {
-        return Ok(());
-    }
-    let columns = [
-        ("INPUT", "/name"),
-        ("TYPE", "/type"),
-        ("REQUIRED", "/required"),
-        ("DEFAULT", "/defaultValue"),
-        ("DESCRIPTION", "/description"),
-    ];
-    screen.print("")?;
-    Table::new(screen, &columns).print(inputs)
+    missing.is_some_and(|missing| ids.iter().any(|id| missing.is_met_by(id)))
 }

@@ -1,4 +1,4 @@
-//! `throughline run`: the production runtime on a database in memory.
+//! `throughline run`: the production service on a database in memory, answered from the terminal.
 
 mod environment;
 pub(super) mod progress;
@@ -10,13 +10,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use throughline_engine::plan::VariableType;
-use throughline_engine::run::{self as engine, Input, RunOptions};
-use throughline_events::{Feed, Tail, terminal_event};
-use throughline_json::{Object, Value, json};
-use throughline_protocol::{ErrorCode, EventType, RunId, RunStatus, Subject};
+use throughline_engine::run as engine;
+use throughline_events::terminal_event;
+use throughline_json::{self as json, Object, Value};
+use throughline_protocol::api::runs::{CancelRequest, NewRun, RunEnding, RunResult};
+use throughline_protocol::{ApiError, ErrorCode, EventType, RunId, RunStatus};
 use throughline_runtime::executors::script::Scripts;
-use throughline_runtime::{NewRun, Runtime};
-use throughline_store::Tenant;
+use throughline_service::runs::StartHeaders;
+use throughline_service::{Caller, Input, Service, Settings};
 
 use self::prompt::{Prompt, stdin_lines};
 use super::terminal::{printable, say_json, say_on_stderr};
@@ -53,8 +54,11 @@ impl Run {
             let variable = workflow.plan.variables.iter().find(|variable| variable.name == name);
             variable.map(|variable| variable.kind)
         };
-        let inputs =
-            self.inputs.iter().map(|text| input(declared, text)).collect::<Result<Object>>()?;
+        let inputs = self
+            .inputs
+            .iter()
+            .map(|text| parse_input(declared, text))
+            .collect::<Result<Object>>()?;
         let world = open_world(
             &Database::Memory,
             None,
@@ -63,46 +67,46 @@ impl Run {
             budget(None, OpenFiles::raised()),
         )
         .await?;
-        let feed = Feed::start(&world);
-        let runtime = Runtime::start(&world, false, Scripts::in_own_workers()?);
-        let tenant = world.store.ensure_tenant(DEFAULT_TENANT).await?;
-        environment::store_settings(&world, &tenant, &workflow.plan).await?;
-        runtime.workflows.register(&tenant, &workflow, String::new(), |_| None).await?;
+        let settings = Settings { scripts: Scripts::in_own_workers()?, ..Settings::default() };
+        let service = Service::start_without_triggers(world, settings);
+        let caller =
+            Caller::local(service.world.store.ensure_tenant(DEFAULT_TENANT).await?, OPERATOR);
+        environment::store_settings(&service, &caller, &workflow.plan).await?;
+        // The file was loaded above, where its problems could be shown beside their lines.
+        service
+            .runtime
+            .workflows
+            .register(caller.tenant(), &workflow, String::new(), |_| None)
+            .await?;
 
-        let id = runtime.new_run_id(&tenant);
-        let tail = feed.watch_run(&tenant, id.key);
         let run = NewRun {
-            id: id.clone(),
-            workflow: runtime.workflows.current(&tenant, &workflow.plan.id).await?,
-            owner: Subject::api_key(DEFAULT_TENANT, OPERATOR).into(),
-            options: RunOptions { inputs, ..RunOptions::default() },
-            scope: None,
-            trace: None,
+            workflow_id: Some(workflow.plan.id.clone()),
+            inputs: Some(inputs),
+            ..NewRun::default()
         };
-        runtime.create(&tenant, run, Box::new(|_| None)).await?;
-        let (status, ending) =
-            Session { runtime, tenant, id: id.clone(), quiet: self.json }.drive(tail).await?;
+        let created =
+            service.create_run(&caller, StartHeaders::default(), Input::of(&run, None)).await?;
+        let session = Session { id: created.decode()?.run_id, service, caller, quiet: self.json };
+        let result = session.drive().await?;
 
+        let status = result.status;
         if self.json {
-            say_json(&result(&id.to_string(), status, &ending).to_string())?;
+            say_json(&json::to_text(&result))?;
         } else if status == RunStatus::Completed {
-            say_json(&format!("{:#}", ending["outputs"]))?;
+            say_json(&format!("{:#}", result.outputs.unwrap_or_default()))?;
         }
         Ok(if status == RunStatus::Completed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
-/// What `--json` prints of a run whose terminal event has the payload `ending`.
-pub fn result(id: &str, status: RunStatus, ending: &Value) -> Value {
-    let mut result = json!({"runId": id, "status": status});
-    for key in ["outputs", "error"].into_iter().filter(|key| !ending[key].is_null()) {
-        result[key] = ending[key].clone();
-    }
-    result
+/// What `--json` prints of a run whose terminal event has this payload.
+pub fn run_result(id: &RunId, status: RunStatus, payload: &Value) -> RunResult {
+    let RunEnding { outputs, error, .. } = json::from_value(payload).unwrap_or_default();
+    RunResult { run_id: id.clone(), status, outputs, error }
 }
 
-/// Reads one `--input`. `declared` gives the type that the workflow has for a name.
-pub fn input(
+/// Parses one `--input`. `declared` gives the type that the workflow has for a name.
+pub fn parse_input(
     declared: impl Fn(&str) -> Option<VariableType>,
     text: &str,
 ) -> Result<(String, Value)> {
@@ -121,18 +125,20 @@ pub fn input(
     Ok((name.to_owned(), value))
 }
 
+/// A run in progress, with the person at the terminal.
 struct Session {
-    runtime: Arc<Runtime>,
-    tenant: Tenant,
+    service: Arc<Service>,
+    caller: Caller,
     id: RunId,
     quiet: bool,
 }
 
 impl Session {
-    /// Shows the run's events and asks its questions. Returns the payload of its terminal event.
-    async fn drive(&self, mut tail: Tail) -> Result<(RunStatus, Value)> {
+    /// Shows the run's progress and asks its questions until it ends.
+    async fn drive(&self) -> Result<RunResult> {
+        let mut tail = self.service.feed.tail_run(self.caller.tenant(), &self.id, 0);
         let (mut stdin, mut prompt) = (None, None::<Prompt>);
-        // Polled first and kept between turns, so that it listens before any progress shows.
+        // It is polled first and outlives the loop, so Ctrl-C is caught before any progress shows.
         let mut interrupted = Box::pin(tokio::signal::ctrl_c());
         loop {
             let answer = async {
@@ -150,11 +156,14 @@ impl Session {
                 entries = tail.next() => {
                     let mut interrupts_changed = false;
                     for entry in entries? {
-                        entry.events().filter(|_| !self.quiet).for_each(|event| progress::show(event.record));
-                        if let Some((status, payload)) = terminal_event(&entry) {
-                            return Ok((status, throughline_json::from_str(payload)?));
+                        for event in entry.events() {
+                            let Some(kind) = EventType::parse(event.record.kind) else { continue };
+                            self.show_progress(kind, event.record.subject, event.record.payload);
+                            interrupts_changed |= matches!(kind, EventType::InterruptRequested | EventType::InterruptResolved);
                         }
-                        interrupts_changed |= entry.events().any(|event| concerns_an_interrupt(event.record.kind));
+                        if let Some((status, payload)) = terminal_event(&entry) {
+                            return Ok(run_result(&self.id, status, &json::from_str(payload)?));
+                        }
                     }
                     if interrupts_changed {
                         prompt = self.next_prompt(prompt).await?;
@@ -163,6 +172,20 @@ impl Session {
                 line = answer => prompt = self.answer(prompt, line).await?,
             }
         }
+    }
+
+    fn show_progress(&self, kind: EventType, step: &str, payload: &str) {
+        if !self.quiet
+            && let Some(line) =
+                progress::describe(kind, step, &json::from_str(payload).unwrap_or_default())
+        {
+            say_on_stderr(printable(&line));
+        }
+    }
+
+    async fn read<T>(&self, read: impl FnOnce(&engine::Run) -> T) -> Result<T> {
+        let value = self.service.runtime.read_by_id(self.caller.tenant(), &self.id, read).await?;
+        value.context("the run is gone")
     }
 
     /// Keeps `current` while its interrupt is open, and otherwise asks the next question, if any.
@@ -174,7 +197,7 @@ impl Session {
                 || run.open_interrupts().next().map(|(node_id, open)| Prompt::ask(node_id, open));
             current.or_else(first)
         };
-        self.runtime.read_by_id(&self.tenant, &self.id, next).await?.context("the run is gone")
+        self.read(next).await
     }
 
     async fn answer(&self, prompt: Option<Prompt>, line: Option<String>) -> Result<Option<Prompt>> {
@@ -182,46 +205,47 @@ impl Session {
             self.cancel("the run needs an answer, and standard input has ended").await?;
             return self.next_prompt(None).await;
         };
-        let fault = match prompt.take_line(&line) {
+        let refusal = match prompt.take_line(&line) {
             Ok(None) => return Ok(Some(prompt)),
-            Ok(Some(resolution)) => {
-                let refusal = self.submit(Input::Resolve(resolution)).await?;
-                refusal.map(|refusal| prompt.reword(&refusal))
+            Ok(Some(answer)) => {
+                let voter = Caller::local(self.caller.tenant().clone(), &prompt.voter());
+                // The answer names its interrupt, so it cannot go to a later one of the same step.
+                let link =
+                    self.service.get_interrupt(&voter, prompt.interrupt_id()).await?.into_link();
+                let reply = self.service.resolve_interrupt_by_link(
+                    link,
+                    Some(voter),
+                    Input::of(&answer, None),
+                );
+                refusal_of(reply.await)?.map(|refusal| prompt.reword(&refusal))
             }
-            Err(fault) => Some(fault),
+            Err(invalid) => Some(invalid),
         };
-        print_refusal(fault);
+        print_refusal(refusal);
         self.next_prompt(None).await
     }
 
-    /// A run that is already winding down cannot be hurried, so it is left as it is.
+    /// A run that is already winding down cannot be hurried, so the command then gives up on it.
     async fn cancel(&self, reason: &str) -> Result<()> {
-        let winding =
-            self.runtime.read_by_id(&self.tenant, &self.id, engine::Run::is_winding_down).await?;
-        ensure!(!winding.context("the run is gone")?, "{reason}, before the run had wound down");
-        let cancel = Input::Cancel { reason: Some(reason.to_owned()), by: OPERATOR.to_owned() };
-        self.submit(cancel).await.map(print_refusal)
-    }
-
-    /// Returns the message of a refusal, after which the run goes on.
-    async fn submit(&self, input: Input) -> Result<Option<String>> {
-        match self.runtime.submit(&self.tenant, &self.id, input, Box::new(|_| None)).await {
-            Err(error) if error.code.status() >= 500 => Err(error.into()),
-            Err(error) if error.code != ErrorCode::RunTerminal => Ok(Some(error.message)),
-            _ => Ok(None),
-        }
+        let is_winding_down = self.read(engine::Run::is_winding_down).await?;
+        ensure!(!is_winding_down, "{reason}, before the run had wound down");
+        let request = Input::of(&CancelRequest { reason: Some(reason.to_owned()) }, None);
+        let reply = self.service.cancel_run(&self.caller, &self.id.url_form(), request).await;
+        refusal_of(reply).map(print_refusal)
     }
 }
 
-fn print_refusal(fault: Option<String>) {
-    if let Some(fault) = fault {
-        say_on_stderr(format_args!("  {}", printable(&fault)));
+/// The message of a refusal, after which the run goes on. A run that has just ended needs none.
+fn refusal_of<T>(reply: Result<T, ApiError>) -> Result<Option<String>> {
+    match reply {
+        Err(error) if error.code.status() >= 500 => Err(error.into()),
+        Err(error) if error.code != ErrorCode::RunTerminal => Ok(Some(error.message)),
+        _ => Ok(None),
     }
 }
 
-fn concerns_an_interrupt(kind: &str) -> bool {
-    matches!(
-        EventType::parse(kind),
-        Some(EventType::InterruptRequested | EventType::InterruptResolved)
-    )
+fn print_refusal(message: Option<String>) {
+    if let Some(message) = message {
+        say_on_stderr(format_args!("  {}", printable(&message)));
+    }
 }

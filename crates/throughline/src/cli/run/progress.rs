@@ -1,41 +1,35 @@
-//! One line on standard error for each event that a person would want to know of.
+//! The line of progress for each event that a person would want to see.
 
-use throughline_json::Value;
+use throughline_engine::run::{
+    NodeCompleted, NodeFailed, NodeRetried, RunCancelled, RunCompleted, RunFailed,
+};
+use throughline_json::{Value, from_value};
 use throughline_protocol::EventType;
-use throughline_store::Record;
-
-use crate::cli::terminal::{printable, say_on_stderr};
-
-pub fn show(event: Record) {
-    let payload: Value = throughline_json::from_str(event.payload).unwrap_or_default();
-    if let Some(line) = describe(event.kind, event.subject, &payload) {
-        say_on_stderr(printable(&line));
-    }
-}
 
 /// `step` is empty for an event of the run as a whole.
-pub fn describe(kind: &str, step: &str, payload: &Value) -> Option<String> {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let describe = match EventType::parse(kind) {
-        Some(EventType::NodeStarted) => "started".to_owned(),
-        Some(EventType::NodeCompleted | EventType::RunCompleted) => {
-            format!("completed in {} ms", payload["durationMs"])
+pub fn describe(kind: EventType, step: &str, payload: &Value) -> Option<String> {
+    let completed = |millis: u64| format!("completed in {millis} ms");
+    let failed = |message: String| format!("failed: {message}");
+    let what = match kind {
+        EventType::NodeStarted => "started".to_owned(),
+        EventType::NodeCompleted => {
+            completed(from_value::<NodeCompleted>(payload).ok()?.duration_ms)
         }
-        Some(EventType::NodeFailed | EventType::RunFailed) => {
-            format!("failed: {}", text(&payload["error"]["message"]))
+        EventType::RunCompleted => completed(from_value::<RunCompleted>(payload).ok()?.duration_ms),
+        EventType::NodeFailed => failed(from_value::<NodeFailed>(payload).ok()?.error.message),
+        EventType::RunFailed => failed(from_value::<RunFailed>(payload).ok()?.error.message),
+        EventType::NodeRetried => {
+            let NodeRetried { delay_ms, last_error, .. } = from_value(payload).ok()?;
+            format!("will be tried again in {delay_ms} ms: {}", last_error.message)
         }
-        Some(EventType::NodeRetried) => {
-            format!(
-                "will be tried again in {} ms: {}",
-                payload["delayMs"],
-                text(&payload["lastError"]["message"])
-            )
+        EventType::NodeSkipped => "skipped".to_owned(),
+        EventType::NodeCancelled => "cancelled".to_owned(),
+        EventType::RunCancelled => {
+            let reason = from_value::<RunCancelled>(payload).ok()?.reason;
+            format!("cancelled: {}", reason.unwrap_or_default())
         }
-        Some(EventType::NodeSkipped) => "skipped".to_owned(),
-        Some(EventType::NodeCancelled) => "cancelled".to_owned(),
-        Some(EventType::RunCancelled) => format!("cancelled: {}", text(&payload["reason"])),
         _ => return None,
     };
     let subject = if step.is_empty() { "The run".to_owned() } else { format!("  {step}") };
-    Some(format!("{subject} {describe}"))
+    Some(format!("{subject} {what}"))
 }

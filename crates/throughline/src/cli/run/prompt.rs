@@ -1,7 +1,8 @@
 //! Asks an interrupt's question on the terminal, and turns what is typed into its answer.
 
-use throughline_engine::run::{OpenInterrupt, Resolution};
-use throughline_json::{Value, json};
+use throughline_engine::run::OpenInterrupt;
+use throughline_json::Value;
+use throughline_protocol::api::approvals::{Answer, Answers, Decision, QuestionAnswer};
 use throughline_protocol::{InterruptKind, Subject};
 use tokio::sync::mpsc;
 
@@ -25,12 +26,13 @@ pub struct Prompt {
     node_id: String,
     open: OpenInterrupt,
     /// The answers so far, where there are several questions.
-    answers: Vec<Value>,
+    answers: Answers,
 }
 
 impl Prompt {
     pub fn ask(node_id: &str, open: &OpenInterrupt) -> Self {
-        let prompt = Self { node_id: node_id.to_owned(), open: open.clone(), answers: Vec::new() };
+        let prompt =
+            Self { node_id: node_id.to_owned(), open: open.clone(), answers: Answers::default() };
         prompt.show();
         prompt
     }
@@ -39,37 +41,36 @@ impl Prompt {
         self.open.id == open.id
     }
 
-    /// Gives nothing while there are more questions, and then asks the next.
-    pub fn take_line(&mut self, line: &str) -> Result<Option<Resolution>, String> {
+    pub fn interrupt_id(&self) -> &str {
+        &self.open.id
+    }
+
+    /// Takes a typed line. While more questions remain, it asks the next one and returns `None`.
+    pub fn take_line(&mut self, line: &str) -> Result<Option<Answer>, String> {
         let line = line.trim_start_matches('\u{feff}').trim();
-        let value = match self.open.shown().kind {
-            InterruptKind::Approval => decision(line)?,
-            InterruptKind::ExternalEvent if line.is_empty() => self.data()["correlation"].clone(),
-            InterruptKind::ExternalEvent | InterruptKind::Custom => parse_json(line)?,
+        Ok(Some(match self.open.shown().kind {
+            InterruptKind::Approval => Answer::of(&decision(line)?),
+            InterruptKind::ExternalEvent if line.is_empty() => {
+                Answer::of(&self.data()["correlation"])
+            }
+            InterruptKind::ExternalEvent | InterruptKind::Custom => Answer::of(&parse_json(line)?),
             InterruptKind::Clarification => {
                 let question = self.question();
                 let wants_text =
                     question["schema"]["type"].as_str().is_none_or(|kind| kind == "string");
                 let answer = if wants_text { line.into() } else { parse_json(line)? };
-                self.answers.push(json!({"id": question["id"], "answer": answer}));
+                let id = question["id"].as_str().unwrap_or_default().to_owned();
+                self.answers.answers.push(QuestionAnswer { id, answer });
                 if !self.question().is_null() {
                     self.show();
                     return Ok(None);
                 }
-                json!({"answers": self.answers})
+                Answer::of(&self.answers)
             }
-        };
-        let by = Some(Subject::api_key(DEFAULT_TENANT, &self.voter()));
-        Ok(Some(Resolution {
-            node_id: self.node_id.clone(),
-            interrupt_id: Some(self.open.id.clone()),
-            value,
-            by,
-            ..Resolution::default()
         }))
     }
 
-    /// A refusal names a question by its id, and the person has seen only its text.
+    /// Puts a question's text in place of its id in a refusal, since the person never saw the id.
     pub fn reword(&self, refusal: &str) -> String {
         let questions = self.data()["questions"].as_array().into_iter().flatten();
         let reworded = questions.filter_map(|question| {
@@ -85,11 +86,11 @@ impl Prompt {
     }
 
     fn question(&self) -> &Value {
-        &self.data()["questions"][self.answers.len()]
+        &self.data()["questions"][self.answers.answers.len()]
     }
 
-    /// The person at the terminal stands in for each approver in turn.
-    fn voter(&self) -> String {
+    /// The name to answer under. The person at the terminal stands in for each approver in turn.
+    pub fn voter(&self) -> String {
         let voted = self.open.voters().count();
         let mut names = match self.data()["approversList"].as_array() {
             Some(names) => {
@@ -139,25 +140,16 @@ impl Prompt {
     }
 }
 
-/// An action, and then its feedback, or for an edit the new value.
-fn decision(line: &str) -> Result<Value, String> {
+/// Parses an action followed by its comment, or for an edit by the new value.
+fn decision(line: &str) -> Result<Decision, String> {
     let (word, rest) = line.split_once(' ').map_or((line, ""), |(word, rest)| (word, rest.trim()));
-    let feedback = Some(rest).filter(|text| !text.is_empty());
-    let mut value = match word.to_lowercase().as_str() {
-        "y" | "yes" | "a" | "approve" | "accept" => {
-            json!({"action": "accept", "feedback": feedback})
-        }
-        "n" | "no" | "r" | "reject" => json!({"action": "reject", "feedback": feedback}),
-        "edit" | "edit-accept" => {
-            json!({"action": "edit-accept", "editedArtifactData": parse_json(rest)?})
-        }
-        "refine" => json!({"action": "refine", "refineFeedback": {"scope": "whole", "text": rest}}),
-        other => json!({"action": other, "feedback": feedback}),
-    };
-    if let Some(members) = value.as_object_mut() {
-        members.retain(|_, member| !member.is_null());
-    }
-    Ok(value)
+    let comment = Some(rest).filter(|text| !text.is_empty());
+    Ok(match word.to_lowercase().as_str() {
+        "y" | "yes" | "a" | "approve" => Decision::new("accept", comment),
+        "n" | "no" | "r" => Decision::new("reject", comment),
+        "edit" | "edit-accept" => Decision::edit(parse_json(rest)?, None),
+        other => Decision::new(other, comment),
+    })
 }
 
 fn parse_json(text: &str) -> Result<Value, String> {

@@ -20,6 +20,8 @@ impl Fixture {
         // The walks forge tokens by the dozen, and expect each to be refused for what it is.
         let flags = ["--allow-egress", "127.0.0.1/32", "--test-mode", "--guess-limit", "100000"];
         let host = Host::with_flags(&flags);
+        // The first list stores the conformance workflows, which would otherwise change a later view.
+        host.get("/api/workflows").is(200);
         Self { resources: Resources::of(&host, 0), operations: operations(&host), host }
     }
 

@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use throughline_events::gates::{Gates, Requester};
 use throughline_json::{Value, json};
 use throughline_platform::Vault;
-use throughline_protocol::Timestamp;
-use throughline_runtime::tokens::{CallbackToken, Intent, Token};
+use throughline_protocol::{Intent, Timestamp};
+use throughline_runtime::tokens::{CallbackToken, Token};
 use throughline_testbed::fuzz::{check, near_text};
 
 use super::CASES;

@@ -1,27 +1,27 @@
 //! A run's events over SSE.
 //!
-//! `Last-Event-ID` is an exclusive cursor that any whole number satisfies. The stream follows the
-//! log and sends what lies above the cursor, so one at or past the end needs no
-//! case of its own: a live run waits, and an ended run closes without a frame.
+//! `Last-Event-ID` is an exclusive cursor, and any whole number is valid. The stream sends what lies
+//! above it. So with a cursor at or past the end, a live run's stream waits and an ended run's closes.
 
 use std::fmt::{Display, Write as _};
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::response::Response;
 use throughline_engine::run::Run;
 use throughline_events::{AsRunEvent, Feed, Tail, terminal_event};
 use throughline_json as json;
 use throughline_platform::budget::{Pool, SMALL_RESPONSE_BYTES, Share};
-use throughline_protocol::{ApiError, EventType, Scope};
+use throughline_protocol::api::runs::{StreamQuery, StreamRunEvents};
+use throughline_protocol::{ApiError, EventType};
 use throughline_runtime::fold_record;
 use throughline_store::{Entry, Event, RunRow};
 use tokio::time::{Instant, timeout_at};
 
-use super::stream_mode::{CHUNK, Modes, SNAPSHOT};
-use super::stream_state::State;
-use crate::reply::HttpResult;
-use crate::request::{ApiRequest, whole_number};
-use crate::sse::{self, Ended, Outlet};
+use super::folded_state::FoldedState;
+use super::modes::{CHUNK, Modes, SNAPSHOT};
+use crate::params::{parse_param, whole_number};
+use crate::sse::{BodyStream, SseWriter, StreamEnd};
+use crate::{Caller, Service};
 
 /// A batch goes out early past this size, so that gathering one needs no permit.
 const BATCH_BYTES: usize = SMALL_RESPONSE_BYTES;
@@ -29,79 +29,79 @@ const BATCH_BYTES: usize = SMALL_RESPONSE_BYTES;
 /// How long an idle `values` stream keeps a large state.
 const LINGER: Duration = Duration::from_secs(1);
 
-pub(super) async fn stream(request: ApiRequest) -> HttpResult<Response> {
-    let (caller, row) = request.authorize_run(Scope::RunsRead).await?;
-    let modes = Modes::parse(request.query("streamMode").as_deref().unwrap_or("updates"))?;
-    let millis = |text: &str| whole_number(text).filter(|millis| *millis <= 5000);
-    let buffer =
-        request.parsed_query("bufferMs", "from 0 to 5000", millis)?.filter(|millis| *millis > 0);
-    // No stream is ever ended early, so a resumable one is like any other.
-    request.parsed_query("resumable", "true or false", |text| text.parse::<bool>().ok())?;
-    let after = cursor(&request)?;
+impl Service {
+    pub async fn stream_run_events(
+        self: &Arc<Self>,
+        caller: Caller,
+        run: &str,
+        query: &StreamQuery,
+        last_event_id: Option<&str>,
+    ) -> Result<BodyStream, ApiError> {
+        let row = self.authorize_run::<StreamRunEvents>(&caller, run).await?;
+        let modes = Modes::parse(query.stream_mode.as_deref().unwrap_or("updates"))?;
+        let millis = |text: &str| whole_number(text).filter(|millis| *millis <= 5000);
+        let buffer = parse_param("bufferMs", query.buffer_ms.as_deref(), "from 0 to 5000", millis)?;
+        let batch = buffer.filter(|millis| *millis > 0).map(Duration::from_millis).map(Batch::new);
+        // No stream is ever ended early, so a resumable one is like any other.
+        parse_param("resumable", query.resumable.as_deref(), "true or false", |text| {
+            text.parse::<bool>().ok()
+        })?;
+        let invalid = || {
+            let message = "Last-Event-ID must be an event's sequence, a whole number";
+            ApiError::invalid_field("Last-Event-ID", message)
+        };
+        let after = last_event_id.map(|text| whole_number(text).ok_or_else(invalid)).transpose()?;
 
-    let (pool, share) = (request.app.world.budget.responses.clone(), caller.share());
-    let state = match modes.is_values() {
-        true => {
-            let plan = request.app.runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
-            let id = row.id.clone();
-            let empty = move || Run::empty(id.clone(), plan.clone());
-            Some(State::new(empty, row.log_bytes as usize, &pool, share))
+        let (feed, pool, share) =
+            (self.feed.clone(), self.world.budget.responses.clone(), caller.share());
+        let mut state = None;
+        if modes.is_values() {
+            let plan = self.runtime.workflows.plan(&row.tenant, row.revision_id()).await?;
+            let empty = Run::empty(row.id.clone(), plan);
+            state = Some(FoldedState::new(empty, row.log_bytes as usize, &pool, share));
         }
-        false => None,
-    };
-    let feed = request.app.feed.clone();
-    Ok(sse::respond(&request.app, caller, |outlet| {
-        let batch = buffer.map(|millis| Batch::new(Duration::from_millis(millis)));
         let owes_snapshot = state.is_some() && after.is_some();
-        Writer { outlet, feed, pool, share, row, modes, after, state, owes_snapshot, batch }
-            .follow()
-    }))
+        Ok(self.stream(caller, |out| {
+            EventStream { out, feed, pool, share, row, modes, after, state, owes_snapshot, batch }
+                .follow()
+        }))
+    }
 }
 
-fn cursor(request: &ApiRequest) -> Result<Option<u64>, ApiError> {
-    let invalid = || {
-        ApiError::invalid_field(
-            "Last-Event-ID",
-            "Last-Event-ID must be an event's sequence, a whole number",
-        )
-    };
-    request.header("last-event-id").map(|text| whole_number(&text).ok_or_else(invalid)).transpose()
-}
-
-struct Writer {
-    outlet: Outlet,
+struct EventStream {
+    out: SseWriter,
     feed: Feed,
     pool: Pool,
     share: Share,
-    /// As it was when the stream opened.
+    /// The run's row as it was when the stream opened.
     row: RunRow,
     modes: Modes,
-    /// The last event that the client has had, or that its mode left out.
+    /// The sequence of the last event that was sent, or that the mode left out.
     after: Option<u64>,
-    /// The log so far, folded; only for `values`.
-    state: Option<State>,
+    /// The log so far, folded. Only a `values` stream has one.
+    state: Option<FoldedState>,
     /// A resumed `values` stream begins with a snapshot, whatever the next event is.
     owes_snapshot: bool,
     batch: Option<Batch>,
 }
 
-impl Writer {
-    async fn follow(mut self) -> Result<(), Ended> {
-        while !self.read_through().await? {
+impl EventStream {
+    async fn follow(mut self) -> Result<(), StreamEnd> {
+        while !self.read_to_end().await? {
             let Some(state) = &mut self.state else { break };
-            state.forget();
+            state.reset();
             self.send_batch();
             if let Some(state) = &self.state {
-                self.outlet.wait_for(state.waiter.granted()).await?;
+                self.out.wait_for(state.waiter.granted()).await?;
             }
         }
         self.send_batch();
-        self.outlet.flush().await
+        self.out.flush().await
     }
 
-    /// True at the run's end, and false if the state must be folded again. If retention takes the
-    /// log while it is being read, the stream is broken off, and the client's return gets a `404`.
-    async fn read_through(&mut self) -> Result<bool, Ended> {
+    /// Returns true at the run's end, and false if the state was dropped and must be folded again. If
+    /// retention removes the log meanwhile, the stream is broken off, and a reconnect gets a `404`.
+    async fn read_to_end(&mut self) -> Result<bool, StreamEnd> {
         let RunRow { tenant, id, progress, .. } = &self.row;
         // The last event is always read, since it may be the run's end.
         let last = progress.next_sequence.saturating_sub(1);
@@ -113,19 +113,19 @@ impl Writer {
         let mut expected = None;
         loop {
             let entries = tail.ready().await?;
-            if self.state.as_mut().is_some_and(|state| !state.make_room(&entries)) {
+            if self.state.as_mut().is_some_and(|state| !state.reserve(&entries)) {
                 return Ok(false);
             }
             if entries.is_empty() && !self.wait(&tail).await? {
                 return Ok(false);
             }
             for entry in &entries {
-                let sequence = entry.run.ok_or(Ended::Failed)?.sequence;
+                let sequence = entry.run.ok_or(StreamEnd::Failed)?.sequence;
                 if expected.is_some_and(|expected| expected != sequence) {
-                    return Err(Ended::Failed);
+                    return Err(StreamEnd::Failed);
                 }
                 expected = Some(sequence + entry.records.events());
-                self.take(entry).await?;
+                self.send_entry(entry).await?;
                 if terminal_event(entry).is_some() {
                     return Ok(true);
                 }
@@ -136,43 +136,44 @@ impl Writer {
         }
     }
 
-    /// Waits until there may be news, or a batch is due. False if that cost the stream its state.
-    async fn wait(&mut self, tail: &Tail) -> Result<bool, Ended> {
+    /// Waits until there may be new events, or a batch is due. Returns false if the wait was so long
+    /// that the stream dropped its state.
+    async fn wait(&mut self, tail: &Tail) -> Result<bool, StreamEnd> {
         if let Some(state) = &mut self.state {
             state.waiter.release_unclaimed();
         }
         self.send_baseline();
-        let is_large = self.state.as_ref().is_some_and(State::is_large);
+        let is_large = self.state.as_ref().is_some_and(FoldedState::is_large);
         let linger = if is_large && self.pool.is_short() { Duration::ZERO } else { LINGER };
-        let forget_at = is_large.then(|| Instant::now() + linger);
-        let Some(deadline) = forget_at.into_iter().chain(self.batch_due()).min() else {
-            return self.outlet.wait_for(tail.readable()).await.map(|()| true);
+        let reset_at = is_large.then(|| Instant::now() + linger);
+        let Some(deadline) = reset_at.into_iter().chain(self.batch_due()).min() else {
+            return self.out.wait_for(tail.readable()).await.map(|()| true);
         };
-        let has_news = self.outlet.wait_for(timeout_at(deadline, tail.readable())).await?.is_ok();
-        if has_news || forget_at != Some(deadline) {
+        let is_readable = self.out.wait_for(timeout_at(deadline, tail.readable())).await?.is_ok();
+        if is_readable || reset_at != Some(deadline) {
             return Ok(true);
         }
-        self.state.iter_mut().for_each(State::forget);
+        self.state.iter_mut().for_each(FoldedState::reset);
         self.send_batch();
-        self.outlet.wait_for(tail.readable()).await.map(|()| false)
+        self.out.wait_for(tail.readable()).await.map(|()| false)
     }
 
     fn batch_due(&self) -> Option<Instant> {
         self.batch.as_ref().and_then(|batch| batch.due)
     }
 
-    async fn take(&mut self, entry: &Entry) -> Result<(), Ended> {
+    async fn send_entry(&mut self, entry: &Entry) -> Result<(), StreamEnd> {
         let mut events = entry.events();
-        for record @ (line, _) in entry.records.with_sealed_parts() {
+        for record @ (plain, _) in entry.records.with_sealed_parts() {
             if let Some(state) = &mut self.state {
                 fold_record(&mut state.run, entry, record)?;
             }
-            if !line.private
+            if !plain.private
                 && let Some(event) = events.next()
                 && self.after.is_none_or(|after| u64::from(event.sequence()) > after)
             {
                 self.send_event(event);
-                self.outlet.flush_if_full().await?;
+                self.out.flush_if_full().await?;
             }
         }
         Ok(())
@@ -207,14 +208,14 @@ impl Writer {
                 .is_some_and(|after| after.checked_add(1) == Some(state.run.next_sequence().into()))
             && std::mem::take(&mut self.owes_snapshot)
         {
-            self.outlet.frame(None::<u32>, SNAPSHOT, json::to_text(&state.run.snapshot()));
+            self.out.frame(None::<u32>, SNAPSHOT, json::to_text(&state.run.snapshot()));
         }
     }
 
     fn send(&mut self, sequence: u32, name: &str, data: impl Display) {
         match &mut self.batch {
             Some(batch) => batch.add(sequence, data),
-            None => self.outlet.frame(Some(sequence), name, data),
+            None => self.out.frame(Some(sequence), name, data),
         }
     }
 
@@ -223,15 +224,15 @@ impl Writer {
             && batch.due.take().is_some()
         {
             let items = std::mem::take(&mut batch.items);
-            self.outlet.frame(Some(batch.last_sequence), "batch", format_args!("[{items}]"));
+            self.out.frame(Some(batch.last_sequence), "batch", format_args!("[{items}]"));
         }
     }
 }
 
-/// What `bufferMs` has gathered.
+/// The events that `bufferMs` has gathered for one frame.
 struct Batch {
     span: Duration,
-    /// Nothing while the batch is empty.
+    /// When the frame must be sent. It is `None` while the batch is empty.
     due: Option<Instant>,
     items: String,
     last_sequence: u32,
