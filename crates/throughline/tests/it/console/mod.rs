@@ -1,5 +1,6 @@
 //! The console, as a browser without scripts would use it. `tests/python` has a real one.
 
+mod actions;
 mod escaping;
 mod feed;
 mod inbox;
