@@ -284,3 +284,8 @@ fn text_of(doc: &[&str]) -> String {
 pub fn string_enum(names: &[&str]) -> RefOr<Schema> {
     ObjectBuilder::new().schema_type(Type::String).enum_values(Some(names.iter().copied())).into()
 }
+
+/// A schema that no derive can express, written as JSON.
+pub fn schema_from(schema: &Value) -> RefOr<Schema> {
+    json::from_value::<Schema>(schema).unwrap_or_default().into()
+}

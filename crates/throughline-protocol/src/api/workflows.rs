@@ -1,10 +1,11 @@
 //! Workflows and their triggers.
 
 use serde::{Deserialize, Serialize};
-use throughline_json::{self as json, Value, json};
+use throughline_json::{Value, json};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
+use super::openapi::{schema_from, string_enum};
 use super::{AnyJson, IdempotencyKey, Name, PageQuery};
 use crate::{RunId, Timestamp, page, routes};
 
@@ -130,7 +131,7 @@ impl PartialSchema for WorkflowFile {
             ],
             "examples": [{"inputs": {"name": "string"}, "steps": {"greet": greet}}],
         });
-        json::from_value::<Schema>(&schema).unwrap_or_default().into()
+        schema_from(&schema)
     }
 }
 
@@ -181,10 +182,28 @@ pub struct WorkflowRevision {
     pub source: String,
 }
 
-/// An OpenWOP workflow definition, with `id`, `nodes` and `edges`.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[schema(value_type = Object)]
+/// An OpenWOP workflow definition. The engine reads it, so it stays JSON here.
+#[derive(Serialize, Deserialize)]
 pub struct Definition(pub Value);
+
+impl ToSchema for Definition {}
+
+impl PartialSchema for Definition {
+    fn schema() -> RefOr<Schema> {
+        let list =
+            |required| json!({"type": "array", "items": {"type": "object", "required": required}});
+        schema_from(&json!({
+            "description": "An OpenWOP workflow definition",
+            "type": "object",
+            "required": ["id", "nodes"],
+            "properties": {
+                "id": {"type": "string"},
+                "nodes": list(["id", "typeId"]),
+                "edges": list(["sourceNodeId", "targetNodeId"]),
+            },
+        }))
+    }
+}
 
 impl Definition {
     pub fn name(&self) -> Option<&str> {
@@ -213,17 +232,15 @@ pub struct TriggerList {
 #[derive(Default, Serialize, ToSchema)]
 pub struct Trigger {
     pub name: String,
-    /// `schedule`, `webhook` or `event`.
     #[serde(rename = "type")]
+    #[schema(schema_with = trigger_type_schema)]
     pub kind: &'static str,
     pub enabled: bool,
-    /// Of a schedule: a time, or null if it never fires again.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Value>)]
+    #[schema(schema_with = next_firing_schema)]
     pub next_at: Option<Option<Timestamp>>,
-    /// The same in the schedule's time zone.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Value>)]
+    #[schema(schema_with = next_firing_schema)]
     pub next_local_time: Option<Option<String>>,
     /// Of a webhook.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -240,6 +257,17 @@ pub struct Trigger {
     /// Whether retention removed events that it had not read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events_pruned: Option<bool>,
+}
+
+fn trigger_type_schema() -> RefOr<Schema> {
+    string_enum(&["schedule", "webhook", "event"])
+}
+
+fn next_firing_schema() -> RefOr<Schema> {
+    let description = "When a schedule next fires, or null if it never does";
+    schema_from(
+        &json!({"description": description, "anyOf": [{"type": "string"}, {"type": "null"}]}),
+    )
 }
 
 #[derive(Default, Serialize, ToSchema)]
