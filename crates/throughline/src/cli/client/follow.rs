@@ -17,7 +17,7 @@ pub async fn follow(client: &Client, run: &Run) -> Result {
     let query = StreamQuery { stream_mode: Some("debug".to_owned()), ..StreamQuery::default() };
     let request = Request::new("runs", StreamRunEvents { run: run.in_url() }).params(&query).http;
     let (mut cursor, mut retry_for) = (None, client.retry_for);
-    let mut active_steps = ActiveSteps::default();
+    let (mut active_steps, mut has_compensated) = (ActiveSteps::default(), false);
     loop {
         let mut stream = Stream::open(client, &request.clone().after(cursor), retry_for).await?;
         active_steps.show(&client.screen);
@@ -28,8 +28,9 @@ pub async fn follow(client: &Client, run: &Run) -> Result {
                 cursor = Some(event.sequence);
                 let Some(kind) = kind else { continue };
                 print_progress(&client.screen, run, kind, step.unwrap_or_default(), &event.payload);
+                has_compensated |= kind == EventType::CompensationStarted;
                 if let Some(status) = kind.terminal_status() {
-                    return print_result(&client.screen, status, &event);
+                    return print_result(&client.screen, status, &event, has_compensated);
                 }
                 active_steps.update(kind, step.unwrap_or_default());
             }
@@ -54,7 +55,12 @@ fn print_progress(screen: &Screen, run: &Run, kind: EventType, step: &str, paylo
     }
 }
 
-fn print_result(screen: &Screen, status: RunStatus, terminal: &WireRunEvent) -> Result {
+fn print_result(
+    screen: &Screen,
+    status: RunStatus,
+    terminal: &WireRunEvent,
+    has_compensated: bool,
+) -> Result {
     let run = &terminal.run_id;
     let result = run_result(run, status, &terminal.payload);
     if screen.json {
@@ -64,6 +70,10 @@ fn print_result(screen: &Screen, status: RunStatus, terminal: &WireRunEvent) -> 
     }
     let (what, hint) = match status {
         RunStatus::Completed => return Ok(()),
+        // A run that has undone any step cannot be retried.
+        RunStatus::Failed if has_compensated => {
+            ("failed", format!("`throughline runs show {run}` shows which steps were undone"))
+        }
         RunStatus::Failed => {
             ("failed", format!("`throughline runs retry {run}` goes on from there"))
         }

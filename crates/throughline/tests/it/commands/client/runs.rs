@@ -78,6 +78,18 @@ fn inputs_are_checked_and_can_be_typed_by_a_key_that_cannot_read_the_workflow() 
 }
 
 #[test]
+fn a_run_that_undid_its_steps_gets_no_hint_to_retry_it() {
+    let host = Host::start();
+    let source = "
+steps:
+  reserve: {type: noop, compensate: {type: noop}}
+  stop: {type: fail, after: reserve}";
+    host.register("undone", source);
+    let outcome = Shell::of(&host).run("runs start undone --follow");
+    assert!(!outcome.exited(1, &["which steps were undone"]).stderr.contains("runs retry"));
+}
+
+#[test]
 fn a_run_that_fails_gives_exit_code_1_and_shows_why() {
     let host = Host::start();
     host.register("doomed", "steps: {stop: {type: fail, message: out of stock}}");
