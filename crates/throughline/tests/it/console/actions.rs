@@ -1,5 +1,10 @@
 //! What a page offers is what the API accepts.
 
+use throughline_protocol::api::forks::{ForkMode, ForkRequest};
+use throughline_protocol::api::runs::NewRun;
+use throughline_service::runs::StartHeaders;
+use throughline_service::{Caller, Input, Service, Settings};
+
 use super::*;
 use crate::sources::{ASLEEP, GATE, NOOP};
 
@@ -186,4 +191,37 @@ fn an_approvals_page_has_a_form_exactly_for_those_whose_answer_is_taken() {
             assert_eq!((has_form, reply.status == 303), (expected, expected), "{settings}{query}");
         }
     }
+}
+
+/// No page has a button for it, so this asks the service itself.
+#[test]
+fn the_service_says_that_a_run_can_be_erased_exactly_when_it_can() {
+    wait("the service", async {
+        let service = Service::start(world_in_memory(), Settings::default());
+        let tenant = service.world.store.ensure_tenant("default").await.unwrap();
+        let admin = Caller::local(tenant, "admin");
+        let start = async |id: &str, source: &str| {
+            let workflow =
+                throughline_engine::definition::load(source.as_bytes(), Some(id)).unwrap();
+            let workflows = &service.runtime.workflows;
+            workflows.register(admin.tenant(), &workflow, String::new(), |_| None).await.unwrap();
+            let run =
+                Input::of(&NewRun { workflow_id: Some(id.to_owned()), ..NewRun::default() }, None);
+            let created = service.create_run(&admin, StartHeaders::default(), run).await.unwrap();
+            created.decode().unwrap().run_id.url_form()
+        };
+        let (live, source) = (start("slow", ASLEEP).await, start("quick", NOOP).await);
+        let request =
+            ForkRequest { mode: ForkMode::Replay, from_seq: None, run_options_overlay: None };
+        let replay = service.fork_run(&admin, &source, Input::of(&request, None)).await.unwrap();
+        let replay = replay.decode().unwrap().run_id.url_form();
+
+        for (run, expected) in [(&live, false), (&source, false), (&replay, true), (&source, true)]
+        {
+            let said = service.get_run_details(&admin, run).await.unwrap().actions.erase;
+            let erased = service.erase_run(&admin, run, Input::of(&(), None)).await;
+            assert_eq!((said, erased.is_ok()), (expected, expected), "{run}");
+        }
+        service.world.stop().await;
+    });
 }

@@ -1,14 +1,8 @@
 //! The document and the router have the same routes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use throughline_platform::egress::{GuardedClient, Policy};
-use throughline_platform::world::{Clock, Random, Tasks};
-use throughline_platform::{Vault, World};
-use throughline_protocol::eep::Publisher;
 use throughline_server::{App, Settings};
-use throughline_store::sqlite::SqliteStore;
 
 use super::operations;
 use crate::support::*;
@@ -24,20 +18,9 @@ pub const CONSOLE: &str = "/console";
 /// The router's paths, each with its methods. axum tells them only through `Debug`.
 pub fn routes_of_router(test_mode: bool) -> BTreeMap<String, Vec<&'static str>> {
     let dump = wait("a router", async {
-        let world = World {
-            store: Arc::new(SqliteStore::in_memory().unwrap()),
-            egress: Arc::new(GuardedClient::new(Policy::new(Vec::new()), 64).unwrap()),
-            clock: Clock::System,
-            random: Random::System,
-            vault: Vault::new([0; 32]),
-            publisher: Publisher::new(&"http://host".parse().unwrap()),
-            tasks: Tasks::default(),
-            budget: Arc::default(),
-            telemetry: Arc::default(),
-        };
         let mut settings = Settings::default();
         settings.service.test_mode = test_mode;
-        let app = App::start(world, settings);
+        let app = App::start(world_in_memory(), settings);
         format!("{:?}", throughline_server::router(&app))
     });
     let (dump, _) = dump.split_once("fallback_router").unwrap();

@@ -15,21 +15,24 @@ mod reply;
 mod run;
 mod sse;
 pub mod wire;
+mod world;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Barrier, LazyLock};
 use std::time::{Duration, Instant};
 
-pub use client::{Client, Pending};
-pub use command::{Outcome, Process, Workspace, repository};
-pub use database::Database;
-pub use host::Host;
-pub use mock::{Answer, Held, Mock, Request};
-pub use reply::Reply;
-pub use run::{Run, count, millis_between, sequences, types};
-pub use sse::{Frame, Stream};
 pub use throughline_json::{Value, json};
 use tokio::runtime::Runtime;
+
+pub use self::client::{Client, Pending};
+pub use self::command::{Outcome, Process, Workspace, repository};
+pub use self::database::Database;
+pub use self::host::Host;
+pub use self::mock::{Answer, Held, Mock, Request};
+pub use self::reply::Reply;
+pub use self::run::{Run, count, millis_between, sequences, types};
+pub use self::sse::{Frame, Stream};
+pub use self::world::world_in_memory;
 
 /// How long a test waits for anything before it fails. It is under the minute after which the host
 /// rechecks its work unprompted, so that a lost wake-up fails the test.
