@@ -11,6 +11,7 @@ pub mod pattern;
 mod role;
 mod run;
 mod scope;
+mod subscription;
 pub mod suggest;
 pub mod text;
 mod time;
@@ -24,6 +25,7 @@ pub use ids::{
 pub use role::Role;
 pub use run::{DrainPolicy, Intent, InterruptKind, Owner, RunStatus, Spending, Subject};
 pub use scope::{Scope, Scopes};
+pub use subscription::{AttemptOutcome, ErrorClass, GapReason, StatusReason, SubscriptionStatus};
 pub use time::Timestamp;
 pub use trace::TraceContext;
 #[doc(hidden)]

@@ -7,7 +7,6 @@ use axum::http::HeaderValue;
 use throughline_platform::World;
 use throughline_service::Service;
 
-use crate::eep::quota::{Meters, Quotas};
 use crate::load::Load;
 
 #[derive(Clone, Debug)]
@@ -15,7 +14,7 @@ pub struct Settings {
     pub service: throughline_service::Settings,
     /// The origins whose pages may call the API; `*` for any.
     pub cors_origins: Vec<HeaderValue>,
-    pub quotas: Quotas,
+
     /// How many requests a tenant may have under way before more are shed.
     pub max_requests: u32,
     /// How many connections may be open before more are refused.
@@ -27,7 +26,7 @@ impl Default for Settings {
         Self {
             service: throughline_service::Settings::default(),
             cors_origins: Vec::new(),
-            quotas: Quotas { history: 6000, subscriptions: None, streams: None, requests: None },
+
             // Several times what the store takes in one batch, so a burst that it can absorb is not shed.
             max_requests: 4096,
             max_connections: 50_000,
@@ -40,7 +39,7 @@ pub struct App {
     pub service: Arc<Service>,
     pub(crate) settings: Settings,
     pub(crate) load: Load,
-    pub(crate) meters: Meters,
+
     /// The text of `/openapi.json`, built when it is first asked for.
     pub(crate) openapi: OnceLock<Result<String, String>>,
 }
@@ -50,7 +49,7 @@ impl App {
         Arc::new(Self {
             service: Service::start(world, settings.service.clone()),
             load: Load::default(),
-            meters: Meters::new(settings.quotas),
+
             openapi: OnceLock::new(),
             settings,
         })

@@ -48,15 +48,6 @@ impl ApiRequest {
         self.count_as_load(caller.tenant().key).map(|()| caller)
     }
 
-    /// For streams, which a browser opens with no way to set a header.
-    pub async fn authorize_also_by_query(&self, scope: Scope) -> Result<Caller, ApiError> {
-        let Some(secret) = self.query("api_key").filter(|_| !self.has_credential()) else {
-            return self.authorize(scope).await;
-        };
-        let caller = self.admit(&secret).await?;
-        caller.require(scope).map(|()| caller)
-    }
-
     pub async fn authorize(&self, scope: Scope) -> Result<Caller, ApiError> {
         let caller = self.authenticate().await?;
         caller.require(scope).map(|()| caller)

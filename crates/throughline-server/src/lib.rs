@@ -25,16 +25,14 @@ mod routes;
 #[allow(dead_code)]
 mod routing;
 mod sse;
-mod subscriptions;
+
 mod surface;
 #[cfg(test)]
 mod throttle_tests;
 mod tls;
 
 pub use app::{App, Settings};
-pub use eep::quota::Quotas;
 pub use listen::{OVERFLOW_CONNECTIONS, serve};
-pub use load::RateLimit;
 pub use routes::router;
 use throughline_service::{cursor, fields, idempotency, keys, throttle};
 pub use tls::Tls;

@@ -10,23 +10,19 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use bytes::Bytes;
 use parking_lot::RwLock;
 use throughline_platform::telemetry::metrics::Surface;
+use throughline_protocol::api::ErrorFormat;
 use throughline_protocol::{ApiError, ErrorCode};
 use throughline_store::TenantKey;
 
 use crate::auth::bearer_key;
 use crate::request::{ApiRequest, ParseLock};
+use crate::routing::IntoRefusal;
 use crate::surface::surface_of;
 use crate::{App, keys};
-
-#[derive(Clone, Copy, Debug)]
-pub struct RateLimit {
-    pub requests: u32,
-    pub window: Duration,
-}
 
 /// How long a large body, of a request or a response, waits for the memory budget before the request is shed.
 pub(crate) const BUDGET_TIMEOUT: Duration = Duration::from_secs(30);
@@ -142,7 +138,7 @@ impl ApiRequest {
 
 /// Puts the routes that `router` has so far under the rate limit. Without one it adds nothing.
 pub(crate) fn limit_rate(router: Router<Arc<App>>, app: &Arc<App>) -> Router<Arc<App>> {
-    match app.meters.requests {
+    match app.service.settings.quotas.requests {
         Some(_) => router.route_layer(from_fn_with_state(Arc::clone(app), count_request)),
         None => router,
     }
@@ -154,15 +150,14 @@ async fn count_request(State(app): State<Arc<App>>, request: Request, next: Next
         let mut pairs = form_urlencoded::parse(request.uri().query()?.as_bytes());
         pairs.find(|(name, _)| name == "api_key").map(|(_, secret)| keys::hash(&secret))
     };
-    let counted = app.meters.requests.as_ref().zip(bearer_key(request.headers()).or_else(in_query));
-    if let Some((meter, hash)) = counted
-        && let Ok(caller) = app.authenticate(hash).await
-        && let Err(problem) = meter.take(&app, &caller)
+    if let Some(hash) = bearer_key(request.headers()).or_else(in_query)
+        && let Ok(caller) = app.service.authenticate(hash).await
+        && let Err(exceeded) = app.service.count_request(&caller)
     {
-        return match surface_of(request.uri().path()) {
-            Surface::Eep => problem.into_response(),
-            _ => problem.into_rate_limited(),
-        };
+        return exceeded.into_refusal(match surface_of(request.uri().path()) {
+            Surface::Eep => ErrorFormat::Eep,
+            _ => ErrorFormat::OpenWop,
+        });
     }
     next.run(request).await
 }

@@ -15,7 +15,7 @@ use crate::{App, api, console, eep, load, openwop, operations, responses};
 
 /// The routes that speak OpenWOP's conventions, and those that speak EEP's.
 fn declared(test_mode: bool) -> [Routes; 2] {
-    [openwop::declared(test_mode).merge(api::declared()), Routes::default()]
+    [openwop::declared(test_mode).merge(api::declared()), eep::declared()]
 }
 
 pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static RouteInfo> {
@@ -27,11 +27,9 @@ pub(crate) fn declarations(test_mode: bool) -> impl Iterator<Item = &'static Rou
 
 pub fn router(app: &Arc<App>) -> Router {
     let test_mode = app.service.settings.test_mode;
-    let [declared, declared_eep] = declared(test_mode).map(Routes::into_router);
-    let router = openwop::routes()
-        .merge(declared)
-        .merge(api::routes())
-        .merge(Routes::default().add(crate::openapi::document).into_router());
+    let [declared, _] = declared(test_mode);
+    let router =
+        declared.into_router().merge(Routes::default().add(crate::openapi::document).into_router());
     let mut router = load::limit_rate(router, app)
         .merge(operations::probes().into_router())
         .fallback(openwop::no_route)
@@ -39,7 +37,7 @@ pub fn router(app: &Arc<App>) -> Router {
         .layer(from_fn_with_state(Arc::clone(app), |State(app), request, next| {
             responses::meter(app, request, next, openwop::negotiate_version)
         }))
-        .merge(eep::routes(app, declared_eep));
+        .merge(eep::router(app));
     if tracing::enabled!(tracing::Level::DEBUG) {
         router = router.layer(from_fn(crate::request_log::log_request));
     }

@@ -9,6 +9,7 @@ use throughline_json::{Value, json};
 use throughline_protocol::api::Route;
 use throughline_protocol::api::capabilities::*;
 use throughline_protocol::api::forks::ForkMode;
+use throughline_protocol::api::webhooks::{MAX_DEAD_LETTER_PAGE, SignatureAlgorithm};
 use throughline_protocol::{RunEvent, Subject};
 use throughline_store::digest;
 
@@ -89,7 +90,7 @@ impl Service {
         let longest = u64::try_from(longest_delivery(schedule).as_millis()).unwrap_or(u64::MAX);
         let days = (self.settings.retention.attempts.as_secs() / DAY_SECONDS).max(1);
         json!({
-            "signatureAlgorithms": SIGNATURE_ALGORITHMS,
+            "signatureAlgorithms": SignatureAlgorithm::NAMES,
             "retryPolicy": {"maxAttempts": schedule.len() + 1, "backoff": backoff, "maxElapsedMs": longest},
             "deadLetter": {"retentionDays": days, "maxPageSize": MAX_DEAD_LETTER_PAGE},
             "secretRotation": {"overlapSeconds": ROTATION_OVERLAP.as_secs()},

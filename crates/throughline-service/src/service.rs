@@ -14,6 +14,7 @@ use throughline_store::KeyHash;
 
 use crate::holds::Holds;
 use crate::idempotency::InFlightRequests;
+use crate::quotas::{QuotaCounters, Quotas};
 use crate::throttle::Throttle;
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,7 @@ pub struct Settings {
     pub guess_limit: u32,
     /// The hash of a token that opens `/metrics` and nothing else.
     pub metrics_token: Option<KeyHash>,
+    pub quotas: Quotas,
     pub scripts: Scripts,
     /// Loads the conformance fixtures, mounts the test routes, and lifts the protocols' minimums.
     pub test_mode: bool,
@@ -42,6 +44,7 @@ impl Default for Settings {
                 .into(),
             guess_limit: 30,
             metrics_token: None,
+            quotas: Quotas { history: 6000, subscriptions: None, streams: None, requests: None },
             scripts: Scripts::on_threads(),
             test_mode: false,
         }
@@ -79,6 +82,7 @@ pub struct Service {
     pub webhooks: Arc<Webhooks>,
     pub(crate) holds: Holds,
     pub(crate) in_flight: InFlightRequests,
+    pub(crate) quotas: QuotaCounters,
     pub(crate) throttle: Throttle,
 }
 
@@ -100,6 +104,7 @@ impl Service {
             webhooks: Webhooks::start(&world, &feed, settings.retry_schedule.clone()),
             holds: Holds::default(),
             in_flight: InFlightRequests::default(),
+            quotas: QuotaCounters::new(settings.quotas),
             throttle: Throttle::new(settings.guess_limit),
             feed,
             settings,

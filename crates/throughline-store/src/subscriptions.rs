@@ -3,7 +3,8 @@
 //! Requests change a subscription's configuration, and its delivery worker changes its delivery
 //! state. Each has its own version, so a busy worker never makes a request stale.
 
-use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp, wire_enum};
+pub use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason};
+use throughline_protocol::{EventId, Position, SubscriptionId, Timestamp};
 
 use crate::{Digest, Entity, EntityKey, NewEvent, Tenant, TenantKey};
 
@@ -85,26 +86,6 @@ pub struct PendingDeliveries {
     pub waiting: usize,
 }
 
-wire_enum! {
-    pub enum AttemptOutcome {
-        Delivered = "delivered",
-        Failed = "failed",
-        /// The last attempt of the schedule failed.
-        Undeliverable = "undeliverable",
-    }
-}
-
-wire_enum! {
-    /// Why no response came.
-    pub enum ErrorClass {
-        Timeout = "timeout",
-        Connect = "connect",
-        Dns = "dns",
-        Tls = "tls",
-        Blocked = "blocked",
-    }
-}
-
 /// A row of the delivery log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct DeliveryAttempt {
@@ -127,13 +108,6 @@ pub struct AttemptFilter {
     pub outcome: Option<AttemptOutcome>,
     /// Only attempts whose key is below this one.
     pub before: Option<i64>,
-}
-
-wire_enum! {
-    pub enum GapReason {
-        Skipped = "skipped",
-        Pruned = "pruned",
-    }
 }
 
 /// Matching events that a subscription will never get. Gaps with the same reason and cursor merge.

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, Value, compare_numbers, excerpt, values_equal};
+use throughline_protocol::api::subscriptions::FilterOperator as Operator;
 use throughline_protocol::suggest::did_you_mean;
-use throughline_protocol::wire_enum;
 
 const MAX_CONDITIONS: usize = 20;
 const MAX_SEGMENTS: usize = 8;
@@ -25,19 +25,6 @@ struct Condition {
     path: Vec<String>,
     operator: Operator,
     value: Value,
-}
-
-wire_enum! {
-    enum Operator {
-        Eq = "eq",
-        Ne = "ne",
-        In = "in",
-        Nin = "nin",
-        Prefix = "prefix",
-        Gt = "gt",
-        Lt = "lt",
-        Exists = "exists",
-    }
 }
 
 impl Filter {

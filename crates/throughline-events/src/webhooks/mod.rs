@@ -27,6 +27,7 @@ use parking_lot::Mutex;
 use throughline_platform::World;
 use throughline_platform::world::Backoff;
 use throughline_protocol::SubscriptionId;
+pub use throughline_protocol::{StatusReason as Reason, SubscriptionStatus as Status};
 use throughline_store::{
     CommitError, Gap, IdempotencyRecord, NewEvent, Signal, StoreError, SubscriptionFilter,
     SubscriptionWrite, Tenant, Write,
@@ -38,9 +39,8 @@ pub use self::lag::DeliveryLag;
 use self::lag::LagGauge;
 pub use self::matcher::{Selector, SubscriptionMatcher};
 pub use self::retry::longest_delivery;
-pub use self::subscription::{Lease, Notice, Reason, Status, Subscription, SubscriptionConfig};
+pub use self::subscription::{Lease, Notice, Subscription, SubscriptionConfig};
 pub use self::unsent::Unsent;
-
 use crate::Feed;
 
 /// How many subscriptions are read or claimed at a time.

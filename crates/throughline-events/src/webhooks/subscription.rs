@@ -6,16 +6,14 @@ use serde::{Deserialize, Serialize};
 use throughline_json::{self as json, Object, json};
 use throughline_platform::world::Random;
 use throughline_platform::{Sealed, World};
-use throughline_protocol::{
-    ApiError, ErrorCode, Position, RunId, SubscriptionId, Timestamp, wire_enum,
-};
+use throughline_protocol::{Position, RunId, SubscriptionId, Timestamp};
 use throughline_store::{
     Audience, DeliveryState, Entity, NewEvent, Origin, StoreError, SubscriptionRow, Tenant,
 };
 use url::Url;
 
-use super::Selector;
 use super::signing::Secrets;
+use super::{Reason, Selector, Status};
 use crate::Selection;
 use crate::publish::host_event;
 
@@ -50,32 +48,6 @@ pub struct SubscriptionConfig {
     /// incrementing `resumes`, and moves the cursor by setting `skip_to`.
     pub resumes: u32,
     pub skip_to: Position,
-}
-
-wire_enum! {
-    /// EEP's `pending_verification` is never seen, since a challenge ends before its request does.
-    pub enum Status {
-        Active = "active",
-        Paused = "paused",
-        Rejected = "rejected",
-        Expired = "expired",
-        Cancelled = "cancelled",
-    }
-}
-
-impl Status {
-    pub fn has_ended(self) -> bool {
-        !matches!(self, Self::Active | Self::Paused)
-    }
-}
-
-wire_enum! {
-    pub enum Reason {
-        DeliveryFailures = "delivery_failures",
-        NoLiveKey = "no_live_key",
-        TierNotMet = "tier_not_met",
-        ChallengeFailed = "challenge_failed",
-    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -184,18 +156,6 @@ impl Subscription {
         } else {
             0
         }
-    }
-
-    /// Refuses unless the status is one of `allowed`. `action` is a past participle for the
-    /// message, such as "paused".
-    pub fn require(&self, allowed: &[Status], action: &str) -> Result<(), ApiError> {
-        let status = self.config.status;
-        if allowed.contains(&status) {
-            return Ok(());
-        }
-        // The registry's one code for a refused change of state is named after runs.
-        let message = format!("a subscription that is {status} cannot be {action}");
-        Err(ApiError::new(ErrorCode::RunStateConflict, message).with("runStatus", status.as_str()))
     }
 
     pub fn pause(&mut self, reason: Option<Reason>) {

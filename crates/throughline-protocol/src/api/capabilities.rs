@@ -10,11 +10,6 @@ use crate::routes;
 /// The version of OpenWOP that this host speaks.
 pub const OPENWOP_VERSION: &str = "2.0";
 
-/// The ways in which a webhook can be signed.
-pub const SIGNATURE_ALGORITHMS: [&str; 2] = ["v1", "standard-webhooks-1"];
-
-pub const MAX_DEAD_LETTER_PAGE: usize = 1000;
-
 routes! {
     group "Host", errors: OpenWop;
 

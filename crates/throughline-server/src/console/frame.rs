@@ -2,13 +2,13 @@
 
 use askama::Template;
 use axum::response::{IntoResponse, Response};
+use throughline_protocol::api::subscriptions::ListSubscriptions;
 use throughline_protocol::{ApiError, ErrorCode, Scope, wire_enum};
 
 use super::assets;
 use super::visit::{Visit, encoded, render_refused, root, see_other};
 use crate::auth::Caller;
 use crate::reply::status_of;
-use crate::subscriptions::ApiSurface;
 
 #[derive(Default)]
 pub(super) struct Frame {
@@ -32,7 +32,7 @@ pub(super) struct Tab {
 impl Frame {
     pub fn of(visit: &Visit) -> Self {
         let caller = visit.caller().ok();
-        let manages = |caller| ApiSurface::Api.lets_in(caller, Scope::ReadSubscriptions).is_ok();
+        let manages = |caller: &Caller| caller.authorize::<ListSubscriptions>().is_ok();
         let sees_approvals = |caller: &Caller| caller.require_sight_of_approvals().is_ok();
         let sections = [
             ("runs", "Runs", visit.may(Scope::RunsRead)),

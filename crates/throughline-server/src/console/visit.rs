@@ -70,11 +70,9 @@ impl Visit {
             self.request.headers.extend(
                 format!("Bearer {}", session.key).try_into().ok().map(|key| (AUTHORIZATION, key)),
             );
-            if let Some(meter) = &self.app.meters.requests {
-                let message = "this key has made too many requests; wait a moment";
-                let taken = meter.take(&self.app, &session.caller);
-                taken.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
-            }
+            let message = "this key has made too many requests; wait a moment";
+            let counted = self.service.count_request(&session.caller);
+            counted.map_err(|_| ApiError::new(ErrorCode::RateLimited, message))?;
             self.request.count_as_load(session.caller.tenant().key)?;
         }
         if self.is_post {

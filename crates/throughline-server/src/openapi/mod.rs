@@ -18,15 +18,7 @@ use throughline_service::Reply;
 
 use crate::routing::{Handled, RouteRequest};
 
-const PARTS: &[&str] = &[
-    include_str!("common.yaml"),
-    include_str!("webhooks.yaml"),
-    include_str!("publishing.yaml"),
-    include_str!("subscriptions.yaml"),
-    include_str!("eep-events.yaml"),
-    include_str!("eep-subscriptions.yaml"),
-    include_str!("eep-discovery.yaml"),
-];
+const PARTS: &[&str] = &[include_str!("common.yaml")];
 
 type Joined = Result<Value, String>;
 

@@ -4,33 +4,23 @@ mod discovery;
 mod interrupts;
 mod runs;
 mod version;
-pub(crate) mod webhooks;
+mod webhooks;
 
-use std::sync::Arc;
-
-use axum::Router;
 use axum::http::Method;
-use axum::routing::{delete, get, post};
 use throughline_json::excerpt;
 use throughline_protocol::ApiError;
 
 pub(crate) use self::runs::start_headers;
 pub(crate) use self::version::negotiate_version;
-use crate::App;
 use crate::reply::Refusal;
 use crate::request::ApiRequest;
 use crate::routing::Routes;
 
 pub(crate) fn declared(test_mode: bool) -> Routes {
-    runs::routes().merge(interrupts::routes()).merge(discovery::routes(test_mode))
-}
-
-pub(crate) fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/webhooks", post(webhooks::register))
-        .route("/webhooks/{hook}", delete(webhooks::unregister))
-        .route("/webhooks/{hook}/rotate-secret", post(webhooks::rotate_secret))
-        .route("/webhooks/{hook}/dead-letters", get(webhooks::dead_letters))
+    runs::routes()
+        .merge(interrupts::routes())
+        .merge(webhooks::routes())
+        .merge(discovery::routes(test_mode))
 }
 
 /// The registry has no code for a wrong method, so that is `not_found` too.

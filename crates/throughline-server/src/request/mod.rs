@@ -12,11 +12,12 @@ use axum::body::Body;
 use axum::extract::{ConnectInfo, FromRequest, Request};
 use axum::http::header::{AsHeaderName, IF_NONE_MATCH};
 use axum::http::{HeaderMap, Method, Uri};
+use hyper::upgrade::OnUpgrade;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode_str;
 use throughline_protocol::api::PageQuery;
 use throughline_protocol::{ApiError, TraceContext};
-pub(crate) use throughline_service::body::{Body as Payload, ParseLock, Text};
+pub(crate) use throughline_service::body::{Body as Payload, ParseLock};
 use throughline_service::cursor::Cursors;
 use throughline_service::idempotency::{IdempotencyGuard, Operation, check_key};
 pub(crate) use throughline_service::params::whole_number;
@@ -38,6 +39,8 @@ pub(crate) struct ApiRequest {
     pub method: Method,
     uri: Uri,
     pub headers: HeaderMap,
+    /// Present if the connection can switch to another protocol.
+    pub upgrade: Option<OnUpgrade>,
     body: Mutex<Body>,
     /// Its share of its tenant's load, once the tenant is known.
     pub load_permit: Mutex<Option<LoadPermit>>,
@@ -53,7 +56,7 @@ impl FromRequest<Arc<App>> for ApiRequest {
 
 impl ApiRequest {
     pub fn new(request: Request, app: Arc<App>) -> Self {
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
         Self {
             app,
             body_limit: MAX_BODY_BYTES,
@@ -64,6 +67,7 @@ impl ApiRequest {
             method: parts.method,
             uri: parts.uri,
             headers: parts.headers,
+            upgrade: parts.extensions.remove(),
             body: Mutex::new(body),
             load_permit: Mutex::default(),
         }
@@ -156,11 +160,6 @@ impl ApiRequest {
     /// `?limit=`, clamped to `most`.
     pub fn page_size(&self, default: usize, most: usize) -> Result<usize, ApiError> {
         page_size(&self.page(), default, most)
-    }
-
-    /// The same as EEP's reference has it, where a limit that makes no sense is the default.
-    pub fn lenient_page_size(&self, default: usize, most: usize) -> usize {
-        self.page_size(default, most).unwrap_or(default)
     }
 
     /// Whether `If-None-Match` says that the client has this version.

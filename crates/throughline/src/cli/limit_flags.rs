@@ -5,7 +5,8 @@ use std::time::Duration;
 use clap::value_parser;
 use throughline_engine::duration::{self, DurationError};
 use throughline_events::retention::Retention;
-use throughline_server::{Quotas, RateLimit, Settings};
+use throughline_server::Settings;
+use throughline_service::quotas::{Quotas, RateLimit};
 
 /// The defaults are those of [`Settings`]; the help repeats them for people.
 #[derive(clap::Args)]
@@ -87,15 +88,16 @@ impl LimitFlags {
                 },
                 retry_schedule: self.retry_schedule.unwrap_or(retry_schedule),
                 guess_limit: self.guess_limit.unwrap_or(defaults.service.guess_limit),
+                quotas: Quotas {
+                    history: self.history_quota.unwrap_or(defaults.service.quotas.history),
+                    subscriptions: self.subscription_quota,
+                    streams: self.stream_quota,
+                    requests: self.rate_limit,
+                },
                 test_mode,
                 ..defaults.service
             },
-            quotas: Quotas {
-                history: self.history_quota.unwrap_or(defaults.quotas.history),
-                subscriptions: self.subscription_quota,
-                streams: self.stream_quota,
-                requests: self.rate_limit,
-            },
+
             max_requests: self.max_requests.unwrap_or(defaults.max_requests),
             max_connections: self.max_connections.unwrap_or(defaults.max_connections),
             ..defaults

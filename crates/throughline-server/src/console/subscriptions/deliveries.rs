@@ -4,23 +4,18 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use throughline_protocol::{ApiError, EventId};
-use throughline_store::{
-    AttemptFilter, AttemptOutcome, DeliveryAttempt, ErrorClass, Gap, GapReason, SubscriptionRow,
-};
+use throughline_protocol::api::subscriptions::{DeliveryAttempt, Gap};
+use throughline_protocol::{AttemptOutcome, ErrorClass, GapReason};
+use throughline_service::subscriptions::{LogEntry, SubscriptionDetails};
 
-use crate::console::PAGE_SIZE;
 use crate::console::frame::Pager;
 use crate::console::show::{Choice, State, When, count, duration};
 use crate::console::visit::Visit;
 
-const CHARTED: usize = 60;
-const SHOWN_GAPS: usize = 5;
+/// In percent of the chart's height. It keeps the fastest attempt visible.
+const MIN_BAR_HEIGHT: f64 = 6.0;
 
-/// In hundredths of the chart, so that the quickest attempt can still be seen.
-const LOWEST_BAR: f64 = 6.0;
-
-/// A bar for each attempt, as high as it was slow.
+/// A bar for each attempt, whose height is its response time.
 pub(super) struct Chart {
     pub bars: Vec<Bar>,
     pub delivered: usize,
@@ -29,7 +24,7 @@ pub(super) struct Chart {
     pub since: Option<When>,
 }
 
-/// Its measures are hundredths of the chart.
+/// Its position and size are in percent of the chart's.
 pub(super) struct Bar {
     pub left: f64,
     pub width: f64,
@@ -39,27 +34,30 @@ pub(super) struct Bar {
 }
 
 impl Chart {
-    pub async fn of(visit: &Visit, row: &SubscriptionRow) -> Result<Self, ApiError> {
-        let (store, filter) = (&visit.app.world.store, AttemptFilter::default());
-        let latest = store.attempts(&row.tenant, row.id, filter, CHARTED).await?;
-        let latest: Vec<_> = latest.into_iter().map(|(_, attempt)| attempt).collect();
-        let mut millis: Vec<_> = latest.iter().map(|attempt| attempt.millis).collect();
+    /// `attempts` are newest first.
+    pub fn new(visit: &Visit, attempts: &[DeliveryAttempt]) -> Self {
+        let mut millis: Vec<_> = attempts.iter().map(|attempt| attempt.response_time_ms).collect();
         millis.sort_unstable();
-        let (slowest, slot) = (millis.last().copied().unwrap_or(0), 100.0 / CHARTED as f64);
-        let bar = |(place, attempt): (usize, &DeliveryAttempt)| Bar {
-            left: slot * place as f64,
-            width: slot * 0.7,
-            height: (100.0 * f64::from(attempt.millis) / f64::from(slowest.max(1))).max(LOWEST_BAR),
-            tone: State::of(attempt.outcome.as_str()).tone,
-            title: format!("{} after {}", answer(attempt), took(attempt.millis)),
+        let slowest = millis.last().copied().unwrap_or(0);
+        let spacing = 100.0 / SubscriptionDetails::LATEST_ATTEMPTS as f64;
+        let height =
+            |millis| (100.0 * f64::from(millis) / f64::from(slowest.max(1))).max(MIN_BAR_HEIGHT);
+        let bar = |(index, attempt): (usize, &DeliveryAttempt)| Bar {
+            left: spacing * index as f64,
+            width: spacing * 0.7,
+            height: height(attempt.response_time_ms),
+            tone: State::of(attempt.final_status.as_str()).tone,
+            title: format!("{} after {}", response(attempt), took(attempt.response_time_ms)),
         };
-        Ok(Self {
-            bars: latest.iter().rev().enumerate().map(bar).collect(),
-            delivered: latest.iter().filter(|one| one.outcome == AttemptOutcome::Delivered).count(),
+        let delivered =
+            attempts.iter().filter(|attempt| attempt.final_status == AttemptOutcome::Delivered);
+        Self {
+            bars: attempts.iter().rev().enumerate().map(bar).collect(),
+            delivered: delivered.count(),
             median: took(millis.get(millis.len() / 2).copied().unwrap_or(0)),
             slowest: took(slowest),
-            since: latest.last().map(|first| When::new(first.time, visit.now)),
-        })
+            since: attempts.last().map(|oldest| When::new(oldest.timestamp, visit.now)),
+        }
     }
 }
 
@@ -67,85 +65,80 @@ fn took(millis: u32) -> String {
     duration(Duration::from_millis(millis.into()))
 }
 
-fn answer(attempt: &DeliveryAttempt) -> String {
-    let fault = match attempt.response {
-        Ok(status) => {
+/// The endpoint's status, or why there was none.
+fn response(attempt: &DeliveryAttempt) -> String {
+    let error = match attempt.error_class {
+        None => {
+            let status = attempt.status_code.unwrap_or_default();
             let reason = StatusCode::from_u16(status).ok().and_then(|code| code.canonical_reason());
             return format!("{status} {}", reason.unwrap_or_default());
         }
-        Err(ErrorClass::Timeout) => "No answer in time",
-        Err(ErrorClass::Connect) => "Could not connect",
-        Err(ErrorClass::Dns) => "Name not found",
-        Err(ErrorClass::Tls) => "TLS failed",
-        Err(ErrorClass::Blocked) => "Address not allowed",
+        Some(ErrorClass::Timeout) => "No answer in time",
+        Some(ErrorClass::Connect) => "Could not connect",
+        Some(ErrorClass::Dns) => "Name not found",
+        Some(ErrorClass::Tls) => "TLS failed",
+        Some(ErrorClass::Blocked) => "Address not allowed",
     };
-    fault.to_owned()
+    error.to_owned()
 }
 
 pub(super) struct Log {
-    pub verdicts: Vec<Choice>,
+    pub outcomes: Vec<Choice>,
     pub rows: Vec<Row>,
-    /// The events on this page that used up their attempts.
-    pub undeliverable: BTreeSet<EventId>,
+    /// The events on this page that used up their attempts and can be redelivered.
+    pub undeliverable: BTreeSet<String>,
     pub gaps: Vec<String>,
     pub pager: Pager,
 }
 
 pub(super) struct Row {
     pub key: i64,
-    pub event: EventId,
+    pub event: String,
     pub state: State,
     pub attempt: String,
-    pub answer: String,
+    pub response: String,
     pub took: String,
     pub when: When,
+    pub can_redeliver: bool,
 }
 
 impl Log {
-    pub async fn of(visit: &Visit, row: &SubscriptionRow) -> Result<Self, ApiError> {
-        let (store, cursors) = (&visit.app.world.store, visit.request.cursors(&row.tenant));
-        let chosen = visit.query("result");
-        let verdict = chosen.as_deref().and_then(AttemptOutcome::parse);
-        let filter = AttemptFilter {
-            event: None,
-            outcome: verdict,
-            before: cursors.position(&visit.request.page())?,
-        };
-        let mut attempts = store.attempts(&row.tenant, row.id, filter, PAGE_SIZE + 1).await?;
-        let next = cursors.end_page(&mut attempts, PAGE_SIZE, |(key, _)| *key);
-        let line = |(key, attempt): &(i64, DeliveryAttempt)| Row {
+    pub fn new(
+        visit: &Visit,
+        details: &SubscriptionDetails,
+        outcome: Option<AttemptOutcome>,
+    ) -> Self {
+        let row = |LogEntry { key, attempt, can_redeliver }: &LogEntry| Row {
             key: *key,
-            event: attempt.event,
-            state: State::of(attempt.outcome.as_str()),
-            attempt: format!(
-                "{}{}",
-                attempt.number,
-                if attempt.redelivery { ", resent" } else { "" }
-            ),
-            answer: answer(attempt),
-            took: took(attempt.millis),
-            when: When::new(attempt.time, visit.now),
+            event: attempt.event_id.clone(),
+            state: State::of(attempt.final_status.as_str()),
+            attempt: attempt.attempt.to_string() + if attempt.redelivery { ", resent" } else { "" },
+            response: response(attempt),
+            took: took(attempt.response_time_ms),
+            when: When::new(attempt.timestamp, visit.now),
+            can_redeliver: *can_redeliver,
         };
-        let gaps = store.gaps(&row.tenant, row.id, SHOWN_GAPS).await?;
-        let given_up =
-            attempts.iter().filter(|(_, last)| last.outcome == AttemptOutcome::Undeliverable);
-        Ok(Self {
-            verdicts: Choice::of_states(AttemptOutcome::NAMES, chosen.as_deref()),
-            rows: attempts.iter().map(line).collect(),
-            undeliverable: given_up.map(|(_, last)| last.event).collect(),
-            gaps: gaps.iter().map(gap).collect(),
-            pager: Pager::new(visit, next.as_deref()),
-        })
+        let undeliverable = details.log.iter().filter(|entry| {
+            entry.can_redeliver && entry.attempt.final_status == AttemptOutcome::Undeliverable
+        });
+        Self {
+            outcomes: Choice::of_states(AttemptOutcome::NAMES, outcome.map(AttemptOutcome::as_str)),
+            rows: details.log.iter().map(row).collect(),
+            undeliverable: undeliverable.map(|entry| entry.attempt.event_id.clone()).collect(),
+            gaps: details.latest_gaps.iter().map(describe_gap).collect(),
+            pager: Pager::new(visit, details.next_cursor.as_deref()),
+        }
     }
 }
 
-fn gap(Gap { reason, first, last, events, .. }: &Gap) -> String {
-    let fate = match reason {
+fn describe_gap(gap: &Gap) -> String {
+    let Gap { reason, count: events, first_event_id: first, last_event_id: last } = gap;
+    let cause = match reason {
         GapReason::Skipped => "skipped at a resume",
         GapReason::Pruned => "lost to retention before delivery",
     };
     match events {
-        1 => format!("One event was {fate}: {first}."),
-        _ => format!("{} events were {fate}, from {first} to {last}.", count(*events)),
+        1 => format!("One event was {cause}: {first}."),
+        _ => format!("{} events were {cause}, from {first} to {last}.", count(*events)),
     }
 }

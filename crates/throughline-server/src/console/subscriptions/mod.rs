@@ -1,29 +1,26 @@
-//! Subscriptions, as the operator's routes show them to the visitor's key.
+//! The pages of subscriptions: the list, and one subscription with its buttons.
 
 mod deliveries;
 
 use askama::Template;
-use throughline_events::webhooks::{Reason, Status, Subscription};
-use throughline_json::{Value, json};
-use throughline_protocol::{ApiError, Scope};
+use throughline_protocol::api::Nothing;
+use throughline_protocol::api::subscriptions::{
+    BacklogPolicy, OwnerFilter, RedeliveryRequest, Resumption, StatusFilter, Subscription,
+};
+use throughline_protocol::{AttemptOutcome, Scope, StatusReason};
+use throughline_service::subscriptions::ApiSurface::{Api, Eep};
+use throughline_service::subscriptions::{Action, SubscriptionSummary};
 
 use self::deliveries::{Chart, Log};
-use super::PAGE_SIZE;
-use super::events::locator;
 use super::frame::{Frame, Notice, Pager};
-use super::show::{State, When, count, roughly, text};
-use super::visit::{Form, Shown, Visit, render};
-use crate::subscriptions::{ApiSurface, find_page};
-
-/// How many events are looked at to count a backlog, for each row of the list and for one alone.
-const COUNTED_IN_LIST: usize = 100;
-const COUNTED_ALONE: usize = 2000;
+use super::show::{State, When, count, roughly, sentence};
+use super::visit::{Form, Shown, Visit, encoded, render};
 
 #[derive(Template)]
 #[template(path = "subscriptions.html")]
-struct Subscriptions {
+struct ListPage {
     frame: Frame,
-    /// Where to make one, for a key that may.
+    /// Shown in an example on the empty page, if the key may create a subscription.
     create_url: Option<String>,
     rows: Vec<Summary>,
     pager: Pager,
@@ -31,19 +28,16 @@ struct Subscriptions {
 
 #[derive(Template)]
 #[template(path = "subscription.html")]
-struct Page {
+struct SubscriptionPage {
     frame: Frame,
-    it: Summary,
-    /// Why the host stopped it, and what to do.
-    reason: Option<&'static str>,
+    summary: Summary,
+    /// Why the subscription is stopped, and what to do about it.
+    advice: Option<String>,
     created: When,
     expires: Option<When>,
-    /// What finds its source, in a query.
-    locator: String,
-    may_pause: bool,
-    may_resume: bool,
-    may_test: bool,
-    may_redeliver: bool,
+    /// The value of `?source=` that selects the subscription's source.
+    source_param: String,
+    actions: Vec<Action>,
     chart: Chart,
     log: Log,
 }
@@ -59,91 +53,114 @@ struct Summary {
     age: Option<String>,
 }
 
+impl SubscriptionPage {
+    fn offers(&self, action: Action) -> bool {
+        self.actions.contains(&action)
+    }
+}
+
 impl Summary {
-    async fn of(visit: &Visit, subscription: &Subscription, most: usize) -> Result<Self, ApiError> {
-        let view = ApiSurface::Api.view(&visit.app, subscription);
-        let backlog = visit.app.webhooks.unsent(subscription, most).await?;
-        let or = |member: &Value, otherwise: &str| member.as_str().unwrap_or(otherwise).to_owned();
-        Ok(Self {
-            id: text(&view["id"]),
-            state: State::of(subscription.config.status.as_str()),
-            endpoint: or(&view["url"], "Read as a stream"),
-            source: or(&view["source"], "every run"),
-            owner: text(&view["owner"]),
-            types: view["types"].as_array().into_iter().flatten().map(text).collect(),
+    fn new(
+        visit: &Visit,
+        SubscriptionSummary { subscription, backlog }: SubscriptionSummary,
+    ) -> Self {
+        Self {
+            id: subscription.id,
+            state: State::of(subscription.state.status.as_str()),
+            endpoint: subscription.url.unwrap_or_else(|| "Read as a stream".to_owned()),
+            source: subscription.source.unwrap_or_else(|| "every run".to_owned()),
+            owner: subscription.owner,
+            types: subscription.types,
             backlog: count(backlog.events) + if backlog.is_partial { "+" } else { "" },
             age: backlog.since.map(|since| roughly(visit.now.since(since))),
-        })
+        }
     }
 }
 
 pub(super) async fn list(visit: Visit) -> Shown {
-    let (found, next) = find_page(&visit.request, ApiSurface::Api, PAGE_SIZE).await?;
-    let mut rows = Vec::new();
-    for subscription in &found {
-        rows.push(Summary::of(&visit, subscription, COUNTED_IN_LIST).await?);
-    }
-    let create_url = format!("{}/api/subscriptions", visit.app.world.publisher.base_url());
-    render(&Subscriptions {
+    let filters = (
+        OwnerFilter { owner: visit.query("owner") },
+        StatusFilter { status: visit.query("status") },
+    );
+    let (summaries, next_cursor) =
+        visit.service.subscription_summaries(visit.caller()?, filters, &visit.page()).await?;
+    let create_url = format!("{}/api/subscriptions", visit.base_url());
+    render(&ListPage {
         frame: visit.frame(),
         create_url: visit.may(Scope::Admin).then_some(create_url),
-        rows,
-        pager: Pager::new(&visit, next.as_deref()),
+        rows: summaries.into_iter().map(|summary| Summary::new(&visit, summary)).collect(),
+        pager: Pager::new(&visit, next_cursor.as_deref()),
     })
 }
 
 pub(super) async fn show(visit: Visit) -> Shown {
-    let (caller, subscription) =
-        ApiSurface::Api.open(&visit.request, Scope::ReadSubscriptions).await?;
-    let Subscription { row, config } = &subscription;
-    let may_change = ApiSurface::Api.reaches(&caller, Scope::WriteSubscriptions, &subscription);
-    let may_pause = may_change && config.status == Status::Active;
-    let source = row.source.as_ref().map(|source| locator(&visit, &row.feed, &source.name));
-    let page = Page {
+    let (caller, id) = (visit.caller()?, visit.request.segment(2));
+    let outcome = visit.query("result").as_deref().and_then(AttemptOutcome::parse);
+    let details = visit.service.subscription_details(caller, &id, outcome, &visit.page()).await?;
+    let state = &details.summary.subscription.state;
+    let resume_refusal = details.resume_refusal.as_ref().map(|error| sentence(&error.message));
+    render(&SubscriptionPage {
         frame: visit.frame(),
-        it: Summary::of(&visit, &subscription, COUNTED_ALONE).await?,
-        reason: config.reason.map(advice),
-        created: When::new(config.created_at, visit.now),
-        expires: config.lease.map(|lease| When::new(lease.expires_at, visit.now)),
-        locator: source.unwrap_or_default(),
-        may_pause,
-        may_resume: may_change && config.status == Status::Paused,
-        may_test: may_pause && !subscription.is_openwop(),
-        may_redeliver: may_pause && config.url.is_some(),
-        chart: Chart::of(&visit, row).await?,
-        log: Log::of(&visit, row).await?,
-    };
-    render(&page)
+        advice: state.reason.map(|reason| advice(reason).to_owned()).or(resume_refusal),
+        created: When::new(state.created_at, visit.now),
+        expires: state.expires_at.map(|time| When::new(time, visit.now)),
+        source_param: details.source_ref.as_deref().map(encoded).unwrap_or_default(),
+        chart: Chart::new(&visit, &details.latest_attempts),
+        log: Log::new(&visit, &details, outcome),
+        actions: details.actions,
+        summary: Summary::new(&visit, details.summary),
+    })
 }
 
-fn advice(reason: Reason) -> &'static str {
+fn advice(reason: StatusReason) -> &'static str {
     match reason {
-        Reason::DeliveryFailures => {
+        StatusReason::DeliveryFailures => {
             "Paused because too many events in a row could not be delivered. Mend the endpoint, then resume."
         }
-        Reason::NoLiveKey => "Paused because its owner has no live key. Make one, then resume.",
-        Reason::TierNotMet => "Paused because its owner no longer meets the source's gates.",
-        Reason::ChallengeFailed => "Rejected because the endpoint did not answer the challenge.",
+        StatusReason::NoLiveKey => {
+            "Paused because its owner has no live key. Make one, then resume."
+        }
+        StatusReason::TierNotMet => "Paused because its owner no longer meets the source's gates.",
+        StatusReason::ChallengeFailed => {
+            "Rejected because the endpoint did not answer the challenge."
+        }
     }
 }
 
 pub(super) async fn act(visit: Visit) -> Shown {
-    let action = visit.form.action();
-    let (route, body, notice) = match action {
-        "pause" => (action, json!({}), Notice::Paused),
-        "resume" => (action, json!({"backlog": "deliver"}), Notice::Resumed),
-        "skip" => ("resume", json!({"backlog": "skip"}), Notice::Resumed),
-        "test" => (action, json!({}), Notice::Tested),
+    let (service, caller, id) = (&visit.service, visit.caller()?, &visit.request.segment(2));
+    let notice = match visit.form.action() {
+        "pause" => {
+            service
+                .pause_subscription::<Subscription>(caller, id, visit.input(&Nothing {}))
+                .await?
+                .decode()?;
+            Notice::Paused
+        }
+        action @ ("resume" | "skip") => {
+            let backlog =
+                if action == "skip" { BacklogPolicy::Skip } else { BacklogPolicy::Deliver };
+            let input = visit.input(&Resumption { backlog: Some(backlog) });
+            service.resume_subscription::<Subscription>(caller, id, input).await?.decode()?;
+            Notice::Resumed
+        }
+        "test" => {
+            // Only an admin may send test events outside EEP's quota.
+            let surface = if visit.may(Scope::Admin) { Api } else { Eep };
+            service.send_test_event(surface, caller, id, visit.input(&())).await?.decode()?;
+            Notice::Tested
+        }
         "redeliver" => {
-            let ids: Vec<_> = visit.form.all("event").collect();
-            (action, json!({"event_ids": ids}), Notice::Redelivered)
+            let event_ids = Some(visit.form.all("event").map(String::from).collect());
+            let input = visit.input(&RedeliveryRequest { event_ids, since: None, until: None });
+            let redelivery = service.redeliver(Api, caller, id, input).await?.decode()?;
+            if redelivery.unavailable.is_empty() {
+                Notice::Redelivered
+            } else {
+                Notice::Unavailable
+            }
         }
         _ => return Err(Form::unknown_action()),
     };
-    // Anyone but an admin sends test events under EEP's quota.
-    let surface = if action == "test" && !visit.may(Scope::Admin) { "eep" } else { "api" };
-    let id = visit.request.raw_segment(2);
-    let reply = visit.post(&format!("/{surface}/subscriptions/{id}/{route}"), body).await?;
-    let notice = if reply["unavailable"][0].is_null() { notice } else { Notice::Unavailable };
     Ok(visit.go_to(&notice.on(visit.path())))
 }

@@ -1,8 +1,9 @@
-//! The three forms of an entity's document, and the choice among them.
+//! The three formats of an entity's card, and content negotiation among them.
 
 use axum::http::HeaderMap;
 use axum::http::header::ACCEPT;
-use throughline_json::Value;
+use throughline_json::{Value, to_text, to_value};
+use throughline_protocol::api::eep_discovery::{EntityCard, EntityEndpoints};
 
 use super::toon;
 
@@ -28,25 +29,27 @@ impl Format {
         self.content_type().trim_end_matches("; charset=utf-8")
     }
 
-    /// The form with the highest weight in `Accept`. Of equals, one that is named outright wins,
-    /// and then the first of [`Format::ALL`].
+    /// The format with the highest weight in `Accept`. A tie goes to the more specific media range,
+    /// and then to the first of [`Format::ALL`].
     pub fn negotiate(headers: &HeaderMap) -> Option<Self> {
         let lists = headers.get_all(ACCEPT).iter().filter_map(|list| list.to_str().ok());
-        let ranges: Vec<_> = lists.flat_map(|list| list.split(',')).filter_map(range).collect();
+        let ranges: Vec<_> =
+            lists.flat_map(|list| list.split(',')).filter_map(parse_range).collect();
         if ranges.is_empty() {
             return Some(Self::Json);
         }
         let rated = Self::ALL.into_iter().filter_map(|format| {
-            let matches =
-                ranges.iter().filter_map(|(name, weight)| Some((format.closeness(name)?, *weight)));
-            // The closest range decides, so `*/*, text/toon;q=0` rules TOON out.
-            let (closeness, weight) = matches.max()?;
-            (weight > 0).then_some(((weight, closeness), format))
+            let matches = ranges
+                .iter()
+                .filter_map(|(name, weight)| Some((format.specificity(name)?, *weight)));
+            // The most specific range decides, so `*/*, text/toon;q=0` rules TOON out.
+            let (specificity, weight) = matches.max()?;
+            (weight > 0).then_some(((weight, specificity), format))
         });
         rated.rev().max_by_key(|(rating, _)| *rating).map(|(_, format)| format)
     }
 
-    fn closeness(self, range: &str) -> Option<u8> {
+    fn specificity(self, range: &str) -> Option<u8> {
         match range.strip_suffix('*') {
             Some("*/") => Some(0),
             Some(kind) => self.media_type().starts_with(kind).then_some(1),
@@ -54,17 +57,17 @@ impl Format {
         }
     }
 
-    pub fn render(self, document: &Value) -> String {
+    pub fn render(self, card: &EntityCard) -> String {
         match self {
-            Self::Json => document.to_string(),
-            Self::Markdown => markdown(document),
-            Self::Toon => toon::encode(document),
+            Self::Json => to_text(card),
+            Self::Markdown => markdown(card),
+            Self::Toon => toon::encode(&to_value(card)),
         }
     }
 }
 
-/// A media range and its weight in thousandths, or nothing if it cannot be read.
-fn range(text: &str) -> Option<(String, u16)> {
+/// Parses one item of `Accept` into its media range and its weight in thousandths.
+fn parse_range(text: &str) -> Option<(String, u16)> {
     let text = text.to_ascii_lowercase();
     let mut parts = text.split(';').map(str::trim);
     let name = parts.next().filter(|name| name.contains('/'))?;
@@ -72,23 +75,24 @@ fn range(text: &str) -> Option<(String, u16)> {
     (0.0..=1.0).contains(&weight).then(|| (name.to_owned(), (weight * 1000.0).round() as u16))
 }
 
-/// The profile is a block of code with no backtick in it, so nothing that it says is markup. The
-/// other values have grammars without one.
-fn markdown(document: &Value) -> String {
-    let code = |value: &Value| format!("`{}`", value.as_str().unwrap_or_default());
-    let item = |label: &str, value: &Value| format!("- {label}: {}\n", code(value));
-    let (eep, capabilities) = (&document["eep"], document["capabilities"].as_object());
+/// Users' text cannot become markup: the profile is in a code block with its backticks escaped, and
+/// no other value can hold a backtick.
+fn markdown(card: &EntityCard) -> String {
+    let item = |label: &str, value: &str| format!("- {label}: `{value}`\n");
+    let (eep, EntityEndpoints { subscribe, stream, history, pulse }) =
+        (&card.eep, &card.capabilities);
 
-    let mut page = format!("# {}\n\n", code(&document["name"]));
-    page += &item("DID", &document["did"]);
-    page += &item("DID document", &eep["identity"]["verification_endpoint"]);
-    page += &item("EEP version", &eep["version"]);
-    page.extend(eep.get("gates_url").map(|url| item("Gates", url)));
-    let profile = format!("{:#}", document["profile"]).replace('`', "\\u0060");
+    let mut page = format!("# `{}`\n\n", card.name);
+    page += &item("DID", &card.did);
+    page += &item("DID document", &eep.identity.verification_endpoint);
+    page += &item("EEP version", eep.version);
+    page.extend(eep.gates_url.as_ref().map(|url| item("Gates", url)));
+    let profile = format!("{:#}", Value::from(card.profile.clone())).replace('`', "\\u0060");
     page += &format!("\n## Profile\n\n```json\n{profile}\n```\n\n## Capabilities\n\n");
-    page.extend(capabilities.into_iter().flatten().map(|(name, url)| item(name, url)));
+    let endpoints =
+        [("subscribe", subscribe), ("stream", stream), ("history", history), ("pulse", pulse)];
+    page.extend(endpoints.map(|(name, url)| item(name, url)));
     page += "\n## Event types\n\n";
-    let types = eep["supported_event_types"].as_array().into_iter().flatten();
-    page.extend(types.map(|pattern| format!("- {}\n", code(pattern))));
+    page.extend(eep.supported_event_types.iter().map(|pattern| format!("- `{pattern}`\n")));
     page
 }

@@ -1,9 +1,7 @@
-//! Layer 1: the documents by which a client finds this publisher and its entities.
+//! The documents by which a client finds this publisher and its entities, which EEP calls layer 1.
+//! They are cached, compressed, and offered in three formats.
 
-mod card;
 mod format;
-mod lookup;
-mod profile;
 mod toon;
 
 use std::sync::Arc;
@@ -12,174 +10,181 @@ use axum::Router;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ETAG, VARY};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::map_response;
-use axum::response::{IntoResponse, Response};
-use axum::routing::{any, get};
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::routing::any;
 use data_encoding::HEXLOWER;
-use throughline_json::{Value, json};
-use throughline_protocol::Scope;
-use throughline_protocol::eep::VERSION;
-use throughline_store::digest;
+use serde::Serialize;
+use throughline_json::to_text;
+use throughline_protocol::ApiError;
+use throughline_protocol::api::Route;
+use throughline_protocol::api::eep_discovery::*;
+use throughline_protocol::api::operations::Healthy;
+use throughline_service::entities::EntityUrls;
+use throughline_service::entities::discovery::{Discovered, EntityRef};
+use throughline_service::events::GateProofs;
+use throughline_service::{Caller, Reply, digest};
 use tower_http::compression::CompressionLayer;
 
-pub(crate) use profile::Profile;
-
-use super::{Problem, no_route};
+use self::format::Format;
+use super::{PROOFS_HEADER, Problem, no_route};
 use crate::App;
-use crate::reply::Reply;
 use crate::request::ApiRequest;
-use card::Card;
-use format::Format;
-use lookup::Found;
+use crate::routing::{Handled, ResponseOf, RouteRequest, Routes};
 
-/// How long a cache may go on serving an entity that has since been closed.
+/// A cache may go on serving an entity for this long after it was made private.
 const PUBLIC: &str = "public, max-age=60";
-/// Every use comes back here, to be checked again.
+/// The client must revalidate, so its access is checked at every use.
 const PRIVATE: &str = "private, no-cache";
 
-type Served = Result<Response, Problem>;
+type Served<T> = Result<ResponseOf<T>, Problem>;
 
-pub(super) fn routes() -> Router<Arc<App>> {
-    Router::new()
-        .route("/.well-known/eep.json", get(manifest))
-        .route("/.well-known/did.json", get(publisher_did))
-        // Where `did:web` looks if the public URL has a path.
-        .route("/did.json", get(publisher_did))
-        .route("/u", get(publisher))
+pub(super) fn routes() -> Routes {
+    Routes::default()
+        .add(manifest)
+        .add(host_did::<EepGetHostDid>)
+        .add(host_did::<EepGetHostDidUnderPath>)
+        .add(host)
+        .add(entity)
+        .add(entity_did)
+        .add(resolve)
+        .add(gates)
+        .add(health)
+}
+
+pub(super) fn router() -> Router<Arc<App>> {
+    routes()
+        .into_router()
         .route("/u/{tenant}", any(no_route))
-        .route("/u/{tenant}/{name}", get(entity))
-        .route("/u/{tenant}/{name}/did.json", get(entity_did))
-        .route("/u/{tenant}/{name}/{*rest}", any(no_route))
-        .route("/resolve", get(resolve))
-        .route("/eep/gates/{did}", get(gates))
-        .route("/health", get(async || Reply::ok(&json!({"status": "ok"}))))
+        .route("/u/{tenant}/{entity}/{*rest}", any(no_route))
         .route_layer(CompressionLayer::new())
-        .route_layer(map_response(finish))
+        .route_layer(map_response(finish_errors))
 }
 
-/// EEP's schema for it is closed, and a key is listed only for what works.
-async fn manifest(request: ApiRequest) -> Response {
-    let publisher = &request.app.world.publisher;
-    let (base, card) = (publisher.base_url(), Card::of_publisher(publisher));
-    let manifest = json!({
-        "did": publisher.did(),
-        "eep_version": VERSION,
-        "eep_versions": [VERSION],
-        "preferred_version": VERSION,
-        "layers": {
-            "layer1": format!("{base}/u"),
-            "layer2_sse": card.stream_url(),
-            "layer2_webhook": card.subscribe_url(),
-            "layer3_ws": card.pulse_url(),
-        },
-        "supported_content_types": Format::ALL.map(Format::media_type),
-        "pqc_ready": false,
-        "x402_enabled": false,
-    });
-    (card.headers(), request.json_document(PUBLIC, &manifest)).into_response()
+async fn manifest(request: RouteRequest<EepGetManifest>) -> Served<EepManifest> {
+    let urls = EntityUrls::of_host(&request.service().world.publisher);
+    let manifest = urls.manifest(Format::ALL.map(Format::media_type).into());
+    let response = cacheable(&request, Format::Json, true, to_text(&manifest));
+    Ok(ResponseOf::new((link_headers(&urls), response)))
 }
 
-async fn publisher_did(request: ApiRequest) -> Response {
-    request.json_document(PUBLIC, &Card::of_publisher(&request.app.world.publisher).did_document())
+async fn host_did<R: Route>(request: RouteRequest<R>) -> Served<DidDocument> {
+    let urls = EntityUrls::of_host(&request.service().world.publisher);
+    Ok(json_document(&request, Discovered { document: urls.did_document(), urls, is_public: true }))
 }
 
-async fn publisher(request: ApiRequest) -> Served {
-    let card = Card::of_publisher(&request.app.world.publisher);
-    let description = "An event publisher. Each of its entities is at /u/TENANT/NAME.";
-    let document = card.document(&json!({"description": description}), &[], false);
-    Ok((card.headers(), request.negotiated_document(PUBLIC, &document)?).into_response())
+async fn host(request: RouteRequest<EepGetHost>) -> Served<EntityCard> {
+    let Discovered { document, urls, is_public } = request.service().host_card();
+    negotiated_card(&request, &document, &urls, is_public)
 }
 
-async fn entity(request: ApiRequest) -> Served {
-    describe(&request, &Found::in_path(&request).await?).await
+async fn entity(request: RouteRequest<EepGetEntity>) -> Served<EntityCard> {
+    let EepGetEntity { tenant, name } = &request.route;
+    entity_card(&request, EntityRef::Path { tenant, name }).await
 }
 
-/// It holds nothing of the profile, so no gate closes it.
-async fn entity_did(request: ApiRequest) -> Served {
-    let found = Found::in_path(&request).await?;
-    Ok(request.json_document(found.cache_control(), &found.card(&request).did_document()))
+async fn resolve(request: RouteRequest<EepResolve>) -> Served<EntityCard> {
+    let did = request.params::<ResolveQuery>().did.filter(|did| !did.is_empty());
+    let did = did.ok_or_else(|| ApiError::invalid("`did` is required"))?;
+    match request.service().world.publisher.is_own_did(&did) {
+        true => host(RouteRequest { route: EepGetHost {}, http: request.http }).await,
+        false => entity_card(&request, EntityRef::Source(&did)).await,
+    }
 }
 
-async fn resolve(request: ApiRequest) -> Served {
-    let missing = || Problem::new(StatusCode::BAD_REQUEST, "invalid_request", "`did` is required");
-    let did = request.query("did").filter(|did| !did.is_empty()).ok_or_else(missing)?.into_owned();
-    match request.app.world.publisher.is_own_did(&did) {
-        true => publisher(request).await,
-        false => {
-            describe(&request, &Found::named(&request, &did, &[Scope::ReadEvents]).await?).await
+async fn entity_did(request: RouteRequest<EepGetEntityDid>) -> Served<DidDocument> {
+    let (caller, EepGetEntityDid { tenant, name }) =
+        (optional_caller(&request).await?, &request.route);
+    let found =
+        request.service().entity_did_document(caller.as_ref(), EntityRef::Path { tenant, name });
+    Ok(json_document(&request, found.await?))
+}
+
+async fn gates(request: RouteRequest<EepGetGates>) -> Served<PublicGates> {
+    let (caller, entity) =
+        (optional_caller(&request).await?, EntityRef::Source(&request.route.source));
+    Ok(json_document(&request, request.service().entity_gates(caller.as_ref(), entity).await?))
+}
+
+async fn health(_: RouteRequest<EepGetHealth>) -> Handled<EepGetHealth> {
+    Ok(Reply::ok(&Healthy::Ok))
+}
+
+/// A key that is sent must be live, even for a public entity.
+async fn optional_caller<R: Route>(request: &RouteRequest<R>) -> Result<Option<Caller>, ApiError> {
+    if request.has_credential() { request.caller().await.map(Some) } else { Ok(None) }
+}
+
+/// The gates are checked before `If-None-Match`, so a client that they refuse cannot revalidate.
+async fn entity_card<R: Route>(
+    request: &RouteRequest<R>,
+    entity: EntityRef<'_>,
+) -> Served<EntityCard> {
+    let (caller, proofs) =
+        (optional_caller(request).await?, GateProofs(request.header(PROOFS_HEADER)));
+    let Discovered { document, urls, is_public } =
+        request.service().entity_card(caller.as_ref(), entity, proofs).await?;
+    match document {
+        Ok(card) => negotiated_card(request, &card, &urls, is_public),
+        Err(denial) => {
+            let mut problem = denial.document();
+            problem["gates_config_url"] = urls.gates_url().into();
+            Ok(ResponseOf::new((link_headers(&urls), Problem::of_gate(&problem))))
         }
     }
 }
 
-/// No gate closes it, since it says how to pass them.
-async fn gates(request: ApiRequest) -> Served {
-    let doors = [Scope::ReadEvents, Scope::ReadGates];
-    let found = Found::named(&request, &request.segment(2), &doors).await?;
-    let config = match found.gates()? {
-        Some(gates) => gates.public_config(),
-        None => {
-            json!({"default_tier": "open", "tiers": {"open": {"requirements": [], "access": ["*"]}}})
-        }
-    };
-    Ok(request.json_document(found.cache_control(), &config))
+fn negotiated_card(
+    request: &ApiRequest,
+    card: &EntityCard,
+    urls: &EntityUrls,
+    is_public: bool,
+) -> Served<EntityCard> {
+    let format = Format::negotiate(&request.headers).ok_or_else(not_acceptable)?;
+    let response = cacheable(request, format, is_public, format.render(card));
+    Ok(ResponseOf::new((link_headers(urls), response)))
 }
 
-/// The gates come before `If-None-Match`, so that nobody who is shut out can keep a copy fresh.
-async fn describe(request: &ApiRequest, found: &Found) -> Served {
-    let card = found.card(request);
-    if let Some(denial) = found.deny(request, "profile.read")? {
-        let problem = Problem::of_gate(denial.document());
-        return Ok(
-            (card.headers(), problem.with("gates_config_url", card.gates_url())).into_response()
-        );
-    }
-    let profile = Profile::stored(&found.settings)?;
-    let mut types = profile.event_types();
-    if request.app.world.store.workflow(&found.tenant, &found.entity.name).await?.is_some() {
-        types.push("dev.openwop.event.*");
-    }
-    let is_gated = found.settings.gates.is_some();
-    let document = card.document(&json!(profile.members()), &types, is_gated);
-    let response = request.negotiated_document(found.cache_control(), &document)?;
-    Ok((card.headers(), response).into_response())
+fn json_document<T: Serialize>(request: &ApiRequest, found: Discovered<T>) -> ResponseOf<T> {
+    ResponseOf::new(cacheable(request, Format::Json, found.is_public, to_text(&found.document)))
 }
 
-impl ApiRequest {
-    fn json_document(&self, cache_control: &'static str, document: &Value) -> Response {
-        self.document_as(Format::Json, cache_control, document)
+/// `body` under an entity tag, or `304` if the client has it. The tag is weak, because the plain and
+/// the compressed bytes share it.
+fn cacheable(request: &ApiRequest, format: Format, is_public: bool, body: String) -> Response {
+    let tag = format!("\"{}\"", HEXLOWER.encode(&digest(&[body.as_bytes()])));
+    let (weak_tag, cache_control) = (format!("W/{tag}"), if is_public { PUBLIC } else { PRIVATE });
+    let headers =
+        [(ETAG, &*weak_tag), (CACHE_CONTROL, cache_control), (VARY, "Accept, Accept-Encoding")];
+    match request.already_has(&tag) {
+        true => (StatusCode::NOT_MODIFIED, headers).into_response(),
+        false => (headers, [(CONTENT_TYPE, format.content_type())], body).into_response(),
     }
+}
 
-    fn negotiated_document(&self, cache_control: &'static str, document: &Value) -> Served {
-        let format = Format::negotiate(&self.headers).ok_or_else(not_acceptable)?;
-        Ok(self.document_as(format, cache_control, document))
-    }
-
-    /// The tag is weak because the plain and the compressed bytes share it.
-    fn document_as(&self, format: Format, cache_control: &str, document: &Value) -> Response {
-        let body = format.render(document);
-        let tag = format!("\"{}\"", HEXLOWER.encode(&digest(&[body.as_bytes()])));
-        let weak_tag = format!("W/{tag}");
-        let headers =
-            [(ETAG, &*weak_tag), (CACHE_CONTROL, cache_control), (VARY, "Accept, Accept-Encoding")];
-        match self.already_has(&tag) {
-            true => (StatusCode::NOT_MODIFIED, headers).into_response(),
-            false => (headers, [(CONTENT_TYPE, format.content_type())], body).into_response(),
-        }
-    }
+/// The links share one header line, since many clients read only the first.
+fn link_headers(urls: &EntityUrls) -> AppendHeaders<[(&'static str, String); 2]> {
+    let EntityEndpoints { subscribe, stream, .. } = urls.endpoints();
+    let links = [
+        format!(r#"<{subscribe}>; rel="subscribe"; type="application/json""#),
+        format!(r#"<{stream}>; rel="monitor""#),
+        format!(r#"<{}>; rel="eep"; type="application/json""#, urls.manifest_url()),
+    ];
+    AppendHeaders([("eep-entity-did", urls.did.clone()), ("link", links.join(", "))])
 }
 
 fn not_acceptable() -> Problem {
     let types = Format::ALL.map(Format::media_type).join(", ");
     let message =
         format!("`Accept` must allow one of {types}, and `Accept-Encoding` gzip or identity");
-    Problem::new(StatusCode::NOT_ACCEPTABLE, "not_acceptable", message)
+    Problem::new(StatusCode::NOT_ACCEPTABLE, "not_acceptable", &message)
 }
 
-async fn finish(mut response: Response) -> Response {
-    // The compressor refuses by changing the status alone.
+async fn finish_errors(mut response: Response) -> Response {
+    // The compression layer refuses an encoding by changing the status and leaving the body.
     if response.status() == StatusCode::NOT_ACCEPTABLE {
         response = not_acceptable().into_response();
     }
-    // A cache that kept a stranger's 404 would serve it to the owner too.
+    // A cache that kept an anonymous client's 404 would also serve it to the entity's owner.
     response.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     response
 }

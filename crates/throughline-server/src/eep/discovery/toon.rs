@@ -1,5 +1,5 @@
-//! Writes JSON as TOON. The format's own crate rounds numbers to 64 bits, and a profile's must
-//! come back as they went in.
+//! Writes JSON as TOON (Token-Oriented Object Notation). The format's own crate is not used, because
+//! it rounds numbers to 64 bits and a profile's numbers must keep their digits.
 //!
 //! An array of objects is always a list, never a table. Recursion is bounded by the depth that a
 //! stored value may have.
@@ -55,7 +55,7 @@ fn key(name: &str) -> Cow<'_, str> {
     if is_bare { name.into() } else { quoted(name).into() }
 }
 
-/// A string goes bare only if it can be read as nothing else.
+/// A string is left unquoted only if it cannot be mistaken for anything else.
 fn primitive(value: &Value) -> Cow<'_, str> {
     let Value::String(text) = value else { return value.to_string().into() };
     let is_bare = text.starts_with(char::is_alphabetic)

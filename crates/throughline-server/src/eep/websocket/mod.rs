@@ -1,42 +1,35 @@
 //! `GET /eep/pulse`: entities' events and chat over a WebSocket.
 
-mod channels;
-mod chat;
+mod connection;
 mod frame;
-mod holder;
-mod session;
 mod socket;
 
-use axum::Extension;
 use axum::http::header::{
     CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE,
 };
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use hyper::upgrade::OnUpgrade;
-use throughline_protocol::Scope;
+use throughline_protocol::api::eep_events::EepOpenSocket;
+use throughline_service::events::{EepError, GateProofs};
 use tungstenite::handshake::derive_accept_key;
 
-use self::holder::Holder;
 use self::socket::Socket;
-use super::Problem;
+use super::{PROOFS_HEADER, Problem};
 use crate::request::ApiRequest;
+use crate::routing::RouteRequest;
 
-pub(super) async fn open(
-    method: Method,
-    upgrade: Option<Extension<OnUpgrade>>,
-    request: ApiRequest,
-) -> Result<Response, Problem> {
-    let caller = request.authorize_also_by_query(Scope::ReadEvents).await?;
-    let Some((Extension(upgrade), accept)) =
-        upgrade.zip(accept_key(&request).filter(|_| method == Method::GET))
-    else {
+pub(super) async fn open(mut request: RouteRequest<EepOpenSocket>) -> Result<Response, EepError> {
+    let caller = request.caller().await?;
+    caller.authorize::<EepOpenSocket>()?;
+
+    let Some((upgrade, accept)) = request.http.upgrade.take().zip(accept_key(&request)) else {
         return Ok(upgrade_required());
     };
-    let holder = Holder::admit(&request.app, request.peer, caller, request.proofs()?)?;
-    request.app.world.tasks.spawn(async move {
+    let (service, proofs) = (request.service(), GateProofs(request.header(PROOFS_HEADER)));
+    let session = service.open_session(caller, request.peer, proofs)?;
+    service.world.tasks.spawn(async move {
         if let Ok(upgraded) = upgrade.await {
-            session::serve(Socket::new(upgraded).await, holder).await;
+            connection::serve(Socket::new(upgraded).await, session).await;
         }
     });
     let headers =
@@ -44,18 +37,19 @@ pub(super) async fn open(
     Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
 }
 
-/// Nothing unless the request opens a WebSocket. axum's handshake gives a socket that cannot send
-/// a message in fragments.
+/// The value of `Sec-WebSocket-Accept`, if the request is a WebSocket handshake. axum's own handshake
+/// is not used, because its socket cannot send a message in fragments.
 fn accept_key(request: &ApiRequest) -> Option<String> {
-    let names = |header, token: &str| {
+    let has_token = |header, token: &str| {
         request
             .header(header)
             .is_some_and(|list| list.split(',').any(|one| one.trim().eq_ignore_ascii_case(token)))
     };
     let key = request.headers.get(SEC_WEBSOCKET_KEY)?;
-    (names(CONNECTION, "upgrade")
-        && names(UPGRADE, "websocket")
-        && names(SEC_WEBSOCKET_VERSION, "13"))
+    (request.method == Method::GET
+        && has_token(CONNECTION, "upgrade")
+        && has_token(UPGRADE, "websocket")
+        && has_token(SEC_WEBSOCKET_VERSION, "13"))
     .then(|| derive_accept_key(key.as_bytes()))
 }
 

@@ -1,4 +1,4 @@
-//! The socket: its limits, its deadlines, and how it closes.
+//! Reading and writing a WebSocket, with its size limits, timeouts and close codes.
 
 use std::time::Duration;
 
@@ -6,8 +6,7 @@ use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
-use throughline_protocol::ApiError;
-use throughline_store::StoreError;
+use throughline_service::events::session::{SessionEnd, SystemMessage};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_tungstenite::WebSocketStream;
 use tungstenite::protocol::frame::coding::{Data, OpCode};
@@ -23,29 +22,26 @@ const MAX_MESSAGE_BYTES: usize = 64 << 10;
 const READ_BUFFER_BYTES: usize = 2 << 10;
 const WRITE_BUFFER_BYTES: usize = 16 << 10;
 
-/// The library's buffer grows to the largest piece that it was given, and never shrinks.
+/// Large messages are sent in fragments, since the library's buffer grows to fit the largest frame and
+/// never shrinks.
 const FRAGMENT_BYTES: usize = 32 << 10;
 
+/// A client must read each batch within this time, or each `BYTES_PER_TIMEOUT` of a larger batch.
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 const BYTES_PER_TIMEOUT: usize = 1 << 20;
 
-/// How long a reader has to take one batch, or that much of it, and then to take the close frame
-/// behind it. The listener breaks off a connection that has taken nothing for the sum of the two.
-const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a client then has to read the close frame. The listener drops a connection that has read
+/// nothing for the sum of the two timeouts.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Why a session ends.
 pub(super) enum CloseReason {
     /// The client has closed, or the connection is broken.
     Disconnected,
     ProtocolError,
     MessageTooLarge,
-    StoreFailed,
     TooSlow,
-    KeyRevoked,
-    KeyExpired,
     UnsupportedVersion,
-    /// Holds the frame that says what is missing.
-    Gap(Frame),
+    Session(SessionEnd),
 }
 
 impl CloseReason {
@@ -54,30 +50,31 @@ impl CloseReason {
             Self::Disconnected => return None,
             Self::ProtocolError => (1002, "a frame broke the WebSocket protocol"),
             Self::MessageTooLarge => (1009, "a message may have at most 64 KiB"),
-            Self::StoreFailed => (1011, "the host cannot read its database; connect again"),
+            Self::Session(SessionEnd::StoreFailed) => {
+                (1011, "the host cannot read its database; connect again")
+            }
             Self::TooSlow => (4000, "the client reads too slowly"),
-            Self::KeyRevoked => (4001, "the API key has been revoked"),
-            Self::KeyExpired => (4001, "the API key has expired"),
+            Self::Session(SessionEnd::KeyRevoked) => (4001, "the API key has been revoked"),
+            Self::Session(SessionEnd::KeyExpired) => (4001, "the API key has expired"),
             Self::UnsupportedVersion => (4002, "this publisher speaks only `v` 1"),
-            Self::Gap(_) => (4009, "events are no longer retained"),
+            Self::Session(SessionEnd::Gap(_)) => (4009, "events are no longer retained"),
         };
         Some(CloseFrame { code: u16::into(code), reason: reason.into() })
     }
 
+    /// The frame that is sent just before the close frame.
     fn final_frame(self) -> Option<Frame> {
         match self {
-            Self::Gap(frame) => Some(frame),
-            Self::KeyExpired => Some(Frame::system("auth_expired", "{}")),
+            Self::Session(SessionEnd::Gap(gap)) => Some(SystemMessage::GapDetected(gap).into()),
+            Self::Session(SessionEnd::KeyExpired) => Some(SystemMessage::AuthExpired {}.into()),
             _ => None,
         }
     }
 }
 
-impl From<StoreError> for CloseReason {
-    fn from(error: StoreError) -> Self {
-        // The conversion is what writes a store's error to the log.
-        drop(ApiError::from(error));
-        Self::StoreFailed
+impl From<SessionEnd> for CloseReason {
+    fn from(end: SessionEnd) -> Self {
+        Self::Session(end)
     }
 }
 
@@ -106,7 +103,7 @@ impl Socket {
         )
     }
 
-    /// Nothing is lost if this is dropped.
+    /// Cancel safe.
     pub async fn receive(&mut self) -> Result<Message, CloseReason> {
         match self.0.next().await.transpose()? {
             None | Some(Message::Close(_)) => Err(CloseReason::Disconnected),
@@ -114,8 +111,8 @@ impl Socket {
         }
     }
 
-    /// Waits for the reader, so a slow one holds one batch. The library's answers to the
-    /// WebSocket's own pings go out too, and so cannot pile up.
+    /// Waits until the client has read the frames, so a slow client holds only one batch in memory. It
+    /// also flushes the library's replies to WebSocket pings, so those cannot pile up.
     pub async fn send(
         &mut self,
         frames: impl IntoIterator<Item = Frame>,
@@ -133,13 +130,13 @@ impl Socket {
         Ok(timeout_at(deadline, self.0.flush()).await.map_err(|_| CloseReason::TooSlow)??)
     }
 
-    /// Reads on until the client has closed too. To drop a connection with unread bytes would reset
-    /// it, and the client could lose the close code.
-    pub async fn close(mut self, end: CloseReason) {
+    /// Keeps reading until the client has closed too. Dropping a connection with unread bytes would
+    /// reset it, and the client could lose the close code.
+    pub async fn close(mut self, reason: CloseReason) {
         let closing = async {
-            if let Some(close) = end.close_frame() {
-                if let Some(frame) = end.final_frame() {
-                    self.0.feed(Message::text(String::from(frame))).await?;
+            if let Some(close) = reason.close_frame() {
+                if let Some(frame) = reason.final_frame() {
+                    self.0.feed(Message::text(frame.0)).await?;
                 }
                 self.0.send(Message::Close(Some(close))).await?;
             }
@@ -150,9 +147,9 @@ impl Socket {
     }
 }
 
-/// A fragment may end inside a character.
+/// A fragment may end inside a character, which the WebSocket protocol allows.
 fn fragments(frame: Frame) -> impl Iterator<Item = Message> + Send {
-    let text = Bytes::from(String::from(frame));
+    let text = Bytes::from(frame.0);
     (0..text.len()).step_by(FRAGMENT_BYTES).map(move |start| {
         let end = text.len().min(start + FRAGMENT_BYTES);
         let kind = OpCode::Data(if start == 0 { Data::Text } else { Data::Continue });

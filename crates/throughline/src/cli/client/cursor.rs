@@ -1,27 +1,25 @@
-//! Where a tail has got to, and the file that keeps it between commands.
+//! A tail's position in the feed, and the file that keeps it between commands.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
 
-use throughline_json::json;
 use throughline_protocol::{EventId, Timestamp};
 
 use super::failure::{Exit, Failure, Result};
-use super::text;
 
-/// More than a cursor needs. A longer file is someone else's, and is left alone.
+/// More than any cursor needs. A longer file holds something else, and is not overwritten.
 const MAX_FILE_BYTES: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cursor {
     After(EventId),
-    /// Stands in until there is an event to name: every retained event from this time on.
+    /// Every retained event from this time on. It is used until the tail has seen an event.
     From(Timestamp),
 }
 
 impl Cursor {
-    /// Nothing if the file is missing or empty.
+    /// Returns `None` if the file is missing or empty.
     pub fn load(path: &Path) -> Result<Option<Self>> {
         let mut bytes = Vec::new();
         match File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)) {
@@ -32,27 +30,27 @@ impl Cursor {
         }
         let saved = String::from_utf8_lossy(&bytes);
         let saved = saved.trim_start_matches('\u{feff}').trim();
-        let time = || throughline_json::from_value(&saved.into()).ok().map(Self::From);
+        let time = || saved.parse().ok().map(Self::From);
         EventId::parse(saved).map(Self::After).or_else(time).map(Some).ok_or_else(|| {
             let message = format!("{} holds something other than a cursor", path.display());
             Failure::invalid(message, "give --cursor a file of its own")
         })
     }
 
-    /// Replaces the file whole, so that it holds a cursor whenever the command is killed.
+    /// Replaces the file atomically, so that it holds a cursor even if the command is killed.
     pub fn save(self, path: &Path) -> Result {
         let saved = match self {
-            Self::After(id) => json!(id),
-            Self::From(time) => json!(time),
+            Self::After(id) => id.to_string(),
+            Self::From(time) => time.to_string(),
         };
         let write = || -> io::Result<()> {
-            // The target of a link is what gets replaced, and never a device such as /dev/null.
+            // Replace a symbolic link's target and not the link, and never a device such as /dev/null.
             let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
             if path.exists() && !path.is_file() {
                 return Err(io::Error::other("it is not a regular file"));
             }
             let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
-            writeln!(file, "{}", text(&saved))?;
+            writeln!(file, "{saved}")?;
             file.as_file().sync_data()?;
             Ok(file.persist(&path).map(drop)?)
         };

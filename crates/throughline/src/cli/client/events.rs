@@ -4,19 +4,22 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use http::Method;
+use percent_encoding::percent_decode_str;
 use throughline_events::publish::MAX_BATCH;
-use throughline_json::{Value, json};
+use throughline_json::{Value, from_value, json};
+use throughline_protocol::api::eep_events::{CloudEvent, EepListEvents, HistoryQuery};
+use throughline_protocol::api::publishing::*;
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Exit, Failure, Result};
-use super::listing::Extent;
-use super::old_listing::Listing;
-use super::old_table::Column;
+use super::json_argument;
+use super::listing::{Extent, Listing};
+use super::request::{Received, Request};
+use super::table::{Column, cell};
 use super::tail::Tail;
-use super::{given, items, json_argument, text};
 
-/// A batch closes past this size, so that with one more line it still fits a request.
+/// A batch ends once it is this large. With one more line of the greatest length, it still fits the
+/// host's limit on a request.
 const BATCH_BYTES: usize = 4 << 20;
 const MAX_LINE_BYTES: u64 = 3 << 20;
 
@@ -58,31 +61,23 @@ pub enum Action {
     Tail(Box<Tail>),
 }
 
-pub const COLUMNS: &[Column] = &[
-    ("EVENT", "/id"),
-    ("TIME", "/time"),
-    ("SOURCE", "/entity"),
-    ("TYPE", "/type"),
-    ("DATA", "/data"),
+pub const COLUMNS: &[Column<CloudEvent>] = &[
+    Column::new("EVENT", |event| cell(&event.id)),
+    Column::new("TIME", |event| cell(&event.time)),
+    Column::new("SOURCE", entity_name),
+    Column::new("TYPE", |event| cell(&event.r#type)),
+    Column::prose("DATA", |event| cell(&event.data)),
 ];
 
-const LIST: Listing = Listing {
-    member: "events",
-    cursor: "since",
+const LIST: Listing<CloudEvent> = Listing {
     columns: COLUMNS,
     if_empty: "There are no such events. `throughline events publish SOURCE TYPE` makes one.",
 };
 
-pub fn history(source: Option<&str>) -> Request {
-    Request::new(Method::GET, "events", &["eep", "events"]).query("source", source)
-}
-
-/// Adds the entity's name for a table, where its DID would take most of the line.
-pub fn name_entity(client: &Client, event: &mut Value) {
-    if !client.screen.json && event.is_object() {
-        let name = text(&event["source"]).rsplit(':').next().unwrap_or_default();
-        event["entity"] = percent_encoding::percent_decode_str(name).decode_utf8_lossy().into();
-    }
+/// The last part of the source's DID. The whole DID would take most of a line.
+fn entity_name(event: &CloudEvent) -> String {
+    let name = event.source.rsplit(':').next().unwrap_or_default();
+    cell(&percent_decode_str(name).decode_utf8_lossy())
 }
 
 impl Action {
@@ -90,29 +85,30 @@ impl Action {
         match self {
             Self::Publish { file: Some(path), .. } => publish_file(client, &path).await,
             Self::Publish { source, kind, data, subject, file: None } => {
-                let mut event = given(json!({"source": source, "type": kind, "subject": subject}));
-                if let Some(data) = data {
-                    event["data"] = data;
-                }
-                let reply = client.send(publication(&event)).await?;
-                client.screen.done(&reply, text(&reply["id"]))
+                let hint = "correct that and try again; see `throughline events --help`";
+                let event = NewEvent {
+                    source: source.unwrap_or_default(),
+                    r#type: kind.unwrap_or_default(),
+                    data: from_value(&data.unwrap_or_default())
+                        .map_err(|_| Failure::invalid("`data` must be an object", hint))?,
+                    subject,
+                    idempotency_key: None,
+                };
+                let reply = publish(client, NewEvents::One(event)).await?;
+                client.screen.done(&reply.json, &reply.ids().concat())
             }
             Self::List { source, since, until, extent } => {
-                let request =
-                    history(source.as_deref()).query("since", since).query("until", until);
-                let prepare = |page: &mut Value| {
-                    let events = page["events"].as_array_mut().into_iter().flatten();
-                    events.for_each(|event| name_entity(client, event));
-                };
-                LIST.print_with(client, request, extent, prepare).await
+                let query = HistoryQuery { source, since, until, ..HistoryQuery::default() };
+                LIST.print(client, Request::new("events", EepListEvents {}).params(&query), extent)
+                    .await
             }
             Self::Tail(tail) => tail.execute(client).await,
         }
     }
 }
 
-fn publication(body: &Value) -> Request {
-    Request::new(Method::POST, "events", &["api", "events"]).json(body)
+async fn publish(client: &Client, events: NewEvents) -> Result<Received<Published>> {
+    client.call(Request::new("events", PublishEvents {}).json(&events)).await
 }
 
 /// Each batch is stored whole or not at all, so a failure can say exactly how far the file got.
@@ -124,7 +120,8 @@ async fn publish_file(client: &Client, path: &Path) -> Result {
         let sent = match file.next_batch() {
             Ok(batch) if batch.is_empty() => break,
             Ok(batch) => {
-                client.send(publication(&batch.into())).await.map_err(|it| file.locate(it))
+                let sent = publish(client, NewEvents::Batch(batch)).await;
+                sent.map_err(|failure| file.with_line_number(failure))
             }
             Err(failure) => Err(failure),
         };
@@ -139,8 +136,8 @@ async fn publish_file(client: &Client, path: &Path) -> Result {
             },
             _ => failure,
         })?;
-        for id in items(&reply["ids"]) {
-            client.screen.done(&json!({"id": id}), text(id))?;
+        for id in reply.ids() {
+            client.screen.done(&json!({"id": id}), id)?;
             published += 1;
         }
         client.screen.working(&format!("{published} events published"));
@@ -153,7 +150,7 @@ struct EventFile {
     reader: Box<dyn BufRead>,
     name: String,
     lines_read: usize,
-    /// The line of each event in the last batch.
+    /// The line number of each event in the last batch.
     batch_lines: Vec<usize>,
 }
 
@@ -172,24 +169,26 @@ impl EventFile {
         Ok(Self { reader, name, lines_read: 0, batch_lines: Vec::new() })
     }
 
-    /// Empty at the end of the file.
+    /// Returns an empty batch at the end of the file.
     fn next_batch(&mut self) -> Result<Vec<Value>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         self.batch_lines.clear();
         while batch.len() < MAX_BATCH && bytes < BATCH_BYTES {
             let mut line = String::new();
             let read = self.reader.by_ref().take(MAX_LINE_BYTES).read_line(&mut line);
-            match read.map_err(|error| self.fault(&error.to_string()))? {
+            match read.map_err(|error| self.bad_line(&error.to_string()))? {
                 0 => break,
                 length if length as u64 == MAX_LINE_BYTES => {
-                    return Err(self.fault("it is too long"));
+                    return Err(self.bad_line("it is too long"));
                 }
                 length => bytes += length,
             }
             let line = line.trim_start_matches('\u{feff}').trim();
             if !line.is_empty() {
-                batch
-                    .push(json_argument(line).map_err(|fault| self.fault(&explain(line, &fault)))?);
+                batch.push(
+                    json_argument(line)
+                        .map_err(|problem| self.bad_line(&explain(line, &problem)))?,
+                );
                 self.batch_lines.push(self.lines_read + 1);
             } else if batch.is_empty() {
                 bytes = 0;
@@ -199,23 +198,17 @@ impl EventFile {
         Ok(batch)
     }
 
-    /// The host names a refused event by its place in the batch, and knows of no earlier batch.
-    fn locate(&self, failure: Failure) -> Failure {
-        let located = || {
-            let (index, fault) = failure.message.strip_prefix("event ")?.split_once(": ")?;
-            let line = self.batch_lines.get(index.parse::<usize>().ok()?)?;
-            let fault = fault.trim_end_matches("; nothing was published");
-            Some(format!("{}, line {line}: {fault}", self.name))
-        };
-        match located() {
-            Some(message) => {
-                Failure::invalid(message, "nothing was published; mend it, and try again")
-            }
-            None => failure,
-        }
+    /// The host names a refused event by its index in the batch. This names its line in the file.
+    fn with_line_number(&self, failure: Failure) -> Failure {
+        let located =
+            failure.batch_index.and_then(|index| Some((index, self.batch_lines.get(index)?)));
+        let Some((index, line)) = located else { return failure };
+        let message =
+            format!("{}, line {line}: {}", self.name, event_message(&failure.message, index));
+        Failure::invalid(message, "nothing was published; mend it, and try again")
     }
 
-    fn fault(&self, what: &str) -> Failure {
+    fn bad_line(&self, what: &str) -> Failure {
         Failure::invalid(
             format!("{}, line {}: {what}", self.name, self.lines_read + 1),
             r#"write each event on one line, in UTF-8, as {"source": …, "type": …, "data": {…}}"#,
@@ -223,13 +216,14 @@ impl EventFile {
     }
 }
 
-/// The parser sees one line at a time, so its own count of lines would mislead.
-fn explain(line: &str, fault: &str) -> String {
+/// Names the likely cause of a line that is not JSON. The parser sees one line at a time, so the line
+/// number in its own message is dropped.
+fn explain(line: &str, problem: &str) -> String {
     if line.starts_with('[') {
         "it opens a JSON array; `jq -c '.[]'` turns one into lines".to_owned()
     } else if line.contains("}\r{") {
         "the file's lines end in a lone CR; save it with LF or CRLF".to_owned()
     } else {
-        fault.replace(" at line 1 column ", " at column ")
+        problem.replace(" at line 1 column ", " at column ")
     }
 }

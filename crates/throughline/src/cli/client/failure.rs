@@ -40,6 +40,7 @@ pub struct ErrorBody {
 struct ErrorDetails {
     required_scope: Option<String>,
     successor_run_id: Option<String>,
+    index: Option<usize>,
 }
 
 impl ErrorBody {
@@ -54,11 +55,13 @@ pub struct Failure {
     pub exit: Exit,
     pub message: String,
     pub hint: String,
+    /// The index of the item that made the host refuse a batch.
+    pub batch_index: Option<usize>,
 }
 
 impl Failure {
     pub fn new(exit: Exit, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { exit, message: message.into(), hint: hint.into() }
+        Self { exit, message: message.into(), hint: hint.into(), batch_index: None }
     }
 
     pub fn invalid(message: impl Into<String>, hint: impl Into<String>) -> Self {
@@ -110,7 +113,7 @@ impl Failure {
             }
             _ => (Exit::Invalid, format!("correct that and try again; see `throughline {topic} --help`")),
         };
-        Self { exit, message, hint }
+        Self { exit, message, hint, batch_index: body.details.index }
     }
 
     pub fn with_hint(self, hint: impl Into<String>) -> Self {

@@ -1,4 +1,4 @@
-//! Hands tailed events to a developer's endpoint, signed as the host signs its webhooks.
+//! Posts tailed events to a developer's endpoint, signed as the host signs its webhooks.
 
 use http::header::CONTENT_TYPE;
 use throughline_events::webhooks::signing::{Signer, new_secret, standard_key};
@@ -37,25 +37,25 @@ impl Forwarder {
         Ok(Self { http: http_client(url)?, url: url.clone(), signer: Signer::of(&secret) })
     }
 
-    /// Tries until the endpoint accepts it, so a handler can be mended and restarted meanwhile.
+    /// Retries until the endpoint accepts the event, so a developer can fix and restart it meanwhile.
     pub async fn deliver(&self, screen: &Screen, id: EventId, event: &Value) {
-        let (body, mut backoff, mut told) = (event.to_string(), Backoff::default(), None);
+        let (body, mut backoff, mut last_warning) = (event.to_string(), Backoff::default(), None);
         loop {
             let mut request =
                 self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json");
             for (name, value) in self.signer.eep_headers(id, Clock::System.now(), body.as_bytes()) {
                 request = request.header(name, value);
             }
-            let fault = match request.body(body.clone()).send().await {
+            let problem = match request.body(body.clone()).send().await {
                 Ok(response) if response.status().is_success() => return,
                 Ok(response) => format!("the endpoint answered {}", response.status()),
                 Err(error) => format!("the endpoint did not answer: {}", cause(&error)),
             };
-            if told.as_ref() != Some(&fault) {
+            if last_warning.as_ref() != Some(&problem) {
                 screen.warn(&format!(
-                    "{fault}; trying until it takes {id}. To skip that, tail again with --since {id}"
+                    "{problem}; trying until it takes {id}. To skip that, tail again with --since {id}"
                 ));
-                told = Some(fault);
+                last_warning = Some(problem);
             }
             backoff.wait().await;
         }

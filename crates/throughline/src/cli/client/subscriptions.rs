@@ -2,16 +2,19 @@
 
 use std::time::Duration;
 
-use http::Method;
 use throughline_engine::duration;
 use throughline_json::{Value, json};
+use throughline_protocol::api::eep_subscriptions::EepTestSubscription;
+use throughline_protocol::api::subscriptions::*;
+use throughline_protocol::api::{Nothing, Route};
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::failure::{Exit, Failure, Result};
-use super::listing::Extent;
-use super::old_listing::Listing;
+use super::json_argument;
+use super::listing::{Extent, Listing};
+use super::request::{Received, Request};
 use super::screen::Screen;
-use super::{given, items, json_argument, text};
+use super::table::{Column, cell};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -38,7 +41,7 @@ pub enum Action {
         #[arg(long)]
         verify: bool,
         #[command(flatten)]
-        terms: Terms,
+        options: Options,
     },
     /// Show a subscription
     Show { id: String },
@@ -49,7 +52,7 @@ pub enum Action {
         #[arg(long, value_name = "URL")]
         endpoint: Option<String>,
         #[command(flatten)]
-        terms: Terms,
+        options: Options,
     },
     /// Stop deliveries and keep the place
     Pause { id: String },
@@ -98,7 +101,7 @@ pub enum Action {
 }
 
 #[derive(clap::Args)]
-pub struct Terms {
+pub struct Options {
     /// A type, or with .* all below it; repeatable
     #[arg(long = "type", value_name = "PATTERN", value_delimiter = ',')]
     types: Vec<String>,
@@ -116,204 +119,202 @@ pub struct Terms {
     rate_limit: Option<u32>,
 }
 
-impl Terms {
-    /// A null in the body clears its option.
-    fn added_to(self, mut body: Value) -> Value {
-        (body["types"], body["owner"]) = (self.types.into(), self.owner.into());
-        body["ordered"] = self.ordered.into();
-        let mut body = given(body);
-        if let Some(filter) = self.filter {
-            body["filter"] = filter;
+impl Options {
+    /// A patch in which only the given flags are set. `--filter null` and `--rate-limit 0` clear.
+    fn into_patch(self, url: Option<String>) -> SubscriptionPatch {
+        SubscriptionPatch {
+            url,
+            types: Some(self.types).filter(|types| !types.is_empty()),
+            owner: self.owner,
+            filter: self.filter.map(Some),
+            ordered: self.ordered.map(Some),
+            rate_limit: self.rate_limit.map(|rate| (rate > 0).then_some(rate.into())),
+            ..SubscriptionPatch::default()
         }
-        if let Some(rate) = self.rate_limit {
-            body["rate_limit"] = (rate > 0).then_some(rate).into();
-        }
-        body
     }
 }
 
-const LIST: Listing = Listing {
-    member: "subscriptions",
-    cursor: "cursor",
+const LIST: Listing<Subscription> = Listing {
     columns: &[
-        ("SUBSCRIPTION", "/id"),
-        ("OWNER", "/owner"),
-        ("STATUS", "/status"),
-        ("SOURCE", "/source"),
-        ("TYPES", "/types"),
-        ("URL", "/url"),
+        Column::new("SUBSCRIPTION", |row| cell(&row.id)),
+        Column::new("OWNER", |row| cell(&row.owner)),
+        Column::status("STATUS", |row| cell(&row.state.status)),
+        Column::new("SOURCE", |row| cell(&row.source)),
+        Column::new("TYPES", |row| cell(&row.types)),
+        Column::new("URL", |row| cell(&row.url)),
     ],
     if_empty: "There are no such subscriptions. `throughline subscriptions create` makes one.",
 };
 
-const LOG: Listing = Listing {
-    member: "attempts",
-    cursor: "cursor",
+const LOG: Listing<DeliveryAttempt> = Listing {
     columns: &[
-        ("TIME", "/timestamp"),
-        ("EVENT", "/event_id"),
-        ("ATTEMPT", "/attempt"),
-        ("OUTCOME", "/final_status"),
-        ("HTTP", "/status_code"),
-        ("MS", "/response_time_ms"),
-        ("ERROR", "/error_class"),
+        Column::new("TIME", |row| cell(&row.timestamp)),
+        Column::new("EVENT", |row| cell(&row.event_id)),
+        Column::new("ATTEMPT", |row| cell(&row.attempt)),
+        Column::status("OUTCOME", |row| cell(&row.final_status)),
+        Column::new("HTTP", |row| cell(&row.status_code)),
+        Column::new("MS", |row| cell(&row.response_time_ms)),
+        Column::new("ERROR", |row| cell(&row.error_class)),
     ],
     if_empty: "There are no such attempts. `throughline subscriptions test` sends an event.",
 };
 
-const FIELDS: &[(&str, &str)] = &[
-    ("Subscription", "/id"),
-    ("Status", "/status"),
-    ("Reason", "/reason"),
-    ("Owner", "/owner"),
-    ("Source", "/source"),
-    ("Types", "/types"),
-    ("Filter", "/filter"),
-    ("URL", "/url"),
-    ("Ordered", "/ordered"),
-    ("Rate limit", "/rate_limit"),
-    ("Failures", "/failure_count"),
-    ("Created", "/created_at"),
-    ("Expires", "/expires_at"),
-    ("Secret", "/secret"),
+const FIELDS: &[Column<Subscription>] = &[
+    Column::new("Subscription", |row| cell(&row.id)),
+    Column::status("Status", |row| cell(&row.state.status)),
+    Column::new("Reason", |row| cell(&row.state.reason)),
+    Column::new("Owner", |row| cell(&row.owner)),
+    Column::new("Source", |row| cell(&row.source)),
+    Column::new("Types", |row| cell(&row.types)),
+    Column::new("Filter", |row| cell(&row.filter)),
+    Column::new("URL", |row| cell(&row.url)),
+    Column::new("Ordered", |row| cell(&row.state.ordered)),
+    Column::new("Rate limit", |row| cell(&row.state.rate_limit)),
+    Column::new("Failures", |row| cell(&row.state.failure_count)),
+    Column::new("Created", |row| cell(&row.state.created_at)),
+    Column::new("Expires", |row| cell(&row.state.expires_at)),
+    Column::new("Secret", |row| cell(&row.secret)),
 ];
 
-fn request(method: Method, rest: &[&str]) -> Request {
-    Request::new(method, "subscriptions", &[&["api", "subscriptions"], rest].concat())
+fn request<R: Route>(route: R) -> Request<R> {
+    Request::new("subscriptions", route)
 }
 
 impl Action {
     pub async fn execute(self, client: &Client) -> Result {
         let screen = &client.screen;
-        let post = async |id: &str, action: &str, body: Value| {
-            client.send(request(Method::POST, &[id, action]).json(&given(body))).await
-        };
         match self {
             Self::List { owner, status, extent } => {
-                let wanted =
-                    request(Method::GET, &[]).query("owner", owner).query("status", status);
-                LIST.print(client, wanted, extent).await
+                let list = request(ListSubscriptions {}).params(&OwnerFilter { owner });
+                LIST.print(client, list.params(&StatusFilter { status }), extent).await
             }
-            Self::Create { source, endpoint, verify, terms } => {
-                let body =
-                    terms.added_to(json!({"source": source, "url": endpoint, "verify": verify}));
-                let created = client.send(request(Method::POST, &[]).json(&body)).await;
-                let advise = |failure: Failure| {
-                    match failure.exit {
-                    Exit::Denied => failure.with_hint(
-                        "this takes a live admin key; other keys subscribe with POST /eep/subscribe",
-                    ),
-                    _ => failure,
-                }
-                };
-                screen.record(&created.map_err(advise)?, FIELDS)?;
-                screen.note("Keep the secret. It is not shown again.");
-                Ok(())
+            Self::Create { source, endpoint, verify, options } => {
+                create(client, source, endpoint, verify, options).await
             }
             Self::Show { id } => {
-                screen.record(&client.send(request(Method::GET, &[&id])).await?, FIELDS)
+                screen.fields(&client.call(request(GetSubscription { id })).await?, FIELDS)
             }
-            Self::Update { id, endpoint, terms } => {
-                let patch =
-                    request(Method::PATCH, &[&id]).json(&terms.added_to(json!({"url": endpoint})));
-                screen.record(&client.send(patch).await?, FIELDS)
+            Self::Update { id, endpoint, options } => {
+                let patch = request(PatchSubscription { id }).json(&options.into_patch(endpoint));
+                screen.fields(&client.call(patch).await?, FIELDS)
             }
             Self::Pause { id } => {
-                screen.done(&post(&id, "pause", json!({})).await?, &format!("Paused {id}."))
+                let pause = request(PauseSubscription { id: id.clone() }).json(&Nothing {});
+                screen.done(&client.call(pause).await?.json, &format!("Paused {id}."))
             }
             Self::Resume { id, skip_backlog } => {
+                let body = Resumption { backlog: skip_backlog.then_some(BacklogPolicy::Skip) };
                 let reply =
-                    post(&id, "resume", json!({"backlog": skip_backlog.then_some("skip")})).await?;
-                warn_of_gaps(screen, &reply);
-                screen.done(&reply, &format!("Resumed {id}."))
+                    client.call(request(ResumeSubscription { id: id.clone() }).json(&body)).await?;
+                warn_of_gaps(screen, reply.state.gaps.as_deref().unwrap_or_default());
+                screen.done(&reply.json, &format!("Resumed {id}."))
             }
             Self::Test { id } => {
-                let reply = match post(&id, "test", json!({})).await {
-                    // An owner who is no admin has EEP's route.
+                let reply = match client.call(request(TestSubscription { id: id.clone() })).await {
+                    // That route is only for admins. An owner can use EEP's.
                     Err(failure) if failure.exit == Exit::Denied => {
-                        let path = ["eep", "subscriptions", &id, "test"];
-                        client.send(Request::new(Method::POST, "subscriptions", &path)).await?
+                        client.call(request(EepTestSubscription { id: id.clone() })).await?
                     }
                     reply => reply?,
                 };
                 screen.note(&format!("`throughline subscriptions log {id}` shows how it went."));
-                screen.done(&reply, text(&reply["event_id"]))
+                screen.done(&reply.json, &reply.event_id)
             }
             Self::Log { id, event, status, extent } => {
-                let log = request(Method::GET, &[&id, "delivery-log"]);
-                print_log(client, log.query("event_id", event).query("status", status), extent)
-                    .await
+                let query = AttemptQuery { event_id: event, status, since: None };
+                print_log(client, request(GetDeliveryLog { id }).params(&query), extent).await
             }
             Self::Redeliver { id, events, since, until } => {
-                let body = json!({"event_ids": events, "since": since, "until": until});
-                redeliver(screen, body, async |body| post(&id, "redeliver", body).await).await
+                let event_ids = Some(events).filter(|events| !events.is_empty());
+                redeliver(client, id, RedeliveryRequest { event_ids, since, until }).await
             }
             Self::RotateSecret { id, overlap } => {
-                let body = json!({"overlap_seconds": overlap.map(|span| span.as_secs())});
-                let reply = post(&id, "rotate-secret", body).await?;
-                let until = text(&reply["previous_secret_expires_at"]);
+                let body =
+                    Rotation { secret: None, overlap_seconds: overlap.map(|span| span.as_secs()) };
+                let reply =
+                    client.call(request(RotateSubscriptionSecret { id }).json(&body)).await?;
+                let until = reply.previous_secret_expires_at;
                 screen.note(&format!("The old secret signs too until {until}."));
-                screen.done(&reply, text(&reply["secret"]))
+                screen.done(&reply.json, reply.secret.as_deref().unwrap_or_default())
             }
             Self::Delete { id } => {
-                client.send(request(Method::DELETE, &[&id])).await?;
+                client.call(request(CancelSubscription { id: id.clone() })).await?;
                 screen.done(&json!({"id": id}), &format!("Deleted {id}."))
             }
         }
     }
 }
 
+async fn create(
+    client: &Client,
+    source: String,
+    url: String,
+    verify: bool,
+    options: Options,
+) -> Result {
+    let SubscriptionPatch { types, owner, filter, ordered, rate_limit, .. } =
+        options.into_patch(None);
+    let body = NewSubscription {
+        source,
+        url,
+        types: types.unwrap_or_default(),
+        owner,
+        verify: Some(verify),
+        filter,
+        ordered,
+        rate_limit,
+        ..NewSubscription::default()
+    };
+    let hint = "this takes a live admin key; other keys subscribe with POST /eep/subscribe";
+    let created = match client.call(request(CreateSubscription {}).json(&body)).await {
+        Err(failure) if failure.exit == Exit::Denied => return Err(failure.with_hint(hint)),
+        created => created?,
+    };
+    client.screen.fields(&created, FIELDS)?;
+    client.screen.note("Keep the secret. It is not shown again.");
+    Ok(())
+}
+
 /// The pages lead back in time, but each has its oldest attempt first, and each repeats the gaps.
-async fn print_log(client: &Client, log: Request, extent: Extent) -> Result {
+async fn print_log(client: &Client, log: Request<GetDeliveryLog>, extent: Extent) -> Result {
     let mut is_first = true;
-    let prepare = |page: &mut Value| {
+    let prepare = |page: &DeliveryLog, attempts: &mut [Received<DeliveryAttempt>]| {
         if std::mem::take(&mut is_first) {
-            warn_of_gaps(&client.screen, page);
+            warn_of_gaps(&client.screen, &page.gaps);
         }
-        if let Some(attempts) = page["attempts"].as_array_mut() {
-            attempts.reverse();
-        }
+        attempts.reverse();
     };
     LOG.print_with(client, log, extent, prepare).await
 }
 
-fn warn_of_gaps(screen: &Screen, reply: &Value) {
-    for gap in items(&reply["gaps"]) {
-        let [reason, first, last] =
-            ["reason", "first_event_id", "last_event_id"].map(|key| text(&gap[key]));
-        screen.warn(&format!(
-            "events {reason} and never sent: {}, from {first} to {last}",
-            gap["count"]
-        ));
+fn warn_of_gaps(screen: &Screen, gaps: &[Gap]) {
+    for Gap { reason, count, first_event_id: first, last_event_id: last } in gaps {
+        screen.warn(&format!("events {reason} and never sent: {count}, from {first} to {last}"));
     }
 }
 
-/// The host takes a long range in parts.
-async fn redeliver(
-    screen: &Screen,
-    mut body: Value,
-    post: impl AsyncFn(Value) -> Result<Value>,
-) -> Result {
-    let mut queued = 0;
-    loop {
-        let reply = post(body.clone()).await?;
-        for id in items(&reply["redelivered"]) {
-            screen.done(&json!({"id": id}), text(id))?;
-            queued += 1;
+/// The host queues only part of a long range at a time, so this may make several requests.
+async fn redeliver(client: &Client, id: String, mut body: RedeliveryRequest) -> Result {
+    let (screen, route, mut queued) = (&client.screen, Redeliver { id }, 0);
+    let unavailable = loop {
+        let reply = client.call(request(route.clone()).json(&body)).await?.value;
+        for id in &reply.redelivered {
+            screen.done(&json!({"id": id}), id)?;
         }
-        if reply["next_since"].is_string() {
-            body["since"] = reply["next_since"].clone();
-            screen.working(&format!("{queued} events queued"));
-            continue;
+        queued += reply.redelivered.len();
+        if reply.next_since.is_none() {
+            break reply.unavailable;
         }
-        screen.note(&format!("Events queued: {queued}."));
-        return match Vec::from_iter(items(&reply["unavailable"]).iter().map(text)).join(", ") {
-            none if none.is_empty() => Ok(()),
-            ids => Err(Failure::new(
-                Exit::NotFound,
-                format!("these are gone, or not for this subscription: {ids}"),
-                "`throughline events list` shows what is retained",
-            )),
-        };
+        body.since = reply.next_since;
+        screen.working(&format!("{queued} events queued"));
+    };
+    screen.note(&format!("Events queued: {queued}."));
+    if unavailable.is_empty() {
+        return Ok(());
     }
+    Err(Failure::new(
+        Exit::NotFound,
+        format!("these are gone, or not for this subscription: {}", unavailable.join(", ")),
+        "`throughline events list` shows what is retained",
+    ))
 }

@@ -1,32 +1,33 @@
-//! `throughline events tail`. The cursor passes an event only once it is printed and forwarded, so
-//! a break or a kill can repeat an event and cannot lose one.
+//! `throughline events tail`. The cursor moves past an event only after it is printed and forwarded,
+//! so a broken connection or a kill can repeat an event but cannot lose one.
 
 use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use http::Method;
-use throughline_json::Value;
+use throughline_protocol::api::Page;
+use throughline_protocol::api::eep_events::*;
 use throughline_protocol::pattern::Pattern;
 use throughline_protocol::{EventId, Timestamp};
 use url::Url;
 
-use super::connection::{Client, Request};
+use super::connection::Client;
 use super::cursor::Cursor;
-use super::events::{COLUMNS, history, name_entity};
+use super::events::COLUMNS;
 use super::failure::{Exit, Failure, Result};
 use super::forward::Forwarder;
-use super::old_table::Table;
+use super::request::{Received, Request};
 use super::stream::{Stream, after_a_break};
-use super::{items, text};
+use super::table::Table;
 use crate::host::web_url;
 
-/// An event is timed a little before its commit, and a stream's start is known only to the second.
+/// How far before a stream's opening a cursor by time is set. An event gets its time shortly before it
+/// commits, and the time of opening is known only to the second.
 const CLOCK_MARGIN: Duration = Duration::from_secs(5);
 
-/// The least that a host keeps events for.
-const SHORTEST_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
+/// Every host keeps events for at least this long.
+const MIN_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(clap::Args)]
 pub struct Tail {
@@ -71,7 +72,7 @@ impl Tail {
             cursor: self.since.map(Cursor::After).or(saved).or(start),
             saved: saved.into(),
             reads_history: false,
-            taken: 0,
+            printed: 0,
         };
         reader.run().await.map_err(|failure| match (failure.exit, &self.cursor) {
             (Exit::CursorGone, Some(path)) => failure.with_hint(format!(
@@ -89,47 +90,56 @@ impl Tail {
 struct Reader<'a> {
     flags: &'a Tail,
     client: &'a Client,
-    table: Table<'a>,
+    table: Table<'a, CloudEvent>,
     forwarder: Option<Forwarder>,
-    /// Nothing until the first stream opens, if the tail starts at the next event.
+    /// `None` until the first stream opens, if the tail starts at the next event.
     cursor: Option<Cursor>,
+    /// The cursor that the file holds.
     saved: Cell<Option<Cursor>>,
     /// Whether the stream began at the oldest event, and so may give some from before the cursor.
     reads_history: bool,
-    taken: u64,
+    printed: u64,
 }
 
 impl Reader<'_> {
     async fn run(&mut self) -> Result {
-        let mut patience = self.client.retry_for;
+        let mut retry_for = self.client.retry_for;
         loop {
-            let (mut stream, first) = self.connect(patience).await?;
+            let (mut stream, first) = self.connect(retry_for).await?;
             self.reads_history = first.is_some();
             self.save()?;
             self.client.screen.note("Listening for events.");
             let mut batch = Some(Vec::from_iter(first));
             while let Some(events) = batch {
-                let is_done = self.take(events).await?;
+                let is_done = self.handle(events).await?;
                 self.save()?;
                 if is_done {
                     return Ok(());
                 }
-                self.client.screen.working(&format!("Listening; {} so far", self.taken));
-                batch = stream.next().await?;
+                self.client.screen.working(&format!("Listening; {} so far", self.printed));
+                let next = stream.next().await?;
+                batch = next
+                    .map(|events| events.into_iter().map(Received::decode).collect())
+                    .transpose()?;
             }
-            patience = after_a_break(self.client).await;
+            retry_for = after_a_break(self.client).await;
         }
     }
 
-    /// A stream from the cursor, and the event that comes before the stream's own, if any.
+    /// Opens a stream at the cursor. For a cursor by time, it opens after the oldest retained event,
+    /// and also returns that event.
     ///
-    /// It asks for every type. Were the host to filter, the cursor would rest on the last match
-    /// and expire with it, though nothing had been missed.
-    async fn connect(&mut self, patience: Duration) -> Result<(Stream, Option<Value>)> {
-        let (client, source) = (self.client, self.flags.source.as_deref());
-        let live = Request::new(Method::GET, "events", &["eep", "stream"]).query("source", source);
+    /// Types are filtered here and not by the host. Otherwise the cursor would stay at the last
+    /// match, and expire with it although no event had been missed.
+    async fn connect(
+        &mut self,
+        retry_for: Duration,
+    ) -> Result<(Stream, Option<Received<CloudEvent>>)> {
+        let (client, source) = (self.client, &self.flags.source);
+        let query = StreamQuery { source: source.clone(), ..StreamQuery::default() };
+        let live = Request::new("events", EepStreamEvents {}).params(&query).http;
         let open = async |after: Option<EventId>| {
-            Stream::open(client, &live.clone().after(after), patience).await
+            Stream::open(client, &live.clone().after(after), retry_for).await
         };
         let since = match self.cursor {
             Some(Cursor::After(id)) => return Ok((open(Some(id)).await?, None)),
@@ -141,48 +151,59 @@ impl Reader<'_> {
             }
         };
         loop {
-            // Opened first, so that if history is empty no event can fall between the two.
+            // The stream opens before history is read. If history is empty, it then has every event.
             let stream = open(None).await?;
-            let page =
-                client.send_within(history(source).query("limit", Some(1)), patience).await?;
-            let oldest = items(&page["events"]).first();
-            let is_old = since < timestamp(stream.opened_at() - SHORTEST_RETENTION);
-            if is_old && since.millis() > 0 && !oldest.is_some_and(|event| is_before(event, since))
+            let oldest = self.oldest_event(retry_for).await?;
+            let is_old = since < timestamp(stream.opened_at() - MIN_RETENTION);
+            if is_old
+                && since.millis() > 0
+                && oldest.as_ref().is_none_or(|event| event.time >= since)
             {
                 client.screen.warn(&format!("events since {since} may have expired unseen"));
             }
             let Some(oldest) = oldest else { return Ok((stream, None)) };
             drop(stream);
-            match open(Some(id_of(oldest)?)).await {
-                // Retention took it meanwhile.
+            match open(Some(id_of(&oldest)?)).await {
+                // That event has just been pruned.
                 Err(failure) if failure.exit == Exit::CursorGone => {}
-                opened => return Ok((opened?, Some(oldest.clone()))),
+                opened => return Ok((opened?, Some(oldest))),
             }
         }
     }
 
-    /// Returns whether `--count` has been reached.
-    async fn take(&mut self, events: Vec<Value>) -> Result<bool> {
-        for mut event in events {
+    async fn oldest_event(&self, retry_for: Duration) -> Result<Option<Received<CloudEvent>>> {
+        let (source, limit) = (self.flags.source.clone(), Some("1".to_owned()));
+        let query = HistoryQuery { source, limit, ..HistoryQuery::default() };
+        let request = Request::new("events", EepListEvents {}).params(&query);
+        let page = self.client.call_within(request, retry_for).await?;
+        page.json[EventPage::ITEMS]
+            .as_array()
+            .and_then(|events| events.first())
+            .cloned()
+            .map(Received::decode)
+            .transpose()
+    }
+
+    /// Prints and forwards the events. Returns whether `--count` has been reached.
+    async fn handle(&mut self, events: Vec<Received<CloudEvent>>) -> Result<bool> {
+        for event in events {
             if self.reads_history
-                && matches!(self.cursor, Some(Cursor::From(since)) if is_before(&event, since))
+                && matches!(self.cursor, Some(Cursor::From(since)) if event.time < since)
             {
                 continue;
             }
             let (id, types) = (id_of(&event)?, &self.flags.types);
-            if types.is_empty() || types.iter().any(|pattern| pattern.matches(text(&event["type"])))
-            {
+            if types.is_empty() || types.iter().any(|pattern| pattern.matches(&event.r#type)) {
                 if let Some(forwarder) = &self.forwarder {
-                    // The endpoint may take any time, and what it has accepted should stay done.
+                    // Forwarding can take for ever, so the progress so far is saved first.
                     self.save()?;
-                    forwarder.deliver(&self.client.screen, id, &event).await;
+                    forwarder.deliver(&self.client.screen, id, &event.json).await;
                 }
-                name_entity(self.client, &mut event);
                 self.table.print(&[event])?;
-                self.taken += 1;
+                self.printed += 1;
             }
             self.cursor = Some(Cursor::After(id));
-            if self.flags.count.is_some_and(|count| self.taken == count.get()) {
+            if self.flags.count.is_some_and(|count| self.printed == count.get()) {
                 return Ok(true);
             }
         }
@@ -199,12 +220,8 @@ impl Reader<'_> {
     }
 }
 
-fn id_of(event: &Value) -> Result<EventId> {
-    EventId::parse(text(&event["id"])).ok_or_else(|| Failure::foreign("an event has no id"))
-}
-
-fn is_before(event: &Value, since: Timestamp) -> bool {
-    throughline_json::from_value::<Timestamp>(&event["time"]).is_ok_and(|time| time < since)
+fn id_of(event: &CloudEvent) -> Result<EventId> {
+    EventId::parse(&event.id).ok_or_else(|| Failure::foreign("an event has no id"))
 }
 
 fn timestamp(time: SystemTime) -> Timestamp {

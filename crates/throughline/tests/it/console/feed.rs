@@ -102,3 +102,28 @@ fn the_backlog_counts_matching_events_and_a_skip_leaves_a_gap() {
     });
     assert_eq!(backlog(), "1", "a delivery that awaits its retry");
 }
+
+#[test]
+fn a_subscriptions_page_offers_only_the_actions_that_would_succeed() {
+    let (host, endpoint) = (Host::start(), Mock::start());
+    let owner = host.post("/api/keys", json!({"name": "acme", "sources": ["acme"]})).is(201);
+    let (admin, path) = (Browser::of(&host), subscribe(&host, "acme", &endpoint.url));
+    let buttons = || all_between(&admin.page(&path), r#"<button id=""#, "\"");
+    let redeliverable = || all_between(&admin.page(&path), r#"name="event" value=""#, "\"");
+    assert_eq!(buttons(), ["test", "pause"]);
+
+    let events = publish(&host, "acme", "order", 1);
+    endpoint.next().answer(Answer::status(200));
+    eventually("the attempt", || (redeliverable() == events).then_some(()));
+    let other_types = json!({"types": ["com.example.invoice.*"]}).to_string();
+    host.send("PATCH", &format!("/api{path}"), other_types).is(200);
+    assert_contains(&admin.page(&path), &events[0]);
+    assert!(redeliverable().is_empty(), "the event no longer matches");
+
+    admin.act(&path, &[("action", "pause")]);
+    assert_eq!(buttons(), ["resume"]);
+    host.delete(&format!("/api/keys/{}", text(&owner["id"]))).is(204);
+    assert!(buttons().is_empty());
+    assert_contains(&admin.page(&path), "no live key named");
+    assert_refused(&admin.submit(&path, &[("action", "resume")]), 403, "no live key named");
+}

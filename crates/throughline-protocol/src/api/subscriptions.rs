@@ -1,0 +1,502 @@
+//! The operator's routes for subscriptions, and the types that they share with EEP's routes.
+
+use serde::{Deserialize, Serialize};
+use throughline_json::{Object, Value};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    IdempotencyKey, Name, Nothing, Page, PageQuery, SigningSecret, Source, Url, Verbatim, nullable,
+};
+use crate::{
+    AttemptOutcome, ErrorClass, GapReason, StatusReason, SubscriptionStatus, Timestamp, routes,
+};
+
+routes! {
+    /// The operator's view of both protocols' webhooks. `admin` reaches everyone's. Otherwise a key
+    /// reaches those of its own name: EEP's with the subscription scopes, and OpenWOP's with
+    /// `webhooks:manage`. Any other is `404`.
+    group "Subscriptions", errors: OpenWop;
+
+    /// The subscriptions, oldest first.
+    ListSubscriptions: GET "/api/subscriptions" {
+        auth: Key(ReadSubscriptions | WebhooksManage | Admin),
+        params: [OwnerFilter, StatusFilter, PageQuery],
+        reply: SubscriptionPage { 200: "A page of up to 1,000" },
+    }
+
+    /// Make a subscription with no lease.
+    ///
+    /// A live key with the owner's name must have `read:events` for the source.
+    CreateSubscription: POST "/api/subscriptions" {
+        auth: Key(Admin),
+        params: [IdempotencyKey],
+        body: NewSubscription,
+        reply: Subscription { 201: "The subscription" },
+    }
+
+    /// A subscription.
+    GetSubscription: GET "/api/subscriptions/{subscriptionId}" (id: Verbatim) {
+        auth: Key(ReadSubscriptions | WebhooksManage | Admin),
+        reply: Subscription { 200: "The subscription" },
+    }
+
+    /// Change a subscription. An option that is null is cleared.
+    ///
+    /// Changing `url` or `owner` needs `admin`.
+    PatchSubscription: PATCH "/api/subscriptions/{subscriptionId}" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        body: SubscriptionPatch,
+        reply: Subscription { 200: "The subscription" },
+    }
+
+    /// Cancel a subscription. Its log can still be read.
+    CancelSubscription: DELETE "/api/subscriptions/{subscriptionId}" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        reply: () { 204: "No further attempt starts" },
+    }
+
+    /// Pause a subscription. Within retention, nothing is lost.
+    PauseSubscription: POST "/api/subscriptions/{subscriptionId}/pause" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        body: Nothing,
+        reply: Subscription { 200: "The subscription" },
+    }
+
+    /// Resume a paused subscription.
+    ResumeSubscription: POST "/api/subscriptions/{subscriptionId}/resume" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        body: Resumption,
+        reply: Subscription { 200: "The subscription, with its `gaps`" },
+    }
+
+    /// Give a subscription a new secret.
+    RotateSubscriptionSecret: POST "/api/subscriptions/{subscriptionId}/rotate-secret" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        body: Rotation,
+        reply: Rotated { 200: "If the host made the secret, it is in `secret`" },
+    }
+
+    /// Send events again under their original ids, by id or by range.
+    Redeliver: POST "/api/subscriptions/{subscriptionId}/redeliver" (id: Verbatim) {
+        auth: Key(WriteSubscriptions | WebhooksManage | Admin),
+        params: [IdempotencyKey],
+        body: RedeliveryRequest,
+        reply: Redelivery { 202: "The deliveries are queued" },
+        openapi: {"requestBody": {"required": true}},
+    }
+
+    /// Send a test event to an EEP subscription alone.
+    TestSubscription: POST "/api/subscriptions/{subscriptionId}/test" (id: Verbatim) {
+        auth: Key(Admin),
+        params: [IdempotencyKey],
+        reply: TestEvent { 202: "The event is stored" },
+    }
+
+    /// The attempts at deliveries, and the gaps.
+    GetDeliveryLog: GET "/api/subscriptions/{subscriptionId}/delivery-log" (id: Verbatim) {
+        auth: Key(ReadSubscriptions | WebhooksManage | Admin),
+        params: [AttemptQuery, PageQuery],
+        reply: DeliveryLog { 200: "A page of up to 1,000; 100 by default" },
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, IntoParams)]
+pub struct OwnerFilter {
+    /// A key's name. Only an admin can ask for another name than its own.
+    pub owner: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize, IntoParams)]
+pub struct StatusFilter {
+    /// Without it, cancelled ones are left out.
+    #[param(value_type = Option<SubscriptionStatus>, inline)]
+    pub status: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize, IntoParams)]
+pub struct AttemptQuery {
+    pub event_id: Option<String>,
+    #[param(value_type = Option<AttemptOutcome>, inline)]
+    pub status: Option<String>,
+    /// Always refused. History takes its cursor under this name, and a client that sent it here
+    /// would otherwise read the first page for ever.
+    #[param(ignore)]
+    pub since: Option<String>,
+}
+
+/// A member of a request that is `None` if it is left out, and `Some(None)` if it is null.
+pub type Patch<T> = Option<Option<T>>;
+
+/// The options that can be set when a subscription is made, renewed or changed. One that is left
+/// out stays as it is, and one that is null is cleared.
+#[derive(Default)]
+pub struct SubscriptionOptions {
+    pub filter: Patch<Value>,
+    pub metadata: Patch<Object>,
+    pub tier: Patch<String>,
+    pub gate_proofs: Patch<Value>,
+    pub ordered: Patch<bool>,
+    pub rate_limit: Patch<u64>,
+}
+
+/// Declares a request's body that also has the members of [`SubscriptionOptions`]. It stands in for
+/// `#[serde(flatten)]`, which would round the numbers in a filter.
+macro_rules! with_subscription_options {
+    ($(#[$meta:meta])* pub struct $name:ident { $($fields:tt)* }) => {
+        with_subscription_options! { @ $(#[$meta])* $name { $($fields)* }
+            filter: Value as Filter,
+            metadata: Object as Labels,
+            tier: String as Tier,
+            gate_proofs: Value as GateProofs,
+            ordered: bool as Ordered,
+            rate_limit: u64 as RateLimit
+        }
+    };
+    (@ $(#[$meta:meta])* $name:ident { $($fields:tt)* } $($option:ident: $type:ident as $schema:ident),+) => {
+        $(#[$meta])*
+        #[derive(Deserialize, ToSchema)]
+        #[serde(deny_unknown_fields)]
+        pub struct $name {
+            $($fields)*
+            $(
+                #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+                #[schema(value_type = Option<$schema>)]
+                pub $option: Patch<$type>,
+            )+
+        }
+
+        impl $name {
+            pub fn options(&self) -> SubscriptionOptions {
+                SubscriptionOptions { $($option: self.$option.clone()),+ }
+            }
+        }
+    };
+}
+pub(super) use with_subscription_options;
+
+with_subscription_options! {
+    #[derive(Default, Serialize)]
+    pub struct NewSubscription {
+        #[schema(value_type = Source)]
+        pub source: String,
+        #[schema(value_type = Url)]
+        pub url: String,
+        #[schema(value_type = Vec<Pattern>, min_items = 1, max_items = 50)]
+        pub types: Vec<String>,
+        /// A key's name; by default the caller's.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub owner: Option<String>,
+        /// Whether the endpoint must answer a challenge first.
+        #[schema(default = false)]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub verify: Option<bool>,
+        #[schema(value_type = Option<SigningSecret>)]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub secret: Option<String>,
+    }
+}
+
+with_subscription_options! {
+    #[derive(Default, Serialize)]
+    pub struct SubscriptionPatch {
+        #[schema(value_type = Option<Url>)]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub url: Option<String>,
+        /// Patterns for an EEP subscription, and event types for an OpenWOP webhook.
+        #[schema(min_items = 1)]
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub types: Option<Vec<String>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub owner: Option<String>,
+    }
+}
+
+/// An event type, or the start of one and `.*`.
+#[derive(ToSchema)]
+#[schema(pattern = r"^[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*(\.\*)?$", examples("com.example.*"))]
+pub struct Pattern(pub String);
+
+/// Conditions on an event's content.
+#[derive(ToSchema)]
+pub struct Filter(pub Option<Conditions>);
+
+#[derive(Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Conditions {
+    #[schema(inline)]
+    pub r#match: Quantifier,
+    #[schema(min_items = 1, max_items = 20)]
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Condition {
+    #[schema(examples("data.total"))]
+    pub path: String,
+    #[schema(inline)]
+    pub op: FilterOperator,
+    pub value: Option<Value>,
+}
+
+crate::wire_enum! {
+    pub enum Quantifier {
+        All = "all",
+        Any = "any",
+    }
+}
+
+crate::wire_enum! {
+    pub enum FilterOperator {
+        Eq = "eq",
+        Ne = "ne",
+        In = "in",
+        Nin = "nin",
+        Prefix = "prefix",
+        Gt = "gt",
+        Lt = "lt",
+        Exists = "exists",
+    }
+}
+
+/// Up to 10 strings of up to 1,024 bytes each, for the subscriber's own use.
+#[derive(ToSchema)]
+pub struct Labels(pub Option<std::collections::BTreeMap<String, String>>);
+
+/// The tier of the source's gates to read at.
+#[derive(ToSchema)]
+#[schema(min_length = 1, max_length = 32)]
+pub struct Tier(pub Option<String>);
+
+/// Proofs for the source's gates. Each has a `type`.
+#[derive(ToSchema)]
+pub struct GateProofs(pub Option<Vec<Object>>);
+
+/// Whether an event waits for the one before it.
+#[derive(ToSchema)]
+pub struct Ordered(pub Option<bool>);
+
+/// The most requests a second.
+#[derive(ToSchema)]
+#[schema(minimum = 1, maximum = 1_000_000)]
+pub struct RateLimit(pub Option<u32>);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Subscription {
+    pub id: String,
+    #[schema(inline)]
+    pub protocol: Protocol,
+    pub owner: String,
+    /// Left out for an OpenWOP webhook, which follows every run.
+    #[schema(value_type = Option<Name>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_did: Option<String>,
+    pub types: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filter: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tags: Option<Vec<String>>,
+    #[serde(flatten)]
+    pub state: SubscriptionState,
+    /// Shown once, if the host made it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+}
+
+crate::wire_enum! {
+    pub enum Protocol {
+        Eep = "eep",
+        OpenWop = "openwop",
+    }
+}
+
+/// What the operator's routes and EEP's show of a subscription in the same way.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SubscriptionState {
+    pub status: SubscriptionStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<StatusReason>,
+    /// How many events in a row have used up their attempts.
+    pub failure_count: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tier: Option<String>,
+    pub ordered: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate_limit: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Object>,
+    pub created_at: Timestamp,
+    /// The end of the lease, or null if there is none.
+    #[schema(required)]
+    pub expires_at: Option<Timestamp>,
+    /// Only in the reply to a resume.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gaps: Option<Vec<Gap>>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SubscriptionPage {
+    pub subscriptions: Vec<Subscription>,
+    pub count: usize,
+    /// Present only while more remain.
+    #[serde(rename = "nextCursor", skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+impl Page for SubscriptionPage {
+    type Item = Subscription;
+
+    const ITEMS: &str = "subscriptions";
+
+    fn items(&self) -> &[Subscription] {
+        &self.subscriptions
+    }
+
+    fn next_cursor(&self) -> Option<&str> {
+        self.next_cursor.as_deref()
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Resumption {
+    /// What becomes of the events that came during the pause; `deliver` by default.
+    #[schema(inline)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backlog: Option<BacklogPolicy>,
+}
+
+crate::wire_enum! {
+    pub enum BacklogPolicy {
+        Deliver = "deliver",
+        Skip = "skip",
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rotation {
+    #[schema(value_type = Option<SigningSecret>)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+    /// How long the old secret signs too.
+    #[schema(maximum = 604_800, default = 86_400)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overlap_seconds: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Rotated {
+    pub subscription_id: String,
+    pub rotated_at: Timestamp,
+    pub previous_secret_expires_at: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub secret: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_secret: Option<String>,
+}
+
+/// Either `event_ids`, or a range with one bound or both.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RedeliveryRequest {
+    #[schema(min_items = 1, max_items = 100)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_ids: Option<Vec<String>>,
+    /// The range starts after the event with this id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    /// The range ends with the event with this id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Redelivery {
+    #[schema(inline)]
+    pub status: Acceptance,
+    pub subscription_id: String,
+    pub redelivered: Vec<String>,
+    /// The ids of events that are gone, or that the subscription would not get now.
+    pub unavailable: Vec<String>,
+    /// Where to go on in a long range.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_since: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TestEvent {
+    #[schema(inline)]
+    pub status: Acceptance,
+    pub subscription_id: String,
+    pub event_id: String,
+}
+
+crate::wire_enum! {
+    pub enum Acceptance {
+        Accepted = "accepted",
+    }
+}
+
+/// `/eep/schemas/delivery-log.json` says more about each member.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct DeliveryLog {
+    pub subscription_id: String,
+    /// Oldest first, though the next page holds the attempts before these.
+    pub attempts: Vec<DeliveryAttempt>,
+    pub gaps: Vec<Gap>,
+    /// Present only while more remain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+}
+
+impl Page for DeliveryLog {
+    type Item = DeliveryAttempt;
+
+    const ITEMS: &str = "attempts";
+
+    fn items(&self) -> &[DeliveryAttempt] {
+        &self.attempts
+    }
+
+    fn next_cursor(&self) -> Option<&str> {
+        self.next_cursor.as_deref()
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct DeliveryAttempt {
+    pub subscription_id: String,
+    pub event_id: String,
+    #[schema(minimum = 1)]
+    pub attempt: u32,
+    pub timestamp: Timestamp,
+    pub response_time_ms: u32,
+    pub final_status: AttemptOutcome,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_code: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_class: Option<ErrorClass>,
+    /// Present only if true.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redelivery: bool,
+}
+
+/// Matching events that the subscription will never get.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Gap {
+    pub reason: GapReason,
+    pub count: u64,
+    pub first_event_id: String,
+    pub last_event_id: String,
+}

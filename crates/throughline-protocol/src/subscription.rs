@@ -1,0 +1,59 @@
+//! The states of a subscription, and the outcomes of its deliveries.
+
+use crate::wire_enum;
+
+wire_enum! {
+    /// EEP's `pending_verification` never occurs, since a challenge ends before its request does.
+    pub enum SubscriptionStatus {
+        Active = "active",
+        Paused = "paused",
+        Rejected = "rejected",
+        Expired = "expired",
+        Cancelled = "cancelled",
+    }
+}
+
+impl SubscriptionStatus {
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Active | Self::Paused)
+    }
+}
+
+wire_enum! {
+    /// Why the host paused or rejected a subscription.
+    pub enum StatusReason {
+        DeliveryFailures = "delivery_failures",
+        NoLiveKey = "no_live_key",
+        TierNotMet = "tier_not_met",
+        ChallengeFailed = "challenge_failed",
+    }
+}
+
+wire_enum! {
+    /// The outcome of one attempt at a delivery.
+    pub enum AttemptOutcome {
+        Delivered = "delivered",
+        Failed = "failed",
+        /// The last attempt of the schedule failed.
+        Undeliverable = "undeliverable",
+    }
+}
+
+wire_enum! {
+    /// Why an attempt got no response.
+    pub enum ErrorClass {
+        Timeout = "timeout",
+        Connect = "connect",
+        Dns = "dns",
+        Tls = "tls",
+        Blocked = "blocked",
+    }
+}
+
+wire_enum! {
+    /// Why a subscription will never get some events.
+    pub enum GapReason {
+        Skipped = "skipped",
+        Pruned = "pruned",
+    }
+}

@@ -1,0 +1,89 @@
+//! Publishing events, and reading them: as pages of history, as a stream, or in a WebSocket session.
+
+mod history;
+mod publish;
+pub mod session;
+mod stream;
+
+use std::borrow::Cow;
+
+use throughline_events::Viewer;
+use throughline_events::gates::parse_proofs;
+use throughline_events::history::HistoryError;
+use throughline_json::{self as json, Value};
+use throughline_protocol::{ApiError, EventId};
+use throughline_store::StoreError;
+
+pub use self::history::EventSummary;
+use crate::quotas::QuotaExceeded;
+use crate::{Caller, Service};
+
+/// An [`ApiError`], or one of the errors that EEP reports in a form of its own.
+#[derive(Debug)]
+pub enum EepError {
+    Api(ApiError),
+    Quota(QuotaExceeded),
+    /// A cursor names an event that is pruned, hidden or unknown.
+    CursorExpired {
+        message: String,
+        oldest_retained: Option<EventId>,
+    },
+}
+
+impl From<ApiError> for EepError {
+    fn from(error: ApiError) -> Self {
+        Self::Api(error)
+    }
+}
+
+impl From<StoreError> for EepError {
+    fn from(error: StoreError) -> Self {
+        Self::Api(error.into())
+    }
+}
+
+impl From<QuotaExceeded> for EepError {
+    fn from(exceeded: QuotaExceeded) -> Self {
+        Self::Quota(exceeded)
+    }
+}
+
+impl From<HistoryError> for EepError {
+    fn from(error: HistoryError) -> Self {
+        match error {
+            HistoryError::Store(error) => error.into(),
+            HistoryError::Gone { oldest, .. } => {
+                Self::CursorExpired { message: error.to_string(), oldest_retained: oldest }
+            }
+        }
+    }
+}
+
+impl From<EepError> for ApiError {
+    fn from(error: EepError) -> Self {
+        match error {
+            EepError::Api(error) => error,
+            EepError::Quota(exceeded) => exceeded.into(),
+            EepError::CursorExpired { message, oldest_retained } => Self::not_found(message)
+                .with("oldestRetainedEventId", oldest_retained.map(|id| id.to_string())),
+        }
+    }
+}
+
+/// The `X-EEP-Proofs` header as it was sent: the proofs that a request presents to entities' gates.
+pub struct GateProofs<'a>(pub Option<Cow<'a, str>>);
+
+impl GateProofs<'_> {
+    pub(crate) fn parse(self) -> Result<Vec<Value>, ApiError> {
+        let Some(header) = self.0 else { return Ok(Vec::new()) };
+        let proofs = json::parse(header.as_bytes()).map_err(|error| error.to_string());
+        let proofs = proofs.and_then(parse_proofs);
+        proofs.map_err(|problem| ApiError::invalid(format!("X-EEP-Proofs: {problem}")))
+    }
+}
+
+impl Service {
+    fn viewer(&self, caller: &Caller, proofs: Vec<Value>) -> Viewer {
+        Viewer::of_key(&self.world, &caller.key).with_proofs(proofs, None)
+    }
+}

@@ -1,0 +1,109 @@
+//! Which subscriptions a caller may read or change.
+
+use throughline_events::webhooks::Subscription;
+use throughline_protocol::{ApiError, BoundId, Scope, SubscriptionId};
+
+use crate::{Caller, Service};
+
+/// The set of routes by which a request comes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ApiSurface {
+    /// Reaches the caller's own subscriptions of both protocols, and for an admin everyone's.
+    Api,
+    /// Reaches the caller's own EEP subscriptions.
+    Eep,
+    /// Reaches the caller's own OpenWOP webhooks, and for an admin everyone's.
+    OpenWop,
+}
+
+impl ApiSurface {
+    /// The path of the list of subscriptions. Cursors are signed with it.
+    pub(super) fn path(self) -> &'static str {
+        match self {
+            Self::Api => "/api/subscriptions",
+            Self::Eep => "/eep/subscriptions",
+            Self::OpenWop => "/webhooks",
+        }
+    }
+
+    /// Checks that the key may use these routes at all. `scope` is what an EEP subscription needs.
+    pub(super) fn authorize(self, caller: &Caller, scope: Scope) -> Result<(), ApiError> {
+        match self {
+            Self::Api if caller.key.may(Scope::Admin) || caller.key.may(Scope::WebhooksManage) => {
+                Ok(())
+            }
+            Self::Api | Self::Eep => caller.require(scope),
+            Self::OpenWop => caller.require(Scope::WebhooksManage),
+        }
+    }
+
+    pub(super) fn reaches_every_owner(self, caller: &Caller) -> bool {
+        self != Self::Eep && caller.key.may(Scope::Admin)
+    }
+
+    pub(super) fn reaches(
+        self,
+        caller: &Caller,
+        scope: Scope,
+        subscription: &Subscription,
+    ) -> bool {
+        let (is_shown, scope) = match subscription.is_openwop() {
+            true => (self != Self::Eep, Scope::WebhooksManage),
+            false => (self != Self::OpenWop, scope),
+        };
+        let is_own = is_owner(caller, subscription) && caller.key.may(scope);
+        is_shown && (is_own || self.reaches_every_owner(caller))
+    }
+
+    /// OpenWOP requires an id that is bound to its tenant, and has errors for any other. The other
+    /// routes take both forms.
+    fn parse_id(self, caller: &Caller, segment: &str) -> Result<SubscriptionId, ApiError> {
+        let bound =
+            BoundId::parse_segment(segment).and_then(|id| caller.check_tenant(&id).map(|()| id));
+        let local = match &bound {
+            Ok(id) => &id.local,
+            Err(error) if self == Self::OpenWop => return Err(error.clone()),
+            Err(_) => segment,
+        };
+        SubscriptionId::parse(local).ok_or_else(no_such_subscription)
+    }
+}
+
+/// A subscription belongs to a key's name. A confined key of that name owns it only if it follows
+/// one of the key's entities.
+fn is_owner(caller: &Caller, Subscription { row, .. }: &Subscription) -> bool {
+    let follows = |name: &String| {
+        row.feed == row.tenant && row.source.as_ref().is_some_and(|source| *source.name == **name)
+    };
+    let key = &caller.key;
+    row.owner == key.name && (key.sources.is_empty() || key.sources.iter().any(follows))
+}
+
+impl Service {
+    /// Finds a subscription by its id as a path has it. One that the caller does not reach gives the
+    /// same error as one that does not exist.
+    pub(super) async fn find_subscription(
+        &self,
+        surface: ApiSurface,
+        caller: &Caller,
+        scope: Scope,
+        id: &str,
+    ) -> Result<Subscription, ApiError> {
+        surface.authorize(caller, scope)?;
+        let found = self.webhooks.find(caller.tenant(), surface.parse_id(caller, id)?).await?;
+        found.filter(|found| surface.reaches(caller, scope, found)).ok_or_else(no_such_subscription)
+    }
+
+    pub(super) async fn find_to_change(
+        &self,
+        surface: ApiSurface,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<Subscription, ApiError> {
+        self.find_subscription(surface, caller, Scope::WriteSubscriptions, id).await
+    }
+}
+
+pub(super) fn no_such_subscription() -> ApiError {
+    ApiError::not_found("there is no such subscription")
+}

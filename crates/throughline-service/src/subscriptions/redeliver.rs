@@ -1,0 +1,138 @@
+//! Sending events again, to one subscription alone and under their original ids.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use http::StatusCode;
+use serde::de::DeserializeOwned;
+use throughline_events::history::{History, Range};
+use throughline_events::webhooks::{Subscription, SubscriptionMatcher};
+use throughline_json::excerpt;
+use throughline_protocol::api::subscriptions::{Acceptance, Redelivery, RedeliveryRequest};
+use throughline_protocol::{ApiError, ErrorCode, EventId};
+use throughline_store::{Delivery, StoreError, Write};
+
+use super::{Action, ApiSurface};
+use crate::events::EepError;
+use crate::{Caller, Input, Reply, Service};
+
+const MAX_IDS: usize = 100;
+
+/// How many events one request for a range reads.
+const RANGE_PAGE_SIZE: usize = 1000;
+
+/// A subscription takes no more redeliveries while this many deliveries wait.
+const MAX_QUEUED: usize = 100_000;
+
+impl Service {
+    pub async fn redeliver<B: DeserializeOwned + Into<RedeliveryRequest> + 'static>(
+        self: &Arc<Self>,
+        surface: ApiSurface,
+        caller: &Caller,
+        id: &str,
+        input: Input<'_, B>,
+    ) -> Result<Reply<Redelivery>, ApiError> {
+        let subscription = self.find_to_change(surface, caller, id).await?;
+        let (id, target) = (subscription.row.id, subscription.row.id.to_string());
+        self.idempotent(caller.operation("redeliver", &target), input, async move |body, guard| {
+            let (service, request) = (&guard.service, body.parse().await?.into());
+            check_request(&request)?;
+            service.check_action(Action::Redeliver, &subscription).await?;
+            let queued =
+                service.world.store.pending_deliveries(&guard.tenant, id, 0, MAX_QUEUED).await?;
+            if queued.waiting >= MAX_QUEUED {
+                let message = "too many deliveries are waiting already";
+                return Err(ApiError::new(ErrorCode::ServiceUnavailable, message));
+            }
+
+            let found = match &request.event_ids {
+                Some(ids) => service.redeliverable_by_id(&subscription, ids).await?,
+                None => service.redeliverable_in_range(&subscription, &request).await?,
+            };
+            let redelivery = Redelivery {
+                status: Acceptance::Accepted,
+                subscription_id: id.to_string(),
+                redelivered: found.events.iter().map(EventId::to_string).collect(),
+                unavailable: found.unavailable,
+                next_since: found.next_since.map(|id| id.to_string()),
+            };
+            let (reply, due) =
+                (Reply::json(StatusCode::ACCEPTED, &redelivery), service.world.clock.now());
+            let delivery = |event| Delivery { event, redelivery: true, attempts: 0, due };
+            let write =
+                Write::Enqueue { id, deliveries: found.events.into_iter().map(delivery).collect() };
+            service.webhooks.commit(&subscription, write, guard.record(&reply)).await?;
+            Ok(reply)
+        })
+        .await
+    }
+
+    /// An event can be redelivered if it is retained and the subscription would get it now.
+    pub(super) async fn redeliverable_by_id(
+        &self,
+        subscription: &Subscription,
+        ids: &[String],
+    ) -> Result<Redeliverable, StoreError> {
+        let (mut matcher, mut found) =
+            (self.matcher(subscription).await?, Redeliverable::default());
+        for text in ids {
+            if let Some(id) = EventId::parse(text)
+                && let Some(held) = self.feed.event(&subscription.row.feed, id).await?
+                && matcher.passes(&held.get()).await?
+            {
+                found.events.insert(id);
+            } else if !found.unavailable.contains(&excerpt(text)) {
+                found.unavailable.push(excerpt(text));
+            }
+        }
+        Ok(found)
+    }
+
+    async fn redeliverable_in_range(
+        &self,
+        subscription: &Subscription,
+        request: &RedeliveryRequest,
+    ) -> Result<Redeliverable, EepError> {
+        let (mut matcher, mut page) = (self.matcher(subscription).await?, Vec::new());
+        let range = Range { since: request.since.as_deref(), until: request.until.as_deref() };
+        let (viewer, selection) = (&mut matcher.viewer, &subscription.selection());
+        let mut history = History { world: &self.world, feed: &self.feed, viewer, selection };
+        let next_since = history.page(range, RANGE_PAGE_SIZE, |held| page.push(held)).await?;
+        let mut found = Redeliverable { next_since, ..Redeliverable::default() };
+        for held in page {
+            if matcher.passes(&held.get()).await? {
+                found.events.insert(held.get().id());
+            }
+        }
+        Ok(found)
+    }
+
+    /// A matcher that knows the owner's present keys.
+    async fn matcher(
+        &self,
+        subscription: &Subscription,
+    ) -> Result<SubscriptionMatcher, StoreError> {
+        let mut matcher = SubscriptionMatcher::new(&self.world, subscription)?;
+        matcher.check_owner().await.map(|_| matcher)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Redeliverable {
+    pub events: BTreeSet<EventId>,
+    unavailable: Vec<String>,
+    /// Where to go on, if a range was longer than one request reads.
+    next_since: Option<EventId>,
+}
+
+fn check_request(request: &RedeliveryRequest) -> Result<(), ApiError> {
+    match (&request.event_ids, request.since.is_some() || request.until.is_some()) {
+        (None, true) => Ok(()),
+        (Some(_), true) => Err(ApiError::invalid("give `event_ids` or a range, not both")),
+        (Some(ids), false) if (1..=MAX_IDS).contains(&ids.len()) => Ok(()),
+        _ => {
+            let message = format!("`event_ids` must list 1 to {MAX_IDS} ids");
+            Err(ApiError::invalid_field("event_ids", message))
+        }
+    }
+}
