@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use throughline_protocol::{RunId, wire_enum};
 
-use crate::channel::Channel;
+use crate::plan::channel::Channel;
 use crate::plan::{NodeIndex, Plan};
 use crate::run::{Cipher, OpenInterrupt};
 

@@ -4,16 +4,16 @@
 //!
 //! This crate is internal to Throughline, and its API may change in any release.
 
-pub mod channel;
 mod config;
 pub mod definition;
 pub mod duration;
 pub mod flow;
+pub mod limits;
 pub mod mask;
 mod packs;
 pub mod param;
 pub mod plan;
 pub mod run;
-mod steps;
+pub mod steps;
 mod syntax;
 pub mod trigger;

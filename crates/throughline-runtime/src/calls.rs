@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use throughline_engine::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::mask::Mask;
-use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::{self, Call, CallResult, Effect, Reply};
 use throughline_platform::budget::Reservation;
 use throughline_platform::egress::{

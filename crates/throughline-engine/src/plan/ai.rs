@@ -7,7 +7,7 @@ use throughline_protocol::suggest::did_you_mean;
 
 use super::Schema;
 use crate::param::{Count, FromJson, Param, Text, expected};
-use crate::run::model::{Message, Provider, Role};
+use crate::steps::ai::chat::{Message, Provider, Role};
 
 #[derive(Debug)]
 pub struct Ai {

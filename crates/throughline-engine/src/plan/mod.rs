@@ -1,6 +1,7 @@
 //! A workflow as the engine runs it: checked, indexed, and with every expression parsed.
 
 mod ai;
+pub mod channel;
 mod joint;
 mod published;
 
@@ -13,12 +14,12 @@ use throughline_json::Value;
 use throughline_protocol::{InterruptKind, Timestamp, wire_enum};
 
 pub use self::ai::{Ai, Messages};
+use self::channel::Write;
 pub use self::joint::{Child, Publish};
 pub use self::published::{Dialect, MergeMode, Operator, Predicate, Route, Transform};
-use crate::channel::Write;
 use crate::flow::{Flow, NodeLinks, Sensitivity};
+use crate::limits::{MAX_CONCURRENCY, MAX_PASSES};
 use crate::param::{Approvers, Count, Pairs, Param, Quorum, Text};
-use crate::run::limits::{MAX_CONCURRENCY, MAX_PASSES};
 use crate::trigger::{Concurrency, DisabledTrigger, Trigger};
 
 /// A node's place in [`Plan::nodes`].

@@ -11,9 +11,9 @@ use throughline_json::{Object, Value, json};
 use throughline_protocol::{RunId, Spending, Timestamp};
 
 use super::decision::DecisionBuilder;
-use super::limits::MAX_NODE_EXECUTIONS;
 use super::payloads::SpentElsewhere;
 use super::{Decision, Run};
+use crate::limits::MAX_NODE_EXECUTIONS;
 
 /// The key in a child's `configurable.extensions` for what the protocol has no option for.
 const EXTENSION: &str = "throughline";

@@ -4,11 +4,11 @@ use throughline_protocol::{ApiError, ErrorCode, Failure, RunId, RunStatus};
 
 use super::Attempt;
 use super::decision::DecisionBuilder;
-use super::limits::MAX_LOST_CALLS;
 use super::payloads::{
     CallLost, DrainPolicy, Draining, RunCancelled, RunPaused, RunResumed, WorkflowRestored,
 };
 use super::state::{Pause, Phase, Run};
+use crate::limits::MAX_LOST_CALLS;
 
 pub(super) const PARENT_CANCELLED: &str = "parent-cancelled";
 

@@ -8,13 +8,13 @@ use throughline_json::{self as json, Object};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
 use super::append::Unlogged;
-use super::limits::{
-    DECISION_BUDGET_PERMILLE, DECISION_BYTES, ENDING_LOG_BYTES, LOG_TOO_LARGE, MAX_LOG_BYTES,
-    MAX_OUTPUT_BYTES,
-};
 use super::payloads::{CapBreached, NodeCompleted, NodeFailed, Payload, PrivateOutputs, Rearmed};
 use super::state::{Run, TaskState};
 use super::{Attempt, Call, Decision, NewRecord, TaskId};
+use crate::limits::{
+    DECISION_BUDGET_PERMILLE, DECISION_BYTES, ENDING_LOG_BYTES, LOG_TOO_LARGE, MAX_LOG_BYTES,
+    MAX_OUTPUT_BYTES,
+};
 use crate::plan::{Loop, Plan};
 
 pub(crate) struct DecisionBuilder<'a> {

@@ -5,10 +5,10 @@ use throughline_protocol::Failure;
 
 use super::TaskId;
 use super::decision::DecisionBuilder;
-use super::limits::LOG_TOO_LARGE;
 use super::payloads::{Ending, NodeCancelled, RunCancelled, RunFailed};
 use super::state::{Phase, Run, TaskState};
 use crate::flow::UnwindTrigger;
+use crate::limits::LOG_TOO_LARGE;
 use crate::plan::{NodeIndex, Step};
 
 impl Run {

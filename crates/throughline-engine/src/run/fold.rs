@@ -6,13 +6,13 @@ use std::time::Duration;
 use throughline_json::Str;
 use throughline_protocol::{RunStatus, Timestamp};
 
+use super::interrupts::votes::Votes;
 use super::loops::LoopState;
 use super::options::with_defaults;
 use super::payloads::{DrainPolicy, Payload, UnreadableRecord};
 use super::queue::QueueEntry;
 use super::sealing::Opened;
 use super::state::{End, OpenInterrupt, Pause, Phase, Run};
-use super::votes::Votes;
 use super::{ChildIndex, TaskId};
 use crate::plan::NodeIndex;
 

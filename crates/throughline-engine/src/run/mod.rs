@@ -7,23 +7,23 @@
 
 mod append;
 mod budget;
-mod call;
+pub(crate) mod calls;
+pub(crate) mod child_runs;
 mod children;
 mod compensation;
 pub(crate) mod conditions;
 mod control;
 pub(crate) mod decision;
-mod deferral;
 mod ending;
 mod fold;
 mod fork;
 mod hidden;
 mod inspection;
-pub mod limits;
+pub(crate) mod interrupts;
 mod lineage;
 mod loops;
-pub mod model;
 mod options;
+pub(crate) mod publish;
 
 pub(crate) mod payloads;
 mod queue;
@@ -39,35 +39,33 @@ mod starters;
 pub(crate) mod state;
 mod task;
 mod timers;
-pub(crate) mod votes;
 mod withhold;
 
 use throughline_json::Value;
 use throughline_protocol::{ApiError, Failure, Subject, Timestamp};
 
-pub use budget::InheritedLimits;
-pub use call::{Call, CallResult, Effect, Program, Publication, Reply, Request};
-pub use children::ChildCounts;
-pub use compensation::{CompensationStatus, ORDERING_MODEL};
-pub use fork::{EffectAttempt, EffectState, Fork, ForkMode, History, LogRecord};
-pub use hidden::Hidden;
-pub use inspection::Inspection;
-pub use lineage::{ChildRunReport, ChildRunRequest, ChildRunStart};
-pub use loops::ResultsPage;
-pub use options::RunOptions;
-pub use payloads::{
+pub use self::budget::InheritedLimits;
+pub use self::calls::effect::{Call, CallResult, Effect, Program, Publication, Reply, Request};
+pub use self::children::ChildCounts;
+pub use self::compensation::{CompensationStatus, ORDERING_MODEL};
+use self::decision::DecisionBuilder;
+pub use self::fork::{EffectAttempt, EffectState, Fork, ForkMode, History, LogRecord};
+pub use self::hidden::Hidden;
+pub use self::inspection::Inspection;
+pub use self::interrupts::votes::Voter;
+pub use self::lineage::{ChildRunReport, ChildRunRequest, ChildRunStart};
+pub use self::loops::ResultsPage;
+pub use self::options::RunOptions;
+pub use self::payloads::{
     Deferred, DrainPolicy, InterruptRequest, InterruptRequested, InterruptResolved, LogAppended,
     NodeCancelled, NodeCompleted, NodeDispatched, NodeFailed, NodeRetried, NodeSkipped,
     RunCancelled, RunCompleted, RunFailed, Scoped, UnreadableRecord,
 };
-pub use sealing::Cipher;
-pub use snapshot::{NodeSummary, Snapshot};
-pub use state::{OpenInterrupt, Run};
-pub use task::{Attempt, ChildIndex, TaskId};
-pub use votes::Voter;
-
+pub use self::sealing::Cipher;
+pub use self::snapshot::{NodeSummary, Snapshot};
+pub use self::state::{OpenInterrupt, Run};
+pub use self::task::{Attempt, ChildIndex, TaskId};
 pub use crate::steps::{HostPattern, Secret};
-use decision::DecisionBuilder;
 
 /// Something that happens to a run.
 #[derive(Clone, Debug)]

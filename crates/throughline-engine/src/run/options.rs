@@ -9,9 +9,9 @@ use throughline_protocol::suggest::{did_you_mean, nearest};
 use throughline_protocol::{ApiError, ErrorCode, Failure, Owner, RunId, Timestamp};
 
 use super::decision::DecisionBuilder;
-use super::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use super::payloads::{Configured, RunStarted, Scoped, Unstartable, Vars};
 use super::{Decision, Hidden, Run};
+use crate::limits::{MAX_REQUEST_BYTES, MAX_TAG_CHARS, MAX_TAGS};
 use crate::plan::Plan;
 use crate::steps::check_model_options;
 

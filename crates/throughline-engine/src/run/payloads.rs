@@ -10,10 +10,10 @@ use throughline_protocol::{
 };
 
 use super::ForkMode;
-use super::model::Provider;
 use super::side_effect::SideEffect;
-use crate::channel::Reducer;
 use crate::plan::Action;
+use crate::plan::channel::Reducer;
+use crate::steps::ai::chat::Provider;
 
 /// A stored record that this version cannot fold.
 #[derive(Debug, thiserror::Error)]

@@ -7,12 +7,12 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use super::TaskId;
 use super::decision::DecisionBuilder;
-use super::limits::MAX_HISTORY_ENTRY_BYTES;
 use super::payloads::{
     CallbackRenewed, CapBreached, InterruptResolved, Rearmed, WorkflowLoopbackLimit,
 };
 use super::state::{NodeState, Phase, Run};
 use crate::flow::Refinement;
+use crate::limits::MAX_HISTORY_ENTRY_BYTES;
 use crate::plan::{Action, NodeIndex};
 
 impl Run {

@@ -8,11 +8,10 @@ use throughline_protocol::{ErrorCode, Failure};
 
 use super::TaskId;
 use super::conditions::{Arrival, arrival};
-use super::limits::MAX_OUTPUT_BYTES;
-
 use super::payloads::Identity;
 use super::state::{Phase, Run};
 use crate::flow::Role;
+use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{NodeIndex, Port};
 use crate::steps::{SECRETS, VARS};
 

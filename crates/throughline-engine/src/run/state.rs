@@ -9,6 +9,7 @@ use throughline_protocol::{Failure, RunId, RunStatus, Timestamp};
 
 use super::children::Children;
 use super::compensation::Compensation;
+use super::interrupts::votes::{Voter, Votes};
 use super::lineage::Lineage;
 use super::loops::LoopState;
 use super::payloads::{
@@ -16,7 +17,6 @@ use super::payloads::{
 };
 use super::queue::QueueEntry;
 use super::side_effect::SideEffect;
-use super::votes::{Voter, Votes};
 use super::{Attempt, ChildIndex, Secret, TaskId};
 use crate::mask::Mask;
 use crate::plan::{NodeIndex, Plan};

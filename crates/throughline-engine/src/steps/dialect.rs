@@ -9,7 +9,7 @@ use crate::run::decision::DecisionBuilder;
 
 impl DecisionBuilder<'_> {
     /// These types take what they ask from their ports.
-    pub(super) fn ask_in_dialect(&mut self, task: TaskId, data: &mut Value) -> Result<(), Failure> {
+    pub(crate) fn ask_in_dialect(&mut self, task: TaskId, data: &mut Value) -> Result<(), Failure> {
         let Some(dialect) = self.plan.nodes[task.node].dialect else { return Ok(()) };
         self.in_step(task, |scope, budget| {
             if dialect == Dialect::ChatGate {
@@ -37,13 +37,13 @@ impl DecisionBuilder<'_> {
     }
 
     /// Whether a rejection or a timeout is an output of the gate, and not its failure.
-    pub(super) fn completes_when_refused(&self, task: TaskId) -> bool {
+    pub(crate) fn completes_when_refused(&self, task: TaskId) -> bool {
         let gate = &self.plan.nodes[task.node];
         gate.dialect.is_some_and(Dialect::reports_refusal) && !gate.ties.must_be_accepted
     }
 
     /// Our outputs as the unit's own type names them.
-    pub(super) fn in_dialect(&self, task: TaskId, mut ours: Object) -> Object {
+    pub(crate) fn in_dialect(&self, task: TaskId, mut ours: Object) -> Object {
         let Some(dialect) = self.plan.nodes[task.node].dialect else { return ours };
         let mut take = |name: &str| ours.remove(name).unwrap_or_default();
         let (action, now) = (take("action"), Value::from(self.now.to_string()));

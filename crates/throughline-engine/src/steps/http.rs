@@ -11,16 +11,16 @@ use throughline_expr::{Budget, Scope, StepView};
 use throughline_json::{self as json, Object, SharedBytes, Value, excerpt};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
+use crate::limits::{MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
 use crate::mask::credentials;
 use crate::param::Pairs;
 use crate::plan::{Body, Http, Step};
 use crate::run::decision::DecisionBuilder;
-use crate::run::limits::{MAX_OUTPUT_BYTES, MAX_REQUEST_BYTES};
 use crate::run::scope::{RunScope, expression_failure};
 use crate::run::{Reply, Request, TaskId};
 
 impl DecisionBuilder<'_> {
-    pub(super) fn take_reply(&mut self, task: TaskId, reply: &Reply) {
+    pub(crate) fn take_reply(&mut self, task: TaskId, reply: &Reply) {
         self.hide_fetched(
             credentials::cookies(&reply.headers).chain(credentials::granted(&reply.headers)),
         );
@@ -52,7 +52,7 @@ impl DecisionBuilder<'_> {
 }
 
 /// `key` is sent as the `Idempotency-Key`, unless the step sets its own.
-pub(super) fn render(
+pub(crate) fn render(
     http: &Http,
     key: String,
     scope: &RunScope,
@@ -116,7 +116,7 @@ fn size_of_pairs(pairs: &Pairs) -> usize {
     pairs.iter().map(|(name, value)| name.len() + value.len()).sum()
 }
 
-pub(super) fn check_size(bytes: usize) -> Result<(), Failure> {
+pub(crate) fn check_size(bytes: usize) -> Result<(), Failure> {
     if bytes > MAX_REQUEST_BYTES {
         let message = format!("the request is larger than {} MiB", MAX_REQUEST_BYTES >> 20);
         return Err(Failure::permanent(ErrorCode::PayloadTooLarge, "request-too-large", message));
@@ -208,7 +208,7 @@ fn refusal(reply: &Reply) -> Failure {
 }
 
 /// `Retry-After`, as seconds or as a date.
-pub(super) fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+pub(crate) fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
     match text.parse() {
         Ok(seconds) => Some(Duration::from_secs(seconds)),

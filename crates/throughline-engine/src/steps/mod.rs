@@ -1,34 +1,23 @@
 //! What each type of step does when it starts, and what it makes of a result.
 
-mod ai;
-mod approval;
-mod call;
-mod callback;
-mod child;
-mod conflict;
-mod dialect;
-mod doubt;
-mod hosts;
-mod http;
-mod interrupt;
-mod publish;
-mod retry;
-mod script;
-mod secrets;
-mod sleep;
-mod transform;
-mod write;
+pub mod ai;
+pub mod dialect;
+pub mod http;
+pub mod script;
+pub mod sleep;
+pub mod transform;
+pub mod write;
 
 use throughline_expr::{Budget, Template};
 use throughline_json::{Object, excerpt};
 use throughline_protocol::{ErrorCode, Failure};
 
 pub(crate) use self::ai::check_model_options;
-pub use self::hosts::HostPattern;
-pub(crate) use self::secrets::SECRETS;
-pub use self::secrets::Secret;
 use crate::plan::Step;
 use crate::run::TaskId;
+pub use crate::run::calls::hosts::HostPattern;
+pub(crate) use crate::run::calls::secrets::SECRETS;
+pub use crate::run::calls::secrets::Secret;
 use crate::run::decision::DecisionBuilder;
 use crate::run::scope::{RunScope, expression_failure};
 

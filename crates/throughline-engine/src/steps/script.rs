@@ -11,7 +11,7 @@ use crate::plan::Script;
 use crate::run::Program;
 use crate::run::scope::{RunScope, expression_failure};
 
-pub(super) fn program(
+pub(crate) fn program(
     script: &Script,
     scope: &RunScope,
     budget: &mut Budget,

@@ -14,7 +14,7 @@ use crate::run::scope::expression_failure;
 
 impl DecisionBuilder<'_> {
     /// The end is counted from the first start, so a pause does not lengthen a sleep.
-    pub(super) fn begin_sleep(&mut self, task: TaskId, sleep: &Sleep) -> Result<(), Failure> {
+    pub(crate) fn begin_sleep(&mut self, task: TaskId, sleep: &Sleep) -> Result<(), Failure> {
         let from = self.task(task).first_started_at;
         let until = self.in_step(task, |scope, budget| match sleep {
             Sleep::For(span) => span

@@ -14,7 +14,7 @@ use crate::run::scope::{RunScope, expression_failure};
 
 type Result<T, E = ExprError> = std::result::Result<T, E>;
 
-pub(super) fn outputs(
+pub(crate) fn outputs(
     step: &Transform,
     scope: &RunScope,
     budget: &mut Budget,

@@ -3,7 +3,7 @@
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, Timestamp};
 
-use crate::channel::Write;
+use crate::plan::channel::Write;
 use crate::plan::{Plan, Step};
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::ChannelWritten;
@@ -33,7 +33,7 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn write(&mut self, task: TaskId, write: &Write) -> Result<(), Failure> {
+    pub(crate) fn write(&mut self, task: TaskId, write: &Write) -> Result<(), Failure> {
         let value = self.in_step(task, |scope, budget| match &write.value {
             Some(value) => value.render(scope, budget).map_err(expression_failure("value")),
             None => Ok(scope.ports(budget)?.into_values().next().unwrap_or_default()),

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use throughline_engine::run::model::{Completion, Finish, ModelReply, Provider, Usage};
 use throughline_engine::run::{CallResult, ChildRunRequest, Effect, Fork, Input, Run, RunOptions};
+use throughline_engine::steps::ai::chat::{Completion, Finish, ModelReply, Provider, Usage};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus, Spending};
 

@@ -1,7 +1,7 @@
 //! `callback_url`, and callbacks that come early, late or twice.
 
+use throughline_engine::limits::MAX_EARLY_CALLBACKS;
 use throughline_engine::run::Input;
-use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
 use throughline_json::json;
 use throughline_protocol::{ErrorCode, RunStatus};
 

@@ -1,7 +1,7 @@
 //! The bounds on one run, and on what it is started with.
 
+use throughline_engine::limits::{MAX_LOG_BYTES, MAX_LOST_CALLS, MAX_OUTPUT_BYTES};
 use throughline_engine::run::Reply;
-use throughline_engine::run::limits::{MAX_LOG_BYTES, MAX_LOST_CALLS, MAX_OUTPUT_BYTES};
 use throughline_json::{MAX_DEPTH, Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 

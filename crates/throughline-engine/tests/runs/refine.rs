@@ -1,7 +1,7 @@
 //! Sending work back.
 
+use throughline_engine::limits::MAX_HISTORY_ENTRY_BYTES;
 use throughline_engine::run::RunOptions;
-use throughline_engine::run::limits::MAX_HISTORY_ENTRY_BYTES;
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, RunStatus};
 

@@ -1,7 +1,7 @@
 //! What a loop keeps: `collect`, items that are logged once, and results that no event can hold.
 
 use throughline_engine::definition;
-use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
+use throughline_engine::limits::MAX_OUTPUT_BYTES;
 use throughline_json::{self as json, Value, json};
 
 use crate::harness::*;

@@ -1,6 +1,6 @@
 //! Calls that may have been served: what a 409 then means, and how they are undone.
 
-use throughline_engine::run::limits::{CONFLICT_PATIENCE, UNDO_PATIENCE};
+use throughline_engine::limits::{CONFLICT_PATIENCE, UNDO_PATIENCE};
 use throughline_engine::run::{DrainPolicy, RunOptions};
 use throughline_json::{Value, json};
 use throughline_protocol::{ErrorCode, Failure, RunStatus};

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use throughline_engine::run::limits::MAX_EARLY_CALLBACKS;
+use throughline_engine::limits::MAX_EARLY_CALLBACKS;
 use throughline_engine::run::{ChildRunRequest, Fork, LogRecord, RunOptions, Scoped};
 use throughline_json::Object;
 use throughline_protocol::{ApiError, RunId, Timestamp};

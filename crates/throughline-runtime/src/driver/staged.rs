@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use throughline_engine::run::limits::MAX_DESCENDANTS;
+use throughline_engine::limits::MAX_DESCENDANTS;
 use throughline_engine::run::{
     self, Attempt, Call, CallResult, ChildRunRequest, ChildRunStart, Input, Run,
 };

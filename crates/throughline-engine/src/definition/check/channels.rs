@@ -6,9 +6,9 @@ use throughline_json::excerpt;
 
 use super::node::NodeContext;
 use super::{Checker, time_limit};
-use crate::channel::{Channel, MAX_ENTRIES, Reducer, Write};
 use crate::config::expressions::ExprContext;
 use crate::plan::Step;
+use crate::plan::channel::{Channel, MAX_ENTRIES, Reducer, Write};
 use crate::syntax::fields::{Layout, every, optional};
 use crate::syntax::tree::{Shape, Tree};
 use crate::syntax::{Form, unsupported};

@@ -5,8 +5,8 @@ use throughline_json::excerpt;
 use super::Checker;
 use crate::config::graph::{Graph, Link};
 use crate::flow::Refinement;
+use crate::limits::MAX_ROUNDS;
 use crate::plan::{Action, Node, NodeIndex, Step};
-use crate::run::limits::MAX_ROUNDS;
 use crate::syntax::fields::Layout;
 use crate::syntax::report::Report;
 

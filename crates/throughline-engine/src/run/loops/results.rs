@@ -6,10 +6,10 @@ use std::ops::Range;
 use throughline_json::{self as json, Object, Value, excerpt, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
+use crate::limits::MAX_OUTPUT_BYTES;
 use crate::plan::{Collect, Loop, NodeIndex};
 use crate::run::TaskId;
 use crate::run::decision::DecisionBuilder;
-use crate::run::limits::MAX_OUTPUT_BYTES;
 use crate::run::payloads::{ChildCompleted, PrivateOutputs};
 use crate::run::scope::RunScope;
 use crate::run::state::{Phase, Run};

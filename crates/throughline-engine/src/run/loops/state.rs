@@ -3,9 +3,9 @@
 use throughline_json::{Array, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
+use crate::limits::{LOG_TOO_LARGE, MAX_LOOP_BYTES};
 use crate::plan::{Loop, Node};
 use crate::run::children::Children;
-use crate::run::limits::{LOG_TOO_LARGE, MAX_LOOP_BYTES};
 use crate::run::payloads::{ChildCompleted, LoopBegan, Payload};
 use crate::run::side_effect::reason_of;
 use crate::run::task::ChildIndex;

@@ -3,9 +3,9 @@
 use throughline_json::{Value, excerpt};
 use throughline_protocol::{ApiError, ErrorCode, Failure};
 
+use super::chat::ModelReply;
 use crate::plan::{Plan, Step};
 use crate::run::decision::DecisionBuilder;
-use crate::run::model::ModelReply;
 use crate::run::payloads::CapBreached;
 use crate::run::{Run, TaskId};
 
@@ -37,7 +37,7 @@ pub(crate) fn check_model_options(plan: &Plan, configurable: &Value) -> Result<(
 }
 
 impl Run {
-    pub(super) fn model_option(&self, name: &str) -> &Value {
+    pub(crate) fn model_option(&self, name: &str) -> &Value {
         self.option("ai", name)
     }
 
@@ -45,7 +45,7 @@ impl Run {
         self.option("budget", "maxTokens").as_u64()
     }
 
-    pub(super) fn check_model_allowed(&self, model: &str) -> Result<(), Failure> {
+    pub(crate) fn check_model_allowed(&self, model: &str) -> Result<(), Failure> {
         let lists = |name| {
             let patterns = self.option("budget", name).as_array()?;
             Some(patterns.iter().filter_map(Value::as_str).any(|pattern| matches(pattern, model)))
@@ -57,7 +57,7 @@ impl Run {
         Ok(())
     }
 
-    pub(super) fn check_tokens_left(&self) -> Result<(), Failure> {
+    pub(crate) fn check_tokens_left(&self) -> Result<(), Failure> {
         match self.token_budget() {
             Some(limit) if self.spending().tokens >= limit => {
                 let message = format!("nothing is left of the run's budget of {limit} tokens");
@@ -68,7 +68,7 @@ impl Run {
     }
 
     /// A budget that counted nothing would never run out.
-    pub(super) fn check_counted(&self, reply: &ModelReply) -> Result<(), Failure> {
+    pub(crate) fn check_counted(&self, reply: &ModelReply) -> Result<(), Failure> {
         if reply.usage.is_none() && self.token_budget().is_some() {
             let message = "the server did not count its tokens, so the run's budget cannot be kept";
             return Err(Failure::permanent(ErrorCode::UpstreamUnavailable, "uncounted", message));

@@ -1,23 +1,24 @@
 //! The `ai` step: what it logs while a model answers, and what it makes of the answer.
 
+pub mod chat;
 mod limits;
 mod question;
 
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ErrorCode, Failure};
 
+use self::chat::{Completion, Finish, ModelReply};
 pub(crate) use self::limits::check_model_options;
-pub(super) use self::question::question;
+pub(crate) use self::question::question;
 use super::http::retry_after;
 use crate::flow::Sensitivity;
 use crate::plan::{Ai, Schema, Step};
 use crate::run::decision::DecisionBuilder;
-use crate::run::model::{Completion, Finish, ModelReply};
 use crate::run::payloads::{OutputChunk, ProviderUsage};
 use crate::run::{Attempt, TaskId};
 
 impl DecisionBuilder<'_> {
-    pub(super) fn begin_ai(&mut self, task: TaskId) -> Result<(), Failure> {
+    pub(crate) fn begin_ai(&mut self, task: TaskId) -> Result<(), Failure> {
         self.abandon_stream(task);
         self.run.check_tokens_left()?;
         self.begin_call(task)
@@ -31,7 +32,7 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    pub(super) fn take_model_reply(&mut self, task: TaskId, reply: &ModelReply) {
+    pub(crate) fn take_model_reply(&mut self, task: TaskId, reply: &ModelReply) {
         let plan = self.plan.clone();
         let Step::Ai(step) = &plan.nodes[task.node].step else { return };
         let judged = reply.result.as_ref().map_err(Failure::clone).and_then(|completion| {

@@ -7,19 +7,19 @@ use throughline_json::Value;
 use throughline_protocol::{ErrorCode, Failure};
 use url::Url;
 
+use super::chat::{ANTHROPIC_MAX_TOKENS, ApiKey, ChatRequest, Message, Provider, Role};
 use crate::param::{FromJson, Param, Text};
 use crate::plan::{Ai, Loop, Messages, Node};
 use crate::run::Run;
-use crate::run::model::{ANTHROPIC_MAX_TOKENS, ApiKey, ChatRequest, Message, Provider, Role};
+use crate::run::calls::secrets::SECRETS;
 use crate::run::scope::{RunScope, expression_failure, missing_secret};
 use crate::steps::http::check_size;
-use crate::steps::secrets::SECRETS;
 
 /// The ports on which OpenWOP's chat node takes a single message.
 const TEXT_PORTS: [&str; 3] = ["prompt", "text", "input"];
 
 /// The run's `configurable.ai` comes before the step's own settings.
-pub(in crate::steps) fn question(
+pub(crate) fn question(
     run: &Run,
     node: &Node,
     step: &Ai,

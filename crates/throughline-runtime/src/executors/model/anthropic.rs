@@ -1,6 +1,6 @@
 //! Anthropic's messages.
 
-use throughline_engine::run::model::{ANTHROPIC_MAX_TOKENS, ChatRequest};
+use throughline_engine::steps::ai::chat::{ANTHROPIC_MAX_TOKENS, ChatRequest};
 use throughline_json::{Value, json};
 
 use super::reading::{End, PartialCompletion};

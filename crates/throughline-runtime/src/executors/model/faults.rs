@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::StatusCode;
-use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
+use throughline_engine::limits::MAX_OUTPUT_BYTES;
 use throughline_json::{self as json, Value, excerpt};
 use throughline_platform::egress::{EgressError, ExchangeError, ResponseReader};
 use throughline_protocol::ErrorCode::{PayloadTooLarge, RateLimited, UpstreamUnavailable};

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use throughline_engine::run::model::{ChatRequest, Completion, ModelReply, Provider};
+use throughline_engine::steps::ai::chat::{ChatRequest, Completion, ModelReply, Provider};
 use throughline_json as json;
 use throughline_platform::budget::Reservation;
 use throughline_platform::egress::{Egress, Request, ResponseReader, deadline_after};

@@ -1,6 +1,6 @@
 //! OpenAI's chat completions, as it and the servers that copy it speak them.
 
-use throughline_engine::run::model::{ChatRequest, Usage};
+use throughline_engine::steps::ai::chat::{ChatRequest, Usage};
 use throughline_json::{Value, json};
 use url::Url;
 

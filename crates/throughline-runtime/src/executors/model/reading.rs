@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
-use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
-use throughline_engine::run::model::{Finish, Provider, Usage};
+use throughline_engine::limits::MAX_OUTPUT_BYTES;
+use throughline_engine::steps::ai::chat::{Finish, Provider, Usage};
 use throughline_json::{self as json, Value};
 use throughline_platform::budget::Reservation;
 use throughline_platform::egress::{ExchangeError, ResponseReader};

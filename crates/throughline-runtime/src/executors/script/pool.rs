@@ -8,8 +8,8 @@ use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use throughline_engine::limits::MAX_OUTPUT_BYTES;
 use throughline_engine::run::Program;
-use throughline_engine::run::limits::MAX_OUTPUT_BYTES;
 use throughline_json as json;
 use throughline_platform::budget::Reservation;
 use throughline_protocol::{Failure, RunId};

@@ -7,7 +7,7 @@ use crate::definition::check::node::NodeContext;
 use crate::definition::kinds::STRUCTURED_OUTPUT;
 use crate::param::{Param, Text};
 use crate::plan::{Ai, Retry, Step};
-use crate::run::model::Provider;
+use crate::steps::ai::chat::Provider;
 use crate::syntax::fields::optional;
 use crate::syntax::report::Report;
 use crate::syntax::tree::Tree;

@@ -100,7 +100,7 @@ impl Run {
     }
 
     /// For a call that names no secret.
-    pub(super) fn check_plain_call(
+    pub(crate) fn check_plain_call(
         &self,
         step: &Step,
         effect: &Effect,

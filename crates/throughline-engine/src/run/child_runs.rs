@@ -4,13 +4,13 @@ use throughline_expr::Budget;
 use throughline_json::{self as json, Object, Value};
 use throughline_protocol::{ErrorCode, Failure, RunId, RunStatus};
 
+use super::decision::DecisionBuilder;
+use super::payloads::{ChildRunEnded, NodeDispatched, VariableChanged};
+use super::scope::{RunScope, expression_failure};
+use super::state::Phase;
+use super::{Attempt, ChildRunReport, ChildRunRequest, ChildRunStart, Run, TaskId};
+use crate::limits::MAX_CHILD_DEPTH;
 use crate::plan::{Child, Plan, Step};
-use crate::run::decision::DecisionBuilder;
-use crate::run::limits::MAX_CHILD_DEPTH;
-use crate::run::payloads::{ChildRunEnded, NodeDispatched, VariableChanged};
-use crate::run::scope::{RunScope, expression_failure};
-use crate::run::state::Phase;
-use crate::run::{Attempt, ChildRunReport, ChildRunRequest, ChildRunStart, Run, TaskId};
 
 impl Plan {
     /// The workflows that its steps can start.
@@ -23,7 +23,7 @@ impl Plan {
 }
 
 impl Run {
-    pub(super) fn child_request(
+    pub(crate) fn child_request(
         &self,
         task: TaskId,
         step: &Child,
@@ -87,7 +87,7 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn take_child(&mut self, attempt: Attempt, start: &ChildRunStart) {
+    pub(crate) fn take_child(&mut self, attempt: Attempt, start: &ChildRunStart) {
         let Step::Child(step) = &self.plan.nodes[attempt.task.node].step else { return };
         let dispatched = |id: &RunId| NodeDispatched {
             child_run_id: id.clone(),

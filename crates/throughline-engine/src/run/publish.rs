@@ -8,15 +8,15 @@ use throughline_expr::{Budget, ExprError};
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{EventId, Failure, Position, Timestamp};
 
+use super::decision::DecisionBuilder;
+use super::payloads::EventPublished;
+use super::scope::{RunScope, expression_failure};
+use super::sealing::patch;
+use super::state::Phase;
+use super::{Attempt, Decision, Publication, Run, TaskId};
 use crate::plan::Publish;
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::EventPublished;
-use crate::run::scope::{RunScope, expression_failure};
-use crate::run::sealing::patch;
-use crate::run::state::Phase;
-use crate::run::{Attempt, Decision, Publication, Run, TaskId};
 
-pub(super) fn publication(
+pub(crate) fn publication(
     run: &Run,
     step: &Publish,
     scope: &RunScope,

@@ -5,17 +5,17 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use throughline_protocol::Failure;
 
-use super::doubt::leaves_doubt;
+use super::at_most_once::leaves_doubt;
+use crate::limits::MAX_RETRY_AFTER;
 use crate::plan::Retry;
 use crate::run::TaskId;
 use crate::run::decision::DecisionBuilder;
-use crate::run::limits::MAX_RETRY_AFTER;
 use crate::run::payloads::NodeRetried;
 
 impl DecisionBuilder<'_> {
     /// Schedules another attempt if the failure, the step's policy and the run's budget allow one,
     /// and fails the step if not.
-    pub(super) fn retry_or_fail(&mut self, task: TaskId, error: Failure, asked: Option<Duration>) {
+    pub(crate) fn retry_or_fail(&mut self, task: TaskId, error: Failure, asked: Option<Duration>) {
         if self.plan.is_at_most_once(task.node) && leaves_doubt(&error) {
             return self.suspend_in_doubt(task, &error.message);
         }

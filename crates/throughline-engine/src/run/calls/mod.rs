@@ -1,16 +1,24 @@
 //! What all the steps that make a call have in common.
 
+pub(crate) mod at_most_once;
+pub(crate) mod conflict;
+pub(crate) mod deferral;
+pub(crate) mod effect;
+pub(crate) mod hosts;
+pub(crate) mod retry;
+pub(crate) mod secrets;
+
 use data_encoding::HEXLOWER;
 use sha2::{Digest, Sha256};
 use throughline_expr::Budget;
 use throughline_protocol::{ErrorCode, Failure};
 
-use super::{ai, http, publish, script};
+use super::decision::DecisionBuilder;
+use super::scope::RunScope;
+use super::{Attempt, Call, CallResult, Effect, Run, TaskId, publish};
+use crate::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
 use crate::plan::Step;
-use crate::run::decision::DecisionBuilder;
-use crate::run::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_MODEL_TIMEOUT, DEFAULT_SCRIPT_TIMEOUT};
-use crate::run::scope::RunScope;
-use crate::run::{Attempt, Call, CallResult, Effect, Run, TaskId};
+use crate::steps::{ai, http, script};
 
 impl Run {
     /// The identity of an effect. It leaves out the attempt's number, so no retry or restart
@@ -24,7 +32,7 @@ impl Run {
         HEXLOWER.encode(&Sha256::digest(identity)[..16])
     }
 
-    pub(super) fn effect(
+    pub(crate) fn effect(
         &self,
         attempt: Attempt,
         scope: &RunScope,
@@ -52,7 +60,7 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn begin_call(&mut self, task: TaskId) -> Result<(), Failure> {
+    pub(crate) fn begin_call(&mut self, task: TaskId) -> Result<(), Failure> {
         let (attempt, plan) = (self.run.latest_attempt(task), self.plan.clone());
         let node = &plan.nodes[task.node];
         let effect = match node.step.secrets() {

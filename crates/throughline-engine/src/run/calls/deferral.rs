@@ -3,10 +3,10 @@
 
 use throughline_protocol::Timestamp;
 
-use super::decision::DecisionBuilder;
-use super::payloads::{Deferred, Dispatched};
-use super::state::{Phase, Run};
-use super::{Attempt, Decision};
+use crate::run::decision::DecisionBuilder;
+use crate::run::payloads::{Deferred, Dispatched};
+use crate::run::state::{Phase, Run};
+use crate::run::{Attempt, Decision};
 
 impl Run {
     /// Defers calls of a decision that is not yet committed. The result must commit with that
@@ -42,7 +42,7 @@ impl Run {
 impl DecisionBuilder<'_> {
     /// Makes deferred calls. `attempts` is sorted. Each call is rendered again, and comes out as it
     /// did at first.
-    pub(super) fn dispatch(&mut self, attempts: &[Attempt]) {
+    pub(crate) fn dispatch(&mut self, attempts: &[Attempt]) {
         let waiting = self.run.deferred_calls().map(|(attempt, _)| attempt);
         for attempt in Vec::from_iter(waiting.filter(|call| attempts.binary_search(call).is_ok())) {
             self.log_at(attempt.task, Dispatched {});

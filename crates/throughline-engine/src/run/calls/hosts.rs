@@ -18,7 +18,7 @@ pub struct HostPattern {
 }
 
 impl HostPattern {
-    pub(super) fn allows(&self, url: &Url) -> bool {
+    pub(crate) fn allows(&self, url: &Url) -> bool {
         let host = url.host_str().unwrap_or_default();
         self.scheme.as_ref().is_none_or(|scheme| scheme == url.scheme())
             && self.port.is_none_or(|port| Some(port) == url.port_or_known_default())

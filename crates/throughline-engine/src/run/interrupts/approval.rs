@@ -5,13 +5,13 @@ use throughline_json::{Object, Value, excerpt, json};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Subject};
 
-use super::interrupt::{check_schema, invalid_value};
+use super::votes::Votes;
+use super::{check_schema, invalid_value};
 use crate::flow::Sensitivity;
 use crate::plan::{Action, Approval};
 use crate::run::decision::DecisionBuilder;
 use crate::run::payloads::{InterruptResolved, LogAppended, Vote, VoteStruck};
 use crate::run::scope::{RunScope, expression_failure};
-use crate::run::votes::Votes;
 use crate::run::{OpenInterrupt, Resolution, TaskId, Voter};
 
 enum Opening {
@@ -74,7 +74,7 @@ impl OpenInterrupt {
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn begin_approval(&mut self, task: TaskId, step: &Approval) -> Result<(), Failure> {
+    pub(crate) fn begin_approval(&mut self, task: TaskId, step: &Approval) -> Result<(), Failure> {
         let barred = self.run.barred_at(task.node).unwrap_or_default();
         match self.in_step(task, |scope, budget| opening(step, &barred, scope, budget))? {
             Opening::NotRequired(value) => {
@@ -91,7 +91,7 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    pub(super) fn vote(
+    pub(crate) fn vote(
         &mut self,
         task: TaskId,
         step: &Approval,
@@ -196,7 +196,7 @@ impl DecisionBuilder<'_> {
 
     /// A gate that fails has no outputs, so its error lists the votes. Every snapshot copies an
     /// error, so their edits are left to the log.
-    pub(super) fn with_votes(&self, task: TaskId, failure: Failure, tally: &Votes) -> Failure {
+    pub(crate) fn with_votes(&self, task: TaskId, failure: Failure, tally: &Votes) -> Failure {
         let omitted: &[_] = if self.is_sensitive(task) { &["edit", "feedback"] } else { &["edit"] };
         if tally.is_empty() { failure } else { failure.with("votes", tally.listed(omitted)) }
     }
@@ -286,7 +286,7 @@ impl<'a> Ballot<'a> {
     }
 }
 
-pub(super) fn outputs(
+pub(crate) fn outputs(
     action: &str,
     by: Option<&str>,
     feedback: Value,

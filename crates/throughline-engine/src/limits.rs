@@ -72,4 +72,4 @@ pub const MAX_TAGS: usize = 100;
 pub const MAX_TAG_CHARS: usize = 256;
 
 /// The failure reason for a log that is full.
-pub(super) const LOG_TOO_LARGE: &str = "log-too-large";
+pub(crate) const LOG_TOO_LARGE: &str = "log-too-large";

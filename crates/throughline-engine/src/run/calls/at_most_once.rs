@@ -3,9 +3,9 @@
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind};
 
-use super::interrupt::invalid_value;
 use crate::plan::{NodeIndex, Plan, Step};
 use crate::run::decision::DecisionBuilder;
+use crate::run::interrupts::invalid_value;
 use crate::run::payloads::NodeRetried;
 use crate::run::side_effect::{had_no_effect, status_of};
 use crate::run::{OpenInterrupt, Resolution, TaskId};
@@ -20,7 +20,7 @@ impl Plan {
 
 /// Whether a call that ended in this way would be retried, though the server may have acted on it.
 /// HTTP lets any request be repeated after a 408.
-pub(super) fn leaves_doubt(error: &Failure) -> bool {
+pub(crate) fn leaves_doubt(error: &Failure) -> bool {
     error.retryable == Some(true) && !had_no_effect(error) && status_of(error) != Some(408)
 }
 
@@ -39,7 +39,7 @@ impl DecisionBuilder<'_> {
         }
     }
 
-    pub(super) fn settle_doubt(
+    pub(crate) fn settle_doubt(
         &mut self,
         task: TaskId,
         open: &OpenInterrupt,

@@ -7,8 +7,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use throughline_json::{Object, SharedBytes};
 
-use super::model::{ChatRequest, ModelReply};
-use super::{Attempt, ChildRunRequest, ChildRunStart};
+use crate::run::{Attempt, ChildRunRequest, ChildRunStart};
+use crate::steps::ai::chat::{ChatRequest, ModelReply};
 use crate::trigger::Chain;
 
 /// To be made once the decision that asks for it is durable.

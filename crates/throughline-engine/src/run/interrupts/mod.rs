@@ -1,18 +1,21 @@
 //! Steps that wait for someone outside: raising an interrupt, and the ways in which one ends.
 
+pub(crate) mod approval;
+pub(crate) mod callbacks;
+pub(crate) mod votes;
+
 use throughline_expr::values_equal;
 use throughline_json::{self as json, Object, Value, excerpt, leaves};
 use throughline_protocol::suggest::did_you_mean;
 use throughline_protocol::text::REDACTED;
 use throughline_protocol::{ApiError, ErrorCode, Failure, InterruptKind, Timestamp};
 
-use super::approval;
+use super::decision::DecisionBuilder;
+use super::payloads::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
+use super::scope::expression_failure;
+use super::state::Phase;
+use super::{OpenInterrupt, Resolution, Run, TaskId};
 use crate::plan::{Interrupt, Schema, Step};
-use crate::run::decision::DecisionBuilder;
-use crate::run::payloads::{InterruptRequest, InterruptResolved, NodeResumed, NodeSuspended};
-use crate::run::scope::expression_failure;
-use crate::run::state::Phase;
-use crate::run::{OpenInterrupt, Resolution, Run, TaskId};
 
 /// The `action` of a wait that nobody ended in time.
 const TIMEOUT: &str = "timeout";
@@ -63,7 +66,7 @@ impl Run {
 }
 
 impl DecisionBuilder<'_> {
-    pub(super) fn begin_interrupt(
+    pub(crate) fn begin_interrupt(
         &mut self,
         task: TaskId,
         step: &Interrupt,
@@ -81,7 +84,7 @@ impl DecisionBuilder<'_> {
         Ok(())
     }
 
-    pub(super) fn suspend(
+    pub(crate) fn suspend(
         &mut self,
         task: TaskId,
         kind: InterruptKind,
@@ -165,7 +168,7 @@ impl DecisionBuilder<'_> {
         self.fail_step(task, failure);
     }
 
-    pub(super) fn resume_step(
+    pub(crate) fn resume_step(
         &mut self,
         task: TaskId,
         resolved: InterruptResolved,
@@ -181,7 +184,7 @@ impl DecisionBuilder<'_> {
         self.log_at(task, NodeResumed { node_id: self.node_id(task), interrupt_id });
     }
 
-    pub(super) fn resolved_by(
+    pub(crate) fn resolved_by(
         &self,
         task: TaskId,
         open: &OpenInterrupt,
@@ -210,11 +213,11 @@ impl DecisionBuilder<'_> {
     }
 }
 
-pub(super) fn invalid_value(message: impl Into<String>) -> ApiError {
+pub(crate) fn invalid_value(message: impl Into<String>) -> ApiError {
     ApiError::invalid_field("resumeValue", message)
 }
 
-pub(super) fn check_schema(
+pub(crate) fn check_schema(
     schema: Option<&Schema>,
     what: &str,
     value: &Value,

@@ -7,10 +7,10 @@ use std::time::Duration;
 use http::StatusCode;
 use throughline_protocol::Failure;
 
+use crate::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
 use crate::plan::Step;
 use crate::run::TaskId;
 use crate::run::decision::DecisionBuilder;
-use crate::run::limits::{CONFLICT_PATIENCE, MAX_RETRY_AFTER, UNDO_PATIENCE};
 use crate::run::payloads::NodeRetried;
 use crate::run::side_effect::reason_of;
 
@@ -28,7 +28,7 @@ impl NodeRetried {
 
 impl DecisionBuilder<'_> {
     /// `refusal` is what the reply would have meant to a first attempt.
-    pub(super) fn wait_out_conflict(
+    pub(crate) fn wait_out_conflict(
         &mut self,
         task: TaskId,
         refusal: Failure,
@@ -54,7 +54,7 @@ impl DecisionBuilder<'_> {
     }
 
     /// Whether the unit undoes a request that may still be under way, and has found nothing to undo.
-    pub(super) fn has_overtaken_effect(&self, task: TaskId, status: StatusCode) -> bool {
+    pub(crate) fn has_overtaken_effect(&self, task: TaskId, status: StatusCode) -> bool {
         let is_in_doubt = |undone: TaskId| {
             matches!(self.plan.nodes[undone.node].step, Step::Http(_))
                 && self.run.is_in_doubt(undone)
@@ -64,7 +64,7 @@ impl DecisionBuilder<'_> {
             && self.time_spent_on(task) < UNDO_PATIENCE
     }
 
-    pub(super) fn wait_for_effect(&mut self, task: TaskId, refusal: Failure) {
+    pub(crate) fn wait_for_effect(&mut self, task: TaskId, refusal: Failure) {
         let message =
             format!("{}, and the request that this undoes may still be under way", refusal.message);
         let error = Failure { message, ..refusal }.with("reason", NOT_THERE_YET);

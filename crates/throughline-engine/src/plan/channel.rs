@@ -7,7 +7,7 @@ use throughline_expr::Template;
 use throughline_json::{Value, json, kind};
 use throughline_protocol::{Timestamp, wire_enum};
 
-use crate::plan::Schema;
+use super::Schema;
 
 /// A write can move every entry of a list.
 pub const MAX_ENTRIES: u32 = 10_000;

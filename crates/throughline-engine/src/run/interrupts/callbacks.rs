@@ -5,10 +5,10 @@ use throughline_expr::values_equal;
 use throughline_json::{self as json, Object, Value, json};
 use throughline_protocol::{ApiError, ErrorCode, InterruptKind, RunId, RunStatus, Subject};
 
-use super::interrupt::{check_schema, invalid_value};
+use super::{check_schema, invalid_value};
+use crate::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
 use crate::plan::{NodeIndex, Step};
 use crate::run::decision::DecisionBuilder;
-use crate::run::limits::{MAX_EARLY_CALLBACKS, MAX_OUTPUT_BYTES};
 use crate::run::payloads::EarlyCallback;
 use crate::run::state::Phase;
 use crate::run::{Input, Resolution, Run, TaskId};
@@ -146,7 +146,7 @@ impl DecisionBuilder<'_> {
     }
 
     /// Ends a wait that has just begun, with the first kept callback that it awaits.
-    pub(super) fn use_early_callback(&mut self, task: TaskId) {
+    pub(crate) fn use_early_callback(&mut self, task: TaskId) {
         let id = self.node_id(task);
         for EarlyCallback { payload, by } in self.run.state.nodes[task.node].early_callbacks.clone()
         {
